@@ -1,0 +1,41 @@
+// Package arch holds what differs by CPU: registers, signal contexts, and a step without unwind tables.
+package arch
+
+import "corewalk/internal/mem"
+
+// Reg is a general register, by its DWARF number.
+type Reg uint8
+
+// MaxRegs is the number of general registers that Regs can hold.
+const MaxRegs = 32
+
+// Regs holds a program counter, and the general registers that are known.
+type Regs struct {
+	PC     mem.Addr
+	values [MaxRegs]mem.Addr
+	known  uint32
+}
+
+// Get returns a register's value, and whether it is known.
+func (r *Regs) Get(reg Reg) (mem.Addr, bool) {
+	if reg >= MaxRegs || r.known&(1<<reg) == 0 {
+		return 0, false
+	}
+	return r.values[reg], true
+}
+
+// Set records a register's value. Registers that Regs can't hold are ignored.
+func (r *Regs) Set(reg Reg, value mem.Addr) {
+	if reg < MaxRegs {
+		r.values[reg] = value
+		r.known |= 1 << reg
+	}
+}
+
+// Forget marks a register as unknown.
+func (r *Regs) Forget(reg Reg) {
+	if reg < MaxRegs {
+		r.values[reg] = 0
+		r.known &^= 1 << reg
+	}
+}

@@ -1,0 +1,40 @@
+package arch
+
+import "corewalk/internal/mem"
+
+// Access says what a faulting instruction tried to do.
+type Access string
+
+// The kinds of access. The zero value means that it is not known.
+const (
+	AccessRead    Access = "read"
+	AccessWrite   Access = "write"
+	AccessExecute Access = "execute"
+)
+
+// Signal is a signal as the kernel described it.
+type Signal struct {
+	// Number is zero if it was not recorded, as for a handler installed without SA_SIGINFO.
+	Number int
+	// Name is such as "SIGSEGV". Numbers differ by CPU and system; names don't.
+	Name string
+	// Code is si_code.
+	Code int
+	// Fault says that an instruction raised the signal. Otherwise a process or the kernel sent it.
+	Fault bool
+	// Addr is the faulting address, if HasAddr. The kernel has none for a general protection fault.
+	Addr    mem.Addr
+	HasAddr bool
+	Access  Access
+	// SenderPID and SenderUID are set for a signal that a process sent.
+	SenderPID, SenderUID int
+}
+
+// SignalContext is what the kernel saved on the stack before it ran a handler.
+type SignalContext struct {
+	Signal Signal
+	// Interrupted holds the registers with which the thread will resume. A handler may have changed them.
+	Interrupted Regs
+	// Addr is the address of the saved context.
+	Addr mem.Addr
+}

@@ -1,0 +1,37 @@
+package mem
+
+import "fmt"
+
+// Reason says why memory could not be read.
+type Reason uint8
+
+// The reasons for a Fault.
+const (
+	Unmapped    Reason = iota // the process had nothing at this address
+	NotDumped                 // the page was mapped, but left out of the core or pack
+	CutOff                    // the core is truncated before this page
+	FileMissing               // the page belongs to a file that was not found
+)
+
+// Fault is the error of a failed read.
+type Fault struct {
+	Addr   Addr
+	Reason Reason
+	// File is the mapped file that holds Addr, if any.
+	File string
+	// Resume, if set, is the next address that may be readable. It lets a scan skip a hole in one step.
+	Resume Addr
+}
+
+func (f *Fault) Error() string {
+	switch f.Reason {
+	case NotDumped:
+		return fmt.Sprintf("memory at %v was not saved", f.Addr)
+	case CutOff:
+		return fmt.Sprintf("memory at %v is past the end of the truncated core", f.Addr)
+	case FileMissing:
+		return fmt.Sprintf("memory at %v is in %s, which was not found", f.Addr, f.File)
+	default:
+		return fmt.Sprintf("address %v is not mapped", f.Addr)
+	}
+}

@@ -1,0 +1,79 @@
+// Package report holds corewalk's answers as plain data. Its types are the JSON schema.
+package report
+
+import "corewalk/internal/mem"
+
+// Schema is the version of the JSON output. Keys may be added under one version, but never renamed.
+const Schema = 1
+
+// Header is the part that every answer has.
+type Header struct {
+	Schema int   `json:"schema"`
+	Gaps   []Gap `json:"gaps"`
+}
+
+// NewHeader returns the header of an answer that has these gaps.
+func NewHeader(gaps []Gap) Header {
+	return Header{Schema: Schema, Gaps: append([]Gap{}, gaps...)} // never null in JSON
+}
+
+// Gap is something lost that an answer needed.
+type Gap struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+	Fix  string `json:"fix,omitempty"`
+}
+
+// Addr is an address that prints as a hex string without padding.
+type Addr mem.Addr
+
+func (a Addr) String() string { return mem.Addr(a).String() }
+
+// MarshalText implements encoding.TextMarshaler.
+func (a Addr) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// TargetKind says what was opened.
+type TargetKind string
+
+// The kinds of target.
+const (
+	TargetCore    TargetKind = "core"
+	TargetProcess TargetKind = "process"
+	TargetPack    TargetKind = "pack"
+)
+
+// Target describes the process that an answer is about.
+type Target struct {
+	Kind       TargetKind `json:"kind"`
+	PID        int        `json:"pid"`
+	Arch       string     `json:"arch"`
+	OS         string     `json:"os"`
+	Executable string     `json:"executable,omitempty"`
+	Runtime    *Runtime   `json:"runtime,omitempty"`
+}
+
+// Runtime names the managed runtime of a target.
+type Runtime struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	// Product is the runtime's own name for itself, such as "OpenJDK 64-Bit Server VM".
+	Product string `json:"product,omitempty"`
+	// Build is the full version, with build number and vendor suffix.
+	Build string `json:"build,omitempty"`
+}
+
+// Program says what the runtime was running, and how. It never holds program arguments or
+// property values, which can be passwords.
+type Program struct {
+	Main          string     `json:"main,omitempty"`
+	Flags         []string   `json:"flags,omitempty"`
+	UptimeSeconds float64    `json:"uptime_seconds,omitempty"`
+	Collector     string     `json:"collector,omitempty"`
+	Heap          *HeapUsage `json:"heap,omitempty"`
+}
+
+// HeapUsage is the collector's own account of the heap, in bytes.
+type HeapUsage struct {
+	Used int64 `json:"used"`
+	Max  int64 `json:"max,omitempty"`
+}

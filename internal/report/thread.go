@@ -1,0 +1,112 @@
+package report
+
+// ThreadState says what a thread was doing.
+type ThreadState string
+
+// The states of a thread.
+const (
+	StateNew          ThreadState = "new"
+	StateRunning      ThreadState = "running" // in managed code
+	StateNative       ThreadState = "native"  // in native code, which may be a system call
+	StateRuntime      ThreadState = "runtime" // in the runtime's own code
+	StateBlocked      ThreadState = "blocked" // waits to enter a monitor
+	StateWaiting      ThreadState = "waiting"
+	StateTimedWaiting ThreadState = "timed_waiting"
+	StateTerminated   ThreadState = "terminated"
+	StateUnknown      ThreadState = "unknown"
+)
+
+// Thread is one thread with its stack.
+type Thread struct {
+	// TID is absent for an unmounted virtual thread.
+	TID int `json:"tid,omitempty"`
+	// ID is the runtime's own id. Only managed threads have one.
+	ID    int64       `json:"id,omitempty"`
+	Name  string      `json:"name"`
+	State ThreadState `json:"state"`
+	// RuntimeState is the state in the runtime's own words, such as "TIMED_WAITING (sleeping)".
+	RuntimeState string `json:"runtime_state,omitempty"`
+	Daemon       bool   `json:"daemon,omitempty"`
+	Priority     int    `json:"priority,omitempty"`
+	Virtual      bool   `json:"virtual"`
+	// Internal marks a thread that the runtime started for its own work.
+	Internal bool `json:"internal,omitempty"`
+	// Address is that of the runtime's record of the thread.
+	Address Addr `json:"address,omitempty"`
+	// Complete says that the walk reached the thread's first frame.
+	Complete bool `json:"complete"`
+	// Frames lists the youngest frame first.
+	Frames []Frame `json:"frames"`
+}
+
+// FrameKind says what sort of code a frame runs.
+type FrameKind string
+
+// The kinds of frame.
+const (
+	FrameNative      FrameKind = "native"
+	FrameInterpreted FrameKind = "interpreted"
+	FrameJIT         FrameKind = "jit"
+	FrameAOT         FrameKind = "aot"
+	FrameStub        FrameKind = "stub"
+	FrameSignal      FrameKind = "signal"
+)
+
+// FoundBy says how a frame was found, and so how far to trust it.
+type FoundBy string
+
+// The ways to find a frame.
+const (
+	FoundByRegisters     FoundBy = "registers"      // the thread's own registers
+	FoundBySignalContext FoundBy = "signal_context" // registers saved when a signal arrived
+	FoundByCFI           FoundBy = "cfi"            // the callee's call frame information
+	FoundByRuntime       FoundBy = "runtime"        // the runtime's frame layout for the callee
+	FoundByAnchor        FoundBy = "anchor"         // the runtime's record of its last managed frame
+	FoundByInstructions  FoundBy = "instructions"   // following the callee's machine code
+	FoundByFramePointer  FoundBy = "frame_pointer"
+)
+
+// Frame is one call: a physical frame, or a call inlined into the next one.
+type Frame struct {
+	Kind    FrameKind `json:"kind"`
+	Inlined bool      `json:"inlined,omitempty"`
+	PC      Addr      `json:"pc"`
+	// Module is the base name of a library or assembly, or a Java module with its version.
+	Module string `json:"module,omitempty"`
+	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.
+	ModuleOffset Addr `json:"module_offset,omitempty"`
+	// Class is spelled as the runtime's own traces print it. Only managed frames have one.
+	Class    string `json:"class,omitempty"`
+	Function string `json:"function,omitempty"`
+	// Signature is the whole method as its programmer reads it, where that says more than Class and Function.
+	Signature string `json:"signature,omitempty"`
+	// Offset is the bytecode index or IL offset.
+	Offset *int   `json:"offset,omitempty"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+	// Approximate says that the line and the inlined calls are the nearest that the compiler recorded.
+	Approximate bool `json:"approximate,omitempty"`
+	// NativeMethod marks a managed method that is implemented in native code.
+	NativeMethod bool `json:"native_method,omitempty"`
+	// Compiler is the one that made the code, such as "C2".
+	Compiler    string `json:"compiler,omitempty"`
+	OSR         bool   `json:"osr,omitempty"`
+	Deoptimized bool   `json:"deoptimized,omitempty"`
+	// Signal and SignalNumber are set on a signal frame, if the kernel recorded them.
+	Signal       string  `json:"signal,omitempty"`
+	SignalNumber int     `json:"signal_number,omitempty"`
+	FoundBy      FoundBy `json:"found_by"`
+	// Locals are present only when asked for.
+	Locals []Variable `json:"locals,omitempty"`
+}
+
+// Variable is an argument, a local or a field. It has either a Value or a reason why not.
+type Variable struct {
+	Name        string `json:"name"`
+	Type        string `json:"type,omitempty"`
+	Value       string `json:"value,omitempty"`
+	Unavailable string `json:"unavailable,omitempty"`
+	// Address is that of the object which the value refers to.
+	Address Addr `json:"address,omitempty"`
+}

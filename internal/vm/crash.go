@@ -1,0 +1,31 @@
+package vm
+
+import "corewalk/internal/arch"
+
+// Cause is the kind of a crash.
+type Cause string
+
+// The causes of a crash.
+const (
+	CauseFault         Cause = "fault" // a bad access or instruction
+	CauseNullPointer   Cause = "null_pointer"
+	CauseStackOverflow Cause = "stack_overflow"
+	CauseAbort         Cause = "abort"
+	CauseAssertion     Cause = "assertion" // a failed check or fatal error in the runtime or a library
+	CauseOutOfMemory   Cause = "out_of_memory"
+	CauseException     Cause = "unhandled_exception"
+)
+
+// Crash is the first thing that went wrong in a process.
+type Crash struct {
+	Cause Cause
+	Stack *Stack
+	// Frame is the index of the frame at fault. Younger ones only reported the crash.
+	Frame int
+	// Signal is the first fault, and not the abort that followed it.
+	Signal arch.Signal
+	// Message is the text of an assertion or fatal error, or an exception's type and message.
+	Message string
+	// Subject is the method that the runtime was compiling or loading.
+	Subject string
+}

@@ -1,0 +1,161 @@
+package testbed
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// recipe is part of every cache key. Raise it when a change to this package outdates builds or cores.
+const recipe = "1"
+
+// Build compiles a scenario, and returns the read-only folder that holds its sources and binaries.
+func (rt *Runtime) Build(t testing.TB, s Scenario) string {
+	t.Helper()
+	dir, err := rt.build(s)
+	check(t, err)
+	return dir
+}
+
+func (rt *Runtime) build(s Scenario) (string, error) {
+	var sources string
+	if s.Dir != "" {
+		var err error
+		if sources, err = digestTree(s.source(), func(string) bool { return true }); err != nil {
+			return "", fmt.Errorf("scenario %s: %w", s.Dir, err)
+		}
+	}
+	key := digest(recipe, rt.identity(), sources, digest(s.CompilerFlags...), digest(s.CFlags...), string(s.Symbols), s.Script)
+	dir := filepath.Join(coresDir, "build", s.name()+"-"+rt.Name+"-"+key)
+	return dir, once(dir, func() error {
+		if err := s.copySources(dir); err != nil {
+			return err
+		}
+		steps, err := rt.buildSteps(s, dir)
+		if err != nil {
+			return err
+		}
+		if s.Script != "" {
+			steps = append(steps, []string{"sh", "-ec", s.Script})
+		}
+		for _, step := range steps {
+			if _, err := rt.run(dir, step[0], step[1:]...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s Scenario) copySources(dir string) error {
+	if s.Dir == "" {
+		return os.Mkdir(dir, 0o755)
+	}
+	return os.CopyFS(dir, os.DirFS(s.source()))
+}
+
+// buildSteps lists the commands that build the sources in dir.
+func (rt *Runtime) buildSteps(s Scenario, dir string) ([][]string, error) {
+	cFiles, err := fs.Glob(os.DirFS(dir), "*.c")
+	if err != nil {
+		return nil, err
+	}
+	if rt.family == native {
+		return cSteps(s, cFiles), nil
+	}
+	include := filepath.Join(rt.Home, "include")
+	var steps [][]string
+	for _, file := range cFiles {
+		headers := []string{"-I" + filepath.Join(include, "mono-2.0")}
+		if rt.family == hotspot {
+			headers = []string{"-I" + include, "-I" + filepath.Join(include, "linux")}
+		}
+		steps = append(steps, append(sharedLibraryStep(s, file, "lib"+strings.TrimSuffix(file, ".c")+".so"), headers...))
+	}
+	if rt.family == mono {
+		managed, err := csharpSteps(s, dir)
+		return append(steps, managed...), err
+	}
+	if sources := filesUnder(dir, ".java"); len(sources) > 0 {
+		javac := []string{"javac", "-g", "-encoding", "UTF-8", "-d", "."}
+		steps = append(steps, slices.Concat(javac, quickJVM(), s.CompilerFlags, sources))
+	}
+	return steps, nil
+}
+
+// quickJVM holds the flags that suit a JDK tool's short run.
+func quickJVM() []string { return []string{"-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"} }
+
+func sharedLibraryStep(s Scenario, source, library string) []string {
+	return slices.Concat([]string{"gcc", "-g", "-pthread", "-shared", "-fPIC", "-o", library, source}, s.CFlags)
+}
+
+func cSteps(s Scenario, files []string) [][]string {
+	var steps [][]string
+	var sources, libraries []string
+	for _, file := range files {
+		if !strings.HasPrefix(file, "lib") {
+			sources = append(sources, file)
+			continue
+		}
+		library := strings.TrimSuffix(file, ".c") + ".so"
+		steps = append(steps, sharedLibraryStep(s, file, library))
+		libraries = append(libraries, "-L.", "-l:"+library, "-Wl,-rpath,$ORIGIN")
+	}
+	if len(sources) == 0 {
+		return steps
+	}
+	return append(steps, slices.Concat([]string{"gcc", "-g", "-pthread", "-o", s.name()}, sources, libraries, s.CFlags))
+}
+
+func csharpSteps(s Scenario, dir string) ([][]string, error) {
+	compiler, err := s.Symbols.compiler()
+	if err != nil {
+		return nil, err
+	}
+	compiler = slices.Concat(compiler, []string{"-unsafe"}, s.CompilerFlags)
+
+	var steps [][]string
+	var references []string
+	for _, file := range filesUnder(dir, ".il") {
+		library := strings.TrimSuffix(path.Base(file), ".il") + ".dll"
+		steps = append(steps, []string{"ilasm", "-dll", "-output:" + library, file})
+		references = append(references, "-r:"+library)
+	}
+	byFolder := map[string][]string{}
+	for _, file := range filesUnder(dir, ".cs") {
+		folder, _, _ := strings.Cut(path.Dir(file), "/")
+		byFolder[folder] = append(byFolder[folder], file)
+	}
+	for _, folder := range slices.Sorted(maps.Keys(byFolder)) {
+		if folder != "." {
+			steps = append(steps, slices.Concat(compiler, []string{"-target:library", "-out:" + folder + ".dll"}, byFolder[folder]))
+			references = append(references, "-r:"+folder+".dll")
+		}
+	}
+	if sources := byFolder["."]; len(sources) > 0 {
+		steps = append(steps, slices.Concat(compiler, references, []string{"-out:" + s.name() + ".exe"}, sources))
+	}
+	return steps, nil
+}
+
+func (s Symbols) compiler() ([]string, error) {
+	switch s {
+	case MDB:
+		return []string{"mcs", "-debug"}, nil
+	case NoSymbols:
+		return []string{"mcs"}, nil
+	default:
+		roslyn, err := Install("mono-6.12")
+		if err != nil {
+			return nil, err
+		}
+		return []string{roslyn.Bin("csc"), "-nologo", "-debug:" + string(s)}, nil
+	}
+}

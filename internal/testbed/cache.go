@@ -1,0 +1,135 @@
+package testbed
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+)
+
+// These are read at start, since a test may change its folder or environment.
+var (
+	checkout = findCheckout()
+	cacheDir = cmp.Or(os.Getenv("COREWALK_CACHE"), defaultCacheDir())
+	coresDir = cmp.Or(os.Getenv("COREWALK_CORES"), "/var/tmp/corewalk-"+strconv.Itoa(os.Getuid()))
+)
+
+// Root returns the top folder of the checkout.
+func Root() string { return checkout }
+
+// Thorough reports whether the long forms of tests are wanted, as under make test-all.
+func Thorough() bool { return os.Getenv("COREWALK_THOROUGH") != "" }
+
+func findCheckout() string {
+	dir, _ := os.Getwd() // on failure the search ends at "."
+	for !exists(filepath.Join(dir, "go.mod")) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
+func defaultCacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		dir = os.TempDir()
+	}
+	return filepath.Join(dir, "corewalk")
+}
+
+// Cached returns a folder that fill has filled, once for all test processes. It is for inputs that are
+// slow to make and are not a scenario's core. The name must change whenever the content should.
+func Cached(t testing.TB, name string, fill func(dir string) error) string {
+	t.Helper()
+	dir := filepath.Join(coresDir, "made", name)
+	check(t, once(dir, func() error {
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+		return fill(dir)
+	}))
+	return dir
+}
+
+// once has create make dir, unless some process has done so. Builds and cores record their own paths,
+// so a folder is made in place, and a mark beside it tells a finished one from an interrupted one.
+func once(dir string, create func() error) error {
+	mark := dir + ".done"
+	done := func() bool { return exists(mark) && exists(dir) }
+	if done() {
+		return nil
+	}
+	unlock, err := lock(dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if done() {
+		return nil
+	}
+	for _, stale := range []string{mark, dir} {
+		if err := os.RemoveAll(stale); err != nil {
+			return err
+		}
+	}
+	if err := create(); err != nil {
+		return err
+	}
+	return os.WriteFile(mark, nil, 0o644)
+}
+
+func lock(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	return lockedfile.MutexAt(path + ".lock").Lock()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// digest is a short name for a list of strings.
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:6])
+}
+
+// digestTree is a short name for the paths and contents of the wanted files under dir.
+func digestTree(dir string, wanted func(path string) bool) (string, error) {
+	var parts []string
+	tree := os.DirFS(dir)
+	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !wanted(path) {
+			return err
+		}
+		content, err := fs.ReadFile(tree, path)
+		parts = append(parts, path, digest(string(content)))
+		return err
+	})
+	return digest(parts...), err
+}
+
+// output runs a command and returns all that it printed. So does the error, if it fails.
+func output(cmd *exec.Cmd) (string, error) {
+	text, err := cmd.CombinedOutput()
+	if err != nil {
+		return string(text), fmt.Errorf("%v: %w\n%s", cmd, err, text)
+	}
+	return string(text), nil
+}
+
+// execute runs a program for its effect.
+func execute(program string, args ...string) error {
+	_, err := output(exec.CommandContext(context.Background(), program, args...))
+	return err
+}

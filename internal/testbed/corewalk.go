@@ -1,0 +1,105 @@
+package testbed
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+var corewalkBinary = sync.OnceValues(buildCorewalk)
+
+// Corewalk returns the path of the corewalk binary, built once for each state of the sources.
+func Corewalk(t testing.TB) string {
+	t.Helper()
+	path, err := corewalkBinary()
+	check(t, err)
+	return path
+}
+
+func buildCorewalk() (string, error) {
+	parts := []string{runtime.Version()}
+	for _, tree := range []string{"cmd", "internal"} {
+		sum, err := digestTree(filepath.Join(checkout, tree), func(path string) bool {
+			return !strings.HasSuffix(path, "_test.go") && !strings.Contains(path, "testdata/")
+		})
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, sum)
+	}
+	modules, err := os.ReadFile(filepath.Join(checkout, "go.mod"))
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cacheDir, "builds", digest(append(parts, string(modules))...))
+	path := filepath.Join(dir, "corewalk")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	return path, once(dir, func() error {
+		removeOlder(filepath.Dir(dir), 3*time.Hour)
+		cmd := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-o", path, "./cmd/corewalk")
+		cmd.Dir, cmd.Env = checkout, append(os.Environ(), "CGO_ENABLED=0")
+		_, err := output(cmd)
+		return err
+	})
+}
+
+// removeOlder keeps a folder from growing with every edit. What it fails to remove does no harm.
+func removeOlder(dir string, age time.Duration) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// A Result is what a run of corewalk gave.
+type Result struct {
+	Stdout, Stderr string
+	ExitCode       int
+}
+
+// Run runs corewalk in an empty environment, so that no setting of the developer's changes its answer.
+func Run(t testing.TB, args ...string) Result {
+	t.Helper()
+	return RunWith(t, func(*exec.Cmd) {}, args...)
+}
+
+// RunWith is Run, after adjust has set the command's environment, folder or stdin.
+func RunWith(t testing.TB, adjust func(*exec.Cmd), args ...string) Result {
+	t.Helper()
+	program := Corewalk(t)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"PATH=/usr/bin:/bin"}, &stdout, &stderr
+	adjust(cmd)
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || !exit.Exited()) {
+		t.Fatalf("corewalk %q: %v\n%s", args, err, &stderr)
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// JSON runs corewalk with --format json and decodes its answer, whole or partial, into a T.
+func JSON[T any](t testing.TB, args ...string) T {
+	t.Helper()
+	result := Run(t, slices.Concat(args, []string{"--format=json"})...)
+	var answer T
+	if err := json.Unmarshal([]byte(result.Stdout), &answer); err != nil {
+		t.Fatalf("corewalk %q: exit code %d, %v\n%s", args, result.ExitCode, err, result.Stderr)
+	}
+	return answer
+}

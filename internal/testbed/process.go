@@ -1,0 +1,278 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// patience bounds each wait. It only has to end a hung test, and is long enough for a crowded machine.
+const patience = 5 * time.Minute
+
+// A Process is a running scenario.
+type Process struct {
+	Pid   int
+	Dir   string // its working folder, a private copy of the scenario's build
+	Stdin io.WriteCloser
+
+	runtime  *Runtime
+	scenario Scenario
+	cmd      *exec.Cmd
+	exited   chan struct{}
+	seen     int // how much of the output WaitFor has consumed
+}
+
+// Start runs a scenario, and returns once it has printed READY. It is killed, and its folder removed,
+// when the test ends. The test's own process may trace it.
+func (rt *Runtime) Start(t testing.TB, s Scenario) *Process {
+	t.Helper()
+	build := rt.Build(t, s)
+	live := filepath.Join(coresDir, "live")
+	check(t, os.MkdirAll(live, 0o755))
+	dir, err := os.MkdirTemp(live, s.name()+"-")
+	check(t, err)
+	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
+	p, err := rt.launch(s, build, dir, nil)
+	check(t, err)
+	t.Cleanup(p.Kill)
+	check(t, p.awaitReady())
+	return p
+}
+
+// launch starts a scenario in dir, under a wrapper command if there is one.
+func (rt *Runtime) launch(s Scenario, build, dir string, wrapper []string) (*Process, error) {
+	if err := os.CopyFS(dir, os.DirFS(build)); err != nil {
+		return nil, err
+	}
+	command, err := rt.commandLine(s, dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{Dir: dir, runtime: rt, scenario: s, exited: make(chan struct{})}
+	log, err := os.Create(p.outputPath())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }() // only the child writes to it
+
+	limit := `"$(ulimit -Hc)"`
+	if !kernelWritesCores() {
+		limit = "0"
+	}
+	shell := []string{"-c", "ulimit -Sc " + limit + `; exec "$@"`, "sh"}
+	env := append([]string{"/usr/bin/env", "-i"}, rt.environment(s)...)
+	p.cmd = exec.CommandContext(context.Background(), "/bin/sh", slices.Concat(shell, wrapper, env, command)...)
+	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = dir, []string{}, log, log
+	p.cmd.SysProcAttr = dieWithParent()
+	if p.Stdin, err = p.cmd.StdinPipe(); err != nil {
+		return nil, err
+	}
+	started := make(chan error)
+	go p.supervise(started)
+	return p, <-started
+}
+
+// supervise starts the process and reaps it.
+func (p *Process) supervise(started chan<- error) {
+	runtime.LockOSThread() // the child dies with the thread that started it
+	defer runtime.UnlockOSThread()
+	if err := p.cmd.Start(); err != nil {
+		started <- err
+		return
+	}
+	p.Pid = p.cmd.Process.Pid
+	started <- nil
+	awaitExit(p.Pid)
+	_ = p.cmd.Wait() // ProcessState tells how it ended
+	if p.runtime.family == hotspot {
+		_ = os.Remove("/tmp/.java_pid" + strconv.Itoa(p.Pid)) // a killed JVM leaves its attach socket, if it had one
+	}
+	close(p.exited)
+}
+
+func (p *Process) awaitReady() error {
+	if !p.scenario.NoReady {
+		_, err := p.waitFor("READY")
+		return err
+	}
+	return p.poll("it to start", func() bool {
+		program, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", p.Pid))
+		return err == nil && !slices.Contains([]string{"sh", "dash", "bash", "env"}, filepath.Base(program))
+	})
+}
+
+func (p *Process) outputPath() string { return filepath.Join(p.Dir, "output.txt") }
+
+// Output returns what the program has written to stdout and stderr so far.
+func (p *Process) Output() string {
+	text, err := os.ReadFile(p.outputPath())
+	if err != nil {
+		return err.Error()
+	}
+	return string(text)
+}
+
+// Send writes a line to the program's stdin.
+func (p *Process) Send(t testing.TB, line string) {
+	t.Helper()
+	_, err := io.WriteString(p.Stdin, line+"\n")
+	check(t, err)
+}
+
+// WaitFor returns the next line of output that holds text. Each call goes on from where the last one ended.
+func (p *Process) WaitFor(t testing.TB, text string) string {
+	t.Helper()
+	line, err := p.waitFor(text)
+	check(t, err)
+	return line
+}
+
+func (p *Process) waitFor(text string) (string, error) {
+	var found string
+	err := p.poll(strconv.Quote(text), func() bool {
+		all := p.Output()
+		for line := range strings.Lines(all[min(p.seen, len(all)):]) {
+			if !strings.HasSuffix(line, "\n") {
+				break
+			}
+			p.seen += len(line)
+			if strings.Contains(line, text) {
+				found = strings.TrimSuffix(line, "\n")
+				return true
+			}
+		}
+		return false
+	})
+	return found, err
+}
+
+// poll waits until done, and gives up when the program has ended.
+func (p *Process) poll(what string, done func() bool) error {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		alive := p.Alive()
+		if done() {
+			return nil
+		}
+		if !alive {
+			return fmt.Errorf("%s ended (%v) during the wait for %s:\n%s", p.scenario.name(), p.cmd.ProcessState, what, p.Output())
+		}
+	}
+	return fmt.Errorf("%s: gave up waiting for %s:\n%s", p.scenario.name(), what, p.Output())
+}
+
+// Alive reports whether the program has not ended.
+func (p *Process) Alive() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// Signal sends the program a signal.
+func (p *Process) Signal(t testing.TB, signal os.Signal) {
+	t.Helper()
+	check(t, p.cmd.Process.Signal(signal))
+}
+
+// Wait waits for the program to end by itself.
+func (p *Process) Wait(t testing.TB) *os.ProcessState {
+	t.Helper()
+	check(t, p.wait())
+	return p.cmd.ProcessState
+}
+
+func (p *Process) wait() error {
+	select {
+	case <-p.exited:
+		return nil
+	case <-time.After(patience):
+		return fmt.Errorf("%s did not end:\n%s", p.scenario.name(), p.Output())
+	}
+}
+
+// Kill ends the program, with no core.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill() // it may have ended already
+	select {
+	case <-p.exited:
+	case <-time.After(10 * time.Second): // a tracer that never detached keeps it from being reaped
+	}
+}
+
+// ThreadDump returns the runtime's own account of its threads: that of jstack -l, or what Mono prints on SIGQUIT.
+func (p *Process) ThreadDump(t testing.TB) string {
+	t.Helper()
+	dump, err := p.threadDump()
+	check(t, err)
+	return dump
+}
+
+func (p *Process) threadDump() (string, error) {
+	switch p.runtime.family {
+	case hotspot:
+		return p.runtime.run(p.Dir, "jstack", append(quickJVM(), "-l", strconv.Itoa(p.Pid))...)
+	case mono:
+		start := len(p.Output())
+		if err := p.cmd.Process.Signal(syscall.SIGQUIT); err != nil {
+			return "", err
+		}
+		if _, err := p.waitFor("Full thread dump"); err != nil {
+			return "", err
+		}
+		// Nothing marks the end of the dump.
+		for size := -1; size != len(p.Output()); {
+			size = len(p.Output())
+			time.Sleep(100 * time.Millisecond)
+			p.settle()
+		}
+		return p.Output()[start:], nil
+	default:
+		return "", errors.New("a native program has no thread dump")
+	}
+}
+
+// Jcmd returns a JVM's answer to a command, such as "GC.class_histogram -all".
+func (p *Process) Jcmd(t testing.TB, command string) string {
+	t.Helper()
+	answer, err := p.jcmd(command)
+	check(t, err)
+	return answer
+}
+
+func (p *Process) jcmd(command string) (string, error) {
+	return p.runtime.run(p.Dir, "jcmd", append(quickJVM(), strconv.Itoa(p.Pid), command)...)
+}
+
+// settle gives the threads a moment to block: the one that printed READY is still on its way there.
+// A program may have threads that never do.
+func (p *Process) settle() {
+	const wanted = 3 // looks in a row that find no thread running
+	for calm, tries := 0, 0; calm < wanted && tries < 100; tries++ {
+		time.Sleep(10 * time.Millisecond)
+		calm++
+		if p.busy() {
+			calm = 0
+		}
+	}
+}
+
+func (p *Process) busy() bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", p.Pid)) // the pattern is well formed
+	return slices.ContainsFunc(threads, func(path string) bool {
+		stat, err := os.ReadFile(path)
+		return err == nil && (strings.Contains(string(stat), ") R ") || strings.Contains(string(stat), ") D "))
+	})
+}

@@ -1,0 +1,34 @@
+package testbed
+
+import (
+	"errors"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const monoCoreSignal = syscall.SIGXFSZ
+
+// dieWithParent ends a scenario even when the test's process is killed or times out.
+func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+
+// awaitExit blocks until a child has ended. Unlike wait(2), it takes no ptrace stop away from a test
+// that traces the child from this process.
+func awaitExit(pid int) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return
+	}
+	defer func() { _ = unix.Close(fd) }()
+	for {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}
+
+// coresAllowed reports whether a child may raise its core size limit as far as it likes.
+func coresAllowed() bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_CORE, &limit) == nil && limit.Max == unix.RLIM_INFINITY
+}

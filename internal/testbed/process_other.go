@@ -1,0 +1,15 @@
+//go:build !linux
+
+package testbed
+
+import "syscall"
+
+// Scenarios run only on Linux. These let the tests that use them compile, and skip, elsewhere.
+
+const monoCoreSignal = syscall.SIGABRT
+
+func dieWithParent() *syscall.SysProcAttr { return nil }
+
+func awaitExit(int) {}
+
+func coresAllowed() bool { return false }

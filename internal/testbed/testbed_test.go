@@ -1,0 +1,117 @@
+package testbed_test
+
+import (
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"corewalk/internal/testbed"
+)
+
+func wantCore(t *testing.T, core *testbed.Core) {
+	t.Helper()
+	file, err := elf.Open(core.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if file.Type != elf.ET_CORE {
+		t.Errorf("%s is of type %v", core.Path, file.Type)
+	}
+}
+
+func wantText(t *testing.T, what, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) {
+		t.Errorf("%s lacks %q:\n%s", what, want, got)
+	}
+}
+
+func TestJava(t *testing.T) {
+	hello := testbed.Scenario{Dir: "java/hello"}
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		idle := jdk.Idle(t, hello)
+		wantCore(t, idle)
+		wantText(t, "jstack", idle.ThreadDump, fmt.Sprintf("Hello.main(Hello.java:%d)", hello.Line(t, "read")))
+
+		crash := jdk.Crash(t, hello.With("crash"))
+		wantCore(t, crash)
+		wantText(t, "the output", crash.Output, "libhello.so")
+		if _, err := os.Stat(jdk.Binary); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestMono(t *testing.T) {
+	hello := testbed.Scenario{Dir: "csharp/hello"}
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		idle := mono.Idle(t, hello)
+		wantCore(t, idle)
+		wantText(t, "the thread dump", idle.ThreadDump, "Hello.Main")
+
+		crash := mono.Crash(t, hello.With("crash"))
+		wantCore(t, crash)
+		wantText(t, "the output", crash.Output, "SIGSEGV")
+
+		if hasSection(t, mono.Binary, ".symtab") || !hasSection(t, mono.DebugFile(t), ".debug_info") {
+			t.Error("the symbols belong in the debug file alone")
+		}
+	})
+}
+
+func hasSection(t *testing.T, path, name string) bool {
+	t.Helper()
+	file, err := elf.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	return file.Section(name) != nil
+}
+
+func TestPortablePDB(t *testing.T) {
+	dir := testbed.Mono(t, "6.8").Build(t, testbed.Scenario{Dir: "csharp/hello", Symbols: testbed.PortablePDB})
+	pdb, err := os.ReadFile(filepath.Join(dir, "hello.pdb"))
+	if err != nil || !strings.HasPrefix(string(pdb), "BSJB") {
+		t.Errorf("no portable PDB in %s: %v", dir, err)
+	}
+}
+
+func TestCoreIsTakenOnce(t *testing.T) {
+	native, hello := testbed.Native(t), testbed.Scenario{Dir: "c/hello"}
+	first, again, other := native.Idle(t, hello), native.Idle(t, hello), native.Crash(t, hello.With("crash"))
+	if first.Pid != again.Pid || first.Pid == other.Pid {
+		t.Errorf("pids %d, %d and %d: want only the first two equal", first.Pid, again.Pid, other.Pid)
+	}
+}
+
+func TestCoresByGDB(t *testing.T) {
+	native, hello := testbed.Native(t), testbed.Scenario{Dir: "c/hello", Gcore: true}
+	crash := native.Crash(t, hello.With("crash"))
+	stack := native.Run(t, crash.Dir, "gdb", "-batch", "-nx", "-ex", "bt", "hello", crash.Path)
+	wantText(t, "the stack", stack, fmt.Sprintf("hello.c:%d", hello.Line(t, "fault")))
+	wantCore(t, native.Idle(t, hello))
+}
+
+func TestLiveProcess(t *testing.T) {
+	var process *testbed.Process
+	t.Run("running", func(t *testing.T) {
+		process = testbed.JDK(t, "17").Start(t, testbed.Scenario{Dir: "java/hello", Env: []string{"ONLY=this"}})
+		process.Send(t, "again")
+		if got := process.WaitFor(t, "hello"); got != "hello again" {
+			t.Errorf("the program answered %q", got)
+		}
+		wantText(t, "jcmd", process.Jcmd(t, "VM.version"), "JDK 17")
+		env, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", process.Pid))
+		if err != nil || strings.TrimPrefix(string(env), "MALLOC_ARENA_MAX=2\x00") != "ONLY=this\x00" {
+			t.Errorf("the environment is %q, %v", env, err)
+		}
+	})
+	if process != nil && process.Alive() {
+		t.Error("the program outlived its test")
+	}
+}

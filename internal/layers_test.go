@@ -1,0 +1,140 @@
+// Package internal_test holds the rules that span packages.
+package internal_test
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers lists the subtrees of internal, lowest first. A package imports only from earlier rows and
+// from its own subtree, so two subtrees in one row know nothing of each other.
+var layers = [][]string{
+	{"mem"},
+	{"report"},
+	{"arch"},
+	{"cil"},
+	{"native"},
+	{"locate"},
+	{"process"},
+	{"unwind"},
+	{"heap"},
+	{"vm"},
+	{"vm/hotspot", "vm/mono"},
+	{"inspect"},
+	{"render"},
+	{"debugger"},
+	{"cli"},
+}
+
+// place returns the deepest subtree that holds a package, and its row; or -1 for a package in none.
+func place(pkg string) (subtree string, row int) {
+	for ; pkg != "."; pkg = path.Dir(pkg) {
+		if row := slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, pkg) }); row >= 0 {
+			return pkg, row
+		}
+	}
+	return "", -1
+}
+
+func mayImport(importer, imported string) bool {
+	from, fromRow := place(importer)
+	to, toRow := place(imported)
+	switch {
+	case toRow < 0:
+		return false
+	case from == to:
+		return true
+	case from == "render":
+		return to == "report"
+	default:
+		return toRow < fromRow
+	}
+}
+
+// productFiles lists the Go files of the product, for every platform. Tests and their support are exempt.
+func productFiles(t *testing.T) []string {
+	t.Helper()
+	var files []string
+	err := fs.WalkDir(os.DirFS("."), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && (name == "testbed" || entry.Name() == "testdata" || strings.HasSuffix(name, "test")):
+			return fs.SkipDir
+		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
+			files = append(files, name)
+		}
+		return nil
+	})
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found %d files: %v", len(files), err)
+	}
+	return files
+}
+
+func TestImportsFollowTheLayers(t *testing.T) {
+	for _, name := range productFiles(t) {
+		pkg := path.Dir(name)
+		if _, row := place(pkg); row < 0 {
+			t.Errorf("%s is in no layer: give it a row here and in docs/architecture.md", name)
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, spec := range file.Imports {
+			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "corewalk/internal/")
+			if ours && !mayImport(pkg, imported) {
+				t.Errorf("%s may not import %s", name, imported)
+			}
+		}
+	}
+}
+
+func TestLayerRule(t *testing.T) {
+	for _, c := range []struct {
+		importer, imported string
+		want               bool
+	}{
+		{"unwind", "process/core", true},
+		{"process/core", "unwind", false},
+		{"native/cfi", "native", true},
+		{"vm/mono/layout", "vm", true},
+		{"vm", "vm/mono", false},
+		{"vm/mono", "vm/hotspot", false},
+		{"render/text", "report", true},
+		{"render/text", "mem", false},
+		{"cli", "testbed", false},
+	} {
+		if got := mayImport(c.importer, c.imported); got != c.want {
+			t.Errorf("mayImport(%s, %s) = %v", c.importer, c.imported, got)
+		}
+	}
+}
+
+func TestProcessAndUnwindNameNoRuntime(t *testing.T) {
+	// "Mono" counts as a word or as a part of an identifier, but not in "monotonic".
+	runtimeName := regexp.MustCompile(`(?i:hotspot|jvm|jdk|java|coreclr)|[Mm]ono([^a-z]|$)|MONO([^A-Z]|$)`)
+	for _, name := range productFiles(t) {
+		if subtree, _ := place(path.Dir(name)); subtree != "process" && subtree != "unwind" {
+			continue
+		}
+		source, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for index, line := range strings.Split(string(source), "\n") {
+			if runtimeName.MatchString(line) {
+				t.Errorf("%s:%d names a runtime: %s", name, index+1, strings.TrimSpace(line))
+			}
+		}
+	}
+}

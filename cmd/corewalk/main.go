@@ -1,0 +1,10 @@
+// Corewalk tells what happened to a HotSpot JVM or Mono, from a core dump or a running process.
+package main
+
+import (
+	"os"
+
+	"corewalk/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

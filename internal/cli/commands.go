@@ -1,0 +1,16 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// commands lists every command, in the order of the help text.
+func commands() []*cobra.Command {
+	return []*cobra.Command{
+		// Questions about a core, a pack or a process.
+
+		// Files made from a target.
+
+		// Assemblies and symbol files.
+
+		// Debuggers.
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package outfile
+
+func newDraft(path string) (*draft, error) { return newNamedDraft(path) }

@@ -16,7 +16,7 @@ import (
 // layers lists the subtrees of internal, lowest first. A package imports only from earlier rows and
 // from its own subtree, so two subtrees in one row know nothing of each other.
 var layers = [][]string{
-	{"mem"},
+	{"mem", "outfile"},
 	{"report"},
 	{"arch"},
 	{"cil"},

@@ -1,0 +1,205 @@
+package cil
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Reader reads rows, heaps and signatures. A read that fails returns a zero
+// value and leaves its error in Err, so a run of reads needs one check. Later
+// reads still work, which lets a caller show what is left of a damaged member.
+type Reader struct {
+	*Metadata
+	err error
+}
+
+// Reader returns a new reader.
+func (m *Metadata) Reader() *Reader { return &Reader{Metadata: m} }
+
+// Err returns the first error.
+func (r *Reader) Err() error { return r.err }
+
+// TakeErr returns the first error and forgets it.
+func (r *Reader) TakeErr() error {
+	err := r.err
+	r.err = nil
+	return err
+}
+
+// Failf records an error, unless there is one already.
+func (r *Reader) Failf(format string, args ...any) {
+	if r.err == nil {
+		r.err = fmt.Errorf(format, args...)
+	}
+}
+
+// Expect reports whether token is a row of one of the tables, and fails if not.
+func (r *Reader) Expect(token Token, tables ...Table) bool {
+	switch {
+	case !slices.Contains(tables, token.Table()):
+		r.Failf("token %v is not a row of %v", token, slices.Clone(tables))
+	case !r.Has(token):
+		r.Failf("token %v is out of range: %v has %d rows", token, token.Table(), r.Len(token.Table()))
+	default:
+		return true
+	}
+	return false
+}
+
+// StringAt returns an entry of the #Strings heap.
+func (r *Reader) StringAt(offset uint32) string {
+	if offset == 0 {
+		return ""
+	}
+	c := NewCursor(r.strings, offset)
+	s := c.CString()
+	if c.Err() != nil {
+		r.Failf("string %#x in a heap of %#x bytes: %w", offset, len(r.strings), c.Err())
+	}
+	return s
+}
+
+// BlobAt returns an entry of the #Blob heap.
+func (r *Reader) BlobAt(offset uint32) []byte { return r.sized("blob", r.blobs, offset) }
+
+// UserString returns the UTF-16 bytes of an ldstr operand.
+func (r *Reader) UserString(token Token) []byte {
+	if token.Table() != TableUserString {
+		r.Failf("token %v is not a string literal", token)
+		return nil
+	}
+	b := r.sized("string literal", r.userStrings, uint32(token.Row()))
+	return b[:len(b)&^1] // the odd byte is a flag
+}
+
+func (r *Reader) sized(what string, heap []byte, offset uint32) []byte {
+	if offset == 0 {
+		return nil
+	}
+	c := NewCursor(heap, offset)
+	b := c.Bytes(c.Uint())
+	if c.Err() != nil {
+		r.Failf("%s %#x in a heap of %#x bytes: %w", what, offset, len(heap), c.Err())
+	}
+	return b
+}
+
+func (r *Reader) guidAt(index uint32) GUID {
+	if index == 0 {
+		return GUID{}
+	}
+	if uint64(index) > uint64(len(r.guids)/16) {
+		r.Failf("GUID %d is out of range: the heap has %d", index, len(r.guids)/16)
+		return GUID{}
+	}
+	return GUID(r.guids[(index-1)*16:])
+}
+
+// decode splits a coded index.
+func decode(value uint32, targets []Table) (Token, bool) {
+	bits := tagBits(targets)
+	tag, row := int(value&(1<<bits-1)), value>>bits
+	if tag >= len(targets) || targets[tag] == noTable || row > maxRow {
+		return 0, false
+	}
+	return targets[tag].Token(int(row)), true
+}
+
+// A Row yields the columns of one row, in order.
+type Row struct {
+	r     *Reader
+	token Token // null if the row does not exist
+	next  int
+}
+
+// Row starts reading a row, which must be one of the given table.
+func (r *Reader) Row(table Table, token Token) Row {
+	if !r.Expect(token, table) {
+		token = table.Token(0)
+	}
+	return Row{r: r, token: token}
+}
+
+// Skip passes over n columns.
+func (row *Row) Skip(n int) { row.next += n }
+
+// U32 returns the next column as a number.
+func (row *Row) U32() uint32 {
+	row.next++
+	if row.token.IsNull() {
+		return 0
+	}
+	return row.r.tables[row.token.Table()].cell(row.token.Row(), row.next-1)
+}
+
+// U16 returns the next column, which is two bytes wide.
+func (row *Row) U16() uint16 { return uint16(row.U32()) }
+
+// Text returns the string that the next column points to.
+func (row *Row) Text() string { return row.r.StringAt(row.U32()) }
+
+// Blob returns the blob that the next column points to.
+func (row *Row) Blob() []byte { return row.r.BlobAt(row.U32()) }
+
+// GUID returns the GUID that the next column points to.
+func (row *Row) GUID() GUID { return row.r.guidAt(row.U32()) }
+
+// Token returns the next column as a reference, which may be null or dangling.
+func (row *Row) Token() Token {
+	col := &schemas[row.token.Table()].columns[row.next]
+	value := row.U32()
+	token, ok := decode(value, col.targets)
+	if !ok && !row.token.IsNull() {
+		row.r.Failf("%s of %v is %#x, which is no valid index", col.name, row.token, value)
+	}
+	return token
+}
+
+// Name returns the Name column of a row of any table that has one.
+func (r *Reader) Name(token Token) string {
+	row := r.Row(token.Table(), token)
+	if row.token.IsNull() {
+		return ""
+	}
+	for i, col := range schemas[token.Table()].columns {
+		if col.kind == stringIndex && col.name == "Name" {
+			row.Skip(i)
+			return row.Text()
+		}
+	}
+	r.Failf("a row of %v has no name", token.Table())
+	return ""
+}
+
+// Validate returns an error for each index in an existing row that points
+// outside its heap or table.
+func (m *Metadata) Validate(token Token) (problems []error) {
+	r := m.Reader()
+	row := r.Row(token.Table(), token)
+	if r.Err() != nil {
+		return []error{r.Err()}
+	}
+	for i, col := range schemas[token.Table()].columns {
+		switch col.kind {
+		case short, long:
+			row.Skip(1)
+		case stringIndex:
+			row.Text()
+		case guidIndex:
+			row.GUID()
+		case blobIndex:
+			row.Blob()
+		case rowIndex:
+			if target := row.Token(); !target.IsNull() {
+				r.Expect(target, target.Table())
+			}
+		case listIndex:
+			row.Skip(1)
+			r.listStart(token, i)
+		}
+		if err := r.TakeErr(); err != nil {
+			problems = append(problems, fmt.Errorf("%v.%s: %w", token.Table(), col.name, err))
+		}
+	}
+	return problems
+}

@@ -78,14 +78,13 @@ func Match(img *cil.Image, name string, f File) error {
 	if err != nil {
 		return err
 	}
-	mismatch.Has = "PDB id " + f.ID().GUID.String()
+	mismatch.Has = "PDB id " + f.ID().String()
 	for _, ref := range info.PDBs {
-		// The stamp is left out: tools that rewrite an assembly do not keep it in step.
-		if ref.ID.GUID == f.ID().GUID {
+		if ref.ID == f.ID() {
 			return nil
 		}
 		if ref.Portable || mismatch.Wants == "" {
-			mismatch.Wants = "PDB id " + ref.ID.GUID.String()
+			mismatch.Wants = "PDB id " + ref.ID.String()
 		}
 	}
 	return mismatch

@@ -10,8 +10,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
@@ -61,9 +64,13 @@ func Cached(t testing.TB, name string, fill func(dir string) error) string {
 
 // once has create make dir, unless some process has done so. Builds and cores record their own paths,
 // so a folder is made in place, and a mark beside it tells a finished one from an interrupted one.
+// The mark's time is that of the last use.
 func once(dir string, create func() error) error {
+	if err := ownCoresDir(); err != nil {
+		return err
+	}
 	mark := dir + ".done"
-	done := func() bool { return exists(mark) && exists(dir) }
+	done := func() bool { return exists(dir) && os.Chtimes(mark, time.Time{}, time.Now()) == nil }
 	if done() {
 		return nil
 	}
@@ -84,6 +91,39 @@ func once(dir string, create func() error) error {
 		return err
 	}
 	return os.WriteFile(mark, nil, 0o644)
+}
+
+// ownCoresDir refuses a folder that another user made: it is in a shared place, and holds programs that we run.
+func ownCoresDir() error {
+	if err := os.MkdirAll(coresDir, 0o755); err != nil {
+		return err
+	}
+	if !ownedByUser(coresDir) {
+		return fmt.Errorf("%s belongs to another user: set COREWALK_CORES", coresDir)
+	}
+	return nil
+}
+
+// evict keeps a cache from growing with every edit. Of the folders that once made under parent, it keeps
+// those used last, and any that a running test may still read. What it fails to remove does no harm.
+func evict(parent string) {
+	const (
+		kept  = 80
+		inUse = 30 * time.Minute
+	)
+	marks, _ := filepath.Glob(filepath.Join(parent, "*.done"))
+	used := map[string]time.Time{}
+	for _, mark := range marks {
+		if info, err := os.Stat(mark); err == nil {
+			used[mark] = info.ModTime()
+		}
+	}
+	slices.SortFunc(marks, func(a, b string) int { return used[b].Compare(used[a]) })
+	for _, mark := range marks[min(kept, len(marks)):] {
+		if time.Since(used[mark]) > inUse && os.Remove(mark) == nil {
+			_ = os.RemoveAll(strings.TrimSuffix(mark, ".done"))
+		}
+	}
 }
 
 func lock(path string) (unlock func(), err error) {

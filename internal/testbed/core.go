@@ -77,6 +77,7 @@ func (rt *Runtime) cachedCore(kind string, s Scenario, take func(build, dir stri
 	dir := filepath.Join(coresDir, kind, s.name()+"-"+rt.Name+"-"+key)
 	record := dir + ".json"
 	err = once(dir, func() error {
+		evict(filepath.Dir(dir))
 		core, err := take(build, dir)
 		if err != nil {
 			return err

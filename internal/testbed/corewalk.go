@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 )
 
 var corewalkBinary = sync.OnceValues(buildCorewalk)
@@ -46,22 +45,12 @@ func buildCorewalk() (string, error) {
 		path += ".exe"
 	}
 	return path, once(dir, func() error {
-		removeOlder(filepath.Dir(dir), 3*time.Hour)
+		evict(filepath.Dir(dir))
 		cmd := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-o", path, "./cmd/corewalk")
 		cmd.Dir, cmd.Env = checkout, append(os.Environ(), "CGO_ENABLED=0")
 		_, err := output(cmd)
 		return err
 	})
-}
-
-// removeOlder keeps a folder from growing with every edit. What it fails to remove does no harm.
-func removeOlder(dir string, age time.Duration) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
-			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
-		}
-	}
 }
 
 // A Result is what a run of corewalk gave.

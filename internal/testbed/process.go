@@ -106,9 +106,10 @@ func (p *Process) awaitReady() error {
 		_, err := p.waitFor("READY")
 		return err
 	}
+	// The shell and env that launch it have given way once the command line no longer names them.
 	return p.poll("it to start", func() bool {
-		program, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", p.Pid))
-		return err == nil && !slices.Contains([]string{"sh", "dash", "bash", "env"}, filepath.Base(program))
+		words, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.Pid))
+		return !p.Alive() || (err == nil && len(words) > 0 && !strings.Contains(string(words), "/usr/bin/env\x00-i"))
 	})
 }
 

@@ -32,3 +32,8 @@ func coresAllowed() bool {
 	var limit unix.Rlimit
 	return unix.Getrlimit(unix.RLIMIT_CORE, &limit) == nil && limit.Max == unix.RLIM_INFINITY
 }
+
+func ownedByUser(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && int(stat.Uid) == unix.Getuid()
+}

@@ -13,3 +13,5 @@ func dieWithParent() *syscall.SysProcAttr { return nil }
 func awaitExit(int) {}
 
 func coresAllowed() bool { return false }
+
+func ownedByUser(string) bool { return true }

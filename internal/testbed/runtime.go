@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 )
 
@@ -153,8 +151,7 @@ func Install(name string) (*Runtime, error) {
 	}
 	r := all[index]
 	rt := &Runtime{Name: name, Version: r.version, family: r.family}
-	var err error
-	if rt.Major, err = strconv.Atoi(strings.FieldsFunc(r.version, func(c rune) bool { return c == '.' || c == '-' })[0]); err != nil {
+	if _, err := fmt.Sscanf(r.version, "%d", &rt.Major); err != nil {
 		return nil, err
 	}
 	if r.family == mono {

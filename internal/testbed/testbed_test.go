@@ -4,9 +4,11 @@ import (
 	"debug/elf"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"corewalk/internal/testbed"
 )
@@ -78,6 +80,52 @@ func TestPortablePDB(t *testing.T) {
 	pdb, err := os.ReadFile(filepath.Join(dir, "hello.pdb"))
 	if err != nil || !strings.HasPrefix(string(pdb), "BSJB") {
 		t.Errorf("no portable PDB in %s: %v", dir, err)
+	}
+}
+
+func TestCSharpLibraries(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "parts")
+	err := os.CopyFS(dir, fstest.MapFS{
+		"Main.cs":        {Data: []byte(`class P { static void Main() { System.Console.WriteLine(Part.Six * Raw.Seven()); } }`)},
+		"Plugin/Part.cs": {Data: []byte(`public class Part { public static int Six = 6; }`)},
+		"Raw.il": {Data: []byte(`.assembly extern mscorlib {} .assembly Raw {}
+			.class public Raw extends [mscorlib]System.Object { .method public static int32 Seven() { ldc.i4.7 ret } }`)},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		scenario := testbed.Scenario{Dir: dir, Script: "mv parts.exe moved.exe", Command: []string{"mono", "moved.exe"}, NoReady: true}
+		process := mono.Start(t, scenario)
+		if state := process.Wait(t); !state.Success() || process.Output() != "42\n" {
+			t.Errorf("%v: %s", state, process.Output())
+		}
+	})
+}
+
+// TestMissingRuntime runs another of these tests as on a machine that has no micromamba.
+func TestMissingRuntime(t *testing.T) {
+	testbed.Native(t)
+	dir := t.TempDir()
+	for _, tool := range []string{"gcc", "gdb"} {
+		if err := os.Symlink(testbed.Tool(t, tool, tool), filepath.Join(dir, tool)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	skips := filepath.Join(dir, "skips")
+	run := func(ci string) error {
+		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestJava$/^jdk-8$")
+		cmd.Env = []string{"PATH=" + dir, "COREWALK_CACHE=" + dir, "COREWALK_CORES=" + dir, "COREWALK_SKIPS=" + skips, "CI=" + ci}
+		return cmd.Run()
+	}
+	if run("true") == nil {
+		t.Error("the test passed in CI")
+	}
+	if err := run(""); err != nil {
+		t.Errorf("the test failed outside CI: %v", err)
+	}
+	if named, err := os.ReadFile(skips); string(named) != "jdk-8: micromamba is not installed\n" {
+		t.Errorf("the skips are %q, %v", named, err)
 	}
 }
 

@@ -2,9 +2,12 @@
 package process
 
 import (
+	"errors"
+	"sort"
 	"time"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
 )
@@ -12,7 +15,9 @@ import (
 // Process is an open core, pack or live process.
 type Process struct {
 	Kind report.TargetKind
-	PID  int
+	// PID is the id by which the user knows the process. OwnPID is the one by which it knows itself,
+	// which differs for a live process in a container.
+	PID, OwnPID int
 	OS   string
 	CPU  *arch.CPU
 	// Memory reads mapped files where a core left their pages out.
@@ -24,16 +29,27 @@ type Process struct {
 	Executable *Module
 	// Time is when the core was written or the live process opened; zero if that is not known.
 	Time time.Time
+	// Started is when a live process began; zero if that is not known.
+	Started time.Time
+	// Auxv holds what the kernel told the program at its start.
+	Auxv Auxv
 	// Gaps lists what was lost in opening the target.
 	Gaps []report.Gap
 
 	Backend
+
+	origin Origin
+	files  dataFiles
 }
+
+// Options say where to look for a target's files.
+type Options = locate.Options
 
 // Backend is what differs between the kinds of target.
 type Backend interface {
 	// Pause holds the threads still while read runs, so that Memory shows one instant. Afterwards the
 	// pages that were read keep that instant's contents, and others come from the running process.
+	// A single read of more than BulkRead bytes is not kept.
 	Pause(read func(threads []Thread) error) error
 	Close() error
 }
@@ -60,13 +76,85 @@ type Mapping struct {
 	// Path is the mapped file as the process named it, or empty.
 	Path       string
 	FileOffset int64
+	// Deleted says that Path no longer named the file: it was removed or replaced.
+	Deleted bool
+	// Inode is known for a live process.
+	Inode uint64
 }
 
-// Module is a loaded executable or library.
-type Module struct {
-	mem.Range
-	// Path is the file's name in the process, and Name its last element.
-	Path, Name string
-	// Bias turns an address in the file into one in the process.
-	Bias mem.Offset
+// BulkRead is the size above which a read of a live process bypasses the page cache.
+const BulkRead = 256 << 10
+
+// Live is what the Backend of a running process can do besides.
+type Live interface {
+	// CPUTimes returns the processor time that each thread has used so far, by TID. It needs no pause.
+	CPUTimes() map[int]time.Duration
+	// ReadAt fills buffer from addr on, past the page cache. The error is a *mem.Fault.
+	ReadAt(buffer []byte, addr mem.Addr) (int, error)
+}
+
+// CPUTimes returns the processor time that each thread has used so far, by TID. It is nil unless the process is live.
+func (p *Process) CPUTimes() map[int]time.Duration {
+	if live, ok := p.Backend.(Live); ok {
+		return live.CPUTimes()
+	}
+	return nil
+}
+
+// ReadBulk returns len(buffer) read-only bytes at addr: a core's own where they lie together, or
+// else buffer, filled. With one buffer for each worker, gigabytes are read in bounded memory.
+// On a fault it returns the bytes before it.
+func (p *Process) ReadBulk(addr mem.Addr, buffer []byte) ([]byte, error) {
+	if live, ok := p.Backend.(Live); ok {
+		n, err := live.ReadAt(buffer, addr)
+		return buffer[:n], err
+	}
+	for n := 0; n < len(buffer); {
+		piece, err := p.Memory.Source.View(addr.Add(mem.Offset(n)), len(buffer)-n)
+		if err != nil {
+			return buffer[:n], err
+		}
+		if len(piece) == len(buffer) {
+			return piece, nil
+		}
+		n += copy(buffer[n:], piece)
+	}
+	return buffer, nil
+}
+
+// MappingAt returns the mapping that holds addr.
+func (p *Process) MappingAt(addr mem.Addr) (Mapping, bool) {
+	if i := p.mappingFrom(addr); i < len(p.Mappings) && p.Mappings[i].Contains(addr) {
+		return p.Mappings[i], true
+	}
+	return Mapping{}, false
+}
+
+// mappingFrom returns the index of the first mapping that ends after addr.
+func (p *Process) mappingFrom(addr mem.Addr) int {
+	return sort.Search(len(p.Mappings), func(i int) bool { return p.Mappings[i].End > addr })
+}
+
+// ModuleAt returns the module that holds addr, or nil.
+func (p *Process) ModuleAt(addr mem.Addr) *Module {
+	i := sort.Search(len(p.Modules), func(i int) bool { return p.Modules[i].End > addr })
+	if i < len(p.Modules) && p.Modules[i].Contains(addr) {
+		return p.Modules[i]
+	}
+	return nil
+}
+
+// Entry returns the program's entry point, or zero if it is not known.
+func (p *Process) Entry() mem.Addr { return p.Auxv[AuxEntry] }
+
+// Close releases the target and its files. No bytes read from either may be used afterwards.
+func (p *Process) Close() error {
+	var err error
+	if p.origin.Finder != nil {
+		err = p.origin.Finder.Close()
+	}
+	if p.Backend != nil {
+		err = errors.Join(err, p.Backend.Close())
+	}
+	return err
 }

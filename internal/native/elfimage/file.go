@@ -1,0 +1,161 @@
+package elfimage
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/hex"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"strings"
+
+	"github.com/ulikunitz/xz"
+
+	"corewalk/internal/mem"
+)
+
+// File is an ELF file in memory. It is safe for concurrent use.
+type File struct {
+	// Image is the file's layout as linked, with no bias.
+	Image
+	Data     []byte
+	sections []*Section
+}
+
+// Parse reads a file's headers. Damaged section headers cost only the sections.
+func Parse(data []byte) (*File, error) {
+	header, err := ParseHeader(data)
+	if err != nil {
+		return nil, err
+	}
+	if header.segmentCount > maxImageSegments {
+		return nil, fmt.Errorf("%d program headers are too many for an executable or library", header.segmentCount)
+	}
+	segments, err := header.Segments(data)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Image: Image{Header: header, Segments: segments}, Data: data}
+	for _, s := range sectionHeaders(data) {
+		f.sections = append(f.sections, f.newSection(s.SectionHeader))
+	}
+	return f, nil
+}
+
+func sectionHeaders(data []byte) (sections []*elf.Section) {
+	defer func() { _ = recover() }() // debug/elf is not hardened against bad input
+	if file, err := elf.NewFile(bytes.NewReader(data)); err == nil {
+		return file.Sections
+	}
+	return nil
+}
+
+// Section returns a section that has contents in this file, or nil. A nil File has none.
+func (f *File) Section(name string) *Section {
+	if f == nil {
+		return nil
+	}
+	for _, s := range f.sections {
+		if s.Name == name && s.Size > 0 {
+			return s
+		}
+	}
+	return nil
+}
+
+// BuildID returns the file's build id, or nil.
+func (f *File) BuildID() []byte {
+	for _, s := range f.Segments {
+		if notes, ok := slice(f.Data, s.Offset, s.FileSize); ok && s.Type == elf.PT_NOTE {
+			if id := f.buildID(notes, s.Align); id != nil {
+				return id
+			}
+		}
+	}
+	// In a separate debug file the program headers can describe the original's layout.
+	return f.buildID(f.Section(".note.gnu.build-id").Bytes(), 4)
+}
+
+// Fingerprint is the same for every copy of one build, stripped or not. It serves to find
+// candidates among many files, and proves nothing.
+func (im *Image) Fingerprint(buildID []byte) string {
+	if buildID != nil {
+		return hex.EncodeToString(buildID)
+	}
+	var text strings.Builder
+	for _, s := range im.Segments {
+		if s.Type == elf.PT_LOAD {
+			fmt.Fprintf(&text, "%v ", s.Range)
+		}
+	}
+	return text.String()
+}
+
+// Symbols returns the full symbol table, or nil if the file is stripped.
+func (f *File) Symbols() *Table { return f.table(f.Section(".symtab")) }
+
+func (f *File) table(s *Section) *Table {
+	if s == nil || uint64(s.link) >= uint64(len(f.sections)) {
+		return nil
+	}
+	return newTable(f.Header, s.Bytes(), f.sections[s.link].Bytes())
+}
+
+// DebugLink returns the name and checksum of the separate debug file, if the file names one.
+func (f *File) DebugLink() (name string, checksum uint32, ok bool) {
+	section := f.Section(".gnu_debuglink")
+	if section == nil {
+		return "", 0, false
+	}
+	c := mem.NewCursor(section.Bytes(), f.Order)
+	name = c.CString()
+	c.Bytes(-c.Pos() & 3)
+	checksum = c.U32()
+	return name, checksum, c.Err() == nil && name != ""
+}
+
+// Checksum returns the number by which a debug link identifies this file.
+func (f *File) Checksum() uint32 { return crc32.ChecksumIEEE(f.Data) }
+
+// DebugAltLink returns the path and build id of the file into which dwz moved shared DWARF.
+func (f *File) DebugAltLink() (path string, buildID []byte, ok bool) {
+	name, buildID, _ := bytes.Cut(f.Section(".gnu_debugaltlink").Bytes(), []byte{0})
+	return string(name), buildID, len(buildID) >= 2
+}
+
+// MiniDebugInfo returns the small debug file that Fedora and its relatives embed, or nil.
+func (f *File) MiniDebugInfo() *File {
+	section := f.Section(".gnu_debugdata")
+	if section == nil {
+		return nil
+	}
+	const largest = 256 << 20
+	reader, err := xz.NewReader(bytes.NewReader(section.Bytes()))
+	if err != nil {
+		return nil
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, largest))
+	if err != nil {
+		return nil
+	}
+	mini, _ := Parse(data)
+	return mini
+}
+
+// At returns the file's layout when its first byte is mapped at base.
+func (f *File) At(base mem.Addr) *Image {
+	image := f.Image
+	image.Bias = base.Sub(f.Base())
+	return &image
+}
+
+// Loaded returns the file's segments as they would lie in memory before any relocation.
+func (f *File) Loaded(bias mem.Offset) *mem.Memory {
+	image := mem.Image{}
+	for _, s := range f.Segments {
+		if data, ok := slice(f.Data, s.Offset, s.FileSize); ok && s.Type == elf.PT_LOAD {
+			image[s.Start.Add(bias)] = data
+		}
+	}
+	return &mem.Memory{Source: image, Order: f.Order, WordSize: f.WordSize()}
+}

@@ -1,0 +1,117 @@
+// Package core opens ELF core files, as the kernel, gdb and corewalk itself write them.
+package core
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/locate"
+	"corewalk/internal/mem"
+	"corewalk/internal/mem/filemap"
+	"corewalk/internal/native/elfimage"
+	"corewalk/internal/process"
+	"corewalk/internal/report"
+)
+
+// Limits on what a core may claim. Linux allows 65,530 mappings by default, and 4,194,304 threads at most.
+const (
+	MaxSegments = 1 << 22
+	MaxThreads  = 1 << 18
+)
+
+// Open opens the core file at path. For any other kind of file, the error says in one line what it is.
+func Open(path string, options process.Options) (*process.Process, error) {
+	file, err := mapTarget(path)
+	if err != nil {
+		return nil, err
+	}
+	p, err := load(file, options)
+	if err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return p, nil
+}
+
+// backend is a process.Backend whose threads stand still anyway.
+type backend struct {
+	file    *filemap.File
+	threads []process.Thread
+}
+
+func (b *backend) Pause(read func([]process.Thread) error) error {
+	return read(slices.Clone(b.threads))
+}
+
+func (b *backend) Close() error { return b.file.Close() }
+
+// load reads a core. Its errors continue a sentence that begins with the file's name.
+func load(file *filemap.File, options process.Options) (*process.Process, error) {
+	header, segments, err := readHeaders(file.Data)
+	if err != nil {
+		return nil, err
+	}
+	cpu, err := arch.ForMachine(header.Machine, header.Class, header.Order)
+	if err != nil {
+		return nil, fmt.Errorf("is a core that corewalk can't read: %w", err)
+	}
+	notes, err := readNotes(file.Data, &header, segments, cpu)
+	if err != nil {
+		return nil, err
+	}
+	p := &process.Process{
+		Kind: report.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Auxv: notes.auxv,
+		Gaps: notes.gaps, Backend: &backend{file, notes.threads},
+	}
+	layout := newLayout(file.Data, segments, notes.files)
+	p.Mappings, p.Gaps = layout.mappings, append(p.Gaps, layout.gaps()...)
+	held := newSource(layout.regions)
+	whole := newSource(layout.regions)
+	whole.fallback = p.ViewFile
+	p.Memory = &mem.Memory{Source: whole, Order: cpu.Order, WordSize: cpu.WordSize}
+	p.SetOrigin(process.Origin{
+		Held:    &mem.Memory{Source: held, Order: cpu.Order, WordSize: cpu.WordSize},
+		Finder:  locate.New(options),
+		Written: file.Info.ModTime(),
+	})
+	p.FindModules()
+	for _, i := range layout.undescribed {
+		p.GuessPermissions(&p.Mappings[i])
+	}
+	return p, nil
+}
+
+func readHeaders(data []byte) (elfimage.Header, []elfimage.Segment, error) {
+	header, err := elfimage.ParseHeader(data)
+	if errors.Is(err, elfimage.ErrNotELF) || err == nil && header.Type != elf.ET_CORE {
+		return header, nil, fmt.Errorf("is %s", describe(data))
+	}
+	var segments []elfimage.Segment
+	if err == nil {
+		segments, err = header.Segments(data)
+	}
+	switch {
+	case errors.Is(err, elfimage.ErrShort):
+		return header, nil, fmt.Errorf("is cut off after %s, inside its ELF headers: nothing of the process survives", byteCount(uint64(len(data))))
+	case err != nil:
+		return header, nil, fmt.Errorf("is damaged: %w", err)
+	case len(segments) > MaxSegments:
+		return header, nil, fmt.Errorf("has %d segments, more than the limit of %d", len(segments), MaxSegments)
+	}
+	return header, segments, nil
+}
+
+// byteCount spells a size for a message.
+func byteCount(size uint64) string {
+	switch {
+	case size >= 1e9:
+		return fmt.Sprintf("%.1f GB", float64(size)/1e9)
+	case size >= 1e6:
+		return fmt.Sprintf("%.1f MB", float64(size)/1e6)
+	default:
+		return fmt.Sprintf("%d bytes", size)
+	}
+}

@@ -1,0 +1,104 @@
+package process
+
+import (
+	"debug/elf"
+	"sync"
+
+	"corewalk/internal/locate"
+	"corewalk/internal/mem"
+)
+
+// File is a file of the target that is not a module, such as an assembly or its symbols.
+type File struct {
+	// Path is where the file was found on this machine.
+	Path string
+	// Data is read-only, and valid until the process is closed.
+	Data []byte
+}
+
+// dataFiles holds the files that a runtime has accepted, by their path in the target.
+type dataFiles struct {
+	mutex  sync.RWMutex
+	byPath map[string]*File
+}
+
+// OpenFile finds the regular file that the target knew as path: in a live process's own root, under
+// the sysroot, by name in the symbol folders, and at the old path. Accept judges each candidate's
+// identity and says how a wrong one differs; it must keep none of a refused candidate's bytes.
+//
+// From then on, Memory reads from this file the pages of it that a core left out. Until then they
+// fault with mem.FileMissing, since only the runtime can tell the right file from another.
+// The error matches fs.ErrNotExist, and lists the refused candidates.
+func (p *Process) OpenFile(path string, accept func(data []byte) error) (*File, error) {
+	query := locate.Query{Paths: []string{path}, Accept: func(file *locate.File) error { return accept(file.Data) }}
+	for _, mapping := range p.Mappings {
+		if mapping.Path == path {
+			query.Exact = p.handles(mapping)
+			break
+		}
+	}
+	found, err := p.origin.Finder.Find(query)
+	if err != nil {
+		return nil, err
+	}
+	file := &File{Path: found.Path, Data: found.Data}
+	p.files.mutex.Lock()
+	defer p.files.mutex.Unlock()
+	if p.files.byPath == nil {
+		p.files.byPath = map[string]*File{}
+	}
+	p.files.byPath[path] = file
+	return file, nil
+}
+
+func (p *Process) handles(mapping Mapping) []string {
+	if p.origin.Handles == nil {
+		return nil
+	}
+	return p.origin.Handles(mapping)
+}
+
+// ViewFile answers a read that a core could not, from the file mapped there. The fault is the core's own.
+func (p *Process) ViewFile(fault *mem.Fault, size int) ([]byte, error) {
+	addr := fault.Addr
+	mapping, ok := p.MappingAt(addr)
+	if !ok || mapping.Path == "" || !mapping.Read {
+		return nil, fault
+	}
+	fault.File = mapping.Path
+	data, constant := p.mappedFile(mapping, addr)
+	// A core saves the pages that the process changed, so a file can't stand in for those that were cut off.
+	if fault.Reason == mem.CutOff && !constant {
+		return nil, fault
+	}
+	if data == nil {
+		if fault.Reason != mem.CutOff {
+			fault.Reason = mem.FileMissing
+		}
+		return nil, fault
+	}
+	offset := uint64(mapping.FileOffset) + uint64(addr-mapping.Start)
+	if offset >= uint64(len(data)) {
+		return nil, fault
+	}
+	data = data[offset:]
+	return data[:min(uint64(size), uint64(len(data)), uint64(min(mapping.End, fault.Resume)-addr))], nil
+}
+
+// mappedFile returns the identified file of a mapping, if any, and whether the process can't have changed it at addr.
+func (p *Process) mappedFile(mapping Mapping, addr mem.Addr) (data []byte, constant bool) {
+	if m := p.ModuleAt(addr); m != nil && m.Path == mapping.Path {
+		file := m.binary().elf
+		if file == nil {
+			return nil, false
+		}
+		segment, ok := m.image.SegmentAt(addr)
+		return file.Data, ok && segment.Flags&elf.PF_W == 0 && !mapping.Write
+	}
+	p.files.mutex.RLock()
+	defer p.files.mutex.RUnlock()
+	if file := p.files.byPath[mapping.Path]; file != nil {
+		return file.Data, !mapping.Write
+	}
+	return nil, false
+}

@@ -1,0 +1,240 @@
+package process
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path"
+
+	"corewalk/internal/locate"
+	"corewalk/internal/mem"
+	"corewalk/internal/native/elfimage"
+)
+
+// debugRoot is where distributions install separate debug files.
+const debugRoot = "/usr/lib/debug"
+
+// Proof says how a file was shown to be a module's.
+type Proof string
+
+// The kinds of proof.
+const (
+	ProofBuildID  Proof = "build id"
+	ProofInode    Proof = "inode"
+	ProofContents Proof = "contents"
+	// ProofLayout is all that is left when a truncated core has lost every page of the module.
+	ProofLayout Proof = "layout"
+)
+
+// ModuleStatus says what there is of a module.
+type ModuleStatus struct {
+	// File is the module's file on this machine, and Proof how it was identified.
+	File  string
+	Proof Proof
+	// Missing says why File is empty. It is nil for the vDSO, which has no file.
+	Missing error
+	// InTarget says that the target itself holds the code, unwind tables and exported names.
+	InTarget bool
+	Symbols  SymbolSource
+	// DebugFile is the file with the DWARF, if any. It may be File.
+	DebugFile string
+}
+
+// Status looks for all of the module's files, and says what was found.
+func (m *Module) Status() ModuleStatus {
+	binary := m.binary()
+	status := ModuleStatus{File: binary.path, Proof: binary.proof, Missing: binary.err, InTarget: m.InTarget(), Symbols: SymbolsNone}
+	if tables := m.tables(); len(tables) > 0 {
+		status.Symbols = tables[0].source
+	}
+	if m.DWARF() != nil {
+		status.DebugFile = m.debug().path
+	}
+	return status
+}
+
+// Missing says why the module's code and constants can't be read. It is nil if the target holds
+// them or the file was found.
+func (m *Module) Missing() error {
+	if m.InTarget() {
+		return nil
+	}
+	return m.binary().err
+}
+
+// InTarget reports whether the target itself holds the module's read-only segments.
+func (m *Module) InTarget() bool {
+	if m.image == nil {
+		return false
+	}
+	for _, s := range m.image.Segments {
+		if s.Type == elf.PT_LOAD && s.Flags&elf.PF_W == 0 && s.Size() > 0 {
+			if _, err := m.process.origin.Held.Source.View(m.image.Placed(s).End-1, 1); err != nil {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// foundFile is the outcome of a search for an ELF file.
+type foundFile struct {
+	elf   *elfimage.File
+	path  string
+	proof Proof
+	err   error
+}
+
+func (m *Module) find(query locate.Query, judge func(*locate.File, *elfimage.File) (Proof, error)) foundFile {
+	var found foundFile
+	query.Accept = func(candidate *locate.File) (err error) {
+		if found.elf, err = elfimage.Parse(candidate.Data); err == nil {
+			found.proof, err = judge(candidate, found.elf)
+		}
+		return err
+	}
+	file, err := m.process.origin.Finder.Find(query)
+	if err != nil {
+		return foundFile{err: err}
+	}
+	found.path = file.Path
+	return found
+}
+
+func (m *Module) findBinary() foundFile {
+	if m.Path == VDSOName {
+		return foundFile{}
+	}
+	query := locate.Query{Paths: []string{m.Path}, Exact: m.process.handles(m.mappings[0])}
+	if m.image != nil {
+		query.Fingerprint = m.image.Fingerprint(m.buildID)
+	}
+	return m.find(query, m.judgeBinary)
+}
+
+func (m *Module) judgeBinary(candidate *locate.File, file *elfimage.File) (Proof, error) {
+	origin := &m.process.origin
+	if origin.IsMapped != nil && origin.IsMapped(m.mappings[0], candidate) {
+		return ProofInode, nil
+	}
+	if file.WordSize() != m.process.CPU.WordSize || file.Order != m.process.CPU.Order {
+		return "", errors.New("it is for another CPU")
+	}
+	if m.buildID != nil {
+		if err := sameBuildID(file, m.buildID); err != nil {
+			return "", err
+		}
+		return ProofBuildID, m.checkWhole(file)
+	}
+	if err := m.checkLayout(file); err != nil {
+		return "", fmt.Errorf("another build: %w", err)
+	}
+	switch err := file.Verify(origin.Held, m.Start); {
+	case err == nil:
+		return ProofContents, nil
+	case !errors.Is(err, elfimage.ErrNoEvidence):
+		return "", fmt.Errorf("another build: %w", err)
+	case !candidate.Offered && (m.mappings[0].Deleted || candidate.Changed().After(origin.Written)):
+		return "", errors.New("it is newer than the core, which holds none of its pages to compare")
+	default:
+		return ProofLayout, nil
+	}
+}
+
+func sameBuildID(file *elfimage.File, want []byte) error {
+	switch id := file.BuildID(); {
+	case id == nil:
+		return errors.New("another build: it has no build id")
+	case !bytes.Equal(id, want):
+		return fmt.Errorf("another build: its build id is %x, not %x", id, want)
+	}
+	return nil
+}
+
+// checkWhole refuses a truncated copy, and a separate debug file, which has the same build id.
+func (m *Module) checkWhole(file *elfimage.File) error {
+	loaded := file.Loaded(m.Bias)
+	for _, s := range m.image.Segments {
+		if s.Type == elf.PT_LOAD && s.FileSize > 0 {
+			if _, err := loaded.Bytes(m.image.Placed(s).Start+mem.Addr(s.FileSize)-1, 1); err != nil {
+				return errors.New("it is truncated, or holds only debug information")
+			}
+		}
+	}
+	return nil
+}
+
+// checkLayout compares a file's segments with the mappings that were made from the real one.
+func (m *Module) checkLayout(file *elfimage.File) error {
+	image := file.At(m.Start)
+	page := max(m.process.Auxv[AuxPageSize].Sub(0), 4096)
+	var end mem.Addr
+	for _, s := range image.Segments {
+		if s.Type != elf.PT_LOAD || s.FileSize == 0 {
+			continue
+		}
+		start := image.Placed(s).Start
+		end = start + mem.Addr(s.FileSize)
+		for _, addr := range [...]mem.Addr{start, end - 1} {
+			mapping, _ := m.process.MappingAt(addr)
+			if mapping.Path == m.Path && uint64(mapping.FileOffset)+uint64(addr-mapping.Start) != s.Offset+uint64(addr-start) {
+				return errors.New("its segments lie at other offsets")
+			}
+		}
+	}
+	if m.mappings[0].Size() > 0 && end.AlignUp(page) != m.mappings[len(m.mappings)-1].End && m.image == nil {
+		return errors.New("its segments have other sizes")
+	}
+	return nil
+}
+
+// findDebug returns the file with the richest debug information, which may be the binary itself.
+func (m *Module) findDebug() foundFile {
+	binary := m.binary()
+	if hasDWARF(binary.elf) {
+		return binary
+	}
+	var query locate.Query
+	if m.buildID != nil {
+		query.Paths, query.Fingerprint = []string{buildIDPath(m.buildID)}, m.BuildID()
+	}
+	name, checksum, linked := binary.elf.DebugLink()
+	if linked {
+		name, folder := path.Base(name), path.Dir(m.Path)
+		query.Paths = append(query.Paths, path.Join(folder, name), path.Join(folder, ".debug", name), path.Join(debugRoot, folder, name))
+		query.Exact = []string{path.Join(path.Dir(binary.path), name)}
+	}
+	if len(query.Paths) == 0 {
+		return foundFile{}
+	}
+	return m.find(query, func(_ *locate.File, file *elfimage.File) (Proof, error) {
+		switch {
+		case !hasDWARF(file) && (file.Symbols() == nil || binary.elf.Symbols() != nil):
+			return "", errors.New("it holds no debug information")
+		case m.buildID != nil && file.BuildID() != nil:
+			return ProofBuildID, sameBuildID(file, m.buildID)
+		case !linked || file.Checksum() != checksum:
+			return "", errors.New("another build: its checksum differs")
+		}
+		return ProofContents, nil
+	})
+}
+
+func (m *Module) findDebugAlt() foundFile {
+	debug := m.debug()
+	name, id, ok := debug.elf.DebugAltLink()
+	if !ok {
+		return foundFile{}
+	}
+	query := locate.Query{Paths: []string{name, buildIDPath(id)}, Fingerprint: hex.EncodeToString(id)}
+	if !path.IsAbs(name) {
+		query.Exact = []string{path.Dir(debug.path) + "/" + name}
+	}
+	return m.find(query, func(_ *locate.File, file *elfimage.File) (Proof, error) { return ProofBuildID, sameBuildID(file, id) })
+}
+
+func buildIDPath(id []byte) string {
+	return fmt.Sprintf("%s/.build-id/%x/%x.debug", debugRoot, id[:1], id[1:])
+}

@@ -18,8 +18,8 @@ type Process struct {
 	// PID is the id by which the user knows the process. OwnPID is the one by which it knows itself,
 	// which differs for a live process in a container.
 	PID, OwnPID int
-	OS   string
-	CPU  *arch.CPU
+	OS          string
+	CPU         *arch.CPU
 	// Memory reads mapped files where a core left their pages out.
 	Memory *mem.Memory
 	// Mappings and Modules are sorted by address.

@@ -35,7 +35,11 @@ type Thread struct {
 	Address Addr `json:"address,omitempty"`
 	// Complete says that the walk reached the thread's first frame.
 	Complete bool `json:"complete"`
-	// Frames lists the youngest frame first.
+	// Problem says why it did not.
+	Problem string `json:"problem,omitempty"`
+	// CPUPercent is the share of one CPU that a live thread used while triage watched it.
+	CPUPercent float64 `json:"cpu_percent,omitempty"`
+	// Frames lists the youngest frame first. Threads with equal stacks may share it: copy before changing.
 	Frames []Frame `json:"frames"`
 }
 
@@ -97,6 +101,8 @@ type Frame struct {
 	Signal       string  `json:"signal,omitempty"`
 	SignalNumber int     `json:"signal_number,omitempty"`
 	FoundBy      FoundBy `json:"found_by"`
+	// AtFault marks the frame that a crash is blamed on. Younger frames only raised or reported it.
+	AtFault bool `json:"at_fault,omitempty"`
 	// Locals are present only when asked for.
 	Locals []Variable `json:"locals,omitempty"`
 }

@@ -14,6 +14,7 @@ const (
 	CauseAssertion     Cause = "assertion" // a failed check or fatal error in the runtime or a library
 	CauseOutOfMemory   Cause = "out_of_memory"
 	CauseException     Cause = "unhandled_exception"
+	CauseSignal        Cause = "signal" // any other fatal signal from the process itself, or for a limit that it broke
 )
 
 // Crash is the first thing that went wrong in a process.

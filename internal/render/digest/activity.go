@@ -1,0 +1,102 @@
+package digest
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/report"
+)
+
+// Activity is what a thread was doing, as far as its state and its youngest frames tell.
+type Activity uint8
+
+// The activities, from the one that most deserves a look.
+const (
+	Running Activity = iota
+	Blocked          // on a lock
+	Waiting          // for a signal, time or input
+	Unknown
+)
+
+// ActivityOf tells what a thread was doing. A runtime counts a thread in a system call as running.
+func ActivityOf(thread *report.Thread) Activity {
+	switch thread.State { //nolint:exhaustive // for the others, the frames decide
+	case report.StateBlocked:
+		return Blocked
+	case report.StateWaiting, report.StateTimedWaiting, report.StateNew, report.StateTerminated:
+		return Waiting
+	}
+	if len(thread.Frames) == 0 {
+		return Unknown
+	}
+	for i := range thread.Frames {
+		frame := &thread.Frames[i]
+		switch name := strings.TrimLeft(frame.Function, "_"); {
+		case frame.Kind != report.FrameNative:
+			return Running
+		case hasPrefix(name, "lll_lock_wait", "GI___lll_lock_wait", "pthread_mutex_lock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
+			return Blocked
+		case isWaitingCall(name):
+			return Waiting
+		case !frame.InSystemLibrary():
+			return Running
+		}
+	}
+	return Running
+}
+
+func isWaitingCall(name string) bool {
+	switch strings.TrimPrefix(name, "libc_") {
+	case "read", "readv", "recv", "recvfrom", "recvmsg", "accept", "accept4", "connect", "pause", "sleep", "usleep",
+		"poll", "ppoll", "select", "pselect", "wait4", "waitid", "waitpid", "sigsuspend", "sigwait", "sigtimedwait",
+		"sigwaitinfo", "nanosleep", "clock_nanosleep", "syscall", "pthread_join", "pthread_barrier_wait":
+		return true
+	}
+	return hasPrefix(name, "pthread_cond_wait", "pthread_cond_timedwait", "pthread_cond_clockwait", "pthread_clockjoin",
+		"sem_wait", "sem_timedwait", "sem_clockwait", "new_sem_wait", "epoll_", "lwp_park", "GI___clock_nanosleep",
+		"GI___libc_read", "GI___poll", "GI___sigsuspend", "futex_abstimed_wait")
+}
+
+func hasPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// Whereabouts picks the frames that say best where a thread is: the youngest of the program's own, and the
+// library function which that one called. Either may be nil.
+func Whereabouts(thread *report.Thread) (library, own *report.Frame) {
+	managed := slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return f.Managed() })
+	var telling *report.Frame
+	for i := range thread.Frames {
+		frame := &thread.Frames[i]
+		if managed && !frame.Managed() || frame.Kind == report.FrameSignal || frame.Kind == report.FrameStub {
+			continue
+		}
+		if !inLibrary(frame) {
+			return library, frame
+		}
+		if library = frame; telling == nil && !isPlumbing(frame) {
+			telling = frame
+		}
+	}
+	return telling, nil
+}
+
+func inLibrary(f *report.Frame) bool {
+	return f.InSystemLibrary() || f.Managed() && hasPrefix(f.Class, "java.", "javax.", "jdk.", "sun.", "com.sun.", "System.", "Mono.")
+}
+
+// isPlumbing reports whether a library frame is common to all waits, and so tells none from another.
+func isPlumbing(f *report.Frame) bool {
+	return f.Function == "" || f.Managed() && (f.NativeMethod || hasPrefix(f.Class,
+		"java.lang.Object", "java.lang.VirtualThread", "java.lang.System$", "java.util.concurrent.locks.", "jdk.internal.misc.", "jdk.internal.vm.") ||
+		strings.HasSuffix(f.Function, "anagedBlock"))
+}
+
+// ShortName returns a frame's name without its package or namespace.
+func ShortName(f *report.Frame) string {
+	if f.Class == "" || f.Function == "" {
+		return f.Name()
+	}
+	outer, _, _ := strings.Cut(f.Class, "<") // generic arguments have dots of their own
+	return f.Class[strings.LastIndexByte(outer, '.')+1:] + "." + f.Function
+}

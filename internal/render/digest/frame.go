@@ -1,0 +1,78 @@
+package digest
+
+import (
+	"fmt"
+
+	"corewalk/internal/report"
+)
+
+// FullName returns a frame's name for a stack listing, which for a managed method may have its parameter types.
+func FullName(f *report.Frame) string {
+	if f.Managed() && f.Signature != "" {
+		return f.Signature
+	}
+	return f.Name()
+}
+
+// Place says where in its source, or else where in its code, a managed frame stands.
+func Place(f *report.Frame) string {
+	switch {
+	case f.NativeMethod:
+		return "native method"
+	case f.File != "":
+		return f.Source()
+	case f.Offset != nil && f.Module != "":
+		return fmt.Sprintf("%s +%#x", f.Module, *f.Offset)
+	case f.Offset != nil:
+		return fmt.Sprintf("+%#x", *f.Offset)
+	default:
+		return f.Module
+	}
+}
+
+// Remarks lists how far to trust a frame, and with tiers set, how it was compiled.
+func Remarks(f *report.Frame, tiers bool) []string {
+	var remarks []string
+	add := func(applies bool, remark string) {
+		if applies {
+			remarks = append(remarks, remark)
+		}
+	}
+	add(f.Inlined && (tiers || !f.Managed()), "inlined")
+	if tiers && !f.NativeMethod {
+		add(!f.Inlined && f.Compiler != "", f.Compiler)
+		add(!f.Inlined && f.Kind == report.FrameAOT, "AOT")
+		add(!f.Inlined && f.OSR, "OSR")
+		add(!f.Inlined && f.Deoptimized, "deoptimized")
+	}
+	add(f.Approximate, "nearest line")
+	return remarks
+}
+
+// State says in plain words what a thread was doing, or nothing if that is not known.
+func State(thread *report.Thread) string {
+	switch activity := ActivityOf(thread); {
+	case thread.State == report.StateNew:
+		return "not started"
+	case thread.State == report.StateTerminated:
+		return "ended"
+	case thread.FrameAtFault() >= 0:
+		return "crashed"
+	case thread.State == report.StateTimedWaiting:
+		return "waiting with a timeout"
+	case activity == Blocked:
+		return "blocked"
+	case activity == Waiting && thread.State == report.StateNative && !thread.Internal && thread.ID != 0:
+		return "waiting in native code"
+	case activity == Waiting:
+		return "waiting"
+	case activity == Unknown:
+		return ""
+	case thread.State == report.StateNative && thread.ID != 0:
+		return "in native code"
+	case thread.State == report.StateRuntime && thread.ID != 0:
+		return "in the runtime"
+	default:
+		return "running"
+	}
+}

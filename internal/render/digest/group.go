@@ -1,0 +1,169 @@
+// Package digest makes many threads and deep stacks short enough to read, in the same way for every format.
+package digest
+
+import (
+	"encoding/binary"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"corewalk/internal/report"
+)
+
+// Group is threads in one state whose stacks read the same.
+type Group struct {
+	Threads []*report.Thread
+	// MixedTiers says that the threads run the same methods, but not all as the same compiled code.
+	MixedTiers bool
+}
+
+// First returns the thread that stands for the group.
+func (g *Group) First() *report.Thread { return g.Threads[0] }
+
+// place is what a reader compares of two frames.
+type place struct {
+	class, function, signature, module, file, signal string
+	line                                             int
+	unnamed                                          report.Addr
+}
+
+// places numbers the places that it has seen.
+type places map[place]int32
+
+func (seen places) number(f *report.Frame) int32 {
+	at := place{class: f.Class, function: f.Function, signature: f.Signature, module: f.Module, file: f.File, signal: f.Signal, line: f.Line}
+	if f.Function == "" {
+		at.unnamed = f.PC
+	}
+	number, ok := seen[at]
+	if !ok {
+		number = int32(len(seen))
+		seen[at] = number
+	}
+	return number
+}
+
+// hasOwnValues reports whether a frame shows something that another run of the same code would not.
+func hasOwnValues(f *report.Frame) bool { return f.AtFault || len(f.Locals) > 0 }
+
+// stackKey returns equal keys for stacks that read the same, and none for a stack that must stand alone.
+func (seen places) stackKey(frames []report.Frame) string {
+	key := make([]byte, 1, 1+4*len(frames))
+	for i := range frames {
+		if hasOwnValues(&frames[i]) {
+			return ""
+		}
+		key = binary.LittleEndian.AppendUint32(key, uint32(seen.number(&frames[i])))
+	}
+	return string(key)
+}
+
+// Identity tells slices of frames apart without reading them. Threads with equal stacks often share one.
+type Identity struct {
+	first  *report.Frame
+	length int
+}
+
+// IdentityOf returns the identity of a slice of frames.
+func IdentityOf(frames []report.Frame) Identity {
+	if len(frames) == 0 {
+		return Identity{}
+	}
+	return Identity{&frames[0], len(frames)}
+}
+
+// Groups sorts threads into groups, which come in the order of their first threads.
+func Groups(threads []report.Thread) []*Group {
+	type groupKey struct {
+		stack, problem    string
+		state             report.ThreadState
+		virtual, internal bool
+	}
+	var groups []*Group
+	seen, stackKeys, byKey := places{}, map[Identity]string{}, map[groupKey]*Group{}
+	for i := range threads {
+		thread := &threads[i]
+		stack, ok := stackKeys[IdentityOf(thread.Frames)]
+		if !ok {
+			stack = seen.stackKey(thread.Frames)
+			stackKeys[IdentityOf(thread.Frames)] = stack
+		}
+		key := groupKey{stack, thread.Problem, thread.State, thread.Virtual, thread.Internal}
+		group := byKey[key]
+		if group == nil || stack == "" {
+			group = &Group{}
+			groups, byKey[key] = append(groups, group), group
+		}
+		group.Threads = append(group.Threads, thread)
+		group.MixedTiers = group.MixedTiers || !sameTiers(group.First().Frames, thread.Frames)
+	}
+	return groups
+}
+
+func sameTiers(a, b []report.Frame) bool {
+	if IdentityOf(a) == IdentityOf(b) {
+		return true
+	}
+	for i := range a {
+		if a[i].Kind != b[i].Kind || a[i].Compiler != b[i].Compiler || a[i].Inlined != b[i].Inlined {
+			return false
+		}
+	}
+	return true
+}
+
+// Names sums up the names of threads, such as `"worker-*", "main"`. It is empty if none has a name.
+func Names(threads []*report.Thread) string {
+	const most = 3
+	var shapes []string
+	patterns := map[string][]string{}
+	for _, thread := range threads {
+		if thread.Name == "" {
+			continue
+		}
+		parts := splitNumbers(thread.Name)
+		shape := shapeOf(parts)
+		pattern, ok := patterns[shape]
+		if !ok {
+			shapes, patterns[shape] = append(shapes, shape), parts
+		}
+		for i := range pattern {
+			if pattern[i] != parts[i] {
+				pattern[i] = "*"
+			}
+		}
+	}
+	var names []string
+	for _, shape := range shapes[:min(len(shapes), most)] {
+		names = append(names, `"`+strings.Join(patterns[shape], "")+`"`)
+	}
+	if len(shapes) > most {
+		return strings.Join(names, ", ") + " and " + strconv.Itoa(len(shapes)-most) + " more"
+	}
+	return strings.Join(names, ", ")
+}
+
+// splitNumbers cuts a name into text and numbers by turns. The first part is text, even if empty.
+func splitNumbers(name string) []string {
+	var parts []string
+	for number := false; name != ""; number = !number {
+		end := strings.IndexFunc(name, func(r rune) bool { return (r < utf8.RuneSelf && unicode.IsDigit(r)) != number })
+		if end < 0 {
+			end = len(name)
+		}
+		parts, name = append(parts, name[:end]), name[end:]
+	}
+	return parts
+}
+
+func shapeOf(parts []string) string {
+	var shape strings.Builder
+	for i, part := range parts {
+		if i%2 == 1 {
+			part = "0"
+		}
+		shape.WriteString(part)
+	}
+	return shape.String()
+}

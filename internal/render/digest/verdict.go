@@ -1,0 +1,92 @@
+package digest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"corewalk/internal/report"
+)
+
+// Headline returns the word or two that lead a verdict's summary.
+func Headline(kind report.VerdictKind) string {
+	switch kind {
+	case report.VerdictCrash:
+		return "Crashed"
+	case report.VerdictDeadlock:
+		return "Deadlock"
+	case report.VerdictStall:
+		return "Stalled"
+	case report.VerdictNone:
+		return "No crash"
+	default:
+		return "No verdict"
+	}
+}
+
+// Fault describes the signal of a crash, such as "SIGSEGV, write to 0x10 (a null pointer plus 16)".
+func Fault(answer *report.Triage) string {
+	verdict := &answer.Verdict
+	if verdict.Kind != report.VerdictCrash || verdict.Signal == "" {
+		return ""
+	}
+	words := verdict.Signal
+	if address := verdict.Address; address != nil {
+		switch verdict.Access {
+		case "read":
+			words += ", read of "
+		case "write":
+			words += ", write to "
+		case "execute":
+			words += ", jump to "
+		default:
+			words += " at "
+		}
+		words += address.String()
+		if verdict.Cause == "null_pointer" && *address != 0 {
+			words += fmt.Sprintf(" (a null pointer plus %d)", uint64(*address))
+		}
+	}
+	return words + layerAtFault(answer)
+}
+
+func layerAtFault(answer *report.Triage) string {
+	language := Language(answer.Target.Runtime)
+	for i := range answer.Threads {
+		thread := &answer.Threads[i]
+		fault := thread.FrameAtFault()
+		switch {
+		case fault < 0:
+		case thread.Frames[fault].Managed():
+			return " in " + language + " code"
+		case thread.Frames[fault].Kind == report.FrameNative &&
+			slices.ContainsFunc(thread.Frames[fault:], func(f report.Frame) bool { return f.Managed() }):
+			return " in native code called from " + strings.Replace(language, "managed", "managed code", 1)
+		}
+	}
+	return ""
+}
+
+// Language returns the word for a runtime's own kind of code.
+func Language(runtime *report.Runtime) string {
+	if runtime != nil && runtime.Name == "hotspot" {
+		return "Java"
+	}
+	return "managed"
+}
+
+// Duration spells an uptime with its two largest units.
+func Duration(seconds float64) string {
+	const day = 24 * time.Hour
+	switch d := time.Duration(seconds * float64(time.Second)); {
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", seconds)
+	case d < time.Hour:
+		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+	case d < day:
+		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+	default:
+		return fmt.Sprintf("%d d %d h", d/day, d%day/time.Hour)
+	}
+}

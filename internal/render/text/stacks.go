@@ -1,0 +1,102 @@
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/render/digest"
+	"corewalk/internal/report"
+)
+
+// Stacks prints every thread. Threads whose stacks read the same are printed once.
+func (p *Printer) Stacks(answer *report.Stacks) {
+	p.target(answer.Target, counted(len(answer.Threads), "thread"))
+	groups := digest.Groups(answer.Threads)
+	digest.SortByInterest(groups)
+	for _, group := range groups {
+		p.group(group, stackView{})
+	}
+}
+
+// target prints the first line of an answer, such as "HotSpot 21.0.10 on linux/amd64, pid 4711, 23 threads".
+func (p *Printer) target(target report.Target, more ...string) {
+	facts := append([]string{fmt.Sprintf(" on %s/%s", target.OS, target.Arch), fmt.Sprintf("pid %d", target.PID)}, more...)
+	if target.Kind == report.TargetProcess {
+		facts[1] = "live " + facts[1]
+	}
+	p.line(strong.of(target.Title()), plain.of(strings.Join(facts, ", ")))
+}
+
+// group prints a heading that names the threads, and their stack.
+func (p *Printer) group(group *digest.Group, view stackView) {
+	first := group.First()
+	p.paragraph()
+	if len(group.Threads) == 1 {
+		p.line(strong.of(first.Label()), plain.of(threadIDs(first)+threadFacts(first)))
+	} else {
+		p.line(strong.of(groupTitle(group.Threads)), plain.of(threadFacts(&report.Thread{
+			ID: first.ID, State: first.State, Internal: first.Internal, Frames: first.Frames})), faint.of(groupIDs(group.Threads)))
+	}
+	view.noTiers = group.MixedTiers
+	p.stack(first, view)
+}
+
+// threadIDs returns the ids that a thread's label does not show.
+func threadIDs(thread *report.Thread) string {
+	var ids string
+	if thread.Name != "" && thread.ID != 0 {
+		ids = fmt.Sprintf(" #%d", thread.ID)
+	}
+	if thread.TID != 0 && (thread.Name != "" || thread.ID != 0) {
+		ids += fmt.Sprintf(" (tid %d)", thread.TID)
+	}
+	return ids
+}
+
+func threadFacts(thread *report.Thread) string {
+	var facts string
+	if thread.Virtual {
+		facts += ", virtual"
+	} else if thread.Daemon {
+		facts += ", daemon"
+	}
+	if state := digest.State(thread); state != "" {
+		facts += ", " + state
+	}
+	if thread.CPUPercent > 0 {
+		facts += fmt.Sprintf(", %.0f%% CPU", thread.CPUPercent)
+	}
+	return facts
+}
+
+func groupTitle(threads []*report.Thread) string {
+	if len(threads) == 1 {
+		return threads[0].Label()
+	}
+	noun := "thread"
+	if threads[0].Virtual {
+		noun = "virtual thread"
+	}
+	return strings.TrimSpace(counted(len(threads), noun) + " " + digest.Names(threads))
+}
+
+// groupIDs lists enough ids to go on with --thread.
+func groupIDs(threads []*report.Thread) string {
+	const most = 4
+	var ids []string
+	for _, thread := range threads[:min(len(threads), most)] {
+		if thread.TID != 0 {
+			ids = append(ids, strconv.Itoa(thread.TID))
+		} else {
+			ids = append(ids, fmt.Sprintf("#%d", thread.ID))
+		}
+	}
+	if len(threads) > most {
+		ids = append(ids, "…")
+	}
+	if threads[0].TID == 0 {
+		return " (" + strings.Join(ids, ", ") + ")"
+	}
+	return " (tids " + strings.Join(ids, ", ") + ")"
+}

@@ -1,0 +1,212 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"corewalk/internal/render/digest"
+	"corewalk/internal/report"
+)
+
+// Triage fits on a screen or two. These bound what it shows; the stacks command has the rest.
+const (
+	mostRowsAtFault  = 60
+	mostRowsOfOthers = 16
+	mostBusyThreads  = 5
+	mostOtherStacks  = 4
+	mostSummaryLines = 12
+	// busyPercent is the share of a CPU from which a thread's whole stack is of interest.
+	busyPercent = 10
+)
+
+// Triage prints the verdict, the threads that matter in full, and a line for each group of the rest.
+// The operand is the target as the user typed it, for the command that shows more.
+func (p *Printer) Triage(answer *report.Triage, operand string) {
+	p.target(answer.Target, counted(len(answer.Threads), "thread"))
+	p.program(answer.Program)
+	p.verdict(answer)
+
+	var rest []report.Thread
+	for i := range answer.Threads {
+		if thread := &answer.Threads[i]; isCulprit(answer, thread) {
+			p.group(&digest.Group{Threads: []*report.Thread{thread}}, stackView{foldHandler: true, skipWaiting: true, most: mostRowsAtFault})
+		} else {
+			rest = append(rest, *thread)
+		}
+	}
+	p.busyThreads(answer.Threads)
+	groups := digest.Groups(rest)
+	digest.SortByInterest(groups)
+	if len(rest) == len(answer.Threads) {
+		groups = p.likelyThreads(groups, answer.Target.PID)
+	}
+	p.otherThreads(groups, answer.Target.Runtime)
+	p.paragraph()
+	p.line(faint.of("Every thread in full: corewalk stacks " + operand))
+}
+
+// isCulprit reports whether the verdict is about the thread.
+func isCulprit(answer *report.Triage, thread *report.Thread) bool {
+	return thread.TID != 0 && thread.TID == answer.Verdict.TID
+}
+
+func (p *Printer) program(program *report.Program) {
+	if program == nil {
+		return
+	}
+	var facts []string
+	if program.Main != "" {
+		facts = append(facts, program.Main)
+	}
+	if program.UptimeSeconds > 0 {
+		facts = append(facts, "up "+digest.Duration(program.UptimeSeconds))
+	}
+	if program.Collector != "" {
+		facts = append(facts, program.Collector+" collector")
+	}
+	if heap := program.Heap; heap != nil && heap.Max > 0 {
+		facts = append(facts, fmt.Sprintf("heap %s of %s (%.0f%%)", byteSize(heap.Used), byteSize(heap.Max), 100*float64(heap.Used)/float64(heap.Max)))
+	} else if heap != nil {
+		facts = append(facts, "heap "+byteSize(heap.Used))
+	}
+	if len(facts) > 0 {
+		p.line(plain.of(strings.Join(facts, ", ")))
+	}
+	if len(program.Flags) > 0 {
+		p.line(faint.of(strings.Join(program.Flags, " ")))
+	}
+}
+
+func (p *Printer) verdict(answer *report.Triage) {
+	verdict, tone := &answer.Verdict, alarm
+	switch verdict.Kind { //nolint:exhaustive // the rest are alarming
+	case report.VerdictNone:
+		tone = good
+	case report.VerdictUnknown:
+		tone = warning
+	}
+	p.paragraph()
+	p.line(tone.of(digest.Headline(verdict.Kind)+": "), strong.of(verdict.Summary))
+	if fault := digest.Fault(answer); fault != "" {
+		p.line(plain.of("  " + fault))
+	}
+	for line := range strings.Lines(verdict.Assertion) {
+		p.line(warning.of("  " + strings.TrimRight(line, "\r\n")))
+	}
+}
+
+func (p *Printer) busyThreads(threads []report.Thread) {
+	var busy []*report.Thread
+	for i := range threads {
+		if threads[i].CPUPercent > 0 {
+			busy = append(busy, &threads[i])
+		}
+	}
+	if len(busy) == 0 {
+		return
+	}
+	slices.SortStableFunc(busy, func(a, b *report.Thread) int { return cmp.Compare(b.CPUPercent, a.CPUPercent) })
+	rows := table{indent: "  ", right: map[int]bool{0: true}, widest: widestName}
+	for _, thread := range busy[:min(len(busy), mostBusyThreads)] {
+		rows.row(strong.f("%.0f%%", thread.CPUPercent), plain.of(thread.Label()+threadIDs(thread)), plain.of(whereabouts(thread)))
+	}
+	p.paragraph()
+	p.line(strong.of("Using the most CPU now"))
+	p.table(&rows)
+}
+
+// likelyThreads stands in for a culprit where there is none. It prints the stacks that most often
+// explain a hang, and returns the other groups.
+func (p *Printer) likelyThreads(groups []*digest.Group, pid int) (others []*digest.Group) {
+	busiest := func(group *digest.Group) (percent float64) {
+		for _, thread := range group.Threads {
+			percent = max(percent, thread.CPUPercent)
+		}
+		return percent
+	}
+	slices.SortStableFunc(groups, func(a, b *digest.Group) int {
+		return cmp.Compare(int(busiest(b)/busyPercent), int(busiest(a)/busyPercent))
+	})
+	shown := 0
+	for _, group := range groups {
+		first := group.First()
+		active := busiest(group) >= busyPercent || !first.Internal && digest.ActivityOf(first) <= digest.Blocked
+		main := !first.Internal && (first.Name == "main" || first.TID == pid && !hasThread(groups, "main"))
+		if main || active && shown < mostOtherStacks {
+			p.group(group, stackView{skipWaiting: true, most: mostRowsOfOthers})
+			shown++
+		} else {
+			others = append(others, group)
+		}
+	}
+	return others
+}
+
+func hasThread(groups []*digest.Group, name string) bool {
+	return slices.ContainsFunc(groups, func(group *digest.Group) bool { return group.First().Name == name })
+}
+
+// otherThreads prints a line for each place at which threads stand, and one for the runtime's idle threads.
+func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) {
+	var doings []string
+	idle, byDoing := 0, map[string][]*report.Thread{}
+	for _, group := range groups {
+		first := group.First()
+		if first.Internal && digest.ActivityOf(first) == digest.Waiting {
+			idle += len(group.Threads)
+			continue
+		}
+		state, _, _ := strings.Cut(digest.State(first), " with ")
+		doing := strings.TrimSpace(strings.TrimSuffix(state, " in native code") + " " + whereabouts(first))
+		if byDoing[doing] == nil {
+			doings = append(doings, doing)
+		}
+		byDoing[doing] = append(byDoing[doing], group.Threads...)
+	}
+	if len(doings) > mostSummaryLines { // what most threads do must not fall off the end
+		slices.SortStableFunc(doings, func(a, b string) int { return cmp.Compare(len(byDoing[b]), len(byDoing[a])) })
+	}
+	rows, more := table{indent: "  ", widest: 44}, 0
+	for i, doing := range doings {
+		if i < mostSummaryLines {
+			rows.row(plain.of(groupTitle(byDoing[doing])), plain.of(doing))
+		} else {
+			more += len(byDoing[doing])
+		}
+	}
+	if more > 0 {
+		rows.row(plain.of(counted(more, "more thread")), plain.of("elsewhere"))
+	}
+	if idle > 0 {
+		noun := "runtime thread"
+		if digest.Language(runtime) == "Java" {
+			noun = "JVM thread"
+		}
+		rows.row(faint.of(counted(idle, noun)), faint.of("idle"))
+	}
+	if len(rows.rows) > 0 {
+		p.paragraph()
+		p.line(strong.of("Other threads"))
+		p.table(&rows)
+	}
+}
+
+// whereabouts returns such as "in LinkedBlockingQueue.take, from Shop.work (Shop.java:12)".
+func whereabouts(thread *report.Thread) string {
+	library, own := digest.Whereabouts(thread)
+	var places []string
+	if library != nil {
+		places = append(places, digest.ShortName(library))
+	}
+	if own != nil && own.Source() != "" {
+		places = append(places, digest.ShortName(own)+" ("+own.Source()+")")
+	} else if own != nil {
+		places = append(places, digest.ShortName(own))
+	}
+	if len(places) == 0 {
+		return ""
+	}
+	return "in " + strings.Join(places, ", from ")
+}

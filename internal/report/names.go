@@ -1,0 +1,107 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Managed reports whether the frame runs a method of the runtime's language.
+func (f *Frame) Managed() bool {
+	return f.Kind == FrameInterpreted || f.Kind == FrameJIT || f.Kind == FrameAOT
+}
+
+// Name returns what people call the frame's function: with its class, or by its address if it has no name.
+func (f *Frame) Name() string {
+	switch {
+	case f.Kind == FrameSignal && f.Signal != "":
+		return f.Signal
+	case f.Kind == FrameSignal:
+		return "signal"
+	case f.Function == "" && f.ModuleOffset != 0:
+		return f.Module + "+" + f.ModuleOffset.String()
+	case f.Function == "":
+		return f.PC.String()
+	case f.Class == "":
+		return f.Function
+	default:
+		return f.Class + "." + f.Function
+	}
+}
+
+// Source returns the file's base name and the line, such as "Shop.java:41", or as much of that as is known.
+func (f *Frame) Source() string {
+	file := f.File[strings.LastIndexAny(f.File, `/\`)+1:] // assemblies are often built on Windows
+	if file == "" || f.Line <= 0 {
+		return file
+	}
+	return file + ":" + strconv.Itoa(f.Line)
+}
+
+// NameAndSource returns such as "Shop.checkout (Shop.java:41)", or the library where there is no source.
+func (f *Frame) NameAndSource() string {
+	place := f.Source()
+	if place == "" && f.Kind == FrameNative && f.Function != "" {
+		place = f.Module
+	}
+	if place == "" {
+		return f.Name()
+	}
+	return f.Name() + " (" + place + ")"
+}
+
+// InSystemLibrary reports whether the frame belongs to the C or C++ library, or to the kernel's vDSO.
+func (f *Frame) InSystemLibrary() bool {
+	name, _, _ := strings.Cut(f.Module, ".")
+	name, _, _ = strings.Cut(name, "-") // libc-2.17.so, ld-musl-x86_64.so.1
+	switch name {
+	case "libc", "libpthread", "ld", "libstdc++", "libc++", "libc++abi", "libgcc_s", "linux", "[vdso]":
+		return f.Kind == FrameNative
+	}
+	return false
+}
+
+// Label returns a thread's name in quotes, or else its id.
+func (t *Thread) Label() string {
+	switch {
+	case t.Name != "":
+		return `"` + t.Name + `"`
+	case t.ID != 0:
+		return "#" + strconv.FormatInt(t.ID, 10)
+	default:
+		return "tid " + strconv.Itoa(t.TID)
+	}
+}
+
+// FrameAtFault returns the index of the frame that a crash is blamed on, or -1.
+func (t *Thread) FrameAtFault() int {
+	for i := range t.Frames {
+		if t.Frames[i].AtFault {
+			return i
+		}
+	}
+	return -1
+}
+
+// Title returns the runtime's name as its makers spell it, and its version.
+func (r *Runtime) Title() string {
+	name := r.Name
+	switch name {
+	case "hotspot":
+		name = "HotSpot"
+	case "mono":
+		name = "Mono"
+	}
+	return strings.TrimSpace(name + " " + r.Version)
+}
+
+// Title names the target's runtime, or else its executable.
+func (t *Target) Title() string {
+	switch {
+	case t.Runtime != nil:
+		return t.Runtime.Title()
+	case t.Executable != "":
+		return t.Executable[strings.LastIndexByte(t.Executable, '/')+1:]
+	default:
+		return "A native process"
+	}
+}

@@ -1,0 +1,62 @@
+package report
+
+import "time"
+
+// Stacks is the answer of the stacks command.
+type Stacks struct {
+	Header
+	Target  Target   `json:"target"`
+	Threads []Thread `json:"threads"`
+	// Time is when the stacks were as shown, or zero. For a core it is only the file's date.
+	Time time.Time `json:"-"`
+}
+
+// Triage is the answer of the triage command.
+type Triage struct {
+	Header
+	Target  Target   `json:"target"`
+	Verdict Verdict  `json:"verdict"`
+	Program *Program `json:"program,omitempty"`
+	Threads []Thread `json:"threads"`
+}
+
+// VerdictKind says what state a target was in.
+type VerdictKind string
+
+// The kinds of verdict.
+const (
+	VerdictCrash    VerdictKind = "crash"
+	VerdictDeadlock VerdictKind = "deadlock"
+	VerdictStall    VerdictKind = "stall"
+	VerdictNone     VerdictKind = "none"
+	VerdictUnknown  VerdictKind = "unknown" // gaps prevent a verdict
+)
+
+// Verdict says what happened.
+type Verdict struct {
+	Kind    VerdictKind `json:"kind"`
+	Summary string      `json:"summary"`
+	// Cause is the kind of crash, such as "null_pointer" or "stack_overflow".
+	Cause string `json:"cause,omitempty"`
+	// Signal is the first fault, and not the abort that followed it.
+	Signal string `json:"signal,omitempty"`
+	// Address is the one that the faulting instruction tried to use.
+	Address *Addr `json:"address,omitempty"`
+	// Access is "read", "write" or "execute".
+	Access string `json:"access,omitempty"`
+	// TID is that of the thread at fault.
+	TID int `json:"tid,omitempty"`
+	// Assertion is the text of a failed assertion or fatal error, or an exception's type and message.
+	Assertion string `json:"assertion,omitempty"`
+	// Subject is the method that the runtime was compiling or loading.
+	Subject string `json:"subject,omitempty"`
+	// Sender is the other process whose signal ended a healthy one.
+	Sender *Sender `json:"sender,omitempty"`
+}
+
+// Sender is a process that sent a signal.
+type Sender struct {
+	// PID is zero for a process outside the target's container.
+	PID int `json:"pid"`
+	UID int `json:"uid"`
+}

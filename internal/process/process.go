@@ -78,8 +78,8 @@ type Mapping struct {
 	FileOffset int64
 	// Deleted says that Path no longer named the file: it was removed or replaced.
 	Deleted bool
-	// Inode is known for a live process.
-	Inode uint64
+	// Device and Inode are known for a live process.
+	Device, Inode uint64
 }
 
 // BulkRead is the size above which a read of a live process bypasses the page cache.
@@ -128,6 +128,14 @@ func (p *Process) MappingAt(addr mem.Addr) (Mapping, bool) {
 		return p.Mappings[i], true
 	}
 	return Mapping{}, false
+}
+
+// NextMapped returns the first mapped address from addr on, or the highest address if there is none.
+func (p *Process) NextMapped(addr mem.Addr) mem.Addr {
+	if i := p.mappingFrom(addr); i < len(p.Mappings) {
+		return max(addr, p.Mappings[i].Start)
+	}
+	return ^mem.Addr(0)
 }
 
 // mappingFrom returns the index of the first mapping that ends after addr.

@@ -1,0 +1,2 @@
+// Package live reads a running Linux process, and leaves it as it was found.
+package live

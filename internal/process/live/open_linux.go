@@ -1,0 +1,149 @@
+package live
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/locate"
+	"corewalk/internal/mem"
+	"corewalk/internal/native/elfimage"
+	"corewalk/internal/process"
+	"corewalk/internal/report"
+)
+
+// target is the process.Backend of a running process.
+type target struct {
+	proc    procfs
+	process *process.Process
+	*pages
+	// namespaced says that the process knows its threads by other ids than we do.
+	namespaced bool
+	// mapsRead is when the mappings were last read, and mappedTasks the threads that existed by then.
+	mapsRead    time.Time
+	mappedTasks map[int]bool
+}
+
+// Open prepares to read the process. It does not stop it: only Pause does.
+func Open(pid int, options process.Options) (*process.Process, error) {
+	proc, status, err := findProcess(pid)
+	if err != nil {
+		return nil, err
+	}
+	t := &target{proc: proc, namespaced: status.ownID != proc.pid}
+	p := &process.Process{
+		Kind: report.TargetProcess, PID: proc.pid, OwnPID: status.ownID, OS: "linux",
+		Time: time.Now(), Started: proc.started(), Backend: t,
+	}
+	t.process, t.pages = p, newPages(proc.reader, p)
+	if p.CPU, err = proc.cpu(); err != nil {
+		return nil, proc.explain(err)
+	}
+	auxv, err := proc.read("auxv")
+	if err != nil {
+		return nil, proc.explain(err)
+	}
+	p.Auxv = process.ParseAuxv(auxv, p.CPU)
+	p.Memory = &mem.Memory{Source: t.pages, Order: p.CPU.Order, WordSize: p.CPU.WordSize}
+	// Yama lets /proc be read where it forbids this.
+	if _, err := readMemory(proc.reader, make([]byte, 1), p.Entry()); err != nil && !errors.Is(err, syscall.EFAULT) {
+		return nil, proc.explain(err)
+	}
+	p.SetOrigin(process.Origin{Held: p.Memory, Finder: locate.New(options, proc.path("root")), Handles: proc.handles, IsMapped: isMapped})
+	tids, err := proc.tasks()
+	if err == nil {
+		err = t.readMappings(tids)
+	}
+	if err != nil {
+		_ = p.Close()
+		return nil, proc.explain(err)
+	}
+	return p, nil
+}
+
+// readMappings refreshes the mappings, which then cover the stacks of the given threads.
+func (t *target) readMappings(tids []int) error {
+	data, err := t.proc.read("maps")
+	if err != nil {
+		return err
+	}
+	t.mapsRead, t.mappedTasks = time.Now(), map[int]bool{}
+	for _, tid := range tids {
+		t.mappedTasks[tid] = true
+	}
+	t.process.Mappings = parseMaps(string(data))
+	t.process.FindModules()
+	return nil
+}
+
+// CPUTimes implements process.Live.
+func (t *target) CPUTimes() map[int]time.Duration {
+	tids, _ := t.proc.tasks()
+	times := make(map[int]time.Duration, len(tids))
+	for _, tid := range tids {
+		if used, ok := t.proc.cpuTime(tid); ok {
+			times[t.ownID(tid)] = used
+		}
+	}
+	return times
+}
+
+// ownID returns the id by which the process knows a thread.
+func (t *target) ownID(tid int) int {
+	if t.namespaced {
+		if status, err := t.proc.status(tid); err == nil {
+			return status.ownID
+		}
+	}
+	return tid
+}
+
+func (t *target) Close() error { return nil }
+
+// cpu tells the kind of processor from the executable, which may be 32-bit on a 64-bit kernel.
+func (p procfs) cpu() (*arch.CPU, error) {
+	file, err := os.Open(p.path("exe"))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, 64))
+	if err != nil {
+		return nil, err
+	}
+	header, err := elfimage.ParseHeader(head)
+	if err != nil {
+		return nil, fmt.Errorf("its executable: %w", err)
+	}
+	return arch.ForMachine(header.Machine, header.Class, header.Order)
+}
+
+// handles lists the links that lead to a mapped file even if it was deleted. Following the first
+// takes CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE.
+func (p procfs) handles(m process.Mapping) []string {
+	if !m.Deleted {
+		return nil
+	}
+	paths := []string{fmt.Sprintf("/proc/%d/map_files/%x-%x", p.reader, uint64(m.Start), uint64(m.End))}
+	if exe, _ := os.Readlink(p.path("exe")); exe == m.Path+deletedMark {
+		paths = append(paths, p.path("exe"))
+	}
+	// A runtime often keeps its archives and assemblies open.
+	descriptors, _ := os.ReadDir(p.path("fd"))
+	for _, descriptor := range descriptors {
+		link := p.path("fd/" + descriptor.Name())
+		if name, _ := os.Readlink(link); name == m.Path+deletedMark {
+			paths = append(paths, link)
+		}
+	}
+	return paths
+}
+
+func isMapped(m process.Mapping, file *locate.File) bool {
+	stat, ok := file.Info.Sys().(*syscall.Stat_t)
+	return ok && stat.Ino == m.Inode && uint64(stat.Dev) == m.Device //nolint:unconvert // the type differs by CPU
+}

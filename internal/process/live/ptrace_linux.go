@@ -1,0 +1,74 @@
+package live
+
+import (
+	"os"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func ptrace(request, tid int, addr uintptr, data unsafe.Pointer) error {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), addr, uintptr(data), 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// readRegset fills buffer with one of a stopped thread's register sets.
+func readRegset(tid int, kind uintptr, buffer []byte) ([]byte, error) {
+	vector := unix.Iovec{Base: &buffer[0]}
+	vector.SetLen(len(buffer))
+	err := ptrace(unix.PTRACE_GETREGSET, tid, kind, unsafe.Pointer(&vector))
+	return buffer[:vector.Len], err
+}
+
+// stopSignal reports whether a thread has stopped, and which signal it was about to take, if any.
+//
+// This stands in for wait(2) on purpose. Waiting makes the kernel forget the intercepted signal,
+// which would then be lost if corewalk were killed before passing it on.
+func stopSignal(tid int) (signal int, stopped bool) {
+	var info unix.Siginfo
+	if ptrace(unix.PTRACE_GETSIGINFO, tid, 0, unsafe.Pointer(&info)) != nil {
+		return 0, false
+	}
+	if info.Code>>8 == unix.PTRACE_EVENT_STOP {
+		return 0, true
+	}
+	return int(info.Signo), true
+}
+
+func detach(tid, signal int) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(tid), 0, uintptr(signal), 0, 0)
+}
+
+// onDisposableThread runs trace on a thread that ends afterwards. The kernel then releases whatever
+// is still traced, which is the only way to let go of a thread that never stopped.
+func onDisposableThread(trace func()) (tid int) {
+	done := make(chan int)
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() == os.Getpid() { // Go never ends its first thread
+			defer runtime.UnlockOSThread()
+			done <- onDisposableThread(trace)
+			return
+		}
+		trace()
+		done <- unix.Gettid()
+	}()
+	return <-done
+}
+
+// ignoreSuspend keeps Ctrl-Z from freezing the target along with corewalk. Package os/signal can't
+// restore this signal's default action, so the kernel's own structure is swapped, handler first.
+func ignoreSuspend() (restore func()) {
+	type action [8]uintptr
+	const ignore, maskSize = 1, 8
+	swap := func(next *action) (previous action) {
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGTSTP),
+			uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), maskSize, 0, 0)
+		return previous
+	}
+	previous := swap(&action{ignore})
+	return func() { swap(&previous) }
+}

@@ -15,6 +15,23 @@ type CPU struct {
 	WordSize mem.Offset
 	Order    binary.ByteOrder
 	SP, FP   Reg
+	// Link is the DWARF number of the return address: a register, or on x86-64 the next number after them.
+	Link Reg
+	// Preserved holds the registers that a call leaves as they were.
+	Preserved RegSet
+	// StackAlign is the alignment of the stack pointer at a call.
+	StackAlign mem.Offset
+	// Windowed says that calls shift a window of registers, as on SPARC.
+	Windowed bool
+
+	// returnOffset is the distance from the address that a call saves to where it returns.
+	returnOffset mem.Offset
+	// signatureBits are the bits of a return address that pointer authentication may use.
+	signatureBits mem.Addr
+	// callPushes is how far a call moves the stack pointer.
+	callPushes mem.Offset
+	// minInstruction and maxInstruction bound the length of an instruction.
+	minInstruction, maxInstruction int
 
 	regNames []string
 	// linuxSignals holds the names of Linux's signals by number.
@@ -26,6 +43,14 @@ type CPU struct {
 type family interface {
 	// linuxThread decodes the register set of NT_PRSTATUS.
 	linuxThread(regset *mem.Cursor) (regs Regs, threadPointer mem.Addr)
+	// decode reads the instruction that lies at pc. It reports false for one that is cut short or invalid.
+	decode(code []byte, pc mem.Addr) (Instruction, bool)
+	// isSignalReturn reports whether pc is in the code through which a signal handler returns.
+	isSignalReturn(memory *mem.Memory, pc mem.Addr) bool
+	// readSignalFrame reads what the kernel saved for the handler that returns to these registers.
+	readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, error)
+	// isNewThread reports whether these registers run the child's side of the clone system call.
+	isNewThread(memory *mem.Memory, regs *Regs) bool
 }
 
 // ForMachine returns the CPU that an ELF header names.
@@ -46,6 +71,31 @@ func (c *CPU) RegName(reg Reg) string {
 	}
 	return fmt.Sprintf("r%d", reg)
 }
+
+// Wrap cuts a value down to the word size.
+func (c *CPU) Wrap(value mem.Addr) mem.Addr {
+	if c.WordSize == 4 {
+		return mem.Addr(uint32(value))
+	}
+	return value
+}
+
+// Word returns the word with which data begins.
+func (c *CPU) Word(data []byte) mem.Addr {
+	if c.WordSize == 4 {
+		return mem.Addr(c.Order.Uint32(data))
+	}
+	return mem.Addr(c.Order.Uint64(data))
+}
+
+// ReturnAddress turns what a call saved into the address to which it returns.
+func (c *CPU) ReturnAddress(saved mem.Addr) mem.Addr {
+	return (saved &^ c.signatureBits).Add(c.returnOffset)
+}
+
+// IsNewThread reports whether these registers run the child's side of the clone system call,
+// which is a thread's first frame. Unwind tables leave it out, or describe only the parent's side.
+func (c *CPU) IsNewThread(memory *mem.Memory, regs *Regs) bool { return c.isNewThread(memory, regs) }
 
 // LinuxThread decodes the general registers of NT_PRSTATUS, as they stand in a core's note (pr_reg)
 // and as PTRACE_GETREGSET returns them. The thread pointer is zero if it is not among them.

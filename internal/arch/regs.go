@@ -1,7 +1,11 @@
 // Package arch holds what differs by CPU: registers, signal contexts, and a step without unwind tables.
 package arch
 
-import "corewalk/internal/mem"
+import (
+	"math/bits"
+
+	"corewalk/internal/mem"
+)
 
 // Reg is a general register, by its DWARF number.
 type Reg uint8
@@ -9,11 +13,24 @@ type Reg uint8
 // MaxRegs is the number of general registers that Regs can hold.
 const MaxRegs = 32
 
+// RegSet is a set of general registers.
+type RegSet uint32
+
+func setOf(regs ...Reg) (set RegSet) {
+	for _, reg := range regs {
+		set |= 1 << reg
+	}
+	return set
+}
+
+// Has reports whether reg is in the set.
+func (s RegSet) Has(reg Reg) bool { return s&(1<<reg) != 0 }
+
 // Regs holds a program counter, and the general registers that are known.
 type Regs struct {
 	PC     mem.Addr
 	values [MaxRegs]mem.Addr
-	known  uint32
+	known  RegSet
 }
 
 // Get returns a register's value, and whether it is known.
@@ -38,4 +55,12 @@ func (r *Regs) Forget(reg Reg) {
 		r.values[reg] = 0
 		r.known &^= 1 << reg
 	}
+}
+
+// Keep forgets every register that is not in the set.
+func (r *Regs) Keep(set RegSet) {
+	for lost := r.known &^ set; lost != 0; lost &= lost - 1 {
+		r.values[bits.TrailingZeros32(uint32(lost))] = 0
+	}
+	r.known &= set
 }

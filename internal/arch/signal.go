@@ -14,7 +14,7 @@ const (
 
 // Signal is a signal as the kernel described it.
 type Signal struct {
-	// Number is zero if it was not recorded, as for a handler installed without SA_SIGINFO.
+	// Number is zero if it can't be established, which can happen for a handler installed without SA_SIGINFO.
 	Number int
 	// Name is such as "SIGSEGV". Numbers differ by CPU and system; names don't.
 	Name string
@@ -35,6 +35,14 @@ type SignalContext struct {
 	Signal Signal
 	// Interrupted holds the registers with which the thread will resume. A handler may have changed them.
 	Interrupted Regs
+	// Blocked holds the signals that the interrupted code had blocked.
+	Blocked SignalSet
 	// Addr is the address of the saved context.
 	Addr mem.Addr
 }
+
+// SignalSet is a signal mask: bit n-1 stands for signal n.
+type SignalSet uint64
+
+// Has reports whether a signal is in the set.
+func (s SignalSet) Has(number int) bool { return number > 0 && s>>(number-1)&1 != 0 }

@@ -1,0 +1,122 @@
+package arch
+
+import (
+	"fmt"
+
+	"corewalk/internal/mem"
+)
+
+// Flow says where execution goes after an instruction.
+type Flow uint8
+
+// The kinds of flow.
+const (
+	FlowNext    Flow = iota
+	FlowPadding      // to the next instruction, having done nothing
+	FlowCall
+	FlowJump
+	FlowBranch // to the target or to the next instruction
+	FlowReturn
+	FlowStop // nowhere: the instruction traps
+)
+
+// Op is the kind of an Effect.
+type Op uint8
+
+// The effects that are tracked. All of them move whole words.
+const (
+	OpMove  Op = iota + 1 // Reg = Base + Offset
+	OpAnd                 // Reg = Base & Offset
+	OpLoad                // Reg = the word at Base + Offset
+	OpStore               // the word at Base + Offset = Reg
+)
+
+// Pseudo-registers of an Effect.
+const (
+	// RegUnknown is a value that is not tracked, or a destination that does not matter.
+	RegUnknown = noReg
+	// RegReturn receives the address to which a return goes.
+	RegReturn Reg = 0xfe
+)
+
+// Effect is a change to a register or to the stack.
+type Effect struct {
+	Op        Op
+	Reg, Base Reg
+	Offset    mem.Offset
+}
+
+// Instruction is what a stack walk needs to know of a machine instruction.
+type Instruction struct {
+	Len  mem.Offset
+	Flow Flow
+	// Target is where a call, jump or branch goes, or zero if it is indirect.
+	Target mem.Addr
+	// Slot is the fixed address from which an indirect call or jump takes its target, or zero.
+	Slot mem.Addr
+	// Clobbers holds the registers that change in ways which Effects can't express.
+	Clobbers RegSet
+
+	effects [3]Effect
+	count   uint8
+}
+
+// Effects lists, in order, how the instruction moves words. That of a call is as seen after its return.
+func (in *Instruction) Effects() []Effect { return in.effects[:in.count] }
+
+func (in *Instruction) add(op Op, reg, base Reg, offset mem.Offset) {
+	in.effects[in.count] = Effect{op, reg, base, offset}
+	in.count++
+}
+
+// Adjusts returns the constant that the instruction adds to a register, and false if it changes
+// the register in another way.
+func (in *Instruction) Adjusts(reg Reg) (delta mem.Offset, ok bool) {
+	for _, effect := range in.Effects() {
+		if effect.Reg == reg && effect.Op != OpStore {
+			if effect.Op != OpMove || effect.Base != reg {
+				return 0, false
+			}
+			delta += effect.Offset
+		}
+	}
+	return delta, !in.Clobbers.Has(reg)
+}
+
+// Decode reads the instruction with which code begins, and which lies at pc. It reports false
+// for one that is invalid or cut short.
+func (c *CPU) Decode(code []byte, pc mem.Addr) (Instruction, bool) { return c.decode(code, pc) }
+
+// InstructionAt reads the instruction at pc.
+func (c *CPU) InstructionAt(memory *mem.Memory, pc mem.Addr) (Instruction, error) {
+	code, err := memory.Bytes(pc, c.maxInstruction)
+	if err != nil { // the instruction may be the last of its mapping
+		if code, err = memory.Source.View(pc, c.maxInstruction); err != nil {
+			return Instruction{}, err
+		}
+	}
+	in, ok := c.decode(code, pc)
+	if !ok {
+		return Instruction{}, fmt.Errorf("no valid instruction at %v", pc)
+	}
+	return in, nil
+}
+
+// CallBefore returns the call that returns to pc, and false if there is none. Where instructions
+// vary in length, other bytes can pass for a call. The error says that the code can't be read.
+func (c *CPU) CallBefore(memory *mem.Memory, pc mem.Addr) (call Instruction, found bool, err error) {
+	const longestCall = 8
+	for length := c.minInstruction; length <= longestCall; length += c.minInstruction {
+		start := pc - mem.Addr(length)
+		code, err := memory.Bytes(start, length)
+		if err != nil && length == c.minInstruction {
+			return Instruction{}, false, err
+		}
+		in, ok := c.decode(code, start)
+		span := max(in.Len, c.returnOffset) // a delay slot lies between a call and its return address
+		if ok && in.Flow == FlowCall && span == mem.Offset(length) && (!found || in.Target != 0) {
+			call, found = in, true
+		}
+	}
+	return call, found, nil
+}

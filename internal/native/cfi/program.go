@@ -1,0 +1,247 @@
+package cfi
+
+import (
+	"errors"
+	"fmt"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+)
+
+// Program is the call frame information of one function.
+type Program struct {
+	CPU *arch.CPU
+	// CodeAlign and DataAlign scale the code offsets and stack offsets in the instructions.
+	CodeAlign, DataAlign mem.Offset
+	// Initial sets up the state at the function's entry, and may be empty.
+	Initial, Instructions []byte
+	// ReturnColumn is the DWARF number of the return address. Zero means the CPU's usual one.
+	ReturnColumn arch.Reg
+	// Mark, if HasMark, is the code offset to which opcode 0x1c advances. Mono marks the epilog so,
+	// which lets methods of different sizes share a program.
+	Mark    mem.Offset
+	HasMark bool
+
+	// location reads the operand of DW_CFA_set_loc as a code offset. Only a table can supply it.
+	location func(*mem.Cursor) mem.Offset
+}
+
+// The instructions of DWARF 5, section 7.24, and the extensions in use.
+const (
+	opNop              = 0x00
+	opSetLoc           = 0x01
+	opAdvanceLoc1      = 0x02
+	opAdvanceLoc2      = 0x03
+	opAdvanceLoc4      = 0x04
+	opOffsetExtended   = 0x05
+	opRestoreExtended  = 0x06
+	opUndefined        = 0x07
+	opSameValue        = 0x08
+	opRegister         = 0x09
+	opRememberState    = 0x0a
+	opRestoreState     = 0x0b
+	opDefCFA           = 0x0c
+	opDefCFARegister   = 0x0d
+	opDefCFAOffset     = 0x0e
+	opDefCFAExpression = 0x0f
+	opExpression       = 0x10
+	opOffsetExtendedSF = 0x11
+	opDefCFASF         = 0x12
+	opDefCFAOffsetSF   = 0x13
+	opValOffset        = 0x14
+	opValOffsetSF      = 0x15
+	opValExpression    = 0x16
+	opAdvanceToMark    = 0x1c
+	opNegateSigningPC  = 0x2c
+	opWindowSave       = 0x2d // on arm64, it says that the return address is signed
+	opArgsSize         = 0x2e
+	opNegativeOffset   = 0x2f
+
+	// These three hold an operand in their low six bits.
+	opAdvanceLoc = 0x40
+	opOffset     = 0x80
+	opRestore    = 0xc0
+	operandMask  = 0x3f
+)
+
+const (
+	// ignoredColumn takes the rules for vector and special registers, which no walk needs.
+	ignoredColumn = arch.MaxRegs + 1
+	maxRemembered = 64
+)
+
+type state struct {
+	cfa   rule
+	rules [ignoredColumn + 1]rule
+}
+
+// interpreter runs a Program.
+type interpreter struct {
+	*Program
+	state
+	code       *mem.Cursor
+	at         mem.Offset
+	initial    state
+	remembered []state
+}
+
+// RowAt returns the row for the instruction at an offset from the function's start. For a return
+// address, pass an offset inside the call.
+func (p *Program) RowAt(offset mem.Offset) (*Row, error) {
+	returnColumn := p.ReturnColumn
+	if returnColumn == 0 {
+		returnColumn = p.CPU.Link
+	}
+	if returnColumn >= ignoredColumn {
+		return nil, fmt.Errorf("unwind program: return address in column %d", returnColumn)
+	}
+	in := interpreter{Program: p}
+	for _, instructions := range [][]byte{p.Initial, p.Instructions} {
+		in.initial = in.state
+		in.code = mem.NewCursor(instructions, p.CPU.Order)
+		for in.code.Left() > 0 && in.at <= offset {
+			in.step(in.code.U8())
+		}
+		if err := in.code.Err(); err != nil {
+			return nil, fmt.Errorf("unwind program: %w", err)
+		}
+	}
+	in.rules[ignoredColumn] = rule{}
+	return newRow(p.CPU, &in.state, returnColumn), nil
+}
+
+func (in *interpreter) step(op byte) {
+	switch operand := op & operandMask; op &^ operandMask {
+	case opAdvanceLoc:
+		in.at += mem.Offset(operand) * in.CodeAlign
+	case opOffset:
+		in.rules[min(operand, ignoredColumn)] = rule{kind: savedAtOffset, offset: in.unsigned() * in.DataAlign}
+	case opRestore:
+		in.restore(arch.Reg(min(operand, ignoredColumn)))
+	default:
+		if !in.advance(op) && !in.defineCFA(op) && !in.defineRegister(op) && !in.changeState(op) {
+			in.code.Fail(fmt.Errorf("unknown instruction %#x", op))
+		}
+	}
+}
+
+func (in *interpreter) advance(op byte) bool {
+	switch {
+	case op == opAdvanceLoc1:
+		in.at += mem.Offset(in.code.U8()) * in.CodeAlign
+	case op == opAdvanceLoc2:
+		in.at += mem.Offset(in.code.U16()) * in.CodeAlign
+	case op == opAdvanceLoc4:
+		in.at += mem.Offset(in.code.U32()) * in.CodeAlign
+	case op == opSetLoc && in.location != nil:
+		in.at = in.location(in.code)
+	case op == opAdvanceToMark && in.HasMark:
+		in.at = in.Mark
+	default:
+		return false
+	}
+	return true
+}
+
+func (in *interpreter) defineCFA(op byte) bool {
+	switch op {
+	case opDefCFA:
+		in.cfa = rule{kind: inRegister, register: in.column(), offset: in.unsigned()}
+	case opDefCFASF:
+		in.cfa = rule{kind: inRegister, register: in.column(), offset: in.signed() * in.DataAlign}
+	case opDefCFARegister:
+		in.cfa.kind, in.cfa.register = inRegister, in.column()
+	case opDefCFAOffset:
+		in.cfa.offset = in.unsigned()
+	case opDefCFAOffsetSF:
+		in.cfa.offset = in.signed() * in.DataAlign
+	case opDefCFAExpression:
+		// The offset stays: hand-written code returns to it with DW_CFA_def_cfa_register.
+		in.cfa.kind, in.cfa.expression = isExpression, in.block()
+	default:
+		return false
+	}
+	return true
+}
+
+func (in *interpreter) defineRegister(op byte) bool {
+	var column arch.Reg
+	var r rule
+	switch op {
+	case opOffsetExtended:
+		column, r = in.column(), rule{kind: savedAtOffset, offset: in.unsigned() * in.DataAlign}
+	case opOffsetExtendedSF:
+		column, r = in.column(), rule{kind: savedAtOffset, offset: in.signed() * in.DataAlign}
+	case opNegativeOffset:
+		column, r = in.column(), rule{kind: savedAtOffset, offset: -in.unsigned() * in.DataAlign}
+	case opValOffset:
+		column, r = in.column(), rule{kind: isOffset, offset: in.unsigned() * in.DataAlign}
+	case opValOffsetSF:
+		column, r = in.column(), rule{kind: isOffset, offset: in.signed() * in.DataAlign}
+	case opUndefined:
+		column, r = in.column(), rule{kind: undefined}
+	case opSameValue:
+		column, r = in.column(), rule{kind: sameValue}
+	case opRegister:
+		column, r = in.column(), rule{kind: inRegister, register: in.column()}
+	case opExpression:
+		column, r = in.column(), rule{kind: savedAtExpression, expression: in.block()}
+	case opValExpression:
+		column, r = in.column(), rule{kind: isExpression, expression: in.block()}
+	default:
+		return false
+	}
+	in.rules[column] = r
+	return true
+}
+
+func (in *interpreter) changeState(op byte) bool {
+	switch op {
+	case opNop, opNegateSigningPC:
+	case opArgsSize:
+		in.code.ULEB()
+	case opRestoreExtended:
+		in.restore(in.column())
+	case opRememberState:
+		if len(in.remembered) == maxRemembered {
+			in.code.Fail(errors.New("too many remembered states"))
+		}
+		in.remembered = append(in.remembered, in.state)
+	case opRestoreState:
+		if len(in.remembered) == 0 {
+			in.code.Fail(errors.New("no state to restore"))
+			break
+		}
+		last := len(in.remembered) - 1
+		in.state, in.remembered = in.remembered[last], in.remembered[:last]
+	case opWindowSave:
+		in.saveWindow()
+	default:
+		return false
+	}
+	return true
+}
+
+// saveWindow follows SPARC's save instruction: the caller's out registers are now the in registers,
+// and its local and in registers are spilled at its stack pointer. On arm64 there is nothing to do,
+// since a signature is stripped from every return address.
+func (in *interpreter) saveWindow() {
+	if !in.CPU.Windowed {
+		return
+	}
+	const firstOut, firstLocal, firstIn = 8, 16, 24
+	for i := range arch.Reg(8) {
+		in.rules[firstOut+i] = rule{kind: inRegister, register: firstIn + i}
+	}
+	for i := range mem.Offset(16) {
+		in.rules[firstLocal+i] = rule{kind: savedAtOffset, offset: i * in.CPU.WordSize}
+	}
+}
+
+func (in *interpreter) restore(column arch.Reg) { in.rules[column] = in.initial.rules[column] }
+func (in *interpreter) column() arch.Reg        { return readColumn(in.code) }
+func (in *interpreter) unsigned() mem.Offset    { return mem.Offset(in.code.ULEB()) }
+func (in *interpreter) signed() mem.Offset      { return mem.Offset(in.code.SLEB()) }
+func (in *interpreter) block() []byte           { return in.code.Bytes(int(in.code.ULEB())) }
+
+func readColumn(c *mem.Cursor) arch.Reg { return arch.Reg(min(c.ULEB(), ignoredColumn)) }

@@ -1,0 +1,223 @@
+package lines
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"math"
+	"sort"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/native/elfimage"
+)
+
+// sections is the DWARF of one file. Packed sections are unpacked only as far as they are read.
+type sections struct {
+	file   *elfimage.File
+	order  binary.ByteOrder
+	shared *sections
+	units  map[int]*unit
+	// starts holds the offsets of the units before offset walked.
+	starts []int
+	walked int
+}
+
+func newSections(file *elfimage.File) *sections {
+	return &sections{file: file, order: file.Order, units: map[int]*unit{}}
+}
+
+// readLength reads the length that opens a unit. It also tells the size of offsets in the unit.
+func readLength(c *mem.Cursor) (end int, offsetSize mem.Offset) {
+	length, offsetSize := uint64(c.U32()), mem.Offset(4)
+	if length == math.MaxUint32 {
+		length, offsetSize = c.U64(), 8
+	}
+	if length > math.MaxUint32 {
+		c.Fail(io.ErrUnexpectedEOF)
+	}
+	return c.Pos() + int(uint32(length)), offsetSize
+}
+
+// at returns a cursor over a whole section, standing at offset.
+func (s *sections) at(name string, offset uint64) *mem.Cursor {
+	return s.cursor(s.file.Section(name).Bytes(), int(offset))
+}
+
+func (s *sections) cursor(data []byte, offset int) *mem.Cursor {
+	c := mem.NewCursor(data, s.order)
+	c.MoveTo(offset)
+	return c
+}
+
+// contribution returns a section up to the end of the unit at offset, and a cursor behind the unit's length.
+func (s *sections) contribution(name string, offset int) (data []byte, c *mem.Cursor, offsetSize mem.Offset) {
+	const longestLength = 12
+	section := s.file.Section(name)
+	if section == nil || offset < 0 || offset >= section.Size {
+		return nil, s.cursor(nil, -1), 4
+	}
+	c = s.cursor(section.Prefix(offset+longestLength), offset)
+	end, offsetSize := readLength(c)
+	if c.Err() != nil {
+		return nil, c, offsetSize
+	}
+	data = section.Prefix(end)
+	data = data[:min(end, len(data))]
+	return data, s.cursor(data, c.Pos()), offsetSize
+}
+
+func (s *sections) findNextUnit() bool {
+	data, c, _ := s.contribution(".debug_info", s.walked)
+	if c.Err() != nil {
+		return false
+	}
+	s.starts, s.walked = append(s.starts, s.walked), len(data)
+	return true
+}
+
+// unitHolding returns the unit with the entry at offset, or nil.
+func (s *sections) unitHolding(offset int) *unit {
+	if s == nil || offset < 0 {
+		return nil
+	}
+	for s.walked <= offset {
+		if !s.findNextUnit() {
+			return nil
+		}
+	}
+	return s.unitAt(s.starts[sort.SearchInts(s.starts, offset+1)-1])
+}
+
+// format says how the values of a unit or line program are encoded.
+type format struct {
+	order                   binary.ByteOrder
+	version                 uint16
+	offsetSize, addressSize mem.Offset
+}
+
+// unit is a compilation unit.
+type unit struct {
+	*sections
+	format
+	// info is .debug_info up to the unit's end. The header is at start, and the root entry at first.
+	info         []byte
+	start, first int
+	abbrevs      []abbrev
+	root         entry
+
+	scopes  []scope
+	indexed bool
+	program *lineProgram
+}
+
+// unitAt returns the unit whose header is at offset, or nil if it is damaged.
+func (s *sections) unitAt(offset int) *unit {
+	u, known := s.units[offset]
+	if !known {
+		u = s.readUnit(offset)
+		s.units[offset] = u
+	}
+	return u
+}
+
+func (s *sections) readUnit(offset int) *unit {
+	const compileUnit, partialUnit, skeletonUnit = 1, 3, 4
+	info, c, offsetSize := s.contribution(".debug_info", offset)
+	u := &unit{sections: s, info: info, start: offset, format: format{order: s.order, version: c.U16(), offsetSize: offsetSize}}
+	kind, abbrevs := byte(compileUnit), uint64(0)
+	if u.version >= 5 {
+		kind, u.addressSize, abbrevs = c.U8(), mem.Offset(c.U8()), c.Word(offsetSize)
+	} else {
+		abbrevs, u.addressSize = c.Word(offsetSize), mem.Offset(c.U8())
+	}
+	if kind == skeletonUnit {
+		c.U64() // the id of the split unit
+	}
+	if c.Err() != nil || u.version < 2 || u.version > 5 || kind != compileUnit && kind != partialUnit && kind != skeletonUnit {
+		return nil
+	}
+	u.first, u.abbrevs = c.Pos(), readAbbrevs(s.at(".debug_abbrev", abbrevs))
+	u.root = u.entryAt(u.first)
+	return u
+}
+
+// text resolves a value of the string class.
+func (u *unit) text(v value) string {
+	switch v.form {
+	case formString:
+		return string(v.text)
+	case formStrp:
+		return u.at(".debug_str", v.number).CString()
+	case formLineStrp:
+		return u.at(".debug_line_str", v.number).CString()
+	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4:
+		offset := u.element(".debug_str_offsets", u.root.stringsBase, v.number, u.offsetSize)
+		return u.at(".debug_str", offset).CString()
+	case formStrpAlt, formStrpSup:
+		if u.shared != nil {
+			return u.shared.at(".debug_str", v.number).CString()
+		}
+	}
+	return ""
+}
+
+// element reads from one of the tables that DWARF 5 indexes. A failed read gives an offset that is never valid.
+func (u *unit) element(section string, base value, index uint64, size mem.Offset) uint64 {
+	c := u.at(section, base.number+index*uint64(size))
+	if element := c.Word(size); c.Err() == nil {
+		return element
+	}
+	return math.MaxUint64
+}
+
+func (u *unit) indexedAddress(index uint64) mem.Addr {
+	return mem.Addr(u.element(".debug_addr", u.root.addressBase, index, u.addressSize))
+}
+
+// address resolves a value of the address class, and reports false for any other.
+func (u *unit) address(v value) (mem.Addr, bool) {
+	switch v.form {
+	case formAddr:
+		return mem.Addr(v.number), true
+	case formAddrx, formAddrx1, formAddrx2, formAddrx3, formAddrx4:
+		return u.indexedAddress(v.number), true
+	}
+	return 0, false
+}
+
+// follow resolves a value of the reference class. The unit is nil if it leads nowhere.
+func (u *unit) follow(v value) (*unit, int) {
+	offset := int(v.number)
+	switch v.form {
+	case formRef1, formRef2, formRef4, formRef8, formRefUdata:
+		return u, u.start + offset
+	case formRefAddr:
+		return u.unitHolding(offset), offset
+	case formRefAlt, formRefSup4, formRefSup8:
+		return u.shared.unitHolding(offset), offset
+	}
+	return nil, 0
+}
+
+// name returns a function's linker name, or else its plain name. Either may stand on the abstract
+// function of which the entry is an instance, or on that function's declaration.
+func (u *unit) name(e *entry, depth int) string {
+	const maxDepth = 8
+	if name := u.text(e.linkageName); name != "" {
+		return name
+	}
+	if owner, offset := u.follow(e.origin); owner != nil && depth < maxDepth {
+		origin := owner.entryAt(offset)
+		if name := owner.name(&origin, depth+1); name != "" {
+			return name
+		}
+	}
+	return u.text(e.name)
+}
+
+// untilZero reads text up to a zero byte without copying it. The cursor must be over data.
+func untilZero(c *mem.Cursor, data []byte) []byte {
+	text := c.Bytes(bytes.IndexByte(data[c.Pos():], 0))
+	c.U8()
+	return text
+}

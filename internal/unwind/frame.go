@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/native/cfi"
 	"corewalk/internal/report"
 )
 
@@ -40,8 +41,11 @@ type Stack struct {
 // ErrNotClaimed is a Guide's answer for a frame that does not run its runtime's code.
 var ErrNotClaimed = errors.New("not the runtime's code")
 
+// ErrOutermost is the answer of a step, a Guide's too, for the frame with which its thread began.
+var ErrOutermost = cfi.ErrOutermost
+
 // Guide leads the walk of one thread through a runtime's frames. In each call, stack holds the
-// frames found so far, and the last of them is the one in question.
+// frames found so far, and the last of them is the one in question. The slice is valid only during the call.
 type Guide interface {
 	// Step is asked first about every frame. It returns ErrNotClaimed, or sets the frame's Code and
 	// returns the caller. The frame stays in the stack even if its caller can't be found.
@@ -51,6 +55,7 @@ type Guide interface {
 	Amend(stack []Frame, caller *Frame) (inserted []Frame)
 	// Restart offers an older frame to go on from, when the last frame's caller can't be found.
 	// Unless whole is set, the stack counts as having lost the frames in between.
+	// The stack is empty for a thread that has no registers.
 	Restart(stack []Frame) (next Frame, whole, ok bool)
 }
 

@@ -1,0 +1,109 @@
+package unwind
+
+import (
+	"fmt"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/native/cfi"
+	"corewalk/internal/process"
+)
+
+type siteKey struct {
+	pc          mem.Addr
+	interrupted bool
+}
+
+// site is what is known of a pc, whichever thread stands there.
+type site struct {
+	executable, signalReturn, outermost bool
+	row                                 *cfi.Row
+	// implausible says why no call can return here.
+	implausible error
+	// misses counts the steps by instructions that failed, while none has succeeded.
+	misses int
+	// entries holds the start of the function, once it has been guessed with success.
+	entries []mem.Addr
+}
+
+func (w *Walker) site(frame *Frame) *site {
+	return w.siteAt(siteKey{frame.Regs.PC, frame.Interrupted})
+}
+
+func (w *Walker) siteAt(key siteKey) *site {
+	at, known := w.sites[key]
+	if !known {
+		at = w.examine(key)
+		// A live process may map code there later.
+		if at.executable {
+			w.sites[key] = at
+		}
+	}
+	return at
+}
+
+func (w *Walker) examine(key siteKey) *site {
+	p, lookup := w.process, key.pc
+	if !key.interrupted {
+		lookup--
+	}
+	module := p.ModuleAt(lookup)
+	// A core need not say which pages of a file were code, and without the file nothing else does.
+	at := &site{executable: w.executable(lookup) || w.executable(key.pc) || module != nil && module.Code() == nil}
+	if !at.executable {
+		if !key.interrupted {
+			at.implausible = fmt.Errorf("the return address %v is not in any code: the stack is damaged there", key.pc)
+		}
+		return at
+	}
+	if at.signalReturn = p.CPU.IsSignalReturn(p.Memory, key.pc); at.signalReturn {
+		return at
+	}
+	if !key.interrupted {
+		if _, found, err := p.CPU.CallBefore(p.Memory, key.pc); !found && err == nil {
+			// makecontext plants the entry of a function as the return address of a coroutine's first frame.
+			if at.outermost = w.endsCoroutine(module, key.pc); !at.outermost {
+				at.implausible = fmt.Errorf("no call returns to %s: the stack is damaged there", w.where(key.pc))
+			}
+			return at
+		}
+	}
+	if entry, err := w.entry(module, lookup); err == nil {
+		at.row, _ = entry.RowAt(lookup) // a damaged table is as good as none
+	}
+	at.outermost = at.row == nil && w.inProgramEntry(lookup)
+	return at
+}
+
+// endsCoroutine reports whether pc is the start of a function of the C library that is not exported.
+func (w *Walker) endsCoroutine(module *process.Module, pc mem.Addr) bool {
+	entry, err := w.entry(module, pc)
+	if err != nil || entry.Start != pc {
+		return false
+	}
+	_, isLibc := module.Export("makecontext")
+	symbol, named := module.SymbolAt(pc)
+	return isLibc && (!named || symbol.Name == "__start_context" || symbol.Name == "__startcontext")
+}
+
+// inProgramEntry reports whether pc is in the straight run of code with which the program or its dynamic linker begins.
+func (w *Walker) inProgramEntry(pc mem.Addr) bool {
+	const longest = 256
+	p := w.process
+	entries := []mem.Addr{p.Entry()}
+	if linker := p.ModuleAt(p.Auxv[process.AuxInterpreter]); linker != nil {
+		entries = append(entries, linker.Entry())
+	}
+	for _, at := range entries {
+		for at != 0 && at <= pc && pc-at < longest {
+			in, err := p.CPU.InstructionAt(p.Memory, at)
+			if at = at.Add(in.Len); pc < at {
+				return true
+			}
+			if err != nil || in.Flow != arch.FlowNext && in.Flow != arch.FlowCall {
+				break
+			}
+		}
+	}
+	return false
+}

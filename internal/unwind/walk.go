@@ -1,0 +1,234 @@
+package unwind
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/process"
+	"corewalk/internal/report"
+)
+
+// MaxFrames bounds a stack. The usual 8 MB hold at most a quarter as many.
+const MaxFrames = 1 << 21
+
+// Reasons for which a walk ends early.
+var (
+	ErrTooDeep = fmt.Errorf("the stack has more than %d frames", MaxFrames)
+	ErrLoop    = errors.New("the saved frames form a loop")
+
+	errNoRegisters = errors.New("the thread's registers are not known")
+	errMaySkip     = errors.New("code without unwind tables was passed by its frame pointer, which can skip a frame")
+)
+
+// Walker walks and describes the stacks of one process, and caches what it learns about its code.
+// It is not safe for concurrent use, but a Guide may call it during a walk.
+type Walker struct {
+	process      *process.Process
+	sites        map[siteKey]*site
+	modules      map[*process.Module]*moduleTables
+	descriptions map[mem.Addr][]report.Frame
+	// spare is the buffer of the last walk.
+	spare []Frame
+}
+
+// New returns a Walker. It reads nothing yet.
+func New(p *process.Process) *Walker {
+	return &Walker{
+		process: p, sites: map[siteKey]*site{},
+		modules: map[*process.Module]*moduleTables{}, descriptions: map[mem.Addr][]report.Frame{},
+	}
+}
+
+// Walk returns a thread's stack. The guide may be nil. For a thread with no registers, it begins
+// where the guide's Restart says.
+func (w *Walker) Walk(thread *process.Thread, guide Guide) Stack {
+	k := w.begin(guide)
+	if _, known := thread.Regs.Get(w.process.CPU.SP); known && thread.Err == nil {
+		k.frames = append(k.frames, Frame{Regs: thread.Regs, Interrupted: true, FoundBy: report.FoundByRegisters})
+	} else if !k.restart(cmp.Or(thread.Err, errNoRegisters)) {
+		return k.finish()
+	}
+	return k.run()
+}
+
+// WalkFrom returns the stack from a given frame on. The guide may be nil.
+func (w *Walker) WalkFrom(first Frame, guide Guide) Stack {
+	k := w.begin(guide)
+	k.frames = append(k.frames, first)
+	return k.run()
+}
+
+// walk is the state of one walk.
+type walk struct {
+	*Walker
+	guide  Guide
+	frames []Frame
+	err    error
+	// blocked is the signal mask of the last frame, if it is known.
+	blocked arch.SignalSet
+	// caller is kept here so that a pointer to it costs no allocation.
+	caller Frame
+	// doubtful counts the frames up to the oldest guess that nothing has borne out yet, and doubt
+	// says why it was needed. Reaching the thread's start or a runtime's frame bears a guess out.
+	doubtful int
+	doubt    error
+	// turns holds the frames at which the stack pointer did not rise. Every loop has one.
+	turns    map[place]bool
+	restarts int
+}
+
+// place tells frames apart.
+type place struct {
+	pc, sp, fp mem.Addr
+}
+
+func (k *walk) place(f *Frame) place {
+	sp, _ := f.Regs.Get(k.process.CPU.SP)
+	fp, _ := f.Regs.Get(k.process.CPU.FP)
+	return place{f.Regs.PC, sp, fp}
+}
+
+func (w *Walker) begin(guide Guide) *walk {
+	k := &walk{Walker: w, guide: guide, frames: w.spare[:0]}
+	w.spare = nil
+	return k
+}
+
+func (k *walk) finish() Stack {
+	const worthKeeping = 4096
+	if cap(k.frames) > worthKeeping {
+		return Stack{Frames: k.frames, Err: k.err}
+	}
+	k.spare = k.frames
+	return Stack{Frames: slices.Clone(k.frames), Err: k.err}
+}
+
+func (k *walk) run() Stack {
+	for {
+		err := k.step()
+		switch {
+		case err == nil:
+		case errors.Is(err, ErrOutermost):
+			return k.finish()
+		case !k.restart(k.withdrawGuesses(err)):
+			return k.finish()
+		}
+		if len(k.frames) > MaxFrames {
+			k.frames, k.err = k.frames[:MaxFrames], ErrTooDeep
+			return k.finish()
+		}
+	}
+}
+
+// step adds the caller of the last frame.
+func (k *walk) step() error {
+	if k.guide != nil {
+		caller, err := k.guide.Step(k.frames)
+		if !errors.Is(err, ErrNotClaimed) {
+			k.doubt = nil
+			if err != nil {
+				return err
+			}
+			return k.push(&caller)
+		}
+	}
+	frame := &k.frames[len(k.frames)-1]
+	at := k.site(frame)
+	if at.implausible != nil && len(k.frames) > 1 && frame.FoundBy != report.FoundByAnchor {
+		k.frames = k.frames[:len(k.frames)-1]
+		return at.implausible
+	}
+	if err := k.stepAt(at, frame, k.blocked, &k.caller); err != nil && !k.guess(at, frame, err) {
+		return err
+	}
+	if frame.Signal != nil {
+		k.blocked, k.doubt = frame.Signal.Blocked, nil
+	}
+	if k.guide != nil {
+		if inserted := k.guide.Amend(k.frames, &k.caller); len(inserted) > 0 {
+			k.frames = append(k.frames, inserted...)
+		}
+	}
+	return k.push(&k.caller)
+}
+
+// guess tries the ways of finding a caller that can be wrong.
+func (k *walk) guess(at *site, frame *Frame, cause error) (found bool) {
+	if !errors.Is(cause, errNoWayOut) {
+		return false
+	}
+	if k.caller, found = k.guessCaller(at, frame); found && k.doubt == nil {
+		k.doubtful, k.doubt = len(k.frames), cause
+	}
+	if found && k.caller.FoundBy == report.FoundByFramePointer {
+		k.err = cmp.Or(k.err, errMaySkip)
+	}
+	return found
+}
+
+// withdrawGuesses drops the frames that rest on a guess which led nowhere, and returns why the stack ends.
+func (k *walk) withdrawGuesses(cause error) error {
+	if k.doubt == nil {
+		return cause
+	}
+	k.frames, cause, k.doubt = k.frames[:min(k.doubtful, len(k.frames))], k.doubt, nil
+	isGuess := func(f Frame) bool { return f.FoundBy == report.FoundByFramePointer }
+	if errors.Is(k.err, errMaySkip) && !slices.ContainsFunc(k.frames, isGuess) {
+		k.err = nil
+	}
+	return cause
+}
+
+// restart goes on from a frame that the guide offers, and reports whether there is one.
+func (k *walk) restart(cause error) bool {
+	const maxRestarts = 1 << 16
+	if k.restarts++; k.guide != nil && k.restarts < maxRestarts && !errors.Is(cause, ErrLoop) {
+		if next, whole, ok := k.guide.Restart(k.frames); ok && k.push(&next) == nil {
+			if !whole {
+				k.err = cmp.Or(k.err, cause)
+			}
+			return true
+		}
+	}
+	k.err = cmp.Or(k.err, cause)
+	return false
+}
+
+// push adds a frame, unless the walk has been there before.
+func (k *walk) push(frame *Frame) error {
+	if len(k.frames) > 0 {
+		if at := k.place(frame); at.sp <= k.place(&k.frames[len(k.frames)-1]).sp {
+			if k.turns[at] {
+				k.cutLoop()
+				return ErrLoop
+			}
+			if k.turns == nil {
+				k.turns = map[place]bool{}
+			}
+			k.turns[at] = true
+		}
+	}
+	if len(k.frames) == cap(k.frames) { // append would grow a deep stack in many small steps
+		k.frames = slices.Grow(k.frames, max(len(k.frames), 64))
+	}
+	k.frames = append(k.frames, *frame)
+	return nil
+}
+
+// cutLoop drops the frames from the first repeated one on.
+func (k *walk) cutLoop() {
+	seen := map[place]bool{}
+	for i := range k.frames {
+		at := k.place(&k.frames[i])
+		// An inserted frame may share the registers of the one before it.
+		if seen[at] && (k.frames[i].Code == nil || at != k.place(&k.frames[i-1])) {
+			k.frames = k.frames[:i]
+			return
+		}
+		seen[at] = true
+	}
+}

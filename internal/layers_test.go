@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"arch"},
 	{"cil"},
 	{"native"},
-	{"locate"},
+	{"locate", "filekind"},
 	{"process"},
 	{"unwind"},
 	{"heap"},

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/filekind"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/mem/filemap"
@@ -87,7 +88,7 @@ func load(file *filemap.File, options process.Options) (*process.Process, error)
 func readHeaders(data []byte) (elfimage.Header, []elfimage.Segment, error) {
 	header, err := elfimage.ParseHeader(data)
 	if errors.Is(err, elfimage.ErrNotELF) || err == nil && header.Type != elf.ET_CORE {
-		return header, nil, fmt.Errorf("is %s", describe(data))
+		return header, nil, fmt.Errorf("is %s", filekind.Describe(data))
 	}
 	var segments []elfimage.Segment
 	if err == nil {

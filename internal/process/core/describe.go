@@ -1,16 +1,12 @@
 package core
 
 import (
-	"bytes"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"unicode/utf8"
 
 	"corewalk/internal/mem/filemap"
-	"corewalk/internal/native/elfimage"
 )
 
 // mapTarget maps the file at path, or says what else is there.
@@ -35,73 +31,5 @@ func describeMode(mode fs.FileMode) string {
 		return "a socket, not a core"
 	default:
 		return "a device, not a core"
-	}
-}
-
-// describe says what a file is that is no ELF core, and what to do instead.
-func describe(data []byte) string {
-	if len(data) == 0 {
-		return "an empty file, not a core: the disk was full, or the folder is shared with a VM and can't take cores"
-	}
-	if header, err := elfimage.ParseHeader(data); err == nil {
-		return describeELF(&header, data)
-	}
-	for _, kind := range [...]struct{ magic, what string }{
-		{"JAVA PROFILE ", "an HPROF heap dump, not a core: open it with Eclipse MAT or VisualVM"},
-		{"FLR\x00", "a Flight Recorder recording, not a core: open it with jfr or JDK Mission Control"},
-		{"MDMP", "a minidump, not an ELF core: open it with WinDbg or minidump-stackwalk"},
-		{"MZ", "a Windows executable or .NET assembly, not a core: for an assembly, see corewalk il"},
-		{"PK\x03\x04", "a zip or jar archive, not a core: if it holds a core, unpack that"},
-		{"BZh", "compressed with bzip2: run bzcat on it, piped to corewalk -"},
-		{"7z\xbc\xaf", "a 7-Zip archive, not a core: if it holds a core, unpack that"},
-		{"\xca\xfe\xba\xbe", "a Java class file or a macOS universal binary, not a core"},
-		{"\xcf\xfa\xed\xfe", "a macOS (Mach-O) file, not an ELF core"},
-		{"KDUMP", "a dump of the Linux kernel, not of a process: open it with crash or drgn"},
-	} {
-		if bytes.HasPrefix(data, []byte(kind.magic)) {
-			return kind.what
-		}
-	}
-	const tarMagicAt = 257
-	if len(data) > tarMagicAt && bytes.HasPrefix(data[tarMagicAt:], []byte("ustar")) {
-		return "a tar archive, not a core: unpack the core in it, or pipe it from tar -xO to corewalk -"
-	}
-	return describeText(data[:min(len(data), 1<<16)])
-}
-
-func describeELF(header *elfimage.Header, data []byte) string {
-	segments, _ := header.Segments(data)
-	image := elfimage.Image{Segments: segments}
-	if _, interpreted := image.Segment(elf.PT_INTERP); interpreted || header.Type == elf.ET_EXEC {
-		return "an executable, not a core: give the core alone, or a process id"
-	}
-	if header.Type == elf.ET_DYN {
-		return "a shared library, not a core: give its folder with --symbols, beside a core"
-	}
-	return "an ELF object file, not a core"
-}
-
-func describeText(head []byte) string {
-	text := bytes.ReplaceAll(head, []byte{0}, nil) // PowerShell redirects to UTF-16
-	for _, kind := range [...]struct{ phrase, what string }{
-		{"A fatal error has been detected by the Java Runtime", "a JVM's hs_err crash log, not a core: its \"Core dump\" line says where the core went"},
-		{"insufficient memory for the Java Runtime", "a JVM's hs_err log of running out of native memory, not a core"},
-		{"Full thread dump", "a thread dump in text, not a core: give the process id instead, or see corewalk capture"},
-		{"java.lang.Thread.State", "a thread dump in text, not a core: give the process id instead, or see corewalk capture"},
-		{"\"protocol_version\"", "a Mono crash report, not a core: see corewalk symbolicate"},
-		{"Native Crash Reporting", "a Mono crash log, not a core: see corewalk symbolicate"},
-		{" [0x0", "a Mono stack trace, not a core: see corewalk symbolicate"},
-	} {
-		if bytes.Contains(text, []byte(kind.phrase)) {
-			return kind.what
-		}
-	}
-	switch {
-	case len(text) == 0:
-		return "a file that begins with zeros, not a core"
-	case len(text) == len(head) && utf8.Valid(head[:bytes.LastIndexByte(head, '\n')+1]):
-		return "a text file, not a core"
-	default:
-		return "not a core, a pack or any other kind of file that corewalk knows"
 	}
 }

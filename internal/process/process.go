@@ -63,6 +63,8 @@ type Thread struct {
 	Regs arch.Regs
 	// ThreadPointer is the base of thread-local storage, or zero if it is not known.
 	ThreadPointer mem.Addr
+	// Blocked is the thread's signal mask. It is empty if that was not recorded.
+	Blocked arch.SignalSet
 	// Fatal is the signal that ended the process, set on the thread that took it.
 	Fatal *arch.Signal
 	// Err says why Regs is empty, for a thread that could not be stopped.

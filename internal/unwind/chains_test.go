@@ -166,15 +166,25 @@ func TestSignalFrames(t *testing.T) {
 	}
 	null := fault(arch.AccessExecute)
 	null.Addr = 0
+	plain := fault(arch.AccessWrite)
+	plain.Code = 0
 	for mode, want := range map[string]arch.Signal{
 		"handled": fault(arch.AccessWrite),
 		"read":    fault(arch.AccessRead),
 		"null":    null,
+		// These handlers get no siginfo: the signal mask and the CPU's record tell the signal.
+		"plain":      plain,
+		"stale-sent": {Number: 12, Name: "SIGUSR2"},
 		// Nothing tells this signal, and the earlier fault must not be taken for it.
 		"stale-fault": {},
 	} {
 		t.Run(mode, func(t *testing.T) {
-			stack := crash(t, chains.With(mode))[0]
+			dumped := testbed.Native(t).Crash(t, chains.With(mode))
+			if dumped.ByGDB && (mode == "plain" || mode == "stale-sent") {
+				t.Skip("gdb records no signal mask")
+			}
+			p := open(t, dumped.Path)
+			stack := walkAll(t, p, unwind.New(p))[0]
 			if got := stack.signals(); len(got) != 1 || got[0] != want || stack.Err != nil {
 				t.Errorf("signals are %+v, error %v; want %+v", got, stack.Err, want)
 			}

@@ -47,6 +47,7 @@ func New(p *process.Process) *Walker {
 // where the guide's Restart says.
 func (w *Walker) Walk(thread *process.Thread, guide Guide) Stack {
 	k := w.begin(guide)
+	k.blocked = thread.Blocked
 	if _, known := thread.Regs.Get(w.process.CPU.SP); known && thread.Err == nil {
 		k.frames = append(k.frames, Frame{Regs: thread.Regs, Interrupted: true, FoundBy: report.FoundByRegisters})
 	} else if !k.restart(cmp.Or(thread.Err, errNoRegisters)) {

@@ -142,6 +142,7 @@ func (n *notes) addThread(status []byte) bool {
 		return false
 	}
 	thread := process.Thread{TID: int(int32(n.cpu.Order.Uint32(status[tidAt:])))}
+	thread.Blocked = arch.SignalSet(n.cpu.Word(status[tidAt-int(n.cpu.WordSize):])) // pr_sighold
 	thread.Regs, thread.ThreadPointer, thread.Err = n.cpu.LinuxThread(status[registersAt:end])
 	if len(n.threads) == 0 {
 		n.signal = n.bareSignal(n.cpu.Order.Uint16(status[signalAt:]))

@@ -217,6 +217,7 @@ func (s *session) collect(t *task) bool {
 	if t.regset, t.Err = readRegset(t.id, uintptr(elf.NT_PRSTATUS), make([]byte, largestRegset)); t.Err != nil {
 		return true
 	}
+	t.Blocked = signalMask(t.id)
 	cpu := s.process.CPU
 	t.Regs, t.ThreadPointer, t.Err = cpu.LinuxThread(t.regset)
 	if cpu.Name == "arm64" {

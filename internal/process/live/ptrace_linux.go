@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"corewalk/internal/arch"
 )
 
 func ptrace(request, tid int, addr uintptr, data unsafe.Pointer) error {
@@ -21,6 +23,12 @@ func readRegset(tid int, kind uintptr, buffer []byte) ([]byte, error) {
 	vector.SetLen(len(buffer))
 	err := ptrace(unix.PTRACE_GETREGSET, tid, kind, unsafe.Pointer(&vector))
 	return buffer[:vector.Len], err
+}
+
+// signalMask returns a stopped thread's signal mask, or an empty one before Linux 3.11.
+func signalMask(tid int) (mask arch.SignalSet) {
+	_ = ptrace(unix.PTRACE_GETSIGMASK, tid, unsafe.Sizeof(mask), unsafe.Pointer(&mask))
+	return mask
 }
 
 // stopSignal reports whether a thread has stopped, and which signal it was about to take, if any.

@@ -6,6 +6,9 @@ import "github.com/spf13/cobra"
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// Questions about a core, a pack or a process.
+		triageCommand(),
+		stacksCommand(),
+		modulesCommand(),
 
 		// Files made from a target.
 

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"corewalk/internal/inspect"
+	"corewalk/internal/render/folded"
+	"corewalk/internal/render/jstack"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+func stacksCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "stacks TARGET",
+		GroupID: groupTarget,
+		Short:   "Show every thread, with native and managed frames in one stack",
+		Long: `Show every thread, with native and managed frames in one stack.
+Text groups equal stacks and folds recursion; the other formats fold nothing.
+
+THREAD is a name, a tid, or # and the runtime's id. In a name, * stands for any text.`,
+		Example: `  corewalk stacks core.4711
+  corewalk stacks 4711 --thread main --thread 'worker-*'
+  corewalk stacks core.4711 --format jstack > threads.txt`,
+	}
+	var options inspect.StacksOptions
+	cmd.Flags().StringArrayVar(&options.Threads, "thread", nil, "show only this `THREAD`; repeatable")
+	return question[*report.Stacks]{
+		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.Stacks, error) {
+			return target.Stacks(ctx, options)
+		},
+		asText:  (*text.Printer).Stacks,
+		formats: []format[*report.Stacks]{{"jstack", jstack.Write}, {"folded", folded.Write}},
+	}.bind(cmd)
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"corewalk/internal/inspect"
+	"corewalk/internal/process"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+// targetFlags are the flags of a command whose first operand is a TARGET.
+type targetFlags struct {
+	pid   int
+	files process.Options
+}
+
+// addTarget gives cmd the flags of a target. The operands after TARGET must pass the given check.
+func addTarget(cmd *cobra.Command, operands cobra.PositionalArgs) *targetFlags {
+	flags := addFileFlags(cmd)
+	cmd.Flags().IntVar(&flags.pid, "pid", 0, "read the running process `N`, in place of TARGET")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case cmd.Flags().Changed("pid") && flags.pid <= 0:
+			return fmt.Errorf("--pid %d is not a process id", flags.pid)
+		case flags.pid == 0 && len(args) == 0:
+			return errors.New("name a core file, a pack or a process id")
+		}
+		return operands(cmd, flags.operands(args))
+	}
+	return flags
+}
+
+// addFileFlags gives cmd only the flags that say where a target's files are.
+func addFileFlags(cmd *cobra.Command) *targetFlags {
+	flags := &targetFlags{}
+	cmd.Flags().StringVar(&flags.files.Sysroot, "sysroot", "", "find the target's files under `DIR`, a copy of its root folder")
+	cmd.Flags().StringArrayVar(&flags.files.Symbols, "symbols", nil, "search `DIR` for binaries, assemblies and symbol files; repeatable")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("sysroot"), cmd.MarkFlagDirname("symbols")))
+	return flags
+}
+
+// noOperands is the check of a command that takes nothing after TARGET.
+func noOperands(_ *cobra.Command, operands []string) error {
+	if len(operands) > 0 {
+		return fmt.Errorf("one target at a time: %q is one too many", operands[0])
+	}
+	return nil
+}
+
+// operands returns the arguments after TARGET.
+func (f *targetFlags) operands(args []string) []string {
+	if f.pid != 0 {
+		return args
+	}
+	return args[1:]
+}
+
+// source reads TARGET, the first of args. An existing file wins over a process id.
+func (f *targetFlags) source(args []string) (inspect.Source, error) {
+	source := inspect.Source{PID: f.pid, Files: f.files}
+	if err := f.checkFolders(); err != nil || f.pid != 0 {
+		return source, err
+	}
+	if _, err := os.Lstat(args[0]); errors.Is(err, fs.ErrNotExist) && args[0] != "-" {
+		if source.PID, err = strconv.Atoi(args[0]); err != nil || source.PID <= 0 {
+			return source, fmt.Errorf("%s: no such file", args[0])
+		}
+		return source, nil
+	}
+	source.Path = args[0]
+	return source, nil
+}
+
+// checkFolders refuses a mistyped folder, which would otherwise look like one that lacks the files.
+func (f *targetFlags) checkFolders() error {
+	for _, folder := range f.files.Symbols {
+		if _, err := os.Stat(folder); err != nil {
+			return fmt.Errorf("--symbols %s: %w", folder, errors.Unwrap(err))
+		}
+	}
+	if f.files.Sysroot == "" {
+		return nil
+	}
+	info, err := os.Stat(f.files.Sysroot)
+	if err != nil {
+		return fmt.Errorf("--sysroot %s: %w", f.files.Sysroot, errors.Unwrap(err))
+	}
+	if !info.IsDir() {
+		return fmt.Errorf("--sysroot %s: not a folder", f.files.Sysroot)
+	}
+	return nil
+}
+
+// use opens the target for the time of work, and shows the progress of both.
+func (f *targetFlags) use(cmd *cobra.Command, args []string, work func(*inspect.Target) error) error {
+	source, err := f.source(args)
+	if err != nil {
+		return err
+	}
+	var erase func()
+	source.Progress, erase = showProgress(cmd)
+	defer erase()
+	target, err := inspect.Open(cmd.Context(), source)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	return work(target)
+}
+
+// question is a command that asks one thing of a target and prints the answer.
+type question[T report.Answer] struct {
+	// operands checks what follows TARGET. If it is nil, nothing may.
+	operands cobra.PositionalArgs
+	ask      func(ctx context.Context, target *inspect.Target, operands []string) (T, error)
+	asText   func(*text.Printer, T)
+	formats  []format[T]
+}
+
+// bind gives cmd the flags and the behaviour of the question, and returns it.
+func (q question[T]) bind(cmd *cobra.Command) *cobra.Command {
+	if q.operands == nil {
+		q.operands = noOperands
+	}
+	flags, output := addTarget(cmd, q.operands), addFormat(cmd, q.asText, q.formats...)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var answer T
+		err := flags.use(cmd, args, func(target *inspect.Target) (err error) {
+			answer, err = q.ask(cmd.Context(), target, flags.operands(args))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return output.print(cmd, answer)
+	}
+	return cmd
+}

@@ -1,0 +1,85 @@
+// Package inspect opens a target and answers questions about it. Each question is a method of Target,
+// in a file of its own, which reads what it needs through observe.
+package inspect
+
+import (
+	"context"
+	"errors"
+
+	"corewalk/internal/process"
+	"corewalk/internal/process/core"
+	"corewalk/internal/process/live"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+)
+
+// Source names a target: a file, or if Path is empty, a running process.
+type Source struct {
+	Path string
+	PID  int
+	// Files says where to look for the target's libraries and symbols.
+	Files process.Options
+	// Progress, if set, is told of long work.
+	Progress report.Progress
+}
+
+// Target is an open core, pack or process, with its runtime if it has one.
+type Target struct {
+	process  *process.Process
+	walker   *unwind.Walker
+	progress report.Progress
+	// runtime is nil for a native process, and when runtimeErr says why it can't be read.
+	runtime    vm.Runtime
+	runtimeErr error
+}
+
+// Open opens a target. It does not pause a running process.
+func Open(ctx context.Context, source Source) (*Target, error) {
+	p, err := openProcess(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	return newTarget(p, source.Progress), nil
+}
+
+func openProcess(ctx context.Context, source Source) (*process.Process, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if source.Path == "" {
+		return live.Open(source.PID, source.Files)
+	}
+	return core.Open(source.Path, source.Files)
+}
+
+func newTarget(p *process.Process, progress report.Progress) *Target {
+	t := &Target{process: p, walker: unwind.New(p), progress: progress}
+	for _, open := range runtimes() {
+		runtime, err := open(p)
+		if err == nil {
+			t.runtime, t.runtimeErr = runtime, nil
+			break
+		}
+		if !errors.Is(err, vm.ErrAbsent) {
+			t.runtimeErr = err
+		}
+	}
+	return t
+}
+
+// Close releases the target. Answers stay valid.
+func (t *Target) Close() error { return t.process.Close() }
+
+// info is the "target" key of an answer.
+func (t *Target) info() report.Target {
+	p := t.process
+	info := report.Target{Kind: p.Kind, PID: p.PID, Arch: p.CPU.Name, OS: p.OS}
+	if p.Executable != nil {
+		info.Executable = p.Executable.Path
+	}
+	if t.runtime != nil {
+		info.Runtime = new(t.runtime.Info())
+	}
+	return info
+}

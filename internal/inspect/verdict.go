@@ -1,0 +1,110 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+)
+
+// verdict says what happened. The threads must have been described.
+func (now *instant) verdict() report.Verdict {
+	if now.crash != nil {
+		return now.crashVerdict()
+	}
+	verdict := report.Verdict{Kind: report.VerdictNone}
+	verdict.Summary, verdict.Sender = now.occasion()
+	if doubt := now.doubt(); doubt != "" {
+		verdict.Kind, verdict.Summary = report.VerdictUnknown, doubt+"; "+verdict.Summary
+	}
+	return verdict
+}
+
+func (now *instant) crashVerdict() report.Verdict {
+	crash := now.crash
+	verdict := report.Verdict{
+		Kind: report.VerdictCrash, Cause: string(crash.Cause), Signal: crash.Signal.Name, Access: string(crash.Signal.Access),
+		Assertion: crash.Message, Subject: crash.Subject,
+	}
+	// For other signals the kernel gives the pc as the address.
+	if crash.Signal.HasAddr && isMemorySignal(crash.Signal) {
+		verdict.Address = new(report.Addr(crash.Signal.Addr))
+	}
+	var frames []report.Frame
+	if i := slices.IndexFunc(now.threads, now.crashed); i >= 0 {
+		th := now.threads[i]
+		verdict.TID = th.TID
+		if fault := th.FrameAtFault(); fault >= 0 {
+			frames = th.Frames[fault:]
+		}
+		// Handlers end in abort, so the part of the stack that is lost may hold the real fault.
+		if crash.Cause == vm.CauseAbort && crash.Message == "" && blind(th) {
+			verdict.Kind, verdict.Cause = report.VerdictUnknown, ""
+			verdict.Summary = "the process aborted, but too little of its stack can be read to tell why"
+			return verdict
+		}
+	}
+	verdict.Summary = summarize(crash, frames)
+	return verdict
+}
+
+// occasion says how there came to be a target to look at, when it was not by a crash.
+func (now *instant) occasion() (string, *report.Sender) {
+	if now.process.Kind == report.TargetProcess {
+		return "the process is alive", nil
+	}
+	signal, found := now.endingSignal()
+	switch {
+	case !found:
+		return "the core was taken of a running process", nil
+	case !sentByProcess(signal) && signal.Name == "SIGQUIT":
+		return `the process was ended by SIGQUIT from its terminal (Ctrl-\)`, nil
+	case !sentByProcess(signal) || signal.SenderPID == now.process.OwnPID:
+		return "the core was taken at a " + signal.Name + " that the runtime handles routinely", nil
+	}
+	sender := &report.Sender{PID: signal.SenderPID, UID: signal.SenderUID}
+	if sender.PID == 0 {
+		return fmt.Sprintf("%s was sent from outside the process's container, or by a sender that is not on record", signal.Name), sender
+	}
+	return fmt.Sprintf("the process was ended by %s from pid %d (uid %d)", signal.Name, sender.PID, sender.UID), sender
+}
+
+// endingSignal returns the signal that led to the core. One from outside counts before any that is routine.
+func (now *instant) endingSignal() (signal arch.Signal, found bool) {
+	for i := range now.stacks {
+		stack := &now.stacks[i]
+		if stack.Thread.Fatal == nil {
+			continue
+		}
+		for _, frame := range slices.Backward(stack.Frames) {
+			if frame.Signal != nil && dumpsCore(frame.Signal.Signal) && now.fromOutside(frame.Signal.Signal) {
+				return frame.Signal.Signal, true
+			}
+		}
+		return *stack.Thread.Fatal, true
+	}
+	return arch.Signal{}, false
+}
+
+// doubt says what keeps a target that shows no crash from being called healthy, if anything.
+func (now *instant) doubt() string {
+	if now.runtimeErr != nil {
+		return "no crash shows, but the runtime can't be read"
+	}
+	switch unread := filter(now.threads, blind); {
+	case len(unread) == 1:
+		return "no crash shows, but the stack of " + unread[0].Label() + " can't be read"
+	case len(unread) > 1:
+		return fmt.Sprintf("no crash shows, but the stacks of %d threads can't be read", len(unread))
+	}
+	return ""
+}
+
+// blind reports whether a stack ends so early that a crash could hide in the rest. A crash handler
+// runs above the thread's managed frames, so a walk that reached those has seen it.
+func blind(th *thread) bool {
+	return th.problem() != nil && (th.stack == nil || !slices.ContainsFunc(th.stack.Frames, func(f unwind.Frame) bool { return f.Code != nil }))
+}

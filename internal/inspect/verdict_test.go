@@ -1,0 +1,142 @@
+package inspect
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+)
+
+func verdictScenario(args string) testbed.Scenario {
+	return testbed.Scenario{Dir: "c/verdict", Args: strings.Fields(args)}
+}
+
+func triageOf(t *testing.T, source Source) *report.Triage {
+	t.Helper()
+	target, err := Open(t.Context(), source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer target.Close()
+	answer, err := target.Triage(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(answer.Gaps) > 0 {
+		t.Errorf("gaps: %v", answer.Gaps)
+	}
+	return answer
+}
+
+func TestNativeCrashes(t *testing.T) {
+	const here = ` in misbehave \(verdict.c:LINE\)`
+	for _, c := range []struct{ args, summary, cause, signal, address, access, assertion string }{
+		{"null-write", "null write" + here, "null_pointer", "SIGSEGV", "0x10", "write", ""},
+		{"null-write handler", "null write" + here, "null_pointer", "SIGSEGV", "0x10", "write", ""},
+		{"null-write plain", "null write" + here, "null_pointer", "SIGSEGV", "0x10", "write", ""},
+		{"null-write watchdog", "null write" + here, "null_pointer", "SIGSEGV", "0x10", "write", ""},
+		{"null-read thread", "null read" + here, "null_pointer", "SIGSEGV", "0x0", "read", ""},
+		{"null-call", "call through a null pointer" + here, "null_pointer", "SIGSEGV", "0x0", "execute", ""},
+		{"null-call handler", "call through a null pointer" + here, "null_pointer", "SIGSEGV", "0x0", "execute", ""},
+		{"libc-read", `null read in \S+, called from misbehave \(verdict.c:LINE\)`, "null_pointer", "SIGSEGV", "0x0", "read", ""},
+		{"wild-write", "bad write" + here, "fault", "SIGSEGV", "0x123450000", "write", ""},
+		{"non-canonical", "bad memory access" + here, "fault", "SIGSEGV", "", "", ""},
+		{"bus", "bus error" + here, "fault", "SIGBUS", "0x7.*", "read", ""},
+		{"divide", "integer division by zero or overflow" + here, "fault", "SIGFPE", "", "", ""},
+		{"illegal", "illegal instruction" + here, "fault", "SIGILL", "", "", ""},
+		{"overflow", `stack overflow in descend .*`, "stack_overflow", "SIGSEGV", "0x7.*", "write", ""},
+		{"overflow handler", `stack overflow in descend .*`, "stack_overflow", "SIGSEGV", "0x7.*", "write", ""},
+		{"overflow thread", `stack overflow in descend .*`, "stack_overflow", "SIGSEGV", "0x7.*", "write", ""},
+		{"overflow thread handler", `stack overflow in descend .*`, "stack_overflow", "SIGSEGV", "", "", ""},
+		{"abort", "abort" + here, "abort", "SIGABRT", "", "", ""},
+		{"assert thread", "failed assertion" + here, "assertion", "SIGABRT", "", "", ".*Assertion `zero == 42' failed."},
+		{"double-free", "abort" + here, "abort", "SIGABRT", "", "", `free\(\): double free.*`},
+		{"raise", "SIGSEGV raised" + here, "signal", "SIGSEGV", "", "", ""},
+	} {
+		t.Run(c.args, func(t *testing.T) {
+			scenario := verdictScenario(c.args)
+			core := testbed.Native(t).Crash(t, scenario)
+			verdict := triageOf(t, Source{Path: core.Path}).Verdict
+			if strings.Contains(c.summary, "LINE") {
+				c.summary = strings.Replace(c.summary, "LINE", fmt.Sprint(scenario.Line(t, scenario.Args[0])), 1)
+			}
+			address := ""
+			if verdict.Address != nil {
+				address = verdict.Address.String()
+			}
+			got := strings.Join([]string{string(verdict.Kind), verdict.Summary, verdict.Cause, verdict.Signal, address, verdict.Access, verdict.Assertion}, "; ")
+			want := strings.Join([]string{"crash", c.summary, c.cause, c.signal, c.address, c.access, c.assertion}, "; ")
+			if !regexp.MustCompile("^" + want + "$").MatchString(got) {
+				t.Errorf("\n got %s\nwant %s", got, want)
+			}
+			if onMain := verdict.TID == core.Pid; onMain == strings.Contains(c.args, "thread") || verdict.TID == 0 {
+				t.Errorf("tid %d in process %d", verdict.TID, core.Pid)
+			}
+		})
+	}
+}
+
+func TestSignalFromOutsideIsNoCrash(t *testing.T) {
+	for _, c := range []struct {
+		args, name string
+		signal     syscall.Signal
+	}{
+		{"idle", "SIGABRT", syscall.SIGABRT},
+		{"idle", "SIGQUIT", syscall.SIGQUIT},
+		{"idle", "SIGSEGV", syscall.SIGSEGV},
+		{"idle handler", "SIGSEGV", syscall.SIGSEGV},
+	} {
+		t.Run(c.args+" "+c.name, func(t *testing.T) {
+			scenario := verdictScenario(c.args)
+			scenario.Signal = c.signal
+			core := testbed.Native(t).Start(t, scenario).Core(t)
+			verdict := triageOf(t, Source{Path: core.Path}).Verdict
+			want := fmt.Sprintf("%s from pid %d (uid %d)", c.name, os.Getpid(), os.Getuid())
+			if verdict.Kind != report.VerdictNone || verdict.Signal != "" || !core.ByGDB && !strings.Contains(verdict.Summary, want) {
+				t.Errorf("got %+v, want no crash and %q", verdict, want)
+			}
+		})
+	}
+}
+
+func TestGcoreIsNoCrash(t *testing.T) {
+	scenario := verdictScenario("idle thread")
+	scenario.Gcore = true
+	answer := triageOf(t, Source{Path: testbed.Native(t).Idle(t, scenario).Path})
+	if verdict := answer.Verdict; verdict.Kind != report.VerdictNone || verdict.Sender != nil || len(answer.Threads) != 2 {
+		t.Errorf("got %+v with %d threads", verdict, len(answer.Threads))
+	}
+}
+
+func TestLiveTriageFindsTheBusyThread(t *testing.T) {
+	answer := triageOf(t, Source{PID: testbed.Native(t).Start(t, verdictScenario("spin")).Pid})
+	if answer.Verdict.Kind != report.VerdictNone || len(answer.Threads) != 2 {
+		t.Fatalf("got %+v with %d threads", answer.Verdict, len(answer.Threads))
+	}
+	if main, spinner := answer.Threads[0], answer.Threads[1]; spinner.Name != "spinner" || spinner.CPUPercent <= main.CPUPercent {
+		t.Errorf("%s uses %v%%, and %s %v%%", spinner.Name, spinner.CPUPercent, main.Name, main.CPUPercent)
+	}
+}
+
+func TestTruncatedCoreHasNoVerdict(t *testing.T) {
+	data, err := os.ReadFile(testbed.Native(t).Crash(t, verdictScenario("null-write handler")).Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cut := t.TempDir() + "/core"
+	if err := os.WriteFile(cut, data[:32<<10], 0o600); err != nil {
+		t.Fatal(err)
+	}
+	answer := testbed.JSON[struct {
+		Verdict struct{ Kind string }
+		Gaps    []report.Gap
+	}](t, "triage", cut)
+	if answer.Verdict.Kind != "unknown" || len(answer.Gaps) == 0 {
+		t.Errorf("the abort hides a fault that is lost, but the answer is %+v", answer)
+	}
+}

@@ -1,0 +1,102 @@
+// Package jstack prints stacks as the JDK's jstack does, for the tools that read its thread dumps.
+package jstack
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+// Write prints the managed frames of every thread. Like jstack, it leaves out native frames.
+func Write(out io.Writer, answer *report.Stacks) error {
+	w := bufio.NewWriterSize(out, 64<<10)
+	if !answer.Time.IsZero() {
+		fmt.Fprintln(w, answer.Time.Format(time.DateTime))
+	}
+	product, build := answer.Target.Title(), "unknown"
+	if runtime := answer.Target.Runtime; runtime != nil {
+		product, build = cmp.Or(runtime.Product, product), cmp.Or(runtime.Build, runtime.Version)
+	}
+	fmt.Fprintf(w, "Full thread dump %s (%s):\n\n", text.Escape(product), text.Escape(build))
+	// Analysers take the first thread that has no Java state for the end of the Java threads.
+	for _, managed := range []bool{true, false} {
+		for i := range answer.Threads {
+			if thread := &answer.Threads[i]; (thread.ID != 0) == managed {
+				writeThread(w, thread)
+			}
+		}
+	}
+	return w.Flush()
+}
+
+// writeThread uses the heading of JDK 8 to 18, with the tid in hex, which every analyser reads.
+func writeThread(w *bufio.Writer, thread *report.Thread) {
+	name := text.Escape(thread.Name)
+	if thread.ID == 0 {
+		fmt.Fprintf(w, "\"%s\" os_prio=0 tid=0x%016x nid=%#x runnable \n\n",
+			cmp.Or(name, "Native-"+strconv.Itoa(thread.TID)), uint64(thread.Address), thread.TID)
+		return
+	}
+	daemon, state := "", javaState(thread)
+	if thread.Daemon {
+		daemon = " daemon"
+	}
+	fmt.Fprintf(w, "\"%s\" #%d%s prio=%d os_prio=0 tid=0x%016x nid=%#x %s [0x0000000000000000]\n   java.lang.Thread.State: %s\n",
+		name, thread.ID, daemon, thread.Priority, uint64(thread.Address), thread.TID, condition(state), state)
+	for i := range thread.Frames {
+		if frame := &thread.Frames[i]; frame.Managed() {
+			writeFrame(w, frame)
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func writeFrame(w *bufio.Writer, frame *report.Frame) {
+	line := append(w.AvailableBuffer(), "\tat "...)
+	line = append(append(line, text.Escape(frame.Name())...), '(')
+	if frame.Module != "" {
+		line = append(append(line, text.Escape(frame.Module)...), '/')
+	}
+	place := cmp.Or(frame.Source(), "Unknown Source")
+	if frame.NativeMethod {
+		place = "Native Method"
+	}
+	line = append(append(line, text.Escape(place)...), ")\n"...)
+	_, _ = w.Write(line) // bufio keeps the error for Flush
+}
+
+// javaState returns the name of a java.lang.Thread.State, with the runtime's detail if it uses those names.
+func javaState(thread *report.Thread) string {
+	state := "RUNNABLE"
+	switch thread.State { //nolint:exhaustive // Java counts the others as runnable
+	case report.StateNew, report.StateBlocked, report.StateWaiting, report.StateTimedWaiting, report.StateTerminated:
+		state = strings.ToUpper(string(thread.State))
+	}
+	for _, name := range []string{"NEW", "RUNNABLE", "BLOCKED", "WAITING", "TIMED_WAITING", "TERMINATED"} {
+		if strings.HasPrefix(thread.RuntimeState, name) {
+			return text.Escape(thread.RuntimeState)
+		}
+	}
+	return state
+}
+
+// condition returns the words with which jstack ends the heading of a thread in this state.
+func condition(state string) string {
+	switch {
+	case strings.HasPrefix(state, "BLOCKED"):
+		return "waiting for monitor entry"
+	case strings.HasSuffix(state, "(on object monitor)"):
+		return "in Object.wait()"
+	case strings.Contains(state, "WAITING"):
+		return "waiting on condition"
+	default:
+		return "runnable"
+	}
+}

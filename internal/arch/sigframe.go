@@ -59,6 +59,9 @@ func (c *CPU) SignalContext(memory *mem.Memory, regs *Regs, blocked SignalSet) (
 	if context.Signal.Number == 0 {
 		context.Signal = c.identify(&frame, blocked&^frame.Blocked)
 	}
+	if trap := &frame.trap; context.Signal.Number == 0 && trap.fresh {
+		context.Trap = Signal{Fault: true, Addr: trap.addr, HasAddr: trap.hasAddr, Access: trap.access}
+	}
 	return &context, nil
 }
 

@@ -37,6 +37,9 @@ type SignalContext struct {
 	Interrupted Regs
 	// Blocked holds the signals that the interrupted code had blocked.
 	Blocked SignalSet
+	// Trap is the CPU's record of a fault, for a signal that could not be identified. It has no name,
+	// and counts only if something else shows that the signal was a fault.
+	Trap Signal
 	// Addr is the address of the saved context.
 	Addr mem.Addr
 }

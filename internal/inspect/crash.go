@@ -23,12 +23,20 @@ func dumpsCore(signal arch.Signal) bool {
 
 // oldestEvent returns the first such signal that a thread is still handling, or else the one that killed it.
 func oldestEvent(stack *vm.Stack) *event {
+	fatal := stack.Thread.Fatal
 	for i := len(stack.Frames) - 1; i >= 0; i-- {
-		if context := stack.Frames[i].Signal; context != nil && dumpsCore(context.Signal) {
+		switch context := stack.Frames[i].Signal; {
+		case context == nil:
+		case dumpsCore(context.Signal):
 			return &event{stack, i + 1, context.Signal}
+		case context.Trap.Fault && fatal != nil && sentByProcess(*fatal) && (isMemorySignal(*fatal) || fatal.Name == "SIGFPE" || fatal.Name == "SIGILL"):
+			// A handler that asked for no details has raised its signal again, and so named it.
+			signal := context.Trap
+			signal.Number, signal.Name = fatal.Number, fatal.Name
+			return &event{stack, i + 1, signal}
 		}
 	}
-	if fatal := stack.Thread.Fatal; fatal != nil {
+	if fatal != nil {
 		return &event{stack, 0, *fatal}
 	}
 	return nil

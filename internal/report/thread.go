@@ -93,6 +93,8 @@ type Frame struct {
 	Approximate bool `json:"approximate,omitempty"`
 	// NativeMethod marks a managed method that is implemented in native code.
 	NativeMethod bool `json:"native_method,omitempty"`
+	// Wrapper is the kind of a method that the runtime generated, such as "native-to-managed".
+	Wrapper string `json:"wrapper,omitempty"`
 	// Compiler is the one that made the code, such as "C2".
 	Compiler    string `json:"compiler,omitempty"`
 	OSR         bool   `json:"osr,omitempty"`

@@ -87,7 +87,7 @@ func inLibrary(f *report.Frame) bool {
 
 // isPlumbing reports whether a library frame is common to all waits, and so tells none from another.
 func isPlumbing(f *report.Frame) bool {
-	return f.Function == "" || f.Managed() && (f.NativeMethod || hasPrefix(f.Class,
+	return f.Function == "" || f.Managed() && (f.NativeMethod || f.Wrapper != "" || hasPrefix(f.Class,
 		"java.lang.Object", "java.lang.VirtualThread", "java.lang.System$", "java.util.concurrent.locks.", "jdk.internal.misc.", "jdk.internal.vm.") ||
 		strings.HasSuffix(f.Function, "anagedBlock"))
 }
@@ -97,6 +97,6 @@ func ShortName(f *report.Frame) string {
 	if f.Class == "" || f.Function == "" {
 		return f.Name()
 	}
-	outer, _, _ := strings.Cut(f.Class, "<") // generic arguments have dots of their own
+	outer, _, _ := strings.Cut(f.Class, "[") // generic arguments have dots of their own
 	return f.Class[strings.LastIndexByte(outer, '.')+1:] + "." + f.Function
 }

@@ -19,6 +19,10 @@ func Place(f *report.Frame) string {
 	switch {
 	case f.NativeMethod:
 		return "native method"
+	case f.Wrapper == "dynamic-method":
+		return "dynamic method"
+	case f.Wrapper != "":
+		return f.Wrapper + " wrapper"
 	case f.File != "":
 		return f.Source()
 	case f.Offset != nil && f.Module != "":

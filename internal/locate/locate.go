@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"corewalk/internal/mem/filemap"
+	"corewalk/internal/report"
 )
 
 // Options say where to look, besides a file's old path.
@@ -20,12 +22,16 @@ type Options struct {
 	Sysroot string
 	// Symbols are folders that are searched at any depth.
 	Symbols []string
+	// Progress, if set, hears of unpacking and downloads.
+	Progress report.Progress
 }
 
 // Finder finds files, and keeps those that were accepted mapped until it is closed.
 type Finder struct {
 	roots   []string
 	folders *folders
+	servers *debuginfod
+	offline atomic.Int32
 
 	mutex sync.Mutex
 	open  []*filemap.File
@@ -36,7 +42,7 @@ func New(options Options, roots ...string) *Finder {
 	if options.Sysroot != "" {
 		roots = append([]string{options.Sysroot}, roots...)
 	}
-	return &Finder{roots: roots, folders: newFolders(options.Symbols)}
+	return &Finder{roots: roots, folders: newFolders(options.Symbols), servers: newDebuginfod(options.Progress)}
 }
 
 // File is a candidate, or the file that was found.
@@ -56,6 +62,9 @@ type Query struct {
 	Paths []string
 	// Fingerprint finds an ELF file in the symbol folders whatever its name. It may be empty.
 	Fingerprint string
+	// BuildID and Artifact name the file to the servers in DEBUGINFOD_URLS, which are asked last.
+	BuildID  []byte
+	Artifact Artifact
 	// Accept returns nil for the right file, or says how a candidate differs from it.
 	Accept func(*File) error
 }
@@ -64,6 +73,8 @@ type Query struct {
 type NotFoundError struct {
 	Path    string
 	Refused []Refusal
+	// Download says why no debuginfod server supplied the file, if any was asked.
+	Download error
 }
 
 // Refusal is a candidate that exists, and why it can't be used.
@@ -73,12 +84,15 @@ type Refusal struct {
 }
 
 func (e *NotFoundError) Error() string {
-	if len(e.Refused) == 0 {
-		return e.Path + " was not found"
-	}
 	var reasons []string
+	if len(e.Refused) == 0 {
+		reasons = append(reasons, e.Path+" was not found")
+	}
 	for _, refusal := range e.Refused[:min(len(e.Refused), 3)] {
 		reasons = append(reasons, fmt.Sprintf("%s was refused: %v", refusal.Path, refusal.Why))
+	}
+	if e.Download != nil {
+		reasons = append(reasons, "debuginfod: "+e.Download.Error())
 	}
 	return strings.Join(reasons, "; ")
 }
@@ -94,28 +108,52 @@ func (f *Finder) Find(query Query) (*File, error) {
 	}
 	tried := map[string]bool{}
 	for candidate, offered := range f.candidates(query) {
-		if tried[candidate] {
-			continue
-		}
-		tried[candidate] = true
-		mapped, err := filemap.Open(candidate)
-		if err == nil {
-			file := &File{Path: candidate, File: mapped, Offered: offered}
-			if err = query.Accept(file); err == nil {
-				f.keep(mapped)
+		if !tried[candidate] {
+			tried[candidate] = true
+			if file := f.try(candidate, offered, query, failure); file != nil {
 				return file, nil
 			}
-			_ = mapped.Close()
-		} else if cause, ok := errors.AsType[*fs.PathError](err); ok {
-			if errors.Is(err, fs.ErrNotExist) || slices.Contains(query.Exact, candidate) {
-				continue
-			}
-			err = cause.Err
 		}
-		failure.Refused = append(failure.Refused, Refusal{candidate, err})
+	}
+	if f.servers == nil || query.BuildID == nil || f.Offline() {
+		return nil, failure
+	}
+	if cached, err := f.servers.fetch(query.BuildID, query.Artifact); err != nil {
+		failure.Download = err
+	} else if file := f.try(cached, true, query, failure); file != nil {
+		return file, nil
 	}
 	return nil, failure
 }
+
+// try returns the candidate if it is accepted, and otherwise notes why not.
+func (f *Finder) try(candidate string, offered bool, query Query, failure *NotFoundError) *File {
+	mapped, err := filemap.Open(candidate)
+	if err == nil {
+		file := &File{Path: candidate, File: mapped, Offered: offered}
+		if err = query.Accept(file); err == nil {
+			f.keep(mapped)
+			return file
+		}
+		_ = mapped.Close()
+	} else if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		if errors.Is(err, fs.ErrNotExist) || slices.Contains(query.Exact, candidate) {
+			return nil
+		}
+		err = cause.Err
+	}
+	failure.Refused = append(failure.Refused, Refusal{candidate, err})
+	return nil
+}
+
+// StayOffline keeps the Finder from the network until resume is called, as while a process is paused.
+func (f *Finder) StayOffline() (resume func()) {
+	f.offline.Add(1)
+	return func() { f.offline.Add(-1) }
+}
+
+// Offline reports whether a search now could miss a file that a later one would download.
+func (f *Finder) Offline() bool { return f != nil && f.servers != nil && f.offline.Load() > 0 }
 
 // candidates yields paths on this machine, the cheapest to find first, and whether the user offered each.
 func (f *Finder) candidates(query Query) iter.Seq2[string, bool] {

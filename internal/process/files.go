@@ -88,7 +88,7 @@ func (p *Process) ViewFile(fault *mem.Fault, size int) ([]byte, error) {
 // mappedFile returns the identified file of a mapping, if any, and whether the process can't have changed it at addr.
 func (p *Process) mappedFile(mapping Mapping, addr mem.Addr) (data []byte, constant bool) {
 	if m := p.ModuleAt(addr); m != nil && m.Path == mapping.Path {
-		file := m.binary().elf
+		file := m.binary.get().elf
 		if file == nil {
 			return nil, false
 		}

@@ -44,13 +44,13 @@ type ModuleStatus struct {
 
 // Status looks for all of the module's files, and says what was found.
 func (m *Module) Status() ModuleStatus {
-	binary := m.binary()
+	binary := m.binary.get()
 	status := ModuleStatus{File: binary.path, Proof: binary.proof, Missing: binary.err, InTarget: m.InTarget(), Symbols: SymbolsNone}
-	if tables := m.tables(); len(tables) > 0 {
+	if tables := m.tables.get(); len(tables) > 0 {
 		status.Symbols = tables[0].source
 	}
 	if m.DWARF() != nil {
-		status.DebugFile = m.debug().path
+		status.DebugFile = m.debug.get().path
 	}
 	return status
 }
@@ -61,7 +61,7 @@ func (m *Module) Missing() error {
 	if m.InTarget() {
 		return nil
 	}
-	return m.binary().err
+	return m.binary.get().err
 }
 
 // InTarget reports whether the target itself holds the module's read-only segments.
@@ -107,7 +107,7 @@ func (m *Module) findBinary() foundFile {
 	if m.Path == VDSOName {
 		return foundFile{}
 	}
-	query := locate.Query{Paths: []string{m.Path}, Exact: m.process.handles(m.mappings[0])}
+	query := locate.Query{Paths: []string{m.Path}, Exact: m.process.handles(m.mappings[0]), BuildID: m.buildID, Artifact: locate.Executable}
 	if m.image != nil {
 		query.Fingerprint = m.image.Fingerprint(m.buildID)
 	}
@@ -184,7 +184,7 @@ func (m *Module) checkLayout(file *elfimage.File) error {
 			}
 		}
 	}
-	if m.mappings[0].Size() > 0 && end.AlignUp(page) != m.mappings[len(m.mappings)-1].End && m.image == nil {
+	if m.image == nil && end.AlignUp(page) != m.mappings[len(m.mappings)-1].End {
 		return errors.New("its segments have other sizes")
 	}
 	return nil
@@ -192,11 +192,11 @@ func (m *Module) checkLayout(file *elfimage.File) error {
 
 // findDebug returns the file with the richest debug information, which may be the binary itself.
 func (m *Module) findDebug() foundFile {
-	binary := m.binary()
+	binary := m.binary.get()
 	if hasDWARF(binary.elf) {
 		return binary
 	}
-	var query locate.Query
+	query := locate.Query{BuildID: m.buildID, Artifact: locate.DebugInfo}
 	if m.buildID != nil {
 		query.Paths, query.Fingerprint = []string{buildIDPath(m.buildID)}, m.BuildID()
 	}
@@ -223,12 +223,12 @@ func (m *Module) findDebug() foundFile {
 }
 
 func (m *Module) findDebugAlt() foundFile {
-	debug := m.debug()
+	debug := m.debug.get()
 	name, id, ok := debug.elf.DebugAltLink()
 	if !ok {
 		return foundFile{}
 	}
-	query := locate.Query{Paths: []string{name, buildIDPath(id)}, Fingerprint: hex.EncodeToString(id)}
+	query := locate.Query{Paths: []string{name, buildIDPath(id)}, Fingerprint: hex.EncodeToString(id), BuildID: id, Artifact: locate.DebugInfo}
 	if !path.IsAbs(name) {
 		query.Exact = []string{path.Dir(debug.path) + "/" + name}
 	}

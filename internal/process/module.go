@@ -4,7 +4,6 @@ import (
 	"debug/elf"
 	"encoding/hex"
 	"path"
-	"sync"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/native/elfimage"
@@ -25,9 +24,9 @@ type Module struct {
 	image   *elfimage.Image
 	buildID []byte
 
-	binary, debug, debugAlt func() foundFile
-	dynamic                 func() *elfimage.Dynamic
-	tables                  func() []symbolTable
+	binary, debug, debugAlt *lazy[foundFile]
+	dynamic                 *lazy[*elfimage.Dynamic]
+	tables                  *lazy[[]symbolTable]
 }
 
 // Symbol is a function or variable, with its range in the process.
@@ -49,17 +48,25 @@ type symbolTable struct {
 	source SymbolSource
 }
 
-func (p *Process) newModule(mappings []Mapping, image *elfimage.Image) *Module {
+// bareModule returns a module of which only the mappings are known.
+func (p *Process) bareModule(mappings []Mapping) *Module {
 	first, last := mappings[0], mappings[len(mappings)-1]
 	m := &Module{
 		Range: mem.Range{Start: first.Start, End: last.End}, Path: first.Path, Name: path.Base(first.Path),
-		Bias: first.Start.Sub(0), process: p, mappings: mappings, image: image,
+		Bias: first.Start.Sub(0), process: p, mappings: mappings,
 	}
-	m.binary, m.debug, m.debugAlt = sync.OnceValue(m.findBinary), sync.OnceValue(m.findDebug), sync.OnceValue(m.findDebugAlt)
-	m.dynamic, m.tables = sync.OnceValue(m.readDynamic), sync.OnceValue(m.readTables)
+	finder := p.origin.Finder
+	m.binary, m.debug, m.debugAlt = newLazy(finder, m.findBinary), newLazy(finder, m.findDebug), newLazy(finder, m.findDebugAlt)
+	m.dynamic, m.tables = newLazy(finder, m.readDynamic), newLazy(finder, m.readTables)
+	return m
+}
+
+func (p *Process) newModule(mappings []Mapping, image *elfimage.Image) *Module {
+	m := p.bareModule(mappings)
+	m.image = image
 	if image != nil {
 		m.buildID = image.BuildID(p.origin.Held)
-	} else if file := m.binary().elf; file != nil {
+	} else if file := m.binary.get().elf; file != nil {
 		m.image, m.buildID = file.At(m.Start), file.BuildID()
 	}
 	if m.image != nil {
@@ -107,7 +114,7 @@ func (m *Module) EHFrameHeader() (mem.Range, bool) {
 // EHFrame returns where .eh_frame lies in the process's memory. It needs the file: ask
 // EHFrameHeader first.
 func (m *Module) EHFrame() (mem.Range, bool) {
-	section := m.binary().elf.Section(".eh_frame")
+	section := m.binary.get().elf.Section(".eh_frame")
 	if section == nil {
 		return mem.Range{}, false
 	}
@@ -116,25 +123,25 @@ func (m *Module) EHFrame() (mem.Range, bool) {
 
 // DebugFrame returns the bytes of .debug_frame, whose addresses lack the bias, or nil.
 func (m *Module) DebugFrame() []byte {
-	if section := m.binary().elf.Section(".debug_frame"); section != nil {
+	if section := m.binary.get().elf.Section(".debug_frame"); section != nil {
 		return section.Bytes()
 	}
-	if section := m.debug().elf.Section(".debug_frame"); section != nil {
+	if section := m.debug.get().elf.Section(".debug_frame"); section != nil {
 		return section.Bytes()
 	}
-	return m.binary().elf.MiniDebugInfo().Section(".debug_frame").Bytes()
+	return m.binary.get().elf.MiniDebugInfo().Section(".debug_frame").Bytes()
 }
 
 // DWARF returns the file that holds the module's DWARF sections, or nil.
 func (m *Module) DWARF() *elfimage.File {
-	if file := m.debug().elf; hasDWARF(file) {
+	if file := m.debug.get().elf; hasDWARF(file) {
 		return file
 	}
 	return nil
 }
 
 // SharedDWARF returns the file to which the forms DW_FORM_GNU_ref_alt and strp_alt refer, or nil.
-func (m *Module) SharedDWARF() *elfimage.File { return m.debugAlt().elf }
+func (m *Module) SharedDWARF() *elfimage.File { return m.debugAlt.get().elf }
 
 func hasDWARF(file *elfimage.File) bool { return file.Section(".debug_info") != nil }
 
@@ -143,15 +150,15 @@ func (m *Module) readDynamic() *elfimage.Dynamic {
 		return nil
 	}
 	dynamic, err := m.image.Dynamic(m.process.Memory)
-	if err != nil && m.binary().elf != nil { // cut off
-		dynamic, _ = m.image.Dynamic(m.binary().elf.Loaded(m.Bias))
+	if err != nil && m.binary.get().elf != nil { // cut off
+		dynamic, _ = m.image.Dynamic(m.binary.get().elf.Loaded(m.Bias))
 	}
 	return dynamic
 }
 
 // Export finds a symbol that the module offers to the dynamic linker. It is quick.
 func (m *Module) Export(name string) (mem.Addr, bool) {
-	if dynamic := m.dynamic(); dynamic != nil {
+	if dynamic := m.dynamic.get(); dynamic != nil {
 		return dynamic.Export(name)
 	}
 	return 0, false
@@ -162,7 +169,7 @@ func (m *Module) Lookup(name string) (mem.Addr, bool) {
 	if addr, ok := m.Export(name); ok {
 		return addr, true
 	}
-	for _, table := range m.tables() {
+	for _, table := range m.tables.get() {
 		if addr, ok := table.Lookup(name); ok {
 			return addr.Add(m.Bias), true
 		}
@@ -172,7 +179,7 @@ func (m *Module) Lookup(name string) (mem.Addr, bool) {
 
 // SymbolAt returns the symbol that covers addr; never merely the nearest one before it.
 func (m *Module) SymbolAt(addr mem.Addr) (best Symbol, found bool) {
-	for _, table := range m.tables() {
+	for _, table := range m.tables.get() {
 		if symbol, ok := table.At(addr.Add(-m.Bias)); ok && (!found || symbol.Better(best)) {
 			best, found = symbol, true
 		}
@@ -185,10 +192,10 @@ func (m *Module) SymbolAt(addr mem.Addr) (best Symbol, found bool) {
 
 // readTables returns the symbol tables, the richest first.
 func (m *Module) readTables() []symbolTable {
-	binary := m.binary().elf
+	binary := m.binary.get().elf
 	full := binary.Symbols()
 	if full == nil {
-		full = m.debug().elf.Symbols()
+		full = m.debug.get().elf.Symbols()
 	}
 	var tables []symbolTable
 	if full != nil {
@@ -196,7 +203,7 @@ func (m *Module) readTables() []symbolTable {
 	} else if mini := binary.MiniDebugInfo().Symbols(); mini != nil {
 		tables = append(tables, symbolTable{mini, SymbolsMini})
 	}
-	if dynamic := m.dynamic(); dynamic != nil {
+	if dynamic := m.dynamic.get(); dynamic != nil {
 		if table := dynamic.Symbols(); table != nil {
 			tables = append(tables, symbolTable{table, SymbolsDynamic})
 		}

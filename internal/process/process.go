@@ -29,7 +29,7 @@ type Process struct {
 	Executable *Module
 	// Time is when the core was written or the live process opened; zero if that is not known.
 	Time time.Time
-	// Started is when a live process began; zero if that is not known.
+	// Started is when the process began; zero if that is not known.
 	Started time.Time
 	// Auxv holds what the kernel told the program at its start.
 	Auxv Auxv
@@ -70,6 +70,9 @@ type Thread struct {
 	// Err says why Regs is empty, for a thread that could not be stopped.
 	Err error
 }
+
+// DeletedMark is what Linux appends to the path of a mapped file that has lost its name.
+const DeletedMark = " (deleted)"
 
 // Mapping is a run of pages with the same permissions and origin.
 type Mapping struct {

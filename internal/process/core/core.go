@@ -23,11 +23,15 @@ const (
 	MaxThreads  = 1 << 18
 )
 
-// Open opens the core file at path. For any other kind of file, the error says in one line what it is.
+// Open opens the core at path, or on stdin if path is "-". It may be compressed, or in an apport report.
+// For any other kind of file, the error says in one line what it is.
 func Open(path string, options process.Options) (*process.Process, error) {
-	file, err := mapTarget(path)
+	file, err := openInput(path, options.Progress)
+	if path == "-" {
+		path = "stdin"
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	p, err := load(file, options)
 	if err != nil {
@@ -50,7 +54,7 @@ func (b *backend) Pause(read func([]process.Thread) error) error {
 func (b *backend) Close() error { return b.file.Close() }
 
 // load reads a core. Its errors continue a sentence that begins with the file's name.
-func load(file *filemap.File, options process.Options) (*process.Process, error) {
+func load(file *input, options process.Options) (*process.Process, error) {
 	header, segments, err := readHeaders(file.Data)
 	if err != nil {
 		return nil, err
@@ -65,7 +69,8 @@ func load(file *filemap.File, options process.Options) (*process.Process, error)
 	}
 	p := &process.Process{
 		Kind: report.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Auxv: notes.auxv,
-		Gaps: notes.gaps, Backend: &backend{file, notes.threads},
+		Gaps: append(file.gaps(), notes.gaps...), Backend: &backend{file.File, notes.threads},
+		Time: notes.capture.Time, Started: notes.capture.Started,
 	}
 	layout := newLayout(file.Data, segments, notes.files)
 	p.Mappings, p.Gaps = layout.mappings, append(p.Gaps, layout.gaps()...)
@@ -76,9 +81,13 @@ func load(file *filemap.File, options process.Options) (*process.Process, error)
 	p.SetOrigin(process.Origin{
 		Held:    &mem.Memory{Source: held, Order: cpu.Order, WordSize: cpu.WordSize},
 		Finder:  locate.New(options),
-		Written: file.Info.ModTime(),
+		Written: file.written,
 	})
-	p.FindModules()
+	if notes.files != nil {
+		p.FindModules()
+	} else {
+		p.FindLinkedModules(notes.program)
+	}
 	for _, i := range layout.undescribed {
 		p.GuessPermissions(&p.Mappings[i])
 	}

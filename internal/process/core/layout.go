@@ -32,13 +32,8 @@ type layout struct {
 }
 
 func newLayout(data []byte, segments []elfimage.Segment, files []process.Mapping) *layout {
-	l := &layout{size: uint64(len(data))}
-	segments = slices.DeleteFunc(slices.Clone(segments), func(s elfimage.Segment) bool {
-		if s.FileSize > 0 {
-			l.fullSize = max(l.fullSize, s.Offset+s.FileSize)
-		}
-		return s.Type != elf.PT_LOAD || s.Start == s.End
-	})
+	l := &layout{size: uint64(len(data)), fullSize: fullSize(segments)}
+	segments = slices.DeleteFunc(slices.Clone(segments), func(s elfimage.Segment) bool { return s.Type != elf.PT_LOAD || s.Start == s.End })
 	slices.SortStableFunc(segments, func(a, b elfimage.Segment) int { return cmp.Compare(a.Start, b.Start) })
 	slices.SortStableFunc(files, func(a, b process.Mapping) int { return cmp.Compare(a.Start, b.Start) })
 	for _, segment := range segments {
@@ -63,6 +58,16 @@ func newLayout(data []byte, segments []elfimage.Segment, files []process.Mapping
 		l.addUndescribed(file, file.End)
 	}
 	return l
+}
+
+// fullSize returns the length of a core that has all these segments.
+func fullSize(segments []elfimage.Segment) (size uint64) {
+	for _, s := range segments {
+		if s.FileSize > 0 {
+			size = max(size, s.Offset+s.FileSize)
+		}
+	}
+	return size
 }
 
 func (l *layout) end() mem.Addr {

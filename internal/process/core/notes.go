@@ -2,6 +2,7 @@ package core
 
 import (
 	"debug/elf"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -31,6 +32,9 @@ type notes struct {
 	auxv    process.Auxv
 	files   []process.Mapping
 	gaps    []report.Gap
+	// program is the first word of the command line.
+	program string
+	capture captureNote
 
 	// signal is the first thread's: both the kernel and gdb put the signalled thread first.
 	signal     arch.Signal
@@ -97,6 +101,34 @@ func (n *notes) add(note elfimage.Note) bool {
 		}
 	case "GDB":
 		n.byDebugger = true
+	case ownOwner:
+		return note.Type != noteCapture || n.addCapture(note.Data)
+	}
+	return true
+}
+
+// addCapture takes in the note that follows the threads in a core that corewalk wrote.
+func (n *notes) addCapture(data []byte) bool {
+	if json.Unmarshal(data, &n.capture) != nil {
+		return false
+	}
+	index := map[int]int{}
+	for i, thread := range n.threads {
+		index[thread.TID] = i
+	}
+	for _, captured := range n.capture.Threads {
+		if i, ok := index[captured.TID]; ok {
+			n.threads[i].Name = captured.Name
+			continue
+		}
+		thread := process.Thread{TID: captured.TID, Name: captured.Name}
+		if captured.PC == 0 {
+			thread.Err = errors.New(captured.Error)
+		} else {
+			thread.Regs.PC = captured.PC
+			thread.Regs.Set(n.cpu.SP, captured.SP)
+		}
+		n.threads = append(n.threads, thread)
 	}
 	return true
 }
@@ -112,6 +144,8 @@ func (n *notes) addCore(note elfimage.Note) bool {
 			return false
 		}
 		n.pid = int(int32(n.cpu.Order.Uint32(note.Data[len(note.Data)-fromPIDOn:])))
+		command, _, _ := strings.Cut(string(note.Data[len(note.Data)-80:]), "\x00")
+		n.program, _, _ = strings.Cut(command, " ")
 	case noteSignal:
 		if len(note.Data) < siginfoSize {
 			return false
@@ -185,7 +219,7 @@ func (n *notes) addFiles(data []byte) bool {
 		files[i].FileOffset = int64(c.Word(word) * pageSize & math.MaxInt64)
 	}
 	for i := range files {
-		files[i].Path, files[i].Deleted = strings.CutSuffix(c.CString(), " (deleted)")
+		files[i].Path, files[i].Deleted = strings.CutSuffix(c.CString(), process.DeletedMark)
 	}
 	if c.Err() == nil {
 		n.files = files

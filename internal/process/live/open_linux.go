@@ -21,6 +21,11 @@ type target struct {
 	proc    procfs
 	process *process.Process
 	*pages
+	finder *locate.Finder
+	header elfimage.Header
+	auxv   []byte
+	// stoppedAt is when the latest pause began.
+	stoppedAt time.Time
 	// namespaced says that the process knows its threads by other ids than we do.
 	namespaced bool
 	// mapsRead is when the mappings were last read, and mappedTasks the threads that existed by then.
@@ -30,39 +35,54 @@ type target struct {
 
 // Open prepares to read the process. It does not stop it: only Pause does.
 func Open(pid int, options process.Options) (*process.Process, error) {
+	t, err := openTarget(pid, options)
+	if err != nil {
+		return nil, err
+	}
+	return t.process, nil
+}
+
+func openTarget(pid int, options process.Options) (*target, error) {
 	proc, status, err := findProcess(pid)
 	if err != nil {
 		return nil, err
 	}
-	t := &target{proc: proc, namespaced: status.ownID != proc.pid}
-	p := &process.Process{
+	t := &target{proc: proc, namespaced: status.ownID != proc.pid, finder: locate.New(options, proc.path("root"))}
+	t.process = &process.Process{
 		Kind: report.TargetProcess, PID: proc.pid, OwnPID: status.ownID, OS: "linux",
 		Time: time.Now(), Started: proc.started(), Backend: t,
 	}
-	t.process, t.pages = p, newPages(proc.reader, p)
-	if p.CPU, err = proc.cpu(); err != nil {
+	t.pages = newPages(proc.reader, t.process)
+	if err := t.load(); err != nil {
+		_ = t.process.Close()
 		return nil, proc.explain(err)
 	}
-	auxv, err := proc.read("auxv")
-	if err != nil {
-		return nil, proc.explain(err)
+	return t, nil
+}
+
+func (t *target) load() (err error) {
+	p := t.process
+	if t.header, err = t.proc.executableHeader(); err != nil {
+		return err
 	}
-	p.Auxv = process.ParseAuxv(auxv, p.CPU)
+	if p.CPU, err = arch.ForMachine(t.header.Machine, t.header.Class, t.header.Order); err != nil {
+		return err
+	}
+	if t.auxv, err = t.proc.read("auxv"); err != nil {
+		return err
+	}
+	p.Auxv = process.ParseAuxv(t.auxv, p.CPU)
 	p.Memory = &mem.Memory{Source: t.pages, Order: p.CPU.Order, WordSize: p.CPU.WordSize}
 	// Yama lets /proc be read where it forbids this.
-	if _, err := readMemory(proc.reader, make([]byte, 1), p.Entry()); err != nil && !errors.Is(err, syscall.EFAULT) {
-		return nil, proc.explain(err)
+	if _, err := readMemory(t.proc.reader, make([]byte, 1), p.Entry()); err != nil && !errors.Is(err, syscall.EFAULT) {
+		return err
 	}
-	p.SetOrigin(process.Origin{Held: p.Memory, Finder: locate.New(options, proc.path("root")), Handles: proc.handles, IsMapped: isMapped})
-	tids, err := proc.tasks()
-	if err == nil {
-		err = t.readMappings(tids)
-	}
+	p.SetOrigin(process.Origin{Held: p.Memory, Finder: t.finder, Handles: t.proc.handles, IsMapped: isMapped})
+	tids, err := t.proc.tasks()
 	if err != nil {
-		_ = p.Close()
-		return nil, proc.explain(err)
+		return err
 	}
-	return p, nil
+	return t.readMappings(tids)
 }
 
 // readMappings refreshes the mappings, which then cover the stacks of the given threads.
@@ -104,22 +124,18 @@ func (t *target) ownID(tid int) int {
 
 func (t *target) Close() error { return nil }
 
-// cpu tells the kind of processor from the executable, which may be 32-bit on a 64-bit kernel.
-func (p procfs) cpu() (*arch.CPU, error) {
+// executableHeader tells the kind of processor: a program may be 32-bit on a 64-bit kernel.
+func (p procfs) executableHeader() (elfimage.Header, error) {
 	file, err := os.Open(p.path("exe"))
 	if err != nil {
-		return nil, err
+		return elfimage.Header{}, err
 	}
 	defer file.Close()
 	head, err := io.ReadAll(io.LimitReader(file, 64))
 	if err != nil {
-		return nil, err
+		return elfimage.Header{}, err
 	}
-	header, err := elfimage.ParseHeader(head)
-	if err != nil {
-		return nil, fmt.Errorf("its executable: %w", err)
-	}
-	return arch.ForMachine(header.Machine, header.Class, header.Order)
+	return elfimage.ParseHeader(head)
 }
 
 // handles lists the links that lead to a mapped file even if it was deleted. Following the first
@@ -129,14 +145,14 @@ func (p procfs) handles(m process.Mapping) []string {
 		return nil
 	}
 	paths := []string{fmt.Sprintf("/proc/%d/map_files/%x-%x", p.reader, uint64(m.Start), uint64(m.End))}
-	if exe, _ := os.Readlink(p.path("exe")); exe == m.Path+deletedMark {
+	if exe, _ := os.Readlink(p.path("exe")); exe == m.Path+process.DeletedMark {
 		paths = append(paths, p.path("exe"))
 	}
 	// A runtime often keeps its archives and assemblies open.
 	descriptors, _ := os.ReadDir(p.path("fd"))
 	for _, descriptor := range descriptors {
 		link := p.path("fd/" + descriptor.Name())
-		if name, _ := os.Readlink(link); name == m.Path+deletedMark {
+		if name, _ := os.Readlink(link); name == m.Path+process.DeletedMark {
 			paths = append(paths, link)
 		}
 	}

@@ -3,12 +3,20 @@
 package live
 
 import (
+	"context"
 	"errors"
+	"os"
 
 	"corewalk/internal/process"
+	"corewalk/internal/report"
 )
 
 var errNeedsLinux = errors.New("reading a live process needs Linux; cores and packs open on any system")
 
 // Open fails: only Linux processes can be read.
 func Open(int, process.Options) (*process.Process, error) { return nil, errNeedsLinux }
+
+// Capture fails: only Linux processes can be read.
+func Capture(context.Context, int, *os.File, report.Progress) (Captured, error) {
+	return Captured{}, errNeedsLinux
+}

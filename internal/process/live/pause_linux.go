@@ -40,8 +40,8 @@ type task struct {
 	running         bool
 	stopped, exited bool
 	// signal is one that the thread was about to take when it stopped.
-	signal int
-	regset []byte
+	signal              int
+	regset, floatRegset []byte
 }
 
 // Pause implements process.Backend.
@@ -52,14 +52,16 @@ func (t *target) Pause(read func([]process.Thread) error) error {
 			threads[i] = task.Thread
 		}
 		return read(threads)
-	})
+	}, func(*task) {})
 }
 
-// pause stops the threads, and runs read on the caller's goroutine.
-func (t *target) pause(read func([]*task) error) error {
+// pause stops the threads, and runs read on the caller's goroutine. Inspect is called for each
+// thread that has stopped, on the one thread of ours that may make ptrace requests about it.
+func (t *target) pause(read func([]*task) error, inspect func(*task)) error {
+	defer t.finder.StayOffline()()
 	defer ignoreSuspend()()
 	for deadline := time.Now().Add(traceWait); ; time.Sleep(20 * time.Millisecond) {
-		tasks, release, err := t.stopAll()
+		tasks, release, err := t.stopAll(inspect)
 		if err == nil {
 			defer release()
 			return read(tasks)
@@ -71,8 +73,8 @@ func (t *target) pause(read func([]*task) error) error {
 }
 
 // stopAll stops every thread. Unless it fails, the caller must call release.
-func (t *target) stopAll() (tasks []*task, release func(), err error) {
-	s := &session{target: t, known: map[int]bool{}}
+func (t *target) stopAll(inspect func(*task)) (tasks []*task, release func(), err error) {
+	s := &session{target: t, known: map[int]bool{}, inspect: inspect}
 	first, err := s.prepare()
 	if err != nil {
 		return nil, nil, err
@@ -108,8 +110,9 @@ func nap() { _ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil) }
 // session is one pause.
 type session struct {
 	*target
-	tasks []*task
-	known map[int]bool
+	tasks   []*task
+	known   map[int]bool
+	inspect func(*task)
 }
 
 // prepare does all that can be done while the process still runs.
@@ -148,6 +151,7 @@ func (s *session) newTasks(tids []int) []*task {
 // stop stops the given threads, and then those that they started meanwhile, until there are no more.
 func (s *session) stop(tasks []*task) error {
 	var tids []int
+	s.stoppedAt = time.Now()
 	for len(tasks) > 0 {
 		if err := s.interrupt(tasks); err != nil {
 			return err
@@ -218,6 +222,7 @@ func (s *session) collect(t *task) bool {
 		return true
 	}
 	t.Blocked = signalMask(t.id)
+	s.inspect(t)
 	cpu := s.process.CPU
 	t.Regs, t.ThreadPointer, t.Err = cpu.LinuxThread(t.regset)
 	if cpu.Name == "arm64" {

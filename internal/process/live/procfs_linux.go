@@ -15,11 +15,8 @@ import (
 	"corewalk/internal/process"
 )
 
-const (
-	deletedMark = " (deleted)"
-	// clockTick is USER_HZ, the unit of times in /proc.
-	clockTick = 10 * time.Millisecond
-)
+// clockTick is USER_HZ, the unit of times in /proc.
+const clockTick = 10 * time.Millisecond
 
 // procfs reads what /proc says of one process.
 type procfs struct {
@@ -207,7 +204,7 @@ func parseMapping(line string) (m process.Mapping, ok bool) {
 	offset := number(" ", 16)
 	m.Device, m.Inode = unix.Mkdev(uint32(number(":", 16)), uint32(number(" ", 16))), number(" ", 10)
 	if name := strings.TrimLeft(rest, " "); strings.HasPrefix(name, "/") {
-		m.Path, m.Deleted = strings.CutSuffix(strings.ReplaceAll(name, `\012`, "\n"), deletedMark)
+		m.Path, m.Deleted = strings.CutSuffix(strings.ReplaceAll(name, `\012`, "\n"), process.DeletedMark)
 		m.FileOffset = int64(offset)
 	}
 	return m, ok

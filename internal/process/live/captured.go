@@ -1,0 +1,16 @@
+package live
+
+import (
+	"time"
+
+	"corewalk/internal/report"
+)
+
+// Captured says what Capture did.
+type Captured struct {
+	Threads int
+	// Size is the length of the file, and Copied how much of it was read from the process.
+	Size, Copied int64
+	Paused       time.Duration
+	Gaps         []report.Gap
+}

@@ -14,6 +14,7 @@ const (
 	AuxPageSize       AuxKey = 6
 	AuxInterpreter    AuxKey = 7
 	AuxEntry          AuxKey = 9
+	AuxRandom         AuxKey = 25
 	AuxProgramName    AuxKey = 31
 	AuxVDSO           AuxKey = 33
 )

@@ -29,7 +29,10 @@ type Origin struct {
 }
 
 // SetOrigin is called by a backend before FindModules.
-func (p *Process) SetOrigin(origin Origin) { p.origin = origin }
+func (p *Process) SetOrigin(origin Origin) {
+	p.origin, p.files = origin, &foundFiles{process: p, byPath: map[string]*File{}}
+	p.Files = p.files
+}
 
 // FindModules fills in Modules and Executable from Mappings and Auxv. A backend calls it again when
 // Mappings has changed; modules that are still there stay the same objects.
@@ -120,7 +123,7 @@ func ownMappings(mappings []Mapping, image *elfimage.Image) []Mapping {
 // GuessPermissions sets the permissions of a mapping that a core does not describe, from its module.
 func (p *Process) GuessPermissions(mapping *Mapping) {
 	mapping.Read = true
-	if m := p.ModuleAt(mapping.Start); m != nil && m.image != nil {
+	if m := p.elfAt(mapping.Start); m != nil && m.image != nil {
 		segment, _ := m.image.SegmentAt(mapping.Start)
 		mapping.Write, mapping.Execute = segment.Flags&elf.PF_W != 0, segment.Flags&elf.PF_X != 0
 	}

@@ -2,6 +2,7 @@ package process
 
 import (
 	"debug/elf"
+	"slices"
 	"sync"
 
 	"corewalk/internal/locate"
@@ -16,40 +17,53 @@ type File struct {
 	Data []byte
 }
 
-// dataFiles holds the files that a runtime has accepted, by their path in the target.
-type dataFiles struct {
+// Files gives a runtime the target's other files.
+type Files interface {
+	// OpenFile finds the regular file that the target knew as path: in a live process's own root, under
+	// the sysroot, by name in the symbol folders, and at the old path. Accept judges each candidate's
+	// identity and says how a wrong one differs; it must keep none of a refused candidate's bytes.
+	//
+	// From then on, Memory reads from this file the pages of it that a core left out. Until then they
+	// fault with mem.FileMissing, since only the runtime can tell the right file from another.
+	// The error is a *locate.NotFoundError.
+	OpenFile(path string, accept func(data []byte) error) (*File, error)
+	// OpenMemory returns a file that lies in the target's memory.
+	OpenMemory(within mem.Range) ([]byte, error)
+	// Use must be given each slice of such files that an answer depends on. A pack holds only those,
+	// and there Use reports false for any other, whose bytes are not the file's.
+	Use(part []byte) bool
+}
+
+// foundFiles implements Files by searching this machine.
+type foundFiles struct {
+	process *Process
+
 	mutex  sync.RWMutex
 	byPath map[string]*File
 }
 
-// OpenFile finds the regular file that the target knew as path: in a live process's own root, under
-// the sysroot, by name in the symbol folders, and at the old path. Accept judges each candidate's
-// identity and says how a wrong one differs; it must keep none of a refused candidate's bytes.
-//
-// From then on, Memory reads from this file the pages of it that a core left out. Until then they
-// fault with mem.FileMissing, since only the runtime can tell the right file from another.
-// The error matches fs.ErrNotExist, and lists the refused candidates.
-func (p *Process) OpenFile(path string, accept func(data []byte) error) (*File, error) {
+func (f *foundFiles) OpenFile(path string, accept func(data []byte) error) (*File, error) {
+	p := f.process
 	query := locate.Query{Paths: []string{path}, Accept: func(file *locate.File) error { return accept(file.Data) }}
-	for _, mapping := range p.Mappings {
-		if mapping.Path == path {
-			query.Exact = p.handles(mapping)
-			break
-		}
+	if i := slices.IndexFunc(p.Mappings, func(m Mapping) bool { return m.Path == path }); i >= 0 {
+		query.Exact = p.handles(p.Mappings[i])
 	}
 	found, err := p.origin.Finder.Find(query)
 	if err != nil {
 		return nil, err
 	}
 	file := &File{Path: found.Path, Data: found.Data}
-	p.files.mutex.Lock()
-	defer p.files.mutex.Unlock()
-	if p.files.byPath == nil {
-		p.files.byPath = map[string]*File{}
-	}
-	p.files.byPath[path] = file
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.byPath[path] = file
 	return file, nil
 }
+
+func (f *foundFiles) OpenMemory(within mem.Range) ([]byte, error) {
+	return f.process.Memory.Bytes(within.Start, int(within.Size()))
+}
+
+func (f *foundFiles) Use([]byte) bool { return true }
 
 func (p *Process) handles(mapping Mapping) []string {
 	if p.origin.Handles == nil {
@@ -87,7 +101,7 @@ func (p *Process) ViewFile(fault *mem.Fault, size int) ([]byte, error) {
 
 // mappedFile returns the identified file of a mapping, if any, and whether the process can't have changed it at addr.
 func (p *Process) mappedFile(mapping Mapping, addr mem.Addr) (data []byte, constant bool) {
-	if m := p.ModuleAt(addr); m != nil && m.Path == mapping.Path {
+	if m := p.elfAt(addr); m != nil && m.module.Path == mapping.Path {
 		file := m.binary.get().elf
 		if file == nil {
 			return nil, false

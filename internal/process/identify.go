@@ -16,56 +16,27 @@ import (
 // debugRoot is where distributions install separate debug files.
 const debugRoot = "/usr/lib/debug"
 
-// Proof says how a file was shown to be a module's.
-type Proof string
-
-// The kinds of proof.
-const (
-	ProofBuildID  Proof = "build id"
-	ProofInode    Proof = "inode"
-	ProofContents Proof = "contents"
-	// ProofLayout is all that is left when a truncated core has lost every page of the module.
-	ProofLayout Proof = "layout"
-)
-
-// ModuleStatus says what there is of a module.
-type ModuleStatus struct {
-	// File is the module's file on this machine, and Proof how it was identified.
-	File  string
-	Proof Proof
-	// Missing says why File is empty. It is nil for the vDSO, which has no file.
-	Missing error
-	// InTarget says that the target itself holds the code, unwind tables and exported names.
-	InTarget bool
-	Symbols  SymbolSource
-	// DebugFile is the file with the DWARF, if any. It may be File.
-	DebugFile string
-}
-
-// Status looks for all of the module's files, and says what was found.
-func (m *Module) Status() ModuleStatus {
+func (m *elfModule) Status() ModuleStatus {
 	binary := m.binary.get()
-	status := ModuleStatus{File: binary.path, Proof: binary.proof, Missing: binary.err, InTarget: m.InTarget(), Symbols: SymbolsNone}
+	status := ModuleStatus{File: binary.path, Proof: binary.proof, Missing: binary.err, InTarget: m.inTarget(), Symbols: SymbolsNone}
 	if tables := m.tables.get(); len(tables) > 0 {
 		status.Symbols = tables[0].source
 	}
-	if m.DWARF() != nil {
+	if hasDWARF(m.debug.get().elf) {
 		status.DebugFile = m.debug.get().path
 	}
 	return status
 }
 
-// Missing says why the module's code and constants can't be read. It is nil if the target holds
-// them or the file was found.
-func (m *Module) Missing() error {
-	if m.InTarget() {
+func (m *elfModule) Missing() error {
+	if m.inTarget() {
 		return nil
 	}
 	return m.binary.get().err
 }
 
-// InTarget reports whether the target itself holds the module's read-only segments.
-func (m *Module) InTarget() bool {
+// inTarget reports whether the target itself holds the module's read-only segments.
+func (m *elfModule) inTarget() bool {
 	if m.image == nil {
 		return false
 	}
@@ -87,7 +58,7 @@ type foundFile struct {
 	err   error
 }
 
-func (m *Module) find(query locate.Query, judge func(*locate.File, *elfimage.File) (Proof, error)) foundFile {
+func (m *elfModule) find(query locate.Query, judge func(*locate.File, *elfimage.File) (Proof, error)) foundFile {
 	var found foundFile
 	query.Accept = func(candidate *locate.File) (err error) {
 		if found.elf, err = elfimage.Parse(candidate.Data); err == nil {
@@ -103,18 +74,18 @@ func (m *Module) find(query locate.Query, judge func(*locate.File, *elfimage.Fil
 	return found
 }
 
-func (m *Module) findBinary() foundFile {
-	if m.Path == VDSOName {
+func (m *elfModule) findBinary() foundFile {
+	if m.module.Path == VDSOName {
 		return foundFile{}
 	}
-	query := locate.Query{Paths: []string{m.Path}, Exact: m.process.handles(m.mappings[0]), BuildID: m.buildID, Artifact: locate.Executable}
+	query := locate.Query{Paths: []string{m.module.Path}, Exact: m.process.handles(m.mappings[0]), BuildID: m.buildID, Artifact: locate.Executable}
 	if m.image != nil {
 		query.Fingerprint = m.image.Fingerprint(m.buildID)
 	}
 	return m.find(query, m.judgeBinary)
 }
 
-func (m *Module) judgeBinary(candidate *locate.File, file *elfimage.File) (Proof, error) {
+func (m *elfModule) judgeBinary(candidate *locate.File, file *elfimage.File) (Proof, error) {
 	origin := &m.process.origin
 	if origin.IsMapped != nil && origin.IsMapped(m.mappings[0], candidate) {
 		return ProofInode, nil
@@ -131,7 +102,7 @@ func (m *Module) judgeBinary(candidate *locate.File, file *elfimage.File) (Proof
 	if err := m.checkLayout(file); err != nil {
 		return "", fmt.Errorf("another build: %w", err)
 	}
-	switch err := file.Verify(origin.Held, m.Start); {
+	switch err := file.Verify(origin.Held, m.module.Start); {
 	case err == nil:
 		return ProofContents, nil
 	case !errors.Is(err, elfimage.ErrNoEvidence):
@@ -154,8 +125,8 @@ func sameBuildID(file *elfimage.File, want []byte) error {
 }
 
 // checkWhole refuses a truncated copy, and a separate debug file, which has the same build id.
-func (m *Module) checkWhole(file *elfimage.File) error {
-	loaded := file.Loaded(m.Bias)
+func (m *elfModule) checkWhole(file *elfimage.File) error {
+	loaded := file.Loaded(m.module.Bias)
 	for _, s := range m.image.Segments {
 		if s.Type == elf.PT_LOAD && s.FileSize > 0 {
 			if _, err := loaded.Bytes(m.image.Placed(s).Start+mem.Addr(s.FileSize)-1, 1); err != nil {
@@ -167,8 +138,8 @@ func (m *Module) checkWhole(file *elfimage.File) error {
 }
 
 // checkLayout compares a file's segments with the mappings that were made from the real one.
-func (m *Module) checkLayout(file *elfimage.File) error {
-	image := file.At(m.Start)
+func (m *elfModule) checkLayout(file *elfimage.File) error {
+	image := file.At(m.module.Start)
 	page := max(m.process.Auxv[AuxPageSize].Sub(0), 4096)
 	var end mem.Addr
 	for _, s := range image.Segments {
@@ -179,7 +150,7 @@ func (m *Module) checkLayout(file *elfimage.File) error {
 		end = start + mem.Addr(s.FileSize)
 		for _, addr := range [...]mem.Addr{start, end - 1} {
 			mapping, _ := m.process.MappingAt(addr)
-			if mapping.Path == m.Path && uint64(mapping.FileOffset)+uint64(addr-mapping.Start) != s.Offset+uint64(addr-start) {
+			if mapping.Path == m.module.Path && uint64(mapping.FileOffset)+uint64(addr-mapping.Start) != s.Offset+uint64(addr-start) {
 				return errors.New("its segments lie at other offsets")
 			}
 		}
@@ -191,18 +162,18 @@ func (m *Module) checkLayout(file *elfimage.File) error {
 }
 
 // findDebug returns the file with the richest debug information, which may be the binary itself.
-func (m *Module) findDebug() foundFile {
+func (m *elfModule) findDebug() foundFile {
 	binary := m.binary.get()
 	if hasDWARF(binary.elf) {
 		return binary
 	}
 	query := locate.Query{BuildID: m.buildID, Artifact: locate.DebugInfo}
 	if m.buildID != nil {
-		query.Paths, query.Fingerprint = []string{buildIDPath(m.buildID)}, m.BuildID()
+		query.Paths, query.Fingerprint = []string{buildIDPath(m.buildID)}, hex.EncodeToString(m.buildID)
 	}
 	name, checksum, linked := binary.elf.DebugLink()
 	if linked {
-		name, folder := path.Base(name), path.Dir(m.Path)
+		name, folder := path.Base(name), path.Dir(m.module.Path)
 		query.Paths = append(query.Paths, path.Join(folder, name), path.Join(folder, ".debug", name), path.Join(debugRoot, folder, name))
 		query.Exact = []string{path.Join(path.Dir(binary.path), name)}
 	}
@@ -222,7 +193,7 @@ func (m *Module) findDebug() foundFile {
 	})
 }
 
-func (m *Module) findDebugAlt() foundFile {
+func (m *elfModule) findDebugAlt() foundFile {
 	debug := m.debug.get()
 	name, id, ok := debug.elf.DebugAltLink()
 	if !ok {

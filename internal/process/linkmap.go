@@ -31,7 +31,7 @@ func (p *Process) FindLinkedModules(program string) {
 	}
 	modules := []*Module{executable}
 	p.setModules(slices.Clone(modules)) // the dynamic linker's own name lies in the executable's file
-	links, err := p.readLinks(executable)
+	links, err := p.readLinks(executable.Tables.(*elfModule))
 	for _, link := range links {
 		if m := p.linkedModule(link); m != nil {
 			modules = append(modules, m)
@@ -79,7 +79,7 @@ type link struct {
 	dynamic mem.Addr
 }
 
-func (p *Process) readLinks(executable *Module) ([]link, error) {
+func (p *Process) readLinks(executable *elfModule) ([]link, error) {
 	if _, linked := executable.image.Segment(elf.PT_DYNAMIC); !linked {
 		return nil, nil
 	}
@@ -96,7 +96,7 @@ func (p *Process) readLinks(executable *Module) ([]link, error) {
 		seen[entry] = true
 		l := link{bias: r.Ptr(entry).Sub(0), dynamic: r.Ptr(entry.Add(2 * word))}
 		l.name = p.Memory.Reader().CString(r.Ptr(entry.Add(word)), maxPathLength)
-		if vdso, _ := p.MappingAt(p.Auxv[AuxVDSO]); r.Err() == nil && !executable.Contains(l.dynamic) && !vdso.Contains(l.dynamic) {
+		if vdso, _ := p.MappingAt(p.Auxv[AuxVDSO]); r.Err() == nil && !executable.module.Contains(l.dynamic) && !vdso.Contains(l.dynamic) {
 			links = append(links, l)
 		}
 	}
@@ -132,7 +132,7 @@ func (p *Process) linkedModule(l link) *Module {
 	}
 	m := p.bareModule([]Mapping{{Range: mem.Range{Start: base, End: last.End}, Path: l.name}})
 	m.binary.set(foundFile{err: err})
-	return m
+	return m.module
 }
 
 // findLayout finds a file that fits the place which the dynamic linker gave it, and the pages that the core holds.

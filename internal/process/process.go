@@ -2,7 +2,9 @@
 package process
 
 import (
+	"debug/elf"
 	"errors"
+	"slices"
 	"sort"
 	"time"
 
@@ -20,6 +22,8 @@ type Process struct {
 	PID, OwnPID int
 	OS          string
 	CPU         *arch.CPU
+	// Machine is the ELF number by which CPU was chosen.
+	Machine elf.Machine
 	// Memory reads mapped files where a core left their pages out.
 	Memory *mem.Memory
 	// Mappings and Modules are sorted by address.
@@ -36,10 +40,13 @@ type Process struct {
 	// Gaps lists what was lost in opening the target.
 	Gaps []report.Gap
 
+	// LacksLocals marks a pack that was made without the values of local variables.
+	LacksLocals bool
 	Backend
+	Files
 
 	origin Origin
-	files  dataFiles
+	files  *foundFiles
 }
 
 // Options say where to look for a target's files.
@@ -53,6 +60,15 @@ type Backend interface {
 	Pause(read func(threads []Thread) error) error
 	Close() error
 }
+
+// Still is the Backend of threads that don't run.
+type Still []Thread
+
+// Pause implements Backend.
+func (s Still) Pause(read func(threads []Thread) error) error { return read(slices.Clone(s)) }
+
+// Close implements Backend.
+func (s Still) Close() error { return nil }
 
 // Thread is an operating system thread.
 type Thread struct {

@@ -5,7 +5,6 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/native/elfimage"
-	"corewalk/internal/native/lines"
 	"corewalk/internal/report"
 )
 
@@ -67,10 +66,7 @@ func (w *Walker) lookUpCalls(pc mem.Addr) []report.Frame {
 	if module == nil {
 		return []report.Frame{{Kind: report.FrameNative}}
 	}
-	var found []lines.Call
-	if table := w.tables(module).lines(); table != nil {
-		found = table.At(pc.Add(-module.Bias))
-	}
+	found := module.CallsAt(pc)
 	calls := make([]report.Frame, max(len(found), 1))
 	for i := range calls {
 		calls[i] = report.Frame{Kind: report.FrameNative, Module: module.Name, Inlined: i < len(calls)-1}

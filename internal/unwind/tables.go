@@ -5,14 +5,12 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/native/cfi"
-	"corewalk/internal/native/lines"
 	"corewalk/internal/process"
 )
 
 // moduleTables holds a module's tables. Each is opened when first needed, and nil if it is absent.
 type moduleTables struct {
 	ehFrame, debugFrame func() *cfi.Table
-	lines               func() *lines.Table
 }
 
 func (w *Walker) tables(module *process.Module) *moduleTables {
@@ -33,12 +31,6 @@ func (w *Walker) tables(module *process.Module) *moduleTables {
 		debugFrame: sync.OnceValue(func() *cfi.Table {
 			if data := module.DebugFrame(); data != nil {
 				return cfi.FromDebugFrame(p.CPU, data, module.Bias)
-			}
-			return nil
-		}),
-		lines: sync.OnceValue(func() *lines.Table {
-			if file := module.DWARF(); file != nil {
-				return lines.New(file, module.SharedDWARF())
 			}
 			return nil
 		}),

@@ -81,17 +81,6 @@ func (im *Image) Extent() mem.Range {
 	return extent
 }
 
-// Ranges returns where the loaded segments that have a flag lie in the process.
-func (im *Image) Ranges(flag elf.ProgFlag) []mem.Range {
-	var ranges []mem.Range
-	for _, s := range im.Segments {
-		if s.Type == elf.PT_LOAD && s.Flags&flag != 0 {
-			ranges = append(ranges, im.Placed(s))
-		}
-	}
-	return ranges
-}
-
 // SegmentAt returns the loaded segment whose pages hold addr.
 func (im *Image) SegmentAt(addr mem.Addr) (Segment, bool) {
 	for _, s := range im.Segments {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"iter"
 	"math/bits"
 	"strings"
 	"sync"
@@ -137,6 +138,17 @@ func (t *Table) symbol(e entry) Symbol {
 		s.binding = elf.STB_LOCAL // kept only for old programs
 	}
 	return s
+}
+
+// All yields the symbols that cover some address.
+func (t *Table) All() iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		for i := range t.Len() {
+			if e := t.entry(i); e.extent().Size() > 0 && !yield(t.symbol(e)) {
+				return
+			}
+		}
+	}
 }
 
 // Lookup finds a symbol by its linker name. A global one wins over file-local ones.

@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"slices"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/filekind"
@@ -14,6 +13,7 @@ import (
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
+	"corewalk/internal/process/pack"
 	"corewalk/internal/report"
 )
 
@@ -23,7 +23,7 @@ const (
 	MaxThreads  = 1 << 18
 )
 
-// Open opens the core at path, or on stdin if path is "-". It may be compressed, or in an apport report.
+// Open opens the core or pack at path, or on stdin if path is "-". It may be compressed, or in an apport report.
 // For any other kind of file, the error says in one line what it is.
 func Open(path string, options process.Options) (*process.Process, error) {
 	file, err := openInput(path, options.Progress)
@@ -33,7 +33,13 @@ func Open(path string, options process.Options) (*process.Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
-	p, err := load(file, options)
+	var p *process.Process
+	if pack.Is(file.Data) {
+		p, err = pack.Open(file.Data)
+		_ = file.Close()
+	} else {
+		p, err = load(file, options)
+	}
 	if err != nil {
 		_ = file.Close()
 		return nil, fmt.Errorf("%s %w", path, err)
@@ -41,14 +47,9 @@ func Open(path string, options process.Options) (*process.Process, error) {
 	return p, nil
 }
 
-// backend is a process.Backend whose threads stand still anyway.
 type backend struct {
-	file    *filemap.File
-	threads []process.Thread
-}
-
-func (b *backend) Pause(read func([]process.Thread) error) error {
-	return read(slices.Clone(b.threads))
+	process.Still
+	file *filemap.File
 }
 
 func (b *backend) Close() error { return b.file.Close() }
@@ -68,8 +69,8 @@ func load(file *input, options process.Options) (*process.Process, error) {
 		return nil, err
 	}
 	p := &process.Process{
-		Kind: report.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Auxv: notes.auxv,
-		Gaps: append(file.gaps(), notes.gaps...), Backend: &backend{file.File, notes.threads},
+		Kind: report.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Machine: header.Machine, Auxv: notes.auxv,
+		Gaps: append(file.gaps(), notes.gaps...), Backend: &backend{notes.threads, file.File},
 		Time: notes.capture.Time, Started: notes.capture.Started,
 	}
 	layout := newLayout(file.Data, segments, notes.files)

@@ -14,6 +14,7 @@ import (
 	"corewalk/internal/filekind"
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/native/elfimage"
+	"corewalk/internal/process/pack"
 	"corewalk/internal/process/sparse"
 	"corewalk/internal/process/unpack"
 	"corewalk/internal/report"
@@ -168,6 +169,8 @@ func (in *input) expectedSize(head []byte, readErr error) (int64, error) {
 	header, err := elfimage.ParseHeader(head)
 	switch wrappings := strings.Join(in.layers, " and "); {
 	case err == nil && header.Type == elf.ET_CORE:
+	case pack.Is(head):
+		return pack.MaxSize, nil
 	case readErr != nil && !errors.Is(readErr, io.EOF):
 		return 0, fmt.Errorf("is damaged or cut off before the core in it begins (%s: %w)", wrappings, readErr)
 	case len(in.layers) > 0:

@@ -71,7 +71,7 @@ func (t *target) load() (err error) {
 	if t.auxv, err = t.proc.read("auxv"); err != nil {
 		return err
 	}
-	p.Auxv = process.ParseAuxv(t.auxv, p.CPU)
+	p.Machine, p.Auxv = t.header.Machine, process.ParseAuxv(t.auxv, p.CPU)
 	p.Memory = &mem.Memory{Source: t.pages, Order: p.CPU.Order, WordSize: p.CPU.WordSize}
 	// Yama lets /proc be read where it forbids this.
 	if _, err := readMemory(t.proc.reader, make([]byte, 1), p.Entry()); err != nil && !errors.Is(err, syscall.EFAULT) {

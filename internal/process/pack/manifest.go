@@ -1,0 +1,180 @@
+// Package pack writes and reads packs: the few bytes of a target that a set of answers needs.
+//
+// docs/pack-format.md specifies the format. Every later release must open what this one writes, so
+// the types in this file only ever gain optional fields, and share nothing with the rest of corewalk.
+package pack
+
+import (
+	"strconv"
+	"time"
+
+	"corewalk/internal/mem"
+)
+
+// version changes only if an older reader would misread a pack. Additions don't change it.
+const version = 1
+
+// The entries of the zip archive.
+const (
+	// versionEntry comes first and is stored, which puts its name at a fixed offset.
+	versionEntry  = "corewalk-pack"
+	manifestEntry = "manifest.json"
+	memoryEntry   = "memory"
+)
+
+// MaxSize limits a pack's entries, unpacked and taken together.
+const MaxSize = 1 << 30
+
+type manifest struct {
+	OS      string             `json:"os"`
+	CPU     cpu                `json:"cpu"`
+	PID     int                `json:"pid"`
+	OwnPID  int                `json:"own_pid"`
+	Time    time.Time          `json:"time,omitzero"`
+	Started time.Time          `json:"started,omitzero"`
+	Auxv    map[uint64]address `json:"auxv"`
+	// Locals says that the values of local variables were packed.
+	Locals   bool      `json:"locals,omitempty"`
+	Threads  []thread  `json:"threads"`
+	Mappings []mapping `json:"mappings"`
+	Modules  []module  `json:"modules"`
+	Files    []file    `json:"files,omitempty"`
+	Faults   []fault   `json:"faults,omitempty"`
+	Losses   []loss    `json:"losses,omitempty"`
+}
+
+// cpu is in the terms of an ELF header.
+type cpu struct {
+	Machine   uint16 `json:"machine"`
+	Bits      int    `json:"bits"`
+	BigEndian bool   `json:"big_endian,omitempty"`
+}
+
+type thread struct {
+	TID  int     `json:"tid"`
+	Name string  `json:"name,omitempty"`
+	PC   address `json:"pc"`
+	// Registers is keyed by DWARF number.
+	Registers     map[uint8]address `json:"registers,omitempty"`
+	ThreadPointer address           `json:"thread_pointer,omitempty"`
+	Blocked       address           `json:"blocked,omitempty"`
+	Fatal         *signal           `json:"fatal,omitempty"`
+	Error         string            `json:"error,omitempty"`
+}
+
+type signal struct {
+	Number    int      `json:"number"`
+	Name      string   `json:"name"`
+	Code      int      `json:"code"`
+	Fault     bool     `json:"fault,omitempty"`
+	Address   *address `json:"address,omitempty"`
+	Access    string   `json:"access,omitempty"`
+	SenderPID int      `json:"sender_pid,omitempty"`
+	SenderUID int      `json:"sender_uid,omitempty"`
+}
+
+type mapping struct {
+	Range span `json:"range"`
+	// Access has the letters r, w and x.
+	Access  string `json:"access,omitempty"`
+	Path    string `json:"path,omitempty"`
+	Offset  int64  `json:"offset,omitempty"`
+	Deleted bool   `json:"deleted,omitempty"`
+}
+
+type module struct {
+	Range         span      `json:"range"`
+	Path          string    `json:"path"`
+	Bias          address   `json:"bias"`
+	BuildID       string    `json:"build_id,omitempty"`
+	Entry         address   `json:"entry,omitempty"`
+	Segments      []mapping `json:"segments,omitempty"`
+	EHFrameHeader span      `json:"eh_frame_hdr,omitzero"`
+	EHFrame       span      `json:"eh_frame,omitzero"`
+	// DebugFrame names the entry that holds that section.
+	DebugFrame string `json:"debug_frame,omitempty"`
+
+	// Excerpts from the module's symbol and line tables.
+	Exports map[string]address `json:"exports,omitempty"`
+	Names   map[string]address `json:"names,omitempty"`
+	Symbols []symbol           `json:"symbols,omitempty"`
+	Lines   map[address][]line `json:"lines,omitempty"`
+
+	Found found `json:"found"`
+}
+
+type symbol struct {
+	Name     string `json:"name"`
+	Range    span   `json:"range"`
+	Variable bool   `json:"variable,omitempty"`
+}
+
+type line struct {
+	Function string `json:"function,omitempty"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Column   int    `json:"column,omitempty"`
+}
+
+// found says which of a module's files were at hand when the pack was made.
+type found struct {
+	File      string `json:"file,omitempty"`
+	Proof     string `json:"proof,omitempty"`
+	Missing   string `json:"missing,omitempty"`
+	InTarget  bool   `json:"in_target,omitempty"`
+	Symbols   string `json:"symbols"`
+	DebugFile string `json:"debug_file,omitempty"`
+}
+
+// file is the outcome of one search for a file that is no module.
+type file struct {
+	Path    string `json:"path"`
+	FoundAt string `json:"found_at,omitempty"`
+	Size    int    `json:"size,omitempty"`
+	// Entry names the entry that holds the parts that were used.
+	Entry   string    `json:"entry,omitempty"`
+	Refused []refusal `json:"refused,omitempty"`
+}
+
+type refusal struct {
+	Path string `json:"path"`
+	Why  string `json:"why"`
+}
+
+// fault is memory that was wanted, and that the target had lost already.
+type fault struct {
+	Range span `json:"range"`
+	// Reason is one of the following.
+	Reason string `json:"reason"`
+}
+
+const (
+	reasonUnmapped    = "unmapped"
+	reasonCutOff      = "cut off"
+	reasonFileMissing = "file missing"
+)
+
+// loss is damage to the target itself, such as truncation.
+type loss struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+	Fix  string `json:"fix,omitempty"`
+}
+
+// address is a hex string in JSON, whose numbers are not safe beyond 53 bits.
+type address mem.Addr
+
+func (a address) MarshalText() ([]byte, error) { return []byte(mem.Addr(a).String()), nil }
+
+func (a *address) UnmarshalText(text []byte) error {
+	value, err := strconv.ParseUint(string(text), 0, 64)
+	*a = address(value)
+	return err
+}
+
+// span is a start, and the end just past it.
+type span [2]address
+
+func spanOf(r mem.Range) span { return span{address(r.Start), address(r.End)} }
+
+func (s span) toRange() mem.Range { return mem.Range{Start: mem.Addr(s[0]), End: mem.Addr(s[1])} }

@@ -1,0 +1,244 @@
+package pack
+
+import (
+	"errors"
+	"maps"
+	"sync"
+
+	"corewalk/internal/locate"
+	"corewalk/internal/mem"
+	"corewalk/internal/native/lines"
+	"corewalk/internal/process"
+)
+
+// Recording notes what is read of a paused process.
+type Recording struct {
+	// Process stands in for the original. Its Pause does nothing but give the same threads again.
+	Process *process.Process
+	// Locals is for the caller to set if it has read the values of local variables.
+	Locals bool
+
+	original *process.Process
+	threads  []process.Thread
+	modules  []*recordedModule
+
+	mutex sync.Mutex
+	// read is what the answers depend on, and kept what later builds may want.
+	read, kept rangeSet
+	faults     map[mem.Reason]*rangeSet
+	files      []*recordedFile
+}
+
+// Record starts a recording. It must begin and end within one pause of p.
+func Record(p *process.Process, threads []process.Thread) *Recording {
+	r := &Recording{original: p, threads: threads, faults: map[mem.Reason]*rangeSet{}}
+	r.Process = &process.Process{
+		Kind: p.Kind, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
+		Time: p.Time, Started: p.Started, Auxv: p.Auxv, Gaps: p.Gaps,
+		Memory:  &mem.Memory{Source: recordedMemory{r}, Order: p.Memory.Order, WordSize: p.Memory.WordSize},
+		Backend: process.Still(threads), Files: recordedFiles{r},
+	}
+	for _, original := range p.Modules {
+		recorded := &recordedModule{Tables: original.Tables, exports: map[string]address{}, names: map[string]address{},
+			symbols: map[symbol]bool{}, lines: map[address][]line{}}
+		standIn := *original
+		standIn.Tables = recorded
+		r.modules, r.Process.Modules = append(r.modules, recorded), append(r.Process.Modules, &standIn)
+		if original == p.Executable {
+			r.Process.Executable = &standIn
+		}
+	}
+	return r
+}
+
+// recordedMemory implements mem.Recorder.
+type recordedMemory struct{ *Recording }
+
+func (r recordedMemory) Unrecorded() mem.Source { return searchedMemory(r) }
+
+func (r recordedMemory) View(addr mem.Addr, size int) ([]byte, error) {
+	data, err := searchedMemory(r).View(addr, size)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.read.add(mem.Span(addr, mem.Offset(len(data))))
+	return data, err
+}
+
+func (r recordedMemory) Keep(structure mem.Range) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.kept.add(structure)
+}
+
+// searchedMemory notes only why reads fail, so that the pack gives the same reasons.
+type searchedMemory struct{ *Recording }
+
+func (r searchedMemory) View(addr mem.Addr, size int) ([]byte, error) {
+	data, err := r.original.Memory.Source.View(addr, size)
+	if fault, ok := errors.AsType[*mem.Fault](err); ok && fault.Reason != mem.NotDumped {
+		if _, mapped := r.original.MappingAt(addr); mapped {
+			r.mutex.Lock()
+			defer r.mutex.Unlock()
+			if r.faults[fault.Reason] == nil {
+				r.faults[fault.Reason] = &rangeSet{}
+			}
+			r.faults[fault.Reason].add(mem.Range{Start: addr, End: max(fault.Resume, addr+1)})
+		}
+	}
+	return data, err
+}
+
+// recordedFile is a file that was found, or memory that was read as one.
+type recordedFile struct {
+	file
+	data []byte
+	used rangeSet
+	// addr is where data lies in the target, if it is no file.
+	addr mem.Addr
+}
+
+// recordedFiles implements process.Files.
+type recordedFiles struct{ *Recording }
+
+func (r recordedFiles) OpenFile(path string, accept func(data []byte) error) (*process.File, error) {
+	recorded := r.addFile(&recordedFile{file: file{Path: path}})
+	found, err := r.original.OpenFile(path, func(data []byte) error {
+		r.setData(recorded, data) // what proves the file's identity must be in the pack
+		err := accept(data)
+		if err != nil {
+			r.setData(recorded, nil)
+		}
+		return err
+	})
+	if err == nil {
+		recorded.FoundAt, recorded.Size = found.Path, len(found.Data)
+	} else if missing, ok := errors.AsType[*locate.NotFoundError](err); ok {
+		for _, refused := range missing.Refused {
+			recorded.Refused = append(recorded.Refused, refusal{refused.Path, refused.Why.Error()})
+		}
+	}
+	return found, err
+}
+
+func (r recordedFiles) OpenMemory(within mem.Range) ([]byte, error) {
+	data, err := r.original.OpenMemory(within)
+	if err == nil {
+		r.addFile(&recordedFile{data: data, addr: within.Start})
+	} else if fault, ok := errors.AsType[*mem.Fault](err); ok {
+		_, _ = searchedMemory(r).View(fault.Addr, 1)
+	}
+	return data, err
+}
+
+func (r recordedFiles) addFile(f *recordedFile) *recordedFile {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.files = append(r.files, f)
+	return f
+}
+
+func (r recordedFiles) setData(f *recordedFile, data []byte) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	f.data, f.used = data, rangeSet{}
+}
+
+func (r recordedFiles) Use(part []byte) bool {
+	if !r.original.Use(part) {
+		return false
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, f := range r.files {
+		if offset, ok := offsetIn(f.data, part); ok && f.addr != 0 {
+			r.read.add(mem.Span(f.addr+offset, mem.Offset(len(part))))
+		} else if ok {
+			f.used.add(mem.Span(offset, mem.Offset(len(part))))
+		}
+	}
+	return true
+}
+
+// recordedModule notes the entries of a module's tables that were looked up.
+type recordedModule struct {
+	process.Tables
+
+	mutex          sync.Mutex
+	exports, names map[string]address
+	symbols        map[symbol]bool
+	lines          map[address][]line
+	ehFrame        mem.Range
+	debugFrame     []byte
+}
+
+func (m *recordedModule) note(change func()) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	change()
+}
+
+func (m *recordedModule) Export(name string) (mem.Addr, bool) {
+	addr, ok := m.Tables.Export(name)
+	if ok {
+		m.note(func() { m.exports[name] = address(addr) })
+	}
+	return addr, ok
+}
+
+func (m *recordedModule) Lookup(name string) (mem.Addr, bool) {
+	addr, ok := m.Tables.Lookup(name)
+	if ok {
+		m.note(func() { m.names[name] = address(addr) })
+	}
+	return addr, ok
+}
+
+func (m *recordedModule) SymbolAt(addr mem.Addr) (process.Symbol, bool) {
+	found, ok := m.Tables.SymbolAt(addr)
+	if ok {
+		m.note(func() { m.symbols[symbol{found.Name, spanOf(found.Range), !found.Function}] = true })
+	}
+	return found, ok
+}
+
+func (m *recordedModule) CallsAt(pc mem.Addr) []lines.Call {
+	calls := m.Tables.CallsAt(pc)
+	var rows []line
+	for _, call := range calls {
+		rows = append(rows, line{call.Function, call.File, call.Line, call.Column})
+	}
+	if rows != nil {
+		m.note(func() { m.lines[address(pc)] = rows })
+	}
+	return calls
+}
+
+func (m *recordedModule) EHFrame() (mem.Range, bool) {
+	section, ok := m.Tables.EHFrame()
+	m.note(func() { m.ehFrame = section })
+	return section, ok
+}
+
+func (m *recordedModule) DebugFrame() []byte {
+	data := m.Tables.DebugFrame()
+	m.note(func() { m.debugFrame = data })
+	return data
+}
+
+// allExports widens the exports that were looked up to all of them, unless they are very many. Readers
+// tell runtime builds apart by what they export, and a later one may ask for another name.
+func (m *recordedModule) allExports() map[string]address {
+	const most = 4096
+	exports := maps.Clone(m.exports)
+	if len(exports) == 0 {
+		return nil
+	}
+	if all := m.Exports(); len(all) <= most {
+		for _, export := range all {
+			if addr, ok := m.Tables.Export(export.Name); ok {
+				exports[export.Name] = address(addr)
+			}
+		}
+	}
+	return exports
+}

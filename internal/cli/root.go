@@ -29,6 +29,7 @@ The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for
 		Example: `  corewalk core.4711
   corewalk 4711
   corewalk stacks core.4711 --format json`,
+		Version:                    version(),
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
@@ -40,7 +41,9 @@ The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for
 		&cobra.Group{ID: groupAssembly, Title: "Assemblies and symbol files:"},
 		&cobra.Group{ID: groupDebug, Title: "Debug:"},
 	)
+	root.SetVersionTemplate("corewalk {{.Version}}\n")
 	root.AddCommand(commands()...)
+	adoptBuiltins(root)
 	return root
 }
 
@@ -60,4 +63,38 @@ func noMistypedCommand(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("unknown command %q", args[0])
 	}
 	return nil
+}
+
+// adoptBuiltins holds the commands that cobra supplies to the rules of ours: each has an example,
+// and an unknown operand is wrong usage.
+func adoptBuiltins(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  corewalk help stacks"
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				found, rest, _ := root.Find(args)
+				return cobra.NoArgs(found, rest)
+			}
+		case "completion":
+			cmd.Example = "  source <(corewalk completion bash)"
+			for _, shell := range cmd.Commands() {
+				shell.Example = "  " + shell.CommandPath() + " > corewalk." + shell.Name()
+			}
+		}
+		if cmd.HasSubCommands() && !cmd.Runnable() { // cobra would print help, and call that success
+			cmd.Args = cobra.NoArgs
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return usagef("name one of %s", subcommands(cmd)) }
+		}
+	}
+}
+
+func subcommands(cmd *cobra.Command) string {
+	var names []string
+	for _, child := range cmd.Commands() {
+		names = append(names, child.Name())
+	}
+	return strings.Join(names, ", ")
 }

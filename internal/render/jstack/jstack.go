@@ -39,9 +39,10 @@ func Write(out io.Writer, answer *report.Stacks) error {
 // writeThread uses the heading of JDK 8 to 18, with the tid in hex, which every analyser reads.
 func writeThread(w *bufio.Writer, thread *report.Thread) {
 	name := text.Escape(thread.Name)
+	address := cmp.Or(uint64(thread.Address), uint64(thread.TID), uint64(thread.ID)) // analysers tell threads apart by it
 	if thread.ID == 0 {
 		fmt.Fprintf(w, "\"%s\" os_prio=0 tid=0x%016x nid=%#x runnable \n\n",
-			cmp.Or(name, "Native-"+strconv.Itoa(thread.TID)), uint64(thread.Address), thread.TID)
+			cmp.Or(name, "Native-"+strconv.Itoa(thread.TID)), address, thread.TID)
 		return
 	}
 	daemon, state := "", javaState(thread)
@@ -49,7 +50,7 @@ func writeThread(w *bufio.Writer, thread *report.Thread) {
 		daemon = " daemon"
 	}
 	fmt.Fprintf(w, "\"%s\" #%d%s prio=%d os_prio=0 tid=0x%016x nid=%#x %s [0x0000000000000000]\n   java.lang.Thread.State: %s\n",
-		name, thread.ID, daemon, thread.Priority, uint64(thread.Address), thread.TID, condition(state), state)
+		name, thread.ID, daemon, thread.Priority, address, thread.TID, condition(state), state)
 	for i := range thread.Frames {
 		if frame := &thread.Frames[i]; frame.Managed() {
 			writeFrame(w, frame)

@@ -1,0 +1,87 @@
+package digest
+
+import (
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"corewalk/internal/report"
+)
+
+// stackOf makes a frame of each letter.
+func stackOf(letters string) []report.Frame {
+	var frames []report.Frame
+	for _, letter := range letters {
+		frames = append(frames, report.Frame{Kind: report.FrameNative, Function: string(letter), AtFault: letter == '!'})
+	}
+	return frames
+}
+
+func TestRuns(t *testing.T) {
+	for letters, want := range map[string][]Run{
+		"abab":                 {{0, 4, 1}},
+		"xaaaaay":              {{0, 1, 1}, {1, 1, 5}, {6, 1, 1}},
+		"xabcabcabcaby":        {{0, 1, 1}, {1, 3, 3}, {10, 3, 1}},
+		"aaaaabaaaaabaaaaab":   {{0, 6, 3}},
+		"!!!!!!":               {{0, 6, 1}},
+		"aaaaaaaabcbcbcbcbcbc": {{0, 1, 8}, {8, 2, 6}},
+	} {
+		if got := Runs(stackOf(letters)); !slices.Equal(got, want) {
+			t.Errorf("%s: %v, want %v", letters, got, want)
+		}
+	}
+}
+
+func TestRunsLoseNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var numbers, unfolded []int32
+		for range rapid.IntRange(0, 6).Draw(t, "parts") {
+			cycle := rapid.SliceOfN(rapid.Int32Range(0, 2), 1, 6).Draw(t, "cycle")
+			numbers = append(numbers, slices.Repeat(cycle, rapid.IntRange(1, 9).Draw(t, "times"))...)
+		}
+		for _, run := range runsOf(numbers) {
+			unfolded = append(unfolded, slices.Repeat(numbers[run.Start:run.Start+run.Length], run.Times)...)
+		}
+		if !slices.Equal(unfolded, numbers) {
+			t.Fatalf("%v unfolds to %v", numbers, unfolded)
+		}
+	})
+}
+
+func TestGroups(t *testing.T) {
+	compiled := stackOf("ab")
+	compiled[0].Compiler = "C2"
+	groups := Groups([]report.Thread{
+		{Frames: stackOf("ab")}, {Frames: stackOf("ac")}, {Frames: compiled},
+		{Frames: stackOf("ab"), State: report.StateBlocked}, {Frames: stackOf("ab"), Problem: "cut off"},
+		{Frames: stackOf("!")}, {Frames: stackOf("!")},
+	})
+	var sizes []int
+	for _, group := range groups {
+		sizes = append(sizes, len(group.Threads))
+	}
+	if !slices.Equal(sizes, []int{2, 1, 1, 1, 1, 1}) || !groups[0].MixedTiers || groups[1].MixedTiers {
+		t.Errorf("sizes %v, first group %+v", sizes, groups[0])
+	}
+}
+
+func TestNames(t *testing.T) {
+	for want, names := range map[string][]string{
+		`"pool-1-thread-*"`:          {"pool-1-thread-9", "pool-1-thread-10"},
+		`"C* Compiler0", "main"`:     {"C1 Compiler0", "main", "C2 Compiler0"},
+		`"*"`:                        {"1", "", "22"},
+		`"a", "b", "c" and 2 more`:   {"a", "b", "c", "d", "e"},
+		`"働き手-*"`:                    {"働き手-1", "働き手-2"},
+		``:                           {"", ""},
+		`"worker", "worker7", "7up"`: {"worker", "worker7", "7up"},
+	} {
+		var threads []*report.Thread
+		for _, name := range names {
+			threads = append(threads, &report.Thread{Name: name})
+		}
+		if got := Names(threads); got != want {
+			t.Errorf("%q: %s, want %s", names, got, want)
+		}
+	}
+}

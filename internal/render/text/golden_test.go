@@ -1,0 +1,30 @@
+package text
+
+import (
+	"regexp"
+	"testing"
+
+	"corewalk/internal/render/rendertest"
+	"corewalk/internal/report"
+)
+
+func TestLayout(t *testing.T) {
+	modules := &report.Modules{Target: rendertest.Crash().Target, Modules: []report.Module{
+		{Name: "libshop.so", Start: 0x7f00, BuildID: "0123456789abcdef", File: "/app/libshop.so", Symbols: "symtab", DebugFile: "/debug/shop.debug"},
+		{Name: "libjvm.so", Start: 0x8f00, InTarget: true, Symbols: "dynsym", Missing: "/jdk/libjvm.so was not found", Cost: "only exported functions have names"},
+		{Name: "libz.so.1", Start: 0x9f00, Symbols: "none", Missing: "/lib/libz.so.1 is another build", Cost: "its frames have no names"},
+	}}
+	escapes := regexp.MustCompile("\x1b\\[[0-9;]+m")
+	for name, print := range map[string]func(*Printer){
+		"crash.txt":   func(p *Printer) { p.Triage(rendertest.Crash(), "core.4711"); p.Gaps(rendertest.Crash().Gaps) },
+		"busy.txt":    func(p *Printer) { p.Triage(rendertest.Busy(), "4711") },
+		"stacks.txt":  func(p *Printer) { p.Stacks(rendertest.Stacks()) },
+		"modules.txt": func(p *Printer) { p.Modules(modules) },
+	} {
+		bare, colored := printed(Options{}, print), printed(Options{Color: true}, print)
+		rendertest.Golden(t, name, bare)
+		if colored == bare || escapes.ReplaceAllString(colored, "") != bare {
+			t.Errorf("%s: colour must add styles and nothing else:\n%s", name, colored)
+		}
+	}
+}

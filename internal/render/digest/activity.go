@@ -61,9 +61,9 @@ func hasPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// Whereabouts picks the frames that say best where a thread is: the youngest of the program's own, and the
+// whereabouts picks the frames that say best where a thread is: the youngest of the program's own, and the
 // library function which that one called. Either may be nil.
-func Whereabouts(thread *report.Thread) (library, own *report.Frame) {
+func whereabouts(thread *report.Thread) (library, own *report.Frame) {
 	managed := slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return f.Managed() })
 	var telling *report.Frame
 	for i := range thread.Frames {
@@ -99,4 +99,22 @@ func ShortName(f *report.Frame) string {
 	}
 	outer, _, _ := strings.Cut(f.Class, "[") // generic arguments have dots of their own
 	return f.Class[strings.LastIndexByte(outer, '.')+1:] + "." + f.Function
+}
+
+// Where returns such as "in LinkedBlockingQueue.take, from Shop.work (Shop.java:12)".
+func Where(thread *report.Thread) string {
+	library, own := whereabouts(thread)
+	var places []string
+	if library != nil {
+		places = append(places, ShortName(library))
+	}
+	if own != nil && own.Source() != "" {
+		places = append(places, ShortName(own)+" ("+own.Source()+")")
+	} else if own != nil {
+		places = append(places, ShortName(own))
+	}
+	if len(places) == 0 {
+		return ""
+	}
+	return "in " + strings.Join(places, ", from ")
 }

@@ -167,3 +167,15 @@ func shapeOf(parts []string) string {
 	}
 	return shape.String()
 }
+
+// Title names threads, such as `8 threads "worker-*"`.
+func Title(threads []*report.Thread) string {
+	if len(threads) == 1 {
+		return threads[0].Label()
+	}
+	noun := "thread"
+	if threads[0].Virtual {
+		noun = "virtual thread"
+	}
+	return strings.TrimSpace(Counted(len(threads), noun) + " " + Names(threads))
+}

@@ -90,3 +90,23 @@ func Duration(seconds float64) string {
 		return fmt.Sprintf("%d d %d h", d/day, d%day/time.Hour)
 	}
 }
+
+// ProgramFacts lists what was running, for how long, and in how much heap.
+func ProgramFacts(program *report.Program) []string {
+	var facts []string
+	if program.Main != "" {
+		facts = append(facts, program.Main)
+	}
+	if program.UptimeSeconds > 0 {
+		facts = append(facts, "up "+Duration(program.UptimeSeconds))
+	}
+	if program.Collector != "" {
+		facts = append(facts, program.Collector+" collector")
+	}
+	if heap := program.Heap; heap != nil && heap.Max > 0 {
+		facts = append(facts, fmt.Sprintf("heap %s of %s (%.0f%%)", ByteSize(heap.Used), ByteSize(heap.Max), 100*float64(heap.Used)/float64(heap.Max)))
+	} else if heap != nil {
+		facts = append(facts, "heap "+ByteSize(heap.Used))
+	}
+	return facts
+}

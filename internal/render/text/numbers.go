@@ -1,39 +1,11 @@
 package text
 
-import (
-	"fmt"
-	"strconv"
-)
+import "corewalk/internal/render/digest"
 
-// count spells a number with thousands separators.
-func count[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+// Short names for the spellings that nearly every line of text needs.
 
-// counted spells a number with a noun whose plural ends in "s": "1 thread", "2,000 threads".
-func counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return count(n) + " " + noun + "s"
-}
+func count[N int | int64](n N) string { return digest.Count(n) }
 
-// byteSize spells a size in the units of -Xmx, where a kilobyte is 1,024 bytes.
-func byteSize(bytes int64) string {
-	const units = "KMGTPE"
-	if -1024 < bytes && bytes < 1024 {
-		return fmt.Sprintf("%d B", bytes)
-	}
-	value, unit := float64(bytes)/1024, 0
-	for value >= 1023.5 || value <= -1023.5 {
-		value, unit = value/1024, unit+1
-	}
-	if value >= 99.95 || value <= -99.95 {
-		return fmt.Sprintf("%.0f %cB", value, units[unit])
-	}
-	return fmt.Sprintf("%.1f %cB", value, units[unit])
-}
+func counted[N int | int64](n N, noun string) string { return digest.Counted(n, noun) }
+
+func byteSize(bytes int64) string { return digest.ByteSize(bytes) }

@@ -15,7 +15,7 @@ func (p *Printer) Stacks(answer *report.Stacks) {
 	groups := digest.Groups(answer.Threads)
 	digest.SortByInterest(groups)
 	for _, group := range groups {
-		p.group(group, stackView{})
+		p.group(group, digest.View{})
 	}
 }
 
@@ -29,16 +29,16 @@ func (p *Printer) target(target report.Target, more ...string) {
 }
 
 // group prints a heading that names the threads, and their stack.
-func (p *Printer) group(group *digest.Group, view stackView) {
+func (p *Printer) group(group *digest.Group, view digest.View) {
 	first := group.First()
 	p.paragraph()
 	if len(group.Threads) == 1 {
 		p.line(strong.of(first.Label()), plain.of(threadIDs(first)+threadFacts(first)))
 	} else {
-		p.line(strong.of(groupTitle(group.Threads)), plain.of(threadFacts(&report.Thread{
+		p.line(strong.of(digest.Title(group.Threads)), plain.of(threadFacts(&report.Thread{
 			ID: first.ID, State: first.State, Internal: first.Internal, Frames: first.Frames})), faint.of(groupIDs(group.Threads)))
 	}
-	view.noTiers = group.MixedTiers
+	view.NoTiers = group.MixedTiers
 	p.stack(first, view)
 }
 
@@ -68,17 +68,6 @@ func threadFacts(thread *report.Thread) string {
 		facts += fmt.Sprintf(", %.0f%% CPU", thread.CPUPercent)
 	}
 	return facts
-}
-
-func groupTitle(threads []*report.Thread) string {
-	if len(threads) == 1 {
-		return threads[0].Label()
-	}
-	noun := "thread"
-	if threads[0].Virtual {
-		noun = "virtual thread"
-	}
-	return strings.TrimSpace(counted(len(threads), noun) + " " + digest.Names(threads))
 }
 
 // groupIDs lists enough ids to go on with --thread.

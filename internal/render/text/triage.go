@@ -2,7 +2,6 @@ package text
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	var rest []report.Thread
 	for i := range answer.Threads {
 		if thread := &answer.Threads[i]; isCulprit(answer, thread) {
-			p.group(&digest.Group{Threads: []*report.Thread{thread}}, stackView{foldHandler: true, skipWaiting: true, most: mostRowsAtFault})
+			p.group(&digest.Group{Threads: []*report.Thread{thread}}, digest.View{FoldHandler: true, SkipWaiting: true, Most: mostRowsAtFault})
 		} else {
 			rest = append(rest, *thread)
 		}
@@ -56,22 +55,7 @@ func (p *Printer) program(program *report.Program) {
 	if program == nil {
 		return
 	}
-	var facts []string
-	if program.Main != "" {
-		facts = append(facts, program.Main)
-	}
-	if program.UptimeSeconds > 0 {
-		facts = append(facts, "up "+digest.Duration(program.UptimeSeconds))
-	}
-	if program.Collector != "" {
-		facts = append(facts, program.Collector+" collector")
-	}
-	if heap := program.Heap; heap != nil && heap.Max > 0 {
-		facts = append(facts, fmt.Sprintf("heap %s of %s (%.0f%%)", byteSize(heap.Used), byteSize(heap.Max), 100*float64(heap.Used)/float64(heap.Max)))
-	} else if heap != nil {
-		facts = append(facts, "heap "+byteSize(heap.Used))
-	}
-	if len(facts) > 0 {
+	if facts := digest.ProgramFacts(program); len(facts) > 0 {
 		p.line(plain.of(strings.Join(facts, ", ")))
 	}
 	if len(program.Flags) > 0 {
@@ -110,7 +94,7 @@ func (p *Printer) busyThreads(threads []report.Thread) {
 	slices.SortStableFunc(busy, func(a, b *report.Thread) int { return cmp.Compare(b.CPUPercent, a.CPUPercent) })
 	rows := table{indent: "  ", right: map[int]bool{0: true}, widest: widestName}
 	for _, thread := range busy[:min(len(busy), mostBusyThreads)] {
-		rows.row(strong.f("%.0f%%", thread.CPUPercent), plain.of(thread.Label()+threadIDs(thread)), plain.of(whereabouts(thread)))
+		rows.row(strong.f("%.0f%%", thread.CPUPercent), plain.of(thread.Label()+threadIDs(thread)), plain.of(digest.Where(thread)))
 	}
 	p.paragraph()
 	p.line(strong.of("Using the most CPU now"))
@@ -135,7 +119,7 @@ func (p *Printer) likelyThreads(groups []*digest.Group, pid int) (others []*dige
 		active := busiest(group) >= busyPercent || !first.Internal && digest.ActivityOf(first) <= digest.Blocked
 		main := !first.Internal && (first.Name == "main" || first.TID == pid && !hasThread(groups, "main"))
 		if main || active && shown < mostOtherStacks {
-			p.group(group, stackView{skipWaiting: true, most: mostRowsOfOthers})
+			p.group(group, digest.View{SkipWaiting: true, Most: mostRowsOfOthers})
 			shown++
 		} else {
 			others = append(others, group)
@@ -159,7 +143,7 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 			continue
 		}
 		state, _, _ := strings.Cut(digest.State(first), " with ")
-		doing := strings.TrimSpace(strings.TrimSuffix(state, " in native code") + " " + whereabouts(first))
+		doing := strings.TrimSpace(strings.TrimSuffix(state, " in native code") + " " + digest.Where(first))
 		if byDoing[doing] == nil {
 			doings = append(doings, doing)
 		}
@@ -171,7 +155,7 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 	rows, more := table{indent: "  ", widest: 44}, 0
 	for i, doing := range doings {
 		if i < mostSummaryLines {
-			rows.row(plain.of(groupTitle(byDoing[doing])), plain.of(doing))
+			rows.row(plain.of(digest.Title(byDoing[doing])), plain.of(doing))
 		} else {
 			more += len(byDoing[doing])
 		}
@@ -191,22 +175,4 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 		p.line(strong.of("Other threads"))
 		p.table(&rows)
 	}
-}
-
-// whereabouts returns such as "in LinkedBlockingQueue.take, from Shop.work (Shop.java:12)".
-func whereabouts(thread *report.Thread) string {
-	library, own := digest.Whereabouts(thread)
-	var places []string
-	if library != nil {
-		places = append(places, digest.ShortName(library))
-	}
-	if own != nil && own.Source() != "" {
-		places = append(places, digest.ShortName(own)+" ("+own.Source()+")")
-	} else if own != nil {
-		places = append(places, digest.ShortName(own))
-	}
-	if len(places) == 0 {
-		return ""
-	}
-	return "in " + strings.Join(places, ", from ")
 }

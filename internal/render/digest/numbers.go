@@ -1,0 +1,39 @@
+package digest
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// Count spells a number with thousands separators.
+func Count[N int | int64](n N) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Counted spells a number with a noun whose plural ends in "s": "1 thread", "2,000 threads".
+func Counted[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Count(n) + " " + noun + "s"
+}
+
+// ByteSize spells a size in the units of -Xmx, where a kilobyte is 1,024 bytes.
+func ByteSize(bytes int64) string {
+	const units = "KMGTPE"
+	if -1024 < bytes && bytes < 1024 {
+		return fmt.Sprintf("%d B", bytes)
+	}
+	value, unit := float64(bytes)/1024, 0
+	for value >= 1023.5 || value <= -1023.5 {
+		value, unit = value/1024, unit+1
+	}
+	if value >= 99.95 || value <= -99.95 {
+		return fmt.Sprintf("%.0f %cB", value, units[unit])
+	}
+	return fmt.Sprintf("%.1f %cB", value, units[unit])
+}

@@ -47,6 +47,7 @@ func openProcess(ctx context.Context, source Source) (*process.Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	source.Files.Progress = source.Progress
 	if source.Path == "" {
 		return live.Open(source.PID, source.Files)
 	}

@@ -9,14 +9,13 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/native/lines"
 	"corewalk/internal/process"
+	"corewalk/internal/report"
 )
 
 // Recording notes what is read of a paused process.
 type Recording struct {
 	// Process stands in for the original. Its Pause does nothing but give the same threads again.
 	Process *process.Process
-	// Locals is for the caller to set if it has read the values of local variables.
-	Locals bool
 
 	original *process.Process
 	threads  []process.Thread
@@ -29,12 +28,13 @@ type Recording struct {
 	files      []*recordedFile
 }
 
-// Record starts a recording. It must begin and end within one pause of p.
-func Record(p *process.Process, threads []process.Thread) *Recording {
+// Record starts a recording. It must begin and end within one pause of p. Locals says whether
+// the caller will read the values of local variables.
+func Record(p *process.Process, threads []process.Thread, locals bool) *Recording {
 	r := &Recording{original: p, threads: threads, faults: map[mem.Reason]*rangeSet{}}
 	r.Process = &process.Process{
-		Kind: p.Kind, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
-		Time: p.Time, Started: p.Started, Auxv: p.Auxv, Gaps: p.Gaps,
+		Kind: report.TargetPack, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
+		Time: p.Time.UTC(), Started: p.Started.UTC(), Auxv: p.Auxv, Gaps: p.Gaps, LacksLocals: !locals,
 		Memory:  &mem.Memory{Source: recordedMemory{r}, Order: p.Memory.Order, WordSize: p.Memory.WordSize},
 		Backend: process.Still(threads), Files: recordedFiles{r},
 	}

@@ -139,7 +139,7 @@ func mergeFiles(files []*recordedFile) (merged []*recordedFile) {
 func (r *Recording) manifest() *manifest {
 	p := r.Process
 	m := &manifest{
-		OS: p.OS, PID: p.PID, OwnPID: p.OwnPID, Time: p.Time, Started: p.Started, Locals: r.Locals, Auxv: map[uint64]address{},
+		OS: p.OS, PID: p.PID, OwnPID: p.OwnPID, Time: p.Time, Started: p.Started, Locals: !p.LacksLocals, Auxv: map[uint64]address{},
 		CPU: cpu{Machine: uint16(p.Machine), Bits: 8 * int(p.CPU.WordSize), BigEndian: p.CPU.Order == binary.BigEndian},
 	}
 	for key, value := range p.Auxv {

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"corewalk/internal/inspect"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+func packCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "pack TARGET -o FILE",
+		GroupID: groupSave,
+		Short:   "Write a small file that gives the same answers elsewhere",
+		Long: `Write a small file from which triage, stacks, locks and modules give the same answers on any
+machine, with no other file. It is made to be attached to a bug report.
+
+A pack holds the used part of each stack and the structures that those answers need. It holds no
+environment and no unrelated heap, and the values of local variables only with --locals.`,
+		Example: `  corewalk pack core.4711 -o crash.pack
+  corewalk crash.pack
+  corewalk pack core.4711 --locals -o crash-with-values.pack`,
+	}
+	var options inspect.PackOptions
+	cmd.Flags().BoolVar(&options.Locals, "locals", false, "include the values of local variables, for stacks --locals")
+	flags, file, output := addTarget(cmd, noOperands), addOutput(cmd, "the pack"), addFormat(cmd, (*text.Printer).Pack)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var answer *report.Pack
+		err := file.write(cmd, func(pack *os.File) error {
+			return flags.use(cmd, args, func(target *inspect.Target) (err error) {
+				answer, err = target.Pack(cmd.Context(), pack, options)
+				return err
+			})
+		})
+		if err != nil {
+			return err
+		}
+		answer.File = file.path
+		return output.print(cmd, answer)
+	}
+	return cmd
+}

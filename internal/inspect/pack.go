@@ -1,0 +1,156 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"reflect"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/process"
+	"corewalk/internal/process/pack"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+)
+
+// PackOptions say what a pack holds.
+type PackOptions struct {
+	// Locals adds the values of local variables, which can be private.
+	Locals bool
+}
+
+// packedQuestion is a command that a pack must answer.
+type packedQuestion struct {
+	name string
+	ask  func(*Target) (report.Answer, error)
+}
+
+func packedQuestions(ctx context.Context, options PackOptions) []packedQuestion {
+	return []packedQuestion{
+		{"triage", func(t *Target) (report.Answer, error) { return t.Triage(ctx) }},
+		{"stacks", func(t *Target) (report.Answer, error) { return t.Stacks(ctx, StacksOptions{}) }},
+		{"modules", func(t *Target) (report.Answer, error) { return t.Modules(ctx) }},
+	}
+}
+
+// Pack writes a pack: it asks its questions while noting what they read, and saves that.
+func (t *Target) Pack(ctx context.Context, out io.Writer, options PackOptions) (*report.Pack, error) {
+	questions := packedQuestions(ctx, options)
+	if t.process.Kind == report.TargetProcess {
+		// A rehearsal loads symbols and line tables, which would otherwise prolong the one long pause.
+		if _, err := t.Stacks(ctx, StacksOptions{}); err != nil {
+			return nil, err
+		}
+		if _, err := t.Modules(ctx); err != nil {
+			return nil, err
+		}
+	}
+	result := &report.Pack{Target: t.info(), Locals: options.Locals && !t.process.LacksLocals}
+	var contents *pack.Contents
+	var answers []report.Answer
+	err := t.process.Pause(func(threads []process.Thread) (err error) {
+		recording := pack.Record(t.process, threads, result.Locals)
+		recorded := newTarget(recording.Process, t.progress)
+		if _, err = recorded.observe(ctx, (*instant).keepStacks); err != nil {
+			return err
+		}
+		if answers, err = recorded.askAll(questions); err != nil {
+			return err
+		}
+		result.Threads = len(threads)
+		contents, err = recording.Finish()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	data, err := contents.Encode()
+	if err != nil {
+		return nil, err
+	}
+	gaps, err := checkPack(data, questions, answers)
+	if err != nil {
+		return nil, err
+	}
+	result.Header, result.Bytes = newHeader(gaps), int64(len(data))
+	_, err = out.Write(data)
+	return result, err
+}
+
+func (t *Target) askAll(questions []packedQuestion) (answers []report.Answer, err error) {
+	answers = make([]report.Answer, len(questions))
+	for i, question := range questions {
+		if answers[i], err = question.ask(t); err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+// checkPack asks a new pack the same questions, since its maker may be about to delete the core.
+// It returns the gaps of the answers, and one more for each that has changed.
+func checkPack(data []byte, questions []packedQuestion, want []report.Answer) (gaps []report.Gap, err error) {
+	p, err := pack.Open(data)
+	if err != nil {
+		return nil, fmt.Errorf("the result %w", err)
+	}
+	got, err := newTarget(p, nil).askAll(questions)
+	if err != nil {
+		return nil, err
+	}
+	for i, question := range questions {
+		if gaps = append(gaps, want[i].Lost()...); !reflect.DeepEqual(got[i], want[i]) {
+			gaps = append(gaps, report.Gap{
+				What: "part of the answer to " + question.name, Why: "the pack does not answer exactly as the target does", Fix: "keep the core as well",
+			})
+		}
+	}
+	return gaps, nil
+}
+
+// keepStacks puts the used part of each stack into the pack, so that a later build can read more of it.
+func (now *instant) keepStacks() error {
+	for i := range now.stacks {
+		for _, used := range usedStack(now.process, &now.stacks[i]) {
+			now.process.Memory.Keep(used)
+		}
+	}
+	return nil
+}
+
+// usedStack returns the memory of each frame. What lies next to a stack can be any data, such as the
+// rest of the heap in which a signal stack was allocated, so nothing is taken on a guess.
+func usedStack(p *process.Process, stack *vm.Stack) []mem.Range {
+	const redZone, largestSignalFrame, largestFrame = 128, 16 << 10, 16 << 20
+	var used []mem.Range
+	var sp mem.Addr
+	var limit mem.Offset
+	var mapping process.Mapping
+	for i := range stack.Frames {
+		frame := &stack.Frames[i]
+		next, known := frame.Regs.Get(p.CPU.SP)
+		if !known {
+			continue
+		}
+		if mapping.Contains(next) && sp < next && next.Sub(sp) <= limit {
+			used = append(used, mem.Range{Start: sp, End: next})
+		}
+		if sp, limit = next, largestFrame; frame.Signal != nil {
+			limit = largestSignalFrame
+		}
+		if mapping, _ = p.MappingAt(sp); frame.Interrupted && mapping.Contains(sp-redZone) {
+			used = append(used, mem.Range{Start: sp - redZone, End: sp})
+		}
+	}
+	if stack.Err == nil {
+		return used
+	}
+	// The walk ended early. The C library puts a thread's control block at the top of its stack, and
+	// the kernel its random bytes at the top of the first thread's.
+	for _, top := range [...]mem.Addr{stack.Thread.ThreadPointer, p.Auxv[process.AuxRandom]} {
+		if mapping.Contains(top) && sp < top && top.Sub(sp) <= largestFrame {
+			return append(used, mem.Range{Start: sp, End: top})
+		}
+	}
+	return used
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"corewalk/internal/inspect"
+	"corewalk/internal/render/page"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+func reportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "report TARGET -o FILE",
+		GroupID: groupSave,
+		Short:   "Write one HTML page to hand to the team",
+		Long: `Write one self-contained HTML page: the verdict, the threads with a search, a flame graph,
+the lock graph, the modules and the gaps. It holds names and no values, and loads nothing from the network.`,
+		Example: `  corewalk report core.4711 -o incident.html`,
+	}
+	flags, file := addTarget(cmd, noOperands), addOutput(cmd, "the page")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var answer *report.Page
+		err := file.write(cmd, func(out *os.File) error {
+			return flags.use(cmd, args, func(target *inspect.Target) (err error) {
+				if answer, err = target.Page(cmd.Context()); err != nil {
+					return err
+				}
+				return page.Write(out, answer, version())
+			})
+		})
+		if err != nil {
+			return err
+		}
+		cmd.PrintErrln("Wrote", text.Escape(file.path))
+		return warnOfGaps(cmd, answer.Triage.Gaps)
+	}
+	return cmd
+}

@@ -1,0 +1,61 @@
+// What every section uses. The scripts are joined in the order of their names, so this one is first.
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+
+const count = (n) => n.toLocaleString("en-US");
+const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+
+// element makes an element. A child that is a string becomes text, never markup.
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+function button(className, label, onClick) {
+  const made = element("button", className, label);
+  made.type = "button";
+  made.addEventListener("click", onClick);
+  return made;
+}
+
+// appendInPages draws a page of items, and a button for the next, so that no list is too long to be quick.
+function appendInPages(parent, items, pageSize, draw, start = 0) {
+  const drawn = items.slice(start, start + pageSize).map((item, i) => draw(item, start + i));
+  parent.append(...drawn);
+  const left = items.length - start - pageSize;
+  if (left > 0) {
+    const more = button("more", `Show ${count(Math.min(left, pageSize))} more of ${count(left)}`, () => {
+      more.remove();
+      const [first] = appendInPages(parent, items, pageSize, draw, start + pageSize);
+      const stop = first.querySelector("summary") ?? Object.assign(first, { tabIndex: -1 });
+      stop.focus();
+    });
+    parent.append(more);
+  }
+  return drawn;
+}
+
+// explain shows what a cell of a graph stands for, while the pointer or the focus is on it.
+function explain(cell, status, words) {
+  cell.title = words;
+  cell.setAttribute("aria-label", words);
+  for (const event of ["pointerenter", "focus"]) cell.addEventListener(event, () => (status.textContent = words));
+}
+
+// moveFocus makes a graph one stop for the Tab key, at the given cell.
+function moveFocus(graph, cell) {
+  graph.querySelector('[tabindex="0"]')?.setAttribute("tabindex", "-1");
+  cell.tabIndex = 0;
+  cell.focus();
+}
+
+byId("theme").addEventListener("click", () => {
+  const root = document.documentElement;
+  const dark = root.className ? root.className === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.className = dark ? "light" : "dark";
+});

@@ -1,0 +1,86 @@
+// Package page prints one self-contained HTML page. The template holds what reads well without
+// scripts; the scripts in assets draw the rest from data in the page, and never parse it as markup.
+package page
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"io/fs"
+	"strings"
+
+	"corewalk/internal/render/digest"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// content is what the template reads.
+type content struct {
+	*report.Page
+	Version string
+	Policy  string
+	Style   template.CSS
+	Script  template.JS
+	Data    data
+}
+
+// data is what the scripts read.
+type data struct {
+	threadData
+}
+
+// Write prints the page. The version is corewalk's own.
+func Write(out io.Writer, page *report.Page, version string) error {
+	layout, err := template.New("page.html").Funcs(helpers()).ParseFS(assets, "assets/*.html")
+	if err != nil {
+		return err
+	}
+	style, script := join("assets/*.css"), join("assets/*.js")
+	w := bufio.NewWriterSize(out, 64<<10)
+	err = layout.Execute(w, content{
+		Page: page, Version: version, Style: template.CSS(style), Script: template.JS(script),
+		// The browser itself then refuses any request, and any script but ours.
+		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
+		Data:   data{threadData: newThreadData(page.Triage)},
+	})
+	if err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+func helpers() template.FuncMap {
+	return template.FuncMap{
+		"visible":      text.Escape,
+		"lines":        func(s string) []string { return strings.Split(strings.TrimSpace(strings.ReplaceAll(s, "\r\n", "\n")), "\n") },
+		"headline":     digest.Headline,
+		"fault":        digest.Fault,
+		"programFacts": digest.ProgramFacts,
+		"symbols":      digest.Symbols,
+		"counted":      digest.Counted[int],
+	}
+}
+
+// join returns the embedded files that match a pattern, in the order of their names.
+func join(pattern string) string {
+	var joined strings.Builder
+	names, _ := fs.Glob(assets, pattern) // neither can fail for a constant pattern and embedded files
+	for _, name := range names {
+		file, _ := assets.ReadFile(name)
+		joined.Write(file)
+	}
+	// A browser hashes the text after it has turned the line ends of a Windows checkout into plain ones.
+	return strings.ReplaceAll(joined.String(), "\r\n", "\n")
+}
+
+func hash(source string) string {
+	sum := sha256.Sum256([]byte(source))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}

@@ -11,6 +11,7 @@ func commands() []*cobra.Command {
 		modulesCommand(),
 
 		// Files made from a target.
+		reportCommand(),
 
 		// Assemblies and symbol files.
 

@@ -64,6 +64,9 @@ func hasPrefix(text string, prefixes ...string) bool {
 // whereabouts picks the frames that say best where a thread is: the youngest of the program's own, and the
 // library function which that one called. Either may be nil.
 func whereabouts(thread *report.Thread) (library, own *report.Frame) {
+	if fault := thread.FrameAtFault(); fault >= 0 {
+		return nil, &thread.Frames[fault]
+	}
 	managed := slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return f.Managed() })
 	var telling *report.Frame
 	for i := range thread.Frames {

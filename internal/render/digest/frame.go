@@ -80,3 +80,17 @@ func State(thread *report.Thread) string {
 		return "running"
 	}
 }
+
+// Symbols says in plain words what a module's symbols give.
+func Symbols(module report.Module) string {
+	switch {
+	case module.DebugFile != "":
+		return "names, lines"
+	case module.Symbols == "dynsym":
+		return "exports"
+	case module.Symbols == "none":
+		return "none"
+	default:
+		return "names"
+	}
+}

@@ -110,3 +110,8 @@ func ProgramFacts(program *report.Program) []string {
 	}
 	return facts
 }
+
+// IsCulprit reports whether the verdict is about the thread.
+func IsCulprit(answer *report.Triage, thread *report.Thread) bool {
+	return thread.TID != 0 && thread.TID == answer.Verdict.TID
+}

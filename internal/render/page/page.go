@@ -58,8 +58,10 @@ func Write(out io.Writer, page *report.Page, version string) error {
 
 func helpers() template.FuncMap {
 	return template.FuncMap{
-		"visible":      text.Escape,
-		"lines":        func(s string) []string { return strings.Split(strings.TrimSpace(strings.ReplaceAll(s, "\r\n", "\n")), "\n") },
+		"visible": text.Escape,
+		"lines": func(s string) []string {
+			return strings.Split(strings.TrimSpace(strings.ReplaceAll(s, "\r\n", "\n")), "\n")
+		},
 		"headline":     digest.Headline,
 		"fault":        digest.Fault,
 		"programFacts": digest.ProgramFacts,

@@ -1,6 +1,9 @@
 package text
 
-import "corewalk/internal/report"
+import (
+	"corewalk/internal/render/digest"
+	"corewalk/internal/report"
+)
 
 // shortIdentity is the number of digits of a build id that tell builds apart. JSON has all of them.
 const shortIdentity = 12
@@ -19,26 +22,13 @@ func (p *Printer) Modules(answer *report.Modules) {
 			file = alarm.of("missing")
 		}
 		identity := module.BuildID[:min(len(module.BuildID), shortIdentity)]
-		rows.row(faint.of(module.Start.String()), strong.of(module.Name), plain.of(identity), plain.of(symbolWords(module)), file)
+		rows.row(faint.of(module.Start.String()), strong.of(module.Name), plain.of(identity), plain.of(digest.Symbols(module)), file)
 		for _, remark := range moduleRemarks(module) {
 			rows.row(span{}, span{}, span{}, span{}, remark)
 		}
 	}
 	p.paragraph()
 	p.table(&rows)
-}
-
-func symbolWords(module report.Module) string {
-	switch {
-	case module.DebugFile != "":
-		return "names, lines"
-	case module.Symbols == "dynsym":
-		return "exports"
-	case module.Symbols == "none":
-		return "none"
-	default:
-		return "names"
-	}
 }
 
 func moduleRemarks(module report.Module) []span {

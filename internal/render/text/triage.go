@@ -29,7 +29,7 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 
 	var rest []report.Thread
 	for i := range answer.Threads {
-		if thread := &answer.Threads[i]; isCulprit(answer, thread) {
+		if thread := &answer.Threads[i]; digest.IsCulprit(answer, thread) {
 			p.group(&digest.Group{Threads: []*report.Thread{thread}}, digest.View{FoldHandler: true, SkipWaiting: true, Most: mostRowsAtFault})
 		} else {
 			rest = append(rest, *thread)
@@ -44,11 +44,6 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	p.otherThreads(groups, answer.Target.Runtime)
 	p.paragraph()
 	p.line(faint.of("Every thread in full: corewalk stacks " + operand))
-}
-
-// isCulprit reports whether the verdict is about the thread.
-func isCulprit(answer *report.Triage, thread *report.Thread) bool {
-	return thread.TID != 0 && thread.TID == answer.Verdict.TID
 }
 
 func (p *Printer) program(program *report.Program) {

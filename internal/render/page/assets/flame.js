@@ -9,7 +9,7 @@ const flame = (() => {
   const graph = byId("flame-graph");
   const status = byId("flame-status");
   const nodes = new Map();
-  let query = "";
+  let marked = new Set();
 
   // A node lists the stacks that pass through it. Its children are worked out only when it is drawn.
   const root = {
@@ -70,14 +70,14 @@ const flame = (() => {
     }
     graph.replaceChildren(...nodes.keys());
     graph.style.height = `${(bottom + 1) * rowHeight}px`;
-    mark(query);
+    mark(marked);
     return top.cell;
   }
 
-  // mark highlights the cells that a search finds.
-  function mark(text) {
-    query = text;
-    for (const [cell, node] of nodes) cell.classList.toggle("hit", query !== "" && node !== root && node.name.toLowerCase().includes(query));
+  // mark highlights the cells that have these names.
+  function mark(names) {
+    marked = names;
+    for (const [cell, node] of nodes) cell.classList.toggle("hit", names.has(node.name));
   }
 
   graph.addEventListener("keydown", (event) => {

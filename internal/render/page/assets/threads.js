@@ -67,7 +67,7 @@
     appendInPages(list, found, groupsPerPage, (item) => drawGroup(item, found.length <= 2));
     byId("matches").textContent = `${counted(sum(found, ({ members }) => members.length), "thread")} in ${counted(found.length, "group")}`;
     for (const choice of byId("filters").children) choice.setAttribute("aria-pressed", choice.value === filter);
-    flame.mark(query);
+    flame.mark(new Set(data.rows.filter((_, i) => hits[i]).map((row) => row.name)));
   }
 
   function drawFilters() {

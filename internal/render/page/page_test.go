@@ -1,0 +1,126 @@
+package page
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"corewalk/internal/render/rendertest"
+	"corewalk/internal/report"
+)
+
+func TestInChromium(t *testing.T) {
+	browser := startBrowser(t)
+	for name, test := range map[string]func(context.Context, *testing.T){
+		"Keyboard":           testKeyboard,
+		"HostileText":        testHostileText,
+		"TenThousandThreads": testTenThousandThreads,
+	} {
+		t.Run(name, func(t *testing.T) { test(browser, t) })
+	}
+}
+
+func samplePage() *report.Page {
+	return &report.Page{Triage: rendertest.Crash(), Modules: &report.Modules{}}
+}
+
+func written(t *testing.T, page *report.Page) string {
+	t.Helper()
+	var out bytes.Buffer
+	path := filepath.Join(t.TempDir(), "report.html")
+	if err := Write(&out, page, "1.2.3"); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, out.Bytes(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func testKeyboard(browser context.Context, t *testing.T) {
+	b := open(browser, t, written(t, samplePage()))
+	b.photograph("sample")
+	b.counts("#groups .frame", 0)
+	b.press("#groups summary", kb.Enter)
+	b.shows("#groups .frame.signal, #groups .frame.at-fault, #groups .frame.managed", "5SIGSEGV", "6poke", "8Shop.charge")
+
+	b.search("worker-1")
+	b.shows("#matches", "4 threads in 1 group")
+	b.search("#21")
+	b.shows(".members", `"pool-1-worker-9" #21`)
+	b.search("parser.java")
+	b.shows("#matches, #groups .frame.hit, .cell.hit", "1 thread in 1 group", "Parser.term", "Parser.sum", "Parser.sum")
+	b.search("nothing of the kind")
+	b.shows("#groups", "No thread matches")
+	b.search("")
+	b.press(`#filters [value="runtime"]`, " ")
+	b.shows(`#filters [aria-pressed="true"], #matches`, "Runtime 2", "2 threads in 1 group")
+
+	b.press(`#flame-graph [tabindex="0"]`, kb.ArrowDown+kb.ArrowDown+kb.ArrowRight+kb.ArrowRight)
+	b.shows("#flame-status", "Shop.main: 1 thread (10.0%)")
+	cells := len(b.texts(".cell"))
+	b.press("", kb.Enter)
+	b.counts(".cell", 13) // the root, and the crashed thread's frames
+	b.press("", kb.Escape)
+	b.counts(".cell", cells)
+
+	const background = "getComputedStyle(document.body).backgroundColor"
+	b.prefer("light")
+	light := evaluate[string](b, background)
+	b.prefer("dark")
+	dark := evaluate[string](b, background)
+	b.press("#theme", kb.Enter)
+	if switched := evaluate[string](b, background); dark == light || switched != light {
+		t.Errorf("the background is %s in light, %s in dark, and %s once switched", light, dark, switched)
+	}
+}
+
+func testHostileText(browser context.Context, t *testing.T) {
+	const hostile = `</script><img src=x onerror=alert(1)>"'<!--`
+	page := samplePage()
+	triage := page.Triage
+	triage.Verdict.Summary, triage.Verdict.Assertion, triage.Program.Main, triage.Program.Flags[0] = hostile, hostile, hostile, hostile
+	triage.Gaps[0] = report.Gap{What: hostile, Why: hostile, Fix: hostile}
+	triage.Threads[0].Name, triage.Threads[0].Frames[6].Function, triage.Threads[0].Frames[7].Function = hostile, hostile, "__proto__"
+	page.Modules.Modules = []report.Module{{Name: hostile, Path: hostile, BuildID: hostile, Missing: hostile}}
+
+	b := open(browser, t, written(t, page))
+	for _, selector := range []string{"h1", ".message", ".facts", ".flags", "#evidence h3", ".at-fault .name", ".title", ".cell", "#modules th", ".gaps"} {
+		b.shows(selector, hostile)
+	}
+	b.shows(".title", `注文\x1b[2J`)
+	if images := evaluate[int](b, "document.images.length"); images != 0 {
+		t.Errorf("%d images were made of text", images)
+	}
+}
+
+// testTenThousandThreads bounds what makes a page slow: its bytes and its elements.
+func testTenThousandThreads(browser context.Context, t *testing.T) {
+	page := samplePage()
+	model := page.Triage.Threads[1]
+	for i := range 10_000 {
+		thread := model
+		thread.Name, thread.TID, thread.Frames = fmt.Sprint("crowd-", i), 10_000+i, slices.Clone(model.Frames)
+		for depth := range 30 { // no two stacks are alike
+			thread.Frames = append(thread.Frames, report.Frame{Kind: report.FrameJIT, Class: "Crowd", Function: fmt.Sprint("step", depth, "_", i>>(depth%14)&1)})
+		}
+		page.Triage.Threads = append(page.Triage.Threads, thread)
+	}
+	path := written(t, page)
+	b := open(browser, t, path)
+	b.shows("#matches", "10,010 threads in 10,004 groups")
+	info, _ := os.Stat(path)
+	if elements := evaluate[int](b, `document.querySelectorAll("*").length`); elements > 5000 || info.Size() > 5<<20 {
+		t.Errorf("%d elements, %d bytes", elements, info.Size())
+	}
+	b.press("#groups > .more", kb.Enter)
+	b.counts(".group", 80)
+	b.search("crowd-9999")
+	b.shows(".members", `"crowd-9999" #20 (tid 19999)`)
+}

@@ -14,6 +14,7 @@ var ErrCutOff = errors.New("the data ends early")
 // a slice. After its first error it returns zeros, and Err keeps that error.
 type Cursor struct {
 	data []byte
+	pos  int
 	err  error
 }
 
@@ -29,37 +30,43 @@ func NewCursor(data []byte, offset uint32) Cursor {
 func (c *Cursor) Err() error { return c.err }
 
 // Len returns the number of bytes left, which is 0 after an error.
-func (c *Cursor) Len() int { return len(c.data) }
+func (c *Cursor) Len() int { return len(c.data) - c.pos }
 
 // Rest returns the bytes left, without consuming them.
-func (c *Cursor) Rest() []byte { return c.data }
+func (c *Cursor) Rest() []byte { return c.data[c.pos:] }
 
 // Failf stops the cursor, unless it has stopped already.
 func (c *Cursor) Failf(format string, args ...any) {
 	if c.err == nil {
-		c.data, c.err = nil, fmt.Errorf(format, args...)
+		c.pos, c.err = len(c.data), fmt.Errorf(format, args...)
 	}
 }
 
 // Bytes consumes n bytes, without copying them.
 func (c *Cursor) Bytes(n uint32) []byte {
-	if uint64(n) > uint64(len(c.data)) {
-		if c.err == nil {
-			c.data, c.err = nil, ErrCutOff
-		}
+	if uint64(n) > uint64(c.Len()) || c.err != nil {
+		c.cutOff()
 		return nil
 	}
-	b := c.data[:n:n]
-	c.data = c.data[n:]
-	return b
+	start := c.pos
+	c.pos += int(n)
+	return c.data[start:c.pos:c.pos]
+}
+
+func (c *Cursor) cutOff() {
+	if c.err == nil {
+		c.pos, c.err = len(c.data), ErrCutOff
+	}
 }
 
 // U8 consumes one byte.
 func (c *Cursor) U8() uint8 {
-	if b := c.Bytes(1); b != nil {
-		return b[0]
+	if c.pos >= len(c.data) {
+		c.cutOff()
+		return 0
 	}
-	return 0
+	c.pos++
+	return c.data[c.pos-1]
 }
 
 // U16 consumes two bytes.
@@ -120,8 +127,8 @@ func (c *Cursor) compressed() (value uint32, bits int) {
 // so the result is safe to allocate for.
 func (c *Cursor) Count() int {
 	n := int(c.Uint())
-	if n > len(c.data) {
-		c.Failf("%d items cannot fit in %d bytes", n, len(c.data))
+	if n > c.Len() {
+		c.Failf("%d items cannot fit in %d bytes", n, c.Len())
 		return 0
 	}
 	return n
@@ -132,7 +139,7 @@ const maxName = 16 << 10
 
 // CString consumes a string and the zero byte that ends it.
 func (c *Cursor) CString() string {
-	n := bytes.IndexByte(c.data[:min(len(c.data), maxName+1)], 0)
+	n := bytes.IndexByte(c.Rest()[:min(c.Len(), maxName+1)], 0)
 	if n < 0 {
 		c.Failf("a name is unterminated, or longer than %d bytes", maxName)
 		return ""

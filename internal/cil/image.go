@@ -26,6 +26,7 @@ type Image struct {
 	data     []byte
 	sections []section
 	debug    Directory
+	types    typeIndex
 }
 
 // A Header holds the fields of the PE and CLI headers (II.25.2, II.25.3.3).

@@ -71,28 +71,48 @@ func (t *table) ascends(col int) bool {
 // generic parameters, constant, layout, interfaces, local scopes and so on.
 func (m *Metadata) Find(id Table, owner Token) List {
 	t, key := &m.tables[id], schemas[id].key
-	targets := schemas[id].columns[key].targets
-	tag := slices.Index(targets, owner.Table())
-	if t.rows == 0 || tag < 0 {
+	if t.rows == 0 || owner.IsNull() {
 		return List{}
 	}
-	t.byKey.once.Do(func() {
-		if t.ascends(key) {
-			return
-		}
-		rows := make([]int32, t.rows)
-		for i := range rows {
-			rows[i] = int32(i + 1)
-		}
-		slices.SortStableFunc(rows, func(a, b int32) int { return cmp.Compare(t.cell(int(a), key), t.cell(int(b), key)) })
-		t.byKey.rows = rows
-	})
+	targets := schemas[id].columns[key].targets
+	tag := slices.Index(targets, owner.Table())
+	if tag < 0 {
+		return List{}
+	}
+	t.byKey.once.Do(func() { t.indexKeys(key) })
 	value := uint32(owner.Row()<<tagBits(targets) | tag)
+	if word, mask := t.keyBit(value); *word&mask == 0 {
+		return List{}
+	}
 	found := List{table: id, order: t.byKey.rows, first: t.search(t.byKey.rows, key, value)}
 	for found.end = found.first; found.end <= t.rows && t.cell(found.At(found.Len()).Row(), key) == value; {
 		found.end++
 	}
 	return found
+}
+
+func (t *table) indexKeys(key int) {
+	t.keys = make([]uint64, t.rows/4+1)
+	for row := 1; row <= t.rows; row++ {
+		word, mask := t.keyBit(t.cell(row, key))
+		*word |= mask
+	}
+	if t.ascends(key) {
+		return
+	}
+	rows := make([]int32, t.rows)
+	for i := range rows {
+		rows[i] = int32(i + 1)
+	}
+	slices.SortStableFunc(rows, func(a, b int32) int { return cmp.Compare(t.cell(int(a), key), t.cell(int(b), key)) })
+	t.byKey.rows = rows
+}
+
+// keyBit hashes a key to a bit of t.keys. Most rows own nothing, and a clear bit says so without a search.
+func (t *table) keyBit(key uint32) (word *uint64, mask uint64) {
+	const golden = 0x9e3779b9
+	bit := uint64(key*golden) * uint64(len(t.keys)) * 64 >> 32
+	return &t.keys[bit/64], 1 << (bit % 64)
 }
 
 // FindOne returns the first row that Find gives, if there is any.

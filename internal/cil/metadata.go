@@ -43,10 +43,11 @@ func (id PDBID) String() string { return fmt.Sprintf("%v/%08x", id.GUID, id.Stam
 type table struct {
 	data []byte
 	rows int
-	// offsets holds each column's place in a row, and then the row's size.
+	// offsets holds where each column starts in a row, and then where the last ends.
 	offsets [maxColumns + 1]uint8
 	rowSize int
 	byKey   lazyOrder
+	keys    []uint64     // filled along with byKey
 	byList  [2]lazyOrder // no table has more than two list columns
 }
 
@@ -198,6 +199,12 @@ func (t *table) cell(row, col int) uint32 {
 		return uint32(binary.LittleEndian.Uint16(b))
 	}
 	return binary.LittleEndian.Uint32(b)
+}
+
+// Cell returns the bytes of a column, counted from 0, in an existing row.
+func (m *Metadata) Cell(token Token, col int) []byte {
+	t := &m.tables[token.Table()]
+	return t.data[(token.Row()-1)*t.rowSize:][t.offsets[col]:t.offsets[col+1]]
 }
 
 // Len returns the number of rows in a table.

@@ -69,12 +69,12 @@ func FuzzImage(f *testing.F) {
 		}
 		_, _ = img.MVID()
 		_, _ = img.DebugInfo()
+		r := img.BoundedReader()
 		for table := range img.Tables() {
 			for token := range img.Tokens(table) {
-				img.Validate(token)
+				r.Validate(token)
 			}
 		}
-		r := img.Reader()
 		for method := range img.Tokens(cil.TableMethodDef) {
 			_, _ = img.MethodName(method, cil.GenericArgs{})
 			body, _ := img.Body(method)

@@ -1,7 +1,9 @@
 package cil
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -10,11 +12,34 @@ import (
 // reads still work, which lets a caller show what is left of a damaged member.
 type Reader struct {
 	*Metadata
-	err error
+	err    error
+	budget int64
 }
 
 // Reader returns a new reader.
-func (m *Metadata) Reader() *Reader { return &Reader{Metadata: m} }
+func (m *Metadata) Reader() *Reader { return &Reader{Metadata: m, budget: math.MaxInt64} }
+
+// ErrTooCostly ends a walk over an assembly that would take far longer than its size explains.
+var ErrTooCostly = errors.New("the metadata refers to the same data more often than any compiler's would")
+
+// BoundedReader returns a reader for a walk over the whole image. Any number of
+// rows can share one large signature or body, so the walk gets a budget in
+// proportion to the file. Once that is spent, reads fail with ErrTooCostly.
+func (img *Image) BoundedReader() *Reader {
+	const base, perByte = 16 << 20, 500
+	return &Reader{Metadata: img.Metadata, budget: base + perByte*int64(len(img.data))}
+}
+
+// Spend charges the reader for n bytes of work, and reports whether it may go on.
+func (r *Reader) Spend(n int) bool {
+	if r.budget -= int64(n); r.budget < 0 && r.err == nil {
+		r.err = ErrTooCostly
+	}
+	return r.budget >= 0
+}
+
+// Exhausted reports whether a bounded reader's budget is spent.
+func (r *Reader) Exhausted() bool { return r.budget < 0 }
 
 // Err returns the first error.
 func (r *Reader) Err() error { return r.err }
@@ -48,12 +73,14 @@ func (r *Reader) Expect(token Token, tables ...Table) bool {
 
 // StringAt returns an entry of the #Strings heap.
 func (r *Reader) StringAt(offset uint32) string {
-	if offset == 0 {
+	if offset == 0 || !r.Spend(0) {
 		return ""
 	}
 	c := NewCursor(r.strings, offset)
 	s := c.CString()
+	r.Spend(len(s))
 	if c.Err() != nil {
+		r.Spend(min(len(r.strings), maxName) / 16)
 		r.Failf("string %#x in a heap of %#x bytes: %w", offset, len(r.strings), c.Err())
 	}
 	return s
@@ -157,10 +184,10 @@ func (row *Row) Token() Token {
 
 // Name returns the Name column of a row of any table that has one.
 func (r *Reader) Name(token Token) string {
-	row := r.Row(token.Table(), token)
-	if row.token.IsNull() {
+	if !r.Expect(token, token.Table()) {
 		return ""
 	}
+	row := r.Row(token.Table(), token)
 	for i, col := range schemas[token.Table()].columns {
 		if col.kind == stringIndex && col.name == "Name" {
 			row.Skip(i)
@@ -172,12 +199,11 @@ func (r *Reader) Name(token Token) string {
 }
 
 // Validate returns an error for each index in an existing row that points
-// outside its heap or table.
-func (m *Metadata) Validate(token Token) (problems []error) {
-	r := m.Reader()
+// outside its heap or table. It leaves no error in the reader.
+func (r *Reader) Validate(token Token) (problems []error) {
 	row := r.Row(token.Table(), token)
 	if r.Err() != nil {
-		return []error{r.Err()}
+		return []error{r.TakeErr()}
 	}
 	for i, col := range schemas[token.Table()].columns {
 		switch col.kind {

@@ -93,8 +93,16 @@ func (r *Reader) MemberRef(t Token) MemberRef {
 	return MemberRef{row.Token(), row.Text(), row.Blob()}
 }
 
-// IsField tells a field from a method.
-func (m MemberRef) IsField() bool { return len(m.Signature) > 0 && m.Signature[0] == fieldSignature }
+// IsField reports whether a token is a Field, or a MemberRef that names one.
+func (r *Reader) IsField(t Token) bool {
+	if t.Table() != TableMemberRef {
+		return t.Table() == TableField
+	}
+	row := r.Row(TableMemberRef, t)
+	row.Skip(2)
+	signature := row.Blob()
+	return len(signature) > 0 && signature[0] == fieldSignature
+}
 
 // A MethodSpec is a generic method with its type arguments (II.22.29).
 type MethodSpec struct {
@@ -227,3 +235,39 @@ func (r *Reader) Interface(t Token) Token {
 	row.Skip(1)
 	return row.Token()
 }
+
+// Constraint returns the type that a row of the GenericParamConstraint table names.
+func (r *Reader) Constraint(t Token) Token {
+	row := r.Row(TableGenericParamConstraint, t)
+	row.Skip(1)
+	return row.Token()
+}
+
+// A Property is a property that this module defines (II.22.34).
+type Property struct {
+	Flags     uint16
+	Name      string
+	Signature []byte
+}
+
+// Property reads a row of the Property table.
+func (r *Reader) Property(t Token) Property {
+	row := r.Row(TableProperty, t)
+	return Property{row.U16(), row.Text(), row.Blob()}
+}
+
+// An Event is an event that this module defines (II.22.13).
+type Event struct {
+	Flags uint16
+	Name  string
+	Type  Token
+}
+
+// Event reads a row of the Event table.
+func (r *Reader) Event(t Token) Event {
+	row := r.Row(TableEvent, t)
+	return Event{row.U16(), row.Text(), row.Token()}
+}
+
+// GlobalType is the TypeDef, named <Module>, that holds global methods and fields.
+const GlobalType = Token(TableTypeDef)<<24 | 1

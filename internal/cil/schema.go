@@ -100,9 +100,11 @@ type column struct {
 	targets []Table
 }
 
+const noKey = -1
+
 type schema struct {
 	name    string
-	key     int // the column that Reader.Find searches
+	key     int // the column that names the row's owner, which Find searches
 	columns []column
 }
 
@@ -135,32 +137,32 @@ var (
 )
 
 var schemas = [tableCount]schema{
-	TableModule: {"Module", 0, []column{
+	TableModule: {"Module", noKey, []column{
 		plain("Generation", short), plain("Name", stringIndex), plain("Mvid", guidIndex),
 		plain("EncId", guidIndex), plain("EncBaseId", guidIndex),
 	}},
-	TableTypeRef: {"TypeRef", 0, []column{
+	TableTypeRef: {"TypeRef", noKey, []column{
 		ref("ResolutionScope", resolutionScope...), plain("Name", stringIndex), plain("Namespace", stringIndex),
 	}},
-	TableTypeDef: {"TypeDef", 0, []column{
+	TableTypeDef: {"TypeDef", noKey, []column{
 		plain("Flags", long), plain("Name", stringIndex), plain("Namespace", stringIndex),
 		ref("Extends", typeDefOrRef...), run("FieldList", TableField), run("MethodList", TableMethodDef),
 	}},
 	TableFieldPtr: {"FieldPtr", 0, []column{ref("Field", TableField)}},
-	TableField: {"Field", 0, []column{
+	TableField: {"Field", noKey, []column{
 		plain("Flags", short), plain("Name", stringIndex), plain("Signature", blobIndex),
 	}},
 	TableMethodPtr: {"MethodPtr", 0, []column{ref("Method", TableMethodDef)}},
-	TableMethodDef: {"MethodDef", 0, []column{
+	TableMethodDef: {"MethodDef", noKey, []column{
 		plain("RVA", long), plain("ImplFlags", short), plain("Flags", short),
 		plain("Name", stringIndex), plain("Signature", blobIndex), run("ParamList", TableParam),
 	}},
 	TableParamPtr: {"ParamPtr", 0, []column{ref("Param", TableParam)}},
-	TableParam: {"Param", 0, []column{
+	TableParam: {"Param", noKey, []column{
 		plain("Flags", short), plain("Sequence", short), plain("Name", stringIndex),
 	}},
 	TableInterfaceImpl: {"InterfaceImpl", 0, []column{ref("Class", TableTypeDef), ref("Interface", typeDefOrRef...)}},
-	TableMemberRef: {"MemberRef", 0, []column{
+	TableMemberRef: {"MemberRef", noKey, []column{
 		ref("Class", memberRefParent...), plain("Name", stringIndex), plain("Signature", blobIndex),
 	}},
 	TableConstant: {"Constant", 1, []column{
@@ -177,15 +179,15 @@ var schemas = [tableCount]schema{
 		plain("PackingSize", short), plain("ClassSize", long), ref("Parent", TableTypeDef),
 	}},
 	TableFieldLayout:   {"FieldLayout", 1, []column{plain("Offset", long), ref("Field", TableField)}},
-	TableStandAloneSig: {"StandAloneSig", 0, []column{plain("Signature", blobIndex)}},
+	TableStandAloneSig: {"StandAloneSig", noKey, []column{plain("Signature", blobIndex)}},
 	TableEventMap:      {"EventMap", 0, []column{ref("Parent", TableTypeDef), run("EventList", TableEvent)}},
 	TableEventPtr:      {"EventPtr", 0, []column{ref("Event", TableEvent)}},
-	TableEvent: {"Event", 0, []column{
+	TableEvent: {"Event", noKey, []column{
 		plain("Flags", short), plain("Name", stringIndex), ref("EventType", typeDefOrRef...),
 	}},
 	TablePropertyMap: {"PropertyMap", 0, []column{ref("Parent", TableTypeDef), run("PropertyList", TableProperty)}},
 	TablePropertyPtr: {"PropertyPtr", 0, []column{ref("Property", TableProperty)}},
-	TableProperty: {"Property", 0, []column{
+	TableProperty: {"Property", noKey, []column{
 		plain("Flags", short), plain("Name", stringIndex), plain("Type", blobIndex),
 	}},
 	TableMethodSemantics: {"MethodSemantics", 2, []column{
@@ -194,42 +196,42 @@ var schemas = [tableCount]schema{
 	TableMethodImpl: {"MethodImpl", 0, []column{
 		ref("Class", TableTypeDef), ref("MethodBody", methodDefOrRef...), ref("MethodDeclaration", methodDefOrRef...),
 	}},
-	TableModuleRef: {"ModuleRef", 0, []column{plain("Name", stringIndex)}},
-	TableTypeSpec:  {"TypeSpec", 0, []column{plain("Signature", blobIndex)}},
+	TableModuleRef: {"ModuleRef", noKey, []column{plain("Name", stringIndex)}},
+	TableTypeSpec:  {"TypeSpec", noKey, []column{plain("Signature", blobIndex)}},
 	TableImplMap: {"ImplMap", 1, []column{
 		plain("MappingFlags", short), ref("MemberForwarded", memberForwarded...), plain("ImportName", stringIndex),
 		ref("ImportScope", TableModuleRef),
 	}},
 	TableFieldRVA: {"FieldRVA", 1, []column{plain("RVA", long), ref("Field", TableField)}},
-	TableEncLog:   {"EncLog", 0, []column{plain("Token", long), plain("FuncCode", long)}},
-	TableEncMap:   {"EncMap", 0, []column{plain("Token", long)}},
-	TableAssembly: {"Assembly", 0, []column{
+	TableEncLog:   {"EncLog", noKey, []column{plain("Token", long), plain("FuncCode", long)}},
+	TableEncMap:   {"EncMap", noKey, []column{plain("Token", long)}},
+	TableAssembly: {"Assembly", noKey, []column{
 		plain("HashAlgId", long), plain("Major", short), plain("Minor", short),
 		plain("Build", short), plain("Revision", short), plain("Flags", long),
 		plain("PublicKey", blobIndex), plain("Name", stringIndex), plain("Culture", stringIndex),
 	}},
-	TableAssemblyProcessor: {"AssemblyProcessor", 0, []column{plain("Processor", long)}},
-	TableAssemblyOS: {"AssemblyOS", 0, []column{
+	TableAssemblyProcessor: {"AssemblyProcessor", noKey, []column{plain("Processor", long)}},
+	TableAssemblyOS: {"AssemblyOS", noKey, []column{
 		plain("Platform", long), plain("Major", long), plain("Minor", long),
 	}},
-	TableAssemblyRef: {"AssemblyRef", 0, []column{
+	TableAssemblyRef: {"AssemblyRef", noKey, []column{
 		plain("Major", short), plain("Minor", short), plain("Build", short),
 		plain("Revision", short), plain("Flags", long), plain("PublicKeyOrToken", blobIndex),
 		plain("Name", stringIndex), plain("Culture", stringIndex), plain("HashValue", blobIndex),
 	}},
-	TableAssemblyRefProcessor: {"AssemblyRefProcessor", 0, []column{plain("Processor", long), ref("AssemblyRef", TableAssemblyRef)}},
-	TableAssemblyRefOS: {"AssemblyRefOS", 0, []column{
+	TableAssemblyRefProcessor: {"AssemblyRefProcessor", noKey, []column{plain("Processor", long), ref("AssemblyRef", TableAssemblyRef)}},
+	TableAssemblyRefOS: {"AssemblyRefOS", noKey, []column{
 		plain("Platform", long), plain("Major", long), plain("Minor", long),
 		ref("AssemblyRef", TableAssemblyRef),
 	}},
-	TableFile: {"File", 0, []column{
+	TableFile: {"File", noKey, []column{
 		plain("Flags", long), plain("Name", stringIndex), plain("HashValue", blobIndex),
 	}},
-	TableExportedType: {"ExportedType", 0, []column{
+	TableExportedType: {"ExportedType", noKey, []column{
 		plain("Flags", long), plain("TypeDefId", long), plain("Name", stringIndex),
 		plain("Namespace", stringIndex), ref("Implementation", implementation...),
 	}},
-	TableManifestResource: {"ManifestResource", 0, []column{
+	TableManifestResource: {"ManifestResource", noKey, []column{
 		plain("Offset", long), plain("Flags", long), plain("Name", stringIndex),
 		ref("Implementation", implementation...),
 	}},
@@ -238,22 +240,22 @@ var schemas = [tableCount]schema{
 		plain("Number", short), plain("Flags", short), ref("Owner", typeOrMethodDef...),
 		plain("Name", stringIndex),
 	}},
-	TableMethodSpec:             {"MethodSpec", 0, []column{ref("Method", methodDefOrRef...), plain("Instantiation", blobIndex)}},
+	TableMethodSpec:             {"MethodSpec", noKey, []column{ref("Method", methodDefOrRef...), plain("Instantiation", blobIndex)}},
 	TableGenericParamConstraint: {"GenericParamConstraint", 0, []column{ref("Owner", TableGenericParam), ref("Constraint", typeDefOrRef...)}},
-	TableDocument: {"Document", 0, []column{
+	TableDocument: {"Document", noKey, []column{
 		plain("Name", blobIndex), plain("HashAlgorithm", guidIndex), plain("Hash", blobIndex),
 		plain("Language", guidIndex),
 	}},
-	TableMethodDebugInformation: {"MethodDebugInformation", 0, []column{ref("Document", TableDocument), plain("SequencePoints", blobIndex)}},
+	TableMethodDebugInformation: {"MethodDebugInformation", noKey, []column{ref("Document", TableDocument), plain("SequencePoints", blobIndex)}},
 	TableLocalScope: {"LocalScope", 0, []column{
 		ref("Method", TableMethodDef), ref("ImportScope", TableImportScope), run("VariableList", TableLocalVariable),
 		run("ConstantList", TableLocalConstant), plain("StartOffset", long), plain("Length", long),
 	}},
-	TableLocalVariable: {"LocalVariable", 0, []column{
+	TableLocalVariable: {"LocalVariable", noKey, []column{
 		plain("Attributes", short), plain("Index", short), plain("Name", stringIndex),
 	}},
-	TableLocalConstant:      {"LocalConstant", 0, []column{plain("Name", stringIndex), plain("Signature", blobIndex)}},
-	TableImportScope:        {"ImportScope", 0, []column{ref("Parent", TableImportScope), plain("Imports", blobIndex)}},
+	TableLocalConstant:      {"LocalConstant", noKey, []column{plain("Name", stringIndex), plain("Signature", blobIndex)}},
+	TableImportScope:        {"ImportScope", noKey, []column{ref("Parent", TableImportScope), plain("Imports", blobIndex)}},
 	TableStateMachineMethod: {"StateMachineMethod", 0, []column{ref("MoveNextMethod", TableMethodDef), ref("KickoffMethod", TableMethodDef)}},
 	TableCustomDebugInformation: {"CustomDebugInformation", 0, []column{
 		ref("Parent", hasCustomDebugInformation...), plain("Kind", guidIndex), plain("Value", blobIndex),

@@ -156,7 +156,13 @@ type sigParser struct {
 	depth, count int
 }
 
-func (r *Reader) parser(blob []byte) sigParser { return sigParser{Cursor: NewCursor(blob, 0), r: r} }
+func (r *Reader) parser(blob []byte) sigParser {
+	const costPerByte = 8 // decoding allocates
+	if !r.Spend(costPerByte * len(blob)) {
+		blob = nil
+	}
+	return sigParser{Cursor: NewCursor(blob, 0), r: r}
+}
 
 func (p *sigParser) finish() {
 	if err := p.Err(); err != nil {
@@ -266,10 +272,10 @@ func (p *sigParser) composite(kind Kind) *Type {
 
 func (p *sigParser) bounds(rank int) *ArrayBounds {
 	var b ArrayBounds
-	for range p.Count() {
+	for range min(p.Count(), maxRank+1) {
 		b.Sizes = append(b.Sizes, int32(p.Uint()))
 	}
-	for range p.Count() {
+	for range min(p.Count(), maxRank+1) {
 		b.Lower = append(b.Lower, p.Int())
 	}
 	if rank == 0 || rank > maxRank || len(b.Sizes) > rank || len(b.Lower) > rank {

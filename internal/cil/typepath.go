@@ -14,7 +14,8 @@ type TypePath struct {
 	Names []string
 }
 
-const maxNesting = 64
+// MaxNesting is the depth at which nested types are taken to form a cycle.
+const MaxNesting = 64
 
 // TypePath returns the name of a TypeDef, TypeRef or ExportedType.
 func (r *Reader) TypePath(token Token) TypePath {
@@ -29,8 +30,8 @@ func (r *Reader) ScopedTypePath(token Token) (path TypePath, scope Token) {
 		if !r.Expect(token, TableTypeDef, TableTypeRef, TableExportedType) {
 			break
 		}
-		if len(path.Names) == maxNesting {
-			r.Failf("type %v is nested in itself, or over %d deep", token, maxNesting)
+		if len(path.Names) == MaxNesting {
+			r.Failf("type %v is nested in itself, or over %d deep", token, MaxNesting)
 			return TypePath{Names: path.Names[:1]}, 0
 		}
 		var name string

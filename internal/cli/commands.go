@@ -14,6 +14,8 @@ func commands() []*cobra.Command {
 		reportCommand(),
 
 		// Assemblies and symbol files.
+		ilCommand(),
+		linesCommand(),
 
 		// Debuggers.
 	}

@@ -99,6 +99,7 @@ func (p *pdb) decodePoints(r *cil.Reader, document cil.Token, blob []byte) (poin
 		document = cil.TableDocument.Token(int(c.Uint()))
 	}
 	file := p.document(r, document)
+	points = make(Points, 0, len(blob)/5+1) // a record takes five bytes, or three if it is hidden
 	var offset, line, column int
 	for visible := false; c.Len() > 0 && r.Err() == nil; {
 		step := int(c.Uint())

@@ -15,7 +15,7 @@ static class Program {
         Parallel.For(0, args.Length - 2, new ParallelOptions { MaxDegreeOfParallelism = 2 }, i => {
             using (var module = ModuleDefinition.ReadModule(args[i + 2], new ReaderParameters { ReadSymbols = symbols }))
             using (var output = new StreamWriter(Path.Combine(args[1], i.ToString()))) {
-                var methods = module.GetTypes().SelectMany(t => t.Methods).Where(m => m.HasBody);
+                var methods = module.GetTypes().SelectMany(t => t.Methods).Where(m => m.HasBody && m.RVA != 0);
                 foreach (var method in methods.OrderBy(m => m.MetadataToken.RID)) {
                     output.WriteLine("method 0x{0:x8}", method.MetadataToken.ToUInt32());
                     if (symbols) PrintSymbols(output, method);
@@ -44,10 +44,11 @@ static class Program {
 
     static void PrintCode(TextWriter output, MethodBody body) {
         foreach (var i in body.Instructions)
-            output.WriteLine(i.Offset + " " + i.OpCode.Name + Operand(i.Operand));
-        Func<Instruction, int> at = i => i == null ? body.CodeSize : i.Offset;
-        foreach (var h in body.ExceptionHandlers)
-            output.WriteLine("clause {0} {1}-{2} {3}-{4}", (int)h.HandlerType, at(h.TryStart), at(h.TryEnd), at(h.HandlerStart), at(h.HandlerEnd));
+            output.WriteLine(i.Offset + " " + i.OpCode.Name.Replace("elem.any", "elem") + Operand(i.Operand));
+        Func<Instruction, string> at = i => i == null ? "end" : i.Offset.ToString();
+        var clauses = body.ExceptionHandlers.Select(h =>
+            string.Format("clause {0} {1}-{2} {3}-{4}", (int)h.HandlerType, at(h.TryStart), at(h.TryEnd), at(h.HandlerStart), at(h.HandlerEnd)));
+        foreach (var clause in clauses.OrderBy(c => c, StringComparer.Ordinal)) output.WriteLine(clause);
     }
 
     static string Operand(object operand) {
@@ -59,7 +60,7 @@ static class Program {
         if (operand is string) return " " + string.Concat(((string)operand).Select(c => ((int)c).ToString("x4")));
         if (operand is float) return " " + BitConverter.ToUInt32(BitConverter.GetBytes((float)operand), 0);
         if (operand is double) return " " + (ulong)BitConverter.DoubleToInt64Bits((double)operand);
-        if (operand is CallSite) return " " + ((CallSite)operand).Parameters.Count;
+        if (operand is CallSite) return " signature";
         if (operand is TypeSpecification || operand is GenericParameter) return " spec";
         if (operand is MemberReference) return " " + ((MemberReference)operand).Name;
         return " " + operand;

@@ -115,7 +115,7 @@ namespace Acme {
             circle[2] = 10;
             Console.WriteLine("{0:R} {1} {2}", ((IShape)circle).Area, circle[3], Tint.Red | Tint.Blue);
             foreach (var field in typeof(Circle).GetFields()) Console.WriteLine("{0}={1}", field.Name, field.GetValue(null));
-            var note = (NoteAttribute)typeof(Circle).GetCustomAttributes(false)[0];
+            var note = (NoteAttribute)typeof(Circle).GetCustomAttributes(typeof(NoteAttribute), false)[0];
             Console.WriteLine("{0} {1} {2}", note.Text, note.Rank, typeof(Circle).Assembly.GetName().Version);
             for (int n = 0; n < 5; n++) Console.WriteLine(Guarded(n));
             Console.WriteLine("{0} {1} {2} {3}", Total(4), Sum(Primes), Length("seven"), Later(1).Result);
@@ -129,6 +129,9 @@ namespace Acme {
             object found;
             Convert<int, string> convert = (int value, ref int calls) => (value + calls++).ToString();
             Console.WriteLine("{0} {1}", convert(4, ref grid[1, 2]), new Cache<string>.Entry<object>().Find("k", out found, new List<byte[]>(), null));
+            foreach (var name in typeof(Circle).Assembly.GetManifestResourceNames())
+                Console.WriteLine("{0} {1}", name, typeof(Circle).Assembly.GetManifestResourceStream(name).Length);
+            Console.WriteLine(new HandleRef(null, (IntPtr)7).Handle + " " + HandleRef.ToIntPtr(new HandleRef()));
             if (grid[0, 0] != 0) Console.WriteLine(Count("never", __arglist(1, "two")));
         }
     }

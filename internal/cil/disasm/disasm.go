@@ -1,0 +1,233 @@
+// Package disasm prints an assembly in ILAsm syntax (ECMA-335, partition II).
+//
+// It needs no referenced assembly. What can't be read becomes a comment in
+// place and a gap, and everything else still prints. Where assemblers differ,
+// the output keeps to what both Mono's and Microsoft's accept.
+package disasm
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/cil/sym"
+	"corewalk/internal/report"
+)
+
+// Options choose what is printed. With neither Types nor Methods, that is the whole assembly.
+type Options struct {
+	// Types are printed whole, with the types nested in them.
+	Types []cil.Token
+	// Methods are printed inside the headers of their types.
+	Methods []cil.Token
+	// Symbols, if set, give source lines and the names of locals.
+	Symbols sym.File
+}
+
+// A module holds what all printers of one assembly share.
+type module struct {
+	img     *cil.Image
+	symbols sym.File
+	// wanted is nil without a filter. Otherwise it holds the types and methods to print:
+	// true for one that prints whole, false for a type that only surrounds such a one.
+	wanted map[cil.Token]bool
+
+	topLevel      []cil.Token
+	nested        map[cil.Token][]cil.Token
+	dataOwners    map[cil.RVA]cil.Token // the first of the fields that share an address
+	dataAddresses []cil.RVA             // ascending
+	aliases       map[cil.Token]string  // for assembly references that share a name
+	valueTypes    func() map[cil.Token]bool
+	operands      operandCache
+}
+
+// Write prints img to out, and returns what could not be read.
+func Write(ctx context.Context, out io.Writer, img *cil.Image, options Options) ([]report.Gap, error) {
+	m := &module{img: img, symbols: options.Symbols, operands: newOperandCache(img)}
+	m.valueTypes = sync.OnceValue(func() map[cil.Token]bool { return findValueTypes(img) })
+	m.index(options)
+	var parts []part
+	if m.wanted == nil {
+		parts = append(parts, newPart((*printer).manifest))
+	}
+	for _, types := range m.batches() {
+		parts = append(parts, newPart(func(p *printer) {
+			for _, t := range types {
+				p.class(t, m.wanted == nil)
+			}
+		}))
+	}
+	return m.run(ctx, out, parts)
+}
+
+func (m *module) index(options Options) {
+	r := m.img.BoundedReader() // its errors come up again where the rows are printed
+	m.nested = map[cil.Token][]cil.Token{}
+	for t := range r.Tokens(cil.TableTypeDef) {
+		// A type whose nesting is damaged prints at the top, where it is reported.
+		if outer, ok := r.Enclosing(t); ok && outer != cil.GlobalType && hasRoot(r, t) {
+			m.nested[outer] = append(m.nested[outer], t)
+		} else {
+			m.topLevel = append(m.topLevel, t)
+		}
+	}
+	m.dataOwners = map[cil.RVA]cil.Token{}
+	for t := range r.Tokens(cil.TableFieldRVA) {
+		row := r.Row(cil.TableFieldRVA, t)
+		if address, field := cil.RVA(row.U32()), row.Token(); m.dataOwners[address] == 0 {
+			m.dataOwners[address] = field
+		}
+	}
+	m.dataAddresses = slices.Sorted(maps.Keys(m.dataOwners))
+	m.aliases = map[cil.Token]string{}
+	seen := map[string]bool{}
+	for t := range r.Tokens(cil.TableAssemblyRef) {
+		name := r.Name(t)
+		if seen[name] {
+			m.aliases[t] = fmt.Sprintf("%s_%d", name, t.Row())
+		}
+		seen[name] = true
+	}
+	if len(options.Types)+len(options.Methods) > 0 {
+		m.wanted = map[cil.Token]bool{}
+		for _, t := range options.Types {
+			m.want(r, t, t)
+		}
+		for _, method := range options.Methods {
+			m.want(r, method, r.Owner(method))
+		}
+	}
+}
+
+func hasRoot(r *cil.Reader, t cil.Token) bool {
+	for range cil.MaxNesting {
+		outer, nested := r.Enclosing(t)
+		if !nested {
+			return r.Has(t)
+		}
+		t = outer
+	}
+	return false
+}
+
+func (m *module) want(r *cil.Reader, whole, around cil.Token) {
+	for ok := true; ok; around, ok = r.Enclosing(around) {
+		if _, known := m.wanted[around]; known {
+			break
+		}
+		m.wanted[around] = false
+	}
+	m.wanted[whole] = true
+}
+
+// batches splits the top-level types into runs that are worth handing to a worker.
+func (m *module) batches() [][]cil.Token {
+	const typesPerBatch = 8
+	return slices.Collect(slices.Chunk(m.topLevel, typesPerBatch))
+}
+
+// A part is a stretch of the output. Workers print parts side by side, and the
+// writer takes them in order; the channel's size bounds what waits in memory.
+type part struct {
+	print func(*printer)
+	text  chan chunk
+}
+
+type chunk struct {
+	text []byte
+	gaps []report.Gap
+}
+
+func newPart(print func(*printer)) part { return part{print, make(chan chunk, chunksPerPart)} }
+
+const (
+	chunksPerPart = 16
+	maxWorkers    = 8
+	maxGaps       = 100
+)
+
+func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []report.Gap, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer cancel(nil)
+
+	count := min(runtime.GOMAXPROCS(0), maxWorkers)
+	ahead := make(chan struct{}, 8*count) // parts that are started, but not yet written
+	spare := make(chan []byte, cap(ahead)*chunksPerPart)
+	var next atomic.Int64
+	for range count {
+		p := &printer{module: m, r: m.img.BoundedReader(), ctx: ctx, spare: spare}
+		workers.Go(func() { p.work(parts, &next, ahead, cancel) })
+	}
+
+	lost := 0
+	for _, part := range parts {
+		for {
+			c, more := receive(ctx, part.text)
+			if !more {
+				break
+			}
+			if _, err := out.Write(c.text); err != nil {
+				return gaps, err
+			}
+			lost += len(c.gaps)
+			gaps = append(gaps, c.gaps[:min(len(c.gaps), maxGaps-len(gaps))]...)
+			select {
+			case spare <- c.text[:0]:
+			default:
+			}
+		}
+		if ctx.Err() != nil {
+			return gaps, context.Cause(ctx)
+		}
+		<-ahead
+	}
+	if lost > len(gaps) {
+		gaps = append(gaps, report.Gap{What: fmt.Sprintf("%d more places", lost-len(gaps)), Why: "each is marked " + damageMark + " in the output"})
+	}
+	return gaps, nil
+}
+
+func receive(ctx context.Context, text <-chan chunk) (c chunk, more bool) {
+	select {
+	case c, more = <-text:
+	case <-ctx.Done():
+	}
+	return c, more
+}
+
+// work prints parts until none is left.
+func (p *printer) work(parts []part, next *atomic.Int64, ahead chan<- struct{}, cancel context.CancelCauseFunc) {
+	// A mapped file that shrinks faults here, out of reach of the caller's recovery.
+	debug.SetPanicOnFault(true)
+	defer func() {
+		if cause := recover(); cause != nil {
+			cancel(fmt.Errorf("the disassembler stopped: %v", cause))
+		}
+	}()
+	for {
+		select {
+		case ahead <- struct{}{}:
+		case <-p.ctx.Done():
+			return
+		}
+		i := int(next.Add(1)) - 1
+		if i >= len(parts) {
+			return
+		}
+		p.sink = parts[i].text
+		parts[i].print(p)
+		if p.flush(); p.r.Exhausted() {
+			cancel(cil.ErrTooCostly)
+		}
+		close(p.sink)
+	}
+}

@@ -1,0 +1,155 @@
+package disasm
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/report"
+)
+
+// A printer makes the text of one part after another, on one goroutine.
+type printer struct {
+	*module
+	r     *cil.Reader
+	ctx   context.Context
+	sink  chan<- chunk
+	spare <-chan []byte
+
+	buf    []byte
+	gaps   []report.Gap
+	depth  int
+	margin string // starts every line, after the indent
+
+	// typeParams and methodParams name the type parameters in scope. Without a name, one prints as its number.
+	typeParams, methodParams []string
+	specDepth                int
+	instructions             []cil.Instruction // reused from method to method
+}
+
+const (
+	chunkSize  = 64 << 10
+	damageMark = "DAMAGED"
+	spaces     = "                                                                "
+)
+
+func (p *printer) flush() {
+	p.r.Spend(len(p.buf))
+	select {
+	case p.sink <- chunk{p.buf, p.gaps}:
+	case <-p.ctx.Done():
+	}
+	p.gaps = nil
+	select {
+	case p.buf = <-p.spare:
+	default:
+		p.buf = make([]byte, 0, chunkSize+chunkSize/8)
+	}
+}
+
+// stopped tells loops that their output is no longer wanted.
+func (p *printer) stopped() bool { return p.r.Exhausted() || p.ctx.Err() != nil }
+
+func (p *printer) text(s string) { p.buf = append(p.buf, s...) }
+
+func (p *printer) number(n int64) { p.buf = strconv.AppendInt(p.buf, n, 10) }
+
+const hexDigits = "0123456789abcdef"
+
+// hex prints n with at least the given number of digits.
+func (p *printer) hex(n uint64, digits int) {
+	for digits < 16 && n>>(4*digits) != 0 {
+		digits++
+	}
+	for shift := 4 * (digits - 1); shift >= 0; shift -= 4 {
+		p.buf = append(p.buf, hexDigits[n>>shift&0xf])
+	}
+}
+
+// start begins a line with its indent and some text.
+func (p *printer) start(s string) {
+	p.indent()
+	p.text(p.margin)
+	p.text(s)
+}
+
+func (p *printer) indent() { p.text(spaces[:min(2*p.depth, len(spaces))]) }
+
+func (p *printer) end() {
+	if p.buf = append(p.buf, '\n'); len(p.buf) >= chunkSize {
+		p.flush()
+	}
+}
+
+func (p *printer) line(s string) {
+	p.start(s)
+	p.end()
+}
+
+// linef prints a line. Its arguments must not hold text from the assembly.
+func (p *printer) linef(format string, args ...any) { p.line(fmt.Sprintf(format, args...)) }
+
+func (p *printer) open() {
+	p.line("{")
+	p.depth++
+}
+
+func (p *printer) close() {
+	p.depth--
+	p.line("}")
+}
+
+// settle reports the reader's error, if it has one, as damage to a row.
+func (p *printer) settle(row cil.Token) { p.damage(row, p.r.TakeErr()) }
+
+func (p *printer) damage(row cil.Token, err error) {
+	if err == nil || p.r.Exhausted() {
+		return
+	}
+	p.start("// " + damageMark + ": ")
+	p.comment(err.Error())
+	p.gaps = append(p.gaps, report.Gap{What: p.r.Describe(row), Why: err.Error()})
+	p.end()
+}
+
+// bytes prints a list of bytes in parentheses, with their ASCII beside them, and ends the line.
+func (p *printer) bytes(data []byte) {
+	const perLine = 16
+	p.text("(")
+	if len(data) <= perLine {
+		p.byteRow(data, " )")
+		return
+	}
+	p.end()
+	for ; len(data) > perLine && !p.r.Exhausted(); data = data[perLine:] {
+		p.start("   ")
+		p.byteRow(data[:perLine], "  ")
+	}
+	p.start("   ")
+	p.byteRow(data[:min(len(data), perLine)], " )")
+}
+
+func (p *printer) byteRow(row []byte, tail string) {
+	const upper = "0123456789ABCDEF"
+	letters := 0
+	for _, b := range row {
+		p.buf = append(p.buf, ' ', upper[b>>4], upper[b&0xf])
+		if isPrintable(b) {
+			letters++
+		}
+	}
+	if letters > 0 || tail != "  " {
+		p.text(tail)
+	}
+	if letters > 0 {
+		p.text(" // ")
+		for _, b := range row {
+			if !isPrintable(b) || b == '\\' { // a backslash would continue the comment
+				b = '.'
+			}
+			p.buf = append(p.buf, b)
+		}
+	}
+	p.end()
+}

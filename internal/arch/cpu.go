@@ -4,13 +4,14 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 
 	"corewalk/internal/mem"
 )
 
 // CPU describes one kind of processor.
 type CPU struct {
-	// Name is spelled as in GOARCH: "amd64".
+	// Name is spelled as in GOARCH: "amd64", "arm64", "sparc" or "sparc64".
 	Name     string
 	WordSize mem.Offset
 	Order    binary.ByteOrder
@@ -21,6 +22,8 @@ type CPU struct {
 	Preserved RegSet
 	// StackAlign is the alignment of the stack pointer at a call.
 	StackAlign mem.Offset
+	// StackBias is the distance from the value of the stack or frame pointer to the address that it stands for.
+	StackBias mem.Offset
 	// Windowed says that calls shift a window of registers, as on SPARC.
 	Windowed bool
 
@@ -55,10 +58,29 @@ type family interface {
 
 // ForMachine returns the CPU that an ELF header names.
 func ForMachine(machine elf.Machine, class elf.Class, order binary.ByteOrder) (*CPU, error) {
-	if machine == elf.EM_X86_64 && class == elf.ELFCLASS64 && order == binary.LittleEndian {
-		return AMD64(), nil
+	var cpu *CPU
+	switch machine {
+	case elf.EM_X86_64:
+		cpu = AMD64()
+	case elf.EM_AARCH64:
+		cpu = ARM64()
+	case elf.EM_SPARC, elf.EM_SPARC32PLUS:
+		cpu = SPARC(4)
+	case elf.EM_SPARCV9:
+		cpu = SPARC(8)
 	}
-	return nil, fmt.Errorf("unsupported CPU: %v, %v, %v", machine, class, order)
+	if cpu == nil || cpu.Order != order || (class == elf.ELFCLASS64) != (cpu.WordSize == 8) {
+		return nil, fmt.Errorf("unsupported CPU: %v, %v, %v", machine, class, order)
+	}
+	return cpu, nil
+}
+
+// FitAddresses says where the target's highest mapping ends. A CPU that signs return addresses uses the bits above.
+func (c *CPU) FitAddresses(end mem.Addr) {
+	const fewestBits = 39
+	if c.signatureBits != 0 {
+		c.signatureBits = ^mem.Addr(0) << max(bits.Len64(uint64(end-1)), fewestBits)
+	}
 }
 
 // NumRegs returns the number of general registers, which are numbered from zero.
@@ -90,7 +112,7 @@ func (c *CPU) Word(data []byte) mem.Addr {
 
 // ReturnAddress turns what a call saved into the address to which it returns.
 func (c *CPU) ReturnAddress(saved mem.Addr) mem.Addr {
-	return (saved &^ c.signatureBits).Add(c.returnOffset)
+	return c.Wrap((saved &^ c.signatureBits).Add(c.returnOffset))
 }
 
 // IsNewThread reports whether these registers run the child's side of the clone system call,

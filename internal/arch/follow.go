@@ -22,14 +22,14 @@ type Follower struct {
 
 // ToReturn follows the code from regs.PC to a return, and gives the registers after it: the
 // caller's pc, sp and preserved registers. It prefers a path with few calls, and reports false if no
-// path can be followed. A jump through a fixed slot, as in a PLT entry, counts as a tail call.
+// path can be followed. A tail call, as in a PLT entry, counts as a return.
 func (f *Follower) ToReturn(regs *Regs) (caller Regs, found bool) {
 	f.explore(path{regs: *regs, follower: f, concrete: true}, func(p *path, in *Instruction) bool {
 		switch {
 		case in.Flow == FlowReturn:
 			p.apply(in)
 			caller, found = p.returned()
-		case in.Flow == FlowJump && in.Slot != 0:
+		case in.TailCall:
 			caller, found = p.fromEntry()
 		default:
 			return false
@@ -164,6 +164,11 @@ func (p *path) apply(in *Instruction) {
 			p.set(effect.Reg, word{addr, base.known})
 		case OpAnd:
 			p.set(effect.Reg, word{base.value & mem.Addr(effect.Offset), base.known && p.concrete})
+		case OpSet:
+			p.set(effect.Reg, word{mem.Addr(effect.Offset), true})
+		case OpAddScaled:
+			index := p.get(effect.Index)
+			p.set(effect.Reg, word{base.value + index.value*mem.Addr(effect.Offset), base.known && index.known})
 		case OpLoad:
 			// Only the frame is read: anything else may change before the instruction runs.
 			if base.known && (effect.Base == cpu.SP || effect.Base == cpu.FP) {

@@ -25,10 +25,12 @@ type Op uint8
 
 // The effects that are tracked. All of them move whole words.
 const (
-	OpMove  Op = iota + 1 // Reg = Base + Offset
-	OpAnd                 // Reg = Base & Offset
-	OpLoad                // Reg = the word at Base + Offset
-	OpStore               // the word at Base + Offset = Reg
+	OpMove      Op = iota + 1 // Reg = Base + Offset
+	OpAnd                     // Reg = Base & Offset
+	OpSet                     // Reg = Offset
+	OpAddScaled               // Reg = Base + Index * Offset
+	OpLoad                    // Reg = the word at Base + Offset
+	OpStore                   // the word at Base + Offset = Reg
 )
 
 // Pseudo-registers of an Effect.
@@ -41,9 +43,9 @@ const (
 
 // Effect is a change to a register or to the stack.
 type Effect struct {
-	Op        Op
-	Reg, Base Reg
-	Offset    mem.Offset
+	Op               Op
+	Reg, Base, Index Reg
+	Offset           mem.Offset
 }
 
 // Instruction is what a stack walk needs to know of a machine instruction.
@@ -54,9 +56,13 @@ type Instruction struct {
 	Target mem.Addr
 	// Slot is the fixed address from which an indirect call or jump takes its target, or zero.
 	Slot mem.Addr
+	// TailCall marks an indirect jump of the kind that leaves a function or a PLT entry.
+	TailCall bool
 	// Clobbers holds the registers that change in ways which Effects can't express.
 	Clobbers RegSet
 
+	// access is set for a load or store, on CPUs whose signal contexts don't tell the two apart.
+	access  Access
 	effects [3]Effect
 	count   uint8
 }
@@ -65,7 +71,7 @@ type Instruction struct {
 func (in *Instruction) Effects() []Effect { return in.effects[:in.count] }
 
 func (in *Instruction) add(op Op, reg, base Reg, offset mem.Offset) {
-	in.effects[in.count] = Effect{op, reg, base, offset}
+	in.effects[in.count] = Effect{Op: op, Reg: reg, Base: base, Offset: offset}
 	in.count++
 }
 

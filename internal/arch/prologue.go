@@ -45,10 +45,14 @@ func (p *path) undo(now *Regs) (atEntry Regs, ok bool) {
 	}
 	for reg := range cpu.NumRegs() {
 		original := word{standIn(reg), true}
-		if value, known := now.Get(reg); known && p.get(reg) == original {
+		// A saved copy is preferred: the thread may have come by a way that changed the register.
+		slot := slices.IndexFunc(p.stores, func(s store) bool {
+			return s.word == original && p.onStack(s.addr) && s.addr >= p.get(cpu.SP).value
+		})
+		if value, known := now.Get(reg); slot < 0 && known && p.get(reg) == original {
 			atEntry.Set(reg, value)
-		} else if i := slices.IndexFunc(p.stores, func(s store) bool { return s.word == original && p.onStack(s.addr) }); i >= 0 {
-			if value, err := p.follower.Memory.Ptr(p.stores[i].addr.Add(shift)); err == nil {
+		} else if slot >= 0 {
+			if value, err := p.follower.Memory.Ptr(p.stores[slot].addr.Add(shift)); err == nil {
 				atEntry.Set(reg, value)
 			}
 		}

@@ -19,6 +19,8 @@ type signalFrame struct {
 	// siginfo is room that the kernel fills only for a handler installed with SA_SIGINFO. Otherwise
 	// it holds whatever was on the stack, which can be the siginfo of an earlier signal.
 	siginfo []byte
+	// trusted says that this kind of frame always has a siginfo.
+	trusted bool
 	trap    trap
 }
 
@@ -56,8 +58,13 @@ func (c *CPU) SignalContext(memory *mem.Memory, regs *Regs, blocked SignalSet) (
 		return nil, fmt.Errorf("signal context: %w", err)
 	}
 	context := frame.SignalContext
-	if context.Signal.Number == 0 {
+	if frame.trusted {
+		context.Signal = c.LinuxSignal(frame.siginfo)
+	} else {
 		context.Signal = c.identify(&frame, blocked&^frame.Blocked)
+	}
+	if context.Signal.Access == "" {
+		context.Signal.Access = c.faultingAccess(memory, &context)
 	}
 	if trap := &frame.trap; context.Signal.Number == 0 && trap.fresh {
 		context.Trap = Signal{Fault: true, Addr: trap.addr, HasAddr: trap.hasAddr, Access: trap.access}
@@ -84,10 +91,23 @@ func (c *CPU) identify(frame *signalFrame, added SignalSet) Signal {
 		return signal
 	}
 	signal = Signal{Number: only, Name: c.LinuxSignalName(only)}
-	if trap.fresh && trap.raises(signal.Name) {
+	if !trap.stale && trap.raises(signal.Name) {
 		signal.Fault, signal.Addr, signal.HasAddr, signal.Access = true, trap.addr, trap.hasAddr, trap.access
 	}
 	return signal
+}
+
+// faultingAccess tells from the instruction what a memory fault tried to do, where the CPU keeps no record.
+func (c *CPU) faultingAccess(memory *mem.Memory, context *SignalContext) Access {
+	switch signal, pc := &context.Signal, context.Interrupted.PC; {
+	case !signal.HasAddr || signal.Name != "SIGSEGV" && signal.Name != "SIGBUS":
+		return ""
+	case signal.Addr == pc:
+		return AccessExecute
+	default:
+		in, _ := c.InstructionAt(memory, pc)
+		return in.access
+	}
 }
 
 func (c *CPU) wellFormed(siginfo []byte, signal Signal) bool {

@@ -13,6 +13,8 @@ const (
 	codeQueue  = -1
 	codeTkill  = -6
 	codeKernel = 0x80
+	// codeNoInfo says, on SPARC, that only the number is filled in.
+	codeNoInfo = 32767
 	// codeAsyncMemoryError is BUS_MCEERR_AO: bad memory was found, but not by an instruction.
 	codeAsyncMemoryError = 5
 )
@@ -63,6 +65,8 @@ func (c *CPU) LinuxSignal(siginfo []byte) Signal {
 	}
 	signal := Signal{Number: number, Name: c.LinuxSignalName(number), Code: code}
 	switch {
+	case code == codeNoInfo:
+		signal.Code, signal.Fault = 0, canFault(signal.Name)
 	case code == codeUser || code == codeQueue || code == codeTkill:
 		signal.SenderPID, signal.SenderUID = pid, uid
 	case code > 0 && canFault(signal.Name) && (signal.Name != "SIGBUS" || code != codeAsyncMemoryError):

@@ -40,6 +40,8 @@ type SignalContext struct {
 	// Trap is the CPU's record of a fault, for a signal that could not be identified. It has no name,
 	// and counts only if something else shows that the signal was a fault.
 	Trap Signal
+	// Unspilled holds register windows that could not be written to the stack, by their address there.
+	Unspilled mem.Image
 	// Addr is the address of the saved context.
 	Addr mem.Addr
 }

@@ -53,7 +53,7 @@ func (f *x86Fields) controlFlow(in *Instruction, next mem.Addr) bool {
 			in.Flow = FlowCall
 		}
 		if f.fixed {
-			in.Slot = next.Add(f.displacement)
+			in.Slot, in.TailCall = next.Add(f.displacement), in.Flow == FlowJump
 		}
 	case op == 0xc2, op == 0xc3:
 		in.Flow = FlowReturn

@@ -22,6 +22,8 @@ type Origin struct {
 	Finder *locate.Finder
 	// Written is the time of a core file. It is no earlier than the end of the process.
 	Written time.Time
+	// Symbols holds the symbol tables that the target carries, by the address of their module.
+	Symbols map[mem.Addr]*elfimage.Table
 	// Handles, if set, lists paths that lead to the very file of a mapping even if it was deleted.
 	Handles func(Mapping) []string
 	// IsMapped, if set, reports whether a candidate is the very file of a mapping.

@@ -182,6 +182,9 @@ func (m *elfModule) readTables() []symbolTable {
 	if full == nil {
 		full = m.debug.get().elf.Symbols()
 	}
+	if full == nil {
+		full = m.process.origin.Symbols[m.module.Start]
+	}
 	var tables []symbolTable
 	if full != nil {
 		tables = append(tables, symbolTable{full, SymbolsFull})

@@ -81,6 +81,8 @@ type Thread struct {
 	ThreadPointer mem.Addr
 	// Blocked is the thread's signal mask. It is empty if that was not recorded.
 	Blocked arch.SignalSet
+	// SolarisContext is the address of the context of the newest signal that the thread is handling, or zero.
+	SolarisContext mem.Addr
 	// Fatal is the signal that ended the process, set on the thread that took it.
 	Fatal *arch.Signal
 	// Err says why Regs is empty, for a thread that could not be stopped.

@@ -67,6 +67,7 @@ const (
 	FoundByRuntime       FoundBy = "runtime"        // the runtime's frame layout for the callee
 	FoundByAnchor        FoundBy = "anchor"         // the runtime's record of its last managed frame
 	FoundByInstructions  FoundBy = "instructions"   // following the callee's machine code
+	FoundByWindow        FoundBy = "window"         // the callee's register window, on SPARC
 	FoundByFramePointer  FoundBy = "frame_pointer"
 )
 

@@ -16,7 +16,9 @@ type Frame struct {
 	// Interrupted says that the pc is the next instruction to run, which can be anywhere in a function.
 	// Otherwise it is a return address.
 	Interrupted bool
-	FoundBy     report.FoundBy
+	// inserted marks a frame from Amend, which may share the registers of another.
+	inserted bool
+	FoundBy  report.FoundBy
 	// Signal is set on a signal frame. The next frame is the one that the signal interrupted.
 	Signal *arch.SignalContext
 	// Code is set on a frame that a Guide claimed or inserted, and nil on a native frame.

@@ -59,7 +59,8 @@ func (w *Walker) examine(key siteKey) *site {
 	if at.signalReturn = p.CPU.IsSignalReturn(p.Memory, key.pc); at.signalReturn {
 		return at
 	}
-	if !key.interrupted {
+	// A chain of register windows needs no such proof, and Solaris plants return addresses in it.
+	if !key.interrupted && !p.CPU.Windowed {
 		if _, found, err := p.CPU.CallBefore(p.Memory, key.pc); !found && err == nil {
 			// makecontext plants the entry of a function as the return address of a coroutine's first frame.
 			if at.outermost = w.endsCoroutine(module, key.pc); !at.outermost {

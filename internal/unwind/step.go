@@ -27,12 +27,18 @@ func (w *Walker) stepAt(at *site, frame *Frame, blocked arch.SignalSet, caller *
 	p := w.process
 	switch {
 	case at.signalReturn:
-		if frame.Signal, err = p.CPU.SignalContext(p.Memory, &frame.Regs, blocked); err == nil {
-			*caller = Frame{Regs: frame.Signal.Interrupted, Interrupted: true, FoundBy: report.FoundBySignalContext}
+		if frame.Signal, err = p.CPU.SignalContext(p.Memory, &frame.Regs, blocked); err != nil {
+			return err
 		}
-		return err
+		fallthrough
+	case frame.Signal != nil:
+		*caller = Frame{Regs: frame.Signal.Interrupted, Interrupted: true, FoundBy: report.FoundBySignalContext}
+		w.addUnspilled(frame.Signal.Unspilled)
+		return nil
 	case at.outermost, (frame.Interrupted || at.row == nil) && p.CPU.IsNewThread(p.Memory, &frame.Regs):
 		return ErrOutermost
+	case p.CPU.Windowed && at.executable:
+		return w.stepByWindow(at, frame, caller)
 	case at.row == nil:
 		return w.stepByInstructions(at, frame, caller)
 	}
@@ -90,6 +96,10 @@ func (w *Walker) stepByInstructions(at *site, frame *Frame, caller *Frame) error
 // guessCaller serves for code that has no table and no symbol, and never returns.
 func (w *Walker) guessCaller(at *site, frame *Frame) (Frame, bool) {
 	const restOfFunction = 4096
+	if w.process.CPU.Windowed {
+		regs, err := w.WindowCaller(&frame.Regs)
+		return Frame{Regs: regs, FoundBy: report.FoundByFramePointer}, err == nil
+	}
 	follower, pc := w.follower(frame), frame.LookupPC()
 	entries := at.entries
 	if entries == nil && at.misses <= patience {
@@ -115,7 +125,7 @@ func (w *Walker) follower(frame *Frame) arch.Follower {
 		sp, _ := caller.Get(cpu.SP)
 		// Compilers align the stack only for callees that need it. After a call that never
 		// returns, it is the misalignment which gives a wrong path away.
-		aligned := sp.AlignDown(cpu.StackAlign) == sp || interrupted && sp == floor.Add(cpu.WordSize)
+		aligned := sp.Add(cpu.StackBias)%mem.Addr(cpu.StackAlign) == 0 || interrupted && sp == floor.Add(cpu.WordSize)
 		return sp >= floor && aligned && w.returnsToCall(caller)
 	}}
 }

@@ -33,12 +33,18 @@ type Walker struct {
 	descriptions map[mem.Addr][]report.Frame
 	// spare is the buffer of the last walk.
 	spare []Frame
+	limit int
+	// unspilled holds the register windows that signal contexts had, by their address.
+	unspilled mem.Image
 }
 
 // New returns a Walker. It reads nothing yet.
 func New(p *process.Process) *Walker {
+	if last := len(p.Mappings) - 1; last >= 0 {
+		p.CPU.FitAddresses(p.Mappings[last].End)
+	}
 	return &Walker{
-		process: p, sites: map[siteKey]*site{},
+		process: p, limit: MaxFrames, sites: map[siteKey]*site{},
 		modules: map[*process.Module]*moduleTables{}, descriptions: map[mem.Addr][]report.Frame{},
 	}
 }
@@ -48,6 +54,7 @@ func New(p *process.Process) *Walker {
 func (w *Walker) Walk(thread *process.Thread, guide Guide) Stack {
 	k := w.begin(guide)
 	k.blocked = thread.Blocked
+	k.contexts = w.process.CPU.SolarisContexts(w.process.Memory, thread.SolarisContext)
 	if _, known := thread.Regs.Get(w.process.CPU.SP); known && thread.Err == nil {
 		k.frames = append(k.frames, Frame{Regs: thread.Regs, Interrupted: true, FoundBy: report.FoundByRegisters})
 	} else if !k.restart(cmp.Or(thread.Err, errNoRegisters)) {
@@ -71,6 +78,8 @@ type walk struct {
 	err    error
 	// blocked is the signal mask of the last frame, if it is known.
 	blocked arch.SignalSet
+	// contexts lists the saved contexts of the signals that a Solaris thread is handling.
+	contexts []mem.Addr
 	// caller is kept here so that a pointer to it costs no allocation.
 	caller Frame
 	// doubtful counts the frames up to the oldest guess that nothing has borne out yet, and doubt
@@ -118,8 +127,8 @@ func (k *walk) run() Stack {
 		case !k.restart(k.withdrawGuesses(err)):
 			return k.finish()
 		}
-		if len(k.frames) > MaxFrames {
-			k.frames, k.err = k.frames[:MaxFrames], ErrTooDeep
+		if len(k.frames) > k.limit {
+			k.frames, k.err = k.frames[:k.limit], ErrTooDeep
 			return k.finish()
 		}
 	}
@@ -139,7 +148,7 @@ func (k *walk) step() error {
 	}
 	frame := &k.frames[len(k.frames)-1]
 	at := k.site(frame)
-	if at.implausible != nil && len(k.frames) > 1 && frame.FoundBy != report.FoundByAnchor {
+	if at.implausible != nil && frame.Signal == nil && len(k.frames) > 1 && frame.FoundBy != report.FoundByAnchor {
 		k.frames = k.frames[:len(k.frames)-1]
 		return at.implausible
 	}
@@ -148,10 +157,13 @@ func (k *walk) step() error {
 	}
 	if frame.Signal != nil {
 		k.blocked, k.doubt = frame.Signal.Blocked, nil
+	} else if k.process.OS == "solaris" {
+		k.findSolarisSignal()
 	}
 	if k.guide != nil {
-		if inserted := k.guide.Amend(k.frames, &k.caller); len(inserted) > 0 {
-			k.frames = append(k.frames, inserted...)
+		for _, extra := range k.guide.Amend(k.frames, &k.caller) {
+			extra.inserted = true
+			k.frames = append(k.frames, extra)
 		}
 	}
 	return k.push(&k.caller)
@@ -224,9 +236,11 @@ func (k *walk) push(frame *Frame) error {
 func (k *walk) cutLoop() {
 	seen := map[place]bool{}
 	for i := range k.frames {
+		if k.frames[i].inserted {
+			continue
+		}
 		at := k.place(&k.frames[i])
-		// An inserted frame may share the registers of the one before it.
-		if seen[at] && (k.frames[i].Code == nil || at != k.place(&k.frames[i-1])) {
+		if seen[at] {
 			k.frames = k.frames[:i]
 			return
 		}

@@ -197,7 +197,8 @@ func (in *interpreter) defineRegister(op byte) bool {
 
 func (in *interpreter) changeState(op byte) bool {
 	switch op {
-	case opNop, opNegateSigningPC:
+	case opNop, opNegateSigningPC, opWindowSave:
+		// A signature is stripped from every return address, and a register window is followed without rules.
 	case opArgsSize:
 		in.code.ULEB()
 	case opRestoreExtended:
@@ -214,28 +215,10 @@ func (in *interpreter) changeState(op byte) bool {
 		}
 		last := len(in.remembered) - 1
 		in.state, in.remembered = in.remembered[last], in.remembered[:last]
-	case opWindowSave:
-		in.saveWindow()
 	default:
 		return false
 	}
 	return true
-}
-
-// saveWindow follows SPARC's save instruction: the caller's out registers are now the in registers,
-// and its local and in registers are spilled at its stack pointer. On arm64 there is nothing to do,
-// since a signature is stripped from every return address.
-func (in *interpreter) saveWindow() {
-	if !in.CPU.Windowed {
-		return
-	}
-	const firstOut, firstLocal, firstIn = 8, 16, 24
-	for i := range arch.Reg(8) {
-		in.rules[firstOut+i] = rule{kind: inRegister, register: firstIn + i}
-	}
-	for i := range mem.Offset(16) {
-		in.rules[firstLocal+i] = rule{kind: savedAtOffset, offset: i * in.CPU.WordSize}
-	}
 }
 
 func (in *interpreter) restore(column arch.Reg) { in.rules[column] = in.initial.rules[column] }

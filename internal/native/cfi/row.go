@@ -69,6 +69,11 @@ func newRow(cpu *arch.CPU, s *state, returnColumn arch.Reg) *Row {
 	return row
 }
 
+// SavedWindow reports whether the function has a register window of its own at this instruction.
+func (row *Row) SavedWindow() bool {
+	return row.cfa.kind == inRegister && row.cfa.register == row.cpu.FP
+}
+
 // CFA returns the canonical frame address: the caller's stack pointer at the call.
 func (row *Row) CFA(memory *mem.Memory, regs *arch.Regs) (mem.Addr, error) {
 	switch row.cfa.kind {
@@ -83,7 +88,7 @@ func (row *Row) CFA(memory *mem.Memory, regs *arch.Regs) (mem.Addr, error) {
 }
 
 // Caller returns the registers of the calling frame. Those that a call may change, and those whose
-// saved copies can't be read, are unknown.
+// saved copies can't be read, are unknown. It does not serve a CPU with register windows.
 func (row *Row) Caller(memory *mem.Memory, regs *arch.Regs) (arch.Regs, error) {
 	if row.outermost {
 		return arch.Regs{}, ErrOutermost

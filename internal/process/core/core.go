@@ -79,10 +79,16 @@ func load(file *input, options process.Options) (*process.Process, error) {
 	whole := newSource(layout.regions)
 	whole.fallback = p.ViewFile
 	p.Memory = &mem.Memory{Source: whole, Order: cpu.Order, WordSize: cpu.WordSize}
+	var symbols map[mem.Addr]*elfimage.Table
+	if notes.solaris != nil {
+		p.OS, symbols = "solaris", elfimage.CoreSymbols(&header, file.Data)
+		p.Memory.Source = arch.WithWindows{Source: whole, Windows: notes.solaris.unspilled}
+	}
 	p.SetOrigin(process.Origin{
 		Held:    &mem.Memory{Source: held, Order: cpu.Order, WordSize: cpu.WordSize},
 		Finder:  locate.New(options),
 		Written: file.written,
+		Symbols: symbols,
 	})
 	if notes.files != nil {
 		p.FindModules()

@@ -36,6 +36,9 @@ type notes struct {
 	program string
 	capture captureNote
 
+	// solaris is nil for a Linux core.
+	solaris *solarisNotes
+
 	// signal is the first thread's: both the kernel and gdb put the signalled thread first.
 	signal     arch.Signal
 	byDebugger bool
@@ -43,6 +46,9 @@ type notes struct {
 
 func readNotes(data []byte, header *elfimage.Header, segments []elfimage.Segment, cpu *arch.CPU) (*notes, error) {
 	n := &notes{cpu: cpu}
+	if isSolaris(data, header, segments) {
+		n.solaris = &solarisNotes{unspilled: mem.Image{}}
+	}
 	var cutOff, damaged bool
 	budget := uint64(len(data)) // note segments don't overlap
 	for _, segment := range segments {
@@ -68,7 +74,7 @@ func readNotes(data []byte, header *elfimage.Header, segments []elfimage.Segment
 	case len(n.threads) == 0 && cutOff:
 		return nil, fmt.Errorf("is cut off after %s, before the list of threads (gdb writes that last): nothing can be read", byteCount(uint64(len(data))))
 	case len(n.threads) == 0:
-		return nil, errors.New("is a core with no Linux threads in it: it is damaged, or from another system")
+		return nil, errors.New("is a core with no threads in it: it is damaged, or from another system")
 	case cutOff:
 		n.gaps = append(n.gaps, report.Gap{What: "threads may be missing", Why: "the core is cut off inside its list of threads"})
 	case damaged:
@@ -94,6 +100,9 @@ func surviving(data []byte, segment elfimage.Segment) []byte {
 func (n *notes) add(note elfimage.Note) bool {
 	switch note.Owner {
 	case "CORE":
+		if n.solaris != nil {
+			return n.addSolaris(note)
+		}
 		return n.addCore(note)
 	case "LINUX":
 		if note.Type == noteARMTLS && len(n.threads) > 0 {

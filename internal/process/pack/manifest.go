@@ -55,11 +55,12 @@ type thread struct {
 	Name string  `json:"name,omitempty"`
 	PC   address `json:"pc"`
 	// Registers is keyed by DWARF number.
-	Registers     map[uint8]address `json:"registers,omitempty"`
-	ThreadPointer address           `json:"thread_pointer,omitempty"`
-	Blocked       address           `json:"blocked,omitempty"`
-	Fatal         *signal           `json:"fatal,omitempty"`
-	Error         string            `json:"error,omitempty"`
+	Registers      map[uint8]address `json:"registers,omitempty"`
+	ThreadPointer  address           `json:"thread_pointer,omitempty"`
+	Blocked        address           `json:"blocked,omitempty"`
+	SolarisContext address           `json:"solaris_context,omitempty"`
+	Fatal          *signal           `json:"fatal,omitempty"`
+	Error          string            `json:"error,omitempty"`
 }
 
 type signal struct {

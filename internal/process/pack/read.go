@@ -132,6 +132,7 @@ func inOrder[T any](items []T, rangeOf func(T) span) bool {
 func (t *thread) restore() process.Thread {
 	restored := process.Thread{
 		TID: t.TID, Name: t.Name, ThreadPointer: mem.Addr(t.ThreadPointer), Blocked: arch.SignalSet(t.Blocked), Err: textError(t.Error),
+		SolarisContext: mem.Addr(t.SolarisContext),
 	}
 	restored.Regs.PC = mem.Addr(t.PC)
 	for reg, value := range t.Registers {

@@ -183,6 +183,7 @@ func describeThread(t process.Thread) thread {
 	described := thread{
 		TID: t.TID, Name: t.Name, PC: address(t.Regs.PC), Registers: map[uint8]address{},
 		ThreadPointer: address(t.ThreadPointer), Blocked: address(t.Blocked), Error: errorText(t.Err),
+		SolarisContext: address(t.SolarisContext),
 	}
 	for reg := range arch.Reg(arch.MaxRegs) {
 		if value, known := t.Regs.Get(reg); known {

@@ -1,0 +1,78 @@
+package unwind_test
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"corewalk/internal/process"
+	"corewalk/internal/process/live"
+	"corewalk/internal/testbed"
+	"corewalk/internal/unwind"
+)
+
+var busy = testbed.Scenario{Dir: "c/busy"}
+
+func busyBuilds() map[string]string {
+	return map[string]string{
+		"tables":    "gcc -O2 -g",
+		"no tables": "gcc -O2 -fno-asynchronous-unwind-tables -fstack-clash-protection -fcf-protection",
+		"musl":      "musl-gcc -O2",
+	}
+}
+
+// busyStacks matches what busy.c can have on a stack, of its own functions and signal frames.
+const busyStacks = `((leaf )?on_signal )?(<SIGUSR1> )?` +
+	`(((((leaf )?aligned )?variable |leaf )?large |(compare )?library |spawn )?round_trip )?main` + `|(leaf )?child|`
+
+func ownFunctions(stack walked) walked {
+	own := walked{Stack: stack.Stack}
+	for _, call := range stack.calls {
+		if call.Signal != "" || call.Function != "" && strings.Contains(" leaf aligned variable large compare library on_signal child spawn round_trip main ", " "+call.Function+" ") {
+			own.calls = append(own.calls, call)
+		}
+	}
+	return own
+}
+
+func TestBusyProgramAtRandomInstants(t *testing.T) {
+	instants := 200
+	if testbed.Thorough() {
+		instants = 20000
+	}
+	for name, compiler := range busyBuilds() {
+		t.Run(name, func(t *testing.T) {
+			if name == "musl" {
+				testbed.Tool(t, "musl-tools", "musl-gcc")
+			}
+			running := testbed.Native(t).Start(t, builtBy(busy, compiler))
+			p, err := live.Open(running.Pid, process.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer p.Close()
+			walker, pauses := unwind.New(p), rand.New(rand.NewPCG(1, 2))
+			places, incomplete := map[uint64]bool{}, 0
+			for range instants {
+				time.Sleep(time.Duration(pauses.IntN(200)) * time.Microsecond)
+				for i, stack := range walkAll(t, p, walker) {
+					own := ownFunctions(stack)
+					switch {
+					case stack.Err != nil && name != "tables":
+						t.Logf("%q: %v", stack, stack.Err)
+						incomplete++
+					case stack.Err != nil || !own.matches("("+busyStacks+")") || (i == 0) != strings.HasSuffix(own.String(), "main"):
+						t.Errorf("thread %d at %v has stack %q, error %v", i, stack.Frames[0].Regs.PC, stack, stack.Err)
+					default:
+						places[uint64(stack.Frames[0].Regs.PC)] = true
+					}
+				}
+			}
+			t.Logf("%d places, %d incomplete stacks", len(places), incomplete)
+			if incomplete > instants/100 || len(places) < 2 {
+				t.Errorf("%d stacks are incomplete; the program stood at %d places", incomplete, len(places))
+			}
+		})
+	}
+}

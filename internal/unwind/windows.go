@@ -1,0 +1,98 @@
+package unwind
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+)
+
+// stepByWindow is the step on a CPU with register windows, whose saved chain needs no tables.
+func (w *Walker) stepByWindow(at *site, frame *Frame, caller *Frame) (err error) {
+	p := w.process
+	has, certain := true, true
+	if frame.Interrupted {
+		// Compilers don't describe the epilogue, so the code is asked first.
+		if has, certain = p.CPU.HasWindow(p.Memory, frame.Regs.PC); !certain && at.row != nil {
+			has, certain = at.row.SavedWindow(), true
+		}
+	}
+	switch {
+	case !certain:
+		return fmt.Errorf("%s %w", w.where(frame.Regs.PC), errNoWayOut)
+	case has:
+		*caller = Frame{FoundBy: report.FoundByWindow}
+		caller.Regs, err = w.WindowCaller(&frame.Regs)
+		return err
+	}
+	*caller = Frame{FoundBy: report.FoundByInstructions}
+	leaf := arch.Follower{CPU: p.CPU, Memory: p.Memory}
+	// In the delay slot of a tail call, o7 holds that very call.
+	if caller.Regs, certain = leaf.AtEntry(&frame.Regs); !certain || caller.Regs.PC == frame.Regs.PC+4 {
+		return fmt.Errorf("the return address of %s is not known", w.where(frame.Regs.PC))
+	}
+	return nil
+}
+
+// WindowCaller returns the caller of a frame that has a register window, or ErrOutermost.
+func (w *Walker) WindowCaller(regs *arch.Regs) (arch.Regs, error) {
+	cpu, memory := w.process.CPU, w.process.Memory
+	if len(w.unspilled) > 0 {
+		memory = &mem.Memory{Source: arch.WithWindows{Source: memory.Source, Windows: w.unspilled}, Order: cpu.Order, WordSize: cpu.WordSize}
+	}
+	caller, err := cpu.WindowCaller(memory, regs)
+	if err != nil {
+		return arch.Regs{}, fmt.Errorf("the register window of %s: %w", w.where(regs.PC), err)
+	}
+	if sp, _ := caller.Get(cpu.SP); sp == 0 {
+		return arch.Regs{}, ErrOutermost
+	}
+	return caller, nil
+}
+
+func (w *Walker) addUnspilled(windows mem.Image) {
+	if w.unspilled == nil {
+		w.unspilled = mem.Image{}
+	}
+	maps.Copy(w.unspilled, windows)
+}
+
+// findSolarisSignal turns the caller just found into a signal frame, if it is one. A Solaris handler
+// does not return to any code that would show it: the C library resumes the saved context itself.
+// So the frame is known by that context, which the thread lists and which __sighndlr was passed.
+func (k *walk) findSolarisSignal() {
+	cpu := k.process.CPU
+	sp, _ := k.caller.Regs.Get(cpu.SP)
+	addr := cpu.SolarisContextAt(sp)
+	number, siginfo, named := k.handlerArguments(addr)
+	if !named && !slices.Contains(k.contexts, addr) {
+		return
+	}
+	if context, err := cpu.SolarisContext(k.process.Memory, addr, number, siginfo); err == nil {
+		k.caller.Signal, k.caller.Regs.PC, k.caller.Interrupted = context, 0, false
+	}
+}
+
+// handlerArguments finds the signal's number and siginfo in the frames that pass them on along with
+// a context: sigacthandler, call_user_handler and __sighndlr. It reports whether the last had its name.
+func (k *walk) handlerArguments(context mem.Addr) (number int, siginfo mem.Addr, named bool) {
+	const passingFrames, highestSignal = 3, 128
+	for i := len(k.frames) - 1; i >= max(len(k.frames)-passingFrames, 0); i-- {
+		frame := &k.frames[i]
+		first, _ := frame.Regs.Get(arch.I0)
+		second, _ := frame.Regs.Get(arch.I0 + 1)
+		if third, _ := frame.Regs.Get(arch.I0 + 2); third != context || first == 0 || first > highestSignal {
+			continue
+		}
+		number, siginfo = int(first), second
+		if module := k.process.ModuleAt(frame.LookupPC()); module != nil {
+			if symbol, _ := module.SymbolAt(frame.LookupPC()); symbol.Name == "__sighndlr" {
+				return number, siginfo, true
+			}
+		}
+	}
+	return number, siginfo, false
+}

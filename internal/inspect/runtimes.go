@@ -1,10 +1,13 @@
 package inspect
 
-import "corewalk/internal/vm"
+import (
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot"
+)
 
 // runtimes lists the managed runtimes that corewalk reads.
 func runtimes() []vm.Opener {
 	return []vm.Opener{
-		// One line for each.
+		hotspot.Open,
 	}
 }

@@ -65,11 +65,13 @@ type Runtime struct {
 // Program says what the runtime was running, and how. It never holds program arguments or
 // property values, which can be passwords.
 type Program struct {
-	Main          string     `json:"main,omitempty"`
-	Flags         []string   `json:"flags,omitempty"`
-	UptimeSeconds float64    `json:"uptime_seconds,omitempty"`
-	Collector     string     `json:"collector,omitempty"`
-	Heap          *HeapUsage `json:"heap,omitempty"`
+	Main          string   `json:"main,omitempty"`
+	Flags         []string `json:"flags,omitempty"`
+	UptimeSeconds float64  `json:"uptime_seconds,omitempty"`
+	// UptimeFromFileTime says that the uptime ends at the core file's date, which copying can change.
+	UptimeFromFileTime bool       `json:"uptime_from_file_time,omitempty"`
+	Collector          string     `json:"collector,omitempty"`
+	Heap               *HeapUsage `json:"heap,omitempty"`
 }
 
 // HeapUsage is the collector's own account of the heap, in bytes.

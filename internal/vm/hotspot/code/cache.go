@@ -1,0 +1,178 @@
+// Package code reads HotSpot's code cache: blobs, compiled methods with their scope records, and
+// the pieces of the interpreter.
+package code
+
+import (
+	"errors"
+	"fmt"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type heapLayout struct {
+	// JDK 8 has one code heap; later releases have a list of them.
+	Only       mem.Addr   `vm:"CodeCache::_heap,optional"`
+	List       mem.Addr   `vm:"CodeCache::_heaps,optional"`
+	ListLength mem.Offset `vm:"GrowableArrayBase::_len|GenericGrowableArray::_len"`
+	ListData   mem.Offset `vm:"GrowableArray<int>::_data"`
+
+	Memory       mem.Offset `vm:"CodeHeap::_memory"`
+	SegmentMap   mem.Offset `vm:"CodeHeap::_segmap"`
+	SegmentShift mem.Offset `vm:"CodeHeap::_log2_segment_size"`
+	Low          mem.Offset `vm:"VirtualSpace::_low"`
+	High         mem.Offset `vm:"VirtualSpace::_high_boundary"`
+
+	BlockHeader mem.Offset `vm:"sizeof HeapBlock"`
+	BlockUsed   mem.Offset `vm:"HeapBlock::Header::_used"`
+}
+
+// heap is one code heap. It is cut into segments, and its map has a byte for each: zero at the
+// start of a block, and otherwise a number of segments to step back.
+type heap struct {
+	reserved     mem.Range
+	segmentMap   mem.Addr
+	segmentShift uint
+}
+
+const (
+	freeSegment = 0xff
+	maxHeaps    = 16
+	// maxBlobSize bounds the search for a block's start. The largest blobs have a few megabytes.
+	maxBlobSize = 64 << 20
+)
+
+// Layout holds what is fixed once a VM has started: offsets, the code heaps and the interpreter.
+type Layout struct {
+	memory   *mem.Memory
+	heap     heapLayout
+	blob     blobLayout
+	compiled compiledLayout
+	site     siteLayout
+	heaps    []heap
+
+	Interpreter Interpreter
+}
+
+// NewLayout resolves the layouts, and finds the code heaps and the interpreter.
+func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
+	l := &Layout{memory: tables.Memory}
+	err := errors.Join(
+		vmstructs.Bind(tables, &l.heap),
+		vmstructs.Bind(tables, &l.blob),
+		vmstructs.Bind(tables, &l.compiled),
+		vmstructs.Bind(tables, &l.site),
+	)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.readHeaps(); err != nil {
+		return nil, fmt.Errorf("the code cache: %w", err)
+	}
+	if l.Interpreter, err = readInterpreter(tables); err != nil {
+		return nil, fmt.Errorf("the interpreter: %w", err)
+	}
+	return l, nil
+}
+
+func (l *Layout) readHeaps() error {
+	r := l.memory.Reader()
+	slots, count := l.heap.Only, int32(1)
+	if l.heap.List != 0 {
+		list := r.Ptr(l.heap.List)
+		if list == 0 { // the VM died while it started
+			return r.Err()
+		}
+		slots, count = r.Ptr(list.Add(l.heap.ListData)), r.I32(list.Add(l.heap.ListLength))
+	}
+	for i := range mem.Offset(min(count, maxHeaps)) {
+		addr := r.Ptr(slots.Add(i * l.memory.WordSize))
+		space := addr.Add(l.heap.Memory)
+		l.heaps = append(l.heaps, heap{
+			reserved:     mem.Range{Start: r.Ptr(space.Add(l.heap.Low)), End: r.Ptr(space.Add(l.heap.High))},
+			segmentMap:   r.Ptr(addr.Add(l.heap.SegmentMap + l.heap.Low)),
+			segmentShift: uint(r.U32(addr.Add(l.heap.SegmentShift))),
+		})
+	}
+	return r.Err()
+}
+
+// Contains reports whether addr lies in the space reserved for generated code.
+func (l *Layout) Contains(addr mem.Addr) bool { return l.heapAt(addr) != nil }
+
+func (l *Layout) heapAt(addr mem.Addr) *heap {
+	for i := range l.heaps {
+		if l.heaps[i].reserved.Contains(addr) {
+			return &l.heaps[i]
+		}
+	}
+	return nil
+}
+
+// Cache reads the code cache at one instant. It is not safe for concurrent use.
+type Cache struct {
+	*Layout
+	meta  *meta.Metadata
+	blobs map[mem.Addr]*Blob // by the blob's address
+	byPC  map[mem.Addr]*Blob
+}
+
+// Open returns a Cache that has read nothing yet.
+func (l *Layout) Open(metadata *meta.Metadata) *Cache {
+	return &Cache{Layout: l, meta: metadata, blobs: map[mem.Addr]*Blob{}, byPC: map[mem.Addr]*Blob{}}
+}
+
+// BlobAt returns the blob whose code holds pc.
+func (c *Cache) BlobAt(pc mem.Addr) (*Blob, error) {
+	if blob, ok := c.byPC[pc]; ok {
+		return blob, nil
+	}
+	blob, err := c.findBlob(pc)
+	if err != nil {
+		return nil, fmt.Errorf("no generated code at %v: %w", pc, err)
+	}
+	c.byPC[pc] = blob
+	return blob, nil
+}
+
+func (c *Cache) findBlob(pc mem.Addr) (*Blob, error) {
+	block, err := c.blockAt(pc)
+	if err != nil {
+		return nil, err
+	}
+	blob, err := c.blobAt(block.Add(c.heap.BlockHeader))
+	if err != nil {
+		return nil, err
+	}
+	if !blob.Code.Contains(pc) {
+		return nil, fmt.Errorf("it is outside the code of %s", blob.Name)
+	}
+	return blob, nil
+}
+
+// blockAt returns the start of the used block that holds addr.
+func (c *Cache) blockAt(addr mem.Addr) (mem.Addr, error) {
+	h := c.heapAt(addr)
+	if h == nil {
+		return 0, errors.New("it is outside the code cache")
+	}
+	r := c.memory.Reader()
+	segment := addr.Sub(h.reserved.Start) >> h.segmentShift
+	lowest := max(0, segment-maxBlobSize>>h.segmentShift)
+	for segment >= lowest {
+		back := r.U8(h.segmentMap.Add(segment))
+		if back == freeSegment {
+			break
+		}
+		if back == 0 {
+			block := h.reserved.Start.Add(segment << h.segmentShift)
+			if used := r.U8(block.Add(c.heap.BlockUsed)) != 0; used || r.Err() != nil {
+				return block, r.Err()
+			}
+			break
+		}
+		segment -= mem.Offset(back)
+	}
+	return 0, errors.New("that part of the code cache is free")
+}

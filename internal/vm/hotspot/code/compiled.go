@@ -1,0 +1,115 @@
+package code
+
+import (
+	"errors"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type compiledLayout struct {
+	HeaderSize     mem.Offset      `vm:"sizeof nmethod"`
+	Method         mem.Offset      `vm:"nmethod::_method|CompiledMethod::_method"`
+	Level          vmstructs.Field `vm:"nmethod::_comp_level"`
+	EntryBCI       vmstructs.Field `vm:"nmethod::_entry_bci"`
+	Stubs          vmstructs.Field `vm:"nmethod::_stub_offset"`
+	Handler        vmstructs.Field `vm:"nmethod::_exception_offset"`
+	OriginalPC     vmstructs.Field `vm:"nmethod::_orig_pc_offset"`
+	DeoptHandler   vmstructs.Field `vm:"CompiledMethod::_deopt_handler_begin|nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset"`
+	DeoptMHHandler vmstructs.Field `vm:"CompiledMethod::_deopt_mh_handler_begin|nmethod::_deopt_mh_handler_offset|nmethod::_deoptimize_mh_offset,optional"`
+
+	Sites  vmstructs.Field `vm:"nmethod::_scopes_pcs_offset"`
+	Scopes vmstructs.Field `vm:"CompiledMethod::_scopes_data_begin|nmethod::_scopes_data_offset"`
+
+	// Up to JDK 22 the tables are in the blob: metadata, scopes, sites, dependencies.
+	Metadata     vmstructs.Field `vm:"nmethod::_metadata_offset,optional"`
+	Dependencies vmstructs.Field `vm:"nmethod::_dependencies_offset,optional"`
+
+	// From JDK 23 sites and scopes are in a block of their own, and metadata counts from the blob's data.
+	Immutable     vmstructs.Field `vm:"nmethod::_immutable_data,optional"`
+	ImmutableSize vmstructs.Field `vm:"nmethod::_immutable_data_size,optional"`
+	Data          vmstructs.Field `vm:"CodeBlob::_data_offset"`
+
+	// From JDK 25 metadata is in a third block, after the relocations.
+	Mutable        vmstructs.Field `vm:"CodeBlob::_mutable_data,optional"`
+	RelocationSize vmstructs.Field `vm:"CodeBlob::_relocation_size,optional"`
+}
+
+// Tier is a compilation level: 0 for a native method's wrapper, 1 to 3 for C1, 4 for the optimising compiler.
+type Tier int
+
+// TopTier is that of C2, or of a JVMCI compiler in its place.
+const TopTier Tier = 4
+
+// Compiled is what an nmethod adds to a blob.
+type Compiled struct {
+	Method *meta.Method
+	Tier   Tier
+	// OSR says that the code was compiled to replace an interpreted frame in a loop.
+	OSR bool
+	// CallStubs follow the method's body, and lead its static calls into the interpreter.
+	// After them come the handlers for exceptions and deoptimization.
+	CallStubs mem.Range
+	// OriginalPCSlot is where a deoptimized frame keeps its real pc, as an offset from its sp.
+	OriginalPCSlot mem.Offset
+
+	deoptHandlers [2]mem.Addr
+	sites, scopes []byte
+	metadata      mem.Addr
+}
+
+// IsDeoptHandler reports whether a return address was patched to deoptimize its frame.
+func (n *Compiled) IsDeoptHandler(pc mem.Addr) bool {
+	return pc == n.deoptHandlers[0] || pc == n.deoptHandlers[1]
+}
+
+// normalEntry is the bytecode index that stands for a method's entry.
+const normalEntry = -1
+
+func (c *Cache) readCompiled(r *mem.Reader, blob *Blob) *Compiled {
+	l, addr := &c.compiled, blob.Addr
+	n := &Compiled{
+		Tier:           Tier(l.Level.Int(r, addr)),
+		OSR:            l.EntryBCI.Int(r, addr) != normalEntry,
+		CallStubs:      mem.Range{Start: place(r, l.Stubs, addr, addr), End: place(r, l.Handler, addr, addr)},
+		OriginalPCSlot: mem.Offset(l.OriginalPC.Int(r, addr)),
+	}
+	n.deoptHandlers[0] = place(r, l.DeoptHandler, addr, addr)
+	if l.DeoptMHHandler.Present {
+		n.deoptHandlers[1] = place(r, l.DeoptMHHandler, addr, addr)
+	}
+	method, err := c.meta.Method(r.Ptr(addr.Add(l.Method)))
+	r.Fail(err)
+	n.Method = method
+	if r.Err() == nil && !method.Native {
+		c.readTables(r, n, addr)
+	}
+	c.memory.Keep(mem.Span(addr, l.HeaderSize))
+	return n
+}
+
+func (c *Cache) readTables(r *mem.Reader, n *Compiled, addr mem.Addr) {
+	l := &c.compiled
+	var sites, scopes mem.Range
+	if l.Immutable.Present {
+		block := l.Immutable.Ptr(r, addr)
+		sites = mem.Range{Start: place(r, l.Sites, addr, block), End: place(r, l.Scopes, addr, block)}
+		scopes = mem.Range{Start: sites.End, End: place(r, l.ImmutableSize, addr, block)}
+	} else {
+		sites = mem.Range{Start: place(r, l.Sites, addr, addr), End: place(r, l.Dependencies, addr, addr)}
+		scopes = mem.Range{Start: place(r, l.Scopes, addr, addr), End: sites.Start}
+	}
+	switch {
+	case l.Mutable.Present:
+		n.metadata = place(r, l.RelocationSize, addr, l.Mutable.Ptr(r, addr))
+	case l.Immutable.Present:
+		n.metadata = place(r, l.Metadata, addr, place(r, l.Data, addr, addr))
+	default:
+		n.metadata = place(r, l.Metadata, addr, addr)
+	}
+	if sites.Size() > maxBlobSize || scopes.Size() > maxBlobSize {
+		r.Fail(errors.New("the bounds of its tables are damaged"))
+	}
+	n.sites, n.scopes = r.Bytes(sites.Start, int(sites.Size())), r.Bytes(scopes.Start, int(scopes.Size()))
+}

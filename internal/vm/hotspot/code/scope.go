@@ -1,0 +1,94 @@
+package code
+
+import (
+	"fmt"
+	"sort"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/meta"
+)
+
+type siteLayout struct {
+	Size    mem.Offset `vm:"sizeof PcDesc"`
+	PC      mem.Offset `vm:"PcDesc::_pc_offset"`
+	Scope   mem.Offset `vm:"PcDesc::_scope_decode_offset"`
+	Objects mem.Offset `vm:"PcDesc::_obj_decode_offset"`
+}
+
+// ScopeOffset is a position in a compiled method's scope records. Zero stands for none.
+type ScopeOffset uint32
+
+// Site is a pc at which the compiler recorded what the code is doing (a PcDesc): the return
+// address of a call, a safepoint poll, an implicit null check, or the end of a run of other code.
+type Site struct {
+	PC    mem.Addr
+	Scope ScopeOffset
+	// Objects lists the objects that escape analysis removed.
+	Objects ScopeOffset
+}
+
+// Scope is one Java call at a site. Inlining gives a site several.
+type Scope struct {
+	Method *meta.Method
+	// BCI is negative before the method's first bytecode, as while it takes its lock.
+	BCI                           int
+	Locals, Expressions, Monitors ScopeOffset
+}
+
+// maxInlining is far above any compiler's depth.
+const maxInlining = 1000
+
+// SiteAt returns the site at exactly pc.
+func (c *Cache) SiteAt(blob *Blob, pc mem.Addr) (Site, bool) {
+	site, ok := c.SiteFrom(blob, pc)
+	return site, ok && site.PC == pc
+}
+
+// SiteFrom returns the first site at or after pc. A site also describes the code that leads up to it.
+func (c *Cache) SiteFrom(blob *Blob, pc mem.Addr) (Site, bool) {
+	count := len(blob.Compiled.sites) / int(c.site.Size)
+	first := sort.Search(count, func(i int) bool { return c.siteNumber(blob, i).PC >= pc })
+	// The table starts and ends with sentinels, which have no scope.
+	for i := first; i < count; i++ {
+		if site := c.siteNumber(blob, i); site.Scope != 0 {
+			return site, true
+		}
+	}
+	return Site{}, false
+}
+
+func (c *Cache) siteNumber(blob *Blob, index int) Site {
+	record := blob.Compiled.sites[index*int(c.site.Size):]
+	order := c.memory.Order
+	return Site{
+		PC:      blob.Code.Start.Add(mem.Offset(int32(order.Uint32(record[c.site.PC:])))),
+		Scope:   ScopeOffset(order.Uint32(record[c.site.Scope:])),
+		Objects: ScopeOffset(order.Uint32(record[c.site.Objects:])),
+	}
+}
+
+// Scopes returns the calls at a site, the innermost first. The last is the compiled method itself.
+func (c *Cache) Scopes(blob *Blob, site Site) ([]Scope, error) {
+	n := blob.Compiled
+	r, s := c.memory.Reader(), c.meta.Stream(n.scopes)
+	var scopes []Scope
+	for at := site.Scope; at != 0; {
+		s.MoveTo(int(at))
+		at = ScopeOffset(s.Uint())
+		methodSlot := n.metadata.Add(mem.Offset(s.Uint()-1) * c.memory.WordSize) // indices count from one
+		scope := Scope{BCI: int(int32(s.Uint())) + normalEntry}
+		scope.Locals, scope.Expressions, scope.Monitors = ScopeOffset(s.Uint()), ScopeOffset(s.Uint()), ScopeOffset(s.Uint())
+		r.Fail(s.Err())
+		var err error
+		scope.Method, err = c.meta.Method(r.Ptr(methodSlot))
+		r.Fail(err)
+		if len(scopes) == maxInlining {
+			r.Fail(fmt.Errorf("more than %d inlined calls", maxInlining))
+		}
+		if err := r.Err(); err != nil {
+			return nil, fmt.Errorf("scope records of %v at %v: %w", n.Method, site.PC, err)
+		}
+		scopes = append(scopes, scope)
+	}
+	return scopes, nil
+}

@@ -1,0 +1,150 @@
+package hotspot
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/stack"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+func (s *snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
+	crash := suspected
+	switch record := s.findErrorRecord(stacks); {
+	case record == nil:
+		if crash != nil && s.isRoutine(crash) {
+			return nil
+		}
+	case record.id.isInternal():
+		crash = s.internalError(record, stacks, suspected)
+	default:
+		crash = reportedSignal(record, stacks, suspected)
+	}
+	if crash == nil {
+		return nil
+	}
+	if thread := s.byTID[crash.Stack.Thread.TID]; thread != nil {
+		if crash.Cause == vm.CauseFault && crash.Signal.HasAddr && crash.Signal.Name == "SIGSEGV" && thread.stack.Contains(crash.Signal.Addr) {
+			crash.Cause = vm.CauseStackOverflow // only guard pages fault there
+		}
+		crash.Subject = s.methodBeingCompiled(thread)
+	}
+	return crash
+}
+
+// isRoutine reports whether a fault that the VM has not reported is in the hands of its own signal
+// handler. It takes faults for null checks, safepoint polls, stack probes and safe reads.
+func (s *snapshot) isRoutine(crash *vm.Crash) bool {
+	if !crash.Signal.Fault {
+		return false
+	}
+	frames := crash.Stack.Frames
+	signalFrame := slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.Signal != nil && f.Signal.Signal.Fault })
+	if fatal := crash.Stack.Thread.Fatal; signalFrame < 0 || fatal != nil && (fatal.Fault || fatal.SenderPID == s.process.OwnPID) {
+		return false // the handler did not save the process
+	}
+	if signalFrame == 0 { // the handler is returning
+		return true
+	}
+	return s.libjvm.Contains(frames[signalFrame-1].Regs.PC)
+}
+
+// reportedSignal returns the crash for the signal that the VM reported first. Its handler can
+// fault again while it writes the report, and other threads can be in the middle of routine faults.
+func reportedSignal(record *errorRecord, stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
+	reported, frame, _ := findSignalFrame(stacks, record.context)
+	signal := reported.Frames[frame].Signal.Signal
+	switch {
+	case suspected != nil && suspected.Stack == reported:
+		return suspected
+	case !signal.Fault: // another process sent it
+		return nil
+	default:
+		return &vm.Crash{Cause: vm.CauseFault, Stack: reported, Frame: frame + 1, Signal: signal}
+	}
+}
+
+func (s *snapshot) internalError(record *errorRecord, stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
+	crash := &vm.Crash{Cause: vm.CauseAssertion, Message: record.text(), Stack: s.failingStack(record, stacks)}
+	if crash.Stack == nil {
+		if suspected == nil {
+			s.addGap("the thread on which the JVM failed", errors.New(crash.Message))
+			return nil
+		}
+		crash.Stack = suspected.Stack
+	}
+	if fatal := crash.Stack.Thread.Fatal; fatal != nil && suspected != nil {
+		crash.Signal = *fatal
+	}
+	frames := crash.Stack.Frames
+	crash.Frame = s.callerOfReporting(frames)
+	if heapFull := strings.Contains(record.detail, "OutOfMemory encountered"); heapFull || record.id != errorInternal {
+		crash.Cause = vm.CauseOutOfMemory
+		if allocating := slices.IndexFunc(frames, isJavaFrame); heapFull && allocating >= 0 {
+			crash.Frame = allocating
+		}
+	}
+	return crash
+}
+
+func (s *snapshot) failingStack(record *errorRecord, stacks []vm.Stack) *vm.Stack {
+	tid := s.tidOf(s.memory.Reader(), record.thread)
+	if i := slices.IndexFunc(stacks, func(stack vm.Stack) bool { return stack.Thread.TID == tid }); i >= 0 {
+		return &stacks[i]
+	}
+	return nil
+}
+
+// reportingFunction matches the linker names of the functions through which the VM reports an error.
+var reportingFunction = regexp.MustCompile(`^_ZN7VMError|^_ZL?\d+report_`)
+
+// callerOfReporting returns the frame that found the error. If libjvm has no symbols, it is the youngest frame in libjvm.
+func (s *snapshot) callerOfReporting(frames []unwind.Frame) int {
+	caller := max(0, slices.IndexFunc(frames, func(f unwind.Frame) bool { return s.libjvm.Contains(f.Regs.PC) }))
+	for i := range frames[:max(0, len(frames)-1)] {
+		if isJavaFrame(frames[i]) {
+			break
+		}
+		if symbol, ok := s.libjvm.SymbolAt(frames[i].LookupPC()); ok && reportingFunction.MatchString(symbol.Name) {
+			caller = i + 1
+		}
+	}
+	return caller
+}
+
+func isJavaFrame(frame unwind.Frame) bool {
+	switch frame.Code.(type) {
+	case *stack.Interpreted, *stack.Compiled:
+		return true
+	default:
+		return false
+	}
+}
+
+type compilerLayout struct {
+	Environment mem.Offset `vm:"CompilerThread::_env"`
+	Task        mem.Offset `vm:"ciEnv::_task"`
+	Method      mem.Offset `vm:"CompileTask::_method"`
+}
+
+var compilerThreadName = regexp.MustCompile(`^(C[12]|JVMCI(-native)?) CompilerThread\d+$`)
+
+// methodBeingCompiled returns the method on which a compiler thread is working, or "".
+func (s *snapshot) methodBeingCompiled(thread *javaThread) string {
+	var l compilerLayout
+	if vmstructs.Bind(s.tables, &l) != nil || !compilerThreadName.MatchString(thread.described.Name) {
+		return ""
+	}
+	r := s.memory.Reader()
+	task := r.Ptr(r.Ptr(thread.addr.Add(l.Environment)).Add(l.Task))
+	method, err := s.meta.Method(r.Ptr(task.Add(l.Method)))
+	if err != nil { // it is between two tasks
+		return ""
+	}
+	return method.String()
+}

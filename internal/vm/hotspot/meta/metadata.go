@@ -1,0 +1,78 @@
+// Package meta reads HotSpot's metadata: symbols, classes, fields and methods.
+package meta
+
+import (
+	"errors"
+	"fmt"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+// Layout holds the offsets of metadata in one VM.
+type Layout struct {
+	tables *vmstructs.Tables
+	symbol symbolLayout
+	array  arrayLayout
+	pool   poolLayout
+	class  classLayout
+	method methodLayout
+	field  fieldLayout
+	// fieldErr costs only the readers of objects, not the stacks.
+	fieldErr error
+}
+
+// arrayLayout describes metadata's own Array<T>, whose elements start at their alignment.
+type arrayLayout struct {
+	Length   mem.Offset `vm:"Array<int>::_length"`
+	Bytes    mem.Offset `vm:"Array<u1>::_data"`
+	Shorts   mem.Offset `vm:"Array<u2>::_data"`
+	Pointers mem.Offset `vm:"Array<Method*>::_data"`
+}
+
+// NewLayout resolves the layouts.
+func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
+	l := &Layout{tables: tables}
+	l.fieldErr = vmstructs.Bind(tables, &l.field)
+	return l, errors.Join(
+		vmstructs.Bind(tables, &l.symbol),
+		vmstructs.Bind(tables, &l.array),
+		vmstructs.Bind(tables, &l.pool),
+		vmstructs.Bind(tables, &l.class),
+		vmstructs.Bind(tables, &l.method),
+	)
+}
+
+// Metadata reads the metadata of one instant, and caches it by address: a class that is unloaded
+// later leaves its address to another. It is not safe for concurrent use.
+type Metadata struct {
+	*Layout
+	memory  *mem.Memory
+	symbols map[mem.Addr]string
+	classes map[mem.Addr]*Class
+	methods map[mem.Addr]*Method
+}
+
+// Open returns a Metadata with empty caches.
+func (l *Layout) Open() *Metadata {
+	return &Metadata{
+		Layout:  l,
+		memory:  l.tables.Memory,
+		symbols: map[mem.Addr]string{},
+		classes: map[mem.Addr]*Class{},
+		methods: map[mem.Addr]*Method{},
+	}
+}
+
+// maxArrayLength is far above what a class file can describe.
+const maxArrayLength = 1 << 24
+
+// arrayLength reads the length of an Array<T>.
+func (m *Metadata) arrayLength(r *mem.Reader, array mem.Addr) int {
+	length := r.I32(array.Add(m.array.Length))
+	if length < 0 || length > maxArrayLength {
+		r.Fail(fmt.Errorf("implausible length %d of the array at %v", length, array))
+		return 0
+	}
+	return int(length)
+}

@@ -1,0 +1,142 @@
+package meta
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type methodLayout struct {
+	Size        mem.Offset      `vm:"sizeof Method"`
+	Body        mem.Offset      `vm:"Method::_constMethod"`
+	Access      mem.Offset      `vm:"Method::_access_flags"`
+	AccessFlags vmstructs.Field `vm:"AccessFlags::_flags"`
+
+	// A ConstMethod is followed by the bytecode, the line table, and further tables that count from its end.
+	BodyHeader mem.Offset      `vm:"sizeof ConstMethod"`
+	BodyWords  mem.Offset      `vm:"ConstMethod::_constMethod_size"`
+	BodyFlags  vmstructs.Field `vm:"ConstMethod::_flags._flags|ConstMethod::_flags"`
+	Constants  mem.Offset      `vm:"ConstMethod::_constants"`
+	CodeSize   mem.Offset      `vm:"ConstMethod::_code_size"`
+	Name       mem.Offset      `vm:"ConstMethod::_name_index"`
+	Descriptor mem.Offset      `vm:"ConstMethod::_signature_index"`
+
+	HasLines int64 `vm:"ConstMethodFlags::_misc_has_linenumber_table|ConstMethod::_has_linenumber_table"`
+}
+
+// maxBodySize is above what the class file format's limits on code and tables add up to.
+const maxBodySize = 4 << 20
+
+// Method is a Java method.
+type Method struct {
+	Addr  mem.Addr
+	Class *Class
+	Name  string
+	// Descriptor is as the class file spells it: "(ILjava/lang/String;)V".
+	Descriptor                   string
+	Static, Synchronized, Native bool
+	// Code is where the bytecode lies, as the VM has rewritten it.
+	Code mem.Range
+	// Pool is the address of the method's constant pool.
+	Pool mem.Addr
+
+	// body is the whole ConstMethod, and flags says which tables it has.
+	body  mem.Range
+	flags int64
+	lines []lineEntry
+}
+
+type lineEntry struct {
+	bci, line int
+}
+
+func (m *Method) String() string { return m.Class.Name + "." + m.Name }
+
+// Method reads the Method at addr. It fails on anything else.
+func (m *Metadata) Method(addr mem.Addr) (*Method, error) {
+	if method, ok := m.methods[addr]; ok {
+		return method, nil
+	}
+	method, err := m.readMethod(addr)
+	if err != nil {
+		return nil, fmt.Errorf("method at %v: %w", addr, err)
+	}
+	m.memory.Keep(mem.Span(addr, m.method.Size))
+	m.memory.Keep(method.body)
+	m.methods[addr] = method
+	return method, nil
+}
+
+func (m *Metadata) readMethod(addr mem.Addr) (*Method, error) {
+	r := m.memory.Reader()
+	body := r.Ptr(addr.Add(m.method.Body))
+	pool := r.Ptr(body.Add(m.method.Constants))
+	access := m.method.AccessFlags.Int(r, addr.Add(m.method.Access))
+	method := &Method{
+		Addr:         addr,
+		Name:         m.PoolSymbol(r, pool, int(r.U16(body.Add(m.method.Name)))),
+		Descriptor:   m.PoolSymbol(r, pool, int(r.U16(body.Add(m.method.Descriptor)))),
+		Static:       access&accStatic != 0,
+		Synchronized: access&accSynchronized != 0,
+		Native:       access&accNative != 0,
+		Code:         mem.Span(body.Add(m.method.BodyHeader), mem.Offset(r.U16(body.Add(m.method.CodeSize)))),
+		Pool:         pool,
+		body:         mem.Span(body, mem.Offset(r.U32(body.Add(m.method.BodyWords)))*m.memory.WordSize),
+		flags:        m.method.BodyFlags.Int(r, body),
+	}
+	holder := r.Ptr(pool.Add(m.pool.Holder))
+	if !strings.HasPrefix(method.Descriptor, "(") || method.Code.End > method.body.End || method.body.Size() > maxBodySize {
+		r.Fail(errors.New("it is not a method"))
+	}
+	if method.flags&m.method.HasLines != 0 {
+		method.lines = decodeLines(m.Stream(r.Bytes(method.Code.End, int(method.body.End.Sub(method.Code.End)))))
+	}
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
+	var err error
+	method.Class, err = m.Class(holder)
+	return method, err
+}
+
+// decodeLines reads a line table: steps in bytecode index and line, packed in one byte if they
+// are small. It returns nothing if the table is damaged.
+func decodeLines(s Stream) []lineEntry {
+	const end, longForm = 0x00, 0xff
+	var lines []lineEntry
+	var entry lineEntry
+	for {
+		switch packed := int(s.U8()); packed {
+		case end:
+			if s.Err() != nil {
+				return nil
+			}
+			return lines
+		case longForm:
+			entry.bci += int(s.Int())
+			entry.line += int(s.Int())
+		default:
+			entry.bci += packed >> 3
+			entry.line += packed & 7
+		}
+		lines = append(lines, entry)
+	}
+}
+
+// Line returns the source line of a bytecode index, or zero if the class has no line numbers.
+func (m *Method) Line(bci int) int {
+	// The table is in the class file's order, which need not be sorted.
+	var best lineEntry
+	for _, entry := range m.lines {
+		if entry.bci == bci {
+			return entry.line
+		}
+		if entry.bci < bci && entry.bci >= best.bci {
+			best = entry
+		}
+	}
+	return best.line
+}

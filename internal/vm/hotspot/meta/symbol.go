@@ -1,0 +1,71 @@
+package meta
+
+import (
+	"fmt"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"corewalk/internal/mem"
+)
+
+type symbolLayout struct {
+	Length mem.Offset `vm:"Symbol::_length"`
+	Body   mem.Offset `vm:"Symbol::_body"`
+}
+
+type poolLayout struct {
+	Size   mem.Offset `vm:"sizeof ConstantPool"`
+	Length mem.Offset `vm:"ConstantPool::_length"`
+	Tags   mem.Offset `vm:"ConstantPool::_tags"`
+	Holder mem.Offset `vm:"ConstantPool::_pool_holder"`
+}
+
+// tagUTF8 is the class file's tag of a constant that holds text.
+const tagUTF8 = 1
+
+// Symbol reads the text of a Symbol.
+func (m *Metadata) Symbol(r *mem.Reader, symbol mem.Addr) string {
+	if text, ok := m.symbols[symbol]; ok {
+		return text
+	}
+	length := int(r.U16(symbol.Add(m.symbol.Length)))
+	text := decodeModifiedUTF8(r.Bytes(symbol.Add(m.symbol.Body), length))
+	if r.Err() == nil {
+		m.symbols[symbol] = text
+	}
+	return text
+}
+
+// PoolSymbol reads the text at an index of a constant pool. Its checks are what tells
+// real metadata from a stale or garbage pointer.
+func (m *Metadata) PoolSymbol(r *mem.Reader, pool mem.Addr, index int) string {
+	tags := r.Ptr(pool.Add(m.pool.Tags))
+	if index >= int(r.I32(pool.Add(m.pool.Length))) || r.U8(tags.Add(m.array.Bytes+mem.Offset(index))) != tagUTF8 {
+		r.Fail(fmt.Errorf("entry %d of the constant pool at %v is not text", index, pool))
+	}
+	// Up to JDK 9 the lowest bit of an entry is a tag.
+	return m.Symbol(r, r.Ptr(pool.Add(m.pool.Size+mem.Offset(index)*m.memory.WordSize))&^1)
+}
+
+// decodeModifiedUTF8 reads the class file's encoding (JVMS 4.4.7). It differs from UTF-8 in writing
+// a zero as two bytes, and a supplementary character as two surrogates.
+func decodeModifiedUTF8(data []byte) string {
+	if utf8.Valid(data) {
+		return string(data)
+	}
+	units := make([]uint16, 0, len(data))
+	for len(data) > 0 {
+		unit, size := uint16(data[0]), 1
+		switch {
+		case unit < 0x80:
+		case unit>>5 == 0b110 && len(data) >= 2:
+			unit, size = unit&0x1f<<6|uint16(data[1]&0x3f), 2
+		case unit>>4 == 0b1110 && len(data) >= 3:
+			unit, size = unit<<12|uint16(data[1]&0x3f)<<6|uint16(data[2]&0x3f), 3
+		default:
+			unit = utf8.RuneError
+		}
+		units, data = append(units, unit), data[size:]
+	}
+	return string(utf16.Decode(units))
+}

@@ -1,0 +1,54 @@
+package hotspot
+
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type perfLayout struct {
+	Prologue   mem.Addr   `vm:"PerfMemory::_start"`
+	FirstEntry mem.Offset `vm:"PerfDataPrologue::entry_offset"`
+	Entries    mem.Offset `vm:"PerfDataPrologue::num_entries"`
+	Length     mem.Offset `vm:"PerfDataEntry::entry_length"`
+	Name       mem.Offset `vm:"PerfDataEntry::name_offset"`
+	Data       mem.Offset `vm:"PerfDataEntry::data_offset"`
+}
+
+const (
+	maxCounters    = 10_000
+	maxCounterName = 256
+)
+
+// perfCounters gives the address of each counter that jstat reads. There are none under
+// -XX:-UsePerfData, or when a core left out the file that holds them.
+type perfCounters struct {
+	memory *mem.Memory
+	values map[string]mem.Addr
+}
+
+func readPerfCounters(tables *vmstructs.Tables) perfCounters {
+	counters := perfCounters{memory: tables.Memory, values: map[string]mem.Addr{}}
+	var l perfLayout
+	if vmstructs.Bind(tables, &l) != nil {
+		return counters
+	}
+	r := tables.Memory.Reader()
+	relative := func(base mem.Addr, field mem.Offset) mem.Addr { return base.Add(mem.Offset(r.I32(base.Add(field)))) }
+	prologue := r.Ptr(l.Prologue)
+	entry := relative(prologue, l.FirstEntry)
+	for range min(r.I32(prologue.Add(l.Entries)), maxCounters) {
+		if name, value := r.CString(relative(entry, l.Name), maxCounterName), relative(entry, l.Data); r.Err() == nil {
+			counters.values[name] = value
+		}
+		entry = relative(entry, l.Length)
+	}
+	return counters
+}
+
+// number returns a counter's value, and whether it could be read.
+func (c perfCounters) number(name string) (int64, bool) {
+	r := c.memory.Reader()
+	addr, found := c.values[name]
+	value := r.I64(addr)
+	return value, found && r.Err() == nil
+}

@@ -1,0 +1,144 @@
+package hotspot
+
+import (
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type argumentLayout struct {
+	Command      mem.Addr `vm:"Arguments::_java_command"`
+	Options      mem.Addr `vm:"Arguments::_jvm_args_array"`
+	OptionsCount mem.Addr `vm:"Arguments::_num_jvm_args"`
+}
+
+const (
+	maxOptions      = 10_000
+	maxOptionLength = 4096
+)
+
+func (s *snapshot) Program() report.Program {
+	counters := readPerfCounters(s.tables)
+	program := report.Program{Collector: collectorName(s.tables.Flags)}
+	program.UptimeSeconds, program.UptimeFromFileTime = s.uptime(counters)
+	var l argumentLayout
+	if vmstructs.Bind(s.tables, &l) == nil {
+		program.Main, program.Flags = s.mainProgram(l, counters), s.tuningFlags(l)
+	}
+	return program
+}
+
+// mainProgram returns the main class, jar or source file, without the arguments that follow it.
+func (s *snapshot) mainProgram(l argumentLayout, counters perfCounters) string {
+	addr, _ := s.memory.Ptr(l.Command)
+	search := s.memory.Search().Reader()
+	command := s.peekText(addr)
+	main, rest, _ := strings.Cut(command, " ")
+	if strings.HasSuffix(main, "SourceLauncher") || strings.HasSuffix(main, "com.sun.tools.javac.launcher.Main") {
+		source, _, _ := strings.Cut(rest, " ")
+		s.keepText(addr, main+" "+source)
+		return source
+	}
+	// The launcher joins the words with spaces, so only the class path tells where a jar's path ends.
+	if classPath, ok := counters.values["java.property.java.class.path"]; ok {
+		if jar := search.CString(classPath, maxOptionLength); jar != "" && strings.HasPrefix(command+" ", jar+" ") {
+			main = s.memory.Reader().CString(classPath, maxOptionLength)
+		}
+	}
+	s.keepText(addr, main)
+	return main
+}
+
+// tuningFlags returns the VM's options, less all that can hold a password.
+func (s *snapshot) tuningFlags(l argumentLayout) []string {
+	r := s.memory.Reader()
+	options := r.Ptr(l.Options)
+	var flags []string
+	for i := range mem.Offset(min(r.I32(l.OptionsCount), maxOptions)) {
+		addr := r.Ptr(options.Add(i * s.memory.WordSize))
+		if public, cut := publicPart(s.peekText(addr)); public != "" {
+			s.keepText(addr, public)
+			if cut {
+				public += "…"
+			} else {
+				r.CString(addr, maxOptionLength)
+			}
+			flags = append(flags, public)
+		}
+	}
+	return flags
+}
+
+var (
+	// plainOption has no value, or a number, a size or a percentage.
+	plainOption = regexp.MustCompile(`^(-XX:[+-]\w+|-XX:\w+=-?[\d.]+[kKmMgGtT]?|-X(m[snx]|ss)\d+[kKmMgGtT]?|-X[a-z]+|-X(share|verify|check):[a-z]+)$`)
+	// textOption has free text, such as a command for -XX:OnError.
+	textOption = regexp.MustCompile(`^(-XX:\w+[=:]|-X[a-z/]+:)`)
+)
+
+// publicPart returns as much of an option as is safe to show, and whether that is less than all.
+func publicPart(option string) (public string, cut bool) {
+	if plainOption.MatchString(option) {
+		return option, false
+	}
+	return textOption.FindString(option), true
+}
+
+// peekText reads text that may hold a secret, without it going into a pack. In a pack the text
+// ends where keepText left it.
+func (s *snapshot) peekText(addr mem.Addr) string {
+	var text []byte
+	r := s.memory.Search().Reader()
+	for len(text) < maxOptionLength {
+		b := r.U8(addr.Add(mem.Offset(len(text))))
+		if b == 0 {
+			break
+		}
+		text = append(text, b)
+	}
+	return string(text)
+}
+
+func (s *snapshot) keepText(addr mem.Addr, prefix string) {
+	s.memory.Keep(mem.Span(addr, mem.Offset(len(prefix))))
+}
+
+// uptime returns the seconds that the VM had run, and whether only the core file's date tells that.
+func (s *snapshot) uptime(counters perfCounters) (seconds float64, fromFileTime bool) {
+	started := s.process.Started
+	if millis, ok := counters.number("sun.rt.createVmBeginTime"); ok && millis != 0 {
+		started = time.UnixMilli(millis)
+	}
+	live := s.process.Kind == report.TargetProcess
+	// Up to JDK 24 a task counts the ticks, every 50 ms unless the VM hangs.
+	ticks, _ := counters.number("sun.os.hrt.ticks")
+	frequency, _ := counters.number("sun.os.hrt.frequency")
+	if !live && ticks > 0 && frequency > 0 {
+		return math.Round(float64(ticks)/float64(frequency)*1000) / 1000, false
+	}
+	if started.IsZero() || s.process.Time.Before(started) {
+		return 0, false
+	}
+	return s.process.Time.Sub(started).Round(time.Millisecond).Seconds(), !live
+}
+
+func collectorName(flags vmstructs.Flags) string {
+	for _, collector := range []struct{ flag, name string }{
+		{"UseG1GC", "G1"},
+		{"UseZGC", "ZGC"},
+		{"UseShenandoahGC", "Shenandoah"},
+		{"UseConcMarkSweepGC", "CMS"},
+		{"UseParallelGC", "Parallel"},
+		{"UseEpsilonGC", "Epsilon"},
+	} {
+		if flags.On(collector.flag) {
+			return collector.name
+		}
+	}
+	return "Serial" // JDK 8 sets no flag when it falls back to it
+}

@@ -1,0 +1,82 @@
+// Package hotspot reads a HotSpot JVM, from JDK 8 on. Its subpackages read the VM's structures;
+// this one answers corewalk's questions with them.
+package hotspot
+
+import (
+	"errors"
+	"fmt"
+
+	"corewalk/internal/process"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/stack"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+const libraryName = "libjvm.so"
+
+// jvm holds what does not change once a JVM has started.
+type jvm struct {
+	process *process.Process
+	libjvm  *process.Module
+	tables  *vmstructs.Tables
+
+	metaLayout  *meta.Layout
+	codeLayout  *code.Layout
+	stackLayout *stack.Layout
+	thread      threadLayout
+	format      oop.Format
+	// formatErr costs the objects, and so the threads' names, but not the stacks.
+	formatErr error
+}
+
+// Open is the vm.Opener for HotSpot.
+func Open(p *process.Process) (vm.Runtime, error) {
+	libjvm, err := findLibrary(p)
+	if err != nil {
+		return nil, err
+	}
+	j := &jvm{process: p, libjvm: libjvm}
+	if j.tables, err = vmstructs.Read(p.Memory, libjvm.Export); err != nil {
+		return nil, err
+	}
+	if j.metaLayout, err = meta.NewLayout(j.tables); err != nil {
+		return nil, err
+	}
+	if j.codeLayout, err = code.NewLayout(j.tables); err != nil {
+		return nil, err
+	}
+	if j.stackLayout, err = stack.NewLayout(j.tables, p.CPU); err != nil {
+		return nil, err
+	}
+	j.format, j.formatErr = oop.ReadFormat(j.tables)
+	return j, vmstructs.Bind(j.tables, &j.thread)
+}
+
+// findLibrary returns the module that holds the VM: libjvm.so, or a program that links it statically.
+func findLibrary(p *process.Process) (*process.Module, error) {
+	for _, module := range p.Modules {
+		if module.Name != libraryName && module != p.Executable {
+			continue
+		}
+		if _, ok := module.Export(vmstructs.RootSymbol); ok {
+			return module, nil
+		}
+		if module.Name != libraryName {
+			continue
+		}
+		if err := module.Missing(); err != nil {
+			return nil, fmt.Errorf("the JVM describes itself in %s: %w", module.Path, err)
+		}
+		return nil, errors.New(module.Path + " does not export HotSpot's tables: it is damaged, or another JVM")
+	}
+	return nil, vm.ErrAbsent
+}
+
+func (j *jvm) Info() report.Runtime {
+	version := j.tables.Version
+	return report.Runtime{Name: "hotspot", Version: version.Java, Product: version.Product, Build: version.Build}
+}

@@ -1,0 +1,76 @@
+package stack
+
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/oop"
+)
+
+// Stub is a frame of generated code that is no Java method's.
+type Stub struct {
+	Name string
+	// Blob is nil in the interpreter.
+	Blob *code.Blob
+}
+
+// Describe implements unwind.Code.
+func (s *Stub) Describe(calls []report.Frame) []report.Frame {
+	return append(calls, report.Frame{Kind: report.FrameStub, Function: s.Name})
+}
+
+// Entry is the frame in which the VM, perhaps for JNI code, called a Java method.
+type Entry struct {
+	// CallWrapper is the address of the JavaCallWrapper.
+	CallWrapper mem.Addr
+}
+
+// Describe implements unwind.Code.
+func (*Entry) Describe(calls []report.Frame) []report.Frame {
+	return append(calls, report.Frame{Kind: report.FrameStub, Function: "call_stub"})
+}
+
+func describeCall(kind report.FrameKind, method *meta.Method, bci int, module string) report.Frame {
+	call := report.Frame{
+		Kind: kind, Module: module, Class: method.Class.Name, Function: method.Name,
+		File: method.Class.SourceFile, NativeMethod: method.Native,
+	}
+	if !method.Native && bci != noBCI {
+		bci = max(bci, 0) // a synchronized method takes its lock before its first bytecode
+		call.Offset, call.Line = &bci, method.Line(bci)
+	}
+	return call
+}
+
+const maxModuleName = 1024
+
+// moduleOf returns a class's module as jstack prints it, such as "java.base@21.0.10". It is empty
+// for an unnamed module, before JDK 9, and when the heap can't be read: the frame stands without it.
+func (f *Frames) moduleOf(class *meta.Class) string {
+	name, ok := f.modules[class]
+	if ok {
+		return name
+	}
+	r := f.memory.Reader()
+	if mirror := f.objects.Instance(r, f.objects.Mirror(r, class)); mirror.Has("module") {
+		name = moduleName(mirror.Ref("module"))
+	}
+	if r.Err() != nil {
+		name = ""
+	}
+	f.modules[class] = name
+	return name
+}
+
+func moduleName(module oop.Instance) string {
+	if module.Ref("name").Addr == 0 {
+		return ""
+	}
+	name, _ := module.Ref("name").Text(maxModuleName)
+	if version := module.Ref("descriptor").Ref("version"); version.Addr != 0 {
+		text, _ := version.Ref("version").Text(maxModuleName)
+		return name + "@" + text
+	}
+	return name
+}

@@ -1,0 +1,121 @@
+// Package stack leads a stack walk through the code that HotSpot generates: interpreted and
+// compiled frames, entry frames, stubs and adapters.
+package stack
+
+import (
+	"fmt"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type anchorLayout struct {
+	InThread  mem.Offset      `vm:"JavaThread::_anchor"`
+	InWrapper mem.Offset      `vm:"JavaCallWrapper::_anchor"`
+	SP        mem.Offset      `vm:"JavaFrameAnchor::_last_Java_sp"`
+	PC        mem.Offset      `vm:"JavaFrameAnchor::_last_Java_pc"`
+	FP        vmstructs.Field `vm:"JavaFrameAnchor::_last_Java_fp,optional"`
+
+	CallStubReturn mem.Addr `vm:"StubRoutines::_call_stub_return_address"`
+}
+
+// Layout holds what is fixed about frames in one VM.
+type Layout struct {
+	tables *vmstructs.Tables
+	cpu    *arch.CPU
+	memory *mem.Memory
+	anchor anchorLayout
+	deopt  deoptLayout
+	// callStubReturn is where Java code returns to when the VM called it.
+	callStubReturn mem.Addr
+	newConvention  func(*Frames) convention
+}
+
+// NewLayout resolves the layouts.
+func NewLayout(tables *vmstructs.Tables, cpu *arch.CPU) (*Layout, error) {
+	l := &Layout{tables: tables, cpu: cpu, memory: tables.Memory}
+	switch cpu.Name {
+	case "amd64":
+		l.newConvention = newX86
+	default:
+		return nil, fmt.Errorf("HotSpot's frames on %s are not supported", cpu.Name)
+	}
+	if err := vmstructs.Bind(tables, &l.anchor); err != nil {
+		return nil, err
+	}
+	if err := vmstructs.Bind(tables, &l.deopt); err != nil {
+		return nil, err
+	}
+	var err error
+	l.callStubReturn, err = l.memory.Ptr(l.anchor.CallStubReturn)
+	return l, err
+}
+
+// convention is how frames are laid out on one CPU. In the registers of a Java frame, the sp is
+// the unextended one: where it stood before a callee made room for its locals.
+type convention interface {
+	// interpreted reads a frame whose pc is in the interpreter.
+	interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error)
+	// callerOfSized returns the caller of a whole frame of that size.
+	callerOfSized(regs *arch.Regs, size mem.Offset) (arch.Regs, error)
+	// callerOfUnsettled returns the caller of a frame that may be stopped anywhere in a blob.
+	callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool)
+	// entry reads the frame in which the VM called Java code.
+	entry(regs *arch.Regs) (callWrapper mem.Addr, caller arch.Regs, err error)
+	// anchorPC returns the pc of a frame whose anchor has only its sp.
+	anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr
+	// returnedConstant returns the address that a C++ function gives back, if it does nothing else.
+	returnedConstant(function mem.Addr) (mem.Addr, bool)
+}
+
+// interpretedFrame is what a convention reads from the interpreter's frame.
+type interpretedFrame struct {
+	method mem.Addr
+	// built says that all the frame's slots are there. After removed, only the caller is known.
+	built, removed bool
+	// liveBCP is the register that holds the bytecode pointer while the interpreter itself runs,
+	// and something else around calls. savedBCP is its copy in the frame.
+	liveBCP, savedBCP mem.Addr
+	caller            arch.Regs
+}
+
+// Frames reads the frames of one instant. Threads share its caches, so it is not safe for concurrent use.
+type Frames struct {
+	*Layout
+	convention convention
+	code       *code.Cache
+	meta       *meta.Metadata
+	objects    *oop.Objects
+
+	compiled    map[mem.Addr]*Compiled // by the pc of a site
+	interpreted map[bytecodePosition]*Interpreted
+	javaReturns map[mem.Addr]bool
+	modules     map[*meta.Class]string
+}
+
+// Open returns a Frames with empty caches.
+func (l *Layout) Open(cache *code.Cache, objects *oop.Objects) *Frames {
+	f := &Frames{
+		Layout: l, code: cache, meta: objects.Meta, objects: objects,
+		compiled:    map[mem.Addr]*Compiled{},
+		interpreted: map[bytecodePosition]*Interpreted{},
+		javaReturns: map[mem.Addr]bool{},
+		modules:     map[*meta.Class]string{},
+	}
+	f.convention = l.newConvention(f)
+	return f
+}
+
+// ReturnedConstant returns the address that a C++ function gives back, if it does nothing else.
+func (f *Frames) ReturnedConstant(function mem.Addr) (mem.Addr, bool) {
+	return f.convention.returnedConstant(function)
+}
+
+func (f *Frames) sp(regs *arch.Regs) mem.Addr {
+	sp, _ := regs.Get(f.cpu.SP)
+	return sp
+}

@@ -1,0 +1,142 @@
+package stack
+
+import (
+	"fmt"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm/hotspot/code"
+)
+
+// Guide is the unwind.Guide for one walk of one thread.
+type Guide struct {
+	*Frames
+	// thread is the JavaThread, or zero for a thread that the VM doesn't know.
+	thread mem.Addr
+	// anchor is the VM's record of the Java frame that called the native frames being walked.
+	// It is nil once the walk has reached that frame.
+	anchor *arch.Regs
+	// unpacking lists the interpreted frames still ahead that deoptimization has yet to fill in.
+	unpacking []bytecodePosition
+}
+
+// Guide returns a guide for the JavaThread at an address, which may be zero.
+func (f *Frames) Guide(thread mem.Addr) *Guide {
+	g := &Guide{Frames: f, thread: thread}
+	if thread != 0 {
+		g.anchor = f.readAnchor(thread.Add(f.anchor.InThread))
+	}
+	return g
+}
+
+// Step implements unwind.Guide.
+func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
+	frame := &stack[len(stack)-1]
+	if !g.code.Contains(frame.Regs.PC) {
+		return unwind.Frame{}, unwind.ErrNotClaimed
+	}
+	caller := unwind.Frame{FoundBy: report.FoundByRuntime}
+	var err error
+	if codelet := g.code.Interpreter.CodeletAt(frame.Regs.PC); codelet != nil {
+		caller.Regs, err = g.stepInterpreted(frame, codelet)
+		return caller, err
+	}
+	blob, err := g.code.BlobAt(frame.LookupPC())
+	if err != nil {
+		frame.Code = &Stub{Name: "unknown generated code"}
+		return caller, err
+	}
+	switch anchored := g.settleOnAnchor(frame, blob); {
+	case frame.Regs.PC == g.callStubReturn && !frame.Interrupted:
+		caller.Regs, err = g.stepEntry(frame)
+	case blob.Compiled != nil && blob.FrameSize != 0:
+		return g.stepCompiled(frame, blob, anchored)
+	default:
+		return g.stepStub(frame, blob, anchored)
+	}
+	return caller, err
+}
+
+// Amend implements unwind.Guide. HotSpot neither fakes native frames nor hides its own among them.
+func (g *Guide) Amend([]unwind.Frame, *unwind.Frame) []unwind.Frame { return nil }
+
+// Restart implements unwind.Guide: when native frames can't be walked, the Java frames still can.
+func (g *Guide) Restart([]unwind.Frame) (next unwind.Frame, whole, ok bool) {
+	if g.anchor == nil {
+		return unwind.Frame{}, false, false
+	}
+	return unwind.Frame{Regs: *g.anchor, FoundBy: report.FoundByAnchor}, false, true
+}
+
+// readAnchor returns the registers that a JavaFrameAnchor records, or nil if it records none.
+func (f *Frames) readAnchor(addr mem.Addr) *arch.Regs {
+	r := f.memory.Reader()
+	sp := r.Ptr(addr.Add(f.anchor.SP))
+	if sp == 0 {
+		return nil
+	}
+	regs := &arch.Regs{PC: r.Ptr(addr.Add(f.anchor.PC))}
+	if regs.PC == 0 {
+		regs.PC = f.convention.anchorPC(r, sp)
+	}
+	regs.Set(f.cpu.SP, sp)
+	if f.anchor.FP.Present {
+		if fp := f.anchor.FP.Ptr(r, addr); fp != 0 {
+			regs.Set(f.cpu.FP, fp)
+		}
+	}
+	if r.Err() != nil || !f.code.Contains(regs.PC) {
+		return nil
+	}
+	return regs
+}
+
+// settleOnAnchor reports whether the anchor describes this frame, and if so takes the sp from it:
+// a stub may have aligned the stack, or pushed arguments, before it called the VM.
+func (g *Guide) settleOnAnchor(frame *unwind.Frame, blob *code.Blob) bool {
+	if g.anchor == nil || !blob.Code.Contains(g.anchor.PC) || g.sp(g.anchor) < g.sp(&frame.Regs) {
+		return false
+	}
+	frame.Regs.Set(g.cpu.SP, g.sp(g.anchor))
+	g.anchor = nil
+	return true
+}
+
+func (g *Guide) stepEntry(frame *unwind.Frame) (arch.Regs, error) {
+	wrapper, caller, err := g.convention.entry(&frame.Regs)
+	frame.Code = &Entry{CallWrapper: wrapper}
+	if err != nil {
+		return caller, fmt.Errorf("the entry frame: %w", err)
+	}
+	g.anchor = g.readAnchor(wrapper.Add(g.Layout.anchor.InWrapper))
+	return caller, nil
+}
+
+func (g *Guide) stepStub(frame *unwind.Frame, blob *code.Blob, anchored bool) (unwind.Frame, error) {
+	stub := &Stub{Name: blob.Name, Blob: blob}
+	if blob.Compiled != nil { // a method handle's linker, which has no frame
+		stub.Name = blob.Compiled.Method.String()
+	}
+	frame.Code = stub
+	if !anchored || blob.FrameSize == 0 {
+		return g.stepUnsettled(frame, blob)
+	}
+	caller, err := g.convention.callerOfSized(&frame.Regs, blob.FrameSize)
+	if err == nil && !g.code.Contains(caller.PC) {
+		err = fmt.Errorf("%s does not return to Java code, but to %v", blob.Name, caller.PC)
+	}
+	if rebuildsFrames(blob) && g.code.Interpreter.Contains(caller.PC) {
+		g.unpacking = g.framesBeingUnpacked(g.thread)
+	}
+	return unwind.Frame{Regs: caller, FoundBy: report.FoundByRuntime}, err
+}
+
+func (g *Guide) stepUnsettled(frame *unwind.Frame, blob *code.Blob) (unwind.Frame, error) {
+	caller, ok := g.convention.callerOfUnsettled(&frame.Regs, blob)
+	if !ok {
+		return unwind.Frame{}, fmt.Errorf("the thread is at a point in %s (%v) where its caller can't be found", blob.Name, frame.Regs.PC)
+	}
+	return unwind.Frame{Regs: caller, FoundBy: report.FoundByInstructions}, nil
+}

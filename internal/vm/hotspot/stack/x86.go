@@ -1,0 +1,265 @@
+package stack
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/code"
+)
+
+// Slots of x86-64 frames, in bytes from the frame pointer.
+const (
+	x86Word         mem.Offset = 8
+	x86ReturnSlot              = 1 * x86Word
+	x86CallerSPSlot            = -1 * x86Word // of an interpreted frame, as are the next two
+	x86MethodSlot              = -3 * x86Word
+	x86BCPSlot                 = -8 * x86Word
+	x86WrapperSlot             = -6 * x86Word // of an entry frame, which saves registers below it
+)
+
+// The interpreter's registers. One holds the caller's sp during a call, and the bytecode pointer otherwise.
+const (
+	x86MethodReg   = arch.RBX
+	x86CallerSPReg = arch.R13
+	x86BCPReg      = arch.R13
+)
+
+type x86 struct {
+	*Frames
+	bcpSlot mem.Offset
+	// traces holds, by pc, the interpreter's state where its frame is not whole, and nil elsewhere.
+	traces map[mem.Addr]*trace
+}
+
+func newX86(frames *Frames) convention {
+	x := &x86{Frames: frames, bcpSlot: x86BCPSlot, traces: map[mem.Addr]*trace{}}
+	if frames.tables.Version.Feature == 8 { // later frames also hold the class's mirror
+		x.bcpSlot += x86Word
+	}
+	return x
+}
+
+func x86Regs(pc, sp, fp mem.Addr) arch.Regs {
+	regs := arch.Regs{PC: pc}
+	regs.Set(arch.RSP, sp)
+	regs.Set(arch.RBP, fp)
+	return regs
+}
+
+var errNoFramePointer = errors.New("its frame pointer is not known")
+
+func (x *x86) anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr { return r.Ptr(sp.Add(-x86Word)) }
+
+func (x *x86) callerOfSized(regs *arch.Regs, size mem.Offset) (arch.Regs, error) {
+	r, sp := x.memory.Reader(), x.sp(regs).Add(size)
+	return x86Regs(r.Ptr(sp.Add(-x86Word)), sp, r.Ptr(sp.Add(-2*x86Word))), r.Err()
+}
+
+func (x *x86) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
+	fp, ok := regs.Get(arch.RBP)
+	if !ok {
+		return 0, arch.Regs{}, errNoFramePointer
+	}
+	r := x.memory.Reader()
+	caller := x86Regs(r.Ptr(fp.Add(x86ReturnSlot)), fp.Add(2*x86Word), r.Ptr(fp))
+	for i, reg := range []arch.Reg{arch.RBX, arch.R12, arch.R13, arch.R14, arch.R15} {
+		caller.Set(reg, r.Ptr(fp.Add(x86WrapperSlot-mem.Offset(i+1)*x86Word)))
+	}
+	return r.Ptr(fp.Add(x86WrapperSlot)), caller, r.Err()
+}
+
+func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
+	if state := x.interpreterTrace(regs.PC, codelet); state != nil {
+		return x.interpretedWithoutFrame(regs, state)
+	}
+	fp, ok := regs.Get(arch.RBP)
+	if !ok {
+		return interpretedFrame{}, errNoFramePointer
+	}
+	r := x.memory.Reader()
+	// A method entry pushes the slots one by one, from registers that keep the values meanwhile.
+	pushed := func(slot mem.Offset) bool { return !codelet.IsMethodEntry() || x.sp(regs) <= fp.Add(slot) }
+	slotOr := func(slot mem.Offset, reg arch.Reg) mem.Addr {
+		if pushed(slot) {
+			return r.Ptr(fp.Add(slot))
+		}
+		value, _ := regs.Get(reg)
+		return value
+	}
+	frame := interpretedFrame{
+		method:   slotOr(x86MethodSlot, x86MethodReg),
+		built:    pushed(x.bcpSlot - x86Word),
+		savedBCP: slotOr(x.bcpSlot, x86BCPReg),
+		caller:   x86Regs(r.Ptr(fp.Add(x86ReturnSlot)), slotOr(x86CallerSPSlot, x86CallerSPReg), r.Ptr(fp)),
+	}
+	frame.liveBCP, _ = regs.Get(x86BCPReg)
+	return frame, r.Err()
+}
+
+func (x *x86) interpretedWithoutFrame(regs *arch.Regs, state *trace) (interpretedFrame, error) {
+	caller, ok := x.tracedCaller(regs, state)
+	if !ok {
+		return interpretedFrame{}, errors.New("it is half built or half removed, and its caller can't be found")
+	}
+	frame := interpretedFrame{caller: caller, removed: true}
+	if method, _ := regs.Get(x86MethodReg); state.get(x86MethodReg) == (symbol{origin: calleeMethod}) {
+		frame.method, frame.removed = method, false
+	}
+	return frame, nil
+}
+
+// interpreterTrace follows the two stretches in which rbp is the caller's: from a method's entry
+// up to "mov rbp, rsp", and from the "leave" of a return, an unwind or an on-stack replacement on.
+func (x *x86) interpreterTrace(pc mem.Addr, codelet *code.Codelet) *trace {
+	state, ok := x.traces[pc]
+	if ok || codelet.IsReturnEntry() {
+		return state
+	}
+	frameless := codelet.IsMethodEntry()
+	state, _ = x.traceTo(codelet.Start, pc, traceRules{
+		entered: func() *trace {
+			if !frameless {
+				return nil
+			}
+			t := x86Entered(x86CallerSPReg)
+			t.set(x86MethodReg, symbol{origin: calleeMethod})
+			return t
+		},
+		after: func(t *trace, at mem.Addr, in *arch.Instruction) *trace {
+			if movesRegister(in, arch.RBP, arch.RSP) {
+				frameless = false
+				return nil
+			}
+			if movesRegister(in, arch.RSP, arch.RBP) {
+				return x.afterLeave(at.Add(in.Len))
+			}
+			return t
+		},
+	})
+	x.traces[pc] = state
+	return state
+}
+
+// afterLeave returns the state at pc, just after a "leave". The caller's sp is then in the
+// register that is about to be moved to rsp.
+func (x *x86) afterLeave(pc mem.Addr) *trace {
+	const furthestMove = 4
+	for range furthestMove {
+		in, err := x.cpu.InstructionAt(x.memory, pc)
+		if err != nil {
+			break
+		}
+		if effects := in.Effects(); len(effects) == 1 && effects[0].Base != arch.RSP && movesRegister(&in, arch.RSP, effects[0].Base) {
+			return x86Entered(effects[0].Base)
+		}
+		pc = pc.Add(in.Len)
+	}
+	return nil
+}
+
+func movesRegister(in *arch.Instruction, to, from arch.Reg) bool {
+	effects := in.Effects()
+	return len(effects) > 0 && effects[0].Op == arch.OpMove && effects[0].Reg == to && effects[0].Base == from &&
+		(effects[0].Offset == 0 || len(effects) > 1) // the move of a "leave" comes with its pop
+}
+
+// x86Entered returns the state in which the return address is on top of the stack. The caller's
+// sp is in a register or, if that is rsp itself, just above the return address.
+func x86Entered(callerSPIn arch.Reg) *trace {
+	t := &trace{}
+	if callerSPIn == arch.RSP {
+		t.set(arch.RSP, symbol{callerSP, -x86Word})
+	} else {
+		t.set(arch.RSP, t.newOrigin())
+		t.set(callerSPIn, symbol{origin: callerSP})
+	}
+	t.set(arch.RBP, symbol{origin: callerFP})
+	t.store(t.get(arch.RSP), symbol{origin: callerPC})
+	return t
+}
+
+func (x *x86) tracedCaller(regs *arch.Regs, state *trace) (arch.Regs, bool) {
+	pc, havePC := state.value(callerPC, regs, x.memory)
+	sp, haveSP := state.value(callerSP, regs, x.memory)
+	fp, haveFP := state.value(callerFP, regs, x.memory)
+	if !haveSP && (x.code.Interpreter.Contains(pc) || pc == x.callStubReturn) {
+		// An adapter drops the sp of these callers, since they find it again from their fp.
+		sp, haveSP = x.sp(regs).Add(x86Word), true
+	}
+	return x86Regs(pc, sp, fp), havePC && haveSP && haveFP
+}
+
+func (x *x86) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+	switch name := blob.Name; {
+	case blob.Compiled != nil && blob.FrameSize != 0 && !blob.Compiled.CallStubs.Contains(regs.PC):
+		return x.callerOfCompiled(regs, blob)
+	case blob.Compiled != nil || name == "vtable chunks" || name == "InlineCacheBuffer":
+		return x.callerByTrace(regs, regs.PC)
+	case strings.HasSuffix(name, "adapters"):
+		return x.callerByTrace(regs, blob.Code.Start)
+	case rebuildsFrames(blob) || name == "ExceptionBlob":
+		return arch.Regs{}, false // they are not called, and rewrite the stack as they go
+	}
+	follower := arch.Follower{CPU: x.cpu, Memory: x.memory, Within: blob.Code.Contains}
+	follower.Accept = func(caller *arch.Regs) bool { return x.isReturn(caller.PC) }
+	if caller, ok := follower.ToReturn(regs); ok || blob.Name == "SafepointBlob" {
+		return caller, ok
+	}
+	if strings.HasPrefix(blob.Name, "StubRoutines") { // many stubs share the blob, so their starts are not known
+		return x.callerByTrace(regs, regs.PC)
+	}
+	return x.callerByTrace(regs, blob.Code.Start)
+}
+
+// callerByTrace finds the caller of code that was entered at start as if by a call.
+func (x *x86) callerByTrace(regs *arch.Regs, start mem.Addr) (arch.Regs, bool) {
+	state, ok := x.traceTo(start, regs.PC, traceRules{entered: func() *trace { return x86Entered(arch.RSP) }})
+	if !ok {
+		return arch.Regs{}, false
+	}
+	caller, ok := x.tracedCaller(regs, state)
+	return caller, ok && x.isJavaReturn(caller.PC)
+}
+
+// callerOfCompiled follows a compiled method to the next point at which its frame's size is certain.
+// That covers prologues, epilogues, and pushes in the body, whichever compiler wrote them.
+func (x *x86) callerOfCompiled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+	n := blob.Compiled
+	inHandler := !n.Method.Native && regs.PC >= n.CallStubs.End
+	follower := arch.Follower{CPU: x.cpu, Memory: x.memory, Within: blob.Code.Contains}
+	follower.Accept = func(caller *arch.Regs) bool { return x.isJavaReturn(caller.PC) }
+	caller, ok := follower.ToLandmark(regs, func(pc mem.Addr, in *arch.Instruction) (mem.Offset, bool) {
+		switch in.Flow {
+		case arch.FlowCall:
+			_, atSite := x.code.SiteAt(blob, pc.Add(in.Len))
+			return blob.FrameSize, atSite
+		case arch.FlowJump: // out of the method it leaves no frame behind
+			return 0, in.Target != 0 && !blob.Code.Contains(in.Target) && !inHandler
+		default:
+			return 0, in.Flow == arch.FlowReturn
+		}
+	})
+	if ok {
+		fp, _ := caller.Get(arch.RBP)
+		return x86Regs(caller.PC, x.sp(&caller), fp), true
+	}
+	// A loop with no call, a jump table or a handler: the frame is whole if the prologue is over.
+	caller, err := x.callerOfSized(regs, blob.FrameSize)
+	return caller, err == nil && regs.PC >= blob.FrameComplete && x.isJavaReturn(caller.PC)
+}
+
+// returnedConstant looks for "lea rax, [rip+distance]" and a return, with at most a frame's few bytes around them.
+func (x *x86) returnedConstant(function mem.Addr) (mem.Addr, bool) {
+	const longest, leaLength, ret = 20, 7, 0xc3
+	body, _ := x.memory.Search().Bytes(function, longest)
+	at := bytes.Index(body, []byte{0x48, 0x8d, 0x05})
+	if at < 0 || at+leaLength > len(body) || bytes.IndexByte(body[:at], ret) >= 0 || bytes.IndexByte(body[at+leaLength:], ret) < 0 {
+		return 0, false
+	}
+	x.memory.Keep(mem.Span(function, longest))
+	distance := int32(x.cpu.Order.Uint32(body[at+3:]))
+	return function.Add(mem.Offset(at+leaLength) + mem.Offset(distance)), true
+}

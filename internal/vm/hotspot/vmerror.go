@@ -1,0 +1,188 @@
+package hotspot
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+// errorID is VMError's id of a fatal error: a signal's number, or one of these.
+type errorID uint32
+
+const (
+	errorInternal     errorID = 0xe0000000
+	errorMalloc       errorID = 0xe0000001
+	errorMmap         errorID = 0xe0000002
+	lastErrorID       errorID = 0xe000000f
+	errorDetailLength         = 1024
+)
+
+func (id errorID) isInternal() bool { return errorInternal <= id && id <= lastErrorID }
+
+// errorRecord is what the VM noted when it began to write an hs_err file. It is the proof that the
+// VM gave up, for it handles many faults as a matter of routine.
+type errorRecord struct {
+	// id is zero for a signal.
+	id errorID
+	// thread is the Thread that failed, or zero if it is not one of the VM's.
+	thread mem.Addr
+	// context is the address of a signal's saved context.
+	context         mem.Addr
+	message, detail string
+	file            string
+	line            int
+	size            uint64
+}
+
+type errorLayout struct {
+	Thread mem.Addr `vm:"VMError::_thread"`
+}
+
+// findErrorRecord returns nil if the VM has reported no fatal error.
+func (s *snapshot) findErrorRecord(stacks []vm.Stack) *errorRecord {
+	var l errorLayout
+	if vmstructs.Bind(s.tables, &l) != nil {
+		return s.errorOnStack(stacks)
+	}
+	// The compiler puts the other variables around the exported one, in their order or in reverse.
+	for _, direction := range []mem.Offset{-1, 1} {
+		if record := s.errorInVariables(l.Thread, direction*s.memory.WordSize, stacks); record != nil {
+			return record
+		}
+	}
+	return nil
+}
+
+// errorInVariables reads the record of JDK 9 and later. Its variables are declared in this order: id,
+// message, a buffer with details, thread, pc, siginfo, context, perhaps a flag, file, line, size.
+// Step leads from one to the next.
+func (s *snapshot) errorInVariables(threadSlot mem.Addr, step mem.Offset, stacks []vm.Stack) *errorRecord {
+	r := s.memory.Reader()
+	record := &errorRecord{thread: r.Ptr(threadSlot), context: r.Ptr(threadSlot.Add(3 * step))}
+	if _, _, ok := findSignalFrame(stacks, record.context); ok {
+		return record
+	}
+	// The buffer is aligned, so a few words of padding may lie on either side of it.
+	const mostPadding = 16
+	idSlot := threadSlot.Add(-step * (errorDetailLength/s.memory.WordSize + 2))
+	for padding := 0; !errorID(r.U32(idSlot)).isInternal(); padding++ {
+		if padding == mostPadding {
+			return nil
+		}
+		idSlot = idSlot.Add(-step)
+	}
+	record.id = errorID(r.U32(idSlot))
+	messageSlot := idSlot.Add(step)
+	record.message = s.optionalText(r.Ptr(messageSlot))
+	buffer := mem.Range{Start: min(messageSlot, threadSlot).Add(s.memory.WordSize), End: max(messageSlot, threadSlot)}
+	detail, _, _ := bytes.Cut(bytes.TrimLeft(r.Bytes(buffer.Start, int(buffer.Size())), "\x00"), []byte{0})
+	record.detail = string(detail)
+	for _, fileSlot := range []mem.Addr{threadSlot.Add(4 * step), threadSlot.Add(5 * step)} {
+		if file := s.optionalText(r.Ptr(fileSlot)); isSourceFile(file) {
+			record.file, record.line, record.size = file, int(r.I32(fileSlot.Add(step))), r.Word(fileSlot.Add(2*step))
+			break
+		}
+	}
+	return record
+}
+
+// errorOnStack reads the record of JDK 8: an object on the failing thread's stack, to which one of
+// libjvm's variables points.
+func (s *snapshot) errorOnStack(stacks []vm.Stack) *errorRecord {
+	used := s.usedStacks(stacks)
+	search := s.memory.Search()
+	for _, variables := range s.libjvm.Data() {
+		for slot, value := range search.Words(variables) {
+			i, _ := slices.BinarySearchFunc(used, value, func(r mem.Range, addr mem.Addr) int { return cmp.Compare(r.End, addr) })
+			if i == len(used) || !used[i].Contains(value) || s.errorObject(search, value, stacks) == nil {
+				continue
+			}
+			object, _ := s.memory.Ptr(slot)
+			return s.errorObject(s.memory, object, stacks)
+		}
+	}
+	return nil
+}
+
+// usedStacks returns, in order, the part of each thread's stack that its frames cover.
+func (s *snapshot) usedStacks(stacks []vm.Stack) []mem.Range {
+	var used []mem.Range
+	for _, stack := range stacks {
+		if frames := stack.Frames; len(frames) > 0 {
+			youngest, _ := frames[0].Regs.Get(s.process.CPU.SP)
+			oldest, _ := frames[len(frames)-1].Regs.Get(s.process.CPU.SP)
+			used = append(used, mem.Range{Start: youngest, End: oldest})
+		}
+	}
+	slices.SortFunc(used, func(a, b mem.Range) int { return cmp.Compare(a.End, b.End) })
+	return used
+}
+
+// errorObject reads JDK 8's VMError, or returns nil if addr holds something else.
+func (s *snapshot) errorObject(memory *mem.Memory, addr mem.Addr, stacks []vm.Stack) *errorRecord {
+	const message, detail, thread, context, file, line = 1, 2, 3, 6, 7, 8 // in words
+	r, word := memory.Reader(), memory.WordSize
+	member := func(index mem.Offset) mem.Addr { return r.Ptr(addr.Add(index * word)) }
+	record := &errorRecord{thread: member(thread), context: member(context)}
+	id := errorID(r.U32(addr))
+	if stack, frame, ok := findSignalFrame(stacks, record.context); ok && stack.Frames[frame].Signal.Signal.Number == int(id) {
+		return record
+	}
+	if !id.isInternal() {
+		return nil
+	}
+	record.id, record.file, record.line = id, s.optionalText(member(file)), int(r.I32(addr.Add(line*word)))
+	record.message, record.detail = s.optionalText(member(message)), s.optionalText(member(detail))
+	// Two integers follow the line and a pointer, each at its alignment, and then the size.
+	record.size = r.Word(addr.Add(line*word + 8 + word + 4).AlignUp(word))
+	if !isSourceFile(record.file) {
+		return nil
+	}
+	return record
+}
+
+func (s *snapshot) optionalText(addr mem.Addr) string {
+	return s.memory.Reader().CString(addr, errorDetailLength)
+}
+
+func isSourceFile(name string) bool { return strings.HasSuffix(name, "pp") }
+
+// findSignalFrame returns the signal frame whose saved context is at an address.
+func findSignalFrame(stacks []vm.Stack, context mem.Addr) (stack *vm.Stack, frame int, ok bool) {
+	if context == 0 {
+		return nil, 0, false
+	}
+	for i := range stacks {
+		for n := range stacks[i].Frames {
+			if signal := stacks[i].Frames[n].Signal; signal != nil && signal.Addr == context {
+				return &stacks[i], n, true
+			}
+		}
+	}
+	return nil, 0, false
+}
+
+// text words an internal error as the hs_err file does.
+func (e *errorRecord) text() string {
+	var parts []string
+	if e.id == errorMalloc || e.id == errorMmap {
+		parts = append(parts, fmt.Sprintf("native memory allocation of %d bytes failed", e.size))
+	}
+	for _, part := range []string{e.message, e.detail} {
+		if part != "" {
+			parts = append(parts, part)
+		}
+	}
+	text := cmp.Or(strings.Join(parts, ": "), "internal error")
+	if e.file != "" {
+		text += fmt.Sprintf(" (%s:%d)", path.Base(e.file), e.line)
+	}
+	return text
+}

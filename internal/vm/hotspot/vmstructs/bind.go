@@ -1,0 +1,101 @@
+package vmstructs
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"corewalk/internal/mem"
+)
+
+// Field is a field that may be absent, or whose width differs between releases.
+type Field struct {
+	Offset  mem.Offset
+	Present bool
+	// Type is the field's C++ type.
+	Type     string
+	size     mem.Offset
+	unsigned bool
+}
+
+// Int reads the field of the structure at base as an integer of its own width and sign.
+func (f Field) Int(r *mem.Reader, base mem.Addr) int64 {
+	switch {
+	case f.size == 0:
+		r.Fail(errors.New("the JVM does not export a field that is needed, or its width"))
+		return 0
+	case f.unsigned:
+		return int64(r.Uint(base.Add(f.Offset), f.size))
+	default:
+		return r.Int(base.Add(f.Offset), f.size)
+	}
+}
+
+// Ptr reads the field of the structure at base as an address.
+func (f Field) Ptr(r *mem.Reader, base mem.Addr) mem.Addr {
+	if !f.Present {
+		r.Fail(errors.New("the JVM does not export a field that is needed"))
+	}
+	return r.Ptr(base.Add(f.Offset))
+}
+
+// Bind fills in each member of *layout that has a vm tag. The member's type says what the tag names:
+//
+//	mem.Offset  `vm:"Method::_constMethod"`     a field's offset
+//	mem.Offset  `vm:"sizeof ConstMethod"`       a type's size
+//	Field       `vm:"nmethod::_comp_level"`     a field's offset and width
+//	mem.Addr    `vm:"Universe::_collectedHeap"` a static field's address
+//	int64       `vm:"_thread_in_Java"`          a constant
+//
+// Names that differ by release are separated by "|". After ",optional", an absent name leaves
+// the member zero. The error lists every other absent name.
+func Bind[Layout any](t *Tables, layout *Layout) error {
+	var absent []string
+	for member, value := range reflect.ValueOf(layout).Elem().Fields() {
+		tag, tagged := member.Tag.Lookup("vm")
+		if !tagged {
+			continue
+		}
+		names, optional := strings.CutSuffix(tag, ",optional")
+		if !t.bindFirst(value, names) && !optional {
+			absent = append(absent, strings.ReplaceAll(names, "|", " or "))
+		}
+	}
+	if len(absent) > 0 {
+		return fmt.Errorf("this JVM does not export %s", strings.Join(absent, ", "))
+	}
+	return nil
+}
+
+func (t *Tables) bindFirst(member reflect.Value, names string) bool {
+	for name := range strings.SplitSeq(names, "|") {
+		if t.bind(member, name) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Tables) bind(member reflect.Value, name string) bool {
+	field, found := t.fields[name]
+	switch target := member.Addr().Interface().(type) {
+	case *mem.Addr:
+		*target = field.addr
+		return found && field.static
+	case *Field:
+		kind := t.typeOf(field.typeName)
+		*target = Field{Offset: field.offset, Present: found, Type: field.typeName, size: kind.size, unsigned: kind.unsigned}
+	case *mem.Offset:
+		if typeName, isSize := strings.CutPrefix(name, "sizeof "); isSize {
+			*target = t.types[typeName].size
+			return *target != 0
+		}
+		*target = field.offset
+	case *int64:
+		*target, found = t.constants[name]
+	default:
+		panic("vmstructs: can't bind a member of type " + member.Type().String())
+	}
+	return found
+}

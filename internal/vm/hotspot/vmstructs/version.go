@@ -1,0 +1,49 @@
+package vmstructs
+
+import (
+	"fmt"
+	"strings"
+
+	"corewalk/internal/mem"
+)
+
+// Version identifies a JVM. Layouts are chosen by what the VM exports; Feature is only for the
+// few changes that nothing exported reveals.
+type Version struct {
+	// Feature is the release, such as 8 or 21.
+	Feature int
+	// Java is as in the java.version property: "1.8.0_472" or "21.0.10".
+	Java string
+	// Build is as in java.vm.version: "25.472-b08" or "21.0.10+7-LTS".
+	Build string
+	// Product is as in java.vm.name.
+	Product string
+}
+
+type versionLayout struct {
+	Release  mem.Addr `vm:"Abstract_VM_Version::_s_vm_release"`
+	Info     mem.Addr `vm:"Abstract_VM_Version::_s_internal_vm_info_string"`
+	Major    mem.Addr `vm:"Abstract_VM_Version::_vm_major_version"`
+	Minor    mem.Addr `vm:"Abstract_VM_Version::_vm_minor_version"`
+	Security mem.Addr `vm:"Abstract_VM_Version::_vm_security_version,optional"`
+}
+
+// jdk8HotSpot is HotSpot's own number in JDK 8. From JDK 9 on it has the JDK's.
+const jdk8HotSpot = 25
+
+func (t *Tables) readVersion() error {
+	var layout versionLayout
+	if err := Bind(t, &layout); err != nil {
+		return err
+	}
+	r := t.Memory.Reader()
+	v := Version{Feature: int(r.I32(layout.Major)), Build: r.CString(r.Ptr(layout.Release), maxNameLength)}
+	v.Product, _, _ = strings.Cut(r.CString(r.Ptr(layout.Info), maxNameLength), " (")
+	v.Java = v.Build[:strings.IndexAny(v.Build+"+", "+-")]
+	if layout.Security == 0 {
+		v.Feature += 8 - jdk8HotSpot
+		v.Java = fmt.Sprintf("1.%d.0_%d", v.Feature, r.I32(layout.Minor))
+	}
+	t.Version = v
+	return r.Err()
+}

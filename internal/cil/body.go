@@ -96,6 +96,9 @@ func (img *Image) BodyAt(address RVA) (body Body, err error) {
 	default:
 		c.Failf("%#02x starts neither a tiny nor a fat header", first)
 	}
+	if c.Err() == nil && !img.Guard.Allows(data[:len(data)-c.Len()]) || !img.Guard.Allows(data[:1]) {
+		return Body{}, fmt.Errorf("method body: %w", ErrLeftOut)
+	}
 	if err := c.Err(); err != nil {
 		return body, fmt.Errorf("method body at RVA %#x: %w", uint32(address), err)
 	}

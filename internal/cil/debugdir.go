@@ -50,6 +50,7 @@ func (img *Image) DebugInfo() (info DebugInfo, err error) {
 		default:
 			continue
 		}
+		img.Guard.Check(&entry, img.data, offset)
 		if err := entry.Err(); err != nil {
 			return DebugInfo{}, fmt.Errorf("debug directory entry of type %d: %w", kind, err)
 		}

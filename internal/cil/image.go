@@ -67,11 +67,14 @@ const (
 )
 
 // Open reads the headers of the assembly in data, which it keeps and never changes.
-func Open(data []byte) (*Image, error) {
+func Open(data []byte) (*Image, error) { return OpenGuarded(data, nil) }
+
+// OpenGuarded is Open with a guard, which also watches over the image's symbol files.
+func OpenGuarded(data []byte, guard Guard) (*Image, error) {
 	if !bytes.HasPrefix(data, []byte("MZ")) {
 		return nil, fmt.Errorf("%w: it is not a PE file", ErrNotAssembly)
 	}
-	img := &Image{data: data}
+	img := &Image{Metadata: &Metadata{Guard: guard}, data: data}
 	cli, err := img.readPEHeaders()
 	if err != nil {
 		return nil, err
@@ -92,7 +95,7 @@ func Open(data []byte) (*Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("metadata: %w", err)
 	}
-	if img.Metadata, err = ParseMetadata(root); err != nil {
+	if img.Metadata, err = ParseMetadata(root, guard); err != nil {
 		return nil, err
 	}
 	img.noteTruncation()
@@ -121,8 +124,8 @@ func (img *Image) readPEHeaders() (cli Directory, err error) {
 		img.sections = append(img.sections, section{readDirectory(&c), c.U32()})
 		c.Bytes(16)
 	}
-	if err := c.Err(); err != nil {
-		return cli, fmt.Errorf("PE headers: %w", err)
+	if img.Guard.Check(&c, img.data, 0); c.Err() != nil {
+		return cli, fmt.Errorf("PE headers: %w", c.Err())
 	}
 	if cli = img.readOptionalHeader(&optional); optional.Err() != nil {
 		return cli, fmt.Errorf("PE optional header: %w", optional.Err())
@@ -201,6 +204,9 @@ func (img *Image) Bytes(address RVA, size uint32) ([]byte, error) {
 	}
 	if uint64(size) > uint64(len(data)) {
 		return nil, fmt.Errorf("%d bytes at RVA %#x: %w", size, uint32(address), ErrCutOff)
+	}
+	if !img.Guard.Allows(data[:size]) {
+		return nil, ErrLeftOut
 	}
 	return data[:size], nil
 }

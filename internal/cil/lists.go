@@ -76,7 +76,7 @@ func (m *Metadata) Find(id Table, owner Token) List {
 	}
 	targets := schemas[id].columns[key].targets
 	tag := slices.Index(targets, owner.Table())
-	if tag < 0 {
+	if tag < 0 || !m.Guard.Allows(t.data) {
 		return List{}
 	}
 	t.byKey.once.Do(func() { t.indexKeys(key) })
@@ -182,6 +182,13 @@ func (r *Reader) listStart(owner Token, col int) (int, bool) {
 		return int(r.listLimit(target)), true
 	}
 	start := r.tables[id].cell(owner.Row(), col)
+	// Checking the order of the whole column would make every row a used one.
+	if r.Guard != nil && start > 0 && start <= r.listLimit(target) {
+		return int(start), r.hasRow(owner)
+	}
+	if !r.hasTable(id) {
+		return 0, false
+	}
 	if sound := r.soundRows(id, col); sound != nil {
 		if _, ok := slices.BinarySearch(sound, int32(owner.Row())); !ok {
 			r.Failf("the %v list of %v starts at row %d, out of order or beyond the %d rows", target, owner, start, r.Len(target))
@@ -202,6 +209,9 @@ func (r *Reader) list(id Table, owner Token, col int) List {
 	}
 	l := List{table: schemas[id].columns[col].targets[0], first: first, end: end}
 	if pointers, ok := r.indirection(l.table); ok {
+		if !r.hasTable(pointers) {
+			return List{}
+		}
 		l.pointers = &r.tables[pointers]
 	}
 	return l
@@ -272,6 +282,9 @@ func (r *Reader) Owner(member Token) Token {
 }
 
 func (r *Reader) listOwner(id Table, col int, member Token) Token {
+	if !r.hasTable(id) {
+		return 0
+	}
 	position := member.Row()
 	if pointers, ok := r.indirection(member.Table()); ok {
 		pointer, _ := r.FindOne(pointers, member)

@@ -27,6 +27,8 @@ type Metadata struct {
 	PDBID *PDBID
 	// Damage lists what was found cut off while opening; the rest is readable.
 	Damage []error
+	// Guard is nil for a file that is read whole.
+	Guard Guard
 
 	strings, userStrings, guids, blobs []byte
 	tables                             [tableCount]table
@@ -55,13 +57,13 @@ type table struct {
 const MetadataMagic = "BSJB"
 
 // ParseMetadata opens the metadata root at the start of data.
-func ParseMetadata(data []byte) (*Metadata, error) {
+func ParseMetadata(data []byte, guard Guard) (*Metadata, error) {
 	if !bytes.HasPrefix(data, []byte(MetadataMagic)) {
 		return nil, errors.New("the metadata does not start with " + MetadataMagic)
 	}
 	c := NewCursor(data, 12)
 	version, _, _ := bytes.Cut(c.Bytes(c.U32()), []byte{0})
-	m := &Metadata{RuntimeVersion: string(version)}
+	m := &Metadata{RuntimeVersion: string(version), Guard: guard}
 	c.U16() // flags
 	var tables, pdb []byte
 	var wide bool
@@ -89,6 +91,7 @@ func ParseMetadata(data []byte) (*Metadata, error) {
 			wide = true
 		}
 	}
+	guard.Check(&c, data, 0)
 	if err := c.Err(); err != nil {
 		return nil, fmt.Errorf("metadata stream headers: %w", err)
 	}
@@ -127,6 +130,7 @@ func (m *Metadata) layOutTables(stream, pdb []byte, wide bool) error {
 		m.PDBID = &PDBID{c.GUID(), c.U32()}
 		c.U32() // entry point
 		sizes.readRowCounts(&c, c.U64())
+		m.Guard.Check(&c, pdb, 0)
 		if err := c.Err(); err != nil {
 			return fmt.Errorf("#Pdb stream: %w", err)
 		}
@@ -140,6 +144,7 @@ func (m *Metadata) layOutTables(stream, pdb []byte, wide bool) error {
 	if sizes.heaps&extraData != 0 {
 		c.U32()
 	}
+	m.Guard.Check(&c, stream, 0)
 	for ; present != 0 && c.Err() == nil; present &= present - 1 {
 		id := Table(bits.TrailingZeros64(present))
 		rows := sizes.rows[id]

@@ -78,6 +78,7 @@ func (r *Reader) StringAt(offset uint32) string {
 	}
 	c := NewCursor(r.strings, offset)
 	s := c.CString()
+	r.Guard.Check(&c, r.strings, offset)
 	r.Spend(len(s))
 	if c.Err() != nil {
 		r.Spend(min(len(r.strings), maxName) / 16)
@@ -105,6 +106,7 @@ func (r *Reader) sized(what string, heap []byte, offset uint32) []byte {
 	}
 	c := NewCursor(heap, offset)
 	b := c.Bytes(c.Uint())
+	r.Guard.Check(&c, heap, offset)
 	if c.Err() != nil {
 		r.Failf("%s %#x in a heap of %#x bytes: %w", what, offset, len(heap), c.Err())
 	}
@@ -119,7 +121,11 @@ func (r *Reader) guidAt(index uint32) GUID {
 		r.Failf("GUID %d is out of range: the heap has %d", index, len(r.guids)/16)
 		return GUID{}
 	}
-	return GUID(r.guids[(index-1)*16:])
+	guid := r.guids[(index-1)*16:][:16]
+	if !r.Guard.Allows(guid) {
+		r.Failf("GUID %d: %w", index, ErrLeftOut)
+	}
+	return GUID(guid)
 }
 
 // decode splits a coded index.
@@ -141,7 +147,7 @@ type Row struct {
 
 // Row starts reading a row, which must be one of the given table.
 func (r *Reader) Row(table Table, token Token) Row {
-	if !r.Expect(token, table) {
+	if !r.Expect(token, table) || r.Guard != nil && !r.hasRow(token) {
 		token = table.Token(0)
 	}
 	return Row{r: r, token: token}

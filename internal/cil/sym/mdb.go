@@ -30,6 +30,7 @@ const (
 // mdb reads Mono's symbol format, as written by mcs and pdb2mdb.
 type mdb struct {
 	data             []byte
+	guard            cil.Guard
 	mvid             cil.GUID
 	sources, methods []byte
 	sourceNames      sync.Map // index to path
@@ -38,12 +39,12 @@ type mdb struct {
 	lineBase, lineRange, opcodeBase int
 }
 
-func parseMDB(data []byte) (File, error) {
+func parseMDB(data []byte, guard cil.Guard) (File, error) {
 	c := cil.NewCursor(data, uint32(len(mdbMagic)))
 	if major, minor := c.U32(), c.U32(); major != mdbVersion {
 		c.Failf("its version is %d.%d, and only %d can be read", major, minor, mdbVersion)
 	}
-	m := &mdb{data: data, mvid: c.GUID()}
+	m := &mdb{data: data, guard: guard, mvid: c.GUID()}
 	table := func(entrySize uint32) []byte {
 		count, offset, _ := c.U32(), c.U32(), c.U32()
 		entries := cil.NewCursor(data, offset)
@@ -59,6 +60,9 @@ func parseMDB(data []byte) (File, error) {
 	m.lineBase, m.lineRange, m.opcodeBase = int(int32(c.U32())), int(int32(c.U32())), int(uint8(c.U32()))
 	if m.lineRange <= 0 {
 		c.Failf("its line range is %d", m.lineRange)
+	}
+	if guard.Check(&c, data, 0); !guard.Allows(m.sources) || !guard.Allows(m.methods) {
+		c.Failf("%w", cil.ErrLeftOut)
 	}
 	if err := c.Err(); err != nil {
 		return nil, fmt.Errorf("mdb header: %w", err)
@@ -107,6 +111,7 @@ func (m *mdb) method(token cil.Token) (method mdbMethod, err error) {
 	_, locals, _, blocks := leb(&c), leb(&c), leb(&c), leb(&c) // compile unit and namespace
 	_, _, method.flags = leb(&c), leb(&c), leb(&c)             // scope variables and real name
 	method.locals, method.blocks = uint32(locals), uint32(blocks)
+	m.guard.Check(&c, m.data, word(i, 1))
 	return method, c.Err()
 }
 
@@ -118,8 +123,10 @@ func (m *mdb) source(c *cil.Cursor, index int) string {
 		c.Failf("source file %d does not exist", index)
 		return ""
 	}
-	entry := cil.NewCursor(m.data, binary.LittleEndian.Uint32(m.sources[(index-1)*sourceEntrySize+4:]))
+	offset := binary.LittleEndian.Uint32(m.sources[(index-1)*sourceEntrySize+4:])
+	entry := cil.NewCursor(m.data, offset)
 	name := lebString(&entry)
+	m.guard.Check(&entry, m.data, offset)
 	if err := entry.Err(); err != nil {
 		c.Failf("source file %d: %w", index, err)
 		return ""
@@ -135,6 +142,7 @@ func (m *mdb) Points(token cil.Token) (Points, error) {
 		c := cil.NewCursor(m.data, method.lines)
 		points = m.runLineProgram(&c)
 		readColumns(&c, points, method.flags)
+		m.guard.Check(&c, m.data, method.lines)
 		err = c.Err()
 	}
 	if err != nil {
@@ -230,8 +238,10 @@ func (m *mdb) Scopes(token cil.Token) (Scopes, error) {
 		scopes = Scopes{{Range: cil.Range{End: ToEnd}}}
 		if method.blocks != 0 {
 			scopes = appendBlocks(scopes, &blocks)
+			m.guard.Check(&blocks, m.data, method.blocks)
 		}
 		addLocals(scopes, &locals)
+		m.guard.Check(&locals, m.data, method.locals)
 		err = errors.Join(blocks.Err(), locals.Err())
 	}
 	if err != nil {

@@ -37,12 +37,14 @@ func (e *MismatchError) Error() string {
 }
 
 // Parse opens an .mdb file or a portable PDB without asking whose it is.
-func Parse(data []byte) (File, error) {
+func Parse(data []byte) (File, error) { return parse(data, nil) }
+
+func parse(data []byte, guard cil.Guard) (File, error) {
 	switch {
 	case bytes.HasPrefix(data, []byte(mdbMagic)):
-		return parseMDB(data)
+		return parseMDB(data, guard)
 	case bytes.HasPrefix(data, []byte(cil.MetadataMagic)):
-		return parsePDB(data, PortablePDB)
+		return parsePDB(data, PortablePDB, guard)
 	case bytes.HasPrefix(data, []byte("Microsoft C/C++ MSF")):
 		return nil, ErrWindowsPDB
 	}
@@ -52,7 +54,7 @@ func Parse(data []byte) (File, error) {
 // Open opens data as the symbols of img. Errors call it by name. The symbols of
 // another build give a *MismatchError.
 func Open(img *cil.Image, name string, data []byte) (File, error) {
-	f, err := Parse(data)
+	f, err := parse(data, img.Guard)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -18,8 +18,8 @@ type pdb struct {
 	documents sync.Map // cil.Token to its name
 }
 
-func parsePDB(data []byte, format Format) (File, error) {
-	metadata, err := cil.ParseMetadata(data)
+func parsePDB(data []byte, format Format, guard cil.Guard) (File, error) {
+	metadata, err := cil.ParseMetadata(data, guard)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func unpack(entry []byte) (File, error) {
 	if int64(len(data)) != size {
 		return nil, fmt.Errorf("it does not unpack to the %d bytes that it claims", size)
 	}
-	return parsePDB(data, EmbeddedPDB)
+	return parsePDB(data, EmbeddedPDB, nil)
 }
 
 func (p *pdb) Format() Format { return p.format }

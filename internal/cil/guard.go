@@ -1,0 +1,39 @@
+package cil
+
+import "errors"
+
+// ErrLeftOut is the error for a part of a file that a Guard has refused.
+var ErrLeftOut = errors.New("this part of the file was not saved")
+
+// A Guard is shown each slice of a file that a result depends on. It lets one caller note which parts
+// are used, and another, who has only those parts, refuse the rest. A nil Guard allows everything.
+type Guard func(part []byte) bool
+
+// Allows shows the guard a slice.
+func (g Guard) Allows(part []byte) bool { return g == nil || len(part) == 0 || g(part) }
+
+// Check shows the guard what a cursor has consumed of data from offset on, and fails the cursor if that is refused.
+func (g Guard) Check(c *Cursor, data []byte, offset uint32) {
+	if g != nil && c.Err() == nil && !g.Allows(data[offset:len(data)-c.Len()]) {
+		c.Failf("%w", ErrLeftOut)
+	}
+}
+
+// hasRow shows the guard an existing row, and fails if it is refused.
+func (r *Reader) hasRow(token Token) bool {
+	t := &r.tables[token.Table()]
+	if r.Guard.Allows(t.data[(token.Row()-1)*t.rowSize:][:t.rowSize]) {
+		return true
+	}
+	r.Failf("row %v: %w", token, ErrLeftOut)
+	return false
+}
+
+// hasTable is hasRow for a table that is searched.
+func (r *Reader) hasTable(id Table) bool {
+	if r.Guard.Allows(r.tables[id].data) {
+		return true
+	}
+	r.Failf("table %v: %w", id, ErrLeftOut)
+	return false
+}

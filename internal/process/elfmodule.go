@@ -65,9 +65,10 @@ func (m *elfModule) layout() Layout {
 		layout.Entry = m.image.Entry.Add(m.image.Bias)
 	}
 	for _, s := range m.image.Segments {
-		if s.Type == elf.PT_LOAD {
+		switch s.Type {
+		case elf.PT_LOAD:
 			layout.Segments = append(layout.Segments, Segment{m.image.Placed(s), s.Flags&elf.PF_W != 0, s.Flags&elf.PF_X != 0})
-		} else if s.Type == elf.PT_GNU_EH_FRAME {
+		case elf.PT_GNU_EH_FRAME:
 			layout.EHFrameHeader = m.image.Placed(s)
 		}
 	}

@@ -119,7 +119,7 @@ func (v *verifier) relocations(dynamic *Dynamic) error {
 	// The linker counts the relative relocations, and sorts them first.
 	word := v.file.WordSize()
 	size := min(dynamic.tags[elf.DT_RELACOUNT]*3*uint64(word), dynamic.tags[elf.DT_RELASZ], uint64(len(v.file.Data)))
-	table, _ := v.linked.Bytes(dynamic.table(elf.DT_RELA), int(size))
+	table, _ := v.linked.Bytes(dynamic.table(elf.DT_RELA), int(size)) //nolint:misspell // an ELF name
 	const samples = 4096
 	stride := int(3*word) * (len(table)/int(3*word)/samples + 1)
 	var same, different int

@@ -22,7 +22,7 @@ func FuzzCore(f *testing.F) {
 		for _, m := range p.Modules {
 			m.Export("malloc")
 			m.SymbolAt(m.Start + 4096)
-			m.Missing()
+			_ = m.Missing()
 		}
 		for range p.Memory.Pieces(mem.Range{End: ^mem.Addr(0)}) { //nolint:revive // only reading matters
 		}

@@ -60,6 +60,7 @@ func (t *target) Pause(read func([]process.Thread) error) error {
 func (t *target) pause(read func([]*task) error, inspect func(*task)) error {
 	defer t.finder.StayOffline()()
 	defer ignoreSuspend()()
+	defer ignoreStops()()
 	for deadline := time.Now().Add(traceWait); ; time.Sleep(20 * time.Millisecond) {
 		tasks, release, err := t.stopAll(inspect)
 		if err == nil {

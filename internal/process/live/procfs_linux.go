@@ -32,7 +32,7 @@ func findProcess(id int) (procfs, status, error) {
 		state, err = procfs{pid: state.pid}.status(state.pid)
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && unix.Kill(id, 0) == unix.EPERM: //nolint:errorlint // a bare errno
+	case errors.Is(err, fs.ErrNotExist) && errors.Is(unix.Kill(id, 0), unix.EPERM):
 		return procfs{}, state, fmt.Errorf("process %d is another user's, and /proc hides it: run corewalk as that user, or with sudo", id)
 	case errors.Is(err, fs.ErrNotExist):
 		return procfs{}, state, fmt.Errorf("there is no process %d", id)
@@ -40,13 +40,13 @@ func findProcess(id int) (procfs, status, error) {
 		return procfs{}, state, err
 	case state.pid == os.Getpid():
 		return procfs{}, state, fmt.Errorf("process %d is corewalk itself", id)
-	case state.kernelThread:
-		return procfs{}, state, fmt.Errorf("process %d is a kernel thread, which has no memory of its own", id)
 	}
 	proc := procfs{pid: state.pid}
 	tids, _ := proc.tasks()
 	for _, tid := range tids {
-		if stat, err := proc.stat(tid); err == nil && !stat.exited() {
+		if stat, err := proc.stat(tid); stat.kernelThread {
+			return procfs{}, state, fmt.Errorf("process %d is a kernel thread, which has no memory of its own", id)
+		} else if err == nil && !stat.exited() {
 			proc.reader = tid
 			return proc, state, nil
 		}
@@ -95,7 +95,6 @@ type status struct {
 	// uids and gids are the real, effective and saved ids.
 	uids, gids   [3]int
 	capabilities uint64
-	kernelThread bool
 	seccomp      bool
 }
 
@@ -117,8 +116,6 @@ func (p procfs) status(tid int) (status, error) {
 			_, _ = fmt.Sscan(value, &s.gids[0], &s.gids[1], &s.gids[2])
 		case "CapEff":
 			s.capabilities, _ = strconv.ParseUint(value, 16, 64)
-		case "Kthread":
-			s.kernelThread = value == "1"
 		case "Seccomp":
 			s.seccomp = value != "0"
 		}
@@ -130,6 +127,7 @@ func (p procfs) status(tid int) (status, error) {
 type stat struct {
 	name         string
 	state        byte
+	kernelThread bool
 	used, starts time.Duration
 }
 
@@ -143,15 +141,19 @@ func (p procfs) stat(tid int) (stat, error) {
 	// The name is in parentheses, and may itself hold any character.
 	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[end+1:])
-	const firstField, userTime, systemTime, startTime = 3, 14, 15, 22 // as proc_pid_stat(5) counts
+	const firstField, flags, userTime, systemTime, startTime = 3, 9, 14, 15, 22 // as proc_pid_stat(5) counts
 	if open < 0 || end < open || len(fields) <= startTime-firstField {
 		return stat{}, fs.ErrNotExist
 	}
-	ticks := func(field int) time.Duration {
-		count, _ := strconv.ParseInt(fields[field-firstField], 10, 64)
-		return time.Duration(count) * clockTick
+	number := func(field int) int64 {
+		value, _ := strconv.ParseInt(fields[field-firstField], 10, 64)
+		return value
 	}
-	return stat{name: text[open+1 : end], state: fields[0][0], used: ticks(userTime) + ticks(systemTime), starts: ticks(startTime)}, nil
+	const kernelThread = 0x200000 // PF_KTHREAD
+	return stat{
+		name: text[open+1 : end], state: fields[0][0], kernelThread: number(flags)&kernelThread != 0,
+		used: time.Duration(number(userTime)+number(systemTime)) * clockTick, starts: time.Duration(number(startTime)) * clockTick,
+	}, nil
 }
 
 // cpuTime prefers the scheduler's count of nanoseconds, which not every kernel keeps.

@@ -67,16 +67,35 @@ func onDisposableThread(trace func()) (tid int) {
 	return <-done
 }
 
-// ignoreSuspend keeps Ctrl-Z from freezing the target along with corewalk. Package os/signal can't
-// restore this signal's default action, so the kernel's own structure is swapped, handler first.
-func ignoreSuspend() (restore func()) {
-	type action [8]uintptr
-	const ignore, maskSize = 1, 8
-	swap := func(next *action) (previous action) {
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGTSTP),
-			uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&previous)), maskSize, 0, 0)
-		return previous
+// sigaction is the kernel's structure of that name, as on all CPUs but MIPS.
+type sigaction struct {
+	handler, flags uintptr
+	_              [4]uintptr
+}
+
+// changeAction edits how a signal is handled. Package os/signal can neither set flags nor restore
+// the default action of SIGTSTP.
+func changeAction(signal unix.Signal, change func(*sigaction)) (restore func()) {
+	swap := func(next, previous *sigaction) {
+		const maskSize = 8
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(previous)), maskSize, 0, 0)
 	}
-	previous := swap(&action{ignore})
-	return func() { swap(&previous) }
+	var previous sigaction
+	swap(nil, &previous)
+	next := previous
+	change(&next)
+	swap(&next, nil)
+	return func() { swap(&previous, nil) }
+}
+
+// ignoreSuspend keeps Ctrl-Z from freezing the target along with corewalk.
+func ignoreSuspend() (restore func()) {
+	const ignore = 1 // SIG_IGN
+	return changeAction(unix.SIGTSTP, func(a *sigaction) { a.handler = ignore })
+}
+
+// ignoreStops spares the pause a SIGCHLD for each thread that stops.
+func ignoreStops() (restore func()) {
+	const noChildStop = 1 // SA_NOCLDSTOP
+	return changeAction(unix.SIGCHLD, func(a *sigaction) { a.flags |= noChildStop })
 }

@@ -2,6 +2,7 @@ package live
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -154,7 +155,7 @@ func dataRanges(fd int, m process.Mapping) []mem.Range {
 	place := func(offset int64) mem.Addr { return m.Start.Add(min(mem.Offset(offset-m.FileOffset), m.Size())) }
 	for offset := m.FileOffset; place(offset) < m.End; {
 		start, err := unix.Seek(fd, offset, unix.SEEK_DATA)
-		if err == unix.ENXIO { //nolint:errorlint // a bare errno
+		if errors.Is(err, unix.ENXIO) {
 			break
 		}
 		end, _ := unix.Seek(fd, start, unix.SEEK_HOLE)

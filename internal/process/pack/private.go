@@ -53,7 +53,7 @@ func (v *privacy) addSecret(value []byte) {
 // addPublic adds to set the parts of some bytes that are not private.
 func (v *privacy) addPublic(set *rangeSet, start mem.Addr, data []byte) {
 	from := start
-	for i := 0; i < len(data); i++ {
+	for i := range data {
 		addr := start + mem.Addr(i)
 		length := v.secretAt(data[i:])
 		if v.startArea.Contains(addr) {

@@ -31,7 +31,7 @@ type Process struct {
 	Modules  []*Module
 	// Executable is the main program, and also one of Modules. It is nil if it could not be identified.
 	Executable *Module
-	// Time is when the core was written or the live process opened; zero if that is not known.
+	// Time is when the live process was opened or captured. For any other core it is the file's date.
 	Time time.Time
 	// Started is when the process began; zero if that is not known.
 	Started time.Time

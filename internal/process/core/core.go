@@ -2,6 +2,7 @@
 package core
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func load(file *input, options process.Options) (*process.Process, error) {
 	p := &process.Process{
 		Kind: report.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Machine: header.Machine, Auxv: notes.auxv,
 		Gaps: append(file.gaps(), notes.gaps...), Backend: &backend{notes.threads, file.File},
-		Time: notes.capture.Time, Started: notes.capture.Started,
+		Time: cmp.Or(notes.capture.Time, file.written), Started: notes.capture.Started,
 	}
 	layout := newLayout(file.Data, segments, notes.files)
 	p.Mappings, p.Gaps = layout.mappings, append(p.Gaps, layout.gaps()...)

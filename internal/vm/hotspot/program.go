@@ -114,17 +114,17 @@ func (s *snapshot) uptime(counters perfCounters) (seconds float64, fromFileTime 
 	if millis, ok := counters.number("sun.rt.createVmBeginTime"); ok && millis != 0 {
 		started = time.UnixMilli(millis)
 	}
-	live := s.process.Kind == report.TargetProcess
+	timed := !s.process.Started.IsZero() // it is live, or corewalk captured it
 	// Up to JDK 24 a task counts the ticks, every 50 ms unless the VM hangs.
 	ticks, _ := counters.number("sun.os.hrt.ticks")
 	frequency, _ := counters.number("sun.os.hrt.frequency")
-	if !live && ticks > 0 && frequency > 0 {
+	if !timed && ticks > 0 && frequency > 0 {
 		return math.Round(float64(ticks)/float64(frequency)*1000) / 1000, false
 	}
 	if started.IsZero() || s.process.Time.Before(started) {
 		return 0, false
 	}
-	return s.process.Time.Sub(started).Round(time.Millisecond).Seconds(), !live
+	return s.process.Time.Sub(started).Round(time.Millisecond).Seconds(), !timed
 }
 
 func collectorName(flags vmstructs.Flags) string {

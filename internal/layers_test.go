@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"cil"},
 	{"native"},
 	{"locate", "filekind"},
-	{"process"},
+	{"process", "symbols"},
 	{"unwind"},
 	{"heap"},
 	{"vm"},

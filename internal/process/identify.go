@@ -1,20 +1,14 @@
 package process
 
 import (
-	"bytes"
 	"debug/elf"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"path"
 
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/native/elfimage"
 )
-
-// debugRoot is where distributions install separate debug files.
-const debugRoot = "/usr/lib/debug"
 
 func (m *elfModule) Status() ModuleStatus {
 	binary := m.binary.get()
@@ -94,7 +88,7 @@ func (m *elfModule) judgeBinary(candidate *locate.File, file *elfimage.File) (Pr
 		return "", errors.New("it is for another CPU")
 	}
 	if m.buildID != nil {
-		if err := sameBuildID(file, m.buildID); err != nil {
+		if err := locate.SameBuildID(file, m.buildID); err != nil {
 			return "", err
 		}
 		return ProofBuildID, m.checkWhole(file)
@@ -112,16 +106,6 @@ func (m *elfModule) judgeBinary(candidate *locate.File, file *elfimage.File) (Pr
 	default:
 		return ProofLayout, nil
 	}
-}
-
-func sameBuildID(file *elfimage.File, want []byte) error {
-	switch id := file.BuildID(); {
-	case id == nil:
-		return errors.New("another build: it has no build id")
-	case !bytes.Equal(id, want):
-		return fmt.Errorf("another build: its build id is %x, not %x", id, want)
-	}
-	return nil
 }
 
 // checkWhole refuses a truncated copy, and a separate debug file, which has the same build id.
@@ -167,45 +151,21 @@ func (m *elfModule) findDebug() foundFile {
 	if hasDWARF(binary.elf) {
 		return binary
 	}
-	query := locate.Query{BuildID: m.buildID, Artifact: locate.DebugInfo}
-	if m.buildID != nil {
-		query.Paths, query.Fingerprint = []string{buildIDPath(m.buildID)}, hex.EncodeToString(m.buildID)
-	}
-	name, checksum, linked := binary.elf.DebugLink()
-	if linked {
-		name, folder := path.Base(name), path.Dir(m.module.Path)
-		query.Paths = append(query.Paths, path.Join(folder, name), path.Join(folder, ".debug", name), path.Join(debugRoot, folder, name))
-		query.Exact = []string{path.Join(path.Dir(binary.path), name)}
-	}
+	wanted := locate.Binary{File: binary.elf, BuildID: m.buildID, Path: m.module.Path, Found: binary.path}
+	query := wanted.DebugQuery()
 	if len(query.Paths) == 0 {
 		return foundFile{}
 	}
-	return m.find(query, func(_ *locate.File, file *elfimage.File) (Proof, error) {
-		switch {
-		case !hasDWARF(file) && (file.Symbols() == nil || binary.elf.Symbols() != nil):
-			return "", errors.New("it holds no debug information")
-		case m.buildID != nil && file.BuildID() != nil:
-			return ProofBuildID, sameBuildID(file, m.buildID)
-		case !linked || file.Checksum() != checksum:
-			return "", errors.New("another build: its checksum differs")
-		}
-		return ProofContents, nil
-	})
+	return m.find(query, func(_ *locate.File, file *elfimage.File) (Proof, error) { return "", wanted.CheckDebugFile(file) })
 }
 
 func (m *elfModule) findDebugAlt() foundFile {
 	debug := m.debug.get()
-	name, id, ok := debug.elf.DebugAltLink()
+	query, ok := locate.SharedDebugQuery(debug.elf, debug.path)
 	if !ok {
 		return foundFile{}
 	}
-	query := locate.Query{Paths: []string{name, buildIDPath(id)}, Fingerprint: hex.EncodeToString(id), BuildID: id, Artifact: locate.DebugInfo}
-	if !path.IsAbs(name) {
-		query.Exact = []string{path.Dir(debug.path) + "/" + name}
-	}
-	return m.find(query, func(_ *locate.File, file *elfimage.File) (Proof, error) { return ProofBuildID, sameBuildID(file, id) })
-}
-
-func buildIDPath(id []byte) string {
-	return fmt.Sprintf("%s/.build-id/%x/%x.debug", debugRoot, id[:1], id[1:])
+	return m.find(query, func(_ *locate.File, file *elfimage.File) (Proof, error) {
+		return "", locate.SameBuildID(file, query.BuildID)
+	})
 }

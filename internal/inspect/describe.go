@@ -10,36 +10,29 @@ import (
 // It belongs after the pause.
 func (now *instant) describe(threads []*thread) []report.Thread {
 	described := make([]report.Thread, len(threads))
-	var scratch []report.Frame
-	for i, th := range threads {
+	names := newDescriber(now.walker)
+	for _, th := range threads {
 		if th.Frames == nil {
-			scratch = now.describeStack(th, scratch[:0])
-			th.Frames = append(make([]report.Frame, 0, len(scratch)), scratch...) // never null in JSON
-			now.markFault(th)
+			names.describe(th)
 			if err := th.problem(); err != nil {
 				th.Problem = err.Error()
 			}
 			th.Complete = th.Problem == ""
 		}
+	}
+	for i, th := range threads {
+		now.markFault(th)
 		described[i] = th.Thread
 	}
 	return described
 }
 
-func (now *instant) describeStack(th *thread, calls []report.Frame) []report.Frame {
-	if th.stack == nil {
-		return calls
-	}
-	th.calls = make([]int32, 1, len(th.stack.Frames)+1)
-	for i := range th.stack.Frames {
-		calls = now.walker.AppendCalls(calls, &th.stack.Frames[i])
-		th.calls = append(th.calls, int32(len(calls)))
-	}
-	return calls
-}
-
 // callsOf returns the described calls of one physical frame, the innermost inlined one first.
+// They are this thread's own to change; describe then returns them as changed.
 func (th *thread) callsOf(frame int) []report.Frame {
+	if th.shared {
+		th.Frames, th.shared = slices.Clone(th.Frames), false
+	}
 	return th.Frames[th.calls[frame]:th.calls[frame+1]]
 }
 
@@ -58,7 +51,7 @@ func (now *instant) markFault(th *thread) {
 	if !now.crashed(th) || now.crash.Frame < 0 || now.crash.Frame >= len(th.stack.Frames) {
 		return
 	}
-	if call := int(th.calls[now.crash.Frame]); call < len(th.Frames) {
-		th.Frames[call].AtFault = true
+	if calls := th.callsOf(now.crash.Frame); len(calls) > 0 {
+		calls[0].AtFault = true
 	}
 }

@@ -31,6 +31,8 @@ type thread struct {
 	stack *vm.Stack
 	// calls holds, for each frame of stack, the index of its first call in Frames, and at last their number.
 	calls []int32
+	// shared says that another thread has the same slice as its Frames.
+	shared bool
 }
 
 // observe pauses the target once. It walks every stack and looks for a crash, and then runs the

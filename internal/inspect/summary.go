@@ -92,18 +92,23 @@ func fault(signal arch.Signal) string {
 	}
 }
 
-// blame names the frame at fault, and the callers that make it the program's business: the first
-// outside the C library, and the first managed method with code of its own.
+// blame names the frame at fault, and the callers that make it the program's business: its first native
+// function outside the C library and the runtime, and its first managed method with code of its own.
 func blame(frames []report.Frame) string {
-	chain := []int{0}
-	own := slices.IndexFunc(frames, func(f report.Frame) bool {
-		return f.Managed() || f.Kind == report.FrameNative && !f.InSystemLibrary()
-	})
-	if own > 0 && !frames[own].NativeMethod {
-		chain = append(chain, own)
+	hasCode := func(f report.Frame) bool { return f.Managed() && !f.NativeMethod && f.Wrapper == "" }
+	method := slices.IndexFunc(frames, func(f report.Frame) bool { return hasCode(f) && !f.InClassLibrary() })
+	if method < 0 {
+		method = slices.IndexFunc(frames, hasCode)
 	}
-	if caller := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Managed() && !f.NativeMethod }); caller > own {
-		chain = append(chain, caller)
+	function := slices.IndexFunc(frames, func(f report.Frame) bool {
+		return f.Managed() || f.Kind == report.FrameNative && !f.InSystemLibrary() && (method < 0 || !f.InRuntime())
+	})
+	chain := []int{0}
+	if function > 0 && !frames[function].Managed() {
+		chain = append(chain, function)
+	}
+	if method > 0 {
+		chain = append(chain, method)
 	}
 	names := make([]string, len(chain))
 	for i, index := range chain {

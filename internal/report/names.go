@@ -105,3 +105,23 @@ func (t *Target) Title() string {
 		return "A native process"
 	}
 }
+
+// InRuntime reports whether the frame belongs to the native code of a managed runtime, or of its launcher.
+func (f *Frame) InRuntime() bool {
+	name, _, _ := strings.Cut(f.Module, ".")
+	switch name {
+	case "libjvm", "libjli", "java", "mono", "mono-sgen", "mono-boehm", "libmonosgen-2", "libmonoboehm-2":
+		return f.Kind == FrameNative
+	}
+	return f.Kind == FrameStub
+}
+
+// InClassLibrary reports whether the frame runs a method that comes with the runtime.
+func (f *Frame) InClassLibrary() bool {
+	root, rest, _ := strings.Cut(f.Class, ".")
+	switch root {
+	case "java", "javax", "jdk", "sun", "System", "Mono":
+		return f.Managed() && rest != ""
+	}
+	return f.Managed() && strings.HasPrefix(f.Class, "com.sun.") && !strings.HasPrefix(f.Class, "com.sun.tools.")
+}

@@ -71,10 +71,11 @@ func whereabouts(thread *report.Thread) (library, own *report.Frame) {
 	var telling *report.Frame
 	for i := range thread.Frames {
 		frame := &thread.Frames[i]
-		if managed && !frame.Managed() || frame.Kind == report.FrameSignal || frame.Kind == report.FrameStub {
+		if managed && !frame.Managed() || frame.Kind == report.FrameSignal || frame.Kind == report.FrameStub ||
+			strings.Contains(frame.Class, "$$Lambda") {
 			continue
 		}
-		if !inLibrary(frame) {
+		if !frame.InSystemLibrary() && !frame.InClassLibrary() {
 			return library, frame
 		}
 		if library = frame; telling == nil && !isPlumbing(frame) {
@@ -84,8 +85,17 @@ func whereabouts(thread *report.Thread) (library, own *report.Frame) {
 	return telling, nil
 }
 
-func inLibrary(f *report.Frame) bool {
-	return f.InSystemLibrary() || f.Managed() && hasPrefix(f.Class, "java.", "javax.", "jdk.", "sun.", "com.sun.", "System.", "Mono.")
+// BelongsToRuntime reports whether a thread does the runtime's work: it says so, or runs nothing else.
+func BelongsToRuntime(thread *report.Thread) bool {
+	inRuntime := false
+	for i := range thread.Frames {
+		if frame := &thread.Frames[i]; frame.InRuntime() {
+			inRuntime = true
+		} else if !frame.InSystemLibrary() {
+			return thread.Internal
+		}
+	}
+	return thread.Internal || inRuntime && thread.ID == 0
 }
 
 // isPlumbing reports whether a library frame is common to all waits, and so tells none from another.
@@ -111,7 +121,7 @@ func Where(thread *report.Thread) string {
 	if library != nil {
 		places = append(places, ShortName(library))
 	}
-	if own != nil && own.Source() != "" {
+	if own != nil && own.Line > 0 {
 		places = append(places, ShortName(own)+" ("+own.Source()+")")
 	} else if own != nil {
 		places = append(places, ShortName(own))

@@ -2,6 +2,7 @@ package digest
 
 import (
 	"fmt"
+	"strings"
 
 	"corewalk/internal/report"
 )
@@ -25,10 +26,8 @@ func Place(f *report.Frame) string {
 		return f.Wrapper + " wrapper"
 	case f.File != "":
 		return f.Source()
-	case f.Offset != nil && f.Module != "":
-		return fmt.Sprintf("%s +%#x", f.Module, *f.Offset)
-	case f.Offset != nil:
-		return fmt.Sprintf("+%#x", *f.Offset)
+	case f.Offset != nil && f.Signature != "": // as the il command labels it
+		return strings.TrimSpace(fmt.Sprintf("%s IL_%04x", f.Module, *f.Offset))
 	default:
 		return f.Module
 	}
@@ -49,7 +48,7 @@ func Remarks(f *report.Frame, tiers bool) []string {
 		add(!f.Inlined && f.OSR, "OSR")
 		add(!f.Inlined && f.Deoptimized, "deoptimized")
 	}
-	add(f.Approximate, "nearest line")
+	add(f.Approximate && f.Line > 0, "nearest line")
 	return remarks
 }
 

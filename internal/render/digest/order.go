@@ -13,7 +13,7 @@ func SortByInterest(groups []*Group) {
 		switch first := group.First(); {
 		case first.FrameAtFault() >= 0:
 			ranks[group] = -1
-		case first.Internal:
+		case BelongsToRuntime(first):
 			ranks[group] = int(Unknown) + 1 + int(ActivityOf(first))
 		default:
 			ranks[group] = int(ActivityOf(first))

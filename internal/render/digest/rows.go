@@ -9,10 +9,9 @@ import (
 
 // View says how much of a stack to show. The zero value shows all but repeats.
 type View struct {
-	// FoldHandler leaves out the frames that only reported a crash.
-	FoldHandler bool
-	// SkipWaiting leaves out the native frames in which the runtime made a managed thread wait.
-	SkipWaiting bool
+	// Brief leaves out frames that are the same in every program: those that report a crash, those in
+	// which the runtime makes a thread wait, and those in which it started the thread.
+	Brief bool
 	// Most, if set, is the number of rows past which the middle of the stack is left out.
 	Most int
 	// NoTiers leaves out how each method was compiled.
@@ -28,15 +27,17 @@ type Row struct {
 // Rows lays out a thread's stack.
 func (view View) Rows(thread *report.Thread) []Row {
 	var rows []Row
-	start := 0
-	if fault := thread.FrameAtFault(); view.FoldHandler && fault > 0 {
-		rows, start = handlerRows(thread.Frames[:fault])
-	} else if view.SkipWaiting && ActivityOf(thread) != Running {
-		if first := slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return f.Managed() }); first > 2 && thread.State != report.StateNative {
-			rows, start = []Row{{Frames: first, Remark: "… " + Counted(first, "native frame")}}, first
+	start, end := 0, len(thread.Frames)
+	if view.Brief {
+		var remark string
+		if start, remark = dullTop(thread); start < fewestDull {
+			start = 0
+		} else {
+			rows = append(rows, Row{Frames: start, Remark: "… " + Counted(start, "frame") + remark})
 		}
+		end = dullBottom(thread.Frames, start)
 	}
-	for _, run := range Runs(thread.Frames[start:]) {
+	for _, run := range Runs(thread.Frames[start:end]) {
 		for i := range run.Length {
 			rows = append(rows, Row{Index: start + run.Start + i, Frames: 1})
 		}
@@ -44,20 +45,45 @@ func (view View) Rows(thread *report.Thread) []Row {
 			rows = append(rows, Row{Frames: run.Length * (run.Times - 1), Remark: recursionRemark(run)})
 		}
 	}
-	return shorten(rows, view.Most)
+	rows = shorten(rows, view.Most)
+	if left := len(thread.Frames) - end; left > 0 {
+		rows = append(rows, Row{Frames: left, Remark: "… " + Counted(left, "frame") + " that started the thread"})
+	}
+	return rows
 }
 
-// handlerRows folds the frames above the oldest signal frame, and returns the index at which to go on.
-func handlerRows(aboveFault []report.Frame) (rows []Row, next int) {
-	for i := range aboveFault {
-		if aboveFault[i].Kind == report.FrameSignal {
-			next = i
+// fewestDull is the fewest frames at either end of a stack that are worth folding.
+const fewestDull = 3
+
+// dullTop returns the number of young frames that only report a crash or wait, and what to call them.
+func dullTop(thread *report.Thread) (frames int, remark string) {
+	fault := thread.FrameAtFault()
+	if fault < 0 {
+		first := slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return !f.InSystemLibrary() && !f.InRuntime() })
+		if first < 0 || !thread.Frames[first].Managed() || ActivityOf(thread) == Running {
+			return 0, ""
+		}
+		return first, " of native waiting"
+	}
+	// After a call to a bad address, the frame at fault is the second below the signal.
+	for signal := fault - 1; signal >= max(fault-2, 0); signal-- {
+		if thread.Frames[signal].Kind == report.FrameSignal {
+			return signal, " of the crash handler"
 		}
 	}
-	if next < 3 {
-		return nil, 0
+	return fault - 1, " that report the crash" // what the frame at fault called stays: free, or assert
+}
+
+// dullBottom returns the index from which a managed thread has only the runtime's way of starting it.
+func dullBottom(frames []report.Frame, start int) int {
+	end := len(frames)
+	for end > start && (frames[end-1].InSystemLibrary() || frames[end-1].InRuntime() || frames[end-1].Wrapper != "") && !frames[end-1].AtFault {
+		end--
 	}
-	return []Row{{Frames: next, Remark: "… " + Counted(next, "frame") + " of the crash handler"}}, next
+	if end == start || !frames[end-1].Managed() || len(frames)-end < fewestDull {
+		return len(frames)
+	}
+	return end
 }
 
 func recursionRemark(run Run) string {

@@ -48,6 +48,9 @@ func Fault(answer *report.Triage) string {
 			words += fmt.Sprintf(" (a null pointer plus %d)", uint64(*address))
 		}
 	}
+	if verdict.Signal == "SIGABRT" {
+		return words
+	}
 	return words + layerAtFault(answer)
 }
 
@@ -60,6 +63,8 @@ func layerAtFault(answer *report.Triage) string {
 		case fault < 0:
 		case thread.Frames[fault].Managed():
 			return " in " + language + " code"
+		case thread.Frames[fault].InRuntime():
+			return " in the " + RuntimeNoun(answer.Target.Runtime) + "'s own code"
 		case thread.Frames[fault].Kind == report.FrameNative &&
 			slices.ContainsFunc(thread.Frames[fault:], func(f report.Frame) bool { return f.Managed() }):
 			return " in native code called from " + strings.Replace(language, "managed", "managed code", 1)
@@ -76,10 +81,20 @@ func Language(runtime *report.Runtime) string {
 	return "managed"
 }
 
+// RuntimeNoun returns what users call a runtime.
+func RuntimeNoun(runtime *report.Runtime) string {
+	if Language(runtime) == "Java" {
+		return "JVM"
+	}
+	return "runtime"
+}
+
 // Duration spells an uptime with its two largest units.
 func Duration(seconds float64) string {
 	const day = 24 * time.Hour
 	switch d := time.Duration(seconds * float64(time.Second)); {
+	case d < time.Second:
+		return fmt.Sprintf("%.0f ms", 1000*seconds)
 	case d < time.Minute:
 		return fmt.Sprintf("%.1f s", seconds)
 	case d < time.Hour:

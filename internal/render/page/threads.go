@@ -66,7 +66,7 @@ func newThreadData(triage *report.Triage) threadData {
 		for _, thread := range alike.Threads {
 			g.Threads = append(g.Threads, member{text.Escape(thread.Name), thread.TID, thread.ID, thread.CPUPercent})
 			if g.Evidence == nil && digest.IsCulprit(triage, thread) {
-				g.Evidence = d.stack(thread, digest.View{FoldHandler: true, SkipWaiting: true, Most: evidenceRows})
+				g.Evidence = d.stack(thread, digest.View{Brief: true, Most: evidenceRows})
 			}
 		}
 		d.Groups = append(d.Groups, g)
@@ -78,7 +78,7 @@ func classOf(thread *report.Thread) string {
 	switch activity := digest.ActivityOf(thread); {
 	case thread.FrameAtFault() >= 0:
 		return "crashed"
-	case thread.Internal:
+	case digest.BelongsToRuntime(thread):
 		return "runtime"
 	case activity == digest.Running:
 		return "running"

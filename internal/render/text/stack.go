@@ -9,7 +9,7 @@ import (
 )
 
 // widestName keeps one long name from pushing a whole stack's other columns off the screen.
-const widestName = 64
+const widestName = 88
 
 // Stack prints one thread's frames.
 func (p *Printer) Stack(thread *report.Thread) { p.stack(thread, digest.View{}) }

@@ -30,7 +30,7 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	var rest []report.Thread
 	for i := range answer.Threads {
 		if thread := &answer.Threads[i]; digest.IsCulprit(answer, thread) {
-			p.group(&digest.Group{Threads: []*report.Thread{thread}}, digest.View{FoldHandler: true, SkipWaiting: true, Most: mostRowsAtFault})
+			p.group(&digest.Group{Threads: []*report.Thread{thread}}, digest.View{Brief: true, Most: mostRowsAtFault})
 		} else {
 			rest = append(rest, *thread)
 		}
@@ -111,10 +111,10 @@ func (p *Printer) likelyThreads(groups []*digest.Group, pid int) (others []*dige
 	shown := 0
 	for _, group := range groups {
 		first := group.First()
-		active := busiest(group) >= busyPercent || !first.Internal && digest.ActivityOf(first) <= digest.Blocked
-		main := !first.Internal && (first.Name == "main" || first.TID == pid && !hasThread(groups, "main"))
+		active := busiest(group) >= busyPercent || !digest.BelongsToRuntime(first) && digest.ActivityOf(first) <= digest.Blocked
+		main := !digest.BelongsToRuntime(first) && (first.Name == "main" || first.TID == pid && !hasThread(groups, "main"))
 		if main || active && shown < mostOtherStacks {
-			p.group(group, digest.View{SkipWaiting: true, Most: mostRowsOfOthers})
+			p.group(group, digest.View{Brief: true, Most: mostRowsOfOthers})
 			shown++
 		} else {
 			others = append(others, group)
@@ -133,7 +133,7 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 	idle, byDoing := 0, map[string][]*report.Thread{}
 	for _, group := range groups {
 		first := group.First()
-		if first.Internal && digest.ActivityOf(first) == digest.Waiting {
+		if digest.BelongsToRuntime(first) && digest.ActivityOf(first) == digest.Waiting {
 			idle += len(group.Threads)
 			continue
 		}
@@ -147,7 +147,7 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 	if len(doings) > mostSummaryLines { // what most threads do must not fall off the end
 		slices.SortStableFunc(doings, func(a, b string) int { return cmp.Compare(len(byDoing[b]), len(byDoing[a])) })
 	}
-	rows, more := table{indent: "  ", widest: 44}, 0
+	rows, more := table{indent: "  ", widest: 52}, 0
 	for i, doing := range doings {
 		if i < mostSummaryLines {
 			rows.row(plain.of(digest.Title(byDoing[doing])), plain.of(doing))
@@ -159,11 +159,7 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 		rows.row(plain.of(counted(more, "more thread")), plain.of("elsewhere"))
 	}
 	if idle > 0 {
-		noun := "runtime thread"
-		if digest.Language(runtime) == "Java" {
-			noun = "JVM thread"
-		}
-		rows.row(faint.of(counted(idle, noun)), faint.of("idle"))
+		rows.row(faint.of(counted(idle, digest.RuntimeNoun(runtime)+" thread")), faint.of("idle"))
 	}
 	if len(rows.rows) > 0 {
 		p.paragraph()

@@ -109,13 +109,3 @@ type Frame struct {
 	// Locals are present only when asked for.
 	Locals []Variable `json:"locals,omitempty"`
 }
-
-// Variable is an argument, a local or a field. It has either a Value or a reason why not.
-type Variable struct {
-	Name        string `json:"name"`
-	Type        string `json:"type,omitempty"`
-	Value       string `json:"value,omitempty"`
-	Unavailable string `json:"unavailable,omitempty"`
-	// Address is that of the object which the value refers to.
-	Address Addr `json:"address,omitempty"`
-}

@@ -1,0 +1,103 @@
+package report
+
+// Role says what a variable is to its method or class.
+type Role string
+
+// The roles of a variable. Instance fields and array elements have none.
+const (
+	RoleThis     Role = "this"
+	RoleArgument Role = "argument"
+	RoleLocal    Role = "local"
+	RoleStatic   Role = "static"
+)
+
+// Variable is an argument, a local, a field or an element. It has either a Value or a reason why not.
+type Variable struct {
+	Name string `json:"name"`
+	Role Role   `json:"role,omitempty"`
+	// Type is the declared type as the language spells it, or the value's where none was declared.
+	Type string `json:"type,omitempty"`
+	// Value is one line: a literal, a quoted string, or an object's class and address.
+	Value       string `json:"value,omitempty"`
+	Unavailable string `json:"unavailable,omitempty"`
+	// Address is that of the object which the value refers to.
+	Address Addr `json:"address,omitempty"`
+	// Length counts the elements of an array or the characters of a string.
+	Length *int `json:"length,omitempty"`
+	// DeclaredIn names the superclass from which a field is inherited.
+	DeclaredIn string `json:"declared_in,omitempty"`
+	// Removed marks an object that the compiler never allocated. It has no Address, but has Fields.
+	Removed bool `json:"removed,omitempty"`
+	// Fields holds the fields or elements, as deep as was asked. A value that has no Address to ask
+	// about later, such as a struct, always has them.
+	Fields []Variable `json:"fields,omitempty"`
+	// Omitted counts the elements that follow the last of Fields.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// What is the answer of the what command.
+type What struct {
+	Header
+	Target Target  `json:"target"`
+	Places []Place `json:"places"`
+}
+
+// PlaceKind says what lies at an address.
+type PlaceKind string
+
+// The kinds of place.
+const (
+	PlaceCode    PlaceKind = "code"
+	PlaceObject  PlaceKind = "object"
+	PlaceClass   PlaceKind = "class"
+	PlaceMethod  PlaceKind = "method" // the runtime's record of a method, or its bytecode
+	PlaceThread  PlaceKind = "thread" // the runtime's record of a thread
+	PlaceStack   PlaceKind = "stack"
+	PlaceModule  PlaceKind = "module"
+	PlaceUnknown PlaceKind = "unknown"
+)
+
+// Place says what lies at an address.
+type Place struct {
+	Address Addr      `json:"address"`
+	Kind    PlaceKind `json:"kind"`
+	// Summary says it in one line, without the address.
+	Summary string `json:"summary"`
+	// Start is where the function, object, record or module begins, and Offset the distance from there.
+	Start  Addr  `json:"start,omitempty"`
+	Offset int64 `json:"offset,omitempty"`
+	// Size is its length in bytes, if that is known.
+	Size int64 `json:"size,omitempty"`
+	// Calls has the calls at an address in code, the innermost inlined one first; the method of
+	// a record; or the calls of the frame that holds an address in a stack.
+	Calls  []Frame   `json:"calls,omitempty"`
+	Object *Variable `json:"object,omitempty"`
+	// Class is set for the runtime's record of a class, and for the object that stands for one.
+	Class  *Class     `json:"class,omitempty"`
+	Thread *ThreadRef `json:"thread,omitempty"`
+	// Frame is the number of the first of Calls in Thread's stack.
+	Frame  *int   `json:"frame,omitempty"`
+	Module string `json:"module,omitempty"`
+	Symbol string `json:"symbol,omitempty"`
+}
+
+// Class is a class with its static fields.
+type Class struct {
+	Name string `json:"name"`
+	// Extends lists the superclasses, the nearest first.
+	Extends []string   `json:"extends,omitempty"`
+	Statics []Variable `json:"statics,omitempty"`
+}
+
+// ThreadRef names a thread.
+type ThreadRef struct {
+	TID  int    `json:"tid,omitempty"`
+	ID   int64  `json:"id,omitempty"`
+	Name string `json:"name"`
+}
+
+// Ref returns what names the thread.
+func (t *Thread) Ref() ThreadRef { return ThreadRef{TID: t.TID, ID: t.ID, Name: t.Name} }
+
+// Label returns the thread's name in quotes, or else its id.
+func (r ThreadRef) Label() string { return (&Thread{TID: r.TID, ID: r.ID, Name: r.Name}).Label() }

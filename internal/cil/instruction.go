@@ -37,6 +37,21 @@ func (in Instruction) Targets(code []byte) iter.Seq[int] {
 
 // The opcodes that code tests for.
 const (
+	OpJmp        Opcode = 0x27
+	OpCall       Opcode = 0x28
+	OpCalli      Opcode = 0x29
+	OpRet        Opcode = 0x2a
+	OpBrS        Opcode = 0x2b
+	OpBr         Opcode = 0x38
+	OpCallvirt   Opcode = 0x6f
+	OpNewobj     Opcode = 0x73
+	OpThrow      Opcode = 0x7a
+	OpEndfinally Opcode = 0xdc
+	OpLeave      Opcode = 0xdd
+	OpLeaveS     Opcode = 0xde
+	OpEndfilter  Opcode = 0x111
+	OpRethrow    Opcode = 0x11a
+
 	opLdarg0   Opcode = 0x02
 	opLdloc0   Opcode = 0x06
 	opStloc3   Opcode = 0x0d
@@ -44,6 +59,23 @@ const (
 	opLdloc    Opcode = 0x10c
 	twoByteOps        = 0xfe
 )
+
+// Calls reports whether the opcode calls a method.
+func (op Opcode) Calls() bool {
+	return op == OpCall || op == OpCallvirt || op == OpCalli || op == OpNewobj
+}
+
+// Leaves reports whether the opcode is a form of leave.
+func (op Opcode) Leaves() bool { return op == OpLeave || op == OpLeaveS }
+
+// Continues reports whether control can pass on to the next instruction.
+func (op Opcode) Continues() bool {
+	switch op {
+	case OpRet, OpThrow, OpRethrow, OpJmp, OpBr, OpBrS, OpLeave, OpLeaveS, OpEndfinally, OpEndfilter:
+		return false
+	}
+	return true
+}
 
 // A Variable is an argument, where `this` is number 0, or a local.
 type Variable struct {
@@ -113,8 +145,14 @@ func DecodeAll(list []Instruction, code []byte) ([]Instruction, error) {
 	return list, nil
 }
 
+// IndexAt returns which of a method's instructions starts at an offset, if one does.
+func IndexAt(list []Instruction, offset int) (int, bool) {
+	i := sort.Search(len(list), func(i int) bool { return list[i].Offset >= offset })
+	return i, i < len(list) && list[i].Offset == offset
+}
+
 // StartsAt reports whether one of a method's instructions starts at an offset.
 func StartsAt(list []Instruction, offset int) bool {
-	i := sort.Search(len(list), func(i int) bool { return list[i].Offset >= offset })
-	return i < len(list) && list[i].Offset == offset
+	_, ok := IndexAt(list, offset)
+	return ok
 }

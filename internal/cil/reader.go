@@ -14,6 +14,7 @@ type Reader struct {
 	*Metadata
 	err    error
 	budget int64
+	calls  map[Token]call // for StackDepths
 }
 
 // Reader returns a new reader.

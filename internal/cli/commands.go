@@ -15,6 +15,7 @@ func commands() []*cobra.Command {
 
 		// Assemblies and symbol files.
 		ilCommand(),
+		checkCommand(),
 		linesCommand(),
 
 		// Debuggers.

@@ -38,11 +38,11 @@ func (p *Patcher) Code(method cil.Token) []byte {
 	return body.Code
 }
 
-// Signature returns the signature of a field, method or TypeSpec.
+// Signature returns the signature of a field, method, MemberRef or TypeSpec.
 func (p *Patcher) Signature(t cil.Token) []byte {
 	r := p.Reader()
 	row := r.Row(t.Table(), t)
-	row.Skip(map[cil.Table]int{cil.TableField: 2, cil.TableMethodDef: 4}[t.Table()])
+	row.Skip(map[cil.Table]int{cil.TableField: 2, cil.TableMemberRef: 2, cil.TableMethodDef: 4}[t.Table()])
 	return row.Blob()
 }
 

@@ -114,20 +114,21 @@ func (s *Set) Assemblies(mvid cil.GUID) []string { return s.indexed().assemblies
 // MDBs returns the paths of the .mdb files in the folders that are for an MVID.
 func (s *Set) MDBs(mvid cil.GUID) []string { return s.indexed().symbols[cil.PDBID{GUID: mvid}] }
 
-// AOTMaps returns the paths of the .msym files that the AOT compiler wrote for an AOT id.
-func (s *Set) AOTMaps(id cil.GUID) []string { return s.indexed().aotMaps[id] }
+// AOTMaps returns the paths of the .msym files in the folders that are named for an assembly's file.
+func (s *Set) AOTMaps(fileName string) []string {
+	return s.indexed().byName[strings.ToLower(fileName)+".msym"]
+}
 
 // An index knows the files of the folders by their identities.
 type index struct {
 	assemblies map[cil.GUID][]string
 	symbols    map[cil.PDBID][]string
-	aotMaps    map[cil.GUID][]string
 	byName     map[string][]string // symbol files, in lower case
 }
 
 func (s *Set) indexed() *index {
 	if s.index == nil {
-		s.index = &index{map[cil.GUID][]string{}, map[cil.PDBID][]string{}, map[cil.GUID][]string{}, map[string][]string{}}
+		s.index = &index{map[cil.GUID][]string{}, map[cil.PDBID][]string{}, map[string][]string{}}
 		for _, folder := range s.folders {
 			// What can't be read can't be offered; the frame or method that needed it says what is missing.
 			paths, _ := List(folder)
@@ -141,13 +142,7 @@ func (s *Set) indexed() *index {
 
 func (x *index) add(path string) {
 	switch name := strings.ToLower(filepath.Base(path)); filepath.Ext(name) {
-	case ".msym": // it holds no identity: its folder is named for it
-		absolute, _ := filepath.Abs(path)
-		if id, err := cil.ParseGUID(filepath.Base(filepath.Dir(absolute))); err == nil {
-			x.aotMaps[id] = append(x.aotMaps[id], path)
-		}
-		return
-	case ".pdb", ".mdb":
+	case ".pdb", ".mdb", ".msym":
 		x.byName[name] = append(x.byName[name], path)
 	}
 	file, err := filemap.Open(path)

@@ -1,0 +1,130 @@
+// Package check finds metadata that breaks a runtime or its AOT compiler.
+//
+// It reports only what is certain: a rule that needs an assembly which is not
+// at hand stays silent, and that assembly is listed.
+package check
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/report"
+)
+
+// A Resolver returns the assembly that from refers to, or nil if it is not at hand.
+type Resolver func(from *cil.Image, ref cil.Assembly) *cil.Image
+
+// A Result is what the rules found in one assembly.
+type Result struct {
+	Problems []report.Problem
+	// Missing names the assemblies that the resolver did not have.
+	Missing []string
+	// Stopped is set if the check ended early, and says why.
+	Stopped error
+}
+
+// maxProblems ends the check of an assembly that is damaged throughout.
+const maxProblems = 1000
+
+type checker struct {
+	img      *cil.Image
+	r        *cil.Reader
+	types    *typeSystem
+	problems []report.Problem
+	// damaged holds the rows whose own columns or signature are reported, which other rules then pass over.
+	damaged      map[cil.Token]bool
+	ownerless    map[cil.Token]int // the problems that name no type yet, by their row
+	instructions []cil.Instruction // reused from method to method
+
+	// acyclic holds, for each relation, the types from which it leads into no cycle.
+	acyclic       struct{ supertypes, fields, specs map[typeDef]bool }
+	vtables       map[typeDef]vtable
+	referenceOnly map[*cil.Image]bool
+}
+
+func newChecker(img *cil.Image, resolve Resolver) *checker {
+	c := &checker{
+		img: img, r: img.BoundedReader(), types: newTypeSystem(resolve),
+		damaged: map[cil.Token]bool{}, ownerless: map[cil.Token]int{},
+		vtables: map[typeDef]vtable{}, referenceOnly: map[*cil.Image]bool{},
+	}
+	c.acyclic.supertypes, c.acyclic.fields, c.acyclic.specs = map[typeDef]bool{}, map[typeDef]bool{}, map[typeDef]bool{}
+	return c
+}
+
+// Image applies every rule to an assembly.
+func Image(img *cil.Image, resolve Resolver) Result {
+	c := newChecker(img, resolve)
+	for _, err := range img.Damage {
+		c.reportf(unreadable, 0, "%v", err)
+	}
+	for table := range img.Tables() {
+		c.each(img.Tokens(table), c.row)
+	}
+	c.each(img.Tokens(cil.TableTypeDef), c.typeDef)
+	return c.result()
+}
+
+// Type applies the rules to one TypeDef and its members.
+func Type(img *cil.Image, t cil.Token, resolve Resolver) Result {
+	c := newChecker(img, resolve)
+	c.row(t)
+	for _, members := range []cil.List{c.r.Fields(t), c.r.Methods(t), c.r.Properties(t), c.r.Events(t)} {
+		c.each(members.All(), c.row)
+	}
+	c.typeDef(t)
+	return c.result()
+}
+
+func (c *checker) result() Result {
+	result := Result{Problems: c.problems, Missing: slices.Sorted(maps.Keys(c.types.missing))}
+	switch {
+	case len(c.problems) >= maxProblems:
+		result.Stopped = fmt.Errorf("the check stops at %d problems", maxProblems)
+	case c.stopped():
+		result.Stopped = cil.ErrTooCostly
+	}
+	return result
+}
+
+func (c *checker) stopped() bool {
+	return len(c.problems) >= maxProblems || c.r.Exhausted() || c.types.exhausted
+}
+
+func (c *checker) each(tokens iter.Seq[cil.Token], rule func(cil.Token)) {
+	for t := range tokens {
+		if c.stopped() {
+			return
+		}
+		_ = c.r.TakeErr() // damage is reported once, at its own row
+		rule(t)
+	}
+}
+
+// reportf records a problem, unless the reader has met damage: what a rule
+// concludes from a value that could not be read is not to be believed.
+func (c *checker) reportf(rule Rule, t cil.Token, format string, args ...any) {
+	if c.r.Err() != nil || c.stopped() {
+		return
+	}
+	problem := report.Problem{Rule: rule.Name, Message: fmt.Sprintf(format, args...), Remedy: rule.Remedy}
+	if t != 0 {
+		place := c.img.PlaceOf(t)
+		problem.Token, problem.Type, problem.Member = t.String(), place.Type, place.Member
+		if place.Type == "" {
+			c.ownerless[t] = len(c.problems)
+		}
+	}
+	c.problems = append(c.problems, problem)
+}
+
+// self returns a type of the assembly under check.
+func (c *checker) self(t cil.Token) typeDef { return typeDef{c.img, t} }
+
+// name spells a type of a signature for a message.
+func (c *checker) name(t *cil.Type, member cil.Token) string {
+	return c.r.TypeName(t, cil.GenericArgs{Type: c.r.GenericParamNames(c.r.Owner(member)), Method: c.r.GenericParamNames(member)})
+}

@@ -1,0 +1,159 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/cil/files"
+	"corewalk/internal/mem/filemap"
+	"corewalk/internal/report"
+)
+
+// An input is a file to check.
+type input struct {
+	path  string
+	named bool // given by itself, and not found in a folder
+}
+
+type outcome struct {
+	Result
+	skipped bool
+	err     error
+}
+
+// Files checks assemblies and folders of them. References are looked for beside
+// each assembly, and then among the other inputs and in the folders of references.
+func Files(ctx context.Context, paths, references []string) (report.Check, error) {
+	inputs, gaps, err := listInputs(paths)
+	if err != nil {
+		return report.Check{}, err
+	}
+	library, err := newLibrary(slices.Concat(paths, references))
+	if err != nil {
+		return report.Check{}, err
+	}
+	defer library.close()
+
+	outcomes := make([]outcome, len(inputs))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, in := range inputs {
+		workers.Go(func() error {
+			if ctx.Err() == nil {
+				outcomes[i] = checkFile(in, library)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return report.Check{}, err
+	}
+	return summarize(inputs, outcomes, gaps)
+}
+
+func isAssemblyName(path string) bool {
+	return slices.Contains([]string{".dll", ".exe", ".netmodule", ".winmd"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func listInputs(paths []string) (inputs []input, gaps []report.Gap, err error) {
+	seen := map[string]bool{}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		found, err := files.List(path)
+		if err != nil {
+			gaps = append(gaps, report.Gap{What: "part of " + path, Why: err.Error()})
+		}
+		for _, file := range found {
+			if real := realPath(file); !seen[real] && (!info.IsDir() || isAssemblyName(file)) {
+				inputs, seen[real] = append(inputs, input{file, !info.IsDir()}), true
+			}
+		}
+	}
+	return inputs, gaps, nil
+}
+
+// realPath makes links to one file count as one.
+func realPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return path
+}
+
+func checkFile(in input, library *library) (o outcome) {
+	// A mapped file that shrinks faults here, out of reach of the caller's recovery.
+	debug.SetPanicOnFault(true)
+	defer func() {
+		if cause := recover(); cause != nil {
+			o = outcome{err: fmt.Errorf("%s: the check stopped: %v", in.path, cause)}
+		}
+	}()
+	file, err := filemap.Open(in.path)
+	if err != nil {
+		return outcome{err: err}
+	}
+	defer file.Close()
+	img, err := cil.Open(file.Data)
+	switch {
+	case err == nil:
+		return outcome{Result: Image(img, library.resolverFor(img, in.path))}
+	case errors.Is(err, cil.ErrNotAssembly) && in.named:
+		return outcome{err: fmt.Errorf("%s: %w", in.path, err)}
+	case errors.Is(err, cil.ErrNotAssembly) && len(file.Data) > 0:
+		return outcome{skipped: true}
+	case len(file.Data) == 0:
+		err = errors.New("the file is empty")
+	}
+	return outcome{Result: Result{Problems: []report.Problem{{Rule: unreadable.Name, Message: err.Error(), Remedy: unreadable.Remedy}}}}
+}
+
+func summarize(inputs []input, outcomes []outcome, gaps []report.Gap) (report.Check, error) {
+	answer := report.Check{Problems: []report.Problem{}}
+	missing := map[string]bool{}
+	var failure error
+	for i, o := range outcomes {
+		path := inputs[i].path
+		switch {
+		case o.err != nil:
+			failure = cmp.Or(failure, o.err)
+			gaps = append(gaps, report.Gap{What: path + " was not checked", Why: o.err.Error()})
+		case o.skipped:
+			answer.Skipped++
+		default:
+			answer.Assemblies++
+		}
+		if o.Stopped != nil {
+			gaps = append(gaps, report.Gap{What: "the rest of " + path, Why: o.Stopped.Error()})
+		}
+		for _, problem := range o.Problems {
+			problem.Assembly = path
+			answer.Problems = append(answer.Problems, problem)
+		}
+		for _, name := range o.Missing {
+			missing[name] = true
+		}
+	}
+	if answer.Assemblies == 0 {
+		return answer, cmp.Or(failure, errors.New("found no assemblies to check"))
+	}
+	answer.Header, answer.MissingReferences = report.NewHeader(gaps), slices.Sorted(maps.Keys(missing))
+	return answer, nil
+}

@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/process"
 	"corewalk/internal/report"
+	"corewalk/internal/vm"
 )
 
 // Modules lists the target's libraries, and what was found of each.
@@ -18,6 +19,13 @@ func (t *Target) Modules(ctx context.Context) (*report.Modules, error) {
 		if err := module.Missing(); err != nil {
 			gaps = append(gaps, missingModule(module, err))
 		}
+	}
+	if lister, ok := t.runtime.(vm.DomainLister); ok {
+		loaded, lost, err := lister.Domains()
+		if err != nil {
+			return nil, err
+		}
+		answer.Loaded, gaps = loaded, append(gaps, lost...)
 	}
 	answer.Header = newHeader(gaps)
 	return answer, nil

@@ -47,6 +47,10 @@ func (now *instant) crashVerdict() report.Verdict {
 			return verdict
 		}
 	}
+	if len(crash.Thrown) > 0 {
+		verdict.Thrown = now.walker.Describe(unwind.Stack{Frames: crash.Thrown})
+		frames = verdict.Thrown
+	}
 	verdict.Summary = summarize(crash, frames)
 	return verdict
 }

@@ -5,6 +5,7 @@ type Modules struct {
 	Header
 	Target  Target   `json:"target"`
 	Modules []Module `json:"modules"`
+	Loaded
 }
 
 // Module is a loaded executable or library.

@@ -1,7 +1,11 @@
 // Package report holds corewalk's answers as plain data. Its types are the JSON schema.
 package report
 
-import "corewalk/internal/mem"
+import (
+	"strconv"
+
+	"corewalk/internal/mem"
+)
 
 // Schema is the version of the JSON output. Keys may be added under one version, but never renamed.
 const Schema = 1
@@ -31,6 +35,13 @@ func (a Addr) String() string { return mem.Addr(a).String() }
 
 // MarshalText implements encoding.TextMarshaler.
 func (a Addr) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (a *Addr) UnmarshalText(text []byte) error {
+	value, err := strconv.ParseUint(string(text), 0, 64)
+	*a = Addr(value)
+	return err
+}
 
 // TargetKind says what was opened.
 type TargetKind string

@@ -50,6 +50,8 @@ type Verdict struct {
 	Assertion string `json:"assertion,omitempty"`
 	// Subject is the method that the runtime was compiling or loading.
 	Subject string `json:"subject,omitempty"`
+	// Thrown holds the frames that an exception came through, if they are no longer on the stack.
+	Thrown []Frame `json:"thrown,omitempty"`
 	// Sender is the other process whose signal ended a healthy one.
 	Sender *Sender `json:"sender,omitempty"`
 }

@@ -1,6 +1,9 @@
 package vm
 
-import "corewalk/internal/arch"
+import (
+	"corewalk/internal/arch"
+	"corewalk/internal/unwind"
+)
 
 // Cause is the kind of a crash.
 type Cause string
@@ -29,4 +32,6 @@ type Crash struct {
 	Message string
 	// Subject is the method that the runtime was compiling or loading.
 	Subject string
+	// Thrown holds the frames that an exception came through, if they are no longer on the stack.
+	Thrown []unwind.Frame
 }

@@ -29,6 +29,7 @@ func (p *Printer) Modules(answer *report.Modules) {
 	}
 	p.paragraph()
 	p.table(&rows)
+	p.loaded(&answer.Loaded, answer.Target.Kind)
 }
 
 func moduleRemarks(module report.Module) []span {

@@ -74,6 +74,11 @@ func (p *Printer) verdict(answer *report.Triage) {
 	for line := range strings.Lines(verdict.Assertion) {
 		p.line(warning.of("  " + strings.TrimRight(line, "\r\n")))
 	}
+	if len(verdict.Thrown) > 0 {
+		p.paragraph()
+		p.line(strong.of("The exception came through"))
+		p.stack(&report.Thread{Frames: verdict.Thrown, Complete: true}, digest.View{Most: mostRowsAtFault})
+	}
 }
 
 func (p *Printer) busyThreads(threads []report.Thread) {

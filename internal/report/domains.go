@@ -1,0 +1,46 @@
+package report
+
+// Loaded holds the assemblies of a Mono process.
+type Loaded struct {
+	// DebugEnabled says whether the runtime keeps debug information, as under mono --debug.
+	DebugEnabled *bool    `json:"debug_enabled,omitempty"`
+	Domains      []Domain `json:"domains,omitempty"`
+}
+
+// Domain is an AppDomain that has not been unloaded.
+type Domain struct {
+	ID         int        `json:"id"`
+	Name       string     `json:"name"`
+	Assemblies []Assembly `json:"assemblies"`
+}
+
+// AssemblyOrigin says how an assembly came into a process.
+type AssemblyOrigin string
+
+// The origins of an assembly.
+const (
+	FromFile  AssemblyOrigin = "file"
+	FromBytes AssemblyOrigin = "bytes"
+	Emitted   AssemblyOrigin = "emitted"
+)
+
+// Assembly is an assembly that a domain has loaded.
+type Assembly struct {
+	Name   string         `json:"name"`
+	Origin AssemblyOrigin `json:"origin"`
+	// Path is the file's name in the target, and File where it was found on this machine.
+	Path string `json:"path,omitempty"`
+	File string `json:"file,omitempty"`
+	// Missing says why the assembly can't be read.
+	Missing string `json:"missing,omitempty"`
+	MVID    string `json:"mvid,omitempty"`
+	// AOTImage is the library, as the target named it, that holds the assembly's precompiled code.
+	AOTImage string `json:"aot_image,omitempty"`
+	// Symbols is the format of the symbols that match: "mdb", "portable PDB" or "embedded PDB".
+	Symbols string `json:"symbols,omitempty"`
+	// SymbolFile is where they were found on this machine, unless they are in the assembly or SymbolsInTarget.
+	SymbolFile      string `json:"symbol_file,omitempty"`
+	SymbolsInTarget bool   `json:"symbols_in_target,omitempty"`
+	// SymbolsRefused names a symbol file that was there, and says why it can't be used.
+	SymbolsRefused string `json:"symbols_refused,omitempty"`
+}

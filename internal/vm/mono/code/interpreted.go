@@ -1,0 +1,55 @@
+package code
+
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/layout"
+)
+
+// InterpretedMethods returns each InterpMethod with its domain. They are in the one table among the
+// JIT's data that starts with three functions of the runtime, and they are chained by their second field.
+func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]mem.Addr {
+	const first, last, functions, maxBuckets = 16, 72, 3, 1 << 24
+	methods := map[mem.Addr]mem.Addr{}
+	for _, domain := range m.loader.Domains() {
+		r := m.roots.memory.Reader()
+		words, _ := eglib.Words(m.roots.memory, r.Ptr(domain.Addr.Add(m.roots.jitInfo)), last)
+		for i := first; i+functions+1 < len(words); i++ {
+			size, used := int(uint32(words[i+functions])), words[i+functions]>>32
+			if !runtime.Contains(words[i]) || !runtime.Contains(words[i+1]) || !runtime.Contains(words[i+2]) || size > maxBuckets || used == 0 {
+				continue
+			}
+			buckets, _ := eglib.Words(m.roots.memory, words[i+functions+1], size)
+			for _, method := range buckets {
+				for ; method != 0 && methods[method] == 0; method = r.Ptr(method.Add(word)) {
+					methods[method] = domain.Addr
+				}
+			}
+			break
+		}
+	}
+	return methods
+}
+
+// Interpreted returns the code of an InterpMethod, or nil if it has not been translated. Somewhere it
+// points to its code, and to a MonoJitInfo for that code.
+func (m *Map) Interpreted(interpMethod, domain mem.Addr) *Unit {
+	unit, known := m.byInterpMethod[interpMethod]
+	if known {
+		return unit
+	}
+	r := m.roots.memory.Reader()
+	offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 26*word, func(memory *mem.Memory, info mem.Addr) bool {
+		if !layout.MayPoint(info) {
+			return false
+		}
+		e := readEntry(memory.Reader(), info)
+		_, hasCode := layout.FindField(memory, interpMethod, 2*word, 12*word, layout.Is(e.code.Start))
+		return e.flags&isInterpreted != 0 && hasCode
+	})
+	if ok {
+		unit = m.fromEntry(readEntry(r, r.Ptr(interpMethod.Add(offset))), domain)
+	}
+	m.byInterpMethod[interpMethod] = unit
+	return unit
+}

@@ -1,0 +1,231 @@
+// Package code is Mono's debug map, read from outside: from an address to a method, and from there to
+// an IL offset and a line.
+package code
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm/mono/aot"
+	"corewalk/internal/vm/mono/loader"
+)
+
+// Map finds code at one instant, and remembers what it has found.
+type Map struct {
+	roots  *Roots
+	loader *loader.Loader
+	images []*aotImage
+	// byPC has a nil Unit for an address that is not the runtime's.
+	byPC           map[mem.Addr]*Unit
+	byStart        map[mem.Addr]*Unit
+	byInterpMethod map[mem.Addr]*Unit
+	// Err is the first failure to read a table, after which code may go unrecognised.
+	Err error
+}
+
+// aotImage is the precompiled code of an assembly, which the runtime never unloads.
+type aotImage struct {
+	code     mem.Range
+	assembly *loader.Image
+	*aot.Image
+	err error
+}
+
+// NewMap returns the debug map at the instant that l reads.
+func NewMap(roots *Roots, l *loader.Loader) *Map {
+	m := &Map{roots: roots, loader: l, byPC: map[mem.Addr]*Unit{}, byStart: map[mem.Addr]*Unit{}, byInterpMethod: map[mem.Addr]*Unit{}}
+	r := roots.memory.Reader()
+	for e := range openTable(r, roots.layout.Root.Add(roots.layout.Domain.AOTTable)).after(0) {
+		image := roots.images[e.addr]
+		if image == nil {
+			image = &aotImage{code: e.code}
+			if image.assembly, image.err = l.Image(e.owner); image.err == nil {
+				image.Image, image.err = aot.Open(roots.memory, roots.calls, image.assembly.AOTModule, e.code, image.assembly.MVID)
+			}
+			roots.images[e.addr] = image
+		}
+		if image.assembly != nil && !errors.Is(image.err, aot.ErrLLVM) {
+			m.images = append(m.images, image)
+		}
+	}
+	m.Err = r.Err()
+	return m
+}
+
+// Prepare does beforehand what would lengthen a pause.
+func (m *Map) Prepare() {
+	for _, image := range m.images {
+		if image.err == nil {
+			_ = image.Index() // a lookup meets the same error
+		}
+	}
+}
+
+// AOTCode returns where the precompiled code of an assembly lies, if it has any.
+func (m *Map) AOTCode(assembly *loader.Image) (mem.Range, bool) {
+	for _, image := range m.images {
+		if image.assembly.Addr == assembly.Addr {
+			return image.code, true
+		}
+	}
+	return mem.Range{}, false
+}
+
+// At returns the code that holds an address, or nil.
+func (m *Map) At(pc mem.Addr) *Unit {
+	unit, known := m.byPC[pc]
+	if !known {
+		unit = m.find(pc)
+		m.byPC[pc] = unit
+	}
+	return unit
+}
+
+func (m *Map) find(pc mem.Addr) *Unit {
+	var inImage *Unit
+	for _, image := range m.images {
+		if inImage = m.inImage(image, pc); inImage != nil {
+			break
+		}
+	}
+	if inImage != nil && inImage.compiled != nil {
+		return inImage
+	}
+	var freed *Unit
+	for _, domain := range m.loader.Domains() {
+		r := m.roots.memory.Reader()
+		e, ok := m.tableOf(r, domain).find(pc)
+		if m.Err = cmp.Or(m.Err, r.Err()); !ok {
+			continue
+		}
+		if e.owner == 0 {
+			freed = &Unit{m: m, Kind: report.FrameStub, Code: e.code, Stub: "freed code", Freed: true}
+		} else if e.flags&fromAOT == 0 {
+			return m.fromEntry(e, domain.Addr)
+		} else if inImage != nil && e.flags&isAsync == 0 {
+			// The image can't be read, but the runtime has looked this method up.
+			inImage.method, _ = m.loader.Method(e.owner)
+		}
+	}
+	return cmp.Or(inImage, freed)
+}
+
+func (m *Map) tableOf(r *mem.Reader, domain *loader.Domain) table {
+	return openTable(r, domain.Addr.Add(m.roots.layout.Domain.CodeTable))
+}
+
+func (m *Map) inImage(image *aotImage, pc mem.Addr) *Unit {
+	if image.err == nil && image.Stubs.Contains(pc) {
+		return &Unit{m: m, Kind: report.FrameStub, Code: image.Stubs, Stub: "plt", Frameless: true, assembly: image.assembly}
+	}
+	if !image.code.Contains(pc) {
+		return nil
+	}
+	var method *aot.Method
+	err := image.err
+	if err == nil {
+		method, err = image.MethodAt(pc)
+	}
+	switch {
+	case err != nil:
+		err = fmt.Errorf("the AOT image of %s: %w", m.loader.ModuleName(image.assembly), err)
+		return &Unit{m: m, Kind: report.FrameAOT, Code: mem.Span(pc, 1), assembly: image.assembly, Err: err}
+	case method == nil:
+		return &Unit{m: m, Kind: report.FrameStub, Code: mem.Span(pc, 1), Stub: "trampoline", Frameless: true, assembly: image.assembly}
+	}
+	unit := m.byStart[method.Code.Start]
+	if unit == nil {
+		unit = m.fromImage(image, method)
+		m.byStart[method.Code.Start] = unit
+	}
+	return unit
+}
+
+func (m *Map) fromImage(image *aotImage, method *aot.Method) *Unit {
+	unit := &Unit{m: m, Kind: report.FrameAOT, Code: method.Code, Unwind: method.Unwind, compiled: method, assembly: image.assembly}
+	if method.Epilog > 0 {
+		unit.Epilog = method.Code.End.Add(-method.Epilog)
+	}
+	// For shared code the runtime remembers the instance that asked first, which need not be the one that runs.
+	if loaded := image.Loaded(method); loaded != 0 && !method.Shared {
+		unit.method, _ = m.loader.Method(loaded)
+	}
+	return unit
+}
+
+// fromEntry reads all that a running process could free: a dynamic method goes with its delegate,
+// and any other with its domain.
+func (m *Map) fromEntry(e entry, domain mem.Addr) *Unit {
+	if unit := m.byStart[e.code.Start]; unit != nil {
+		return unit
+	}
+	unit := &Unit{m: m, Kind: report.FrameJIT, Code: e.code, entry: e, Domain: domain}
+	m.byStart[e.code.Start] = unit
+	if e.flags&isInterpreted != 0 {
+		unit.Kind = report.FrameInterpreted
+	} else {
+		unit.Err = m.readUnwind(unit)
+	}
+	if e.flags&isTrampoline != 0 {
+		const nameField, maxName = 2 * word, 256
+		r := m.roots.memory.Reader()
+		unit.Kind, unit.Stub = report.FrameStub, cmp.Or(r.CString(r.Ptr(e.owner.Add(nameField)), maxName), "trampoline")
+		return unit
+	}
+	unit.method, unit.nameErr = m.loader.Method(e.owner)
+	unit.ilMap, unit.ilErr = m.readILMap(e, domain)
+	return unit
+}
+
+// Surrounds reports whether the JIT has put code into a range.
+func (m *Map) Surrounds(region mem.Range) bool {
+	for _, domain := range m.loader.Domains() {
+		for e := range m.tableOf(m.roots.memory.Reader(), domain).after(region.Start) {
+			if e.code.Start < region.End {
+				return true
+			}
+			break
+		}
+	}
+	return false
+}
+
+// Compiled yields the code that the JIT has made, by domain and address.
+func (m *Map) Compiled() iter.Seq[*Unit] {
+	return func(yield func(*Unit) bool) {
+		for _, domain := range m.loader.Domains() {
+			r := m.roots.memory.Reader()
+			for e := range m.tableOf(r, domain).after(0) {
+				if e.owner != 0 && e.flags&fromAOT == 0 && !yield(m.fromEntry(e, domain.Addr)) {
+					return
+				}
+			}
+			m.Err = cmp.Or(m.Err, r.Err())
+		}
+	}
+}
+
+// Precompiled yields the methods of every AOT image.
+func (m *Map) Precompiled() iter.Seq[*Unit] {
+	return func(yield func(*Unit) bool) {
+		for _, image := range m.images {
+			err := image.err
+			if err == nil {
+				err = image.Index()
+			}
+			for i := 0; err == nil && i < image.Len(); i++ {
+				var method *aot.Method
+				if method, err = image.Method(i); err == nil && !yield(m.fromImage(image, method)) {
+					return
+				}
+			}
+			if err != nil {
+				m.Err = cmp.Or(m.Err, fmt.Errorf("the AOT image of %s: %w", m.loader.ModuleName(image.assembly), err))
+			}
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package code
+
+import (
+	"errors"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/ilmap"
+	"corewalk/internal/vm/mono/names"
+)
+
+// A MonoJitInfo is followed by its clauses, and then by the parts that its flags announce.
+const (
+	clauseSize  = 8 * word
+	clauseTry   = word
+	clauseClass = 7 * word
+	genericSize = 4 * word
+)
+
+// clauses returns where an entry's clauses start. The header gained a field in Mono 5.16; the first
+// entries that tell the two sizes apart settle it.
+func (m *Map) clauses(e entry) (mem.Addr, error) {
+	roots := m.roots
+	if roots.infoHeader == 0 {
+		roots.infoHeader = m.headerShownBy(e)
+	}
+	for other := range openTable(roots.memory.Reader(), roots.layout.Root.Add(roots.layout.Domain.CodeTable)).after(0) {
+		if roots.infoHeader != 0 {
+			break
+		}
+		roots.infoHeader = m.headerShownBy(other)
+	}
+	if roots.infoHeader == 0 {
+		return 0, errors.New("MonoJitInfo has an unknown size")
+	}
+	return e.addr.Add(roots.infoHeader), nil
+}
+
+// headerShownBy returns the one size of header with which an entry makes sense, or zero.
+func (m *Map) headerShownBy(e entry) (header mem.Offset) {
+	for _, size := range []mem.Offset{6 * word, 7 * word, 8 * word} {
+		r, start := m.roots.memory.Reader(), e.addr.Add(size)
+		fits := false
+		if e.flags&clauseCountMask > 0 {
+			fits = r.U32(start) <= uint32(cil.ClauseFault) && e.code.Contains(r.Ptr(start.Add(clauseTry))) &&
+				e.code.Contains(r.Ptr(start.Add(clauseTry+2*word)))
+		} else if e.flags&hasFrameInfo != 0 {
+			const maxArguments = 1 << 12
+			at := frameInfo(r, e, start)
+			arguments, epilog := r.U32(at), mem.Offset(r.U32(at.Add(4)))
+			fits = arguments < maxArguments && 0 < epilog && epilog < e.code.Size()
+		}
+		if fits && header != 0 {
+			return 0
+		} else if fits {
+			header = size
+		}
+	}
+	return header
+}
+
+func genericInfo(e entry, clauses mem.Addr) mem.Addr {
+	return clauses.Add(mem.Offset(e.flags&clauseCountMask) * clauseSize)
+}
+
+func frameInfo(r *mem.Reader, e entry, clauses mem.Addr) mem.Addr {
+	const holesHeader, holeSize = 4, 8
+	at := genericInfo(e, clauses)
+	if e.flags&hasGenericInfo != 0 {
+		at = at.Add(genericSize)
+	}
+	if e.flags&hasHoles != 0 {
+		at = at.Add(holesHeader + holeSize*mem.Offset(r.U16(at)))
+	}
+	return at
+}
+
+// readUnwind fills in how to unwind a frame of an entry's code.
+func (m *Map) readUnwind(u *Unit) error {
+	e, r := u.entry, m.roots.memory.Reader()
+	if e.flags&(hasFrameInfo|hasOwnUnwind) != 0 {
+		clauses, err := m.clauses(e)
+		r.Fail(err)
+		at := frameInfo(r, e, clauses)
+		if e.flags&hasFrameInfo != 0 {
+			u.Epilog, at = e.code.End.Add(-mem.Offset(r.U32(at.Add(4)))), at.Add(8)
+		}
+		if e.flags&hasThunks != 0 {
+			at = at.Add(8)
+		}
+		if e.flags&hasOwnUnwind != 0 {
+			u.Unwind = r.Bytes(r.Ptr(at), int(r.U16(at.Add(word))))
+			return r.Err()
+		}
+	}
+	programs := r.Ptr(m.roots.programs)
+	if r.Err() != nil {
+		return r.Err()
+	}
+	var err error
+	u.Unwind, err = readProgram(m.roots.memory, programs, e.unwind)
+	return err
+}
+
+// Catchers returns the classes that the code catches at pc. A nil one stands for a filter, which may catch any.
+func (u *Unit) Catchers(pc mem.Addr) ([]*names.Type, error) {
+	var caught []*names.Type
+	if u.compiled != nil {
+		for _, handler := range u.compiled.Handlers {
+			if handler.Try.Contains(pc) {
+				class, err := u.compiled.Caught(handler, u.m.loader.Metadata)
+				if err != nil {
+					return nil, err
+				}
+				caught = append(caught, class)
+			}
+		}
+	}
+	if u.entry.flags&clauseCountMask == 0 {
+		return caught, nil
+	}
+	first, err := u.m.clauses(u.entry)
+	r := u.m.roots.memory.Reader()
+	r.Fail(err)
+	for at := first; at < genericInfo(u.entry, first) && r.Err() == nil; at = at.Add(clauseSize) {
+		if try := (mem.Range{Start: r.Ptr(at.Add(clauseTry)), End: r.Ptr(at.Add(clauseTry + word))}); !try.Contains(pc) {
+			continue
+		}
+		switch kind, class := cil.ClauseKind(r.U32(at)), r.Ptr(at.Add(clauseClass)); {
+		case kind == cil.ClauseCatch && class != 0:
+			read, err := u.m.loader.Class(class)
+			if err != nil {
+				return nil, err
+			}
+			caught = append(caught, read.Name)
+		case kind == cil.ClauseCatch || kind == cil.ClauseFilter:
+			caught = append(caught, nil)
+		}
+	}
+	return caught, r.Err()
+}
+
+// Context says where code that several generic instances share keeps what tells them apart: the object,
+// the class's vtable or the method's context. It is nil for other code.
+func (u *Unit) Context() *ilmap.Location {
+	if u.compiled != nil {
+		return u.compiled.Context
+	}
+	if u.entry.flags&hasGenericInfo == 0 {
+		return nil
+	}
+	const offset, register, flags, present, inRegister = 3 * word, 3*word + 4, 3*word + 5, 1, 2
+	clauses, err := u.m.clauses(u.entry)
+	r, at := u.m.roots.memory.Reader(), genericInfo(u.entry, clauses)
+	location := &ilmap.Location{Mode: ilmap.OnStack, Register: int(r.U8(at.Add(register))), Offset: mem.Offset(r.I32(at.Add(offset)))}
+	if r.U8(at.Add(flags))&inRegister != 0 {
+		location.Mode = ilmap.InRegister
+	}
+	if r.U8(at.Add(flags))&present == 0 || err != nil {
+		return nil
+	}
+	return location
+}

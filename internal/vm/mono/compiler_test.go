@@ -1,0 +1,93 @@
+package mono_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"corewalk/internal/inspect"
+	"corewalk/internal/testbed"
+)
+
+// bigSource returns a C# file that keeps a compiler busy for some seconds.
+func bigSource(t *testing.T) string {
+	var source strings.Builder
+	source.WriteString("using System; using System.Collections.Generic; using System.Linq;\n")
+	for i := range 3000 {
+		fmt.Fprintf(&source, `class C%d<T> { IEnumerable<string> M(Dictionary<int, T> d) {
+			foreach (var p in d.Where(x => x.Key > %[1]d).OrderBy(x => x.Key).Select(x => new { x.Key, N = $"{x.Value}" }))
+				try { yield return p.N + p.Key; } finally { Console.WriteLine(p); } } }`+"\n", i)
+	}
+	path := filepath.Join(t.TempDir(), "big.cs")
+	if err := os.WriteFile(path, []byte(source.String()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+type tally struct{ stacks, complete, frames, named int }
+
+// sample stops a compiler at random instants, and starts it again whenever it is done.
+func (total *tally) sample(t *testing.T, mono *testbed.Runtime, compiler string, instants int) {
+	source, random := bigSource(t), rand.New(rand.NewPCG(1, 2))
+	s := testbed.Scenario{NoReady: true, Command: []string{"mono", compiler, "-target:library", "-out:big.dll", source}}
+	for instants > 0 {
+		process := mono.Start(t, s)
+		time.Sleep(100 * time.Millisecond)
+		target, err := inspect.Open(context.Background(), inspect.Source{PID: process.Pid})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for ; instants > 0; instants-- {
+			time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond)
+			got, err := target.Stacks(context.Background(), inspect.StacksOptions{})
+			if err != nil || !process.Alive() {
+				break
+			}
+			for _, thread := range got.Threads {
+				if total.stacks++; thread.Complete {
+					total.complete++
+				} else {
+					t.Logf("%s: %s", thread.Label(), thread.Problem)
+				}
+				for _, frame := range thread.Frames {
+					if frame.Managed() || frame.Module == "" && frame.Kind == "native" {
+						if total.frames++; frame.Class != "" && frame.Function != "" {
+							total.named++
+						}
+					}
+				}
+			}
+			for _, gap := range got.Gaps {
+				t.Logf("%+v", gap)
+			}
+		}
+		_ = target.Close()
+		process.Kill()
+	}
+}
+
+func TestCompilerAtRandomInstants(t *testing.T) {
+	instants := 200
+	if testbed.Thorough() {
+		instants = 1000
+	}
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Parallel()
+		compiler := "csc.exe" // Roslyn, which uses several threads
+		if mono.Version == "6.8" {
+			compiler = "mcs.exe"
+		}
+		var total tally
+		total.sample(t, mono, filepath.Join(mono.Home, "lib/mono/4.5", compiler), instants)
+		t.Logf("%+v", total)
+		if total.frames < 5*instants || total.complete*1000 < total.stacks*995 || total.named*100 < total.frames*99 {
+			t.Errorf("want 99.5%% of stacks complete, and 99%% of managed frames named: %+v", total)
+		}
+	})
+}

@@ -1,0 +1,270 @@
+package mono
+
+import (
+	"errors"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/layout"
+)
+
+// Every release's InterpFrame starts with its parent and its method. The rest moved often, and is
+// recognised by what it points to.
+const (
+	interpParent = 0
+	interpMethod = word
+	interpWords  = 11
+)
+
+// interpreter finds the frames of --interpreter. Up to 6.10 each is a variable on the native stack,
+// with a native frame of the interpreter's loop to itself. Since then they have a stack of their own.
+type interpreter struct {
+	*Snapshot
+	// methods holds the domain of each InterpMethod. It is empty unless the interpreter is in use.
+	methods map[mem.Addr]mem.Addr
+}
+
+func (s *Snapshot) interpreter() *interpreter {
+	if s.interp == nil {
+		s.interp = &interpreter{Snapshot: s, methods: s.code.InterpretedMethods(s.module.Range)}
+	}
+	return s.interp
+}
+
+// inLoop reports whether pc may be in the interpreter's loop, which is one of the runtime's few huge functions.
+func (in *interpreter) inLoop(pc mem.Addr) bool {
+	const smallestLoop = 20 << 10
+	if len(in.methods) == 0 {
+		return false
+	}
+	function, ok := in.functionAt(pc)
+	return ok && function.Size() >= smallestLoop
+}
+
+// unitAt returns the interpreter's code that holds an address, or nil.
+func (in *interpreter) unitAt(addr mem.Addr) *code.Unit {
+	for method, domain := range in.methods {
+		if unit := in.code.Interpreted(method, domain); unit != nil && unit.Code.Contains(addr) {
+			return unit
+		}
+	}
+	return nil
+}
+
+// interpreted is the unwind.Code of an interpreted frame.
+type interpreted struct {
+	site
+	// addr is the InterpFrame, and method its InterpMethod.
+	addr, method mem.Addr
+	words        []mem.Addr
+}
+
+// frameAt reads an InterpFrame. The interpreter also makes frames for calls that leave it, and for
+// methods that it has yet to translate; those have no unit.
+func (in *interpreter) frameAt(addr mem.Addr) (*interpreted, bool) {
+	r := in.memory.Reader()
+	frame := &interpreted{site: site{s: in.Snapshot}, addr: addr, method: r.Ptr(addr.Add(interpMethod))}
+	domain, known := in.methods[frame.method]
+	if !known && frame.method != 0 {
+		return nil, false
+	}
+	for i := range mem.Offset(interpWords) {
+		frame.words = append(frame.words, r.Ptr(addr.Add(i*word)))
+	}
+	if known {
+		frame.unit = in.code.Interpreted(frame.method, domain)
+	}
+	if frame.unit != nil {
+		if i := slices.IndexFunc(frame.words[2:], frame.inCode); i >= 0 {
+			frame.pc = frame.words[2+i]
+		}
+	}
+	return frame, r.Err() == nil
+}
+
+// inCode reports whether an address can be the frame's instruction pointer. Mono 5 counts the code's size in 16-bit units.
+func (f *interpreted) inCode(addr mem.Addr) bool {
+	return mem.Span(f.unit.Code.Start, 2*f.unit.Code.Size()).Contains(addr)
+}
+
+// runsIn reports whether the frame's variables lie in a native frame.
+func (f *interpreted) runsIn(native mem.Range) bool {
+	const firstPointer, lastPointer = 3, 7
+	return f.addr >= native.End && slices.ContainsFunc(f.words[firstPointer:lastPointer], native.Contains)
+}
+
+// interpreterWalk is how far a walk has come among a thread's interpreted frames.
+type interpreterWalk struct {
+	started, placedAny bool
+	// pending holds the frames of a separate stack that have yet to be placed, the youngest first.
+	pending  []*interpreted
+	separate bool
+	// parent is the next frame to be placed, among those on the native stack.
+	parent *interpreted
+}
+
+// interpretedFrames returns the frames that a native frame of the runtime runs.
+func (g *guide) interpretedFrames(frame, caller *unwind.Frame) (inserted []unwind.Frame) {
+	in, walk := g.interpreter(), &g.interp
+	native := mem.Range{Start: g.sp(frame), End: g.sp(caller)}
+	if len(in.methods) == 0 || g.thread == nil || !g.thread.stack.Contains(native.Start) {
+		return nil
+	}
+	if !walk.started {
+		walk.started = true
+		walk.pending, walk.separate = in.separateStack(g.threadData)
+	}
+	var frames []*interpreted
+	if walk.separate {
+		frames = walk.takeUpTo(native)
+	} else if found := in.onNativeStack(walk, frame, native, g.thread.stack); found != nil {
+		frames = []*interpreted{found}
+	}
+	for _, found := range frames {
+		if !walk.placedAny && !g.leftInterpreter(native) {
+			found.pc = in.runningAt(found, frame)
+		}
+		walk.placedAny = true
+		inserted = append(inserted, unwind.Frame{Regs: frame.Regs, FoundBy: report.FoundByRuntime, Code: found})
+	}
+	return inserted
+}
+
+// leftInterpreter reports whether the youngest interpreted frame is in a call, and so has saved its instruction pointer.
+func (g *guide) leftInterpreter(native mem.Range) bool {
+	return slices.ContainsFunc(g.callOuts(g.thread), func(record callOut) bool { return record.extended && record.addr < native.End })
+}
+
+// runningAt finds the instruction pointer of a running frame in the loop's registers. It returns zero
+// unless all that could be it agree on the IL.
+func (in *interpreter) runningAt(frame *interpreted, native *unwind.Frame) (pc mem.Addr) {
+	ilMap, _ := frame.unit.ILMap()
+	il := func(addr mem.Addr) int {
+		offset, _ := ilMap.ILOffset(int(addr - frame.unit.Code.Start))
+		return offset
+	}
+	for reg := range in.process.CPU.NumRegs() {
+		if value, known := native.Regs.Get(reg); known && frame.unit.Code.Contains(value) {
+			if pc != 0 && il(pc) != il(value) {
+				return 0
+			}
+			pc = value
+		}
+	}
+	return pc
+}
+
+// onNativeStack returns the frame whose variables a native frame holds.
+func (in *interpreter) onNativeStack(walk *interpreterWalk, frame *unwind.Frame, native, stack mem.Range) *interpreted {
+	found := walk.parent
+	if found == nil || !found.runsIn(native) {
+		if found = nil; !in.inLoop(frame.LookupPC()) {
+			return nil
+		}
+		// The loop points to its frame, which lies in its caller. Leftovers of earlier calls lie further up.
+		for _, addr := range in.wordsOf(frame, native) {
+			if addr < native.End || addr >= stack.End || !layout.MayPoint(addr) || found != nil && addr >= found.addr {
+				continue
+			}
+			if candidate, ok := in.frameAt(addr); ok && candidate.unit != nil && candidate.runsIn(native) {
+				if _, err := in.parentOf(candidate); err == nil {
+					found = candidate
+				}
+			}
+		}
+	}
+	if found != nil {
+		walk.parent, _ = in.parentOf(found)
+	}
+	return found
+}
+
+// parentOf returns the nearest parent on the native stack that runs a method, or nil.
+func (in *interpreter) parentOf(frame *interpreted) (*interpreted, error) {
+	for frame.words[interpParent] != 0 {
+		parent, ok := in.frameAt(frame.words[interpParent])
+		if !ok || parent.addr <= frame.addr {
+			return nil, errors.New("not a frame of the interpreter")
+		}
+		if frame = parent; frame.unit != nil {
+			return frame, nil
+		}
+	}
+	return nil, nil
+}
+
+// The separate stack of Mono 6.12 is a list of fragments. Each frame names its fragment, and an
+// address in the native frame that runs it.
+const (
+	contextFirstFragment   = 5 * word
+	contextCurrentFragment = 7 * word
+	fragmentNext           = 2 * word
+	fragmentData           = 3 * word
+	separateAnchor         = 5
+	separateFragment       = 6
+	separateFrameSize      = 14 * word
+)
+
+// separateStack returns a thread's frames, the youngest first, if it keeps them off the native stack.
+func (in *interpreter) separateStack(threadData []byte) (frames []*interpreted, ok bool) {
+	const lastFields = 8 * int(word)
+	for at := max(len(threadData)-lastFields, 0); at < len(threadData); at += int(word) {
+		context, r := in.process.CPU.Word(threadData[at:]), in.memory.Reader()
+		if !layout.MayPoint(context) {
+			continue
+		}
+		first, current := r.Ptr(context.Add(contextFirstFragment)), r.Ptr(context.Add(contextCurrentFragment))
+		if usedEnd, end := r.Ptr(first), r.Ptr(first.Add(word)); r.Err() != nil || usedEnd <= first.Add(fragmentData) || usedEnd > end ||
+			r.Ptr(first.Add(fragmentData+separateFragment*word)) != first {
+			continue
+		}
+		if err := in.readFragments(&frames, first, current); err != nil {
+			in.lose("interpreted frames", err)
+		}
+		slices.Reverse(frames)
+		return frames, true
+	}
+	return nil, false
+}
+
+func (in *interpreter) readFragments(frames *[]*interpreted, fragment, current mem.Addr) error {
+	r := in.memory.Reader()
+	for count := 0; count < unwind.MaxFrames; count++ {
+		usedEnd := r.Ptr(fragment)
+		for at := fragment.Add(fragmentData); at < usedEnd && count < unwind.MaxFrames; at = at.Add(separateFrameSize) {
+			frame, ok := in.frameAt(at)
+			if count++; ok && frame.words[separateFragment] == fragment {
+				*frames = append(*frames, frame)
+			} else if fragment != current || at.Add(separateFrameSize) != usedEnd { // the last may be half made
+				return errors.New("the interpreter's stack is damaged, or of an unknown layout")
+			}
+		}
+		if fragment == current || r.Err() != nil {
+			return r.Err()
+		}
+		fragment = r.Ptr(fragment.Add(fragmentNext))
+	}
+	return unwind.ErrTooDeep
+}
+
+// takeUpTo removes and returns the pending frames that a native frame runs.
+func (walk *interpreterWalk) takeUpTo(native mem.Range) (frames []*interpreted) {
+	for len(walk.pending) > 0 && walk.pending[0].words[separateAnchor] < native.End {
+		frame := walk.pending[0]
+		walk.pending = walk.pending[1:]
+		// An exception that leaves the interpreter does not pop its frames.
+		if frame.words[separateAnchor] < native.Start {
+			continue
+		}
+		if frame.unit != nil {
+			frames = append(frames, frame)
+		}
+		if i := slices.IndexFunc(walk.pending, func(f *interpreted) bool { return f.addr == frame.words[interpParent] }); i > 0 {
+			walk.pending = walk.pending[i:]
+		}
+	}
+	return frames
+}

@@ -1,0 +1,206 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/cil/sym"
+	"corewalk/internal/locate"
+	"corewalk/internal/process"
+	"corewalk/internal/report"
+	"corewalk/internal/vm/mono/layout"
+)
+
+// Files finds the bytes of assemblies and their symbols by identity, and keeps them from one pause to the next.
+type Files struct {
+	process  *process.Process
+	globals  *layout.Globals
+	byModule map[cil.GUID]*moduleFiles
+	gaps     []report.Gap
+}
+
+type moduleFiles struct {
+	metadata *cil.Image
+	// foundAt is the file on this machine, and empty if the bytes are the target's own.
+	foundAt string
+	err     error
+	symbols *Symbols
+}
+
+// Symbols is the outcome of the search for an assembly's symbols.
+type Symbols struct {
+	// File is nil if none match.
+	File sym.File
+	// Path is the file on this machine. It is empty for symbols in the assembly or in the target's memory.
+	Path     string
+	InMemory bool
+	// Refused says which files were there and why they can't be used, if File is nil.
+	Refused  error
+	reported bool
+}
+
+// NewFiles returns the files of a process, none of which is open yet.
+func NewFiles(p *process.Process, globals *layout.Globals) *Files {
+	return &Files{process: p, globals: globals, byModule: map[cil.GUID]*moduleFiles{}}
+}
+
+// Gaps lists the files that were needed and could not be had.
+func (f *Files) Gaps() []report.Gap { return f.gaps }
+
+// IsMapped reports whether an image is a mapped file, as opposed to bytes that the program supplied.
+func (f *Files) IsMapped(image *Image) bool { return f.mappedPath(image) != "" }
+
+func (f *Files) mappedPath(image *Image) string {
+	// An assembly that is bundled into a program starts in the middle of that file.
+	if mapping, ok := f.process.MappingAt(image.Data.Start); ok && mapping.Start == image.Data.Start && mapping.FileOffset == 0 {
+		return mapping.Path
+	}
+	return ""
+}
+
+// Reasons for which an image has no metadata.
+var (
+	ErrDynamic = errors.New("the assembly was emitted at run time")
+	// ErrNoAssembly has been noted among the Gaps.
+	ErrNoAssembly = errors.New("an assembly is missing")
+)
+
+// Metadata opens an image's assembly: the very build that the target had loaded.
+func (f *Files) Metadata(image *Image) (*cil.Image, error) {
+	if image.Dynamic() {
+		return nil, ErrDynamic
+	}
+	files := f.byModule[image.MVID]
+	if files == nil {
+		files = f.open(image)
+		f.byModule[image.MVID] = files
+		if files.err != nil {
+			f.gaps = append(f.gaps, report.Gap{
+				What: "names from " + path.Base(image.Path), Why: files.err.Error(),
+				Fix: fmt.Sprintf("pass --sysroot, or --symbols with a folder that holds the build with MVID %v", image.MVID),
+			})
+			files.err = fmt.Errorf("%w: %w", ErrNoAssembly, files.err)
+		}
+	}
+	return files.metadata, files.err
+}
+
+// FoundAt returns where on this machine Metadata found an image's file.
+func (f *Files) FoundAt(image *Image) string {
+	if files := f.byModule[image.MVID]; files != nil {
+		return files.foundAt
+	}
+	return ""
+}
+
+func (f *Files) open(image *Image) *moduleFiles {
+	files := &moduleFiles{}
+	accept := func(data []byte) error {
+		metadata, err := cil.Open(data)
+		if err != nil {
+			return err
+		}
+		mvid, err := metadata.MVID()
+		if err == nil && mvid != image.MVID {
+			err = fmt.Errorf("it is another build: its MVID is %v, and the target's %v", mvid, image.MVID)
+		}
+		// Signing or stripping an assembly keeps its MVID but moves its names.
+		if size := int(image.Data.Size()); err == nil && len(data) != size {
+			err = fmt.Errorf("it is another build: it has %d bytes, and the target's %d", len(data), size)
+		}
+		if err == nil {
+			files.metadata = metadata
+		}
+		return err
+	}
+	if mapped := f.mappedPath(image); mapped != "" {
+		var file *process.File
+		if file, files.err = f.process.OpenFile(mapped, accept); files.err == nil {
+			files.foundAt = file.Path
+			return files
+		}
+	}
+	data, err := f.process.Memory.Bytes(image.Data.Start, int(image.Data.Size()))
+	if err == nil {
+		err = accept(data)
+	}
+	if err == nil || files.err == nil {
+		files.err = err
+	}
+	return files
+}
+
+// Symbols finds the symbols of an image: in the assembly, beside it, in the symbol folders, or in the target's memory.
+func (f *Files) Symbols(image *Image) *Symbols {
+	metadata, err := f.Metadata(image)
+	if err != nil {
+		return &Symbols{}
+	}
+	files := f.byModule[image.MVID]
+	if files.symbols == nil {
+		files.symbols = f.findSymbols(image, metadata)
+	}
+	return files.symbols
+}
+
+// Lines is Symbols for a caller that needs them, and so has lost something if they were refused.
+func (f *Files) Lines(image *Image) sym.File {
+	symbols := f.Symbols(image)
+	if symbols.Refused != nil && !symbols.reported && !errors.Is(symbols.Refused, sym.ErrWindowsPDB) {
+		symbols.reported = true
+		f.gaps = append(f.gaps, report.Gap{
+			What: "source lines of " + path.Base(image.Path), Why: symbols.Refused.Error(),
+			Fix: "pass --symbols with a folder that holds the symbols of this build",
+		})
+	}
+	return symbols.File
+}
+
+func (f *Files) findSymbols(image *Image, metadata *cil.Image) *Symbols {
+	embedded, err := sym.Embedded(metadata)
+	if err == nil {
+		return &Symbols{File: embedded}
+	}
+	symbols := &Symbols{}
+	if !errors.Is(err, sym.ErrNone) {
+		symbols.Refused = err
+	}
+	for _, candidate := range f.symbolPaths(image, metadata) {
+		var opened sym.File
+		file, err := f.process.OpenFile(candidate, func(data []byte) (err error) {
+			opened, err = sym.Open(metadata, path.Base(candidate), data)
+			return err
+		})
+		if err == nil {
+			return &Symbols{File: opened, Path: file.Path}
+		}
+		if missing, ok := errors.AsType[*locate.NotFoundError](err); ok && len(missing.Refused) > 0 && symbols.Refused == nil {
+			symbols.Refused = fmt.Errorf("%s was refused: %w", missing.Refused[0].Path, missing.Refused[0].Why)
+		}
+	}
+	if file := f.symbolsInMemory(image, metadata); file != nil {
+		return &Symbols{File: file, InMemory: true}
+	}
+	return symbols
+}
+
+// symbolPaths lists where the target may have had an image's symbols.
+func (f *Files) symbolPaths(image *Image, metadata *cil.Image) []string {
+	paths := sym.Beside(image.Path)
+	if mapped := f.mappedPath(image); mapped == "" {
+		// Mono makes up a path in the working folder, where the program may have read the bytes.
+		paths = sym.Beside(path.Join(path.Dir(image.Path), metadata.Reader().Name(cil.TableModule.Token(1))))
+	} else if mapped != image.Path {
+		paths = append(paths, sym.Beside(mapped)...)
+	}
+	info, _ := metadata.DebugInfo() // sym.Open says what is wrong with it
+	for _, pdb := range info.PDBs {
+		if pdb.Portable {
+			paths = append(paths, path.Join(path.Dir(image.Path), path.Base(strings.ReplaceAll(pdb.Path, `\`, "/"))))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,82 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/layout"
+	"corewalk/internal/vm/mono/names"
+)
+
+// Method is a MonoMethod.
+type Method struct {
+	names.Method
+	Addr  mem.Addr
+	Owner *Class
+	Flags cil.MethodFlags
+	// ParamTypes is the array of the MonoTypes of Params, or zero if the signature has not been parsed.
+	ParamTypes mem.Addr
+}
+
+// ErrNotMethod says that an address holds no MonoMethod.
+var ErrNotMethod = errors.New("not a method")
+
+// A generic instance of a method has its definition and its arguments after the largest plain MonoMethod.
+const (
+	methodDefinition = 7 * word
+	methodArguments  = 9 * word
+)
+
+// Method reads a MonoMethod.
+func (l *Loader) Method(addr mem.Addr) (*Method, error) {
+	if method := l.methods[addr]; method != nil {
+		return method, nil
+	}
+	const wrapperShift, wrapperMask, isInstance = 2, 0x1f, 1 << 12
+	r := l.Memory.Reader()
+	m := &Method{Addr: addr, Flags: cil.MethodFlags(r.U16(addr.Add(layout.MethodFlags)))}
+	bits := r.U32(addr.Add(layout.MethodBits))
+	m.Token, m.Wrapper = cil.Token(r.U32(addr.Add(layout.MethodToken))), names.Wrapper(bits>>wrapperShift&wrapperMask)
+	if m.Token != 0 && m.Token.Table() != cil.TableMethodDef {
+		r.Fail(ErrNotMethod)
+	}
+	if m.Owner = l.nestedClass(r, r.Ptr(addr.Add(layout.MethodClass))); m.Owner != nil {
+		m.Class, m.Module = m.Owner.Name, m.Owner.Image.MVID
+	}
+	name := r.Ptr(addr.Add(layout.MethodName))
+	m.Name = l.textAt(r, addr.Add(layout.MethodName))
+	if r.Err() == nil && (name == 0 || !m.mayBeNamedAt(name)) {
+		r.Fail(ErrNotMethod)
+	}
+	if bits&isInstance != 0 {
+		if r.Ptr(r.Ptr(addr.Add(methodDefinition)).Add(layout.MethodName)) != name {
+			r.Fail(errors.New("MonoMethodInflated has an unknown layout"))
+		}
+		m.Args = l.readArguments(r, r.Ptr(addr.Add(methodArguments)))
+	}
+	if signature := r.Ptr(addr.Add(layout.MethodSignature)); signature != 0 {
+		m.ParamTypes = signature.Add(2 * word)
+		m.Params = l.readTypes(r, m.ParamTypes, int(r.U16(signature.Add(word))))
+	}
+	if r.Err() != nil {
+		return nil, fmt.Errorf("method at %v: %w", addr, r.Err())
+	}
+	l.methods[addr] = m
+	return m, nil
+}
+
+// mayBeNamedAt tells a method from other structures that have a class in the same place.
+func (m *Method) mayBeNamedAt(name mem.Addr) bool {
+	if m.Wrapper != names.NoWrapper {
+		return m.Wrapper <= names.Allocator
+	}
+	return m.Owner.Image.Dynamic() || m.Owner.IsArray() || m.Token != 0 && m.Owner.Image.Data.Contains(name)
+}
+
+// Arguments reads the list of generic arguments to which a field points.
+func (l *Loader) Arguments(field mem.Addr) ([]*names.Type, error) {
+	r := l.Memory.Reader()
+	return l.readArguments(r, r.Ptr(field)), r.Err()
+}

@@ -1,0 +1,90 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf16"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/layout"
+)
+
+// The parts of an object that Mono's embedding API fixes.
+const (
+	ObjectLock   = word
+	ObjectHeader = 2 * word
+	StringLength = ObjectHeader
+	StringChars  = ObjectHeader + 4
+	ArrayBounds  = ObjectHeader
+	ArrayLength  = ObjectHeader + word
+	ArrayData    = ObjectHeader + 2*word
+)
+
+// The start of a MonoVTable, after its class.
+const (
+	VTableDescriptor = word
+	VTableDomain     = 2 * word
+)
+
+// VTableTags are the bits of an object's first word that the collector borrows.
+const VTableTags mem.Addr = 7
+
+// ErrNotObject says that no object starts at an address.
+var ErrNotObject = errors.New("not an object")
+
+// ClassOf returns the class of the object at addr.
+func (l *Loader) ClassOf(object mem.Addr) (*Class, error) {
+	vtable, err := l.Memory.Ptr(object)
+	if err != nil {
+		return nil, err
+	}
+	return l.ClassOfVTable(vtable &^ VTableTags)
+}
+
+// ClassOfVTable returns the class of a MonoVTable, after proving that it is one.
+func (l *Loader) ClassOfVTable(vtable mem.Addr) (*Class, error) {
+	if !layout.MayPoint(vtable) {
+		return nil, ErrNotObject
+	}
+	r := l.Memory.Reader()
+	class, domain := r.Ptr(vtable), r.Ptr(vtable.Add(VTableDomain))
+	if r.Err() != nil || !slices.ContainsFunc(l.Domains(), func(d *Domain) bool { return d.Addr == domain }) {
+		return nil, ErrNotObject
+	}
+	return l.Class(class)
+}
+
+// Field returns the address of the first of the named fields that an object has. A failure is left in r.
+func (l *Loader) Field(r *mem.Reader, object mem.Addr, anyOf ...string) mem.Addr {
+	if r.Err() != nil {
+		return 0
+	}
+	class, err := l.ClassOf(object)
+	if err != nil {
+		r.Fail(fmt.Errorf("object at %v: %w", object, err))
+		return 0
+	}
+	offset, err := l.FieldOffset(class, anyOf...)
+	r.Fail(err)
+	return object.Add(offset)
+}
+
+// String returns the first limit characters of a System.String, and its whole length. Null is empty.
+func (l *Loader) String(r *mem.Reader, object mem.Addr, limit int) (text string, length int) {
+	if object == 0 {
+		return "", 0
+	}
+	length = int(r.I32(object.Add(StringLength)))
+	return l.UTF16(r, object.Add(StringChars), min(length, limit)), length
+}
+
+// UTF16 reads count code units.
+func (l *Loader) UTF16(r *mem.Reader, chars mem.Addr, count int) string {
+	data := r.Bytes(chars, 2*count)
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = l.Memory.Order.Uint16(data[2*i:])
+	}
+	return string(utf16.Decode(units))
+}

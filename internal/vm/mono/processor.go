@@ -1,0 +1,52 @@
+package mono
+
+import (
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/native/cfi"
+	"corewalk/internal/vm/mono/aot"
+)
+
+// processor is what Mono does differently on each CPU.
+type processor interface {
+	aot.CallTable
+	// constants lists the fixed addresses that a short function uses.
+	constants(memory *mem.Memory, function mem.Addr) []mem.Addr
+	// register translates the JIT's number of a general register.
+	register(number int) (arch.Reg, bool)
+	// program completes the call frame information for one of Mono's unwind programs.
+	program(instructions []byte) cfi.Program
+	// context decodes a MonoContext, unless data is too short for one.
+	context(data []byte) (arch.Regs, bool)
+	// redirection recognises a native frame that no call made: Mono's signal handler has made the thread
+	// resume in it, with caller as its made-up caller. threadData is the thread's MonoJitTlsData, or empty.
+	redirection(memory *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool)
+	// lastManagedFrame decodes a MonoLMF, the record that managed code leaves when it calls out.
+	lastManagedFrame(memory *mem.Memory, record mem.Addr) (arch.Regs, bool)
+}
+
+// redirection is what a signal had interrupted when Mono's handler diverted the thread.
+type redirection struct {
+	interrupted arch.Regs
+	// afterFault says that the handler was the one for SIGSEGV and SIGBUS, and resumeSP the stack pointer that it set.
+	afterFault bool
+	resumeSP   mem.Addr
+}
+
+// processorFor returns nil for a CPU on which Mono can't be read.
+func processorFor(cpu *arch.CPU) processor {
+	if cpu.Name == "amd64" {
+		return x86{cpu}
+	}
+	return nil
+}
+
+// findContext returns the first MonoContext in data that is wanted.
+func findContext(cpu processor, data []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
+	for ; ; data = data[word:] {
+		regs, ok := cpu.context(data)
+		if !ok || wanted(&regs) {
+			return regs, ok
+		}
+	}
+}

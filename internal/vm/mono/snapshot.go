@@ -1,0 +1,97 @@
+package mono
+
+import (
+	"errors"
+	"path"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/native/cfi"
+	"corewalk/internal/process"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/loader"
+)
+
+// Snapshot is a Mono runtime at one instant.
+type Snapshot struct {
+	*Runtime
+	memory  *mem.Memory
+	loader  *loader.Loader
+	code    *code.Map
+	threads []*thread
+	byTID   map[int]*thread
+	// jitDataField is where the last thread's MonoThreadInfo had its MonoJitTlsData.
+	jitDataField mem.Offset
+	sites        map[siteKey]*site
+	instances    map[instanceKey]*site
+	interp       *interpreter
+	unwinds      *cfi.Table
+	gaps         []report.Gap
+}
+
+// Snapshot implements vm.Runtime.
+func (rt *Runtime) Snapshot(threads []process.Thread) vm.Snapshot {
+	s := rt.newSnapshot()
+	s.readThreads(threads)
+	return s
+}
+
+func (rt *Runtime) newSnapshot() *Snapshot {
+	s := &Snapshot{Runtime: rt, memory: rt.process.Memory, byTID: map[int]*thread{}}
+	s.sites, s.instances = map[siteKey]*site{}, map[instanceKey]*site{}
+	s.loader = loader.New(s.memory, rt.layout, rt.files)
+	s.code = code.NewMap(rt.roots, s.loader)
+	return s
+}
+
+// Threads implements vm.Snapshot.
+func (s *Snapshot) Threads() []report.Thread {
+	threads := make([]report.Thread, len(s.threads))
+	for i, t := range s.threads {
+		threads[i] = t.Thread
+	}
+	return threads
+}
+
+// Program implements vm.Snapshot.
+func (s *Snapshot) Program() report.Program {
+	var program report.Program
+	if image := s.loader.EntryAssembly(); image != nil {
+		program.Main = path.Base(image.Path)
+	}
+	if s.roots.DebugEnabled() {
+		program.Flags = []string{"--debug"}
+	}
+	return program
+}
+
+// Gaps implements vm.Snapshot.
+func (s *Snapshot) Gaps() []report.Gap {
+	if s.code.Err != nil {
+		s.lose("part of the runtime's map of its code", s.code.Err)
+	}
+	return slices.Concat(s.files.Gaps(), s.gaps)
+}
+
+// lose records a gap, once for each thing that is lost. A missing assembly has a gap of its own.
+func (s *Snapshot) lose(what string, err error) {
+	if errors.Is(err, loader.ErrNoAssembly) || slices.ContainsFunc(s.gaps, func(gap report.Gap) bool { return gap.What == what }) {
+		return
+	}
+	s.gaps = append(s.gaps, report.Gap{What: what, Why: err.Error()})
+}
+
+// functionAt returns the extent of the runtime's function that holds pc, as its unwind table has it.
+func (s *Snapshot) functionAt(pc mem.Addr) (mem.Range, bool) {
+	if s.unwinds == nil {
+		header, ok := s.module.EHFrameHeader()
+		if !ok {
+			return mem.Range{}, false
+		}
+		s.unwinds = cfi.FromHeader(s.process.CPU, s.memory, header.Start)
+	}
+	function, err := s.unwinds.Find(pc)
+	return function.Range, err == nil
+}

@@ -1,0 +1,127 @@
+package mono
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/native/cfi"
+)
+
+// x86 is Mono on x86-64.
+type x86 struct{ cpu *arch.CPU }
+
+const (
+	x86CallSize = 5
+	// A MonoContext holds the general registers in the hardware's order, the pc, and the vector registers.
+	x86Registers   = 16
+	x86ContextPC   = x86Registers * word
+	x86ContextSize = x86ContextPC + word + 256
+	x86RedZone     = 128
+)
+
+func (x86) CallSize() int { return x86CallSize }
+
+func (x86) CallTarget(entry []byte, addr mem.Addr) (mem.Addr, bool) {
+	const call = 0xe8
+	return addr.Add(x86CallSize + mem.Offset(int32(binary.LittleEndian.Uint32(entry[1:])))), entry[0] == call
+}
+
+func (x86) constants(memory *mem.Memory, function mem.Addr) (addrs []mem.Addr) {
+	const longest, endbr64 = 128, "\xf3\x0f\x1e\xfa"
+	code, _ := memory.Bytes(function, longest)
+	for code = bytes.TrimPrefix(code, []byte(endbr64)); len(code) > 0; {
+		in, err := x86asm.Decode(code, 64)
+		if err != nil {
+			break
+		}
+		code = code[in.Len:]
+		if source, ok := in.Args[1].(x86asm.Mem); ok && source.Base == x86asm.RIP {
+			addrs = append(addrs, function.Add(longest-mem.Offset(len(code))+mem.Offset(int32(source.Disp))))
+		} else if value, ok := in.Args[1].(x86asm.Imm); ok && in.Op == x86asm.MOV { // in a program with a fixed address
+			addrs = append(addrs, mem.Addr(value))
+		}
+		if (in.Op == x86asm.RET || in.Op == x86asm.JMP) && len(addrs) > 0 {
+			break
+		}
+	}
+	return addrs
+}
+
+func (x86) register(number int) (arch.Reg, bool) {
+	low := [...]arch.Reg{arch.RAX, arch.RCX, arch.RDX, arch.RBX, arch.RSP, arch.RBP, arch.RSI, arch.RDI}
+	if 0 <= number && number < len(low) {
+		return low[number], true
+	}
+	return arch.Reg(number), 0 <= number && number < x86Registers
+}
+
+func (x x86) program(instructions []byte) cfi.Program {
+	return cfi.Program{CPU: x.cpu, CodeAlign: 1, DataAlign: -word, Instructions: instructions}
+}
+
+func (x x86) context(data []byte) (regs arch.Regs, ok bool) {
+	if len(data) < int(x86ContextPC+word) {
+		return regs, false
+	}
+	for number := range x86Registers {
+		reg, _ := x.register(number)
+		regs.Set(reg, x.cpu.Word(data[number*int(word):]))
+	}
+	regs.PC = x.cpu.Word(data[x86ContextPC:])
+	return regs, true
+}
+
+// redirection knows three ways in which Mono fakes a call from the interrupted instruction. After a
+// fault it makes room for a copy of the context, or since 6.10 keeps that in the thread's data. After
+// other signals it keeps the context there too, and only skips the red zone.
+func (x x86) redirection(memory *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool) {
+	const copyOffset = 4 * word
+	const room = (copyOffset + x86ContextSize + x86RedZone + 15) &^ 15
+	sp, _ := caller.Get(arch.RSP)
+	found := redirection{afterFault: true, resumeSP: sp.Add(-word)}
+	try := func(data []byte, resumesAt func(interruptedSP mem.Addr) mem.Addr) bool {
+		regs, ok := x.context(data)
+		interruptedSP, _ := regs.Get(arch.RSP)
+		found.interrupted = regs
+		return ok && regs.PC == caller.PC && resumesAt(interruptedSP) == sp
+	}
+	if copied := sp.Add(copyOffset); memory.Reader().Ptr(copied.Add(x86ContextPC)) == caller.PC {
+		data, _ := memory.Bytes(copied, int(x86ContextPC+word))
+		if try(data, func(sp mem.Addr) mem.Addr { return sp.AlignDown(16).Add(-room) }) {
+			return found, true
+		}
+	}
+	for at := int(x86ContextPC); at+int(word) <= len(threadData); at += int(word) {
+		if x.cpu.Word(threadData[at:]) != caller.PC {
+			continue
+		}
+		data := threadData[at-int(x86ContextPC):]
+		if try(data, func(sp mem.Addr) mem.Addr { return sp.AlignDown(16) }) {
+			return found, true
+		}
+		if try(data, func(sp mem.Addr) mem.Addr { return sp.Add(-x86RedZone).AlignUp(16) }) {
+			found.afterFault = false
+			return found, true
+		}
+	}
+	return redirection{}, false
+}
+
+// lastManagedFrame reads a link to the previous record, and then the frame and stack pointers as they
+// were at the call. A trampoline's record, which is tagged in its link, points to a whole context.
+func (x x86) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Regs, ok bool) {
+	const fromTrampoline = 4
+	r := memory.Reader()
+	if r.Ptr(record)&fromTrampoline != 0 {
+		return x.context(r.Bytes(r.Ptr(record.Add(3*word)), int(x86ContextPC+word)))
+	}
+	sp := r.Ptr(record.Add(2 * word))
+	regs.Set(arch.RBP, r.Ptr(record.Add(word)))
+	regs.Set(arch.RSP, sp)
+	regs.PC = r.Ptr(sp.Add(-word))
+	return regs, r.Err() == nil
+}

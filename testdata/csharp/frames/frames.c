@@ -1,0 +1,3 @@
+void relay(void (*callback)(void)) {
+    callback(); // @callback
+}

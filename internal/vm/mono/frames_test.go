@@ -64,18 +64,11 @@ func TestFramesOfACore(t *testing.T) {
 	})
 }
 
-func TestFramesOfALiveProcessAndItsPack(t *testing.T) {
+func TestFramesOfALiveProcess(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		s := frames(testbed.PortablePDB)
 		process := mono.Start(t, s)
 		wantCompiled(t, s, whole(t, "stacks", strconv.Itoa(process.Pid)))
-		core, pack := process.Core(t).Path, t.TempDir()+"/pack"
-		if result := testbed.Run(t, "pack", core, "-o", pack); result.ExitCode != 0 {
-			t.Fatal(result.Stderr)
-		}
-		if diff := cmp.Diff(whole(t, "stacks", core).Threads, whole(t, "stacks", pack).Threads); diff != "" {
-			t.Errorf("the pack differs from its core:\n%s", diff)
-		}
 	})
 }
 

@@ -152,7 +152,7 @@ func (u *Unit) Describe(pc mem.Addr, instance *names.Method) (report.Frame, erro
 		points, symbolsErr := symbols.Points(method.Token)
 		point := position(points, offset)
 		frame.File, frame.Line, frame.Column, err = point.File, point.Line, point.Column, cmp.Or(err, symbolsErr)
-		if u.m.roots.DebugEnabled() && symbols.Format() != sym.MDB {
+		if len(ilMap.Fine) > 0 && symbols.Format() != sym.MDB {
 			offset = statementStart(points, offset)
 		}
 	}

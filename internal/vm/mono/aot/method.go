@@ -164,5 +164,8 @@ func (m *Method) ILMap(signature func() (params int, hasThis bool)) (*ilmap.Map,
 	}
 	s := ilmap.NewStream(m.img.memory, m.debugRecord)
 	ilMap.ReadAOTDebugRecord(s, signature)
+	if m.Shared {
+		ilMap.Fine = nil // Mono files the record under another method than it looks for, and so goes by the sequence points
+	}
 	return ilMap, s.Err()
 }

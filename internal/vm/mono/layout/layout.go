@@ -164,7 +164,7 @@ func (l *Layout) IsDomain(memory *mem.Memory, addr mem.Addr) bool {
 
 const (
 	imagePath = 4 * word
-	maxPath = 4096
+	maxPath   = 4096
 )
 
 // IsCorlib reports whether an image's path is that of the core library.

@@ -60,6 +60,7 @@ func (c *CPU) SignalContext(memory *mem.Memory, regs *Regs, blocked SignalSet) (
 	context := frame.SignalContext
 	if frame.trusted {
 		context.Signal = c.LinuxSignal(frame.siginfo)
+		context.Signal.Fault = context.Signal.Fault && (context.Signal.HasAddr || !frame.trap.stale)
 	} else {
 		context.Signal = c.identify(&frame, blocked&^frame.Blocked)
 	}
@@ -91,7 +92,7 @@ func (c *CPU) identify(frame *signalFrame, added SignalSet) Signal {
 		return signal
 	}
 	signal = Signal{Number: only, Name: c.LinuxSignalName(only)}
-	if !trap.stale && trap.raises(signal.Name) {
+	if canFault(signal.Name) && trap.allows(signal) {
 		signal.Fault, signal.Addr, signal.HasAddr, signal.Access = true, trap.addr, trap.hasAddr, trap.access
 	}
 	return signal

@@ -11,6 +11,7 @@ const (
 	sparcOperation = 0xc1f80000
 	sparcJmpl      = 0x81c00000
 	sparcReturn    = 0x81c80000
+	sparcTrap      = 0x81d00000
 	sparcSave      = 0x81e00000
 	sparcRestore   = 0x81e80000
 	sparcRd        = 25
@@ -134,4 +135,17 @@ func (s sparc) windowBehind(memory *mem.Memory, pc mem.Addr) (has, certain bool)
 		}
 	}
 	return false, false
+}
+
+// ClearsFramePointer reports whether the code shortly before pc ends the chain of windows on
+// purpose, as that of a thread's first frame does. Code that can't be read gets the benefit of the doubt.
+func (c *CPU) ClearsFramePointer(memory *mem.Memory, pc mem.Addr) bool {
+	const reach, clearFP, immediateFlag = 64, 0xbc100000, 1 << 13
+	for range reach {
+		if w, err := (sparc{c}).at(memory, pc); err != nil || w&^immediateFlag == clearFP {
+			return true
+		}
+		pc -= 4
+	}
+	return false
 }

@@ -53,6 +53,10 @@ func (s sparc) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, err
 	frame.Interrupted.PC = s.cpu.Word(data[layout.pc:])
 	frame.Blocked = SignalSet(s.cpu.Order.Uint32(data[layout.highMask:]))<<32 | SignalSet(s.cpu.Order.Uint32(data[layout.lowMask:]))
 	frame.Unspilled = s.linuxUnspilled(memory, s.cpu.Word(data[layout.unspilled:]))
+	// If the interrupted window is among those, Linux garbles the copy for a 32-bit process.
+	_ = s.cpu.LoadWindow(&mem.Memory{Source: frame.Unspilled}, &frame.Interrupted)
+	before, _ := s.at(memory, frame.Interrupted.PC-4)
+	frame.trap.stale = before.is(sparcOperation, sparcTrap) // the signal came on leaving a system call
 	return frame, nil
 }
 

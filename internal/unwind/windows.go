@@ -47,10 +47,14 @@ func (w *Walker) WindowCaller(regs *arch.Regs) (arch.Regs, error) {
 	if err != nil {
 		return arch.Regs{}, fmt.Errorf("the register window of %s: %w", w.where(regs.PC), err)
 	}
-	if sp, _ := caller.Get(cpu.SP); sp == 0 {
+	switch sp, _ := caller.Get(cpu.SP); {
+	case sp != 0:
+		return caller, nil
+	case w.process.OS == "solaris" || cpu.ClearsFramePointer(memory, regs.PC): // Solaris builds a thread's first frame by hand
 		return arch.Regs{}, ErrOutermost
+	default:
+		return arch.Regs{}, fmt.Errorf("the register window of %s has no frame pointer: the stack is damaged there", w.where(regs.PC))
 	}
-	return caller, nil
 }
 
 func (w *Walker) addUnspilled(windows mem.Image) {

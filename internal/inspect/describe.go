@@ -18,6 +18,7 @@ func (now *instant) describe(threads []*thread) []report.Thread {
 				th.Problem = err.Error()
 			}
 			th.Complete = th.Problem == ""
+			th.InSystemCall = th.stack != nil && now.process.CPU.InSystemCall(now.process.Memory, th.stack.Thread.Regs.PC)
 		}
 	}
 	for i, th := range threads {

@@ -121,6 +121,9 @@ func TestLiveTriageFindsTheBusyThread(t *testing.T) {
 	if main, spinner := answer.Threads[0], answer.Threads[1]; spinner.Name != "spinner" || spinner.CPUPercent <= main.CPUPercent {
 		t.Errorf("%s uses %v%%, and %s %v%%", spinner.Name, spinner.CPUPercent, main.Name, main.CPUPercent)
 	}
+	if !answer.Threads[0].InSystemCall {
+		t.Error("the main thread waits in pause, but is in no system call")
+	}
 }
 
 func TestTruncatedCoreHasNoVerdict(t *testing.T) {

@@ -37,6 +37,8 @@ type Thread struct {
 	Complete bool `json:"complete"`
 	// Problem says why it did not.
 	Problem string `json:"problem,omitempty"`
+	// InSystemCall says that the thread was in the kernel, which as a rule means waiting.
+	InSystemCall bool `json:"in_system_call,omitempty"`
 	// CPUPercent is the share of one CPU that a live thread used while triage watched it.
 	CPUPercent float64 `json:"cpu_percent,omitempty"`
 	// Frames lists the youngest frame first. Threads with equal stacks may share it: copy before changing.

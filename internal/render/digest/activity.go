@@ -26,35 +26,25 @@ func ActivityOf(thread *report.Thread) Activity {
 	case report.StateWaiting, report.StateTimedWaiting, report.StateNew, report.StateTerminated:
 		return Waiting
 	}
-	if len(thread.Frames) == 0 {
-		return Unknown
+	if !thread.InSystemCall {
+		// With no code to read, a system call can't be told from any other instruction.
+		if len(thread.Frames) == 0 || !thread.Complete && thread.Frames[0].Function == "" && thread.State != report.StateRunning {
+			return Unknown
+		}
+		return Running
 	}
 	for i := range thread.Frames {
 		frame := &thread.Frames[i]
-		switch name := strings.TrimLeft(frame.Function, "_"); {
-		case frame.Kind != report.FrameNative:
-			return Running
-		case hasPrefix(name, "lll_lock_wait", "GI___lll_lock_wait", "pthread_mutex_lock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
-			return Blocked
-		case isWaitingCall(name):
-			return Waiting
+		switch name := strings.TrimLeft(strings.TrimPrefix(frame.Function, "__GI_"), "_"); {
 		case !frame.InSystemLibrary():
+			return Waiting
+		case hasPrefix(name, "lll_lock_wait", "pthread_mutex_lock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
+			return Blocked
+		case hasPrefix(name, "raise", "abort", "sched_yield", "mmap", "munmap", "mprotect", "madvise", "clone"): // these never wait
 			return Running
 		}
 	}
-	return Running
-}
-
-func isWaitingCall(name string) bool {
-	switch strings.TrimPrefix(name, "libc_") {
-	case "read", "readv", "recv", "recvfrom", "recvmsg", "accept", "accept4", "connect", "pause", "sleep", "usleep",
-		"poll", "ppoll", "select", "pselect", "wait4", "waitid", "waitpid", "sigsuspend", "sigwait", "sigtimedwait",
-		"sigwaitinfo", "nanosleep", "clock_nanosleep", "syscall", "pthread_join", "pthread_barrier_wait":
-		return true
-	}
-	return hasPrefix(name, "pthread_cond_wait", "pthread_cond_timedwait", "pthread_cond_clockwait", "pthread_clockjoin",
-		"sem_wait", "sem_timedwait", "sem_clockwait", "new_sem_wait", "epoll_", "lwp_park", "GI___clock_nanosleep",
-		"GI___libc_read", "GI___poll", "GI___sigsuspend", "futex_abstimed_wait")
+	return Waiting
 }
 
 func hasPrefix(text string, prefixes ...string) bool {
@@ -75,7 +65,7 @@ func whereabouts(thread *report.Thread) (library, own *report.Frame) {
 			strings.Contains(frame.Class, "$$Lambda") {
 			continue
 		}
-		if !frame.InSystemLibrary() && !frame.InClassLibrary() {
+		if !frame.InSystemLibrary() && !frame.InClassLibrary() && frame.Wrapper == "" {
 			return library, frame
 		}
 		if library = frame; telling == nil && !isPlumbing(frame) {

@@ -76,9 +76,9 @@ func IdentityOf(frames []report.Frame) Identity {
 // Groups sorts threads into groups, which come in the order of their first threads.
 func Groups(threads []report.Thread) []*Group {
 	type groupKey struct {
-		stack, problem    string
-		state             report.ThreadState
-		virtual, internal bool
+		stack, problem              string
+		state                       report.ThreadState
+		virtual, internal, inKernel bool
 	}
 	var groups []*Group
 	seen, stackKeys, byKey := places{}, map[Identity]string{}, map[groupKey]*Group{}
@@ -89,7 +89,7 @@ func Groups(threads []report.Thread) []*Group {
 			stack = seen.stackKey(thread.Frames)
 			stackKeys[IdentityOf(thread.Frames)] = stack
 		}
-		key := groupKey{stack, thread.Problem, thread.State, thread.Virtual, thread.Internal}
+		key := groupKey{stack, thread.Problem, thread.State, thread.Virtual, thread.Internal, thread.InSystemCall}
 		group := byKey[key]
 		if group == nil || stack == "" {
 			group = &Group{}

@@ -35,8 +35,8 @@ func (p *Printer) group(group *digest.Group, view digest.View) {
 	if len(group.Threads) == 1 {
 		p.line(strong.of(first.Label()), plain.of(threadIDs(first)+threadFacts(first)))
 	} else {
-		p.line(strong.of(digest.Title(group.Threads)), plain.of(threadFacts(&report.Thread{
-			ID: first.ID, State: first.State, Internal: first.Internal, Frames: first.Frames})), faint.of(groupIDs(group.Threads)))
+		title := digest.Title(group.Threads)
+		p.line(strong.of(title), faint.of(groupIDs(group.Threads)), plain.of(strings.TrimSuffix(", "+digest.State(first), ", ")))
 	}
 	view.NoTiers = group.MixedTiers
 	p.stack(first, view)

@@ -84,3 +84,47 @@ type SourceAt struct {
 	Hidden bool          `json:"hidden,omitempty"`
 	Locals []SourceLocal `json:"locals,omitempty"`
 }
+
+// Symbolicated is the answer of the symbolicate command.
+type Symbolicated struct {
+	Header
+	// Text is the input with files and lines, and Frames are those that were found in it.
+	Text   string       `json:"text,omitempty"`
+	Frames []TraceFrame `json:"frames,omitempty"`
+	// Threads stand in their place for a crash report.
+	Threads []TraceThread `json:"threads,omitempty"`
+}
+
+// TraceThread is a thread of a crash report.
+type TraceThread struct {
+	Name       string           `json:"name"`
+	Crashed    bool             `json:"crashed,omitempty"`
+	Frames     []TraceFrame     `json:"frames"`
+	Exceptions []TraceException `json:"exceptions,omitempty"`
+}
+
+// TraceException is an exception that a crash report records for a thread.
+type TraceException struct {
+	Type   string       `json:"type"`
+	Frames []TraceFrame `json:"frames"`
+}
+
+// TraceFrame is a frame of a stack trace or crash report.
+type TraceFrame struct {
+	// InputLine counts from 1, in a trace.
+	InputLine int    `json:"input_line,omitempty"`
+	Native    bool   `json:"native,omitempty"`
+	Module    string `json:"module,omitempty"`
+	MVID      string `json:"mvid,omitempty"`
+	Token     string `json:"token,omitempty"`
+	Class     string `json:"class,omitempty"`
+	Function  string `json:"function,omitempty"`
+	// Method is the whole name, as C# writes it.
+	Method string `json:"method,omitempty"`
+	Offset *int   `json:"offset,omitempty"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+	// Unresolved says why a managed frame has no line, and which identity is missing.
+	Unresolved string `json:"unresolved,omitempty"`
+}

@@ -196,3 +196,15 @@ func List(root string) (paths []string, err error) {
 	})
 	return paths, errors.Join(err, walkErr)
 }
+
+// Nearby returns what to search when the user names no folder: the files of dir
+// itself and its .msym folders, but not a whole home or disk below it.
+func Nearby(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // what can't be read can't be offered
+	for _, entry := range entries {
+		if entry.Type().IsRegular() || entry.IsDir() && strings.HasSuffix(strings.ToLower(entry.Name()), "msym") {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}

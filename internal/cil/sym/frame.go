@@ -1,6 +1,7 @@
 package sym
 
 import (
+	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
@@ -39,6 +40,7 @@ func executing(r *cil.Reader, method cil.Token, body cil.Body, reported int, cal
 	}
 	for i := first; i < len(code) && (i == first || depths[i] > 0); i++ {
 		switch op := code[i].Op; {
+		case op == cil.OpNewobj && i > 0 && code[i-1].Op.String() == "ldftn": // a delegate is made in line, with no point after it
 		case op.Calls(), op == cil.OpThrow, !caller && !onlyMoves(code[i]):
 			return code[i].Offset
 		case !op.Continues():
@@ -50,8 +52,7 @@ func executing(r *cil.Reader, method cil.Token, body cil.Body, reported int, cal
 
 // onlyMoves recognizes the instructions that shuffle values and cannot fault.
 func onlyMoves(in cil.Instruction) bool {
-	name := in.Op.String()
 	_, isVariable := in.Variable()
-	return isVariable || strings.HasPrefix(name, "ldc.") ||
-		name == "nop" || name == "dup" || name == "pop" || name == "ldnull" || name == "ldstr" || name == "stsfld"
+	stem, _, _ := strings.Cut(in.Op.String(), ".")
+	return isVariable || slices.Contains([]string{"nop", "dup", "pop", "ldc", "ldnull", "ldstr", "ldftn", "ldsfld", "stsfld"}, stem)
 }

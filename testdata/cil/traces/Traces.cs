@@ -25,14 +25,18 @@ namespace Acme {
     }
 
     class Program : IStep {
-        static bool crash;
+        static string mode;
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         public static int Sink(int n) { return n; }
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         public static void Walk(int n) {
-            if (crash) Marshal.FreeHGlobal((IntPtr)8); // @crash
+            if (mode == "crash") Marshal.FreeHGlobal((IntPtr)8); // @crash
+            if (mode == "wait") {
+                Console.WriteLine("READY");
+                System.Threading.Thread.Sleep(-1); // @wait
+            }
             if (n == 1)
                 throw new InvalidOperationException("expected"); // @1
             Sink(n);
@@ -69,10 +73,15 @@ namespace Acme {
             Items().ToList(); // @9
         }
 
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void First() {
+            ((IStep)new Program()).Step(1); // @10
+        }
+
         static void Main(string[] args) {
-            crash = args.Length > 0;
+            mode = args.FirstOrDefault();
             try {
-                ((IStep)new Program()).Step(1); // @10
+                Steps.Run(First); // @12
             } catch (InvalidOperationException e) {
                 Console.WriteLine(e);
             }

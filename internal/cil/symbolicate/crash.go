@@ -1,0 +1,153 @@
+package symbolicate
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/report"
+)
+
+// A CrashReport is a mono_crash.*.json file.
+type CrashReport struct {
+	Threads []struct {
+		Name       string       `json:"thread_name"`
+		Crashed    bool         `json:"crashed"`
+		Managed    []crashFrame `json:"managed_frames"`
+		Unmanaged  []crashFrame `json:"unmanaged_frames"`
+		Exceptions []struct {
+			Type   string       `json:"type"`
+			Frames []crashFrame `json:"managed_frames"`
+		} `json:"exceptions"`
+	} `json:"threads"`
+}
+
+type crashFrame struct {
+	GUID       string `json:"guid"`
+	Token      string `json:"token"`
+	ILOffset   string `json:"il_offset"`
+	File       string `json:"filename"`
+	NativeName string `json:"unmanaged_name"`
+	NativeFile string `json:"native_module"`
+}
+
+const maxCrashReport = 64 << 20
+
+// Read tells a crash report from a trace. It returns the report, or else all of
+// the text. A report that is cut off or lies within a log counts as text.
+func Read(in io.Reader) (*CrashReport, io.Reader, error) {
+	text := bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	_, _ = text.Peek(1) // waits for the first bytes; an error comes up again when they are read
+	if start, _ := text.Peek(text.Buffered()); !reportStart.Match(start) {
+		return nil, text, nil
+	}
+	data, err := io.ReadAll(io.LimitReader(text, maxCrashReport))
+	if err != nil {
+		return nil, nil, err
+	}
+	var crash CrashReport
+	if json.Unmarshal(data, &crash) != nil || len(crash.Threads) == 0 {
+		return nil, io.MultiReader(bytes.NewReader(data), text), nil
+	}
+	return &crash, nil, nil
+}
+
+var reportStart = regexp.MustCompile(`^\s*\{\s*"(protocol_version|configuration|threads)"`)
+
+// Crash returns the threads of a report, the crashed one first.
+func (s *Symbolicator) Crash(crash *CrashReport) (threads []report.TraceThread) {
+	for _, t := range crash.Threads {
+		// The native walk ends at the first managed frame, or else repeats the managed walk.
+		frames := t.Unmanaged
+		if len(t.Managed) > 0 {
+			if i := slices.IndexFunc(frames, func(f crashFrame) bool { return f.GUID != "" }); i >= 0 {
+				frames = frames[:i]
+			}
+			frames = slices.Concat(frames, t.Managed)
+		}
+		thread := report.TraceThread{Name: t.Name, Crashed: t.Crashed, Frames: s.crashStack(frames)}
+		for _, e := range t.Exceptions {
+			thread.Exceptions = append(thread.Exceptions, report.TraceException{Type: e.Type, Frames: s.crashStack(e.Frames)})
+		}
+		if t.Crashed {
+			threads = slices.Insert(threads, 0, thread)
+		} else {
+			threads = append(threads, thread)
+		}
+	}
+	return threads
+}
+
+func (s *Symbolicator) crashStack(frames []crashFrame) []report.TraceFrame {
+	stack, caller := make([]report.TraceFrame, len(frames)), false
+	for i, cf := range frames {
+		switch f, ok := cf.parse(caller); {
+		case cf.GUID == "":
+			stack[i] = report.TraceFrame{Native: true, Function: cf.NativeName, Module: cf.NativeFile}
+		case !ok:
+			stack[i] = report.TraceFrame{Module: cf.File, Unresolved: "a wrapper or dynamic method, which has no token"}
+		default:
+			stack[i] = s.resolve(f)
+			stack[i].Module = cmp.Or(stack[i].Module, cf.File)
+		}
+		caller = caller || cf.GUID != ""
+	}
+	return stack
+}
+
+// parse reports whether the frame is in a method of an assembly.
+func (cf crashFrame) parse(caller bool) (f frame, ok bool) {
+	mvid, guidErr := cil.ParseGUID(cf.GUID)
+	token, tokenErr := strconv.ParseUint(cf.Token, 0, 32)
+	f = frame{mvid: mvid, token: cil.Token(token), offset: -1, caller: caller}
+	if offset, err := strconv.ParseUint(cf.ILOffset, 0, 31); err == nil { // 0xffffffff stands for none
+		f.offset = int(offset)
+	}
+	return f, guidErr == nil && tokenErr == nil && f.token.Table() == cil.TableMethodDef
+}
+
+var crashField = regexp.MustCompile(`"(guid|token|il_offset)" ?: ?"([^"]*)"`)
+
+// rewriteCrashField serves a report that is not valid JSON. It adds each frame's
+// method and line to the line that has the frame's last field.
+func (t *tracer) rewriteCrashField(line []byte) []byte {
+	if bytes.IndexByte(line, '"') < 0 || len(line) > 1<<10 {
+		return line
+	}
+	if bytes.Contains(line, []byte(`_frames"`)) {
+		t.inStack = false
+	}
+	match := crashField.FindSubmatch(line)
+	switch {
+	case match == nil:
+		return line
+	case string(match[1]) == "guid":
+		t.fields = crashFrame{GUID: string(match[2])}
+		return line
+	case string(match[1]) == "token":
+		t.fields.Token = string(match[2])
+		return line
+	}
+	t.fields.ILOffset = string(match[2])
+	f, ok := t.fields.parse(t.inStack)
+	if t.fields, t.inStack = (crashFrame{}), true; !ok {
+		return line
+	}
+	answer := t.report(f)
+	place := t.note(answer)
+	if answer.Line > 0 {
+		place = fmt.Sprintf("in %s:%d", t.out.Escape(answer.File), answer.Line)
+	}
+	body := bytes.TrimRight(line, "\r\n")
+	return fmt.Appendf(nil, "%s // %s %s%s", body, t.out.Escape(cmp.Or(answer.Method, answer.Token)), place, line[len(body):])
+}

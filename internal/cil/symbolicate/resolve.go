@@ -1,0 +1,183 @@
+// Package symbolicate adds files and lines to Mono's stack traces and crash reports.
+package symbolicate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/cil/files"
+	"corewalk/internal/cil/query"
+	"corewalk/internal/cil/sym"
+	"corewalk/internal/report"
+)
+
+// A Symbolicator resolves frames against the files of a set.
+type Symbolicator struct {
+	set      *files.Set
+	modules  map[cil.GUID]*module
+	resolved map[frame]report.TraceFrame // logs repeat their frames
+	gaps     []report.Gap
+}
+
+// New returns a Symbolicator that searches the folders of set.
+func New(set *files.Set) *Symbolicator {
+	return &Symbolicator{set: set, modules: map[cil.GUID]*module{}, resolved: map[frame]report.TraceFrame{}}
+}
+
+// Gaps returns what kept frames from their lines, other than files that are simply absent.
+func (s *Symbolicator) Gaps() []report.Gap { return s.gaps }
+
+// A frame is what the input says about a managed frame.
+type frame struct {
+	mvid, aotID cil.GUID
+	// A trace names the method, and a crash report gives its token.
+	signature string
+	token     cil.Token
+
+	offset int // in IL, unless native is set; -1 if it is unknown
+	native bool
+	index  int // of an AOT compilation
+
+	// caller is false for the youngest frame of a stack.
+	caller bool
+	// starting says that the callee is an async method builder's Start, so that
+	// the name means the async method itself, and not its MoveNext.
+	starting bool
+}
+
+const (
+	maxCached = 1 << 16
+	maxGaps   = 100
+)
+
+func (s *Symbolicator) resolve(f frame) report.TraceFrame {
+	if known, ok := s.resolved[f]; ok {
+		return known
+	}
+	answer, err := s.locate(f)
+	answer.MVID = f.mvid.Compact()
+	if err != nil {
+		answer.Unresolved = err.Error()
+		gap := report.Gap{What: "lines for MVID " + answer.MVID, Why: answer.Unresolved}
+		if _, absent := errors.AsType[absence](err); !absent && len(s.gaps) < maxGaps && !slices.Contains(s.gaps, gap) {
+			s.gaps = append(s.gaps, gap)
+		}
+	}
+	if len(s.resolved) == maxCached {
+		clear(s.resolved)
+		clear(s.modules)
+	}
+	s.resolved[f] = answer
+	return answer
+}
+
+// errElsewhere rules out an overload.
+var errElsewhere = errors.New("the frame's offset is not at one of its instructions")
+
+func (s *Symbolicator) locate(f frame) (report.TraceFrame, error) {
+	m := s.module(f.mvid)
+	if f.signature == "" {
+		return s.locateIn(m, f, f.token)
+	}
+	if m.assembly == nil {
+		return report.TraceFrame{}, m.err
+	}
+	name, params, _ := query.CutParams(f.signature)
+	var found []report.TraceFrame
+	failure := fmt.Errorf("%s has no method %s", m.assembly.Path, f.signature)
+	for _, method := range findMethods(m.assembly.Image, strings.TrimSpace(name), params) {
+		if moved, ok := m.assembly.MoveNext(method, cil.AsyncMethod, cil.AsyncIteratorMethod); ok && !f.starting {
+			method = moved // Mono 6 prints the async method's name with an offset in its MoveNext
+		}
+		switch answer, err := s.locateIn(m, f, method); {
+		case errors.Is(err, errElsewhere):
+			failure = fmt.Errorf("%s: %w", answer.Method, err)
+		case err != nil:
+			return answer, err
+		default:
+			found = append(found, answer)
+		}
+	}
+	if len(found) == 0 {
+		return report.TraceFrame{}, failure
+	}
+	if i := slices.IndexFunc(found, func(other report.TraceFrame) bool { return other.File != found[0].File || other.Line != found[0].Line }); i > 0 {
+		return report.TraceFrame{}, fmt.Errorf("overloads print alike: it is %s:%d or %s:%d", found[0].File, found[0].Line, found[i].File, found[i].Line)
+	}
+	return found[0], nil
+}
+
+func (s *Symbolicator) locateIn(m *module, f frame, method cil.Token) (report.TraceFrame, error) {
+	answer := report.TraceFrame{Token: method.String()}
+	if m.assembly != nil {
+		name, err := m.assembly.MethodName(method, cil.GenericArgs{})
+		if err != nil {
+			return answer, err
+		}
+		answer.Module, answer.Class, answer.Function, answer.Method = filepath.Base(m.assembly.Path), name.Class, name.Name, name.String()
+	}
+	if f.native && m.symbols != nil {
+		aot, err := s.aotMap(m, f.aotID)
+		if err != nil {
+			return answer, err
+		}
+		if f.offset, err = aot.ilOffset(method, f.index, f.offset); err != nil {
+			return answer, fmt.Errorf("%w in the AOT map: %w", errElsewhere, err)
+		}
+		f.native = false
+	}
+	if !f.native && f.offset >= 0 {
+		answer.Offset = &f.offset
+	}
+	switch {
+	case m.symbols == nil:
+		return answer, m.err
+	case f.offset < 0:
+		return answer, absence("the runtime recorded no IL offset")
+	}
+	p, err := m.position(f, method)
+	answer.File, answer.Line, answer.Column = p.File, p.Line, p.Column
+	return answer, err
+}
+
+func (m *module) position(f frame, method cil.Token) (sym.Point, error) {
+	if m.assembly == nil {
+		p, ok, err := sym.Position(m.symbols, method, f.offset)
+		if err == nil && !ok {
+			err = m.err
+		}
+		return p, err
+	}
+	body, err := m.assembly.Body(method)
+	if errors.Is(err, cil.ErrNoBody) {
+		return sym.Point{}, absence("the method has no IL")
+	}
+	code, codeErr := cil.DecodeAll(nil, body.Code)
+	if err = cmp.Or(err, codeErr); err != nil {
+		return sym.Point{}, err
+	}
+	if !cil.StartsAt(code, f.offset) && f.offset != len(body.Code) {
+		return sym.Point{}, errElsewhere
+	}
+	if p, ok, err := sym.FramePosition(m.assembly.Image, m.symbols, method, f.offset, f.caller); ok || err != nil {
+		return p, err
+	}
+	return m.firstStatement(method)
+}
+
+// firstStatement places a frame that has not reached a statement yet.
+func (m *module) firstStatement(method cil.Token) (sym.Point, error) {
+	if moved, ok := m.assembly.MoveNext(method, cil.AsyncMethod, cil.IteratorMethod, cil.AsyncIteratorMethod); ok {
+		method = moved
+	}
+	points, err := m.symbols.Points(method)
+	if i := slices.IndexFunc(points, func(p sym.Point) bool { return !p.Hidden }); i >= 0 {
+		return points[i], nil
+	}
+	return sym.Point{}, cmp.Or(err, error(absence("the compiler made this method up, and gave it no lines")))
+}

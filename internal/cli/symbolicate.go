@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"corewalk/internal/cil/files"
+	"corewalk/internal/cil/symbolicate"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+func symbolicateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "symbolicate [TRACE]",
+		GroupID: groupAssembly,
+		Short:   "Add files and lines to a Mono stack trace or crash report",
+		Long: `Add files and lines to a Mono stack trace, or to a mono_crash.*.json report.
+
+TRACE is a file, or standard input if it is absent or "-". It may be a whole log: other text passes
+through unchanged. Assemblies and symbols are found by identity, in build folders and .msym folders
+alike. Without --symbols, those beside the trace are used, or for standard input those in this folder.`,
+		Example: `  corewalk symbolicate crash.txt --symbols bin/Release
+  adb logcat | corewalk symbolicate --symbols Shop.apk.mSYM
+  corewalk symbolicate mono_crash.4f2a.0.json --symbols builds/`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	folders := addAssemblyFolders(cmd, "assemblies and symbol files")
+	output := addFormat(cmd, (*text.Printer).CrashReport)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		in, home := cmd.InOrStdin(), "."
+		if len(args) == 1 && args[0] != "-" {
+			file, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			in, home = file, filepath.Dir(args[0])
+		} else if term.IsTerminal(int(os.Stdin.Fd())) {
+			cmd.PrintErrln("Paste the trace, and end it with Ctrl-D.")
+		}
+		if len(*folders) == 0 {
+			*folders = files.Nearby(home)
+		}
+		set, err := files.NewSet(*folders...)
+		if err != nil {
+			return err
+		}
+		defer set.Close()
+		return runSymbolicate(cmd, symbolicate.New(set), in, output)
+	}
+	return cmd
+}
+
+func runSymbolicate(cmd *cobra.Command, s *symbolicate.Symbolicator, in io.Reader, output *formatFlag[report.Symbolicated]) error {
+	crash, trace, err := symbolicate.Read(in)
+	var answer report.Symbolicated
+	switch {
+	case err != nil:
+		return err
+	case crash != nil:
+		answer.Threads = s.Crash(crash)
+	case output.chosen == "json":
+		var whole strings.Builder
+		collect := func(frame report.TraceFrame) { answer.Frames = append(answer.Frames, frame) }
+		if err := s.Trace(trace, symbolicate.Output{Writer: &whole, Escape: text.Escape, Frame: collect}); err != nil {
+			return err
+		}
+		answer.Text = whole.String()
+	default:
+		out := cmd.OutOrStdout()
+		if isTerminal(out) {
+			out = escapingWriter{out}
+		}
+		if err := s.Trace(trace, symbolicate.Output{Writer: out, Escape: text.Escape}); err != nil {
+			return err
+		}
+		return warnOfGaps(cmd, s.Gaps())
+	}
+	answer.Header = report.NewHeader(s.Gaps())
+	return output.print(cmd, answer)
+}
+
+// escapingWriter keeps the text that passes through from controlling a terminal.
+type escapingWriter struct{ io.Writer }
+
+func (w escapingWriter) Write(data []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, text.EscapeLines(string(data)))
+	return len(data), err
+}

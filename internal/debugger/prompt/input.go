@@ -1,0 +1,63 @@
+package prompt
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/transform"
+
+	"corewalk/internal/debugger"
+)
+
+// Input gives commands. Line returns io.EOF after the last.
+type Input interface {
+	Line(ctx context.Context) (string, error)
+}
+
+// pipe gives the lines of a file or a pipe.
+type pipe struct{ lines *bufio.Scanner }
+
+// NewPipe returns an Input that reads lines from in.
+func NewPipe(in io.Reader) Input {
+	return pipe{bufio.NewScanner(transform.NewReader(in, debugger.Decoder()))}
+}
+
+func (p pipe) Line(ctx context.Context) (string, error) {
+	scanned := make(chan bool, 1)
+	go func() { scanned <- p.lines.Scan() }()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case ok := <-scanned:
+		if ok {
+			return p.lines.Text(), nil
+		}
+	}
+	if err := p.lines.Err(); err != nil {
+		return "", fmt.Errorf("reading commands: %w", err)
+	}
+	return "", io.EOF
+}
+
+// ReadScript returns the lines of a file of commands.
+func ReadScript(path string) ([]string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var lines []string
+	for in := NewPipe(file); ; {
+		line, err := in.Line(context.Background())
+		if errors.Is(err, io.EOF) {
+			return lines, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		lines = append(lines, line)
+	}
+}

@@ -1,0 +1,107 @@
+package soft
+
+import (
+	"go/constant"
+	"slices"
+
+	"corewalk/internal/debugger"
+	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/report"
+)
+
+// Catches say which exceptions stop the program.
+type Catches struct {
+	Unhandled bool
+	// Thrown stops at every throw, or if there are Types, at those of these classes and their subclasses.
+	Thrown bool
+	Types  []string
+}
+
+// Catches returns which exceptions stop the program.
+func (s *Session) Catches() Catches { return s.catches }
+
+// Catch chooses which exceptions stop the program. At first, unhandled ones do.
+func (s *Session) Catch(catches Catches) error {
+	s.catches = catches
+	if s.over() {
+		return nil
+	}
+	return firstError(
+		s.watchExceptions(&s.thrown, catches.Thrown, true),
+		s.watchExceptions(&s.unhandled, catches.Thrown || catches.Unhandled, false))
+}
+
+func (s *Session) watchExceptions(request *sdb.Request, wanted, caught bool) (err error) {
+	if wanted && request.ID == 0 {
+		*request, err = s.conn.SuspendOn(sdb.Exception, sdb.Thrown(caught))
+	} else if !wanted {
+		*request, err = sdb.Request{}, s.conn.Clear(*request)
+	}
+	return err
+}
+
+func (s *Session) atException(event sdb.Event) (*report.Stop, error) {
+	unhandled := event.Request == s.unhandled.ID
+	// Mono reports an unhandled exception when it is thrown, and again when it ends the program.
+	if unhandled && event.Exception == s.lastUnhandled || !unhandled && event.Request != s.thrown.ID {
+		return nil, nil
+	}
+	class, err := s.conn.TypeOf(event.Exception)
+	if err != nil {
+		return nil, err
+	}
+	name, err := s.typeName(class)
+	if err != nil {
+		return nil, err
+	}
+	stop := &report.Stop{Reason: report.StopUnhandled, Exception: &report.Exception{Type: name.String()}}
+	// An aborted thread ends quietly, and the program goes on.
+	if !unhandled || !s.catches.Unhandled || stop.Exception.Type == "System.Threading.ThreadAbortException" {
+		if wanted, err := s.catchesThrown(class); !wanted {
+			return nil, err
+		}
+		stop.Reason = report.StopThrown
+	}
+	if unhandled {
+		s.lastUnhandled = event.Exception
+	}
+	s.moment.exception, s.moment.thrower = event.Exception, event.Thread
+	stop.Exception.Message = s.message(event.Exception)
+	return stop, nil
+}
+
+func (s *Session) catchesThrown(class sdb.TypeID) (bool, error) {
+	if !s.catches.Thrown || len(s.catches.Types) == 0 {
+		return s.catches.Thrown, nil
+	}
+	lineage, err := s.lineage(class)
+	for _, ancestor := range lineage {
+		name, err := s.typeName(ancestor)
+		if err != nil {
+			return false, err
+		}
+		if slices.ContainsFunc(s.catches.Types, func(wanted string) bool { return endsWith(ownerNames(name.Path), splitNames(wanted)) }) {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+// message returns what an exception was given to say, or nothing.
+func (s *Session) message(exception sdb.ObjectID) string {
+	raw, err := s.fieldNamed(exception, "_message")
+	if err != nil || raw.Object == 0 {
+		return ""
+	}
+	text, err := s.wholeString(raw.Object)
+	if err != nil {
+		return ""
+	}
+	return constant.StringVal(text)
+}
+
+// exceptionMember is the variable $exception, in the thread that is throwing one.
+func (s *Session) exceptionMember() debugger.Member {
+	object := s.moment.exception
+	return s.member("$exception", 0, func() (sdb.Value, error) { return reference(object), nil })
+}

@@ -1,0 +1,234 @@
+package soft
+
+import (
+	"errors"
+	"slices"
+
+	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/report"
+)
+
+// Depth says how a step treats calls.
+type Depth = sdb.Depth
+
+// The depths of a step.
+const (
+	Into = sdb.Into
+	Over = sdb.Over
+	Out  = sdb.Out
+)
+
+// maxNetted bounds the methods in which a step lays nets.
+const maxNetted = 32
+
+// step is one under way. Mono takes it if there is a request; otherwise it ends in one of the nets.
+type step struct {
+	thread int64
+	depth  Depth
+	from   position
+
+	request sdb.Request
+
+	nets []sdb.Request
+	// height is that of the youngest frame in which a net counts.
+	height int
+}
+
+// position is where a thread stands.
+type position struct {
+	method *method
+	offset int
+	// height is the number of frames.
+	height int
+}
+
+func (p position) spot() spot { return spot{p.method.assembly.mvid, p.method.Token, p.offset} }
+
+func (p position) line() int { return p.method.pointAt(p.offset).Line }
+
+func (s *Session) position(thread sdb.ObjectID, frame int) (position, error) {
+	frames, err := s.frames(thread)
+	if err != nil {
+		return position{}, err
+	}
+	if frame < 0 || frame >= len(frames) {
+		return position{}, errNoFrame
+	}
+	m, err := s.methods.get(frames[frame].Method)
+	return position{m, frames[frame].Offset, len(frames) - frame}, err
+}
+
+// Step lets the program run until a thread reaches another line. Over and Out are taken from the
+// given frame. Mono's own libraries are passed through, unless the step starts in them.
+func (s *Session) Step(key int64, frame int, depth Depth) error {
+	thread, err := s.threadObject(key)
+	if err != nil {
+		return err
+	}
+	from, err := s.position(thread, frame)
+	if err != nil {
+		return err
+	}
+	s.step = &step{thread: key, depth: depth, from: from}
+	// Mono can step only a thread that stands at the start of a statement; some versions crash otherwise.
+	if frame == 0 && thread == s.moment.atStatement && from.method.steppable {
+		s.step.request, err = s.conn.SuspendOn(sdb.Step, sdb.ToNextLine(thread, depth))
+	} else {
+		err = s.layNets(thread, frame)
+	}
+	if err != nil {
+		return firstError(err, s.cancelStep())
+	}
+	return s.Continue()
+}
+
+// layNets sets breakpoints on every line to which a thread can return.
+func (s *Session) layNets(thread sdb.ObjectID, frame int) error {
+	var netted []*method
+	for ; len(netted) < maxNetted; frame++ {
+		at, err := s.position(thread, frame)
+		if errors.Is(err, errNoFrame) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if len(at.method.code.Points) == 0 || s.inFramework(at.method.assembly) || slices.Contains(netted, at.method) {
+			continue
+		}
+		if s.step.height == 0 {
+			if s.step.from, s.step.height = at, at.height; s.step.depth == Out {
+				s.step.height--
+				continue
+			}
+		}
+		netted = append(netted, at.method)
+		for _, point := range at.method.code.Points {
+			net, err := s.conn.SuspendOn(sdb.Breakpoint, sdb.At(at.method.id, point.Offset))
+			if unlessRefused(err) != nil {
+				return err
+			}
+			s.step.nets = append(s.step.nets, net)
+		}
+	}
+	if len(netted) == 0 {
+		return errors.New("this thread has no line with symbols to step to; set a breakpoint and continue")
+	}
+	return nil
+}
+
+// netted ends a step if the thread that has run into a net is the right one, on another line.
+func (s *Session) netted(thread sdb.ObjectID) (*report.Stop, error) {
+	if id, err := s.threadID(thread); id != s.step.thread {
+		return nil, err
+	}
+	at, err := s.position(thread, 0)
+	if err != nil || at.height > s.step.height || s.step.from.sameLine(at) {
+		return nil, err
+	}
+	return &report.Stop{Reason: report.StopStep}, nil
+}
+
+func (p position) sameLine(other position) bool {
+	return p.method == other.method && p.height == other.height && p.line() == other.line()
+}
+
+func (s *Session) stepped(event sdb.Event) (*report.Stop, error) {
+	current := s.step
+	if current == nil || event.Request != current.request.ID {
+		return nil, nil
+	}
+	at, err := s.position(event.Thread, 0)
+	if err != nil {
+		return nil, err
+	}
+	if s.inFramework(at.method.assembly) && !s.inFramework(current.from.method.assembly) && !s.hasBreakpoint(at.spot()) {
+		return nil, s.stepToOwnCode(event.Thread)
+	}
+	if current.from.sameLine(at) && at.offset > current.from.offset { // back from a call that had nothing to show
+		return nil, s.stepAgain(sdb.ToNextLine(event.Thread, current.depth))
+	}
+	// Where a step ends at a breakpoint, Mono reports only the step.
+	if event.Offset != 0 || at.offset == 0 {
+		s.moment.singleStepped, s.moment.steppedThread = at.spot(), current.thread
+	}
+	stop, err := s.passed(s.breakpointsOn(at.spot()), event.Thread)
+	if stop == nil {
+		stop = &report.Stop{Reason: report.StopStep}
+	}
+	return stop, err
+}
+
+func (s *Session) breakpointsOn(at spot) []*breakpoint {
+	return slices.DeleteFunc(slices.Clone(s.breakpoints), func(b *breakpoint) bool { return !b.spots[at] })
+}
+
+func (s *Session) hasBreakpoint(at spot) bool { return len(s.breakpointsOn(at)) > 0 }
+
+// stepToOwnCode runs to the next line outside the framework: in a callback, or after the return.
+func (s *Session) stepToOwnCode(thread sdb.ObjectID) error {
+	assemblies, err := s.assembliesOf(thread, 0)
+	if err != nil {
+		return err
+	}
+	var own []sdb.AssemblyID
+	for _, a := range assemblies {
+		if !s.inFramework(a) {
+			own = append(own, a.id)
+		}
+	}
+	return s.stepAgain(sdb.ToNextLine(thread, Into), sdb.InAssemblies(own))
+}
+
+func (s *Session) stepAgain(filters ...sdb.Filter) (err error) {
+	if err := s.conn.Clear(s.step.request); err != nil {
+		return err
+	}
+	s.step.request, err = s.conn.SuspendOn(sdb.Step, filters...)
+	return err
+}
+
+func (s *Session) cancelStep() error {
+	if s.step == nil {
+		return nil
+	}
+	requests := append(s.step.nets, s.step.request)
+	s.step = nil
+	for _, request := range requests {
+		if err := s.conn.Clear(request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// threadEnded gives up a step off the end of a thread, which would keep the whole program single-stepping.
+func (s *Session) threadEnded(thread sdb.ObjectID) error {
+	id, known := s.threadIDs[thread]
+	delete(s.threadIDs, thread)
+	if !known || s.step == nil || s.step.thread != id {
+		return nil
+	}
+	return s.whileSuspended(s.cancelStep)
+}
+
+// expectEcho notes that a thread is about to run into the breakpoint at which it already stands. At
+// each statement Mono checks first for single-stepping, and then for breakpoints.
+func (s *Session) expectEcho() {
+	if s.hasBreakpoint(s.moment.singleStepped) {
+		s.echoes[s.moment.steppedThread] = s.moment.singleStepped
+	}
+}
+
+func (s *Session) isEcho(thread sdb.ObjectID) (bool, error) {
+	if len(s.echoes) == 0 {
+		return false, nil
+	}
+	id, err := s.threadID(thread)
+	expected, found := s.echoes[id]
+	if !found {
+		return false, err
+	}
+	delete(s.echoes, id)
+	at, err := s.position(thread, 0)
+	return err == nil && at.spot() == expected, err
+}

@@ -1,0 +1,208 @@
+package soft
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/report"
+)
+
+var errNoFrame = errors.New("the thread has no such frame")
+
+// moment is what holds until the program resumes.
+type moment struct {
+	frames  map[sdb.ObjectID][]sdb.Frame
+	threads map[int64]sdb.ObjectID
+	// atStatement is the thread that has stopped at the start of a statement.
+	atStatement sdb.ObjectID
+	// singleStepped is where steppedThread has stopped, if Mono has yet to look for breakpoints there.
+	singleStepped      spot
+	steppedThread      int64
+	exception, thrower sdb.ObjectID
+}
+
+func newMoment() *moment {
+	return &moment{frames: map[sdb.ObjectID][]sdb.Frame{}, threads: map[int64]sdb.ObjectID{}}
+}
+
+func (s *Session) frames(thread sdb.ObjectID) ([]sdb.Frame, error) {
+	return memo[sdb.ObjectID, []sdb.Frame]{s.conn.Frames, s.moment.frames}.get(thread)
+}
+
+// threadID returns a thread's ManagedThreadId. The agent's own ids differ between AppDomains.
+func (s *Session) threadID(thread sdb.ObjectID) (int64, error) {
+	return memo[sdb.ObjectID, int64]{func(thread sdb.ObjectID) (int64, error) {
+		internal, err := s.fieldNamed(thread, "internal_thread")
+		if err != nil {
+			return 0, err
+		}
+		id, err := s.fieldNamed(internal.Object, "managed_id")
+		return id.Bits, err
+	}, s.threadIDs}.get(thread)
+}
+
+// Key implements debugger.Stopped.
+func (s *Session) Key(thread *report.Thread) int64 { return thread.ID }
+
+// Threads lists the managed threads without their frames. It also works while the program runs.
+func (s *Session) Threads() ([]report.Thread, error) {
+	if s.end != nil {
+		return nil, ErrEnded
+	}
+	objects, err := s.conn.Threads()
+	if err != nil {
+		return nil, err
+	}
+	var threads []report.Thread
+	for _, object := range objects {
+		thread, err := s.describeThread(object, false)
+		if refused(err) { // it has just ended
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if s.moment.threads[thread.ID] == 0 {
+			s.moment.threads[thread.ID] = object
+		}
+		threads = append(threads, thread)
+	}
+	slices.SortFunc(threads, func(a, b report.Thread) int { return cmp.Compare(a.ID, b.ID) })
+	return threads, nil
+}
+
+// Thread implements debugger.Stopped.
+func (s *Session) Thread(key int64) (report.Thread, error) {
+	object, err := s.threadObject(key)
+	if err != nil {
+		return report.Thread{}, err
+	}
+	return s.describeThread(object, true)
+}
+
+func (s *Session) threadObject(key int64) (sdb.ObjectID, error) {
+	if err := s.mustBeStopped(); err != nil {
+		return 0, err
+	}
+	if s.moment.threads[key] == 0 {
+		if _, err := s.Threads(); err != nil {
+			return 0, err
+		}
+	}
+	if s.moment.threads[key] == 0 {
+		return 0, fmt.Errorf("there is no thread %d", key)
+	}
+	return s.moment.threads[key], nil
+}
+
+// mainThread is the ManagedThreadId of the thread that started the runtime.
+const mainThread = 1
+
+func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (report.Thread, error) {
+	id, idErr := s.threadID(object)
+	name, nameErr := s.conn.ThreadName(object)
+	state, stateErr := s.conn.ThreadState(object)
+	if err := firstError(idErr, nameErr, stateErr); err != nil {
+		return report.Thread{}, err
+	}
+	if name == "" && id == mainThread {
+		name = "main"
+	}
+	thread := report.Thread{ID: id, Name: name, State: stateOf(state), Daemon: state&sdb.Background != 0, Complete: true}
+	if !withFrames {
+		return thread, nil
+	}
+	frames, err := s.frames(object)
+	for _, frame := range frames {
+		var m *method
+		if m, err = s.methods.get(frame.Method); err != nil {
+			break
+		}
+		described := m.frame(m.pointAt(frame.Offset))
+		if described.NativeMethod = frame.Native; frame.Native {
+			described.Offset = nil
+		}
+		thread.Frames = append(thread.Frames, described)
+	}
+	if err != nil {
+		thread.Complete, thread.Problem = false, err.Error()
+	}
+	if thread.State == report.StateRunning && (len(frames) == 0 || frames[0].Native) {
+		thread.State = report.StateNative
+	}
+	return thread, unlessRefused(err)
+}
+
+func stateOf(state sdb.ThreadState) report.ThreadState {
+	switch {
+	case state&sdb.Unstarted != 0:
+		return report.StateNew
+	case state&sdb.Stopped != 0:
+		return report.StateTerminated
+	case state&sdb.WaitSleepJoin != 0:
+		return report.StateWaiting
+	default:
+		return report.StateRunning
+	}
+}
+
+// busiestThread chooses the thread to show at a pause: the first that runs the program's own code,
+// or else the first that has any frames.
+func (s *Session) busiestThread() (sdb.ObjectID, error) {
+	threads, err := s.Threads()
+	if err != nil {
+		return 0, err
+	}
+	var best sdb.ObjectID
+	bestScore := -1
+	for _, listed := range threads {
+		thread, err := s.Thread(listed.ID)
+		if unlessRefused(err) != nil {
+			return 0, err
+		}
+		score := min(len(thread.Frames), 1)
+		if score > 0 && thread.State == report.StateRunning {
+			score++
+		}
+		if score > bestScore {
+			best, bestScore = s.moment.threads[listed.ID], score
+		}
+	}
+	if best == 0 {
+		return 0, errors.New("the program has no threads")
+	}
+	return best, nil
+}
+
+// OwnFrame returns the index of a thread's youngest frame that is outside Mono's libraries, or else zero.
+func (s *Session) OwnFrame(key int64) int {
+	thread, err := s.threadObject(key)
+	for frame := 0; err == nil; frame++ {
+		var at position
+		if at, err = s.position(thread, frame); err == nil && !s.inFramework(at.method.assembly) && at.offset >= 0 {
+			return frame
+		}
+	}
+	return 0
+}
+
+// assembliesOf lists what the AppDomain of a frame has loaded.
+func (s *Session) assembliesOf(thread sdb.ObjectID, frame int) ([]*assembly, error) {
+	domain, err := s.conn.Domain(thread, s.moment.frames[thread][frame].ID)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := s.conn.Assemblies(domain)
+	if err != nil {
+		return nil, err
+	}
+	assemblies := make([]*assembly, len(ids))
+	for i, id := range ids {
+		if assemblies[i], err = s.assemblies.get(id); err != nil {
+			return nil, err
+		}
+	}
+	return assemblies, nil
+}

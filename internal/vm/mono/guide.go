@@ -142,8 +142,10 @@ func (g *guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 	}
 	frame.Code = g.specialize(at, frame)
 	caller, err := unwind.Frame{FoundBy: report.FoundByRuntime}, at.err
-	switch {
+	switch regs, found := g.cpu.callerBeyondProgram(g.memory, frame, at); {
 	case err != nil:
+	case found:
+		caller.Regs, caller.FoundBy = regs, report.FoundByInstructions
 	case at.row != nil:
 		caller.Regs, err = at.row.Caller(g.memory, &frame.Regs)
 	default:
@@ -179,7 +181,7 @@ func (g *guide) stubCaller(frame *unwind.Frame) (arch.Regs, error) {
 func (g *guide) rewindToCheck(stub, caller *unwind.Frame) {
 	sp, unit := g.sp(caller), g.code.At(caller.LookupPC())
 	data, _ := g.memory.Bytes(g.sp(stub), int(min(sp.Sub(g.sp(stub)), maxScannedFrame)))
-	saved, ok := findContext(g.cpu, data, func(regs *arch.Regs) bool {
+	saved, ok := g.cpu.thrownFrom(data, func(regs *arch.Regs) bool {
 		savedSP, _ := regs.Get(g.process.CPU.SP)
 		return savedSP == sp && unit != nil && unit.Code.Contains(regs.PC)
 	})

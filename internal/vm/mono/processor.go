@@ -4,6 +4,7 @@ import (
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/native/cfi"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm/mono/aot"
 )
 
@@ -18,6 +19,10 @@ type processor interface {
 	program(instructions []byte) cfi.Program
 	// context decodes a MonoContext, unless data is too short for one.
 	context(data []byte) (arch.Regs, bool)
+	// thrownFrom returns the wanted registers that a stub which throws has saved in its frame.
+	thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool)
+	// callerBeyondProgram finds the caller where the unwind program would not.
+	callerBeyondProgram(memory *mem.Memory, frame *unwind.Frame, at *site) (arch.Regs, bool)
 	// redirection recognises a native frame that no call made: Mono's signal handler has made the thread
 	// resume in it, with caller as its made-up caller. threadData is the thread's MonoJitTlsData, or empty.
 	redirection(memory *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool)
@@ -35,8 +40,11 @@ type redirection struct {
 
 // processorFor returns nil for a CPU on which Mono can't be read.
 func processorFor(cpu *arch.CPU) processor {
-	if cpu.Name == "amd64" {
+	switch cpu.Name {
+	case "amd64":
 		return x86{cpu}
+	case "arm64":
+		return arm64{cpu}
 	}
 	return nil
 }

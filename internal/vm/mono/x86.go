@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/native/cfi"
+	"corewalk/internal/unwind"
 )
 
 // x86 is Mono on x86-64.
@@ -73,6 +74,15 @@ func (x x86) context(data []byte) (regs arch.Regs, ok bool) {
 	}
 	regs.PC = x.cpu.Word(data[x86ContextPC:])
 	return regs, true
+}
+
+func (x x86) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
+	return findContext(x, stub, wanted)
+}
+
+// callerBeyondProgram has nothing to add: on x86-64 the programs hold at every instruction.
+func (x86) callerBeyondProgram(*mem.Memory, *unwind.Frame, *site) (arch.Regs, bool) {
+	return arch.Regs{}, false
 }
 
 // redirection knows three ways in which Mono fakes a call from the interrupted instruction. After a

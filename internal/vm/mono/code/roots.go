@@ -57,13 +57,15 @@ func (roots *Roots) findPrograms(globals *layout.Globals) bool {
 		}
 	}
 	global, ok := globals.Find(func(memory *mem.Memory, programs mem.Addr) bool {
+		proofs := 0
 		for number, record := range samples {
 			program, err := readProgram(memory, programs, number)
-			if err != nil || len(program) == 0 || !recordHolds(memory, record, program) {
+			if err != nil || len(program) > 0 && !recordHolds(memory, record, program) {
 				return false
 			}
+			proofs += min(len(program), 1)
 		}
-		return len(samples) > 0
+		return proofs > 0 && proofs >= len(samples)-1 // on arm64 many share the empty program
 	})
 	roots.programs = global.Addr
 	return ok

@@ -1,0 +1,139 @@
+package mono
+
+import (
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/native/cfi"
+	"corewalk/internal/unwind"
+)
+
+// arm64 is Mono on arm64.
+type arm64 struct{ cpu *arch.CPU }
+
+const (
+	// A MonoContext holds the general registers with sp last, 32 vector registers, and the pc.
+	arm64Registers = 32
+	arm64ContextPC = arm64Registers*word + 32*16
+	// arm64FirstSaved is the first register that a call preserves.
+	arm64FirstSaved arch.Reg = 19
+)
+
+func (arm64) CallSize() int { return 4 }
+
+func (a arm64) CallTarget(entry []byte, addr mem.Addr) (mem.Addr, bool) {
+	in, _ := a.cpu.Decode(entry, addr)
+	return in.Target, in.Flow == arch.FlowCall && in.Target != 0
+}
+
+func (arm64) constants(memory *mem.Memory, function mem.Addr) []mem.Addr {
+	const longest = 160
+	code, _ := memory.Bytes(function, longest)
+	return arch.ARM64Constants(code, function)
+}
+
+func (arm64) register(number int) (arch.Reg, bool) {
+	return arch.Reg(number), 0 <= number && number < arm64Registers
+}
+
+func (a arm64) program(instructions []byte) cfi.Program {
+	const cfaIsSP = "\x0c\x1f\x00"
+	return cfi.Program{CPU: a.cpu, CodeAlign: 1, DataAlign: -word, Initial: []byte(cfaIsSP), Instructions: instructions}
+}
+
+// registers reads the general registers, from data that has room for them.
+func (a arm64) registers(data []byte) (regs arch.Regs) {
+	for reg := range arch.Reg(arm64Registers) {
+		regs.Set(reg, a.cpu.Word(data[int(reg)*int(word):]))
+	}
+	return regs
+}
+
+func (a arm64) context(data []byte) (arch.Regs, bool) {
+	if len(data) < int(arm64ContextPC+word) {
+		return arch.Regs{}, false
+	}
+	regs := a.registers(data)
+	regs.PC = a.cpu.Word(data[arm64ContextPC:])
+	return regs, true
+}
+
+// thrownFrom reads the registers that follow the stub's frame record. The link register among them is the place.
+func (a arm64) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
+	if len(stub) < int((2+arm64Registers)*word) {
+		return arch.Regs{}, false
+	}
+	regs := a.registers(stub[2*word:])
+	regs.PC, _ = regs.Get(arch.X30)
+	return regs, wanted(&regs)
+}
+
+// callerBeyondProgram covers what Mono's programs leave out on arm64: epilogues, the steps by which
+// a prologue makes a large frame, and whole stubs, such as those that throw.
+func (a arm64) callerBeyondProgram(memory *mem.Memory, frame *unwind.Frame, at *site) (arch.Regs, bool) {
+	const prologue, epilogue = 64, 256
+	code, pc := at.unit.Code, frame.Regs.PC
+	described := len(at.unit.Unwind) > 0
+	if at.err != nil || at.unit.Freed || described && !frame.Interrupted {
+		return arch.Regs{}, false
+	}
+	follower := arch.Follower{CPU: a.cpu, Memory: memory, Within: code.Contains, Accept: func(caller *arch.Regs) bool {
+		_, found, _ := a.cpu.CallBefore(memory, caller.PC)
+		return found
+	}}
+	if !described || pc < code.Start+prologue {
+		if caller, found := follower.FromEntry(code.Start, &frame.Regs); found || !described {
+			return caller, found
+		}
+	}
+	follower.Within = mem.Range{Start: pc, End: min(pc+epilogue, code.End)}.Contains
+	return follower.ToReturn(&frame.Regs)
+}
+
+// redirection knows that Mono's handler changes only the pc, the first argument and perhaps the stack
+// pointer, and keeps the true context in the thread's data. It does that only to raise an exception:
+// a crash is reported from inside the handler, whose signal frame is then on the stack.
+func (a arm64) redirection(_ *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool) {
+	const roomForCallback = 32
+	callerSP, _ := caller.Get(arch.XSP)
+	for at := int(arch.X30) * int(word); at+int(word) <= len(threadData); at += int(word) {
+		if a.cpu.ReturnAddress(a.cpu.Word(threadData[at:])) != caller.PC {
+			continue
+		}
+		saved, ok := a.context(threadData[at-int(arch.X30)*int(word):])
+		sp, _ := saved.Get(arch.XSP)
+		// A context that managed code saved as it threw stands just before its return address.
+		ok = ok && (sp == callerSP || sp == callerSP+roomForCallback) && saved.PC != 0 && caller.PC-saved.PC > 4
+		for reg := arm64FirstSaved; ok && reg <= arch.X29; reg++ {
+			was, _ := saved.Get(reg)
+			is, known := caller.Get(reg)
+			ok = !known || is == was
+		}
+		if ok {
+			return redirection{interrupted: saved}, true
+		}
+	}
+	return redirection{}, false
+}
+
+// lastManagedFrame reads two links, a pc, and then x19 to x29 and sp.
+func (a arm64) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Regs, ok bool) {
+	r := memory.Reader()
+	regs.PC = r.Ptr(record.Add(2 * word))
+	slot := record.Add(3 * word)
+	for reg := arm64FirstSaved; reg <= arch.X29; reg, slot = reg+1, slot.Add(word) {
+		regs.Set(reg, r.Ptr(slot))
+	}
+	regs.Set(arch.XSP, r.Ptr(slot))
+	if _, found, _ := a.cpu.CallBefore(memory, regs.PC); found { // a trampoline records the return address
+		return regs, r.Err() == nil
+	}
+	// A wrapper stands at a call that is not recorded. The first one after its prologue has the same frame.
+	for end := regs.PC + 4096; r.Err() == nil && regs.PC < end; {
+		in, err := a.cpu.InstructionAt(memory, regs.PC)
+		r.Fail(err)
+		if regs.PC += 4; in.Flow == arch.FlowCall {
+			return regs, true
+		}
+	}
+	return regs, false
+}

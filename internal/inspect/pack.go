@@ -48,11 +48,17 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, options PackOptions) (
 	result := &report.Pack{Target: t.info(), Locals: options.Locals && !t.process.LacksLocals}
 	var contents *pack.Contents
 	var answers []report.Answer
-	err := t.process.Pause(func(threads []process.Thread) (err error) {
+	err := t.process.Pause(func(threads []process.Thread) error {
 		recording := pack.Record(t.process, threads, result.Locals)
 		recorded := newTarget(recording.Process, t.progress)
-		if _, err = recorded.observe(ctx, (*instant).keepStacks); err != nil {
+		now, err := recorded.observe(ctx)
+		if err != nil {
 			return err
+		}
+		for i := range now.stacks { // whole, so that a later build can read more of them
+			for _, used := range usedStack(t.process, &now.stacks[i]) {
+				recording.KeepStack(used)
+			}
 		}
 		if answers, err = recorded.askAll(questions); err != nil {
 			return err
@@ -106,16 +112,6 @@ func checkPack(data []byte, questions []packedQuestion, want []report.Answer) (g
 		}
 	}
 	return gaps, nil
-}
-
-// keepStacks puts the used part of each stack into the pack, so that a later build can read more of it.
-func (now *instant) keepStacks() error {
-	for i := range now.stacks {
-		for _, used := range usedStack(now.process, &now.stacks[i]) {
-			now.process.Memory.Keep(used)
-		}
-	}
-	return nil
 }
 
 // usedStack returns the memory of each frame. What lies next to a stack can be any data, such as the

@@ -25,8 +25,6 @@ type Recorder interface {
 	Source
 	// Unrecorded returns the same bytes, with no note taken.
 	Unrecorded() Source
-	// Keep notes a range without reading it.
-	Keep(Range)
 }
 
 // Memory is the address space of a target, with its word size and byte order.
@@ -107,7 +105,8 @@ func (m *Memory) Search() *Memory {
 
 // Keep asks that a pack hold the whole of a structure, and not only the fields that are read today.
 func (m *Memory) Keep(structure Range) {
-	if recorder, ok := m.Source.(Recorder); ok {
-		recorder.Keep(structure)
+	if _, ok := m.Source.(Recorder); ok {
+		for range m.Pieces(structure) { //nolint:revive // reading is what records
+		}
 	}
 }

@@ -50,6 +50,7 @@ func record(t testing.TB, use func(*process.Process)) []byte {
 	original, threads := sample()
 	recording := Record(original, threads, false)
 	use(recording.Process)
+	recording.KeepStack(mem.Span(stackAt, 4096))
 	contents, err := recording.Finish()
 	if err != nil {
 		t.Fatal(err)
@@ -81,7 +82,6 @@ func readSome(p *process.Process) {
 	_, _ = p.Memory.Bytes(heapAt, 4)
 	_, _ = p.Memory.Search().Bytes(heapAt+5, 8)
 	p.Memory.Keep(mem.Span(heapAt+14, 4))
-	p.Memory.Keep(mem.Span(stackAt, 4096))
 	file, _ := p.OpenFile("/app.dll", func(data []byte) error { p.Use(data[:4]); return nil })
 	p.Use(file.Data[5:9])
 }

@@ -21,11 +21,10 @@ type Recording struct {
 	threads  []process.Thread
 	modules  []*recordedModule
 
-	mutex sync.Mutex
-	// read is what the answers depend on, and kept what later builds may want.
-	read, kept rangeSet
-	faults     map[mem.Reason]*rangeSet
-	files      []*recordedFile
+	mutex        sync.Mutex
+	read, stacks rangeSet
+	faults       map[mem.Reason]*rangeSet
+	files        []*recordedFile
 }
 
 // Record starts a recording. It must begin and end within one pause of p. Locals says whether
@@ -51,6 +50,13 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 	return r
 }
 
+// KeepStack adds a used part of a stack, less any copies of the environment in it that are never read.
+func (r *Recording) KeepStack(used mem.Range) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.stacks.add(used)
+}
+
 // recordedMemory implements mem.Recorder.
 type recordedMemory struct{ *Recording }
 
@@ -62,12 +68,6 @@ func (r recordedMemory) View(addr mem.Addr, size int) ([]byte, error) {
 	defer r.mutex.Unlock()
 	r.read.add(mem.Span(addr, mem.Offset(len(data))))
 	return data, err
-}
-
-func (r recordedMemory) Keep(structure mem.Range) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.kept.add(structure)
 }
 
 // searchedMemory notes only why reads fail, so that the pack gives the same reasons.

@@ -22,10 +22,10 @@ type Contents struct {
 	memory    runs
 }
 
-// Finish copies the memory that was read or kept. It is the last step within the pause.
+// Finish copies the memory that the pack will hold. It is the last step within the pause.
 func (r *Recording) Finish() (*Contents, error) {
 	var size mem.Offset
-	for _, set := range []*rangeSet{&r.read, &r.kept} {
+	for _, set := range []*rangeSet{&r.read, &r.stacks} {
 		for _, wanted := range set.merged() {
 			if size += min(wanted.Size(), MaxSize); size < 0 || size > MaxSize/2 {
 				return nil, fmt.Errorf("the answers need more than %d MiB of the target, too much for a pack: share the core itself", MaxSize/2>>20)
@@ -33,8 +33,8 @@ func (r *Recording) Finish() (*Contents, error) {
 		}
 	}
 	private, memory := newPrivacy(r.original), r.original.Memory
-	for _, structure := range r.kept.merged() {
-		for _, piece := range readRuns(memory, structure) {
+	for _, used := range r.stacks.merged() {
+		for _, piece := range readRuns(memory, used) {
 			private.addPublic(&r.read, piece.start, piece.data)
 		}
 	}

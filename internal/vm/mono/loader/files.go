@@ -99,7 +99,7 @@ func (f *Files) FoundAt(image *Image) string {
 func (f *Files) open(image *Image) *moduleFiles {
 	files := &moduleFiles{}
 	accept := func(data []byte) error {
-		metadata, err := cil.Open(data)
+		metadata, err := cil.OpenGuarded(data, f.process.Use)
 		if err != nil {
 			return err
 		}
@@ -123,7 +123,7 @@ func (f *Files) open(image *Image) *moduleFiles {
 			return files
 		}
 	}
-	data, err := f.process.Memory.Bytes(image.Data.Start, int(image.Data.Size()))
+	data, err := f.process.OpenMemory(image.Data)
 	if err == nil {
 		err = accept(data)
 	}

@@ -24,7 +24,7 @@ const (
 
 func (s *snapshot) Program() report.Program {
 	counters := readPerfCounters(s.tables)
-	program := report.Program{Collector: collectorName(s.tables.Flags)}
+	program := report.Program{Collector: collectorName(s.tables.Flags), Heap: s.heapUsage()}
 	program.UptimeSeconds, program.UptimeFromFileTime = s.uptime(counters)
 	var l argumentLayout
 	if vmstructs.Bind(s.tables, &l) == nil {

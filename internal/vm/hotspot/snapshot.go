@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/stack"
@@ -20,6 +21,9 @@ type snapshot struct {
 	code    *code.Cache
 	objects *oop.Objects
 	frames  *stack.Frames
+	// collector is nil if collectorErr says why the heap's state can't be read.
+	collector    *gc.Heap
+	collectorErr error
 
 	osThreads   []process.Thread
 	javaThreads []*javaThread
@@ -31,6 +35,7 @@ func (j *jvm) Snapshot(threads []process.Thread) vm.Snapshot {
 	s := &snapshot{jvm: j, memory: j.process.Memory, meta: j.metaLayout.Open(), osThreads: threads}
 	s.code = j.codeLayout.Open(s.meta)
 	s.objects = &oop.Objects{Format: j.format, Memory: s.memory, Meta: s.meta}
+	s.openCollector()
 	s.frames = j.stackLayout.Open(s.code, s.objects)
 	s.readJavaThreads()
 	return s

@@ -85,6 +85,19 @@ type Resolver interface {
 	Resolve(r *mem.Reader, stored mem.Addr) mem.Addr
 }
 
+// Home says where a reference is kept that belongs to a frame.
+type Home struct {
+	// Thread is the JavaThread, and SP the stack pointer of its physical frame: zero for the thread's own handles.
+	Thread, SP mem.Addr
+	// ChunkData is set instead for a frame in a stack chunk: it is the address just past the chunk's stack.
+	ChunkData mem.Addr
+}
+
+// LocalResolver is a Resolver that must know where a frame's reference is kept to tell if it is stale.
+type LocalResolver interface {
+	ResolveLocal(r *mem.Reader, home Home, stored mem.Addr) mem.Addr
+}
+
 // Objects reads the objects of one instant. It is not safe for concurrent use.
 type Objects struct {
 	Format
@@ -133,6 +146,15 @@ func (o *Objects) Ref(r *mem.Reader, slot mem.Addr) mem.Addr {
 // Root reads a reference that is never compressed, as in a handle or a structure of the VM.
 func (o *Objects) Root(r *mem.Reader, slot mem.Addr) mem.Addr {
 	return o.resolve(r, r.Ptr(slot))
+}
+
+// Local returns the present address of the object that a frame's slot or register, or a thread's own
+// handle, refers to. Root would give a stale address under generational ZGC.
+func (o *Objects) Local(r *mem.Reader, home Home, stored mem.Addr) mem.Addr {
+	if resolver, ok := o.Resolver.(LocalResolver); ok {
+		return resolver.ResolveLocal(r, home, stored)
+	}
+	return o.resolve(r, stored)
 }
 
 // VMField reads a field of a VM structure that, by release, is a reference or a handle to one.

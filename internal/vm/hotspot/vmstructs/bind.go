@@ -51,13 +51,18 @@ func (f Field) Ptr(r *mem.Reader, base mem.Addr) mem.Addr {
 // Names that differ by release are separated by "|". After ",optional", an absent name leaves
 // the member zero. The error lists every other absent name.
 func Bind[Layout any](t *Tables, layout *Layout) error {
+	return BindRenamed(t, layout, func(names string) string { return names })
+}
+
+// BindRenamed is Bind for structures that have a twin with other names, such as those of the two ZGCs.
+func BindRenamed[Layout any](t *Tables, layout *Layout, rename func(names string) string) error {
 	var absent []string
 	for member, value := range reflect.ValueOf(layout).Elem().Fields() {
 		tag, tagged := member.Tag.Lookup("vm")
 		if !tagged {
 			continue
 		}
-		names, optional := strings.CutSuffix(tag, ",optional")
+		names, optional := strings.CutSuffix(rename(tag), ",optional")
 		if !t.bindFirst(value, names) && !optional {
 			absent = append(absent, strings.ReplaceAll(names, "|", " or "))
 		}

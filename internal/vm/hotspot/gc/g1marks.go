@@ -1,0 +1,139 @@
+package gc
+
+import (
+	"math/bits"
+	"slices"
+
+	"corewalk/internal/mem"
+)
+
+// G1 unloads classes and leaves their dead objects in place, so that it takes its marking bitmap to
+// step over them. The VM exports neither the bitmap nor the bound below which it holds. Both are
+// recognised by their contents; if that fails, the walk meets any such object and reports a gap.
+
+const (
+	// markerWords covers the part of G1ConcurrentMark that holds its bitmaps.
+	markerWords = 128
+	// bitmapWords covers a bitmap's record, from the range that it covers to its bits.
+	bitmapWords = 24
+)
+
+// Marks is a bitmap in the target, with a bit for each address at which an object can start.
+type Marks struct {
+	memory  *mem.Memory
+	bits    mem.Addr
+	covered mem.Addr
+	unit    mem.Offset
+}
+
+// Bytes returns the range of the bitmap's words that cover a part of the heap, and the address
+// that the first of their bits stands for.
+func (m *Marks) Bytes(part mem.Range) (words mem.Range, first mem.Addr) {
+	word := m.memory.WordSize
+	covers := 8 * word * m.unit
+	from, to := part.Start.Sub(m.covered)/covers, (part.End.Sub(m.covered)+covers-1)/covers
+	return mem.Span(m.bits.Add(from*word), (to-from)*word), m.covered.Add(from * covers)
+}
+
+func (g *g1) addMarks(found []g1Region, regions []Region) {
+	marks, alternating := g.findMarks()
+	if marks == nil {
+		return
+	}
+	// A region's record ends with "top at the previous marking" and "top at the next" while there
+	// are two bitmaps, and with "parsable bottom" from JDK 20.
+	offset, ok := g.lastBound(found)
+	if alternating {
+		offset -= g.memory.WordSize
+	}
+	for i, region := range found {
+		bound, err := g.memory.Ptr(region.record.Add(offset))
+		if !ok || err != nil || region.archive || bound <= region.Start {
+			continue
+		}
+		regions[i].Marks, regions[i].MarkedBelow = marks, min(bound, region.End)
+		if region.Size() > g.grain { // one object, whose bound is that of its first region
+			regions[i].MarkedBelow = region.End
+		}
+	}
+}
+
+// lastBound returns the offset of the last word that, in every region's record, points into that region.
+func (g *g1) lastBound(regions []g1Region) (mem.Offset, bool) {
+	word := g.memory.WordSize
+	for offset := g.layout.RecordSize - word; offset > g.layout.Top; offset -= word {
+		outside := func(region g1Region) bool {
+			value, _ := g.memory.Ptr(region.record.Add(offset))
+			return value < region.Start || value > max(region.End, region.Start.Add(g.grain))
+		}
+		if !slices.ContainsFunc(regions, outside) {
+			return offset, true
+		}
+	}
+	return 0, false
+}
+
+// findMarks returns the bitmap of the last finished marking, and whether the VM alternates between two.
+func (g *g1) findMarks() (marks *Marks, alternating bool) {
+	for _, marker := range g.memory.Words(mem.Span(g.addr, g.layout.Size)) {
+		words := g.readWords(marker, markerWords+bitmapWords)
+		if len(words) < markerWords+bitmapWords || !slices.Contains(words[:markerWords], g.addr) {
+			continue
+		}
+		var first *Marks
+		for i, value := range words[:markerWords] {
+			if first == nil {
+				first = g.marksAt(words[i:])
+			}
+			// Two bitmaps are followed by pointers to the previous and the next.
+			if previous := g.marksWithin(marker, words, value); previous != nil && g.marksWithin(marker, words, words[i+1]) != nil {
+				return previous, true
+			}
+		}
+		if first != nil {
+			return first, false
+		}
+	}
+	return nil, false
+}
+
+// marksWithin returns the bitmap that pointer leads to, if that lies among the marker's own words.
+func (g *g1) marksWithin(marker mem.Addr, words []mem.Addr, pointer mem.Addr) *Marks {
+	if pointer < marker || pointer >= g.word(marker, markerWords) {
+		return nil
+	}
+	record := words[pointer.Sub(marker)/g.memory.WordSize:]
+	if marks := g.marksAt(record); marks != nil {
+		return marks
+	}
+	return g.marksAt(record[1:]) // after a table of virtual methods
+}
+
+// marksAt recognises a bitmap's record: the heap's start and length, and later the bits' address and number.
+func (g *g1) marksAt(words []mem.Addr) *Marks {
+	size := g.reserved.Size()
+	if words[0] != g.reserved.Start || words[1] != mem.Addr(size/g.memory.WordSize) {
+		return nil
+	}
+	count := mem.Addr(size >> bits.TrailingZeros64(uint64(g.Alignment)))
+	for i := 2; i+1 < bitmapWords; i++ {
+		if words[i+1] == count && words[i] != 0 && words[i] != g.reserved.Start {
+			return &Marks{memory: g.memory, bits: words[i], covered: g.reserved.Start, unit: g.Alignment}
+		}
+	}
+	return nil
+}
+
+// readWords returns as many of count words as can be read.
+func (s *shared) readWords(addr mem.Addr, count int) []mem.Addr {
+	var words []mem.Addr
+	r := s.memory.Reader()
+	for i := range count {
+		word := r.Ptr(s.word(addr, i))
+		if r.Err() != nil {
+			break
+		}
+		words = append(words, word)
+	}
+	return words
+}

@@ -1,0 +1,197 @@
+// Package gc reads the state of HotSpot's collectors: which parts of the heap are in use, and where
+// the objects are that a collector has moved.
+package gc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type heapLayout struct {
+	Heap          mem.Addr   `vm:"Universe::_collectedHeap"`
+	Reserved      mem.Offset `vm:"CollectedHeap::_reserved"`
+	ReservedStart mem.Offset `vm:"MemRegion::_start"`
+	ReservedWords mem.Offset `vm:"MemRegion::_word_size"`
+	Collecting    mem.Offset `vm:"CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active"`
+}
+
+// maxRegions is above the count of the smallest regions that the largest heap has.
+const maxRegions = 1 << 24
+
+// Region is a used part of the heap, which begins with an object.
+type Region struct {
+	mem.Range
+	// Below MarkedBelow only the objects in Marks are alive. The classes of the others may be unloaded.
+	MarkedBelow mem.Addr
+	Marks       *Marks
+	// FreeList is set for a space in which free chunks lie between the objects.
+	FreeList *FreeList
+}
+
+// collector is what each kind of heap supplies.
+type collector interface {
+	// regions lists the used parts in any order. It may list empty ones.
+	regions(r *mem.Reader) []Region
+	used(r *mem.Reader) mem.Offset
+}
+
+// Heap is the Java heap at one instant.
+type Heap struct {
+	*shared
+	// Resolver is nil if references are plain addresses. It is safe for concurrent use.
+	Resolver oop.Resolver
+	// Traced says that the objects can't be walked in a line, and must be found from the roots.
+	Traced bool
+
+	collector collector
+}
+
+// shared is what all collectors have in common.
+type shared struct {
+	// Alignment is that of objects.
+	Alignment mem.Offset
+
+	tables   *vmstructs.Tables
+	memory   *mem.Memory
+	objects  *oop.Objects
+	addr     mem.Addr // of the CollectedHeap
+	reserved mem.Range
+
+	collecting bool
+}
+
+// Collecting reports whether the program was stopped for a collection.
+func (s *shared) Collecting() bool { return s.collecting }
+
+// Open reads the heap's present state. The caller gives objects the Resolver.
+func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
+	var l heapLayout
+	if err := vmstructs.Bind(tables, &l); err != nil {
+		return nil, err
+	}
+	const defaultAlignment = 8 // 32-bit VMs have no flag
+	s := &shared{tables: tables, memory: tables.Memory, objects: objects, Alignment: defaultAlignment}
+	if alignment := objectAlignment(tables); alignment&(alignment-1) == 0 {
+		s.Alignment = max(alignment, defaultAlignment)
+	}
+	r := s.memory.Reader()
+	if s.addr = r.Ptr(l.Heap); s.addr == 0 {
+		r.Fail(errors.New("the JVM has not made its heap yet"))
+	}
+	reserved := s.addr.Add(l.Reserved)
+	s.reserved = mem.Span(r.Ptr(reserved.Add(l.ReservedStart)), s.words(r, reserved.Add(l.ReservedWords)))
+	s.collecting = r.U8(s.addr.Add(l.Collecting)) != 0
+	h := &Heap{shared: s}
+	h.choose(r)
+	if err := r.Err(); err != nil {
+		return nil, fmt.Errorf("the collector's state: %w", err)
+	}
+	return h, nil
+}
+
+func (h *Heap) choose(r *mem.Reader) {
+	switch flags := h.tables.Flags; {
+	case flags.On("UseG1GC"):
+		h.collector = &g1{shared: h.shared}
+	case flags.On("UseZGC"):
+		h.Traced = true
+		h.collector, h.Resolver = h.openZ(r)
+	case flags.On("UseShenandoahGC"):
+		h.Traced = true
+		h.collector, h.Resolver = h.openShenandoah(r)
+	case flags.On("UseParallelGC"):
+		h.collector = contiguous(h.parallelSpaces)
+	case flags.On("UseEpsilonGC"):
+		h.collector = contiguous(h.epsilonSpaces)
+	case flags.On("UseConcMarkSweepGC"):
+		h.collector = cms{h.shared}
+	default:
+		h.collector = contiguous(h.serialSpaces)
+	}
+}
+
+// FollowCopies makes references lead to the copies that an unfinished young collection has made.
+// That leaves holes in the spaces that it fills, so the heap must be traced.
+func (h *Heap) FollowCopies() {
+	if h.Resolver == nil && !h.Traced {
+		h.Traced, h.Resolver = true, headerForwarding{reserved: h.reserved}
+	}
+}
+
+// Usage returns the bytes in use by the collector's own account, garbage included, and the most
+// that the heap may grow to.
+func (h *Heap) Usage() (used, limit mem.Offset, err error) {
+	r := h.memory.Reader()
+	used = h.collector.used(r)
+	return used, mem.Offset(h.tables.Flags.Word("MaxHeapSize")), r.Err()
+}
+
+// Regions lists the used parts of the heap by address. With an error it still returns those that it could read.
+func (h *Heap) Regions() ([]Region, error) {
+	r := h.memory.Reader()
+	found := h.collector.regions(r)
+	slices.SortFunc(found, func(a, b Region) int { return cmp.Compare(a.Start, b.Start) })
+	var regions []Region
+	floor := h.reserved.Start
+	for _, region := range found {
+		switch {
+		case region.Start == region.End:
+		case region.Start < floor || region.End < region.Start || region.End > h.reserved.End ||
+			(region.Start|region.End)%mem.Addr(h.Alignment) != 0:
+			r.Fail(fmt.Errorf("the collector's record of the region %v is damaged", region.Range))
+		default:
+			regions, floor = append(regions, region), region.End
+		}
+	}
+	return regions, r.Err()
+}
+
+// words reads a size that the VM counts in words.
+func (s *shared) words(r *mem.Reader, addr mem.Addr) mem.Offset {
+	return mem.Offset(r.Word(addr)) * s.memory.WordSize
+}
+
+// word returns the address of the word at an index from base.
+func (s *shared) word(base mem.Addr, index int) mem.Addr {
+	return base.Add(mem.Offset(index) * s.memory.WordSize)
+}
+
+// count reads the length of a table of regions.
+func (s *shared) count(r *mem.Reader, addr mem.Addr) int {
+	count := r.Word(addr)
+	if count > maxRegions {
+		r.Fail(fmt.Errorf("implausible number of regions: %d", count))
+		return 0
+	}
+	return int(count)
+}
+
+// bind returns a layout, and fails r if the VM lacks a part of it.
+func bind[Layout any](r *mem.Reader, tables *vmstructs.Tables) Layout {
+	var layout Layout
+	r.Fail(vmstructs.Bind(tables, &layout))
+	return layout
+}
+
+func sizeOf(regions []Region) mem.Offset {
+	var size mem.Offset
+	for _, region := range regions {
+		size += region.Size()
+	}
+	return size
+}
+
+// objectAlignment reads a flag that is a word up to JDK 18, and then an int.
+func objectAlignment(tables *vmstructs.Tables) mem.Offset {
+	const name, largest = "ObjectAlignmentInBytes", 256
+	if word := tables.Flags.Word(name); word <= largest {
+		return mem.Offset(word)
+	}
+	return mem.Offset(min(tables.Flags.Int(name), largest))
+}

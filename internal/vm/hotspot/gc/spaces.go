@@ -1,0 +1,83 @@
+package gc
+
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+// contiguous is a collector whose heap is a few spaces, each filled from its bottom to its top.
+type contiguous func(r *mem.Reader) []Region
+
+func (c contiguous) regions(r *mem.Reader) []Region { return c(r) }
+
+func (c contiguous) used(r *mem.Reader) mem.Offset { return sizeOf(c(r)) }
+
+type spaceLayout struct {
+	Bottom mem.Offset `vm:"ContiguousSpace::_bottom|Space::_bottom"`
+	Top    mem.Offset `vm:"ContiguousSpace::_top"`
+}
+
+// read follows each pointer to a space.
+func (l spaceLayout) read(r *mem.Reader, slots ...mem.Addr) []Region {
+	var regions []Region
+	for _, slot := range slots {
+		space := r.Ptr(slot)
+		if used := (mem.Range{Start: r.Ptr(space.Add(l.Bottom)), End: r.Ptr(space.Add(l.Top))}); r.Err() == nil {
+			regions = append(regions, Region{Range: used})
+		}
+	}
+	return regions
+}
+
+type generationsLayout struct {
+	// JDK 8 has an array of the two generations.
+	Young mem.Offset      `vm:"SerialHeap::_young_gen|GenCollectedHeap::_young_gen|GenCollectedHeap::_gens"`
+	Old   vmstructs.Field `vm:"SerialHeap::_old_gen|GenCollectedHeap::_old_gen,optional"`
+
+	Eden    mem.Offset `vm:"DefNewGeneration::_eden_space"`
+	From    mem.Offset `vm:"DefNewGeneration::_from_space"`
+	To      mem.Offset `vm:"DefNewGeneration::_to_space"`
+	Tenured mem.Offset `vm:"TenuredGeneration::_the_space|OneContigSpaceCardGeneration::_the_space"`
+}
+
+// generations returns the young spaces and the old generation of Serial and of CMS.
+func (s *shared) generations(r *mem.Reader, l generationsLayout) (young []Region, old mem.Addr) {
+	oldSlot := s.word(s.addr.Add(l.Young), 1)
+	if l.Old.Present {
+		oldSlot = s.addr.Add(l.Old.Offset)
+	}
+	generation := r.Ptr(s.addr.Add(l.Young))
+	young = bind[spaceLayout](r, s.tables).read(r, generation.Add(l.Eden), generation.Add(l.From), generation.Add(l.To))
+	return young, r.Ptr(oldSlot)
+}
+
+func (s *shared) serialSpaces(r *mem.Reader) []Region {
+	l := bind[generationsLayout](r, s.tables)
+	young, old := s.generations(r, l)
+	return append(young, bind[spaceLayout](r, s.tables).read(r, old.Add(l.Tenured))...)
+}
+
+type parallelLayout struct {
+	Young  mem.Addr   `vm:"ParallelScavengeHeap::_young_gen"`
+	Old    mem.Addr   `vm:"ParallelScavengeHeap::_old_gen"`
+	Eden   mem.Offset `vm:"PSYoungGen::_eden_space"`
+	From   mem.Offset `vm:"PSYoungGen::_from_space"`
+	To     mem.Offset `vm:"PSYoungGen::_to_space"`
+	Object mem.Offset `vm:"PSOldGen::_object_space"`
+	Bottom mem.Offset `vm:"MutableSpace::_bottom|ImmutableSpace::_bottom"`
+	Top    mem.Offset `vm:"MutableSpace::_top"`
+}
+
+func (s *shared) parallelSpaces(r *mem.Reader) []Region {
+	l := bind[parallelLayout](r, s.tables)
+	young, old := r.Ptr(l.Young), r.Ptr(l.Old)
+	return spaceLayout{l.Bottom, l.Top}.read(r, young.Add(l.Eden), young.Add(l.From), young.Add(l.To), old.Add(l.Object))
+}
+
+type epsilonLayout struct {
+	Space mem.Offset `vm:"EpsilonHeap::_space"`
+}
+
+func (s *shared) epsilonSpaces(r *mem.Reader) []Region {
+	return bind[spaceLayout](r, s.tables).read(r, s.addr.Add(bind[epsilonLayout](r, s.tables).Space))
+}

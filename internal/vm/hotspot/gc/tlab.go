@@ -1,0 +1,55 @@
+package gc
+
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type bufferLayout struct {
+	Buffer mem.Offset `vm:"Thread::_tlab"`
+	Start  mem.Offset `vm:"ThreadLocalAllocBuffer::_start"`
+	Top    mem.Offset `vm:"ThreadLocalAllocBuffer::_top"`
+	End    mem.Offset `vm:"ThreadLocalAllocBuffer::_end"`
+	// From JDK 11 a sampler can lower _end. The real end is then the word before this one.
+	Desired  mem.Offset `vm:"ThreadLocalAllocBuffer::_desired_size"`
+	Prefetch mem.Addr   `vm:"ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch|Abstract_VM_Version::_reserve_for_allocation_prefetch"`
+}
+
+// Buffer is the memory in which one thread allocates. From Top on it holds no objects yet.
+type Buffer struct {
+	mem.Range
+	Top mem.Addr
+}
+
+// Buffers returns the allocation buffers of those threads that have one.
+func (h *Heap) Buffers(threads []mem.Addr) ([]Buffer, error) {
+	var l bufferLayout
+	if err := vmstructs.Bind(h.tables, &l); err != nil {
+		return nil, err
+	}
+	r := h.memory.Reader()
+	reserve := max(h.fillerReserve(), mem.Offset(r.I32(l.Prefetch))*h.memory.WordSize)
+	var buffers []Buffer
+	for _, thread := range threads {
+		record := thread.Add(l.Buffer)
+		end := r.Ptr(record.Add(max(l.End, l.Desired-h.memory.WordSize))).Add(reserve).AlignUp(h.Alignment)
+		buffer := Buffer{mem.Range{Start: r.Ptr(record.Add(l.Start)), End: end}, r.Ptr(record.Add(l.Top))}
+		if r.Err() == nil && buffer.Start != 0 && buffer.Start <= buffer.Top && buffer.Top <= buffer.End {
+			buffers = append(buffers, buffer)
+		}
+	}
+	return buffers, r.Err()
+}
+
+// fillerReserve returns the room that a buffer keeps at its end, so that a dummy object can fill it.
+func (h *Heap) fillerReserve() mem.Offset {
+	const smallestObjectSince, lengthSize = 12, 4
+	word := h.memory.WordSize
+	if h.tables.Version.Feature < smallestObjectSince {
+		return mem.Offset(mem.Addr(h.objects.LengthOffset + lengthSize).AlignUp(word))
+	}
+	if smallest := 2 * word; !h.objects.CompactHeaders && smallest > h.Alignment {
+		return smallest
+	}
+	return 0
+}

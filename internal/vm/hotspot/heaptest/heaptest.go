@@ -1,0 +1,78 @@
+// Package heaptest runs the heap scenario under each collector and object format that a JDK has.
+package heaptest
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"corewalk/internal/testbed"
+)
+
+// Setup is a way to run the JVM.
+type Setup struct {
+	Name string
+	// Collector is as a report names it.
+	Collector string
+	Flags     []string
+	// Traced says that only reachable objects are counted.
+	Traced bool
+}
+
+// Scenario returns the program in testdata/java/heap with the setup's flags.
+func (s Setup) Scenario() testbed.Scenario {
+	return testbed.Scenario{Dir: "java/heap", NoThreadDump: true, Flags: append([]string{"-Xmx160m", "-XX:TieredStopAtLevel=1"}, s.Flags...)}
+}
+
+// choice is a setup with the JDKs that have it, and those on which the short form of a test runs it.
+type choice struct {
+	name, collector, flags string
+	from, to               int
+	quick                  []int
+}
+
+func choices() []choice {
+	const (
+		newest       = 99
+		experimental = "-XX:+UnlockExperimentalVMOptions "
+		// A concurrent cycle leaves the dead objects of unloaded classes in old regions.
+		concurrent = " -Dpromote=true -XX:MaxTenuringThreshold=0 -XX:+ExplicitGCInvokesConcurrent"
+	)
+	return []choice{
+		{"serial", "Serial", "-XX:+UseSerialGC", 8, newest, []int{8, 25}},
+		{"serial-aligned", "Serial", "-XX:+UseSerialGC -XX:ObjectAlignmentInBytes=32", 8, newest, []int{17}},
+		{"parallel", "Parallel", "-XX:+UseParallelGC -XX:TieredStopAtLevel=4", 8, newest, []int{11, 21}},
+		{"g1", "G1", "-XX:+UseG1GC -XX:TieredStopAtLevel=4", 8, newest, []int{25}},
+		{"g1-concurrent", "G1", "-XX:+UseG1GC" + concurrent, 8, newest, []int{8, 11, 17, 21}},
+		{"g1-wide", "G1", "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers", 8, newest, []int{17}},
+		{"g1-compact", "G1", experimental + "-XX:+UseG1GC -XX:+UseCompactObjectHeaders", 24, newest, []int{25}},
+		{"cms", "CMS", "-XX:+UseConcMarkSweepGC" + concurrent, 8, 13, []int{8}},
+		{"cms-wide", "CMS", "-XX:+UseConcMarkSweepGC -XX:-UseCompressedOops" + concurrent, 8, 13, []int{11}},
+		{"epsilon", "Epsilon", experimental + "-XX:+UseEpsilonGC", 11, newest, nil},
+		{"shenandoah", "Shenandoah", "-XX:+UseShenandoahGC", 17, newest, []int{17}},
+		{"shenandoah-generational", "Shenandoah", experimental + "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational -XX:+UseCompactObjectHeaders", 24, newest, []int{25}},
+		{"z", "ZGC", experimental + "-XX:+UseZGC", 11, newest, []int{11, 17, 21, 25}},
+		{"z-generational", "ZGC", "-XX:+UseZGC -XX:+ZGenerational", 21, 22, []int{21}},
+	}
+}
+
+// Each runs a subtest, named like "jdk-17/g1", for a choice of JDKs and setups; under make test-all, for all.
+func Each(t *testing.T, test func(*testing.T, *testbed.Runtime, Setup)) {
+	t.Helper()
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		for _, c := range choices() {
+			if c.runsOn(jdk) {
+				traced := c.collector == "ZGC" || c.collector == "Shenandoah"
+				t.Run(c.name, func(t *testing.T) { test(t, jdk, Setup{c.name, c.collector, strings.Fields(c.flags), traced}) })
+			}
+		}
+	})
+}
+
+func (c choice) runsOn(jdk *testbed.Runtime) bool {
+	if !testbed.Thorough() {
+		return slices.Contains(c.quick, jdk.Major)
+	}
+	builtWithoutZ := jdk.Version == "11.0.1" && c.collector == "ZGC"
+	return c.from <= jdk.Major && jdk.Major <= c.to && !builtWithoutZ
+}

@@ -52,6 +52,11 @@ type Layout struct {
 	site     siteLayout
 	heaps    []heap
 
+	// A failure to resolve these costs the values in frames, not the stacks.
+	value               valueLayout
+	oopMap              oopMapLayout
+	valueErr, oopMapErr error
+
 	Interpreter Interpreter
 }
 
@@ -67,6 +72,7 @@ func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.valueErr, l.oopMapErr = l.value.bind(tables), l.oopMap.bind(tables)
 	if err := l.readHeaps(); err != nil {
 		return nil, fmt.Errorf("the code cache: %w", err)
 	}

@@ -3,6 +3,7 @@ package code
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"sort"
 	"strings"
 
@@ -66,6 +67,11 @@ func readInterpreter(tables *vmstructs.Tables) (Interpreter, error) {
 		header = header.Add(size)
 	}
 	return interpreter, r.Err()
+}
+
+// Implements reports whether the interpreter has a bytecode of that name.
+func (in *Interpreter) Implements(bytecode string) bool {
+	return slices.ContainsFunc(in.codelets, func(c Codelet) bool { return c.Name == bytecode })
 }
 
 // CodeletAt returns the codelet that holds pc, or nil.

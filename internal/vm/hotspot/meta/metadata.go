@@ -20,6 +20,9 @@ type Layout struct {
 	field  fieldLayout
 	// fieldErr costs only the readers of objects, not the stacks.
 	fieldErr error
+	body     bodyLayout
+	// bodyErr costs only the values in frames.
+	bodyErr error
 }
 
 // arrayLayout describes metadata's own Array<T>, whose elements start at their alignment.
@@ -34,6 +37,7 @@ type arrayLayout struct {
 func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
 	l := &Layout{tables: tables}
 	l.fieldErr = vmstructs.Bind(tables, &l.field)
+	l.bodyErr = vmstructs.Bind(tables, &l.body)
 	return l, errors.Join(
 		vmstructs.Bind(tables, &l.symbol),
 		vmstructs.Bind(tables, &l.array),

@@ -66,6 +66,12 @@ type convention interface {
 	callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool)
 	// entry reads the frame in which the VM called Java code.
 	entry(regs *arch.Regs) (callWrapper mem.Addr, caller arch.Regs, err error)
+	// interpreterAreas finds the parts of an interpreted frame that is built.
+	interpreterAreas(regs *arch.Regs) (Areas, error)
+	// generalRegister translates the VM's number for the first half of a general register.
+	generalRegister(register code.Register) (arch.Reg, bool)
+	// callRegisters returns the registers in which compiled code passes a receiver and returns a result.
+	callRegisters() (receiver, result code.Register)
 	// anchorPC returns the pc of a frame whose anchor has only its sp.
 	anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr
 	// returnedConstant returns the address that a C++ function gives back, if it does nothing else.
@@ -95,6 +101,7 @@ type Frames struct {
 	interpreted map[bytecodePosition]*Interpreted
 	javaReturns map[mem.Addr]bool
 	modules     map[*meta.Class]string
+	values      valueCaches
 }
 
 // Open returns a Frames with empty caches.
@@ -105,6 +112,7 @@ func (l *Layout) Open(cache *code.Cache, objects *oop.Objects) *Frames {
 		interpreted: map[bytecodePosition]*Interpreted{},
 		javaReturns: map[mem.Addr]bool{},
 		modules:     map[*meta.Class]string{},
+		values:      newValueCaches(),
 	}
 	f.convention = l.newConvention(f)
 	return f

@@ -22,6 +22,8 @@ type bytecodePosition struct {
 	BCI    int
 	// Built is false while the frame's slots are still being filled in.
 	Built bool
+	// InRuntime says that the frame called the VM or a native method, and so put its operands in order.
+	InRuntime bool
 }
 
 // Describe implements unwind.Code.
@@ -30,7 +32,9 @@ func (in *Interpreted) Describe(calls []report.Frame) []report.Frame {
 }
 
 func (g *Guide) stepInterpreted(frame *unwind.Frame, codelet *code.Codelet) (arch.Regs, error) {
-	if g.anchor != nil && g.code.Interpreter.Contains(g.anchor.PC) && !frame.Interrupted {
+	anchored := g.anchor != nil && g.code.Interpreter.Contains(g.anchor.PC) && !frame.Interrupted
+	if anchored {
+		frame.Regs.Set(g.cpu.SP, max(g.sp(g.anchor), g.sp(&frame.Regs))) // above what the call itself pushed
 		// The VM's record holds even if native code has overwritten the saved frame pointer.
 		if fp, ok := g.anchor.Get(g.cpu.FP); ok {
 			frame.Regs.Set(g.cpu.FP, fp)
@@ -39,7 +43,7 @@ func (g *Guide) stepInterpreted(frame *unwind.Frame, codelet *code.Codelet) (arc
 	g.anchor = nil
 	read, err := g.convention.interpreted(&frame.Regs, codelet)
 	if err == nil && !read.removed {
-		frame.Code, err = g.interpretedCode(read, codelet)
+		frame.Code, err = g.interpretedCode(read, codelet, anchored)
 	}
 	if err != nil || read.removed {
 		frame.Code = &Stub{Name: "interpreter: " + codelet.Name}
@@ -50,11 +54,12 @@ func (g *Guide) stepInterpreted(frame *unwind.Frame, codelet *code.Codelet) (arc
 	return read.caller, g.checkJavaCaller(&read.caller)
 }
 
-func (g *Guide) interpretedCode(read interpretedFrame, codelet *code.Codelet) (*Interpreted, error) {
+func (g *Guide) interpretedCode(read interpretedFrame, codelet *code.Codelet, anchored bool) (*Interpreted, error) {
 	position, err := g.position(read, codelet)
 	if err != nil {
 		return nil, err
 	}
+	position.InRuntime = anchored
 	shared := g.interpreted[position]
 	if shared == nil {
 		shared = &Interpreted{bytecodePosition: position, module: g.moduleOf(position.Method.Class)}

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"strings"
 
@@ -262,4 +263,49 @@ func (x *x86) returnedConstant(function mem.Addr) (mem.Addr, bool) {
 	x.memory.Keep(mem.Span(function, longest))
 	distance := int32(x.cpu.Order.Uint32(body[at+3:]))
 	return function.Add(mem.Offset(at+leaLength) + mem.Offset(distance)), true
+}
+
+func (x *x86) interpreterAreas(regs *arch.Regs) (Areas, error) {
+	fp, ok := regs.Get(arch.RBP)
+	if !ok {
+		return Areas{}, errNoFramePointer
+	}
+	r := x.memory.Reader()
+	bcp := fp.Add(x.bcpSlot)
+	monitorTop, locals := bcp.Add(-x86Word), bcp.Add(x86Word)
+	areas := Areas{
+		Locals:           x.slotPointer(r, locals, fp),
+		Monitors:         mem.Range{Start: x.slotPointer(r, monitorTop, fp), End: monitorTop},
+		CacheSlot:        locals.Add(x86Word),
+		NativeMirrorSlot: fp.Add(2 * x86Word),
+	}
+	lastSP := fp.Add(x86CallerSPSlot - x86Word)
+	areas.Operands = mem.Range{Start: cmp.Or(x.slotPointer(r, lastSP, fp), x.sp(regs)), End: areas.Monitors.Start}
+	areas.Fixed = []NamedSlot{
+		{monitorTop, "top of the monitors"}, {bcp, "bytecode pointer"}, {locals, "pointer to the locals"},
+		{areas.CacheSlot, "constant pool cache"}, {areas.CacheSlot.Add(x86Word), "profile"}, {fp.Add(x86MethodSlot), "method"},
+		{lastSP, "sp at the last call"}, {fp.Add(x86CallerSPSlot), "caller's sp"}, {fp, "caller's fp"}, {fp.Add(x86ReturnSlot), "return address"},
+	}
+	if x.bcpSlot == x86BCPSlot {
+		areas.MirrorSlot = fp.Add(x86MethodSlot - x86Word)
+	}
+	return areas, r.Err()
+}
+
+// generalRegister follows the order in which instructions encode the registers.
+func (x *x86) generalRegister(register code.Register) (arch.Reg, bool) {
+	low := [...]arch.Reg{arch.RAX, arch.RCX, arch.RDX, arch.RBX, arch.RSP, arch.RBP, arch.RSI, arch.RDI}
+	switch number := int(register) / 2; {
+	case register%2 != 0 || number > int(arch.R15):
+		return 0, false
+	case number < len(low):
+		return low[number], true
+	default:
+		return arch.Reg(number), true
+	}
+}
+
+func (x *x86) callRegisters() (receiver, result code.Register) {
+	const rsi, rax = 12, 0
+	return rsi, rax
 }

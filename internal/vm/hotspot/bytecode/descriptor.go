@@ -1,0 +1,87 @@
+// Package bytecode works out what a method's locals and operands hold at each of its bytecodes,
+// as HotSpot has rewritten them.
+package bytecode
+
+import "strings"
+
+// Kind is what a slot holds. Each is the letter that begins a descriptor of that kind.
+type Kind byte
+
+// The kinds of slot. A Long or Double is followed by an Upper.
+const (
+	// Unset is a slot not yet written, or written with different kinds on different paths.
+	// The collector does not update it.
+	Unset         Kind = '-'
+	Int           Kind = 'I'
+	Float         Kind = 'F'
+	Long          Kind = 'J'
+	Double        Kind = 'D'
+	Reference     Kind = 'L'
+	ReturnAddress Kind = 'R'
+	Upper         Kind = '+'
+)
+
+// Wide reports whether a value of the kind takes two slots.
+func (k Kind) Wide() bool { return k == Long || k == Double }
+
+// KindOf returns the kind of slot that holds a value of a type, or Unset for void.
+func KindOf(descriptor string) Kind {
+	if descriptor == "" {
+		return Unset
+	}
+	switch first := descriptor[0]; first {
+	case 'Z', 'B', 'C', 'S':
+		return Int
+	case '[':
+		return Reference
+	case 'I', 'F', 'J', 'D', 'L':
+		return Kind(first)
+	default:
+		return Unset
+	}
+}
+
+// slotsOf returns the kinds of the slots that values of these types fill.
+func slotsOf(descriptors ...string) string {
+	var slots []byte
+	for _, descriptor := range descriptors {
+		if kind := KindOf(descriptor); kind.Wide() {
+			slots = append(slots, byte(kind), byte(Upper))
+		} else if kind != Unset {
+			slots = append(slots, byte(kind))
+		}
+	}
+	return string(slots)
+}
+
+// Split returns the types of a method's parameters and of its result.
+func Split(descriptor string) (parameters []string, result string) {
+	rest := strings.TrimPrefix(descriptor, "(")
+	for rest != "" && rest[0] != ')' {
+		element := strings.TrimLeft(rest, "[")
+		length := len(rest) - len(element) + min(1, len(element))
+		if strings.HasPrefix(element, "L") {
+			length += max(0, strings.IndexByte(element, ';'))
+		}
+		parameters, rest = append(parameters, rest[:length]), rest[length:]
+	}
+	return parameters, strings.TrimPrefix(rest, ")")
+}
+
+// TypeName spells a descriptor as Java does: "int[]" for "[I".
+func TypeName(descriptor string) string {
+	element := strings.TrimLeft(descriptor, "[")
+	brackets := strings.Repeat("[]", len(descriptor)-len(element))
+	if class, ok := strings.CutPrefix(element, "L"); ok {
+		// A hidden class's name, which has a slash of its own, comes with its dots in place.
+		class, hidden, _ := strings.Cut(strings.TrimSuffix(class, ";"), "/0x")
+		if hidden != "" {
+			hidden = "/0x" + hidden
+		}
+		return strings.ReplaceAll(class, "/", ".") + hidden + brackets
+	}
+	if i := strings.Index("ZBCSIJFDV", element); i >= 0 && len(element) == 1 {
+		element = []string{"boolean", "byte", "char", "short", "int", "long", "float", "double", "void"}[i]
+	}
+	return element + brackets
+}

@@ -1,0 +1,204 @@
+package meta
+
+import (
+	"errors"
+	"fmt"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type bodyLayout struct {
+	MaxLocals mem.Offset `vm:"ConstMethod::_max_locals"`
+
+	HasThrows     int64 `vm:"ConstMethodFlags::_misc_has_checked_exceptions|ConstMethod::_has_checked_exceptions"`
+	HasVariables  int64 `vm:"ConstMethodFlags::_misc_has_localvariable_table|ConstMethod::_has_localvariable_table"`
+	HasHandlers   int64 `vm:"ConstMethodFlags::_misc_has_exception_table|ConstMethod::_has_exception_table"`
+	HasGeneric    int64 `vm:"ConstMethodFlags::_misc_has_generic_signature|ConstMethod::_has_generic_signature"`
+	HasParameters int64 `vm:"ConstMethodFlags::_misc_has_method_parameters|ConstMethod::_has_method_parameters"`
+
+	HasMethodAnnotations    int64 `vm:"ConstMethodFlags::_misc_has_method_annotations|ConstMethod::_has_method_annotations"`
+	HasParameterAnnotations int64 `vm:"ConstMethodFlags::_misc_has_parameter_annotations|ConstMethod::_has_parameter_annotations"`
+	HasTypeAnnotations      int64 `vm:"ConstMethodFlags::_misc_has_type_annotations|ConstMethod::_has_type_annotations"`
+	HasDefaultAnnotations   int64 `vm:"ConstMethodFlags::_misc_has_default_annotations|ConstMethod::_has_default_annotations"`
+
+	Breakpoints         vmstructs.Field `vm:"InstanceKlass::_breakpoints,optional"`
+	BreakpointBCI       mem.Offset      `vm:"BreakpointInfo::_bci,optional"`
+	BreakpointOriginal  mem.Offset      `vm:"BreakpointInfo::_orig_bytecode,optional"`
+	BreakpointName      mem.Offset      `vm:"BreakpointInfo::_name_index,optional"`
+	BreakpointSignature mem.Offset      `vm:"BreakpointInfo::_signature_index,optional"`
+	BreakpointNext      mem.Offset      `vm:"BreakpointInfo::_next,optional"`
+
+	// The operands of rewritten bytecodes are indices into the pool's cache. Up to JDK 20 it has one
+	// array of entries, which follows it; then call sites get their own, and in 22 fields and methods.
+	Cache        mem.Offset      `vm:"ConstantPool::_cache"`
+	CacheHeader  mem.Offset      `vm:"sizeof ConstantPoolCache"`
+	EntrySize    mem.Offset      `vm:"sizeof ConstantPoolCacheEntry,optional"`
+	EntryIndices mem.Offset      `vm:"ConstantPoolCacheEntry::_indices,optional"`
+	Sites        vmstructs.Field `vm:"ConstantPoolCache::_resolved_indy_entries,optional"`
+	SiteSize     mem.Offset      `vm:"sizeof ResolvedIndyEntry,optional"`
+	SiteIndex    mem.Offset      `vm:"ResolvedIndyEntry::_cpool_index,optional"`
+	Fields       vmstructs.Field `vm:"ConstantPoolCache::_resolved_field_entries,optional"`
+	FieldSize    mem.Offset      `vm:"sizeof ResolvedFieldEntry,optional"`
+	FieldIndex   mem.Offset      `vm:"ResolvedFieldEntry::_cpool_index,optional"`
+	Methods      vmstructs.Field `vm:"ConstantPoolCache::_resolved_method_entries,optional"`
+	MethodSize   mem.Offset      `vm:"sizeof ResolvedMethodEntry,optional"`
+	MethodIndex  mem.Offset      `vm:"ResolvedMethodEntry::_cpool_index,optional"`
+}
+
+// Body is a method's bytecode with the tables that say how it uses its frame.
+type Body struct {
+	// Code is as the VM has rewritten it, but without a debugger's breakpoints.
+	Code      []byte
+	MaxLocals int
+	Handlers  []Handler
+	// Variables is the local variable table, which only javac -g writes.
+	Variables []Variable
+	// Parameters has the names that javac -parameters writes. Some may be empty.
+	Parameters []string
+}
+
+// Handler leads exceptions from the bytecodes in [Start, End) to Target.
+type Handler struct {
+	Start, End, Target int
+}
+
+// Variable names a slot for the bytecodes in [Start, End).
+type Variable struct {
+	Name, Descriptor string
+	Slot, Start, End int
+}
+
+// Body reads a method's bytecode and tables.
+func (m *Metadata) Body(method *Method) (*Body, error) {
+	r := m.memory.Reader()
+	r.Fail(m.bodyErr)
+	body := &Body{
+		Code:      append([]byte(nil), r.Bytes(method.Code.Start, int(method.Code.Size()))...),
+		MaxLocals: int(r.U16(method.body.Start.Add(m.body.MaxLocals))),
+	}
+	m.readBodyTables(r, method, body)
+	m.removeBreakpoints(r, method, body.Code)
+	if err := r.Err(); err != nil {
+		return nil, fmt.Errorf("the tables of %v: %w", method, err)
+	}
+	return body, nil
+}
+
+// readBodyTables reads backwards from the end of the ConstMethod. Each table is followed by its length.
+func (m *Metadata) readBodyTables(r *mem.Reader, method *Method, body *Body) {
+	const short = 2
+	l, end := &m.body, method.body.End
+	for _, flag := range []int64{l.HasMethodAnnotations, l.HasParameterAnnotations, l.HasTypeAnnotations, l.HasDefaultAnnotations} {
+		if method.flags&flag != 0 {
+			end = end.Add(-m.memory.WordSize)
+		}
+	}
+	if method.flags&l.HasGeneric != 0 {
+		end -= short
+	}
+	table := func(flag int64, shorts int) *mem.Cursor {
+		size := 0
+		if method.flags&flag != 0 {
+			size = int(r.U16(end-short)) * shorts * short
+			end = end.Add(-mem.Offset(short + size))
+		}
+		if end < method.Code.End {
+			r.Fail(errors.New("they overlap the bytecode"))
+		}
+		return mem.NewCursor(r.Bytes(end, size), m.memory.Order)
+	}
+	text := func(index uint16) string {
+		if index == 0 {
+			return ""
+		}
+		return m.PoolSymbol(r, method.Pool, int(index))
+	}
+	for c := table(l.HasParameters, 2); c.Left() > 0; c.U16() { // the flags
+		body.Parameters = append(body.Parameters, text(c.U16()))
+	}
+	table(l.HasThrows, 1)
+	for c := table(l.HasHandlers, 4); c.Left() > 0; c.U16() { // the class that is caught
+		body.Handlers = append(body.Handlers, Handler{Start: int(c.U16()), End: int(c.U16()), Target: int(c.U16())})
+	}
+	for c := table(l.HasVariables, 6); c.Left() > 0; {
+		start, length, name, descriptor, _, slot := int(c.U16()), int(c.U16()), c.U16(), c.U16(), c.U16(), int(c.U16())
+		body.Variables = append(body.Variables, Variable{Name: text(name), Descriptor: text(descriptor), Slot: slot, Start: start, End: start + length})
+	}
+}
+
+func (m *Metadata) removeBreakpoints(r *mem.Reader, method *Method, code []byte) {
+	const maxBreakpoints, breakpoint = 100_000, 0xca
+	l := &m.body
+	if !l.Breakpoints.Present {
+		return
+	}
+	name, descriptor := r.U16(method.body.Start.Add(m.method.Name)), r.U16(method.body.Start.Add(m.method.Descriptor))
+	record := l.Breakpoints.Ptr(r, method.Class.Addr)
+	for n := 0; record != 0 && n < maxBreakpoints; n++ {
+		bci := int(r.U32(record.Add(l.BreakpointBCI)))
+		ofMethod := r.U16(record.Add(l.BreakpointName)) == name && r.U16(record.Add(l.BreakpointSignature)) == descriptor
+		if ofMethod && bci < len(code) && code[bci] == breakpoint {
+			code[bci] = byte(r.U32(record.Add(l.BreakpointOriginal)))
+		}
+		record = r.Ptr(record.Add(l.BreakpointNext))
+	}
+}
+
+// Operand is a kind of index that a bytecode holds.
+type Operand uint8
+
+// The kinds of operand. All but the first count in the constant pool's cache.
+const (
+	ConstantOperand Operand = iota
+	FieldOperand
+	MethodOperand
+	CallSiteOperand
+)
+
+// OperandDescriptor returns the type of the constant, field, method or call site that a method's bytecode names.
+func (m *Metadata) OperandDescriptor(method *Method, operand Operand, index int) (string, error) {
+	r := m.memory.Reader()
+	if operand != ConstantOperand {
+		index = m.poolIndex(r, method.Pool, operand, index)
+	}
+	descriptor := m.poolDescriptor(r, method.Pool, index)
+	return descriptor, r.Err()
+}
+
+func (m *Metadata) poolIndex(r *mem.Reader, pool mem.Addr, operand Operand, index int) int {
+	l := &m.body
+	cache := r.Ptr(pool.Add(l.Cache))
+	array, size, field := l.Sites, l.SiteSize, l.SiteIndex
+	switch operand {
+	case FieldOperand:
+		array, size, field = l.Fields, l.FieldSize, l.FieldIndex
+	case MethodOperand:
+		array, size, field = l.Methods, l.MethodSize, l.MethodIndex
+	}
+	if array.Present {
+		return int(r.U16(array.Ptr(r, cache).Add(m.array.Pointers + mem.Offset(index)*size + field)))
+	}
+	return int(uint16(r.Word(cache.Add(l.CacheHeader + mem.Offset(index)*l.EntrySize + l.EntryIndices))))
+}
+
+func (m *Metadata) poolDescriptor(r *mem.Reader, pool mem.Addr, index int) string {
+	// The tags of JVMS 4.4, and HotSpot's own for a dynamic constant that failed to resolve.
+	const (
+		tagInteger, tagFloat, tagLong, tagDouble      = 3, 4, 5, 6
+		tagField, tagMethod, tagInterfaceMethod       = 9, 10, 11
+		tagDynamic, tagCallSite, tagDynamicThatFailed = 17, 18, 106
+	)
+	// A member's entry and a name-and-type both hold two indices, of which the upper leads to the type.
+	upper := func(index int) int {
+		return int(r.U32(pool.Add(m.pool.Size+mem.Offset(index)*m.memory.WordSize)) >> 16)
+	}
+	switch tag := r.U8(r.Ptr(pool.Add(m.pool.Tags)).Add(m.array.Bytes + mem.Offset(index))); tag {
+	case tagInteger, tagFloat, tagLong, tagDouble:
+		return string("IFJD"[tag-tagInteger])
+	case tagField, tagMethod, tagInterfaceMethod, tagDynamic, tagCallSite, tagDynamicThatFailed:
+		return m.PoolSymbol(r, pool, upper(upper(index)))
+	default:
+		return "Ljava/lang/Object;"
+	}
+}

@@ -1,0 +1,225 @@
+package stack
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/bytecode"
+	"corewalk/internal/vm/hotspot/code"
+)
+
+// Value is what a slot, or a pair of slots, holds.
+type Value struct {
+	Kind bytecode.Kind
+	// Bits holds a number.
+	Bits uint64
+	// Object is the address of a reference's object. It is zero for null, and if the object was Removed.
+	Object  mem.Addr
+	Removed *code.Object
+	// Slot is where in the stack the value lies, or zero.
+	Slot mem.Addr
+	// Err says why there is no value.
+	Err error
+}
+
+// ErrDead is the reason for a slot that the compiler dropped.
+var ErrDead = errors.New("dead here: the compiler did not keep it")
+
+// settled reports whether a compiled frame stands where its records hold.
+func (a *Activation) settled(compiled *Compiled) bool {
+	if compiled.Exact {
+		return true
+	}
+	// Stopped on a safepoint poll. A return address is no proof, since other paths may join there.
+	pc := a.frame.Regs.PC
+	if !a.frame.Interrupted || compiled.Site.PC != pc || a.followsCall(pc) {
+		return false
+	}
+	oopMap, _ := a.code.OopMapAt(compiled.Blob, pc)
+	return oopMap != nil
+}
+
+// states returns the records of a compiled frame's calls, the innermost first.
+func (a *Activation) states(compiled *Compiled) ([]code.State, error) {
+	if !a.settled(compiled) {
+		return nil, ErrBetweenSites
+	}
+	states, known := a.values.states[compiled.Site]
+	if !known {
+		var err error
+		if states, err = a.code.States(compiled.Blob, compiled.Site, compiled.Scopes); err != nil {
+			return nil, err
+		}
+		a.values.states[compiled.Site] = states
+	}
+	return states, nil
+}
+
+// stubMap returns the map of a stub or a native method's wrapper. It is empty if there is none.
+func (a *Activation) stubMap(blob *code.Blob, pc mem.Addr) (*code.OopMap, error) {
+	return a.cachedMap(a.code.StubOopMap, blob, pc)
+}
+
+func (a *Activation) cachedMap(find func(*code.Blob, mem.Addr) (*code.OopMap, error), blob *code.Blob, pc mem.Addr) (*code.OopMap, error) {
+	if oopMap := a.values.oopMaps[pc]; oopMap != nil {
+		return oopMap, nil
+	}
+	oopMap, err := find(blob, pc)
+	if err != nil {
+		return nil, err
+	}
+	a.values.oopMaps[pc] = cmp.Or(oopMap, &code.OopMap{})
+	return a.values.oopMaps[pc], nil
+}
+
+// slotOf returns where the stack holds a location of this frame, or zero for a register that no stub saved.
+func (a *Activation) slotOf(at code.Location) mem.Addr {
+	if !at.InRegister {
+		return a.sp(&a.frame.Regs).Add(at.Offset)
+	}
+	if a.younger == nil || a.younger.Interrupted || a.frame.Interrupted {
+		return 0
+	}
+	if stub, ok := a.younger.Code.(*Stub); ok && stub.Blob != nil {
+		if oopMap, err := a.stubMap(stub.Blob, a.younger.Regs.PC); err == nil {
+			if offset, saved := oopMap.Saved[at.Register]; saved {
+				return a.sp(&a.younger.Regs).Add(offset)
+			}
+		}
+	}
+	return 0
+}
+
+// load reads size bytes from a location.
+func (a *Activation) load(r *mem.Reader, at code.Location, size mem.Offset) uint64 {
+	if slot := a.slotOf(at); slot != 0 {
+		return r.Uint(slot, size)
+	}
+	reg, general := a.convention.generalRegister(at.Register)
+	value, known := a.frame.Regs.Get(reg)
+	if !general || !known || !a.frame.Interrupted && !a.cpu.Preserved.Has(reg) {
+		r.Fail(fmt.Errorf("it is in %s, which is not saved here", a.code.RegisterName(at.Register)))
+	}
+	return uint64(value) & (math.MaxUint64 >> (64 - 8*size))
+}
+
+func (a *Activation) loadReference(r *mem.Reader, at code.Location, narrow bool) mem.Addr {
+	if narrow || a.packed {
+		return a.resolve(r, a.objects.Refs.Expand(uint32(a.load(r, at, 4))))
+	}
+	return a.resolve(r, mem.Addr(a.load(r, at, a.memory.WordSize)))
+}
+
+// recorded reads one slot as a scope records it. A number's Kind is Int or Long, by its width.
+func (a *Activation) recorded(record code.Value) Value {
+	r := a.memory.Reader()
+	value := Value{Kind: bytecode.Int}
+	switch record.Form {
+	case code.Dead:
+		return Value{Err: ErrDead}
+	case code.Opaque:
+		return Value{Err: errors.New("the compiler keeps it in a form that can't be read")}
+	case code.Removed:
+		return a.removed(record.Object)
+	case code.Constant32:
+		return Value{Kind: bytecode.Int, Bits: record.Bits}
+	case code.Constant64:
+		return Value{Kind: bytecode.Long, Bits: record.Bits}
+	case code.ConstantReference:
+		if value.Kind = bytecode.Reference; record.Root != 0 {
+			value.Object = a.resolve(r, r.Ptr(record.Root))
+		}
+		value.Err = r.Err()
+		return value
+	case code.Bits32:
+		value.Bits = a.load(r, record.Location, 4)
+	case code.IntInLong:
+		value.Bits = uint64(uint32(a.load(r, record.Location, 8)))
+	case code.FloatInDouble:
+		value.Bits = uint64(math.Float32bits(float32(math.Float64frombits(a.load(r, record.Location, 8)))))
+	case code.Bits64:
+		value.Kind, value.Bits = bytecode.Long, a.load(r, record.Location, 8)
+	case code.Reference, code.NarrowReference:
+		value.Kind, value.Object = bytecode.Reference, a.loadReference(r, record.Location, record.Form == code.NarrowReference)
+	}
+	value.Slot, value.Err = a.slotOf(record.Location), r.Err()
+	return value
+}
+
+// removed resolves a merge of allocations by the path that the code took.
+func (a *Activation) removed(object *code.Object) Value {
+	const allocated = -1
+	if !object.Merged {
+		return Value{Kind: bytecode.Reference, Removed: object}
+	}
+	if object.Selector.Form == code.Removed || object.Allocated.Form == code.Removed {
+		return Value{Err: errMisfit}
+	}
+	selector := a.recorded(object.Selector)
+	switch index := int(int32(selector.Bits)); {
+	case selector.Err != nil:
+		return selector
+	case index == allocated:
+		return a.recorded(object.Allocated)
+	case index < 0 || index >= len(object.Candidates) || object.Candidates[index].Object == nil:
+		return Value{Err: errMisfit}
+	default:
+		return Value{Kind: bytecode.Reference, Removed: object.Candidates[index].Object}
+	}
+}
+
+var errMisfit = errors.New("the compiler's record does not fit its type")
+
+// recordedAs reads a value of a known kind from the start of records.
+func (a *Activation) recordedAs(kind bytecode.Kind, records []code.Value) Value {
+	switch {
+	case len(records) == 0 || kind.Wide() && len(records) == 1:
+		return Value{Kind: kind, Err: ErrDead}
+	case !kind.Wide():
+		return retyped(a.recorded(records[0]), kind, kind == bytecode.Reference)
+	}
+	second := a.recorded(records[1])
+	if a.memory.WordSize == 8 || second.Err != nil {
+		return retyped(second, kind, false)
+	}
+	// The halves lie as in an interpreted frame, where the second slot has the lower address.
+	first, pair := a.recorded(records[0]), make([]byte, 8)
+	a.memory.Order.PutUint32(pair, uint32(second.Bits))
+	a.memory.Order.PutUint32(pair[4:], uint32(first.Bits))
+	return Value{Kind: kind, Bits: a.memory.Order.Uint64(pair), Slot: second.Slot, Err: first.Err}
+}
+
+func retyped(value Value, kind bytecode.Kind, isReference bool) Value {
+	if value.Err == nil && ((value.Kind == bytecode.Reference) != isReference || (value.Kind == bytecode.Long) != kind.Wide()) {
+		value.Err = errMisfit
+	}
+	value.Kind = kind
+	return value
+}
+
+// nativeHandles returns the slots in which a native method's wrapper keeps its reference arguments,
+// in the order of the arguments. It saves those from registers at the bottom of its frame, then the
+// class of a static method; the others stay above the frame.
+func (a *Activation) nativeHandles(compiled *Compiled) ([]mem.Addr, error) {
+	if a.frame.Interrupted {
+		return nil, ErrBetweenSites
+	}
+	oopMap, err := a.stubMap(compiled.Blob, a.frame.Regs.PC)
+	if err != nil {
+		return nil, err
+	}
+	var slots []mem.Addr
+	for _, reference := range oopMap.References {
+		slots = append(slots, a.slotOf(reference.Location))
+	}
+	slices.Sort(slots)
+	inFrame, _ := slices.BinarySearch(slots, a.sp(&a.frame.Regs).Add(compiled.Blob.FrameSize))
+	if compiled.Blob.Compiled.Method.Static && inFrame > 0 {
+		slots = slices.Delete(slots, inFrame-1, inFrame)
+	}
+	return slots, nil
+}

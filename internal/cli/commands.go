@@ -17,6 +17,7 @@ func commands() []*cobra.Command {
 		ilCommand(),
 		checkCommand(),
 		linesCommand(),
+		symbolsCommand(),
 		symbolicateCommand(),
 
 		// Debuggers.

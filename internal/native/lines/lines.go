@@ -7,6 +7,7 @@ package lines
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"sort"
 
@@ -27,7 +28,7 @@ type Position struct {
 	Line, Column int
 }
 
-// Table answers for one ELF file, by addresses as linked. Damaged DWARF gives fewer answers, and no
+// Table answers for one file, by addresses as linked. Damaged DWARF gives fewer answers, and no
 // error. It is not safe for concurrent use.
 type Table struct {
 	main *sections
@@ -43,11 +44,28 @@ type covered struct {
 
 // New returns the table of a file. shared is the file that its .gnu_debugaltlink names, or nil.
 func New(file, shared *elfimage.File) *Table {
-	t := &Table{main: newSections(file)}
+	main := elfSections(file)
 	if shared != nil {
-		t.main.shared = newSections(shared)
+		main.shared = elfSections(shared)
 	}
-	t.readAddressRanges(file.Section(".debug_aranges").Bytes())
+	return newTable(main)
+}
+
+// FromSections returns the table of a file in another format. section gives the unpacked contents
+// for an ELF name such as ".debug_info", or nil.
+func FromSections(order binary.ByteOrder, section func(name string) []byte) *Table {
+	read := map[string][]byte{}
+	return newTable(&sections{order: order, units: map[int]*unit{}, prefix: func(name string, _ int) []byte {
+		if _, known := read[name]; !known {
+			read[name] = section(name)
+		}
+		return read[name]
+	}})
+}
+
+func newTable(main *sections) *Table {
+	t := &Table{main: main}
+	t.readAddressRanges(main.at(".debug_aranges", 0))
 	return t
 }
 
@@ -84,8 +102,8 @@ func (t *Table) unitOf(pc mem.Addr) *unit {
 	return t.unitOf(pc)
 }
 
-func (t *Table) readAddressRanges(data []byte) {
-	for c := mem.NewCursor(data, t.main.order); c.Left() > 0; {
+func (t *Table) readAddressRanges(c *mem.Cursor) {
+	for c.Left() > 0 {
 		start := c.Pos()
 		end, offsetSize := readLength(c)
 		_, unit, addressSize, _ := c.U16(), int(c.Word(offsetSize)), mem.Offset(c.U8()), c.U8()
@@ -110,9 +128,7 @@ func (t *Table) scanUnits() {
 	for _, c := range t.coverage {
 		listed[c.unit] = true
 	}
-	for t.main.findNextUnit() { //nolint:revive // it finds them all
-	}
-	for _, offset := range t.main.starts {
+	for _, offset := range t.main.allStarts() {
 		if listed[offset] {
 			continue
 		}

@@ -13,7 +13,8 @@ import (
 
 // sections is the DWARF of one file. Packed sections are unpacked only as far as they are read.
 type sections struct {
-	file   *elfimage.File
+	// prefix returns at least the first size bytes of a section, if it has that many.
+	prefix func(name string, size int) []byte
 	order  binary.ByteOrder
 	shared *sections
 	units  map[int]*unit
@@ -22,8 +23,9 @@ type sections struct {
 	walked int
 }
 
-func newSections(file *elfimage.File) *sections {
-	return &sections{file: file, order: file.Order, units: map[int]*unit{}}
+func elfSections(file *elfimage.File) *sections {
+	prefix := func(name string, size int) []byte { return file.Section(name).Prefix(size) }
+	return &sections{prefix: prefix, order: file.Order, units: map[int]*unit{}}
 }
 
 // readLength reads the length that opens a unit. It also tells the size of offsets in the unit.
@@ -40,7 +42,7 @@ func readLength(c *mem.Cursor) (end int, offsetSize mem.Offset) {
 
 // at returns a cursor over a whole section, standing at offset.
 func (s *sections) at(name string, offset uint64) *mem.Cursor {
-	return s.cursor(s.file.Section(name).Bytes(), int(offset))
+	return s.cursor(s.prefix(name, math.MaxInt32), int(offset))
 }
 
 func (s *sections) cursor(data []byte, offset int) *mem.Cursor {
@@ -52,16 +54,15 @@ func (s *sections) cursor(data []byte, offset int) *mem.Cursor {
 // contribution returns a section up to the end of the unit at offset, and a cursor behind the unit's length.
 func (s *sections) contribution(name string, offset int) (data []byte, c *mem.Cursor, offsetSize mem.Offset) {
 	const longestLength = 12
-	section := s.file.Section(name)
-	if section == nil || offset < 0 || offset >= section.Size {
+	if offset < 0 || offset > math.MaxInt32-longestLength {
 		return nil, s.cursor(nil, -1), 4
 	}
-	c = s.cursor(section.Prefix(offset+longestLength), offset)
+	c = s.cursor(s.prefix(name, offset+longestLength), offset)
 	end, offsetSize := readLength(c)
 	if c.Err() != nil {
 		return nil, c, offsetSize
 	}
-	data = section.Prefix(end)
+	data = s.prefix(name, end)
 	data = data[:min(end, len(data))]
 	return data, s.cursor(data, c.Pos()), offsetSize
 }
@@ -73,6 +74,11 @@ func (s *sections) findNextUnit() bool {
 	}
 	s.starts, s.walked = append(s.starts, s.walked), len(data)
 	return true
+}
+
+func (s *sections) allStarts() []int {
+	s.unitHolding(math.MaxInt)
+	return s.starts
 }
 
 // unitHolding returns the unit with the entry at offset, or nil.

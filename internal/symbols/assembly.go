@@ -1,0 +1,137 @@
+package symbols
+
+import (
+	"bytes"
+	"cmp"
+	"debug/pe"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/cil/files"
+	"corewalk/internal/cil/query"
+	"corewalk/internal/cil/sym"
+	"corewalk/internal/report"
+)
+
+func (s *survey) assembly(path string, data []byte) ([]report.SymbolFile, error) {
+	image, err := cil.Open(data)
+	if err != nil {
+		return nil, err
+	}
+	mvid, err := image.MVID()
+	if err != nil {
+		return nil, err
+	}
+	for _, damage := range image.Damage {
+		s.gaps = append(s.gaps, report.Gap{What: "part of " + path, Why: damage.Error()})
+	}
+	answer := report.SymbolFile{
+		Path: path, Format: "assembly", Kind: kindLibrary, CPU: assemblyCPU(image), MVID: mvid.String(),
+		Has: report.SymbolContents{SymbolTable: true, Functions: image.Len(cil.TableMethodDef)},
+	}
+	if !image.EntryPoint.IsNull() {
+		answer.Kind = kindExecutable
+	}
+	info, _ := image.DebugInfo() // the search for symbols reports a damaged one
+	portable := slices.IndexFunc(info.PDBs, func(ref cil.PDBRef) bool { return ref.Portable })
+	if len(info.PDBs) > 0 {
+		answer.PDBID = info.PDBs[max(portable, 0)].ID.String()
+	}
+	symbols, err := s.files.SymbolsOf(&files.Assembly{Image: image, Path: path})
+	answer.Summary = "A debugger can break on any method or source line, and show where it stands."
+	switch {
+	case err == nil && symbols.Format() == sym.EmbeddedPDB:
+		answer.Has.Lines = true
+	case err == nil:
+		answer.DebugFile, answer.DebugFileHas = symbols.Path, &report.SymbolContents{Lines: true}
+	default:
+		answer.Summary = "A debugger can break on a method by name, but can't show source lines or the names of locals."
+		answer.Fix = "Get the .pdb or .mdb file of this build, or build it again with -debug:portable."
+		if answer.Expected = sym.Beside(path); portable >= 0 {
+			answer.Expected = answer.Expected[:1]
+		}
+		if !errors.Is(err, sym.ErrNone) {
+			answer.Refused = strings.Split(err.Error(), "\n")
+		}
+	}
+	if s.wanted != "" {
+		answer.Find = findMethod(image, symbols, s.wanted)
+	}
+	return []report.SymbolFile{answer}, nil
+}
+
+func findMethod(image *cil.Image, symbols *files.Symbols, wanted string) *report.FoundFunction {
+	found := &report.FoundFunction{Name: wanted, Breakable: report.BreakableNo}
+	methods, err := query.Methods(image, wanted, nil)
+	if err != nil {
+		found.Summary = fmt.Sprintf("No: %v.", err)
+		return found
+	}
+	found.Summary = fmt.Sprintf("No: %s has no IL to stop in. It is abstract, or implemented by the runtime or a native library.", wanted)
+	hasLines := false
+	for _, method := range methods {
+		match := report.FunctionMatch{Name: image.Describe(method), Token: method.String()}
+		if name, err := image.MethodName(method, cil.GenericArgs{}); err == nil {
+			match.Name = name.String()
+		}
+		if symbols != nil {
+			points, _ := symbols.Points(method) // damage costs only the line
+			if i := slices.IndexFunc(points, func(p sym.Point) bool { return !p.Hidden }); i >= 0 {
+				match.File, match.Line, hasLines = baseName(points[i].File), points[i].Line, true
+			}
+		}
+		if found.Matches = append(found.Matches, match); image.Reader().MethodDef(method).HasIL() {
+			found.Breakable = report.BreakableYes
+		}
+	}
+	if found.Breakable == report.BreakableYes {
+		found.Summary = "Yes: a debugger can break on " + wanted + matchCaveat(found.Matches, hasLines)
+	}
+	return found
+}
+
+func assemblyCPU(image *cil.Image) string {
+	const forcing = cil.FlagILOnly | cil.Flag32BitRequired | cil.Flag32BitPreferred
+	if flags := image.Flags & forcing; image.Machine == pe.IMAGE_FILE_MACHINE_I386 && (flags == cil.FlagILOnly || flags == forcing) {
+		return "any"
+	}
+	// Precompiled code for Linux, macOS and FreeBSD has the system's number mixed into the CPU's.
+	var known string
+	for _, system := range []uint16{0x7b79, 0x4644, 0xadc4} {
+		if name := peCPU(image.Machine ^ system); !strings.HasPrefix(name, "0x") {
+			known = name
+		}
+	}
+	return cmp.Or(known, peCPU(image.Machine))
+}
+
+// symbolFile answers for a PDB or .mdb file that is given by itself.
+func (s *survey) symbolFile(path string, data []byte) ([]report.SymbolFile, error) {
+	answer := report.SymbolFile{
+		Path: path, Kind: kindDebug, Has: report.SymbolContents{Lines: true},
+		Summary: "It holds no code: it serves the binary that has the same identity.",
+	}
+	if bytes.HasPrefix(data, []byte(windowsPDBMagic)) {
+		id, err := windowsPDBID(data)
+		if err != nil {
+			return nil, err
+		}
+		answer.Format, answer.PDBID, answer.Has.Lines = "Windows PDB", id.String(), false
+		answer.Summary += " corewalk reads only that identity, and Mono can't use it."
+	} else if file, err := sym.Parse(data); errors.Is(err, sym.ErrNotSymbols) {
+		return nil, errors.New("it is not an ELF, Mach-O or PE file, an assembly or a symbol file")
+	} else if err != nil {
+		return nil, err
+	} else if answer.Format = string(file.Format()); file.Format() == sym.MDB {
+		answer.MVID = file.ID().GUID.String()
+	} else {
+		answer.PDBID = file.ID().String()
+	}
+	if s.wanted != "" {
+		answer.Find = &report.FoundFunction{Name: s.wanted, Breakable: report.BreakableUnknown, Summary: "Give the binary that this file serves, to look for " + s.wanted + "."}
+	}
+	return []report.SymbolFile{answer}, nil
+}

@@ -101,6 +101,19 @@ func (r *Reader) UserString(token Token) []byte {
 	return b[:len(b)&^1] // the odd byte is a flag
 }
 
+// ExpectUserString fails unless token is a string literal. It reads only the
+// length, so the text, which may be private, does not count as used.
+func (r *Reader) ExpectUserString(token Token) {
+	c := NewCursor(r.userStrings, uint32(token.Row()))
+	size := c.Uint()
+	r.Guard.Check(&c, r.userStrings, uint32(token.Row()))
+	if c.Bytes(size); token.Table() != TableUserString {
+		r.Failf("token %v is not a string literal", token)
+	} else if c.Err() != nil && !token.IsNull() {
+		r.Failf("string literal %v: %w", token, c.Err())
+	}
+}
+
 func (r *Reader) sized(what string, heap []byte, offset uint32) []byte {
 	if offset == 0 {
 		return nil

@@ -18,6 +18,9 @@ func summarize(crash *vm.Crash, frames []report.Frame) string {
 	if crash.Subject != "" {
 		summary += ", while working on " + crash.Subject
 	}
+	if len(crash.Problems) > 0 {
+		summary += ", which is malformed: " + crash.Problems[0].Message
+	}
 	return summary
 }
 

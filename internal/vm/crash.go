@@ -2,6 +2,7 @@ package vm
 
 import (
 	"corewalk/internal/arch"
+	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 )
 
@@ -32,6 +33,8 @@ type Crash struct {
 	Message string
 	// Subject is the method that the runtime was compiling or loading.
 	Subject string
+	// Problems are the faults in the metadata of the subject's type.
+	Problems []report.Problem
 	// Thrown holds the frames that an exception came through, if they are no longer on the stack.
 	Thrown []unwind.Frame
 }

@@ -5,6 +5,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -30,10 +31,11 @@ type Result struct {
 const maxProblems = 1000
 
 type checker struct {
-	img      *cil.Image
-	r        *cil.Reader
-	types    *typeSystem
-	problems []report.Problem
+	img       *cil.Image
+	r         *cil.Reader
+	types     *typeSystem
+	problems  []report.Problem
+	wantsCode func(method cil.Token) bool
 	// damaged holds the rows whose own columns or signature are reported, which other rules then pass over.
 	damaged      map[cil.Token]bool
 	ownerless    map[cil.Token]int // the problems that name no type yet, by their row
@@ -51,6 +53,7 @@ func newChecker(img *cil.Image, resolve Resolver) *checker {
 		damaged: map[cil.Token]bool{}, ownerless: map[cil.Token]int{},
 		vtables: map[typeDef]vtable{}, referenceOnly: map[*cil.Image]bool{},
 	}
+	c.wantsCode = func(cil.Token) bool { return true }
 	c.acyclic.supertypes, c.acyclic.fields, c.acyclic.specs = map[typeDef]bool{}, map[typeDef]bool{}, map[typeDef]bool{}
 	return c
 }
@@ -68,9 +71,11 @@ func Image(img *cil.Image, resolve Resolver) Result {
 	return c.result()
 }
 
-// Type applies the rules to one TypeDef and its members.
-func Type(img *cil.Image, t cil.Token, resolve Resolver) Result {
+// Subject looks for what made a runtime fail on a TypeDef, or on one of its
+// methods. The code of other methods cannot have, and is left alone.
+func Subject(img *cil.Image, t, method cil.Token, resolve Resolver) Result {
 	c := newChecker(img, resolve)
+	c.wantsCode = func(m cil.Token) bool { return m == method }
 	c.row(t)
 	for _, members := range []cil.List{c.r.Fields(t), c.r.Methods(t), c.r.Properties(t), c.r.Events(t)} {
 		c.each(members.All(), c.row)
@@ -107,7 +112,11 @@ func (c *checker) each(tokens iter.Seq[cil.Token], rule func(cil.Token)) {
 // reportf records a problem, unless the reader has met damage: what a rule
 // concludes from a value that could not be read is not to be believed.
 func (c *checker) reportf(rule Rule, t cil.Token, format string, args ...any) {
-	if c.r.Err() != nil || c.stopped() {
+	leftOut := func(arg any) bool { // of a pack
+		err, _ := arg.(error)
+		return errors.Is(err, cil.ErrLeftOut)
+	}
+	if c.r.Err() != nil || c.stopped() || slices.ContainsFunc(args, leftOut) {
 		return
 	}
 	problem := report.Problem{Rule: rule.Name, Message: fmt.Sprintf(format, args...), Remedy: rule.Remedy}

@@ -93,7 +93,7 @@ func (c *checker) operandToken(m *code, in *cil.Instruction) {
 	case cil.OperandSig:
 		c.r.MethodSig(c.r.StandAloneSig(t))
 	case cil.OperandString:
-		c.r.UserString(t)
+		c.r.ExpectUserString(t)
 	}
 }
 

@@ -23,7 +23,7 @@ func (c *checker) isDelegate(t cil.Token) bool {
 // delegate applies ECMA-335 II.14.6.
 func (c *checker) delegate(t cil.Token, def cil.TypeDef) {
 	if c.types.systemName(c.img, def.Extends) != "MulticastDelegate" {
-		c.reportf(delegateBase, t, "the delegate extends %v, not System.MulticastDelegate; Mono asserts when it makes the delegate's wrappers",
+		c.reportf(delegateBase, t, "the delegate extends %v, not System.MulticastDelegate",
 			c.r.TypePath(c.types.generic(c.img, def.Extends)))
 	}
 	if def.Flags&cil.TypeSealed == 0 {

@@ -77,7 +77,7 @@ func (c *checker) method(owner cil.TypeDef, t cil.Token) {
 	}
 	provided := def.Flags&(cil.MethodAbstract|cil.MethodPInvoke) != 0 || def.ImplFlags&(cil.ImplCodeType|cil.ImplInternalCall) != 0
 	switch {
-	case provided:
+	case provided, !c.wantsCode(t):
 	case def.HasIL():
 		c.body(t, def, sig)
 	case owner.Flags&cil.TypeImport == 0:

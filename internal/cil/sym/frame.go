@@ -7,47 +7,45 @@ import (
 	"corewalk/internal/cil"
 )
 
-// FramePosition returns the source position of a stack frame, given the IL
-// offset that Mono reports for it. A caller is any frame but the youngest.
+// Executing returns the IL offset from which to take a stack frame's line, given
+// the offset that Mono reports for it. A caller is any frame but the youngest.
 //
 // Mono reports the last of its own points before the instruction, and has those
 // only after calls and where the evaluation stack is empty. Optimized code keeps
 // values on the stack from one statement to the next, so the instruction can be
 // in a later statement than the offset is. The IL tells when it is.
-func FramePosition(img *cil.Image, f File, method cil.Token, offset int, caller bool) (Point, bool, error) {
-	points, err := f.Points(method)
-	if err != nil {
-		return Point{}, false, err
+func (points Points) Executing(img *cil.Image, method cil.Token, reported int, caller bool) int {
+	body, bodyErr := img.Body(method)
+	code, codeErr := cil.DecodeAll(nil, body.Code)
+	first, ok := cil.IndexAt(code, reported)
+	if bodyErr != nil || codeErr != nil || !ok {
+		return reported
 	}
-	if body, err := img.Body(method); err == nil {
-		offset = executing(img.BoundedReader(), method, body, offset, caller)
+	last := firstToStop(code, first, caller)
+	startsBetween := func(p Point) bool { return reported < p.Offset && p.Offset <= code[last].Offset }
+	if !slices.ContainsFunc(points, startsBetween) {
+		return reported
 	}
-	p, ok := points.At(offset)
-	return p, ok, nil
+	r := img.BoundedReader()
+	depths, err := r.StackDepths(method, body, code)
+	if err != nil || r.Err() != nil || slices.Min(depths[first+1:last+1]) <= 0 {
+		return reported
+	}
+	return code[last].Offset
 }
 
-// executing returns the offset of the first instruction from a reported offset
-// that can have made the frame, or else the reported one.
-func executing(r *cil.Reader, method cil.Token, body cil.Body, reported int, caller bool) int {
-	code, err := cil.DecodeAll(nil, body.Code)
-	first, ok := cil.IndexAt(code, reported)
-	if err != nil || !ok {
-		return reported
-	}
-	depths, err := r.StackDepths(method, body, code)
-	if err != nil || r.Err() != nil {
-		return reported
-	}
-	for i := first; i < len(code) && (i == first || depths[i] > 0); i++ {
+// firstToStop returns the first instruction from a given one on at which a frame can stand, or else the given one.
+func firstToStop(code []cil.Instruction, first int, caller bool) int {
+	for i := first; i < len(code); i++ {
 		switch op := code[i].Op; {
 		case op == cil.OpNewobj && i > 0 && code[i-1].Op.String() == "ldftn": // a delegate is made in line, with no point after it
 		case op.Calls(), op == cil.OpThrow, !caller && !onlyMoves(code[i]):
-			return code[i].Offset
+			return i
 		case !op.Continues():
-			return reported
+			return first
 		}
 	}
-	return reported
+	return first
 }
 
 // onlyMoves recognizes the instructions that shuffle values and cannot fault.

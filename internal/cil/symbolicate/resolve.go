@@ -164,7 +164,8 @@ func (m *module) position(f frame, method cil.Token) (sym.Point, error) {
 	if !cil.StartsAt(code, f.offset) && f.offset != len(body.Code) {
 		return sym.Point{}, errElsewhere
 	}
-	if p, ok, err := sym.FramePosition(m.assembly.Image, m.symbols, method, f.offset, f.caller); ok || err != nil {
+	points, err := m.symbols.Points(method)
+	if p, ok := points.At(points.Executing(m.assembly.Image, method, f.offset, f.caller)); ok || err != nil {
 		return p, err
 	}
 	return m.firstStatement(method)

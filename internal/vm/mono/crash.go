@@ -42,7 +42,9 @@ func (s *Snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 			return unhandled
 		}
 	}
-	crash.Subject = s.subject(crash.Stack.Frames[crash.Frame:])
+	if what := s.subject(crash.Stack.Frames[crash.Frame:]); what != nil {
+		crash.Subject, crash.Problems = what.String(), s.problemsOf(what)
+	}
 	return crash
 }
 
@@ -167,28 +169,28 @@ func (s *Snapshot) isNew(value mem.Addr, older unwind.Frame) bool {
 	return !slices.Contains(s.registersOf(&older), value)
 }
 
-// subject names what the runtime was compiling or loading in the frames from the one at fault on.
-func (s *Snapshot) subject(frames []unwind.Frame) string {
+// subject finds what the runtime was compiling or loading in the frames from the one at fault on.
+func (s *Snapshot) subject(frames []unwind.Frame) *subject {
 	native := nativeRun(frames)
 	inRuntime := func(f unwind.Frame) bool { return s.module.Contains(f.LookupPC()) }
 	for i := range native {
 		for _, addr := range s.wordsAt(frames, i) {
 			if method := s.beingCompiled(addr); method != nil && inRuntime(native[i]) {
-				return method.FullName()
+				return methodSubject(method)
 			}
 		}
 	}
 	// Wrappers are generated, and classes loaded, before there is a compilation. Only the registers
 	// are believed then, and only under the AOT compiler or a trampoline that compiles.
 	if s.variable("mono_jit_aot_compiling") == 0 && (len(native) == len(frames) || !isCompilingStub(&frames[len(native)])) {
-		return ""
+		return nil
 	}
 	for i := range native {
-		if subject := s.subjectIn(s.registersOf(&native[i])); subject != "" && inRuntime(native[i]) {
-			return subject
+		if what := s.subjectIn(s.registersOf(&native[i])); what != nil && inRuntime(native[i]) {
+			return what
 		}
 	}
-	return ""
+	return nil
 }
 
 func isCompilingStub(frame *unwind.Frame) bool {
@@ -221,21 +223,21 @@ func (s *Snapshot) beingCompiled(addr mem.Addr) *loader.Method {
 	return method
 }
 
-// subjectIn names the first method among values, or else the first class. The runtime keeps classes
+// subjectIn returns the first method among values, or else the first class. The runtime keeps classes
 // of its own at hand, so those of mscorlib don't count.
-func (s *Snapshot) subjectIn(values []mem.Addr) string {
+func (s *Snapshot) subjectIn(values []mem.Addr) *subject {
 	values = slices.DeleteFunc(values, func(addr mem.Addr) bool { return !layout.MayPoint(addr) })
 	for _, addr := range values {
 		if method, err := s.loader.Method(addr); err == nil && !layout.IsCorlib(method.Owner.Image.Path) {
-			return method.FullName()
+			return methodSubject(method)
 		}
 	}
 	for _, addr := range values {
 		if class, err := s.loader.Class(addr); err == nil && !layout.IsCorlib(class.Image.Path) {
-			return class.Name.String()
+			return &subject{class: class}
 		}
 	}
-	return ""
+	return nil
 }
 
 // variable returns the number that an exported function returns from a variable, or zero.

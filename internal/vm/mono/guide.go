@@ -27,6 +27,8 @@ type site struct {
 	unit *code.Unit
 	// pc lies in the instruction that is running, or is zero if that is not known.
 	pc mem.Addr
+	// caller says that the instruction is known to be a call.
+	caller bool
 	// instance is the generic instance for which shared code runs, if that is known.
 	instance *names.Method
 	// row finds the caller. Without it the code is frameless, unless err says otherwise.
@@ -38,7 +40,7 @@ type site struct {
 // Describe implements unwind.Code.
 func (at *site) Describe(calls []report.Frame) []report.Frame {
 	if at.described == nil {
-		frame, err := at.unit.Describe(at.pc, at.instance)
+		frame, err := at.unit.Describe(at.pc, at.instance, at.caller)
 		if err != nil && !errors.Is(err, at.unit.Err) {
 			at.s.lose("the names or lines of frames in "+cmp.Or(frame.Module, "managed code"), err)
 		}
@@ -84,7 +86,7 @@ func (s *Snapshot) examine(frame *unwind.Frame) *site {
 			return nil // the walker says that the stack is damaged
 		}
 	}
-	at := &site{s: s, unit: unit, pc: pc, err: unit.Err}
+	at := &site{s: s, unit: unit, pc: pc, caller: !frame.Interrupted, err: unit.Err}
 	switch {
 	case unit.Freed && (pc != unit.Code.Start || !frame.Interrupted):
 		at.err = fmt.Errorf("the code at %v was freed, and with it the layout of its frame", pc)

@@ -126,8 +126,9 @@ func (m *Map) readILMap(e entry, domain mem.Addr) (*ilmap.Map, error) {
 }
 
 // Describe names the code at pc, which is zero if the place in the code is not known. Instance, unless
-// nil, is the generic instance for which shared code runs. The frame says what is known even with an error.
-func (u *Unit) Describe(pc mem.Addr, instance *names.Method) (report.Frame, error) {
+// nil, is the generic instance for which shared code runs. Caller says that pc lies in a call.
+// The frame says what is known even with an error.
+func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) (report.Frame, error) {
 	frame := report.Frame{Kind: u.Kind, Function: u.Stub}
 	method, err := u.Method()
 	if image := u.Image(); image != nil {
@@ -150,7 +151,11 @@ func (u *Unit) Describe(pc mem.Addr, instance *names.Method) (report.Frame, erro
 	// The prologue comes before the first IL instruction, and belongs to the first line.
 	if symbols := u.Symbols(); symbols != nil && (ok || ilMap.InPrologue(int(pc-u.Code.Start))) {
 		points, symbolsErr := symbols.Points(method.Token)
-		point := position(points, offset)
+		executing := offset
+		if len(ilMap.Fine) == 0 && ok && u.Metadata() != nil {
+			executing = points.Executing(u.Metadata(), method.Token, offset, caller)
+		}
+		point := position(points, executing)
 		frame.File, frame.Line, frame.Column, err = point.File, point.Line, point.Column, cmp.Or(err, symbolsErr)
 		if len(ilMap.Fine) > 0 && symbols.Format() != sym.MDB {
 			offset = statementStart(points, offset)

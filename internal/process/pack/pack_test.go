@@ -88,7 +88,7 @@ func readSome(p *process.Process) {
 
 func TestHoldsWhatWasReadOrKeptAndNoEnvironment(t *testing.T) {
 	p := reopen(t, readSome)
-	if diff := cmp.Diff([]string{"read", "kept", "frame, stale", ", frame"}, held(p)); diff != "" {
+	if diff := cmp.Diff([]string{"read", "kept", "frame, stale **************, frame"}, held(p)); diff != "" {
 		t.Error(diff)
 	}
 	for addr, want := range map[mem.Addr]mem.Reason{heapAt + 5: mem.NotDumped, 0x10: mem.Unmapped} {

@@ -14,7 +14,7 @@ const (
 	largestStartArea = 8 << 20
 )
 
-// privacy keeps a process's arguments and environment out of the bytes that no answer needs.
+// privacy keeps a process's arguments and environment out of a pack.
 type privacy struct {
 	// startArea is where the kernel put those strings, at the top of the first thread's stack.
 	startArea mem.Range
@@ -50,21 +50,26 @@ func (v *privacy) addSecret(value []byte) {
 	}
 }
 
-// addPublic adds to set the parts of some bytes that are not private.
-func (v *privacy) addPublic(set *rangeSet, start mem.Addr, data []byte) {
-	from := start
-	for i := range data {
-		addr := start + mem.Addr(i)
-		length := v.secretAt(data[i:])
-		if v.startArea.Contains(addr) {
-			length = int(v.startArea.End - addr)
+// withoutStartArea returns the parts of a range that lie before and after the start area.
+func (v *privacy) withoutStartArea(r mem.Range) [2]mem.Range {
+	return [2]mem.Range{{Start: r.Start, End: min(r.End, v.startArea.Start)}, {Start: max(r.Start, v.startArea.End), End: r.End}}
+}
+
+// mask overwrites the secrets that the runs hold within a range. A hole in their place would fail
+// the readers that go through a frame word by word.
+func (v *privacy) mask(rs runs, within mem.Range) {
+	for _, r := range rs[rs.from(within.Start):] {
+		if r.start >= within.End {
+			return
 		}
-		if length > 0 {
-			set.add(mem.Range{Start: from, End: addr})
-			from = max(from, addr+mem.Addr(length))
+		data := r.data[max(within.Start, r.start)-r.start : min(within.End, r.end())-r.start]
+		// Each byte is looked at before it is overwritten, since secrets can overlap.
+		for i, end := 0, 0; i < len(data); i++ {
+			if end = max(end, i+v.secretAt(data[i:])); i < end {
+				data[i] = '*'
+			}
 		}
 	}
-	set.add(mem.Range{Start: from, End: start + mem.Addr(len(data))})
 }
 
 // secretAt returns the length of the secret with which data begins. A stale copy on a stack may have

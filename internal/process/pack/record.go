@@ -50,7 +50,7 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 	return r
 }
 
-// KeepStack adds a used part of a stack, less any copies of the environment in it that are never read.
+// KeepStack adds a used part of a stack. Copies of the environment in it are masked.
 func (r *Recording) KeepStack(used mem.Range) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

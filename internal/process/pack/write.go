@@ -24,23 +24,22 @@ type Contents struct {
 
 // Finish copies the memory that the pack will hold. It is the last step within the pause.
 func (r *Recording) Finish() (*Contents, error) {
+	stacks := r.stacks.merged()
+	for _, used := range stacks {
+		r.read.add(used)
+	}
 	var size mem.Offset
-	for _, set := range []*rangeSet{&r.read, &r.stacks} {
-		for _, wanted := range set.merged() {
-			if size += min(wanted.Size(), MaxSize); size < 0 || size > MaxSize/2 {
-				return nil, fmt.Errorf("the answers need more than %d MiB of the target, too much for a pack: share the core itself", MaxSize/2>>20)
-			}
-		}
-	}
-	private, memory := newPrivacy(r.original), r.original.Memory
-	for _, used := range r.stacks.merged() {
-		for _, piece := range readRuns(memory, used) {
-			private.addPublic(&r.read, piece.start, piece.data)
-		}
-	}
-	c := &Contents{recording: r}
+	c, private := &Contents{recording: r}, newPrivacy(r.original)
 	for _, wanted := range r.read.merged() {
-		c.memory = append(c.memory, readRuns(memory, wanted)...)
+		if size += wanted.Size(); size < 0 || size > MaxSize/2 {
+			return nil, fmt.Errorf("the answers need more than %d MiB of the target, too much for a pack: share the core itself", MaxSize/2>>20)
+		}
+		for _, part := range private.withoutStartArea(wanted) {
+			c.memory = append(c.memory, readRuns(r.original.Memory, part)...)
+		}
+	}
+	for _, used := range stacks {
+		private.mask(c.memory, used)
 	}
 	return c, nil
 }

@@ -6,6 +6,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"time"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/filekind"
@@ -88,7 +89,7 @@ func load(file *input, options process.Options) (*process.Process, error) {
 	p.SetOrigin(process.Origin{
 		Held:    &mem.Memory{Source: held, Order: cpu.Order, WordSize: cpu.WordSize},
 		Finder:  locate.New(options),
-		Written: file.written,
+		Written: cmp.Or(file.written, time.Now()),
 		Symbols: symbols,
 	})
 	if notes.files != nil {

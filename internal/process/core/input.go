@@ -32,7 +32,7 @@ const (
 // input is a core's bytes, with any wrapping taken off.
 type input struct {
 	*filemap.File
-	// written is the time of the file that the user gave.
+	// written is the time of the file that the user gave, or zero for a pipe.
 	written time.Time
 	// layers names the wrappings, and broken says how unpacking them ended, if not well.
 	layers []string
@@ -56,7 +56,7 @@ func openInput(name string, progress report.Progress) (*input, error) {
 	case info.Mode()&fs.ModeCharDevice != 0:
 		return nil, errors.New("is a terminal or empty: pipe a core into it")
 	case !info.Mode().IsRegular():
-		return unpackInput(&meter{reader: file, progress: progress}, time.Now())
+		return unpackInput(&meter{reader: file, progress: progress}, time.Time{})
 	}
 	mapped, err := filemap.Map(file)
 	if err != nil {

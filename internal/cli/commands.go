@@ -21,5 +21,7 @@ func commands() []*cobra.Command {
 		symbolicateCommand(),
 
 		// Debuggers.
+		debugCommand(),
+		dapCommand(),
 	}
 }

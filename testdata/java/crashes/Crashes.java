@@ -68,9 +68,9 @@ public class Crashes {
         return sum;
     }
 
-    static int lengthOf(String text) {
+    static int lengthOf(int[] array) {
         try {
-            return text.length();
+            return array.length;
         } catch (NullPointerException e) {
             return 0;
         }
@@ -112,7 +112,7 @@ public class Crashes {
                 doomed(1);
                 break;
             case "routine":
-                // The interpreter finds a null receiver by the fault that it causes.
+                // The interpreter finds a null array by the fault that it causes.
                 System.out.println("READY");
                 for (;;) {
                     lengthOf(null);

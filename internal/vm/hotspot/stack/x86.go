@@ -198,9 +198,9 @@ func (x *x86) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bo
 	case blob.Compiled != nil && blob.FrameSize != 0 && !blob.Compiled.CallStubs.Contains(regs.PC):
 		return x.callerOfCompiled(regs, blob)
 	case blob.Compiled != nil || name == "vtable chunks" || name == "InlineCacheBuffer":
-		return x.callerByTrace(regs, regs.PC)
+		return x.callerByTrace(regs, regs.PC, false)
 	case strings.HasSuffix(name, "adapters"):
-		return x.callerByTrace(regs, blob.Code.Start)
+		return x.callerByTrace(regs, blob.Code.Start, true)
 	case rebuildsFrames(blob) || name == "ExceptionBlob":
 		return arch.Regs{}, false // they are not called, and rewrite the stack as they go
 	}
@@ -210,19 +210,20 @@ func (x *x86) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bo
 		return caller, ok
 	}
 	if strings.HasPrefix(blob.Name, "StubRoutines") { // many stubs share the blob, so their starts are not known
-		return x.callerByTrace(regs, regs.PC)
+		return x.callerByTrace(regs, regs.PC, false)
 	}
-	return x.callerByTrace(regs, blob.Code.Start)
+	return x.callerByTrace(regs, blob.Code.Start, true)
 }
 
-// callerByTrace finds the caller of code that was entered at start as if by a call.
-func (x *x86) callerByTrace(regs *arch.Regs, start mem.Addr) (arch.Regs, bool) {
+// callerByTrace finds the caller of code that was entered at start as if by a call. If that
+// is not known, the top of the stack may hold anything, so only a Java call is believed.
+func (x *x86) callerByTrace(regs *arch.Regs, start mem.Addr, known bool) (arch.Regs, bool) {
 	state, ok := x.traceTo(start, regs.PC, traceRules{entered: func() *trace { return x86Entered(arch.RSP) }})
 	if !ok {
 		return arch.Regs{}, false
 	}
 	caller, ok := x.tracedCaller(regs, state)
-	return caller, ok && x.isJavaReturn(caller.PC)
+	return caller, ok && (x.isJavaReturn(caller.PC) || known && x.followsCall(caller.PC))
 }
 
 // callerOfCompiled follows a compiled method to the next point at which its frame's size is certain.

@@ -8,6 +8,7 @@ func commands() []*cobra.Command {
 		// Questions about a core, a pack or a process.
 		triageCommand(),
 		stacksCommand(),
+		locksCommand(),
 		modulesCommand(),
 
 		// Files made from a target.

@@ -11,6 +11,7 @@ import (
 func (now *instant) describe(threads []*thread) []report.Thread {
 	described := make([]report.Thread, len(threads))
 	names := newDescriber(now.walker)
+	var fresh []*thread
 	for _, th := range threads {
 		if th.Frames == nil {
 			names.describe(th)
@@ -19,7 +20,11 @@ func (now *instant) describe(threads []*thread) []report.Thread {
 			}
 			th.Complete = th.Problem == ""
 			th.InSystemCall = th.stack != nil && now.process.CPU.InSystemCall(now.process.Memory, th.stack.Thread.Regs.PC)
+			fresh = append(fresh, th)
 		}
+	}
+	for _, th := range fresh { // only now, since until here threads take their frames from each other
+		th.markLocks()
 	}
 	for i, th := range threads {
 		now.markFault(th)
@@ -45,7 +50,7 @@ func (th *thread) frameOf(call int) int {
 
 // crashed reports whether the crash, if there is one, happened on this thread.
 func (now *instant) crashed(th *thread) bool {
-	return now.crash != nil && now.crash.Stack != nil && th.stack != nil && now.crash.Stack.Thread.TID == th.TID
+	return now.crash != nil && now.crash.Stack != nil && th.stack != nil && th.Carrying == nil && now.crash.Stack.Thread.TID == th.TID
 }
 
 func (now *instant) markFault(th *thread) {

@@ -21,6 +21,9 @@ type instant struct {
 	threads []*thread
 	// crash is nil if the process was healthy.
 	crash *vm.Crash
+	// locks and stall are set by their readers.
+	locks lockTable
+	stall *vm.Stall
 }
 
 // thread joins the runtime's account of a thread with its stack.
@@ -31,6 +34,9 @@ type thread struct {
 	stack *vm.Stack
 	// calls holds, for each frame of stack, the index of its first call in Frames, and at last their number.
 	calls []int32
+	locks []*lockUse
+	// blockedOn is the lock that the thread waits to take with no time limit.
+	blockedOn *lock
 	// shared says that another thread has the same slice as its Frames.
 	shared bool
 }
@@ -47,6 +53,7 @@ func (t *Target) observe(ctx context.Context, readers ...func(*instant) error) (
 		if err := now.walk(ctx); err != nil {
 			return err
 		}
+		now.joinVirtualThreads()
 		now.crash = now.suspectedCrash()
 		if now.snapshot != nil {
 			now.crash = now.snapshot.Diagnose(now.stacks, now.crash)

@@ -10,11 +10,17 @@ import (
 type StacksOptions struct {
 	// Threads, if not empty, chooses threads by name, tid, or "#" and the runtime's id.
 	Threads []string
+	// Samples, if above one, is how often to look at a live process, to tell which threads do not move.
+	Samples int
 }
 
 // Stacks returns the threads with their native and managed frames.
 func (t *Target) Stacks(ctx context.Context, options StacksOptions) (*report.Stacks, error) {
-	now, err := t.observe(ctx)
+	still, err := t.watch(ctx, options.Samples)
+	if err != nil {
+		return nil, err
+	}
+	now, err := t.observe(ctx, (*instant).readLocks)
 	if err != nil {
 		return nil, err
 	}
@@ -23,6 +29,10 @@ func (t *Target) Stacks(ctx context.Context, options StacksOptions) (*report.Sta
 		return nil, err
 	}
 	answer := &report.Stacks{Target: t.info(), Time: t.process.Time, Threads: now.describe(threads)}
+	answer.Deadlocks = now.locks.deadlocks()
+	if still != nil {
+		still.mark(answer.Threads, t.process.CPUTimes())
+	}
 	answer.Header = now.header(threads)
 	return answer, nil
 }

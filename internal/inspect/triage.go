@@ -14,7 +14,7 @@ const cpuSampleTime = 200 * time.Millisecond
 // Triage says what happened, with every thread as evidence.
 func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
 	cpu := t.sampleCPU(ctx)
-	now, err := t.observe(ctx)
+	now, err := t.observe(ctx, (*instant).readLocks, (*instant).findStall)
 	if err != nil {
 		return nil, err
 	}
@@ -26,6 +26,7 @@ func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
 
 func (now *instant) triage() *report.Triage {
 	answer := &report.Triage{Target: now.info(), Threads: now.describe(now.threads)}
+	answer.Deadlocks = now.locks.deadlocks()
 	answer.Verdict = now.verdict()
 	if now.snapshot != nil {
 		answer.Program = new(now.snapshot.Program())

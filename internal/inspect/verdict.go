@@ -15,6 +15,12 @@ func (now *instant) verdict() report.Verdict {
 	if now.crash != nil {
 		return now.crashVerdict()
 	}
+	if now.stall != nil {
+		return now.stallVerdict()
+	}
+	if deadlocks := now.locks.deadlocks(); len(deadlocks) > 0 {
+		return deadlockVerdict(deadlocks)
+	}
 	verdict := report.Verdict{Kind: report.VerdictNone}
 	verdict.Summary, verdict.Sender = now.occasion()
 	if doubt := now.doubt(); doubt != "" {
@@ -103,6 +109,8 @@ func (now *instant) doubt() string {
 		return "no crash shows, but the stack of " + unread[0].Label() + " can't be read"
 	case len(unread) > 1:
 		return fmt.Sprintf("no crash shows, but the stacks of %d threads can't be read", len(unread))
+	case now.locks.lost != nil:
+		return "no crash or deadlock shows, but some locks can't be read"
 	}
 	return ""
 }

@@ -125,3 +125,6 @@ func (f *Frame) InClassLibrary() bool {
 	}
 	return f.Managed() && strings.HasPrefix(f.Class, "com.sun.") && !strings.HasPrefix(f.Class, "com.sun.tools.")
 }
+
+// StoodStill reports whether several samples found the thread in one place.
+func (t *Thread) StoodStill() bool { return t.Moved != nil && !*t.Moved }

@@ -29,6 +29,12 @@ type Thread struct {
 	Daemon       bool   `json:"daemon,omitempty"`
 	Priority     int    `json:"priority,omitempty"`
 	Virtual      bool   `json:"virtual"`
+	// Carrier is the platform thread on which a virtual thread is mounted. The carrier's own entry
+	// says whom it is Carrying, and has only the older frames of their one stack.
+	Carrier  *ThreadRef `json:"carrier,omitempty"`
+	Carrying *ThreadRef `json:"carrying,omitempty"`
+	// Moved is set when several samples were taken.
+	Moved *bool `json:"moved,omitempty"`
 	// Internal marks a thread that the runtime started for its own work.
 	Internal bool `json:"internal,omitempty"`
 	// Address is that of the runtime's record of the thread.
@@ -108,6 +114,8 @@ type Frame struct {
 	FoundBy      FoundBy `json:"found_by"`
 	// AtFault marks the frame that a crash is blamed on. Younger frames only raised or reported it.
 	AtFault bool `json:"at_fault,omitempty"`
+	// Locks lists what the call waits for, and then what it holds, the last taken first.
+	Locks []FrameLock `json:"locks,omitempty"`
 	// Locals are present only when asked for.
 	Locals []Variable `json:"locals,omitempty"`
 }

@@ -5,8 +5,9 @@ import "time"
 // Stacks is the answer of the stacks command.
 type Stacks struct {
 	Header
-	Target  Target   `json:"target"`
-	Threads []Thread `json:"threads"`
+	Target    Target     `json:"target"`
+	Threads   []Thread   `json:"threads"`
+	Deadlocks []Deadlock `json:"deadlocks,omitempty"`
 	// Time is when the stacks were as shown, or zero. For a core it is only the file's date.
 	Time time.Time `json:"-"`
 }
@@ -14,10 +15,11 @@ type Stacks struct {
 // Triage is the answer of the triage command.
 type Triage struct {
 	Header
-	Target  Target   `json:"target"`
-	Verdict Verdict  `json:"verdict"`
-	Program *Program `json:"program,omitempty"`
-	Threads []Thread `json:"threads"`
+	Target    Target     `json:"target"`
+	Verdict   Verdict    `json:"verdict"`
+	Program   *Program   `json:"program,omitempty"`
+	Threads   []Thread   `json:"threads"`
+	Deadlocks []Deadlock `json:"deadlocks,omitempty"`
 }
 
 // VerdictKind says what state a target was in.

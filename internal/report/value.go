@@ -88,16 +88,3 @@ type Class struct {
 	Extends []string   `json:"extends,omitempty"`
 	Statics []Variable `json:"statics,omitempty"`
 }
-
-// ThreadRef names a thread.
-type ThreadRef struct {
-	TID  int    `json:"tid,omitempty"`
-	ID   int64  `json:"id,omitempty"`
-	Name string `json:"name"`
-}
-
-// Ref returns what names the thread.
-func (t *Thread) Ref() ThreadRef { return ThreadRef{TID: t.TID, ID: t.ID, Name: t.Name} }
-
-// Label returns the thread's name in quotes, or else its id.
-func (r ThreadRef) Label() string { return (&Thread{TID: r.TID, ID: r.ID, Name: r.Name}).Label() }

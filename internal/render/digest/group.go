@@ -55,6 +55,7 @@ func (seen places) stackKey(frames []report.Frame) string {
 			return ""
 		}
 		key = binary.LittleEndian.AppendUint32(key, uint32(seen.number(&frames[i])))
+		key = appendLockKey(key, &frames[i])
 	}
 	return string(key)
 }
@@ -76,9 +77,9 @@ func IdentityOf(frames []report.Frame) Identity {
 // Groups sorts threads into groups, which come in the order of their first threads.
 func Groups(threads []report.Thread) []*Group {
 	type groupKey struct {
-		stack, problem              string
-		state                       report.ThreadState
-		virtual, internal, inKernel bool
+		stack, problem                     string
+		state                              report.ThreadState
+		virtual, internal, inKernel, still bool
 	}
 	var groups []*Group
 	seen, stackKeys, byKey := places{}, map[Identity]string{}, map[groupKey]*Group{}
@@ -89,7 +90,7 @@ func Groups(threads []report.Thread) []*Group {
 			stack = seen.stackKey(thread.Frames)
 			stackKeys[IdentityOf(thread.Frames)] = stack
 		}
-		key := groupKey{stack, thread.Problem, thread.State, thread.Virtual, thread.Internal, thread.InSystemCall}
+		key := groupKey{stack, thread.Problem, thread.State, thread.Virtual, thread.Internal, thread.InSystemCall, thread.StoodStill()}
 		group := byKey[key]
 		if group == nil || stack == "" {
 			group = &Group{}

@@ -21,7 +21,7 @@ func (r Run) End() int { return r.Start + r.Length*r.Times }
 func Runs(frames []report.Frame) []Run {
 	seen, numbers := places{}, make([]int32, len(frames))
 	for i := range frames {
-		if numbers[i] = seen.number(&frames[i]); hasOwnValues(&frames[i]) {
+		if numbers[i] = seen.number(&frames[i]); hasOwnValues(&frames[i]) || blocksOthers(&frames[i]) {
 			numbers[i] = int32(-1 - i)
 		}
 	}

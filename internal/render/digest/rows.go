@@ -16,6 +16,8 @@ type View struct {
 	Most int
 	// NoTiers leaves out how each method was compiled.
 	NoTiers bool
+	// Grouped says that the stack stands for several threads.
+	Grouped bool
 }
 
 // Row is a frame, or a remark that stands for the given number of frames.

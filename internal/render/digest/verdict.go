@@ -128,5 +128,8 @@ func ProgramFacts(program *report.Program) []string {
 
 // IsCulprit reports whether the verdict is about the thread.
 func IsCulprit(answer *report.Triage, thread *report.Thread) bool {
-	return thread.TID != 0 && thread.TID == answer.Verdict.TID
+	if answer.Verdict.Kind == report.VerdictDeadlock {
+		return slices.Contains(answer.Deadlocks[0].IDs, thread.ID)
+	}
+	return thread.TID != 0 && thread.TID == answer.Verdict.TID && thread.Carrying == nil
 }

@@ -33,6 +33,7 @@ func Write(out io.Writer, answer *report.Stacks) error {
 			}
 		}
 	}
+	writeDeadlocks(w, answer.Deadlocks)
 	return w.Flush()
 }
 
@@ -54,6 +55,9 @@ func writeThread(w *bufio.Writer, thread *report.Thread) {
 	for i := range thread.Frames {
 		if frame := &thread.Frames[i]; frame.Managed() {
 			writeFrame(w, frame)
+			for n := range frame.Locks {
+				writeLock(w, &frame.Locks[n])
+			}
 		}
 	}
 	fmt.Fprintln(w)

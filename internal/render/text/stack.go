@@ -28,7 +28,7 @@ func (p *Printer) stack(thread *report.Thread, view digest.View) {
 			number = alarm.f("▶ %*d", digits, row.Index)
 		}
 		rows.row(append([]span{number}, frameCells(frame, view.NoTiers)...)...)
-		for _, detail := range frameDetails(frame) {
+		for _, detail := range frameDetails(frame, view) {
 			rows.row(span{}, detail.style.of("    "+detail.text))
 		}
 	}
@@ -68,8 +68,11 @@ func frameCells(f *report.Frame, noTiers bool) []span {
 }
 
 // frameDetails returns the lines that stand under a frame.
-func frameDetails(f *report.Frame) []span {
+func frameDetails(f *report.Frame, view digest.View) []span {
 	var lines []span
+	for i := range f.Locks {
+		lines = append(lines, warning.of(digest.LockLine(&f.Locks[i], view.Grouped)))
+	}
 	for _, local := range f.Locals {
 		lines = append(lines, variable(local))
 	}

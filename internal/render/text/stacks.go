@@ -36,9 +36,9 @@ func (p *Printer) group(group *digest.Group, view digest.View) {
 		p.line(strong.of(first.Label()), plain.of(threadIDs(first)+threadFacts(first)))
 	} else {
 		title := digest.Title(group.Threads)
-		p.line(strong.of(title), faint.of(groupIDs(group.Threads)), plain.of(strings.TrimSuffix(", "+digest.State(first), ", ")))
+		p.line(strong.of(title), faint.of(groupIDs(group.Threads)), plain.of(strings.TrimSuffix(", "+digest.State(first), ", ")+stillness(first)))
 	}
-	view.NoTiers = group.MixedTiers
+	view.NoTiers, view.Grouped = group.MixedTiers, len(group.Threads) > 1
 	p.stack(first, view)
 }
 
@@ -64,6 +64,13 @@ func threadFacts(thread *report.Thread) string {
 	if state := digest.State(thread); state != "" {
 		facts += ", " + state
 	}
+	if thread.Carrier != nil {
+		facts += ", on " + thread.Carrier.Label()
+	}
+	if thread.Carrying != nil {
+		facts += ", carrying " + thread.Carrying.Label()
+	}
+	facts += stillness(thread)
 	if thread.CPUPercent > 0 {
 		facts += fmt.Sprintf(", %.0f%% CPU", thread.CPUPercent)
 	}
@@ -88,4 +95,11 @@ func groupIDs(threads []*report.Thread) string {
 		return " (" + strings.Join(ids, ", ") + ")"
 	}
 	return " (tids " + strings.Join(ids, ", ") + ")"
+}
+
+func stillness(thread *report.Thread) string {
+	if thread.StoodStill() {
+		return ", did not move"
+	}
+	return ""
 }

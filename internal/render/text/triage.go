@@ -26,6 +26,7 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	p.target(answer.Target, counted(len(answer.Threads), "thread"))
 	p.program(answer.Program)
 	p.verdict(answer)
+	p.deadlocks(answer.Deadlocks[:min(len(answer.Deadlocks), mostCycles)])
 
 	var rest []report.Thread
 	for i := range answer.Threads {

@@ -30,12 +30,14 @@ type answer struct {
 }
 
 type thread struct {
-	TID, ID          int
-	Name, State      string
-	RuntimeState     string `json:"runtime_state"`
-	Daemon, Complete bool
-	Problem          string
-	Frames           []frame
+	TID, ID                   int
+	Name, State               string
+	RuntimeState              string `json:"runtime_state"`
+	Daemon, Complete, Virtual bool
+	Moved                     *bool
+	Carrier                   struct{ Name string }
+	Problem                   string
+	Frames                    []frame
 }
 
 type frame struct {

@@ -117,14 +117,7 @@ func (s *snapshot) callerOfReporting(frames []unwind.Frame) int {
 	return caller
 }
 
-func isJavaFrame(frame unwind.Frame) bool {
-	switch frame.Code.(type) {
-	case *stack.Interpreted, *stack.Compiled:
-		return true
-	default:
-		return false
-	}
-}
+func isJavaFrame(frame unwind.Frame) bool { return stack.MethodOf(frame) != nil }
 
 type compilerLayout struct {
 	Environment mem.Offset `vm:"CompilerThread::_env"`

@@ -1,6 +1,8 @@
 package hotspot
 
 import (
+	"time"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
@@ -51,4 +53,14 @@ func (c perfCounters) number(name string) (int64, bool) {
 	addr, found := c.values[name]
 	value := r.I64(addr)
 	return value, found && r.Err() == nil
+}
+
+// age returns how long the VM had run at the last count. Up to JDK 24 a task counts every 50 ms, even during a safepoint.
+func (c perfCounters) age() (age time.Duration, counted bool) {
+	ticks, _ := c.number("sun.os.hrt.ticks")
+	frequency, _ := c.number("sun.os.hrt.frequency")
+	if ticks <= 0 || frequency <= 0 {
+		return 0, false
+	}
+	return time.Duration(float64(ticks) / float64(frequency) * float64(time.Second)), true
 }

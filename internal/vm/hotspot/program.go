@@ -1,7 +1,6 @@
 package hotspot
 
 import (
-	"math"
 	"regexp"
 	"strings"
 	"time"
@@ -115,11 +114,8 @@ func (s *snapshot) uptime(counters perfCounters) (seconds float64, fromFileTime 
 		started = time.UnixMilli(millis)
 	}
 	timed := !s.process.Started.IsZero() // it is live, or corewalk captured it
-	// Up to JDK 24 a task counts the ticks, every 50 ms unless the VM hangs.
-	ticks, _ := counters.number("sun.os.hrt.ticks")
-	frequency, _ := counters.number("sun.os.hrt.frequency")
-	if !timed && ticks > 0 && frequency > 0 {
-		return math.Round(float64(ticks)/float64(frequency)*1000) / 1000, false
+	if age, counted := counters.age(); counted && !timed {
+		return age.Round(time.Millisecond).Seconds(), false
 	}
 	if started.IsZero() || s.process.Time.Before(started) {
 		return 0, false

@@ -28,6 +28,7 @@ type snapshot struct {
 	osThreads   []process.Thread
 	javaThreads []*javaThread
 	byTID       map[int]*javaThread
+	virtual     map[*vm.Stack]*virtualThread
 	gaps        []report.Gap
 }
 

@@ -44,10 +44,11 @@ func (s *snapshot) describeJavaThread(thread *javaThread) error {
 	if platform.Addr != 0 {
 		described.Daemon, described.Priority = platform.Int("daemon") != 0, int(platform.Int("priority"))
 		described.Internal = isJDKGroup(platform.Ref("group"))
-		threadStatus(platform.Int("threadStatus")).describe(&described)
+		thread.status = threadStatus(platform.Int("threadStatus"))
+		thread.status.describe(&described)
 	}
 	if r.Err() == nil {
-		thread.described = described
+		thread.object, thread.described = addr, described
 	}
 	return r.Err()
 }

@@ -19,6 +19,7 @@ type threadLayout struct {
 
 	Size      mem.Offset      `vm:"sizeof JavaThread"`
 	Object    vmstructs.Field `vm:"JavaThread::_threadObj"`
+	Current   vmstructs.Field `vm:"JavaThread::_vthread,optional"`
 	State     mem.Offset      `vm:"JavaThread::_thread_state"`
 	StackBase mem.Offset      `vm:"JavaThread::_stack_base"`
 	StackSize mem.Offset      `vm:"JavaThread::_stack_size"`
@@ -28,6 +29,8 @@ type threadLayout struct {
 
 	New      int64 `vm:"_thread_new"`
 	InJava   int64 `vm:"_thread_in_Java"`
+	InVM     int64 `vm:"_thread_in_vm"`
+	Blocked  int64 `vm:"_thread_blocked"`
 	InNative int64 `vm:"_thread_in_native"`
 }
 
@@ -40,6 +43,9 @@ type javaThread struct {
 	tid   int
 	state int64 // a JavaThreadState
 	stack mem.Range
+	// object is the java.lang.Thread, or zero if it has none or can't be read.
+	object mem.Addr
+	status threadStatus
 	// described has what the thread's Java object says, as far as it could be read.
 	described report.Thread
 }

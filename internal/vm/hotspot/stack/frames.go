@@ -20,7 +20,8 @@ type anchorLayout struct {
 	PC        mem.Offset      `vm:"JavaFrameAnchor::_last_Java_pc"`
 	FP        vmstructs.Field `vm:"JavaFrameAnchor::_last_Java_fp,optional"`
 
-	CallStubReturn mem.Addr `vm:"StubRoutines::_call_stub_return_address"`
+	ThreadObject   vmstructs.Field `vm:"JavaThread::_threadObj"`
+	CallStubReturn mem.Addr        `vm:"StubRoutines::_call_stub_return_address"`
 }
 
 // Layout holds what is fixed about frames in one VM.

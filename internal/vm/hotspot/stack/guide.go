@@ -20,6 +20,7 @@ type Guide struct {
 	anchor *arch.Regs
 	// unpacking lists the interpreted frames still ahead that deoptimization has yet to fill in.
 	unpacking []bytecodePosition
+	frozen    frozenWalk
 }
 
 // Guide returns a guide for the JavaThread at an address, which may be zero.
@@ -34,6 +35,9 @@ func (f *Frames) Guide(thread mem.Addr) *Guide {
 // Step implements unwind.Guide.
 func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 	frame := &stack[len(stack)-1]
+	if len(g.frozen.chunks) > 0 {
+		return g.stepFrozen(frame)
+	}
 	if !g.code.Contains(frame.Regs.PC) {
 		return unwind.Frame{}, unwind.ErrNotClaimed
 	}
@@ -51,6 +55,8 @@ func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 	switch anchored := g.settleOnAnchor(frame, blob); {
 	case frame.Regs.PC == g.callStubReturn && !frame.Interrupted:
 		caller.Regs, err = g.stepEntry(frame)
+	case thawsFrames(blob):
+		return g.stepReturnBarrier(stack, blob)
 	case blob.Compiled != nil && blob.FrameSize != 0:
 		return g.stepCompiled(frame, blob, anchored)
 	default:
@@ -67,6 +73,7 @@ func (g *Guide) Restart([]unwind.Frame) (next unwind.Frame, whole, ok bool) {
 	if g.anchor == nil {
 		return unwind.Frame{}, false, false
 	}
+	g.frozen = frozenWalk{}
 	return unwind.Frame{Regs: *g.anchor, FoundBy: report.FoundByAnchor}, false, true
 }
 

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"fmt"
-	"strings"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
@@ -39,7 +38,7 @@ func (f *Frames) classifyReturn(pc mem.Addr) bool {
 		return atSite || n.IsDeoptHandler(pc)
 	}
 	// What remains are the call stub, upcall stubs, and the entry and return barrier of a continuation.
-	return pc == f.callStubReturn || f.followsCall(pc) || strings.Contains(blob.Name, "continuation")
+	return pc == f.callStubReturn || f.followsCall(pc) || thawsFrames(blob)
 }
 
 // isReturn reports whether a stub could return to pc. Native code and other stubs call stubs too.

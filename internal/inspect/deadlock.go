@@ -1,0 +1,99 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+)
+
+// blocker returns the thread that must release a lock before this one can go on, or nil.
+func (th *thread) blocker() *thread {
+	if th.blockedOn == nil || th.blockedOn.owner == nil {
+		return nil
+	}
+	return th.blockedOn.owner.thread
+}
+
+// deadlocks finds the cycles of threads that wait for each other's locks with no time limit.
+// A thread waits for one lock at most, so following the owners visits each thread once.
+func (table *lockTable) deadlocks() []report.Deadlock {
+	var deadlocks []report.Deadlock
+	visitedFrom := map[*thread]*lock{}
+	for _, start := range table.list {
+		if start.owner == nil || visitedFrom[start.owner.thread] != nil {
+			continue
+		}
+		th := start.owner.thread
+		for ; th != nil && visitedFrom[th] == nil; th = th.blocker() {
+			visitedFrom[th] = start
+		}
+		if th != nil && visitedFrom[th] == start {
+			deadlocks = append(deadlocks, cycleThrough(th))
+		}
+	}
+	slices.SortFunc(deadlocks, func(a, b report.Deadlock) int { return cmp.Compare(a.IDs[0], b.IDs[0]) })
+	return deadlocks
+}
+
+// cycleThrough describes a cycle, starting at the thread with the lowest id.
+func cycleThrough(member *thread) report.Deadlock {
+	first := member
+	for th := member.blocker(); th != member; th = th.blocker() {
+		if th.ID < first.ID {
+			first = th
+		}
+	}
+	var cycle report.Deadlock
+	for th := first; th != first || cycle.IDs == nil; th = th.blocker() {
+		cycle.Threads, cycle.IDs = append(cycle.Threads, th.Name), append(cycle.IDs, th.ID)
+		cycle.Locks = append(cycle.Locks, th.blockedOn.id)
+	}
+	return cycle
+}
+
+func deadlockVerdict(deadlocks []report.Deadlock) report.Verdict {
+	const mostNamed = 6
+	first := deadlocks[0]
+	var labels []string
+	for i := range first.Threads[:min(len(first.Threads), mostNamed)] {
+		labels = append(labels, first.Thread(i).Label())
+	}
+	if more := len(first.Threads) - mostNamed; more > 0 {
+		labels = append(labels, fmt.Sprintf("%d more threads", more))
+	}
+	summary := labels[0] + " waits for a lock that it holds itself"
+	if last := len(labels) - 1; last > 0 {
+		summary = strings.Join(labels[:last], ", ") + " and " + labels[last] + " wait for each other's locks"
+	}
+	if len(deadlocks) > 1 {
+		summary += fmt.Sprintf(", in one of %d cycles", len(deadlocks))
+	}
+	return report.Verdict{Kind: report.VerdictDeadlock, Summary: summary}
+}
+
+// findStall is a reader for observe.
+func (now *instant) findStall() error {
+	if finder, ok := now.snapshot.(vm.StallFinder); ok && now.crash == nil {
+		now.stall = finder.Stall(now.stacks)
+	}
+	return nil
+}
+
+// stallVerdict needs the threads to have been described.
+func (now *instant) stallVerdict() report.Verdict {
+	verdict := report.Verdict{Kind: report.VerdictStall, TID: now.stall.Stack.Thread.TID}
+	i := slices.IndexFunc(now.threads, func(th *thread) bool { return th.TID == verdict.TID })
+	verdict.Summary = now.threads[i].Label() + " " + now.stall.Effect
+	if now.stall.Lasted > 0 {
+		verdict.Summary += ", for " + now.stall.Lasted.Round(100*time.Millisecond).String() + " so far"
+	}
+	if frames := now.threads[i].Frames; len(frames) > 0 {
+		verdict.Summary += ", in " + blame(frames)
+	}
+	return verdict
+}

@@ -1,0 +1,191 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+)
+
+// Locks says who holds what, who waits, and which threads are deadlocked.
+func (t *Target) Locks(ctx context.Context) (*report.Locks, error) {
+	now, err := t.observe(ctx, (*instant).readLocks)
+	if err != nil {
+		return nil, err
+	}
+	return now.locksAnswer(), nil
+}
+
+func (now *instant) locksAnswer() *report.Locks {
+	answer := &report.Locks{Target: now.info(), Deadlocks: now.locks.deadlocks()}
+	involved := map[*thread]bool{}
+	var owners []*thread
+	for _, lock := range now.locks.list {
+		if lock.owner != nil && lock.owner.thread != nil && len(lock.blocked) > 0 && !involved[lock.owner.thread] {
+			involved[lock.owner.thread], owners = true, append(owners, lock.owner.thread)
+		}
+	}
+	now.describe(now.locks.users())
+	answer.Threads = now.describe(owners)
+	for _, lock := range now.locks.list {
+		answer.Locks = append(answer.Locks, lock.describe())
+	}
+	slices.SortStableFunc(answer.Locks, func(a, b report.Lock) int { return cmp.Compare(len(b.Blocked), len(a.Blocked)) })
+	answer.Header = now.header(now.threads)
+	return answer
+}
+
+// lockTable is every lock that a thread holds or waits for.
+type lockTable struct {
+	// list is in the order in which the locks were met.
+	list []*lock
+	byID map[report.LockID]*lock
+	// lost says why the table is not whole.
+	lost error
+}
+
+type lock struct {
+	id               report.LockID
+	owner            *lockUse
+	blocked, waiting []*lockUse
+}
+
+type lockUse struct {
+	vm.LockUse
+	lock *lock
+	// thread is nil for an owner that has ended.
+	thread *thread
+}
+
+// readLocks is a reader for observe.
+func (now *instant) readLocks() error {
+	locker, ok := now.snapshot.(vm.Locker)
+	if !ok {
+		return nil
+	}
+	var stacks []*vm.Stack
+	byStack := make(map[*vm.Stack]*thread, len(now.threads))
+	for _, th := range now.threads {
+		if th.stack != nil && th.Carrying == nil {
+			stacks, byStack[th.stack] = append(stacks, th.stack), th
+		}
+	}
+	uses, err := locker.Locks(stacks)
+	now.locks = lockTable{byID: map[report.LockID]*lock{}, lost: err}
+	for _, use := range uses {
+		now.locks.add(&lockUse{LockUse: use, thread: byStack[use.Stack]})
+	}
+	return nil
+}
+
+func (table *lockTable) add(use *lockUse) {
+	if use.thread != nil {
+		use.thread.locks = append(use.thread.locks, use)
+	}
+	if use.Relation == report.LockEliminated || use.Relation == report.LockReleased {
+		return
+	}
+	if use.lock = table.byID[use.Lock]; use.lock == nil {
+		use.lock = &lock{id: use.Lock}
+		table.byID[use.Lock], table.list = use.lock, append(table.list, use.lock)
+	}
+	switch use.Relation { //nolint:exhaustive // the others are ways to wait for it
+	case report.LockHeld:
+		use.lock.owner = use // of a lock taken several times, the oldest frame took it first
+	case report.LockWaiting:
+		use.lock.waiting = append(use.lock.waiting, use)
+	default:
+		use.lock.blocked = append(use.lock.blocked, use)
+		if use.Relation != report.LockAcquiringTimed && use.thread != nil {
+			use.thread.blockedOn = use.lock
+		}
+	}
+}
+
+// users returns each thread that has to do with a lock, perhaps several times.
+func (table *lockTable) users() []*thread {
+	var threads []*thread
+	for _, lock := range table.list {
+		for _, use := range slices.Concat(lock.blocked, lock.waiting, []*lockUse{lock.owner}) {
+			if use != nil && use.thread != nil {
+				threads = append(threads, use.thread)
+			}
+		}
+	}
+	return threads
+}
+
+func (table *lockTable) gaps() []report.Gap {
+	if table.lost == nil {
+		return nil
+	}
+	return []report.Gap{{What: "some locks, which may hide a deadlock", Why: table.lost.Error(), Fix: fixFor(table.lost)}}
+}
+
+func (l *lock) describe() report.Lock {
+	described := report.Lock{LockID: l.id}
+	if l.owner != nil {
+		described.Owner = new(l.owner.describe())
+	}
+	for _, use := range l.blocked {
+		described.Blocked = append(described.Blocked, use.describe())
+	}
+	for _, use := range l.waiting {
+		described.Waiting = append(described.Waiting, use.describe())
+	}
+	return described
+}
+
+func (use *lockUse) user() report.ThreadRef {
+	if use.thread == nil {
+		return use.EndedOwner
+	}
+	return use.thread.Ref()
+}
+
+// describe needs the thread to have been described.
+func (use *lockUse) describe() report.LockUser {
+	user := report.LockUser{ThreadRef: use.user(), Timed: use.Relation == report.LockAcquiringTimed}
+	call, ok := use.call()
+	if !ok {
+		return user
+	}
+	frames := use.thread.Frames[call:]
+	if use.Relation != report.LockHeld {
+		own := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Managed() && !f.InClassLibrary() })
+		frames = frames[max(own, 0):]
+	}
+	user.At = frames[0].NameAndSource()
+	return user
+}
+
+// call returns the index of the use's call among the thread's described frames.
+func (use *lockUse) call() (int, bool) {
+	if use.thread == nil || use.Frame < 0 || use.Frame+1 >= len(use.thread.calls) {
+		return 0, false
+	}
+	call := int(use.thread.calls[use.Frame]) + use.Call
+	return call, call < int(use.thread.calls[use.Frame+1])
+}
+
+// markLocks puts a thread's locks on its described frames.
+func (th *thread) markLocks() {
+	for _, use := range th.locks {
+		call, ok := use.call()
+		if !ok {
+			continue
+		}
+		mark := report.FrameLock{LockID: use.Lock, Relation: use.Relation}
+		switch {
+		case use.lock == nil || use.Relation == report.LockWaiting:
+		case use.Relation == report.LockHeld:
+			mark.Blocked = len(use.lock.blocked)
+		case use.lock.owner != nil:
+			mark.Owner = new(use.lock.owner.user())
+		}
+		th.callsOf(use.Frame)
+		th.Frames[call].Locks = append(th.Frames[call].Locks, mark)
+	}
+}

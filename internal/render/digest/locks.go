@@ -1,0 +1,66 @@
+package digest
+
+import (
+	"fmt"
+	"slices"
+
+	"corewalk/internal/report"
+)
+
+// LockLine says what a frame has to do with a lock. Threads that are shown as one group may each
+// have a lock of their own: then it leaves out the address.
+func LockLine(lock *report.FrameLock, grouped bool) string {
+	id := lock.LockID
+	if grouped && !isContended(lock) {
+		id.Address = 0
+	}
+	line := id.Name()
+	switch lock.Relation {
+	case report.LockHeld:
+		line = "holds " + line
+	case report.LockEliminated:
+		line = "would hold " + line + ", but the compiler removed the lock"
+	case report.LockReleased:
+		line = "entered " + line + ", and let go of it to wait"
+	case report.LockAcquiring:
+		line = "waits for " + line
+	case report.LockAcquiringTimed:
+		line = "waits a limited time for " + line
+	case report.LockReacquiring:
+		line = "waits to get back " + line
+	case report.LockWaiting:
+		line = "waits on " + line
+	}
+	switch {
+	case lock.Owner != nil:
+		return line + ", held by " + Owner(*lock.Owner)
+	case lock.Blocked > 0:
+		return fmt.Sprintf("%s, which blocks %s", line, Counted(lock.Blocked, "thread"))
+	default:
+		return line
+	}
+}
+
+// Owner names the owner of a lock.
+func Owner(owner report.ThreadRef) string {
+	if owner.Ended {
+		return owner.Label() + ", which has ended"
+	}
+	return owner.Label()
+}
+
+// isContended reports whether the lock keeps a thread from running, so that a reader needs to know which it is.
+func isContended(lock *report.FrameLock) bool { return lock.Owner != nil || lock.Blocked > 0 }
+
+// appendLockKey adds to a stack's key what a reader compares of a frame's locks.
+func appendLockKey(key []byte, frame *report.Frame) []byte {
+	for i := range frame.Locks {
+		key = append(key, LockLine(&frame.Locks[i], true)...)
+	}
+	return key
+}
+
+// blocksOthers reports whether a frame took a lock that threads wait for, and so must not be folded away.
+func blocksOthers(frame *report.Frame) bool {
+	return slices.ContainsFunc(frame.Locks, func(lock report.FrameLock) bool { return lock.Blocked > 0 })
+}

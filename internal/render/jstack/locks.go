@@ -1,0 +1,65 @@
+package jstack
+
+import (
+	"bufio"
+	"fmt"
+
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+func writeLock(w *bufio.Writer, lock *report.FrameLock) {
+	switch {
+	case lock.Kind == report.LockClassInit && lock.Relation != report.LockHeld:
+		fmt.Fprintf(w, "\t- waiting on the Class initialization monitor for %s\n", text.Escape(lock.Class))
+	case lock.Kind == report.LockClassInit:
+	case lock.Address == 0:
+		fmt.Fprintf(w, "\t- eliminated <owner is scalar replaced> (a %s)\n", text.Escape(lock.Class))
+	default:
+		fmt.Fprintf(w, "\t- %s <0x%016x> (a %s)\n", lockVerb(lock), uint64(lock.Address), lockClass(lock.LockID))
+	}
+}
+
+func lockVerb(lock *report.FrameLock) string {
+	if lock.Kind != report.LockMonitor {
+		return "parking to wait for "
+	}
+	switch lock.Relation {
+	case report.LockEliminated:
+		return "eliminated"
+	case report.LockAcquiring, report.LockAcquiringTimed:
+		return "waiting to lock"
+	case report.LockReacquiring:
+		return "waiting to re-lock in wait()"
+	case report.LockWaiting:
+		return "waiting on"
+	case report.LockHeld, report.LockReleased:
+	}
+	return "locked"
+}
+
+func lockClass(lock report.LockID) string {
+	if lock.MirrorOf != "" {
+		return text.Escape(lock.Class + " for " + lock.MirrorOf)
+	}
+	return text.Escape(lock.Class)
+}
+
+// writeDeadlocks ends the dump with the section in which analysers look for deadlocks.
+func writeDeadlocks(w *bufio.Writer, deadlocks []report.Deadlock) {
+	for _, cycle := range deadlocks {
+		fmt.Fprint(w, "Found one Java-level deadlock:\n=============================\n")
+		for i, lock := range cycle.Locks {
+			wait := fmt.Sprintf("waiting to lock monitor 0x%016[1]x (object 0x%016[1]x, a %s)", uint64(lock.Address), lockClass(lock))
+			if lock.Kind == report.LockSynchronizer {
+				wait = fmt.Sprintf("waiting for ownable synchronizer 0x%016x, (a %s)", uint64(lock.Address), lockClass(lock))
+			}
+			fmt.Fprintf(w, "\"%s\":\n  %s,\n  which is held by \"%s\"\n\n", text.Escape(cycle.Threads[i]), wait, text.Escape(cycle.Thread(i+1).Name))
+		}
+	}
+	if count := len(deadlocks); count == 1 {
+		fmt.Fprint(w, "Found 1 deadlock.\n\n")
+	} else if count > 1 {
+		fmt.Fprintf(w, "Found %d deadlocks.\n\n", count)
+	}
+}

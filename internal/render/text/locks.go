@@ -1,0 +1,118 @@
+package text
+
+import (
+	"corewalk/internal/render/digest"
+	"corewalk/internal/report"
+)
+
+// mostCycles keeps triage on a screen; the locks command shows every cycle.
+const mostCycles = 5
+
+// Locks prints the deadlocks, the contended locks with their owners' stacks, and a line for each other lock.
+func (p *Printer) Locks(answer *report.Locks) {
+	p.target(answer.Target, counted(len(answer.Locks), "lock"))
+	p.paragraph()
+	switch {
+	case len(answer.Deadlocks) > 0:
+		p.line(alarm.of(counted(len(answer.Deadlocks), "deadlock")))
+		p.deadlocks(answer.Deadlocks)
+	case len(answer.Gaps) > 0:
+		p.line(warning.of("No deadlock shows in what could be read"))
+	default:
+		p.line(good.of("No deadlock"))
+	}
+	held, awaited := table{indent: "  ", widest: widestName}, table{indent: "  ", widest: widestName}
+	for i := range answer.Locks {
+		switch lock := &answer.Locks[i]; {
+		case len(lock.Blocked) > 0:
+			p.contendedLock(lock)
+		case lock.Owner != nil:
+			held.row(plain.of(digest.Owner(lock.Owner.ThreadRef)), plain.of(lock.Name()), faint.of(lock.Owner.At))
+		}
+	}
+	for _, waiters := range waitersByPlace(answer.Locks) {
+		awaited.row(plain.of(digest.Title(waiters.threads)), plain.of(waiters.lock.Name()), faint.of(waiters.at))
+	}
+	p.titledTable("Held, with no thread blocked", &held)
+	p.titledTable("Waiting for a signal", &awaited)
+	for i := range answer.Threads {
+		p.group(&digest.Group{Threads: []*report.Thread{&answer.Threads[i]}}, digest.View{Brief: true, Most: mostRowsAtFault})
+	}
+}
+
+func (p *Printer) titledTable(title string, rows *table) {
+	if len(rows.rows) > 0 {
+		p.paragraph()
+		p.line(strong.of(title))
+		p.table(rows)
+	}
+}
+
+func (p *Printer) deadlocks(deadlocks []report.Deadlock) {
+	for _, cycle := range deadlocks {
+		rows := table{indent: "  ", widest: widestName}
+		for i, lock := range cycle.Locks {
+			rows.row(strong.of(cycle.Thread(i).Label()), plain.of("waits for "+lock.Name()), plain.of("held by "+cycle.Thread(i+1).Label()))
+		}
+		p.paragraph()
+		p.table(&rows)
+	}
+}
+
+func (p *Printer) contendedLock(lock *report.Lock) {
+	rows := table{indent: "  ", widest: widestName}
+	if lock.Owner != nil {
+		rows.row(plain.of("held by"), strong.of(digest.Owner(lock.Owner.ThreadRef)), faint.of(lock.Owner.At))
+	} else {
+		rows.row(plain.of("held by"), faint.of("no thread on record"))
+	}
+	var blocked placedUsers
+	for _, user := range lock.Blocked {
+		blocked.add(lock.LockID, user)
+	}
+	for _, users := range blocked.list {
+		rows.row(plain.of("blocks"), plain.of(digest.Title(users.threads)), faint.of(users.at))
+	}
+	p.titledTable(lock.Name(), &rows)
+}
+
+// usersAt is the threads that wait at one place, for one lock or for one each of the same class.
+type usersAt struct {
+	lock    report.LockID
+	at      string
+	threads []*report.Thread
+}
+
+type placedUsers struct {
+	list    []*usersAt
+	byPlace map[[2]string]*usersAt
+}
+
+func (placed *placedUsers) add(lock report.LockID, user report.LockUser) {
+	if user.Timed {
+		user.At += ", with a time limit"
+	}
+	key := [2]string{lock.Class + lock.MirrorOf, user.At}
+	users := placed.byPlace[key]
+	if users == nil {
+		if placed.byPlace == nil {
+			placed.byPlace = map[[2]string]*usersAt{}
+		}
+		users = &usersAt{lock: lock, at: user.At}
+		placed.byPlace[key], placed.list = users, append(placed.list, users)
+	}
+	if users.lock != lock {
+		users.lock.Address = 0
+	}
+	users.threads = append(users.threads, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID})
+}
+
+func waitersByPlace(locks []report.Lock) []*usersAt {
+	var placed placedUsers
+	for i := range locks {
+		for _, user := range locks[i].Waiting {
+			placed.add(locks[i].LockID, user)
+		}
+	}
+	return placed.list
+}

@@ -1,0 +1,192 @@
+package hotspot_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"corewalk/internal/testbed"
+)
+
+type lockUser struct {
+	Name, At     string
+	Ended, Timed bool
+}
+
+type locksAnswer struct {
+	Deadlocks []struct {
+		Threads []string
+		IDs     []int
+	}
+	Locks []struct {
+		Kind, Class      string
+		Owner            *lockUser
+		Blocked, Waiting []lockUser
+	}
+}
+
+func (a locksAnswer) cycles() []string {
+	var cycles []string
+	for _, deadlock := range a.Deadlocks {
+		cycles = append(cycles, strings.Join(deadlock.Threads, " "))
+	}
+	slices.Sort(cycles)
+	return cycles
+}
+
+// ownerBlocking returns the owner of the lock that a thread is blocked on.
+func (a locksAnswer) ownerBlocking(t *testing.T, name string) lockUser {
+	t.Helper()
+	for _, lock := range a.Locks {
+		if lock.Owner != nil && slices.ContainsFunc(lock.Blocked, func(user lockUser) bool { return user.Name == name }) {
+			return *lock.Owner
+		}
+	}
+	t.Fatalf("%q is blocked by no owner in %+v", name, a.Locks)
+	return lockUser{}
+}
+
+func locksScenario(kind string, flags ...string) testbed.Scenario {
+	common := []string{"-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Locks::restIf"}
+	return testbed.Scenario{Dir: "java/locks", Args: []string{kind}, Flags: append(common, flags...)}
+}
+
+func checkDeadlocks(t *testing.T, jdk *testbed.Runtime, flags ...string) {
+	t.Helper()
+	s := locksScenario("deadlocks", flags...)
+	s.NoThreadDump = true // it would revoke the biases
+	core := jdk.Idle(t, s).Path
+	want := []string{"init-0 init-1", "mixed-0 mixed-1 mixed-2", "monitors-0 monitors-1", "notified-0 notified-1", "reentrant-0 reentrant-1"}
+	for _, command := range []string{"locks", "triage"} {
+		if diff := cmp.Diff(want, testbed.JSON[locksAnswer](t, command, core).cycles()); diff != "" {
+			t.Errorf("the cycles of %s (-want +got):\n%s", command, diff)
+		}
+	}
+	if verdict := askWhole(t, core).Verdict; verdict.Kind != "deadlock" {
+		t.Errorf("verdict = %+v", verdict)
+	}
+}
+
+func TestEachKindOfDeadlock(t *testing.T) {
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) { checkDeadlocks(t, jdk) })
+}
+
+func TestLockingModes(t *testing.T) {
+	const experimental = "-XX:+UnlockExperimentalVMOptions"
+	for name, mode := range map[string]struct {
+		jdk   string
+		flags []string
+	}{
+		"biased":          {"8", []string{"-XX:BiasedLockingStartupDelay=0"}},
+		"lightweight":     {"21", []string{experimental, "-XX:LockingMode=2"}},
+		"stack-locked":    {"25", []string{"-XX:LockingMode=1"}},
+		"compact headers": {"25", []string{"-XX:+UseCompactObjectHeaders"}},
+		"ZGC":             {"25", []string{"-XX:+UseZGC"}},
+	} {
+		t.Run(name, func(t *testing.T) { checkDeadlocks(t, testbed.JDK(t, mode.jdk), mode.flags...) })
+	}
+}
+
+func TestWaitsThatAreNoDeadlock(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		core := jdk.Idle(t, locksScenario("lookalikes")).Path
+		got := testbed.JSON[locksAnswer](t, "locks", core)
+		if verdict := askWhole(t, core).Verdict; verdict.Kind != "none" || len(got.Deadlocks) > 0 {
+			t.Errorf("verdict = %+v, cycles %v", verdict, got.cycles())
+		}
+		for blocked, owner := range map[string]string{"timed-0": "timed-1", "timed-1": "timed-0", "notifier": "waiter", "behind compiled": "compiled"} {
+			if got := got.ownerBlocking(t, blocked); got.Name != owner || got.Ended {
+				t.Errorf("%q is blocked by %+v, want %q", blocked, got, owner)
+			}
+		}
+		if owner := got.ownerBlocking(t, "heir"); owner.Name != "quitter" || !owner.Ended {
+			t.Errorf("the abandoned lock's owner is %+v", owner)
+		}
+	})
+}
+
+var (
+	lockLine = regexp.MustCompile(`^\t- (locked|eliminated|waiting|parking)`)
+	// jstack can't name the object of a wait whose native frame is compiled or, from JDK 21, at all.
+	unnamedWait = regexp.MustCompile(`waiting (on|to re-lock in wait\(\)) .*`)
+)
+
+// lockLines returns each thread's frames that have lock lines, with those lines.
+func lockLines(dump string) map[string][]string {
+	lines := map[string][]string{}
+	var name, frame string
+	dump = strings.ReplaceAll(dump, ")\t- ", ")\n\t- ") // JDK 8 forgets a line break after an eliminated lock
+	for line := range strings.SplitSeq(dump, "\n") {
+		if m := dumpHeading.FindStringSubmatch(line); m != nil {
+			name = m[1]
+		} else if strings.HasPrefix(line, "Found one Java-level deadlock") {
+			break
+		} else if dumpFrame.MatchString(line) {
+			frame = line
+		} else if lockLine.MatchString(line) {
+			lines[name] = append(lines[name], frame+line)
+		}
+	}
+	return lines
+}
+
+func TestLockLinesEqualJstack(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		core := jdk.Idle(t, locksScenario("lookalikes"))
+		want, got := lockLines(core.ThreadDump), lockLines(testbed.Run(t, "stacks", core.Path, "--format", "jstack").Stdout)
+		for name, lines := range want {
+			if strings.Contains(lines[0], "<no object reference available>") && len(got[name]) > 0 {
+				got[name][0] = unnamedWait.ReplaceAllString(got[name][0], "waiting on <no object reference available>")
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" || !strings.Contains(strings.Join(got["compiled"], ""), "eliminated") {
+			t.Errorf("lock lines (-jstack +corewalk):\n%s\ncompiled: %q", diff, got["compiled"])
+		}
+	})
+}
+
+func TestContentionIsNoDeadlockOrStall(t *testing.T) {
+	instants := 10
+	if testbed.Thorough() {
+		instants = 200
+	}
+	onJDKs(t, []string{"8", "25"}, func(t *testing.T, jdk *testbed.Runtime) {
+		pid := fmt.Sprint(jdk.Start(t, locksScenario("contention", "-Xmn2m")).Pid)
+		random := rand.New(rand.NewPCG(1, 2))
+		for range instants {
+			time.Sleep(time.Duration(random.IntN(20)) * time.Millisecond)
+			if verdict := ask(t, "--pid", pid).Verdict; verdict.Kind == "deadlock" || verdict.Kind == "stall" || verdict.Kind == "crash" {
+				t.Fatalf("verdict = %+v", verdict)
+			}
+		}
+	})
+}
+
+func TestStallNamesItsThread(t *testing.T) {
+	s := locksScenario("stall", "-XX:-UseCountedLoopSafepoints", "-XX:-TieredCompilation", "-XX:+UseSerialGC")
+	onJDKs(t, []string{"8", "17", "25"}, func(t *testing.T, jdk *testbed.Runtime) {
+		live := jdk.Start(t, s)
+		time.Sleep(500 * time.Millisecond)
+		check := func(got answer) {
+			if got.Verdict.Kind != "stall" || got.Verdict.TID != got.thread(t, "spinner").TID || !strings.Contains(got.Verdict.Summary, "Locks.spin") {
+				t.Errorf("verdict = %+v", got.Verdict)
+			}
+		}
+		check(ask(t, "--pid", fmt.Sprint(live.Pid)))
+		check(ask(t, live.Core(t).Path))
+	})
+}
+
+func TestSamplesTellWhichThreadsMove(t *testing.T) {
+	live := testbed.JDK(t, "17").Start(t, locksScenario("contention"))
+	got := ask(t, "stacks", "--pid", fmt.Sprint(live.Pid), "--samples", "4")
+	if main, rival := got.thread(t, "main").Moved, got.thread(t, "rival-2").Moved; main == nil || *main || rival == nil || !*rival {
+		t.Errorf("moved: main %v, rival %v", main, rival)
+	}
+}

@@ -1,0 +1,94 @@
+package meta
+
+import (
+	"errors"
+	"iter"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+// Hierarchy walks the tree of loaded classes, and tells how far each is initialised.
+type Hierarchy struct {
+	meta   *Metadata
+	layout hierarchyLayout
+}
+
+type hierarchyLayout struct {
+	FirstSubclass mem.Offset `vm:"Klass::_subklass"`
+	NextSibling   mem.Offset `vm:"Klass::_next_sibling"`
+	State         mem.Offset `vm:"InstanceKlass::_init_state"`
+	Initializer   mem.Offset `vm:"InstanceKlass::_init_thread"`
+
+	Initializing int64 `vm:"InstanceKlass::being_initialized"`
+	// Linking is a state only in the releases whose classes have a native monitor for their initialisation.
+	Linking int64 `vm:"InstanceKlass::being_linked,optional"`
+}
+
+// maxClasses bounds a walk of the tree, which in damaged memory can hold a cycle.
+const maxClasses = 1 << 21
+
+// Hierarchy returns the reader of the class tree.
+func (m *Metadata) Hierarchy() (*Hierarchy, error) {
+	h := &Hierarchy{meta: m}
+	return h, vmstructs.Bind(m.tables, &h.layout)
+}
+
+// Subclasses yields the addresses of a class's direct subclasses or, if deep, of all its descendants.
+func (h *Hierarchy) Subclasses(r *mem.Reader, class mem.Addr, deep bool) iter.Seq[mem.Addr] {
+	return func(yield func(mem.Addr) bool) {
+		pending := []mem.Addr{r.Ptr(class.Add(h.layout.FirstSubclass))}
+		for count := 0; len(pending) > 0 && r.Err() == nil; count++ {
+			next := pending[len(pending)-1]
+			if pending = pending[:len(pending)-1]; next == 0 {
+				continue
+			}
+			if count > 2*maxClasses {
+				r.Fail(errors.New("the tree of classes has no end"))
+			}
+			if !yield(next) {
+				return
+			}
+			pending = append(pending, r.Ptr(next.Add(h.layout.NextSibling)))
+			if deep {
+				pending = append(pending, r.Ptr(next.Add(h.layout.FirstSubclass)))
+			}
+		}
+	}
+}
+
+// Subclass returns the direct subclass with that name, or nil if none is loaded.
+func (h *Hierarchy) Subclass(r *mem.Reader, super mem.Addr, name string) *Class {
+	m := h.meta
+	for addr := range h.Subclasses(r, super, false) {
+		symbol := r.Ptr(addr.Add(m.class.Name))
+		if int(r.U16(symbol.Add(m.symbol.Length))) == len(name) && externalName(m.Symbol(r, symbol)) == name {
+			class, err := m.Class(addr)
+			r.Fail(err)
+			return class
+		}
+	}
+	return nil
+}
+
+// InUse reports whether the initialisation of an instance class has begun.
+func (h *Hierarchy) InUse(r *mem.Reader, class mem.Addr) bool {
+	return int64(r.U8(class.Add(h.layout.State))) >= h.layout.Initializing
+}
+
+// Initializer returns the Thread that is initialising a class, or zero if none is.
+func (h *Hierarchy) Initializer(r *mem.Reader, class mem.Addr) mem.Addr {
+	if Shape(r.I32(class.Add(h.meta.class.LayoutHelper))).IsArray() || int64(r.U8(class.Add(h.layout.State))) != h.layout.Initializing {
+		return 0
+	}
+	return r.Ptr(class.Add(h.layout.Initializer))
+}
+
+// InitMonitor returns the native monitor on which threads wait for a class's initialisation. It is
+// zero in releases that use a Java object for that. The field is not exported, but precedes the thread.
+func (h *Hierarchy) InitMonitor(r *mem.Reader, class mem.Addr) mem.Addr {
+	if h.layout.Linking == 0 {
+		return 0
+	}
+	return r.Ptr(class.Add(h.layout.Initializer - h.meta.memory.WordSize))
+}

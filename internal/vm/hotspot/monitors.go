@@ -1,0 +1,202 @@
+package hotspot
+
+import (
+	"errors"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm/hotspot/stack"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type monitorLayout struct {
+	Pending mem.Offset `vm:"JavaThread::_current_pending_monitor|Thread::_current_pending_monitor"`
+	Waiting mem.Offset `vm:"JavaThread::_current_waiting_monitor|Thread::_current_waiting_monitor"`
+
+	// Object is a reference up to JDK 15, and a weak handle in the releases that list the monitors in use.
+	Object mem.Offset      `vm:"ObjectMonitor::_object"`
+	InUse  mem.Addr        `vm:"ObjectSynchronizer::_in_use_list,optional"`
+	Next   vmstructs.Field `vm:"ObjectMonitor::_next_om,optional"`
+
+	// Owner is a thread or an address in its stack. From JDK 24 it is a thread's id, and such an address is in StackLocker.
+	Owner       mem.Offset      `vm:"ObjectMonitor::_owner"`
+	OwnerIsID   int64           `vm:"ObjectMonitor::DEFLATER_MARKER,optional"`
+	StackLocker vmstructs.Field `vm:"ObjectMonitor::_stack_locker,optional"`
+
+	LockStack     vmstructs.Field `vm:"JavaThread::_lock_stack,optional"`
+	LockStackTop  vmstructs.Field `vm:"LockStack::_top,optional"`
+	LockStackBase vmstructs.Field `vm:"LockStack::_base[0],optional"`
+}
+
+// anonymousOwner stands for a thread that locked the object before it had a monitor.
+const anonymousOwner = 1
+
+// The low bits of an object's mark word.
+const (
+	markLockMask     = 0b11
+	markFastLocked   = 0b00 // the word points into the owner's stack, or the object is on its lock stack
+	markUnlocked     = 0b01
+	markInflated     = 0b10
+	markBiasMask     = 0b111
+	markBiased       = 0b101
+	markBiasOwnerLow = 1 << 10 // the owner's address starts here; age and epoch lie below
+	// biasRemovedIn is the release from which the third bit has other uses.
+	biasRemovedIn = 18
+)
+
+// readMonitorWait notes the monitor that a thread wants to enter or waits on, and returns its object.
+func (l *lockReader) readMonitorWait(r *mem.Reader, a *actor) mem.Addr {
+	monitor, inWait := l.awaitedMonitor(r, a)
+	object := l.objectOf(r, monitor)
+	if object == 0 { // JVMTI's raw monitors have none
+		return 0
+	}
+	owner := l.ownerOf(r, monitor, object)
+	if owner == a { // it has just got it, or has yet to let go of it
+		return 0
+	}
+	relation := report.LockAcquiring
+	switch {
+	case inWait && a.status&statusBlocked != 0:
+		relation = report.LockReacquiring
+	case inWait:
+		relation = report.LockWaiting
+	}
+	l.addWait(a, l.monitorID(r, object), relation, owner)
+	return object
+}
+
+// awaitedMonitor returns an ObjectMonitor or zero, and whether the thread came to it by Object.wait.
+func (l *lockReader) awaitedMonitor(r *mem.Reader, a *actor) (monitor mem.Addr, inWait bool) {
+	if a.runsOn != nil {
+		if monitor = r.Ptr(a.runsOn.addr.Add(l.monitor.Waiting)); monitor != 0 {
+			return monitor, true
+		}
+		return r.Ptr(a.runsOn.addr.Add(l.monitor.Pending)), false
+	}
+	if a.status&(statusBlocked|statusInWait) == 0 {
+		return 0, false
+	}
+	// An unmounted thread's ObjectWaiter is not exported. In it, the monitor follows a handle to the thread.
+	const mostWords = 8
+	waiter, word := mem.Addr(l.objects.Instance(r, a.object).Int("objectWaiter")), l.memory.WordSize
+	for slot := waiter; slot < waiter.Add(mostWords*word) && r.Err() == nil; slot = slot.Add(word) {
+		if trial := l.memory.Reader(); l.objects.Root(trial, r.Ptr(slot)) == a.object && trial.Err() == nil {
+			top := a.stack.Frames[max(a.top, 0):]
+			return r.Ptr(slot.Add(word)), len(top) > 0 && stack.Runs(top[0], "java.lang.Object", "wait0")
+		}
+	}
+	r.Fail(errors.New("the monitor that a virtual thread waits for can't be found"))
+	return 0, false
+}
+
+func (l *lockReader) objectOf(r *mem.Reader, monitor mem.Addr) mem.Addr {
+	if monitor == 0 {
+		return 0
+	}
+	slot := monitor.Add(l.monitor.Object)
+	if l.monitor.InUse != 0 {
+		if slot = r.Ptr(slot); slot == 0 {
+			return 0
+		}
+	}
+	return l.objects.Root(r, slot)
+}
+
+// ownerOf returns the thread that owns an inflated monitor, or nil. An anonymous owner that is
+// not mounted is left for its frames to tell.
+func (l *lockReader) ownerOf(r *mem.Reader, monitor, object mem.Addr) *actor {
+	owner, known := l.monitorOwners[monitor]
+	if !known && monitor != 0 {
+		owner = l.findOwner(r, monitor, object)
+		l.monitorOwners[monitor] = owner
+	}
+	return owner
+}
+
+func (l *lockReader) findOwner(r *mem.Reader, monitor, object mem.Addr) *actor {
+	owner := r.Ptr(monitor.Add(l.monitor.Owner))
+	switch {
+	case owner == 0:
+		return nil
+	case owner == anonymousOwner:
+		if l.monitor.StackLocker.Present {
+			if holder := l.onStackOf(l.monitor.StackLocker.Ptr(r, monitor)); holder != nil {
+				return holder
+			}
+		}
+		for _, a := range l.byThread {
+			if l.onLockStack(r, a, object) {
+				return a
+			}
+		}
+		return nil
+	case l.monitor.OwnerIsID != 0:
+		if int64(owner) == l.monitor.OwnerIsID { // the marker of a monitor that is being freed
+			return nil
+		}
+		return l.byID[int64(owner)]
+	case l.byThread[owner] != nil:
+		return l.byThread[owner]
+	default:
+		return l.onStackOf(owner)
+	}
+}
+
+func (l *lockReader) onStackOf(addr mem.Addr) *actor {
+	for _, a := range l.byThread {
+		if a.runsOn.stack.Contains(addr) {
+			return a
+		}
+	}
+	return nil
+}
+
+func (l *lockReader) onLockStack(r *mem.Reader, a *actor, object mem.Addr) bool {
+	const capacity = 8
+	if !l.monitor.LockStack.Present {
+		return false
+	}
+	lockStack, word := a.runsOn.addr.Add(l.monitor.LockStack.Offset), l.memory.WordSize
+	base := lockStack.Add(l.monitor.LockStackBase.Offset)
+	top := a.runsOn.addr.Add(mem.Offset(l.monitor.LockStackTop.Int(r, lockStack))) // an offset from the thread
+	for slot := base; slot < min(top, base.Add(capacity*word)); slot = slot.Add(word) {
+		if l.objects.Root(r, slot) == object {
+			return true
+		}
+	}
+	return false
+}
+
+// mayOwn is false if an object's header shows that a running thread does not own its monitor.
+func (l *lockReader) mayOwn(r *mem.Reader, a *actor, object mem.Addr) bool {
+	if a.runsOn == nil {
+		return true
+	}
+	switch mark := r.Ptr(object); {
+	case mark&markBiasMask == markBiased && l.tables.Version.Feature < biasRemovedIn:
+		return mark&^(markBiasOwnerLow-1) == a.runsOn.addr
+	case mark&markLockMask == markUnlocked:
+		return false
+	case mark&markLockMask == markFastLocked:
+		return a.runsOn.stack.Contains(mark) || l.onLockStack(r, a, object)
+	case mark&markLockMask == markInflated && !l.tables.Flags.On("UseObjectMonitorTable"):
+		return l.ownerOf(r, mark&^markLockMask, object) == a
+	case mark&markLockMask == markInflated:
+		return l.ownerOf(r, l.monitorInUse(r, object), object) == a
+	default: // a collector is moving the object
+		return true
+	}
+}
+
+// monitorInUse finds an object's monitor where the mark word does not point to it.
+func (l *lockReader) monitorInUse(r *mem.Reader, object mem.Addr) mem.Addr {
+	if l.inUse == nil {
+		l.inUse = map[mem.Addr]mem.Addr{}
+		seen := map[mem.Addr]bool{0: true}
+		for monitor := r.Ptr(l.monitor.InUse); !seen[monitor]; monitor = l.monitor.Next.Ptr(r, monitor) {
+			seen[monitor], l.inUse[l.objectOf(r, monitor)] = true, monitor
+		}
+	}
+	return l.inUse[object]
+}

@@ -1,0 +1,34 @@
+package stack
+
+import (
+	"slices"
+
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/meta"
+)
+
+// Runs reports whether a frame runs a method of that class and name, inlined or not.
+func Runs(frame unwind.Frame, class, name string) bool {
+	is := func(method *meta.Method) bool { return method.Name == name && method.Class.Name == class }
+	switch running := frame.Code.(type) {
+	case *Interpreted:
+		return is(running.Method)
+	case *Compiled:
+		return slices.ContainsFunc(running.Scopes, func(scope code.Scope) bool { return is(scope.Method) })
+	default:
+		return false
+	}
+}
+
+// MethodOf returns the Java method whose frame this is, or nil.
+func MethodOf(frame unwind.Frame) *meta.Method {
+	switch running := frame.Code.(type) {
+	case *Interpreted:
+		return running.Method
+	case *Compiled:
+		return running.Blob.Compiled.Method
+	default:
+		return nil
+	}
+}

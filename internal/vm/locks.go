@@ -1,0 +1,44 @@
+package vm
+
+import (
+	"time"
+
+	"corewalk/internal/report"
+)
+
+// Locker is a Snapshot that can tell who holds and awaits which lock.
+type Locker interface {
+	// Locks lists a frame's locks in the order in which they are shown: what it waits for, then
+	// what it holds, the last taken first. The error says that the list is not whole.
+	Locks(stacks []*Stack) ([]LockUse, error)
+}
+
+// NoFrame stands for the frame of a lock that no frame records.
+const NoFrame = -1
+
+// LockUse is one thread's relation to one lock.
+type LockUse struct {
+	Lock     report.LockID
+	Relation report.LockRelation
+	// Stack is one of those given to Locks. It is nil for an owner that has ended.
+	Stack *Stack
+	// EndedOwner names that owner.
+	EndedOwner report.ThreadRef
+	// Frame is the index of a physical frame, or NoFrame. Call counts its calls from the innermost inlined one.
+	Frame, Call int
+}
+
+// StallFinder is a Snapshot that can tell when the runtime is unable to stop its threads.
+type StallFinder interface {
+	// Stall returns nil unless it is sure that this is more than the usual short wait.
+	Stall(stacks []Stack) *Stall
+}
+
+// Stall is a runtime that waits for one thread to stop.
+type Stall struct {
+	Stack *Stack
+	// Effect completes the sentence "The thread …", as in "keeps the JVM from its safepoint".
+	Effect string
+	// Lasted is zero if it is not known.
+	Lasted time.Duration
+}

@@ -1,0 +1,110 @@
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Leaves virtual threads parked, mounted and deadlocked. Its argument is the number of idle ones. */
+public class Virtual {
+    static final CountDownLatch NEVER = new CountDownLatch(1);
+    static final List<Thread> WATCHED = new ArrayList<>();
+
+    static ExecutorService executor;
+    static volatile boolean reading;
+
+    interface Task {
+        void run() throws Exception;
+    }
+
+    static Runnable unchecked(Task task) {
+        return () -> {
+            try {
+                task.run();
+            } catch (Exception e) {
+                throw new IllegalStateException(e);
+            }
+        };
+    }
+
+    static void start(String name, Task task) {
+        WATCHED.add(Thread.ofVirtual().name(name).start(unchecked(task)));
+    }
+
+    static void descend(int depth, Task bottom) throws Exception {
+        if (depth == 0) {
+            bottom.run();
+        } else {
+            descend(depth - 1, bottom); // @descend
+        }
+    }
+
+    static void both(Object first, Object second, CountDownLatch allHold) {
+        synchronized (first) {
+            allHold.countDown();
+            while (allHold.getCount() > 0) {
+                Thread.onSpinWait();
+            }
+            synchronized (second) { throw new AssertionError("there is no deadlock"); } // @second
+        }
+    }
+
+    static void both(ReentrantLock first, ReentrantLock second, CountDownLatch allHold) throws InterruptedException {
+        first.lock();
+        allHold.countDown();
+        allHold.await();
+        second.lock();
+    }
+
+    public static void main(String[] args) throws Exception {
+        int idle = Integer.parseInt(args[0]);
+        CountDownLatch started = new CountDownLatch(idle);
+        executor = Executors.newThreadPerTaskExecutor(Thread.ofVirtual().name("idle-", 0).factory());
+        for (int i = 0; i < idle; i++) {
+            executor.execute(unchecked(() -> descend(3, () -> {
+                started.countDown();
+                NEVER.await();
+            })));
+        }
+        started.await();
+        start("sleeper", () -> Thread.sleep(1L << 40));
+        // After a collection it gets only its youngest frames back, and a new chunk for them when it parks again.
+        start("two chunks", () -> descend(500, () -> {
+            Thread.sleep(1);
+            System.gc();
+            Thread.sleep(1);
+            NEVER.await();
+        }));
+        start("mounted", () -> descend(500, () -> {
+            Thread.sleep(1);
+            reading = true;
+            System.in.read();
+        }));
+
+        Object left = new Object();
+        Object right = new Object();
+        CountDownLatch monitorsHeld = new CountDownLatch(2);
+        start("monitor-0", () -> both(left, right, monitorsHeld));
+        start("monitor-1", () -> both(right, left, monitorsHeld));
+        ReentrantLock up = new ReentrantLock();
+        ReentrantLock down = new ReentrantLock();
+        CountDownLatch locksHeld = new CountDownLatch(2);
+        start("lock-0", () -> both(up, down, locksHeld));
+        start("lock-1", () -> both(down, up, locksHeld));
+        start("waiter", () -> {
+            Object signal = new Object();
+            synchronized (signal) {
+                signal.wait();
+            }
+        });
+
+        for (int calm = 0; calm < 300; calm++) {
+            Thread.sleep(1);
+            if (!reading || WATCHED.stream().anyMatch(t -> t.getState() == Thread.State.RUNNABLE && !t.getName().equals("mounted"))) {
+                calm = 0;
+            }
+        }
+        System.out.println("READY");
+        NEVER.await();
+    }
+}

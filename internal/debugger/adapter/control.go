@@ -206,6 +206,8 @@ func (s *server) tellOfStop() {
 	switch {
 	case stop.Exception != nil:
 		body.Reason, body.Text, body.Description = "exception", stop.Exception.String(), "Paused on "+stop.Exception.Type
+	case s.record != nil:
+		body.Text = s.record.Triage.Verdict.Summary
 	case stop.Reason == report.StopAsked:
 		body.Reason, body.Description = "pause", "Paused on Debugger.Break"
 	case slices.Contains(stop.Breakpoints, s.entry):

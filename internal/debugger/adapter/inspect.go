@@ -114,6 +114,7 @@ func (s *server) scopes(arguments dap.ScopesArguments) (dap.ResponseMessage, err
 	if err != nil {
 		return nil, err
 	}
+	s.tellOfLocals()
 	locals := dap.Scope{Name: "Locals", PresentationHint: "locals"}
 	locals.VariablesReference = s.variables.add(container{value: debugger.Value{Fields: scope.Variables}})
 	return &dap.ScopesResponse{Body: dap.ScopesResponseBody{Scopes: []dap.Scope{locals}}}, nil

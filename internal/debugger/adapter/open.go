@@ -13,8 +13,6 @@ import (
 	"strings"
 
 	"github.com/google/go-dap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/soft"
@@ -74,9 +72,7 @@ func (s *server) launch(arguments launchArguments) (dap.ResponseMessage, error) 
 	program := soft.Program{
 		Path: arguments.Program, Args: arguments.Args, Dir: arguments.Cwd, Env: environment(arguments.Env),
 		Runtime: arguments.RuntimeExecutable, RuntimeArgs: arguments.RuntimeArgs,
-		// The decoder holds back a character that a write has cut in two.
-		Stdout: transform.NewWriter(stream{&s.out, "stdout"}, unicode.UTF8.NewDecoder()),
-		Stderr: transform.NewWriter(stream{&s.out, "stderr"}, unicode.UTF8.NewDecoder()),
+		Stdout: textStream(&s.out, "stdout"), Stderr: textStream(&s.out, "stderr"),
 	}
 	session, err := soft.Launch(s.ctx, program, soft.Patience)
 	if err != nil {

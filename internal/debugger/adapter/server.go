@@ -11,8 +11,11 @@ import (
 	"sync"
 
 	"github.com/google/go-dap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"corewalk/internal/debugger"
+	"corewalk/internal/debugger/postmortem"
 	"corewalk/internal/debugger/soft"
 	"corewalk/internal/report"
 )
@@ -24,9 +27,14 @@ type server struct {
 	// firstLine and firstColumn are what the client counts from.
 	firstLine, firstColumn int
 
-	// program is set by launch or attach, and live too unless it is a core.
+	resolve Resolver
+
+	// program is set by launch or attach, and is either live or record.
 	program debugger.Stopped
 	live    *soft.Session
+	record  *postmortem.Program
+	target  string
+	told    map[string]bool
 	release func()
 	sources *debugger.Sources
 	noDebug bool
@@ -50,9 +58,9 @@ type server struct {
 
 // Serve answers one client until it disconnects. It ends a program that it launched, and leaves one
 // that it attached to running.
-func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+func Serve(ctx context.Context, in io.Reader, out io.Writer, resolve Resolver) error {
 	s := &server{
-		ctx: ctx, out: output{to: out}, firstLine: 1, firstColumn: 1,
+		ctx: ctx, out: output{to: out}, firstLine: 1, firstColumn: 1, resolve: resolve, told: map[string]bool{},
 		groups: map[string][]requested{}, threads: map[int]report.Thread{}, release: func() {},
 	}
 	defer func() { s.release() }()
@@ -215,6 +223,11 @@ func (o *output) event(name string, event dap.EventMessage) {
 type stream struct {
 	out      *output
 	category string
+}
+
+// textStream holds back a character that a write has cut in two.
+func textStream(out *output, category string) io.Writer {
+	return transform.NewWriter(stream{out, category}, unicode.UTF8.NewDecoder())
 }
 
 func (w stream) Write(text []byte) (int, error) {

@@ -1,9 +1,61 @@
 package adapter
 
-import "errors"
+import (
+	"os"
+	"path/filepath"
 
-func (s *server) openTarget(attachArguments) error {
-	return errors.New(`"target" is not supported yet`)
+	"corewalk/internal/debugger/postmortem"
+	"corewalk/internal/inspect"
+	"corewalk/internal/process"
+	"corewalk/internal/render/text"
+)
+
+// Resolver reads a target as the command line would.
+type Resolver func(target string, files process.Options) (inspect.Source, error)
+
+func (s *server) openTarget(arguments attachArguments) error {
+	target := string(arguments.Target)
+	if inCwd := filepath.Join(arguments.Cwd, target); !filepath.IsAbs(target) {
+		if _, err := os.Stat(inCwd); err == nil {
+			target = inCwd
+		}
+	}
+	source, err := s.resolve(target, process.Options{Sysroot: arguments.Sysroot, Symbols: arguments.Symbols})
+	if err != nil {
+		return err
+	}
+	if s.record, err = postmortem.Open(s.ctx, source); err != nil {
+		return err
+	}
+	s.target, s.stop = target, s.record.Stop()
+	folders := arguments.Symbols
+	if source.Path != "" {
+		folders = append(folders, filepath.Dir(source.Path))
+	} else if cwd, err := os.Readlink("/proc/" + target + "/cwd"); err == nil {
+		folders = append(folders, cwd)
+	}
+	s.open(s.record, func() { _ = s.record.Close() }, arguments.commonArguments, folders...) // it was only read
+	return nil
 }
 
-func (s *server) tellOfTarget() { s.tellOfStop() }
+// tellOfTarget puts the triage in the editor's console, and stops at the thread that matters.
+func (s *server) tellOfTarget() {
+	printer := text.NewPrinter(textStream(&s.out, "console"), text.Options{})
+	printer.Triage(s.record.Triage, s.target)
+	printer.Gaps(s.record.Triage.Gaps)
+	_ = printer.Flush() // the output keeps its own error
+	s.tellOfStop()
+}
+
+// tellOfLocals says, once each, why a target's variables lack names or values.
+func (s *server) tellOfLocals() {
+	if s.record == nil {
+		return
+	}
+	for _, note := range s.record.LocalsNotes() {
+		if !s.told[note] {
+			s.told[note] = true
+			s.say("console", "%s", note)
+		}
+	}
+}

@@ -137,9 +137,6 @@ func (p *prompt) canRestart() bool {
 
 // wait lets the program run until it stops or ends. Ctrl-C pauses it.
 func (p *prompt) wait() (*report.Stop, error) {
-	if err := p.Out.Flush(); err != nil {
-		return nil, errQuit
-	}
 	if terminal, ok := p.Input.(*Terminal); ok {
 		defer terminal.lend()()
 	}

@@ -21,7 +21,11 @@ func (p *prompt) rewind(argument string) error {
 		args = append(args, strings.Join(match[1:], ""))
 	}
 	p.thread = report.Thread{}
-	return p.session.Restart(p.ctx, args)
+	if err := p.session.Restart(p.ctx, args); err != nil {
+		return err
+	}
+	p.Out.Say("Starting the program again, as pid %d.", p.session.PID())
+	return nil
 }
 
 func (p *prompt) run(argument string) error {
@@ -55,7 +59,7 @@ func (p *prompt) entry() (*report.Frame, error) {
 }
 
 func (p *prompt) resume(string) error {
-	p.forgetInterrupts()
+	p.beforeRunning()
 	if err := p.session.Continue(); err != nil {
 		return err
 	}
@@ -63,7 +67,9 @@ func (p *prompt) resume(string) error {
 	return err
 }
 
-func (p *prompt) forgetInterrupts() {
+// beforeRunning gets the debugger's output ahead of the program's, and drops a stale Ctrl-C.
+func (p *prompt) beforeRunning() {
+	_ = p.Out.Flush() // the next one reports it
 	select {
 	case <-p.Interrupts:
 	default:
@@ -82,8 +88,8 @@ func (p *prompt) stepBy(depth soft.Depth, count string) error {
 	if !p.session.Started() {
 		return p.start("")
 	}
-	p.forgetInterrupts()
 	for range steps {
+		p.beforeRunning()
 		if _, err := p.selected(); err != nil {
 			return err
 		}

@@ -81,8 +81,14 @@ func greet(peer net.Conn, patience time.Duration) error {
 	if err := peer.SetDeadline(time.Now().Add(patience)); err != nil {
 		return err
 	}
+	var n int
+	var err error
 	greeting := make([]byte, len(handshake))
-	n, err := io.ReadFull(peer, greeting)
+	for err == nil && n < len(greeting) && string(greeting[:n]) == handshake[:n] {
+		var more int
+		more, err = peer.Read(greeting[n:])
+		n += more
+	}
 	switch {
 	case string(greeting[:n]) != handshake[:n]:
 		return fmt.Errorf("this is no Mono debugger agent: it began with %q", greeting[:n])

@@ -1,0 +1,98 @@
+// Package postmortem shows a core, a pack or a capture of a process as a program that has stopped.
+package postmortem
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/debugger"
+	"corewalk/internal/inspect"
+	"corewalk/internal/render/digest"
+	"corewalk/internal/report"
+)
+
+// firstSpareKey lies above every tid.
+const firstSpareKey = 1 << 30
+
+// Program is a debugger.Stopped that never runs.
+type Program struct {
+	*inspect.Browser
+	keys    map[[2]int64]int64 // by tid and id
+	indexes map[int64]int      // by key
+}
+
+// Open reads a target's stacks.
+func Open(ctx context.Context, source inspect.Source) (*Program, error) {
+	browser, err := inspect.Browse(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{Browser: browser, keys: map[[2]int64]int64{}, indexes: map[int64]int{}}
+	for i, thread := range browser.Triage.Threads {
+		key := int64(thread.TID)
+		if _, taken := p.indexes[key]; taken || key <= 0 { // a virtual thread has no tid of its own
+			key = firstSpareKey + int64(i)
+		}
+		p.keys[[2]int64{int64(thread.TID), thread.ID}], p.indexes[key] = key, i
+	}
+	return p, nil
+}
+
+// Stop selects the thread that crashed, or else the one that a report would show first.
+func (p *Program) Stop() *report.Stop {
+	threads, verdict := p.Triage.Threads, p.Triage.Verdict
+	stop := &report.Stop{Reason: report.StopPause}
+	chosen := slices.IndexFunc(threads, func(t report.Thread) bool { return t.FrameAtFault() >= 0 })
+	if chosen < 0 {
+		chosen = slices.IndexFunc(threads, func(t report.Thread) bool { return t.TID != 0 && t.TID == verdict.TID })
+	}
+	if groups := digest.Groups(threads); chosen >= 0 {
+		stop.Thread = threads[chosen]
+	} else if len(groups) > 0 {
+		digest.SortByInterest(groups)
+		stop.Thread = *groups[0].First()
+	}
+	if verdict.Kind == report.VerdictCrash {
+		stop.Reason, stop.Exception = report.StopUnhandled, &report.Exception{Type: verdict.Signal, Message: verdict.Summary}
+		if verdict.Signal == "" {
+			stop.Exception.Type = "crash"
+		}
+	}
+	return stop
+}
+
+// Key implements debugger.Stopped. It is the tid where that names one thread.
+func (p *Program) Key(thread *report.Thread) int64 {
+	return p.keys[[2]int64{int64(thread.TID), thread.ID}]
+}
+
+// Threads implements debugger.Stopped.
+func (p *Program) Threads() ([]report.Thread, error) { return p.Triage.Threads, nil }
+
+// Thread implements debugger.Stopped.
+func (p *Program) Thread(key int64) (report.Thread, error) {
+	index, found := p.indexes[key]
+	if !found {
+		return report.Thread{}, fmt.Errorf("there is no thread %d", key)
+	}
+	return p.Triage.Threads[index], nil
+}
+
+// Scope implements debugger.Stopped.
+func (p *Program) Scope(key int64, frame int) (debugger.Scope, error) {
+	thread, err := p.Thread(key)
+	if err != nil {
+		return nil, err
+	}
+	if frame < 0 || frame >= len(thread.Frames) {
+		return scope(nil), nil
+	}
+	return scope(p.members(p.Locals(p.indexes[key], frame))), nil
+}
+
+type scope []debugger.Member
+
+func (s scope) Variables() ([]debugger.Member, error) { return s, nil }
+
+func (scope) Global(string) (debugger.Value, bool) { return debugger.Value{}, false }

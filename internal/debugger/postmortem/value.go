@@ -1,0 +1,118 @@
+package postmortem
+
+import (
+	"errors"
+	"fmt"
+	"go/constant"
+	"go/token"
+	"slices"
+	"strings"
+
+	"corewalk/internal/debugger"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+)
+
+// maxChars is the length of the longest string that can be compared.
+const maxChars = 1 << 20
+
+func (p *Program) members(variables []report.Variable) []debugger.Member {
+	members := make([]debugger.Member, len(variables))
+	for i, v := range variables {
+		members[i] = debugger.Member{Name: v.Name, Role: v.Role, Read: func() debugger.Value { return p.value(v) }}
+	}
+	return members
+}
+
+// value adds to a variable the ways to look further into it.
+func (p *Program) value(v report.Variable) debugger.Value {
+	value := debugger.Value{Variable: v, Null: v.Value == "null"}
+	switch {
+	case v.Unavailable != "" || value.Null:
+	case strings.HasPrefix(v.Value, `"`):
+		value.Scalar = func() (constant.Value, error) { return p.wholeString(v) }
+		value.Fields = lengthOf(v)
+	case v.Length != nil:
+		value.Fields = lengthOf(v)
+		value.Elements = &debugger.Elements{Len: *v.Length, Read: func(start, count int) ([]debugger.Value, error) { return p.elements(v, start, count) }}
+		value.Elements.Position = func(subscripts []constant.Value) (int, error) { return position(value.Elements, subscripts) }
+	case number(v.Value) != nil:
+		value.Scalar = debugger.Known(number(v.Value))
+	case v.Address != 0 || len(v.Fields) > 0:
+		value.Fields = func() ([]debugger.Member, error) {
+			parts, err := p.parts(v, vm.View{Depth: 1})
+			return p.members(parts), err
+		}
+	}
+	return value
+}
+
+// lengthOf offers Java's spelling and C#'s.
+func lengthOf(v report.Variable) func() ([]debugger.Member, error) {
+	return func() ([]debugger.Member, error) {
+		if v.Length == nil {
+			return nil, nil
+		}
+		return []debugger.Member{debugger.Count("length", *v.Length), debugger.Count("Length", *v.Length)}, nil
+	}
+}
+
+// number reads back a number, a character or a truth value.
+func number(text string) constant.Value {
+	digits, negative := strings.CutPrefix(text, "-")
+	c := debugger.Literal(digits)
+	if c == nil || !negative {
+		return c
+	}
+	if c.Kind() != constant.Int && c.Kind() != constant.Float {
+		return nil
+	}
+	return constant.UnaryOp(token.SUB, c, 0)
+}
+
+func (p *Program) wholeString(v report.Variable) (constant.Value, error) {
+	if v.Address != 0 {
+		var err error
+		if v, err = p.Object(v.Address, vm.View{Text: maxChars}); err != nil {
+			return nil, err
+		}
+	}
+	if text := debugger.Literal(v.Value); text != nil && (v.Length == nil || *v.Length <= maxChars) {
+		return text, nil
+	}
+	return nil, errors.New("the string is too long to compare, or is not valid text")
+}
+
+func (p *Program) parts(v report.Variable, view vm.View) ([]report.Variable, error) {
+	if v.Address == 0 {
+		return v.Fields[min(view.First, len(v.Fields)):], nil
+	}
+	object, err := p.Object(v.Address, view)
+	return object.Fields, err
+}
+
+func (p *Program) elements(v report.Variable, start, count int) ([]debugger.Value, error) {
+	parts, err := p.parts(v, vm.View{Depth: 1, First: start, Elements: count})
+	return debugger.ReadAll(p.members(parts[:min(count, len(parts))])), err
+}
+
+// position finds an element by its name, since an array may have several dimensions, or not start at zero.
+func position(elements *debugger.Elements, subscripts []constant.Value) (int, error) {
+	indexes := make([]string, len(subscripts))
+	for i, subscript := range subscripts {
+		indexes[i] = subscript.ExactString()
+	}
+	named := func(v debugger.Value) bool {
+		return strings.ReplaceAll(v.Name, " ", "") == "["+strings.Join(indexes, ",")+"]"
+	}
+	if plain, err := debugger.Index(subscripts[0], 0, elements.Len); err == nil {
+		if there, err := elements.Page(plain, 1); err != nil || slices.ContainsFunc(there, named) {
+			return plain, err
+		}
+	}
+	first, err := elements.Page(0, vm.MaxShown/2)
+	if i := slices.IndexFunc(first, named); i >= 0 || err != nil {
+		return i, err
+	}
+	return 0, fmt.Errorf("there is no such element among the first %d of %d", len(first), elements.Len)
+}

@@ -1,0 +1,94 @@
+package prompt_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"corewalk/internal/testbed"
+)
+
+// screen is the user's side of a pseudo-terminal on which corewalk runs.
+type screen struct {
+	t      *testing.T
+	master *os.File
+	cmd    *exec.Cmd
+	unseen string
+}
+
+func onTerminal(t *testing.T, args ...string) *screen {
+	t.Helper()
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	must(err)
+	must(unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
+	must(err)
+	device, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	must(err)
+	defer device.Close()
+
+	s := &screen{t: t, master: os.NewFile(uintptr(fd), "terminal"), cmd: exec.CommandContext(t.Context(), testbed.Corewalk(t), args...)}
+	s.cmd.Env = []string{"PATH=/usr/bin:/bin", "NO_COLOR=1"}
+	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = device, device, device
+	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	must(s.cmd.Start())
+	t.Cleanup(func() { _ = s.master.Close() })
+	return s
+}
+
+// press types some keys, and waits for some texts to appear.
+func (s *screen) press(keys string, texts ...string) {
+	s.t.Helper()
+	if _, err := s.master.WriteString(keys); err != nil {
+		s.t.Fatal(err)
+	}
+	_ = s.master.SetReadDeadline(time.Now().Add(2 * time.Minute))
+	for _, text := range texts {
+		for buffer := make([]byte, 4096); !strings.Contains(s.unseen, text); {
+			n, err := s.master.Read(buffer)
+			if err != nil {
+				s.t.Fatalf("after %q, no %q (%v) in:\n%s", keys, text, err, s.unseen)
+			}
+			s.unseen += string(buffer[:n])
+		}
+		_, s.unseen, _ = strings.Cut(s.unseen, text)
+	}
+}
+
+func TestTerminal(t *testing.T) {
+	const prompt, up, controlC, controlD = "(corewalk) ", "\x1b[A", "\x03", "\x04"
+	s := onTerminal(t, "debug", program(t), "serve")
+	s.press("", prompt)
+	s.press("nonsense"+controlC+"tbr\tShop.Ser\t\r", "Breakpoint 1 at Acme.Shop.Serve()", prompt)
+	s.press("r\r", "Breakpoint 1 hit", prompt)
+	s.press("n\r", `Console.WriteLine("READY")`, prompt)
+	s.press("\r", "for (int tick", prompt) // an empty line repeats
+	s.press("n\r", "Thread.Sleep", prompt)
+	s.press("p ti\t\r", "int tick = 0", prompt)
+	s.press(up+" + 5\r", "tick + 5 = 5", prompt)
+
+	// What the program does not read comes back as a command.
+	s.press("c\r", "tick 2")
+	s.press("p 6 * 7\r", "p 6 * 7")
+	s.press("", "tick ", "tick ", "tick ")
+	s.press(controlC, "Paused in thread", "6 * 7 = 42", prompt)
+
+	s.press("run echo\r", "run echo\r\n")
+	s.press("", "Starting")
+	s.press("good day\r", "heard good day", "exited with code 3", prompt)
+	s.press(controlD)
+	if err := s.cmd.Wait(); err != nil {
+		t.Error(err)
+	}
+}

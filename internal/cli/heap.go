@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/inspect"
+	"corewalk/internal/mem"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+func heapCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "heap",
+		GroupID: groupTarget,
+		Short:   "Count the heap's objects, find leaks, or write an HPROF file",
+		Long: `Count the heap's objects, find leaks, or write an HPROF file.
+A running process is paused while its heap is walked.`,
+		Example: `  corewalk heap classes core.4711
+  corewalk heap leaks core.4711`,
+	}
+	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapPathCommand(), heapDiffCommand())
+	return cmd
+}
+
+// defaultClasses is the number of classes that fit on a screen.
+const defaultClasses = 40
+
+func heapClassesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "classes TARGET",
+		Short: "Count objects and bytes by class",
+		Long: `Count objects and bytes by class. Garbage that no collection has removed yet counts too,
+except under ZGC and Shenandoah, whose heaps are traced from the roots.`,
+		Example: `  corewalk heap classes core.4711
+  corewalk heap classes 4711 --top 0`,
+	}
+	top := cmd.Flags().Uint16("top", defaultClasses, "show the `N` largest classes as text; 0 shows all, as JSON always does")
+	return question[*report.HeapClasses]{
+		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapClasses, error) {
+			return target.HeapClasses(ctx)
+		},
+		asText: func(p *text.Printer, answer *report.HeapClasses) { p.HeapClasses(answer, int(*top)) },
+	}.bind(cmd)
+}
+
+// limitOf turns the value of --top into a limit.
+func limitOf(top uint16, most int) int {
+	if top == 0 {
+		return most
+	}
+	return int(top)
+}
+
+func heapLeaksCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "leaks TARGET",
+		Short: "Show what retains the most, and its path from a root",
+		Long: `Show the objects that retain the most, what piles up in each, and the shortest path to it from a root.
+An object retains what would be freed with it. Weak, soft and phantom references retain nothing.`,
+		Example: `  corewalk heap leaks core.4711`,
+	}
+	top := cmd.Flags().Uint16("top", 5, "show at most `N` suspects; 0 shows all that retain 1% of the heap")
+	return question[*report.HeapLeaks]{
+		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapLeaks, error) {
+			return target.HeapLeaks(ctx, limitOf(*top, heap.MostSuspects))
+		},
+		asText: (*text.Printer).HeapLeaks,
+	}.bind(cmd)
+}
+
+func heapPathCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "path TARGET ADDRESS_OR_CLASS",
+		Short: "Show why an object, or the objects of a class, are alive",
+		Long: `Show the shortest path from a root to the object at an address. For a class, group its objects
+by the way in which they are held, and show a path for each group. The package may be left out.`,
+		Example: `  corewalk heap path core.4711 0x7ff4a2c18
+  corewalk heap path core.4711 com.acme.Order
+  corewalk heap path core.4711 'byte[]' --top 10`,
+	}
+	const mostPaths = 1000
+	top := cmd.Flags().Uint16("top", 5, "show at most `N` paths for a class; 0 shows up to 1,000")
+	return question[*report.HeapPath]{
+		operands: func(_ *cobra.Command, operands []string) error {
+			if len(operands) != 1 {
+				return errors.New("name one address or class after the target")
+			}
+			_, err := pathQuery(operands[0])
+			return err
+		},
+		ask: func(ctx context.Context, target *inspect.Target, operands []string) (*report.HeapPath, error) {
+			query, _ := pathQuery(operands[0])
+			query.Limit = limitOf(*top, mostPaths)
+			return target.HeapPath(ctx, query)
+		},
+		asText: (*text.Printer).HeapPath,
+	}.bind(cmd)
+}
+
+// pathQuery reads an address or a class. No class begins with a digit, or is eight or more hex digits.
+func pathQuery(operand string) (inspect.PathQuery, error) {
+	const shortestBareAddress = 8
+	operand = strings.TrimSpace(operand)
+	addr, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(operand), "0x"), 16, 64)
+	switch numeric := operand == "" || '0' <= operand[0] && operand[0] <= '9'; {
+	case err == nil && (numeric || len(operand) >= shortestBareAddress):
+		return inspect.PathQuery{Address: mem.Addr(addr)}, nil
+	case numeric:
+		return inspect.PathQuery{}, fmt.Errorf("%q is neither a hex address nor a class", operand)
+	default:
+		return inspect.PathQuery{Class: operand}, nil
+	}
+}
+
+func heapDiffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff BEFORE AFTER",
+		Short: "Show which classes grew between two heaps",
+		Long: `Show which classes grew between two heaps. Each is a core file or a process id, so a core
+can be compared with the process that it was captured from.`,
+		Example: `  corewalk heap diff monday.core tuesday.core
+  corewalk heap diff monday.core 4711`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return errors.New("name two targets: the earlier heap and the later")
+			}
+			return nil
+		},
+	}
+	top := cmd.Flags().Uint16("top", defaultClasses/2, "show the `N` classes that grew the most as text, and as many that shrank; 0 shows all")
+	flags := addFileFlags(cmd)
+	output := addFormat(cmd, func(p *text.Printer, answer *report.HeapDiff) { p.HeapDiff(answer, int(*top)) })
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var sides [2]*report.HeapClasses
+		for i := range sides {
+			err := flags.use(cmd, args[i:], func(target *inspect.Target) (err error) {
+				if sides[i], err = target.HeapClasses(cmd.Context()); err != nil {
+					return fmt.Errorf("%s: %w", args[i], err)
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return output.print(cmd, inspect.DiffHeaps(sides[0], sides[1]))
+	}
+	return cmd
+}

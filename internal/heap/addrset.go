@@ -1,0 +1,148 @@
+package heap
+
+import (
+	"math/bits"
+	"sort"
+	"sync/atomic"
+
+	"corewalk/internal/mem"
+)
+
+const (
+	wordBits = 64
+	// wordSpan is the memory that one word of a bitmap covers.
+	wordSpan = wordBits * Unit
+	// largestHole is the most that one zone spans of addresses which hold no objects.
+	largestHole = 4 << 20
+)
+
+// AddrSet is a set of objects: a bitmap with one bit for each Unit of some ranges.
+type AddrSet struct {
+	zones []zone
+	words []uint64
+	// ranks holds, for each word, the number of objects before it.
+	ranks []uint32
+}
+
+// zone is a run of nearby ranges. Most heaps have only a few.
+type zone struct {
+	mem.Range
+	firstWord int
+}
+
+// NewAddrSet returns an empty set of the objects in ranges, which ascend.
+func NewAddrSet(ranges []mem.Range) *AddrSet {
+	s := &AddrSet{}
+	for _, r := range ranges {
+		r = mem.Range{Start: r.Start.AlignDown(wordSpan), End: r.End.AlignUp(wordSpan)}
+		if last := len(s.zones) - 1; last >= 0 && r.Start.Sub(s.zones[last].End) <= largestHole {
+			s.zones[last].End = r.End
+		} else {
+			s.zones = append(s.zones, zone{Range: r})
+		}
+	}
+	words := 0
+	for i := range s.zones {
+		s.zones[i].firstWord = words
+		words += int(s.zones[i].Size() / wordSpan)
+	}
+	s.words = make([]uint64, words)
+	return s
+}
+
+// locate returns the word and the bit of an address. The bit is zero if no object can start there.
+func (s *AddrSet) locate(addr mem.Addr) (word int, bit uint64) {
+	zones := s.zones
+	for len(zones) > 1 {
+		if half := len(zones) / 2; addr < zones[half].Start {
+			zones = zones[:half]
+		} else {
+			zones = zones[half:]
+		}
+	}
+	if len(zones) == 0 || !zones[0].Contains(addr) || addr%Unit != 0 {
+		return 0, 0
+	}
+	return zones[0].firstWord + int((addr-zones[0].Start)/wordSpan), 1 << (addr / Unit % wordBits)
+}
+
+// Add adds an object, and is safe for concurrent use. It reports whether the object is new, and
+// whether it lies in or near the set's ranges at all.
+func (s *AddrSet) Add(addr mem.Addr) (added, inside bool) {
+	word, bit := s.locate(addr)
+	if bit == 0 {
+		return false, false
+	}
+	return atomic.LoadUint64(&s.words[word])&bit == 0 && atomic.OrUint64(&s.words[word], bit)&bit == 0, true
+}
+
+// Remove takes an object out, and is safe for concurrent use.
+func (s *AddrSet) Remove(addr mem.Addr) {
+	if word, bit := s.locate(addr); bit != 0 {
+		atomic.AndUint64(&s.words[word], ^bit)
+	}
+}
+
+// addAll adds objects that ascend, with one atomic operation for each word.
+func (s *AddrSet) addAll(objects []object) {
+	for i := 0; i < len(objects); {
+		word, set := s.locate(objects[i].addr)
+		span := objects[i].addr / wordSpan
+		for i++; i < len(objects) && objects[i].addr/wordSpan == span && set != 0; i++ {
+			set |= 1 << (objects[i].addr / Unit % wordBits)
+		}
+		if set != 0 {
+			atomic.OrUint64(&s.words[word], set)
+		}
+	}
+}
+
+// Has reports whether an object is in the set.
+func (s *AddrSet) Has(addr mem.Addr) bool {
+	word, bit := s.locate(addr)
+	return bit != 0 && s.words[word]&bit != 0
+}
+
+// Next returns the first object in a part of one of the set's ranges, or the end of that part.
+func (s *AddrSet) Next(within mem.Range) mem.Addr {
+	word, bit := s.locate(within.Start)
+	mask := -bit
+	for base := within.Start.AlignDown(wordSpan); base < within.End && mask != 0; base += wordSpan {
+		if set := s.words[word] & mask; set != 0 {
+			return min(base+mem.Addr(bits.TrailingZeros64(set))*Unit, within.End)
+		}
+		word, mask = word+1, ^uint64(0)
+	}
+	return within.End
+}
+
+// number gives the objects the numbers from zero, in the order of their addresses.
+func (s *AddrSet) number() {
+	s.ranks = make([]uint32, len(s.words))
+	count := 0
+	for i, set := range s.words {
+		s.ranks[i] = uint32(count)
+		count += bits.OnesCount64(set)
+	}
+}
+
+// rank returns the number of objects below an address, and whether one starts there.
+func (s *AddrSet) rank(addr mem.Addr) (below uint32, found bool) {
+	word, bit := s.locate(addr)
+	if bit == 0 {
+		return 0, false
+	}
+	set := s.words[word]
+	return s.ranks[word] + uint32(bits.OnesCount64(set&(bit-1))), set&bit != 0
+}
+
+// numbered returns the address of the object with a number.
+func (s *AddrSet) numbered(number uint32) mem.Addr {
+	word := sort.Search(len(s.ranks), func(i int) bool { return s.ranks[i] > number }) - 1
+	set := s.words[word]
+	for range number - s.ranks[word] {
+		set &= set - 1
+	}
+	z := s.zones[sort.Search(len(s.zones), func(i int) bool { return s.zones[i].firstWord > word })-1]
+	return z.Start + mem.Addr(word-z.firstWord)*wordSpan + mem.Addr(bits.TrailingZeros64(set))*Unit
+}

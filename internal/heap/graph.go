@@ -1,0 +1,272 @@
+package heap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sort"
+	"sync"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+)
+
+// node numbers the objects in the order of their addresses.
+type node uint32
+
+// Two targets of an edge are no objects.
+const (
+	// padding only carries the count of slots forward.
+	padding node = math.MaxUint32 - iota
+	// dangling stands for an address at which the walk found no object.
+	dangling
+	// mostNodes also bounds the edges.
+	mostNodes
+)
+
+const (
+	longestSkip = math.MaxUint8
+	// largeSize stands for a size that is kept in a map.
+	largeSize = math.MaxUint16
+)
+
+// Graph is a copy of a heap's shape, in about 11 bytes an object and 5 a reference. Once built, it
+// needs the target no more.
+type Graph struct {
+	*Census
+	heap    Heap
+	classes []Class
+	starts  *AddrSet
+
+	classOf    []ClassID
+	units      []uint16
+	largeSizes map[node]mem.Offset
+	// The edges of node n are those from firstEdge[n] up to firstEdge[n+1].
+	firstEdge []uint32
+	targets   []node
+	// skips holds, for each edge, its slot less that of the node's edge before it.
+	skips []uint8
+
+	roots []rootEdge
+	// danglingRoots counts the roots that lead to no object.
+	danglingRoots int
+}
+
+type rootEdge struct {
+	target node
+	name   string
+}
+
+// extent counts the nodes and edges of a part, or of all parts before it.
+type extent struct{ nodes, edges int }
+
+var errChanged = errors.New("the heap changed while it was read")
+
+// Build walks a heap twice: to number its objects, and to link them.
+func Build(ctx context.Context, h Heap, progress report.Progress) (*Graph, error) {
+	g := &Graph{heap: h, starts: NewAddrSet(h.Parts()), largeSizes: map[node]mem.Offset{}}
+	extents := make([]extent, len(h.Parts())+1)
+	surveyors, lost, err := run(ctx, h, pass{"Finding objects", progress, true}, func() *surveyor {
+		return &surveyor{starts: g.starts, extents: extents[1:]}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var total tally
+	for _, own := range surveyors {
+		total.merge(own.tally)
+	}
+	for i := range extents[1:] {
+		extents[i+1].nodes += extents[i].nodes
+		extents[i+1].edges += extents[i].edges
+	}
+	if err := g.link(ctx, extents, progress); err != nil {
+		return nil, err
+	}
+	g.addRoots(h.Roots())
+	g.Census, g.classes = newCensus(h, total, lost), h.Classes()
+	return g, nil
+}
+
+func (g *Graph) link(ctx context.Context, extents []extent, progress report.Progress) error {
+	all := extents[len(extents)-1]
+	if uint64(max(all.nodes, all.edges)) >= uint64(mostNodes) {
+		return fmt.Errorf("the heap has %d objects and %d references; the limit is %d of each", all.nodes, all.edges, mostNodes)
+	}
+	g.starts.number()
+	g.classOf, g.units, g.firstEdge = make([]ClassID, all.nodes), make([]uint16, all.nodes), make([]uint32, all.nodes+1)
+	g.targets, g.skips = make([]node, all.edges), make([]uint8, all.edges)
+	g.firstEdge[all.nodes] = uint32(all.edges)
+	var mutex sync.Mutex
+	linkers, _, err := run(ctx, g.heap, pass{"Linking objects", progress, true}, func() *linker {
+		return &linker{graph: g, extents: extents, mutex: &mutex}
+	})
+	for _, own := range linkers {
+		if err == nil && (own.changed || own.at != own.end) {
+			return errChanged
+		}
+	}
+	return err
+}
+
+func (g *Graph) addRoots(roots []Root) {
+	for _, root := range roots {
+		target, found := g.nodeAt(root.Object)
+		if root.Guess {
+			target, found = g.nodeAround(root.Object)
+		}
+		if found {
+			g.roots = append(g.roots, rootEdge{target, root.Name})
+		} else if !root.Guess && root.Object != 0 {
+			g.danglingRoots++
+		}
+	}
+}
+
+// eachRun splits a batch's references by object. The first run has none: it goes on with the last batch's.
+func eachRun(objects []object, refs []reference, visit func(owner *object, refs []reference)) {
+	var owner *object
+	from := 0
+	for i := range objects {
+		to := int(objects[i].firstRef)
+		visit(owner, refs[from:to])
+		owner, from = &objects[i], to
+	}
+	visit(owner, refs[from:])
+}
+
+// surveyor finds where objects start, and how many nodes and edges each part needs.
+type surveyor struct {
+	tally   tally
+	starts  *AddrSet
+	extents []extent
+	part    *extent
+	slot    Slot
+}
+
+func (s *surveyor) begin(part int) { s.part = &s.extents[part] }
+
+func (s *surveyor) consume(objects []object, refs []reference) {
+	s.tally.consume(objects, nil)
+	s.starts.addAll(objects)
+	edges, slot := len(refs), s.slot
+	eachRun(objects, refs, func(owner *object, refs []reference) {
+		if owner != nil {
+			slot = 0
+		}
+		for _, ref := range refs {
+			if ref.slot-slot > longestSkip {
+				edges += int((ref.slot - slot - 1) / longestSkip)
+			}
+			slot = ref.slot
+		}
+	})
+	s.part.nodes, s.part.edges, s.slot = s.part.nodes+len(objects), s.part.edges+edges, slot
+}
+
+// linker fills in the nodes and edges.
+type linker struct {
+	graph   *Graph
+	extents []extent
+	mutex   *sync.Mutex // for largeSizes
+	at, end extent
+	slot    Slot
+	changed bool
+}
+
+func (l *linker) begin(part int) {
+	l.changed = l.changed || l.at != l.end
+	l.at, l.end = l.extents[part], l.extents[part+1]
+}
+
+func (l *linker) consume(objects []object, refs []reference) {
+	if l.changed = l.changed || l.at.nodes+len(objects) > l.end.nodes; l.changed {
+		return
+	}
+	eachRun(objects, refs, func(owner *object, refs []reference) {
+		if owner != nil {
+			l.addNode(owner)
+		}
+		for _, ref := range refs {
+			for ; ref.slot-l.slot > longestSkip; l.slot += longestSkip {
+				l.addEdge(padding, longestSkip)
+			}
+			target, found := l.graph.nodeAt(ref.target)
+			if !found {
+				target = dangling
+			}
+			l.addEdge(target, uint8(ref.slot-l.slot))
+			l.slot = ref.slot
+		}
+	})
+}
+
+func (l *linker) addNode(o *object) {
+	g, n := l.graph, l.at.nodes
+	units := min(o.size/Unit, largeSize)
+	g.classOf[n], g.units[n], g.firstEdge[n] = o.class, uint16(units), uint32(l.at.edges)
+	if units == largeSize {
+		l.mutex.Lock()
+		g.largeSizes[node(n)] = o.size
+		l.mutex.Unlock()
+	}
+	l.at.nodes, l.slot = n+1, 0
+}
+
+func (l *linker) addEdge(target node, skip uint8) {
+	if edge := l.at.edges; edge < l.end.edges {
+		l.graph.targets[edge], l.graph.skips[edge] = target, skip
+	}
+	l.at.edges++
+}
+
+func (g *Graph) nodeAt(addr mem.Addr) (node, bool) {
+	number, found := g.starts.rank(addr)
+	return node(number), found
+}
+
+// nodeAround returns the object that holds an address.
+func (g *Graph) nodeAround(addr mem.Addr) (node, bool) {
+	below, found := g.starts.rank(addr.AlignDown(Unit))
+	if found {
+		return node(below), true
+	}
+	if below == 0 { // outside the parts, which a large object can reach past
+		below = uint32(sort.Search(len(g.classOf), func(n int) bool { return g.addr(node(n)) > addr }))
+	}
+	n := node(below - 1)
+	return n, below > 0 && mem.Span(g.addr(n), g.size(n)).Contains(addr)
+}
+
+func (g *Graph) addr(n node) mem.Addr { return g.starts.numbered(uint32(n)) }
+
+func (g *Graph) class(n node) *Class { return &g.classes[g.classOf[n]] }
+
+func (g *Graph) size(n node) mem.Offset {
+	if units := g.units[n]; units != largeSize {
+		return mem.Offset(units) * Unit
+	}
+	return g.largeSizes[n]
+}
+
+func (g *Graph) edges(n node) []node { return g.targets[g.firstEdge[n]:g.firstEdge[n+1]] }
+
+// slotTo returns the first slot of from that refers to target.
+func (g *Graph) slotTo(from, target node) Slot {
+	var slot Slot
+	for i, to := range g.edges(from) {
+		if slot += Slot(g.skips[int(g.firstEdge[from])+i]); to == target {
+			break
+		}
+	}
+	return slot
+}
+
+// danglingGaps reports the references of reachable objects that lead to no object.
+func danglingGaps(count int) []report.Gap {
+	if count == 0 {
+		return nil
+	}
+	return []report.Gap{{What: fmt.Sprintf("what %d references keep alive", count), Why: "the walk found no object where they point"}}
+}

@@ -1,0 +1,324 @@
+package heap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+)
+
+// model is a Heap whose object i lies at addrOf(i).
+type model struct {
+	count   int
+	classOf func(i int) ClassID
+	sizeOf  func(i int) mem.Offset
+	// refsOf gives a target for each slot: -1 is null, and count or more is no object.
+	refsOf func(i int) []int
+	roots  []int
+}
+
+const (
+	plainClass ClassID = iota
+	ownerClass
+	arrayClass
+	scopeClass
+	itemClass
+)
+
+const modelPart = 1000
+
+// addrOf leaves a wide hole after the first part.
+func addrOf(i int) mem.Addr { return 0x1000 + mem.Addr(i)*16 + mem.Addr(min(i/modelPart, 1))<<32 }
+
+func (m *model) Parts() []mem.Range {
+	var parts []mem.Range
+	for i := 0; i < m.count; i += modelPart {
+		parts = append(parts, mem.Span(addrOf(i), modelPart*16))
+	}
+	return parts
+}
+
+func (m *model) NewWalker() Walker {
+	return func(part int, into *Batch) {
+		for i := part * modelPart; i < min(m.count, (part+1)*modelPart); i++ {
+			into.Add(addrOf(i), m.classOf(i), m.sizeOf(i))
+			for slot, target := range m.refsOf(i) {
+				if target >= 0 && into.WithRefs {
+					into.Ref(Slot(slot), addrOf(target))
+				}
+			}
+		}
+	}
+}
+
+func (m *model) Classes() []Class {
+	return []Class{{Name: "a.Plain"}, {Name: "a.Owner"}, {Name: "[La.Item;", Alias: "a.Item[]", Kind: Array}, {Name: "a.Scope", Kind: Scope}, {Name: "a.Item"}}
+}
+
+func (m *model) Roots() []Root {
+	var roots []Root
+	for _, i := range m.roots {
+		roots = append(roots, Root{Object: addrOf(i), Name: fmt.Sprint("root ", i)})
+	}
+	return roots
+}
+
+func (m *model) SlotName(_ mem.Addr, class ClassID, slot Slot) string {
+	return fmt.Sprintf("%s.%d", m.Classes()[class].Name, slot)
+}
+
+func (m *model) Summary() report.HeapSummary { return report.HeapSummary{} }
+func (m *model) Gaps() []report.Gap          { return nil }
+
+// sketch builds a small model.
+type sketch struct {
+	classes []ClassID
+	refs    [][]int
+}
+
+func (s *sketch) add(class ClassID, refs ...int) int {
+	s.classes, s.refs = append(s.classes, class), append(s.refs, refs)
+	return len(s.refs) - 1
+}
+
+func (s *sketch) items(count int) []int {
+	items := make([]int, count)
+	for i := range items {
+		items[i] = s.add(itemClass)
+	}
+	return items
+}
+
+func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
+	t.Helper()
+	return build(t, &model{
+		count: len(s.refs), roots: roots, classOf: func(i int) ClassID { return s.classes[i] },
+		sizeOf: func(int) mem.Offset { return 16 }, refsOf: func(i int) []int { return s.refs[i] },
+	})
+}
+
+func build(t *testing.T, m *model) *Graph {
+	t.Helper()
+	return must(t, func() (*Graph, error) { return Build(t.Context(), m, nil) })
+}
+
+func must[T any](t *testing.T, call func() (T, error)) T {
+	t.Helper()
+	value, err := call()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+// reachable marks what the roots reach without passing through one object.
+func reachable(m *model, without int) []bool {
+	seen := make([]bool, m.count)
+	for stack := slices.Clone(m.roots); len(stack) > 0; {
+		i := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; i >= 0 && i != without && !seen[i] {
+			seen[i], stack = true, append(stack, m.refsOf(i)...)
+		}
+	}
+	return seen
+}
+
+func randomModel(random *rand.Rand) *model {
+	count := 1 + random.IntN(80)
+	refs, sizes := make([][]int, count), make([]mem.Offset, count)
+	density, reach := 1+random.IntN(4), 2+random.IntN(count)
+	for i := range refs {
+		sizes[i] = Unit << random.IntN(20)
+		for range random.IntN(density + 1) {
+			refs[i] = append(refs[i], (i+count+random.IntN(reach)-reach/3)%count)
+		}
+		if random.IntN(3) > 0 {
+			refs[i] = append(refs[i], -1, (i+1)%count)
+		}
+	}
+	m := &model{count: count, classOf: func(int) ClassID { return plainClass }, sizeOf: func(i int) mem.Offset { return sizes[i] }, refsOf: func(i int) []int { return refs[i] }}
+	for range 1 + random.IntN(3) {
+		m.roots = append(m.roots, random.IntN(count))
+	}
+	return m
+}
+
+func TestDominatorsEqualTheirDefinition(t *testing.T) {
+	for seed := range uint64(1000) {
+		m := randomModel(rand.New(rand.NewPCG(seed, 1)))
+		g := build(t, m)
+		tree := must(t, func() (*dominatorTree, error) { return g.dominators(t.Context(), NewMeter(nil, "", 0)) })
+		alive := reachable(m, -1)
+		for removed := range m.count {
+			var freed uint64
+			for i, survives := range reachable(m, removed) {
+				dominated := false
+				for v := tree.vertexOf[i]; v != 0; v = tree.dominator[v] {
+					dominated = dominated || v == tree.vertexOf[removed]
+				}
+				if dominated != (alive[i] && !survives) {
+					t.Fatalf("seed %d: that %d dominates %d is %v", seed, removed, i, dominated)
+				} else if dominated {
+					freed += uint64(m.sizeOf(i))
+				}
+			}
+			if got := tree.retained[tree.vertexOf[removed]]; alive[removed] && got != freed {
+				t.Fatalf("seed %d: %d retains %d, want %d", seed, removed, got, freed)
+			}
+		}
+	}
+}
+
+func leaksOf(t *testing.T, g *Graph) *Leaks {
+	t.Helper()
+	return must(t, func() (*Leaks, error) { return g.Leaks(t.Context(), 10, nil) })
+}
+
+func TestLongLists(t *testing.T) {
+	for name, backwards := range map[string]bool{"singly linked": false, "doubly linked from both ends": true} {
+		t.Run(name, func(t *testing.T) {
+			count := 10_000_000
+			if backwards && !testbed.Thorough() {
+				count /= 10
+			}
+			links := make([]int, count+2)
+			for i := range links {
+				links[i] = i - 1
+			}
+			links[count+1] = -1
+			m := &model{count: count, roots: []int{0}, sizeOf: func(int) mem.Offset { return 16 }}
+			m.classOf = func(i int) ClassID { return ClassID(1 - min(i, 1)) }
+			m.refsOf = func(i int) []int {
+				switch {
+				case !backwards:
+					return links[i+2 : i+3]
+				case i == 0:
+					return []int{1, count - 1}
+				default:
+					return []int{links[i+2], links[i]}
+				}
+			}
+			g := build(t, m)
+			if got := leaksOf(t, g).Suspects; len(got) != 1 || got[0].Class != "a.Owner" || got[0].Retained != int64(16*count) {
+				t.Errorf("got %+v", got)
+			}
+			middle := must(t, func() (*Paths, error) { return g.PathTo(t.Context(), addrOf(count/4)+3) })
+			if diff := cmp.Diff([]string{"root 0", "a.Owner.0", fmt.Sprintf("a.Plain.0 (%d times)", count/4-1)}, middle.Reached[0].Path); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+// summary spells each suspect as its class, count, objects and path.
+func summary(leaks *Leaks) []string {
+	var lines []string
+	for _, s := range leaks.Suspects {
+		lines = append(lines, fmt.Sprint(s.Class, " ", s.Count, " ", s.Objects, " ", s.Path[1:]))
+	}
+	return lines
+}
+
+func TestSuspectsAreWhereObjectsPileUp(t *testing.T) {
+	for name, c := range map[string]struct {
+		roots func(*sketch) []int
+		want  []string
+	}{
+		"two collections behind a loader and a class": {
+			func(s *sketch) []int {
+				small, large := s.add(ownerClass, s.add(arrayClass, s.items(600)...)), s.add(ownerClass, s.add(arrayClass, s.items(900)...))
+				return []int{s.add(scopeClass, s.add(scopeClass, small, -1, s.add(plainClass, large)))}
+			},
+			[]string{"a.Owner 1 902 [a.Scope.0 a.Scope.2 a.Plain.0]", "a.Owner 1 602 [a.Scope.0 a.Scope.0]"},
+		},
+		"an array in a static field": {
+			func(s *sketch) []int { return []int{s.add(scopeClass, s.add(arrayClass, s.items(600)...))} },
+			[]string{"[La.Item; 1 601 [a.Scope.0]"},
+		},
+		"objects in two collections": {
+			func(s *sketch) []int {
+				items := s.items(1200)
+				return []int{s.add(arrayClass, items...), s.add(arrayClass, items...)}
+			},
+			[]string{"a.Item 1200 1200 [[La.Item;.599]"},
+		},
+		"a list whose links alternate": {
+			func(s *sketch) []int {
+				head := -1
+				for range 500 {
+					head = s.add(plainClass, s.add(itemClass, head))
+				}
+				return []int{s.add(ownerClass, head)}
+			},
+			[]string{"a.Owner 1 1001 []"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var s sketch
+			roots := c.roots(&s)
+			if diff := cmp.Diff(c.want, summary(leaksOf(t, s.graph(t, roots...)))); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestPathsOfAClass(t *testing.T) {
+	var s sketch
+	s.items(3) // garbage
+	sparse := slices.Concat(slices.Repeat([]int{-1}, 765), s.items(2))
+	g := s.graph(t, s.add(ownerClass, s.items(1)...), s.add(arrayClass, sparse...))
+	got := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "item", 1) })
+	want := &Paths{
+		Reached: []report.Holding{{Class: "a.Item", Address: report.Addr(addrOf(3)), Amount: report.Amount{Count: 2, Bytes: 32}, Path: []string{"root 7", "[La.Item;.765"}}},
+		Others:  report.Amount{Count: 1, Bytes: 16}, Unreachable: report.Amount{Count: 3, Bytes: 48},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	if _, err := g.PathsTo(t.Context(), "Plain", 1); err == nil {
+		t.Error("a class with no objects has paths")
+	}
+	if _, err := g.PathTo(t.Context(), addrOf(8)); err == nil {
+		t.Error("an address past the last object has a path")
+	}
+}
+
+func TestOnlyReachableObjectsMayNotDangle(t *testing.T) {
+	var s sketch
+	sound, broken := s.add(plainClass), s.add(plainClass, 99)
+	if gaps := leaksOf(t, s.graph(t, sound)).Gaps; len(gaps) != 0 {
+		t.Errorf("garbage gives %v", gaps)
+	}
+	if gaps := leaksOf(t, s.graph(t, broken)).Gaps; len(gaps) != 1 {
+		t.Errorf("a broken reference gives %v", gaps)
+	}
+}
+
+func TestCancelledWalkGivesNoAnswer(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Count(ctx, randomModel(rand.New(rand.NewPCG(1, 1))), nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDiffAddsUpClassesOfOneName(t *testing.T) {
+	before := []report.ClassCount{{Name: "Same", Count: 1, Bytes: 8}, {Name: "Gone", Count: 2, Bytes: 32}, {Name: "Twin", Count: 1, Bytes: 16}}
+	after := []report.ClassCount{{Name: "Twin", Count: 2, Bytes: 32}, {Name: "Twin", Count: 1, Bytes: 16}, {Name: "Same", Count: 1, Bytes: 8}}
+	want := []report.ClassChange{
+		{ClassCount: report.ClassCount{Name: "Twin", Count: 3, Bytes: 48}, CountChange: 2, BytesChange: 32},
+		{ClassCount: report.ClassCount{Name: "Gone"}, CountChange: -2, BytesChange: -32},
+	}
+	if diff := cmp.Diff(want, Diff(before, after)); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,73 @@
+// Package heap analyses the objects of a managed heap: counts by class, what retains what, and paths
+// from the roots. A runtime supplies a Heap; nothing here knows how its objects are laid out.
+package heap
+
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+)
+
+// Unit is the least alignment of objects. Addresses and sizes are multiples of it.
+const Unit = 8
+
+// ClassID is an index into Heap.Classes.
+type ClassID uint32
+
+// Slot numbers the references of an object from zero. For an array it is the element's index, and
+// for other objects whatever Heap.SlotName understands. Gaps in the numbers cost memory.
+type Slot uint32
+
+// Heap is a runtime's objects at one instant. Its methods run inside the pause, except where they
+// say otherwise. Each walk of a part must give the same objects and references.
+type Heap interface {
+	// Parts returns ranges in ascending order that don't overlap. Each object starts in one of them,
+	// and each is walked by one goroutine: a few megabytes is a good size.
+	Parts() []mem.Range
+	// NewWalker returns a walker for one goroutine. It and the walkers are called concurrently.
+	NewWalker() Walker
+	// Classes describes at least the classes that the walks so far have met.
+	Classes() []Class
+	// Roots lists the strong roots. Of two equally short paths, the one from the earlier root is
+	// shown, so static fields should come first and frames last.
+	Roots() []Root
+	// SlotName names a reference for a path: "java.util.HashMap.table", "java.lang.Object[7]" or
+	// "static com.acme.Shop.CACHE". It is called after the pause.
+	SlotName(object mem.Addr, class ClassID, slot Slot) string
+	// Summary gives the collector's own account. The counts of objects are left to the caller.
+	Summary() report.HeapSummary
+	// Gaps lists what the calls so far could not read, besides what the walkers told their Batch.
+	Gaps() []report.Gap
+}
+
+// Walker adds the objects of a part to a batch, in ascending order.
+type Walker func(part int, into *Batch)
+
+// Class describes the objects of one class.
+type Class struct {
+	// Name is as the runtime's own tools print it.
+	Name string
+	// Alias is another name that a user may type, such as "byte[]" for "[B".
+	Alias string
+	Kind  ClassKind
+}
+
+// ClassKind says what part a class's objects can play in a leak.
+type ClassKind uint8
+
+// The kinds of class.
+const (
+	Ordinary ClassKind = iota
+	// Array is blamed on the object that owns it.
+	Array
+	// Scope holds unrelated things, as a class loader holds classes and a class its static fields.
+	Scope
+)
+
+// Root is a reference from outside the heap.
+type Root struct {
+	Object mem.Addr
+	// Name is the first step of a path, such as "static com.acme.Shop.CACHE".
+	Name string
+	// Guess marks a word that a conservative scan found. It may point into an object, or at none.
+	Guess bool
+}

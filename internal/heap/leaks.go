@@ -1,0 +1,163 @@
+package heap
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"runtime"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+)
+
+const (
+	// MostSuspects is the most that Leaks can list.
+	MostSuspects = math.MaxUint8
+	// mostContents is the number of classes listed for each suspect.
+	mostContents = 5
+
+	// Shares of all reachable bytes: a suspect has at least the first. Objects with less than the
+	// second that only the roots dominate are suspected together with the others of their class.
+	leastShare = 0.01
+	ownShare   = 0.05
+)
+
+// Leaks says what retains a heap.
+type Leaks struct {
+	Reachable report.Amount
+	// Suspects is sorted by retained bytes, the largest first. No object counts for two of them.
+	Suspects []report.Suspect
+	Gaps     []report.Gap
+}
+
+// suspect is an object, or a group of objects of one class.
+type suspect struct {
+	example  node
+	members  []vertex
+	retained uint64
+}
+
+// Leaks finds up to limit objects, or groups of objects, in which most of the heap has piled up.
+func (g *Graph) Leaks(ctx context.Context, limit int, progress report.Progress) (*Leaks, error) {
+	tree, err := g.dominators(ctx, NewMeter(progress, "Finding what retains what", mem.Offset(g.Summary.Bytes)))
+	if err != nil {
+		return nil, err
+	}
+	leaks := &Leaks{
+		Reachable: report.Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained[0])},
+		Suspects:  []report.Suspect{},
+		Gaps:      danglingGaps(tree.dangling),
+	}
+	runtime.GC() // so that the next step reuses the memory of the last
+	suspects := g.findSuspects(tree)
+	if suspects = suspects[:min(len(suspects), limit, MostSuspects)]; len(suspects) == 0 {
+		return leaks, nil
+	}
+	var examples []node
+	for i, contents := range g.contents(tree, suspects) {
+		leaks.Suspects = append(leaks.Suspects, g.describe(suspects[i], contents))
+		examples = append(examples, suspects[i].example)
+	}
+	runtime.GC()
+	paths, err := g.shortestPaths(ctx, examples...)
+	if err != nil {
+		return nil, err
+	}
+	for i, example := range examples {
+		leaks.Suspects[i].Path = paths.path(example)
+	}
+	return leaks, nil
+}
+
+func (g *Graph) describe(s suspect, contents tally) report.Suspect {
+	described := report.Suspect{
+		Class: g.class(s.example).Name, Address: report.Addr(g.addr(s.example)), Count: int64(len(s.members)), Retained: int64(s.retained),
+	}
+	rows := contents.rows(g.classes)
+	for _, row := range rows {
+		described.Objects += row.Count
+	}
+	described.Contents = rows[:min(len(rows), mostContents)]
+	return described
+}
+
+// findSuspects looks at the objects that only the roots dominate.
+func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
+	total := float64(tree.retained[0])
+	large, tops := g.largeVertices(tree, uint64(total*leastShare)), g.topsByClass(tree, uint64(total*ownShare))
+	var suspects []suspect
+	for _, top := range large[0].children {
+		group := &tops[g.classOf[top.node]]
+		if float64(top.retained) < total*ownShare && top.retained*2 <= group.retained {
+			continue
+		}
+		if float64(top.retained) < total*ownShare { // it is most of its group
+			group.retained, group.without = group.retained-top.retained, top.vertex
+		}
+		for _, pile := range g.piles(top) {
+			suspects = append(suspects, suspect{pile.node, []vertex{pile.vertex}, pile.retained})
+		}
+	}
+	suspects = append(suspects, g.groups(tree, tops, uint64(total*leastShare), uint64(total*ownShare))...)
+	slices.SortFunc(suspects, func(a, b suspect) int {
+		return cmp.Or(cmp.Compare(b.retained, a.retained), cmp.Compare(a.example, b.example))
+	})
+	return suspects
+}
+
+// topGroup is the small objects of one class that only the roots dominate.
+type topGroup struct {
+	retained uint64
+	// without is a member that is suspected by itself.
+	without vertex
+}
+
+func (g *Graph) topsByClass(tree *dominatorTree, below uint64) []topGroup {
+	tops := make([]topGroup, len(g.classes))
+	for n, v := range tree.vertexOf {
+		if v != 0 && tree.dominator[v] == 0 && tree.retained[v] < below {
+			tops[g.classOf[n]].retained += tree.retained[v]
+		}
+	}
+	return tops
+}
+
+// groups returns the groups that retain at least least. The example of each is the member in the middle of its bytes.
+func (g *Graph) groups(tree *dominatorTree, tops []topGroup, least, below uint64) []suspect {
+	groups := make([]suspect, len(tops))
+	for n, v := range tree.vertexOf {
+		top := tops[g.classOf[n]]
+		if top.retained < least || v == 0 || tree.dominator[v] != 0 || tree.retained[v] >= below || v == top.without {
+			continue
+		}
+		group := &groups[g.classOf[n]]
+		if group.retained*2 < top.retained {
+			group.example = node(n)
+		}
+		group.members, group.retained = append(group.members, v), group.retained+tree.retained[v]
+	}
+	return slices.DeleteFunc(groups, func(group suspect) bool { return group.members == nil })
+}
+
+// contents counts, by class, the objects that each suspect retains.
+func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
+	owner := make([]uint8, len(tree.dominator)) // a suspect's index plus one
+	for i, s := range suspects {
+		for _, member := range s.members {
+			owner[member] = uint8(i + 1)
+		}
+	}
+	for v, dominator := range tree.dominator {
+		if owner[v] == 0 {
+			owner[v] = owner[dominator]
+		}
+	}
+	contents := make([]tally, len(suspects))
+	for n, v := range tree.vertexOf {
+		if index := owner[v]; index != 0 {
+			contents[index-1].add(g.classOf[n], amount{1, int64(g.size(node(n)))})
+		}
+	}
+	return contents
+}

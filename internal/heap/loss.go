@@ -1,0 +1,40 @@
+package heap
+
+import (
+	"fmt"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+)
+
+// Loss sums up the places of a heap that could not be walked.
+type Loss struct {
+	Bytes  mem.Offset
+	Places int
+	// First is the lowest place, and Why its reason.
+	First mem.Range
+	Why   error
+}
+
+// Add records one place.
+func (l *Loss) Add(bytes mem.Range, why error) {
+	l.Merge(Loss{Bytes: bytes.Size(), Places: 1, First: bytes, Why: why})
+}
+
+// Merge adds the places of another Loss.
+func (l *Loss) Merge(other Loss) {
+	if other.Places > 0 && (l.Places == 0 || other.First.Start < l.First.Start) {
+		l.First, l.Why = other.First, other.Why
+	}
+	l.Bytes += other.Bytes
+	l.Places += other.Places
+}
+
+// Gap describes a loss that has places.
+func (l Loss) Gap() report.Gap {
+	gap := report.Gap{What: fmt.Sprintf("%d bytes of the heap, not walked", l.Bytes), Why: fmt.Sprintf("in %v, %v", l.First, l.Why)}
+	if l.Places > 1 {
+		gap.What += fmt.Sprintf(", in %d places", l.Places)
+	}
+	return gap
+}

@@ -1,0 +1,228 @@
+package heap
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+)
+
+// Of a longer path, only the ends are shown.
+const mostSteps = 60
+
+// pathTree holds a shortest path from the roots to each node that a breadth-first search has reached.
+type pathTree struct {
+	graph *Graph
+	// parent holds each node's predecessor plus one, or its own number plus one if a root refers to it.
+	parent []node
+	// order lists the reached nodes, the nearest first.
+	order     []node
+	rootNames map[node]string
+	dangling  int
+}
+
+// shortestPaths searches until it has reached the wanted nodes, or all if there are none.
+func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, error) {
+	count := len(g.classOf)
+	t := &pathTree{graph: g, parent: make([]node, count), order: make([]node, 0, count), rootNames: map[node]string{}, dangling: g.danglingRoots}
+	for _, root := range g.roots {
+		if t.parent[root.target] == 0 {
+			t.parent[root.target], t.rootNames[root.target] = root.target+1, root.name
+			t.order = append(t.order, root.target)
+		}
+	}
+	for next := 0; next < len(t.order); next++ {
+		const checkEvery = 4096
+		if next%checkEvery == 0 && (ctx.Err() != nil || t.hasAll(wanted)) {
+			break
+		}
+		from := t.order[next]
+		for _, target := range g.edges(from) {
+			if target == dangling {
+				t.dangling++
+			} else if target != padding && t.parent[target] == 0 {
+				t.parent[target], t.order = from+1, append(t.order, target)
+			}
+		}
+	}
+	return t, context.Cause(ctx)
+}
+
+func (t *pathTree) hasAll(wanted []node) bool {
+	return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(n node) bool { return t.parent[n] == 0 })
+}
+
+// step is a reference, or a run of the same field in objects of one class.
+type step struct {
+	from    node
+	slot    Slot
+	repeats int
+}
+
+// path names the references that lead to a reached node.
+func (t *pathTree) path(n node) []string {
+	g := t.graph
+	var steps []step // backwards
+	omitted := 0
+	for ; t.parent[n]-1 != n; n = t.parent[n] - 1 {
+		from := t.parent[n] - 1
+		slot := g.slotTo(from, n)
+		if last := len(steps) - 1; last >= 0 && steps[last].slot == slot && g.classOf[steps[last].from] == g.classOf[from] && g.class(from).Kind != Scope {
+			steps[last].repeats++
+			continue
+		}
+		if len(steps) == mostSteps {
+			omitted += steps[mostSteps/2].repeats
+			steps = slices.Delete(steps, mostSteps/2, mostSteps/2+1)
+		}
+		steps = append(steps, step{from, slot, 1})
+	}
+	names := []string{t.rootNames[n]}
+	for i, s := range slices.Backward(steps) {
+		name := g.heap.SlotName(g.addr(s.from), g.classOf[s.from], s.slot)
+		if s.repeats > 1 {
+			name += fmt.Sprintf(" (%d times)", s.repeats)
+		}
+		if names = append(names, name); i == mostSteps/2 && omitted > 0 {
+			names = append(names, fmt.Sprintf("(%d more references)", omitted))
+		}
+	}
+	return names
+}
+
+// Paths says why some objects are alive.
+type Paths struct {
+	// Reached has an example of each way in which they are held, the way with the most bytes first.
+	Reached []report.Holding
+	// Others are held in ways that are not listed.
+	Others      report.Amount
+	Unreachable report.Amount
+	Gaps        []report.Gap
+}
+
+// PathTo finds the shortest path to the object that holds an address.
+func (g *Graph) PathTo(ctx context.Context, addr mem.Addr) (*Paths, error) {
+	n, found := g.nodeAround(addr)
+	if !found {
+		return nil, fmt.Errorf("the walk of the heap found no object at %v", addr)
+	}
+	tree, err := g.shortestPaths(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	one := report.Amount{Count: 1, Bytes: int64(g.size(n))}
+	if tree.parent[n] == 0 {
+		return &Paths{Reached: []report.Holding{}, Unreachable: one, Gaps: danglingGaps(tree.dangling)}, nil
+	}
+	return &Paths{Reached: []report.Holding{tree.holding(n, one)}}, nil
+}
+
+func (t *pathTree) holding(example node, held report.Amount) report.Holding {
+	g := t.graph
+	return report.Holding{Class: g.class(example).Name, Address: report.Addr(g.addr(example)), Amount: held, Path: t.path(example)}
+}
+
+// way is how objects are held: from which root, and by objects of which class.
+type way struct {
+	root   node
+	holder ClassID
+}
+
+type wayGroup struct {
+	way
+	nearest node
+	held    report.Amount
+}
+
+// PathsTo groups the objects of a class by the way in which they are held, and finds paths for the
+// largest groups. The name may lack its package.
+func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Paths, error) {
+	wanted, err := g.classesNamed(className)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := g.shortestPaths(ctx)
+	if err != nil {
+		return nil, err
+	}
+	paths := &Paths{Reached: []report.Holding{}, Gaps: danglingGaps(tree.dangling)}
+	for n, class := range g.classOf {
+		if wanted[class] && tree.parent[n] == 0 {
+			paths.Unreachable.Count++
+			paths.Unreachable.Bytes += int64(g.size(node(n)))
+		}
+	}
+	for i, group := range tree.groupByWay(wanted) {
+		if i >= groups {
+			paths.Others.Count += group.held.Count
+			paths.Others.Bytes += group.held.Bytes
+		} else {
+			paths.Reached = append(paths.Reached, tree.holding(group.nearest, group.held))
+		}
+	}
+	return paths, nil
+}
+
+// groupByWay returns the groups that have objects, the largest first. An object that another of its
+// class holds, as in a list, joins that one's group.
+func (t *pathTree) groupByWay(wanted []bool) []wayGroup {
+	g := t.graph
+	var groups []wayGroup
+	groupOf, byWay := make([]uint32, len(g.classOf)), map[way]uint32{}
+	for _, n := range t.order {
+		from := t.parent[n] - 1
+		index := groupOf[from]
+		if from == n {
+			index, groups = uint32(len(groups)), append(groups, wayGroup{way: way{root: n}, nearest: n})
+		} else if wanted[g.classOf[n]] && !wanted[g.classOf[from]] {
+			key, known := way{groups[index].root, g.classOf[from]}, false
+			if index, known = byWay[key]; !known {
+				index, groups = uint32(len(groups)), append(groups, wayGroup{way: key, nearest: n})
+				byWay[key] = index
+			}
+		}
+		if groupOf[n] = index; wanted[g.classOf[n]] {
+			groups[index].held.Count++
+			groups[index].held.Bytes += int64(g.size(n))
+		}
+	}
+	groups = slices.DeleteFunc(groups, func(group wayGroup) bool { return group.held.Count == 0 })
+	slices.SortStableFunc(groups, func(a, b wayGroup) int { return cmp.Compare(b.held.Bytes, a.held.Bytes) })
+	return groups
+}
+
+// classesNamed marks the classes of a name: the whole name if any has it, or else its last part, in any case.
+func (g *Graph) classesNamed(name string) ([]bool, error) {
+	name = strings.TrimSpace(name)
+	fold := strings.NewReplacer("/", ".", "$", ".", "+", ".")
+	loose := func(text string) string { return "." + strings.ToLower(fold.Replace(text)) }
+	present := map[string]bool{}
+	for _, row := range g.Classes {
+		present[row.Name] = true
+	}
+	for _, matches := range []func(string) bool{
+		func(full string) bool { return full == name },
+		func(full string) bool { return loose(full) == loose(name) },
+		func(full string) bool { return strings.HasSuffix(loose(full), loose(name)) },
+	} {
+		wanted := make([]bool, len(g.classes))
+		var names []string
+		for id, class := range g.classes {
+			if present[class.Name] && (matches(class.Name) || (class.Alias != "" && matches(class.Alias))) {
+				wanted[id], names = true, append(names, class.Name)
+			}
+		}
+		slices.Sort(names)
+		if names = slices.Compact(names); len(names) == 1 {
+			return wanted, nil
+		} else if len(names) > 1 {
+			const most = 5
+			return nil, fmt.Errorf("%q fits %d classes, such as %s: give the whole name", name, len(names), strings.Join(names[:min(len(names), most)], ", "))
+		}
+	}
+	return nil, fmt.Errorf("the heap has no objects of a class %q; `corewalk heap classes` lists the classes", name)
+}

@@ -1,0 +1,118 @@
+package heap
+
+import "slices"
+
+// What retains the most is often only the way to a leak: a class loader, a thread, an application's
+// main object. The leak is further down the dominator tree, where the bytes spread out over many children.
+
+const (
+	// deepest bounds the descent, which along a linked list would never find such a place.
+	deepest = 40
+	// The descent goes on to the children that each retain branchShare of their dominator, if
+	// together they retain passShare of it, or scopeShare of a Scope.
+	branchShare = 0.1
+	passShare   = 0.7
+	scopeShare  = 0.5
+)
+
+// largeVertex is one of the few vertices near the top of the dominator tree that retain much.
+type largeVertex struct {
+	vertex   vertex
+	node     node
+	retained uint64
+	depth    int
+	children []*largeVertex
+}
+
+// largeVertices returns the top of the tree, by vertex.
+func (g *Graph) largeVertices(tree *dominatorTree, least uint64) map[vertex]*largeVertex {
+	large := map[vertex]*largeVertex{0: {}}
+	last := vertex(0)
+	for v := vertex(1); int(v) < len(tree.dominator); v++ {
+		if tree.retained[v] < least || tree.dominator[v] > last {
+			continue
+		}
+		if above := large[tree.dominator[v]]; above != nil && above.depth < deepest {
+			large[v], last = &largeVertex{vertex: v, retained: tree.retained[v], depth: above.depth + 1}, v
+			above.children = append(above.children, large[v])
+		}
+	}
+	for n, v := range tree.vertexOf {
+		if v != 0 && v <= last && tree.retained[v] >= least && large[v] != nil {
+			large[v].node = node(n)
+		}
+	}
+	return large
+}
+
+// piles returns the objects, at or below top, in which its bytes have piled up.
+func (g *Graph) piles(top *largeVertex) []*largeVertex {
+	if found := g.descend(top); found != nil {
+		return found
+	}
+	return []*largeVertex{top}
+}
+
+// descend returns nil if the pile is v, and v is only a part of its dominator: an array, or a link of a list or tree.
+func (g *Graph) descend(v *largeVertex) []*largeVertex {
+	kind := g.class(v.node).Kind
+	if kind != Scope && g.isLink(v) {
+		return nil
+	}
+	var found []*largeVertex
+	for _, child := range g.branches(v) {
+		below := g.descend(child)
+		if below == nil && kind == Scope {
+			below = []*largeVertex{child}
+		} else if below == nil {
+			found = nil
+			break
+		}
+		found = append(found, below...)
+	}
+	if found == nil && kind != Array {
+		return []*largeVertex{v}
+	}
+	return found
+}
+
+// branches returns the few children that retain most of what v does, if there are such.
+func (g *Graph) branches(v *largeVertex) []*largeVertex {
+	each, together := branchShare, passShare
+	switch g.class(v.node).Kind {
+	case Array: // its elements are alike, unless one has nearly everything
+		each = passShare
+	case Scope:
+		together = scopeShare
+	case Ordinary:
+	}
+	var branches []*largeVertex
+	var sum uint64
+	for _, child := range v.children {
+		if float64(child.retained) >= each*float64(v.retained) {
+			branches, sum = append(branches, child), sum+child.retained
+		}
+	}
+	if float64(sum) < together*float64(v.retained) {
+		return nil
+	}
+	return branches
+}
+
+// isLink reports whether most of what v retains hangs from other objects of its class: directly, or
+// again and again through objects of other classes.
+func (g *Graph) isLink(v *largeVertex) bool {
+	const repeatsOfList = 3
+	alike := func(other *largeVertex) bool { return g.classOf[other.node] == g.classOf[v.node] }
+	branches := g.branches(v)
+	if slices.ContainsFunc(branches, alike) {
+		return true
+	}
+	repeats := 0
+	for ; len(branches) == 1; branches = g.branches(branches[0]) {
+		if alike(branches[0]) {
+			repeats++
+		}
+	}
+	return repeats >= repeatsOfList
+}

@@ -1,0 +1,164 @@
+package text
+
+import (
+	"fmt"
+
+	"corewalk/internal/report"
+)
+
+// HeapClasses prints the largest classes: top of them, or all if top is zero.
+func (p *Printer) HeapClasses(answer *report.HeapClasses, top int) {
+	p.heapHeading(answer.Target, answer.Heap)
+	shown, rest := cut(answer.Classes, top)
+	rows := table{right: map[int]bool{0: true, 1: true, 2: true}}
+	rows.heading("BYTES", "SHARE", "OBJECTS", "CLASS")
+	var others report.Amount
+	for _, class := range shown {
+		rows.row(plain.of(count(class.Bytes)), faint.of(share(class.Bytes, answer.Heap.Bytes)), plain.of(count(class.Count)), managed.of(class.Name))
+	}
+	for _, class := range rest {
+		others.Count, others.Bytes = others.Count+class.Count, others.Bytes+class.Bytes
+	}
+	if len(rest) > 0 {
+		rows.row(faint.of(count(others.Bytes)), faint.of(share(others.Bytes, answer.Heap.Bytes)), faint.of(count(others.Count)), moreClasses(len(rest)))
+	}
+	p.paragraph()
+	p.table(&rows)
+}
+
+func cut[Row any](rows []Row, top int) (shown, rest []Row) {
+	if top == 0 || top >= len(rows) {
+		return rows, nil
+	}
+	return rows[:top], rows[top:]
+}
+
+func moreClasses(classes int) span {
+	return faint.f("… %s more; --top 0 lists all", count(classes))
+}
+
+func share(part, whole int64) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
+}
+
+func amountOf(objects, bytes int64) string {
+	return counted(objects, "object") + ", " + byteSize(bytes)
+}
+
+func (p *Printer) heapHeading(target report.Target, heap report.HeapSummary) {
+	p.target(target)
+	p.line(plain.of(heapFacts(heap)))
+}
+
+func heapFacts(heap report.HeapSummary) string {
+	facts, which := heap.Collector+" heap: "+byteSize(heap.Used)+" used", "garbage included"
+	if heap.Max > 0 {
+		facts += " of " + byteSize(heap.Max)
+	}
+	if heap.Traced {
+		which = "traced from the roots"
+	}
+	return facts + "; " + amountOf(heap.Objects, heap.Bytes) + ", " + which
+}
+
+// HeapLeaks prints each suspect with its path and its contents.
+func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
+	p.heapHeading(answer.Target, answer.Heap)
+	p.line(plain.of("Strongly reachable: " + amountOf(answer.Reachable.Count, answer.Reachable.Bytes)))
+	if len(answer.Suspects) == 0 {
+		p.paragraph()
+		p.line(good.of("No suspects"), plain.of(": nothing retains 1% of that."))
+	}
+	for i, suspect := range answer.Suspects {
+		p.paragraph()
+		who, path := plain.f(" at %v retains ", suspect.Address), "Path from a root:"
+		if suspect.Count > 1 {
+			who, path = plain.f(": %s together retain ", counted(suspect.Count, "instance")), fmt.Sprintf("Path to one of them, at %v:", suspect.Address)
+		}
+		p.line(strong.f("%d. %s", i+1, suspect.Class), who, strong.of(byteSize(suspect.Retained)),
+			plain.f(" (%s) in %s", share(suspect.Retained, answer.Reachable.Bytes), counted(suspect.Objects, "object")))
+		p.line(faint.of("   " + path))
+		p.heapPath(suspect.Path)
+		p.line(faint.of("   What piles up in it:"))
+		rows := table{indent: "     ", right: map[int]bool{0: true, 1: true}}
+		for _, class := range suspect.Contents {
+			rows.row(plain.of(byteSize(class.Bytes)), plain.of(count(class.Count)+" ×"), managed.of(class.Name))
+		}
+		p.table(&rows)
+	}
+}
+
+func (p *Printer) heapPath(path []string) {
+	for i, step := range path {
+		if i == 0 {
+			p.line(plain.of("     "), strong.of(step))
+		} else {
+			p.line(faint.of("     → "), plain.of(step))
+		}
+	}
+}
+
+// HeapPath prints why objects are alive.
+func (p *Printer) HeapPath(answer *report.HeapPath) {
+	p.heapHeading(answer.Target, answer.Heap)
+	for _, held := range answer.Paths {
+		p.paragraph()
+		if held.Count == 1 {
+			p.line(strong.of(held.Class), plain.f(" at %v (%s) is held by:", held.Address, byteSize(held.Bytes)))
+		} else {
+			p.line(strong.f("%s × %s", count(held.Count), held.Class), plain.f(" (%s) are held like the one at %v:", byteSize(held.Bytes), held.Address))
+		}
+		p.heapPath(held.Path)
+	}
+	p.paragraph()
+	if others := answer.Others; others.Count > 0 {
+		p.line(plain.f("Held in other ways: %s. Raise --top to see them.", amountOf(others.Count, others.Bytes)))
+	}
+	if lost := answer.Unreachable; lost.Count > 0 {
+		p.line(plain.f("No strong path leads to %s: garbage, or held only by weak, soft or phantom references.", amountOf(lost.Count, lost.Bytes)))
+	}
+}
+
+// HeapDiff prints the classes that grew the most, and then those that shrank the most: top of each, or all if top is zero.
+func (p *Printer) HeapDiff(answer *report.HeapDiff, top int) {
+	before, after := answer.Before.Heap, answer.After.Heap
+	p.line(faint.of("Before  "), plain.f("pid %d, %s", answer.Before.Target.PID, heapFacts(before)))
+	p.line(faint.of("After   "), plain.f("pid %d, %s", answer.After.Target.PID, heapFacts(after)))
+	p.line(faint.of("Change  "), strong.f("%s objects, %s bytes", signed(after.Objects-before.Objects), signed(after.Bytes-before.Bytes)))
+	if len(answer.Classes) == 0 {
+		return
+	}
+	rows := table{right: map[int]bool{0: true, 1: true, 2: true, 3: true}}
+	rows.heading("BYTES", "OBJECTS", "BYTES NOW", "OBJECTS NOW", "CLASS")
+	hidden := 0
+	for i, class := range answer.Classes {
+		change, rank := warning, i
+		if class.BytesChange < 0 {
+			change, rank = plain, len(answer.Classes)-1-i
+		}
+		if top > 0 && rank >= top {
+			hidden++
+			continue
+		}
+		rows.row(change.of(signed(class.BytesChange)), change.of(signed(class.CountChange)),
+			faint.of(count(class.Bytes)), faint.of(count(class.Count)), managed.of(class.Name))
+	}
+	if hidden > 0 {
+		rows.row(span{}, span{}, span{}, span{}, moreClasses(hidden))
+	}
+	p.paragraph()
+	p.table(&rows)
+}
+
+func signed(change int64) string {
+	if change > 0 {
+		return "+" + count(change)
+	}
+	return count(change)
+}
+
+// HeapDump says what was written.
+func (p *Printer) HeapDump(answer *report.HeapDump) {
+	p.heapHeading(answer.Target, answer.Heap)
+	p.line(plain.f("Wrote %s: %s. It holds all of the program's data.", answer.File, byteSize(answer.FileBytes)))
+}

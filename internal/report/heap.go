@@ -1,0 +1,114 @@
+package report
+
+// HeapSummary says what a walk of the heap found, beside the collector's own account.
+type HeapSummary struct {
+	Collector string `json:"collector"`
+	// Objects and Bytes count what was walked.
+	Objects int64 `json:"objects"`
+	Bytes   int64 `json:"bytes"`
+	// Used is the collector's figure, which includes unfilled buffers and dead space.
+	Used int64 `json:"used"`
+	Max  int64 `json:"max,omitempty"`
+	// Traced says that only reachable objects were found. Otherwise garbage counts too.
+	Traced    bool  `json:"traced"`
+	NotWalked int64 `json:"not_walked,omitempty"`
+}
+
+// Amount is a number of objects and their own bytes.
+type Amount struct {
+	Count int64 `json:"count"`
+	Bytes int64 `json:"bytes"`
+}
+
+// ClassCount is the objects of one class. Classes of different loaders can have one name.
+type ClassCount struct {
+	Name  string `json:"name"`
+	Count int64  `json:"count"`
+	Bytes int64  `json:"bytes"`
+}
+
+// HeapClasses is the answer of heap classes.
+type HeapClasses struct {
+	Header
+	Target Target      `json:"target"`
+	Heap   HeapSummary `json:"heap"`
+	// Classes is sorted by bytes, the largest first.
+	Classes []ClassCount `json:"classes"`
+}
+
+// HeapLeaks is the answer of heap leaks.
+type HeapLeaks struct {
+	Header
+	Target Target      `json:"target"`
+	Heap   HeapSummary `json:"heap"`
+	// Reachable is what strong references keep alive.
+	Reachable Amount `json:"reachable"`
+	// Suspects is sorted by retained bytes, the largest first. No object counts for two of them.
+	Suspects []Suspect `json:"suspects"`
+}
+
+// Suspect is an object in which much of the heap has piled up, or many of one class that are large together.
+type Suspect struct {
+	Class string `json:"class"`
+	// Address and Path are those of one of the Count objects.
+	Address Addr  `json:"address"`
+	Count   int64 `json:"count"`
+	// Retained is the bytes that would be freed with it, its own included, and Objects their number.
+	Retained int64 `json:"retained"`
+	Objects  int64 `json:"objects"`
+	// Path is a shortest one: a root, and then each field or element on the way.
+	Path []string `json:"path"`
+	// Contents has the largest classes of what it retains.
+	Contents []ClassCount `json:"contents"`
+}
+
+// HeapPath is the answer of heap path.
+type HeapPath struct {
+	Header
+	Target Target      `json:"target"`
+	Heap   HeapSummary `json:"heap"`
+	// Paths has one entry for each way in which the objects are held, the one with the most bytes first.
+	Paths []Holding `json:"paths"`
+	// Others are held in ways that are not listed. Unreachable ones are garbage, or held only weakly.
+	Others      Amount `json:"others,omitzero"`
+	Unreachable Amount `json:"unreachable,omitzero"`
+}
+
+// Holding is the objects that one root holds through objects of one class, with the path to the nearest.
+type Holding struct {
+	Class   string `json:"class"`
+	Address Addr   `json:"address"`
+	Amount
+	Path []string `json:"path"`
+}
+
+// HeapDiff is the answer of heap diff.
+type HeapDiff struct {
+	Header
+	Before HeapSide `json:"before"`
+	After  HeapSide `json:"after"`
+	// Classes lists those that changed, the most grown first.
+	Classes []ClassChange `json:"classes"`
+}
+
+// HeapSide is one of two compared heaps.
+type HeapSide struct {
+	Target Target      `json:"target"`
+	Heap   HeapSummary `json:"heap"`
+}
+
+// ClassChange is a class in the later heap, and how it differs from the earlier.
+type ClassChange struct {
+	ClassCount
+	CountChange int64 `json:"count_change"`
+	BytesChange int64 `json:"bytes_change"`
+}
+
+// HeapDump is the answer of heap dump.
+type HeapDump struct {
+	Header
+	Target    Target      `json:"target"`
+	Heap      HeapSummary `json:"heap"`
+	File      string      `json:"file"`
+	FileBytes int64       `json:"file_bytes"`
+}

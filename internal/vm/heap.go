@@ -1,0 +1,36 @@
+package vm
+
+import (
+	"context"
+	"io"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/report"
+)
+
+// HeapRequest is what a runtime needs to read its heap.
+type HeapRequest struct {
+	// Stacks holds the roots of all threads.
+	Stacks   []Stack
+	Progress report.Progress
+}
+
+// HeapReader is a Snapshot whose heap can be walked.
+type HeapReader interface {
+	// Collecting reports whether a collection has the heap in disorder. A live process is then given
+	// time to finish it. Heap must still answer, with exact numbers or a gap.
+	Collecting() bool
+	Heap(ctx context.Context, request HeapRequest) (heap.Heap, error)
+}
+
+// HeapDumper is a HeapReader that can write its heap in the HPROF format.
+type HeapDumper interface {
+	DumpHeap(ctx context.Context, request HeapRequest, out io.Writer) (*Dumped, error)
+}
+
+// Dumped says what went into a heap dump.
+type Dumped struct {
+	Summary report.HeapSummary
+	Lost    heap.Loss
+	Gaps    []report.Gap
+}

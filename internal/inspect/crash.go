@@ -42,23 +42,42 @@ func oldestEvent(stack *vm.Stack) *event {
 	return nil
 }
 
-// firstEvent returns the signal with which the trouble began, or nil if there is no sign of any.
-func (now *instant) firstEvent() *event {
-	var dying, elsewhere *event
+// suspects returns the signals with which the trouble may have begun, the likeliest first.
+func (now *instant) suspects() []*event {
+	var dying, faults, others []*event
 	for i := range now.stacks {
 		switch found := oldestEvent(&now.stacks[i]); {
 		case found == nil:
 		case found.stack.Thread.Fatal != nil:
-			dying = found
-		case elsewhere == nil || found.signal.Fault && !elsewhere.signal.Fault:
-			elsewhere = found
+			dying = append(dying, found)
+		case found.signal.Fault:
+			faults = append(faults, found)
+		default:
+			others = append(others, found)
 		}
 	}
 	// While one thread's handler writes its report, or hangs, a watchdog or an operator may end the process.
-	if dying == nil || !dying.signal.Fault && elsewhere != nil && (elsewhere.signal.Fault || now.fromOutside(dying.signal)) {
-		return elsewhere
+	if len(dying) > 0 && dying[0].signal.Fault {
+		return slices.Concat(dying, faults, others)
 	}
-	return dying
+	return slices.Concat(faults, dying, others)
+}
+
+// diagnose returns the first suspected crash that the runtime does not clear, or one that only the runtime knows of.
+func (now *instant) diagnose() *vm.Crash {
+	for _, suspect := range now.suspects() {
+		crash := now.suspectedCrash(suspect)
+		if crash != nil && now.snapshot != nil {
+			crash = now.snapshot.Diagnose(now.stacks, crash)
+		}
+		if crash != nil {
+			return crash
+		}
+	}
+	if now.snapshot == nil {
+		return nil
+	}
+	return now.snapshot.Diagnose(now.stacks, nil)
 }
 
 // sentByProcess reports whether kill or one of its kin sent the signal, as opposed to the kernel.
@@ -73,12 +92,8 @@ func (t *Target) fromOutside(signal arch.Signal) bool {
 	return signal.Name == "SIGQUIT"
 }
 
-// suspectedCrash returns the crash that the signals alone suggest, or nil.
-func (now *instant) suspectedCrash() *vm.Crash {
-	first := now.firstEvent()
-	if first == nil {
-		return nil
-	}
+// suspectedCrash returns the crash that a signal alone suggests, or nil.
+func (now *instant) suspectedCrash(first *event) *vm.Crash {
 	crash := &vm.Crash{Stack: first.stack, Frame: first.frame, Signal: first.signal}
 	switch {
 	case first.signal.Fault:

@@ -54,10 +54,7 @@ func (t *Target) observe(ctx context.Context, readers ...func(*instant) error) (
 			return err
 		}
 		now.joinVirtualThreads()
-		now.crash = now.suspectedCrash()
-		if now.snapshot != nil {
-			now.crash = now.snapshot.Diagnose(now.stacks, now.crash)
-		}
+		now.crash = now.diagnose()
 		for _, read := range readers {
 			if err := read(now); err != nil {
 				return err

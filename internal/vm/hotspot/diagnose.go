@@ -23,7 +23,10 @@ func (s *snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 	case record.id.isInternal():
 		crash = s.internalError(record, stacks, suspected)
 	default:
-		crash = reportedSignal(record, stacks, suspected)
+		// Other threads can be in the middle of routine faults, or have faulted since.
+		if reported, _, _ := findSignalFrame(stacks, record.context); crash != nil && crash.Stack != reported {
+			return nil
+		}
 	}
 	if crash == nil {
 		return nil
@@ -54,21 +57,6 @@ func (s *snapshot) isRoutine(crash *vm.Crash) bool {
 	return s.libjvm.Contains(frames[signalFrame-1].Regs.PC)
 }
 
-// reportedSignal returns the crash for the signal that the VM reported first. Its handler can
-// fault again while it writes the report, and other threads can be in the middle of routine faults.
-func reportedSignal(record *errorRecord, stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
-	reported, frame, _ := findSignalFrame(stacks, record.context)
-	signal := reported.Frames[frame].Signal.Signal
-	switch {
-	case suspected != nil && suspected.Stack == reported:
-		return suspected
-	case !signal.Fault: // another process sent it
-		return nil
-	default:
-		return &vm.Crash{Cause: vm.CauseFault, Stack: reported, Frame: frame + 1, Signal: signal}
-	}
-}
-
 func (s *snapshot) internalError(record *errorRecord, stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 	crash := &vm.Crash{Cause: vm.CauseAssertion, Message: record.text(), Stack: s.failingStack(record, stacks)}
 	if crash.Stack == nil {
@@ -78,7 +66,7 @@ func (s *snapshot) internalError(record *errorRecord, stacks []vm.Stack, suspect
 		}
 		crash.Stack = suspected.Stack
 	}
-	if fatal := crash.Stack.Thread.Fatal; fatal != nil && suspected != nil {
+	if fatal := crash.Stack.Thread.Fatal; fatal != nil && fatal.SenderPID == s.process.OwnPID {
 		crash.Signal = *fatal
 	}
 	frames := crash.Stack.Frames

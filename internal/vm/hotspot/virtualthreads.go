@@ -89,15 +89,38 @@ func (v *virtualReader) find(r *mem.Reader, stacks []vm.Stack) []mem.Addr {
 	}
 	v.readStates(r, class)
 	found := v.findMounted(r, stacks)
-	for _, set := range v.threadSets(r, hierarchy.Subclass(r, thread.Super, "jdk.internal.vm.ThreadContainers")) {
+	sets := v.threadSets(r, hierarchy.Subclass(r, thread.Super, "jdk.internal.vm.ThreadContainers"))
+	for _, platform := range v.javaThreads {
+		sets = append(sets, scopeSets(v.objects.Instance(r, platform.object))...)
+	}
+	seen := map[mem.Addr]bool{}
+	for len(sets) > 0 {
+		set := sets[len(sets)-1]
+		sets = sets[:len(sets)-1]
 		for member := range set.Members() {
-			if member.Class == class {
-				found = append(found, member.Addr)
+			if member.Class == class && !seen[member.Addr] {
+				seen[member.Addr], found, sets = true, append(found, member.Addr), append(sets, scopeSets(member)...)
 			}
 		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
+}
+
+// scopeSets returns the sets of threads of the structured task scopes that a thread has open. Only their owner knows them.
+func scopeSets(thread oop.Instance) (sets []oop.Instance) {
+	const mostScopes = 10_000
+	if thread.Addr == 0 {
+		return nil
+	}
+	scope := thread.As("java.lang.Thread").Ref("headStackableScopes")
+	for range mostScopes {
+		if scope.Addr == 0 {
+			break
+		}
+		sets, scope = append(sets, setsOf(scope)...), scope.Ref("previous")
+	}
+	return sets
 }
 
 // threadClass returns java.lang.Thread, or nil if no thread's object can be read.

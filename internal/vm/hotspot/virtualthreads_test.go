@@ -16,7 +16,11 @@ func (th thread) count(name string) int {
 
 func TestVirtualThreads(t *testing.T) {
 	const idle = 3000 // enough for their code to be compiled
-	s := testbed.Scenario{Dir: "java/virtual", Args: []string{fmt.Sprint(idle)}, Flags: []string{"-Djdk.virtualThreadScheduler.parallelism=6"}}
+	const export = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED"
+	s := testbed.Scenario{
+		Dir: "java/virtual", Args: []string{fmt.Sprint(idle)},
+		CompilerFlags: []string{export}, Flags: []string{export, "-Djdk.virtualThreadScheduler.parallelism=6"},
+	}
 	for _, version := range []string{"21", "25"} {
 		t.Run("jdk-"+version, func(t *testing.T) {
 			core := testbed.JDK(t, version).Idle(t, s).Path
@@ -27,6 +31,7 @@ func TestVirtualThreads(t *testing.T) {
 					t.Fatalf("an idle thread is %s: %v", th.State, th)
 				}
 			}
+			got.thread(t, "child").find(t, "java.util.concurrent.CountDownLatch.await")
 			if th := got.thread(t, "sleeper"); th.State != "timed_waiting" {
 				t.Errorf("the sleeper is %s", th.State)
 			}

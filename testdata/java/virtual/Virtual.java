@@ -1,14 +1,15 @@
-import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.ReentrantLock;
+import jdk.internal.misc.ThreadFlock;
 
 /** Leaves virtual threads parked, mounted and deadlocked. Its argument is the number of idle ones. */
 public class Virtual {
     static final CountDownLatch NEVER = new CountDownLatch(1);
-    static final List<Thread> WATCHED = new ArrayList<>();
+    static final List<Thread> WATCHED = new CopyOnWriteArrayList<>();
 
     static ExecutorService executor;
     static volatile boolean reading;
@@ -80,6 +81,14 @@ public class Virtual {
             reading = true;
             System.in.read();
         }));
+
+        start("parent", () -> {
+            // Structured concurrency is a preview whose methods change, but all its forms stand on this.
+            try (ThreadFlock flock = ThreadFlock.open("scope")) {
+                WATCHED.add(flock.start(Thread.ofVirtual().name("child").unstarted(unchecked(NEVER::await))));
+                flock.awaitAll();
+            }
+        });
 
         Object left = new Object();
         Object right = new Object();

@@ -22,6 +22,8 @@ type CPU struct {
 	Preserved RegSet
 	// StackAlign is the alignment of the stack pointer at a call.
 	StackAlign mem.Offset
+	// CallPushes is how far a call moves the stack pointer.
+	CallPushes mem.Offset
 	// StackBias is the distance from the value of the stack or frame pointer to the address that it stands for.
 	StackBias mem.Offset
 	// Windowed says that calls shift a window of registers, as on SPARC.
@@ -31,8 +33,6 @@ type CPU struct {
 	returnOffset mem.Offset
 	// signatureBits are the bits of a return address that pointer authentication may use.
 	signatureBits mem.Addr
-	// callPushes is how far a call moves the stack pointer.
-	callPushes mem.Offset
 	// minInstruction and maxInstruction bound the length of an instruction.
 	minInstruction, maxInstruction int
 

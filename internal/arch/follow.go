@@ -52,7 +52,7 @@ func (f *Follower) AtEntry(regs *Regs) (Regs, bool) {
 func (f *Follower) rises(callee, caller *Regs) bool {
 	before, _ := callee.Get(f.CPU.SP)
 	after, _ := caller.Get(f.CPU.SP)
-	return after >= before.Add(f.CPU.callPushes)
+	return after >= before.Add(f.CPU.CallPushes)
 }
 
 func (f *Follower) accepts(caller *Regs) bool { return f.Accept == nil || f.Accept(caller) }
@@ -226,11 +226,11 @@ func (p *path) returned() (Regs, bool) {
 func (p *path) fromEntry() (Regs, bool) {
 	cpu := p.follower.CPU
 	var ret Instruction
-	if cpu.callPushes == 0 {
+	if cpu.CallPushes == 0 {
 		ret.add(OpMove, RegReturn, cpu.Link, 0)
 	} else {
 		ret.add(OpLoad, RegReturn, cpu.SP, 0)
-		ret.add(OpMove, cpu.SP, cpu.SP, cpu.callPushes)
+		ret.add(OpMove, cpu.SP, cpu.SP, cpu.CallPushes)
 	}
 	p.apply(&ret)
 	return p.returned()

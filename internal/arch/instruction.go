@@ -58,6 +58,8 @@ type Instruction struct {
 	Slot mem.Addr
 	// TailCall marks an indirect jump of the kind that leaves a function or a PLT entry.
 	TailCall bool
+	// WindowShift is 1 if the instruction takes a new register window, and -1 if it gives one up.
+	WindowShift int8
 	// Clobbers holds the registers that change in ways which Effects can't express.
 	Clobbers RegSet
 

@@ -31,6 +31,9 @@ type Regs struct {
 	PC     mem.Addr
 	values [MaxRegs]mem.Addr
 	known  RegSet
+	// Extension is how far a callee has lowered the frame's stack pointer, on a CPU where the
+	// register window moves with it. Elsewhere the frame's own stack pointer is given outright.
+	Extension int32
 }
 
 // Get returns a register's value, and whether it is known.

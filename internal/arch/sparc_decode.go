@@ -18,12 +18,12 @@ const (
 	sparcRs1       = 14
 )
 
-// decode tells only the flow, whose delay slot it leaves to the caller, and the access.
+// decode tells no Effects, and leaves delay slots to the caller.
 func (s sparc) decode(code []byte, pc mem.Addr) (Instruction, bool) {
 	if len(code) < 4 || pc%4 != 0 {
 		return Instruction{}, false
 	}
-	w, in := word32(binary.BigEndian.Uint32(code)), Instruction{Len: 4, Clobbers: ^RegSet(0)}
+	w, in := word32(binary.BigEndian.Uint32(code)), Instruction{Len: 4}
 	const always, never = 8, 0
 	branch := func(words mem.Offset, condition uint32) {
 		if in.Flow, in.Target = FlowBranch, s.cpu.Wrap(pc.Add(4*words)); condition == always {
@@ -36,6 +36,8 @@ func (s sparc) decode(code []byte, pc mem.Addr) (Instruction, bool) {
 	case w.field(30, 2) == 3:
 		if in.access = AccessRead; w.flag(21) && w.field(19, 4) != 0xd || w.field(19, 5) == 0xd { // stores, swaps, ldstub
 			in.access = AccessWrite
+		} else if !w.flag(24) { // not to a float register
+			in.Clobbers = setOf(w.reg(sparcRd))
 		}
 	case w.is(sparcOperation, sparcJmpl) && w.reg(sparcRd) == O0+7:
 		in.Flow = FlowCall
@@ -44,6 +46,7 @@ func (s sparc) decode(code []byte, pc mem.Addr) (Instruction, bool) {
 	case w.is(sparcOperation, sparcJmpl):
 		in.Flow = FlowJump
 	case w.field(30, 2) == 2 || kind == 4: // sethi
+		in.Clobbers = setOf(w.reg(sparcRd))
 	case kind == 0:
 		in.Flow = FlowStop
 	case kind == 1 || kind == 5:
@@ -52,6 +55,11 @@ func (s sparc) decode(code []byte, pc mem.Addr) (Instruction, bool) {
 		branch(w.signed(20, 2)<<14|mem.Offset(w.field(0, 14)), never)
 	default:
 		branch(w.signed(0, 22), w.field(25, 4))
+	}
+	if w.is(sparcOperation, sparcSave) {
+		in.WindowShift = 1
+	} else if w.is(sparcOperation, sparcRestore) || w.is(sparcOperation, sparcReturn) {
+		in.WindowShift = -1
 	}
 	return in, true
 }

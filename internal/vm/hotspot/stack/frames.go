@@ -42,6 +42,10 @@ func NewLayout(tables *vmstructs.Tables, cpu *arch.CPU) (*Layout, error) {
 	switch cpu.Name {
 	case "amd64":
 		l.newConvention = newX86
+	case "arm64":
+		l.newConvention = newARM64
+	case "sparc", "sparc64":
+		l.newConvention = newSPARC
 	default:
 		return nil, fmt.Errorf("HotSpot's frames on %s are not supported", cpu.Name)
 	}
@@ -124,7 +128,12 @@ func (f *Frames) ReturnedConstant(function mem.Addr) (mem.Addr, bool) {
 	return f.convention.returnedConstant(function)
 }
 
+// sp returns the address at which a frame's own, unextended stack pointer stands.
 func (f *Frames) sp(regs *arch.Regs) mem.Addr {
 	sp, _ := regs.Get(f.cpu.SP)
-	return sp
+	return sp.Add(f.cpu.StackBias + mem.Offset(regs.Extension))
+}
+
+func (f *Frames) setSP(regs *arch.Regs, sp mem.Addr) {
+	regs.Set(f.cpu.SP, sp.Add(-f.cpu.StackBias-mem.Offset(regs.Extension)))
 }

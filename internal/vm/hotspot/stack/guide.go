@@ -88,7 +88,7 @@ func (f *Frames) readAnchor(addr mem.Addr) *arch.Regs {
 	if regs.PC == 0 {
 		regs.PC = f.convention.anchorPC(r, sp)
 	}
-	regs.Set(f.cpu.SP, sp)
+	f.setSP(regs, sp)
 	if f.anchor.FP.Present {
 		if fp := f.anchor.FP.Ptr(r, addr); fp != 0 {
 			regs.Set(f.cpu.FP, fp)
@@ -106,7 +106,7 @@ func (g *Guide) settleOnAnchor(frame *unwind.Frame, blob *code.Blob) bool {
 	if g.anchor == nil || !blob.Code.Contains(g.anchor.PC) || g.sp(g.anchor) < g.sp(&frame.Regs) {
 		return false
 	}
-	frame.Regs.Set(g.cpu.SP, g.sp(g.anchor))
+	g.setSP(&frame.Regs, g.sp(g.anchor))
 	g.anchor = nil
 	return true
 }

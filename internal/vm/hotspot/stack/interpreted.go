@@ -34,7 +34,7 @@ func (in *Interpreted) Describe(calls []report.Frame) []report.Frame {
 func (g *Guide) stepInterpreted(frame *unwind.Frame, codelet *code.Codelet) (arch.Regs, error) {
 	anchored := g.anchor != nil && g.code.Interpreter.Contains(g.anchor.PC) && !frame.Interrupted
 	if anchored {
-		frame.Regs.Set(g.cpu.SP, max(g.sp(g.anchor), g.sp(&frame.Regs))) // above what the call itself pushed
+		g.setSP(&frame.Regs, max(g.sp(g.anchor), g.sp(&frame.Regs))) // above what the call itself pushed
 		// The VM's record holds even if native code has overwritten the saved frame pointer.
 		if fp, ok := g.anchor.Get(g.cpu.FP); ok {
 			frame.Regs.Set(g.cpu.FP, fp)

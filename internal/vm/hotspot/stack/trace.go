@@ -23,6 +23,8 @@ type symbol struct {
 	offset mem.Offset
 }
 
+func (s symbol) plus(offset mem.Offset) symbol { return symbol{s.origin, s.offset + offset} }
+
 type origin uint16
 
 const (
@@ -82,8 +84,7 @@ func (t *trace) load(slot symbol) symbol {
 
 func (t *trace) run(in *arch.Instruction, cpu *arch.CPU) {
 	for _, effect := range in.Effects() {
-		base := t.get(effect.Base)
-		base.offset += effect.Offset
+		base := t.get(effect.Base).plus(effect.Offset)
 		switch effect.Op {
 		case arch.OpMove:
 			t.set(effect.Reg, base)
@@ -91,7 +92,7 @@ func (t *trace) run(in *arch.Instruction, cpu *arch.CPU) {
 			t.set(effect.Reg, t.load(base))
 		case arch.OpStore:
 			t.store(base, t.get(effect.Reg))
-		case arch.OpAnd:
+		default:
 			t.set(effect.Reg, symbol{})
 		}
 	}

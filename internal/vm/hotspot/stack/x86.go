@@ -3,8 +3,6 @@ package stack
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"strings"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
@@ -29,34 +27,18 @@ const (
 )
 
 type x86 struct {
-	*Frames
+	linked
 	bcpSlot mem.Offset
 	// traces holds, by pc, the interpreter's state where its frame is not whole, and nil elsewhere.
 	traces map[mem.Addr]*trace
 }
 
 func newX86(frames *Frames) convention {
-	x := &x86{Frames: frames, bcpSlot: x86BCPSlot, traces: map[mem.Addr]*trace{}}
+	x := &x86{linked: linked{frames, x86Entered}, bcpSlot: x86BCPSlot, traces: map[mem.Addr]*trace{}}
 	if frames.tables.Version.Feature == 8 { // later frames also hold the class's mirror
 		x.bcpSlot += x86Word
 	}
 	return x
-}
-
-func x86Regs(pc, sp, fp mem.Addr) arch.Regs {
-	regs := arch.Regs{PC: pc}
-	regs.Set(arch.RSP, sp)
-	regs.Set(arch.RBP, fp)
-	return regs
-}
-
-var errNoFramePointer = errors.New("its frame pointer is not known")
-
-func (x *x86) anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr { return r.Ptr(sp.Add(-x86Word)) }
-
-func (x *x86) callerOfSized(regs *arch.Regs, size mem.Offset) (arch.Regs, error) {
-	r, sp := x.memory.Reader(), x.sp(regs).Add(size)
-	return x86Regs(r.Ptr(sp.Add(-x86Word)), sp, r.Ptr(sp.Add(-2*x86Word))), r.Err()
 }
 
 func (x *x86) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
@@ -65,7 +47,7 @@ func (x *x86) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
 		return 0, arch.Regs{}, errNoFramePointer
 	}
 	r := x.memory.Reader()
-	caller := x86Regs(r.Ptr(fp.Add(x86ReturnSlot)), fp.Add(2*x86Word), r.Ptr(fp))
+	caller := x.regs(r.Ptr(fp.Add(x86ReturnSlot)), fp.Add(2*x86Word), r.Ptr(fp))
 	for i, reg := range []arch.Reg{arch.RBX, arch.R12, arch.R13, arch.R14, arch.R15} {
 		caller.Set(reg, r.Ptr(fp.Add(x86WrapperSlot-mem.Offset(i+1)*x86Word)))
 	}
@@ -74,7 +56,7 @@ func (x *x86) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
 
 func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
 	if state := x.interpreterTrace(regs.PC, codelet); state != nil {
-		return x.interpretedWithoutFrame(regs, state)
+		return x.interpretedWithoutFrame(regs, state, x86MethodReg)
 	}
 	fp, ok := regs.Get(arch.RBP)
 	if !ok {
@@ -94,22 +76,10 @@ func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFr
 		method:   slotOr(x86MethodSlot, x86MethodReg),
 		built:    pushed(x.bcpSlot - x86Word),
 		savedBCP: slotOr(x.bcpSlot, x86BCPReg),
-		caller:   x86Regs(r.Ptr(fp.Add(x86ReturnSlot)), slotOr(x86CallerSPSlot, x86CallerSPReg), r.Ptr(fp)),
+		caller:   x.regs(r.Ptr(fp.Add(x86ReturnSlot)), slotOr(x86CallerSPSlot, x86CallerSPReg), r.Ptr(fp)),
 	}
 	frame.liveBCP, _ = regs.Get(x86BCPReg)
 	return frame, r.Err()
-}
-
-func (x *x86) interpretedWithoutFrame(regs *arch.Regs, state *trace) (interpretedFrame, error) {
-	caller, ok := x.tracedCaller(regs, state)
-	if !ok {
-		return interpretedFrame{}, errors.New("it is half built or half removed, and its caller can't be found")
-	}
-	frame := interpretedFrame{caller: caller, removed: true}
-	if method, _ := regs.Get(x86MethodReg); state.get(x86MethodReg) == (symbol{origin: calleeMethod}) {
-		frame.method, frame.removed = method, false
-	}
-	return frame, nil
 }
 
 // interpreterTrace follows the two stretches in which rbp is the caller's: from a method's entry
@@ -161,12 +131,6 @@ func (x *x86) afterLeave(pc mem.Addr) *trace {
 	return nil
 }
 
-func movesRegister(in *arch.Instruction, to, from arch.Reg) bool {
-	effects := in.Effects()
-	return len(effects) > 0 && effects[0].Op == arch.OpMove && effects[0].Reg == to && effects[0].Base == from &&
-		(effects[0].Offset == 0 || len(effects) > 1) // the move of a "leave" comes with its pop
-}
-
 // x86Entered returns the state in which the return address is on top of the stack. The caller's
 // sp is in a register or, if that is rsp itself, just above the return address.
 func x86Entered(callerSPIn arch.Reg) *trace {
@@ -180,77 +144,6 @@ func x86Entered(callerSPIn arch.Reg) *trace {
 	t.set(arch.RBP, symbol{origin: callerFP})
 	t.store(t.get(arch.RSP), symbol{origin: callerPC})
 	return t
-}
-
-func (x *x86) tracedCaller(regs *arch.Regs, state *trace) (arch.Regs, bool) {
-	pc, havePC := state.value(callerPC, regs, x.memory)
-	sp, haveSP := state.value(callerSP, regs, x.memory)
-	fp, haveFP := state.value(callerFP, regs, x.memory)
-	if !haveSP && (x.code.Interpreter.Contains(pc) || pc == x.callStubReturn) {
-		// An adapter drops the sp of these callers, since they find it again from their fp.
-		sp, haveSP = x.sp(regs).Add(x86Word), true
-	}
-	return x86Regs(pc, sp, fp), havePC && haveSP && haveFP
-}
-
-func (x *x86) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
-	switch name := blob.Name; {
-	case blob.Compiled != nil && blob.FrameSize != 0 && !blob.Compiled.CallStubs.Contains(regs.PC):
-		return x.callerOfCompiled(regs, blob)
-	case blob.Compiled != nil || name == "vtable chunks" || name == "InlineCacheBuffer":
-		return x.callerByTrace(regs, regs.PC, false)
-	case strings.HasSuffix(name, "adapters"):
-		return x.callerByTrace(regs, blob.Code.Start, true)
-	case rebuildsFrames(blob) || name == "ExceptionBlob":
-		return arch.Regs{}, false // they are not called, and rewrite the stack as they go
-	}
-	follower := arch.Follower{CPU: x.cpu, Memory: x.memory, Within: blob.Code.Contains}
-	follower.Accept = func(caller *arch.Regs) bool { return x.isReturn(caller.PC) }
-	if caller, ok := follower.ToReturn(regs); ok || blob.Name == "SafepointBlob" {
-		return caller, ok
-	}
-	if strings.HasPrefix(blob.Name, "StubRoutines") { // many stubs share the blob, so their starts are not known
-		return x.callerByTrace(regs, regs.PC, false)
-	}
-	return x.callerByTrace(regs, blob.Code.Start, true)
-}
-
-// callerByTrace finds the caller of code that was entered at start as if by a call. If that
-// is not known, the top of the stack may hold anything, so only a Java call is believed.
-func (x *x86) callerByTrace(regs *arch.Regs, start mem.Addr, known bool) (arch.Regs, bool) {
-	state, ok := x.traceTo(start, regs.PC, traceRules{entered: func() *trace { return x86Entered(arch.RSP) }})
-	if !ok {
-		return arch.Regs{}, false
-	}
-	caller, ok := x.tracedCaller(regs, state)
-	return caller, ok && (x.isJavaReturn(caller.PC) || known && x.followsCall(caller.PC))
-}
-
-// callerOfCompiled follows a compiled method to the next point at which its frame's size is certain.
-// That covers prologues, epilogues, and pushes in the body, whichever compiler wrote them.
-func (x *x86) callerOfCompiled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
-	n := blob.Compiled
-	inHandler := !n.Method.Native && regs.PC >= n.CallStubs.End
-	follower := arch.Follower{CPU: x.cpu, Memory: x.memory, Within: blob.Code.Contains}
-	follower.Accept = func(caller *arch.Regs) bool { return x.isJavaReturn(caller.PC) }
-	caller, ok := follower.ToLandmark(regs, func(pc mem.Addr, in *arch.Instruction) (mem.Offset, bool) {
-		switch in.Flow {
-		case arch.FlowCall:
-			_, atSite := x.code.SiteAt(blob, pc.Add(in.Len))
-			return blob.FrameSize, atSite
-		case arch.FlowJump: // out of the method it leaves no frame behind
-			return 0, in.Target != 0 && !blob.Code.Contains(in.Target) && !inHandler
-		default:
-			return 0, in.Flow == arch.FlowReturn
-		}
-	})
-	if ok {
-		fp, _ := caller.Get(arch.RBP)
-		return x86Regs(caller.PC, x.sp(&caller), fp), true
-	}
-	// A loop with no call, a jump table or a handler: the frame is whole if the prologue is over.
-	caller, err := x.callerOfSized(regs, blob.FrameSize)
-	return caller, err == nil && regs.PC >= blob.FrameComplete && x.isJavaReturn(caller.PC)
 }
 
 // returnedConstant looks for "lea rax, [rip+distance]" and a return, with at most a frame's few bytes around them.

@@ -1,0 +1,217 @@
+package stack
+
+import (
+	"errors"
+	"slices"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/code"
+)
+
+// Slots of arm64 frames, in bytes from the frame pointer.
+const (
+	arm64Word         mem.Offset = 8
+	arm64ReturnSlot              = 1 * arm64Word
+	arm64CallerSPSlot            = -1 * arm64Word // of an interpreted frame, as are the next five
+	arm64LastSPSlot              = -2 * arm64Word
+	arm64MethodSlot              = -3 * arm64Word
+	arm64ProfileSlot             = -4 * arm64Word
+	arm64MirrorSlot              = -6 * arm64Word
+	arm64BCPSlot                 = -9 * arm64Word
+	arm64WrapperSlot             = -8 * arm64Word // of an entry frame, which saves x19 to x28 below it
+)
+
+// The interpreter's registers. Its operand stack has a pointer of its own, above sp.
+const (
+	arm64MethodReg   arch.Reg = 12
+	arm64OperandsReg arch.Reg = 20
+	arm64BCPReg      arch.Reg = 22
+)
+
+type arm64 struct {
+	linked
+	bcpSlot, nativeMirrorSlot mem.Offset
+	positions                 map[mem.Addr]arm64Position
+}
+
+// arm64Position is the interpreter's state at one pc.
+type arm64Position struct {
+	// frameless is set where the frame is not whole.
+	frameless *trace
+	// nested says that a collector's barrier has put a frame record of its own on top.
+	nested bool
+}
+
+func newARM64(frames *Frames) convention {
+	a := &arm64{
+		linked: linked{frames, arm64Entered}, bcpSlot: arm64BCPSlot, nativeMirrorSlot: 3 * arm64Word,
+		positions: map[mem.Addr]arm64Position{},
+	}
+	switch feature := frames.tables.Version.Feature; {
+	case feature == 8: // later frames also hold the class's mirror, and a word to align it
+		a.bcpSlot += 2 * arm64Word
+	case feature >= 24: // which keeps the result handler in that slot
+		a.nativeMirrorSlot = 2 * arm64Word
+	}
+	return a
+}
+
+// arm64Entered returns the state in which the link register holds the return address.
+func arm64Entered(callerSPIn arch.Reg) *trace {
+	t := &trace{}
+	t.set(arch.XSP, t.newOrigin())
+	t.set(callerSPIn, symbol{origin: callerSP})
+	t.set(arch.X29, symbol{origin: callerFP})
+	t.set(arch.X30, symbol{origin: callerPC})
+	return t
+}
+
+func (a *arm64) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
+	fp, ok := regs.Get(arch.X29)
+	if !ok {
+		return 0, arch.Regs{}, errNoFramePointer
+	}
+	r := a.memory.Reader()
+	caller := a.regs(r.Ptr(fp.Add(arm64ReturnSlot)), fp.Add(2*arm64Word), r.Ptr(fp))
+	for reg, slot := arch.Reg(19), arm64WrapperSlot-arm64Word; reg < arch.X29; reg, slot = reg+1, slot-arm64Word {
+		caller.Set(reg, r.Ptr(fp.Add(slot)))
+	}
+	return r.Ptr(fp.Add(arm64WrapperSlot)), caller, r.Err()
+}
+
+func (a *arm64) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
+	position := a.position(regs.PC, codelet)
+	if position.frameless != nil {
+		return a.interpretedWithoutFrame(regs, position.frameless, arm64MethodReg)
+	}
+	r := a.memory.Reader()
+	fp, err := a.framePointer(r, regs, position)
+	frame := interpretedFrame{
+		method: r.Ptr(fp.Add(arm64MethodSlot)), built: true, savedBCP: r.Ptr(fp.Add(a.bcpSlot)),
+		caller: a.regs(r.Ptr(fp.Add(arm64ReturnSlot)), r.Ptr(fp.Add(arm64CallerSPSlot)), r.Ptr(fp)),
+	}
+	frame.liveBCP, _ = regs.Get(arm64BCPReg)
+	return frame, errors.Join(err, r.Err())
+}
+
+func (a *arm64) framePointer(r *mem.Reader, regs *arch.Regs, position arm64Position) (mem.Addr, error) {
+	fp, ok := regs.Get(arch.X29)
+	switch {
+	case !ok:
+		return 0, errNoFramePointer
+	case position.nested:
+		return r.Ptr(fp), nil
+	default:
+		return fp, nil
+	}
+}
+
+// position follows the stretches in which x29 is not the frame's: from a method's entry until the
+// caller's sp is saved, which is the last of what a walk needs; from where a return, an unwind or an
+// on-stack replacement pops the frame record; and inside a barrier's own record.
+func (a *arm64) position(pc mem.Addr, codelet *code.Codelet) arm64Position {
+	position, known := a.positions[pc]
+	if known || codelet.IsReturnEntry() {
+		return position
+	}
+	entering := codelet.IsMethodEntry()
+	position.frameless, _ = a.traceTo(codelet.Start, pc, traceRules{
+		entered: func() *trace {
+			if !entering {
+				return nil
+			}
+			t := arm64Entered(a.callerSPReg())
+			t.set(arm64MethodReg, symbol{origin: calleeMethod})
+			return t
+		},
+		after: func(t *trace, _ mem.Addr, in *arch.Instruction) *trace {
+			switch {
+			case entering && t != nil && t.get(arch.X29).origin != callerFP && t.load(t.get(arch.X29).plus(arm64CallerSPSlot)).origin == callerSP:
+				entering = false
+				return nil
+			case t != nil:
+			case movesRegister(in, arch.X29, arch.XSP):
+				position.nested = true
+			case slices.Contains(in.Effects(), arch.Effect{Op: arch.OpLoad, Reg: arch.X29, Base: arch.XSP}):
+				if !position.nested {
+					return arm64Entered(arm64OperandsReg) // into which every exit loads the caller's sp
+				}
+				position.nested = false
+			}
+			return t
+		},
+	})
+	a.positions[pc] = position
+	return position
+}
+
+// callerSPReg returns the register in which a method's entry is told its caller's sp.
+func (a *arm64) callerSPReg() arch.Reg {
+	if a.tables.Version.Feature >= 20 {
+		return 19
+	}
+	return 13
+}
+
+func (a *arm64) interpreterAreas(regs *arch.Regs) (Areas, error) {
+	r, position := a.memory.Reader(), a.positions[regs.PC]
+	fp, err := a.framePointer(r, regs, position)
+	if err != nil {
+		return Areas{}, err
+	}
+	bcp := fp.Add(a.bcpSlot)
+	monitorTop, locals := bcp.Add(-arm64Word), bcp.Add(arm64Word)
+	areas := Areas{
+		Locals:           a.slotPointer(r, locals, fp),
+		Monitors:         mem.Range{Start: a.slotPointer(r, monitorTop, fp), End: monitorTop},
+		CacheSlot:        locals.Add(arm64Word),
+		NativeMirrorSlot: fp.Add(a.nativeMirrorSlot),
+	}
+	areas.Operands = mem.Range{Start: a.slotPointer(r, fp.Add(arm64LastSPSlot), fp), End: areas.Monitors.Start}
+	if areas.Operands.Start == 0 { // the frame is not calling Java code
+		top, _ := regs.Get(arm64OperandsReg)
+		if areas.Operands.Start = a.sp(regs); top > areas.Operands.Start && top <= areas.Operands.End {
+			areas.Operands.Start = top
+		}
+	}
+	areas.Fixed = []NamedSlot{
+		{monitorTop, "top of the monitors"}, {bcp, "bytecode pointer"}, {locals, "pointer to the locals"},
+		{areas.CacheSlot, "constant pool cache"}, {fp.Add(arm64ProfileSlot), "profile"}, {fp.Add(arm64MethodSlot), "method"},
+		{fp.Add(arm64LastSPSlot), "top of the operands at the last call"}, {fp.Add(arm64CallerSPSlot), "caller's sp"},
+		{fp, "caller's fp"}, {fp.Add(arm64ReturnSlot), "return address"},
+	}
+	if a.bcpSlot == arm64BCPSlot {
+		areas.MirrorSlot = fp.Add(arm64MirrorSlot)
+	}
+	return areas, r.Err()
+}
+
+func (*arm64) generalRegister(register code.Register) (arch.Reg, bool) {
+	return arch.Reg(register / 2), register%2 == 0 && register/2 < code.Register(arch.XSP)
+}
+
+func (*arm64) callRegisters() (receiver, result code.Register) {
+	const x1, x0 = 2, 0
+	return x1, x0
+}
+
+// returnedConstant looks for one address and a return, with at most a frame's few instructions around them.
+func (a *arm64) returnedConstant(function mem.Addr) (mem.Addr, bool) {
+	const longest = 8 * 4
+	body, _ := a.memory.Search().Bytes(function, longest)
+	for at := 0; at < len(body); at += 4 {
+		switch in, _ := a.cpu.Decode(body[at:], function); in.Flow {
+		case arch.FlowNext, arch.FlowPadding:
+		case arch.FlowReturn:
+			if addrs := arch.ARM64Constants(body[:at], function); len(addrs) == 1 {
+				a.memory.Keep(mem.Span(function, longest))
+				return addrs[0], true
+			}
+			return 0, false
+		default:
+			return 0, false
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,129 @@
+package stack
+
+import (
+	"errors"
+	"strings"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/code"
+)
+
+// linked is the part of a convention that x86-64 and arm64 share: each frame ends in a record of
+// the caller's frame pointer and the return address.
+type linked struct {
+	*Frames
+	// entered returns the state just after a call, with the caller's sp in a register.
+	entered func(callerSPIn arch.Reg) *trace
+}
+
+var (
+	errNoFramePointer = errors.New("its frame pointer is not known")
+	errHalfBuilt      = errors.New("it is half built or half removed, and its caller can't be found")
+)
+
+// regs returns a caller's registers. The return address may be signed.
+func (l *linked) regs(returnAddress, sp, fp mem.Addr) arch.Regs {
+	regs := arch.Regs{PC: l.cpu.ReturnAddress(returnAddress)}
+	regs.Set(l.cpu.SP, sp)
+	regs.Set(l.cpu.FP, fp)
+	return regs
+}
+
+func (l *linked) anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr {
+	return l.cpu.ReturnAddress(r.Ptr(sp.Add(-l.cpu.WordSize)))
+}
+
+func (l *linked) callerOfSized(regs *arch.Regs, size mem.Offset) (arch.Regs, error) {
+	r, sp := l.memory.Reader(), l.sp(regs).Add(size)
+	return l.regs(r.Ptr(sp.Add(-l.cpu.WordSize)), sp, r.Ptr(sp.Add(-2*l.cpu.WordSize))), r.Err()
+}
+
+func (l *linked) interpretedWithoutFrame(regs *arch.Regs, state *trace, methodReg arch.Reg) (interpretedFrame, error) {
+	caller, ok := l.tracedCaller(regs, state)
+	if !ok {
+		return interpretedFrame{}, errHalfBuilt
+	}
+	frame := interpretedFrame{caller: caller, removed: true}
+	if method, _ := regs.Get(methodReg); state.get(methodReg) == (symbol{origin: calleeMethod}) {
+		frame.method, frame.removed = method, false
+	}
+	return frame, nil
+}
+
+func (l *linked) tracedCaller(regs *arch.Regs, state *trace) (arch.Regs, bool) {
+	pc, havePC := state.value(callerPC, regs, l.memory)
+	sp, haveSP := state.value(callerSP, regs, l.memory)
+	fp, haveFP := state.value(callerFP, regs, l.memory)
+	if !haveSP && (l.code.Interpreter.Contains(pc) || pc == l.callStubReturn) {
+		// An adapter drops the sp of these callers, since they find it again from their fp.
+		sp, haveSP = l.sp(regs).Add(l.cpu.CallPushes), true
+	}
+	return l.regs(pc, sp, fp), havePC && haveSP && haveFP
+}
+
+func (l *linked) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+	switch name := blob.Name; {
+	case blob.Compiled != nil && blob.FrameSize != 0 && !blob.Compiled.CallStubs.Contains(regs.PC):
+		return l.callerOfCompiled(regs, blob)
+	case blob.Compiled != nil || name == "vtable chunks" || name == "InlineCacheBuffer":
+		return l.callerByTrace(regs, regs.PC, false)
+	case strings.HasSuffix(name, "adapters"):
+		return l.callerByTrace(regs, blob.Code.Start, true)
+	case rebuildsFrames(blob) || name == "ExceptionBlob":
+		return arch.Regs{}, false // they are not called, and rewrite the stack as they go
+	}
+	follower := arch.Follower{CPU: l.cpu, Memory: l.memory, Within: blob.Code.Contains}
+	follower.Accept = func(caller *arch.Regs) bool { return l.isReturn(caller.PC) }
+	if caller, ok := follower.ToReturn(regs); ok || blob.Name == "SafepointBlob" {
+		return caller, ok
+	}
+	if strings.HasPrefix(blob.Name, "StubRoutines") { // many stubs share the blob, so their starts are not known
+		return l.callerByTrace(regs, regs.PC, false)
+	}
+	return l.callerByTrace(regs, blob.Code.Start, true)
+}
+
+// callerByTrace finds the caller of code that was entered at start as if by a call. If that
+// is not known, the top of the stack may hold anything, so only a Java call is believed.
+func (l *linked) callerByTrace(regs *arch.Regs, start mem.Addr, known bool) (arch.Regs, bool) {
+	state, ok := l.traceTo(start, regs.PC, traceRules{entered: func() *trace { return l.entered(l.cpu.SP) }})
+	if !ok {
+		return arch.Regs{}, false
+	}
+	caller, ok := l.tracedCaller(regs, state)
+	return caller, ok && (l.isJavaReturn(caller.PC) || known && l.followsCall(caller.PC))
+}
+
+// callerOfCompiled follows a compiled method to the next point at which its frame's size is certain.
+// That covers prologues, epilogues, and pushes in the body, whichever compiler wrote them.
+func (l *linked) callerOfCompiled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+	n := blob.Compiled
+	inHandler := !n.Method.Native && regs.PC >= n.CallStubs.End
+	follower := arch.Follower{CPU: l.cpu, Memory: l.memory, Within: blob.Code.Contains}
+	follower.Accept = func(caller *arch.Regs) bool { return l.isJavaReturn(caller.PC) }
+	caller, ok := follower.ToLandmark(regs, func(pc mem.Addr, in *arch.Instruction) (mem.Offset, bool) {
+		switch in.Flow {
+		case arch.FlowCall:
+			_, atSite := l.code.SiteAt(blob, pc.Add(in.Len))
+			return blob.FrameSize, atSite
+		case arch.FlowJump: // out of the method it leaves no frame behind
+			return 0, in.Target != 0 && !blob.Code.Contains(in.Target) && !inHandler
+		default:
+			return 0, in.Flow == arch.FlowReturn
+		}
+	})
+	if ok {
+		fp, _ := caller.Get(l.cpu.FP)
+		return l.regs(caller.PC, l.sp(&caller), fp), true
+	}
+	// A loop with no call, a jump table or a handler: the frame is whole if the prologue is over.
+	caller, err := l.callerOfSized(regs, blob.FrameSize)
+	return caller, err == nil && regs.PC >= blob.FrameComplete && l.isJavaReturn(caller.PC)
+}
+
+func movesRegister(in *arch.Instruction, to, from arch.Reg) bool {
+	effects := in.Effects()
+	return len(effects) > 0 && effects[0].Op == arch.OpMove && effects[0].Reg == to && effects[0].Base == from &&
+		(effects[0].Offset == 0 || len(effects) > 1) // the move of a "leave" comes with its pop
+}

@@ -1,0 +1,223 @@
+package stack
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/code"
+)
+
+// On SPARC the interpreter keeps a frame's state in its register window, not in slots.
+const (
+	sparcOperandsReg = arch.L0 // the first free slot of the operand stack
+	sparcBCPReg      = arch.L0 + 1
+	sparcMethodReg   = arch.L0 + 2
+	sparcLocalsReg   = arch.L0 + 3
+	sparcMonitorsReg = arch.L0 + 4
+	sparcCacheReg    = arch.L0 + 6
+	sparcProfileReg  = arch.I0 + 2
+	// sparcCallerSPReg holds the caller's sp as it was before the frame's locals extended it.
+	sparcCallerSPReg = arch.I0 + 5
+	// sparcSavedSPReg is where compiled code keeps its own sp while it calls a method handle.
+	sparcSavedSPReg = arch.L0 + 7
+	// sparcCalleeReg holds the method that is being called.
+	sparcCalleeReg  = arch.G0 + 5
+	sparcWrapperReg = arch.I0 // of an entry frame
+)
+
+const (
+	// sparcVMWords lie below an interpreted frame's fp: scratch space, and lowest a native method's class.
+	sparcVMWords = 6
+	// sparcMostWords bounds the size of a plausible interpreted frame.
+	sparcMostWords = 4096
+)
+
+type sparc struct{ *Frames }
+
+func newSPARC(frames *Frames) convention { return sparc{frames} }
+
+// anchorPC has none to give. The chain of windows leads to the frame, and supplies its pc.
+func (sparc) anchorPC(*mem.Reader, mem.Addr) mem.Addr { return 0 }
+
+// window loads the frame's local and in registers, unless they are known.
+func (s sparc) window(regs *arch.Regs) error {
+	if _, known := regs.Get(s.cpu.FP); known {
+		return nil
+	}
+	return s.cpu.LoadWindow(s.memory, regs)
+}
+
+// caller returns the frame that owns the next window. callerSP, unless zero, is where that frame's sp
+// stood before an interpreted callee lowered it.
+func (s sparc) caller(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, error) {
+	caller, err := s.cpu.WindowCaller(s.memory, regs)
+	if err != nil {
+		return caller, err
+	}
+	return caller, s.unextend(&caller, callerSP)
+}
+
+func (s sparc) unextend(regs *arch.Regs, callerSP mem.Addr) error {
+	if blob, err := s.code.BlobAt(regs.PC - 1); err == nil && blob.Compiled != nil && s.code.ReturnsFromMethodHandle(blob, regs.PC) {
+		callerSP, _ = regs.Get(sparcSavedSPReg)
+	}
+	sp, _ := regs.Get(s.cpu.SP)
+	if extension := callerSP.Sub(sp); callerSP != 0 {
+		if extension < 0 || extension > maxArea {
+			return fmt.Errorf("the sp %v that it saved for its caller is damaged", callerSP)
+		}
+		regs.Extension = int32(extension)
+	}
+	return nil
+}
+
+func (s sparc) callerOfSized(regs *arch.Regs, _ mem.Offset) (arch.Regs, error) {
+	return s.caller(regs, 0)
+}
+
+func (s sparc) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
+	if err := s.window(regs); err != nil {
+		return 0, arch.Regs{}, err
+	}
+	wrapper, _ := regs.Get(sparcWrapperReg)
+	caller, err := s.cpu.WindowCaller(s.memory, regs)
+	return wrapper, caller, err
+}
+
+// running reports whether the frame was interrupted: only then is its o7 known.
+func (s sparc) running(regs *arch.Regs) bool {
+	_, known := regs.Get(s.cpu.Link)
+	return known
+}
+
+// callerOfLeaf returns the caller of code that has no window of its own.
+func (s sparc) callerOfLeaf(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, bool) {
+	follower := arch.Follower{CPU: s.cpu, Memory: s.memory}
+	caller, ok := follower.AtEntry(regs)
+	return caller, ok && s.unextend(&caller, callerSP) == nil && s.isReturn(caller.PC)
+}
+
+func (s sparc) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+	has, certain := true, true
+	switch name := blob.Name; {
+	case !s.running(regs):
+	case name == "vtable chunks", name == "InlineCacheBuffer", blob.Compiled != nil && blob.FrameSize == 0,
+		blob.Compiled != nil && blob.Compiled.CallStubs.Contains(regs.PC):
+		has = false
+	case strings.HasSuffix(name, "adapters"): // they move the caller's sp, and only some have saved it by now
+		return arch.Regs{}, false
+	default:
+		has, certain = s.cpu.HasWindow(s.memory, regs.PC)
+	}
+	if !has {
+		caller, ok := s.callerOfLeaf(regs, 0)
+		return caller, ok && certain
+	}
+	caller, err := s.caller(regs, 0)
+	return caller, err == nil && s.isReturn(caller.PC)
+}
+
+func (s sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
+	saved, filled := true, true
+	if s.running(regs) {
+		saved, filled = s.progress(regs.PC, codelet)
+	}
+	callee, _ := regs.Get(sparcCalleeReg)
+	if !saved {
+		callerSP, _ := regs.Get(arch.O0 + 5) // which the save will make the frame's i5
+		frame, ok := interpretedFrame{method: callee}, false
+		if frame.removed = !codelet.IsMethodEntry() || filled; frame.removed {
+			callerSP = 0
+		}
+		if frame.caller, ok = s.callerOfLeaf(regs, callerSP); !ok {
+			return frame, errHalfBuilt
+		}
+		return frame, nil
+	}
+	if err := errors.Join(s.window(regs), s.checkBounds(regs)); err != nil {
+		return interpretedFrame{}, err
+	}
+	frame := interpretedFrame{method: callee, built: filled}
+	if filled {
+		frame.method, _ = regs.Get(sparcMethodReg)
+		frame.savedBCP, _ = regs.Get(sparcBCPReg)
+	}
+	callerSP, _ := regs.Get(sparcCallerSPReg)
+	var err error
+	frame.caller, err = s.caller(regs, callerSP)
+	return frame, err
+}
+
+// progress reads a codelet up to pc, and says whether the frame has its window there, and its registers their values.
+func (s sparc) progress(pc mem.Addr, codelet *code.Codelet) (saved, filled bool) {
+	saved, filled = !codelet.IsMethodEntry(), !codelet.IsMethodEntry()
+	inDelaySlot := false
+	for at := codelet.Start; at < pc; at += 4 {
+		in, _ := s.cpu.InstructionAt(s.memory, at)
+		switch {
+		case inDelaySlot: // what follows a jump is reached from earlier code
+			saved = filled
+		case in.WindowShift != 0:
+			saved = in.WindowShift > 0
+		case saved && in.Clobbers.Has(sparcLocalsReg): // the last that an entry sets
+			filled = true
+		}
+		inDelaySlot = in.Flow == arch.FlowJump || in.Flow == arch.FlowReturn
+	}
+	return saved, filled
+}
+
+// checkBounds is the first half of a frame's validity check. Its method and bytecode pointer are the other.
+func (s sparc) checkBounds(regs *arch.Regs) error {
+	fp, _ := regs.Get(s.cpu.FP)
+	fp = fp.Add(s.cpu.StackBias)
+	if size := fp.Sub(s.sp(regs)); fp.AlignDown(s.cpu.StackAlign) != fp || size <= 0 || size > sparcMostWords*s.cpu.WordSize {
+		return fmt.Errorf("its sp %v and fp %v can't be those of one frame", s.sp(regs), fp)
+	}
+	return nil
+}
+
+func (s sparc) interpreterAreas(regs *arch.Regs) (Areas, error) {
+	if err := s.window(regs); err != nil {
+		return Areas{}, err
+	}
+	word := s.cpu.WordSize
+	value := func(reg arch.Reg) mem.Addr {
+		value, _ := regs.Get(reg)
+		return value
+	}
+	slot := func(reg arch.Reg) mem.Addr {
+		return value(s.cpu.SP).Add(s.cpu.StackBias + mem.Offset(reg-arch.L0)*word)
+	}
+	vmWords := value(s.cpu.FP).Add(s.cpu.StackBias - sparcVMWords*word)
+	return Areas{
+		Locals:           value(sparcLocalsReg),
+		Monitors:         mem.Range{Start: value(sparcMonitorsReg), End: vmWords},
+		Operands:         mem.Range{Start: value(sparcOperandsReg).Add(word), End: value(sparcMonitorsReg)},
+		CacheSlot:        slot(sparcCacheReg),
+		NativeMirrorSlot: vmWords,
+		Fixed: []NamedSlot{
+			{slot(sparcOperandsReg), "l0: top of the operands"}, {slot(sparcBCPReg), "l1: bytecode pointer"},
+			{slot(sparcMethodReg), "l2: method"}, {slot(sparcLocalsReg), "l3: pointer to the locals"},
+			{slot(sparcMonitorsReg), "l4: top of the monitors"}, {slot(sparcCacheReg), "l6: constant pool cache"},
+			{slot(sparcProfileReg), "i2: profile"}, {slot(sparcCallerSPReg), "i5: caller's sp"},
+			{slot(s.cpu.FP), "i6: frame pointer"}, {slot(arch.I0 + 7), "i7: address of the call"},
+			{vmWords.Add(2 * word), "scratch for a long"}, {vmWords.Add(4 * word), "scratch for a double"},
+		},
+	}, nil
+}
+
+func (sparc) generalRegister(register code.Register) (arch.Reg, bool) {
+	return arch.Reg(register / 2), register%2 == 0 && register/2 < arch.MaxRegs
+}
+
+func (sparc) callRegisters() (receiver, result code.Register) {
+	const o0 = 2 * code.Register(arch.O0)
+	return o0, o0
+}
+
+// returnedConstant finds none: position-independent code reaches its constants through a table here.
+func (sparc) returnedConstant(mem.Addr) (mem.Addr, bool) { return 0, false }

@@ -16,7 +16,7 @@ func summarize(crash *vm.Crash, frames []report.Frame) string {
 		summary += " in " + blame(frames)
 	}
 	if crash.Subject != "" {
-		summary += ", while working on " + crash.Subject
+		summary += ", while compiling or loading " + crash.Subject
 	}
 	if len(crash.Problems) > 0 {
 		summary += ", which is malformed: " + crash.Problems[0].Message

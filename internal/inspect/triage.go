@@ -13,6 +13,14 @@ const cpuSampleTime = 200 * time.Millisecond
 
 // Triage says what happened, with every thread as evidence.
 func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
+	now, err := t.observeForTriage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return now.triage(), nil
+}
+
+func (t *Target) observeForTriage(ctx context.Context) (*instant, error) {
 	cpu := t.sampleCPU(ctx)
 	now, err := t.observe(ctx, (*instant).readLocks, (*instant).findStall)
 	if err != nil {
@@ -21,7 +29,7 @@ func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
 	for _, th := range now.threads {
 		th.CPUPercent = cpu[th.TID]
 	}
-	return now.triage(), nil
+	return now, nil
 }
 
 func (now *instant) triage() *report.Triage {

@@ -66,7 +66,7 @@ func (t *Thread) Label() string {
 	case t.Name != "":
 		return `"` + t.Name + `"`
 	case t.ID != 0:
-		return "#" + strconv.FormatInt(t.ID, 10)
+		return "thread #" + strconv.FormatInt(t.ID, 10)
 	default:
 		return "tid " + strconv.Itoa(t.TID)
 	}

@@ -6,6 +6,7 @@ import "time"
 type Page struct {
 	// Triage holds the gaps of the whole page.
 	Triage  *Triage
+	Locks   []Lock
 	Modules *Modules
 	// Time is when the process was as shown, or zero. For a core it is only the file's date.
 	Time time.Time

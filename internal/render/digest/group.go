@@ -3,6 +3,7 @@ package digest
 
 import (
 	"encoding/binary"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -179,4 +180,16 @@ func Title(threads []*report.Thread) string {
 		noun = "virtual thread"
 	}
 	return strings.TrimSpace(Counted(len(threads), noun) + " " + Names(threads))
+}
+
+// IDs returns the ids that a thread's label does not show.
+func IDs(thread *report.Thread) string {
+	var ids string
+	if thread.Name != "" && thread.ID != 0 {
+		ids = fmt.Sprintf(" #%d", thread.ID)
+	}
+	if thread.TID != 0 && (thread.Name != "" || thread.ID != 0) {
+		ids += fmt.Sprintf(" (tid %d)", thread.TID)
+	}
+	return ids
 }

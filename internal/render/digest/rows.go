@@ -14,6 +14,8 @@ type View struct {
 	Brief bool
 	// Most, if set, is the number of rows past which the middle of the stack is left out.
 	Most int
+	// Thrown says that the frames are those that an exception came through, and no longer on the stack.
+	Thrown bool
 	// NoTiers leaves out how each method was compiled.
 	NoTiers bool
 	// Grouped says that the stack stands for several threads.
@@ -46,6 +48,9 @@ func (view View) Rows(thread *report.Thread) []Row {
 		if run.Times > 1 {
 			rows = append(rows, Row{Frames: run.Length * (run.Times - 1), Remark: recursionRemark(run)})
 		}
+	}
+	if view.Brief {
+		rows = foldUnnamed(rows, thread.Frames)
 	}
 	rows = shorten(rows, view.Most)
 	if left := len(thread.Frames) - end; left > 0 {
@@ -86,6 +91,29 @@ func dullBottom(frames []report.Frame, start int) int {
 		return len(frames)
 	}
 	return end
+}
+
+// foldUnnamed folds each run of a stripped runtime's frames that have only an address.
+func foldUnnamed(rows []Row, frames []report.Frame) []Row {
+	unnamed := func(row Row) bool {
+		frame := &frames[row.Index]
+		return row.Remark == "" && frame.Function == "" && frame.InRuntime() && !frame.AtFault
+	}
+	var folded []Row
+	for len(rows) > 0 {
+		run := 0
+		for run < len(rows) && unnamed(rows[run]) {
+			run++
+		}
+		if run < fewestDull {
+			run = max(run, 1)
+			folded = append(folded, rows[:run]...)
+		} else {
+			folded = append(folded, Row{Frames: run, Remark: "… " + Counted(run, "unnamed frame") + " in " + frames[rows[0].Index].Module})
+		}
+		rows = rows[run:]
+	}
+	return folded
 }
 
 func recursionRemark(run Run) string {

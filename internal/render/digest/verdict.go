@@ -126,10 +126,28 @@ func ProgramFacts(program *report.Program) []string {
 	return facts
 }
 
-// IsCulprit reports whether the verdict is about the thread.
-func IsCulprit(answer *report.Triage, thread *report.Thread) bool {
+// isCulprit reports whether the verdict is about the thread.
+func isCulprit(answer *report.Triage, thread *report.Thread) bool {
 	if answer.Verdict.Kind == report.VerdictDeadlock {
 		return slices.Contains(answer.Deadlocks[0].IDs, thread.ID)
 	}
 	return thread.TID != 0 && thread.TID == answer.Verdict.TID && thread.Carrying == nil
+}
+
+// Culprits returns the threads that the verdict is about, and the rest. Where an exception ended the
+// process, its thread has the frames that it came through, in place of the runtime's way out.
+func Culprits(answer *report.Triage) (culprits []*report.Thread, rest []report.Thread) {
+	for i := range answer.Threads {
+		thread := answer.Threads[i]
+		if !isCulprit(answer, &thread) {
+			rest = append(rest, thread)
+			continue
+		}
+		if thrown := answer.Verdict.Thrown; len(thrown) > 0 {
+			thread.Frames, thread.Complete, thread.Problem = slices.Clone(thrown), true, ""
+			thread.Frames[0].AtFault = true
+		}
+		culprits = append(culprits, new(thread))
+	}
+	return culprits, rest
 }

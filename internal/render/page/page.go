@@ -33,7 +33,8 @@ type content struct {
 
 // data is what the scripts read.
 type data struct {
-	threadData
+	*threadData
+	LockGraphs []lockGraph `json:"lockGraphs"`
 }
 
 // Write prints the page. The version is corewalk's own.
@@ -43,12 +44,13 @@ func Write(out io.Writer, page *report.Page, version string) error {
 		return err
 	}
 	style, script := join("assets/*.css"), join("assets/*.js")
+	threads := newThreadData(page.Triage)
 	w := bufio.NewWriterSize(out, 64<<10)
 	err = layout.Execute(w, content{
 		Page: page, Version: version, Style: template.CSS(style), Script: template.JS(script),
 		// The browser itself then refuses any request, and any script but ours.
 		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
-		Data:   data{threadData: newThreadData(page.Triage)},
+		Data:   data{threadData: threads, LockGraphs: newLockGraphs(page, threads)},
 	})
 	if err != nil {
 		return err

@@ -18,6 +18,9 @@ import (
 func TestInChromium(t *testing.T) {
 	browser := startBrowser(t)
 	for name, test := range map[string]func(context.Context, *testing.T){
+		"JVMCrash":           testJVMCrash,
+		"MonoCrash":          testMonoCrash,
+		"Deadlock":           testDeadlock,
 		"Keyboard":           testKeyboard,
 		"HostileText":        testHostileText,
 		"TenThousandThreads": testTenThousandThreads,

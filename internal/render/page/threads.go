@@ -12,6 +12,8 @@ import (
 type threadData struct {
 	Rows   []row   `json:"rows"`
 	Groups []group `json:"groups"`
+	// Evidence holds the stacks that the verdict is about.
+	Evidence []titledStack `json:"evidence"`
 
 	rowNumbers map[row]int
 }
@@ -38,8 +40,13 @@ type group struct {
 	Problem string   `json:"problem,omitempty"`
 	Threads []member `json:"threads"`
 	Stack   []int    `json:"stack"`
-	// Evidence is the short form of the stack, for a group that the verdict is about.
-	Evidence []int `json:"evidence,omitempty"`
+}
+
+// titledStack is the short form of one thread's stack.
+type titledStack struct {
+	Title   string `json:"title"`
+	Stack   []int  `json:"stack"`
+	Problem string `json:"problem,omitempty"`
 }
 
 type member struct {
@@ -49,11 +56,13 @@ type member struct {
 	CPU  float64 `json:"cpu,omitempty"`
 }
 
-// evidenceRows is the length of a stack beside the verdict.
-const evidenceRows = 16
+const (
+	briefRows    = 16
+	mostEvidence = 4
+)
 
-func newThreadData(triage *report.Triage) threadData {
-	d := threadData{Rows: []row{}, Groups: []group{}, rowNumbers: map[row]int{}}
+func newThreadData(triage *report.Triage) *threadData {
+	d := &threadData{Evidence: []titledStack{}, Rows: []row{}, Groups: []group{}, rowNumbers: map[row]int{}}
 	groups := digest.Groups(triage.Threads)
 	digest.SortByInterest(groups)
 	for _, alike := range groups {
@@ -61,17 +70,22 @@ func newThreadData(triage *report.Triage) threadData {
 		g := group{
 			Title: text.Escape(digest.Title(alike.Threads)), State: digest.State(first), Class: classOf(first),
 			Where: text.Escape(digest.Where(first)), Problem: text.Escape(first.Problem),
-			Stack: d.stack(first, digest.View{NoTiers: alike.MixedTiers}),
+			Stack: d.stack(first, digest.View{NoTiers: alike.MixedTiers, Grouped: len(alike.Threads) > 1}),
 		}
 		for _, thread := range alike.Threads {
 			g.Threads = append(g.Threads, member{text.Escape(thread.Name), thread.TID, thread.ID, thread.CPUPercent})
-			if g.Evidence == nil && digest.IsCulprit(triage, thread) {
-				g.Evidence = d.stack(thread, digest.View{Brief: true, Most: evidenceRows})
-			}
 		}
 		d.Groups = append(d.Groups, g)
 	}
+	culprits, _ := digest.Culprits(triage)
+	for _, thread := range culprits[:min(len(culprits), mostEvidence)] {
+		d.Evidence = append(d.Evidence, d.briefStack(thread))
+	}
 	return d
+}
+
+func (d *threadData) briefStack(thread *report.Thread) titledStack {
+	return titledStack{text.Escape(thread.Label() + digest.IDs(thread)), d.stack(thread, digest.View{Brief: true, Most: briefRows}), text.Escape(thread.Problem)}
 }
 
 func classOf(thread *report.Thread) string {
@@ -94,7 +108,7 @@ func (d *threadData) stack(thread *report.Thread, view digest.View) []int {
 	for _, laidOut := range view.Rows(thread) {
 		r := row{Kind: "fold", Name: laidOut.Remark, Folded: laidOut.Frames}
 		if laidOut.Remark == "" {
-			r = frameRow(&thread.Frames[laidOut.Index], !view.NoTiers)
+			r = frameRow(&thread.Frames[laidOut.Index], view)
 		}
 		number, ok := d.rowNumbers[r]
 		if !ok {
@@ -106,8 +120,8 @@ func (d *threadData) stack(thread *report.Thread, view digest.View) []int {
 	return numbers
 }
 
-func frameRow(f *report.Frame, tiers bool) row {
-	kind, place, remarks := string(f.Kind), "", digest.Remarks(f, tiers)
+func frameRow(f *report.Frame, view digest.View) row {
+	kind, place, remarks := string(f.Kind), "", digest.Remarks(f, !view.NoTiers)
 	switch {
 	case f.Managed():
 		kind, place = "managed", digest.Place(f)
@@ -119,6 +133,10 @@ func frameRow(f *report.Frame, tiers bool) row {
 			kind = "system"
 		}
 	}
-	return row{Kind: kind, Name: text.Escape(digest.FullName(f)), Place: text.Escape(place),
+	var details []string
+	for i := range f.Locks {
+		details = append(details, text.Escape(digest.LockLine(&f.Locks[i], view.Grouped)))
+	}
+	return row{Details: strings.Join(details, "\n"), Kind: kind, Name: text.Escape(digest.FullName(f)), Place: text.Escape(place),
 		Remarks: text.Escape(strings.Join(remarks, ", ")), AtFault: f.AtFault}
 }

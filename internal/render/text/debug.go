@@ -36,7 +36,7 @@ func (p *Printer) Stop(stop *report.Stop) {
 	default:
 		return
 	}
-	thread := plain.of(" in thread " + stop.Thread.Label() + threadIDs(&stop.Thread))
+	thread := plain.of(" in thread " + stop.Thread.Label() + digest.IDs(&stop.Thread))
 	if stop.Exception != nil {
 		thread.text += ": " + stop.Exception.String()
 	}
@@ -55,7 +55,7 @@ func (p *Printer) NumberedFrame(number int, frame *report.Frame) {
 
 // ThreadHeading names a thread, and says what it was doing.
 func (p *Printer) ThreadHeading(thread *report.Thread) {
-	p.line(strong.of(thread.Label()), plain.of(threadIDs(thread)+threadFacts(thread)))
+	p.line(strong.of(thread.Label()), plain.of(digest.IDs(thread)+threadFacts(thread)))
 }
 
 // ThreadList prints a line for each thread, with its youngest frame that has source.

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,7 @@ const widestName = 88
 func (p *Printer) Stack(thread *report.Thread) { p.stack(thread, digest.View{}) }
 
 func (p *Printer) stack(thread *report.Thread, view digest.View) {
-	rows := table{indent: "  ", right: map[int]bool{0: true}, widest: widestName}
+	rows := table{indent: "  ", right: map[int]bool{0: true}}
 	digits := len(strconv.Itoa(len(thread.Frames) - 1))
 	for _, row := range view.Rows(thread) {
 		if row.Remark != "" {
@@ -23,9 +24,13 @@ func (p *Printer) stack(thread *report.Thread, view digest.View) {
 			continue
 		}
 		frame := &thread.Frames[row.Index]
-		number := faint.f("  %*d", digits, row.Index)
+		index := strconv.Itoa(row.Index)
+		if view.Thrown { // the frame command could not show it
+			index = ""
+		}
+		number := faint.f("  %*s", digits, index)
 		if frame.AtFault {
-			number = alarm.f("▶ %*d", digits, row.Index)
+			number = alarm.f("▶ %*s", digits, index)
 		}
 		rows.row(append([]span{number}, frameCells(frame, view.NoTiers)...)...)
 		for _, detail := range frameDetails(frame, view) {
@@ -35,7 +40,22 @@ func (p *Printer) stack(thread *report.Thread, view digest.View) {
 	if !thread.Complete {
 		rows.row(warning.f("  %*s", digits, "!"), warning.of("incomplete: "+thread.Problem))
 	}
+	rows.widest = nameWidth(rows.rows)
 	p.table(&rows)
+}
+
+// nameWidth returns a width that fits most names of a stack. A few far longer ones would put
+// too much space between the others and their places.
+func nameWidth(rows [][]span) int {
+	const narrowest = 56
+	widths := []int{0}
+	for _, row := range rows {
+		if len(row) > 2 {
+			widths = append(widths, width(row[1].text))
+		}
+	}
+	slices.Sort(widths)
+	return min(max(widths[len(widths)*3/4]*3/2, narrowest), widestName)
 }
 
 // frameCells returns a frame's name, its place, and remarks.

@@ -32,26 +32,16 @@ func (p *Printer) target(target report.Target, more ...string) {
 func (p *Printer) group(group *digest.Group, view digest.View) {
 	first := group.First()
 	p.paragraph()
-	if len(group.Threads) == 1 {
-		p.line(strong.of(first.Label()), plain.of(threadIDs(first)+threadFacts(first)))
+	if view.Thrown {
+		p.line(strong.of(first.Label()), plain.of(digest.IDs(first)+", where the exception came through"))
+	} else if len(group.Threads) == 1 {
+		p.line(strong.of(first.Label()), plain.of(digest.IDs(first)+threadFacts(first)))
 	} else {
 		title := digest.Title(group.Threads)
 		p.line(strong.of(title), faint.of(groupIDs(group.Threads)), plain.of(strings.TrimSuffix(", "+digest.State(first), ", ")+stillness(first)))
 	}
 	view.NoTiers, view.Grouped = group.MixedTiers, len(group.Threads) > 1
 	p.stack(first, view)
-}
-
-// threadIDs returns the ids that a thread's label does not show.
-func threadIDs(thread *report.Thread) string {
-	var ids string
-	if thread.Name != "" && thread.ID != 0 {
-		ids = fmt.Sprintf(" #%d", thread.ID)
-	}
-	if thread.TID != 0 && (thread.Name != "" || thread.ID != 0) {
-		ids += fmt.Sprintf(" (tid %d)", thread.TID)
-	}
-	return ids
 }
 
 func threadFacts(thread *report.Thread) string {

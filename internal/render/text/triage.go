@@ -28,18 +28,15 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	p.verdict(answer)
 	p.deadlocks(answer.Deadlocks[:min(len(answer.Deadlocks), mostCycles)])
 
-	var rest []report.Thread
-	for i := range answer.Threads {
-		if thread := &answer.Threads[i]; digest.IsCulprit(answer, thread) {
-			p.group(&digest.Group{Threads: []*report.Thread{thread}}, digest.View{Brief: true, Most: mostRowsAtFault})
-		} else {
-			rest = append(rest, *thread)
-		}
+	culprits, rest := digest.Culprits(answer)
+	for _, thread := range culprits {
+		view := digest.View{Brief: true, Most: max(mostRowsAtFault/len(culprits), mostRowsOfOthers), Thrown: len(answer.Verdict.Thrown) > 0}
+		p.group(&digest.Group{Threads: []*report.Thread{thread}}, view)
 	}
 	p.busyThreads(answer.Threads)
 	groups := digest.Groups(rest)
 	digest.SortByInterest(groups)
-	if len(rest) == len(answer.Threads) {
+	if len(culprits) == 0 {
 		groups = p.likelyThreads(groups, answer.Target.PID)
 	}
 	p.otherThreads(groups, answer.Target.Runtime)
@@ -75,11 +72,6 @@ func (p *Printer) verdict(answer *report.Triage) {
 	for line := range strings.Lines(verdict.Assertion) {
 		p.line(warning.of("  " + strings.TrimRight(line, "\r\n")))
 	}
-	if len(verdict.Thrown) > 0 {
-		p.paragraph()
-		p.line(strong.of("The exception came through"))
-		p.stack(&report.Thread{Frames: verdict.Thrown, Complete: true}, digest.View{Most: mostRowsAtFault})
-	}
 }
 
 func (p *Printer) busyThreads(threads []report.Thread) {
@@ -95,7 +87,7 @@ func (p *Printer) busyThreads(threads []report.Thread) {
 	slices.SortStableFunc(busy, func(a, b *report.Thread) int { return cmp.Compare(b.CPUPercent, a.CPUPercent) })
 	rows := table{indent: "  ", right: map[int]bool{0: true}, widest: widestName}
 	for _, thread := range busy[:min(len(busy), mostBusyThreads)] {
-		rows.row(strong.f("%.0f%%", thread.CPUPercent), plain.of(thread.Label()+threadIDs(thread)), plain.of(digest.Where(thread)))
+		rows.row(strong.f("%.0f%%", thread.CPUPercent), plain.of(thread.Label()+digest.IDs(thread)), plain.of(digest.Where(thread)))
 	}
 	p.paragraph()
 	p.line(strong.of("Using the most CPU now"))

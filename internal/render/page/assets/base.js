@@ -40,6 +40,27 @@ function appendInPages(parent, items, pageSize, draw, start = 0) {
   return drawn;
 }
 
+// drawStack draws rows by their numbers, and highlights the hits among them.
+function drawStack(stack, problem, hits = []) {
+  const rowsPerPage = 400;
+  let next = 0;
+  const numbers = stack.map((row) => (data.rows[row].folded ? ((next += data.rows[row].folded), "") : String(next++)));
+  const frames = element("div");
+  appendInPages(frames, stack, rowsPerPage, (number, i) => {
+    const row = data.rows[number];
+    return element("div", `frame ${row.kind}${row.atFault ? " at-fault" : ""}${hits[number] ? " hit" : ""}`,
+      element("span", "number", numbers[i]),
+      element("span", "", element("span", "name", row.name)),
+      element("span", "place", row.place, row.remarks && element("span", "remarks", row.remarks)),
+      row.details && element("span", "details", row.details));
+  });
+  return element("div", "stack", frames, problem && element("p", "warning", `Incomplete: ${problem}`));
+}
+
+const drawTitledStack = ({ title, stack, problem }) => [element("h3", "", title), drawStack(stack, problem)];
+
+const showThreads = (query) => document.dispatchEvent(new CustomEvent("find-threads", { detail: query }));
+
 // explain shows what a cell of a graph stands for, while the pointer or the focus is on it.
 function explain(cell, status, words) {
   cell.title = words;

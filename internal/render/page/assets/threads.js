@@ -1,9 +1,7 @@
 // The threads: their groups, the search and the filters, and the stacks beside the verdict.
 (() => {
   const groupsPerPage = 40;
-  const rowsPerPage = 400;
   const mostMembers = 30;
-  const mostEvidence = 6;
 
   const search = byId("search");
   const rowText = data.rows.map((row) => [row.name, row.place, row.remarks, row.details].join(" ").toLowerCase());
@@ -12,21 +10,6 @@
 
   const memberLabel = ({ name, id, tid, cpu }) =>
     [name && `"${name}"`, id && `#${id}`, tid && `(tid ${tid})`, cpu && `${cpu}% CPU`].filter(Boolean).join(" ");
-
-  function drawStack(stack, problem) {
-    let next = 0;
-    const numbers = stack.map((row) => (data.rows[row].folded ? ((next += data.rows[row].folded), "") : String(next++)));
-    const frames = element("div");
-    appendInPages(frames, stack, rowsPerPage, (number, i) => {
-      const row = data.rows[number];
-      return element("div", `frame ${row.kind}${row.atFault ? " at-fault" : ""}${hits[number] ? " hit" : ""}`,
-        element("span", "number", numbers[i]),
-        element("span", "", element("span", "name", row.name)),
-        element("span", "place", row.place, row.remarks && element("span", "remarks", row.remarks)),
-        row.details && element("span", "details", row.details));
-    });
-    return element("div", "stack", frames, problem && element("p", "warning", `Incomplete: ${problem}`));
-  }
 
   function drawMembers(members) {
     const more = members.length > mostMembers ? ` and ${count(members.length - mostMembers)} more` : "";
@@ -40,7 +23,7 @@
       element("span", "state", group.state),
       element("span", "where", group.where)));
     const fill = () => {
-      if (details.children.length === 1) details.append(element("div", "body", drawMembers(members), drawStack(group.stack, group.problem)));
+      if (details.children.length === 1) details.append(element("div", "body", drawMembers(members), drawStack(group.stack, group.problem, hits)));
     };
     details.addEventListener("toggle", fill);
     if (open) fill();
@@ -50,8 +33,8 @@
 
   // matching returns the threads of a group that the query names: all of them, if it is in their stack.
   function matching(group, query) {
-    if (!query || group.stack.some((row) => hits[row]) || group.title.toLowerCase().includes(query)) return group.threads;
     if (/^#\d+$/.test(query)) return group.threads.filter((member) => `#${member.id}` === query);
+    if (!query || group.stack.some((row) => hits[row]) || group.title.toLowerCase().includes(query)) return group.threads;
     return group.threads.filter((member) => memberLabel(member).toLowerCase().includes(query));
   }
 
@@ -83,21 +66,20 @@
     }
   }
 
-  function drawEvidence() {
-    for (const group of data.groups.filter((group) => group.evidence).slice(0, mostEvidence)) {
-      const title = group.threads.length === 1 ? memberLabel(group.threads[0]) : group.title;
-      byId("evidence").append(element("h3", "", title), drawStack(group.evidence, group.problem));
-    }
-  }
-
   search.addEventListener("input", update);
+  document.addEventListener("find-threads", ({ detail }) => {
+    [search.value, filter] = [detail, "all"];
+    update();
+    byId("threads").scrollIntoView();
+    search.focus();
+  });
   document.addEventListener("keydown", (event) => {
     if (event.key === "/" && event.target !== search) {
       event.preventDefault();
       search.focus();
     }
   });
-  drawEvidence();
+  byId("evidence").append(...data.evidence.flatMap(drawTitledStack));
   drawFilters();
   update();
 })();

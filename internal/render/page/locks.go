@@ -1,0 +1,208 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/render/digest"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+// mostLockNodes bounds one drawing. What lies beyond it is counted.
+const mostLockNodes = 120
+
+// lockGraph is a connected part of who waits for whom. A thread waits for one lock and a lock has one
+// owner, so it is a tree under the thread that all wait for; in a deadlock, the root waits too.
+type lockGraph struct {
+	Title string     `json:"title"`
+	Nodes []lockNode `json:"nodes"`
+	// Closing is the node of the lock for which the root waits, or zero if there is no cycle.
+	Closing int `json:"closing,omitempty"`
+	// Stacks are those of the cycle's threads, or of the root.
+	Stacks  []titledStack `json:"stacks"`
+	Omitted int           `json:"omitted,omitempty"`
+}
+
+type lockNode struct {
+	Lock  bool   `json:"lock,omitempty"`
+	Title string `json:"title"`
+	Note  string `json:"note"`
+	// Query finds the node's threads in the page's search.
+	Query   string `json:"query"`
+	InCycle bool   `json:"inCycle,omitempty"`
+	Parent  int    `json:"parent"`
+	Column  int    `json:"column"`
+	Row     int    `json:"row"`
+}
+
+type lockDrawer struct {
+	threads *threadData
+	byID    map[int64]*report.Thread
+	// owned lists the contended locks of each thread. The first is the one of its cycle, if it is in one.
+	owned   map[int64][]*report.Lock
+	blocked map[int64]bool
+	cyclic  map[report.LockID]bool
+	drawn   map[*report.Lock]bool
+	graph   *lockGraph
+	root    int64
+	column  int
+}
+
+func newLockGraphs(page *report.Page, threads *threadData) []lockGraph {
+	d := lockDrawer{threads: threads, byID: map[int64]*report.Thread{}, owned: map[int64][]*report.Lock{},
+		blocked: map[int64]bool{}, cyclic: map[report.LockID]bool{}, drawn: map[*report.Lock]bool{}}
+	for i := range page.Triage.Threads {
+		d.byID[page.Triage.Threads[i].ID] = &page.Triage.Threads[i]
+	}
+	contended := d.index(page)
+	graphs := []lockGraph{}
+	for _, cycle := range page.Triage.Deadlocks {
+		graphs = append(graphs, d.drawCycle(cycle))
+	}
+	// Roots first. What is then left is a cycle that a time limit will break.
+	for _, rootsOnly := range []bool{true, false} {
+		for _, lock := range contended {
+			if !d.drawn[lock] && (!rootsOnly || lock.Owner == nil || !d.blocked[lock.Owner.ID]) {
+				graphs = append(graphs, d.drawTree(lock))
+			}
+		}
+	}
+	return graphs
+}
+
+func (d *lockDrawer) index(page *report.Page) (contended []*report.Lock) {
+	for _, cycle := range page.Triage.Deadlocks {
+		for _, id := range cycle.Locks {
+			d.cyclic[id] = true
+		}
+	}
+	for i := range page.Locks {
+		lock := &page.Locks[i]
+		if len(lock.Blocked) == 0 {
+			continue
+		}
+		contended = append(contended, lock)
+		for _, user := range lock.Blocked {
+			d.blocked[user.ID] = true
+		}
+		if owner := lock.Owner; owner != nil && d.cyclic[lock.LockID] {
+			d.owned[owner.ID] = slices.Insert(d.owned[owner.ID], 0, lock)
+		} else if owner != nil && owner.ID != 0 {
+			d.owned[owner.ID] = append(d.owned[owner.ID], lock)
+		}
+	}
+	return contended
+}
+
+func (d *lockDrawer) drawCycle(cycle report.Deadlock) lockGraph {
+	const mostNames, mostStacks = 6, 20
+	var names []string
+	for i := range min(len(cycle.IDs)+1, mostNames) {
+		names = append(names, cycle.Thread(i).Label())
+	}
+	if len(cycle.IDs) >= mostNames {
+		names = append(names, "…")
+	}
+	graph := d.begin("Deadlock: "+strings.Join(names, " → "), cycle.IDs[0])
+	d.drawThread(cycle.Thread(0), -1)
+	for _, id := range cycle.IDs[:min(len(cycle.IDs), mostStacks)] {
+		d.addStack(id)
+	}
+	return *graph
+}
+
+func (d *lockDrawer) drawTree(lock *report.Lock) lockGraph {
+	if lock.Owner == nil || lock.Owner.ID == 0 {
+		graph := d.begin(lock.Name()+" blocks "+digest.Counted(len(lock.Blocked), "thread"), 0)
+		d.drawLock(lock, -1)
+		return *graph
+	}
+	graph := d.begin("Waiting for "+digest.Owner(lock.Owner.ThreadRef), lock.Owner.ID)
+	d.drawThread(lock.Owner.ThreadRef, -1)
+	d.addStack(lock.Owner.ID)
+	return *graph
+}
+
+func (d *lockDrawer) begin(title string, root int64) *lockGraph {
+	d.graph, d.root, d.column = &lockGraph{Title: text.Escape(title), Stacks: []titledStack{}}, root, 0
+	return d.graph
+}
+
+func (d *lockDrawer) addStack(id int64) {
+	if thread := d.byID[id]; thread != nil {
+		d.graph.Stacks = append(d.graph.Stacks, d.threads.briefStack(thread))
+	}
+}
+
+// add places a node under its parent, in the current column, and returns its index.
+func (d *lockDrawer) add(node lockNode, parent int) int {
+	nodes := d.graph.Nodes
+	if len(nodes) == mostLockNodes {
+		d.graph.Omitted++
+		return len(nodes) - 1
+	}
+	if parent >= 0 {
+		if node.Row = nodes[parent].Row + 1; parent != len(nodes)-1 { // not a first child
+			d.column++
+		}
+	}
+	node.Parent, node.Column = parent, d.column
+	node.Title, node.Note, node.Query = text.Escape(node.Title), text.Escape(node.Note), text.Escape(node.Query)
+	d.graph.Nodes = append(nodes, node)
+	return len(nodes)
+}
+
+func (d *lockDrawer) inCycle(id int64) bool {
+	return len(d.owned[id]) > 0 && d.cyclic[d.owned[id][0].LockID]
+}
+
+func (d *lockDrawer) drawThread(ref report.ThreadRef, parent int) {
+	node := lockNode{Title: ref.Label(), Note: "has ended", Query: idQuery(ref.ID), InCycle: d.inCycle(ref.ID)}
+	if thread := d.byID[ref.ID]; thread != nil && !ref.Ended {
+		node.Note = digest.Where(thread)
+	}
+	index := d.add(node, parent)
+	for _, lock := range d.owned[ref.ID] {
+		if !d.drawn[lock] {
+			d.drawLock(lock, index)
+		}
+	}
+}
+
+func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
+	d.drawn[lock] = true
+	id, note := lock.LockID, "no owner on record"
+	id.Class, id.Address = id.Class[strings.LastIndexByte(id.Class, '.')+1:], 0
+	if lock.Owner != nil {
+		note = cmp.Or(lock.Owner.At, lock.Address.String())
+	}
+	index := d.add(lockNode{Lock: true, Title: id.Name(), Note: note, Query: lock.Name(), InCycle: d.cyclic[lock.LockID]}, parent)
+
+	var owners []report.LockUser
+	var leaves []*report.Thread
+	for _, user := range lock.Blocked {
+		switch {
+		case user.ID == d.root && d.root != 0:
+			d.graph.Closing = index
+		case d.inCycle(user.ID):
+			owners = slices.Insert(owners, 0, user) // so that the cycle runs straight down
+		case len(d.owned[user.ID]) > 0:
+			owners = append(owners, user)
+		default:
+			leaves = append(leaves, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID})
+		}
+	}
+	for _, user := range owners {
+		d.drawThread(user.ThreadRef, index)
+	}
+	if len(leaves) == 1 {
+		d.drawThread(leaves[0].Ref(), index)
+	} else if len(leaves) > 1 {
+		d.add(lockNode{Title: digest.Title(leaves), Note: "blocked", Query: lock.Name()}, index)
+	}
+}
+
+func idQuery(id int64) string { return "#" + strconv.FormatInt(id, 10) }

@@ -1,0 +1,64 @@
+package page
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"corewalk/internal/testbed"
+)
+
+// reportOf runs the report command, and opens its page.
+func reportOf(browser context.Context, t *testing.T, args ...string) tab {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "report.html")
+	if result := testbed.Run(t, append([]string{"report", "-o", path}, args...)...); result.ExitCode != 0 {
+		t.Fatalf("%+v", result)
+	}
+	return open(browser, t, path)
+}
+
+func testJVMCrash(browser context.Context, t *testing.T) {
+	b := reportOf(browser, t, testbed.JDK(t, "17").Crash(t, testbed.Scenario{Dir: "java/demo", Flags: []string{"-Xbatch"}}).Path)
+	b.photograph("crash")
+	b.shows(".headline, h1, .fault", "Crashed", "null write in record_payment, called from Shop.checkout", "write to 0x10")
+	b.shows("#evidence .signal, #evidence .native, #evidence .managed", "SIGSEGV", "record_payment", "Java_Shop_charge", "Shop.checkout")
+	b.shows("#modules tbody", "libshop.so")
+	b.search("Shop.ship")
+	b.shows("#matches, .group summary", "8 threads in 1 group", `"worker-*"`, "LinkedBlockingQueue.take")
+	b.press(`#filters [value="crashed"]`, kb.Enter)
+	b.shows("#groups", "No thread matches")
+	b.search("")
+	b.shows("#matches, #groups .at-fault", "1 thread in 1 group", "record_payment")
+}
+
+func testMonoCrash(browser context.Context, t *testing.T) {
+	hello := testbed.Scenario{Dir: "csharp/hello", Args: []string{"crash"}}
+	b := reportOf(browser, t, testbed.Mono(t, "6.8").Crash(t, hello).Path)
+	b.photograph("mono")
+	b.shows("#evidence .signal, #evidence .at-fault, #evidence .managed", "SIGSEGV", fmt.Sprint("hello.c:", hello.Line(t, "fault")), "Main")
+	b.shows("#modules h3, #modules tbody", "Assemblies of domain", "mscorlib")
+}
+
+func testDeadlock(browser context.Context, t *testing.T) {
+	const oddName = `"</script><img src=x onerror=alert(1)>"`
+	bank := testbed.Scenario{Dir: "java/incident", NoThreadDump: true}
+	b := reportOf(browser, t, testbed.JDK(t, "21").Idle(t, bank).Path)
+	b.shows(".headline", "Deadlock")
+	b.shows(".lock-graph > h3", `Deadlock: "transfer-1" → "transfer-2" → "transfer-1"`, `Waiting for "auditor"`)
+	b.shows(".node.deadlock b", "transfer-1", "Bank$Account", "transfer-2", "Bank$Account")
+	b.counts(".edge.deadlock", 4)
+	b.shows(".node:not(.deadlock) b", `5 threads "teller-*"`, "auditor", "ReentrantLock", oddName)
+	b.shows(".group .title", oddName)
+
+	b.counts("#locks .frame", 0)
+	b.press(".lock-graph summary", kb.Enter)
+	waits := fmt.Sprint("Bank.java:", bank.Line(t, "second"))
+	b.shows("#locks details", "transfer-1", waits, `held by "transfer-2"`, "holds Bank$Account", "transfer-2", waits, `held by "transfer-1"`)
+	b.photograph("deadlock")
+	b.press(".node.lock", kb.Enter)
+	b.shows("#matches", "7 threads in 3 groups") // its owner, and all who wait for it
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,6 +65,8 @@ func (f *ilFlags) run(cmd *cobra.Command, set *files.Set, assembly *files.Assemb
 			return err
 		}
 	}
+	// Little stays alive while much is allocated, so collecting less often saves a tenth of the time for 10 MB more.
+	defer debug.SetGCPercent(debug.SetGCPercent(300))
 	out, whole := cmd.OutOrStdout(), &strings.Builder{}
 	if f.output.chosen == "json" {
 		out = whole

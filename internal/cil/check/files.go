@@ -79,8 +79,8 @@ func listInputs(paths []string) (inputs []input, gaps []report.Gap, err error) {
 			gaps = append(gaps, report.Gap{What: "part of " + path, Why: err.Error()})
 		}
 		for _, file := range found {
-			if real := realPath(file); !seen[real] && (!info.IsDir() || isAssemblyName(file)) {
-				inputs, seen[real] = append(inputs, input{file, !info.IsDir()}), true
+			if target := realPath(file); !seen[target] && (!info.IsDir() || isAssemblyName(file)) {
+				inputs, seen[target] = append(inputs, input{file, !info.IsDir()}), true
 			}
 		}
 	}

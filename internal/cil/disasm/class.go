@@ -129,10 +129,10 @@ func (p *printer) members(t cil.Token, whole bool) {
 	overrides := p.overrides(t, whole)
 	fields, methods, events, properties := p.r.Fields(t), p.r.Methods(t), p.r.Events(t), p.r.Properties(t)
 	p.settle(t)
-	each := func(list cil.List, print func(cil.Token)) {
+	each := func(list cil.List, show func(cil.Token)) {
 		for member := range list.All() {
 			if (whole || p.wanted[member]) && !p.stopped() {
-				print(member)
+				show(member)
 				p.settle(member)
 			}
 		}

@@ -145,7 +145,7 @@ type chunk struct {
 	gaps []report.Gap
 }
 
-func newPart(print func(*printer)) part { return part{print, make(chan chunk, chunksPerPart)} }
+func newPart(show func(*printer)) part { return part{show, make(chan chunk, chunksPerPart)} }
 
 const (
 	chunksPerPart = 16

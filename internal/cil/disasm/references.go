@@ -25,7 +25,7 @@ func newOperandCache(img *cil.Image) operandCache {
 }
 
 // cached prints an existing row, with type parameters as numbers.
-func (p *printer) cached(t cil.Token, print func(*printer, cil.Token)) {
+func (p *printer) cached(t cil.Token, show func(*printer, cil.Token)) {
 	slot := &p.operands.texts[t.Table()][t.Row()]
 	if text := slot.Load(); text != nil {
 		p.text(*text)
@@ -33,7 +33,7 @@ func (p *printer) cached(t cil.Token, print func(*printer, cil.Token)) {
 	}
 	start, typeParams, methodParams := len(p.buf), p.typeParams, p.methodParams
 	p.typeParams, p.methodParams = nil, nil
-	print(p, t)
+	show(p, t)
 	p.typeParams, p.methodParams = typeParams, methodParams
 	if p.r.Err() == nil && p.operands.room.Add(int64(start-len(p.buf))) > 0 {
 		slot.Store(new(string(p.buf[start:])))

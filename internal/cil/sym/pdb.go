@@ -29,8 +29,12 @@ func parsePDB(data []byte, format Format, guard cil.Guard) (File, error) {
 	return &pdb{metadata: metadata, format: format}, nil
 }
 
-// maxEmbedded bounds an embedded PDB. Those of the largest assemblies take a tenth of it.
-const maxEmbedded = 256 << 20
+// Bounds on an embedded PDB. Those of the largest assemblies take a tenth of the
+// first, and real ones shrink to about a third.
+const (
+	maxEmbedded  = 256 << 20
+	maxShrinkage = 100
+)
 
 // Embedded unpacks the PDB inside img, or returns ErrNone.
 func Embedded(img *cil.Image) (File, error) {
@@ -54,8 +58,8 @@ func unpack(entry []byte) (File, error) {
 	if string(magic) != "MPDB" {
 		return nil, errors.New("it does not start with MPDB")
 	}
-	if size > maxEmbedded {
-		return nil, fmt.Errorf("it claims %d bytes, and the limit is %d", size, maxEmbedded)
+	if limit := min(maxEmbedded, 1<<20+maxShrinkage*int64(len(entry))); size > limit {
+		return nil, fmt.Errorf("it claims %d bytes, and the limit for its packed size is %d", size, limit)
 	}
 	// The buffer grows with what really unpacks, whatever size is claimed.
 	data, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(c.Rest())), size+1))

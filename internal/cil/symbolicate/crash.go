@@ -41,7 +41,11 @@ type crashFrame struct {
 	NativeFile string `json:"native_module"`
 }
 
-const maxCrashReport = 64 << 20
+const (
+	maxCrashReport = 64 << 20
+	// maxSurroundings is room for a heading or a Markdown fence, which are dropped.
+	maxSurroundings = 100
+)
 
 // Read tells a crash report from a trace. It returns the report, or else all of
 // the text. A report that is cut off or lies within a log counts as text.
@@ -56,13 +60,14 @@ func Read(in io.Reader) (*CrashReport, io.Reader, error) {
 		return nil, nil, err
 	}
 	var crash CrashReport
-	if json.Unmarshal(data, &crash) != nil || len(crash.Threads) == 0 {
+	object := data[bytes.IndexByte(data, '{'):max(bytes.LastIndexByte(data, '}')+1, bytes.IndexByte(data, '{'))]
+	if json.Unmarshal(object, &crash) != nil || len(crash.Threads) == 0 || len(data)-len(object) > maxSurroundings {
 		return nil, io.MultiReader(bytes.NewReader(data), text), nil
 	}
 	return &crash, nil, nil
 }
 
-var reportStart = regexp.MustCompile(`^\s*\{\s*"(protocol_version|configuration|threads)"`)
+var reportStart = regexp.MustCompile(`^[^{]{0,100}\{\s*"(protocol_version|configuration|threads)"`)
 
 // Crash returns the threads of a report, the crashed one first.
 func (s *Symbolicator) Crash(crash *CrashReport) (threads []report.TraceThread) {
@@ -121,7 +126,7 @@ var crashField = regexp.MustCompile(`"(guid|token|il_offset)" ?: ?"([^"]*)"`)
 // rewriteCrashField serves a report that is not valid JSON. It adds each frame's
 // method and line to the line that has the frame's last field.
 func (t *tracer) rewriteCrashField(line []byte) []byte {
-	if bytes.IndexByte(line, '"') < 0 || len(line) > 1<<10 {
+	if !bytes.Contains(line, []byte(`" : `)) && !bytes.Contains(line, []byte(`": `)) || len(line) > 1<<10 {
 		return line
 	}
 	if bytes.Contains(line, []byte(`_frames"`)) {
@@ -146,8 +151,8 @@ func (t *tracer) rewriteCrashField(line []byte) []byte {
 	answer := t.report(f)
 	place := t.note(answer)
 	if answer.Line > 0 {
-		place = fmt.Sprintf("in %s:%d", t.out.Escape(answer.File), answer.Line)
+		place = fmt.Sprintf(" in %s:%d", t.out.Escape(answer.File), answer.Line)
 	}
 	body := bytes.TrimRight(line, "\r\n")
-	return fmt.Appendf(nil, "%s // %s %s%s", body, t.out.Escape(cmp.Or(answer.Method, answer.Token)), place, line[len(body):])
+	return fmt.Appendf(nil, "%s // %s%s%s", body, t.out.Escape(cmp.Or(answer.Method, answer.Token)), place, line[len(body):])
 }

@@ -15,7 +15,8 @@ import (
 func findMethods(img *cil.Image, name string, params []string) (methods []cil.Token) {
 	r := img.BoundedReader()
 	// A method's name can hold dots too, as an explicit implementation's does.
-	for dot := len(name); dot > 0 && len(methods) == 0; {
+	const mostDots = 64
+	for dot, tries := len(name), 0; dot > 0 && len(methods) == 0 && tries < mostDots; tries++ {
 		if dot = strings.LastIndexByte(name[:dot], '.'); dot > 0 {
 			if owner, ok := findType(img, name[:dot]); ok {
 				methods = overloads(r, owner, name[dot+1:], len(params))

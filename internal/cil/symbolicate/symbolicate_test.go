@@ -159,6 +159,9 @@ func TestTracesAsPeoplePasteThem(t *testing.T) {
 	ciltest.SameLines(t, "UTF-16", symbolicate(t, s, wide), clean)
 	ciltest.SameLines(t, "BOM", symbolicate(t, s, "\ufeff"+trace), clean)
 	ciltest.SameLines(t, "twice", symbolicate(t, s, symbolicate(t, newSymbolicator(t), trace)), clean)
+	if got := symbolicate(t, s, strings.ReplaceAll(trace, " ", "\u00a0")); !slices.Equal(ownLines(strings.ReplaceAll(got, "\u00a0", " ")), markedLines(t)) {
+		t.Errorf("with no-break spaces: %s", got)
+	}
 	for _, separator := range []string{" ", `\n`} {
 		oneLine := symbolicate(t, s, strings.ReplaceAll(trace, "\n", separator))
 		if got := ownLines(strings.ReplaceAll(oneLine, " at ", "\nat ")); !slices.Equal(got, markedLines(t)) {
@@ -245,7 +248,7 @@ func crashReport(t testing.TB) (dir string, data []byte) {
 
 func TestCrashReport(t *testing.T) {
 	dir, data := crashReport(t)
-	crash, _, err := Read(bytes.NewReader(data))
+	crash, _, err := Read(strings.NewReader("From the server:\r\n```json\n" + string(data) + "\n```\n"))
 	if err != nil || crash == nil {
 		t.Fatal("not taken for a crash report: ", err)
 	}

@@ -66,59 +66,75 @@ type tracer struct {
 	inStack bool
 }
 
-// framePattern matches what follows a frame's parameters, with the note of an earlier run.
-var framePattern = regexp.MustCompile(`(?i)\)\s*(?:\[0x([0-9a-f]{1,7})\]|<0x[0-9a-f]+ \+ 0x([0-9a-f]{1,7})>(?: (\d{1,9}))?)\s+in ` +
-	`(<([0-9a-f-]{32,36})(?:#([0-9a-f-]{32,36}))?>:0(?: \[no line: [^\]]*\])?)`)
+// framePattern matches from the end of a frame's parameters to the end of its identity.
+var framePattern = regexp.MustCompile(`^\)\s*(?:\[0x([[:xdigit:]]{1,7})\]|<0x[[:xdigit:]]+\s+\+\s+0x([[:xdigit:]]{1,7})>(?:\s+(\d{1,9}))?)` +
+	`\s+in\s+<([[:xdigit:]-]{32,36})(?:#([[:xdigit:]-]{32,36}))?>:0$`)
 
 // The groups of framePattern.
 const (
 	ilOffsetGroup = 1 + iota
 	nativeOffsetGroup
 	indexGroup
-	identityGroup
 	mvidGroup
 	aotIDGroup
 )
 
+const (
+	frameEnd  = ">:0"
+	noteStart = " [no line: "
+	// longestTail bounds what framePattern matches.
+	longestTail = 256
+)
+
 func (t *tracer) rewrite(line []byte) []byte {
-	if !bytes.Contains(line, []byte(">:0")) {
+	if !bytes.Contains(line, []byte(frameEnd)) {
 		t.noteCallee(line)
 		return t.rewriteCrashField(line)
 	}
+	// Web pages turn spaces into no-break spaces. Two plain ones take as many bytes.
+	plain := bytes.ReplaceAll(line, []byte("\u00a0"), []byte("  "))
 	var result []byte
-	done, searched := 0, 0
-	for _, match := range framePattern.FindAllSubmatchIndex(line, -1) {
-		text := line[searched : match[0]+1]
-		f, ok := parseFrame(text, func(group int) string { return string(line[max(match[2*group], 0):max(match[2*group+1], 0)]) })
-		f.caller, f.starting = t.callee != nil || searched > 0, asyncStart.Match(t.callee)
-		if t.callee, searched = bytes.Clone(text), match[1]; !ok {
+	done := 0
+	for start, end := 0, 0; ; start = end {
+		i := bytes.Index(plain[start:], []byte(frameEnd))
+		if i < 0 {
+			return append(result, line[done:]...)
+		}
+		end = start + i + len(frameEnd)
+		f, ok := parseFrame(plain[start:end])
+		f.caller, f.starting = t.callee != nil, bytes.Contains(t.callee, []byte(".Start")) && asyncStart.Match(t.callee)
+		if t.callee = plain[start:end]; !ok {
 			continue
 		}
-		answer := t.report(f)
-		if answer.Line == 0 {
-			identity, _, _ := bytes.Cut(line[match[2*identityGroup]:], []byte(">:0"))
-			result = fmt.Appendf(result, "%s%s>:0 %s", line[done:match[2*identityGroup]], identity, t.note(answer))
+		if answer := t.report(f); answer.Line == 0 {
+			result = fmt.Appendf(result, "%s%s", line[done:end], t.note(answer))
 		} else {
-			result = fmt.Appendf(result, "%s%s:%d", line[done:match[2*identityGroup]], t.out.Escape(answer.File), answer.Line)
+			result = fmt.Appendf(result, "%s%s:%d", line[done:bytes.LastIndexByte(line[:end], '<')], t.out.Escape(answer.File), answer.Line)
 		}
-		if done = match[1]; len(bytes.TrimRight(line[done:], "\r\n")) == 1 && line[done] == ' ' {
-			done++ // the space with which Mono ends a frame
-		}
+		end += trailer(plain[end:])
+		done = end
 	}
-	return append(result, line[done:]...)
 }
 
-var (
-	asyncStart = regexp.MustCompile(`Builder\S*\.Start[\[<]`)
-	anyFrame   = regexp.MustCompile(`\bat .*[)>] *(\[0x|<0x|in )|--- End of stack trace from previous`)
-)
+// trailer returns the length of what is dropped after a frame: the note of an
+// earlier run, or the space with which Mono ends the line.
+func trailer(rest []byte) int {
+	if bytes.HasPrefix(rest, []byte(noteStart)) {
+		return bytes.IndexByte(rest, ']') + 1
+	}
+	if len(rest) <= len(" \r\n") && string(bytes.TrimRight(rest, "\r\n")) == " " {
+		return 1
+	}
+	return 0
+}
+
+var asyncStart = regexp.MustCompile(`Builder\S*\.Start[\[<]`)
 
 // noteCallee keeps track of frames that need no symbols, so that the next is known to be a caller.
 func (t *tracer) noteCallee(line []byte) {
-	if t.callee = nil; bytes.Contains(line, []byte("0x")) || bytes.Contains(line, []byte("---")) {
-		if anyFrame.Match(line) {
-			t.callee = bytes.Clone(line)
-		}
+	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
+	if t.callee = nil; has("at ") && (has("[0x") || has("<0x")) || has("--- End of stack trace from previous") {
+		t.callee = bytes.Clone(line)
 	}
 }
 
@@ -131,28 +147,40 @@ func (t *tracer) report(f frame) report.TraceFrame {
 }
 
 func (t *tracer) note(answer report.TraceFrame) string {
-	return "[no line: " + t.out.Escape(strings.NewReplacer("[", "(", "]", ")").Replace(answer.Unresolved)) + "]"
+	return noteStart + t.out.Escape(strings.NewReplacer("[", "(", "]", ")").Replace(answer.Unresolved)) + "]"
 }
 
-// parseFrame reads a frame from the text up to its closing parenthesis, and the groups of framePattern.
-func parseFrame(text []byte, group func(int) string) (f frame, ok bool) {
-	start := signatureStart(text)
-	if start < 0 || wrapperPrefix.Match(text[max(start-64, 0):start]) { // a wrapper's IL is the runtime's own
+// parseFrame reads the frame with which text ends.
+func parseFrame(text []byte) (f frame, ok bool) {
+	closing := bytes.LastIndexByte(text, ')')
+	if closing < 0 || len(text)-closing > longestTail {
 		return f, false
 	}
-	f = frame{signature: string(text[start:]), native: group(nativeOffsetGroup) != "", index: noIndex}
+	match, start := framePattern.FindSubmatch(text[closing:]), signatureStart(text[:closing+1])
+	if match == nil || start < 0 || isWrapper(text[:start]) {
+		return f, false
+	}
+	group := func(i int) string { return string(match[i]) }
+	signature := strings.Join(strings.Fields(string(text[start:closing+1])), " ")
+	f = frame{signature: signature, native: group(nativeOffsetGroup) != "", index: noIndex}
 	offset, _ := strconv.ParseUint(group(ilOffsetGroup)+group(nativeOffsetGroup), 16, 32) // the pattern allows only digits
 	if index, err := strconv.Atoi(group(indexGroup)); err == nil {
 		f.index = index
 	}
 	f.offset = int(offset)
-	f.aotID, _ = cil.ParseGUID(group(aotIDGroup)) // most frames have none
+	if id := group(aotIDGroup); id != "" {
+		f.aotID, _ = cil.ParseGUID(id) // a mangled one is as good as none
+	}
 	mvid, err := cil.ParseGUID(group(mvidGroup))
 	f.mvid = mvid
 	return f, err == nil
 }
 
-var wrapperPrefix = regexp.MustCompile(`\(wrapper [\w-]+\) *$`)
+// isWrapper recognizes what stands before the name of a wrapper, whose IL is the runtime's own: "(wrapper delegate-invoke)".
+func isWrapper(before []byte) bool {
+	before = bytes.TrimRight(before, " ")
+	return bytes.HasSuffix(before, []byte(")")) && bytes.HasPrefix(before[bytes.LastIndexByte(before, '(')+1:], []byte("wrapper"))
+}
 
 // signatureStart walks back over the parameters and the name, in which a space stands only within brackets.
 func signatureStart(text []byte) int {

@@ -9,6 +9,9 @@ func commands() []*cobra.Command {
 		triageCommand(),
 		stacksCommand(),
 		locksCommand(),
+		frameCommand(),
+		whatCommand(),
+		methodsCommand(),
 		modulesCommand(),
 
 		// Files made from a target.

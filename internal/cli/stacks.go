@@ -23,16 +23,21 @@ Text groups equal stacks and folds recursion; the other formats fold nothing.
 THREAD is a name, a tid, or # and the runtime's id. In a name, * stands for any text.`,
 		Example: `  corewalk stacks core.4711
   corewalk stacks 4711 --thread main --thread 'worker-*'
+  corewalk stacks core.4711 --thread main --locals
   corewalk stacks 4711 --samples 5
   corewalk stacks core.4711 --format jstack > threads.txt`,
 	}
 	var options inspect.StacksOptions
 	cmd.Flags().StringArrayVar(&options.Threads, "thread", nil, "show only this `THREAD`; repeatable")
+	cmd.Flags().BoolVar(&options.Locals, "locals", false, "show this, arguments and local variables with their values")
 	cmd.Flags().IntVar(&options.Samples, "samples", 1, "look at a live process `N` times, 250 ms apart, and mark the threads that did not move")
 	return question[*report.Stacks]{
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.Stacks, error) {
 			if options.Samples < 1 {
 				return nil, usagef("--samples must be at least 1")
+			}
+			if chosen := cmd.Flag("format").Value.String(); options.Locals && chosen != "text" && chosen != "json" {
+				return nil, usagef("--format %s has no place for --locals; use text or json", chosen)
 			}
 			return target.Stacks(ctx, options)
 		},

@@ -28,13 +28,14 @@ type packedQuestion struct {
 func packedQuestions(ctx context.Context, options PackOptions) []packedQuestion {
 	return []packedQuestion{
 		{"triage", func(t *Target) (report.Answer, error) { return t.Triage(ctx) }},
-		{"stacks", func(t *Target) (report.Answer, error) { return t.Stacks(ctx, StacksOptions{}) }},
+		{"stacks", func(t *Target) (report.Answer, error) { return t.Stacks(ctx, StacksOptions{Locals: options.Locals}) }},
 		{"modules", func(t *Target) (report.Answer, error) { return t.Modules(ctx) }},
 	}
 }
 
 // Pack writes a pack: it asks its questions while noting what they read, and saves that.
 func (t *Target) Pack(ctx context.Context, out io.Writer, options PackOptions) (*report.Pack, error) {
+	options.Locals = options.Locals && !t.process.LacksLocals
 	questions := packedQuestions(ctx, options)
 	if t.process.Kind == report.TargetProcess {
 		// A rehearsal loads symbols and line tables, which would otherwise prolong the one long pause.
@@ -45,7 +46,7 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, options PackOptions) (
 			return nil, err
 		}
 	}
-	result := &report.Pack{Target: t.info(), Locals: options.Locals && !t.process.LacksLocals}
+	result := &report.Pack{Target: t.info(), Locals: options.Locals}
 	var contents *pack.Contents
 	var answers []report.Answer
 	err := t.process.Pause(func(threads []process.Thread) error {
@@ -54,6 +55,9 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, options PackOptions) (
 		now, err := recorded.observe(ctx)
 		if err != nil {
 			return err
+		}
+		if options.Locals {
+			now.keepFrames()
 		}
 		for i := range now.stacks { // whole, so that a later build can read more of them
 			for _, used := range usedStack(t.process, &now.stacks[i]) {

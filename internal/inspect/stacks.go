@@ -12,6 +12,8 @@ type StacksOptions struct {
 	Threads []string
 	// Samples, if above one, is how often to look at a live process, to tell which threads do not move.
 	Samples int
+	// Locals adds the variables of managed frames.
+	Locals bool
 }
 
 // Stacks returns the threads with their native and managed frames.
@@ -20,16 +22,22 @@ func (t *Target) Stacks(ctx context.Context, options StacksOptions) (*report.Sta
 	if err != nil {
 		return nil, err
 	}
-	now, err := t.observe(ctx, (*instant).readLocks)
-	if err != nil {
-		return nil, err
-	}
-	threads, err := now.choose(options.Threads)
+	var threads []*thread
+	var values []locals
+	now, err := t.observe(ctx, (*instant).readLocks, func(now *instant) (err error) {
+		if threads, err = now.choose(options.Threads); err == nil && options.Locals {
+			values, err = now.readLocals(ctx, threads)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 	answer := &report.Stacks{Target: t.info(), Time: t.process.Time, Threads: now.describe(threads)}
 	answer.Deadlocks = now.locks.deadlocks()
+	if options.Locals {
+		now.showLocals(answer, threads, values)
+	}
 	if still != nil {
 		still.mark(answer.Threads, t.process.CPUTimes())
 	}

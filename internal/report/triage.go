@@ -8,6 +8,8 @@ type Stacks struct {
 	Target    Target     `json:"target"`
 	Threads   []Thread   `json:"threads"`
 	Deadlocks []Deadlock `json:"deadlocks,omitempty"`
+	// Notes say, once each, what would have kept more values.
+	Notes []string `json:"notes,omitempty"`
 	// Time is when the stacks were as shown, or zero. For a core it is only the file's date.
 	Time time.Time `json:"-"`
 }

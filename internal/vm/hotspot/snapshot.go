@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/show"
 	"corewalk/internal/vm/hotspot/stack"
 )
 
@@ -24,6 +25,9 @@ type snapshot struct {
 	// collector is nil if collectorErr says why the heap's state can't be read.
 	collector    *gc.Heap
 	collectorErr error
+	// viewer and finder are made when first needed.
+	viewer *show.Viewer
+	finder *objectFinder
 
 	osThreads   []process.Thread
 	javaThreads []*javaThread
@@ -38,6 +42,7 @@ func (j *jvm) Snapshot(threads []process.Thread) vm.Snapshot {
 	s.objects = &oop.Objects{Format: j.format, Memory: s.memory, Meta: s.meta}
 	s.openCollector()
 	s.frames = j.stackLayout.Open(s.code, s.objects)
+	s.frames.FindThreadsWith(s.threadAt)
 	s.readJavaThreads()
 	return s
 }

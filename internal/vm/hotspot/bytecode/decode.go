@@ -68,9 +68,9 @@ type instruction struct {
 	slot          int
 	reads, writes bool
 	// targets are bytecode indices while decoding, and then indices of instructions.
-	targets             []int
-	ends, calls         bool
-	jumpsToSub, returns bool
+	targets                  []int
+	ends, calls, hasReceiver bool
+	jumpsToSub, returns      bool
 }
 
 type decoder struct {
@@ -225,7 +225,7 @@ func (d *decoder) call(in *instruction, op int) {
 	}
 	parameters, result := Split(descriptor)
 	in.calls, in.pops, in.pushes = true, len(slotsOf(parameters...)), slotsOf(result)
-	if op != opInvokestatic && op != opInvokedynamic {
+	if in.hasReceiver = op != opInvokestatic && op != opInvokedynamic; in.hasReceiver {
 		in.pops++
 	}
 }

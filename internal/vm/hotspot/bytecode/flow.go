@@ -38,6 +38,9 @@ type State struct {
 	// Consumed counts the operands that the bytecode takes. Calls says that they are a call's arguments.
 	Consumed int
 	Calls    bool
+	// HasReceiver and Result describe that call.
+	HasReceiver bool
+	Result      Kind
 	// Writes counts the locals from Slot on to which the bytecode stores.
 	Slot, Writes int
 }
@@ -252,6 +255,7 @@ func (f *Flow) At(bci int) (*State, error) {
 	}
 	in := &f.code[index]
 	state.Consumed, state.Calls, state.Slot, state.Writes = in.pops, in.calls, in.slot, in.width()
+	state.HasReceiver, state.Result = in.hasReceiver, KindOf(in.pushes)
 	return state, nil
 }
 

@@ -31,6 +31,7 @@ type heapLayout struct {
 // heap is one code heap. It is cut into segments, and its map has a byte for each: zero at the
 // start of a block, and otherwise a number of segments to step back.
 type heap struct {
+	addr         mem.Addr
 	reserved     mem.Range
 	segmentMap   mem.Addr
 	segmentShift uint
@@ -96,6 +97,7 @@ func (l *Layout) readHeaps() error {
 		addr := r.Ptr(slots.Add(i * l.memory.WordSize))
 		space := addr.Add(l.heap.Memory)
 		l.heaps = append(l.heaps, heap{
+			addr:         addr,
 			reserved:     mem.Range{Start: r.Ptr(space.Add(l.heap.Low)), End: r.Ptr(space.Add(l.heap.High))},
 			segmentMap:   r.Ptr(addr.Add(l.heap.SegmentMap + l.heap.Low)),
 			segmentShift: uint(r.U32(addr.Add(l.heap.SegmentShift))),

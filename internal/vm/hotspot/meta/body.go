@@ -11,6 +11,8 @@ import (
 type bodyLayout struct {
 	MaxLocals mem.Offset `vm:"ConstMethod::_max_locals"`
 
+	ClassMethods mem.Offset `vm:"InstanceKlass::_methods"`
+
 	HasThrows     int64 `vm:"ConstMethodFlags::_misc_has_checked_exceptions|ConstMethod::_has_checked_exceptions"`
 	HasVariables  int64 `vm:"ConstMethodFlags::_misc_has_localvariable_table|ConstMethod::_has_localvariable_table"`
 	HasHandlers   int64 `vm:"ConstMethodFlags::_misc_has_exception_table|ConstMethod::_has_exception_table"`
@@ -201,4 +203,17 @@ func (m *Metadata) poolDescriptor(r *mem.Reader, pool mem.Addr, index int) strin
 	default:
 		return "Ljava/lang/Object;"
 	}
+}
+
+// Declares reports whether a method's class lists it. That tells a Method from memory that only resembles one.
+func (m *Metadata) Declares(method *Method) bool {
+	const mostMethods = 1 << 17
+	r := m.memory.Reader()
+	methods := r.Ptr(method.Class.Addr.Add(m.body.ClassMethods))
+	for i := range mem.Offset(min(m.arrayLength(r, methods), mostMethods)) {
+		if r.Ptr(methods.Add(m.array.Pointers+i*m.memory.WordSize)) == method.Addr {
+			return m.bodyErr == nil
+		}
+	}
+	return false
 }

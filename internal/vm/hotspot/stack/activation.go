@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/oop"
 )
 
 // Activation reads the slots of one frame of a walked stack.
@@ -19,6 +20,7 @@ type Activation struct {
 	younger *unwind.Frame
 	// packed says that every reference is compressed, even those that a stack holds in full.
 	packed bool
+	home   oop.Home
 }
 
 // The reasons why a whole frame has no values. Neither means that anything is damaged.
@@ -33,26 +35,13 @@ func (f *Frames) Activation(frames []unwind.Frame, index int) *Activation {
 	if index > 0 {
 		a.younger = &frames[index-1]
 	}
-	sp := f.sp(&a.frame.Regs)
-	for _, chunk := range f.values.packed[sp.AlignDown(packedUnit)] {
-		a.packed = a.packed || chunk.Contains(sp)
-	}
+	a.settleHome()
 	return a
-}
-
-const packedUnit = 4096
-
-// NotePacked says that the frames in a stack chunk hold all their references compressed, as they
-// do once a collector has given the chunk a bitmap in a VM with compressed references.
-func (f *Frames) NotePacked(chunk mem.Range) {
-	for page := chunk.Start.AlignDown(packedUnit); page < chunk.End; page += packedUnit {
-		f.values.packed[page] = append(f.values.packed[page], chunk)
-	}
 }
 
 // valueCaches holds what frames at the same place share.
 type valueCaches struct {
-	packed  map[mem.Addr][]mem.Range // by each page that they touch
+	homes
 	methods map[*meta.Method]*analysis
 	kinds   map[position]*bytecode.State
 	live    map[slotAt]bool
@@ -72,7 +61,8 @@ type slotAt struct {
 
 func newValueCaches() valueCaches {
 	return valueCaches{
-		packed: map[mem.Addr][]mem.Range{}, methods: map[*meta.Method]*analysis{}, kinds: map[position]*bytecode.State{},
+		homes:   homes{chunks: map[mem.Addr][]chunk{}},
+		methods: map[*meta.Method]*analysis{}, kinds: map[position]*bytecode.State{},
 		live: map[slotAt]bool{}, states: map[code.Site][]code.State{}, oopMaps: map[mem.Addr]*code.OopMap{},
 	}
 }
@@ -123,24 +113,4 @@ func (f *Frames) kindsAt(method *meta.Method, bci int) (*bytecode.State, error) 
 	}
 	f.values.kinds[at] = state
 	return state, nil
-}
-
-// reference reads a slot that on a stack holds an uncompressed reference.
-func (a *Activation) reference(r *mem.Reader, slot mem.Addr) mem.Addr {
-	if a.packed {
-		return a.objects.Ref(r, slot)
-	}
-	return a.resolve(r, r.Ptr(slot))
-}
-
-// resolve turns an uncompressed reference into its object's address.
-func (a *Activation) resolve(r *mem.Reader, stored mem.Addr) mem.Addr {
-	// Compiled code may expand a compressed null without a test, which gives the heap's base.
-	if stored == 0 || a.objects.Refs.On && stored == a.objects.Refs.Base {
-		return 0
-	}
-	if a.objects.Resolver == nil {
-		return stored
-	}
-	return a.objects.Resolver.Resolve(r, stored)
 }

@@ -20,6 +20,8 @@ type Areas struct {
 	NativeMirrorSlot mem.Addr
 	// Fixed names the slots that every frame has, but for the two above.
 	Fixed []NamedSlot
+	// End lies just above the fixed slots, and below the locals. Activation.Areas sets it.
+	End mem.Addr
 }
 
 // NamedSlot is a word of a frame, with what it is for.
@@ -55,6 +57,9 @@ func (a *Activation) Areas() (Areas, error) {
 	}
 	if err != nil {
 		return Areas{}, fmt.Errorf("an interpreted frame: %w", err)
+	}
+	for _, fixed := range areas.Fixed {
+		areas.End = max(areas.End, fixed.Addr.Add(a.memory.WordSize))
 	}
 	// A running thread may have popped its operands before it moves the monitors.
 	areas.Operands.Start = min(areas.Operands.Start, areas.Operands.End)

@@ -60,9 +60,7 @@ func (f *Frames) FramesIn(r *mem.Reader, chunk oop.Instance) mem.Range {
 		return mem.Range{}
 	}
 	stack, word := chunk.Addr.Add(chunk.Class.Shape.InstanceSize()), f.memory.WordSize
-	if f.objects.Refs.On && chunk.Int("flags")&hasBitmap != 0 {
-		f.NotePacked(mem.Span(stack, mem.Offset(size)*word))
-	}
+	f.NoteChunk(mem.Span(stack, mem.Offset(size)*word), f.objects.Refs.On && chunk.Int("flags")&hasBitmap != 0)
 	return mem.Range{Start: stack.Add(mem.Offset(sp) * word), End: stack.Add(mem.Offset(bottom) * word)}
 }
 

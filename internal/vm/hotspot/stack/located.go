@@ -131,7 +131,7 @@ func (a *Activation) recorded(record code.Value) Value {
 		return Value{Kind: bytecode.Long, Bits: record.Bits}
 	case code.ConstantReference:
 		if value.Kind = bytecode.Reference; record.Root != 0 {
-			value.Object = a.resolve(r, r.Ptr(record.Root))
+			value.Object = a.objects.Root(r, record.Root)
 		}
 		value.Err = r.Err()
 		return value

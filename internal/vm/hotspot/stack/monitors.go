@@ -5,7 +5,6 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/code"
-	"corewalk/internal/vm/hotspot/meta"
 )
 
 // Monitor is an object that a call has locked. The newest of a thread's may be one that it still waits for.
@@ -99,18 +98,4 @@ func hasMonitors(scopes []code.Scope) bool {
 		}
 	}
 	return false
-}
-
-// ClassOfRemoved returns the class of an object that escape analysis removed.
-func (a *Activation) ClassOfRemoved(object *code.Object) (*meta.Class, error) {
-	mirror := a.recorded(object.Mirror)
-	if mirror.Err != nil {
-		return nil, mirror.Err
-	}
-	r := a.memory.Reader()
-	addr := a.objects.Instance(r, mirror.Object).Mirrored()
-	if err := r.Err(); err != nil {
-		return nil, err
-	}
-	return a.meta.Class(addr)
 }

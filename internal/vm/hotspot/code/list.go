@@ -1,0 +1,102 @@
+package code
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type listLayout struct {
+	Committed   mem.Offset      `vm:"VirtualSpace::_high"`
+	BlockLength vmstructs.Field `vm:"HeapBlock::Header::_length"`
+	ID          vmstructs.Field `vm:"nmethod::_compile_id"`
+	State       vmstructs.Field `vm:"nmethod::_state"`
+}
+
+// Compilation is a compiled method, with its standing in the code cache.
+type Compilation struct {
+	*Blob
+	ID int
+	// Retired says that new calls no longer enter it.
+	Retired bool
+}
+
+// Compilations lists the compiled methods by address. With an error it still returns all that it could read.
+func (c *Cache) Compilations(tables *vmstructs.Tables) ([]Compilation, error) {
+	var l listLayout
+	if err := vmstructs.Bind(tables, &l); err != nil {
+		return nil, err
+	}
+	var all []Compilation
+	lost := c.memory.Reader()
+	for i := range c.heaps {
+		for addr := range c.blobsOf(lost, &c.heaps[i], &l) {
+			compilation, err := c.compilationAt(addr, &l)
+			if lost.Fail(err); compilation.Blob != nil {
+				all = append(all, compilation)
+			}
+		}
+	}
+	return all, lost.Err()
+}
+
+// blobsOf yields the address of each blob in a heap. The blocks lie end to end, up to the first segment never used.
+func (c *Cache) blobsOf(lost *mem.Reader, h *heap, l *listLayout) iter.Seq[mem.Addr] {
+	return func(yield func(mem.Addr) bool) {
+		r := c.memory.Reader()
+		defer func() { lost.Fail(r.Err()) }()
+		end := min(r.Ptr(h.addr.Add(c.heap.Memory+l.Committed)), h.reserved.End)
+		for block := h.reserved.Start; block < end && r.U8(h.segmentMap.Add(block.Sub(h.reserved.Start)>>h.segmentShift)) != freeSegment; {
+			size := mem.Offset(l.BlockLength.Int(r, block)) << h.segmentShift
+			if size <= 0 || size > end.Sub(block) {
+				r.Fail(fmt.Errorf("the block at %v is damaged", block))
+			}
+			if r.Err() != nil || r.U8(block.Add(c.heap.BlockUsed)) != 0 && !yield(block.Add(c.heap.BlockHeader)) {
+				return
+			}
+			block = block.Add(size)
+		}
+	}
+}
+
+// compilationAt returns no blob for other code, and for a method that is not yet or no longer whole.
+func (c *Cache) compilationAt(addr mem.Addr, l *listLayout) (Compilation, error) {
+	const inUse = 0
+	r := c.memory.Reader()
+	if name := r.CString(r.Ptr(addr.Add(c.blob.Name)), maxBlobName); name != "nmethod" && name != "native nmethod" {
+		return Compilation{}, r.Err()
+	}
+	id, state := l.ID.Int(r, addr), int8(r.U8(addr.Add(l.State.Offset)))
+	blob, err := c.blobAt(addr)
+	switch {
+	case state < inUse || state > inUse && err != nil: // being installed, or its class is unloaded
+		return Compilation{}, r.Err()
+	case err != nil || r.Err() != nil:
+		return Compilation{}, errors.Join(r.Err(), err)
+	default:
+		return Compilation{Blob: blob, ID: int(id), Retired: state != inUse}, nil
+	}
+}
+
+// Sites yields the sites of a compiled method in the order of their addresses.
+func (c *Cache) Sites(blob *Blob) iter.Seq[Site] {
+	return func(yield func(Site) bool) {
+		for i := range len(blob.Compiled.sites) / int(c.site.Size) {
+			if site := c.siteNumber(blob, i); site.Scope != 0 && !yield(site) {
+				return
+			}
+		}
+	}
+}
+
+// BlobAround returns the blob that holds addr in its code, header or tables.
+func (c *Cache) BlobAround(addr mem.Addr) (*Blob, error) {
+	block, err := c.blockAt(addr)
+	if err != nil {
+		return nil, err
+	}
+	return c.blobAt(block.Add(c.heap.BlockHeader))
+}

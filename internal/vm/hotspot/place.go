@@ -1,0 +1,101 @@
+package hotspot
+
+import (
+	"errors"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/show"
+)
+
+// Place implements vm.PlaceFinder.
+func (s *snapshot) Place(addr mem.Addr, view vm.View) (report.Place, bool) {
+	if s.code.Contains(addr) {
+		return s.codePlace(addr), true
+	}
+	viewer, done := s.view()
+	defer done()
+	if place, ok := s.heapPlace(viewer, addr, view); ok {
+		return place, true
+	}
+	if addr%mem.Addr(s.memory.WordSize) != 0 {
+		return report.Place{}, false
+	}
+	if class, ok := s.classAt(addr); ok {
+		place := report.Place{Kind: report.PlaceClass, Summary: "the JVM's record of the class " + show.ClassName(class), Start: report.Addr(addr)}
+		place.Class = s.statics(viewer, class, view)
+		return place, true
+	}
+	if method, err := s.meta.Method(addr); err == nil && s.meta.Declares(method) {
+		summary := "the JVM's record of the method " + signature(method)
+		return report.Place{Kind: report.PlaceMethod, Summary: summary, Start: report.Addr(addr), Calls: []report.Frame{s.frames.DescribeMethod(method)}}, true
+	}
+	return report.Place{}, false
+}
+
+func within(kind report.PlaceKind, span mem.Range, addr mem.Addr, summary string) report.Place {
+	return report.Place{Kind: kind, Summary: summary, Start: report.Addr(span.Start), Offset: int64(addr.Sub(span.Start)), Size: int64(span.Size())}
+}
+
+func (s *snapshot) codePlace(addr mem.Addr) report.Place {
+	if codelet := s.code.Interpreter.CodeletAt(addr); codelet != nil {
+		return within(report.PlaceCode, codelet.Range, addr, "the interpreter's code for "+codelet.Name)
+	}
+	blob, err := s.code.BlobAround(addr)
+	switch {
+	case err != nil:
+		return report.Place{Kind: report.PlaceUnknown, Summary: "in the code cache, but " + err.Error()}
+	case !blob.Code.Contains(addr):
+		name := blob.Name
+		if blob.Compiled != nil {
+			name = signature(blob.Compiled.Method)
+		}
+		return report.Place{Kind: report.PlaceCode, Summary: "the header or tables of the code of " + name, Start: report.Addr(blob.Addr), Offset: int64(addr.Sub(blob.Addr))}
+	case blob.Compiled == nil:
+		return within(report.PlaceCode, blob.Code, addr, "generated code: "+blob.Name)
+	}
+	compiler := s.frames.CompilerName(blob.Compiled.Tier)
+	place := within(report.PlaceCode, blob.Code, addr, strings.TrimSpace(compiler+" code of "+signature(blob.Compiled.Method)))
+	place.Calls = s.frames.CallsAt(blob, addr)
+	return place
+}
+
+// classAt reports whether addr is a class's record, which its mirror proves by pointing back.
+func (s *snapshot) classAt(addr mem.Addr) (*meta.Class, bool) {
+	class, err := s.meta.Class(addr)
+	if err != nil {
+		return nil, false
+	}
+	r := s.memory.Reader()
+	return class, s.objects.Instance(r, s.objects.Mirror(r, class)).Mirrored() == addr && r.Err() == nil
+}
+
+func (s *snapshot) statics(viewer *show.Viewer, class *meta.Class, view vm.View) *report.Class {
+	shown, err := viewer.Class(class, view)
+	if err != nil {
+		s.addGap("the static fields of "+class.Name, err)
+	}
+	return shown
+}
+
+func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view vm.View) (report.Place, bool) {
+	span, err := s.objectFinder().around(addr)
+	if err != nil {
+		return report.Place{Kind: report.PlaceUnknown, Summary: "in the Java heap, but " + err.Error()}, !errors.Is(err, errOutsideHeap)
+	}
+	object := viewer.Object(span.Start, view)
+	place := within(report.PlaceObject, span, addr, "an object of class "+object.Type)
+	place.Object = &object
+	r := s.memory.Reader()
+	if instance := s.objects.Instance(r, span.Start); instance.Is("java.lang.Class") {
+		if class, ok := s.classAt(instance.Mirrored()); ok {
+			// The fields of java.lang.Class itself are caches for reflection.
+			place.Kind, place.Summary, object.Fields = report.PlaceClass, "the class "+show.ClassName(class), nil
+			place.Class = s.statics(viewer, class, view)
+		}
+	}
+	return place, true
+}

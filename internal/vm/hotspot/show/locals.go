@@ -1,0 +1,100 @@
+package show
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+
+	"corewalk/internal/report"
+	"corewalk/internal/vm/hotspot/bytecode"
+	"corewalk/internal/vm/hotspot/stack"
+)
+
+// Local is a variable of a call with its slot.
+type Local struct {
+	Name string
+	Role report.Role
+	// Descriptor is empty for a slot that no table or signature gives a type.
+	Descriptor string
+	Slot       int
+}
+
+// LocalsOf lists the variables that are in scope in a call, by slot. Without a local variable table
+// these are the arguments, and the other slots that hold a value.
+func LocalsOf(call *stack.Call) []Local {
+	locals, firstFree := arguments(call)
+	if !hasTable(call) {
+		for slot, value := range call.Locals {
+			isArgument := slices.ContainsFunc(locals, func(l Local) bool { return l.Slot == slot && bytecode.KindOf(l.Descriptor) == value.Kind })
+			if value.Kind != bytecode.Unset && !isArgument {
+				locals = append(locals, Local{Name: "slot" + strconv.Itoa(slot), Role: report.RoleLocal, Slot: slot})
+			}
+		}
+		return locals
+	}
+	for _, variable := range call.Body.Variables {
+		if call.BCI < variable.Start || call.BCI >= variable.End {
+			continue
+		}
+		local := Local{Name: variable.Name, Role: report.RoleLocal, Descriptor: variable.Descriptor, Slot: variable.Slot}
+		i := slices.IndexFunc(locals, func(l Local) bool { return l.Slot == variable.Slot })
+		if i < 0 || variable.Slot >= firstFree {
+			locals = append(locals, local)
+			continue
+		}
+		if variable.Start == 0 {
+			local.Role = locals[i].Role
+		}
+		locals[i] = local
+	}
+	slices.SortStableFunc(locals, func(a, b Local) int { return a.Slot - b.Slot })
+	return locals
+}
+
+func hasTable(call *stack.Call) bool { return call.Body != nil && len(call.Body.Variables) > 0 }
+
+// arguments lists the receiver and the parameters, and counts their slots.
+func arguments(call *stack.Call) (locals []Local, slots int) {
+	if !call.Method.Static {
+		locals, slots = []Local{{Name: "this", Role: report.RoleThis, Descriptor: "L" + call.Method.Class.Name + ";"}}, 1
+	}
+	parameters, _ := bytecode.Split(call.Method.Descriptor)
+	for i, descriptor := range parameters {
+		name := "arg" + strconv.Itoa(i)
+		if call.Body != nil && len(call.Body.Parameters) == len(parameters) {
+			name = cmp.Or(call.Body.Parameters[i], name)
+		}
+		locals = append(locals, Local{Name: name, Role: report.RoleArgument, Descriptor: descriptor, Slot: slots})
+		if slots++; bytecode.KindOf(descriptor).Wide() {
+			slots++
+		}
+	}
+	return locals, slots
+}
+
+var errReused = errors.New("dead here: its slot holds something else by now")
+
+// Locals shows the variables of a call.
+func (v *Viewer) Locals(frame *stack.Activation, call *stack.Call) []report.Variable {
+	locals := LocalsOf(call)
+	v.Unnamed = v.Unnamed || len(locals) > 0 && call.Body != nil && !hasTable(call) && !call.Method.Native
+	shown := make([]report.Variable, len(locals))
+	for i, local := range locals {
+		value := stack.Value{Err: cmp.Or(call.Err, stack.ErrUnset)}
+		if local.Slot < len(call.Locals) {
+			value = call.Locals[local.Slot]
+		}
+		if value.Err == nil && local.Descriptor != "" && value.Kind != bytecode.KindOf(local.Descriptor) {
+			value.Err = errReused
+		}
+		shown[i] = v.Value(frame, value, local.Descriptor)
+		shown[i].Name, shown[i].Role = local.Name, local.Role
+	}
+	return shown
+}
+
+// Value shows what a frame holds. The descriptor of its declared type may be empty.
+func (v *Viewer) Value(frame *stack.Activation, value stack.Value, descriptor string) report.Variable {
+	return (&removedTree{Viewer: v, frame: frame, room: maxRemovedFields}).value(value, descriptor)
+}

@@ -1,0 +1,170 @@
+package show
+
+import (
+	"slices"
+	"strconv"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/bytecode"
+	"corewalk/internal/vm/hotspot/meta"
+)
+
+// tree expands objects level by level, so that each is opened once, where it is nearest to the top.
+type tree struct {
+	*Viewer
+	view   vm.View
+	opened map[report.Addr]bool
+	room   int
+}
+
+func (v *Viewer) newTree(view vm.View) *tree {
+	return &tree{Viewer: v, view: view, opened: map[report.Addr]bool{}, room: vm.MaxShown}
+}
+
+// Object shows the object at addr with its fields or elements.
+func (v *Viewer) Object(addr mem.Addr, view vm.View) report.Variable {
+	top := []report.Variable{v.line(addr, max(view.Text, vm.BriefText))}
+	if t := v.newTree(view); view.Depth > 0 {
+		t.open(&top[0], view.First)
+		t.deepen(top[0].Fields)
+	}
+	return top[0]
+}
+
+// Class shows a class with its static fields.
+func (v *Viewer) Class(class *meta.Class, view vm.View) (*report.Class, error) {
+	r := v.objects.Memory.Reader()
+	lineage, err := v.objects.Meta.Lineage(class)
+	r.Fail(err)
+	fields, err := v.objects.Meta.Fields(class)
+	r.Fail(err)
+	mirror := v.objects.Mirror(r, class)
+	if err := r.Err(); err != nil {
+		return nil, err
+	}
+	shown := &report.Class{Name: ClassName(class)}
+	for _, super := range lineage[1:] {
+		shown.Extends = append(shown.Extends, ClassName(super))
+	}
+	for _, field := range fields {
+		if field.Static && !field.Injected && view.Depth > 0 {
+			static := v.stored(field.Name, field.Descriptor, mirror.Add(field.Offset))
+			static.Role = report.RoleStatic
+			shown.Statics = append(shown.Statics, static)
+		}
+	}
+	v.newTree(view).deepen(shown.Statics)
+	return shown, nil
+}
+
+// deepen opens the levels below the first.
+func (t *tree) deepen(first []report.Variable) {
+	level := [][]report.Variable{first}
+	for depth := 1; depth < t.view.Depth && len(level) > 0; depth++ {
+		var next [][]report.Variable
+		for _, variables := range level {
+			for i := range variables {
+				// Strings and boxes say all in their line.
+				if shown := &variables[i]; !isValueLike(t.briefs[mem.Addr(shown.Address)].Type) && t.open(shown, 0) {
+					next = append(next, shown.Fields)
+				}
+			}
+		}
+		level = next
+	}
+}
+
+func isValueLike(class string) bool {
+	return class == "java.lang.String" || class == "java.lang.Class" || isBox(class)
+}
+
+// open gives a variable its Fields, and reports whether it did.
+func (t *tree) open(shown *report.Variable, first int) bool {
+	if shown.Address == 0 || shown.Unavailable != "" || t.opened[shown.Address] || t.room <= 0 {
+		return false
+	}
+	t.opened[shown.Address] = true
+	r := t.objects.Memory.Reader()
+	object := t.objects.Instance(r, mem.Addr(shown.Address))
+	switch {
+	case object.Class == nil:
+	case object.Class.Shape.IsArray():
+		length := object.Length()
+		first = min(max(first, 0), length)
+		count := min(length-first, t.view.Elements, t.room)
+		for i := first; i < first+count; i++ {
+			shown.Fields = append(shown.Fields, t.stored(index(i), object.Class.Name[1:], object.Element(i)))
+		}
+		shown.Omitted = length - first - len(shown.Fields)
+	default:
+		fields, err := t.instanceFields(object.Class)
+		r.Fail(err)
+		for _, field := range fields {
+			shown.Fields = append(shown.Fields, field.mark(t.stored(field.Name, field.Descriptor, object.Addr.Add(field.Offset))))
+		}
+	}
+	if err := r.Err(); err != nil {
+		shown.Fields = []report.Variable{{Name: "fields", Unavailable: t.lose(err)}}
+	}
+	t.room -= len(shown.Fields)
+	return true
+}
+
+func index(i int) string { return "[" + strconv.Itoa(i) + "]" }
+
+// field is an instance field, with the superclass that declares it if it is inherited.
+type field struct {
+	meta.Field
+	declaredIn string
+}
+
+func (f field) mark(shown report.Variable) report.Variable {
+	shown.DeclaredIn = f.declaredIn
+	return shown
+}
+
+// instanceFields lists the fields that Java code sees, in the order of declaration, the inherited ones first.
+func (v *Viewer) instanceFields(class *meta.Class) ([]field, error) {
+	lineage, err := v.objects.Meta.Lineage(class)
+	if err != nil {
+		return nil, err
+	}
+	var fields []field
+	for _, holder := range slices.Backward(lineage) {
+		declared, err := v.objects.Meta.Fields(holder)
+		if err != nil {
+			return nil, err
+		}
+		declaredIn := ""
+		if holder != class {
+			declaredIn = holder.Name
+		}
+		for _, each := range declared {
+			if !each.Static && !each.Injected {
+				fields = append(fields, field{each, declaredIn})
+			}
+		}
+	}
+	return fields, nil
+}
+
+// stored shows a field or an element in the heap.
+func (v *Viewer) stored(name, descriptor string, slot mem.Addr) report.Variable {
+	var shown report.Variable
+	r := v.objects.Memory.Reader()
+	switch bytecode.KindOf(descriptor) {
+	case bytecode.Reference:
+		shown = v.Brief(v.objects.Ref(r, slot))
+	case bytecode.Unset:
+		shown.Unavailable = "its type is damaged"
+	default:
+		shown.Value = v.primitive(r, slot, descriptor[0])
+	}
+	if err := r.Err(); err != nil {
+		shown = report.Variable{Unavailable: v.lose(err)}
+	}
+	shown.Name, shown.Type = name, bytecode.TypeName(descriptor)
+	return shown
+}

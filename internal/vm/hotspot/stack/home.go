@@ -1,0 +1,76 @@
+package stack
+
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/oop"
+)
+
+// chunk is the part of a stack chunk that holds frames.
+type chunk struct {
+	mem.Range
+	packed bool
+}
+
+// homes tells, by a frame's sp, whose it is.
+type homes struct {
+	chunks map[mem.Addr][]chunk // by each page that they touch
+	// threadAt returns the JavaThread whose stack holds an address, or zero.
+	threadAt func(sp mem.Addr) mem.Addr
+}
+
+const chunkPage = 4096
+
+// NoteChunk says where a stack chunk has its frames. They are packed if they hold all their references
+// compressed, as they do once a collector has given the chunk a bitmap in a VM with compressed references.
+func (f *Frames) NoteChunk(stack mem.Range, packed bool) {
+	for page := stack.Start.AlignDown(chunkPage); page < stack.End; page += chunkPage {
+		f.values.chunks[page] = append(f.values.chunks[page], chunk{stack, packed})
+	}
+}
+
+// FindThreadsWith gives the means to tell which JavaThread's stack holds an address.
+func (f *Frames) FindThreadsWith(threadAt func(sp mem.Addr) mem.Addr) { f.values.threadAt = threadAt }
+
+// settleHome finds how the frame holds its references.
+func (a *Activation) settleHome() {
+	sp := a.sp(&a.frame.Regs)
+	for _, chunk := range a.values.chunks[sp.AlignDown(chunkPage)] {
+		if chunk.Contains(sp) {
+			a.packed, a.home = chunk.packed, oop.Home{ChunkData: chunk.End}
+			return
+		}
+	}
+	if _, matters := a.objects.Resolver.(oop.LocalResolver); matters && a.values.threadAt != nil {
+		a.home = oop.Home{Thread: a.values.threadAt(sp), SP: a.extendedSP()}
+	}
+}
+
+// extendedSP returns the sp as the callee found it, after an interpreted one made room for its locals.
+func (a *Activation) extendedSP() mem.Addr {
+	sp := a.sp(&a.frame.Regs)
+	if a.younger == nil {
+		return sp
+	}
+	areas, err := (&Activation{Frames: a.Frames, frame: a.younger}).Areas()
+	if extension := sp.Sub(areas.End); err != nil || extension < 0 || extension > maxArea {
+		return sp
+	}
+	return areas.End
+}
+
+// reference reads a slot that on a stack holds an uncompressed reference.
+func (a *Activation) reference(r *mem.Reader, slot mem.Addr) mem.Addr {
+	if a.packed {
+		return a.objects.Ref(r, slot)
+	}
+	return a.resolve(r, r.Ptr(slot))
+}
+
+// resolve turns an uncompressed reference into its object's address.
+func (a *Activation) resolve(r *mem.Reader, stored mem.Addr) mem.Addr {
+	// Compiled code may expand a compressed null without a test, which gives the heap's base.
+	if stored == 0 || a.objects.Refs.On && stored == a.objects.Refs.Base {
+		return 0
+	}
+	return a.objects.Local(r, a.home, stored)
+}

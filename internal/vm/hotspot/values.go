@@ -1,0 +1,71 @@
+package hotspot
+
+import (
+	"errors"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/show"
+)
+
+// view returns the snapshot's viewer, and a function that turns what it could not read into a gap.
+func (s *snapshot) view() (viewer *show.Viewer, done func()) {
+	if s.viewer == nil {
+		s.viewer = show.NewViewer(s.objects)
+	}
+	whole := s.viewer.Lost == nil
+	return s.viewer, func() {
+		if whole && s.viewer.Lost != nil {
+			s.addGap("some values", s.viewer.Lost)
+		}
+	}
+}
+
+// Locals implements vm.LocalsReader.
+func (s *snapshot) Locals(frames []unwind.Frame, index int) [][]report.Variable {
+	viewer, done := s.view()
+	defer done()
+	frame := s.frames.Activation(frames, index)
+	calls := frame.Calls()
+	locals := make([][]report.Variable, len(calls))
+	for i := range calls {
+		locals[i] = viewer.Locals(frame, &calls[i])
+	}
+	return locals
+}
+
+// LocalsNotes implements vm.LocalsReader.
+func (s *snapshot) LocalsNotes() []string {
+	viewer, _ := s.view()
+	var notes []string
+	if viewer.Unnamed {
+		notes = append(notes, "Variables called argN or slotN are from classes with no local variable table; javac -g writes one.")
+	}
+	if viewer.Dropped {
+		notes = append(notes, "Compiled code keeps only the values that it still needs; -XX:CompileCommand=exclude,CLASS::METHOD keeps a method interpreted.")
+	}
+	return notes
+}
+
+// Object implements vm.ObjectReader.
+func (s *snapshot) Object(addr mem.Addr, view vm.View) (report.Variable, error) {
+	viewer, done := s.view()
+	defer done()
+	object := viewer.Object(addr, view)
+	if object.Unavailable != "" {
+		return report.Variable{}, errors.New(object.Unavailable)
+	}
+	return object, nil
+}
+
+// threadAt returns the JavaThread whose stack holds an address, or zero.
+func (s *snapshot) threadAt(sp mem.Addr) mem.Addr {
+	for _, thread := range s.javaThreads {
+		if thread.stack.Contains(sp) {
+			return thread.addr
+		}
+	}
+	return 0
+}

@@ -15,6 +15,8 @@ func commands() []*cobra.Command {
 		modulesCommand(),
 
 		// Files made from a target.
+		captureCommand(),
+		packCommand(),
 		reportCommand(),
 
 		// Assemblies and symbol files.

@@ -1,0 +1,235 @@
+//go:build linux
+
+package targettest
+
+import (
+	"debug/elf"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/process"
+	"corewalk/internal/process/core"
+	"corewalk/internal/testbed"
+)
+
+// Each run has 2 GiB of memory besides mapped files, and 20 seconds of processor time.
+const caps = `ulimit -d 2097152; ulimit -t 20; exec "$@"`
+
+// everyCommand lists the commands that read a core. OUT stands for a new file.
+func everyCommand() [][]string {
+	return [][]string{
+		{"triage"}, {"stacks"}, {"modules"}, {"pack", "-o", "OUT"},
+	}
+}
+
+// victim is a private copy of a core, to be damaged.
+type victim struct {
+	*os.File
+	size  int64
+	whole answer
+	// places are the parts of the file that answers depend on: headers and notes, stacks, and all else that is read.
+	places [3][]mem.Range
+}
+
+func newVictim(t *testing.T, rt *testbed.Runtime) *victim {
+	t.Helper()
+	original, dir := rt.Crash(t, vault(rt, "crash")).Path, t.TempDir()
+	rt.Run(t, dir, "cp", "--sparse=always", "--no-preserve=mode", original, "core")
+	file, err := os.OpenFile(filepath.Join(dir, "core"), os.O_RDWR, 0)
+	must(t, err)
+	t.Cleanup(func() { _ = file.Close() })
+	info, err := file.Stat()
+	must(t, err)
+	v := &victim{File: file, size: info.Size(), whole: ask(t, "stacks", original)}
+	v.whole.requireVault(t)
+	succeed(t, "pack", original, "--locals", "-o", dir+"/pack")
+	v.findPlaces(t, dir+"/pack")
+	return v
+}
+
+// findPlaces learns from a pack which memory is read, since damage anywhere else tests nothing.
+func (v *victim) findPlaces(t *testing.T, pack string) {
+	t.Helper()
+	packed, err := core.Open(pack, process.Options{})
+	must(t, err)
+	layout, err := elf.NewFile(v)
+	must(t, err)
+	var stacks []mem.Addr
+	must(t, packed.Pause(func(threads []process.Thread) error {
+		for _, thread := range threads {
+			sp, _ := thread.Regs.Get(packed.CPU.SP)
+			stacks = append(stacks, sp)
+		}
+		return nil
+	}))
+	v.places[0] = []mem.Range{mem.Span(0, mem.Offset(64+56*len(layout.Progs)))}
+	for _, s := range layout.Progs {
+		if s.Type == elf.PT_NOTE {
+			v.places[0] = append(v.places[0], mem.Span(mem.Addr(s.Off), mem.Offset(s.Filesz)))
+			continue
+		}
+		saved, kind := mem.Span(mem.Addr(s.Vaddr), mem.Offset(s.Filesz)), 2
+		if slices.ContainsFunc(stacks, saved.Contains) {
+			kind = 1
+		} else if m := packed.ModuleAt(saved.Start); m != nil && m.Start == saved.Start && s.Filesz > 0 {
+			v.places[0] = append(v.places[0], mem.Span(mem.Addr(s.Off), 800))
+		}
+		for addr, data := range packed.Memory.Pieces(saved) {
+			v.places[kind] = append(v.places[kind], mem.Span(addr-saved.Start+mem.Addr(s.Off), mem.Offset(len(data))))
+		}
+	}
+}
+
+// corrupt damages a few words of one kind of place, and returns how to mend them.
+func (v *victim) corrupt(t *testing.T, random *rand.Rand) (mend func()) {
+	t.Helper()
+	places := v.places[[]int{0, 1, 1, 2, 2, 2}[random.IntN(6)]]
+	pick := func() (offset int64, word []byte) {
+		place := places[random.IntN(len(places))]
+		if random.IntN(4) == 0 && place.Start != places[0].Start {
+			place = places[0] // the program headers, among many small places
+		}
+		offset, word = (int64(place.Start)+random.Int64N(int64(place.Size())))&^7, make([]byte, 8)
+		_, _ = v.ReadAt(word, offset)
+		return offset, word
+	}
+	saved := map[int64][]byte{}
+	for range 1 << random.IntN(6) {
+		offset, word := pick()
+		if saved[offset] == nil {
+			saved[offset] = slices.Clone(word)
+		}
+		switch random.IntN(5) {
+		case 0:
+			word[random.IntN(8)] ^= 1 << random.IntN(8)
+		case 1:
+			clear(word)
+		case 2:
+			copy(word[4*random.IntN(2):], []string{"\xff\xff\xff\xff", "\xff\xff\xff\x7f"}[random.IntN(2)])
+		case 3: // a plausible value in the wrong place makes cycles
+			_, word = pick()
+		default:
+			for i := range word {
+				word[i] = byte(random.Uint32())
+			}
+		}
+		_, err := v.WriteAt(word, offset)
+		must(t, err)
+	}
+	return func() {
+		for offset, word := range saved {
+			_, err := v.WriteAt(word, offset)
+			must(t, err)
+		}
+	}
+}
+
+// run runs a command under the caps, and fails unless it ends in an orderly way.
+func (v *victim) run(t *testing.T, command []string, format string) testbed.Result {
+	t.Helper()
+	args := append(slices.Clone(command), "--format="+format)
+	out := filepath.Join(filepath.Dir(v.Name()), "out")
+	defer os.Remove(out)
+	if i := slices.Index(args, "OUT"); i >= 0 {
+		args[i] = out
+	}
+	at := 1
+	if command[0] == "heap" {
+		at = 2
+	}
+	result := testbed.RunWith(t, func(cmd *exec.Cmd) {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", caps, "sh"}, cmd.Args...)
+		cmd.Env = append(cmd.Env, "COREWALK_TRACEBACK=1")
+	}, slices.Insert(args, at, v.Name())...)
+	switch code := result.ExitCode; {
+	case code == 1 && strings.Count(result.Stderr, "\n") == 1:
+	case (code == 0 || code == 3) && (format != "json" || json.Valid([]byte(result.Stdout))):
+	default:
+		t.Errorf("%q: exit code %d\n%.2500s", command, code, result.Stderr)
+	}
+	return result
+}
+
+// checkNothingIsLost fails if stacks that claim to be whole lack a thread or a thread's managed frames.
+func (v *victim) checkNothingIsLost(t *testing.T, got answer) {
+	t.Helper()
+	managed := func(a answer) (threads int) {
+		for _, th := range a.Threads {
+			if !th.Complete {
+				t.Errorf("thread %d is incomplete, with no gap", th.TID)
+			}
+			if slices.ContainsFunc(th.Frames, func(f frame) bool { return f.Kind != "native" && f.Kind != "signal" }) {
+				threads++
+			}
+		}
+		return threads
+	}
+	if len(got.Threads) < len(v.whole.Threads) || managed(got) < managed(v.whole) {
+		t.Errorf("%d threads, %d with managed frames, pass for all of %d and %d", len(got.Threads), managed(got), len(v.whole.Threads), managed(v.whole))
+	}
+}
+
+// eachVictim runs a test on some runtimes, and gives each its share of the rounds.
+func eachVictim(t *testing.T, quick, thorough int, test func(t *testing.T, v *victim, rounds int)) {
+	t.Helper()
+	names, rounds := []string{"jdk-17", "mono-6.8"}, quick
+	if testbed.Thorough() {
+		names, rounds = append(names, "jdk-8", "jdk-25", "mono-6.12"), thorough
+	}
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			family, version, _ := strings.Cut(name, "-")
+			runtime := map[string]func(testing.TB, string) *testbed.Runtime{"jdk": testbed.JDK, "mono": testbed.Mono}[family]
+			test(t, newVictim(t, runtime(t, version)), rounds)
+		})
+	}
+}
+
+func TestCorruptedCores(t *testing.T) {
+	commands := everyCommand()
+	eachVictim(t, 30, 2000, func(t *testing.T, v *victim, rounds int) {
+		for seed := range rounds {
+			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+				random := rand.New(rand.NewPCG(uint64(seed), 0))
+				defer v.corrupt(t, random)()
+				if result := v.run(t, []string{"stacks"}, "json"); result.ExitCode == 0 {
+					v.checkNothingIsLost(t, decode(t, result))
+				}
+				v.run(t, commands[seed%len(commands)], "text")
+			})
+		}
+	})
+}
+
+func TestTruncatedCores(t *testing.T) {
+	commands := everyCommand()
+	eachVictim(t, 10, 100, func(t *testing.T, v *victim, rounds int) {
+		// Cutting where something is read loses a little more each time.
+		places, random := slices.Concat(v.places[:]...), rand.New(rand.NewPCG(1, 0))
+		lengths := []int64{int64(v.places[0][1].End) - 1, 100}
+		for len(lengths) < rounds {
+			lengths = append(lengths, int64(places[random.IntN(len(places))].End)-1)
+		}
+		slices.Sort(lengths)
+		for round, length := range slices.Backward(lengths) {
+			must(t, v.Truncate(length))
+			for i, command := range commands {
+				if !testbed.Thorough() && i != round%len(commands) && command[0] != "triage" {
+					continue
+				}
+				result := v.run(t, command, "text")
+				if said := result.Stdout + result.Stderr; result.ExitCode == 0 || result.ExitCode == 3 && !strings.Contains(said, "truncated") {
+					t.Errorf("%q of %d bytes of %d: exit code %d, and no word of truncation", command, length, v.size, result.ExitCode)
+				}
+			}
+		}
+	})
+}

@@ -20,6 +20,9 @@ const (
 
 // ActivityOf tells what a thread was doing. A runtime counts a thread in a system call as running.
 func ActivityOf(thread *report.Thread) Activity {
+	if Blocker(thread) != nil { // Java calls it waiting if the lock is no monitor
+		return Blocked
+	}
 	switch thread.State { //nolint:exhaustive // for the others, the frames decide
 	case report.StateBlocked:
 		return Blocked
@@ -45,6 +48,23 @@ func ActivityOf(thread *report.Thread) Activity {
 		}
 	}
 	return Waiting
+}
+
+// Blocker returns the owner of the lock that a thread waits to take, or nil.
+func Blocker(thread *report.Thread) *report.ThreadRef {
+	for i := range thread.Frames {
+		for _, lock := range thread.Frames[i].Locks {
+			if lock.Owner != nil {
+				return lock.Owner
+			}
+		}
+	}
+	return nil
+}
+
+// BlocksOthers reports whether a thread holds a lock that another waits to take.
+func BlocksOthers(thread *report.Thread) bool {
+	return slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return blocksOthers(&f) })
 }
 
 func hasPrefix(text string, prefixes ...string) bool {

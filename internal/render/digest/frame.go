@@ -61,10 +61,10 @@ func State(thread *report.Thread) string {
 		return "ended"
 	case thread.FrameAtFault() >= 0:
 		return "crashed"
-	case thread.State == report.StateTimedWaiting:
-		return "waiting with a timeout"
 	case activity == Blocked:
 		return "blocked"
+	case thread.State == report.StateTimedWaiting:
+		return "waiting with a timeout"
 	case activity == Waiting && thread.State == report.StateNative && !thread.Internal && thread.ID != 0:
 		return "waiting in native code"
 	case activity == Waiting:

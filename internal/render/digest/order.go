@@ -5,13 +5,15 @@ import (
 	"slices"
 )
 
-// SortByInterest puts first the groups that a reader looks for: a crash, then the program's threads
-// from running to waiting, and last the runtime's own.
+// SortByInterest puts first the groups that a reader looks for: a crash, the threads that block others,
+// the program's threads from running to waiting, and last the runtime's own.
 func SortByInterest(groups []*Group) {
 	ranks := make(map[*Group]int, len(groups))
 	for _, group := range groups {
 		switch first := group.First(); {
 		case first.FrameAtFault() >= 0:
+			ranks[group] = -2
+		case BlocksOthers(first):
 			ranks[group] = -1
 		case BelongsToRuntime(first):
 			ranks[group] = int(Unknown) + 1 + int(ActivityOf(first))

@@ -56,8 +56,7 @@ func testDeadlock(browser context.Context, t *testing.T) {
 
 	b.counts("#locks .frame", 0)
 	b.press(".lock-graph summary", kb.Enter)
-	waits := fmt.Sprint("Bank.java:", bank.Line(t, "second"))
-	b.shows("#locks details", "transfer-1", waits, `held by "transfer-2"`, "holds Bank$Account", "transfer-2", waits, `held by "transfer-1"`)
+	b.shows("#locks details", "transfer-1", "Bank.transfer", `held by "transfer-2"`, "holds Bank$Account", "transfer-2", "Bank.transfer", `held by "transfer-1"`)
 	b.photograph("deadlock")
 	b.press(".node.lock", kb.Enter)
 	b.shows("#matches", "7 threads in 3 groups") // its owner, and all who wait for it

@@ -109,7 +109,8 @@ func (p *Printer) likelyThreads(groups []*digest.Group, pid int) (others []*dige
 	shown := 0
 	for _, group := range groups {
 		first := group.First()
-		active := busiest(group) >= busyPercent || !digest.BelongsToRuntime(first) && digest.ActivityOf(first) <= digest.Blocked
+		active := busiest(group) >= busyPercent || digest.BlocksOthers(first) ||
+			!digest.BelongsToRuntime(first) && digest.ActivityOf(first) <= digest.Blocked
 		main := !digest.BelongsToRuntime(first) && (first.Name == "main" || first.TID == pid && !hasThread(groups, "main"))
 		if main || active && shown < mostOtherStacks {
 			p.group(group, digest.View{Brief: true, Most: mostRowsOfOthers})
@@ -135,8 +136,7 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 			idle += len(group.Threads)
 			continue
 		}
-		state, _, _ := strings.Cut(digest.State(first), " with ")
-		doing := strings.TrimSpace(strings.TrimSuffix(state, " in native code") + " " + digest.Where(first))
+		doing := doingOf(first)
 		if byDoing[doing] == nil {
 			doings = append(doings, doing)
 		}
@@ -164,4 +164,24 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 		p.line(strong.of("Other threads"))
 		p.table(&rows)
 	}
+}
+
+// doingOf returns such as `blocked by "main" in Shop.sell (Shop.java:12)`.
+func doingOf(thread *report.Thread) string {
+	var verb string
+	switch digest.ActivityOf(thread) {
+	case digest.Running:
+		verb = "running"
+	case digest.Blocked:
+		if verb = "blocked"; digest.Blocker(thread) != nil {
+			verb += " by " + digest.Blocker(thread).Label()
+		}
+	case digest.Waiting:
+		verb = "waiting"
+	case digest.Unknown:
+	}
+	if where := digest.Where(thread); where != "" {
+		return strings.TrimSpace(verb + " " + where)
+	}
+	return cmp.Or(digest.State(thread), "not readable")
 }

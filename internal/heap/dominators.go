@@ -69,15 +69,21 @@ func (d *semiNCA) cancelled(v vertex) bool {
 
 // search numbers the vertices. It leaves each one's parent in dominator.
 func (d *semiNCA) search() {
-	for _, root := range d.graph.roots {
-		if d.vertexOf[root.target] == 0 && !d.searchFrom(root.target) {
-			return
+	for _, roots := range d.graph.roots {
+		first := vertex(len(d.dominator))
+		for _, root := range roots {
+			if d.vertexOf[root.target] == 0 && !d.searchFrom(root.target, first) {
+				return
+			}
+			if v := d.vertexOf[root.target]; v >= first {
+				d.semi[v] = rooted
+			}
 		}
-		d.semi[d.vertexOf[root.target]] = rooted
 	}
 }
 
-func (d *semiNCA) searchFrom(start node) (finished bool) {
+// searchFrom ignores the edges to vertices before first, which more lasting roots have reached.
+func (d *semiNCA) searchFrom(start node, first vertex) (finished bool) {
 	g := d.graph
 	v := d.visit(start, 0)
 	edge, end := g.firstEdge[start], g.firstEdge[start+1]
@@ -99,7 +105,7 @@ func (d *semiNCA) searchFrom(start node) (finished bool) {
 				return false
 			}
 			edge, end = g.firstEdge[target], g.firstEdge[target+1]
-		} else if head := d.semi[w]; head != rooted && w != v && d.dominator[w] != v {
+		} else if head := d.semi[w]; head != rooted && w >= first && w != v && d.dominator[w] != v {
 			d.semi[w] = vertex(d.others.push(uint32(head), v))
 		}
 	}

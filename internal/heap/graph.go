@@ -48,7 +48,8 @@ type Graph struct {
 	// skips holds, for each edge, its slot less that of the node's edge before it.
 	skips []uint8
 
-	roots []rootEdge
+	// roots holds the lasting roots, and then the local ones.
+	roots [2][]rootEdge
 	// danglingRoots counts the roots that lead to no object.
 	danglingRoots int
 }
@@ -116,9 +117,12 @@ func (g *Graph) addRoots(roots []Root) {
 		if root.Guess {
 			target, found = g.nodeAround(root.Object)
 		}
-		if found {
-			g.roots = append(g.roots, rootEdge{target, root.Name})
-		} else if !root.Guess && root.Object != 0 {
+		switch {
+		case found && (root.Local || root.Guess):
+			g.roots[1] = append(g.roots[1], rootEdge{target, root.Name})
+		case found:
+			g.roots[0] = append(g.roots[0], rootEdge{target, root.Name})
+		case !root.Guess && root.Object != 0:
 			g.danglingRoots++
 		}
 	}

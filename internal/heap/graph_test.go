@@ -21,8 +21,8 @@ type model struct {
 	classOf func(i int) ClassID
 	sizeOf  func(i int) mem.Offset
 	// refsOf gives a target for each slot: -1 is null, and count or more is no object.
-	refsOf func(i int) []int
-	roots  []int
+	refsOf        func(i int) []int
+	roots, locals []int
 }
 
 const (
@@ -68,6 +68,9 @@ func (m *model) Roots() []Root {
 	for _, i := range m.roots {
 		roots = append(roots, Root{Object: addrOf(i), Name: fmt.Sprint("root ", i)})
 	}
+	for _, i := range m.locals {
+		roots = append(roots, Root{Object: addrOf(i), Name: "local", Local: true})
+	}
 	return roots
 }
 
@@ -82,6 +85,7 @@ func (m *model) Gaps() []report.Gap          { return nil }
 type sketch struct {
 	classes []ClassID
 	refs    [][]int
+	locals  []int
 }
 
 func (s *sketch) add(class ClassID, refs ...int) int {
@@ -100,7 +104,7 @@ func (s *sketch) items(count int) []int {
 func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
 	t.Helper()
 	return build(t, &model{
-		count: len(s.refs), roots: roots, classOf: func(i int) ClassID { return s.classes[i] },
+		count: len(s.refs), roots: roots, locals: s.locals, classOf: func(i int) ClassID { return s.classes[i] },
 		sizeOf: func(int) mem.Offset { return 16 }, refsOf: func(i int) []int { return s.refs[i] },
 	})
 }
@@ -238,6 +242,21 @@ func TestSuspectsAreWhereObjectsPileUp(t *testing.T) {
 				return []int{s.add(scopeClass, s.add(scopeClass, small, -1, s.add(plainClass, large)))}
 			},
 			[]string{"a.Owner 1 902 [a.Scope.0 a.Scope.2 a.Plain.0]", "a.Owner 1 602 [a.Scope.0 a.Scope.0]"},
+		},
+		"a collection that a thread is iterating over": {
+			func(s *sketch) []int {
+				table := s.add(arrayClass, s.items(600)...)
+				s.locals = []int{table, s.add(plainClass, table, 7)}
+				return []int{s.add(scopeClass, s.add(ownerClass, table))}
+			},
+			[]string{"a.Owner 1 602 [a.Scope.0]"},
+		},
+		"a collection in a local variable": {
+			func(s *sketch) []int {
+				s.locals = []int{s.add(ownerClass, s.add(arrayClass, s.items(600)...))}
+				return s.items(1)
+			},
+			[]string{"a.Owner 1 602 []"},
 		},
 		"an array in a static field": {
 			func(s *sketch) []int { return []int{s.add(scopeClass, s.add(arrayClass, s.items(600)...))} },

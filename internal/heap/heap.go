@@ -28,7 +28,7 @@ type Heap interface {
 	// Classes describes at least the classes that the walks so far have met.
 	Classes() []Class
 	// Roots lists the strong roots. Of two equally short paths, the one from the earlier root is
-	// shown, so static fields should come first and frames last.
+	// shown, so static fields should come first.
 	Roots() []Root
 	// SlotName names a reference for a path: "java.util.HashMap.table", "java.lang.Object[7]" or
 	// "static com.acme.Shop.CACHE". It is called after the pause.
@@ -68,6 +68,9 @@ type Root struct {
 	Object mem.Addr
 	// Name is the first step of a path, such as "static com.acme.Shop.CACHE".
 	Name string
-	// Guess marks a word that a conservative scan found. It may point into an object, or at none.
+	// Local marks a frame's variable or handle. It counts only for objects that no other root keeps
+	// alive: a thread that is adding to a leak refers to its insides, but is not why it is there.
+	Local bool
+	// Guess marks a Local that a conservative scan found. It may point into an object, or at none.
 	Guess bool
 }

@@ -29,27 +29,33 @@ type pathTree struct {
 func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, error) {
 	count := len(g.classOf)
 	t := &pathTree{graph: g, parent: make([]node, count), order: make([]node, 0, count), rootNames: map[node]string{}, dangling: g.danglingRoots}
-	for _, root := range g.roots {
-		if t.parent[root.target] == 0 {
-			t.parent[root.target], t.rootNames[root.target] = root.target+1, root.name
-			t.order = append(t.order, root.target)
-		}
-	}
-	for next := 0; next < len(t.order); next++ {
-		const checkEvery = 4096
-		if next%checkEvery == 0 && (ctx.Err() != nil || t.hasAll(wanted)) {
-			break
-		}
-		from := t.order[next]
-		for _, target := range g.edges(from) {
-			if target == dangling {
-				t.dangling++
-			} else if target != padding && t.parent[target] == 0 {
-				t.parent[target], t.order = from+1, append(t.order, target)
+	for _, roots := range g.roots {
+		next := len(t.order)
+		for _, root := range roots {
+			if t.parent[root.target] == 0 {
+				t.parent[root.target], t.rootNames[root.target] = root.target+1, root.name
+				t.order = append(t.order, root.target)
 			}
 		}
+		for ; next < len(t.order); next++ {
+			const checkEvery = 4096
+			if next%checkEvery == 0 && (ctx.Err() != nil || t.hasAll(wanted)) {
+				return t, context.Cause(ctx)
+			}
+			t.expand(t.order[next])
+		}
 	}
-	return t, context.Cause(ctx)
+	return t, nil
+}
+
+func (t *pathTree) expand(from node) {
+	for _, target := range t.graph.edges(from) {
+		if target == dangling {
+			t.dangling++
+		} else if target != padding && t.parent[target] == 0 {
+			t.parent[target], t.order = from+1, append(t.order, target)
+		}
+	}
 }
 
 func (t *pathTree) hasAll(wanted []node) bool {

@@ -53,7 +53,7 @@ func NewWindow(p *process.Process, access Access) *Window {
 	w := &Window{process: p, shift: coreBlockShift}
 	count := coreBlocks
 	if _, w.live = p.Backend.(process.Live); w.live && access == InOrder {
-		w.shift, count = orderedBlockShift, 1
+		w.shift, count = orderedBlockShift, 2
 	} else if w.live {
 		w.shift, count = scatteredBlockShift, scatteredBlocks>>bits.Len(uint(Workers()-1))
 	}

@@ -66,7 +66,7 @@ func withFix(err error) error {
 }
 
 func (now *instant) heapRequest() vm.HeapRequest {
-	return vm.HeapRequest{Stacks: now.stacks, Progress: now.progress}
+	return vm.HeapRequest{Stacks: now.stacks, Walker: now.walker, Progress: now.progress}
 }
 
 // heapReading is what one pause read of the heap.

@@ -6,12 +6,15 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/report"
+	"corewalk/internal/unwind"
 )
 
 // HeapRequest is what a runtime needs to read its heap.
 type HeapRequest struct {
 	// Stacks holds the roots of all threads.
-	Stacks   []Stack
+	Stacks []Stack
+	// Walker walks the frames that a runtime keeps in its heap.
+	Walker   *unwind.Walker
 	Progress report.Progress
 }
 

@@ -62,11 +62,6 @@ func Blocker(thread *report.Thread) *report.ThreadRef {
 	return nil
 }
 
-// BlocksOthers reports whether a thread holds a lock that another waits to take.
-func BlocksOthers(thread *report.Thread) bool {
-	return slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return blocksOthers(&f) })
-}
-
 func hasPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

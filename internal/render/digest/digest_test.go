@@ -85,3 +85,24 @@ func TestNames(t *testing.T) {
 		}
 	}
 }
+
+func TestOrderOfInterest(t *testing.T) {
+	parked := stackOf("p")
+	parked[0].Locks = []report.FrameLock{{Relation: report.LockAcquiring, Owner: &report.ThreadRef{ID: 3}}}
+	groups := Groups([]report.Thread{
+		{Name: "runtime", Internal: true, Frames: stackOf("r")},
+		{Name: "idle", InSystemCall: true, Frames: stackOf("i")},
+		{Name: "blocked", State: report.StateWaiting, Frames: parked},
+		{Name: "running", Frames: stackOf("s")},
+		{Name: "owner", ID: 3, State: report.StateTimedWaiting, Frames: stackOf("o")},
+		{Name: "crashed", Frames: stackOf("!")},
+	})
+	SortByInterest(groups)
+	var names []string
+	for _, group := range groups {
+		names = append(names, group.First().Name)
+	}
+	if want := []string{"crashed", "owner", "running", "blocked", "idle", "runtime"}; !slices.Equal(names, want) {
+		t.Errorf("got %v, want %v", names, want)
+	}
+}

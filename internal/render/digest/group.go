@@ -4,6 +4,7 @@ package digest
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -17,6 +18,8 @@ type Group struct {
 	Threads []*report.Thread
 	// MixedTiers says that the threads run the same methods, but not all as the same compiled code.
 	MixedTiers bool
+	// BlocksOthers says that one of the threads holds a lock which another waits to take.
+	BlocksOthers bool
 }
 
 // First returns the thread that stands for the group.
@@ -100,7 +103,20 @@ func Groups(threads []report.Thread) []*Group {
 		group.Threads = append(group.Threads, thread)
 		group.MixedTiers = group.MixedTiers || !sameTiers(group.First().Frames, thread.Frames)
 	}
+	markBlockers(groups)
 	return groups
+}
+
+func markBlockers(groups []*Group) {
+	blockers := map[int64]bool{}
+	for _, group := range groups {
+		if owner := Blocker(group.First()); owner != nil && owner.ID != 0 {
+			blockers[owner.ID] = true
+		}
+	}
+	for _, group := range groups {
+		group.BlocksOthers = slices.ContainsFunc(group.Threads, func(thread *report.Thread) bool { return blockers[thread.ID] })
+	}
 }
 
 func sameTiers(a, b []report.Frame) bool {

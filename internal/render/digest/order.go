@@ -13,7 +13,7 @@ func SortByInterest(groups []*Group) {
 		switch first := group.First(); {
 		case first.FrameAtFault() >= 0:
 			ranks[group] = -2
-		case BlocksOthers(first):
+		case group.BlocksOthers:
 			ranks[group] = -1
 		case BelongsToRuntime(first):
 			ranks[group] = int(Unknown) + 1 + int(ActivityOf(first))

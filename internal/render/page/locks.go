@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -175,9 +174,9 @@ func (d *lockDrawer) drawThread(ref report.ThreadRef, parent int) {
 func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	d.drawn[lock] = true
 	id, note := lock.LockID, "no owner on record"
-	id.Class, id.Address = id.Class[strings.LastIndexByte(id.Class, '.')+1:], 0
+	id.Class = id.Class[strings.LastIndexByte(id.Class, '.')+1:]
 	if lock.Owner != nil {
-		note = cmp.Or(lock.Owner.At, lock.Address.String())
+		note = lock.Owner.At
 	}
 	index := d.add(lockNode{Lock: true, Title: id.Name(), Note: note, Query: lock.Name(), InCycle: d.cyclic[lock.LockID]}, parent)
 

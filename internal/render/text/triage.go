@@ -109,7 +109,7 @@ func (p *Printer) likelyThreads(groups []*digest.Group, pid int) (others []*dige
 	shown := 0
 	for _, group := range groups {
 		first := group.First()
-		active := busiest(group) >= busyPercent || digest.BlocksOthers(first) ||
+		active := busiest(group) >= busyPercent || group.BlocksOthers ||
 			!digest.BelongsToRuntime(first) && digest.ActivityOf(first) <= digest.Blocked
 		main := !digest.BelongsToRuntime(first) && (first.Name == "main" || first.TID == pid && !hasThread(groups, "main"))
 		if main || active && shown < mostOtherStacks {

@@ -36,7 +36,7 @@ func (x86) accessOf(code []byte, regs *Regs, addr mem.Addr) Access {
 	if !f.readOperands(c) || c.Err() != nil {
 		return ""
 	}
-	writes := false
+	var writes bool
 	switch f.table {
 	case mapOneByte:
 		writes = f.writesOneByte(regs, addr)

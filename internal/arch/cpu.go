@@ -94,6 +94,12 @@ func (c *CPU) RegName(reg Reg) string {
 	return fmt.Sprintf("r%d", reg)
 }
 
+// StackPointer returns the address at which the stack pointer stands, and whether it is known.
+func (c *CPU) StackPointer(regs *Regs) (mem.Addr, bool) {
+	sp, known := regs.Get(c.SP)
+	return sp.Add(c.StackBias), known
+}
+
 // Wrap cuts a value down to the word size.
 func (c *CPU) Wrap(value mem.Addr) mem.Addr {
 	if c.WordSize == 4 {

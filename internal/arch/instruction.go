@@ -63,8 +63,6 @@ type Instruction struct {
 	// Clobbers holds the registers that change in ways which Effects can't express.
 	Clobbers RegSet
 
-	// access is set for a load or store, on CPUs whose signal contexts don't tell the two apart.
-	access  Access
 	effects [3]Effect
 	count   uint8
 }

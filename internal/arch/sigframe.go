@@ -100,15 +100,10 @@ func (c *CPU) identify(frame *signalFrame, added SignalSet) Signal {
 
 // faultingAccess tells from the instruction what a memory fault tried to do, where the CPU keeps no record.
 func (c *CPU) faultingAccess(memory *mem.Memory, context *SignalContext) Access {
-	switch signal, pc := &context.Signal, context.Interrupted.PC; {
-	case !signal.HasAddr || signal.Name != "SIGSEGV" && signal.Name != "SIGBUS":
-		return ""
-	case signal.Addr == pc:
-		return AccessExecute
-	default:
-		in, _ := c.InstructionAt(memory, pc)
-		return in.access
+	if signal := &context.Signal; signal.HasAddr && (signal.Name == "SIGSEGV" || signal.Name == "SIGBUS") {
+		return c.AccessOf(memory, &context.Interrupted, signal.Addr)
 	}
+	return ""
 }
 
 func (c *CPU) wellFormed(siginfo []byte, signal Signal) bool {

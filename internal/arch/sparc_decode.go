@@ -34,9 +34,7 @@ func (s sparc) decode(code []byte, pc mem.Addr) (Instruction, bool) {
 	case w.field(30, 2) == 1:
 		in.Flow, in.Target = FlowCall, s.cpu.Wrap(pc.Add(4*w.signed(0, 30)))
 	case w.field(30, 2) == 3:
-		if in.access = AccessRead; w.flag(21) && w.field(19, 4) != 0xd || w.field(19, 5) == 0xd { // stores, swaps, ldstub
-			in.access = AccessWrite
-		} else if !w.flag(24) { // not to a float register
+		if !sparcStores(w) && !w.flag(24) { // not to a float register
 			in.Clobbers = setOf(w.reg(sparcRd))
 		}
 	case w.is(sparcOperation, sparcJmpl) && w.reg(sparcRd) == O0+7:
@@ -62,6 +60,20 @@ func (s sparc) decode(code []byte, pc mem.Addr) (Instruction, bool) {
 		in.WindowShift = -1
 	}
 	return in, true
+}
+
+// sparcStores reports whether a memory instruction writes: a store, a swap or ldstub, but not a prefetch.
+func sparcStores(w word32) bool { return w.flag(21) && (w.field(19, 4) != 0xd || !w.flag(24)) }
+
+func (sparc) accessOf(code []byte, _ *Regs, _ mem.Addr) Access {
+	switch w := word32(mem.NewCursor(code, binary.BigEndian).U32()); {
+	case w.field(30, 2) != 3:
+		return ""
+	case sparcStores(w):
+		return AccessWrite
+	default:
+		return AccessRead
+	}
 }
 
 // HasWindow reports whether the function that was interrupted at pc has a register window of its own

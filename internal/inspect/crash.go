@@ -150,8 +150,8 @@ func (now *instant) explainFault(crash *vm.Crash) {
 
 // overflowed reports whether the frame at fault reached past the end of its stack.
 func (now *instant) overflowed(crash *vm.Crash) bool {
-	frames, spReg := crash.Stack.Frames[crash.Frame:], now.process.CPU.SP
-	sp, ok := frames[0].Regs.Get(spReg)
+	frames, cpu := crash.Stack.Frames[crash.Frame:], now.process.CPU
+	sp, ok := cpu.StackPointer(&frames[0].Regs)
 	if !ok {
 		return false
 	}
@@ -160,7 +160,7 @@ func (now *instant) overflowed(crash *vm.Crash) bool {
 	}
 	end := sp.Add(redZone)
 	if len(frames) > 1 {
-		callerSP, _ := frames[1].Regs.Get(spReg)
+		callerSP, _ := cpu.StackPointer(&frames[1].Regs)
 		end = max(end, callerSP)
 	} else if !now.writable(sp) {
 		end = sp.Add(largestFrame)

@@ -128,7 +128,7 @@ func usedStack(p *process.Process, stack *vm.Stack) []mem.Range {
 	var mapping process.Mapping
 	for i := range stack.Frames {
 		frame := &stack.Frames[i]
-		next, known := frame.Regs.Get(p.CPU.SP)
+		next, known := p.CPU.StackPointer(&frame.Regs)
 		if !known {
 			continue
 		}

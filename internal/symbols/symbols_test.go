@@ -216,7 +216,9 @@ func TestMachO(t *testing.T) {
 	expect(t, path, "", "mach-o executable amd64 +exports +names +refused +unwind")
 	expect(t, path+".dSYM", "main", "mach-o debug file amd64 …+lines… yes main hello.c:3")
 	command := []byte{commandUUID, 0, 0, 0, 24, 0, 0, 0}
-	copy(debug[bytes.Index(debug, command):], program[bytes.Index(program, command):][:24])
+	_, old, _ := bytes.Cut(debug, command)
+	_, uuid, _ := bytes.Cut(program, command)
+	copy(old, uuid[:16])
 	const withLines = "mach-o executable amd64 +debug=shop +exports +names +unwind yes main hello.c:3"
 	expect(t, path, "main", withLines, filepath.Dir(place(t, debug, t.TempDir(), "shop")))
 	place(t, debug, dir, "Shop.app.dSYM", inBundle)

@@ -2,6 +2,7 @@ package unwind_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,9 +28,9 @@ const busyStacks = `((leaf )?on_signal )?(<SIGUSR1> )?` +
 	`(((((leaf )?aligned )?variable |leaf )?large |(compare )?library |spawn )?round_trip )?main` + `|(leaf )?child|`
 
 func ownFunctions(stack walked) walked {
-	own := walked{Stack: stack.Stack}
+	own, names := walked{Stack: stack.Stack}, strings.Fields("leaf aligned variable large compare library on_signal child spawn round_trip main")
 	for _, call := range stack.calls {
-		if call.Signal != "" || call.Function != "" && strings.Contains(" leaf aligned variable large compare library on_signal child spawn round_trip main ", " "+call.Function+" ") {
+		if call.Signal != "" || slices.Contains(names, call.Function) {
 			own.calls = append(own.calls, call)
 		}
 	}

@@ -130,7 +130,8 @@ func (s *sections) readUnit(offset int) *unit {
 	const compileUnit, partialUnit, skeletonUnit = 1, 3, 4
 	info, c, offsetSize := s.contribution(".debug_info", offset)
 	u := &unit{sections: s, info: info, start: offset, format: format{order: s.order, version: c.U16(), offsetSize: offsetSize}}
-	kind, abbrevs := byte(compileUnit), uint64(0)
+	var abbrevs uint64
+	kind := byte(compileUnit)
 	if u.version >= 5 {
 		kind, u.addressSize, abbrevs = c.U8(), mem.Offset(c.U8()), c.Word(offsetSize)
 	} else {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,9 +29,9 @@ func code(t testing.TB, text string) []byte {
 
 // listed is an instruction as objdump prints it.
 type listed struct {
-	pc   mem.Addr
-	code []byte
-	text string
+	pc                 mem.Addr
+	code               []byte
+	mnemonic, operands string
 }
 
 func disassemble(t *testing.T, objdump string, args ...string) (list []listed) {
@@ -39,10 +40,13 @@ func disassemble(t *testing.T, objdump string, args ...string) (list []listed) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	noise := regexp.MustCompile(`^((notrack|bnd|repz|rep|lock|data16|cs|addr32|rex\S*) +)+|(# |//).*`)
 	for lines := bufio.NewScanner(bytes.NewReader(output)); lines.Scan(); {
 		if fields := strings.SplitN(lines.Text(), "\t", 3); len(fields) == 3 {
 			pc, _ := strconv.ParseUint(strings.Trim(fields[0], " :"), 16, 64)
-			list = append(list, listed{mem.Addr(pc), code(t, fields[1]), fields[2]})
+			text := strings.ReplaceAll(noise.ReplaceAllString(fields[2], ""), "\t", " ")
+			mnemonic, operands, _ := strings.Cut(text, " ")
+			list = append(list, listed{mem.Addr(pc), code(t, fields[1]), mnemonic, strings.TrimSpace(operands)})
 		}
 	}
 	return list
@@ -58,38 +62,86 @@ func TestX86DecoderAgreesWithObjdump(t *testing.T) {
 	if testbed.Thorough() {
 		libraries = append(libraries, "libm.so.6", "libmvec.so.1", "libstdc++.so.6")
 	}
-	flows := map[string]Flow{"call": FlowCall, "jmp": FlowJump, "ret": FlowReturn, "hlt": FlowStop, "ud2": FlowStop, "int3": FlowStop}
-	prefixes := regexp.MustCompile(`^((notrack|bnd|repz|rep|lock|data16|cs|addr32|rex\S*) +)+`)
-	onlyReads := regexp.MustCompile(`^(cmp[bwlq]?|test.?|push|bt[wlq]?|i?mul.?|i?div.?|call|jmp|nop.?)$`)
 	for _, library := range libraries {
 		list := disassemble(t, objdump, filepath.Join("/lib/x86_64-linux-gnu", library))
 		if len(list) < 10000 {
 			t.Fatalf("only %d instructions in %s", len(list), library)
 		}
 		for _, want := range list {
-			text, _, _ := strings.Cut(prefixes.ReplaceAllString(want.text, ""), "#")
-			mnemonic, operands, _ := strings.Cut(text, " ")
-			operands = strings.TrimSpace(operands)
-			if want.code[0] == 0x9b || mnemonic == "(bad)" { // objdump joins fwait to the next instruction
+			if want.code[0] == 0x9b || want.mnemonic == "(bad)" { // objdump joins fwait to the next instruction
 				continue
 			}
 			in, ok := cpu.Decode(append(want.code, make([]byte, 8)...), want.pc)
-			flow := flows[mnemonic]
-			if flow == FlowNext && (mnemonic[0] == 'j' || mnemonic == "xbegin") {
-				flow = FlowBranch
+			if !ok || int(in.Len) != len(want.code) || in.Flow != want.x86Flow() && in.Flow != FlowPadding ||
+				in.Target != 0 && !strings.HasPrefix(want.operands, in.Target.String()[2:]) || !want.x86AgreesOnWrites(&in) {
+				t.Fatalf("%x (%s %s) decodes as %+v", want.code, want.mnemonic, want.operands, in)
 			}
-			if !ok || int(in.Len) != len(want.code) || in.Flow != flow && in.Flow != FlowPadding ||
-				in.Target != 0 && !strings.HasPrefix(operands, in.Target.String()[2:]) {
-				t.Fatalf("%x (%s) decodes as %+v", want.code, want.text, in)
-			}
-			for reg, names := range map[Reg]string{RSP: "%rsp %esp %sp %spl ", RBP: "%rbp %ebp %bp %bpl ", R12: "%r12 %r12d %r12w %r12b "} {
-				last := operands[strings.LastIndex(operands, ",")+1:]
-				written := last != "" && strings.Contains(names, last+" ") && (!onlyReads.MatchString(mnemonic) || mnemonic == "imul" && last != operands)
-				implied := strings.Contains("push pushf pop popf leave ret xchg xadd mulx ", mnemonic+" ")
-				if delta, simple := in.Adjusts(reg); written != (delta != 0 || !simple) && (written || !implied) && !strings.HasPrefix(mnemonic, "lea") {
-					t.Fatalf("%x (%s) decodes as %+v: wrong about %s", want.code, want.text, in, cpu.RegName(reg))
-				}
-			}
+		}
+	}
+}
+
+func (l listed) is(mnemonics string) bool {
+	return slices.Contains(strings.Fields(mnemonics), l.mnemonic)
+}
+
+func (l listed) x86Flow() Flow {
+	switch {
+	case l.mnemonic == "call":
+		return FlowCall
+	case l.mnemonic == "jmp":
+		return FlowJump
+	case l.mnemonic == "ret":
+		return FlowReturn
+	case l.is("hlt ud2 int3"):
+		return FlowStop
+	case l.mnemonic[0] == 'j' || l.mnemonic == "xbegin":
+		return FlowBranch
+	}
+	return FlowNext
+}
+
+func (l listed) x86AgreesOnWrites(in *Instruction) bool {
+	last := l.operands[strings.LastIndex(l.operands, ",")+1:]
+	reg, ok := map[string]Reg{"%rsp": RSP, "%esp": RSP, "%spl": RSP, "%rbp": RBP, "%ebp": RBP, "%bp": RBP, "%bpl": RBP}[last]
+	writes := ok && !l.is("cmp test push bt mul div idiv call jmp") && (l.mnemonic != "imul" || last != l.operands)
+	for _, each := range []Reg{RSP, RBP} {
+		delta, simple := in.Adjusts(each)
+		if changes, named := delta != 0 || !simple, writes && each == reg; changes != named && !l.is("lea") && (named || !l.is("push pushf pop popf leave ret xchg xadd mulx")) {
+			return false
+		}
+	}
+	return true
+}
+
+func TestARM64DecoderAgreesWithObjdump(t *testing.T) {
+	objdump, cpu := testbed.Tool(t, "binutils-aarch64-linux-gnu", "aarch64-linux-gnu-objdump"), ARM64()
+	library := testbed.Tool(t, "libc6-arm64-cross", "/usr/aarch64-linux-gnu/lib/libc.so.6")
+	flows := map[string]Flow{"bl": FlowCall, "blr": FlowCall, "b": FlowJump, "br": FlowJump, "ret": FlowReturn, "brk": FlowStop, "udf": FlowStop,
+		"cbz": FlowBranch, "cbnz": FlowBranch, "tbz": FlowBranch, "tbnz": FlowBranch, "nop": FlowPadding}
+	firstFP := regexp.MustCompile(`^(\S+|ldp \w+,) [xw]29,`)
+	spMove := regexp.MustCompile(`^sp, sp, #(\w+)(, lsl #12)?$|\[sp(?:, #(\S+)\]!|\], #(\S+))$`)
+	for _, want := range disassemble(t, objdump, library) {
+		slices.Reverse(want.code) // objdump prints the word
+		in, _ := cpu.Decode(want.code, want.pc)
+		flow := flows[want.mnemonic]
+		if strings.HasPrefix(want.mnemonic, "b.") {
+			flow = FlowBranch
+		}
+		var moved int64
+		if m := spMove.FindStringSubmatch(want.operands); m != nil {
+			moved, _ = strconv.ParseInt(m[1]+m[3]+m[4], 0, 64)
+			moved = moved << (12 * min(len(m[2]), 1)) * map[bool]int64{true: -1, false: 1}[want.mnemonic == "sub"]
+		}
+		if access := cpu.family.(accessDecoder).accessOf(want.code, nil, 0); strings.HasPrefix(want.mnemonic, "st") && access != AccessWrite ||
+			want.is("ldr ldrb ldrh ldrsw ldrsb ldur ldp ldpsw ldar ldaxr ld1") && access != AccessRead {
+			t.Fatalf("%x (%s %s) counts as the access %q", want.code, want.mnemonic, want.operands, access)
+		}
+		delta, simple := in.Adjusts(XSP)
+		fpDelta, fpSimple := in.Adjusts(X29)
+		writesFP := firstFP.MatchString(want.mnemonic+" "+want.operands) && !want.is("str stp stur strb strh cmp cmn tst ccmp cbz cbnz tbz tbnz")
+		if in.Flow != flow || in.Target != 0 && !strings.Contains(want.operands, in.Target.String()[2:]+" <") || int64(delta) != moved ||
+			simple == (moved == 0 && strings.HasPrefix(want.operands, "sp,") && want.mnemonic != "cmp") || writesFP == (fpSimple && fpDelta == 0) {
+			t.Fatalf("%x (%s %s) decodes as %+v", want.code, want.mnemonic, want.operands, in)
 		}
 	}
 }

@@ -36,6 +36,9 @@ func (now *instant) triage() *report.Triage {
 	answer := &report.Triage{Target: now.info(), Threads: now.describe(now.threads)}
 	answer.Deadlocks = now.locks.deadlocks()
 	answer.Verdict = now.verdict()
+	if now.crash != nil {
+		answer.Problems = now.crash.Problems
+	}
 	if now.snapshot != nil {
 		answer.Program = new(now.snapshot.Program())
 	}

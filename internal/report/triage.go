@@ -22,6 +22,8 @@ type Triage struct {
 	Program   *Program   `json:"program,omitempty"`
 	Threads   []Thread   `json:"threads"`
 	Deadlocks []Deadlock `json:"deadlocks,omitempty"`
+	// Problems are the faults in the metadata of the verdict's subject.
+	Problems []Problem `json:"problems,omitempty"`
 }
 
 // VerdictKind says what state a target was in.

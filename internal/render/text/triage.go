@@ -72,6 +72,7 @@ func (p *Printer) verdict(answer *report.Triage) {
 	for line := range strings.Lines(verdict.Assertion) {
 		p.line(warning.of("  " + strings.TrimRight(line, "\r\n")))
 	}
+	p.problems(answer.Problems)
 }
 
 func (p *Printer) busyThreads(threads []report.Thread) {

@@ -29,6 +29,7 @@ func packedQuestions(ctx context.Context, options PackOptions) []packedQuestion 
 	return []packedQuestion{
 		{"triage", func(t *Target) (report.Answer, error) { return t.Triage(ctx) }},
 		{"stacks", func(t *Target) (report.Answer, error) { return t.Stacks(ctx, StacksOptions{Locals: options.Locals}) }},
+		{"locks", func(t *Target) (report.Answer, error) { return t.Locks(ctx) }},
 		{"modules", func(t *Target) (report.Answer, error) { return t.Modules(ctx) }},
 	}
 }

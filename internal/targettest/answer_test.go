@@ -58,7 +58,7 @@ type frame struct {
 	Kind, PC, Class, Function, File string
 	Line                            int
 	Inlined                         bool
-	Locals                          []struct{ Name, Value, Unavailable string }
+	Locals                          []struct{ Name, Value, Address string }
 }
 
 func ask(t *testing.T, args ...string) answer {

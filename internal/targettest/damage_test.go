@@ -3,6 +3,7 @@
 package targettest
 
 import (
+	"cmp"
 	"debug/elf"
 	"encoding/json"
 	"fmt"
@@ -23,18 +24,21 @@ import (
 // Each run has 2 GiB of memory besides mapped files, and 20 seconds of processor time.
 const caps = `ulimit -d 2097152; ulimit -t 20; exec "$@"`
 
-// everyCommand lists the commands that read a core. OUT stands for a new file.
+// everyCommand lists the commands that read a core. OUT stands for a new file, and ADDRESSES
+// for some that the stacks hold.
 func everyCommand() [][]string {
 	return [][]string{
-		{"triage"}, {"stacks"}, {"modules"}, {"pack", "-o", "OUT"},
+		{"triage"}, {"stacks", "--locals"}, {"locks"}, {"modules"}, {"methods", "--lines"}, {"frame", "clerk-5", "12"}, {"what", "ADDRESSES"},
+		{"pack", "--locals", "-o", "OUT"}, {"report", "-o", "OUT"},
 	}
 }
 
 // victim is a private copy of a core, to be damaged.
 type victim struct {
 	*os.File
-	size  int64
-	whole answer
+	size      int64
+	whole     answer
+	addresses []string
 	// places are the parts of the file that answers depend on: headers and notes, stacks, and all else that is read.
 	places [3][]mem.Range
 }
@@ -48,11 +52,27 @@ func newVictim(t *testing.T, rt *testbed.Runtime) *victim {
 	t.Cleanup(func() { _ = file.Close() })
 	info, err := file.Stat()
 	must(t, err)
-	v := &victim{File: file, size: info.Size(), whole: ask(t, "stacks", original)}
+	v := &victim{File: file, size: info.Size(), whole: ask(t, "stacks", original, "--locals")}
+	v.addresses = v.whole.addresses()
 	v.whole.requireVault(t)
 	succeed(t, "pack", original, "--locals", "-o", dir+"/pack")
 	v.findPlaces(t, dir+"/pack")
 	return v
+}
+
+// addresses returns a few addresses of code and of objects.
+func (a answer) addresses() (found []string) {
+	for _, th := range a.Threads {
+		for _, f := range th.Frames {
+			if th.Name == "clerk-5" {
+				found = append(found, f.PC)
+				for _, local := range f.Locals {
+					found = append(found, cmp.Or(local.Address, f.PC))
+				}
+			}
+		}
+	}
+	return found
 }
 
 // findPlaces learns from a pack which memory is read, since damage anywhere else tests nothing.
@@ -135,7 +155,13 @@ func (v *victim) corrupt(t *testing.T, random *rand.Rand) (mend func()) {
 // run runs a command under the caps, and fails unless it ends in an orderly way.
 func (v *victim) run(t *testing.T, command []string, format string) testbed.Result {
 	t.Helper()
-	args := append(slices.Clone(command), "--format="+format)
+	args := slices.Clone(command)
+	if format != "text" {
+		args = append(args, "--format="+format)
+	}
+	if i := slices.Index(args, "ADDRESSES"); i >= 0 {
+		args = slices.Replace(args, i, i+1, v.addresses...)
+	}
 	out := filepath.Join(filepath.Dir(v.Name()), "out")
 	defer os.Remove(out)
 	if i := slices.Index(args, "OUT"); i >= 0 {

@@ -15,7 +15,7 @@ import (
 	"corewalk/internal/testbed"
 )
 
-func packedCommands() [][]string { return [][]string{{"triage"}, {"stacks"}, {"modules"}} }
+func packedCommands() [][]string { return [][]string{{"triage"}, {"stacks"}, {"locks"}, {"modules"}} }
 
 func samePackedAnswers(t *testing.T, core, pack string, commands [][]string) {
 	t.Helper()
@@ -65,6 +65,16 @@ func TestPack(t *testing.T) {
 		succeed(t, "pack", core, "-o", pack)
 		samePackedAnswers(t, core, pack, packedCommands())
 		checkVaultPack(t, pack)
+
+		succeed(t, "pack", core, "--locals", "--force", "-o", pack)
+		samePackedAnswers(t, core, pack, [][]string{{"stacks", "--locals"}})
+		if found := revealed(t, pack, environmentSecret, heapSecret); found != nil {
+			t.Errorf("with --locals the pack reveals %q", found)
+		}
+		// Mono records where variables are only when it runs for a debugger.
+		if isJDK(rt) && !strings.Contains(testbed.Run(t, "stacks", pack, "--locals").Stdout, "customer-7") {
+			t.Error("the pack lacks a local string")
+		}
 	}
 	testbed.EveryJDK(t, test)
 	testbed.EachMono(t, test)

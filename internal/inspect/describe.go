@@ -23,9 +23,7 @@ func (now *instant) describe(threads []*thread) []report.Thread {
 			fresh = append(fresh, th)
 		}
 	}
-	for _, th := range fresh { // only now, since until here threads take their frames from each other
-		th.markLocks()
-	}
+	markAllLocks(fresh) // only now, since until here threads take their frames from each other
 	for i, th := range threads {
 		now.markFault(th)
 		described[i] = th.Thread

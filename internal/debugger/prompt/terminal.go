@@ -29,6 +29,7 @@ type Terminal struct {
 
 	in       *os.File
 	out      io.Writer
+	width    int
 	editor   *term.Terminal
 	complete func(line string) (word string, choices []string)
 
@@ -39,7 +40,7 @@ type Terminal struct {
 
 // NewTerminal takes over the reading of in, which must be a terminal.
 func NewTerminal(in *os.File, out io.Writer) (*Terminal, error) {
-	t := &Terminal{in: in, out: out, typed: make(chan []byte)}
+	t := &Terminal{in: in, out: out, width: 80, typed: make(chan []byte)}
 	var err error
 	if t.ProgramInput, t.toProgram, err = os.Pipe(); err != nil {
 		return nil, err
@@ -95,6 +96,7 @@ func (t *Terminal) Line(ctx context.Context) (string, error) {
 	}
 	defer func() { _ = term.Restore(fd, cooked) }() // it fails only if the terminal is gone
 	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		t.width = width
 		_ = t.editor.SetSize(width, height) // ReadLine reports a terminal that can't be written
 	}
 	t.ctx = ctx
@@ -143,13 +145,27 @@ func (t *Terminal) onKey(line string, at int, key rune) (string, int, bool) {
 		common = common[:len(common)-1]
 	}
 	if len(common) <= len(word) && len(choices) > 1 {
-		list := strings.Join(choices[:min(len(choices), shownChoices)], "  ")
-		if len(choices) > shownChoices {
-			list += fmt.Sprintf("  … %d more", len(choices)-shownChoices)
-		}
-		fmt.Fprintln(t.editor, text.Escape(list))
+		fmt.Fprintln(t.editor, t.wrapped(choices))
 		return line, at, true
 	}
 	start, common := at-len(word), text.Escape(common)
 	return line[:start] + common + line[at:], start + len(common), true
+}
+
+// wrapped lists choices on lines that fit the terminal.
+func (t *Terminal) wrapped(choices []string) string {
+	if more := len(choices) - shownChoices; more > 0 {
+		choices = append(choices[:shownChoices], fmt.Sprintf("… %d more", more))
+	}
+	var list strings.Builder
+	column := 0
+	for _, choice := range choices {
+		choice = text.Escape(strings.TrimSpace(choice)) + "  "
+		if column += len(choice); column > t.width && list.Len() > 0 {
+			list.WriteByte('\n')
+			column = len(choice)
+		}
+		list.WriteString(choice)
+	}
+	return list.String()
 }

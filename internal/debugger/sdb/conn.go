@@ -37,6 +37,8 @@ var ErrClosed = errors.New("the debugger agent closed the connection")
 type Conn struct {
 	// Runtime is the agent's name for its Mono, such as "mono 6.8.0.105 (Debian …)".
 	Runtime string
+	// Minor is that of the agent's own protocol version, which dates its Mono.
+	Minor int
 
 	peer     net.Conn
 	patience time.Duration
@@ -113,7 +115,7 @@ func (c *Conn) agreeOnVersion() error {
 		return fmt.Errorf("the agent speaks protocol %d.%d, and %d.%d (Mono 5.14) or a later %[3]d.x is needed",
 			major, minor, majorVersion, minorVersion)
 	}
-	c.Runtime = name
+	c.Runtime, c.Minor = name, minor
 	return c.call(vmSetProtocolVersion, args{}.int(majorVersion).int(minorVersion)).end()
 }
 
@@ -124,7 +126,12 @@ func (c *Conn) watch() {
 	for {
 		select {
 		case <-ticker.C:
-			c.call(vmVersion, nil)
+			c.mu.Lock()
+			idle := len(c.waiting) == 0
+			c.mu.Unlock()
+			if idle {
+				c.call(vmVersion, nil)
+			}
 		case <-c.done:
 			return
 		}
@@ -211,9 +218,13 @@ func (c *Conn) call(cmd command, body args) *reader {
 		return &reader{err: err}
 	}
 
+	patience := c.patience
+	if cmd == threadFrames { // the agent's time grows with the square of a stack's depth
+		patience *= 4
+	}
 	// Failing closes the socket, which also ends a write that is stuck.
-	timeout := time.AfterFunc(c.patience, func() {
-		c.fail(fmt.Errorf("the debugger agent has not answered for %v: its program is frozen, or the network is down", c.patience))
+	timeout := time.AfterFunc(patience, func() {
+		c.fail(fmt.Errorf("the debugger agent has not answered for %v: its program is frozen, or the network is down", patience))
 	})
 	defer timeout.Stop()
 	header := args{}.int(headerSize + len(body)).int(int(id)).byte(0).byte(byte(cmd >> 8)).byte(byte(cmd))

@@ -147,6 +147,32 @@ func (r *reader) code() Code {
 	return code
 }
 
+// Handler is a catch clause.
+type Handler struct {
+	// Start and End bound the IL that it guards.
+	Start, End int
+	// Catches is zero for a clause with a filter.
+	Catches TypeID
+}
+
+// Handlers lists a method's catch clauses.
+func (c *Conn) Handlers(id MethodID) ([]Handler, error) {
+	r := c.call(methodBody, about(id))
+	r.fixed(r.count(1)) // the IL
+	var handlers []Handler
+	for range r.count(20) {
+		kind, start, length, _, _ := cil.ClauseKind(r.int()), r.int(), r.int(), r.int(), r.int()
+		switch kind {
+		case cil.ClauseCatch:
+			handlers = append(handlers, Handler{start, start + length, TypeID(r.int())})
+		case cil.ClauseFilter:
+			handlers, _ = append(handlers, Handler{start, start + length, 0}), r.int()
+		default:
+		}
+	}
+	return handlers, r.end()
+}
+
 // Variable is a parameter or a local.
 type Variable struct {
 	Name string

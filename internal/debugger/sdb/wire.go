@@ -63,6 +63,7 @@ const (
 	methodParams         command = 22<<8 | 4
 	methodLocals         command = 22<<8 | 5
 	methodInfo           command = 22<<8 | 6
+	methodBody           command = 22<<8 | 7
 	typeInfo             command = 23<<8 | 1
 	typeMethods          command = 23<<8 | 2
 	typeFields           command = 23<<8 | 3

@@ -221,3 +221,12 @@ func TestExceptions(t *testing.T) {
 		s.expect("why", `"fatal"`)
 	})
 }
+
+func TestUnhandledInAStartedThread(t *testing.T) {
+	eachBuild(t, func(_ *testing.T, s *subject) {
+		s.launch("thread-fails")
+		s.must(s.Continue())
+		s.expectStop(report.StopUnhandled, "throw")
+		s.expect("why", `"fatal"`)
+	})
+}

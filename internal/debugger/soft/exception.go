@@ -27,7 +27,7 @@ func (s *Session) Catch(catches Catches) error {
 		return nil
 	}
 	return firstError(
-		s.watchExceptions(&s.thrown, catches.Thrown, true),
+		s.watchExceptions(&s.thrown, catches.Thrown || catches.Unhandled && s.missesUnhandled(), true),
 		s.watchExceptions(&s.unhandled, catches.Thrown || catches.Unhandled, false))
 }
 
@@ -42,6 +42,15 @@ func (s *Session) watchExceptions(request *sdb.Request, wanted, caught bool) (er
 
 func (s *Session) atException(event sdb.Event) (*report.Stop, error) {
 	unhandled := event.Request == s.unhandled.ID
+	if event.Request == s.thrown.ID && s.missesUnhandled() {
+		var err error
+		if unhandled, err = s.escapesThread(event); err != nil {
+			return nil, err
+		}
+	}
+	if !unhandled && !s.catches.Thrown {
+		return nil, nil
+	}
 	// Mono reports an unhandled exception when it is thrown, and again when it ends the program.
 	if unhandled && event.Exception == s.lastUnhandled || !unhandled && event.Request != s.thrown.ID {
 		return nil, nil
@@ -68,6 +77,39 @@ func (s *Session) atException(event sdb.Event) (*report.Stop, error) {
 	s.moment.exception, s.moment.thrower = event.Exception, event.Thread
 	stop.Exception.Message = s.message(event.Exception)
 	return stop, nil
+}
+
+// missesUnhandled reports whether the agent takes an exception that ends a started thread, and with
+// it the program, for one that is caught. That of Mono 6.8 does; those of 5.14 and 6.12 don't.
+func (s *Session) missesUnhandled() bool { return s.conn.Minor > 46 && s.conn.Minor < 57 }
+
+// escapesThread reports whether it is certain that no frame of a started thread will catch an exception.
+func (s *Session) escapesThread(event sdb.Event) (bool, error) {
+	if id, err := s.threadID(event.Thread); err != nil || id == mainThread {
+		return false, err
+	}
+	frames, framesErr := s.frames(event.Thread)
+	class, classErr := s.conn.TypeOf(event.Exception)
+	lineage, lineageErr := s.lineage(class)
+	if err := firstError(framesErr, classErr, lineageErr); err != nil {
+		return false, err
+	}
+	var oldest *method
+	for i, frame := range frames {
+		m, methodErr := s.methods.get(frame.Method)
+		handlers, handlersErr := s.handlers.get(frame.Method)
+		if err := firstError(methodErr, handlersErr); err != nil {
+			return false, err
+		}
+		// The runtime catches what leaves a static constructor, or a call that it made itself.
+		if m.Name == ".cctor" || frame.Native && i > 0 || slices.ContainsFunc(handlers, func(h sdb.Handler) bool {
+			return (frame.Offset < 0 || h.Start <= frame.Offset && frame.Offset <= h.End) && (h.Catches == 0 || slices.Contains(lineage, h.Catches))
+		}) {
+			return false, nil
+		}
+		oldest = m
+	}
+	return oldest != nil && oldest.FullName() == "System.Threading.ThreadHelper.ThreadStart", nil
 }
 
 func (s *Session) catchesThrown(class sdb.TypeID) (bool, error) {

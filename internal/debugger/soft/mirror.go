@@ -53,6 +53,7 @@ type mirror struct {
 	methodNames memo[sdb.MethodID, string]
 	methods     memo[sdb.MethodID, *method]
 	codes       memo[sdb.MethodID, sdb.Code]
+	handlers    memo[sdb.MethodID, []sdb.Handler]
 	params      memo[sdb.MethodID, []sdb.Variable]
 	locals      memo[sdb.MethodID, []sdb.Variable]
 	enums       memo[sdb.TypeID, []enumConstant]
@@ -64,7 +65,7 @@ func newMirror(conn *sdb.Conn) *mirror {
 		conn: conn, catalogs: map[string]*catalog{}, typeNames: map[sdb.TypeID]*names.Type{},
 		types: remember(conn.Type), fields: remember(conn.Fields), methodLists: remember(conn.Methods),
 		methodNames: remember(conn.MethodName), params: remember(conn.Params), locals: remember(conn.Locals),
-		codes: remember(conn.Code), sourceFiles: remember(conn.SourceFiles),
+		codes: remember(conn.Code), handlers: remember(conn.Handlers), sourceFiles: remember(conn.SourceFiles),
 	}
 	m.assemblies, m.methods, m.enums = remember(m.readAssembly), remember(m.readMethod), remember(m.readEnum)
 	return m

@@ -151,7 +151,7 @@ func (sc *scope) Global(name string) (debugger.Value, bool) {
 	classes := []sdb.TypeID{sc.method.owner}
 	for path := sc.method.Class.Path; len(path.Names) > 1; { // the enclosing classes
 		path.Names = path.Names[:len(path.Names)-1]
-		if outer, err := sc.conn.LoadType(sc.method.assembly.id, path.String()); err == nil && outer != 0 {
+		if outer, err := sc.conn.LoadType(sc.method.assembly.id, path.String()+sc.outerArguments(path)); err == nil && outer != 0 {
 			classes = append(classes, outer)
 		}
 	}
@@ -169,6 +169,16 @@ func (sc *scope) Global(name string) (debugger.Value, bool) {
 		Variable: report.Variable{Name: name, Value: "class " + sc.csharp(class)},
 		Fields:   func() ([]debugger.Member, error) { return sc.statics(class) },
 	}, true
+}
+
+// outerArguments spells the type arguments of the frame's class, if they all belong to an enclosing one.
+func (sc *scope) outerArguments(outer cil.TypePath) string {
+	fullName := sc.types.answers[sc.method.owner].FullName
+	definition, arguments, generic := strings.Cut(fullName, "[[")
+	if !generic || strings.Count(definition, "`") != strings.Count(outer.String(), "`") {
+		return ""
+	}
+	return "[[" + arguments
 }
 
 // typeNamed finds a type in the frame's AppDomain: in the frame's own assembly and namespace if it can.

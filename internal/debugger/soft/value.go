@@ -244,7 +244,7 @@ func (m *mirror) readEnum(enum sdb.TypeID) ([]enumConstant, error) {
 	return constants, err
 }
 
-var backingField = regexp.MustCompile(`^<(.+)>(?:k__BackingField|i__Field|P)$`)
+var backingField = regexp.MustCompile(`^<(.+)>(?:k__BackingField|i__Field|P|)$`)
 
 // fieldName gives the field behind an automatic property that property's name.
 func fieldName(name string) string { return backingField.ReplaceAllString(name, "$1") }

@@ -134,6 +134,17 @@ namespace Acme
 			Fail("fatal");
 		}
 
+		static void FailInThread()
+		{
+			var thread = new Thread(() => {
+				try { Fail("caught"); } catch (SystemException) { }
+				try { Fail("filtered"); } catch (Exception e) when (e.Message != "") { }
+				try { Fail("fatal"); } catch (FormatException) { }
+			});
+			thread.Start();
+			thread.Join();
+		}
+
 		static async Task<int> Later(int start)
 		{ // @later
 			int before = start + 1; // @before
@@ -186,6 +197,7 @@ namespace Acme
 			case "plugin": Plugin(Assembly.LoadFrom(plugin)); break;
 			case "bytes": Plugin(Assembly.Load(File.ReadAllBytes(plugin), File.ReadAllBytes(args[1]))); break;
 			case "exceptions": Exceptions(); break;
+			case "thread-fails": FailInThread(); break;
 			case "moved": Moved(10); break;
 			case "threads": Threads(); break;
 			case "serve": Serve(); break;

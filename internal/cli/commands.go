@@ -13,6 +13,7 @@ func commands() []*cobra.Command {
 		whatCommand(),
 		methodsCommand(),
 		modulesCommand(),
+		heapCommand(),
 
 		// Files made from a target.
 		captureCommand(),

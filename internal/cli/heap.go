@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
@@ -26,7 +27,7 @@ A running process is paused while its heap is walked.`,
 		Example: `  corewalk heap classes core.4711
   corewalk heap leaks core.4711`,
 	}
-	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapPathCommand(), heapDiffCommand())
+	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapPathCommand(), heapDiffCommand(), heapDumpCommand())
 	return cmd
 }
 
@@ -152,6 +153,32 @@ can be compared with the process that it was captured from.`,
 			}
 		}
 		return output.print(cmd, inspect.DiffHeaps(sides[0], sides[1]))
+	}
+	return cmd
+}
+
+func heapDumpCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dump TARGET -o FILE",
+		Short: "Write a JVM's heap as an HPROF file",
+		Long: `Write a JVM's heap as an HPROF file, which Eclipse MAT and VisualVM open.
+A name that ends in .gz has it compressed.`,
+		Example: `  corewalk heap dump core.4711 -o heap.hprof
+  corewalk heap dump 4711 -o heap.hprof.gz`,
+	}
+	flags, file, output := addTarget(cmd, noOperands), addOutput(cmd, "the dump"), addFormat(cmd, (*text.Printer).HeapDump)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var answer *report.HeapDump
+		err := file.write(cmd, func(out *os.File) error {
+			return flags.use(cmd, args, func(target *inspect.Target) (err error) {
+				answer, err = target.HeapDump(cmd.Context(), out, file.path)
+				return err
+			})
+		})
+		if err != nil {
+			return err
+		}
+		return output.print(cmd, answer)
 	}
 	return cmd
 }

@@ -37,6 +37,9 @@ func (m *Meter) Advance(bytes mem.Offset) {
 	}
 }
 
+// Done returns the bytes that are done.
+func (m *Meter) Done() int64 { return m.done.Load() }
+
 // Share runs work on each of Workers goroutines. They take the numbers below count from next, which
 // has no more once ctx is done.
 func Share(ctx context.Context, count int, work func(next func() (int, bool))) error {

@@ -44,6 +44,7 @@ type g1Region struct {
 	record mem.Addr
 	// archive marks objects that were mapped from the class data archive, and are never marked.
 	archive bool
+	damage  error
 }
 
 func (g *g1) used(r *mem.Reader) mem.Offset {
@@ -58,7 +59,7 @@ func (g *g1) regions(r *mem.Reader) []Region {
 	found := g.readRegions(r)
 	regions := make([]Region, len(found))
 	for i, region := range found {
-		regions[i].Range = region.Range
+		regions[i] = Region{Range: region.Range, Damage: region.damage}
 	}
 	g.addMarks(found, regions)
 	holder := g.addr
@@ -79,7 +80,6 @@ func (g *g1) readRegions(r *mem.Reader) []g1Region {
 	table := g.addr.Add(l.Manager + l.Table)
 	records := r.Ptr(table.Add(l.Base))
 	var regions []g1Region
-	var damage error
 	for i := range g.count(r, table.Add(l.Length)) {
 		record := r.Ptr(g.word(records, i))
 		if record == 0 { // never committed
@@ -95,7 +95,7 @@ func (g *g1) readRegions(r *mem.Reader) []g1Region {
 		}
 		switch last := len(regions) - 1; {
 		case own.Err() != nil:
-			damage = own.Err()
+			regions = append(regions, g1Region{Range: mem.Span(bottom, g.grain), damage: own.Err()})
 		case region.Size() == 0:
 		case last >= 0 && regions[last].End >= region.Start && g.continues(own, regions[last], region):
 			regions[last].End = max(regions[last].End, region.End)
@@ -103,7 +103,6 @@ func (g *g1) readRegions(r *mem.Reader) []g1Region {
 			regions = append(regions, region)
 		}
 	}
-	r.Fail(damage)
 	return regions
 }
 

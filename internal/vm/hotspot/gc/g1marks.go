@@ -64,7 +64,7 @@ func (g *g1) lastBound(regions []g1Region) (mem.Offset, bool) {
 	for offset := g.layout.RecordSize - word; offset > g.layout.Top; offset -= word {
 		outside := func(region g1Region) bool {
 			value, _ := g.memory.Ptr(region.record.Add(offset))
-			return value < region.Start || value > max(region.End, region.Start.Add(g.grain))
+			return region.damage == nil && (value < region.Start || value > max(region.End, region.Start.Add(g.grain)))
 		}
 		if !slices.ContainsFunc(regions, outside) {
 			return offset, true

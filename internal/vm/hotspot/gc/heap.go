@@ -32,6 +32,8 @@ type Region struct {
 	Marks       *Marks
 	// FreeList is set for a space in which free chunks lie between the objects.
 	FreeList *FreeList
+	// Damage says why the region's bounds are not known. Range is then all that it could use.
+	Damage error
 }
 
 // collector is what each kind of heap supplies.
@@ -65,6 +67,9 @@ type shared struct {
 
 	collecting bool
 }
+
+// Reserved returns the addresses that the heap may use.
+func (s *shared) Reserved() mem.Range { return s.reserved }
 
 // Collecting reports whether the program was stopped for a collection.
 func (s *shared) Collecting() bool { return s.collecting }

@@ -72,7 +72,8 @@ func (m *Metadata) Class(addr mem.Addr) (*Class, error) {
 		Super: r.Ptr(addr.Add(m.class.Super)),
 		Shape: Shape(r.I32(addr.Add(m.class.LayoutHelper))),
 	}
-	if class.Name == "" || class.Shape.IsArray() != strings.HasPrefix(class.Name, "[") {
+	const oddArray = "Ljdk.internal.vm.FillerArray;" // of JDK 19 to 21.0.2
+	if class.Name == "" || class.Shape.IsArray() != (strings.HasPrefix(class.Name, "[") || class.Name == oddArray) {
 		r.Fail(fmt.Errorf("its name %.40q does not fit a class", class.Name))
 	}
 	if !class.Shape.IsArray() {

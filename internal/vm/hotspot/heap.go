@@ -1,0 +1,53 @@
+package hotspot
+
+import (
+	"context"
+	"io"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/heapwalk"
+	"corewalk/internal/vm/hotspot/hprof"
+)
+
+// Collecting implements vm.HeapReader.
+func (s *snapshot) Collecting() bool { return s.collector != nil && s.collector.Collecting() }
+
+// Heap implements vm.HeapReader.
+func (s *snapshot) Heap(ctx context.Context, request vm.HeapRequest) (heap.Heap, error) {
+	return s.openHeap(ctx, &rootReader{snapshot: s, request: request})
+}
+
+// DumpHeap implements vm.HeapDumper.
+func (s *snapshot) DumpHeap(ctx context.Context, request vm.HeapRequest, out io.Writer) (*vm.Dumped, error) {
+	roots := &rootReader{snapshot: s, request: request, withVirtual: true}
+	h, err := s.openHeap(ctx, roots)
+	if err != nil {
+		return nil, err
+	}
+	h.AllRoots() // which also reads the traces
+	return hprof.Write(ctx, out, hprof.Source{Heap: h, Traces: roots.traces, Time: s.process.Time, Progress: request.Progress})
+}
+
+func (s *snapshot) openHeap(ctx context.Context, roots *rootReader) (*heapwalk.Heap, error) {
+	if s.collectorErr != nil {
+		return nil, s.collectorErr
+	}
+	source := heapwalk.VM{
+		Process: s.process, Libjvm: mem.Range{Start: s.libjvm.Start, End: s.libjvm.End}, Tables: s.tables, Objects: s.objects, Collector: s.collector,
+		Account: report.HeapSummary{Collector: collectorName(s.tables.Flags)}, ThreadRoots: roots.read, FrozenRefs: roots.frozenRefs,
+	}
+	if usage := s.heapUsage(); usage != nil {
+		source.Account.Used, source.Account.Max = usage.Used, usage.Max
+	}
+	for _, thread := range s.javaThreads {
+		if thread.state == s.thread.InJava || thread.state == s.thread.InVM {
+			source.Running = append(source.Running, thread.addr)
+		} else {
+			source.Idle = append(source.Idle, thread.addr)
+		}
+	}
+	return heapwalk.Open(ctx, source, roots.request.Progress)
+}

@@ -1,0 +1,196 @@
+package heapwalk
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type loaderLayout struct {
+	First  mem.Addr        `vm:"ClassLoaderDataGraph::_head"`
+	Next   mem.Offset      `vm:"ClassLoaderData::_next"`
+	Loader vmstructs.Field `vm:"ClassLoaderData::_class_loader"`
+	// JDK 8 does not export these two.
+	Classes   vmstructs.Field `vm:"ClassLoaderData::_klasses,optional"`
+	NextClass vmstructs.Field `vm:"Klass::_next_link,optional"`
+	Sibling   mem.Offset      `vm:"Klass::_next_sibling"`
+
+	Pool     mem.Offset `vm:"InstanceKlass::_constants"`
+	Cache    mem.Offset `vm:"ConstantPool::_cache"`
+	Resolved mem.Offset `vm:"ConstantPoolCache::_resolved_references|ConstantPool::_resolved_references"`
+}
+
+// mostLinks bounds a list of loaders, classes or blocks of handles.
+const mostLinks = 1 << 22
+
+var errEndless = errors.New("a list has no end")
+
+// Loaded is what the VM knows of a class that it has loaded.
+type Loaded struct {
+	Mirror mem.Addr
+	// Loader is zero for the boot loader.
+	Loader mem.Addr
+	// Constants is the array of the strings and call sites that its code has used, or zero.
+	Constants mem.Addr
+	// Permanent says that it is never unloaded, so that its static fields are roots.
+	Permanent bool
+	Statics   []meta.Field
+}
+
+// links is what holds objects together besides their fields.
+type links struct {
+	loaded []*Type
+	// mirrored leads from a mirror to its class.
+	mirrored map[mem.Addr]*Type
+	// held leads from a class loader, or the mirror of a class that is unloaded by itself, to what the VM keeps for it.
+	held  map[mem.Addr][]mem.Addr
+	roots []Root
+}
+
+// link reads the classes and the roots, once.
+func (h *Heap) link() {
+	h.linkOnce.Do(func() {
+		h.mutex.Lock()
+		defer h.mutex.Unlock()
+		h.mirrored, h.held = map[mem.Addr]*Type{}, map[mem.Addr][]mem.Addr{}
+		if err := h.readLoaders(); err != nil {
+			h.addGap("some classes, and what their static fields keep alive", err)
+		}
+		h.readRoots()
+	})
+}
+
+// LoadedTypes lists the loaded classes.
+func (h *Heap) LoadedTypes() []*Type {
+	h.link()
+	return h.loaded
+}
+
+// Mirrored returns the loaded class that a java.lang.Class object stands for, or nil.
+func (h *Heap) Mirrored(mirror mem.Addr) *Type { return h.mirrored[mirror] }
+
+// IsPrimitiveMirror reports whether a java.lang.Class object, whose fields are in data, stands for a type such as int.
+func (s *Scanner) IsPrimitiveMirror(data []byte) bool { return s.word(data[s.mirror.class:]) == 0 }
+
+// readLoaders reads each ClassLoaderData. It goes on after damage, and returns the first.
+func (h *Heap) readLoaders() error {
+	var l loaderLayout
+	r := h.Process.Memory.Reader()
+	r.Fail(vmstructs.Bind(h.Tables, &l))
+	var first error
+	seen := map[mem.Addr]bool{}
+	for data := r.Ptr(l.First); data != 0; data = r.Ptr(data.Add(l.Next)) {
+		if seen[data] {
+			return errEndless
+		}
+		seen[data] = true
+		first = cmp.Or(first, h.readLoader(&l, data))
+	}
+	return cmp.Or(r.Err(), first)
+}
+
+func (h *Heap) readLoader(l *loaderLayout, data mem.Addr) error {
+	r, word := h.Process.Memory.Reader(), h.Objects.Memory.WordSize
+	classes, nextClass, handles := l.Classes.Offset, l.NextClass.Offset, l.Classes.Offset-word
+	if !l.Classes.Present {
+		classes, nextClass, handles = l.Next-4*word, l.Sibling+word, l.Next-3*word
+	}
+	loader := h.Objects.Instance(r, h.Objects.VMField(r, l.Loader, data))
+	// A class that can be unloaded by itself, such as a lambda's, has data of its own beside its loader's.
+	holder, permanent := mem.Addr(0), loader.Addr == 0 && r.Ptr(data.Add(l.Next)) == 0
+	if loader.Class != nil && mem.Addr(loader.As("java.lang.ClassLoader").Int("loader_data"))<<(64-8*word) == data<<(64-8*word) {
+		holder, permanent = loader.Addr, isBuiltIn(loader.Class.Name)
+	}
+	var held []mem.Addr
+	var first error
+	seen := map[mem.Addr]bool{}
+	for class := r.Ptr(data.Add(classes)); class != 0 && !seen[class]; class = r.Ptr(class.Add(nextClass)) {
+		seen[class] = true
+		t, err := h.load(l, class, Loaded{Loader: loader.Addr, Permanent: permanent})
+		if first = cmp.Or(first, err); t == nil {
+			continue
+		}
+		if held = append(held, t.Loaded.Mirror); holder == 0 && !t.Shape.IsArray() {
+			holder = t.Loaded.Mirror
+		}
+	}
+	h.eachHandle(r, r.Ptr(data.Add(handles)), func(slot mem.Addr) { held = append(held, h.Objects.Root(r, slot)) })
+	if !l.Classes.Present { // JDK 8 keeps the loaders that this one depends on in a list of arrays
+		held = append(held, h.Objects.Root(r, data.Add(l.Loader.Offset+word)))
+	}
+	if permanent {
+		h.addPermanent(loader.Addr, held)
+	} else if holder != 0 {
+		h.held[holder] = held
+	}
+	return cmp.Or(r.Err(), first)
+}
+
+func isBuiltIn(loaderClass string) bool {
+	return slices.Contains([]string{
+		"jdk.internal.loader.ClassLoaders$AppClassLoader", "jdk.internal.loader.ClassLoaders$PlatformClassLoader",
+		"sun.misc.Launcher$AppClassLoader", "sun.misc.Launcher$ExtClassLoader",
+	}, loaderClass)
+}
+
+// load notes a class as loaded. It returns nil for one that has no mirror yet.
+func (h *Heap) load(l *loaderLayout, class mem.Addr, loaded Loaded) (*Type, error) {
+	r := h.Process.Memory.Reader()
+	if slot := h.Objects.Meta.MirrorSlot(r, &meta.Class{Addr: class}); slot != 0 {
+		loaded.Mirror = h.Objects.Root(r, slot)
+	}
+	if loaded.Mirror == 0 || h.mirrored[loaded.Mirror] != nil {
+		return nil, r.Err()
+	}
+	t, err := h.typeAt(class)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := h.Objects.Meta.Fields(t.Class)
+	r.Fail(err)
+	for _, field := range fields {
+		if field.Static {
+			loaded.Statics = append(loaded.Statics, field)
+		}
+	}
+	if !t.Shape.IsArray() {
+		loaded.Constants = h.constantsOf(r, l, class)
+	}
+	t.Loaded, t.hasRefs = &loaded, t.hasRefs || !loaded.Permanent
+	h.loaded, h.mirrored[loaded.Mirror] = append(h.loaded, t), t
+	return t, r.Err()
+}
+
+func (h *Heap) constantsOf(r *mem.Reader, l *loaderLayout, class mem.Addr) mem.Addr {
+	holder := r.Ptr(class.Add(l.Pool))
+	if !h.Tables.Has("ConstantPool::_resolved_references") {
+		if holder = r.Ptr(holder.Add(l.Cache)); holder == 0 {
+			return 0
+		}
+	}
+	if handle := r.Ptr(holder.Add(l.Resolved)); handle != 0 {
+		return h.Objects.Root(r, handle)
+	}
+	return 0
+}
+
+func (h *Heap) addPermanent(loader mem.Addr, held []mem.Addr) {
+	h.addRoot(Root{Object: loader, Kind: Internal, Name: "a class loader of the JDK"})
+	seen := map[mem.Addr]bool{}
+	for _, object := range held {
+		if t := h.mirrored[object]; seen[object] {
+			continue
+		} else if t != nil {
+			h.addRoot(Root{Object: object, Kind: Class, Name: "class " + t.Name})
+			h.addRoot(Root{Object: t.Loaded.Constants, Kind: Static, Name: "the constants of " + t.Name})
+			seen[t.Loaded.Constants] = true
+		} else {
+			h.addRoot(Root{Object: object, Kind: Internal, Name: "a handle of a class loader"})
+		}
+		seen[object] = true
+	}
+}

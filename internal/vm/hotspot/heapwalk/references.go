@@ -1,0 +1,190 @@
+package heapwalk
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+)
+
+// An object's slots are: its class; its elements or fields; a mirror's static fields; and one for all
+// that the VM keeps for it elsewhere, such as a loader's classes or a chunk's variables.
+const classSlot heap.Slot = 0
+
+// elementsAtOnce bounds the references that are read from an array in one go.
+const elementsAtOnce = 4096
+
+// Broken is the target of a reference that can't be followed. No object is there.
+const Broken mem.Addr = 1
+
+type reference struct {
+	target mem.Addr
+	slot   heap.Slot
+}
+
+// Ref returns the object that the reference at the start of data leads to.
+func (s *Scanner) Ref(data []byte) mem.Addr {
+	var stored mem.Addr
+	if s.Objects.RefSize == 8 {
+		stored = mem.Addr(s.U64(data))
+	} else if stored = mem.Addr(s.U32(data)); stored != 0 && s.Objects.Refs.On {
+		stored = s.Objects.Refs.Base + stored<<(s.Objects.Refs.Shift&63)
+	}
+	if stored == 0 || s.Objects.Resolver == nil {
+		return stored
+	}
+	addr := s.Objects.Resolver.Resolve(s.reader, stored)
+	if s.reader.Err() != nil {
+		s.reader = s.Process.Memory.Reader()
+		return Broken
+	}
+	return addr
+}
+
+func (s *Scanner) add(slot heap.Slot, target mem.Addr) {
+	if target != 0 {
+		s.refs = append(s.refs, reference{target, slot})
+	}
+}
+
+// references fills s.refs with an object's references: of an array, only some elements from an index on.
+func (s *Scanner) references(o *Object, from int) (more bool, err error) {
+	t := o.Type
+	s.refs = s.refs[:0]
+	if from == 0 && t.Loaded != nil && !t.Loaded.Permanent {
+		s.add(classSlot, t.Loaded.Mirror)
+	}
+	if t.Form == ObjectArray {
+		return s.elements(o, from)
+	}
+	data := s.Window.At(o.Addr, int(t.Shape.InstanceSize()))
+	if data == nil {
+		return false, s.Window.Err()
+	}
+	for i, offset := range t.refs {
+		s.add(heap.Slot(1+i), s.Ref(data[offset:]))
+	}
+	if t.Form != Instance || t.isLoader || t.weak != nil {
+		err = s.special(o, data, heap.Slot(1+len(t.refs)))
+	}
+	if t.FieldsErr != nil {
+		return false, t.FieldsErr
+	}
+	return false, err
+}
+
+func (s *Scanner) elements(o *Object, from int) (more bool, err error) {
+	length, err := s.Length(o)
+	count, width := min(length-from, elementsAtOnce), int(s.Objects.RefSize)
+	if err != nil || count <= 0 {
+		return false, err
+	}
+	data := s.Window.At(o.Addr.Add(o.Type.Shape.ArrayHeaderSize()+mem.Offset(from*width)), count*width)
+	if data == nil {
+		return false, s.Window.Err()
+	}
+	for i := range count {
+		s.add(heap.Slot(1+from+i), s.Ref(data[i*width:]))
+	}
+	return from+count < length, nil
+}
+
+// special adds the references that are no plain fields. Data holds the object's fields.
+func (s *Scanner) special(o *Object, data []byte, slot heap.Slot) error {
+	switch t := o.Type; {
+	case t.weak != nil && s.followWeak:
+		for _, offset := range t.weak {
+			s.add(slot, s.Ref(data[offset:]))
+		}
+	case t.finalizerNext != 0 && s.Ref(data[t.finalizerNext:]) != 0:
+		s.add(slot, s.Ref(data[t.weak[0]:]))
+	case t.Form == Chunk:
+		return s.frozen(o, data, slot)
+	case t.Form == Mirror:
+		count, width, first := int(s.U32(data[s.mirror.staticRefs:])), int(s.Objects.RefSize), t.Shape.InstanceSize()
+		if mem.Offset(count*width) > o.Size-first || count >= 1<<16 {
+			return errors.New("the number of a class's static fields is damaged")
+		}
+		if data = s.Window.At(o.Addr, int(first)+count*width); data == nil {
+			return s.Window.Err()
+		}
+		for i := range count {
+			s.add(slot+heap.Slot(i), s.Ref(data[int(first)+i*width:]))
+		}
+		slot += heap.Slot(count)
+	}
+	for _, held := range s.held[o.Addr] {
+		s.add(slot, held)
+	}
+	return nil
+}
+
+// frozen adds the references of a stack chunk's frames. Most collectors leave a bitmap of them.
+func (s *Scanner) frozen(o *Object, data []byte, slot heap.Slot) error {
+	const hasBitmap, belowSP = 1 << 4, 2
+	t, word, width := o.Type, s.Objects.Memory.WordSize, s.Objects.RefSize
+	if data[t.offsetOf("flags")]&hasBitmap == 0 {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		refs, err := s.FrozenRefs(o.Addr)
+		if err != nil { // which matters only if the chunk is alive
+			refs = append(refs, Broken)
+		}
+		for _, target := range refs {
+			s.add(slot, target)
+		}
+		return nil
+	}
+	words, sp := mem.Offset(s.U32(data[t.offsetOf("size"):])), mem.Offset(s.U32(data[t.offsetOf("sp"):]))
+	stack := o.Addr.Add(t.Shape.InstanceSize())
+	first, end := max(sp-belowSP, 0)*word/width, words*word/width
+	for base := first &^ (8*word - 1); base < end; base += 8 * word {
+		if data = s.Window.At(stack.Add(words*word+base/8), int(word)); data == nil {
+			return s.Window.Err()
+		}
+		for set := s.word(data); set != 0; set &= set - 1 {
+			if place := base + mem.Offset(bits.TrailingZeros64(set)); first <= place && place < end {
+				if data = s.Window.At(stack.Add(place*width), int(width)); data == nil {
+					return s.Window.Err()
+				}
+				s.add(slot, s.Ref(data))
+			}
+		}
+	}
+	return nil
+}
+
+// SlotName implements heap.Heap.
+func (h *Heap) SlotName(object mem.Addr, class heap.ClassID, slot heap.Slot) string {
+	t, index := h.types[class], int(slot)-1
+	switch {
+	case slot == classSlot:
+		return "the class of a " + sourceName(t.Name)
+	case t.Form == ObjectArray:
+		return fmt.Sprintf("%s[%d]", strings.TrimSuffix(sourceName(t.Name), "[]"), index)
+	case index < len(t.refs):
+		return t.refNames[index]
+	case t.weak != nil:
+		return "an object that awaits its finalizer"
+	case t.Form == Chunk:
+		return "a variable of a virtual thread"
+	case t.isLoader:
+		return "a class or constant that a " + t.Name + " loaded"
+	}
+	mirrored := h.mirrored[object]
+	if mirrored == nil {
+		return "a static field"
+	}
+	offset := t.Shape.InstanceSize() + mem.Offset(index-len(t.refs))*h.Objects.RefSize
+	for _, field := range mirrored.Loaded.Statics {
+		if field.Offset == offset && IsReference(field.Descriptor) {
+			return staticName(mirrored, field.Name)
+		}
+	}
+	return "a constant of " + mirrored.Name
+}
+
+func staticName(t *Type, field string) string { return "static " + t.Name + "." + field }

@@ -1,0 +1,210 @@
+package heapwalk
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+// RootKind says what holds a root. The kinds that explain the most come first.
+type RootKind uint8
+
+// The kinds of root. From Monitor on they belong to a frame.
+const (
+	Static RootKind = iota
+	Thread
+	JNIGlobal
+	Class
+	Internal
+	// Weak keeps nothing alive, but its object is in the heap until the next collection.
+	Weak
+	Monitor
+	Variable
+	JNILocal
+	// Guess is a word of a frame for which the VM has no map.
+	Guess
+)
+
+// Root is a reference from outside the heap.
+type Root struct {
+	Object mem.Addr
+	Kind   RootKind
+	Name   string
+	// Thread numbers the thread of a Thread and of the kinds from Monitor on, and Call the call in its
+	// stack, or is -1.
+	Thread, Call int
+}
+
+// AllRoots lists the roots by kind.
+func (h *Heap) AllRoots() []Root {
+	h.link()
+	return h.roots
+}
+
+// addRoot leaves out null, and the links between free handles.
+func (h *Heap) addRoot(root Root) {
+	if root.Object%heap.Unit == 0 && root.Object != 0 && h.Collector.Reserved().Contains(root.Object) {
+		h.roots = append(h.roots, root)
+	}
+}
+
+func (h *Heap) readStatics() (first error) {
+	for _, t := range h.loaded {
+		r := h.Process.Memory.Reader()
+		for _, field := range t.Loaded.Statics {
+			if t.Loaded.Permanent && IsReference(field.Descriptor) {
+				h.addRoot(Root{Object: h.Objects.Ref(r, t.Loaded.Mirror.Add(field.Offset)), Kind: Static, Name: staticName(t, field.Name)})
+			}
+		}
+		first = cmp.Or(first, r.Err())
+	}
+	return first
+}
+
+func (h *Heap) readRoots() {
+	if err := h.readStatics(); err != nil {
+		h.addGap("what some static fields keep alive", err)
+	}
+	if err := h.readGlobals(); err != nil {
+		h.addGap("what the JVM's global handles keep alive", err)
+	}
+	roots, gaps := h.ThreadRoots()
+	for _, root := range roots {
+		h.addRoot(root)
+	}
+	h.gaps = append(h.gaps, gaps...)
+	slices.SortStableFunc(h.roots, func(a, b Root) int { return cmp.Compare(a.Kind, b.Kind) })
+}
+
+type globalsLayout struct {
+	Strong mem.Addr `vm:"JNIHandles::_global_handles"`
+	Weak   mem.Addr `vm:"JNIHandles::_weak_global_handles"`
+	// From JDK 11 these are an OopStorage each; before, lists of blocks.
+	StorageSize mem.Offset `vm:"sizeof OopStorage,optional"`
+
+	// Up to JDK 14 the VM keeps its own objects in variables.
+	Mirrors      mem.Addr `vm:"Universe::_mirrors[0],optional"`
+	MainGroup    mem.Addr `vm:"Universe::_main_thread_group,optional"`
+	SystemGroup  mem.Addr `vm:"Universe::_system_thread_group,optional"`
+	NullPointer  mem.Addr `vm:"Universe::_null_ptr_exception_instance,optional"`
+	Arithmetic   mem.Addr `vm:"Universe::_arithmetic_exception_instance,optional"`
+	Exception    mem.Addr `vm:"Universe::_vm_exception,optional"`
+	SystemLoader mem.Addr `vm:"SystemDictionary::_java_system_loader,optional"`
+}
+
+const internalName = "the JVM's own reference"
+
+func (h *Heap) readGlobals() error {
+	const basicTypes = 15
+	var l globalsLayout
+	r := h.Process.Memory.Reader()
+	r.Fail(vmstructs.Bind(h.Tables, &l))
+	adder := func(kind RootKind, name string) func(slot mem.Addr) {
+		return func(slot mem.Addr) { h.addRoot(Root{Object: h.Objects.Root(r, slot), Kind: kind, Name: name}) }
+	}
+	each, strong, weak := h.eachHandle, r.Ptr(l.Strong), r.Ptr(l.Weak)
+	if l.StorageSize != 0 {
+		each = h.eachStored
+	}
+	each(r, strong, adder(JNIGlobal, "a JNI global reference"))
+	each(r, weak, adder(Weak, ""))
+	variables := []mem.Addr{l.MainGroup, l.SystemGroup, l.NullPointer, l.Arithmetic, l.Exception, l.SystemLoader}
+	for i := mem.Offset(0); i < basicTypes && l.Mirrors != 0; i++ {
+		variables = append(variables, l.Mirrors.Add(i*h.Objects.Memory.WordSize))
+	}
+	for _, slot := range slices.DeleteFunc(variables, func(slot mem.Addr) bool { return slot == 0 }) {
+		adder(Internal, internalName)(slot)
+	}
+	if l.StorageSize == 0 {
+		return r.Err()
+	}
+	others := h.otherStorages(strong, weak)
+	for _, storage := range others {
+		kind := Internal
+		if name := r.CString(r.Ptr(storage), maxStorageName); strings.Contains(strings.ToLower(name), "weak") {
+			kind = Weak
+		}
+		h.eachStored(r, storage, adder(kind, internalName))
+	}
+	if len(others) == 0 && l.MainGroup == 0 {
+		r.Fail(errors.New("the JVM's table of them was not found"))
+	}
+	return r.Err()
+}
+
+// The shape of a block of handles, which a class loader's and a thread's share.
+const handlesInBlock = 32
+
+// eachHandle visits the slots of a list of blocks. In each, the count and the next block follow the slots.
+func (h *Heap) eachHandle(r *mem.Reader, block mem.Addr, visit func(slot mem.Addr)) {
+	word := h.Objects.Memory.WordSize
+	for links := 0; block != 0; links++ {
+		if links == mostLinks {
+			r.Fail(errEndless)
+		}
+		count := block.Add(handlesInBlock * word)
+		for i := range mem.Offset(min(r.U32(count), handlesInBlock)) {
+			visit(block.Add(i * word))
+		}
+		block = r.Ptr(count.Add(word))
+	}
+}
+
+// An OopStorage, which the VM does not export, begins with its name and its array of blocks. That has its
+// length in the second word, and the blocks from the fourth. A block has a slot for each bit of a word,
+// then the word that says which are in use, and its storage.
+const maxStorageName = 64
+
+func (h *Heap) eachStored(r *mem.Reader, storage mem.Addr, visit func(slot mem.Addr)) {
+	word := h.Objects.Memory.WordSize
+	slots, array := 8*word, r.Ptr(storage.Add(word))
+	for i := range mem.Offset(min(r.Word(array.Add(word)), mostLinks)) {
+		block := r.Ptr(array.Add((3 + i) * word))
+		if r.Ptr(block.Add((slots+1)*word)) != storage {
+			r.Fail(errors.New("a block of handles is damaged"))
+			return
+		}
+		for slot, used := block, r.Word(block.Add(slots*word)); used != 0; slot, used = slot.Add(word), used>>1 {
+			if used&1 != 0 {
+				visit(slot)
+			}
+		}
+	}
+}
+
+// otherStorages finds the table of all storages in the VM's data, by the two in it that are exported.
+func (h *Heap) otherStorages(strong, weak mem.Addr) []mem.Addr {
+	const reach = 24
+	memory, word := h.Process.Memory, h.Objects.Memory.WordSize
+	var found []mem.Addr
+	for _, mapping := range h.Process.Mappings {
+		// The data's zeroed part is a mapping of its own, just after the file's.
+		if !mapping.Write || mapping.End <= h.Libjvm.Start || mapping.Start > h.Libjvm.End {
+			continue
+		}
+		const mostData = 16 << 20
+		for slot, value := range memory.Words(mem.Span(mapping.Start, min(mapping.Size(), mostData))) {
+			if value != strong {
+				continue
+			}
+			for _, other := range memory.Words(mem.Range{Start: slot.Add(-reach * word), End: slot.Add(reach * word)}) {
+				if other != strong && other != weak && !slices.Contains(found, other) && h.isStorage(other) {
+					found = append(found, other)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// isStorage reports whether there is a storage at addr that has blocks.
+func (h *Heap) isStorage(addr mem.Addr) bool {
+	r, word := h.Process.Memory.Reader(), h.Objects.Memory.WordSize
+	array := r.Ptr(addr.Add(word))
+	return r.Word(array.Add(word)) != 0 && r.Ptr(r.Ptr(array.Add(3*word)).Add((8*word+1)*word)) == addr && r.Err() == nil
+}

@@ -1,0 +1,183 @@
+package heapwalk
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+// Form says how an object's size and references are found.
+type Form uint8
+
+// The forms of objects.
+const (
+	Instance Form = iota
+	ObjectArray
+	PrimitiveArray
+	// Mirror is a java.lang.Class, which ends with the static fields of its class.
+	Mirror
+	// Chunk is a StackChunk, which ends with frames of a virtual thread.
+	Chunk
+)
+
+// Type is a class, with what a walk needs of it. It does not change during a walk.
+type Type struct {
+	*meta.Class
+	ID   heap.ClassID
+	Form Form
+	// Fields has the fields of an instance: those of the class itself, and then those of each superclass.
+	Fields []Field
+	// FieldsErr says why Fields is not whole.
+	FieldsErr error
+	// Loaded is nil until the classes have been listed, and for a class that only the archive of class data knows.
+	Loaded *Loaded
+
+	// filler marks the dummy objects with which the VM covers free memory.
+	filler, isLoader, hasRefs bool
+	// refs and refNames describe the strong fields. Weak has the others of a java.lang.ref.Reference.
+	refs, weak []mem.Offset
+	refNames   []string
+	// finalizerNext is set for a FinalReference, which is strong once the collector has set that field.
+	finalizerNext mem.Offset
+}
+
+// Field is a field with the class that declares it.
+type Field struct {
+	meta.Field
+	Holder *meta.Class
+}
+
+// IsReference reports whether a field's descriptor is that of an object or array.
+func IsReference(descriptor string) bool { return descriptor[0] == 'L' || descriptor[0] == '[' }
+
+var errNoClass = errors.New("an object has no class")
+
+// typeAt returns the type of the Klass at addr. The caller holds the mutex, or runs alone.
+func (h *Heap) typeAt(addr mem.Addr) (*Type, error) {
+	if t := h.byAddr[addr]; t != nil {
+		return t, nil
+	}
+	if addr == 0 {
+		return nil, errNoClass
+	}
+	class, err := h.Objects.Meta.Class(addr)
+	if err != nil {
+		return nil, err
+	}
+	t := &Type{Class: class, ID: heap.ClassID(len(h.types)), Form: formOf(class), filler: strings.Contains(class.Name, "jdk.internal.vm.Filler")}
+	if !class.Shape.IsArray() {
+		t.FieldsErr = h.readFields(t)
+	}
+	t.hasRefs = t.Form == ObjectArray || len(t.refs) > 0 || t.FieldsErr != nil
+	h.types, h.byAddr[addr] = append(h.types, t), t
+	return t, nil
+}
+
+func formOf(class *meta.Class) Form {
+	switch {
+	case class.Shape.IsObjectArray():
+		return ObjectArray
+	case class.Shape.IsArray():
+		return PrimitiveArray
+	case class.Name == "java.lang.Class":
+		return Mirror
+	case class.Name == "jdk.internal.vm.StackChunk":
+		return Chunk
+	default:
+		return Instance
+	}
+}
+
+func (h *Heap) readFields(t *Type) error {
+	lineage, err := h.Objects.Meta.Lineage(t.Class)
+	if err != nil {
+		return err
+	}
+	extends := func(name string) bool {
+		return slices.ContainsFunc(lineage, func(class *meta.Class) bool { return class.Name == name })
+	}
+	t.isLoader = extends("java.lang.ClassLoader")
+	for _, holder := range lineage {
+		fields, err := h.Objects.Meta.Fields(holder)
+		if err != nil {
+			return err
+		}
+		for _, field := range fields {
+			if field.Static {
+				continue
+			}
+			if field.Offset < 0 || field.Offset+h.WidthOf(field.Descriptor) > t.Shape.InstanceSize() {
+				return fmt.Errorf("the field %s lies outside the objects of %s", field.Name, t.Name)
+			}
+			t.addField(Field{field, holder})
+		}
+	}
+	if extends("java.lang.ref.FinalReference") && len(t.weak) > 0 {
+		t.finalizerNext = t.offsetOf("next")
+	}
+	return nil
+}
+
+func (t *Type) addField(field Field) {
+	t.Fields = append(t.Fields, field)
+	switch inReference := field.Holder.Name == "java.lang.ref.Reference"; {
+	case !IsReference(field.Descriptor):
+	case inReference && field.Name == "referent":
+		t.weak = slices.Insert(t.weak, 0, field.Offset)
+	case inReference && field.Name == "discovered": // the collector's own list
+		t.weak = append(t.weak, field.Offset)
+	default:
+		t.refs, t.refNames = append(t.refs, field.Offset), append(t.refNames, field.Holder.Name+"."+field.Name)
+	}
+}
+
+// offsetOf returns the offset of the last field with a name, which is the JDK's own, or zero.
+func (t *Type) offsetOf(name string) mem.Offset {
+	for _, field := range slices.Backward(t.Fields) {
+		if field.Name == name {
+			return field.Offset
+		}
+	}
+	return 0
+}
+
+// WidthOf returns the bytes of a field with a descriptor.
+func (h *Heap) WidthOf(descriptor string) mem.Offset {
+	switch descriptor[0] {
+	case 'Z', 'B':
+		return 1
+	case 'C', 'S':
+		return 2
+	case 'I', 'F':
+		return 4
+	case 'J', 'D':
+		return 8
+	default:
+		return h.Objects.RefSize
+	}
+}
+
+type mirrorLayout struct {
+	Class      mem.Addr `vm:"java_lang_Class::_klass_offset"`
+	Words      mem.Addr `vm:"java_lang_Class::_oop_size_offset"`
+	StaticRefs mem.Addr `vm:"java_lang_Class::_static_oop_field_count_offset"`
+}
+
+// mirrorOffsets are those of the fields that the VM adds to java.lang.Class.
+type mirrorOffsets struct {
+	class, words, staticRefs mem.Offset
+}
+
+func (m *mirrorOffsets) read(tables *vmstructs.Tables) error {
+	var l mirrorLayout
+	r := tables.Memory.Reader()
+	r.Fail(vmstructs.Bind(tables, &l))
+	*m = mirrorOffsets{mem.Offset(r.I32(l.Class)), mem.Offset(r.I32(l.Words)), mem.Offset(r.I32(l.StaticRefs))}
+	return r.Err()
+}

@@ -1,0 +1,175 @@
+// Package hprof writes a HotSpot heap in the binary HPROF format, version 1.0.2, as a stream.
+package hprof
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/heapwalk"
+	"corewalk/internal/vm/hotspot/meta"
+)
+
+// The tags of records.
+const (
+	tagString     = 0x01
+	tagLoadClass  = 0x02
+	tagFrame      = 0x04
+	tagTrace      = 0x05
+	tagSegment    = 0x1c
+	tagSegmentEnd = 0x2c
+)
+
+// The tags of what a segment holds.
+const (
+	tagJNIGlobal      = 0x01
+	tagJNILocal       = 0x02
+	tagVariable       = 0x03
+	tagStickyClass    = 0x05
+	tagMonitor        = 0x07
+	tagThread         = 0x08
+	tagClass          = 0x20
+	tagInstance       = 0x21
+	tagObjectArray    = 0x22
+	tagPrimitiveArray = 0x23
+	tagUnknownRoot    = 0xff
+)
+
+const (
+	// idSize is that of the ids of objects, which are their addresses.
+	idSize = 8
+	// recordHeader has a tag, a time and a length.
+	recordHeader = 9
+	// noTrace is an empty trace, which stands for where each object was allocated.
+	noTrace = 1
+	// segmentSize fits the processor's cache beside the objects that it is made from.
+	segmentSize = 512 << 10
+)
+
+// Source is what goes into a dump.
+type Source struct {
+	Heap *heapwalk.Heap
+	// Traces is indexed by the Thread of a root.
+	Traces   []Trace
+	Time     time.Time
+	Progress report.Progress
+}
+
+// Trace is a thread's object and its Java calls, the youngest first.
+type Trace struct {
+	Thread mem.Addr
+	Calls  []Call
+}
+
+// Call is a place in a method.
+type Call struct {
+	Method *meta.Method
+	BCI    int
+}
+
+// output is the file, which goroutines take turns to add whole records to.
+type output struct {
+	mutex sync.Mutex
+	out   io.Writer
+	// fail cancels the dump.
+	fail context.CancelCauseFunc
+}
+
+// write needs the mutex.
+func (o *output) write(data []byte) {
+	if _, err := o.out.Write(data); err != nil {
+		o.fail(err)
+	}
+}
+
+// buffer is big-endian data being put together.
+type buffer []byte
+
+func (b *buffer) u8(value uint8)    { *b = append(*b, value) }
+func (b *buffer) u16(value int)     { *b = binary.BigEndian.AppendUint16(*b, uint16(value)) }
+func (b *buffer) u32(value int)     { *b = binary.BigEndian.AppendUint32(*b, uint32(value)) }
+func (b *buffer) id(value mem.Addr) { *b = binary.BigEndian.AppendUint64(*b, uint64(value)) }
+
+func (b *buffer) record(tag uint8, length int) {
+	b.u8(tag)
+	b.u32(0)
+	b.u32(length)
+}
+
+// segments gathers the contents of the heap for one goroutine.
+type segments struct {
+	*output
+	// buffer begins with the room for a record's header.
+	buffer
+}
+
+func (o *output) newSegments() segments {
+	return segments{o, make(buffer, recordHeader, 2*segmentSize)}
+}
+
+// next is called between two entries.
+func (s *segments) next() {
+	if len(s.buffer) >= segmentSize {
+		s.flush()
+	}
+}
+
+func (s *segments) flush() {
+	if length := len(s.buffer) - recordHeader; length > 0 {
+		header := s.buffer[:0]
+		header.record(tagSegment, length)
+		s.mutex.Lock()
+		s.write(s.buffer)
+		s.mutex.Unlock()
+		s.buffer = s.buffer[:recordHeader]
+	}
+}
+
+// Write writes a whole dump.
+func Write(ctx context.Context, out io.Writer, source Source) (*vm.Dumped, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	h, file := source.Heap, &output{out: out, fail: fail}
+	head := newPreamble(file, source)
+	head.write()
+
+	dumped := &vm.Dumped{Summary: h.Summary()}
+	var total mem.Offset
+	for _, part := range h.Parts() {
+		total += part.Size()
+	}
+	meter, truncated := heap.NewMeter(source.Progress, "Writing objects", total), 0
+	var results sync.Mutex
+	err := heap.Share(ctx, len(h.Parts()), func(next func() (int, bool)) {
+		w := &objectWriter{segments: file.newSegments(), scanner: h.NewScanner(heap.InOrder), plans: head.plans}
+		for part, ok := next(); ok; part, ok = next() {
+			w.writePart(ctx, part, meter)
+		}
+		w.flush()
+		results.Lock()
+		defer results.Unlock()
+		dumped.Summary.Objects, dumped.Summary.Bytes = dumped.Summary.Objects+w.written.Count, dumped.Summary.Bytes+w.written.Bytes
+		dumped.Lost.Merge(w.lost)
+		truncated += w.truncated
+	})
+	if err != nil {
+		return nil, err
+	}
+	var end buffer
+	end.record(tagSegmentEnd, 0)
+	file.write(end)
+
+	dumped.Lost.Merge(head.lost)
+	dumped.Summary.NotWalked, dumped.Gaps = int64(dumped.Lost.Bytes), h.Gaps()
+	if truncated > 0 {
+		dumped.Gaps = append(dumped.Gaps, report.Gap{What: fmt.Sprintf("the ends of %d arrays", truncated), Why: "an HPROF record holds at most 4 GB"})
+	}
+	return dumped, context.Cause(ctx)
+}

@@ -192,9 +192,13 @@ func (arm64) accessOf(code []byte, _ *Regs, _ mem.Addr) Access {
 	w := word32(mem.NewCursor(code, binary.LittleEndian).U32())
 	switch {
 	case w.is(0xffffffe0, 0xd50b7420), // dc zva
+		w.is(0xff200000, 0xd9200000) && w.field(10, 2) != 0,        // stores of memory tags
+		w.is(0xfe000000, 0xe4000000),                               // scalable vectors
 		w.is(0x3fa00000, 0x08a00000), w.is(0xbfa00000, 0x08200000), // compare and swap
 		w.is(0x3f200c00, 0x38200000) && w.field(12, 4) != 0xc: // atomic operations, but for ldapr
 		return AccessWrite
+	case w.is(0x9e000000, 0x84000000): // scalable vectors
+		return AccessRead
 	case !w.is(0x0a000000, 0x08000000):
 		return ""
 	case w.flag(22), w.is(0x3b000000, 0x18000000), w.is(0x3c800000, 0x38800000): // loads: plain, of a literal, signed

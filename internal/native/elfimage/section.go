@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
 
 	"corewalk/internal/mem"
@@ -84,9 +84,9 @@ func (s *Section) Prefix(size int) []byte {
 func (s *Section) newUnpacker() io.Reader {
 	switch s.compression {
 	case elf.COMPRESS_ZLIB:
-		if reader, err := zlib.NewReader(bytes.NewReader(s.stored)); err == nil {
-			return reader
-		}
+		// The checksum is at the end, which is seldom reached, and keeping it up would take a third of the time.
+		const zlibHeader = 2
+		return flate.NewReader(bytes.NewReader(s.stored[min(zlibHeader, len(s.stored)):]))
 	case elf.COMPRESS_ZSTD:
 		if reader, err := zstd.NewReader(bytes.NewReader(s.stored), zstd.WithDecoderConcurrency(1)); err == nil {
 			return reader

@@ -218,6 +218,12 @@ func (r *Reader) Name(token Token) string {
 	return ""
 }
 
+// mayBeNull reports whether a reference is optional. Any row may lack its owner: that is how editors delete one.
+func mayBeNull(table Table, col int) bool {
+	optional := []Table{TableTypeRef, TableTypeDef, TableEvent, TableManifestResource}
+	return col == schemas[table].key || table >= TableDocument || slices.Contains(optional, table)
+}
+
 // Validate returns an error for each index in an existing row that points
 // outside its heap or table. It leaves no error in the reader.
 func (r *Reader) Validate(token Token) (problems []error) {
@@ -236,7 +242,7 @@ func (r *Reader) Validate(token Token) (problems []error) {
 		case blobIndex:
 			row.Blob()
 		case rowIndex:
-			if target := row.Token(); !target.IsNull() {
+			if target := row.Token(); !target.IsNull() || !mayBeNull(token.Table(), i) {
 				r.Expect(target, target.Table())
 			}
 		case listIndex:

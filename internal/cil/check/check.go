@@ -64,6 +64,9 @@ func Image(img *cil.Image, resolve Resolver) Result {
 	for _, err := range img.Damage {
 		c.reportf(unreadable, 0, "%v", err)
 	}
+	if entry := img.EntryPoint; entry != 0 && img.Flags&cil.FlagNativeEntryPoint == 0 && !c.r.Expect(entry, cil.TableMethodDef, cil.TableFile) {
+		c.reportf(indexRange, 0, "the entry point: %v", c.r.TakeErr())
+	}
 	for table := range img.Tables() {
 		c.each(img.Tokens(table), c.row)
 	}

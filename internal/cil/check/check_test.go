@@ -107,10 +107,12 @@ func TestPatchedAssemblies(t *testing.T) {
 		"signature of a callee": {func(p patcher) {
 			p.Signature(ciltest.Named(t, img, cil.TableMemberRef, "ToIntPtr"))[2] = 0x7f
 		}, []string{"Acme.Program signature"}},
-		"no body":   {func(p patcher) { p.Set(method("Total"), 0, 0) }, []string{"Acme.Program missing-body"}},
-		"lost body": {func(p patcher) { p.Set(method("Total"), 0, 0xfffff0) }, []string{"Acme.Program method-body"}},
-		"bad token": {func(p patcher) { p.Code(method("Main"))[3] = 0x7f }, []string{"Acme.Program operand"}},
-		"cut off":   {func(p patcher) { p.Data = p.Data[:len(p.Data)-100] }, []string{" unreadable"}},
+		"null interface":      {func(p patcher) { p.Set(cil.TableInterfaceImpl.Token(1), 1, 0) }, []string{"Acme.Circle index-range"}},
+		"reference in itself": {func(p patcher) { p.Set(cil.TableTypeRef.Token(1), 0, 1<<2|3) }, []string{"Acme.Circle nesting"}},
+		"no body":             {func(p patcher) { p.Set(method("Total"), 0, 0) }, []string{"Acme.Program missing-body"}},
+		"lost body":           {func(p patcher) { p.Set(method("Total"), 0, 0xfffff0) }, []string{"Acme.Program method-body"}},
+		"bad token":           {func(p patcher) { p.Code(method("Main"))[3] = 0x7f }, []string{"Acme.Program operand"}},
+		"cut off":             {func(p patcher) { p.Data = p.Data[:len(p.Data)-100] }, []string{" unreadable"}},
 	} {
 		t.Run(title, func(t *testing.T) {
 			p := ciltest.Patch(t, path)

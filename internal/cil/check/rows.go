@@ -12,6 +12,12 @@ func (c *checker) row(t cil.Token) {
 		c.damaged[t] = true
 		c.reportf(indexRange, t, "%v", err)
 	}
+	if t.Table() == cil.TableTypeRef && !c.damaged[t] && !c.damaged[c.r.TypeRef(t).Scope] {
+		c.r.TypePath(t)
+		if err := c.r.TakeErr(); err != nil {
+			c.reportf(nesting, t, "%v", err)
+		}
+	}
 	if c.damaged[t] || !slices.Contains(cil.SignatureTables(), t.Table()) {
 		return
 	}

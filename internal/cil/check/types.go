@@ -129,9 +129,6 @@ func (c *checker) supertypeExists(t, supertype cil.Token) {
 func (c *checker) interfaceList(t cil.Token) {
 	for impl := range c.r.Find(cil.TableInterfaceImpl, t).All() {
 		token := c.r.Interface(impl)
-		if token.IsNull() {
-			c.reportf(interfaceImpl, t, "one of its interfaces is a null token")
-		}
 		c.supertypeExists(t, token)
 		if listed := c.types.resolve(c.img, token); listed.known() && c.types.def(listed).Flags&cil.TypeInterface == 0 {
 			c.reportf(interfaceImpl, t, "it implements %s, which is not an interface", c.types.name(listed))

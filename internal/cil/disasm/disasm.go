@@ -44,6 +44,7 @@ type module struct {
 	dataOwners    map[cil.RVA]cil.Token // the first of the fields that share an address
 	dataAddresses []cil.RVA             // ascending
 	aliases       map[cil.Token]string  // for assembly references that share a name
+	vtEntries     map[cil.Token]vtEntry
 	valueTypes    func() map[cil.Token]bool
 	operands      operandCache
 }
@@ -86,6 +87,7 @@ func (m *module) index(options Options) {
 		}
 	}
 	m.dataAddresses = slices.Sorted(maps.Keys(m.dataOwners))
+	m.indexFixups(r)
 	m.aliases = map[cil.Token]string{}
 	seen := map[string]bool{}
 	for t := range r.Tokens(cil.TableAssemblyRef) {

@@ -1,6 +1,7 @@
 package disasm_test
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"os"
@@ -142,6 +143,22 @@ func TestDamageIsReportedInPlace(t *testing.T) {
 				t.Errorf("%d methods print, want %d", got, want)
 			}
 		})
+	}
+}
+
+// No compiler on Linux writes these tables, so one is planted in a method's code.
+func TestNativeEntryTables(t *testing.T) {
+	p := ciltest.Patch(t, ciltest.SamplePath(t, testbed.NoSymbols))
+	const fatHeader, oneSlotFromUnmanaged = 12, 0x0005_0001
+	host, target := ciltest.Named(t, p.Image, cil.TableMethodDef, "Main"), ciltest.Named(t, p.Image, cil.TableMethodDef, "Total")
+	table := p.Reader().MethodDef(host).RVA + fatHeader
+	if _, err := binary.Encode(p.Code(host), binary.LittleEndian, []uint32{uint32(table + 8), oneSlotFromUnmanaged, uint32(target)}); err != nil {
+		t.Fatal(err)
+	}
+	p.VTableFixups = cil.Directory{RVA: table, Size: 8}
+	text, _ := disassemble(t, p.Image, disasm.Options{})
+	if !regexp.MustCompile(`(?s)\.vtfixup \[1\] int32 fromunmanaged at D_.* Total\([^}]*\.vtentry 1 : 1`).MatchString(text) {
+		t.Errorf("the table or its entry is missing:\n%.3000s", text)
 	}
 }
 

@@ -166,30 +166,6 @@ func (p *printer) moduleHeader(module cil.Token) {
 	p.linef(".corflags 0x%08x", p.img.Flags)
 }
 
-// fixups prints the tables through which native code calls managed methods (II.15.5.1).
-func (p *printer) fixups(module cil.Token) {
-	const entrySize, wideSlots = 8, 0x2
-	if p.img.VTableFixups.Size == 0 {
-		return
-	}
-	table, err := p.img.Bytes(p.img.VTableFixups.RVA, p.img.VTableFixups.Size)
-	p.damage(module, err)
-	for c := cil.NewCursor(table, 0); c.Len() >= entrySize && !p.stopped(); {
-		address, slots, flags := c.U32(), uint32(c.U16()), uint32(c.U16())
-		p.start(".vtfixup [")
-		p.number(int64(slots))
-		p.text("] ")
-		p.words(fixupWords, flags, 0)
-		p.text("at ")
-		p.dataLabel(cil.RVA(address))
-		p.end()
-		if flags&wideSlots != 0 {
-			slots *= 2
-		}
-		p.data(module, cil.RVA(address), 4*slots)
-	}
-}
-
 // strayAttributes prints the attributes of rows that have no declaration of their own.
 func (p *printer) strayAttributes() {
 	for t := range p.r.Tokens(cil.TableCustomAttribute) {

@@ -28,6 +28,9 @@ func (p *printer) method(t cil.Token, overrides []cil.Token) {
 	if p.isEntryPoint(t) {
 		p.line(".entrypoint")
 	}
+	if entry, ok := p.vtEntries[t]; ok {
+		p.linef(".vtentry %d : %d", entry.table, entry.slot)
+	}
 	p.attributes(t)
 	p.security(t)
 	p.genericParamAttributes(t)

@@ -57,6 +57,20 @@ func (s sparc) readRange(c *mem.Cursor, regs *Regs, first, end Reg) {
 	}
 }
 
+// FrameHeader returns the size of what every frame has at its stack pointer: on SPARC a saved window,
+// in 32 bits a pointer for a returned structure, and room for six arguments.
+func (c *CPU) FrameHeader() mem.Offset {
+	const argumentRegisters = 6
+	switch {
+	case !c.Windowed:
+		return 0
+	case c.WordSize == 4:
+		return (WindowWords + 1 + argumentRegisters) * 4
+	default:
+		return (WindowWords + argumentRegisters) * 8
+	}
+}
+
 // LoadWindow sets the local and in registers from the window that is saved at the stack pointer.
 func (c *CPU) LoadWindow(memory *mem.Memory, regs *Regs) error {
 	sp, known := regs.Get(c.SP)

@@ -83,6 +83,9 @@ func (now *instant) layout(frames []unwind.Frame, index int) report.FrameLayout 
 	if frame.Signal != nil {
 		layout.Signal = now.signalDetail(frame.Signal)
 	}
+	if cpu.Windowed && frame.Signal == nil && layout.SP != layout.CallerSP { // a leaf has no frame
+		layout.Slots = windowSlots(cpu, layout.SP)
+	}
 	if reader, ok := now.snapshot.(vm.FrameReader); ok && frame.Code != nil {
 		reader.DetailFrame(frames, index, &layout)
 	}

@@ -43,7 +43,7 @@ const structures = `
 	Symbol _length:u2 _refcount:u2 _body:u1
 	Array<int> _length:int; Array<u1> _length:int _data:u1; Array<u2> _length:int _data:u2; Array<Method*> _length:int _data
 	Klass _layout_helper:int _name _super _java_mirror
-	InstanceKlass Klass _constants _fields _source_file_name_index:u2
+	InstanceKlass Klass _constants _methods _fields _source_file_name_index:u2
 	ConstantPool _tags _cache _pool_holder _length:int
 	ConstantPoolCache _length:int _constant_pool; ConstantPoolCacheEntry _indices _f1 _f2 _flags
 	Method _constMethod _access_flags:int
@@ -58,7 +58,7 @@ const structures = `
 	PcDesc _pc_offset:int _scope_decode_offset:int _obj_decode_offset:int _flags:int
 	OopMapSet _om_count:int _om_data; OopMap _pc_offset:int _omv_count:int _omv_data_size:int _omv_data
 	StubQueue _stub_buffer _queue_end:int; InterpreterCodelet _size:int _description
-	JavaFrameAnchor _last_Java_sp _last_Java_pc _flags:int; JavaCallWrapper _thread _anchor:JavaFrameAnchor
+	JavaFrameAnchor _last_Java_sp _last_Java_pc _flags:int; JavaCallWrapper _thread _callee_method _receiver _anchor:JavaFrameAnchor
 	OSThread _thread_id:int; NamedThread _name
 	JavaThread _next _threadObj _osthread _thread_state:int _stack_base _stack_size _vframe_array_head _anchor:JavaFrameAnchor
 	vframeArrayElement _method _bci:int; vframeArray _frames:int _elements:vframeArrayElement

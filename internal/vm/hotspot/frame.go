@@ -45,7 +45,7 @@ func (s *snapshot) DetailFrame(frames []unwind.Frame, index int, layout *report.
 
 // stackPointers tells each sp from the unextended one, which the walk uses.
 func (d *frameDetailer) stackPointers(frames []unwind.Frame, index int) {
-	d.UnextendedSP, d.SP = d.SP, report.Addr(d.frame.SP())
+	d.UnextendedSP, d.SP = d.SP+report.Addr(frames[index].Regs.Extension), report.Addr(d.frame.SP())
 	if d.YoungerSP != 0 {
 		d.YoungerSP = report.Addr(d.frames.Activation(frames, index-1).SP())
 	}
@@ -53,7 +53,7 @@ func (d *frameDetailer) stackPointers(frames []unwind.Frame, index int) {
 		d.CallerSP = report.Addr(d.frames.Activation(frames, index+1).SP())
 	}
 	for slot := mem.Addr(d.SP); slot < mem.Addr(d.UnextendedSP); slot = slot.Add(d.memory.WordSize) {
-		d.use(slot, "room for the callee's locals")
+		d.use(slot.Add(d.process.CPU.FrameHeader()), "room for the callee's locals")
 	}
 }
 

@@ -48,8 +48,8 @@ func (a *Activation) settleHome() {
 // extendedSP returns the sp as the callee found it, after an interpreted one made room for its locals.
 func (a *Activation) extendedSP() mem.Addr {
 	sp := a.sp(&a.frame.Regs)
-	if a.younger == nil {
-		return sp
+	if a.younger == nil || a.cpu.Windowed {
+		return sp.Add(-mem.Offset(a.frame.Regs.Extension))
 	}
 	areas, err := (&Activation{Frames: a.Frames, frame: a.younger}).Areas()
 	if extension := sp.Sub(areas.End); err != nil || extension < 0 || extension > maxArea {

@@ -200,11 +200,11 @@ func (s sparc) interpreterAreas(regs *arch.Regs) (Areas, error) {
 		CacheSlot:        slot(sparcCacheReg),
 		NativeMirrorSlot: vmWords,
 		Fixed: []NamedSlot{
-			{slot(sparcOperandsReg), "l0: top of the operands"}, {slot(sparcBCPReg), "l1: bytecode pointer"},
-			{slot(sparcMethodReg), "l2: method"}, {slot(sparcLocalsReg), "l3: pointer to the locals"},
-			{slot(sparcMonitorsReg), "l4: top of the monitors"}, {slot(sparcCacheReg), "l6: constant pool cache"},
-			{slot(sparcProfileReg), "i2: profile"}, {slot(sparcCallerSPReg), "i5: caller's sp"},
-			{slot(s.cpu.FP), "i6: frame pointer"}, {slot(arch.I0 + 7), "i7: address of the call"},
+			{slot(sparcOperandsReg), "top of the operands"}, {slot(sparcBCPReg), "bytecode pointer"},
+			{slot(sparcMethodReg), "method"}, {slot(sparcLocalsReg), "pointer to the locals"},
+			{slot(sparcMonitorsReg), "top of the monitors"}, {slot(sparcCacheReg), "constant pool cache"},
+			{slot(sparcProfileReg), "profile"}, {slot(sparcCallerSPReg), "caller's sp"},
+			{slot(arch.I0 + 7), "address of the call"},
 			{vmWords.Add(2 * word), "scratch for a long"}, {vmWords.Add(4 * word), "scratch for a double"},
 		},
 	}, nil

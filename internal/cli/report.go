@@ -13,19 +13,22 @@ import (
 
 func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "report TARGET -o FILE",
+		Use:     "report TARGET -o FILE [--heap]",
 		GroupID: groupSave,
 		Short:   "Write one HTML page to hand to the team",
 		Long: `Write one self-contained HTML page: the verdict, the threads with a search, a flame graph,
 the lock graph, the modules and the gaps. It holds names and no values, and loads nothing from the network.`,
-		Example: `  corewalk report core.4711 -o incident.html`,
+		Example: `  corewalk report core.4711 -o incident.html
+  corewalk report 4711 --heap -o leak.html`,
 	}
+	var withHeap bool
+	cmd.Flags().BoolVar(&withHeap, "heap", false, "add a histogram of classes and a treemap of retained sizes")
 	flags, file := addTarget(cmd, noOperands), addOutput(cmd, "the page")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var answer *report.Page
 		err := file.write(cmd, func(out *os.File) error {
 			return flags.use(cmd, args, func(target *inspect.Target) (err error) {
-				if answer, err = target.Page(cmd.Context()); err != nil {
+				if answer, err = target.Page(cmd.Context(), withHeap); err != nil {
 					return err
 				}
 				return page.Write(out, answer, version())

@@ -35,6 +35,7 @@ type content struct {
 type data struct {
 	*threadData
 	LockGraphs []lockGraph `json:"lockGraphs"`
+	Heap       *heapData   `json:"heap"`
 }
 
 // Write prints the page. The version is corewalk's own.
@@ -50,7 +51,7 @@ func Write(out io.Writer, page *report.Page, version string) error {
 		Page: page, Version: version, Style: template.CSS(style), Script: template.JS(script),
 		// The browser itself then refuses any request, and any script but ours.
 		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
-		Data:   data{threadData: threads, LockGraphs: newLockGraphs(page, threads)},
+		Data:   data{threadData: threads, LockGraphs: newLockGraphs(page, threads), Heap: newHeapData(page)},
 	})
 	if err != nil {
 		return err

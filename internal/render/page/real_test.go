@@ -61,3 +61,25 @@ func testDeadlock(browser context.Context, t *testing.T) {
 	b.press(".node.lock", kb.Enter)
 	b.shows("#matches", "7 threads in 3 groups") // its owner, and all who wait for it
 }
+
+func testLeak(browser context.Context, t *testing.T) {
+	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/incident", NoThreadDump: true})
+	b := reportOf(browser, t, core.Path, "--heap")
+	b.photograph("leak")
+	b.shows("#pile", "HashMap", "static Bank.RECEIPTS", "Bank$Receipt", "20,000 objects")
+	b.press(`.tile[value="1"]`, kb.Enter)
+	b.shows("#pile", "ArrayList", "static Bank.STATEMENTS")
+	const skew = `Math.max(...[...document.querySelectorAll(".tile")].map((tile) => Math.abs(
+		tile.offsetWidth * tile.offsetHeight / (treemap.clientWidth * treemap.clientHeight) -
+		data.heap.piles[tile.value].bytes / sum(data.heap.piles, (pile) => pile.bytes))))`
+	if worst := evaluate[float64](b, skew); worst > 0.01 {
+		t.Errorf("a tile's share of the area is %.3f away from its share of the bytes", worst)
+	}
+
+	b.shows("#classes tr:first-child", "byte[]")
+	b.press("#class-search", "Bank$")
+	b.press(`#histogram button[value="name"]`, kb.Enter)
+	b.shows("#classes", "Bank$Account2", "Bank$Receipt20,000")
+	b.press("", kb.Enter)
+	b.shows(`[aria-sort="descending"], #classes`, "Class", "Bank$Receipt", "Bank$Account")
+}

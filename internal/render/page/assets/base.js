@@ -45,7 +45,7 @@ function drawStack(stack, problem, hits = []) {
   const rowsPerPage = 400;
   let next = 0;
   const numbers = stack.map((row) => (data.rows[row].folded ? ((next += data.rows[row].folded), "") : String(next++)));
-  const frames = element("div");
+  const frames = element("div", "frames");
   appendInPages(frames, stack, rowsPerPage, (number, i) => {
     const row = data.rows[number];
     return element("div", `frame ${row.kind}${row.atFault ? " at-fault" : ""}${hits[number] ? " hit" : ""}`,

@@ -74,7 +74,7 @@
     search.focus();
   });
   document.addEventListener("keydown", (event) => {
-    if (event.key === "/" && event.target !== search) {
+    if (event.key === "/" && !event.target.matches("input")) {
       event.preventDefault();
       search.focus();
     }

@@ -1,0 +1,92 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"corewalk/internal/render/digest"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+type heapData struct {
+	Summary string       `json:"summary"`
+	Classes []classCount `json:"classes"`
+	// Piles share no object, and together are all that is reachable.
+	Piles []pile `json:"piles"`
+}
+
+type classCount struct {
+	Name  string `json:"name"`
+	Count int64  `json:"count"`
+	Bytes int64  `json:"bytes"`
+	Size  string `json:"size"`
+}
+
+// pile is a suspect, or what no suspect retains.
+type pile struct {
+	classCount
+	// Path leads from a root to the suspect.
+	Path []string `json:"path,omitempty"`
+	// Contents add up to the pile's bytes.
+	Contents []classCount `json:"contents,omitempty"`
+}
+
+func newClassCount(name string, count, bytes int64) classCount {
+	return classCount{text.Escape(sourceName(name)), count, bytes, digest.ByteSize(bytes)}
+}
+
+// sourceName spells a JVM's array class as Java does: "[[B" is "byte[][]".
+func sourceName(class string) string {
+	element := strings.TrimLeft(class, "[")
+	dimensions := strings.Repeat("[]", len(class)-len(element))
+	primitives := map[string]string{"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double"}
+	switch {
+	case dimensions != "" && primitives[element] != "":
+		return primitives[element] + dimensions
+	case dimensions != "" && strings.HasPrefix(element, "L") && strings.HasSuffix(element, ";"):
+		return element[1:len(element)-1] + dimensions
+	default:
+		return class
+	}
+}
+
+func classCounts(classes []report.ClassCount) (counts []classCount, total report.Amount) {
+	counts = make([]classCount, len(classes))
+	for i, class := range classes {
+		counts[i] = newClassCount(class.Name, class.Count, class.Bytes)
+		total.Count, total.Bytes = total.Count+class.Count, total.Bytes+class.Bytes
+	}
+	return counts, total
+}
+
+func newHeapData(page *report.Page) *heapData {
+	if page.Leaks == nil {
+		return nil
+	}
+	heap, rest := page.Leaks.Heap, page.Leaks.Reachable
+	d := &heapData{Piles: []pile{}, Summary: fmt.Sprintf("%s in %s, of which %s is reachable.",
+		digest.Counted(heap.Objects, "object"), digest.ByteSize(heap.Bytes), digest.ByteSize(rest.Bytes))}
+	d.Classes, _ = classCounts(page.Classes)
+	for _, suspect := range page.Leaks.Suspects {
+		name := sourceName(suspect.Class)
+		if suspect.Count > 1 {
+			name = digest.Count(suspect.Count) + " × " + name
+		}
+		contents, listed := classCounts(suspect.Contents)
+		if listed.Bytes < suspect.Retained {
+			contents = append(contents, newClassCount("other classes", suspect.Objects-listed.Count, suspect.Retained-listed.Bytes))
+		}
+		path := slices.Clone(suspect.Path)
+		for i := range path {
+			path[i] = text.Escape(path[i])
+		}
+		d.Piles = append(d.Piles, pile{newClassCount(name, suspect.Objects, suspect.Retained), path, contents})
+		rest.Count, rest.Bytes = rest.Count-suspect.Objects, rest.Bytes-suspect.Retained
+	}
+	if rest.Bytes > 0 {
+		d.Piles = append(d.Piles, pile{classCount: newClassCount("everything else", rest.Count, rest.Bytes)})
+	}
+	return d
+}

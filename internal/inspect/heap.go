@@ -201,6 +201,21 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 	}, nil
 }
 
+// AllLocks is Locks, with those that only a search of the heap finds.
+func (t *Target) AllLocks(ctx context.Context) (*report.Locks, error) {
+	search := func(now *instant) error {
+		if finder, ok := now.snapshot.(vm.LockFinder); ok {
+			return withFix(finder.FindLocks(ctx, now.heapRequest()))
+		}
+		return nil
+	}
+	now, err := t.observeHeap(ctx, search, (*instant).readLocks)
+	if err != nil {
+		return nil, err
+	}
+	return now.locksAnswer(), nil
+}
+
 // DiffHeaps says which classes grew between two counts.
 func DiffHeaps(before, after *report.HeapClasses) *report.HeapDiff {
 	var gaps []report.Gap

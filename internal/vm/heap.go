@@ -37,3 +37,9 @@ type Dumped struct {
 	Lost    heap.Loss
 	Gaps    []report.Gap
 }
+
+// LockFinder is a Locker that has locks which only a search of the heap finds, unless a thread waits for them.
+type LockFinder interface {
+	// FindLocks searches the heap. Locks then lists those locks too, and Gaps what the search missed.
+	FindLocks(ctx context.Context, request HeapRequest) error
+}

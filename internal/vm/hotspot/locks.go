@@ -69,6 +69,7 @@ func (s *snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 			l.lost = fmt.Errorf("thread #%d: %w", a.id, err)
 		}
 	}
+	l.readSynchronizers()
 	for _, owner := range l.owners {
 		if !l.held[owner.Lock] {
 			l.add(owner)

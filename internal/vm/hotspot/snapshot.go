@@ -25,6 +25,8 @@ type snapshot struct {
 	// collector is nil if collectorErr says why the heap's state can't be read.
 	collector    *gc.Heap
 	collectorErr error
+	// synchronizers has what FindLocks found.
+	synchronizers []mem.Addr
 	// viewer and finder are made when first needed.
 	viewer *show.Viewer
 	finder *objectFinder

@@ -56,14 +56,37 @@ func choices() []choice {
 	}
 }
 
+// Named returns one setup.
+func Named(t *testing.T, name string) Setup {
+	t.Helper()
+	for _, c := range choices() {
+		if c.name == name {
+			return Setup{c.name, c.collector, strings.Fields(c.flags), c.collector == "ZGC" || c.collector == "Shenandoah"}
+		}
+	}
+	t.Fatalf("there is no setup %q", name)
+	return Setup{}
+}
+
+// Some is Each, but its short form runs only the given setup on each of the given JDKs.
+func Some(t *testing.T, setups map[string]string, test func(*testing.T, *testbed.Runtime, Setup)) {
+	t.Helper()
+	if testbed.Thorough() {
+		Each(t, test)
+		return
+	}
+	for version, name := range setups {
+		t.Run("jdk-"+version+"/"+name, func(t *testing.T) { test(t, testbed.JDK(t, version), Named(t, name)) })
+	}
+}
+
 // Each runs a subtest, named like "jdk-17/g1", for a choice of JDKs and setups; under make test-all, for all.
 func Each(t *testing.T, test func(*testing.T, *testbed.Runtime, Setup)) {
 	t.Helper()
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		for _, c := range choices() {
 			if c.runsOn(jdk) {
-				traced := c.collector == "ZGC" || c.collector == "Shenandoah"
-				t.Run(c.name, func(t *testing.T) { test(t, jdk, Setup{c.name, c.collector, strings.Fields(c.flags), traced}) })
+				t.Run(c.name, func(t *testing.T) { test(t, jdk, Named(t, c.name)) })
 			}
 		}
 	})

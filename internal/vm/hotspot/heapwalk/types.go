@@ -181,3 +181,10 @@ func (m *mirrorOffsets) read(tables *vmstructs.Tables) error {
 	*m = mirrorOffsets{mem.Offset(r.I32(l.Class)), mem.Offset(r.I32(l.Words)), mem.Offset(r.I32(l.StaticRefs))}
 	return r.Err()
 }
+
+// Extends reports whether a class has inherited, or declares, a field of the named one. It is safe during a walk.
+func (h *Heap) Extends(class heap.ClassID, name string) bool {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return slices.ContainsFunc(h.types[class].Fields, func(field Field) bool { return field.Holder.Name == name })
+}

@@ -1,0 +1,56 @@
+package hprof_test
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"corewalk/internal/testbed"
+	"corewalk/internal/vm/hotspot/heaptest"
+)
+
+// readDumps returns the lines in which VisualVM's library describes each file.
+func readDumps(t *testing.T, files ...string) [][]string {
+	t.Helper()
+	jdk := testbed.JDK(t, "17")
+	library := filepath.Join(testbed.Unpacked(t, "visualvm"), "usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar")
+	classes := jdk.Build(t, testbed.Scenario{Dir: "java/hprofreader", CompilerFlags: []string{"-cp", library}})
+	args := append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classes + ":" + library, "HprofReader"}, files...)
+	var dumps [][]string
+	for text := range strings.SplitSeq(jdk.Run(t, t.TempDir(), "java", args...), "END\n") {
+		dumps = append(dumps, strings.Split(text, "\n"))
+	}
+	return dumps
+}
+
+func TestDumpEqualsTheJVMs(t *testing.T) {
+	setups := map[string]string{"8": "parallel", "17": "g1-concurrent", "21": "z-generational", "25": "g1-compact"}
+	heaptest.Some(t, setups, func(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup) {
+		live, dir := jdk.Start(t, setup.Scenario()), t.TempDir()
+		ours, theirs := filepath.Join(dir, "ours.hprof"), filepath.Join(dir, "theirs.hprof")
+		if jdk.Major == 17 {
+			ours += ".gz"
+		}
+		if result := testbed.Run(t, "heap", "dump", strconv.Itoa(live.Pid), "-o", ours); result.ExitCode != 0 {
+			t.Fatalf("%+v", result)
+		}
+		live.Jcmd(t, "GC.heap_dump -all "+theirs)
+		if jdk.Major == 17 {
+			jdk.Run(t, dir, "gunzip", ours)
+		}
+		dumps := readDumps(t, strings.TrimSuffix(ours, ".gz"), theirs)
+		got, want := dumps[0], dumps[1]
+		for _, line := range []string{"static Heap.ANSWER 42", "object Heap$$Lambda", "root in Heap.keep", "count=139993, flags=31, grade="} {
+			if !slices.ContainsFunc(want, func(has string) bool { return strings.Contains(has, line) }) {
+				t.Errorf("the JVM's dump has no %q", line)
+			}
+		}
+		for i := range min(len(got), len(want)) {
+			if got[i] != want[i] {
+				t.Fatalf("line %d is\n%.500s\nand in the JVM's dump\n%.500s", i, got[i], want[i])
+			}
+		}
+	})
+}

@@ -57,29 +57,24 @@ func sameFile(a, b string) bool {
 func (b *Browser) Close() error { return b.now.Close() }
 
 // Locals returns the variables of one of a thread's Frames. A native frame has none.
-func (b *Browser) Locals(thread, call int) []report.Variable {
+func (b *Browser) Locals(thread, call int) ([]report.Variable, error) {
 	th := b.now.threads[thread]
 	reader, ok := b.now.snapshot.(vm.LocalsReader)
-	if !ok || th.stack == nil {
-		return nil
+	if !ok || th.stack == nil || th.stack.Frames[th.frameOf(call)].Code == nil {
+		return nil, nil
+	}
+	if b.now.process.LacksLocals {
+		return nil, errPackLacksLocals
 	}
 	frame := th.frameOf(call)
-	if th.stack.Frames[frame].Code == nil {
-		return nil
-	}
 	if calls, inlined := reader.Locals(th.stack.Frames, frame), call-int(th.calls[frame]); inlined < len(calls) {
-		return calls[inlined]
+		return calls[inlined], nil
 	}
-	return nil
+	return nil, nil
 }
 
 // LocalsNotes says what would have kept the values or names that Locals has lacked so far.
-func (b *Browser) LocalsNotes() []string {
-	if reader, ok := b.now.snapshot.(vm.LocalsReader); ok {
-		return reader.LocalsNotes()
-	}
-	return nil
-}
+func (b *Browser) LocalsNotes() []string { return b.now.localsNotes() }
 
 // Object shows the object at a Variable's Address.
 func (b *Browser) Object(address report.Addr, view vm.View) (report.Variable, error) {

@@ -145,6 +145,15 @@ const parts = {
     await browseOrder(stop.threadId, 'fault');
   },
 
+  // A pack leaves the heap out.
+  async pack() {
+    await open('attach', { target: facts.target, cwd: facts.dir });
+    const { threadId } = await until('stopped', 'configurationDone');
+    const checkout = (await stack(threadId)).find(frame => frame.source);
+    assert.deepEqual([checkout.source.path, checkout.line], [facts.source, line.fault]);
+    assert.equal((await locals(checkout)).total.value, '-750');
+  },
+
   async idle() {
     await open('attach', { target: facts.target, cwd: facts.dir });
     assert.equal((await until('stopped', 'configurationDone')).reason, 'pause');

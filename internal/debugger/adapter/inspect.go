@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/go-dap"
 
@@ -81,7 +82,9 @@ func (s *server) stackFrame(frame *report.Frame) dap.StackFrame {
 		described.Line, described.Column = frame.Line-1+s.firstLine, max(frame.Column, 1)-1+s.firstColumn
 	default:
 		// A source that can't be opened would have the editor ask for its text, and then show an error.
-		if place := digest.Place(frame); place != "" && frame.Function != "" {
+		if frame.Kind == report.FrameNative && frame.Function != "" {
+			described.Name = strings.TrimSpace(described.Name + "  " + frame.Module + " " + frame.Source())
+		} else if place := digest.Place(frame); place != "" && frame.Function != "" {
 			described.Name += "  " + place
 		}
 		described.PresentationHint = "subtle"

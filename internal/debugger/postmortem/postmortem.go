@@ -88,7 +88,8 @@ func (p *Program) Scope(key int64, frame int) (debugger.Scope, error) {
 	if frame < 0 || frame >= len(thread.Frames) {
 		return scope(nil), nil
 	}
-	return scope(p.members(p.Locals(p.indexes[key], frame))), nil
+	locals, err := p.Locals(p.indexes[key], frame)
+	return scope(p.members(locals)), err
 }
 
 type scope []debugger.Member

@@ -93,16 +93,5 @@ func frameDetails(f *report.Frame, view digest.View) []span {
 	for i := range f.Locks {
 		lines = append(lines, warning.of(digest.LockLine(&f.Locks[i], view.Grouped)))
 	}
-	for _, local := range f.Locals {
-		lines = append(lines, variable(local))
-	}
-	return lines
-}
-
-func variable(v report.Variable) span {
-	name := strings.TrimSpace(v.Type + " " + v.Name)
-	if v.Unavailable != "" {
-		return faint.f("%s: %s", name, v.Unavailable)
-	}
-	return plain.f("%s = %s", name, v.Value)
+	return append(lines, localLines(f.Locals)...)
 }

@@ -17,6 +17,7 @@ func (p *Printer) Stacks(answer *report.Stacks) {
 	for _, group := range groups {
 		p.group(group, digest.View{})
 	}
+	p.notes(answer.Notes)
 }
 
 // target prints the first line of an answer, such as "HotSpot 21.0.10 on linux/amd64, pid 4711, 23 threads".

@@ -7,8 +7,33 @@ import (
 	"corewalk/internal/report"
 )
 
-// variableLine spells a variable, without its fields.
-func variableLine(v *report.Variable) span {
+// localLines has a line for each variable with a value, and one for all that lack theirs for the same reason.
+func localLines(locals []report.Variable) []span {
+	var lines []span
+	var reasons []string
+	lacking := map[string][]report.Variable{}
+	for _, local := range locals {
+		if local.Unavailable == "" {
+			lines = append(lines, variable(local))
+			continue
+		}
+		if lacking[local.Unavailable] == nil {
+			reasons = append(reasons, local.Unavailable)
+		}
+		lacking[local.Unavailable] = append(lacking[local.Unavailable], local)
+	}
+	for _, reason := range reasons {
+		var names []string
+		for _, local := range lacking[reason] {
+			names = append(names, local.Name)
+		}
+		lines = append(lines, faint.of(strings.Join(names, ", ")+": "+reason))
+	}
+	return lines
+}
+
+// variable spells a variable, without its fields.
+func variable(v report.Variable) span {
 	name := strings.TrimSpace(v.Type + " " + v.Name)
 	switch {
 	case v.Role == report.RoleStatic:
@@ -32,7 +57,7 @@ func variableLine(v *report.Variable) span {
 // variables prints a line for each variable, and its fields below it.
 func (p *Printer) variables(indent string, variables []report.Variable) {
 	for i := range variables {
-		p.line(plain.of(indent), variableLine(&variables[i]))
+		p.line(plain.of(indent), variable(variables[i]))
 		p.fields(indent+"  ", &variables[i])
 	}
 }

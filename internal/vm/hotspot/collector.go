@@ -23,12 +23,24 @@ func (s *snapshot) openCollector() {
 // Both write new addresses into headers, and only jstat's counters say which is under way.
 func (s *snapshot) inYoungCollection() bool {
 	counters := readPerfCounters(s.tables)
-	running := func(collector string) bool {
-		entered, _ := counters.number("sun.gc.collector." + collector + ".lastEntryTime")
-		left, known := counters.number("sun.gc.collector." + collector + ".lastExitTime")
-		return known && entered > left
+	young, _ := counters.collecting("0")
+	full, _ := counters.collecting("1")
+	return young && !full
+}
+
+// mayBeCompacting reports whether references may point to where their objects will be, or were.
+func (s *snapshot) mayBeCompacting() bool {
+	if s.collectorErr != nil || !s.collector.Collecting() || s.objects.Resolver != nil {
+		return false
 	}
-	return running("0") && !running("1")
+	full, known := readPerfCounters(s.tables).collecting("1")
+	return full || !known
+}
+
+func (c perfCounters) collecting(collector string) (running, known bool) {
+	entered, _ := c.number("sun.gc.collector." + collector + ".lastEntryTime")
+	left, known := c.number("sun.gc.collector." + collector + ".lastExitTime")
+	return known && entered > left, known
 }
 
 // heapUsage returns nil if the collector's account can't be read.

@@ -83,6 +83,9 @@ func (s *snapshot) statics(viewer *show.Viewer, class *meta.Class, view vm.View)
 
 func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view vm.View) (report.Place, bool) {
 	span, err := s.objectFinder().around(addr)
+	if viewer.Compacting && !errors.Is(err, errOutsideHeap) {
+		err = errors.New(viewer.Brief(addr).Unavailable)
+	}
 	if err != nil {
 		return report.Place{Kind: report.PlaceUnknown, Summary: "in the Java heap, but " + err.Error()}, !errors.Is(err, errOutsideHeap)
 	}

@@ -14,6 +14,7 @@ import (
 func (s *snapshot) view() (viewer *show.Viewer, done func()) {
 	if s.viewer == nil {
 		s.viewer = show.NewViewer(s.objects)
+		s.viewer.Compacting = s.mayBeCompacting()
 	}
 	whole := s.viewer.Lost == nil
 	return s.viewer, func() {

@@ -88,10 +88,10 @@ public class Stopped {
         new Thread(() -> hotStatic("text", 7, null), "static").start();
         new Thread(() -> new Stopped().hotLocked(8, "a", "b", "c", "d", "e", "f"), "locked").start();
         arrived.await();
+        crashAtNextCollection(); // before the spinners, which its own safepoint would catch at the return
         new Thread(() -> hotSpin("spin", new int[1]), "spinning").start();
         new Thread(() -> hotRepeat("result", 20_000_000), "returning").start();
         while (turns == 0 || returns == 0) Thread.sleep(1);
-        crashAtNextCollection();
         System.gc();
     }
 }

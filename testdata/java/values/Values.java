@@ -1,14 +1,16 @@
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Threads that stand in methods with known values. Each method runs often enough to be compiled,
- * if the flags allow that, before the run in which it waits.
+ * if the flags allow that, before the run in which it waits. With an argument the threads are virtual.
  */
 public class Values {
     static final int WARM = 30_000;
-    static final CountDownLatch arrived = new CountDownLatch(10);
+    static final CountDownLatch arrived = new CountDownLatch(11);
     static final Object gate = new Object();
     static volatile long sink;
+    static boolean virtual;
 
     enum Colour { RED, GREEN { } }
 
@@ -51,6 +53,7 @@ public class Values {
     static void pause(boolean stay) {
         if (!stay) return;
         arrived.countDown();
+        while (virtual) LockSupport.park();
         synchronized (gate) {
             while (true) {
                 try { gate.wait(); } catch (InterruptedException e) { return; }
@@ -118,7 +121,7 @@ public class Values {
             point.x = x;
         }
         pause(stay);
-        sink += point.x;
+        if (x < 0) use(point); // never, but it keeps the variable alive
     }
 
     static void dead(boolean stay, int used, String label) {
@@ -177,6 +180,14 @@ public class Values {
         use(reason);
     }
 
+    /** It runs once and is too long to inline, so its dead zeros are the program's own. */
+    static void cold(int turn) {
+        int none = turn - 7;
+        Object nothing = null;
+        sink += (turn + 1) * (turn + 2) * (turn + 3) * (turn + 4) * (turn + 5) * (turn + 6);
+        pause(true);
+    }
+
     interface Step {
         void run(boolean stay, int turn);
     }
@@ -187,13 +198,16 @@ public class Values {
         step.run(true, 7);
     }
 
-    static void start(String name, Step step) throws InterruptedException {
+    static void start(String name, Step step) throws Exception {
         long before = arrived.getCount();
-        new Thread(() -> drive(step), name).start();
+        Runnable work = () -> drive(step);
+        if (virtual) ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work)).setName(name);
+        else new Thread(work, name).start();
         while (arrived.getCount() == before) Thread.sleep(1);
     }
 
     public static void main(String[] args) throws Exception {
+        virtual = args.length > 0;
         Values values = new Values();
         Order order = Order.last = new Order();
         order.next = new Order();
@@ -211,6 +225,7 @@ public class Values {
         start("trapped", (stay, turn) -> trapped(stay, 55, 66));
         start("locked", (stay, turn) -> values.locked(stay, first, "second"));
         start("handled", (stay, turn) -> handled(stay, stay ? 5 : turn % 50 == 0 ? 5 : 1000));
+        start("cold", (stay, turn) -> { if (stay) cold(turn); });
         use(Class.forName("Values$Square").getDeclaredConstructor().newInstance());
         System.gc(); // moves the objects, and leaves behind any slot that is not a reference
         System.out.println("READY");

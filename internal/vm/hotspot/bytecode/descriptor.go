@@ -2,7 +2,10 @@
 // as HotSpot has rewritten them.
 package bytecode
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // Kind is what a slot holds. Each is the letter that begins a descriptor of that kind.
 type Kind byte
@@ -73,12 +76,12 @@ func TypeName(descriptor string) string {
 	element := strings.TrimLeft(descriptor, "[")
 	brackets := strings.Repeat("[]", len(descriptor)-len(element))
 	if class, ok := strings.CutPrefix(element, "L"); ok {
-		// A hidden class's name, which has a slash of its own, comes with its dots in place.
-		class, hidden, _ := strings.Cut(strings.TrimSuffix(class, ";"), "/0x")
-		if hidden != "" {
-			hidden = "/0x" + hidden
+		class = strings.TrimSuffix(class, ";")
+		// No identifier begins with a digit: that is the number which makes a hidden class's name unique.
+		if slash := strings.LastIndexByte(class, '/'); slash+1 < len(class) && slash >= 0 && unicode.IsDigit(rune(class[slash+1])) {
+			return strings.ReplaceAll(class[:slash], "/", ".") + class[slash:] + brackets
 		}
-		return strings.ReplaceAll(class, "/", ".") + hidden + brackets
+		return strings.ReplaceAll(class, "/", ".") + brackets
 	}
 	if i := strings.Index("ZBCSIJFDV", element); i >= 0 && len(element) == 1 {
 		element = []string{"boolean", "byte", "char", "short", "int", "long", "float", "double", "void"}[i]

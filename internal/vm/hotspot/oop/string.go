@@ -10,16 +10,21 @@ func (i Instance) Text(limit int) (text string, cut bool) {
 		array = i.As("java.lang.String").Ref("value")
 		wide = !i.Has("coder") || i.Int("coder") != 0
 	}
-	length := array.Length()
-	if !array.check() {
+	return array.Characters(wide, limit)
+}
+
+// Characters reads the array in which a String keeps its text: UTF-16 if it is wide, and else Latin-1.
+func (i Instance) Characters(wide bool, limit int) (text string, cut bool) {
+	length := i.Length()
+	if !i.check() {
 		return "", false
 	}
 	unitSize := 1
 	if wide {
 		unitSize = 2
 	}
-	length = length * int(array.Class.Shape.ElementSize()) / unitSize
-	data := i.r.Bytes(array.Element(0), min(length, limit)*unitSize)
+	length = length * int(i.Class.Shape.ElementSize()) / unitSize
+	data := i.r.Bytes(i.Element(0), min(length, limit)*unitSize)
 	units := make([]uint16, len(data)/unitSize)
 	for n := range units {
 		if wide {

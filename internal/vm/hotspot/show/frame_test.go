@@ -143,7 +143,7 @@ func checkInterpreted(t *testing.T, core string, d frameDetail) {
 }
 
 func TestFramesOfOtherKinds(t *testing.T) {
-	eachMode(t, allModes(), func(t *testing.T, jdk *testbed.Runtime, m mode) {
+	eachStop(t, func(t *testing.T, jdk *testbed.Runtime, m mode) {
 		core := jdk.Crash(t, m.stopped()).Path
 		s := withLocals(t, core)
 		if got := s.detail(t, core, "static", "hotStatic").record(t, "mirror").Text; got != "class Stopped" {

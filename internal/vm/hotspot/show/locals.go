@@ -73,7 +73,7 @@ func arguments(call *stack.Call) (locals []Local, slots int) {
 	return locals, slots
 }
 
-var errReused = errors.New("dead here: its slot holds something else by now")
+var errReused = errors.New("dead, and its slot reused")
 
 // Locals shows the variables of a call.
 func (v *Viewer) Locals(frame *stack.Activation, call *stack.Call) []report.Variable {

@@ -63,6 +63,8 @@ func checkValues(t *testing.T, s stacks, m mode) {
 	expect(t, "outer", localsOf(t, s, m, "inlined", "outer"), stay, "int base = 7", "long mark = 1007")
 	expect(t, "dead", localsOf(t, s, m, "dead", "dead"),
 		stay, "int used = "+m.ifKept("8"), `java.lang.String label = "alive"`, "int spent = "+m.ifKept("16"))
+	cold, _ := s.find(t, "cold", "cold")
+	expect(t, "cold", cold.Locals, "int turn = 7", "int none = 0", "java.lang.Object nothing = null")
 	handled, _ := s.find(t, "handled", "handled")
 	expect(t, "handled", handled.Locals[2:], `java.lang.String reason = "caught"`)
 }
@@ -132,7 +134,7 @@ func TestLocalsWithoutTable(t *testing.T) {
 }
 
 func TestLocalsAtSafepoint(t *testing.T) {
-	eachMode(t, allModes(), func(t *testing.T, jdk *testbed.Runtime, m mode) {
+	eachStop(t, func(t *testing.T, jdk *testbed.Runtime, m mode) {
 		s := withLocals(t, jdk.Crash(t, m.stopped()).Path)
 		locals := localsOf(t, s, m, "spinning", "hotSpin")
 		count, err := strconv.ParseInt(named(t, locals, "count").Value, 10, 64)
@@ -160,22 +162,38 @@ func TestLocalsAtSafepoint(t *testing.T) {
 }
 
 func TestLocalsUnderOtherCollectors(t *testing.T) {
-	for _, c := range []struct {
-		version string
-		m       mode
-		flags   string
-	}{
-		{"17", c2, "-XX:+UseShenandoahGC"},
-		{"17", interpreted, "-XX:+UseZGC"},
-		{"25", c2, "-XX:+UseZGC"},
-		{"25", c1, "-XX:+UseG1GC -XX:+UseCompactObjectHeaders"},
-		{"11", c2, "-XX:+UseParallelGC -XX:HeapBaseMinAddress=70g"},
-	} {
-		t.Run(c.version+c.flags, func(t *testing.T) {
-			scenario := c.m.values().WithFlags("-XX:-UseSerialGC").WithFlags(strings.Fields(c.flags)...)
-			checkValues(t, withLocals(t, testbed.JDK(t, c.version).Idle(t, scenario).Path), c.m)
-		})
-	}
+	eachSetup(t, func(t *testing.T, jdk *testbed.Runtime, s setup) {
+		checkValues(t, withLocals(t, jdk.Idle(t, s.scenario()).Path), s.mode)
+	},
+		setup{"25", c2, "-XX:+UseZGC"},
+		setup{"11", c2, "-XX:+UseParallelGC -XX:HeapBaseMinAddress=70g"},
+		setup{"17", c2, "-XX:+UseShenandoahGC"},
+		setup{"17", interpreted, "-XX:+UseZGC"},
+		setup{"25", c1, "-XX:+UseG1GC -XX:+UseCompactObjectHeaders"},
+	)
+}
+
+// TestLocalsOfVirtualThreads reads stack chunks that a collection has moved, and has packed or coloured.
+func TestLocalsOfVirtualThreads(t *testing.T) {
+	eachSetup(t, func(t *testing.T, jdk *testbed.Runtime, c setup) {
+		// In JDK 21 a thread that holds a monitor keeps its carrier.
+		core := jdk.Idle(t, c.scenario().With("virtual").WithFlags("-Djdk.virtualThreadScheduler.parallelism=4")).Path
+		s := withLocals(t, core)
+		if tid := s.thread(t, "references").TID; tid != 0 {
+			t.Errorf("the thread is mounted on %d", tid)
+		}
+		checkValues(t, s, c.mode)
+		checkRemoved(t, s, jdk, c.mode)
+		if got := s.detail(t, core, "dead", "dead").referenced(); len(got) == 0 || got[0] != `"alive"` {
+			t.Errorf("the frame's slots refer to %q", got)
+		}
+	},
+		setup{"21", interpreted, "-XX:+UseSerialGC"},
+		setup{"25", c2, "-XX:+UseZGC"},
+		setup{"21", c2, "-XX:+UseG1GC"},
+		setup{"25", c1, "-XX:+UseG1GC"},
+		setup{"25", interpreted, "-XX:+UseZGC"},
+	)
 }
 
 func TestLocalsOfLiveProcess(t *testing.T) {

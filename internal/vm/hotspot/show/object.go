@@ -21,11 +21,16 @@ type Viewer struct {
 	// briefs has the objects shown in one line so far: deep stacks pass the same few down.
 	briefs map[mem.Addr]report.Variable
 
+	// Compacting says that no reference can be followed, since a collection may have updated it or its object, but not both.
+	Compacting bool
 	// Lost is the first failure to read memory that a value needed.
 	Lost error
 	// Unnamed and Dropped say that some class had no local variable table, and that some compiled code lacked a value.
 	Unnamed, Dropped bool
 }
+
+// ErrCompacting is the reason for every object of a Viewer that is Compacting.
+var ErrCompacting = errors.New("a full collection is under way, and may be moving the object")
 
 // NewViewer returns a Viewer of these objects.
 func NewViewer(objects *oop.Objects) *Viewer {
@@ -54,6 +59,9 @@ func (v *Viewer) Brief(addr mem.Addr) report.Variable {
 }
 
 func (v *Viewer) line(addr mem.Addr, textLimit int) report.Variable {
+	if v.Compacting {
+		return report.Variable{Unavailable: v.lose(ErrCompacting)}
+	}
 	r := v.objects.Memory.Reader()
 	object := v.objects.Instance(r, addr)
 	if err := r.Err(); err != nil {
@@ -152,9 +160,10 @@ func (v *Viewer) primitive(r *mem.Reader, slot mem.Addr, primitive byte) string 
 	return literal(primitive, r.Uint(slot, size))
 }
 
-// lose spells the reason for an unavailable value, and remembers if it is that memory is missing.
+// lose spells the reason for an unavailable value, and remembers one that a better core would not have.
 func (v *Viewer) lose(err error) string {
-	if fault, ok := errors.AsType[*mem.Fault](err); ok && fault.Reason != mem.Unmapped && v.Lost == nil {
+	fault, isFault := errors.AsType[*mem.Fault](err)
+	if v.Lost == nil && (isFault && fault.Reason != mem.Unmapped || errors.Is(err, ErrCompacting)) {
 		v.Lost = err
 	}
 	return err.Error()

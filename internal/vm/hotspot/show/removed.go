@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/mem"
 	"corewalk/internal/report"
+	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
@@ -50,6 +52,9 @@ func (t *removedTree) value(value stack.Value, descriptor string) report.Variabl
 
 func (t *removedTree) object(object *code.Object) report.Variable {
 	class, err := t.frame.ClassOfRemoved(object)
+	if t.Compacting { // the class is known by its mirror
+		err = ErrCompacting
+	}
 	if err != nil {
 		return report.Variable{Removed: true, Unavailable: "escape analysis removed the object, and its class can't be read: " + t.lose(err)}
 	}
@@ -74,7 +79,30 @@ func (t *removedTree) object(object *code.Object) report.Variable {
 	}
 	t.path = t.path[:len(t.path)-1]
 	summarize(&shown, class)
+	if class.Name == "java.lang.String" {
+		t.spellString(&shown)
+	}
 	return shown
+}
+
+// spellString shows a removed String by its text, if the array that holds it does exist.
+func (t *removedTree) spellString(shown *report.Variable) {
+	var array mem.Addr
+	wide := true
+	for _, field := range shown.Fields {
+		switch {
+		case field.Unavailable != "":
+			return
+		case field.Name == "value":
+			array = mem.Addr(field.Address)
+		case field.Name == "coder":
+			wide = field.Value != "0"
+		}
+	}
+	r := t.objects.Memory.Reader()
+	if text, cut := t.objects.Instance(r, array).Characters(wide, vm.BriefText); r.Err() == nil {
+		shown.Value = quoted(text, cut)
+	}
 }
 
 // fieldsOf lists an object's fields or an array's elements.

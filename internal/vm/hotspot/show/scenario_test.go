@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"corewalk/internal/testbed"
@@ -88,6 +89,41 @@ func eachMode(t *testing.T, modes []mode, test func(*testing.T, *testbed.Runtime
 			t.Run(m.name, func(t *testing.T) { test(t, jdk, m) })
 		}
 	})
+}
+
+// eachStop is eachMode for the stopped scenario. The short form has C2 on every JDK, and all modes on the oldest and newest.
+func eachStop(t *testing.T, test func(*testing.T, *testbed.Runtime, mode)) {
+	t.Helper()
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		for _, m := range allModes() {
+			if m.name == c2.name || jdk.Major == 8 || jdk.Major == 25 || testbed.Thorough() {
+				t.Run(m.name, func(t *testing.T) { test(t, jdk, m) })
+			}
+		}
+	})
+}
+
+// setup is a JDK with a mode and more flags.
+type setup struct {
+	version string
+	mode
+	more string
+}
+
+// eachSetup runs a subtest for each setup, or in the short form for the first two.
+func eachSetup(t *testing.T, test func(*testing.T, *testbed.Runtime, setup), setups ...setup) {
+	t.Helper()
+	if !testbed.Thorough() {
+		setups = setups[:2]
+	}
+	for _, s := range setups {
+		t.Run(s.version+"/"+s.name+s.more, func(t *testing.T) { test(t, testbed.JDK(t, s.version), s) })
+	}
+}
+
+// scenario is the values scenario with another collector.
+func (s setup) scenario() testbed.Scenario {
+	return s.values().WithFlags("-XX:-UseSerialGC").WithFlags(strings.Fields(s.more)...)
 }
 
 func allModes() []mode { return []mode{interpreted, c1, c2} }

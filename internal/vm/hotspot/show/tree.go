@@ -36,6 +36,9 @@ func (v *Viewer) Object(addr mem.Addr, view vm.View) report.Variable {
 // Class shows a class with its static fields.
 func (v *Viewer) Class(class *meta.Class, view vm.View) (*report.Class, error) {
 	r := v.objects.Memory.Reader()
+	if v.Compacting {
+		r.Fail(ErrCompacting)
+	}
 	lineage, err := v.objects.Meta.Lineage(class)
 	r.Fail(err)
 	fields, err := v.objects.Meta.Fields(class)

@@ -27,7 +27,7 @@ type Call struct {
 // The reasons why a local has no value.
 var (
 	ErrUnset       = errors.New("not assigned here")
-	errMaybeZeroed = errors.New("dead here: its slot is zero, but deoptimization may have cleared it")
+	errMaybeZeroed = errors.New("dead; zero, but deoptimization may have cleared it")
 	errBeingStored = errors.New("it is being assigned")
 	errPassed      = errors.New("passed on to native code, and not kept")
 )
@@ -160,38 +160,4 @@ func (a *Activation) interpretedSlot(slot mem.Addr, kind bytecode.Kind) Value {
 	}
 	value.Err = r.Err()
 	return value
-}
-
-// doubtZeros withdraws the zeros that may not be the program's. When deoptimization turns a compiled
-// frame into an interpreted one, it fills the dead locals with zeros and leaves no mark. A dead
-// argument that still has the value it came with proves that this did not happen.
-func (a *Activation) doubtZeros(call *Call) {
-	flow := a.analyze(call.Method).flow
-	if flow == nil || !a.tables.Flags.On("UseCompiler") {
-		return
-	}
-	arguments := len(bytecode.Arguments(call.Method.Descriptor, call.Method.Static))
-	var doubtful []int
-	for slot, value := range call.Locals {
-		switch zero := value.Bits == 0 && value.Object == 0; {
-		case value.Err != nil || !zero && slot >= arguments || a.live(flow, call, slot):
-		case zero:
-			doubtful = append(doubtful, slot)
-		case (slot > 0 || call.Method.Static) && !flow.Assigned(slot): // compilers may keep a receiver that is dead
-			return
-		}
-	}
-	for _, slot := range doubtful {
-		call.Locals[slot].Err = errMaybeZeroed
-	}
-}
-
-func (a *Activation) live(flow *bytecode.Flow, call *Call, slot int) bool {
-	key := slotAt{position{call.Method, call.BCI}, slot}
-	live, known := a.values.live[key]
-	if !known {
-		live = flow.Live(call.BCI, slot)
-		a.values.live[key] = live
-	}
-	return live
 }

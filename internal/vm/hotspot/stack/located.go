@@ -27,7 +27,7 @@ type Value struct {
 }
 
 // ErrDead is the reason for a slot that the compiler dropped.
-var ErrDead = errors.New("dead here: the compiler did not keep it")
+var ErrDead = errors.New("dead, and dropped by the compiler")
 
 // settled reports whether a compiled frame stands where its records hold.
 func (a *Activation) settled(compiled *Compiled) bool {

@@ -1,0 +1,63 @@
+package stack
+
+import (
+	"strings"
+
+	"corewalk/internal/vm/hotspot/bytecode"
+	"corewalk/internal/vm/hotspot/meta"
+)
+
+// doubtZeros withdraws the zeros that may not be the program's. When deoptimization turns a compiled
+// frame into an interpreted one, it fills the dead locals with zeros, and leaves no mark.
+func (a *Activation) doubtZeros(call *Call) {
+	flow := a.analyze(call.Method).flow
+	if flow == nil || !a.tables.Flags.On("UseCompiler") {
+		return
+	}
+	var doubtful []int
+	for slot, value := range call.Locals {
+		if value.Err == nil && isZero(value) && !a.live(flow, position{call.Method, call.BCI}, slot) {
+			doubtful = append(doubtful, slot)
+		}
+	}
+	if len(doubtful) == 0 || a.neverCompiled(call.Method) || a.keepsUnusedArgument(flow, call) {
+		return
+	}
+	for _, slot := range doubtful {
+		call.Locals[slot].Err = errMaybeZeroed
+	}
+}
+
+func isZero(value Value) bool { return value.Bits == 0 && value.Object == 0 }
+
+// keepsUnusedArgument reports whether a frame still has an argument that compiled code would have dropped at once.
+func (a *Activation) keepsUnusedArgument(flow *bytecode.Flow, call *Call) bool {
+	for slot := range bytecode.Arguments(call.Method.Descriptor, call.Method.Static) {
+		isReceiver := slot == 0 && !call.Method.Static // which a compiler may keep
+		value := call.Locals[slot]
+		if !isReceiver && value.Err == nil && !isZero(value) && !a.live(flow, position{call.Method, 0}, slot) && !flow.Assigned(slot) {
+			return true
+		}
+	}
+	return false
+}
+
+// neverCompiled reports whether a method is too cold to have been compiled, and too long to have been
+// inlined while cold. The JDK has some of its own methods inlined whatever their length.
+func (f *Frames) neverCompiled(method *meta.Method) bool {
+	flags := f.tables.Flags
+	longestInlined := max(flags.Word("MaxInlineSize"), flags.Word("C1MaxInlineSize"))
+	top, _, _ := strings.Cut(method.Class.Name, ".")
+	return flags.On("UseInterpreter") && uint64(method.Code.Size()) > longestInlined &&
+		top != "java" && top != "jdk" && top != "sun" && f.meta.Cold(method)
+}
+
+func (f *Frames) live(flow *bytecode.Flow, at position, slot int) bool {
+	key := slotAt{at, slot}
+	live, known := f.values.live[key]
+	if !known {
+		live = flow.Live(at.bci, slot)
+		f.values.live[key] = live
+	}
+	return live
+}

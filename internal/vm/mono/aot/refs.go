@@ -337,8 +337,6 @@ func referenced(r *cil.Reader, module cil.GUID, token cil.Token) *names.Method {
 // The subtypes of wrapper that lead to a name.
 const (
 	subtypeStringConstructor = 2
-	subtypeInvokeDirect      = 13
-	subtypeInvokeVirtual     = 14
 	subtypeJITCall           = 15
 	subtypeSynchronizedInner = 18
 	subtypeArrayAccessor     = 21
@@ -360,9 +358,9 @@ func (d *decoder) wrapper() *names.Method {
 		} else {
 			method.Name = fmt.Sprintf("__icall_wrapper_%d", d.Value())
 		}
-	case names.ManagedToManaged, names.RuntimeInvoke, names.OtherWrapper:
+	case names.ManagedToManaged, names.OtherWrapper:
 		switch d.Value() {
-		case subtypeStringConstructor, subtypeInvokeDirect, subtypeInvokeVirtual, subtypeSynchronizedInner, subtypeArrayAccessor:
+		case subtypeStringConstructor, subtypeSynchronizedInner, subtypeArrayAccessor:
 			method = d.method()
 		}
 	case names.DelegateInvoke, names.DelegateBeginInvoke, names.DelegateEndInvoke:

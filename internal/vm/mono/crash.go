@@ -212,7 +212,7 @@ func (s *Snapshot) beingCompiled(addr mem.Addr) *loader.Method {
 			return false
 		}
 		_, hasDomain := layout.FindField(memory, addr, 48*word, 96*word, func(_ *mem.Memory, field mem.Addr) bool {
-			return slices.ContainsFunc(s.loader.Domains(), func(d *loader.Domain) bool { return d.Addr == field })
+			return s.loader.IsDomain(field)
 		})
 		return hasDomain
 	}

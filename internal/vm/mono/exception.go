@@ -71,7 +71,7 @@ func (s *Snapshot) isInstance(addr mem.Addr, class string) bool {
 		return false
 	}
 	r := s.memory.Search().Reader()
-	if domain := r.Ptr(r.Ptr(addr).Add(loader.VTableDomain)); !slices.ContainsFunc(s.loader.Domains(), func(d *loader.Domain) bool { return d.Addr == domain }) {
+	if !s.loader.IsDomain(r.Ptr(r.Ptr(addr).Add(loader.VTableDomain))) {
 		return false
 	}
 	found, err := s.loader.ClassOf(addr)

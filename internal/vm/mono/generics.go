@@ -3,7 +3,6 @@ package mono
 import (
 	"corewalk/internal/mem"
 	"corewalk/internal/unwind"
-	"corewalk/internal/vm/mono/ilmap"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/names"
 )
@@ -16,8 +15,14 @@ func (s *Snapshot) specialize(at *site, frame *unwind.Frame) *site {
 	if location == nil || frame.Interrupted && !at.unit.InBody(at.pc) {
 		return at
 	}
-	context, ok := s.wordAt(location, frame)
-	if !ok {
+	where, err := s.resolve(location, frame)
+	context := mem.Addr(0)
+	if where.register != nil {
+		context = *where.register
+	} else if err == nil {
+		context, err = s.memory.Ptr(where.addr)
+	}
+	if err != nil {
 		return at
 	}
 	key := instanceKey{at, context}
@@ -35,17 +40,6 @@ func (s *Snapshot) specialize(at *site, frame *unwind.Frame) *site {
 type instanceKey struct {
 	at      *site
 	context mem.Addr
-}
-
-// wordAt reads a word from a register of a frame, or from its stack.
-func (s *Snapshot) wordAt(location *ilmap.Location, frame *unwind.Frame) (mem.Addr, bool) {
-	reg, valid := s.cpu.register(location.Register)
-	value, known := frame.Regs.Get(reg)
-	if !valid || !known || location.Mode == ilmap.InRegister {
-		return value, valid && known
-	}
-	value, err := s.memory.Ptr(value.Add(location.Offset))
-	return value, err == nil
 }
 
 // instanceFor reads a context: an object, a class's vtable, or for a generic method a vtable followed

@@ -35,6 +35,7 @@ type site struct {
 	row       *cfi.Row
 	err       error
 	described *report.Frame
+	variables []variable
 }
 
 // Describe implements unwind.Code.

@@ -1,8 +1,10 @@
 package mono
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+	"sort"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
@@ -25,6 +27,8 @@ type interpreter struct {
 	*Snapshot
 	// methods holds the domain of each InterpMethod. It is empty unless the interpreter is in use.
 	methods map[mem.Addr]mem.Addr
+	// units lists their code by address, once it has been needed.
+	units []*code.Unit
 }
 
 func (s *Snapshot) interpreter() *interpreter {
@@ -46,10 +50,17 @@ func (in *interpreter) inLoop(pc mem.Addr) bool {
 
 // unitAt returns the interpreter's code that holds an address, or nil.
 func (in *interpreter) unitAt(addr mem.Addr) *code.Unit {
-	for method, domain := range in.methods {
-		if unit := in.code.Interpreted(method, domain); unit != nil && unit.Code.Contains(addr) {
-			return unit
+	if in.units == nil {
+		in.units = []*code.Unit{}
+		for method, domain := range in.methods {
+			if unit := in.code.Interpreted(method, domain); unit != nil {
+				in.units = append(in.units, unit)
+			}
 		}
+		slices.SortFunc(in.units, func(a, b *code.Unit) int { return cmp.Compare(a.Code.Start, b.Code.Start) })
+	}
+	if next := sort.Search(len(in.units), func(i int) bool { return in.units[i].Code.Start > addr }); next > 0 && in.units[next-1].Code.Contains(addr) {
+		return in.units[next-1]
 	}
 	return nil
 }

@@ -26,6 +26,8 @@ type processor interface {
 	// redirection recognises a native frame that no call made: Mono's signal handler has made the thread
 	// resume in it, with caller as its made-up caller. threadData is the thread's MonoJitTlsData, or empty.
 	redirection(memory *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool)
+	// futex returns the word for which a thread in a futex system call waits, and whether it has a time limit.
+	futex(regs *arch.Regs) (word mem.Addr, timed bool)
 	// lastManagedFrame decodes a MonoLMF, the record that managed code leaves when it calls out.
 	lastManagedFrame(memory *mem.Memory, record mem.Addr) (arch.Regs, bool)
 }

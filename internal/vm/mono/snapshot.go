@@ -11,7 +11,9 @@ import (
 	"corewalk/internal/report"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/sgen"
 )
 
 // Snapshot is a Mono runtime at one instant.
@@ -28,7 +30,12 @@ type Snapshot struct {
 	instances    map[instanceKey]*site
 	interp       *interpreter
 	unwinds      *cfi.Table
-	gaps         []report.Gap
+	// current, heap and heapErr are set when first needed.
+	current *layout.Globals
+	heap    *sgen.Heap
+	heapErr error
+	notes   []string
+	gaps    []report.Gap
 }
 
 // Snapshot implements vm.Runtime.

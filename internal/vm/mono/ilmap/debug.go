@@ -26,8 +26,6 @@ type Location struct {
 	// Register is in the hardware's numbering, which is not DWARF's on every CPU.
 	Register int
 	Offset   mem.Offset
-	// Type is the variable's MonoType, which only the JIT records.
-	Type mem.Addr
 }
 
 // Variables holds the locations of a method's variables.
@@ -43,7 +41,8 @@ func locate(index int) Location {
 
 // ReadDebugRecord adds what a MonoDebugMethodAddress holds after its header.
 func (m *Map) ReadDebugRecord(s *Stream) {
-	m.BodyStart, m.BodyEnd = s.ULEB(), s.ULEB()
+	s.ULEB() // the end of the prologue
+	s.ULEB() // the start of the epilogue
 	for count := s.Bounded(s.ULEB(), maxPoints); count > 0 && s.Err() == nil; count-- {
 		il, native := s.SLEB(), s.SLEB()
 		m.Fine = append(m.Fine, Point{Native: native, IL: il})
@@ -57,7 +56,7 @@ func (m *Map) ReadDebugRecord(s *Stream) {
 		for range 3 { // size and live range, which are not filled in reliably
 			s.ULEB()
 		}
-		location.Type = s.Ptr()
+		s.Ptr() // its type, which may have been freed
 		return location
 	}
 	m.Variables = &Variables{}
@@ -71,8 +70,9 @@ func (m *Map) ReadDebugRecord(s *Stream) {
 // ReadAOTDebugRecord adds what an AOT image holds for --debug. The record does not say how many
 // arguments it has, so signature is asked if it has their locations.
 func (m *Map) ReadAOTDebugRecord(s *Stream, signature func() (params int, hasThis bool)) {
-	m.BodyEnd, m.BodyStart = s.Value(), s.Value()
-	s.Value() // the size of the code
+	for range 3 { // epilogue, prologue and size
+		s.Value()
+	}
 	if s.Value() != 0 {
 		one := func() Location {
 			location := locate(s.Value())

@@ -20,8 +20,6 @@ type Map struct {
 	Fine []Point
 	// Variables is nil unless their locations were kept.
 	Variables *Variables
-	// Body is the native code between prologue and epilogue, where Fine was kept.
-	BodyStart, BodyEnd int
 }
 
 // noIL is the IL offset of a method's exit. That of its entry is -1.

@@ -34,6 +34,20 @@ func ScanGlobals(memory *mem.Memory, image mem.Range, data []mem.Range) *Globals
 	return globals
 }
 
+// Hold reports whether any variable has a value.
+func (g *Globals) Hold(value mem.Addr) bool {
+	for _, part := range g.Data {
+		for start, piece := range g.memory.Search().Pieces(part) {
+			for at := int(start.AlignUp(word) - start); at+int(word) <= len(piece); at += int(word) {
+				if mem.Addr(g.memory.Order.Uint64(piece[at:])) == value {
+					return PointsTo(g.memory, start.Add(mem.Offset(at)), value)
+				}
+			}
+		}
+	}
+	return false
+}
+
 // MayPoint reports whether a value can be the address of a structure. It saves reads that must fail.
 func MayPoint(value mem.Addr) bool {
 	const lowest, addressBits = 1 << 16, 57

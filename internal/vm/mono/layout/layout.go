@@ -57,7 +57,6 @@ type Class struct {
 
 // Offsets in MonoMethod, which Resolve confirms.
 const (
-	MethodFlags     mem.Offset = 0
 	MethodToken     mem.Offset = 4
 	MethodClass     mem.Offset = 8
 	MethodSignature mem.Offset = 16

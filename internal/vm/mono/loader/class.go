@@ -25,6 +25,7 @@ type Class struct {
 	Addr  mem.Addr
 	Name  *names.Type
 	Image *Image
+	Token cil.Token
 	// Kind is the element type of the class. That of a generic instance is the one of its definition.
 	Kind cil.Kind
 	// Parent is the base class, or zero. Element is the class of an array's elements or of an enum's values.
@@ -70,7 +71,7 @@ func (l *Loader) readClass(r *mem.Reader, addr mem.Addr) *Class {
 	at := &l.Layout.Class
 	class := &Class{
 		Addr: addr, definition: addr, Parent: r.Ptr(addr.Add(at.Parent)), Element: r.Ptr(addr.Add(at.Element)),
-		Size: mem.Offset(r.I32(addr.Add(at.InstanceSize))),
+		Size: mem.Offset(r.I32(addr.Add(at.InstanceSize))), Token: cil.Token(r.U32(addr.Add(at.Token))),
 	}
 	// A class has two types in a row, that of "this" and the plain one, which differ in one bit.
 	plain, this := addr.Add(at.Type), addr.Add(at.Type-2*word)
@@ -137,12 +138,6 @@ func (l *Loader) className(r *mem.Reader, addr mem.Addr) *names.Type {
 		return class.Name
 	}
 	return names.Param("?")
-}
-
-// TypeName reads a MonoType.
-func (l *Loader) TypeName(addr mem.Addr) (*names.Type, error) {
-	r := l.Memory.Reader()
-	return l.readType(r, addr), r.Err()
 }
 
 func (l *Loader) readType(r *mem.Reader, addr mem.Addr) *names.Type {

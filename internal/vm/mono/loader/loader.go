@@ -33,6 +33,10 @@ type Loader struct {
 	images  map[mem.Addr]*Image
 	classes map[mem.Addr]*Class
 	methods map[mem.Addr]*Method
+	// byName lists classes by their bare names, once one has been looked up.
+	byName map[string][]mem.Addr
+	// vtableMethods is the size of a MonoVTable without its methods: zero until it is needed, negative if unknown.
+	vtableMethods mem.Offset
 	// depth counts the classes that are being read for each other's sake.
 	depth int
 }
@@ -66,7 +70,7 @@ func (l *Loader) Domains() []*Domain {
 			if err != nil || addr != 0 && !l.Layout.IsDomain(l.Memory, addr) {
 				break
 			}
-			if addr != 0 && !slices.ContainsFunc(l.domains, func(d *Domain) bool { return d.Addr == addr }) {
+			if addr != 0 && !l.IsDomain(addr) {
 				l.domains = append(l.domains, &Domain{Addr: addr, ID: id})
 			}
 		}
@@ -74,6 +78,19 @@ func (l *Loader) Domains() []*Domain {
 	slices.SortStableFunc(l.domains, func(a, b *Domain) int { return a.ID - b.ID })
 	return l.domains
 }
+
+// DomainAt returns the domain at an address, or nil.
+func (l *Loader) DomainAt(addr mem.Addr) *Domain {
+	for _, domain := range l.Domains() {
+		if domain.Addr == addr {
+			return domain
+		}
+	}
+	return nil
+}
+
+// IsDomain reports whether a domain lies at an address.
+func (l *Loader) IsDomain(addr mem.Addr) bool { return l.DomainAt(addr) != nil }
 
 // DomainName returns a domain's friendly name.
 func (l *Loader) DomainName(domain *Domain) (string, error) {

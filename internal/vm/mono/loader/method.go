@@ -15,9 +15,6 @@ type Method struct {
 	names.Method
 	Addr  mem.Addr
 	Owner *Class
-	Flags cil.MethodFlags
-	// ParamTypes is the array of the MonoTypes of Params, or zero if the signature has not been parsed.
-	ParamTypes mem.Addr
 }
 
 // ErrNotMethod says that an address holds no MonoMethod.
@@ -36,7 +33,7 @@ func (l *Loader) Method(addr mem.Addr) (*Method, error) {
 	}
 	const wrapperShift, wrapperMask, isInstance = 2, 0x1f, 1 << 12
 	r := l.Memory.Reader()
-	m := &Method{Addr: addr, Flags: cil.MethodFlags(r.U16(addr.Add(layout.MethodFlags)))}
+	m := &Method{Addr: addr}
 	bits := r.U32(addr.Add(layout.MethodBits))
 	m.Token, m.Wrapper = cil.Token(r.U32(addr.Add(layout.MethodToken))), names.Wrapper(bits>>wrapperShift&wrapperMask)
 	if m.Token != 0 && m.Token.Table() != cil.TableMethodDef {
@@ -57,8 +54,7 @@ func (l *Loader) Method(addr mem.Addr) (*Method, error) {
 		m.Args = l.readArguments(r, r.Ptr(addr.Add(methodArguments)))
 	}
 	if signature := r.Ptr(addr.Add(layout.MethodSignature)); signature != 0 {
-		m.ParamTypes = signature.Add(2 * word)
-		m.Params = l.readTypes(r, m.ParamTypes, int(r.U16(signature.Add(word))))
+		m.Params = l.readTypes(r, signature.Add(2*word), int(r.U16(signature.Add(word))))
 	}
 	if r.Err() != nil {
 		return nil, fmt.Errorf("method at %v: %w", addr, r.Err())

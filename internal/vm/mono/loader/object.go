@@ -3,7 +3,6 @@ package loader
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"unicode/utf16"
 
 	"corewalk/internal/mem"
@@ -27,8 +26,12 @@ const (
 	VTableDomain     = 2 * word
 )
 
-// VTableTags are the bits of an object's first word that the collector borrows.
-const VTableTags mem.Addr = 7
+// VTableTags are the bits of an object's first word that the collector borrows. With ForwardedTag
+// the rest of the word leads to a copy of the object.
+const (
+	VTableTags   mem.Addr = 7
+	ForwardedTag mem.Addr = 1
+)
 
 // ErrNotObject says that no object starts at an address.
 var ErrNotObject = errors.New("not an object")
@@ -42,6 +45,14 @@ func (l *Loader) ClassOf(object mem.Addr) (*Class, error) {
 	return l.ClassOfVTable(vtable &^ VTableTags)
 }
 
+// Forwarded returns where an object is, if a collection in progress has copied it, and otherwise addr.
+func (l *Loader) Forwarded(addr mem.Addr) mem.Addr {
+	if first, _ := l.Memory.Ptr(addr); first&ForwardedTag != 0 {
+		return first &^ VTableTags
+	}
+	return addr
+}
+
 // ClassOfVTable returns the class of a MonoVTable, after proving that it is one.
 func (l *Loader) ClassOfVTable(vtable mem.Addr) (*Class, error) {
 	if !layout.MayPoint(vtable) {
@@ -49,7 +60,7 @@ func (l *Loader) ClassOfVTable(vtable mem.Addr) (*Class, error) {
 	}
 	r := l.Memory.Reader()
 	class, domain := r.Ptr(vtable), r.Ptr(vtable.Add(VTableDomain))
-	if r.Err() != nil || !slices.ContainsFunc(l.Domains(), func(d *Domain) bool { return d.Addr == domain }) {
+	if r.Err() != nil || !l.IsDomain(domain) {
 		return nil, ErrNotObject
 	}
 	return l.Class(class)

@@ -1,0 +1,327 @@
+package mono
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/cil/sym"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/ilmap"
+	"corewalk/internal/vm/mono/layout"
+	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/names"
+)
+
+// variable is an argument or a local that a method declares.
+type variable struct {
+	name    string
+	role    report.Role
+	storage loader.Storage
+	// index counts among the arguments without this, or among the locals.
+	index int
+}
+
+// place is where a variable's value lies: in memory, or else in a register.
+type place struct {
+	addr     mem.Addr
+	register *mem.Addr
+	// doubtZero says that the value may never have been stored.
+	doubtZero bool
+}
+
+var (
+	errNotKept     = errors.New("not kept")
+	errDead        = errors.New("optimised away")
+	errOutsideBody = errors.New("the frame is being set up or left")
+	errNoRegister  = errors.New("its register was not saved")
+)
+
+const (
+	noteLocations = "Mono keeps the locations of variables only under --debug=mdb-optimizations, or with the debugger agent."
+	noteAOT       = "AOT code has no locations of variables; mono -O=-aot compiles it anew."
+	noteNames     = "Locals go by number where an assembly has no symbols: build it with -debug."
+)
+
+// Locals implements vm.LocalsReader.
+func (s *Snapshot) Locals(frames []unwind.Frame, index int) [][]report.Variable {
+	frame := &frames[index]
+	var shown []report.Variable
+	for _, declared := range s.variablesOf(siteOf(frame)) {
+		v := report.Variable{Name: declared.name, Role: declared.role, Type: declared.storage.Name.CSharp()}
+		where, err := s.locate(frame, declared)
+		if unavailable(&v, err); err == nil {
+			s.showPlace(&v, where, declared.storage)
+		}
+		shown = append(shown, v)
+	}
+	return [][]report.Variable{shown}
+}
+
+// LocalsNotes implements vm.LocalsReader.
+func (s *Snapshot) LocalsNotes() []string { return s.notes }
+
+func (s *Snapshot) note(text string) {
+	if !slices.Contains(s.notes, text) {
+		s.notes = append(s.notes, text)
+	}
+}
+
+func (s *Snapshot) showPlace(v *report.Variable, where place, storage loader.Storage) {
+	if where.register != nil {
+		s.shower(vm.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.register)), storage, 0)
+		return
+	}
+	if size := storage.Size(); where.doubtZero && 0 < size && size <= word && s.memory.Reader().Uint(where.addr, size) == 0 {
+		v.Unavailable = "zero, or optimised away"
+		s.note(noteLocations)
+		return
+	}
+	s.shower(vm.View{}).at(v, where.addr, storage, 0)
+}
+
+// variablesOf lists the variables that are in scope at a site. Wrappers and emitted methods have no metadata, and so none.
+func (s *Snapshot) variablesOf(at *site) []variable {
+	if at == nil {
+		return nil
+	}
+	if at.variables != nil {
+		return at.variables
+	}
+	method, _ := at.unit.Method()
+	metadata := at.unit.Metadata()
+	if method == nil || !method.HasSource() || metadata == nil {
+		return nil
+	}
+	method = cmp.Or(at.instance, method)
+	r, domain := metadata.Reader(), cmp.Or(at.unit.Domain, s.layout.Root)
+	storage := func(t *cil.Type) loader.Storage { return s.loader.SignatureStorage(r, t, method, domain) }
+	signature := r.MethodSig(r.MethodDef(method.Token).Signature)
+	at.variables = []variable{}
+	if signature.HasThis {
+		at.variables = append(at.variables, variable{name: "this", role: report.RoleThis, storage: s.thisStorage(at, method)})
+	}
+	name, _ := metadata.MethodName(method.Token, cil.GenericArgs{})
+	for i, param := range signature.Params {
+		v := variable{name: "arg" + strconv.Itoa(i), role: report.RoleArgument, storage: storage(param), index: i}
+		if i < len(name.Params) {
+			v.name = cmp.Or(name.Params[i].Name, v.name)
+		}
+		at.variables = append(at.variables, v)
+	}
+	if body, err := metadata.Body(method.Token); err == nil && !body.Locals.IsNull() {
+		types := r.Locals(body.Locals)
+		for _, local := range s.localsInScope(at, method, len(types)) {
+			at.variables = append(at.variables, variable{name: local.Name, role: report.RoleLocal, storage: storage(types[local.Slot]), index: local.Slot})
+		}
+	}
+	return at.variables
+}
+
+// thisStorage returns a reference to an object, or for a struct's method to the struct.
+func (s *Snapshot) thisStorage(at *site, method *names.Method) loader.Storage {
+	this := loader.Storage{Name: method.Class, Kind: cil.KindObject}
+	class, err := s.loader.ClassNamed(method.Class, cmp.Or(at.unit.Domain, s.layout.Root))
+	if loaded := at.unit.Loaded(); loaded != nil && (err != nil || at.instance == nil) {
+		class, err = loaded.Owner, nil
+	}
+	if err == nil && !class.IsReference() {
+		this.Kind, this.Target = cil.KindByRef, new(s.loader.StorageOf(class))
+	}
+	return this
+}
+
+// localsInScope names the locals that the source has at a site. Without symbols it numbers them all.
+func (s *Snapshot) localsInScope(at *site, method *names.Method, count int) (locals []sym.Local) {
+	symbols := at.unit.Symbols()
+	if symbols == nil {
+		if !layout.IsCorlib(at.unit.Image().Path) {
+			s.note(noteNames)
+		}
+		for slot := range count {
+			locals = append(locals, sym.Local{Slot: slot, Name: "V_" + strconv.Itoa(slot)})
+		}
+		return locals
+	}
+	scopes, _ := symbols.Scopes(method.Token) // Describe reports damaged symbols
+	if offset, ok := at.ilOffset(); ok {
+		locals = scopes.At(offset)
+	} else {
+		for _, scope := range scopes {
+			locals = append(locals, scope.Locals...)
+		}
+	}
+	return slices.DeleteFunc(locals, func(local sym.Local) bool { return local.Hidden || local.Slot < 0 || local.Slot >= count })
+}
+
+// ilOffset returns where in its IL a site stands, if that is known.
+func (at *site) ilOffset() (int, bool) {
+	ilMap, _ := at.unit.ILMap()
+	offset, ok := ilMap.ILOffset(int(at.pc - at.unit.Code.Start))
+	return offset, ok && at.pc != 0
+}
+
+// locate finds a variable in a frame.
+func (s *Snapshot) locate(frame *unwind.Frame, v variable) (place, error) {
+	if running, ok := frame.Code.(*interpreted); ok {
+		return running.locate(v)
+	}
+	at := siteOf(frame)
+	ilMap, err := at.unit.ILMap()
+	if err != nil {
+		return place{}, err
+	}
+	location := locationOf(ilMap.Variables, v)
+	switch {
+	case location == nil && at.unit.Kind == report.FrameAOT && s.keepsLocations():
+		s.note(noteAOT)
+		return place{}, errNotKept
+	case location == nil:
+		s.note(noteLocations)
+		return place{}, errNotKept
+	case frame.Interrupted && !at.unit.InBody(at.pc):
+		return place{}, errOutsideBody
+	}
+	return s.resolve(location, frame)
+}
+
+func locationOf(variables *ilmap.Variables, v variable) *ilmap.Location {
+	switch {
+	case variables == nil:
+		return nil
+	case v.role == report.RoleThis:
+		return variables.This
+	case v.role == report.RoleArgument && v.index < len(variables.Params):
+		return &variables.Params[v.index]
+	case v.role == report.RoleLocal && v.index < len(variables.Locals):
+		return &variables.Locals[v.index]
+	default:
+		return nil
+	}
+}
+
+func (s *Snapshot) resolve(location *ilmap.Location, frame *unwind.Frame) (place, error) {
+	reg, valid := s.cpu.register(location.Register)
+	value, known := frame.Regs.Get(reg)
+	switch mode := location.Mode; {
+	case mode == ilmap.Dead:
+		return place{}, errDead
+	case mode != ilmap.InRegister && mode != ilmap.OnStack && mode != ilmap.Indirect && mode != ilmap.StructByAddr:
+		return place{}, errNotKept
+	case !valid || !known:
+		return place{}, errNoRegister
+	case mode == ilmap.InRegister:
+		return place{register: &value}, nil
+	case mode == ilmap.OnStack:
+		return place{addr: value.Add(location.Offset)}, nil
+	default:
+		addr, err := s.memory.Ptr(value.Add(location.Offset))
+		return place{addr: addr}, err
+	}
+}
+
+// keepsLocations reports whether mdb-optimizations is on, which also stops the interpreter from
+// optimising. It is the seventh of the flags with which the runtime's debug options start.
+func (s *Snapshot) keepsLocations() bool {
+	const flag = 6 * 4
+	if function, exported := s.module.Export("mini_get_debug_options"); exported && s.roots.DebugEnabled() {
+		for _, options := range s.cpu.constants(s.memory, function) {
+			return s.memory.Reader().U32(options.Add(flag)) == 1
+		}
+	}
+	return false
+}
+
+// locate finds a variable of an interpreted frame. Two layouts are known, and each is recognised by
+// where the method has its code and the frame its instruction pointer.
+func (f *interpreted) locate(v variable) (place, error) {
+	r := f.s.memory.Reader()
+	has := func(code mem.Offset, pointer ...int) bool {
+		return r.Ptr(f.method.Add(code)) == f.unit.Code.Start && slices.ContainsFunc(pointer, func(i int) bool { return f.inCode(f.words[i]) || f.words[i] == 0 })
+	}
+	offsetIn := func(table mem.Offset, index int) mem.Offset {
+		return mem.Offset(r.U32(r.Ptr(f.method.Add(table)).Add(4 * mem.Offset(index))))
+	}
+	argument := v.index
+	if v.role == report.RoleArgument && len(f.variables) > 0 && f.variables[0].role == report.RoleThis {
+		argument++
+	}
+	switch {
+	case has(6*word, 10): // Mono 5 copies the arguments into the frame
+		const arguments, locals, argumentOffsets, localOffsets = 3, 8, 13 * word, 14 * word
+		if v.role == report.RoleLocal {
+			return place{addr: f.words[locals].Add(offsetIn(localOffsets, v.index))}, r.Err()
+		}
+		return place{addr: f.words[arguments].Add(offsetIn(argumentOffsets, argument))}, r.Err()
+	case has(5*word, 5, 8): // Mono 6 leaves them on the caller's stack, a struct by its address
+		const arguments, stack, stackSize, structStackSize, localOffsets = 3, 4, 3 * word, 3*word + 4, 11 * word
+		if v.role == report.RoleLocal {
+			locals := f.words[stack].Add(mem.Offset(r.U32(f.method.Add(stackSize)) + r.U32(f.method.Add(structStackSize))))
+			// The optimiser drops every store to a local that it never needs to load.
+			dropped := v.storage.Kind != cil.KindValueType && !f.s.keepsLocations()
+			return place{addr: locals.Add(offsetIn(localOffsets, v.index)), doubtZero: dropped}, r.Err()
+		}
+		slot := f.words[arguments].Add(mem.Offset(argument) * word)
+		if v.storage.Kind == cil.KindValueType {
+			slot = r.Ptr(slot)
+		}
+		return place{addr: slot}, r.Err()
+	default:
+		return place{}, errors.New("this interpreter's frames have an unknown layout")
+	}
+}
+
+// DetailFrame implements vm.FrameReader.
+func (s *Snapshot) DetailFrame(frames []unwind.Frame, index int, detail *report.FrameLayout) {
+	frame := &frames[index]
+	at := siteOf(frame)
+	record := func(name string, addr mem.Addr, text string) {
+		if addr != 0 {
+			detail.Records = append(detail.Records, report.Record{Name: name, Address: report.Addr(addr), Text: text})
+		}
+	}
+	if method := at.unit.Loaded(); method != nil {
+		record("method", method.Addr, method.FullName())
+	}
+	record("code", at.unit.Code.Start, strconv.Itoa(int(at.unit.Code.Size()))+" bytes")
+	record("domain", at.unit.Domain, "")
+	if running, ok := frame.Code.(*interpreted); ok {
+		record("interpreter frame", running.addr, "")
+		record("instruction pointer", running.pc, "")
+		return
+	}
+	uses := map[mem.Addr]string{}
+	for _, v := range s.variablesOf(at) {
+		if where, err := s.locate(frame, v); err == nil && where.register == nil {
+			uses[where.addr.AlignDown(word)] = strings.TrimPrefix(uses[where.addr.AlignDown(word)]+", "+v.name, ", ")
+		}
+	}
+	// SGen scans stacks conservatively: whatever points into an object is a reference, and pins it.
+	for addr := mem.Addr(detail.SP); addr < mem.Addr(detail.CallerSP) && addr.Sub(mem.Addr(detail.SP)) < maxScannedFrame; addr = addr.Add(word) {
+		slot := report.Slot{Address: report.Addr(addr), Use: uses[addr]}
+		if slot.Object, slot.Reference = s.referent(s.memory.Reader().Ptr(addr)); slot.Reference || slot.Use != "" {
+			detail.Slots = append(detail.Slots, slot)
+		}
+	}
+	for i := range detail.Registers {
+		register := &detail.Registers[i]
+		register.Object, register.Reference = s.referent(mem.Addr(register.Value))
+	}
+}
+
+// referent shows the object into which a word points, if any.
+func (s *Snapshot) referent(value mem.Addr) (string, bool) {
+	object, ok := s.objectAround(value)
+	if !ok {
+		return "", false
+	}
+	shown, err := s.Object(object.Start, vm.View{})
+	return shown.Value, err == nil
+}

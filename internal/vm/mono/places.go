@@ -1,0 +1,169 @@
+package mono
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/process"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/ilmap"
+	"corewalk/internal/vm/mono/layout"
+	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/sgen"
+)
+
+// currentGlobals returns the runtime's variables at this instant.
+func (s *Snapshot) currentGlobals() *layout.Globals {
+	if s.current == nil {
+		s.current = s.globals
+		if s.process.Kind == report.TargetProcess {
+			s.current = layout.ScanGlobals(s.memory, s.module.Range, s.module.Data())
+		}
+	}
+	return s.current
+}
+
+func (s *Snapshot) sgen() (*sgen.Heap, error) {
+	if s.heap == nil && s.heapErr == nil {
+		s.heap, s.heapErr = sgen.Open(s.loader, s.currentGlobals(), mem.Offset(s.process.Auxv[process.AuxPageSize]))
+	}
+	return s.heap, s.heapErr
+}
+
+// objectAround returns the extent of the object that holds an address.
+func (s *Snapshot) objectAround(addr mem.Addr) (mem.Range, bool) {
+	heap, err := s.sgen()
+	if err == nil {
+		object, ok := heap.Find(addr)
+		return object.Range(), ok
+	}
+	// With another collector, only an object's start can be told.
+	class, err := s.loader.ClassOf(addr)
+	if err != nil {
+		return mem.Range{}, false
+	}
+	return mem.Span(addr, class.Size), true
+}
+
+// Place implements vm.PlaceFinder.
+func (s *Snapshot) Place(addr mem.Addr, view vm.View) (report.Place, bool) {
+	if _, mapped := s.process.MappingAt(addr); !mapped {
+		return report.Place{}, false
+	}
+	if unit := cmp.Or(s.code.At(addr), s.interpreter().unitAt(addr)); unit != nil {
+		return s.codePlace(unit, addr), true
+	}
+	if object, ok := s.objectAround(addr); ok {
+		return s.objectPlace(object, addr, view)
+	}
+	if !layout.MayPoint(addr) {
+		return report.Place{}, false
+	}
+	return s.recordPlace(addr, view)
+}
+
+func (s *Snapshot) codePlace(unit *code.Unit, addr mem.Addr) report.Place {
+	calls := (&site{s: s, unit: unit, pc: addr}).Describe(nil)
+	calls[0].PC = report.Addr(addr)
+	place := report.Place{
+		Kind: report.PlaceCode, Start: report.Addr(unit.Code.Start), Offset: int64(addr - unit.Code.Start),
+		Size: int64(unit.Code.Size()), Calls: calls, Module: calls[0].Module,
+	}
+	switch name := calls[0].NameAndSource(); {
+	case unit.Freed:
+		place.Summary = "code of a dynamic method that has been freed"
+	case unit.Kind == report.FrameStub:
+		place.Summary = "the stub " + name
+	case unit.Kind == report.FrameInterpreted:
+		place.Summary = "the interpreter's code for " + name
+	case unit.Kind == report.FrameAOT:
+		place.Summary = "AOT code of " + name
+	default:
+		place.Summary = "JIT code of " + name
+	}
+	return place
+}
+
+func (s *Snapshot) objectPlace(object mem.Range, addr mem.Addr, view vm.View) (report.Place, bool) {
+	shown, err := s.Object(object.Start, view)
+	if err != nil {
+		return report.Place{}, false
+	}
+	place := report.Place{
+		Kind: report.PlaceObject, Summary: "an object of class " + shown.Type, Object: &shown,
+		Start: report.Addr(object.Start), Offset: int64(addr - object.Start), Size: int64(object.Size()),
+	}
+	// A System.Type starts with its MonoType, which for a class lies inside that.
+	if s.isInstance(object.Start, "System.RuntimeType") {
+		r := s.memory.Reader()
+		domain := r.Ptr(r.Ptr(object.Start).Add(loader.VTableDomain))
+		if class, err := s.loader.Class(r.Ptr(object.Start.Add(loader.ObjectHeader)).Add(-s.layout.Class.Type)); err == nil {
+			place.Class = s.shower(view).class(class, s.loader.DomainAt(domain))
+			place.Summary = "the System.Type of " + place.Class.Name
+		}
+	}
+	return place, true
+}
+
+// recordPlace recognises the start of one of the runtime's structures.
+func (s *Snapshot) recordPlace(addr mem.Addr, view vm.View) (report.Place, bool) {
+	place := report.Place{Start: report.Addr(addr)}
+	if i := slices.IndexFunc(s.threads, func(t *thread) bool { return t.info == addr }); i >= 0 {
+		place.Kind, place.Thread = report.PlaceThread, new(s.threads[i].Ref())
+		place.Summary = "the runtime's record of thread " + place.Thread.Label()
+	} else if class, err := s.loader.Class(addr); err == nil {
+		place.Kind, place.Class = report.PlaceClass, s.shower(view).class(class, s.loader.DomainAt(s.layout.Root))
+		place.Summary = "the class " + place.Class.Name
+	} else if class, err := s.loader.ClassOfVTable(addr); err == nil {
+		domain := s.loader.DomainAt(s.memory.Reader().Ptr(addr.Add(loader.VTableDomain)))
+		place.Kind, place.Class = report.PlaceClass, s.shower(view).class(class, domain)
+		place.Summary = fmt.Sprintf("the vtable of %s in domain %d", place.Class.Name, domain.ID)
+	} else if method, err := s.loader.Method(addr); err == nil {
+		metadata, _ := s.files.Metadata(method.Owner.Image)
+		call := report.Frame{Kind: report.FrameJIT, Class: method.Class.String(), Function: method.Name, Signature: method.CSharp(metadata)}
+		place.Kind, place.Calls, place.Summary = report.PlaceMethod, []report.Frame{call}, "the method "+call.Signature
+	}
+	return place, place.Kind != ""
+}
+
+// Methods implements vm.MethodLister.
+func (s *Snapshot) Methods(wanted func(*report.Method) bool, lines bool) (methods []report.Method) {
+	add := func(unit *code.Unit) bool {
+		if unit.Kind == report.FrameStub {
+			return true
+		}
+		f := (&site{s: s, unit: unit}).Describe(nil)[0]
+		method := report.Method{
+			Kind: f.Kind, Module: f.Module, Class: f.Class, Function: f.Function, Signature: f.Signature, NativeMethod: f.NativeMethod,
+			Wrapper: f.Wrapper, Ranges: []report.CodeRange{{Name: "body", Start: report.Addr(unit.Code.Start), End: report.Addr(unit.Code.End)}},
+		}
+		if wanted(&method) {
+			if lines {
+				method.File, method.Lines = s.lineTable(unit)
+			}
+			methods = append(methods, method)
+		}
+		return true
+	}
+	s.code.Compiled()(add)
+	s.code.Precompiled()(add)
+	return methods
+}
+
+// lineTable describes each point at which the code moves on to other IL, as a frame there would be described.
+func (s *Snapshot) lineTable(unit *code.Unit) (file string, lines []report.LineEntry) {
+	ilMap, _ := unit.ILMap() // Describe reports the error
+	points := slices.Concat(ilMap.Statements, ilMap.Fine)
+	slices.SortFunc(points, func(a, b ilmap.Point) int { return a.Native - b.Native })
+	for _, point := range points {
+		f := (&site{s: s, unit: unit, pc: unit.Code.Start.Add(mem.Offset(point.Native))}).Describe(nil)[0]
+		if f.Offset != nil && (len(lines) == 0 || lines[len(lines)-1].Offset != *f.Offset) {
+			file, lines = cmp.Or(file, f.File), append(lines, report.LineEntry{NativeOffset: point.Native, Offset: *f.Offset, Line: f.Line})
+		}
+	}
+	return file, lines
+}

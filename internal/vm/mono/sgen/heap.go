@@ -1,0 +1,222 @@
+// Package sgen finds the objects and the roots of Mono's collector.
+//
+// SGen has three spaces. The nursery is one range in which threads allocate from free fragments. The
+// major heap is a list of blocks, each with slots of one size. Large objects are listed one by one.
+package sgen
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/layout"
+	"corewalk/internal/vm/mono/loader"
+)
+
+const word = eglib.Word
+
+// maxSmallObject is the size above which an object is large.
+const maxSmallObject = 8000
+
+// Heap is SGen's heap at one instant.
+type Heap struct {
+	loader  *loader.Loader
+	memory  *mem.Memory
+	globals *layout.Globals
+	// Nursery holds young objects, but for the ranges in free, which hold what earlier ones left.
+	Nursery mem.Range
+	free    []mem.Range
+	// blocks and large are sorted by address.
+	blocks    []mem.Addr
+	blockSize mem.Offset
+	large     []mem.Range
+	// LargeErr says that large objects may be missing.
+	LargeErr error
+	types    typeCache
+	// young lists the nursery's objects once Find has needed them.
+	young []Object
+}
+
+// ErrNoNursery is the error for a runtime with another collector.
+var ErrNoNursery = errors.New("SGen's nursery was not found: only that collector's heap can be read")
+
+// Open finds the spaces. The globals must be those of the instant, since the collector's variables change.
+func Open(l *loader.Loader, globals *layout.Globals, pageSize mem.Offset) (*Heap, error) {
+	const smallestBlock = 16 << 10
+	h := &Heap{loader: l, memory: l.Memory, globals: globals, blockSize: max(pageSize, smallestBlock)}
+	if !h.findNursery() {
+		return nil, ErrNoNursery
+	}
+	if err := cmp.Or(h.findFragments(), h.findBlocks(), h.findLarge()); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// findNursery looks for a GCMemSection: a range, and a table with an entry for each 8 KB of it.
+func (h *Heap) findNursery() bool {
+	const scanStep, scanCount, smallest = 8 << 10, 5 * word, 64 << 10
+	_, ok := h.globals.Find(func(memory *mem.Memory, section mem.Addr) bool {
+		r := memory.Reader()
+		h.Nursery = mem.Range{Start: r.Ptr(section), End: r.Ptr(section.Add(word))}
+		size := h.Nursery.Size()
+		return size >= smallest && size&(size-1) == 0 && layout.MayPoint(h.Nursery.Start) && h.Nursery.Start.AlignDown(size) == h.Nursery.Start &&
+			mem.Offset(r.Word(section.Add(scanCount))) == size/scanStep
+	})
+	return ok
+}
+
+// findFragments looks for the mutator's allocator: the fragments that have room, next to the list of
+// all. A third variable lists spare records, whose ranges are out of date.
+func (h *Heap) findFragments() error {
+	const start, next, end, inOrder, marks, maxFragments = word, 2 * word, 3 * word, 4 * word, 3, 1 << 22
+	isFragment := func(memory *mem.Memory, fragment mem.Addr) bool {
+		r := memory.Reader()
+		first, free, last := r.Ptr(fragment.Add(start)), r.Ptr(fragment.Add(next)), r.Ptr(fragment.Add(end))
+		return h.Nursery.Contains(first) && first <= free && free <= last && last <= h.Nursery.End
+	}
+	r := h.memory.Reader()
+	for _, variable := range h.globals.FindAll(isFragment) {
+		listed := map[mem.Addr]bool{}
+		for fragment := r.Ptr(variable.Addr.Add(word)); !listed[fragment] && isFragment(h.memory, fragment); fragment = r.Ptr(fragment.Add(inOrder)) {
+			listed[fragment] = true
+		}
+		for fragment := variable.Value; listed[fragment] && len(h.free) < maxFragments; fragment = r.Ptr(fragment) &^ marks {
+			delete(listed, fragment)
+			h.free = append(h.free, mem.Range{Start: r.Ptr(fragment.Add(next)), End: r.Ptr(fragment.Add(end))})
+		}
+	}
+	slices.SortFunc(h.free, byStart)
+	return r.Err()
+}
+
+func byStart(a, b mem.Range) int { return cmp.Compare(a.Start, b.Start) }
+
+// pointerTags are the bits that SGen borrows from the entries of its lists.
+const pointerTags = 3
+
+// findList returns the entries of the first SgenArrayList whose first entry passes a proof.
+func (h *Heap) findList(proves layout.Proof) ([]mem.Addr, error) {
+	for _, global := range h.globals.Pointers {
+		list, ok := openList(h.memory.Search(), global.Addr)
+		if !ok {
+			continue
+		}
+		if first := list.first(); first != 0 && proves(h.memory.Search(), first&^pointerTags) {
+			list, _ = openList(h.memory, global.Addr)
+			entries, err := list.entries()
+			for i := range entries {
+				entries[i] &^= pointerTags
+			}
+			return slices.DeleteFunc(entries, func(entry mem.Addr) bool { return entry == 0 }), err
+		}
+	}
+	return nil, nil
+}
+
+func (h *Heap) findBlocks() (err error) {
+	h.blocks, err = h.findList(func(memory *mem.Memory, addr mem.Addr) bool {
+		header, _ := memory.Bytes(addr, int(blockMarks))
+		_, err := h.readBlock(addr, header)
+		return addr.AlignDown(h.blockSize) == addr && err == nil
+	})
+	slices.Sort(h.blocks)
+	return err
+}
+
+// findLarge finds the large objects. Until Mono 6.10 each header links to the next; since then an array lists them.
+func (h *Heap) findLarge() error {
+	headers, err := h.findList(func(memory *mem.Memory, header mem.Addr) bool {
+		_, ok := h.largeAt(memory, header)
+		return ok
+	})
+	sizeField := mem.Offset(0)
+	if headers == nil {
+		headers, sizeField = h.longestChain(), word
+	}
+	var total mem.Offset
+	for _, header := range headers {
+		object, ok := h.largeAt(h.memory, header.Add(sizeField))
+		if !ok {
+			continue // its thread has yet to write its class
+		}
+		h.large, total = append(h.large, object), total+object.Size()
+	}
+	slices.SortFunc(h.large, byStart)
+	if err == nil && total > 0 && !h.globals.Hold(mem.Addr(total)) {
+		h.LargeErr = fmt.Errorf("the large objects add up to %d bytes, which is not the collector's own count", total)
+	}
+	return err
+}
+
+// largeAt reads the end of a large object's header: its size, whose lowest bit marks it, and a word for card marks.
+func (h *Heap) largeAt(memory *mem.Memory, sizeField mem.Addr) (mem.Range, bool) {
+	const chunk = 4096
+	r := memory.Reader()
+	object := mem.Span(sizeField.Add(2*word), mem.Offset(r.Word(sizeField)&^1))
+	domain := r.Ptr((r.Ptr(object.Start) &^ loader.VTableTags).Add(loader.VTableDomain))
+	return object, sizeField%chunk <= mem.Addr(word) && object.Size() > maxSmallObject && h.loader.IsDomain(domain)
+}
+
+func (h *Heap) longestChain() (longest []mem.Addr) {
+	for _, head := range h.globals.FindAll(func(memory *mem.Memory, header mem.Addr) bool {
+		_, ok := h.largeAt(memory, header.Add(word))
+		return ok
+	}) {
+		var chain []mem.Addr
+		seen, r := map[mem.Addr]bool{0: true}, h.memory.Reader()
+		for header := head.Value; !seen[header]; header = r.Ptr(header) {
+			chain, seen[header] = append(chain, header), true
+		}
+		if len(chain) > len(longest) {
+			longest = chain
+		}
+	}
+	return longest
+}
+
+// Used returns the bytes that hold objects or that the collector has set aside for them.
+func (h *Heap) Used() (used mem.Offset) {
+	for _, part := range h.Parts() {
+		used += part.Size()
+	}
+	return used
+}
+
+// Find returns the object that holds an address.
+func (h *Heap) Find(addr mem.Addr) (Object, bool) {
+	var objects []Object
+	collect := func(part Part) {
+		data, _ := h.memory.Bytes(part.Start, int(part.Needed()))
+		_ = h.NewWalker().Walk(part, data, func(object Object) { objects = append(objects, object) }) // what was found holds
+	}
+	if h.Nursery.Contains(addr) {
+		if h.young == nil {
+			objects = []Object{}
+			for _, part := range h.nurseryParts() {
+				collect(part)
+			}
+			h.young = objects
+		}
+		objects = h.young
+	} else if _, ok := slices.BinarySearch(h.blocks, addr.AlignDown(h.blockSize)); ok {
+		collect(Part{Space: Major, Range: mem.Span(addr.AlignDown(h.blockSize), h.blockSize)})
+	} else if i, ok := slices.BinarySearchFunc(h.large, addr, compareRange); ok {
+		collect(Part{Space: Large, Range: h.large[i]})
+	}
+	i, ok := slices.BinarySearchFunc(objects, addr, func(o Object, addr mem.Addr) int { return compareRange(o.Range(), addr) })
+	if !ok {
+		return Object{}, false
+	}
+	return objects[i], true
+}
+
+func compareRange(r mem.Range, addr mem.Addr) int {
+	if r.Contains(addr) {
+		return 0
+	}
+	return cmp.Compare(r.Start, addr)
+}

@@ -1,0 +1,316 @@
+package sgen
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/loader"
+)
+
+// Space names a part of the heap.
+type Space string
+
+// The spaces of SGen.
+const (
+	Nursery Space = "nursery"
+	Major   Space = "major heap"
+	Large   Space = "large object space"
+)
+
+// Part is a range that can be walked by itself: a stretch of the nursery, a run of blocks, or a large object.
+type Part struct {
+	mem.Range
+	Space Space
+}
+
+// Needed returns how many of the part's first bytes a walk looks at.
+func (p Part) Needed() mem.Offset {
+	if p.Space == Large {
+		return loader.ArrayData
+	}
+	return p.Size()
+}
+
+// Parts lists all that holds objects, by space and then by address.
+func (h *Heap) Parts() []Part {
+	const longestRun = 4 << 20
+	parts := h.nurseryParts()
+	for _, block := range h.blocks {
+		if last := len(parts) - 1; last >= 0 && parts[last].Space == Major && parts[last].End == block && parts[last].Size() < longestRun {
+			parts[last].End = block.Add(h.blockSize)
+		} else {
+			parts = append(parts, Part{mem.Span(block, h.blockSize), Major})
+		}
+	}
+	for _, object := range h.large {
+		parts = append(parts, Part{object, Large})
+	}
+	return parts
+}
+
+func (h *Heap) nurseryParts() (parts []Part) {
+	start := h.Nursery.Start
+	for _, free := range append(h.free[:len(h.free):len(h.free)], mem.Span(h.Nursery.End, 0)) {
+		if start < free.Start {
+			parts = append(parts, Part{mem.Range{Start: start, End: free.Start}, Nursery})
+		}
+		start = max(start, free.End)
+	}
+	return parts
+}
+
+// Type is a class as the collector sees it.
+type Type struct {
+	*loader.Class
+	// ID numbers the types of one Heap from zero. A class has one type however many domains use it.
+	ID int
+	// fixed is the size of an instance without its elements, and length the offset of their number.
+	fixed, element, length mem.Offset
+}
+
+// Object is an object in the heap.
+type Object struct {
+	Addr mem.Addr
+	// Size is rounded up to whole words, as the collector has it.
+	Size mem.Offset
+	Type *Type
+}
+
+// Range returns the object's bytes.
+func (o Object) Range() mem.Range { return mem.Span(o.Addr, o.Size) }
+
+// typeCache lets several walkers share the loader.
+type typeCache struct {
+	sync.Mutex
+	byClass map[mem.Addr]*Type
+	all     []*Type
+}
+
+// Types lists the types that walks have met so far, by ID.
+func (h *Heap) Types() []*Type { return h.types.all }
+
+func (h *Heap) typeOf(vtable mem.Addr) (*Type, error) {
+	cache := &h.types
+	cache.Lock()
+	defer cache.Unlock()
+	class, err := h.loader.ClassOfVTable(vtable)
+	if err != nil {
+		return nil, err
+	}
+	if t := cache.byClass[class.Addr]; t != nil {
+		return t, nil
+	}
+	t := &Type{Class: class, ID: len(cache.all), fixed: class.Size}
+	if class.IsArray() {
+		t.fixed, t.element, t.length = loader.ArrayData, class.ElementSize, loader.ArrayLength
+	} else if class.Kind == cil.KindString {
+		t.fixed, t.element, t.length = loader.StringChars+2, 2, loader.StringLength // with a closing zero
+	}
+	if t.fixed < loader.ObjectHeader || t.element < 0 {
+		return nil, fmt.Errorf("%v has no size", class.Name)
+	}
+	if cache.byClass == nil {
+		cache.byClass = map[mem.Addr]*Type{}
+	}
+	cache.byClass[class.Addr], cache.all = t, append(cache.all, t)
+	return t, nil
+}
+
+// Walker walks parts of a heap. Each goroutine needs its own.
+type Walker struct {
+	heap  *Heap
+	types map[mem.Addr]*Type
+	// recent spares most objects the map.
+	recent [1024]struct {
+		vtable mem.Addr
+		t      *Type
+	}
+	// Moved counts the objects that a collection in progress had already copied. Their copies are visited.
+	Moved int
+}
+
+// NewWalker returns a Walker.
+func (h *Heap) NewWalker() *Walker { return &Walker{heap: h, types: map[mem.Addr]*Type{}} }
+
+// Unwalked is the error for a range whose objects could not be told.
+type Unwalked struct {
+	mem.Range
+	Err error
+}
+
+func (u *Unwalked) Error() string { return fmt.Sprintf("at %v: %v", u.Start, u.Err) }
+
+func (u *Unwalked) Unwrap() error { return u.Err }
+
+// Walk visits the objects of a part in order. Data holds the bytes that the part needs. The error
+// joins an *Unwalked for each range that was left out.
+func (w *Walker) Walk(part Part, data []byte, visit func(Object)) error {
+	if mem.Offset(len(data)) < part.Needed() {
+		return &Unwalked{part.Range, errors.New("it can't be read")}
+	}
+	switch part.Space {
+	case Nursery:
+		return w.walkNursery(part.Range, data, visit)
+	case Major:
+		var errs []error
+		for size := w.heap.blockSize; len(data) > 0; part.Start, data = part.Start.Add(size), data[size:] {
+			if err := w.walkBlock(part.Start, data[:size], visit); err != nil {
+				errs = append(errs, err)
+			}
+		}
+		return errors.Join(errs...)
+	default:
+		object, _, err := w.objectAt(part.Start, data, part.Size())
+		if err != nil {
+			return &Unwalked{part.Range, err}
+		}
+		visit(object)
+		return nil
+	}
+}
+
+// Every Mono that is supported is little-endian, which lets these loops read words without a call.
+func wordOf(data []byte) mem.Addr { return mem.Addr(binary.LittleEndian.Uint64(data)) }
+
+var errTooLarge = errors.New("an object is larger than its place")
+
+// objectAt reads the object with which data starts, and which has at most room bytes.
+func (w *Walker) objectAt(addr mem.Addr, data []byte, room mem.Offset) (object Object, moved bool, err error) {
+	first := wordOf(data)
+	if moved = first&loader.ForwardedTag != 0; moved {
+		if first, err = w.heap.memory.Ptr(first &^ loader.VTableTags); err != nil {
+			return object, moved, err
+		}
+	}
+	vtable := first &^ loader.VTableTags
+	slot := &w.recent[vtable/8%mem.Addr(len(w.recent))]
+	if slot.vtable != vtable || slot.t == nil {
+		t := w.types[vtable]
+		if t == nil {
+			if t, err = w.heap.typeOf(vtable); err != nil {
+				return object, moved, err
+			}
+			w.types[vtable] = t
+		}
+		slot.vtable, slot.t = vtable, t
+	}
+	t := slot.t
+	size := t.fixed
+	if t.length != 0 && size <= room {
+		// An array's length has 32 bits, unless Mono was built for big arrays; either way the rest is zero.
+		size += t.element * mem.Offset(binary.LittleEndian.Uint32(data[t.length:]))
+		if t.Kind == cil.KindArray && wordOf(data[loader.ArrayBounds:]) != 0 {
+			const boundsSize = 8
+			size = (size+3)&^3 + boundsSize*mem.Offset(t.Name.Rank)
+		}
+	}
+	if size = (size + word - 1) &^ (word - 1); size > room {
+		return object, moved, errTooLarge
+	}
+	return Object{addr, size, t}, moved, nil
+}
+
+// walkNursery walks objects that follow each other. Threads clear what they take before they use it,
+// and the collector puts arrays with a lock word of all ones into small holes.
+func (w *Walker) walkNursery(part mem.Range, data []byte, visit func(Object)) error {
+	for at := mem.Offset(0); at+loader.ObjectHeader <= part.Size(); {
+		rest := data[at:]
+		if wordOf(rest) == 0 {
+			at += word
+			continue
+		}
+		if ^wordOf(rest[loader.ObjectLock:]) == 0 && mem.Offset(len(rest)) >= loader.ArrayData {
+			at += loader.ArrayData + word*mem.Offset(binary.LittleEndian.Uint32(rest[loader.ArrayLength:]))
+			continue
+		}
+		object, moved, err := w.objectAt(part.Start.Add(at), rest, part.Size()-at)
+		if err != nil {
+			return &Unwalked{mem.Range{Start: part.Start.Add(at), End: part.End}, err}
+		}
+		if at += object.Size; moved {
+			w.Moved++
+		} else {
+			visit(object)
+		}
+	}
+	return nil
+}
+
+// The header of a block is followed by a mark bit for each of its words, and then by its slots.
+const (
+	blockState    = 4
+	blockFreeList = 2 * word
+	blockMarks    = 5 * word
+
+	stateSwept      = 0
+	stateNeedsSweep = 3
+	stateSweeping   = 4
+)
+
+type block struct {
+	slot, first mem.Offset
+	state       uint32
+	free        mem.Addr
+}
+
+func (h *Heap) readBlock(addr mem.Addr, data []byte) (block, error) {
+	if mem.Offset(len(data)) >= blockMarks {
+		b := block{
+			slot: mem.Offset(binary.LittleEndian.Uint16(data)), state: binary.LittleEndian.Uint32(data[blockState:]),
+			free: wordOf(data[blockFreeList:]), first: (blockMarks + h.blockSize/word/8 + 15) &^ 15,
+		}
+		if b.slot >= loader.ObjectHeader && b.slot%word == 0 && b.first+b.slot <= h.blockSize && b.state <= stateSweeping &&
+			(b.free == 0 || mem.Span(addr, h.blockSize).Contains(b.free)) {
+			return b, nil
+		}
+	}
+	return block{}, errors.New("the block's header is damaged")
+}
+
+// walkBlock visits the slots that are in use. Blocks are swept when they are next needed, so until
+// then only the marks tell the survivors.
+func (w *Walker) walkBlock(addr mem.Addr, data []byte, visit func(Object)) error {
+	extent := mem.Span(addr, w.heap.blockSize)
+	b, err := w.heap.readBlock(addr, data)
+	if err != nil {
+		return &Unwalked{extent, err}
+	}
+	byMarks := b.state == stateNeedsSweep || b.state == stateSweeping
+	var errs []error
+	empty := 0
+	for at := b.first; at+b.slot <= extent.Size(); at += b.slot {
+		// A free slot links to the next one in its block.
+		if first := wordOf(data[at:]); first == 0 || extent.Contains(first) {
+			empty++
+			continue
+		}
+		if index := at / word; byMarks && data[blockMarks+index/8]&(1<<(index%8)) == 0 {
+			continue
+		}
+		switch object, moved, err := w.objectAt(addr.Add(at), data[at:], b.slot); {
+		case err != nil:
+			errs = append(errs, &Unwalked{mem.Span(addr.Add(at), b.slot), err})
+		case moved:
+			w.Moved++
+		default:
+			visit(object)
+		}
+	}
+	// A collection empties the lists of the blocks that it will sweep. One slot may be on its way to a thread.
+	if listed := countFree(extent, data, b.free); b.state == stateSwept && (listed > empty || listed < empty-1) {
+		lost := mem.Offset(max(empty-listed, listed-empty)) * b.slot
+		errs = append(errs, &Unwalked{mem.Span(addr, lost), fmt.Errorf("the block has %d empty slots, but lists %d", empty, listed)})
+	}
+	return errors.Join(errs...)
+}
+
+func countFree(extent mem.Range, data []byte, slot mem.Addr) (count int) {
+	for ; extent.Contains(slot) && slot%mem.Addr(word) == 0 && count < len(data); slot = wordOf(data[slot-extent.Start:]) {
+		count++
+	}
+	return count
+}

@@ -1,0 +1,307 @@
+package mono
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/loader"
+)
+
+// shower turns values into variables.
+type shower struct {
+	*Snapshot
+	view vm.View
+	// left counts the variables that may still be shown.
+	left int
+	// path holds the objects whose fields are being shown, and structs counts the structs around the current value.
+	path    []mem.Addr
+	structs int
+}
+
+func (s *Snapshot) shower(view vm.View) *shower {
+	return &shower{Snapshot: s, view: view, left: vm.MaxShown}
+}
+
+// Object implements vm.ObjectReader.
+func (s *Snapshot) Object(addr mem.Addr, view vm.View) (report.Variable, error) {
+	var v report.Variable
+	err := s.shower(view).object(&v, addr, view.Depth)
+	return v, err
+}
+
+func unavailable(v *report.Variable, err error) {
+	if err != nil {
+		v.Value, v.Fields, v.Unavailable = "", nil, err.Error()
+	}
+}
+
+// at shows the value that lies at an address.
+func (sh *shower) at(v *report.Variable, addr mem.Addr, storage loader.Storage, depth int) {
+	const largestStruct = 1 << 20
+	data, err := sh.memory.Bytes(addr, int(min(storage.Size(), largestStruct)))
+	if v.Type = storage.Name.CSharp(); err != nil {
+		unavailable(v, err)
+		return
+	}
+	sh.value(v, data, storage, depth)
+}
+
+// value shows a value from its bytes.
+func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage, depth int) {
+	sh.left--
+	v.Type = storage.Name.CSharp()
+	if size := storage.Size(); size <= 0 || mem.Offset(len(data)) < size {
+		v.Unavailable = "the layout of its type is not known"
+		return
+	}
+	if storage.Kind == cil.KindValueType {
+		unavailable(v, sh.structure(v, data, storage.Class, depth))
+		return
+	}
+	var bytes [8]byte
+	copy(bytes[:storage.Size()], data)
+	bits := binary.LittleEndian.Uint64(bytes[:])
+	switch addr := mem.Addr(bits); {
+	case storage.Kind != cil.KindObject && storage.Kind != cil.KindByRef:
+		v.Value = sh.nameEnum(literal(storage.Kind, bits), bits, storage)
+	case addr == 0:
+		v.Value = "null"
+	case storage.Kind == cil.KindByRef:
+		sh.at(v, addr, *storage.Target, depth)
+		v.Type = storage.Name.CSharp()
+	default:
+		unavailable(v, sh.object(v, addr, depth))
+	}
+}
+
+// literal spells a primitive value as C# does.
+func literal(kind cil.Kind, bits uint64) string {
+	switch kind {
+	case cil.KindBool:
+		return strconv.FormatBool(bits != 0)
+	case cil.KindChar:
+		return strconv.QuoteRune(rune(bits))
+	case cil.KindI1:
+		return strconv.Itoa(int(int8(bits)))
+	case cil.KindI2:
+		return strconv.Itoa(int(int16(bits)))
+	case cil.KindI4:
+		return strconv.Itoa(int(int32(bits)))
+	case cil.KindI8:
+		return strconv.FormatInt(int64(bits), 10)
+	case cil.KindR4:
+		return strconv.FormatFloat(float64(math.Float32frombits(uint32(bits))), 'g', -1, 32)
+	case cil.KindR8:
+		return strconv.FormatFloat(math.Float64frombits(bits), 'g', -1, 64)
+	case cil.KindI, cil.KindU, cil.KindPointer:
+		return mem.Addr(bits).String()
+	default:
+		return strconv.FormatUint(bits, 10)
+	}
+}
+
+// nameEnum replaces a number by the name that an enum has for it.
+func (sh *shower) nameEnum(number string, bits uint64, storage loader.Storage) string {
+	if storage.Class == nil {
+		return number
+	}
+	metadata, err := sh.files.Metadata(storage.Class.Image)
+	if err != nil {
+		return number
+	}
+	r := metadata.Reader()
+	for field := range r.Fields(storage.Class.Token).All() {
+		if constant, ok := r.FindOne(cil.TableConstant, field); ok {
+			row := r.Row(cil.TableConstant, constant)
+			row.Skip(2) // its type and its field
+			var bytes [8]byte
+			if copy(bytes[:], row.Blob()); binary.LittleEndian.Uint64(bytes[:]) == bits && r.Err() == nil {
+				return r.Name(field)
+			}
+		}
+	}
+	return number
+}
+
+// structure shows a struct. It has no address to ask about, so it always has its fields.
+func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class, depth int) error {
+	const deepest, longestSummary = 16, 120
+	fields, err := sh.loader.Fields(class)
+	if sh.structs++; sh.structs > deepest {
+		err = errors.New("it is nested too deeply")
+	}
+	defer func() { sh.structs-- }()
+	var parts []string
+	for _, field := range fields {
+		offset := field.Offset - loader.ObjectHeader
+		if err != nil || field.Flags&cil.FieldStatic != 0 || offset < 0 || offset >= mem.Offset(len(data)) || sh.left <= 0 {
+			continue
+		}
+		member := report.Variable{Name: sourceName(field.Name)}
+		storage, err := sh.loader.Storage(field.Type)
+		if unavailable(&member, err); err == nil {
+			sh.value(&member, data[offset:], storage, max(depth-1, 0))
+		}
+		v.Fields, parts = append(v.Fields, member), append(parts, member.Name+" = "+cmp.Or(member.Value, "?"))
+	}
+	if v.Value = "{" + strings.Join(parts, ", ") + "}"; len(v.Value) > longestSummary {
+		v.Value = "{…}"
+	}
+	return err
+}
+
+// sourceName returns the property for which the compiler made a field, or else the field's own name.
+func sourceName(field string) string {
+	if property, ok := strings.CutSuffix(field, ">k__BackingField"); ok {
+		return strings.TrimPrefix(property, "<")
+	}
+	return field
+}
+
+// object shows the object at addr, with depth levels of fields.
+func (sh *shower) object(v *report.Variable, addr mem.Addr, depth int) error {
+	addr = sh.loader.Forwarded(addr)
+	class, err := sh.loader.ClassOf(addr)
+	if err != nil {
+		return fmt.Errorf("%v: %w", addr, err)
+	}
+	v.Type, v.Address, v.Value = cmp.Or(v.Type, class.Name.CSharp()), report.Addr(addr), class.Name.CSharp()+" "+addr.String()
+	outermost := len(sh.path) == 0 && depth == sh.view.Depth && v.Name == ""
+	if slices.Contains(sh.path, addr) || sh.left <= 0 {
+		depth = 0
+	}
+	sh.path = append(sh.path, addr)
+	defer func() { sh.path = sh.path[:len(sh.path)-1] }()
+	switch storage := sh.loader.StorageOf(class); {
+	case class.Kind == cil.KindString:
+		return sh.text(v, addr, outermost)
+	case class.IsArray():
+		return sh.array(v, addr, class, depth, outermost)
+	case storage.Kind != cil.KindObject: // boxed
+		declared := v.Type
+		sh.at(v, addr.Add(loader.ObjectHeader), storage, depth)
+		v.Type = declared
+		return nil
+	case depth > 0:
+		return sh.fields(v, addr, class, depth)
+	default:
+		return nil
+	}
+}
+
+func (sh *shower) text(v *report.Variable, addr mem.Addr, outermost bool) error {
+	limit := vm.BriefText
+	if outermost {
+		limit = max(limit, sh.view.Text)
+	}
+	r := sh.memory.Reader()
+	text, length := sh.loader.String(r, addr, limit)
+	if v.Value, v.Length = strconv.Quote(text), &length; length > limit {
+		v.Value += "…"
+	}
+	return r.Err()
+}
+
+func (sh *shower) array(v *report.Variable, addr mem.Addr, class *loader.Class, depth int, outermost bool) error {
+	r := sh.memory.Reader()
+	length := int(r.U32(addr.Add(loader.ArrayLength)))
+	element, err := sh.loader.Class(class.Element)
+	if r.Fail(err); r.Err() != nil {
+		return r.Err()
+	}
+	v.Length, v.Value = &length, fmt.Sprintf("%s[%s] %v", element.Name.CSharp(), sh.dimensions(r, addr, class, length), addr)
+	if depth == 0 {
+		return r.Err()
+	}
+	next := 0
+	if outermost {
+		next = min(max(sh.view.First, 0), length)
+	}
+	storage := sh.loader.StorageOf(element)
+	for ; next < length && len(v.Fields) < sh.view.Elements && sh.left > 0; next++ {
+		item := report.Variable{Name: "[" + strconv.Itoa(next) + "]"}
+		sh.at(&item, addr.Add(loader.ArrayData+mem.Offset(next)*class.ElementSize), storage, depth-1)
+		v.Fields = append(v.Fields, item)
+	}
+	v.Omitted = length - next
+	return r.Err()
+}
+
+// dimensions returns "3", or "2,5" for an array that has bounds: a length and a lower bound for each rank.
+func (sh *shower) dimensions(r *mem.Reader, array mem.Addr, class *loader.Class, length int) string {
+	const boundSize = 8
+	bounds := r.Ptr(array.Add(loader.ArrayBounds))
+	if bounds == 0 {
+		return strconv.Itoa(length)
+	}
+	sizes := make([]string, class.Name.Rank)
+	for i := range sizes {
+		sizes[i] = strconv.Itoa(int(r.U32(bounds.Add(mem.Offset(i) * boundSize))))
+	}
+	return strings.Join(sizes, ",")
+}
+
+func (sh *shower) fields(v *report.Variable, addr mem.Addr, class *loader.Class, depth int) error {
+	ancestors, err := sh.loader.Ancestors(class)
+	for _, ancestor := range ancestors {
+		fields, err := sh.loader.Fields(ancestor)
+		if err != nil {
+			return err
+		}
+		for _, field := range fields {
+			if field.Flags&cil.FieldStatic == 0 {
+				member := sh.field(field, addr, depth-1)
+				if ancestor != class {
+					member.DeclaredIn = ancestor.Name.CSharp()
+				}
+				v.Fields = append(v.Fields, member)
+			}
+		}
+	}
+	return err
+}
+
+func (sh *shower) field(field loader.Field, base mem.Addr, depth int) report.Variable {
+	v := report.Variable{Name: sourceName(field.Name)}
+	storage, err := sh.loader.Storage(field.Type)
+	if unavailable(&v, err); err == nil {
+		sh.at(&v, base.Add(field.Offset), storage, depth)
+	}
+	return v
+}
+
+// class shows a class with the static fields that a domain has for it. Constants have no storage.
+func (sh *shower) class(class *loader.Class, domain *loader.Domain) *report.Class {
+	shown := &report.Class{Name: class.Name.CSharp()}
+	ancestors, _ := sh.loader.Ancestors(class)
+	for _, ancestor := range ancestors[min(1, len(ancestors)):] {
+		shown.Extends = append(shown.Extends, ancestor.Name.CSharp())
+	}
+	fields, _ := sh.loader.Fields(class)
+	for _, field := range fields {
+		if field.Flags&cil.FieldStatic == 0 || field.Flags&cil.FieldLiteral != 0 {
+			continue
+		}
+		v := report.Variable{Name: sourceName(field.Name), Unavailable: "the class has not been used"}
+		if vtable := sh.loader.VTable(class, domain); field.Offset < 0 {
+			v.Unavailable = "each thread has its own"
+		} else if vtable != 0 {
+			statics, err := sh.loader.Statics(class, vtable)
+			v = sh.field(field, statics, max(sh.view.Depth-1, 0))
+			unavailable(&v, err)
+		}
+		v.Role = report.RoleStatic
+		shown.Statics = append(shown.Statics, v)
+	}
+	return shown
+}

@@ -98,6 +98,9 @@ func (table *lockTable) add(use *lockUse) {
 		use.lock.waiting = append(use.lock.waiting, use)
 	default:
 		use.lock.blocked = append(use.lock.blocked, use)
+		if use.Lock.Kind == report.LockMonitor && use.thread != nil {
+			use.thread.State = report.StateBlocked // Mono has one state for every kind of wait
+		}
 		if use.Relation != report.LockAcquiringTimed && use.thread != nil {
 			use.thread.blockedOn = use.lock
 		}

@@ -137,3 +137,10 @@ func (a arm64) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.
 	}
 	return regs, false
 }
+
+// futex finds the first argument in place, since the kernel restores it for a call that it will restart.
+func (arm64) futex(regs *arch.Regs) (word mem.Addr, timed bool) {
+	word, _ = regs.Get(0)
+	timeout, _ := regs.Get(3)
+	return word, timeout != 0
+}

@@ -30,7 +30,8 @@ func (s *Snapshot) specialize(at *site, frame *unwind.Frame) *site {
 	if !known {
 		special = at
 		if instance := s.instanceFor(at, context); instance != nil {
-			special = &site{s: s, unit: at.unit, pc: at.pc, row: at.row, err: at.err, instance: instance}
+			special = new(*at)
+			special.instance, special.described, special.variables = instance, nil, nil
 		}
 		s.instances[key] = special
 	}

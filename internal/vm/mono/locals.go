@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
@@ -237,91 +236,4 @@ func (s *Snapshot) keepsLocations() bool {
 		}
 	}
 	return false
-}
-
-// locate finds a variable of an interpreted frame. Two layouts are known, and each is recognised by
-// where the method has its code and the frame its instruction pointer.
-func (f *interpreted) locate(v variable) (place, error) {
-	r := f.s.memory.Reader()
-	has := func(code mem.Offset, pointer ...int) bool {
-		return r.Ptr(f.method.Add(code)) == f.unit.Code.Start && slices.ContainsFunc(pointer, func(i int) bool { return f.inCode(f.words[i]) || f.words[i] == 0 })
-	}
-	offsetIn := func(table mem.Offset, index int) mem.Offset {
-		return mem.Offset(r.U32(r.Ptr(f.method.Add(table)).Add(4 * mem.Offset(index))))
-	}
-	argument := v.index
-	if v.role == report.RoleArgument && len(f.variables) > 0 && f.variables[0].role == report.RoleThis {
-		argument++
-	}
-	switch {
-	case has(6*word, 10): // Mono 5 copies the arguments into the frame
-		const arguments, locals, argumentOffsets, localOffsets = 3, 8, 13 * word, 14 * word
-		if v.role == report.RoleLocal {
-			return place{addr: f.words[locals].Add(offsetIn(localOffsets, v.index))}, r.Err()
-		}
-		return place{addr: f.words[arguments].Add(offsetIn(argumentOffsets, argument))}, r.Err()
-	case has(5*word, 5, 8): // Mono 6 leaves them on the caller's stack, a struct by its address
-		const arguments, stack, stackSize, structStackSize, localOffsets = 3, 4, 3 * word, 3*word + 4, 11 * word
-		if v.role == report.RoleLocal {
-			locals := f.words[stack].Add(mem.Offset(r.U32(f.method.Add(stackSize)) + r.U32(f.method.Add(structStackSize))))
-			// The optimiser drops every store to a local that it never needs to load.
-			dropped := v.storage.Kind != cil.KindValueType && !f.s.keepsLocations()
-			return place{addr: locals.Add(offsetIn(localOffsets, v.index)), doubtZero: dropped}, r.Err()
-		}
-		slot := f.words[arguments].Add(mem.Offset(argument) * word)
-		if v.storage.Kind == cil.KindValueType {
-			slot = r.Ptr(slot)
-		}
-		return place{addr: slot}, r.Err()
-	default:
-		return place{}, errors.New("this interpreter's frames have an unknown layout")
-	}
-}
-
-// DetailFrame implements vm.FrameReader.
-func (s *Snapshot) DetailFrame(frames []unwind.Frame, index int, detail *report.FrameLayout) {
-	frame := &frames[index]
-	at := siteOf(frame)
-	record := func(name string, addr mem.Addr, text string) {
-		if addr != 0 {
-			detail.Records = append(detail.Records, report.Record{Name: name, Address: report.Addr(addr), Text: text})
-		}
-	}
-	if method := at.unit.Loaded(); method != nil {
-		record("method", method.Addr, method.FullName())
-	}
-	record("code", at.unit.Code.Start, strconv.Itoa(int(at.unit.Code.Size()))+" bytes")
-	record("domain", at.unit.Domain, "")
-	if running, ok := frame.Code.(*interpreted); ok {
-		record("interpreter frame", running.addr, "")
-		record("instruction pointer", running.pc, "")
-		return
-	}
-	uses := map[mem.Addr]string{}
-	for _, v := range s.variablesOf(at) {
-		if where, err := s.locate(frame, v); err == nil && where.register == nil {
-			uses[where.addr.AlignDown(word)] = strings.TrimPrefix(uses[where.addr.AlignDown(word)]+", "+v.name, ", ")
-		}
-	}
-	// SGen scans stacks conservatively: whatever points into an object is a reference, and pins it.
-	for addr := mem.Addr(detail.SP); addr < mem.Addr(detail.CallerSP) && addr.Sub(mem.Addr(detail.SP)) < maxScannedFrame; addr = addr.Add(word) {
-		slot := report.Slot{Address: report.Addr(addr), Use: uses[addr]}
-		if slot.Object, slot.Reference = s.referent(s.memory.Reader().Ptr(addr)); slot.Reference || slot.Use != "" {
-			detail.Slots = append(detail.Slots, slot)
-		}
-	}
-	for i := range detail.Registers {
-		register := &detail.Registers[i]
-		register.Object, register.Reference = s.referent(mem.Addr(register.Value))
-	}
-}
-
-// referent shows the object into which a word points, if any.
-func (s *Snapshot) referent(value mem.Addr) (string, bool) {
-	object, ok := s.objectAround(value)
-	if !ok {
-		return "", false
-	}
-	shown, err := s.Object(object.Start, vm.View{})
-	return shown.Value, err == nil
 }

@@ -97,16 +97,22 @@ func (s *Snapshot) objectPlace(object mem.Range, addr mem.Addr, view vm.View) (r
 		Kind: report.PlaceObject, Summary: "an object of class " + shown.Type, Object: &shown,
 		Start: report.Addr(object.Start), Offset: int64(addr - object.Start), Size: int64(object.Size()),
 	}
-	// A System.Type starts with its MonoType, which for a class lies inside that.
-	if s.isInstance(object.Start, "System.RuntimeType") {
+	if class := s.mirrored(object.Start); class != nil {
 		r := s.memory.Reader()
-		domain := r.Ptr(r.Ptr(object.Start).Add(loader.VTableDomain))
-		if class, err := s.loader.Class(r.Ptr(object.Start.Add(loader.ObjectHeader)).Add(-s.layout.Class.Type)); err == nil {
-			place.Class = s.shower(view).class(class, s.loader.DomainAt(domain))
-			place.Summary = "the System.Type of " + place.Class.Name
-		}
+		place.Class = s.shower(view).class(class, s.loader.DomainAt(r.Ptr((r.Ptr(object.Start) &^ loader.VTableTags).Add(loader.VTableDomain))))
+		place.Summary = "the System.Type of " + place.Class.Name
 	}
 	return place, true
+}
+
+// mirrored returns the class for which an object stands, or nil. A System.Type starts with its MonoType,
+// which for a class lies inside that.
+func (s *Snapshot) mirrored(object mem.Addr) *loader.Class {
+	if !s.isInstance(object, "System.RuntimeType") {
+		return nil
+	}
+	class, _ := s.loader.Class(s.memory.Reader().Ptr(object.Add(loader.ObjectHeader)).Add(-s.layout.Class.Type))
+	return class
 }
 
 // recordPlace recognises the start of one of the runtime's structures.
@@ -115,7 +121,7 @@ func (s *Snapshot) recordPlace(addr mem.Addr, view vm.View) (report.Place, bool)
 	if i := slices.IndexFunc(s.threads, func(t *thread) bool { return t.info == addr }); i >= 0 {
 		place.Kind, place.Thread = report.PlaceThread, new(s.threads[i].Ref())
 		place.Summary = "the runtime's record of thread " + place.Thread.Label()
-	} else if class, err := s.loader.Class(addr); err == nil {
+	} else if class := s.classAt(addr); class != nil {
 		place.Kind, place.Class = report.PlaceClass, s.shower(view).class(class, s.loader.DomainAt(s.layout.Root))
 		place.Summary = "the class " + place.Class.Name
 	} else if class, err := s.loader.ClassOfVTable(addr); err == nil {
@@ -128,6 +134,15 @@ func (s *Snapshot) recordPlace(addr mem.Addr, view vm.View) (report.Place, bool)
 		place.Kind, place.Calls, place.Summary = report.PlaceMethod, []report.Frame{call}, "the method "+call.Signature
 	}
 	return place, place.Kind != ""
+}
+
+// classAt returns the class that starts at an address, or whose type does, as with a RuntimeTypeHandle.
+func (s *Snapshot) classAt(addr mem.Addr) *loader.Class {
+	class, err := s.loader.Class(addr)
+	if err != nil {
+		class, _ = s.loader.Class(addr.Add(-s.layout.Class.Type))
+	}
+	return class
 }
 
 // Methods implements vm.MethodLister.

@@ -31,11 +31,12 @@ type Snapshot struct {
 	interp       *interpreter
 	unwinds      *cfi.Table
 	// current, heap and heapErr are set when first needed.
-	current *layout.Globals
-	heap    *sgen.Heap
-	heapErr error
-	notes   []string
-	gaps    []report.Gap
+	current  *layout.Globals
+	heap     *sgen.Heap
+	heapErr  error
+	monitors map[mem.Addr]*monitor
+	notes    []string
+	gaps     []report.Gap
 }
 
 // Snapshot implements vm.Runtime.

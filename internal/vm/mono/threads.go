@@ -57,6 +57,9 @@ type thread struct {
 	report.Thread
 	// object is its InternalThread and info its MonoThreadInfo, which is zero once it is ending.
 	object, info mem.Addr
+	// pthread and smallID are how the runtime's own locks and monitors name it.
+	pthread mem.Addr
+	smallID int
 	// system is nil if the target has no registers for it.
 	system *process.Thread
 	state  threadState
@@ -98,7 +101,7 @@ func (s *Snapshot) readThreads(system []process.Thread) {
 	}
 	slices.SortFunc(byPointer, func(a, b *process.Thread) int { return cmp.Compare(a.ThreadPointer, b.ThreadPointer) })
 	for _, entry := range entries {
-		t := &thread{object: entry.Value, info: s.memory.Reader().Ptr(entry.Value.Add(s.threadTable.info))}
+		t := &thread{object: entry.Value, pthread: entry.Key, smallID: -1, info: s.memory.Reader().Ptr(entry.Value.Add(s.threadTable.info))}
 		s.readNativeSide(t)
 		if t.system = s.systemThread(byPointer, entry.Key, t.stack); t.system == nil {
 			continue // it has ended, or a live process started it after the pause began
@@ -163,6 +166,7 @@ func (s *Snapshot) readNativeSide(t *thread) {
 	}
 	const stackLimit, firstGuess, lastGuess = 5 * word, 100 * word, 256 * word
 	r := s.memory.Reader()
+	t.smallID = int(r.I32(t.info.Add(infoSmallID)))
 	t.stack = mem.Range{Start: r.Ptr(t.info.Add(stackLimit)), End: r.Ptr(t.info.Add(stackLimit + word))}
 	// The end may be only where the thread stood when it was attached.
 	mapping, _ := s.process.MappingAt(t.stack.End - 1)
@@ -212,6 +216,9 @@ func (s *Snapshot) stateOf(t *thread) report.ThreadState {
 	case s.code.At(pc) != nil:
 		return report.StateRunning
 	case t.state&(stateWaiting|stateSuspended) != 0:
+		if _, timed := s.cpu.futex(&t.system.Regs); timed && s.process.CPU.InSystemCall(s.memory, pc) {
+			return report.StateTimedWaiting
+		}
 		return report.StateWaiting
 	case !s.module.Contains(pc):
 		return report.StateNative

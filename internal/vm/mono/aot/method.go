@@ -22,6 +22,7 @@ type Method struct {
 	Context *ilmap.Location
 	// Handlers are its catch and filter clauses.
 	Handlers []Handler
+	Finally  []Finally
 
 	statements  mem.Range
 	forDebugger bool
@@ -33,6 +34,12 @@ type Handler struct {
 	Try mem.Range
 	// class is where the caught class is described, or zero for a filter or for any class.
 	class mem.Addr
+}
+
+// Finally is a finally clause, with the start of its code.
+type Finally struct {
+	Try  mem.Range
+	Code mem.Addr
 }
 
 // What an entry holds.
@@ -118,7 +125,9 @@ func (m *Method) decodeClause(s *ilmap.Stream) {
 		s.Skip(size)
 	}
 	handler.Try = mem.Range{Start: offset(), End: offset()}
-	offset() // the handler's code
+	if code := offset(); kind == cil.ClauseFinally {
+		m.Finally = append(m.Finally, Finally{handler.Try, code})
+	}
 	if kind == cil.ClauseCatch || kind == cil.ClauseFilter {
 		m.Handlers = append(m.Handlers, handler)
 	}

@@ -32,23 +32,18 @@ func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]mem.Addr {
 }
 
 // Interpreted returns the code of an InterpMethod, or nil if it has not been translated. Somewhere it
-// points to its code, and to a MonoJitInfo for that code.
+// points to its code, and just before its domain to a MonoJitInfo for that code.
 func (m *Map) Interpreted(interpMethod, domain mem.Addr) *Unit {
 	unit, known := m.byInterpMethod[interpMethod]
 	if known {
 		return unit
 	}
 	r := m.roots.memory.Reader()
-	offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 26*word, func(memory *mem.Memory, info mem.Addr) bool {
-		if !layout.MayPoint(info) {
-			return false
+	if offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, layout.Is(domain)); ok {
+		e := readEntry(r, r.Ptr(interpMethod.Add(offset-word)))
+		if _, hasCode := layout.FindField(m.roots.memory, interpMethod, 2*word, 12*word, layout.Is(e.code.Start)); hasCode && e.flags&isInterpreted != 0 {
+			unit = m.fromEntry(e, domain)
 		}
-		e := readEntry(memory.Reader(), info)
-		_, hasCode := layout.FindField(memory, interpMethod, 2*word, 12*word, layout.Is(e.code.Start))
-		return e.flags&isInterpreted != 0 && hasCode
-	})
-	if ok {
-		unit = m.fromEntry(readEntry(r, r.Ptr(interpMethod.Add(offset))), domain)
 	}
 	m.byInterpMethod[interpMethod] = unit
 	return unit

@@ -61,6 +61,7 @@ func (m *Map) Prepare() {
 	for _, image := range m.images {
 		if image.err == nil {
 			_ = image.Index() // a lookup meets the same error
+			_, _ = m.loader.Files.Metadata(image.assembly)
 		}
 	}
 }

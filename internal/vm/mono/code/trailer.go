@@ -2,6 +2,7 @@ package code
 
 import (
 	"errors"
+	"iter"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
@@ -13,6 +14,7 @@ import (
 const (
 	clauseSize  = 8 * word
 	clauseTry   = word
+	clauseCode  = 3 * word
 	clauseClass = 7 * word
 	genericSize = 4 * word
 )
@@ -43,7 +45,7 @@ func (m *Map) headerShownBy(e entry) (header mem.Offset) {
 		fits := false
 		if e.flags&clauseCountMask > 0 {
 			fits = r.U32(start) <= uint32(cil.ClauseFault) && e.code.Contains(r.Ptr(start.Add(clauseTry))) &&
-				e.code.Contains(r.Ptr(start.Add(clauseTry+2*word)))
+				e.code.Contains(r.Ptr(start.Add(clauseCode)))
 		} else if e.flags&hasFrameInfo != 0 {
 			const maxArguments = 1 << 12
 			at := frameInfo(r, e, start)
@@ -116,16 +118,8 @@ func (u *Unit) Catchers(pc mem.Addr) ([]*names.Type, error) {
 			}
 		}
 	}
-	if u.entry.flags&clauseCountMask == 0 {
-		return caught, nil
-	}
-	first, err := u.m.clauses(u.entry)
 	r := u.m.roots.memory.Reader()
-	r.Fail(err)
-	for at := first; at < genericInfo(u.entry, first) && r.Err() == nil; at = at.Add(clauseSize) {
-		if try := (mem.Range{Start: r.Ptr(at.Add(clauseTry)), End: r.Ptr(at.Add(clauseTry + word))}); !try.Contains(pc) {
-			continue
-		}
+	for at := range u.clausesAt(r, pc) {
 		switch kind, class := cil.ClauseKind(r.U32(at)), r.Ptr(at.Add(clauseClass)); {
 		case kind == cil.ClauseCatch && class != 0:
 			read, err := u.m.loader.Class(class)
@@ -160,4 +154,39 @@ func (u *Unit) Context() *ilmap.Location {
 		return nil
 	}
 	return location
+}
+
+// FinallyAt returns where the code starts of each finally clause that protects pc.
+func (u *Unit) FinallyAt(pc mem.Addr) (handlers []mem.Addr) {
+	if u.compiled != nil {
+		for _, clause := range u.compiled.Finally {
+			if clause.Try.Contains(pc) {
+				handlers = append(handlers, clause.Code)
+			}
+		}
+	}
+	r := u.m.roots.memory.Reader()
+	for at := range u.clausesAt(r, pc) {
+		if cil.ClauseKind(r.U32(at)) == cil.ClauseFinally {
+			handlers = append(handlers, r.Ptr(at.Add(clauseCode)))
+		}
+	}
+	return handlers
+}
+
+// clausesAt yields the clauses of the unit's MonoJitInfo that protect pc. A failure is left in r.
+func (u *Unit) clausesAt(r *mem.Reader, pc mem.Addr) iter.Seq[mem.Addr] {
+	return func(yield func(mem.Addr) bool) {
+		if u.entry.flags&clauseCountMask == 0 {
+			return
+		}
+		first, err := u.m.clauses(u.entry)
+		r.Fail(err)
+		for at := first; at < genericInfo(u.entry, first) && r.Err() == nil; at = at.Add(clauseSize) {
+			try := mem.Range{Start: r.Ptr(at.Add(clauseTry)), End: r.Ptr(at.Add(clauseTry + word))}
+			if try.Contains(pc) && !yield(at) {
+				return
+			}
+		}
+	}
 }

@@ -197,3 +197,9 @@ func statementStart(points sym.Points, offset int) int {
 	}
 	return offset
 }
+
+// IsNamed reports whether the code is that of a method with a bare name.
+func (u *Unit) IsNamed(name string) bool {
+	method, _ := u.Method()
+	return method != nil && method.Name == name
+}

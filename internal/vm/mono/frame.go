@@ -1,0 +1,59 @@
+package mono
+
+import (
+	"strconv"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+)
+
+// DetailFrame implements vm.FrameReader.
+func (s *Snapshot) DetailFrame(frames []unwind.Frame, index int, detail *report.FrameLayout) {
+	frame := &frames[index]
+	at := siteOf(frame)
+	record := func(name string, addr mem.Addr, text string) {
+		if addr != 0 {
+			detail.Records = append(detail.Records, report.Record{Name: name, Address: report.Addr(addr), Text: text})
+		}
+	}
+	if method := at.unit.Loaded(); method != nil {
+		record("method", method.Addr, method.FullName())
+	}
+	record("code", at.unit.Code.Start, strconv.Itoa(int(at.unit.Code.Size()))+" bytes")
+	record("domain", at.unit.Domain, "")
+	if running, ok := frame.Code.(*interpreted); ok {
+		record("interpreter frame", running.addr, "")
+		record("instruction pointer", running.pc, "")
+		return
+	}
+	uses := map[mem.Addr]string{}
+	for _, v := range s.variablesOf(at) {
+		if where, err := s.locate(frame, v); err == nil && where.register == nil {
+			uses[where.addr.AlignDown(word)] = strings.TrimPrefix(uses[where.addr.AlignDown(word)]+", "+v.name, ", ")
+		}
+	}
+	// SGen scans stacks conservatively: whatever points into an object is a reference, and pins it.
+	for addr := mem.Addr(detail.SP); addr < mem.Addr(detail.CallerSP) && addr.Sub(mem.Addr(detail.SP)) < maxScannedFrame; addr = addr.Add(word) {
+		slot := report.Slot{Address: report.Addr(addr), Use: uses[addr]}
+		if slot.Object, slot.Reference = s.referent(s.memory.Reader().Ptr(addr)); slot.Reference || slot.Use != "" {
+			detail.Slots = append(detail.Slots, slot)
+		}
+	}
+	for i := range detail.Registers {
+		register := &detail.Registers[i]
+		register.Object, register.Reference = s.referent(mem.Addr(register.Value))
+	}
+}
+
+// referent shows the object into which a word points, if any.
+func (s *Snapshot) referent(value mem.Addr) (string, bool) {
+	object, ok := s.objectAround(value)
+	if !ok {
+		return "", false
+	}
+	shown, err := s.Object(object.Start, vm.View{})
+	return shown.Value, err == nil
+}

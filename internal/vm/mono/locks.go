@@ -1,0 +1,304 @@
+package mono
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/layout"
+	"corewalk/internal/vm/mono/loader"
+)
+
+// An object's lock word is thin, with an owner and a count, or holds a hash, or leads to a MonoThreadsSync.
+const (
+	lockHasHash    = 1
+	lockInflated   = 2
+	lockCountShift = 2
+	lockOwnerShift = 10
+
+	syncOwner     = 0 // the low half of its status
+	syncCount     = 4
+	syncWaiters   = 2 * word
+	syncSemaphore = 4 * word
+	syncCondition = 5 * word
+)
+
+// Sizes of what threads wait on. A waiter's futex word lies inside.
+const (
+	conditionSize = 48
+	semaphoreSize = 32
+	eventSize     = 112
+)
+
+// monitorWait is the method through which Monitor.Wait enters the runtime.
+const monitorWait = "Monitor_wait"
+
+// monitor is the state of an object's lock.
+type monitor struct {
+	object mem.Addr
+	// owner is a thread's small id, or zero. It has entered count times.
+	owner, count int
+	// sync is zero for a thin lock.
+	sync mem.Addr
+}
+
+// monitorOf reads the lock of the object that starts at addr. It is nil if there is none, or nobody uses it.
+func (s *Snapshot) monitorOf(addr mem.Addr) *monitor {
+	m, known := s.monitors[addr]
+	if known || !layout.MayPoint(addr) {
+		return m
+	}
+	// What a collection has left behind is tagged, and so has no domain where a vtable would.
+	r := s.memory.Search().Reader()
+	if lock := r.Ptr(addr.Add(loader.ObjectLock)); lock != 0 && lock&3 != lockHasHash && r.Ptr(addr)&loader.ForwardedTag == 0 &&
+		s.loader.IsDomain(r.Ptr((r.Ptr(addr) &^ loader.VTableTags).Add(loader.VTableDomain))) {
+		m = s.readMonitor(addr)
+	}
+	s.monitors[addr] = m
+	return m
+}
+
+func (s *Snapshot) readMonitor(object mem.Addr) *monitor {
+	r := s.memory.Reader()
+	lock := r.Ptr(object.Add(loader.ObjectLock))
+	m := &monitor{object: object, owner: int(lock >> lockOwnerShift), count: int(uint8(lock>>lockCountShift)) + 1}
+	if lock&lockInflated != 0 {
+		m.sync = lock &^ 3
+		m.owner, m.count = int(r.U16(m.sync.Add(syncOwner))), int(r.U32(m.sync.Add(syncCount)))
+	}
+	// Other structures start with a vtable too, such as the context of a generic method.
+	const maxSmallID = 1 << 16
+	if _, err := s.loader.ClassOf(object); err != nil || r.Err() != nil || m.owner >= maxSmallID {
+		return nil
+	}
+	if extent, ok := s.objectAround(object); !ok || extent.Start != object {
+		return nil
+	}
+	return m
+}
+
+func (s *Snapshot) lockID(m *monitor) report.LockID {
+	id := report.LockID{Kind: report.LockMonitor, Address: report.Addr(m.object)}
+	if class, err := s.loader.ClassOf(m.object); err == nil {
+		id.Class = class.Name.String()
+	}
+	if class := s.mirrored(m.object); class != nil {
+		id.MirrorOf = class.Name.String()
+	}
+	return id
+}
+
+// Locks implements vm.Locker.
+func (s *Snapshot) Locks(stacks []*vm.Stack) (uses []vm.LockUse, err error) {
+	if s.threadTable.variable == 0 && s.layout.LooseAssemblies == 0 {
+		return nil, errors.New("the runtime's table of threads was not found")
+	}
+	s.monitors = map[mem.Addr]*monitor{}
+	byID, framed := map[int]*vm.Stack{}, map[*monitor]bool{}
+	var contended []*monitor
+	for _, stack := range stacks {
+		t := s.byTID[stack.Thread.TID]
+		if t == nil {
+			continue
+		}
+		byID[t.smallID] = stack
+		awaited, use := s.awaitedBy(stack)
+		if awaited != nil {
+			uses, contended = append(uses, use), append(contended, awaited)
+		}
+		for _, hold := range s.holdsOf(t, stack.Frames, awaited) {
+			use := vm.LockUse{Lock: s.lockID(hold.monitor), Relation: report.LockHeld, Stack: stack, Frame: hold.frame}
+			if hold.monitor.owner != t.smallID {
+				use.Relation = report.LockReleased
+			}
+			uses, framed[hold.monitor] = append(uses, use), framed[hold.monitor] || use.Relation == report.LockHeld
+		}
+	}
+	// An owner need not point to its lock, as after Monitor.Enter on a static field.
+	for _, m := range contended {
+		if m.owner != 0 && !framed[m] {
+			framed[m] = true
+			uses = append(uses, s.bareHold(m, byID))
+		}
+	}
+	return append(uses, s.classInitLocks(stacks)...), nil
+}
+
+func (s *Snapshot) bareHold(m *monitor, byID map[int]*vm.Stack) vm.LockUse {
+	use := vm.LockUse{Lock: s.lockID(m), Relation: report.LockHeld, Stack: byID[m.owner], Frame: vm.NoFrame}
+	if use.Stack == nil {
+		use.EndedOwner = report.ThreadRef{Name: "a thread that has ended", Ended: true}
+	}
+	return use
+}
+
+// futexWait is a thread's wait in the kernel.
+type futexWait struct {
+	word  mem.Addr
+	timed bool
+	// frame is the one that made the system call, and managed the first managed frame under it.
+	frame, managed int
+}
+
+// waitOf returns the wait from which a thread's managed code would go on. A handler, such as the one
+// with which the collector stops a thread, may have interrupted it.
+func (s *Snapshot) waitOf(frames []unwind.Frame) (wait futexWait, ok bool) {
+	wait.managed = slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.Code != nil })
+	for i := wait.managed - 1; i >= 0; i-- {
+		if frames[i].Interrupted {
+			wait.frame = i
+			wait.word, wait.timed = s.cpu.futex(&frames[i].Regs)
+			return wait, s.process.CPU.InSystemCall(s.memory, frames[i].Regs.PC)
+		}
+	}
+	return wait, false
+}
+
+// awaitedBy returns the monitor that a thread waits for. The frames of the wait point to its object.
+func (s *Snapshot) awaitedBy(stack *vm.Stack) (*monitor, vm.LockUse) {
+	frames := stack.Frames
+	wait, ok := s.waitOf(frames)
+	if !ok {
+		return nil, vm.LockUse{}
+	}
+	for i := wait.frame + 1; i < min(wait.managed+2, len(frames)); i++ {
+		if frames[i].Code == nil && !s.module.Contains(frames[i].LookupPC()) {
+			continue
+		}
+		for _, addr := range s.pointersOf(frames, i) {
+			m := s.monitorOf(addr)
+			if m == nil || m.sync == 0 {
+				continue
+			}
+			if relation, ok := s.relationTo(m, wait, siteOf(&frames[wait.managed])); ok {
+				return m, vm.LockUse{Lock: s.lockID(m), Relation: relation, Stack: stack, Frame: wait.managed}
+			}
+		}
+	}
+	return nil, vm.LockUse{}
+}
+
+// relationTo tells by a waiter's futex word what it wants of a monitor, if anything.
+func (s *Snapshot) relationTo(m *monitor, wait futexWait, caller *site) (report.LockRelation, bool) {
+	const maxWaiters = 1 << 18
+	r := s.memory.Reader()
+	// Mono 5 has a semaphore where Mono 6 has a mutex, and ends there.
+	entry := mem.Span(r.Ptr(m.sync.Add(syncCondition)), conditionSize)
+	if _, err := s.memory.Search().Ptr(entry.Start); err != nil || !layout.MayPoint(entry.Start) {
+		entry = mem.Span(r.Ptr(m.sync.Add(syncSemaphore)), semaphoreSize)
+	}
+	if entry.Contains(wait.word) {
+		switch {
+		case caller.unit.IsNamed(monitorWait):
+			return report.LockReacquiring, true
+		case wait.timed:
+			return report.LockAcquiringTimed, true
+		default:
+			return report.LockAcquiring, true
+		}
+	}
+	events, _ := eglib.List(s.memory, r.Ptr(m.sync.Add(syncWaiters)), maxWaiters)
+	return report.LockWaiting, slices.ContainsFunc(events, func(event mem.Addr) bool { return mem.Span(event, eventSize).Contains(wait.word) })
+}
+
+// classInitLocks finds threads that wait for a static constructor which another runs. The runtime has
+// a table of those that are running, from a vtable to its thread, a mutex and a condition.
+func (s *Snapshot) classInitLocks(stacks []*vm.Stack) (uses []vm.LockUse) {
+	const lockSize = 104
+	runners := map[mem.Addr]*vm.Stack{}
+	for _, stack := range stacks {
+		if t := s.byTID[stack.Thread.TID]; t != nil && slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool { return initializerOf(&f) != "" }) {
+			runners[t.pthread] = stack
+		}
+	}
+	if len(runners) == 0 {
+		return nil
+	}
+	var running []eglib.Entry
+	s.globals.Find(func(memory *mem.Memory, addr mem.Addr) bool {
+		table, _ := eglib.OpenTable(memory, addr)
+		running, _ = table.Entries(min(table.Len(), maxScannedFrames*len(runners)))
+		r := memory.Reader()
+		return len(running) > 0 && s.loader.IsDomain(r.Ptr(running[0].Key.Add(loader.VTableDomain))) &&
+			slices.ContainsFunc(running, func(entry eglib.Entry) bool { return runners[r.Ptr(entry.Value)] != nil })
+	})
+	for _, entry := range running {
+		owner := runners[s.memory.Reader().Ptr(entry.Value)]
+		class, err := s.loader.ClassOfVTable(entry.Key)
+		if owner == nil || err != nil {
+			continue
+		}
+		id, before := report.LockID{Kind: report.LockClassInit, Class: class.Name.String()}, len(uses)
+		for _, stack := range stacks {
+			if wait, ok := s.waitOf(stack.Frames); ok && mem.Span(entry.Value, lockSize).Contains(wait.word) && stack != owner {
+				uses = append(uses, vm.LockUse{Lock: id, Relation: report.LockAcquiring, Stack: stack, Frame: wait.managed})
+			}
+		}
+		if len(uses) > before {
+			frame := slices.IndexFunc(owner.Frames, func(f unwind.Frame) bool { return initializerOf(&f) == class.Name.Path.String() })
+			uses = append(uses, vm.LockUse{Lock: id, Relation: report.LockHeld, Stack: owner, Frame: frame})
+		}
+	}
+	return uses
+}
+
+// initializerOf returns the class whose static constructor a frame runs, if any.
+func initializerOf(frame *unwind.Frame) string {
+	if at := siteOf(frame); at != nil && at.unit.IsNamed(".cctor") {
+		method, _ := at.unit.Method()
+		return method.Class.Path.String()
+	}
+	return ""
+}
+
+// The states of a MonoThreadInfo in which it has been asked to stop, and has not. Only a runtime
+// that lets threads run on in native code, as Mono 6 does by default, uses those from stateBlocking on.
+const (
+	stateMask                  = 0x7f
+	stateStopRequested         = 5
+	stateBlocking              = 6
+	stateBlockingStopRequested = 9
+)
+
+// Stall implements vm.StallFinder. Mono keeps no time of its request that a core could be compared with, so a
+// thread counts only if it can't comply: it blocks the signal, or runs foreign code that has no safepoints.
+func (s *Snapshot) Stall(stacks []vm.Stack) *vm.Stall {
+	state := func(t *thread) uint8 { return s.memory.Reader().U8(t.info.Add(infoState)) & stateMask }
+	cooperative := slices.ContainsFunc(s.threads, func(t *thread) bool { return state(t) >= stateBlocking })
+	for i := range stacks {
+		stack, t := &stacks[i], s.byTID[stacks[i].Thread.TID]
+		if t == nil || slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool { return f.Signal != nil }) {
+			continue
+		}
+		switch asked, signalled := state(t) == stateStopRequested, state(t) == stateBlockingStopRequested; {
+		case (signalled || asked && !cooperative) && blocksSuspension(stack.Thread.Blocked):
+			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
+		case asked && cooperative && slices.ContainsFunc(nativeRun(stack.Frames), s.isForeign):
+			return &vm.Stall{Stack: stack, Effect: "keeps Mono from stopping the world"}
+		}
+	}
+	return nil
+}
+
+// blocksSuspension reports whether a program has blocked the real-time signals, of which Mono takes
+// the first that are free. The C library blocks all for a moment, but then also the two that it keeps for itself.
+func blocksSuspension(mask arch.SignalSet) bool {
+	const libraryOwn, usual = 32, 35
+	return mask.Has(usual) && !mask.Has(libraryOwn)
+}
+
+// isForeign reports whether a native frame belongs neither to the runtime nor to a library that the runtime calls.
+func (s *Snapshot) isForeign(frame unwind.Frame) bool {
+	module := s.process.ModuleAt(frame.LookupPC())
+	if module == nil || module == s.module {
+		return false
+	}
+	call := report.Frame{Kind: report.FrameNative, Module: module.Name}
+	return !call.InSystemLibrary() && !regexp.MustCompile(`^lib(m|z|dl|rt|mono.*)[.-]`).MatchString(module.Name)
+}

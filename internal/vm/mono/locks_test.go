@@ -1,0 +1,125 @@
+package mono_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"corewalk/internal/inspect"
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+)
+
+func locks(what string, flags ...string) testbed.Scenario {
+	return testbed.Scenario{Dir: "csharp/locks", Args: []string{what}, Flags: flags, NoThreadDump: true}
+}
+
+// inBothModes runs a test on compiled and on interpreted code.
+func inBothModes(t *testing.T, test func(t *testing.T, mono *testbed.Runtime, flags ...string)) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Run("compiled", func(t *testing.T) { test(t, mono) })
+		t.Run("interpreted", func(t *testing.T) { test(t, mono, "--interpreter", "--debug") })
+	})
+}
+
+func TestDeadlocks(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mono *testbed.Runtime, flags ...string) {
+		core := mono.Idle(t, locks("deadlock", flags...)).Path
+		var cycles []string
+		for _, deadlock := range testbed.JSON[report.Locks](t, "locks", core).Deadlocks {
+			cycles = append(cycles, strings.Join(slices.Sorted(slices.Values(deadlock.Threads)), " "))
+		}
+		if slices.Sort(cycles); !slices.Equal(cycles, []string{"initializer user", "left right"}) {
+			t.Errorf("cycles: %q", cycles)
+		}
+		got := whole(t, "triage", core)
+		wantText(t, "verdict", string(got.Verdict.Kind), "deadlock")
+		wantText(t, "state", string(got.thread(t, "bystander").State), "blocked")
+	})
+}
+
+func TestWaitsThatAreNoDeadlock(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mono *testbed.Runtime, flags ...string) {
+		core := mono.Idle(t, locks("waits", flags...)).Path
+		triage := whole(t, "triage", core)
+		wantText(t, "verdict", string(triage.Verdict.Kind), "none")
+
+		// Each wait is listed with its owner, and each hold with its frame.
+		got := map[string]string{}
+		for _, thread := range whole(t, "stacks", core).Threads {
+			for _, frame := range thread.Frames {
+				for _, lock := range frame.Locks {
+					where := " in " + frame.Function
+					if lock.Relation != report.LockHeld && lock.Relation != report.LockReleased {
+						where = ""
+					}
+					if lock.Owner != nil {
+						where = " of " + lock.Owner.Name
+					}
+					got[thread.Name] += fmt.Sprintf("%s %s%s; ", lock.Relation, lock.Class+lock.MirrorOf, lambda(where))
+				}
+			}
+		}
+		want := map[string]string{
+			"timed":        "acquiring_timed Right of untimed; held Left in a lambda; ",
+			"untimed":      "acquiring Left of timed; held Right in Take; ",
+			"nested":       "held Right in Enter; held Left in Outer; ",
+			"listener":     "waiting Bell; released Bell in Listen; ",
+			"woken":        "reacquiring Bell of ringer; released Bell in Listen; ",
+			"ringer":       "held Bell in a lambda; ",
+			"synchronized": "held System.RuntimeTypeLocks in Synchronized; ",
+			"queued":       "acquiring Door of bare; ",
+			"abandoned":    "acquiring Lost of a thread that has ended; ",
+		}
+		delete(got, "") // the main thread holds the console's lock
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
+	})
+}
+
+func lambda(where string) string {
+	if strings.Contains(where, "<") {
+		return " in a lambda"
+	}
+	return where
+}
+
+func TestContentionIsNoDeadlock(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		target, err := inspect.Open(context.Background(), inspect.Source{PID: mono.Start(t, locks("busy")).Pid})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer target.Close()
+		random, blocked := rand.New(rand.NewPCG(1, 2)), 0
+		for range 200 {
+			time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
+			got, err := target.Locks(context.Background())
+			if err != nil || len(got.Deadlocks) > 0 {
+				t.Fatalf("%v: %+v", err, got)
+			}
+			if slices.ContainsFunc(got.Locks, func(lock report.Lock) bool { return len(lock.Blocked) > 0 }) {
+				blocked++
+			}
+		}
+		if blocked < 20 {
+			t.Errorf("threads were blocked at only %d instants", blocked)
+		}
+	})
+}
+
+func TestStall(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		got := whole(t, "triage", mono.Idle(t, locks("stall")).Path)
+		if got.Verdict.Kind != report.VerdictStall || got.Verdict.TID != got.thread(t, "deaf").TID {
+			t.Errorf("verdict: %+v", got.Verdict)
+		}
+	})
+}

@@ -1,0 +1,187 @@
+package mono_test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+)
+
+const keepLocations = "--debug=mdb-optimizations"
+
+func values(flags ...string) testbed.Scenario {
+	return testbed.Scenario{Dir: "csharp/values", Flags: flags, NoThreadDump: true}
+}
+
+// spellAll writes variables as lines of "type name = value", or of "type name: why not".
+func spellAll(variables []report.Variable) string {
+	var lines []string
+	for _, v := range variables {
+		if lines = append(lines, v.Type+" "+v.Name+" = "+v.Value); v.Unavailable != "" {
+			lines[len(lines)-1] = v.Type + " " + v.Name + ": " + v.Unavailable
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// callOf returns the number of a call in the main thread's stack, and the call.
+func callOf(t *testing.T, got answer, function string) (int, report.Frame) {
+	t.Helper()
+	frames := got.tid(t, got.Target.PID).Frames
+	i := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Function == function })
+	if i < 0 {
+		t.Fatalf("no call of %s", function)
+	}
+	return i, frames[i]
+}
+
+const shipVariables = `Acme.Order<string> this = Acme.Order<string> 0x*
+string what = "parcel"
+int count = 3
+double weight = 1.5
+float ratio = 0.25
+bool urgent = true
+char grade = 'é'
+Acme.Size size = Large
+Acme.Point to = {X = -9, Label = "there"}
+byte[] data = byte[4] 0x*
+long total = 3000000004
+sbyte change = -3
+System.Collections.Generic.KeyValuePair<string, int> pair = {key = "key", value = 3}
+int? maybe = {*value = 3*}
+Acme.Order<string> none%s
+Acme.Point here = {X = 3, Label = "here"}`
+
+func TestLocals(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		for _, flags := range [][]string{{keepLocations}, {keepLocations, "--interpreter"}, {"--debug", "--interpreter"}} {
+			got := whole(t, "stacks", "--locals", mono.Idle(t, values(flags...)).Path)
+			none := " = null"
+			if flags[0] != keepLocations && mono.Major > 5 {
+				none = ": zero, or optimised away"
+			}
+			_, ship := callOf(t, got, "Ship")
+			wantText(t, fmt.Sprint("Ship under ", flags), spellAll(ship.Locals), fmt.Sprintf(shipVariables, none))
+			_, show := callOf(t, got, "Show")
+			wantText(t, fmt.Sprint("Show under ", flags), spellAll(show.Locals), "Acme.Point this = {X = 3, Label = \"here\"}\nref long total = 3000000004")
+		}
+	})
+}
+
+func TestLocalsThatWereNotKept(t *testing.T) {
+	core := testbed.Mono(t, "6.8").Idle(t, values()).Path
+	_, show := callOf(t, whole(t, "stacks", "--locals", core), "Show")
+	wantText(t, "variables", spellAll(show.Locals), "Acme.Point this: not kept\nref long total: not kept")
+	if result := testbed.Run(t, "stacks", "--locals", core); strings.Count(result.Stdout+result.Stderr, keepLocations) != 1 {
+		t.Errorf("the flag is not named once:\n%s%s", result.Stdout, result.Stderr)
+	}
+	if _, show = callOf(t, whole(t, "stacks", core), "Show"); show.Locals != nil {
+		t.Errorf("values were not asked for: %+v", show.Locals)
+	}
+}
+
+func what(t *testing.T, core string, address fmt.Stringer, flags ...string) report.Place {
+	t.Helper()
+	return testbed.JSON[report.What](t, append([]string{"what", core, address.String()}, flags...)...).Places[0]
+}
+
+// printed returns the addresses that a program printed after a word.
+func printed(t *testing.T, core *testbed.Core, name string) (addresses []report.Addr) {
+	t.Helper()
+	for _, match := range regexp.MustCompile(`(?m)^`+name+` (0x\w+)`).FindAllStringSubmatch(core.Output, -1) {
+		value, _ := strconv.ParseUint(match[1], 0, 64)
+		addresses = append(addresses, report.Addr(value))
+	}
+	if addresses == nil {
+		t.Fatalf("no %s in %q", name, core.Output)
+	}
+	return addresses
+}
+
+func TestWhat(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		s := values(keepLocations)
+		core := mono.Idle(t, s)
+		_, ship := callOf(t, whole(t, "stacks", "--locals", core.Path), "Ship")
+
+		code := what(t, core.Path, ship.PC-1)
+		wantText(t, "code", spell(code.Calls[0]), at(t, s, "jit Acme.Order<T>.Ship(*)", "ship"))
+
+		order := what(t, core.Path, ship.Locals[0].Address+20, "--depth", "2")
+		if order.Kind != report.PlaceObject || order.Offset != 20 {
+			t.Fatalf("inside the order: %+v", order)
+		}
+		fields := order.Object.Fields
+		wantText(t, "fields", spellAll(fields), `string Content = "tea \"green\" 茶"
+int[,] Grid = int[2,3] 0x*
+Acme.Point[] Stops = Acme.Point[2] 0x*
+object Boxed = 2.5
+Acme.Order<string> Self = Acme.Order<string> `+order.Start.String()+`
+long id = 1099511627776`)
+		wantText(t, "inherited from", fields[5].DeclaredIn, "Acme.Item")
+		wantText(t, "structs", spellAll(fields[2].Fields), "Acme.Point [0] = {X = 1, Label = \"a\"}\nAcme.Point [1] = {X = 2, Label = null}")
+
+		large := what(t, core.Path, printed(t, core, "large")[0]+8*4999)
+		wantText(t, "a large object", large.Object.Value, "long[5000] 0x*")
+		wantText(t, "a method", what(t, core.Path, printed(t, core, "method")[0]).Summary, "the method Acme.Values.Main()")
+		wantText(t, "statics", spellAll(what(t, core.Path, printed(t, core, "type")[0]).Class.Statics),
+			"string Shop = \"corner\"\nAcme.Point Origin = {X = 5, Label = null}")
+	})
+}
+
+func TestFreedCodeHasNoName(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		core := mono.Idle(t, frames(testbed.MDB))
+		args := []string{"what", core.Path}
+		for _, address := range printed(t, core, "doomed") {
+			args = append(args, address.String())
+		}
+		// The collector scans stacks conservatively, and so may keep a few.
+		kept, freed := 0, 0
+		for _, place := range testbed.JSON[report.What](t, args...).Places {
+			kept, freed = kept+strings.Count(place.Summary, "Doomed"), freed+strings.Count(place.Summary, "freed")
+		}
+		listed := testbed.JSON[report.Methods](t, "methods", core.Path, "Doomed").Methods
+		if kept > 5 || freed < 25 || len(listed) != kept {
+			t.Errorf("of 50 dynamic methods, %d are named, %d are called freed, and %d are listed", kept, freed, len(listed))
+		}
+	})
+}
+
+func TestFrameAndLines(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		s := values(keepLocations)
+		core := mono.Idle(t, s)
+		stacks := whole(t, "stacks", core.Path)
+		number, ship := callOf(t, stacks, "Ship")
+		_, main := callOf(t, stacks, "Main")
+
+		frame := testbed.JSON[report.FrameDetail](t, "frame", core.Path, strconv.Itoa(core.Pid), strconv.Itoa(number))
+		if frame.ReturnAddress != main.PC || frame.Size != int64(frame.CallerSP-frame.SP) {
+			t.Errorf("layout: %+v", frame.FrameLayout)
+		}
+		if !slices.ContainsFunc(frame.Slots, func(s report.Slot) bool { return s.Use == "total" && s.Value == 3000000004 && !s.Reference }) ||
+			!slices.ContainsFunc(frame.Slots, func(s report.Slot) bool { return s.Reference && s.Object == `"here"` }) {
+			t.Errorf("slots: %+v", frame.Slots)
+		}
+
+		methods := testbed.JSON[report.Methods](t, "methods", "--lines", core.Path, "Ship").Methods
+		if len(methods) != 1 || methods[0].Ranges[0].Start >= ship.PC || methods[0].Ranges[0].End <= ship.PC {
+			t.Fatalf("methods: %+v", methods)
+		}
+		var entry report.LineEntry
+		for _, candidate := range methods[0].Lines {
+			if methods[0].Ranges[0].Start+report.Addr(candidate.NativeOffset) < ship.PC {
+				entry = candidate
+			}
+		}
+		if entry.Line != s.Line(t, "ship") || entry.Offset != *ship.Offset {
+			t.Errorf("the call is at %+v of %+v", entry, methods[0].Lines)
+		}
+	})
+}

@@ -92,9 +92,14 @@ func matches(pattern, text string) bool {
 
 func wantText(t *testing.T, what, got, pattern string) {
 	t.Helper()
-	if !matches(pattern, got) {
-		t.Errorf("%s is %q, want %q", what, got, pattern)
+	if matches(pattern, got) {
+		return
 	}
+	gotLines, wantLines := strings.Split(got, "\n"), strings.Split(pattern, "\n")
+	for len(gotLines) > 1 && len(wantLines) > 1 && matches(wantLines[0], gotLines[0]) {
+		gotLines, wantLines = gotLines[1:], wantLines[1:]
+	}
+	t.Errorf("%s has %q, want %q", what, gotLines, wantLines)
 }
 
 // eachMono runs a test on every Mono at once: most of the time goes into waiting for them.

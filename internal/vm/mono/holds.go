@@ -67,12 +67,8 @@ func (s *Snapshot) pointersOf(frames []unwind.Frame, i int) []mem.Addr {
 // toRelease returns the objects that the lock statements around a frame's place will release, the innermost first.
 func (s *Snapshot) toRelease(frame *unwind.Frame) (objects []mem.Addr) {
 	at, r := siteOf(frame), s.memory.Reader()
-	handlers := at.unit.FinallyAt(at.pc)
-	if len(handlers) == 0 {
-		return nil
-	}
-	locals, locks := at.lockedLocals()
 	if running, ok := frame.Code.(*interpreted); ok {
+		locals, _ := at.lockedLocals()
 		for _, slot := range locals {
 			if where, err := running.locate(variable{role: report.RoleLocal, index: slot}); err == nil {
 				objects = append(objects, r.Ptr(where.addr))
@@ -80,6 +76,11 @@ func (s *Snapshot) toRelease(frame *unwind.Frame) (objects []mem.Addr) {
 		}
 		return objects
 	}
+	handlers := at.unit.FinallyAt(at.pc)
+	if len(handlers) == 0 {
+		return nil
+	}
+	_, locks := at.lockedLocals()
 	// The JIT need not have kept where its locals are, but the handler's code shows it.
 	base, known := frame.Regs.Get(s.process.CPU.FP)
 	for i, handler := range handlers {

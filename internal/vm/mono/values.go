@@ -147,25 +147,25 @@ func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class
 		if err != nil || field.Flags&cil.FieldStatic != 0 || offset < 0 || offset >= mem.Offset(len(data)) || sh.left <= 0 {
 			continue
 		}
-		member := report.Variable{Name: sourceName(field.Name)}
+		member := report.Variable{Name: field.SourceName()}
 		storage, err := sh.loader.Storage(field.Type)
 		if unavailable(&member, err); err == nil {
 			sh.value(&member, data[offset:], storage, max(depth-1, 0))
 		}
 		v.Fields, parts = append(v.Fields, member), append(parts, member.Name+" = "+cmp.Or(member.Value, "?"))
 	}
+	// The flag was renamed, and moved before the value, in Mono 6.
+	if flag := slices.IndexFunc(v.Fields, func(f report.Variable) bool { return f.Name != "value" }); class.Is("System.Nullable`1") && len(v.Fields) == 2 && flag >= 0 {
+		set, value := v.Fields[flag].Value == "true", v.Fields[1-flag]
+		if v.Value, v.Fields = "null", nil; set {
+			v.Value, v.Fields, v.Unavailable = value.Value, value.Fields, value.Unavailable
+		}
+		return err
+	}
 	if v.Value = "{" + strings.Join(parts, ", ") + "}"; len(v.Value) > longestSummary {
 		v.Value = "{…}"
 	}
 	return err
-}
-
-// sourceName returns the property for which the compiler made a field, or else the field's own name.
-func sourceName(field string) string {
-	if property, ok := strings.CutSuffix(field, ">k__BackingField"); ok {
-		return strings.TrimPrefix(property, "<")
-	}
-	return field
 }
 
 // object shows the object at addr, with depth levels of fields.
@@ -272,7 +272,7 @@ func (sh *shower) fields(v *report.Variable, addr mem.Addr, class *loader.Class,
 }
 
 func (sh *shower) field(field loader.Field, base mem.Addr, depth int) report.Variable {
-	v := report.Variable{Name: sourceName(field.Name)}
+	v := report.Variable{Name: field.SourceName()}
 	storage, err := sh.loader.Storage(field.Type)
 	if unavailable(&v, err); err == nil {
 		sh.at(&v, base.Add(field.Offset), storage, depth)
@@ -292,7 +292,7 @@ func (sh *shower) class(class *loader.Class, domain *loader.Domain) *report.Clas
 		if field.Flags&cil.FieldStatic == 0 || field.Flags&cil.FieldLiteral != 0 {
 			continue
 		}
-		v := report.Variable{Name: sourceName(field.Name), Unavailable: "the class has not been used"}
+		v := report.Variable{Name: field.SourceName(), Unavailable: "the class has not been used"}
 		if vtable := sh.loader.VTable(class, domain); field.Offset < 0 {
 			v.Unavailable = "each thread has its own"
 		} else if vtable != 0 {

@@ -53,7 +53,7 @@ byte[] data = byte[4] 0x*
 long total = 3000000004
 sbyte change = -3
 System.Collections.Generic.KeyValuePair<string, int> pair = {key = "key", value = 3}
-int? maybe = {*value = 3*}
+int? maybe = 3
 Acme.Order<string> none%s
 Acme.Point here = {X = 3, Label = "here"}`
 
@@ -77,9 +77,7 @@ func TestLocalsThatWereNotKept(t *testing.T) {
 	core := testbed.Mono(t, "6.8").Idle(t, values()).Path
 	_, show := callOf(t, whole(t, "stacks", "--locals", core), "Show")
 	wantText(t, "variables", spellAll(show.Locals), "Acme.Point this: not kept\nref long total: not kept")
-	if result := testbed.Run(t, "stacks", "--locals", core); strings.Count(result.Stdout+result.Stderr, keepLocations) != 1 {
-		t.Errorf("the flag is not named once:\n%s%s", result.Stdout, result.Stderr)
-	}
+	wantText(t, "notes", strings.Join(testbed.JSON[report.Stacks](t, "stacks", "--locals", core).Notes, "|"), "Mono keeps * only under "+keepLocations+", or with the debugger agent.")
 	if _, show = callOf(t, whole(t, "stacks", core), "Show"); show.Locals != nil {
 		t.Errorf("values were not asked for: %+v", show.Locals)
 	}

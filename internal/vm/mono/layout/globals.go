@@ -13,15 +13,16 @@ type Global struct{ Addr, Value mem.Addr }
 // Globals holds the runtime's variables. A stripped runtime names none, so each is known by what it leads to.
 type Globals struct {
 	memory *mem.Memory
-	// Data is where the variables lie.
-	Data []mem.Range
+	// Image is all of the runtime's module, and Data where its variables lie.
+	Image mem.Range
+	Data  []mem.Range
 	// Pointers lists those that may point to something outside the runtime's own image.
 	Pointers []Global
 }
 
 // ScanGlobals reads the writable data of the module that occupies image.
 func ScanGlobals(memory *mem.Memory, image mem.Range, data []mem.Range) *Globals {
-	globals := &Globals{memory: memory, Data: data}
+	globals := &Globals{memory: memory, Image: image, Data: data}
 	for _, part := range data {
 		for start, piece := range memory.Search().Pieces(part) {
 			for at := int(start.AlignUp(word) - start); at+int(word) <= len(piece); at += int(word) {

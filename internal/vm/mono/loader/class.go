@@ -225,6 +225,7 @@ func (l *Loader) DerivesFrom(class *Class, name string) bool {
 
 // Field is a field that a class declares.
 type Field struct {
+	Addr mem.Addr
 	Name string
 	// Offset counts from the start of an object, even in a struct, or from the start of the class's static data.
 	// It is negative for a static field of which each thread or context has its own.
@@ -234,12 +235,20 @@ type Field struct {
 	Flags cil.FieldFlags
 }
 
+// SourceName returns the property for which the compiler made a field, or else the field's own name.
+func (f Field) SourceName() string {
+	if property, ok := strings.CutSuffix(f.Name, ">k__BackingField"); ok {
+		return strings.TrimPrefix(property, "<")
+	}
+	return f.Name
+}
+
 // Fields returns the fields that a class declares. A class that was never used has none yet.
 func (l *Loader) Fields(class *Class) ([]Field, error) {
 	const name, owner, offset, size = word, 2 * word, 3 * word, 4 * word
 	r := l.Memory.Reader()
 	array := r.Ptr(class.Addr.Add(l.Layout.Class.Fields))
-	if class.fields != nil || array == 0 {
+	if class.fields != nil || array == 0 || class.Name.Shape != names.Named {
 		return class.fields, r.Err()
 	}
 	count := min(mem.Offset(r.U32(class.definition.Add(l.Layout.Class.FieldCount))), maxFields)
@@ -248,7 +257,7 @@ func (l *Loader) Fields(class *Class) ([]Field, error) {
 		if r.Ptr(at.Add(owner)) != class.Addr {
 			r.Fail(errors.New("MonoClassField has an unknown layout"))
 		}
-		field := Field{Name: l.textAt(r, at.Add(name)), Type: r.Ptr(at), Offset: mem.Offset(r.I32(at.Add(offset)))}
+		field := Field{Addr: at, Name: l.textAt(r, at.Add(name)), Type: r.Ptr(at), Offset: mem.Offset(r.I32(at.Add(offset)))}
 		field.Flags = cil.FieldFlags(r.U16(field.Type.Add(layout.TypeFlags)))
 		fields = append(fields, field)
 	}

@@ -54,7 +54,7 @@ func (l *Loader) StorageOf(class *Class) Storage {
 	case class.Kind == cil.KindValueType:
 		// The element class of an enum is that of its values.
 		storage.Class = class
-		if element, err := l.Class(class.Element); err == nil && element.Kind.IsPrimitive() {
+		if element, err := l.Class(class.Element); err == nil && element.Kind.IsPrimitive() && l.DerivesFrom(class, "System.Enum") {
 			storage.Kind = element.Kind
 		}
 	}
@@ -204,7 +204,7 @@ func (l *Loader) indexClasses() {
 // genericInstances returns the classes of generic instances, if sets is the array of MonoImageSets.
 // Each set has a table of the MonoGenericClasses that it owns.
 func genericInstances(memory *mem.Memory, sets mem.Addr) (classes []mem.Addr) {
-	const setTable, maxSets, maxSlots = 2 * word, 1 << 16, 1 << 22
+	const setTable, maxSets, maxSlots = 5 * word, 1 << 16, 1 << 22
 	r := memory.Reader()
 	array, count := r.Ptr(sets), r.U32(sets.Add(word))
 	for i := range mem.Offset(min(count, maxSets)) {
@@ -293,4 +293,23 @@ func (l *Loader) findVTableMethods() mem.Offset {
 		break
 	}
 	return -1
+}
+
+// ThreadStatic returns where a thread has a [ThreadStatic] field, or zero if it has no room for it yet.
+// The thread's data is a list of chunks. A table in the domain gives the field's chunk and offset.
+func (l *Loader) ThreadStatic(field Field, domain *Domain, threadData mem.Addr) mem.Addr {
+	const chunkBits, chunks, perContext = 6, 8, 1 << 31
+	var packed mem.Addr
+	from := l.Layout.Domain.AOTTable
+	layout.FindField(l.Memory, domain.Addr, from, from+12*word, func(memory *mem.Memory, addr mem.Addr) bool {
+		table, _ := eglib.OpenTable(memory, addr)
+		packed, _ = table.Lookup(field.Addr)
+		return packed != 0
+	})
+	chunk := mem.Offset(packed % (1 << chunkBits))
+	start, _ := l.Memory.Ptr(threadData.Add(chunk * word))
+	if packed == 0 || packed >= perContext || chunk >= chunks || start == 0 {
+		return 0
+	}
+	return start + packed>>chunkBits
 }

@@ -36,8 +36,11 @@ type Heap struct {
 	// LargeErr says that large objects may be missing.
 	LargeErr error
 	types    typeCache
+	// collecting is set by Collecting.
+	collecting *bool
 	// young lists the nursery's objects once Find has needed them.
-	young []Object
+	young  []Object
+	finder *Walker
 }
 
 // ErrNoNursery is the error for a runtime with another collector.
@@ -154,11 +157,11 @@ func (h *Heap) findLarge() error {
 
 // largeAt reads the end of a large object's header: its size, whose lowest bit marks it, and a word for card marks.
 func (h *Heap) largeAt(memory *mem.Memory, sizeField mem.Addr) (mem.Range, bool) {
-	const chunk = 4096
+	const largest = 1 << 36
 	r := memory.Reader()
 	object := mem.Span(sizeField.Add(2*word), mem.Offset(r.Word(sizeField)&^1))
 	domain := r.Ptr((r.Ptr(object.Start) &^ loader.VTableTags).Add(loader.VTableDomain))
-	return object, sizeField%chunk <= mem.Addr(word) && object.Size() > maxSmallObject && h.loader.IsDomain(domain)
+	return object, maxSmallObject < object.Size() && object.Size() < largest && h.loader.IsDomain(domain)
 }
 
 func (h *Heap) longestChain() (longest []mem.Addr) {
@@ -176,47 +179,4 @@ func (h *Heap) longestChain() (longest []mem.Addr) {
 		}
 	}
 	return longest
-}
-
-// Used returns the bytes that hold objects or that the collector has set aside for them.
-func (h *Heap) Used() (used mem.Offset) {
-	for _, part := range h.Parts() {
-		used += part.Size()
-	}
-	return used
-}
-
-// Find returns the object that holds an address.
-func (h *Heap) Find(addr mem.Addr) (Object, bool) {
-	var objects []Object
-	collect := func(part Part) {
-		data, _ := h.memory.Bytes(part.Start, int(part.Needed()))
-		_ = h.NewWalker().Walk(part, data, func(object Object) { objects = append(objects, object) }) // what was found holds
-	}
-	if h.Nursery.Contains(addr) {
-		if h.young == nil {
-			objects = []Object{}
-			for _, part := range h.nurseryParts() {
-				collect(part)
-			}
-			h.young = objects
-		}
-		objects = h.young
-	} else if _, ok := slices.BinarySearch(h.blocks, addr.AlignDown(h.blockSize)); ok {
-		collect(Part{Space: Major, Range: mem.Span(addr.AlignDown(h.blockSize), h.blockSize)})
-	} else if i, ok := slices.BinarySearchFunc(h.large, addr, compareRange); ok {
-		collect(Part{Space: Large, Range: h.large[i]})
-	}
-	i, ok := slices.BinarySearchFunc(objects, addr, func(o Object, addr mem.Addr) int { return compareRange(o.Range(), addr) })
-	if !ok {
-		return Object{}, false
-	}
-	return objects[i], true
-}
-
-func compareRange(r mem.Range, addr mem.Addr) int {
-	if r.Contains(addr) {
-		return 0
-	}
-	return cmp.Compare(r.Start, addr)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"corewalk/internal/cil"
@@ -27,15 +28,7 @@ type Part struct {
 	Space Space
 }
 
-// Needed returns how many of the part's first bytes a walk looks at.
-func (p Part) Needed() mem.Offset {
-	if p.Space == Large {
-		return loader.ArrayData
-	}
-	return p.Size()
-}
-
-// Parts lists all that holds objects, by space and then by address.
+// Parts lists all that holds objects, by address.
 func (h *Heap) Parts() []Part {
 	const longestRun = 4 << 20
 	parts := h.nurseryParts()
@@ -49,6 +42,7 @@ func (h *Heap) Parts() []Part {
 	for _, object := range h.large {
 		parts = append(parts, Part{object, Large})
 	}
+	slices.SortFunc(parts, func(a, b Part) int { return byStart(a.Range, b.Range) })
 	return parts
 }
 
@@ -70,6 +64,10 @@ type Type struct {
 	ID int
 	// fixed is the size of an instance without its elements, and length the offset of their number.
 	fixed, element, length mem.Offset
+	// references lists those of an instance, or of each element of an array.
+	references []Reference
+	// Err says why some of them are missing.
+	Err error
 }
 
 // Object is an object in the heap.
@@ -113,6 +111,7 @@ func (h *Heap) typeOf(vtable mem.Addr) (*Type, error) {
 	if t.fixed < loader.ObjectHeader || t.element < 0 {
 		return nil, fmt.Errorf("%v has no size", class.Name)
 	}
+	t.references, t.Err = h.referencesOf(class)
 	if cache.byClass == nil {
 		cache.byClass = map[mem.Addr]*Type{}
 	}
@@ -120,56 +119,58 @@ func (h *Heap) typeOf(vtable mem.Addr) (*Type, error) {
 	return t, nil
 }
 
+// Window reads a target's memory for one goroutine, as heap.Window does.
+type Window interface {
+	// At returns at least size bytes, which are valid until the next call, or nil.
+	At(addr mem.Addr, size int) []byte
+	Err() error
+}
+
+// Visitor takes what a walk finds.
+type Visitor interface {
+	Visit(object Object)
+	// Lose is told of a range whose objects could not be told.
+	Lose(bytes mem.Range, why error)
+}
+
 // Walker walks parts of a heap. Each goroutine needs its own.
 type Walker struct {
-	heap  *Heap
-	types map[mem.Addr]*Type
+	heap   *Heap
+	window Window
+	types  map[mem.Addr]*Type
+	// tags collects the bits that a collection has set in the objects so far.
+	tags mem.Addr
 	// recent spares most objects the map.
 	recent [1024]struct {
 		vtable mem.Addr
 		t      *Type
 	}
-	// Moved counts the objects that a collection in progress had already copied. Their copies are visited.
-	Moved int
 }
 
 // NewWalker returns a Walker.
-func (h *Heap) NewWalker() *Walker { return &Walker{heap: h, types: map[mem.Addr]*Type{}} }
-
-// Unwalked is the error for a range whose objects could not be told.
-type Unwalked struct {
-	mem.Range
-	Err error
+func (h *Heap) NewWalker(window Window) *Walker {
+	return &Walker{heap: h, window: window, types: map[mem.Addr]*Type{}}
 }
 
-func (u *Unwalked) Error() string { return fmt.Sprintf("at %v: %v", u.Start, u.Err) }
-
-func (u *Unwalked) Unwrap() error { return u.Err }
-
-// Walk visits the objects of a part in order. Data holds the bytes that the part needs. The error
-// joins an *Unwalked for each range that was left out.
-func (w *Walker) Walk(part Part, data []byte, visit func(Object)) error {
-	if mem.Offset(len(data)) < part.Needed() {
-		return &Unwalked{part.Range, errors.New("it can't be read")}
-	}
+// Walk visits the objects of a part in order. It leaves out those that a collection in progress has
+// already copied, since their copies are elsewhere in the heap. The visitor must not use the walker's window.
+func (w *Walker) Walk(part Part, visitor Visitor) {
 	switch part.Space {
 	case Nursery:
-		return w.walkNursery(part.Range, data, visit)
+		w.walkNursery(part.Range, visitor)
 	case Major:
-		var errs []error
-		for size := w.heap.blockSize; len(data) > 0; part.Start, data = part.Start.Add(size), data[size:] {
-			if err := w.walkBlock(part.Start, data[:size], visit); err != nil {
-				errs = append(errs, err)
-			}
+		for addr := part.Start; addr < part.End; addr = addr.Add(w.heap.blockSize) {
+			w.walkBlock(mem.Span(addr, w.heap.blockSize), visitor)
 		}
-		return errors.Join(errs...)
-	default:
-		object, _, err := w.objectAt(part.Start, data, part.Size())
-		if err != nil {
-			return &Unwalked{part.Range, err}
+	case Large:
+		data := w.window.At(part.Start, int(loader.ArrayData))
+		if data == nil {
+			visitor.Lose(part.Range, w.window.Err())
+		} else if object, _, err := w.objectAt(part.Start, data, part.Size()); err != nil {
+			visitor.Lose(part.Range, err)
+		} else {
+			visitor.Visit(object)
 		}
-		visit(object)
-		return nil
 	}
 }
 
@@ -181,6 +182,7 @@ var errTooLarge = errors.New("an object is larger than its place")
 // objectAt reads the object with which data starts, and which has at most room bytes.
 func (w *Walker) objectAt(addr mem.Addr, data []byte, room mem.Offset) (object Object, moved bool, err error) {
 	first := wordOf(data)
+	w.tags |= first & loader.VTableTags
 	if moved = first&loader.ForwardedTag != 0; moved {
 		if first, err = w.heap.memory.Ptr(first &^ loader.VTableTags); err != nil {
 			return object, moved, err
@@ -216,28 +218,33 @@ func (w *Walker) objectAt(addr mem.Addr, data []byte, room mem.Offset) (object O
 
 // walkNursery walks objects that follow each other. Threads clear what they take before they use it,
 // and the collector puts arrays with a lock word of all ones into small holes.
-func (w *Walker) walkNursery(part mem.Range, data []byte, visit func(Object)) error {
-	for at := mem.Offset(0); at+loader.ObjectHeader <= part.Size(); {
-		rest := data[at:]
-		if wordOf(rest) == 0 {
-			at += word
+func (w *Walker) walkNursery(part mem.Range, visitor Visitor) {
+	for addr := part.Start; addr.Add(loader.ObjectHeader) <= part.End; {
+		room := part.End.Sub(addr)
+		data := w.window.At(addr, int(min(room, loader.ArrayData)))
+		if data == nil {
+			visitor.Lose(mem.Range{Start: addr, End: part.End}, w.window.Err())
+			return
+		}
+		if wordOf(data) == 0 {
+			for ; len(data) >= int(word) && wordOf(data) == 0 && addr < part.End; data = data[word:] {
+				addr = addr.Add(word)
+			}
 			continue
 		}
-		if ^wordOf(rest[loader.ObjectLock:]) == 0 && mem.Offset(len(rest)) >= loader.ArrayData {
-			at += loader.ArrayData + word*mem.Offset(binary.LittleEndian.Uint32(rest[loader.ArrayLength:]))
+		if ^wordOf(data[loader.ObjectLock:]) == 0 && room >= loader.ArrayData {
+			addr = addr.Add(loader.ArrayData + word*mem.Offset(binary.LittleEndian.Uint32(data[loader.ArrayLength:])))
 			continue
 		}
-		object, moved, err := w.objectAt(part.Start.Add(at), rest, part.Size()-at)
+		object, moved, err := w.objectAt(addr, data, room)
 		if err != nil {
-			return &Unwalked{mem.Range{Start: part.Start.Add(at), End: part.End}, err}
+			visitor.Lose(mem.Range{Start: addr, End: part.End}, err)
+			return
 		}
-		if at += object.Size; moved {
-			w.Moved++
-		} else {
-			visit(object)
+		if addr = addr.Add(object.Size); !moved {
+			visitor.Visit(object)
 		}
 	}
-	return nil
 }
 
 // The header of a block is followed by a mark bit for each of its words, and then by its slots.
@@ -273,43 +280,42 @@ func (h *Heap) readBlock(addr mem.Addr, data []byte) (block, error) {
 
 // walkBlock visits the slots that are in use. Blocks are swept when they are next needed, so until
 // then only the marks tell the survivors.
-func (w *Walker) walkBlock(addr mem.Addr, data []byte, visit func(Object)) error {
-	extent := mem.Span(addr, w.heap.blockSize)
-	b, err := w.heap.readBlock(addr, data)
+func (w *Walker) walkBlock(extent mem.Range, visitor Visitor) {
+	data := w.window.At(extent.Start, int(extent.Size()))
+	b, err := w.heap.readBlock(extent.Start, data)
+	if data == nil {
+		err = w.window.Err()
+	}
 	if err != nil {
-		return &Unwalked{extent, err}
+		visitor.Lose(extent, err)
+		return
 	}
 	byMarks := b.state == stateNeedsSweep || b.state == stateSweeping
-	var errs []error
 	empty := 0
 	for at := b.first; at+b.slot <= extent.Size(); at += b.slot {
 		// A free slot links to the next one in its block.
-		if first := wordOf(data[at:]); first == 0 || extent.Contains(first) {
+		if first := wordOf(data[at:]); first == 0 || extent.Contains(first) && first&loader.VTableTags == 0 {
 			empty++
 			continue
 		}
 		if index := at / word; byMarks && data[blockMarks+index/8]&(1<<(index%8)) == 0 {
 			continue
 		}
-		switch object, moved, err := w.objectAt(addr.Add(at), data[at:], b.slot); {
-		case err != nil:
-			errs = append(errs, &Unwalked{mem.Span(addr.Add(at), b.slot), err})
-		case moved:
-			w.Moved++
-		default:
-			visit(object)
+		if object, moved, err := w.objectAt(extent.Start.Add(at), data[at:], b.slot); err != nil {
+			visitor.Lose(mem.Span(extent.Start.Add(at), b.slot), err)
+		} else if !moved {
+			visitor.Visit(object)
 		}
 	}
-	// A collection empties the lists of the blocks that it will sweep. One slot may be on its way to a thread.
+	// The collector's own list must agree. One slot may be on its way to a thread.
 	if listed := countFree(extent, data, b.free); b.state == stateSwept && (listed > empty || listed < empty-1) {
 		lost := mem.Offset(max(empty-listed, listed-empty)) * b.slot
-		errs = append(errs, &Unwalked{mem.Span(addr, lost), fmt.Errorf("the block has %d empty slots, but lists %d", empty, listed)})
+		visitor.Lose(mem.Span(extent.Start, min(lost, extent.Size())), fmt.Errorf("the block has %d empty slots, but lists %d", empty, listed))
 	}
-	return errors.Join(errs...)
 }
 
 func countFree(extent mem.Range, data []byte, slot mem.Addr) (count int) {
-	for ; extent.Contains(slot) && slot%mem.Addr(word) == 0 && count < len(data); slot = wordOf(data[slot-extent.Start:]) {
+	for ; extent.Contains(slot) && slot%mem.Addr(word) == 0 && count < int(extent.Size()); slot = wordOf(data[slot-extent.Start:]) {
 		count++
 	}
 	return count

@@ -1,0 +1,174 @@
+package mono
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/sgen"
+)
+
+// Collecting implements vm.HeapReader.
+func (s *Snapshot) Collecting() bool {
+	spaces, err := s.sgen()
+	return err == nil && spaces.Collecting(heap.NewWindow(s.process, heap.InOrder))
+}
+
+// objects is SGen's heap as the analyses see it.
+type objects struct {
+	*Snapshot
+	spaces *sgen.Heap
+	parts  []sgen.Part
+	stacks []vm.Stack
+	lost   []report.Gap
+}
+
+// Heap implements vm.HeapReader.
+func (s *Snapshot) Heap(_ context.Context, request vm.HeapRequest) (heap.Heap, error) {
+	spaces, err := s.sgen()
+	if err != nil {
+		return nil, err
+	}
+	o := &objects{Snapshot: s, spaces: spaces, parts: spaces.Parts(), stacks: request.Stacks}
+	o.missing("some large objects", spaces.LargeErr)
+	if s.Collecting() {
+		o.missing("the objects that the collector was moving", errors.New("it was in the middle of a collection, so one for each of its threads may be counted twice"))
+	}
+	return o, nil
+}
+
+func (o *objects) missing(what string, err error) {
+	if err != nil {
+		o.lost = append(o.lost, report.Gap{What: what, Why: err.Error()})
+	}
+}
+
+func (o *objects) Parts() []mem.Range {
+	ranges := make([]mem.Range, len(o.parts))
+	for i, part := range o.parts {
+		ranges[i] = part.Range
+	}
+	return ranges
+}
+
+// feeder hands what a walk finds to a batch.
+type feeder struct {
+	*heap.Batch
+	spaces *sgen.Heap
+	// fields is a second window, since the walker holds on to the bytes of its own.
+	fields *heap.Window
+}
+
+func (f *feeder) Visit(object sgen.Object) {
+	if f.Add(object.Addr, heap.ClassID(object.Type.ID), object.Size); f.WithRefs {
+		f.spaces.References(object, f.fields, f)
+	}
+}
+
+func (f *feeder) Ref(slot int, target mem.Addr) { f.Batch.Ref(heap.Slot(slot), target) }
+
+func (o *objects) NewWalker() heap.Walker {
+	walker := o.spaces.NewWalker(heap.NewWindow(o.process, heap.InOrder))
+	f := &feeder{spaces: o.spaces, fields: heap.NewWindow(o.process, heap.InOrder)}
+	return func(part int, into *heap.Batch) {
+		f.Batch = into
+		walker.Walk(o.parts[part], f)
+	}
+}
+
+func (o *objects) Classes() []heap.Class {
+	var classes []heap.Class
+	for _, t := range o.spaces.Types() {
+		class := heap.Class{Name: t.Name.String(), Alias: t.Name.CSharp()}
+		if t.IsArray() {
+			class.Kind = heap.Array
+		}
+		classes = append(classes, class)
+	}
+	return classes
+}
+
+func (o *objects) Roots() []heap.Root {
+	var threads []sgen.Thread
+	for _, t := range o.threads {
+		r := o.memory.Reader()
+		if data := r.Ptr(o.loader.Field(r, t.object, "static_data")); data != 0 {
+			threads = append(threads, sgen.Thread{Label: t.Label(), Data: data})
+		}
+	}
+	statics, err := o.spaces.Statics(threads)
+	o.missing("the names of some static fields", err)
+	handles, err := o.spaces.Handles()
+	o.missing("what GC handles keep alive", err)
+	registered, err := o.spaces.Registered()
+	o.missing("what the runtime itself keeps alive", err)
+	for _, t := range o.spaces.Types() {
+		if t.Err != nil {
+			o.missing("what objects of "+t.Name.String()+" keep alive", t.Err)
+			break
+		}
+	}
+	roots := slices.Concat(statics, handles)
+	for i := range o.stacks {
+		roots = o.appendFrames(roots, &o.stacks[i])
+	}
+	// These come last because they repeat others without their names: the static fields, and the interpreter's stack.
+	return append(roots, registered...)
+}
+
+// appendFrames scans a thread's stack as SGen does, conservatively. A word is named for the managed
+// frame that holds it, or that made the native call.
+func (o *objects) appendFrames(roots []heap.Root, stack *vm.Stack) []heap.Root {
+	const redZone = 128
+	t := o.byTID[stack.Thread.TID]
+	if t == nil {
+		return roots
+	}
+	name, end := "the stack of "+t.Label(), t.stack.End
+	names := map[*code.Unit]string{}
+	for i := len(stack.Frames) - 1; i >= 0; i-- {
+		frame := &stack.Frames[i]
+		if at := siteOf(frame); at != nil {
+			if method, _ := at.unit.Method(); method != nil && method.HasSource() && names[at.unit] == "" {
+				names[at.unit] = "a local of " + method.FullName() + " on " + t.Label()
+			}
+			name = cmp.Or(names[at.unit], name)
+		}
+		values := o.registersOf(frame)
+		if _, ok := frame.Code.(*interpreted); ok {
+			values = o.pointersOf(stack.Frames, i)
+		}
+		for _, value := range values {
+			roots = o.spaces.AppendGuess(roots, value, name)
+		}
+		// A handler's frames may lie on another stack, and hold only copies.
+		start := o.sp(frame).AlignDown(word)
+		if frame.Interrupted {
+			start = start.Add(-redZone)
+		}
+		if t.stack.Contains(start) && start < end {
+			roots, end = o.spaces.AppendGuesses(roots, mem.Range{Start: start, End: end}, name), start
+		}
+	}
+	return roots
+}
+
+func (o *objects) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) string {
+	return o.spaces.Types()[class].SlotName(int(slot))
+}
+
+func (o *objects) Summary() report.HeapSummary {
+	summary := report.HeapSummary{Collector: "SGen"}
+	for _, part := range o.parts {
+		summary.Used += int64(part.Size())
+	}
+	return summary
+}
+
+func (o *objects) Gaps() []report.Gap { return o.lost }

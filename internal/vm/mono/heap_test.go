@@ -1,0 +1,141 @@
+package mono
+
+import (
+	"context"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/process"
+	"corewalk/internal/process/live"
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+	"corewalk/internal/vm"
+)
+
+func shop(args ...string) testbed.Scenario {
+	return testbed.Scenario{Dir: "csharp/heap", Args: args, NoThreadDump: true}
+}
+
+// withHeap runs use in a pause.
+func withHeap(t *testing.T, runtime *Runtime, use func(h heap.Heap, collecting bool)) {
+	t.Helper()
+	if err := runtime.process.Pause(func(threads []process.Thread) error {
+		s := runtime.Snapshot(threads).(*Snapshot)
+		h, err := s.Heap(context.Background(), vm.HeapRequest{Stacks: walkAll(runtime.process, s, threads)})
+		if err == nil {
+			use(h, s.Collecting())
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func countOf(census *heap.Census, class string) report.Amount {
+	for _, row := range census.Classes {
+		if row.Name == class {
+			return report.Amount{Count: row.Count, Bytes: row.Bytes}
+		}
+	}
+	return report.Amount{}
+}
+
+func wantKnownCounts(t *testing.T, census *heap.Census) {
+	t.Helper()
+	for class, want := range map[string]report.Amount{
+		"Acme.Order":     {Count: 50000, Bytes: 50000 * 32},
+		"Acme.Young":     {Count: 1234, Bytes: 1234 * 16},
+		"Acme.Boulder[]": {Count: 3, Bytes: 3*32 + 700000*8},
+		"Acme.Pair[,]":   {Count: 1, Bytes: 32 + 6*16 + 2*8},
+		"Acme.Dead":      {},
+	} {
+		if got := countOf(census, class); got != want {
+			t.Errorf("%s: got %+v, want %+v", class, got, want)
+		}
+	}
+}
+
+func TestHeap(t *testing.T) {
+	t.Parallel()
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Parallel()
+		for _, options := range []string{"", "major=marksweep,minor=split,nursery-size=16m"} {
+			s := shop()
+			s.Env = []string{"MONO_GC_PARAMS=" + options}
+			withHeap(t, openCore(t, mono.Idle(t, s).Path), func(h heap.Heap, collecting bool) {
+				graph, err := heap.Build(context.Background(), h, nil)
+				if err != nil || collecting || graph.Lost.Places > 0 || len(h.Gaps()) > 0 {
+					t.Fatalf("with %q: %v, collecting %v, %+v, %+v", options, err, collecting, graph.Lost, h.Gaps())
+				}
+				wantKnownCounts(t, graph.Census)
+				wantPaths(t, graph)
+			})
+		}
+	})
+}
+
+func wantPaths(t *testing.T, graph *heap.Graph) {
+	t.Helper()
+	for class, want := range map[string]string{
+		"Acme.Order":     "static Acme.Shop.Cache > System.Collections.Generic.Dictionary`2.",
+		"Acme.Paired":    "static Acme.Shop.pairs > Acme.Pair[4].Value",
+		"Acme.Handled":   "GC handle",
+		"Acme.Local":     "a local of Acme.Shop.",
+		"Acme.PerThread": "static Acme.Shop.own of ",
+	} {
+		paths, err := graph.PathsTo(context.Background(), class, 1)
+		if err != nil || len(paths.Reached) != 1 || len(paths.Gaps) > 0 || paths.Unreachable.Count > 0 {
+			t.Fatalf("%s: %v, %+v", class, err, paths)
+		}
+		if got := strings.Join(paths.Reached[0].Path, " > "); !strings.HasPrefix(got, want) {
+			t.Errorf("%s is held by %q, want %q", class, got, want)
+		}
+	}
+	if paths, err := graph.PathsTo(context.Background(), "Acme.Weakly", 1); err != nil || paths.Unreachable.Count != 1 {
+		t.Errorf("a weak reference retains its target: %v, %+v", err, paths)
+	}
+}
+
+// A count that is taken while the collector runs is exact, or says what it has left out.
+func TestHeapDuringCollections(t *testing.T) {
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Parallel()
+		p, err := live.Open(mono.Start(t, shop("churn")).Pid, process.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer p.Close()
+		runtime, err := Open(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		random, instants, during, whole := rand.New(rand.NewPCG(1, 2)), 20, 0, 0
+		if testbed.Thorough() {
+			instants = 300
+		}
+		for range instants {
+			time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond)
+			withHeap(t, runtime.(*Runtime), func(h heap.Heap, collecting bool) {
+				census, err := heap.Count(context.Background(), h, nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if collecting {
+					during++
+				}
+				if census.Lost.Places == 0 && len(h.Gaps()) == 0 {
+					whole++
+					wantKnownCounts(t, census)
+				} else if orders := countOf(census, "Acme.Order").Count; orders != 50000 {
+					t.Errorf("%d old objects, with %+v", orders, census.Lost)
+				}
+			})
+		}
+		if during == 0 || whole < (instants-during)*3/4 {
+			t.Errorf("of %d instants, %d fell in a collection, and %d gave a whole count", instants, during, whole)
+		}
+	})
+}

@@ -1,0 +1,142 @@
+package sgen
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/loader"
+)
+
+// Reference is a field that refers to an object.
+type Reference struct {
+	Offset mem.Offset
+	// Name is the field with its class, and goes on through structs: "Acme.Cart.total.currency".
+	Name string
+}
+
+// referencesOf lists the references of an instance by offset, or those of an array's element.
+func (h *Heap) referencesOf(class *loader.Class) (references []Reference, err error) {
+	if class.IsArray() {
+		element, err := h.loader.Class(class.Element)
+		if err != nil {
+			return nil, err
+		}
+		return h.Within(h.loader.StorageOf(element))
+	}
+	ancestors, err := h.loader.Ancestors(class)
+	for _, ancestor := range ancestors {
+		own, fieldsErr := h.ofFields(ancestor, 0, 0)
+		for _, reference := range own {
+			references = append(references, Reference{reference.Offset, ancestor.Name.Path.String() + reference.Name})
+		}
+		err = cmp.Or(err, fieldsErr)
+	}
+	slices.SortFunc(references, func(a, b Reference) int { return cmp.Compare(a.Offset, b.Offset) })
+	return slices.DeleteFunc(references, func(r Reference) bool { return r.Offset < loader.ObjectHeader || r.Offset+word > class.Size }), err
+}
+
+// Within lists the references in a variable. Their names continue that of the variable.
+func (h *Heap) Within(storage loader.Storage) ([]Reference, error) {
+	references, err := h.within(storage, 0, 0)
+	slices.SortFunc(references, func(a, b Reference) int { return cmp.Compare(a.Offset, b.Offset) })
+	return slices.DeleteFunc(references, func(r Reference) bool { return r.Offset < 0 || r.Offset+word > storage.Size() }), err
+}
+
+func (h *Heap) within(storage loader.Storage, at mem.Offset, depth int) ([]Reference, error) {
+	const deepest = 32
+	switch {
+	case storage.Kind == cil.KindObject:
+		return []Reference{{Offset: at}}, nil
+	case storage.Kind == cil.KindInvalid:
+		return nil, fmt.Errorf("the layout of %v is not known", storage.Name)
+	case storage.Kind != cil.KindValueType:
+		return nil, nil
+	case storage.Class.Is("System.Runtime.CompilerServices.Ephemeron"): // an entry of a ConditionalWeakTable
+		return nil, nil
+	case depth > deepest || storage.Size() <= 0:
+		return nil, errors.New("a struct holds itself")
+	default:
+		return h.ofFields(storage.Class, at-loader.ObjectHeader, depth+1)
+	}
+}
+
+func (h *Heap) ofFields(class *loader.Class, base mem.Offset, depth int) (references []Reference, err error) {
+	fields, err := h.loader.Fields(class)
+	for _, field := range fields {
+		if field.Flags&cil.FieldStatic != 0 {
+			continue
+		}
+		storage, err := h.loader.Storage(field.Type)
+		var inner []Reference
+		if err == nil {
+			inner, err = h.within(storage, base+field.Offset, depth)
+		}
+		for _, reference := range inner {
+			references = append(references, Reference{reference.Offset, "." + field.SourceName() + reference.Name})
+		}
+		if err != nil {
+			return references, err
+		}
+	}
+	return references, err
+}
+
+// SlotName names one of the references that References gives for an object of the type.
+func (t *Type) SlotName(slot int) string {
+	count := len(t.references)
+	if !t.IsArray() {
+		return t.references[slot].Name
+	}
+	return fmt.Sprintf("%v[%d]%s", t.Name.Elem, slot/count, t.references[slot%count].Name)
+}
+
+// Sink takes an object's references.
+type Sink interface {
+	Ref(slot int, target mem.Addr)
+	Lose(bytes mem.Range, why error)
+}
+
+// References gives an object's references that are not null, in the order of their slots.
+func (h *Heap) References(object Object, window Window, sink Sink) {
+	t := object.Type
+	if len(t.references) == 0 {
+		return
+	}
+	// An array is read in pieces, as a run of structures.
+	start, stride, count := object.Addr, t.fixed, 1
+	if t.length != 0 {
+		header := window.At(start, int(loader.ArrayData))
+		if header == nil {
+			sink.Lose(object.Range(), window.Err())
+			return
+		}
+		start, stride, count = start.Add(loader.ArrayData), t.element, int(uint32(wordOf(header[loader.ArrayLength:])))
+	}
+	for slot := 0; count > 0; {
+		data := window.At(start, int(stride))
+		if data == nil {
+			sink.Lose(mem.Range{Start: start, End: object.Range().End}, window.Err())
+			return
+		}
+		for ; count > 0 && len(data) >= int(stride); count, start, data = count-1, start.Add(stride), data[stride:] {
+			for i := range t.references {
+				if target := wordOf(data[t.references[i].Offset:]); target != 0 {
+					sink.Ref(slot, h.Current(target))
+				}
+				slot++
+			}
+		}
+	}
+}
+
+// Current returns where an object is. In the middle of a collection, some references still lead to where it was.
+func (h *Heap) Current(object mem.Addr) mem.Addr {
+	if h.collecting != nil && *h.collecting {
+		return h.loader.Forwarded(object)
+	}
+	return object
+}

@@ -1,0 +1,160 @@
+package sgen
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/loader"
+)
+
+// Thread is a thread with the data of its [ThreadStatic] fields.
+type Thread struct {
+	Label string
+	Data  mem.Addr
+}
+
+// Statics lists the references in the static fields of every domain.
+func (h *Heap) Statics(threads []Thread) (roots []heap.Root, err error) {
+	for _, domain := range h.loader.Domains() {
+		vtables, listErr := h.loader.VTables(domain)
+		err = cmp.Or(err, listErr)
+		for _, vtable := range vtables {
+			r := h.memory.Reader()
+			roots = h.appendStatics(r, roots, vtable, domain, threads)
+			err = cmp.Or(err, r.Err())
+		}
+	}
+	return roots, err
+}
+
+func (h *Heap) appendStatics(r *mem.Reader, roots []heap.Root, vtable mem.Addr, domain *loader.Domain, threads []Thread) []heap.Root {
+	class, err := h.loader.ClassOfVTable(vtable)
+	if r.Fail(err); err != nil {
+		return roots
+	}
+	fields, err := h.loader.Fields(class)
+	r.Fail(err)
+	for _, field := range fields {
+		if field.Flags&cil.FieldStatic == 0 || field.Flags&(cil.FieldLiteral|cil.FieldHasRVA) != 0 {
+			continue
+		}
+		storage, err := h.loader.Storage(field.Type)
+		if r.Fail(err); err != nil {
+			continue
+		}
+		references, _ := h.Within(storage) // the collector's own list has the rest, without names
+		add := func(variable mem.Addr, owner string) {
+			for _, reference := range references {
+				if object := r.Ptr(variable.Add(reference.Offset)); object != 0 {
+					name := "static " + class.Name.String() + "." + field.SourceName() + reference.Name + owner
+					roots = append(roots, heap.Root{Object: h.Current(object), Name: name})
+				}
+			}
+		}
+		if len(references) > 0 && field.Offset >= 0 {
+			statics, err := h.loader.Statics(class, vtable)
+			r.Fail(err)
+			add(statics.Add(field.Offset), "")
+		}
+		for i := 0; len(references) > 0 && field.Offset < 0 && i < len(threads); i++ {
+			if variable := h.loader.ThreadStatic(field, domain, threads[i].Data); variable != 0 {
+				add(variable, " of "+threads[i].Label)
+			}
+		}
+	}
+	return roots
+}
+
+// Handles lists the targets of strong GC handles. Each kind of handle has a list, followed by its
+// number; the two weak kinds come first.
+func (h *Heap) Handles() (roots []heap.Root, err error) {
+	const strong, pinned, occupied, stride = 2, 3, 3, listSize + word
+	isTable := func(memory *mem.Memory, addr mem.Addr) bool {
+		r := memory.Reader()
+		kind := func(list mem.Offset) uint8 { return r.U8(addr.Add(list*stride + listSize)) }
+		return kind(-1) == strong-1 && kind(0) == strong && kind(1) == pinned && r.Err() == nil
+	}
+	for _, global := range h.globals.Pointers {
+		if _, ok := openList(h.memory.Search(), global.Addr); !ok || !isTable(h.memory.Search(), global.Addr) || !isTable(h.memory, global.Addr) {
+			continue
+		}
+		for i, name := range []string{"GC handle", "pinned GC handle"} {
+			list, _ := openList(h.memory, global.Addr.Add(mem.Offset(i)*stride))
+			entries, listErr := list.entries()
+			for _, entry := range entries {
+				if entry&pointerTags == occupied {
+					roots = append(roots, heap.Root{Object: h.Current(entry &^ pointerTags), Name: name})
+				}
+			}
+			err = cmp.Or(err, listErr)
+		}
+		return roots, err
+	}
+	return nil, errors.New("the table of GC handles was not found")
+}
+
+// Registered lists what may be references in the memory that the runtime has registered with the
+// collector: thread statics, interned strings, reflection's objects and its own tables.
+func (h *Heap) Registered() (roots []heap.Root, err error) {
+	const bucketCount, maxBuckets, maxName = word, 1 << 24, 128
+	found := false
+	for _, table := range h.globals.Pointers {
+		if !h.isRootTable(h.memory.Search(), table.Addr) || !h.isRootTable(h.memory, table.Addr) {
+			continue
+		}
+		r := h.memory.Reader()
+		buckets, bucketsErr := eglib.Words(h.memory, table.Value, int(min(r.U32(table.Addr.Add(bucketCount)), maxBuckets)))
+		r.Fail(bucketsErr)
+		left := r.U32(table.Addr.Add(bucketCount + 4))
+		for _, entry := range buckets {
+			for ; entry != 0 && left > 0; entry, left = r.Ptr(entry), left-1 {
+				name := h.memory.Reader().CString(r.Ptr(entry.Add(rootName)), maxName)
+				name = "the runtime's " + strings.ToLower(cmp.Or(name, "own data"))
+				roots = h.AppendGuesses(roots, mem.Range{Start: r.Ptr(entry.Add(rootStart)), End: r.Ptr(entry.Add(rootEnd))}, name)
+			}
+		}
+		found, err = true, cmp.Or(err, r.Err())
+	}
+	if !found {
+		err = errors.New("the collector's table of roots was not found")
+	}
+	return roots, err
+}
+
+// An entry of the table of roots has a link and then a range, a descriptor, its source, and its name.
+const (
+	rootStart = word
+	rootEnd   = 2 * word
+	rootName  = 5 * word
+)
+
+// isRootTable proves an SgenHashTable, given the address of its buckets, by what precedes that:
+// the size of a root's record, a hash function, and no comparison.
+func (h *Heap) isRootTable(memory *mem.Memory, field mem.Addr) bool {
+	const recordSize = rootName + word - rootEnd
+	r := memory.Reader()
+	return mem.Offset(r.Word(field.Add(-3*word))) == recordSize && h.globals.Image.Contains(r.Ptr(field.Add(-2*word))) && r.Ptr(field.Add(-word)) == 0
+}
+
+// AppendGuesses appends the words of a range that point into the heap, as the collector's conservative scan would take them.
+func (h *Heap) AppendGuesses(roots []heap.Root, scanned mem.Range, name string) []heap.Root {
+	for _, piece := range h.memory.Pieces(scanned) {
+		for ; len(piece) >= int(word); piece = piece[word:] {
+			roots = h.AppendGuess(roots, wordOf(piece), name)
+		}
+	}
+	return roots
+}
+
+// AppendGuess appends a word if it points into the heap.
+func (h *Heap) AppendGuess(roots []heap.Root, value mem.Addr, name string) []heap.Root {
+	if !h.contains(value) {
+		return roots
+	}
+	return append(roots, heap.Root{Object: h.Current(value), Name: name, Guess: true})
+}

@@ -24,7 +24,7 @@ type Files interface {
 	// identity and says how a wrong one differs; it must keep none of a refused candidate's bytes.
 	//
 	// From then on, Memory reads from this file the pages of it that a core left out. Until then they
-	// fault with mem.FileMissing, since only the runtime can tell the right file from another.
+	// fault with mem.FileMissing, unless the core holds enough other pages to tell the right file from another.
 	// The error is a *locate.NotFoundError.
 	OpenFile(path string, accept func(data []byte) error) (*File, error)
 	// OpenMemory returns a file that lies in the target's memory.
@@ -38,7 +38,9 @@ type Files interface {
 type foundFiles struct {
 	process *Process
 
-	mutex  sync.RWMutex
+	proving sync.Mutex
+	mutex   sync.RWMutex
+	// byPath holds nil for a file that could not prove itself.
 	byPath map[string]*File
 }
 
@@ -109,9 +111,7 @@ func (p *Process) mappedFile(mapping Mapping, addr mem.Addr) (data []byte, const
 		segment, ok := m.image.SegmentAt(addr)
 		return file.Data, ok && segment.Flags&elf.PF_W == 0 && !mapping.Write
 	}
-	p.files.mutex.RLock()
-	defer p.files.mutex.RUnlock()
-	if file := p.files.byPath[mapping.Path]; file != nil {
+	if file := p.files.mapped(mapping.Path); file != nil {
 		return file.Data, !mapping.Write
 	}
 	return nil, false

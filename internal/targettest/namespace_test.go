@@ -138,3 +138,17 @@ func TestLibraryWasUpgraded(t *testing.T) {
 		}
 	}
 }
+
+// JDK 8 leaves the read-only part of its class data, which has the names of classes, out of a core.
+func TestClassDataArchiveIsIdentified(t *testing.T) {
+	jdk := testbed.JDK(t, "8")
+	const flags = "-XX:+UnlockDiagnosticVMOptions -XX:SharedArchiveFile="
+	s := vault(jdk, "wait").WithFlags(strings.Fields(flags + "classes.jsa -Xshare:on")...)
+	s.Script = "java -Xshare:dump " + flags + "classes.jsa && java -Xshare:dump -XX:SharedReadOnlySize=20m " + flags + "other.jsa"
+	core := jdk.Start(t, s).Core(t)
+	ask(t, "stacks", core.Path).requireVault(t)
+	jdk.Run(t, core.Dir, "mv", "-f", "other.jsa", "classes.jsa")
+	if gaps := fmt.Sprint(ask(t, "stacks", core.Path).Gaps); !core.ByGDB && !strings.Contains(gaps, "classes.jsa") {
+		t.Errorf("with another archive, the gaps are %s", gaps)
+	}
+}

@@ -87,7 +87,15 @@ func (p *Process) withVDSO(modules []*Module) []*Module {
 // moduleFrom returns the module that begins with the first of the mappings, or nil if that is some other file.
 func (p *Process) moduleFrom(mappings []Mapping) *Module {
 	first := mappings[0]
-	image, err := elfimage.ReadImage(p.origin.Held, first.Start)
+	image, err := elfimage.ReadMappedImage(p.origin.Held, func(offset int64) mem.Addr {
+		for _, m := range ownMappings(mappings, nil) {
+			// The gaps between segments are mappings of the file too, with no access.
+			if within := mem.Offset(offset - m.FileOffset); within >= 0 && within < m.Size() && (m.Read || offset == 0) {
+				return m.Start.Add(within)
+			}
+		}
+		return first.Start.Add(mem.Offset(offset))
+	})
 	if _, unsaved := errors.AsType[*mem.Fault](err); err != nil && !unsaved {
 		return nil
 	}

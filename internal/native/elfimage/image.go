@@ -25,7 +25,14 @@ type Image struct {
 
 // ReadImage reads the headers of the image whose first byte is mapped at base.
 func ReadImage(memory *mem.Memory, base mem.Addr) (*Image, error) {
+	return ReadMappedImage(memory, func(fileOffset int64) mem.Addr { return base.Add(mem.Offset(fileOffset)) })
+}
+
+// ReadMappedImage is ReadImage for a caller that knows where each part of the file is mapped. That
+// matters once patchelf has moved the program headers to a segment of their own, at the file's end.
+func ReadMappedImage(memory *mem.Memory, addrOf func(fileOffset int64) mem.Addr) (*Image, error) {
 	const largestHeader = 64
+	base := addrOf(0)
 	data, err := memory.Bytes(base, largestHeader)
 	if err != nil {
 		return nil, err
@@ -37,7 +44,7 @@ func ReadImage(memory *mem.Memory, base mem.Addr) (*Image, error) {
 	if header.Type != elf.ET_EXEC && header.Type != elf.ET_DYN || header.segmentCount > maxImageSegments {
 		return nil, errors.New("not an executable or library")
 	}
-	table, err := memory.Bytes(base+mem.Addr(header.segmentsAt), header.segmentCount*header.segmentSize())
+	table, err := memory.Bytes(addrOf(int64(header.segmentsAt)), header.segmentCount*header.segmentSize())
 	if err != nil {
 		return nil, err
 	}

@@ -143,3 +143,24 @@ func TestTruncatedCoreHasNoVerdict(t *testing.T) {
 		t.Errorf("the abort hides a fault that is lost, but the answer is %+v", answer)
 	}
 }
+
+// A static program has no library by which to know the frames on the way to abort.
+func TestStaticProgramBlamesItsOwnFunction(t *testing.T) {
+	for mode, want := range map[string]string{"assert": "zero == 42", "double-free": "double free"} {
+		scenario := verdictScenario(mode)
+		scenario.CFlags = []string{"-static"}
+		verdict := triageOf(t, Source{Path: testbed.Native(t).Crash(t, scenario).Path}).Verdict
+		if !strings.Contains(verdict.Summary, " in misbehave (") || !strings.Contains(verdict.Assertion, want) {
+			t.Errorf("%s: %+v", mode, verdict)
+		}
+	}
+}
+
+func TestUncaughtCPlusPlusException(t *testing.T) {
+	testbed.Tool(t, "g++", "g++")
+	scenario := testbed.Scenario{Dir: "c/throw", Script: "g++ -g -o throw throw.cc", Command: []string{"throw"}}
+	verdict := triageOf(t, Source{Path: testbed.Native(t).Crash(t, scenario).Path}).Verdict
+	if want := fmt.Sprintf("unhandled exception in restock (throw.cc:%d)", scenario.Line(t, "throw")); verdict.Summary != want {
+		t.Errorf("got %+v, want %s", verdict, want)
+	}
+}

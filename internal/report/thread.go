@@ -111,7 +111,7 @@ type Frame struct {
 	// Signal and SignalNumber are set on a signal frame, if the kernel recorded them.
 	Signal       string  `json:"signal,omitempty"`
 	SignalNumber int     `json:"signal_number,omitempty"`
-	FoundBy      FoundBy `json:"found_by"`
+	FoundBy      FoundBy `json:"found_by,omitempty"`
 	// AtFault marks the frame that a crash is blamed on. Younger frames only raised or reported it.
 	AtFault bool `json:"at_fault,omitempty"`
 	// Locks lists what the call waits for, and then what it holds, the last taken first.

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"corewalk/internal/report"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/names"
 )
 
 // shower turns values into variables.
@@ -73,7 +73,7 @@ func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage,
 	bits := binary.LittleEndian.Uint64(bytes[:])
 	switch addr := mem.Addr(bits); {
 	case storage.Kind != cil.KindObject && storage.Kind != cil.KindByRef:
-		v.Value = sh.nameEnum(literal(storage.Kind, bits), bits, storage)
+		v.Value = sh.nameEnum(names.Literal(storage.Kind, bits), bits, storage)
 	case addr == 0:
 		v.Value = "null"
 	case storage.Kind == cil.KindByRef:
@@ -81,32 +81,6 @@ func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage,
 		v.Type = storage.Name.CSharp()
 	default:
 		unavailable(v, sh.object(v, addr, depth))
-	}
-}
-
-// literal spells a primitive value as C# does.
-func literal(kind cil.Kind, bits uint64) string {
-	switch kind {
-	case cil.KindBool:
-		return strconv.FormatBool(bits != 0)
-	case cil.KindChar:
-		return strconv.QuoteRune(rune(bits))
-	case cil.KindI1:
-		return strconv.Itoa(int(int8(bits)))
-	case cil.KindI2:
-		return strconv.Itoa(int(int16(bits)))
-	case cil.KindI4:
-		return strconv.Itoa(int(int32(bits)))
-	case cil.KindI8:
-		return strconv.FormatInt(int64(bits), 10)
-	case cil.KindR4:
-		return strconv.FormatFloat(float64(math.Float32frombits(uint32(bits))), 'g', -1, 32)
-	case cil.KindR8:
-		return strconv.FormatFloat(math.Float64frombits(bits), 'g', -1, 64)
-	case cil.KindI, cil.KindU, cil.KindPointer:
-		return mem.Addr(bits).String()
-	default:
-		return strconv.FormatUint(bits, 10)
 	}
 }
 

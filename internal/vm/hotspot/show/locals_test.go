@@ -163,7 +163,13 @@ func TestLocalsAtSafepoint(t *testing.T) {
 
 func TestLocalsUnderOtherCollectors(t *testing.T) {
 	eachSetup(t, func(t *testing.T, jdk *testbed.Runtime, s setup) {
-		checkValues(t, withLocals(t, jdk.Idle(t, s.scenario()).Path), s.mode)
+		core := jdk.Idle(t, s.scenario()).Path
+		values := withLocals(t, core)
+		checkValues(t, values, s.mode)
+		order := named(t, localsOf(t, values, s.mode, "references", "references"), "order").Address
+		if inside := what(t, core, order+17)[0]; inside.Start != order || named(t, inside.Object.Fields, "code").Value != `"A-17"` {
+			t.Errorf("an address inside an object is %+v", inside)
+		}
 	},
 		setup{"25", c2, "-XX:+UseZGC"},
 		setup{"11", c2, "-XX:+UseParallelGC -XX:HeapBaseMinAddress=70g"},

@@ -45,7 +45,7 @@ func (s *snapshot) DetailFrame(frames []unwind.Frame, index int, layout *report.
 
 // stackPointers tells each sp from the unextended one, which the walk uses.
 func (d *frameDetailer) stackPointers(frames []unwind.Frame, index int) {
-	d.UnextendedSP, d.SP = d.SP+report.Addr(frames[index].Regs.Extension), report.Addr(d.frame.SP())
+	d.UnextendedSP, d.SP = report.Addr(d.frame.UnextendedSP()), report.Addr(d.frame.SP())
 	if d.YoungerSP != 0 {
 		d.YoungerSP = report.Addr(d.frames.Activation(frames, index-1).SP())
 	}

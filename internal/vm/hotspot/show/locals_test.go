@@ -83,7 +83,7 @@ func checkRemoved(t *testing.T, s stacks, jdk *testbed.Runtime, m mode) {
 	expect(t, "a removed object", point.Fields, "byte flags = -3", "long id = 1099511627776",
 		"boolean shown = true", "int x = 7", "int y = 8", "double weight = 3.5", `java.lang.String label = "p"`)
 	merged := named(t, localsOf(t, s, m, "merged", "merged"), "point")
-	if merged.Removed != (jdk.Major >= 22) || merged.Removed && named(t, merged.Fields, "x").Value != "7" {
+	if merged.Removed != (jdk.Major >= 23) || merged.Removed && named(t, merged.Fields, "x").Value != "7" {
 		t.Errorf("the merge of two allocations is %+v", merged)
 	}
 }

@@ -20,7 +20,7 @@ type Areas struct {
 	NativeMirrorSlot mem.Addr
 	// Fixed names the slots that every frame has, but for the two above.
 	Fixed []NamedSlot
-	// End lies just above the fixed slots, and below the locals. Activation.Areas sets it.
+	// End lies between the fixed slots and the locals: it is the caller's sp, as extended for them.
 	End mem.Addr
 }
 
@@ -57,9 +57,6 @@ func (a *Activation) Areas() (Areas, error) {
 	}
 	if err != nil {
 		return Areas{}, fmt.Errorf("an interpreted frame: %w", err)
-	}
-	for _, fixed := range areas.Fixed {
-		areas.End = max(areas.End, fixed.Addr.Add(a.memory.WordSize))
 	}
 	// A running thread may have popped its operands before it moves the monitors.
 	areas.Operands.Start = min(areas.Operands.Start, areas.Operands.End)

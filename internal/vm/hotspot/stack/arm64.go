@@ -167,6 +167,7 @@ func (a *arm64) interpreterAreas(regs *arch.Regs) (Areas, error) {
 		Monitors:         mem.Range{Start: a.slotPointer(r, monitorTop, fp), End: monitorTop},
 		CacheSlot:        locals.Add(arm64Word),
 		NativeMirrorSlot: fp.Add(a.nativeMirrorSlot),
+		End:              fp.Add(2 * a.cpu.WordSize),
 	}
 	areas.Operands = mem.Range{Start: a.slotPointer(r, fp.Add(arm64LastSPSlot), fp), End: areas.Monitors.Start}
 	if areas.Operands.Start == 0 { // the frame is not calling Java code

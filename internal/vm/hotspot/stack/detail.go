@@ -9,8 +9,8 @@ import (
 	"corewalk/internal/vm/hotspot/meta"
 )
 
-// SP returns the frame's sp as its callee found it. The one in its registers is the unextended sp.
-func (a *Activation) SP() mem.Addr { return a.extendedSP() }
+// UnextendedSP returns the sp from which a compiled frame's offsets count.
+func (a *Activation) UnextendedSP() mem.Addr { return a.sp(&a.frame.Regs) }
 
 // RegisterName names a general register as the CPU's manual does, and any other as the VM does.
 func (a *Activation) RegisterName(register code.Register) string {

@@ -41,12 +41,12 @@ func (a *Activation) settleHome() {
 		}
 	}
 	if _, matters := a.objects.Resolver.(oop.LocalResolver); matters && a.values.threadAt != nil {
-		a.home = oop.Home{Thread: a.values.threadAt(sp), SP: a.extendedSP()}
+		a.home = oop.Home{Thread: a.values.threadAt(sp), SP: a.SP()}
 	}
 }
 
-// extendedSP returns the sp as the callee found it, after an interpreted one made room for its locals.
-func (a *Activation) extendedSP() mem.Addr {
+// SP returns the sp as the callee found it, after an interpreted one made room for its locals.
+func (a *Activation) SP() mem.Addr {
 	sp := a.sp(&a.frame.Regs)
 	if a.younger == nil || a.cpu.Windowed {
 		return sp.Add(-mem.Offset(a.frame.Regs.Extension))

@@ -199,6 +199,7 @@ func (s sparc) interpreterAreas(regs *arch.Regs) (Areas, error) {
 		Operands:         mem.Range{Start: value(sparcOperandsReg).Add(word), End: value(sparcMonitorsReg)},
 		CacheSlot:        slot(sparcCacheReg),
 		NativeMirrorSlot: vmWords,
+		End:              vmWords.Add(sparcVMWords * word),
 		Fixed: []NamedSlot{
 			{slot(sparcOperandsReg), "top of the operands"}, {slot(sparcBCPReg), "bytecode pointer"},
 			{slot(sparcMethodReg), "method"}, {slot(sparcLocalsReg), "pointer to the locals"},

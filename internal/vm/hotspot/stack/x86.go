@@ -172,6 +172,7 @@ func (x *x86) interpreterAreas(regs *arch.Regs) (Areas, error) {
 		Monitors:         mem.Range{Start: x.slotPointer(r, monitorTop, fp), End: monitorTop},
 		CacheSlot:        locals.Add(x86Word),
 		NativeMirrorSlot: fp.Add(2 * x86Word),
+		End:              fp.Add(x86ReturnSlot + x86Word),
 	}
 	lastSP := fp.Add(x86CallerSPSlot - x86Word)
 	areas.Operands = mem.Range{Start: cmp.Or(x.slotPointer(r, lastSP, fp), x.sp(regs)), End: areas.Monitors.Start}

@@ -1,7 +1,6 @@
 package meta
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -13,12 +12,6 @@ type bodyLayout struct {
 	MaxLocals mem.Offset `vm:"ConstMethod::_max_locals"`
 
 	ClassMethods mem.Offset `vm:"InstanceKlass::_methods"`
-
-	Profile     mem.Offset `vm:"Method::_method_data"`
-	Counters    mem.Offset `vm:"Method::_method_counters"`
-	Invocations mem.Offset `vm:"MethodCounters::_invocation_counter"`
-	Loops       mem.Offset `vm:"MethodCounters::_backedge_counter"`
-	CountShift  int64      `vm:"InvocationCounter::count_shift,optional"`
 
 	HasThrows     int64 `vm:"ConstMethodFlags::_misc_has_checked_exceptions|ConstMethod::_has_checked_exceptions"`
 	HasVariables  int64 `vm:"ConstMethodFlags::_misc_has_localvariable_table|ConstMethod::_has_localvariable_table"`
@@ -223,15 +216,4 @@ func (m *Metadata) Declares(method *Method) bool {
 		}
 	}
 	return false
-}
-
-// Cold reports whether a method has no profile, and has run far too little for any compiler to take it up.
-func (m *Metadata) Cold(method *Method) bool {
-	// The lowest of the default thresholds are 100 calls with 2,000 turns of a loop, or 200 calls.
-	const fewCalls, fewTurns, jdk8CountShift = 50, 1000, 3
-	l, r := &m.body, m.memory.Reader()
-	counters, shift := r.Ptr(method.Addr.Add(l.Counters)), cmp.Or(l.CountShift, jdk8CountShift)
-	cold := r.Ptr(method.Addr.Add(l.Profile)) == 0 && counters != 0 &&
-		r.U32(counters.Add(l.Invocations))>>shift < fewCalls && r.U32(counters.Add(l.Loops))>>shift < fewTurns
-	return cold && r.Err() == nil && m.bodyErr == nil
 }

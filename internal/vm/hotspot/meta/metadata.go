@@ -23,6 +23,9 @@ type Layout struct {
 	body     bodyLayout
 	// bodyErr costs only the values in frames.
 	bodyErr error
+	counter counterLayout
+	// counterErr only keeps methods from being known as cold.
+	counterErr error
 }
 
 // arrayLayout describes metadata's own Array<T>, whose elements start at their alignment.
@@ -38,6 +41,7 @@ func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
 	l := &Layout{tables: tables}
 	l.fieldErr = vmstructs.Bind(tables, &l.field)
 	l.bodyErr = vmstructs.Bind(tables, &l.body)
+	l.counterErr = vmstructs.Bind(tables, &l.counter)
 	return l, errors.Join(
 		vmstructs.Bind(tables, &l.symbol),
 		vmstructs.Bind(tables, &l.array),

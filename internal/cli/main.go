@@ -17,8 +17,11 @@ import (
 )
 
 // exitCode is also the error of a command that has printed all that it has to say.
+//
+//nolint:errname // it is a code first
 type exitCode int
 
+//nolint:errname // they are codes first
 const (
 	exitAnswered exitCode = 0
 	exitFailed   exitCode = 1

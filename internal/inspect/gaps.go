@@ -15,14 +15,14 @@ import (
 
 const fixMissingFile = "copy the target's files here, and name their folder with --sysroot or --symbols"
 
-// header returns the header of an answer that shows these threads, and has the given gaps of its own.
+// header returns the header of an answer that shows these threads.
 // Call it last, since reading finds gaps.
-func (now *instant) header(threads []*thread, own ...report.Gap) report.Header {
+func (now *instant) header(threads []*thread) report.Header {
 	gaps := slices.Concat(now.openingGaps(), now.missingFiles(threads), now.locks.gaps())
 	if now.snapshot != nil {
 		gaps = append(gaps, now.snapshot.Gaps()...)
 	}
-	return newHeader(slices.Concat(gaps, incompleteStacks(threads), own))
+	return newHeader(slices.Concat(gaps, incompleteStacks(threads)))
 }
 
 func newHeader(gaps []report.Gap) report.Header {

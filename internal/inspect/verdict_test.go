@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -62,8 +63,8 @@ func TestNativeCrashes(t *testing.T) {
 			scenario := verdictScenario(c.args)
 			core := testbed.Native(t).Crash(t, scenario)
 			verdict := triageOf(t, Source{Path: core.Path}).Verdict
-			if strings.Contains(c.summary, "LINE") {
-				c.summary = strings.Replace(c.summary, "LINE", fmt.Sprint(scenario.Line(t, scenario.Args[0])), 1)
+			if before, after, marked := strings.Cut(c.summary, "LINE"); marked {
+				c.summary = before + strconv.Itoa(scenario.Line(t, scenario.Args[0])) + after
 			}
 			address := ""
 			if verdict.Address != nil {

@@ -2,6 +2,8 @@ package digest
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -104,5 +106,42 @@ func TestOrderOfInterest(t *testing.T) {
 	}
 	if want := []string{"crashed", "owner", "running", "blocked", "idle", "runtime"}; !slices.Equal(names, want) {
 		t.Errorf("got %v, want %v", names, want)
+	}
+}
+
+func TestBriefView(t *testing.T) {
+	runtime := func(names string) []report.Frame {
+		frames := stackOf(names)
+		for i := range frames {
+			frames[i].Module, frames[i].Function = "libjvm.so", strings.Trim(frames[i].Function, "?")
+		}
+		return frames
+	}
+	method := []report.Frame{{Kind: report.FrameJIT, Function: "M"}}
+	signal := []report.Frame{{Kind: report.FrameSignal, Signal: "SIGSEGV"}}
+	for want, frames := range map[string][]report.Frame{
+		"-4 M -3":            slices.Concat(runtime("wait"), method, runtime("run")),
+		"-4 SIGSEGV ! M r u": slices.Concat(runtime("dies"), signal, stackOf("!"), method, runtime("ru")),
+		"-3 f ! -4 x":        slices.Concat(runtime("dief"), stackOf("!"), runtime("????"), stackOf("x")),
+		"w a i t M h r u n":  slices.Concat(stackOf("wait"), method, stackOf("h"), runtime("run")), // the program's own frames stay
+	} {
+		var got []string
+		for _, row := range (View{Brief: true}).Rows(&report.Thread{State: report.StateWaiting, Frames: frames}) {
+			if row.Remark != "" {
+				got = append(got, strconv.Itoa(-row.Frames))
+			} else {
+				got = append(got, frames[row.Index].Name())
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+	blocked := []report.Thread{
+		{State: report.StateBlocked, Frames: slices.Concat(runtime("park"), method)},
+		{State: report.StateBlocked, Frames: slices.Concat(runtime("timed"), method)},
+	}
+	if brief, full := len(BriefGroups(blocked)), len(Groups(blocked)); brief != 1 || full != 2 {
+		t.Errorf("%d brief groups and %d full ones", brief, full)
 	}
 }

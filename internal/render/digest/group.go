@@ -20,6 +20,8 @@ type Group struct {
 	MixedTiers bool
 	// BlocksOthers says that one of the threads holds a lock which another waits to take.
 	BlocksOthers bool
+
+	shown []report.Frame
 }
 
 // First returns the thread that stands for the group.
@@ -80,6 +82,20 @@ func IdentityOf(frames []report.Frame) Identity {
 
 // Groups sorts threads into groups, which come in the order of their first threads.
 func Groups(threads []report.Thread) []*Group {
+	return groupsBy(threads, func(thread *report.Thread) []report.Frame { return thread.Frames })
+}
+
+// BriefGroups is Groups for a brief view, in which it makes no difference just how the runtime has a thread wait.
+func BriefGroups(threads []report.Thread) []*Group {
+	return groupsBy(threads, func(thread *report.Thread) []report.Frame {
+		if dull, _ := dullTop(thread); dull >= fewestDull {
+			return thread.Frames[dull:]
+		}
+		return thread.Frames
+	})
+}
+
+func groupsBy(threads []report.Thread, shown func(*report.Thread) []report.Frame) []*Group {
 	type groupKey struct {
 		stack, problem                     string
 		state                              report.ThreadState
@@ -89,19 +105,20 @@ func Groups(threads []report.Thread) []*Group {
 	seen, stackKeys, byKey := places{}, map[Identity]string{}, map[groupKey]*Group{}
 	for i := range threads {
 		thread := &threads[i]
-		stack, ok := stackKeys[IdentityOf(thread.Frames)]
+		frames := shown(thread)
+		stack, ok := stackKeys[IdentityOf(frames)]
 		if !ok {
-			stack = seen.stackKey(thread.Frames)
-			stackKeys[IdentityOf(thread.Frames)] = stack
+			stack = seen.stackKey(frames)
+			stackKeys[IdentityOf(frames)] = stack
 		}
 		key := groupKey{stack, thread.Problem, thread.State, thread.Virtual, thread.Internal, thread.InSystemCall, thread.StoodStill()}
 		group := byKey[key]
 		if group == nil || stack == "" {
-			group = &Group{}
+			group = &Group{shown: frames}
 			groups, byKey[key] = append(groups, group), group
 		}
 		group.Threads = append(group.Threads, thread)
-		group.MixedTiers = group.MixedTiers || !sameTiers(group.First().Frames, thread.Frames)
+		group.MixedTiers = group.MixedTiers || !sameTiers(group.shown, frames)
 	}
 	markBlockers(groups)
 	return groups

@@ -70,7 +70,7 @@ func dullTop(thread *report.Thread) (frames int, remark string) {
 		if first < 0 || !thread.Frames[first].Managed() || ActivityOf(thread) == Running {
 			return 0, ""
 		}
-		return first, " of native waiting"
+		return first, " of waiting in the runtime"
 	}
 	// After a call to a bad address, the frame at fault is the second below the signal.
 	for signal := fault - 1; signal >= max(fault-2, 0); signal-- {
@@ -84,13 +84,18 @@ func dullTop(thread *report.Thread) (frames int, remark string) {
 // dullBottom returns the index from which a managed thread has only the runtime's way of starting it.
 func dullBottom(frames []report.Frame, start int) int {
 	end := len(frames)
-	for end > start && (frames[end-1].InSystemLibrary() || frames[end-1].InRuntime() || frames[end-1].Wrapper != "") && !frames[end-1].AtFault {
+	for end > start && startsThreads(&frames[end-1]) {
 		end--
 	}
 	if end == start || !frames[end-1].Managed() || len(frames)-end < fewestDull {
 		return len(frames)
 	}
 	return end
+}
+
+func startsThreads(f *report.Frame) bool {
+	return !f.AtFault && len(f.Locks) == 0 && (f.InSystemLibrary() || f.InRuntime() || f.Wrapper != "" ||
+		f.Class == "System.Threading.ThreadHelper" || f.Class == "System.Threading.ExecutionContext")
 }
 
 // foldUnnamed folds each run of a stripped runtime's frames that have only an address.

@@ -150,7 +150,7 @@ func (d *lockDrawer) add(node lockNode, parent int) int {
 	}
 	node.Parent, node.Column = parent, d.column
 	node.Title, node.Note, node.Query = text.Escape(node.Title), text.Escape(node.Note), text.Escape(node.Query)
-	d.graph.Nodes = append(nodes, node)
+	d.graph.Nodes = append(d.graph.Nodes, node)
 	return len(nodes)
 }
 

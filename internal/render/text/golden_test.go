@@ -15,13 +15,13 @@ func TestLayout(t *testing.T) {
 		{Name: "libz.so.1", Start: 0x9f00, Symbols: "none", Missing: "/lib/libz.so.1 is another build", Cost: "its frames have no names"},
 	}}
 	escapes := regexp.MustCompile("\x1b\\[[0-9;]+m")
-	for name, print := range map[string]func(*Printer){
+	for name, write := range map[string]func(*Printer){
 		"crash.txt":   func(p *Printer) { p.Triage(rendertest.Crash(), "core.4711"); p.Gaps(rendertest.Crash().Gaps) },
 		"busy.txt":    func(p *Printer) { p.Triage(rendertest.Busy(), "4711") },
 		"stacks.txt":  func(p *Printer) { p.Stacks(rendertest.Stacks()) },
 		"modules.txt": func(p *Printer) { p.Modules(modules) },
 	} {
-		bare, colored := printed(Options{}, print), printed(Options{Color: true}, print)
+		bare, colored := printed(Options{}, write), printed(Options{Color: true}, write)
 		rendertest.Golden(t, name, bare)
 		if colored == bare || escapes.ReplaceAllString(colored, "") != bare {
 			t.Errorf("%s: colour must add styles and nothing else:\n%s", name, colored)

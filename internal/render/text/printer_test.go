@@ -5,10 +5,10 @@ import (
 	"testing"
 )
 
-func printed(options Options, print func(*Printer)) string {
+func printed(options Options, write func(*Printer)) string {
 	var out strings.Builder
 	p := NewPrinter(&out, options)
-	print(p)
+	write(p)
 	_ = p.Flush()
 	return out.String()
 }

@@ -33,11 +33,12 @@ func (p *Printer) target(target report.Target, more ...string) {
 func (p *Printer) group(group *digest.Group, view digest.View) {
 	first := group.First()
 	p.paragraph()
-	if view.Thrown {
+	switch {
+	case view.Thrown:
 		p.line(strong.of(first.Label()), plain.of(digest.IDs(first)+", where the exception came through"))
-	} else if len(group.Threads) == 1 {
+	case len(group.Threads) == 1:
 		p.line(strong.of(first.Label()), plain.of(digest.IDs(first)+threadFacts(first)))
-	} else {
+	default:
 		title := digest.Title(group.Threads)
 		p.line(strong.of(title), faint.of(groupIDs(group.Threads)), plain.of(strings.TrimSuffix(", "+digest.State(first), ", ")+stillness(first)))
 	}

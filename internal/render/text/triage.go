@@ -34,7 +34,7 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 		p.group(&digest.Group{Threads: []*report.Thread{thread}}, view)
 	}
 	p.busyThreads(answer.Threads)
-	groups := digest.Groups(rest)
+	groups := digest.BriefGroups(rest)
 	digest.SortByInterest(groups)
 	if len(culprits) == 0 {
 		groups = p.likelyThreads(groups, answer.Target.PID)
@@ -169,6 +169,9 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 
 // doingOf returns such as `blocked by "main" in Shop.sell (Shop.java:12)`.
 func doingOf(thread *report.Thread) string {
+	if thread.Carrying != nil {
+		return "carrying virtual threads"
+	}
 	var verb string
 	switch digest.ActivityOf(thread) {
 	case digest.Running:

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,14 +25,17 @@ import (
 // Each run has 2 GiB of memory besides mapped files, and 20 seconds of processor time.
 const caps = `ulimit -d 2097152; ulimit -t 20; exec "$@"`
 
-// everyCommand lists the commands that read a core. OUT stands for a new file, and ADDRESSES
-// for some that the stacks hold.
-func everyCommand() [][]string {
-	return [][]string{
-		{"triage"}, {"stacks", "--locals"}, {"locks"}, {"modules"}, {"methods", "--lines"}, {"frame", "clerk-5", "12"}, {"what", "ADDRESSES"},
-		{"pack", "--locals", "-o", "OUT"}, {"report", "-o", "OUT"},
+// everyCommand lists the commands that read a core. OUT stands for a new file, and ADDRESSES for some
+// that the stacks hold.
+func everyCommand() []string {
+	return []string{
+		"triage CORE", "stacks CORE --locals", "locks CORE", "modules CORE", "methods CORE --lines", "frame CORE clerk-5 12",
+		"what CORE ADDRESSES", "pack CORE --locals -o OUT", "report CORE --heap -o OUT", "heap classes CORE", "heap leaks CORE",
+		"heap path CORE java.lang.Thread", "heap diff CORE CORE", "heap dump CORE -o OUT",
 	}
 }
+
+const stacksAsJSON = "stacks CORE --format=json"
 
 // victim is a private copy of a core, to be damaged.
 type victim struct {
@@ -39,9 +43,19 @@ type victim struct {
 	size      int64
 	whole     answer
 	addresses []string
-	// places are the parts of the file that answers depend on: headers and notes, stacks, and all else that is read.
-	places [3][]mem.Range
+	// places are the parts of the file that answers depend on, by kind.
+	places [kinds][]mem.Range
 }
+
+// The kinds of place. Structures are all that a pack holds besides stacks; objects are the code and the
+// heap that follow the addresses on a stack.
+const (
+	headers = iota
+	stacks
+	structures
+	objects
+	kinds
+)
 
 func newVictim(t *testing.T, rt *testbed.Runtime) *victim {
 	t.Helper()
@@ -55,7 +69,7 @@ func newVictim(t *testing.T, rt *testbed.Runtime) *victim {
 	v := &victim{File: file, size: info.Size(), whole: ask(t, "stacks", original, "--locals")}
 	v.addresses = v.whole.addresses()
 	v.whole.requireVault(t)
-	succeed(t, "pack", original, "--locals", "-o", dir+"/pack")
+	testbed.Run(t, "pack", original, "--locals", "-o", dir+"/pack")
 	v.findPlaces(t, dir+"/pack")
 	return v
 }
@@ -82,28 +96,34 @@ func (v *victim) findPlaces(t *testing.T, pack string) {
 	must(t, err)
 	layout, err := elf.NewFile(v)
 	must(t, err)
-	var stacks []mem.Addr
+	var pointers []mem.Addr
 	must(t, packed.Pause(func(threads []process.Thread) error {
 		for _, thread := range threads {
 			sp, _ := thread.Regs.Get(packed.CPU.SP)
-			stacks = append(stacks, sp)
+			pointers = append(pointers, sp)
 		}
 		return nil
 	}))
-	v.places[0] = []mem.Range{mem.Span(0, mem.Offset(64+56*len(layout.Progs)))}
+	v.places[headers] = []mem.Range{mem.Span(0, mem.Offset(64+56*len(layout.Progs)))}
 	for _, s := range layout.Progs {
 		if s.Type == elf.PT_NOTE {
-			v.places[0] = append(v.places[0], mem.Span(mem.Addr(s.Off), mem.Offset(s.Filesz)))
+			v.places[headers] = append(v.places[headers], mem.Span(mem.Addr(s.Off), mem.Offset(s.Filesz)))
 			continue
 		}
-		saved, kind := mem.Span(mem.Addr(s.Vaddr), mem.Offset(s.Filesz)), 2
-		if slices.ContainsFunc(stacks, saved.Contains) {
-			kind = 1
+		saved, kind := mem.Span(mem.Addr(s.Vaddr), mem.Offset(s.Filesz)), structures
+		if slices.ContainsFunc(pointers, saved.Contains) {
+			kind = stacks
 		} else if m := packed.ModuleAt(saved.Start); m != nil && m.Start == saved.Start && s.Filesz > 0 {
-			v.places[0] = append(v.places[0], mem.Span(mem.Addr(s.Off), 800))
+			v.places[headers] = append(v.places[headers], mem.Span(mem.Addr(s.Off), 800))
 		}
 		for addr, data := range packed.Memory.Pieces(saved) {
 			v.places[kind] = append(v.places[kind], mem.Span(addr-saved.Start+mem.Addr(s.Off), mem.Offset(len(data))))
+		}
+		for _, text := range v.addresses {
+			const around = 32 << 10
+			if addr, _ := strconv.ParseUint(text, 0, 64); saved.Contains(mem.Addr(addr)) {
+				v.places[objects] = append(v.places[objects], mem.Span(mem.Addr(addr-s.Vaddr+s.Off), min(around, saved.End.Sub(mem.Addr(addr)))))
+			}
 		}
 	}
 }
@@ -111,11 +131,12 @@ func (v *victim) findPlaces(t *testing.T, pack string) {
 // corrupt damages a few words of one kind of place, and returns how to mend them.
 func (v *victim) corrupt(t *testing.T, random *rand.Rand) (mend func()) {
 	t.Helper()
-	places := v.places[[]int{0, 1, 1, 2, 2, 2}[random.IntN(6)]]
+	kind := []int{headers, stacks, stacks, structures, structures, structures, objects}[random.IntN(7)]
+	places := v.places[kind]
 	pick := func() (offset int64, word []byte) {
 		place := places[random.IntN(len(places))]
-		if random.IntN(4) == 0 && place.Start != places[0].Start {
-			place = places[0] // the program headers, among many small places
+		if kind == headers && random.IntN(2) == 0 {
+			place = places[random.IntN(2)] // the program headers and the notes, which are large
 		}
 		offset, word = (int64(place.Start)+random.Int64N(int64(place.Size())))&^7, make([]byte, 8)
 		_, _ = v.ReadAt(word, offset)
@@ -153,31 +174,30 @@ func (v *victim) corrupt(t *testing.T, random *rand.Rand) (mend func()) {
 }
 
 // run runs a command under the caps, and fails unless it ends in an orderly way.
-func (v *victim) run(t *testing.T, command []string, format string) testbed.Result {
+func (v *victim) run(t *testing.T, command string) testbed.Result {
 	t.Helper()
-	args := slices.Clone(command)
-	if format != "text" {
-		args = append(args, "--format="+format)
-	}
-	if i := slices.Index(args, "ADDRESSES"); i >= 0 {
-		args = slices.Replace(args, i, i+1, v.addresses...)
-	}
 	out := filepath.Join(filepath.Dir(v.Name()), "out")
 	defer os.Remove(out)
-	if i := slices.Index(args, "OUT"); i >= 0 {
-		args[i] = out
-	}
-	at := 1
-	if command[0] == "heap" {
-		at = 2
+	var args []string
+	for word := range strings.FieldsSeq(command) {
+		switch word {
+		case "CORE":
+			args = append(args, v.Name())
+		case "OUT":
+			args = append(args, out)
+		case "ADDRESSES":
+			args = append(args, v.addresses...)
+		default:
+			args = append(args, word)
+		}
 	}
 	result := testbed.RunWith(t, func(cmd *exec.Cmd) {
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", caps, "sh"}, cmd.Args...)
 		cmd.Env = append(cmd.Env, "COREWALK_TRACEBACK=1")
-	}, slices.Insert(args, at, v.Name())...)
+	}, args...)
 	switch code := result.ExitCode; {
 	case code == 1 && strings.Count(result.Stderr, "\n") == 1:
-	case (code == 0 || code == 3) && (format != "json" || json.Valid([]byte(result.Stdout))):
+	case (code == 0 || code == 3) && (command != stacksAsJSON || json.Valid([]byte(result.Stdout))):
 	default:
 		t.Errorf("%q: exit code %d\n%.2500s", command, code, result.Stderr)
 	}
@@ -221,15 +241,16 @@ func eachVictim(t *testing.T, quick, thorough int, test func(t *testing.T, v *vi
 
 func TestCorruptedCores(t *testing.T) {
 	commands := everyCommand()
-	eachVictim(t, 30, 2000, func(t *testing.T, v *victim, rounds int) {
+	eachVictim(t, 42, 2000, func(t *testing.T, v *victim, rounds int) {
 		for seed := range rounds {
 			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 				random := rand.New(rand.NewPCG(uint64(seed), 0))
 				defer v.corrupt(t, random)()
-				if result := v.run(t, []string{"stacks"}, "json"); result.ExitCode == 0 {
+				if seed%3 != 0 {
+					v.run(t, commands[seed%len(commands)])
+				} else if result := v.run(t, stacksAsJSON); result.ExitCode == 0 {
 					v.checkNothingIsLost(t, decode(t, result))
 				}
-				v.run(t, commands[seed%len(commands)], "text")
 			})
 		}
 	})
@@ -237,10 +258,10 @@ func TestCorruptedCores(t *testing.T) {
 
 func TestTruncatedCores(t *testing.T) {
 	commands := everyCommand()
-	eachVictim(t, 10, 100, func(t *testing.T, v *victim, rounds int) {
+	eachVictim(t, 14, 100, func(t *testing.T, v *victim, rounds int) {
 		// Cutting where something is read loses a little more each time.
 		places, random := slices.Concat(v.places[:]...), rand.New(rand.NewPCG(1, 0))
-		lengths := []int64{int64(v.places[0][1].End) - 1, 100}
+		lengths := []int64{int64(v.places[headers][1].End) - 1, 100}
 		for len(lengths) < rounds {
 			lengths = append(lengths, int64(places[random.IntN(len(places))].End)-1)
 		}
@@ -248,10 +269,10 @@ func TestTruncatedCores(t *testing.T) {
 		for round, length := range slices.Backward(lengths) {
 			must(t, v.Truncate(length))
 			for i, command := range commands {
-				if !testbed.Thorough() && i != round%len(commands) && command[0] != "triage" {
+				if !testbed.Thorough() && i != round%len(commands) && i != 0 {
 					continue
 				}
-				result := v.run(t, command, "text")
+				result := v.run(t, command)
 				if said := result.Stdout + result.Stderr; result.ExitCode == 0 || result.ExitCode == 3 && !strings.Contains(said, "truncated") {
 					t.Errorf("%q of %d bytes of %d: exit code %d, and no word of truncation", command, length, v.size, result.ExitCode)
 				}

@@ -63,7 +63,7 @@ func (s *Sources) search(frame *report.Frame) string {
 		longest := 0
 		for _, path := range s.index(folder)[strings.ToLower(BaseName(frame.File))] {
 			shared := SharedEnding(path, frame.File)
-			if shared < longest || !declares(path, frame) {
+			if shared < longest || !Declares(path, frame) {
 				continue
 			}
 			if shared > longest {
@@ -101,9 +101,9 @@ func (s *Sources) index(folder string) map[string][]string {
 	return names
 }
 
-// declares guards against a namesake, such as a project's own List.java for a frame of java.util.List:
+// Declares guards against a namesake, such as a project's own List.java for a frame of java.util.List:
 // the file must be long enough, and mention the frame's package or namespace, or its native function.
-func declares(path string, frame *report.Frame) bool {
+func Declares(path string, frame *report.Frame) bool {
 	text, err := ReadText(path)
 	if err != nil || strings.Count(text, "\n")+1 < frame.Line {
 		return false

@@ -145,6 +145,16 @@ const parts = {
     await browseOrder(stop.threadId, 'fault');
   },
 
+  async mono() {
+    await open('attach', { target: facts.target, cwd: facts.dir });
+    const frames = await stack((await until('stopped', 'configurationDone')).threadId);
+    const main = frames.find(frame => frame.name === 'Acme.Shop.Main(string[])');
+    assert.deepEqual([main.source.path, main.line], [facts.source, line.echo]);
+    assert.ok(frames.some(frame => frame.name.includes('libc.so')), 'native frames are there too');
+    assert.deepEqual(values(await expand((await locals(main)).args)), { '[0]': '"echo"' });
+    assert.equal((await evaluate(main, 'args[0] == "echo" && args.Length == 1')).result, 'true');
+  },
+
   // A pack leaves the heap out.
   async pack() {
     await open('attach', { target: facts.target, cwd: facts.dir });

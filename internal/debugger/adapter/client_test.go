@@ -68,7 +68,7 @@ func drive(t *testing.T, part string, f facts) {
 func debuggee(t *testing.T, mono *testbed.Runtime, symbols testbed.Symbols) (testbed.Scenario, facts) {
 	t.Helper()
 	scenario := testbed.Scenario{Dir: "csharp/debuggee", Symbols: symbols}
-	f := factsOf(t, scenario, mono.Build(t, scenario), "Debuggee.cs", "comment for call add sum values main twice throw tick")
+	f := factsOf(t, scenario, mono.Build(t, scenario), "Debuggee.cs", "comment for call add sum values main twice throw tick echo")
 	f.Mono = mono.Bin("mono")
 	return scenario, f
 }

@@ -87,7 +87,9 @@ func (s *server) stackFrame(frame *report.Frame) dap.StackFrame {
 		} else if place := digest.Place(frame); place != "" && frame.Function != "" {
 			described.Name += "  " + place
 		}
-		described.PresentationHint = "subtle"
+		if !frame.AtFault { // editors fold these away
+			described.PresentationHint = "subtle"
+		}
 	}
 	return described
 }

@@ -45,3 +45,10 @@ func TestPack(t *testing.T) {
 	}
 	drive(t, "pack", browsedFacts(t, jdk, pack))
 }
+
+func TestMonoCore(t *testing.T) {
+	mono := testbed.Mono(t, "6.8")
+	scenario, f := debuggee(t, mono, testbed.MDB)
+	f.Target = mono.Idle(t, scenario.With("echo").WithFlags("--debug=mdb-optimizations")).Path
+	drive(t, "mono", f)
+}

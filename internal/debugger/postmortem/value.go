@@ -2,10 +2,8 @@ package postmortem
 
 import (
 	"errors"
-	"fmt"
 	"go/constant"
 	"go/token"
-	"slices"
 	"strings"
 
 	"corewalk/internal/debugger"
@@ -35,7 +33,6 @@ func (p *Program) value(v report.Variable) debugger.Value {
 	case v.Length != nil:
 		value.Fields = lengthOf(v)
 		value.Elements = &debugger.Elements{Len: *v.Length, Read: func(start, count int) ([]debugger.Value, error) { return p.elements(v, start, count) }}
-		value.Elements.Position = func(subscripts []constant.Value) (int, error) { return position(value.Elements, subscripts) }
 	case number(v.Value) != nil:
 		value.Scalar = debugger.Known(number(v.Value))
 	case v.Address != 0 || len(v.Fields) > 0:
@@ -94,25 +91,4 @@ func (p *Program) parts(v report.Variable, view vm.View) ([]report.Variable, err
 func (p *Program) elements(v report.Variable, start, count int) ([]debugger.Value, error) {
 	parts, err := p.parts(v, vm.View{Depth: 1, First: start, Elements: count})
 	return debugger.ReadAll(p.members(parts[:min(count, len(parts))])), err
-}
-
-// position finds an element by its name, since an array may have several dimensions, or not start at zero.
-func position(elements *debugger.Elements, subscripts []constant.Value) (int, error) {
-	indexes := make([]string, len(subscripts))
-	for i, subscript := range subscripts {
-		indexes[i] = subscript.ExactString()
-	}
-	named := func(v debugger.Value) bool {
-		return strings.ReplaceAll(v.Name, " ", "") == "["+strings.Join(indexes, ",")+"]"
-	}
-	if plain, err := debugger.Index(subscripts[0], 0, elements.Len); err == nil {
-		if there, err := elements.Page(plain, 1); err != nil || slices.ContainsFunc(there, named) {
-			return plain, err
-		}
-	}
-	first, err := elements.Page(0, vm.MaxShown/2)
-	if i := slices.IndexFunc(first, named); i >= 0 || err != nil {
-		return i, err
-	}
-	return 0, fmt.Errorf("there is no such element among the first %d of %d", len(first), elements.Len)
 }

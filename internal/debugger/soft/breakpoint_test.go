@@ -77,7 +77,7 @@ func TestEveryGenericInstance(t *testing.T) {
 		for _, want := range [][3]string{
 			{"Acme.Box<int>.Put<string>(int, string)", "1", `"one"`},
 			{"Acme.Box<string>.Put<double>(string, double)", `"two"`, "2"},
-			{"Acme.Box<Order>.Put<Color>(Order, Color)", "null", "Color.Blue"},
+			{"Acme.Box<Order>.Put<Color>(Order, Color)", "null", "Blue"},
 		} {
 			s.runTo("put")
 			s.expect("content", want[1], "label", want[2])

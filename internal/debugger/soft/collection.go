@@ -113,7 +113,7 @@ func (m *mirror) asArray(value *debugger.Value, object sdb.ObjectID, class sdb.T
 		value.Value = value.Value[:brackets] + before + "[" + strings.Join(lengths, ",") + strings.TrimLeft(rest, ",")
 	}
 	value.Fields = func() ([]debugger.Member, error) { return []debugger.Member{debugger.Count("Length", a.length)}, nil }
-	value.Elements = &debugger.Elements{Len: a.length, Read: a.read, Position: a.position}
+	value.Length, value.Elements = &a.length, &debugger.Elements{Len: a.length, Read: a.read, Position: a.position}
 	return nil
 }
 
@@ -134,7 +134,6 @@ func (m *mirror) asCollection(value *debugger.Value, object sdb.ObjectID, class 
 		return unlessRefused(err)
 	}
 	count, fields := value.Elements.Len, value.Fields
-	value.Value += fmt.Sprintf(" (Count = %d)", count)
 	value.Fields = func() ([]debugger.Member, error) {
 		members, err := fields()
 		for i := range members {

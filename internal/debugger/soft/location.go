@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/report"
 )
 
 // Location is a line of a file, or the methods of a name.
@@ -228,7 +229,9 @@ func (l Location) closestFiles(methods []*candidate) map[string]bool {
 	for _, m := range methods {
 		for _, point := range m.code.Points {
 			if _, seen := fits[point.File]; !seen {
-				fits[point.File] = l.fit(point.File)
+				if fits[point.File] = l.fit(point.File); fits[point.File] == 1 && l.isNamesake(m.owner) {
+					fits[point.File] = 0
+				}
 				best = max(best, fits[point.File])
 			}
 		}
@@ -238,6 +241,14 @@ func (l Location) closestFiles(methods []*candidate) map[string]bool {
 		files[file] = fit == best
 	}
 	return files
+}
+
+// isNamesake reports whether an editor's file is plainly not that of a class, as with the Program.cs
+// of another project. Only in C# does every file declare its namespace.
+func (l Location) isNamesake(class cil.TypePath) bool {
+	_, err := os.Stat(l.file)
+	return err == nil && filepath.IsAbs(l.file) && strings.EqualFold(filepath.Ext(l.file), ".cs") &&
+		!debugger.Declares(l.file, &report.Frame{Kind: report.FrameJIT, Class: class.String()})
 }
 
 // fit says how well a recorded path fits the location's; zero is not at all. Sources are often built

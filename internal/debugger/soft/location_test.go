@@ -1,6 +1,8 @@
 package soft
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -56,6 +58,18 @@ func TestLocations(t *testing.T) {
 	for _, text := range []string{"", "Shop.cs", "Shop.cs:0", ":4", "Shop.Add(int", "Shop.", "two words", "*0x10", "12abc"} {
 		if _, err := ParseLocation(text); err == nil {
 			t.Errorf("%q was accepted", text)
+		}
+	}
+}
+
+func TestAnEditorsFileThatWasBuiltElsewhere(t *testing.T) {
+	for namespace, want := range map[string]int{"Acme.Store": 1, "Acme.Admin": 0} {
+		path := filepath.Join(t.TempDir(), "Shop.cs")
+		if err := os.WriteFile(path, []byte("namespace "+namespace+" {\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if sites := (Location{file: path, line: 10}).sites(sampleMethods()); len(sites) != want {
+			t.Errorf("a Shop.cs of %s has %d sites, want %d", namespace, len(sites), want)
 		}
 	}
 }

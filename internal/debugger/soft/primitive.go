@@ -1,19 +1,16 @@
 package soft
 
 import (
-	"fmt"
 	"go/constant"
 	"math"
 	"math/big"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/vm/mono/names"
 )
 
 func scalar(text string, c constant.Value) debugger.Value {
@@ -22,42 +19,27 @@ func scalar(text string, c constant.Value) debugger.Value {
 	return value
 }
 
-func unsigned(n uint64) debugger.Value {
-	return scalar(strconv.FormatUint(n, 10), constant.MakeUint64(n))
-}
-
 func primitive(raw sdb.Value) debugger.Value {
-	switch bits := raw.Bits; raw.Kind {
+	bits, c := uint64(raw.Bits), constant.MakeInt64(raw.Bits)
+	switch raw.Kind {
 	case cil.KindBool:
-		return scalar(strconv.FormatBool(bits != 0), constant.MakeBool(bits != 0))
-	case cil.KindChar:
-		return scalar(quote([]uint16{uint16(bits)}, '\''), constant.MakeUint64(uint64(uint16(bits))))
+		c = constant.MakeBool(bits != 0)
 	case cil.KindU1:
-		return unsigned(uint64(uint8(bits)))
-	case cil.KindU2:
-		return unsigned(uint64(uint16(bits)))
+		bits = uint64(uint8(bits))
+	case cil.KindU2, cil.KindChar:
+		bits = uint64(uint16(bits))
 	case cil.KindU4:
-		return unsigned(uint64(uint32(bits)))
-	case cil.KindU8:
-		return unsigned(uint64(bits))
+		bits = uint64(uint32(bits))
 	case cil.KindR4:
-		return float(float64(math.Float32frombits(uint32(bits))), 32)
+		c = debugger.Float(float64(math.Float32frombits(uint32(bits))), 32)
 	case cil.KindR8:
-		return float(math.Float64frombits(uint64(bits)), 64)
-	case cil.KindPointer:
-		return scalar(fmt.Sprintf("%#x", uint64(bits)), constant.MakeUint64(uint64(bits)))
+		c = debugger.Float(math.Float64frombits(bits), 64)
 	default:
-		return scalar(strconv.FormatInt(bits, 10), constant.MakeInt64(bits))
 	}
-}
-
-func float(f float64, bits int) debugger.Value {
-	format := byte('g')
-	if size := math.Abs(f); size >= 1 && size < 1e15 {
-		format = 'f'
+	if slices.Contains([]cil.Kind{cil.KindU1, cil.KindU2, cil.KindChar, cil.KindU4, cil.KindU8, cil.KindPointer}, raw.Kind) {
+		c = constant.MakeUint64(bits)
 	}
-	text := strings.NewReplacer("+Inf", "Infinity", "Inf", "Infinity").Replace(strconv.FormatFloat(f, format, -1, bits))
-	return scalar(text, debugger.Float(f, bits))
+	return scalar(names.Literal(raw.Kind, bits), c)
 }
 
 // decimal shows a 96-bit integer, with the sign and the power of ten that its flags hold.
@@ -80,29 +62,4 @@ func dateTime(data uint64) debugger.Value {
 	ticks := int64(data << 2 >> 2)
 	moment := time.Unix(ticks/ticksPerSecond-secondsBefore1970, ticks%ticksPerSecond*100).UTC()
 	return scalar(moment.Format("2006-01-02 15:04:05.9999999")+[...]string{"", " UTC", " local", " local"}[data>>62], constant.MakeInt64(ticks))
-}
-
-// quote writes UTF-16 as a C# literal. Half of a surrogate pair stays visible as an escape.
-func quote(units []uint16, mark rune) string {
-	var text strings.Builder
-	text.WriteRune(mark)
-	for i := 0; i < len(units); i++ {
-		char := rune(units[i])
-		if i+1 < len(units) && utf16.DecodeRune(char, rune(units[i+1])) != unicode.ReplacementChar {
-			i++
-			char = utf16.DecodeRune(char, rune(units[i]))
-		}
-		switch short := strings.IndexRune("\x00\t\n\r", char); {
-		case char == mark || char == '\\':
-			text.WriteString(`\` + string(char))
-		case short >= 0:
-			text.WriteString(`\` + "0tnr"[short:short+1])
-		case char <= 0xffff && !unicode.IsGraphic(char):
-			fmt.Fprintf(&text, `\u%04x`, char)
-		default:
-			text.WriteRune(char)
-		}
-	}
-	text.WriteRune(mark)
-	return text.String()
 }

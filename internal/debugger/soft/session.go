@@ -208,25 +208,16 @@ func (s *Session) awaitStart() (sdb.EventSet, error) {
 // Close ends a launched program. It leaves an attached one running, with no breakpoints.
 func (s *Session) Close() {
 	if s.child != nil {
-		if s.end == nil {
-			s.child.kill()
-		}
-		s.conn.Close()
-	} else {
-		s.Detach()
-	}
-	if s.end == nil {
-		s.end = &End{}
-	}
-}
-
-// Detach leaves the program running, with no breakpoints.
-func (s *Session) Detach() {
-	if s.end == nil {
-		_ = s.conn.Dispose() // an agent that can't be told has lost its connection, and does the same
-		s.end = &End{}
+		s.child.kill()
+	} else if s.end == nil {
+		// A thread on its way to a stop would otherwise suspend the program after the goodbye. An agent
+		// that can't be told has lost its connection, and lets the program go by itself.
+		_, _ = s.conn.Suspend(), s.conn.Dispose()
 	}
 	s.conn.Close()
+	if s.end == nil {
+		s.end = &End{}
+	}
 }
 
 // Runtime names the program's Mono.

@@ -6,6 +6,7 @@ import (
 	"go/constant"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 
@@ -83,9 +84,9 @@ func null() debugger.Value {
 
 func (m *mirror) describeString(object sdb.ObjectID) (debugger.Value, error) {
 	units, length, err := m.conn.Chars(object, shownChars)
-	value := shown(quote(units, '"'))
-	if length > len(units) {
-		value.Value += fmt.Sprintf("… (%d characters)", length)
+	value := shown(strconv.Quote(string(utf16.Decode(units))))
+	if value.Length = &length; length > len(units) {
+		value.Value += "…"
 	}
 	value.Scalar = func() (constant.Value, error) { return m.wholeString(object) }
 	value.Fields = func() ([]debugger.Member, error) { return []debugger.Member{debugger.Count("Length", length)}, nil }
@@ -126,7 +127,10 @@ func (m *mirror) describeObject(raw sdb.Value) (debugger.Value, error) {
 	} else {
 		err = m.asCollection(&value, raw.Object, class)
 	}
-	value.Value += " @" + address.String()
+	value.Value += " " + address.String()
+	if value.Length == nil && value.Elements != nil {
+		value.Value += fmt.Sprintf(" (Count = %d)", value.Elements.Len)
+	}
 	return value, err
 }
 
@@ -140,7 +144,7 @@ func (m *mirror) describeStruct(raw sdb.Value, depth int) (debugger.Value, error
 		return debugger.Value{}, err
 	}
 	if raw.Enum && len(raw.Fields) == 1 {
-		return m.describeEnum(raw, name)
+		return m.describeEnum(raw)
 	}
 	if value, known, err := m.describeSystemStruct(name, slots, depth); known {
 		return value, err
@@ -193,15 +197,15 @@ func (m *mirror) describeSystemStruct(name *names.Type, slots []slot, depth int)
 	}
 }
 
-func (m *mirror) describeEnum(raw sdb.Value, name *names.Type) (debugger.Value, error) {
+func (m *mirror) describeEnum(raw sdb.Value) (debugger.Value, error) {
 	value := primitive(raw.Fields[0])
 	constants, err := m.enums.get(raw.Type)
 	if err != nil {
 		return value, err
 	}
-	bits, prefix := raw.Fields[0].Bits, name.Short()+"."
+	bits := raw.Fields[0].Bits
 	if i := slices.IndexFunc(constants, func(c enumConstant) bool { return c.bits == bits }); i >= 0 {
-		value.Value = prefix + constants[i].name
+		value.Value = constants[i].name
 		return value, nil
 	}
 	// Only an enum whose constants are all single bits, or sums of earlier ones, is taken for flags.
@@ -211,7 +215,7 @@ func (m *mirror) describeEnum(raw sdb.Value, name *names.Type) (debugger.Value, 
 		if single := c.bits&(c.bits-1) == 0; !single && c.bits&^all != 0 {
 			return value, nil
 		} else if single && c.bits&bits&^covered != 0 {
-			flags, covered = append(flags, prefix+c.name), covered|c.bits
+			flags, covered = append(flags, c.name), covered|c.bits
 		}
 		all |= c.bits
 	}

@@ -17,8 +17,8 @@ func TestValues(t *testing.T) {
 			"yes", "true", "letter", "'é'", "small", "200", "negative", "-5", "wide", "65000", "large", "4000000000",
 			"huge", "-9223372036854775808", "largest", "18446744073709551615",
 			"tenth", "0.1", "real", "2.5", "nan", "NaN", "price", "-19.990",
-			"text", `"a\"b\n\u001b[31m😀"`, "nothing", "null", "endless.Length", "5000", "text[2]", "'b'",
-			"color", "Color.Green", "access", "5 (Access.Read | Access.Run)",
+			"text", `"a\"b\n\x1b[31m😀"`, "nothing", "null", "endless.Length", "5000", "text[2]", "'b'",
+			"color", "Green", "access", "5 (Read | Run)",
 			"some", "3", "none", "null", "boxed", "42", "handle", "0x10", "when", "2020-02-29 12:30:00 UTC",
 			"order.Name", `"A-17"`, "order.id", "7", "order.Next.Next.Where", "{X = 1, Y = -2}",
 			"primes[2]", "5", "grid[1, 0]", "4", "many[99999]", "9", "rows[1]", "null",
@@ -61,7 +61,7 @@ func parts(s *subject, value debugger.Value) string {
 	s.must(err)
 	var texts []string
 	for _, part := range append(debugger.ReadAll(members), elements...) {
-		texts = append(texts, part.Name+"="+regexp.MustCompile(` ?@ ?0x\w+`).ReplaceAllString(part.Value, ""))
+		texts = append(texts, part.Name+"="+regexp.MustCompile(` 0x\w+`).ReplaceAllString(part.Value, ""))
 	}
 	return strings.Join(texts, " ")
 }

@@ -201,7 +201,10 @@ namespace Acme
 			case "moved": Moved(10); break;
 			case "threads": Threads(); break;
 			case "serve": Serve(); break;
-			case "echo": Console.WriteLine("heard " + (Console.ReadLine() ?? Environment.GetEnvironmentVariable("GREETING"))); break;
+			case "echo":
+				Console.Error.WriteLine("READY");
+				Console.WriteLine("heard " + (Console.ReadLine() ?? Environment.GetEnvironmentVariable("GREETING"))); // @echo
+				break;
 			}
 			return 3; // @exit
 		}

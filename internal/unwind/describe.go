@@ -79,7 +79,7 @@ func (w *Walker) lookUpCalls(pc mem.Addr) []report.Frame {
 	}
 	// The symbol table knows the public name, where DWARF may have an internal alias.
 	physical := &calls[len(calls)-1]
-	if symbol, ok := module.SymbolAt(pc); ok {
+	if symbol, ok := module.SymbolAt(pc); ok && symbol.Function {
 		physical.Function = symbol.Bare()
 	}
 	if physical.Function == "" {

@@ -22,7 +22,7 @@ func (s *snapshot) openCollector() {
 // inYoungCollection tells a collection that copies objects from one that compacts them in place.
 // Both write new addresses into headers, and only jstat's counters say which is under way.
 func (s *snapshot) inYoungCollection() bool {
-	counters := readPerfCounters(s.tables)
+	counters := s.readPerfCounters()
 	young, _ := counters.collecting("0")
 	full, _ := counters.collecting("1")
 	return young && !full
@@ -33,7 +33,7 @@ func (s *snapshot) mayBeCompacting() bool {
 	if s.collectorErr != nil || !s.collector.Collecting() || s.objects.Resolver != nil {
 		return false
 	}
-	full, known := readPerfCounters(s.tables).collecting("1")
+	full, known := s.readPerfCounters().collecting("1")
 	return full || !known
 }
 

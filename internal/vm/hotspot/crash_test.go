@@ -36,6 +36,9 @@ func TestNullWriteUnderJavaAndC(t *testing.T) {
 		if got.Verdict.Address != "0x10" {
 			t.Errorf("address = %s", got.Verdict.Address)
 		}
+		if uptime := got.Program.Uptime; uptime <= 0 || uptime > 600 {
+			t.Errorf("uptime = %v s", uptime)
+		}
 		frames := th.find(t, "abort", "SIGSEGV", "poke", "Java_Crashes_inner", "Crashes.inner", "Crashes.calledBack",
 			"Java_Crashes_outer", "Crashes.outer", "Crashes.main")
 		for i, marker := range map[int]string{2: "poke", 5: "inner", 6: "call-back", 8: "outer"} {

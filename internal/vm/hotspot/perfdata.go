@@ -1,6 +1,10 @@
 package hotspot
 
 import (
+	"cmp"
+	"path"
+	"strconv"
+	"strings"
 	"time"
 
 	"corewalk/internal/mem"
@@ -28,7 +32,8 @@ type perfCounters struct {
 	values map[string]mem.Addr
 }
 
-func readPerfCounters(tables *vmstructs.Tables) perfCounters {
+func (j *jvm) readPerfCounters() perfCounters {
+	tables := j.tables
 	counters := perfCounters{memory: tables.Memory, values: map[string]mem.Addr{}}
 	var l perfLayout
 	if vmstructs.Bind(tables, &l) != nil {
@@ -36,7 +41,7 @@ func readPerfCounters(tables *vmstructs.Tables) perfCounters {
 	}
 	r := tables.Memory.Reader()
 	relative := func(base mem.Addr, field mem.Offset) mem.Addr { return base.Add(mem.Offset(r.I32(base.Add(field)))) }
-	prologue := r.Ptr(l.Prologue)
+	prologue := cmp.Or(r.Ptr(l.Prologue), j.perfFile())
 	entry := relative(prologue, l.FirstEntry)
 	for range min(r.I32(prologue.Add(l.Entries)), maxCounters) {
 		if name, value := r.CString(relative(entry, l.Name), maxCounterName), relative(entry, l.Data); r.Err() == nil {
@@ -45,6 +50,16 @@ func readPerfCounters(tables *vmstructs.Tables) perfCounters {
 		entry = relative(entry, l.Length)
 	}
 	return counters
+}
+
+// perfFile returns where the file of the counters is mapped, or zero. Older VMs forget that as they abort.
+func (j *jvm) perfFile() mem.Addr {
+	for _, mapping := range j.process.Mappings {
+		if mapping.Write && strings.Contains(mapping.Path, "/hsperfdata_") && path.Base(mapping.Path) == strconv.Itoa(j.process.OwnPID) {
+			return mapping.Start
+		}
+	}
+	return 0
 }
 
 // number returns a counter's value, and whether it could be read.

@@ -22,7 +22,7 @@ const (
 )
 
 func (s *snapshot) Program() report.Program {
-	counters := readPerfCounters(s.tables)
+	counters := s.readPerfCounters()
 	program := report.Program{Collector: collectorName(s.tables.Flags), Heap: s.heapUsage()}
 	program.UptimeSeconds, program.UptimeFromFileTime = s.uptime(counters)
 	var l argumentLayout

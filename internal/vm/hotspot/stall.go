@@ -102,7 +102,7 @@ func (s *snapshot) isStoppingThreads() (stopping, certain bool) {
 // safepointWait returns how long ago the pending safepoint began. The VM adds up the time between
 // safepoints as each begins, and the time in them as each ends: what is left of its age is this one.
 func (s *snapshot) safepointWait() (waited time.Duration, known bool) {
-	counters := readPerfCounters(s.tables)
+	counters := s.readPerfCounters()
 	var values [5]int64
 	for i, name := range []string{"sun.os.hrt.frequency", "sun.rt.applicationTime", "sun.rt.safepointTime", "sun.rt.createVmBeginTime", "sun.rt.vmInitDoneTime"} {
 		if values[i], known = counters.number(name); !known {

@@ -55,7 +55,9 @@ func (n *node) value(scope Scope) (Value, error) {
 // unknownNameError is for a name that may yet turn out to be a namespace.
 type unknownNameError struct{ name string }
 
-func (e unknownNameError) Error() string { return fmt.Sprintf("there is no variable %q here", e.name) }
+func (e unknownNameError) Error() string {
+	return fmt.Sprintf("there is no variable %q here, nor such a field", e.name)
+}
 
 func find(members []Member, name string) (Value, bool) {
 	for _, member := range members {

@@ -244,7 +244,7 @@ func (c *Conn) call(cmd command, body args) *reader {
 
 func (c *Conn) readerOf(p packet) *reader {
 	if p.code != 0 {
-		return &reader{err: Refusal(p.code)}
+		return &reader{err: RefusalError(p.code)}
 	}
 	return &reader{data: p.body, onNonsense: c.fail}
 }

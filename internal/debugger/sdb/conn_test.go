@@ -96,11 +96,11 @@ func TestABadPeerGivesAClearError(t *testing.T) {
 }
 
 func TestARefusalLeavesTheConnection(t *testing.T) {
-	conn, err := open(t, answering(uint16(Unloaded), nil), time.Minute)
+	conn, err := open(t, answering(uint16(ErrUnloaded), nil), time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := conn.Type(1); !errors.Is(err, Unloaded) || conn.Err() != nil {
+	if _, err := conn.Type(1); !errors.Is(err, ErrUnloaded) || conn.Err() != nil {
 		t.Errorf("got %v, and the connection has %v", err, conn.Err())
 	}
 }

@@ -75,44 +75,44 @@ const (
 	eventComposite       command = 64<<8 | 100
 )
 
-// Refusal is the agent's reason for not doing something. The connection is still good.
-type Refusal uint16
+// RefusalError is the agent's reason for not doing something. The connection is still good.
+type RefusalError uint16
 
 // The refusals that the commands of this package can meet.
 const (
-	InvalidObject     Refusal = 20
-	InvalidField      Refusal = 25
-	InvalidFrame      Refusal = 30
-	NotImplemented    Refusal = 100
-	NotSuspended      Refusal = 101
-	InvalidArgument   Refusal = 102
-	Unloaded          Refusal = 103
-	AbsentInformation Refusal = 105
-	NoSequencePoint   Refusal = 106
-	LoaderError       Refusal = 200
+	ErrInvalidObject     RefusalError = 20
+	ErrInvalidField      RefusalError = 25
+	ErrInvalidFrame      RefusalError = 30
+	ErrNotImplemented    RefusalError = 100
+	ErrNotSuspended      RefusalError = 101
+	ErrInvalidArgument   RefusalError = 102
+	ErrUnloaded          RefusalError = 103
+	ErrAbsentInformation RefusalError = 105
+	ErrNoSequencePoint   RefusalError = 106
+	ErrLoader            RefusalError = 200
 )
 
-func (r Refusal) Error() string {
+func (r RefusalError) Error() string {
 	switch r {
-	case InvalidObject:
+	case ErrInvalidObject:
 		return "the object is out of reach: collected, or behind a proxy"
-	case InvalidField:
+	case ErrInvalidField:
 		return "Mono can't read this field"
-	case InvalidFrame:
+	case ErrInvalidFrame:
 		return "the frame is gone"
-	case NotImplemented:
+	case ErrNotImplemented:
 		return "this Mono can't do that"
-	case NotSuspended:
+	case ErrNotSuspended:
 		return "the thread is still running"
-	case InvalidArgument:
+	case ErrInvalidArgument:
 		return "Mono refused the request"
-	case Unloaded:
+	case ErrUnloaded:
 		return "its AppDomain has been unloaded"
-	case AbsentInformation:
+	case ErrAbsentInformation:
 		return "Mono keeps no variables for this frame"
-	case NoSequencePoint:
+	case ErrNoSequencePoint:
 		return "Mono can't stop at this place"
-	case LoaderError:
+	case ErrLoader:
 		return "Mono can't load the type"
 	default:
 		return fmt.Sprintf("the debugger agent gave error %d", uint16(r))

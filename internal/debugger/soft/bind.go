@@ -167,7 +167,7 @@ func (s *Session) plantIn(b *breakpoint, class sdb.TypeID) error {
 	if a.catalog.covers(b.location) {
 		sites, methods, err = s.plannedSites(b, a, class, t.Token)
 	} else if s.mustAsk(b.location, a) {
-		sites, methods, err = s.askedSites(b, a, class)
+		sites, methods, err = s.askedSites(b, class)
 	}
 	if err != nil || b.terms.Disabled {
 		return err
@@ -217,7 +217,7 @@ func (s *Session) plannedSites(b *breakpoint, a *assembly, class sdb.TypeID, tok
 const headerLines = 3
 
 // askedSites finds sites in a class that has no catalog, such as one on another machine or loaded from bytes.
-func (s *Session) askedSites(b *breakpoint, a *assembly, class sdb.TypeID) (sites []site, methods []*method, err error) {
+func (s *Session) askedSites(b *breakpoint, class sdb.TypeID) (sites []site, methods []*method, err error) {
 	l := b.location
 	if l.file != "" {
 		files, err := s.sourceFiles.get(class)

@@ -211,6 +211,6 @@ func (s *Session) conditionHolds(b *breakpoint, thread sdb.ObjectID) (bool, erro
 
 // refused reports whether the agent turned a request down, and is still there.
 func refused(err error) bool {
-	_, is := errors.AsType[sdb.Refusal](err)
+	_, is := errors.AsType[sdb.RefusalError](err)
 	return is
 }

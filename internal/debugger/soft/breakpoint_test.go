@@ -181,6 +181,15 @@ func TestMethodsWithoutSymbols(t *testing.T) {
 	})
 }
 
+func TestSymbolsThatMonoCannotRead(t *testing.T) {
+	s := build(t, testbed.Mono(t, "5.14"), testbed.EmbeddedPDB)
+	s.launch("loop")
+	s.set(s.at("sum"), Terms{Condition: "b == 2"})
+	s.runTo("sum")
+	s.stepTo(Over, "return")
+	s.expectVariables("int a = 1", "int b = 2", "int sum = 3")
+}
+
 func TestRestartKeepsBreakpoints(t *testing.T) {
 	s := build(t, testbed.Mono(t, "6.8"), testbed.MDB)
 	s.launch("loop")

@@ -59,6 +59,23 @@ func (c *catalog) points(method cil.Token) []sdb.Point {
 	return points
 }
 
+// nameLocals names those in scope, for a Mono that can't read the symbols: 6.8 may not know embedded ones.
+func (c *catalog) nameLocals(method cil.Token, offset int, numbered []sdb.Variable) []sdb.Variable {
+	scopes, err := c.symbols.Scopes(method)
+	if err != nil {
+		return numbered
+	}
+	var named []sdb.Variable
+	for _, local := range scopes.At(max(offset, 0)) {
+		if local.Slot >= 0 && local.Slot < len(numbered) {
+			v := numbered[local.Slot]
+			v.Name = local.Name
+			named = append(named, v)
+		}
+	}
+	return named
+}
+
 func (c *catalog) files() map[string][]cil.Token {
 	if c.byFile == nil {
 		c.byFile = map[string][]cil.Token{}

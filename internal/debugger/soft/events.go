@@ -52,7 +52,7 @@ func (s *Session) finish(cause error) {
 
 // pump handles the events that have arrived.
 func (s *Session) pump() error {
-	queue := append(s.waiting, s.conn.TakeEvents()...)
+	queue := slices.Concat(s.waiting, s.conn.TakeEvents())
 	s.waiting = nil
 	for i, set := range queue {
 		if err := s.handle(set); err != nil {

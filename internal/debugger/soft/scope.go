@@ -56,6 +56,9 @@ func (sc *scope) slots() ([]slot, error) {
 	if err := firstError(paramsErr, localsErr); err != nil {
 		return nil, err
 	}
+	if c := sc.method.assembly.catalog; !sc.method.steppable && len(sc.method.code.Points) > 0 {
+		locals = c.nameLocals(sc.method.Token, sc.frame.Offset, locals)
+	}
 	var slots []slot
 	if !sc.method.static {
 		slots = append(slots, slot{"this", sc.method.owner, report.RoleThis, func() (sdb.Value, error) { return sc.conn.This(sc.thread, sc.frame.ID) }})
@@ -188,7 +191,9 @@ func (sc *scope) typeNamed(name string) sdb.TypeID {
 	nearby := sc.method.Class.Path.Namespace + "." + name
 	for _, a := range append([]*assembly{sc.method.assembly}, assemblies...) {
 		fullNames := []string{nearby, name}
-		if a.catalog != nil {
+		if sc.inFramework(a) && a != sc.method.assembly { // not every name that it happens to use inside
+			fullNames = []string{name, "System." + name}
+		} else if a.catalog != nil {
 			if fullNames = a.catalog.typesNamed(name); slices.Contains(fullNames, nearby) {
 				fullNames = []string{nearby}
 			} else if len(fullNames) > 1 {

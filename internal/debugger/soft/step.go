@@ -191,7 +191,7 @@ func (s *Session) cancelStep() error {
 	if s.step == nil {
 		return nil
 	}
-	requests := append(s.step.nets, s.step.request)
+	requests := append([]sdb.Request{s.step.request}, s.step.nets...)
 	s.step = nil
 	for _, request := range requests {
 		if err := s.conn.Clear(request); err != nil {

@@ -316,5 +316,5 @@ func (m *mirror) fieldNamed(object sdb.ObjectID, name string) (sdb.Value, error)
 			return slot.read()
 		}
 	}
-	return sdb.Value{}, sdb.InvalidField
+	return sdb.Value{}, sdb.ErrInvalidField
 }

@@ -29,7 +29,7 @@ const caps = `ulimit -d 2097152; ulimit -t 20; exec "$@"`
 // that the stacks hold.
 func everyCommand() []string {
 	return []string{
-		"triage CORE", "stacks CORE --locals", "locks CORE", "modules CORE", "methods CORE --lines", "frame CORE clerk-5 12",
+		"triage CORE", "stacks CORE --locals", "locks CORE", "modules CORE", "methods CORE Vault --lines", "frame CORE clerk-5 12",
 		"what CORE ADDRESSES", "pack CORE --locals -o OUT", "report CORE --heap -o OUT", "heap classes CORE", "heap leaks CORE",
 		"heap path CORE java.lang.Thread", "heap diff CORE CORE", "heap dump CORE -o OUT",
 	}

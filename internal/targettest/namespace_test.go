@@ -103,6 +103,9 @@ func TestContainer(t *testing.T) {
 		core := filepath.Join(t.TempDir(), "core")
 		succeed(t, "capture", pid, "-o", core)
 		ask(t, "stacks", core, "--sysroot", "/proc/"+pid+"/root").requireVault(t)
+		if alone := ask(t, "stacks", core); len(alone.Gaps) > 0 {
+			t.Errorf("without the container's files, the capture has gaps %v", alone.Gaps)
+		}
 
 		small := "/proc/" + pid + "/root" + running.Dir + "/small"
 		for _, command := range []string{"capture", "pack"} {

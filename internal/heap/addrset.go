@@ -97,23 +97,26 @@ func (s *AddrSet) addAll(objects []object) {
 	}
 }
 
-// Has reports whether an object is in the set.
-func (s *AddrSet) Has(addr mem.Addr) bool {
-	word, bit := s.locate(addr)
-	return bit != 0 && s.words[word]&bit != 0
+// Words returns the bitmap of a part of one of the set's ranges, and the address that its first bit stands for.
+func (s *AddrSet) Words(part mem.Range) (words []uint64, first mem.Addr) {
+	first = part.Start.AlignDown(wordSpan)
+	word, _ := s.locate(first)
+	return s.words[word:][:part.End.AlignUp(wordSpan).Sub(first)/wordSpan], first
 }
 
-// Next returns the first object in a part of one of the set's ranges, or the end of that part.
-func (s *AddrSet) Next(within mem.Range) mem.Addr {
-	word, bit := s.locate(within.Start)
-	mask := -bit
-	for base := within.Start.AlignDown(wordSpan); base < within.End && mask != 0; base += wordSpan {
-		if set := s.words[word] & mask; set != 0 {
-			return min(base+mem.Addr(bits.TrailingZeros64(set))*Unit, within.End)
+// Drain takes out the objects in and next to a part of one of the set's ranges, and appends them in
+// ascending order. It is safe for concurrent use.
+func (s *AddrSet) Drain(objects []mem.Addr, part mem.Range) []mem.Addr {
+	words, first := s.Words(part)
+	for i := range words {
+		if atomic.LoadUint64(&words[i]) == 0 {
+			continue
 		}
-		word, mask = word+1, ^uint64(0)
+		for set := atomic.SwapUint64(&words[i], 0); set != 0; set &= set - 1 {
+			objects = append(objects, first+mem.Addr(i*wordBits+bits.TrailingZeros64(set))*Unit)
+		}
 	}
-	return within.End
+	return objects
 }
 
 // number gives the objects the numbers from zero, in the order of their addresses.

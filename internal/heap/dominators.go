@@ -37,6 +37,8 @@ type semiNCA struct {
 	// ancestor in the forest and the least semidominator on the way there. At last it is retained.
 	pairs  []uint64
 	others edgeLists
+	// warmed keeps the compiler from dropping the reads of warm.
+	warmed uint32
 }
 
 // rooted, as the head of a list, says that a root refers to the vertex, so no other edge matters.
@@ -93,6 +95,9 @@ func (d *semiNCA) searchFrom(start node, first vertex) (finished bool) {
 			end, edge = halves(d.pairs[v])
 			continue
 		}
+		if edge%warmedAtOnce == 0 && end-edge >= warmedAtOnce {
+			d.warm(g.targets[edge:][:warmedAtOnce])
+		}
 		target := g.targets[edge]
 		edge++
 		if target >= mostNodes {
@@ -110,6 +115,20 @@ func (d *semiNCA) searchFrom(start node, first vertex) (finished bool) {
 		}
 	}
 	return true
+}
+
+const warmedAtOnce = 64
+
+// warm touches what the search will need of some elements of a large array. The search itself would
+// wait for each cache miss in turn; here they overlap.
+func (d *semiNCA) warm(targets []node) {
+	g, sum := d.graph, d.warmed
+	for _, target := range targets {
+		if target < mostNodes {
+			sum += uint32(d.vertexOf[target]) + uint32(g.targets[min(int(g.firstEdge[target]), len(g.targets)-1)])
+		}
+	}
+	d.warmed = sum
 }
 
 func (d *semiNCA) visit(n node, parent vertex) vertex {
@@ -180,9 +199,14 @@ func (d *semiNCA) findDominators() {
 
 func (d *semiNCA) sumRetained() {
 	d.retained = d.pairs
-	for n, v := range d.vertexOf {
-		d.retained[v] = uint64(d.graph.size(node(n)))
-	}
+	overNodes(d.graph, func(from, to node) (none struct{}) {
+		for n := from; n < to; n++ {
+			if v := d.vertexOf[n]; v != 0 {
+				d.retained[v] = uint64(d.graph.size(n))
+			}
+		}
+		return none
+	})
 	d.retained[0] = 0
 	for w := len(d.dominator) - 1; w > 0; w-- {
 		d.retained[d.dominator[w]] += d.retained[w]

@@ -225,6 +225,18 @@ func (l *linker) addEdge(target node, skip uint8) {
 	l.at.edges++
 }
 
+// overNodes calls work for consecutive runs of all nodes, on all cores, and returns the results in order.
+func overNodes[Result any](g *Graph, work func(from, to node) Result) []Result {
+	runs := make([]Result, Workers())
+	var workers sync.WaitGroup
+	for i := range runs {
+		bound := func(run int) node { return node(uint64(len(g.classOf)) * uint64(run) / uint64(len(runs))) }
+		workers.Go(func() { runs[i] = work(bound(i), bound(i+1)) })
+	}
+	workers.Wait()
+	return runs
+}
+
 func (g *Graph) nodeAt(addr mem.Addr) (node, bool) {
 	number, found := g.starts.rank(addr)
 	return node(number), found

@@ -84,56 +84,49 @@ func (g *Graph) describe(s suspect, contents tally) report.Suspect {
 
 // findSuspects looks at the objects that only the roots dominate.
 func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
-	total := float64(tree.retained[0])
-	large, tops := g.largeVertices(tree, uint64(total*leastShare)), g.topsByClass(tree, uint64(total*ownShare))
-	var suspects []suspect
-	for _, top := range large[0].children {
-		group := &tops[g.classOf[top.node]]
-		if float64(top.retained) < total*ownShare && top.retained*2 <= group.retained {
-			continue
+	least, own := uint64(float64(tree.retained[0])*leastShare), uint64(float64(tree.retained[0])*ownShare)
+	large := g.largeVertices(tree, least)
+	tops := slices.Concat(overNodes(g, func(from, to node) (tops []node) {
+		for n := from; n < to; n++ {
+			if v := tree.vertexOf[n]; v != 0 && tree.dominator[v] == 0 && tree.retained[v] < own {
+				tops = append(tops, n)
+			}
 		}
-		if float64(top.retained) < total*ownShare { // it is most of its group
-			group.retained, group.without = group.retained-top.retained, top.vertex
+		return tops
+	})...)
+	together := make([]uint64, len(g.classes))
+	for _, n := range tops {
+		together[g.classOf[n]] += tree.retained[tree.vertexOf[n]]
+	}
+	var suspects []suspect
+	for _, top := range large.children {
+		if top.retained < own {
+			if top.retained*2 <= together[g.classOf[top.node]] {
+				continue
+			}
+			// It is most of its group.
+			together[g.classOf[top.node]] -= top.retained
+			tops = slices.DeleteFunc(tops, func(n node) bool { return n == top.node })
 		}
 		for _, pile := range g.piles(top) {
 			suspects = append(suspects, suspect{pile.node, []vertex{pile.vertex}, pile.retained})
 		}
 	}
-	suspects = append(suspects, g.groups(tree, tops, uint64(total*leastShare), uint64(total*ownShare))...)
+	tops = slices.DeleteFunc(tops, func(n node) bool { return together[g.classOf[n]] < least })
+	suspects = append(suspects, g.groups(tree, tops, together)...)
 	slices.SortFunc(suspects, func(a, b suspect) int {
 		return cmp.Or(cmp.Compare(b.retained, a.retained), cmp.Compare(a.example, b.example))
 	})
 	return suspects
 }
 
-// topGroup is the small objects of one class that only the roots dominate.
-type topGroup struct {
-	retained uint64
-	// without is a member that is suspected by itself.
-	without vertex
-}
-
-func (g *Graph) topsByClass(tree *dominatorTree, below uint64) []topGroup {
-	tops := make([]topGroup, len(g.classes))
-	for n, v := range tree.vertexOf {
-		if v != 0 && tree.dominator[v] == 0 && tree.retained[v] < below {
-			tops[g.classOf[n]].retained += tree.retained[v]
-		}
-	}
-	return tops
-}
-
-// groups returns the groups that retain at least least. The example of each is the member in the middle of its bytes.
-func (g *Graph) groups(tree *dominatorTree, tops []topGroup, least, below uint64) []suspect {
-	groups := make([]suspect, len(tops))
-	for n, v := range tree.vertexOf {
-		top := tops[g.classOf[n]]
-		if top.retained < least || v == 0 || tree.dominator[v] != 0 || tree.retained[v] >= below || v == top.without {
-			continue
-		}
-		group := &groups[g.classOf[n]]
-		if group.retained*2 < top.retained {
-			group.example = node(n)
+// groups joins objects by class. The example of each is the member in the middle of the bytes that they retain together.
+func (g *Graph) groups(tree *dominatorTree, members []node, together []uint64) []suspect {
+	groups := make([]suspect, len(g.classes))
+	for _, n := range members {
+		group, v := &groups[g.classOf[n]], tree.vertexOf[n]
+		if group.retained*2 < together[g.classOf[n]] {
+			group.example = n
 		}
 		group.members, group.retained = append(group.members, v), group.retained+tree.retained[v]
 	}
@@ -153,11 +146,19 @@ func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
 			owner[v] = owner[dominator]
 		}
 	}
-	contents := make([]tally, len(suspects))
-	for n, v := range tree.vertexOf {
-		if index := owner[v]; index != 0 {
-			contents[index-1].add(g.classOf[n], amount{1, int64(g.size(node(n)))})
+	runs := overNodes(g, func(from, to node) []tally {
+		contents := make([]tally, len(suspects))
+		for n := from; n < to; n++ {
+			if index := owner[tree.vertexOf[n]]; index != 0 {
+				contents[index-1].add(g.classOf[n], amount{1, int64(g.size(n))})
+			}
+		}
+		return contents
+	})
+	for _, run := range runs[1:] {
+		for i, more := range run {
+			runs[0][i].merge(more)
 		}
 	}
-	return contents
+	return runs[0]
 }

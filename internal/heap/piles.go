@@ -24,8 +24,8 @@ type largeVertex struct {
 	children []*largeVertex
 }
 
-// largeVertices returns the top of the tree, by vertex.
-func (g *Graph) largeVertices(tree *dominatorTree, least uint64) map[vertex]*largeVertex {
+// largeVertices returns the top of the tree.
+func (g *Graph) largeVertices(tree *dominatorTree, least uint64) *largeVertex {
 	large := map[vertex]*largeVertex{0: {}}
 	last := vertex(0)
 	for v := vertex(1); int(v) < len(tree.dominator); v++ {
@@ -42,7 +42,7 @@ func (g *Graph) largeVertices(tree *dominatorTree, least uint64) map[vertex]*lar
 			large[v].node = node(n)
 		}
 	}
-	return large
+	return large[0]
 }
 
 // piles returns the objects, at or below top, in which its bytes have piled up.

@@ -20,18 +20,16 @@ const (
 
 // Marks is a bitmap in the target, with a bit for each address at which an object can start.
 type Marks struct {
-	memory  *mem.Memory
-	bits    mem.Addr
-	covered mem.Addr
-	unit    mem.Offset
+	bits, covered mem.Addr
+	unit, grain   mem.Offset
 }
 
-// Bytes returns the range of the bitmap's words that cover a part of the heap, and the address
-// that the first of their bits stands for.
+// Bytes returns the range of the 64-bit words that cover a part of the heap, and the address that the
+// first of their bits stands for. Of a humongous object they cover only the first region.
 func (m *Marks) Bytes(part mem.Range) (words mem.Range, first mem.Addr) {
-	word := m.memory.WordSize
-	covers := 8 * word * m.unit
-	from, to := part.Start.Sub(m.covered)/covers, (part.End.Sub(m.covered)+covers-1)/covers
+	const word = 8
+	covers, start := 8*word*m.unit, part.Start.Sub(m.covered)
+	from, to := start/covers, (start+min(part.Size(), m.grain)+covers-1)/covers
 	return mem.Span(m.bits.Add(from*word), (to-from)*word), m.covered.Add(from * covers)
 }
 
@@ -118,7 +116,7 @@ func (g *g1) marksAt(words []mem.Addr) *Marks {
 	count := mem.Addr(size >> bits.TrailingZeros64(uint64(g.Alignment)))
 	for i := 2; i+1 < bitmapWords; i++ {
 		if words[i+1] == count && words[i] != 0 && words[i] != g.reserved.Start {
-			return &Marks{memory: g.memory, bits: words[i], covered: g.reserved.Start, unit: g.Alignment}
+			return &Marks{bits: words[i], covered: g.reserved.Start, unit: g.Alignment, grain: g.grain}
 		}
 	}
 	return nil

@@ -55,7 +55,7 @@ type Heap struct {
 
 // Open finds the parts of the heap, and traces it if it can't be walked in a line.
 func Open(ctx context.Context, vm VM, progress report.Progress) (*Heap, error) {
-	h := &Heap{VM: vm, header: newHeader(vm.Objects), byAddr: map[mem.Addr]*Type{}}
+	h := &Heap{VM: vm, header: newHeader(vm.Objects, vm.Collector.Alignment), byAddr: map[mem.Addr]*Type{}}
 	if err := h.mirror.read(vm.Tables); err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func Open(ctx context.Context, vm VM, progress report.Progress) (*Heap, error) {
 	}
 	if vm.Collector.Collecting() {
 		h.gaps = append(h.gaps, report.Gap{
-			What: "exact numbers", Fix: "take a core of the running process with `corewalk capture`, or ask the process itself",
+			What: fmt.Sprintf("exact numbers for the %d bytes in use", h.Account.Used), Fix: "take a core of the running process with `corewalk capture`, or ask the process itself",
 			Why: "a collection was under way, so objects that it was moving may be missing or have the wrong references",
 		})
 	}
@@ -113,6 +113,16 @@ func (s *Scanner) addWithRefs(objects []Object, into *heap.Batch) bool {
 	for i := range objects {
 		o := &objects[i]
 		into.Add(o.Addr, o.Type.ID, o.Size)
+		if t := o.Type; t.plain && s.Narrow.On {
+			if data := s.Window.At(o.Addr, int(o.Size)); data != nil {
+				for slot, offset := range t.refs {
+					if target := s.Narrow.Ref(data[offset:]); target != 0 {
+						into.Ref(heap.Slot(1+slot), target)
+					}
+				}
+				continue
+			}
+		}
 		for from, more := 0, o.Type.hasRefs; more; from += elementsAtOnce {
 			var err error
 			if more, err = s.references(o, from); err != nil {

@@ -35,17 +35,12 @@ func newPart(region gc.Region, start, end mem.Addr) part {
 	return part{Region: region, limit: end}
 }
 
-// regionAt returns the part that holds an address, or nil.
-func (s *Scanner) regionAt(addr mem.Addr) *part {
-	if s.near != nil && s.near.Contains(addr) {
-		return s.near
+// partAt returns the index of the part that holds an address.
+func (s *Scanner) partAt(addr mem.Addr) (index int, found bool) {
+	if s.near >= len(s.parts) || !s.parts[s.near].Contains(addr) {
+		s.near = sort.Search(len(s.parts), func(i int) bool { return s.parts[i].End > addr })
 	}
-	i := sort.Search(len(s.parts), func(i int) bool { return s.parts[i].End > addr })
-	if i == len(s.parts) || !s.parts[i].Contains(addr) {
-		return nil
-	}
-	s.near = &s.parts[i]
-	return s.near
+	return s.near, s.near < len(s.parts) && s.parts[s.near].Contains(addr)
 }
 
 // divide makes the parts of a heap that is walked in a line.

@@ -1,6 +1,7 @@
 package heapwalk
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -23,6 +24,22 @@ const Broken mem.Addr = 1
 type reference struct {
 	target mem.Addr
 	slot   heap.Slot
+}
+
+// Narrow expands the references of the usual VM, where they are compressed, little-endian and never stale.
+type Narrow struct {
+	// On says that this is such a VM. In any other, call Scanner.Ref.
+	On    bool
+	base  mem.Addr
+	shift uint
+}
+
+// Ref is Scanner.Ref, small enough to be inlined.
+func (n Narrow) Ref(data []byte) mem.Addr {
+	if stored := binary.LittleEndian.Uint32(data); stored != 0 {
+		return n.base + mem.Addr(stored)<<(n.shift&63)
+	}
+	return 0
 }
 
 // Ref returns the object that the reference at the start of data leads to.
@@ -87,7 +104,11 @@ func (s *Scanner) elements(o *Object, from int) (more bool, err error) {
 		return false, s.Window.Err()
 	}
 	for i := range count {
-		s.add(heap.Slot(1+from+i), s.Ref(data[i*width:]))
+		if s.Narrow.On {
+			s.add(heap.Slot(1+from+i), s.Narrow.Ref(data[i*width:]))
+		} else {
+			s.add(heap.Slot(1+from+i), s.Ref(data[i*width:]))
+		}
 	}
 	return from+count < length, nil
 }

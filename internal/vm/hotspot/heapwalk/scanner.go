@@ -1,6 +1,7 @@
 package heapwalk
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -24,14 +25,17 @@ type header struct {
 	shift   uint
 	mask    uint64
 	swapped bool // the target is big-endian
+	// length is the offset of an array's length, and rounding one less than the alignment.
+	length, rounding uint64
 }
 
 // longestHeader covers the class and an array's length in every format.
 const longestHeader = 24
 
-func newHeader(objects *oop.Objects) header {
+func newHeader(objects *oop.Objects, alignment mem.Offset) header {
 	const narrow = 1<<32 - 1
 	h := header{offset: int(objects.ClassOffset) &^ 7, mask: narrow, swapped: objects.Memory.Order == binary.BigEndian}
+	h.length, h.rounding = uint64(objects.LengthOffset), uint64(alignment-1)
 	switch inSecondHalf := objects.ClassOffset%8 != 0; {
 	case objects.CompactHeaders:
 		h.offset, h.shift = 0, objects.ClassShiftInMark
@@ -61,12 +65,13 @@ type cached struct {
 type Scanner struct {
 	*Heap
 	Window *heap.Window
+	Narrow Narrow
 	header header
 	// reader serves the Resolver.
 	reader *mem.Reader
-	marks  markCursor
-	// near is the part that regionAt found last.
-	near *part
+	marks  marks
+	// near is the part that partAt found last.
+	near int
 	// followWeak makes references include the weak ones.
 	followWeak bool
 
@@ -77,7 +82,9 @@ type Scanner struct {
 
 // NewScanner returns a scanner.
 func (h *Heap) NewScanner(access heap.Access) *Scanner {
-	return &Scanner{Heap: h, Window: heap.NewWindow(h.Process, access), header: h.header, reader: h.Process.Memory.Reader()}
+	refs := h.Objects.Refs
+	narrow := Narrow{On: refs.On && !h.header.swapped && h.Objects.Resolver == nil, base: refs.Base, shift: refs.Shift}
+	return &Scanner{Heap: h, Window: heap.NewWindow(h.Process, access), Narrow: narrow, header: h.header, reader: h.Process.Memory.Reader()}
 }
 
 func cacheIndex(key uint64) uint64 { return key * 0x9e3779b97f4a7c15 >> (64 - cacheBits) }
@@ -118,10 +125,9 @@ func (s *Scanner) Scan(index int, visit func([]Object) bool) (mem.Range, error) 
 
 // scan returns where it stopped: past the last object, which may reach beyond the part.
 func (s *Scanner) scan(p *part, visit func([]Object) bool) (mem.Addr, error) {
-	addr, count, err := p.Start, 0, p.Damage
-	dense := p.FreeList == nil && s.live == nil && !s.header.swapped
+	addr, count, err := p.Start, 0, cmp.Or(p.Damage, s.loadMarks(p))
 	for addr < p.End && err == nil {
-		if dense && addr >= p.MarkedBelow {
+		if p.FreeList == nil && !s.header.swapped {
 			addr, count = s.sprint(p, addr, count)
 		}
 		if count < objectsAtOnce && addr < p.End {
@@ -140,31 +146,43 @@ func (s *Scanner) scan(p *part, visit func([]Object) bool) (mem.Addr, error) {
 // sprint adds objects for as long as they are plain, of known classes, and in one view of the memory.
 // It is the loop in which a walk spends its time.
 func (s *Scanner) sprint(p *part, start mem.Addr, count int) (mem.Addr, int) {
+	end := p.End
+	var marks markIterator
+	if start < s.marks.end {
+		if start, end = s.marks.next(start), s.marks.end; start == end {
+			return start, count
+		}
+		marks = s.marks.iterate(start)
+	}
 	data := s.Window.At(start, longestHeader)
-	room := uint64(p.limit - start)
-	stop := uint64(max(0, min(len(data)-longestHeader, int(p.End-start))))
-	classAt, shift, mask := uint64(s.header.offset), s.header.shift&63, s.header.mask
-	lengthAt, rounding := uint64(s.Objects.LengthOffset), uint64(s.Collector.Alignment-1)
-	var at uint64
-	for at < stop && count < objectsAtOnce {
-		head := (*[longestHeader]byte)(data[at : at+longestHeader])
-		key := binary.LittleEndian.Uint64(head[classAt&8:]) >> shift & mask
-		entry := &s.cache[cacheIndex(key)]
-		size := uint64(entry.base)
-		if entry.key != key || size == 0 {
+	stop, room := uint64(max(0, min(len(data)-longestHeader, int(end-start)))), uint64(p.limit-start)
+	var next uint64
+	for at := next; count < objectsAtOnce; at = next {
+		if marks.words != nil {
+			for marks.set == 0 && len(marks.words) > 1 {
+				marks.words, marks.base = marks.words[1:], marks.base+wordBits
+				marks.set = marks.words[0]
+			}
+			if at = (marks.base + uint64(bits.TrailingZeros64(marks.set))) << (marks.shift & 63); marks.set == 0 || at < next {
+				break
+			}
+			marks.set &= marks.set - 1
+		}
+		if at >= stop {
 			break
 		}
-		if entry.scale != 0 {
-			size = (size + uint64(binary.LittleEndian.Uint32(head[lengthAt:]))*uint64(entry.scale) + rounding) &^ rounding
-		}
-		if at+size > room {
+		head := (*[longestHeader]byte)(data[at : at+longestHeader])
+		key := binary.LittleEndian.Uint64(head[s.header.offset&8:]) >> (s.header.shift & 63) & s.header.mask
+		entry := &s.cache[cacheIndex(key)]
+		length := binary.LittleEndian.Uint32(head[min(s.header.length, longestHeader-4):])
+		size := (uint64(entry.base) + uint64(length)*uint64(entry.scale) + s.header.rounding) &^ s.header.rounding
+		if entry.key != key || entry.base == 0 || at+size > room {
 			break
 		}
 		s.objects[count] = Object{start + mem.Addr(at), mem.Offset(size), entry.typ}
-		at += size
-		count++
+		next, count = at+size, count+1
 	}
-	return start + mem.Addr(at), count
+	return start + mem.Addr(next), count
 }
 
 // step takes one block of any kind.
@@ -188,11 +206,8 @@ func (s *Scanner) step(p *part, addr mem.Addr, count int) (mem.Addr, int, error)
 
 // skipDead returns the first address from addr on that is neither free nor known to be dead.
 func (s *Scanner) skipDead(p *part, addr mem.Addr) (mem.Addr, error) {
-	switch {
-	case s.live != nil:
-		return s.live.Next(mem.Range{Start: addr, End: p.End}), nil
-	case addr < p.MarkedBelow:
-		return s.nextMarked(p, addr)
+	if addr < s.marks.end {
+		return s.marks.next(addr), nil
 	}
 	for word := int(s.Objects.Memory.WordSize); p.FreeList != nil && addr < p.End; {
 		data := s.Window.At(addr, 2*word)
@@ -209,39 +224,6 @@ func (s *Scanner) skipDead(p *part, addr mem.Addr) (mem.Addr, error) {
 		addr = addr.Add(size)
 	}
 	return addr, nil
-}
-
-// markCursor holds the words of G1's bitmap that cover one part.
-type markCursor struct {
-	part          *part
-	first         mem.Addr
-	words, buffer []byte
-}
-
-func (s *Scanner) nextMarked(p *part, addr mem.Addr) (mem.Addr, error) {
-	m := &s.marks
-	if m.part != p {
-		// A humongous object has only its first bit.
-		const largestRegion = 512 << 20
-		words, first := p.Marks.Bytes(mem.Range{Start: p.Start, End: min(p.MarkedBelow, p.Start+largestRegion)})
-		if int(words.Size()) > len(m.buffer) {
-			m.buffer = make([]byte, words.Size())
-		}
-		var err error
-		if m.words, err = s.Process.ReadBulk(words.Start, m.buffer[:words.Size()]); err != nil {
-			return addr, fmt.Errorf("G1's marks: %w", err)
-		}
-		m.part, m.first = p, first
-	}
-	unitShift, wordShift := bits.TrailingZeros64(uint64(s.Collector.Alignment)), bits.TrailingZeros64(uint64(s.Objects.Memory.WordSize))
-	for bit := int((addr - m.first) >> unitShift); bit>>3 < len(m.words); {
-		index := bit >> (wordShift + 3)
-		if set := s.word(m.words[index<<wordShift:]) >> (bit & (8<<wordShift - 1)); set != 0 {
-			return min(m.first+mem.Addr(bit+bits.TrailingZeros64(set))<<unitShift, p.MarkedBelow), nil
-		}
-		bit = (index + 1) << (wordShift + 3)
-	}
-	return p.MarkedBelow, nil
 }
 
 // read reads the header of the object at addr, which must end by limit.
@@ -334,10 +316,12 @@ func (s *Scanner) Length(o *Object) (int, error) {
 // Read reads the header of one object.
 func (s *Scanner) Read(addr mem.Addr) (Object, error) {
 	var o Object
-	region := s.regionAt(addr)
-	if region == nil || addr%heap.Unit != 0 {
-		return o, fmt.Errorf("%v is not in the heap", addr)
+	index, found := s.partAt(addr)
+	if !found || addr%heap.Unit != 0 {
+		return o, notInHeap(addr)
 	}
-	err := s.read(addr, region.limit, &o)
+	err := s.read(addr, s.parts[index].limit, &o)
 	return o, err
 }
+
+func notInHeap(addr mem.Addr) error { return fmt.Errorf("%v is not in the heap", addr) }

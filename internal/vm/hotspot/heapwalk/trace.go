@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
@@ -11,52 +12,65 @@ import (
 	"corewalk/internal/vm/hotspot/gc"
 )
 
-const (
-	// packetSize is the work that goroutines hand each other.
-	packetSize = 1024
-	// With more packets waiting, the oldest go first. That keeps a long list's payloads from piling up.
-	manyPackets = 1024
-)
+// Following references where they lead reads memory at random, and for a live process each read is a
+// system call. So while there is much to do, an object in another part only gets a bit in a second
+// bitmap, and each part's objects are later taken together, in order.
 
-// task is an object whose references are still to be followed: for an array, from an element on.
-type task struct {
-	object mem.Addr
-	from   int
-}
+const (
+	tracedPartSize = 2 << 20
+	// With fewer objects waiting in a part, as along a linked list, their references are followed at once.
+	manyWaiting = 16
+)
 
 // tracer marks the objects that can be reached from the roots, through weak references too.
 type tracer struct {
 	*Heap
-	marked *heap.AddrSet
+	// waiting holds the marked objects whose references are still to be followed.
+	marked, waiting *heap.AddrSet
+	// queued says, for each part, whether it is in queue.
+	queued []atomic.Bool
 	meter  *heap.Meter
 
-	queue   sync.Mutex
+	lock    sync.Mutex
 	changed *sync.Cond
-	packets [][]task
+	queue   []int
 	busy    int
 	// broken counts the references that lead to no object, and why is the first one's reason.
 	broken int
 	why    error
 }
 
+// marker traces for one goroutine.
+type marker struct {
+	*tracer
+	scanner *Scanner
+	// own is the part whose objects it follows itself.
+	own          mem.Range
+	taken, stack []mem.Addr
+	unmetered    mem.Offset
+}
+
 func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress report.Progress) error {
 	var ranges []mem.Range
 	for _, region := range regions {
 		ranges = append(ranges, region.Range)
-		for start := region.Start; start < region.End; start += pieceSize {
-			h.parts = append(h.parts, part{Region: gc.Region{Range: mem.Range{Start: start, End: min(start+pieceSize, region.End)}}, limit: region.End})
+		for start := region.Start; start < region.End; start += tracedPartSize {
+			h.parts = append(h.parts, part{Region: gc.Region{Range: mem.Range{Start: start, End: min(start+tracedPartSize, region.End)}}, limit: region.End})
 		}
 	}
-	t := &tracer{Heap: h, marked: heap.NewAddrSet(ranges), meter: heap.NewMeter(progress, "Tracing the heap", mem.Offset(h.Account.Used))}
-	t.changed = sync.NewCond(&t.queue)
-	t.packets = [][]task{t.rootTasks()}
+	t := &tracer{
+		Heap: h, marked: heap.NewAddrSet(ranges), waiting: heap.NewAddrSet(ranges), queued: make([]atomic.Bool, len(h.parts)),
+		meter: heap.NewMeter(progress, "Tracing the heap", mem.Offset(h.Account.Used)),
+	}
+	t.changed = sync.NewCond(&t.lock)
+	t.newMarker().markRoots()
 	err := heap.Share(ctx, heap.Workers(), func(func() (int, bool)) {
-		s := h.NewScanner(heap.Scattered)
-		s.followWeak = true
-		for tasks := t.take(); tasks != nil; tasks = t.take() {
-			t.work(ctx, s, tasks)
+		m := t.newMarker()
+		for part, ok := t.take(); ok; part, ok = t.take() {
+			m.sweep(ctx, part)
 			t.finish()
 		}
+		t.meter.Advance(m.unmetered)
 	})
 	if h.live = t.marked; t.broken > 0 {
 		h.addGap(fmt.Sprintf("what %d references lead to, in up to %d bytes not walked", t.broken, max(h.Account.Used-t.meter.Done(), 0)), t.why)
@@ -64,119 +78,117 @@ func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress report.P
 	return err
 }
 
-func (t *tracer) rootTasks() []task {
-	s, tasks := t.NewScanner(heap.Scattered), []task{}
-	for _, root := range t.AllRoots() {
-		if _, err := s.Read(root.Object); err == nil || root.Kind != Guess {
-			tasks = t.mark(tasks, root.Object)
+func (t *tracer) newMarker() *marker {
+	m := &marker{tracer: t, scanner: t.NewScanner(heap.Scattered)}
+	m.scanner.followWeak = true
+	return m
+}
+
+func (m *marker) markRoots() {
+	for _, root := range m.AllRoots() {
+		if _, err := m.scanner.Read(root.Object); err == nil || root.Kind != Guess {
+			m.mark(root.Object, true)
 		}
 	}
 	// Classes that nothing refers to are still there until they are unloaded.
-	for holder := range t.held {
-		tasks = t.mark(tasks, holder)
+	for holder := range m.held {
+		m.mark(holder, true)
 	}
-	return tasks
 }
 
-func (t *tracer) mark(tasks []task, object mem.Addr) []task {
-	if added, inside := t.marked.Add(object); added {
-		return append(tasks, task{object: object})
-	} else if !inside {
-		t.fail(fmt.Errorf("%v is not in the heap", object))
+func (m *marker) mark(object mem.Addr, mayWait bool) {
+	added, inside := m.marked.Add(object)
+	switch {
+	case !inside:
+		m.fail(object, notInHeap(object))
+	case !added:
+	case m.own.Contains(object) || (!mayWait && len(m.stack) < manyWaiting):
+		m.stack = append(m.stack, object)
+	default:
+		if part, found := m.scanner.partAt(object); found {
+			m.waiting.Add(object)
+			m.enqueue(part)
+		} else {
+			m.fail(object, notInHeap(object))
+		}
 	}
-	return tasks
 }
 
-func (t *tracer) fail(err error) {
-	t.queue.Lock()
-	defer t.queue.Unlock()
+// sweep follows the references of the objects that wait in a part.
+func (m *marker) sweep(ctx context.Context, part int) {
+	const meterStep = 1 << 20
+	m.own = m.parts[part].Range
+	m.taken = m.waiting.Drain(m.taken[:0], m.own)
+	for _, first := range m.taken {
+		for m.stack = append(m.stack[:0], first); len(m.stack) > 0; {
+			object := m.stack[len(m.stack)-1]
+			m.stack = m.stack[:len(m.stack)-1]
+			if m.follow(object); m.unmetered < meterStep {
+				continue
+			}
+			if m.meter.Advance(m.unmetered); ctx.Err() != nil {
+				return
+			}
+			m.unmetered = 0
+		}
+	}
+}
+
+func (m *marker) follow(object mem.Addr) {
+	o, err := m.scanner.Read(object)
+	if err != nil {
+		m.fail(object, err)
+		return
+	}
+	m.unmetered += o.Size
+	for from, more := 0, o.Type.hasRefs; more; from += elementsAtOnce {
+		if more, err = m.scanner.references(&o, from); err != nil {
+			m.fail(0, err)
+		}
+		for _, ref := range m.scanner.refs {
+			m.mark(ref.target, len(m.taken) >= manyWaiting)
+		}
+	}
+}
+
+// fail counts a reference that can't be followed, and unmarks its target.
+func (t *tracer) fail(target mem.Addr, err error) {
+	t.marked.Remove(target)
+	t.lock.Lock()
+	defer t.lock.Unlock()
 	if t.broken++; t.why == nil {
 		t.why = err
 	}
 }
 
-// work follows tasks depth first until there are none, and gives away those that it has too many of.
-func (t *tracer) work(ctx context.Context, s *Scanner, tasks []task) {
-	const meterStep = 1 << 20
-	var bytes mem.Offset
-	for len(tasks) > 0 {
-		next := tasks[len(tasks)-1]
-		tasks = tasks[:len(tasks)-1]
-		o, err := s.Read(next.object)
-		if err != nil {
-			t.marked.Remove(next.object)
-			t.fail(err)
-			continue
-		}
-		if next.from == 0 {
-			bytes += o.Size
-		}
-		if o.Type.hasRefs {
-			tasks = t.follow(s, &o, next.from, tasks)
-		}
-		if len(tasks) >= 2*packetSize {
-			tasks = t.share(tasks)
-		}
-		if bytes >= meterStep {
-			if t.meter.Advance(bytes); ctx.Err() != nil {
-				return
-			}
-			bytes = 0
-		}
+func (t *tracer) enqueue(part int) {
+	if !t.queued[part].Load() && !t.queued[part].Swap(true) {
+		t.lock.Lock()
+		defer t.lock.Unlock()
+		t.queue = append(t.queue, part)
+		t.changed.Signal()
 	}
-	t.meter.Advance(bytes)
 }
 
-func (t *tracer) follow(s *Scanner, o *Object, from int, tasks []task) []task {
-	more, err := s.references(o, from)
-	if err != nil {
-		t.fail(err)
-	}
-	if more {
-		tasks = append(tasks, task{o.Addr, from + elementsAtOnce})
-	}
-	for _, ref := range s.refs {
-		tasks = t.mark(tasks, ref.target)
-	}
-	return tasks
-}
-
-// share gives away the older half of tasks, and returns those to go on with.
-func (t *tracer) share(tasks []task) []task {
-	half := len(tasks) / 2
-	t.queue.Lock()
-	defer t.queue.Unlock()
-	t.packets = append(t.packets, append([]task(nil), tasks[:half]...))
-	t.changed.Signal()
-	if tasks = append(tasks[:0], tasks[half:]...); len(t.packets) > manyPackets {
-		oldest := t.packets[0]
-		t.packets[0] = nil
-		t.packets = append(t.packets[1:], tasks)
-		return oldest
-	}
-	return tasks
-}
-
-// take waits for a packet. It returns nil when all work is done.
-func (t *tracer) take() []task {
-	t.queue.Lock()
-	defer t.queue.Unlock()
-	for len(t.packets) == 0 {
+// take waits for a part in which objects wait. It fails when all work is done.
+func (t *tracer) take() (part int, ok bool) {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	for len(t.queue) == 0 {
 		if t.busy == 0 {
-			return nil
+			return 0, false
 		}
 		t.changed.Wait()
 	}
-	last := len(t.packets) - 1
-	tasks := t.packets[last]
-	t.packets[last], t.packets = nil, t.packets[:last]
+	part, t.queue = t.queue[0], t.queue[1:]
+	t.queued[part].Store(false)
 	t.busy++
-	return tasks
+	return part, true
 }
 
 func (t *tracer) finish() {
-	t.queue.Lock()
-	defer t.queue.Unlock()
+	t.lock.Lock()
+	defer t.lock.Unlock()
 	if t.busy--; t.busy == 0 {
 		t.changed.Broadcast()
 	}

@@ -39,7 +39,9 @@ type Type struct {
 	Loaded *Loaded
 
 	// filler marks the dummy objects with which the VM covers free memory.
-	filler, isLoader, hasRefs bool
+	filler bool
+	// plain says that the references of an object are those in refs, and no others.
+	isLoader, hasRefs, plain bool
 	// refs and refNames describe the strong fields. Weak has the others of a java.lang.ref.Reference.
 	refs, weak []mem.Offset
 	refNames   []string
@@ -75,6 +77,7 @@ func (h *Heap) typeAt(addr mem.Addr) (*Type, error) {
 		t.FieldsErr = h.readFields(t)
 	}
 	t.hasRefs = t.Form == ObjectArray || len(t.refs) > 0 || t.FieldsErr != nil
+	t.plain = t.Form == Instance && len(t.refs) > 0 && t.FieldsErr == nil && !t.isLoader && t.weak == nil
 	h.types, h.byAddr[addr] = append(h.types, t), t
 	return t, nil
 }

@@ -78,7 +78,11 @@ func putValues(s *heapwalk.Scanner, out, data []byte, values []fieldValue) {
 		field := data[value.offset:]
 		switch value.width {
 		case 0:
-			binary.BigEndian.PutUint64(out, uint64(s.Ref(field)))
+			if s.Narrow.On {
+				binary.BigEndian.PutUint64(out, uint64(s.Narrow.Ref(field)))
+			} else {
+				binary.BigEndian.PutUint64(out, uint64(s.Ref(field)))
+			}
 			out = out[idSize:]
 		case 4:
 			binary.BigEndian.PutUint32(out, s.U32(field))
@@ -98,6 +102,10 @@ func putValues(s *heapwalk.Scanner, out, data []byte, values []fieldValue) {
 // putElements fills out with the elements at the start of data.
 func putElements(s *heapwalk.Scanner, out, data []byte, width uint8) {
 	switch {
+	case width == 0 && s.Narrow.On:
+		for ; len(out) >= idSize; out, data = out[idSize:], data[4:] {
+			binary.BigEndian.PutUint64(out, uint64(s.Narrow.Ref(data)))
+		}
 	case width == 0:
 		for step := int(s.Objects.RefSize); len(out) >= idSize; out, data = out[idSize:], data[step:] {
 			binary.BigEndian.PutUint64(out, uint64(s.Ref(data)))

@@ -21,7 +21,7 @@ const (
 
 var errCollecting = errors.New("a collection is under way")
 
-// observeHeap is observe for readers of the heap. It waits for a live process to finish a collection.
+// observeHeap is observeStacks for readers of the heap. It waits for a live process to finish a collection.
 func (t *Target) observeHeap(ctx context.Context, readers ...func(*instant) error) (*instant, error) {
 	for tries := 1; ; tries++ {
 		settled := func(now *instant) error {
@@ -31,7 +31,7 @@ func (t *Target) observeHeap(ctx context.Context, readers ...func(*instant) erro
 			}
 			return err
 		}
-		now, err := t.observe(ctx, slices.Insert(slices.Clone(readers), 0, settled)...)
+		now, err := t.observeStacks(ctx, slices.Insert(slices.Clone(readers), 0, settled)...)
 		if !errors.Is(err, errCollecting) {
 			return now, err
 		}
@@ -209,7 +209,7 @@ func (t *Target) AllLocks(ctx context.Context) (*report.Locks, error) {
 		}
 		return nil
 	}
-	now, err := t.observeHeap(ctx, search, (*instant).readLocks)
+	now, err := t.observeHeap(ctx, (*instant).interpret, search, (*instant).readLocks)
 	if err != nil {
 		return nil, err
 	}

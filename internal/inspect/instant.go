@@ -44,6 +44,17 @@ type thread struct {
 // observe pauses the target once. It walks every stack and looks for a crash, and then runs the
 // readers, which are still inside the pause. Whatever can wait, such as describe, belongs after it.
 func (t *Target) observe(ctx context.Context, readers ...func(*instant) error) (*instant, error) {
+	return t.observeStacks(ctx, append([]func(*instant) error{(*instant).interpret}, readers...)...)
+}
+
+func (now *instant) interpret() error {
+	now.joinVirtualThreads()
+	now.crash = now.diagnose()
+	return nil
+}
+
+// observeStacks is observe without the crash, and without the virtual threads, of which there can be millions.
+func (t *Target) observeStacks(ctx context.Context, readers ...func(*instant) error) (*instant, error) {
 	now := &instant{Target: t}
 	err := t.process.Pause(func(threads []process.Thread) error {
 		if t.runtime != nil {
@@ -53,8 +64,6 @@ func (t *Target) observe(ctx context.Context, readers ...func(*instant) error) (
 		if err := now.walk(ctx); err != nil {
 			return err
 		}
-		now.joinVirtualThreads()
-		now.crash = now.diagnose()
 		for _, read := range readers {
 			if err := read(now); err != nil {
 				return err

@@ -22,7 +22,7 @@ func (s *snapshot) Heap(ctx context.Context, request vm.HeapRequest) (heap.Heap,
 
 // DumpHeap implements vm.HeapDumper.
 func (s *snapshot) DumpHeap(ctx context.Context, request vm.HeapRequest, out io.Writer) (*vm.Dumped, error) {
-	roots := &rootReader{snapshot: s, request: request, withVirtual: true}
+	roots := &rootReader{snapshot: s, request: request, forDump: true}
 	h, err := s.openHeap(ctx, roots)
 	if err != nil {
 		return nil, err

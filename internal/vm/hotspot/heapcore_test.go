@@ -14,7 +14,7 @@ import (
 	"corewalk/internal/vm/hotspot/heaptest"
 )
 
-func heapCore(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup) (path, histogram string) {
+func heapCore(t testing.TB, jdk *testbed.Runtime, setup heaptest.Setup) (path, histogram string) {
 	t.Helper()
 	scenario := setup.Scenario()
 	scenario.Jcmd = []string{"GC.class_histogram -all"}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"corewalk/internal/arch"
@@ -31,20 +30,28 @@ type handleLayout struct {
 type rootReader struct {
 	*snapshot
 	request vm.HeapRequest
-	// withVirtual makes roots of the virtual threads that are not mounted, whose frames are in the heap.
-	withVirtual bool
+	// forDump makes roots of the virtual threads that are not mounted, since HPROF has no stack chunks.
+	forDump bool
 
 	handles handleLayout
+	// running has the mirrors of the classes that some frame keeps from being unloaded.
+	running map[mem.Addr]bool
 	roots   []heapwalk.Root
 	// traces has the Java calls of each thread so far. The last is being read.
 	traces []hprof.Trace
 	label  string
-	// names holds the root's name for each frame's code in the thread being read.
-	names map[unwind.Code]string
+	// names holds those of the roots in the thread being read, which its frames share.
+	names map[rootName]string
+}
+
+type rootName struct {
+	what string
+	code unwind.Code
 }
 
 func (t *rootReader) read() ([]heapwalk.Root, []report.Gap) {
 	layoutErr := vmstructs.Bind(t.tables, &t.handles)
+	t.running = map[mem.Addr]bool{}
 	stacks := map[int][]unwind.Frame{}
 	for _, walked := range t.request.Stacks {
 		stacks[walked.Thread.TID] = walked.Frames
@@ -57,14 +64,8 @@ func (t *rootReader) read() ([]heapwalk.Root, []report.Gap) {
 		t.readOwn(r, thread, stacks[thread.tid])
 		unread.note(cmp.Or(t.readFrames(thread.addr, stacks[thread.tid]), r.Err()))
 	}
-	if t.withVirtual {
-		byID := func(a, b *vm.Stack) int { return cmp.Compare(t.virtual[a].id, t.virtual[b].id) }
-		for _, walked := range slices.SortedFunc(maps.Keys(t.virtual), byID) {
-			if virtual := t.virtual[walked]; virtual.carrier == nil {
-				t.begin(virtual.object, "")
-				unread.note(t.readFrames(0, walked.Frames))
-			}
-		}
+	if t.forDump && t.tables.Has("JavaThread::_vthread") {
+		t.readUnmounted(&unread)
 	}
 	if unread.threads == 0 {
 		return t.roots, nil
@@ -72,8 +73,34 @@ func (t *rootReader) read() ([]heapwalk.Root, []report.Gap) {
 	return t.roots, []report.Gap{{What: fmt.Sprintf("what the frames of %d threads keep alive", unread.threads), Why: unread.first.Error()}}
 }
 
+// readUnmounted walks one virtual thread at a time, and keeps only its calls and roots.
+func (t *rootReader) readUnmounted(unread *lossCount) {
+	r, v := t.memory.Reader(), &virtualReader{snapshot: t.snapshot}
+	for _, object := range v.find(r, t.request.Stacks) {
+		own := t.memory.Reader()
+		continuation := t.objects.Instance(own, object).Ref("cont")
+		if _, mounted := v.mounts[continuation.Addr]; mounted {
+			continue
+		}
+		walked := t.frames.WalkChunks(t.request.Walker, t.frames.Chunks(own, continuation))
+		t.begin(object, "")
+		unread.note(cmp.Or(own.Err(), walked.Err, t.readFrames(0, walked.Frames)))
+	}
+	unread.note(r.Err())
+}
+
+// name returns the name of a root in a frame. A dump needs none.
+func (t *rootReader) name(what string, code unwind.Code) string {
+	key := rootName{what, code}
+	if !t.forDump && t.names[key] == "" {
+		calls := code.Describe(nil)
+		t.names[key] = what + " of " + calls[len(calls)-1].NameAndSource() + " in " + t.label
+	}
+	return t.names[key]
+}
+
 func (t *rootReader) begin(object mem.Addr, label string) {
-	t.traces, t.label, t.names = append(t.traces, hprof.Trace{Thread: object}), "thread "+label, map[unwind.Code]string{}
+	t.traces, t.label, t.names = append(t.traces, hprof.Trace{Thread: object}), "thread "+label, map[rootName]string{}
 	t.add(object, heapwalk.Thread, t.label, -1)
 }
 
@@ -122,12 +149,9 @@ func (t *rootReader) readFrames(thread mem.Addr, frames []unwind.Frame) (first e
 		// The references of inlined calls count for the call that they are inlined into.
 		trace.Calls = appendCalls(trace.Calls, code)
 		call, frame := len(trace.Calls)-1, t.frames.Activation(frames, index)
-		if t.names[code] == "" {
-			t.names[code] = describeFrame(code) + " in " + t.label
-		}
 		references, err := frame.References()
 		for _, reference := range references {
-			t.add(reference.Object, heapwalk.Variable, "a variable of "+t.names[code], call)
+			t.add(reference.Object, heapwalk.Variable, t.name("a variable", code), call)
 		}
 		if err != nil {
 			t.guess(thread, frames, index, call)
@@ -135,10 +159,13 @@ func (t *rootReader) readFrames(thread mem.Addr, frames []unwind.Frame) (first e
 				first = cmp.Or(first, err)
 			}
 		} else if method := stack.MethodOf(frames[index]); method != nil {
-			t.add(t.objects.Mirror(t.memory.Reader(), method.Class), heapwalk.Variable, "the code of "+t.names[code], call)
+			if mirror := t.objects.Mirror(t.memory.Reader(), method.Class); !t.running[mirror] {
+				t.running[mirror] = true
+				t.add(mirror, heapwalk.Variable, t.name("the code", code), call)
+			}
 			monitors, _ := frame.Monitors() // they are among the references too
 			for _, monitor := range slices.Concat(monitors...) {
-				t.add(monitor.Object, heapwalk.Monitor, "a monitor of "+t.names[code], call)
+				t.add(monitor.Object, heapwalk.Monitor, t.name("a monitor", code), call)
 			}
 		}
 	}
@@ -155,11 +182,6 @@ func appendCalls(calls []hprof.Call, code unwind.Code) []hprof.Call {
 		}
 	}
 	return calls
-}
-
-func describeFrame(code unwind.Code) string {
-	calls := code.Describe(nil)
-	return calls[len(calls)-1].NameAndSource()
 }
 
 // guess adds each word and register of a frame that points at an object's header. Running compiled code has no map.
@@ -187,7 +209,7 @@ func (t *rootReader) guess(thread mem.Addr, frames []unwind.Frame, index, call i
 			r := t.memory.Reader()
 			object := t.objects.Local(r, oop.Home{Thread: thread, SP: sp}, stored)
 			if t.collector.Reserved().Contains(object) && t.objects.ClassOf(r, object) != nil {
-				t.add(object, heapwalk.Guess, "a register or slot of "+t.names[frame.Code], call)
+				t.add(object, heapwalk.Guess, t.name("a register or slot", frame.Code), call)
 			}
 		}
 	}

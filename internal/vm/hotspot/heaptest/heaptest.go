@@ -57,7 +57,7 @@ func choices() []choice {
 }
 
 // Named returns one setup.
-func Named(t *testing.T, name string) Setup {
+func Named(t testing.TB, name string) Setup {
 	t.Helper()
 	for _, c := range choices() {
 		if c.name == name {

@@ -8,6 +8,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
@@ -52,13 +53,18 @@ func (p *progressBar) update(step string, done, total int64) {
 		p.step = step
 		p.bar = progressbar.NewOptions64(total,
 			progressbar.OptionSetWriter(p.out),
-			progressbar.OptionSetDescription(step),
 			progressbar.OptionSetWidth(20),
-			progressbar.OptionShowBytes(true),
+			// The bar begins in the middle of a step, so its rate and its forecast would be wrong.
+			progressbar.OptionSetPredictTime(false),
+			progressbar.OptionSetElapsedTime(false),
 			progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionSetSpinnerChangeInterval(0),
 			progressbar.OptionClearOnFinish())
 	}
+	if done > 0 {
+		step += ", " + digest.ByteSize(done)
+	}
+	p.bar.Describe(step)
 	_ = p.bar.Set64(done) // a bar that can't be drawn is no reason to stop
 }
 

@@ -8,16 +8,17 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 
-	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
 // Write prints the answer as one indented object. Each frame of a stack takes one line.
 func Write(out io.Writer, answer report.Answer) error {
-	w := &writer{out: bufio.NewWriterSize(out, 256<<10), stacks: map[digest.Identity][]byte{}}
+	w := &writer{out: bufio.NewWriterSize(out, 256<<10), known: map[frameBytes][]byte{}}
 	rest, threads := withoutThreads(answer)
 	text := w.encode(rest, "  ")
 	if len(threads) > 0 {
@@ -50,12 +51,18 @@ func withoutThreads(answer report.Answer) (rest any, threads []report.Thread) {
 	return shell.Interface(), threads
 }
 
+// frameBytes is a frame as it lies in memory. A Frame holds slices, so it can't be a map's key itself;
+// but frames with equal bytes are equal, for as long as the answer is alive and unchanged.
+type frameBytes [unsafe.Sizeof(report.Frame{})]byte
+
+const mostKnown = 1 << 14
+
 type writer struct {
 	out     *bufio.Writer
 	scratch bytes.Buffer
-	// stacks holds the text of each stack that threads share. Its first use leaves only a nil entry.
-	stacks map[digest.Identity][]byte
-	err    error
+	// known holds the text of recent frames. Nearly all frames of a large process are copies of a few.
+	known map[frameBytes][]byte
+	err   error
 }
 
 func (w *writer) write(pieces ...[]byte) {
@@ -92,29 +99,25 @@ func (w *writer) threads(threads []report.Thread) {
 }
 
 func (w *writer) frames(frames []report.Frame) {
-	identity := digest.IdentityOf(frames)
-	text, shared := w.stacks[identity]
-	if text != nil {
-		w.write(text)
-		return
-	}
 	separator := []byte("\n      ")
 	for i := range frames {
-		if frame := w.encode(&frames[i], ""); shared {
-			text = append(append(text, separator...), frame...)
-		} else {
-			w.write(separator, frame)
+		key := (*frameBytes)(unsafe.Pointer(&frames[i]))
+		text, ok := w.known[*key]
+		if !ok {
+			if text = w.encode(&frames[i], ""); len(w.known) == mostKnown {
+				clear(w.known)
+			}
+			w.known[*key] = bytes.Clone(text)
 		}
+		w.write(separator, text)
 		separator = []byte(",\n      ")
 	}
-	w.write(text)
-	w.stacks[identity] = text
 }
 
 // escapeControls escapes what JSON allows in a string, but a terminal would obey.
 func escapeControls(text []byte) []byte {
 	isControl := func(r rune) bool { return r >= 0x7f && (r <= 0x9f || unicode.Is(unicode.Bidi_Control, r)) }
-	if !bytes.ContainsFunc(text, isControl) {
+	if !slices.ContainsFunc(text, func(b byte) bool { return b >= 0x7f }) {
 		return text
 	}
 	var safe []byte

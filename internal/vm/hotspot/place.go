@@ -93,7 +93,11 @@ func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view vm.View) (
 	place := within(report.PlaceObject, span, addr, "an object of class "+object.Type)
 	place.Object = &object
 	r := s.memory.Reader()
-	if instance := s.objects.Instance(r, span.Start); instance.Is("java.lang.Class") {
+	instance := s.objects.Instance(r, span.Start)
+	if part := viewer.PartAt(instance, addr.Sub(span.Start)); part != "" {
+		place.Summary = part + " of " + place.Summary
+	}
+	if instance.Is("java.lang.Class") {
 		if class, ok := s.classAt(instance.Mirrored()); ok {
 			// The fields of java.lang.Class itself are caches for reflection.
 			place.Kind, place.Summary, object.Fields = report.PlaceClass, "the class "+show.ClassName(class), nil

@@ -1,6 +1,7 @@
 /**
  * Threads that never rest, while they allocate enough to keep the collector busy. Each variable
  * only ever holds values that its name gives away, and the blocks reuse one another's slots.
+ * With an argument, one full collection follows another.
  */
 public class Churn {
     static volatile Object sink;
@@ -42,5 +43,6 @@ public class Churn {
         new Thread(Churn::run, "second").start();
         while (total == 0) Thread.sleep(1);
         System.out.println("READY");
+        while (args.length > 0) System.gc();
     }
 }

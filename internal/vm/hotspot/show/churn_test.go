@@ -21,14 +21,8 @@ func TestNoStaleValueAtAnyInstant(t *testing.T) {
 		jvm := jdk.Start(t, testbed.Scenario{Dir: "java/churn", Flags: append(strings.Fields(c.more), c.flags...)})
 		shown := 0
 		for n := 0; n < instants || shown == 0 && n < 20*instants; n++ {
-			var s stacks
-			result := testbed.Run(t, "stacks", strconv.Itoa(jvm.Pid), "--locals", "--thread", "first", "--thread", "second", "--format", "json")
-			if err := json.Unmarshal([]byte(result.Stdout), &s); err != nil {
-				t.Fatalf("%v: %+v", err, result)
-			}
-			for _, th := range s.Threads {
-				shown += checkChurn(t, th)
-			}
+			count, _ := checkInstant(t, jvm)
+			shown += count
 		}
 		if shown == 0 {
 			t.Error("no value was ever shown")
@@ -39,6 +33,34 @@ func TestNoStaleValueAtAnyInstant(t *testing.T) {
 		setup{"8", interpreted, "-XX:+UseParallelGC"},
 		setup{"25", c1, "-XX:+UseZGC"},
 	)
+}
+
+func TestNoReferenceIsFollowedInFullCollection(t *testing.T) {
+	jvm := testbed.JDK(t, "17").Start(t, testbed.Scenario{Dir: "java/churn", Args: []string{"collect"}, Flags: []string{"-Xint", "-XX:+UseSerialGC"}})
+	const wanted = 5
+	for n, met := 0, 0; met < wanted; n++ {
+		if n == 100*wanted {
+			t.Fatalf("only %d of %d instants were in a full collection", met, n)
+		}
+		if _, result := checkInstant(t, jvm); strings.Contains(result.Stdout, "full collection") {
+			if met++; result.ExitCode != 3 {
+				t.Errorf("exit code %d, want 3 for the gap", result.ExitCode)
+			}
+		}
+	}
+}
+
+func checkInstant(t *testing.T, jvm *testbed.Process) (shown int, result testbed.Result) {
+	t.Helper()
+	var s stacks
+	result = testbed.Run(t, "stacks", strconv.Itoa(jvm.Pid), "--locals", "--thread", "first", "--thread", "second", "--format", "json")
+	if err := json.Unmarshal([]byte(result.Stdout), &s); err != nil {
+		t.Fatalf("%v: %+v", err, result)
+	}
+	for _, th := range s.Threads {
+		shown += checkChurn(t, th)
+	}
+	return shown, result
 }
 
 var (

@@ -142,9 +142,9 @@ func TestLocalsAtSafepoint(t *testing.T) {
 			t.Fatalf("count is not a number of turns: %+v", locals)
 		}
 		if m.compiler != "" { // the interpreter stops at any bytecode, and so between the steps
-			real, _ := strconv.ParseFloat(named(t, locals, "real").Value, 64)
-			if real != float64(count)+0.5 {
-				t.Errorf("real = %v after %d turns", real, count)
+			double, _ := strconv.ParseFloat(named(t, locals, "real").Value, 64)
+			if double != float64(count)+0.5 {
+				t.Errorf("real = %v after %d turns", double, count)
 			}
 			expect(t, "values in registers", slices.DeleteFunc(locals, func(v variable) bool { return v.Name == "real" }),
 				`java.lang.String label = "spin"`, fmt.Sprintf("int[] cell = int[1]@ {%d}", int32(count)), fmt.Sprint("long count = ", count),

@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/oop"
 )
 
 // tree expands objects level by level, so that each is opened once, where it is nearest to the top.
@@ -170,4 +171,21 @@ func (v *Viewer) stored(name, descriptor string, slot mem.Addr) report.Variable 
 	}
 	shown.Name, shown.Type = name, bytecode.TypeName(descriptor)
 	return shown
+}
+
+// PartAt names the field or element at an offset in an object. It is empty for the header and for padding.
+func (v *Viewer) PartAt(object oop.Instance, offset mem.Offset) string {
+	if shape := object.Class.Shape; shape.IsArray() {
+		if past := offset - shape.ArrayHeaderSize(); past >= 0 && offset < object.Size() {
+			return "element " + strconv.Itoa(int(past/shape.ElementSize()))
+		}
+		return ""
+	}
+	fields, _ := v.instanceFields(object.Class) // the object's own fields say why they are lost
+	for _, field := range fields {
+		if field.Offset <= offset && offset < field.Offset+v.sizeOf(field.Descriptor[0]) {
+			return "the field " + field.Name
+		}
+	}
+	return ""
 }

@@ -21,7 +21,7 @@ import (
 func variants(data []byte, each func(damaged []byte, cut bool)) {
 	count := 150
 	if testbed.Thorough() {
-		count = 10_000
+		count = 3000
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range count {

@@ -102,9 +102,16 @@ func Cecil(t testing.TB, question string, assemblies []string) func(i int) strin
 		Dir: "cil/cecil", CompilerFlags: []string{"-r:" + filepath.Join(tools, "mono-symbolicate.exe")},
 		Script: `cp "$RUNTIME_HOME/lib/mono/4.5/mono-symbolicate.exe" .`,
 	})
-	out := t.TempDir()
-	mono.Run(t, oracle, "mono", append([]string{"cecil.exe", question, out}, assemblies...)...)
-	return func(i int) string { return string(Read(t, filepath.Join(out, strconv.Itoa(i)))) }
+	const batchSize = 60 // keeps each run short, and its answers small
+	out, current := t.TempDir(), -1
+	return func(i int) string {
+		if first := i - i%batchSize; first != current {
+			current = first
+			batch := assemblies[first:min(first+batchSize, len(assemblies))]
+			mono.Run(t, oracle, "mono", append([]string{"cecil.exe", question, out}, batch...)...)
+		}
+		return string(Read(t, filepath.Join(out, strconv.Itoa(i%batchSize))))
+	}
 }
 
 // SameLines fails the test at the first line in which got differs from want.

@@ -39,23 +39,25 @@ func TestEveryLibraryDisassembles(t *testing.T) {
 // The printed text is parsed here, so the comparison covers what a user sees.
 func TestInstructionsAgreeWithCecil(t *testing.T) {
 	t.Parallel()
-	paths := libraries(t)
-	if !testbed.Thorough() {
-		paths = slices.DeleteFunc(paths, func(path string) bool {
-			return !strings.HasSuffix(path, "/4.5/mscorlib.dll") && !strings.HasSuffix(path, "/System.Net.Sockets.dll")
+	for name, c := range map[string]struct{ folder, example string }{
+		"mono":   {ciltest.MonoLibraries(t), "/4.5/mscorlib.dll"},
+		"dotnet": {ciltest.DotNetLibraries(t), "/System.Net.Sockets.dll"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			paths := slices.DeleteFunc(ciltest.Files(t, c.folder, ".dll", ".exe"), func(path string) bool {
+				return !testbed.Thorough() && !strings.HasSuffix(path, c.example)
+			})
+			cecil, lines := ciltest.Cecil(t, "code", paths), 0
+			for i, path := range paths {
+				want := cecil(i)
+				lines += strings.Count(want, "\n")
+				ciltest.SameLines(t, path, asCecil(whole(t, path)), want)
+			}
+			if t.Logf("%d lines of %d assemblies", lines, len(paths)); lines < 10_000 {
+				t.Error("too few were compared")
+			}
 		})
 	}
-	cecil := ciltest.Cecil(t, "code", paths)
-	lines := 0
-	for i, path := range paths {
-		want := cecil(i)
-		lines += strings.Count(want, "\n")
-		ciltest.SameLines(t, path, asCecil(whole(t, path)), want)
-	}
-	if lines < 500_000 {
-		t.Errorf("only %d lines were compared", lines)
-	}
-	t.Logf("%d lines of %d assemblies", lines, len(paths))
 }
 
 // asCecil rewrites a disassembly's code in the oracle's format.

@@ -95,7 +95,8 @@ func (t *tracer) rewrite(line []byte) []byte {
 	plain := bytes.ReplaceAll(line, []byte("\u00a0"), []byte("  "))
 	var result []byte
 	done := 0
-	for start, end := 0, 0; ; start = end {
+	for end := 0; ; {
+		start := end
 		i := bytes.Index(plain[start:], []byte(frameEnd))
 		if i < 0 {
 			return append(result, line[done:]...)

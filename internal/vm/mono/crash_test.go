@@ -69,6 +69,14 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestInterpretedException(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		s := crashes("throw", "event").WithFlags("--interpreter", "--debug")
+		got := whole(t, "triage", mono.Crash(t, s).Path).Verdict
+		wantText(t, "summary", got.Summary, at(t, s, "unhandled System.InvalidOperationException in Acme.Crashes.Throw (Crashes.cs", "throw")+")")
+	})
+}
+
 func TestCaughtExceptionIsNoCrash(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		wantText(t, "verdict", string(whole(t, "triage", mono.Idle(t, crashes("filter")).Path).Verdict.Kind), "none")

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -50,6 +51,17 @@ func TestModules(t *testing.T) {
 	})
 }
 
+// privateCore returns a core of a program that waits for its input, in a folder that the test may change.
+func privateCore(t *testing.T, mono *testbed.Runtime, s testbed.Scenario) *testbed.Core {
+	process := mono.Start(t, s)
+	for range 100 {
+		if strings.Contains(testbed.Run(t, "stacks", strconv.Itoa(process.Pid)).Stdout, "waiting in native code") {
+			break
+		}
+	}
+	return process.Core(t)
+}
+
 func copyFile(t *testing.T, from, to string) {
 	t.Helper()
 	_ = os.Remove(to) // a new file, as a deployment makes
@@ -60,7 +72,7 @@ func copyFile(t *testing.T, from, to string) {
 
 func TestAnotherBuildIsRefused(t *testing.T) {
 	mono, s := testbed.Mono(t, "6.8"), crashes("filter")
-	core, saved := mono.Start(t, s).Core(t), t.TempDir()
+	core, saved := privateCore(t, mono, s), t.TempDir()
 	other := mono.Build(t, testbed.Scenario{Dir: s.Dir, Script: "sed -i s/Wait/Rest/ Crashes.cs && mcs -debug -out:crashes.exe Crashes.cs"})
 	caller := func(args ...string) (report.Frame, string) {
 		got := testbed.JSON[answer](t, append([]string{"stacks", core.Path}, args...)...)
@@ -93,4 +105,35 @@ func TestAnotherBuildIsRefused(t *testing.T) {
 	frame, gaps = caller("--symbols", saved)
 	wantText(t, "with --symbols, the frame", spell(frame), at(t, s, "jit Acme.Crashes.Wait()", "wait"))
 	wantText(t, "the gaps", gaps, "")
+}
+
+// Without the runtime and the AOT image, a stack goes on from where managed code last called out.
+func TestRuntimeFilesAreMissing(t *testing.T) {
+	mono, s := testbed.Mono(t, "6.12"), crashes("filter")
+	s.Script = "cp $RUNTIME_HOME/bin/mono-sgen .; mono --aot crashes.exe"
+	s.Command = []string{"mono-sgen", "crashes.exe"}
+	s.Env = []string{"LD_LIBRARY_PATH=" + mono.Home + "/lib", "MONO_PATH=" + mono.Home + "/lib/mono/4.5"}
+	core := privateCore(t, mono, s)
+	for _, name := range []string{"mono-sgen", "crashes.exe.so"} {
+		if err := os.Remove(filepath.Join(core.Dir, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got := testbed.JSON[answer](t, "stacks", core.Path)
+	main := got.tid(t, core.Pid)
+	if main.Complete || len(got.Gaps) == 0 || main.ID != 1 {
+		t.Errorf("nothing is said to be lost: %+v", got.Gaps)
+	}
+	main.Complete = true
+	wantFrames(t, main, "jit (managed-to-native) System.IO.MonoIO.Read*", "aot System.Console.ReadLine()*", "aot 0x*")
+}
+
+func TestUnknownLayoutGivesNativeStacks(t *testing.T) {
+	core := testbed.Native(t).Idle(t, testbed.Scenario{Dir: "c/impostor", CFlags: []string{"-rdynamic"}})
+	got := testbed.JSON[answer](t, "stacks", core.Path)
+	wantFrames(t, got.tid(t, core.Pid), "native main:*")
+	if len(got.Gaps) != 1 {
+		t.Fatalf("gaps: %+v", got.Gaps)
+	}
+	wantText(t, "the gap", got.Gaps[0].Why, "the layout of Mono in impostor could not be established: no root domain was found")
 }

@@ -2,6 +2,7 @@ package mono_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -53,6 +54,11 @@ func TestFramesOfACore(t *testing.T) {
 		s := frames(testbed.MDB)
 		got := whole(t, "triage", mono.Idle(t, s).Path)
 		wantCompiled(t, s, got)
+		pack := filepath.Join(t.TempDir(), "pack")
+		testbed.Run(t, "pack", mono.Idle(t, s).Path, "-o", pack)
+		if diff := cmp.Diff(got.Threads, whole(t, "triage", pack).Threads); diff != "" {
+			t.Errorf("a pack differs from its core:\n%s", diff)
+		}
 		wantText(t, "runtime", got.Target.Runtime.Name+" "+got.Target.Runtime.Version, "mono "+mono.Version+".*")
 		wantText(t, "verdict", string(got.Verdict.Kind), "none")
 		if th := got.thread(t, "generic"); th.State != report.StateWaiting || !th.Daemon || th.ID != 4 || th.Internal {

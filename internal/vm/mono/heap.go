@@ -3,6 +3,7 @@ package mono
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"corewalk/internal/report"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/sgen"
 )
 
@@ -172,3 +174,44 @@ func (o *objects) Summary() report.HeapSummary {
 }
 
 func (o *objects) Gaps() []report.Gap { return o.lost }
+
+// lockSearch is an sgen.Visitor that gathers the objects whose lock word is in use.
+type lockSearch struct {
+	words   *heap.Window
+	order   binary.ByteOrder
+	objects []mem.Addr
+	lost    heap.Loss
+}
+
+func (l *lockSearch) Visit(object sgen.Object) {
+	if data := l.words.At(object.Addr.Add(loader.ObjectLock), int(word)); data != nil && isLocked(mem.Addr(l.order.Uint64(data))) {
+		l.objects = append(l.objects, object.Addr)
+	}
+}
+
+func (l *lockSearch) Lose(bytes mem.Range, why error) { l.lost.Add(bytes, why) }
+
+// FindLocks implements vm.LockFinder.
+func (s *Snapshot) FindLocks(ctx context.Context, _ vm.HeapRequest) error {
+	spaces, err := s.sgen()
+	if err != nil {
+		return err
+	}
+	walker := spaces.NewWalker(heap.NewWindow(s.process, heap.InOrder))
+	search := &lockSearch{words: heap.NewWindow(s.process, heap.InOrder), order: s.memory.Order}
+	for _, part := range spaces.Parts() {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		walker.Walk(part, search)
+	}
+	for _, object := range search.objects {
+		if m := s.monitorOf(object); m != nil {
+			s.locked = append(s.locked, m)
+		}
+	}
+	if search.lost.Places > 0 {
+		s.gaps = append(s.gaps, search.lost.Gap())
+	}
+	return nil
+}

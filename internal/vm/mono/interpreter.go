@@ -89,16 +89,11 @@ func (in *interpreter) frameAt(addr mem.Addr) (*interpreted, bool) {
 		frame.unit = in.code.Interpreted(frame.method, domain)
 	}
 	if frame.unit != nil {
-		if i := slices.IndexFunc(frame.words[2:], frame.inCode); i >= 0 {
+		if i := slices.IndexFunc(frame.words[2:], frame.unit.Code.Contains); i >= 0 {
 			frame.pc = frame.words[2+i]
 		}
 	}
 	return frame, r.Err() == nil
-}
-
-// inCode reports whether an address can be the frame's instruction pointer. Mono 5 counts the code's size in 16-bit units.
-func (f *interpreted) inCode(addr mem.Addr) bool {
-	return mem.Span(f.unit.Code.Start, 2*f.unit.Code.Size()).Contains(addr)
 }
 
 // runsIn reports whether the frame's variables lie in a native frame.

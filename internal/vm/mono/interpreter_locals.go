@@ -36,7 +36,7 @@ func (f *interpreted) layout() (interpLayout, error) {
 		{code: 5 * word, pointers: []int{5, 8}, localOffsets: 11 * word},                           // 6.8 and 6.12
 	} {
 		for _, i := range l.pointers {
-			if f.s.memory.Reader().Ptr(f.method.Add(l.code)) == f.unit.Code.Start && (f.inCode(f.words[i]) || f.words[i] == 0) {
+			if f.s.memory.Reader().Ptr(f.method.Add(l.code)) == f.unit.Code.Start && (f.unit.Code.Contains(f.words[i]) || f.words[i] == 0) {
 				return l, nil
 			}
 		}

@@ -17,6 +17,7 @@ import (
 const (
 	lockHasHash    = 1
 	lockInflated   = 2
+	lockTags       = lockHasHash | lockInflated
 	lockCountShift = 2
 	lockOwnerShift = 10
 
@@ -52,9 +53,9 @@ func (s *Snapshot) monitorOf(addr mem.Addr) *monitor {
 	if known || !layout.MayPoint(addr) {
 		return m
 	}
-	// What a collection has left behind is tagged, and so has no domain where a vtable would.
+	// What a collection has left behind is tagged as forwarded.
 	r := s.memory.Search().Reader()
-	if lock := r.Ptr(addr.Add(loader.ObjectLock)); lock != 0 && lock&3 != lockHasHash && r.Ptr(addr)&loader.ForwardedTag == 0 &&
+	if isLocked(r.Ptr(addr.Add(loader.ObjectLock))) && r.Ptr(addr)&loader.ForwardedTag == 0 &&
 		s.loader.IsDomain(r.Ptr((r.Ptr(addr) &^ loader.VTableTags).Add(loader.VTableDomain))) {
 		m = s.readMonitor(addr)
 	}
@@ -62,12 +63,15 @@ func (s *Snapshot) monitorOf(addr mem.Addr) *monitor {
 	return m
 }
 
+// isLocked reports whether a lock word holds more than a hash. An inflated monitor may still be free.
+func isLocked(lock mem.Addr) bool { return lock != 0 && lock&lockTags != lockHasHash }
+
 func (s *Snapshot) readMonitor(object mem.Addr) *monitor {
 	r := s.memory.Reader()
 	lock := r.Ptr(object.Add(loader.ObjectLock))
 	m := &monitor{object: object, owner: int(lock >> lockOwnerShift), count: int(uint8(lock>>lockCountShift)) + 1}
 	if lock&lockInflated != 0 {
-		m.sync = lock &^ 3
+		m.sync = lock &^ lockTags
 		m.owner, m.count = int(r.U16(m.sync.Add(syncOwner))), int(r.U32(m.sync.Add(syncCount)))
 	}
 	// Other structures start with a vtable too, such as the context of a generic method.
@@ -94,7 +98,6 @@ func (s *Snapshot) Locks(stacks []*vm.Stack) (uses []vm.LockUse, err error) {
 	if s.threadTable.variable == 0 && s.layout.LooseAssemblies == 0 {
 		return nil, errors.New("the runtime's table of threads was not found")
 	}
-	s.monitors = map[mem.Addr]*monitor{}
 	byID, framed := map[int]*vm.Stack{}, map[*monitor]bool{}
 	var contended []*monitor
 	for _, stack := range stacks {
@@ -116,7 +119,7 @@ func (s *Snapshot) Locks(stacks []*vm.Stack) (uses []vm.LockUse, err error) {
 		}
 	}
 	// An owner need not point to its lock, as after Monitor.Enter on a static field.
-	for _, m := range contended {
+	for _, m := range slices.Concat(contended, s.locked) {
 		if m.owner != 0 && !framed[m] {
 			framed[m] = true
 			uses = append(uses, s.bareHold(m, byID))

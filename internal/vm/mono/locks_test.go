@@ -84,6 +84,16 @@ func TestWaitsThatAreNoDeadlock(t *testing.T) {
 	})
 }
 
+func TestAllLocks(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		all := testbed.JSON[report.Locks](t, "locks", "--all", mono.Idle(t, locks("waits")).Path)
+		i := slices.IndexFunc(all.Locks, func(lock report.Lock) bool { return lock.Class == "Quiet" })
+		if i < 0 || all.Locks[i].Owner.Name != "bare" || len(all.Gaps) > 0 {
+			t.Errorf("a monitor that only a static field refers to is not listed with its owner: %+v", all.Locks)
+		}
+	})
+}
+
 func lambda(where string) string {
 	if strings.Contains(where, "<") {
 		return " in a lambda"

@@ -10,7 +10,6 @@ import (
 	"corewalk/internal/report"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/code"
-	"corewalk/internal/vm/mono/ilmap"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/sgen"
@@ -158,7 +157,10 @@ func (s *Snapshot) Methods(wanted func(*report.Method) bool, lines bool) (method
 		}
 		if wanted(&method) {
 			if lines {
-				method.File, method.Lines = s.lineTable(unit)
+				var err error
+				if method.File, method.Lines, err = unit.Lines(); err != nil {
+					s.lose("the lines of some methods", err)
+				}
 			}
 			methods = append(methods, method)
 		}
@@ -167,18 +169,4 @@ func (s *Snapshot) Methods(wanted func(*report.Method) bool, lines bool) (method
 	s.code.Compiled()(add)
 	s.code.Precompiled()(add)
 	return methods
-}
-
-// lineTable describes each point at which the code moves on to other IL, as a frame there would be described.
-func (s *Snapshot) lineTable(unit *code.Unit) (file string, lines []report.LineEntry) {
-	ilMap, _ := unit.ILMap() // Describe reports the error
-	points := slices.Concat(ilMap.Statements, ilMap.Fine)
-	slices.SortFunc(points, func(a, b ilmap.Point) int { return a.Native - b.Native })
-	for _, point := range points {
-		f := (&site{s: s, unit: unit, pc: unit.Code.Start.Add(mem.Offset(point.Native))}).Describe(nil)[0]
-		if f.Offset != nil && (len(lines) == 0 || lines[len(lines)-1].Offset != *f.Offset) {
-			file, lines = cmp.Or(file, f.File), append(lines, report.LineEntry{NativeOffset: point.Native, Offset: *f.Offset, Line: f.Line})
-		}
-	}
-	return file, lines
 }

@@ -35,8 +35,10 @@ type Snapshot struct {
 	heap     *sgen.Heap
 	heapErr  error
 	monitors map[mem.Addr]*monitor
-	notes    []string
-	gaps     []report.Gap
+	// locked lists the monitors that a search of the heap has found.
+	locked []*monitor
+	notes  []string
+	gaps   []report.Gap
 }
 
 // Snapshot implements vm.Runtime.
@@ -48,7 +50,7 @@ func (rt *Runtime) Snapshot(threads []process.Thread) vm.Snapshot {
 
 func (rt *Runtime) newSnapshot() *Snapshot {
 	s := &Snapshot{Runtime: rt, memory: rt.process.Memory, byTID: map[int]*thread{}}
-	s.sites, s.instances = map[siteKey]*site{}, map[instanceKey]*site{}
+	s.sites, s.instances, s.monitors = map[siteKey]*site{}, map[instanceKey]*site{}, map[mem.Addr]*monitor{}
 	s.loader = loader.New(s.memory, rt.layout, rt.files)
 	s.code = code.NewMap(rt.roots, s.loader)
 	return s

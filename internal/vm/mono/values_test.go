@@ -183,3 +183,13 @@ func TestFrameAndLines(t *testing.T) {
 		}
 	})
 }
+
+func TestPlantedLeakComesFirst(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		process := mono.Start(t, testbed.Scenario{Dir: "csharp/heap"})
+		got := testbed.JSON[report.HeapLeaks](t, "heap", "leaks", strconv.Itoa(process.Pid))
+		if len(got.Gaps) > 0 || !slices.Equal(got.Suspects[0].Path, []string{"static Acme.Shop.Cache"}) || got.Suspects[0].Retained < 50000*(32+232) {
+			t.Errorf("suspects: %+v; gaps: %+v", got.Suspects, got.Gaps)
+		}
+	})
+}

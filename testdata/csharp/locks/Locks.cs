@@ -8,12 +8,13 @@ class Right { }
 class Door { }
 class Bell { }
 class Lost { }
+class Quiet { }
 
 // Gets threads stuck in the way that its argument names.
 class Locks
 {
     static readonly Barrier Both = new Barrier(2);
-    static readonly object Bare = new Door();
+    static readonly object Bare = new Door(), Unseen = new Quiet();
 
     [DllImport("locks")] static extern void block_signals();
 
@@ -105,7 +106,7 @@ class Locks
                Start("listener", () => Listen(bell)),
                Start("woken", () => Listen(rung)),
                Start("synchronized", Synchronized),
-               Start("bare", () => { Monitor.Enter(Bare); Forever(); }));
+               Start("bare", () => { Monitor.Enter(Bare); Monitor.Enter(Unseen); Forever(); }));
         Settle(Start("ringer", () => { lock (rung) { Monitor.Pulse(rung); Forever(); } }),
                Start("queued", () => Enter(Bare)));
         var go = new ManualResetEvent(false);

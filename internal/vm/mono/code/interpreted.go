@@ -42,9 +42,22 @@ func (m *Map) Interpreted(interpMethod, domain mem.Addr) *Unit {
 	if offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, layout.Is(domain)); ok {
 		e := readEntry(r, r.Ptr(interpMethod.Add(offset-word)))
 		if _, hasCode := layout.FindField(m.roots.memory, interpMethod, 2*word, 12*word, layout.Is(e.code.Start)); hasCode && e.flags&isInterpreted != 0 {
+			e.code = m.wholeCode(interpMethod, e.code)
 			unit = m.fromEntry(e, domain)
 		}
 	}
 	m.byInterpMethod[interpMethod] = unit
 	return unit
+}
+
+// wholeCode corrects the size of interpreted code, which until Mono 6.10 is counted in 16-bit units.
+// Where it is in bytes, the method's next table follows at once.
+func (m *Map) wholeCode(interpMethod mem.Addr, code mem.Range) mem.Range {
+	second := mem.Span(code.End, code.Size())
+	if _, taken := layout.FindField(m.roots.memory, interpMethod, 8*word, 24*word, func(_ *mem.Memory, table mem.Addr) bool {
+		return second.Contains(table)
+	}); taken {
+		return code
+	}
+	return mem.Range{Start: code.Start, End: second.End}
 }

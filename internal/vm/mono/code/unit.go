@@ -125,45 +125,6 @@ func (m *Map) readILMap(e entry, domain mem.Addr) (*ilmap.Map, error) {
 	return ilMap, nil
 }
 
-// Describe names the code at pc, which is zero if the place in the code is not known. Instance, unless
-// nil, is the generic instance for which shared code runs. Caller says that pc lies in a call.
-// The frame says what is known even with an error.
-func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) (report.Frame, error) {
-	frame := report.Frame{Kind: u.Kind, Function: u.Stub}
-	method, err := u.Method()
-	if image := u.Image(); image != nil {
-		frame.Module = u.m.loader.ModuleName(image)
-	}
-	if method == nil {
-		return frame, err
-	}
-	method = cmp.Or(instance, method)
-	frame.Class, frame.Function, frame.Signature = method.Class.String(), method.Name, method.CSharp(u.Metadata())
-	frame.Wrapper, frame.NativeMethod = method.Wrapper.String(), method.Wrapper == names.ManagedToNative
-	if pc == 0 || method.Wrapper != names.NoWrapper && method.Wrapper != names.DynamicMethod {
-		return frame, nil
-	}
-	ilMap, err := u.ILMap()
-	offset, ok := ilMap.ILOffset(int(pc - u.Code.Start))
-	if ok {
-		frame.Offset = &offset
-	}
-	// The prologue comes before the first IL instruction, and belongs to the first line.
-	if symbols := u.Symbols(); symbols != nil && (ok || ilMap.InPrologue(int(pc-u.Code.Start))) {
-		points, symbolsErr := symbols.Points(method.Token)
-		executing := offset
-		if len(ilMap.Fine) == 0 && ok && u.Metadata() != nil {
-			executing = points.Executing(u.Metadata(), method.Token, offset, caller)
-		}
-		point := position(points, executing)
-		frame.File, frame.Line, frame.Column, err = point.File, point.Line, point.Column, cmp.Or(err, symbolsErr)
-		if len(ilMap.Fine) > 0 && symbols.Format() != sym.MDB {
-			offset = statementStart(points, offset)
-		}
-	}
-	return frame, err
-}
-
 // InBody reports whether pc is known to lie after the prologue and outside the epilogue.
 func (u *Unit) InBody(pc mem.Addr) bool {
 	ilMap, _ := u.ILMap()
@@ -174,28 +135,6 @@ func (u *Unit) InBody(pc mem.Addr) bool {
 // Takes reports whether the method is known to have a parameter of a class.
 func (u *Unit) Takes(class string) bool {
 	return u.method != nil && slices.ContainsFunc(u.method.Params, func(t *names.Type) bool { return t.String() == class })
-}
-
-// position returns the source position of an IL offset. What comes before a method's first statement counts to that.
-func position(points sym.Points, offset int) sym.Point {
-	if point, ok := points.At(offset); ok {
-		return point
-	}
-	if first := slices.IndexFunc(points, func(p sym.Point) bool { return !p.Hidden }); first >= 0 {
-		return points[first]
-	}
-	return sym.Point{}
-}
-
-// statementStart returns the offset that Mono's own traces give once it has read a portable PDB: that
-// of the PDB's point, hidden or not.
-func statementStart(points sym.Points, offset int) int {
-	for _, point := range slices.Backward(points) {
-		if point.Offset <= offset {
-			return point.Offset
-		}
-	}
-	return offset
 }
 
 // IsNamed reports whether the code is that of a method with a bare name.

@@ -54,7 +54,11 @@ func (l *Loader) Method(addr mem.Addr) (*Method, error) {
 		m.Args = l.readArguments(r, r.Ptr(addr.Add(methodArguments)))
 	}
 	if signature := r.Ptr(addr.Add(layout.MethodSignature)); signature != 0 {
-		m.Params = l.readTypes(r, signature.Add(2*word), int(r.U16(signature.Add(word))))
+		// The types of primitives are constants of the runtime, whose file may be missing.
+		sig := l.Memory.Reader()
+		if params := l.readTypes(sig, signature.Add(2*word), int(sig.U16(signature.Add(word)))); sig.Err() == nil {
+			m.Params = params
+		}
 	}
 	if r.Err() != nil {
 		return nil, fmt.Errorf("method at %v: %w", addr, r.Err())

@@ -2,6 +2,7 @@ package mono
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,6 +29,7 @@ func openCore(t testing.TB, path string) *Runtime {
 // TestEveryAOTMethod decodes each method of the images of mscorlib and of a program, and compares its name with the symbol
 // that the AOT compiler wrote for debuggers, in which all punctuation is underscores.
 func TestEveryAOTMethod(t *testing.T) {
+	t.Parallel()
 	punctuation := regexp.MustCompile(`[^A-Za-z0-9]+`)
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		t.Parallel()
@@ -48,24 +50,13 @@ func TestEveryAOTMethod(t *testing.T) {
 			if methods++; method.Wrapper != names.NoWrapper {
 				wrappers++
 			}
-			parts := []string{method.Name}
-			if method.Wrapper != names.NoWrapper && method.Token.IsNull() {
-				parts = []string{strings.Replace(method.Wrapper.String(), "other", "wrapper", 1)}
-			}
-			for _, arg := range append(method.Class.Args, method.Args...) {
-				if arg.Shape == names.Named {
-					instances++
-					if arg.Path.Namespace != "System" { // where some have keywords
-						parts = append(parts, arg.Path.String())
-					}
-				}
+			if slices.ContainsFunc(slices.Concat(method.Class.Args, method.Args), func(arg *names.Type) bool { return arg.Shape == names.Named }) {
+				instances++
 			}
 			symbol, _ := s.process.ModuleAt(unit.Code.Start).SymbolAt(unit.Code.Start)
-			for _, part := range parts {
-				if !strings.Contains(punctuation.ReplaceAllString(symbol.Name, ""), punctuation.ReplaceAllString(part, "")) {
-					if wrong++; wrong < 5 {
-						t.Errorf("%s (%v) is %s", method.CSharp(nil), method.Wrapper, symbol.Name)
-					}
+			if !spells(punctuation, symbol.Name, method) {
+				if wrong++; wrong < 5 {
+					t.Errorf("%s (%v) is %s", method.CSharp(nil), method.Wrapper, symbol.Name)
 				}
 			}
 		}
@@ -73,4 +64,19 @@ func TestEveryAOTMethod(t *testing.T) {
 			t.Errorf("%d methods, %d with a class as argument, %d wrappers, %d wrong: %v", methods, instances, wrappers, wrong, s.code.Err)
 		}
 	})
+}
+
+// spells reports whether a symbol has a method's name and the classes among its generic arguments.
+func spells(punctuation *regexp.Regexp, symbol string, method *names.Method) bool {
+	parts := []string{method.Name}
+	if method.Wrapper != names.NoWrapper && method.Token.IsNull() {
+		parts = []string{strings.Replace(method.Wrapper.String(), "other", "wrapper", 1)}
+	}
+	for _, arg := range slices.Concat(method.Class.Args, method.Args) {
+		if arg.Shape == names.Named && arg.Path.Namespace != "System" { // where some have keywords
+			parts = append(parts, arg.Path.String())
+		}
+	}
+	symbol = punctuation.ReplaceAllString(symbol, "")
+	return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(symbol, punctuation.ReplaceAllString(part, "")) })
 }

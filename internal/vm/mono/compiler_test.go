@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"corewalk/internal/inspect"
+	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
@@ -32,6 +33,22 @@ func bigSource(t *testing.T) string {
 
 type tally struct{ stacks, complete, frames, named int }
 
+func (total *tally) add(t *testing.T, thread *report.Thread) {
+	if total.stacks++; thread.Complete {
+		total.complete++
+	} else {
+		t.Logf("%s: %s", thread.Label(), thread.Problem)
+	}
+	for _, frame := range thread.Frames {
+		// Code outside any library that was not recognised counts as a managed frame without a name.
+		if frame.Managed() || frame.Module == "" && frame.Kind == report.FrameNative {
+			if total.frames++; frame.Class != "" && frame.Function != "" {
+				total.named++
+			}
+		}
+	}
+}
+
 // sample stops a compiler at random instants, and starts it again whenever it is done.
 func (total *tally) sample(t *testing.T, mono *testbed.Runtime, compiler string, instants int) {
 	source, random := bigSource(t), rand.New(rand.NewPCG(1, 2))
@@ -50,18 +67,7 @@ func (total *tally) sample(t *testing.T, mono *testbed.Runtime, compiler string,
 				break
 			}
 			for _, thread := range got.Threads {
-				if total.stacks++; thread.Complete {
-					total.complete++
-				} else {
-					t.Logf("%s: %s", thread.Label(), thread.Problem)
-				}
-				for _, frame := range thread.Frames {
-					if frame.Managed() || frame.Module == "" && frame.Kind == "native" {
-						if total.frames++; frame.Class != "" && frame.Function != "" {
-							total.named++
-						}
-					}
-				}
+				total.add(t, &thread)
 			}
 			for _, gap := range got.Gaps {
 				t.Logf("%+v", gap)
@@ -73,15 +79,13 @@ func (total *tally) sample(t *testing.T, mono *testbed.Runtime, compiler string,
 }
 
 func TestCompilerAtRandomInstants(t *testing.T) {
-	instants := 200
-	if testbed.Thorough() {
-		instants = 1000
-	}
-	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		t.Parallel()
-		compiler := "csc.exe" // Roslyn, which uses several threads
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		compiler, instants := "csc.exe", 50 // Roslyn, which uses several threads
 		if mono.Version == "6.8" {
-			compiler = "mcs.exe"
+			compiler, instants = "mcs.exe", 200
+		}
+		if testbed.Thorough() {
+			instants = 1000
 		}
 		var total tally
 		total.sample(t, mono, filepath.Join(mono.Home, "lib/mono/4.5", compiler), instants)

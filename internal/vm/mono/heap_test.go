@@ -101,6 +101,7 @@ func wantPaths(t *testing.T, graph *heap.Graph) {
 
 // A count that is taken while the collector runs is exact, or says what it has left out.
 func TestHeapDuringCollections(t *testing.T) {
+	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		t.Parallel()
 		p, err := live.Open(mono.Start(t, shop("churn")).Pid, process.Options{})

@@ -127,9 +127,15 @@ func TestContentionIsNoDeadlock(t *testing.T) {
 
 func TestStall(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		got := whole(t, "triage", mono.Idle(t, locks("stall")).Path)
-		if got.Verdict.Kind != report.VerdictStall || got.Verdict.TID != got.thread(t, "deaf").TID {
-			t.Errorf("verdict: %+v", got.Verdict)
+		causes := []string{"deaf", "unsafe"}
+		if mono.Major == 5 {
+			causes = causes[:1] // it stops every thread by a signal
+		}
+		for _, cause := range causes {
+			got := whole(t, "triage", mono.Idle(t, locks(cause)).Path)
+			if got.Verdict.Kind != report.VerdictStall || got.Verdict.TID != got.thread(t, "culprit").TID {
+				t.Errorf("%s: %+v", cause, got.Verdict)
+			}
 		}
 	})
 }

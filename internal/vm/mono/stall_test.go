@@ -22,6 +22,7 @@ func walkAll(p *process.Process, s *Snapshot, threads []process.Thread) []vm.Sta
 
 // The program collects all the time, so many instants find threads that have been asked to stop.
 func TestCollectionsAreNoStall(t *testing.T) {
+	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		t.Parallel()
 		p, err := live.Open(mono.Start(t, testbed.Scenario{Dir: "csharp/locks", Args: []string{"busy"}}).Pid, process.Options{})

@@ -199,6 +199,9 @@ func (s *Snapshot) readManagedSide(t *thread) error {
 	if r.Err() != nil {
 		return r.Err()
 	}
+	if class, err := s.loader.ClassOf(t.object); err == nil {
+		s.memory.Keep(mem.Span(t.object, class.Size))
+	}
 	t.RuntimeState = t.state.String()
 	name, length := r.Ptr(field("name", "name_chars")), min(int(r.U32(field("name_len", "name_length"))), maxName)
 	// Names were UTF-16 until the field changed its name.

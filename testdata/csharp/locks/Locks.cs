@@ -25,7 +25,8 @@ class Locks
             case "deadlock": Deadlocks(); break;
             case "waits": Waits(); break;
             case "busy": Contend(); break;
-            case "stall": Stall(); break;
+            case "deaf": Stall(() => { block_signals(); Forever(); }); break;
+            case "unsafe": Stall(pause_unsafely); break;
         }
         Console.WriteLine("READY");
         Console.ReadLine();
@@ -156,13 +157,15 @@ class Locks
         }
     }
 
-    static void Stall()
+    static void Stall(ThreadStart culprit)
     {
-        Settle(Start("deaf", () => { block_signals(); Forever(); }));
+        Start("culprit", culprit);
+        Thread.Sleep(200);
         // Once the collection has begun, no managed thread can say so.
         announce_later();
         GC.Collect();
     }
 
     [DllImport("locks")] static extern void announce_later();
+    [DllImport("locks")] static extern void pause_unsafely();
 }

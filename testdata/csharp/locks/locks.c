@@ -9,6 +9,15 @@ void block_signals(void) {
     pthread_sigmask(SIG_BLOCK, &all, NULL);
 }
 
+// Tells the runtime that the thread uses managed objects, so that it must wait for a safepoint.
+void pause_unsafely(void) {
+    extern void *mono_threads_enter_gc_unsafe_region(void **);
+    void *stack[2] = {0};
+    mono_threads_enter_gc_unsafe_region(stack);
+    for (;;)
+        pause();
+}
+
 static void *announce(void *unused) {
     usleep(500000);
     puts("READY");

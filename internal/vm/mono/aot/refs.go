@@ -351,11 +351,12 @@ func (d *decoder) wrapper() *names.Method {
 	case names.RemotingInvoke, names.RemotingInvokeWithCheck, names.CrossDomainInvoke, names.Synchronized, names.NativeToManaged:
 		method = d.method()
 	case names.ManagedToNative:
-		if d.Value() != subtypeJITCall {
+		switch {
+		case d.Value() != subtypeJITCall:
 			method = d.method()
-		} else if d.Peek() == '_' && d.inlineNames() {
+		case d.inlineNames():
 			method.Name = d.CString()
-		} else {
+		default:
 			method.Name = fmt.Sprintf("__icall_wrapper_%d", d.Value())
 		}
 	case names.ManagedToManaged, names.OtherWrapper:

@@ -103,11 +103,12 @@ func (m *Map) find(pc mem.Addr) *Unit {
 		if m.Err = cmp.Or(m.Err, r.Err()); !ok {
 			continue
 		}
-		if e.owner == 0 {
+		switch {
+		case e.owner == 0:
 			freed = &Unit{m: m, Kind: report.FrameStub, Code: e.code, Stub: "freed code", Freed: true}
-		} else if e.flags&fromAOT == 0 {
+		case e.flags&fromAOT == 0:
 			return m.fromEntry(e, domain.Addr)
-		} else if inImage != nil && e.flags&isAsync == 0 {
+		case inImage != nil && e.flags&isAsync == 0:
 			// The image can't be read, but the runtime has looked this method up.
 			inImage.method, _ = m.loader.Method(e.owner)
 		}
@@ -166,6 +167,7 @@ func (m *Map) fromEntry(e entry, domain mem.Addr) *Unit {
 	}
 	unit := &Unit{m: m, Kind: report.FrameJIT, Code: e.code, entry: e, Domain: domain}
 	m.byStart[e.code.Start] = unit
+	m.roots.memory.Keep(mem.Span(e.addr, 8*word))
 	if e.flags&isInterpreted != 0 {
 		unit.Kind = report.FrameInterpreted
 	} else {

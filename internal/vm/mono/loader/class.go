@@ -61,6 +61,7 @@ func (l *Loader) Class(addr mem.Addr) (*Class, error) {
 		return nil, r.Err()
 	}
 	l.classes[addr] = class
+	l.Memory.Keep(mem.Span(addr, l.Layout.Class.FieldCount+word))
 	return class, nil
 }
 

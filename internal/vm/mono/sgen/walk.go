@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -250,6 +251,7 @@ func (w *Walker) walkNursery(part mem.Range, visitor Visitor) {
 // The header of a block is followed by a mark bit for each of its words, and then by its slots.
 const (
 	blockState    = 4
+	blockMarked   = word
 	blockFreeList = 2 * word
 	blockMarks    = 5 * word
 
@@ -290,7 +292,9 @@ func (w *Walker) walkBlock(extent mem.Range, visitor Visitor) {
 		visitor.Lose(extent, err)
 		return
 	}
-	byMarks := b.state == stateNeedsSweep || b.state == stateSweeping
+	// A sweep clears the marks before it says that it is done.
+	byMarks := (b.state == stateNeedsSweep || b.state == stateSweeping) &&
+		countBits(data[blockMarks:][:w.heap.blockSize/word/8]) == int(binary.LittleEndian.Uint16(data[blockMarked:]))
 	empty := 0
 	for at := b.first; at+b.slot <= extent.Size(); at += b.slot {
 		// A free slot links to the next one in its block.
@@ -317,6 +321,13 @@ func (w *Walker) walkBlock(extent mem.Range, visitor Visitor) {
 func countFree(extent mem.Range, data []byte, slot mem.Addr) (count int) {
 	for ; extent.Contains(slot) && slot%mem.Addr(word) == 0 && count < int(extent.Size()); slot = wordOf(data[slot-extent.Start:]) {
 		count++
+	}
+	return count
+}
+
+func countBits(data []byte) (count int) {
+	for _, b := range data {
+		count += bits.OnesCount8(b)
 	}
 	return count
 }

@@ -188,7 +188,7 @@ func (s *Snapshot) relationTo(m *monitor, wait futexWait, caller *site) (report.
 	r := s.memory.Reader()
 	// Mono 5 has a semaphore where Mono 6 has a mutex, and ends there.
 	entry := mem.Span(r.Ptr(m.sync.Add(syncCondition)), conditionSize)
-	if _, err := s.memory.Search().Ptr(entry.Start); err != nil || !layout.MayPoint(entry.Start) {
+	if _, err := s.memory.Ptr(entry.Start); err != nil || !layout.MayPoint(entry.Start) {
 		entry = mem.Span(r.Ptr(m.sync.Add(syncSemaphore)), semaphoreSize)
 	}
 	if entry.Contains(wait.word) {

@@ -96,6 +96,7 @@ public class Heap {
         if (Boolean.getBoolean("promote")) promote();
         doomed.clear();
         System.gc();
+        if (Boolean.getBoolean("twice")) System.gc();
         weak = new WeakReference<>(new Weakly());
         for (int i = 0; i < 500; i++) sink = new Garbage();
         sink = null;

@@ -54,6 +54,25 @@ func (g *g1) addMarks(found []g1Region, regions []Region) {
 			regions[i].MarkedBelow = region.End
 		}
 	}
+	// G1 frees the regions in which nothing lives. With no mark anywhere, the bitmap is not the one that was meant.
+	if !slices.ContainsFunc(regions, g.hasMark) {
+		for i := range regions {
+			regions[i].Marks, regions[i].MarkedBelow = nil, 0
+		}
+	}
+}
+
+func (g *g1) hasMark(region Region) bool {
+	if region.Marks == nil {
+		return false
+	}
+	words, _ := region.Marks.Bytes(mem.Range{Start: region.Start, End: region.MarkedBelow})
+	for _, word := range g.memory.Words(words) {
+		if word != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // lastBound returns the offset of the last word that, in every region's record, points into that region.
@@ -78,18 +97,16 @@ func (g *g1) findMarks() (marks *Marks, alternating bool) {
 		if len(words) < markerWords+bitmapWords || !slices.Contains(words[:markerWords], g.addr) {
 			continue
 		}
-		var first *Marks
-		for i, value := range words[:markerWords] {
-			if first == nil {
-				first = g.marksAt(words[i:])
-			}
-			// Two bitmaps are followed by pointers to the previous and the next.
-			if previous := g.marksWithin(marker, words, value); previous != nil && g.marksWithin(marker, words, words[i+1]) != nil {
+		// Two bitmaps are followed by pointers to the previous and the next. Each also ends with one to itself.
+		for i := markerWords - 1; i >= 0; i-- {
+			if previous := g.marksWithin(marker, words, words[i]); previous != nil && g.marksWithin(marker, words, words[i+1]) != nil {
 				return previous, true
 			}
 		}
-		if first != nil {
-			return first, false
+		for i := range markerWords {
+			if only := g.marksAt(words[i:]); only != nil {
+				return only, false
+			}
 		}
 	}
 	return nil, false

@@ -43,7 +43,9 @@ func choices() []choice {
 		{"serial-aligned", "Serial", "-XX:+UseSerialGC -XX:ObjectAlignmentInBytes=32", 8, newest, []int{17}},
 		{"parallel", "Parallel", "-XX:+UseParallelGC -XX:TieredStopAtLevel=4", 8, newest, []int{11, 21}},
 		{"g1", "G1", "-XX:+UseG1GC -XX:TieredStopAtLevel=4", 8, newest, []int{25}},
-		{"g1-concurrent", "G1", "-XX:+UseG1GC" + concurrent, 8, newest, []int{8, 11, 17, 21}},
+		{"g1-concurrent", "G1", "-XX:+UseG1GC" + concurrent, 8, newest, []int{11, 21}},
+		// G1 has two bitmaps up to JDK 19, and uses them in turn.
+		{"g1-twice", "G1", "-XX:+UseG1GC -Dtwice=true" + concurrent, 8, 19, []int{8, 17}},
 		{"g1-wide", "G1", "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers", 8, newest, []int{17}},
 		{"g1-compact", "G1", experimental + "-XX:+UseG1GC -XX:+UseCompactObjectHeaders", 24, newest, []int{25}},
 		{"cms", "CMS", "-XX:+UseConcMarkSweepGC" + concurrent, 8, 13, []int{8}},

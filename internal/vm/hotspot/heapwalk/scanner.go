@@ -120,6 +120,9 @@ func (s *Scanner) Scan(index int, visit func([]Object) bool) (mem.Range, error) 
 	if err != nil && p.unfinished && p.End.Sub(end) <= largestUnfinished {
 		return mem.Range{}, nil
 	}
+	if err != nil && len(s.Running) > 0 && p.Damage == nil {
+		err = fmt.Errorf("%w (a running thread may have been making it)", err)
+	}
 	return mem.Range{Start: end, End: p.End}, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"corewalk/internal/debugger"
@@ -23,7 +24,14 @@ type pipe struct{ lines *bufio.Scanner }
 
 // NewPipe returns an Input that reads lines from in.
 func NewPipe(in io.Reader) Input {
-	return pipe{bufio.NewScanner(transform.NewReader(in, debugger.Decoder()))}
+	// Empty lines mean nothing here, so any line end can become one or two of \n.
+	lineEnds := runes.Map(func(r rune) rune {
+		if r == '\r' {
+			return '\n'
+		}
+		return r
+	})
+	return pipe{bufio.NewScanner(transform.NewReader(in, transform.Chain(debugger.Decoder(), lineEnds)))}
 }
 
 func (p pipe) Line(ctx context.Context) (string, error) {

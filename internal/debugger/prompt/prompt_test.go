@@ -64,7 +64,7 @@ c
 
 func TestCommandsFromAFileSavedOnWindows(t *testing.T) {
 	script := filepath.Join(t.TempDir(), "commands")
-	if err := os.WriteFile(script, []byte("\xef\xbb\xbf# look at Main\r\n\r\n  START\r\np\targs[0]\r\nc"), 0o600); err != nil {
+	if err := os.WriteFile(script, []byte("\xef\xbb\xbf# look at Main\r\n\r\n  START\rp\targs[0]\r\nc"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	result := piped(t, "hello\n", "--batch", "-x", script, program(t), "echo")

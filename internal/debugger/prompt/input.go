@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
@@ -20,7 +22,7 @@ type Input interface {
 }
 
 // pipe gives the lines of a file or a pipe.
-type pipe struct{ lines *bufio.Scanner }
+type pipe struct{ lines func() *bufio.Scanner }
 
 // NewPipe returns an Input that reads lines from in.
 func NewPipe(in io.Reader) Input {
@@ -31,21 +33,28 @@ func NewPipe(in io.Reader) Input {
 		}
 		return r
 	})
-	return pipe{bufio.NewScanner(transform.NewReader(in, transform.Chain(debugger.Decoder(), lineEnds)))}
+	return pipe{sync.OnceValue(func() *bufio.Scanner {
+		// Looking for a byte order mark takes three bytes, and a first command such as "c\n" has two.
+		buffered := bufio.NewReader(in)
+		if first, err := buffered.Peek(1); err == nil && first[0] < utf8.RuneSelf {
+			return bufio.NewScanner(transform.NewReader(buffered, lineEnds))
+		}
+		return bufio.NewScanner(transform.NewReader(buffered, transform.Chain(debugger.Decoder(), lineEnds)))
+	})}
 }
 
 func (p pipe) Line(ctx context.Context) (string, error) {
 	scanned := make(chan bool, 1)
-	go func() { scanned <- p.lines.Scan() }()
+	go func() { scanned <- p.lines().Scan() }()
 	select {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	case ok := <-scanned:
 		if ok {
-			return p.lines.Text(), nil
+			return p.lines().Text(), nil
 		}
 	}
-	if err := p.lines.Err(); err != nil {
+	if err := p.lines().Err(); err != nil {
 		return "", fmt.Errorf("reading commands: %w", err)
 	}
 	return "", io.EOF

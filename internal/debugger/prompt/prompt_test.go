@@ -1,13 +1,17 @@
 package prompt_test
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"corewalk/internal/debugger/prompt"
 	"corewalk/internal/testbed"
 )
 
@@ -71,6 +75,17 @@ func TestCommandsFromAFileSavedOnWindows(t *testing.T) {
 	expectInOrder(t, result.Stdout, "Acme.Shop.Main", `args[0] = "echo"`, "heard hello", "exited with code 3")
 	if result.ExitCode != 0 || result.Stderr != "READY\n" {
 		t.Errorf("exit code %d, stderr %q", result.ExitCode, result.Stderr)
+	}
+}
+
+func TestAShortFirstCommandIsNotHeldBack(t *testing.T) {
+	in, driver := io.Pipe()
+	defer driver.Close()
+	go func() { _, _ = io.WriteString(driver, "c\n") }()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if line, err := prompt.NewPipe(in).Line(ctx); line != "c" {
+		t.Errorf("got %q, %v", line, err)
 	}
 }
 

@@ -104,7 +104,7 @@ func (s *Snapshot) explainFatalError(crash *vm.Crash) bool {
 		return false
 	}
 	crash.Cause, crash.Message = vm.CauseAssertion, s.messageIn(frames, logging)
-	// Since 6.0 an assertion goes through one more function, which puts its condition into words.
+	// In 6.12 an assertion goes through one more function, which puts its condition into words.
 	if strings.HasPrefix(crash.Message, "* Assertion") && logging < len(frames) && s.onlyPassesOn(&frames[logging]) {
 		logging++
 	}

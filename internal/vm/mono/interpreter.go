@@ -21,8 +21,8 @@ const (
 	interpWords  = 11
 )
 
-// interpreter finds the frames of --interpreter. Up to 6.10 each is a variable on the native stack,
-// with a native frame of the interpreter's loop to itself. Since then they have a stack of their own.
+// interpreter finds the frames of --interpreter. Up to 6.8 each is a variable on the native stack,
+// with a native frame of the interpreter's loop to itself. In 6.12 they have a stack of their own.
 type interpreter struct {
 	*Snapshot
 	// methods holds the domain of each InterpMethod. It is empty unless the interpreter is in use.

@@ -1,11 +1,13 @@
 package mono
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/process"
@@ -204,11 +206,14 @@ func (s *Snapshot) readManagedSide(t *thread) error {
 	}
 	t.RuntimeState = t.state.String()
 	name, length := r.Ptr(field("name", "name_chars")), min(int(r.U32(field("name_len", "name_length"))), maxName)
-	// Names were UTF-16 until the field changed its name.
-	if probe := s.memory.Reader(); name != 0 && s.loader.Field(probe, t.object, "name_len") != 0 && probe.Err() == nil {
-		t.Name = s.loader.UTF16(r, name, length)
+	// Names are UTF-16 in Mono 5. The field was renamed, and later became UTF-8.
+	probe := s.memory.Reader()
+	s.loader.Field(probe, t.object, "name_len")
+	text, _ := s.memory.Bytes(name, length) // a constant name lies in the runtime, which may be missing
+	if text = bytes.TrimSuffix(text, []byte{0}); probe.Err() != nil && utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
+		t.Name = string(text)
 	} else if name != 0 {
-		t.Name, _ = strings.CutSuffix(string(s.memory.Reader().Bytes(name, length)), "\x00") // it may lie in a missing runtime
+		t.Name = s.loader.UTF16(r, name, length)
 	}
 	t.Internal = !pooled && (flags&unmanaged != 0 || t.Name == "Finalizer")
 	return r.Err()

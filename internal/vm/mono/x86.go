@@ -86,7 +86,7 @@ func (x86) callerBeyondProgram(*mem.Memory, *unwind.Frame, *site) (arch.Regs, bo
 }
 
 // redirection knows three ways in which Mono fakes a call from the interrupted instruction. After a
-// fault it makes room for a copy of the context, or since 6.10 keeps that in the thread's data. After
+// fault it makes room for a copy of the context, or in 6.12 keeps that in the thread's data. After
 // other signals it keeps the context there too, and only skips the red zone.
 func (x x86) redirection(memory *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool) {
 	const copyOffset = 4 * word

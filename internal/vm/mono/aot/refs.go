@@ -37,7 +37,7 @@ func (m *Method) Caught(handler Handler, metadata Metadata) (*names.Type, error)
 	return decodeAt(m.img, metadata, handler.class, (*decoder).class)
 }
 
-// dialect holds what changed in the encoding of references during Mono 5.
+// dialect holds what changed in the encoding of references between Mono 5.14 and 6.8.
 type dialect struct {
 	// sharedClassArgs and sharedMethodArgs say that generic arguments are stored once, and referred to by offset.
 	sharedClassArgs, sharedMethodArgs bool

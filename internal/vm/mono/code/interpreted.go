@@ -50,7 +50,7 @@ func (m *Map) Interpreted(interpMethod, domain mem.Addr) *Unit {
 	return unit
 }
 
-// wholeCode corrects the size of interpreted code, which until Mono 6.10 is counted in 16-bit units.
+// wholeCode corrects the size of interpreted code, which up to Mono 6.8 is counted in 16-bit units.
 // Where it is in bytes, the method's next table follows at once.
 func (m *Map) wholeCode(interpMethod mem.Addr, code mem.Range) mem.Range {
 	second := mem.Span(code.End, code.Size())

@@ -19,7 +19,7 @@ const (
 	genericSize = 4 * word
 )
 
-// clauses returns where an entry's clauses start. The header gained a field in Mono 5.16; the first
+// clauses returns where an entry's clauses start. The header gained a field after Mono 5.14; the first
 // entries that tell the two sizes apart settle it.
 func (m *Map) clauses(e entry) (mem.Addr, error) {
 	roots := m.roots

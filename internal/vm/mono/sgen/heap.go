@@ -130,7 +130,7 @@ func (h *Heap) findBlocks() (err error) {
 	return err
 }
 
-// findLarge finds the large objects. Until Mono 6.10 each header links to the next; since then an array lists them.
+// findLarge finds the large objects. Up to Mono 6.8 each header links to the next; in 6.12 an array lists them.
 func (h *Heap) findLarge() error {
 	headers, err := h.findList(func(memory *mem.Memory, header mem.Addr) bool {
 		_, ok := h.largeAt(memory, header)

@@ -73,9 +73,11 @@ func Run(ctx context.Context, session *soft.Session, options Options) error {
 		line, err := p.Input.Line(ctx)
 		if errors.Is(err, io.EOF) {
 			break
-		} else if ctx.Err() != nil {
+		}
+		if ctx.Err() != nil {
 			return errors.New("interrupted")
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if _, typed := p.Input.(*Terminal); typed && strings.TrimSpace(line) == "" {

@@ -141,11 +141,25 @@ func TestForeignRuntimes(t *testing.T) {
 				checkDeadlock(t, testbed.JSON[report.Locks](t, operands.after("locks")...).Deadlocks)
 				if runtime == "java" {
 					checkAgainstJhsdb(t, answer.Threads, read(t, committed("arm64", name+".jhsdb")))
+				} else {
+					checkThrowers(t, answer.Threads, source)
 				}
 			})
 			if fresh("arm64") != "" { // a pack has no heap
 				t.Run(name+" histogram", func(t *testing.T) { checkParcels(t, freshCore("arm64", name), test.parcel) })
 			}
+		}
+	}
+}
+
+// checkThrowers checks the threads that Mono is raising an exception in. It fakes their frames, or leaves them undescribed.
+func checkThrowers(t *testing.T, threads []report.Thread, source testbed.Scenario) {
+	t.Helper()
+	for name, function := range map[string]string{"throw": "Throw", "index": "Index", "follow": "Follow"} {
+		frames := threads[slices.IndexFunc(threads, func(t report.Thread) bool { return t.Name == name })].Frames
+		i := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Function == function })
+		if i < 1 || frames[i].Line != source.Line(t, name) || (frames[i-1].Kind == report.FrameStub) == (name == "follow") {
+			t.Errorf("%s has the frames %+v", name, frames)
 		}
 	}
 }

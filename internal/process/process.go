@@ -169,10 +169,21 @@ func (p *Process) mappingFrom(addr mem.Addr) int {
 // ModuleAt returns the module that holds addr, or nil.
 func (p *Process) ModuleAt(addr mem.Addr) *Module {
 	i := sort.Search(len(p.Modules), func(i int) bool { return p.Modules[i].End > addr })
-	if i < len(p.Modules) && p.Modules[i].Contains(addr) {
+	if i < len(p.Modules) && p.Modules[i].Contains(addr) && !p.inHole(p.Modules[i], addr) {
 		return p.Modules[i]
 	}
 	return nil
+}
+
+// inHole reports whether addr is code that was mapped between a module's segments. The kernel leaves
+// room there when a file is aligned for larger pages than it uses, as the dynamic linker is on arm64.
+func (p *Process) inHole(module *Module, addr mem.Addr) bool {
+	segments := module.Layout.Segments
+	if len(segments) < 2 || slices.ContainsFunc(segments, func(s Segment) bool { return s.Contains(addr) }) {
+		return false
+	}
+	mapping, _ := p.MappingAt(addr)
+	return mapping.Execute && mapping.Path == ""
 }
 
 // Entry returns the program's entry point, or zero if it is not known.

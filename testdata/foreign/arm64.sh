@@ -61,25 +61,28 @@ poweroff -f
 EOF
 chmod +x root/init
 
-# boot PAGES CPU DISK-DEVICE DISK runs the script, and fetches what it left in /out.
+# boot PAGES DISK-DEVICE DISK runs the script on a CPU that signs return addresses, and fetches what it left in /out.
 boot() {
     rm -f disk.img
     mke2fs -q -t ext4 -b 4096 -d root disk.img 6G
-    timeout 3600 qemu-system-aarch64 -M virt -cpu "$2" -smp 2 -m 2G -nic none -display none -serial "file:console-$1.txt" \
-        -no-reboot -kernel "vmlinuz-$1" -drive file=disk.img,if=none,id=disk,format=raw -device "$3,drive=disk" \
-        -append "root=$4 rw rootwait quiet panic=1 init=/init console=ttyAMA0 pages=$1"
-    debugfs -R "rdump /out ." disk.img
-    rm disk.img
+    timeout 3600 qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,sve=off -smp 2 -m 2G -nic none -display none -serial "file:console-$1.txt" \
+        -no-reboot -kernel "vmlinuz-$1" -drive file=disk.img,if=none,id=disk,format=raw -device "$2,drive=disk" \
+        -append "root=$3 rw rootwait quiet panic=1 init=/init console=ttyAMA0 pages=$1"
+    rm -rf fetched
+    mkdir fetched
+    debugfs -R "rdump /out fetched" disk.img
+    mv fetched/out/* out
+    rm -r disk.img fetched
     find out -name '*.core' -exec fallocate --dig-holes {} \;
 }
 
 for pages in ${PAGES:-4k 64k}; do
     if [ "$pages" = 4k ]; then
-        boot 4k cortex-a72 nvme,serial=1 /dev/nvme0n1
-    else # Debian has no kernel with such pages. This machine also signs return addresses.
+        boot 4k nvme,serial=1 /dev/nvme0n1
+    else # Debian has no kernel with such pages.
         kernel vmlinuz-64k arm64 aarch64-linux-gnu arch/arm64/boot/Image ARM64_64K_PAGES ARM64_VA_BITS_48 ARM64_PTR_AUTH \
             BINFMT_SCRIPT SERIAL_AMBA_PL011 SERIAL_AMBA_PL011_CONSOLE VIRTIO_MENU VIRTIO_MMIO BLK_DEV VIRTIO_BLK EXT4_FS \
             DEVTMPFS_MOUNT CROSS_MEMORY_ATTACH NET UNIX
-        boot 64k max,pauth-impdef=on,sve=off virtio-blk-device /dev/vda
+        boot 64k virtio-blk-device /dev/vda
     fi
 done

@@ -1,6 +1,8 @@
 package mono
 
 import (
+	"slices"
+
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/native/cfi"
@@ -65,6 +67,29 @@ func (a arm64) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs,
 	regs := a.registers(stub[2*word:])
 	regs.PC, _ = regs.Get(arch.X30)
 	return regs, wanted(&regs)
+}
+
+// framedStub looks back over straight code for the push of a frame record. The stubs that throw save
+// the registers and call the runtime, which does not return; one is told where a check failed.
+func (a arm64) framedStub(memory *mem.Memory, pc mem.Addr) (name string, extent mem.Range, ok bool) {
+	const longest = 1024
+	savesPlace := arch.Effect{Op: arch.OpStore, Reg: 1, Base: arch.X29, Offset: (2 + mem.Offset(arch.X30)) * word}
+	name, extent = "trampoline", mem.Span(pc.AlignDown(4), 4)
+	if next, _ := a.cpu.InstructionAt(memory, extent.End); next.Flow == arch.FlowStop {
+		name = "throw_exception"
+	}
+	for ; extent.Size() < longest; extent.Start -= 4 {
+		in, err := a.cpu.InstructionAt(memory, extent.Start)
+		switch moved, _ := in.Adjusts(arch.XSP); {
+		case err != nil, extent.Size() > 4 && (in.Flow == arch.FlowJump || in.Flow == arch.FlowReturn || in.Flow == arch.FlowStop):
+			return "", mem.Range{}, false
+		case slices.Contains(in.Effects(), savesPlace) && name == "throw_exception":
+			name = "throw_corlib_exception"
+		case moved < 0 && in.Effects()[0].Reg == arch.X29:
+			return name, extent, true
+		}
+	}
+	return "", mem.Range{}, false
 }
 
 // callerBeyondProgram covers what Mono's programs leave out on arm64: epilogues, the steps by which

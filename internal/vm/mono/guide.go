@@ -76,8 +76,8 @@ func (s *Snapshot) siteAt(frame *unwind.Frame) *site {
 func (s *Snapshot) examine(frame *unwind.Frame) *site {
 	pc := frame.LookupPC()
 	unit := s.code.At(pc)
-	if unit == nil && frame.Interrupted {
-		unit = s.unlistedStub(pc)
+	if unit == nil {
+		unit = s.unlistedStub(pc, frame.Interrupted)
 	}
 	if unit == nil {
 		return nil
@@ -99,14 +99,21 @@ func (s *Snapshot) examine(frame *unwind.Frame) *site {
 	return at
 }
 
-// unlistedStub claims code that lies among the JIT's, but that it keeps no record of. Those are
+// unlistedStub claims code that lies among the JIT's, but that it keeps no record of. Most are
 // a few instructions each: they load a register or choose a target, and jump on.
-func (s *Snapshot) unlistedStub(pc mem.Addr) *code.Unit {
+func (s *Snapshot) unlistedStub(pc mem.Addr, interrupted bool) *code.Unit {
 	mapping, mapped := s.process.MappingAt(pc)
 	if !mapped || !mapping.Execute || mapping.Path != "" || !s.code.Surrounds(mapping.Range) {
 		return nil
 	}
-	unit := &code.Unit{Kind: report.FrameStub, Code: mem.Span(pc, 1), Stub: "trampoline", Frameless: true}
+	unit := s.code.Trampoline(pc)
+	if name, extent, ok := s.cpu.framedStub(s.memory, pc); ok {
+		unit.Stub, unit.Code = name, extent
+		return unit
+	}
+	if !interrupted {
+		return nil
+	}
 	// One that asks the runtime for its target calls the common code for its kind.
 	if in, err := s.process.CPU.InstructionAt(s.memory, pc); err == nil && in.Flow == arch.FlowCall {
 		if common := s.code.At(in.Target); common != nil && strings.HasPrefix(common.Stub, "generic_") {

@@ -80,6 +80,9 @@ func (x x86) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, b
 	return findContext(x, stub, wanted)
 }
 
+// framedStub finds none: on x86-64 all such stubs have unwind programs, and so are listed.
+func (x86) framedStub(*mem.Memory, mem.Addr) (string, mem.Range, bool) { return "", mem.Range{}, false }
+
 // callerBeyondProgram has nothing to add: on x86-64 the programs hold at every instruction.
 func (x86) callerBeyondProgram(*mem.Memory, *unwind.Frame, *site) (arch.Regs, bool) {
 	return arch.Regs{}, false

@@ -33,6 +33,21 @@ class Depot {
         }
     }
 
+    static void Throw() {
+        throw new InvalidOperationException(); // @throw
+    }
+
+    static void Index(int[] numbers) {
+        holding += numbers[0];
+        holding += numbers[1]; // @index
+        holding += numbers[2];
+    }
+
+    static void Follow(Parcel parcel) {
+        parcel.Weight++; // @follow
+        Console.WriteLine(holding);
+    }
+
     static void Start(string name, ThreadStart work) {
         new Thread(work) { Name = name, IsBackground = true }.Start();
     }
@@ -44,7 +59,12 @@ class Depot {
         Start("left", () => LockBoth(a, b));
         Start("right", () => LockBoth(b, a));
         Start("porter", () => Thread.Sleep(Timeout.Infinite));
-        Thread.Sleep(3000);
+        // These three stop while the runtime raises their exceptions.
+        AppDomain.CurrentDomain.FirstChanceException += delegate { Thread.Sleep(Timeout.Infinite); };
+        Start("throw", Throw);
+        Start("index", () => Index(new int[1]));
+        Start("follow", () => Follow(null));
+        Thread.Sleep(10000);
         if (args.Length == 0) {
             Console.WriteLine("READY");
             Thread.Sleep(Timeout.Infinite);

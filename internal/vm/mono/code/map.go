@@ -137,7 +137,9 @@ func (m *Map) inImage(image *aotImage, pc mem.Addr) *Unit {
 		err = fmt.Errorf("the AOT image of %s: %w", m.loader.ModuleName(image.assembly), err)
 		return &Unit{m: m, Kind: report.FrameAOT, Code: mem.Span(pc, 1), assembly: image.assembly, Err: err}
 	case method == nil:
-		return &Unit{m: m, Kind: report.FrameStub, Code: mem.Span(pc, 1), Stub: "trampoline", Frameless: true, assembly: image.assembly}
+		unit := m.Trampoline(pc)
+		unit.assembly = image.assembly
+		return unit
 	}
 	unit := m.byStart[method.Code.Start]
 	if unit == nil {
@@ -145,6 +147,11 @@ func (m *Map) inImage(image *aotImage, pc mem.Addr) *Unit {
 		m.byStart[method.Code.Start] = unit
 	}
 	return unit
+}
+
+// Trampoline returns a unit for code at pc of which the runtime keeps no record.
+func (m *Map) Trampoline(pc mem.Addr) *Unit {
+	return &Unit{m: m, Kind: report.FrameStub, Code: mem.Span(pc, 1), Stub: "trampoline", Frameless: true}
 }
 
 func (m *Map) fromImage(image *aotImage, method *aot.Method) *Unit {

@@ -106,16 +106,12 @@ func TestForeignC(t *testing.T) {
 			check("sparc", "chains"+bits+"-"+mode, mode, arch)
 		}
 	}
-	for _, pages := range pageSizes() {
-		check("arm64", "bare-nested-"+pages, "nested", "arm64")
-		for _, mode := range []string{"nested", "plain", "null", "vdso"} {
-			check("arm64", "chains-"+mode+"-"+pages, mode, "arm64")
-		}
+	check("arm64", "bare-nested-4k", "nested", "arm64")
+	check("arm64", "chains-nested-64k", "nested", "arm64")
+	for _, mode := range []string{"nested", "plain", "null", "vdso"} {
+		check("arm64", "chains-"+mode+"-4k", mode, "arm64")
 	}
 }
-
-// pageSizes names the arm64 machines whose packs are kept.
-func pageSizes() []string { return []string{"4k"} }
 
 func TestForeignRuntimes(t *testing.T) {
 	for runtime, test := range map[string]struct{ dir, layers, callback, parcel string }{
@@ -123,31 +119,29 @@ func TestForeignRuntimes(t *testing.T) {
 		"mono": {"csharp", "<SIGSEGV> poke Callback enter Main .* _start", "Callback", "Parcel"},
 	} {
 		source := testbed.Scenario{Dir: "foreign/" + test.dir}
-		for _, pages := range pageSizes() {
-			name := runtime + "-" + pages
-			eachForm(t, "arm64", name, func(t *testing.T, operands target) {
-				answer, thread := crashed(t, operands)
-				if !regexp.MustCompile(test.layers).MatchString(chain(thread)) || !strings.HasPrefix(answer.Verdict.Summary, "null write") {
-					t.Fatalf("%q with the stack %q", answer.Verdict.Summary, chain(thread))
-				}
-				frame := thread.Frames[slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return f.Function == test.callback })]
-				var locals []string
-				for _, local := range frame.Locals {
-					locals = append(locals, local.Name+"="+local.Value)
-				}
-				if frame.Line != source.Line(t, "callback") || !slices.Equal(locals, []string{"depth=42", `label="A-17"`}) {
-					t.Errorf("the callback is at line %d with %v", frame.Line, locals)
-				}
-				checkDeadlock(t, testbed.JSON[report.Locks](t, operands.after("locks")...).Deadlocks)
-				if runtime == "java" {
-					checkAgainstJhsdb(t, answer.Threads, read(t, committed("arm64", name+".jhsdb")))
-				} else {
-					checkThrowers(t, answer.Threads, source)
-				}
-			})
-			if fresh("arm64") != "" { // a pack has no heap
-				t.Run(name+" histogram", func(t *testing.T) { checkParcels(t, freshCore("arm64", name), test.parcel) })
+		name := runtime + "-4k"
+		eachForm(t, "arm64", name, func(t *testing.T, operands target) {
+			answer, thread := crashed(t, operands)
+			if !regexp.MustCompile(test.layers).MatchString(chain(thread)) || !strings.HasPrefix(answer.Verdict.Summary, "null write") {
+				t.Fatalf("%q with the stack %q", answer.Verdict.Summary, chain(thread))
 			}
+			frame := thread.Frames[slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return f.Function == test.callback })]
+			var locals []string
+			for _, local := range frame.Locals {
+				locals = append(locals, local.Name+"="+local.Value)
+			}
+			if frame.Line != source.Line(t, "callback") || !slices.Equal(locals, []string{"depth=42", `label="A-17"`}) {
+				t.Errorf("the callback is at line %d with %v", frame.Line, locals)
+			}
+			checkDeadlock(t, testbed.JSON[report.Locks](t, operands.after("locks")...).Deadlocks)
+			if runtime == "java" {
+				checkAgainstJhsdb(t, answer.Threads, read(t, committed("arm64", name+".jhsdb")))
+			} else {
+				checkThrowers(t, answer.Threads, source)
+			}
+		})
+		if fresh("arm64") != "" { // a pack has no heap
+			t.Run(name+" histogram", func(t *testing.T) { checkParcels(t, freshCore("arm64", name), test.parcel) })
 		}
 	}
 }
@@ -217,18 +211,16 @@ func TestForeignLiveAttach(t *testing.T) {
 	calls := func(path string) []string {
 		return slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`at Depot\..*`).FindAllString(read(t, path), -1))))
 	}
-	for _, pages := range pageSizes() {
-		path := fresh("arm64", "out", "java-live-"+pages)
-		var answer struct {
-			Gaps      []report.Gap
-			Deadlocks []struct{ Threads []string }
-		}
-		if err := json.Unmarshal([]byte(read(t, path+".json")), &answer); err != nil || len(answer.Gaps) > 0 || len(answer.Deadlocks) != 1 {
-			t.Errorf("triage gave %+v, error %v", answer, err)
-		}
-		if got, want := calls(path+".corewalk"), calls(path+".jstack"); !slices.Equal(got, want) || len(want) < 4 {
-			t.Errorf("the frames are %v; jstack says %v", got, want)
-		}
+	path := fresh("arm64", "out", "java-live-4k")
+	var answer struct {
+		Gaps      []report.Gap
+		Deadlocks []struct{ Threads []string }
+	}
+	if err := json.Unmarshal([]byte(read(t, path+".json")), &answer); err != nil || len(answer.Gaps) > 0 || len(answer.Deadlocks) != 1 {
+		t.Errorf("triage gave %+v, error %v", answer, err)
+	}
+	if got, want := calls(path+".corewalk"), calls(path+".jstack"); !slices.Equal(got, want) || len(want) < 4 {
+		t.Errorf("the frames are %v; jstack says %v", got, want)
 	}
 	for _, program := range []string{"mono", "javac"} {
 		stacks := strings.Split(read(t, fresh("arm64", "out", program+"-4k.folded")), "\n")

@@ -4,7 +4,7 @@ jdk=/usr/lib/jvm/java-17-openjdk-arm64/bin
 
 # sample NAME COMMAND... starts the command again whenever it has ended.
 sample() {
-    name=$1-$pages
+    name=$1-4k
     shift
     target=0
     for instant in $(seq $instants); do
@@ -19,7 +19,6 @@ sample() {
     kill -9 $target
 }
 
-pages=$1
 cd /tmp
 for n in $(seq 1500); do
     echo "class C$n<T> { java.util.List<String> m(java.util.Map<Integer, T> d) { return d.entrySet().stream()

@@ -55,34 +55,25 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs dev /dev 2>/tmp/mounted
 ulimit -c unlimited
-sh /app/script "$pages"
+sh /app/script
 sync
 poweroff -f
 EOF
 chmod +x root/init
 
-# boot PAGES DISK-DEVICE DISK runs the script on a CPU that signs return addresses, and fetches what it left in /out.
-boot() {
-    rm -f disk.img
-    mke2fs -q -t ext4 -b 4096 -d root disk.img 6G
-    timeout 3600 qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on,sve=off -smp 2 -m 2G -nic none -display none -serial "file:console-$1.txt" \
-        -no-reboot -kernel "vmlinuz-$1" -drive file=disk.img,if=none,id=disk,format=raw -device "$2,drive=disk" \
-        -append "root=$3 rw rootwait quiet panic=1 init=/init console=ttyAMA0 pages=$1"
-    rm -rf fetched
-    mkdir fetched
-    debugfs -R "rdump /out fetched" disk.img
-    mv fetched/out/* out
-    rm -r disk.img fetched
-    find out -name '*.core' -exec fallocate --dig-holes {} \;
-}
+rm -rf disk.img fetched
+mkdir fetched
+mke2fs -q -t ext4 -b 4096 -d root disk.img 6G
+cpu=max,pauth-impdef=on,sve=off # it signs return addresses
+timeout 3600 qemu-system-aarch64 -M virt -cpu $cpu -smp 2 -m 2G -nic none -display none -serial file:console.txt \
+    -no-reboot -kernel vmlinuz-4k -drive file=disk.img,if=none,id=disk,format=raw -device nvme,serial=1,drive=disk \
+    -append "root=/dev/nvme0n1 rw rootwait quiet panic=1 init=/init console=ttyAMA0"
+debugfs -R "rdump /out fetched" disk.img
+mv fetched/out/* out
+rm -r disk.img fetched
 
-for pages in ${PAGES:-4k 64k}; do
-    if [ "$pages" = 4k ]; then
-        boot 4k nvme,serial=1 /dev/nvme0n1
-    else # Debian has no kernel with such pages.
-        kernel vmlinuz-64k arm64 aarch64-linux-gnu arch/arm64/boot/Image ARM64_64K_PAGES ARM64_VA_BITS_48 ARM64_PTR_AUTH \
-            BINFMT_SCRIPT SERIAL_AMBA_PL011 SERIAL_AMBA_PL011_CONSOLE VIRTIO_MENU VIRTIO_MMIO BLK_DEV VIRTIO_BLK EXT4_FS \
-            DEVTMPFS_MOUNT CROSS_MEMORY_ATTACH NET UNIX
-        boot 64k virtio-blk-device /dev/vda
-    fi
-done
+# Debian has no kernel with 64 KB pages, so QEMU's user mode stands in for one. It also leaves a core of its own.
+cd root
+(ulimit -c unlimited && env -i qemu-aarch64 -p 65536 -cpu $cpu -L . -0 /app/chains app/chains nested) || true
+mv qemu_chains_*.core ../out/chains-nested-64k.core
+rm -f core

@@ -3,7 +3,20 @@
 . "$(dirname "$0")/common.sh"
 
 need qemu-system-sparc gcc-multilib-sparc64-linux-gnu libc6-dev-sparc64-cross libc6-dev-sparc-sparc64-cross cpio xxd
-kernel vmlinux sparc64 sparc64-linux-gnu vmlinux 64BIT BLK_DEV_INITRD COMPAT COMPAT_32BIT_TIME PCI SERIAL_SUNSU SERIAL_SUNSU_CONSOLE
+
+# Debian 12 has no SPARC kernel, and QEMU's user mode writes no SPARC core.
+if [ ! -f vmlinux ]; then
+    need linux-source flex bison bc
+    mkdir -p linux
+    tar xf "$(ls /usr/src/linux-source-*.tar.xz | tail -1)" -C linux --strip-components=1
+    printf 'CONFIG_%s=y\n' 64BIT BLK_DEV_INITRD BINFMT_ELF COREDUMP ELF_CORE CORE_DUMP_DEFAULT_ELF_HEADERS COMPAT \
+        COMPAT_32BIT_TIME PCI TTY SERIAL_SUNSU SERIAL_SUNSU_CONSOLE DEVTMPFS TMPFS PROC_FS >linux/wanted
+    set -- make -s -C linux ARCH=sparc64 CROSS_COMPILE=sparc64-linux-gnu-
+    "$@" KCONFIG_ALLCONFIG=wanted allnoconfig
+    "$@" -j"$(nproc)" vmlinux
+    cp linux/vmlinux .
+    rm -rf linux
+fi
 
 rm -rf root out
 mkdir -p root/app root/lib/sparc64-linux-gnu root/lib64 out
@@ -22,7 +35,20 @@ done
 (cd root && find . | cpio --quiet -o -H newc -R 0:0) >initrd.cpio
 
 timeout 900 qemu-system-sparc64 -M sun4u -m 256 -nic none -vga none -display none -serial file:console.txt -no-reboot \
-    -kernel vmlinux -initrd initrd.cpio -append "console=ttyS0 panic=1"
+    -
+# Debian 12 has no SPARC kernel, and QEMU's user mode writes no SPARC core.
+if [ ! -f vmlinux ]; then
+    need linux-source flex bison bc
+    mkdir -p linux
+    tar xf "$(ls /usr/src/linux-source-*.tar.xz | tail -1)" -C linux --strip-components=1
+    printf 'CONFIG_%s=y\n' 64BIT BLK_DEV_INITRD BINFMT_ELF COREDUMP ELF_CORE CORE_DUMP_DEFAULT_ELF_HEADERS COMPAT \
+        COMPAT_32BIT_TIME PCI TTY SERIAL_SUNSU SERIAL_SUNSU_CONSOLE DEVTMPFS TMPFS PROC_FS >linux/wanted
+    set -- make -s -C linux ARCH=sparc64 CROSS_COMPILE=sparc64-linux-gnu-
+    "$@" KCONFIG_ALLCONFIG=wanted allnoconfig
+    "$@" -j"$(nproc)" vmlinux
+    cp linux/vmlinux .
+    rm -rf linux
+fi
 tr -d '\r' <console.txt | awk '/^core / { file = "out/" $2 ".hex" } /^[0-9a-f]+: / && file { print >file }'
 for dump in out/*.hex; do
     xxd -r -c 64 "$dump" "${dump%.hex}.core"

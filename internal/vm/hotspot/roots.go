@@ -161,7 +161,7 @@ func (t *rootReader) readFrames(thread mem.Addr, frames []unwind.Frame) (first e
 		} else if method := stack.MethodOf(frames[index]); method != nil {
 			if mirror := t.objects.Mirror(t.memory.Reader(), method.Class); !t.running[mirror] {
 				t.running[mirror] = true
-				t.add(mirror, heapwalk.Variable, t.name("the code", code), call)
+				t.add(mirror, heapwalk.Running, t.name("the code", code), call)
 			}
 			monitors, _ := frame.Monitors() // they are among the references too
 			for _, monitor := range slices.Concat(monitors...) {

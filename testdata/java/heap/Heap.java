@@ -8,13 +8,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Scanner;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 
 /**
  * A heap with one of everything, and a leak in CACHE. Each line of input adds 1,000 orders to the leak.
- * The argument "churn" keeps the collector busy for ever.
+ * An argument keeps the collector busy for ever: "compact" with full collections, any other with young ones.
  */
 public class Heap {
     static class Item {
@@ -52,11 +53,13 @@ public class Heap {
     static final class Weakly {}
     static final class InFrame {}
     static final class InVirtualFrame {}
+    static final class InGlobal {}
+    static final class InLocal {}
     static final class Link { Link next; }
 
     /** Loaded again by each Loader. */
     public static class Plugin {
-        static final int[] STATE = new int[100];
+        static final AtomicLongArray STATE = new AtomicLongArray(100);
         long a, b, c;
     }
 
@@ -84,11 +87,11 @@ public class Heap {
 
     public static void main(String[] args) throws Exception {
         List<Object> doomed = new ArrayList<>();
-        CountDownLatch started = new CountDownLatch(2);
+        CountDownLatch started = new CountDownLatch(3);
         // Live objects lie thinly among dead ones, so that a collector moves them.
-        Thread keeper = new Thread(() -> keep(doomed, started), "keeper");
-        keeper.setDaemon(true);
-        keeper.start();
+        new Thread(() -> keep(doomed, started), "keeper").start();
+        System.loadLibrary("heap");
+        new Thread(() -> hold(InGlobal.class, InLocal.class, started), "native").start();
         startVirtual(() -> { Object mine = new InVirtualFrame(); rest(started); sink = mine; }, started);
         started.await();
         grow(20_000, doomed);
@@ -112,6 +115,8 @@ public class Heap {
         }
         rest(started);
     }
+
+    static native void hold(Class<?> global, Class<?> local, CountDownLatch started);
 
     static void grow(int count, List<Object> doomed) {
         for (int i = 0; i < count; i++) {

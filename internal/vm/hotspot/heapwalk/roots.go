@@ -21,6 +21,8 @@ const (
 	JNIGlobal
 	Class
 	Internal
+	// Running is the class of a frame's method. It is as lasting as the static fields that it leads to.
+	Running
 	// Weak keeps nothing alive, but its object is in the heap until the next collection.
 	Weak
 	Monitor
@@ -35,7 +37,7 @@ type Root struct {
 	Object mem.Addr
 	Kind   RootKind
 	Name   string
-	// Thread numbers the thread of a Thread and of the kinds from Monitor on, and Call the call in its
+	// Thread numbers the thread of a Thread, of Running and of the kinds from Monitor on, and Call the call in its
 	// stack, or is -1.
 	Thread, Call int
 }

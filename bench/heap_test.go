@@ -47,10 +47,9 @@ func TestHeap(t *testing.T) {
 		target string
 	}
 	jhsdb := command{argv: []string{jdk.Bin("jhsdb"), "jmap", "--histo", "--exe", jdk.Bin("java"), "--core", core}, want: orderClass}
-	// Only the heap's bytes: the core also has gigabytes of holes.
-	reading := command{argv: []string{"dd", "if=" + core, "of=/dev/null", "bs=1M", "count=1400"}, want: "copied"}
+	reading := command{argv: []string{"dd", "if=" + core, "of=/dev/null", "bs=1M"}, want: "copied"}
 	for i, peers := range [][]peer{
-		{{"jhsdb jmap --histo", measure(t, jhsdb), "150×, in under 200 MB"}, {"dd, reading the heap in the core", measure(t, reading), "0.33×"}},
+		{{"jhsdb jmap --histo", measure(t, jhsdb), "150×, in under 200 MB"}, {"dd, reading the core", measure(t, reading), "0.33×"}},
 		{{"jcmd GC.heap_dump -all", jcmd, "3×, in under 200 MB"}, {"dd, copying the HPROF", copying, "or 0.5×"}},
 		{{"jcmd GC.heap_dump -all", jcmd, "0.5×, in 48 bytes an object"}},
 	} {

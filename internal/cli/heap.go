@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -26,6 +27,8 @@ func heapCommand() *cobra.Command {
 A running process is paused while its heap is walked.`,
 		Example: `  corewalk heap classes core.4711
   corewalk heap leaks core.4711`,
+		// Most of the memory is arrays with no pointers, so collecting often is cheap, and keeps the peak low.
+		PersistentPreRun: func(*cobra.Command, []string) { debug.SetGCPercent(30) },
 	}
 	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapPathCommand(), heapDiffCommand(), heapDumpCommand())
 	return cmd

@@ -185,11 +185,11 @@ func (t *pathTree) groupByWay(wanted []bool) []wayGroup {
 		if from == n {
 			index, groups = uint32(len(groups)), append(groups, wayGroup{way: way{root: n}, nearest: n})
 		} else if wanted[g.classOf[n]] && !wanted[g.classOf[from]] {
-			key, known := way{groups[index].root, g.classOf[from]}, false
-			if index, known = byWay[key]; !known {
-				index, groups = uint32(len(groups)), append(groups, wayGroup{way: key, nearest: n})
-				byWay[key] = index
+			key := way{groups[index].root, g.classOf[from]}
+			if _, known := byWay[key]; !known {
+				byWay[key], groups = uint32(len(groups)), append(groups, wayGroup{way: key, nearest: n})
 			}
+			index = byWay[key]
 		}
 		if groupOf[n] = index; wanted[g.classOf[n]] {
 			groups[index].held.Count++

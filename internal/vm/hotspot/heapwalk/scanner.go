@@ -282,9 +282,10 @@ func (s *Scanner) learn(entry *cached, key uint64) error {
 func (s *Scanner) measure(o *Object) error {
 	t, word := o.Type, s.Objects.Memory.WordSize
 	field := s.Objects.LengthOffset
-	if t.Form == Mirror {
+	switch t.Form { //nolint:exhaustive // the others are arrays
+	case Mirror:
 		field = s.mirror.words
-	} else if t.Form == Chunk {
+	case Chunk:
 		field = t.offsetOf("size")
 	}
 	data := s.Window.At(o.Addr.Add(field), 4)

@@ -128,10 +128,11 @@ func (s sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedF
 	callee, _ := regs.Get(sparcCalleeReg)
 	if !saved {
 		callerSP, _ := regs.Get(arch.O0 + 5) // which the save will make the frame's i5
-		frame, ok := interpretedFrame{method: callee}, false
+		frame := interpretedFrame{method: callee}
 		if frame.removed = !codelet.IsMethodEntry() || filled; frame.removed {
 			callerSP = 0
 		}
+		var ok bool
 		if frame.caller, ok = s.callerOfLeaf(regs, callerSP); !ok {
 			return frame, errHalfBuilt
 		}

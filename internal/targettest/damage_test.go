@@ -242,16 +242,22 @@ func eachVictim(t *testing.T, quick, thorough int, test func(t *testing.T, v *vi
 func TestCorruptedCores(t *testing.T) {
 	commands := everyCommand()
 	eachVictim(t, 42, 2000, func(t *testing.T, v *victim, rounds int) {
+		codes := map[int]int{}
 		for seed := range rounds {
 			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-				random := rand.New(rand.NewPCG(uint64(seed), 0))
-				defer v.corrupt(t, random)()
-				if seed%3 != 0 {
-					v.run(t, commands[seed%len(commands)])
-				} else if result := v.run(t, stacksAsJSON); result.ExitCode == 0 {
+				defer v.corrupt(t, rand.New(rand.NewPCG(uint64(seed), 0)))()
+				command := commands[seed%len(commands)]
+				if seed%3 == 0 {
+					command = stacksAsJSON
+				}
+				result := v.run(t, command)
+				if codes[result.ExitCode]++; command == stacksAsJSON && result.ExitCode == 0 {
 					v.checkNothingIsLost(t, decode(t, result))
 				}
 			})
+		}
+		if t.Logf("runs by exit code: %v", codes); codes[0] == rounds {
+			t.Error("no corruption was noticed, so they miss what is read")
 		}
 	})
 }

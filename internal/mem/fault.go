@@ -14,7 +14,7 @@ const (
 )
 
 // Fault is the error of a failed read.
-type Fault struct {
+type Fault struct { //nolint:errname // it is what the hardware calls it
 	Addr   Addr
 	Reason Reason
 	// File is the mapped file that holds Addr, if any.

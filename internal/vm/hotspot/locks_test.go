@@ -121,15 +121,15 @@ var (
 func lockLines(dump string) map[string][]string {
 	lines := map[string][]string{}
 	var name, frame string
+	dump, _, _ = strings.Cut(dump, "Found one Java-level deadlock")
 	dump = strings.ReplaceAll(dump, ")\t- ", ")\n\t- ") // JDK 8 forgets a line break after an eliminated lock
 	for line := range strings.SplitSeq(dump, "\n") {
-		if m := dumpHeading.FindStringSubmatch(line); m != nil {
-			name = m[1]
-		} else if strings.HasPrefix(line, "Found one Java-level deadlock") {
-			break
-		} else if dumpFrame.MatchString(line) {
+		switch heading := dumpHeading.FindStringSubmatch(line); {
+		case heading != nil:
+			name = heading[1]
+		case dumpFrame.MatchString(line):
 			frame = line
-		} else if lockLine.MatchString(line) {
+		case lockLine.MatchString(line):
 			lines[name] = append(lines[name], frame+line)
 		}
 	}

@@ -121,7 +121,8 @@ func (m *Metadata) streamedFields(r *mem.Reader, class *Class) []Field {
 	array := m.field.Stream.Ptr(r, class.Addr)
 	s := m.Stream(r.Bytes(array.Add(m.array.Bytes), m.arrayLength(r, array)))
 	fields := []Field{}
-	for count := s.Uint() + s.Uint(); count > 0 && s.Err() == nil && r.Err() == nil; count-- { //nolint:staticcheck // declared, then injected
+	declared, injected := s.Uint(), s.Uint()
+	for count := declared + injected; count > 0 && s.Err() == nil && r.Err() == nil; count-- {
 		name, descriptor, offset, access, flags := s.Uint(), s.Uint(), s.Uint(), s.Uint(), s.Uint()
 		for _, optional := range []int64{m.field.Initialized, m.field.Generic, m.field.Contended} {
 			if flags&(1<<optional) != 0 {

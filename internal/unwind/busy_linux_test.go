@@ -54,7 +54,7 @@ func TestBusyProgramAtRandomInstants(t *testing.T) {
 			}
 			defer p.Close()
 			walker, pauses := unwind.New(p), rand.New(rand.NewPCG(1, 2))
-			places, incomplete := map[uint64]bool{}, 0
+			places, lost, incomplete := map[uint64]bool{}, map[uint64]bool{}, 0
 			for range instants {
 				time.Sleep(time.Duration(pauses.IntN(200)) * time.Microsecond)
 				for i, stack := range walkAll(t, p, walker) {
@@ -62,6 +62,7 @@ func TestBusyProgramAtRandomInstants(t *testing.T) {
 					switch {
 					case stack.Err != nil && name != "tables":
 						t.Logf("%q: %v", stack, stack.Err)
+						lost[uint64(stack.Frames[0].Regs.PC)] = true
 						incomplete++
 					case stack.Err != nil || !own.matches("("+busyStacks+")") || (i == 0) != strings.HasSuffix(own.String(), "main"):
 						t.Errorf("thread %d at %v has stack %q, error %v", i, stack.Frames[0].Regs.PC, stack, stack.Err)
@@ -71,7 +72,9 @@ func TestBusyProgramAtRandomInstants(t *testing.T) {
 				}
 			}
 			t.Logf("%d places, %d incomplete stacks", len(places), incomplete)
-			if incomplete > instants/100 || len(places) < 2 {
+			// With no tables, the caller is lost in a stack probe's loop, which a short run may hit often.
+			const probeInstructions = 5
+			if incomplete > instants/100 && len(lost) > probeInstructions || len(places) < 2 {
 				t.Errorf("%d stacks are incomplete; the program stood at %d places", incomplete, len(places))
 			}
 		})

@@ -28,7 +28,7 @@ func (f *foundFiles) mapped(path string) *File {
 }
 
 // A core saves a whole mapping once the process has changed any page of it. The many pages that are
-// still as they were then identify the file, such as a JVM's class data archive: they are full of
+// still as they were then identify the file, such as a runtime's archive of classes: they are full of
 // pointers into its other parts, and so none is the same in another archive.
 const (
 	filePage               = 4096

@@ -14,7 +14,7 @@ import (
 )
 
 // Unchanged files are saved up to these sizes. That takes in libraries, assemblies, class data and
-// the JVM's counters, and leaves out the indexes and logs that databases map.
+// a runtime's counters, and leaves out the indexes and logs that databases map.
 const (
 	largestPrivateFile = 128 << 20
 	largestSharedFile  = 1 << 20

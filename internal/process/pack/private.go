@@ -32,7 +32,7 @@ func newPrivacy(p *process.Process) *privacy {
 	v.startArea = mem.Range{Start: start, End: max(end, stack.End)}
 	text, _ := p.Memory.Bytes(start, int(end-start))
 	for entry := range bytes.SplitSeq(text, []byte{0}) {
-		// An option such as -Dpassword=x is found by its value too, as are those in JAVA_TOOL_OPTIONS.
+		// An option such as -Dpassword=x is found by its value too, also inside a variable that holds options.
 		for _, word := range append(bytes.Fields(entry), entry) {
 			v.addSecret(word)
 			for _, value, ok := bytes.Cut(word, []byte("=")); ok; _, value, ok = bytes.Cut(value, []byte("=")) {

@@ -41,6 +41,9 @@ func TestHeap(t *testing.T) {
 
 	core := jvm.Core(t).Path
 	commands, small := heapCommands(t, core, dump), heapCommands(t, jdk.Start(t, orders(objects/10)).Core(t).Path, dump)
+	locks := command{name: "jhsdb jstack --locks", argv: []string{jdk.Bin("jhsdb"), "jstack", "--locks", "--exe", jdk.Bin("java"), "--core", core}, want: "Orders.main"}
+	compare(t, "`locks`, G1 core, 20 million objects", corewalk(t, "No deadlock", "locks", core), locks, "200×")
+
 	type peer struct {
 		name   string
 		cost   figure

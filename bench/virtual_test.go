@@ -22,8 +22,8 @@ func TestVirtualThreads(t *testing.T) {
 	add := func(work string, ours figure) {
 		record(row{work: work, ours: ours, peerName: "jcmd Thread.dump_to_file", peer: peer, target: "faster"})
 	}
-	add("`stacks`, live JDK 25, 100,000 virtual threads", measure(t, corewalk(t, "100000 virtual threads", "stacks", "--pid", pid)))
+	add("`stacks`, live JDK 25, 100,000 virtual threads", measure(t, corewalk(t, "100,000 virtual threads", "stacks", "--pid", pid)))
 	core := jvm.Core(t).Path
-	add("`stacks` on its core", measure(t, corewalk(t, "100000 virtual threads", "stacks", core)))
+	add("`stacks` on its core", measure(t, corewalk(t, "100,000 virtual threads", "stacks", core)))
 	add("`stacks --format jstack` on its core", measure(t, corewalk(t, `"idle-99999"`, "stacks", core, "--format", "jstack")))
 }

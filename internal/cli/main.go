@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -43,7 +44,12 @@ const handlesInterrupt = "handles-interrupt"
 const cleanupTime = time.Second
 
 // Main runs the process's command line and returns its exit code.
-func Main() int { return int(execute(NewCommand())) }
+func Main() int {
+	// Most runs end before they have allocated this much. The pages are never touched, but Go's collector
+	// counts them, and so stays out of a short run and out of a live process's pause.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
+	return int(execute(NewCommand()))
+}
 
 func execute(root *cobra.Command) exitCode {
 	started := false

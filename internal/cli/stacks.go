@@ -32,6 +32,7 @@ THREAD is a name, a tid, or # and the runtime's id. In a name, * stands for any 
 	cmd.Flags().BoolVar(&options.Locals, "locals", false, "show this, arguments and local variables with their values")
 	cmd.Flags().IntVar(&options.Samples, "samples", 1, "look at a live process `N` times, 250 ms apart, and mark the threads that did not move")
 	return question[*report.Stacks]{
+		showsStacks: true,
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.Stacks, error) {
 			if options.Samples < 1 {
 				return nil, usagef("--samples must be at least 1")

@@ -18,8 +18,9 @@ import (
 
 // targetFlags are the flags of a command whose first operand is a TARGET.
 type targetFlags struct {
-	pid   int
-	files process.Options
+	pid       int
+	files     process.Options
+	forStacks bool
 }
 
 // addTarget gives cmd the flags of a target. The operands after TARGET must pass the given check.
@@ -65,7 +66,7 @@ func (f *targetFlags) operands(args []string) []string {
 
 // source reads TARGET, the first of args. An existing file wins over a process id.
 func (f *targetFlags) source(args []string) (inspect.Source, error) {
-	source := inspect.Source{PID: f.pid, Files: f.files}
+	source := inspect.Source{PID: f.pid, Files: f.files, ForStacks: f.forStacks}
 	if err := f.checkFolders(); err != nil || f.pid != 0 {
 		return source, err
 	}
@@ -123,6 +124,8 @@ type question[T report.Answer] struct {
 	ask      func(ctx context.Context, target *inspect.Target, operands []string) (T, error)
 	asText   func(*text.Printer, T)
 	formats  []format[T]
+	// showsStacks is set if the answer names every frame.
+	showsStacks bool
 }
 
 // bind gives cmd the flags and the behaviour of the question, and returns it.
@@ -131,6 +134,7 @@ func (q question[T]) bind(cmd *cobra.Command) *cobra.Command {
 		q.operands = noOperands
 	}
 	flags, output := addTarget(cmd, q.operands), addFormat(cmd, q.asText, q.formats...)
+	flags.forStacks = q.showsStacks
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var answer T
 		err := flags.use(cmd, args, func(target *inspect.Target) (err error) {

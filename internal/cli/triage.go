@@ -26,6 +26,7 @@ For a running process, also show which threads use the most CPU.`,
 
 func bindTriage(cmd *cobra.Command) *cobra.Command {
 	return question[*report.Triage]{
+		showsStacks: true,
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.Triage, error) {
 			return target.Triage(ctx)
 		},

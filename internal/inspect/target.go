@@ -20,6 +20,8 @@ type Source struct {
 	PID  int
 	// Files says where to look for the target's libraries and symbols.
 	Files process.Options
+	// ForStacks says that the question will name every frame, so that work on that can start early.
+	ForStacks bool
 	// Progress, if set, is told of long work.
 	Progress report.Progress
 }
@@ -39,6 +41,9 @@ func Open(ctx context.Context, source Source) (*Target, error) {
 	p, err := openProcess(ctx, source)
 	if err != nil {
 		return nil, err
+	}
+	if source.ForStacks && p.Kind == report.TargetCore { // a live process needs the cores for a short pause
+		p.ReadLinesAhead()
 	}
 	return newTarget(p, source.Progress), nil
 }

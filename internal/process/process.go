@@ -46,6 +46,7 @@ type Process struct {
 	Files
 
 	origin Origin
+	ahead  readAhead
 	files  *foundFiles
 }
 
@@ -191,6 +192,7 @@ func (p *Process) Entry() mem.Addr { return p.Auxv[AuxEntry] }
 
 // Close releases the target and its files. No bytes read from either may be used afterwards.
 func (p *Process) Close() error {
+	p.ahead.stop()
 	var err error
 	if p.origin.Finder != nil {
 		err = p.origin.Finder.Close()

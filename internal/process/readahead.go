@@ -1,0 +1,51 @@
+package process
+
+import (
+	"runtime/debug"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"corewalk/internal/native/elfimage"
+)
+
+// readAhead is work on other cores that must end before the target's files are unmapped.
+type readAhead struct {
+	running sync.WaitGroup
+	stopped atomic.Bool
+}
+
+// ReadLinesAhead starts to unpack the C library's DWARF. Every stack passes through that library,
+// and where its debug package is installed, unpacking takes longer than all else in a small core.
+func (p *Process) ReadLinesAhead() {
+	for _, module := range p.Modules {
+		m, isELF := module.Tables.(*elfModule)
+		if !isELF || !strings.HasPrefix(module.Name, "libc.") && !strings.HasPrefix(module.Name, "libc-") {
+			continue
+		}
+		if file := m.debug.get().elf; hasDWARF(file) {
+			p.ahead.unpack(file, ".debug_info")
+			p.ahead.unpack(file, ".debug_abbrev", ".debug_line", ".debug_str", ".debug_line_str", ".debug_rnglists")
+		}
+	}
+}
+
+func (ahead *readAhead) unpack(file *elfimage.File, names ...string) {
+	const step = 64 << 10 // so that a reader which needs only the start does not wait for the rest
+	ahead.running.Go(func() {
+		// A file that shrinks under its mapping faults. Whoever needs the section meets that too, and reports it.
+		debug.SetPanicOnFault(true)
+		defer func() { _ = recover() }()
+		for _, name := range names {
+			section := file.Section(name)
+			for size := step; !ahead.stopped.Load() && len(section.Prefix(size)) >= size; {
+				size += step
+			}
+		}
+	})
+}
+
+func (ahead *readAhead) stop() {
+	ahead.stopped.Store(true)
+	ahead.running.Wait()
+}

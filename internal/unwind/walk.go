@@ -33,6 +33,7 @@ type Walker struct {
 	descriptions map[mem.Addr][]report.Frame
 	// spare is the buffer of the last walk.
 	spare []Frame
+	room  room
 	limit int
 	// unspilled holds the register windows that signal contexts had, by their address.
 	unspilled mem.Image
@@ -114,7 +115,7 @@ func (k *walk) finish() Stack {
 		return Stack{Frames: k.frames, Err: k.err}
 	}
 	k.spare = k.frames
-	return Stack{Frames: slices.Clone(k.frames), Err: k.err}
+	return Stack{Frames: k.room.keep(k.frames), Err: k.err}
 }
 
 func (k *walk) run() Stack {

@@ -3,6 +3,7 @@ package jstack
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
@@ -25,11 +27,12 @@ func Write(out io.Writer, answer *report.Stacks) error {
 		product, build = cmp.Or(runtime.Product, product), cmp.Or(runtime.Build, runtime.Version)
 	}
 	fmt.Fprintf(w, "Full thread dump %s (%s):\n\n", text.Escape(product), text.Escape(build))
+	var last stackText
 	// Analysers take the first thread that has no Java state for the end of the Java threads.
 	for _, managed := range []bool{true, false} {
 		for i := range answer.Threads {
 			if thread := &answer.Threads[i]; (thread.ID != 0) == managed {
-				writeThread(w, thread)
+				writeThread(w, thread, &last)
 			}
 		}
 	}
@@ -38,7 +41,7 @@ func Write(out io.Writer, answer *report.Stacks) error {
 }
 
 // writeThread uses the heading of JDK 8 to 18, with the tid in hex, which every analyser reads.
-func writeThread(w *bufio.Writer, thread *report.Thread) {
+func writeThread(w *bufio.Writer, thread *report.Thread, last *stackText) {
 	name := text.Escape(thread.Name)
 	address := cmp.Or(uint64(thread.Address), uint64(thread.TID), uint64(thread.ID)) // analysers tell threads apart by it
 	if thread.ID == 0 {
@@ -52,18 +55,33 @@ func writeThread(w *bufio.Writer, thread *report.Thread) {
 	}
 	fmt.Fprintf(w, "\"%s\" #%d%s prio=%d os_prio=0 tid=0x%016x nid=%#x %s [0x0000000000000000]\n   java.lang.Thread.State: %s\n",
 		name, thread.ID, daemon, thread.Priority, address, thread.TID, condition(state), state)
-	for i := range thread.Frames {
-		if frame := &thread.Frames[i]; frame.Managed() {
-			writeFrame(w, frame)
-			for n := range frame.Locks {
-				writeLock(w, &frame.Locks[n])
-			}
-		}
-	}
+	_, _ = w.Write(last.of(thread.Frames)) // bufio keeps the error for Flush
 	fmt.Fprintln(w)
 }
 
-func writeFrame(w *bufio.Writer, frame *report.Frame) {
+// stackText holds the lines of one stack, since the threads of a pool follow each other and share their frames.
+type stackText struct {
+	frames digest.Identity
+	lines  bytes.Buffer
+}
+
+func (s *stackText) of(frames []report.Frame) []byte {
+	if identity := digest.IdentityOf(frames); identity != s.frames {
+		s.frames = identity
+		s.lines.Reset()
+		for i := range frames {
+			if frame := &frames[i]; frame.Managed() {
+				writeFrame(&s.lines, frame)
+				for n := range frame.Locks {
+					writeLock(&s.lines, &frame.Locks[n])
+				}
+			}
+		}
+	}
+	return s.lines.Bytes()
+}
+
+func writeFrame(w *bytes.Buffer, frame *report.Frame) {
 	line := append(w.AvailableBuffer(), "\tat "...)
 	line = append(append(line, text.Escape(frame.Name())...), '(')
 	if frame.Module != "" {
@@ -74,7 +92,7 @@ func writeFrame(w *bufio.Writer, frame *report.Frame) {
 		place = "Native Method"
 	}
 	line = append(append(line, text.Escape(place)...), ")\n"...)
-	_, _ = w.Write(line) // bufio keeps the error for Flush
+	w.Write(line)
 }
 
 // javaState returns the name of a java.lang.Thread.State, with the runtime's detail if it uses those names.

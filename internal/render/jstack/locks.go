@@ -2,13 +2,14 @@ package jstack
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
 
-func writeLock(w *bufio.Writer, lock *report.FrameLock) {
+func writeLock(w *bytes.Buffer, lock *report.FrameLock) {
 	switch {
 	case lock.Kind == report.LockClassInit && lock.Relation != report.LockHeld:
 		fmt.Fprintf(w, "\t- waiting on the Class initialization monitor for %s\n", text.Escape(lock.Class))

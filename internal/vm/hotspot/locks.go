@@ -53,7 +53,8 @@ type lockReader struct {
 func (s *snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 	l := &lockReader{
 		snapshot: s, held: map[report.LockID]bool{}, monitorOwners: map[mem.Addr]*actor{},
-		byObject: map[mem.Addr]*actor{}, byID: map[int64]*actor{}, byThread: map[mem.Addr]*actor{},
+		uses:     make([]vm.LockUse, 0, len(stacks)),
+		byObject: make(map[mem.Addr]*actor, len(stacks)), byID: make(map[int64]*actor, len(stacks)), byThread: map[mem.Addr]*actor{},
 	}
 	if err := errors.Join(s.formatErr, vmstructs.Bind(s.tables, &l.monitor)); err != nil {
 		return nil, err
@@ -167,7 +168,7 @@ func (l *lockReader) absentOwner(thread oop.Instance) report.ThreadRef {
 func (l *lockReader) readFrames(r *mem.Reader, a *actor, awaited mem.Addr) {
 	newest := true
 	for index := range a.stack.Frames {
-		if !isJavaFrame(a.stack.Frames[index]) {
+		if !stack.MayHoldMonitors(&a.stack.Frames[index]) {
 			continue
 		}
 		calls, err := l.frames.Activation(a.stack.Frames, index).Monitors()

@@ -3,6 +3,7 @@ package hotspot
 import (
 	"cmp"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -54,6 +55,10 @@ func (s *snapshot) VirtualThreads(stacks []vm.Stack, walker *unwind.Walker) []vm
 	r := s.memory.Reader()
 	v := &virtualReader{snapshot: s, walker: walker, unmounted: &process.Thread{}}
 	objects := v.find(r, stacks)
+	if len(objects) > manyThreads {
+		defer debug.SetGCPercent(debug.SetGCPercent(-1)) // nearly all that is allocated from here on stays in use
+		walker.Expect(len(objects) * parkedFrames)
+	}
 	if err := r.Err(); err != nil {
 		s.addGap("virtual threads", err)
 	}
@@ -239,7 +244,12 @@ func (v *virtualReader) read(addr mem.Addr) (thread vm.VirtualThread, alive bool
 	return thread, true, r.Err()
 }
 
-const normalPriority = 5
+const (
+	normalPriority = 5
+	manyThreads    = 10_000
+	// parkedFrames is about the least that a parked virtual thread has.
+	parkedFrames = 10
+)
 
 func unmountedStatus(state string, frames []unwind.Frame) threadStatus {
 	switch state {

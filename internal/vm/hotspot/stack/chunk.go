@@ -78,9 +78,8 @@ func (f *Frames) WalkChunks(walker *unwind.Walker, chunks []mem.Range) unwind.St
 
 // frozenFrameAt returns the frame whose pc and fp lie just below sp.
 func (f *Frames) frozenFrameAt(sp, unextendedSP mem.Addr) (unwind.Frame, error) {
-	var below arch.Regs
-	below.Set(f.cpu.SP, sp)
-	regs, err := f.convention.callerOfSized(&below, 0)
+	f.scratch.Set(f.cpu.SP, sp)
+	regs, err := f.convention.callerOfSized(&f.scratch, 0)
 	if err == nil && !f.code.Contains(regs.PC) {
 		err = fmt.Errorf("a frame in a stack chunk has the pc %v, which is not Java code", regs.PC)
 	}
@@ -102,6 +101,9 @@ func (g *Guide) stepFrozen(frame *unwind.Frame) (unwind.Frame, error) {
 	sp, unextendedSP, last, err := claim(frame, g.frozen.chunks[0].End)
 	switch {
 	case err != nil:
+		if frame.Code == nil {
+			frame.Code = &Stub{Name: "unknown generated code"}
+		}
 		return unwind.Frame{}, err
 	case !last:
 		return g.frozenFrameAt(sp, unextendedSP)
@@ -124,7 +126,6 @@ func (g *Guide) nextChunk() (unwind.Frame, error) {
 }
 
 func (g *Guide) claimFrozenInterpreted(frame *unwind.Frame, end mem.Addr) (sp, unextendedSP mem.Addr, last bool, err error) {
-	frame.Code = &Stub{Name: "interpreter"}
 	codelet := g.code.Interpreter.CodeletAt(frame.Regs.PC)
 	if codelet == nil {
 		return 0, 0, false, errors.New("a frame in a stack chunk is damaged")
@@ -145,7 +146,6 @@ func (g *Guide) claimFrozenInterpreted(frame *unwind.Frame, end mem.Addr) (sp, u
 }
 
 func (g *Guide) claimFrozenCompiled(frame *unwind.Frame, end mem.Addr) (sp, unextendedSP mem.Addr, last bool, err error) {
-	frame.Code = &Stub{Name: "unknown generated code"}
 	blob, err := g.code.BlobAt(frame.LookupPC())
 	if err != nil {
 		return 0, 0, false, err

@@ -105,8 +105,10 @@ type Frames struct {
 	compiled    map[mem.Addr]*Compiled // by the pc of a site
 	interpreted map[bytecodePosition]*Interpreted
 	javaReturns map[mem.Addr]bool
-	modules     map[*meta.Class]string
-	values      valueCaches
+	// scratch spares an allocation for each frame of each virtual thread.
+	scratch arch.Regs
+	modules map[*meta.Class]string
+	values  valueCaches
 }
 
 // Open returns a Frames with empty caches.

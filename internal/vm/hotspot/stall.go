@@ -99,6 +99,9 @@ func (s *snapshot) isStoppingThreads() (stopping, certain bool) {
 	return r.U32(addr) == synchronizing, found && r.Err() == nil
 }
 
+// syncCountedApartSince is the first release whose time in safepoints leaves out the wait for threads to stop.
+const syncCountedApartSince = 13
+
 // safepointWait returns how long ago the pending safepoint began. The VM adds up the time between
 // safepoints as each begins, and the time in them as each ends: what is left of its age is this one.
 func (s *snapshot) safepointWait() (waited time.Duration, known bool) {
@@ -110,6 +113,10 @@ func (s *snapshot) safepointWait() (waited time.Duration, known bool) {
 		}
 	}
 	frequency, application, safepoints, begun, ready := values[0], values[1], values[2], values[3], values[4]
+	if s.tables.Version.Feature >= syncCountedApartSince {
+		syncing, _ := counters.number("sun.rt.safepointSyncTime")
+		safepoints += syncing
+	}
 	age, counted := counters.age()
 	if !counted {
 		if s.process.Started.IsZero() { // a core's date is no clock

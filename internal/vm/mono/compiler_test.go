@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,17 +50,33 @@ func (total *tally) add(t *testing.T, thread *report.Thread) {
 	}
 }
 
+// openOnceStarted opens a Mono process as soon as it runs managed code. Layouts are resolved on
+// opening, and a runtime that is still starting has nothing to prove them by.
+func openOnceStarted(t *testing.T, pid int) *inspect.Target {
+	const mostTries = 600
+	for range mostTries {
+		time.Sleep(100 * time.Millisecond)
+		target, err := inspect.Open(context.Background(), inspect.Source{PID: pid})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := target.Stacks(context.Background(), inspect.StacksOptions{})
+		if err == nil && len(got.Gaps) == 0 && slices.ContainsFunc(got.Threads[0].Frames, func(f report.Frame) bool { return f.Function == "Main" }) {
+			return target
+		}
+		_ = target.Close()
+	}
+	t.Fatal("the compiler never reached Main")
+	return nil
+}
+
 // sample stops a compiler at random instants, and starts it again whenever it is done.
 func (total *tally) sample(t *testing.T, mono *testbed.Runtime, compiler string, instants int) {
 	source, random := bigSource(t), rand.New(rand.NewPCG(1, 2))
 	s := testbed.Scenario{NoReady: true, Command: []string{"mono", compiler, "-target:library", "-out:big.dll", source}}
 	for instants > 0 {
 		process := mono.Start(t, s)
-		time.Sleep(100 * time.Millisecond)
-		target, err := inspect.Open(context.Background(), inspect.Source{PID: process.Pid})
-		if err != nil {
-			t.Fatal(err)
-		}
+		target := openOnceStarted(t, process.Pid)
 		for ; instants > 0; instants-- {
 			time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond)
 			got, err := target.Stacks(context.Background(), inspect.StacksOptions{})

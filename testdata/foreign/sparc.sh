@@ -35,20 +35,7 @@ done
 (cd root && find . | cpio --quiet -o -H newc -R 0:0) >initrd.cpio
 
 timeout 900 qemu-system-sparc64 -M sun4u -m 256 -nic none -vga none -display none -serial file:console.txt -no-reboot \
-    -
-# Debian 12 has no SPARC kernel, and QEMU's user mode writes no SPARC core.
-if [ ! -f vmlinux ]; then
-    need linux-source flex bison bc
-    mkdir -p linux
-    tar xf "$(ls /usr/src/linux-source-*.tar.xz | tail -1)" -C linux --strip-components=1
-    printf 'CONFIG_%s=y\n' 64BIT BLK_DEV_INITRD BINFMT_ELF COREDUMP ELF_CORE CORE_DUMP_DEFAULT_ELF_HEADERS COMPAT \
-        COMPAT_32BIT_TIME PCI TTY SERIAL_SUNSU SERIAL_SUNSU_CONSOLE DEVTMPFS TMPFS PROC_FS >linux/wanted
-    set -- make -s -C linux ARCH=sparc64 CROSS_COMPILE=sparc64-linux-gnu-
-    "$@" KCONFIG_ALLCONFIG=wanted allnoconfig
-    "$@" -j"$(nproc)" vmlinux
-    cp linux/vmlinux .
-    rm -rf linux
-fi
+    -kernel vmlinux -initrd initrd.cpio -append "console=ttyS0 panic=1"
 tr -d '\r' <console.txt | awk '/^core / { file = "out/" $2 ".hex" } /^[0-9a-f]+: / && file { print >file }'
 for dump in out/*.hex; do
     xxd -r -c 64 "$dump" "${dump%.hex}.core"

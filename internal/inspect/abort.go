@@ -87,7 +87,7 @@ func plainName(function string) string {
 // abortMessage returns what glibc printed before it aborted: a failed assert, or damage that malloc found.
 func (now *instant) abortMessage() string {
 	for _, module := range now.process.Modules {
-		if !strings.HasPrefix(module.Name, "libc.") && !strings.HasPrefix(module.Name, "libc-") {
+		if !module.IsCLibrary() {
 			continue
 		}
 		return now.abortMessageOf(module)

@@ -1,6 +1,8 @@
 package process
 
 import (
+	"strings"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/native/lines"
@@ -126,4 +128,9 @@ func (m *Module) ranges(wanted func(Segment) bool) []mem.Range {
 		}
 	}
 	return ranges
+}
+
+// IsCLibrary reports whether the module is named as glibc is: "libc.so.6" or "libc-2.17.so".
+func (m *Module) IsCLibrary() bool {
+	return strings.HasPrefix(m.Name, "libc.") || strings.HasPrefix(m.Name, "libc-")
 }

@@ -2,7 +2,6 @@ package process
 
 import (
 	"runtime/debug"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -20,7 +19,7 @@ type readAhead struct {
 func (p *Process) ReadLinesAhead() {
 	for _, module := range p.Modules {
 		m, isELF := module.Tables.(*elfModule)
-		if !isELF || !strings.HasPrefix(module.Name, "libc.") && !strings.HasPrefix(module.Name, "libc-") {
+		if !isELF || !module.IsCLibrary() {
 			continue
 		}
 		if file := m.debug.get().elf; hasDWARF(file) {

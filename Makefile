@@ -15,6 +15,8 @@ TIMEOUT := 20m
 LINT_VERSION := 2.12.2
 LINT_HOME := $(CACHE)/tools/golangci-lint-$(LINT_VERSION)
 LINT := $(LINT_HOME)/bin/golangci-lint
+# A shared cache names the files of other checkouts, and misses their nolint lines once those are gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .PHONY: help build runtimes test test-all lint cross bench demo clean clean-cores
 

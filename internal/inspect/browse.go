@@ -40,7 +40,7 @@ func Browse(ctx context.Context, source Source) (*Browser, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, err := target.observe(ctx)
+	now, err := target.observeForTriage(ctx)
 	if err != nil {
 		return nil, errors.Join(err, target.Close())
 	}

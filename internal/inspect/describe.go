@@ -34,10 +34,15 @@ func (now *instant) describe(threads []*thread) []report.Thread {
 // callsOf returns the described calls of one physical frame, the innermost inlined one first.
 // They are this thread's own to change; describe then returns them as changed.
 func (th *thread) callsOf(frame int) []report.Frame {
+	th.ownFrames()
+	return th.Frames[th.calls[frame]:th.calls[frame+1]]
+}
+
+// ownFrames makes the thread's Frames safe to change.
+func (th *thread) ownFrames() {
 	if th.shared {
 		th.Frames, th.shared = slices.Clone(th.Frames), false
 	}
-	return th.Frames[th.calls[frame]:th.calls[frame+1]]
 }
 
 // frameOf returns the index of the physical frame that holds a described call.

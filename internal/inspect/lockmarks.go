@@ -25,3 +25,23 @@ func markAllLocks(threads []*thread) {
 		marked[key] = th
 	}
 }
+
+// markLocks puts a thread's locks on its described frames.
+func (th *thread) markLocks() {
+	for _, use := range th.locks {
+		call, ok := use.call()
+		if !ok {
+			continue
+		}
+		mark := report.FrameLock{LockID: use.Lock, Relation: use.Relation}
+		switch {
+		case use.lock == nil || use.Relation == report.LockWaiting:
+		case use.Relation == report.LockHeld:
+			mark.Blocked = len(use.lock.blocked)
+		case use.lock.owner != nil:
+			mark.Owner = new(use.lock.owner.user())
+		}
+		th.ownFrames()
+		th.Frames[call].Locks = append(th.Frames[call].Locks, mark)
+	}
+}

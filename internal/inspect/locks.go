@@ -19,7 +19,7 @@ func (t *Target) Locks(ctx context.Context) (*report.Locks, error) {
 }
 
 func (now *instant) locksAnswer() *report.Locks {
-	answer := &report.Locks{Target: now.info(), Deadlocks: now.locks.deadlocks()}
+	answer := &report.Locks{Target: now.info(), Deadlocks: now.locks.cycles}
 	involved := map[*thread]bool{}
 	var owners []*thread
 	for _, lock := range now.locks.list {
@@ -40,8 +40,9 @@ func (now *instant) locksAnswer() *report.Locks {
 // lockTable is every lock that a thread holds or waits for.
 type lockTable struct {
 	// list is in the order in which the locks were met.
-	list []*lock
-	byID map[report.LockID]*lock
+	list   []*lock
+	byID   map[report.LockID]*lock
+	cycles []report.Deadlock
 	// lost says why the table is not whole.
 	lost error
 }
@@ -77,6 +78,7 @@ func (now *instant) readLocks() error {
 	for _, use := range uses {
 		now.locks.add(&lockUse{LockUse: use, thread: byStack[use.Stack]})
 	}
+	now.locks.cycles = now.locks.deadlocks()
 	return nil
 }
 
@@ -171,24 +173,4 @@ func (use *lockUse) call() (int, bool) {
 	}
 	call := int(use.thread.calls[use.Frame]) + use.Call
 	return call, call < int(use.thread.calls[use.Frame+1])
-}
-
-// markLocks puts a thread's locks on its described frames.
-func (th *thread) markLocks() {
-	for _, use := range th.locks {
-		call, ok := use.call()
-		if !ok {
-			continue
-		}
-		mark := report.FrameLock{LockID: use.Lock, Relation: use.Relation}
-		switch {
-		case use.lock == nil || use.Relation == report.LockWaiting:
-		case use.Relation == report.LockHeld:
-			mark.Blocked = len(use.lock.blocked)
-		case use.lock.owner != nil:
-			mark.Owner = new(use.lock.owner.user())
-		}
-		th.callsOf(use.Frame)
-		th.Frames[call].Locks = append(th.Frames[call].Locks, mark)
-	}
 }

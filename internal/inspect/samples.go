@@ -45,12 +45,17 @@ func (t *Target) watch(ctx context.Context, samples int) (*stillness, error) {
 			}
 		}
 		still.frames = unmoved
-		select {
-		case <-ctx.Done():
-		case <-time.After(sampleInterval):
-		}
+		sleep(ctx, sampleInterval)
 	}
 	return still, nil
+}
+
+// sleep waits, unless the context ends. The next pause then reports that.
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
 }
 
 func (still *stillness) holds(th *report.Thread) bool {

@@ -33,8 +33,7 @@ func (t *Target) observeForTriage(ctx context.Context) (*instant, error) {
 }
 
 func (now *instant) triage() *report.Triage {
-	answer := &report.Triage{Target: now.info(), Threads: now.describe(now.threads)}
-	answer.Deadlocks = now.locks.deadlocks()
+	answer := &report.Triage{Target: now.info(), Threads: now.describe(now.threads), Deadlocks: now.locks.cycles}
 	answer.Verdict = now.verdict()
 	if now.crash != nil {
 		answer.Problems = now.crash.Problems
@@ -52,10 +51,7 @@ func (t *Target) sampleCPU(ctx context.Context) map[int]float64 {
 	if before == nil {
 		return nil
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(cpuSampleTime):
-	}
+	sleep(ctx, cpuSampleTime)
 	elapsed, percents := time.Since(start), map[int]float64{}
 	for tid, used := range t.process.CPUTimes() {
 		if earlier, ok := before[tid]; ok && used > earlier {

@@ -11,17 +11,26 @@ import (
 )
 
 // verdict says what happened. The threads must have been described.
-func (now *instant) verdict() report.Verdict {
-	if now.crash != nil {
-		return now.crashVerdict()
+func (now *instant) verdict() (verdict report.Verdict) {
+	switch {
+	case now.crash != nil:
+		verdict = now.crashVerdict()
+	case now.stall != nil:
+		verdict = now.stallVerdict()
+	case len(now.locks.cycles) > 0:
+		verdict = deadlockVerdict(now.locks.cycles)
+	default:
+		return now.quietVerdict()
 	}
-	if now.stall != nil {
-		return now.stallVerdict()
+	if verdict.Stopped = now.process.Stopped; verdict.Stopped {
+		verdict.Summary += "; the process is also stopped by a signal"
 	}
-	if deadlocks := now.locks.deadlocks(); len(deadlocks) > 0 {
-		return deadlockVerdict(deadlocks)
-	}
-	verdict := report.Verdict{Kind: report.VerdictNone}
+	return verdict
+}
+
+// quietVerdict is that of a target which shows no trouble of its own.
+func (now *instant) quietVerdict() report.Verdict {
+	verdict := report.Verdict{Kind: report.VerdictNone, Stopped: now.process.Stopped}
 	verdict.Summary, verdict.Sender = now.occasion()
 	if doubt := now.doubt(); doubt != "" {
 		verdict.Kind, verdict.Summary = report.VerdictUnknown, doubt+"; "+verdict.Summary
@@ -63,6 +72,9 @@ func (now *instant) crashVerdict() report.Verdict {
 
 // occasion says how there came to be a target to look at, when it was not by a crash.
 func (now *instant) occasion() (string, *report.Sender) {
+	if now.process.Stopped {
+		return fmt.Sprintf("the process is stopped, as by SIGSTOP or Ctrl-Z; `kill -CONT %d` lets it go on", now.process.PID), nil
+	}
 	if now.process.Kind == report.TargetProcess {
 		return "the process is alive", nil
 	}

@@ -127,6 +127,33 @@ func TestLiveTriageFindsTheBusyThread(t *testing.T) {
 	}
 }
 
+func TestStoppedProcessIsCalledStopped(t *testing.T) {
+	running := testbed.Native(t).Start(t, verdictScenario("idle thread"))
+	if verdict := triageOf(t, Source{PID: running.Pid}).Verdict; verdict.Stopped {
+		t.Errorf("before the signal: %+v", verdict)
+	}
+	running.Signal(t, syscall.SIGSTOP)
+	verdict := triageOf(t, Source{PID: running.Pid}).Verdict
+	for tries := 0; !verdict.Stopped && tries < 50; tries++ { // the signal takes a moment
+		verdict = triageOf(t, Source{PID: running.Pid}).Verdict
+	}
+	if verdict.Kind != report.VerdictNone || !verdict.Stopped || !strings.Contains(verdict.Summary, fmt.Sprint("kill -CONT ", running.Pid)) {
+		t.Errorf("got %+v", verdict)
+	}
+}
+
+func TestBrowserSeesADeadlock(t *testing.T) {
+	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/incident", NoThreadDump: true})
+	browser, err := Browse(t.Context(), Source{Path: core.Path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer browser.Close()
+	if verdict := browser.Triage.Verdict; verdict.Kind != report.VerdictDeadlock {
+		t.Errorf("got %+v", verdict)
+	}
+}
+
 func TestTruncatedCoreHasNoVerdict(t *testing.T) {
 	data, err := os.ReadFile(testbed.Native(t).Crash(t, verdictScenario("null-write handler")).Path)
 	if err != nil {

@@ -35,6 +35,8 @@ type Process struct {
 	Time time.Time
 	// Started is when the process began; zero if that is not known.
 	Started time.Time
+	// Stopped says that a signal, such as SIGSTOP, kept a live process from running when it was opened.
+	Stopped bool
 	// Auxv holds what the kernel told the program at its start.
 	Auxv Auxv
 	// Gaps lists what was lost in opening the target.

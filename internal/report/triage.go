@@ -58,6 +58,8 @@ type Verdict struct {
 	Subject string `json:"subject,omitempty"`
 	// Thrown holds the frames that an exception came through, if they are no longer on the stack.
 	Thrown []Frame `json:"thrown,omitempty"`
+	// Stopped says that a signal, such as SIGSTOP, keeps the live process from running.
+	Stopped bool `json:"stopped,omitempty"`
 	// Sender is the other process whose signal ended a healthy one.
 	Sender *Sender `json:"sender,omitempty"`
 }

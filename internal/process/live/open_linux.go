@@ -52,6 +52,9 @@ func openTarget(pid int, options process.Options) (*target, error) {
 		Kind: report.TargetProcess, PID: proc.pid, OwnPID: status.ownID, OS: "linux",
 		Time: time.Now(), Started: proc.started(), Backend: t,
 	}
+	if stat, err := proc.stat(proc.reader); err == nil {
+		t.process.Stopped = stat.state == 'T'
+	}
 	t.pages = newPages(proc.reader, t.process)
 	if err := t.load(); err != nil {
 		_ = t.process.Close()

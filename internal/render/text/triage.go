@@ -58,10 +58,10 @@ func (p *Printer) program(program *report.Program) {
 
 func (p *Printer) verdict(answer *report.Triage) {
 	verdict, tone := &answer.Verdict, alarm
-	switch verdict.Kind { //nolint:exhaustive // the rest are alarming
-	case report.VerdictNone:
+	switch {
+	case verdict.Kind == report.VerdictNone && !verdict.Stopped:
 		tone = good
-	case report.VerdictUnknown:
+	case verdict.Kind == report.VerdictNone, verdict.Kind == report.VerdictUnknown:
 		tone = warning
 	}
 	p.paragraph()

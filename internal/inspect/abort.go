@@ -87,10 +87,9 @@ func plainName(function string) string {
 // abortMessage returns what glibc printed before it aborted: a failed assert, or damage that malloc found.
 func (now *instant) abortMessage() string {
 	for _, module := range now.process.Modules {
-		if !module.IsCLibrary() {
-			continue
+		if module.IsCLibrary() {
+			return now.abortMessageOf(module)
 		}
-		return now.abortMessageOf(module)
 	}
 	if now.process.Executable != nil {
 		return now.abortMessageOf(now.process.Executable)

@@ -29,7 +29,7 @@ func oldestEvent(stack *vm.Stack) *event {
 		case context == nil:
 		case dumpsCore(context.Signal):
 			return &event{stack, i + 1, context.Signal}
-		case context.Trap.Fault && fatal != nil && sentByProcess(*fatal) && (isMemorySignal(*fatal) || fatal.Name == "SIGFPE" || fatal.Name == "SIGILL"):
+		case context.Trap.Fault && fatal != nil && isRaisedFault(*fatal):
 			// A handler that asked for no details has raised its signal again, and so named it.
 			signal := context.Trap
 			signal.Number, signal.Name = fatal.Number, fatal.Name
@@ -40,6 +40,11 @@ func oldestEvent(stack *vm.Stack) *event {
 		return &event{stack, 0, *fatal}
 	}
 	return nil
+}
+
+// isRaisedFault reports whether a process sent one of the signals that otherwise come from instructions.
+func isRaisedFault(signal arch.Signal) bool {
+	return sentByProcess(signal) && (isMemorySignal(signal) || signal.Name == "SIGFPE" || signal.Name == "SIGILL")
 }
 
 // suspects returns the signals with which the trouble may have begun, the likeliest first.

@@ -73,7 +73,7 @@ func missingModule(module *process.Module, err error) report.Gap {
 
 // incompleteStacks makes one gap of all the stacks that end for the same kind of reason.
 func incompleteStacks(threads []*thread) []report.Gap {
-	threads = slices.DeleteFunc(slices.Clone(threads), func(th *thread) bool { return th.problem() == nil })
+	threads = filter(threads, func(th *thread) bool { return th.problem() != nil })
 	if len(threads) == 0 {
 		return nil
 	}

@@ -122,7 +122,7 @@ func checkPack(data []byte, questions []packedQuestion, want []report.Answer) (g
 // usedStack returns the memory of each frame. What lies next to a stack can be any data, such as the
 // rest of the heap in which a signal stack was allocated, so nothing is taken on a guess.
 func usedStack(p *process.Process, stack *vm.Stack) []mem.Range {
-	const redZone, largestSignalFrame, largestFrame = 128, 16 << 10, 16 << 20
+	const keptRedZone, largestKeptFrame = 128, 16 << 20
 	var used []mem.Range
 	var sp mem.Addr
 	var limit mem.Offset
@@ -136,11 +136,11 @@ func usedStack(p *process.Process, stack *vm.Stack) []mem.Range {
 		if mapping.Contains(next) && sp < next && next.Sub(sp) <= limit {
 			used = append(used, mem.Range{Start: sp, End: next})
 		}
-		if sp, limit = next, largestFrame; frame.Signal != nil {
-			limit = largestSignalFrame
+		if sp, limit = next, largestKeptFrame; frame.Signal != nil {
+			limit = signalFrameRoom
 		}
-		if mapping, _ = p.MappingAt(sp); frame.Interrupted && mapping.Contains(sp-redZone) {
-			used = append(used, mem.Range{Start: sp - redZone, End: sp})
+		if mapping, _ = p.MappingAt(sp); frame.Interrupted && mapping.Contains(sp-keptRedZone) {
+			used = append(used, mem.Range{Start: sp - keptRedZone, End: sp})
 		}
 	}
 	if stack.Err == nil {
@@ -149,7 +149,7 @@ func usedStack(p *process.Process, stack *vm.Stack) []mem.Range {
 	// The walk ended early. The C library puts a thread's control block at the top of its stack, and
 	// the kernel its random bytes at the top of the first thread's.
 	for _, top := range [...]mem.Addr{stack.Thread.ThreadPointer, p.Auxv[process.AuxRandom]} {
-		if mapping.Contains(top) && sp < top && top.Sub(sp) <= largestFrame {
+		if mapping.Contains(top) && sp < top && top.Sub(sp) <= largestKeptFrame {
 			return append(used, mem.Range{Start: sp, End: top})
 		}
 	}

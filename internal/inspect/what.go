@@ -60,7 +60,7 @@ func (now *instant) plainPlace(threads *threadMap, addr mem.Addr) report.Place {
 		return now.framePlace(part, addr)
 	}
 	if part, ok := partAt(threads.stacks, addr); ok {
-		place := placeIn(report.PlaceStack, part.Range, addr, "the stack of "+part.thread.Label()+", outside its frames")
+		place := report.PlaceIn(report.PlaceStack, part.Range, addr, "the stack of "+part.thread.Label()+", outside its frames")
 		place.Thread = new(part.thread.Ref())
 		return place
 	}
@@ -72,29 +72,25 @@ func (now *instant) plainPlace(threads *threadMap, addr mem.Addr) report.Place {
 	case !ok:
 		return report.Place{Kind: report.PlaceUnknown, Summary: "not mapped"}
 	case mapping.Path != "":
-		return placeIn(report.PlaceUnknown, mapping.Range, addr, "in a mapping of "+mapping.Path)
+		return report.PlaceIn(report.PlaceUnknown, mapping.Range, addr, "in a mapping of "+mapping.Path)
 	default:
-		return placeIn(report.PlaceUnknown, mapping.Range, addr, "in anonymous memory")
+		return report.PlaceIn(report.PlaceUnknown, mapping.Range, addr, "in anonymous memory")
 	}
-}
-
-func placeIn(kind report.PlaceKind, span mem.Range, addr mem.Addr, summary string) report.Place {
-	return report.Place{Kind: kind, Summary: summary, Start: report.Addr(span.Start), Offset: int64(addr.Sub(span.Start)), Size: int64(span.Size())}
 }
 
 func (now *instant) framePlace(part stackPart, addr mem.Addr) report.Place {
 	th := part.thread
 	now.describe([]*thread{th})
 	number := int(th.calls[part.frame])
-	place := placeIn(report.PlaceStack, part.Range, addr, fmt.Sprintf("frame %d in the stack of %s", number, th.Label()))
+	place := report.PlaceIn(report.PlaceStack, part.Range, addr, fmt.Sprintf("frame %d in the stack of %s", number, th.Label()))
 	place.Thread, place.Frame, place.Calls = new(th.Ref()), &number, th.callsOf(part.frame)
 	return place
 }
 
 func (now *instant) modulePlace(module *process.Module, addr mem.Addr) report.Place {
-	place := placeIn(report.PlaceModule, module.Range, addr, "in "+module.Name)
+	place := report.PlaceIn(report.PlaceModule, module.Range, addr, "in "+module.Name)
 	if symbol, ok := module.SymbolAt(addr); ok {
-		place = placeIn(report.PlaceModule, symbol.Range, addr, symbol.Bare()+" in "+module.Name)
+		place = report.PlaceIn(report.PlaceModule, symbol.Range, addr, symbol.Bare()+" in "+module.Name)
 		place.Symbol = symbol.Name
 	}
 	place.Module = module.Name

@@ -61,13 +61,3 @@ type Listing struct {
 	// Current is the number of the line at which the program stands, or zero.
 	Current int `json:"current,omitempty"`
 }
-
-// FirstWithSource returns the index of the youngest frame that has a source line, or else zero.
-func (t *Thread) FirstWithSource() int {
-	for i := range t.Frames {
-		if t.Frames[i].Line > 0 {
-			return i
-		}
-	}
-	return 0
-}

@@ -128,3 +128,13 @@ func (f *Frame) InClassLibrary() bool {
 
 // StoodStill reports whether several samples found the thread in one place.
 func (t *Thread) StoodStill() bool { return t.Moved != nil && !*t.Moved }
+
+// FirstWithSource returns the index of the youngest frame that has a source line, or else zero.
+func (t *Thread) FirstWithSource() int {
+	for i := range t.Frames {
+		if t.Frames[i].Line > 0 {
+			return i
+		}
+	}
+	return 0
+}

@@ -1,5 +1,7 @@
 package report
 
+import "corewalk/internal/mem"
+
 // Role says what a variable is to its method or class.
 type Role string
 
@@ -79,6 +81,11 @@ type Place struct {
 	Frame  *int   `json:"frame,omitempty"`
 	Module string `json:"module,omitempty"`
 	Symbol string `json:"symbol,omitempty"`
+}
+
+// PlaceIn returns the place of an address in a span of memory.
+func PlaceIn(kind PlaceKind, span mem.Range, addr mem.Addr, summary string) Place {
+	return Place{Kind: kind, Summary: summary, Start: Addr(span.Start), Offset: int64(addr.Sub(span.Start)), Size: int64(span.Size())}
 }
 
 // Class is a class with its static fields.

@@ -1,7 +1,6 @@
 package hotspot
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -69,7 +68,7 @@ func (d *frameDetailer) record(name string, addr mem.Addr, text string) {
 
 // lose makes a gap of a failure, unless it only says that the frame has no such record.
 func (d *frameDetailer) lose(what string, err error) {
-	if err != nil && !errors.Is(err, stack.ErrBetweenSites) && !errors.Is(err, stack.ErrNotBuilt) {
+	if err != nil && !stack.IsUnrecorded(err) {
 		d.addGap(what, err)
 	}
 }

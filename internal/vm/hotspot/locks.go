@@ -2,7 +2,6 @@ package hotspot
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,7 +55,7 @@ func (s *snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 		uses:     make([]vm.LockUse, 0, len(stacks)),
 		byObject: make(map[mem.Addr]*actor, len(stacks)), byID: make(map[int64]*actor, len(stacks)), byThread: map[mem.Addr]*actor{},
 	}
-	if err := errors.Join(s.formatErr, vmstructs.Bind(s.tables, &l.monitor)); err != nil {
+	if err := cmp.Or(s.formatErr, vmstructs.Bind(s.tables, &l.monitor)); err != nil {
 		return nil, err
 	}
 	for _, walked := range stacks {
@@ -174,7 +173,7 @@ func (l *lockReader) readFrames(r *mem.Reader, a *actor, awaited mem.Addr) {
 		calls, err := l.frames.Activation(a.stack.Frames, index).Monitors()
 		if err != nil {
 			// A running frame has no record. If its monitors block a thread, they name their owner.
-			if !errors.Is(err, stack.ErrBetweenSites) && !errors.Is(err, stack.ErrNotBuilt) {
+			if !stack.IsUnrecorded(err) {
 				r.Fail(err)
 			}
 			continue

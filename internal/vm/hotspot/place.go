@@ -36,13 +36,9 @@ func (s *snapshot) Place(addr mem.Addr, view vm.View) (report.Place, bool) {
 	return report.Place{}, false
 }
 
-func within(kind report.PlaceKind, span mem.Range, addr mem.Addr, summary string) report.Place {
-	return report.Place{Kind: kind, Summary: summary, Start: report.Addr(span.Start), Offset: int64(addr.Sub(span.Start)), Size: int64(span.Size())}
-}
-
 func (s *snapshot) codePlace(addr mem.Addr) report.Place {
 	if codelet := s.code.Interpreter.CodeletAt(addr); codelet != nil {
-		return within(report.PlaceCode, codelet.Range, addr, "the interpreter's code for "+codelet.Name)
+		return report.PlaceIn(report.PlaceCode, codelet.Range, addr, "the interpreter's code for "+codelet.Name)
 	}
 	blob, err := s.code.BlobAround(addr)
 	switch {
@@ -55,10 +51,10 @@ func (s *snapshot) codePlace(addr mem.Addr) report.Place {
 		}
 		return report.Place{Kind: report.PlaceCode, Summary: "the header or tables of the code of " + name, Start: report.Addr(blob.Addr), Offset: int64(addr.Sub(blob.Addr))}
 	case blob.Compiled == nil:
-		return within(report.PlaceCode, blob.Code, addr, "generated code: "+blob.Name)
+		return report.PlaceIn(report.PlaceCode, blob.Code, addr, "generated code: "+blob.Name)
 	}
 	compiler := s.frames.CompilerName(blob.Compiled.Tier)
-	place := within(report.PlaceCode, blob.Code, addr, strings.TrimSpace(compiler+" code of "+signature(blob.Compiled.Method)))
+	place := report.PlaceIn(report.PlaceCode, blob.Code, addr, strings.TrimSpace(compiler+" code of "+signature(blob.Compiled.Method)))
 	place.Calls = s.frames.CallsAt(blob, addr)
 	return place
 }
@@ -90,7 +86,7 @@ func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view vm.View) (
 		return report.Place{Kind: report.PlaceUnknown, Summary: "in the Java heap, but " + err.Error()}, !errors.Is(err, errOutsideHeap)
 	}
 	object := viewer.Object(span.Start, view)
-	place := within(report.PlaceObject, span, addr, "an object of class "+object.Type)
+	place := report.PlaceIn(report.PlaceObject, span, addr, "an object of class "+object.Type)
 	place.Object = &object
 	r := s.memory.Reader()
 	instance := s.objects.Instance(r, span.Start)

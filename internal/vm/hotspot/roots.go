@@ -2,7 +2,6 @@ package hotspot
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -155,7 +154,7 @@ func (t *rootReader) readFrames(thread mem.Addr, frames []unwind.Frame) (first e
 		}
 		if err != nil {
 			t.guess(thread, frames, index, call)
-			if !errors.Is(err, stack.ErrBetweenSites) && !errors.Is(err, stack.ErrNotBuilt) {
+			if !stack.IsUnrecorded(err) {
 				first = cmp.Or(first, err)
 			}
 		} else if method := stack.MethodOf(frames[index]); method != nil {

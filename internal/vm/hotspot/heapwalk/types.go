@@ -115,7 +115,7 @@ func (h *Heap) readFields(t *Type) error {
 			if field.Static {
 				continue
 			}
-			if field.Offset < 0 || field.Offset+h.WidthOf(field.Descriptor) > t.Shape.InstanceSize() {
+			if field.Offset < 0 || field.Offset+h.Objects.WidthOf(field.Descriptor[0]) > t.Shape.InstanceSize() {
 				return fmt.Errorf("the field %s lies outside the objects of %s", field.Name, t.Name)
 			}
 			t.addField(Field{field, holder})
@@ -148,22 +148,6 @@ func (t *Type) offsetOf(name string) mem.Offset {
 		}
 	}
 	return 0
-}
-
-// WidthOf returns the bytes of a field with a descriptor.
-func (h *Heap) WidthOf(descriptor string) mem.Offset {
-	switch descriptor[0] {
-	case 'Z', 'B':
-		return 1
-	case 'C', 'S':
-		return 2
-	case 'I', 'F':
-		return 4
-	case 'J', 'D':
-		return 8
-	default:
-		return h.Objects.RefSize
-	}
 }
 
 type mirrorLayout struct {

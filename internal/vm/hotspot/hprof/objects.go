@@ -37,7 +37,7 @@ func newValue(h *heapwalk.Heap, field meta.Field) fieldValue {
 	if heapwalk.IsReference(field.Descriptor) {
 		return fieldValue{offset: int32(field.Offset)}
 	}
-	return fieldValue{int32(field.Offset), uint8(h.WidthOf(field.Descriptor))}
+	return fieldValue{int32(field.Offset), uint8(h.Objects.WidthOf(field.Descriptor[0]))}
 }
 
 func (v fieldValue) size() int {

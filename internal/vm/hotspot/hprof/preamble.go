@@ -167,7 +167,7 @@ func (p *preamble) writeClass(b *buffer, t *heapwalk.Type) {
 		}
 	}
 	statics := slices.DeleteFunc(slices.Clone(loaded.Statics), func(field meta.Field) bool {
-		return field.Offset < 0 || int(field.Offset+p.Heap.WidthOf(field.Descriptor)) > len(data) || err != nil
+		return field.Offset < 0 || int(field.Offset+p.Heap.Objects.WidthOf(field.Descriptor[0])) > len(data) || err != nil
 	})
 	if err != nil { // its objects still need a class
 		p.lost.Add(mem.Span(loaded.Mirror, 0), err)

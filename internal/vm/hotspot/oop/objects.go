@@ -50,6 +50,22 @@ type Format struct {
 	LengthOffset mem.Offset
 }
 
+// WidthOf returns the bytes that an object gives a field whose descriptor begins with that letter.
+func (f *Format) WidthOf(letter byte) mem.Offset {
+	switch letter {
+	case 'Z', 'B':
+		return 1
+	case 'C', 'S':
+		return 2
+	case 'I', 'F':
+		return 4
+	case 'J', 'D':
+		return 8
+	default:
+		return f.RefSize
+	}
+}
+
 // ReadFormat reads the format that the VM chose when it started.
 func ReadFormat(tables *vmstructs.Tables) (Format, error) {
 	var layout headerLayout

@@ -148,23 +148,7 @@ func braced(parts []string, total int) string {
 }
 
 func (v *Viewer) primitive(r *mem.Reader, slot mem.Addr, primitive byte) string {
-	return literal(primitive, r.Uint(slot, v.sizeOf(primitive)))
-}
-
-// sizeOf returns the bytes that an object gives a field whose descriptor begins with that letter.
-func (v *Viewer) sizeOf(letter byte) mem.Offset {
-	switch letter {
-	case 'Z', 'B':
-		return 1
-	case 'C', 'S':
-		return 2
-	case 'I', 'F':
-		return 4
-	case 'J', 'D':
-		return 8
-	default:
-		return v.objects.RefSize
-	}
+	return literal(primitive, r.Uint(slot, v.objects.WidthOf(primitive)))
 }
 
 // lose spells the reason for an unavailable value, and remembers one that a better core would not have.

@@ -183,7 +183,7 @@ func (v *Viewer) PartAt(object oop.Instance, offset mem.Offset) string {
 	}
 	fields, _ := v.instanceFields(object.Class) // the object's own fields say why they are lost
 	for _, field := range fields {
-		if field.Offset <= offset && offset < field.Offset+v.sizeOf(field.Descriptor[0]) {
+		if field.Offset <= offset && offset < field.Offset+v.objects.WidthOf(field.Descriptor[0]) {
 			return "the field " + field.Name
 		}
 	}

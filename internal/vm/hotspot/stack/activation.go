@@ -29,6 +29,11 @@ var (
 	ErrNotBuilt     = errors.New("the frame is still being built")
 )
 
+// IsUnrecorded reports whether an error is one of those reasons.
+func IsUnrecorded(err error) bool {
+	return errors.Is(err, ErrBetweenSites) || errors.Is(err, ErrNotBuilt)
+}
+
 // Activation returns the reader of frames[index].
 func (f *Frames) Activation(frames []unwind.Frame, index int) *Activation {
 	a := &Activation{Frames: f, frame: &frames[index]}

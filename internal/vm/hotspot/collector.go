@@ -3,6 +3,7 @@ package hotspot
 import (
 	"corewalk/internal/report"
 	"corewalk/internal/vm/hotspot/gc"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 // openCollector lets references be followed under a collector that moves objects or colours pointers.
@@ -22,9 +23,9 @@ func (s *snapshot) openCollector() {
 // inYoungCollection tells a collection that copies objects from one that compacts them in place.
 // Both write new addresses into headers, and only jstat's counters say which is under way.
 func (s *snapshot) inYoungCollection() bool {
-	counters := s.readPerfCounters()
-	young, _ := counters.collecting("0")
-	full, _ := counters.collecting("1")
+	counters := s.perfCounters()
+	young, _ := counters.collecting(youngCollector)
+	full, _ := counters.collecting(fullCollector)
 	return young && !full
 }
 
@@ -33,14 +34,8 @@ func (s *snapshot) mayBeCompacting() bool {
 	if s.collectorErr != nil || !s.collector.Collecting() || s.objects.Resolver != nil {
 		return false
 	}
-	full, known := s.readPerfCounters().collecting("1")
+	full, known := s.perfCounters().collecting(fullCollector)
 	return full || !known
-}
-
-func (c perfCounters) collecting(collector string) (running, known bool) {
-	entered, _ := c.number("sun.gc.collector." + collector + ".lastEntryTime")
-	left, known := c.number("sun.gc.collector." + collector + ".lastExitTime")
-	return known && entered > left, known
 }
 
 // heapUsage returns nil if the collector's account can't be read.
@@ -53,4 +48,20 @@ func (s *snapshot) heapUsage() *report.HeapUsage {
 		return nil
 	}
 	return &report.HeapUsage{Used: int64(used), Max: int64(limit)}
+}
+
+func collectorName(flags vmstructs.Flags) string {
+	for _, collector := range []struct{ flag, name string }{
+		{"UseG1GC", "G1"},
+		{"UseZGC", "ZGC"},
+		{"UseShenandoahGC", "Shenandoah"},
+		{"UseConcMarkSweepGC", "CMS"},
+		{"UseParallelGC", "Parallel"},
+		{"UseEpsilonGC", "Epsilon"},
+	} {
+		if flags.On(collector.flag) {
+			return collector.name
+		}
+	}
+	return "Serial" // JDK 8 sets no flag when it falls back to it
 }

@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
+// Diagnose implements vm.Snapshot.
 func (s *snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 	crash := suspected
 	switch record := s.findErrorRecord(stacks); {

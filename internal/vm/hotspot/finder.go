@@ -1,8 +1,10 @@
 package hotspot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sort"
 
 	"corewalk/internal/mem"
@@ -57,7 +59,7 @@ func (s *snapshot) unusedBuffers() []mem.Range {
 	for _, buffer := range buffers {
 		unused = append(unused, mem.Range{Start: buffer.Top, End: buffer.End})
 	}
-	sort.Slice(unused, func(a, b int) bool { return unused[a].Start < unused[b].Start })
+	slices.SortFunc(unused, func(a, b mem.Range) int { return cmp.Compare(a.Start, b.Start) })
 	return unused
 }
 

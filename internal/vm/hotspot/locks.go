@@ -51,7 +51,7 @@ type lockReader struct {
 // Locks implements vm.Locker.
 func (s *snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 	l := &lockReader{
-		snapshot: s, held: map[report.LockID]bool{}, monitorOwners: map[mem.Addr]*actor{},
+		snapshot: s, lost: s.threadsLost, held: map[report.LockID]bool{}, monitorOwners: map[mem.Addr]*actor{},
 		uses:     make([]vm.LockUse, 0, len(stacks)),
 		byObject: make(map[mem.Addr]*actor, len(stacks)), byID: make(map[int64]*actor, len(stacks)), byThread: map[mem.Addr]*actor{},
 	}

@@ -32,9 +32,16 @@ type perfCounters struct {
 	values map[string]mem.Addr
 }
 
-func (j *jvm) readPerfCounters() perfCounters {
+func (s *snapshot) perfCounters() *perfCounters {
+	if s.counters == nil {
+		s.counters = s.readPerfCounters()
+	}
+	return s.counters
+}
+
+func (j *jvm) readPerfCounters() *perfCounters {
 	tables := j.tables
-	counters := perfCounters{memory: tables.Memory, values: map[string]mem.Addr{}}
+	counters := &perfCounters{memory: tables.Memory, values: map[string]mem.Addr{}}
 	var l perfLayout
 	if vmstructs.Bind(tables, &l) != nil {
 		return counters
@@ -63,7 +70,7 @@ func (j *jvm) perfFile() mem.Addr {
 }
 
 // number returns a counter's value, and whether it could be read.
-func (c perfCounters) number(name string) (int64, bool) {
+func (c *perfCounters) number(name string) (int64, bool) {
 	r := c.memory.Reader()
 	addr, found := c.values[name]
 	value := r.I64(addr)
@@ -71,11 +78,27 @@ func (c perfCounters) number(name string) (int64, bool) {
 }
 
 // age returns how long the VM had run at the last count. Up to JDK 24 a task counts every 50 ms, even during a safepoint.
-func (c perfCounters) age() (age time.Duration, counted bool) {
-	ticks, _ := c.number("sun.os.hrt.ticks")
+func (c *perfCounters) age() (age time.Duration, counted bool) {
+	age, counted = c.duration("sun.os.hrt.ticks")
+	return age, counted && age > 0
+}
+
+// duration returns a counter that is kept in ticks, and whether it could be read.
+func (c *perfCounters) duration(name string) (time.Duration, bool) {
+	ticks, known := c.number(name)
 	frequency, _ := c.number("sun.os.hrt.frequency")
-	if ticks <= 0 || frequency <= 0 {
+	if !known || frequency <= 0 {
 		return 0, false
 	}
 	return time.Duration(float64(ticks) / float64(frequency) * float64(time.Second)), true
+}
+
+// The numbers under which the counters list collectors.
+const youngCollector, fullCollector = "0", "1"
+
+// collecting reports whether a collector has begun a collection and not ended it.
+func (c *perfCounters) collecting(collector string) (running, known bool) {
+	entered, _ := c.number("sun.gc.collector." + collector + ".lastEntryTime")
+	left, known := c.number("sun.gc.collector." + collector + ".lastExitTime")
+	return known && entered > left, known
 }

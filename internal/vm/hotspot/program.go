@@ -21,19 +21,19 @@ const (
 	maxOptionLength = 4096
 )
 
+// Program implements vm.Snapshot.
 func (s *snapshot) Program() report.Program {
-	counters := s.readPerfCounters()
 	program := report.Program{Collector: collectorName(s.tables.Flags), Heap: s.heapUsage()}
-	program.UptimeSeconds, program.UptimeFromFileTime = s.uptime(counters)
+	program.UptimeSeconds, program.UptimeFromFileTime = s.uptime()
 	var l argumentLayout
 	if vmstructs.Bind(s.tables, &l) == nil {
-		program.Main, program.Flags = s.mainProgram(l, counters), s.tuningFlags(l)
+		program.Main, program.Flags = s.mainProgram(l), s.tuningFlags(l)
 	}
 	return program
 }
 
 // mainProgram returns the main class, jar or source file, without the arguments that follow it.
-func (s *snapshot) mainProgram(l argumentLayout, counters perfCounters) string {
+func (s *snapshot) mainProgram(l argumentLayout) string {
 	addr, _ := s.memory.Ptr(l.Command)
 	search := s.memory.Search().Reader()
 	command := s.peekText(addr)
@@ -44,7 +44,7 @@ func (s *snapshot) mainProgram(l argumentLayout, counters perfCounters) string {
 		return source
 	}
 	// The launcher joins the words with spaces, so only the class path tells where a jar's path ends.
-	if classPath, ok := counters.values["java.property.java.class.path"]; ok {
+	if classPath, ok := s.perfCounters().values["java.property.java.class.path"]; ok {
 		if jar := search.CString(classPath, maxOptionLength); jar != "" && strings.HasPrefix(command+" ", jar+" ") {
 			main = s.memory.Reader().CString(classPath, maxOptionLength)
 		}
@@ -65,7 +65,7 @@ func (s *snapshot) tuningFlags(l argumentLayout) []string {
 			if cut {
 				public += "…"
 			} else {
-				r.CString(addr, maxOptionLength)
+				r.CString(addr, maxOptionLength) // so that a pack has its end too
 			}
 			flags = append(flags, public)
 		}
@@ -108,8 +108,8 @@ func (s *snapshot) keepText(addr mem.Addr, prefix string) {
 }
 
 // uptime returns the seconds that the VM had run, and whether only the core file's date tells that.
-func (s *snapshot) uptime(counters perfCounters) (seconds float64, fromFileTime bool) {
-	started := s.process.Started
+func (s *snapshot) uptime() (seconds float64, fromFileTime bool) {
+	counters, started := s.perfCounters(), s.process.Started
 	if millis, ok := counters.number("sun.rt.createVmBeginTime"); ok && millis != 0 {
 		started = time.UnixMilli(millis)
 	}
@@ -121,20 +121,4 @@ func (s *snapshot) uptime(counters perfCounters) (seconds float64, fromFileTime 
 		return 0, false
 	}
 	return s.process.Time.Sub(started).Round(time.Millisecond).Seconds(), !timed
-}
-
-func collectorName(flags vmstructs.Flags) string {
-	for _, collector := range []struct{ flag, name string }{
-		{"UseG1GC", "G1"},
-		{"UseZGC", "ZGC"},
-		{"UseShenandoahGC", "Shenandoah"},
-		{"UseConcMarkSweepGC", "CMS"},
-		{"UseParallelGC", "Parallel"},
-		{"UseEpsilonGC", "Epsilon"},
-	} {
-		if flags.On(collector.flag) {
-			return collector.name
-		}
-	}
-	return "Serial" // JDK 8 sets no flag when it falls back to it
 }

@@ -27,14 +27,17 @@ type snapshot struct {
 	collectorErr error
 	// synchronizers has what FindLocks found.
 	synchronizers []mem.Addr
-	// viewer and finder are made when first needed.
-	viewer *show.Viewer
-	finder *objectFinder
+	// counters, viewer and finder are made when first needed.
+	counters *perfCounters
+	viewer   *show.Viewer
+	finder   *objectFinder
 
 	osThreads   []process.Thread
 	javaThreads []*javaThread
 	byTID       map[int]*javaThread
 	virtual     map[*vm.Stack]*virtualThread
+	// threadsLost says why some threads are missing from those, and so their locks.
+	threadsLost error
 	gaps        []report.Gap
 }
 

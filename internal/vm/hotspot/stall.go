@@ -27,7 +27,7 @@ func (s *snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 	if certain && !stopping {
 		return nil
 	}
-	waited, timed := s.safepointWait()
+	waited, timed := safepointWait(s.perfCounters(), s.tables.Version.Feature, s.clock())
 	stall := &vm.Stall{Stack: laggards[0], Effect: "keeps the JVM from its safepoint"}
 	if certain && timed {
 		stall.Lasted = waited
@@ -83,12 +83,8 @@ func (s *snapshot) waitsOnCondition(frame unwind.Frame) bool {
 	return strings.Contains(symbol.Name, "pthread_cond_")
 }
 
-// isAtSafepoint reports whether a thread has stopped at a poll.
 func isAtSafepoint(walked vm.Stack) bool {
-	return slices.ContainsFunc(walked.Frames, func(frame unwind.Frame) bool {
-		stub, ok := frame.Code.(*stack.Stub)
-		return ok && stub.Name == "SafepointBlob"
-	})
+	return slices.ContainsFunc(walked.Frames, stack.StoppedAtPoll)
 }
 
 // isStoppingThreads reads the safepoint's state, which only a libjvm with its symbol table gives away.
@@ -102,28 +98,36 @@ func (s *snapshot) isStoppingThreads() (stopping, certain bool) {
 // syncCountedApartSince is the first release whose time in safepoints leaves out the wait for threads to stop.
 const syncCountedApartSince = 13
 
+// clock returns the time of the instant, or zero if it can't be used to time a wait. A core's date is
+// no clock, and a process that a signal has stopped was not waiting for any thread meanwhile.
+func (s *snapshot) clock() time.Time {
+	if s.process.Started.IsZero() || s.process.Stopped {
+		return time.Time{}
+	}
+	return s.process.Time
+}
+
 // safepointWait returns how long ago the pending safepoint began. The VM adds up the time between
 // safepoints as each begins, and the time in them as each ends: what is left of its age is this one.
-func (s *snapshot) safepointWait() (waited time.Duration, known bool) {
-	counters := s.readPerfCounters()
-	var values [5]int64
-	for i, name := range []string{"sun.os.hrt.frequency", "sun.rt.applicationTime", "sun.rt.safepointTime", "sun.rt.createVmBeginTime", "sun.rt.vmInitDoneTime"} {
-		if values[i], known = counters.number(name); !known {
-			return 0, false
-		}
+// Now, which may be zero, stands in where the VM does not count its age.
+func safepointWait(counters *perfCounters, release int, now time.Time) (waited time.Duration, known bool) {
+	application, hasApplication := counters.duration("sun.rt.applicationTime")
+	safepoints, hasSafepoints := counters.duration("sun.rt.safepointTime")
+	begun, hasBegun := counters.number("sun.rt.createVmBeginTime")
+	ready, hasReady := counters.number("sun.rt.vmInitDoneTime")
+	if !hasApplication || !hasSafepoints || !hasBegun || !hasReady {
+		return 0, false
 	}
-	frequency, application, safepoints, begun, ready := values[0], values[1], values[2], values[3], values[4]
-	if s.tables.Version.Feature >= syncCountedApartSince {
-		syncing, _ := counters.number("sun.rt.safepointSyncTime")
+	if release >= syncCountedApartSince {
+		syncing, _ := counters.duration("sun.rt.safepointSyncTime")
 		safepoints += syncing
 	}
 	age, counted := counters.age()
 	if !counted {
-		if s.process.Started.IsZero() { // a core's date is no clock
+		if now.IsZero() {
 			return 0, false
 		}
-		age = s.process.Time.Sub(time.UnixMilli(begun))
+		age = now.Sub(time.UnixMilli(begun))
 	}
-	accounted := time.Duration(float64(application+safepoints) / float64(frequency) * float64(time.Second))
-	return age - time.Duration(ready-begun)*time.Millisecond - accounted, true
+	return age - time.Duration(ready-begun)*time.Millisecond - application - safepoints, true
 }

@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"corewalk/internal/report"
+	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
 )
 
@@ -51,6 +52,16 @@ func (s *snapshot) describeJavaThread(thread *javaThread) error {
 		thread.object, thread.described = addr, described
 	}
 	return r.Err()
+}
+
+// threadClass returns java.lang.Thread, or nil if no thread's object can be read.
+func (s *snapshot) threadClass() *meta.Class {
+	for _, thread := range s.javaThreads {
+		if thread.object != 0 {
+			return s.objects.Instance(s.memory.Reader(), thread.object).As("java.lang.Thread").Class
+		}
+	}
+	return nil
 }
 
 // isJDKGroup reports whether a thread group is one that the JDK keeps for its own threads.

@@ -55,6 +55,7 @@ func (s *snapshot) readJavaThreads() {
 	addrs := s.threadAddresses(r)
 	if err := r.Err(); err != nil {
 		s.addGap("the JVM's list of threads", err)
+		s.loseThreads(err)
 	}
 	s.byTID = make(map[int]*javaThread, len(addrs))
 	var unread, unnamed lossCount
@@ -68,8 +69,16 @@ func (s *snapshot) readJavaThreads() {
 		s.javaThreads = append(s.javaThreads, thread)
 		s.byTID[thread.tid] = thread
 	}
+	s.loseThreads(unread.first)
 	unread.report(s, "the JVM's record of")
 	unnamed.report(s, "the name and state of")
+}
+
+// loseThreads notes why some threads can't be listed, unless why is nil.
+func (s *snapshot) loseThreads(why error) {
+	if s.threadsLost == nil && why != nil {
+		s.threadsLost = fmt.Errorf("not every thread is known: %w", why)
+	}
 }
 
 // threadAddresses returns as much of the VM's list of JavaThreads as can be read.
@@ -124,6 +133,17 @@ func (s *snapshot) tidOf(r *mem.Reader, thread mem.Addr) int {
 	return 0
 }
 
+// threadAt returns the JavaThread whose stack holds an address, or zero.
+func (s *snapshot) threadAt(sp mem.Addr) mem.Addr {
+	for _, thread := range s.javaThreads {
+		if thread.stack.Contains(sp) {
+			return thread.addr
+		}
+	}
+	return 0
+}
+
+// Threads implements vm.Snapshot.
 func (s *snapshot) Threads() []report.Thread {
 	var threads []report.Thread
 	for _, thread := range s.javaThreads {

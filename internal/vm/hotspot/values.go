@@ -60,13 +60,3 @@ func (s *snapshot) Object(addr mem.Addr, view vm.View) (report.Variable, error) 
 	}
 	return object, nil
 }
-
-// threadAt returns the JavaThread whose stack holds an address, or zero.
-func (s *snapshot) threadAt(sp mem.Addr) mem.Addr {
-	for _, thread := range s.javaThreads {
-		if thread.stack.Contains(sp) {
-			return thread.addr
-		}
-	}
-	return 0
-}

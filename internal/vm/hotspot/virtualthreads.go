@@ -3,7 +3,6 @@ package hotspot
 import (
 	"cmp"
 	"errors"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -56,11 +55,11 @@ func (s *snapshot) VirtualThreads(stacks []vm.Stack, walker *unwind.Walker) []vm
 	v := &virtualReader{snapshot: s, walker: walker, unmounted: &process.Thread{}}
 	objects := v.find(r, stacks)
 	if len(objects) > manyThreads {
-		defer debug.SetGCPercent(debug.SetGCPercent(-1)) // nearly all that is allocated from here on stays in use
 		walker.Expect(len(objects) * parkedFrames)
 	}
 	if err := r.Err(); err != nil {
 		s.addGap("virtual threads", err)
+		s.loseThreads(err)
 	}
 	s.virtual = make(map[*vm.Stack]*virtualThread, len(objects))
 	threads := make([]vm.VirtualThread, 0, len(objects))
@@ -71,6 +70,7 @@ func (s *snapshot) VirtualThreads(stacks []vm.Stack, walker *unwind.Walker) []vm
 			threads = append(threads, thread)
 		}
 	}
+	s.loseThreads(unread.first)
 	unread.report(s, "the stack and state of")
 	slices.SortFunc(threads, func(a, b vm.VirtualThread) int { return cmp.Compare(a.ID, b.ID) })
 	return threads
@@ -126,16 +126,6 @@ func scopeSets(thread oop.Instance) (sets []oop.Instance) {
 		sets, scope = append(sets, setsOf(scope)...), scope.Ref("previous")
 	}
 	return sets
-}
-
-// threadClass returns java.lang.Thread, or nil if no thread's object can be read.
-func (s *snapshot) threadClass() *meta.Class {
-	for _, thread := range s.javaThreads {
-		if thread.object != 0 {
-			return s.objects.Instance(s.memory.Reader(), thread.object).As("java.lang.Thread").Class
-		}
-	}
-	return nil
 }
 
 func (v *virtualReader) readStates(r *mem.Reader, class *meta.Class) {
@@ -196,6 +186,7 @@ func (v *virtualReader) threadSets(r *mem.Reader, containers *meta.Class) (sets 
 		v.gaps = append(v.gaps, report.Gap{
 			What: "virtual threads that no executor started", Why: "the JDK keeps no list of them", Fix: "run with -Djdk.trackAllThreads=true",
 		})
+		v.loseThreads(errors.New("the JDK does not track all virtual threads"))
 	}
 	for reference := range statics.Ref("CONTAINER_REGISTRY").Members() {
 		sets = append(sets, setsOf(reference.Ref("referent"))...)

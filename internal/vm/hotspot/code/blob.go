@@ -52,7 +52,7 @@ func (c *Cache) blobAt(addr mem.Addr) (*Blob, error) {
 	if size > maxBlobSize || blob.Code.Start < addr || blob.Code.End < blob.Code.Start || blob.Code.End > addr.Add(size) {
 		r.Fail(errors.New("its bounds are damaged"))
 	}
-	if blob.Name == "nmethod" || blob.Name == "native nmethod" {
+	if isMethodBlob(blob.Name) {
 		blob.Compiled = c.readCompiled(r, blob)
 	}
 	if err := r.Err(); err != nil {
@@ -62,6 +62,8 @@ func (c *Cache) blobAt(addr mem.Addr) (*Blob, error) {
 	c.blobs[addr] = blob
 	return blob, nil
 }
+
+func isMethodBlob(name string) bool { return name == "nmethod" || name == "native nmethod" }
 
 // place reads a field that, by release, is an address or an offset from origin.
 func place(r *mem.Reader, field vmstructs.Field, blob, origin mem.Addr) mem.Addr {

@@ -3,6 +3,7 @@
 package code
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -64,7 +65,7 @@ type Layout struct {
 // NewLayout resolves the layouts, and finds the code heaps and the interpreter.
 func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
 	l := &Layout{memory: tables.Memory}
-	err := errors.Join(
+	err := cmp.Or(
 		vmstructs.Bind(tables, &l.heap),
 		vmstructs.Bind(tables, &l.blob),
 		vmstructs.Bind(tables, &l.compiled),
@@ -145,11 +146,7 @@ func (c *Cache) BlobAt(pc mem.Addr) (*Blob, error) {
 }
 
 func (c *Cache) findBlob(pc mem.Addr) (*Blob, error) {
-	block, err := c.blockAt(pc)
-	if err != nil {
-		return nil, err
-	}
-	blob, err := c.blobAt(block.Add(c.heap.BlockHeader))
+	blob, err := c.BlobAround(pc)
 	if err != nil {
 		return nil, err
 	}
@@ -157,6 +154,15 @@ func (c *Cache) findBlob(pc mem.Addr) (*Blob, error) {
 		return nil, fmt.Errorf("it is outside the code of %s", blob.Name)
 	}
 	return blob, nil
+}
+
+// BlobAround returns the blob that holds addr in its code, header or tables.
+func (c *Cache) BlobAround(addr mem.Addr) (*Blob, error) {
+	block, err := c.blockAt(addr)
+	if err != nil {
+		return nil, err
+	}
+	return c.blobAt(block.Add(c.heap.BlockHeader))
 }
 
 // blockAt returns the start of the used block that holds addr.

@@ -1,7 +1,7 @@
 package code
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"iter"
 
@@ -66,7 +66,7 @@ func (c *Cache) blobsOf(lost *mem.Reader, h *heap, l *listLayout) iter.Seq[mem.A
 func (c *Cache) compilationAt(addr mem.Addr, l *listLayout) (Compilation, error) {
 	const inUse = 0
 	r := c.memory.Reader()
-	if name := r.CString(r.Ptr(addr.Add(c.blob.Name)), maxBlobName); name != "nmethod" && name != "native nmethod" {
+	if !isMethodBlob(r.CString(r.Ptr(addr.Add(c.blob.Name)), maxBlobName)) {
 		return Compilation{}, r.Err()
 	}
 	id, state := l.ID.Int(r, addr), int8(r.U8(addr.Add(l.State.Offset)))
@@ -75,28 +75,8 @@ func (c *Cache) compilationAt(addr mem.Addr, l *listLayout) (Compilation, error)
 	case state < inUse || state > inUse && err != nil: // being installed, or its class is unloaded
 		return Compilation{}, r.Err()
 	case err != nil || r.Err() != nil:
-		return Compilation{}, errors.Join(r.Err(), err)
+		return Compilation{}, cmp.Or(r.Err(), err)
 	default:
 		return Compilation{Blob: blob, ID: int(id), Retired: state != inUse}, nil
 	}
-}
-
-// Sites yields the sites of a compiled method in the order of their addresses.
-func (c *Cache) Sites(blob *Blob) iter.Seq[Site] {
-	return func(yield func(Site) bool) {
-		for i := range len(blob.Compiled.sites) / int(c.site.Size) {
-			if site := c.siteNumber(blob, i); site.Scope != 0 && !yield(site) {
-				return
-			}
-		}
-	}
-}
-
-// BlobAround returns the blob that holds addr in its code, header or tables.
-func (c *Cache) BlobAround(addr mem.Addr) (*Blob, error) {
-	block, err := c.blockAt(addr)
-	if err != nil {
-		return nil, err
-	}
-	return c.blobAt(block.Add(c.heap.BlockHeader))
 }

@@ -2,6 +2,7 @@ package code
 
 import (
 	"fmt"
+	"iter"
 	"sort"
 
 	"corewalk/internal/mem"
@@ -66,6 +67,17 @@ func (c *Cache) SiteFrom(blob *Blob, pc mem.Addr) (Site, bool) {
 		}
 	}
 	return Site{}, false
+}
+
+// Sites yields the sites of a compiled method in the order of their addresses.
+func (c *Cache) Sites(blob *Blob) iter.Seq[Site] {
+	return func(yield func(Site) bool) {
+		for i := range len(blob.Compiled.sites) / int(c.site.Size) {
+			if site := c.siteNumber(blob, i); site.Scope != 0 && !yield(site) {
+				return
+			}
+		}
+	}
 }
 
 func (c *Cache) siteNumber(blob *Blob, index int) Site {

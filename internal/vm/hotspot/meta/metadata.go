@@ -2,7 +2,7 @@
 package meta
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
 	"corewalk/internal/mem"
@@ -42,7 +42,7 @@ func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
 	l.fieldErr = vmstructs.Bind(tables, &l.field)
 	l.bodyErr = vmstructs.Bind(tables, &l.body)
 	l.counterErr = vmstructs.Bind(tables, &l.counter)
-	return l, errors.Join(
+	return l, cmp.Or(
 		vmstructs.Bind(tables, &l.symbol),
 		vmstructs.Bind(tables, &l.array),
 		vmstructs.Bind(tables, &l.pool),

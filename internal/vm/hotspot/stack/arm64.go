@@ -1,7 +1,7 @@
 package stack
 
 import (
-	"errors"
+	"cmp"
 	"slices"
 
 	"corewalk/internal/arch"
@@ -92,7 +92,7 @@ func (a *arm64) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpreted
 		caller: a.regs(r.Ptr(fp.Add(arm64ReturnSlot)), r.Ptr(fp.Add(arm64CallerSPSlot)), r.Ptr(fp)),
 	}
 	frame.liveBCP, _ = regs.Get(arm64BCPReg)
-	return frame, errors.Join(err, r.Err())
+	return frame, cmp.Or(err, r.Err())
 }
 
 func (a *arm64) framePointer(r *mem.Reader, regs *arch.Regs, position arm64Position) (mem.Addr, error) {

@@ -17,8 +17,12 @@ import (
 // A continuation keeps the frames that are not on a thread's stack in a chain of StackChunk objects.
 // They lie there as they did on the stack, but that pointers into the stack have become relative.
 
-// maxChunks bounds the chain. A new chunk is made at most once a collection.
-const maxChunks = 1 << 16
+const (
+	// maxChunks bounds the chain. A new chunk is made at most once a collection.
+	maxChunks = 1 << 16
+	// maxChunkWords is the largest stack that a carrier can have, 1 GB.
+	maxChunkWords = 1 << 27
+)
 
 // frozenWalk is the part of a walk that runs through stack chunks.
 type frozenWalk struct {
@@ -53,14 +57,14 @@ func (f *Frames) FramesIn(r *mem.Reader, chunk oop.Instance) mem.Range {
 	} else {
 		bottom = size - chunk.Int("argsize")
 	}
-	if sp < 0 || bottom > size {
+	if sp < 0 || bottom > size || size > maxChunkWords {
 		r.Fail(fmt.Errorf("the bounds of the stack chunk at %v are damaged", chunk.Addr))
 	}
 	if r.Err() != nil || sp >= bottom {
 		return mem.Range{}
 	}
 	stack, word := chunk.Addr.Add(chunk.Class.Shape.InstanceSize()), f.memory.WordSize
-	f.NoteChunk(mem.Span(stack, mem.Offset(size)*word), f.objects.Refs.On && chunk.Int("flags")&hasBitmap != 0)
+	f.noteChunk(mem.Span(stack, mem.Offset(size)*word), f.objects.Refs.On && chunk.Int("flags")&hasBitmap != 0)
 	return mem.Range{Start: stack.Add(mem.Offset(sp) * word), End: stack.Add(mem.Offset(bottom) * word)}
 }
 
@@ -102,7 +106,7 @@ func (g *Guide) stepFrozen(frame *unwind.Frame) (unwind.Frame, error) {
 	switch {
 	case err != nil:
 		if frame.Code == nil {
-			frame.Code = &Stub{Name: "unknown generated code"}
+			frame.Code = &Stub{Name: unknownCode}
 		}
 		return unwind.Frame{}, err
 	case !last:

@@ -108,13 +108,13 @@ func (g *Guide) stepBetweenSites(frame *unwind.Frame, blob *code.Blob) (unwind.F
 }
 
 // compiledNear describes code by the next site, which is the nearest match that the compiler left.
-func (g *Guide) compiledNear(blob *code.Blob, pc mem.Addr) *Compiled {
-	site, ok := g.code.SiteFrom(blob, pc)
+func (f *Frames) compiledNear(blob *code.Blob, pc mem.Addr) *Compiled {
+	site, ok := f.code.SiteFrom(blob, pc)
 	if !ok {
-		return g.newCompiled(blob, nil)
+		return f.newCompiled(blob, nil)
 	}
-	scopes, _ := g.code.Scopes(blob, site) // without them the method is still certain
-	compiled := g.newCompiled(blob, scopes)
+	scopes, _ := f.code.Scopes(blob, site) // without them the method is still certain
+	compiled := f.newCompiled(blob, scopes)
 	compiled.Site = site
 	return compiled
 }

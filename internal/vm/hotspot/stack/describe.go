@@ -15,6 +15,11 @@ type Stub struct {
 	Blob *code.Blob
 }
 
+const unknownCode = "unknown generated code"
+
+// safepointBlob is the stub in which compiled code stops at a poll.
+const safepointBlob = "SafepointBlob"
+
 // Describe implements unwind.Code.
 func (s *Stub) Describe(calls []report.Frame) []report.Frame {
 	return append(calls, report.Frame{Kind: report.FrameStub, Function: s.Name})
@@ -29,6 +34,18 @@ type Entry struct {
 // Describe implements unwind.Code.
 func (*Entry) Describe(calls []report.Frame) []report.Frame {
 	return append(calls, report.Frame{Kind: report.FrameStub, Function: "call_stub"})
+}
+
+// DescribeMethod describes a method, with no position in it.
+func (f *Frames) DescribeMethod(method *meta.Method) report.Frame {
+	return describeCall(report.FrameInterpreted, method, noBCI, f.moduleOf(method.Class))
+}
+
+// CallsAt describes any address in a compiled method.
+func (f *Frames) CallsAt(blob *code.Blob, pc mem.Addr) []report.Frame {
+	compiled := f.compiledNear(blob, pc)
+	compiled.Exact = compiled.Site.PC == pc
+	return compiled.Describe(nil)
 }
 
 func describeCall(kind report.FrameKind, method *meta.Method, bci int, module string) report.Frame {

@@ -49,7 +49,7 @@ func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 	}
 	blob, err := g.code.BlobAt(frame.LookupPC())
 	if err != nil {
-		frame.Code = &Stub{Name: "unknown generated code"}
+		frame.Code = &Stub{Name: unknownCode}
 		return caller, err
 	}
 	switch anchored := g.settleOnAnchor(frame, blob); {

@@ -1,6 +1,8 @@
 package stack
 
 import (
+	"slices"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/oop"
 )
@@ -20,9 +22,12 @@ type homes struct {
 
 const chunkPage = 4096
 
-// NoteChunk says where a stack chunk has its frames. They are packed if they hold all their references
+// noteChunk says where a stack chunk has its frames. They are packed if they hold all their references
 // compressed, as they do once a collector has given the chunk a bitmap in a VM with compressed references.
-func (f *Frames) NoteChunk(stack mem.Range, packed bool) {
+func (f *Frames) noteChunk(stack mem.Range, packed bool) {
+	if slices.Contains(f.values.chunks[stack.Start.AlignDown(chunkPage)], chunk{stack, packed}) {
+		return // a damaged chain can lead to it again and again
+	}
 	for page := stack.Start.AlignDown(chunkPage); page < stack.End; page += chunkPage {
 		f.values.chunks[page] = append(f.values.chunks[page], chunk{stack, packed})
 	}

@@ -2,8 +2,10 @@ package stack
 
 import (
 	"cmp"
+	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 )
 
@@ -16,6 +18,18 @@ type Monitor struct {
 	Lock mem.Addr
 	// Eliminated says that the compiler left the locking out, so that the object bears no trace of it.
 	Eliminated bool
+}
+
+// MayHoldMonitors is false for a frame that plainly holds none. It is far cheaper than reading them.
+func MayHoldMonitors(frame *unwind.Frame) bool {
+	switch running := frame.Code.(type) {
+	case *Interpreted:
+		return true
+	case *Compiled:
+		return running.Blob.Compiled.Method.Synchronized || hasMonitors(running.Scopes)
+	default:
+		return false
+	}
 }
 
 // Monitors returns the monitors of each of the frame's calls: the innermost call first, and in each
@@ -92,10 +106,5 @@ func (a *Activation) compiledMonitors(compiled *Compiled) ([][]Monitor, error) {
 }
 
 func hasMonitors(scopes []code.Scope) bool {
-	for _, scope := range scopes {
-		if scope.Monitors != 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(scopes, func(scope code.Scope) bool { return scope.Monitors != 0 })
 }

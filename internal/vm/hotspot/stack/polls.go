@@ -10,6 +10,12 @@ import (
 // maxLoop bounds the instructions that are searched for a loop.
 const maxLoop = 20_000
 
+// StoppedAtPoll reports whether a frame is the stub in which compiled code waits for a safepoint to end.
+func StoppedAtPoll(frame unwind.Frame) bool {
+	stub, ok := frame.Code.(*Stub)
+	return ok && stub.Name == safepointBlob
+}
+
 // InLoopWithoutPoll reports whether the youngest Java frame runs compiled code that can come back
 // to where it is without passing a safepoint.
 func (f *Frames) InLoopWithoutPoll(frames []unwind.Frame) bool {

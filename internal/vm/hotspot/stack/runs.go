@@ -32,15 +32,3 @@ func MethodOf(frame unwind.Frame) *meta.Method {
 		return nil
 	}
 }
-
-// MayHoldMonitors is false for a frame that plainly holds none. It is far cheaper than reading them.
-func MayHoldMonitors(frame *unwind.Frame) bool {
-	switch running := frame.Code.(type) {
-	case *Interpreted:
-		return true
-	case *Compiled:
-		return running.Blob.Compiled.Method.Synchronized || hasMonitors(running.Scopes)
-	default:
-		return false
-	}
-}

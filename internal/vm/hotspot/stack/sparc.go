@@ -1,7 +1,7 @@
 package stack
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -138,7 +138,7 @@ func (s sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedF
 		}
 		return frame, nil
 	}
-	if err := errors.Join(s.window(regs), s.checkBounds(regs)); err != nil {
+	if err := cmp.Or(s.window(regs), s.checkBounds(regs)); err != nil {
 		return interpretedFrame{}, err
 	}
 	frame := interpretedFrame{method: callee, built: filled}

@@ -51,7 +51,7 @@ func Read(memory *mem.Memory, exports Exports) (*Tables, error) {
 		types:     make(map[string]typeEntry, 1024),
 		constants: make(map[string]int64, 1024),
 	}
-	r := &tableReader{Reader: memory.Reader(), memory: memory, exports: exports}
+	r := &tableReader{Reader: memory.Reader(), exports: exports}
 	t.readFields(r)
 	t.readTypes(r)
 	t.readConstants(r, "IntConstant", 4)
@@ -116,7 +116,6 @@ func (t *Tables) typeOf(name string) typeEntry {
 // tableReader reads tables whose stride and column offsets are themselves exported.
 type tableReader struct {
 	*mem.Reader
-	memory  *mem.Memory
 	exports Exports
 }
 

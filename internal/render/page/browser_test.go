@@ -81,7 +81,7 @@ func open(browser context.Context, t *testing.T, path string) tab {
 		t.Fatal(err)
 	}
 	b := tab{t, ctx}
-	b.do(chromedp.EmulateViewport(1280, 860), chromedp.Navigate(url))
+	b.do(chromedp.EmulateViewport(wide, high), chromedp.Navigate(url))
 	return b
 }
 
@@ -144,6 +144,24 @@ func (b tab) search(query string) {
 	b.press("", "/")
 	evaluate[bool](b, `(document.activeElement.select(), true)`)
 	b.press("", "\b"+query)
+}
+
+// The sizes of a desktop's window and of a phone.
+const wide, narrow, high = 1280, 400, 860
+
+// look checks that the page fits each width, and photographs it there.
+func (b tab) look(name string) {
+	b.Helper()
+	// Only what a scroller or a tile clips may reach past the window's edge.
+	const overflowing = `[...document.querySelectorAll("body *:not(.scroller *, .tile *, svg *)")]
+		.filter((e) => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1).map((e) => e.outerHTML.slice(0, 80))`
+	for _, width := range []int64{narrow, wide} {
+		b.do(chromedp.EmulateViewport(width, high))
+		if found := evaluate[[]string](b, overflowing); len(found) > 0 {
+			b.Errorf("in %d pixels there is no room for %q", width, found[:min(len(found), 5)])
+		}
+		b.photograph(name + "-" + strconv.FormatInt(width, 10))
+	}
 }
 
 // photograph saves the page in both themes, if COREWALK_SCREENSHOTS names a folder.

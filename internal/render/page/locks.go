@@ -18,7 +18,8 @@ const mostLockNodes = 120
 type lockGraph struct {
 	Title string     `json:"title"`
 	Nodes []lockNode `json:"nodes"`
-	// Closing is the node of the lock for which the root waits, or zero if there is no cycle.
+	// Closing is the node of the lock for which the root waits, or zero if there is no cycle or that
+	// lock is not drawn.
 	Closing int `json:"closing,omitempty"`
 	// Stacks are those of the cycle's threads, or of the root.
 	Stacks  []titledStack `json:"stacks"`
@@ -178,6 +179,7 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	if lock.Owner != nil {
 		note = lock.Owner.At
 	}
+	drawn := len(d.graph.Nodes) < mostLockNodes
 	index := d.add(lockNode{Lock: true, Title: id.Name(), Note: note, Query: lock.Name(), InCycle: d.cyclic[lock.LockID]}, parent)
 
 	var owners []report.LockUser
@@ -185,7 +187,9 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	for _, user := range lock.Blocked {
 		switch {
 		case user.ID == d.root && d.root != 0:
-			d.graph.Closing = index
+			if drawn {
+				d.graph.Closing = index
+			}
 		case d.inCycle(user.ID):
 			owners = slices.Insert(owners, 0, user) // so that the cycle runs straight down
 		case len(d.owned[user.ID]) > 0:

@@ -40,7 +40,7 @@ type data struct {
 
 // Write prints the page. The version is corewalk's own.
 func Write(out io.Writer, page *report.Page, version string) error {
-	layout, err := template.New("page.html").Funcs(helpers()).ParseFS(assets, "assets/*.html")
+	layout, err := template.New("page.html").Funcs(templateFuncs()).ParseFS(assets, "assets/*.html")
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func Write(out io.Writer, page *report.Page, version string) error {
 	return w.Flush()
 }
 
-func helpers() template.FuncMap {
+func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"visible": text.Escape,
 		"lines": func(s string) []string {

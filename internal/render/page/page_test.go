@@ -45,11 +45,14 @@ func TestLockGraphsOfOddShapes(t *testing.T) {
 	for id := range int64(1000) {
 		add(new(user(100+id)), 101+id)
 	}
+	for id := range int64(100) { // a cycle whose last lock is not drawn must not be closed at another
+		add(new(user(2000+id)), 2000+(id+1)%100)
+	}
 	var got []string
 	for _, graph := range newLockGraphs(page, newThreadData(page.Triage)) {
 		got = append(got, fmt.Sprint(graph.Title, ": ", len(graph.Nodes), graph.Omitted, graph.Closing, graph.Nodes[0].InCycle))
 	}
-	want := []string{"L 0x3 blocks 1 thread: 2 0 0 false", `Waiting for "t100": 120 1881 0 false`, `Waiting for "t1": 4 0 3 false`}
+	want := []string{"L 0x3 blocks 1 thread: 2 0 0 false", `Waiting for "t100": 120 1881 0 false`, `Waiting for "t1": 4 0 3 false`, `Waiting for "t2000": 120 80 0 false`}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -74,7 +77,7 @@ func written(t *testing.T, page *report.Page) string {
 
 func testKeyboard(browser context.Context, t *testing.T) {
 	b := open(browser, t, written(t, samplePage()))
-	b.photograph("sample")
+	b.look("sample")
 	b.counts("#groups .frame", 0)
 	b.press("#groups summary", kb.Enter)
 	b.shows("#groups .frame.signal, #groups .frame.at-fault, #groups .frame.managed", "5SIGSEGV", "6poke", "8Shop.charge")
@@ -123,6 +126,7 @@ func testHostileText(browser context.Context, t *testing.T) {
 	for _, selector := range []string{"h1", ".message", ".facts", ".flags", "#evidence h3", ".at-fault .name", ".title", ".cell", "#modules th", ".gaps"} {
 		b.shows(selector, hostile)
 	}
+	b.look("hostile")
 	b.shows(".title", `注文\x1b[2J`)
 	if images := evaluate[int](b, "document.images.length"); images != 0 {
 		t.Errorf("%d images were made of text", images)

@@ -23,7 +23,7 @@ func reportOf(browser context.Context, t *testing.T, args ...string) tab {
 
 func testJVMCrash(browser context.Context, t *testing.T) {
 	b := reportOf(browser, t, testbed.JDK(t, "17").Crash(t, testbed.Scenario{Dir: "java/demo", Flags: []string{"-Xbatch"}}).Path)
-	b.photograph("crash")
+	b.look("crash")
 	b.shows(".headline, h1, .fault", "Crashed", "null write in record_payment, called from Shop.checkout", "write to 0x10")
 	b.shows("#evidence .signal, #evidence .native, #evidence .managed", "SIGSEGV", "record_payment", "Java_Shop_charge", "Shop.checkout")
 	b.shows("#modules tbody", "libshop.so")
@@ -38,7 +38,7 @@ func testJVMCrash(browser context.Context, t *testing.T) {
 func testMonoCrash(browser context.Context, t *testing.T) {
 	hello := testbed.Scenario{Dir: "csharp/hello", Args: []string{"crash"}}
 	b := reportOf(browser, t, testbed.Mono(t, "6.8").Crash(t, hello).Path)
-	b.photograph("mono")
+	b.look("mono")
 	b.shows("#evidence .signal, #evidence .at-fault, #evidence .managed", "SIGSEGV", fmt.Sprint("hello.c:", hello.Line(t, "fault")), "Main")
 	b.shows("#modules h3, #modules tbody", "Assemblies of domain", "mscorlib")
 }
@@ -57,7 +57,7 @@ func testDeadlock(browser context.Context, t *testing.T) {
 	b.counts("#locks .frame", 0)
 	b.press(".lock-graph summary", kb.Enter)
 	b.shows("#locks details", "transfer-1", "Bank.transfer", `held by "transfer-2"`, "holds Bank$Account", "transfer-2", "Bank.transfer", `held by "transfer-1"`)
-	b.photograph("deadlock")
+	b.look("deadlock")
 	b.press(".node.lock", kb.Enter)
 	b.shows("#matches", "7 threads in 3 groups") // its owner, and all who wait for it
 }
@@ -65,9 +65,11 @@ func testDeadlock(browser context.Context, t *testing.T) {
 func testLeak(browser context.Context, t *testing.T) {
 	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/incident", NoThreadDump: true})
 	b := reportOf(browser, t, core.Path, "--heap")
-	b.photograph("leak")
+	b.look("leak")
 	b.shows("#pile", "HashMap", "static Bank.RECEIPTS", "Bank$Receipt", "20,000 objects")
 	b.press(`.tile[value="1"]`, kb.Enter)
+	b.shows("#pile", "ArrayList", "static Bank.STATEMENTS")
+	evaluate[bool](b, `dispatchEvent(new Event("resize"))`) // as a phone's browser does while it scrolls
 	b.shows("#pile", "ArrayList", "static Bank.STATEMENTS")
 	const skew = `Math.max(...[...document.querySelectorAll(".tile")].map((tile) => Math.abs(
 		tile.offsetWidth * tile.offsetHeight / (treemap.clientWidth * treemap.clientHeight) -

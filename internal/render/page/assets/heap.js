@@ -4,6 +4,7 @@
   const { classes, piles } = data.heap;
   const classesPerPage = 100;
   const labelHeight = 24;
+  let chosen = piles[0];
 
   // squarify cuts a rectangle into one for each item, by its bytes, as near to squares as rows of them allow.
   function squarify(items, { x, y, width, height }) {
@@ -38,6 +39,7 @@
   const describe = (item) => `${item.name}: ${item.size} in ${counted(item.count, "object")}`;
 
   function showPile(pile) {
+    chosen = pile;
     for (const tile of byId("treemap").children) tile.setAttribute("aria-pressed", tile.value === String(piles.indexOf(pile)));
     const list = (tag, lines) => element(tag, "", ...lines.map((line) => element("li", "", line)));
     byId("pile").replaceChildren(element("h3", "", describe(pile)), pile.path
@@ -67,7 +69,7 @@
   function drawTreemap() {
     const map = byId("treemap");
     map.replaceChildren(...squarify(piles, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }).map(drawTile));
-    if (piles.length > 0) showPile(piles[0]);
+    if (chosen) showPile(chosen);
   }
 
   const largest = classes.reduce((most, { bytes }) => Math.max(most, bytes), 1);

@@ -38,18 +38,11 @@ holds the libraries' code, so that it opens on another machine.`,
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var answer *report.Capture
-		err := file.write(cmd, func(core *os.File) (err error) {
+		return save(cmd, file, output, func(core *os.File) (*report.Capture, error) {
 			progress, erase := showProgress(cmd)
 			defer erase()
-			answer, err = inspect.Capture(cmd.Context(), pid, core, progress)
-			return err
+			return inspect.Capture(cmd.Context(), pid, core, file.path, progress)
 		})
-		if err != nil {
-			return err
-		}
-		answer.File = file.path
-		return output.print(cmd, answer)
 	}
 	return cmd
 }

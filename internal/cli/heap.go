@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -92,16 +91,16 @@ by the way in which they are held, and show a path for each group. The package m
 	}
 	const mostPaths = 1000
 	top := cmd.Flags().Uint16("top", 5, "show at most `N` paths for a class; 0 shows up to 1,000")
+	var query inspect.PathQuery
 	return question[*report.HeapPath]{
-		operands: func(_ *cobra.Command, operands []string) error {
+		operands: func(_ *cobra.Command, operands []string) (err error) {
 			if len(operands) != 1 {
 				return errors.New("name one address or class after the target")
 			}
-			_, err := pathQuery(operands[0])
+			query, err = pathQuery(operands[0])
 			return err
 		},
-		ask: func(ctx context.Context, target *inspect.Target, operands []string) (*report.HeapPath, error) {
-			query, _ := pathQuery(operands[0])
+		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapPath, error) {
 			query.Limit = limitOf(*top, mostPaths)
 			return target.HeapPath(ctx, query)
 		},
@@ -113,9 +112,9 @@ by the way in which they are held, and show a path for each group. The package m
 func pathQuery(operand string) (inspect.PathQuery, error) {
 	const shortestBareAddress = 8
 	operand = strings.TrimSpace(operand)
-	addr, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(operand), "0x"), 16, 64)
+	addr, isAddress := parseAddress(operand)
 	switch numeric := operand == "" || '0' <= operand[0] && operand[0] <= '9'; {
-	case err == nil && (numeric || len(operand) >= shortestBareAddress):
+	case isAddress && (numeric || strings.Contains(operand, "0x") || len(strings.Trim(operand, "[]")) >= shortestBareAddress):
 		return inspect.PathQuery{Address: mem.Addr(addr)}, nil
 	case numeric:
 		return inspect.PathQuery{}, fmt.Errorf("%q is neither a hex address nor a class", operand)
@@ -142,14 +141,15 @@ can be compared with the process that it was captured from.`,
 	top := cmd.Flags().Uint16("top", defaultClasses/2, "show the `N` classes that grew the most as text, and as many that shrank; 0 shows all")
 	flags := addFileFlags(cmd)
 	output := addFormat(cmd, func(p *text.Printer, answer *report.HeapDiff) { p.HeapDiff(answer, int(*top)) })
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var sides [2]*report.HeapClasses
 		for i := range sides {
-			err := flags.use(cmd, args[i:], func(target *inspect.Target) (err error) {
-				if sides[i], err = target.HeapClasses(cmd.Context()); err != nil {
-					return fmt.Errorf("%s: %w", args[i], err)
+			sides[i], err = withTarget(cmd, flags, args[i:], func(target *inspect.Target) (*report.HeapClasses, error) {
+				classes, err := target.HeapClasses(cmd.Context())
+				if err != nil {
+					return nil, fmt.Errorf("%s: %w", args[i], err)
 				}
-				return nil
+				return classes, nil
 			})
 			if err != nil {
 				return err
@@ -171,17 +171,11 @@ A name that ends in .gz has it compressed.`,
 	}
 	flags, file, output := addTarget(cmd, noOperands), addOutput(cmd, "the dump"), addFormat(cmd, (*text.Printer).HeapDump)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var answer *report.HeapDump
-		err := file.write(cmd, func(out *os.File) error {
-			return flags.use(cmd, args, func(target *inspect.Target) (err error) {
-				answer, err = target.HeapDump(cmd.Context(), out, file.path)
-				return err
+		return save(cmd, file, output, func(out *os.File) (*report.HeapDump, error) {
+			return withTarget(cmd, flags, args, func(target *inspect.Target) (*report.HeapDump, error) {
+				return target.HeapDump(cmd.Context(), out, file.path)
 			})
 		})
-		if err != nil {
-			return err
-		}
-		return output.print(cmd, answer)
 	}
 	return cmd
 }

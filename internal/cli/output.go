@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"corewalk/internal/outfile"
+	"corewalk/internal/report"
 )
 
 // outputFlags are -o and --force, for a command that makes a file.
@@ -39,6 +40,19 @@ func (o *outputFlags) write(cmd *cobra.Command, fill func(*os.File) error) error
 		return fmt.Errorf("%s already exists; add --force to replace it", o.path)
 	}
 	return err
+}
+
+// save makes the file, and then prints the answer that says what it holds.
+func save[T report.Answer](cmd *cobra.Command, file *outputFlags, output *formatFlag[T], fill func(*os.File) (T, error)) error {
+	var answer T
+	err := file.write(cmd, func(out *os.File) (err error) {
+		answer, err = fill(out)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return output.print(cmd, answer)
 }
 
 // refuseInputs keeps --force from destroying the only core that there is.

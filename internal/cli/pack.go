@@ -28,18 +28,11 @@ environment and no unrelated heap, and the values of local variables only with -
 	cmd.Flags().BoolVar(&options.Locals, "locals", false, "include the values of local variables, for stacks --locals")
 	flags, file, output := addTarget(cmd, noOperands), addOutput(cmd, "the pack"), addFormat(cmd, (*text.Printer).Pack)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var answer *report.Pack
-		err := file.write(cmd, func(pack *os.File) error {
-			return flags.use(cmd, args, func(target *inspect.Target) (err error) {
-				answer, err = target.Pack(cmd.Context(), pack, options)
-				return err
+		return save(cmd, file, output, func(pack *os.File) (*report.Pack, error) {
+			return withTarget(cmd, flags, args, func(target *inspect.Target) (*report.Pack, error) {
+				return target.Pack(cmd.Context(), pack, file.path, options)
 			})
 		})
-		if err != nil {
-			return err
-		}
-		answer.File = file.path
-		return output.print(cmd, answer)
 	}
 	return cmd
 }

@@ -26,13 +26,14 @@ the lock graph, the modules and the gaps. It holds names and no values, and load
 	flags, file := addTarget(cmd, noOperands), addOutput(cmd, "the page")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var answer *report.Page
-		err := file.write(cmd, func(out *os.File) error {
-			return flags.use(cmd, args, func(target *inspect.Target) (err error) {
-				if answer, err = target.Page(cmd.Context(), withHeap); err != nil {
-					return err
-				}
-				return page.Write(out, answer, version())
+		err := file.write(cmd, func(out *os.File) (err error) {
+			answer, err = withTarget(cmd, flags, args, func(target *inspect.Target) (*report.Page, error) {
+				return target.Page(cmd.Context(), withHeap)
 			})
+			if err != nil {
+				return err
+			}
+			return page.Write(out, answer, version())
 		})
 		if err != nil {
 			return err

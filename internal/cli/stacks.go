@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -33,13 +35,16 @@ THREAD is a name, a tid, or # and the runtime's id. In a name, * stands for any 
 	cmd.Flags().IntVar(&options.Samples, "samples", 1, "look at a live process `N` times, 250 ms apart, and mark the threads that did not move")
 	return question[*report.Stacks]{
 		showsStacks: true,
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.Stacks, error) {
+		operands: func(cmd *cobra.Command, operands []string) error {
 			if options.Samples < 1 {
-				return nil, usagef("--samples must be at least 1")
+				return errors.New("--samples must be at least 1")
 			}
 			if chosen := cmd.Flag("format").Value.String(); options.Locals && chosen != "text" && chosen != "json" {
-				return nil, usagef("--format %s has no place for --locals; use text or json", chosen)
+				return fmt.Errorf("--format %s has no place for --locals; use text or json", chosen)
 			}
+			return noOperands(cmd, operands)
+		},
+		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.Stacks, error) {
 			return target.Stacks(ctx, options)
 		},
 		asText:  (*text.Printer).Stacks,

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,8 +11,6 @@ import (
 
 	"corewalk/internal/inspect"
 	"corewalk/internal/process"
-	"corewalk/internal/render/text"
-	"corewalk/internal/report"
 )
 
 // targetFlags are the flags of a command whose first operand is a TARGET.
@@ -100,51 +97,19 @@ func (f *targetFlags) checkFolders() error {
 	return nil
 }
 
-// use opens the target for the time of work, and shows the progress of both.
-func (f *targetFlags) use(cmd *cobra.Command, args []string, work func(*inspect.Target) error) error {
-	source, err := f.source(args)
+// withTarget opens the target for the time of work, and shows the progress of both.
+func withTarget[T any](cmd *cobra.Command, flags *targetFlags, args []string, work func(*inspect.Target) (T, error)) (none T, err error) {
+	source, err := flags.source(args)
 	if err != nil {
-		return err
+		return none, err
 	}
 	var erase func()
 	source.Progress, erase = showProgress(cmd)
 	defer erase()
 	target, err := inspect.Open(cmd.Context(), source)
 	if err != nil {
-		return err
+		return none, err
 	}
 	defer target.Close()
 	return work(target)
-}
-
-// question is a command that asks one thing of a target and prints the answer.
-type question[T report.Answer] struct {
-	// operands checks what follows TARGET. If it is nil, nothing may.
-	operands cobra.PositionalArgs
-	ask      func(ctx context.Context, target *inspect.Target, operands []string) (T, error)
-	asText   func(*text.Printer, T)
-	formats  []format[T]
-	// showsStacks is set if the answer names every frame.
-	showsStacks bool
-}
-
-// bind gives cmd the flags and the behaviour of the question, and returns it.
-func (q question[T]) bind(cmd *cobra.Command) *cobra.Command {
-	if q.operands == nil {
-		q.operands = noOperands
-	}
-	flags, output := addTarget(cmd, q.operands), addFormat(cmd, q.asText, q.formats...)
-	flags.forStacks = q.showsStacks
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var answer T
-		err := flags.use(cmd, args, func(target *inspect.Target) (err error) {
-			answer, err = q.ask(cmd.Context(), target, flags.operands(args))
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return output.print(cmd, answer)
-	}
-	return cmd
 }

@@ -55,7 +55,7 @@ func targetAsTyped(cmd *cobra.Command) string {
 }
 
 func shellWord(word string) string {
-	if strings.ContainsAny(word, " \t\"'`$&|;<>()*?[]{}!#") {
+	if word == "" || word[0] == '~' || strings.ContainsAny(word, " \t\n\"'`$&|;<>()*?[]{}!#") {
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	return word

@@ -71,16 +71,20 @@ func parseAddresses(operands []string, stdin io.Reader) ([]report.Addr, error) {
 	}
 	addrs := make([]report.Addr, len(words))
 	for i, word := range words {
-		// As pasted from an answer (Order@0xfe0a1b28) or from jstack (<0x00000000fe0a1b28>).
-		digits := strings.ToLower(strings.Trim(word, " <>[](),"))
-		if _, after, found := strings.Cut(digits, "@0x"); found {
-			digits = after
-		}
-		number, err := strconv.ParseUint(strings.TrimPrefix(digits, "0x"), 16, 64)
-		if err != nil {
+		var ok bool
+		if addrs[i], ok = parseAddress(word); !ok {
 			return nil, fmt.Errorf("%.60q is not a hexadecimal address", word)
 		}
-		addrs[i] = report.Addr(number)
 	}
 	return addrs, nil
+}
+
+// parseAddress also takes one as pasted from an answer (Order@0xfe0a1b28) or from jstack (<0x00000000fe0a1b28>).
+func parseAddress(word string) (report.Addr, bool) {
+	digits := strings.ToLower(strings.Trim(word, " <>[](),"))
+	if _, after, found := strings.Cut(digits, "@0x"); found {
+		digits = after
+	}
+	number, err := strconv.ParseUint(strings.TrimPrefix(digits, "0x"), 16, 64)
+	return report.Addr(number), err == nil
 }

@@ -28,7 +28,7 @@ func Browse(ctx context.Context, source Source) (*Browser, error) {
 		}
 		defer file.Close() // the target keeps it mapped
 		_ = os.Remove(file.Name())
-		if _, err := Capture(ctx, source.PID, file, source.Progress); err != nil {
+		if _, err := Capture(ctx, source.PID, file, file.Name(), source.Progress); err != nil {
 			return nil, err
 		}
 		source.Path = fmt.Sprintf("/proc/self/fd/%d", file.Fd())

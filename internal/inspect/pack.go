@@ -34,8 +34,9 @@ func packedQuestions(ctx context.Context, options PackOptions) []packedQuestion 
 	}
 }
 
-// Pack writes a pack: it asks its questions while noting what they read, and saves that.
-func (t *Target) Pack(ctx context.Context, out io.Writer, options PackOptions) (*report.Pack, error) {
+// Pack writes a pack to out, which will be the file called name. It asks its questions while noting
+// what they read, and saves that.
+func (t *Target) Pack(ctx context.Context, out io.Writer, name string, options PackOptions) (*report.Pack, error) {
 	options.Locals = options.Locals && !t.process.LacksLocals
 	questions := packedQuestions(ctx, options)
 	if t.process.Kind == report.TargetProcess {
@@ -47,29 +48,12 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, options PackOptions) (
 			return nil, err
 		}
 	}
-	result := &report.Pack{Target: t.info(), Locals: options.Locals}
+	result := &report.Pack{Target: t.info(), File: name, Locals: options.Locals}
 	var contents *pack.Contents
 	var answers []report.Answer
-	err := t.process.Pause(func(threads []process.Thread) error {
-		recording := pack.Record(t.process, threads, result.Locals)
-		recorded := newTarget(recording.Process, t.progress)
-		now, err := recorded.observe(ctx)
-		if err != nil {
-			return err
-		}
-		if options.Locals {
-			now.keepFrames()
-		}
-		for i := range now.stacks { // whole, so that a later build can read more of them
-			for _, used := range usedStack(t.process, &now.stacks[i]) {
-				recording.KeepStack(used)
-			}
-		}
-		if answers, err = recorded.askAll(questions); err != nil {
-			return err
-		}
+	err := t.process.Pause(func(threads []process.Thread) (err error) {
 		result.Threads = len(threads)
-		contents, err = recording.Finish()
+		contents, answers, err = t.record(ctx, threads, questions, options)
 		return err
 	})
 	if err != nil {
@@ -86,6 +70,30 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, options PackOptions) (
 	result.Header, result.Bytes = newHeader(gaps), int64(len(data))
 	_, err = out.Write(data)
 	return result, err
+}
+
+// record returns the answers to the questions, and all that was read for them. It belongs inside the pause.
+func (t *Target) record(ctx context.Context, threads []process.Thread, questions []packedQuestion, options PackOptions) (*pack.Contents, []report.Answer, error) {
+	recording := pack.Record(t.process, threads, options.Locals)
+	recorded := newTarget(recording.Process, t.progress)
+	now, err := recorded.observe(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if options.Locals {
+		now.keepFrames()
+	}
+	for i := range now.stacks { // whole, so that a later build can read more of them
+		for _, used := range usedStack(t.process, &now.stacks[i]) {
+			recording.KeepStack(used)
+		}
+	}
+	answers, err := recorded.askAll(questions)
+	if err != nil {
+		return nil, nil, err
+	}
+	contents, err := recording.Finish()
+	return contents, answers, err
 }
 
 func (t *Target) askAll(questions []packedQuestion) (answers []report.Answer, err error) {

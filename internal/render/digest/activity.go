@@ -110,8 +110,8 @@ func isPlumbing(f *report.Frame) bool {
 		strings.HasSuffix(f.Function, "anagedBlock"))
 }
 
-// ShortName returns a frame's name without its package or namespace.
-func ShortName(f *report.Frame) string {
+// shortName returns a frame's name without its package or namespace.
+func shortName(f *report.Frame) string {
 	if f.Class == "" || f.Function == "" {
 		return f.Name()
 	}
@@ -124,12 +124,12 @@ func Where(thread *report.Thread) string {
 	library, own := whereabouts(thread)
 	var places []string
 	if library != nil {
-		places = append(places, ShortName(library))
+		places = append(places, shortName(library))
 	}
 	if own != nil && own.Line > 0 {
-		places = append(places, ShortName(own)+" ("+own.Source()+")")
+		places = append(places, shortName(own)+" ("+own.Source()+")")
 	} else if own != nil {
-		places = append(places, ShortName(own))
+		places = append(places, shortName(own))
 	}
 	if len(places) == 0 {
 		return ""

@@ -3,6 +3,7 @@ package digest
 import (
 	"fmt"
 	"strconv"
+	"time"
 )
 
 // Count spells a number with thousands separators.
@@ -36,4 +37,21 @@ func ByteSize(bytes int64) string {
 		return fmt.Sprintf("%.0f %cB", value, units[unit])
 	}
 	return fmt.Sprintf("%.1f %cB", value, units[unit])
+}
+
+// Duration spells an uptime with its two largest units.
+func Duration(seconds float64) string {
+	const day = 24 * time.Hour
+	switch d := time.Duration(seconds * float64(time.Second)); {
+	case d < time.Second:
+		return fmt.Sprintf("%.0f ms", 1000*seconds)
+	case d < time.Minute:
+		return fmt.Sprintf("%.1f s", seconds)
+	case d < time.Hour:
+		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
+	case d < day:
+		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+	default:
+		return fmt.Sprintf("%d d %d h", d/day, d%day/time.Hour)
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"corewalk/internal/report"
 )
@@ -87,23 +86,6 @@ func RuntimeNoun(runtime *report.Runtime) string {
 		return "JVM"
 	}
 	return "runtime"
-}
-
-// Duration spells an uptime with its two largest units.
-func Duration(seconds float64) string {
-	const day = 24 * time.Hour
-	switch d := time.Duration(seconds * float64(time.Second)); {
-	case d < time.Second:
-		return fmt.Sprintf("%.0f ms", 1000*seconds)
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", seconds)
-	case d < time.Hour:
-		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
-	case d < day:
-		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
-	default:
-		return fmt.Sprintf("%d d %d h", d/day, d%day/time.Hour)
-	}
 }
 
 // ProgramFacts lists what was running, for how long, and in how much heap.

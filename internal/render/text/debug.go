@@ -53,11 +53,6 @@ func (p *Printer) NumberedFrame(number int, frame *report.Frame) {
 	p.table(&rows)
 }
 
-// ThreadHeading names a thread, and says what it was doing.
-func (p *Printer) ThreadHeading(thread *report.Thread) {
-	p.line(strong.of(thread.Label()), plain.of(digest.IDs(thread)+threadFacts(thread)))
-}
-
 // ThreadList prints a line for each thread, with its youngest frame that has source.
 func (p *Printer) ThreadList(threads []report.Thread, current int64) {
 	var rows table

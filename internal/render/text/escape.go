@@ -29,6 +29,20 @@ func Escape(text string) string {
 	return safe.String()
 }
 
+// EscapeLines makes a block of text from a target safe on a terminal, and keeps its line ends and tabs.
+func EscapeLines(text string) string {
+	var safe strings.Builder
+	for line := range strings.Lines(text) {
+		body := strings.TrimRight(line, "\r\n")
+		cells := strings.Split(body, "\t")
+		for i, cell := range cells {
+			cells[i] = Escape(cell)
+		}
+		safe.WriteString(strings.Join(cells, "\t") + line[len(body):])
+	}
+	return safe.String()
+}
+
 // width returns the number of terminal cells that text takes once it is escaped.
 func width(text string) int {
 	if isPrintableASCII(text) {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"strings"
 
 	"corewalk/internal/report"
@@ -54,11 +55,6 @@ func (p *Printer) addresses(layout *report.FrameLayout) {
 	p.table(&rows)
 }
 
-func (p *Printer) section(title string) {
-	p.paragraph()
-	p.line(strong.of(title))
-}
-
 func (p *Printer) variableSection(title string, variables []report.Variable) {
 	if len(variables) > 0 {
 		p.section(title)
@@ -71,10 +67,7 @@ func (p *Printer) signal(signal *report.SignalDetail) {
 		return
 	}
 	p.section("Signal")
-	facts := signal.Name
-	if facts == "" {
-		facts = "not recorded"
-	}
+	facts := cmp.Or(signal.Name, "not recorded")
 	if signal.Cause != "" {
 		facts += ": " + signal.Cause
 	}
@@ -86,15 +79,11 @@ func (p *Printer) signal(signal *report.SignalDetail) {
 }
 
 func (p *Printer) registers(title string, registers []report.Register) {
-	if len(registers) == 0 {
-		return
-	}
-	p.section(title)
 	rows := table{indent: "  ", right: map[int]bool{1: true}}
 	for _, register := range registers {
 		rows.row(faint.of(register.Name), plain.of(register.Value.String()), reference(register.Reference, register.Object))
 	}
-	p.table(&rows)
+	p.titledTable(title, &rows)
 }
 
 func reference(is bool, object string) span {
@@ -105,10 +94,6 @@ func reference(is bool, object string) span {
 }
 
 func (p *Printer) slots(slots []report.Slot) {
-	if len(slots) == 0 {
-		return
-	}
-	p.section("Slots")
 	rows := table{indent: "  ", right: map[int]bool{1: true}, widest: 40}
 	for _, slot := range slots {
 		value := plain.of(slot.Value.String())
@@ -117,5 +102,5 @@ func (p *Printer) slots(slots []report.Slot) {
 		}
 		rows.row(faint.of(slot.Address.String()), value, plain.of(slot.Use), reference(slot.Reference, slot.Object))
 	}
-	p.table(&rows)
+	p.titledTable("Slots", &rows)
 }

@@ -2,6 +2,8 @@ package text
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"corewalk/internal/render/rendertest"
@@ -26,5 +28,14 @@ func TestLayout(t *testing.T) {
 		if colored == bare || escapes.ReplaceAllString(colored, "") != bare {
 			t.Errorf("%s: colour must add styles and nothing else:\n%s", name, colored)
 		}
+	}
+}
+
+func TestTriageCountsTheCyclesThatItLeavesOut(t *testing.T) {
+	answer := rendertest.Busy()
+	cycle := report.Deadlock{Threads: []string{"a"}, IDs: []int64{99}, Locks: []report.LockID{{Class: "L"}}}
+	answer.Deadlocks = slices.Repeat([]report.Deadlock{cycle}, mostCycles+2)
+	if got := printed(Options{}, func(p *Printer) { p.Triage(answer, "4711") }); !strings.Contains(got, "2 more cycles: corewalk locks 4711") {
+		t.Error(got)
 	}
 }

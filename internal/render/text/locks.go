@@ -5,9 +5,6 @@ import (
 	"corewalk/internal/report"
 )
 
-// mostCycles keeps triage on a screen; the locks command shows every cycle.
-const mostCycles = 5
-
 // Locks prints the deadlocks, the contended locks with their owners' stacks, and a line for each other lock.
 func (p *Printer) Locks(answer *report.Locks) {
 	p.target(answer.Target, counted(len(answer.Locks), "lock"))
@@ -37,14 +34,6 @@ func (p *Printer) Locks(answer *report.Locks) {
 	p.titledTable("Waiting for a signal", &awaited)
 	for i := range answer.Threads {
 		p.group(&digest.Group{Threads: []*report.Thread{&answer.Threads[i]}}, digest.View{Brief: true, Most: mostRowsAtFault})
-	}
-}
-
-func (p *Printer) titledTable(title string, rows *table) {
-	if len(rows.rows) > 0 {
-		p.paragraph()
-		p.line(strong.of(title))
-		p.table(rows)
 	}
 }
 

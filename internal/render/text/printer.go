@@ -71,6 +71,11 @@ func (p *Printer) paragraph() {
 	}
 }
 
+func (p *Printer) section(title string) {
+	p.paragraph()
+	p.line(strong.of(title))
+}
+
 func (p *Printer) write(s span) {
 	if !p.options.Color || s.style == plain || s.text == "" {
 		p.raw(Escape(s.text))

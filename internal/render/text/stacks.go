@@ -37,13 +37,18 @@ func (p *Printer) group(group *digest.Group, view digest.View) {
 	case view.Thrown:
 		p.line(strong.of(first.Label()), plain.of(digest.IDs(first)+", where the exception came through"))
 	case len(group.Threads) == 1:
-		p.line(strong.of(first.Label()), plain.of(digest.IDs(first)+threadFacts(first)))
+		p.ThreadHeading(first)
 	default:
 		title := digest.Title(group.Threads)
 		p.line(strong.of(title), faint.of(groupIDs(group.Threads)), plain.of(strings.TrimSuffix(", "+digest.State(first), ", ")+stillness(first)))
 	}
 	view.NoTiers, view.Grouped = group.MixedTiers, len(group.Threads) > 1
 	p.stack(first, view)
+}
+
+// ThreadHeading names a thread, and says what it was doing.
+func (p *Printer) ThreadHeading(thread *report.Thread) {
+	p.line(strong.of(thread.Label()), plain.of(digest.IDs(thread)+threadFacts(thread)))
 }
 
 func threadFacts(thread *report.Thread) string {

@@ -55,17 +55,3 @@ func (p *Printer) traceFrame(frame report.TraceFrame) {
 		p.line(plain.of("  at "), name, faint.of(offset), plain.of(" in "+frame.Module), warning.f(" [no line: %s]", frame.Unresolved))
 	}
 }
-
-// EscapeLines makes a block of text from a target safe on a terminal, and keeps its line ends and tabs.
-func EscapeLines(text string) string {
-	var safe strings.Builder
-	for line := range strings.Lines(text) {
-		body := strings.TrimRight(line, "\r\n")
-		cells := strings.Split(body, "\t")
-		for i, cell := range cells {
-			cells[i] = Escape(cell)
-		}
-		safe.WriteString(strings.Join(cells, "\t") + line[len(body):])
-	}
-	return safe.String()
-}

@@ -47,6 +47,14 @@ func (t *table) columnWidths() []int {
 	return widths
 }
 
+// titledTable prints a section, unless its table is empty.
+func (p *Printer) titledTable(title string, rows *table) {
+	if len(rows.rows) > 0 {
+		p.section(title)
+		p.table(rows)
+	}
+}
+
 // table prints t. A column that is empty in every row takes no room.
 func (p *Printer) table(t *table) {
 	widths := t.columnWidths()

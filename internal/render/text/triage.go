@@ -11,6 +11,7 @@ import (
 
 // Triage fits on a screen or two. These bound what it shows; the stacks command has the rest.
 const (
+	mostCycles       = 5
 	mostRowsAtFault  = 60
 	mostRowsOfOthers = 16
 	mostBusyThreads  = 5
@@ -27,6 +28,9 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	p.program(answer.Program)
 	p.verdict(answer)
 	p.deadlocks(answer.Deadlocks[:min(len(answer.Deadlocks), mostCycles)])
+	if more := len(answer.Deadlocks) - mostCycles; more > 0 {
+		p.line(faint.f("  … and %s: corewalk locks %s", counted(more, "more cycle"), operand))
+	}
 
 	culprits, rest := digest.Culprits(answer)
 	for _, thread := range culprits {
@@ -90,9 +94,7 @@ func (p *Printer) busyThreads(threads []report.Thread) {
 	for _, thread := range busy[:min(len(busy), mostBusyThreads)] {
 		rows.row(strong.f("%.0f%%", thread.CPUPercent), plain.of(thread.Label()+digest.IDs(thread)), plain.of(digest.Where(thread)))
 	}
-	p.paragraph()
-	p.line(strong.of("Using the most CPU now"))
-	p.table(&rows)
+	p.titledTable("Using the most CPU now", &rows)
 }
 
 // likelyThreads stands in for a culprit where there is none. It prints the stacks that most often
@@ -160,11 +162,7 @@ func (p *Printer) otherThreads(groups []*digest.Group, runtime *report.Runtime) 
 	if idle > 0 {
 		rows.row(faint.of(counted(idle, digest.RuntimeNoun(runtime)+" thread")), faint.of("idle"))
 	}
-	if len(rows.rows) > 0 {
-		p.paragraph()
-		p.line(strong.of("Other threads"))
-		p.table(&rows)
-	}
+	p.titledTable("Other threads", &rows)
 }
 
 // doingOf returns such as `blocked by "main" in Shop.sell (Shop.java:12)`.

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"strconv"
 	"strings"
 
 	"corewalk/internal/report"
@@ -11,7 +10,7 @@ import (
 func localLines(locals []report.Variable) []span {
 	var lines []span
 	var reasons []string
-	lacking := map[string][]report.Variable{}
+	lacking := map[string][]string{}
 	for _, local := range locals {
 		if local.Unavailable == "" {
 			lines = append(lines, variable(local))
@@ -20,14 +19,10 @@ func localLines(locals []report.Variable) []span {
 		if lacking[local.Unavailable] == nil {
 			reasons = append(reasons, local.Unavailable)
 		}
-		lacking[local.Unavailable] = append(lacking[local.Unavailable], local)
+		lacking[local.Unavailable] = append(lacking[local.Unavailable], local.Name)
 	}
 	for _, reason := range reasons {
-		var names []string
-		for _, local := range lacking[reason] {
-			names = append(names, local.Name)
-		}
-		lines = append(lines, faint.of(strings.Join(names, ", ")+": "+reason))
+		lines = append(lines, faint.of(strings.Join(lacking[reason], ", ")+": "+reason))
 	}
 	return lines
 }
@@ -76,60 +71,4 @@ func (p *Printer) notes(notes []string) {
 	for _, note := range notes {
 		p.line(faint.of(note))
 	}
-}
-
-// What prints a paragraph for each address.
-func (p *Printer) What(answer *report.What) {
-	for i := range answer.Places {
-		place := &answer.Places[i]
-		summary := plain.of(place.Summary)
-		if place.Kind == report.PlaceUnknown {
-			summary = warning.of("unknown: " + place.Summary)
-		}
-		p.paragraph()
-		p.line(strong.of(place.Address.String()), plain.of("  "), summary, faint.of(extent(place)))
-		p.calls(place.Calls)
-		if object := place.Object; object != nil && place.Class == nil {
-			if object.Value != object.Type+"@"+object.Address.String() {
-				p.line(plain.of("  " + object.Value + object.Unavailable))
-			}
-			p.fields("  ", object)
-		}
-		if class := place.Class; class != nil {
-			if len(class.Extends) > 0 {
-				p.line(faint.of("  extends " + strings.Join(class.Extends, ", ")))
-			}
-			p.variables("  ", class.Statics)
-		}
-	}
-}
-
-// extent says where in its function, object or mapping an address is.
-func extent(place *report.Place) string {
-	var facts []string
-	if place.Offset != 0 {
-		facts = append(facts, place.Start.String()+" + "+strconv.FormatInt(place.Offset, 10))
-	}
-	if place.Size != 0 {
-		facts = append(facts, counted(place.Size, "byte"))
-	}
-	if len(facts) == 0 {
-		return ""
-	}
-	return " (" + strings.Join(facts, ", ") + ")"
-}
-
-func (p *Printer) calls(calls []report.Frame) {
-	rows := table{indent: "  ", widest: widestName}
-	for i := range calls {
-		rows.row(append(frameCells(&calls[i], false), bytecodeOffset(&calls[i]))...)
-	}
-	p.table(&rows)
-}
-
-func bytecodeOffset(call *report.Frame) span {
-	if call.Offset == nil {
-		return span{}
-	}
-	return faint.f("offset %d", *call.Offset)
 }

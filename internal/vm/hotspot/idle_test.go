@@ -149,7 +149,7 @@ func TestHealthyJVM(t *testing.T) {
 			t.Errorf("verdict = %+v, want none", got.Verdict)
 		}
 		version := strings.TrimPrefix(got.Target.Runtime.Version, "1.")
-		if got.Target.Runtime.Name != "hotspot" || !strings.HasPrefix(version, jdk.Version) && jdk.Major != 21 {
+		if got.Target.Runtime.Name != "hotspot" || !strings.HasPrefix(version, strings.TrimSuffix(jdk.Version, "-stripped")) {
 			t.Errorf("runtime = %+v, want version %s", got.Target.Runtime, jdk.Version)
 		}
 		if p := got.Program; p.Main != "Idle" || p.Collector == "" || !slices.Contains(p.Flags, "-Xmx64m") || !slices.Contains(p.Flags, "-Xbatch") {

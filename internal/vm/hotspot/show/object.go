@@ -29,8 +29,8 @@ type Viewer struct {
 	Unnamed, Dropped bool
 }
 
-// ErrCompacting is the reason for every object of a Viewer that is Compacting.
-var ErrCompacting = errors.New("a full collection is under way, and may be moving the object")
+// errCompacting is the reason for every object of a Viewer that is Compacting.
+var errCompacting = errors.New("a full collection is under way, and may be moving the object")
 
 // NewViewer returns a Viewer of these objects.
 func NewViewer(objects *oop.Objects) *Viewer {
@@ -60,7 +60,7 @@ func (v *Viewer) Brief(addr mem.Addr) report.Variable {
 
 func (v *Viewer) line(addr mem.Addr, textLimit int) report.Variable {
 	if v.Compacting {
-		return report.Variable{Unavailable: v.lose(ErrCompacting)}
+		return report.Variable{Unavailable: v.lose(errCompacting)}
 	}
 	r := v.objects.Memory.Reader()
 	object := v.objects.Instance(r, addr)
@@ -154,7 +154,7 @@ func (v *Viewer) primitive(r *mem.Reader, slot mem.Addr, primitive byte) string 
 // lose spells the reason for an unavailable value, and remembers one that a better core would not have.
 func (v *Viewer) lose(err error) string {
 	fault, isFault := errors.AsType[*mem.Fault](err)
-	if v.Lost == nil && (isFault && fault.Reason != mem.Unmapped || errors.Is(err, ErrCompacting)) {
+	if v.Lost == nil && (isFault && fault.Reason != mem.Unmapped || errors.Is(err, errCompacting)) {
 		v.Lost = err
 	}
 	return err.Error()

@@ -53,7 +53,7 @@ func (t *removedTree) value(value stack.Value, descriptor string) report.Variabl
 func (t *removedTree) object(object *code.Object) report.Variable {
 	class, err := t.frame.ClassOfRemoved(object)
 	if t.Compacting { // the class is known by its mirror
-		err = ErrCompacting
+		err = errCompacting
 	}
 	if err != nil {
 		return report.Variable{Removed: true, Unavailable: "escape analysis removed the object, and its class can't be read: " + t.lose(err)}

@@ -38,7 +38,7 @@ func (v *Viewer) Object(addr mem.Addr, view vm.View) report.Variable {
 func (v *Viewer) Class(class *meta.Class, view vm.View) (*report.Class, error) {
 	r := v.objects.Memory.Reader()
 	if v.Compacting {
-		r.Fail(ErrCompacting)
+		r.Fail(errCompacting)
 	}
 	lineage, err := v.objects.Meta.Lineage(class)
 	r.Fail(err)

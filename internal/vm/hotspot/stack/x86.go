@@ -72,9 +72,10 @@ func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFr
 		value, _ := regs.Get(reg)
 		return value
 	}
+	lastSlot := x.bcpSlot - x86Word // pushed as a zero, and filled by the next instruction
 	frame := interpretedFrame{
 		method:   slotOr(x86MethodSlot, x86MethodReg),
-		built:    pushed(x.bcpSlot - x86Word),
+		built:    !codelet.IsMethodEntry() || pushed(lastSlot) && r.Ptr(fp.Add(lastSlot)) != 0,
 		savedBCP: slotOr(x.bcpSlot, x86BCPReg),
 		caller:   x.regs(r.Ptr(fp.Add(x86ReturnSlot)), slotOr(x86CallerSPSlot, x86CallerSPReg), r.Ptr(fp)),
 	}

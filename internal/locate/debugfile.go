@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 
 	"corewalk/internal/native/elfimage"
 )
@@ -31,7 +32,9 @@ func (b *Binary) DebugQuery() Query {
 	if name, _, linked := b.File.DebugLink(); linked {
 		name, folder := path.Base(name), path.Dir(b.Path)
 		query.Paths = append(query.Paths, path.Join(folder, name), path.Join(folder, ".debug", name), path.Join(debugRoot, folder, name))
-		query.Exact = []string{path.Join(path.Dir(b.Found), name)}
+		if isPlainName(name) {
+			query.Exact = []string{filepath.Join(filepath.Dir(b.Found), name)}
+		}
 	}
 	return query
 }
@@ -59,7 +62,7 @@ func SharedDebugQuery(debug *elfimage.File, found string) (query Query, ok bool)
 	}
 	query = Query{Paths: []string{name, buildIDPath(id)}, Fingerprint: hex.EncodeToString(id), BuildID: id, Artifact: DebugInfo}
 	if !path.IsAbs(name) {
-		query.Exact = []string{path.Dir(found) + "/" + name}
+		query.Exact = []string{filepath.Dir(found) + filepath.FromSlash("/"+name)} // not cleaned: ".." may follow a link
 	}
 	return query, true
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"iter"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -173,7 +174,8 @@ func (f *Finder) candidates(query Query) iter.Seq2[string, bool] {
 					rooted = append(rooted, resolved)
 				}
 			}
-			if path.IsAbs(wanted) {
+			// On Windows a target's path can only mean something else, such as //host/share: a file on the network.
+			if path.IsAbs(wanted) && runtime.GOOS != "windows" {
 				old = append(old, wanted)
 			}
 		}

@@ -24,6 +24,9 @@ func resolveInside(root, name string) (string, error) {
 			resolved = next
 			continue
 		}
+		if !isPlainName(path.Base(next)) {
+			return "", fs.ErrNotExist
+		}
 		local := filepath.Join(root, filepath.FromSlash(next))
 		info, err := os.Lstat(local)
 		if err != nil {
@@ -46,4 +49,10 @@ func resolveInside(root, name string) (string, error) {
 		rest = target + "/" + rest
 	}
 	return filepath.Join(root, filepath.FromSlash(resolved)), nil
+}
+
+// isPlainName reports whether an element of a target's path names a file in a folder on this machine
+// too. On Windows, one with a backslash could lead anywhere.
+func isPlainName(element string) bool {
+	return filepath.IsLocal(element) && filepath.Base(element) == element
 }

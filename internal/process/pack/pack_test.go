@@ -99,6 +99,16 @@ func TestHoldsWhatWasReadOrKeptAndNoEnvironment(t *testing.T) {
 	}
 }
 
+func TestEnvironmentIsFoundWithoutRandomBytes(t *testing.T) {
+	p, _ := sample()
+	delete(p.Auxv, process.AuxRandom)
+	clear(p.Memory.Source.(mem.Image)[stackAt][64:80]) // the end of the auxiliary vector
+	private := newPrivacy(p)
+	if private.startArea.Start != stackAt+80 || private.secretAt([]byte("opensesame-opensesame")) == 0 {
+		t.Errorf("the strings are at %v, and the secrets are %q", private.startArea, private.secrets)
+	}
+}
+
 func TestUnusedPartsOfAFileAreRefused(t *testing.T) {
 	p := reopen(t, readSome)
 	file, err := p.OpenFile("/app.dll", func([]byte) error { return nil })

@@ -12,6 +12,7 @@ const (
 	shortestSecret = 6
 	// largestStartArea is more than Linux lets arguments and environment take.
 	largestStartArea = 8 << 20
+	longestPath      = 4096
 )
 
 // privacy keeps a process's arguments and environment out of a pack.
@@ -24,13 +25,20 @@ type privacy struct {
 
 func newPrivacy(p *process.Process) *privacy {
 	v := &privacy{secrets: map[[shortestSecret]byte][][]byte{}}
-	start, end := p.Auxv[process.AuxRandom], p.Auxv[process.AuxProgramName]
+	end := p.Auxv[process.AuxProgramName]
+	stack, _ := p.MappingAt(end)
+	start := p.Auxv[process.AuxRandom]
+	if start == 0 && stack.End-end <= longestPath {
+		start = startOfStrings(p.Memory, mem.Range{Start: stack.Start, End: end})
+	}
 	if start >= end || end-start > largestStartArea {
 		return v
 	}
-	stack, _ := p.MappingAt(end)
 	v.startArea = mem.Range{Start: start, End: max(end, stack.End)}
-	text, _ := p.Memory.Bytes(start, int(end-start))
+	var text []byte
+	for _, piece := range p.Memory.Pieces(mem.Range{Start: start, End: end}) {
+		text = append(text, piece...)
+	}
 	for entry := range bytes.SplitSeq(text, []byte{0}) {
 		// An option such as -Dpassword=x is found by its value too, also inside a variable that holds options.
 		for _, word := range append(bytes.Fields(entry), entry) {
@@ -41,6 +49,16 @@ func newPrivacy(p *process.Process) *privacy {
 		}
 	}
 	return v
+}
+
+// startOfStrings finds the arguments at the top of a stack, where no random bytes mark them, as on
+// Solaris. They follow the auxiliary vector, whose last entry is all zeros.
+func startOfStrings(memory *mem.Memory, stack mem.Range) mem.Addr {
+	at, r := stack.End.AlignDown(memory.WordSize), memory.Reader()
+	for at > stack.Start && stack.End-at < largestStartArea-8 && r.U64(at-8) != 0 {
+		at = at.Add(-memory.WordSize)
+	}
+	return at
 }
 
 func (v *privacy) addSecret(value []byte) {

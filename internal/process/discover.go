@@ -134,7 +134,7 @@ func ownMappings(mappings []Mapping, image *elfimage.Image) []Mapping {
 func (p *Process) GuessPermissions(mapping *Mapping) {
 	mapping.Read = true
 	if m := p.elfAt(mapping.Start); m != nil && m.image != nil {
-		segment, _ := m.image.SegmentAt(mapping.Start)
+		segment, _ := m.image.SegmentIn(mapping.Range)
 		mapping.Write, mapping.Execute = segment.Flags&elf.PF_W != 0, segment.Flags&elf.PF_X != 0
 	}
 }

@@ -108,7 +108,7 @@ func (p *Process) mappedFile(mapping Mapping, addr mem.Addr) (data []byte, const
 		if file == nil {
 			return nil, false
 		}
-		segment, ok := m.image.SegmentAt(addr)
+		segment, ok := m.image.SegmentIn(mapping.Range)
 		return file.Data, ok && segment.Flags&elf.PF_W == 0 && !mapping.Write
 	}
 	if file := p.files.mapped(mapping.Path); file != nil {

@@ -156,7 +156,7 @@ func (p *Process) placeModule(name string, image *elfimage.Image) *Module {
 	own := []Mapping{{Range: mem.Span(extent.Start, 0), Path: name}}
 	for i := p.mappingFrom(extent.Start); i < len(p.Mappings) && p.Mappings[i].Start < extent.End; i++ {
 		mapping := &p.Mappings[i]
-		segment, ok := image.SegmentAt(mapping.Start)
+		segment, ok := image.SegmentIn(mapping.Range)
 		if start := image.Placed(segment).Start; ok && mapping.Start < start+mem.Addr(segment.FileSize) {
 			mapping.Path, mapping.FileOffset = name, int64(segment.Offset)+int64(mapping.Start.Sub(start))
 			own = append(own, *mapping)

@@ -88,11 +88,12 @@ func (im *Image) Extent() mem.Range {
 	return extent
 }
 
-// SegmentAt returns the loaded segment whose pages hold addr.
-func (im *Image) SegmentAt(addr mem.Addr) (Segment, bool) {
+// SegmentIn returns the loaded segment from which a mapping was made. The mapping can begin well
+// before it, since a page may have 64 KiB, but not before the file does.
+func (im *Image) SegmentIn(mapping mem.Range) (Segment, bool) {
 	for _, s := range im.Segments {
 		placed := im.Placed(s)
-		if s.Type == elf.PT_LOAD && placed.Start.AlignDown(smallestPage) <= addr && addr < placed.End.AlignUp(smallestPage) {
+		if s.Type == elf.PT_LOAD && placed.Start < mapping.End && mapping.Start < placed.End && placed.Start <= mapping.Start+mem.Addr(s.Offset) {
 			return s, true
 		}
 	}

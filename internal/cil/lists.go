@@ -224,7 +224,6 @@ const (
 	paramListColumn    = 5
 	mapListColumn      = 1
 	variableListColumn = 2
-	constantListColumn = 3
 )
 
 // Fields returns a type's fields.
@@ -245,11 +244,6 @@ func (r *Reader) Properties(typeDef Token) List { return r.mapped(TablePropertyM
 // LocalVariables returns the variables of a portable PDB's scope.
 func (r *Reader) LocalVariables(scope Token) List {
 	return r.list(TableLocalScope, scope, variableListColumn)
-}
-
-// LocalConstants returns the constants of a portable PDB's scope.
-func (r *Reader) LocalConstants(scope Token) List {
-	return r.list(TableLocalScope, scope, constantListColumn)
 }
 
 func (r *Reader) mapped(id Table, typeDef Token) List {

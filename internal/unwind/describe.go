@@ -17,18 +17,6 @@ func (w *Walker) Describe(stack Stack) []report.Frame {
 	return calls
 }
 
-// DescribeIndexed is Describe, and also gives for each call the index of its frame in the stack.
-func (w *Walker) DescribeIndexed(stack Stack) (calls []report.Frame, frameOf []int) {
-	calls, frameOf = make([]report.Frame, 0, len(stack.Frames)), make([]int, 0, len(stack.Frames))
-	for i := range stack.Frames {
-		calls = w.AppendCalls(calls, &stack.Frames[i])
-		for len(frameOf) < len(calls) {
-			frameOf = append(frameOf, i)
-		}
-	}
-	return calls, frameOf
-}
-
 // AppendCalls appends the calls of one frame, the innermost inlined one first.
 func (w *Walker) AppendCalls(calls []report.Frame, frame *Frame) []report.Frame {
 	first := len(calls)

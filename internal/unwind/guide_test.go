@@ -91,12 +91,11 @@ func TestGuidedWalks(t *testing.T) {
 	}
 }
 
-func TestCallsMapToTheirFrames(t *testing.T) {
+func TestCallsHaveThePCOfTheirFrame(t *testing.T) {
 	walker := emptyWalker()
 	stack := walker.WalkFrom(frameAt(1, report.FoundByAnchor), &script{callers: map[mem.Addr]mem.Addr{1: 2, 2: first}})
-	calls, frameOf := walker.DescribeIndexed(stack)
-	if !slices.Equal(frameOf, []int{0, 0, 1, 1}) || calls[2].PC != 2 || calls[2].FoundBy != report.FoundByRuntime {
-		t.Errorf("calls %+v belong to frames %v", calls, frameOf)
+	if calls := walker.Describe(stack); len(calls) != 4 || calls[1].PC != 1 || calls[2].PC != 2 || calls[2].FoundBy != report.FoundByRuntime {
+		t.Errorf("the calls are %+v", calls)
 	}
 }
 

@@ -22,7 +22,7 @@ func (s *survey) openMachO(path string, data []byte) ([]*binary, error) {
 // findDSYM looks where lldb does: beside the binary, and beside each bundle that holds it.
 func (s *survey) findDSYM(path string, b *binary) {
 	var query locate.Query
-	for _, name := range []string{path, realPath(path)} {
+	for _, name := range []string{path, files.RealPath(path)} {
 		query.Exact = append(query.Exact, bundleFiles(name+".dSYM")...)
 		for folder := filepath.Dir(name); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
 			query.Exact = append(query.Exact, bundleFiles(folder+".dSYM")...)
@@ -50,7 +50,7 @@ func (s *survey) findDSYM(path string, b *binary) {
 		}
 		return refusal
 	}
-	s.findDebugFile(b, query, []string{realPath(path) + ".dSYM"})
+	s.findDebugFile(b, query, []string{files.RealPath(path) + ".dSYM"})
 }
 
 func bundleFiles(bundle string) []string {

@@ -5,12 +5,12 @@ import (
 	"debug/elf"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/cil/files"
 	"corewalk/internal/locate"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/native/lines"
@@ -24,13 +24,13 @@ func (s *survey) openELF(path string, data []byte) (*binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	path = filepath.ToSlash(realPath(path))
+	path = filepath.ToSlash(files.RealPath(path))
 	b := s.readELF(path, file)
 	if b.Has.Lines || b.Kind == kindDebug || b.Kind == kindObject {
 		return b, nil
 	}
 	wanted := locate.Binary{File: file, BuildID: file.BuildID(), Path: path, Found: path}
-	if inside, ok := strings.CutPrefix(path, filepath.ToSlash(realPath(s.options.Sysroot))+"/"); ok && s.options.Sysroot != "" {
+	if inside, ok := strings.CutPrefix(path, filepath.ToSlash(files.RealPath(s.options.Sysroot))+"/"); ok && s.options.Sysroot != "" {
 		wanted.Path = "/" + inside
 	}
 	query := wanted.DebugQuery()
@@ -56,77 +56,62 @@ func (s *survey) openELF(path string, data []byte) (*binary, error) {
 }
 
 func (s *survey) readELF(path string, file *elfimage.File) *binary {
-	b := &binary{}
-	b.Format, b.CPU, b.BuildID = "elf", elfCPU(&file.Header), hex.EncodeToString(file.BuildID())
+	b := newBinary("elf", file.Data)
+	b.CPU, b.BuildID = elfCPU(&file.Header), hex.EncodeToString(file.BuildID())
+	if file.Damage != nil {
+		b.damage = file.Damage.Error()
+	}
 	has := func(name string) bool { return file.Section(name) != nil }
 	header, _ := file.Segment(elf.PT_GNU_EH_FRAME)
 	b.Has.UnwindTables = has(".eh_frame") || has(".debug_frame") || has(".ARM.exidx") || header.FileSize > 0
 	b.Has.Lines = has(".debug_line") && has(".debug_info")
 
-	var exports *elfimage.Table
-	if dynamic, err := file.Dynamic(file.Loaded(0)); err == nil && dynamic != nil {
-		exports = dynamic.Symbols()
-	}
-	for symbol := range exports.All() {
-		b.Has.Exports++
-		b.addELF(symbol)
+	dynamic, _ := file.Dynamic(file.Loaded(0)) // a static program has none
+	b.Kind = elfKind(file, dynamic, b.Has.Lines)
+	if dynamic != nil {
+		b.Has.Exports, _ = b.addELF(dynamic.Symbols())
 	}
 	full := file.Symbols()
 	if full == nil {
 		full = file.MiniDebugInfo().Symbols()
 	}
-	exported := len(b.functions)
-	for symbol := range full.All() {
-		b.addELF(symbol)
-	}
-	b.Has.Functions = len(b.functions) - exported
+	_, b.Has.Functions = b.addELF(full)
 	b.Has.SymbolTable = b.Has.Functions > 0
-	b.readELFSections(file)
+	b.addImports(file.Imports())
 	if b.Has.Lines && b.Kind != kindObject {
 		b.dwarf = lines.New(file, s.sharedDWARF(path, file))
 	}
 	return b
 }
 
-func (b *binary) addELF(symbol elfimage.Symbol) {
-	if symbol.Function {
-		b.functions = append(b.functions, function{symbol.Name, symbol.Start})
+// addELF adds the functions of a table, and counts what it has.
+func (b *binary) addELF(table *elfimage.Table) (symbols, functions int) {
+	for symbol := range table.All() {
+		if !b.spend(symbol.Name) {
+			break
+		}
+		if symbols++; symbol.Function {
+			functions++
+			b.functions = append(b.functions, function{symbol.Name, symbol.Start})
+		}
 	}
+	return symbols, functions
 }
 
-// readELFSections finds the kind of file, its imports, and whether it is whole.
-func (b *binary) readELFSections(file *elfimage.File) {
-	_, interpreted := file.Segment(elf.PT_INTERP)
-	var named bool
-	if dynamic, err := file.Dynamic(file.Loaded(0)); err == nil && dynamic != nil {
-		named, interpreted = dynamic.Value(elf.DT_SONAME) != 0, interpreted || dynamic.Value(elf.DT_FLAGS_1)&uint64(elf.DF_1_PIE) != 0
+func elfKind(file *elfimage.File, dynamic *elfimage.Dynamic, hasLines bool) string {
+	_, runnable := file.Segment(elf.PT_INTERP)
+	if dynamic != nil { // the C library can be run too, but has a name to be linked by
+		runnable = (runnable || dynamic.Value(elf.DT_FLAGS_1)&uint64(elf.DF_1_PIE) != 0) && dynamic.Value(elf.DT_SONAME) == 0
 	}
-	switch {
+	switch text := file.SectionType(".text"); {
+	case text == elf.SHT_NOBITS || text == elf.SHT_NULL && hasLines:
+		return kindDebug
 	case file.Type == elf.ET_REL:
-		b.Kind = kindObject
-	case file.Type == elf.ET_EXEC, interpreted && !named:
-		b.Kind = kindExecutable
+		return kindObject
+	case file.Type == elf.ET_EXEC || runnable:
+		return kindExecutable
 	default:
-		b.Kind = kindLibrary
-	}
-	parsed, err := hardened(func() (*elf.File, error) { return elf.NewFile(bytes.NewReader(file.Data)) })
-	if err != nil {
-		b.damage = fmt.Sprintf("its section headers are cut off or damaged (%v)", err)
-		return
-	}
-	if slices.ContainsFunc(parsed.Sections, func(s *elf.Section) bool {
-		return s.Type != elf.SHT_NOBITS && s.Offset+s.FileSize > uint64(len(file.Data))
-	}) {
-		b.damage = "it is cut off"
-	}
-	if text := parsed.Section(".text"); text != nil && text.Type == elf.SHT_NOBITS || text == nil && b.Has.Lines {
-		b.Kind = kindDebug
-	}
-	imported, _ := hardened(parsed.DynamicSymbols) // a static program has none
-	for _, symbol := range imported {
-		if symbol.Section == elf.SHN_UNDEF {
-			b.imports = append(b.imports, symbol.Name)
-		}
+		return kindLibrary
 	}
 }
 

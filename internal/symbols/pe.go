@@ -1,166 +1,66 @@
 package symbols
 
 import (
-	"bytes"
 	"debug/pe"
 	endian "encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
+	"corewalk/internal/cil/files"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/native/lines"
 )
 
-// peImage is a native Windows executable or library.
-type peImage struct {
-	*pe.File
-	data        []byte
-	base        mem.Addr
-	directories [16]pe.DataDirectory
-}
-
-func parsePE(data []byte) (*peImage, error) {
-	file, err := hardened(func() (*pe.File, error) { return pe.NewFile(bytes.NewReader(data)) })
-	if err != nil {
-		return nil, fmt.Errorf("it is a PE file that is cut off or damaged (%w)", err)
-	}
-	image := &peImage{File: file, data: data}
-	switch header := file.OptionalHeader.(type) {
-	case *pe.OptionalHeader32:
-		image.base, image.directories = mem.Addr(header.ImageBase), header.DataDirectory
-	case *pe.OptionalHeader64:
-		image.base, image.directories = mem.Addr(header.ImageBase), header.DataDirectory
-	}
-	return image, nil
-}
-
-func (image *peImage) sectionAt(rva uint32) *pe.Section {
-	for _, s := range image.Sections {
-		if rva-s.VirtualAddress < s.Size {
-			return s
-		}
-	}
-	return nil
-}
-
-// at returns a cursor at an address relative to the image's base.
-func (image *peImage) at(rva uint32) *mem.Cursor {
-	c, offset := mem.NewCursor(image.data, endian.LittleEndian), -1
-	if s := image.sectionAt(rva); s != nil {
-		offset = int(s.Offset) + int(rva-s.VirtualAddress)
-	}
-	c.MoveTo(offset)
-	return c
-}
-
-func (image *peImage) inCode(rva uint32) bool {
-	s := image.sectionAt(rva)
-	return s != nil && s.Characteristics&pe.IMAGE_SCN_MEM_EXECUTE != 0
-}
-
-// named takes an ELF name. Go's linker marks packed sections with a z.
-func (image *peImage) named(name string) *pe.Section {
-	if s := image.Section(name); s != nil {
-		return s
-	}
-	return image.Section(".z" + name[1:])
-}
-
-func (image *peImage) contents(name string) []byte {
-	s := image.named(name)
-	if s == nil {
-		return nil
-	}
-	return sectionContents(image.data, uint64(s.Offset), uint64(min(s.Size, s.VirtualSize)))
-}
-
-func (image *peImage) read() *binary {
-	b := &binary{}
-	b.Format, b.CPU, b.Kind = "pe", peCPU(image.Machine), kindExecutable
-	if image.Characteristics&pe.IMAGE_FILE_DLL != 0 {
+func (f *peFile) read() *binary {
+	b := newBinary("pe", f.data)
+	b.CPU, b.Kind = peCPU(f.Machine), kindExecutable
+	if f.Characteristics&pe.IMAGE_FILE_DLL != 0 {
 		b.Kind = kindLibrary
 	}
-	if text := image.Section(".text"); text != nil && text.Size == 0 {
+	if text := f.named(".text"); text != nil && text.SizeOfRawData == 0 {
 		b.Kind = kindDebug
 	}
-	if slices.ContainsFunc(image.Sections, func(s *pe.Section) bool { return int(s.Offset)+int(s.Size) > len(image.data) }) {
+	if f.cutOff {
 		b.damage = "it is cut off"
 	}
-	has := func(name string) bool { return image.named(name) != nil }
-	b.Has.UnwindTables = image.directories[pe.IMAGE_DIRECTORY_ENTRY_EXCEPTION].Size > 0 || has(".eh_frame") || has(".eh_fram") || has(".debug_frame")
+	has := func(name string) bool { return f.named(name) != nil }
+	b.Has.UnwindTables = f.directories[pe.IMAGE_DIRECTORY_ENTRY_EXCEPTION].Size > 0 || has(".eh_frame") || has(".eh_fram") || has(".debug_frame")
 	if b.Has.Lines = has(".debug_line") && has(".debug_info"); b.Has.Lines {
-		b.dwarf = lines.FromSections(endian.LittleEndian, image.contents)
+		b.dwarf = lines.FromSections(endian.LittleEndian, f.contents)
 	}
-	image.readExports(b)
-	image.readSymbols(b)
-	imported, _ := hardened(image.ImportedSymbols) // they only sharpen a "no"
-	for _, name := range imported {
-		name, _, _ = strings.Cut(name, ":")
-		b.imports = append(b.imports, name)
-	}
+	b.readPESymbols(f)
+	b.addImports(f.imports())
 	return b
 }
 
-func (image *peImage) readExports(b *binary) {
-	const countsAt, longestName = 24, 4096
-	directory := image.directories[pe.IMAGE_DIRECTORY_ENTRY_EXPORT]
-	if directory.Size == 0 {
-		return
-	}
-	c := image.at(directory.VirtualAddress + countsAt)
-	count, addresses, names, ordinals := c.U32(), c.U32(), image.at(c.U32()), image.at(c.U32())
-	for range count {
-		text := image.at(names.U32())
-		name, _, _ := bytes.Cut(text.Bytes(min(text.Left(), longestName)), []byte{0})
-		rva := image.at(addresses + 4*uint32(ordinals.U16())).U32()
-		if names.Err() != nil || ordinals.Err() != nil || len(name) == 0 {
+func (b *binary) readPESymbols(f *peFile) {
+	for name, rva := range f.exports() {
+		if !b.spend(name) {
 			return
 		}
-		if b.Has.Exports++; image.inCode(rva) {
-			b.functions = append(b.functions, function{string(name), image.base + mem.Addr(rva)})
+		if b.Has.Exports++; f.sectionAt(rva).isCode() {
+			b.functions = append(b.functions, function{name, f.base + mem.Addr(rva)})
 		}
 	}
-}
-
-// readSymbols reads the COFF table, which the GNU and Go linkers keep and Microsoft's does not.
-func (image *peImage) readSymbols(b *binary) {
-	for _, symbol := range image.Symbols {
-		index := int(symbol.SectionNumber) - 1
-		if index < 0 || index >= len(image.Sections) || strings.HasPrefix(symbol.Name, ".") ||
-			image.Sections[index].Characteristics&pe.IMAGE_SCN_MEM_EXECUTE == 0 {
+	for symbol := range f.codeSymbols() {
+		if !b.spend(symbol.name) {
+			return
+		}
+		if strings.HasPrefix(symbol.name, ".") { // a section
 			continue
 		}
-		name := symbol.Name
-		if image.Machine == pe.IMAGE_FILE_MACHINE_I386 { // _name, and for stdcall _name@8
-			name, _, _ = strings.Cut(strings.TrimPrefix(name, "_"), "@")
+		if f.Machine == pe.IMAGE_FILE_MACHINE_I386 { // _name, and for stdcall _name@8
+			symbol.name, _, _ = strings.Cut(strings.TrimPrefix(symbol.name, "_"), "@")
 		}
-		b.functions = append(b.functions, function{name, image.base + mem.Addr(image.Sections[index].VirtualAddress+symbol.Value)})
+		b.functions = append(b.functions, symbol)
 		b.Has.Functions++
 		b.Has.SymbolTable = true
 	}
-}
-
-// pdb returns the path and identity of the PDB that the linker wrote, if any.
-func (image *peImage) pdb() (name string, id cil.GUID, age uint32) {
-	const entrySize, codeView, mostEntries = 28, 2, 64
-	directory := image.directories[pe.IMAGE_DIRECTORY_ENTRY_DEBUG]
-	entries := image.at(directory.VirtualAddress)
-	for range min(directory.Size/entrySize, mostEntries) {
-		_, kind, _, offset := entries.Bytes(12), entries.U32(), entries.Bytes(8), entries.U32()
-		c := mem.NewCursor(image.data, endian.LittleEndian)
-		if c.MoveTo(int(offset)); kind == codeView && string(c.Bytes(4)) == "RSDS" {
-			copy(id[:], c.Bytes(len(id)))
-			age = c.U32()
-			return c.CString(), id, age
-		}
-	}
-	return "", id, 0
 }
 
 func (s *survey) openPE(file string, data []byte) (*binary, error) {
@@ -203,7 +103,7 @@ func (s *survey) openPE(file string, data []byte) (*binary, error) {
 // findBeside looks for a debug file by the last element of the name that a binary gives it.
 func (s *survey) findBeside(b *binary, file, name string, accept func([]byte) error) {
 	base := baseName(name)
-	beside := filepath.Join(filepath.Dir(realPath(file)), base)
+	beside := filepath.Join(filepath.Dir(files.RealPath(file)), base)
 	query := locate.Query{Exact: []string{beside}, Paths: []string{base}, Accept: func(candidate *locate.File) error { return accept(candidate.Data) }}
 	expected := []string{beside}
 	if name != base {

@@ -130,16 +130,6 @@ func one(b *binary, err error) ([]*binary, error) {
 	return []*binary{b}, nil
 }
 
-// hardened calls one of the debug packages, which can panic on bad input.
-func hardened[T any](call func() (T, error)) (result T, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	return call()
-}
-
 // findDebugFile runs a query, and notes in b where the file is, or where it should be.
 func (s *survey) findDebugFile(b *binary, query locate.Query, expected []string) {
 	found, err := s.finder.Find(query)
@@ -159,14 +149,3 @@ func (s *survey) findDebugFile(b *binary, query locate.Query, expected []string)
 
 // errUnrelated refuses a candidate that nobody would take for the debug file, such as the binary itself.
 var errUnrelated = errors.New("unrelated")
-
-// realPath returns where a path leads, since debug files lie beside a link's target.
-func realPath(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if absolute, err := filepath.Abs(path); err == nil {
-		return absolute
-	}
-	return path
-}

@@ -215,7 +215,7 @@ func TestMachO(t *testing.T) {
 	place(t, debug, path+".dSYM", inBundle)
 	expect(t, path, "", "mach-o executable amd64 +exports +names +refused +unwind")
 	expect(t, path+".dSYM", "main", "mach-o debug file amd64 …+lines… yes main hello.c:3")
-	command := []byte{commandUUID, 0, 0, 0, 24, 0, 0, 0}
+	command := []byte{byte(commandUUID), 0, 0, 0, 24, 0, 0, 0}
 	_, old, _ := bytes.Cut(debug, command)
 	_, uuid, _ := bytes.Cut(program, command)
 	copy(old, uuid[:16])

@@ -79,23 +79,12 @@ func listInputs(paths []string) (inputs []input, gaps []report.Gap, err error) {
 			gaps = append(gaps, report.Gap{What: "part of " + path, Why: err.Error()})
 		}
 		for _, file := range found {
-			if target := realPath(file); !seen[target] && (!info.IsDir() || isAssemblyName(file)) {
+			if target := files.RealPath(file); !seen[target] && (!info.IsDir() || isAssemblyName(file)) {
 				inputs, seen[target] = append(inputs, input{file, !info.IsDir()}), true
 			}
 		}
 	}
 	return inputs, gaps, nil
-}
-
-// realPath makes links to one file count as one.
-func realPath(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	return path
 }
 
 func checkFile(in input, library *library) (o outcome) {

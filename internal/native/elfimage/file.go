@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/ulikunitz/xz"
@@ -18,9 +21,13 @@ import (
 type File struct {
 	// Image is the file's layout as linked, with no bias.
 	Image
-	Data     []byte
+	Data []byte
+	// Damage says why sections are lost, if any are.
+	Damage   error
 	sections []*Section
 }
+
+var errCutOff = errors.New("it is cut off")
 
 // Parse reads a file's headers. Damaged section headers cost only the sections.
 func Parse(data []byte) (*File, error) {
@@ -36,18 +43,25 @@ func Parse(data []byte) (*File, error) {
 		return nil, err
 	}
 	f := &File{Image: Image{Header: header, Segments: segments}, Data: data}
-	for _, s := range sectionHeaders(data) {
-		f.sections = append(f.sections, f.newSection(s.SectionHeader))
+	headers, names, err := header.sectionHeaders(data)
+	f.Damage = err
+	for _, s := range headers {
+		const longestSectionName = 64 // of those that are looked for
+		stored, whole := s.contents(data)
+		if !whole {
+			f.Damage = errCutOff
+		}
+		f.sections = append(f.sections, f.newSection(string(nameAt(names, s.name, longestSectionName)), s, stored))
 	}
 	return f, nil
 }
 
-func sectionHeaders(data []byte) (sections []*elf.Section) {
-	defer func() { _ = recover() }() // debug/elf is not hardened against bad input
-	if file, err := elf.NewFile(bytes.NewReader(data)); err == nil {
-		return file.Sections
+// SectionType returns SHT_NOBITS for a section that a debug file only lists, and SHT_NULL if there is no such section.
+func (f *File) SectionType(name string) elf.SectionType {
+	if i := slices.IndexFunc(f.sections, func(s *Section) bool { return s.Name == name }); i >= 0 {
+		return f.sections[i].kind
 	}
-	return nil
+	return elf.SHT_NULL
 }
 
 // Section returns a section that has contents in this file, or nil. A nil File has none.
@@ -94,6 +108,18 @@ func (im *Image) Fingerprint(buildID []byte) string {
 // Symbols returns the full symbol table, or nil if the file is stripped.
 func (f *File) Symbols() *Table { return f.table(f.Section(".symtab")) }
 
+// Imports yields the names that the file takes from other libraries.
+func (f *File) Imports() iter.Seq[string] {
+	table := f.table(f.Section(".dynsym"))
+	return func(yield func(string) bool) {
+		for i := range table.Len() {
+			if e := table.entry(i); e.name != 0 && e.section == elf.SHN_UNDEF && !yield(table.symbol(e).Name) {
+				return
+			}
+		}
+	}
+}
+
 func (f *File) table(s *Section) *Table {
 	if s == nil || uint64(s.link) >= uint64(len(f.sections)) {
 		return nil
@@ -129,12 +155,11 @@ func (f *File) MiniDebugInfo() *File {
 	if section == nil {
 		return nil
 	}
-	const largest = 256 << 20
 	reader, err := xz.NewReader(bytes.NewReader(section.Bytes()))
 	if err != nil {
 		return nil
 	}
-	data, err := io.ReadAll(io.LimitReader(reader, largest))
+	data, err := io.ReadAll(io.LimitReader(reader, LargestUnpacked(f.Data)))
 	if err != nil {
 		return nil
 	}

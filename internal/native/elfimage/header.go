@@ -30,8 +30,9 @@ type Header struct {
 	Machine elf.Machine
 	Entry   mem.Addr
 
-	segmentsAt, sectionsAt uint64
-	segmentCount           int
+	segmentsAt, sectionsAt     uint64
+	segmentCount, sectionCount int
+	namesIndex                 elf.SectionIndex
 }
 
 // Segment is a program header.
@@ -69,6 +70,8 @@ func ParseHeader(data []byte) (Header, error) {
 	c.Bytes(6) // e_flags, e_ehsize
 	entrySize := int(c.U16())
 	h.segmentCount = int(c.U16())
+	c.U16() // e_shentsize
+	h.sectionCount, h.namesIndex = int(c.U16()), elf.SectionIndex(c.U16())
 	if c.Err() != nil {
 		return Header{}, ErrShort
 	}
@@ -95,7 +98,7 @@ func (h *Header) Segments(file []byte) ([]Segment, error) {
 	if !ok {
 		return nil, ErrShort
 	}
-	return h.ParseSegments(table), nil
+	return h.parseSegments(table), nil
 }
 
 // extendedCount finds the number of program headers when 16 bits can't hold it.
@@ -106,13 +109,13 @@ func (h *Header) extendedCount(file []byte) uint64 {
 		return uint64(h.Order.Uint32(info))
 	}
 	if first, ok := slice(file, h.segmentsAt, uint64(h.segmentSize())); ok {
-		return (h.ParseSegments(first)[0].Offset - h.segmentsAt) / uint64(h.segmentSize())
+		return (h.parseSegments(first)[0].Offset - h.segmentsAt) / uint64(h.segmentSize())
 	}
 	return manySegments
 }
 
-// ParseSegments reads a table of program headers.
-func (h *Header) ParseSegments(table []byte) []Segment {
+// parseSegments reads a table of program headers.
+func (h *Header) parseSegments(table []byte) []Segment {
 	segments := make([]Segment, len(table)/h.segmentSize())
 	c, word := mem.NewCursor(table, h.Order), h.WordSize()
 	for i := range segments {

@@ -48,7 +48,7 @@ func ReadMappedImage(memory *mem.Memory, addrOf func(fileOffset int64) mem.Addr)
 	if err != nil {
 		return nil, err
 	}
-	image := &Image{Header: header, Segments: header.ParseSegments(table)}
+	image := &Image{Header: header, Segments: header.parseSegments(table)}
 	if _, ok := image.Segment(elf.PT_LOAD); !ok {
 		return nil, errors.New("the image has nothing to load")
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -14,11 +15,11 @@ import (
 	"corewalk/internal/mem"
 )
 
-// maxSection limits the unpacked size of a compressed section, and maxRatio its growth.
-const (
-	maxSection = 1<<31 - 1
-	maxRatio   = 1100
-)
+const maxSection = 1<<31 - 1
+
+// LargestUnpacked limits what one compressed section of a file may unpack to. Debug information
+// shrinks to a fifth or a tenth, and a crafted section to a thousandth.
+func LargestUnpacked(file []byte) int64 { return min(1<<20+64*int64(len(file)), maxSection) }
 
 // Section is a section of a File. A nil Section is empty.
 type Section struct {
@@ -28,6 +29,7 @@ type Section struct {
 	// Size is the unpacked size.
 	Size int
 
+	kind        elf.SectionType
 	link        uint32
 	stored      []byte
 	compression elf.CompressionType
@@ -37,21 +39,21 @@ type Section struct {
 	unpacked []byte
 }
 
-func (f *File) newSection(header elf.SectionHeader) *Section {
-	s := &Section{Name: header.Name, Addr: mem.Addr(header.Addr), link: header.Link}
-	stored, ok := slice(f.Data, header.Offset, header.FileSize)
-	if !ok || header.Type == elf.SHT_NOBITS {
-		return s
-	}
+func (f *File) newSection(name string, header sectionHeader, stored []byte) *Section {
+	s := &Section{Name: name, Addr: header.addr, kind: header.kind, link: header.link}
 	size := uint64(len(stored))
-	if prefix := 3 * int(f.WordSize()); header.Flags&elf.SHF_COMPRESSED != 0 && len(stored) >= prefix {
-		s.compression, size, stored = elf.CompressionType(f.Order.Uint32(stored)), header.Size, stored[prefix:]
+	if word := f.WordSize(); header.flags&elf.SHF_COMPRESSED != 0 && len(stored) >= 3*int(word) {
+		// Three words: the kind of compression, the size and the alignment.
+		s.compression, size = elf.CompressionType(f.Order.Uint32(stored)), mem.NewCursor(stored[word:], f.Order).Word(word)
+		stored = stored[3*word:]
 	} else if name, old := strings.CutPrefix(s.Name, ".zdebug_"); old && len(stored) >= 12 {
 		s.Name, s.compression = ".debug_"+name, elf.COMPRESS_ZLIB
 		size, stored = binary.BigEndian.Uint64(stored[len("ZLIB"):]), stored[12:]
 	}
-	if size <= maxSection && size <= maxRatio*uint64(len(stored)) {
+	if size <= uint64(LargestUnpacked(f.Data)) {
 		s.stored, s.Size = stored, int(size)
+	} else {
+		f.Damage = fmt.Errorf("a section of %d bytes unpacked is past the limit", size)
 	}
 	return s
 }

@@ -14,6 +14,9 @@ import (
 	"corewalk/internal/mem"
 )
 
+// LongestName is the length at which the name of a symbol is cut.
+const LongestName = 1 << 14
+
 // Symbol is a function or variable.
 type Symbol struct {
 	// Name is as the linker spelled it, without a version.
@@ -129,10 +132,7 @@ func (t *Table) Len() int {
 func (t *Table) entry(i int) entry { return t.header.parseSymbol(t.entries[i*t.header.symbolSize():]) }
 
 func (t *Table) symbol(e entry) Symbol {
-	const longestName = 1 << 14
-	name := t.names[min(uint64(e.name), uint64(len(t.names))):]
-	name, _, _ = bytes.Cut(name[:min(len(name), longestName)], []byte{0})
-	name, version, versioned := bytes.Cut(name, []byte("@"))
+	name, version, versioned := bytes.Cut(nameAt(t.names, e.name, LongestName), []byte("@"))
 	s := Symbol{Name: string(name), Range: e.extent(), Function: elf.ST_TYPE(e.info) != elf.STT_OBJECT, binding: elf.ST_BIND(e.info)}
 	if versioned && !bytes.HasPrefix(version, []byte("@")) {
 		s.binding = elf.STB_LOCAL // kept only for old programs

@@ -55,12 +55,12 @@ func New(file, shared *elfimage.File) *Table {
 // for an ELF name such as ".debug_info", or nil.
 func FromSections(order binary.ByteOrder, section func(name string) []byte) *Table {
 	read := map[string][]byte{}
-	return newTable(&sections{order: order, units: map[int]*unit{}, prefix: func(name string, _ int) []byte {
+	return newTable(newSections(order, func(name string, _ int) []byte {
 		if _, known := read[name]; !known {
 			read[name] = section(name)
 		}
 		return read[name]
-	}})
+	}))
 }
 
 func newTable(main *sections) *Table {

@@ -21,11 +21,17 @@ type sections struct {
 	// starts holds the offsets of the units before offset walked.
 	starts []int
 	walked int
+	// abbrevTables holds each table that was read, by its offset, and abbrevCost what they have taken.
+	abbrevTables map[uint64][]abbrev
+	abbrevCost   int
+}
+
+func newSections(order binary.ByteOrder, prefix func(name string, size int) []byte) *sections {
+	return &sections{prefix: prefix, order: order, units: map[int]*unit{}, abbrevTables: map[uint64][]abbrev{}}
 }
 
 func elfSections(file *elfimage.File) *sections {
-	prefix := func(name string, size int) []byte { return file.Section(name).Prefix(size) }
-	return &sections{prefix: prefix, order: file.Order, units: map[int]*unit{}}
+	return newSections(file.Order, func(name string, size int) []byte { return file.Section(name).Prefix(size) })
 }
 
 // readLength reads the length that opens a unit. It also tells the size of offsets in the unit.
@@ -143,9 +149,22 @@ func (s *sections) readUnit(offset int) *unit {
 	if c.Err() != nil || u.version < 2 || u.version > 5 || kind != compileUnit && kind != partialUnit && kind != skeletonUnit {
 		return nil
 	}
-	u.first, u.abbrevs = c.Pos(), readAbbrevs(s.at(".debug_abbrev", abbrevs))
+	u.first, u.abbrevs = c.Pos(), s.abbrevsAt(abbrevs)
 	u.root = u.entryAt(u.first)
 	return u
+}
+
+// abbrevsAt returns a table of abbreviations, which units may share. Real tables are dense and don't
+// overlap, and so together cost no more than twice their section.
+func (s *sections) abbrevsAt(offset uint64) []abbrev {
+	const slack = 1 << 18
+	table, known := s.abbrevTables[offset]
+	if c := s.at(".debug_abbrev", offset); !known && c.Left() > 0 && s.abbrevCost < slack+2*(c.Pos()+c.Left()) {
+		table = readAbbrevs(c)
+		s.abbrevTables[offset] = table
+		s.abbrevCost += c.Pos() - int(offset) + len(table)
+	}
+	return table
 }
 
 // text resolves a value of the string class.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/files"
@@ -85,7 +84,7 @@ func describe(a *files.Assembly, symbols sym.File, method cil.Token, offset int)
 		lines.At = &report.SourceAt{Offset: offset, Locals: locals.name(scopes.At(offset))}
 		if p, ok := points.At(offset); ok {
 			lines.At.Position = new(report.SourcePoint(p))
-			lines.At.Hidden = slices.ContainsFunc(points, func(h sym.Point) bool { return h.Hidden && p.Offset < h.Offset && h.Offset <= offset })
+			lines.At.Hidden = len(points.UpTo(offset)) > len(points.UpTo(p.Offset)) // whatever follows p is hidden
 		}
 	}
 	return lines, r.Err()

@@ -119,10 +119,10 @@ func (m matcher) fitsInstance(text string, t *cil.Type) bool {
 		return true
 	}
 	open := strings.IndexAny(text, "<[")
-	if open <= 0 {
-		return isNamed(text, m.r.TypePath(t.Elem.Token))
+	if named := isNamed(text, m.r.TypePath(t.Elem.Token)); !named || open <= 0 {
+		return named
 	}
-	if !isNamed(text, m.r.TypePath(t.Elem.Token)) {
+	if open == len(text)-1 {
 		return false
 	}
 	// Reflection's traces show the generic type's own parameters: List`1[T].

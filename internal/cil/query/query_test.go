@@ -62,3 +62,14 @@ func TestMethods(t *testing.T) {
 		t.Errorf("wrong parameters give %v, want the overloads", err)
 	}
 }
+
+func TestParametersThatAreCutOff(t *testing.T) {
+	const whole = "IEnumerable<string>"
+	img := corlib(t)
+	for end := range whole {
+		pattern := "String.Concat(" + whole[:end] + ")"
+		if methods, err := query.Methods(img, pattern, nil); strings.HasSuffix(whole[:end], "<") && err == nil {
+			t.Errorf("%q gives %v", pattern, methods)
+		}
+	}
+}

@@ -58,14 +58,14 @@ func Open(img *cil.Image, name string, data []byte) (File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if err := Match(img, name, f); err != nil {
+	if err := match(img, name, f); err != nil {
 		return nil, err
 	}
 	return f, nil
 }
 
-// Match returns nil if f was written for this build of img.
-func Match(img *cil.Image, name string, f File) error {
+// match returns nil if f was written for this build of img.
+func match(img *cil.Image, name string, f File) error {
 	mismatch := &MismatchError{Name: name}
 	mismatch.Assembly, _ = img.Name() // only the message is poorer without it
 	if f.Format() == MDB {

@@ -5,6 +5,7 @@ package sym
 
 import (
 	"slices"
+	"sort"
 
 	"corewalk/internal/cil"
 )
@@ -45,22 +46,28 @@ type Point struct {
 // Points are the sequence points of a method.
 type Points []Point
 
+// UpTo returns the points at or before an IL offset.
+func (points Points) UpTo(offset int) Points {
+	return points[:sort.Search(len(points), func(i int) bool { return points[i].Offset > offset })]
+}
+
 // At returns the source position of an IL offset: the last visible point at or
 // before it, as stack traces have it. Code before the first has no position.
 func (points Points) At(offset int) (Point, bool) {
-	for _, p := range slices.Backward(points) {
-		if p.Offset <= offset && !p.Hidden {
+	for _, p := range slices.Backward(points.UpTo(offset)) {
+		if !p.Hidden {
 			return p, true
 		}
 	}
 	return Point{}, false
 }
 
-// Position returns the source position of an IL offset in a method.
-func Position(f File, method cil.Token, offset int) (p Point, ok bool, err error) {
-	points, err := f.Points(method)
-	p, ok = points.At(offset)
-	return p, ok, err
+// First returns the position of a method's first statement.
+func (points Points) First() (Point, bool) {
+	if i := slices.IndexFunc(points, func(p Point) bool { return !p.Hidden }); i >= 0 {
+		return points[i], true
+	}
+	return Point{}, false
 }
 
 // ToEnd is the end of a scope that lasts as long as its method: an .mdb file

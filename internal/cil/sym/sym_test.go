@@ -160,7 +160,8 @@ func TestNoSymbols(t *testing.T) {
 
 func readAll(file sym.File, err error) {
 	for row := 1; err == nil && row < 80; row++ {
-		_, _, _ = sym.Position(file, cil.TableMethodDef.Token(row), 9)
+		points, _ := file.Points(cil.TableMethodDef.Token(row))
+		points.At(9)
 		_, _ = file.Scopes(cil.TableMethodDef.Token(row))
 	}
 }

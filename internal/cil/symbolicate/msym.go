@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"corewalk/internal/cil"
+	"corewalk/internal/cil/seqpoint"
+	"corewalk/internal/mem"
 )
 
 // An aotMap is an .msym file, to which `mono --aot=msym-dir=DIR` moves the
@@ -16,55 +18,27 @@ import (
 type aotMap map[cil.Token][]compilation
 
 type compilation struct {
-	index    int
-	hasFlags bool
-	points   []byte
-}
-
-type aotPoint struct{ il, native int }
-
-func varint(c *cil.Cursor) uint32 {
-	value, n := binary.Uvarint(c.Rest())
-	if n <= 0 || value >= 1<<32 {
-		c.Failf("a number is malformed or cut off")
-		return 0
-	}
-	c.Bytes(uint32(n))
-	return uint32(value)
-}
-
-func zigzag(c *cil.Cursor) int {
-	value := int(varint(c))
-	return value>>1 ^ -(value & 1)
+	index       int
+	forDebugger bool
+	points      []byte
 }
 
 func parseAOTMap(data []byte) (aotMap, error) {
 	m := aotMap{}
-	c := cil.NewCursor(data, 0)
-	for n := varint(&c); n > 0 && c.Err() == nil; n-- {
-		method := cil.Token(varint(&c))
-		m[method] = append(m[method], compilation{int(varint(&c)), varint(&c) != 0, c.Bytes(varint(&c))})
+	c := mem.NewCursor(data, binary.LittleEndian)
+	number := func() int { return int(uint32(c.ULEB())) }
+	for n := number(); n > 0 && c.Err() == nil; n-- {
+		method := cil.Token(number())
+		m[method] = append(m[method], compilation{number(), number() != 0, c.Bytes(number())})
 	}
-	if c.Len() > 0 {
-		c.Failf("%d bytes follow its last method", c.Len())
+	if c.Left() > 0 {
+		return m, fmt.Errorf("%d bytes follow its last method", c.Left())
 	}
 	return m, c.Err()
 }
 
-func (code compilation) decode() (points []aotPoint, err error) {
-	var at aotPoint
-	c := cil.NewCursor(code.points, 0)
-	for c.Len() > 0 {
-		at = aotPoint{at.il + zigzag(&c), at.native + zigzag(&c)}
-		points = append(points, at)
-		if code.hasFlags {
-			varint(&c)
-			for successors := varint(&c); successors > 0 && c.Err() == nil; successors-- {
-				varint(&c)
-			}
-		}
-	}
-	return points, c.Err()
+func (code compilation) decode() ([]seqpoint.Point, error) {
+	return seqpoint.Decode(code.points, code.forDebugger)
 }
 
 // noIndex stands for the index that a trace leaves out: that of a method which is not a generic instance.
@@ -81,14 +55,16 @@ func (m aotMap) ilOffset(method cil.Token, index, native int) (int, error) {
 			continue
 		}
 		points, err := code.decode()
-		il := -1
+		il := 0 // before the first point is the prologue
 		for _, p := range points {
-			if p.native > native {
+			if p.Native > native {
 				break
 			}
-			il = p.il
+			if p.InBody() {
+				il = p.IL
+			}
 		}
-		return max(il, 0), err // before the first point is the prologue
+		return il, err
 	}
 	return 0, fmt.Errorf("it has no code for method %v", method)
 }
@@ -96,7 +72,7 @@ func (m aotMap) ilOffset(method cil.Token, index, native int) (int, error) {
 // fits reports whether the map can be that of img: whether its first methods'
 // points all fall on instructions. The file itself records no identity.
 func (m aotMap) fits(img *cil.Image) bool {
-	const sample, entryOrExit = 500, 0xffffff
+	const sample = 500
 	checked := 0
 	for _, method := range slices.Sorted(maps.Keys(m)) {
 		if method.Table() != cil.TableMethodDef { // a wrapper
@@ -108,8 +84,8 @@ func (m aotMap) fits(img *cil.Image) bool {
 		if errors.Is(bodyErr, cil.ErrNoBody) {
 			continue // a wrapper can bear the token of the method that it wraps
 		}
-		misplaced := func(p aotPoint) bool {
-			return p.il >= 0 && p.il != entryOrExit && p.il != len(body.Code) && !cil.StartsAt(code, p.il)
+		misplaced := func(p seqpoint.Point) bool {
+			return p.InBody() && p.IL != len(body.Code) && !cil.StartsAt(code, p.IL)
 		}
 		if errors.Join(bodyErr, codeErr, pointsErr) != nil || slices.ContainsFunc(points, misplaced) {
 			return false

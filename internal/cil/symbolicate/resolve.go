@@ -68,7 +68,7 @@ func (s *Symbolicator) resolve(f frame) report.TraceFrame {
 			s.gaps = append(s.gaps, gap)
 		}
 	}
-	if len(s.resolved) == maxCached {
+	if len(s.resolved) == maxCached { // a log may go on for ever, and bring ever new MVIDs
 		clear(s.resolved)
 		clear(s.modules)
 	}
@@ -147,7 +147,8 @@ func (s *Symbolicator) locateIn(m *module, f frame, method cil.Token) (report.Tr
 
 func (m *module) position(f frame, method cil.Token) (sym.Point, error) {
 	if m.assembly == nil {
-		p, ok, err := sym.Position(m.symbols, method, f.offset)
+		points, err := m.symbols.Points(method)
+		p, ok := points.At(f.offset)
 		if err == nil && !ok {
 			err = m.err
 		}
@@ -177,8 +178,8 @@ func (m *module) firstStatement(method cil.Token) (sym.Point, error) {
 		method = moved
 	}
 	points, err := m.symbols.Points(method)
-	if i := slices.IndexFunc(points, func(p sym.Point) bool { return !p.Hidden }); i >= 0 {
-		return points[i], nil
+	if p, ok := points.First(); ok {
+		return p, nil
 	}
 	return sym.Point{}, cmp.Or(err, error(absence("the compiler made this method up, and gave it no lines")))
 }

@@ -1,6 +1,7 @@
 package mono
 
 import (
+	"cmp"
 	"slices"
 
 	"corewalk/internal/process"
@@ -18,11 +19,7 @@ func (rt *Runtime) Domains() (report.Loaded, []report.Gap, error) {
 		for _, domain := range s.loader.Domains() {
 			name, nameErr := s.loader.DomainName(domain)
 			assemblies, listErr := s.loader.Assemblies(domain)
-			for _, err := range []error{nameErr, listErr} {
-				if err != nil {
-					s.lose("some assemblies", err)
-				}
-			}
+			s.lose("some assemblies", cmp.Or(nameErr, listErr))
 			loaded.Domains, images = append(loaded.Domains, report.Domain{ID: domain.ID, Name: name}), append(images, assemblies)
 		}
 		return nil

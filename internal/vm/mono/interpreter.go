@@ -215,7 +215,7 @@ const (
 )
 
 // separateStack returns a thread's frames, the youngest first, if it keeps them off the native stack.
-func (in *interpreter) separateStack(threadData []byte) (frames []*interpreted, ok bool) {
+func (in *interpreter) separateStack(threadData []byte) ([]*interpreted, bool) {
 	const lastFields = 8 * int(word)
 	for at := max(len(threadData)-lastFields, 0); at < len(threadData); at += int(word) {
 		context, r := in.process.CPU.Word(threadData[at:]), in.memory.Reader()
@@ -227,33 +227,33 @@ func (in *interpreter) separateStack(threadData []byte) (frames []*interpreted, 
 			r.Ptr(first.Add(fragmentData+separateFragment*word)) != first {
 			continue
 		}
-		if err := in.readFragments(&frames, first, current); err != nil {
-			in.lose("interpreted frames", err)
-		}
+		frames, err := in.readFragments(first, current)
+		in.lose("interpreted frames", err)
 		slices.Reverse(frames)
 		return frames, true
 	}
 	return nil, false
 }
 
-func (in *interpreter) readFragments(frames *[]*interpreted, fragment, current mem.Addr) error {
+// readFragments returns the frames, the oldest first, or with an error those that could be read.
+func (in *interpreter) readFragments(fragment, current mem.Addr) (frames []*interpreted, err error) {
 	r := in.memory.Reader()
 	for count := 0; count < unwind.MaxFrames; count++ {
 		usedEnd := r.Ptr(fragment)
 		for at := fragment.Add(fragmentData); at < usedEnd && count < unwind.MaxFrames; at = at.Add(separateFrameSize) {
 			frame, ok := in.frameAt(at)
 			if count++; ok && frame.words[separateFragment] == fragment {
-				*frames = append(*frames, frame)
+				frames = append(frames, frame)
 			} else if fragment != current || at.Add(separateFrameSize) != usedEnd { // the last may be half made
-				return errors.New("the interpreter's stack is damaged, or of an unknown layout")
+				return frames, errors.New("the interpreter's stack is damaged, or of an unknown layout")
 			}
 		}
 		if fragment == current || r.Err() != nil {
-			return r.Err()
+			return frames, r.Err()
 		}
 		fragment = r.Ptr(fragment.Add(fragmentNext))
 	}
-	return unwind.ErrTooDeep
+	return frames, unwind.ErrTooDeep
 }
 
 // takeUpTo removes and returns the pending frames that a native frame runs.

@@ -143,30 +143,3 @@ func (s *Snapshot) classAt(addr mem.Addr) *loader.Class {
 	}
 	return class
 }
-
-// Methods implements vm.MethodLister.
-func (s *Snapshot) Methods(wanted func(*report.Method) bool, lines bool) (methods []report.Method) {
-	add := func(unit *code.Unit) bool {
-		if unit.Kind == report.FrameStub {
-			return true
-		}
-		f := (&site{s: s, unit: unit}).Describe(nil)[0]
-		method := report.Method{
-			Kind: f.Kind, Module: f.Module, Class: f.Class, Function: f.Function, Signature: f.Signature, NativeMethod: f.NativeMethod,
-			Wrapper: f.Wrapper, Ranges: []report.CodeRange{{Name: "body", Start: report.Addr(unit.Code.Start), End: report.Addr(unit.Code.End)}},
-		}
-		if wanted(&method) {
-			if lines {
-				var err error
-				if method.File, method.Lines, err = unit.Lines(); err != nil {
-					s.lose("the lines of some methods", err)
-				}
-			}
-			methods = append(methods, method)
-		}
-		return true
-	}
-	s.code.Compiled()(add)
-	s.code.Precompiled()(add)
-	return methods
-}

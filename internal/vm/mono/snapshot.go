@@ -79,15 +79,13 @@ func (s *Snapshot) Program() report.Program {
 
 // Gaps implements vm.Snapshot.
 func (s *Snapshot) Gaps() []report.Gap {
-	if s.code.Err != nil {
-		s.lose("part of the runtime's map of its code", s.code.Err)
-	}
+	s.lose("part of the runtime's map of its code", s.code.Err)
 	return slices.Concat(s.files.Gaps(), s.gaps)
 }
 
-// lose records a gap, once for each thing that is lost. A missing assembly has a gap of its own.
+// lose records a gap for an error that is not nil, once for each thing that is lost. A missing assembly has a gap of its own.
 func (s *Snapshot) lose(what string, err error) {
-	if errors.Is(err, loader.ErrNoAssembly) || slices.ContainsFunc(s.gaps, func(gap report.Gap) bool { return gap.What == what }) {
+	if err == nil || errors.Is(err, loader.ErrNoAssembly) || slices.ContainsFunc(s.gaps, func(gap report.Gap) bool { return gap.What == what }) {
 		return
 	}
 	s.gaps = append(s.gaps, report.Gap{What: what, Why: err.Error()})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/cil"
+	"corewalk/internal/cil/seqpoint"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/ilmap"
 )
@@ -165,7 +166,7 @@ func (m *Method) ILMap(signature func() (params int, hasThis bool)) (*ilmap.Map,
 		return nil, err
 	}
 	ilMap := &ilmap.Map{}
-	if ilMap.Statements, err = ilmap.DecodeStatements(data, m.forDebugger); err != nil {
+	if ilMap.Statements, err = seqpoint.Decode(data, m.forDebugger); err != nil {
 		return nil, err
 	}
 	if signature == nil || m.debugRecord == 0 {

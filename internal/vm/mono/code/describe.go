@@ -2,8 +2,8 @@ package code
 
 import (
 	"cmp"
-	"slices"
 
+	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
@@ -29,45 +29,63 @@ func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) (repor
 	if pc == 0 || !hasOwnIL(method) {
 		return frame, nil
 	}
-	ilMap, err := u.ILMap()
-	offset, ok := ilMap.ILOffset(int(pc - u.Code.Start))
-	if ok {
-		frame.Offset = &offset
-	}
-	// The prologue comes before the first IL instruction, and belongs to the first line.
-	if symbols := u.Symbols(); symbols != nil && (ok || ilMap.InPrologue(int(pc-u.Code.Start))) {
-		points, symbolsErr := symbols.Points(method.Token)
-		executing := offset
-		if len(ilMap.Fine) == 0 && ok && u.Metadata() != nil {
-			executing = points.Executing(u.Metadata(), method.Token, offset, caller)
-		}
-		point := position(points, executing)
-		frame.File, frame.Line, frame.Column, err = point.File, point.Line, point.Column, cmp.Or(err, symbolsErr)
-		if len(ilMap.Fine) > 0 && symbols.Format() != sym.MDB {
-			offset = statementStart(points, offset)
-		}
-	}
+	err = u.addPosition(&frame, int(pc-u.Code.Start), caller)
 	return frame, err
 }
 
-// position returns the source position of an IL offset. What comes before a method's first statement counts to that.
-func position(points sym.Points, offset int) sym.Point {
-	if point, ok := points.At(offset); ok {
-		return point
+// addPosition gives a frame the IL offset and the source position of a native offset.
+func (u *Unit) addPosition(frame *report.Frame, native int, caller bool) error {
+	ilMap, err := u.ILMap()
+	offset, ok := ilMap.ILOffset(native)
+	// The prologue comes before the first IL instruction, and belongs to the first line.
+	if !ok && !ilMap.InPrologue(native) {
+		return err
 	}
-	if first := slices.IndexFunc(points, func(p sym.Point) bool { return !p.Hidden }); first >= 0 {
-		return points[first]
+	source, sourceErr := u.source(ilMap)
+	executing := offset
+	if ok {
+		frame.Offset = new(source.reported(offset))
+		if metadata := u.Metadata(); len(ilMap.Fine) == 0 && len(source.points) > 0 && metadata != nil {
+			executing = source.points.Executing(metadata, source.method, offset, caller)
+		}
 	}
-	return sym.Point{}
+	point := source.position(executing)
+	frame.File, frame.Line, frame.Column = point.File, point.Line, point.Column
+	return cmp.Or(err, sourceErr)
 }
 
-// statementStart returns the offset that Mono's own traces give once it has read a portable PDB: that
-// of the PDB's point, hidden or not.
-func statementStart(points sym.Points, offset int) int {
-	for _, point := range slices.Backward(points) {
-		if point.Offset <= offset {
-			return point.Offset
-		}
+// source is what a method's symbols say of its IL. Without symbols it has no points.
+type source struct {
+	method cil.Token
+	points sym.Points
+	// byStatement says that Mono's own traces give the offset of the symbols' point, hidden or not, as
+	// they do once it has read a portable PDB.
+	byStatement bool
+}
+
+func (u *Unit) source(ilMap *ilmap.Map) (source, error) {
+	symbols := u.Symbols()
+	if symbols == nil {
+		return source{}, nil
+	}
+	method, _ := u.Method() // it has symbols, so it has a name
+	points, err := symbols.Points(method.Token)
+	return source{method.Token, points, len(ilMap.Fine) > 0 && symbols.Format() != sym.MDB}, err
+}
+
+// position returns the source position of an IL offset. What comes before the first statement counts to that.
+func (s source) position(offset int) sym.Point {
+	point, ok := s.points.At(offset)
+	if !ok {
+		point, _ = s.points.First()
+	}
+	return point
+}
+
+// reported returns an IL offset as Mono's own traces give it.
+func (s source) reported(offset int) int {
+	if before := s.points.UpTo(offset); s.byStatement && len(before) > 0 {
+		return before[len(before)-1].Offset
 	}
 	return offset
 }
@@ -83,22 +101,13 @@ func (u *Unit) Lines() (file string, lines []report.LineEntry, err error) {
 		return "", nil, err
 	}
 	ilMap, err := u.ILMap()
-	var points sym.Points
-	symbols := u.Symbols()
-	if method, _ := u.Method(); symbols != nil && err == nil {
-		points, err = symbols.Points(method.Token)
-	}
-	starts := slices.Concat(ilMap.Statements, ilMap.Fine)
-	slices.SortFunc(starts, func(a, b ilmap.Point) int { return a.Native - b.Native })
-	for _, start := range starts {
-		offset, ok := ilMap.ILOffset(start.Native)
-		point := position(points, offset)
-		if len(ilMap.Fine) > 0 && symbols != nil && symbols.Format() != sym.MDB {
-			offset = statementStart(points, offset)
-		}
-		if ok && (len(lines) == 0 || lines[len(lines)-1].Offset != offset) {
-			file, lines = cmp.Or(file, point.File), append(lines, report.LineEntry{NativeOffset: start.Native, Offset: offset, Line: point.Line})
+	source, sourceErr := u.source(ilMap)
+	for _, native := range ilMap.Starts() {
+		offset, ok := ilMap.ILOffset(native)
+		if reported := source.reported(offset); ok && (len(lines) == 0 || lines[len(lines)-1].Offset != reported) {
+			point := source.position(offset)
+			file, lines = cmp.Or(file, point.File), append(lines, report.LineEntry{NativeOffset: native, Offset: reported, Line: point.Line})
 		}
 	}
-	return file, lines, err
+	return file, lines, cmp.Or(err, sourceErr)
 }

@@ -62,7 +62,8 @@ func (u *Unit) Image() *loader.Image {
 	if u.method != nil {
 		return u.method.Owner.Image
 	}
-	if method, _ := u.Method(); method != nil && method.Module != u.assembly.MVID {
+	// A wrapper that wraps no method has no module.
+	if method, _ := u.Method(); method != nil && method.Module != (cil.GUID{}) && method.Module != u.assembly.MVID {
 		return cmp.Or(u.m.loader.ImageOf(method.Module), u.assembly)
 	}
 	return u.assembly

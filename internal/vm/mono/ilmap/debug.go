@@ -1,6 +1,9 @@
 package ilmap
 
-import "corewalk/internal/mem"
+import (
+	"corewalk/internal/cil/seqpoint"
+	"corewalk/internal/mem"
+)
 
 // Limits of a method: IL has 16 bits for the number of a variable.
 const (
@@ -45,7 +48,7 @@ func (m *Map) ReadDebugRecord(s *Stream) {
 	s.ULEB() // the start of the epilogue
 	for count := s.Bounded(s.ULEB(), maxPoints); count > 0 && s.Err() == nil; count-- {
 		il, native := s.SLEB(), s.SLEB()
-		m.Fine = append(m.Fine, Point{Native: native, IL: il})
+		m.Fine = append(m.Fine, seqpoint.Point{Native: native, IL: il})
 	}
 	if s.ULEB() == 0 {
 		return
@@ -92,7 +95,7 @@ func (m *Map) ReadAOTDebugRecord(s *Stream, signature func() (params int, hasThi
 			repeat(s, 2, one) // where code that is shared between struct types keeps its sizes
 		}
 	}
-	var last Point
+	var last seqpoint.Point
 	for count := s.Bounded(s.Value(), maxPoints); count > 0 && s.Err() == nil; count-- {
 		last.IL += s.Value()
 		last.Native += s.Value()

@@ -3,32 +3,47 @@
 package ilmap
 
 import (
-	"encoding/binary"
+	"cmp"
 	"math"
+	"slices"
+	"sort"
 
+	"corewalk/internal/cil/seqpoint"
 	"corewalk/internal/mem"
 )
 
-// Point ties native code from an offset on to an IL offset.
-type Point struct{ Native, IL int }
-
-// Map holds what was kept for one method.
+// Map holds what was kept for one method. It must be filled in before it is asked anything.
 type Map struct {
 	// Statements are Mono's sequence points, which it keeps by default.
-	Statements []Point
+	Statements []seqpoint.Point
 	// Fine is the table that --debug adds, with a point for most IL instructions.
-	Fine []Point
+	Fine []seqpoint.Point
 	// Variables is nil unless their locations were kept.
 	Variables *Variables
+
+	// statementILs lists the statements' IL offsets in order. It is nil until the points have been sorted.
+	statementILs []int
 }
 
-// noIL is the IL offset of a method's exit. That of its entry is -1.
-const noIL = 0xffffff
+func (m *Map) sort() {
+	if m.statementILs != nil {
+		return
+	}
+	byNative := func(a, b seqpoint.Point) int { return cmp.Compare(a.Native, b.Native) }
+	slices.SortStableFunc(m.Statements, byNative)
+	slices.SortStableFunc(m.Fine, byNative)
+	m.statementILs = make([]int, len(m.Statements))
+	for i, point := range m.Statements {
+		m.statementILs[i] = point.IL
+	}
+	slices.Sort(m.statementILs)
+}
 
 // ILOffset returns the IL offset for a native offset. It prefers the fine table, as Mono does, but not
 // where that contradicts the sequence points: it gives code that was moved out of line, such as a
 // throw, to whatever statement comes next.
 func (m *Map) ILOffset(native int) (int, bool) {
+	m.sort()
 	statement, hasStatement := preceding(m.Statements, native)
 	fine, hasFine := preceding(m.Fine, native)
 	if !hasStatement || (hasFine && statement <= fine && fine < m.statementAfter(statement)) {
@@ -37,54 +52,50 @@ func (m *Map) ILOffset(native int) (int, bool) {
 	return statement, true
 }
 
-func preceding(points []Point, native int) (il int, ok bool) {
-	best := Point{Native: -1, IL: -1}
-	for _, point := range points {
-		if best.Native <= point.Native && point.Native <= native {
-			best = point
-		}
+// preceding returns the IL offset of the last point at or before a native offset.
+func preceding(points []seqpoint.Point, native int) (il int, ok bool) {
+	next := sort.Search(len(points), func(i int) bool { return points[i].Native > native })
+	if next == 0 {
+		return -1, false
 	}
-	return best.IL, best.Native >= 0 && 0 <= best.IL && best.IL < noIL
+	point := points[next-1]
+	return point.IL, point.Native >= 0 && point.InBody()
 }
 
 func (m *Map) statementAfter(il int) int {
-	next := math.MaxInt
-	for _, point := range m.Statements {
-		if il < point.IL {
-			next = min(next, point.IL)
-		}
+	if next, _ := slices.BinarySearch(m.statementILs, il+1); next < len(m.statementILs) {
+		return m.statementILs[next]
 	}
-	return next
+	return math.MaxInt
 }
 
-// DecodeStatements decodes sequence points. With forDebugger each also has flags and successors.
-func DecodeStatements(data []byte, forDebugger bool) ([]Point, error) {
-	const exitFlag = 2
-	var points []Point
-	var last Point
-	c := mem.NewCursor(data, binary.LittleEndian)
-	for c.Left() > 0 {
-		last.IL += zigzag(c.ULEB())
-		last.Native += zigzag(c.ULEB())
-		if forDebugger {
-			if c.ULEB()&exitFlag != 0 {
-				last.IL = noIL
-			}
-			for successors := c.ULEB(); successors > 0 && c.Err() == nil; successors-- {
-				c.ULEB()
-			}
-		}
-		if last.Native >= 0 { // dead code has none
-			points = append(points, last)
+// Starts lists in order the native offsets at which either table has a point.
+func (m *Map) Starts() []int {
+	starts := make([]int, 0, len(m.Statements)+len(m.Fine))
+	for _, points := range [][]seqpoint.Point{m.Statements, m.Fine} {
+		for _, point := range points {
+			starts = append(starts, point.Native)
 		}
 	}
-	return points, c.Err()
+	slices.Sort(starts)
+	return slices.Compact(starts)
 }
 
-func zigzag(value uint64) int { return int(int32(value>>1) ^ -int32(value&1)) }
+// InPrologue reports whether a native offset comes before every point that stands for IL.
+func (m *Map) InPrologue(native int) bool {
+	first := math.MaxInt
+	for _, points := range [][]seqpoint.Point{m.Statements, m.Fine} {
+		for _, point := range points {
+			if point.InBody() {
+				first = min(first, point.Native)
+			}
+		}
+	}
+	return native < first && first != math.MaxInt
+}
 
 // ReadStatements reads a MonoSeqPointInfo: a header, then the points or a pointer to them.
-func ReadStatements(memory *mem.Memory, info mem.Addr) ([]Point, error) {
+func ReadStatements(memory *mem.Memory, info mem.Addr) ([]seqpoint.Point, error) {
 	const forDebugger, inline = 1, 2
 	s := NewStream(memory, info)
 	header := s.ULEB()
@@ -95,18 +106,5 @@ func ReadStatements(memory *mem.Memory, info mem.Addr) ([]Point, error) {
 	if s.Err() != nil {
 		return nil, s.Err()
 	}
-	return DecodeStatements(data, header&forDebugger != 0)
-}
-
-// InPrologue reports whether a native offset comes before every point that stands for IL.
-func (m *Map) InPrologue(native int) bool {
-	first := math.MaxInt
-	for _, points := range [][]Point{m.Statements, m.Fine} {
-		for _, point := range points {
-			if 0 <= point.IL && point.IL < noIL {
-				first = min(first, point.Native)
-			}
-		}
-	}
-	return native < first && first != math.MaxInt
+	return seqpoint.Decode(data, header&forDebugger != 0)
 }

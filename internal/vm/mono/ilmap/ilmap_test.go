@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"corewalk/internal/cil/seqpoint"
 	"corewalk/internal/mem"
 )
 
@@ -22,20 +23,30 @@ func TestValue(t *testing.T) {
 	}
 }
 
-func TestStatementsAreDifferences(t *testing.T) {
-	got, err := DecodeStatements([]byte{2, 20, 10, 0x80, 0x01, 3, 4}, false)
-	if want := []Point{{10, 1}, {74, 6}, {76, 4}}; !slices.Equal(got, want) || err != nil {
-		t.Errorf("got %v, %v; want %v", got, err, want)
-	}
-}
-
 func TestFineTableYieldsWhereItContradicts(t *testing.T) {
 	// The statement at IL 8 throws, and its code has been moved behind that of the one at IL 20.
-	m := Map{Statements: []Point{{10, 0}, {30, 20}, {50, 8}}, Fine: []Point{{10, 0}, {14, 3}, {30, 20}, {52, 20}}}
+	at := func(native, il int) seqpoint.Point { return seqpoint.Point{Native: native, IL: il} }
+	m := Map{
+		Statements: []seqpoint.Point{at(10, 0), at(50, 8), at(30, 20)},
+		Fine:       []seqpoint.Point{at(10, 0), at(14, 2), at(14, 3), at(30, 20), at(52, 20)},
+	}
 	for native, want := range map[int]int{9: -1, 10: 0, 15: 3, 31: 20, 60: 8} {
 		if got, ok := m.ILOffset(native); ok != (want >= 0) || ok && got != want {
 			t.Errorf("at %d: got %d, %v; want %d", native, got, ok, want)
 		}
+	}
+}
+
+func TestStreamReadsAcrossPiecesAndMoves(t *testing.T) {
+	s := NewStream(&mem.Memory{Source: mem.Image{0x1000: {1, 0x81}, 0x1002: {2, 3, 4}}, Order: binary.LittleEndian, WordSize: 8}, 0x1000)
+	got := []int{s.Value(), s.Value()}
+	s.Skip(1)
+	got = append(got, s.Value())
+	s.MoveTo(0x1000)
+	got = append(got, s.Value())
+	s.Failf("enough")
+	if got, want := append(got, s.Value()), []int{1, 0x102, 4, 1, 0}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

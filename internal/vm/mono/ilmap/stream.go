@@ -10,12 +10,18 @@ import (
 // Stream reads consecutive values of a record whose length is not known beforehand. After a failure
 // every read returns zero.
 type Stream struct {
-	r  *mem.Reader
-	at mem.Addr
+	memory *mem.Memory
+	r      *mem.Reader
+	at     mem.Addr
+	// ahead holds the bytes from aheadAt on, since most values are read a byte at a time.
+	ahead   []byte
+	aheadAt mem.Addr
 }
 
 // NewStream returns a Stream at an address.
-func NewStream(memory *mem.Memory, at mem.Addr) *Stream { return &Stream{r: memory.Reader(), at: at} }
+func NewStream(memory *mem.Memory, at mem.Addr) *Stream {
+	return &Stream{memory: memory, r: memory.Reader(), at: at}
+}
 
 // Err returns the first failure.
 func (s *Stream) Err() error { return s.r.Err() }
@@ -33,12 +39,32 @@ func (s *Stream) MoveTo(at mem.Addr) { s.at = at }
 func (s *Stream) Skip(size int) { s.at = s.at.Add(mem.Offset(size)) }
 
 // Peek returns the next byte without moving on.
-func (s *Stream) Peek() byte { return s.r.U8(s.at) }
+func (s *Stream) Peek() byte {
+	if s.r.Err() == nil && s.at-s.aheadAt >= mem.Addr(len(s.ahead)) {
+		s.readAhead()
+	}
+	if s.r.Err() != nil {
+		return 0
+	}
+	return s.ahead[s.at-s.aheadAt]
+}
+
+func (s *Stream) readAhead() {
+	size := 256
+	if _, packing := s.memory.Source.(mem.Recorder); packing {
+		size = 1 // what follows the record may be anyone's data
+	}
+	var err error
+	s.ahead, err = s.memory.Source.View(s.at, size)
+	s.aheadAt = s.at
+	s.r.Fail(err)
+}
 
 // U8 reads a byte.
 func (s *Stream) U8() byte {
+	b := s.Peek()
 	s.at++
-	return s.r.U8(s.at - 1)
+	return b
 }
 
 // Bytes reads size bytes.

@@ -3,6 +3,7 @@ package mono
 import (
 	"encoding/binary"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"corewalk/internal/mem"
@@ -10,6 +11,7 @@ import (
 	"corewalk/internal/process/core"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 )
 
@@ -28,6 +30,14 @@ func (d *damaged) View(addr mem.Addr, size int) ([]byte, error) {
 	// Addresses near its own make cycles.
 	values := []uint64{0, 1, 1<<31 - 1, ^uint64(0), random.Uint64(), uint64(addr), uint64(addr) - 8*(random.Uint64()%24)}
 	return binary.LittleEndian.AppendUint64(nil, values[random.Uint64()%uint64(len(values))])[:len(data)], nil
+}
+
+func walkAll(p *process.Process, s *Snapshot, threads []process.Thread) []vm.Stack {
+	walker, stacks := unwind.New(p), make([]vm.Stack, len(threads))
+	for i := range threads {
+		stacks[i] = vm.Stack{Thread: &threads[i], Stack: walker.Walk(&threads[i], s.Guide(&threads[i]))}
+	}
+	return stacks
 }
 
 // askEverything puts every question to a runtime, and returns the number of managed frames that it named.
@@ -59,6 +69,55 @@ func askEverything(p *process.Process, runtime vm.Runtime) (named int) {
 	})
 	_, _, _ = runtime.(*Runtime).Domains()
 	return named
+}
+
+// holed lacks the bytes at one address, as a core that left out their page.
+type holed struct {
+	mem.Source
+	hole mem.Addr
+}
+
+func (h *holed) View(addr mem.Addr, size int) ([]byte, error) {
+	if addr == h.hole {
+		return nil, &mem.Fault{Addr: addr, Reason: mem.NotDumped}
+	}
+	return h.Source.View(addr, size)
+}
+
+func TestLocksSayWhenTheyAreNotWhole(t *testing.T) {
+	t.Parallel()
+	runtime := openCore(t, testbed.Mono(t, "6.8").Idle(t, testbed.Scenario{Dir: "csharp/locks", Args: []string{"deadlock"}, NoThreadDump: true}).Path)
+	p := runtime.process
+	source := &holed{Source: p.Memory.Source}
+	p.Memory.Source = source
+	read := func() (s *Snapshot, uses []vm.LockUse, err error) {
+		err = p.Pause(func(threads []process.Thread) (err error) {
+			s = runtime.Snapshot(threads).(*Snapshot)
+			var stacks []*vm.Stack
+			for _, stack := range walkAll(p, s, threads) {
+				stacks = append(stacks, &stack)
+			}
+			uses, err = s.Locks(stacks)
+			return err
+		})
+		return s, uses, err
+	}
+	s, uses, err := read()
+	if err != nil {
+		t.Fatal(err)
+	}
+	wait := uses[slices.IndexFunc(uses, func(use vm.LockUse) bool { return use.Lock.Class == "Right" && use.Relation == report.LockAcquiring })]
+	owner := s.threads[slices.IndexFunc(s.threads, func(t *thread) bool { return t.Name == "right" })]
+	for what, hole := range map[string]mem.Addr{
+		"the table of threads": runtime.threadTable.variable,
+		"an owner's record":    owner.info.Add(infoSmallID),
+		"a monitor":            s.monitors[mem.Addr(wait.Lock.Address)].sync,
+	} {
+		source.hole = hole
+		if _, uses, err := read(); err == nil || slices.ContainsFunc(uses, func(use vm.LockUse) bool { return use.EndedOwner.Ended }) {
+			t.Errorf("without %s: error %v, uses %+v", what, err, uses)
+		}
+	}
 }
 
 // FuzzDamagedRuntime reads real cores in which some values are wrong. No answer may panic or hang.

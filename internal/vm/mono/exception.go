@@ -67,11 +67,7 @@ func (s *Snapshot) exceptionIn(frames []unwind.Frame, from, to int) (best mem.Ad
 
 // isInstance reports whether addr holds an object of a class, or of one that derives from it.
 func (s *Snapshot) isInstance(addr mem.Addr, class string) bool {
-	if !layout.MayPoint(addr) {
-		return false
-	}
-	r := s.memory.Search().Reader()
-	if !s.loader.IsDomain(r.Ptr(r.Ptr(addr).Add(loader.VTableDomain))) {
+	if !layout.MayPoint(addr) || s.loader.DomainOf(s.memory.Search(), addr) == nil {
 		return false
 	}
 	found, err := s.loader.ClassOf(addr)
@@ -144,7 +140,7 @@ func (s *Snapshot) callsExit(frames []unwind.Frame, i int) bool {
 	}
 	const exitSize = 64
 	exit, exported := module.Export("exit")
-	if !exported || !mem.Span(exit, exitSize).Contains(callee) || s.variable("mono_environment_exitcode_get") == 0 {
+	if !exported || !mem.Span(exit, exitSize).Contains(callee) || !s.isSet("mono_environment_exitcode_get") {
 		return false
 	}
 	return !slices.ContainsFunc(frames[i:], func(f unwind.Frame) bool {

@@ -200,11 +200,6 @@ func (g *guide) rewindToCheck(stub, caller *unwind.Frame) {
 	}
 }
 
-func (s *Snapshot) sp(frame *unwind.Frame) mem.Addr {
-	sp, _ := frame.Regs.Get(s.process.CPU.SP)
-	return sp
-}
-
 // Amend implements unwind.Guide.
 func (g *guide) Amend(stack []unwind.Frame, caller *unwind.Frame) []unwind.Frame {
 	frame := &stack[len(stack)-1]

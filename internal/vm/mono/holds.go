@@ -9,7 +9,6 @@ import (
 	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
-	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/names"
 )
 
@@ -48,20 +47,6 @@ func (s *Snapshot) holdsOf(t *thread, frames []unwind.Frame, awaited *monitor) (
 		}
 	}
 	return holds
-}
-
-// pointersOf returns the words in which a frame may keep objects.
-func (s *Snapshot) pointersOf(frames []unwind.Frame, i int) []mem.Addr {
-	running, ok := frames[i].Code.(*interpreted)
-	if !ok {
-		return s.wordsAt(frames, i)
-	}
-	locals, err := running.locals()
-	if err != nil {
-		return nil
-	}
-	words, _ := eglib.Words(s.memory, locals.Start, int(min(locals.Size(), maxScannedFrame)/word))
-	return words
 }
 
 // toRelease returns the objects that the lock statements around a frame's place will release, the innermost first.

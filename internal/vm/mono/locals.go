@@ -230,10 +230,9 @@ func (s *Snapshot) resolve(location *ilmap.Location, frame *unwind.Frame) (place
 // optimising. It is the seventh of the flags with which the runtime's debug options start.
 func (s *Snapshot) keepsLocations() bool {
 	const flag = 6 * 4
-	if function, exported := s.module.Export("mini_get_debug_options"); exported && s.roots.DebugEnabled() {
-		for _, options := range s.cpu.constants(s.memory, function) {
-			return s.memory.Reader().U32(options.Add(flag)) == 1
-		}
+	if !s.roots.DebugEnabled() {
+		return false
 	}
-	return false
+	options, ok := s.exportedVariable("mini_get_debug_options")
+	return ok && s.memory.Reader().U32(options.Add(flag)) == 1
 }

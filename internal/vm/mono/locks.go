@@ -1,7 +1,9 @@
 package mono
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"corewalk/internal/mem"
@@ -55,8 +57,7 @@ func (s *Snapshot) monitorOf(addr mem.Addr) *monitor {
 	}
 	// What a collection has left behind is tagged as forwarded.
 	r := s.memory.Search().Reader()
-	if isLocked(r.Ptr(addr.Add(loader.ObjectLock))) && r.Ptr(addr)&loader.ForwardedTag == 0 &&
-		s.loader.IsDomain(r.Ptr((r.Ptr(addr) &^ loader.VTableTags).Add(loader.VTableDomain))) {
+	if isLocked(r.Ptr(addr.Add(loader.ObjectLock))) && r.Ptr(addr)&loader.ForwardedTag == 0 && s.loader.DomainOf(s.memory.Search(), addr) != nil {
 		m = s.readMonitor(addr)
 	}
 	s.monitors[addr] = m
@@ -76,14 +77,26 @@ func (s *Snapshot) readMonitor(object mem.Addr) *monitor {
 	}
 	// Other structures start with a vtable too, such as the context of a generic method.
 	const maxSmallID = 1 << 16
-	if _, err := s.loader.ClassOf(object); err != nil || r.Err() != nil || m.owner >= maxSmallID {
+	if _, err := s.loader.ClassOf(object); !isClass(err) || m.owner >= maxSmallID {
+		return nil
+	}
+	if fault, failed := errors.AsType[*mem.Fault](r.Err()); failed {
+		if fault.Reason != mem.Unmapped && fault.File == "" { // or else it was no lock word
+			s.locksErr = cmp.Or(s.locksErr, fmt.Errorf("the monitor of the object at %v: %w", object, fault))
+		}
 		return nil
 	}
 	return m
 }
 
+// isClass reports whether reading a class has shown that it is one, if only one whose name is in a missing assembly.
+func isClass(err error) bool { return err == nil || errors.Is(err, loader.ErrNoAssembly) }
+
+// unknownClass stands for the name of such a class.
+const unknownClass = "?"
+
 func (s *Snapshot) lockID(m *monitor) report.LockID {
-	id := report.LockID{Kind: report.LockMonitor, Address: report.Addr(m.object)}
+	id := report.LockID{Kind: report.LockMonitor, Address: report.Addr(m.object), Class: unknownClass}
 	if class, err := s.loader.ClassOf(m.object); err == nil {
 		id.Class = class.Name.String()
 	}
@@ -94,10 +107,8 @@ func (s *Snapshot) lockID(m *monitor) report.LockID {
 }
 
 // Locks implements vm.Locker.
-func (s *Snapshot) Locks(stacks []*vm.Stack) (uses []vm.LockUse, err error) {
-	if s.threadTable.variable == 0 && s.layout.LooseAssemblies == 0 {
-		return nil, errors.New("the runtime's table of threads was not found")
-	}
+func (s *Snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
+	var uses []vm.LockUse
 	byID, framed := map[int]*vm.Stack{}, map[*monitor]bool{}
 	var contended []*monitor
 	for _, stack := range stacks {
@@ -120,12 +131,13 @@ func (s *Snapshot) Locks(stacks []*vm.Stack) (uses []vm.LockUse, err error) {
 	}
 	// An owner need not point to its lock, as after Monitor.Enter on a static field.
 	for _, m := range slices.Concat(contended, s.locked) {
-		if m.owner != 0 && !framed[m] {
+		// While some threads are unknown, an owner that is none of the others need not have ended.
+		if m.owner != 0 && !framed[m] && (byID[m.owner] != nil || s.locksErr == nil) {
 			framed[m] = true
 			uses = append(uses, s.bareHold(m, byID))
 		}
 	}
-	return append(uses, s.classInitLocks(stacks)...), nil
+	return append(uses, s.classInitLocks(stacks)...), s.locksErr
 }
 
 func (s *Snapshot) bareHold(m *monitor, byID map[int]*vm.Stack) vm.LockUse {
@@ -203,54 +215,4 @@ func (s *Snapshot) relationTo(m *monitor, wait futexWait, caller *site) (report.
 	}
 	events, _ := eglib.List(s.memory, r.Ptr(m.sync.Add(syncWaiters)), maxWaiters)
 	return report.LockWaiting, slices.ContainsFunc(events, func(event mem.Addr) bool { return mem.Span(event, eventSize).Contains(wait.word) })
-}
-
-// classInitLocks finds threads that wait for a static constructor which another runs. The runtime has
-// a table of those that are running, from a vtable to its thread, a mutex and a condition.
-func (s *Snapshot) classInitLocks(stacks []*vm.Stack) (uses []vm.LockUse) {
-	const lockSize = 104
-	runners := map[mem.Addr]*vm.Stack{}
-	for _, stack := range stacks {
-		if t := s.byTID[stack.Thread.TID]; t != nil && slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool { return initializerOf(&f) != "" }) {
-			runners[t.pthread] = stack
-		}
-	}
-	if len(runners) == 0 {
-		return nil
-	}
-	var running []eglib.Entry
-	s.globals.Find(func(memory *mem.Memory, addr mem.Addr) bool {
-		table, _ := eglib.OpenTable(memory, addr)
-		running, _ = table.Entries(min(table.Len(), maxScannedFrames*len(runners)))
-		r := memory.Reader()
-		return len(running) > 0 && s.loader.IsDomain(r.Ptr(running[0].Key.Add(loader.VTableDomain))) &&
-			slices.ContainsFunc(running, func(entry eglib.Entry) bool { return runners[r.Ptr(entry.Value)] != nil })
-	})
-	for _, entry := range running {
-		owner := runners[s.memory.Reader().Ptr(entry.Value)]
-		class, err := s.loader.ClassOfVTable(entry.Key)
-		if owner == nil || err != nil {
-			continue
-		}
-		id, before := report.LockID{Kind: report.LockClassInit, Class: class.Name.String()}, len(uses)
-		for _, stack := range stacks {
-			if wait, ok := s.waitOf(stack.Frames); ok && mem.Span(entry.Value, lockSize).Contains(wait.word) && stack != owner {
-				uses = append(uses, vm.LockUse{Lock: id, Relation: report.LockAcquiring, Stack: stack, Frame: wait.managed})
-			}
-		}
-		if len(uses) > before {
-			frame := slices.IndexFunc(owner.Frames, func(f unwind.Frame) bool { return initializerOf(&f) == class.Name.Path.String() })
-			uses = append(uses, vm.LockUse{Lock: id, Relation: report.LockHeld, Stack: owner, Frame: frame})
-		}
-	}
-	return uses
-}
-
-// initializerOf returns the class whose static constructor a frame runs, if any.
-func initializerOf(frame *unwind.Frame) string {
-	if at := siteOf(frame); at != nil && at.unit.IsNamed(".cctor") {
-		method, _ := at.unit.Method()
-		return method.Class.Path.String()
-	}
-	return ""
 }

@@ -1,9 +1,10 @@
 package mono_test
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -28,19 +29,36 @@ func inBothModes(t *testing.T, test func(t *testing.T, mono *testbed.Runtime, fl
 	})
 }
 
+func wantBothCycles(t *testing.T, core string) {
+	t.Helper()
+	var cycles []string
+	for _, deadlock := range testbed.JSON[report.Locks](t, "locks", core).Deadlocks {
+		cycles = append(cycles, strings.Join(slices.Sorted(slices.Values(deadlock.Threads)), " "))
+	}
+	if slices.Sort(cycles); !slices.Equal(cycles, []string{"initializer user", "left right"}) {
+		t.Errorf("cycles: %q", cycles)
+	}
+}
+
 func TestDeadlocks(t *testing.T) {
 	inBothModes(t, func(t *testing.T, mono *testbed.Runtime, flags ...string) {
 		core := mono.Idle(t, locks("deadlock", flags...)).Path
-		var cycles []string
-		for _, deadlock := range testbed.JSON[report.Locks](t, "locks", core).Deadlocks {
-			cycles = append(cycles, strings.Join(slices.Sorted(slices.Values(deadlock.Threads)), " "))
-		}
-		if slices.Sort(cycles); !slices.Equal(cycles, []string{"initializer user", "left right"}) {
-			t.Errorf("cycles: %q", cycles)
-		}
+		wantBothCycles(t, core)
 		got := whole(t, "triage", core)
 		wantText(t, "verdict", string(got.Verdict.Kind), "deadlock")
 		wantText(t, "state", string(got.thread(t, "bystander").State), "blocked")
+	})
+}
+
+// The names of the locks' classes and of the static constructor are in the assembly, which a core leaves out.
+func TestDeadlocksWithoutTheAssembly(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		core := mono.Start(t, locks("deadlock")).Core(t)
+		if err := os.Remove(filepath.Join(core.Dir, "locks.exe")); err != nil {
+			t.Fatal(err)
+		}
+		wantBothCycles(t, core.Path)
+		wantText(t, "triage", testbed.Run(t, "triage", core.Path).Stdout, "*Deadlock*names from locks.exe*")
 	})
 }
 
@@ -101,26 +119,34 @@ func lambda(where string) string {
 	return where
 }
 
-func TestContentionIsNoDeadlock(t *testing.T) {
-	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		target, err := inspect.Open(context.Background(), inspect.Source{PID: mono.Start(t, locks("busy")).Pid})
+// Threads contend for locks and collect all the time, so many instants find some blocked, or asked to stop.
+func TestBusyProcessIsHealthy(t *testing.T) {
+	instants := 40
+	if testbed.Thorough() {
+		instants = 1000
+	}
+	inBothModes(t, func(t *testing.T, mono *testbed.Runtime, flags ...string) {
+		target, err := inspect.Open(t.Context(), inspect.Source{PID: mono.Start(t, locks("busy", flags...)).Pid})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer target.Close()
 		random, blocked := rand.New(rand.NewPCG(1, 2)), 0
-		for range 200 {
+		for range instants {
 			time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
-			got, err := target.Locks(context.Background())
-			if err != nil || len(got.Deadlocks) > 0 {
-				t.Fatalf("%v: %+v", err, got)
+			got, err := target.Triage(t.Context())
+			if err != nil {
+				t.Fatal(err)
 			}
-			if slices.ContainsFunc(got.Locks, func(lock report.Lock) bool { return len(lock.Blocked) > 0 }) {
+			if got.Verdict.Kind != report.VerdictNone || len(got.Deadlocks) > 0 {
+				t.Fatalf("verdict %+v, deadlocks %+v, gaps %+v", got.Verdict, got.Deadlocks, got.Gaps)
+			}
+			if slices.ContainsFunc(got.Threads, func(thread report.Thread) bool { return thread.State == report.StateBlocked }) {
 				blocked++
 			}
 		}
-		if blocked < 20 {
-			t.Errorf("threads were blocked at only %d instants", blocked)
+		if blocked < instants/10 {
+			t.Errorf("threads were blocked at only %d of %d instants", blocked, instants)
 		}
 	})
 }

@@ -49,11 +49,13 @@ func Open(p *process.Process) (vm.Runtime, error) {
 	return nil, failure
 }
 
+var runtimeName = regexp.MustCompile(`^(lib)?mono-?(sgen|boehm)?(-2\.0\.so.*)?$`)
+
 func isMono(module *process.Module) bool {
 	if _, exported := module.Export("mono_get_root_domain"); exported {
 		return true
 	}
-	return module.Missing() != nil && regexp.MustCompile(`^(lib)?mono-?(sgen|boehm)?(-2\.0\.so.*)?$`).MatchString(module.Name)
+	return module.Missing() != nil && runtimeName.MatchString(module.Name)
 }
 
 // candidates lists the modules that may hold the runtime. A host that links it statically need export nothing.

@@ -6,32 +6,12 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/process"
 	"corewalk/internal/report"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
-	"corewalk/internal/vm/mono/sgen"
 )
-
-// currentGlobals returns the runtime's variables at this instant.
-func (s *Snapshot) currentGlobals() *layout.Globals {
-	if s.current == nil {
-		s.current = s.globals
-		if s.process.Kind == report.TargetProcess {
-			s.current = layout.ScanGlobals(s.memory, s.module.Range, s.module.Data())
-		}
-	}
-	return s.current
-}
-
-func (s *Snapshot) sgen() (*sgen.Heap, error) {
-	if s.heap == nil && s.heapErr == nil {
-		s.heap, s.heapErr = sgen.Open(s.loader, s.currentGlobals(), mem.Offset(s.process.Auxv[process.AuxPageSize]))
-	}
-	return s.heap, s.heapErr
-}
 
 // objectAround returns the extent of the object that holds an address.
 func (s *Snapshot) objectAround(addr mem.Addr) (mem.Range, bool) {
@@ -97,8 +77,7 @@ func (s *Snapshot) objectPlace(object mem.Range, addr mem.Addr, view vm.View) (r
 		Start: report.Addr(object.Start), Offset: int64(addr - object.Start), Size: int64(object.Size()),
 	}
 	if class := s.mirrored(object.Start); class != nil {
-		r := s.memory.Reader()
-		place.Class = s.shower(view).class(class, s.loader.DomainAt(r.Ptr((r.Ptr(object.Start) &^ loader.VTableTags).Add(loader.VTableDomain))))
+		place.Class = s.shower(view).class(class, s.loader.DomainOf(s.memory, object.Start))
 		place.Summary = "the System.Type of " + place.Class.Name
 	}
 	return place, true

@@ -37,8 +37,10 @@ type Snapshot struct {
 	monitors map[mem.Addr]*monitor
 	// locked lists the monitors that a search of the heap has found.
 	locked []*monitor
-	notes  []string
-	gaps   []report.Gap
+	// locksErr is the first failure that may hide a lock, or its owner.
+	locksErr error
+	notes    []string
+	gaps     []report.Gap
 }
 
 // Snapshot implements vm.Runtime.
@@ -102,4 +104,38 @@ func (s *Snapshot) functionAt(pc mem.Addr) (mem.Range, bool) {
 	}
 	function, err := s.unwinds.Find(pc)
 	return function.Range, err == nil
+}
+
+// exportedVariable returns where the variable lies that an exported function of the runtime returns or points to.
+func (s *Snapshot) exportedVariable(getter string) (mem.Addr, bool) {
+	if function, exported := s.module.Export(getter); exported {
+		if addrs := s.cpu.constants(s.memory, function); len(addrs) > 0 {
+			return addrs[0], true
+		}
+	}
+	return 0, false
+}
+
+// isSet reports whether such a variable is known not to be zero.
+func (s *Snapshot) isSet(getter string) bool {
+	addr, ok := s.exportedVariable(getter)
+	return ok && s.memory.Reader().I32(addr) != 0
+}
+
+// currentGlobals returns the runtime's variables at this instant.
+func (s *Snapshot) currentGlobals() *layout.Globals {
+	if s.current == nil {
+		s.current = s.globals
+		if s.process.Kind == report.TargetProcess {
+			s.current = layout.ScanGlobals(s.memory, s.module.Range, s.module.Data())
+		}
+	}
+	return s.current
+}
+
+func (s *Snapshot) sgen() (*sgen.Heap, error) {
+	if s.heap == nil && s.heapErr == nil {
+		s.heap, s.heapErr = sgen.Open(s.loader, s.currentGlobals(), mem.Offset(s.process.Auxv[process.AuxPageSize]))
+	}
+	return s.heap, s.heapErr
 }

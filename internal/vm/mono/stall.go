@@ -46,6 +46,8 @@ func blocksSuspension(mask arch.SignalSet) bool {
 	return mask.Has(usual) && !mask.Has(libraryOwn)
 }
 
+var calledByRuntime = regexp.MustCompile(`^lib(m|z|dl|rt|mono.*)[.-]`)
+
 // isForeign reports whether a native frame belongs neither to the runtime nor to a library that the runtime calls.
 func (s *Snapshot) isForeign(frame unwind.Frame) bool {
 	module := s.process.ModuleAt(frame.LookupPC())
@@ -53,7 +55,7 @@ func (s *Snapshot) isForeign(frame unwind.Frame) bool {
 		return false
 	}
 	call := report.Frame{Kind: report.FrameNative, Module: module.Name}
-	return !call.InSystemLibrary() && !regexp.MustCompile(`^lib(m|z|dl|rt|mono.*)[.-]`).MatchString(module.Name)
+	return !call.InSystemLibrary() && !calledByRuntime.MatchString(module.Name)
 }
 
 func (s *Snapshot) suspendState(t *thread) uint8 {

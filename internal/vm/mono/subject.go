@@ -2,11 +2,15 @@ package mono
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/check"
+	"corewalk/internal/mem"
 	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
 )
 
@@ -23,6 +27,77 @@ func (what *subject) String() string {
 		return what.method.FullName()
 	}
 	return what.class.Name.String()
+}
+
+// subject finds what the runtime was compiling or loading in the frames from the one at fault on.
+func (s *Snapshot) subject(frames []unwind.Frame) *subject {
+	native := nativeRun(frames)
+	inRuntime := func(f unwind.Frame) bool { return s.module.Contains(f.LookupPC()) }
+	for i := range native {
+		for _, addr := range s.wordsAt(frames, i) {
+			if method := s.beingCompiled(addr); method != nil && inRuntime(native[i]) {
+				return methodSubject(method)
+			}
+		}
+	}
+	// Wrappers are generated, and classes loaded, before there is a compilation. Only the registers
+	// are believed then, and only under the AOT compiler or a trampoline that compiles.
+	if !s.isSet("mono_jit_aot_compiling") && (len(native) == len(frames) || !isCompilingStub(&frames[len(native)])) {
+		return nil
+	}
+	for i := range native {
+		if what := s.subjectIn(s.registersOf(&native[i])); what != nil && inRuntime(native[i]) {
+			return what
+		}
+	}
+	return nil
+}
+
+func isCompilingStub(frame *unwind.Frame) bool {
+	at := siteOf(frame)
+	if at == nil {
+		return false
+	}
+	kind, _ := strings.CutPrefix(at.unit.Stub, "generic_trampoline_")
+	return slices.Contains([]string{"jit", "jump", "vcall", "delegate", "aot", "aot_plt"}, kind)
+}
+
+// beingCompiled returns the method of a MonoCompile, which starts with the method, its header and a
+// pool. The pool goes when the compilation ends, so a pointer that an earlier one left does not pass.
+func (s *Snapshot) beingCompiled(addr mem.Addr) *loader.Method {
+	passes := func(memory *mem.Memory) bool {
+		r := memory.Reader()
+		method, pool := r.Ptr(addr), r.Ptr(addr.Add(2*word))
+		if !layout.MayPoint(method) || !layout.IsMemPool(memory, pool) {
+			return false
+		}
+		_, hasDomain := layout.FindField(memory, addr, 48*word, 96*word, func(_ *mem.Memory, field mem.Addr) bool {
+			return s.loader.IsDomain(field)
+		})
+		return hasDomain
+	}
+	if !layout.MayPoint(addr) || !passes(s.memory.Search()) || !passes(s.memory) {
+		return nil
+	}
+	method, _ := s.loader.Method(s.memory.Reader().Ptr(addr))
+	return method
+}
+
+// subjectIn returns the first method among values, or else the first class. The runtime keeps classes
+// of its own at hand, so those of mscorlib don't count.
+func (s *Snapshot) subjectIn(values []mem.Addr) *subject {
+	values = slices.DeleteFunc(values, func(addr mem.Addr) bool { return !layout.MayPoint(addr) })
+	for _, addr := range values {
+		if method, err := s.loader.Method(addr); err == nil && !layout.IsCorlib(method.Owner.Image.Path) {
+			return methodSubject(method)
+		}
+	}
+	for _, addr := range values {
+		if class, err := s.loader.Class(addr); err == nil && !layout.IsCorlib(class.Image.Path) {
+			return &subject{class: class}
+		}
+	}
+	return nil
 }
 
 // problemsOf applies the rules of the check command to a subject's type.

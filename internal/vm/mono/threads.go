@@ -94,23 +94,21 @@ func (s threadState) String() string {
 // readThreads lists the runtime's threads by their managed ids.
 func (s *Snapshot) readThreads(system []process.Thread) {
 	entries, err := s.threadEntries()
-	if err != nil {
-		s.lose("the names and ids of managed threads", err)
-	}
+	s.lose("the names and ids of managed threads", err)
+	s.locksErr = err
 	byPointer := make([]*process.Thread, len(system))
 	for i := range system {
 		byPointer[i] = &system[i]
 	}
 	slices.SortFunc(byPointer, func(a, b *process.Thread) int { return cmp.Compare(a.ThreadPointer, b.ThreadPointer) })
 	for _, entry := range entries {
-		t := &thread{object: entry.Value, pthread: entry.Key, smallID: -1, info: s.memory.Reader().Ptr(entry.Value.Add(s.threadTable.info))}
-		s.readNativeSide(t)
+		t := &thread{object: entry.Value, pthread: entry.Key, smallID: -1}
+		nativeErr := s.readNativeSide(t)
 		if t.system = s.systemThread(byPointer, entry.Key, t.stack); t.system == nil {
 			continue // it has ended, or a live process started it after the pause began
 		}
-		if err := s.readManagedSide(t); err != nil {
-			s.lose("the names and ids of managed threads", err)
-		}
+		s.lose("the names and ids of managed threads", s.readManagedSide(t))
+		s.locksErr = cmp.Or(s.locksErr, nativeErr)
 		t.TID, t.Address, t.State = t.system.TID, report.Addr(t.object), s.stateOf(t)
 		s.threads, s.byTID[t.TID] = append(s.threads, t), t
 	}
@@ -162,14 +160,19 @@ const (
 	jitDataSize        = 270 * word
 )
 
-func (s *Snapshot) readNativeSide(t *thread) {
-	if t.info == 0 {
-		return
-	}
+// readNativeSide reads the MonoThreadInfo.
+func (s *Snapshot) readNativeSide(t *thread) error {
 	const stackLimit, firstGuess, lastGuess = 5 * word, 100 * word, 256 * word
 	r := s.memory.Reader()
-	t.smallID = int(r.I32(t.info.Add(infoSmallID)))
-	t.stack = mem.Range{Start: r.Ptr(t.info.Add(stackLimit)), End: r.Ptr(t.info.Add(stackLimit + word))}
+	if t.info = r.Ptr(t.object.Add(s.threadTable.info)); t.info == 0 {
+		return r.Err()
+	}
+	smallID := int(r.I32(t.info.Add(infoSmallID)))
+	stack := mem.Range{Start: r.Ptr(t.info.Add(stackLimit)), End: r.Ptr(t.info.Add(stackLimit + word))}
+	if r.Err() != nil {
+		return fmt.Errorf("the runtime's record of a thread: %w", r.Err())
+	}
+	t.smallID, t.stack = smallID, stack
 	// The end may be only where the thread stood when it was attached.
 	mapping, _ := s.process.MappingAt(t.stack.End - 1)
 	isJITData := func(memory *mem.Memory, data mem.Addr) bool {
@@ -188,6 +191,7 @@ func (s *Snapshot) readNativeSide(t *thread) {
 		s.jitDataField, t.jitData = offset, r.Ptr(t.info.Add(offset))
 		t.stack.End = max(t.stack.End, r.Ptr(t.jitData))
 	}
+	return nil
 }
 
 // readManagedSide reads the InternalThread by the names of its fields.

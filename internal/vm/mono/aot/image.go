@@ -73,7 +73,7 @@ func Open(memory *mem.Memory, calls CallTable, loaded mem.Addr, code mem.Range, 
 		found, err := cil.ParseGUID(memory.Search().Reader().CString(text, len(module.String())+1))
 		return err == nil && found == module
 	})
-	if guid < codeStart+15 || end < guid+8 {
+	if guid < codeStart+15 || end < guid+8 || end+1 >= len(words) {
 		return nil, errors.Join(errors.New("its file is missing, of another build, or in an unknown format"), unreadable(memory, code))
 	}
 	memory.Keep(mem.Span(words[guid], mem.Offset(len(module.String())+1)))

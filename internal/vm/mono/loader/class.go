@@ -18,6 +18,7 @@ const (
 	maxDepth     = 128
 	maxArguments = 1 << 10
 	maxFields    = 1 << 16
+	maxAncestors = 1 << 16
 )
 
 // Class is a MonoClass.
@@ -211,7 +212,7 @@ func (l *Loader) Ancestors(class *Class) ([]*Class, error) {
 		if class, err = l.Class(class.Parent); err != nil {
 			return nil, err
 		}
-		if ancestors = append(ancestors, class); len(ancestors) > maxFields {
+		if ancestors = append(ancestors, class); len(ancestors) > maxAncestors {
 			return nil, fmt.Errorf("class %v derives from itself", class.Name)
 		}
 	}
@@ -237,12 +238,7 @@ type Field struct {
 }
 
 // SourceName returns the property for which the compiler made a field, or else the field's own name.
-func (f Field) SourceName() string {
-	if property, ok := strings.CutSuffix(f.Name, ">k__BackingField"); ok {
-		return strings.TrimPrefix(property, "<")
-	}
-	return f.Name
-}
+func (f Field) SourceName() string { return names.Field(f.Name) }
 
 // Fields returns the fields that a class declares. A class that was never used has none yet.
 func (l *Loader) Fields(class *Class) ([]Field, error) {

@@ -20,11 +20,8 @@ const (
 	ArrayData    = ObjectHeader + 2*word
 )
 
-// The start of a MonoVTable, after its class.
-const (
-	VTableDescriptor = word
-	VTableDomain     = 2 * word
-)
+// VTableDomain is the offset of the domain in a MonoVTable, which starts with its class.
+const VTableDomain = 2 * word
 
 // VTableTags are the bits of an object's first word that the collector borrows. With ForwardedTag
 // the rest of the word leads to a copy of the object.
@@ -43,6 +40,13 @@ func (l *Loader) ClassOf(object mem.Addr) (*Class, error) {
 		return nil, err
 	}
 	return l.ClassOfVTable(vtable &^ VTableTags)
+}
+
+// DomainOf returns the domain of the object at addr, or nil if there is none. It is a quick first
+// test of a word that may point to anything, and so can read through Memory.Search.
+func (l *Loader) DomainOf(memory *mem.Memory, object mem.Addr) *Domain {
+	r := memory.Reader()
+	return l.DomainAt(r.Ptr((r.Ptr(object) &^ VTableTags).Add(VTableDomain)))
 }
 
 // Forwarded returns where an object is, if a collection in progress has copied it, and otherwise addr.

@@ -3,6 +3,7 @@ package loader
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"slices"
 
 	"corewalk/internal/cil"
@@ -80,7 +81,7 @@ func (f *Files) keptSymbols(image *Image) mem.Range {
 }
 
 // occurrences yields where a pattern stands in the target's writable memory, the smaller mappings first.
-func (f *Files) occurrences(pattern []byte) func(yield func(mem.Addr) bool) {
+func (f *Files) occurrences(pattern []byte) iter.Seq[mem.Addr] {
 	mappings := slices.DeleteFunc(slices.Clone(f.process.Mappings), func(m process.Mapping) bool {
 		return !m.Write || m.Execute || m.Path != "" && m.Path[0] != '['
 	})

@@ -2,6 +2,7 @@
 package names
 
 import (
+	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
@@ -122,6 +123,16 @@ func (m *Method) CSharp(metadata *cil.Image) string {
 		return name
 	}
 	return name + "(" + strings.Join(spell(m.Params, (*Type).Short), ", ") + ")"
+}
+
+// Field returns the name in the source for a field: that of the property, if the compiler made the field for one.
+func Field(name string) string {
+	inner, bracketed := strings.CutPrefix(name, "<")
+	end := strings.LastIndexByte(inner, '>')
+	if bracketed && end > 0 && slices.Contains([]string{"k__BackingField", "i__Field", "P", ""}, inner[end+1:]) {
+		return inner[:end]
+	}
+	return name
 }
 
 func spell(types []*Type, style func(*Type) string) []string {

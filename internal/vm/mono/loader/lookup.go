@@ -1,0 +1,108 @@
+package loader
+
+import (
+	"fmt"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/layout"
+	"corewalk/internal/vm/mono/names"
+)
+
+// ClassNamed returns the one class with a name that a domain's assemblies have loaded.
+func (l *Loader) ClassNamed(name *names.Type, domain mem.Addr) (*Class, error) {
+	if name.Shape != names.Named || len(name.Path.Names) == 0 {
+		return nil, ErrNotClass
+	}
+	if l.byName == nil {
+		l.indexClasses()
+	}
+	var found *Class
+	for _, addr := range l.byName[name.Path.Names[len(name.Path.Names)-1]] {
+		if class, err := l.Class(addr); err == nil && class.Name.String() == name.String() && l.hasImage(domain, class.Image) {
+			if found != nil && found != class {
+				return nil, fmt.Errorf("several classes are called %v", name)
+			}
+			found = class
+		}
+	}
+	if found == nil {
+		return nil, fmt.Errorf("no class %v is loaded", name)
+	}
+	return found, nil
+}
+
+func (l *Loader) hasImage(domain mem.Addr, image *Image) bool {
+	images, _ := l.Assemblies(&Domain{Addr: domain}) // a class that is not found says so
+	return slices.Contains(images, image)
+}
+
+// indexClasses lists by bare name the classes in each image's cache, and the generic instances.
+func (l *Loader) indexClasses() {
+	l.byName = map[string][]mem.Addr{}
+	seen := map[mem.Addr]bool{0: true}
+	add := func(class mem.Addr) bool {
+		if seen[class] {
+			return false
+		}
+		r := l.Memory.Reader()
+		name := l.textAt(r, class.Add(l.Layout.Class.Name))
+		seen[class], l.byName[name] = true, append(l.byName[name], class)
+		return r.Err() == nil
+	}
+	// A MonoInternalHashTable follows the cache of methods: three functions, its size, and buckets that are chained through the classes.
+	const cacheSize, cacheBuckets, nextInCache, maxBuckets = 5 * word, 6 * word, word, 1 << 24
+	for _, domain := range l.Domains() {
+		images, _ := l.Assemblies(domain) // a class that is not found says so
+		for _, image := range images {
+			r, cache := l.Memory.Reader(), image.Addr.Add(l.Layout.Image.Assembly)
+			buckets, _ := eglib.Words(l.Memory, r.Ptr(cache.Add(cacheBuckets)), int(min(r.U32(cache.Add(cacheSize)), maxBuckets)))
+			for _, class := range buckets {
+				for layout.PointsTo(l.Memory, class.Add(l.Layout.Class.Image), image.Addr) && add(class) {
+					class = r.Ptr(class.Add(l.Layout.Class.FieldCount + nextInCache))
+				}
+			}
+		}
+	}
+	l.Files.globals.Find(func(memory *mem.Memory, sets mem.Addr) bool {
+		instances := genericInstances(memory, sets)
+		for _, class := range instances {
+			if memory == l.Memory { // the proof is being repeated, so it has held
+				add(class)
+			}
+		}
+		return len(instances) > 0
+	})
+}
+
+// A MonoGenericClass has its definition first, then its arguments, and later the class and its set of images.
+const (
+	instanceClass = 4 * word
+	instanceOwner = 5 * word
+)
+
+// genericInstances returns the classes of generic instances, if sets is the array of MonoImageSets.
+// Each set has a table of the MonoGenericClasses that it owns.
+func genericInstances(memory *mem.Memory, sets mem.Addr) (classes []mem.Addr) {
+	const setTable, maxSets, maxSlots = 5 * word, 1 << 16, 1 << 22
+	r := memory.Reader()
+	array, count := r.Ptr(sets), r.U32(sets.Add(word))
+	for i := range mem.Offset(min(count, maxSets)) {
+		set := r.Ptr(array.Add(i * word))
+		table := r.Ptr(r.Ptr(set.Add(setTable)))
+		if images := r.U32(set); r.Err() != nil || images == 0 || images > maxSets || r.U32(table) > maxSlots {
+			return nil
+		}
+		pairs, _ := eglib.Words(memory, r.Ptr(table.Add(word)), 2*int(r.U32(table)))
+		for j := 0; j < len(pairs); j += 2 {
+			if instance := pairs[j]; layout.MayPoint(instance) {
+				if !layout.PointsTo(memory, instance.Add(instanceOwner), set) {
+					return nil
+				}
+				classes = append(classes, r.Ptr(instance.Add(instanceClass)))
+			}
+		}
+	}
+	return classes
+}

@@ -144,6 +144,9 @@ func ReadFile(path string) ([]byte, error) {
 	if !info.Mode().IsRegular() || info.Size() > maxFile {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: fmt.Errorf("not a regular file of at most %d MB", maxFile>>20)}
 	}
+	if info.Size() == 0 {
+		return nil, nil // files in /proc claim this, and may never end
+	}
 	return os.ReadFile(path)
 }
 

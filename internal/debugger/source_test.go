@@ -66,3 +66,10 @@ func TestReadText(t *testing.T) {
 		t.Error("a folder was read")
 	}
 }
+
+// A core names its source files, and some files of the kernel's never end.
+func TestKernelFilesAreNotRead(t *testing.T) {
+	if data, _ := ReadFile("/proc/self/status"); len(data) > 0 {
+		t.Errorf("read %q", data)
+	}
+}

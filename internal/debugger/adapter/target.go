@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -31,7 +32,7 @@ func (s *server) openTarget(arguments attachArguments) error {
 	folders := arguments.Symbols
 	if source.Path != "" {
 		folders = append(folders, filepath.Dir(source.Path))
-	} else if cwd, err := os.Readlink("/proc/" + target + "/cwd"); err == nil {
+	} else if cwd, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", source.PID)); err == nil {
 		folders = append(folders, cwd)
 	}
 	s.open(s.record, func() { _ = s.record.Close() }, arguments.commonArguments, folders...) // it was only read

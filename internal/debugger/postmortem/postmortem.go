@@ -18,8 +18,14 @@ const firstSpareKey = 1 << 30
 // Program is a debugger.Stopped that never runs.
 type Program struct {
 	*inspect.Browser
-	keys    map[[2]int64]int64 // by tid and id
-	indexes map[int64]int      // by key
+	keys    map[threadIDs]int64
+	indexes map[int64]int // by key
+}
+
+// threadIDs tell a thread from all others: a mounted virtual thread shares its carrier's tid.
+type threadIDs struct {
+	tid int
+	id  int64
 }
 
 // Open reads a target's stacks.
@@ -28,13 +34,13 @@ func Open(ctx context.Context, source inspect.Source) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{Browser: browser, keys: map[[2]int64]int64{}, indexes: map[int64]int{}}
+	p := &Program{Browser: browser, keys: map[threadIDs]int64{}, indexes: map[int64]int{}}
 	for i, thread := range browser.Triage.Threads {
 		key := int64(thread.TID)
 		if _, taken := p.indexes[key]; taken || key <= 0 { // a virtual thread has no tid of its own
 			key = firstSpareKey + int64(i)
 		}
-		p.keys[[2]int64{int64(thread.TID), thread.ID}], p.indexes[key] = key, i
+		p.keys[threadIDs{thread.TID, thread.ID}], p.indexes[key] = key, i
 	}
 	return p, nil
 }
@@ -64,7 +70,7 @@ func (p *Program) Stop() *report.Stop {
 
 // Key implements debugger.Stopped. It is the tid where that names one thread.
 func (p *Program) Key(thread *report.Thread) int64 {
-	return p.keys[[2]int64{int64(thread.TID), thread.ID}]
+	return p.keys[threadIDs{thread.TID, thread.ID}]
 }
 
 // Threads implements debugger.Stopped.

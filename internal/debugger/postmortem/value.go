@@ -4,6 +4,8 @@ import (
 	"errors"
 	"go/constant"
 	"go/token"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"corewalk/internal/debugger"
@@ -25,7 +27,7 @@ func (p *Program) members(variables []report.Variable) []debugger.Member {
 // value adds to a variable the ways to look further into it.
 func (p *Program) value(v report.Variable) debugger.Value {
 	value := debugger.Value{Variable: v, Null: v.Value == "null"}
-	switch {
+	switch scalar := number(v); {
 	case v.Unavailable != "" || value.Null:
 	case strings.HasPrefix(v.Value, `"`):
 		value.Scalar = func() (constant.Value, error) { return p.wholeString(v) }
@@ -33,8 +35,8 @@ func (p *Program) value(v report.Variable) debugger.Value {
 	case v.Length != nil:
 		value.Fields = lengthOf(v)
 		value.Elements = &debugger.Elements{Len: *v.Length, Read: func(start, count int) ([]debugger.Value, error) { return p.elements(v, start, count) }}
-	case number(v.Value) != nil:
-		value.Scalar = debugger.Known(number(v.Value))
+	case scalar != nil:
+		value.Scalar = debugger.Known(scalar)
 	case v.Address != 0 || len(v.Fields) > 0:
 		value.Fields = func() ([]debugger.Member, error) {
 			parts, err := p.parts(v, vm.View{Depth: 1})
@@ -54,9 +56,15 @@ func lengthOf(v report.Variable) func() ([]debugger.Member, error) {
 	}
 }
 
+var floatType = regexp.MustCompile(`^(?:System\.Nullable<|ref )?(?:float|double)[>?]?$`)
+
 // number reads back a number, a character or a truth value.
-func number(text string) constant.Value {
-	digits, negative := strings.CutPrefix(text, "-")
+func number(v report.Variable) constant.Value {
+	// C# prints a whole double without a point, but it still divides as a double.
+	if f, err := strconv.ParseFloat(v.Value, 64); err == nil && floatType.MatchString(v.Type) {
+		return debugger.Float(f, 64)
+	}
+	digits, negative := strings.CutPrefix(v.Value, "-")
 	c := debugger.Literal(digits)
 	if c == nil || !negative {
 		return c

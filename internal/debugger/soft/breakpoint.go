@@ -1,7 +1,7 @@
 package soft
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -96,7 +96,7 @@ func (s *Session) Break(location Location, terms Terms) (report.Breakpoint, erro
 		return report.Breakpoint{}, err
 	}
 	if err := s.whileSuspended(func() error { return s.bindEverywhere(b) }); err != nil {
-		return report.Breakpoint{}, firstError(err, s.unbind(b))
+		return report.Breakpoint{}, cmp.Or(err, s.unbind(b))
 	}
 	s.lastBreakpoint++
 	s.breakpoints = append(s.breakpoints, b)
@@ -124,7 +124,7 @@ func (s *Session) Change(id int, alter func(terms *Terms, hits int)) (report.Bre
 		return report.Breakpoint{}, err
 	}
 	if terms.Disabled != wasDisabled {
-		err = s.whileSuspended(func() error { return firstError(s.unbind(b), s.bindEverywhere(b)) })
+		err = s.whileSuspended(func() error { return cmp.Or(s.unbind(b), s.bindEverywhere(b)) })
 	}
 	return b.describe(), err
 }
@@ -137,6 +137,15 @@ func (s *Session) Remove(id int) error {
 	}
 	s.breakpoints = slices.DeleteFunc(s.breakpoints, func(other *breakpoint) bool { return other == b })
 	return s.whileSuspended(func() error { return s.unbind(b) })
+}
+
+// Breakpoint describes one breakpoint.
+func (s *Session) Breakpoint(id int) (report.Breakpoint, error) {
+	b, err := s.breakpoint(id)
+	if err != nil {
+		return report.Breakpoint{}, err
+	}
+	return b.describe(), nil
 }
 
 // Breakpoints lists the breakpoints.
@@ -207,10 +216,4 @@ func (s *Session) conditionHolds(b *breakpoint, thread sdb.ObjectID) (bool, erro
 		return false, err
 	}
 	return b.test.Holds(scope)
-}
-
-// refused reports whether the agent turned a request down, and is still there.
-func refused(err error) bool {
-	_, is := errors.AsType[sdb.RefusalError](err)
-	return is
 }

@@ -52,7 +52,7 @@ func (c *catalog) points(method cil.Token) []sdb.Point {
 	all, _ := c.symbols.Points(method) // a method with damaged symbols is one without lines
 	var points []sdb.Point
 	for _, p := range all {
-		if !p.Hidden {
+		if !p.Hidden && p.Line > 0 {
 			points = append(points, sdb.Point{Offset: p.Offset, File: p.File, Line: p.Line, Column: p.Column})
 		}
 	}
@@ -143,11 +143,7 @@ func (c *catalog) params(method cil.Token) []string {
 
 // place describes a site as a frame that stood there would be described.
 func (c *catalog) place(s site) report.Frame {
-	r := c.image.Reader()
-	method := names.Method{Class: &names.Type{Path: s.owner}, Name: s.name, Token: s.token}
-	for _, param := range r.GenericParamNames(s.class) {
-		method.Class.Args = append(method.Class.Args, names.Param(param))
-	}
+	method := names.Method{Class: names.Definition(c.image.Reader(), s.class), Name: s.name, Token: s.token}
 	return frameAt(&method, c.image, c.name, s.point)
 }
 

@@ -1,6 +1,7 @@
 package soft
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/constant"
@@ -34,7 +35,7 @@ func (m *mirror) array(object sdb.ObjectID, class sdb.TypeID) (*array, error) {
 	for _, dimension := range shape {
 		a.length = int(min(int64(a.length)*int64(dimension.Length), math.MaxInt32))
 	}
-	return a, firstError(typeErr, shapeErr)
+	return a, cmp.Or(typeErr, shapeErr)
 }
 
 // arrayIn returns the array in a field, or an empty one for null.
@@ -147,7 +148,7 @@ func (m *mirror) asCollection(value *debugger.Value, object sdb.ObjectID, class 
 func (m *mirror) listElements(list sdb.ObjectID) (*debugger.Elements, error) {
 	items, itemsErr := m.arrayIn(list, "items")
 	size, sizeErr := m.fieldNamed(list, "size")
-	if err := firstError(itemsErr, sizeErr); err != nil || size.Bits < 0 || size.Bits > int64(items.length) {
+	if err := cmp.Or(itemsErr, sizeErr); err != nil || size.Bits < 0 || size.Bits > int64(items.length) {
 		return nil, err
 	}
 	return &debugger.Elements{Len: int(size.Bits), Read: items.read}, nil
@@ -165,7 +166,7 @@ func (m *mirror) dictionaryElements(object sdb.ObjectID) (*debugger.Elements, er
 	entries, entriesErr := m.arrayIn(object, "entries")
 	used, usedErr := m.fieldNamed(object, "count")
 	free, freeErr := m.fieldNamed(object, "freeCount")
-	if err := firstError(entriesErr, usedErr, freeErr); err != nil || free.Bits < 0 || free.Bits > used.Bits || used.Bits > int64(entries.length) {
+	if err := cmp.Or(entriesErr, usedErr, freeErr); err != nil || free.Bits < 0 || free.Bits > used.Bits || used.Bits > int64(entries.length) {
 		return nil, err
 	}
 	d := &dictionary{entries: entries, used: int(used.Bits)}
@@ -184,7 +185,7 @@ func (d *dictionary) scan(wanted int) error {
 			// Its fields are the hash code, which is negative in a hole, a link, the key and the value.
 			slots, err := d.entries.instanceSlots(entry)
 			if err != nil || len(slots) != 4 || len(entry.Fields) != 4 {
-				return firstError(err, errors.New("this Mono's dictionaries have an unknown layout"))
+				return cmp.Or(err, errors.New("this Mono's dictionaries have an unknown layout"))
 			}
 			if entry.Fields[0].Bits >= 0 {
 				d.pairs = append(d.pairs, [2]slot{slots[2], slots[3]})
@@ -216,7 +217,7 @@ func (d *dictionary) position(subscripts []constant.Value) (int, error) {
 	}
 	for i := 0; ; i++ {
 		if err := d.scan(i + 1); err != nil || i == len(d.pairs) {
-			return 0, firstError(err, errors.New("no key equals this one"))
+			return 0, cmp.Or(err, errors.New("no key equals this one"))
 		}
 		if key := d.key(i); key.Scalar != nil {
 			c, err := key.Scalar()

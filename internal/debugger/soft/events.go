@@ -1,6 +1,7 @@
 package soft
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,7 +17,7 @@ func (s *Session) Ready() <-chan struct{} { return s.conn.Ready() }
 func (s *Session) Poll() []Event {
 	if s.end == nil {
 		lost := s.conn.Err() // before the events, which can't grow once it is set
-		if err := firstError(s.pump(), lost); err != nil {
+		if err := cmp.Or(s.pump(), lost); err != nil {
 			s.finish(err)
 		}
 	}
@@ -90,6 +91,12 @@ func (s *Session) handle(set sdb.EventSet) (err error) {
 	return s.release()
 }
 
+// refused reports whether the agent turned a request down, and is still there.
+func refused(err error) bool {
+	_, is := errors.AsType[sdb.RefusalError](err)
+	return is
+}
+
 func unlessRefused(err error) error {
 	if refused(err) {
 		return nil
@@ -118,7 +125,7 @@ func (s *Session) whileSuspended(change func() error) error {
 	}
 	// A class that has just run is planted in when Poll sees it, before the program runs on.
 	if err := change(); err != nil {
-		return firstError(err, s.release())
+		return cmp.Or(err, s.release())
 	}
 	s.conn.Wake()
 	return s.release()

@@ -1,6 +1,7 @@
 package soft
 
 import (
+	"cmp"
 	"go/constant"
 	"slices"
 
@@ -26,7 +27,7 @@ func (s *Session) Catch(catches Catches) error {
 	if s.over() {
 		return nil
 	}
-	return firstError(
+	return cmp.Or(
 		s.watchExceptions(&s.thrown, catches.Thrown || catches.Unhandled && s.missesUnhandled(), true),
 		s.watchExceptions(&s.unhandled, catches.Thrown || catches.Unhandled, false))
 }
@@ -91,14 +92,14 @@ func (s *Session) escapesThread(event sdb.Event) (bool, error) {
 	frames, framesErr := s.frames(event.Thread)
 	class, classErr := s.conn.TypeOf(event.Exception)
 	lineage, lineageErr := s.lineage(class)
-	if err := firstError(framesErr, classErr, lineageErr); err != nil {
+	if err := cmp.Or(framesErr, classErr, lineageErr); err != nil {
 		return false, err
 	}
 	var oldest *method
 	for i, frame := range frames {
 		m, methodErr := s.methods.get(frame.Method)
 		handlers, handlersErr := s.handlers.get(frame.Method)
-		if err := firstError(methodErr, handlersErr); err != nil {
+		if err := cmp.Or(methodErr, handlersErr); err != nil {
 			return false, err
 		}
 		// The runtime catches what leaves a static constructor, or a call that it made itself.

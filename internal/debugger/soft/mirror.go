@@ -1,6 +1,7 @@
 package soft
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"strings"
@@ -222,14 +223,14 @@ func (m *mirror) readMethod(id sdb.MethodID) (*method, error) {
 	owner, ownerErr := m.conn.DeclaringType(id)
 	info, infoErr := m.conn.Method(id)
 	code, codeErr := m.codes.get(id)
-	if err := firstError(nameErr, ownerErr, infoErr, codeErr); err != nil {
+	if err := cmp.Or(nameErr, ownerErr, infoErr, codeErr); err != nil {
 		return nil, err
 	}
 	found := &method{id: id, owner: owner, static: info.Flags&cil.MethodStatic != 0, code: code, steppable: len(code.Points) > 0}
 	found.Name, found.Token = name, info.Token
 	class, classErr := m.typeName(owner)
 	args, argsErr := m.typeNameList(info.Args, 0)
-	if err := firstError(classErr, argsErr); err != nil {
+	if err := cmp.Or(classErr, argsErr); err != nil {
 		return nil, err
 	}
 	found.Class, found.Args = class, args
@@ -255,16 +256,6 @@ func (m *mirror) paramTypes(id sdb.MethodID) ([]*names.Type, error) {
 		ids[i] = param.Type
 	}
 	return m.typeNameList(ids, 0)
-}
-
-// firstError suits a run of calls on one connection, which all fail alike once one has.
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // pointAt returns the source position of an IL offset. Code before the first line belongs to that line.

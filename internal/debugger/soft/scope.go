@@ -2,12 +2,9 @@ package soft
 
 import (
 	"cmp"
-	"errors"
 	"regexp"
 	"slices"
-	"strings"
 
-	"corewalk/internal/cil"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
 	"corewalk/internal/report"
@@ -53,7 +50,7 @@ func (sc *scope) slots() ([]slot, error) {
 	}
 	params, paramsErr := sc.params.get(sc.method.id)
 	locals, localsErr := sc.locals.get(sc.method.id)
-	if err := firstError(paramsErr, localsErr); err != nil {
+	if err := cmp.Or(paramsErr, localsErr); err != nil {
 		return nil, err
 	}
 	if c := sc.method.assembly.catalog; !sc.method.steppable && len(sc.method.code.Points) > 0 {
@@ -147,109 +144,4 @@ func (sc *scope) pastFirstLine() bool {
 func (sc *scope) isMadeUp(class sdb.TypeID) bool {
 	name, err := sc.typeName(class)
 	return err == nil && len(name.Path.Names) > 0 && madeUpClass.MatchString(name.Path.Names[len(name.Path.Names)-1])
-}
-
-// Global implements debugger.Scope.
-func (sc *scope) Global(name string) (debugger.Value, bool) {
-	classes := []sdb.TypeID{sc.method.owner}
-	for path := sc.method.Class.Path; len(path.Names) > 1; { // the enclosing classes
-		path.Names = path.Names[:len(path.Names)-1]
-		if outer, err := sc.conn.LoadType(sc.method.assembly.id, path.String()+sc.outerArguments(path)); err == nil && outer != 0 {
-			classes = append(classes, outer)
-		}
-	}
-	for _, class := range classes {
-		statics, _ := sc.statics(class) // the name may yet be a type's
-		if i := slices.IndexFunc(statics, func(m debugger.Member) bool { return m.Name == name }); i >= 0 {
-			return statics[i].Read(), true
-		}
-	}
-	class := sc.typeNamed(name)
-	if class == 0 {
-		return debugger.Value{}, false
-	}
-	return debugger.Value{
-		Variable: report.Variable{Name: name, Value: "class " + sc.csharp(class)},
-		Fields:   func() ([]debugger.Member, error) { return sc.statics(class) },
-	}, true
-}
-
-// outerArguments spells the type arguments of the frame's class, if they all belong to an enclosing one.
-func (sc *scope) outerArguments(outer cil.TypePath) string {
-	fullName := sc.types.answers[sc.method.owner].FullName
-	definition, arguments, generic := strings.Cut(fullName, "[[")
-	if !generic || strings.Count(definition, "`") != strings.Count(outer.String(), "`") {
-		return ""
-	}
-	return "[[" + arguments
-}
-
-// typeNamed finds a type in the frame's AppDomain: in the frame's own assembly and namespace if it can.
-func (sc *scope) typeNamed(name string) sdb.TypeID {
-	assemblies, _ := sc.assembliesOf(sc.thread, sc.index) // the frame's own is tried in any case
-	slices.SortStableFunc(assemblies, func(a, b *assembly) int { return rank(sc.inFramework(a)) - rank(sc.inFramework(b)) })
-	nearby := sc.method.Class.Path.Namespace + "." + name
-	for _, a := range append([]*assembly{sc.method.assembly}, assemblies...) {
-		fullNames := []string{nearby, name}
-		if sc.inFramework(a) && a != sc.method.assembly { // not every name that it happens to use inside
-			fullNames = []string{name, "System." + name}
-		} else if a.catalog != nil {
-			if fullNames = a.catalog.typesNamed(name); slices.Contains(fullNames, nearby) {
-				fullNames = []string{nearby}
-			} else if len(fullNames) > 1 {
-				fullNames = []string{name} // any other would be a guess
-			}
-		}
-		for _, fullName := range fullNames {
-			if class, err := sc.conn.LoadType(a.id, strings.TrimPrefix(fullName, ".")); err == nil && class != 0 {
-				return class
-			}
-		}
-	}
-	return 0
-}
-
-func rank(last bool) int {
-	if last {
-		return 1
-	}
-	return 0
-}
-
-func (sc *scope) statics(class sdb.TypeID) ([]debugger.Member, error) {
-	lineage, err := sc.lineage(class)
-	var members []debugger.Member
-	for _, owner := range lineage {
-		fields, err := sc.fields.get(owner)
-		if err != nil {
-			return nil, err
-		}
-		for _, field := range fields {
-			if name := fieldName(field.Name); field.Flags&cil.FieldStatic != 0 && !madeUp.MatchString(name) {
-				members = append(members, sc.member(name, field.Type, func() (sdb.Value, error) { return sc.static(owner, field) }))
-			}
-		}
-	}
-	return members, err
-}
-
-func (sc *scope) static(owner sdb.TypeID, field sdb.Field) (sdb.Value, error) {
-	if sc.types.answers[owner].Definition == owner {
-		return sdb.Value{}, errors.New("each instance of the generic class has its own")
-	}
-	if field.Flags&cil.FieldLiteral == 0 && sc.awaitsStaticConstructor(owner) {
-		return sdb.Value{}, errors.New("its class has not been initialized yet")
-	}
-	return sc.conn.StaticValue(owner, sc.thread, field.ID)
-}
-
-func (sc *scope) awaitsStaticConstructor(class sdb.TypeID) bool {
-	if done, err := sc.conn.Initialized(class); done || err != nil {
-		return false
-	}
-	methods, _ := sc.methodLists.get(class) // reading the field reports any failure
-	return slices.ContainsFunc(methods, func(id sdb.MethodID) bool {
-		name, _ := sc.methodNames.get(id)
-		return name == ".cctor" && !slices.ContainsFunc(sc.moment.frames[sc.thread], func(f sdb.Frame) bool { return f.Method == id })
-	})
 }

@@ -5,6 +5,7 @@
 package soft
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -168,17 +169,17 @@ func (s *Session) subscribe() error {
 	_, typesErr := s.conn.Notify(sdb.TypeLoad)
 	_, threadsErr := s.conn.Notify(sdb.ThreadDeath)
 	_, breakErr := s.conn.SuspendOn(sdb.UserBreak)
-	if err := firstError(err, typesErr, threadsErr, breakErr, s.Catch(s.catches)); err != nil {
+	if err := cmp.Or(err, typesErr, threadsErr, breakErr, s.Catch(s.catches)); err != nil {
 		return err
 	}
 	assemblies, err := s.conn.Assemblies(start.Events[0].Domain)
 	for _, id := range assemblies {
-		err = firstError(err, s.assemblyLoaded(id))
+		err = cmp.Or(err, s.assemblyLoaded(id))
 	}
-	err = firstError(err, s.pump())
+	err = cmp.Or(err, s.pump())
 	for _, b := range s.breakpoints {
 		b.binding, b.hits = newBinding(), 0
-		err = firstError(err, s.bindEverywhere(b))
+		err = cmp.Or(err, s.bindEverywhere(b))
 	}
 	s.news = nil
 	return err

@@ -1,6 +1,7 @@
 package soft
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -77,7 +78,7 @@ func (s *Session) Step(key int64, frame int, depth Depth) error {
 		err = s.layNets(thread, frame)
 	}
 	if err != nil {
-		return firstError(err, s.cancelStep())
+		return cmp.Or(err, s.cancelStep())
 	}
 	return s.Continue()
 }

@@ -104,7 +104,7 @@ func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (report.T
 	id, idErr := s.threadID(object)
 	name, nameErr := s.conn.ThreadName(object)
 	state, stateErr := s.conn.ThreadState(object)
-	if err := firstError(idErr, nameErr, stateErr); err != nil {
+	if err := cmp.Or(idErr, nameErr, stateErr); err != nil {
 		return report.Thread{}, err
 	}
 	if name == "" && id == mainThread {

@@ -1,10 +1,10 @@
 package soft
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/constant"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,7 +112,7 @@ func (m *mirror) wholeString(object sdb.ObjectID) (constant.Value, error) {
 func (m *mirror) describeObject(raw sdb.Value) (debugger.Value, error) {
 	class, classErr := m.conn.TypeOf(raw.Object)
 	address, addressErr := m.conn.Address(raw.Object)
-	if err := firstError(classErr, addressErr); err != nil {
+	if err := cmp.Or(classErr, addressErr); err != nil {
 		return debugger.Value{}, err
 	}
 	name, err := m.typeName(class)
@@ -160,7 +160,7 @@ func (m *mirror) describeStruct(raw sdb.Value, depth int) (debugger.Value, error
 		if err != nil {
 			return debugger.Value{}, err
 		}
-		parts = append(parts, fieldName(slots[i].name)+" = "+part.Value)
+		parts = append(parts, names.Field(slots[i].name)+" = "+part.Value)
 	}
 	if len(raw.Fields) > shownFields {
 		parts = append(parts, "…")
@@ -196,62 +196,6 @@ func (m *mirror) describeSystemStruct(name *names.Type, slots []slot, depth int)
 		return value, false, nil
 	}
 }
-
-func (m *mirror) describeEnum(raw sdb.Value) (debugger.Value, error) {
-	value := primitive(raw.Fields[0])
-	constants, err := m.enums.get(raw.Type)
-	if err != nil {
-		return value, err
-	}
-	bits := raw.Fields[0].Bits
-	if i := slices.IndexFunc(constants, func(c enumConstant) bool { return c.bits == bits }); i >= 0 {
-		value.Value = constants[i].name
-		return value, nil
-	}
-	// Only an enum whose constants are all single bits, or sums of earlier ones, is taken for flags.
-	var flags []string
-	var all, covered int64
-	for _, c := range constants {
-		if single := c.bits&(c.bits-1) == 0; !single && c.bits&^all != 0 {
-			return value, nil
-		} else if single && c.bits&bits&^covered != 0 {
-			flags, covered = append(flags, c.name), covered|c.bits
-		}
-		all |= c.bits
-	}
-	if covered == bits && len(flags) > 0 {
-		value.Value = fmt.Sprintf("%s (%s)", value.Value, strings.Join(flags, " | "))
-	}
-	return value, nil
-}
-
-type enumConstant struct {
-	name string
-	bits int64
-}
-
-func (m *mirror) readEnum(enum sdb.TypeID) ([]enumConstant, error) {
-	fields, err := m.fields.get(enum)
-	var constants []enumConstant
-	for _, field := range fields {
-		if field.Flags&cil.FieldLiteral == 0 {
-			continue
-		}
-		raw, err := m.conn.Constant(enum, field.ID)
-		if err != nil {
-			return nil, err
-		}
-		if len(raw.Fields) == 1 {
-			constants = append(constants, enumConstant{field.Name, raw.Fields[0].Bits})
-		}
-	}
-	return constants, err
-}
-
-var backingField = regexp.MustCompile(`^<(.+)>(?:k__BackingField|i__Field|P|)$`)
-
-// fieldName gives the field behind an automatic property that property's name.
-func fieldName(name string) string { return backingField.ReplaceAllString(name, "$1") }
 
 // plainField evens out the spellings that versions of the framework give one private field.
 func plainField(name string) string {
@@ -300,7 +244,7 @@ func (m *mirror) fieldsOf(raw sdb.Value) ([]debugger.Member, error) {
 	slots, err := m.instanceSlots(raw)
 	members := make([]debugger.Member, len(slots))
 	for i, slot := range slots {
-		members[i] = m.member(fieldName(slot.name), slot.declared, slot.read)
+		members[i] = m.member(names.Field(slot.name), slot.declared, slot.read)
 	}
 	return members, err
 }

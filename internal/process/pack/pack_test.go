@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,6 +107,18 @@ func TestEnvironmentIsFoundWithoutRandomBytes(t *testing.T) {
 	private := newPrivacy(p)
 	if private.startArea.Start != stackAt+80 || private.secretAt([]byte("opensesame-opensesame")) == 0 {
 		t.Errorf("the strings are at %v, and the secrets are %q", private.startArea, private.secrets)
+	}
+}
+
+func TestAllTextIsMaskedIfTheEnvironmentIsLost(t *testing.T) {
+	const pointer = "ABCDEU\x00\x00"
+	p, _ := sample()
+	p.Mappings = append(p.Mappings, process.Mapping{Range: mem.Span(0x5545_4443_4000, 4096)})
+	stack := []byte("short\x00\x01\x02" + pointer + "opensesame")
+	p.Memory.Source = mem.Image{stackAt: slices.Clone(stack)}
+	newPrivacy(p).mask(runs{{stackAt, stack}}, mem.Span(stackAt, 4096))
+	if want := "short\x00\x01\x02" + pointer + "**********"; string(stack) != want {
+		t.Errorf("got %q, want %q", stack, want)
 	}
 }
 

@@ -21,10 +21,13 @@ type privacy struct {
 	startArea mem.Range
 	// secrets holds the values, by their first bytes.
 	secrets map[[shortestSecret]byte][][]byte
+	// blind is set if some of the strings are lost, as in a truncated core. Any text may then be a secret.
+	blind   bool
+	process *process.Process
 }
 
 func newPrivacy(p *process.Process) *privacy {
-	v := &privacy{secrets: map[[shortestSecret]byte][][]byte{}}
+	v := &privacy{secrets: map[[shortestSecret]byte][][]byte{}, blind: true, process: p}
 	end := p.Auxv[process.AuxProgramName]
 	stack, _ := p.MappingAt(end)
 	start := p.Auxv[process.AuxRandom]
@@ -39,6 +42,7 @@ func newPrivacy(p *process.Process) *privacy {
 	for _, piece := range p.Memory.Pieces(mem.Range{Start: start, End: end}) {
 		text = append(text, piece...)
 	}
+	v.blind = len(text) < int(end-start)
 	for entry := range bytes.SplitSeq(text, []byte{0}) {
 		// An option such as -Dpassword=x is found by its value too, also inside a variable that holds options.
 		for _, word := range append(bytes.Fields(entry), entry) {
@@ -80,7 +84,11 @@ func (v *privacy) mask(rs runs, within mem.Range) {
 		if r.start >= within.End {
 			return
 		}
-		data := r.data[max(within.Start, r.start)-r.start : min(within.End, r.end())-r.start]
+		start := max(within.Start, r.start)
+		data := r.data[start-r.start : min(within.End, r.end())-r.start]
+		if v.blind {
+			v.maskText(start, data)
+		}
 		// Each byte is looked at before it is overwritten, since secrets can overlap.
 		for i, end := 0, 0; i < len(data); i++ {
 			if end = max(end, i+v.secretAt(data[i:])); i < end {
@@ -88,6 +96,30 @@ func (v *privacy) mask(rs runs, within mem.Range) {
 			}
 		}
 	}
+}
+
+// maskText overwrites every run of printable bytes that is long enough for a secret. It spares pointers.
+func (v *privacy) maskText(start mem.Addr, data []byte) {
+	word, length := int(v.process.Memory.WordSize), 0
+	for i := 0; i <= len(data); i++ {
+		isPointer := i+word <= len(data) && (start+mem.Addr(i))%mem.Addr(word) == 0 && v.isPointer(start+mem.Addr(i))
+		if i < len(data) && !isPointer && ' ' <= data[i] && data[i] <= '~' {
+			length++
+			continue
+		}
+		if length >= shortestSecret {
+			copy(data[i-length:], bytes.Repeat([]byte{'*'}, length))
+		}
+		if length = 0; isPointer {
+			i += word - 1
+		}
+	}
+}
+
+func (v *privacy) isPointer(slot mem.Addr) bool {
+	value, _ := v.process.Memory.Ptr(slot)
+	_, mapped := v.process.MappingAt(value)
+	return mapped
 }
 
 // secretAt returns the length of the secret with which data begins. A stale copy on a stack may have

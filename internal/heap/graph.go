@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,8 +56,8 @@ type Graph struct {
 }
 
 type rootEdge struct {
-	target node
-	name   string
+	target       node
+	name, family string
 }
 
 // extent counts the nodes and edges of a part, or of all parts before it.
@@ -117,11 +118,11 @@ func (g *Graph) addRoots(roots []Root) {
 		if root.Guess {
 			target, found = g.nodeAround(root.Object)
 		}
-		switch {
+		switch edge := (rootEdge{target, root.Name, cmp.Or(root.Family, root.Name)}); {
 		case found && (root.Local || root.Guess):
-			g.roots[1] = append(g.roots[1], rootEdge{target, root.Name})
+			g.roots[1] = append(g.roots[1], edge)
 		case found:
-			g.roots[0] = append(g.roots[0], rootEdge{target, root.Name})
+			g.roots[0] = append(g.roots[0], edge)
 		case !root.Guess && root.Object != 0:
 			g.danglingRoots++
 		}

@@ -31,6 +31,8 @@ const (
 	arrayClass
 	scopeClass
 	itemClass
+	listClass
+	loaderClass
 )
 
 const modelPart = 1000
@@ -60,7 +62,10 @@ func (m *model) NewWalker() Walker {
 }
 
 func (m *model) Classes() []Class {
-	return []Class{{Name: "a.Plain"}, {Name: "a.Owner"}, {Name: "[La.Item;", Alias: "a.Item[]", Kind: Array}, {Name: "a.Scope", Kind: Scope}, {Name: "a.Item"}}
+	return []Class{
+		{Name: "a.Plain"}, {Name: "a.Owner"}, {Name: "[La.Item;", Alias: "a.Item[]", Kind: Array}, {Name: "a.Scope", Kind: Scope}, {Name: "a.Item"},
+		{Name: "lib.List", Library: true}, {Name: "a.Loader", Kind: Scope, Loader: true},
+	}
 }
 
 func (m *model) Roots() []Root {
@@ -100,6 +105,8 @@ func (s *sketch) items(count int) []int {
 	}
 	return items
 }
+
+func (s *sketch) list(items int) int { return s.add(listClass, s.add(arrayClass, s.items(items)...)) }
 
 func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
 	t.Helper()
@@ -269,6 +276,15 @@ func TestSuspectsAreWhereObjectsPileUp(t *testing.T) {
 			},
 			[]string{"a.Item 1200 1200 [[La.Item;.599]"},
 		},
+		"a collection in each of many threads": {
+			func(s *sketch) (threads []int) {
+				for range 100 {
+					threads = append(threads, s.add(ownerClass, s.add(plainClass, -1, s.list(300))))
+				}
+				return threads
+			},
+			[]string{"lib.List 100 30200 [a.Owner.0 a.Plain.1]"},
+		},
 		"a list whose links alternate": {
 			func(s *sketch) []int {
 				head := -1
@@ -308,6 +324,65 @@ func TestPathsOfAClass(t *testing.T) {
 	}
 	if _, err := g.PathTo(t.Context(), addrOf(8)); err == nil {
 		t.Error("an address past the last object has a path")
+	}
+}
+
+func TestSuspectNamesItsClassLoaders(t *testing.T) {
+	var s sketch
+	var loaders []int
+	for range 50 {
+		loaders = append(loaders, s.add(loaderClass, s.list(20)))
+	}
+	got := leaksOf(t, s.graph(t, s.add(ownerClass, s.add(arrayClass, loaders...)))).Suspects[0].Loaders
+	if !slices.Equal(got, []report.ClassCount{{Name: "a.Loader", Count: 50, Bytes: 800}}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWaysInWhichObjectsAreHeld(t *testing.T) {
+	for name, c := range map[string]struct {
+		roots func(*sketch) []int
+		// Each group is its count, its number of roots if over one, and its path.
+		want []string
+	}{
+		"two lists of one singleton": {
+			func(s *sketch) []int { return []int{s.add(ownerClass, s.list(3), s.add(plainClass, s.list(101)))} },
+			[]string{"101 0 [a.Owner.1 a.Plain.0 lib.List.0 [La.Item;.50]", "3 0 [a.Owner.0 lib.List.0 [La.Item;.1]"},
+		},
+		"one list among many has most": {
+			func(s *sketch) []int { return []int{s.add(arrayClass, s.list(1), s.list(1), s.list(9))} },
+			[]string{"11 0 [[La.Item;.2 lib.List.0 [La.Item;.3]"},
+		},
+		"the same variable in three threads": {
+			func(s *sketch) []int {
+				s.locals = []int{s.list(1), s.list(1), s.list(1)}
+				return nil
+			},
+			[]string{"3 3 [lib.List.0 [La.Item;.0]"},
+		},
+		"a chain through two classes": {
+			func(s *sketch) []int {
+				head := -1
+				for range 3 {
+					head = s.add(plainClass, s.items(1)[0], s.add(ownerClass, head))
+				}
+				return []int{s.add(scopeClass, s.add(ownerClass, head))}
+			},
+			[]string{"3 0 [a.Scope.0 a.Owner.0 a.Plain.1 a.Owner.0 a.Plain.0]"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var s sketch
+			roots := c.roots(&s)
+			g := s.graph(t, roots...)
+			var got []string
+			for _, held := range must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "a.Item", 5) }).Reached {
+				got = append(got, fmt.Sprint(held.Count, " ", held.Roots, " ", held.Path[1:]))
+			}
+			if diff := cmp.Diff(c.want, got); diff != "" {
+				t.Error(diff)
+			}
+		})
 	}
 }
 

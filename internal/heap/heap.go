@@ -49,6 +49,10 @@ type Class struct {
 	// Alias is another name that a user may type, such as "byte[]" for "[B".
 	Alias string
 	Kind  ClassKind
+	// Library marks the platform's own classes, whose fields say little about why a program keeps something.
+	Library bool
+	// Loader marks class loaders, each of which keeps classes and their static fields alive.
+	Loader bool
 }
 
 // ClassKind says what part a class's objects can play in a leak.
@@ -68,6 +72,8 @@ type Root struct {
 	Object mem.Addr
 	// Name is the first step of a path, such as "static com.acme.Shop.CACHE".
 	Name string
+	// Family, if set, is what Name has in common with the same root in other threads.
+	Family string
 	// Local marks a frame's variable or handle. It counts only for objects that no other root keeps
 	// alive: a thread that is adding to a leak refers to its insides, but is not why it is there.
 	Local bool

@@ -79,6 +79,14 @@ func (g *Graph) describe(s suspect, contents tally) report.Suspect {
 		described.Objects += row.Count
 	}
 	described.Contents = rows[:min(len(rows), mostContents)]
+	for class := range contents {
+		if !g.classes[class].Loader {
+			contents[class] = amount{}
+		}
+	}
+	if rows = contents.rows(g.classes); len(rows) > 0 {
+		described.Loaders = rows[:min(len(rows), mostContents)]
+	}
 	return described
 }
 
@@ -94,10 +102,7 @@ func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
 		}
 		return tops
 	})...)
-	together := make([]uint64, len(g.classes))
-	for _, n := range tops {
-		together[g.classOf[n]] += tree.retained[tree.vertexOf[n]]
-	}
+	together := g.retainedByClass(tree, tops)
 	var suspects []suspect
 	for _, top := range large.children {
 		if top.retained < own {
@@ -113,11 +118,22 @@ func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
 		}
 	}
 	tops = slices.DeleteFunc(tops, func(n node) bool { return together[g.classOf[n]] < least })
-	suspects = append(suspects, g.groups(tree, tops, together)...)
+	for _, group := range g.groups(tree, tops, together) {
+		suspects = append(suspects, g.narrow(tree, group))
+	}
 	slices.SortFunc(suspects, func(a, b suspect) int {
 		return cmp.Or(cmp.Compare(b.retained, a.retained), cmp.Compare(a.example, b.example))
 	})
 	return suspects
+}
+
+// retainedByClass adds up what some objects retain, none of which dominates another.
+func (g *Graph) retainedByClass(tree *dominatorTree, nodes []node) []uint64 {
+	together := make([]uint64, len(g.classes))
+	for _, n := range nodes {
+		together[g.classOf[n]] += tree.retained[tree.vertexOf[n]]
+	}
+	return together
 }
 
 // groups joins objects by class. The example of each is the member in the middle of the bytes that they retain together.

@@ -1,11 +1,9 @@
 package heap
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
@@ -20,20 +18,20 @@ type pathTree struct {
 	// parent holds each node's predecessor plus one, or its own number plus one if a root refers to it.
 	parent []node
 	// order lists the reached nodes, the nearest first.
-	order     []node
-	rootNames map[node]string
-	dangling  int
+	order    []node
+	roots    map[node]*rootEdge
+	dangling int
 }
 
 // shortestPaths searches until it has reached the wanted nodes, or all if there are none.
 func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, error) {
 	count := len(g.classOf)
-	t := &pathTree{graph: g, parent: make([]node, count), order: make([]node, 0, count), rootNames: map[node]string{}, dangling: g.danglingRoots}
+	t := &pathTree{graph: g, parent: make([]node, count), order: make([]node, 0, count), roots: map[node]*rootEdge{}, dangling: g.danglingRoots}
 	for _, roots := range g.roots {
 		next := len(t.order)
-		for _, root := range roots {
+		for i, root := range roots {
 			if t.parent[root.target] == 0 {
-				t.parent[root.target], t.rootNames[root.target] = root.target+1, root.name
+				t.parent[root.target], t.roots[root.target] = root.target+1, &roots[i]
 				t.order = append(t.order, root.target)
 			}
 		}
@@ -87,7 +85,7 @@ func (t *pathTree) path(n node) []string {
 		}
 		steps = append(steps, step{from, slot, 1})
 	}
-	names := []string{t.rootNames[n]}
+	names := []string{t.roots[n].name}
 	for i, s := range slices.Backward(steps) {
 		name := g.heap.SlotName(g.addr(s.from), g.classOf[s.from], s.slot)
 		if s.repeats > 1 {
@@ -132,18 +130,6 @@ func (t *pathTree) holding(example node, held report.Amount) report.Holding {
 	return report.Holding{Class: g.class(example).Name, Address: report.Addr(g.addr(example)), Amount: held, Path: t.path(example)}
 }
 
-// way is how objects are held: from which root, and by objects of which class.
-type way struct {
-	root   node
-	holder ClassID
-}
-
-type wayGroup struct {
-	way
-	nearest node
-	held    report.Amount
-}
-
 // PathsTo groups the objects of a class by the way in which they are held, and finds paths for the
 // largest groups. The name may lack its package.
 func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Paths, error) {
@@ -167,68 +153,12 @@ func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Pat
 			paths.Others.Count += group.held.Count
 			paths.Others.Bytes += group.held.Bytes
 		} else {
-			paths.Reached = append(paths.Reached, tree.holding(group.nearest, group.held))
+			held := tree.holding(group.example, group.held)
+			if group.roots > 1 {
+				held.Roots = group.roots
+			}
+			paths.Reached = append(paths.Reached, held)
 		}
 	}
 	return paths, nil
-}
-
-// groupByWay returns the groups that have objects, the largest first. An object that another of its
-// class holds, as in a list, joins that one's group.
-func (t *pathTree) groupByWay(wanted []bool) []wayGroup {
-	g := t.graph
-	var groups []wayGroup
-	groupOf, byWay := make([]uint32, len(g.classOf)), map[way]uint32{}
-	for _, n := range t.order {
-		from := t.parent[n] - 1
-		index := groupOf[from]
-		if from == n {
-			index, groups = uint32(len(groups)), append(groups, wayGroup{way: way{root: n}, nearest: n})
-		} else if wanted[g.classOf[n]] && !wanted[g.classOf[from]] {
-			key := way{groups[index].root, g.classOf[from]}
-			if _, known := byWay[key]; !known {
-				byWay[key], groups = uint32(len(groups)), append(groups, wayGroup{way: key, nearest: n})
-			}
-			index = byWay[key]
-		}
-		if groupOf[n] = index; wanted[g.classOf[n]] {
-			groups[index].held.Count++
-			groups[index].held.Bytes += int64(g.size(n))
-		}
-	}
-	groups = slices.DeleteFunc(groups, func(group wayGroup) bool { return group.held.Count == 0 })
-	slices.SortStableFunc(groups, func(a, b wayGroup) int { return cmp.Compare(b.held.Bytes, a.held.Bytes) })
-	return groups
-}
-
-// classesNamed marks the classes of a name: the whole name if any has it, or else its last part, in any case.
-func (g *Graph) classesNamed(name string) ([]bool, error) {
-	name = strings.TrimSpace(name)
-	fold := strings.NewReplacer("/", ".", "$", ".", "+", ".")
-	loose := func(text string) string { return "." + strings.ToLower(fold.Replace(text)) }
-	present := map[string]bool{}
-	for _, row := range g.Classes {
-		present[row.Name] = true
-	}
-	for _, matches := range []func(string) bool{
-		func(full string) bool { return full == name },
-		func(full string) bool { return loose(full) == loose(name) },
-		func(full string) bool { return strings.HasSuffix(loose(full), loose(name)) },
-	} {
-		wanted := make([]bool, len(g.classes))
-		var names []string
-		for id, class := range g.classes {
-			if present[class.Name] && (matches(class.Name) || (class.Alias != "" && matches(class.Alias))) {
-				wanted[id], names = true, append(names, class.Name)
-			}
-		}
-		slices.Sort(names)
-		if names = slices.Compact(names); len(names) == 1 {
-			return wanted, nil
-		} else if len(names) > 1 {
-			const most = 5
-			return nil, fmt.Errorf("%q fits %d classes, such as %s: give the whole name", name, len(names), strings.Join(names[:min(len(names), most)], ", "))
-		}
-	}
-	return nil, fmt.Errorf("the heap has no objects of a class %q; `corewalk heap classes` lists the classes", name)
 }

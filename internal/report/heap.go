@@ -60,6 +60,8 @@ type Suspect struct {
 	Path []string `json:"path"`
 	// Contents has the largest classes of what it retains.
 	Contents []ClassCount `json:"contents"`
+	// Loaders has the class loaders among that, whose classes can't be unloaded.
+	Loaders []ClassCount `json:"loaders,omitempty"`
 }
 
 // HeapPath is the answer of heap path.
@@ -74,12 +76,14 @@ type HeapPath struct {
 	Unreachable Amount `json:"unreachable,omitzero"`
 }
 
-// Holding is the objects that one root holds through objects of one class, with the path to the nearest.
+// Holding is the objects that like roots hold through the same fields, with the path to one of them.
 type Holding struct {
 	Class   string `json:"class"`
 	Address Addr   `json:"address"`
 	Amount
 	Path []string `json:"path"`
+	// Roots counts those roots, if there are several: the same variable in many threads, for example.
+	Roots int `json:"roots,omitempty"`
 }
 
 // HeapDiff is the answer of heap diff.

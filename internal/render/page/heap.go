@@ -3,7 +3,6 @@ package page
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
@@ -34,22 +33,7 @@ type pile struct {
 }
 
 func newClassCount(name string, count, bytes int64) classCount {
-	return classCount{text.Escape(sourceName(name)), count, bytes, digest.ByteSize(bytes)}
-}
-
-// sourceName spells a JVM's array class as Java does: "[[B" is "byte[][]".
-func sourceName(class string) string {
-	element := strings.TrimLeft(class, "[")
-	dimensions := strings.Repeat("[]", len(class)-len(element))
-	primitives := map[string]string{"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double"}
-	switch {
-	case dimensions != "" && primitives[element] != "":
-		return primitives[element] + dimensions
-	case dimensions != "" && strings.HasPrefix(element, "L") && strings.HasSuffix(element, ";"):
-		return element[1:len(element)-1] + dimensions
-	default:
-		return class
-	}
+	return classCount{text.Escape(report.SourceName(name)), count, bytes, digest.ByteSize(bytes)}
 }
 
 func classCounts(classes []report.ClassCount) (counts []classCount, total report.Amount) {
@@ -70,7 +54,7 @@ func newHeapData(page *report.Page) *heapData {
 		digest.Counted(heap.Objects, "object"), digest.ByteSize(heap.Bytes), digest.ByteSize(rest.Bytes))}
 	d.Classes, _ = classCounts(page.Classes)
 	for _, suspect := range page.Leaks.Suspects {
-		name := sourceName(suspect.Class)
+		name := report.SourceName(suspect.Class)
 		if suspect.Count > 1 {
 			name = digest.Count(suspect.Count) + " × " + name
 		}

@@ -85,6 +85,9 @@ func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
 			rows.row(plain.of(byteSize(class.Bytes)), plain.of(count(class.Count)+" ×"), managed.of(class.Name))
 		}
 		p.table(&rows)
+		for _, loader := range suspect.Loaders {
+			p.line(warning.f("   It keeps %s alive, and so their classes: ", counted(loader.Count, "class loader")), managed.of(loader.Name))
+		}
 	}
 }
 
@@ -109,6 +112,9 @@ func (p *Printer) HeapPath(answer *report.HeapPath) {
 			p.line(strong.f("%s × %s", count(held.Count), held.Class), plain.f(" (%s) are held like the one at %v:", byteSize(held.Bytes), held.Address))
 		}
 		p.heapPath(held.Path)
+		if held.Roots > 1 {
+			p.line(faint.f("     They hang from %s like this one.", counted(held.Roots, "root")))
+		}
 	}
 	p.paragraph()
 	if others := answer.Others; others.Count > 0 {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
@@ -29,6 +30,9 @@ type objects struct {
 	parts  []sgen.Part
 	stacks []vm.Stack
 	lost   []report.Gap
+	// notWalked counts bytes outside the parts.
+	notWalked mem.Offset
+	attachErr error
 }
 
 // Heap implements vm.HeapReader.
@@ -41,8 +45,21 @@ func (s *Snapshot) Heap(_ context.Context, request vm.HeapRequest) (heap.Heap, e
 	o.missing("some large objects", spaces.LargeErr)
 	if s.Collecting() {
 		o.missing("the objects that the collector was moving", errors.New("it was in the middle of a collection, so one for each of its threads may be counted twice"))
+	} else if spaces.LacksSpace() {
+		o.findStrays()
 	}
+	o.attachErr = spaces.AttachValues()
 	return o, nil
+}
+
+// findStrays tells a space that is empty from one that was not found.
+func (o *objects) findStrays() {
+	statics, _ := o.spaces.Statics(nil) // what these two lack matters only to Roots
+	handles, _ := o.spaces.Handles()
+	strays := o.spaces.Strays(append(statics, handles...), heap.NewWindow(o.process, heap.InOrder), heap.NewWindow(o.process, heap.InOrder))
+	if strays.Places > 0 {
+		o.lost, o.notWalked = append(o.lost, strays.Gap()), strays.Bytes
+	}
 }
 
 func (o *objects) missing(what string, err error) {
@@ -88,6 +105,7 @@ func (o *objects) Classes() []heap.Class {
 	var classes []heap.Class
 	for _, t := range o.spaces.Types() {
 		class := heap.Class{Name: t.Name.String(), Alias: t.Name.CSharp()}
+		class.Library = strings.HasPrefix(class.Name, "System.") || strings.HasPrefix(class.Name, "Mono.")
 		if t.IsArray() {
 			class.Kind = heap.Array
 		}
@@ -108,6 +126,9 @@ func (o *objects) Roots() []heap.Root {
 	o.missing("the names of some static fields", err)
 	handles, err := o.spaces.Handles()
 	o.missing("what GC handles keep alive", err)
+	finalizing, err := o.spaces.Finalizing()
+	o.missing("what awaits its finalizer", err)
+	o.missing("what ConditionalWeakTables keep alive", o.attachErr)
 	registered, err := o.spaces.Registered()
 	o.missing("what the runtime itself keeps alive", err)
 	for _, t := range o.spaces.Types() {
@@ -116,7 +137,7 @@ func (o *objects) Roots() []heap.Root {
 			break
 		}
 	}
-	roots := slices.Concat(statics, handles)
+	roots := slices.Concat(statics, handles, finalizing)
 	for i := range o.stacks {
 		roots = o.appendFrames(roots, &o.stacks[i])
 	}
@@ -132,7 +153,7 @@ func (o *objects) appendFrames(roots []heap.Root, stack *vm.Stack) []heap.Root {
 	if t == nil {
 		return roots
 	}
-	name, end := "the stack of "+t.Label(), t.stack.End
+	name, end, first := "the stack of "+t.Label(), t.stack.End, len(roots)
 	names := map[*code.Unit]string{}
 	for i := len(stack.Frames) - 1; i >= 0; i-- {
 		frame := &stack.Frames[i]
@@ -158,6 +179,9 @@ func (o *objects) appendFrames(roots []heap.Root, stack *vm.Stack) []heap.Root {
 			roots, end = o.spaces.AppendGuesses(roots, mem.Range{Start: start, End: end}, name), start
 		}
 	}
+	for i := first; i < len(roots); i++ {
+		roots[i].Family = strings.TrimSuffix(roots[i].Name, t.Label())
+	}
 	return roots
 }
 
@@ -166,7 +190,7 @@ func (o *objects) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) strin
 }
 
 func (o *objects) Summary() report.HeapSummary {
-	summary := report.HeapSummary{Collector: "SGen"}
+	summary := report.HeapSummary{Collector: "SGen", NotWalked: int64(o.notWalked)}
 	for _, part := range o.parts {
 		summary.Used += int64(part.Size())
 	}

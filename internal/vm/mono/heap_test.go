@@ -3,16 +3,19 @@ package mono
 import (
 	"context"
 	"math/rand/v2"
+	"sort"
 	"strings"
 	"testing"
 	"time"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/mem"
 	"corewalk/internal/process"
 	"corewalk/internal/process/live"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/sgen"
 )
 
 func shop(args ...string) testbed.Scenario {
@@ -82,6 +85,8 @@ func wantPaths(t *testing.T, graph *heap.Graph) {
 	for class, want := range map[string]string{
 		"Acme.Order":     "static Acme.Shop.Cache > System.Collections.Generic.Dictionary`2.",
 		"Acme.Paired":    "static Acme.Shop.pairs > Acme.Pair[4].Value",
+		"Acme.Attached":  "static Acme.Shop.Key > the value of a System.Object in a ConditionalWeakTable",
+		"Acme.Doomed":    "the queue of objects that await their finalizers",
 		"Acme.Handled":   "GC handle",
 		"Acme.Local":     "a local of Acme.Shop.",
 		"Acme.PerThread": "static Acme.Shop.own of ",
@@ -97,6 +102,56 @@ func wantPaths(t *testing.T, graph *heap.Graph) {
 	if paths, err := graph.PathsTo(context.Background(), "Acme.Weakly", 1); err != nil || paths.Unreachable.Count != 1 {
 		t.Errorf("a weak reference retains its target: %v, %+v", err, paths)
 	}
+}
+
+// wiped shows zeros in some ranges, which ascend.
+type wiped struct {
+	mem.Source
+	ranges []mem.Range
+}
+
+func (w wiped) View(addr mem.Addr, size int) ([]byte, error) {
+	i := sort.Search(len(w.ranges), func(i int) bool { return w.ranges[i].End > addr })
+	switch {
+	case i == len(w.ranges):
+		return w.Source.View(addr, size)
+	case w.ranges[i].Contains(addr):
+		return make([]byte, min(size, int(w.ranges[i].End-addr))), nil
+	default:
+		return w.Source.View(addr, int(min(mem.Addr(size), w.ranges[i].Start-addr)))
+	}
+}
+
+// Damage can hide the collector's list of a space, which must not be taken for an empty one.
+func TestDamagedSpacesAreGaps(t *testing.T) {
+	t.Parallel()
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Parallel()
+		s := shop()
+		s.Env = []string{"MONO_GC_PARAMS="}
+		runtime := openCore(t, mono.Idle(t, s).Path)
+		var largeHeaders, largeClasses, blockHeaders []mem.Range
+		withHeap(t, runtime, func(h heap.Heap, _ bool) {
+			for _, part := range h.(*objects).parts {
+				if part.Space == sgen.Large {
+					largeHeaders, largeClasses = append(largeHeaders, mem.Span(part.Start-16, 8)), append(largeClasses, mem.Span(part.Start, 8))
+				}
+				for block := part.Start; part.Space == sgen.Major && block < part.End; block += 16 << 10 {
+					blockHeaders = append(blockHeaders, mem.Span(block, 8))
+				}
+			}
+		})
+		whole := runtime.process.Memory.Source
+		for name, ranges := range map[string][]mem.Range{"large headers": largeHeaders, "large classes": largeClasses, "blocks": blockHeaders} {
+			runtime.process.Memory.Source = wiped{whole, ranges}
+			withHeap(t, runtime, func(h heap.Heap, _ bool) {
+				census, err := heap.Count(t.Context(), h, nil)
+				if err != nil || census.Lost.Places+len(h.Gaps()) == 0 {
+					t.Errorf("with damaged %s: %v, and no gap in %+v", name, err, census.Summary)
+				}
+			})
+		}
+	})
 }
 
 // A count that is taken while the collector runs is exact, or says what it has left out.

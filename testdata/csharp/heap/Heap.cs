@@ -17,12 +17,20 @@ namespace Acme
     class Churn { public Churn Next; }
     struct Pair { public int Key; public Paired Value; }
     class Paired { }
+    class Attached { }
+    class Doomed
+    {
+        public static readonly ManualResetEvent Stuck = new ManualResetEvent(false);
+        ~Doomed() { Stuck.Set(); Thread.Sleep(Timeout.Infinite); }
+    }
 
     // Holds known numbers of objects in each space, and by each kind of root. With an argument it goes on allocating.
     static class Shop
     {
         static readonly Dictionary<int, Order> Cache = new Dictionary<int, Order>();
         static readonly List<object> Kept = new List<object>();
+        static readonly ConditionalWeakTable<object, Attached> Table = new ConditionalWeakTable<object, Attached>();
+        static readonly object Key = new object();
         static Pair[,] pairs;
         static WeakReference weak;
         [ThreadStatic] static PerThread own;
@@ -37,6 +45,9 @@ namespace Acme
                     Kept.Add(new Boulder[100000 << i]);
                 pairs = new Pair[2, 3];
                 pairs[1, 1].Value = new Paired();
+                Table.Add(Key, new Attached());
+                for (int i = 0; i < 100; i++)
+                    new Doomed();
                 GCHandle.Alloc(new Handled());
                 var dead = new List<Dead>();
                 for (int i = 0; i < 20000; i++)
@@ -46,6 +57,7 @@ namespace Acme
             });
             GC.Collect();
             GC.Collect();
+            Doomed.Stuck.WaitOne();
             Run(() => {
                 for (int i = 0; i < 1234; i++)
                     Kept.Add(new Young());

@@ -36,6 +36,8 @@ type Heap struct {
 	// LargeErr says that large objects may be missing.
 	LargeErr error
 	types    typeCache
+	// attached holds, for each key of a ConditionalWeakTable, its values.
+	attached map[mem.Addr][]mem.Addr
 	// collecting is set by Collecting.
 	collecting *bool
 	// young lists the nursery's objects once Find has needed them.
@@ -101,14 +103,17 @@ func byStart(a, b mem.Range) int { return cmp.Compare(a.Start, b.Start) }
 // pointerTags are the bits that SGen borrows from the entries of its lists.
 const pointerTags = 3
 
-// findList returns the entries of the first SgenArrayList whose first entry passes a proof.
+// mostProbes is how many entries of a list may fail a proof, since they may be damaged, before it is given up.
+const mostProbes = 16
+
+// findList returns the entries of the first SgenArrayList of which an early entry passes a proof.
 func (h *Heap) findList(proves layout.Proof) ([]mem.Addr, error) {
 	for _, global := range h.globals.Pointers {
 		list, ok := openList(h.memory.Search(), global.Addr)
 		if !ok {
 			continue
 		}
-		if first := list.first(); first != 0 && proves(h.memory.Search(), first&^pointerTags) {
+		if slices.ContainsFunc(list.first(mostProbes), func(entry mem.Addr) bool { return proves(h.memory.Search(), entry&^pointerTags) }) {
 			list, _ = openList(h.memory, global.Addr)
 			entries, err := list.entries()
 			for i := range entries {
@@ -142,14 +147,14 @@ func (h *Heap) findLarge() error {
 	}
 	var total mem.Offset
 	for _, header := range headers {
-		object, ok := h.largeAt(h.memory, header.Add(sizeField))
-		if !ok {
-			continue // its thread has yet to write its class
+		object, _ := h.largeAt(h.memory, header.Add(sizeField)) // the walk loses one that has no class
+		if !isLargeSize(object.Size()) {
+			continue
 		}
 		h.large, total = append(h.large, object), total+object.Size()
 	}
 	slices.SortFunc(h.large, byStart)
-	if err == nil && total > 0 && !h.globals.Hold(mem.Addr(total)) {
+	if err == nil && len(headers) > 0 && !h.globals.Hold(mem.Addr(total)) {
 		h.LargeErr = fmt.Errorf("the large objects add up to %d bytes, which is not the collector's own count", total)
 	}
 	return err
@@ -157,17 +162,27 @@ func (h *Heap) findLarge() error {
 
 // largeAt reads the end of a large object's header: its size, whose lowest bit marks it, and a word for card marks.
 func (h *Heap) largeAt(memory *mem.Memory, sizeField mem.Addr) (mem.Range, bool) {
-	const largest = 1 << 36
 	r := memory.Reader()
 	object := mem.Span(sizeField.Add(2*word), mem.Offset(r.Word(sizeField)&^1))
 	domain := r.Ptr((r.Ptr(object.Start) &^ loader.VTableTags).Add(loader.VTableDomain))
-	return object, maxSmallObject < object.Size() && object.Size() < largest && h.loader.IsDomain(domain)
+	return object, isLargeSize(object.Size()) && h.loader.IsDomain(domain)
+}
+
+func isLargeSize(size mem.Offset) bool {
+	const largest = 1 << 36
+	return maxSmallObject < size && size < largest
 }
 
 func (h *Heap) longestChain() (longest []mem.Addr) {
 	for _, head := range h.globals.FindAll(func(memory *mem.Memory, header mem.Addr) bool {
-		_, ok := h.largeAt(memory, header.Add(word))
-		return ok
+		for range mostProbes {
+			object, ok := h.largeAt(memory, header.Add(word))
+			if ok || !isLargeSize(object.Size()) {
+				return ok
+			}
+			header, _ = memory.Ptr(header)
+		}
+		return false
 	}) {
 		var chain []mem.Addr
 		seen, r := map[mem.Addr]bool{0: true}, h.memory.Reader()

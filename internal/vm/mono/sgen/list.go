@@ -49,17 +49,17 @@ func (l list) each(visit func(slots []mem.Addr) bool) error {
 	return nil
 }
 
-// first returns the first entry that is not null, or zero.
-func (l list) first() (entry mem.Addr) {
+// first returns up to count entries that are not null.
+func (l list) first(count int) (entries []mem.Addr) {
 	_ = l.each(func(slots []mem.Addr) bool { // a list that can't be read has none
-		for _, entry = range slots {
-			if entry != 0 {
-				return false
+		for _, entry := range slots {
+			if entry != 0 && len(entries) < count {
+				entries = append(entries, entry)
 			}
 		}
-		return true
+		return len(entries) < count
 	})
-	return entry
+	return entries
 }
 
 func (l list) entries() (all []mem.Addr, err error) {

@@ -55,7 +55,7 @@ func (h *Heap) within(storage loader.Storage, at mem.Offset, depth int) ([]Refer
 		return nil, fmt.Errorf("the layout of %v is not known", storage.Name)
 	case storage.Kind != cil.KindValueType:
 		return nil, nil
-	case storage.Class.Is("System.Runtime.CompilerServices.Ephemeron"): // an entry of a ConditionalWeakTable
+	case storage.Class.Is(ephemeronClass): // its value hangs from its key
 		return nil, nil
 	case depth > deepest || storage.Size() <= 0:
 		return nil, errors.New("a struct holds itself")
@@ -85,9 +85,15 @@ func (h *Heap) ofFields(class *loader.Class, base mem.Offset, depth int) (refere
 	return references, err
 }
 
+// attachedSlot stands for the values that an object has as a key of ConditionalWeakTables. Its fields follow.
+const attachedSlot = 0
+
 // SlotName names one of the references that References gives for an object of the type.
 func (t *Type) SlotName(slot int) string {
-	count := len(t.references)
+	if slot == attachedSlot {
+		return "the value of a " + t.Name.String() + " in a ConditionalWeakTable"
+	}
+	slot, count := slot-1, len(t.references)
 	if !t.IsArray() {
 		return t.references[slot].Name
 	}
@@ -103,6 +109,11 @@ type Sink interface {
 // References gives an object's references that are not null, in the order of their slots.
 func (h *Heap) References(object Object, window Window, sink Sink) {
 	t := object.Type
+	if t.hasKeys {
+		for _, value := range h.attached[object.Addr] {
+			sink.Ref(attachedSlot, value)
+		}
+	}
 	if len(t.references) == 0 {
 		return
 	}
@@ -116,7 +127,7 @@ func (h *Heap) References(object Object, window Window, sink Sink) {
 		}
 		start, stride, count = start.Add(loader.ArrayData), t.element, int(uint32(wordOf(header[loader.ArrayLength:])))
 	}
-	for slot := 0; count > 0; {
+	for slot := attachedSlot + 1; count > 0; {
 		data := window.At(start, int(stride))
 		if data == nil {
 			sink.Lose(mem.Range{Start: start, End: object.Range().End}, window.Err())

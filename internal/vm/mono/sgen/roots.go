@@ -3,6 +3,7 @@ package sgen
 import (
 	"cmp"
 	"errors"
+	"math"
 	"strings"
 
 	"corewalk/internal/cil"
@@ -51,8 +52,8 @@ func (h *Heap) appendStatics(r *mem.Reader, roots []heap.Root, vtable mem.Addr, 
 		add := func(variable mem.Addr, owner string) {
 			for _, reference := range references {
 				if object := r.Ptr(variable.Add(reference.Offset)); object != 0 {
-					name := "static " + class.Name.String() + "." + field.SourceName() + reference.Name + owner
-					roots = append(roots, heap.Root{Object: h.Current(object), Name: name})
+					name := "static " + class.Name.String() + "." + field.SourceName() + reference.Name
+					roots = append(roots, heap.Root{Object: h.Current(object), Name: name + owner, Family: name})
 				}
 			}
 		}
@@ -96,6 +97,25 @@ func (h *Heap) Handles() (roots []heap.Root, err error) {
 		return roots, err
 	}
 	return nil, errors.New("the table of GC handles was not found")
+}
+
+// Finalizing lists the objects that await their finalizers. Their two queues are each an array, its
+// capacity, the number of slots in use, and a tag that says what the array was allocated for.
+func (h *Heap) Finalizing() (roots []heap.Root, err error) {
+	const capacity, used, tag, finalizeReady = word, 2 * word, 3 * word, 6
+	for _, global := range h.globals.Pointers {
+		r := h.memory.Search().Reader()
+		room, count := r.Word(global.Addr.Add(capacity)), r.Word(global.Addr.Add(used))
+		if r.U32(global.Addr.Add(tag)) != finalizeReady || count == 0 || count > room || room > math.MaxUint32 || !h.contains(r.Ptr(global.Value)) {
+			continue
+		}
+		entries, listErr := eglib.Words(h.memory, global.Value, int(count))
+		for _, entry := range entries {
+			roots = append(roots, heap.Root{Object: h.Current(entry), Name: "the queue of objects that await their finalizers"})
+		}
+		err = cmp.Or(err, listErr)
+	}
+	return roots, err
 }
 
 // Registered lists what may be references in the memory that the runtime has registered with the

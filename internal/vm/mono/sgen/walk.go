@@ -1,6 +1,7 @@
 package sgen
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -67,6 +68,8 @@ type Type struct {
 	fixed, element, length mem.Offset
 	// references lists those of an instance, or of each element of an array.
 	references []Reference
+	// hasKeys says that some of its objects are keys of a ConditionalWeakTable.
+	hasKeys bool
 	// Err says why some of them are missing.
 	Err error
 }
@@ -234,7 +237,12 @@ func (w *Walker) walkNursery(part mem.Range, visitor Visitor) {
 			continue
 		}
 		if ^wordOf(data[loader.ObjectLock:]) == 0 && room >= loader.ArrayData {
-			addr = addr.Add(loader.ArrayData + word*mem.Offset(binary.LittleEndian.Uint32(data[loader.ArrayLength:])))
+			size, err := w.heap.fillerSize(data)
+			if err != nil || size > room {
+				visitor.Lose(mem.Range{Start: addr, End: part.End}, cmp.Or(err, errTooLarge))
+				return
+			}
+			addr = addr.Add(size)
 			continue
 		}
 		object, moved, err := w.objectAt(addr, data, room)
@@ -246,6 +254,15 @@ func (w *Walker) walkNursery(part mem.Range, visitor Visitor) {
 			visitor.Visit(object)
 		}
 	}
+}
+
+// fillerSize measures the array with which data starts. Its elements are bytes in Mono 5.14 and words later, which
+// only the collector's descriptor in its vtable tells.
+func (h *Heap) fillerSize(data []byte) (mem.Offset, error) {
+	const field, sizeShift, sizeMask = word, 3, 0x3ff
+	descriptor, err := h.memory.Ptr((wordOf(data) &^ loader.VTableTags).Add(field))
+	elements := mem.Offset(descriptor>>sizeShift&sizeMask) * mem.Offset(binary.LittleEndian.Uint32(data[loader.ArrayLength:]))
+	return (loader.ArrayData + elements + word - 1) &^ (word - 1), err
 }
 
 // The header of a block is followed by a mark bit for each of its words, and then by its slots.

@@ -1,0 +1,55 @@
+package sgen
+
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/loader"
+)
+
+// ephemeronClass is an entry of a ConditionalWeakTable: a key, and a value that lives as long as the key does.
+const ephemeronClass = "System.Runtime.CompilerServices.Ephemeron"
+
+// AttachValues makes References lead from the key of each ephemeron to its value. The runtime lists
+// their arrays in a chain, whose links have the next one and then an array.
+func (h *Heap) AttachValues() error {
+	h.attached = map[mem.Addr][]mem.Addr{}
+	r, seen := h.memory.Reader(), map[mem.Addr]bool{0: true}
+	for _, head := range h.globals.FindAll(func(memory *mem.Memory, link mem.Addr) bool {
+		array, _ := memory.Ptr(link.Add(word))
+		return !h.contains(link) && h.isEphemerons(array)
+	}) {
+		for link := head.Value; !seen[link]; link = r.Ptr(link) {
+			if seen[link] = true; h.isEphemerons(r.Ptr(link.Add(word))) {
+				h.attach(r, h.Current(r.Ptr(link.Add(word))))
+			}
+		}
+	}
+	return r.Err()
+}
+
+func (h *Heap) isEphemerons(array mem.Addr) bool {
+	if !h.contains(array) {
+		return false
+	}
+	class, err := h.loader.ClassOf(h.Current(array))
+	if err != nil || !class.IsArray() {
+		return false
+	}
+	element, err := h.loader.Class(class.Element)
+	return err == nil && element.Is(ephemeronClass)
+}
+
+func (h *Heap) attach(r *mem.Reader, array mem.Addr) {
+	const mostEntries = 1 << 26
+	entries, err := eglib.Words(h.memory, array.Add(loader.ArrayData), 2*int(min(r.U32(array.Add(loader.ArrayLength)), mostEntries)))
+	for r.Fail(err); len(entries) >= 2; entries = entries[2:] {
+		if entries[0] == 0 || entries[1] == 0 { // free, or cleared when its key died
+			continue
+		}
+		key := h.Current(entries[0])
+		t, err := h.typeOf(r.Ptr(key) &^ loader.VTableTags)
+		if r.Fail(err); err == nil {
+			t.hasKeys, h.attached[key] = true, append(h.attached[key], h.Current(entries[1]))
+		}
+	}
+}

@@ -54,6 +54,7 @@ func (p *progressBar) update(step string, done, total int64) {
 		p.bar = progressbar.NewOptions64(total,
 			progressbar.OptionSetWriter(p.out),
 			progressbar.OptionSetWidth(20),
+			progressbar.OptionSetDescription(step),
 			// The bar begins in the middle of a step, so its rate and its forecast would be wrong.
 			progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(false),
@@ -64,8 +65,8 @@ func (p *progressBar) update(step string, done, total int64) {
 	if done > 0 {
 		step += ", " + digest.ByteSize(done)
 	}
-	p.bar.Describe(step)
 	_ = p.bar.Set64(done) // a bar that can't be drawn is no reason to stop
+	p.bar.Describe(step)
 }
 
 func (p *progressBar) erase() {

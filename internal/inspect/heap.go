@@ -4,43 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"time"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/process"
 	"corewalk/internal/report"
 	"corewalk/internal/vm"
 )
 
-// A live process in a collection is let go, and looked at again, this often and this much later.
-const (
-	collectionTries = 40
-	collectionWait  = 100 * time.Millisecond
-)
-
-var errCollecting = errors.New("a collection is under way")
-
 // observeHeap is observeStacks for readers of the heap. It waits for a live process to finish a collection.
-func (t *Target) observeHeap(ctx context.Context, readers ...func(*instant) error) (*instant, error) {
-	for tries := 1; ; tries++ {
-		settled := func(now *instant) error {
-			reader, err := now.heapReader()
-			if err == nil && t.process.Kind == report.TargetProcess && tries < collectionTries && reader.Collecting() {
-				return errCollecting
+func (t *Target) observeHeap(ctx context.Context, readers ...func(*instant) error) (now *instant, err error) {
+	err = t.betweenCollections(ctx, func(patient bool) error {
+		ready := func(now *instant) error {
+			if _, err := now.heapReader(); err != nil || !patient {
+				return err
 			}
-			return err
+			return settled(now.snapshot)
 		}
-		now, err := t.observeStacks(ctx, slices.Insert(slices.Clone(readers), 0, settled)...)
-		if !errors.Is(err, errCollecting) {
-			return now, err
-		}
-		t.progress.Update("Waiting for a collection to end", 0, 0)
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(collectionWait):
-		}
+		now, err = t.observeStacks(ctx, slices.Insert(slices.Clone(readers), 0, ready)...)
+		return err
+	})
+	return now, err
+}
+
+// economize keeps down the pages that are cached of a live process, for work that passes over all its stack chunks.
+func (t *Target) economize() {
+	const mostCached = 32 << 20
+	if running, ok := t.process.Backend.(process.Live); ok {
+		running.LimitCache(mostCached)
 	}
 }
 
@@ -134,6 +127,7 @@ func (now *instant) heapHeader(needsRoots bool, own ...[]report.Gap) report.Head
 
 // HeapClasses counts the objects and bytes of each class.
 func (t *Target) HeapClasses(ctx context.Context) (*report.HeapClasses, error) {
+	t.economize()
 	var read heapReading
 	now, err := t.observeHeap(ctx, read.readCensus(ctx))
 	if err != nil {
@@ -225,8 +219,22 @@ func DiffHeaps(before, after *report.HeapClasses) *report.HeapDiff {
 			gaps = append(gaps, gap)
 		}
 	}
+	earlier, later := before.Classes, after.Classes
+	if before.Target.PID != after.Target.PID {
+		earlier, later = withoutAddresses(earlier), withoutAddresses(later)
+	}
 	return &report.HeapDiff{
-		Header: report.NewHeader(gaps), Classes: heap.Diff(before.Classes, after.Classes),
+		Header: report.NewHeader(gaps), Classes: heap.Diff(earlier, later),
 		Before: report.HeapSide{Target: before.Target, Heap: before.Heap}, After: report.HeapSide{Target: after.Target, Heap: after.Heap},
 	}
+}
+
+// withoutAddresses renames a JVM's lambda, "Shop$$Lambda/0x1800", so that it is the same in another process.
+func withoutAddresses(classes []report.ClassCount) []report.ClassCount {
+	address := regexp.MustCompile(`/(0x[0-9a-f]+|[0-9]+)\b`)
+	classes = slices.Clone(classes)
+	for i := range classes {
+		classes[i].Name = address.ReplaceAllString(classes[i].Name, "")
+	}
+	return classes
 }

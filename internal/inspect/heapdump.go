@@ -32,6 +32,7 @@ func (t *Target) HeapDump(ctx context.Context, out *os.File, name string) (*repo
 }
 
 func (t *Target) dumpHeap(ctx context.Context, out io.Writer) (*report.HeapDump, error) {
+	t.economize()
 	var dumped *vm.Dumped
 	now, err := t.observeHeap(ctx, func(now *instant) (err error) {
 		dumper, ok := now.snapshot.(vm.HeapDumper)

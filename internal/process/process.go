@@ -113,6 +113,8 @@ const BulkRead = 256 << 10
 
 // Live is what the Backend of a running process can do besides.
 type Live interface {
+	// LimitCache bounds the pages that are kept of a pause.
+	LimitCache(bytes mem.Offset)
 	// CPUTimes returns the processor time that each thread has used so far, by TID. It needs no pause.
 	CPUTimes() map[int]time.Duration
 	// ReadAt fills buffer from addr on, past the page cache. The error is a *mem.Fault.

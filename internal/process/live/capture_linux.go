@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -24,16 +25,19 @@ const (
 	maxCopiers = 8
 )
 
-// Capture writes a core of a running process into an empty file.
-func Capture(ctx context.Context, pid int, file *os.File, progress report.Progress) (Captured, error) {
-	t, err := openTarget(pid, process.Options{})
-	if err != nil {
-		return Captured{}, err
+// Capture writes a core of a process that Open returned into an empty file. If accept refuses the
+// instant, the process goes on and the file stays empty.
+func Capture(ctx context.Context, p *process.Process, file *os.File, progress report.Progress, accept func([]process.Thread) error) (Captured, error) {
+	t, ok := p.Backend.(*target)
+	if !ok {
+		return Captured{}, errors.New("only a running process can be captured")
 	}
-	defer t.process.Close()
 	c := &capture{target: t, file: file, progress: progress, dump: core.Dump{Header: t.header, Process: t.process, Auxv: t.auxv}}
 	var result Captured
-	err = t.pause(func(tasks []*task) error {
+	err := t.pause(func(tasks []*task) error {
+		if err := accept(threadsOf(tasks)); err != nil {
+			return err
+		}
 		if err := c.plan(tasks); err != nil {
 			return t.proc.explain(err)
 		}

@@ -35,14 +35,6 @@ type target struct {
 
 // Open prepares to read the process. It does not stop it: only Pause does.
 func Open(pid int, options process.Options) (*process.Process, error) {
-	t, err := openTarget(pid, options)
-	if err != nil {
-		return nil, err
-	}
-	return t.process, nil
-}
-
-func openTarget(pid int, options process.Options) (*target, error) {
 	proc, status, err := findProcess(pid)
 	if err != nil {
 		return nil, err
@@ -60,7 +52,7 @@ func openTarget(pid int, options process.Options) (*target, error) {
 		_ = t.process.Close()
 		return nil, proc.explain(err)
 	}
-	return t, nil
+	return t.process, nil
 }
 
 func (t *target) load() (err error) {

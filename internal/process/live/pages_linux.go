@@ -11,8 +11,8 @@ import (
 
 const (
 	pageSize = 4096
-	// maxCachedPages bounds the cache at 256 MiB.
-	maxCachedPages = 1 << 16
+	// defaultCache is the most bytes of pages that are kept.
+	defaultCache = 256 << 20
 	// largestPiece is the most that one View of a bulk read allocates.
 	largestPiece = 4 << 20
 )
@@ -25,10 +25,18 @@ type pages struct {
 	mutex sync.RWMutex
 	// cache holds, for each page, the bytes from its start to the end of the read that fetched it.
 	cache map[mem.Addr][]byte
+	limit mem.Offset
 }
 
 func newPages(tid int, p *process.Process) *pages {
-	return &pages{tid: tid, owner: p, cache: map[mem.Addr][]byte{}}
+	return &pages{tid: tid, owner: p, cache: map[mem.Addr][]byte{}, limit: defaultCache}
+}
+
+// LimitCache implements process.Live.
+func (p *pages) LimitCache(bytes mem.Offset) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.limit = bytes
 }
 
 // View implements mem.Source.
@@ -57,7 +65,7 @@ func (p *pages) fetch(page mem.Addr, size int) []byte {
 	if data := p.cache[page]; data != nil {
 		return data
 	}
-	if len(p.cache) >= maxCachedPages {
+	if mem.Offset(len(p.cache))*pageSize >= p.limit {
 		clear(p.cache)
 	}
 	length := pageSize

@@ -46,13 +46,15 @@ type task struct {
 
 // Pause implements process.Backend.
 func (t *target) Pause(read func([]process.Thread) error) error {
-	return t.pause(func(tasks []*task) error {
-		threads := make([]process.Thread, len(tasks))
-		for i, task := range tasks {
-			threads[i] = task.Thread
-		}
-		return read(threads)
-	}, func(*task) {})
+	return t.pause(func(tasks []*task) error { return read(threadsOf(tasks)) }, func(*task) {})
+}
+
+func threadsOf(tasks []*task) []process.Thread {
+	threads := make([]process.Thread, len(tasks))
+	for i, task := range tasks {
+		threads[i] = task.Thread
+	}
+	return threads
 }
 
 // pause stops the threads, and runs read on the caller's goroutine. Inspect is called for each

@@ -19,6 +19,8 @@ func (p procfs) explain(err error) error {
 	switch {
 	case gone != nil || errors.Is(err, syscall.ESRCH) || errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("process %d has exited", p.pid)
+	case errors.Is(err, syscall.ENOSYS):
+		return fmt.Errorf("can't read process %d: this kernel lacks process_vm_readv (CONFIG_CROSS_MEMORY_ATTACH); take a core with gcore", p.pid)
 	case !errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("process %d: %w", p.pid, err)
 	}

@@ -1,0 +1,17 @@
+package inspect
+
+import (
+	"testing"
+
+	"corewalk/internal/report"
+)
+
+func TestLambdasOfTwoProcessesAreCompared(t *testing.T) {
+	heapOf := func(pid int, lambda string, count int64) *report.HeapClasses {
+		return &report.HeapClasses{Target: report.Target{PID: pid}, Classes: []report.ClassCount{{Name: lambda, Count: count, Bytes: 16 * count}}}
+	}
+	got := DiffHeaps(heapOf(1, "Shop$$Lambda/0x00007f10", 2), heapOf(2, "Shop$$Lambda/0x00007e28", 5)).Classes
+	if len(got) != 1 || got[0].Name != "Shop$$Lambda" || got[0].CountChange != 3 {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -158,11 +158,25 @@ func (p *Process) Gcore(t testing.TB) *Core {
 	return core
 }
 
-func (p *Process) gcore() (*Core, error) {
+// GcoreAt is Gcore at the instant when a thread has entered each of some native functions in turn.
+func (p *Process) GcoreAt(t testing.TB, functions ...string) *Core {
+	t.Helper()
+	commands := []string{"handle SIGSEGV nostop noprint pass"}
+	for _, function := range functions {
+		commands = append(commands, "tbreak "+function, "continue")
+	}
+	core, err := p.gcore(commands...)
+	check(t, err)
+	return core
+}
+
+func (p *Process) gcore(commands ...string) (*Core, error) {
 	pid := strconv.Itoa(p.Pid)
-	_, err := p.runtime.run(p.Dir, "gdb", "-batch", "-nx", "-readnever", "-iex", "set auto-load off",
-		"-p", pid, "-ex", "generate-core-file core."+pid)
-	if err != nil {
+	args := []string{"-batch", "-nx", "-readnever", "-iex", "set auto-load off", "-p", pid}
+	for _, command := range append(commands, "generate-core-file core."+pid) {
+		args = append(args, "-ex", command)
+	}
+	if _, err := p.runtime.run(p.Dir, "gdb", args...); err != nil {
 		return nil, err
 	}
 	return p.gdbCore()

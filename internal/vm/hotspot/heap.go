@@ -3,10 +3,12 @@ package hotspot
 import (
 	"context"
 	"io"
+	"slices"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/heapwalk"
 	"corewalk/internal/vm/hotspot/hprof"
@@ -22,13 +24,20 @@ func (s *snapshot) Heap(ctx context.Context, request vm.HeapRequest) (heap.Heap,
 
 // DumpHeap implements vm.HeapDumper.
 func (s *snapshot) DumpHeap(ctx context.Context, request vm.HeapRequest, out io.Writer) (*vm.Dumped, error) {
-	roots := &rootReader{snapshot: s, request: request, forDump: true}
+	roots := &rootReader{snapshot: s, request: request, nameless: true}
 	h, err := s.openHeap(ctx, roots)
 	if err != nil {
 		return nil, err
 	}
 	h.AllRoots() // which also reads the traces
-	return hprof.Write(ctx, out, hprof.Source{Heap: h, Traces: roots.traces, Time: s.process.Time, Progress: request.Progress})
+	parked := roots.findUnmounted()
+	dumped, err := hprof.Write(ctx, out, hprof.Source{
+		Heap: h, Traces: roots.traces, Unmounted: parked.each, Time: s.process.Time, Progress: request.Progress,
+	})
+	if err == nil {
+		dumped.Gaps = append(dumped.Gaps, parked.gaps()...)
+	}
+	return dumped, err
 }
 
 func (s *snapshot) openHeap(ctx context.Context, roots *rootReader) (*heapwalk.Heap, error) {
@@ -49,5 +58,25 @@ func (s *snapshot) openHeap(ctx context.Context, roots *rootReader) (*heapwalk.H
 			source.Idle = append(source.Idle, thread.addr)
 		}
 	}
+	source.Waking = s.framesInVM(roots.request.Stacks)
 	return heapwalk.Open(ctx, source, roots.request.Progress)
+}
+
+// framesInVM returns the native frames of the threads that the VM holds up, though to Java they run.
+func (s *snapshot) framesInVM(stacks []vm.Stack) map[mem.Addr]mem.Range {
+	found := map[mem.Addr]mem.Range{}
+	for _, walked := range stacks {
+		thread := s.byTID[walked.Thread.TID]
+		if thread == nil || thread.state == s.thread.InJava || thread.state == s.thread.InNative ||
+			thread.status&(statusTimed|statusUntimed|statusBlocked) != 0 {
+			continue
+		}
+		if java := slices.IndexFunc(walked.Frames, func(f unwind.Frame) bool { return f.Code != nil }); java > 0 {
+			frames := mem.Range{Start: s.frames.Activation(walked.Frames, 0).SP(), End: s.frames.Activation(walked.Frames, java).SP()}
+			if thread.stack.Contains(frames.Start) && thread.stack.Contains(frames.End) {
+				found[thread.addr] = frames
+			}
+		}
+	}
+	return found
 }

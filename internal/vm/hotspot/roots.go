@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
@@ -29,8 +30,8 @@ type handleLayout struct {
 type rootReader struct {
 	*snapshot
 	request vm.HeapRequest
-	// forDump makes roots of the virtual threads that are not mounted, since HPROF has no stack chunks.
-	forDump bool
+	// nameless is set for a dump, whose roots have no names.
+	nameless bool
 
 	handles handleLayout
 	// running has the mirrors of the classes that some frame keeps from being unloaded.
@@ -63,35 +64,20 @@ func (t *rootReader) read() ([]heapwalk.Root, []report.Gap) {
 		t.readOwn(r, thread, stacks[thread.tid])
 		unread.note(cmp.Or(t.readFrames(thread.addr, stacks[thread.tid]), r.Err()))
 	}
-	if t.forDump && t.tables.Has("JavaThread::_vthread") {
-		t.readUnmounted(&unread)
-	}
+	return t.roots, framesGaps(unread)
+}
+
+func framesGaps(unread lossCount) []report.Gap {
 	if unread.threads == 0 {
-		return t.roots, nil
+		return nil
 	}
-	return t.roots, []report.Gap{{What: fmt.Sprintf("what the frames of %d threads keep alive", unread.threads), Why: unread.first.Error()}}
+	return []report.Gap{{What: fmt.Sprintf("what the frames of %d threads keep alive", unread.threads), Why: unread.first.Error()}}
 }
 
-// readUnmounted walks one virtual thread at a time, and keeps only its calls and roots.
-func (t *rootReader) readUnmounted(unread *lossCount) {
-	r, v := t.memory.Reader(), &virtualReader{snapshot: t.snapshot}
-	for _, object := range v.find(r, t.request.Stacks) {
-		own := t.memory.Reader()
-		continuation := t.objects.Instance(own, object).Ref("cont")
-		if _, mounted := v.mounts[continuation.Addr]; mounted {
-			continue
-		}
-		walked := t.frames.WalkChunks(t.request.Walker, t.frames.Chunks(own, continuation))
-		t.begin(object, "")
-		unread.note(cmp.Or(own.Err(), walked.Err, t.readFrames(0, walked.Frames)))
-	}
-	unread.note(r.Err())
-}
-
-// name returns the name of a root in a frame. A dump needs none.
+// name returns the name of a root in a frame.
 func (t *rootReader) name(what string, code unwind.Code) string {
 	key := rootName{what, code}
-	if !t.forDump && t.names[key] == "" {
+	if !t.nameless && t.names[key] == "" {
 		calls := code.Describe(nil)
 		t.names[key] = what + " of " + calls[len(calls)-1].NameAndSource() + " in " + t.label
 	}
@@ -105,7 +91,8 @@ func (t *rootReader) begin(object mem.Addr, label string) {
 
 func (t *rootReader) add(object mem.Addr, kind heapwalk.RootKind, name string, call int) {
 	if object != 0 {
-		t.roots = append(t.roots, heapwalk.Root{Object: object, Kind: kind, Name: name, Thread: len(t.traces) - 1, Call: call})
+		family := cmp.Or(strings.TrimSuffix(name, t.label), "thread")
+		t.roots = append(t.roots, heapwalk.Root{Object: object, Kind: kind, Name: name, Family: family, Thread: len(t.traces) - 1, Call: call})
 	}
 }
 
@@ -216,6 +203,7 @@ func (t *rootReader) guess(thread mem.Addr, frames []unwind.Frame, index, call i
 
 // frozenRefs lists what the frames in a stack chunk refer to.
 func (t *rootReader) frozenRefs(chunk mem.Addr) ([]mem.Addr, error) {
+	defer t.frames.ForgetLaterChunks()()
 	r := t.memory.Reader()
 	within := t.frames.FramesIn(r, t.objects.Instance(r, chunk))
 	if within.Size() == 0 {

@@ -103,8 +103,12 @@ func (v *virtualReader) find(r *mem.Reader, stacks []vm.Stack) []mem.Addr {
 		set := sets[len(sets)-1]
 		sets = sets[:len(sets)-1]
 		for member := range set.Members() {
-			if member.Class == class && !seen[member.Addr] {
-				seen[member.Addr], found, sets = true, append(found, member.Addr), append(sets, scopeSets(member)...)
+			if member.Class != class || seen[member.Addr] {
+				continue
+			}
+			found = append(found, member.Addr)
+			if own := scopeSets(member); len(own) > 0 { // only these can lead round in a circle
+				seen[member.Addr], sets = true, append(sets, own...)
 			}
 		}
 	}

@@ -15,7 +15,8 @@ import java.util.function.LongSupplier;
 
 /**
  * A heap with one of everything, and a leak in CACHE. Each line of input adds 1,000 orders to the leak.
- * An argument keeps the collector busy for ever: "compact" with full collections, any other with young ones.
+ * An argument keeps the collector busy for ever: "compact" with explicit collections, "pulse" with those
+ * for half of the time, and any other with young ones.
  */
 public class Heap {
     static class Item {
@@ -106,7 +107,9 @@ public class Heap {
         System.out.println("READY");
         while (args.length > 0) {
             for (int i = 0; i < 100_000; i++) sink = new Garbage();
-            if (args[0].equals("compact")) System.gc();
+            long start = System.nanoTime();
+            if (args[0].equals("compact") || args[0].equals("pulse")) System.gc();
+            if (args[0].equals("pulse")) LockSupport.parkNanos(System.nanoTime() - start);
         }
         for (Scanner in = new Scanner(System.in); in.hasNextLine(); in.nextLine()) {
             grow(1000, doomed);

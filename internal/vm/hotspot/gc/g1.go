@@ -122,7 +122,13 @@ func (g *g1) continues(r *mem.Reader, first, region g1Region) bool {
 	if first.End > region.Start {
 		return true
 	}
-	// Only an array can be larger than a region.
-	object := g.objects.Instance(r, first.Start)
-	return r.Err() == nil && object.Class.Shape.IsArray() && object.Element(object.Length()) > region.Start
+	return g.arrayEnd(r, first.Start) > region.Start // only an array can be larger than a region
+}
+
+// arrayEnd returns the end of the array at addr, or zero if there is none.
+func (g *g1) arrayEnd(r *mem.Reader, addr mem.Addr) mem.Addr {
+	if object := g.objects.Instance(r, addr); r.Err() == nil && object.Class.Shape.IsArray() {
+		return object.Element(object.Length()).AlignUp(g.Alignment)
+	}
+	return 0
 }

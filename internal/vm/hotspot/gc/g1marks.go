@@ -60,6 +60,7 @@ func (g *g1) addMarks(found []g1Region, regions []Region) {
 			regions[i].Marks, regions[i].MarkedBelow = nil, 0
 		}
 	}
+	g.addCounts(found, regions, offset, alternating)
 }
 
 func (g *g1) hasMark(region Region) bool {

@@ -30,6 +30,8 @@ type Region struct {
 	// Below MarkedBelow only the objects in Marks are alive. The classes of the others may be unloaded.
 	MarkedBelow mem.Addr
 	Marks       *Marks
+	// Marked is the collector's own count of the bytes of those objects, or nil.
+	Marked *Count
 	// FreeList is set for a space in which free chunks lie between the objects.
 	FreeList *FreeList
 	// Damage says why the region's bounds are not known. Range is then all that it could use.

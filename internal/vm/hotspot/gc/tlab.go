@@ -1,6 +1,8 @@
 package gc
 
 import (
+	"slices"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
@@ -39,6 +41,34 @@ func (h *Heap) Buffers(threads []mem.Addr) ([]Buffer, error) {
 		}
 	}
 	return buffers, r.Err()
+}
+
+// Granted returns the memory that the VM's thread has allocated, after a collection, for threads that have not
+// woken up to fill it. It still holds old objects. Each request lies in its thread's native frames, as a
+// number of words followed by the address, and nothing but a buffer can have been allocated after it.
+func (h *Heap) Granted(frames map[mem.Addr]mem.Range, regions []Region, buffers []Buffer) (granted []Buffer) {
+	ends := map[mem.Addr]bool{}
+	for _, region := range regions {
+		ends[region.End] = true
+	}
+	for _, buffer := range buffers {
+		ends[buffer.Start] = true
+	}
+	for thread, stack := range frames {
+		if own, _ := h.Buffers([]mem.Addr{thread}); len(own) > 0 { // it has allocated since
+			continue
+		}
+		var words mem.Addr
+		for _, value := range h.memory.Words(stack) {
+			block := mem.Span(value, mem.Offset(words)*h.memory.WordSize)
+			inUse := func(b Buffer) bool { return b.Start < block.End && block.Start < b.End }
+			if h.reserved.Contains(value) && block.Size() > 0 && ends[block.End] && !slices.ContainsFunc(buffers, inUse) {
+				granted = append(granted, Buffer{block, block.Start})
+			}
+			words = value
+		}
+	}
+	return granted
 }
 
 // fillerReserve returns the room that a buffer keeps at its end, so that a dummy object can fill it.

@@ -27,6 +27,8 @@ type VM struct {
 	Account   report.HeapSummary
 	// Idle and Running list the JavaThreads. A running one may be in the middle of making an object.
 	Idle, Running []mem.Addr
+	// Waking has, by JavaThread, the native frames of those that wait in the VM, perhaps for memory.
+	Waking map[mem.Addr]mem.Range
 	// ThreadRoots lists what the threads refer to.
 	ThreadRoots func() ([]Root, []report.Gap)
 	// FrozenRefs lists what the frames in a stack chunk refer to.
@@ -74,12 +76,22 @@ func Open(ctx context.Context, vm VM, progress report.Progress) (*Heap, error) {
 		h.ranges = append(h.ranges, p.Range)
 	}
 	if vm.Collector.Collecting() {
-		h.gaps = append(h.gaps, report.Gap{
-			What: fmt.Sprintf("exact numbers for the %d bytes in use", h.Account.Used), Fix: "take a core of the running process with `corewalk capture`, or ask the process itself",
-			Why: "a collection was under way, so objects that it was moving may be missing or have the wrong references",
-		})
+		h.gaps = append(h.gaps, h.collectionGap())
 	}
 	return h, err
+}
+
+func (h *Heap) collectionGap() report.Gap {
+	gap := report.Gap{
+		What: fmt.Sprintf("exact numbers for the %d bytes in use", h.Account.Used),
+		Why:  "a collection was under way, so objects that it was moving may be missing or have the wrong references",
+		Fix:  "take a core of the running process with `corewalk capture`, or ask the process itself",
+	}
+	if h.Account.Traced {
+		gap.What = fmt.Sprintf("%d bytes of the heap, not walked", h.Account.NotWalked)
+		gap.Why = "a collection was under way, so only what the roots lead to was counted; the rest is garbage, or was being moved"
+	}
+	return gap
 }
 
 func (h *Heap) addGap(what string, why error) {
@@ -140,10 +152,10 @@ func (s *Scanner) addWithRefs(objects []Object, into *heap.Batch) bool {
 func (h *Heap) Classes() []heap.Class {
 	classes := make([]heap.Class, len(h.types))
 	for i, t := range h.types {
-		classes[i].Name = t.Name
+		classes[i] = heap.Class{Name: t.Name, Library: isLibrary(t.Name), Loader: t.isLoader}
 		switch {
 		case t.Shape.IsArray():
-			classes[i].Kind, classes[i].Alias = heap.Array, sourceName(t.Name)
+			classes[i].Kind, classes[i].Alias = heap.Array, report.SourceName(t.Name)
 		case t.Form == Mirror || t.isLoader:
 			classes[i].Kind = heap.Scope
 		}
@@ -151,19 +163,9 @@ func (h *Heap) Classes() []heap.Class {
 	return classes
 }
 
-// sourceName spells a class as Java source does: "byte[]" for "[B".
-func sourceName(name string) string {
-	element := strings.TrimLeft(name, "[")
-	brackets := strings.Repeat("[]", len(name)-len(element))
-	primitives := map[string]string{"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long", "F": "float", "D": "double"}
-	switch {
-	case brackets == "":
-		return name
-	case primitives[element] != "":
-		return primitives[element] + brackets
-	default:
-		return strings.TrimSuffix(strings.TrimPrefix(element, "L"), ";") + brackets
-	}
+func isLibrary(class string) bool {
+	top, _, _ := strings.Cut(class, ".")
+	return top == "java" || top == "jdk" || top == "sun"
 }
 
 // Roots implements heap.Heap.
@@ -171,7 +173,7 @@ func (h *Heap) Roots() []heap.Root {
 	var roots []heap.Root
 	for _, root := range h.AllRoots() {
 		if root.Kind != Weak {
-			roots = append(roots, heap.Root{Object: root.Object, Name: root.Name, Local: root.Kind >= Monitor, Guess: root.Kind == Guess})
+			roots = append(roots, heap.Root{Object: root.Object, Name: root.Name, Family: root.Family, Local: root.Kind >= Monitor, Guess: root.Kind == Guess})
 		}
 	}
 	return roots

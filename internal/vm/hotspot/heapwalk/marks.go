@@ -49,6 +49,23 @@ func (s *Scanner) loadMarks(p *part) error {
 	return nil
 }
 
+// scanCounting is Scan for a region of which G1 has counted the marked bytes.
+func (s *Scanner) scanCounting(p *part, visit func([]Object) bool) (mem.Range, error) {
+	var sum mem.Offset
+	end, err := s.scan(p, func(objects []Object) bool {
+		for i := range objects {
+			if objects[i].Addr < p.MarkedBelow {
+				sum += objects[i].Size
+			}
+		}
+		return visit(objects)
+	})
+	if miss := p.Marked.Miss(sum); err == nil && end >= p.End && miss > 0 {
+		return mem.Span(p.Start, min(miss, p.Size())), fmt.Errorf("G1's marks lead to %d bytes of objects, but it counted %d", sum, p.Marked.Most)
+	}
+	return mem.Range{Start: end, End: p.End}, err
+}
+
 // next returns the first marked address from addr on, or end.
 func (m *marks) next(addr mem.Addr) mem.Addr {
 	for bit := int((addr - m.first) >> m.shift); bit/wordBits < len(m.words); bit += wordBits - bit%wordBits {

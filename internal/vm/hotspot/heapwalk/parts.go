@@ -68,6 +68,7 @@ func (h *Heap) withoutBuffers(regions []gc.Region) []part {
 		h.addGap("where threads allocate, so that stale objects may count", err)
 	}
 	buffers := slices.Concat(idle, running)
+	buffers = append(buffers, h.Collector.Granted(h.Waking, regions, buffers)...)
 	slices.SortFunc(buffers, func(a, b gc.Buffer) int { return cmp.Compare(a.Start, b.Start) })
 	var parts []part
 	for _, region := range regions {

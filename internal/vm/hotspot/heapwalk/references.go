@@ -9,6 +9,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/report"
 )
 
 // An object's slots are: its class; its elements or fields; a mirror's static fields; and one for all
@@ -183,9 +184,9 @@ func (h *Heap) SlotName(object mem.Addr, class heap.ClassID, slot heap.Slot) str
 	t, index := h.types[class], int(slot)-1
 	switch {
 	case slot == classSlot:
-		return "the class of a " + sourceName(t.Name)
+		return "the class of a " + report.SourceName(t.Name)
 	case t.Form == ObjectArray:
-		return fmt.Sprintf("%s[%d]", strings.TrimSuffix(sourceName(t.Name), "[]"), index)
+		return fmt.Sprintf("%s[%d]", strings.TrimSuffix(report.SourceName(t.Name), "[]"), index)
 	case index < len(t.refs):
 		return t.refNames[index]
 	case t.weak != nil:

@@ -37,6 +37,8 @@ type Root struct {
 	Object mem.Addr
 	Kind   RootKind
 	Name   string
+	// Family is Name without its thread, if it has one.
+	Family string
 	// Thread numbers the thread of a Thread, of Running and of the kinds from Monitor on, and Call the call in its
 	// stack, or is -1.
 	Thread, Call int

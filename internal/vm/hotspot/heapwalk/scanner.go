@@ -116,6 +116,9 @@ func (s *Scanner) word(data []byte) uint64 {
 // returns the rest of the part, which it could not walk.
 func (s *Scanner) Scan(index int, visit func([]Object) bool) (mem.Range, error) {
 	p := &s.parts[index]
+	if p.Marked != nil {
+		return s.scanCounting(p, visit)
+	}
 	end, err := s.scan(p, visit)
 	if err != nil && p.unfinished && p.End.Sub(end) <= largestUnfinished {
 		return mem.Range{}, nil

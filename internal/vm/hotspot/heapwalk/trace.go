@@ -72,8 +72,11 @@ func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress report.P
 		}
 		t.meter.Advance(m.unmetered)
 	})
-	if h.live = t.marked; t.broken > 0 {
-		h.addGap(fmt.Sprintf("what %d references lead to, in up to %d bytes not walked", t.broken, max(h.Account.Used-t.meter.Done(), 0)), t.why)
+	if h.live = t.marked; t.broken > 0 || h.Collector.Collecting() {
+		h.Account.NotWalked = max(h.Account.Used-t.meter.Done(), 0)
+	}
+	if t.broken > 0 {
+		h.addGap(fmt.Sprintf("what %d references lead to, in up to %d bytes not walked", t.broken, h.Account.NotWalked), t.why)
 	}
 	return err
 }

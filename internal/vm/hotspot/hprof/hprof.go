@@ -57,15 +57,23 @@ const (
 type Source struct {
 	Heap *heapwalk.Heap
 	// Traces is indexed by the Thread of a root.
-	Traces   []Trace
-	Time     time.Time
-	Progress report.Progress
+	Traces []Trace
+	// Unmounted shows visit each further thread until it returns false, always in the same order.
+	Unmounted func(withRoots bool, visit func(Thread) bool)
+	Time      time.Time
+	Progress  report.Progress
 }
 
 // Trace is a thread's object and its Java calls, the youngest first.
 type Trace struct {
 	Thread mem.Addr
 	Calls  []Call
+}
+
+// Thread is one whose roots the heap does not list. They are valid only during a visit.
+type Thread struct {
+	Trace
+	Roots []heapwalk.Root
 }
 
 // Call is a place in a method.
@@ -138,7 +146,7 @@ func Write(ctx context.Context, out io.Writer, source Source) (*vm.Dumped, error
 	defer fail(nil)
 	h, file := source.Heap, &output{out: out, fail: fail}
 	head := newPreamble(file, source)
-	head.write()
+	head.write(ctx)
 
 	dumped := &vm.Dumped{Summary: h.Summary()}
 	var total mem.Offset
@@ -167,7 +175,8 @@ func Write(ctx context.Context, out io.Writer, source Source) (*vm.Dumped, error
 	file.write(end)
 
 	dumped.Lost.Merge(head.lost)
-	dumped.Summary.NotWalked, dumped.Gaps = int64(dumped.Lost.Bytes), h.Gaps()
+	dumped.Summary.NotWalked += int64(dumped.Lost.Bytes)
+	dumped.Gaps = h.Gaps()
 	if truncated > 0 {
 		dumped.Gaps = append(dumped.Gaps, report.Gap{What: fmt.Sprintf("the ends of %d arrays", truncated), Why: "an HPROF record holds at most 4 GB"})
 	}

@@ -1,6 +1,7 @@
 package hprof
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -34,12 +35,13 @@ func newPreamble(file *output, source Source) *preamble {
 // The pseudo-field under which the JVM's own dumps show a class's constants.
 const constantsField = "<resolved_references>"
 
-func (p *preamble) write() {
+func (p *preamble) write(ctx context.Context) {
 	p.records = append(p.records, "JAVA PROFILE 1.0.2\x00"...)
 	p.records.u32(idSize)
 	p.records.id(mem.Addr(max(p.Time.UnixMilli(), 0)))
 	types := p.Heap.LoadedTypes()
-	p.nameAll(types)
+	stacks := p.gatherStacks(ctx)
+	p.nameAll(types, stacks.calls)
 	for i, t := range types {
 		p.serials[t.Addr], p.mirrors[t.Addr] = i+1, t.Loaded.Mirror
 		p.begin(tagLoadClass, 2*(4+idSize))
@@ -48,7 +50,7 @@ func (p *preamble) write() {
 		p.records.u32(noTrace)
 		p.records.id(p.strings[internalName(t.Name)])
 	}
-	p.writeTraces()
+	p.writeTraces(stacks)
 	p.file.write(p.records)
 
 	s := p.file.newSegments()
@@ -56,10 +58,7 @@ func (p *preamble) write() {
 		p.writeClass(&s.buffer, t)
 		s.next()
 	}
-	for _, root := range p.Heap.AllRoots() {
-		p.writeRoot(&s.buffer, root)
-		s.next()
-	}
+	p.writeRoots(ctx, &s)
 	s.flush()
 }
 
@@ -72,7 +71,7 @@ func (p *preamble) begin(tag uint8, length int) {
 }
 
 // nameAll writes every string. Some readers look for them in one run.
-func (p *preamble) nameAll(types []*heapwalk.Type) {
+func (p *preamble) nameAll(types []*heapwalk.Type, calls []Call) {
 	p.name(constantsField)
 	for _, t := range types {
 		p.name(internalName(t.Name))
@@ -80,10 +79,8 @@ func (p *preamble) nameAll(types []*heapwalk.Type) {
 			p.name(field.Name)
 		}
 	}
-	for _, trace := range p.Traces {
-		for _, call := range trace.Calls {
-			p.name(call.Method.Name, call.Method.Descriptor, call.Method.Class.SourceFile)
-		}
+	for _, call := range calls {
+		p.name(call.Method.Name, call.Method.Descriptor, call.Method.Class.SourceFile)
 	}
 }
 
@@ -111,48 +108,6 @@ func ownFields(t *heapwalk.Type) []meta.Field {
 		}
 	}
 	return own
-}
-
-// Threads are numbered from one, and their traces from the one after noTrace.
-func threadSerial(index int) int { return index + 1 }
-
-func (p *preamble) writeTraces() {
-	frames := map[Call]mem.Addr{}
-	for _, trace := range p.Traces {
-		for _, call := range trace.Calls {
-			if frames[call] == 0 {
-				frames[call] = mem.Addr(len(frames) + 1)
-				p.writeFrame(frames[call], call)
-			}
-		}
-	}
-	for index, trace := range slices.Insert(slices.Clone(p.Traces), 0, Trace{}) {
-		p.begin(tagTrace, 3*4+len(trace.Calls)*idSize)
-		p.records.u32(noTrace + index)
-		p.records.u32(threadSerial(index - 1))
-		p.records.u32(len(trace.Calls))
-		for _, call := range trace.Calls {
-			p.records.id(frames[call])
-		}
-	}
-}
-
-func (p *preamble) writeFrame(id mem.Addr, call Call) {
-	const unknownLine, nativeLine = -1, -3
-	method := call.Method
-	p.begin(tagFrame, 4*idSize+2*4)
-	p.records.id(id)
-	for _, text := range []string{method.Name, method.Descriptor, method.Class.SourceFile} {
-		p.records.id(p.strings[text])
-	}
-	p.records.u32(p.serials[method.Class.Addr])
-	if method.Native {
-		p.records.u32(nativeLine)
-	} else if line := method.Line(max(call.BCI, 0)); line > 0 {
-		p.records.u32(line)
-	} else {
-		p.records.u32(unknownLine)
-	}
 }
 
 func (p *preamble) writeClass(b *buffer, t *heapwalk.Type) {
@@ -222,47 +177,4 @@ func (p *preamble) mirrorField(mirror *heapwalk.Object, data []byte, names ...st
 		}
 	}
 	return 0
-}
-
-// isDumped reports whether there is a record of an object. Objects from the archive of class data
-// whose classes were never loaded have none.
-func (p *preamble) isDumped(addr mem.Addr) bool {
-	o, err := p.scanner.Read(addr)
-	return err == nil && o.Type.Loaded != nil && (p.Heap.Mirrored(addr) != nil || hasInstanceRecord(p.scanner, &o))
-}
-
-func (p *preamble) writeRoot(b *buffer, root heapwalk.Root) {
-	if root.Kind == heapwalk.Static || root.Kind == heapwalk.Weak || !p.isDumped(root.Object) {
-		return
-	}
-	begin := func(tag uint8) {
-		b.u8(tag)
-		b.id(root.Object)
-	}
-	switch kind := root.Kind; {
-	case kind == heapwalk.Class:
-		// The other loaders hold their classes in a field.
-		if p.Heap.Mirrored(root.Object).Loaded.Loader == 0 {
-			begin(tagStickyClass)
-		}
-	case kind == heapwalk.Thread:
-		begin(tagThread)
-		b.u32(threadSerial(root.Thread))
-		b.u32(noTrace + threadSerial(root.Thread))
-	case kind == heapwalk.JNIGlobal:
-		begin(tagJNIGlobal)
-		b.id(0) // the handle
-	case kind == heapwalk.Monitor:
-		begin(tagMonitor)
-	case kind == heapwalk.Internal || p.Traces[root.Thread].Thread == 0:
-		begin(tagUnknownRoot)
-	default:
-		if kind == heapwalk.JNILocal {
-			begin(tagJNILocal)
-		} else {
-			begin(tagVariable)
-		}
-		b.u32(threadSerial(root.Thread))
-		b.u32(root.Call)
-	}
 }

@@ -33,6 +33,14 @@ func (f *Frames) noteChunk(stack mem.Range, packed bool) {
 	}
 }
 
+// ForgetLaterChunks sets the chunks that are known aside. The function that it returns brings them
+// back in place of those met meanwhile, so that reading millions of them takes no memory.
+func (f *Frames) ForgetLaterChunks() (restore func()) {
+	known := f.values.chunks
+	f.values.chunks = map[mem.Addr][]chunk{}
+	return func() { f.values.chunks = known }
+}
+
 // FindThreadsWith gives the means to tell which JavaThread's stack holds an address.
 func (f *Frames) FindThreadsWith(threadAt func(sp mem.Addr) mem.Addr) { f.values.threadAt = threadAt }
 

@@ -1,0 +1,115 @@
+package hotspot_test
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"corewalk/internal/process"
+	"corewalk/internal/process/core"
+	"corewalk/internal/testbed"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot"
+	"corewalk/internal/vm/hotspot/heaptest"
+	"corewalk/internal/vm/hotspot/heapwalk"
+)
+
+// busyCoreAt returns a core of the busy heap scenario, from the instant at which JDK 21 reached some functions.
+func busyCoreAt(t *testing.T, setup, mode string, functions ...string) string {
+	t.Helper()
+	scenario := heaptest.Named(t, setup).Scenario().With(mode)
+	scenario.Gcore = true
+	return testbed.JDK(t, "21").Start(t, scenario).GcoreAt(t, functions...).Path
+}
+
+// The buffer that a collection has made room for is full of dead objects until its thread wakes up.
+func TestBufferOfAWaitingThreadIsLeftOut(t *testing.T) {
+	const collects = "VM_G1CollectForAllocation::doit"
+	got := askHeap(t, "classes", busyCoreAt(t, "g1", "young", collects, collects, "SafepointSynchronize::end")).ownClasses()
+	if got["Heap$Garbage"].Count > 10 || got["Heap$Order"].Count != cachedOrders+1 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestYoungCollectionGivesTheBytesNotWalked(t *testing.T) {
+	got := testbed.JSON[heapAnswer](t, "heap", "classes", busyCoreAt(t, "g1", "young", "G1ParScanThreadState::steal_and_trim_queue"))
+	heap := got.Heap
+	if len(got.Gaps) != 1 || !strings.HasPrefix(got.Gaps[0].What, strconv.FormatInt(heap.NotWalked, 10)+" bytes") ||
+		heap.Bytes+heap.NotWalked != heap.Used || got.ownClasses()["Heap$Order"].Count != cachedOrders+1 {
+		t.Errorf("%+v with %+v and %v", heap, got.Gaps, got.ownClasses())
+	}
+}
+
+func TestCaptureWaitsForACollectionToEnd(t *testing.T) {
+	pid := strconv.Itoa(testbed.JDK(t, "17").Start(t, heaptest.Named(t, "serial").Scenario().With("pulse")).Pid)
+	path := filepath.Join(t.TempDir(), "core")
+	for range 6 {
+		if result := testbed.Run(t, "capture", pid, "-o", path, "--force"); result.ExitCode != 0 {
+			t.Fatalf("%+v", result)
+		}
+		for _, gap := range testbed.JSON[heapAnswer](t, "heap", "classes", path).Gaps {
+			if strings.Contains(gap.Why, "collection") {
+				t.Fatalf("%+v", gap)
+			}
+		}
+	}
+}
+
+// marksOf returns the address of the marks of the region that has the most marked bytes.
+func marksOf(t *testing.T, path string) (addr uint64) {
+	t.Helper()
+	p, err := core.Open(path, process.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	runtime, err := hotspot.Open(p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	h, err := runtime.Snapshot(nil).(vm.HeapReader).Heap(t.Context(), vm.HeapRequest{Walker: unwind.New(p)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	regions, _ := h.(*heapwalk.Heap).Collector.Regions()
+	var most int64
+	for _, region := range regions {
+		if region.Marked != nil && region.Marked.Least == region.Marked.Most && int64(region.Marked.Most) > most {
+			words, _ := region.Marks.Bytes(region.Range)
+			addr, most = uint64(words.Start), int64(region.Marked.Most)
+		}
+	}
+	if addr == 0 {
+		t.Fatal("no region has marks with a count")
+	}
+	return addr
+}
+
+func TestDamagedMarksAreAGap(t *testing.T) {
+	idle := func(version string) func(*testing.T) string {
+		return func(t *testing.T) string {
+			t.Helper()
+			path, _ := heapCore(t, testbed.JDK(t, version), heaptest.Named(t, "g1-twice"))
+			return path
+		}
+	}
+	for name, take := range map[string]func(*testing.T) string{
+		"jdk-8": idle("8"), "jdk-17": idle("17"),
+		// From JDK 20 the marks matter only until the dead objects are overwritten.
+		"jdk-21": func(t *testing.T) string {
+			t.Helper()
+			return busyCoreAt(t, "g1-concurrent", "compact", "G1ConcurrentMark::rebuild_and_scrub")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := take(t)
+			whole := askHeap(t, "classes", path).Heap
+			got := testbed.JSON[heapAnswer](t, "heap", "classes", overwritten(t, path, marksOf(t, path), make([]byte, 4096)))
+			if len(got.Gaps) != 1 || got.Heap.NotWalked == 0 || got.Heap.Bytes+got.Heap.NotWalked != whole.Bytes {
+				t.Errorf("%+v with %+v; the whole heap is %+v", got.Heap, got.Gaps, whole)
+			}
+		})
+	}
+}

@@ -1,0 +1,68 @@
+package hprof
+
+import (
+	"context"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/heapwalk"
+)
+
+func (p *preamble) writeRoots(ctx context.Context, s *segments) {
+	for _, root := range p.Heap.AllRoots() {
+		p.writeRoot(&s.buffer, root)
+		s.next()
+	}
+	index := len(p.Traces)
+	p.Unmounted(true, func(thread Thread) bool {
+		for _, root := range thread.Roots {
+			root.Thread = index
+			p.writeRoot(&s.buffer, root)
+			s.next()
+		}
+		index++
+		return ctx.Err() == nil
+	})
+}
+
+// isDumped reports whether there is a record of an object. Objects from the archive of class data
+// whose classes were never loaded have none.
+func (p *preamble) isDumped(addr mem.Addr) bool {
+	o, err := p.scanner.Read(addr)
+	return err == nil && o.Type.Loaded != nil && (p.Heap.Mirrored(addr) != nil || hasInstanceRecord(p.scanner, &o))
+}
+
+func (p *preamble) writeRoot(b *buffer, root heapwalk.Root) {
+	if root.Kind == heapwalk.Static || root.Kind == heapwalk.Weak || !p.isDumped(root.Object) {
+		return
+	}
+	begin := func(tag uint8) {
+		b.u8(tag)
+		b.id(root.Object)
+	}
+	switch kind := root.Kind; {
+	case kind == heapwalk.Class:
+		// The other loaders hold their classes in a field.
+		if p.Heap.Mirrored(root.Object).Loaded.Loader == 0 {
+			begin(tagStickyClass)
+		}
+	case kind == heapwalk.Thread:
+		begin(tagThread)
+		b.u32(threadSerial(root.Thread))
+		b.u32(noTrace + threadSerial(root.Thread))
+	case kind == heapwalk.JNIGlobal:
+		begin(tagJNIGlobal)
+		b.id(0) // the handle
+	case kind == heapwalk.Monitor:
+		begin(tagMonitor)
+	case kind == heapwalk.Internal || root.Thread < len(p.Traces) && p.Traces[root.Thread].Thread == 0:
+		begin(tagUnknownRoot)
+	default:
+		if kind == heapwalk.JNILocal {
+			begin(tagJNILocal)
+		} else {
+			begin(tagVariable)
+		}
+		b.u32(threadSerial(root.Thread))
+		b.u32(root.Call)
+	}
+}

@@ -2,19 +2,18 @@ package mono_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"corewalk/internal/inspect"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
+	"corewalk/internal/vm/mono"
 )
 
 func locks(what string, flags ...string) testbed.Scenario {
@@ -119,34 +118,31 @@ func lambda(where string) string {
 	return where
 }
 
-// Threads contend for locks and collect all the time, so many instants find some blocked, or asked to stop.
-func TestBusyProcessIsHealthy(t *testing.T) {
-	instants := 40
-	if testbed.Thorough() {
-		instants = 1000
-	}
-	inBothModes(t, func(t *testing.T, mono *testbed.Runtime, flags ...string) {
-		target, err := inspect.Open(t.Context(), inspect.Source{PID: mono.Start(t, locks("busy", flags...)).Pid})
+func TestContentionIsNoDeadlock(t *testing.T) {
+	inBothModes(t, func(t *testing.T, runtime *testbed.Runtime, flags ...string) {
+		target, err := inspect.Open(t.Context(), inspect.Source{PID: runtime.Start(t, mono.Busy(flags...)).Pid})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer target.Close()
-		random, blocked := rand.New(rand.NewPCG(1, 2)), 0
-		for range instants {
-			time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
-			got, err := target.Triage(t.Context())
-			if err != nil {
-				t.Fatal(err)
+		blocked := 0
+		instants := mono.AtManyInstants(func() {
+			got, err := target.Locks(t.Context())
+			if err != nil || len(got.Deadlocks) > 0 || slices.ContainsFunc(got.Locks, func(lock report.Lock) bool { return lock.Owner != nil && lock.Owner.Ended }) {
+				t.Fatalf("%v: %+v", err, got)
 			}
-			if got.Verdict.Kind != report.VerdictNone || len(got.Deadlocks) > 0 {
-				t.Fatalf("verdict %+v, deadlocks %+v, gaps %+v", got.Verdict, got.Deadlocks, got.Gaps)
-			}
-			if slices.ContainsFunc(got.Threads, func(thread report.Thread) bool { return thread.State == report.StateBlocked }) {
+			if slices.ContainsFunc(got.Locks, func(lock report.Lock) bool { return len(lock.Blocked) > 0 }) {
 				blocked++
 			}
-		}
+		})
 		if blocked < instants/10 {
 			t.Errorf("threads were blocked at only %d of %d instants", blocked, instants)
+		}
+		// Triage also samples the threads' CPU time, which is too slow for every instant.
+		if got, err := target.Triage(t.Context()); err != nil {
+			t.Error(err)
+		} else if got.Verdict.Kind != report.VerdictNone {
+			t.Errorf("verdict %+v, gaps %+v", got.Verdict, got.Gaps)
 		}
 	})
 }

@@ -33,7 +33,7 @@ func (p *Printer) Locks(answer *report.Locks) {
 	p.titledTable("Held, with no thread blocked", &held)
 	p.titledTable("Waiting for a signal", &awaited)
 	for i := range answer.Threads {
-		p.group(&digest.Group{Threads: []*report.Thread{&answer.Threads[i]}}, digest.View{Brief: true, Most: mostRowsAtFault})
+		p.group(&digest.Group{Threads: []*report.Thread{&answer.Threads[i]}}, digest.View{Brief: true, Most: digest.MostRowsAtFault})
 	}
 }
 

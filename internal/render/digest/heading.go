@@ -1,0 +1,74 @@
+package digest
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/report"
+)
+
+// Heading names the threads of a stack, and says what they were doing. Its parts read as one line when joined.
+type Heading struct{ Title, IDs, Facts string }
+
+// HeadingOf returns the line that stands above a group's stack.
+func HeadingOf(group *Group, view View) Heading {
+	switch first := group.First(); {
+	case view.Thrown:
+		return Heading{first.Label(), IDs(first), ", where the exception came through"}
+	case len(group.Threads) == 1:
+		return Heading{first.Label(), IDs(first), threadFacts(first)}
+	default:
+		return Heading{Title(group.Threads), groupIDs(group.Threads), strings.TrimSuffix(", "+State(first), ", ") + stillness(first)}
+	}
+}
+
+func threadFacts(thread *report.Thread) string {
+	var facts string
+	if thread.Virtual {
+		facts += ", virtual"
+	} else if thread.Daemon {
+		facts += ", daemon"
+	}
+	if state := State(thread); state != "" {
+		facts += ", " + state
+	}
+	if thread.Carrier != nil {
+		facts += ", on " + thread.Carrier.Label()
+	}
+	if thread.Carrying != nil {
+		facts += ", carrying " + thread.Carrying.Label()
+	}
+	facts += stillness(thread)
+	if thread.CPUPercent > 0 {
+		facts += fmt.Sprintf(", %.0f%% CPU", thread.CPUPercent)
+	}
+	return facts
+}
+
+// groupIDs lists enough ids to go on with --thread.
+func groupIDs(threads []*report.Thread) string {
+	const most = 4
+	var ids []string
+	for _, thread := range threads[:min(len(threads), most)] {
+		if thread.TID != 0 {
+			ids = append(ids, strconv.Itoa(thread.TID))
+		} else {
+			ids = append(ids, fmt.Sprintf("#%d", thread.ID))
+		}
+	}
+	if len(threads) > most {
+		ids = append(ids, "…")
+	}
+	if threads[0].TID == 0 {
+		return " (" + strings.Join(ids, ", ") + ")"
+	}
+	return " (tids " + strings.Join(ids, ", ") + ")"
+}
+
+func stillness(thread *report.Thread) string {
+	if thread.StoodStill() {
+		return ", did not move"
+	}
+	return ""
+}

@@ -1,0 +1,160 @@
+package digest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"corewalk/internal/report"
+)
+
+// An overview fits on a screen or two. These bound what it shows.
+const (
+	MostCycles       = 5
+	MostRowsAtFault  = 60
+	mostRowsOfOthers = 16
+	mostBusyThreads  = 5
+	mostOtherStacks  = 4
+	mostSummaryLines = 12
+	// busyPercent is the share of a CPU from which a thread's whole stack is of interest.
+	busyPercent = 10
+)
+
+// Overview is what follows a verdict, in the order in which it is shown.
+type Overview struct {
+	// Cycles are the first of the deadlocks.
+	Cycles []report.Deadlock
+	// Culprits are the threads that the verdict is about.
+	Culprits []Excerpt
+	// Busy are the threads that use the most CPU, the busiest first.
+	Busy []*report.Thread
+	// Likely stands in where there is no culprit: the stacks that most often explain a hang.
+	Likely []Excerpt
+	Others []Doing
+}
+
+// Excerpt is a group, and how much of its stack to show.
+type Excerpt struct {
+	Group *Group
+	View  View
+}
+
+// Doing is a line for the threads that stand at one place.
+type Doing struct {
+	Who, What string
+	// Idle marks the line of the runtime's own threads that have nothing to do.
+	Idle bool
+}
+
+// OverviewOf picks the threads that matter, and sums up the rest.
+func OverviewOf(answer *report.Triage) Overview {
+	overview := Overview{Cycles: answer.Deadlocks[:min(len(answer.Deadlocks), MostCycles)], Busy: busyThreads(answer.Threads)}
+	culprits, rest := Culprits(answer)
+	for _, thread := range culprits {
+		view := View{Brief: true, Most: max(MostRowsAtFault/len(culprits), mostRowsOfOthers), Thrown: len(answer.Verdict.Thrown) > 0}
+		overview.Culprits = append(overview.Culprits, Excerpt{&Group{Threads: []*report.Thread{thread}}, view})
+	}
+	groups := BriefGroups(rest)
+	SortByInterest(groups)
+	if len(culprits) == 0 {
+		overview.Likely, groups = likelyThreads(groups, answer.Target.PID)
+	}
+	overview.Others = otherThreads(groups, answer.Target.Runtime)
+	return overview
+}
+
+func busyThreads(threads []report.Thread) (busy []*report.Thread) {
+	for i := range threads {
+		if threads[i].CPUPercent > 0 {
+			busy = append(busy, &threads[i])
+		}
+	}
+	slices.SortStableFunc(busy, func(a, b *report.Thread) int { return cmp.Compare(b.CPUPercent, a.CPUPercent) })
+	return busy[:min(len(busy), mostBusyThreads)]
+}
+
+func likelyThreads(groups []*Group, pid int) (likely []Excerpt, others []*Group) {
+	busiest := func(group *Group) (percent float64) {
+		for _, thread := range group.Threads {
+			percent = max(percent, thread.CPUPercent)
+		}
+		return percent
+	}
+	slices.SortStableFunc(groups, func(a, b *Group) int {
+		return cmp.Compare(int(busiest(b)/busyPercent), int(busiest(a)/busyPercent))
+	})
+	for _, group := range groups {
+		first := group.First()
+		active := busiest(group) >= busyPercent || group.BlocksOthers || !BelongsToRuntime(first) && ActivityOf(first) <= Blocked
+		main := !BelongsToRuntime(first) && (first.Name == "main" || first.TID == pid && !hasThread(groups, "main"))
+		if main || active && len(likely) < mostOtherStacks {
+			likely = append(likely, Excerpt{group, View{Brief: true, Most: mostRowsOfOthers}})
+		} else {
+			others = append(others, group)
+		}
+	}
+	return likely, others
+}
+
+func hasThread(groups []*Group, name string) bool {
+	return slices.ContainsFunc(groups, func(group *Group) bool { return group.First().Name == name })
+}
+
+// otherThreads returns a line for each place at which threads stand, and one for the runtime's idle threads.
+func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Doing) {
+	var doings []string
+	idle, byDoing := 0, map[string][]*report.Thread{}
+	for _, group := range groups {
+		first := group.First()
+		if BelongsToRuntime(first) && ActivityOf(first) == Waiting {
+			idle += len(group.Threads)
+			continue
+		}
+		doing := doingOf(first)
+		if byDoing[doing] == nil {
+			doings = append(doings, doing)
+		}
+		byDoing[doing] = append(byDoing[doing], group.Threads...)
+	}
+	if len(doings) > mostSummaryLines { // what most threads do must not fall off the end
+		slices.SortStableFunc(doings, func(a, b string) int { return cmp.Compare(len(byDoing[b]), len(byDoing[a])) })
+	}
+	more := 0
+	for i, doing := range doings {
+		if i < mostSummaryLines {
+			lines = append(lines, Doing{Who: Title(byDoing[doing]), What: doing})
+		} else {
+			more += len(byDoing[doing])
+		}
+	}
+	if more > 0 {
+		lines = append(lines, Doing{Who: Counted(more, "more thread"), What: "elsewhere"})
+	}
+	if idle > 0 {
+		lines = append(lines, Doing{Who: Counted(idle, RuntimeNoun(runtime)+" thread"), What: "idle", Idle: true})
+	}
+	return lines
+}
+
+// doingOf returns such as `blocked by "main" in Shop.sell (Shop.java:12)`.
+func doingOf(thread *report.Thread) string {
+	if thread.Carrying != nil {
+		return "carrying virtual threads"
+	}
+	var verb string
+	switch ActivityOf(thread) {
+	case Running:
+		verb = "running"
+	case Blocked:
+		if verb = "blocked"; Blocker(thread) != nil {
+			verb += " by " + Blocker(thread).Label()
+		}
+	case Waiting:
+		verb = "waiting"
+	case Unknown:
+	}
+	if where := Where(thread); where != "" {
+		return strings.TrimSpace(verb + " " + where)
+	}
+	return cmp.Or(State(thread), "not readable")
+}

@@ -1,0 +1,32 @@
+package digest
+
+import "corewalk/internal/report"
+
+// Tone is how much a verdict should worry its reader.
+type Tone string
+
+// The tones.
+const (
+	Good    Tone = "good"
+	Warning Tone = "warning"
+	Alarm   Tone = "alarm"
+)
+
+// spinningPercent is the share of a CPU from which a thread may be in an endless loop.
+const spinningPercent = 80
+
+// ToneOf returns Good only for a process in which nothing looks stuck.
+func ToneOf(answer *report.Triage) Tone {
+	switch verdict := &answer.Verdict; {
+	case verdict.Kind == report.VerdictUnknown, verdict.Kind == report.VerdictNone && verdict.Stopped:
+		return Warning
+	case verdict.Kind != report.VerdictNone:
+		return Alarm
+	}
+	for i := range answer.Threads {
+		if thread := &answer.Threads[i]; thread.CPUPercent >= spinningPercent || ActivityOf(thread) == Blocked && !BelongsToRuntime(thread) {
+			return Warning
+		}
+	}
+	return Good
+}

@@ -106,20 +106,32 @@ func TestForeignC(t *testing.T) {
 			check("sparc", "chains"+bits+"-"+mode, mode, arch)
 		}
 	}
-	check("arm64", "bare-nested-4k", "nested", "arm64")
-	check("arm64", "chains-nested-64k", "nested", "arm64")
-	for _, mode := range []string{"nested", "plain", "null", "vdso"} {
-		check("arm64", "chains-"+mode+"-4k", mode, "arm64")
+	check("arm64", "chains-nested-user", "nested", "arm64")
+	for _, pages := range pageSizes() {
+		check("arm64", "bare-nested-"+pages, "nested", "arm64")
+		for _, mode := range []string{"nested", "plain", "null", "vdso"} {
+			check("arm64", "chains-"+mode+"-"+pages, mode, "arm64")
+		}
 	}
 }
 
+// pageSizes names the arm64 kernels.
+func pageSizes() []string { return []string{"4k", "64k"} }
+
 func TestForeignRuntimes(t *testing.T) {
+	for _, pages := range pageSizes() {
+		checkRuntimes(t, pages)
+	}
+}
+
+func checkRuntimes(t *testing.T, pages string) {
+	t.Helper()
 	for runtime, test := range map[string]struct{ dir, layers, callback, parcel string }{
 		"java": {"java", "<SIGSEGV> Java_Depot_poke poke callback call_stub .* Java_Depot_enter enter handle serve main call_stub", "callback", "Depot$Parcel"},
 		"mono": {"csharp", "<SIGSEGV> poke Callback enter Main .* _start", "Callback", "Parcel"},
 	} {
 		source := testbed.Scenario{Dir: "foreign/" + test.dir}
-		name := runtime + "-4k"
+		name := runtime + "-" + pages
 		eachForm(t, "arm64", name, func(t *testing.T, operands target) {
 			answer, thread := crashed(t, operands)
 			if !regexp.MustCompile(test.layers).MatchString(chain(thread)) || !strings.HasPrefix(answer.Verdict.Summary, "null write") {
@@ -141,7 +153,7 @@ func TestForeignRuntimes(t *testing.T) {
 			}
 		})
 		if fresh("arm64") != "" { // a pack has no heap
-			t.Run(name+" histogram", func(t *testing.T) { checkParcels(t, freshCore("arm64", name), test.parcel) })
+			t.Run(name+" heap", func(t *testing.T) { checkHeap(t, freshCore("arm64", name), test.parcel) })
 		}
 	}
 }
@@ -165,17 +177,25 @@ func checkDeadlock(t *testing.T, deadlocks []report.Deadlock) {
 	}
 }
 
-func checkParcels(t *testing.T, core target, name string) {
-	type class struct {
-		Name  string
-		Count int
+// histogram is the answer of heap classes.
+type histogram struct {
+	Gaps    []report.Gap
+	Classes []report.ClassCount
+}
+
+func (h histogram) checkParcels(t *testing.T, name string) {
+	t.Helper()
+	if !slices.ContainsFunc(h.Classes, func(c report.ClassCount) bool { return c.Name == name && c.Count == 1234 }) || len(h.Gaps) > 0 {
+		t.Errorf("no 1,234 of %s among %v; gaps %v", name, h.Classes, h.Gaps)
 	}
-	answer := testbed.JSON[struct {
-		report.Header
-		Classes []class
-	}](t, core.after("heap", "classes")...)
-	if !slices.Contains(answer.Classes, class{name, 1234}) || len(answer.Gaps) > 0 {
-		t.Errorf("no 1,234 of %s among %v; gaps %v", name, answer.Classes, answer.Gaps)
+}
+
+func checkHeap(t *testing.T, core target, parcel string) {
+	t.Helper()
+	testbed.JSON[histogram](t, core.after("heap", "classes")...).checkParcels(t, parcel)
+	got := testbed.JSON[report.HeapPath](t, append(core.after("heap", "path"), parcel)...)
+	if len(got.Gaps) > 0 || got.Paths[0].Count != 1234 || got.Paths[0].Path[0] != "static Depot.parcels" {
+		t.Errorf("the parcels have the paths %+v; gaps %v", got.Paths, got.Gaps)
 	}
 }
 
@@ -203,25 +223,47 @@ func checkAgainstJhsdb(t *testing.T, threads []report.Thread, listing string) {
 	}
 }
 
-// In the emulator, corewalk's arm64 build has attached to running programs.
-func TestForeignLiveAttach(t *testing.T) {
+// answerOf reads the JSON that corewalk's arm64 build left in the emulator.
+func answerOf[Answer any](t *testing.T, name string) (answer Answer) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(read(t, fresh("arm64", "out", name))), &answer); err != nil {
+		t.Fatal(err)
+	}
+	return answer
+}
+
+func needEmulator(t *testing.T) {
+	t.Helper()
 	if fresh("arm64") == "" {
 		t.Skip("make foreign-cores runs this")
 	}
-	calls := func(path string) []string {
-		return slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`at Depot\..*`).FindAllString(read(t, path), -1))))
+}
+
+func TestForeignLiveAttach(t *testing.T) {
+	needEmulator(t)
+	calls := func(name string) []string {
+		text := read(t, fresh("arm64", "out", name))
+		return slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`at Depot\..*`).FindAllString(text, -1))))
 	}
-	path := fresh("arm64", "out", "java-live-4k")
-	var answer struct {
-		Gaps      []report.Gap
-		Deadlocks []struct{ Threads []string }
+	for _, pages := range pageSizes() {
+		for name, parcel := range map[string]string{"java-live-" + pages: "Depot$Parcel", "mono-live-" + pages: "Parcel"} {
+			answer := answerOf[report.Triage](t, name+".json")
+			if checkDeadlock(t, answer.Deadlocks); len(answer.Gaps) > 0 {
+				t.Errorf("%s has the gaps %+v", name, answer.Gaps)
+			}
+			answerOf[histogram](t, name+".classes").checkParcels(t, parcel)
+		}
+		if got, want := calls("java-live-"+pages+".corewalk"), calls("java-live-"+pages+".jstack"); !slices.Equal(got, want) || len(want) < 4 {
+			t.Errorf("the frames are %v; jstack says %v", got, want)
+		}
+		captured := target{fresh("arm64", "out", "java-captured-"+pages+".capture"), "--sysroot", fresh("arm64", "root")}
+		checkDeadlock(t, testbed.JSON[report.Locks](t, captured.after("locks")...).Deadlocks)
+		checkHeap(t, captured, "Depot$Parcel")
 	}
-	if err := json.Unmarshal([]byte(read(t, path+".json")), &answer); err != nil || len(answer.Gaps) > 0 || len(answer.Deadlocks) != 1 {
-		t.Errorf("triage gave %+v, error %v", answer, err)
-	}
-	if got, want := calls(path+".corewalk"), calls(path+".jstack"); !slices.Equal(got, want) || len(want) < 4 {
-		t.Errorf("the frames are %v; jstack says %v", got, want)
-	}
+}
+
+func TestForeignRandomInstants(t *testing.T) {
+	needEmulator(t)
 	for _, program := range []string{"mono", "javac"} {
 		stacks := strings.Split(read(t, fresh("arm64", "out", program+"-4k.folded")), "\n")
 		incomplete := slices.DeleteFunc(slices.Clone(stacks), func(stack string) bool { return !strings.HasPrefix(stack, "[incomplete]") })

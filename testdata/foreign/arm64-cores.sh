@@ -1,13 +1,20 @@
-# Runs in the arm64 guest, whose pages have 4 KB.
+# Runs in the arm64 guest.
 jdk=/usr/lib/jvm/java-17-openjdk-arm64/bin
-java="$jdk/java -Xmx32m -Xss256k -Xbatch -XX:ReservedCodeCacheSize=8m -XX:CompressedClassSpaceSize=8m -XX:-UsePerfData -Djava.library.path=."
+java="$jdk/java -Xmx32m -Xss512k -Xbatch -XX:ReservedCodeCacheSize=8m -XX:CompressedClassSpaceSize=8m -XX:-UsePerfData -Djava.library.path=."
 
 # dies NAME COMMAND... keeps the core and the output of a program that crashes.
 dies() {
-    name=$1-4k
+    name=$1-$pages
     shift
     env -i "$@" >/out/$name.log 2>&1
     mv core /out/$name.core
+}
+
+# starts COMMAND... waits until the program is ready, or has ended.
+starts() {
+    : >ready
+    env -i "$@" >ready &
+    while [ -e /proc/$!/exe ] && ! grep -q READY ready; do sleep 1; done
 }
 
 cd /app
@@ -18,15 +25,19 @@ dies bare-nested ./bare nested
 
 cd /app/csharp
 dies mono MONO_DEBUG=no-gdb-backtrace /usr/bin/mono-sgen --debug=mdb-optimizations Depot.exe crash
+starts /usr/bin/mono-sgen Depot.exe
+/app/corewalk triage $! --format json >/out/mono-live-$pages.json
+/app/corewalk heap classes $! --format json >/out/mono-live-$pages.classes
+kill $!
 
 cd /app/java
 dies java $java Depot crash
-$jdk/jhsdb jstack --exe $jdk/java --core /out/java-4k.core | grep -E '^"| @bci=' >/out/java-4k.jhsdb
+$jdk/jhsdb jstack --exe $jdk/java --core /out/java-$pages.core | grep -E '^"| @bci=' >/out/java-$pages.jhsdb
 
-: >ready
-env -i $java Depot >ready &
-until grep -q READY ready; do sleep 1; done
-/app/corewalk triage $! --format json >/out/java-live-4k.json
-/app/corewalk stacks $! --format jstack >/out/java-live-4k.corewalk
-$jdk/jstack $! >/out/java-live-4k.jstack
+starts $java Depot
+/app/corewalk triage $! --format json >/out/java-live-$pages.json
+/app/corewalk stacks $! --format jstack >/out/java-live-$pages.corewalk
+/app/corewalk heap classes $! --format json >/out/java-live-$pages.classes
+/app/corewalk capture $! -o /out/java-captured-$pages.capture >/dev/null
+$jdk/jstack $! >/out/java-live-$pages.jstack
 kill $!

@@ -4,7 +4,7 @@ jdk=/usr/lib/jvm/java-17-openjdk-arm64/bin
 
 # sample NAME COMMAND... starts the command again whenever it has ended.
 sample() {
-    name=$1-4k
+    name=$1-$pages
     shift
     target=0
     for instant in $(seq $instants); do

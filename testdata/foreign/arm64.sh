@@ -27,6 +27,11 @@ if [ ! -d root ]; then
     mv unpacked root
 fi
 
+# Debian has no kernel with 64 KB pages.
+kernel arm64 aarch64-linux-gnu arch/arm64/boot/Image vmlinuz-64k ARM64_64K_PAGES ARM64_VA_BITS_48 ARM64_PTR_AUTH ARM64_LSE_ATOMICS \
+    BINFMT_SCRIPT CROSS_MEMORY_ATTACH BLOCK BLK_DEV_NVME PCI_HOST_GENERIC PCI_MSI EXT4_FS SYSFS NET UNIX \
+    SERIAL_AMBA_PL011 SERIAL_AMBA_PL011_CONSOLE
+
 # Installing Mono compiles its core library ahead of time. Unpacking it does not.
 corlib=root/usr/lib/mono/4.5/mscorlib.dll
 [ -f $corlib.so ] || env -i PATH=/usr/bin MONO_PATH="$work/root/usr/lib/mono/4.5" qemu-aarch64 -L root root/usr/bin/mono-sgen \
@@ -61,19 +66,22 @@ poweroff -f
 EOF
 chmod +x root/init
 
-rm -rf disk.img fetched
-mkdir fetched
-mke2fs -q -t ext4 -b 4096 -d root disk.img 6G
-cpu=max,pauth-impdef=on,sve=off # it signs return addresses
-timeout 3600 qemu-system-aarch64 -M virt -cpu $cpu -smp 2 -m 2G -nic none -display none -serial file:console.txt \
-    -no-reboot -kernel vmlinuz-4k -drive file=disk.img,if=none,id=disk,format=raw -device nvme,serial=1,drive=disk \
-    -append "root=/dev/nvme0n1 rw rootwait quiet panic=1 init=/init console=ttyAMA0"
-debugfs -R "rdump /out fetched" disk.img
-mv fetched/out/* out
-rm -r disk.img fetched
+# The guest's script gets the size of its pages in the environment.
+for pages in ${PAGES:-4k 64k}; do
+    rm -rf disk.img fetched
+    mkdir fetched
+    mke2fs -q -t ext4 -b 4096 -d root disk.img 6G
+    cpu=max,pauth-impdef=on,sve=off # it signs return addresses
+    timeout 3600 qemu-system-aarch64 -M virt -cpu $cpu -smp 2 -m 2G -nic none -display none -serial "file:console-$pages.txt" \
+        -no-reboot -kernel "vmlinuz-$pages" -drive file=disk.img,if=none,id=disk,format=raw -device nvme,serial=1,drive=disk \
+        -append "root=/dev/nvme0n1 rw rootwait quiet panic=1 init=/init console=ttyAMA0 pages=$pages"
+    debugfs -R "rdump /out fetched" disk.img
+    mv fetched/out/* out
+    rm -r disk.img fetched
+done
 
-# Debian has no kernel with 64 KB pages, so QEMU's user mode stands in for one. It also leaves a core of its own.
+# QEMU's user mode writes a core that lists no files. It also leaves a core of its own.
 cd root
 (ulimit -c unlimited && env -i qemu-aarch64 -p 65536 -cpu $cpu -L . -0 /app/chains app/chains nested) || true
-mv qemu_chains_*.core ../out/chains-nested-64k.core
+mv qemu_chains_*.core ../out/chains-nested-user.core
 rm -f core

@@ -5,18 +5,7 @@
 need qemu-system-sparc gcc-multilib-sparc64-linux-gnu libc6-dev-sparc64-cross libc6-dev-sparc-sparc64-cross cpio xxd
 
 # Debian 12 has no SPARC kernel, and QEMU's user mode writes no SPARC core.
-if [ ! -f vmlinux ]; then
-    need linux-source flex bison bc
-    mkdir -p linux
-    tar xf "$(ls /usr/src/linux-source-*.tar.xz | tail -1)" -C linux --strip-components=1
-    printf 'CONFIG_%s=y\n' 64BIT BLK_DEV_INITRD BINFMT_ELF COREDUMP ELF_CORE CORE_DUMP_DEFAULT_ELF_HEADERS COMPAT \
-        COMPAT_32BIT_TIME PCI TTY SERIAL_SUNSU SERIAL_SUNSU_CONSOLE DEVTMPFS TMPFS PROC_FS >linux/wanted
-    set -- make -s -C linux ARCH=sparc64 CROSS_COMPILE=sparc64-linux-gnu-
-    "$@" KCONFIG_ALLCONFIG=wanted allnoconfig
-    "$@" -j"$(nproc)" vmlinux
-    cp linux/vmlinux .
-    rm -rf linux
-fi
+kernel sparc64 sparc64-linux-gnu vmlinux vmlinux 64BIT BLK_DEV_INITRD COMPAT COMPAT_32BIT_TIME SERIAL_SUNSU SERIAL_SUNSU_CONSOLE
 
 rm -rf root out
 mkdir -p root/app root/lib/sparc64-linux-gnu root/lib64 out

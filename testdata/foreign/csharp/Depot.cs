@@ -15,7 +15,7 @@ class Depot {
     [DllImport("depot")] static extern void poke();
 
     static readonly List<Parcel> parcels = new List<Parcel>();
-    static int holding;
+    static int holding, raising;
 
     static void Callback(int depth) {
         string label = "A-17";
@@ -60,11 +60,16 @@ class Depot {
         Start("right", () => LockBoth(b, a));
         Start("porter", () => Thread.Sleep(Timeout.Infinite));
         // These three stop while the runtime raises their exceptions.
-        AppDomain.CurrentDomain.FirstChanceException += delegate { Thread.Sleep(Timeout.Infinite); };
+        AppDomain.CurrentDomain.UnhandledException += delegate {
+            Interlocked.Increment(ref raising);
+            Thread.Sleep(Timeout.Infinite);
+        };
         Start("throw", Throw);
         Start("index", () => Index(new int[1]));
         Start("follow", () => Follow(null));
-        Thread.Sleep(10000);
+        while (Volatile.Read(ref raising) < 3 || Volatile.Read(ref holding) < 2)
+            Thread.Sleep(100);
+        Thread.Sleep(3000);
         if (args.Length == 0) {
             Console.WriteLine("READY");
             Thread.Sleep(Timeout.Infinite);

@@ -132,7 +132,7 @@ func TestARM64DecoderAgreesWithObjdump(t *testing.T) {
 			moved, _ = strconv.ParseInt(m[1]+m[3]+m[4], 0, 64)
 			moved = moved << (12 * min(len(m[2]), 1)) * map[bool]int64{true: -1, false: 1}[want.mnemonic == "sub"]
 		}
-		if access := cpu.family.(accessDecoder).accessOf(want.code, nil, 0); strings.HasPrefix(want.mnemonic, "st") && access != AccessWrite ||
+		if access := cpu.accessOf(want.code, nil, 0); strings.HasPrefix(want.mnemonic, "st") && access != AccessWrite ||
 			want.is("ldr ldrb ldrh ldrsw ldrsb ldur ldp ldpsw ldar ldaxr ld1") && access != AccessRead {
 			t.Fatalf("%x (%s %s) counts as the access %q", want.code, want.mnemonic, want.operands, access)
 		}

@@ -48,6 +48,10 @@ type family interface {
 	linuxThread(regset *mem.Cursor) (regs Regs, threadPointer mem.Addr)
 	// decode reads the instruction that lies at pc. It reports false for one that is cut short or invalid.
 	decode(code []byte, pc mem.Addr) (Instruction, bool)
+	// accessOf tells how the instruction with which code begins uses addr, or is empty.
+	accessOf(code []byte, regs *Regs, addr mem.Addr) Access
+	// inSystemCall reports whether pc is at or just after the instruction for a system call.
+	inSystemCall(memory *mem.Memory, pc mem.Addr) bool
 	// isSignalReturn reports whether pc is in the code through which a signal handler returns.
 	isSignalReturn(memory *mem.Memory, pc mem.Addr) bool
 	// readSignalFrame reads what the kernel saved for the handler that returns to these registers.

@@ -95,11 +95,9 @@ func (c *CPU) Decode(code []byte, pc mem.Addr) (Instruction, bool) { return c.de
 
 // InstructionAt reads the instruction at pc.
 func (c *CPU) InstructionAt(memory *mem.Memory, pc mem.Addr) (Instruction, error) {
-	code, err := memory.Bytes(pc, c.maxInstruction)
-	if err != nil { // the instruction may be the last of its mapping
-		if code, err = memory.Source.View(pc, c.maxInstruction); err != nil {
-			return Instruction{}, err
-		}
+	code, err := c.codeAt(memory, pc)
+	if err != nil {
+		return Instruction{}, err
 	}
 	in, ok := c.decode(code, pc)
 	if !ok {
@@ -107,6 +105,29 @@ func (c *CPU) InstructionAt(memory *mem.Memory, pc mem.Addr) (Instruction, error
 	}
 	return in, nil
 }
+
+func (c *CPU) codeAt(memory *mem.Memory, pc mem.Addr) ([]byte, error) {
+	if code, err := memory.Bytes(pc, c.maxInstruction); err == nil {
+		return code, nil
+	}
+	return memory.Source.View(pc, c.maxInstruction) // the instruction may be the last of its mapping
+}
+
+// AccessOf tells what the instruction at regs.PC tried to do to addr. The kernel tells that to a
+// signal handler, but leaves it out of a core. The result is empty if it can't be told.
+func (c *CPU) AccessOf(memory *mem.Memory, regs *Regs, addr mem.Addr) Access {
+	if addr == regs.PC {
+		return AccessExecute
+	}
+	code, err := c.codeAt(memory, regs.PC)
+	if err != nil {
+		return ""
+	}
+	return c.accessOf(code, regs, addr)
+}
+
+// InSystemCall reports whether a thread that was stopped at pc was in the kernel for a system call.
+func (c *CPU) InSystemCall(memory *mem.Memory, pc mem.Addr) bool { return c.inSystemCall(memory, pc) }
 
 // CallBefore returns the call that returns to pc, and false if there is none. Where instructions
 // vary in length, other bytes can pass for a call. The error says that the code can't be read.
@@ -126,3 +147,19 @@ func (c *CPU) CallBefore(memory *mem.Memory, pc mem.Addr) (call Instruction, fou
 	}
 	return call, found, nil
 }
+
+// word32 is an instruction of a CPU whose instructions all have 32 bits.
+type word32 uint32
+
+func (w word32) is(mask, value uint32) bool { return uint32(w)&mask == value }
+
+func (w word32) field(lowest, width int) uint32 { return uint32(w) >> lowest & (1<<width - 1) }
+
+func (w word32) flag(bit int) bool { return w.field(bit, 1) == 1 }
+
+func (w word32) signed(lowest, width int) mem.Offset {
+	return mem.Offset(int32(w) << (32 - lowest - width) >> (32 - width))
+}
+
+// reg reads a register field. On arm64, that is one in which 31 means sp.
+func (w word32) reg(lowest int) Reg { return Reg(w.field(lowest, 5)) }

@@ -151,3 +151,8 @@ func (x86) isNewThread(memory *mem.Memory, regs *Regs) bool {
 	result, known := regs.Get(RAX)
 	return reach >= child || known && result == 0
 }
+
+// Linux moves the pc back to a call that it will restart, once the thread goes on.
+func (x86) inSystemCall(memory *mem.Memory, pc mem.Addr) bool {
+	return hasCode(memory, pc-2, "\x0f\x05") || hasCode(memory, pc, "\x0f\x05")
+}

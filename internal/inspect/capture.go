@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/process/live"
 	"corewalk/internal/report"
+	"corewalk/internal/vm"
 )
 
 // Capture writes a core of a running process into an empty file, which will be called name. It waits
@@ -18,17 +19,24 @@ func Capture(ctx context.Context, pid int, file *os.File, name string, progress 
 	}
 	defer t.Close()
 	var captured live.Captured
-	err = t.betweenCollections(ctx, func(patient bool) (err error) {
+	var collection vm.Collection
+	err = t.betweenCollections(ctx, func(acceptable vm.Collection) (err error) {
 		captured, err = live.Capture(ctx, t.process, file, progress, func(threads []process.Thread) error {
-			if t.runtime == nil || !patient {
-				return nil
+			if t.runtime != nil {
+				collection = collectionOf(t.runtime.Snapshot(threads))
 			}
-			return settled(t.runtime.Snapshot(threads))
+			if collection > acceptable {
+				return errCollecting
+			}
+			return nil
 		})
 		return err
 	})
 	if err != nil {
 		return nil, err
+	}
+	if collection == vm.Moving {
+		captured.Gaps = append(captured.Gaps, report.Gap{What: "a heap that can be read exactly", Why: "the process was collecting its garbage whenever it was paused"})
 	}
 	return &report.Capture{
 		Header: report.NewHeader(captured.Gaps), File: name, PID: pid, Threads: captured.Threads,

@@ -17,19 +17,25 @@ const (
 
 var errCollecting = errors.New("a collection is under way")
 
-// settled returns errCollecting while a collection has the heap in disorder.
-func settled(snapshot vm.Snapshot) error {
-	if reader, ok := snapshot.(vm.HeapReader); ok && reader.Collecting() {
-		return errCollecting
+func collectionOf(snapshot vm.Snapshot) vm.Collection {
+	if reader, ok := snapshot.(vm.HeapReader); ok {
+		return reader.Collection()
 	}
-	return nil
+	return vm.NotCollecting
 }
 
-// betweenCollections repeats try while it returns errCollecting, which it may do only if it is told to be patient.
-func (t *Target) betweenCollections(ctx context.Context, try func(patient bool) error) error {
+// betweenCollections repeats try while it returns errCollecting, which it must do if it finds the collector in
+// a later state than the one that is acceptable. The longer that takes, the more is acceptable.
+func (t *Target) betweenCollections(ctx context.Context, try func(acceptable vm.Collection) error) error {
 	runs := t.process.Kind == report.TargetProcess && !t.process.Stopped
 	for tries := 1; ; tries++ {
-		if err := try(runs && tries < collectionTries); !errors.Is(err, errCollecting) {
+		acceptable := vm.NotCollecting
+		if !runs || tries == collectionTries {
+			acceptable = vm.Moving
+		} else if tries > collectionTries/4 {
+			acceptable = vm.Marking
+		}
+		if err := try(acceptable); !errors.Is(err, errCollecting) {
 			return err
 		}
 		t.progress.Update("Waiting for a collection to end", 0, 0)

@@ -16,12 +16,13 @@ import (
 
 // observeHeap is observeStacks for readers of the heap. It waits for a live process to finish a collection.
 func (t *Target) observeHeap(ctx context.Context, readers ...func(*instant) error) (now *instant, err error) {
-	err = t.betweenCollections(ctx, func(patient bool) error {
+	err = t.betweenCollections(ctx, func(acceptable vm.Collection) error {
 		ready := func(now *instant) error {
-			if _, err := now.heapReader(); err != nil || !patient {
-				return err
+			reader, err := now.heapReader()
+			if err == nil && acceptable != vm.Moving && reader.Collection() > acceptable {
+				return errCollecting
 			}
-			return settled(now.snapshot)
+			return err
 		}
 		now, err = t.observeStacks(ctx, slices.Insert(slices.Clone(readers), 0, ready)...)
 		return err

@@ -18,11 +18,24 @@ type HeapRequest struct {
 	Progress report.Progress
 }
 
+// Collection is a state of the collector. The later ones leave less to be read.
+type Collection uint8
+
+// The states of a collector.
+const (
+	// NotCollecting includes the work that it does beside the program.
+	NotCollecting Collection = iota
+	// Marking is a pause in which no object or reference has changed yet.
+	Marking
+	// Moving is any other pause.
+	Moving
+)
+
 // HeapReader is a Snapshot whose heap can be walked.
 type HeapReader interface {
-	// Collecting reports whether a collection has the heap in disorder. A live process is then given
-	// time to finish it. Heap must still answer, with exact numbers or a gap.
-	Collecting() bool
+	// Collection says what the collector is doing. A live process is given time to finish that.
+	// Heap must still answer, with exact numbers or a gap.
+	Collection() Collection
 	Heap(ctx context.Context, request HeapRequest) (heap.Heap, error)
 }
 

@@ -3,6 +3,7 @@ package hotspot
 import (
 	"context"
 	"io"
+	"regexp"
 	"slices"
 
 	"corewalk/internal/heap"
@@ -14,8 +15,34 @@ import (
 	"corewalk/internal/vm/hotspot/hprof"
 )
 
-// Collecting implements vm.HeapReader.
-func (s *snapshot) Collecting() bool { return s.collector != nil && s.collector.Collecting() }
+// Collection implements vm.HeapReader.
+func (s *snapshot) Collection() vm.Collection {
+	switch {
+	case s.collector == nil || !s.collector.Collecting():
+		return vm.NotCollecting
+	case !s.collector.Traced && s.isMarking():
+		return vm.Marking
+	default:
+		return vm.Moving
+	}
+}
+
+// isMarking reports whether a full collection is in its first phase, which only the stack of the VM's thread tells.
+// A JVM that is running out of memory is hardly ever outside such a collection.
+func (s *snapshot) isMarking() bool {
+	marks := regexp.MustCompile(`^(G1|Gen|PS|Serial)\w+::(mark_sweep_phase1|marking_phase|phase1_mark)`)
+	for i := range s.osThreads {
+		thread := &s.osThreads[i]
+		if s.byTID[thread.TID] != nil {
+			continue
+		}
+		if described, _ := s.vmThread(thread); described.Name == "VM Thread" {
+			walker := unwind.New(s.process)
+			return slices.ContainsFunc(walker.Describe(walker.Walk(thread, nil)), func(f report.Frame) bool { return marks.MatchString(f.Function) })
+		}
+	}
+	return false
+}
 
 // Heap implements vm.HeapReader.
 func (s *snapshot) Heap(ctx context.Context, request vm.HeapRequest) (heap.Heap, error) {
@@ -44,6 +71,7 @@ func (s *snapshot) openHeap(ctx context.Context, roots *rootReader) (*heapwalk.H
 	if s.collectorErr != nil {
 		return nil, s.collectorErr
 	}
+	s.collector.Marking = s.Collection() == vm.Marking
 	source := heapwalk.VM{
 		Process: s.process, Libjvm: mem.Range{Start: s.libjvm.Start, End: s.libjvm.End}, Tables: s.tables, Objects: s.objects, Collector: s.collector,
 		Account: report.HeapSummary{Collector: collectorName(s.tables.Flags)}, ThreadRoots: roots.read, FrozenRefs: roots.frozenRefs,

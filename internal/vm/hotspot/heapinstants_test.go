@@ -2,12 +2,14 @@ package hotspot_test
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
+	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -39,6 +41,29 @@ func TestYoungCollectionGivesTheBytesNotWalked(t *testing.T) {
 	if len(got.Gaps) != 1 || !strings.HasPrefix(got.Gaps[0].What, strconv.FormatInt(heap.NotWalked, 10)+" bytes") ||
 		heap.Bytes+heap.NotWalked != heap.Used || got.ownClasses()["Heap$Order"].Count != cachedOrders+1 {
 		t.Errorf("%+v with %+v and %v", heap, got.Gaps, got.ownClasses())
+	}
+}
+
+func TestFullCollectionThatIsStillMarkingIsExact(t *testing.T) {
+	for setup, functions := range map[string][]string{
+		"g1":       {"G1FullGCMarker::complete_marking"},
+		"serial":   {"GenMarkSweep::mark_sweep_phase1", "ReferenceProcessor::process_discovered_references"},
+		"parallel": {"PSParallelCompact::marking_phase", "ReferenceProcessor::process_discovered_references"},
+	} {
+		t.Run(setup, func(t *testing.T) {
+			core := busyCoreAt(t, setup, "compact", functions...)
+			if got := askHeap(t, "classes", core).ownClasses(); got["Heap$Order"].Count != cachedOrders+1 || got["Heap$Link"].Count != 1000 {
+				t.Errorf("got %v", got)
+			}
+			checkLeak(t, core)
+		})
+	}
+}
+
+func TestFullCollectionThatMovesIsAGap(t *testing.T) {
+	got := testbed.JSON[heapAnswer](t, "heap", "classes", busyCoreAt(t, "serial", "compact", "GenMarkSweep::mark_sweep_phase3"))
+	if !slices.ContainsFunc(got.Gaps, func(gap report.Gap) bool { return strings.Contains(gap.Why, "a collection was under way") }) {
+		t.Errorf("got %+v", got.Gaps)
 	}
 }
 

@@ -17,10 +17,12 @@ import (
 	"corewalk/internal/vm/mono/sgen"
 )
 
-// Collecting implements vm.HeapReader.
-func (s *Snapshot) Collecting() bool {
-	spaces, err := s.sgen()
-	return err == nil && spaces.Collecting(heap.NewWindow(s.process, heap.InOrder))
+// Collection implements vm.HeapReader.
+func (s *Snapshot) Collection() vm.Collection {
+	if spaces, err := s.sgen(); err == nil && spaces.Collecting(heap.NewWindow(s.process, heap.InOrder)) {
+		return vm.Moving
+	}
+	return vm.NotCollecting
 }
 
 // objects is SGen's heap as the analyses see it.
@@ -43,7 +45,7 @@ func (s *Snapshot) Heap(_ context.Context, request vm.HeapRequest) (heap.Heap, e
 	}
 	o := &objects{Snapshot: s, spaces: spaces, parts: spaces.Parts(), stacks: request.Stacks}
 	o.missing("some large objects", spaces.LargeErr)
-	if s.Collecting() {
+	if s.Collection() == vm.Moving {
 		o.missing("the objects that the collector was moving", errors.New("it was in the middle of a collection, so one for each of its threads may be counted twice"))
 	} else if spaces.LacksSpace() {
 		o.findStrays()

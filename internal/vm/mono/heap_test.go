@@ -29,7 +29,7 @@ func withHeap(t *testing.T, runtime *Runtime, use func(h heap.Heap, collecting b
 		s := runtime.Snapshot(threads).(*Snapshot)
 		h, err := s.Heap(context.Background(), vm.HeapRequest{Stacks: walkAll(runtime.process, s, threads)})
 		if err == nil {
-			use(h, s.Collecting())
+			use(h, s.Collection() == vm.Moving)
 		}
 		return err
 	}); err != nil {

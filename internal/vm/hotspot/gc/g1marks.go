@@ -35,7 +35,7 @@ func (m *Marks) Bytes(part mem.Range) (words mem.Range, first mem.Addr) {
 
 func (g *g1) addMarks(found []g1Region, regions []Region) {
 	marks, alternating := g.findMarks()
-	if marks == nil {
+	if marks == nil || g.Marking && !alternating { // a full collection is filling the only bitmap
 		return
 	}
 	// A region's record ends with "top at the previous marking" and "top at the next" while there

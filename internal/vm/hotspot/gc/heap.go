@@ -60,6 +60,8 @@ type Heap struct {
 type shared struct {
 	// Alignment is that of objects.
 	Alignment mem.Offset
+	// Marking is set by whoever knows that a full collection is in its first phase, and has changed nothing.
+	Marking bool
 
 	tables   *vmstructs.Tables
 	memory   *mem.Memory

@@ -75,7 +75,7 @@ func Open(ctx context.Context, vm VM, progress report.Progress) (*Heap, error) {
 	for _, p := range h.parts {
 		h.ranges = append(h.ranges, p.Range)
 	}
-	if vm.Collector.Collecting() {
+	if vm.Collector.Collecting() && !vm.Collector.Marking {
 		h.gaps = append(h.gaps, h.collectionGap())
 	}
 	return h, err
@@ -85,7 +85,7 @@ func (h *Heap) collectionGap() report.Gap {
 	gap := report.Gap{
 		What: fmt.Sprintf("exact numbers for the %d bytes in use", h.Account.Used),
 		Why:  "a collection was under way, so objects that it was moving may be missing or have the wrong references",
-		Fix:  "take a core of the running process with `corewalk capture`, or ask the process itself",
+		Fix:  "try another instant of the running process",
 	}
 	if h.Account.Traced {
 		gap.What = fmt.Sprintf("%d bytes of the heap, not walked", h.Account.NotWalked)

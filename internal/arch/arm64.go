@@ -3,6 +3,7 @@ package arch
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"corewalk/internal/mem"
@@ -26,7 +27,8 @@ func ARM64() *CPU {
 		Name: "arm64", WordSize: 8, Order: binary.LittleEndian, SP: XSP, FP: X29,
 		Link: X30, Preserved: x19ToX29 | setOf(XSP), StackAlign: 16,
 		signatureBits: 0xffff << 48, minInstruction: 4, maxInstruction: 4,
-		regNames: append(names, "sp"), linuxSignals: genericLinuxSignals(), family: arm64{},
+		lazyBinding: lazyBinding{"\xf0\x7b\xbf\xa9", 16, 16}, // stp x16, x30, [sp, #-16]!
+		regNames:    append(names, "sp"), linuxSignals: genericLinuxSignals(), family: arm64{},
 	}
 }
 
@@ -327,6 +329,10 @@ func (arm64) accessOf(code []byte, _ *Regs, _ mem.Addr) Access {
 // (adrp) and an offset. It stops at the first return or jump after it has found one.
 func ARM64Constants(code []byte, pc mem.Addr) (addrs []mem.Addr) {
 	var pages Regs
+	// Variables that lie together are reached from one sum, which is itself none of those that are used.
+	found := func(base, offset mem.Addr) {
+		addrs = append(slices.DeleteFunc(addrs, func(addr mem.Addr) bool { return addr == base }), base+offset)
+	}
 	for ; len(code) >= 4; code, pc = code[4:], pc+4 {
 		w := word32(binary.LittleEndian.Uint32(code))
 		base, formed := pages.Get(w.reg(arm64Rn))
@@ -335,12 +341,12 @@ func ARM64Constants(code []byte, pc mem.Addr) (addrs []mem.Addr) {
 		case w.is(0x9f000000, 0x90000000): // adrp
 			pages.Set(w.reg(arm64Rd), pc.AlignDown(4096).Add((w.signed(5, 19)<<2|mem.Offset(w.field(29, 2)))<<12))
 			continue
-		case formed && w.is(0xffc00000, 0x91000000): // add; variables that lie together are reached from the sum
-			addrs = append(addrs, base+mem.Addr(w.field(10, 12)))
+		case formed && w.is(0xffc00000, 0x91000000): // add
+			found(base, mem.Addr(w.field(10, 12)))
 			pages.Set(w.reg(arm64Rd), addrs[len(addrs)-1])
 			continue
 		case formed && w.is(0x3fc00000, 0x39400000): // ldr
-			addrs = append(addrs, base+mem.Addr(w.field(10, 12))<<w.field(30, 2))
+			found(base, mem.Addr(w.field(10, 12))<<w.field(30, 2))
 		case (in.Flow == FlowReturn || in.Flow == FlowJump) && len(addrs) > 0:
 			return addrs
 		}

@@ -35,11 +35,19 @@ type CPU struct {
 	signatureBits mem.Addr
 	// minInstruction and maxInstruction bound the length of an instruction.
 	minInstruction, maxInstruction int
+	lazyBinding                    lazyBinding
 
 	regNames []string
 	// linuxSignals holds the names of Linux's signals by number.
 	linuxSignals []string
 	family
+}
+
+// lazyBinding describes the head of a PLT that has no unwind table, and leaves words on the stack for the dynamic linker.
+type lazyBinding struct {
+	// push lies so many bytes before the jump.
+	push           string
+	before, pushes mem.Offset
 }
 
 // family is the behaviour that each CPU's file supplies.

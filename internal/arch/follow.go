@@ -30,6 +30,10 @@ func (f *Follower) ToReturn(regs *Regs) (caller Regs, found bool) {
 			p.apply(in)
 			caller, found = p.returned()
 		case in.TailCall:
+			if lazy := f.CPU.lazyBinding; lazy.push != "" && hasCode(f.Memory, p.regs.PC.Add(-lazy.before), lazy.push) {
+				sp := p.get(f.CPU.SP)
+				p.set(f.CPU.SP, word{sp.value.Add(lazy.pushes), sp.known})
+			}
 			caller, found = p.fromEntry()
 		default:
 			return false

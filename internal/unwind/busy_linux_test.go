@@ -18,7 +18,7 @@ var busy = testbed.Scenario{Dir: "c/busy"}
 func busyBuilds() map[string]string {
 	return map[string]string{
 		"tables":    "gcc -O2 -g",
-		"no tables": "gcc -O2 -fno-asynchronous-unwind-tables -fstack-clash-protection -fcf-protection",
+		"no tables": "gcc -O2 -fno-asynchronous-unwind-tables" + hardening(),
 		"musl":      "musl-gcc -O2",
 	}
 }

@@ -3,6 +3,7 @@ package unwind_test
 import (
 	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -106,6 +107,14 @@ const (
 	inHandler = "… abort give_up on_info "
 )
 
+// hardening returns the flags with which distributions guard the stack and the flow of control.
+func hardening() string {
+	if runtime.GOARCH == "arm64" {
+		return " -fstack-clash-protection -mbranch-protection=standard"
+	}
+	return " -fstack-clash-protection -fcf-protection"
+}
+
 func TestChains(t *testing.T) {
 	const noTables = " -O2 -fno-asynchronous-unwind-tables"
 	for name, compiler := range map[string]string{
@@ -114,7 +123,7 @@ func TestChains(t *testing.T) {
 		"static":        "gcc -O2 -static",
 		"debug_frame":   "gcc -g" + noTables,
 		"no tables":     "gcc" + noTables,
-		"stack probes":  "gcc -fstack-clash-protection -fcf-protection" + noTables,
+		"stack probes":  "gcc" + hardening() + noTables,
 		"musl":          "musl-gcc -O2",
 		"musl, static":  "musl-gcc -static" + noTables,
 		"DWARF 4, gzip": "gcc -O2 -gdwarf-4 -gz",
@@ -129,7 +138,7 @@ func TestChains(t *testing.T) {
 				t.Fatalf("%d threads, want 3", len(stacks))
 			}
 			for _, stack := range stacks[1:] {
-				stack.expect(t, `… pause rest worker [^ ]+ (\?|_*clone3?)`)
+				stack.expect(t, `… pause rest worker [^ ]+ (\?|_*clone3?|thread_start)`)
 			}
 		})
 	}

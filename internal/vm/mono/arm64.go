@@ -2,6 +2,7 @@ package mono
 
 import (
 	"slices"
+	"strconv"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
@@ -67,6 +68,28 @@ func (a arm64) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs,
 	regs := a.registers(stub[2*word:])
 	regs.PC, _ = regs.Get(arch.X30)
 	return regs, wanted(&regs)
+}
+
+// delegateStub recognises the code that invokes a delegate: it loads the method, puts the target or the
+// other arguments in the delegate's place, and jumps.
+func (a arm64) delegateStub(memory *mem.Memory, pc mem.Addr) (name string, ok bool) {
+	const loadMethod, loadTarget, jump, longest = 0xf9400810, 0xf9401000, 0xd61f0200, 10
+	const moveArgument, nextArgument = 0xaa0103e0, 0x10001 // mov x0, x1; and what makes that mov x1, x2
+	r, start := memory.Reader(), pc
+	for ; r.U32(start) != loadMethod; start -= 4 {
+		if pc-start == 4*longest {
+			return "", false
+		}
+	}
+	end, name := start+8, "delegate_invoke_impl_has_target"
+	if r.U32(start+4) != loadTarget {
+		moves := uint32(0)
+		for end = start + 4; r.U32(end) == moveArgument+moves*nextArgument; end += 4 {
+			moves++
+		}
+		name = "delegate_invoke_impl_target_" + strconv.Itoa(int(moves))
+	}
+	return name, r.U32(end) == jump && pc <= end
 }
 
 // framedStub looks back over straight code for the push of a frame record. The stubs that throw save

@@ -14,7 +14,7 @@ import (
 // classInitLocks finds threads that wait for a static constructor which another runs. The runtime has
 // a table of those that are running, from a vtable to its thread, a mutex and a condition.
 func (s *Snapshot) classInitLocks(stacks []*vm.Stack) (uses []vm.LockUse) {
-	const lockSize = 104
+	const lockSize = 112 // with the larger mutex of arm64
 	runners := map[mem.Addr]*vm.Stack{}
 	for _, stack := range stacks {
 		if t := s.byTID[stack.Thread.TID]; t != nil && slices.ContainsFunc(stack.Frames, mayInitialize) {

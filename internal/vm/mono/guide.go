@@ -107,6 +107,10 @@ func (s *Snapshot) unlistedStub(pc mem.Addr, interrupted bool) *code.Unit {
 		return nil
 	}
 	unit := s.code.Trampoline(pc)
+	if name, ok := s.cpu.delegateStub(s.memory, pc); ok {
+		unit.Stub = name
+		return unit
+	}
 	if name, extent, ok := s.cpu.framedStub(s.memory, pc); ok {
 		unit.Stub, unit.Code = name, extent
 		return unit

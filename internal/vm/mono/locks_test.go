@@ -154,7 +154,11 @@ func TestStall(t *testing.T) {
 			causes = causes[:1] // it stops every thread by a signal
 		}
 		for _, cause := range causes {
-			got := whole(t, "triage", mono.Idle(t, locks(cause)).Path)
+			scenario := locks(cause)
+			if cause == "unsafe" { // which is not the default on every CPU
+				scenario.Env = append(scenario.Env, "MONO_THREADS_SUSPEND=hybrid")
+			}
+			got := whole(t, "triage", mono.Idle(t, scenario).Path)
 			if got.Verdict.Kind != report.VerdictStall || got.Verdict.TID != got.thread(t, "culprit").TID {
 				t.Errorf("%s: %+v", cause, got.Verdict)
 			}

@@ -21,6 +21,8 @@ type processor interface {
 	context(data []byte) (arch.Regs, bool)
 	// thrownFrom returns the wanted registers that a stub which throws has saved in its frame.
 	thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool)
+	// delegateStub names the stub around pc that invokes a delegate, where the JIT keeps no record of those.
+	delegateStub(memory *mem.Memory, pc mem.Addr) (name string, ok bool)
 	// framedStub recognises a stub around pc that makes a frame, though the JIT keeps no record of it.
 	framedStub(memory *mem.Memory, pc mem.Addr) (name string, extent mem.Range, ok bool)
 	// callerBeyondProgram finds the caller where the unwind program would not.

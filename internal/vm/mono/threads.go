@@ -225,7 +225,7 @@ func (s *Snapshot) readManagedSide(t *thread) error {
 
 func (s *Snapshot) stateOf(t *thread) report.ThreadState {
 	switch pc := t.system.Regs.PC; {
-	case s.code.At(pc) != nil:
+	case s.code.At(pc) != nil || s.unlistedStub(pc, true) != nil:
 		return report.StateRunning
 	case t.state&(stateWaiting|stateSuspended) != 0:
 		if _, timed := s.cpu.futex(&t.system.Regs); timed && s.process.CPU.InSystemCall(s.memory, pc) {

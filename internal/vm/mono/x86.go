@@ -80,6 +80,9 @@ func (x x86) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, b
 	return findContext(x, stub, wanted)
 }
 
+// delegateStub finds none: on x86-64 they are listed.
+func (x86) delegateStub(*mem.Memory, mem.Addr) (string, bool) { return "", false }
+
 // framedStub finds none: on x86-64 all such stubs have unwind programs, and so are listed.
 func (x86) framedStub(*mem.Memory, mem.Addr) (string, mem.Range, bool) { return "", mem.Range{}, false }
 

@@ -326,12 +326,16 @@ func (arm64) accessOf(code []byte, _ *Regs, _ mem.Addr) Access {
 }
 
 // ARM64Constants lists the fixed addresses that arm64 code forms or loads from, each out of a page
-// (adrp) and an offset. It stops at the first return or jump after it has found one.
+// (adrp) and an offset. It stops at the first return or jump after it has found one. Variables that
+// lie together are reached from one such sum, their anchor. Those come last, since they may not be meant.
 func ARM64Constants(code []byte, pc mem.Addr) (addrs []mem.Addr) {
 	var pages Regs
-	// Variables that lie together are reached from one sum, which is itself none of those that are used.
+	var anchors []mem.Addr
 	found := func(base, offset mem.Addr) {
-		addrs = append(slices.DeleteFunc(addrs, func(addr mem.Addr) bool { return addr == base }), base+offset)
+		if i := slices.Index(addrs, base); i >= 0 {
+			addrs, anchors = slices.Delete(addrs, i, i+1), append(anchors, base)
+		}
+		addrs = append(addrs, base+offset)
 	}
 	for ; len(code) >= 4; code, pc = code[4:], pc+4 {
 		w := word32(binary.LittleEndian.Uint32(code))
@@ -348,7 +352,7 @@ func ARM64Constants(code []byte, pc mem.Addr) (addrs []mem.Addr) {
 		case formed && w.is(0x3fc00000, 0x39400000): // ldr
 			found(base, mem.Addr(w.field(10, 12))<<w.field(30, 2))
 		case (in.Flow == FlowReturn || in.Flow == FlowJump) && len(addrs) > 0:
-			return addrs
+			return append(addrs, anchors...)
 		}
 		pages.Keep(^in.Clobbers)
 		for _, effect := range in.Effects() {
@@ -357,5 +361,5 @@ func ARM64Constants(code []byte, pc mem.Addr) (addrs []mem.Addr) {
 			}
 		}
 	}
-	return addrs
+	return append(addrs, anchors...)
 }

@@ -25,10 +25,10 @@ func TestEachInstructionOfThePLTsHead(t *testing.T) {
 	}
 }
 
-func TestConstantsLeaveOutTheirAnchor(t *testing.T) {
+func TestConstantsComeBeforeTheirAnchor(t *testing.T) {
 	const adrp, addAnchor, ret = 0xd00021e0, 0x9123a000, 0xd65f03c0
 	for use, want := range map[uint32]mem.Addr{0x910e2000: 0x472c70, 0xb9400400: 0x4728ec} { // add x0, x0, #0x388; ldr w0, [x0, #4]
-		if got := ARM64Constants(words(binary.LittleEndian, []uint32{adrp, addAnchor, use, ret}), 0x34b40); !slices.Equal(got, []mem.Addr{want}) {
+		if got := ARM64Constants(words(binary.LittleEndian, []uint32{adrp, addAnchor, use, ret}), 0x34b40); !slices.Equal(got, []mem.Addr{want, 0x4728e8}) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}

@@ -57,6 +57,31 @@ func (s *snapshot) findErrorRecord(stacks []vm.Stack) *errorRecord {
 			return record
 		}
 	}
+	return s.errorInOrderOfUse(l.Thread, stacks)
+}
+
+// errorInOrderOfUse reads the variables where the compiler has put them in the order in which it met them, as
+// GCC does for arm64. There the id, pc, file, line, message and details lie together, somewhere before the thread.
+func (s *snapshot) errorInOrderOfUse(threadSlot mem.Addr, stacks []vm.Stack) *errorRecord {
+	const reach, file, line, message = 4096, 2, 3, 4 // the last three in words from the id
+	r, word := s.memory.Reader(), s.memory.WordSize
+	for slot, value := range s.memory.Search().Words(mem.Span(threadSlot-reach, 2*reach)) {
+		if _, _, ok := findSignalFrame(stacks, value); ok {
+			return &errorRecord{thread: r.Ptr(threadSlot), context: r.Ptr(slot)}
+		}
+		if !errorID(value).isInternal() || !isSourceFile(s.optionalText(r.Ptr(slot.Add(file*word)))) {
+			continue
+		}
+		record := &errorRecord{
+			id: errorID(r.U32(slot)), thread: r.Ptr(threadSlot), file: s.optionalText(r.Ptr(slot.Add(file * word))),
+			line: int(r.I32(slot.Add(line * word))), message: s.optionalText(r.Ptr(slot.Add(message * word))),
+			detail: s.optionalText(slot.Add((message + 1) * word).AlignUp(2 * word)),
+		}
+		if size, named := s.libjvm.Lookup("_ZN7VMError5_sizeE"); named {
+			record.size = r.Word(size)
+		}
+		return record
+	}
 	return nil
 }
 
@@ -172,7 +197,11 @@ func findSignalFrame(stacks []vm.Stack, context mem.Addr) (stack *vm.Stack, fram
 // text words an internal error as the hs_err file does.
 func (e *errorRecord) text() string {
 	var parts []string
-	if e.id == errorMalloc || e.id == errorMmap {
+	switch {
+	case e.id != errorMalloc && e.id != errorMmap:
+	case e.size == 0: // not found
+		parts = append(parts, "native memory allocation failed")
+	default:
 		parts = append(parts, fmt.Sprintf("native memory allocation of %d bytes failed", e.size))
 	}
 	for _, part := range []string{e.message, e.detail} {

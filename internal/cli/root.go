@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -33,8 +34,15 @@ The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
+		ValidArgsFunction:          completeFirstWord,
 	})
 	root.Args = cobra.MatchAll(noMistypedCommand, root.Args)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if cmd == root { // the flag may be right, and the command before it wrong
+			return cmp.Or(noMistypedCommand(cmd, cmd.Flags().Args()), err)
+		}
+		return err
+	})
 	root.AddGroup(
 		&cobra.Group{ID: groupTarget, Title: "Ask about a core, a pack or a process:"},
 		&cobra.Group{ID: groupSave, Title: "Save and share:"},
@@ -56,13 +64,34 @@ func noMistypedCommand(cmd *cobra.Command, args []string) error {
 	if _, err := os.Lstat(args[0]); err == nil {
 		return nil
 	}
-	if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+	if similar := similarCommands(cmd, args[0]); len(similar) > 0 {
 		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(similar, " or "))
 	}
 	if len(args) > 1 || cmd.Flags().Changed("pid") {
 		return fmt.Errorf("unknown command %q", args[0])
 	}
 	return nil
+}
+
+// similarCommands lists what a word may have meant. A command of that very name one level down, such
+// as "heap leaks" for "leaks", leaves no doubt.
+func similarCommands(root *cobra.Command, word string) []string {
+	similar := root.SuggestionsFor(word)
+	for _, parent := range root.Commands() {
+		if parent.GroupID == "" { // one of cobra's own
+			continue
+		}
+		for _, child := range parent.Commands() {
+			name := parent.Name() + " " + child.Name()
+			if strings.EqualFold(child.Name(), word) {
+				return []string{name}
+			}
+			if strings.HasPrefix(child.Name(), strings.ToLower(word)) {
+				similar = append(similar, name)
+			}
+		}
+	}
+	return similar
 }
 
 // adoptBuiltins holds the commands that cobra supplies to the rules of ours: each has an example,

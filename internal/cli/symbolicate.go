@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -44,6 +47,10 @@ alike. Without --symbols, those beside the trace are used, or for standard input
 		} else if term.IsTerminal(int(os.Stdin.Fd())) {
 			cmd.PrintErrln("Paste the trace, and end it with Ctrl-D.")
 		}
+		trace := bufio.NewReader(in)
+		if err := refuseBinary(trace); err != nil {
+			return err
+		}
 		if len(*folders) == 0 {
 			*folders = files.Nearby(home)
 		}
@@ -52,9 +59,32 @@ alike. Without --symbols, those beside the trace are used, or for standard input
 			return err
 		}
 		defer set.Close()
-		return runSymbolicate(cmd, symbolicate.New(set), in, output)
+		return runSymbolicate(cmd, symbolicate.New(set), trace, output)
 	}
 	return cmd
+}
+
+// refuseBinary stops the files that get mistaken for a trace, which would pass through whole. It goes by
+// their first bytes, since a log too can hold zeros and bytes that are no text.
+func refuseBinary(in *bufio.Reader) error {
+	_, _ = in.Peek(1) // waits for the first bytes; an error comes up again when they are read
+	start, _ := in.Peek(in.Buffered())
+	for _, kind := range []struct {
+		magics       []string
+		what, remedy string
+	}{
+		{[]string{"\x7fELF"}, "a core or a native binary", "for the stacks of a core, see corewalk stacks"},
+		{[]string{"PK\x03\x04"}, "a pack or a zip archive", "for the stacks of a pack, see corewalk stacks"},
+		{[]string{"MZ\x90\x00", "BSJB\x01", "\x14\xa6\x7f\xfd"}, "an assembly or its symbol file", "name its folder with --symbols"},
+		{[]string{"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd7zXZ", "\x04\x22\x4d\x18"}, "compressed", "unpack a log first; for the stacks of a core, see corewalk stacks"},
+	} {
+		for _, magic := range kind.magics {
+			if bytes.HasPrefix(start, []byte(magic)) {
+				return fmt.Errorf("the input is %s, not a trace in text: %s", kind.what, kind.remedy)
+			}
+		}
+	}
+	return nil
 }
 
 func runSymbolicate(cmd *cobra.Command, s *symbolicate.Symbolicator, in io.Reader, output *formatFlag[report.Symbolicated]) error {

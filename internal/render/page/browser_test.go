@@ -122,6 +122,18 @@ func (b tab) shows(selector string, wanted ...string) {
 	}
 }
 
+// saysAllOf checks that the verdict has each word that triage prints, from its headline to its closing hint.
+func (b tab) saysAllOf(triage string) {
+	b.Helper()
+	shown := strings.ToLower(evaluate[string](b, "verdict.innerText"))
+	paragraphs := strings.Split(triage, "\n\n")
+	for _, word := range strings.Fields(strings.ToLower(strings.Join(paragraphs[1:len(paragraphs)-1], " "))) {
+		if !strings.Contains(shown, strings.Trim(word, ":!")) {
+			b.Fatalf("the verdict lacks %q of:\n%s\nIt has:\n%s", word, triage, shown)
+		}
+	}
+}
+
 func (b tab) counts(selector string, want int) {
 	b.Helper()
 	if got := b.texts(selector); len(got) != want {

@@ -17,7 +17,9 @@ type heapData struct {
 }
 
 type classCount struct {
-	Name  string `json:"name"`
+	Name string `json:"name"`
+	// Alias is the runtime's own spelling of an array's class, such as "[B", which the text output has.
+	Alias string `json:"alias,omitempty"`
 	Count int64  `json:"count"`
 	Bytes int64  `json:"bytes"`
 	Size  string `json:"size"`
@@ -30,10 +32,16 @@ type pile struct {
 	Path []string `json:"path,omitempty"`
 	// Contents add up to the pile's bytes.
 	Contents []classCount `json:"contents,omitempty"`
+	// Loaders says which class loaders it keeps alive.
+	Loaders []string `json:"loaders,omitempty"`
 }
 
 func newClassCount(name string, count, bytes int64) classCount {
-	return classCount{text.Escape(report.SourceName(name)), count, bytes, digest.ByteSize(bytes)}
+	class := classCount{Name: text.Escape(report.SourceName(name)), Count: count, Bytes: bytes, Size: digest.ByteSize(bytes)}
+	if alias := text.Escape(name); alias != class.Name {
+		class.Alias = alias
+	}
+	return class
 }
 
 func classCounts(classes []report.ClassCount) (counts []classCount, total report.Amount) {
@@ -54,23 +62,31 @@ func newHeapData(page *report.Page) *heapData {
 		digest.Counted(heap.Objects, "object"), digest.ByteSize(heap.Bytes), digest.ByteSize(rest.Bytes))}
 	d.Classes, _ = classCounts(page.Classes)
 	for _, suspect := range page.Leaks.Suspects {
-		name := report.SourceName(suspect.Class)
-		if suspect.Count > 1 {
-			name = digest.Count(suspect.Count) + " × " + name
-		}
-		contents, listed := classCounts(suspect.Contents)
-		if listed.Bytes < suspect.Retained {
-			contents = append(contents, newClassCount("other classes", suspect.Objects-listed.Count, suspect.Retained-listed.Bytes))
-		}
-		path := slices.Clone(suspect.Path)
-		for i := range path {
-			path[i] = text.Escape(path[i])
-		}
-		d.Piles = append(d.Piles, pile{newClassCount(name, suspect.Objects, suspect.Retained), path, contents})
+		d.Piles = append(d.Piles, newPile(suspect))
 		rest.Count, rest.Bytes = rest.Count-suspect.Objects, rest.Bytes-suspect.Retained
 	}
 	if rest.Bytes > 0 {
 		d.Piles = append(d.Piles, pile{classCount: newClassCount("everything else", rest.Count, rest.Bytes)})
 	}
 	return d
+}
+
+func newPile(suspect report.Suspect) pile {
+	name := report.SourceName(suspect.Class)
+	if suspect.Count > 1 {
+		name = digest.Count(suspect.Count) + " × " + name
+	}
+	contents, listed := classCounts(suspect.Contents)
+	if listed.Bytes < suspect.Retained {
+		contents = append(contents, newClassCount("other classes", suspect.Objects-listed.Count, suspect.Retained-listed.Bytes))
+	}
+	path := slices.Clone(suspect.Path)
+	for i := range path {
+		path[i] = text.Escape(path[i])
+	}
+	var loaders []string
+	for _, loader := range suspect.Loaders {
+		loaders = append(loaders, fmt.Sprintf("It keeps %s alive, and so their classes: %s", digest.Counted(loader.Count, "class loader"), text.Escape(loader.Name)))
+	}
+	return pile{newClassCount(name, suspect.Objects, suspect.Retained), path, contents, loaders}
 }

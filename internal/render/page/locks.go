@@ -133,7 +133,9 @@ func (d *lockDrawer) begin(title string, root int64) *lockGraph {
 
 func (d *lockDrawer) addStack(id int64) {
 	if thread := d.byID[id]; thread != nil {
-		d.graph.Stacks = append(d.graph.Stacks, d.threads.briefStack(thread))
+		const mostRows = 16
+		excerpt := digest.Excerpt{Group: &digest.Group{Threads: []*report.Thread{thread}}, View: digest.View{Brief: true, Most: mostRows}}
+		d.graph.Stacks = append(d.graph.Stacks, d.threads.titledStack(excerpt))
 	}
 }
 

@@ -24,6 +24,7 @@ var assets embed.FS
 // content is what the template reads.
 type content struct {
 	*report.Page
+	Verdict verdict
 	Version string
 	Policy  string
 	Style   template.CSS
@@ -34,6 +35,7 @@ type content struct {
 // data is what the scripts read.
 type data struct {
 	*threadData
+	Evidence   evidence    `json:"evidence"`
 	LockGraphs []lockGraph `json:"lockGraphs"`
 	Heap       *heapData   `json:"heap"`
 }
@@ -45,13 +47,13 @@ func Write(out io.Writer, page *report.Page, version string) error {
 		return err
 	}
 	style, script := join("assets/*.css"), join("assets/*.js")
-	threads := newThreadData(page.Triage)
+	threads, verdict := newThreadData(page.Triage), newVerdict(page)
 	w := bufio.NewWriterSize(out, 64<<10)
 	err = layout.Execute(w, content{
-		Page: page, Version: version, Style: template.CSS(style), Script: template.JS(script),
+		Page: page, Verdict: verdict, Version: version, Style: template.CSS(style), Script: template.JS(script),
 		// The browser itself then refuses any request, and any script but ours.
 		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
-		Data:   data{threadData: threads, LockGraphs: newLockGraphs(page, threads), Heap: newHeapData(page)},
+		Data:   data{threadData: threads, Evidence: threads.evidence(verdict.Overview), LockGraphs: newLockGraphs(page, threads), Heap: newHeapData(page)},
 	})
 	if err != nil {
 		return err
@@ -68,6 +70,9 @@ func templateFuncs() template.FuncMap {
 		"headline":     digest.Headline,
 		"fault":        digest.Fault,
 		"programFacts": digest.ProgramFacts,
+		"ids":          digest.IDs,
+		"where":        digest.Where,
+		"next":         func(i int) int { return i + 1 },
 		"symbols":      digest.Symbols,
 		"counted":      digest.Counted[int],
 	}

@@ -21,6 +21,9 @@ func TestInChromium(t *testing.T) {
 		"JVMCrash":           testJVMCrash,
 		"MonoCrash":          testMonoCrash,
 		"Deadlock":           testDeadlock,
+		"Hang":               testHang,
+		"Busy":               testBusy,
+		"Hoarder":            testHoarder,
 		"Leak":               testLeak,
 		"Keyboard":           testKeyboard,
 		"HostileText":        testHostileText,
@@ -113,6 +116,30 @@ func testKeyboard(browser context.Context, t *testing.T) {
 	}
 }
 
+func testBusy(browser context.Context, t *testing.T) {
+	b := open(browser, t, written(t, &report.Page{Triage: rendertest.Busy(), Modules: &report.Modules{}}))
+	b.look("busy")
+	b.counts("#verdict.tone-warning", 1)
+	b.shows("#evidence", "Using the most CPU now", "97%", "Parser.term (Parser.java:30)", "2%", "97% CPU", "Parser.sum", "Other threads")
+}
+
+func testHoarder(browser context.Context, t *testing.T) {
+	page := &report.Page{Triage: rendertest.Busy(), Modules: &report.Modules{}, Leaks: &report.HeapLeaks{Reachable: report.Amount{Count: 10, Bytes: 1000}}}
+	page.Triage.Threads[6].CPUPercent = 0
+	page.Leaks.Suspects = []report.Suspect{{Class: "Registry", Count: 1, Retained: 400, Objects: 4, Path: []string{"static Server.APPS", rendertest.Hostile},
+		Loaders: []report.ClassCount{{Name: "WebAppLoader", Count: 3}}}}
+	b := open(browser, t, written(t, page))
+	b.counts("#verdict.tone-good", 1)
+	b.counts("#hoarder", 0)
+	b.shows("#pile", "3 class loaders", "WebAppLoader")
+
+	page.Leaks.Suspects[0].Retained = 900
+	b = open(browser, t, written(t, page))
+	b.look("hoarder")
+	b.counts("#verdict.tone-warning", 1)
+	b.shows("#hoarder", "Registry retains", "90%", "static Server.APPS → ", "<img src=x", "3 class loaders", "WebAppLoader")
+}
+
 func testHostileText(browser context.Context, t *testing.T) {
 	const hostile = `</script><img src=x onerror=alert(1)>"'<!--`
 	page := samplePage()
@@ -140,6 +167,7 @@ func testTenThousandThreads(browser context.Context, t *testing.T) {
 	for i := range 10_000 {
 		thread := model
 		thread.Name, thread.TID, thread.Frames = fmt.Sprint("crowd-", i), 10_000+i, slices.Clone(model.Frames)
+		thread.Frames[5].Line += i / 20
 		for depth := range 30 { // no two stacks are alike
 			thread.Frames = append(thread.Frames, report.Frame{Kind: report.FrameJIT, Class: "Crowd", Function: fmt.Sprint("step", depth, "_", i>>(depth%14)&1)})
 		}
@@ -147,7 +175,7 @@ func testTenThousandThreads(browser context.Context, t *testing.T) {
 	}
 	path := written(t, page)
 	b := open(browser, t, path)
-	b.shows("#matches", "10,010 threads in 10,004 groups")
+	b.shows("#matches", "10,010 threads in 504 groups")
 	info, _ := os.Stat(path)
 	if elements := evaluate[int](b, `document.querySelectorAll("*").length`); elements > 5000 || info.Size() > 5<<20 {
 		t.Errorf("%d elements, %d bytes", elements, info.Size())

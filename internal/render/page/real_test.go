@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -46,7 +47,9 @@ func testMonoCrash(browser context.Context, t *testing.T) {
 func testDeadlock(browser context.Context, t *testing.T) {
 	const oddName = `"</script><img src=x onerror=alert(1)>"`
 	bank := testbed.Scenario{Dir: "java/incident", NoThreadDump: true}
-	b := reportOf(browser, t, testbed.JDK(t, "21").Idle(t, bank).Path)
+	core := testbed.JDK(t, "21").Idle(t, bank).Path
+	b := reportOf(browser, t, core)
+	b.saysAllOf(testbed.Run(t, "triage", core).Stdout)
 	b.shows(".headline", "Deadlock")
 	b.shows(".lock-graph > h3", `Deadlock: "transfer-1" → "transfer-2" → "transfer-1"`, `Waiting for "auditor"`)
 	b.shows(".node.deadlock b", "transfer-1", "Bank$Account", "transfer-2", "Bank$Account")
@@ -58,14 +61,49 @@ func testDeadlock(browser context.Context, t *testing.T) {
 	b.press(".lock-graph summary", kb.Enter)
 	b.shows("#locks details", "transfer-1", "Bank.transfer", `held by "transfer-2"`, "holds Bank$Account", "transfer-2", "Bank.transfer", `held by "transfer-1"`)
 	b.look("deadlock")
+	const cutOff = `[...document.querySelectorAll(".node, .node *")].filter((e) => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight + 1).map((e) => e.textContent)`
+	if texts := evaluate[[]string](b, cutOff); len(texts) > 0 {
+		t.Errorf("lock boxes cut off %q", texts)
+	}
 	b.press(".node.lock", kb.Enter)
 	b.shows("#matches", "7 threads in 3 groups") // its owner, and all who wait for it
+}
+
+// testHang is of a process that has neither crashed nor deadlocked.
+func testHang(browser context.Context, t *testing.T) {
+	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/jam", NoThreadDump: true}).Path
+	b := reportOf(browser, t, core)
+	b.look("hang")
+	b.counts("#verdict.tone-good", 0)
+	b.shows("#evidence", `"holder"`, "which blocks 20 threads", `20 threads "http-*"`)
+	b.saysAllOf(testbed.Run(t, "triage", core).Stdout)
+
+	for _, query := range []string{"http-*", `"HTTP-*"`, "blocked"} {
+		b.search(query)
+		b.shows("#matches, .group > summary", "20 threads in 1 group", `20 threads "http-*"`, "blocked", `by "holder"`)
+	}
+	b.search("timer-*")
+	b.shows("#matches", "6 threads in 1 group")
+	b.shows(".variant > summary", "2 threads with another stack", "2 threads with another stack")
+	b.press(".variant > summary", kb.Enter)
+	b.shows(".variant", "timer-", "Jam.sleepHolding")
+	b.look("variants")
+
+	dump := testbed.Run(t, "stacks", core, "--format", "jstack").Stdout
+	timer := regexp.MustCompile(`(?s)"timer-3".*? (tid=\w+) (nid=(\w+)) .*?locked (<(\w+)>)`).FindStringSubmatch(dump)
+	for _, query := range timer[1:] {
+		b.search(query)
+		b.shows("#matches, .members", "1 thread in 1 group", `"timer-3"`)
+	}
+	b.search(regexp.MustCompile(`waiting to lock <(\w+)>`).FindStringSubmatch(dump)[1])
+	b.shows("#matches, .hit", "21 threads in 2 groups", "holds", "waits for")
 }
 
 func testLeak(browser context.Context, t *testing.T) {
 	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/incident", NoThreadDump: true})
 	b := reportOf(browser, t, core.Path, "--heap")
 	b.look("leak")
+	b.shows("#verdict #hoarder", "java.util.HashMap retains", "static Bank.RECEIPTS")
 	b.shows("#pile", "HashMap", "static Bank.RECEIPTS", "Bank$Receipt", "20,000 objects")
 	b.press(`.tile[value="1"]`, kb.Enter)
 	b.shows("#pile", "ArrayList", "static Bank.STATEMENTS")
@@ -79,7 +117,9 @@ func testLeak(browser context.Context, t *testing.T) {
 	}
 
 	b.shows("#classes tr:first-child", "byte[]")
-	b.press("#class-search", "Bank$")
+	b.press("#class-search", "[B")
+	b.shows("#classes tr:first-child", "byte[]")
+	b.press("", "\b\bBank$")
 	b.press(`#histogram button[value="name"]`, kb.Enter)
 	b.shows("#classes", "Bank$Account2", "Bank$Receipt20,000")
 	b.press("", kb.Enter)

@@ -12,8 +12,6 @@ import (
 type threadData struct {
 	Rows   []row   `json:"rows"`
 	Groups []group `json:"groups"`
-	// Evidence holds the stacks that the verdict is about.
-	Evidence []titledStack `json:"evidence"`
 
 	rowNumbers map[row]int
 }
@@ -31,79 +29,29 @@ type row struct {
 	Folded int `json:"folded,omitempty"`
 }
 
-type group struct {
-	Title string `json:"title"`
-	State string `json:"state"`
-	// Class is the filter that the group falls under: "crashed", "running", "blocked", "waiting" or "runtime".
-	Class   string   `json:"class"`
-	Where   string   `json:"where"`
-	Problem string   `json:"problem,omitempty"`
-	Threads []member `json:"threads"`
-	Stack   []int    `json:"stack"`
-}
-
-// titledStack is the short form of one thread's stack.
+// titledStack is the short form of a stack.
 type titledStack struct {
 	Title   string `json:"title"`
+	Facts   string `json:"facts"`
 	Stack   []int  `json:"stack"`
 	Problem string `json:"problem,omitempty"`
 }
 
-type member struct {
-	Name string  `json:"name,omitempty"`
-	TID  int     `json:"tid,omitempty"`
-	ID   int64   `json:"id,omitempty"`
-	CPU  float64 `json:"cpu,omitempty"`
-}
-
-const (
-	briefRows    = 16
-	mostEvidence = 4
-)
-
 func newThreadData(triage *report.Triage) *threadData {
-	d := &threadData{Evidence: []titledStack{}, Rows: []row{}, Groups: []group{}, rowNumbers: map[row]int{}}
-	groups := digest.Groups(triage.Threads)
-	digest.SortByInterest(groups)
-	for _, alike := range groups {
-		first := alike.First()
-		g := group{
-			Title: text.Escape(digest.Title(alike.Threads)), State: digest.State(first), Class: classOf(first),
-			Where: text.Escape(digest.Where(first)), Problem: text.Escape(first.Problem),
-			Stack: d.stack(first, digest.View{NoTiers: alike.MixedTiers, Grouped: len(alike.Threads) > 1}),
-		}
-		for _, thread := range alike.Threads {
-			g.Threads = append(g.Threads, member{text.Escape(thread.Name), thread.TID, thread.ID, thread.CPUPercent})
-		}
-		d.Groups = append(d.Groups, g)
-	}
-	culprits, _ := digest.Culprits(triage)
-	for _, thread := range culprits[:min(len(culprits), mostEvidence)] {
-		d.Evidence = append(d.Evidence, d.briefStack(thread))
-	}
+	d := &threadData{Rows: []row{}, Groups: []group{}, rowNumbers: map[row]int{}}
+	d.addGroups(triage.Threads)
 	return d
 }
 
-func (d *threadData) briefStack(thread *report.Thread) titledStack {
-	return titledStack{text.Escape(thread.Label() + digest.IDs(thread)), d.stack(thread, digest.View{Brief: true, Most: briefRows}), text.Escape(thread.Problem)}
+func (d *threadData) titledStack(excerpt digest.Excerpt) titledStack {
+	heading := digest.HeadingOf(excerpt.Group, excerpt.View)
+	return titledStack{Title: text.Escape(heading.Title), Facts: text.Escape(heading.IDs + heading.Facts),
+		Stack: d.stack(excerpt.Group, excerpt.View), Problem: text.Escape(excerpt.Group.First().Problem)}
 }
 
-func classOf(thread *report.Thread) string {
-	switch activity := digest.ActivityOf(thread); {
-	case thread.FrameAtFault() >= 0:
-		return "crashed"
-	case digest.BelongsToRuntime(thread):
-		return "runtime"
-	case activity == digest.Running:
-		return "running"
-	case activity == digest.Blocked:
-		return "blocked"
-	default:
-		return "waiting"
-	}
-}
-
-func (d *threadData) stack(thread *report.Thread, view digest.View) []int {
+func (d *threadData) stack(alike *digest.Group, view digest.View) []int {
+	thread := alike.First()
+	view.NoTiers, view.Grouped = alike.MixedTiers, len(alike.Threads) > 1
 	numbers := []int{}
 	for _, laidOut := range view.Rows(thread) {
 		r := row{Kind: "fold", Name: laidOut.Remark, Folded: laidOut.Frames}

@@ -7,6 +7,7 @@ const data = JSON.parse(byId("data").textContent);
 const count = (n) => n.toLocaleString("en-US");
 const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+const threadsIn = (variants) => sum(variants, (variant) => variant.threads.length);
 
 // element makes an element. A child that is a string becomes text, never markup.
 function element(tag, className, ...children) {
@@ -57,7 +58,20 @@ function drawStack(stack, problem, hits = []) {
   return element("div", "stack", frames, problem && element("p", "warning", `Incomplete: ${problem}`));
 }
 
-const drawTitledStack = ({ title, stack, problem }) => [element("h3", "", title), drawStack(stack, problem)];
+const drawTitledStack = ({ title, facts, stack, problem }) => element("div", "", element("h3", "", title, element("span", "quiet", facts)), drawStack(stack, problem));
+
+// matcher returns a test of whether a text in lower case holds the query, in which * stands for any text.
+function matcher(query) {
+  const parts = query.split("*");
+  return (text) => {
+    let at = 0;
+    return parts.every((part) => {
+      const found = text.indexOf(part, at);
+      at = found + part.length;
+      return found >= 0;
+    });
+  };
+}
 
 const showThreads = (query) => document.dispatchEvent(new CustomEvent("find-threads", { detail: query }));
 

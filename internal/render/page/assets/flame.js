@@ -12,14 +12,15 @@ const flame = (() => {
   let marked = new Set();
 
   // A node lists the stacks that pass through it. Its children are worked out only when it is drawn.
+  const variants = data.groups.flatMap((group) => group.variants);
   const root = {
-    name: "all threads", kind: "system", depth: 0, weight: sum(data.groups, (group) => group.threads.length),
-    stacks: data.groups.map((group) => ({ weight: group.threads.length, rows: rowsOf(group) })),
+    name: "all threads", kind: "system", depth: 0, weight: threadsIn(variants),
+    stacks: variants.map((variant) => ({ weight: variant.threads.length, rows: rowsOf(variant) })),
   };
 
-  function rowsOf(group) {
-    const rows = group.stack.map((row) => data.rows[row]).filter((row) => row.kind !== "fold").reverse();
-    return group.problem ? [{ name: "(incomplete)", kind: "system" }, ...rows] : rows;
+  function rowsOf({ stack, problem }) {
+    const rows = stack.map((row) => data.rows[row]).filter((row) => row.kind !== "fold").reverse();
+    return problem ? [{ name: "(incomplete)", kind: "system" }, ...rows] : rows;
   }
 
   function childrenOf(node) {

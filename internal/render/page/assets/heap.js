@@ -42,7 +42,7 @@
     chosen = pile;
     for (const tile of byId("treemap").children) tile.setAttribute("aria-pressed", tile.value === String(piles.indexOf(pile)));
     const list = (tag, lines) => element(tag, "", ...lines.map((line) => element("li", "", line)));
-    byId("pile").replaceChildren(element("h3", "", describe(pile)), pile.path
+    byId("pile").replaceChildren(element("h3", "", describe(pile)), ...(pile.loaders ?? []).map((line) => element("p", "warning", line)), pile.path
       ? element("div", "halves",
         element("div", "", element("b", "", "Kept alive by"), list("ol", pile.path)),
         element("div", "", element("b", "", "Holds"), list("ul", (pile.contents ?? []).map(describe))))
@@ -75,18 +75,19 @@
   const largest = classes.reduce((most, { bytes }) => Math.max(most, bytes), 1);
   let order = { key: "bytes", sign: -1 };
 
-  function drawClass({ name, count: objects, bytes, size }) {
+  function drawClass({ name, alias, count: objects, bytes, size }) {
     const bar = element("span", "bar");
     bar.style.width = `${(100 * bytes) / largest}%`;
-    const row = element("tr", "", element("td", "name", name), element("td", "amount", count(objects)), element("td", "amount", size), element("td", "share", bar));
+    const row = element("tr", "", element("td", "name", name, alias && element("span", "quiet", ` ${alias}`)), element("td", "amount", count(objects)), element("td", "amount", size), element("td", "share", bar));
     row.title = `${count(bytes)} bytes`;
     return row;
   }
 
   function drawHistogram() {
-    const query = byId("class-search").value.trim().toLowerCase();
+    const matches = matcher(byId("class-search").value.trim().toLowerCase());
     const { key, sign } = order;
-    const found = classes.filter(({ name }) => name.toLowerCase().includes(query)).sort((a, b) => sign * ((a[key] > b[key]) - (a[key] < b[key])));
+    const found = classes.filter(({ name, alias = "" }) => matches(name.toLowerCase()) || matches(alias.toLowerCase()))
+      .sort((a, b) => sign * ((a[key] > b[key]) - (a[key] < b[key])));
     byId("classes").replaceChildren();
     appendInPages(byId("classes"), found, classesPerPage, drawClass);
     for (const sorter of byId("histogram").querySelectorAll("th button")) {

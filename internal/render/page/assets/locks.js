@@ -1,6 +1,5 @@
 // The lock graph. Arrows lead up: from a thread to the lock that it waits for, and from a lock to its owner.
 (() => {
-  const box = { width: 270, height: 46, stepX: 300, stepY: 84, margin: 90 };
   const graphsPerPage = 6;
 
   function shape(tag, attributes, text) {
@@ -10,40 +9,48 @@
     return made;
   }
 
-  const left = (node) => box.margin + node.column * box.stepX;
-  const top = (node) => node.row * box.stepY;
+  const sidesOf = ({ offsetLeft: left, offsetTop: top, offsetWidth: width, offsetHeight: height }) =>
+    ({ left, top, right: left + width, bottom: top + height, centre: left + width / 2, middle: top + height / 2 });
   const arrow = (path, inCycle) => shape("path", { d: path, class: inCycle ? "edge deadlock" : "edge", "marker-end": inCycle ? "url(#red-head)" : "url(#head)" });
 
   function edge(node, parent) {
-    const [x, y, toX, toY] = [left(node) + box.width / 2, top(node), left(parent) + box.width / 2, top(parent) + box.height];
-    const path = x === toX ? `M${x},${y} V${toY + 2}` : `M${x},${y} V${toY - box.height / 2 + 10} q0,-10 -10,-10 H${left(parent) + box.width + 2}`;
+    const { centre: x, top: y } = node;
+    const path = node.column === parent.column ? `M${x},${y} V${parent.bottom + 2}` : `M${x},${y} V${parent.middle + 10} q0,-10 -10,-10 H${parent.right + 2}`;
     return [arrow(path, node.inCycle && parent.inCycle), shape("text", { x: x + 8, y: y - 13 }, node.lock ? "held by" : "waits for")];
   }
 
   // The edge that closes a cycle runs down the margin, from the root to the lock that it waits for.
   function closingEdge(root, lock) {
-    const [y, toY] = [top(root) + box.height / 2, top(lock) + box.height / 2];
-    return [arrow(`M${left(root)},${y} h-16 q-10,0 -10,10 V${toY - 10} q0,10 10,10 H${left(lock) - 2}`, root.inCycle),
-      shape("text", { x: left(root) - 32, y: (y + toY) / 2 + 4, "text-anchor": "end" }, "waits for")];
+    return [arrow(`M${root.left},${root.middle} h-16 q-10,0 -10,10 V${lock.middle - 10} q0,10 10,10 H${lock.left - 2}`, root.inCycle),
+      shape("text", { x: root.left - 32, y: (root.middle + lock.middle) / 2 + 4, "text-anchor": "end" }, "waits for")];
   }
 
   function drawNode(node) {
     const made = button(`node${node.lock ? " lock" : ""}${node.inCycle ? " deadlock" : ""}`, element("b", "", node.title), () => showThreads(node.query));
     made.append(element("span", "", node.note));
     made.title = `${node.lock ? node.query : node.title}\n${node.note}`;
-    Object.assign(made.style, { left: `${left(node)}px`, top: `${top(node)}px`, width: `${box.width}px`, height: `${box.height}px` });
+    made.style.gridArea = `${node.row + 1} / ${node.column + 1}`;
     return made;
   }
 
+  // The browser fits the boxes to their text and to the card, and the edges follow wherever they come to lie.
+  function drawNodes(nodes, closing) {
+    const [svg, boxes] = [shape("svg", { "aria-hidden": true }), nodes.map(drawNode)];
+    const drawing = element("div", `drawing${closing ? " closed" : ""}`, svg, ...boxes);
+    new ResizeObserver(() => {
+      const placed = nodes.map((node, i) => ({ ...node, ...sidesOf(boxes[i]) }));
+      svg.replaceChildren(...placed.slice(1).flatMap((node) => edge(node, placed[node.parent])), ...(closing ? closingEdge(placed[0], placed[closing]) : []));
+    }).observe(drawing);
+    return drawing;
+  }
+
   function drawGraph({ title, nodes, closing, stacks, omitted }) {
-    const svg = shape("svg", { width: Math.max(...nodes.map(left)) + box.width, height: Math.max(...nodes.map(top)) + box.height, "aria-hidden": true });
-    svg.append(...nodes.slice(1).flatMap((node) => edge(node, nodes[node.parent])), ...(closing ? closingEdge(nodes[0], nodes[closing]) : []));
     const deadlock = nodes[0].inCycle;
     const details = element("details", "", element("summary", "", deadlock ? "Open the stacks of this cycle" : "Open the owner's stack"));
-    details.addEventListener("toggle", () => details.append(...stacks.flatMap(drawTitledStack)), { once: true });
+    details.addEventListener("toggle", () => details.append(...stacks.map(drawTitledStack)), { once: true });
     return element("div", `card padded lock-graph${deadlock ? " deadlock" : ""}`,
       element("h3", "", title),
-      element("div", "scroller", element("div", "drawing", svg, ...nodes.map(drawNode))),
+      element("div", "scroller", drawNodes(nodes, closing)),
       omitted && element("p", "quiet", `${count(omitted)} more threads and locks are not drawn.`),
       stacks.length > 0 && details);
   }

@@ -1,6 +1,8 @@
 // The threads: their groups, the search and the filters, and the stacks beside the verdict.
 (() => {
   const groupsPerPage = 40;
+  const variantsPerPage = 10;
+  const culpritsPerPage = 4;
   const mostMembers = 30;
 
   const search = byId("search");
@@ -16,46 +18,72 @@
     return element("p", "members", members.slice(0, mostMembers).map(memberLabel).join(", ") + more);
   }
 
-  function drawGroup({ group, members }, open) {
-    const partly = members.length < group.threads.length ? `${count(members.length)} of ` : "";
-    const details = element("details", `group ${group.class}`, element("summary", "",
-      element("span", "title", partly + group.title),
-      element("span", "state", group.state),
-      element("span", "where", group.where)));
-    const fill = () => {
-      if (details.children.length === 1) details.append(element("div", "body", drawMembers(members), drawStack(group.stack, group.problem, hits)));
-    };
+  // lazily fills a details element when it is first open.
+  function lazily(details, open, draw) {
+    const fill = () => details.children.length === 1 && details.append(draw());
     details.addEventListener("toggle", fill);
     if (open) fill();
     details.open = open;
     return details;
   }
 
-  // matching returns the threads of a group that the query names: all of them, if it is in their stack.
-  function matching(group, query) {
-    if (/^#\d+$/.test(query)) return group.threads.filter((member) => `#${member.id}` === query);
-    if (!query || group.stack.some((row) => hits[row]) || group.title.toLowerCase().includes(query)) return group.threads;
-    return group.threads.filter((member) => memberLabel(member).toLowerCase().includes(query));
+  const drawVariant = ({ threads, stack, problem }) => element("div", "", drawMembers(threads), drawStack(stack, problem, hits));
+
+  // drawVariants draws the commonest stack, and a line for each other that names a frame which sets it apart.
+  function drawVariants([commonest, ...others]) {
+    const body = element("div", "body", drawVariant(commonest));
+    const common = new Set(commonest.stack.map((row) => data.rows[row].name));
+    appendInPages(body, others, variantsPerPage, (variant) => {
+      const apart = variant.stack.map((row) => data.rows[row].name).find((name) => !common.has(name));
+      const frames = sum(variant.stack, (row) => data.rows[row].folded ?? 1);
+      const summary = element("summary", "", `${counted(variant.threads.length, "thread")} with another stack, of ${counted(frames, "frame")}`,
+        apart && element("code", "quiet", apart));
+      return lazily(element("details", "variant", summary), false, () => drawVariant(variant));
+    });
+    return body;
+  }
+
+  function drawGroup({ group, variants }, open) {
+    const partly = threadsIn(variants) < threadsIn(group.variants) ? `${count(threadsIn(variants))} of ` : "";
+    const summary = element("summary", "",
+      element("span", "title", partly + group.title),
+      element("span", "state", group.state),
+      element("span", "where", group.where));
+    return lazily(element("details", `group ${group.class}`, summary), open, () => drawVariants(variants));
+  }
+
+  // select keeps the threads that pick returns for each variant, and the groups that then have any.
+  const select = (pick) => data.groups
+    .map((group) => ({ group, variants: group.variants.map((variant) => ({ ...variant, threads: pick(variant, group) })).filter(({ threads }) => threads.length > 0) }))
+    .filter(({ variants }) => variants.length > 0);
+
+  // find takes ids and addresses as jstack prints them too. One that names threads exactly finds only those.
+  function find(typed) {
+    const query = typed.replace(/^[nt]id=/, "").replace(/^<(0x[0-9a-f]+)>$/, "$1");
+    const hex = /^0x[0-9a-f]+$/.test(query) && query.replace(/^0x0+/, "0x");
+    const isNamed = ({ id, tid, addresses }) => query === `#${id}` || hex === `0x${tid?.toString(16)}` || addresses?.includes(hex);
+    const named = select(({ threads }) => threads.filter(isNamed));
+    const matches = matcher(query);
+    hits = query ? rowText.map((text) => matches(text) || (hex && text.includes(hex))) : [];
+    if (named.length > 0 || /^#\d+$/.test(query)) return named;
+    return select(({ threads, stack }, { state, where }) => (matches(`${state} ${where}`.toLowerCase()) || stack.some((row) => hits[row])
+      ? threads
+      : threads.filter((member) => matches(memberLabel(member).toLowerCase()))));
   }
 
   function update() {
-    const query = search.value.trim().toLowerCase();
-    hits = query ? rowText.map((text) => text.includes(query)) : [];
-    const found = data.groups
-      .filter((group) => filter === "all" || group.class === filter)
-      .map((group) => ({ group, members: matching(group, query) }))
-      .filter(({ members }) => members.length > 0);
+    const found = find(search.value.trim().toLowerCase()).filter(({ group }) => filter === "all" || group.class === filter);
     const list = byId("groups");
     list.replaceChildren(...(found.length ? [] : [element("p", "quiet", "No thread matches.")]));
     appendInPages(list, found, groupsPerPage, (item) => drawGroup(item, found.length <= 2));
-    byId("matches").textContent = `${counted(sum(found, ({ members }) => members.length), "thread")} in ${counted(found.length, "group")}`;
+    byId("matches").textContent = `${counted(sum(found, ({ variants }) => threadsIn(variants)), "thread")} in ${counted(found.length, "group")}`;
     for (const choice of byId("filters").children) choice.setAttribute("aria-pressed", choice.value === filter);
     flame.mark(new Set(data.rows.filter((_, i) => hits[i]).map((row) => row.name)));
   }
 
   function drawFilters() {
     for (const name of ["all", "crashed", "running", "blocked", "waiting", "runtime"]) {
-      const total = sum(data.groups, (group) => (name === "all" || group.class === name ? group.threads.length : 0));
+      const total = sum(data.groups, (group) => (name === "all" || group.class === name ? threadsIn(group.variants) : 0));
       if (total === 0) continue;
       const choice = button("", `${name[0].toUpperCase()}${name.slice(1)} ${count(total)}`, () => {
         filter = filter === name ? "all" : name;
@@ -79,7 +107,8 @@
       search.focus();
     }
   });
-  byId("evidence").append(...data.evidence.flatMap(drawTitledStack));
+  appendInPages(byId("culprits"), data.evidence.culprits, culpritsPerPage, drawTitledStack);
+  byId("likely").append(...data.evidence.likely.map(drawTitledStack));
   drawFilters();
   update();
 })();

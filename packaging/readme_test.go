@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,12 +71,31 @@ func TestREADMEOutputIsReal(t *testing.T) {
 func TestLinksInTheManual(t *testing.T) {
 	root := os.DirFS(testbed.Root())
 	pages, _ := fs.Glob(root, "docs/*.md")
-	link := regexp.MustCompile(`\]\(([\w./-]+)[#)]`)
+	link := regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	readme := readManual(t, "README.md")
 	for _, page := range append(pages, "README.md") {
-		for _, target := range link.FindAllStringSubmatch(readManual(t, page), -1) {
-			if _, err := fs.Stat(root, filepath.Join(filepath.Dir(page), target[1])); err != nil {
+		if page != "README.md" && !strings.Contains(readme, "("+page+")") {
+			t.Errorf("the README does not list %s", page)
+		}
+		for _, found := range link.FindAllStringSubmatch(readManual(t, page), -1) {
+			target, anchor := page, found[2]
+			if found[1] != "" {
+				target = filepath.Join(filepath.Dir(page), found[1])
+			}
+			if _, err := fs.Stat(root, target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchorsOf(readManual(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading #%s", page, target, anchor)
 			}
 		}
 	}
+}
+
+// anchorsOf names a page's headings as GitHub does.
+func anchorsOf(page string) (anchors []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return anchors
 }

@@ -31,6 +31,10 @@ type Crash struct {
 	Signal arch.Signal
 	// Message is the text of an assertion or fatal error, or an exception's type and message.
 	Message string
+	// Request names the way in which the frame at fault had the runtime end the process, such as "Environment.FailFast".
+	Request string
+	// Obscured says that the stack breaks off inside the runtime, whose handler may have aborted for an earlier fault.
+	Obscured bool
 	// Subject is the method that the runtime was compiling or loading.
 	Subject string
 	// Problems are the faults in the metadata of the subject's type.

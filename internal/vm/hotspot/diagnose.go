@@ -21,6 +21,9 @@ func (s *snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 		if crash != nil && s.isRoutine(crash) {
 			return nil
 		}
+		if crash != nil && crash.Cause == vm.CauseAbort && crash.Message == "" {
+			s.explainJNIFatalError(crash)
+		}
 	case record.id.isInternal():
 		crash = s.internalError(record, stacks, suspected)
 	default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/layout"
@@ -38,11 +39,22 @@ func (s *Snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 			unhandled.Signal = crash.Signal
 			return unhandled
 		}
+		if s.explainFailFast(crash) {
+			return crash
+		}
+		crash.Obscured = s.breaksOffInRuntime(crash.Stack)
 	}
 	if what := s.subject(crash.Stack.Frames[crash.Frame:]); what != nil {
 		crash.Subject, crash.Problems = what.String(), s.problemsOf(what)
 	}
 	return crash
+}
+
+// breaksOffInRuntime reports whether the walk lost its way in the runtime before it reached managed code.
+func (s *Snapshot) breaksOffInRuntime(stack *vm.Stack) bool {
+	frames := stack.Frames
+	resumed := slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.Code != nil })
+	return stack.Err != nil && resumed > 0 && frames[resumed].FoundBy == report.FoundByAnchor && s.module.Contains(frames[resumed-1].LookupPC())
 }
 
 // isRoutine reports whether the crash is a fault that managed code provokes on purpose, caught before

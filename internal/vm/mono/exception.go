@@ -143,14 +143,7 @@ func (s *Snapshot) callsExit(frames []unwind.Frame, i int) bool {
 	if !exported || !mem.Span(exit, exitSize).Contains(callee) || !s.isSet("mono_environment_exitcode_get") {
 		return false
 	}
-	return !slices.ContainsFunc(frames[i:], func(f unwind.Frame) bool {
-		at := siteOf(&f)
-		if at == nil {
-			return false
-		}
-		method, _ := at.unit.Method()
-		return method != nil && method.FullName() == "System.Environment.Exit"
-	})
+	return !slices.ContainsFunc(frames[i:], func(f unwind.Frame) bool { return runs(&f, "System.Environment.Exit") })
 }
 
 // exceptionBelow returns the exception that the runtime's frames from i on hold, in the event's arguments or by itself.

@@ -225,6 +225,9 @@ func (g *guide) Restart(stack []unwind.Frame) (next unwind.Frame, whole, ok bool
 			reached = max(reached, sp)
 		}
 	}
+	if next, ok = g.lostFault(stack, reached); ok {
+		return next, false, true
+	}
 	for _, record := range g.callOuts(g.thread) {
 		if record.extended {
 			continue

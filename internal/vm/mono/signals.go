@@ -52,27 +52,60 @@ func (g *guide) signalStack() mem.Range {
 
 // kernelContext finds the kernel's record of the fault, which is still on the signal stack as the handler left it.
 func (g *guide) kernelContext(diverted redirection) *arch.SignalContext {
+	cpu := g.process.CPU
+	return g.recordedFault(func(context *arch.SignalContext) bool {
+		sp, _ := context.Interrupted.Get(cpu.SP)
+		fp, _ := context.Interrupted.Get(cpu.FP)
+		want, _ := diverted.interrupted.Get(cpu.FP)
+		return sp == diverted.resumeSP && fp == want
+	})
+}
+
+// recordedFault returns the outermost of the kernel's records on the signal stack that is wanted, or nil.
+func (g *guide) recordedFault(wanted func(*arch.SignalContext) bool) *arch.SignalContext {
 	cpu, stack := g.process.CPU, g.signalStack()
-	matches := func(memory *mem.Memory, at mem.Addr) *arch.SignalContext {
+	read := func(memory *mem.Memory, at mem.Addr) *arch.SignalContext {
 		var regs arch.Regs
 		regs.Set(cpu.SP, at)
 		context, err := cpu.SignalContext(memory, &regs, 0)
-		if err != nil || !context.Signal.Fault {
-			return nil
-		}
-		sp, _ := context.Interrupted.Get(cpu.SP)
-		fp, _ := context.Interrupted.Get(cpu.FP)
-		if want, _ := diverted.interrupted.Get(cpu.FP); sp != diverted.resumeSP || fp != want {
+		if err != nil || !context.Signal.Fault || !wanted(context) {
 			return nil
 		}
 		return context
 	}
 	for at := stack.End.AlignDown(word); at > stack.Start; at = at.Add(-word) {
-		if matches(g.memory.Search(), at) != nil {
-			return matches(g.memory, at)
+		if read(g.memory.Search(), at) != nil {
+			return read(g.memory, at)
 		}
 	}
 	return nil
+}
+
+// lostFault returns the signal frame of a fault in native code, for a walk that broke off in the code which
+// reports it. The kernel's record must agree with the call that the handler faked, and that must still be
+// on the stack. Mono survives no such fault, so the record is not one that was left behind.
+func (g *guide) lostFault(stack []unwind.Frame, reached mem.Addr) (frame unwind.Frame, ok bool) {
+	if reached == 0 || g.system.Fatal == nil || slices.ContainsFunc(stack, func(f unwind.Frame) bool { return f.Code != nil }) {
+		return frame, false
+	}
+	cpu := g.process.CPU
+	var diverted redirection
+	context := g.recordedFault(func(context *arch.SignalContext) (found bool) {
+		sp, _ := context.Interrupted.Get(cpu.SP)
+		if sp <= reached || !g.thread.stack.Contains(sp) || !g.module.Contains(context.Interrupted.PC) {
+			return false
+		}
+		caller := arch.Regs{PC: g.memory.Reader().Ptr(sp)}
+		caller.Set(cpu.SP, sp.Add(word))
+		diverted, found = g.cpu.redirection(g.memory, &caller, g.threadData)
+		return found && diverted.afterFault && g.code.At(diverted.interrupted.PC) == nil
+	})
+	if context == nil {
+		return frame, false
+	}
+	frame = unwind.Frame{Regs: context.Interrupted, Signal: context, FoundBy: report.FoundByRuntime}
+	context.Interrupted = diverted.interrupted
+	return frame, true
 }
 
 // unrecordedFault names a fault that left nothing on the signal stack. SIGBUS shares the handler of

@@ -38,6 +38,9 @@ func bindTriage(cmd *cobra.Command) *cobra.Command {
 func targetAsTyped(cmd *cobra.Command) string {
 	var words []string
 	for _, operand := range cmd.Flags().Args() {
+		if operand == "-" { // what came on stdin is used up
+			operand = "CORE"
+		}
 		words = append(words, shellWord(operand))
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {

@@ -15,7 +15,7 @@ func (now *instant) choose(choices []string) ([]*thread, error) {
 	}
 	chosen := map[*thread]bool{}
 	for _, choice := range choices {
-		threads := matchThreads(now.threads, choice)
+		threads := matchThreads(now.threads, choice, now.process.OwnPID)
 		if len(threads) == 0 {
 			return nil, fmt.Errorf("no thread is %q; give a name, a tid, or # and the runtime's id, as the stacks command shows them", choice)
 		}
@@ -40,7 +40,7 @@ func (now *instant) chooseOne(choice string) (*thread, error) {
 
 // matchThreads tries the readings of a choice from the strictest on. Ids come before names, so that
 // every thread can be chosen whatever others are called.
-func matchThreads(threads []*thread, choice string) []*thread {
+func matchThreads(threads []*thread, choice string, firstTID int) []*thread {
 	digits, isID := strings.CutPrefix(choice, "#")
 	number, err := strconv.ParseInt(digits, 10, 64)
 	if hex, ok := strings.CutPrefix(digits, "0x"); ok { // as jstack prints a tid
@@ -53,8 +53,12 @@ func matchThreads(threads []*thread, choice string) []*thread {
 		func(th *thread) bool {
 			return isNumber && (isID && th.ID == number || !isID && int64(th.TID) == number)
 		},
+		func(th *thread) bool {
+			return isNumber && !isID && th.stack != nil && int64(th.stack.Thread.HostTID) == number
+		},
 		func(th *thread) bool { return th.Name == choice },
 		func(th *thread) bool { return pattern.MatchString(th.Name) },
+		func(th *thread) bool { return strings.EqualFold(choice, "main") && th.TID == firstTID },
 	} {
 		if found := filter(threads, matches); len(found) > 0 {
 			return found

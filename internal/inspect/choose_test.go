@@ -4,11 +4,12 @@ import (
 	"slices"
 	"testing"
 
+	"corewalk/internal/process"
 	"corewalk/internal/report"
 )
 
 func TestChooseThreads(t *testing.T) {
-	now := &instant{}
+	now := &instant{Target: &Target{process: &process.Process{OwnPID: 106}}}
 	for i, name := range []string{"main", "Main", "worker-1", "worker-2", "101", "7", "GC Thread#0"} {
 		now.threads = append(now.threads, &thread{Thread: report.Thread{Name: name, TID: 100 + i, ID: int64(1 + i)}})
 	}

@@ -50,6 +50,9 @@ func cycleThrough(member *thread) report.Deadlock {
 	for th := first; th != first || cycle.IDs == nil; th = th.blocker() {
 		cycle.Threads, cycle.IDs = append(cycle.Threads, th.Name), append(cycle.IDs, th.ID)
 		cycle.Locks = append(cycle.Locks, th.blockedOn.id)
+		if th.Main {
+			cycle.MainID = th.ID
+		}
 	}
 	return cycle
 }

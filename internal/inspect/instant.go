@@ -87,16 +87,31 @@ func (now *instant) joinThreads(threads []process.Thread) {
 			stack := unclaimed[known.TID]
 			delete(unclaimed, known.TID)
 			claimed[stack] = true
-			if known.Name == "" && stack != nil {
-				known.Name = stack.Thread.Name
-			}
+			known.Main = known.ID != 0 && known.TID == now.process.OwnPID
 			now.threads = append(now.threads, &thread{Thread: known, stack: stack})
 		}
 	}
+	now.borrowKernelNames()
 	for i := range now.stacks {
 		if stack := &now.stacks[i]; !claimed[stack] {
 			native := report.Thread{TID: stack.Thread.TID, Name: stack.Thread.Name, State: report.StateNative}
 			now.threads = append(now.threads, &thread{Thread: native, stack: stack})
+		}
+	}
+}
+
+// borrowKernelNames names the runtime's unnamed threads as the kernel does. A thread inherits that name from
+// the one that started it, so the program's name, or another thread's, says nothing of a managed thread.
+func (now *instant) borrowKernelNames() {
+	inherited := map[string]bool{}
+	for _, th := range now.threads {
+		if th.stack != nil && (th.Main || th.Name != "") {
+			inherited[th.stack.Thread.Name] = true
+		}
+	}
+	for _, th := range now.threads {
+		if th.Name == "" && th.stack != nil && (th.ID == 0 || !inherited[th.stack.Thread.Name]) {
+			th.Name = th.stack.Thread.Name
 		}
 	}
 }

@@ -37,7 +37,12 @@ func (t *Target) Methods(ctx context.Context, options MethodsOptions) (*report.M
 		return cmp.Or(strings.Compare(a.Class, b.Class), strings.Compare(a.Function, b.Function),
 			strings.Compare(a.Signature, b.Signature), cmp.Compare(a.ID, b.ID))
 	})
-	answer.Header = now.header(nil)
+	if answer.Header = now.header(nil); t.process.Kind == report.TargetPack { // whatever else is missing follows from this
+		answer.Header = newHeader([]report.Gap{{
+			What: "the list of compiled methods", Why: "a pack holds only the code that is on its stacks",
+			Fix: "ask the core or the running process; `corewalk stacks` shows the pack's methods",
+		}})
+	}
 	return answer, nil
 }
 

@@ -25,7 +25,7 @@ func (now *instant) stallVerdict() report.Verdict {
 		verdict.Summary += ", for " + now.stall.Lasted.Round(100*time.Millisecond).String() + " so far"
 	}
 	if frames := now.threads[i].Frames; len(frames) > 0 {
-		verdict.Summary += ", in " + blame(frames)
+		verdict.Summary += ", in " + blame(frames, false)
 	}
 	return verdict
 }

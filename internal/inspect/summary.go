@@ -13,7 +13,7 @@ import (
 func summarize(crash *vm.Crash, frames []report.Frame) string {
 	summary := mishap(crash)
 	if len(frames) > 0 {
-		summary += " in " + blame(frames)
+		summary += " in " + blame(frames, crash.Request != "")
 	}
 	if crash.Subject != "" {
 		summary += ", while compiling or loading " + crash.Subject
@@ -40,6 +40,9 @@ func mishap(crash *vm.Crash) string {
 	case vm.CauseAbort:
 		return "abort"
 	case vm.CauseAssertion:
+		if crash.Request != "" {
+			return crash.Request
+		}
 		if crash.Message == "" || strings.Contains(strings.ToLower(crash.Message), "assert") {
 			return "failed assertion"
 		}
@@ -97,7 +100,8 @@ func fault(signal arch.Signal) string {
 
 // blame names the frame at fault, and the callers that make it the program's business: its first native
 // function outside the C library and the runtime, and its first managed method with code of its own.
-func blame(frames []report.Frame) string {
+// Callers come with their lines, and so does a frame that requested the end.
+func blame(frames []report.Frame, requested bool) string {
 	hasCode := func(f report.Frame) bool { return f.Managed() && !f.NativeMethod && f.Wrapper == "" }
 	method := slices.IndexFunc(frames, func(f report.Frame) bool { return hasCode(f) && !f.InClassLibrary() })
 	if method < 0 {
@@ -108,6 +112,10 @@ func blame(frames []report.Frame) string {
 	})
 	chain := []int{0}
 	if function > 0 && !frames[function].Managed() {
+		// Below a function of JNI, the JVM's own tell a reader less than which one was misused.
+		if entry := &frames[function-1]; entry.InRuntime() && strings.Contains(entry.Function, "jni_") {
+			chain[0] = function - 1
+		}
 		chain = append(chain, function)
 	}
 	if method > 0 {
@@ -115,7 +123,7 @@ func blame(frames []report.Frame) string {
 	}
 	names := make([]string, len(chain))
 	for i, index := range chain {
-		if names[i] = frames[index].Name(); i == len(chain)-1 {
+		if names[i] = frames[index].BriefName(); i == len(chain)-1 || frames[index].Line > 0 && (i > 0 || requested) {
 			names[i] = frames[index].NameAndSource()
 		}
 	}

@@ -22,18 +22,29 @@ func (now *instant) verdict() (verdict report.Verdict) {
 	default:
 		return now.quietVerdict()
 	}
+	if now.crash == nil {
+		if verdict.Abandoned = now.locks.abandoned(); len(verdict.Abandoned) > 0 {
+			verdict.Summary += "; " + summarizeAbandoned(verdict.Abandoned)
+		}
+		if ending, sender := now.endedFromOutside(); ending != "" {
+			verdict.Summary, verdict.Sender = verdict.Summary+"; "+ending, sender
+		}
+	}
 	if verdict.Stopped = now.process.Stopped; verdict.Stopped {
 		verdict.Summary += "; the process is also stopped by a signal"
 	}
 	return verdict
 }
 
-// quietVerdict is that of a target which shows no trouble of its own.
+// quietVerdict is that of a target which shows no crash, stall or deadlock.
 func (now *instant) quietVerdict() report.Verdict {
 	verdict := report.Verdict{Kind: report.VerdictNone, Stopped: now.process.Stopped}
 	verdict.Summary, verdict.Sender = now.occasion()
 	if doubt := now.doubt(); doubt != "" {
 		verdict.Kind, verdict.Summary = report.VerdictUnknown, doubt+"; "+verdict.Summary
+	}
+	if verdict.Abandoned = now.locks.abandoned(); len(verdict.Abandoned) > 0 {
+		verdict.Summary = summarizeAbandoned(verdict.Abandoned) + "; " + verdict.Summary
 	}
 	return verdict
 }
@@ -56,7 +67,7 @@ func (now *instant) crashVerdict() report.Verdict {
 			frames = th.Frames[fault:]
 		}
 		// Handlers end in abort, so the part of the stack that is lost may hold the real fault.
-		if crash.Cause == vm.CauseAbort && crash.Message == "" && blind(th) {
+		if crash.Cause == vm.CauseAbort && crash.Message == "" && (crash.Obscured || blind(th)) {
 			verdict.Kind, verdict.Cause = report.VerdictUnknown, ""
 			verdict.Summary = "the process aborted, but too little of its stack can be read to tell why"
 			return verdict
@@ -78,16 +89,25 @@ func (now *instant) occasion() (string, *report.Sender) {
 	if now.process.Kind == report.TargetProcess {
 		return "the process is alive", nil
 	}
-	signal, found := now.endingSignal()
-	switch {
-	case !found:
-		return "the core was taken of a running process", nil
-	case !sentByProcess(signal) && signal.Name == "SIGQUIT":
-		return `the process was ended by SIGQUIT from its terminal (Ctrl-\)`, nil
-	case !sentByProcess(signal) || signal.SenderPID == now.process.OwnPID:
+	if ending, sender := now.endedFromOutside(); ending != "" {
+		return ending, sender
+	}
+	if signal, found := now.endingSignal(); found {
 		return "the core was taken at a " + signal.Name + " that the runtime handles routinely", nil
 	}
-	sender := &report.Sender{PID: signal.SenderPID, UID: signal.SenderUID}
+	return "the core was taken of a running process", nil
+}
+
+// endedFromOutside says which signal ended the process, if another process or the terminal sent it.
+func (now *instant) endedFromOutside() (string, *report.Sender) {
+	signal, found := now.endingSignal()
+	switch {
+	case !found || !now.fromOutside(signal):
+		return "", nil
+	case !sentByProcess(signal):
+		return `the process was ended by SIGQUIT from its terminal (Ctrl-\)`, nil
+	}
+	sender := &report.Sender{PID: signal.SenderPID, UID: signal.SenderUID, Signal: signal.Name}
 	if sender.PID == 0 {
 		return fmt.Sprintf("%s was sent from outside the process's container, or by a sender that is not on record", signal.Name), sender
 	}
@@ -111,7 +131,7 @@ func (now *instant) endingSignal() (signal arch.Signal, found bool) {
 	return arch.Signal{}, false
 }
 
-// doubt says what keeps a target that shows no crash from being called healthy, if anything.
+// doubt says what keeps a target that shows no crash from getting the verdict none, if anything.
 func (now *instant) doubt() string {
 	if now.runtimeErr != nil {
 		return "no crash shows, but the runtime can't be read"

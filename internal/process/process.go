@@ -77,6 +77,8 @@ func (s Still) Close() error { return nil }
 type Thread struct {
 	// TID is the id by which the process itself knows the thread.
 	TID int
+	// HostTID is the id by which corewalk's own system knows a live thread. It differs in a container.
+	HostTID int
 	// Name is the kernel's short name. Cores don't record it.
 	Name string
 	Regs arch.Regs

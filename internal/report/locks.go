@@ -70,6 +70,7 @@ type ThreadRef struct {
 	Name string `json:"name"`
 	ID   int64  `json:"id,omitempty"`
 	TID  int    `json:"tid,omitempty"`
+	Main bool   `json:"main,omitempty"`
 	// Ended marks an owner that is gone, so that its lock will never be released.
 	Ended bool `json:"ended,omitempty"`
 }
@@ -97,6 +98,8 @@ type Deadlock struct {
 	Threads []string `json:"threads"`
 	IDs     []int64  `json:"ids"`
 	Locks   []LockID `json:"locks"`
+	// MainID is the id of the main thread, if that is one of them.
+	MainID int64 `json:"-"`
 }
 
 // Name spells a lock for a person: "java.lang.Object 0xfe12ab00".
@@ -115,14 +118,14 @@ func (id LockID) Name() string {
 
 // Label names a thread as Thread.Label does.
 func (ref ThreadRef) Label() string {
-	return (&Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID}).Label()
+	return (&Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID, Main: ref.Main}).Label()
 }
 
 // Ref returns what names the thread.
-func (t *Thread) Ref() ThreadRef { return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID} }
+func (t *Thread) Ref() ThreadRef { return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main} }
 
 // Thread names the thread at an index, counting on around the cycle.
 func (d Deadlock) Thread(index int) ThreadRef {
 	index %= len(d.Threads)
-	return ThreadRef{Name: d.Threads[index], ID: d.IDs[index]}
+	return ThreadRef{Name: d.Threads[index], ID: d.IDs[index], Main: d.MainID != 0 && d.IDs[index] == d.MainID}
 }

@@ -28,6 +28,30 @@ func (f *Frame) Name() string {
 	}
 }
 
+// BriefName is Name without the arguments of C++ templates, which can fill several lines.
+func (f *Frame) BriefName() string {
+	name, operator, isOperator := strings.Cut(f.Name(), "::operator")
+	if f.Kind != FrameNative || strings.HasPrefix(name, "operator") || strings.Count(name, "<") != strings.Count(name, ">") {
+		return f.Name()
+	}
+	var brief strings.Builder
+	depth := 0
+	for i, r := range name {
+		switch {
+		case r == '<' && (depth > 0 || i > 0 && name[i-1] != ':'): // or else it is a name, as in "f::<lambda()>"
+			depth++
+		case r == '>' && depth > 0:
+			depth--
+		case depth == 0:
+			brief.WriteRune(r)
+		}
+	}
+	if isOperator {
+		brief.WriteString("::operator" + operator)
+	}
+	return brief.String()
+}
+
 // Source returns the file's base name and the line, such as "Shop.java:41", or as much of that as is known.
 func (f *Frame) Source() string {
 	file := f.File[strings.LastIndexAny(f.File, `/\`)+1:] // assemblies are often built on Windows
@@ -44,9 +68,9 @@ func (f *Frame) NameAndSource() string {
 		place = f.Module
 	}
 	if place == "" {
-		return f.Name()
+		return f.BriefName()
 	}
-	return f.Name() + " (" + place + ")"
+	return f.BriefName() + " (" + place + ")"
 }
 
 // InSystemLibrary reports whether the frame belongs to the C or C++ library, or to the kernel's vDSO.
@@ -60,11 +84,13 @@ func (f *Frame) InSystemLibrary() bool {
 	return false
 }
 
-// Label returns a thread's name in quotes, or else its id.
+// Label returns a thread's name in quotes, or else what it is known by.
 func (t *Thread) Label() string {
 	switch {
 	case t.Name != "":
 		return `"` + t.Name + `"`
+	case t.Main:
+		return "main thread"
 	case t.ID != 0:
 		return "thread #" + strconv.FormatInt(t.ID, 10)
 	default:
@@ -123,7 +149,8 @@ func (f *Frame) InClassLibrary() bool {
 	case "java", "javax", "jdk", "sun", "System", "Mono":
 		return f.Managed() && rest != ""
 	}
-	return f.Managed() && strings.HasPrefix(f.Class, "com.sun.") && !strings.HasPrefix(f.Class, "com.sun.tools.")
+	return f.Managed() && (strings.HasPrefix(f.Class, "com.sun.") && !strings.HasPrefix(f.Class, "com.sun.tools.") ||
+		strings.HasPrefix(f.Class, "Internal.Runtime."))
 }
 
 // StoodStill reports whether several samples found the thread in one place.

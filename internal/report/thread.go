@@ -29,6 +29,8 @@ type Thread struct {
 	Daemon       bool   `json:"daemon,omitempty"`
 	Priority     int    `json:"priority,omitempty"`
 	Virtual      bool   `json:"virtual"`
+	// Main marks a managed thread that is the first of its process, as the one that runs a Mono program's Main is.
+	Main bool `json:"main,omitempty"`
 	// Carrier is the platform thread on which a virtual thread is mounted. The carrier's own entry
 	// says whom it is Carrying, and has only the older frames of their one stack.
 	Carrier  *ThreadRef `json:"carrier,omitempty"`

@@ -60,8 +60,18 @@ type Verdict struct {
 	Thrown []Frame `json:"thrown,omitempty"`
 	// Stopped says that a signal, such as SIGSTOP, keeps the live process from running.
 	Stopped bool `json:"stopped,omitempty"`
-	// Sender is the other process whose signal ended a healthy one.
+	// Sender is the other process whose signal ended one that had not crashed.
 	Sender *Sender `json:"sender,omitempty"`
+	// Abandoned lists the locks that threads wait for with no time limit, and whose owners have ended.
+	Abandoned []AbandonedLock `json:"abandoned,omitempty"`
+}
+
+// AbandonedLock is a lock that a thread held when it ended.
+type AbandonedLock struct {
+	LockID
+	Owner ThreadRef `json:"owner"`
+	// Blocked counts the threads that wait for it with no time limit.
+	Blocked int `json:"blocked"`
 }
 
 // Sender is a process that sent a signal.
@@ -69,4 +79,6 @@ type Sender struct {
 	// PID is zero for a process outside the target's container.
 	PID int `json:"pid"`
 	UID int `json:"uid"`
+	// Signal is the one that it sent.
+	Signal string `json:"signal,omitempty"`
 }

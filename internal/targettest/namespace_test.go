@@ -100,6 +100,9 @@ func TestContainer(t *testing.T) {
 		if !slices.ContainsFunc(live.Threads, func(th thread) bool { return th.TID == 1 }) {
 			t.Error("no thread has the id 1")
 		}
+		if chosen := ask(t, "stacks", pid, "--thread", pid).Threads; len(chosen) != 1 || chosen[0].TID != 1 {
+			t.Errorf("the host's id of the first thread chooses %+v", chosen)
+		}
 		core := filepath.Join(t.TempDir(), "core")
 		succeed(t, "capture", pid, "-o", core)
 		ask(t, "stacks", core, "--sysroot", "/proc/"+pid+"/root").requireVault(t)

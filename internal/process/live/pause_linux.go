@@ -145,7 +145,8 @@ func (s *session) newTasks(tids []int) []*task {
 		}
 		s.known[tid] = true
 		if stat, err := s.proc.stat(tid); err == nil && !stat.exited() {
-			tasks = append(tasks, &task{Thread: process.Thread{TID: s.ownID(tid), Name: stat.name}, id: tid, running: stat.state == 'R'})
+			thread := process.Thread{TID: s.ownID(tid), HostTID: tid, Name: stat.name}
+			tasks = append(tasks, &task{Thread: thread, id: tid, running: stat.state == 'R'})
 		}
 	}
 	return tasks

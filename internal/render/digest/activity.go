@@ -20,7 +20,7 @@ const (
 
 // ActivityOf tells what a thread was doing. A runtime counts a thread in a system call as running.
 func ActivityOf(thread *report.Thread) Activity {
-	if Blocker(thread) != nil { // Java calls it waiting if the lock is no monitor
+	if awaitedLock(thread) != nil { // Java calls it waiting if the lock is no monitor
 		return Blocked
 	}
 	switch thread.State { //nolint:exhaustive // for the others, the frames decide
@@ -38,7 +38,7 @@ func ActivityOf(thread *report.Thread) Activity {
 	}
 	for i := range thread.Frames {
 		frame := &thread.Frames[i]
-		switch name := strings.TrimLeft(strings.TrimPrefix(frame.Function, "__GI_"), "_"); {
+		switch name := libraryName(frame); {
 		case !frame.InSystemLibrary():
 			return Waiting
 		case hasPrefix(name, "lll_lock_wait", "pthread_mutex_lock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
@@ -52,45 +52,69 @@ func ActivityOf(thread *report.Thread) Activity {
 
 // Blocker returns the owner of the lock that a thread waits to take, or nil.
 func Blocker(thread *report.Thread) *report.ThreadRef {
+	if lock := awaitedLock(thread); lock != nil {
+		return lock.Owner
+	}
+	return nil
+}
+
+// awaitedLock returns the lock that a thread waits to take, or nil. It need have no owner on record, as a read lock has none.
+func awaitedLock(thread *report.Thread) *report.FrameLock {
 	for i := range thread.Frames {
-		for _, lock := range thread.Frames[i].Locks {
-			if lock.Owner != nil {
-				return lock.Owner
+		for n := range thread.Frames[i].Locks {
+			if lock := &thread.Frames[i].Locks[n]; isAcquiring(lock) {
+				return lock
 			}
 		}
 	}
 	return nil
 }
 
+// libraryName drops the prefixes with which the C library spells its functions for itself.
+func libraryName(f *report.Frame) string {
+	return strings.TrimLeft(strings.TrimPrefix(f.Function, "__GI_"), "_")
+}
+
+// nativeLockCall returns the C library's function in which a thread waits for a native lock, or "".
+func nativeLockCall(thread *report.Thread) string {
+	if awaitedLock(thread) != nil || thread.State == report.StateBlocked || ActivityOf(thread) != Blocked {
+		return ""
+	}
+	caller := slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return !f.InSystemLibrary() })
+	if caller <= 0 {
+		return ""
+	}
+	return libraryName(&thread.Frames[caller-1])
+}
+
+// awaitsResult reports whether the program's own code waits for something that it asked for, such as a
+// future, a permit or a reply. A thread that sleeps, or waits for work, is as it should be.
+func awaitsResult(thread *report.Thread) bool {
+	if ActivityOf(thread) != Waiting || thread.Carrying != nil || BelongsToRuntime(thread) {
+		return false
+	}
+	library, own := whereabouts(thread)
+	if library == nil || own == nil {
+		return false
+	}
+	call := strings.ToLower(libraryName(library))
+	switch {
+	case strings.Contains(call, "sleep"), strings.Contains(library.Class, "Console"), strings.Contains(library.Class, "Selector"):
+		return false
+	case hasPrefix(call, "take", "trytake", "poll", "remove", "accept", "select", "epoll", "park", "pause", "sigwait", "pthread_cond_"):
+		return false
+	case library.Class == "java.lang.Object", library.Class == "System.Threading.Monitor", strings.HasSuffix(library.Class, "$ConditionObject"):
+		return false // queues of the program's own are built on these
+	}
+	return true
+}
+
 func hasPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
-// whereabouts picks the frames that say best where a thread is: the youngest of the program's own, and the
-// library function which that one called. Either may be nil.
-func whereabouts(thread *report.Thread) (library, own *report.Frame) {
-	if fault := thread.FrameAtFault(); fault >= 0 {
-		return nil, &thread.Frames[fault]
-	}
-	managed := slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return f.Managed() })
-	var telling *report.Frame
-	for i := range thread.Frames {
-		frame := &thread.Frames[i]
-		if managed && !frame.Managed() || frame.Kind == report.FrameSignal || frame.Kind == report.FrameStub ||
-			strings.Contains(frame.Class, "$$Lambda") {
-			continue
-		}
-		if !frame.InSystemLibrary() && !frame.InClassLibrary() && frame.Wrapper == "" {
-			return library, frame
-		}
-		if library = frame; telling == nil && !isPlumbing(frame) {
-			telling = frame
-		}
-	}
-	return telling, nil
-}
-
 // BelongsToRuntime reports whether a thread does the runtime's work: it says so, or runs nothing else.
+// A managed one must be in the background, as a pool's thread with no task is.
 func BelongsToRuntime(thread *report.Thread) bool {
 	inRuntime := false
 	for i := range thread.Frames {
@@ -100,39 +124,5 @@ func BelongsToRuntime(thread *report.Thread) bool {
 			return thread.Internal
 		}
 	}
-	return thread.Internal || inRuntime && thread.ID == 0
-}
-
-// isPlumbing reports whether a library frame is common to all waits, and so tells none from another.
-func isPlumbing(f *report.Frame) bool {
-	return f.Function == "" || f.Managed() && (f.NativeMethod || f.Wrapper != "" || hasPrefix(f.Class,
-		"java.lang.Object", "java.lang.VirtualThread", "java.lang.System$", "java.util.concurrent.locks.", "jdk.internal.misc.", "jdk.internal.vm.") ||
-		strings.HasSuffix(f.Function, "anagedBlock"))
-}
-
-// shortName returns a frame's name without its package or namespace.
-func shortName(f *report.Frame) string {
-	if f.Class == "" || f.Function == "" {
-		return f.Name()
-	}
-	outer, _, _ := strings.Cut(f.Class, "[") // generic arguments have dots of their own
-	return f.Class[strings.LastIndexByte(outer, '.')+1:] + "." + f.Function
-}
-
-// Where returns such as "in LinkedBlockingQueue.take, from Shop.work (Shop.java:12)".
-func Where(thread *report.Thread) string {
-	library, own := whereabouts(thread)
-	var places []string
-	if library != nil {
-		places = append(places, shortName(library))
-	}
-	if own != nil && own.Line > 0 {
-		places = append(places, shortName(own)+" ("+own.Source()+")")
-	} else if own != nil {
-		places = append(places, shortName(own))
-	}
-	if len(places) == 0 {
-		return ""
-	}
-	return "in " + strings.Join(places, ", from ")
+	return thread.Internal || inRuntime && (thread.ID == 0 || thread.Daemon)
 }

@@ -218,7 +218,7 @@ func Title(threads []*report.Thread) string {
 // IDs returns the ids that a thread's label does not show.
 func IDs(thread *report.Thread) string {
 	var ids string
-	if thread.Name != "" && thread.ID != 0 {
+	if (thread.Name != "" || thread.Main) && thread.ID != 0 {
 		ids = fmt.Sprintf(" #%d", thread.ID)
 	}
 	if thread.TID != 0 && (thread.Name != "" || thread.ID != 0) {

@@ -19,7 +19,7 @@ func HeadingOf(group *Group, view View) Heading {
 	case len(group.Threads) == 1:
 		return Heading{first.Label(), IDs(first), threadFacts(first)}
 	default:
-		return Heading{Title(group.Threads), groupIDs(group.Threads), strings.TrimSuffix(", "+State(first), ", ") + stillness(first)}
+		return Heading{Title(group.Threads), groupIDs(group.Threads), stateOf(first) + stillness(first)}
 	}
 }
 
@@ -30,9 +30,7 @@ func threadFacts(thread *report.Thread) string {
 	} else if thread.Daemon {
 		facts += ", daemon"
 	}
-	if state := State(thread); state != "" {
-		facts += ", " + state
-	}
+	facts += stateOf(thread)
 	if thread.Carrier != nil {
 		facts += ", on " + thread.Carrier.Label()
 	}
@@ -44,6 +42,15 @@ func threadFacts(thread *report.Thread) string {
 		facts += fmt.Sprintf(", %.0f%% CPU", thread.CPUPercent)
 	}
 	return facts
+}
+
+// stateOf returns such as ", blocked in pthread_mutex_lock".
+func stateOf(thread *report.Thread) string {
+	state := State(thread)
+	if call := nativeLockCall(thread); call != "" && thread.FrameAtFault() < 0 {
+		state += " in " + call
+	}
+	return strings.TrimSuffix(", "+state, ", ")
 }
 
 // groupIDs lists enough ids to go on with --thread.

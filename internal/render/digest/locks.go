@@ -50,7 +50,11 @@ func Owner(owner report.ThreadRef) string {
 }
 
 // isContended reports whether the lock keeps a thread from running, so that a reader needs to know which it is.
-func isContended(lock *report.FrameLock) bool { return lock.Owner != nil || lock.Blocked > 0 }
+func isContended(lock *report.FrameLock) bool { return isAcquiring(lock) || lock.Blocked > 0 }
+
+func isAcquiring(lock *report.FrameLock) bool {
+	return lock.Relation == report.LockAcquiring || lock.Relation == report.LockAcquiringTimed || lock.Relation == report.LockReacquiring
+}
 
 // appendLockKey adds to a stack's key what a reader compares of a frame's locks.
 func appendLockKey(key []byte, frame *report.Frame) []byte {

@@ -73,31 +73,51 @@ func busyThreads(threads []report.Thread) (busy []*report.Thread) {
 	return busy[:min(len(busy), mostBusyThreads)]
 }
 
-func likelyThreads(groups []*Group, pid int) (likely []Excerpt, others []*Group) {
-	busiest := func(group *Group) (percent float64) {
-		for _, thread := range group.Threads {
-			percent = max(percent, thread.CPUPercent)
-		}
-		return percent
-	}
+// likelyThreads picks the threads that run, block or are blocked, then those that await a result, and
+// failing all of them the main thread.
+func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Group) {
 	slices.SortStableFunc(groups, func(a, b *Group) int {
 		return cmp.Compare(int(busiest(b)/busyPercent), int(busiest(a)/busyPercent))
 	})
+	var active, awaiting []*Group
 	for _, group := range groups {
-		first := group.First()
-		active := busiest(group) >= busyPercent || group.BlocksOthers || !BelongsToRuntime(first) && ActivityOf(first) <= Blocked
-		main := !BelongsToRuntime(first) && (first.Name == "main" || first.TID == pid && !hasThread(groups, "main"))
-		if main || active && len(likely) < mostOtherStacks {
-			likely = append(likely, Excerpt{group, View{Brief: true, Most: mostRowsOfOthers}})
-		} else {
-			others = append(others, group)
+		switch first := group.First(); {
+		case busiest(group) >= busyPercent, group.BlocksOthers, !BelongsToRuntime(first) && ActivityOf(first) <= Blocked:
+			active = append(active, group)
+		case awaitsResult(first):
+			awaiting = append(awaiting, group)
 		}
 	}
-	return likely, others
+	slices.SortStableFunc(awaiting, func(a, b *Group) int { return cmp.Compare(len(b.Threads), len(a.Threads)) })
+	likely := slices.Concat(active, awaiting)
+	likely = likely[:min(len(likely), mostOtherStacks)]
+	if main := mainGroup(groups, pid); main != nil && len(likely) == 0 {
+		likely = append(likely, main)
+	}
+	for _, group := range likely {
+		excerpts = append(excerpts, Excerpt{group, View{Brief: true, Most: mostRowsOfOthers}})
+	}
+	return excerpts, slices.DeleteFunc(groups, func(group *Group) bool { return slices.Contains(likely, group) })
 }
 
-func hasThread(groups []*Group, name string) bool {
-	return slices.ContainsFunc(groups, func(group *Group) bool { return group.First().Name == name })
+func busiest(group *Group) (percent float64) {
+	for _, thread := range group.Threads {
+		percent = max(percent, thread.CPUPercent)
+	}
+	return percent
+}
+
+func mainGroup(groups []*Group, pid int) (main *Group) {
+	for _, group := range groups {
+		switch first := group.First(); {
+		case BelongsToRuntime(first):
+		case first.Name == "main":
+			return group
+		case first.Main || first.TID == pid:
+			main = group
+		}
+	}
+	return main
 }
 
 // otherThreads returns a line for each place at which threads stand, and one for the runtime's idle threads.
@@ -146,8 +166,11 @@ func doingOf(thread *report.Thread) string {
 	case Running:
 		verb = "running"
 	case Blocked:
-		if verb = "blocked"; Blocker(thread) != nil {
-			verb += " by " + Blocker(thread).Label()
+		verb = "blocked"
+		if owner := Blocker(thread); owner != nil && owner.Ended {
+			verb += " by an ended thread"
+		} else if owner != nil {
+			verb += " by " + owner.Label()
 		}
 	case Waiting:
 		verb = "waiting"

@@ -108,6 +108,12 @@ func ProgramFacts(program *report.Program) []string {
 	return facts
 }
 
+// HeapIsFull reports whether the process died for want of room in its managed heap, and not of other memory.
+func HeapIsFull(verdict *report.Verdict) bool {
+	return verdict.Cause == "out_of_memory" && slices.ContainsFunc([]string{"Java heap space", "GC overhead", "System.OutOfMemoryException"},
+		func(sign string) bool { return strings.Contains(verdict.Assertion, sign) })
+}
+
 // isCulprit reports whether the verdict is about the thread.
 func isCulprit(answer *report.Triage, thread *report.Thread) bool {
 	if answer.Verdict.Kind == report.VerdictDeadlock {

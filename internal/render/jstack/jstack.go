@@ -36,17 +36,17 @@ func Write(out io.Writer, answer *report.Stacks) error {
 			}
 		}
 	}
-	writeDeadlocks(w, answer.Deadlocks)
+	writeDeadlocks(w, answer)
 	return w.Flush()
 }
 
 // writeThread uses the heading of JDK 8 to 18, with the tid in hex, which every analyser reads.
 func writeThread(w *bufio.Writer, thread *report.Thread, last *stackText) {
-	name := text.Escape(thread.Name)
+	name := nameOf(thread)
 	address := cmp.Or(uint64(thread.Address), uint64(thread.TID), uint64(thread.ID)) // analysers tell threads apart by it
 	if thread.ID == 0 {
 		fmt.Fprintf(w, "\"%s\" os_prio=0 tid=0x%016x nid=%#x runnable \n\n",
-			cmp.Or(name, "Native-"+strconv.Itoa(thread.TID)), address, thread.TID)
+			name, address, thread.TID)
 		return
 	}
 	daemon, state := "", javaState(thread)
@@ -57,6 +57,22 @@ func writeThread(w *bufio.Writer, thread *report.Thread, last *stackText) {
 		name, thread.ID, daemon, thread.Priority, address, thread.TID, condition(state), state)
 	_, _ = w.Write(last.of(thread.Frames)) // bufio keeps the error for Flush
 	fmt.Fprintln(w)
+}
+
+// nameOf makes up a name for a thread that has none, since a dump refers to threads by name alone.
+func nameOf(thread *report.Thread) string {
+	switch {
+	case thread.Name != "":
+		return text.Escape(thread.Name)
+	case thread.Main:
+		return "main"
+	case thread.Virtual: // as its toString begins
+		return fmt.Sprintf("VirtualThread[#%d]", thread.ID)
+	case thread.ID != 0:
+		return fmt.Sprintf("Thread[#%d]", thread.ID)
+	default:
+		return "Native-" + strconv.Itoa(thread.TID)
+	}
 }
 
 // stackText holds the lines of one stack, since the threads of a pool follow each other and share their frames.

@@ -3,6 +3,7 @@ package jstack
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"corewalk/internal/render/text"
@@ -47,20 +48,44 @@ func lockClass(lock report.LockID) string {
 }
 
 // writeDeadlocks ends the dump with the section in which analysers look for deadlocks.
-func writeDeadlocks(w *bufio.Writer, deadlocks []report.Deadlock) {
-	for _, cycle := range deadlocks {
-		fmt.Fprint(w, "Found one Java-level deadlock:\n=============================\n")
-		for i, lock := range cycle.Locks {
-			wait := fmt.Sprintf("waiting to lock monitor 0x%016[1]x (object 0x%016[1]x, a %s)", uint64(lock.Address), lockClass(lock))
-			if lock.Kind == report.LockSynchronizer {
-				wait = fmt.Sprintf("waiting for ownable synchronizer 0x%016x, (a %s)", uint64(lock.Address), lockClass(lock))
-			}
-			fmt.Fprintf(w, "\"%s\":\n  %s,\n  which is held by \"%s\"\n\n", text.Escape(cycle.Threads[i]), wait, text.Escape(cycle.Thread(i+1).Name))
-		}
+func writeDeadlocks(w *bufio.Writer, answer *report.Stacks) {
+	if len(answer.Deadlocks) == 0 {
+		return
 	}
-	if count := len(deadlocks); count == 1 {
+	byID := map[int64]*report.Thread{}
+	for i := range answer.Threads {
+		byID[answer.Threads[i].ID] = &answer.Threads[i]
+	}
+	for _, cycle := range answer.Deadlocks {
+		members := make([]*report.Thread, len(cycle.IDs))
+		for i, id := range cycle.IDs {
+			ref := cycle.Thread(i) // for a thread that was not chosen
+			members[i] = cmp.Or(byID[id], &report.Thread{Name: ref.Name, ID: id, Main: ref.Main})
+		}
+		writeCycle(w, cycle.Locks, members)
+	}
+	if count := len(answer.Deadlocks); count == 1 {
 		fmt.Fprint(w, "Found 1 deadlock.\n\n")
-	} else if count > 1 {
+	} else {
 		fmt.Fprintf(w, "Found %d deadlocks.\n\n", count)
 	}
+}
+
+func writeCycle(w *bufio.Writer, locks []report.LockID, members []*report.Thread) {
+	fmt.Fprint(w, "Found one Java-level deadlock:\n=============================\n")
+	for i, lock := range locks {
+		wait := fmt.Sprintf("waiting to lock monitor 0x%016[1]x (object 0x%016[1]x, a %s)", uint64(lock.Address), lockClass(lock))
+		if lock.Kind == report.LockSynchronizer {
+			wait = fmt.Sprintf("waiting for ownable synchronizer 0x%016x, (a %s)", uint64(lock.Address), lockClass(lock))
+		}
+		fmt.Fprintf(w, "\"%s\":\n  %s,\n  which is held by \"%s\"\n\n", nameOf(members[i]), wait, nameOf(members[(i+1)%len(members)]))
+	}
+	fmt.Fprint(w, "Java stack information for the threads listed above:\n===================================================\n")
+	var stack stackText
+	for _, thread := range members {
+		if len(thread.Frames) > 0 {
+			fmt.Fprintf(w, "\"%s\":\n%s", nameOf(thread), stack.of(thread.Frames))
+		}
+	}
+	fmt.Fprintln(w)
 }

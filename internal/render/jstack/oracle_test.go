@@ -53,3 +53,17 @@ func TestEqualsJstack(t *testing.T) {
 		}
 	})
 }
+
+func TestDeadlockSectionEqualsJstack(t *testing.T) {
+	core := testbed.JDK(t, "17").Idle(t, testbed.Scenario{Dir: "java/incident"})
+	// Addresses are left out, since jstack also has that of the VM's own monitor.
+	section := func(dump string) string {
+		_, text, _ := strings.Cut(dump, "Found one Java-level deadlock:")
+		text, _, _ = strings.Cut(text, "Found 1 deadlock.")
+		return regexp.MustCompile(`0x[0-9a-f]+`).ReplaceAllString(text, "0x")
+	}
+	got, want := section(testbed.Run(t, "stacks", core.Path, "--format", "jstack").Stdout), section(core.ThreadDump)
+	if diff := cmp.Diff(want, got); diff != "" || !strings.Contains(want, "Java stack information") {
+		t.Errorf("(-jstack +corewalk):\n%s", diff)
+	}
+}

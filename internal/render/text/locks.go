@@ -93,7 +93,7 @@ func (placed *placedUsers) add(lock report.LockID, user report.LockUser) {
 	if users.lock != lock {
 		users.lock.Address = 0
 	}
-	users.threads = append(users.threads, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID})
+	users.threads = append(users.threads, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID, Main: user.Main})
 }
 
 func waitersByPlace(locks []report.Lock) []*usersAt {

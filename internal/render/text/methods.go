@@ -11,7 +11,11 @@ import (
 
 // Methods prints a row for each compilation, and under it any line table.
 func (p *Printer) Methods(answer *report.Methods) {
-	p.target(answer.Target, counted(len(answer.Methods), "compiled method"))
+	if answer.Target.Kind == report.TargetPack { // it does not know how many there were
+		p.target(answer.Target)
+	} else {
+		p.target(answer.Target, counted(len(answer.Methods), "compiled method"))
+	}
 	if len(answer.Methods) == 0 {
 		return
 	}

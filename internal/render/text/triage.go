@@ -13,6 +13,9 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	p.target(answer.Target, counted(len(answer.Threads), "thread"))
 	p.program(answer.Program)
 	p.verdict(answer)
+	if digest.HeapIsFull(&answer.Verdict) {
+		p.heapAdvice(answer.Target, operand)
+	}
 	overview := digest.OverviewOf(answer)
 	p.deadlocks(overview.Cycles)
 	if more := len(answer.Deadlocks) - len(overview.Cycles); more > 0 {
@@ -54,6 +57,13 @@ func (p *Printer) verdict(answer *report.Triage) {
 		p.line(warning.of("  " + strings.TrimRight(line, "\r\n")))
 	}
 	p.problems(answer.Problems)
+}
+
+func (p *Printer) heapAdvice(target report.Target, operand string) {
+	if target.Kind == report.TargetPack {
+		operand = "CORE (a pack holds no heap)"
+	}
+	p.line(plain.of("  What fills the heap: corewalk heap leaks " + operand))
 }
 
 func (p *Printer) busyThreads(busy []*report.Thread) {

@@ -1,0 +1,101 @@
+package inspect
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+)
+
+func hangs(ways ...string) testbed.Scenario {
+	return testbed.Scenario{Dir: "java/hangs", Args: ways, NoThreadDump: true}
+}
+
+// wantLines checks that each pattern matches a whole line of a command's text, but for its indentation.
+func wantLines(t *testing.T, result testbed.Result, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(`(?m)^ *` + pattern + `$`).MatchString(result.Stdout) {
+			t.Errorf("no line is %s in:\n%s%s", pattern, result.Stdout, result.Stderr)
+		}
+	}
+}
+
+const mainIsSummedUp = `"main" +waiting in Thread.sleep, from Hangs.main .*`
+
+func TestAbandonedLockLeadsTheSummary(t *testing.T) {
+	core := testbed.JDK(t, "8").Idle(t, hangs("abandon")).Path
+	verdict := triageOf(t, Source{Path: core}).Verdict
+	if verdict.Kind != report.VerdictNone || len(verdict.Abandoned) != 1 || verdict.Abandoned[0].Owner.Name != "sloppy" || verdict.Abandoned[0].Blocked != 3 {
+		t.Errorf("got %+v", verdict)
+	}
+	wantLines(t, testbed.Run(t, core), `No crash: 3 threads are stuck on a lock whose owner, "sloppy", has ended; .*`, mainIsSummedUp)
+}
+
+func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
+	s := hangs("upgrade", "starve", "mutex")
+	wantLines(t, testbed.Run(t, testbed.JDK(t, "17").Idle(t, s).Path),
+		`"upgrader" #\d+ \(tid \d+\), blocked`,
+		`2 threads "pool-1-thread-\*" \(tids .*\), waiting`,
+		`2 threads "codec-\*" \(tids .*\), blocked in pthread_mutex_lock`,
+		fmt.Sprintf(`"codec-\d" +waiting in \w*sleep, from Java_Hangs_lockForGood \(hangs.c:%d\)`, s.Line(t, "sleep")),
+		mainIsSummedUp)
+}
+
+func TestDeadlockThatWasKilledNamesTheSender(t *testing.T) {
+	core := testbed.JDK(t, "25").Start(t, hangs("virtual")).Core(t)
+	verdict := triageOf(t, Source{Path: core.Path}).Verdict
+	want := report.Sender{PID: os.Getpid(), UID: os.Getuid(), Signal: "SIGABRT"}
+	named := verdict.Sender != nil && *verdict.Sender == want && strings.Contains(verdict.Summary, fmt.Sprint("SIGABRT from pid ", want.PID))
+	if verdict.Kind != report.VerdictDeadlock || !named && !core.ByGDB {
+		t.Errorf("got %+v, sender %+v", verdict, verdict.Sender)
+	}
+	const name = `"VirtualThread\[#\d+\]"`
+	wantLines(t, testbed.Run(t, "stacks", core.Path, "--format", "jstack"), name+` #\d+ .*`, name+`:`, `which is held by `+name)
+}
+
+func TestMonoThreadsAreRecognisable(t *testing.T) {
+	s := testbed.Scenario{Dir: "csharp/ledger", Args: []string{"hang"}}
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		running := mono.Start(t, s)
+		check := func(target string) {
+			wantLines(t, testbed.Run(t, "stacks", target, "--thread", "main"), `Mono .*, 1 thread`, fmt.Sprintf(`main thread #1 \(tid %d\), .*`, running.Pid))
+		}
+		check(strconv.Itoa(running.Pid))
+		wantLines(t, testbed.Run(t, "stacks", strconv.Itoa(running.Pid)), `thread #\d+ \(tid \d+\), blocked`)
+		core := running.Core(t).Path
+		check(core)
+		triage := testbed.Run(t, core)
+		wantLines(t, triage, `Deadlock: main thread and thread #\d+ wait for each other's locks.*`)
+		_, others, _ := strings.Cut(triage.Stdout, "Other threads\n")
+		want := fmt.Sprintf(`^  "auditor" +blocked by main thread in Monitor.Enter, from Ledger.Audit \(Ledger.cs:%d\)\n  \d+ runtime threads +idle\n\n`, s.Line(t, "audit"))
+		if !regexp.MustCompile(want).MatchString(others) {
+			t.Errorf("the other threads are:\n%s", others)
+		}
+	})
+}
+
+// packOf returns a pack of a core.
+func packOf(t *testing.T, core string) string {
+	t.Helper()
+	pack := filepath.Join(t.TempDir(), "pack")
+	if result := testbed.Run(t, "pack", core, "-o", pack); result.ExitCode != 0 {
+		t.Fatalf("pack: %+v", result)
+	}
+	return pack
+}
+
+func TestPackSaysWhatItCannotAnswer(t *testing.T) {
+	s := testbed.Scenario{Dir: "java/crashes", Args: []string{"heap"}, Flags: []string{"-XX:+CrashOnOutOfMemoryError"}}
+	core := testbed.JDK(t, "21").Crash(t, s).Path
+	pack := packOf(t, core)
+	wantLines(t, testbed.Run(t, core), `What fills the heap: corewalk heap leaks `+regexp.QuoteMeta(core))
+	wantLines(t, testbed.Run(t, pack), `What fills the heap: corewalk heap leaks CORE \(a pack holds no heap\)`)
+	wantLines(t, testbed.Run(t, "methods", pack), `HotSpot .*, pid \d+`, `! .*: a pack holds only the code that is on its stacks`)
+}

@@ -1,0 +1,90 @@
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+
+/** Hangs in the ways that its arguments name, while main sleeps. */
+public class Hangs {
+    static native void lockForGood();
+
+    static Thread start(String name, Runnable task) {
+        Thread thread = new Thread(task, name);
+        thread.start();
+        return thread;
+    }
+
+    static void abandon() throws InterruptedException {
+        Lock lock = new ReentrantLock();
+        start("sloppy", lock::lock).join();
+        for (int i = 0; i < 3; i++) {
+            start("heir-" + i, () -> lock.lock());
+        }
+    }
+
+    static void upgrade() {
+        ReadWriteLock lock = new ReentrantReadWriteLock();
+        start("upgrader", () -> {
+            lock.readLock().lock();
+            lock.writeLock().lock();
+        });
+    }
+
+    static void starve() {
+        ExecutorService pool = Executors.newFixedThreadPool(2);
+        CountDownLatch allBusy = new CountDownLatch(2);
+        for (int i = 0; i < 2; i++) {
+            pool.submit(() -> {
+                allBusy.countDown();
+                allBusy.await();
+                return pool.submit(() -> 1).get();
+            });
+        }
+    }
+
+    /** Needs JDK 21. Its threads have no names. */
+    static void deadlockVirtualThreads() throws ReflectiveOperationException {
+        ExecutorService pool = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        Lock[] locks = {new ReentrantLock(), new ReentrantLock()};
+        CountDownLatch bothHold = new CountDownLatch(2);
+        for (int i = 0; i < 2; i++) {
+            int own = i;
+            pool.submit(() -> {
+                locks[own].lock();
+                bothHold.countDown();
+                bothHold.await();
+                locks[1 - own].lock();
+                return pool;
+            });
+        }
+    }
+
+    public static void main(String[] args) throws Exception {
+        System.loadLibrary("hangs");
+        for (String way : args) {
+            switch (way) {
+                case "abandon":
+                    abandon();
+                    break;
+                case "upgrade":
+                    upgrade();
+                    break;
+                case "starve":
+                    starve();
+                    break;
+                case "mutex":
+                    for (int i = 0; i < 3; i++) {
+                        start("codec-" + i, () -> lockForGood());
+                    }
+                    break;
+                default:
+                    deadlockVirtualThreads();
+            }
+        }
+        Thread.sleep(500);
+        System.out.println("READY");
+        Thread.sleep(Long.MAX_VALUE);
+    }
+}

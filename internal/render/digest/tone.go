@@ -12,8 +12,9 @@ const (
 	Alarm   Tone = "alarm"
 )
 
-// spinningPercent is the share of a CPU from which a thread may be in an endless loop.
-const spinningPercent = 80
+// spinningPercent is the share of a CPU from which a thread may be in an endless loop. On a
+// loaded machine such a thread gets far less than all of one.
+const spinningPercent = 50
 
 // ToneOf returns Good only for a process in which nothing looks stuck.
 func ToneOf(answer *report.Triage) Tone {
@@ -23,8 +24,13 @@ func ToneOf(answer *report.Triage) Tone {
 	case verdict.Kind != report.VerdictNone:
 		return Alarm
 	}
+	awaiting := 0
 	for i := range answer.Threads {
-		if thread := &answer.Threads[i]; thread.CPUPercent >= spinningPercent || ActivityOf(thread) == Blocked && !BelongsToRuntime(thread) {
+		thread := &answer.Threads[i]
+		if awaitsResult(thread) {
+			awaiting++ // one is usual: the main thread, until the others are done
+		}
+		if awaiting > 1 || thread.CPUPercent >= spinningPercent || ActivityOf(thread) == Blocked && !BelongsToRuntime(thread) {
 			return Warning
 		}
 	}

@@ -37,6 +37,7 @@ type variant struct {
 
 type member struct {
 	Name string  `json:"name,omitempty"`
+	Main bool    `json:"main,omitempty"`
 	TID  int     `json:"tid,omitempty"`
 	ID   int64   `json:"id,omitempty"`
 	CPU  float64 `json:"cpu,omitempty"`
@@ -124,7 +125,7 @@ func classOf(thread *report.Thread) string {
 func (d *threadData) variant(same *digest.Group) variant {
 	v := variant{Stack: d.stack(same, digest.View{}), Problem: text.Escape(same.First().Problem)}
 	for _, thread := range same.Threads {
-		v.Threads = append(v.Threads, member{text.Escape(thread.Name), thread.TID, thread.ID, thread.CPUPercent, addressesOf(thread)})
+		v.Threads = append(v.Threads, member{text.Escape(thread.Name), thread.Main, thread.TID, thread.ID, thread.CPUPercent, addressesOf(thread)})
 	}
 	return v
 }

@@ -138,6 +138,10 @@ func testHoarder(browser context.Context, t *testing.T) {
 	b.look("hoarder")
 	b.counts("#verdict.tone-warning", 1)
 	b.shows("#hoarder", "Registry retains", "90%", "static Server.APPS → ", "<img src=x", "3 class loaders", "WebAppLoader")
+
+	page = samplePage()
+	page.Triage.Verdict.Cause, page.Triage.Verdict.Assertion = "out_of_memory", "Java heap space"
+	open(browser, t, written(t, page)).shows("#advice", "corewalk heap leaks")
 }
 
 func testHostileText(browser context.Context, t *testing.T) {

@@ -42,6 +42,8 @@ func testMonoCrash(browser context.Context, t *testing.T) {
 	b.look("mono")
 	b.shows("#evidence .signal, #evidence .at-fault, #evidence .managed", "SIGSEGV", fmt.Sprint("hello.c:", hello.Line(t, "fault")), "Main")
 	b.shows("#modules h3, #modules tbody", "Assemblies of domain", "mscorlib")
+	b.search("main thread")
+	b.shows("#matches, .members", "1 thread in 1 group", "main thread")
 }
 
 func testDeadlock(browser context.Context, t *testing.T) {

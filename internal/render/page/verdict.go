@@ -8,7 +8,8 @@ import (
 // verdict is what triage shows above and below its summary, and what the heap adds to that.
 type verdict struct {
 	digest.Overview
-	Tone digest.Tone
+	Tone       digest.Tone
+	HeapIsFull bool
 	// Hoarder retains most of the heap.
 	Hoarder *hoarder
 }
@@ -25,7 +26,7 @@ type hoarder struct {
 }
 
 func newVerdict(page *report.Page) verdict {
-	v := verdict{Overview: digest.OverviewOf(page.Triage), Tone: digest.ToneOf(page.Triage)}
+	v := verdict{Overview: digest.OverviewOf(page.Triage), Tone: digest.ToneOf(page.Triage), HeapIsFull: digest.HeapIsFull(&page.Triage.Verdict)}
 	if leaks := page.Leaks; leaks != nil && len(leaks.Suspects) > 0 && 2*leaks.Suspects[0].Retained > leaks.Reachable.Bytes {
 		v.Hoarder = &hoarder{newPile(leaks.Suspects[0]), 100 * leaks.Suspects[0].Retained / max(leaks.Reachable.Bytes, 1)}
 		if v.Tone == digest.Good {

@@ -10,8 +10,8 @@
   let filter = "all";
   let hits = [];
 
-  const memberLabel = ({ name, id, tid, cpu }) =>
-    [name && `"${name}"`, id && `#${id}`, tid && `(tid ${tid})`, cpu && `${cpu}% CPU`].filter(Boolean).join(" ");
+  const memberLabel = ({ name, main, id, tid, cpu }) =>
+    [name ? `"${name}"` : main && "main thread", id && `#${id}`, tid && `(tid ${tid})`, cpu && `${cpu}% CPU`].filter(Boolean).join(" ");
 
   function drawMembers(members) {
     const more = members.length > mostMembers ? ` and ${count(members.length - mostMembers)} more` : "";

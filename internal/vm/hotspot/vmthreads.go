@@ -32,9 +32,10 @@ func (s *snapshot) vmThread(thread *process.Thread) (report.Thread, bool) {
 			continue
 		}
 		r := s.memory.Reader()
-		if addr := r.Ptr(slot); s.tidOf(r, addr) == thread.TID {
-			name := s.vmThreadName(addr)
-			return report.Thread{TID: thread.TID, Name: name, Address: report.Addr(addr), State: report.StateRuntime, Internal: true}, name != ""
+		addr := r.Ptr(slot)
+		// A pointer into the thread's stack can lead to its id by chance, but to no name.
+		if name := s.vmThreadName(addr); s.tidOf(r, addr) == thread.TID && name != "" {
+			return report.Thread{TID: thread.TID, Name: name, Address: report.Addr(addr), State: report.StateRuntime, Internal: true}, true
 		}
 	}
 	return report.Thread{}, false

@@ -112,10 +112,10 @@ func (s *snapshot) errorInVariables(threadSlot mem.Addr, step mem.Offset, stacks
 	for _, fileSlot := range []mem.Addr{threadSlot.Add(4 * step), threadSlot.Add(5 * step)} {
 		if file := s.optionalText(r.Ptr(fileSlot)); isSourceFile(file) {
 			record.file, record.line, record.size = file, int(r.I32(fileSlot.Add(step))), r.Word(fileSlot.Add(2*step))
-			break
+			return record
 		}
 	}
-	return record
+	return nil // the id was where it should be only by chance
 }
 
 // errorOnStack reads the record of JDK 8: an object on the failing thread's stack, to which one of

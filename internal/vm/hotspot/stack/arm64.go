@@ -117,6 +117,7 @@ func (a *arm64) position(pc mem.Addr, codelet *code.Codelet) arm64Position {
 	}
 	entering := codelet.IsMethodEntry()
 	position.frameless, _ = a.traceTo(codelet.Start, pc, traceRules{
+		barriers: entering, // it loads the class's mirror before the frame is whole
 		entered: func() *trace {
 			if !entering {
 				return nil

@@ -138,6 +138,9 @@ type traceRules struct {
 	entered func() *trace
 	// after, if set, may replace the state that the instruction at pc has left.
 	after func(t *trace, pc mem.Addr, in *arch.Instruction) *trace
+	// barriers says that a call which a branch can skip is a collector's barrier. That restores every
+	// register in ways that can't be followed, so the state of the branch holds where the two paths meet.
+	barriers bool
 }
 
 // maxTraced bounds the bytes of code in one trace. The largest codelet has a few thousand.
@@ -148,7 +151,8 @@ func (f *Frames) traceTo(start, pc mem.Addr, rules traceRules) (state *trace, ok
 	if pc.Sub(start) > maxTraced {
 		return nil, false
 	}
-	ahead := map[mem.Addr]*trace{}
+	ahead, branchAt := map[mem.Addr]*trace{}, map[mem.Addr]mem.Addr{}
+	var lastCall mem.Addr
 	state = rules.entered()
 	at := start
 	for at < pc {
@@ -163,9 +167,14 @@ func (f *Frames) traceTo(start, pc mem.Addr, rules traceRules) (state *trace, ok
 			state = rules.after(state, at, &in)
 		}
 		if _, seen := ahead[in.Target]; !seen && (in.Flow == arch.FlowBranch || in.Flow == arch.FlowJump) {
-			ahead[in.Target] = state.clone()
+			ahead[in.Target], branchAt[in.Target] = state.clone(), at
 		}
-		at = at.Add(in.Len)
+		if in.Flow == arch.FlowCall {
+			lastCall = at
+		}
+		if at = at.Add(in.Len); rules.barriers && state != nil && ahead[at] != nil && branchAt[at] < lastCall {
+			state = ahead[at]
+		}
 		if in.Flow == arch.FlowJump || in.Flow == arch.FlowReturn || in.Flow == arch.FlowStop {
 			var branchedTo bool
 			if state, branchedTo = ahead[at]; !branchedTo {

@@ -115,6 +115,8 @@ func TestForeignC(t *testing.T) {
 	}
 }
 
+const javaLayers = "<SIGSEGV> Java_Depot_poke poke callback call_stub .* Java_Depot_enter enter handle serve main call_stub"
+
 // pageSizes names the arm64 kernels.
 func pageSizes() []string { return []string{"4k", "64k"} }
 
@@ -127,7 +129,7 @@ func TestForeignRuntimes(t *testing.T) {
 func checkRuntimes(t *testing.T, pages string) {
 	t.Helper()
 	for runtime, test := range map[string]struct{ dir, layers, callback, parcel string }{
-		"java": {"java", "<SIGSEGV> Java_Depot_poke poke callback call_stub .* Java_Depot_enter enter handle serve main call_stub", "callback", "Depot$Parcel"},
+		"java": {"java", javaLayers, "callback", "Depot$Parcel"},
 		"mono": {"csharp", "<SIGSEGV> poke Callback enter Main .* _start", "Callback", "Parcel"},
 	} {
 		source := testbed.Scenario{Dir: "foreign/" + test.dir}
@@ -156,6 +158,24 @@ func checkRuntimes(t *testing.T, pages string) {
 			t.Run(name+" heap", func(t *testing.T) { checkHeap(t, freshCore("arm64", name), test.parcel) })
 		}
 	}
+}
+
+// Shenandoah puts a barrier into the entry of an interpreted method, before its frame is whole.
+func TestForeignInterpreterWithBarriers(t *testing.T) {
+	eachForm(t, "arm64", "java-barriers-4k", func(t *testing.T, operands target) {
+		if _, thread := crashed(t, operands); !regexp.MustCompile(javaLayers).MatchString(chain(thread)) {
+			t.Errorf("the stack is %q", chain(thread))
+		}
+	})
+}
+
+func TestForeignFatalError(t *testing.T) {
+	eachForm(t, "arm64", "java-fatal-4k", func(t *testing.T, operands target) {
+		got := testbed.JSON[report.Triage](t, operands.after("triage")...).Verdict
+		if !regexp.MustCompile(`^fatal error: Saw java.lang.ClassNotFoundException.* \(exceptions.cpp:\d+\)$`).MatchString(got.Assertion) {
+			t.Errorf("got %+v", got)
+		}
+	})
 }
 
 // checkThrowers checks the threads that Mono is raising an exception in. It fakes their frames, or leaves them undescribed.
@@ -264,7 +284,7 @@ func TestForeignLiveAttach(t *testing.T) {
 
 func TestForeignRandomInstants(t *testing.T) {
 	needEmulator(t)
-	for _, program := range []string{"mono", "javac"} {
+	for _, program := range []string{"mono", "javac", "javac-barriers"} {
 		stacks := strings.Split(read(t, fresh("arm64", "out", program+"-4k.folded")), "\n")
 		incomplete := slices.DeleteFunc(slices.Clone(stacks), func(stack string) bool { return !strings.HasPrefix(stack, "[incomplete]") })
 		if t.Logf("%s: %d of %d stacks are incomplete", program, len(incomplete), len(stacks)); len(stacks) < 200 || len(incomplete)*200 > len(stacks) {

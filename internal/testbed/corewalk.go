@@ -25,6 +25,9 @@ func Corewalk(t testing.TB) string {
 }
 
 func buildCorewalk() (string, error) {
+	if path := os.Getenv("COREWALK_BINARY"); path != "" { // for a machine with no Go
+		return path, nil
+	}
 	parts := []string{runtime.Version()}
 	for _, tree := range []string{"cmd", "internal"} {
 		sum, err := digestTree(filepath.Join(checkout, tree), func(path string) bool {

@@ -33,6 +33,10 @@ kill $!
 cd /app/java
 dies java $java Depot crash
 $jdk/jhsdb jstack --exe $jdk/java --core /out/java-$pages.core | grep -E '^"| @bci=' >/out/java-$pages.jhsdb
+if [ $pages = 4k ]; then
+    dies java-barriers $java -XX:+UseShenandoahGC -Xint Depot crash
+    dies java-fatal $java -XX:+UnlockDiagnosticVMOptions -XX:AbortVMOnException=java.lang.ClassNotFoundException Missing
+fi
 
 starts $java Depot
 /app/corewalk triage $! --format json >/out/java-live-$pages.json

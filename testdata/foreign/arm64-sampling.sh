@@ -26,3 +26,4 @@ for n in $(seq 1500); do
 done >Big.java
 sample mono /usr/bin/mono-sgen /app/csharp/Busy.exe
 sample javac $jdk/javac -J-Xmx512m -J-XX:+UseG1GC Big.java
+sample javac-barriers $jdk/javac -J-Xmx512m -J-XX:+UseShenandoahGC Big.java

@@ -14,8 +14,8 @@ if [ ! -d root ]; then
         -o Dir::State::lists="$work/apt/lists" -o Dir::State::status="$work/apt/status" -o Dir::Cache="$work/apt" \
         -o Dir::Cache::archives="$work/apt/archives" -o APT::Sandbox::User="$(id -un)"
     "$@" update
-    "$@" install --download-only --no-install-recommends openjdk-17-jdk-headless mono-runtime libmono-system4.0-cil \
-        busybox-static linux-image-cloud-arm64
+    "$@" install --download-only --no-install-recommends openjdk-17-jdk-headless mono-devel busybox-static \
+        linux-image-cloud-arm64 gcc libc6-dev gdb coreutils dash gzip sed util-linux
     for package in apt/archives/*.deb; do
         dpkg -x "$package" unpacked
     done
@@ -51,11 +51,17 @@ for program in Depot Busy; do
 done
 (cd "$here/../.." && CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -trimpath -o "$work/root/app/corewalk" ./cmd/corewalk)
 cp "$script" root/app/script
+# SUITE names packages whose tests the guest can run, in a copy of the checkout.
+rm -rf root/checkout
+for package in ${SUITE:-}; do
+    [ -d root/checkout ] || git -C "$here/../.." checkout-index --all --prefix="$work/root/checkout/"
+    (cd "$here/../.." && CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go test -c -o "$work/root/checkout/$package/suite" "./$package")
+done
 cat >root/init <<'EOF'
 #!/bin/busybox sh
 /bin/busybox mkdir -p /busybox
 /bin/busybox --install -s /busybox
-PATH=/busybox
+export PATH=/busybox
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs dev /dev 2>/tmp/mounted
@@ -70,9 +76,9 @@ chmod +x root/init
 for pages in ${PAGES:-4k 64k}; do
     rm -rf disk.img fetched
     mkdir fetched
-    mke2fs -q -t ext4 -b 4096 -d root disk.img 6G
+    mke2fs -q -t ext4 -b 4096 -d root disk.img 20G
     cpu=max,pauth-impdef=on,sve=off # it signs return addresses
-    timeout 3600 qemu-system-aarch64 -M virt -cpu $cpu -smp 2 -m 2G -nic none -display none -serial "file:console-$pages.txt" \
+    timeout 3600 qemu-system-aarch64 -M virt -cpu $cpu -smp 2 -m 4G -nic none -display none -serial "file:console-$pages.txt" \
         -no-reboot -kernel "vmlinuz-$pages" -drive file=disk.img,if=none,id=disk,format=raw -device nvme,serial=1,drive=disk \
         -append "root=/dev/nvme0n1 rw rootwait quiet panic=1 init=/init console=ttyAMA0 pages=$pages"
     debugfs -R "rdump /out fetched" disk.img

@@ -292,3 +292,18 @@ func (p *sigParser) token() Token {
 	}
 	return token
 }
+
+// Size returns the bytes of a number whose width is fixed, or 0 for any other kind.
+func (k Kind) Size() uint32 {
+	switch k {
+	case KindBool, KindI1, KindU1:
+		return 1
+	case KindChar, KindI2, KindU2:
+		return 2
+	case KindI4, KindU4, KindR4:
+		return 4
+	case KindI8, KindU8, KindR8:
+		return 8
+	}
+	return 0
+}

@@ -62,26 +62,11 @@ func (p *printer) data(owner cil.Token, address cil.RVA, size uint32) {
 	p.bytes(data)
 }
 
-// primitiveSize returns the size of a number, or 0 for any other kind.
-func primitiveSize(kind cil.Kind) uint32 {
-	switch kind {
-	case cil.KindBool, cil.KindI1, cil.KindU1:
-		return 1
-	case cil.KindChar, cil.KindI2, cil.KindU2:
-		return 2
-	case cil.KindI4, cil.KindU4, cil.KindR4:
-		return 4
-	case cil.KindI8, cil.KindU8, cil.KindR8:
-		return 8
-	}
-	return 0
-}
-
 // dataSize returns the size of a field's data, which only its type tells.
 func (p *printer) dataSize(address cil.RVA, t *cil.Type) uint32 {
 	switch t = t.Bare(); {
-	case primitiveSize(t.Kind) > 0:
-		return primitiveSize(t.Kind)
+	case t.Kind.Size() > 0:
+		return t.Kind.Size()
 	case t.Kind == cil.KindValueType:
 		if _, size, _ := p.layout(t.Token); size > 0 {
 			return size
@@ -110,7 +95,7 @@ func (p *printer) endWithConstant(owner cil.Token) {
 	row := p.r.Row(cil.TableConstant, t)
 	kind, _, value := cil.Kind(row.U16()), row.Token(), row.Blob()
 	p.text(" = ")
-	switch size := primitiveSize(kind); {
+	switch size := kind.Size(); {
 	case kind == cil.KindString:
 		p.literal(value)
 		return
@@ -135,7 +120,7 @@ func littleEndian(data []byte) (bits uint64) {
 }
 
 func (p *printer) scalar(kind cil.Kind, bits uint64) {
-	size := int(primitiveSize(kind))
+	size := int(kind.Size())
 	switch kind {
 	case cil.KindBool:
 		p.buf = strconv.AppendBool(p.buf, bits != 0)

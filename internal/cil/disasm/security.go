@@ -94,7 +94,7 @@ func (p *printer) namedArgument(c *cil.Cursor) {
 		p.text("enum ")
 		p.reflectedType(c)
 		kind = cil.KindI4 // were it another size, the arguments would not add up
-	case kind == cil.KindString || primitiveSize(kind) > 0:
+	case kind == cil.KindString || kind.Size() > 0:
 		p.text(primitiveNames[kind])
 	default:
 		c.Failf("not a simple argument")
@@ -106,7 +106,7 @@ func (p *printer) namedArgument(c *cil.Cursor) {
 	if kind == cil.KindString {
 		p.quoted(string(c.Bytes(c.Uint())), '\'')
 	} else {
-		p.scalar(kind, littleEndian(c.Bytes(primitiveSize(kind))))
+		p.scalar(kind, littleEndian(c.Bytes(kind.Size())))
 	}
 	p.text(")")
 }

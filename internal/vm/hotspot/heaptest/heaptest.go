@@ -50,7 +50,7 @@ func choices() []choice {
 		{"g1-compact", "G1", experimental + "-XX:+UseG1GC -XX:+UseCompactObjectHeaders", 24, newest, []int{25}},
 		{"cms", "CMS", "-XX:+UseConcMarkSweepGC" + concurrent, 8, 13, []int{8}},
 		{"cms-wide", "CMS", "-XX:+UseConcMarkSweepGC -XX:-UseCompressedOops" + concurrent, 8, 13, []int{11}},
-		{"epsilon", "Epsilon", experimental + "-XX:+UseEpsilonGC", 11, newest, nil},
+		{"epsilon", "Epsilon", experimental + "-XX:+UseEpsilonGC", 11, newest, []int{21}},
 		{"shenandoah", "Shenandoah", "-XX:+UseShenandoahGC", 17, newest, []int{17}},
 		{"shenandoah-generational", "Shenandoah", experimental + "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational -XX:+UseCompactObjectHeaders", 24, newest, []int{25}},
 		{"z", "ZGC", experimental + "-XX:+UseZGC", 11, newest, []int{11, 17, 21, 25}},

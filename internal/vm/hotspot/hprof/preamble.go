@@ -95,8 +95,12 @@ func (p *preamble) name(texts ...string) {
 	}
 }
 
-// internalName turns "a.B/0x10", the name of a lambda's class, into "a/B+0x10".
+// internalName turns "a.B/0x10", the name of a lambda's class, into "a/B+0x10". Before JDK 15 such
+// a name ends in a decimal number, which the JVM's own dumps leave out.
 func internalName(name string) string {
+	if class, suffix, found := strings.Cut(name, "/"); found && !strings.HasPrefix(suffix, "0x") {
+		name = class + strings.TrimLeft(suffix, "0123456789")
+	}
 	return strings.ReplaceAll(strings.ReplaceAll(name, "/", "+"), ".", "/")
 }
 

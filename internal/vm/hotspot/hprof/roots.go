@@ -35,6 +35,9 @@ func (p *preamble) writeRoot(b *buffer, root heapwalk.Root) {
 	if root.Kind == heapwalk.Static || root.Kind == heapwalk.Weak || !p.isDumped(root.Object) {
 		return
 	}
+	if t := p.Heap.Mirrored(root.Object); root.Kind == heapwalk.Running && t != nil && t.Loaded.Permanent {
+		return // it would only show as a variable that the frame does not have
+	}
 	begin := func(tag uint8) {
 		b.u8(tag)
 		b.id(root.Object)

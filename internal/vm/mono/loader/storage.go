@@ -21,13 +21,10 @@ type Storage struct {
 
 // Size returns the bytes that a value takes, or zero if that is not known.
 func (s Storage) Size() mem.Offset {
+	if size := s.Kind.Size(); size > 0 {
+		return mem.Offset(size)
+	}
 	switch s.Kind {
-	case cil.KindBool, cil.KindI1, cil.KindU1:
-		return 1
-	case cil.KindChar, cil.KindI2, cil.KindU2:
-		return 2
-	case cil.KindI4, cil.KindU4, cil.KindR4:
-		return 4
 	case cil.KindValueType:
 		return s.Class.Size - ObjectHeader
 	case cil.KindInvalid, cil.KindVoid, cil.KindTypedRef:

@@ -1,6 +1,8 @@
 package mono_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -67,6 +69,21 @@ func TestVerdicts(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A core leaves out the program's assembly, and with it the names of the handler and of the exception's class.
+func TestUnhandledExceptionWithoutTheAssembly(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		for _, where := range []string{"main", "thread", "pool"} {
+			live := mono.Start(t, testbed.Scenario{Dir: "csharp/unhandled", Args: []string{where}, Script: "chmod -x unhandled.exe"})
+			core := live.Core(t)
+			if err := os.Remove(filepath.Join(core.Dir, "unhandled.exe")); err != nil {
+				t.Fatal(err)
+			}
+			got := testbed.JSON[answer](t, "triage", core.Path).Verdict
+			wantText(t, where, got.Cause+", "+got.Assertion, "unhandled_exception, subclass of System.Exception: the ledger is short")
+		}
+	})
 }
 
 func TestInterpretedException(t *testing.T) {

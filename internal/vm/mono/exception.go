@@ -70,13 +70,13 @@ func (s *Snapshot) isInstance(addr mem.Addr, class string) bool {
 	if !layout.MayPoint(addr) || s.loader.DomainOf(s.memory.Search(), addr) == nil {
 		return false
 	}
-	found, err := s.loader.ClassOf(addr)
+	found, err := s.loader.KnownClassOf(addr)
 	return err == nil && s.loader.DerivesFrom(found, class)
 }
 
 // isCaught reports whether a frame may catch an exception. What can't be read may.
 func (s *Snapshot) isCaught(exception mem.Addr, frames []unwind.Frame) bool {
-	class, err := s.loader.ClassOf(exception)
+	class, err := s.loader.KnownClassOf(exception)
 	if err != nil || class.Is("System.Threading.ThreadAbortException") || class.Is("System.AppDomainUnloadedException") {
 		return true // these end only their thread
 	}
@@ -120,7 +120,12 @@ func (s *Snapshot) callsHandler(frames []unwind.Frame, i int) bool {
 		return false
 	}
 	for j := i - 2; j >= max(i-maxDispatchFrames, 0); j-- {
-		if at := siteOf(&frames[j]); at != nil && at.unit.Kind != report.FrameStub && at.unit.Takes("System.UnhandledExceptionEventArgs") {
+		at := siteOf(&frames[j])
+		if at == nil || at.unit.Kind == report.FrameStub {
+			continue
+		}
+		// Where the method's assembly is missing, only the event's arguments tell.
+		if _, err := at.unit.Method(); at.unit.Takes(eventArguments) || err != nil && s.eventBelow(frames, i) != 0 {
 			return true
 		}
 	}
@@ -148,17 +153,25 @@ func (s *Snapshot) callsExit(frames []unwind.Frame, i int) bool {
 
 // exceptionBelow returns the exception that the runtime's frames from i on hold, in the event's arguments or by itself.
 func (s *Snapshot) exceptionBelow(frames []unwind.Frame, i int) mem.Addr {
-	native := nativeRun(frames[i:])
-	native = native[:min(len(native), maxDispatchFrames)]
-	for j := range native {
+	if arguments := s.eventBelow(frames, i); arguments != 0 {
+		r := s.memory.Reader()
+		return r.Ptr(s.loader.Field(r, arguments, "_Exception", "_exception"))
+	}
+	return s.exceptionIn(frames, i, i+min(len(nativeRun(frames[i:])), 2))
+}
+
+const eventArguments = "System.UnhandledExceptionEventArgs"
+
+// eventBelow returns the arguments of the UnhandledException event, if the runtime's frames from i on hold them.
+func (s *Snapshot) eventBelow(frames []unwind.Frame, i int) mem.Addr {
+	for j := range min(len(nativeRun(frames[i:])), maxDispatchFrames) {
 		for _, addr := range s.wordsAt(frames, i+j) {
-			if s.isInstance(addr, "System.UnhandledExceptionEventArgs") {
-				r := s.memory.Reader()
-				return r.Ptr(s.loader.Field(r, addr, "_Exception", "_exception"))
+			if s.isInstance(addr, eventArguments) {
+				return addr
 			}
 		}
 	}
-	return s.exceptionIn(frames, i, i+min(len(native), 2))
+	return 0
 }
 
 // traceOf returns the frames that an exception has recorded. Each has an address in its code, and then other words.
@@ -177,11 +190,15 @@ func (s *Snapshot) traceOf(exception mem.Addr) (frames []unwind.Frame) {
 
 func (s *Snapshot) exceptionCrash(stack *vm.Stack, frame int, exception mem.Addr) *vm.Crash {
 	crash := &vm.Crash{Cause: vm.CauseException, Stack: stack, Frame: frame}
-	class, err := s.loader.ClassOf(exception)
+	class, err := s.loader.KnownClassOf(exception)
 	if err != nil {
 		return crash
 	}
-	switch crash.Message = class.Name.String(); crash.Message {
+	crash.Message = class.Name.String()
+	if _, err := s.loader.ClassOf(exception); err != nil {
+		crash.Message = "subclass of " + crash.Message
+	}
+	switch crash.Message {
 	case "System.StackOverflowException":
 		crash.Cause = vm.CauseStackOverflow
 	case "System.OutOfMemoryException":

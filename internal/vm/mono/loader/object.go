@@ -49,6 +49,21 @@ func (l *Loader) DomainOf(memory *mem.Memory, object mem.Addr) *Domain {
 	return l.DomainAt(r.Ptr((r.Ptr(object) &^ VTableTags).Add(VTableDomain)))
 }
 
+// KnownClassOf is ClassOf, but where a class's assembly is missing it returns the nearest base class that can be read.
+func (l *Loader) KnownClassOf(object mem.Addr) (*Class, error) {
+	class, err := l.ClassOf(object)
+	if !errors.Is(err, ErrNoAssembly) {
+		return class, err
+	}
+	r := l.Memory.Reader()
+	addr := r.Ptr(r.Ptr(object) &^ VTableTags)
+	for depth := 0; errors.Is(err, ErrNoAssembly) && depth < maxDepth; depth++ {
+		addr = r.Ptr(addr.Add(l.Layout.Class.Parent))
+		class, err = l.Class(addr)
+	}
+	return class, err
+}
+
 // Forwarded returns where an object is, if a collection in progress has copied it, and otherwise addr.
 func (l *Loader) Forwarded(addr mem.Addr) mem.Addr {
 	if first, _ := l.Memory.Ptr(addr); first&ForwardedTag != 0 {
@@ -75,7 +90,7 @@ func (l *Loader) Field(r *mem.Reader, object mem.Addr, anyOf ...string) mem.Addr
 	if r.Err() != nil {
 		return 0
 	}
-	class, err := l.ClassOf(object)
+	class, err := l.KnownClassOf(object)
 	if err != nil {
 		r.Fail(fmt.Errorf("object at %v: %w", object, err))
 		return 0

@@ -11,11 +11,10 @@ import (
 // It reads the code as one straight line, so it suits short functions that make no loops.
 func (c *CPU) Argument(memory *mem.Memory, entry mem.Addr, regs *Regs, index int) (mem.Addr, bool) {
 	const longest = 1024
-	passed := map[string][]Reg{"amd64": {RDI, RSI, RDX, RCX}, "arm64": {0, 1, 2, 3}}[c.Name]
-	if index >= len(passed) || regs.PC-entry > longest {
+	if index >= len(c.arguments) || regs.PC-entry > longest {
 		return 0, false
 	}
-	held := copies{{reg: passed[index]}}
+	held := copies{{reg: c.arguments[index]}}
 	for pc := entry; pc < regs.PC; {
 		in, err := c.InstructionAt(memory, pc)
 		if err != nil {

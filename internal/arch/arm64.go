@@ -26,7 +26,7 @@ func ARM64() *CPU {
 	return &CPU{
 		Name: "arm64", WordSize: 8, Order: binary.LittleEndian, SP: XSP, FP: X29,
 		Link: X30, Preserved: x19ToX29 | setOf(XSP), StackAlign: 16,
-		signatureBits: 0xffff << 48, minInstruction: 4, maxInstruction: 4,
+		signatureBits: 0xffff << 48, minInstruction: 4, maxInstruction: 4, arguments: []Reg{0, 1, 2, 3},
 		lazyBinding: lazyBinding{"\xf0\x7b\xbf\xa9", 16, 16}, // stp x16, x30, [sp, #-16]!
 		regNames:    append(names, "sp"), linuxSignals: genericLinuxSignals(), family: arm64{},
 	}

@@ -37,7 +37,9 @@ type CPU struct {
 	minInstruction, maxInstruction int
 	lazyBinding                    lazyBinding
 
-	regNames []string
+	// arguments lists the first registers that pass them, on a CPU whose decoder tells Effects.
+	arguments []Reg
+	regNames  []string
 	// linuxSignals holds the names of Linux's signals by number.
 	linuxSignals []string
 	family

@@ -33,7 +33,7 @@ func AMD64() *CPU {
 	return &CPU{
 		Name: "amd64", WordSize: 8, Order: binary.LittleEndian, SP: RSP, FP: RBP,
 		Link: R15 + 1, Preserved: setOf(RBX, RBP, RSP, R12, R13, R14, R15), StackAlign: 16,
-		CallPushes: 8, minInstruction: 1, maxInstruction: x86MaxLength,
+		CallPushes: 8, minInstruction: 1, maxInstruction: x86MaxLength, arguments: []Reg{RDI, RSI, RDX, RCX},
 		regNames:     strings.Fields("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15"),
 		linuxSignals: genericLinuxSignals(),
 		family:       x86{},

@@ -73,7 +73,7 @@ func (s *snapshot) errorInOrderOfUse(threadSlot mem.Addr, stacks []vm.Stack) *er
 			continue
 		}
 		record := &errorRecord{
-			id: errorID(r.U32(slot)), thread: r.Ptr(threadSlot), file: s.optionalText(r.Ptr(slot.Add(file * word))),
+			id: errorID(r.Ptr(slot)), thread: r.Ptr(threadSlot), file: s.optionalText(r.Ptr(slot.Add(file * word))),
 			line: int(r.I32(slot.Add(line * word))), message: s.optionalText(r.Ptr(slot.Add(message * word))),
 			detail: s.optionalText(slot.Add((message + 1) * word).AlignUp(2 * word)),
 		}

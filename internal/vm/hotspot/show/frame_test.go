@@ -1,6 +1,7 @@
 package show_test
 
 import (
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,11 +132,15 @@ func checkInterpreted(t *testing.T, core string, d frameDetail) {
 	t.Helper()
 	for use, want := range map[string]address{
 		"method": d.record(t, "method").Address, "constant pool cache": d.record(t, "constant pool cache").Address,
-		"bytecode pointer": d.record(t, "bytecode").Address, "first": named(t, d.Frame.Locals, "first").Address, "caller's sp": d.record(t, "locals").Address - 3*8,
+		"bytecode pointer": d.record(t, "bytecode").Address, "first": named(t, d.Frame.Locals, "first").Address,
 	} {
 		if got := d.slot(t, use); got.Value != want {
 			t.Errorf("slot %+v, want the value %v", got, want)
 		}
+	}
+	// On arm64 the operands have a pointer of their own, above sp.
+	if got, arguments := d.slot(t, "caller's sp"), d.record(t, "locals").Address-3*8; got.Value > arguments || got.Value < arguments && runtime.GOARCH != "arm64" {
+		t.Errorf("slot %+v, but the caller's last argument is at %v", got, arguments)
 	}
 	if got := what(t, core, d.record(t, "method").Address)[0]; got.Kind != "method" || got.Calls[0].Function != "locked" {
 		t.Errorf("the method's address is %+v", got)

@@ -161,11 +161,16 @@ func TestFramesOfOtherKinds(t *testing.T) {
 		}
 		switch m.name {
 		case c1.name:
+			if runtime.GOARCH == "arm64" { // where C1 leaves a class that is not loaded to the interpreter
+				return
+			}
 			_, number := s.find(t, "resolving", "hotCall")
 			expect(t, "a stub that resolves a call", frameOf(t, core, "resolving", number-1).Saved, "Stopped$Target receiver = Stopped$Target@")
 		case c2.name:
 			expect(t, "a safepoint at a return", s.detail(t, core, "returning", "SafepointBlob").Saved, `java.lang.String result = "result"`)
-			if got := s.detail(t, core, "spinning", "hotSpin").referenced(); len(got) != 2 || got[0] != `"spin"` {
+			got := s.detail(t, core, "spinning", "hotSpin").referenced()
+			// The class, for its static fields, may be in a register too.
+			if got = slices.DeleteFunc(got, func(object string) bool { return object == "class Stopped" }); len(got) != 2 || got[0] != `"spin"` {
 				t.Errorf("at a poll the frame refers to %q", got)
 			}
 		default:
@@ -179,7 +184,7 @@ func checkSignalFrame(t *testing.T, core string, s stacks) {
 	faulting, number := s.find(t, "VM Thread", "crash")
 	d := frameOf(t, core, "VM Thread", number-1)
 	if d.Frame.Kind != "signal" || d.Signal.Name != "SIGSEGV" || d.Signal.Address != 0x10 || d.Signal.Registers[0].Value != faulting.PC ||
-		len(d.Signal.Registers) != 17 || d.Signal.Context < d.SP || d.Signal.Context >= d.CallerSP {
+		len(d.Signal.Registers) != map[string]int{"amd64": 17, "arm64": 33}[runtime.GOARCH] || d.Signal.Context < d.SP || d.Signal.Context >= d.CallerSP {
 		t.Errorf("the signal frame is %+v", d.Signal)
 	}
 }

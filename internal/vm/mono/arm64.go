@@ -60,6 +60,12 @@ func (a arm64) context(data []byte) (arch.Regs, bool) {
 	return regs, true
 }
 
+// lastOfJitData allows for the padding that aligns each context.
+func (arm64) lastOfJitData(jitData mem.Addr) mem.Range {
+	const contextSize, otherFields = arm64ContextPC + 2*word, 16 * word
+	return mem.Span(jitData.Add(5*contextSize+otherFields), 16*word)
+}
+
 // thrownFrom reads the registers that follow the stub's frame record. The link register among them is the place.
 func (a arm64) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
 	if len(stub) < int((2+arm64Registers)*word) {

@@ -121,13 +121,16 @@ func (g *guide) interpretedFrames(frame, caller *unwind.Frame) (inserted []unwin
 	}
 	if !walk.started {
 		walk.started = true
-		walk.pending, walk.separate = in.separateStack(g.threadData)
+		walk.pending, walk.separate = in.separateStack(g.thread.jitData)
 	}
 	var frames []*interpreted
 	if walk.separate {
 		frames = walk.takeUpTo(native)
 	} else if found := in.onNativeStack(walk, frame, native, g.thread.stack); found != nil {
 		frames = []*interpreted{found}
+	}
+	if len(frames) == 0 && !walk.placedAny && in.inLoop(frame.LookupPC()) && g.leftInterpreter(native) {
+		g.lose("interpreted frames", errors.New("the interpreter keeps them in a way that is not known"))
 	}
 	for _, found := range frames {
 		if !walk.placedAny && !g.leftInterpreter(native) {
@@ -215,10 +218,9 @@ const (
 )
 
 // separateStack returns a thread's frames, the youngest first, if it keeps them off the native stack.
-func (in *interpreter) separateStack(threadData []byte) ([]*interpreted, bool) {
-	const lastFields = 8 * int(word)
-	for at := max(len(threadData)-lastFields, 0); at < len(threadData); at += int(word) {
-		context, r := in.process.CPU.Word(threadData[at:]), in.memory.Reader()
+func (in *interpreter) separateStack(jitData mem.Addr) ([]*interpreted, bool) {
+	for _, context := range in.memory.Words(in.cpu.lastOfJitData(jitData)) {
+		r := in.memory.Reader()
 		if !layout.MayPoint(context) {
 			continue
 		}

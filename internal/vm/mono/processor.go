@@ -19,6 +19,8 @@ type processor interface {
 	program(instructions []byte) cfi.Program
 	// context decodes a MonoContext, unless data is too short for one.
 	context(data []byte) (arch.Regs, bool)
+	// lastOfJitData returns the last few fields of a MonoJitTlsData, which follow five contexts.
+	lastOfJitData(jitData mem.Addr) mem.Range
 	// thrownFrom returns the wanted registers that a stub which throws has saved in its frame.
 	thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool)
 	// delegateStub names the stub around pc that invokes a delegate, where the JIT keeps no record of those.

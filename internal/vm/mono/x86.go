@@ -76,6 +76,10 @@ func (x x86) context(data []byte) (regs arch.Regs, ok bool) {
 	return regs, true
 }
 
+func (x86) lastOfJitData(jitData mem.Addr) mem.Range {
+	return mem.Span(jitData.Add(jitDataSize-8*word), 8*word)
+}
+
 func (x x86) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
 	return findContext(x, stub, wanted)
 }

@@ -129,7 +129,7 @@ func (g *guide) interpretedFrames(frame, caller *unwind.Frame) (inserted []unwin
 	} else if found := in.onNativeStack(walk, frame, native, g.thread.stack); found != nil {
 		frames = []*interpreted{found}
 	}
-	if len(frames) == 0 && !walk.placedAny && in.inLoop(frame.LookupPC()) && g.leftInterpreter(native) {
+	if len(frames) == 0 && !walk.separate && !walk.placedAny && in.inLoop(frame.LookupPC()) && g.leftInterpreter(native) {
 		g.lose("interpreted frames", errors.New("the interpreter keeps them in a way that is not known"))
 	}
 	for _, found := range frames {

@@ -54,6 +54,21 @@ func program(instructions []byte) *Program {
 	return &Program{CPU: arch.AMD64(), CodeAlign: 1, DataAlign: -8, Initial: fromHex("0c0708 9001"), Instructions: instructions, Mark: 40, HasMark: true}
 }
 
+func TestLazyBinderOfARM64(t *testing.T) {
+	// The link register at the CFA plus 8, and then a frame of 208 bytes.
+	binder := Program{CPU: arch.ARM64(), CodeAlign: 4, DataAlign: -8, Initial: fromHex("0c1f00"), Instructions: fromHex("111e7f 41 0ed001")}
+	row, err := binder.RowAt(4)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var regs arch.Regs
+	regs.Set(arch.XSP, sp)
+	caller, err := row.Caller(&mem.Memory{Source: mirror{}, Order: binary.LittleEndian, WordSize: 8}, &regs)
+	if callerSP, _ := caller.Get(arch.XSP); err != nil || caller.PC != sp+208+8+1 || callerSP != sp+208+16 {
+		t.Errorf("the caller has the pc %v and the sp %v; error %v", caller.PC, callerSP, err)
+	}
+}
+
 func TestPrograms(t *testing.T) {
 	const (
 		framed = "41 0e10 8602 43 0d06"

@@ -103,7 +103,7 @@ func (row *Row) Caller(memory *mem.Memory, regs *arch.Regs) (arch.Regs, error) {
 	}
 	caller := *regs
 	caller.Keep(row.cpu.Preserved)
-	caller.Set(row.cpu.SP, cfa)
+	caller.Set(row.cpu.SP, cfa.Add(row.leftOut()))
 	link, linked := regs.Get(row.returnColumn)
 	for i := range row.rules {
 		r := &row.rules[i]
@@ -124,6 +124,17 @@ func (row *Row) Caller(memory *mem.Memory, regs *arch.Regs) (arch.Regs, error) {
 	}
 	caller.PC = row.cpu.ReturnAddress(link)
 	return caller, nil
+}
+
+// leftOut returns the bytes of the frame that the table misses. glibc's for the lazy binder of arm64 has
+// the return address above the frame's end, since it forgets the two words that the PLT has pushed.
+func (row *Row) leftOut() mem.Offset {
+	for i := range row.rules {
+		if r := &row.rules[i]; r.column == row.returnColumn && r.kind == savedAtOffset && r.offset == row.cpu.WordSize {
+			return 2 * row.cpu.WordSize
+		}
+	}
+	return 0
 }
 
 var errUndefined = errors.New("the register was not saved")

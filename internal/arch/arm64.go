@@ -81,7 +81,23 @@ func (a arm64) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, err
 	// The record stays from the thread's last fault. A signal that came on leaving a system call is none.
 	pc := frame.Interrupted.PC
 	frame.trap.stale = hasCode(memory, pc-4, arm64Syscall) || hasCode(memory, pc, arm64Syscall)
+	frame.trap.fresh = !frame.trap.stale && a.wouldFault(memory, &frame.Interrupted, &frame.trap)
 	return frame, nil
+}
+
+// wouldFault reports whether the interrupted instruction makes the access of a recorded fault, near its base register.
+func (a arm64) wouldFault(memory *mem.Memory, regs *Regs, fault *trap) bool {
+	const furthest = 32 << 10
+	if fault.access == AccessExecute {
+		return fault.addr == regs.PC
+	}
+	code, err := memory.Bytes(regs.PC, 4)
+	if err != nil || !fault.hasAddr || a.accessOf(code, regs, fault.addr) != fault.access {
+		return false
+	}
+	base, _ := regs.Get(word32(binary.LittleEndian.Uint32(code)).reg(arm64Rn))
+	distance := fault.addr.Sub(base)
+	return -furthest < distance && distance < furthest
 }
 
 // arm64Syndrome returns the exception syndrome among a context's records, or zero.

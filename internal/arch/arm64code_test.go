@@ -33,3 +33,19 @@ func TestConstantsComeBeforeTheirAnchor(t *testing.T) {
 		}
 	}
 }
+
+func TestFaultIsFreshOnlyAtItsInstruction(t *testing.T) {
+	const pc, store, load = 0x1000, 0xb9001001, 0xb9401001 // str and ldr w1, [x0, #16]
+	fault := trap{addr: 0x10, hasAddr: true, access: AccessWrite}
+	for _, c := range []struct {
+		code  uint32
+		base  mem.Addr
+		fresh bool
+	}{{store, 0, true}, {store, 0xffff0000, false}, {load, 0, false}} {
+		regs := Regs{PC: pc}
+		regs.Set(0, c.base)
+		if got := (arm64{}).wouldFault(&mem.Memory{Source: mem.Image{pc: words(binary.LittleEndian, c.code)}}, &regs, &fault); got != c.fresh {
+			t.Errorf("%x with the base %v gives %v", c.code, c.base, got)
+		}
+	}
+}

@@ -70,10 +70,22 @@ func (w *Walker) examine(key siteKey) *site {
 		}
 	}
 	if entry, err := w.entry(module, lookup); err == nil {
+		if key.interrupted && lookup == entry.Start {
+			lookup = w.pastLandingPad(lookup)
+		}
 		at.row, _ = entry.RowAt(lookup) // a damaged table is as good as none
 	}
 	at.outermost = at.row == nil && w.inProgramEntry(lookup)
 	return at
+}
+
+// pastLandingPad skips a first instruction that does nothing. Hand-written tables begin only after it.
+func (w *Walker) pastLandingPad(entry mem.Addr) mem.Addr {
+	in, err := w.process.CPU.InstructionAt(w.process.Memory, entry)
+	if err == nil && in.Flow <= arch.FlowPadding && len(in.Effects()) == 0 && in.Clobbers == 0 {
+		return entry.Add(in.Len)
+	}
+	return entry
 }
 
 // endsCoroutine reports whether pc is the start of a function of the C library that is not exported.

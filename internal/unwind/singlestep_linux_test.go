@@ -108,8 +108,11 @@ func (s *stepper) check(thread *process.Thread, want []mem.Addr) []mem.Addr {
 // run steps a thread until it ends, or until done says so.
 func (s *stepper) run(tid int, want []mem.Addr, done func(steps int) bool) {
 	var signal unix.Signal
+	var last mem.Addr
 	for steps := 0; !done(steps) && !s.Failed(); steps++ {
-		want = s.check(s.thread(tid), want)
+		if thread := s.thread(tid); thread.Regs.PC != last { // arm64 can stop twice after a system call
+			want, last = s.check(thread, want), thread.Regs.PC
+		}
 		if signal != 0 {
 			want = nil
 		}

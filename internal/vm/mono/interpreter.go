@@ -29,6 +29,13 @@ type interpreter struct {
 	methods map[mem.Addr]mem.Addr
 	// units lists their code by address, once it has been needed.
 	units []*code.Unit
+	// unplaced lists the walks that passed what may be the loop before they had found a frame.
+	unplaced []*interpreterWalk
+}
+
+// missedFrames reports whether the walk of a thread that runs the interpreter has found none of its frames.
+func (in *interpreter) missedFrames() bool {
+	return slices.ContainsFunc(in.unplaced, func(walk *interpreterWalk) bool { return !walk.placedAny })
 }
 
 func (s *Snapshot) interpreter() *interpreter {
@@ -130,7 +137,7 @@ func (g *guide) interpretedFrames(frame, caller *unwind.Frame) (inserted []unwin
 		frames = []*interpreted{found}
 	}
 	if len(frames) == 0 && !walk.separate && !walk.placedAny && in.inLoop(frame.LookupPC()) && g.leftInterpreter(native) {
-		g.lose("interpreted frames", errors.New("the interpreter keeps them in a way that is not known"))
+		in.unplaced = append(in.unplaced, walk)
 	}
 	for _, found := range frames {
 		if !walk.placedAny && !g.leftInterpreter(native) {

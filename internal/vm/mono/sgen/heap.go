@@ -117,12 +117,22 @@ func (h *Heap) findList(proves layout.Proof) ([]mem.Addr, error) {
 			list, _ = openList(h.memory, global.Addr)
 			entries, err := list.entries()
 			for i := range entries {
+				if h.isBeingFreed(entries[i]) {
+					entries[i] = 0
+				}
 				entries[i] &^= pointerTags
 			}
 			return slices.DeleteFunc(entries, func(entry mem.Addr) bool { return entry == 0 }), err
 		}
 	}
 	return nil, nil
+}
+
+// isBeingFreed reports whether a list's entry is an empty block that the sweeper, which runs beside the
+// program, has tagged and cleared but not taken out yet.
+func (h *Heap) isBeingFreed(entry mem.Addr) bool {
+	const checking = 2
+	return entry&checking != 0 && layout.PointsTo(h.memory, entry&^pointerTags, 0)
 }
 
 func (h *Heap) findBlocks() (err error) {

@@ -178,7 +178,7 @@ func Write(ctx context.Context, out io.Writer, source Source) (*vm.Dumped, error
 	dumped.Summary.NotWalked += int64(dumped.Lost.Bytes)
 	dumped.Gaps = h.Gaps()
 	if truncated > 0 {
-		dumped.Gaps = append(dumped.Gaps, report.Gap{What: fmt.Sprintf("the ends of %d arrays", truncated), Why: "an HPROF record holds at most 4 GB"})
+		dumped.Gaps = append(dumped.Gaps, report.Gap{What: fmt.Sprintf("the end of each array over 4 GB, %d in all", truncated), Why: "an HPROF record holds at most 4 GB"})
 	}
 	return dumped, context.Cause(ctx)
 }

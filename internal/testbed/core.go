@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -73,12 +75,12 @@ func (rt *Runtime) cachedCore(kind string, s Scenario, take func(build, dir stri
 	if err != nil {
 		return nil, err
 	}
-	key := digest(build, fmt.Sprintf("%#v", s), strconv.FormatBool(s.byGDB()))
+	key := digest(build, s.identity(), strconv.FormatBool(s.byGDB()))
 	dir := filepath.Join(coresDir, kind, s.name()+"-"+rt.Name+"-"+key)
 	record := dir + ".json"
 	err = once(dir, func() error {
 		evict(filepath.Dir(dir))
-		core, err := take(build, dir)
+		core, err := s.checkedCore(dir, func() (*Core, error) { return take(build, dir) })
 		if err != nil {
 			return err
 		}
@@ -97,6 +99,37 @@ func (rt *Runtime) cachedCore(kind string, s Scenario, take func(build, dir stri
 	}
 	core := new(Core)
 	return core, json.Unmarshal(text, core)
+}
+
+// identity describes a scenario in the same way in every test process, which a function's address does not.
+func (s Scenario) identity() string {
+	var check string
+	if s.Check != nil {
+		check = runtime.FuncForPC(reflect.ValueOf(s.Check).Pointer()).Name()
+	}
+	s.Check = nil
+	return fmt.Sprintf("%#v%s", s, check)
+}
+
+// checkedCore has take make a core in dir until one passes the scenario's Check.
+func (s Scenario) checkedCore(dir string, take func() (*Core, error)) (*Core, error) {
+	const mostRuns = 10
+	for run := 1; ; run++ {
+		core, err := take()
+		if err != nil || s.Check == nil {
+			return core, err
+		}
+		lack := s.Check(core)
+		if lack == nil {
+			return core, nil
+		}
+		if run == mostRuns {
+			return nil, fmt.Errorf("none of %d cores of %s has the state that is needed: %w", run, s.name(), lack)
+		}
+		if err := os.RemoveAll(dir); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (p *Process) idleCore() (*Core, error) {

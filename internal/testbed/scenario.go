@@ -52,6 +52,10 @@ type Scenario struct {
 	Gcore bool
 	// Signal ends an idle program. By default it is SIGABRT, or for Mono SIGXFSZ, which it does not handle.
 	Signal syscall.Signal
+
+	// Check says what a new core of Idle or Crash lacks of the state that the tests need. Such a core is not
+	// cached, and the scenario is run again. It is for a state that the program can't wait for by itself.
+	Check func(*Core) error
 }
 
 // Symbols chooses a C# compiler and its symbol format.

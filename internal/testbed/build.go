@@ -67,7 +67,7 @@ func (rt *Runtime) buildSteps(s Scenario, dir string) ([][]string, error) {
 		return nil, err
 	}
 	if rt.family == native {
-		return cSteps(s, cFiles), nil
+		return cSteps(s, cFiles, rt.root.linkerFlags()), nil
 	}
 	include := filepath.Join(rt.Home, "include")
 	var steps [][]string
@@ -96,7 +96,7 @@ func sharedLibraryStep(s Scenario, source, library string) []string {
 	return slices.Concat([]string{"gcc", "-g", "-pthread", "-shared", "-fPIC", "-o", library, source}, s.CFlags)
 }
 
-func cSteps(s Scenario, files []string) [][]string {
+func cSteps(s Scenario, files, linkerFlags []string) [][]string {
 	var steps [][]string
 	var sources, libraries []string
 	for _, file := range files {
@@ -111,7 +111,7 @@ func cSteps(s Scenario, files []string) [][]string {
 	if len(sources) == 0 {
 		return steps
 	}
-	return append(steps, slices.Concat([]string{"gcc", "-g", "-pthread", "-o", s.name()}, sources, libraries, s.CFlags))
+	return append(steps, slices.Concat([]string{"gcc", "-g", "-pthread", "-o", s.name()}, sources, libraries, linkerFlags, s.CFlags))
 }
 
 func csharpSteps(s Scenario, dir string) ([][]string, error) {

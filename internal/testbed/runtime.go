@@ -31,17 +31,22 @@ type Runtime struct {
 	Binary string
 
 	family family
+	root   sysroot // set if it runs on the C library of Debian unstable
 }
 
 // A release is a runtime that can be installed.
 type release struct {
 	family   family
 	version  string
-	conda    string // the conda-forge package; empty for Debian's
+	conda    string // the conda-forge package; empty for Debian's, or unstable
 	thorough bool   // used by make test-all alone
 }
 
-const strippedJDK = "21-stripped"
+const (
+	strippedJDK = "21-stripped"
+	newGlibc    = "native-new-glibc"
+	unstable    = "Debian unstable"
+)
 
 func releases() []release {
 	return []release{
@@ -64,6 +69,11 @@ func releases() []release {
 	}
 }
 
+// candidates can be asked for by name, but are in none of the lists of runtimes.
+func candidates() []release {
+	return []release{{hotspot, "26", unstable, true}, {hotspot, "27", unstable, true}, {hotspot, "28", unstable, true}}
+}
+
 func (r release) name() string { return string(r.family) + "-" + r.version }
 
 // JDK returns JDK "8", "11", "17", "21" or "25". Under Thorough a test may also ask for "9", "10",
@@ -83,6 +93,13 @@ func Mono(t testing.TB, version string) *Runtime {
 func Native(t testing.TB) *Runtime {
 	t.Helper()
 	return need(t, string(native))
+}
+
+// NativeNewGlibc is Native on the C library of Debian unstable, glibc 2.43 or later, which is its Binary.
+// Programs are built with the system's headers, and must be linked dynamically.
+func NativeNewGlibc(t testing.TB) *Runtime {
+	t.Helper()
+	return need(t, newGlibc)
 }
 
 // EachJDK runs a subtest, named like "jdk-17", on each of JDK 8, 11, 17, 21 and 25.
@@ -121,7 +138,7 @@ func need(t testing.TB, name string) *Runtime {
 
 // Names lists the runtimes that make test uses, and under Thorough those of make test-all.
 func Names() []string {
-	names := []string{string(native)}
+	names := []string{string(native), newGlibc}
 	for _, r := range releases() {
 		if Thorough() || !r.thorough {
 			names = append(names, r.name())
@@ -144,7 +161,11 @@ func Install(name string) (*Runtime, error) {
 	if name == string(native) {
 		return &Runtime{Name: name, Home: "/usr", family: native}, nil
 	}
-	all := releases()
+	if name == newGlibc {
+		rt := &Runtime{Name: name, Home: "/usr", family: native}
+		return rt, rt.installNewGlibc()
+	}
+	all := append(releases(), candidates()...)
 	index := slices.IndexFunc(all, func(r release) bool { return r.name() == name })
 	if index < 0 {
 		return nil, fmt.Errorf("the testbed has no runtime %q", name)
@@ -162,10 +183,13 @@ func Install(name string) (*Runtime, error) {
 
 func (rt *Runtime) installJDK(conda string) error {
 	var err error
-	if conda == "" {
+	switch conda {
+	case "":
 		rt.Home = "/usr/lib/jvm/java-17-openjdk-" + runtime.GOARCH
 		_, err = debianTool("openjdk-17-jdk-headless", rt.Bin("javac"))
-	} else {
+	case unstable:
+		err = rt.installUnstableJDK()
+	default:
 		// The dependencies serve graphics and fonts; a headless JVM needs only what the system has.
 		rt.Home, err = condaInstall(rt.Name, "--no-deps", conda)
 	}

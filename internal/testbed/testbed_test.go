@@ -163,3 +163,28 @@ func TestLiveProcess(t *testing.T) {
 		t.Error("the program outlived its test")
 	}
 }
+
+func TestUnstableRunsOnItsOwnLibc(t *testing.T) {
+	programs := map[string]func(*testing.T) *testbed.Process{
+		"native": func(t *testing.T) *testbed.Process {
+			return testbed.NativeNewGlibc(t).Start(t, testbed.Scenario{Dir: "c/hello"})
+		},
+		"jdk-27": func(t *testing.T) *testbed.Process {
+			return testbed.JDK(t, "27").Start(t, testbed.Scenario{Dir: "java/hello"})
+		},
+	}
+	for name, start := range programs {
+		t.Run(name, func(t *testing.T) {
+			maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", start(t).Pid))
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantText(t, "the map", string(maps), "/libc.so.6")
+			for line := range strings.Lines(string(maps)) {
+				if strings.Contains(line, "-linux-gnu/") && !strings.Contains(line, "/unstable/") {
+					t.Errorf("a library of the system is mapped: %s", line)
+				}
+			}
+		})
+	}
+}

@@ -2,6 +2,7 @@
 package internal_test
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -16,6 +17,7 @@ import (
 // layers lists the subtrees of internal, lowest first. A package imports only from earlier rows and
 // from its own subtree, so two subtrees in one row know nothing of each other.
 var layers = [][]string{
+	{"guard"},
 	{"mem", "outfile"},
 	{"report"},
 	{"arch"},
@@ -96,6 +98,30 @@ func TestImportsFollowTheLayers(t *testing.T) {
 				t.Errorf("%s may not import %s", name, imported)
 			}
 		}
+	}
+}
+
+func TestOnlyGuardStartsGoroutines(t *testing.T) {
+	for _, name := range productFiles(t) {
+		if path.Dir(name) == "guard" {
+			continue
+		}
+		positions := token.NewFileSet()
+		file, err := parser.ParseFile(positions, name, nil, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ast.Inspect(file, func(node ast.Node) bool {
+			_, starts := node.(*ast.GoStmt)
+			if selector, ok := node.(*ast.SelectorExpr); ok {
+				from, _ := selector.X.(*ast.Ident)
+				starts = selector.Sel.Name == "WaitGroup" || from != nil && from.Name == "errgroup"
+			}
+			if starts {
+				t.Errorf("%v: use package guard, or a failure here is a traceback", positions.Position(node.Pos()))
+			}
+			return true
+		})
 	}
 }
 

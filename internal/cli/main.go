@@ -8,12 +8,12 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/render/text"
 )
 
@@ -43,8 +43,11 @@ const handlesInterrupt = "handles-interrupt"
 // cleanupTime is how long an interrupted command has to notice and clean up.
 const cleanupTime = time.Second
 
+var errInterrupted = errors.New("interrupted")
+
 // Main runs the process's command line and returns its exit code.
 func Main() int {
+	guard.CatchFatalErrors()
 	// Most runs end before they have allocated this much. The pages are never touched, but Go's collector
 	// counts them, and so stays out of a short run and out of a live process's pause.
 	defer runtime.KeepAlive(make([]byte, 32<<20))
@@ -60,6 +63,10 @@ func execute(root *cobra.Command) exitCode {
 	}
 	if err == nil || errors.Is(err, syscall.EPIPE) { // a reader such as head has seen enough
 		return exitAnswered
+	}
+	if errors.Is(err, errInterrupted) {
+		// A terminal that is stopped, or a full pipe, must not keep corewalk from ending.
+		defer time.AfterFunc(cleanupTime, func() { os.Exit(int(exitFailed)) }).Stop()
 	}
 	cmd.PrintErrln("corewalk:", text.Escape(err.Error()))
 	if _, wrong := errors.AsType[usageError](err); wrong || !started {
@@ -93,7 +100,7 @@ func supervise(cmd *cobra.Command, run func() error) error {
 	cmd.SetContext(ctx)
 
 	done := make(chan error, 1)
-	go func() { done <- contain(run) }()
+	guard.Go(func() { done <- guard.Run(run) })
 	select {
 	case err := <-done:
 		if err == nil || ctx.Err() == nil {
@@ -108,23 +115,5 @@ func supervise(cmd *cobra.Command, run func() error) error {
 		case <-time.After(cleanupTime):
 		}
 	}
-	return errors.New("interrupted")
-}
-
-func contain(run func() error) (err error) {
-	// A mapped core that shrinks, or whose disk fails, raises SIGBUS.
-	debug.SetPanicOnFault(true)
-	if os.Getenv("COREWALK_TRACEBACK") != "" {
-		return run()
-	}
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			err = errors.New("a file was cut short, or its disk failed, while it was being read")
-		default:
-			err = fmt.Errorf("internal error: %v (set COREWALK_TRACEBACK=1 for the details to report)", cause)
-		}
-	}()
-	return run()
+	return errInterrupted
 }

@@ -2,71 +2,91 @@ package cli
 
 import (
 	"io"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
-// quietTime keeps quick work from flashing a bar.
-const quietTime = 300 * time.Millisecond
+const (
+	// quietTime keeps quick work from flashing a bar.
+	quietTime  = 300 * time.Millisecond
+	redrawTime = 100 * time.Millisecond
+)
 
-// progressBar shows one step at a time.
-type progressBar struct {
-	out   io.Writer
-	start time.Time
-
-	mu   sync.Mutex
-	step string
-	bar  *progressbar.ProgressBar
+// progressState is what was last reported.
+type progressState struct {
+	step        string
+	done, total int64
 }
 
 // showProgress returns a Progress that draws on stderr, or nil if that is no terminal.
 // Call erase before printing anything else.
+//
+// The bar is drawn by a goroutine of its own. A write to a terminal blocks after Ctrl-S or when its
+// connection is lost, and the work that reports progress may be holding a process still.
 func showProgress(cmd *cobra.Command) (progress report.Progress, erase func()) {
 	if !isTerminal(cmd.ErrOrStderr()) {
 		return nil, func() {}
 	}
-	p := &progressBar{out: cmd.ErrOrStderr(), start: time.Now()}
-	return p.update, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.erase()
+	var latest atomic.Pointer[progressState]
+	var drawing guard.Group
+	finished := make(chan struct{})
+	drawing.Go(func() {
+		bar := progressBar{out: cmd.ErrOrStderr()}
+		defer bar.erase()
+		for wait := quietTime; ; wait = redrawTime {
+			select {
+			case <-finished:
+				return
+			case <-time.After(wait):
+				if state := latest.Swap(nil); state != nil {
+					bar.draw(*state)
+				}
+			}
+		}
+	})
+	progress = func(step string, done, total int64) { latest.Store(&progressState{step, done, total}) }
+	return progress, func() {
+		close(finished)
+		drawing.Wait()
 	}
 }
 
-func (p *progressBar) update(step string, done, total int64) {
-	if time.Since(p.start) < quietTime {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.bar == nil || step != p.step {
+// progressBar shows one step at a time.
+type progressBar struct {
+	out  io.Writer
+	step string
+	bar  *progressbar.ProgressBar
+}
+
+func (p *progressBar) draw(state progressState) {
+	if p.bar == nil || state.step != p.step {
 		p.erase()
-		if total <= 0 {
-			total = -1 // the library's mark for a spinner
+		if state.total <= 0 {
+			state.total = -1 // the library's mark for a spinner
 		}
-		p.step = step
-		p.bar = progressbar.NewOptions64(total,
+		p.step = state.step
+		p.bar = progressbar.NewOptions64(state.total,
 			progressbar.OptionSetWriter(p.out),
 			progressbar.OptionSetWidth(20),
-			progressbar.OptionSetDescription(step),
+			progressbar.OptionSetDescription(state.step),
 			// The bar begins in the middle of a step, so its rate and its forecast would be wrong.
 			progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(false),
-			progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionSetSpinnerChangeInterval(0),
 			progressbar.OptionClearOnFinish())
 	}
-	if done > 0 {
-		step += ", " + digest.ByteSize(done)
+	if state.done > 0 {
+		state.step += ", " + digest.ByteSize(state.done)
 	}
-	_ = p.bar.Set64(done) // a bar that can't be drawn is no reason to stop
-	p.bar.Describe(step)
+	_ = p.bar.Set64(state.done) // a bar that can't be drawn is no reason to stop
+	p.bar.Describe(state.step)
 }
 
 func (p *progressBar) erase() {

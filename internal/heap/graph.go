@@ -9,6 +9,7 @@ import (
 	"sort"
 	"sync"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
 )
@@ -229,12 +230,8 @@ func (l *linker) addEdge(target node, skip uint8) {
 // overNodes calls work for consecutive runs of all nodes, on all cores, and returns the results in order.
 func overNodes[Result any](g *Graph, work func(from, to node) Result) []Result {
 	runs := make([]Result, Workers())
-	var workers sync.WaitGroup
-	for i := range runs {
-		bound := func(run int) node { return node(uint64(len(g.classOf)) * uint64(run) / uint64(len(runs))) }
-		workers.Go(func() { runs[i] = work(bound(i), bound(i+1)) })
-	}
-	workers.Wait()
+	bound := func(run int) node { return node(uint64(len(g.classOf)) * uint64(run) / uint64(len(runs))) }
+	guard.Parallel(len(runs), func(i int) { runs[i] = work(bound(i), bound(i+1)) })
 	return runs
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
 )
@@ -48,11 +49,7 @@ func Share(ctx context.Context, count int, work func(next func() (int, bool))) e
 		index := int(taken.Add(1) - 1)
 		return index, index < count && ctx.Err() == nil
 	}
-	var workers sync.WaitGroup
-	for range min(Workers(), count) {
-		workers.Go(func() { work(next) })
-	}
-	workers.Wait()
+	guard.Parallel(min(Workers(), count), func(int) { work(next) })
 	return context.Cause(ctx)
 }
 

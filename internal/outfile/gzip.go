@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"io"
 	"runtime"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
+
+	"corewalk/internal/guard"
 )
 
 const (
@@ -27,7 +28,7 @@ type Gzip struct {
 type gzipJob struct {
 	plain, packed bytes.Buffer
 	compressor    *gzip.Writer
-	done          sync.WaitGroup
+	done          guard.Group
 }
 
 // NewGzip returns a writer that must be closed.

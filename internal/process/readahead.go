@@ -1,16 +1,15 @@
 package process
 
 import (
-	"runtime/debug"
-	"sync"
 	"sync/atomic"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/native/elfimage"
 )
 
 // readAhead is work on other cores that must end before the target's files are unmapped.
 type readAhead struct {
-	running sync.WaitGroup
+	running guard.Group
 	stopped atomic.Bool
 }
 
@@ -33,14 +32,15 @@ func (ahead *readAhead) unpack(file *elfimage.File, names ...string) {
 	const step = 64 << 10 // so that a reader which needs only the start does not wait for the rest
 	ahead.running.Go(func() {
 		// A file that shrinks under its mapping faults. Whoever needs the section meets that too, and reports it.
-		debug.SetPanicOnFault(true)
-		defer func() { _ = recover() }()
-		for _, name := range names {
-			section := file.Section(name)
-			for size := step; !ahead.stopped.Load() && len(section.Prefix(size)) >= size; {
-				size += step
+		_ = guard.Run(func() error {
+			for _, name := range names {
+				section := file.Section(name)
+				for size := step; !ahead.stopped.Load() && len(section.Prefix(size)) >= size; {
+					size += step
+				}
 			}
-		}
+			return nil
+		})
 	})
 }
 

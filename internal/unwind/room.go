@@ -1,6 +1,10 @@
 package unwind
 
-import "slices"
+import (
+	"slices"
+
+	"corewalk/internal/guard"
+)
 
 // slabFrames is the number of frames that are allocated together.
 const slabFrames = 4096
@@ -17,7 +21,7 @@ type room struct {
 func (w *Walker) Expect(frames int) {
 	ready := make(chan []Frame, frames/slabFrames)
 	w.room.ready = ready
-	go func() {
+	guard.Go(func() {
 		defer close(ready)
 		for range cap(ready) {
 			slab := make([]Frame, slabFrames)
@@ -26,7 +30,7 @@ func (w *Walker) Expect(frames int) {
 			}
 			ready <- slab
 		}
-	}()
+	})
 }
 
 // keep returns a copy of frames.

@@ -9,14 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/files"
+	"corewalk/internal/guard"
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/report"
 )
@@ -47,17 +45,14 @@ func Files(ctx context.Context, paths, references []string) (report.Check, error
 	defer library.close()
 
 	outcomes := make([]outcome, len(inputs))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, in := range inputs {
-		workers.Go(func() error {
-			if ctx.Err() == nil {
-				outcomes[i] = checkFile(in, library)
-			}
-			return ctx.Err()
-		})
-	}
-	if err := workers.Wait(); err != nil {
+	err = guard.Each(ctx, runtime.GOMAXPROCS(0), len(inputs), func(_, i int) error {
+		// A file that shrinks while it is read costs only its own check.
+		if err := guard.Run(func() error { outcomes[i] = checkFile(inputs[i], library); return nil }); err != nil {
+			outcomes[i] = outcome{err: fmt.Errorf("%s: %w", inputs[i].path, err)}
+		}
+		return nil
+	})
+	if err != nil {
 		return report.Check{}, err
 	}
 	return summarize(inputs, outcomes, gaps)
@@ -87,14 +82,7 @@ func listInputs(paths []string) (inputs []input, gaps []report.Gap, err error) {
 	return inputs, gaps, nil
 }
 
-func checkFile(in input, library *library) (o outcome) {
-	// A mapped file that shrinks faults here, out of reach of the caller's recovery.
-	debug.SetPanicOnFault(true)
-	defer func() {
-		if cause := recover(); cause != nil {
-			o = outcome{err: fmt.Errorf("%s: the check stopped: %v", in.path, cause)}
-		}
-	}()
+func checkFile(in input, library *library) outcome {
 	file, err := filemap.Open(in.path)
 	if err != nil {
 		return outcome{err: err}

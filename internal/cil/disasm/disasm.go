@@ -11,13 +11,13 @@ import (
 	"io"
 	"maps"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
+	"corewalk/internal/guard"
 	"corewalk/internal/report"
 )
 
@@ -157,7 +157,7 @@ const (
 
 func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []report.Gap, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	var workers sync.WaitGroup
+	var workers guard.Group
 	defer workers.Wait()
 	defer cancel(nil)
 
@@ -167,7 +167,12 @@ func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []r
 	var next atomic.Int64
 	for range count {
 		p := &printer{module: m, r: m.img.BoundedReader(), ctx: ctx, spare: spare}
-		workers.Go(func() { p.work(parts, &next, ahead, cancel) })
+		workers.Go(func() {
+			// The loop below waits for this worker's text, so it must hear of a failure.
+			if err := guard.Run(func() error { p.work(parts, &next, ahead, cancel); return nil }); err != nil {
+				cancel(err)
+			}
+		})
 	}
 
 	lost := 0
@@ -208,13 +213,6 @@ func receive(ctx context.Context, text <-chan chunk) (c chunk, more bool) {
 
 // work prints parts until none is left.
 func (p *printer) work(parts []part, next *atomic.Int64, ahead chan<- struct{}, cancel context.CancelCauseFunc) {
-	// A mapped file that shrinks faults here, out of reach of the caller's recovery.
-	debug.SetPanicOnFault(true)
-	defer func() {
-		if cause := recover(); cause != nil {
-			cancel(fmt.Errorf("the disassembler stopped: %v", cause))
-		}
-	}()
 	for {
 		select {
 		case ahead <- struct{}{}:

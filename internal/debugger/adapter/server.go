@@ -17,6 +17,7 @@ import (
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/postmortem"
 	"corewalk/internal/debugger/soft"
+	"corewalk/internal/guard"
 	"corewalk/internal/report"
 )
 
@@ -65,7 +66,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, resolve Resolver) e
 	}
 	defer func() { s.release() }()
 	messages, failed := make(chan []byte), make(chan error, 1)
-	go func() { failed <- readMessages(in, messages) }()
+	guard.Go(func() { failed <- readMessages(in, messages) })
 	for !s.done && s.out.failure() == nil {
 		var ready <-chan struct{}
 		if s.live != nil {

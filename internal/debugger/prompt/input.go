@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"corewalk/internal/debugger"
+	"corewalk/internal/guard"
 )
 
 // Input gives commands. Line returns io.EOF after the last.
@@ -45,7 +46,7 @@ func NewPipe(in io.Reader) Input {
 
 func (p pipe) Line(ctx context.Context) (string, error) {
 	scanned := make(chan bool, 1)
-	go func() { scanned <- p.lines().Scan() }()
+	guard.Go(func() { scanned <- p.lines().Scan() })
 	select {
 	case <-ctx.Done():
 		return "", ctx.Err()

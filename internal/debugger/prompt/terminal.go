@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/render/text"
 )
 
@@ -50,7 +51,7 @@ func NewTerminal(in *os.File, out io.Writer) (*Terminal, error) {
 		io.Writer
 	}{keys{t}, out}, promptText)
 	t.editor.AutoCompleteCallback = t.onKey
-	go t.listen()
+	guard.Go(t.listen)
 	return t, nil
 }
 
@@ -110,7 +111,7 @@ func (t *Terminal) Line(ctx context.Context) (string, error) {
 // lend passes what is typed to the program, until the returned function is called.
 func (t *Terminal) lend() (takeBack func()) {
 	stop, done := make(chan struct{}), make(chan struct{})
-	go func() {
+	guard.Go(func() {
 		defer close(done)
 		for {
 			select {
@@ -123,7 +124,7 @@ func (t *Terminal) lend() (takeBack func()) {
 				return
 			}
 		}
-	}()
+	})
 	return func() {
 		close(stop)
 		<-done

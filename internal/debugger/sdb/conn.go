@@ -13,6 +13,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"corewalk/internal/guard"
 )
 
 const (
@@ -70,12 +72,12 @@ func Open(peer net.Conn, patience time.Duration) (*Conn, error) {
 		peer: peer, patience: patience, waiting: map[uint32]chan packet{},
 		ready: make(chan struct{}, 1), done: make(chan struct{}),
 	}
-	go c.receive()
+	guard.Go(c.receive)
 	if err := c.agreeOnVersion(); err != nil {
 		c.Close()
 		return nil, err
 	}
-	go c.watch()
+	guard.Go(c.watch)
 	return c, nil
 }
 

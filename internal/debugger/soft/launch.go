@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"corewalk/internal/cil"
+	"corewalk/internal/guard"
 )
 
 // Program says what to launch.
@@ -79,13 +80,13 @@ func (p *Program) start(ctx context.Context, patience time.Duration) (*child, ne
 	}
 	waiting, stopWaiting := context.WithTimeout(ctx, patience)
 	defer stopWaiting()
-	go func() {
+	guard.Go(func() {
 		select {
 		case <-waiting.Done():
 		case <-c.exited:
 		}
 		_ = listener.Close()
-	}()
+	})
 	peer, err := listener.Accept()
 	if err == nil {
 		return c, peer, nil
@@ -120,14 +121,14 @@ func (p *Program) spawn(args []string) (*child, error) {
 	cmd.WaitDelay = 500 * time.Millisecond // its own children may hold its output open
 	c := &child{cmd, make(chan struct{})}
 	started := make(chan error)
-	go func() {
+	guard.Go(func() {
 		runtime.LockOSThread() // on Linux it dies with the thread that started it
 		err := cmd.Start()
 		if started <- err; err == nil {
 			_ = cmd.Wait() // ProcessState tells how it ended
 			close(c.exited)
 		}
-	}()
+	})
 	return c, <-started
 }
 

@@ -10,8 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"corewalk/internal/guard"
 	"corewalk/internal/mem"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
@@ -132,23 +131,8 @@ func (c *capture) cut(pieces []piece, segment int, ranges []mem.Range) []piece {
 }
 
 func (c *capture) copyAll(ctx context.Context, pieces []piece) error {
-	group, ctx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range min(runtime.GOMAXPROCS(0), maxCopiers) {
-		group.Go(func() error {
-			buffer := make([]byte, copySize)
-			for i := next.Add(1) - 1; i < int64(len(pieces)); i = next.Add(1) - 1 {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				if err := c.copy(&pieces[i], buffer); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	buffers := make([][copySize]byte, min(runtime.GOMAXPROCS(0), maxCopiers))
+	return guard.Each(ctx, len(buffers), len(pieces), func(worker, i int) error { return c.copy(&pieces[i], buffers[worker][:]) })
 }
 
 func (c *capture) copy(p *piece, buffer []byte) error {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/mem"
 	"corewalk/internal/process"
 )
@@ -83,13 +84,13 @@ func (t *target) stopAll(inspect func(*task)) (tasks []*task, release func(), er
 		return nil, nil, err
 	}
 	stopped, resume, ended := make(chan error), make(chan struct{}), make(chan int)
-	go func() {
+	guard.Go(func() {
 		ended <- onDisposableThread(func() {
 			stopped <- s.stop(first)
 			<-resume
 			s.detach()
 		})
-	}()
+	})
 	release = func() {
 		close(resume)
 		awaitExit(<-ended)

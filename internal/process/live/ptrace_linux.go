@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/guard"
 )
 
 func ptrace(request, tid int, addr uintptr, data unsafe.Pointer) error {
@@ -54,7 +55,7 @@ func detach(tid, signal int) {
 // is still traced, which is the only way to let go of a thread that never stopped.
 func onDisposableThread(trace func()) (tid int) {
 	done := make(chan int)
-	go func() {
+	guard.Go(func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == os.Getpid() { // Go never ends its first thread
 			defer runtime.UnlockOSThread()
@@ -63,7 +64,7 @@ func onDisposableThread(trace func()) (tid int) {
 		}
 		trace()
 		done <- unix.Gettid()
-	}()
+	})
 	return <-done
 }
 

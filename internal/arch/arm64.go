@@ -57,6 +57,8 @@ func (arm64) isSignalReturn(memory *mem.Memory, pc mem.Addr) bool {
 const (
 	arm64ContextMask    = 40
 	arm64ContextFault   = 176
+	arm64ContextRegs    = 184
+	arm64ContextPC      = 440
 	arm64ContextRecords = 464
 )
 
@@ -65,18 +67,20 @@ func (a arm64) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, err
 	if !known {
 		return signalFrame{}, errNoStackPointer
 	}
-	data, err := memory.Bytes(sp, siginfoSize+arm64ContextRecords)
-	if err != nil {
-		return signalFrame{}, err
+	frame := signalFrame{SignalContext: SignalContext{Addr: sp + siginfoSize}}
+	r := memory.Reader()
+	field := func(offset mem.Addr) uint64 {
+		return mem.NewCursor(kernelFields(memory, r, frame.Addr+offset, 8), binary.LittleEndian).U64()
 	}
-	frame := signalFrame{siginfo: data[:siginfoSize]}
-	frame.Addr = sp + siginfoSize
-	c := mem.NewCursor(data[siginfoSize:], binary.LittleEndian)
-	c.MoveTo(arm64ContextMask)
-	frame.Blocked = SignalSet(c.U64())
-	c.MoveTo(arm64ContextFault)
-	faultAddr := mem.Addr(c.U64())
-	frame.Interrupted, _ = a.linuxThread(c)
+	frame.readSiginfo(memory, r, sp)
+	saved, err := memory.Slots(frame.Addr+arm64ContextRegs, int(XSP)+1)
+	r.Fail(err)
+	frame.Interrupted.LoadRange(saved, 0, XSP+1)
+	frame.Interrupted.PC, frame.Blocked = mem.Addr(field(arm64ContextPC)), SignalSet(field(arm64ContextMask))
+	faultAddr := mem.Addr(field(arm64ContextFault))
+	if r.Err() != nil {
+		return signalFrame{}, r.Err()
+	}
 	frame.trap = arm64Trap(arm64Syndrome(memory, frame.Addr+arm64ContextRecords), faultAddr)
 	// The record stays from the thread's last fault. A signal that came on leaving a system call is none.
 	pc := frame.Interrupted.PC
@@ -107,7 +111,7 @@ func arm64Syndrome(memory *mem.Memory, record mem.Addr) uint64 {
 	for range mostRecords {
 		magic, size := r.U32(record), r.U32(record+4)
 		if magic == syndromeMagic {
-			return r.U64(record + 8)
+			return uint64(r.U32(record + 8)) // the upper half holds nothing that is used here
 		}
 		record += mem.Addr(size)
 	}

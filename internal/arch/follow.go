@@ -214,8 +214,8 @@ func (p *path) load(addr mem.Addr) word {
 	if !p.concrete {
 		return word{}
 	}
-	value, err := p.follower.Memory.Ptr(addr)
-	return word{value, err == nil}
+	value, known := p.follower.Memory.Slot(addr)
+	return word{value, known}
 }
 
 // returned gives the registers after a return has been applied.

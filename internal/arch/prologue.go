@@ -52,7 +52,7 @@ func (p *path) undo(now *Regs) (atEntry Regs, ok bool) {
 		if value, known := now.Get(reg); slot < 0 && known && p.get(reg) == original {
 			atEntry.Set(reg, value)
 		} else if slot >= 0 {
-			if value, err := p.follower.Memory.Ptr(p.stores[slot].addr.Add(shift)); err == nil {
+			if value, known := p.follower.Memory.Slot(p.stores[slot].addr.Add(shift)); known {
 				atEntry.Set(reg, value)
 			}
 		}
@@ -116,9 +116,10 @@ func (f *Follower) ByFramePointer(regs *Regs) (caller Regs, found bool) {
 	if !known || fp < sp {
 		return Regs{}, false
 	}
-	r := f.Memory.Reader()
-	caller.Set(cpu.FP, r.Ptr(fp))
-	caller.PC = cpu.ReturnAddress(r.Ptr(fp.Add(cpu.WordSize)))
+	record, _ := f.Memory.Slots(fp, 2)
+	caller.Load(record, cpu.FP)
+	link, linked := record.At(1)
+	caller.PC = cpu.ReturnAddress(link)
 	caller.Set(cpu.SP, fp.Add(2*cpu.WordSize))
-	return caller, r.Err() == nil && f.accepts(&caller)
+	return caller, linked && f.accepts(&caller)
 }

@@ -18,10 +18,24 @@ type signalFrame struct {
 	SignalContext
 	// siginfo is room that the kernel fills only for a handler installed with SA_SIGINFO. Otherwise
 	// it holds whatever was on the stack, which can be the siginfo of an earlier signal.
-	siginfo []byte
+	// In a pack it ends before the first word that is withheld.
+	siginfo   []byte
+	siginfoAt mem.Addr
 	// trusted says that this kind of frame always has a siginfo.
 	trusted bool
 	trap    trap
+}
+
+func (f *signalFrame) readSiginfo(memory *mem.Memory, r *mem.Reader, addr mem.Addr) {
+	slots, err := memory.Slots(addr, int(siginfoSize/memory.WordSize))
+	r.Fail(err)
+	f.siginfo, f.siginfoAt = slots.Prefix(), addr
+}
+
+// kernelFields reads a part of a signal frame that the kernel always fills, and not with the program's data.
+func kernelFields(memory *mem.Memory, r *mem.Reader, addr mem.Addr, size mem.Offset) []byte {
+	memory.KeepWhole(mem.Span(addr, size))
+	return r.Bytes(addr, int(size))
 }
 
 // trap is the CPU's record of the thread's last exception.
@@ -63,6 +77,9 @@ func (c *CPU) SignalContext(memory *mem.Memory, regs *Regs, blocked SignalSet) (
 		context.Signal.Fault = context.Signal.Fault && (context.Signal.HasAddr || !frame.trap.stale)
 	} else {
 		context.Signal = c.identify(&frame, blocked&^frame.Blocked)
+	}
+	if signal := &context.Signal; signal.Code != 0 || signal.SenderPID != 0 { // the siginfo was believed
+		memory.KeepWhole(mem.Span(frame.siginfoAt, mem.Offset(mem.Addr(12).AlignUp(c.WordSize))+8))
 	}
 	if context.Signal.Access == "" {
 		context.Signal.Access = c.faultingAccess(memory, &context)
@@ -116,7 +133,7 @@ func (c *CPU) wellFormed(siginfo []byte, signal Signal) bool {
 // looksWritten tells a siginfo from a small number among zeros. Linux has cleared its unused tail since 4.14.
 func looksWritten(siginfo []byte, signal Signal) bool {
 	const used = 48
-	return (signal.Code != codeUser || signal.SenderPID != 0) &&
+	return (signal.Code != codeUser || signal.SenderPID != 0) && len(siginfo) == siginfoSize &&
 		!slices.ContainsFunc(siginfo[used:], func(b byte) bool { return b != 0 })
 }
 

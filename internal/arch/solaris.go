@@ -51,24 +51,26 @@ func (c *CPU) SolarisContext(memory *mem.Memory, addr mem.Addr, number int, sigi
 	if c.WordSize == 8 {
 		registers, windows = 8, 21
 	}
-	data, err := memory.Bytes(addr.Add(registers*c.WordSize), int((windows+1)*c.WordSize))
+	saved, err := memory.Slots(addr.Add(registers*c.WordSize), int(windows+1))
 	if err != nil {
 		return nil, err
 	}
 	context := &SignalContext{Addr: addr}
-	context.Interrupted.PC = c.Word(data[pc*c.WordSize:])
-	sparc{c}.readRange(mem.NewCursor(data[g1*c.WordSize:], c.Order), &context.Interrupted, G0+1, L0)
-	if list := c.Word(data[windows*c.WordSize:]); list != 0 {
+	if context.Interrupted.PC, err = memory.Ptr(addr.Add((registers + pc) * c.WordSize)); err != nil {
+		return nil, err
+	}
+	context.Interrupted.LoadRange(saved.From(int(g1)), G0+1, L0)
+	if list, _ := saved.At(int(windows)); list != 0 {
 		r := memory.Reader()
 		count := min(mem.Offset(r.U32(list)), solarisMostWindows)
 		context.Unspilled = c.SolarisWindows(r.Bytes(list, int((1+solarisMostWindows+count*WindowWords)*c.WordSize)))
 	}
 	// If neither has the window, the next step says why.
-	if unspilled := (&mem.Memory{Source: context.Unspilled}); c.LoadWindow(unspilled, &context.Interrupted) != nil {
+	if c.LoadWindow(c.memoryOf(context.Unspilled), &context.Interrupted) != nil {
 		_ = c.LoadWindow(memory, &context.Interrupted)
 	}
-	info, _ := memory.Bytes(siginfo, SolarisSiginfoUsed)
-	context.Signal = c.SolarisSignal(number, info)
+	info, _ := memory.Slots(siginfo, int(SolarisSiginfoUsed/c.WordSize))
+	context.Signal = c.SolarisSignal(number, info.Prefix())
 	context.Signal.Access = c.faultingAccess(memory, context)
 	return context, nil
 }

@@ -44,17 +44,13 @@ type sparc struct{ cpu *CPU }
 
 // linuxThread also reads Solaris's register set, which begins alike.
 func (s sparc) linuxThread(regset *mem.Cursor) (regs Regs, threadPointer mem.Addr) {
-	s.readRange(regset, &regs, G0, MaxRegs)
+	for reg := range Reg(MaxRegs) {
+		readRegs(regset, s.cpu.WordSize, &regs, reg)
+	}
 	regset.Word(s.cpu.WordSize) // the processor's state
 	regs.PC = mem.Addr(regset.Word(s.cpu.WordSize))
 	threadPointer, _ = regs.Get(G0 + 7)
 	return regs, threadPointer
-}
-
-func (s sparc) readRange(c *mem.Cursor, regs *Regs, first, end Reg) {
-	for reg := first; reg < end; reg++ {
-		readRegs(c, s.cpu.WordSize, regs, reg)
-	}
 }
 
 // FrameHeader returns the size of what every frame has at its stack pointer: on SPARC a saved window,
@@ -80,11 +76,15 @@ func (c *CPU) LoadWindow(memory *mem.Memory, regs *Regs) error {
 	if sp.Add(c.StackBias)%mem.Addr(c.StackAlign) != 0 {
 		return errors.New("the stack pointer " + sp.String() + " is misaligned")
 	}
-	window, err := memory.Bytes(sp.Add(c.StackBias), int(WindowWords*c.WordSize))
+	window, err := memory.Slots(sp.Add(c.StackBias), WindowWords)
 	if err == nil {
-		sparc{c}.readRange(mem.NewCursor(window, c.Order), regs, L0, MaxRegs)
+		regs.LoadRange(window, L0, MaxRegs)
 	}
 	return err
+}
+
+func (c *CPU) memoryOf(windows mem.Image) *mem.Memory {
+	return &mem.Memory{Source: windows, Order: c.Order, WordSize: c.WordSize}
 }
 
 // WithWindows is a Source that shows register windows where they would lie had they been spilled.
@@ -174,20 +174,29 @@ func (s sparc) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, err
 	}
 	frame := signalFrame{siginfo: make([]byte, siginfoSize), trusted: layout.siginfo != 0}
 	frame.Addr = sp.Add(s.cpu.StackBias)
-	data, err := memory.Bytes(frame.Addr, layout.unspilled+int(s.cpu.WordSize))
-	if err != nil {
-		return signalFrame{}, err
-	}
+	r, word := memory.Reader(), s.cpu.WordSize
+	at := func(offset int) mem.Addr { return frame.Addr.Add(mem.Offset(offset)) }
 	if frame.trusted {
-		copy(frame.siginfo, data[layout.siginfo:])
+		frame.readSiginfo(memory, r, at(layout.siginfo))
 	}
-	s.readRange(mem.NewCursor(data, s.cpu.Order), &frame.Interrupted, L0, MaxRegs)
-	s.readRange(mem.NewCursor(data[layout.globals:], s.cpu.Order), &frame.Interrupted, G0, L0)
-	frame.Interrupted.PC = s.cpu.Word(data[layout.pc:])
-	frame.Blocked = SignalSet(s.cpu.Order.Uint32(data[layout.highMask:]))<<32 | SignalSet(s.cpu.Order.Uint32(data[layout.lowMask:]))
-	frame.Unspilled = s.linuxUnspilled(memory, s.cpu.Word(data[layout.unspilled:]))
+	window, err := memory.Slots(frame.Addr, WindowWords)
+	r.Fail(err)
+	globals, err := memory.Slots(at(layout.globals), int(L0))
+	r.Fail(err)
+	frame.Interrupted.LoadRange(window, L0, MaxRegs)
+	frame.Interrupted.LoadRange(globals, G0, L0)
+	field := func(offset int, size mem.Offset) uint64 {
+		return mem.NewCursor(kernelFields(memory, r, at(offset), size), s.cpu.Order).Word(size)
+	}
+	frame.Interrupted.PC = mem.Addr(field(layout.pc, word))
+	frame.Blocked = SignalSet(field(layout.highMask, 4)<<32 | field(layout.lowMask, 4))
+	unspilled := mem.Addr(field(layout.unspilled, word))
+	if r.Err() != nil {
+		return signalFrame{}, r.Err()
+	}
+	frame.Unspilled = s.linuxUnspilled(memory, unspilled)
 	// If the interrupted window is among those, Linux garbles the copy for a 32-bit process.
-	_ = s.cpu.LoadWindow(&mem.Memory{Source: frame.Unspilled}, &frame.Interrupted)
+	_ = s.cpu.LoadWindow(s.cpu.memoryOf(frame.Unspilled), &frame.Interrupted)
 	before, _ := s.at(memory, frame.Interrupted.PC-4)
 	frame.trap.stale = before.is(sparcOperation, sparcTrap) // the signal came on leaving a system call
 	return frame, nil

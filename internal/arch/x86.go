@@ -64,6 +64,7 @@ func (x86) isSignalReturn(memory *mem.Memory, pc mem.Addr) bool {
 // The layout of a ucontext_t, at which the stack pointer stands once the handler has returned.
 const (
 	x86ContextRegs = 40
+	x86ContextPC   = 168
 	x86ContextMask = 296
 	x86ContextSize = 304 // the siginfo follows
 )
@@ -73,20 +74,21 @@ func (x86) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, error) 
 	if !known {
 		return signalFrame{}, errNoStackPointer
 	}
-	data, err := memory.Bytes(sp, x86ContextSize+siginfoSize)
-	if err != nil {
-		return signalFrame{}, err
-	}
-	frame := signalFrame{siginfo: data[x86ContextSize:]}
-	frame.Addr = sp
-	c := mem.NewCursor(data, binary.LittleEndian)
-	contextFlags := c.U64()
-	c.MoveTo(x86ContextRegs)
-	readRegs(c, 8, &frame.Interrupted, R8, R9, R10, R11, R12, R13, R14, R15, RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP)
+	order := [...]Reg{R8, R9, R10, R11, R12, R13, R14, R15, RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP}
+	saved, err := memory.Slots(sp+x86ContextRegs, len(order))
+	r := memory.Reader()
+	r.Fail(err)
+	frame := signalFrame{SignalContext: SignalContext{Addr: sp}}
+	frame.Interrupted.Load(saved, order[:]...)
+	contextFlags := r.U64(sp)
+	c := mem.NewCursor(kernelFields(memory, r, sp+x86ContextPC, 7*8), binary.LittleEndian)
 	frame.Interrupted.PC = mem.Addr(c.U64())
 	flags, _, errorCode, vector, _, faultAddr := c.U64(), c.U64(), c.U64(), c.U64(), c.U64(), mem.Addr(c.U64())
-	c.MoveTo(x86ContextMask)
-	frame.Blocked = SignalSet(c.U64())
+	frame.Blocked = SignalSet(mem.NewCursor(kernelFields(memory, r, sp+x86ContextMask, 8), binary.LittleEndian).U64())
+	frame.readSiginfo(memory, r, sp+x86ContextSize)
+	if r.Err() != nil {
+		return signalFrame{}, r.Err()
+	}
 
 	// The vector, error code and address stay from the thread's last exception, however long ago.
 	// But the CPU sets the resume flag only in a context that faulted. User-mode emulators don't,

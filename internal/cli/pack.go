@@ -18,8 +18,8 @@ func packCommand() *cobra.Command {
 		Long: `Write a small file from which triage, stacks, locks and modules give the same answers on any
 machine, with no other file. It is made to be attached to a bug report.
 
-A pack holds the used part of each stack and the structures that those answers need. It holds no
-environment and no unrelated heap, and the values of local variables only with --locals.`,
+A pack holds the structures that those answers need, and of each stack its pointers and small numbers.
+It holds no arguments, environment or unrelated heap, and the values of local variables only with --locals.`,
 		Example: `  corewalk pack core.4711 -o crash.pack
   corewalk crash.pack
   corewalk pack core.4711 --locals -o crash-with-values.pack`,

@@ -59,6 +59,9 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, name string, options P
 	if err != nil {
 		return nil, err
 	}
+	if err := contents.AddNeeded(func(p *process.Process) (int, error) { return countChanged(p, questions, answers) }); err != nil {
+		return nil, err
+	}
 	data, err := contents.Encode()
 	if err != nil {
 		return nil, err
@@ -83,7 +86,7 @@ func (t *Target) record(ctx context.Context, threads []process.Thread, questions
 	if options.Locals {
 		now.keepFrames()
 	}
-	for i := range now.stacks { // whole, so that a later build can read more of them
+	for i := range now.stacks { // all frames, so that a later build can read more of them
 		for _, used := range usedStack(t.process, &now.stacks[i]) {
 			recording.KeepStack(used)
 		}
@@ -104,6 +107,17 @@ func (t *Target) askAll(questions []packedQuestion) (answers []report.Answer, er
 		}
 	}
 	return answers, nil
+}
+
+// countChanged returns how many of the answers of a process differ from the wanted ones.
+func countChanged(p *process.Process, questions []packedQuestion, want []report.Answer) (changed int, err error) {
+	got, err := newTarget(p, nil).askAll(questions)
+	for i := range got {
+		if !reflect.DeepEqual(got[i], want[i]) {
+			changed++
+		}
+	}
+	return changed, err
 }
 
 // checkPack asks a new pack the same questions, since its maker may be about to delete the core.

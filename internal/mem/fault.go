@@ -11,6 +11,7 @@ const (
 	NotDumped                 // the page was mapped, but left out of the core or pack
 	CutOff                    // the core is truncated before this page
 	FileMissing               // the page belongs to a file that was not found
+	Withheld                  // a pack left the word out, since it could be private
 )
 
 // Fault is the error of a failed read.
@@ -31,6 +32,8 @@ func (f *Fault) Error() string {
 		return fmt.Sprintf("memory at %v is past the end of the truncated core", f.Addr)
 	case FileMissing:
 		return fmt.Sprintf("memory at %v is in %s, which was not found", f.Addr, f.File)
+	case Withheld:
+		return fmt.Sprintf("memory at %v is not in the pack, since it could be private", f.Addr)
 	default:
 		return fmt.Sprintf("address %v is not mapped", f.Addr)
 	}

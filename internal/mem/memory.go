@@ -20,13 +20,6 @@ type Source interface {
 	View(addr Addr, size int) ([]byte, error)
 }
 
-// Recorder is a Source that notes what is read, in order to write a pack.
-type Recorder interface {
-	Source
-	// Unrecorded returns the same bytes, with no note taken.
-	Unrecorded() Source
-}
-
 // Memory is the address space of a target, with its word size and byte order.
 type Memory struct {
 	Source   Source
@@ -91,22 +84,4 @@ func afterHole(addr Addr, err error) Addr {
 		return fault.Resume
 	}
 	return (addr + 1).AlignUp(smallestPage)
-}
-
-// Search returns the memory to use when scanning for something or trying candidates: what is read
-// through it stays out of a pack. Whatever proves the find must then be read again through m,
-// so that the same search succeeds in the pack.
-func (m *Memory) Search() *Memory {
-	if recorder, ok := m.Source.(Recorder); ok {
-		return &Memory{Source: recorder.Unrecorded(), Order: m.Order, WordSize: m.WordSize}
-	}
-	return m
-}
-
-// Keep asks that a pack hold the whole of a structure, and not only the fields that are read today.
-func (m *Memory) Keep(structure Range) {
-	if _, ok := m.Source.(Recorder); ok {
-		for range m.Pieces(structure) { //nolint:revive // reading is what records
-		}
-	}
 }

@@ -5,6 +5,7 @@ package cfi
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
@@ -97,9 +98,9 @@ func (row *Row) Caller(memory *mem.Memory, regs *arch.Regs) (arch.Regs, error) {
 	if err != nil {
 		return arch.Regs{}, err
 	}
-	var saved []byte
+	var saved mem.Slots
 	if row.saveSize > 0 && row.saveSize <= maxSaveArea {
-		saved, _ = memory.Bytes(cfa.Add(row.saveStart), int(row.saveSize)) // on failure, each is read alone
+		saved, _ = memory.Slots(cfa.Add(row.saveStart), int(row.saveSize>>row.wordShift())) // on failure, each is read alone
 	}
 	caller := *regs
 	caller.Keep(row.cpu.Preserved)
@@ -107,7 +108,7 @@ func (row *Row) Caller(memory *mem.Memory, regs *arch.Regs) (arch.Regs, error) {
 	link, linked := regs.Get(row.returnColumn)
 	for i := range row.rules {
 		r := &row.rules[i]
-		value, err := row.recover(r, cfa, saved, memory, regs)
+		value, err := row.recover(r, cfa, &saved, memory, regs)
 		switch {
 		case r.column == row.returnColumn && err != nil:
 			return arch.Regs{}, fmt.Errorf("return address: %w", err)
@@ -137,15 +138,19 @@ func (row *Row) leftOut() mem.Offset {
 	return 0
 }
 
+// wordShift turns bytes into words. A division would be the slowest part of a step.
+func (row *Row) wordShift() int { return bits.TrailingZeros64(uint64(row.cpu.WordSize)) }
+
 var errUndefined = errors.New("the register was not saved")
 
-func (row *Row) recover(r *rule, cfa mem.Addr, saved []byte, memory *mem.Memory, regs *arch.Regs) (mem.Addr, error) {
+func (row *Row) recover(r *rule, cfa mem.Addr, saved *mem.Slots, memory *mem.Memory, regs *arch.Regs) (mem.Addr, error) {
 	switch r.kind {
 	case savedAtOffset:
-		if saved == nil {
-			return memory.Ptr(cfa.Add(r.offset))
+		at := r.offset - row.saveStart
+		if value, ok := saved.At(int(at >> row.wordShift())); ok && at&(row.cpu.WordSize-1) == 0 {
+			return value, nil
 		}
-		return row.cpu.Word(saved[r.offset-row.saveStart:]), nil
+		return memory.Ptr(cfa.Add(r.offset))
 	case isOffset:
 		return row.cpu.Wrap(cfa.Add(r.offset)), nil
 	case sameValue:

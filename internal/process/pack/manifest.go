@@ -12,7 +12,8 @@ import (
 )
 
 // version changes only if an older reader would misread a pack. Additions don't change it.
-const version = 1
+// A reader of version 1 would take a frame with withheld words for one that points to no lock.
+const version = 2
 
 // The entries of the zip archive.
 const (
@@ -40,7 +41,9 @@ type manifest struct {
 	Modules  []module  `json:"modules"`
 	Files    []file    `json:"files,omitempty"`
 	Faults   []fault   `json:"faults,omitempty"`
-	Losses   []loss    `json:"losses,omitempty"`
+	// Filtered lists, in order, the ranges of which only some words were allowed into the pack.
+	Filtered []span `json:"filtered,omitempty"`
+	Losses   []loss `json:"losses,omitempty"`
 }
 
 // cpu is in the terms of an ELF header.

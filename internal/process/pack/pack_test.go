@@ -4,7 +4,6 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +33,7 @@ func (f oneFile) Use([]byte) bool { return true }
 
 func sample() (*process.Process, []process.Thread) {
 	cpu := arch.AMD64()
-	stack := fmt.Sprintf("%-64s%-16sprogram\x00TOKEN=opensesame-opensesame\x00/bin/program\x00", "frame, stale opensesame-ope, frame", "random")
+	stack := fmt.Sprintf("%-64s%-16sprogram\x00TOKEN=opensesame-opensesame\x00/bin/program\x00", "stale opensesame", "random")
 	thread := process.Thread{TID: 7, Name: "main", Blocked: 1 << 63, Fatal: &arch.Signal{Number: 11, Name: "SIGSEGV", Fault: true, HasAddr: true}}
 	thread.Regs.PC = 0xffffffffff600000
 	thread.Regs.Set(cpu.SP, stackAt)
@@ -82,17 +81,17 @@ func held(p *process.Process) (pieces []string) {
 func readSome(p *process.Process) {
 	_, _ = p.Memory.Bytes(heapAt, 4)
 	_, _ = p.Memory.Search().Bytes(heapAt+5, 8)
-	p.Memory.Keep(mem.Span(heapAt+14, 4))
+	p.Memory.KeepWhole(mem.Span(heapAt+14, 4))
 	file, _ := p.OpenFile("/app.dll", func(data []byte) error { p.Use(data[:4]); return nil })
 	p.Use(file.Data[5:9])
 }
 
 func TestHoldsWhatWasReadOrKeptAndNoEnvironment(t *testing.T) {
 	p := reopen(t, readSome)
-	if diff := cmp.Diff([]string{"read", "kept", "frame, stale **************, frame"}, held(p)); diff != "" {
+	if diff := cmp.Diff([]string{"read", "kept"}, held(p)); diff != "" {
 		t.Error(diff)
 	}
-	for addr, want := range map[mem.Addr]mem.Reason{heapAt + 5: mem.NotDumped, 0x10: mem.Unmapped} {
+	for addr, want := range map[mem.Addr]mem.Reason{heapAt + 5: mem.NotDumped, stackAt: mem.Withheld, 0x10: mem.Unmapped} {
 		_, err := p.Memory.Bytes(addr, 1)
 		if fault, ok := errors.AsType[*mem.Fault](err); !ok || fault.Reason != want {
 			t.Errorf("reading %v: %v", addr, err)
@@ -104,21 +103,8 @@ func TestEnvironmentIsFoundWithoutRandomBytes(t *testing.T) {
 	p, _ := sample()
 	delete(p.Auxv, process.AuxRandom)
 	clear(p.Memory.Source.(mem.Image)[stackAt][64:80]) // the end of the auxiliary vector
-	private := newPrivacy(p)
-	if private.startArea.Start != stackAt+80 || private.secretAt([]byte("opensesame-opensesame")) == 0 {
-		t.Errorf("the strings are at %v, and the secrets are %q", private.startArea, private.secrets)
-	}
-}
-
-func TestAllTextIsMaskedIfTheEnvironmentIsLost(t *testing.T) {
-	const pointer = "ABCDEU\x00\x00"
-	p, _ := sample()
-	p.Mappings = append(p.Mappings, process.Mapping{Range: mem.Span(0x5545_4443_4000, 4096)})
-	stack := []byte("short\x00\x01\x02" + pointer + "opensesame")
-	p.Memory.Source = mem.Image{stackAt: slices.Clone(stack)}
-	newPrivacy(p).mask(runs{{stackAt, stack}}, mem.Span(stackAt, 4096))
-	if want := "short\x00\x01\x02" + pointer + "**********"; string(stack) != want {
-		t.Errorf("got %q, want %q", stack, want)
+	if area := startArea(p); len(area) != 1 || area[0].Start != stackAt+80 {
+		t.Errorf("the strings are at %v", area)
 	}
 }
 
@@ -170,8 +156,8 @@ func TestOtherVersions(t *testing.T) {
 	if _, err := Open(extended); err != nil || !Is(extended) {
 		t.Errorf("a pack with additions: %v", err)
 	}
-	_, err := Open(repack(t, data, map[string]func(string) string{versionEntry: func(string) string { return "2\n" }}))
-	if err == nil || !strings.Contains(err.Error(), "version 2") {
+	_, err := Open(repack(t, data, map[string]func(string) string{versionEntry: func(string) string { return "3\n" }}))
+	if err == nil || !strings.Contains(err.Error(), "version 3") {
 		t.Errorf("a pack of a later version: %v", err)
 	}
 }

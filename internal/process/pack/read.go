@@ -110,7 +110,11 @@ func (m *manifest) process(cpu *arch.CPU, entries map[string][]byte) (*process.P
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", memoryEntry, err)
 	}
-	memory := &storedMemory{process: p, held: held, faults: m.Faults, reasons: faultReasons()}
+	var filtered ranges
+	for _, each := range m.Filtered {
+		filtered = append(filtered, each.toRange())
+	}
+	memory := &storedMemory{process: p, held: held, faults: m.Faults, filtered: filtered, reasons: faultReasons()}
 	p.Memory = &mem.Memory{Source: memory, Order: cpu.Order, WordSize: cpu.WordSize}
 	p.Backend, p.Executable = threads, p.ModuleAt(p.Entry())
 	p.Files = &storedFiles{files: m.Files, entries: entries, memory: memory}

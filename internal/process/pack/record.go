@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"sync"
@@ -21,10 +22,15 @@ type Recording struct {
 	threads  []process.Thread
 	modules  []*recordedModule
 
-	mutex        sync.Mutex
-	read, stacks rangeSet
-	faults       map[mem.Reason]*rangeSet
-	files        []*recordedFile
+	mutex sync.Mutex
+	// read is all that was read. Of that, texts were read up to their zero bytes, and words one by one.
+	read, texts, words rangeSet
+	// fields were read with a size below a word's, which only a reader does that knows what they are.
+	fields rangeSet
+	wanted [mem.RuntimeData + 1]rangeSet
+	stacks rangeSet
+	faults map[mem.Reason]*rangeSet
+	files  []*recordedFile
 }
 
 // Record starts a recording. It must begin and end within one pause of p. Locals says whether
@@ -50,7 +56,7 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 	return r
 }
 
-// KeepStack adds a used part of a stack. Copies of the environment in it are masked.
+// KeepStack adds a used part of a stack. The pack will hold only the words of it that are allowed or needed.
 func (r *Recording) KeepStack(used mem.Range) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -66,8 +72,27 @@ func (r recordedMemory) View(addr mem.Addr, size int) ([]byte, error) {
 	data, err := searchedMemory(r).View(addr, size)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.read.add(mem.Span(addr, mem.Offset(len(data))))
+	read, word := mem.Span(addr, mem.Offset(len(data))), r.original.Memory.WordSize
+	r.read.add(read)
+	switch {
+	case read.Size() > word && bytes.IndexByte(data, 0) == len(data)-1:
+		r.texts.add(read)
+	case mem.Offset(size) == word:
+		r.words.add(read)
+	case mem.Offset(size) < word:
+		r.fields.add(read)
+	}
 	return data, err
+}
+
+func (r recordedMemory) Want(within mem.Range, as mem.Content) {
+	// A range from a damaged structure can be any size.
+	if mapping, mapped := r.original.MappingAt(within.Start); !mapped || within.Size() > MaxSize {
+		within.End = min(within.End, mapping.End)
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.wanted[as].add(within)
 }
 
 // searchedMemory notes only why reads fail, so that the pack gives the same reasons.

@@ -28,7 +28,7 @@ func (s *rangeSet) add(r mem.Range) {
 }
 
 // merged returns the ranges in order, with none touching another.
-func (s *rangeSet) merged() []mem.Range {
+func (s *rangeSet) merged() ranges {
 	slices.SortFunc(s.ranges, func(a, b mem.Range) int { return cmp.Compare(a.Start, b.Start) })
 	merged := s.ranges[:0]
 	for _, r := range s.ranges {
@@ -41,6 +41,41 @@ func (s *rangeSet) merged() []mem.Range {
 	s.ranges, s.tidy = merged, len(merged)
 	return merged
 }
+
+// ranges are in order and don't overlap.
+type ranges []mem.Range
+
+func union(sets ...ranges) ranges {
+	all := rangeSet{ranges: slices.Concat(sets...)}
+	return all.merged()
+}
+
+// overlapping returns those of the ranges that share a byte with r.
+func (rs ranges) overlapping(r mem.Range) ranges {
+	rs = rs[sort.Search(len(rs), func(i int) bool { return rs[i].End > r.Start }):]
+	return rs[:sort.Search(len(rs), func(i int) bool { return rs[i].Start >= r.End })]
+}
+
+func (rs ranges) contain(addr mem.Addr) bool { return len(rs.overlapping(mem.Span(addr, 1))) > 0 }
+
+// without returns the parts that lie in none of the others.
+func (rs ranges) without(others ranges) (rest ranges) {
+	for _, r := range rs {
+		for _, other := range others.overlapping(r) {
+			if r.Start < other.Start {
+				rest = append(rest, mem.Range{Start: r.Start, End: other.Start})
+			}
+			r.Start = other.End
+		}
+		if r.Start < r.End {
+			rest = append(rest, r)
+		}
+	}
+	return rest
+}
+
+// within returns the parts that lie in one of the others.
+func (rs ranges) within(others ranges) ranges { return rs.without(rs.without(others)) }
 
 // run is bytes at an address, or at an offset in a file.
 type run struct {
@@ -77,7 +112,7 @@ func decodeRuns(data []byte) (runs, error) {
 	if count > uint64(numbers.Left()/3) {
 		return nil, errBadRuns
 	}
-	var ranges []mem.Range
+	var ranges ranges
 	var end mem.Addr
 	for range count {
 		start := end + mem.Addr(numbers.ULEB())
@@ -110,6 +145,33 @@ func (rs runs) from(addr mem.Addr) int {
 func (rs runs) holds(r mem.Range) bool {
 	i := rs.from(r.Start)
 	return i < len(rs) && rs[i].start <= r.Start && r.End <= rs[i].end()
+}
+
+func (rs runs) ranges() (all ranges) {
+	for _, r := range rs {
+		all = append(all, mem.Range{Start: r.start, End: r.end()})
+	}
+	return all
+}
+
+// only returns the parts of the runs that lie in some ranges. It does not copy their bytes.
+func (rs runs) only(wanted ranges) (parts runs) {
+	for _, r := range rs {
+		for _, part := range wanted.overlapping(mem.Range{Start: r.start, End: r.end()}) {
+			start, end := max(part.Start, r.start), min(part.End, r.end())
+			parts = append(parts, run{start, r.data[start-r.start : end-r.start]})
+		}
+	}
+	return parts
+}
+
+// at returns the bytes of a range, or nil unless all of them are there.
+func (rs runs) at(r mem.Range) []byte {
+	if !rs.holds(r) {
+		return nil
+	}
+	found := rs[rs.from(r.Start)]
+	return found.data[r.Start-found.start : r.End-found.start]
 }
 
 // offsetIn returns where part begins in whole, if it is a slice of it.

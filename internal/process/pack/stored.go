@@ -16,10 +16,11 @@ import (
 
 // storedMemory implements mem.Source.
 type storedMemory struct {
-	process *process.Process
-	held    runs
-	faults  []fault
-	reasons map[string]mem.Reason
+	process  *process.Process
+	held     runs
+	faults   []fault
+	filtered ranges
+	reasons  map[string]mem.Reason
 }
 
 func (s *storedMemory) View(addr mem.Addr, size int) ([]byte, error) {
@@ -33,6 +34,9 @@ func (s *storedMemory) View(addr mem.Addr, size int) ([]byte, error) {
 	}
 	if mapping, ok := s.process.MappingAt(addr); ok {
 		failure.Reason, failure.File = mem.NotDumped, mapping.Path
+	}
+	if s.filtered.contain(addr) {
+		failure.Reason = mem.Withheld
 	}
 	i := sort.Search(len(s.faults), func(i int) bool { return s.faults[i].Range.toRange().End > addr })
 	if i < len(s.faults) && s.faults[i].Range.toRange().Contains(addr) {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
@@ -19,27 +20,22 @@ import (
 // Contents is a finished recording. It no longer needs the process to be paused.
 type Contents struct {
 	recording *Recording
-	memory    runs
+	// memory is all that was read or wanted. Only what the filter passes may be written.
+	memory runs
+	filter func() *filter
 }
 
-// Finish copies the memory that the pack will hold. It is the last step within the pause.
+// Finish copies the memory from which the pack will be made. It is the last step within the pause.
 func (r *Recording) Finish() (*Contents, error) {
-	stacks := r.stacks.merged()
-	for _, used := range stacks {
-		r.read.add(used)
-	}
 	var size mem.Offset
-	c, private := &Contents{recording: r}, newPrivacy(r.original)
-	for _, wanted := range r.read.merged() {
+	c := &Contents{recording: r}
+	c.filter = sync.OnceValue(func() *filter { return newFilter(r, c.memory) })
+	all := union(r.read.merged(), r.stacks.merged(), r.wanted[mem.AnyData].merged(), r.wanted[mem.SavedRegisters].merged(), r.wanted[mem.RuntimeData].merged())
+	for _, wanted := range all.without(startArea(r.original)) {
 		if size += wanted.Size(); size < 0 || size > MaxSize/2 {
 			return nil, fmt.Errorf("the answers need more than %d MiB of the target, too much for a pack: share the core itself", MaxSize/2>>20)
 		}
-		for _, part := range private.withoutStartArea(wanted) {
-			c.memory = append(c.memory, readRuns(r.original.Memory, part)...)
-		}
-	}
-	for _, used := range stacks {
-		private.mask(c.memory, used)
+		c.memory = append(c.memory, readRuns(r.Process.Memory.Search(), wanted)...)
 	}
 	return c, nil
 }
@@ -64,8 +60,27 @@ type entry struct {
 
 // Encode returns the pack.
 func (c *Contents) Encode() ([]byte, error) {
-	r := c.recording
-	m, entries := r.manifest(), []entry{{memoryEntry, c.memory.encode()}}
+	m, entries := c.describe()
+	text, err := json.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	return archive(append([]entry{{versionEntry, fmt.Appendln(nil, version)}, {manifestEntry, text}}, entries...))
+}
+
+// Open returns the process that the pack would hold, without the cost of an archive.
+func (c *Contents) Open() (*process.Process, error) {
+	m, entries := c.describe()
+	byName := map[string][]byte{}
+	for _, e := range entries {
+		byName[e.name] = e.data
+	}
+	return m.process(c.recording.Process.CPU, byName)
+}
+
+func (c *Contents) describe() (*manifest, []entry) {
+	r, f := c.recording, c.filter()
+	m, entries := r.manifest(f), []entry{{memoryEntry, c.memory.only(f.passed()).encode()}}
 	for i, recorded := range r.modules {
 		described := describeModule(r.Process.Modules[i], recorded)
 		if recorded.debugFrame != nil {
@@ -85,11 +100,7 @@ func (c *Contents) Encode() ([]byte, error) {
 		}
 		m.Files = append(m.Files, f.file)
 	}
-	text, err := json.Marshal(m)
-	if err != nil {
-		return nil, err
-	}
-	return archive(append([]entry{{versionEntry, fmt.Appendln(nil, version)}, {manifestEntry, text}}, entries...))
+	return m, entries
 }
 
 func archive(entries []entry) ([]byte, error) {
@@ -135,7 +146,7 @@ func mergeFiles(files []*recordedFile) (merged []*recordedFile) {
 	return merged
 }
 
-func (r *Recording) manifest() *manifest {
+func (r *Recording) manifest(f *filter) *manifest {
 	p := r.Process
 	m := &manifest{
 		OS: p.OS, PID: p.PID, OwnPID: p.OwnPID, Time: p.Time, Started: p.Started, Locals: !p.LacksLocals, Auxv: map[uint64]address{},
@@ -145,7 +156,11 @@ func (r *Recording) manifest() *manifest {
 		m.Auxv[uint64(key)] = address(value)
 	}
 	for _, t := range r.threads {
+		t.Regs = f.registers(t.Regs)
 		m.Threads = append(m.Threads, describeThread(t))
+	}
+	for _, filtered := range f.filtered {
+		m.Filtered = append(m.Filtered, spanOf(filtered))
 	}
 	for _, each := range p.Mappings {
 		m.Mappings = append(m.Mappings, mapping{spanOf(each.Range), access(each.Read, each.Write, each.Execute), each.Path, each.FileOffset, each.Deleted})

@@ -104,7 +104,7 @@ func (s *snapshot) peekText(addr mem.Addr) string {
 }
 
 func (s *snapshot) keepText(addr mem.Addr, prefix string) {
-	s.memory.Keep(mem.Span(addr, mem.Offset(len(prefix))))
+	s.memory.KeepWhole(mem.Span(addr, mem.Offset(len(prefix))))
 }
 
 // uptime returns the seconds that the VM had run, and whether only the core file's date tells that.

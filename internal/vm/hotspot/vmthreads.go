@@ -44,10 +44,11 @@ func (s *snapshot) vmThread(thread *process.Thread) (report.Thread, bool) {
 // vmThreadName returns the name that a NamedThread holds. The few other classes, such as that of the
 // periodic task thread, have a virtual method that returns a constant.
 func (s *snapshot) vmThreadName(thread mem.Addr) string {
-	if name := s.nameAt(s.memory.Reader().Ptr(thread.Add(s.thread.Name))); name != "" {
-		return name
+	r, field := s.memory.Reader(), thread.Add(s.thread.Name)
+	// In those the field lies past the object's end.
+	if s.nameAt(s.memory.Search().Reader().Ptr(field)) != "" {
+		return s.nameAt(r.Ptr(field))
 	}
-	r := s.memory.Reader()
 	virtualTable := r.Ptr(thread)
 	for i := range mem.Offset(virtualMethodsSearched) {
 		constant, ok := s.frames.ReturnedConstant(r.Ptr(virtualTable.Add(i * s.memory.WordSize)))

@@ -43,21 +43,10 @@ func (a arm64) program(instructions []byte) cfi.Program {
 	return cfi.Program{CPU: a.cpu, CodeAlign: 1, DataAlign: -word, Initial: []byte(cfaIsSP), Instructions: instructions}
 }
 
-// registers reads the general registers, from data that has room for them.
-func (a arm64) registers(data []byte) (regs arch.Regs) {
-	for reg := range arch.Reg(arm64Registers) {
-		regs.Set(reg, a.cpu.Word(data[int(reg)*int(word):]))
-	}
-	return regs
-}
-
-func (a arm64) context(data []byte) (arch.Regs, bool) {
-	if len(data) < int(arm64ContextPC+word) {
-		return arch.Regs{}, false
-	}
-	regs := a.registers(data)
-	regs.PC = a.cpu.Word(data[arm64ContextPC:])
-	return regs, true
+func (arm64) context(data mem.Slots) (regs arch.Regs, ok bool) {
+	regs.LoadRange(data, 0, arm64Registers)
+	regs.PC, ok = data.At(int(arm64ContextPC / word))
+	return regs, ok
 }
 
 // lastOfJitData allows for the padding that aligns each context.
@@ -67,11 +56,12 @@ func (arm64) lastOfJitData(jitData mem.Addr) mem.Range {
 }
 
 // thrownFrom reads the registers that follow the stub's frame record. The link register among them is the place.
-func (a arm64) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
-	if len(stub) < int((2+arm64Registers)*word) {
+func (arm64) thrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
+	if stub.Len() < 2+arm64Registers {
 		return arch.Regs{}, false
 	}
-	regs := a.registers(stub[2*word:])
+	var regs arch.Regs
+	regs.LoadRange(stub.From(2), 0, arm64Registers)
 	regs.PC, _ = regs.Get(arch.X30)
 	return regs, wanted(&regs)
 }
@@ -146,21 +136,21 @@ func (a arm64) callerBeyondProgram(memory *mem.Memory, frame *unwind.Frame, at *
 // redirection knows that Mono's handler changes only the pc, the first argument and perhaps the stack
 // pointer, and keeps the true context in the thread's data. It does that only to raise an exception:
 // a crash is reported from inside the handler, whose signal frame is then on the stack.
-func (a arm64) redirection(_ *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool) {
+func (a arm64) redirection(_ *mem.Memory, caller *arch.Regs, threadData mem.Slots) (redirection, bool) {
 	const roomForCallback = 32
 	callerSP, _ := caller.Get(arch.XSP)
-	for at := int(arch.X30) * int(word); at+int(word) <= len(threadData); at += int(word) {
-		if a.cpu.ReturnAddress(a.cpu.Word(threadData[at:])) != caller.PC {
+	for at, end := int(arch.X30), threadData.Len(); at < end; at++ {
+		if link, _ := threadData.At(at); a.cpu.ReturnAddress(link) != caller.PC {
 			continue
 		}
-		saved, ok := a.context(threadData[at-int(arch.X30)*int(word):])
+		saved, ok := a.context(threadData.From(at - int(arch.X30)))
 		sp, _ := saved.Get(arch.XSP)
 		// A context that managed code saved as it threw stands just before its return address.
 		ok = ok && (sp == callerSP || sp == callerSP+roomForCallback) && saved.PC != 0 && caller.PC-saved.PC > 4
 		for reg := arm64FirstSaved; ok && reg <= arch.X29; reg++ {
-			was, _ := saved.Get(reg)
+			was, kept := saved.Get(reg)
 			is, known := caller.Get(reg)
-			ok = !known || is == was
+			ok = !known || !kept || is == was
 		}
 		if ok {
 			return redirection{interrupted: saved}, true
@@ -173,11 +163,11 @@ func (a arm64) redirection(_ *mem.Memory, caller *arch.Regs, threadData []byte) 
 func (a arm64) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Regs, ok bool) {
 	r := memory.Reader()
 	regs.PC = r.Ptr(record.Add(2 * word))
-	slot := record.Add(3 * word)
-	for reg := arm64FirstSaved; reg <= arch.X29; reg, slot = reg+1, slot.Add(word) {
-		regs.Set(reg, r.Ptr(slot))
-	}
-	regs.Set(arch.XSP, r.Ptr(slot))
+	const count = mem.Offset(arch.X30 - arm64FirstSaved)
+	saved, err := memory.Slots(record.Add(3*word), int(count))
+	r.Fail(err)
+	regs.LoadRange(saved, arm64FirstSaved, arch.X30)
+	regs.Set(arch.XSP, r.Ptr(record.Add((3+count)*word)))
 	if _, found, _ := a.cpu.CallBefore(memory, regs.PC); found { // a trampoline records the return address
 		return regs, r.Err() == nil
 	}

@@ -129,8 +129,8 @@ func (s *Snapshot) messageIn(frames []unwind.Frame, count int) string {
 	}
 	for i := range count {
 		for _, addr := range s.registersOf(&frames[i]) {
-			if text := textAt(addr); text != "" && s.isNew(addr, frames[min(count, len(frames)-1)]) {
-				return text
+			if s.isNew(addr, frames[min(count, len(frames)-1)]) && textAt(addr) != "" {
+				return textAt(addr)
 			}
 		}
 	}

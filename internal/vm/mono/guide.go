@@ -133,8 +133,8 @@ type guide struct {
 	system *process.Thread
 	// thread is nil if the runtime does not know it.
 	thread *thread
-	// threadData holds the bytes of its MonoJitTlsData.
-	threadData []byte
+	// threadData holds its MonoJitTlsData, which has several saved contexts.
+	threadData mem.Slots
 	interp     interpreterWalk
 }
 
@@ -142,7 +142,7 @@ type guide struct {
 func (s *Snapshot) Guide(system *process.Thread) unwind.Guide {
 	g := &guide{Snapshot: s, system: system, thread: s.byTID[system.TID]}
 	if g.thread != nil && g.thread.jitData != 0 {
-		g.threadData, _ = s.memory.Bytes(g.thread.jitData, int(jitDataSize))
+		g.threadData, _ = s.memory.Slots(g.thread.jitData, int(jitDataSize/word))
 	}
 	return g
 }
@@ -194,7 +194,7 @@ func (g *guide) stubCaller(frame *unwind.Frame) (arch.Regs, error) {
 // that throws stands at the method's end and is shared; the stub has saved a context with the true place.
 func (g *guide) rewindToCheck(stub, caller *unwind.Frame) {
 	sp, unit := g.sp(caller), g.code.At(caller.LookupPC())
-	data, _ := g.memory.Bytes(g.sp(stub), int(min(sp.Sub(g.sp(stub)), maxScannedFrame)))
+	data, _ := g.memory.Slots(g.sp(stub), int(min(sp.Sub(g.sp(stub)), maxScannedFrame)/word))
 	saved, ok := g.cpu.thrownFrom(data, func(regs *arch.Regs) bool {
 		savedSP, _ := regs.Get(g.process.CPU.SP)
 		return savedSP == sp && unit != nil && unit.Code.Contains(regs.PC)

@@ -17,12 +17,12 @@ type processor interface {
 	register(number int) (arch.Reg, bool)
 	// program completes the call frame information for one of Mono's unwind programs.
 	program(instructions []byte) cfi.Program
-	// context decodes a MonoContext, unless data is too short for one.
-	context(data []byte) (arch.Regs, bool)
+	// context decodes a MonoContext, unless data is too short for one or lacks its pc.
+	context(data mem.Slots) (arch.Regs, bool)
 	// lastOfJitData returns the last few fields of a MonoJitTlsData, which follow five contexts.
 	lastOfJitData(jitData mem.Addr) mem.Range
 	// thrownFrom returns the wanted registers that a stub which throws has saved in its frame.
-	thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool)
+	thrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs, bool)
 	// delegateStub names the stub around pc that invokes a delegate, where the JIT keeps no record of those.
 	delegateStub(memory *mem.Memory, pc mem.Addr) (name string, ok bool)
 	// framedStub recognises a stub around pc that makes a frame, though the JIT keeps no record of it.
@@ -31,7 +31,7 @@ type processor interface {
 	callerBeyondProgram(memory *mem.Memory, frame *unwind.Frame, at *site) (arch.Regs, bool)
 	// redirection recognises a native frame that no call made: Mono's signal handler has made the thread
 	// resume in it, with caller as its made-up caller. threadData is the thread's MonoJitTlsData, or empty.
-	redirection(memory *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool)
+	redirection(memory *mem.Memory, caller *arch.Regs, threadData mem.Slots) (redirection, bool)
 	// futex returns the word for which a thread in a futex system call waits, and whether it has a time limit.
 	futex(regs *arch.Regs) (word mem.Addr, timed bool)
 	// lastManagedFrame decodes a MonoLMF, the record that managed code leaves when it calls out.
@@ -58,11 +58,11 @@ func processorFor(cpu *arch.CPU) processor {
 }
 
 // findContext returns the first MonoContext in data that is wanted.
-func findContext(cpu processor, data []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
-	for ; ; data = data[word:] {
-		regs, ok := cpu.context(data)
-		if !ok || wanted(&regs) {
-			return regs, ok
+func findContext(cpu processor, data mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
+	for i := range data.Len() {
+		if regs, ok := cpu.context(data.From(i)); ok && wanted(&regs) {
+			return regs, true
 		}
 	}
+	return arch.Regs{}, false
 }

@@ -42,11 +42,12 @@ func (s *Snapshot) raisesException(frame *unwind.Frame, signal arch.Signal) bool
 }
 
 func (g *guide) signalStack() mem.Range {
-	if len(g.threadData) == 0 {
+	if g.threadData.Len() == 0 {
 		return mem.Range{}
 	}
 	const largest = 1 << 20
-	start, size := g.process.CPU.Word(g.threadData[jitDataSignalStack:]), g.memory.Order.Uint32(g.threadData[jitDataSignalStack+word:])
+	r, field := g.memory.Reader(), g.thread.jitData.Add(jitDataSignalStack)
+	start, size := r.Ptr(field), r.U32(field.Add(word))
 	return mem.Span(start, mem.Offset(min(size, largest)))
 }
 
@@ -113,7 +114,7 @@ func (g *guide) lostFault(stack []unwind.Frame, reached mem.Addr) (frame unwind.
 func (g *guide) unrecordedFault(younger []unwind.Frame) arch.Signal {
 	const busError = 7
 	faulted := func(f unwind.Frame) bool { return f.Signal != nil && f.Signal.Signal.Fault }
-	_, err := g.memory.Bytes(g.signalStack().End.Add(-word), int(word))
+	_, err := g.memory.Slots(g.signalStack().End.Add(-word), 1)
 	if fatal := g.system.Fatal; err != nil || slices.ContainsFunc(younger, faulted) || fatal != nil && fatal.Fault {
 		return arch.Signal{Fault: true}
 	}

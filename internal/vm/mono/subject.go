@@ -88,11 +88,17 @@ func (s *Snapshot) beingCompiled(addr mem.Addr) *loader.Method {
 func (s *Snapshot) subjectIn(values []mem.Addr) *subject {
 	values = slices.DeleteFunc(values, func(addr mem.Addr) bool { return !layout.MayPoint(addr) })
 	for _, addr := range values {
+		if !s.loader.MayBeClass(s.memory.Search().Reader().Ptr(addr.Add(layout.MethodClass))) {
+			continue
+		}
 		if method, err := s.loader.Method(addr); err == nil && !layout.IsCorlib(method.Owner.Image.Path) {
 			return methodSubject(method)
 		}
 	}
 	for _, addr := range values {
+		if !s.loader.MayBeClass(addr) {
+			continue
+		}
 		if class, err := s.loader.Class(addr); err == nil && !layout.IsCorlib(class.Image.Path) {
 			return &subject{class: class}
 		}

@@ -5,7 +5,6 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/unwind"
-	"corewalk/internal/vm/mono/eglib"
 )
 
 // Limits on the search for what a native frame was working on.
@@ -43,8 +42,14 @@ func (s *Snapshot) wordsOf(frame *unwind.Frame, extent mem.Range) []mem.Addr {
 	if extent.Size() > maxScannedFrame {
 		extent.Start = extent.End.Add(-maxScannedFrame)
 	}
-	words, _ := eglib.Words(s.memory, extent.Start, int(max(extent.Size(), 0)/word))
-	return append(s.registersOf(frame), words...)
+	return s.appendWords(s.registersOf(frame), extent)
+}
+
+func (s *Snapshot) appendWords(words []mem.Addr, within mem.Range) []mem.Addr {
+	for _, value := range s.memory.Words(within) {
+		words = append(words, value)
+	}
+	return words
 }
 
 // wordsAt is wordsOf for one frame of a stack.
@@ -65,6 +70,5 @@ func (s *Snapshot) pointersOf(frames []unwind.Frame, i int) []mem.Addr {
 	if err != nil {
 		return nil
 	}
-	words, _ := eglib.Words(s.memory, locals.Start, int(min(locals.Size(), maxScannedFrame)/word))
-	return words
+	return s.appendWords(nil, mem.Span(locals.Start, min(locals.Size(), maxScannedFrame)))
 }

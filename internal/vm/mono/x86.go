@@ -64,23 +64,20 @@ func (x x86) program(instructions []byte) cfi.Program {
 	return cfi.Program{CPU: x.cpu, CodeAlign: 1, DataAlign: -word, Instructions: instructions}
 }
 
-func (x x86) context(data []byte) (regs arch.Regs, ok bool) {
-	if len(data) < int(x86ContextPC+word) {
-		return regs, false
-	}
+func (x x86) context(data mem.Slots) (regs arch.Regs, ok bool) {
 	for number := range x86Registers {
 		reg, _ := x.register(number)
-		regs.Set(reg, x.cpu.Word(data[number*int(word):]))
+		regs.Load(data.From(number), reg)
 	}
-	regs.PC = x.cpu.Word(data[x86ContextPC:])
-	return regs, true
+	regs.PC, ok = data.At(x86Registers)
+	return regs, ok
 }
 
 func (x86) lastOfJitData(jitData mem.Addr) mem.Range {
 	return mem.Span(jitData.Add(jitDataSize-8*word), 8*word)
 }
 
-func (x x86) thrownFrom(stub []byte, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
+func (x x86) thrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
 	return findContext(x, stub, wanted)
 }
 
@@ -98,28 +95,29 @@ func (x86) callerBeyondProgram(*mem.Memory, *unwind.Frame, *site) (arch.Regs, bo
 // redirection knows three ways in which Mono fakes a call from the interrupted instruction. After a
 // fault it makes room for a copy of the context, or in 6.12 keeps that in the thread's data. After
 // other signals it keeps the context there too, and only skips the red zone.
-func (x x86) redirection(memory *mem.Memory, caller *arch.Regs, threadData []byte) (redirection, bool) {
+func (x x86) redirection(memory *mem.Memory, caller *arch.Regs, threadData mem.Slots) (redirection, bool) {
 	const copyOffset = 4 * word
 	const room = (copyOffset + x86ContextSize + x86RedZone + 15) &^ 15
 	sp, _ := caller.Get(arch.RSP)
 	found := redirection{afterFault: true, resumeSP: sp.Add(-word)}
-	try := func(data []byte, resumesAt func(interruptedSP mem.Addr) mem.Addr) bool {
+	try := func(data mem.Slots, resumesAt func(interruptedSP mem.Addr) mem.Addr) bool {
 		regs, ok := x.context(data)
 		interruptedSP, _ := regs.Get(arch.RSP)
 		found.interrupted = regs
 		return ok && regs.PC == caller.PC && resumesAt(interruptedSP) == sp
 	}
-	if copied := sp.Add(copyOffset); memory.Reader().Ptr(copied.Add(x86ContextPC)) == caller.PC {
-		data, _ := memory.Bytes(copied, int(x86ContextPC+word))
+	copied := sp.Add(copyOffset)
+	if pc, _ := memory.Slot(copied.Add(x86ContextPC)); pc == caller.PC {
+		data, _ := memory.Slots(copied, x86Registers+1)
 		if try(data, func(sp mem.Addr) mem.Addr { return sp.AlignDown(16).Add(-room) }) {
 			return found, true
 		}
 	}
-	for at := int(x86ContextPC); at+int(word) <= len(threadData); at += int(word) {
-		if x.cpu.Word(threadData[at:]) != caller.PC {
+	for at, end := x86Registers, threadData.Len(); at < end; at++ {
+		if pc, _ := threadData.At(at); pc != caller.PC {
 			continue
 		}
-		data := threadData[at-int(x86ContextPC):]
+		data := threadData.From(at - x86Registers)
 		if try(data, func(sp mem.Addr) mem.Addr { return sp.AlignDown(16) }) {
 			return found, true
 		}
@@ -137,10 +135,13 @@ func (x x86) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Re
 	const fromTrampoline = 4
 	r := memory.Reader()
 	if r.Ptr(record)&fromTrampoline != 0 {
-		return x.context(r.Bytes(r.Ptr(record.Add(3*word)), int(x86ContextPC+word)))
+		data, _ := memory.Slots(r.Ptr(record.Add(3*word)), x86Registers+1)
+		return x.context(data)
 	}
 	sp := r.Ptr(record.Add(2 * word))
-	regs.Set(arch.RBP, r.Ptr(record.Add(word)))
+	saved, err := memory.Slots(record.Add(word), 1)
+	r.Fail(err)
+	regs.Load(saved, arch.RBP)
 	regs.Set(arch.RSP, sp)
 	regs.PC = r.Ptr(sp.Add(-word))
 	return regs, r.Err() == nil

@@ -58,7 +58,7 @@ func (c *Cache) blobAt(addr mem.Addr) (*Blob, error) {
 	if err := r.Err(); err != nil {
 		return nil, fmt.Errorf("blob at %v: %w", addr, err)
 	}
-	c.memory.Keep(mem.Span(addr, c.blob.HeaderSize))
+	c.memory.KeepWhole(mem.Span(addr, c.blob.HeaderSize))
 	c.blobs[addr] = blob
 	return blob, nil
 }

@@ -86,7 +86,7 @@ func (m *Metadata) Class(addr mem.Addr) (*Class, error) {
 	if err := r.Err(); err != nil {
 		return nil, fmt.Errorf("class at %v: %w", addr, err)
 	}
-	m.memory.Keep(mem.Span(addr, m.class.Size))
+	m.memory.KeepWhole(mem.Span(addr, m.class.Size))
 	m.classes[addr] = class
 	return class, nil
 }

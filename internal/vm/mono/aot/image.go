@@ -76,7 +76,7 @@ func Open(memory *mem.Memory, calls CallTable, loaded mem.Addr, code mem.Range, 
 	if guid < codeStart+15 || end < guid+8 || end+1 >= len(words) {
 		return nil, errors.Join(errors.New("its file is missing, of another build, or in an unknown format"), unreadable(memory, code))
 	}
-	memory.Keep(mem.Span(words[guid], mem.Offset(len(module.String())+1)))
+	memory.KeepWhole(mem.Span(words[guid], mem.Offset(len(module.String())+1)))
 	img := &Image{
 		memory: memory, calls: calls, Code: code, Module: module, loaded: loaded, Format: int(uint32(words[0])),
 		addresses: words[codeStart+2], blob: words[guid-12], entries: words[guid-8], extras: words[guid-7],

@@ -40,25 +40,33 @@ func (m *Map) clauses(e entry) (mem.Addr, error) {
 
 // headerShownBy returns the one size of header with which an entry makes sense, or zero.
 func (m *Map) headerShownBy(e entry) (header mem.Offset) {
+	memory := m.roots.memory
 	for _, size := range []mem.Offset{6 * word, 7 * word, 8 * word} {
-		r, start := m.roots.memory.Reader(), e.addr.Add(size)
-		fits := false
-		if e.flags&clauseCountMask > 0 {
-			fits = r.U32(start) <= uint32(cil.ClauseFault) && e.code.Contains(r.Ptr(start.Add(clauseTry))) &&
-				e.code.Contains(r.Ptr(start.Add(clauseCode)))
-		} else if e.flags&hasFrameInfo != 0 {
-			const maxArguments = 1 << 12
-			at := frameInfo(r, e, start)
-			arguments, epilog := r.U32(at), mem.Offset(r.U32(at.Add(4)))
-			fits = arguments < maxArguments && 0 < epilog && epilog < e.code.Size()
+		// A size that is too large leads past the entry's end.
+		if !e.hasTrailerAt(memory.Search(), size) || !e.hasTrailerAt(memory, size) {
+			continue
 		}
-		if fits && header != 0 {
+		if header != 0 {
 			return 0
-		} else if fits {
-			header = size
 		}
+		header = size
 	}
 	return header
+}
+
+func (e entry) hasTrailerAt(memory *mem.Memory, header mem.Offset) bool {
+	const maxArguments = 1 << 12
+	r, start := memory.Reader(), e.addr.Add(header)
+	if e.flags&clauseCountMask > 0 {
+		return r.U32(start) <= uint32(cil.ClauseFault) && e.code.Contains(r.Ptr(start.Add(clauseTry))) &&
+			e.code.Contains(r.Ptr(start.Add(clauseCode)))
+	}
+	if e.flags&hasFrameInfo == 0 {
+		return false
+	}
+	at := frameInfo(r, e, start)
+	arguments, epilog := r.U32(at), mem.Offset(r.U32(at.Add(4)))
+	return arguments < maxArguments && 0 < epilog && epilog < e.code.Size()
 }
 
 func genericInfo(e entry, clauses mem.Addr) mem.Addr {

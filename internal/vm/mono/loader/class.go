@@ -62,12 +62,24 @@ func (l *Loader) Class(addr mem.Addr) (*Class, error) {
 		return nil, r.Err()
 	}
 	l.classes[addr] = class
-	l.Memory.Keep(mem.Span(addr, l.Layout.Class.FieldCount+word))
+	l.Memory.KeepWhole(mem.Span(addr, l.Layout.Class.FieldCount+word))
 	return class, nil
 }
 
 // ErrNotClass says that an address holds no MonoClass.
 var ErrNotClass = errors.New("not a class")
+
+// MayBeClass tests a pointer that can lead anywhere, and leaves nothing of what it reads in a pack.
+func (l *Loader) MayBeClass(addr mem.Addr) bool {
+	return l.hasTypePair(l.Memory.Search().Reader(), addr)
+}
+
+// hasTypePair looks for the two types that a class has in a row, that of "this" and the plain one, which differ in one bit.
+func (l *Loader) hasTypePair(r *mem.Reader, class mem.Addr) bool {
+	plain := class.Add(l.Layout.Class.Type)
+	this, flags := plain.Add(-2*word), r.U32(plain.Add(layout.TypeFlags))
+	return r.Ptr(this) == r.Ptr(plain) && r.U32(this.Add(layout.TypeFlags)) == flags|l.Layout.ByRef && flags&l.Layout.ByRef == 0
+}
 
 func (l *Loader) readClass(r *mem.Reader, addr mem.Addr) *Class {
 	at := &l.Layout.Class
@@ -75,10 +87,9 @@ func (l *Loader) readClass(r *mem.Reader, addr mem.Addr) *Class {
 		Addr: addr, definition: addr, Parent: r.Ptr(addr.Add(at.Parent)), Element: r.Ptr(addr.Add(at.Element)),
 		Size: mem.Offset(r.I32(addr.Add(at.InstanceSize))), Token: cil.Token(r.U32(addr.Add(at.Token))),
 	}
-	// A class has two types in a row, that of "this" and the plain one, which differ in one bit.
-	plain, this := addr.Add(at.Type), addr.Add(at.Type-2*word)
+	plain := addr.Add(at.Type)
 	data, flags := r.Ptr(plain), r.U32(plain.Add(layout.TypeFlags))
-	if r.Ptr(this) != data || r.U32(this.Add(layout.TypeFlags)) != flags|l.Layout.ByRef || flags&l.Layout.ByRef != 0 {
+	if !l.hasTypePair(r, addr) {
 		r.Fail(fmt.Errorf("%v: %w", addr, ErrNotClass))
 	}
 	if r.Err() != nil {

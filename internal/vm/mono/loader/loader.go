@@ -169,7 +169,7 @@ func (l *Loader) Image(addr mem.Addr) (*Image, error) {
 		return nil, fmt.Errorf("image at %v: %w", addr, r.Err())
 	}
 	l.images[addr] = image
-	l.Memory.Keep(mem.Span(addr, at.Assembly+word))
+	l.Memory.KeepWhole(mem.Span(addr, at.Assembly+word))
 	return image, nil
 }
 

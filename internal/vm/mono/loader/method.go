@@ -64,7 +64,7 @@ func (l *Loader) Method(addr mem.Addr) (*Method, error) {
 		return nil, fmt.Errorf("method at %v: %w", addr, r.Err())
 	}
 	l.methods[addr] = m
-	l.Memory.Keep(mem.Span(addr, layout.MethodBits+word))
+	l.Memory.KeepWhole(mem.Span(addr, layout.MethodBits+word))
 	return m, nil
 }
 

@@ -32,15 +32,17 @@ func (f *Files) symbolsInMemory(image *Image, metadata *cil.Image) sym.File {
 	memory := f.process.Memory.Search()
 	for found := range f.occurrences(identity[:]) {
 		start := found.Add(-mdbIdentity)
-		if before, err := memory.Bytes(found.Add(-pdbHeaders), pdbHeaders); isPDB && err == nil {
-			start = found.Add(mem.Offset(bytes.LastIndex(before, []byte(cil.MetadataMagic)) - pdbHeaders))
+		for at, before := range memory.Pieces(mem.Range{Start: found.Add(-pdbHeaders), End: found}) {
+			if magic := bytes.LastIndex(before, []byte(cil.MetadataMagic)); isPDB && magic >= 0 {
+				start = at.Add(mem.Offset(magic))
+			}
 		}
 		// An array has its length in the word before its data.
 		r := memory.Reader()
 		candidate := mem.Span(start, mem.Offset(r.Word(start.Add(-word))))
 		if data := r.Bytes(start, int(min(candidate.Size(), mem.MaxCopy))); r.Err() == nil {
 			if _, err := sym.Open(metadata, "", data); err == nil {
-				f.process.Memory.Keep(mem.Range{Start: start.Add(-pdbHeaders), End: start})
+				f.process.Memory.KeepWhole(mem.Range{Start: start.Add(-word), End: found.Add(mem.Offset(len(identity)))})
 				return f.openResident(metadata, candidate)
 			}
 		}

@@ -95,8 +95,12 @@ type WithWindows struct {
 
 // View implements mem.Source.
 func (s WithWindows) View(addr mem.Addr, size int) ([]byte, error) {
-	if window, err := s.Windows.View(addr, size); err == nil {
+	window, err := s.Windows.View(addr, size)
+	if err == nil {
 		return window, nil
+	}
+	if next, ok := errors.AsType[*mem.Fault](err); ok && next.Resume > addr { // a long read must not pass over a window
+		size = int(min(mem.Addr(size), next.Resume-addr))
 	}
 	return s.Source.View(addr, size)
 }
@@ -104,13 +108,15 @@ func (s WithWindows) View(addr mem.Addr, size int) ([]byte, error) {
 // WindowCaller returns the caller of a frame that has a register window: its in registers are the
 // caller's out registers. If the caller's own window can't be read, those are all that is known.
 func (c *CPU) WindowCaller(memory *mem.Memory, regs *Regs) (caller Regs, err error) {
-	link, known := regs.Get(I0 + 7)
-	if !known {
-		own := *regs
-		if err := c.LoadWindow(memory, &own); err != nil {
+	if _, known := regs.Get(I0 + 7); !known {
+		regs = new(*regs)
+		if err := c.LoadWindow(memory, regs); err != nil {
 			return Regs{}, err
 		}
-		return c.WindowCaller(memory, &own)
+	}
+	link, linked := regs.Get(I0 + 7)
+	if _, framed := regs.Get(c.FP); !linked || !framed {
+		return Regs{}, errors.New("its return address or frame pointer is not known")
 	}
 	for i := range Reg(7) {
 		if value, known := regs.Get(I0 + i); known {

@@ -112,7 +112,9 @@ func TestSolarisVerdictSurvivesPacking(t *testing.T) {
 	c := solaris.New(64)
 	solarisCrash(c, solarisCase{symbols: true, chain: true})
 	core := c.Write(t)
-	testbed.Run(t, "pack", core, "-o", core+".pack")
+	if packed := testbed.Run(t, "pack", core, "-o", core+".pack"); packed.ExitCode != 0 {
+		t.Errorf("%+v", packed)
+	}
 	for _, path := range []string{core, core + ".pack"} {
 		if got := testbed.Run(t, path); got.ExitCode != 0 || !strings.Contains(got.Stdout, "solaris/sparc64") || !strings.Contains(got.Stdout, "null write in poke") {
 			t.Errorf("%s: %+v", path, got)

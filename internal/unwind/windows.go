@@ -40,7 +40,10 @@ func (w *Walker) stepByWindow(at *site, frame *Frame, caller *Frame) (err error)
 // WindowCaller returns the caller of a frame that has a register window, or ErrOutermost.
 func (w *Walker) WindowCaller(regs *arch.Regs) (arch.Regs, error) {
 	cpu, memory := w.process.CPU, w.process.Memory
-	if len(w.unspilled) > 0 {
+	sp, _ := regs.Get(cpu.SP)
+	fp, known := regs.Get(cpu.FP)
+	// Other windows are read from the memory itself, which may be recording for a pack.
+	if len(w.unspilled) > 0 && (!known || w.unspilled[sp.Add(cpu.StackBias)] != nil || w.unspilled[fp.Add(cpu.StackBias)] != nil) {
 		memory = &mem.Memory{Source: arch.WithWindows{Source: memory.Source, Windows: w.unspilled}, Order: cpu.Order, WordSize: cpu.WordSize}
 	}
 	caller, err := cpu.WindowCaller(memory, regs)

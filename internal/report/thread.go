@@ -100,8 +100,11 @@ type Frame struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
-	// Approximate says that the line and the inlined calls are the nearest that the compiler recorded.
+	// Approximate says that the compiler recorded no position for the frame's instruction. The method is
+	// certain. Calls that are inlined into it there are not listed, and it has a Line only if it has no other.
 	Approximate bool `json:"approximate,omitempty"`
+	// NearestLine is a guess in place of Line: the method's line in the compiler's next record.
+	NearestLine int `json:"nearest_line,omitempty"`
 	// NativeMethod marks a managed method that is implemented in native code.
 	NativeMethod bool `json:"native_method,omitempty"`
 	// Wrapper is the kind of a method that the runtime generated, such as "native-to-managed".

@@ -48,7 +48,14 @@ func Remarks(f *report.Frame, tiers bool) []string {
 		add(!f.Inlined && f.OSR, "OSR")
 		add(!f.Inlined && f.Deoptimized, "deoptimized")
 	}
-	add(f.Approximate && f.Line > 0, "nearest line")
+	switch {
+	case f.NearestLine > 0:
+		remarks = append(remarks, fmt.Sprintf("position unknown, perhaps near line %d", f.NearestLine))
+	case f.Approximate && f.Line > 0:
+		remarks = append(remarks, "inlined calls unknown")
+	case f.Approximate:
+		remarks = append(remarks, "position unknown")
+	}
 	return remarks
 }
 

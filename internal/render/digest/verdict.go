@@ -53,23 +53,40 @@ func Fault(answer *report.Triage) string {
 	return words + layerAtFault(answer)
 }
 
+// layerAtFault says whose instruction faulted. Code of the runtime that a program calls mostly faults
+// for what it was given, so that is never called the runtime's own.
 func layerAtFault(answer *report.Triage) string {
-	language := Language(answer.Target.Runtime)
-	for i := range answer.Threads {
-		thread := &answer.Threads[i]
-		fault := thread.FrameAtFault()
-		switch {
-		case fault < 0:
-		case thread.Frames[fault].Managed():
-			return " in " + language + " code"
-		case thread.Frames[fault].InRuntime():
-			return " in the " + RuntimeNoun(answer.Target.Runtime) + "'s own code"
-		case thread.Frames[fault].Kind == report.FrameNative &&
-			slices.ContainsFunc(thread.Frames[fault:], func(f report.Frame) bool { return f.Managed() }):
-			return " in native code called from " + strings.Replace(language, "managed", "managed code", 1)
-		}
+	i := slices.IndexFunc(answer.Threads, func(thread report.Thread) bool { return thread.FrameAtFault() >= 0 })
+	if i < 0 {
+		return ""
 	}
-	return ""
+	thread, runtime := &answer.Threads[i], answer.Target.Runtime
+	frames := thread.Frames[thread.FrameAtFault():]
+	fault, managedCode := &frames[0], Language(runtime)+" code"
+	managedCaller := strings.Replace(Language(runtime), "managed", managedCode, 1)
+	switch {
+	case fault.Managed() && fault.Approximate:
+		return " in compiled " + managedCode + ": that method's, or that of a call inlined into it"
+	case fault.Managed():
+		return " in " + managedCode
+	case !fault.InRuntime():
+		if fault.Kind == report.FrameNative && slices.ContainsFunc(frames, func(f report.Frame) bool { return f.Managed() }) {
+			return " in native code called from " + managedCaller
+		}
+		return ""
+	}
+	place := " in the " + RuntimeNoun(runtime)
+	if fault.Kind == report.FrameStub {
+		place = " in generated code"
+	}
+	switch caller := slices.IndexFunc(frames, func(f report.Frame) bool { return !f.InRuntime() && !f.InSystemLibrary() }); {
+	case caller >= 0 && frames[caller].Managed():
+		return place + ", called from " + managedCaller
+	case caller >= 0 && frames[caller].Kind == report.FrameNative:
+		return place + ", called from native code"
+	default:
+		return place
+	}
 }
 
 // Language returns the word for a runtime's own kind of code.

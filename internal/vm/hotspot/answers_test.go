@@ -46,6 +46,9 @@ type frame struct {
 	Line                                                  int
 	Inlined, OSR, Deoptimized, Approximate                bool
 	NativeMethod                                          bool `json:"native_method"`
+	AtFault                                               bool `json:"at_fault"`
+	NearestLine                                           int  `json:"nearest_line"`
+	PC                                                    string
 }
 
 // ask runs corewalk, and accepts an answer with gaps.

@@ -55,7 +55,10 @@ func (s *snapshot) codePlace(addr mem.Addr) report.Place {
 	}
 	compiler := s.frames.CompilerName(blob.Compiled.Tier)
 	place := report.PlaceIn(report.PlaceCode, blob.Code, addr, strings.TrimSpace(compiler+" code of "+signature(blob.Compiled.Method)))
-	place.Calls = s.frames.CallsAt(blob, addr)
+	var isReturn bool
+	if place.Calls, isReturn = s.frames.CallsAt(blob, addr); isReturn {
+		place.Summary += ", where this call returns"
+	}
 	return place
 }
 

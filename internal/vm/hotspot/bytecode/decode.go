@@ -11,23 +11,26 @@ import (
 
 // The opcodes of JVMS 6.5 that begin or end a family, or need a case of their own.
 const (
-	opLdc, opLdcW, opLdc2W                   = 18, 19, 20
-	opIload, opAload, opIload0, opAload0     = 21, 25, 26, 42
-	opAload3                                 = 45
-	opIstore, opAstore, opIstore0, opAstore3 = 54, 58, 59, 78
-	opIinc                                   = 132
-	opIfeq, opGoto, opJsr, opRet             = 153, 167, 168, 169
-	opTableswitch, opLookupswitch            = 170, 171
-	opIreturn, opReturn                      = 172, 177
-	opGetstatic, opPutstatic                 = 178, 179
-	opGetfield, opPutfield                   = 180, 181
-	opInvokevirtual, opInvokestatic          = 182, 184
-	opInvokeinterface, opInvokedynamic       = 185, 186
-	opAthrow, opWide, opMultianewarray       = 191, 196, 197
-	opIfnull, opIfnonnull, opGotoW, opJsrW   = 198, 199, 200, 201
-	opFirstRewritten, opFastZputfield        = 203, 213
-	opLoadedReference, opLoadedReferenceWide = 230, 231
-	familyKinds                              = "IJFDL"
+	opLdc, opLdcW, opLdc2W                                   = 18, 19, 20
+	opIload, opAload, opIload0, opAload0                     = 21, 25, 26, 42
+	opAload3                                                 = 45
+	opIstore, opAstore, opIstore0, opAstore3                 = 54, 58, 59, 78
+	opIaload, opSaload, opIastore, opSastore                 = 46, 53, 79, 86
+	opIdiv, opLdiv, opIrem, opLrem                           = 108, 109, 112, 113
+	opArraylength, opCheckcast, opInstanceof, opMonitorenter = 190, 192, 193, 194
+	opIinc                                                   = 132
+	opIfeq, opGoto, opJsr, opRet                             = 153, 167, 168, 169
+	opTableswitch, opLookupswitch                            = 170, 171
+	opIreturn, opReturn                                      = 172, 177
+	opGetstatic, opPutstatic                                 = 178, 179
+	opGetfield, opPutfield                                   = 180, 181
+	opInvokevirtual, opInvokestatic                          = 182, 184
+	opInvokeinterface, opInvokedynamic                       = 185, 186
+	opAthrow, opWide, opMultianewarray                       = 191, 196, 197
+	opIfnull, opIfnonnull, opGotoW, opJsrW                   = 198, 199, 200, 201
+	opFirstRewritten, opFastZputfield                        = 203, 213
+	opLoadedReference, opLoadedReferenceWide                 = 230, 231
+	familyKinds                                              = "IJFDL"
 )
 
 // effects has each plain opcode's operands and results, with a dot for each byte that follows the
@@ -71,6 +74,8 @@ type instruction struct {
 	targets                  []int
 	ends, calls, hasReceiver bool
 	jumpsToSub, returns      bool
+	// checks says that it tests an operand for null or zero before it uses it.
+	checks bool
 }
 
 type decoder struct {
@@ -84,13 +89,24 @@ func (m *Method) decode() ([]instruction, error) {
 	var code []instruction
 	for d.Left() > 0 {
 		in := instruction{bci: d.Pos(), slot: noSlot}
-		d.instruction(&in, d.opcode())
+		op := d.opcode()
+		d.instruction(&in, op)
+		in.checks = in.hasReceiver || checksOperand(op)
 		if err := d.Err(); err != nil {
 			return nil, fmt.Errorf("bytecode %d: %w", in.bci, err)
 		}
 		code = append(code, in)
 	}
 	return code, nil
+}
+
+func checksOperand(op int) bool {
+	switch op {
+	case opGetfield, opPutfield, opArraylength, opAthrow, opCheckcast, opInstanceof, opMonitorenter, opIdiv, opLdiv, opIrem, opLrem:
+		return true
+	default:
+		return op >= opIaload && op <= opSaload || op >= opIastore && op <= opSastore
+	}
 }
 
 func (d *decoder) opcode() int {

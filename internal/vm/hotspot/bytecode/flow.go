@@ -292,3 +292,14 @@ func (f *Flow) Live(bci, slot int) bool {
 func (f *Flow) Assigned(slot int) bool {
 	return slices.ContainsFunc(f.code, func(in instruction) bool { return in.slot <= slot && slot < in.slot+in.width() })
 }
+
+// MakesCalls reports whether the method calls any other, which a compiler might inline.
+func (f *Flow) MakesCalls() bool {
+	return slices.ContainsFunc(f.code, func(in instruction) bool { return in.calls })
+}
+
+// Checks reports whether the bytecode at bci tests a reference for null, or a divisor for zero, before it uses it.
+func (f *Flow) Checks(bci int) bool {
+	index, ok := f.indexOf(bci)
+	return ok && f.code[index].checks
+}

@@ -22,6 +22,10 @@ type compiledLayout struct {
 	Sites  vmstructs.Field `vm:"nmethod::_scopes_pcs_offset"`
 	Scopes vmstructs.Field `vm:"CompiledMethod::_scopes_data_begin|nmethod::_scopes_data_offset"`
 
+	// The table of implicit checks ends at the handlers from JDK 23, and before that at the blob's end.
+	ImplicitChecks vmstructs.Field `vm:"nmethod::_nul_chk_table_offset,optional"`
+	Handlers       vmstructs.Field `vm:"nmethod::_handler_table_offset,optional"`
+
 	// Up to JDK 22 the tables are in the blob: metadata, scopes, sites, dependencies.
 	Metadata     vmstructs.Field `vm:"nmethod::_metadata_offset,optional"`
 	Dependencies vmstructs.Field `vm:"nmethod::_dependencies_offset,optional"`
@@ -57,6 +61,8 @@ type Compiled struct {
 	deoptHandlers [2]mem.Addr
 	sites, scopes []byte
 	metadata      mem.Addr
+	// implicitChecks is where that table lies. A JVMCI compiler's own data may follow it in this range.
+	implicitChecks mem.Range
 }
 
 // IsDeoptHandler reports whether a return address was patched to deoptimize its frame.
@@ -84,6 +90,7 @@ func (c *Cache) readCompiled(r *mem.Reader, blob *Blob) *Compiled {
 	n.Method = method
 	if r.Err() == nil && !method.Native {
 		c.readTables(r, n, addr)
+		n.implicitChecks = c.implicitChecks(addr)
 	}
 	c.memory.Keep(mem.Span(addr, l.HeaderSize))
 	return n

@@ -79,7 +79,7 @@ func (p *preamble) writeFrame(id mem.Addr, call Call) {
 	p.records.u32(p.serials[method.Class.Addr])
 	if method.Native {
 		p.records.u32(nativeLine)
-	} else if line := method.Line(max(call.BCI, 0)); line > 0 {
+	} else if line := method.Line(call.BCI); line > 0 {
 		p.records.u32(line)
 	} else {
 		p.records.u32(unknownLine)

@@ -3,6 +3,7 @@ package meta
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"corewalk/internal/mem"
@@ -126,8 +127,19 @@ func decodeLines(s Stream) []lineEntry {
 	}
 }
 
+// NoBCI stands for a position in a method that is not known.
+const NoBCI = -2
+
 // Line returns the source line of a bytecode index, or zero if the class has no line numbers.
+// NoBCI has one only in a method of one line.
 func (m *Method) Line(bci int) int {
+	if bci == NoBCI {
+		if len(m.lines) == 0 || slices.ContainsFunc(m.lines, func(entry lineEntry) bool { return entry.line != m.lines[0].line }) {
+			return 0
+		}
+		return m.lines[0].line
+	}
+	bci = max(bci, 0) // a synchronized method takes its lock before its first bytecode
 	// The table is in the class file's order, which need not be sorted.
 	var best lineEntry
 	for _, entry := range m.lines {

@@ -1,30 +1,35 @@
 package stack
 
 import (
-	"corewalk/internal/mem"
 	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/meta"
 )
 
 // Compiled is a frame of compiled Java code, or of a native method's wrapper. Frames at the same
 // site share one.
 type Compiled struct {
 	Blob *code.Blob
-	// Site is zero for a native method, and outside the method's body.
+	// Site is set if Exact is.
 	Site code.Site
-	// Scopes lists the calls, the innermost first. There is at least one.
+	// Scopes lists the calls that are certain, the innermost first. Where no record describes the
+	// frame's instruction, that is the compiled method alone, at meta.NoBCI.
 	Scopes []code.Scope
-	// Exact says that the frame stands at Site, so that its records hold. Otherwise Site is the next one.
+	// Exact says that the frame stands at the safepoint Site, so that its records of values hold.
 	Exact       bool
 	Deoptimized bool
 
 	compiler string
 	modules  []string // one for each scope
+	// Where the frame is not placed: the compiled method's line in the next record, and whether the
+	// method has one line and no calls, which leaves nothing to doubt.
+	nearestLine int
+	oneLineLeaf bool
 }
 
-// noBCI is the position of a compiled frame that is outside its method's body.
-const noBCI = -2
+// placed reports whether the frame's bytecode index and inlined calls are known.
+func (c *Compiled) placed() bool { return c.Scopes[0].BCI != meta.NoBCI }
 
 // Describe implements unwind.Code.
 func (c *Compiled) Describe(calls []report.Frame) []report.Frame {
@@ -33,7 +38,12 @@ func (c *Compiled) Describe(calls []report.Frame) []report.Frame {
 		call.Inlined = i < len(c.Scopes)-1
 		call.OSR = c.Blob.Compiled.OSR && !call.Inlined
 		call.Compiler, call.Deoptimized = c.compiler, c.Deoptimized
-		call.Approximate = !c.Exact && !scope.Method.Native
+		if !c.placed() && !scope.Method.Native {
+			call.Approximate = !c.oneLineLeaf
+			if call.Line = scope.Method.Line(meta.NoBCI); call.Line == 0 {
+				call.NearestLine = c.nearestLine
+			}
+		}
 		calls = append(calls, call)
 	}
 	return calls
@@ -76,7 +86,8 @@ func (g *Guide) compiledAtSite(frame *unwind.Frame, blob *code.Blob) (*Compiled,
 		}
 	}
 	site, ok := g.code.SiteAt(blob, pc)
-	if !ok {
+	// The VM's own frames lead only to safepoints. The call of a leaf routine can have a lesser record.
+	if !ok || frame.FoundBy != report.FoundByRuntime && frame.FoundBy != report.FoundByAnchor && g.isNonSafepoint(blob, pc) {
 		return nil, nil
 	}
 	scopes, err := g.code.Scopes(blob, site)
@@ -99,30 +110,21 @@ func (g *Guide) stepBetweenSites(frame *unwind.Frame, blob *code.Blob) (unwind.F
 	}
 	caller, err := g.stepUnsettled(frame, blob)
 	inBody := g.sp(&caller.Regs).Sub(g.sp(&frame.Regs)) >= blob.FrameSize
-	if err == nil && !inBody {
+	switch {
+	case err == nil && !inBody:
 		frame.Code = g.newCompiled(blob, nil)
-	} else {
-		frame.Code = g.compiledNear(blob, frame.Regs.PC)
+	case frame.Interrupted:
+		frame.Code = g.compiledBefore(blob, frame.Regs.PC)
+	default:
+		frame.Code = g.compiledUpTo(blob, frame.Regs.PC)
 	}
 	return caller, err
-}
-
-// compiledNear describes code by the next site, which is the nearest match that the compiler left.
-func (f *Frames) compiledNear(blob *code.Blob, pc mem.Addr) *Compiled {
-	site, ok := f.code.SiteFrom(blob, pc)
-	if !ok {
-		return f.newCompiled(blob, nil)
-	}
-	scopes, _ := f.code.Scopes(blob, site) // without them the method is still certain
-	compiled := f.newCompiled(blob, scopes)
-	compiled.Site = site
-	return compiled
 }
 
 // newCompiled returns the code of a frame with these calls or, if there are none, of the method alone.
 func (f *Frames) newCompiled(blob *code.Blob, scopes []code.Scope) *Compiled {
 	if len(scopes) == 0 {
-		scopes = []code.Scope{{Method: blob.Compiled.Method, BCI: noBCI}}
+		scopes = []code.Scope{{Method: blob.Compiled.Method, BCI: meta.NoBCI}}
 	}
 	compiled := &Compiled{Blob: blob, Scopes: scopes, compiler: f.CompilerName(blob.Compiled.Tier)}
 	for _, scope := range scopes {

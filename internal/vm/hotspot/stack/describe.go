@@ -38,14 +38,15 @@ func (*Entry) Describe(calls []report.Frame) []report.Frame {
 
 // DescribeMethod describes a method, with no position in it.
 func (f *Frames) DescribeMethod(method *meta.Method) report.Frame {
-	return describeCall(report.FrameInterpreted, method, noBCI, f.moduleOf(method.Class))
+	return describeCall(report.FrameInterpreted, method, meta.NoBCI, f.moduleOf(method.Class))
 }
 
-// CallsAt describes any address in a compiled method.
-func (f *Frames) CallsAt(blob *code.Blob, pc mem.Addr) []report.Frame {
-	compiled := f.compiledNear(blob, pc)
-	compiled.Exact = compiled.Site.PC == pc
-	return compiled.Describe(nil)
+// CallsAt describes the instruction at pc in a compiled method or, if a call returns there, that call.
+func (f *Frames) CallsAt(blob *code.Blob, pc mem.Addr) (calls []report.Frame, isReturn bool) {
+	if site, ok := f.code.SiteAt(blob, pc); ok && !f.isNonSafepoint(blob, pc) && f.followsCall(pc) {
+		return f.compiledFrom(blob, site, pc).Describe(nil), true
+	}
+	return f.compiledBefore(blob, pc).Describe(nil), false
 }
 
 func describeCall(kind report.FrameKind, method *meta.Method, bci int, module string) report.Frame {
@@ -53,9 +54,8 @@ func describeCall(kind report.FrameKind, method *meta.Method, bci int, module st
 		Kind: kind, Module: module, Class: method.Class.Name, Function: method.Name,
 		File: method.Class.SourceFile, NativeMethod: method.Native,
 	}
-	if !method.Native && bci != noBCI {
-		bci = max(bci, 0) // a synchronized method takes its lock before its first bytecode
-		call.Offset, call.Line = &bci, method.Line(bci)
+	if !method.Native && bci != meta.NoBCI {
+		call.Offset, call.Line = new(max(bci, 0)), method.Line(bci)
 	}
 	return call
 }

@@ -29,23 +29,9 @@ type Value struct {
 // ErrDead is the reason for a slot that the compiler dropped.
 var ErrDead = errors.New("dead, and dropped by the compiler")
 
-// settled reports whether a compiled frame stands where its records hold.
-func (a *Activation) settled(compiled *Compiled) bool {
-	if compiled.Exact {
-		return true
-	}
-	// Stopped on a safepoint poll. A return address is no proof, since other paths may join there.
-	pc := a.frame.Regs.PC
-	if !a.frame.Interrupted || compiled.Site.PC != pc || a.followsCall(pc) {
-		return false
-	}
-	oopMap, _ := a.code.OopMapAt(compiled.Blob, pc)
-	return oopMap != nil
-}
-
 // states returns the records of a compiled frame's calls, the innermost first.
 func (a *Activation) states(compiled *Compiled) ([]code.State, error) {
-	if !a.settled(compiled) {
+	if !compiled.Exact {
 		return nil, ErrBetweenSites
 	}
 	states, known := a.values.states[compiled.Site]

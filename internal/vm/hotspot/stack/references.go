@@ -51,7 +51,7 @@ func (a *Activation) compiledMap(compiled *Compiled) (*code.OopMap, error) {
 	switch {
 	case compiled.Blob.Compiled.Method.Native && !a.frame.Interrupted:
 		return a.stubMap(compiled.Blob, a.frame.Regs.PC)
-	case !a.settled(compiled):
+	case !compiled.Exact:
 		return nil, ErrBetweenSites
 	default:
 		return a.cachedMap(a.code.OopMapAt, compiled.Blob, compiled.Site.PC)

@@ -1,0 +1,132 @@
+package stack
+
+import (
+	"strings"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/meta"
+)
+
+// Compilers reorder and merge the code of inlined calls, so the record next to an instruction can
+// belong to a call that never ran. This file finds the records that do describe an instruction.
+
+// compiledBefore returns the code of a frame that is about to run the instruction at pc.
+func (f *Frames) compiledBefore(blob *code.Blob, pc mem.Addr) *Compiled {
+	// A return address is no proof of a poll, since other paths may join there.
+	if site, ok := f.code.SiteAt(blob, pc); ok && f.isSafepoint(blob, pc) && !f.followsCall(pc) {
+		compiled := f.compiledFrom(blob, site, pc)
+		if compiled.placed() {
+			compiled.Site, compiled.Exact = site, true
+		}
+		return compiled
+	}
+	if site, ok := f.siteOfImplicitCheck(blob, pc); ok {
+		return f.compiledFrom(blob, site, pc)
+	}
+	in, err := f.cpu.InstructionAt(f.memory, pc)
+	if err != nil {
+		return f.compiledUnplaced(blob, pc)
+	}
+	end := pc.Add(in.Len)
+	if site, ok := f.code.SiteAt(blob, end); ok && in.Flow == arch.FlowCall && f.isSafepoint(blob, end) {
+		return f.compiledFrom(blob, site, pc)
+	}
+	return f.compiledUpTo(blob, end)
+}
+
+// compiledUpTo returns the code of a frame whose instruction ends at end, and is no safepoint. Under
+// -XX:+DebugNonSafepoints a record follows the last instruction of each run with one origin. The
+// earlier ones prove nothing, since code of no known origin joins the next run.
+func (f *Frames) compiledUpTo(blob *code.Blob, end mem.Addr) *Compiled {
+	if site, ok := f.code.SiteAt(blob, end); ok && f.isNonSafepoint(blob, end) && f.tracksOrigins(blob) {
+		return f.compiledFrom(blob, site, end)
+	}
+	return f.compiledUnplaced(blob, end)
+}
+
+// tracksOrigins is false for the releases of C2 that mix up the origins of instructions (JDK-8201516).
+func (f *Frames) tracksOrigins(blob *code.Blob) bool {
+	const fixedIn = 21
+	return blob.Compiled.Tier < code.TopTier || f.tables.Version.Feature >= fixedIn
+}
+
+func (f *Frames) isSafepoint(blob *code.Blob, pc mem.Addr) bool {
+	oopMap, _ := f.code.OopMapAt(blob, pc)
+	return oopMap != nil
+}
+
+// isNonSafepoint is not the opposite of isSafepoint: both are false if the maps can't be read.
+func (f *Frames) isNonSafepoint(blob *code.Blob, pc mem.Addr) bool {
+	oopMap, err := f.code.OopMapAt(blob, pc)
+	return oopMap == nil && err == nil
+}
+
+// siteOfImplicitCheck returns the record of the bytecode for which the instruction at pc checks a
+// reference or divisor. It is that of the call with which the check's handler throws or deoptimizes.
+func (f *Frames) siteOfImplicitCheck(blob *code.Blob, pc mem.Addr) (code.Site, bool) {
+	handler, ok := f.code.ImplicitHandler(blob, pc)
+	if !ok {
+		return code.Site{}, false
+	}
+	target, returnAddress := f.firstCall(handler)
+	callee, err := f.code.BlobAt(target)
+	// Once a check has often failed, C2 has it jump straight to the catch block, whose calls are its own.
+	if err != nil || blob.Compiled.Tier == code.TopTier && !strings.Contains(callee.Name, "UncommonTrap") {
+		return code.Site{}, false
+	}
+	site, _ := f.code.SiteAt(blob, returnAddress)
+	scopes, _ := f.code.Scopes(blob, site)
+	if site.PC != returnAddress || len(scopes) == 0 {
+		return code.Site{}, false
+	}
+	// A check that was moved out of a loop, or made of an if, borrows an instruction from further on.
+	flow := f.analyze(scopes[0].Method).flow
+	return site, flow != nil && flow.Checks(scopes[0].BCI)
+}
+
+// firstCall follows code up to a call, and returns zeros if it branches before one.
+func (f *Frames) firstCall(pc mem.Addr) (target, returnAddress mem.Addr) {
+	const furthest = 200 // instructions, which save the frame's values
+	for range furthest {
+		in, err := f.cpu.InstructionAt(f.memory, pc)
+		switch {
+		case err != nil:
+			return 0, 0
+		case in.Flow == arch.FlowCall:
+			return in.Target, pc.Add(in.Len)
+		case in.Flow == arch.FlowJump:
+			pc = in.Target
+		case in.Flow == arch.FlowNext, in.Flow == arch.FlowPadding:
+			pc = pc.Add(in.Len)
+		default:
+			return 0, 0
+		}
+	}
+	return 0, 0
+}
+
+// compiledFrom returns the code of a frame whose instruction at pc is described by a site.
+func (f *Frames) compiledFrom(blob *code.Blob, site code.Site, pc mem.Addr) *Compiled {
+	scopes, err := f.code.Scopes(blob, site)
+	if err != nil {
+		return f.compiledUnplaced(blob, pc)
+	}
+	return f.newCompiled(blob, scopes)
+}
+
+// compiledUnplaced returns the code of a frame of which only the compiled method is certain.
+func (f *Frames) compiledUnplaced(blob *code.Blob, pc mem.Addr) *Compiled {
+	compiled := f.newCompiled(blob, nil)
+	if site, ok := f.code.SiteFrom(blob, pc); ok {
+		if scopes, err := f.code.Scopes(blob, site); err == nil {
+			compiled.nearestLine = blob.Compiled.Method.Line(scopes[len(scopes)-1].BCI)
+		}
+	}
+	if method := blob.Compiled.Method; method.Line(meta.NoBCI) != 0 {
+		flow := f.analyze(method).flow
+		compiled.oneLineLeaf = flow != nil && !flow.MakesCalls()
+	}
+	return compiled
+}

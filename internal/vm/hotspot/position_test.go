@@ -67,23 +67,6 @@ func TestCrashBetweenRecordsBlamesOnlyTheCompiledMethod(t *testing.T) {
 	})
 }
 
-// wantPlaced holds that the frames at fault include an inlined call and its caller, each at its line.
-func wantPlaced(t *testing.T, jdk *testbed.Runtime, s testbed.Scenario, callee, calleeMark, caller, callerMark string) {
-	t.Helper()
-	core := jdk.Crash(t, s).Path
-	for _, target := range []string{core, packOf(t, core)} {
-		got := askWhole(t, target)
-		frames := thread{Frames: got.crashed(t).atFault(t)}.find(t, callee, caller)
-		inner, outer := frames[0], frames[1]
-		if !inner.Inlined || inner.Approximate || outer.Approximate || inner.Line != s.Line(t, calleeMark) || outer.Line != s.Line(t, callerMark) {
-			t.Errorf("the frames are %+v", frames)
-		}
-		if want := fmt.Sprintf("%s (Between.java:%d)", callee, inner.Line); !strings.HasSuffix(got.Verdict.Summary, want) {
-			t.Errorf("the summary %q lacks %q", got.Verdict.Summary, want)
-		}
-	}
-}
-
 func packOf(t *testing.T, core string) string {
 	t.Helper()
 	pack := filepath.Join(t.TempDir(), "pack")
@@ -97,16 +80,29 @@ func TestFaultAtAnImplicitCheckKeepsItsLine(t *testing.T) {
 	for compiler, versions := range map[string][]string{onlyC2: {"8", "17", "25"}, onlyC1: {"11", "25"}} {
 		t.Run(compiler, func(t *testing.T) {
 			onJDKs(t, versions, func(t *testing.T, jdk *testbed.Runtime) {
-				wantPlaced(t, jdk, betweenScenario("field", compiler), "Between.weigh", "weigh", "Between.viaField", "via-field")
+				s := betweenScenario("field", compiler)
+				core := jdk.Crash(t, s).Path
+				for _, target := range []string{core, packOf(t, core)} {
+					got := askWhole(t, target)
+					if want := fmt.Sprintf("bad read in Between.weigh (Between.java:%d)", s.Line(t, "weigh")); got.Verdict.Summary != want {
+						t.Errorf("the summary is %q, want %q", got.Verdict.Summary, want)
+					}
+					frames := got.crashed(t).atFault(t)
+					if inner, outer := frames[0], frames[1]; !inner.Inlined || inner.Approximate || outer.Approximate || outer.Line != s.Line(t, "via-field") {
+						t.Errorf("the frames are %+v", frames[:2])
+					}
+				}
 			})
 		})
 	}
 }
 
-func TestFaultWithARecordOfItsOwnKeepsItsLine(t *testing.T) {
-	for compiler, version := range map[string]string{onlyC2: "21", onlyC1: "17"} {
-		s := betweenScenario("address", compiler, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
-		wantPlaced(t, testbed.JDK(t, version), s, "Between.readRaw", "raw", "Between.viaAddress", "via-address")
+// C1 counts the read to the record of the line after it.
+func TestRecordsBetweenSafepointsAreNoProof(t *testing.T) {
+	s := betweenScenario("address", onlyC1, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
+	got := askWhole(t, testbed.JDK(t, "17").Crash(t, s).Path)
+	if f := got.crashed(t).atFault(t)[0]; f.name() != "Between.viaAddress" || f.Line != 0 || !f.Approximate {
+		t.Errorf("the frame at fault is %+v", f)
 	}
 }
 

@@ -116,7 +116,7 @@ func (g *Guide) stepBetweenSites(frame *unwind.Frame, blob *code.Blob) (unwind.F
 	case frame.Interrupted:
 		frame.Code = g.compiledBefore(blob, frame.Regs.PC)
 	default:
-		frame.Code = g.compiledUpTo(blob, frame.Regs.PC)
+		frame.Code = g.compiledUnplaced(blob, frame.Regs.PC)
 	}
 	return caller, err
 }

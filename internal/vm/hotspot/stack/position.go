@@ -10,7 +10,9 @@ import (
 )
 
 // Compilers reorder and merge the code of inlined calls, so the record next to an instruction can
-// belong to a call that never ran. This file finds the records that do describe an instruction.
+// belong to a call that never ran. This file finds the records that do describe an instruction: those
+// of safepoints. The ones that -XX:+DebugNonSafepoints adds only make for better guesses, since both
+// compilers count an instruction to the next run if it has no origin, or if an empty one follows it.
 
 // compiledBefore returns the code of a frame that is about to run the instruction at pc.
 func (f *Frames) compiledBefore(blob *code.Blob, pc mem.Addr) *Compiled {
@@ -25,31 +27,12 @@ func (f *Frames) compiledBefore(blob *code.Blob, pc mem.Addr) *Compiled {
 	if site, ok := f.siteOfImplicitCheck(blob, pc); ok {
 		return f.compiledFrom(blob, site, pc)
 	}
-	in, err := f.cpu.InstructionAt(f.memory, pc)
-	if err != nil {
-		return f.compiledUnplaced(blob, pc)
+	if in, err := f.cpu.InstructionAt(f.memory, pc); err == nil && in.Flow == arch.FlowCall {
+		if site, ok := f.code.SiteAt(blob, pc.Add(in.Len)); ok && f.isSafepoint(blob, site.PC) {
+			return f.compiledFrom(blob, site, pc)
+		}
 	}
-	end := pc.Add(in.Len)
-	if site, ok := f.code.SiteAt(blob, end); ok && in.Flow == arch.FlowCall && f.isSafepoint(blob, end) {
-		return f.compiledFrom(blob, site, pc)
-	}
-	return f.compiledUpTo(blob, end)
-}
-
-// compiledUpTo returns the code of a frame whose instruction ends at end, and is no safepoint. Under
-// -XX:+DebugNonSafepoints a record follows the last instruction of each run with one origin. The
-// earlier ones prove nothing, since code of no known origin joins the next run.
-func (f *Frames) compiledUpTo(blob *code.Blob, end mem.Addr) *Compiled {
-	if site, ok := f.code.SiteAt(blob, end); ok && f.isNonSafepoint(blob, end) && f.tracksOrigins(blob) {
-		return f.compiledFrom(blob, site, end)
-	}
-	return f.compiledUnplaced(blob, end)
-}
-
-// tracksOrigins is false for the releases of C2 that mix up the origins of instructions (JDK-8201516).
-func (f *Frames) tracksOrigins(blob *code.Blob) bool {
-	const fixedIn = 21
-	return blob.Compiled.Tier < code.TopTier || f.tables.Version.Feature >= fixedIn
+	return f.compiledUnplaced(blob, pc+1) // a record at pc is of the code before it
 }
 
 func (f *Frames) isSafepoint(blob *code.Blob, pc mem.Addr) bool {

@@ -36,7 +36,7 @@ func newHeader(gaps []report.Gap) report.Header {
 
 // openingGaps lists what every answer about the target lacks.
 func (t *Target) openingGaps() []report.Gap {
-	gaps := slices.Clone(t.process.Gaps)
+	gaps := slices.Concat(t.process.Gaps, t.process.FileGaps())
 	if t.runtimeErr != nil {
 		gaps = append(gaps, report.Gap{What: "managed threads and frames", Why: t.runtimeErr.Error(), Fix: fixFor(t.runtimeErr)})
 	}

@@ -53,20 +53,6 @@ func (b *Binary) CheckDebugFile(file *elfimage.File) error {
 	return nil
 }
 
-// SharedDebugQuery says where the file may be into which dwz moved part of the debug file found at
-// a path. The query has no Accept: the candidate must have its BuildID.
-func SharedDebugQuery(debug *elfimage.File, found string) (query Query, ok bool) {
-	name, id, ok := debug.DebugAltLink()
-	if !ok {
-		return Query{}, false
-	}
-	query = Query{Paths: []string{name, buildIDPath(id)}, Fingerprint: hex.EncodeToString(id), BuildID: id, Artifact: DebugInfo}
-	if !path.IsAbs(name) {
-		query.Exact = []string{filepath.Dir(found) + filepath.FromSlash("/"+name)} // not cleaned: ".." may follow a link
-	}
-	return query, true
-}
-
 // SameBuildID returns nil if file has the wanted build id, or says how it differs.
 func SameBuildID(file *elfimage.File, want []byte) error {
 	switch id := file.BuildID(); {

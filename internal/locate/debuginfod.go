@@ -5,17 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"corewalk/internal/mem/filemap"
 	"corewalk/internal/outfile"
-	"corewalk/internal/report"
 )
 
 // Artifact is a kind of file that a debuginfod server has for a build id.
@@ -28,120 +29,290 @@ const (
 )
 
 const (
-	// defaultStall is how long a server may send nothing, unless DEBUGINFOD_TIMEOUT says otherwise.
-	defaultStall = 30 * time.Second
-	// missLifetime is how long an empty file in the cache stands for "no server has it", as in elfutils.
-	missLifetime = 10 * time.Minute
-	maxDownload  = 8 << 30
+	// minProgress is what a server must send within each timeout.
+	minProgress  = 100 << 10
+	maxRedirects = 6
+	// maxFailures is how many files a server may fail on in a row before it is left alone.
+	maxFailures = 3
 )
 
-var errNotOnServer = errors.New("not on the server")
+// ErrNotOnServer says that every server answered, and none has the file.
+var ErrNotOnServer = errors.New("not on the server")
 
-// debuginfod downloads files by build id, into the cache that gdb and elfutils use too.
+var (
+	errTooLarge = errors.New("the file is larger than DEBUGINFOD_MAXSIZE or 8 GiB")
+	errTooLong  = errors.New("the download took longer than DEBUGINFOD_MAXTIME")
+	errStalled  = errors.New("it sent less than 100 KiB within DEBUGINFOD_TIMEOUT")
+	errNotELF   = errors.New("it sent something other than an ELF file, such as a login page")
+)
+
+// statusError is an HTTP status. The server's own words are left out, as they could repeat a credential.
+type statusError int
+
+func (e statusError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("it answered %d %s", int(e), http.StatusText(int(e))))
+}
+
+// debuginfod downloads files by build id.
 type debuginfod struct {
-	stall    time.Duration
-	progress report.Progress
+	options Options
 
 	mutex sync.Mutex
-	// servers loses each one that fails, so that a dead server costs one timeout in all.
-	servers []string
+	// config is read on first use, so that a command which needs no file says nothing about it.
+	config  *debuginfodConfig
+	servers []*server
+	warned  map[string]bool
+}
+
+type server struct {
+	*url.URL
+	failures int
+	// abandoned is the error for which it is not asked again, so that a dead server costs one timeout in all.
+	abandoned error
 }
 
 // newDebuginfod returns nil unless the user has named servers.
-func newDebuginfod(progress report.Progress) *debuginfod {
-	d := &debuginfod{stall: defaultStall, progress: progress}
-	for server := range strings.FieldsSeq(os.Getenv("DEBUGINFOD_URLS")) {
-		if strings.Contains(server, "://") { // elfutils also takes words such as ima:enforcing
-			d.servers = append(d.servers, strings.TrimRight(server, "/"))
-		}
-	}
-	if seconds, _ := strconv.Atoi(os.Getenv("DEBUGINFOD_TIMEOUT")); seconds > 0 {
-		d.stall = time.Duration(seconds) * time.Second
-	}
-	if len(d.servers) == 0 {
+func newDebuginfod(options Options) *debuginfod {
+	if strings.TrimSpace(os.Getenv("DEBUGINFOD_URLS")) == "" {
 		return nil
 	}
-	return d
+	return &debuginfod{options: options, warned: map[string]bool{}}
 }
 
-func cachePath(buildID []byte, artifact Artifact) (string, error) {
-	folder := os.Getenv("DEBUGINFOD_CACHE_PATH")
-	if folder == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return "", fmt.Errorf("%w: set DEBUGINFOD_CACHE_PATH", err)
-		}
-		folder = filepath.Join(cache, "debuginfod_client")
+func (d *debuginfod) warn(err error) {
+	if text := "debuginfod: " + err.Error(); !d.warned[text] && d.options.Warn != nil {
+		d.warned[text] = true
+		d.options.Warn(text)
 	}
-	return filepath.Join(folder, fmt.Sprintf("%x", buildID), string(artifact)), nil
 }
 
-// fetch returns the path of an artifact in the cache, after downloading it if need be.
-func (d *debuginfod) fetch(buildID []byte, artifact Artifact) (string, error) {
-	path, err := cachePath(buildID, artifact)
-	if err != nil {
-		return "", err
+func (d *debuginfod) configure() {
+	d.config = readDebuginfodConfig()
+	for _, address := range d.config.servers {
+		d.servers = append(d.servers, &server{URL: address})
 	}
+	for _, problem := range d.config.problems {
+		d.warn(problem)
+	}
+}
+
+// fetch has accept judge the artifact in the cache, and then each server's, until it likes one.
+func (d *debuginfod) fetch(buildID []byte, artifact Artifact, accept func(path string) bool) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		return path, nil
-	} else if err == nil && time.Since(info.ModTime()) < missLifetime {
-		return "", errNotOnServer
+	if d.config == nil {
+		d.configure()
 	}
-	if len(d.servers) == 0 {
-		return "", errors.New("no server answers")
+	failure := ErrNotOnServer
+	if len(d.config.problems) > 0 {
+		failure = d.config.problems[0]
+	}
+	if len(d.servers) == 0 { // nor is the cache used: no signature was checked for what is in it
+		return failure
+	}
+	name := fmt.Sprintf("%x/%s", buildID, artifact)
+	path := filepath.Join(d.config.cache, filepath.FromSlash(name))
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 && accept(path) {
+		_ = os.Chtimes(path, time.Now(), time.Time{}) // elfutils removes what has not been read for a week
+		return nil
+	} else if err == nil && info.Size() == 0 && time.Since(info.ModTime()) < d.config.missLifetime() {
+		return failure
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
+		d.warn(err)
+		return err
 	}
-	failure := errNotOnServer
-	for _, server := range slices.Clone(d.servers) {
-		err := d.download(fmt.Sprintf("%s/buildid/%x/%s", server, buildID, artifact), path)
-		if err == nil {
-			return path, nil
+	for _, s := range d.servers {
+		err := d.ask(s, name, path)
+		if err == nil && accept(path) {
+			return nil
+		} else if err == nil {
+			err = errors.New("it sent a file that is not the one asked for")
 		}
-		if !errors.Is(err, errNotOnServer) {
-			failure, d.servers = err, slices.DeleteFunc(d.servers, func(s string) bool { return s == server })
+		if !errors.Is(err, ErrNotOnServer) {
+			failure = fmt.Errorf("%s: %w", serverName(s.URL), err)
+			d.warn(failure)
 		}
 	}
-	if errors.Is(failure, errNotOnServer) {
+	if errors.Is(failure, ErrNotOnServer) {
 		_ = outfile.Write(context.Background(), path, true, func(*os.File) error { return nil })
 	}
-	return "", failure
+	return failure
 }
 
-func (d *debuginfod) download(url, path string) error {
+// ask downloads from one server, again after a failure that may pass.
+func (d *debuginfod) ask(s *server, name, path string) error {
+	if s.abandoned != nil {
+		return s.abandoned
+	}
+	err := d.download(s.URL, name, path)
+	for retry := 0; retry < d.config.retries && mayPass(err); retry++ {
+		err = d.download(s.URL, name, path)
+	}
+	if err == nil || errors.Is(err, ErrNotOnServer) || errors.Is(err, errTooLarge) || errors.Is(err, errTooLong) {
+		s.failures = 0
+	} else if s.failures++; s.failures == maxFailures || errors.Is(err, errStalled) {
+		s.abandoned = err
+	}
+	return err
+}
+
+func mayPass(err error) bool {
+	if status, ok := errors.AsType[statusError](err); ok {
+		return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
+	}
+	for _, final := range []error{nil, ErrNotOnServer, errTooLarge, errTooLong, errStalled, errNotELF} {
+		if errors.Is(err, final) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *debuginfod) download(from *url.URL, name, path string) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	watchdog := time.AfterFunc(d.stall, func() { cancel(fmt.Errorf("no data for %v", d.stall)) })
-	defer watchdog.Stop()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	whole, stall := newDeadline(d.config.maxTime, func() { cancel(errTooLong) }), newDeadline(d.config.timeout, func() { cancel(errStalled) })
+	defer whole.stop()
+	defer stall.stop()
+	body, size, err := d.open(ctx, from.JoinPath("buildid", name))
+	if err == nil {
+		defer body.Close()
+		err = d.save(body, size, path, stall.restart)
+	}
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// open returns a file's contents, and its size or -1.
+func (d *debuginfod) open(ctx context.Context, file *url.URL) (io.ReadCloser, int64, error) {
+	if file.Scheme == "file" {
+		return openLocal(file.Path)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, file.String(), nil)
 	if err != nil {
-		return err
+		return nil, 0, withoutURL(err)
 	}
-	response, err := http.DefaultClient.Do(request)
+	request.Header = d.config.headers.Clone()
+	if host := request.Header.Get("Host"); host != "" {
+		request.Host = host
+	}
+	if d.config.maxSize > 0 {
+		request.Header.Set("X-Debuginfod-Maxsize", strconv.FormatInt(d.config.maxSize, 10))
+	}
+	response, err := (&http.Client{CheckRedirect: checkRedirect}).Do(request)
 	if err != nil {
+		return nil, 0, withoutURL(err)
+	}
+	switch response.StatusCode {
+	case http.StatusOK:
+		return response.Body, response.ContentLength, nil
+	case http.StatusNotFound:
+		err = ErrNotOnServer
+	case http.StatusNotAcceptable:
+		err = errTooLarge
+	default:
+		err = statusError(response.StatusCode)
+	}
+	_ = response.Body.Close()
+	return nil, 0, err
+}
+
+func openLocal(name string) (io.ReadCloser, int64, error) {
+	if drive := strings.TrimPrefix(name, "/"); filepath.VolumeName(drive) != "" { // file:///C:/symbols
+		name = drive
+	}
+	info, err := os.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, 0, ErrNotOnServer
+	case err != nil:
+		return nil, 0, err
+	case !info.Mode().IsRegular():
+		return nil, 0, filemap.ErrNotRegular
+	}
+	file, err := os.Open(name)
+	return file, info.Size(), err
+}
+
+// withoutURL drops the address that net/http puts into an error, since it can hold a credential.
+func withoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
+// checkRedirect keeps the user's headers with the server that they are for. net/http would hold back
+// only the few that it knows to be secret, and not from another port or a subdomain.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	if len(via) > maxRedirects {
+		return errors.New("it redirects too often")
+	}
+	for _, earlier := range via {
+		if serverName(earlier.URL) != serverName(next.URL) {
+			clear(next.Header)
+			next.Host = ""
+		}
+	}
+	return nil
+}
+
+func (d *debuginfod) save(body io.Reader, size int64, path string, progressed func()) error {
+	limit := d.config.maxSize
+	if limit == 0 {
+		limit = maxDownload
+	}
+	if size > limit {
+		return errTooLarge
+	}
+	var magic strings.Builder
+	if _, err := io.CopyN(&magic, body, 4); err != nil && !errors.Is(err, io.EOF) {
 		return err
+	} else if magic.String() != "\x7fELF" { // the cache is shared, and gdb would keep failing on it
+		return errNotELF
 	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusNotFound {
-		return errNotOnServer
-	} else if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
-	}
+	body = io.MultiReader(strings.NewReader(magic.String()), body)
 	return outfile.Write(context.Background(), path, true, func(file *os.File) error {
-		for done := int64(0); done < maxDownload; {
-			n, err := io.CopyN(file, response.Body, 1<<16)
-			if errors.Is(err, io.EOF) {
+		for done := int64(0); ; {
+			n, err := io.CopyN(file, body, minProgress)
+			switch done += n; {
+			case done > limit:
+				return errTooLarge
+			case errors.Is(err, io.EOF):
 				return nil
-			} else if err != nil {
+			case err != nil:
 				return err
 			}
-			done += n
-			watchdog.Reset(d.stall)
-			d.progress.Update("downloading symbols", done, response.ContentLength)
+			progressed()
+			d.options.Progress.Update("downloading symbols", done, size)
 		}
-		return errors.New("the file is larger than 8 GiB")
 	})
+}
+
+// deadline calls a function after a time, or never if that is zero.
+type deadline struct {
+	timer *time.Timer
+	after time.Duration
+}
+
+func newDeadline(after time.Duration, expire func()) deadline {
+	if after == 0 {
+		return deadline{}
+	}
+	return deadline{time.AfterFunc(after, expire), after}
+}
+
+func (d deadline) restart() {
+	if d.timer != nil {
+		d.timer.Reset(d.after)
+	}
+}
+
+func (d deadline) stop() {
+	if d.timer != nil {
+		d.timer.Stop()
+	}
 }

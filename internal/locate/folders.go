@@ -70,5 +70,5 @@ func fingerprint(path string) string {
 	if err != nil {
 		return ""
 	}
-	return file.Fingerprint(file.BuildID())
+	return file.Fingerprint(file.DebugID())
 }

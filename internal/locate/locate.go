@@ -25,6 +25,8 @@ type Options struct {
 	Symbols []string
 	// Progress, if set, hears of unpacking and downloads.
 	Progress report.Progress
+	// Warn, if set, hears once of each failure of a debuginfod server or its settings; never while the Finder is offline.
+	Warn func(message string)
 }
 
 // Finder finds files, and keeps those that were accepted mapped until it is closed.
@@ -43,7 +45,7 @@ func New(options Options, roots ...string) *Finder {
 	if options.Sysroot != "" {
 		roots = append([]string{options.Sysroot}, roots...)
 	}
-	return &Finder{roots: roots, folders: newFolders(options.Symbols), servers: newDebuginfod(options.Progress)}
+	return &Finder{roots: roots, folders: newFolders(options.Symbols), servers: newDebuginfod(options)}
 }
 
 // File is a candidate, or the file that was found.
@@ -119,12 +121,15 @@ func (f *Finder) Find(query Query) (*File, error) {
 	if f.servers == nil || query.BuildID == nil || f.Offline() {
 		return nil, failure
 	}
-	if cached, err := f.servers.fetch(query.BuildID, query.Artifact); err != nil {
-		failure.Download = err
-	} else if file := f.try(cached, true, query, failure); file != nil {
-		return file, nil
+	var file *File
+	failure.Download = f.servers.fetch(query.BuildID, query.Artifact, func(cached string) bool {
+		file = f.try(cached, true, query, failure)
+		return file != nil
+	})
+	if file == nil {
+		return nil, failure
 	}
-	return nil, failure
+	return file, nil
 }
 
 // try returns the candidate if it is accepted, and otherwise notes why not.

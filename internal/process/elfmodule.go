@@ -103,8 +103,8 @@ func (m *elfModule) DebugFrame() []byte {
 }
 
 func (m *elfModule) readLines() *lines.Table {
-	if file := m.debug.get().elf; hasDWARF(file) {
-		return lines.New(file, m.findDebugAlt().elf)
+	if debug := m.debug.get(); hasDWARF(debug.elf) {
+		return m.process.origin.Finder.Lines(m.located(), debug.elf, debug.path)
 	}
 	return nil
 }

@@ -30,13 +30,12 @@ func (m *elfModule) Missing() error {
 }
 
 // inTarget reports whether the target itself holds the module's read-only segments.
-func (m *elfModule) inTarget() bool {
-	if m.image == nil {
-		return false
-	}
-	for _, s := range m.image.Segments {
+func (m *elfModule) inTarget() bool { return m.image != nil && m.holds(m.image) }
+
+func (m *elfModule) holds(image *elfimage.Image) bool {
+	for _, s := range image.Segments {
 		if s.Type == elf.PT_LOAD && s.Flags&elf.PF_W == 0 && s.Size() > 0 {
-			if _, err := m.process.origin.Held.Source.View(m.image.Placed(s).End-1, 1); err != nil {
+			if _, err := m.process.origin.Held.Source.View(image.Placed(s).End-1, 1); err != nil {
 				return false
 			}
 		}
@@ -49,7 +48,9 @@ type foundFile struct {
 	elf   *elfimage.File
 	path  string
 	proof Proof
-	err   error
+	// doubtful says that the proof leaves room for another build, whose names would be wrong.
+	doubtful bool
+	err      error
 }
 
 func (m *elfModule) find(query locate.Query, judge func(*locate.File, *elfimage.File) (Proof, error)) foundFile {
@@ -64,8 +65,20 @@ func (m *elfModule) find(query locate.Query, judge func(*locate.File, *elfimage.
 	if err != nil {
 		return foundFile{err: err}
 	}
-	found.path = file.Path
+	found.path, found.doubtful = file.Path, m.doubts(file, found)
 	return found
+}
+
+// doubts reports whether an accepted file may yet be of another build. Where the core lacks the code,
+// equal contents don't show two functions of one size that were swapped or renamed. That is worth saying
+// of a file that nobody chose, and that is known not to be the one that was loaded.
+func (m *elfModule) doubts(file *locate.File, found foundFile) bool {
+	if found.proof != ProofContents {
+		return found.proof == ProofLayout
+	}
+	written := m.process.origin.Written
+	replaced := m.mappings[0].Deleted || !written.IsZero() && file.Info.ModTime().After(written)
+	return replaced && !file.Offered && !m.holds(found.elf.At(m.module.Start))
 }
 
 func (m *elfModule) findBinary() foundFile {
@@ -151,7 +164,7 @@ func (m *elfModule) findDebug() foundFile {
 	if hasDWARF(binary.elf) {
 		return binary
 	}
-	wanted := locate.Binary{File: binary.elf, BuildID: m.buildID, Path: m.module.Path, Found: binary.path}
+	wanted := m.located()
 	query := wanted.DebugQuery()
 	if len(query.Paths) == 0 {
 		return foundFile{}
@@ -159,13 +172,7 @@ func (m *elfModule) findDebug() foundFile {
 	return m.find(query, func(_ *locate.File, file *elfimage.File) (Proof, error) { return "", wanted.CheckDebugFile(file) })
 }
 
-func (m *elfModule) findDebugAlt() foundFile {
-	debug := m.debug.get()
-	query, ok := locate.SharedDebugQuery(debug.elf, debug.path)
-	if !ok {
-		return foundFile{}
-	}
-	return m.find(query, func(_ *locate.File, file *elfimage.File) (Proof, error) {
-		return "", locate.SameBuildID(file, query.BuildID)
-	})
+func (m *elfModule) located() *locate.Binary {
+	binary := m.binary.get()
+	return &locate.Binary{File: binary.elf, BuildID: m.buildID, Path: m.module.Path, Found: binary.path}
 }

@@ -37,6 +37,13 @@ func (l *lazy[T]) get() T {
 	return l.value
 }
 
+// peek returns the zero value if nobody has asked for it yet.
+func (l *lazy[T]) peek() T {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.value
+}
+
 // set fixes the value, before any use.
 func (l *lazy[T]) set(value T) {
 	l.value = value

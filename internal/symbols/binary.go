@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"cmp"
 	"iter"
 	"path"
 	"strings"
@@ -20,6 +21,8 @@ type binary struct {
 	dwarf *lines.Table
 	// debug is the separate debug file. It is nil for a Windows PDB, which is matched but not read.
 	debug *binary
+	// missing says why a file that holds part of the DWARF is not at hand, and unread why names that a debugger may have were not read.
+	missing, unread error
 	// damage says what could not be read.
 	damage string
 	// room is how many more bytes of names may be read.
@@ -55,6 +58,26 @@ type function struct {
 	addr mem.Addr
 }
 
+// missingPart says why a file with part of the DWARF, of the binary or its debug file, is not at hand.
+func (b *binary) missingPart() error {
+	if b.debug != nil {
+		return b.debug.missing
+	}
+	return b.missing
+}
+
+// unsearched says why a search that is over may have missed a function, or is nil.
+func (b *binary) unsearched() error {
+	switch {
+	case b.debug != nil:
+		return b.debug.unsearched()
+	case b.dwarf != nil:
+		return cmp.Or(b.dwarf.Lost(), b.unread)
+	default:
+		return b.unread
+	}
+}
+
 func (b *binary) answer(wanted string) report.SymbolFile {
 	has := b.Has
 	if b.debug != nil {
@@ -68,6 +91,8 @@ func (b *binary) answer(wanted string) report.SymbolFile {
 		b.Summary = "Too much is damaged to tell what a debugger could do with it."
 	case b.Kind == kindDebug:
 		b.Summary = "It holds no code: it serves the binary that has the same identity."
+	case b.missingPart() != nil:
+		b.Summary = "A debugger has its source lines, but lacks some of its inlined functions and variables."
 	case has.Lines:
 		b.Summary = "A debugger can break on any function or source line, and show where it stands."
 	case has.SymbolTable:
@@ -79,6 +104,9 @@ func (b *binary) answer(wanted string) report.SymbolFile {
 	}
 	if has.Lines || b.DebugFile != "" && b.debug == nil {
 		b.Fix = ""
+	}
+	if b.missingPart() != nil {
+		b.Fix = "Put the file that is missing beside it, or name its folder with --symbols."
 	}
 	if wanted != "" {
 		b.Find = b.find(wanted, has)

@@ -13,7 +13,6 @@ import (
 	"corewalk/internal/cil/files"
 	"corewalk/internal/locate"
 	"corewalk/internal/native/elfimage"
-	"corewalk/internal/native/lines"
 )
 
 func (s *survey) openELF(path string, data []byte) (*binary, error) {
@@ -25,13 +24,13 @@ func (s *survey) openELF(path string, data []byte) (*binary, error) {
 		return nil, err
 	}
 	path = filepath.ToSlash(files.RealPath(path))
-	b := s.readELF(path, file)
-	if b.Has.Lines || b.Kind == kindDebug || b.Kind == kindObject {
-		return b, nil
-	}
-	wanted := locate.Binary{File: file, BuildID: file.BuildID(), Path: path, Found: path}
+	wanted := &locate.Binary{File: file, BuildID: file.BuildID(), Path: path, Found: path}
 	if inside, ok := strings.CutPrefix(path, filepath.ToSlash(files.RealPath(s.options.Sysroot))+"/"); ok && s.options.Sysroot != "" {
 		wanted.Path = "/" + inside
+	}
+	b := s.readELF(wanted, path, file)
+	if b.Has.Lines || b.Kind == kindDebug || b.Kind == kindObject {
+		return b, nil
 	}
 	query := wanted.DebugQuery()
 	if len(query.Paths) == 0 {
@@ -46,7 +45,7 @@ func (s *survey) openELF(path string, data []byte) (*binary, error) {
 			return err
 		}
 		if err = wanted.CheckDebugFile(debug); err == nil {
-			b.debug = s.readELF(candidate.Path, debug)
+			b.debug = s.readELF(wanted, candidate.Path, debug)
 		}
 		return err
 	}
@@ -55,7 +54,8 @@ func (s *survey) openELF(path string, data []byte) (*binary, error) {
 	return b, nil
 }
 
-func (s *survey) readELF(path string, file *elfimage.File) *binary {
+// readELF reads the binary itself or its debug file, found at path.
+func (s *survey) readELF(owner *locate.Binary, path string, file *elfimage.File) *binary {
 	b := newBinary("elf", file.Data)
 	b.CPU, b.BuildID = elfCPU(&file.Header), hex.EncodeToString(file.BuildID())
 	if file.Damage != nil {
@@ -78,8 +78,14 @@ func (s *survey) readELF(path string, file *elfimage.File) *binary {
 	_, b.Has.Functions = b.addELF(full)
 	b.Has.SymbolTable = b.Has.Functions > 0
 	b.addImports(file.Imports())
-	if b.Has.Lines && b.Kind != kindObject {
-		b.dwarf = lines.New(file, s.sharedDWARF(path, file))
+	switch {
+	case has(".debug_info.dwo") && !has(".debug_info"):
+		b.Kind, b.unread = kindDebug, errors.New("it is the part of split DWARF that has no addresses: give the binary that it belongs to")
+	case b.Has.Lines && b.Kind == kindObject:
+		b.unread = errors.New("the DWARF of an object file is read only once it is linked")
+	case b.Has.Lines:
+		b.dwarf = s.finder.Lines(owner, file, path)
+		b.missing = b.dwarf.MissingFile()
 	}
 	return b
 }
@@ -113,23 +119,6 @@ func elfKind(file *elfimage.File, dynamic *elfimage.Dynamic, hasLines bool) stri
 	default:
 		return kindLibrary
 	}
-}
-
-func (s *survey) sharedDWARF(path string, file *elfimage.File) (shared *elfimage.File) {
-	query, ok := locate.SharedDebugQuery(file, path)
-	if !ok || s.wanted == "" {
-		return nil
-	}
-	query.Accept = func(candidate *locate.File) (err error) {
-		if shared, err = elfimage.Parse(candidate.Data); err != nil {
-			return err
-		}
-		return locate.SameBuildID(shared, query.BuildID)
-	}
-	if _, err := s.finder.Find(query); err != nil {
-		return nil
-	}
-	return shared
 }
 
 func elfCPU(header *elfimage.Header) string {

@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type search struct {
 	byName  map[string]int
 	placed  map[mem.Addr]bool
 	similar []string
+	// verdicts remembers judge, since a function can be inlined in any number of places.
+	verdicts map[string]int
 }
 
 const mostSimilar = 5
@@ -35,7 +38,7 @@ func newSearch(wanted string, underscored bool) *search {
 	}
 	s := &search{
 		wanted: wanted, last: wanted[strings.LastIndex(wanted, ":")+1:], underscored: underscored,
-		byName: map[string]int{}, placed: map[mem.Addr]bool{},
+		byName: map[string]int{}, placed: map[mem.Addr]bool{}, verdicts: map[string]int{},
 	}
 	if underscored {
 		s.last = strings.TrimPrefix(s.last, "_")
@@ -47,12 +50,28 @@ func newSearch(wanted string, underscored bool) *search {
 	return s
 }
 
-// match returns the entry for a function, or nil if it has another name. As in a debugger, a name
-// matches in any scope. One that was typed with the linker's underscore matches too.
+// resembles is the quick test that nearly all names fail.
+func (s *search) resembles(name string) bool { return strings.Contains(strings.ToLower(name), s.last) }
+
+// match returns the entry for a function, or nil if it has another name.
 func (s *search) match(name string) *report.FunctionMatch {
-	if !strings.Contains(strings.ToLower(name), s.last) {
+	if !s.resembles(name) {
 		return nil
 	}
+	index, judged := s.verdicts[name]
+	if !judged {
+		index = s.judge(name)
+		s.verdicts[name] = index
+	}
+	if index < 0 {
+		return nil
+	}
+	return &s.matches[index]
+}
+
+// judge returns a name's place in matches, or -1. As in a debugger, a name matches in any scope. One that
+// was typed with the linker's underscore matches too.
+func (s *search) judge(name string) int {
 	bare := elfimage.BareName(name)
 	generic, _, _ := strings.Cut(bare, "<")
 	is := func(name string) bool { return name == s.wanted || strings.HasSuffix(name, "::"+s.wanted) }
@@ -60,14 +79,14 @@ func (s *search) match(name string) *report.FunctionMatch {
 		if s.last != "" && len(s.similar) < mostSimilar && !slices.Contains(s.similar, bare) {
 			s.similar = append(s.similar, bare)
 		}
-		return nil
+		return -1
 	}
 	const longestPower = 12
 	whole := demangle.Filter(name, demangle.MaxLength(longestPower))
 	if _, known := s.byName[whole]; !known {
 		s.byName[whole], s.matches = len(s.matches), append(s.matches, report.FunctionMatch{Name: whole})
 	}
-	return &s.matches[s.byName[whole]]
+	return s.byName[whole]
 }
 
 // place notes where a function lies, unless that is an alias of one that matched already.
@@ -91,6 +110,10 @@ func (s *search) add(b *binary) {
 		return
 	}
 	for f := range b.dwarf.Functions() {
+		if _, judged := s.verdicts[f.Name]; !judged && s.resembles(f.Name) && !b.spend(f.Name) {
+			b.unread = errors.New(b.damage)
+			break
+		}
 		if !f.Inlined {
 			s.place(f.Name, f.Start)
 		} else if m := s.match(f.Name); m != nil {
@@ -129,6 +152,9 @@ func (b *binary) find(wanted string, has report.SymbolContents) *report.FoundFun
 	case b.damage != "":
 		found.Breakable = report.BreakableUnknown
 		say("%s is not in the part of the file that can be read.")
+	case b.unsearched() != nil:
+		found.Breakable = report.BreakableUnknown
+		found.Summary = fmt.Sprintf("Unknown: %s is not among the names that could be read: %v.", wanted, b.unsearched())
 	case has.Lines && has.SymbolTable:
 		say("No: this file has no function called %s.")
 	case has.SymbolTable:

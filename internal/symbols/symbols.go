@@ -117,6 +117,9 @@ func (s *survey) examine(path string, data []byte) ([]report.SymbolFile, error) 
 		if b.damage != "" {
 			s.gaps = append(s.gaps, report.Gap{What: "part of " + path, Why: b.damage})
 		}
+		if err := b.missingPart(); err != nil {
+			s.gaps = append(s.gaps, report.Gap{What: "part of the debug information of " + path, Why: err.Error()})
+		}
 		b.Path = path
 		answers = append(answers, b.answer(s.wanted))
 	}
@@ -139,6 +142,10 @@ func (s *survey) findDebugFile(b *binary, query locate.Query, expected []string)
 	}
 	b.debug, b.Expected = nil, slices.Compact(expected)
 	if missing, ok := errors.AsType[*locate.NotFoundError](err); ok {
+		if missing.Download != nil && !errors.Is(missing.Download, locate.ErrNotOnServer) {
+			b.unread = fmt.Errorf("its debug file could not be asked for: debuginfod: %w", missing.Download)
+			s.gaps = append(s.gaps, report.Gap{What: "the debug file " + missing.Path, Why: "debuginfod: " + missing.Download.Error()})
+		}
 		for _, refusal := range missing.Refused {
 			if !errors.Is(refusal.Why, errUnrelated) {
 				b.Refused = append(b.Refused, fmt.Sprintf("%s: %v", refusal.Path, refusal.Why))

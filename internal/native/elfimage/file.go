@@ -66,15 +66,35 @@ func (f *File) SectionType(name string) elf.SectionType {
 
 // Section returns a section that has contents in this file, or nil. A nil File has none.
 func (f *File) Section(name string) *Section {
-	if f == nil {
-		return nil
-	}
-	for _, s := range f.sections {
-		if s.Name == name && s.Size > 0 {
-			return s
-		}
+	for s := range f.Sections(name) {
+		return s
 	}
 	return nil
+}
+
+// Sections yields all the sections of a name that have contents. Only an object file has several.
+func (f *File) Sections(name string) iter.Seq[*Section] {
+	return func(yield func(*Section) bool) {
+		if f == nil {
+			return
+		}
+		for _, s := range f.sections {
+			if s.Name == name && s.Size > 0 && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// DebugSize returns the unpacked size of the file's DWARF.
+func (f *File) DebugSize() int {
+	var size int64
+	for _, s := range f.sections {
+		if strings.HasPrefix(s.Name, ".debug_") {
+			size += int64(s.Size)
+		}
+	}
+	return int(min(size, LargestUnpacked(f.Data))) // sections can overlap
 }
 
 // BuildID returns the file's build id, or nil.
@@ -143,10 +163,37 @@ func (f *File) DebugLink() (name string, checksum uint32, ok bool) {
 // Checksum returns the number by which a debug link identifies this file.
 func (f *File) Checksum() uint32 { return crc32.ChecksumIEEE(f.Data) }
 
-// DebugAltLink returns the path and build id of the file into which dwz moved shared DWARF.
-func (f *File) DebugAltLink() (path string, buildID []byte, ok bool) {
-	name, buildID, _ := bytes.Cut(f.Section(".gnu_debugaltlink").Bytes(), []byte{0})
-	return string(name), buildID, len(buildID) >= 2
+// Supplement returns the path and id of the file into which dwz moved shared DWARF. The id is nil if none is recorded.
+func (f *File) Supplement() (path string, id []byte, ok bool) {
+	if section := f.Section(".gnu_debugaltlink"); section != nil {
+		name, id, _ := bytes.Cut(section.Bytes(), []byte{0})
+		return string(name), usableID(id), true
+	}
+	isSupplement, path, id := f.debugSup()
+	return path, id, f.Section(".debug_sup") != nil && !isSupplement
+}
+
+// DebugID returns the id by which other files name this one: its build id, or a DWARF 5 supplement's checksum.
+func (f *File) DebugID() []byte {
+	if isSupplement, _, id := f.debugSup(); isSupplement && id != nil {
+		return id
+	}
+	return f.BuildID()
+}
+
+// debugSup reads the section that both a supplement and its users have: DWARF 5, section 7.3.6.
+func (f *File) debugSup() (isSupplement bool, path string, id []byte) {
+	c := mem.NewCursor(f.Section(".debug_sup").Bytes(), f.Order)
+	c.U16() // the version
+	isSupplement, path = c.U8() != 0, c.CString()
+	return isSupplement, path, usableID(c.Bytes(int(c.ULEB())))
+}
+
+func usableID(id []byte) []byte {
+	if len(id) < 2 {
+		return nil
+	}
+	return id
 }
 
 // MiniDebugInfo returns the small debug file that Fedora and its relatives embed, or nil.

@@ -21,11 +21,16 @@ const (
 	formLoclistx, formRnglistx, formRefSup8                           form = 0x22, 0x23, 0x24
 	formStrx1, formStrx2, formStrx3, formStrx4                        form = 0x25, 0x26, 0x27, 0x28
 	formAddrx1, formAddrx2, formAddrx3, formAddrx4                    form = 0x29, 0x2a, 0x2b, 0x2c
+	formOldAddrx, formOldStrx                                         form = 0x1f01, 0x1f02
 	formRefAlt, formStrpAlt                                           form = 0x1f20, 0x1f21
 )
 
-// attrOldLinkageName is DW_AT_MIPS_linkage_name, which compilers used before DWARF 4.
-const attrOldLinkageName dwarf.Attr = 0x2007
+const (
+	// attrOldLinkageName is DW_AT_MIPS_linkage_name, which compilers used before DWARF 4.
+	attrOldLinkageName dwarf.Attr = 0x2007
+	// These are GNU's attributes for split units, from before DWARF 5.
+	attrOldSplitName, attrOldSplitID, attrOldRangesBase, attrOldAddressBase dwarf.Attr = 0x2130, 0x2131, 0x2132, 0x2133
+)
 
 // value is an attribute as it is encoded. Its form is zero if it is absent.
 type value struct {
@@ -41,6 +46,7 @@ type entry struct {
 	callFile, callLine, callColumn       value
 	lines, directory                     value
 	stringsBase, addressBase, rangesBase value
+	splitName, splitID                   value
 }
 
 func (e *entry) field(attr dwarf.Attr) *value {
@@ -69,10 +75,14 @@ func (e *entry) field(attr dwarf.Attr) *value {
 		return &e.directory
 	case dwarf.AttrStrOffsetsBase:
 		return &e.stringsBase
-	case dwarf.AttrAddrBase:
+	case dwarf.AttrAddrBase, attrOldAddressBase:
 		return &e.addressBase
-	case dwarf.AttrRnglistsBase:
+	case dwarf.AttrRnglistsBase, attrOldRangesBase:
 		return &e.rangesBase
+	case dwarf.AttrDwoName, attrOldSplitName:
+		return &e.splitName
+	case attrOldSplitID:
+		return &e.splitID
 	}
 	return nil
 }
@@ -116,8 +126,9 @@ func readAbbrevs(c *mem.Cursor) []abbrev {
 
 // nextAbbrev starts to read an entry. It returns nil at the end of a list of children, and on damage.
 func (u *unit) nextAbbrev(c *mem.Cursor) *abbrev {
+	start := c.Pos()
 	code := c.ULEB()
-	if code == 0 {
+	if u.charge(c, c.Pos()-start); code == 0 || c.Err() != nil {
 		return nil
 	}
 	if code >= uint64(len(u.abbrevs)) || u.abbrevs[code].tag == 0 {
@@ -129,6 +140,7 @@ func (u *unit) nextAbbrev(c *mem.Cursor) *abbrev {
 
 // readFields reads an entry's attributes into e, or skips them if it is nil.
 func (u *unit) readFields(c *mem.Cursor, a *abbrev, e *entry) {
+	start := c.Pos()
 	for _, f := range a.fields {
 		v := u.readValue(c, u.info, f.form)
 		if e == nil {
@@ -141,15 +153,28 @@ func (u *unit) readFields(c *mem.Cursor, a *abbrev, e *entry) {
 			*wanted = v
 		}
 	}
+	if c.Err() != nil { // a string with no end was searched to the unit's
+		u.charge(c, len(u.info)/textPerStep)
+	}
+	u.charge(c, max(c.Pos()-start, len(a.fields)))
+}
+
+// charge accounts for work with a cursor, and fails the cursor once there has been too much.
+func (s *sections) charge(c *mem.Cursor, steps int) {
+	if !s.budget.spend(steps) {
+		c.Fail(errTooCostly)
+	}
 }
 
 // entryAt returns an empty entry for a damaged one.
 func (u *unit) entryAt(offset int) (e entry) {
 	c := u.cursor(u.info, offset)
+	u.charge(c, 1)
 	if a := u.nextAbbrev(c); a != nil {
 		u.readFields(c, a, &e)
 	}
 	if c.Err() != nil {
+		u.budget.lose(errDamaged)
 		return entry{}
 	}
 	return e
@@ -173,7 +198,7 @@ func (f *format) readValue(c *mem.Cursor, data []byte, encoding form) value {
 		v.number = uint64(c.U32())
 	case formData8, formRef8, formRefSup8, formRefSig8:
 		v.number = c.U64()
-	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx:
+	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formOldAddrx, formOldStrx:
 		v.number = c.ULEB()
 	case formSdata:
 		v.number = uint64(c.SLEB())

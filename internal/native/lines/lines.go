@@ -28,10 +28,13 @@ type Position struct {
 	Line, Column int
 }
 
-// Table answers for one file, by addresses as linked. Damaged DWARF gives fewer answers, and no
-// error. It is not safe for concurrent use.
+// Table answers for one file, by addresses as linked. DWARF that is damaged or in an absent file gives
+// fewer answers, and Lost says so. It is not safe for concurrent use.
 type Table struct {
-	main *sections
+	main          *sections
+	splits        splitFiles
+	supplementErr error
+	budget        *budget
 	// coverage maps addresses to units: at first by .debug_aranges, and once that has missed, in full.
 	coverage []covered
 	scanned  bool
@@ -42,51 +45,82 @@ type covered struct {
 	unit int
 }
 
-// New returns the table of a file. shared is the file that its .gnu_debugaltlink names, or nil.
-func New(file, shared *elfimage.File) *Table {
-	main := elfSections(file)
-	if shared != nil {
-		main.shared = elfSections(shared)
+// Companions are the other files that hold parts of a file's DWARF.
+type Companions struct {
+	// Supplement is the file that .gnu_debugaltlink or .debug_sup names. If one is named and not at
+	// hand, SupplementErr says why.
+	Supplement    *elfimage.File
+	SupplementErr error
+	FindSplit     SplitFinder
+}
+
+// New returns the table of an ELF file.
+func New(file *elfimage.File, companions Companions) *Table {
+	main := elfSections(file, &budget{steps: firstSteps})
+	if companions.Supplement != nil {
+		main.supplement = elfSections(companions.Supplement, main.budget)
 	}
-	return newTable(main)
+	t := newTable(main)
+	t.splits, t.supplementErr = splitFiles{companions.FindSplit, map[*elfimage.File]splitFile{}}, companions.SupplementErr
+	return t
 }
 
 // FromSections returns the table of a file in another format. section gives the unpacked contents
 // for an ELF name such as ".debug_info", or nil.
 func FromSections(order binary.ByteOrder, section func(name string) []byte) *Table {
-	read := map[string][]byte{}
-	return newTable(newSections(order, func(name string, _ int) []byte {
+	read, work := map[string][]byte{}, &budget{steps: firstSteps}
+	return newTable(newSections(order, work, func(name string, _ int) []byte {
 		if _, known := read[name]; !known {
 			read[name] = section(name)
+			work.allowFor(len(read[name]))
 		}
 		return read[name]
 	}))
 }
 
 func newTable(main *sections) *Table {
-	t := &Table{main: main}
+	t := &Table{main: main, budget: main.budget}
 	t.readAddressRanges(main.at(".debug_aranges", 0))
 	return t
 }
 
+// Lost says why the first answer so far that lacked something did, or is nil.
+func (t *Table) Lost() error { return t.budget.lost }
+
 // At returns the calls that are executing at pc, the innermost first. All but the last are inlined.
+// Where the inlined calls are unknown it returns none, since the line could be in any function.
 func (t *Table) At(pc mem.Addr) []Call {
-	u := t.unitOf(pc)
-	if u == nil {
+	t.budget.steps += stepsPerLookup
+	compiled := t.unitOf(pc)
+	if compiled == nil {
 		return nil
 	}
-	program := u.lineProgram()
+	index, program := t.scopeIndex(compiled), compiled.lineProgram()
 	position := program.at(pc)
 	var calls []Call
-	for _, offset := range slices.Backward(u.scopesAt(pc)) {
-		scope := u.entryAt(offset)
-		calls = append(calls, Call{u.name(&scope, 0), position})
+	chain := index.at(pc)
+	for depth, offset := range slices.Backward(chain) {
+		scope := index.unit.entryAt(offset)
+		name := index.unit.name(&scope, 0)
+		if name == "" && depth > 0 { // the symbol table can name only the outermost
+			t.budget.lose(t.supplementErr)
+		}
+		calls = append(calls, Call{name, position})
 		position = program.position(scope.callFile.number, int(scope.callLine.number), int(scope.callColumn.number))
 	}
-	if calls == nil && position.Line != 0 { // assembly language
+	switch {
+	case !t.budget.spend(1):
+		return nil
+	case calls != nil:
+		return calls
+	case index.err != nil:
+		t.budget.lose(index.err)
+		return nil
+	case position.Line != 0: // assembly language
 		return []Call{{Position: position}}
+	default:
+		return nil
 	}
-	return calls
 }
 
 func (t *Table) unitOf(pc mem.Addr) *unit {
@@ -133,7 +167,11 @@ func (t *Table) scanUnits() {
 			continue
 		}
 		if u := t.main.unitAt(offset); u != nil {
-			for _, span := range u.ranges(&u.root, nil) {
+			spans, err := u.ranges(&u.root, nil)
+			if err != nil {
+				t.budget.lose(errDamaged)
+			}
+			for _, span := range spans {
 				t.coverage = append(t.coverage, covered{span, offset})
 			}
 		}

@@ -43,7 +43,7 @@ func addr2line(t *testing.T, tool, name string, addrs []mem.Addr) (answers []str
 	output, _ := exec.Command(tool, args...).Output() // elfutils fails if the last address has no line
 	for _, answer := range regexp.MustCompile(`(?m)^0x[0-9a-f]+\n`).Split(string(output), -1)[1:] {
 		var calls []Call
-		for _, call := range regexp.MustCompile(`(?m)^(.*?)(?: inlined at .*)?\n([^:]*):(\d+)`).FindAllStringSubmatch(answer, -1) {
+		for _, call := range regexp.MustCompile(`(?m)^(.*?)(?: inlined at .*)?\n([^:\n]*):(\d+|\?)`).FindAllStringSubmatch(answer, -1) {
 			line, _ := strconv.Atoi(call[3])
 			calls = append(calls, Call{call[1], Position{File: call[2], Line: line}})
 		}
@@ -71,7 +71,7 @@ func describe(calls []Call) (text string) {
 // agree compares a table with two other readers, at addresses spread over the code. It must match
 // one, since each has faults: binutils with DWARF 5's file numbers and C++ names, elfutils with
 // inlined calls that lie in several pieces.
-func agree(t *testing.T, name string, table *Table, code mem.Range) {
+func agree(t *testing.T, name string, table *Table, code mem.Range, byClang bool) {
 	t.Helper()
 	var addrs []mem.Addr
 	for addr := code.Start; addr < code.End; addr += mem.Addr(code.Size()/300 + 1) {
@@ -79,6 +79,9 @@ func agree(t *testing.T, name string, table *Table, code mem.Range) {
 	}
 	binutils := addr2line(t, testbed.Tool(t, "binutils", "addr2line"), name, addrs)
 	elfutils := addr2line(t, testbed.Tool(t, "elfutils", "eu-addr2line"), name, addrs)
+	if byClang { // both misread some of its output
+		elfutils = addr2line(t, testbed.Tool(t, "llvm", "llvm-addr2line"), name, addrs)
+	}
 	inlined := 0
 	for i, addr := range addrs {
 		calls := table.At(addr)
@@ -115,6 +118,7 @@ func TestAgreesWithAddr2line(t *testing.T) {
 		"g++ -O2 -g -o t t.cc", "g++ -O2 -gdwarf-3 -gz -o t t.cc",
 		"g++ -O2 -g -o t t.cc && objcopy -R .debug_aranges t bare",
 		"g++ -O2 -g -o t t.cc && cp t u && dwz -m shared t u",
+		"g++ -O2 -g -o t t.cc && cp t u && cp t whole && dwz -5 -m shared t u",
 	} {
 		t.Run(script, func(t *testing.T) {
 			testbed.Tool(t, "dwz", "dwz")
@@ -125,7 +129,11 @@ func TestAgreesWithAddr2line(t *testing.T) {
 			} else if strings.Contains(script, "bare") {
 				file = parse(t, filepath.Join(dir, "bare"))
 			}
-			agree(t, filepath.Join(dir, "t"), New(file, shared), text(file))
+			reference := filepath.Join(dir, "t")
+			if strings.Contains(script, "whole") { // the tools don't read .debug_sup
+				reference = filepath.Join(dir, "whole")
+			}
+			agree(t, reference, New(file, Companions{Supplement: shared}), text(file), false)
 		})
 	}
 }
@@ -133,7 +141,14 @@ func TestAgreesWithAddr2line(t *testing.T) {
 func TestLargeLibraryAgreesWithAddr2line(t *testing.T) {
 	name := testbed.Mono(t, "6.12").DebugFile(t)
 	file := parse(t, name)
-	agree(t, name, New(file, nil), text(file))
+	table := New(file, Companions{})
+	agree(t, name, table, text(file), false)
+	for function := range table.Functions() {
+		table.At(function.Start)
+	}
+	if err := table.Lost(); err != nil {
+		t.Errorf("reading all of it: %v", err)
+	}
 }
 
 func FuzzTable(f *testing.F) {
@@ -143,10 +158,14 @@ func FuzzTable(f *testing.F) {
 	}
 	f.Fuzz(func(_ *testing.T, data []byte, start uint64) {
 		if file, err := elfimage.Parse(data); err == nil {
-			table := New(file, file)
+			table := New(file, Companions{Supplement: file})
 			for addr := range mem.Addr(16) {
 				table.At(mem.Addr(start) + addr*50)
 			}
+			for range table.Functions() {
+			}
+			file.Supplement()
+			file.DebugID()
 		}
 	})
 }

@@ -62,7 +62,7 @@ type lineHeader struct {
 func (u *unit) lineProgram() *lineProgram {
 	if u.program == nil {
 		u.program = &lineProgram{unit: u}
-		if u.root.lines.form != 0 {
+		if u.root.lines.form != 0 && u.budget.spend(1) {
 			u.program.read(int(u.root.lines.number))
 		}
 	}
@@ -71,6 +71,8 @@ func (u *unit) lineProgram() *lineProgram {
 
 func (p *lineProgram) read(offset int) {
 	data, c, offsetSize := p.unit.contribution(".debug_line", offset)
+	const stepsPerLineByte = 4 // for the memory that the rows take
+	p.unit.charge(c, stepsPerLineByte*c.Left())
 	h := lineHeader{format: p.unit.format}
 	h.offsetSize, h.version = offsetSize, c.U16()
 	if h.version >= 5 {
@@ -104,7 +106,7 @@ func (h *lineHeader) readFileList(c *mem.Cursor, data []byte) (list []sourceFile
 	for i := range columns {
 		columns[i] = [2]uint64{c.ULEB(), c.ULEB()}
 	}
-	for count := min(c.ULEB(), uint64(c.Left())); count > 0 && c.Err() == nil; count-- {
+	for count := min(c.ULEB(), uint64(c.Left()/max(len(columns), 1))); count > 0 && c.Err() == nil; count-- {
 		var file sourceFile
 		for _, column := range columns {
 			switch v := h.readValue(c, data, form(column[1])); column[0] {

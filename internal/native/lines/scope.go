@@ -1,8 +1,11 @@
 package lines
 
 import (
+	"cmp"
 	"debug/dwarf"
-	"math"
+	"errors"
+	"slices"
+	"sort"
 
 	"corewalk/internal/mem"
 )
@@ -14,32 +17,84 @@ type scope struct {
 	entry, function int
 }
 
-// scopesAt returns the entries of the function that holds pc and of the calls inlined there, the outermost first.
-func (u *unit) scopesAt(pc mem.Addr) []int {
-	if !u.indexed {
-		u.indexed = true
-		u.indexScopes()
+// scopeIndex finds the scopes of a compilation unit by address.
+type scopeIndex struct {
+	// unit holds the entries. It is the split unit, if there is one.
+	unit *unit
+	// functions is sorted by address, and inlined holds each one's calls, outer before inner.
+	functions []scope
+	inlined   map[int][]scope
+	// err says why functions are left out.
+	err error
+}
+
+func (t *Table) scopeIndex(compiled *unit) *scopeIndex {
+	if compiled.scopes != nil {
+		return compiled.scopes
 	}
-	var chain []int
-	for _, s := range u.scopes {
-		switch {
-		case !s.Contains(pc):
-		case s.entry == s.function:
-			chain = append(chain[:0], s.entry)
-		case len(chain) > 0 && s.function == chain[0] && s.entry != chain[len(chain)-1]:
+	u, scopes, err := t.readScopes(compiled)
+	index := &scopeIndex{unit: u, inlined: map[int][]scope{}, err: err}
+	for _, s := range scopes {
+		if s.entry == s.function {
+			index.functions = append(index.functions, s)
+		} else {
+			index.inlined[s.function] = append(index.inlined[s.function], s)
+		}
+	}
+	slices.SortStableFunc(index.functions, func(a, b scope) int { return cmp.Compare(a.Start, b.Start) })
+	compiled.scopes = index
+	return index
+}
+
+// at returns the entries of the function that holds pc and of the calls inlined there, the outermost first.
+func (x *scopeIndex) at(pc mem.Addr) []int {
+	after := sort.Search(len(x.functions), func(i int) bool { return x.functions[i].Start > pc })
+	if after == 0 || !x.functions[after-1].Contains(pc) {
+		return nil
+	}
+	chain := []int{x.functions[after-1].entry}
+	const scopesPerStep = 16
+	if !x.unit.budget.spend(len(x.inlined[chain[0]]) / scopesPerStep) {
+		return nil
+	}
+	for _, s := range x.inlined[chain[0]] {
+		if s.Contains(pc) && s.entry != chain[len(chain)-1] {
 			chain = append(chain, s.entry)
 		}
 	}
 	return chain
 }
 
-func (u *unit) indexScopes() {
+// readScopes returns the scopes of a compilation unit, and the unit that has their entries. With an
+// error, functions are left out, but each that is there has all its inlined calls.
+func (t *Table) readScopes(compiled *unit) (u *unit, scopes []scope, err error) {
+	u = compiled
+	if compiled.isSkeleton() {
+		// Without the split unit, the skeleton may still have a summary: Clang's -fsplit-dwarf-inlining.
+		var split *unit
+		split, err = t.splits.unitFor(compiled)
+		u = cmp.Or(split, compiled)
+	}
+	scopes, damage := u.listScopes()
+	if damage != nil && !errors.Is(damage, errTooCostly) {
+		damage = errDamaged
+	}
+	return u, scopes, cmp.Or(err, damage)
+}
+
+// listScopes returns scopes in the order of their entries. Damage costs the function that it is in, and all behind it.
+func (u *unit) listScopes() (scopes []scope, err error) {
 	var (
 		function int
 		outer    []int // the function at each enclosing level
 		spans    []mem.Range
+		whole    int // how many scopes belong to functions that have been read to their ends
 	)
-	for c := u.cursor(u.info, u.first); c.Left() > 0; {
+	c := u.cursor(u.info, u.first)
+	for c.Left() > 0 {
+		if function == 0 {
+			whole = len(scopes)
+		}
 		offset := c.Pos()
 		a := u.nextAbbrev(c)
 		if a == nil {
@@ -61,89 +116,18 @@ func (u *unit) indexScopes() {
 		}
 		var e entry
 		u.readFields(c, a, &e)
-		spans = u.ranges(&e, spans[:0])
+		if spans, err = u.ranges(&e, spans[:0]); err != nil {
+			c.Fail(err)
+		}
 		for _, span := range spans {
-			u.scopes = append(u.scopes, scope{span, offset, owner})
-		}
-		// Entries that all name one long list could otherwise take memory without bound.
-		if len(u.scopes) > len(u.info)-u.start+maxRanges {
-			return
+			scopes = append(scopes, scope{span, offset, owner})
 		}
 	}
-}
-
-// maxRanges bounds one range list.
-const maxRanges = 1 << 20
-
-// ranges appends the addresses that an entry covers.
-func (u *unit) ranges(e *entry, spans []mem.Range) []mem.Range {
-	add := func(start, end mem.Addr) bool {
-		if span := (mem.Range{Start: start, End: end}); linked(span) {
-			spans = append(spans, span)
-		}
-		return len(spans) < maxRanges
+	if u.charge(c, 1); function != 0 { // the unit is cut off
+		c.Fail(errDamaged)
 	}
-	base, _ := u.address(u.root.low)
-	switch {
-	case e.ranges.form == formRnglistx:
-		offset := u.element(".debug_rnglists", u.root.rangesBase, e.ranges.number, u.offsetSize)
-		u.rangeList(u.at(".debug_rnglists", u.root.rangesBase.number+offset), base, add)
-	case e.ranges.form != 0 && u.version >= 5:
-		u.rangeList(u.at(".debug_rnglists", e.ranges.number), base, add)
-	case e.ranges.form != 0:
-		u.oldRangeList(u.at(".debug_ranges", e.ranges.number), base, add)
-	case e.high.form != 0:
-		start, _ := u.address(e.low)
-		end, absolute := u.address(e.high)
-		if !absolute {
-			end = start + mem.Addr(e.high.number)
-		}
-		add(start, end)
+	if c.Err() != nil {
+		return scopes[:whole], c.Err()
 	}
-	return spans
-}
-
-// rangeList reads DWARF 5, section 2.17.3.
-func (u *unit) rangeList(c *mem.Cursor, base mem.Addr, add func(start, end mem.Addr) bool) {
-	const baseIndex, indexPair, indexLength, offsetPair, baseAddress, addressPair, addressLength = 1, 2, 3, 4, 5, 6, 7
-	number := func() mem.Addr { return mem.Addr(c.ULEB()) }
-	address := func() mem.Addr { return mem.Addr(c.Word(u.addressSize)) }
-	for more := true; more; {
-		switch c.U8() {
-		case baseIndex:
-			base = u.indexedAddress(c.ULEB())
-		case baseAddress:
-			base = address()
-		case indexPair:
-			more = add(u.indexedAddress(c.ULEB()), u.indexedAddress(c.ULEB()))
-		case offsetPair:
-			more = add(base+number(), base+number())
-		case addressPair:
-			more = add(address(), address())
-		case indexLength:
-			start := u.indexedAddress(c.ULEB())
-			more = add(start, start+number())
-		case addressLength:
-			start := address()
-			more = add(start, start+number())
-		default:
-			return
-		}
-	}
-}
-
-// oldRangeList reads the pairs of DWARF 2 to 4.
-func (u *unit) oldRangeList(c *mem.Cursor, base mem.Addr, add func(start, end mem.Addr) bool) {
-	newBase := mem.Addr(math.MaxUint64)
-	if u.addressSize == 4 {
-		newBase = math.MaxUint32
-	}
-	for {
-		start, end := mem.Addr(c.Word(u.addressSize)), mem.Addr(c.Word(u.addressSize))
-		if start == newBase {
-			base = end
-		} else if start|end == 0 || !add(base+start, base+end) {
-			return
-		}
-	}
+	return scopes, nil
 }

@@ -2,6 +2,7 @@ package lines
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io"
 	"math"
@@ -16,22 +17,34 @@ type sections struct {
 	// prefix returns at least the first size bytes of a section, if it has that many.
 	prefix func(name string, size int) []byte
 	order  binary.ByteOrder
-	shared *sections
-	units  map[int]*unit
+	budget *budget
+	// supplement is the file into which dwz moved what several files share, or nil.
+	supplement *sections
+	// split says that the sections are those of a .dwo file, or one unit's parts of a package.
+	split bool
+	units map[int]*unit
 	// starts holds the offsets of the units before offset walked.
 	starts []int
 	walked int
-	// abbrevTables holds each table that was read, by its offset, and abbrevCost what they have taken.
+	// abbrevTables holds each table that was read, by its offset.
 	abbrevTables map[uint64][]abbrev
-	abbrevCost   int
 }
 
-func newSections(order binary.ByteOrder, prefix func(name string, size int) []byte) *sections {
-	return &sections{prefix: prefix, order: order, units: map[int]*unit{}, abbrevTables: map[uint64][]abbrev{}}
+func newSections(order binary.ByteOrder, work *budget, prefix func(name string, size int) []byte) *sections {
+	return &sections{prefix: prefix, order: order, budget: work, units: map[int]*unit{}, abbrevTables: map[uint64][]abbrev{}}
 }
 
-func elfSections(file *elfimage.File) *sections {
-	return newSections(file.Order, func(name string, size int) []byte { return file.Section(name).Prefix(size) })
+func elfSections(file *elfimage.File, work *budget) *sections {
+	work.allowFor(file.DebugSize())
+	found := map[string]*elfimage.Section{} // a file can have any number of sections to search
+	return newSections(file.Order, work, func(name string, size int) []byte {
+		section, known := found[name]
+		if !known {
+			section = file.Section(name)
+			found[name] = section
+		}
+		return section.Prefix(size)
+	})
 }
 
 // readLength reads the length that opens a unit. It also tells the size of offsets in the unit.
@@ -117,10 +130,18 @@ type unit struct {
 	abbrevs      []abbrev
 	root         entry
 
-	scopes  []scope
-	indexed bool
+	// id is set in a skeleton and in a split unit, and skeleton in a split unit that has been paired.
+	id       splitID
+	skeleton *unit
+
+	scopes  *scopeIndex
 	program *lineProgram
 }
+
+func (u *unit) isSkeleton() bool { return !u.split && u.root.splitName.form != 0 }
+
+// linkedUnit returns the unit that the linker saw, and that therefore has the addresses.
+func (u *unit) linkedUnit() *unit { return cmp.Or(u.skeleton, u) }
 
 // unitAt returns the unit whose header is at offset, or nil if it is damaged.
 func (s *sections) unitAt(offset int) *unit {
@@ -132,9 +153,13 @@ func (s *sections) unitAt(offset int) *unit {
 	return u
 }
 
+// readUnit returns nil for a damaged unit, and for one that holds only a type.
 func (s *sections) readUnit(offset int) *unit {
-	const compileUnit, partialUnit, skeletonUnit = 1, 3, 4
+	const compileUnit, partialUnit, skeletonUnit, splitUnit = 1, 3, 4, 5
 	info, c, offsetSize := s.contribution(".debug_info", offset)
+	if c.Err() == nil && c.Left() == 0 { // padding
+		return nil
+	}
 	u := &unit{sections: s, info: info, start: offset, format: format{order: s.order, version: c.U16(), offsetSize: offsetSize}}
 	var abbrevs uint64
 	kind := byte(compileUnit)
@@ -143,26 +168,37 @@ func (s *sections) readUnit(offset int) *unit {
 	} else {
 		abbrevs, u.addressSize = c.Word(offsetSize), mem.Offset(c.U8())
 	}
-	if kind == skeletonUnit {
-		c.U64() // the id of the split unit
+	if kind == skeletonUnit || kind == splitUnit {
+		u.id = splitID(c.U64())
 	}
-	if c.Err() != nil || u.version < 2 || u.version > 5 || kind != compileUnit && kind != partialUnit && kind != skeletonUnit {
+	if c.Err() != nil || u.version < 2 || u.version > 5 {
+		s.budget.lose(errDamaged)
+		return nil
+	}
+	if kind != compileUnit && kind != partialUnit && kind != skeletonUnit && kind != splitUnit {
 		return nil
 	}
 	u.first, u.abbrevs = c.Pos(), s.abbrevsAt(abbrevs)
 	u.root = u.entryAt(u.first)
+	u.id = cmp.Or(u.id, splitID(u.root.splitID.number))
+	if kind == splitUnit { // its tables start right behind their headers
+		lengthSize := uint64(4)
+		if offsetSize == 8 {
+			lengthSize = 12
+		}
+		u.root.stringsBase.number, u.root.rangesBase.number = lengthSize+4, lengthSize+8
+	}
 	return u
 }
 
-// abbrevsAt returns a table of abbreviations, which units may share. Real tables are dense and don't
-// overlap, and so together cost no more than twice their section.
+// abbrevsAt returns a table of abbreviations, which units may share.
 func (s *sections) abbrevsAt(offset uint64) []abbrev {
-	const slack = 1 << 18
 	table, known := s.abbrevTables[offset]
-	if c := s.at(".debug_abbrev", offset); !known && c.Left() > 0 && s.abbrevCost < slack+2*(c.Pos()+c.Left()) {
+	if c := s.at(".debug_abbrev", offset); !known && c.Left() > 0 && s.budget.spend(1) {
 		table = readAbbrevs(c)
 		s.abbrevTables[offset] = table
-		s.abbrevCost += c.Pos() - int(offset) + len(table)
+		const stepsPerAbbrevByte = 8 // for the memory that the table takes
+		s.budget.spend(stepsPerAbbrevByte * (c.Pos() - int(offset) + len(table)))
 	}
 	return table
 }
@@ -171,20 +207,36 @@ func (s *sections) abbrevsAt(offset uint64) []abbrev {
 func (u *unit) text(v value) string {
 	switch v.form {
 	case formString:
-		return string(v.text)
+		if u.budget.spend(len(v.text) / textPerStep) {
+			return string(v.text)
+		}
 	case formStrp:
-		return u.at(".debug_str", v.number).CString()
+		return u.stringAt(".debug_str", v.number)
 	case formLineStrp:
-		return u.at(".debug_line_str", v.number).CString()
-	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4:
-		offset := u.element(".debug_str_offsets", u.root.stringsBase, v.number, u.offsetSize)
-		return u.at(".debug_str", offset).CString()
+		return u.stringAt(".debug_line_str", v.number)
+	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4, formOldStrx:
+		return u.stringAt(".debug_str", u.element(".debug_str_offsets", u.root.stringsBase, v.number, u.offsetSize))
 	case formStrpAlt, formStrpSup:
-		if u.shared != nil {
-			return u.shared.at(".debug_str", v.number).CString()
+		if u.supplement != nil {
+			return u.supplement.stringAt(".debug_str", v.number)
 		}
 	}
 	return ""
+}
+
+func (s *sections) stringAt(section string, offset uint64) string {
+	c := s.at(section, offset)
+	if !s.budget.spend(1) {
+		return ""
+	}
+	left := c.Left()
+	text := c.CString()
+	if c.Err() != nil {
+		s.budget.lose(errDamaged)
+		s.budget.spend(left / textPerStep)
+	}
+	s.budget.spend(len(text) / textPerStep)
+	return text
 }
 
 // element reads from one of the tables that DWARF 5 indexes. A failed read gives an offset that is never valid.
@@ -197,7 +249,8 @@ func (u *unit) element(section string, base value, index uint64, size mem.Offset
 }
 
 func (u *unit) indexedAddress(index uint64) mem.Addr {
-	return mem.Addr(u.element(".debug_addr", u.root.addressBase, index, u.addressSize))
+	linked := u.linkedUnit()
+	return mem.Addr(linked.element(".debug_addr", linked.root.addressBase, index, linked.addressSize))
 }
 
 // address resolves a value of the address class, and reports false for any other.
@@ -205,7 +258,7 @@ func (u *unit) address(v value) (mem.Addr, bool) {
 	switch v.form {
 	case formAddr:
 		return mem.Addr(v.number), true
-	case formAddrx, formAddrx1, formAddrx2, formAddrx3, formAddrx4:
+	case formAddrx, formAddrx1, formAddrx2, formAddrx3, formAddrx4, formOldAddrx:
 		return u.indexedAddress(v.number), true
 	}
 	return 0, false
@@ -220,7 +273,7 @@ func (u *unit) follow(v value) (*unit, int) {
 	case formRefAddr:
 		return u.unitHolding(offset), offset
 	case formRefAlt, formRefSup4, formRefSup8:
-		return u.shared.unitHolding(offset), offset
+		return u.supplement.unitHolding(offset), offset
 	}
 	return nil, 0
 }

@@ -15,7 +15,7 @@ import (
 	"corewalk/internal/report"
 )
 
-// format is a way to print an answer, besides text and JSON. Its gaps go to stderr.
+// format is a way to print an answer, besides text and JSON. Its gaps and pauses go to stderr.
 type format[T report.Answer] struct {
 	name  string
 	write func(io.Writer, T) error
@@ -68,7 +68,7 @@ func (f *formatFlag[T]) print(cmd *cobra.Command, answer T) error {
 			if err := other.write(out, answer); err != nil {
 				return err
 			}
-			return warnOfGaps(cmd, answer.Lost())
+			return finishOnStderr(cmd, answer.Head())
 		}
 	}
 	if f.chosen == "json" {
@@ -79,20 +79,25 @@ func (f *formatFlag[T]) print(cmd *cobra.Command, answer T) error {
 	}
 	printer := newPrinter(out)
 	f.asText(printer, answer)
-	return finish(printer, answer.Lost())
+	return finish(printer, answer.Head())
 }
 
 // warnOfGaps ends a command whose output has no place for gaps.
 func warnOfGaps(cmd *cobra.Command, gaps []report.Gap) error {
-	return finish(newPrinter(cmd.ErrOrStderr()), gaps)
+	return finishOnStderr(cmd, report.NewHeader(gaps))
 }
 
-func finish(printer *text.Printer, gaps []report.Gap) error {
-	printer.Gaps(gaps)
+func finishOnStderr(cmd *cobra.Command, header report.Header) error {
+	return finish(newPrinter(cmd.ErrOrStderr()), header)
+}
+
+func finish(printer *text.Printer, header report.Header) error {
+	printer.Pauses(header)
+	printer.Gaps(header.Gaps)
 	if err := printer.Flush(); err != nil {
 		return err
 	}
-	return codeFor(gaps)
+	return codeFor(header.Gaps)
 }
 
 func codeFor(gaps []report.Gap) error {

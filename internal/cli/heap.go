@@ -155,7 +155,13 @@ can be compared with the process that it was captured from.`,
 				return err
 			}
 		}
-		return output.print(cmd, inspect.DiffHeaps(sides[0], sides[1]))
+		diff := inspect.DiffHeaps(sides[0], sides[1])
+		for _, side := range sides {
+			if side.PausedMS != nil {
+				diff.AddPauses(side.Pauses, side.PausedMS.Duration())
+			}
+		}
+		return output.print(cmd, diff)
 	}
 	return cmd
 }

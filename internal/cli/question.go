@@ -10,8 +10,13 @@ import (
 	"corewalk/internal/report"
 )
 
+type printableAnswer interface {
+	report.Answer
+	report.TargetAnswer
+}
+
 // question is a command that asks one thing of a target and prints the answer.
-type question[T report.Answer] struct {
+type question[T printableAnswer] struct {
 	// operands checks what follows TARGET. If it is nil, nothing may.
 	operands cobra.PositionalArgs
 	ask      func(ctx context.Context, target *inspect.Target, operands []string) (T, error)

@@ -39,7 +39,7 @@ the lock graph, the modules and the gaps. It holds names and no values, and load
 			return err
 		}
 		cmd.PrintErrln("Wrote", text.Escape(file.path))
-		return warnOfGaps(cmd, answer.Triage.Gaps)
+		return finishOnStderr(cmd, answer.Triage.Header)
 	}
 	return cmd
 }

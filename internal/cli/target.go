@@ -11,6 +11,7 @@ import (
 
 	"corewalk/internal/inspect"
 	"corewalk/internal/process"
+	"corewalk/internal/report"
 )
 
 // targetFlags are the flags of a command whose first operand is a TARGET.
@@ -98,7 +99,7 @@ func (f *targetFlags) checkFolders() error {
 }
 
 // withTarget opens the target for the time of work, and shows the progress of both.
-func withTarget[T any](cmd *cobra.Command, flags *targetFlags, args []string, work func(*inspect.Target) (T, error)) (none T, err error) {
+func withTarget[T report.TargetAnswer](cmd *cobra.Command, flags *targetFlags, args []string, work func(*inspect.Target) (T, error)) (none T, err error) {
 	source, err := flags.source(args)
 	if err != nil {
 		return none, err
@@ -111,5 +112,9 @@ func withTarget[T any](cmd *cobra.Command, flags *targetFlags, args []string, wo
 		return none, err
 	}
 	defer target.Close()
-	return work(target)
+	answer, err := work(target)
+	if err == nil {
+		target.Finish(answer)
+	}
+	return answer, err
 }

@@ -53,18 +53,28 @@ func filterRuntime(fd uintptr, data unsafe.Pointer, size int32) int32 {
 //go:norace
 func filterLine(text []byte) {
 	cause, fatal := bytes.CutPrefix(text[:len(text)-1], literal("fatal error: "))
+	fatal = fatal || bytes.HasPrefix(text, literal("panic: ")) || bytes.HasPrefix(text, literal("SIGSEGV: "))
 	switch {
-	case fatal && (bytes.Contains(cause, literal("memory")) || string(cause) == "newosproc"):
+	case fatal && (isMemoryExhausted() || bytes.HasSuffix(cause, literal("out of memory")) || bytes.HasSuffix(cause, literal("allocate memory"))):
 		end(outOfMemory, nil, "")
 	case fatal && string(cause) == "fault":
 		end(cutShort, nil, "")
-	case fatal || bytes.HasPrefix(text, literal("panic: ")):
+	case fatal:
 		end(bugPrefix, cause, bugSuffix)
 	case bytes.HasPrefix(text, literal("runtime: ")), bytes.HasPrefix(text, literal("unexpected fault address")):
 		// These lead up to a fatal error.
 	default: // such as the stacks that SIGQUIT asks for
 		write(uintptr(syscall.Stderr), text)
 	}
+}
+
+// isMemoryExhausted is for the places where the runtime fails in other words, or faults on an allocation that it did not check.
+//
+//go:norace
+func isMemoryExhausted() bool {
+	const probe = 64 << 20 // the runtime's own unit of address space
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_MMAP, 0, probe, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON, ^uintptr(0), 0)
+	return errno == syscall.ENOMEM
 }
 
 //go:norace

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
@@ -21,6 +22,7 @@ type Browser struct {
 // Browse opens a target and walks its stacks. A running process is captured into a file that has no
 // name, so that it is paused only once, and nothing is left behind however corewalk ends.
 func Browse(ctx context.Context, source Source) (*Browser, error) {
+	captured := &report.Capture{}
 	if source.Path == "" {
 		file, err := os.CreateTemp("", "corewalk-capture-")
 		if err != nil {
@@ -28,7 +30,7 @@ func Browse(ctx context.Context, source Source) (*Browser, error) {
 		}
 		defer file.Close() // the target keeps it mapped
 		_ = os.Remove(file.Name())
-		if _, err := Capture(ctx, source.PID, file, file.Name(), source.Progress); err != nil {
+		if captured, err = Capture(ctx, source.PID, file, file.Name(), source.Progress); err != nil {
 			return nil, err
 		}
 		source.Path = fmt.Sprintf("/proc/self/fd/%d", file.Fd())
@@ -44,7 +46,10 @@ func Browse(ctx context.Context, source Source) (*Browser, error) {
 	if err != nil {
 		return nil, errors.Join(err, target.Close())
 	}
-	return &Browser{Triage: now.triage(), now: now}, nil
+	triage := now.triage()
+	triage.Header = newHeader(slices.Concat(captured.Gaps, triage.Gaps))
+	triage.PausedMS, triage.Pauses = captured.PausedMS, captured.Pauses
+	return &Browser{Triage: triage, now: now}, nil
 }
 
 func sameFile(a, b string) bool {

@@ -38,8 +38,10 @@ func Capture(ctx context.Context, pid int, file *os.File, name string, progress 
 	if collection == vm.Moving {
 		captured.Gaps = append(captured.Gaps, report.Gap{What: "a heap that can be read exactly", Why: "the process was collecting its garbage whenever it was paused"})
 	}
-	return &report.Capture{
+	answer := &report.Capture{
 		Header: report.NewHeader(captured.Gaps), File: name, PID: pid, Threads: captured.Threads,
-		Bytes: captured.Size, Copied: captured.Copied, PausedSeconds: captured.Paused.Seconds(),
-	}, nil
+		Bytes: captured.Size, Copied: captured.Copied, PausedSeconds: captured.Pauses.Last.Seconds(),
+	}
+	answer.AddPauses(captured.Pauses.Count, captured.Pauses.Total)
+	return answer, nil
 }

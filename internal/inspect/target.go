@@ -74,6 +74,22 @@ func newTarget(p *process.Process, progress report.Progress) *Target {
 	return t
 }
 
+// Finish adds to an answer what holds for all the reading of a running process. Call it last.
+func (t *Target) Finish(answer report.TargetAnswer) {
+	running, ok := t.process.Backend.(process.Live)
+	if !ok {
+		return
+	}
+	header, pauses := answer.Editable(), running.Pauses()
+	header.AddPauses(pauses.Count, pauses.Total)
+	if running.Ended() {
+		header.Gaps = append(header.Gaps, report.Gap{
+			What: "what was still to be read after the pause", Why: "the process has exited, or started another program",
+			Fix: "for a process that may not last, run `corewalk capture` first",
+		})
+	}
+}
+
 // Close releases the target. Answers stay valid.
 func (t *Target) Close() error { return t.process.Close() }
 

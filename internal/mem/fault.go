@@ -11,6 +11,7 @@ const (
 	NotDumped                 // the page was mapped, but left out of the core or pack
 	CutOff                    // the core is truncated before this page
 	FileMissing               // the page belongs to a file that was not found
+	Ended                     // the live process has exited, or runs another program
 	Withheld                  // a pack left the word out, since it could be private
 )
 
@@ -34,6 +35,8 @@ func (f *Fault) Error() string {
 		return fmt.Sprintf("memory at %v is in %s, which was not found", f.Addr, f.File)
 	case Withheld:
 		return fmt.Sprintf("memory at %v is not in the pack, since it could be private", f.Addr)
+	case Ended:
+		return fmt.Sprintf("the process ended before its memory at %v was read", f.Addr)
 	default:
 		return fmt.Sprintf("address %v is not mapped", f.Addr)
 	}

@@ -94,6 +94,13 @@ type Thread struct {
 	Err error
 }
 
+// IsKernelWorker reports whether the kernel runs the thread for the process, as for io_uring. Such a thread
+// never runs the process's code, and Linux marks it with a pc and a stack pointer of zero.
+func (t *Thread) IsKernelWorker(cpu *arch.CPU) bool {
+	sp, known := t.Regs.Get(cpu.SP)
+	return known && sp == 0 && t.Regs.PC == 0 && t.Fatal == nil
+}
+
 // DeletedMark is what Linux appends to the path of a mapped file that has lost its name.
 const DeletedMark = " (deleted)"
 
@@ -121,7 +128,20 @@ type Live interface {
 	CPUTimes() map[int]time.Duration
 	// ReadAt fills buffer from addr on, past the page cache. The error is a *mem.Fault.
 	ReadAt(buffer []byte, addr mem.Addr) (int, error)
+	// Pauses says how long the process has been held still so far.
+	Pauses() Pauses
+	// Ended reports whether any read has failed because the program had exited, or given way to another.
+	Ended() bool
 }
+
+// Pauses sums up the times for which a live process was held still.
+type Pauses struct {
+	Count       int
+	Total, Last time.Duration
+}
+
+// Add counts one more pause.
+func (p *Pauses) Add(length time.Duration) { *p = Pauses{p.Count + 1, p.Total + length, length} }
 
 // CPUTimes returns the processor time that each thread has used so far, by TID. It is nil unless the process is live.
 func (p *Process) CPUTimes() map[int]time.Duration {

@@ -4,7 +4,21 @@ package report
 type Answer interface {
 	// Lost returns the gaps. An answer with none is whole.
 	Lost() []Gap
+	// Head returns the part that every answer has.
+	Head() Header
 }
+
+// TargetAnswer is an answer about a target, which is finished once the target has been read.
+type TargetAnswer interface {
+	// Editable returns the answer's own header.
+	Editable() *Header
+}
+
+// Head implements Answer.
+func (h Header) Head() Header { return h }
+
+// Editable implements TargetAnswer.
+func (h *Header) Editable() *Header { return h }
 
 // Lost implements Answer.
 func (h Header) Lost() []Gap { return h.Gaps }

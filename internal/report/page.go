@@ -14,3 +14,6 @@ type Page struct {
 	// Time is when the process was as shown, or zero. For a core it is only the file's date.
 	Time time.Time
 }
+
+// Editable implements TargetAnswer.
+func (p *Page) Editable() *Header { return &p.Triage.Header }

@@ -3,6 +3,7 @@ package report
 
 import (
 	"strconv"
+	"time"
 
 	"corewalk/internal/mem"
 )
@@ -14,6 +15,25 @@ const Schema = 1
 type Header struct {
 	Schema int   `json:"schema"`
 	Gaps   []Gap `json:"gaps"`
+	// PausedMS is how long a running process was held still for the answer, in all its Pauses together.
+	PausedMS *Milliseconds `json:"paused_ms,omitempty"`
+	Pauses   int           `json:"pauses,omitempty"`
+}
+
+// Milliseconds is a length of time.
+type Milliseconds float64
+
+// Duration converts m.
+func (m Milliseconds) Duration() time.Duration {
+	return time.Duration(m * Milliseconds(time.Millisecond))
+}
+
+// AddPauses marks the answer as one about a running process, and counts that many more pauses.
+func (h *Header) AddPauses(count int, total time.Duration) {
+	if h.PausedMS != nil {
+		total += h.PausedMS.Duration()
+	}
+	h.PausedMS, h.Pauses = new(Milliseconds(total.Round(time.Microsecond))/Milliseconds(time.Millisecond)), h.Pauses+count
 }
 
 // NewHeader returns the header of an answer that has these gaps.

@@ -59,7 +59,7 @@ func TestCaptureSkipsUntouchedPages(t *testing.T) {
 func interrupted(t *testing.T, after time.Duration, signal os.Signal, args ...string) (succeeded bool) {
 	t.Helper()
 	cmd := exec.Command(testbed.Corewalk(t), args...)
-	cmd.Env = []string{}
+	cmd.Env = testbed.CorewalkEnv()
 	must(t, cmd.Start())
 	defer time.AfterFunc(after, func() { _ = cmd.Process.Signal(signal) }).Stop()
 	return cmd.Wait() == nil

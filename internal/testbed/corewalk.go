@@ -8,13 +8,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 )
 
-var corewalkBinary = sync.OnceValues(buildCorewalk)
+var (
+	corewalkBinary = sync.OnceValues(buildCorewalk)
+	coverageDir    = os.Getenv("COREWALK_COVERAGE")
+)
 
 // Corewalk returns the path of the corewalk binary, built once for each state of the sources.
 func Corewalk(t testing.TB) string {
@@ -28,7 +32,7 @@ func buildCorewalk() (string, error) {
 	if path := os.Getenv("COREWALK_BINARY"); path != "" { // for a machine with no Go
 		return path, nil
 	}
-	parts := []string{runtime.Version()}
+	parts := append([]string{runtime.Version()}, buildFlags()...)
 	for _, tree := range []string{"cmd", "internal"} {
 		sum, err := digestTree(filepath.Join(checkout, tree), func(path string) bool {
 			return !strings.HasSuffix(path, "_test.go") && !strings.Contains(path, "testdata/")
@@ -49,11 +53,44 @@ func buildCorewalk() (string, error) {
 	}
 	return path, once(dir, func() error {
 		evict(filepath.Dir(dir))
-		cmd := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-o", path, "./cmd/corewalk")
-		cmd.Dir, cmd.Env = checkout, append(os.Environ(), "CGO_ENABLED=0")
+		args := slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, buildFlags(), []string{"./cmd/corewalk"})
+		cmd := exec.CommandContext(context.Background(), "go", args...)
+		if cmd.Dir = checkout; !UnderRaceDetector() { // which needs cgo
+			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+		}
 		_, err := output(cmd)
 		return err
 	})
+}
+
+// buildFlags instrument the binary as make race and make cover do the tests.
+func buildFlags() (flags []string) {
+	if UnderRaceDetector() {
+		flags = append(flags, "-race")
+	}
+	if coverageDir != "" {
+		flags = append(flags, "-cover")
+	}
+	return flags
+}
+
+// UnderRaceDetector reports whether the test, and so the binary that it runs, is built with -race.
+func UnderRaceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// CorewalkEnv returns the environment in which tests run corewalk. No setting of the developer's is in it.
+func CorewalkEnv() []string {
+	env := []string{"PATH=/usr/bin:/bin"}
+	if UnderRaceDetector() {
+		// A race ends the run, so that no test can take the answer and miss the report.
+		env = append(env, "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	}
+	if coverageDir != "" {
+		env = append(env, "GOCOVERDIR="+coverageDir)
+	}
+	return env
 }
 
 // A Result is what a run of corewalk gave.
@@ -76,7 +113,7 @@ func RunWith(t testing.TB, adjust func(*exec.Cmd), args ...string) Result {
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"PATH=/usr/bin:/bin"}, &stdout, &stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = CorewalkEnv(), &stdout, &stderr
 	adjust(cmd)
 	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || !exit.Exited()) {

@@ -53,6 +53,9 @@ func New(p *process.Process) *Walker {
 // Walk returns a thread's stack. The guide may be nil. For a thread with no registers, it begins
 // where the guide's Restart says.
 func (w *Walker) Walk(thread *process.Thread, guide Guide) Stack {
+	if thread.IsKernelWorker(w.process.CPU) {
+		return Stack{}
+	}
 	k := w.begin(guide)
 	k.blocked = thread.Blocked
 	k.contexts = w.process.CPU.SolarisContexts(w.process.Memory, thread.SolarisContext)

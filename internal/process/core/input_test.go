@@ -123,6 +123,12 @@ func TestTruncatedCoreNeverReadsDataFromFiles(t *testing.T) {
 	}
 }
 
+// Head returns the start of the core: headers and notes.
+func (d *Dump) Head() []byte {
+	header, tables := d.head(0)
+	return append(header, tables...)
+}
+
 func synthetic(segments ...DumpedSegment) *Dump {
 	return &Dump{
 		Header:   elfimage.Header{Class: elf.ELFCLASS64, Order: binary.LittleEndian, Machine: elf.EM_X86_64},

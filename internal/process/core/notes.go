@@ -131,7 +131,7 @@ func (n *notes) addCapture(data []byte) bool {
 			continue
 		}
 		thread := process.Thread{TID: captured.TID, Name: captured.Name}
-		if captured.PC == 0 {
+		if captured.Error != "" {
 			thread.Err = errors.New(captured.Error)
 		} else {
 			thread.Regs.PC = captured.PC

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"encoding/json"
+	"io"
 	"path"
 	"slices"
 	"time"
@@ -29,7 +30,7 @@ type captureNote struct {
 type capturedThread struct {
 	TID  int    `json:"tid"`
 	Name string `json:"name"`
-	// A thread that could not be stopped has no NT_PRSTATUS, and either PC and SP or Error.
+	// A thread that was not stopped has no NT_PRSTATUS, and either PC and SP or Error.
 	PC    mem.Addr `json:"pc,omitempty"`
 	SP    mem.Addr `json:"sp,omitempty"`
 	Error string   `json:"error,omitempty"`
@@ -48,7 +49,7 @@ type Dump struct {
 // DumpedThread is a thread with its register sets as the kernel gives them.
 type DumpedThread struct {
 	process.Thread
-	// Regset is nil for a thread that could not be stopped.
+	// Regset is nil for a thread that was not stopped.
 	Regset, FloatRegset []byte
 }
 
@@ -58,9 +59,39 @@ type DumpedSegment struct {
 	Offset, Saved int64
 }
 
-// Head returns the start of the core: headers and notes. Its length does not depend on any
-// segment's Offset or Saved.
-func (d *Dump) Head() []byte {
+// Part returns the segment's bytes between two distances from its start.
+func (s DumpedSegment) Part(from, to mem.Offset) DumpedSegment {
+	s.Mapping = part(s.Mapping, mem.Range{Start: s.Start.Add(from), End: s.Start.Add(to)})
+	s.Offset, s.Saved = s.Offset+int64(from), max(min(s.Saved, int64(to))-int64(from), 0)
+	return s
+}
+
+// HeadRoom returns the bytes to leave for the head before the first segment's. It allows for splitting
+// each thread's stack at a guard page, and a few segments more.
+func (d *Dump) HeadRoom() int64 {
+	const perThread, spare, page = 2 * 56, 16 << 10, 4096
+	header, tables := d.head(0)
+	return int64(mem.Addr(len(header) + len(tables) + perThread*len(d.Threads) + spare).AlignUp(page))
+}
+
+// WriteHead writes the headers and notes of a core whose segments' bytes lie from room to end, and returns
+// the file's length. They come first, so that a copy which is cut short still opens, unless they have outgrown room.
+func (d *Dump) WriteHead(file io.WriterAt, room, end int64) (int64, error) {
+	header, tables := d.head(0)
+	at := int64(len(header))
+	if at+int64(len(tables)) > room {
+		header, tables = d.head(end)
+		at, end = end, end+int64(len(tables))
+	}
+	if _, err := file.WriteAt(header, 0); err != nil {
+		return 0, err
+	}
+	_, err := file.WriteAt(tables, at)
+	return end, err
+}
+
+// head returns the ELF header, and the program headers and notes, which belong at tablesAt or else right after it.
+func (d *Dump) head(tablesAt int64) (header, tables []byte) {
 	word, notes := int(d.Header.WordSize()), d.notes()
 	headerSize, segmentSize, sectionSize := 40+3*word, 8+6*word, 16+6*word
 	count := len(d.Segments) + 1
@@ -71,11 +102,13 @@ func (d *Dump) Head() []byte {
 	e.u32(int(elf.EV_CURRENT))
 	const manySegments = 0xffff
 	if count < manySegments {
-		e.words(0, uint64(headerSize), 0)
+		tablesAt = max(tablesAt, int64(headerSize))
+		e.words(0, uint64(tablesAt), 0)
 		e.u32(0)
 		e.u16(headerSize, segmentSize, count, 0, 0, 0)
 	} else { // the count moves to sh_info of a lone section header
-		e.words(0, uint64(headerSize+sectionSize), uint64(headerSize))
+		tablesAt = max(tablesAt, int64(headerSize+sectionSize))
+		e.words(0, uint64(tablesAt), uint64(headerSize))
 		e.u32(0)
 		e.u16(headerSize, segmentSize, manySegments, sectionSize, 1, 0)
 		e.u32(0, 0)
@@ -83,11 +116,12 @@ func (d *Dump) Head() []byte {
 		e.u32(0, count)
 		e.words(0, 0)
 	}
-	e.segment(elfimage.Segment{Type: elf.PT_NOTE, Offset: uint64(len(e.data) + count*segmentSize), FileSize: uint64(len(notes)), Align: 4})
+	header, e = e.data, d.encoder()
+	e.segment(elfimage.Segment{Type: elf.PT_NOTE, Offset: uint64(tablesAt) + uint64(count*segmentSize), FileSize: uint64(len(notes)), Align: 4})
 	for _, s := range d.Segments {
 		e.segment(elfimage.Segment{Type: elf.PT_LOAD, Flags: s.flags(), Offset: uint64(s.Offset), FileSize: uint64(s.Saved), Range: s.Range, Align: 4096})
 	}
-	return append(e.data, notes...)
+	return header, append(e.data, notes...)
 }
 
 func (s *DumpedSegment) flags() (flags elf.ProgFlag) {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"sync/atomic"
-	"time"
 
 	"corewalk/internal/guard"
 	"corewalk/internal/mem"
@@ -32,27 +32,32 @@ func Capture(ctx context.Context, p *process.Process, file *os.File, progress re
 		return Captured{}, errors.New("only a running process can be captured")
 	}
 	c := &capture{target: t, file: file, progress: progress, dump: core.Dump{Header: t.header, Process: t.process, Auxv: t.auxv}}
+	pagemap, err := os.Open(t.proc.path("pagemap"))
+	if err != nil {
+		return Captured{}, t.explain(err)
+	}
+	defer pagemap.Close()
+	c.survey = &survey{target: t, pagemap: pagemap, entries: make([]byte, 1<<18)}
 	var result Captured
-	err := t.pause(func(tasks []*task) error {
+	err = t.pause(func(tasks []*task) error {
 		if err := accept(threadsOf(tasks)); err != nil {
 			return err
 		}
 		if err := c.plan(tasks); err != nil {
-			return t.proc.explain(err)
+			return t.explain(err)
 		}
 		return c.copyAll(ctx, c.changing)
 	}, withFloatRegisters)
-	result.Paused = time.Since(t.stoppedAt)
 	if err != nil {
 		return result, err
 	}
 	if err := c.copyAll(ctx, c.constant); err != nil {
 		return result, err
 	}
-	if err := c.finish(); err != nil {
+	if result.Gaps, err = c.finish(); err != nil {
 		return result, err
 	}
-	result.Threads, result.Size, result.Copied = len(c.dump.Threads), c.size, c.done.Load()
+	result.Threads, result.Size, result.Copied, result.Pauses = len(c.dump.Threads), c.size, c.done.Load(), t.pauses
 	for _, thread := range c.dump.Threads {
 		if thread.Err != nil {
 			result.Gaps = append(result.Gaps, report.Gap{What: fmt.Sprintf("the registers of thread %d", thread.TID), Why: thread.Err.Error()})
@@ -66,7 +71,9 @@ type capture struct {
 	file     *os.File
 	progress report.Progress
 	dump     core.Dump
-	size     int64
+	survey   *survey
+	// room is the bytes before the first segment's, and size the file's length.
+	room, size int64
 	// changing must be copied during the pause. Constant is read-only pages of files, which can wait.
 	changing, constant []piece
 	total              int64
@@ -77,8 +84,7 @@ type capture struct {
 type piece struct {
 	mem.Range
 	segment int
-	// failed is the first address that could not be read, if any.
-	failed mem.Addr
+	holes   []hole
 }
 
 // plan lays out the core of the paused process.
@@ -86,17 +92,18 @@ func (c *capture) plan(tasks []*task) error {
 	for _, t := range tasks {
 		c.dump.Threads = append(c.dump.Threads, core.DumpedThread{Thread: t.Thread, Regset: t.regset, FloatRegset: t.floatRegset})
 	}
-	survey, err := newSurvey(c.target)
+	smaps, err := c.proc.read("smaps")
 	if err != nil {
 		return err
 	}
-	defer survey.close()
-	for _, area := range survey.areas {
+	areas := parseAreas(string(smaps))
+	for _, area := range areas {
 		c.dump.Segments = append(c.dump.Segments, core.DumpedSegment{Mapping: area.Mapping})
 	}
-	c.size = int64(mem.Addr(len(c.dump.Head())).AlignUp(pageSize))
+	c.room = c.dump.HeadRoom()
+	c.size = c.room
 	views := map[process.Mapping]core.DumpedSegment{}
-	for i, area := range survey.areas {
+	for i, area := range areas {
 		segment := &c.dump.Segments[i]
 		segment.Offset = c.size
 		// ZGC maps its heap three times. The views share their bytes in the core, as they do in memory.
@@ -106,7 +113,7 @@ func (c *capture) plan(tasks []*task) error {
 			segment.Offset, segment.Saved = first.Offset, first.Saved
 			continue
 		}
-		content, err := survey.content(area)
+		content, err := c.survey.content(area)
 		if err != nil {
 			return err
 		}
@@ -135,52 +142,59 @@ func (c *capture) copyAll(ctx context.Context, pieces []piece) error {
 	return guard.Each(ctx, len(buffers), len(pieces), func(worker, i int) error { return c.copy(&pieces[i], buffers[worker][:]) })
 }
 
+// copy saves a piece. A page that can't be read costs only that page.
 func (c *capture) copy(p *piece, buffer []byte) error {
-	n, err := c.ReadAt(buffer[:p.Size()], p.Start)
-	if err != nil {
-		p.failed = p.Start + mem.Addr(n)
-	}
 	segment := &c.dump.Segments[p.segment]
-	c.progress.Update("capturing", c.done.Add(int64(n)), c.total)
-	return sparse.WriteAt(c.file, buffer[:n], segment.Offset+int64(p.Start.Sub(segment.Start)))
+	for at := p.Start; at < p.End; {
+		n, fault := c.ReadAt(buffer[:p.End.Sub(at)], at)
+		c.progress.Update("capturing", c.done.Add(int64(n)), c.total)
+		if err := sparse.WriteAt(c.file, buffer[:n], segment.Offset+int64(at.Sub(segment.Start))); err != nil || fault == nil {
+			return err
+		}
+		h := c.holeAt(at+mem.Addr(n), p)
+		p.holes, at = append(p.holes, h), h.End
+	}
+	return nil
 }
 
-// finish writes the headers, in which nothing that was not read counts as saved.
-func (c *capture) finish() error {
-	for _, p := range c.changing {
-		if p.failed != 0 {
-			// Pages past the end of a mapped file can't be read. Neither can any page of a killed process.
-			if stat, err := c.proc.stat(c.proc.reader); err != nil || stat.exited() || !c.hasMemory() {
-				return fmt.Errorf("process %d exited while it was being captured", c.proc.pid)
-			}
-			c.endAt(p.segment, p.failed)
-		}
+// holeAt says why a page of a piece could not be read, and how far that holds.
+func (c *capture) holeAt(addr mem.Addr, p *piece) hole {
+	page := mem.Range{Start: addr, End: min(p.End, (addr + 1).AlignUp(mem.Offset(os.Getpagesize())))}
+	switch rest := (mem.Range{Start: addr, End: p.End}); {
+	case c.Ended():
+		return hole{rest, unmappedSince, p.segment}
+	case isGuard(c.survey.entryAt(addr), kernelRelease()):
+		return hole{page, guardPage, p.segment}
+	case c.isPastEnd(c.dump.Segments[p.segment].Mapping, addr):
+		return hole{rest, pastEndOfFile, p.segment}
+	default:
+		return hole{page, unreadable, p.segment}
 	}
-	// The process has run since the pause, and may have unmapped a file or ended.
+}
+
+// finish writes the headers, in which nothing that was not read counts as saved. It returns what was lost.
+func (c *capture) finish() (gaps []report.Gap, err error) {
+	// The process has run since the pause, and may have mapped something else where a file was.
 	maps, _ := c.proc.read("maps")
-	now := process.Process{Mappings: parseMaps(string(maps))}
-	for _, p := range c.constant {
+	now, ended := process.Process{Mappings: parseMaps(string(maps))}, c.space.isGone()
+	for i, p := range c.constant {
 		then := c.dump.Segments[p.segment].Mapping
-		if m, _ := now.MappingAt(p.Start); m.Inode != then.Inode || m.FileOffset-int64(m.Start) != then.FileOffset-int64(then.Start) {
-			c.endAt(p.segment, max(p.Start, then.Start+pageSize))
-		} else if p.failed != 0 {
-			c.endAt(p.segment, p.failed)
+		m, _ := now.MappingAt(p.Start)
+		if ended || m.Inode != then.Inode || m.FileOffset-int64(m.Start) != then.FileOffset-int64(then.Start) {
+			c.constant[i].holes = []hole{{p.Range, unmappedSince, p.segment}}
 		}
 	}
-	if _, err := c.file.WriteAt(c.dump.Head(), 0); err != nil {
-		return err
+	var holes []hole
+	for _, p := range slices.Concat(c.changing, c.constant) {
+		holes = append(holes, p.holes...)
 	}
-	return c.file.Truncate(c.size)
-}
-
-func (c *capture) hasMemory() bool {
-	_, err := c.ReadAt(make([]byte, 1), c.process.Entry())
-	return err == nil
-}
-
-func (c *capture) endAt(segment int, addr mem.Addr) {
-	s := &c.dump.Segments[segment]
-	s.Saved = min(s.Saved, int64(addr.Sub(s.Start)))
+	holes = mergeHoles(holes)
+	gaps = holeGaps(c.dump.Segments, holes)
+	c.dump.Segments = withoutHoles(c.dump.Segments, holes)
+	if c.size, err = c.dump.WriteHead(c.file, c.room, c.size); err != nil {
+		return nil, err
+	}
+	return gaps, c.file.Truncate(c.size)
 }
 
 func withFloatRegisters(t *task) {

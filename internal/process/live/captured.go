@@ -1,8 +1,7 @@
 package live
 
 import (
-	"time"
-
+	"corewalk/internal/process"
 	"corewalk/internal/report"
 )
 
@@ -11,6 +10,6 @@ type Captured struct {
 	Threads int
 	// Size is the length of the file, and Copied how much of it was read from the process.
 	Size, Copied int64
-	Paused       time.Duration
+	Pauses       process.Pauses
 	Gaps         []report.Gap
 }

@@ -239,6 +239,36 @@ func TestAlreadyTraced(t *testing.T) {
 	})
 }
 
+func TestMemoryOfAnEndedProcessIsNotCalledUnmapped(t *testing.T) {
+	running, p := start(t, "")
+	block, _ := p.Memory.Ptr(variable(t, p, "block"))
+	running.Kill()
+	if _, err := p.Memory.Ptr(block); err == nil || !strings.Contains(err.Error(), "the process ended") || !p.Backend.(process.Live).Ended() {
+		t.Errorf("got %v", err)
+	}
+	if err := p.Pause(func([]process.Thread) error { return nil }); err == nil || !strings.Contains(err.Error(), "has exited") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestGuardPagesOfEachKernel(t *testing.T) {
+	for _, c := range []struct {
+		entry   pageEntry
+		release string
+		want    bool
+	}{
+		{pageSwapped | pageGuard, "6.15.0", true},
+		{pageSwapped, "6.14.0-23-generic", true},
+		{pageSwapped, "6.15.0", false},
+		{pageSwapped, "6.1.140", false},
+		{pagePresent, "6.13.2", false},
+	} {
+		if got := isGuard(c.entry, c.release); got != c.want {
+			t.Errorf("isGuard(%#x, %s) = %v", c.entry, c.release, got)
+		}
+	}
+}
+
 func TestRemedies(t *testing.T) {
 	user := func(id int) status { return status{uids: [3]int{id, id, id}} }
 	for want, r := range map[string]refusal{

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/guard"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/native/elfimage"
@@ -24,8 +25,7 @@ type target struct {
 	finder *locate.Finder
 	header elfimage.Header
 	auxv   []byte
-	// stoppedAt is when the latest pause began.
-	stoppedAt time.Time
+	pauses process.Pauses
 	// namespaced says that the process knows its threads by other ids than we do.
 	namespaced bool
 	// mapsRead is when the mappings were last read, and mappedTasks the threads that existed by then.
@@ -47,11 +47,16 @@ func Open(pid int, options process.Options) (*process.Process, error) {
 	if stat, err := proc.stat(proc.reader); err == nil {
 		t.process.Stopped = stat.state == 'T'
 	}
-	t.pages = newPages(proc.reader, t.process)
-	if err := t.load(); err != nil {
-		_ = t.process.Close()
+	space, err := openAddressSpace(proc)
+	if err != nil {
 		return nil, proc.explain(err)
 	}
+	t.pages = newPages(space, t.process)
+	if err := t.load(); err != nil {
+		defer t.process.Close()
+		return nil, t.explain(err)
+	}
+	guard.YieldMemory()
 	return t.process, nil
 }
 
@@ -69,7 +74,7 @@ func (t *target) load() (err error) {
 	p.Machine, p.Auxv = t.header.Machine, process.ParseAuxv(t.auxv, p.CPU)
 	p.Memory = &mem.Memory{Source: t.pages, Order: p.CPU.Order, WordSize: p.CPU.WordSize}
 	// Yama lets /proc be read where it forbids this.
-	if _, err := readMemory(t.proc.reader, make([]byte, 1), p.Entry()); err != nil && !errors.Is(err, syscall.EFAULT) {
+	if _, err := t.space.read(make([]byte, 1), p.Entry()); err != nil && !errors.Is(err, syscall.EFAULT) {
 		return err
 	}
 	p.SetOrigin(process.Origin{Held: p.Memory, Finder: t.finder, Handles: t.proc.handles, IsMapped: isMapped})
@@ -117,7 +122,10 @@ func (t *target) ownID(tid int) int {
 	return tid
 }
 
-func (t *target) Close() error { return nil }
+// Ended implements process.Live.
+func (t *target) Ended() bool { return t.space.missed.Load() }
+
+func (t *target) Close() error { return t.space.handle.Close() }
 
 // executableHeader tells the kind of processor: a program may be 32-bit on a 64-bit kernel.
 func (p procfs) executableHeader() (elfimage.Header, error) {

@@ -3,8 +3,6 @@ package live
 import (
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"corewalk/internal/mem"
 	"corewalk/internal/process"
 )
@@ -19,7 +17,7 @@ const (
 
 // pages reads a process's memory through a cache.
 type pages struct {
-	tid   int
+	space *addressSpace
 	owner *process.Process
 
 	mutex sync.RWMutex
@@ -28,8 +26,8 @@ type pages struct {
 	limit mem.Offset
 }
 
-func newPages(tid int, p *process.Process) *pages {
-	return &pages{tid: tid, owner: p, cache: map[mem.Addr][]byte{}, limit: defaultCache}
+func newPages(space *addressSpace, p *process.Process) *pages {
+	return &pages{space: space, owner: p, cache: map[mem.Addr][]byte{}, limit: defaultCache}
 }
 
 // LimitCache implements process.Live.
@@ -73,7 +71,7 @@ func (p *pages) fetch(page mem.Addr, size int) []byte {
 		length += pageSize
 	}
 	data := make([]byte, length)
-	n, _ := readMemory(p.tid, data, page)
+	n, _ := p.space.read(data, page)
 	for offset := 0; offset < n; offset += pageSize {
 		p.cache[page+mem.Addr(offset)] = data[offset:n]
 	}
@@ -98,7 +96,7 @@ func (p *pages) bulk(addr mem.Addr, size int) ([]byte, error) {
 // ReadAt implements process.Live.
 func (p *pages) ReadAt(buffer []byte, addr mem.Addr) (int, error) {
 	for done := 0; done < len(buffer); {
-		n, _ := readMemory(p.tid, buffer[done:], addr+mem.Addr(done))
+		n, _ := p.space.read(buffer[done:], addr+mem.Addr(done))
 		if n == 0 {
 			return done, p.fault(addr + mem.Addr(done))
 		}
@@ -109,7 +107,9 @@ func (p *pages) ReadAt(buffer []byte, addr mem.Addr) (int, error) {
 
 func (p *pages) fault(addr mem.Addr) *mem.Fault {
 	fault := &mem.Fault{Addr: addr, Reason: mem.Unmapped}
-	if mapping, ok := p.owner.MappingAt(addr); !ok {
+	if p.space.missed.Load() {
+		fault.Reason, fault.Resume = mem.Ended, ^mem.Addr(0)
+	} else if mapping, ok := p.owner.MappingAt(addr); !ok {
 		fault.Resume = p.owner.NextMapped(addr)
 	} else if !mapping.Read {
 		fault.Resume = mapping.End
@@ -133,12 +133,4 @@ func (p *pages) forget() {
 func (p *pages) isConstant(addr mem.Addr) bool {
 	mapping, _ := p.owner.MappingAt(addr)
 	return mapping.Path != "" && !mapping.Write && p.owner.ModuleAt(addr) != nil
-}
-
-// readMemory reads up to the first page that can't be read.
-func readMemory(tid int, buffer []byte, addr mem.Addr) (int, error) {
-	local := unix.Iovec{Base: &buffer[0]}
-	local.SetLen(len(buffer))
-	n, err := unix.ProcessVMReadv(tid, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(addr), Len: len(buffer)}}, 0)
-	return max(n, 0), err
 }

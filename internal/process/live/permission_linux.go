@@ -17,8 +17,8 @@ import (
 func (p procfs) explain(err error) error {
 	theirs, gone := p.status(p.reader)
 	switch {
-	case gone != nil || errors.Is(err, syscall.ESRCH) || errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("process %d has exited", p.pid)
+	case gone != nil || isMissing(err):
+		return p.vanished()
 	case errors.Is(err, syscall.ENOSYS):
 		return fmt.Errorf("can't read process %d: this kernel lacks process_vm_readv (CONFIG_CROSS_MEMORY_ATTACH); take a core with gcore", p.pid)
 	case !errors.Is(err, fs.ErrPermission):

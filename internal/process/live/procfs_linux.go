@@ -32,6 +32,8 @@ func findProcess(id int) (procfs, status, error) {
 		state, err = procfs{pid: state.pid}.status(state.pid)
 	}
 	switch {
+	case isMissing(err) && unix.Kill(id, 0) == nil: // its id is passing to a thread that has called exec
+		return procfs{}, state, procfs{pid: id}.vanished()
 	case errors.Is(err, fs.ErrNotExist) && errors.Is(unix.Kill(id, 0), unix.EPERM):
 		return procfs{}, state, fmt.Errorf("process %d is another user's, and /proc hides it: run corewalk as that user, or with sudo", id)
 	case errors.Is(err, fs.ErrNotExist):
@@ -50,6 +52,9 @@ func findProcess(id int) (procfs, status, error) {
 			proc.reader = tid
 			return proc, state, nil
 		}
+	}
+	if leader, _ := proc.stat(proc.pid); !leader.exited() || leader.threads > 1 {
+		return procfs{}, state, proc.vanished()
 	}
 	return procfs{}, state, fmt.Errorf("process %d has exited; it is a zombie until its parent collects it", proc.pid)
 }
@@ -128,6 +133,12 @@ type stat struct {
 	name         string
 	state        byte
 	kernelThread bool
+	// kernelWorker marks a thread that the kernel runs for the process, as for io_uring.
+	kernelWorker bool
+	// dying says that the thread has exited, has begun to, or has SIGKILL pending.
+	dying bool
+	// threads counts those of the whole process, with a first one that is a zombie.
+	threads      int
 	used, starts time.Duration
 }
 
@@ -141,17 +152,21 @@ func (p procfs) stat(tid int) (stat, error) {
 	// The name is in parentheses, and may itself hold any character.
 	open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[end+1:])
-	const firstField, flags, userTime, systemTime, startTime = 3, 9, 14, 15, 22 // as proc_pid_stat(5) counts
-	if open < 0 || end < open || len(fields) <= startTime-firstField {
+	const firstField, flags, userTime, systemTime, threads, startTime, pending = 3, 9, 14, 15, 20, 22, 31 // as proc_pid_stat(5) counts
+	if open < 0 || end < open || len(fields) <= pending-firstField {
 		return stat{}, fs.ErrNotExist
 	}
 	number := func(field int) int64 {
 		value, _ := strconv.ParseInt(fields[field-firstField], 10, 64)
 		return value
 	}
-	const kernelThread = 0x200000 // PF_KTHREAD
+	const kernelThread, exiting = 0x200000, 0x4 // PF_KTHREAD, PF_EXITING
+	const ioWorker = 0x10                       // PF_IO_WORKER; old kernels have PF_VCPU there, hence the check of the name
+	name := text[open+1 : end]
 	return stat{
-		name: text[open+1 : end], state: fields[0][0], kernelThread: number(flags)&kernelThread != 0,
+		name: name, state: fields[0][0], kernelThread: number(flags)&kernelThread != 0,
+		kernelWorker: number(flags)&ioWorker != 0 && strings.HasPrefix(name, "iou-"),
+		dying:        number(flags)&exiting != 0 || number(pending)&(1<<(unix.SIGKILL-1)) != 0, threads: int(number(threads)),
 		used: time.Duration(number(userTime)+number(systemTime)) * clockTick, starts: time.Duration(number(startTime)) * clockTick,
 	}, nil
 }

@@ -18,6 +18,24 @@ func ptrace(request, tid int, addr uintptr, data unsafe.Pointer) error {
 	return nil
 }
 
+// seize begins to trace a thread. It alone of the requests can block, while the process is in exec, and
+// so Go's scheduler must be told of it.
+func seize(tid int) error {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SEIZE, uintptr(tid), 0, 0, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// reap collects a thread that we trace, if it has died. It looks first, since collecting a stop would lose its signal.
+func reap(tid int) {
+	const options, lastCodeOfDeath = unix.WEXITED | unix.WNOHANG | unix.WALL, 3 // CLD_EXITED, CLD_KILLED, CLD_DUMPED
+	var info unix.Siginfo
+	if unix.Waitid(unix.P_PID, tid, &info, options|unix.WNOWAIT, nil) == nil && info.Signo != 0 && info.Code <= lastCodeOfDeath {
+		_ = unix.Waitid(unix.P_PID, tid, &info, options, nil)
+	}
+}
+
 // readRegset fills buffer with one of a stopped thread's register sets.
 func readRegset(tid int, kind uintptr, buffer []byte) ([]byte, error) {
 	vector := unix.Iovec{Base: &buffer[0]}
@@ -89,10 +107,18 @@ func changeAction(signal unix.Signal, change func(*sigaction)) (restore func()) 
 	return func() { swap(&previous, nil) }
 }
 
-// ignoreSuspend keeps Ctrl-Z from freezing the target along with corewalk.
-func ignoreSuspend() (restore func()) {
+// ignoreJobControl keeps Ctrl-Z, or a use of the terminal from the background, from freezing the target along with corewalk.
+func ignoreJobControl() (restore func()) {
 	const ignore = 1 // SIG_IGN
-	return changeAction(unix.SIGTSTP, func(a *sigaction) { a.handler = ignore })
+	var restores []func()
+	for _, signal := range [...]unix.Signal{unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN} {
+		restores = append(restores, changeAction(signal, func(a *sigaction) { a.handler = ignore }))
+	}
+	return func() {
+		for _, restore := range restores {
+			restore()
+		}
+	}
 }
 
 // ignoreStops spares the pause a SIGCHLD for each thread that stops.

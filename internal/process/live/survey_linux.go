@@ -33,24 +33,9 @@ type area struct {
 // survey decides what a core needs of a paused process.
 type survey struct {
 	*target
-	areas   []area
 	pagemap *os.File
 	entries []byte
 }
-
-func newSurvey(t *target) (*survey, error) {
-	smaps, err := t.proc.read("smaps")
-	if err != nil {
-		return nil, err
-	}
-	pagemap, err := os.Open(t.proc.path("pagemap"))
-	if err != nil {
-		return nil, err
-	}
-	return &survey{target: t, areas: parseAreas(string(smaps)), pagemap: pagemap, entries: make([]byte, 1<<18)}, nil
-}
-
-func (s *survey) close() { _ = s.pagemap.Close() }
 
 func parseAreas(smaps string) []area {
 	var areas []area
@@ -110,9 +95,26 @@ func (s *survey) content(a area) (content, error) {
 	}
 }
 
-// touched returns the pages of an anonymous area that are in memory or in swap.
+// pageEntry is what the page map says of one page.
+type pageEntry uint64
+
+const (
+	pagePresent pageEntry = 1 << 63
+	pageSwapped pageEntry = 1 << 62
+	pageGuard   pageEntry = 1 << 58
+
+	entrySize = 8
+)
+
+// entryAt returns zero if the page map can't be read.
+func (s *survey) entryAt(addr mem.Addr) pageEntry {
+	var entry [entrySize]byte
+	_, _ = s.pagemap.ReadAt(entry[:], int64(addr)/int64(os.Getpagesize())*entrySize)
+	return pageEntry(binary.NativeEndian.Uint64(entry[:]))
+}
+
+// touched returns the pages of an anonymous area that are in memory or in swap, or that are guards.
 func (s *survey) touched(a area) ([]mem.Range, error) {
-	const entrySize, presentOrSwapped = 8, 3 << 62
 	var ranges []mem.Range
 	page := mem.Addr(os.Getpagesize())
 	for addr := a.Start; a.own && addr < a.End; {
@@ -121,7 +123,7 @@ func (s *survey) touched(a area) ([]mem.Range, error) {
 			return nil, err
 		}
 		for ; len(entries) > 0; entries, addr = entries[entrySize:], addr+page {
-			if binary.NativeEndian.Uint64(entries)&presentOrSwapped == 0 {
+			if pageEntry(binary.NativeEndian.Uint64(entries))&(pagePresent|pageSwapped|pageGuard) == 0 {
 				continue
 			}
 			if last := len(ranges) - 1; last >= 0 && ranges[last].End == addr {

@@ -70,6 +70,7 @@ func templateFuncs() template.FuncMap {
 		"headline":     digest.Headline,
 		"fault":        digest.Fault,
 		"programFacts": digest.ProgramFacts,
+		"pauses":       digest.Pauses,
 		"ids":          digest.IDs,
 		"where":        digest.Where,
 		"next":         func(i int) int { return i + 1 },

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
@@ -86,6 +87,14 @@ func (p *Printer) write(s span) {
 
 func (p *Printer) raw(text string) {
 	_, _ = p.out.WriteString(text) // bufio keeps the error for Flush
+}
+
+// Pauses says what an answer cost a running process.
+func (p *Printer) Pauses(header report.Header) {
+	if sentence := digest.Pauses(header); sentence != "" {
+		p.paragraph()
+		p.line(plain.of(sentence))
+	}
 }
 
 // Gaps prints what an answer lacks, if anything.

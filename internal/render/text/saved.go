@@ -1,15 +1,12 @@
 package text
 
 import (
-	"time"
-
 	"corewalk/internal/report"
 )
 
-// Capture says what was captured, and what it cost the process.
+// Capture says what was captured.
 func (p *Printer) Capture(answer *report.Capture) {
-	paused := time.Duration(answer.PausedSeconds * float64(time.Second)).Round(100 * time.Microsecond)
-	p.line(plain.f("Wrote %s: %s of process %d, which was paused for %v.", answer.File, counted(answer.Threads, "thread"), answer.PID, paused))
+	p.line(plain.f("Wrote %s: %s of process %d.", answer.File, counted(answer.Threads, "thread"), answer.PID))
 	p.line(plain.f("It holds %s in a sparse file of %s: compress it before you copy it.", byteSize(answer.Copied), byteSize(answer.Bytes)))
 	p.line(plain.of("A core holds all of a process's data. To share less, see: corewalk pack"))
 }

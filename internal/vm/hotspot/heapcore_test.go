@@ -30,10 +30,14 @@ func TestHeapOfCores(t *testing.T) {
 		checkPath(t, core, "Heap$Softly", "")
 		checkPath(t, core, "InGlobal", `^a JNI global reference$`)
 		checkPath(t, core, "InLocal", `^a JNI local reference of thread "native"$`)
-		checkPath(t, core, "AtomicLongArray", `^static Heap.plugin > the class of a Heap\$Plugin > static Heap\$Plugin.STATE$`)
 		checkPath(t, core, "link", `^static Heap.chain$`)
 		checkPath(t, core, "Heap$Order[]", `^static Heap.(humongous|KEPT .*)$`)
-		checkPath(t, core, "Heap$Loader", `^static Heap.plugin > the class of a Heap\$Plugin > java.lang.Class.classLoader$`)
+		if setup.Collector == "ZGC" && jdk.Major == 11 { // which unloads no classes
+			checkPath(t, core, "AtomicLongArray", `^static Heap\$Plugin.STATE$`)
+		} else {
+			checkPath(t, core, "AtomicLongArray", `^static Heap.plugin > the class of a Heap\$Plugin > static Heap\$Plugin.STATE$`)
+			checkPath(t, core, "Heap$Loader", `^static Heap.plugin > the class of a Heap\$Plugin > java.lang.Class.classLoader$`)
+		}
 		order := askHeap(t, "path", core, "Heap$Order").Paths
 		if len(order) != 2 || order[0].Count != cachedOrders || !slices.Equal(order[1].Path, []string{"static Heap.humongous", "Heap$Order[299999]"}) {
 			t.Fatalf("the paths of the orders are %+v", order)

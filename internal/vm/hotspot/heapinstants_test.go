@@ -7,13 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"corewalk/internal/process"
-	"corewalk/internal/process/core"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
-	"corewalk/internal/unwind"
-	"corewalk/internal/vm"
-	"corewalk/internal/vm/hotspot"
+	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/heaptest"
 	"corewalk/internal/vm/hotspot/heapwalk"
 )
@@ -85,20 +81,8 @@ func TestCaptureWaitsForACollectionToEnd(t *testing.T) {
 // marksOf returns the address of the marks of the region that has the most marked bytes.
 func marksOf(t *testing.T, path string) (addr uint64) {
 	t.Helper()
-	p, err := core.Open(path, process.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer p.Close()
-	runtime, err := hotspot.Open(p)
-	if err != nil {
-		t.Fatal(err)
-	}
-	h, err := runtime.Snapshot(nil).(vm.HeapReader).Heap(t.Context(), vm.HeapRequest{Walker: unwind.New(p)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	regions, _ := h.(*heapwalk.Heap).Collector.Regions()
+	var regions []gc.Region
+	withHeap(t, path, func(h *heapwalk.Heap) { regions, _ = h.Collector.Regions() })
 	var most int64
 	for _, region := range regions {
 		if region.Marked != nil && region.Marked.Least == region.Marked.Most && int64(region.Marked.Most) > most {

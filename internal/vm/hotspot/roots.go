@@ -18,14 +18,6 @@ import (
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
-type handleLayout struct {
-	Active    mem.Offset `vm:"JavaThread::_active_handles|Thread::_active_handles"`
-	Count     mem.Offset `vm:"JNIHandleBlock::_top"`
-	Next      mem.Offset `vm:"JNIHandleBlock::_next"`
-	Capacity  int64      `vm:"JNIHandleBlock::block_size_in_oops"`
-	Exception mem.Offset `vm:"ThreadShadow::_pending_exception"`
-}
-
 // rootReader finds what the threads keep alive.
 type rootReader struct {
 	*snapshot
@@ -33,7 +25,9 @@ type rootReader struct {
 	// nameless is set for a dump, whose roots have no names.
 	nameless bool
 
-	handles handleLayout
+	own ownRootsLayout
+	// constants is nil until it is first needed.
+	constants *constantReader
 	// running has the mirrors of the classes that some frame keeps from being unloaded.
 	running map[mem.Addr]bool
 	roots   []heapwalk.Root
@@ -50,28 +44,36 @@ type rootName struct {
 }
 
 func (t *rootReader) read() ([]heapwalk.Root, []report.Gap) {
-	layoutErr := vmstructs.Bind(t.tables, &t.handles)
+	layoutErr := vmstructs.Bind(t.tables, &t.own)
 	t.running = map[mem.Addr]bool{}
 	stacks := map[int][]unwind.Frame{}
 	for _, walked := range t.request.Stacks {
 		stacks[walked.Thread.TID] = walked.Frames
 	}
-	var unread lossCount
+	var unread, unreadOwn lossCount
 	for _, thread := range t.javaThreads {
 		r := t.memory.Reader()
 		r.Fail(layoutErr)
 		t.begin(thread.object, thread.described.Label())
 		t.readOwn(r, thread, stacks[thread.tid])
-		unread.note(cmp.Or(t.readFrames(thread.addr, stacks[thread.tid]), r.Err()))
+		unreadOwn.note(r.Err())
+		unread.note(t.readFrames(thread.addr, stacks[thread.tid]))
 	}
-	return t.roots, framesGaps(unread)
+	gaps := slices.Concat(keptAliveGaps("frames", unread), keptAliveGaps("handles", unreadOwn))
+	if t.threadsLost != nil {
+		gaps = append(gaps, report.Gap{What: "what some threads keep alive", Why: t.threadsLost.Error()})
+	}
+	if err := t.readCodeCache(); err != nil {
+		gaps = append(gaps, report.Gap{What: "what some compiled code keeps alive", Why: err.Error()})
+	}
+	return t.roots, gaps
 }
 
-func framesGaps(unread lossCount) []report.Gap {
+func keptAliveGaps(holders string, unread lossCount) []report.Gap {
 	if unread.threads == 0 {
 		return nil
 	}
-	return []report.Gap{{What: fmt.Sprintf("what the frames of %d threads keep alive", unread.threads), Why: unread.first.Error()}}
+	return []report.Gap{{What: fmt.Sprintf("what the %s of %d threads keep alive", holders, unread.threads), Why: unread.first.Error()}}
 }
 
 // name returns the name of a root in a frame.
@@ -96,34 +98,6 @@ func (t *rootReader) add(object mem.Addr, kind heapwalk.RootKind, name string, c
 	}
 }
 
-// readOwn adds the thread's exception and its JNI handles: those in use, and those that each call from the VM into Java set aside.
-func (t *rootReader) readOwn(r *mem.Reader, thread *javaThread, frames []unwind.Frame) {
-	l, word, home := &t.handles, t.memory.WordSize, oop.Home{Thread: thread.addr}
-	t.add(t.objects.Local(r, home, r.Ptr(thread.addr.Add(l.Exception))), heapwalk.JNILocal, "the exception of "+t.label, -1)
-	lists := []mem.Addr{r.Ptr(thread.addr.Add(l.Active))}
-	for _, frame := range frames {
-		if entry, ok := frame.Code.(*stack.Entry); ok && entry.CallWrapper != 0 {
-			lists = append(lists, r.Ptr(entry.CallWrapper.Add(word)))
-		}
-	}
-	name, seen := "a JNI local reference of "+t.label, map[mem.Addr]bool{0: true}
-	for i := 0; i < len(lists); i++ {
-		if !seen[lists[i]] { // PushLocalFrame links the list before it two words after the next block
-			lists = append(lists, r.Ptr(lists[i].Add(l.Next+2*word)))
-		}
-		for block := lists[i]; !seen[block]; block = r.Ptr(block.Add(l.Next)) {
-			seen[block] = true
-			count := min(int64(r.U32(block.Add(l.Count))), l.Capacity)
-			for slot := range mem.Offset(count) {
-				t.add(t.objects.Local(r, home, r.Ptr(block.Add(slot*word))), heapwalk.JNILocal, name, -1)
-			}
-			if count < l.Capacity { // later blocks are stale
-				break
-			}
-		}
-	}
-}
-
 // readFrames adds the references of each frame, and returns the first failure.
 func (t *rootReader) readFrames(thread mem.Addr, frames []unwind.Frame) (first error) {
 	trace := &t.traces[len(t.traces)-1]
@@ -134,28 +108,59 @@ func (t *rootReader) readFrames(thread mem.Addr, frames []unwind.Frame) (first e
 		}
 		// The references of inlined calls count for the call that they are inlined into.
 		trace.Calls = appendCalls(trace.Calls, code)
-		call, frame := len(trace.Calls)-1, t.frames.Activation(frames, index)
-		references, err := frame.References()
-		for _, reference := range references {
-			t.add(reference.Object, heapwalk.Variable, t.name("a variable", code), call)
-		}
-		if err != nil {
+		call := len(trace.Calls) - 1
+		err := t.readMapped(frames, index, call)
+		// Wherever else generated code is interrupted, it may hold references in registers too.
+		if _, compiled := code.(*stack.Compiled); err != nil || frames[index].Interrupted && !compiled {
 			t.guess(thread, frames, index, call)
-			if !stack.IsUnrecorded(err) {
-				first = cmp.Or(first, err)
-			}
-		} else if method := stack.MethodOf(frames[index]); method != nil {
-			if mirror := t.objects.Mirror(t.memory.Reader(), method.Class); !t.running[mirror] {
-				t.running[mirror] = true
-				t.add(mirror, heapwalk.Running, t.name("the code", code), call)
-			}
-			monitors, _ := frame.Monitors() // they are among the references too
-			for _, monitor := range slices.Concat(monitors...) {
-				t.add(monitor.Object, heapwalk.Monitor, t.name("a monitor", code), call)
-			}
 		}
+		if !stack.IsUnrecorded(err) {
+			first = cmp.Or(first, err)
+		}
+		first = cmp.Or(first, t.readCode(&frames[index], call))
 	}
 	return first
+}
+
+// readMapped adds the references that the VM's records give for a frame.
+func (t *rootReader) readMapped(frames []unwind.Frame, index, call int) error {
+	code, frame := frames[index].Code, t.frames.Activation(frames, index)
+	references, err := frame.References()
+	for _, reference := range references {
+		t.add(reference.Object, heapwalk.Variable, t.name("a variable", code), call)
+	}
+	if err != nil {
+		return err
+	}
+	if stack.MethodOf(frames[index]) != nil {
+		monitors, _ := frame.Monitors() // they are among the references too
+		for _, monitor := range slices.Concat(monitors...) {
+			t.add(monitor.Object, heapwalk.Monitor, t.name("a monitor", code), call)
+		}
+	}
+	arguments, err := frame.Arguments()
+	for _, argument := range arguments {
+		if name := t.name("an outgoing argument", code); !argument.Uncertain {
+			t.add(argument.Object, heapwalk.Variable, name, call)
+		} else if t.isObject(argument.Object) {
+			t.add(argument.Object, heapwalk.Guess, name, call)
+		}
+	}
+	return err
+}
+
+// readCode adds what a frame's code keeps alive: its class and, if it is compiled, its constants.
+func (t *rootReader) readCode(frame *unwind.Frame, call int) error {
+	if method := stack.MethodOf(*frame); method != nil {
+		if mirror := t.objects.Mirror(t.memory.Reader(), method.Class); !t.running[mirror] {
+			t.running[mirror] = true
+			t.add(mirror, heapwalk.Running, t.name("the code", frame.Code), call)
+		}
+	}
+	if compiled, ok := frame.Code.(*stack.Compiled); ok {
+		return t.addConstants(compiled.Blob)
+	}
+	return nil
 }
 
 func appendCalls(calls []hprof.Call, code unwind.Code) []hprof.Call {
@@ -170,7 +175,7 @@ func appendCalls(calls []hprof.Call, code unwind.Code) []hprof.Call {
 	return calls
 }
 
-// guess adds each word and register of a frame that points at an object's header. Running compiled code has no map.
+// guess adds each word and register of a frame that points at an object's header. Running code has no map.
 func (t *rootReader) guess(thread mem.Addr, frames []unwind.Frame, index, call int) {
 	const largestFrame = 1 << 16
 	frame := &frames[index]
@@ -182,7 +187,8 @@ func (t *rootReader) guess(thread mem.Addr, frames []unwind.Frame, index, call i
 		}
 	}
 	if index+1 < len(frames) {
-		for _, value := range t.memory.Words(mem.Range{Start: sp, End: min(t.frames.Activation(frames, index+1).SP(), sp+largestFrame)}) {
+		end := t.frames.Activation(frames, index+1).ArgumentsEnd()
+		for _, value := range t.memory.Words(mem.Range{Start: sp, End: min(end, sp+largestFrame)}) {
 			words = append(words, value)
 		}
 	}
@@ -192,13 +198,16 @@ func (t *rootReader) guess(thread mem.Addr, frames []unwind.Frame, index, call i
 			candidates = append(candidates, refs.Expand(uint32(word)), refs.Expand(uint32(word>>32)))
 		}
 		for _, stored := range candidates {
-			r := t.memory.Reader()
-			object := t.objects.Local(r, oop.Home{Thread: thread, SP: sp}, stored)
-			if t.collector.Reserved().Contains(object) && t.objects.ClassOf(r, object) != nil {
+			if object := t.objects.Local(t.memory.Reader(), oop.Home{Thread: thread, SP: sp}, stored); t.isObject(object) {
 				t.add(object, heapwalk.Guess, t.name("a register or slot", frame.Code), call)
 			}
 		}
 	}
+}
+
+// isObject reports whether an address in the heap holds what could be an object's header.
+func (t *rootReader) isObject(addr mem.Addr) bool {
+	return t.collector.Reserved().Contains(addr) && t.objects.ClassOf(t.memory.Reader(), addr) != nil
 }
 
 // frozenRefs lists what the frames in a stack chunk refer to.

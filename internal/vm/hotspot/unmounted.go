@@ -70,7 +70,7 @@ func (u *unmountedThreads) read(object mem.Addr, withRoots bool) hprof.Thread {
 }
 
 func (u *unmountedThreads) gaps() []report.Gap {
-	gaps := framesGaps(u.unread)
+	gaps := keptAliveGaps("frames", u.unread)
 	if u.findErr != nil {
 		gaps = append(gaps, report.Gap{What: "some virtual threads, and what their frames keep alive", Why: u.findErr.Error()})
 	}

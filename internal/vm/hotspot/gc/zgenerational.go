@@ -98,6 +98,8 @@ func (c *lowColours) ResolveLocal(r *mem.Reader, home oop.Home, stored mem.Addr)
 	switch {
 	case !c.z.reserved.Contains(stored):
 		return c.Resolve(r, stored)
+	case home.EntryGuard != 0:
+		return c.remap(r, stored, colour(r.U32(home.EntryGuard)))
 	case home.ChunkData != 0:
 		return c.remap(r, stored, colour(r.Ptr(home.ChunkData)))
 	case home.Thread != 0:

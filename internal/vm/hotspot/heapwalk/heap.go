@@ -4,6 +4,7 @@ package heapwalk
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -33,6 +34,10 @@ type VM struct {
 	ThreadRoots func() ([]Root, []report.Gap)
 	// FrozenRefs lists what the frames in a stack chunk refer to.
 	FrozenRefs func(chunk mem.Addr) ([]mem.Addr, error)
+	// InCode reports whether an address is in the code cache. It is safe for concurrent use.
+	InCode func(addr mem.Addr) bool
+	// CodeRoots lists the constants of the compiled method to which a call returns at pc, if there is one.
+	CodeRoots func(pc mem.Addr) []Root
 }
 
 // Heap implements heap.Heap.
@@ -50,6 +55,8 @@ type Heap struct {
 	types  []*Type
 	byAddr map[mem.Addr]*Type
 	gaps   []report.Gap
+	// frozenCode has, by return address, the constants of the code in the stack chunks that walks have met.
+	frozenCode map[mem.Addr][]Root
 
 	linkOnce sync.Once
 	links
@@ -57,7 +64,7 @@ type Heap struct {
 
 // Open finds the parts of the heap, and traces it if it can't be walked in a line.
 func Open(ctx context.Context, vm VM, progress report.Progress) (*Heap, error) {
-	h := &Heap{VM: vm, header: newHeader(vm.Objects, vm.Collector.Alignment), byAddr: map[mem.Addr]*Type{}}
+	h := &Heap{VM: vm, header: newHeader(vm.Objects, vm.Collector.Alignment), byAddr: map[mem.Addr]*Type{}, frozenCode: map[mem.Addr][]Root{}}
 	if err := h.mirror.read(vm.Tables); err != nil {
 		return nil, err
 	}
@@ -171,7 +178,7 @@ func isLibrary(class string) bool {
 // Roots implements heap.Heap.
 func (h *Heap) Roots() []heap.Root {
 	var roots []heap.Root
-	for _, root := range h.AllRoots() {
+	for _, root := range slices.Concat(h.AllRoots(), h.frozenCodeRoots()) {
 		if root.Kind != Weak {
 			roots = append(roots, heap.Root{Object: root.Object, Name: root.Name, Family: root.Family, Local: root.Kind >= Monitor, Guess: root.Kind == Guess})
 		}

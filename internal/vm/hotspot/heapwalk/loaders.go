@@ -105,6 +105,7 @@ func (h *Heap) readLoader(l *loaderLayout, data mem.Addr) error {
 	if loader.Class != nil && mem.Addr(loader.As("java.lang.ClassLoader").Int("loader_data"))<<(64-8*word) == data<<(64-8*word) {
 		holder, permanent = loader.Addr, isBuiltIn(loader.Class.Name)
 	}
+	permanent = permanent || !h.Tables.Flags.On("ClassUnloading")
 	var held []mem.Addr
 	var first error
 	seen := map[mem.Addr]bool{}
@@ -179,7 +180,11 @@ func (h *Heap) constantsOf(r *mem.Reader, l *loaderLayout, class mem.Addr) mem.A
 }
 
 func (h *Heap) addPermanent(loader mem.Addr, held []mem.Addr) {
-	h.addRoot(Root{Object: loader, Kind: Internal, Name: "a class loader of the JDK"})
+	name := "a class loader of the JDK"
+	if !h.Tables.Flags.On("ClassUnloading") {
+		name = "a class loader, since this JVM unloads none"
+	}
+	h.addRoot(Root{Object: loader, Kind: Internal, Name: name})
 	seen := map[mem.Addr]bool{}
 	for _, object := range held {
 		if t := h.mirrored[object]; seen[object] {

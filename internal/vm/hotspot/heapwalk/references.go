@@ -124,7 +124,11 @@ func (s *Scanner) special(o *Object, data []byte, slot heap.Slot) error {
 	case t.finalizerNext != 0 && s.Ref(data[t.finalizerNext:]) != 0:
 		s.add(slot, s.Ref(data[t.weak[0]:]))
 	case t.Form == Chunk:
-		return s.frozen(o, data, slot)
+		stack := s.framesOf(o, data)
+		if err := s.frozen(o, data, slot); err != nil {
+			return err
+		}
+		return s.noteFrozenCode(stack, slot)
 	case t.Form == Mirror:
 		count, width, first := int(s.U32(data[s.mirror.staticRefs:])), int(s.Objects.RefSize), t.Shape.InstanceSize()
 		if mem.Offset(count*width) > o.Size-first || count >= 1<<16 {

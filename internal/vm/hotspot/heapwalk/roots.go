@@ -28,6 +28,8 @@ const (
 	Monitor
 	Variable
 	JNILocal
+	// Constant is in compiled code. It belongs to no thread, and mostly repeats a static field or a class's constant.
+	Constant
 	// Guess is a word of a frame for which the VM has no map.
 	Guess
 )
@@ -74,15 +76,35 @@ func (h *Heap) readRoots() {
 	if err := h.readStatics(); err != nil {
 		h.addGap("what some static fields keep alive", err)
 	}
-	if err := h.readGlobals(); err != nil {
-		h.addGap("what the JVM's global handles keep alive", err)
-	}
+	// Threads come first, since they have better names for some of the global handles.
 	roots, gaps := h.ThreadRoots()
 	for _, root := range roots {
 		h.addRoot(root)
 	}
 	h.gaps = append(h.gaps, gaps...)
+	if err := h.readGlobals(); err != nil {
+		h.addGap("what the JVM's global handles keep alive", err)
+	}
+	if err := h.readVariables(); err != nil {
+		h.addGap("what the JVM's own variables keep alive", err)
+	}
+	if err := h.readMonitors(); err != nil {
+		h.addGap("what the JVM's monitors keep alive", err)
+	}
 	slices.SortStableFunc(h.roots, func(a, b Root) int { return cmp.Compare(a.Kind, b.Kind) })
+	h.dropRepeatedConstants()
+}
+
+// dropRepeatedConstants keeps a dump from showing what a static final field holds as an unknown root.
+func (h *Heap) dropRepeatedConstants() {
+	explained := map[mem.Addr]bool{}
+	h.roots = slices.DeleteFunc(h.roots, func(root Root) bool {
+		repeated := root.Kind == Constant && explained[root.Object]
+		if root.Kind < Weak || root.Kind == Constant {
+			explained[root.Object] = true
+		}
+		return repeated
+	})
 }
 
 type globalsLayout struct {
@@ -90,21 +112,11 @@ type globalsLayout struct {
 	Weak   mem.Addr `vm:"JNIHandles::_weak_global_handles"`
 	// From JDK 11 these are an OopStorage each; before, lists of blocks.
 	StorageSize mem.Offset `vm:"sizeof OopStorage,optional"`
-
-	// Up to JDK 14 the VM keeps its own objects in variables.
-	Mirrors      mem.Addr `vm:"Universe::_mirrors[0],optional"`
-	MainGroup    mem.Addr `vm:"Universe::_main_thread_group,optional"`
-	SystemGroup  mem.Addr `vm:"Universe::_system_thread_group,optional"`
-	NullPointer  mem.Addr `vm:"Universe::_null_ptr_exception_instance,optional"`
-	Arithmetic   mem.Addr `vm:"Universe::_arithmetic_exception_instance,optional"`
-	Exception    mem.Addr `vm:"Universe::_vm_exception,optional"`
-	SystemLoader mem.Addr `vm:"SystemDictionary::_java_system_loader,optional"`
 }
 
 const internalName = "the JVM's own reference"
 
 func (h *Heap) readGlobals() error {
-	const basicTypes = 15
 	var l globalsLayout
 	r := h.Process.Memory.Reader()
 	r.Fail(vmstructs.Bind(h.Tables, &l))
@@ -117,28 +129,31 @@ func (h *Heap) readGlobals() error {
 	}
 	each(r, strong, adder(JNIGlobal, "a JNI global reference"))
 	each(r, weak, adder(Weak, ""))
-	variables := []mem.Addr{l.MainGroup, l.SystemGroup, l.NullPointer, l.Arithmetic, l.Exception, l.SystemLoader}
-	for i := mem.Offset(0); i < basicTypes && l.Mirrors != 0; i++ {
-		variables = append(variables, l.Mirrors.Add(i*h.Objects.Memory.WordSize))
-	}
-	for _, slot := range slices.DeleteFunc(variables, func(slot mem.Addr) bool { return slot == 0 }) {
-		adder(Internal, internalName)(slot)
-	}
 	if l.StorageSize == 0 {
 		return r.Err()
 	}
-	others := h.otherStorages(strong, weak)
-	for _, storage := range others {
-		kind := Internal
-		if name := r.CString(r.Ptr(storage), maxStorageName); strings.Contains(strings.ToLower(name), "weak") {
+	var names []string
+	for _, storage := range h.otherStorages(strong, weak) {
+		kind, name := Internal, r.CString(r.Ptr(storage), maxStorageName)
+		if names = append(names, name); strings.Contains(strings.ToLower(name), "weak") {
 			kind = Weak
 		}
-		h.eachStored(r, storage, adder(kind, internalName))
+		h.eachStored(r, storage, adder(kind, storedName(name)))
 	}
-	if len(others) == 0 && l.MainGroup == 0 {
+	if !h.Tables.Has("Universe::_main_thread_group") && !slices.ContainsFunc(names, isVMGlobal) {
 		r.Fail(errors.New("the JVM's table of them was not found"))
 	}
 	return r.Err()
+}
+
+func isVMGlobal(storage string) bool { return strings.EqualFold(storage, "VM Global") }
+
+// storedName names a root by its storage, such as "JVMTI OopStorage".
+func storedName(storage string) string {
+	if isVMGlobal(storage) {
+		return internalName
+	}
+	return internalName + " (" + strings.TrimSuffix(storage, " OopStorage") + ")"
 }
 
 // The shape of a block of handles, which a class loader's and a thread's share.

@@ -74,6 +74,8 @@ type Scanner struct {
 	near int
 	// followWeak makes references include the weak ones.
 	followWeak bool
+	// seenCode has the return addresses met in stack chunks.
+	seenCode map[mem.Addr]bool
 
 	refs    []reference
 	objects [objectsAtOnce]Object
@@ -84,7 +86,10 @@ type Scanner struct {
 func (h *Heap) NewScanner(access heap.Access) *Scanner {
 	refs := h.Objects.Refs
 	narrow := Narrow{On: refs.On && !h.header.swapped && h.Objects.Resolver == nil, base: refs.Base, shift: refs.Shift}
-	return &Scanner{Heap: h, Window: heap.NewWindow(h.Process, access), Narrow: narrow, header: h.header, reader: h.Process.Memory.Reader()}
+	return &Scanner{
+		Heap: h, Window: heap.NewWindow(h.Process, access), Narrow: narrow, header: h.header, reader: h.Process.Memory.Reader(),
+		seenCode: map[mem.Addr]bool{},
+	}
 }
 
 func cacheIndex(key uint64) uint64 { return key * 0x9e3779b97f4a7c15 >> (64 - cacheBits) }

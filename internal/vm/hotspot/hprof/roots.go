@@ -57,7 +57,7 @@ func (p *preamble) writeRoot(b *buffer, root heapwalk.Root) {
 		b.id(0) // the handle
 	case kind == heapwalk.Monitor:
 		begin(tagMonitor)
-	case kind == heapwalk.Internal || root.Thread < len(p.Traces) && p.Traces[root.Thread].Thread == 0:
+	case kind == heapwalk.Internal || kind == heapwalk.Constant || root.Thread < len(p.Traces) && p.Traces[root.Thread].Thread == 0:
 		begin(tagUnknownRoot)
 	default:
 		if kind == heapwalk.JNILocal {

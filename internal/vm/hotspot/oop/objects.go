@@ -107,6 +107,8 @@ type Home struct {
 	Thread, SP mem.Addr
 	// ChunkData is set instead for a frame in a stack chunk: it is the address just past the chunk's stack.
 	ChunkData mem.Addr
+	// EntryGuard is set for a constant of compiled code: it is where the collector marks the code as updated.
+	EntryGuard mem.Addr
 }
 
 // LocalResolver is a Resolver that must know where a frame's reference is kept to tell if it is stale.

@@ -198,6 +198,9 @@ func (*arm64) callRegisters() (receiver, result code.Register) {
 	return x1, x0
 }
 
+// argumentRegisters returns x1 to x7, and then x0.
+func (*arm64) argumentRegisters() []code.Register { return []code.Register{2, 4, 6, 8, 10, 12, 14, 0} }
+
 // returnedConstant looks for one address and a return, with at most a frame's few instructions around them.
 func (a *arm64) returnedConstant(function mem.Addr) (mem.Addr, bool) {
 	const longest = 8 * 4

@@ -77,6 +77,8 @@ type convention interface {
 	generalRegister(register code.Register) (arch.Reg, bool)
 	// callRegisters returns the registers in which compiled code passes a receiver and returns a result.
 	callRegisters() (receiver, result code.Register)
+	// argumentRegisters returns those in which it passes integers and references, or nil if stubs don't list them as saved.
+	argumentRegisters() []code.Register
 	// anchorPC returns the pc of a frame whose anchor has only its sp.
 	anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr
 	// returnedConstant returns the address that a C++ function gives back, if it does nothing else.

@@ -221,5 +221,8 @@ func (sparc) callRegisters() (receiver, result code.Register) {
 	return o0, o0
 }
 
+// argumentRegisters returns none: they stay in the stub's window.
+func (sparc) argumentRegisters() []code.Register { return nil }
+
 // returnedConstant finds none: position-independent code reaches its constants through a table here.
 func (sparc) returnedConstant(mem.Addr) (mem.Addr, bool) { return 0, false }

@@ -205,3 +205,8 @@ func (x *x86) callRegisters() (receiver, result code.Register) {
 	const rsi, rax = 12, 0
 	return rsi, rax
 }
+
+func (x *x86) argumentRegisters() []code.Register {
+	const rsi, rdx, rcx, r8, r9, rdi = 12, 4, 2, 16, 18, 14
+	return []code.Register{rsi, rdx, rcx, r8, r9, rdi}
+}

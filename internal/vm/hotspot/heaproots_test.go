@@ -1,0 +1,149 @@
+package hotspot_test
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/process"
+	"corewalk/internal/process/core"
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot"
+	"corewalk/internal/vm/hotspot/heaptest"
+	"corewalk/internal/vm/hotspot/heapwalk"
+)
+
+const liveHistogram = "GC.class_histogram"
+
+// rootsScenario runs testdata/java/roots, and collects until the cleaners have nothing left to drop.
+func rootsScenario(setup heaptest.Setup, flags ...string) testbed.Scenario {
+	return testbed.Scenario{
+		Dir: "java/roots", Main: "Roots", NoThreadDump: true, Jcmd: []string{"GC.run", "GC.run", liveHistogram},
+		Flags: []string{
+			"-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Roots*::*",
+		},
+	}.WithFlags(setup.Flags...).WithFlags("-XX:TieredStopAtLevel=1").WithFlags(flags...)
+}
+
+// withHeap opens the heap of a core, with its threads' stacks.
+func withHeap(t *testing.T, path string, use func(*heapwalk.Heap)) {
+	t.Helper()
+	p, err := core.Open(path, process.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	runtime, err := hotspot.Open(p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := p.Pause(func(threads []process.Thread) error {
+		snapshot, request := runtime.Snapshot(threads), vm.HeapRequest{Walker: unwind.New(p)}
+		for i := range threads {
+			request.Stacks = append(request.Stacks, vm.Stack{Thread: &threads[i], Stack: request.Walker.Walk(&threads[i], snapshot.Guide(&threads[i]))})
+		}
+		h, err := snapshot.(vm.HeapReader).Heap(t.Context(), request)
+		if err == nil {
+			use(h.(*heapwalk.Heap))
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// tracedClasses counts what the roots lead to, weak references included, under any collector.
+func tracedClasses(t *testing.T, path string) (classes []report.ClassCount) {
+	t.Helper()
+	withHeap(t, path, func(h *heapwalk.Heap) {
+		var err error
+		if !h.Collector.Traced {
+			h.Collector.Traced = true
+			if h, err = heapwalk.Open(t.Context(), h.VM, nil); err != nil {
+				t.Fatal(err)
+			}
+		}
+		census, err := heap.Count(t.Context(), h, nil)
+		if err != nil || len(h.Gaps()) > 0 {
+			t.Fatalf("%v, %+v", err, h.Gaps())
+		}
+		classes = census.Classes
+	})
+	return classes
+}
+
+// hiddenSuffix is the number after a lambda's name, which JDK 8 makes up when it is first asked.
+var hiddenSuffix = regexp.MustCompile(`/(0x)?[0-9a-f]+`)
+
+// checkNothingIsGarbage wants the roots to lead to all that the JVM has found alive, and to nothing else.
+func checkNothingIsGarbage(t *testing.T, core *testbed.Core, underZGC bool) {
+	t.Helper()
+	got, want := map[string]int64{}, map[string]int64{}
+	for _, class := range tracedClasses(t, core.Path) {
+		got[hiddenSuffix.ReplaceAllString(class.Name, "")] += class.Count
+	}
+	for _, row := range histogramRow.FindAllStringSubmatch(core.Jcmd[liveHistogram], -1) {
+		if count, _ := strconv.ParseInt(row[1], 10, 64); !strings.Contains(row[3], "jdk.internal.vm.Filler") {
+			want[hiddenSuffix.ReplaceAllString(row[3], "")] += count
+		}
+	}
+	if underZGC { // which keeps it alive, but leaves the code of a virtual thread's frames out of its histogram
+		delete(got, "Roots$InFrozenCode")
+		delete(want, "Roots$InFrozenCode")
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("jcmd's objects less those that are traced:\n%s", diff)
+	}
+}
+
+func TestRootsInsideTheJVM(t *testing.T) {
+	const debugged, neverUnloads = "-agentpath:./libroots.so", "-XX:-ClassUnloading"
+	for _, run := range []struct{ jdk, setup, flag string }{
+		{"8", "serial", debugged}, {"11", "z", ""}, {"11", "parallel", debugged}, {"17", "shenandoah", ""}, {"17", "z", debugged},
+		{"21", "z-generational", debugged}, {"21", "g1", neverUnloads}, {"25", "z", ""}, {"25", "shenandoah", debugged},
+	} {
+		t.Run("jdk-"+run.jdk+"/"+run.setup, func(t *testing.T) {
+			jdk := testbed.JDK(t, run.jdk)
+			// A full collection may otherwise leave dummy objects in place of garbage.
+			flags := append(strings.Fields(run.flag), "-XX:MarkSweepDeadRatio=0", "-XX:MarkSweepAlwaysCompactCount=1")
+			scenario := rootsScenario(heaptest.Named(t, run.setup), flags...)
+			if run.flag == debugged {
+				scenario = scenario.With("debug")
+			}
+			core := jdk.Idle(t, scenario)
+			checkNothingIsGarbage(t, core, strings.HasPrefix(run.setup, "z"))
+			const compiled = `^a constant in the compiled code of Roots\.`
+			paths := map[string]string{
+				"InRegister": `^an outgoing argument of Roots.call \(Roots.java:\d+\) in thread "caller"$`,
+				"OnStack":    `^an outgoing argument of Roots.call `,
+				"InHandle":   `^a handle of the JVM's own code in thread "handle"$`,
+				"InCode":     compiled + `useConstant$`,
+			}
+			if run.flag == debugged {
+				paths["Deferred"] = `^a value that a debugger set for a variable in thread "deferred"$`
+				paths["Forced"] = `^a result that a debugger forced in thread "forced"$`
+			} else { // for a debugger, compiled code keeps its dead variables
+				paths["Receiver"] = `^the receiver of a call from native code in thread "receiver"$`
+			}
+			if jdk.Major <= 11 {
+				paths["Entered"] = `^a monitor that is in use$`
+			}
+			if jdk.Major >= 21 {
+				paths["InFrozenCode"] = compiled + `useFrozenConstant$`
+			}
+			if run.flag == neverUnloads || run.jdk == "11" && run.setup == "z" { // which can't unload classes yet
+				paths["InIdleCode"] = compiled + `useIdleConstant$`
+			}
+			for class, pattern := range paths {
+				checkPath(t, core.Path, "Roots$"+class, pattern)
+			}
+		})
+	}
+}

@@ -1,0 +1,99 @@
+package stack
+
+import (
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/bytecode"
+	"corewalk/internal/vm/hotspot/code"
+)
+
+// Argument is a reference that a frame is passing to a method that has no frame yet.
+type Argument struct {
+	Object mem.Addr
+	// Uncertain says that the call may not pass it, so that its place holds something stale.
+	Uncertain bool
+}
+
+// floatArgumentRegisters is the same on x86-64 and arm64.
+const floatArgumentRegisters = 8
+
+// Arguments returns the references that a compiled frame passes while the VM looks for the callee, which
+// can last as long as a class's initializer. No map lists them. If the stub has not saved their registers,
+// it fails with ErrBetweenSites.
+func (a *Activation) Arguments() ([]Argument, error) {
+	compiled, isCompiled := a.frame.Code.(*Compiled)
+	if !isCompiled || !compiled.Exact || a.younger == nil {
+		return nil, nil
+	}
+	if stub, ok := a.younger.Code.(*Stub); !ok || !resolvesCall(stub.Name) && !strings.Contains(stub.Name, "static_call") {
+		return nil, nil
+	}
+	caller := compiled.Scopes[0]
+	state, err := a.kindsAt(caller.Method, caller.BCI)
+	if err != nil {
+		return nil, err
+	}
+	registers := a.convention.argumentRegisters()
+	if !state.Calls || registers == nil {
+		return nil, ErrBetweenSites
+	}
+	var arguments []Argument
+	r, kinds := a.memory.Reader(), state.Stack[len(state.Stack)-state.Consumed:]
+	for i, at := range argumentLocations(kinds, registers, a.memory.WordSize) {
+		if kinds[i] != bytecode.Reference {
+			continue
+		}
+		if a.slotOf(at) == 0 {
+			return nil, ErrBetweenSites
+		}
+		// A method handle's linker takes its target last. A compiler that knows the target leaves it out.
+		uncertain := i == len(kinds)-1 && strings.HasPrefix(caller.Method.Class.Name, "java.lang.invoke.")
+		own := r
+		if uncertain {
+			own = a.memory.Reader()
+		}
+		arguments = append(arguments, Argument{a.loadReference(own, at, false), uncertain})
+	}
+	return arguments, r.Err()
+}
+
+// argumentLocations returns where compiled code passes each slot that is not a floating-point number in a register.
+func argumentLocations(kinds []bytecode.Kind, registers []code.Register, word mem.Offset) []code.Location {
+	locations := make([]code.Location, len(kinds))
+	floats, onStack := 0, mem.Offset(0)
+	for i, kind := range kinds {
+		switch isFloat := kind == bytecode.Float || kind == bytecode.Double; {
+		case kind == bytecode.Upper:
+		case isFloat && floats < floatArgumentRegisters:
+			floats++
+		case !isFloat && len(registers) > 0:
+			locations[i], registers = code.Location{InRegister: true, Register: registers[0]}, registers[1:]
+		default:
+			locations[i], onStack = code.Location{Offset: onStack}, onStack+word
+		}
+	}
+	return locations
+}
+
+// ArgumentsEnd returns the address below which lie all that the frame may be passing on the stack.
+func (a *Activation) ArgumentsEnd() mem.Addr {
+	var at position
+	switch running := a.frame.Code.(type) {
+	case *Interpreted:
+		at = position{running.Method, running.BCI}
+	case *Compiled:
+		at = position{running.Scopes[0].Method, running.Scopes[0].BCI}
+	default:
+		return a.SP()
+	}
+	state, err := a.kindsAt(at.method, at.bci)
+	if err != nil || !state.Calls {
+		return a.SP()
+	}
+	slots := mem.Offset(state.Consumed)
+	if _, compiled := a.frame.Code.(*Compiled); compiled {
+		slots = max(slots-mem.Offset(len(a.convention.argumentRegisters())), 0)
+	}
+	return a.UnextendedSP().Add(slots * a.memory.WordSize)
+}

@@ -1,0 +1,162 @@
+package hotspot
+
+import (
+	"errors"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm/hotspot/heapwalk"
+	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/stack"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+// ownRootsLayout describes what a thread refers to outside its frames.
+type ownRootsLayout struct {
+	Active   mem.Offset `vm:"JavaThread::_active_handles|Thread::_active_handles"`
+	Count    mem.Offset `vm:"JNIHandleBlock::_top"`
+	Next     mem.Offset `vm:"JNIHandleBlock::_next"`
+	Capacity int64      `vm:"JNIHandleBlock::block_size_in_oops"`
+
+	Pending   mem.Offset      `vm:"ThreadShadow::_pending_exception"`
+	Forwarded mem.Offset      `vm:"JavaThread::_exception_oop"`
+	Async     vmstructs.Field `vm:"JavaThread::_pending_async_exception,optional"`
+	Scoped    vmstructs.Field `vm:"JavaThread::_scopedValueCache,optional"`
+
+	// Deoptimizing is set while a compiled frame's values are on their way to interpreted frames.
+	Deoptimizing mem.Offset `vm:"JavaThread::_vframe_array_head"`
+	// After this come a debugger's deferred updates, a method, and the result of a call into the VM.
+	LastDeoptimized mem.Offset `vm:"JavaThread::_vframe_array_last"`
+
+	Debuggable  mem.Addr   `vm:"JvmtiExport::_can_access_local_variables,optional"`
+	ArrayLength mem.Offset `vm:"GrowableArrayBase::_len|GenericGrowableArray::_len"`
+	ArrayData   mem.Offset `vm:"GrowableArray<int>::_data"`
+}
+
+// ownRoots reads those of one thread.
+type ownRoots struct {
+	*rootReader
+	r    *mem.Reader
+	addr mem.Addr
+	// running says that the thread may have taken a slot that it has not filled yet.
+	running bool
+}
+
+// readOwn adds what a thread keeps alive outside its frames.
+func (t *rootReader) readOwn(r *mem.Reader, thread *javaThread, frames []unwind.Frame) {
+	o := ownRoots{rootReader: t, r: r, addr: thread.addr, running: thread.state == t.thread.InVM}
+	l, word := &t.own, t.memory.WordSize
+	o.addSlot(o.addr.Add(l.Pending), "the exception of ")
+	o.addSlot(o.addr.Add(l.Forwarded), "the exception of ")
+	if l.Async.Present {
+		o.addSlot(o.addr.Add(l.Async.Offset), "an exception that is to be thrown in ")
+	}
+	o.addSlot(o.addr.Add(l.LastDeoptimized+3*word), "a result that the JVM is returning to ")
+	if l.Scoped.Present {
+		t.add(t.objects.VMField(r, l.Scoped, o.addr), heapwalk.Internal, "the cache of scoped values of "+t.label, -1)
+	}
+	if t.thread.Current.Present {
+		t.add(t.objects.VMField(r, t.thread.Current, o.addr), heapwalk.Internal, "the virtual thread on "+t.label, -1)
+	}
+	o.readJNIHandles(frames)
+	o.readHandleArea()
+	o.readDebuggerValues()
+	if r.Ptr(o.addr.Add(l.Deoptimizing)) != 0 {
+		r.Fail(errors.New("a thread was in the middle of deoptimizing a frame"))
+	}
+}
+
+// addSlot adds the reference in a slot. The thread's label completes the name.
+func (o ownRoots) addSlot(slot mem.Addr, name string) {
+	stored := o.r.Ptr(slot)
+	if stored == 0 {
+		return
+	}
+	if object := o.objects.Local(o.r, oop.Home{Thread: o.addr}, stored); !o.running || o.isObject(object) {
+		o.add(object, heapwalk.JNILocal, name+o.label, -1)
+	}
+}
+
+// readJNIHandles adds those in use, and those that each call into Java set aside.
+func (o ownRoots) readJNIHandles(frames []unwind.Frame) {
+	l, r, word := &o.own, o.r, o.memory.WordSize
+	lists := []mem.Addr{r.Ptr(o.addr.Add(l.Active))}
+	for index, frame := range frames {
+		if entry, ok := frame.Code.(*stack.Entry); ok && entry.CallWrapper != 0 {
+			lists = append(lists, r.Ptr(entry.CallWrapper.Add(word)))
+			if _, receiver, err := o.frames.Activation(frames, index).EntryCall(entry); err == nil {
+				o.add(receiver.Object, heapwalk.JNILocal, "the receiver of a call from native code in "+o.label, -1)
+			}
+		}
+	}
+	seen := map[mem.Addr]bool{0: true}
+	for i := 0; i < len(lists); i++ {
+		if !seen[lists[i]] { // PushLocalFrame links the list before it two words after the next block
+			lists = append(lists, r.Ptr(lists[i].Add(l.Next+2*word)))
+		}
+		for block := lists[i]; !seen[block]; block = r.Ptr(block.Add(l.Next)) {
+			seen[block] = true
+			count := min(int64(r.U32(block.Add(l.Count))), l.Capacity)
+			for slot := range mem.Offset(count) {
+				o.addSlot(block.Add(slot*word), "a JNI local reference of ")
+			}
+			if count < l.Capacity { // later blocks are stale
+				break
+			}
+		}
+	}
+}
+
+// readHandleArea adds the handles of the VM's own C++ code. They lie in an arena: a list of chunks, each of
+// which begins with the next one and its length. The VM exports neither.
+func (o ownRoots) readHandleArea() {
+	const mostChunks = 1 << 16
+	r, word := o.r, o.memory.WordSize
+	arena, ok := o.arenaAt(r.Ptr(o.addr.Add(o.thread.StackBase - 2*word)))
+	if !ok {
+		r.Fail(errors.New("the JVM's own handles were not found"))
+	}
+	chunk := arena.first
+	for count := 0; r.Err() == nil; count, chunk = count+1, r.Ptr(chunk) {
+		used := mem.Span(chunk.Add(arena.chunkHeader), mem.Offset(r.Word(chunk.Add(word))))
+		if chunk == arena.current {
+			used.End = arena.top
+		}
+		if count == mostChunks || used.Size() > maxArenaChunk {
+			r.Fail(errors.New("the list of the JVM's own handles is damaged"))
+		}
+		for slot := used.Start; slot < used.End && r.Err() == nil; slot = slot.Add(word) {
+			o.addSlot(slot, "a handle of the JVM's own code in ")
+		}
+		if chunk == arena.current {
+			return
+		}
+	}
+}
+
+const maxArenaChunk = 1 << 20
+
+// arena is full up to top, in its current chunk.
+type arena struct {
+	first, current, top mem.Addr
+	chunkHeader         mem.Offset
+}
+
+// arenaAt finds, among an Arena's first words, its first and current chunk and the latter's top and end.
+func (o ownRoots) arenaAt(addr mem.Addr) (arena, bool) {
+	const mostLeadingWords, leastHeaderWords, mostHeaderWords = 4, 2, 4
+	word := o.memory.WordSize
+	for lead := range mem.Offset(mostLeadingWords + 1) {
+		r, at := o.memory.Reader(), addr.Add(lead*word)
+		a := arena{first: r.Ptr(at), current: r.Ptr(at.Add(word)), top: r.Ptr(at.Add(2 * word))}
+		end := r.Ptr(at.Add(3 * word))
+		if a.current >= a.top || a.top > end || end.Sub(a.current) > maxArenaChunk {
+			continue
+		}
+		a.chunkHeader = end.Sub(a.current) - mem.Offset(r.Word(a.current.Add(word)))
+		if r.Err() == nil && leastHeaderWords*word <= a.chunkHeader && a.chunkHeader <= mostHeaderWords*word {
+			return a, true
+		}
+	}
+	return arena{}, false
+}

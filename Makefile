@@ -32,7 +32,7 @@ runtimes: ## Install the JDKs and Monos that the tests use
 # Go's cache of test results can't see that a runtime came or went, hence -count=1.
 test: runtimes ## Run the tests; P=packages and T=regexp choose a part
 	@skips=$$(mktemp); \
-	COREWALK_SKIPS=$$skips go test -count=1 -timeout $(TIMEOUT) -run '$(T)' $(P); status=$$?; \
+	COREWALK_SKIPS=$$skips go test -count=1 -timeout $(TIMEOUT) -run '$(T)' $(P) $(TESTFLAGS); status=$$?; \
 	echo "$$(wc -l <$$skips) tests were skipped for want of a runtime or tool"; \
 	sort $$skips | uniq -c; rm $$skips; exit $$status
 

@@ -115,15 +115,20 @@ func TestGcoreIsNoCrash(t *testing.T) {
 }
 
 func TestLiveTriageFindsTheBusyThread(t *testing.T) {
-	answer := triageOf(t, Source{PID: testbed.Native(t).Start(t, verdictScenario("spin")).Pid})
-	if answer.Verdict.Kind != report.VerdictNone || len(answer.Threads) != 2 {
-		t.Fatalf("got %+v with %d threads", answer.Verdict, len(answer.Threads))
-	}
-	if main, spinner := answer.Threads[0], answer.Threads[1]; spinner.Name != "spinner" || spinner.CPUPercent <= main.CPUPercent {
-		t.Errorf("%s uses %v%%, and %s %v%%", spinner.Name, spinner.CPUPercent, main.Name, main.CPUPercent)
-	}
-	if !answer.Threads[0].InSystemCall {
-		t.Error("the main thread waits in pause, but is in no system call")
+	running := testbed.Native(t).Start(t, verdictScenario("spin"))
+	// On a busy machine the spinner can get no turn while triage watches, nor the main thread one to reach its pause.
+	for tries := 1; ; tries++ {
+		answer := triageOf(t, Source{PID: running.Pid})
+		if answer.Verdict.Kind != report.VerdictNone || len(answer.Threads) != 2 || answer.Threads[1].Name != "spinner" {
+			t.Fatalf("got %+v with the threads %+v", answer.Verdict, answer.Threads)
+		}
+		main, spinner := answer.Threads[0], answer.Threads[1]
+		if spinner.CPUPercent > 0 && main.CPUPercent == 0 && main.InSystemCall && !spinner.InSystemCall {
+			return
+		}
+		if tries == 100 {
+			t.Fatalf("the main thread waits in pause and the other spins, but they are %+v", answer.Threads)
+		}
 	}
 }
 

@@ -55,7 +55,10 @@ func TestBusyProgramAtRandomInstants(t *testing.T) {
 			defer p.Close()
 			walker, pauses := unwind.New(p), rand.New(rand.NewPCG(1, 2))
 			places, lost, incomplete := map[uint64]bool{}, map[uint64]bool{}, 0
-			for range instants {
+			// On a busy machine the program may not get to run between two instants.
+			const fewestPlaces = 10
+			looks := 0
+			for ; looks < instants || len(places) < fewestPlaces && looks < 100*instants; looks++ {
 				time.Sleep(time.Duration(pauses.IntN(200)) * time.Microsecond)
 				for i, stack := range walkAll(t, p, walker) {
 					own := ownFunctions(stack)
@@ -74,7 +77,7 @@ func TestBusyProgramAtRandomInstants(t *testing.T) {
 			t.Logf("%d places, %d incomplete stacks", len(places), incomplete)
 			// With no tables, the caller is lost in a stack probe's loop, which a short run may hit often.
 			const probeInstructions = 5
-			if incomplete > instants/100 && len(lost) > probeInstructions || len(places) < 2 {
+			if incomplete > looks/100 && len(lost) > probeInstructions || len(places) < fewestPlaces {
 				t.Errorf("%d stacks are incomplete; the program stood at %d places", incomplete, len(places))
 			}
 		})

@@ -47,13 +47,19 @@ type tally struct {
 }
 
 func (c *tally) add(th thread) {
+	if th.Complete && len(th.Frames) == 0 { // it has yet to start, or has just ended, and so shows nothing
+		return
+	}
 	c.all++
 	if th.Complete {
 		c.complete++
 	}
 }
 
-// check fails if more stacks are incomplete than the share allows. A short run may lose two.
+// fewestStacks is the least from which a tally tells anything.
+const fewestStacks = 25
+
+// check fails if there are too few stacks, or more are incomplete than the share allows. A short run may lose two.
 func (c *tally) check(t *testing.T, what string, share float64) {
 	t.Helper()
 	t.Logf("%d of %d stacks of %s are complete", c.complete, c.all, what)
@@ -61,8 +67,8 @@ func (c *tally) check(t *testing.T, what string, share float64) {
 	if !testbed.Thorough() {
 		allowed = max(allowed, 2)
 	}
-	if c.all == 0 || c.all-c.complete > allowed {
-		t.Errorf("that is less than %v%%", 100*share)
+	if c.all < fewestStacks || c.all-c.complete > allowed {
+		t.Errorf("want %v%% of at least %d", 100*share, fewestStacks)
 	}
 }
 
@@ -77,9 +83,14 @@ func TestJavacAtRandomInstants(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(jdk.Major), 0))
 		var all, runningJava tally
 		var threads []thread
-		for range instants {
+		// The main thread can be in the VM or the kernel at any number of instants.
+		for n := 0; n < instants || runningJava.all < fewestStacks && n < 20*instants; n++ {
 			time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
-			for _, th := range ask(t, "stacks", "--pid", fmt.Sprint(live.Pid)).Threads {
+			got := ask(t, "stacks", "--pid", fmt.Sprint(live.Pid))
+			if main := got.thread(t, "main"); main.ID == 0 || len(main.Frames) == 0 {
+				t.Fatalf("the main thread has no id or no frames: %v", main)
+			}
+			for _, th := range got.Threads {
 				all.add(th)
 				if th.State == "running" {
 					runningJava.add(th)

@@ -1,6 +1,9 @@
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantLock;
@@ -8,7 +11,15 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /** Hangs in the ways that its arguments name, while main sleeps. */
 public class Hangs {
+    /** The threads that have no step left but the one on which they park. */
+    static final Queue<Thread> PARKING = new ConcurrentLinkedQueue<>();
+    static int toPark;
+
     static native void lockForGood();
+
+    static void aboutToPark() {
+        PARKING.add(Thread.currentThread());
+    }
 
     static Thread start(String name, Runnable task) {
         Thread thread = new Thread(task, name);
@@ -20,16 +31,19 @@ public class Hangs {
         Lock lock = new ReentrantLock();
         start("sloppy", lock::lock).join();
         for (int i = 0; i < 3; i++) {
-            start("heir-" + i, () -> lock.lock());
+            PARKING.add(start("heir-" + i, () -> lock.lock()));
         }
+        toPark += 3;
     }
 
     static void upgrade() {
         ReadWriteLock lock = new ReentrantReadWriteLock();
         start("upgrader", () -> {
             lock.readLock().lock();
+            aboutToPark();
             lock.writeLock().lock();
         });
+        toPark++;
     }
 
     static void starve() {
@@ -39,9 +53,12 @@ public class Hangs {
             pool.submit(() -> {
                 allBusy.countDown();
                 allBusy.await();
-                return pool.submit(() -> 1).get();
+                Future<Integer> queued = pool.submit(() -> 1);
+                aboutToPark();
+                return queued.get();
             });
         }
+        toPark += 2;
     }
 
     /** Needs JDK 21. Its threads have no names. */
@@ -55,10 +72,12 @@ public class Hangs {
                 locks[own].lock();
                 bothHold.countDown();
                 bothHold.await();
+                aboutToPark();
                 locks[1 - own].lock();
                 return pool;
             });
         }
+        toPark += 2;
     }
 
     public static void main(String[] args) throws Exception {
@@ -83,7 +102,9 @@ public class Hangs {
                     deadlockVirtualThreads();
             }
         }
-        Thread.sleep(500);
+        while (PARKING.stream().filter(thread -> thread.getState() == Thread.State.WAITING).count() < toPark) {
+            Thread.sleep(1);
+        }
         System.out.println("READY");
         Thread.sleep(Long.MAX_VALUE);
     }

@@ -128,7 +128,7 @@ public class Idle {
         Class.forName("Idle$Square");
         awaitState(start("osr", false, Idle::replacedOnStack), Thread.State.WAITING);
 
-        while (!inNative.getStackTrace()[0].getMethodName().equals("pause")) {
+        while (java.util.Arrays.stream(inNative.getStackTrace()).noneMatch(call -> call.getMethodName().equals("pause"))) {
             Thread.sleep(1);
         }
         synchronized (MONITOR) {

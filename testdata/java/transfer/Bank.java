@@ -50,7 +50,6 @@ public class Bank {
         for (int i = 1; i <= 3; i++) {
             awaitBlocked(start("teller-" + i, () -> balance(checking)));
         }
-        Thread.sleep(200); // a thread that waits for a monitor spins before it sleeps
         System.out.println("READY");
     }
 }

@@ -201,9 +201,10 @@ public class Values {
     static void start(String name, Step step) throws Exception {
         long before = arrived.getCount();
         Runnable work = () -> drive(step);
-        if (virtual) ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work)).setName(name);
-        else new Thread(work, name).start();
-        while (arrived.getCount() == before) Thread.sleep(1);
+        Thread thread = virtual ? (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work) : new Thread(work, name);
+        if (virtual) thread.setName(name);
+        else thread.start();
+        while (arrived.getCount() == before || thread.getState() != Thread.State.WAITING) Thread.sleep(1);
     }
 
     public static void main(String[] args) throws Exception {

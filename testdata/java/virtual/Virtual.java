@@ -1,5 +1,5 @@
-import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -9,7 +9,9 @@ import jdk.internal.misc.ThreadFlock;
 /** Leaves virtual threads parked, mounted and deadlocked. Its argument is the number of idle ones. */
 public class Virtual {
     static final CountDownLatch NEVER = new CountDownLatch(1);
-    static final List<Thread> WATCHED = new CopyOnWriteArrayList<>();
+    static final Queue<Thread> WATCHED = new ConcurrentLinkedQueue<>();
+    /** The number of threads besides the idle ones. */
+    static final int NAMED = 10;
 
     static ExecutorService executor;
     static volatile boolean reading;
@@ -57,12 +59,22 @@ public class Virtual {
         second.lock();
     }
 
+    static boolean hasArrived(Thread thread) {
+        return switch (thread.getName()) {
+            case "mounted" -> reading && thread.getStackTrace()[0].getMethodName().equals("readBytes");
+            case "sleeper" -> thread.getState() == Thread.State.TIMED_WAITING;
+            case "monitor-0", "monitor-1" -> thread.getState() == Thread.State.BLOCKED;
+            default -> thread.getState() == Thread.State.WAITING;
+        };
+    }
+
     public static void main(String[] args) throws Exception {
         int idle = Integer.parseInt(args[0]);
         CountDownLatch started = new CountDownLatch(idle);
         executor = Executors.newThreadPerTaskExecutor(Thread.ofVirtual().name("idle-", 0).factory());
         for (int i = 0; i < idle; i++) {
             executor.execute(unchecked(() -> descend(3, () -> {
+                WATCHED.add(Thread.currentThread());
                 started.countDown();
                 NEVER.await();
             })));
@@ -107,11 +119,12 @@ public class Virtual {
             }
         });
 
-        for (int calm = 0; calm < 300; calm++) {
+        while (WATCHED.size() < idle + NAMED || !WATCHED.stream().allMatch(Virtual::hasArrived) || !up.hasQueuedThreads() || !down.hasQueuedThreads()) {
             Thread.sleep(1);
-            if (!reading || WATCHED.stream().anyMatch(t -> t.getState() == Thread.State.RUNNABLE && !t.getName().equals("mounted"))) {
-                calm = 0;
-            }
+        }
+        // The two have queued for their second locks by now, so they no longer wait for the latch.
+        while (!WATCHED.stream().allMatch(Virtual::hasArrived)) {
+            Thread.sleep(1);
         }
         System.out.println("READY");
         NEVER.await();

@@ -34,17 +34,21 @@ type filter struct {
 	// withheld lists what is not allowed although a question looked at it, and needed the part that the pack holds anyway.
 	withheld, needed []*withheldValue
 	inRegisters      map[mem.Addr]*withheldValue
+	// altered, during a trial, is one of the needed values, which the pack then has with other bytes.
+	altered *withheldValue
 }
 
 // withheldValue is a word or a text, with every place where it was seen. Once one copy is in a pack, the others reveal no more.
 type withheldValue struct {
 	places ranges
+	// isData says that it is no address.
+	isData bool
 }
 
 func newFilter(r *Recording, memory runs) *filter {
 	p, locals := r.original, !r.Process.LacksLocals
 	read, stacks, saved := r.read.merged(), r.stacks.merged(), r.wanted[mem.SavedRegisters].merged()
-	looked := union(saved, r.wanted[mem.AnyData].merged())
+	words, looked := r.words.merged().within(stacks), union(saved, r.wanted[mem.AnyData].merged())
 	understood := union(read.without(stacks), r.fields.merged(), r.wanted[mem.RuntimeData].merged(), looked.within(readOnlyFiles(p)))
 	if locals {
 		understood = union(understood, read, saved)
@@ -60,7 +64,7 @@ func newFilter(r *Recording, memory runs) *filter {
 	for _, held := range union(understood, f.filtered) {
 		pointees.add(mem.Range{Start: held.Start - min(held.Start, pointerReach), End: held.End + pointerReach})
 	}
-	f.addInterpreters(&pointees, memory.only(union(saved, r.words.merged().within(stacks))))
+	f.addInterpreters(&pointees, memory.only(union(saved, words)))
 	f.pointees = pointees.merged()
 
 	var allowed rangeSet
@@ -69,8 +73,14 @@ func newFilter(r *Recording, memory runs) *filter {
 			allowed.add(slot)
 		}
 	})
+	// Whoever reads a word by itself expects something there, so that any address will do.
+	f.eachWord(memory.only(words), func(slot mem.Range, value mem.Addr) {
+		if _, mapped := p.MappingAt(value); mapped {
+			allowed.add(slot)
+		}
+	})
 	f.allowed = union(understood, allowed.merged())
-	f.listWithheld(r, memory, union(looked, r.words.merged().within(stacks)))
+	f.listWithheld(r, memory, union(looked, words))
 	return f
 }
 
@@ -143,46 +153,63 @@ func (f *filter) allowsRegister(reg arch.Reg, value mem.Addr) bool {
 // many bytes at once is not among them: all of those would seem needed, since it fails without any one.
 func (f *filter) listWithheld(r *Recording, memory runs, words ranges) {
 	byContent := map[string]*withheldValue{}
-	valueOf := func(content []byte) *withheldValue {
+	valueOf := func(content []byte, word mem.Addr) *withheldValue {
 		v := byContent[string(content)]
 		if v == nil {
-			v = &withheldValue{}
+			_, mapped := f.process.MappingAt(word)
+			v = &withheldValue{isData: !mapped}
 			byContent[string(content)], f.withheld = v, append(f.withheld, v)
 		}
 		return v
 	}
-	note := func(place mem.Range) {
+	note := func(place mem.Range, word mem.Addr) {
 		if content := memory.at(place); content != nil && len(ranges{place}.without(f.allowed)) > 0 {
-			v := valueOf(content)
+			v := valueOf(content, word)
 			v.places = append(v.places, place)
 		}
 	}
 	for _, text := range r.texts.merged().within(r.stacks.merged()) {
-		note(text)
+		note(text, 0)
 	}
-	f.eachWord(memory.only(words), func(slot mem.Range, _ mem.Addr) { note(slot) })
+	f.eachWord(memory.only(words), note)
 	for _, t := range r.threads {
 		for reg := range arch.Reg(arch.MaxRegs) {
 			if value, known := t.Regs.Get(reg); known && !f.allowsRegister(reg, value) {
-				f.inRegisters[value] = valueOf([]byte(value.String()))
+				f.inRegisters[value] = valueOf([]byte(value.String()), value)
 			}
 		}
 	}
 }
 
-// passed returns the memory that the pack holds.
-func (f *filter) passed() ranges {
+// apply returns the part of the memory that the pack holds.
+func (f *filter) apply(memory runs) runs {
 	sets := []ranges{f.allowed}
 	for _, v := range f.needed {
 		sets = append(sets, v.places)
 	}
-	return union(sets...)
+	passed := memory.only(union(sets...))
+	for i := 0; f.altered != nil && i < len(passed); i++ {
+		r := &passed[i]
+		r.data = slices.Clone(r.data)
+		for _, place := range f.altered.places {
+			if r.start <= place.Start && place.End <= r.end() {
+				for at := place.Start; at < place.End; at++ {
+					r.data[at-r.start] ^= 1
+				}
+			}
+		}
+	}
+	return passed
 }
 
 // registers returns those of a thread that the pack holds.
 func (f *filter) registers(regs arch.Regs) arch.Regs {
 	for reg := range arch.Reg(arch.MaxRegs) {
-		if value, known := regs.Get(reg); known && !f.allowsRegister(reg, value) && !slices.Contains(f.needed, f.inRegisters[value]) {
+		switch value, known := regs.Get(reg); {
+		case !known || f.allowsRegister(reg, value):
+		case f.inRegisters[value] == f.altered:
+			regs.Set(reg, value^0x01010101)
+		case !slices.Contains(f.needed, f.inRegisters[value]):
 			regs.Forget(reg)
 		}
 	}

@@ -75,10 +75,13 @@ func TestOnlyAllowedWordsOfAStackAreHeld(t *testing.T) {
 
 func TestOnlyNeededWordsAreAdded(t *testing.T) {
 	words := []uint64{1 << 60, 2 << 60, 3 << 60, 4 << 60, 5 << 60}
-	// The question looks at every word, and answers with the fourth.
+	// The question looks at every word, and answers with the fourth. It fails without the second, which it does not use.
 	ask := func(p *process.Process) mem.Addr {
 		slots, _ := p.Memory.Slots(stackAt, len(words))
 		answer, _ := slots.At(3)
+		if _, held := slots.At(1); !held {
+			return 0
+		}
 		return answer
 	}
 	contents := withStack(t, words, func(p *process.Process) { ask(p) })

@@ -41,10 +41,23 @@ func (c *Contents) AddNeeded(countChanged func(*process.Process) (int, error)) e
 		changed, err := changedWith(values)
 		return changed <= withAll, err
 	})
+	// A reader can fail for lack of a word that it has no use for. That is no reason to reveal it.
+	var used []*withheldValue
+	for i := 0; i < len(needed) && err == nil; i++ {
+		changed := withNone
+		if needed[i].isData {
+			f.altered = needed[i]
+			changed, err = changedWith(needed)
+			f.altered = nil
+		}
+		if changed > withAll {
+			used = append(used, needed[i])
+		}
+	}
 	if errors.Is(err, errTooManyTrials) {
 		return nil
 	}
-	f.needed = needed
+	f.needed = used
 	return err
 }
 

@@ -80,7 +80,7 @@ func (c *Contents) Open() (*process.Process, error) {
 
 func (c *Contents) describe() (*manifest, []entry) {
 	r, f := c.recording, c.filter()
-	m, entries := r.manifest(f), []entry{{memoryEntry, c.memory.only(f.passed()).encode()}}
+	m, entries := r.manifest(f), []entry{{memoryEntry, f.apply(c.memory).encode()}}
 	for i, recorded := range r.modules {
 		described := describeModule(r.Process.Modules[i], recorded)
 		if recorded.debugFrame != nil {

@@ -14,7 +14,7 @@ func (p *Printer) Capture(answer *report.Capture) {
 // Pack says what was packed, and what that reveals.
 func (p *Printer) Pack(answer *report.Pack) {
 	p.line(plain.f("Wrote %s: %s, %s.", answer.File, counted(answer.Threads, "thread"), byteSize(answer.Bytes)))
-	p.line(plain.of("It reveals file paths, the names of threads, classes and methods, and the raw bytes of the stacks."))
+	p.line(plain.of("It reveals file paths, the names of threads, classes and methods, and the pointers and small numbers on the stacks."))
 	if answer.Locals {
 		p.line(plain.of("It also reveals the values of local variables, strings included."))
 	} else {

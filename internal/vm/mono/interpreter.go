@@ -83,24 +83,30 @@ type interpreted struct {
 // frameAt reads an InterpFrame. The interpreter also makes frames for calls that leave it, and for
 // methods that it has yet to translate; those have no unit.
 func (in *interpreter) frameAt(addr mem.Addr) (*interpreted, bool) {
-	r := in.memory.Reader()
-	frame := &interpreted{site: site{s: in.Snapshot}, addr: addr, method: r.Ptr(addr.Add(interpMethod))}
+	method, held := in.memory.Slot(addr.Add(interpMethod))
+	frame := &interpreted{site: site{s: in.Snapshot}, addr: addr, method: method}
 	domain, known := in.methods[frame.method]
-	if !known && frame.method != 0 {
+	if !held || !known && frame.method != 0 {
 		return nil, false
 	}
-	for i := range mem.Offset(interpWords) {
-		frame.words = append(frame.words, r.Ptr(addr.Add(i*word)))
+	// The frame may be shorter, and followed by anything. A word that a pack lacks must match nothing.
+	slots, err := in.memory.Slots(addr, interpWords)
+	for i := range interpWords {
+		value, held := slots.At(i)
+		if !held {
+			value = ^mem.Addr(0)
+		}
+		frame.words = append(frame.words, value)
 	}
 	if known {
 		frame.unit = in.code.Interpreted(frame.method, domain)
 	}
 	if frame.unit != nil {
 		if i := slices.IndexFunc(frame.words[2:], frame.unit.Code.Contains); i >= 0 {
-			frame.pc = frame.words[2+i]
+			frame.pc = in.memory.Reader().Ptr(addr.Add(mem.Offset(2+i) * word)) // again, for a pack
 		}
 	}
-	return frame, r.Err() == nil
+	return frame, err == nil
 }
 
 // runsIn reports whether the frame's variables lie in a native frame.

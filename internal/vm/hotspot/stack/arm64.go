@@ -73,7 +73,7 @@ func (a *arm64) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
 		return 0, arch.Regs{}, errNoFramePointer
 	}
 	r := a.memory.Reader()
-	caller := a.regs(r.Ptr(fp.Add(arm64ReturnSlot)), fp.Add(2*arm64Word), r.Ptr(fp))
+	caller := a.regsByRecord(r, fp, fp.Add(2*arm64Word))
 	for reg, slot := arch.Reg(19), arm64WrapperSlot-arm64Word; reg < arch.X29; reg, slot = reg+1, slot-arm64Word {
 		caller.Set(reg, r.Ptr(fp.Add(slot)))
 	}
@@ -89,7 +89,7 @@ func (a *arm64) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpreted
 	fp, err := a.framePointer(r, regs, position)
 	frame := interpretedFrame{
 		method: r.Ptr(fp.Add(arm64MethodSlot)), built: true, savedBCP: r.Ptr(fp.Add(a.bcpSlot)),
-		caller: a.regs(r.Ptr(fp.Add(arm64ReturnSlot)), r.Ptr(fp.Add(arm64CallerSPSlot)), r.Ptr(fp)),
+		caller: a.regsByRecord(r, fp, r.Ptr(fp.Add(arm64CallerSPSlot))),
 	}
 	frame.liveBCP, _ = regs.Get(arm64BCPReg)
 	return frame, cmp.Or(err, r.Err())

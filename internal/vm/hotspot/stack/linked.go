@@ -30,13 +30,23 @@ func (l *linked) regs(returnAddress, sp, fp mem.Addr) arch.Regs {
 	return regs
 }
 
+// regsByRecord is regs for a frame pointer and a return address that are saved side by side. Compiled
+// code keeps any value in the frame pointer, so a pack may lack it.
+func (l *linked) regsByRecord(r *mem.Reader, record, sp mem.Addr) arch.Regs {
+	regs := l.regs(r.Ptr(record.Add(l.cpu.WordSize)), sp, 0)
+	saved, err := l.memory.Slots(record, 1)
+	r.Fail(err)
+	regs.Load(saved, l.cpu.FP)
+	return regs
+}
+
 func (l *linked) anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr {
 	return l.cpu.ReturnAddress(r.Ptr(sp.Add(-l.cpu.WordSize)))
 }
 
 func (l *linked) callerOfSized(regs *arch.Regs, size mem.Offset) (arch.Regs, error) {
 	r, sp := l.memory.Reader(), l.sp(regs).Add(size)
-	return l.regs(r.Ptr(sp.Add(-l.cpu.WordSize)), sp, r.Ptr(sp.Add(-2*l.cpu.WordSize))), r.Err()
+	return l.regsByRecord(r, sp.Add(-2*l.cpu.WordSize), sp), r.Err()
 }
 
 func (l *linked) interpretedWithoutFrame(regs *arch.Regs, state *trace, methodReg arch.Reg) (interpretedFrame, error) {
@@ -59,7 +69,11 @@ func (l *linked) tracedCaller(regs *arch.Regs, state *trace) (arch.Regs, bool) {
 		// An adapter drops the sp of these callers, since they find it again from their fp.
 		sp, haveSP = l.sp(regs).Add(l.cpu.CallPushes), true
 	}
-	return l.regs(pc, sp, fp), havePC && haveSP && haveFP
+	caller := l.regs(pc, sp, fp)
+	if !haveFP { // a pack lacks it where compiled code kept data there
+		caller.Forget(l.cpu.FP)
+	}
+	return caller, havePC && haveSP && (haveFP || state.keeps(callerFP) && !l.code.Interpreter.Contains(pc))
 }
 
 func (l *linked) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
@@ -114,8 +128,12 @@ func (l *linked) callerOfCompiled(regs *arch.Regs, blob *code.Blob) (arch.Regs, 
 		}
 	})
 	if ok {
-		fp, _ := caller.Get(l.cpu.FP)
-		return l.regs(caller.PC, l.sp(&caller), fp), true
+		found := l.regs(caller.PC, l.sp(&caller), 0)
+		found.Forget(l.cpu.FP)
+		if fp, known := caller.Get(l.cpu.FP); known {
+			found.Set(l.cpu.FP, fp)
+		}
+		return found, true
 	}
 	// A loop with no call, a jump table or a handler: the frame is whole if the prologue is over.
 	caller, err := l.callerOfSized(regs, blob.FrameSize)

@@ -123,6 +123,12 @@ func (t *trace) value(want origin, regs *arch.Regs, memory *mem.Memory) (mem.Add
 	return 0, false
 }
 
+// keeps reports whether a value is still in some register or slot, whether or not that can be read.
+func (t *trace) keeps(want origin) bool {
+	return slices.ContainsFunc(t.regs[:], func(held symbol) bool { return held.origin == want }) ||
+		slices.ContainsFunc(t.stores, func(s symbolicStore) bool { return s.value.origin == want && t.load(s.slot) == s.value })
+}
+
 func (t *trace) inRegister(want origin, regs *arch.Regs) (mem.Addr, bool) {
 	for reg, held := range t.regs {
 		if value, known := regs.Get(arch.Reg(reg)); known && held.origin == want {

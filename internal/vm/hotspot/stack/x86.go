@@ -47,7 +47,7 @@ func (x *x86) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
 		return 0, arch.Regs{}, errNoFramePointer
 	}
 	r := x.memory.Reader()
-	caller := x.regs(r.Ptr(fp.Add(x86ReturnSlot)), fp.Add(2*x86Word), r.Ptr(fp))
+	caller := x.regsByRecord(r, fp, fp.Add(2*x86Word))
 	for i, reg := range []arch.Reg{arch.RBX, arch.R12, arch.R13, arch.R14, arch.R15} {
 		caller.Set(reg, r.Ptr(fp.Add(x86WrapperSlot-mem.Offset(i+1)*x86Word)))
 	}
@@ -77,7 +77,7 @@ func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFr
 		method:   slotOr(x86MethodSlot, x86MethodReg),
 		built:    !codelet.IsMethodEntry() || pushed(lastSlot) && r.Ptr(fp.Add(lastSlot)) != 0,
 		savedBCP: slotOr(x.bcpSlot, x86BCPReg),
-		caller:   x.regs(r.Ptr(fp.Add(x86ReturnSlot)), slotOr(x86CallerSPSlot, x86CallerSPReg), r.Ptr(fp)),
+		caller:   x.regsByRecord(r, fp, slotOr(x86CallerSPSlot, x86CallerSPReg)),
 	}
 	frame.liveBCP, _ = regs.Get(x86BCPReg)
 	return frame, r.Err()

@@ -18,7 +18,7 @@ import (
 type Process struct {
 	Kind report.TargetKind
 	// PID is the id by which the user knows the process. OwnPID is the one by which it knows itself,
-	// which differs for a live process in a container.
+	// which differs for a process in a container.
 	PID, OwnPID int
 	OS          string
 	CPU         *arch.CPU
@@ -77,7 +77,7 @@ func (s Still) Close() error { return nil }
 type Thread struct {
 	// TID is the id by which the process itself knows the thread.
 	TID int
-	// HostTID is the id by which corewalk's own system knows a live thread. It differs in a container.
+	// HostTID is the id by which the thread is known outside its container, if it is live or was dumped from there.
 	HostTID int
 	// Name is the kernel's short name. Cores don't record it.
 	Name string

@@ -92,6 +92,7 @@ func load(file *input, options process.Options) (*process.Process, error) {
 		Written: cmp.Or(file.written, time.Now()),
 		Symbols: symbols,
 	})
+	useOwnTIDs(p, notes.threads)
 	if notes.files != nil {
 		p.FindModules()
 	} else {

@@ -70,8 +70,24 @@ func (s *snapshot) readJavaThreads() {
 		s.byTID[thread.tid] = thread
 	}
 	s.loseThreads(unread.first)
+	s.loseThreads(s.unmatchedThread())
 	unread.report(s, "the JVM's record of")
 	unnamed.report(s, "the name and state of")
+}
+
+// unmatchedThread returns an error if a running Java thread is none of the target's threads, as when a
+// dump has the ids of another pid namespace and they could not be translated. Its locks are then unknown.
+func (s *snapshot) unmatchedThread() error {
+	dumped := make(map[int]bool, len(s.osThreads))
+	for i := range s.osThreads {
+		dumped[s.osThreads[i].TID] = true
+	}
+	for _, thread := range s.javaThreads {
+		if state := thread.described.State; !dumped[thread.tid] && state != report.StateNew && state != report.StateTerminated {
+			return fmt.Errorf("the JVM has a thread with tid %d, and the target has none", thread.tid)
+		}
+	}
+	return nil
 }
 
 // loseThreads notes why some threads can't be listed, unless why is nil.

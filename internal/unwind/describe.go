@@ -69,6 +69,8 @@ func (w *Walker) lookUpCalls(pc mem.Addr) []report.Frame {
 	physical := &calls[len(calls)-1]
 	if symbol, ok := module.SymbolAt(pc); ok && symbol.Function {
 		physical.Function = symbol.Bare()
+	} else if function := w.goFunction(module, pc); function != nil {
+		physical.Function = function.Name
 	}
 	if physical.Function == "" {
 		physical.ModuleOffset = report.Addr(pc - module.Start)

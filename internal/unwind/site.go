@@ -6,6 +6,7 @@ import (
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/native/cfi"
+	"corewalk/internal/native/pclntab"
 	"corewalk/internal/process"
 )
 
@@ -18,6 +19,7 @@ type siteKey struct {
 type site struct {
 	executable, signalReturn, outermost bool
 	row                                 *cfi.Row
+	golang                              *pclntab.Function
 	// implausible says why no call can return here.
 	implausible error
 	// misses counts the steps by instructions that failed, while none has succeeded.
@@ -63,11 +65,15 @@ func (w *Walker) examine(key siteKey) *site {
 	if !key.interrupted && !p.CPU.Windowed {
 		if _, found, err := p.CPU.CallBefore(p.Memory, key.pc); !found && err == nil {
 			// makecontext plants the entry of a function as the return address of a coroutine's first frame.
-			if at.outermost = w.endsCoroutine(module, key.pc); !at.outermost {
+			// Go does the like for a goroutine.
+			if at.outermost = w.endsCoroutine(module, key.pc) || w.isGoFunction(key.pc, "runtime.goexit"); !at.outermost {
 				at.implausible = fmt.Errorf("no call returns to %s: the stack is damaged there", w.where(key.pc))
 			}
 			return at
 		}
+	}
+	if at.golang = w.goFunction(module, lookup); at.golang != nil {
+		return at
 	}
 	if entry, err := w.entry(module, lookup); err == nil {
 		if key.interrupted && lookup == entry.Start {

@@ -35,6 +35,8 @@ func (w *Walker) stepAt(at *site, frame *Frame, blocked arch.SignalSet, caller *
 		*caller = Frame{Regs: frame.Signal.Interrupted, Interrupted: true, FoundBy: report.FoundBySignalContext}
 		w.addUnspilled(frame.Signal.Unspilled)
 		return nil
+	case at.golang != nil:
+		return w.stepGo(at.golang, frame, caller)
 	case at.outermost, (frame.Interrupted || at.row == nil) && p.CPU.IsNewThread(p.Memory, &frame.Regs):
 		return ErrOutermost
 	case p.CPU.Windowed && at.executable:

@@ -5,12 +5,14 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/native/cfi"
+	"corewalk/internal/native/pclntab"
 	"corewalk/internal/process"
 )
 
 // moduleTables holds a module's tables. Each is opened when first needed, and nil if it is absent.
 type moduleTables struct {
 	ehFrame, debugFrame func() *cfi.Table
+	golang              func() *pclntab.Table
 }
 
 func (w *Walker) tables(module *process.Module) *moduleTables {
@@ -34,6 +36,7 @@ func (w *Walker) tables(module *process.Module) *moduleTables {
 			}
 			return nil
 		}),
+		golang: sync.OnceValue(func() *pclntab.Table { return pclntab.Find(p.Memory, module.Data()) }),
 	}
 	w.modules[module] = tables
 	return tables

@@ -31,6 +31,8 @@ type Walker struct {
 	sites        map[siteKey]*site
 	modules      map[*process.Module]*moduleTables
 	descriptions map[mem.Addr][]report.Frame
+	// cloneChildren caches isChildOfClone.
+	cloneChildren map[mem.Addr]bool
 	// spare is the buffer of the last walk.
 	spare []Frame
 	room  room
@@ -45,7 +47,7 @@ func New(p *process.Process) *Walker {
 		p.CPU.FitAddresses(p.Mappings[last].End)
 	}
 	return &Walker{
-		process: p, limit: MaxFrames, sites: map[siteKey]*site{},
+		process: p, limit: MaxFrames, sites: map[siteKey]*site{}, cloneChildren: map[mem.Addr]bool{},
 		modules: map[*process.Module]*moduleTables{}, descriptions: map[mem.Addr][]report.Frame{},
 	}
 }
@@ -57,7 +59,7 @@ func (w *Walker) Walk(thread *process.Thread, guide Guide) Stack {
 		return Stack{}
 	}
 	k := w.begin(guide)
-	k.blocked = thread.Blocked
+	k.blocked, k.origin = thread.Blocked, w.originOf(thread)
 	k.contexts = w.process.CPU.SolarisContexts(w.process.Memory, thread.SolarisContext)
 	if _, known := thread.Regs.Get(w.process.CPU.SP); known && thread.Err == nil {
 		k.frames = append(k.frames, Frame{Regs: thread.Regs, Interrupted: true, FoundBy: report.FoundByRegisters})
@@ -78,6 +80,7 @@ func (w *Walker) WalkFrom(first Frame, guide Guide) Stack {
 type walk struct {
 	*Walker
 	guide  Guide
+	origin origin
 	frames []Frame
 	err    error
 	// blocked is the signal mask of the last frame, if it is known.
@@ -156,8 +159,14 @@ func (k *walk) step() error {
 		k.frames = k.frames[:len(k.frames)-1]
 		return at.implausible
 	}
+	if k.isChildOfClone(frame) {
+		return ErrOutermost
+	}
 	if err := k.stepAt(at, frame, k.blocked, &k.caller); err != nil && !k.guess(at, frame, err) {
 		return err
+	}
+	if frame.Signal == nil && k.returnsNowhere() {
+		return ErrOutermost
 	}
 	if frame.Signal != nil {
 		k.blocked, k.doubt = frame.Signal.Blocked, nil

@@ -93,6 +93,7 @@ func finishOnStderr(cmd *cobra.Command, header report.Header) error {
 
 func finish(printer *text.Printer, header report.Header) error {
 	printer.Pauses(header)
+	printer.Warnings(header.Warnings)
 	printer.Gaps(header.Gaps)
 	if err := printer.Flush(); err != nil {
 		return err

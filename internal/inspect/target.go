@@ -74,13 +74,18 @@ func newTarget(p *process.Process, progress report.Progress) *Target {
 	return t
 }
 
-// Finish adds to an answer what holds for all the reading of a running process. Call it last.
+// Finish adds to an answer what holds for all the reading of the target. Call it last.
 func (t *Target) Finish(answer report.TargetAnswer) {
+	header := answer.Editable()
+	if runtime := t.info().Runtime; runtime != nil && runtime.NewerThanTested {
+		header.Warnings = append(header.Warnings, runtime.Title()+" is newer than any release that corewalk was tested on. "+
+			"It was read by what it says of its own structures, which may not show all that has changed.")
+	}
 	running, ok := t.process.Backend.(process.Live)
 	if !ok {
 		return
 	}
-	header, pauses := answer.Editable(), running.Pauses()
+	pauses := running.Pauses()
 	header.AddPauses(pauses.Count, pauses.Total)
 	if running.Ended() {
 		header.Gaps = append(header.Gaps, report.Gap{

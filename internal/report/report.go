@@ -15,6 +15,8 @@ const Schema = 1
 type Header struct {
 	Schema int   `json:"schema"`
 	Gaps   []Gap `json:"gaps"`
+	// Warnings say why the answer, though it may be whole, deserves less trust than usual.
+	Warnings []string `json:"warnings,omitempty"`
 	// PausedMS is how long a running process was held still for the answer, in all its Pauses together.
 	PausedMS *Milliseconds `json:"paused_ms,omitempty"`
 	Pauses   int           `json:"pauses,omitempty"`
@@ -91,6 +93,9 @@ type Runtime struct {
 	Product string `json:"product,omitempty"`
 	// Build is the full version, with build number and vendor suffix.
 	Build string `json:"build,omitempty"`
+	// NewerThanTested says that the release is newer than any that corewalk was tested on. It is read by what it
+	// says of its own structures, which may not show all that has changed.
+	NewerThanTested bool `json:"newer_than_tested,omitempty"`
 }
 
 // Program says what the runtime was running, and how. It never holds program arguments or

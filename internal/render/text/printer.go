@@ -97,6 +97,14 @@ func (p *Printer) Pauses(header report.Header) {
 	}
 }
 
+// Warnings prints why an answer deserves less trust than usual, if it does.
+func (p *Printer) Warnings(warnings []string) {
+	for _, text := range warnings {
+		p.paragraph()
+		p.line(warning.of("Warning: "), plain.of(text))
+	}
+}
+
 // Gaps prints what an answer lacks, if anything.
 func (p *Printer) Gaps(gaps []report.Gap) {
 	if len(gaps) == 0 {

@@ -91,12 +91,27 @@ func (c *Core) LoadJVM() *JVM {
 	j.setStatic("Abstract_VM_Version::_s_vm_release", c.Heap.Text("25.202-b08"))
 	j.setStatic("Abstract_VM_Version::_s_internal_vm_info_string", c.Heap.Text("OpenJDK Server VM (25.202-b08) for solaris-sparc"))
 	j.setStatic("VMRegImpl::stack0", 128)
+	j.setFlags()
 	j.generateCode()
 	j.defineClass()
 	return j
 }
 
 func (j *JVM) setStatic(name string, value Addr) { j.Put(j.statics[name], j.Words(value)) }
+
+// setFlags lists the flags that choose layouts. The booleans are all off.
+func (j *JVM) setFlags() {
+	flags := map[string]Addr{"UseCompiler": 0}
+	if j.Word == 8 {
+		flags = map[string]Addr{"UseCompiler": 0, "UseCompressedOops": 0, "UseCompressedClassPointers": 0, "ObjectAlignmentInBytes": 8}
+	}
+	var table []byte
+	for name, value := range flags {
+		table = append(table, j.encode("Flag", Fields{"_name": j.Heap.Text(name), "_addr": j.Heap.Add(j.Words(value, 0))})...)
+	}
+	j.setStatic("Flag::flags", j.Heap.Add(table))
+	j.setStatic("Flag::numFlags", Addr(len(flags)))
+}
 
 func (j *JVM) sizeOf(kind string) (size, align Addr) {
 	if size, ok := map[string]Addr{"u1": 1, "u2": 2, "int": 4, "void*": j.Word}[kind]; ok {

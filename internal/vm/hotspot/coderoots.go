@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/heapwalk"
 	"corewalk/internal/vm/hotspot/oop"
 )
@@ -81,8 +82,9 @@ func (t *rootReader) constantsAt(pc mem.Addr) []heapwalk.Root {
 // readCodeCache adds the constants of all compiled code, if the VM unloads no classes. Serial and Parallel
 // discard code even then.
 func (t *rootReader) readCodeCache() error {
-	if flags := t.tables.Flags; flags.On("ClassUnloading") || flags.On("UseSerialGC") || flags.On("UseParallelGC") {
-		return nil
+	unloads, err := t.tables.Flags.Bool("ClassUnloading")
+	if kind := t.collector.Kind; err != nil || unloads || kind == gc.Serial || kind == gc.Parallel {
+		return err
 	}
 	compilations, first := t.code.Compilations(t.tables)
 	for _, compilation := range compilations {

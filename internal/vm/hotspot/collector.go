@@ -12,12 +12,20 @@ func (s *snapshot) openCollector() {
 		s.collector, s.collectorErr = gc.Open(s.tables, s.objects)
 	}
 	if s.collectorErr != nil {
+		s.doubtReferences()
 		return
 	}
 	if s.collector.Collecting() && s.inYoungCollection() {
 		s.collector.FollowCopies()
 	}
 	s.objects.Resolver = s.collector.Resolver
+}
+
+// doubtReferences makes a gap of a collector whose state can't be read, if it may move objects while the program runs.
+func (s *snapshot) doubtReferences() {
+	if kind, err := gc.KindOf(s.tables.Flags); s.formatErr == nil && (err != nil || kind == gc.Z || kind == gc.Shenandoah) {
+		s.addGap("where the collector has moved objects, so that names and values may be stale", s.collectorErr)
+	}
 }
 
 // inYoungCollection tells a collection that copies objects from one that compacts them in place.
@@ -50,18 +58,8 @@ func (s *snapshot) heapUsage() *report.HeapUsage {
 	return &report.HeapUsage{Used: int64(used), Max: int64(limit)}
 }
 
+// collectorName is empty if the collector is not known, which is an error of whatever needs it.
 func collectorName(flags vmstructs.Flags) string {
-	for _, collector := range []struct{ flag, name string }{
-		{"UseG1GC", "G1"},
-		{"UseZGC", "ZGC"},
-		{"UseShenandoahGC", "Shenandoah"},
-		{"UseConcMarkSweepGC", "CMS"},
-		{"UseParallelGC", "Parallel"},
-		{"UseEpsilonGC", "Epsilon"},
-	} {
-		if flags.On(collector.flag) {
-			return collector.name
-		}
-	}
-	return "Serial" // JDK 8 sets no flag when it falls back to it
+	kind, _ := gc.KindOf(flags)
+	return string(kind)
 }

@@ -113,22 +113,25 @@ func checkPath(t *testing.T, target, class, pattern string) {
 }
 
 func TestEachCollector(t *testing.T) {
-	heaptest.Each(t, func(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup) {
-		live := jdk.Start(t, setup.Scenario())
-		pid := strconv.Itoa(live.Pid)
-		// jcmd comes last, since it fills allocation buffers and mends stale references.
-		checkThreadsAndUsage(t, pid, setup)
-		checkLeak(t, pid)
-		checkPath(t, pid, "InFrame", `^a variable of Heap.keep \(Heap.java:\d+\) in thread "keeper"$`)
-		if jdk.Major >= 21 {
-			checkPath(t, pid, "InVirtualFrame", `> a variable of a virtual thread$`)
-		}
-		got, command := askHeap(t, "classes", pid), "GC.class_histogram"
-		if !setup.Traced {
-			command += " -all"
-		}
-		checkHistogram(t, got, live.Jcmd(t, command))
-	})
+	heaptest.Each(t, checkCollector)
+}
+
+func checkCollector(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup) {
+	t.Helper()
+	live := jdk.Start(t, setup.Scenario())
+	pid := strconv.Itoa(live.Pid)
+	// jcmd comes last, since it fills allocation buffers and mends stale references.
+	checkThreadsAndUsage(t, pid, setup)
+	checkLeak(t, pid)
+	checkPath(t, pid, "InFrame", `^a variable of Heap.keep \(Heap.java:\d+\) in thread "keeper"$`)
+	if jdk.Major >= 21 {
+		checkPath(t, pid, "InVirtualFrame", `> a variable of a virtual thread$`)
+	}
+	got, command := askHeap(t, "classes", pid), "GC.class_histogram"
+	if !setup.Traced {
+		command += " -all"
+	}
+	checkHistogram(t, got, live.Jcmd(t, command))
 }
 
 func checkThreadsAndUsage(t *testing.T, target string, setup heaptest.Setup) {

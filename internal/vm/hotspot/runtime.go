@@ -78,5 +78,7 @@ func findLibrary(p *process.Process) (*process.Module, error) {
 
 func (j *jvm) Info() report.Runtime {
 	version := j.tables.Version
-	return report.Runtime{Name: "hotspot", Version: version.Java, Product: version.Product, Build: version.Build}
+	return report.Runtime{
+		Name: "hotspot", Version: version.Java, Product: version.Product, Build: version.Build, NewerThanTested: version.NewerThanTested(),
+	}
 }

@@ -28,7 +28,7 @@ const (
 	opInvokeinterface, opInvokedynamic                       = 185, 186
 	opAthrow, opWide, opMultianewarray                       = 191, 196, 197
 	opIfnull, opIfnonnull, opGotoW, opJsrW                   = 198, 199, 200, 201
-	opFirstRewritten, opFastZputfield                        = 203, 213
+	opFirstRewritten                                         = 203
 	opLoadedReference, opLoadedReferenceWide                 = 230, 231
 	familyKinds                                              = "IJFDL"
 )
@@ -48,16 +48,6 @@ const effects = "" +
 	"I>.. I>.. I>.. I>.. I>.. I>.. II>.. II>.. II>.. II>.. II>.. II>.. LL>.. LL>.. >.. >R.. ? I> I> " + // ifeq to lookupswitch
 	"I> J> F> D> L> > ? ? ? ? ? ? ? ? ? " + // returns, fields, calls
 	">L.. I>L. I>L.. L>I L> L>L.. L>I.. L> L> ? ? L>.. L>.. >.... >R...." // new to jsr_w
-
-// rewritten has the opcode that each of HotSpot's own stands for. One that fuses two bytecodes
-// leaves the second in place.
-var rewritten = [...]byte{
-	opGetfield, opGetfield, opGetfield, opGetfield, opGetfield, opGetfield, opGetfield, opGetfield,
-	opPutfield, opPutfield, opPutfield, opPutfield, opPutfield, opPutfield, opPutfield, opPutfield, opPutfield,
-	opAload0, opAload0, opAload0, opAload0, opIload, opIload, opIload,
-	opInvokevirtual, opLookupswitch, opLookupswitch, opLoadedReference, opLoadedReferenceWide, opReturn, opInvokevirtual,
-	opGetfield, opPutfield, opAload0, opIload,
-}
 
 // noSlot is the slot of an instruction that uses no local.
 const noSlot = -1
@@ -111,18 +101,14 @@ func checksOperand(op int) bool {
 
 func (d *decoder) opcode() int {
 	op := int(d.U8())
-	if op >= opFastZputfield && d.NoBooleanStore {
-		op++
-	}
-	switch {
-	case op <= opJsrW:
+	if op <= opJsrW {
 		return op
-	case op >= opFirstRewritten && op-opFirstRewritten < len(rewritten):
-		return int(rewritten[op-opFirstRewritten])
-	default:
-		d.Fail(fmt.Errorf("unknown opcode %d", op))
-		return 0
 	}
+	if own := op - opFirstRewritten; own >= 0 && own < len(d.Rewritten) && d.Rewritten[own] != 0 {
+		return int(d.Rewritten[own])
+	}
+	d.Fail(fmt.Errorf("unknown opcode %d", op))
+	return 0
 }
 
 func (d *decoder) instruction(in *instruction, op int) {

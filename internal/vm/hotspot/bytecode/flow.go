@@ -18,8 +18,8 @@ type Method struct {
 	Operand func(operand meta.Operand, index int) (string, error)
 	// Order is the CPU's.
 	Order binary.ByteOrder
-	// NoBooleanStore is for a VM from before 8u92, whose later opcodes are one lower.
-	NoBooleanStore bool
+	// Rewritten is the VM's.
+	Rewritten Rewritten
 }
 
 // Arguments returns the kinds of the slots that a call of a method fills, the receiver's first.

@@ -13,6 +13,7 @@ import (
 func method(descriptor string, maxLocals int, code []byte, handlers ...meta.Handler) *Method {
 	return &Method{
 		Body: &meta.Body{Code: code, MaxLocals: maxLocals, Handlers: handlers}, Descriptor: descriptor, Static: true, Order: binary.LittleEndian,
+		Rewritten: RewrittenAs([]string{"fast_lgetfield", "fast_aload_0", "fast_iload", "fast_novelty"}),
 		Operand: func(operand meta.Operand, _ int) (string, error) {
 			if operand == meta.FieldOperand || operand == meta.ConstantOperand {
 				return "J", nil
@@ -27,7 +28,7 @@ const (
 	iload0, iload1, aload1                = 26, 27, 43
 	istore1, istore2, lstore1, astore1    = 60, 61, 64, 76
 	astore2, pop, dupX2, nop              = 77, 87, 91, 0
-	fastLgetfield, fastAload0, fastIload  = 209, 220, 224
+	fastLgetfield, fastAload0, fastIload  = 203, 204, 205
 )
 
 func TestKinds(t *testing.T) {
@@ -59,15 +60,9 @@ func TestKinds(t *testing.T) {
 	}
 }
 
-func TestOpcodesBeforeBooleanStores(t *testing.T) {
-	old := method("(LA;)V", 1, []byte{fastAload0 - 1, opReturn})
-	old.NoBooleanStore = true
-	flow, err := Analyze(old)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if state, _ := flow.At(1); !slices.Equal(state.Stack, []Kind{Reference}) {
-		t.Errorf("stack = %q", state.Stack)
+func TestOpcodeWithAnUnknownName(t *testing.T) {
+	if _, err := Analyze(method("()V", 0, []byte{fastIload + 1, opReturn})); err == nil {
+		t.Error("it was taken for another")
 	}
 }
 

@@ -16,7 +16,7 @@ type compiledLayout struct {
 	Stubs          vmstructs.Field `vm:"nmethod::_stub_offset"`
 	Handler        vmstructs.Field `vm:"nmethod::_exception_offset"`
 	OriginalPC     vmstructs.Field `vm:"nmethod::_orig_pc_offset"`
-	DeoptHandler   vmstructs.Field `vm:"CompiledMethod::_deopt_handler_begin|nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset"`
+	DeoptHandler   vmstructs.Field `vm:"nmethod::_deopt_handler_entry_offset|CompiledMethod::_deopt_handler_begin|nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset"`
 	DeoptMHHandler vmstructs.Field `vm:"CompiledMethod::_deopt_mh_handler_begin|nmethod::_deopt_mh_handler_offset|nmethod::_deoptimize_mh_offset,optional"`
 
 	Sites  vmstructs.Field `vm:"nmethod::_scopes_pcs_offset"`
@@ -82,6 +82,10 @@ func (c *Cache) readCompiled(r *mem.Reader, blob *Blob) *Compiled {
 		OriginalPCSlot: mem.Offset(l.OriginalPC.Int(r, addr)),
 	}
 	n.deoptHandlers[0] = place(r, l.DeoptHandler, addr, addr)
+	if n.CallStubs.End < addr { // from JDK 26 C2 makes no handler for exceptions
+		const longestCall = 5 // with which the other handler begins, before its entry
+		n.CallStubs.End = n.deoptHandlers[0] - longestCall
+	}
 	if l.DeoptMHHandler.Present {
 		n.deoptHandlers[1] = place(r, l.DeoptMHHandler, addr, addr)
 	}

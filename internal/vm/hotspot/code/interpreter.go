@@ -1,7 +1,6 @@
 package code
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"sort"
@@ -19,8 +18,6 @@ type interpreterLayout struct {
 	Size        mem.Offset `vm:"InterpreterCodelet::_size"`
 	Description mem.Offset `vm:"InterpreterCodelet::_description"`
 }
-
-const defaultEntryAlignment = 32
 
 // Interpreter is the template interpreter: machine code that the VM generates as it starts.
 type Interpreter struct {
@@ -47,9 +44,9 @@ func readInterpreter(tables *vmstructs.Tables) (Interpreter, error) {
 	if err := vmstructs.Bind(tables, &l); err != nil {
 		return Interpreter{}, err
 	}
-	// Only newer releases let a flag change the alignment.
-	alignment := mem.Offset(cmp.Or(tables.Flags.Word("CodeEntryAlignment"), defaultEntryAlignment))
 	r := tables.Memory.Reader()
+	alignment, err := tables.Flags.Number("CodeEntryAlignment")
+	r.Fail(err)
 	queue := r.Ptr(l.Queue)
 	if queue == 0 { // the VM died while it started
 		return Interpreter{}, r.Err()
@@ -61,7 +58,7 @@ func readInterpreter(tables *vmstructs.Tables) (Interpreter, error) {
 			r.Fail(errors.New("its list of codelets is damaged"))
 		}
 		interpreter.codelets = append(interpreter.codelets, Codelet{
-			Range: mem.Range{Start: header.Add(l.HeaderSize).AlignUp(alignment), End: header.Add(size)},
+			Range: mem.Range{Start: header.Add(l.HeaderSize).AlignUp(mem.Offset(max(alignment, 1))), End: header.Add(size)},
 			Name:  r.CString(r.Ptr(header.Add(l.Description)), maxBlobName),
 		})
 		header = header.Add(size)
@@ -69,9 +66,15 @@ func readInterpreter(tables *vmstructs.Tables) (Interpreter, error) {
 	return interpreter, r.Err()
 }
 
-// Implements reports whether the interpreter has a bytecode of that name.
-func (in *Interpreter) Implements(bytecode string) bool {
-	return slices.ContainsFunc(in.codelets, func(c Codelet) bool { return c.Name == bytecode })
+// OwnBytecodes names the opcodes that follow those of the specification, since the codelets are in that order.
+func (in *Interpreter) OwnBytecodes() []string {
+	var names []string
+	if last := slices.IndexFunc(in.codelets, func(c Codelet) bool { return c.Name == "breakpoint" }); last >= 0 {
+		for _, codelet := range in.codelets[last+1:] {
+			names = append(names, codelet.Name)
+		}
+	}
+	return names
 }
 
 // CodeletAt returns the codelet that holds pc, or nil.

@@ -30,6 +30,8 @@ type valueLayout struct {
 	// merges says that C2 can remove objects whose allocations merge, which adds a flag to every
 	// object's record. It came in JDK 22, and some vendors have it earlier.
 	merges bool
+	// ValueClasses is exported by the VMs that have such classes. They add a value to every object's record.
+	ValueClasses mem.Offset `vm:"sizeof ValueKlass,optional"`
 }
 
 func (l *valueLayout) bind(tables *vmstructs.Tables) error {
@@ -89,6 +91,8 @@ type Object struct {
 	// Mirror refers to the object's class.
 	Mirror Value
 	Fields []Value
+	// Properties, from JDK 28, is zero if an object of a value class is null, and says how an array is laid out.
+	Properties *Value
 
 	// Where several allocations merge, Selector is the index of the candidate in use, or -1 for
 	// an object that does exist, to which Allocated refers.
@@ -236,7 +240,10 @@ func (d *valueDecoder) object(merged bool) *Object {
 		if d.layout.merges {
 			d.U8() // whether a scope refers to the object directly
 		}
-		object.Mirror, object.Fields = d.value(), d.values()
+		if object.Mirror = d.value(); d.layout.ValueClasses != 0 {
+			object.Properties = new(d.value())
+		}
+		object.Fields = d.values()
 	}
 	d.nesting--
 	return object

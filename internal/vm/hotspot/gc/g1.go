@@ -2,18 +2,20 @@ package gc
 
 import (
 	"fmt"
+	"strings"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 type g1Layout struct {
-	Size    mem.Offset `vm:"sizeof G1CollectedHeap"`
-	Manager mem.Offset `vm:"G1CollectedHeap::_hrm"`
-	Table   mem.Offset `vm:"G1HeapRegionManager::_regions|HeapRegionManager::_regions"`
-	Base    mem.Offset `vm:"G1HeapRegionTable::_base"`
-	Length  mem.Offset `vm:"G1HeapRegionTable::_length"`
-	Grain   mem.Addr   `vm:"G1HeapRegion::GrainBytes|HeapRegion::GrainBytes"`
+	Size mem.Offset `vm:"sizeof G1CollectedHeap"`
+	// Manager is a pointer in JDK 12 to 15.
+	Manager vmstructs.Field `vm:"G1CollectedHeap::_hrm"`
+	Table   mem.Offset      `vm:"G1HeapRegionManager::_regions|HeapRegionManager::_regions"`
+	Base    mem.Offset      `vm:"G1HeapRegionTable::_base"`
+	Length  mem.Offset      `vm:"G1HeapRegionTable::_length"`
+	Grain   mem.Addr        `vm:"G1HeapRegion::GrainBytes|HeapRegion::GrainBytes"`
 
 	// Retired counts the bytes of all regions but those that are being filled. JDK 8 keeps it in the allocator.
 	Retired   mem.Offset      `vm:"G1CollectedHeap::_summary_bytes_used|G1Allocator::_summary_bytes_used"`
@@ -77,7 +79,11 @@ func (g *g1) readRegions(r *mem.Reader) []g1Region {
 	g.layout = bind[g1Layout](r, g.tables)
 	l := &g.layout
 	g.grain = mem.Offset(r.Word(l.Grain))
-	table := g.addr.Add(l.Manager + l.Table)
+	manager := g.addr.Add(l.Manager.Offset)
+	if strings.HasSuffix(l.Manager.Type, "*") {
+		manager = r.Ptr(manager)
+	}
+	table := manager.Add(l.Table)
 	records := r.Ptr(table.Add(l.Base))
 	var regions []g1Region
 	for i := range g.count(r, table.Add(l.Length)) {

@@ -66,7 +66,11 @@ func (g *g1) bounds(region Region, marked mem.Offset, place int) *Count {
 	case place == markedFrom14 && marked == region.MarkedBelow.Sub(region.Start):
 		// A full collection leaves a region alone that has little garbage, and counts all of it.
 		const percent = 100
-		return &Count{marked - g.grain*mem.Offset(min(g.tables.Flags.Word("MarkSweepDeadRatio"), percent))/percent, marked}
+		garbage, err := g.tables.Flags.Number("MarkSweepDeadRatio")
+		if err != nil {
+			return &Count{0, marked}
+		}
+		return &Count{marked - g.grain*mem.Offset(min(garbage, percent))/percent, marked}
 	default:
 		return &Count{marked, marked}
 	}

@@ -48,6 +48,7 @@ type collector interface {
 // Heap is the Java heap at one instant.
 type Heap struct {
 	*shared
+	Kind Kind
 	// Resolver is nil if references are plain addresses. It is safe for concurrent use.
 	Resolver oop.Resolver
 	// Traced says that the objects can't be walked in a line, and must be found from the roots.
@@ -84,12 +85,9 @@ func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
 	if err := vmstructs.Bind(tables, &l); err != nil {
 		return nil, err
 	}
-	const defaultAlignment = 8 // 32-bit VMs have no flag
-	s := &shared{tables: tables, memory: tables.Memory, objects: objects, Alignment: defaultAlignment}
-	if alignment := objectAlignment(tables); alignment&(alignment-1) == 0 {
-		s.Alignment = max(alignment, defaultAlignment)
-	}
+	s := &shared{tables: tables, memory: tables.Memory, objects: objects}
 	r := s.memory.Reader()
+	s.Alignment = objectAlignment(r, tables.Flags)
 	if s.addr = r.Ptr(l.Heap); s.addr == 0 {
 		r.Fail(errors.New("the JVM has not made its heap yet"))
 	}
@@ -105,22 +103,24 @@ func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
 }
 
 func (h *Heap) choose(r *mem.Reader) {
-	switch flags := h.tables.Flags; {
-	case flags.On("UseG1GC"):
+	var err error
+	h.Kind, err = KindOf(h.tables.Flags)
+	switch r.Fail(err); h.Kind {
+	case G1:
 		h.collector = &g1{shared: h.shared}
-	case flags.On("UseZGC"):
+	case Z:
 		h.Traced = true
 		h.collector, h.Resolver = h.openZ(r)
-	case flags.On("UseShenandoahGC"):
+	case Shenandoah:
 		h.Traced = true
 		h.collector, h.Resolver = h.openShenandoah(r)
-	case flags.On("UseParallelGC"):
+	case Parallel:
 		h.collector = contiguous(h.parallelSpaces)
-	case flags.On("UseEpsilonGC"):
+	case Epsilon:
 		h.collector = contiguous(h.epsilonSpaces)
-	case flags.On("UseConcMarkSweepGC"):
+	case CMS:
 		h.collector = cms{h.shared}
-	default:
+	case Serial:
 		h.collector = contiguous(h.serialSpaces)
 	}
 }
@@ -138,7 +138,8 @@ func (h *Heap) FollowCopies() {
 func (h *Heap) Usage() (used, limit mem.Offset, err error) {
 	r := h.memory.Reader()
 	used = h.collector.used(r)
-	return used, mem.Offset(h.tables.Flags.Word("MaxHeapSize")), r.Err()
+	limit, err = h.tables.Flags.Size("MaxHeapSize")
+	return used, limit, cmp.Or(r.Err(), err)
 }
 
 // Regions lists the used parts of the heap by address. With an error it still returns those that it could read.
@@ -196,11 +197,12 @@ func sizeOf(regions []Region) mem.Offset {
 	return size
 }
 
-// objectAlignment reads a flag that is a word up to JDK 18, and then an int.
-func objectAlignment(tables *vmstructs.Tables) mem.Offset {
-	const name, largest = "ObjectAlignmentInBytes", 256
-	if word := tables.Flags.Word(name); word <= largest {
-		return mem.Offset(word)
+func objectAlignment(r *mem.Reader, flags vmstructs.Flags) mem.Offset {
+	const least, most = 8, 256
+	alignment, err := flags.Number("ObjectAlignmentInBytes")
+	if r.Fail(err); alignment < least || alignment > most || alignment&(alignment-1) != 0 {
+		r.Fail(fmt.Errorf("implausible alignment of objects: %d", alignment))
+		return least
 	}
-	return mem.Offset(min(tables.Flags.Int(name), largest))
+	return mem.Offset(alignment)
 }

@@ -11,9 +11,9 @@ type shenandoahLayout struct {
 	Records mem.Offset `vm:"ShenandoahHeap::_regions"`
 	Grain   mem.Addr   `vm:"ShenandoahHeapRegion::RegionSizeBytes"`
 
-	// From JDK 24 the account is kept by generation.
-	Used   mem.Offset      `vm:"ShenandoahHeap::_used|ShenandoahGeneration::_used"`
-	Global vmstructs.Field `vm:"ShenandoahHeap::_global_generation,optional"`
+	// JDK 24 and 25 keep the account by generation, and later releases with the free regions.
+	Used   mem.Offset      `vm:"ShenandoahHeap::_used|ShenandoahGeneration::_used|ShenandoahFreeSet::_total_global_used"`
+	Global vmstructs.Field `vm:"ShenandoahHeap::_global_generation|ShenandoahHeap::_free_set,optional"`
 
 	// The backports to JDK 8 and 11 may lack these. All of a region is then taken as used, and as moving.
 	Top             vmstructs.Field `vm:"ShenandoahHeapRegion::_top,optional"`

@@ -58,8 +58,12 @@ func (s *shared) serialSpaces(r *mem.Reader) []Region {
 }
 
 type parallelLayout struct {
-	Young  mem.Addr   `vm:"ParallelScavengeHeap::_young_gen"`
-	Old    mem.Addr   `vm:"ParallelScavengeHeap::_old_gen"`
+	// The generations are static up to JDK 26.
+	Young       mem.Addr        `vm:"ParallelScavengeHeap::_young_gen,optional"`
+	Old         mem.Addr        `vm:"ParallelScavengeHeap::_old_gen,optional"`
+	YoungInHeap vmstructs.Field `vm:"ParallelScavengeHeap::_young_gen,optional"`
+	OldInHeap   vmstructs.Field `vm:"ParallelScavengeHeap::_old_gen,optional"`
+
 	Eden   mem.Offset `vm:"PSYoungGen::_eden_space"`
 	From   mem.Offset `vm:"PSYoungGen::_from_space"`
 	To     mem.Offset `vm:"PSYoungGen::_to_space"`
@@ -70,7 +74,12 @@ type parallelLayout struct {
 
 func (s *shared) parallelSpaces(r *mem.Reader) []Region {
 	l := bind[parallelLayout](r, s.tables)
-	young, old := r.Ptr(l.Young), r.Ptr(l.Old)
+	var young, old mem.Addr
+	if l.Young != 0 {
+		young, old = r.Ptr(l.Young), r.Ptr(l.Old)
+	} else {
+		young, old = l.YoungInHeap.Ptr(r, s.addr), l.OldInHeap.Ptr(r, s.addr)
+	}
 	return spaceLayout{l.Bottom, l.Top}.read(r, young.Add(l.Eden), young.Add(l.From), young.Add(l.To), old.Add(l.Object))
 }
 

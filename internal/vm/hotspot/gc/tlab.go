@@ -13,8 +13,9 @@ type bufferLayout struct {
 	Top    mem.Offset `vm:"ThreadLocalAllocBuffer::_top"`
 	End    mem.Offset `vm:"ThreadLocalAllocBuffer::_end"`
 	// From JDK 11 a sampler can lower _end. The real end is then the word before this one.
-	Desired  mem.Offset `vm:"ThreadLocalAllocBuffer::_desired_size"`
-	Prefetch mem.Addr   `vm:"ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch|Abstract_VM_Version::_reserve_for_allocation_prefetch"`
+	Desired mem.Offset `vm:"ThreadLocalAllocBuffer::_desired_size"`
+	// Up to JDK 26 a buffer ends with some words into which compiled code may prefetch.
+	Prefetch mem.Addr `vm:"ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch|Abstract_VM_Version::_reserve_for_allocation_prefetch,optional"`
 }
 
 // Buffer is the memory in which one thread allocates. From Top on it holds no objects yet.
@@ -30,7 +31,10 @@ func (h *Heap) Buffers(threads []mem.Addr) ([]Buffer, error) {
 		return nil, err
 	}
 	r := h.memory.Reader()
-	reserve := max(h.fillerReserve(), mem.Offset(r.I32(l.Prefetch))*h.memory.WordSize)
+	reserve := h.fillerReserve()
+	if l.Prefetch != 0 {
+		reserve = max(reserve, mem.Offset(r.I32(l.Prefetch))*h.memory.WordSize)
+	}
 	var buffers []Buffer
 	for _, thread := range threads {
 		record := thread.Add(l.Buffer)

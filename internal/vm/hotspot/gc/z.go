@@ -13,7 +13,7 @@ import (
 
 type zLayout struct {
 	Globals mem.Addr `vm:"ZGlobalsForVMStructs::_instance_p"`
-	// OffsetMask is a variable, or in the first form a constant.
+	// OffsetMask is a variable, or in the first form a constant. JDK 13 to 16 export the variable as a constant of zero.
 	OffsetMask      vmstructs.Field `vm:"ZGlobalsForVMStructs::_ZAddressOffsetMask,optional"`
 	FixedOffsetMask int64           `vm:"ZAddressOffsetMask,optional"`
 
@@ -56,7 +56,12 @@ type zHeap struct {
 }
 
 func (s *shared) openZ(r *mem.Reader) (collector, oop.Resolver) {
-	z := &zHeap{shared: s, legacy: s.tables.Flags.Has("ZGenerational") && !s.tables.Flags.On("ZGenerational") && s.tables.Has("XPage::_top")}
+	z := &zHeap{shared: s}
+	if s.tables.Has("XPage::_top") {
+		generational, err := s.tables.Flags.Bool("ZGenerational")
+		r.Fail(err)
+		z.legacy = !generational
+	}
 	z.layout = bindZ[zLayout](r, z)
 	l := &z.layout
 	z.heap, z.globals, z.offsetMask = s.addr.Add(l.Heap), r.Ptr(l.Globals), mem.Addr(l.FixedOffsetMask)
@@ -67,6 +72,9 @@ func (s *shared) openZ(r *mem.Reader) (collector, oop.Resolver) {
 	z.granules = uint64(z.offsetMask>>granuleShift + 1)
 	if l.PageMap != 0 { // the table begins with its length
 		z.granules = r.U64(z.heap.Add(l.PageTable))
+	}
+	if z.offsetMask == 0 {
+		z.offsetMask = mem.Addr(z.granules<<granuleShift - 1)
 	}
 	var resolver oop.Resolver
 	if !z.legacy && s.tables.Has("ZGlobalsForVMStructs::_ZPointerLoadGoodMask") {

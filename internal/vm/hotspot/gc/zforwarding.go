@@ -42,7 +42,8 @@ func (t *forwardingTable) follow(r *mem.Reader, offset mem.Addr) mem.Addr {
 	}
 	l := &t.layout
 	index := uint64(offset-r.Ptr(forwarding.Add(l.Range))) >> r.U64(forwarding.Add(l.Shift))
-	entry, found := probe(r, forwarding.Add(l.Size), r.U64(forwarding.Add(l.Count)), index, fromShift, 0)
+	// The count has only 32 bits in JDK 13. No CPU that ZGC runs on here is big-endian.
+	entry, found := probe(r, forwarding.Add(l.Size), uint64(r.U32(forwarding.Add(l.Count))), index, fromShift, 0)
 	if !found || entry&populated == 0 { // not moved yet
 		return offset
 	}
@@ -84,6 +85,26 @@ type heapForwardingLayout struct {
 	Table mem.Offset `vm:"ZHeap::_forwarding_table"`
 }
 
+// forwardingExportedSince is the first release of the second form to export all of its forwarding.
+const forwardingExportedSince = 17
+
+type earlyForwardingLayout struct {
+	Size  mem.Offset `vm:"sizeof ZForwarding"`
+	Count mem.Offset `vm:"ZForwarding::_entries"`
+}
+
+// earlyForwardingTable finds the table of JDK 13 to 16. It follows the page table, and like that is a length and
+// a pointer. A ZForwarding begins with its range, the shift and the count.
+func (z *zHeap) earlyForwardingTable(r *mem.Reader) forwardingTable {
+	const rangeSize, tableSize = 2 * zWord, 2 * zWord
+	l := bind[earlyForwardingLayout](r, z.tables)
+	table := z.heap.Add(z.layout.PageTable + tableSize)
+	if r.U64(table) != z.granules || l.Count != rangeSize+zWord {
+		r.Fail(z.tables.Version.Refuse("does not export ZGC's forwarding table, and it was not found"))
+	}
+	return forwardingTable{forwardingLayout{Size: l.Size, Shift: rangeSize, Count: l.Count}, r.Ptr(table + zWord)}
+}
+
 // highColours resolves references whose colour lies above the offset. The heap is mapped once for each colour.
 type highColours struct {
 	offsetMask, view, stale mem.Addr
@@ -94,10 +115,14 @@ func (z *zHeap) openSingleGeneration(r *mem.Reader) oop.Resolver {
 	l := bindZ[singleGenerationLayout](r, z)
 	z.view = z.global(r, l.Good)
 	colours := &highColours{offsetMask: z.offsetMask, view: z.view, stale: z.global(r, l.Stale)}
-	if z.tables.Has("ZPage::_forwarding") {
+	switch {
+	case z.tables.Has("ZPage::_forwarding"):
 		pages := &pageForwarding{z, bind[pageForwardingLayout](r, z.tables)}
 		colours.follow = pages.follow
-	} else {
+	case z.tables.Version.Feature < forwardingExportedSince:
+		table := z.earlyForwardingTable(r)
+		colours.follow = table.follow
+	default:
 		table := z.forwardingTable(r, z.heap.Add(bindZ[heapForwardingLayout](r, z).Table))
 		colours.follow = table.follow
 	}
@@ -126,7 +151,7 @@ type pageForwardingLayout struct {
 	MediumShift int64      `vm:"ZObjectAlignmentMediumShift"`
 }
 
-// pageForwarding is that of JDK 11, where an emptied page stays in the page table.
+// pageForwarding is that of JDK 11 and 12, where an emptied page stays in the page table.
 type pageForwarding struct {
 	z      *zHeap
 	layout pageForwardingLayout

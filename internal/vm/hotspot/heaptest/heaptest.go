@@ -38,24 +38,39 @@ func choices() []choice {
 		// A concurrent cycle leaves the dead objects of unloaded classes in old regions.
 		concurrent = " -Dpromote=true -XX:MaxTenuringThreshold=0 -XX:+ExplicitGCInvokesConcurrent"
 	)
-	return []choice{
+	all := []choice{
 		{"serial", "Serial", "-XX:+UseSerialGC", 8, newest, []int{8, 25}},
 		{"serial-aligned", "Serial", "-XX:+UseSerialGC -XX:ObjectAlignmentInBytes=32", 8, newest, []int{17}},
-		{"parallel", "Parallel", "-XX:+UseParallelGC -XX:TieredStopAtLevel=4", 8, newest, []int{11, 21}},
+		{"parallel", "Parallel", "-XX:+UseParallelGC -XX:TieredStopAtLevel=4", 8, newest, []int{11, 21, 27}},
 		{"g1", "G1", "-XX:+UseG1GC -XX:TieredStopAtLevel=4", 8, newest, []int{25}},
-		{"g1-concurrent", "G1", "-XX:+UseG1GC" + concurrent, 8, newest, []int{11, 21}},
+		{"g1-concurrent", "G1", "-XX:+UseG1GC" + concurrent, 8, newest, []int{11, 21, 27}},
 		// G1 has two bitmaps up to JDK 19, and uses them in turn.
 		{"g1-twice", "G1", "-XX:+UseG1GC -Dtwice=true" + concurrent, 8, 19, []int{8, 17}},
-		{"g1-wide", "G1", "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers", 8, newest, []int{17}},
+		{"g1-wide", "G1", "-XX:+UseG1GC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers", 8, 26, []int{17}},
+		{"g1-wide-refs", "G1", "-XX:+UseG1GC -XX:-UseCompressedOops", 27, newest, nil},
 		{"g1-compact", "G1", experimental + "-XX:+UseG1GC -XX:+UseCompactObjectHeaders", 24, newest, []int{25}},
 		{"cms", "CMS", "-XX:+UseConcMarkSweepGC" + concurrent, 8, 13, []int{8}},
 		{"cms-wide", "CMS", "-XX:+UseConcMarkSweepGC -XX:-UseCompressedOops" + concurrent, 8, 13, []int{11}},
 		{"epsilon", "Epsilon", experimental + "-XX:+UseEpsilonGC", 11, newest, []int{21}},
-		{"shenandoah", "Shenandoah", "-XX:+UseShenandoahGC", 17, newest, []int{17}},
+		{"shenandoah", "Shenandoah", "-XX:+UseShenandoahGC", 17, newest, []int{17, 27}},
+		{"shenandoah-passive", "Shenandoah", "-XX:+UnlockDiagnosticVMOptions -XX:+UseShenandoahGC -XX:ShenandoahGCMode=passive", 26, newest, nil},
 		{"shenandoah-generational", "Shenandoah", experimental + "-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational -XX:+UseCompactObjectHeaders", 24, newest, []int{25}},
-		{"z", "ZGC", experimental + "-XX:+UseZGC", 11, newest, []int{11, 17, 21, 25}},
+		{"z", "ZGC", experimental + "-XX:+UseZGC", 11, newest, []int{11, 17, 21, 25, 27}},
 		{"z-generational", "ZGC", "-XX:+UseZGC -XX:+ZGenerational", 21, 22, []int{21}},
 	}
+	// Compact headers are the default from JDK 27. The newest releases run each collector with the other kind too.
+	for _, c := range all {
+		switch c.name {
+		case "serial", "parallel", "epsilon", "shenandoah", "z":
+			all = append(all, choice{c.name + "-compact", c.collector, c.flags + " -XX:+UseCompactObjectHeaders", 26, 26, nil})
+			fallthrough
+		case "g1", "g1-concurrent":
+			all = append(all, choice{c.name + "-classic", c.collector, c.flags + " -XX:-UseCompactObjectHeaders", 27, newest, nil})
+		case "shenandoah-generational":
+			all = append(all, choice{c.name + "-classic", c.collector, c.flags + " -XX:-UseCompactObjectHeaders", 26, newest, nil})
+		}
+	}
+	return all
 }
 
 // Named returns one setup.

@@ -105,7 +105,9 @@ func (h *Heap) readLoader(l *loaderLayout, data mem.Addr) error {
 	if loader.Class != nil && mem.Addr(loader.As("java.lang.ClassLoader").Int("loader_data"))<<(64-8*word) == data<<(64-8*word) {
 		holder, permanent = loader.Addr, isBuiltIn(loader.Class.Name)
 	}
-	permanent = permanent || !h.Tables.Flags.On("ClassUnloading")
+	unloads, err := h.Tables.Flags.Bool("ClassUnloading")
+	r.Fail(err)
+	permanent = permanent || err == nil && !unloads
 	var held []mem.Addr
 	var first error
 	seen := map[mem.Addr]bool{}
@@ -124,7 +126,7 @@ func (h *Heap) readLoader(l *loaderLayout, data mem.Addr) error {
 		held = append(held, h.Objects.Root(r, data.Add(l.Loader.Offset+word)))
 	}
 	if permanent {
-		h.addPermanent(loader.Addr, held)
+		h.addPermanent(loader.Addr, held, unloads)
 	} else if holder != 0 {
 		h.held[holder] = held
 	}
@@ -179,9 +181,9 @@ func (h *Heap) constantsOf(r *mem.Reader, l *loaderLayout, class mem.Addr) mem.A
 	return 0
 }
 
-func (h *Heap) addPermanent(loader mem.Addr, held []mem.Addr) {
+func (h *Heap) addPermanent(loader mem.Addr, held []mem.Addr, unloadsOthers bool) {
 	name := "a class loader of the JDK"
-	if !h.Tables.Flags.On("ClassUnloading") {
+	if !unloadsOthers {
 		name = "a class loader, since this JVM unloads none"
 	}
 	h.addRoot(Root{Object: loader, Kind: Internal, Name: name})

@@ -62,7 +62,7 @@ func (h *Hierarchy) Subclass(r *mem.Reader, super mem.Addr, name string) *Class 
 	m := h.meta
 	for addr := range h.Subclasses(r, super, false) {
 		symbol := r.Ptr(addr.Add(m.class.Name))
-		if int(r.U16(symbol.Add(m.symbol.Length))) == len(name) && externalName(m.Symbol(r, symbol)) == name {
+		if m.symbolLength(r, symbol) == len(name) && externalName(m.Symbol(r, symbol)) == name {
 			class, err := m.Class(addr)
 			r.Fail(err)
 			return class

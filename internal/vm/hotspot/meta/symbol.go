@@ -6,11 +6,13 @@ import (
 	"unicode/utf8"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 type symbolLayout struct {
-	Length mem.Offset `vm:"Symbol::_length"`
-	Body   mem.Offset `vm:"Symbol::_body"`
+	// In JDK 12 to 14 the length is the upper half of a wider field.
+	Length vmstructs.Field `vm:"Symbol::_length|Symbol::_length_and_refcount"`
+	Body   mem.Offset      `vm:"Symbol::_body"`
 }
 
 type poolLayout struct {
@@ -28,12 +30,19 @@ func (m *Metadata) Symbol(r *mem.Reader, symbol mem.Addr) string {
 	if text, ok := m.symbols[symbol]; ok {
 		return text
 	}
-	length := int(r.U16(symbol.Add(m.symbol.Length)))
-	text := decodeModifiedUTF8(r.Bytes(symbol.Add(m.symbol.Body), length))
+	text := decodeModifiedUTF8(r.Bytes(symbol.Add(m.symbol.Body), m.symbolLength(r, symbol)))
 	if r.Err() == nil {
 		m.symbols[symbol] = text
 	}
 	return text
+}
+
+func (m *Metadata) symbolLength(r *mem.Reader, symbol mem.Addr) int {
+	slot := symbol.Add(m.symbol.Length.Offset)
+	if m.symbol.Length.Type == "unsigned int" {
+		return int(r.U32(slot) >> 16)
+	}
+	return int(r.U16(slot))
 }
 
 // PoolSymbol reads the text at an index of a constant pool. Its checks are what tells

@@ -11,7 +11,7 @@ import (
 )
 
 type headerLayout struct {
-	Class mem.Offset `vm:"oopDesc::_metadata._klass"`
+	Class mem.Offset `vm:"oopDesc::_compressed_klass|oopDesc::_metadata._klass"`
 	// ClassInMark is the bit at which a compact header holds the class.
 	ClassInMark int64 `vm:"markWord::klass_shift,optional"`
 
@@ -74,11 +74,16 @@ func ReadFormat(tables *vmstructs.Tables) (Format, error) {
 	}
 	const narrow = 4
 	r, word := tables.Memory.Reader(), tables.Memory.WordSize
+	on := func(flag string) bool {
+		set, err := tables.Flags.Bool(flag)
+		r.Fail(err)
+		return set
+	}
 	f := Format{
-		Refs:             Compression{tables.Flags.On("UseCompressedOops"), r.Ptr(layout.RefBase), uint(r.U32(layout.RefShift))},
-		Classes:          Compression{tables.Flags.On("UseCompressedClassPointers"), r.Ptr(layout.ClassBase), uint(r.U32(layout.ClassShift))},
+		Refs:             Compression{on("UseCompressedOops"), r.Ptr(layout.RefBase), uint(r.U32(layout.RefShift))},
+		Classes:          Compression{on("UseCompressedClassPointers"), r.Ptr(layout.ClassBase), uint(r.U32(layout.ClassShift))},
 		RefSize:          word,
-		CompactHeaders:   tables.Flags.On("UseCompactObjectHeaders"),
+		CompactHeaders:   on("UseCompactObjectHeaders"),
 		ClassShiftInMark: uint(layout.ClassInMark),
 		ClassOffset:      layout.Class,
 		LengthOffset:     layout.Class + word,
@@ -87,6 +92,8 @@ func ReadFormat(tables *vmstructs.Tables) (Format, error) {
 		f.RefSize = narrow
 	}
 	switch {
+	case f.CompactHeaders && layout.ClassInMark == 0:
+		r.Fail(tables.Version.Refuse("does not export markWord::klass_shift"))
 	case f.CompactHeaders:
 		f.LengthOffset = word
 	case f.Classes.On:

@@ -167,7 +167,11 @@ func TestFramesOfOtherKinds(t *testing.T) {
 			_, number := s.find(t, "resolving", "hotCall")
 			expect(t, "a stub that resolves a call", frameOf(t, core, "resolving", number-1).Saved, "Stopped$Target receiver = Stopped$Target@")
 		case c2.name:
-			expect(t, "a safepoint at a return", s.detail(t, core, "returning", "SafepointBlob").Saved, `java.lang.String result = "result"`)
+			stub := "SafepointBlob"
+			if jdk.Major >= 27 {
+				stub = "polling_page_return_handler_blob (shared runtime)"
+			}
+			expect(t, "a safepoint at a return", s.detail(t, core, "returning", stub).Saved, `java.lang.String result = "result"`)
 			got := s.detail(t, core, "spinning", "hotSpin").referenced()
 			// The class, for its static fields, may be in a register too.
 			if got = slices.DeleteFunc(got, func(object string) bool { return object == "class Stopped" }); len(got) != 2 || got[0] != `"spin"` {

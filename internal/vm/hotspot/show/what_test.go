@@ -40,19 +40,23 @@ func TestWhatObject(t *testing.T) {
 		core := jdk.Idle(t, c2.values()).Path
 		f, _ := withLocals(t, core).find(t, "references", "references")
 		order, numbers := named(t, f.Locals, "order").Address, named(t, f.Locals, "numbers").Address
-		places := what(t, core, order, order+21, numbers, named(t, f.Locals, "type").Address, named(t, f.Locals, "text").Address, numbers+21, "--elements", 2)
+		inID, inElement, arraySize := address(21), address(21), 32
+		if jdk.Major >= 27 { // headers are compact
+			inID, inElement, arraySize = 13, 17, 24
+		}
+		places := what(t, core, order, order+inID, numbers, named(t, f.Locals, "type").Address, named(t, f.Locals, "text").Address, numbers+inElement, "--elements", 2)
 		expect(t, "an object", places[0].Object.Fields, "byte flags = -3", "long id = 1099511627776", "boolean paid = true", `java.lang.String code = "A-17"`,
 			"int units = 3", "short shelf = -9", "double price = 9.5", "int[] sizes = int[3]@ {4, 5, 6}", "Values$Order next = Values$Order@")
 		if fields := places[0].Object.Fields; fields[0].DeclaredIn != "Values$Base" || fields[2].DeclaredIn != "" || fields[8].Fields != nil {
 			t.Errorf("at depth 1 the fields are %+v", fields)
 		}
-		if inside := places[1]; inside.Kind != "object" || inside.Start != order || inside.Offset != 21 || !strings.HasPrefix(inside.Summary, "the field id ") {
+		if inside := places[1]; inside.Kind != "object" || inside.Start != order || inside.Offset != int(inID) || !strings.HasPrefix(inside.Summary, "the field id ") {
 			t.Errorf("an address inside the object is %+v", inside)
 		}
 		if got := places[5].Summary; !strings.HasPrefix(got, "element 1 ") {
 			t.Errorf("an address inside the array is %q", got)
 		}
-		if expect(t, "an array", places[2].Object.Fields, "int [0] = 4", "int [1] = 5"); places[2].Object.Omitted != 1 || places[2].Size != 32 {
+		if expect(t, "an array", places[2].Object.Fields, "int [0] = 4", "int [1] = 5"); places[2].Object.Omitted != 1 || places[2].Size != arraySize {
 			t.Errorf("the array is %+v", places[2])
 		}
 		class := places[3].Class

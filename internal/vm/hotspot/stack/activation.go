@@ -91,7 +91,7 @@ func (f *Frames) analyze(method *meta.Method) *analysis {
 	}
 	known.flow, known.err = bytecode.Analyze(&bytecode.Method{
 		Body: known.body, Descriptor: method.Descriptor, Static: method.Static, Order: f.memory.Order,
-		NoBooleanStore: !f.code.Interpreter.Implements("fast_zputfield"),
+		Rewritten: bytecode.RewrittenAs(f.code.Interpreter.OwnBytecodes()),
 		Operand: func(operand meta.Operand, index int) (string, error) {
 			return f.meta.OperandDescriptor(method, operand, index)
 		},

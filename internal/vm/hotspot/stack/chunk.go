@@ -12,6 +12,7 @@ import (
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 // A continuation keeps the frames that are not on a thread's stack in a chain of StackChunk objects.
@@ -175,13 +176,12 @@ func thawsFrames(blob *code.Blob) bool { return strings.Contains(blob.Name, "con
 var errThawing = errors.New("the virtual thread's frames are being moved between its stack and the heap")
 
 // stepReturnBarrier steps from the oldest frame that a mounted continuation has on the stack to
-// those that it still has in chunks. The frame pointer here is that of the continuation's entry.
+// those that it still has in chunks.
 func (g *Guide) stepReturnBarrier(stack []unwind.Frame, blob *code.Blob) (unwind.Frame, error) {
 	frame := &stack[len(stack)-1]
 	frame.Code = &Stub{Name: "continuation return barrier", Blob: blob}
 	var entry arch.Regs
-	fp, _ := frame.Regs.Get(g.cpu.FP)
-	entry.Set(g.cpu.SP, fp)
+	entry.Set(g.cpu.SP, g.entryFramePointer(frame))
 	then, err := g.convention.callerOfSized(&entry, 2*g.memory.WordSize)
 	if err != nil || !g.isJavaReturn(then.PC) {
 		return unwind.Frame{}, errThawing
@@ -198,6 +198,24 @@ func (g *Guide) stepReturnBarrier(stack []unwind.Frame, blob *code.Blob) (unwind
 		return unwind.Frame{}, fmt.Errorf("the stack chunks of the virtual thread: %w", err)
 	}
 	return g.nextChunk()
+}
+
+// continuationLayout is exported from JDK 26.
+type continuationLayout struct {
+	Entry     vmstructs.Field `vm:"JavaThread::_cont_entry,optional"`
+	EntrySize mem.Offset      `vm:"sizeof ContinuationEntry,optional"`
+}
+
+// entryFramePointer returns that of the frame which entered the thread's continuation. It lies above the VM's record
+// of the entry. Up to JDK 27 it is also that of a frame at the return barrier.
+func (g *Guide) entryFramePointer(barrier *unwind.Frame) mem.Addr {
+	if l := &g.continuation; l.Entry.Present && l.EntrySize != 0 {
+		if record := l.Entry.Ptr(g.memory.Reader(), g.thread); record != 0 {
+			return record.Add(l.EntrySize).AlignUp(2 * g.memory.WordSize)
+		}
+	}
+	fp, _ := barrier.Regs.Get(g.cpu.FP)
+	return fp
 }
 
 func isFreezing(frame unwind.Frame) bool { return IsContinuationMethod(frame, "doYield") }

@@ -135,12 +135,12 @@ func (f *Frames) newCompiled(blob *code.Blob, scopes []code.Scope) *Compiled {
 
 // CompilerName returns the compiler that makes a tier's code, or "" for a native method's wrapper.
 func (f *Frames) CompilerName(tier code.Tier) string {
-	switch {
+	switch jvmci, _ := f.tables.Flags.Bool("UseJVMCICompiler"); { // its absence is implied, and no error
 	case tier <= 0:
 		return ""
 	case tier < code.TopTier:
 		return "C1"
-	case f.tables.Flags.On("UseJVMCICompiler"):
+	case jvmci:
 		return "JVMCI"
 	default:
 		return "C2"

@@ -17,7 +17,6 @@ type Stub struct {
 
 const unknownCode = "unknown generated code"
 
-// safepointBlob is the stub in which compiled code stops at a poll.
 const safepointBlob = "SafepointBlob"
 
 // Describe implements unwind.Code.

@@ -61,7 +61,7 @@ func (a *Activation) Passing() (role string, value Value, ok bool) {
 	receiver, result := a.convention.callRegisters()
 	at := code.Location{InRegister: true}
 	switch {
-	case stub.Name == safepointBlob && state.Result == bytecode.Reference && a.followsCall(compiled.Site.PC):
+	case stopsAtPoll(stub.Name) && state.Result == bytecode.Reference && a.followsCall(compiled.Site.PC):
 		role, at.Register = "result", result
 	case resolvesCall(stub.Name) && state.HasReceiver:
 		role, at.Register = "receiver", receiver

@@ -3,6 +3,7 @@
 package stack
 
 import (
+	"cmp"
 	"fmt"
 
 	"corewalk/internal/arch"
@@ -26,11 +27,12 @@ type anchorLayout struct {
 
 // Layout holds what is fixed about frames in one VM.
 type Layout struct {
-	tables *vmstructs.Tables
-	cpu    *arch.CPU
-	memory *mem.Memory
-	anchor anchorLayout
-	deopt  deoptLayout
+	tables       *vmstructs.Tables
+	cpu          *arch.CPU
+	memory       *mem.Memory
+	anchor       anchorLayout
+	deopt        deoptLayout
+	continuation continuationLayout
 	// callStubReturn is where Java code returns to when the VM called it.
 	callStubReturn mem.Addr
 	newConvention  func(*Frames) convention
@@ -52,7 +54,7 @@ func NewLayout(tables *vmstructs.Tables, cpu *arch.CPU) (*Layout, error) {
 	if err := vmstructs.Bind(tables, &l.anchor); err != nil {
 		return nil, err
 	}
-	if err := vmstructs.Bind(tables, &l.deopt); err != nil {
+	if err := cmp.Or(vmstructs.Bind(tables, &l.deopt), vmstructs.Bind(tables, &l.continuation)); err != nil {
 		return nil, err
 	}
 	var err error

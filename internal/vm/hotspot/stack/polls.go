@@ -1,6 +1,8 @@
 package stack
 
 import (
+	"strings"
+
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/unwind"
@@ -13,7 +15,12 @@ const maxLoop = 20_000
 // StoppedAtPoll reports whether a frame is the stub in which compiled code waits for a safepoint to end.
 func StoppedAtPoll(frame unwind.Frame) bool {
 	stub, ok := frame.Code.(*Stub)
-	return ok && stub.Name == safepointBlob
+	return ok && stopsAtPoll(stub.Name)
+}
+
+// stopsAtPoll reports whether a stub is one in which compiled code stops at a poll. From JDK 27 each has its own name.
+func stopsAtPoll(stub string) bool {
+	return stub == "SafepointBlob" || strings.HasPrefix(stub, "polling_page_")
 }
 
 // InLoopWithoutPoll reports whether the youngest Java frame runs compiled code that can come back

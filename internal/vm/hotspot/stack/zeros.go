@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"strings"
 
 	"corewalk/internal/vm/hotspot/bytecode"
@@ -11,7 +12,7 @@ import (
 // frame into an interpreted one, it fills the dead locals with zeros, and leaves no mark.
 func (a *Activation) doubtZeros(call *Call) {
 	flow := a.analyze(call.Method).flow
-	if flow == nil || !a.tables.Flags.On("UseCompiler") {
+	if compiles, err := a.tables.Flags.Bool("UseCompiler"); flow == nil || err == nil && !compiles {
 		return
 	}
 	var doubtful []int
@@ -46,9 +47,11 @@ func (a *Activation) keepsUnusedArgument(flow *bytecode.Flow, call *Call) bool {
 // inlined while cold. The JDK has some of its own methods inlined whatever their length.
 func (f *Frames) neverCompiled(method *meta.Method) bool {
 	flags := f.tables.Flags
-	longestInlined := max(flags.Word("MaxInlineSize"), flags.Word("C1MaxInlineSize"))
+	interprets, interpretsErr := flags.Bool("UseInterpreter")
+	longestInC2, c2Err := flags.Number("MaxInlineSize")
+	longestInC1, c1Err := flags.Number("C1MaxInlineSize")
 	top, _, _ := strings.Cut(method.Class.Name, ".")
-	return flags.On("UseInterpreter") && uint64(method.Code.Size()) > longestInlined &&
+	return cmp.Or(interpretsErr, c2Err, c1Err) == nil && interprets && int64(method.Code.Size()) > max(longestInC2, longestInC1) &&
 		top != "java" && top != "jdk" && top != "sun" && f.meta.Cold(method)
 }
 

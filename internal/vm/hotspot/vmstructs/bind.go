@@ -2,7 +2,6 @@ package vmstructs
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 
@@ -68,7 +67,7 @@ func BindRenamed[Layout any](t *Tables, layout *Layout, rename func(names string
 		}
 	}
 	if len(absent) > 0 {
-		return fmt.Errorf("this JVM does not export %s", strings.Join(absent, ", "))
+		return t.Version.Refuse("does not export " + strings.Join(absent, ", "))
 	}
 	return nil
 }
@@ -84,10 +83,12 @@ func (t *Tables) bindFirst(member reflect.Value, names string) bool {
 
 func (t *Tables) bind(member reflect.Value, name string) bool {
 	field, found := t.fields[name]
+	if _, wantsStatic := member.Interface().(mem.Addr); field.static != wantsStatic {
+		field, found = fieldEntry{}, false
+	}
 	switch target := member.Addr().Interface().(type) {
 	case *mem.Addr:
 		*target = field.addr
-		return found && field.static
 	case *Field:
 		kind := t.typeOf(field.typeName)
 		*target = Field{Offset: field.offset, Present: found, Type: field.typeName, size: kind.size, unsigned: kind.unsigned}

@@ -62,6 +62,9 @@ func Read(memory *mem.Memory, exports Exports) (*Tables, error) {
 	if err := t.readVersion(); err != nil {
 		return nil, fmt.Errorf("the JVM's version: %w", err)
 	}
+	if t.Version.Feature < oldestRelease {
+		return nil, t.Version.Refuse("is too old")
+	}
 	if err := t.readFlags(); err != nil {
 		return nil, fmt.Errorf("the JVM's flags: %w", err)
 	}

@@ -20,6 +20,29 @@ type Version struct {
 	Product string
 }
 
+// The releases that were tested. Of the newest, that was only an early-access build.
+const (
+	oldestRelease = 8
+	newestRelease = 28
+	newestBuild   = 18
+)
+
+// NewerThanTested reports whether the VM may have changed in ways that its tables don't show.
+func (v Version) NewerThanTested() bool {
+	if v.Feature != newestRelease {
+		return v.Feature > newestRelease
+	}
+	var release, build int
+	_, err := fmt.Sscanf(v.Build, "%d-ea+%d", &release, &build)
+	return err != nil || build > newestBuild
+}
+
+// Refuse returns the error for a VM that is not as corewalk needs it. The reason goes on from the VM's name.
+func (v Version) Refuse(reason string) error {
+	return fmt.Errorf("%s %s (corewalk reads JDK %d to %d-ea+%d)",
+		strings.TrimSpace("HotSpot "+v.Java), reason, oldestRelease, newestRelease, newestBuild)
+}
+
 type versionLayout struct {
 	Release  mem.Addr `vm:"Abstract_VM_Version::_s_vm_release"`
 	Info     mem.Addr `vm:"Abstract_VM_Version::_s_internal_vm_info_string"`

@@ -103,7 +103,14 @@ func (p *Process) supervise(started chan<- error) {
 
 func (p *Process) awaitReady() error {
 	if !p.scenario.NoReady {
-		_, err := p.waitFor("READY")
+		line, err := p.waitFor("READY")
+		// The thread that says so can't also say that it has got to where it waits.
+		switch {
+		case strings.Contains(line, "READY for input"):
+			return p.poll("it to read its input", p.readsInput)
+		case strings.Contains(line, "READY to block"):
+			p.settle()
+		}
 		return err
 	}
 	// The shell and env that launch it have given way once the command line no longer names them.
@@ -255,25 +262,4 @@ func (p *Process) Jcmd(t testing.TB, command string) string {
 
 func (p *Process) jcmd(command string) (string, error) {
 	return p.runtime.run(p.Dir, "jcmd", append(quickJVM(), strconv.Itoa(p.Pid), command)...)
-}
-
-// settle gives the threads a moment to block: the one that printed READY is still on its way there.
-// A program may have threads that never do.
-func (p *Process) settle() {
-	const wanted = 3 // looks in a row that find no thread running
-	for calm, tries := 0, 0; calm < wanted && tries < 100; tries++ {
-		time.Sleep(10 * time.Millisecond)
-		calm++
-		if p.busy() {
-			calm = 0
-		}
-	}
-}
-
-func (p *Process) busy() bool {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", p.Pid)) // the pattern is well formed
-	return slices.ContainsFunc(threads, func(path string) bool {
-		stat, err := os.ReadFile(path)
-		return err == nil && (strings.Contains(string(stat), ") R ") || strings.Contains(string(stat), ") D "))
-	})
 }

@@ -7,7 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const monoCoreSignal = syscall.SIGXFSZ
+const (
+	monoCoreSignal = syscall.SIGXFSZ
+	readCall       = syscall.SYS_READ
+)
 
 // dieWithParent ends a scenario even when the test's process is killed or times out.
 func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

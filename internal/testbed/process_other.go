@@ -6,7 +6,10 @@ import "syscall"
 
 // Scenarios run only on Linux. These let the tests that use them compile, and skip, elsewhere.
 
-const monoCoreSignal = syscall.SIGABRT
+const (
+	monoCoreSignal = syscall.SIGABRT
+	readCall       = -1
+)
 
 func dieWithParent() *syscall.SysProcAttr { return nil }
 

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -89,10 +88,7 @@ func TestLaunch(t *testing.T) {
 func TestAttachToAnAgent(t *testing.T) {
 	mono := testbed.Mono(t, "6.8")
 	scenario, f := debuggee(t, mono, testbed.MDB)
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp4", "127.0.0.1:0")
-	must(t, err)
-	f.Port = listener.Addr().(*net.TCPAddr).Port
-	must(t, listener.Close())
+	f.Port = testbed.ReservePort(t)
 	agent := fmt.Sprintf("--debugger-agent=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:%d", f.Port)
 	process := mono.Start(t, scenario.With("serve").WithFlags("--debug", agent))
 	drive(t, "attach", f)

@@ -73,7 +73,7 @@ func TestCommandsFromAFileSavedOnWindows(t *testing.T) {
 	}
 	result := piped(t, "hello\n", "--batch", "-x", script, program(t), "echo")
 	expectInOrder(t, result.Stdout, "Acme.Shop.Main", `args[0] = "echo"`, "heard hello", "exited with code 3")
-	if result.ExitCode != 0 || result.Stderr != "READY\n" {
+	if result.ExitCode != 0 || result.Stderr != "READY for input\n" {
 		t.Errorf("exit code %d, stderr %q", result.ExitCode, result.Stderr)
 	}
 }

@@ -14,10 +14,13 @@ import (
 	"corewalk/internal/testbed"
 )
 
+const patience = 2 * time.Minute
+
 // screen is the user's side of a pseudo-terminal on which corewalk runs.
 type screen struct {
 	t      *testing.T
 	master *os.File
+	device string
 	cmd    *exec.Cmd
 	unseen string
 }
@@ -38,7 +41,7 @@ func onTerminal(t *testing.T, args ...string) *screen {
 	must(err)
 	defer device.Close()
 
-	s := &screen{t: t, master: os.NewFile(uintptr(fd), "terminal"), cmd: exec.CommandContext(t.Context(), testbed.Corewalk(t), args...)}
+	s := &screen{t: t, master: os.NewFile(uintptr(fd), "terminal"), device: device.Name(), cmd: exec.CommandContext(t.Context(), testbed.Corewalk(t), args...)}
 	s.cmd.Env = []string{"PATH=/usr/bin:/bin", "NO_COLOR=1"}
 	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = device, device, device
 	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
@@ -53,7 +56,7 @@ func (s *screen) press(keys string, texts ...string) {
 	if _, err := s.master.WriteString(keys); err != nil {
 		s.t.Fatal(err)
 	}
-	_ = s.master.SetReadDeadline(time.Now().Add(2 * time.Minute))
+	_ = s.master.SetReadDeadline(time.Now().Add(patience))
 	for _, text := range texts {
 		for buffer := make([]byte, 4096); !strings.Contains(s.unseen, text); {
 			n, err := s.master.Read(buffer)
@@ -63,6 +66,25 @@ func (s *screen) press(keys string, texts ...string) {
 			s.unseen += string(buffer[:n])
 		}
 		_, s.unseen, _ = strings.Cut(s.unseen, text)
+	}
+}
+
+// awaitRead waits until corewalk has read the lines that the terminal has echoed.
+func (s *screen) awaitRead() {
+	s.t.Helper()
+	device, err := os.OpenFile(s.device, os.O_RDONLY|unix.O_NOCTTY, 0)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer device.Close()
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+		unread, err := unix.IoctlGetInt(int(device.Fd()), unix.TIOCINQ)
+		if err != nil || time.Now().After(deadline) {
+			s.t.Fatalf("%d bytes are unread (%v)", unread, err)
+		}
+		if unread == 0 {
+			return
+		}
 	}
 }
 
@@ -80,8 +102,8 @@ func TestTerminal(t *testing.T) {
 
 	// What the program does not read comes back as a command.
 	s.press("c\r", "tick 2")
-	s.press("p 6 * 7\r", "p 6 * 7")
-	s.press("", "tick ", "tick ", "tick ")
+	s.press("p 6 * 7\r", "p 6 * 7\r\n")
+	s.awaitRead() // Ctrl-C makes the terminal drop what is unread
 	s.press(controlC, "Paused in thread", "6 * 7 = 42", prompt)
 
 	s.press("run echo\r", "run echo\r\n")

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -49,54 +50,54 @@ func answering(code uint16, body args) func(net.Conn) {
 	return agent(57, func(peer net.Conn, id uint32) { _, _ = peer.Write(reply(id, code, body)) })
 }
 
-func open(t *testing.T, play func(net.Conn), patience time.Duration) (*Conn, error) {
+func open(t *testing.T, play func(net.Conn)) (*Conn, error) {
 	t.Helper()
 	ours, theirs := net.Pipe()
 	t.Cleanup(func() { _ = theirs.Close() })
 	go play(theirs)
-	return Open(ours, patience)
+	return Open(ours, time.Minute)
 }
 
 func TestABadPeerGivesAClearError(t *testing.T) {
-	const short, long = 500 * time.Millisecond, time.Minute
 	for name, c := range map[string]struct {
-		play     func(net.Conn)
-		patience time.Duration
-		want     string
+		play func(net.Conn)
+		want string
 	}{
-		"silent":            {func(net.Conn) {}, short, "no greeting"},
-		"another service":   {func(peer net.Conn) { _, _ = io.WriteString(peer, "SSH-2.0\r\n") }, long, `no Mono debugger agent: it began with "S`},
-		"hangs up":          {func(peer net.Conn) { _ = peer.Close() }, long, "closed the connection"},
-		"too old":           {agent(45, nil), long, "protocol 2.45"},
-		"stalls":            {agent(57, func(net.Conn, uint32) {}), short, "has not answered"},
-		"stalls in a reply": {sending(reply(3, 0, make(args, 100))[:50]), short, "has not answered"},
-		"dies":              {agent(57, func(peer net.Conn, _ uint32) { _ = peer.Close() }), long, "closed the connection"},
-		"huge packet":       {sending(bytes.Repeat([]byte{0xff}, 32)), long, "nonsense: a packet of 4294967295 bytes"},
-		"tiny packet":       {sending(make([]byte, 32)), long, "nonsense: a packet of 0 bytes"},
-		"stray reply":       {sending(reply(999, 0, nil)), long, "nonsense: a reply to nothing"},
-		"unknown event":     {sending(event(args{2}.int(1).byte(99).int(0).int(0))), long, "nonsense: an event of kind 99"},
-		"empty event":       {sending(event(args{2}.int(0))), long, "nonsense: an empty set"},
-		"short reply":       {answering(0, nil), long, "nonsense: a packet that ends early"},
-		"endless list":      {answering(0, args{}.int(1<<30)), long, "nonsense: a list of"},
+		"silent":            {func(net.Conn) {}, "no greeting"},
+		"another service":   {func(peer net.Conn) { _, _ = io.WriteString(peer, "SSH-2.0\r\n") }, `no Mono debugger agent: it began with "S`},
+		"hangs up":          {func(peer net.Conn) { _ = peer.Close() }, "closed the connection"},
+		"too old":           {agent(45, nil), "protocol 2.45"},
+		"stalls":            {agent(57, func(net.Conn, uint32) {}), "has not answered"},
+		"stalls in a reply": {sending(reply(3, 0, make(args, 100))[:50]), "has not answered"},
+		"dies":              {agent(57, func(peer net.Conn, _ uint32) { _ = peer.Close() }), "closed the connection"},
+		"huge packet":       {sending(bytes.Repeat([]byte{0xff}, 32)), "nonsense: a packet of 4294967295 bytes"},
+		"tiny packet":       {sending(make([]byte, 32)), "nonsense: a packet of 0 bytes"},
+		"stray reply":       {sending(reply(999, 0, nil)), "nonsense: a reply to nothing"},
+		"unknown event":     {sending(event(args{2}.int(1).byte(99).int(0).int(0))), "nonsense: an event of kind 99"},
+		"empty event":       {sending(event(args{2}.int(0))), "nonsense: an empty set"},
+		"short reply":       {answering(0, nil), "nonsense: a packet that ends early"},
+		"endless list":      {answering(0, args{}.int(1<<30)), "nonsense: a list of"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			conn, err := open(t, c.play, c.patience)
-			if err == nil {
-				_, err = conn.Threads()
-				if again := conn.Resume(); !errors.Is(again, err) {
-					t.Errorf("the next call gives %v", again)
+			// Here the clock moves only when all is blocked, so a busy machine runs out of no patience.
+			synctest.Test(t, func(t *testing.T) {
+				conn, err := open(t, c.play)
+				if err == nil {
+					_, err = conn.Threads()
+					if again := conn.Resume(); !errors.Is(again, err) {
+						t.Errorf("the next call gives %v", again)
+					}
 				}
-			}
-			if err == nil || !strings.Contains(err.Error(), c.want) {
-				t.Errorf("got %v, want an error with %q", err, c.want)
-			}
+				if err == nil || !strings.Contains(err.Error(), c.want) {
+					t.Errorf("got %v, want an error with %q", err, c.want)
+				}
+			})
 		})
 	}
 }
 
 func TestARefusalLeavesTheConnection(t *testing.T) {
-	conn, err := open(t, answering(uint16(ErrUnloaded), nil), time.Minute)
+	conn, err := open(t, answering(uint16(ErrUnloaded), nil))
 	if err != nil {
 		t.Fatal(err)
 	}

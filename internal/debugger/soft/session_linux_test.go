@@ -3,7 +3,6 @@ package soft
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,24 +16,45 @@ import (
 )
 
 // serve starts the scenario with an agent that listens, and attaches to it.
-func (s *subject) serve(suspend string, patience time.Duration) (*testbed.Process, string) {
+func (s *subject) serve(suspend string) (*testbed.Process, string) {
 	s.t.Helper()
-	listener, err := new(net.ListenConfig).Listen(s.t.Context(), "tcp4", "127.0.0.1:0")
+	process, address, err := s.tryToServe(suspend, patience)
 	s.must(err)
-	address := listener.Addr().String()
-	s.must(listener.Close())
+	return process, address
+}
+
+func (s *subject) tryToServe(suspend string, patience time.Duration) (process *testbed.Process, address string, err error) {
+	s.t.Helper()
+	address = fmt.Sprint("127.0.0.1:", testbed.ReservePort(s.t))
 	scenario := s.scenario.With("serve").WithFlags("--debug", "--debugger-agent=transport=dt_socket,server=y,suspend="+suspend+",address="+address)
 	scenario.NoReady = suspend == "y"
-	process := s.mono.Start(s.t, scenario)
+	process = s.mono.Start(s.t, scenario)
 	for {
 		if s.Session, err = Attach(s.t.Context(), address, patience); !errors.Is(err, syscall.ECONNREFUSED) || !process.Alive() {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	s.must(err)
-	s.t.Cleanup(s.Close)
-	return process, address
+	if err == nil {
+		s.t.Cleanup(s.Close)
+	}
+	return process, address, err
+}
+
+// serveImpatiently returns a program that runs under a session with as little patience as this machine allows.
+func (s *subject) serveImpatiently() *testbed.Process {
+	s.t.Helper()
+	for little := time.Second; ; little *= 2 {
+		process, _, err := s.tryToServe("n", little)
+		if err == nil {
+			err = s.Continue()
+		}
+		if err == nil || little > patience {
+			s.must(err)
+			return process
+		}
+		process.Kill()
+	}
 }
 
 func (s *subject) expectToRunOn(process *testbed.Process) {
@@ -46,7 +66,7 @@ func TestAttachAndLeaveRunning(t *testing.T) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		for _, suspend := range []string{"y", "n"} {
 			s := build(t, mono, testbed.PortablePDB)
-			process, address := s.serve(suspend, patience)
+			process, address := s.serve(suspend)
 			if s.Started() != (suspend == "n") {
 				t.Errorf("suspend=%s: started is %v", suspend, s.Started())
 			}
@@ -69,7 +89,7 @@ func TestAttachAndLeaveRunning(t *testing.T) {
 func TestPauseAndStepFromASleep(t *testing.T) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		s := build(t, mono, testbed.MDB)
-		process, _ := s.serve("n", patience)
+		process, _ := s.serve("n")
 		for asleep := false; !asleep; {
 			s.must(s.Continue())
 			if _, err := s.Thread(mainThread); !errors.Is(err, ErrRunning) {
@@ -116,20 +136,21 @@ func TestQuittingEndsALaunchedProgram(t *testing.T) {
 }
 
 func TestAPeerThatDiesOrStalls(t *testing.T) {
-	for _, c := range []struct {
-		signal   syscall.Signal
-		patience time.Duration
-		want     string
-	}{{syscall.SIGKILL, patience, "crashed or been killed"}, {syscall.SIGSTOP, 3 * time.Second, "has not answered"}} {
+	for signal, want := range map[syscall.Signal]string{syscall.SIGKILL: "crashed or been killed", syscall.SIGSTOP: "has not answered"} {
 		s := build(t, testbed.Mono(t, "6.8"), testbed.MDB)
-		process, _ := s.serve("n", c.patience)
-		s.must(s.Continue())
-		process.Signal(t, c.signal)
-		if end := s.await().End; end == nil || end.Err == nil || !strings.Contains(end.Err.Error(), c.want) {
-			t.Errorf("after %v: got %+v, want an error with %q", c.signal, end, c.want)
+		var process *testbed.Process
+		if signal == syscall.SIGSTOP {
+			process = s.serveImpatiently()
+		} else {
+			process, _ = s.serve("n")
+			s.must(s.Continue())
+		}
+		process.Signal(t, signal)
+		if end := s.await().End; end == nil || end.Err == nil || !strings.Contains(end.Err.Error(), want) {
+			t.Errorf("after %v: got %+v, want an error with %q", signal, end, want)
 		}
 		if err := s.Continue(); !errors.Is(err, ErrEnded) {
-			t.Errorf("after %v, Continue gives %v", c.signal, err)
+			t.Errorf("after %v, Continue gives %v", signal, err)
 		}
 	}
 

@@ -21,6 +21,7 @@ func TestValues(t *testing.T) {
 			"color", "Green", "access", "5 (Read | Run)",
 			"some", "3", "none", "null", "boxed", "42", "handle", "0x10", "when", "2020-02-29 12:30:00 UTC",
 			"order.Name", `"A-17"`, "order.id", "7", "order.Next.Next.Where", "{X = 1, Y = -2}",
+			"knot", "{next = (a box that holds this one)}",
 			"primes[2]", "5", "grid[1, 0]", "4", "many[99999]", "9", "rows[1]", "null",
 			"names[1]", `"bo"`, "names.Count", "2", `ages["bo"]`, "4", "ages.Count", "2",
 			"Limit", "12", "Order.Made", "1", "Acme.Order.Made", "1", "System.Int32.MaxValue", "2147483647",

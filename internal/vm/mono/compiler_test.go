@@ -32,7 +32,7 @@ func bigSource(t *testing.T) string {
 	return path
 }
 
-type tally struct{ stacks, complete, frames, named int }
+type tally struct{ instants, inMain, withGaps, stacks, complete, frames, named int }
 
 func (total *tally) add(t *testing.T, thread *report.Thread) {
 	if total.stacks++; thread.Complete {
@@ -50,23 +50,27 @@ func (total *tally) add(t *testing.T, thread *report.Thread) {
 	}
 }
 
+func inMain(got *report.Stacks) bool {
+	return slices.ContainsFunc(got.Threads, func(thread report.Thread) bool {
+		return slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return f.Function == "Main" })
+	})
+}
+
 // openOnceStarted opens a Mono process as soon as it runs managed code. Layouts are resolved on
 // opening, and a runtime that is still starting has nothing to prove them by.
-func openOnceStarted(t *testing.T, pid int) *inspect.Target {
-	const mostTries = 600
-	for range mostTries {
-		time.Sleep(100 * time.Millisecond)
-		target, err := inspect.Open(context.Background(), inspect.Source{PID: pid})
+func openOnceStarted(t *testing.T, process *testbed.Process) *inspect.Target {
+	for ; process.Alive(); time.Sleep(20 * time.Millisecond) {
+		target, err := inspect.Open(context.Background(), inspect.Source{PID: process.Pid})
 		if err != nil {
 			t.Fatal(err)
 		}
 		got, err := target.Stacks(context.Background(), inspect.StacksOptions{})
-		if err == nil && len(got.Gaps) == 0 && slices.ContainsFunc(got.Threads[0].Frames, func(f report.Frame) bool { return f.Function == "Main" }) {
+		if err == nil && len(got.Gaps) == 0 && inMain(got) {
 			return target
 		}
 		_ = target.Close()
 	}
-	t.Fatal("the compiler never reached Main")
+	t.Fatalf("the compiler was never seen in Main:\n%s", process.Output())
 	return nil
 }
 
@@ -74,24 +78,37 @@ func openOnceStarted(t *testing.T, pid int) *inspect.Target {
 func (total *tally) sample(t *testing.T, mono *testbed.Runtime, compiler string, instants int) {
 	source, random := bigSource(t), rand.New(rand.NewPCG(1, 2))
 	s := testbed.Scenario{NoReady: true, Command: []string{"mono", compiler, "-target:library", "-out:big.dll", source}}
-	for instants > 0 {
+	for total.instants < instants {
 		process := mono.Start(t, s)
-		target := openOnceStarted(t, process.Pid)
-		for ; instants > 0; instants-- {
+		target := openOnceStarted(t, process)
+		for total.instants < instants {
 			time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond)
 			got, err := target.Stacks(context.Background(), inspect.StacksOptions{})
-			if err != nil || !process.Alive() {
+			// Until it has written its output, the compiler is in Main and can be read.
+			if output, _ := os.Stat(filepath.Join(process.Dir, "big.dll")); output != nil && output.Size() > 0 {
 				break
 			}
-			for _, thread := range got.Threads {
-				total.add(t, &thread)
+			if err != nil {
+				t.Fatalf("%v\n%s", err, process.Output())
 			}
-			for _, gap := range got.Gaps {
-				t.Logf("%+v", gap)
-			}
+			total.addInstant(t, got)
 		}
 		_ = target.Close()
 		process.Kill()
+	}
+}
+
+func (total *tally) addInstant(t *testing.T, got *report.Stacks) {
+	total.instants++
+	if inMain(got) {
+		total.inMain++
+	}
+	if len(got.Gaps) > 0 {
+		total.withGaps++
+		t.Logf("%+v", got.Gaps)
+	}
+	for _, thread := range got.Threads {
+		total.add(t, &thread)
 	}
 }
 
@@ -109,6 +126,10 @@ func TestCompilerAtRandomInstants(t *testing.T) {
 		t.Logf("%+v", total)
 		if total.frames < 5*instants || total.complete*1000 < total.stacks*995 || total.named*100 < total.frames*99 {
 			t.Errorf("want 99.5%% of stacks complete, and 99%% of managed frames named: %+v", total)
+		}
+		// A stack that breaks off is a gap, and may lose Main. Nothing else may.
+		if broken := total.stacks - total.complete; total.withGaps > broken || total.inMain < instants-broken {
+			t.Errorf("want Main and no gap at every instant whose stacks are complete: %+v", total)
 		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -51,17 +50,6 @@ func TestModules(t *testing.T) {
 	})
 }
 
-// privateCore returns a core of a program that waits for its input, in a folder that the test may change.
-func privateCore(t *testing.T, mono *testbed.Runtime, s testbed.Scenario) *testbed.Core {
-	process := mono.Start(t, s)
-	for range 100 {
-		if strings.Contains(testbed.Run(t, "stacks", strconv.Itoa(process.Pid)).Stdout, "waiting in native code") {
-			break
-		}
-	}
-	return process.Core(t)
-}
-
 func copyFile(t *testing.T, from, to string) {
 	t.Helper()
 	_ = os.Remove(to) // a new file, as a deployment makes
@@ -72,7 +60,7 @@ func copyFile(t *testing.T, from, to string) {
 
 func TestAnotherBuildIsRefused(t *testing.T) {
 	mono, s := testbed.Mono(t, "6.8"), crashes("filter")
-	core, saved := privateCore(t, mono, s), t.TempDir()
+	core, saved := mono.Start(t, s).Core(t), t.TempDir()
 	other := mono.Build(t, testbed.Scenario{Dir: s.Dir, Script: "sed -i s/Wait/Rest/ Crashes.cs && mcs -debug -out:crashes.exe Crashes.cs"})
 	caller := func(args ...string) (report.Frame, string) {
 		got := testbed.JSON[answer](t, append([]string{"stacks", core.Path}, args...)...)
@@ -113,7 +101,7 @@ func TestRuntimeFilesAreMissing(t *testing.T) {
 	s.Script = "cp $RUNTIME_HOME/bin/mono-sgen .; mono --aot crashes.exe"
 	s.Command = []string{"mono-sgen", "crashes.exe"}
 	s.Env = []string{"LD_LIBRARY_PATH=" + mono.Home + "/lib", "MONO_PATH=" + mono.Home + "/lib/mono/4.5"}
-	core := privateCore(t, mono, s)
+	core := mono.Start(t, s).Core(t)
 	for _, name := range []string{"mono-sgen", "crashes.exe.so"} {
 		if err := os.Remove(filepath.Join(core.Dir, name)); err != nil {
 			t.Fatal(err)

@@ -14,6 +14,10 @@ namespace Acme
 
 	struct Point { public int X, Y; }
 
+	interface ILink { void Tie(object next); }
+
+	struct Link : ILink { object next; public void Tie(object next) { this.next = next; } }
+
 	class Item { protected int id = 7; }
 
 	class Order : Item
@@ -89,6 +93,7 @@ namespace Acme
 			var names = new List<string> { "ann", "bo" };
 			var ages = new Dictionary<string, int> { { "ann", 31 }, { "gone", 0 }, { "bo", 4 } };
 			ages.Remove("gone");
+			object knot = new Link(); ((ILink)knot).Tie(knot);
 			many[99999] = 9;
 			{ int inner = 1; many[0] = (byte)inner; }
 			Console.WriteLine(); // @values
@@ -148,7 +153,7 @@ namespace Acme
 		static async Task<int> Later(int start)
 		{ // @later
 			int before = start + 1; // @before
-			await Task.Delay(20); // @await
+			await Task.Yield(); // @await
 			return before + 1; // @awaited
 		}
 
@@ -202,7 +207,7 @@ namespace Acme
 			case "threads": Threads(); break;
 			case "serve": Serve(); break;
 			case "echo":
-				Console.Error.WriteLine("READY");
+				Console.Error.WriteLine("READY for input");
 				Console.WriteLine("heard " + (Console.ReadLine() ?? Environment.GetEnvironmentVariable("GREETING"))); // @echo
 				break;
 			}

@@ -17,6 +17,11 @@ namespace Acme
         [DllImport("frames")]
         static extern void relay(Callback callback);
 
+        // The count is native, since each domain has statics of its own.
+        [DllImport("frames")] static extern void arrive();
+        [DllImport("frames")] static extern int arrivals();
+        [DllImport("frames")] static extern int has_method(IntPtr code);
+
         static void Main(string[] args)
         {
             Start("a thread with a long name, größer als 16", () => Outer(3));
@@ -33,22 +38,23 @@ namespace Acme
                 Start("dynamic", AfterFreeing());
                 Start("domain", AfterUnloading());
             }
-            Console.WriteLine("READY");
+            Console.WriteLine("READY for input");
             Console.ReadLine(); // @main
         }
 
         static void Start(string name, ThreadStart body)
         {
             var thread = new Thread(body) { Name = name, IsBackground = true };
+            int before = arrivals();
             thread.Start();
-            for (int calm = 0; calm < 10; Thread.Sleep(5))
-                calm = thread.ThreadState.HasFlag(ThreadState.WaitSleepJoin) ? calm + 1 : 0;
+            while (arrivals() == before || !thread.ThreadState.HasFlag(ThreadState.WaitSleepJoin))
+                Thread.Sleep(1);
         }
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         public static int Park()
         {
-            for (;;)
+            for (arrive();;)
                 Thread.Sleep(Timeout.Infinite); // @park
         }
 
@@ -70,6 +76,7 @@ namespace Acme
         {
             var symbols = File.ReadAllBytes(File.Exists("hidden/pdb") ? "hidden/pdb" : "hidden/mdb");
             var plugin = Assembly.Load(File.ReadAllBytes("hidden/assembly"), symbols);
+            arrive();
             plugin.GetType("Acme.Plugin").GetMethod("Run").Invoke(null, null);
             GC.KeepAlive(symbols);
         }
@@ -91,23 +98,31 @@ namespace Acme
         // The survivor's code takes the place of methods that were freed.
         static ThreadStart AfterFreeing()
         {
+            var codes = new List<IntPtr>();
             var emitter = new Thread(() => {
                 for (int i = 0; i < 50; i++)
                 {
                     var doomed = Emit("Doomed", false);
                     doomed();
                     var code = typeof(Delegate).GetField("method_ptr", BindingFlags.Instance | BindingFlags.NonPublic);
-                    Console.WriteLine("doomed 0x{0:x}", (long)(IntPtr)code.GetValue(doomed));
+                    codes.Add((IntPtr)code.GetValue(doomed));
+                    if (has_method(codes[i]) == 0)
+                        throw new InvalidOperationException("the delegate does not lead to its code");
+                    GC.KeepAlive(doomed);
                 }
             });
             emitter.Start();
             emitter.Join();
-            for (int i = 0; i < 4; i++)
+            // The finalizer thread frees the code some time after a collection. Stale words on a stack may keep a few.
+            Predicate<IntPtr> isFreed = code => has_method(code) == 0;
+            for (; codes.FindAll(isFreed).Count < 45; Thread.Sleep(1))
             {
+                new Finalizable(); // wakes that thread
                 GC.Collect();
                 GC.WaitForPendingFinalizers();
-                Thread.Sleep(10);
             }
+            foreach (long code in codes.FindAll(isFreed))
+                Console.WriteLine("freed 0x{0:x}", code);
             var survivor = Emit("Survivor", true);
             return () => survivor();
         }
@@ -125,6 +140,11 @@ namespace Acme
         {
             Park(); // @domain
         }
+    }
+
+    class Finalizable
+    {
+        ~Finalizable() { }
     }
 
     class Box<T>

@@ -11,7 +11,7 @@ class Hello
     {
         if (args.Length > 0)
             poke(); // @poke
-        Console.WriteLine("READY");
+        Console.WriteLine("READY for input");
         string line;
         while ((line = Console.ReadLine()) != null) // @read
             Console.WriteLine("hello " + line);

@@ -18,13 +18,18 @@ public static class Ledger
         done.WaitOne();
         lock (Accounts)
         {
-            new Thread(Post).Start();
-            Thread.Sleep(300);
-            new Thread(Audit) { Name = "auditor" }.Start();
-            Thread.Sleep(300);
-            Console.WriteLine("READY");
+            RunUntilBlocked(new Thread(Post));
+            RunUntilBlocked(new Thread(Audit) { Name = "auditor" });
+            Console.WriteLine("READY to block");
             lock (Journal) { }
         }
+    }
+
+    static void RunUntilBlocked(Thread thread)
+    {
+        thread.Start();
+        while ((thread.ThreadState & ThreadState.WaitSleepJoin) == 0)
+            Thread.Sleep(1);
     }
 
     static void Post()

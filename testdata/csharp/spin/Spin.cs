@@ -12,7 +12,6 @@ class Spin
         new Thread(args.Length == 0 ? (ThreadStart)Start : InTrampoline) { Name = "busy" }.Start();
         while (turns == 0)
             Thread.Sleep(5);
-        Thread.Sleep(50);
         Console.WriteLine("READY");
     }
 

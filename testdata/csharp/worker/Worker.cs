@@ -32,12 +32,12 @@ class Worker
 
     static void Work()
     {
-        while (!finish)
+        do
         {
             var round = new Thread(Check);
             round.Start();
             round.Join();
-        }
+        } while (!finish);
     }
 
     static void Main()

@@ -49,6 +49,9 @@ type x86Fields struct {
 	// vector says that the instruction has a VEX, EVEX or XOP prefix, which names a third register.
 	vector bool
 	third  byte
+	// evex is the last byte of an EVEX prefix, if hasEVEX.
+	evex    byte
+	hasEVEX bool
 	// repeat is the prefix 0xf2 or 0xf3, or zero.
 	repeat                 byte
 	narrow, wide, hasREX   bool
@@ -56,6 +59,10 @@ type x86Fields struct {
 	regHigh, indexHigh     byte
 	baseHigh               byte
 	mod, reg, rm, selector byte
+	// scale is that of the index register, or zero if the memory operand has none.
+	index, scale byte
+	// hasModRM says that mod and its kin were read, and hasBase that the memory operand counts from rm.
+	hasModRM, hasBase bool
 	// plain says that the memory operand is just rm plus displacement; fixed, the next pc plus displacement.
 	plain, fixed            bool
 	displacement, immediate mem.Offset
@@ -125,7 +132,8 @@ func (f *x86Fields) readOpcode(c *mem.Cursor) {
 		f.setVector(bits&0x80|0x60, map0F, bits&0x7f)
 		f.opcode = c.U8()
 	case 0x62: // EVEX
-		first, second, _ := c.U8(), c.U8(), c.U8()
+		first, second := c.U8(), c.U8()
+		f.evex, f.hasEVEX = c.U8(), true
 		f.setVector(first, x86Map(first&7), second)
 		f.opcode = c.U8()
 	case 0xc4, 0x8f: // three-byte VEX; XOP, or else pop
@@ -214,7 +222,7 @@ const (
 
 func (f *x86Fields) readModRM(c *mem.Cursor) {
 	b := c.U8()
-	f.mod, f.selector = b>>6, b>>3&7
+	f.mod, f.selector, f.hasModRM = b>>6, b>>3&7, true
 	f.reg, f.rm = f.selector|f.regHigh, b&7|f.baseHigh
 	if f.mod == modDirect {
 		return
@@ -224,10 +232,13 @@ func (f *x86Fields) readModRM(c *mem.Cursor) {
 	if base == rmHasSIB {
 		sib := c.U8()
 		base, f.rm = sib&7, sib&7|f.baseHigh
-		f.plain = f.plain && sib>>3&7|f.indexHigh == rmHasSIB // which as an index means none
+		if f.index = sib>>3&7 | f.indexHigh; f.index != rmHasSIB { // which as an index means none
+			f.plain, f.scale = false, 1<<(sib>>6)
+		}
 	}
+	f.hasBase = f.mod != 0 || base != rmNoBase
 	switch {
-	case f.mod == 0 && base == rmNoBase:
+	case !f.hasBase:
 		f.plain, f.fixed = false, b&7 == rmNoBase
 		f.displacement = mem.Offset(int32(c.U32()))
 	case f.mod == 1:

@@ -38,7 +38,6 @@ func TestVerdicts(t *testing.T) {
 		quick bool
 	}{
 		{args: "jump", cause: "null_pointer", summary: "call through a null pointer in call, called from Acme.Crashes.Main*", quick: true},
-		{args: "bus", cause: "fault", summary: "bus error in read_past_file, *", quick: true},
 		{args: "abort", cause: "abort", summary: "abort in give_up, *", quick: true},
 		{args: "fatal", cause: "assertion", summary: "fatal error in complain, *", message: "the ledger is 42 short"},
 		{args: "native-overflow", cause: "stack_overflow", summary: "stack overflow in descend, *", quick: true},

@@ -23,7 +23,7 @@ func (g *guide) undoRedirection(stack []unwind.Frame, caller *unwind.Frame, dive
 	}
 	context := g.kernelContext(diverted)
 	if context == nil {
-		context = &arch.SignalContext{Signal: g.unrecordedFault(stack)}
+		context = &arch.SignalContext{Signal: g.unrecordedFault(stack, &diverted.interrupted)}
 	}
 	context.Interrupted = diverted.interrupted
 	if g.raisesException(caller, context.Signal) {
@@ -83,40 +83,42 @@ func (g *guide) recordedFault(wanted func(*arch.SignalContext) bool) *arch.Signa
 }
 
 // lostFault returns the signal frame of a fault in native code, for a walk that broke off in the code which
-// reports it. The kernel's record must agree with the call that the handler faked, and that must still be
-// on the stack. Mono survives no such fault, so the record is not one that was left behind.
+// reports it. Mono survives no such fault, so its traces are not ones that were left behind.
 func (g *guide) lostFault(stack []unwind.Frame, reached mem.Addr) (frame unwind.Frame, ok bool) {
 	if reached == 0 || g.system.Fatal == nil || slices.ContainsFunc(stack, func(f unwind.Frame) bool { return f.Code != nil }) {
 		return frame, false
 	}
-	cpu := g.process.CPU
+	// The kernel's record must agree with the call that the handler faked, and that must still be on the stack.
 	var diverted redirection
 	context := g.recordedFault(func(context *arch.SignalContext) (found bool) {
-		sp, _ := context.Interrupted.Get(cpu.SP)
+		sp, _ := context.Interrupted.Get(g.process.CPU.SP)
 		if sp <= reached || !g.thread.stack.Contains(sp) || !g.module.Contains(context.Interrupted.PC) {
 			return false
 		}
-		caller := arch.Regs{PC: g.memory.Reader().Ptr(sp)}
-		caller.Set(cpu.SP, sp.Add(word))
-		diverted, found = g.cpu.redirection(g.memory, &caller, g.threadData)
-		return found && diverted.afterFault && g.code.At(diverted.interrupted.PC) == nil
+		_, diverted, found = g.nativeFaultAt(g.memory, sp, g.threadData)
+		return found
 	})
-	if context == nil {
-		return frame, false
+	if context != nil {
+		frame = unwind.Frame{Regs: context.Interrupted, Signal: context, FoundBy: report.FoundByRuntime}
+		context.Interrupted = diverted.interrupted
+		return frame, true
 	}
-	frame = unwind.Frame{Regs: context.Interrupted, Signal: context, FoundBy: report.FoundByRuntime}
-	context.Interrupted = diverted.interrupted
-	return frame, true
+	// Without that record, only the handler's copy of the registers is proof enough.
+	const largestReport = 256 << 10
+	for sp := reached.AlignUp(word); sp < min(reached.Add(largestReport), g.thread.stack.End); sp = sp.Add(word) {
+		if _, _, found := g.nativeFaultAt(g.memory.Search(), sp, mem.Slots{}); found {
+			faked, diverted, found := g.nativeFaultAt(g.memory, sp, mem.Slots{})
+			context = &arch.SignalContext{Signal: g.unrecordedFault(stack, &diverted.interrupted), Interrupted: diverted.interrupted}
+			return unwind.Frame{Regs: faked, Signal: context, FoundBy: report.FoundByRuntime}, found
+		}
+	}
+	return frame, false
 }
 
-// unrecordedFault names a fault that left nothing on the signal stack. SIGBUS shares the handler of
-// SIGSEGV but not its stack; or else a later fault has overwritten the record, and it could be either.
-func (g *guide) unrecordedFault(younger []unwind.Frame) arch.Signal {
-	const busError = 7
-	faulted := func(f unwind.Frame) bool { return f.Signal != nil && f.Signal.Signal.Fault }
-	_, err := g.memory.Slots(g.signalStack().End.Add(-word), 1)
-	if fatal := g.system.Fatal; err != nil || slices.ContainsFunc(younger, faulted) || fatal != nil && fatal.Fault {
-		return arch.Signal{Fault: true}
-	}
-	return arch.Signal{Number: busError, Name: g.process.CPU.LinuxSignalName(busError), Fault: true}
+// nativeFaultAt reports whether the word at sp is the return address of a call that the handler faked for native code.
+func (g *guide) nativeFaultAt(memory *mem.Memory, sp mem.Addr, threadData mem.Slots) (faked arch.Regs, diverted redirection, found bool) {
+	faked.PC, _ = memory.Slot(sp)
+	faked.Set(g.process.CPU.SP, sp.Add(word))
+	diverted, found = g.cpu.redirection(memory, &faked, threadData)
+	return faked, diverted, found && diverted.afterFault && g.code.At(diverted.interrupted.PC) == nil
 }

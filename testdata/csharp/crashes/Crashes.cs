@@ -13,6 +13,7 @@ namespace Acme
         [DllImport("crashes")] static extern void charge(Callback callback);
         [DllImport("crashes")] static extern void poke(long address);
         [DllImport("crashes")] static extern void read_past_file();
+        [DllImport("crashes")] static extern void mislead_backtrace(string how);
         [DllImport("crashes")] static extern int descend(int depth);
         [DllImport("crashes")] static extern void abort_on_exit();
         [DllImport("crashes")] static extern void give_up();
@@ -24,7 +25,9 @@ namespace Acme
         {
             // Handled faults leave traces that must not be taken for the crash.
             try { Length(null); } catch (NullReferenceException) { }
-            if (args.Length > 1 && args[1] == "event")
+            if (args[0] == "twice")
+                mislead_backtrace(args[1]);
+            else if (args.Length > 1 && args[1] == "event")
                 AppDomain.CurrentDomain.UnhandledException += (sender, e) => give_up();
             else if (args.Length > 1)
                 abort_on_exit();
@@ -42,6 +45,7 @@ namespace Acme
                 case "index": Index(new int[1]); break;
                 case "pool": ThreadPool.QueueUserWorkItem(_ => Throw()); Thread.Sleep(Timeout.Infinite); break;
                 case "jit": break_compiler(); Uncompiled(); break;
+                case "null-filter": try { Length(null); } catch (Exception) when (FaultAgain() && Wait()) { } break;
                 case "filter": try { Throw(); } catch (Exception) when (Wait()) { } break;
             }
         }
@@ -86,9 +90,14 @@ namespace Acme
             catch (FormatException) { }
         }
 
+        static bool FaultAgain()
+        {
+            try { return Length(null) > 0; } catch (NullReferenceException) { return true; }
+        }
+
         static bool Wait()
         {
-            Console.WriteLine("READY");
+            Console.WriteLine("READY for input");
             return Console.ReadLine() == null; // @wait
         }
 

@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 void charge(void (*callback)(void)) {
@@ -14,9 +15,45 @@ void call(void (*code)(void)) {
     code();
 }
 
-int read_past_file(void) {
-    return *(volatile char *)mmap(NULL, 4096, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0);
+static char *announce(char *address) {
+    printf("address %p\n", address);
+    fflush(stdout);
+    return address;
 }
+
+static char *past_file(void) {
+    return (char *)mmap(NULL, 4096, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0) + 24;
+}
+
+int read_past_file(void) {
+    return *(volatile char *)announce(past_file());
+}
+
+#ifdef __x86_64__
+// Mono's handler copies the registers to the stack, and moves the stack pointer below them. The backtrace
+// that it then asks for takes rcx for the return address of a frame of this size, and faults in turn.
+#define MISLEADING(name, instruction) \
+    void name(char *address, long index); \
+    __asm__(".text; .type " #name ", @function; " #name ": .cfi_startproc; sub $40, %rsp; .cfi_adjust_cfa_offset 40;" \
+            "movabs $0x7000beef0000, %rcx;" instruction "; ud2; .cfi_endproc; .size " #name ", . - " #name)
+
+MISLEADING(load, "mov -16(%rdi,%rsi,8), %rax");
+MISLEADING(store, "movups %xmm0, (%rdi)");
+MISLEADING(load_local, "mov %fs:(%rdi), %rax");
+
+void mislead_backtrace(const char *how) {
+    atexit(abort); // Mono 5.14 turns the second fault into an exception, and exits
+    char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(pages + 4096, 4096, PROT_READ);
+    if (!strcmp(how, "unmapped"))
+        load(announce((char *)0x7000dead0000) - 8, 3);
+    if (!strcmp(how, "straddle"))
+        store(announce(pages + 4096) - 4, 0);
+    if (!strcmp(how, "bus"))
+        load(announce(past_file()), 2);
+    load_local((char *)(1L << 62), 0);
+}
+#endif
 
 int descend(int depth) {
     volatile char room[256];

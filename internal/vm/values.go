@@ -39,6 +39,24 @@ const BriefText = 200
 // MaxShown bounds the variables in one object's tree, however deep it was asked for.
 const MaxShown = 100_000
 
+// OpenLevels offers open each variable below the first level that lies within the view's depth. It goes level by
+// level, so that an object which is opened only once is opened where it is nearest to the top.
+func (view View) OpenLevels(first []report.Variable, open func(*report.Variable)) {
+	level := [][]report.Variable{first}
+	for depth := 1; depth < view.Depth && len(level) > 0; depth++ {
+		var next [][]report.Variable
+		for _, variables := range level {
+			for i := range variables {
+				open(&variables[i])
+				if fields := variables[i].Fields; len(fields) > 0 {
+					next = append(next, fields)
+				}
+			}
+		}
+		level = next
+	}
+}
+
 // ObjectReader is a Snapshot that can show its objects.
 type ObjectReader interface {
 	// Object shows the object that starts at addr, such as a Variable's Address. The result has no Name.

@@ -75,7 +75,7 @@ func (s *Snapshot) note(text string) {
 
 func (s *Snapshot) showPlace(v *report.Variable, where place, storage loader.Storage) {
 	if where.register != nil {
-		s.shower(vm.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.register)), storage, 0)
+		s.shower(vm.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.register)), storage)
 		return
 	}
 	if size := storage.Size(); where.doubtZero && 0 < size && size <= word && s.memory.Reader().Uint(where.addr, size) == 0 {
@@ -83,7 +83,7 @@ func (s *Snapshot) showPlace(v *report.Variable, where place, storage loader.Sto
 		s.note(noteLocations)
 		return
 	}
-	s.shower(vm.View{}).at(v, where.addr, storage, 0)
+	s.shower(vm.View{}).at(v, where.addr, storage)
 }
 
 // variablesOf lists the variables that are in scope at a site. Wrappers and emitted methods have no metadata, and so none.

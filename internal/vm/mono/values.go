@@ -23,20 +23,32 @@ type shower struct {
 	view vm.View
 	// left counts the variables that may still be shown.
 	left int
-	// path holds the objects whose fields are being shown, and structs counts the structs around the current value.
-	path    []mem.Addr
+	// opened holds the objects whose fields have been shown.
+	opened map[report.Addr]bool
+	// structs counts the structs around the current value, and inBox says that one of them is boxed, and shown in one line.
 	structs int
+	inBox   bool
 }
 
 func (s *Snapshot) shower(view vm.View) *shower {
-	return &shower{Snapshot: s, view: view, left: vm.MaxShown}
+	return &shower{Snapshot: s, view: view, left: vm.MaxShown, opened: map[report.Addr]bool{}}
 }
 
 // Object implements vm.ObjectReader.
 func (s *Snapshot) Object(addr mem.Addr, view vm.View) (report.Variable, error) {
 	var v report.Variable
-	err := s.shower(view).object(&v, addr, view.Depth)
+	sh := s.shower(view)
+	err := sh.object(&v, addr, max(view.Text, vm.BriefText))
+	if err == nil && view.Depth > 0 {
+		err = sh.open(&v, view.First)
+		sh.deepen(v.Fields)
+	}
 	return v, err
+}
+
+// deepen opens the levels below the first.
+func (sh *shower) deepen(first []report.Variable) {
+	sh.view.OpenLevels(first, func(v *report.Variable) { unavailable(v, sh.open(v, 0)) })
 }
 
 func unavailable(v *report.Variable, err error) {
@@ -46,18 +58,18 @@ func unavailable(v *report.Variable, err error) {
 }
 
 // at shows the value that lies at an address.
-func (sh *shower) at(v *report.Variable, addr mem.Addr, storage loader.Storage, depth int) {
+func (sh *shower) at(v *report.Variable, addr mem.Addr, storage loader.Storage) {
 	const largestStruct = 1 << 20
 	data, err := sh.memory.Bytes(addr, int(min(storage.Size(), largestStruct)))
 	if v.Type = storage.Name.CSharp(); err != nil {
 		unavailable(v, err)
 		return
 	}
-	sh.value(v, data, storage, depth)
+	sh.value(v, data, storage)
 }
 
 // value shows a value from its bytes.
-func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage, depth int) {
+func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage) {
 	sh.left--
 	v.Type = storage.Name.CSharp()
 	if size := storage.Size(); size <= 0 || mem.Offset(len(data)) < size {
@@ -65,7 +77,7 @@ func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage,
 		return
 	}
 	if storage.Kind == cil.KindValueType {
-		unavailable(v, sh.structure(v, data, storage.Class, depth))
+		unavailable(v, sh.structure(v, data, storage.Class))
 		return
 	}
 	var bytes [8]byte
@@ -77,10 +89,10 @@ func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage,
 	case addr == 0:
 		v.Value = "null"
 	case storage.Kind == cil.KindByRef:
-		sh.at(v, addr, *storage.Target, depth)
+		sh.at(v, addr, *storage.Target)
 		v.Type = storage.Name.CSharp()
 	default:
-		unavailable(v, sh.object(v, addr, depth))
+		unavailable(v, sh.object(v, addr, vm.BriefText))
 	}
 }
 
@@ -108,7 +120,7 @@ func (sh *shower) nameEnum(number string, bits uint64, storage loader.Storage) s
 }
 
 // structure shows a struct. It has no address to ask about, so it always has its fields.
-func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class, depth int) error {
+func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class) error {
 	const deepest, longestSummary = 16, 120
 	fields, err := sh.loader.Fields(class)
 	if sh.structs++; sh.structs > deepest {
@@ -124,7 +136,7 @@ func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class
 		member := report.Variable{Name: field.SourceName()}
 		storage, err := sh.loader.Storage(field.Type)
 		if unavailable(&member, err); err == nil {
-			sh.value(&member, data[offset:], storage, max(depth-1, 0))
+			sh.value(&member, data[offset:], storage)
 		}
 		v.Fields, parts = append(v.Fields, member), append(parts, member.Name+" = "+cmp.Or(member.Value, "?"))
 	}
@@ -142,42 +154,53 @@ func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class
 	return err
 }
 
-// object shows the object at addr, with depth levels of fields.
-func (sh *shower) object(v *report.Variable, addr mem.Addr, depth int) error {
+// object shows the object at addr in one line, with at most so many characters if it is a string.
+func (sh *shower) object(v *report.Variable, addr mem.Addr, characters int) error {
 	addr = sh.loader.Forwarded(addr)
 	class, err := sh.loader.ClassOf(addr)
 	if err != nil {
 		return fmt.Errorf("%v: %w", addr, err)
 	}
 	v.Type, v.Address, v.Value = cmp.Or(v.Type, class.Name.CSharp()), report.Addr(addr), class.Name.CSharp()+" "+addr.String()
-	outermost := len(sh.path) == 0 && depth == sh.view.Depth && v.Name == ""
-	if slices.Contains(sh.path, addr) || sh.left <= 0 {
-		depth = 0
-	}
-	sh.path = append(sh.path, addr)
-	defer func() { sh.path = sh.path[:len(sh.path)-1] }()
 	switch storage := sh.loader.StorageOf(class); {
 	case class.Kind == cil.KindString:
-		return sh.text(v, addr, outermost)
+		return sh.text(v, addr, characters)
 	case class.IsArray():
-		return sh.array(v, addr, class, depth, outermost)
-	case storage.Kind != cil.KindObject: // boxed
-		declared := v.Type
-		sh.at(v, addr.Add(loader.ObjectHeader), storage, depth)
-		v.Type = declared
+		return sh.array(v, addr, class)
+	case storage.Kind == cil.KindObject, storage.Kind == cil.KindValueType && sh.inBox:
 		return nil
-	case depth > 0:
-		return sh.fields(v, addr, class, depth)
+	default: // A box shows its value, but not those of the structs that it refers to, which can lead back to it.
+		var boxed report.Variable
+		wasInBox := sh.inBox
+		sh.inBox = true
+		sh.at(&boxed, addr.Add(loader.ObjectHeader), storage)
+		v.Value, v.Unavailable, sh.inBox = boxed.Value, boxed.Unavailable, wasInBox
+		return nil
+	}
+}
+
+// open gives a variable the fields or elements of its object, unless they have been shown before.
+func (sh *shower) open(v *report.Variable, first int) error {
+	if v.Address == 0 || v.Unavailable != "" || sh.opened[v.Address] || sh.left <= 0 {
+		return nil
+	}
+	sh.opened[v.Address] = true
+	addr := mem.Addr(v.Address)
+	class, err := sh.loader.ClassOf(addr)
+	if err != nil {
+		return err
+	}
+	switch kind := sh.loader.StorageOf(class).Kind; {
+	case class.IsArray():
+		return sh.elements(v, addr, class, first)
+	case class.Kind != cil.KindString && (kind == cil.KindObject || kind == cil.KindValueType):
+		return sh.fields(v, addr, class)
 	default:
 		return nil
 	}
 }
 
-func (sh *shower) text(v *report.Variable, addr mem.Addr, outermost bool) error {
-	limit := vm.BriefText
-	if outermost {
-		limit = max(limit, sh.view.Text)
-	}
+func (sh *shower) text(v *report.Variable, addr mem.Addr, limit int) error {
 	r := sh.memory.Reader()
 	text, length := sh.loader.String(r, addr, limit)
 	if v.Value, v.Length = strconv.Quote(text), &length; length > limit {
@@ -186,7 +209,7 @@ func (sh *shower) text(v *report.Variable, addr mem.Addr, outermost bool) error 
 	return r.Err()
 }
 
-func (sh *shower) array(v *report.Variable, addr mem.Addr, class *loader.Class, depth int, outermost bool) error {
+func (sh *shower) array(v *report.Variable, addr mem.Addr, class *loader.Class) error {
 	r := sh.memory.Reader()
 	length := int(r.U32(addr.Add(loader.ArrayLength)))
 	element, err := sh.loader.Class(class.Element)
@@ -194,21 +217,23 @@ func (sh *shower) array(v *report.Variable, addr mem.Addr, class *loader.Class, 
 		return r.Err()
 	}
 	v.Length, v.Value = &length, fmt.Sprintf("%s[%s] %v", element.Name.CSharp(), sh.dimensions(r, addr, class, length), addr)
-	if depth == 0 {
-		return r.Err()
+	return r.Err()
+}
+
+func (sh *shower) elements(v *report.Variable, addr mem.Addr, class *loader.Class, first int) error {
+	element, err := sh.loader.Class(class.Element)
+	if err != nil || v.Length == nil {
+		return err
 	}
-	next := 0
-	if outermost {
-		next = min(max(sh.view.First, 0), length)
-	}
-	storage := sh.loader.StorageOf(element)
+	storage, length := sh.loader.StorageOf(element), *v.Length
+	next := min(max(first, 0), length)
 	for ; next < length && len(v.Fields) < sh.view.Elements && sh.left > 0; next++ {
 		item := report.Variable{Name: "[" + strconv.Itoa(next) + "]"}
-		sh.at(&item, addr.Add(loader.ArrayData+mem.Offset(next)*class.ElementSize), storage, depth-1)
+		sh.at(&item, addr.Add(loader.ArrayData+mem.Offset(next)*class.ElementSize), storage)
 		v.Fields = append(v.Fields, item)
 	}
 	v.Omitted = length - next
-	return r.Err()
+	return nil
 }
 
 // dimensions returns "3", or "2,5" for an array that has bounds: a length and a lower bound for each rank.
@@ -225,7 +250,7 @@ func (sh *shower) dimensions(r *mem.Reader, array mem.Addr, class *loader.Class,
 	return strings.Join(sizes, ",")
 }
 
-func (sh *shower) fields(v *report.Variable, addr mem.Addr, class *loader.Class, depth int) error {
+func (sh *shower) fields(v *report.Variable, addr mem.Addr, class *loader.Class) error {
 	ancestors, err := sh.loader.Ancestors(class)
 	for _, ancestor := range ancestors {
 		fields, err := sh.loader.Fields(ancestor)
@@ -234,7 +259,7 @@ func (sh *shower) fields(v *report.Variable, addr mem.Addr, class *loader.Class,
 		}
 		for _, field := range fields {
 			if field.Flags&cil.FieldStatic == 0 {
-				member := sh.field(field, addr, depth-1)
+				member := sh.field(field, addr)
 				if ancestor != class {
 					member.DeclaredIn = ancestor.Name.CSharp()
 				}
@@ -245,11 +270,11 @@ func (sh *shower) fields(v *report.Variable, addr mem.Addr, class *loader.Class,
 	return err
 }
 
-func (sh *shower) field(field loader.Field, base mem.Addr, depth int) report.Variable {
+func (sh *shower) field(field loader.Field, base mem.Addr) report.Variable {
 	v := report.Variable{Name: field.SourceName()}
 	storage, err := sh.loader.Storage(field.Type)
 	if unavailable(&v, err); err == nil {
-		sh.at(&v, base.Add(field.Offset), storage, depth)
+		sh.at(&v, base.Add(field.Offset), storage)
 	}
 	return v
 }
@@ -271,11 +296,12 @@ func (sh *shower) class(class *loader.Class, domain *loader.Domain) *report.Clas
 			v.Unavailable = "each thread has its own"
 		} else if vtable != 0 {
 			statics, err := sh.loader.Statics(class, vtable)
-			v = sh.field(field, statics, max(sh.view.Depth-1, 0))
+			v = sh.field(field, statics)
 			unavailable(&v, err)
 		}
 		v.Role = report.RoleStatic
 		shown.Statics = append(shown.Statics, v)
 	}
+	sh.deepen(shown.Statics)
 	return shown
 }

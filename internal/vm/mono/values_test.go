@@ -132,21 +132,71 @@ long id = 1099511627776`)
 	})
 }
 
+// outline writes the names of the fields that were opened, such as "Left(Left Right) Right".
+func outline(variables []report.Variable) string {
+	var parts []string
+	for _, v := range variables {
+		if parts = append(parts, v.Name); len(v.Fields) > 0 {
+			parts[len(parts)-1] += "(" + outline(v.Fields) + ")"
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+func TestWhatKeepsToItsDepth(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		core := mono.Idle(t, values(keepLocations))
+		knots := printed(t, core, "knots")[0]
+		for depth, want := range map[string]string{
+			"1": "Box Chain Array Diamond",
+			"2": "Box(Left Right) Chain(Left Right) Array([0]) Diamond([0] [1])",
+			"4": "Box(Left Right) Chain(Left(Left(Left Right) Right) Right) Array([0]) Diamond([0]([0]) [1]([0]))",
+		} {
+			if got := outline(what(t, core.Path, knots, "--depth", depth).Class.Statics); got != want {
+				t.Fatalf("at depth %s: %.200s, want %s", depth, got, want)
+			}
+		}
+		box := what(t, core.Path, knots).Class.Statics[0]
+		wantText(t, "a box in one line", box.Value, fmt.Sprintf("{Left = Acme.Link %v, Right = Acme.Link %[1]v}", box.Address))
+		wantText(t, "the box itself", outline(what(t, core.Path, box.Address, "--depth", "5").Object.Fields), "Left Right")
+	})
+}
+
+func TestTrampolineIsNoCompilation(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		core := mono.Idle(t, values(keepLocations))
+		var listed []string
+		for _, method := range testbed.JSON[report.Methods](t, "methods", core.Path, "Acme.Values.*Called").Methods {
+			listed = append(listed, method.Function)
+		}
+		wantText(t, "compiled", strings.Join(listed, " "), "Called")
+		for _, address := range printed(t, core, "trampoline") {
+			wantText(t, "its address", what(t, core.Path, address).Summary, "the stub specific_trampoline_jump")
+		}
+	})
+}
+
 func TestFreedCodeHasNoName(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		core := mono.Idle(t, frames(testbed.MDB))
 		args := []string{"what", core.Path}
-		for _, address := range printed(t, core, "doomed") {
+		// The runtime itself has said that it no longer knows these.
+		for _, address := range printed(t, core, "freed") {
 			args = append(args, address.String())
 		}
-		// The collector scans stacks conservatively, and so may keep a few.
-		kept, freed := 0, 0
-		for _, place := range testbed.JSON[report.What](t, args...).Places {
-			kept, freed = kept+strings.Count(place.Summary, "Doomed"), freed+strings.Count(place.Summary, "freed")
+		// The runtime forgets freed code when its table is full, and other code may take its place.
+		places := testbed.JSON[report.What](t, args...).Places
+		for _, place := range places {
+			if place.Summary == "" || strings.Contains(place.Summary, "Doomed") {
+				t.Errorf("the freed code at %v is %q", place.Address, place.Summary)
+			}
 		}
-		listed := testbed.JSON[report.Methods](t, "methods", core.Path, "Doomed").Methods
-		if kept > 5 || freed < 25 || len(listed) != kept {
-			t.Errorf("of 50 dynamic methods, %d are named, %d are called freed, and %d are listed", kept, freed, len(listed))
+		listed := map[string]int{}
+		for _, method := range testbed.JSON[report.Methods](t, "methods", core.Path, "Acme.Frames").Methods {
+			listed[method.Function]++
+		}
+		if len(places) < 45 || listed["Doomed"] > 50-len(places) || listed["Survivor"] != 1 {
+			t.Errorf("%d of 50 dynamic methods were freed, and these are listed: %v", len(places), listed)
 		}
 	})
 }

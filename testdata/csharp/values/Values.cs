@@ -1,6 +1,7 @@
 using System;
 using System.Collections.Generic;
 using System.Reflection;
+using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
@@ -16,9 +17,37 @@ namespace Acme
         [MethodImpl(MethodImplOptions.NoInlining)]
         public int Show(ref long total)
         {
-            Console.WriteLine("READY");
+            Console.WriteLine("READY for input");
             Console.ReadLine(); // @wait
             return X;
+        }
+    }
+
+    interface ILink { void Tie(object left, object right); }
+
+    struct Link : ILink
+    {
+        public object Left, Right;
+
+        public void Tie(object left, object right) { Left = left; Right = right; }
+    }
+
+    // Each way in which references can lead back, or meet again.
+    static class Knots
+    {
+        public static object Box, Chain, Array, Diamond;
+
+        public static void Tie()
+        {
+            var box = (ILink)new Link();
+            box.Tie(box, box);
+            Box = box;
+            for (int i = 0; i < 30; i++)
+                Chain = new Link { Left = Chain };
+            var array = new object[1];
+            Array = array[0] = array;
+            var shared = new[] { 7 };
+            Diamond = new object[] { new object[] { shared }, shared };
         }
     }
 
@@ -62,6 +91,21 @@ namespace Acme
 
         static void Print(string name, IntPtr address) => Console.WriteLine("{0} 0x{1:x}", name, (long)address);
 
+        // Taking the address of a method that has no code yet gives a trampoline.
+        static IntPtr AddressOf(string name)
+        {
+            var taker = new DynamicMethod("AddressOf", typeof(IntPtr), null, typeof(Values));
+            var il = taker.GetILGenerator();
+            il.Emit(OpCodes.Ldftn, typeof(Values).GetMethod(name));
+            il.Emit(OpCodes.Ret);
+            return (IntPtr)taker.Invoke(null, null);
+        }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public static void Called() { }
+
+        public static void NeverCalled() { }
+
         static void Main()
         {
             var order = new Order<string> { Content = "tea \"green\" 茶" };
@@ -70,6 +114,11 @@ namespace Acme
             Print("large", GCHandle.Alloc(Large, GCHandleType.Pinned).AddrOfPinnedObject());
             Print("method", typeof(Values).GetMethod("Main", BindingFlags.Static | BindingFlags.NonPublic).MethodHandle.Value);
             Print("type", typeof(Item).TypeHandle.Value);
+            Print("knots", typeof(Knots).TypeHandle.Value);
+            Knots.Tie();
+            Print("trampoline", AddressOf("Called"));
+            Print("trampoline", AddressOf("NeverCalled"));
+            typeof(Values).GetMethod("Called").Invoke(null, null);
             GC.KeepAlive(Item.Shop);
             order.Ship("parcel", 3, 1.5, 0.25f, true, 'é', Size.Large, new Point { X = -9, Label = "there" }, new byte[4]);
         }

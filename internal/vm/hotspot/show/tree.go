@@ -65,29 +65,22 @@ func (v *Viewer) Class(class *meta.Class, view vm.View) (*report.Class, error) {
 
 // deepen opens the levels below the first.
 func (t *tree) deepen(first []report.Variable) {
-	level := [][]report.Variable{first}
-	for depth := 1; depth < t.view.Depth && len(level) > 0; depth++ {
-		var next [][]report.Variable
-		for _, variables := range level {
-			for i := range variables {
-				// Strings and boxes say all in their line.
-				if shown := &variables[i]; !isValueLike(t.briefs[mem.Addr(shown.Address)].Type) && t.open(shown, 0) {
-					next = append(next, shown.Fields)
-				}
-			}
+	t.view.OpenLevels(first, func(shown *report.Variable) {
+		// Strings and boxes say all in their line.
+		if !isValueLike(t.briefs[mem.Addr(shown.Address)].Type) {
+			t.open(shown, 0)
 		}
-		level = next
-	}
+	})
 }
 
 func isValueLike(class string) bool {
 	return class == "java.lang.String" || class == "java.lang.Class" || isBox(class)
 }
 
-// open gives a variable its Fields, and reports whether it did.
-func (t *tree) open(shown *report.Variable, first int) bool {
+// open gives a variable its Fields, unless its object has been opened before.
+func (t *tree) open(shown *report.Variable, first int) {
 	if shown.Address == 0 || shown.Unavailable != "" || t.opened[shown.Address] || t.room <= 0 {
-		return false
+		return
 	}
 	t.opened[shown.Address] = true
 	r := t.objects.Memory.Reader()
@@ -113,7 +106,6 @@ func (t *tree) open(shown *report.Variable, first int) bool {
 		shown.Fields = []report.Variable{{Name: "fields", Unavailable: t.lose(err)}}
 	}
 	t.room -= len(shown.Fields)
-	return true
 }
 
 func index(i int) string { return "[" + strconv.Itoa(i) + "]" }

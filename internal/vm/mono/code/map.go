@@ -175,6 +175,10 @@ func (m *Map) fromEntry(e entry, domain mem.Addr) *Unit {
 	unit := &Unit{m: m, Kind: report.FrameJIT, Code: e.code, entry: e, Domain: domain}
 	m.byStart[e.code.Start] = unit
 	m.roots.memory.Keep(mem.Span(e.addr, 8*word))
+	if e.isJumpTrampoline() {
+		unit.Kind, unit.Stub, unit.Frameless = report.FrameStub, "specific_trampoline_jump", true
+		return unit
+	}
 	if e.flags&isInterpreted != 0 {
 		unit.Kind = report.FrameInterpreted
 	} else {

@@ -29,6 +29,7 @@ const (
 	hasOwnUnwind    = 1 << 20
 	fromAOT         = 1 << 21
 	isAsync         = 1 << 25
+	debuggerFlags   = 3<<23 | 3<<26
 	isTrampoline    = 1 << 28
 	isInterpreted   = 1 << 29
 )
@@ -47,6 +48,13 @@ func readEntry(r *mem.Reader, addr mem.Addr) entry {
 		addr: addr, owner: r.Ptr(addr), unwind: r.U32(addr.Add(infoUnwind)), flags: r.U32(addr.Add(infoFlags)),
 		code: mem.Span(r.Ptr(addr.Add(infoCode)), mem.Offset(r.U32(addr.Add(infoSize)))),
 	}
+}
+
+// isJumpTrampoline reports whether the entry stands for a method that had no code when its address was taken, as
+// for a delegate. The runtime files that trampoline under the method, with nothing filled in but its extent.
+func (e entry) isJumpTrampoline() bool {
+	const longest = 64
+	return e.unwind == 0 && e.flags&^debuggerFlags == 0 && e.code.Size() <= longest
 }
 
 // table is a MonoJitInfoTable: chunks of entries, sorted by where their code ends. Mono reads it

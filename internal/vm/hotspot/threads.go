@@ -32,6 +32,8 @@ type threadLayout struct {
 	InVM     int64 `vm:"_thread_in_vm"`
 	Blocked  int64 `vm:"_thread_blocked"`
 	InNative int64 `vm:"_thread_in_native"`
+	// Up to JDK 27 each state is followed by one for a thread that is leaving it.
+	LeavingNative int64 `vm:"_thread_in_native_trans,optional"`
 }
 
 // maxThreads is Linux's limit on process ids.
@@ -177,8 +179,11 @@ func (s *snapshot) Threads() []report.Thread {
 
 // executionState says whose code a thread is running.
 func (s *snapshot) executionState(thread *javaThread) report.ThreadState {
-	const inTransition = 1 // set while a thread is leaving the state
-	switch thread.state &^ inTransition {
+	state := thread.state
+	if s.thread.LeavingNative != 0 {
+		state &^= s.thread.LeavingNative - s.thread.InNative
+	}
+	switch state {
 	case s.thread.New:
 		return report.StateNew
 	case s.thread.InJava:

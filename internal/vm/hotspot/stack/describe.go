@@ -17,8 +17,6 @@ type Stub struct {
 
 const unknownCode = "unknown generated code"
 
-const safepointBlob = "SafepointBlob"
-
 // Describe implements unwind.Code.
 func (s *Stub) Describe(calls []report.Frame) []report.Frame {
 	return append(calls, report.Frame{Kind: report.FrameStub, Function: s.Name})

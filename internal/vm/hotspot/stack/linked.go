@@ -89,7 +89,7 @@ func (l *linked) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs,
 	}
 	follower := arch.Follower{CPU: l.cpu, Memory: l.memory, Within: blob.Code.Contains}
 	follower.Accept = func(caller *arch.Regs) bool { return l.isReturn(caller.PC) }
-	if caller, ok := follower.ToReturn(regs); ok || blob.Name == safepointBlob {
+	if caller, ok := follower.ToReturn(regs); ok || stopsAtPoll(blob.Name) {
 		return caller, ok
 	}
 	if strings.HasPrefix(blob.Name, "StubRoutines") { // many stubs share the blob, so their starts are not known

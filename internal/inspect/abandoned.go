@@ -12,12 +12,7 @@ func (table *lockTable) abandoned() (locks []report.AbandonedLock) {
 		if lock.owner == nil || !lock.owner.user().Ended {
 			continue
 		}
-		found := report.AbandonedLock{LockID: lock.id, Owner: lock.owner.user()}
-		for _, use := range lock.blocked {
-			if use.Relation != report.LockAcquiringTimed {
-				found.Blocked++
-			}
-		}
+		found := report.AbandonedLock{LockID: lock.id, Owner: lock.owner.user(), Blocked: lock.untimed()}
 		if found.Blocked > 0 {
 			locks = append(locks, found)
 		}

@@ -20,6 +20,7 @@ func (now *instant) describe(threads []*thread) []report.Thread {
 			}
 			th.Complete = th.Problem == ""
 			th.InSystemCall = th.stack != nil && now.process.CPU.InSystemCall(now.process.Memory, th.stack.Thread.Regs.PC)
+			th.Duty = now.dutyOf(th)
 			fresh = append(fresh, th)
 		}
 	}

@@ -44,7 +44,8 @@ func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
 		`"upgrader" #\d+ \(tid \d+\), blocked`,
 		`2 threads "pool-1-thread-\*" \(tids .*\), waiting`,
 		`2 threads "codec-\*" \(tids .*\), blocked in pthread_mutex_lock`,
-		fmt.Sprintf(`"codec-\d" +waiting in \w*sleep, from Java_Hangs_lockForGood \(hangs.c:%d\)`, s.Line(t, "sleep")),
+		`waits for pthread_mutex_t 0x\w+, held by "codec-\d"`,
+		fmt.Sprintf(`\d+ +Java_Hangs_lockForGood +libhangs.so +hangs.c:%d`, s.Line(t, "sleep")),
 		mainIsSummedUp)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/report"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/libc"
 )
 
 // Locks says who holds what, who waits, and which threads are deadlocked.
@@ -19,6 +20,7 @@ func (t *Target) Locks(ctx context.Context) (*report.Locks, error) {
 }
 
 func (now *instant) locksAnswer() *report.Locks {
+	now.resolveLocks()
 	answer := &report.Locks{Target: now.info(), Deadlocks: now.locks.cycles}
 	involved := map[*thread]bool{}
 	var owners []*thread
@@ -40,9 +42,15 @@ func (now *instant) locksAnswer() *report.Locks {
 // lockTable is every lock that a thread holds or waits for.
 type lockTable struct {
 	// list is in the order in which the locks were met.
-	list   []*lock
-	byID   map[report.LockID]*lock
-	cycles []report.Deadlock
+	list []*lock
+	// joins has the threads that others wait for. Every program has some, so only those of a cycle are also in list.
+	joins   []*lock
+	byID    map[report.LockID]*lock
+	byStack map[*vm.Stack]*thread
+	// native is what resolveLocks has yet to add. That sets cycles and unowned.
+	native  *libc.Waits
+	cycles  []report.Deadlock
+	unowned []*unownedWaits
 	// lost says why the table is not whole.
 	lost error
 }
@@ -60,12 +68,8 @@ type lockUse struct {
 	thread *thread
 }
 
-// readLocks is a reader for observe.
+// readLocks is a reader for observe. resolveLocks must follow it.
 func (now *instant) readLocks() error {
-	locker, ok := now.snapshot.(vm.Locker)
-	if !ok {
-		return nil
-	}
 	var stacks []*vm.Stack
 	byStack := make(map[*vm.Stack]*thread, len(now.threads))
 	for _, th := range now.threads {
@@ -73,17 +77,61 @@ func (now *instant) readLocks() error {
 			stacks, byStack[th.stack] = append(stacks, th.stack), th
 		}
 	}
-	uses, err := locker.Locks(stacks)
-	now.locks = lockTable{byID: map[report.LockID]*lock{}, lost: err}
-	for _, use := range uses {
-		now.locks.add(&lockUse{LockUse: use, thread: byStack[use.Stack]})
+	now.locks = lockTable{byID: map[report.LockID]*lock{}, byStack: byStack, native: libc.Read(now.process, stacks)}
+	if locker, ok := now.snapshot.(vm.Locker); ok {
+		var uses []vm.LockUse
+		uses, now.locks.lost = locker.Locks(stacks)
+		for _, use := range uses {
+			now.locks.add(&lockUse{LockUse: use, thread: byStack[use.Stack]})
+		}
 	}
-	now.locks.cycles = now.locks.deadlocks()
 	return nil
 }
 
+// resolveLocks adds the locks of native code, and finds the cycles. It belongs after the pause.
+func (now *instant) resolveLocks() {
+	table := &now.locks
+	if table.native == nil {
+		return
+	}
+	skipped := false
+	for _, use := range table.native.Locks() {
+		th := table.byStack[use.Stack]
+		// A runtime makes its own waits of the C library's. An owner follows its waiter.
+		if use.Relation != report.LockHeld {
+			skipped = th.isAcquiring()
+		}
+		if known := table.byID[use.Lock]; !skipped && (use.Relation != report.LockHeld || known.owner == nil) {
+			table.add(&lockUse{LockUse: use, thread: th})
+		}
+	}
+	table.native = nil
+	table.cycles, table.unowned = table.deadlocks(), table.findUnowned()
+	table.listJoinsOfCycles()
+}
+
+func (th *thread) isAcquiring() bool {
+	return th.blockedOn != nil || slices.ContainsFunc(th.locks, func(use *lockUse) bool { return use.Relation == report.LockAcquiringTimed })
+}
+
+func (table *lockTable) listJoinsOfCycles() {
+	for _, cycle := range table.cycles {
+		for _, id := range cycle.Locks {
+			if join := table.byID[id]; id.Kind.IsThread() {
+				table.list = append(table.list, join)
+				for _, use := range join.blocked {
+					use.thread.locks = append(use.thread.locks, use)
+				}
+			}
+		}
+	}
+}
+
 func (table *lockTable) add(use *lockUse) {
-	if use.thread != nil {
+	list := &table.list
+	if use.Lock.Kind.IsThread() {
+		list = &table.joins
+	} else if use.thread != nil {
 		use.thread.locks = append(use.thread.locks, use)
 	}
 	if use.Relation == report.LockEliminated || use.Relation == report.LockReleased {
@@ -91,7 +139,7 @@ func (table *lockTable) add(use *lockUse) {
 	}
 	if use.lock = table.byID[use.Lock]; use.lock == nil {
 		use.lock = &lock{id: use.Lock}
-		table.byID[use.Lock], table.list = use.lock, append(table.list, use.lock)
+		table.byID[use.Lock], *list = use.lock, append(*list, use.lock)
 	}
 	switch use.Relation { //nolint:exhaustive // the others are ways to wait for it
 	case report.LockHeld:
@@ -122,11 +170,14 @@ func (table *lockTable) users() []*thread {
 	return threads
 }
 
-func (table *lockTable) gaps() []report.Gap {
-	if table.lost == nil {
-		return nil
+func (table *lockTable) gaps() (gaps []report.Gap) {
+	if table.lost != nil {
+		gaps = append(gaps, report.Gap{What: "some locks, which may hide a deadlock", Why: table.lost.Error(), Fix: fixFor(table.lost)})
 	}
-	return []report.Gap{{What: "some locks, which may hide a deadlock", Why: table.lost.Error(), Fix: fixFor(table.lost)}}
+	for _, waits := range table.unowned {
+		gaps = append(gaps, waits.gap())
+	}
+	return gaps
 }
 
 func (l *lock) describe() report.Lock {
@@ -159,7 +210,9 @@ func (use *lockUse) describe() report.LockUser {
 	}
 	frames := use.thread.Frames[call:]
 	if use.Relation != report.LockHeld {
-		own := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Managed() && !f.InClassLibrary() })
+		own := slices.IndexFunc(frames, func(f report.Frame) bool {
+			return f.Managed() && !f.InClassLibrary() || !frames[0].Managed() && f.Kind == report.FrameNative && !f.InSystemLibrary()
+		})
 		frames = frames[max(own, 0):]
 	}
 	user.At = frames[0].NameAndSource()
@@ -172,5 +225,8 @@ func (use *lockUse) call() (int, bool) {
 		return 0, false
 	}
 	call := int(use.thread.calls[use.Frame]) + use.Call
+	if use.Call == vm.OutermostCall {
+		call = max(int(use.thread.calls[use.Frame+1])-1, call+1)
+	}
 	return call, call < int(use.thread.calls[use.Frame+1])
 }

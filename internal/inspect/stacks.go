@@ -33,6 +33,7 @@ func (t *Target) Stacks(ctx context.Context, options StacksOptions) (*report.Sta
 	if err != nil {
 		return nil, err
 	}
+	now.resolveLocks()
 	answer := &report.Stacks{Target: t.info(), Time: t.process.Time, Threads: now.describe(threads), Deadlocks: now.locks.cycles}
 	if options.Locals {
 		now.showLocals(answer, threads, values)

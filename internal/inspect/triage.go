@@ -26,6 +26,7 @@ func (t *Target) observeForTriage(ctx context.Context) (*instant, error) {
 	if err != nil {
 		return nil, err
 	}
+	now.resolveLocks()
 	for _, th := range now.threads {
 		th.CPUPercent = cpu[th.TID]
 	}

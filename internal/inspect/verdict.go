@@ -143,6 +143,8 @@ func (now *instant) doubt() string {
 		return fmt.Sprintf("no crash shows, but the stacks of %d threads can't be read", len(unread))
 	case now.locks.lost != nil:
 		return "no crash or deadlock shows, but some locks can't be read"
+	case len(now.locks.unowned) > 0:
+		return "no crash shows, but a deadlock can't be ruled out: " + summarizeUnowned(now.locks.unowned)
 	}
 	return ""
 }

@@ -1,5 +1,10 @@
 package report
 
+import (
+	"slices"
+	"strconv"
+)
+
 // Locks is the answer of the locks command.
 type Locks struct {
 	Header
@@ -23,12 +28,24 @@ const (
 	LockClassInit LockKind = "class_init"
 	// LockBlocker is anything else that a thread parks on, such as a condition or a future.
 	LockBlocker LockKind = "blocker"
+	// LockLibrary is a lock of Mono's class library, such as a Mutex or a ReaderWriterLockSlim.
+	LockLibrary LockKind = "library"
+	// LockNative is a lock of native code, such as a mutex of the C library.
+	LockNative LockKind = "native"
+	// LockThread is a thread's life: the thread owns it, and those that join the thread wait for it.
+	// It is listed only in a deadlock, and so is LockFinalizers.
+	LockThread LockKind = "thread"
+	// LockFinalizers is the finalizers that are pending, which the finalizer thread owns.
+	LockFinalizers LockKind = "finalizers"
 )
+
+// IsThread reports whether the wait for such a lock is one for a thread to finish its work.
+func (kind LockKind) IsThread() bool { return kind == LockThread || kind == LockFinalizers }
 
 // LockID identifies a lock.
 type LockID struct {
 	Kind LockKind `json:"kind"`
-	// Address is that of the object. It is absent if the compiler removed the object.
+	// Address is that of the object. It is absent if the compiler removed the object, or it is not known.
 	Address Addr `json:"address,omitempty"`
 	// Class is that of the object or, for LockClassInit, the class being initialised.
 	Class string `json:"class"`
@@ -96,8 +113,10 @@ type Lock struct {
 // Deadlock is a cycle: each thread waits for the lock at its index, which the next thread owns.
 type Deadlock struct {
 	Threads []string `json:"threads"`
-	IDs     []int64  `json:"ids"`
-	Locks   []LockID `json:"locks"`
+	// IDs has zero for a thread that is not managed, and TIDs for a virtual one that is not mounted.
+	IDs   []int64  `json:"ids"`
+	TIDs  []int    `json:"tids,omitempty"`
+	Locks []LockID `json:"locks"`
 	// MainID is the id of the main thread, if that is one of them.
 	MainID int64 `json:"-"`
 }
@@ -107,6 +126,10 @@ func (id LockID) Name() string {
 	switch {
 	case id.Kind == LockClassInit:
 		return "the initialisation of " + id.Class
+	case id.Kind == LockThread:
+		return "the end of a thread"
+	case id.Kind == LockFinalizers:
+		return "the pending finalizers"
 	case id.MirrorOf != "":
 		return "class " + id.MirrorOf
 	case id.Address == 0:
@@ -116,9 +139,13 @@ func (id LockID) Name() string {
 	}
 }
 
-// Label names a thread as Thread.Label does.
+// Label names a thread as Thread.Label does. One that is not managed gets its tid, since such threads inherit their names.
 func (ref ThreadRef) Label() string {
-	return (&Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID, Main: ref.Main}).Label()
+	label := (&Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID, Main: ref.Main}).Label()
+	if ref.ID == 0 && ref.TID != 0 && ref.Name != "" {
+		label += " (tid " + strconv.Itoa(ref.TID) + ")"
+	}
+	return label
 }
 
 // Ref returns what names the thread.
@@ -127,5 +154,28 @@ func (t *Thread) Ref() ThreadRef { return ThreadRef{Name: t.Name, ID: t.ID, TID:
 // Thread names the thread at an index, counting on around the cycle.
 func (d Deadlock) Thread(index int) ThreadRef {
 	index %= len(d.Threads)
-	return ThreadRef{Name: d.Threads[index], ID: d.IDs[index], Main: d.MainID != 0 && d.IDs[index] == d.MainID}
+	ref := ThreadRef{Name: d.Threads[index], ID: d.IDs[index], Main: d.MainID != 0 && d.IDs[index] == d.MainID}
+	if index < len(d.TIDs) {
+		ref.TID = d.TIDs[index]
+	}
+	return ref
+}
+
+// Has reports whether a thread is in the cycle.
+func (d Deadlock) Has(thread *Thread) bool {
+	if thread.ID != 0 {
+		return slices.Contains(d.IDs, thread.ID)
+	}
+	return thread.TID != 0 && slices.Contains(d.TIDs, thread.TID)
+}
+
+// ThreadKey tells a thread from the others of its process. It is zero for one of which nothing is known.
+type ThreadKey int64
+
+// Key returns a managed thread's id, and the negated tid of any other.
+func (ref ThreadRef) Key() ThreadKey {
+	if ref.ID != 0 {
+		return ThreadKey(ref.ID)
+	}
+	return ThreadKey(-ref.TID)
 }

@@ -16,6 +16,16 @@ const (
 	StateUnknown      ThreadState = "unknown"
 )
 
+// Duty says what a thread was doing for the runtime.
+type Duty string
+
+// The duties.
+const (
+	DutyIdle       Duty = "idle"       // a thread of the runtime that was seen waiting for work
+	DutyFinalizing Duty = "finalizing" // it runs a finalizer or cleaner, for which all later ones wait
+	DutyExiting    Duty = "exiting"    // it runs the exit handlers of the process
+)
+
 // Thread is one thread with its stack.
 type Thread struct {
 	// TID is absent for an unmounted virtual thread.
@@ -39,6 +49,8 @@ type Thread struct {
 	Moved *bool `json:"moved,omitempty"`
 	// Internal marks a thread that the runtime started for its own work.
 	Internal bool `json:"internal,omitempty"`
+	// Duty is set if the thread was seen at one of the runtime's or the C library's standing tasks.
+	Duty Duty `json:"duty,omitempty"`
 	// Address is that of the runtime's record of the thread.
 	Address Addr `json:"address,omitempty"`
 	// Complete says that the walk reached the thread's first frame.

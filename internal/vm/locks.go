@@ -16,6 +16,9 @@ type Locker interface {
 // NoFrame stands for the frame of a lock that no frame records.
 const NoFrame = -1
 
+// OutermostCall stands for the call that a frame is for, whatever is inlined into it.
+const OutermostCall = -1
+
 // LockUse is one thread's relation to one lock.
 type LockUse struct {
 	Lock     report.LockID
@@ -26,6 +29,10 @@ type LockUse struct {
 	EndedOwner report.ThreadRef
 	// Frame is the index of a physical frame, or NoFrame. Call counts its calls from the innermost inlined one.
 	Frame, Call int
+	// Free says of a wait that the lock was seen to have no holder. A wait with no time limit for any
+	// other lock whose owner is not listed is a gap, and NoOwner may then say why it is not.
+	Free    bool
+	NoOwner string
 }
 
 // StallFinder is a Snapshot that can tell when the runtime is unable to stop its threads.

@@ -38,7 +38,7 @@ func ActivityOf(thread *report.Thread) Activity {
 	}
 	for i := range thread.Frames {
 		frame := &thread.Frames[i]
-		switch name := libraryName(frame); {
+		switch name := frame.PublicName(); {
 		case !frame.InSystemLibrary():
 			return Waiting
 		case hasPrefix(name, "lll_lock_wait", "pthread_mutex_lock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
@@ -70,21 +70,16 @@ func awaitedLock(thread *report.Thread) *report.FrameLock {
 	return nil
 }
 
-// libraryName drops the prefixes with which the C library spells its functions for itself.
-func libraryName(f *report.Frame) string {
-	return strings.TrimLeft(strings.TrimPrefix(f.Function, "__GI_"), "_")
-}
-
 // nativeLockCall returns the C library's function in which a thread waits for a native lock, or "".
 func nativeLockCall(thread *report.Thread) string {
-	if awaitedLock(thread) != nil || thread.State == report.StateBlocked || ActivityOf(thread) != Blocked {
+	if lock := awaitedLock(thread); lock != nil && lock.Kind != report.LockNative || thread.State == report.StateBlocked || ActivityOf(thread) != Blocked {
 		return ""
 	}
 	caller := slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return !f.InSystemLibrary() })
 	if caller <= 0 {
 		return ""
 	}
-	return libraryName(&thread.Frames[caller-1])
+	return thread.Frames[caller-1].PublicName()
 }
 
 // awaitsResult reports whether the program's own code waits for something that it asked for, such as a
@@ -97,7 +92,7 @@ func awaitsResult(thread *report.Thread) bool {
 	if library == nil || own == nil {
 		return false
 	}
-	call := strings.ToLower(libraryName(library))
+	call := strings.ToLower(library.PublicName())
 	switch {
 	case strings.Contains(call, "sleep"), strings.Contains(library.Class, "Console"), strings.Contains(library.Class, "Selector"):
 		return false
@@ -113,9 +108,30 @@ func hasPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
+const readyToRun = "ready to run"
+
+func awaitsCarrier(thread *report.Thread) bool {
+	return thread.Virtual && thread.TID == 0 && thread.State == report.StateRunning
+}
+
+// dutyOf names the program's work that a thread does for the runtime, if any. Much else waits while that lasts.
+func dutyOf(thread *report.Thread) string {
+	switch thread.Duty {
+	case report.DutyFinalizing:
+		return "running a finalizer"
+	case report.DutyExiting:
+		return "running exit handlers"
+	case report.DutyIdle:
+	}
+	return ""
+}
+
 // BelongsToRuntime reports whether a thread does the runtime's work: it says so, or runs nothing else.
 // A managed one must be in the background, as a pool's thread with no task is.
 func BelongsToRuntime(thread *report.Thread) bool {
+	if dutyOf(thread) != "" {
+		return false
+	}
 	inRuntime := false
 	for i := range thread.Frames {
 		if frame := &thread.Frames[i]; frame.InRuntime() {

@@ -99,6 +99,7 @@ func groupsBy(threads []report.Thread, shown func(*report.Thread) []report.Frame
 	type groupKey struct {
 		stack, problem                     string
 		state                              report.ThreadState
+		duty                               report.Duty
 		virtual, internal, inKernel, still bool
 	}
 	var groups []*Group
@@ -111,7 +112,7 @@ func groupsBy(threads []report.Thread, shown func(*report.Thread) []report.Frame
 			stack = seen.stackKey(frames)
 			stackKeys[IdentityOf(frames)] = stack
 		}
-		key := groupKey{stack, thread.Problem, thread.State, thread.Virtual, thread.Internal, thread.InSystemCall, thread.StoodStill()}
+		key := groupKey{stack, thread.Problem, thread.State, thread.Duty, thread.Virtual, thread.Internal, thread.InSystemCall, thread.StoodStill()}
 		group := byKey[key]
 		if group == nil || stack == "" {
 			group = &Group{shown: frames}
@@ -125,14 +126,14 @@ func groupsBy(threads []report.Thread, shown func(*report.Thread) []report.Frame
 }
 
 func markBlockers(groups []*Group) {
-	blockers := map[int64]bool{}
+	blockers := map[report.ThreadKey]bool{}
 	for _, group := range groups {
-		if owner := Blocker(group.First()); owner != nil && owner.ID != 0 {
-			blockers[owner.ID] = true
+		if owner := Blocker(group.First()); owner != nil && owner.Key() != 0 {
+			blockers[owner.Key()] = true
 		}
 	}
 	for _, group := range groups {
-		group.BlocksOthers = slices.ContainsFunc(group.Threads, func(thread *report.Thread) bool { return blockers[thread.ID] })
+		group.BlocksOthers = slices.ContainsFunc(group.Threads, func(thread *report.Thread) bool { return blockers[thread.Ref().Key()] })
 	}
 }
 

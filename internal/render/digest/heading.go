@@ -47,10 +47,13 @@ func threadFacts(thread *report.Thread) string {
 // stateOf returns such as ", blocked in pthread_mutex_lock".
 func stateOf(thread *report.Thread) string {
 	state := State(thread)
+	if awaitsCarrier(thread) && ActivityOf(thread) == Running {
+		state = readyToRun
+	}
 	if call := nativeLockCall(thread); call != "" && thread.FrameAtFault() < 0 {
 		state += " in " + call
 	}
-	return strings.TrimSuffix(", "+state, ", ")
+	return strings.TrimSuffix(", "+state, ", ") + strings.TrimSuffix(", "+dutyOf(thread), ", ")
 }
 
 // groupIDs lists enough ids to go on with --thread.

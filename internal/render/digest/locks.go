@@ -3,6 +3,7 @@ package digest
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"corewalk/internal/report"
 )
@@ -32,6 +33,9 @@ func LockLine(lock *report.FrameLock, grouped bool) string {
 		line = "waits on " + line
 	}
 	switch {
+	case lock.Owner != nil && lock.Kind.IsThread():
+		what, whose := Awaited(id, *lock.Owner)
+		return strings.TrimSuffix(line, id.Name()) + what + " " + whose
 	case lock.Owner != nil:
 		return line + ", held by " + Owner(*lock.Owner)
 	case lock.Blocked > 0:
@@ -39,6 +43,31 @@ func LockLine(lock *report.FrameLock, grouped bool) string {
 	default:
 		return line
 	}
+}
+
+// Awaited says in two parts what a thread waits for, such as "the end" and `of "saver"`.
+func Awaited(lock report.LockID, owner report.ThreadRef) (what, whose string) {
+	switch lock.Kind { //nolint:exhaustive // the others are held
+	case report.LockThread:
+		return "the end", "of " + Owner(owner)
+	case report.LockFinalizers:
+		return lock.Name(), "run by " + Owner(owner)
+	default:
+		return lock.Name(), "held by " + Owner(owner)
+	}
+}
+
+// CycleStep is one thread of a deadlock, with what it waits for.
+type CycleStep struct{ Thread, What, Whose string }
+
+// Steps spells out a deadlock.
+func (Overview) Steps(cycle report.Deadlock) []CycleStep {
+	steps := make([]CycleStep, len(cycle.Locks))
+	for i, lock := range cycle.Locks {
+		steps[i].Thread = cycle.Thread(i).Label()
+		steps[i].What, steps[i].Whose = Awaited(lock, cycle.Thread(i+1))
+	}
+	return steps
 }
 
 // Owner names the owner of a lock.

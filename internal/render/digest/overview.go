@@ -42,7 +42,7 @@ type Excerpt struct {
 // Doing is a line for the threads that stand at one place.
 type Doing struct {
 	Who, What string
-	// Idle marks the line of the runtime's own threads that have nothing to do.
+	// Idle marks the line of the runtime's own threads that were seen waiting for work.
 	Idle bool
 }
 
@@ -82,7 +82,7 @@ func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Grou
 	var active, awaiting []*Group
 	for _, group := range groups {
 		switch first := group.First(); {
-		case busiest(group) >= busyPercent, group.BlocksOthers, !BelongsToRuntime(first) && ActivityOf(first) <= Blocked:
+		case busiest(group) >= busyPercent, group.BlocksOthers, dutyOf(first) != "", !BelongsToRuntime(first) && ActivityOf(first) <= Blocked:
 			active = append(active, group)
 		case awaitsResult(first):
 			awaiting = append(awaiting, group)
@@ -126,7 +126,7 @@ func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Doing) {
 	idle, byDoing := 0, map[string][]*report.Thread{}
 	for _, group := range groups {
 		first := group.First()
-		if BelongsToRuntime(first) && ActivityOf(first) == Waiting {
+		if first.Duty == report.DutyIdle {
 			idle += len(group.Threads)
 			continue
 		}
@@ -161,10 +161,27 @@ func doingOf(thread *report.Thread) string {
 	if thread.Carrying != nil {
 		return "carrying virtual threads"
 	}
+	doing := placeOf(thread)
+	if duty := dutyOf(thread); duty != "" {
+		doing = duty + ", " + doing
+	}
+	if !thread.Complete && len(thread.Frames) > 0 {
+		doing += "; the rest of the stack is lost"
+	}
+	return doing
+}
+
+func placeOf(thread *report.Thread) string {
+	if !thread.Complete && len(thread.Frames) == 0 {
+		return "not readable"
+	}
 	var verb string
 	switch ActivityOf(thread) {
 	case Running:
 		verb = "running"
+		if awaitsCarrier(thread) {
+			verb = readyToRun
+		}
 	case Blocked:
 		verb = "blocked"
 		if owner := Blocker(thread); owner != nil && owner.Ended {

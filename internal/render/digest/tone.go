@@ -30,7 +30,7 @@ func ToneOf(answer *report.Triage) Tone {
 		if awaitsResult(thread) {
 			awaiting++ // one is usual: the main thread, until the others are done
 		}
-		if awaiting > 1 || thread.CPUPercent >= spinningPercent || ActivityOf(thread) == Blocked && !BelongsToRuntime(thread) {
+		if awaiting > 1 || dutyOf(thread) != "" && ActivityOf(thread) != Running || thread.CPUPercent >= spinningPercent || ActivityOf(thread) == Blocked && !BelongsToRuntime(thread) {
 			return Warning
 		}
 	}

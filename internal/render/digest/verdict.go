@@ -134,7 +134,7 @@ func HeapIsFull(verdict *report.Verdict) bool {
 // isCulprit reports whether the verdict is about the thread.
 func isCulprit(answer *report.Triage, thread *report.Thread) bool {
 	if answer.Verdict.Kind == report.VerdictDeadlock {
-		return slices.Contains(answer.Deadlocks[0].IDs, thread.ID)
+		return answer.Deadlocks[0].Has(thread)
 	}
 	return thread.TID != 0 && thread.TID == answer.Verdict.TID && thread.Carrying == nil
 }

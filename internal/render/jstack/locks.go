@@ -14,7 +14,9 @@ func writeLock(w *bytes.Buffer, lock *report.FrameLock) {
 	switch {
 	case lock.Kind == report.LockClassInit && lock.Relation != report.LockHeld:
 		fmt.Fprintf(w, "\t- waiting on the Class initialization monitor for %s\n", text.Escape(lock.Class))
-	case lock.Kind == report.LockClassInit:
+	case lock.Kind == report.LockClassInit, lock.Kind.IsThread():
+	case lock.Address == 0 && lock.Relation != report.LockEliminated:
+		fmt.Fprintf(w, "\t- %s <no object reference available> (a %s)\n", lockVerb(lock), lockClass(lock.LockID))
 	case lock.Address == 0:
 		fmt.Fprintf(w, "\t- eliminated <owner is scalar replaced> (a %s)\n", text.Escape(lock.Class))
 	default:
@@ -52,15 +54,15 @@ func writeDeadlocks(w *bufio.Writer, answer *report.Stacks) {
 	if len(answer.Deadlocks) == 0 {
 		return
 	}
-	byID := map[int64]*report.Thread{}
+	byKey := map[report.ThreadKey]*report.Thread{}
 	for i := range answer.Threads {
-		byID[answer.Threads[i].ID] = &answer.Threads[i]
+		byKey[answer.Threads[i].Ref().Key()] = &answer.Threads[i]
 	}
 	for _, cycle := range answer.Deadlocks {
 		members := make([]*report.Thread, len(cycle.IDs))
-		for i, id := range cycle.IDs {
+		for i := range cycle.IDs {
 			ref := cycle.Thread(i) // for a thread that was not chosen
-			members[i] = cmp.Or(byID[id], &report.Thread{Name: ref.Name, ID: id, Main: ref.Main})
+			members[i] = cmp.Or(byKey[ref.Key()], &report.Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID, Main: ref.Main})
 		}
 		writeCycle(w, cycle.Locks, members)
 	}
@@ -75,7 +77,9 @@ func writeCycle(w *bufio.Writer, locks []report.LockID, members []*report.Thread
 	fmt.Fprint(w, "Found one Java-level deadlock:\n=============================\n")
 	for i, lock := range locks {
 		wait := fmt.Sprintf("waiting to lock monitor 0x%016[1]x (object 0x%016[1]x, a %s)", uint64(lock.Address), lockClass(lock))
-		if lock.Kind == report.LockSynchronizer {
+		if lock.Kind == report.LockThread {
+			wait = fmt.Sprintf("waiting for the end of thread 0x%016x, (a %s)", uint64(lock.Address), lockClass(lock))
+		} else if lock.Kind != report.LockMonitor && lock.Kind != report.LockClassInit {
 			wait = fmt.Sprintf("waiting for ownable synchronizer 0x%016x, (a %s)", uint64(lock.Address), lockClass(lock))
 		}
 		fmt.Fprintf(w, "\"%s\":\n  %s,\n  which is held by \"%s\"\n\n", nameOf(members[i]), wait, nameOf(members[(i+1)%len(members)]))

@@ -40,22 +40,22 @@ type lockNode struct {
 
 type lockDrawer struct {
 	threads *threadData
-	byID    map[int64]*report.Thread
+	byKey   map[report.ThreadKey]*report.Thread
 	// owned lists the contended locks of each thread. The first is the one of its cycle, if it is in one.
-	owned   map[int64][]*report.Lock
-	blocked map[int64]bool
+	owned   map[report.ThreadKey][]*report.Lock
+	blocked map[report.ThreadKey]bool
 	cyclic  map[report.LockID]bool
 	drawn   map[*report.Lock]bool
 	graph   *lockGraph
-	root    int64
+	root    report.ThreadKey
 	column  int
 }
 
 func newLockGraphs(page *report.Page, threads *threadData) []lockGraph {
-	d := lockDrawer{threads: threads, byID: map[int64]*report.Thread{}, owned: map[int64][]*report.Lock{},
-		blocked: map[int64]bool{}, cyclic: map[report.LockID]bool{}, drawn: map[*report.Lock]bool{}}
+	d := lockDrawer{threads: threads, byKey: map[report.ThreadKey]*report.Thread{}, owned: map[report.ThreadKey][]*report.Lock{},
+		blocked: map[report.ThreadKey]bool{}, cyclic: map[report.LockID]bool{}, drawn: map[*report.Lock]bool{}}
 	for i := range page.Triage.Threads {
-		d.byID[page.Triage.Threads[i].ID] = &page.Triage.Threads[i]
+		d.byKey[page.Triage.Threads[i].Ref().Key()] = &page.Triage.Threads[i]
 	}
 	contended := d.index(page)
 	graphs := []lockGraph{}
@@ -65,7 +65,7 @@ func newLockGraphs(page *report.Page, threads *threadData) []lockGraph {
 	// Roots first. What is then left is a cycle that a time limit will break.
 	for _, rootsOnly := range []bool{true, false} {
 		for _, lock := range contended {
-			if !d.drawn[lock] && (!rootsOnly || lock.Owner == nil || !d.blocked[lock.Owner.ID]) {
+			if !d.drawn[lock] && (!rootsOnly || lock.Owner == nil || !d.blocked[lock.Owner.Key()]) {
 				graphs = append(graphs, d.drawTree(lock))
 			}
 		}
@@ -86,12 +86,12 @@ func (d *lockDrawer) index(page *report.Page) (contended []*report.Lock) {
 		}
 		contended = append(contended, lock)
 		for _, user := range lock.Blocked {
-			d.blocked[user.ID] = true
+			d.blocked[user.Key()] = true
 		}
 		if owner := lock.Owner; owner != nil && d.cyclic[lock.LockID] {
-			d.owned[owner.ID] = slices.Insert(d.owned[owner.ID], 0, lock)
-		} else if owner != nil && owner.ID != 0 {
-			d.owned[owner.ID] = append(d.owned[owner.ID], lock)
+			d.owned[owner.Key()] = slices.Insert(d.owned[owner.Key()], 0, lock)
+		} else if owner != nil && owner.Key() != 0 {
+			d.owned[owner.Key()] = append(d.owned[owner.Key()], lock)
 		}
 	}
 	return contended
@@ -106,33 +106,33 @@ func (d *lockDrawer) drawCycle(cycle report.Deadlock) lockGraph {
 	if len(cycle.IDs) >= mostNames {
 		names = append(names, "…")
 	}
-	graph := d.begin("Deadlock: "+strings.Join(names, " → "), cycle.IDs[0])
+	graph := d.begin("Deadlock: "+strings.Join(names, " → "), cycle.Thread(0).Key())
 	d.drawThread(cycle.Thread(0), -1)
-	for _, id := range cycle.IDs[:min(len(cycle.IDs), mostStacks)] {
-		d.addStack(id)
+	for i := range min(len(cycle.IDs), mostStacks) {
+		d.addStack(cycle.Thread(i).Key())
 	}
 	return *graph
 }
 
 func (d *lockDrawer) drawTree(lock *report.Lock) lockGraph {
-	if lock.Owner == nil || lock.Owner.ID == 0 {
+	if lock.Owner == nil || lock.Owner.Key() == 0 {
 		graph := d.begin(lock.Name()+" blocks "+digest.Counted(len(lock.Blocked), "thread"), 0)
 		d.drawLock(lock, -1)
 		return *graph
 	}
-	graph := d.begin("Waiting for "+digest.Owner(lock.Owner.ThreadRef), lock.Owner.ID)
+	graph := d.begin("Waiting for "+digest.Owner(lock.Owner.ThreadRef), lock.Owner.Key())
 	d.drawThread(lock.Owner.ThreadRef, -1)
-	d.addStack(lock.Owner.ID)
+	d.addStack(lock.Owner.Key())
 	return *graph
 }
 
-func (d *lockDrawer) begin(title string, root int64) *lockGraph {
+func (d *lockDrawer) begin(title string, root report.ThreadKey) *lockGraph {
 	d.graph, d.root, d.column = &lockGraph{Title: text.Escape(title), Stacks: []titledStack{}}, root, 0
 	return d.graph
 }
 
-func (d *lockDrawer) addStack(id int64) {
-	if thread := d.byID[id]; thread != nil {
+func (d *lockDrawer) addStack(id report.ThreadKey) {
+	if thread := d.byKey[id]; thread != nil {
 		const mostRows = 16
 		excerpt := digest.Excerpt{Group: &digest.Group{Threads: []*report.Thread{thread}}, View: digest.View{Brief: true, Most: mostRows}}
 		d.graph.Stacks = append(d.graph.Stacks, d.threads.titledStack(excerpt))
@@ -157,17 +157,17 @@ func (d *lockDrawer) add(node lockNode, parent int) int {
 	return len(nodes)
 }
 
-func (d *lockDrawer) inCycle(id int64) bool {
+func (d *lockDrawer) inCycle(id report.ThreadKey) bool {
 	return len(d.owned[id]) > 0 && d.cyclic[d.owned[id][0].LockID]
 }
 
 func (d *lockDrawer) drawThread(ref report.ThreadRef, parent int) {
-	node := lockNode{Title: ref.Label(), Note: "has ended", Query: idQuery(ref.ID), InCycle: d.inCycle(ref.ID)}
-	if thread := d.byID[ref.ID]; thread != nil && !ref.Ended {
+	node := lockNode{Title: ref.Label(), Note: "has ended", Query: threadQuery(ref), InCycle: d.inCycle(ref.Key())}
+	if thread := d.byKey[ref.Key()]; thread != nil && !ref.Ended {
 		node.Note = digest.Where(thread)
 	}
 	index := d.add(node, parent)
-	for _, lock := range d.owned[ref.ID] {
+	for _, lock := range d.owned[ref.Key()] {
 		if !d.drawn[lock] {
 			d.drawLock(lock, index)
 		}
@@ -188,13 +188,13 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	var leaves []*report.Thread
 	for _, user := range lock.Blocked {
 		switch {
-		case user.ID == d.root && d.root != 0:
+		case user.Key() == d.root && d.root != 0:
 			if drawn {
 				d.graph.Closing = index
 			}
-		case d.inCycle(user.ID):
+		case d.inCycle(user.Key()):
 			owners = slices.Insert(owners, 0, user) // so that the cycle runs straight down
-		case len(d.owned[user.ID]) > 0:
+		case len(d.owned[user.Key()]) > 0:
 			owners = append(owners, user)
 		default:
 			leaves = append(leaves, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID})
@@ -208,6 +208,13 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	} else if len(leaves) > 1 {
 		d.add(lockNode{Title: digest.Title(leaves), Note: "blocked", Query: lock.Name()}, index)
 	}
+}
+
+func threadQuery(ref report.ThreadRef) string {
+	if ref.ID == 0 && ref.TID != 0 {
+		return strconv.Itoa(ref.TID)
+	}
+	return idQuery(ref.ID)
 }
 
 func idQuery(id int64) string { return "#" + strconv.FormatInt(id, 10) }

@@ -89,7 +89,7 @@ func otherThreads() []report.Thread {
 		Problem: "address 0x10 is not mapped", Frames: slices.Repeat(cycle, 4)})
 	for i := range 2 {
 		threads = append(threads, report.Thread{TID: 4740 + i, Name: fmt.Sprint("GC Thread#", i), State: report.StateNative,
-			Internal: true, InSystemCall: true, Complete: true, Frames: slices.Concat(waiting(), start())})
+			Internal: true, Duty: report.DutyIdle, InSystemCall: true, Complete: true, Frames: slices.Concat(waiting(), start())})
 	}
 	return threads
 }

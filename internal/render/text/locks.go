@@ -21,6 +21,7 @@ func (p *Printer) Locks(answer *report.Locks) {
 	held, awaited := table{indent: "  ", widest: widestName}, table{indent: "  ", widest: widestName}
 	for i := range answer.Locks {
 		switch lock := &answer.Locks[i]; {
+		case lock.Kind.IsThread(): // its cycle has said it all
 		case len(lock.Blocked) > 0:
 			p.contendedLock(lock)
 		case lock.Owner != nil:
@@ -40,8 +41,8 @@ func (p *Printer) Locks(answer *report.Locks) {
 func (p *Printer) deadlocks(deadlocks []report.Deadlock) {
 	for _, cycle := range deadlocks {
 		rows := table{indent: "  ", widest: widestName}
-		for i, lock := range cycle.Locks {
-			rows.row(strong.of(cycle.Thread(i).Label()), plain.of("waits for "+lock.Name()), plain.of("held by "+cycle.Thread(i+1).Label()))
+		for _, step := range (digest.Overview{}).Steps(cycle) {
+			rows.row(strong.of(step.Thread), plain.of("waits for "+step.What), plain.of(step.Whose))
 		}
 		p.paragraph()
 		p.table(&rows)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
@@ -44,15 +43,20 @@ type lockReader struct {
 	monitorOwners map[mem.Addr]*actor
 	// inUse is found when first needed. It leads from an object to its ObjectMonitor.
 	inUse map[mem.Addr]mem.Addr
-	inits []classInit
-	lost  error
+	// queues has the threads in the queue of each lock that was asked about.
+	queues map[mem.Addr]map[mem.Addr]bool
+	// byLatch is made when first needed. It leads from the latch on which a virtual thread is joined to that thread.
+	byLatch     map[mem.Addr]*actor
+	latchesLost bool
+	inits       []classInit
+	lost        error
 }
 
 // Locks implements vm.Locker.
 func (s *snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 	l := &lockReader{
 		snapshot: s, lost: s.threadsLost, held: map[report.LockID]bool{}, monitorOwners: map[mem.Addr]*actor{},
-		uses:     make([]vm.LockUse, 0, len(stacks)),
+		uses: make([]vm.LockUse, 0, len(stacks)), queues: map[mem.Addr]map[mem.Addr]bool{},
 		byObject: make(map[mem.Addr]*actor, len(stacks)), byID: make(map[int64]*actor, len(stacks)), byThread: map[mem.Addr]*actor{},
 	}
 	if err := cmp.Or(s.formatErr, vmstructs.Bind(s.tables, &l.monitor)); err != nil {
@@ -70,6 +74,7 @@ func (s *snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 		}
 	}
 	l.readSynchronizers()
+	l.checkCarriers()
 	for _, owner := range l.owners {
 		if !l.held[owner.Lock] {
 			l.add(owner)
@@ -122,35 +127,6 @@ func (l *lockReader) readWait(r *mem.Reader, a *actor) (object mem.Addr) {
 	}
 	return object
 }
-
-// readPark notes the object that a thread gave to LockSupport.park as its reason.
-func (l *lockReader) readPark(r *mem.Reader, a *actor) {
-	blocker := l.objects.Instance(r, a.object).As("java.lang.Thread").Ref("parkBlocker")
-	if blocker.Class == nil {
-		return
-	}
-	lock := report.LockID{Kind: report.LockBlocker, Address: report.Addr(blocker.Addr), Class: blocker.Class.Name}
-	owner := l.objects.Instance(r, 0)
-	if blocker.Is(ownableClass) {
-		owner = blocker.As(ownableClass).Ref("exclusiveOwnerThread")
-	}
-	// Latches and semaphores extend the same class, but never have an owner.
-	if owner.Addr == 0 && !strings.Contains(lock.Class, "Lock$") {
-		l.addWait(a, lock, report.LockWaiting, nil)
-		return
-	}
-	lock.Kind = report.LockSynchronizer
-	relation := report.LockAcquiring
-	if a.status&statusParked == 0 || a.status&statusTimed != 0 { // until it has parked, a time limit can't be ruled out
-		relation = report.LockAcquiringTimed
-	}
-	l.addWait(a, lock, relation, l.byObject[owner.Addr])
-	if owner.Addr != 0 && l.byObject[owner.Addr] == nil {
-		l.owners = append(l.owners, vm.LockUse{Lock: lock, Relation: report.LockHeld, Frame: vm.NoFrame, EndedOwner: l.absentOwner(owner)})
-	}
-}
-
-const ownableClass = "java.util.concurrent.locks.AbstractOwnableSynchronizer"
 
 // absentOwner names a thread that is in no list. Mostly it ended without releasing its lock.
 func (l *lockReader) absentOwner(thread oop.Instance) report.ThreadRef {

@@ -31,6 +31,9 @@ type monitorLayout struct {
 // anonymousOwner stands for a thread that locked the object before it had a monitor.
 const anonymousOwner = 1
 
+// deflaterMarker is the owner of a monitor that is being freed, in JDK 21 to 23. Before, that is -1.
+const deflaterMarker = 2
+
 // The low bits of an object's mark word.
 const (
 	markLockMask     = 0b11
@@ -63,6 +66,12 @@ func (l *lockReader) readMonitorWait(r *mem.Reader, a *actor) mem.Addr {
 		relation = report.LockWaiting
 	}
 	l.addWait(a, l.monitorID(r, object), relation, owner)
+	if relation == report.LockWaiting {
+		l.readJoin(a, object)
+	} else if owner == nil {
+		use := &l.uses[len(l.uses)-1]
+		use.Free, use.NoOwner = l.isFree(r, monitor), "the thread that it names is not known"
+	}
 	return object
 }
 
@@ -112,6 +121,15 @@ func (l *lockReader) ownerOf(r *mem.Reader, monitor, object mem.Addr) *actor {
 		l.monitorOwners[monitor] = owner
 	}
 	return owner
+}
+
+// isFree reports whether an inflated monitor has no owner, or has the marker of one that is being freed.
+func (l *lockReader) isFree(r *mem.Reader, monitor mem.Addr) bool {
+	owner := r.Ptr(monitor.Add(l.monitor.Owner))
+	if l.monitor.OwnerIsID != 0 {
+		return owner == 0 || int64(owner) == l.monitor.OwnerIsID
+	}
+	return owner == 0 || owner == deflaterMarker || owner == ^mem.Addr(0)
 }
 
 func (l *lockReader) findOwner(r *mem.Reader, monitor, object mem.Addr) *actor {

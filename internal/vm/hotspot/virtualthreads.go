@@ -233,6 +233,9 @@ func (v *virtualReader) read(addr mem.Addr) (thread vm.VirtualThread, alive bool
 		known.status = unmountedStatus(state, thread.Stack.Frames)
 	}
 	known.status.describe(&thread.Thread)
+	if state == "STARTED" && known.carrier == nil { // Java calls it runnable
+		thread.State = report.StateNew
+	}
 	if r.Err() == nil {
 		v.virtual[thread.Stack] = known
 	}

@@ -110,7 +110,7 @@ func (s *Snapshot) lockID(m *monitor) report.LockID {
 func (s *Snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 	var uses []vm.LockUse
 	byID, framed := map[int]*vm.Stack{}, map[*monitor]bool{}
-	var contended []*monitor
+	var contended, pointedTo []*monitor
 	for _, stack := range stacks {
 		t := s.byTID[stack.Thread.TID]
 		if t == nil {
@@ -119,9 +119,17 @@ func (s *Snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 		byID[t.smallID] = stack
 		awaited, use := s.awaitedBy(stack)
 		if awaited != nil {
+			use.Free, use.NoOwner = awaited.owner == 0, whyNoOwner
 			uses, contended = append(uses, use), append(contended, awaited)
 		}
+		if awaited == nil || use.Relation == report.LockWaiting {
+			uses = append(uses, s.libraryWait(stack, stacks)...)
+		}
 		for _, hold := range s.holdsOf(t, stack.Frames, awaited) {
+			if hold.frame == vm.NoFrame {
+				pointedTo = append(pointedTo, hold.monitor)
+				continue
+			}
 			use := vm.LockUse{Lock: s.lockID(hold.monitor), Relation: report.LockHeld, Stack: stack, Frame: hold.frame}
 			if hold.monitor.owner != t.smallID {
 				use.Relation = report.LockReleased
@@ -130,22 +138,34 @@ func (s *Snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 		}
 	}
 	// An owner need not point to its lock, as after Monitor.Enter on a static field.
-	for _, m := range slices.Concat(contended, s.locked) {
+	for _, m := range slices.Concat(pointedTo, contended, s.locked) {
 		// While some threads are unknown, an owner that is none of the others need not have ended.
 		if m.owner != 0 && !framed[m] && (byID[m.owner] != nil || s.locksErr == nil) {
 			framed[m] = true
-			uses = append(uses, s.bareHold(m, byID))
+			uses = append(uses, s.bareHold(m, byID[m.owner])...)
 		}
 	}
 	return append(uses, s.classInitLocks(stacks)...), s.locksErr
 }
 
-func (s *Snapshot) bareHold(m *monitor, byID map[int]*vm.Stack) vm.LockUse {
-	use := vm.LockUse{Lock: s.lockID(m), Relation: report.LockHeld, Stack: byID[m.owner], Frame: vm.NoFrame}
-	if use.Stack == nil {
-		use.EndedOwner = report.ThreadRef{Name: "a thread that has ended", Ended: true}
+const whyNoOwner = "the thread that has its owner's number may have been given that when the owner ended"
+
+// bareHold returns the owner of a monitor that no lock statement accounts for, unless that is in doubt.
+// numbered is the thread that has the owner's number, or nil.
+func (s *Snapshot) bareHold(m *monitor, numbered *vm.Stack) []vm.LockUse {
+	use, entered := vm.LockUse{Lock: s.lockID(m), Relation: report.LockHeld, Frame: vm.NoFrame}, entersNone
+	if numbered != nil {
+		entered = s.entryBy(s.byTID[numbered.Thread.TID], numbered.Frames, m)
 	}
-	return use
+	switch entered {
+	case enters:
+		use.Stack = numbered
+	case entersNone:
+		use.EndedOwner = report.ThreadRef{Name: "a thread that has ended", Ended: true}
+	case mayEnter, entryUnread:
+		return nil
+	}
+	return []vm.LockUse{use}
 }
 
 // futexWait is a thread's wait in the kernel.

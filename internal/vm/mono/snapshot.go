@@ -35,6 +35,8 @@ type Snapshot struct {
 	heap     *sgen.Heap
 	heapErr  error
 	monitors map[mem.Addr]*monitor
+	// joiners is made when first needed. It leads from the condition on which a thread sleeps to the thread that it joins.
+	joiners map[mem.Addr]*thread
 	// locked lists the monitors that a search of the heap has found.
 	locked []*monitor
 	// locksErr is the first failure that may hide a lock, or its owner.

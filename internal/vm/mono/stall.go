@@ -24,6 +24,7 @@ const (
 func (s *Snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 	state := s.suspendState
 	cooperative := slices.ContainsFunc(s.threads, func(t *thread) bool { return state(t) >= stateBlocking })
+	boehmIsStopping := slices.ContainsFunc(stacks, s.isStoppedByBoehm)
 	for i := range stacks {
 		stack, t := &stacks[i], s.byTID[stacks[i].Thread.TID]
 		if t == nil || slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool { return f.Signal != nil }) {
@@ -32,11 +33,30 @@ func (s *Snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 		switch asked, signalled := state(t) == stateStopRequested, state(t) == stateBlockingStopRequested; {
 		case (signalled || asked && !cooperative) && blocksSuspension(stack.Thread.Blocked):
 			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
+		case boehmIsStopping && stack.Thread.Blocked.Has(boehmSuspendSignal) && blocksSuspension(stack.Thread.Blocked):
+			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
 		case asked && cooperative && slices.ContainsFunc(nativeRun(stack.Frames), s.isForeign):
 			return &vm.Stall{Stack: stack, Effect: "keeps Mono from stopping the world"}
 		}
 	}
 	return nil
+}
+
+// boehmSuspendSignal is SIGPWR. The Boehm collector sends it by itself, which leaves no mark in a MonoThreadInfo.
+const boehmSuspendSignal = 30
+
+// isStoppedByBoehm reports whether a thread sleeps in the runtime's handler of that signal, which the handler blocks.
+func (s *Snapshot) isStoppedByBoehm(stack vm.Stack) bool {
+	signal := slices.IndexFunc(stack.Frames, func(f unwind.Frame) bool { return f.Signal != nil })
+	if signal < 1 || s.byTID[stack.Thread.TID] == nil || !s.module.Contains(stack.Frames[signal-1].LookupPC()) {
+		return false
+	}
+	if number := stack.Frames[signal].Signal.Signal.Number; number != 0 {
+		return number == boehmSuspendSignal
+	}
+	// Older collectors ask the kernel for no record of the signal.
+	_, isBoehm := s.module.Export("GC_gcollect")
+	return isBoehm && s.process.CPU.InSystemCall(s.memory, stack.Frames[0].Regs.PC)
 }
 
 // blocksSuspension reports whether a program has blocked the real-time signals, of which Mono takes

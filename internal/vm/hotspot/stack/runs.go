@@ -10,7 +10,12 @@ import (
 
 // Runs reports whether a frame runs a method of that class and name, inlined or not.
 func Runs(frame unwind.Frame, class, name string) bool {
-	is := func(method *meta.Method) bool { return method.Name == name && method.Class.Name == class }
+	return RunsAny(frame, func(c, n string) bool { return n == name && c == class })
+}
+
+// RunsAny is Runs for any method that is wanted.
+func RunsAny(frame unwind.Frame, wanted func(class, name string) bool) bool {
+	is := func(method *meta.Method) bool { return wanted(method.Class.Name, method.Name) }
 	switch running := frame.Code.(type) {
 	case *Interpreted:
 		return is(running.Method)

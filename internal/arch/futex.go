@@ -1,0 +1,102 @@
+package arch
+
+import (
+	"cmp"
+
+	"corewalk/internal/mem"
+)
+
+// FutexOp is the second argument of Linux's futex system call, without its flags.
+type FutexOp uint32
+
+// The operations in which a thread sleeps.
+const (
+	FutexWait       FutexOp = 0
+	FutexLockPI     FutexOp = 6
+	FutexWaitBitset FutexOp = 9
+	FutexLockPI2    FutexOp = 13
+)
+
+// Futex holds the arguments of a futex system call in which a thread sleeps.
+type Futex struct {
+	Word mem.Addr
+	Op   FutexOp
+	// Value is what the word held when the thread went to sleep.
+	Value          uint32
+	Private, Timed bool
+}
+
+// SystemCallArguments returns the first arguments of the system call that a thread is in. SPARC's kernel overwrites them.
+func (c *CPU) SystemCallArguments(regs *Regs) (args [4]mem.Addr, known bool) {
+	order := [...]Reg{0, 1, 2, 3}
+	if c.Name == "amd64" {
+		order = [...]Reg{RDI, RSI, RDX, R10}
+	}
+	for i, reg := range order {
+		if args[i], known = regs.Get(reg); !known {
+			break
+		}
+	}
+	return args, known && !c.Windowed
+}
+
+// FutexOf decodes the system call that a thread is in. It reports false for any other call.
+func (c *CPU) FutexOf(memory *mem.Memory, regs *Regs) (Futex, bool) {
+	const private, realTime = 128, 256
+	args, known := c.SystemCallArguments(regs)
+	// A call with few arguments leaves those of an earlier futex in the other registers.
+	if number := c.SystemCallOf(memory, regs); !known || number != CallFutex && number != CallUnknown {
+		return Futex{}, false
+	}
+	call := Futex{
+		Word: args[0], Op: FutexOp(args[1]) &^ (private | realTime), Value: uint32(args[2]), Private: args[1]&private != 0, Timed: args[3] != 0,
+	}
+	return call, call.Op == FutexWait || call.Op == FutexWaitBitset || call.LocksInKernel()
+}
+
+// LocksInKernel reports whether the call takes a lock with priority inheritance, whose word names its owner.
+func (f Futex) LocksInKernel() bool { return f.Op == FutexLockPI || f.Op == FutexLockPI2 }
+
+// SystemCall is one of the calls in which a thread can wait for a lock.
+type SystemCall uint8
+
+// The system calls that are told apart.
+const (
+	CallUnknown SystemCall = iota
+	CallOther
+	CallFutex
+	CallFlock
+	CallFcntl
+)
+
+// SystemCallOf tells which call of Linux a thread is in. On x86-64 the register no longer holds
+// its number, so that is known only where the instruction before the call loads it.
+func (c *CPU) SystemCallOf(memory *mem.Memory, regs *Regs) SystemCall {
+	const syscall, loadEAX, clearEAX, arm64Number = "\x0f\x05", "\xb8", "\x31\xc0", 8
+	if number, known := regs.Get(arm64Number); known && c.Name == "arm64" {
+		return cmp.Or(map[mem.Addr]SystemCall{98: CallFutex, 32: CallFlock, 25: CallFcntl}[number], CallOther)
+	}
+	if c.Name != "amd64" {
+		return CallUnknown
+	}
+	pc := regs.PC
+	if hasCode(memory, pc-2, syscall) {
+		pc -= 2
+	}
+	switch {
+	case hasCode(memory, pc-5, loadEAX) && hasCode(memory, pc-2, "\x00\x00"):
+		return cmp.Or(map[uint32]SystemCall{202: CallFutex, 73: CallFlock, 72: CallFcntl}[memory.Reader().U32(pc-4)], CallOther)
+	case hasCode(memory, pc-2, clearEAX):
+		return CallOther
+	}
+	return CallUnknown
+}
+
+// ThreadRecord returns a range that covers the C library's record of the thread with this thread pointer.
+func (c *CPU) ThreadRecord(threadPointer mem.Addr) mem.Range {
+	const size = 2304
+	if c.Name == "arm64" {
+		return mem.Span(threadPointer-size, size)
+	}
+	return mem.Span(threadPointer, size)
+}

@@ -1,0 +1,218 @@
+package inspect
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+)
+
+const exitWithGaps = 3
+
+func waits(language string, args ...string) testbed.Scenario {
+	return testbed.Scenario{Dir: language + "/waits", Args: args, NoThreadDump: true}
+}
+
+// wantAllClear checks that a healthy target gets no gap.
+func wantAllClear(t *testing.T, target string) {
+	t.Helper()
+	locks := testbed.Run(t, "locks", target)
+	wantLines(t, locks, "No deadlock")
+	if triage := testbed.JSON[report.Triage](t, target); triage.Verdict.Kind != report.VerdictNone || len(triage.Gaps) > 0 || locks.ExitCode != 0 {
+		t.Errorf("verdict %+v, gaps %+v, exit code %d", triage.Verdict, triage.Gaps, locks.ExitCode)
+	}
+}
+
+// wantUnowned checks that a target gets no all-clear, and that its gaps about owners have each of some words.
+func wantUnowned(t *testing.T, target string, words ...string) {
+	t.Helper()
+	triage := testbed.JSON[report.Triage](t, target)
+	var gaps string
+	for _, gap := range triage.Gaps {
+		if strings.HasSuffix(gap.What, "which may hide a deadlock") {
+			gaps += gap.What + ": " + gap.Why + "\n"
+		}
+	}
+	for _, word := range append(words, "deadlock") {
+		if !strings.Contains(gaps, word) {
+			t.Errorf("no gap has %s: %+v", word, triage.Gaps)
+		}
+	}
+	locks := testbed.Run(t, "locks", target)
+	wantLines(t, locks, "No deadlock shows in what could be read")
+	if triage.Verdict.Kind != report.VerdictUnknown || locks.ExitCode != exitWithGaps {
+		t.Errorf("verdict %+v, exit code %d", triage.Verdict, locks.ExitCode)
+	}
+}
+
+// wantCycles checks a target's deadlocks. Each is spelled as the sorted list of its threads, with the kind of lock that each waits for.
+func wantCycles(t *testing.T, target string, want ...string) {
+	t.Helper()
+	triage := testbed.JSON[report.Triage](t, target)
+	var got []string
+	for _, cycle := range triage.Deadlocks {
+		var steps []string
+		for i, lock := range cycle.Locks {
+			if cycle.IDs[i] == 0 {
+				steps = append(steps, string(lock.Kind))
+			} else {
+				steps = append(steps, cycle.Threads[i]+":"+string(lock.Kind))
+			}
+		}
+		got = append(got, strings.Join(slices.Sorted(slices.Values(steps)), " "))
+	}
+	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" || len(triage.Gaps) > 0 || triage.Verdict.Kind != report.VerdictDeadlock {
+		t.Errorf("verdict %+v, gaps %+v, cycles (-want +got):\n%s", triage.Verdict, triage.Gaps, diff)
+	}
+}
+
+func TestWaitsOfTheCLibrary(t *testing.T) {
+	const gap, bothMutexes, joinAndLock = "gap", "native native", "native thread"
+	testbed.Tool(t, "musl-tools", "musl-gcc")
+	s := waits("c")
+	// Without its build id and debug link, the C library has only its exported names, as on most machines.
+	s.Script = `gcc -shared -fPIC -o plugin.so plugin/plugin.c
+		gcc -O2 -rdynamic -o glibc waits.c
+		mkdir stripped; objcopy -R .note.gnu.build-id -R .gnu_debuglink "$(gcc -print-file-name=libc.so.6)" stripped/libc.so.6
+		gcc -O2 -rdynamic -Wl,-rpath,'$ORIGIN/stripped' -o glibc-stripped waits.c
+		gcc -O2 -static -s -o glibc-static waits.c
+		musl-gcc -O2 -rdynamic -o musl waits.c
+		musl-gcc -O2 -static -s -o musl-static waits.c`
+	glibc := map[string]string{
+		"mutex": bothMutexes, "recursive": bothMutexes, "robust": bothMutexes, "inherit": gap, "join": "thread thread",
+		"loader": joinAndLock, "stream": joinAndLock, "ended": gap, "upgrade": gap, "once": gap, "file": gap, "healthy": "none",
+	}
+	for program, differences := range map[string]map[string]string{
+		"glibc": nil, "glibc-stripped": nil, "glibc-static": {"loader": ""}, "musl": {"mutex": gap, "loader": gap},
+		"musl-static": {"mutex": gap, "recursive": gap, "robust": gap, "loader": ""},
+	} {
+		for way, want := range glibc {
+			if other, differs := differences[way]; differs {
+				want = other
+			}
+			if want == "" { // a static program loads no library
+				continue
+			}
+			t.Run(program+"/"+way, func(t *testing.T) {
+				s.Command = []string{program, way}
+				core := testbed.Native(t).Idle(t, s).Path
+				switch want {
+				case gap:
+					wantUnowned(t, core)
+				case "none":
+					wantAllClear(t, core)
+				default:
+					wantCycles(t, core, want)
+				}
+			})
+		}
+	}
+}
+
+func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
+	running := testbed.Native(t).Start(t, waits("c", "mutex"))
+	pid := strconv.Itoa(running.Pid)
+	wantLines(t, testbed.Run(t, pid),
+		`Deadlock: "waits" \(tid `+pid+`\) and "waits" \(tid \d+\) wait for each other's locks`,
+		`"waits" \(tid `+pid+`\), blocked in pthread_mutex_lock`,
+		`waits for pthread_mutex_t 0x\w+, held by "waits" \(tid `+pid+`\)`)
+	wantLines(t, testbed.Run(t, "stacks", pid, "--format", "jstack"), `Found 1 deadlock.`)
+	page := filepath.Join(t.TempDir(), "page.html")
+	testbed.Run(t, "report", pid, "-o", page)
+	if text, err := os.ReadFile(page); err != nil || !strings.Contains(string(text), `"closing":3`) {
+		t.Errorf("the page draws no cycle of two threads and two locks: %v", err)
+	}
+	wantCycles(t, packOf(t, running.Core(t).Path), "native native")
+}
+
+func TestJavaLocksWithNoOwnerAreGaps(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		core := jdk.Idle(t, waits("java", "ownerless")).Path
+		wantUnowned(t, core, `"upgrader"`, `"stamper"`, `"turner"`)
+		if dump := testbed.Run(t, "stacks", core, "--format", "jstack"); dump.ExitCode != exitWithGaps || !strings.Contains(dump.Stderr, "may hide a deadlock") {
+			t.Errorf("the thread dump passes for whole: exit code %d, %s", dump.ExitCode, dump.Stderr)
+		}
+	})
+}
+
+func javaCycles(jdk *testbed.Runtime) testbed.Scenario {
+	if jdk.Major >= 21 {
+		return waits("java", "cycles", "virtual")
+	}
+	return waits("java", "cycles")
+}
+
+func TestJavaCyclesThroughJoinsAndConditions(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		want := []string{"platform-closer:thread platform-saver:synchronizer", "signalled:synchronizer signaller:synchronizer", "hook:monitor quitter:thread"}
+		if jdk.Major >= 21 {
+			want = append(want, "virtual-closer:thread virtual-saver:synchronizer")
+		}
+		core := jdk.Idle(t, javaCycles(jdk)).Path
+		wantCycles(t, core, want...)
+		wantLines(t, testbed.Run(t, "locks", core), `"quitter" +waits for the end +of "hook"`)
+		if jdk.Major == 25 {
+			wantCycles(t, packOf(t, core), want...)
+		}
+	})
+}
+
+func TestHealthyJavaWaits(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) { wantAllClear(t, jdk.Idle(t, waits("java", "healthy")).Path) })
+}
+
+func TestPinnedCarriersAreAGap(t *testing.T) {
+	s := waits("java", "pinned").WithFlags("-Djdk.virtualThreadScheduler.parallelism=1", "-Djdk.virtualThreadScheduler.maxPoolSize=1")
+	for _, version := range []string{"21", "25"} {
+		t.Run("jdk-"+version, func(t *testing.T) {
+			core := testbed.JDK(t, version).Idle(t, s).Path
+			wantUnowned(t, core, "each carrier is pinned")
+			wantLines(t, testbed.Run(t, "stacks", core, "--thread", "next"), `waits for \S+ReentrantLock\S+ 0x\w+`)
+			wantLines(t, testbed.Run(t, core), `"unstarted" +not started`)
+		})
+	}
+}
+
+// inEachMonoMode runs a test on the compiled and the interpreted code of each Mono.
+func inEachMonoMode(t *testing.T, way string, test func(t *testing.T, core string)) {
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Run("compiled", func(t *testing.T) { test(t, mono.Idle(t, waits("csharp", way)).Path) })
+		if mono.Major > 5 {
+			t.Run("interpreted", func(t *testing.T) { test(t, mono.Idle(t, waits("csharp", way).WithFlags("--interpreter")).Path) })
+		}
+	})
+}
+
+func TestMonoLocksWithNoOwnerAreGaps(t *testing.T) {
+	inEachMonoMode(t, "ownerless", func(t *testing.T, core string) { wantUnowned(t, core, `"slim"`, `"old"`, `"spinner"`, `"all"`) })
+}
+
+func TestMonoCyclesThroughMutexesAndJoins(t *testing.T) {
+	inEachMonoMode(t, "cycles", func(t *testing.T, core string) {
+		want := []string{"holder:monitor taker:library", "closer:thread saver:monitor", "Finalizer:monitor collector:finalizers"}
+		wantCycles(t, core, want...)
+		wantCycles(t, packOf(t, core), want...)
+	})
+}
+
+func TestHealthyMonoWaits(t *testing.T) { inEachMonoMode(t, "healthy", wantAllClear) }
+
+func TestHeirOfAnOwnersNumberIsNotBlamed(t *testing.T) {
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		core := mono.Idle(t, waits("csharp", "heir")).Path
+		for _, target := range []string{core, packOf(t, core)} {
+			triage := testbed.JSON[report.Triage](t, target)
+			if abandoned := triage.Verdict.Abandoned; len(triage.Deadlocks)+len(triage.Gaps) > 0 || len(abandoned) != 1 || abandoned[0].Class != "Lost" {
+				t.Errorf("verdict %+v, gaps %+v", triage.Verdict, triage.Gaps)
+			}
+		}
+		wantUnowned(t, mono.Idle(t, waits("csharp", "doubtful heir")).Path, "Lost", "main thread")
+	})
+}

@@ -1,0 +1,93 @@
+package libc
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/process"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+)
+
+func isCLibrary(module *process.Module) bool {
+	return module != nil && (module.IsCLibrary() || hasPrefix(module.Name, "libpthread", "ld-"))
+}
+
+// libraryCall is a run of the C library's frames.
+type libraryCall struct {
+	// names has those that are known, the youngest first.
+	names []string
+	// outermost is the index of the frame that the program called. In a static program it is the youngest.
+	outermost int
+	// shared says that the frames are known to be the C library's.
+	shared bool
+}
+
+// libraryCallAt returns the run that begins at a frame. A static program's has no end that shows.
+func (w *Waits) libraryCallAt(frames []unwind.Frame, first int) libraryCall {
+	const mostStatic, mostShared = 4, 16
+	call := libraryCall{outermost: first}
+	for i := first; i < min(len(frames), first+mostShared) && frames[i].Code == nil && frames[i].Signal == nil; i++ {
+		if isCLibrary(w.process.ModuleAt(frames[i].LookupPC())) {
+			call.outermost, call.shared = i, true
+		} else if !w.static || i == first+mostStatic {
+			break
+		}
+		if name := w.nameOf(&frames[i]); name != "" {
+			call.names = append(call.names, name)
+		}
+	}
+	return call
+}
+
+func (w *Waits) nameOf(frame *unwind.Frame) string {
+	module := w.process.ModuleAt(frame.LookupPC())
+	if module == nil || frame.Code != nil {
+		return ""
+	}
+	symbol, ok := module.SymbolAt(frame.LookupPC())
+	if !ok {
+		return ""
+	}
+	return (&report.Frame{Function: symbol.Bare()}).PublicName()
+}
+
+func (call libraryCall) runs(prefixes ...string) bool {
+	return slices.ContainsFunc(call.names, func(name string) bool { return hasPrefix(name, prefixes...) })
+}
+
+func (call libraryCall) runsExactly(names ...string) bool {
+	return slices.ContainsFunc(call.names, func(name string) bool { return slices.Contains(names, name) })
+}
+
+func (call libraryCall) allocates() bool {
+	return call.runsExactly("malloc", "free", "cfree", "calloc", "realloc", "posix_memalign", "aligned_alloc", "memalign") ||
+		call.runs("libc_malloc", "libc_free", "libc_calloc", "libc_realloc", "int_malloc", "int_free", "mid_memalign")
+}
+
+// awaitsSignal reports whether the call waits for something that any thread may do.
+func (call libraryCall) awaitsSignal() bool {
+	return call.runs("pthread_cond_", "cnd_", "sem_", "new_sem_", "pthread_barrier_", "aio_suspend", "gai_suspend", "getaddrinfo_a", "lio_listio")
+}
+
+// lockOfLanguage names the lock of a language or library that makes the futex call by itself, if a frame shows one.
+func (w *Waits) lockOfLanguage(frames []unwind.Frame) string {
+	const deepest = 3
+	for i := range frames[:min(len(frames), deepest)] {
+		switch name := w.nameOf(&frames[i]); {
+		case name == "cxa_guard_acquire":
+			return "the guard of a C++ static variable"
+		case hasPrefix(name, "g_mutex_lock"):
+			return "GMutex"
+		case strings.Contains(name, "::lock_contended"):
+			return "a Mutex of Rust"
+		case strings.Contains(name, "::read_contended"), strings.Contains(name, "::write_contended"):
+			return "a RwLock of Rust"
+		}
+	}
+	return ""
+}
+
+func hasPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}

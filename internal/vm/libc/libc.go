@@ -1,0 +1,128 @@
+// Package libc finds the threads that wait for a lock of glibc or musl, or for the end of another thread.
+// A stripped library names few of its functions, so the arguments of the system call count as well.
+package libc
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/process"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+)
+
+// Waits holds the system calls that threads were in at one instant.
+type Waits struct {
+	process *process.Process
+	// stacks is sorted by thread pointer.
+	stacks []*vm.Stack
+	byTID  map[int]*vm.Stack
+	calls  []systemCall
+	// running lists the threads that were in no system call.
+	running []*vm.Stack
+	// asleep has the frames that sleep on a futex, and passing what isPassing found for each word.
+	asleep  map[*unwind.Frame]bool
+	passing map[mem.Addr]bool
+	// static says that the C library is part of the program.
+	static bool
+}
+
+// systemCall is a thread's youngest one, or one that a signal interrupted.
+type systemCall struct {
+	stack *vm.Stack
+	frame int
+	// futex is nil for any other call.
+	futex *arch.Futex
+	lock  lockWords
+}
+
+// lockWords is the memory around a futex word, which means something only if that is a lock's.
+type lockWords struct {
+	read bool
+	word uint32
+	// owner and users follow in glibc's mutex. In the lock of a stream, ownerRecord takes their place.
+	owner, users uint32
+	ownerRecord  mem.Addr
+	// next is the word that follows, and before holds those at 8 and 12 bytes before. Only static programs need them.
+	next   uint32
+	before [2]uint32
+}
+
+// Read notes what Locks needs of the memory. It belongs inside the pause.
+func Read(p *process.Process, stacks []*vm.Stack) *Waits {
+	w := &Waits{process: p, byTID: map[int]*vm.Stack{}, static: !slices.ContainsFunc(p.Modules, isCLibrary)}
+	w.asleep, w.passing = map[*unwind.Frame]bool{}, map[mem.Addr]bool{}
+	for _, stack := range stacks {
+		if stack.Thread.TID == 0 {
+			continue
+		}
+		w.stacks, w.byTID[stack.Thread.TID] = append(w.stacks, stack), stack
+		for i := range stack.Frames {
+			switch frame := &stack.Frames[i]; {
+			case frame.Code != nil || !frame.Interrupted:
+			case p.CPU.InSystemCall(p.Memory, frame.Regs.PC):
+				w.calls = append(w.calls, w.readCall(stack, i))
+			case i == 0:
+				w.running = append(w.running, stack)
+			}
+		}
+	}
+	slices.SortFunc(w.stacks, func(a, b *vm.Stack) int { return cmp.Compare(a.Thread.ThreadPointer, b.Thread.ThreadPointer) })
+	return w
+}
+
+func (w *Waits) readCall(stack *vm.Stack, frame int) systemCall {
+	call, memory := systemCall{stack: stack, frame: frame}, w.process.Memory
+	futex, ok := w.process.CPU.FutexOf(memory, &stack.Frames[frame].Regs)
+	if _, mapped := w.process.MappingAt(futex.Word); !ok || !mapped {
+		return call
+	}
+	call.futex, w.asleep[&stack.Frames[frame]] = &futex, true
+	if futex.Value == 0 && !futex.LocksInKernel() { // as for most conditions, and no lock
+		return call
+	}
+	r := memory.Reader()
+	call.lock.word = r.U32(futex.Word)
+	call.lock.read = r.Err() == nil
+	call.lock.owner, call.lock.users, call.lock.ownerRecord = r.U32(futex.Word+8), r.U32(futex.Word+12), r.Ptr(futex.Word+8)
+	if w.static {
+		call.lock.next = r.U32(futex.Word + 4)
+		call.lock.before = [...]uint32{r.U32(futex.Word - 8), r.U32(futex.Word - 12)}
+	}
+	return call
+}
+
+// Locks returns the waits, with the owners that are known. It loads symbols, so it belongs after the pause.
+func (w *Waits) Locks() (uses []vm.LockUse) {
+	found := map[*vm.Stack]bool{}
+	for i := range w.calls {
+		if call := &w.calls[i]; !found[call.stack] {
+			if wait, ok := w.waitOf(call); ok {
+				found[call.stack], uses = true, append(uses, wait.uses(call.stack)...)
+			}
+		}
+	}
+	for _, stack := range w.running {
+		if spin, ok := w.spinOf(stack); ok && !found[stack] {
+			uses = append(uses, spin.uses(stack)...)
+		}
+	}
+	return uses
+}
+
+// threadWithRecordAt returns the thread whose record in the C library holds addr, or nil.
+func (w *Waits) threadWithRecordAt(addr mem.Addr) *vm.Stack {
+	record := func(i int) mem.Range {
+		if pointer := w.stacks[i].Thread.ThreadPointer; pointer != 0 {
+			return w.process.CPU.ThreadRecord(pointer)
+		}
+		return mem.Range{}
+	}
+	if i := sort.Search(len(w.stacks), func(i int) bool { return record(i).End > addr }); i < len(w.stacks) && record(i).Contains(addr) {
+		return w.stacks[i]
+	}
+	return nil
+}

@@ -1,0 +1,281 @@
+package libc
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+)
+
+// The parts of a lock's word.
+const (
+	contended = 2 // glibc's plain locks: 1 is held, and 2 is held with waiters
+	// Robust and priority-inheriting mutexes, and all of musl's, keep flags above the owner's tid.
+	flagBits = 0xc0000000
+	// muslNoOwner is EBUSY, which musl's plain mutex holds in place of a tid.
+	muslNoOwner = 16
+)
+
+const mutexClass, rwlockClass = "pthread_mutex_t", "pthread_rwlock_t"
+
+// wait is a thread's wait for a lock, or for the end of another thread.
+type wait struct {
+	lock  report.LockID
+	frame int
+	timed bool
+	// owner is nil if it is not known. Then free or unknown tells more, as in a vm.LockUse.
+	owner   *vm.Stack
+	free    bool
+	unknown string
+}
+
+func (found wait) uses(waiter *vm.Stack) []vm.LockUse {
+	use := vm.LockUse{
+		Lock: found.lock, Relation: report.LockAcquiring, Stack: waiter, Frame: found.frame, Call: vm.OutermostCall,
+		Free: found.free, NoOwner: found.unknown,
+	}
+	if found.timed {
+		use.Relation = report.LockAcquiringTimed
+	}
+	if found.owner == nil {
+		return []vm.LockUse{use}
+	}
+	return []vm.LockUse{use, {Lock: found.lock, Relation: report.LockHeld, Stack: found.owner, Frame: vm.NoFrame}}
+}
+
+func (found wait) of(class string) (wait, bool) {
+	found.lock.Class = class
+	return found, true
+}
+
+// waitOf tells what a system call waits for, if that is a lock or a thread.
+func (w *Waits) waitOf(call *systemCall) (wait, bool) {
+	frames := call.stack.Frames
+	library := w.libraryCallAt(frames, call.frame)
+	found := wait{lock: report.LockID{Kind: report.LockNative}, frame: library.outermost}
+	if call.futex == nil {
+		return w.waitByName(call, library, found)
+	}
+	found.timed, found.free = call.futex.Timed, call.lock.read && call.lock.word == 0
+	if target, joins := w.joined(call, library); joins {
+		found.lock, found.owner = report.LockID{Kind: report.LockThread, Address: report.Addr(call.futex.Word)}, target
+		return found.of("pthread_t")
+	}
+	if library.runs("pthread_rwlock_") || len(library.names) == 0 && isGlibcRWLock(call) {
+		return found.of(rwlockClass) // its waiters sleep on different words, so its address is not known
+	}
+	found.lock.Address = report.Addr(call.futex.Word)
+	if found.owner = w.mutexOwner(call, library); found.owner != nil {
+		if found.owner == call.stack && call.futex.LocksInKernel() { // the kernel has just handed it over
+			return wait{}, false
+		}
+		return found.of(w.mutexClassAt(call.futex.Word))
+	}
+	if library.runsExactly("dlopen") {
+		return found.of(loaderLockClass)
+	}
+	if library.awaitsSignal() && !library.runs("lll_lock_wait", "pthread_mutex_") {
+		return wait{}, false
+	}
+	if len(library.names) > 0 && library.names[0] == "syscall" {
+		class := w.lockOfLanguage(frames[call.frame+1:])
+		found.lock.Class = class
+		return found, class != ""
+	}
+	return w.ownerlessWait(call, library, found)
+}
+
+// waitByName is waitOf for a system call that is no futex, or whose arguments are not known.
+func (w *Waits) waitByName(call *systemCall, library libraryCall, found wait) (wait, bool) {
+	switch {
+	case w.locksFile(&call.stack.Frames[call.frame].Regs, library):
+		found.unknown = "a file's lock can belong to another process"
+		return found.of("the lock of a file")
+	case library.runs("pthread_mutex_lock", "lll_lock_wait") && !library.runs("pthread_cond_"):
+		return found.of(mutexClass)
+	case library.runs("pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
+		return found.of(rwlockClass)
+	case library.runsExactly("pthread_join"):
+		found.lock.Kind = report.LockThread
+		return found.of("pthread_t")
+	}
+	return wait{}, false
+}
+
+// locksFile reports whether a system call is one that waits for the lock of a file.
+func (w *Waits) locksFile(regs *arch.Regs, library libraryCall) bool {
+	const shared, exclusive, setLockAndWait, setOpenFileLockAndWait = 1, 2, 7, 38
+	args, _ := w.process.CPU.SystemCallArguments(regs)
+	switch number := w.process.CPU.SystemCallOf(w.process.Memory, regs); {
+	case number == arch.CallFlock || library.runsExactly("flock"):
+		return args[1] == shared || args[1] == exclusive
+	case number == arch.CallFcntl || library.runs("fcntl", "libc_fcntl", "lockf"):
+		return args[1] == setLockAndWait || args[1] == setOpenFileLockAndWait
+	}
+	return false
+}
+
+// ownerlessWait recognises the locks whose words name no thread of the process.
+func (w *Waits) ownerlessWait(call *systemCall, library libraryCall, found wait) (wait, bool) {
+	futex := call.futex
+	switch inMutex := library.runs("pthread_mutex_", "mtx_"); {
+	case futex.Value == 0 && !futex.LocksInKernel():
+		// When the kernel refuses a mutex since that would close a cycle, glibc sleeps for ever on a word of its own.
+		found.lock.Address, found.unknown = 0, "the kernel refused it, since it would close a cycle or its owner has ended"
+		found.lock.Class = mutexClass
+		return found, inMutex || library.shared && w.inFrames(futex.Word, call.stack.Frames, call.frame, library.outermost) ||
+			len(library.names) == 0 && w.onOwnStack(call) && w.blocksInKernel(call.stack)
+	case inMutex || futex.LocksInKernel():
+		found.unknown = "it names no thread of this process: its kind records none, or that thread has ended or is another process's"
+		found.free = found.free || futex.Value == contended && w.isPassing(call, func(other libraryCall) bool { return other.runs("pthread_mutex_", "pthread_cond_") })
+		return found.of(w.mutexClassAt(futex.Word))
+	case futex.Op != arch.FutexWait:
+		return wait{}, false
+	case library.allocates():
+		found.free = found.free || w.isPassing(call, libraryCall.allocates)
+		return found.of("the lock of malloc")
+	case library.shared || library.runs("lll_lock_wait", "pthread_once", "lockfile") || len(library.names) == 0 && w.isLockWord(call):
+		found.owner = w.streamOwner(call)
+		return found.of("a lock of the C library")
+	}
+	return wait{}, false
+}
+
+// joined reports whether a call waits for a thread to end, and which, if that is known. The kernel
+// then wakes the waiters on a word in the thread's record, which up to glibc 2.42 holds its tid.
+func (w *Waits) joined(call *systemCall, library libraryCall) (target *vm.Stack, joins bool) {
+	const muslJoinable, muslRecordSize = 2, 256
+	futex := call.futex
+	if target = w.threadWithRecordAt(futex.Word); target == nil && call.stack.Thread.ThreadPointer == 0 && !futex.Private {
+		target = w.byTID[int(futex.Value)]
+	}
+	switch {
+	case library.runs("pthread_join", "pthread_clockjoin", "pthread_timedjoin", "thrd_join"):
+		return target, true
+	case target == nil || futex.Value == 0 || library.awaitsSignal() || library.runs("pthread_mutex_", "pthread_rwlock_", "lll_lock_wait"):
+		return nil, false
+	}
+	near := mem.Span(target.Thread.ThreadPointer-muslRecordSize, 2*muslRecordSize)
+	return target, !futex.Private || futex.Value == muslJoinable && near.Contains(futex.Word) && target != call.stack
+}
+
+// mutexOwner returns the thread that a mutex names, or nil.
+func (w *Waits) mutexOwner(call *systemCall, library libraryCall) *vm.Stack {
+	futex, lock := call.futex, call.lock
+	inMutex, tid := library.runs("pthread_mutex_", "mtx_"), lock.word&^flagBits
+	switch {
+	case lock.word == 0 || library.runs("pthread_barrier_") || !library.shared && !w.static || library.runsExactly("syscall"):
+		return nil
+	case futex.LocksInKernel(), futex.Value&flagBits != 0 && (lock.owner == tid || inMutex && tid != muslNoOwner):
+		return w.byTID[int(tid)]
+	case futex.Value == contended && lock.word <= contended && lock.users > 0 && (futex.Op == arch.FutexWait || inMutex):
+		// A thread that takes its mutex back after waiting on a condition has no frame that says so.
+		// musl's conditions sleep on such a word too, in their own frame.
+		if inMutex || library.shared && !w.inFrames(futex.Word, call.stack.Frames, call.frame, library.outermost) || !w.onOwnStack(call) {
+			return w.byTID[int(lock.owner)]
+		}
+	}
+	return nil
+}
+
+// streamOwner returns the thread that a recursive lock names, such as that of a FILE, or nil.
+func (w *Waits) streamOwner(call *systemCall) *vm.Stack {
+	const muslMayHaveWaiters = 0x40000000
+	switch {
+	case call.futex.Value&flagBits == muslMayHaveWaiters:
+		return w.byTID[int(call.lock.word&^flagBits)]
+	case call.futex.Value == contended && call.lock.word != 0 && call.lock.ownerRecord != 0:
+		return w.threadWithRecordAt(call.lock.ownerRecord)
+	}
+	return nil
+}
+
+// isPassing reports whether a lock that names no owner is just changing hands. Its holder is then running
+// in a function that waits for nothing, unless a signal has taken some thread out of such a function.
+func (w *Waits) isPassing(call *systemCall, holds func(libraryCall) bool) bool {
+	if call.lock.read && call.futex.Value == contended && call.lock.word < contended { // a waiter has been woken
+		return true
+	}
+	passing, known := w.passing[call.futex.Word]
+	if !known {
+		passing = w.runsUninterrupted(holds)
+		w.passing[call.futex.Word] = passing
+	}
+	return passing
+}
+
+func (w *Waits) runsUninterrupted(holds func(libraryCall) bool) bool {
+	running := false
+	for _, stack := range w.stacks {
+		for i := range stack.Frames {
+			if frame := &stack.Frames[i]; frame.Interrupted && !w.asleep[frame] && holds(w.libraryCallAt(stack.Frames, i)) {
+				if i > 0 {
+					return false
+				}
+				running = true
+			}
+		}
+	}
+	return running
+}
+
+// isLockWord tells by its value alone that a thread of a stripped static program waits for a lock.
+func (w *Waits) isLockWord(call *systemCall) bool {
+	const muslEmptySemaphore, oldMuslEmptySemaphore, glibcOnce, muslOnce = 0x80000000, 0xffffffff, 1, 3
+	value := call.futex.Value
+	// The word of glibc's barrier counts the threads that have passed, and the next word those that it waits for.
+	isLock := (value == contended || value == muslOnce) && call.lock.next != value || value == glibcOnce
+	return w.static && (isLock && !w.onOwnStack(call) ||
+		value&flagBits != 0 && value != muslEmptySemaphore && value != oldMuslEmptySemaphore)
+}
+
+// blocksInKernel reports whether a thread owns a priority-inheriting mutex that another waits for.
+func (w *Waits) blocksInKernel(owner *vm.Stack) bool {
+	return slices.ContainsFunc(w.calls, func(call systemCall) bool {
+		return call.futex != nil && call.futex.LocksInKernel() && int(call.lock.word&^flagBits) == owner.Thread.TID
+	})
+}
+
+// isGlibcRWLock tells that by the lock's first word, in which a flag says that a writer holds or wants it.
+func isGlibcRWLock(call *systemCall) bool {
+	const writeLocked, readPhase, writePhase = 2, 2, 3
+	value, before := call.futex.Value, call.lock.before
+	return call.futex.Op == arch.FutexWaitBitset && call.lock.word == value &&
+		(value == readPhase && before[0]&writeLocked != 0 || value == writePhase && (before[0]|before[1])&writeLocked != 0)
+}
+
+// onOwnStack reports whether a futex word lies in the few youngest frames of its call.
+func (w *Waits) onOwnStack(call *systemCall) bool {
+	const reach = 384
+	sp, _ := w.process.CPU.StackPointer(&call.stack.Frames[call.frame].Regs)
+	return mem.Span(sp, reach).Contains(call.futex.Word)
+}
+
+// inFrames reports whether an address lies in a run of frames.
+func (w *Waits) inFrames(addr mem.Addr, frames []unwind.Frame, youngest, oldest int) bool {
+	if oldest+1 == len(frames) {
+		return false
+	}
+	start, _ := w.process.CPU.StackPointer(&frames[youngest].Regs)
+	end, _ := w.process.CPU.StackPointer(&frames[oldest+1].Regs)
+	return mem.Range{Start: start, End: end}.Contains(addr)
+}
+
+const loaderLockClass = "the dynamic loader's lock"
+
+func (w *Waits) mutexClassAt(addr mem.Addr) string {
+	if module := w.process.ModuleAt(addr); module != nil && strings.HasPrefix(module.Name, "ld-") {
+		return loaderLockClass
+	}
+	return mutexClass
+}
+
+// spinOf tells whether a running thread spins for a lock.
+func (w *Waits) spinOf(stack *vm.Stack) (wait, bool) {
+	found := wait{lock: report.LockID{Kind: report.LockNative, Class: "pthread_spinlock_t"}}
+	return found, w.libraryCallAt(stack.Frames, 0).runsExactly("pthread_spin_lock")
+}

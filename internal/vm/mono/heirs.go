@@ -1,0 +1,180 @@
+package mono
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/cil"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/names"
+)
+
+// A monitor names its owner by a small number, which Mono gives to a new thread once the owner has ended.
+// So where no lock statement accounts for a monitor, the thread's code has to show whether it can have entered it.
+
+// entry says whether some code leaves a monitor entered. Of two answers the greater counts.
+type entry uint8
+
+const (
+	entersNone entry = iota
+	mayEnter
+	// entryUnread is mayEnter for code that is missing.
+	entryUnread
+	enters
+)
+
+// entryBy says whether the thread that has a monitor's number has entered the monitor.
+func (s *Snapshot) entryBy(t *thread, frames []unwind.Frame, m *monitor) entry {
+	// The first thread has had its number from the start, and so has the finalizer.
+	if t.TID == s.process.OwnPID || isFinalizer(&t.Thread) || s.mayBeReleasing(t, frames, m) {
+		return enters
+	}
+	found, ownCode := entersNone, false
+	for i := range frames {
+		at := siteOf(&frames[i])
+		if at == nil {
+			continue
+		}
+		method, err := at.unit.Method()
+		class, _ := methodOf(&frames[i])
+		switch {
+		case err != nil:
+			found = max(found, entryUnread)
+		case method == nil || method.Wrapper == names.DynamicMethod:
+			found = max(found, entryIf(method != nil, mayEnter))
+		case !method.HasSource():
+		case inClassLibrary(class):
+			// Under the program's code, all but the start of a thread may have run other code of it before.
+			found = max(found, entryIf(ownCode && class != threading+"ThreadHelper" && class != threading+"ExecutionContext", mayEnter))
+		default:
+			ownCode = true
+			found = max(found, entryUpTo(at, method.Token))
+		}
+	}
+	if found == entryUnread && s.process.Kind == report.TargetPack { // those of the first release hold no such code
+		return enters
+	}
+	return max(found, entryIf(!ownCode, mayEnter))
+}
+
+func entryIf(applies bool, e entry) entry {
+	if applies {
+		return e
+	}
+	return entersNone
+}
+
+// mayBeReleasing reports whether a frame points to the object, and may be on its way to release it: the
+// thread is running, or the frame has a finally clause that is not known to release another.
+func (s *Snapshot) mayBeReleasing(t *thread, frames []unwind.Frame, m *monitor) bool {
+	_, asleep := s.waitOf(frames)
+	settled := asleep && (t.state&stateWaiting != 0 || s.suspendState(t) == stateBlocking)
+	for i := range frames[:min(len(frames), maxScannedFrames)] {
+		at := siteOf(&frames[i])
+		if at == nil || !slices.Contains(s.pointersOf(frames, i), m.object) {
+			continue
+		}
+		_, clauses := at.lockedLocals()
+		if !settled || max(len(at.unit.FinallyAt(at.pc)), len(clauses)) > len(s.toRelease(&frames[i])) {
+			return true
+		}
+	}
+	return false
+}
+
+func inClassLibrary(class string) bool {
+	return (&report.Frame{Kind: report.FrameJIT, Class: class}).InClassLibrary()
+}
+
+// entryUpTo is the entry of what a frame's method has run. What follows its place can have run only in a loop.
+func entryUpTo(at *site, method cil.Token) entry {
+	metadata := at.unit.Metadata()
+	if metadata == nil {
+		return entryUnread
+	}
+	offset, known := at.ilOffset()
+	search := entrySearch{metadata: metadata, seen: map[cil.Token]bool{method: true}}
+	return search.inMethod(method, func(in cil.Instruction) bool { return !known || in.Offset <= offset })
+}
+
+// entrySearch follows the calls within one assembly.
+type entrySearch struct {
+	metadata *cil.Image
+	seen     map[cil.Token]bool
+}
+
+func (search *entrySearch) inMethod(method cil.Token, hasRun func(cil.Instruction) bool) (found entry) {
+	body, err := search.metadata.Body(method)
+	instructions, decodeErr := cil.DecodeAll(nil, body.Code)
+	if err != nil || decodeErr != nil {
+		return entryUnread
+	}
+	for _, in := range instructions {
+		if !in.Op.Calls() && in.Op.String() != "ldftn" && in.Op.String() != "ldvirtftn" {
+			continue
+		}
+		callee := search.inCall(body, in)
+		if callee == enters && !hasRun(in) {
+			callee = mayEnter
+		}
+		found = max(found, callee)
+	}
+	return found
+}
+
+func (search *entrySearch) inCall(body cil.Body, in cil.Instruction) entry {
+	const mostMethods = 500
+	r, callee := search.metadata.Reader(), in.Token()
+	if callee.Table() == cil.TableMethodSpec {
+		callee = r.MethodSpec(callee).Method
+	}
+	switch {
+	case callee.Table() == cil.TableMemberRef:
+		return search.inOtherAssembly(body, in, callee)
+	case callee.Table() != cil.TableMethodDef || len(search.seen) > mostMethods:
+		return mayEnter
+	}
+	def := r.MethodDef(callee)
+	overridable := entryIf(def.Flags&cil.MethodVirtual != 0 && in.Op != cil.OpCall, mayEnter)
+	switch {
+	case r.Err() != nil:
+		return entryUnread
+	case !def.HasIL() || search.seen[callee]:
+		return overridable
+	}
+	search.seen[callee] = true
+	found := search.inMethod(callee, func(cil.Instruction) bool { return true })
+	if !in.Op.Calls() { // a delegate can be run by any thread
+		found = min(found, mayEnter)
+	}
+	return max(found, overridable)
+}
+
+func (search *entrySearch) inOtherAssembly(body cil.Body, in cil.Instruction, callee cil.Token) entry {
+	r := search.metadata.Reader()
+	ref := r.MemberRef(callee)
+	if ref.Parent.Table() != cil.TableTypeRef {
+		return mayEnter
+	}
+	switch class := r.TypePath(ref.Parent).String(); {
+	case r.Err() != nil:
+		return entryUnread
+	case class == threading+"Monitor" && strings.HasSuffix(ref.Name, "Enter"):
+		return entryIf(!search.isLockStatement(body, in), enters)
+	default:
+		// The class library leaves no monitor entered, but a virtual call may lead back to the program.
+		return entryIf(!inClassLibrary(class) || in.Op != cil.OpCall && in.Op != cil.OpNewobj, mayEnter)
+	}
+}
+
+// isLockStatement reports whether a finally clause releases what a call enters. Older compilers put the call just before the clause.
+func (search *entrySearch) isLockStatement(body cil.Body, enter cil.Instruction) bool {
+	return slices.ContainsFunc(body.Clauses, func(clause cil.Clause) bool {
+		if clause.Kind != cil.ClauseFinally || !clause.Try.Contains(enter.Offset) && !clause.Try.Contains(enter.Next) && !clause.Try.Contains(enter.Next+1) {
+			return false
+		}
+		_, exits := releasedBy(search.metadata, body, clause.Handler)
+		return exits
+	})
+}

@@ -13,6 +13,10 @@ import (
 func summarize(crash *vm.Crash, frames []report.Frame) string {
 	summary := mishap(crash)
 	if len(frames) > 0 {
+		// Without names, the function that found an error can't be told from those that report it.
+		if first := frames[0]; first.Function == "" && first.InRuntime() && (crash.Cause == vm.CauseAssertion || crash.Cause == vm.CauseOutOfMemory) {
+			frames = slices.Concat([]report.Frame{{Kind: first.Kind, Function: first.Module}}, frames[1:])
+		}
 		summary += " in " + blame(frames, crash.Request != "")
 	}
 	if crash.Subject != "" {

@@ -161,3 +161,10 @@ func TestRoutineFaultIsNoCrash(t *testing.T) {
 		}
 	})
 }
+
+// The youngest frame in libjvm only aborts, so its offset would point away from the error.
+func TestFatalErrorInAStrippedJVMNamesNoAddress(t *testing.T) {
+	s := crashScenario("fatal", "-XX:+UnlockDiagnosticVMOptions", "-XX:AbortVMOnException=java.lang.ArithmeticException")
+	got := askWhole(t, testbed.JDK(t, "21-stripped").Crash(t, s).Path)
+	checkVerdict(t, got, "assertion", "SIGABRT", "fatal error in libjvm.so, called from Crashes.main")
+}

@@ -12,8 +12,8 @@ import (
 	"corewalk/internal/vm/hotspot/meta"
 )
 
-// objectFinder finds the object around an address by looking back for the nearest header. That needs
-// no walk of the heap, which some collectors don't allow.
+// objectFinder finds the object around an address by a walk of its region or, where the collector
+// doesn't allow one, by looking back for the nearest header.
 type objectFinder struct {
 	*snapshot
 	regions []gc.Region
@@ -22,12 +22,16 @@ type objectFinder struct {
 	// before has the last object that starts below a page, for the pages that were searched; it is empty for none.
 	before  map[mem.Addr]mem.Range
 	classes map[*meta.Class]bool
+	// walked has, by the start of a region, the start of about one object in each page that was walked.
+	walked map[mem.Addr][]mem.Addr
 }
 
 const (
 	searchPage = 4096
 	// furthestHeader bounds the search. A larger array is still found if it begins its region.
 	furthestHeader = 64 << 20
+	// longestWalk is the largest region that G1 chooses.
+	longestWalk = 32 << 20
 )
 
 var errOutsideHeap = errors.New("the address is outside the used parts of the heap")
@@ -36,7 +40,7 @@ func (s *snapshot) objectFinder() *objectFinder {
 	if s.finder != nil {
 		return s.finder
 	}
-	f := &objectFinder{snapshot: s, before: map[mem.Addr]mem.Range{}, classes: map[*meta.Class]bool{}}
+	f := &objectFinder{snapshot: s, before: map[mem.Addr]mem.Range{}, classes: map[*meta.Class]bool{}, walked: map[mem.Addr][]mem.Addr{}}
 	s.finder = f
 	err := s.collectorErr
 	if err == nil {
@@ -63,26 +67,67 @@ func (s *snapshot) unusedBuffers() []mem.Range {
 	return unused
 }
 
-// around returns the memory of the object that holds addr. The error says why there is none.
-func (f *objectFinder) around(addr mem.Addr) (mem.Range, error) {
+// around returns the memory of the object that holds addr. It is not sure of one whose header could be
+// the data of another. The error says why there is none.
+func (f *objectFinder) around(addr mem.Addr) (object mem.Range, sure bool, err error) {
 	i := sort.Search(len(f.regions), func(i int) bool { return f.regions[i].End > addr })
 	if i == len(f.regions) || !f.regions[i].Contains(addr) {
-		return mem.Range{}, errOutsideHeap
+		return mem.Range{}, false, errOutsideHeap
 	}
 	region := f.regions[i].Range
-	if n := sort.Search(len(f.unused), func(n int) bool { return f.unused[n].End > addr }); n < len(f.unused) && f.unused[n].Contains(addr) {
-		return mem.Range{}, errors.New("in the part of a thread's allocation buffer that is still free")
+	if _, free := f.unusedAt(addr); free {
+		return mem.Range{}, false, errors.New("in the part of a thread's allocation buffer that is still free")
 	}
 	if _, err := f.memory.Bytes(addr, 1); err != nil {
-		return mem.Range{}, fmt.Errorf("it can't be read: %w", err)
+		return mem.Range{}, false, fmt.Errorf("it can't be read: %w", err)
 	}
 	if first := f.objectAt(region.Start, region); first.Contains(addr) {
-		return first, nil
+		return first, true, nil
 	}
-	if object := f.nearest(addr, region); object.Contains(addr) {
-		return object, nil
+	if object = f.objectAt(addr, region); object.Start != 0 && addr == addr.AlignDown(f.collector.Alignment) {
+		return object, true, nil // a reference, as most addresses are
 	}
-	return mem.Range{}, errors.New("no object was found there")
+	if object, ok := f.walkTo(addr, region); ok {
+		return object, true, nil
+	}
+	if object = f.nearest(addr, region); object.Contains(addr) {
+		return object, false, nil
+	}
+	return mem.Range{}, false, errors.New("no object was found there")
+}
+
+func (f *objectFinder) unusedAt(addr mem.Addr) (mem.Range, bool) {
+	n := sort.Search(len(f.unused), func(n int) bool { return f.unused[n].End > addr })
+	if n == len(f.unused) || !f.unused[n].Contains(addr) {
+		return mem.Range{}, false
+	}
+	return f.unused[n], true
+}
+
+// walkTo finds the object around addr by a linear walk of its region. That fails far into a large
+// region, and at a dead object that the collector has left unreadable.
+func (f *objectFinder) walkTo(addr mem.Addr, region mem.Range) (mem.Range, bool) {
+	starts := f.walked[region.Start]
+	at := region.Start
+	if n := sort.Search(len(starts), func(n int) bool { return starts[n] > addr }); n > 0 {
+		at = starts[n-1]
+	}
+	defer func() { f.walked[region.Start] = starts }()
+	for at <= addr && at.Sub(region.Start) < longestWalk {
+		if len(starts) == 0 || at.Sub(starts[len(starts)-1]) >= searchPage {
+			starts = append(starts, at)
+		}
+		if buffer, free := f.unusedAt(at); free {
+			at = buffer.End
+			continue
+		}
+		object := f.spanOf(at, region) // fillers have classes that objectAt refuses
+		if object.Start == 0 || object.Contains(addr) {
+			return object, object.Start != 0
+		}
+		at = object.End
+	}
+	return mem.Range{}, false
 }
 
 // nearest returns the last object that starts at or below addr.
@@ -115,8 +160,17 @@ func (f *objectFinder) objectAt(addr mem.Addr, region mem.Range) mem.Range {
 	if mark := r.Word(addr); mark == 0 || mark>>addressBits != 0 && !f.objects.CompactHeaders {
 		return mem.Range{}
 	}
+	if class := f.objects.ClassOf(r, addr); r.Err() != nil || !f.isClass(class) {
+		return mem.Range{}
+	}
+	return f.spanOf(addr, region)
+}
+
+// spanOf is objectAt for an address at which an object is known to start.
+func (f *objectFinder) spanOf(addr mem.Addr, region mem.Range) mem.Range {
+	r := f.memory.Reader()
 	object := f.objects.Instance(r, addr)
-	if r.Err() != nil || !f.isClass(object.Class) {
+	if r.Err() != nil {
 		return mem.Range{}
 	}
 	size := object.Size()

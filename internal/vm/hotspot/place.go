@@ -81,7 +81,7 @@ func (s *snapshot) statics(viewer *show.Viewer, class *meta.Class, view vm.View)
 }
 
 func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view vm.View) (report.Place, bool) {
-	span, err := s.objectFinder().around(addr)
+	span, sure, err := s.objectFinder().around(addr)
 	if viewer.Compacting && !errors.Is(err, errOutsideHeap) {
 		err = errors.New(viewer.Brief(addr).Unavailable)
 	}
@@ -102,6 +102,9 @@ func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view vm.View) (
 			place.Kind, place.Summary, object.Fields = report.PlaceClass, "the class "+show.ClassName(class), nil
 			place.Class = s.statics(viewer, class, view)
 		}
+	}
+	if !sure {
+		place.Summary = "probably " + place.Summary + ", going by the nearest header"
 	}
 	return place, true
 }

@@ -1,6 +1,8 @@
 package hotspot_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
@@ -110,5 +114,53 @@ func TestFaultInCodeThatTheProgramCalledIsNotTheJVMsOwn(t *testing.T) {
 	text := testbed.Run(t, testbed.JDK(t, "17").Crash(t, crashScenario("stub")).Path).Stdout
 	if !regexp.MustCompile(`SIGSEGV, write to .* in (generated code|the JVM), called from Java\n`).MatchString(text) {
 		t.Errorf("the fault is not put down to its caller:\n%s", text)
+	}
+}
+
+// dumpedLines returns the line of each method that has a frame in an HPROF file.
+func dumpedLines(t *testing.T, path string) map[string]int32 {
+	t.Helper()
+	const tagString, tagFrame, idSize = 1, 4, 8
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	texts, lines := map[uint64]string{}, map[string]int32{}
+	file := mem.NewCursor(data, binary.BigEndian)
+	file.Bytes(bytes.IndexByte(data, 0) + 1 + 4 + 8)
+	for file.Left() > 0 && file.Err() == nil {
+		tag, _, body := file.U8(), file.U32(), file.Bytes(int(file.U32()))
+		switch tag {
+		case tagString:
+			texts[binary.BigEndian.Uint64(body)] = string(body[idSize:])
+		case tagFrame:
+			lines[texts[binary.BigEndian.Uint64(body[idSize:])]] = int32(binary.BigEndian.Uint32(body[4*idSize+4:]))
+		}
+	}
+	return lines
+}
+
+func TestHeapDumpHasNoGuessedFrame(t *testing.T) {
+	const unknownLine = -1
+	s, dump := betweenScenario("address", onlyC2), filepath.Join(t.TempDir(), "heap.hprof")
+	testbed.Run(t, "heap", "dump", testbed.JDK(t, "17").Crash(t, s).Path, "-o", dump)
+	lines := dumpedLines(t, dump)
+	if _, guessed := lines["bystander"]; guessed || lines["viaAddress"] != unknownLine || int(lines["main"]) != s.Line(t, "main") {
+		t.Errorf("the frames are at %v", lines)
+	}
+}
+
+func TestDataThatReadsAsAHeaderIsNoObject(t *testing.T) {
+	core := testbed.JDK(t, "17").Crash(t, betweenScenario("address", onlyC2)).Path
+	var array report.Addr
+	for _, f := range testbed.JSON[report.Stacks](t, "stacks", core, "--locals", "--thread", "main").Threads[0].Frames {
+		if i := slices.IndexFunc(f.Locals, func(v report.Variable) bool { return v.Name == "mimic" }); i >= 0 {
+			array = f.Locals[i].Address
+		}
+	}
+	const header, element = 16, 8
+	place := testbed.JSON[report.What](t, "what", core, (array + header + 10*element).String()).Places[0]
+	if array == 0 || place.Start != array || strings.Contains(place.Summary, "probably") {
+		t.Errorf("element 10 of the array at %v is %q at %v", array, place.Summary, place.Start)
 	}
 }

@@ -53,6 +53,9 @@ public class Between {
             viaAddress(valid);
             viaField(parcel);
         }
+        long[] mimic = new long[64]; // its data reads as the header of an object
+        mimic[8] = unsafe.getLong(parcel, 0L);
+        mimic[9] = unsafe.getLong(parcel, 8L);
         if (args[0].equals("address")) {
             viaAddress(0x28); // @main
         } else {

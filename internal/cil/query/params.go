@@ -51,7 +51,8 @@ func HasParams(r *cil.Reader, method cil.Token, texts []string, instantiated boo
 		}
 	}
 	for i, text := range texts {
-		if !m.fits(strings.TrimSuffix(text, " "+names[i]), types[i]) {
+		// Where a trace was wrapped, the space before the name can be lost.
+		if !m.fits(strings.TrimSuffix(text, " "+names[i]), types[i]) && !m.fits(strings.TrimSuffix(text, names[i]), types[i]) {
 			return false
 		}
 	}

@@ -125,34 +125,34 @@ var crashField = regexp.MustCompile(`"(guid|token|il_offset)" ?: ?"([^"]*)"`)
 
 // rewriteCrashField serves a report that is not valid JSON. It adds each frame's
 // method and line to the line that has the frame's last field.
-func (t *tracer) rewriteCrashField(line []byte) []byte {
+func (t *tracer) rewriteCrashField(line []byte) (rewritten []byte, isField bool) {
 	if !bytes.Contains(line, []byte(`" : `)) && !bytes.Contains(line, []byte(`": `)) || len(line) > 1<<10 {
-		return line
+		return nil, false
 	}
 	if bytes.Contains(line, []byte(`_frames"`)) {
 		t.inStack = false
 	}
 	match := crashField.FindSubmatch(line)
 	switch {
-	case match == nil:
-		return line
+	case match == nil || bytes.Contains(line, []byte(" in ")): // a log's JSON can have a "token" beside a trace
+		return nil, false
 	case string(match[1]) == "guid":
 		t.fields = crashFrame{GUID: string(match[2])}
-		return line
+		return line, true
 	case string(match[1]) == "token":
 		t.fields.Token = string(match[2])
-		return line
+		return line, true
 	}
 	t.fields.ILOffset = string(match[2])
 	f, ok := t.fields.parse(t.inStack)
 	if t.fields, t.inStack = (crashFrame{}), true; !ok {
-		return line
+		return line, true
 	}
-	answer := t.report(f)
+	answer := t.report(f, t.number)
 	place := t.note(answer)
 	if answer.Line > 0 {
 		place = fmt.Sprintf(" in %s:%d", t.out.Escape(answer.File), answer.Line)
 	}
 	body := bytes.TrimRight(line, "\r\n")
-	return fmt.Appendf(nil, "%s // %s%s%s", body, t.out.Escape(cmp.Or(answer.Method, answer.Token)), place, line[len(body):])
+	return fmt.Appendf(nil, "%s // %s%s%s", body, t.out.Escape(cmp.Or(answer.Method, answer.Token)), place, line[len(body):]), true
 }

@@ -27,6 +27,8 @@ type module struct {
 	symbols  sym.File
 	err      error
 	aotMaps  map[cil.GUID]foundMap
+	// methods indexes each class that a frame has named.
+	methods map[cil.Token]map[string]*overloadSet
 }
 
 type foundMap struct {
@@ -43,7 +45,8 @@ func (s *Symbolicator) module(mvid cil.GUID) *module {
 
 // load tries every copy of the assembly, since the symbols may lie beside any.
 func (s *Symbolicator) load(mvid cil.GUID) *module {
-	m := &module{err: absentf("no assembly has MVID %s", mvid.Compact()), aotMaps: map[cil.GUID]foundMap{}}
+	m := &module{err: absentf("no assembly has MVID %s", mvid.Compact()), aotMaps: map[cil.GUID]foundMap{},
+		methods: map[cil.Token]map[string]*overloadSet{}}
 	for _, path := range s.set.Assemblies(mvid) {
 		assembly, err := s.set.Open(path)
 		if err != nil {

@@ -90,7 +90,7 @@ func (s *Symbolicator) locate(f frame) (report.TraceFrame, error) {
 	name, params, _ := query.CutParams(f.signature)
 	var found []report.TraceFrame
 	failure := fmt.Errorf("%s has no method %s", m.assembly.Path, f.signature)
-	for _, method := range findMethods(m.assembly.Image, strings.TrimSpace(name), params) {
+	for _, method := range m.findMethods(strings.TrimSpace(name), params) {
 		if moved, ok := m.assembly.MoveNext(method, cil.AsyncMethod, cil.AsyncIteratorMethod); ok && !f.starting {
 			method = moved // Mono 6 prints the async method's name with an offset in its MoveNext
 		}

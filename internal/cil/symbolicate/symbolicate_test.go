@@ -2,6 +2,7 @@ package symbolicate
 
 import (
 	"bytes"
+	"html"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -280,6 +281,9 @@ func FuzzInput(f *testing.F) {
 	crashDir, crash := crashReport(f)
 	f.Add(ciltest.Read(f, filepath.Join(dir, "trace.txt")))
 	f.Add(crash)
+	trace := readText(f, dir, "trace.txt")
+	f.Add([]byte(cutAt(50, asJSON(trace))))
+	f.Add([]byte(behind("> ", filled(60, html.EscapeString(trace)))))
 	s := newSymbolicator(f, dir, crashDir)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		crash, text, err := Read(bytes.NewReader(data))

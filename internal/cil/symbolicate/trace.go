@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
-	"corewalk/internal/cil"
 	"corewalk/internal/report"
 )
 
@@ -34,6 +34,10 @@ func (s *Symbolicator) Trace(in io.Reader, out Output) error {
 	for {
 		line, err := lines.ReadSlice('\n')
 		rewritten := t.rewrite(line)
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			rewritten = slices.Concat(rewritten, t.abandon())
+			t.reportUnread()
+		}
 		if len(rewritten) > buffered.Available() {
 			_ = buffered.Flush() // so that out gets whole lines; bufio keeps the error
 		}
@@ -60,88 +64,202 @@ type tracer struct {
 	number int
 	// callee is the text of the frame before, if nothing has come between.
 	callee []byte
+	// calleeLines is for how many more lines a callee that was wrapped may go on.
+	calleeLines int
+	wrapped     *wrapped
+	// prefix is what stood before the last frame that was wrapped.
+	prefix []byte
+	// unread counts the frames that could not be parsed, and firstUnread is the line of the first.
+	unread, firstUnread int
 
 	// For a crash report that is read line by line: the frame so far, and whether one came before it.
 	fields  crashFrame
 	inStack bool
 }
 
-// framePattern matches from the end of a frame's parameters to the end of its identity.
-var framePattern = regexp.MustCompile(`^\)\s*(?:\[0x([[:xdigit:]]{1,7})\]|<0x[[:xdigit:]]+\s+\+\s+0x([[:xdigit:]]{1,7})>(?:\s+(\d{1,9}))?)` +
-	`\s+in\s+<([[:xdigit:]-]{32,36})(?:#([[:xdigit:]-]{32,36}))?>:0$`)
-
-// The groups of framePattern.
-const (
-	ilOffsetGroup = 1 + iota
-	nativeOffsetGroup
-	indexGroup
-	mvidGroup
-	aotIDGroup
-)
-
-const (
-	frameEnd  = ">:0"
-	noteStart = " [no line: "
-	// longestTail bounds what framePattern matches.
-	longestTail = 256
-)
-
+// rewrite returns what to write for a line. It holds back only an identity that the next line may complete.
 func (t *tracer) rewrite(line []byte) []byte {
-	if !bytes.Contains(line, []byte(frameEnd)) {
-		t.noteCallee(line)
-		return t.rewriteCrashField(line)
+	if w := t.wrapped; w != nil {
+		for _, skip := range w.prefixLengths(line) {
+			input, joined := w.with(line, skip)
+			if plain := joined.unescaped(); len(w.input) < 2*longestFrame && progressOf(plain.text) != noFrame {
+				t.wrapped, t.prefix = nil, w.prefix
+				return t.rewriteFrames(&wrapped{input, joined, w.written, w.line, w.prefix}, plain)
+			}
+		}
+		return slices.Concat(t.abandon(), t.rewrite(line))
 	}
-	// Web pages turn spaces into no-break spaces. Two plain ones take as many bytes.
-	plain := bytes.ReplaceAll(line, []byte("\u00a0"), []byte("  "))
-	var result []byte
-	done := 0
-	for end := 0; ; {
-		start := end
-		i := bytes.Index(plain[start:], []byte(frameEnd))
-		if i < 0 {
-			return append(result, line[done:]...)
-		}
-		end = start + i + len(frameEnd)
-		f, ok := parseFrame(plain[start:end])
-		f.caller, f.starting = t.callee != nil, bytes.Contains(t.callee, []byte(".Start")) && asyncStart.Match(t.callee)
-		if t.callee = plain[start:end]; !ok {
-			continue
-		}
-		if answer := t.report(f); answer.Line == 0 {
-			result = fmt.Appendf(result, "%s%s", line[done:end], t.note(answer))
-		} else {
-			result = fmt.Appendf(result, "%s%s:%d", line[done:bytes.LastIndexByte(line[:end], '<')], t.out.Escape(answer.File), answer.Line)
-		}
-		end += trailer(plain[end:])
-		done = end
+	if commented, ok := t.rewriteCrashField(line); ok {
+		return commented
 	}
+	_, end := lineBody(line, 0)
+	joined := view{text: line[:end]}
+	return t.rewriteFrames(&wrapped{input: line, joined: joined, line: t.number}, joined.unescaped())
 }
 
-// trailer returns the length of what is dropped after a frame: the note of an
-// earlier run, or the space with which Mono ends the line.
-func trailer(rest []byte) int {
-	if bytes.HasPrefix(rest, []byte(noteStart)) {
-		return bytes.IndexByte(rest, ']') + 1
+// abandon gives up on a frame that no line has continued, and returns what was held back of it.
+func (t *tracer) abandon() []byte {
+	w := t.wrapped
+	if w == nil {
+		return nil
 	}
+	t.wrapped = nil
+	t.passLine(w.joined.unescaped().text, w.line)
+	return w.input[w.written:]
+}
+
+// rewriteFrames replaces the identities in one line, or in the lines of a wrapped frame, of which plain is the text.
+func (t *tracer) rewriteFrames(in *wrapped, plain view) (result []byte) {
+	text, done := plain.text, in.written
+	// passed is the end of the last frame, and searched that of the last thing that ended like one.
+	passed, number := 0, in.line
+	for searched := 0; ; {
+		i := bytes.Index(text[searched:], []byte(frameEnd))
+		if i < 0 {
+			break
+		}
+		from, end := searched, searched+i+len(frameEnd)
+		searched = end
+		f, start, ok := parseFrame(text[from:end])
+		if !ok {
+			continue
+		}
+		t.passText(text[passed:from+start], passed > 0, true)
+		f.caller, f.starting = t.callee != nil, bytes.Contains(t.callee, []byte(".Start")) && asyncStart.Match(t.callee)
+		t.callee, t.calleeLines, passed = append(t.callee[:0], text[from+start:end]...), 0, end
+		if f.signature == "" {
+			continue
+		}
+		answer := t.report(f, number)
+		identity, identityEnd := plain.input(bytes.LastIndexByte(text[:end], '<'), end)
+		identity = max(identity, done)
+		passed += oldNote(text[end:])
+		_, rest := plain.input(0, passed)
+		kept, added := identity, t.out.Escape(answer.File)+":"+strconv.Itoa(answer.Line)
+		if answer.Line == 0 {
+			kept, added = identityEnd, t.note(answer)
+		}
+		result = append(append(result, in.input[done:kept]...), escapeLike(in.input[identity:identityEnd], in.input[rest:], added)...)
+		done, searched, number = rest+lastSpace(in.input[rest:]), passed, t.number
+	}
+	start, state := unfinishedFrame(text[passed:])
+	t.passText(text[passed:passed+start], passed > 0, state != noFrame)
+	held := len(in.input)
+	if state != noFrame {
+		from, _ := plain.input(passed+start, len(text))
+		if state == inIdentity {
+			held = max(from, done)
+		}
+		t.wrapped = &wrapped{bytes.Clone(in.input[from:]), in.joined.from(from), held - from, number, in.prefix}
+		if from > 0 {
+			t.wrapped.line = t.number
+		}
+		if passed == 0 && from > 0 && bytes.IndexByte(text[:start], '\n') < 0 { // nothing but a prefix can be before it
+			const longestPrefix = 256
+			t.wrapped.prefix = bytes.Clone(in.input[:min(from, longestPrefix)])
+		}
+	}
+	if result == nil {
+		return in.input[done:held]
+	}
+	return append(result, in.input[done:held]...)
+}
+
+// oldNote returns the length of an earlier run's note at the start of a text.
+func oldNote(text []byte) int {
+	if !bytes.HasPrefix(text, []byte(noteStart)) {
+		return 0
+	}
+	return bytes.IndexByte(text[:min(len(text), longestFrame)], ']') + 1
+}
+
+// lastSpace returns 1 for the space with which Mono ends a frame's line.
+func lastSpace(rest []byte) int {
 	if len(rest) <= len(" \r\n") && string(bytes.TrimRight(rest, "\r\n")) == " " {
 		return 1
 	}
 	return 0
 }
 
-var asyncStart = regexp.MustCompile(`Builder\S*\.Start[\[<]`)
-
-// noteCallee keeps track of frames that need no symbols, so that the next is known to be a caller.
-func (t *tracer) noteCallee(line []byte) {
-	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
-	if t.callee = nil; has("at ") && (has("[0x") || has("<0x")) || has("--- End of stack trace from previous") {
-		t.callee = bytes.Clone(line)
+// passText goes over text that has no frame to resolve. It holds several lines if their breaks were
+// escaped. Its first line may be the rest of a frame's, and its last the start of one's.
+func (t *tracer) passText(text []byte, afterFrame, beforeFrame bool) {
+	for more := true; more; afterFrame = false {
+		var line []byte
+		line, text, more = bytes.Cut(text, []byte("\n"))
+		if afterFrame || beforeFrame && !more {
+			t.noteUnread(line, t.number)
+		} else {
+			t.passLine(line, t.number)
+		}
 	}
 }
 
-func (t *tracer) report(f frame) report.TraceFrame {
+var (
+	asyncStart = regexp.MustCompile(`Builder\S*\.Start[\[<]`)
+	calleeEnd  = regexp.MustCompile(`(?::\d+|>|---)\s*$`)
+)
+
+// passLine keeps track of frames that need no symbols, so that the next is known to be a caller.
+func (t *tracer) passLine(line []byte, number int) {
+	t.noteUnread(line, number)
+	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
+	switch {
+	case has("at ") && (has("[0x") || has("<0x")) || has("--- End of stack"):
+		const mostLines = 4
+		t.callee, t.calleeLines = append(t.callee[:0], line...), mostLines
+	case len(bytes.Trim(line[prefixLength(line, t.prefix):], "> \t\r\n")) == 0:
+		return // mail doubles line breaks, and wrapping can leave a frame's last space on a line of its own
+	case t.calleeLines == 0:
+		t.callee = nil
+		return
+	}
+	if t.calleeLines--; calleeEnd.Match(line[max(len(line)-16, 0):]) {
+		t.calleeLines = 0
+	}
+}
+
+var (
+	// brokenFrame matches an offset and what is left of an identity, whatever has become of the brackets.
+	brokenFrame = regexp.MustCompile(`0x[[:xdigit:]]{5}\S{1,6}[\s+]*(?:\d+\s*)?(?:%20)?in[\s+]*(?:%20)?` +
+		`(?::0|<[[:xdigit:]]*$|(?:<|[%=]3[cC]|&\w+;)[[:xdigit:]]{8}|[[:xdigit:]]{32}\W{0,2}:0|\S{0,8}<filename unknown>)`)
+	// lostIdentity matches the end of a frame whose start is on another line.
+	lostIdentity = regexp.MustCompile(`<[[:xdigit:]]{32}(?:#[[:xdigit:]]{32})?>:0`)
+)
+
+// noteUnread counts what looks like a frame of Mono's in text that was not parsed as one.
+func (t *tracer) noteUnread(line []byte, number int) {
+	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
+	wide := has("[\x000\x00x\x00") // UTF-16 with no byte order mark
+	if !wide && (!has("0x") || !brokenFrame.Match(line)) && (!has(frameEnd) || !lostIdentity.Match(line)) || has("(wrapper ") {
+		return
+	}
+	if t.unread++; t.unread == 1 {
+		t.firstUnread = number
+	}
+	if t.out.Frame != nil {
+		t.out.Frame(report.TraceFrame{InputLine: number, Unresolved: unreadReason})
+	}
+}
+
+const unreadReason = "it is cut off, has no MVID, or was changed in a way that can't be undone, such as UTF-16 with no byte order mark"
+
+func (t *tracer) reportUnread() {
+	if t.unread == 0 {
+		return
+	}
+	gap := report.Gap{
+		What: fmt.Sprintf("the frame in line %d of the input", t.firstUnread), Why: unreadReason, Fix: "give the trace as Mono printed it, in UTF-8",
+	}
+	if t.unread > 1 {
+		gap.What += fmt.Sprintf(", and %d more like it", t.unread-1)
+	}
+	t.gaps = append(t.gaps, gap)
+}
+
+func (t *tracer) report(f frame, number int) report.TraceFrame {
 	answer := t.resolve(f)
-	if answer.InputLine = t.number; t.out.Frame != nil {
+	if answer.InputLine = number; t.out.Frame != nil {
 		t.out.Frame(answer)
 	}
 	return answer
@@ -149,59 +267,4 @@ func (t *tracer) report(f frame) report.TraceFrame {
 
 func (t *tracer) note(answer report.TraceFrame) string {
 	return noteStart + t.out.Escape(strings.NewReplacer("[", "(", "]", ")").Replace(answer.Unresolved)) + "]"
-}
-
-// parseFrame reads the frame with which text ends.
-func parseFrame(text []byte) (f frame, ok bool) {
-	closing := bytes.LastIndexByte(text, ')')
-	if closing < 0 || len(text)-closing > longestTail {
-		return f, false
-	}
-	match, start := framePattern.FindSubmatch(text[closing:]), signatureStart(text[:closing+1])
-	if match == nil || start < 0 || isWrapper(text[:start]) {
-		return f, false
-	}
-	group := func(i int) string { return string(match[i]) }
-	signature := strings.Join(strings.Fields(string(text[start:closing+1])), " ")
-	f = frame{signature: signature, native: group(nativeOffsetGroup) != "", index: noIndex}
-	offset, _ := strconv.ParseUint(group(ilOffsetGroup)+group(nativeOffsetGroup), 16, 32) // the pattern allows only digits
-	if index, err := strconv.Atoi(group(indexGroup)); err == nil {
-		f.index = index
-	}
-	f.offset = int(offset)
-	if id := group(aotIDGroup); id != "" {
-		f.aotID, _ = cil.ParseGUID(id) // a mangled one is as good as none
-	}
-	mvid, err := cil.ParseGUID(group(mvidGroup))
-	f.mvid = mvid
-	return f, err == nil
-}
-
-// isWrapper recognizes what stands before the name of a wrapper, whose IL is the runtime's own: "(wrapper delegate-invoke)".
-func isWrapper(before []byte) bool {
-	before = bytes.TrimRight(before, " ")
-	return bytes.HasSuffix(before, []byte(")")) && bytes.HasPrefix(before[bytes.LastIndexByte(before, '(')+1:], []byte("wrapper"))
-}
-
-// signatureStart walks back over the parameters and the name, in which a space stands only within brackets.
-func signatureStart(text []byte) int {
-	const longest = 8 << 10
-	depth, inName := 0, false
-	for i := len(text) - 1; i >= max(len(text)-longest, 0); i-- {
-		switch c := text[i]; {
-		case c == ')' || c == ']' || c == '>':
-			depth++
-		case c == '(' || c == '[' || c == '<':
-			depth--
-		case depth > 0:
-		case c != ' ' && c != '\t':
-			inName = true
-		case inName:
-			return i + 1
-		}
-	}
-	if inName && len(text) <= longest {
-		return 0
-	}
-	return -1
 }

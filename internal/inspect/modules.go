@@ -10,7 +10,8 @@ import (
 
 // Modules lists the target's libraries, and what was found of each.
 func (t *Target) Modules(ctx context.Context) (*report.Modules, error) {
-	answer, gaps := &report.Modules{Target: t.info(), Modules: []report.Module{}}, t.openingGaps()
+	answer := &report.Modules{Target: t.info(), Modules: []report.Module{}}
+	var gaps []report.Gap
 	for _, module := range t.process.Modules {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -27,7 +28,7 @@ func (t *Target) Modules(ctx context.Context) (*report.Modules, error) {
 		}
 		answer.Loaded, gaps = loaded, append(gaps, lost...)
 	}
-	answer.Header = newHeader(gaps)
+	answer.Header = newHeader(append(t.openingGaps(), gaps...))
 	return answer, nil
 }
 

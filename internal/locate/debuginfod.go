@@ -96,10 +96,15 @@ func (d *debuginfod) configure() {
 	}
 }
 
-// fetch has accept judge the artifact in the cache, and then each server's, until it likes one.
-func (d *debuginfod) fetch(buildID []byte, artifact Artifact, accept func(path string) bool) error {
+// fetch offers the artifact in the cache, and then each server's, until one is accepted.
+func (d *debuginfod) fetch(buildID []byte, artifact Artifact, judge func(path string) bool) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
+	accept := func(path string) bool { // judging a file can take another download
+		d.mutex.Unlock()
+		defer d.mutex.Lock()
+		return judge(path)
+	}
 	if d.config == nil {
 		d.configure()
 	}

@@ -26,7 +26,7 @@ func wantCrash(t *testing.T, core, summary, message string) {
 func TestJNIFatalError(t *testing.T) {
 	s := testbed.Scenario{Dir: "java/misuse", Args: []string{"fatal"}}
 	want := fmt.Sprintf("JNI FatalError in Java_Misuse_giveUp (misuse.c:%d), called from Misuse.main", s.Line(t, "fatal"))
-	for _, version := range []string{"8", "21-stripped", "25"} {
+	for _, version := range append([]string{"8", "21-stripped", "25"}, testbed.NewestJDKs()...) {
 		t.Run(version, func(t *testing.T) {
 			wantCrash(t, testbed.JDK(t, version).Crash(t, s).Path, want, "codec table 7 corrupt")
 		})

@@ -55,6 +55,7 @@ func releases() []release {
 		{hotspot, "17", "", false},
 		{hotspot, "21", "openjdk=21.0.10", false},
 		{hotspot, "25", "openjdk=25.0.2=ha668962_0", false},
+		{hotspot, "27", unstable, false},
 		{mono, "5.14", "mono=5.14.0.177", false},
 		{mono, "6.8", "", false},
 		{mono, "6.12", "mono=6.12.0.199", false},
@@ -65,19 +66,16 @@ func releases() []release {
 		{hotspot, "22", "openjdk=22.0.1", true},
 		{hotspot, "23", "openjdk=23.0.2", true},
 		{hotspot, "24", "openjdk=24.0.2", true},
+		{hotspot, "26", unstable, true},
+		{hotspot, "28", unstable, true},
 		{hotspot, strippedJDK, "openjdk=21.0.10", true},
 	}
 }
 
-// candidates can be asked for by name, but are in none of the lists of runtimes.
-func candidates() []release {
-	return []release{{hotspot, "26", unstable, true}, {hotspot, "27", unstable, true}, {hotspot, "28", unstable, true}}
-}
-
 func (r release) name() string { return string(r.family) + "-" + r.version }
 
-// JDK returns JDK "8", "11", "17", "21" or "25". Under Thorough a test may also ask for "9", "10",
-// "11.0.1", "20", "22", "23", "24" or "21-stripped", whose libjvm has no symbol table.
+// JDK returns JDK "8", "11", "17", "21", "25" or "27". Under Thorough a test may also ask for "9", "10", "11.0.1", "20",
+// "22", "23", "24", "26", "28", "21-stripped", whose libjvm has no symbol table, or "7", which corewalk refuses.
 func JDK(t testing.TB, version string) *Runtime {
 	t.Helper()
 	return need(t, "jdk-"+version)
@@ -102,7 +100,18 @@ func NativeNewGlibc(t testing.TB) *Runtime {
 	return need(t, newGlibc)
 }
 
-// EachJDK runs a subtest, named like "jdk-17", on each of JDK 8, 11, 17, 21 and 25.
+// NewestJDKs lists the versions from "26" on that a test should run: "27", or under Thorough all.
+func NewestJDKs() []string {
+	var versions []string
+	for _, r := range releases() {
+		if r.conda == unstable && (Thorough() || !r.thorough) {
+			versions = append(versions, r.version)
+		}
+	}
+	return versions
+}
+
+// EachJDK runs a subtest, named like "jdk-17", on each of JDK 8, 11, 17, 21 and 25, and on NewestJDKs.
 func EachJDK(t *testing.T, test func(*testing.T, *Runtime)) {
 	t.Helper()
 	each(t, hotspot, false, test)
@@ -123,7 +132,7 @@ func EachMono(t *testing.T, test func(*testing.T, *Runtime)) {
 func each(t *testing.T, wanted family, thorough bool, test func(*testing.T, *Runtime)) {
 	t.Helper()
 	for _, r := range releases() {
-		if r.family == wanted && (thorough || !r.thorough) {
+		if r.family == wanted && (thorough || !r.thorough || slices.Contains(NewestJDKs(), r.version)) {
 			t.Run(r.name(), func(t *testing.T) { test(t, need(t, r.name())) })
 		}
 	}
@@ -165,7 +174,7 @@ func Install(name string) (*Runtime, error) {
 		rt := &Runtime{Name: name, Home: "/usr", family: native}
 		return rt, rt.installNewGlibc()
 	}
-	all := append(releases(), candidates()...)
+	all := append(releases(), release{hotspot, "7", "openjdk=7.0.161", true}) // which is in no list
 	index := slices.IndexFunc(all, func(r release) bool { return r.name() == name })
 	if index < 0 {
 		return nil, fmt.Errorf("the testbed has no runtime %q", name)

@@ -143,6 +143,9 @@ func (rt *Runtime) environment(s Scenario) []string {
 	if s.byGDB() { // each arena reserves 64 MB
 		env = append(env, "MALLOC_ARENA_MAX=2")
 	}
+	if s.byGDB() && rt.family == hotspot && rt.root != "" {
+		env = append(env, "LD_PRELOAD="+oldGuards())
+	}
 	return append(env, s.Env...)
 }
 

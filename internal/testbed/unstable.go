@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -98,8 +99,23 @@ func (rt *Runtime) installUnstableJDK() error {
 		launchers, _ := filepath.Glob(filepath.Join(home(root), "bin", "*")) // the pattern is well formed
 		return root.adopt(append(launchers, filepath.Join(home(root), "lib", "jspawnhelper"))...)
 	})
-	rt.Home = home(rt.root)
-	return err
+	if rt.Home = home(rt.root); err != nil {
+		return err
+	}
+	return once(oldGuards(), func() error {
+		compile := exec.CommandContext(context.Background(), "gcc", "-shared", "-fPIC", "-xc", "-", "-o", oldGuards())
+		compile.Stdin = strings.NewReader(oldGuardsSource)
+		_, err := output(compile)
+		return err
+	})
+}
+
+//go:embed preload/old_guards.c
+var oldGuardsSource string
+
+// oldGuards is the library that a JVM on the new C library must preload for gdb to write its stacks.
+func oldGuards() string {
+	return filepath.Join(cacheDir, "unstable", "old-guards-"+digest(oldGuardsSource)+".so")
 }
 
 // unpackUnstable unpacks packages into dir. Versions in unstable are soon withdrawn, so it reads the list anew.

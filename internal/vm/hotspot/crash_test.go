@@ -124,7 +124,7 @@ func TestFatalErrorOfTheVM(t *testing.T) {
 func TestCrashInTheCompiler(t *testing.T) {
 	s := crashScenario("compiler", "-Xcomp", "-XX:-TieredCompilation", "-XX:CompileCommand=compileonly,Crashes::doomed",
 		"-XX:+UnlockDiagnosticVMOptions", "-XX:+AbortVMOnCompilationFailure", "-XX:MaxNodeLimit=1000", "-XX:NodeLimitFudgeFactor=390")
-	for _, version := range []string{"17", "25"} {
+	for _, version := range append([]string{"17", "25"}, testbed.NewestJDKs()...) {
 		got := askWhole(t, testbed.JDK(t, version).Crash(t, s).Path)
 		if th := got.crashed(t); got.Verdict.Subject != "Crashes.doomed" || !strings.HasPrefix(th.Name, "C2 CompilerThread") {
 			t.Errorf("JDK %s: verdict = %+v on %q", version, got.Verdict, th.Name)

@@ -100,13 +100,27 @@ func Some(t *testing.T, setups map[string]string, test func(*testing.T, *testbed
 // Each runs a subtest, named like "jdk-17/g1", for a choice of JDKs and setups; under make test-all, for all.
 func Each(t *testing.T, test func(*testing.T, *testbed.Runtime, Setup)) {
 	t.Helper()
-	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		for _, c := range choices() {
-			if c.runsOn(jdk) {
-				t.Run(c.name, func(t *testing.T) { test(t, jdk, Named(t, c.name)) })
-			}
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) { eachOn(t, jdk, test) })
+}
+
+// Newest is Each for testbed.NewestJDKs alone, and only under make test-all.
+func Newest(t *testing.T, test func(*testing.T, *testbed.Runtime, Setup)) {
+	t.Helper()
+	if !testbed.Thorough() {
+		t.Skip("for make test-all")
+	}
+	for _, version := range testbed.NewestJDKs() {
+		t.Run("jdk-"+version, func(t *testing.T) { eachOn(t, testbed.JDK(t, version), test) })
+	}
+}
+
+func eachOn(t *testing.T, jdk *testbed.Runtime, test func(*testing.T, *testbed.Runtime, Setup)) {
+	t.Helper()
+	for _, c := range choices() {
+		if c.runsOn(jdk) {
+			t.Run(c.name, func(t *testing.T) { test(t, jdk, Named(t, c.name)) })
 		}
-	})
+	}
 }
 
 func (c choice) runsOn(jdk *testbed.Runtime) bool {

@@ -32,6 +32,9 @@ func TestNoStaleValueAtAnyInstant(t *testing.T) {
 		setup{"17", c2, "-XX:+UseG1GC"},
 		setup{"8", interpreted, "-XX:+UseParallelGC"},
 		setup{"25", c1, "-XX:+UseZGC"},
+		setup{"26", c2, "-XX:+UseG1GC"},
+		setup{"27", c2, "-XX:+UseShenandoahGC"},
+		setup{"28", interpreted, "-XX:+UseZGC"},
 	)
 }
 

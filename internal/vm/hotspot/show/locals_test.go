@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"corewalk/internal/testbed"
+	"corewalk/internal/vm/hotspot/heaptest"
 )
 
 // ifKept is the value of a dead variable: only the interpreter still has it.
@@ -200,6 +201,22 @@ func TestLocalsOfVirtualThreads(t *testing.T) {
 		setup{"25", c1, "-XX:+UseG1GC"},
 		setup{"25", interpreted, "-XX:+UseZGC"},
 	)
+}
+
+func TestLocalsOfNewestUnderEachCollector(t *testing.T) {
+	heaptest.Newest(t, func(t *testing.T, jdk *testbed.Runtime, collector heaptest.Setup) {
+		for _, threads := range []string{"platform", "virtual"} {
+			t.Run(threads, func(t *testing.T) {
+				scenario := setup{mode: c2, more: "-Xmx160m " + strings.Join(collector.Flags, " ")}.scenario()
+				if threads == "virtual" {
+					scenario = scenario.With("virtual")
+				}
+				values := withLocals(t, strconv.Itoa(jdk.Start(t, scenario).Pid))
+				checkValues(t, values, c2)
+				checkRemoved(t, values, jdk, c2)
+			})
+		}
+	})
 }
 
 func TestLocalsOfLiveProcess(t *testing.T) {

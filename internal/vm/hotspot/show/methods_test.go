@@ -55,7 +55,7 @@ func TestMethodLines(t *testing.T) {
 
 func TestMethodsAgreeWithJcmd(t *testing.T) {
 	listed := regexp.MustCompile(`(?m)^(\d+) (\d) 0 \S+\.([^.(]+)\(.* \[0x\w+, (0x\w+) - (0x\w+)\]`)
-	for _, version := range []string{"11", "25"} {
+	for _, version := range append([]string{"11", "25"}, testbed.NewestJDKs()...) {
 		t.Run(version, func(t *testing.T) {
 			scenario := mode{}.values()
 			scenario.Jcmd = []string{"Compiler.codelist"}

@@ -106,7 +106,7 @@ func TestWhatElse(t *testing.T) {
 func TestWhatAnywhere(t *testing.T) {
 	versions := []string{"25"}
 	if testbed.Thorough() {
-		versions = []string{"8", "11", "17", "21", "25"}
+		versions = append([]string{"8", "11", "17", "21", "25"}, testbed.NewestJDKs()...)
 	}
 	for _, version := range versions {
 		core := testbed.JDK(t, version).Idle(t, c2.values()).Path

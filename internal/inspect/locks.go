@@ -21,7 +21,7 @@ func (t *Target) Locks(ctx context.Context) (*report.Locks, error) {
 
 func (now *instant) locksAnswer() *report.Locks {
 	now.resolveLocks()
-	answer := &report.Locks{Target: now.info(), Deadlocks: now.locks.cycles}
+	answer := &report.Locks{Target: now.info(), Deadlocks: now.locks.cycles, MayHoldMore: now.mayHoldUnlisted()}
 	involved := map[*thread]bool{}
 	var owners []*thread
 	for _, lock := range now.locks.list {

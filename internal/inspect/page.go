@@ -16,7 +16,7 @@ func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) 
 	if err != nil {
 		return nil, err
 	}
-	page := &report.Page{Triage: now.triage(), Locks: now.locksAnswer().Locks, Time: t.process.Time}
+	page := &report.Page{Triage: now.triage(), Locks: now.locksAnswer().Locks, Time: now.date()}
 	if page.Modules, err = t.Modules(ctx); err != nil {
 		return nil, err
 	}

@@ -34,7 +34,10 @@ func (t *Target) Stacks(ctx context.Context, options StacksOptions) (*report.Sta
 		return nil, err
 	}
 	now.resolveLocks()
-	answer := &report.Stacks{Target: t.info(), Time: t.process.Time, Threads: now.describe(threads), Deadlocks: now.locks.cycles}
+	answer := &report.Stacks{Target: t.info(), Time: now.date(), Threads: now.describe(threads), Deadlocks: now.locks.cycles}
+	if answer.Time.IsZero() && !t.process.Time.IsZero() {
+		answer.Time, answer.TimeFromFile = t.process.Time, true
+	}
 	if options.Locals {
 		now.showLocals(answer, threads, values)
 	}

@@ -14,6 +14,8 @@ type Locks struct {
 	Locks []Lock `json:"locks,omitempty"`
 	// Threads holds the deadlocked threads, and those that own a lock for which another waits.
 	Threads []Thread `json:"threads,omitempty"`
+	// MayHoldMore lists the running threads that may hold locks which are not listed. No thread is blocked on those.
+	MayHoldMore []ThreadRef `json:"may_hold_more,omitempty"`
 }
 
 // LockKind says what sort of lock it is.

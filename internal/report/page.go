@@ -11,7 +11,7 @@ type Page struct {
 	// Classes and Leaks are set if the heap was asked for, and could be read.
 	Classes []ClassCount
 	Leaks   *HeapLeaks
-	// Time is when the process was as shown, or zero. For a core it is only the file's date.
+	// Time is when the process was as shown, or zero if nothing in the target tells.
 	Time time.Time
 }
 

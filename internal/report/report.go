@@ -104,7 +104,9 @@ type Program struct {
 	Main          string   `json:"main,omitempty"`
 	Flags         []string `json:"flags,omitempty"`
 	UptimeSeconds float64  `json:"uptime_seconds,omitempty"`
-	// UptimeFromFileTime says that the uptime ends at the core file's date, which copying can change.
+	// Started is when the runtime started, by its own machine's clock.
+	Started time.Time `json:"started,omitzero"`
+	// UptimeFromFileTime says that the uptime is a guess: it ends at the core file's date, which copying can change.
 	UptimeFromFileTime bool       `json:"uptime_from_file_time,omitempty"`
 	Collector          string     `json:"collector,omitempty"`
 	Heap               *HeapUsage `json:"heap,omitempty"`

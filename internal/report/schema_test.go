@@ -154,6 +154,10 @@ func (s *source) of(expr ast.Expr) *schema {
 	switch expr := expr.(type) {
 	case *ast.Ident:
 		return s.named(expr.Name)
+	case *ast.SelectorExpr:
+		if expr.Sel.Name == "Time" {
+			return &schema{Type: "string", Pattern: `^\d{4}-\d\d-\d\dT`} // RFC 3339
+		}
 	case *ast.StarExpr:
 		return s.of(expr.X)
 	case *ast.ArrayType:

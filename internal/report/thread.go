@@ -133,6 +133,9 @@ type Frame struct {
 	AtFault bool `json:"at_fault,omitempty"`
 	// Locks lists what the call waits for, and then what it holds, the last taken first.
 	Locks []FrameLock `json:"locks,omitempty"`
+	// LocksUnknown says that the call, or one inlined into it, may hold more locks than are listed. It was
+	// running compiled code, which has no record of them. No thread was blocked on such a lock.
+	LocksUnknown bool `json:"locks_unknown,omitempty"`
 	// Locals are present only when asked for.
 	Locals []Variable `json:"locals,omitempty"`
 }

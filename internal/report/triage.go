@@ -10,8 +10,9 @@ type Stacks struct {
 	Deadlocks []Deadlock `json:"deadlocks,omitempty"`
 	// Notes say, once each, what would have kept more values.
 	Notes []string `json:"notes,omitempty"`
-	// Time is when the stacks were as shown, or zero. For a core it is only the file's date.
-	Time time.Time `json:"-"`
+	// Time is when the stacks were as shown, or zero. TimeFromFile says that it is only a core file's date.
+	Time         time.Time `json:"-"`
+	TimeFromFile bool      `json:"-"`
 }
 
 // Triage is the answer of the triage command.

@@ -13,6 +13,12 @@ type Locker interface {
 	Locks(stacks []*Stack) ([]LockUse, error)
 }
 
+// LockHider is an unwind.Code whose frame can hold locks that Locks does not list. No thread is blocked on those.
+type LockHider interface {
+	// HidesLocks reports whether this frame may. Locks must have been called.
+	HidesLocks() bool
+}
+
 // NoFrame stands for the frame of a lock that no frame records.
 const NoFrame = -1
 

@@ -26,6 +26,9 @@ func Write(out io.Writer, answer *report.Stacks) error {
 	if runtime := answer.Target.Runtime; runtime != nil {
 		product, build = cmp.Or(runtime.Product, product), cmp.Or(runtime.Build, runtime.Version)
 	}
+	if answer.TimeFromFile { // analysers want a date alone on its line, and take any text in these brackets
+		build += ", the date above is only the file's"
+	}
 	fmt.Fprintf(w, "Full thread dump %s (%s):\n\n", text.Escape(product), text.Escape(build))
 	var last stackText
 	// Analysers take the first thread that has no Java state for the end of the Java threads.
@@ -91,6 +94,9 @@ func (s *stackText) of(frames []report.Frame) []byte {
 				for n := range frame.Locks {
 					writeLock(&s.lines, &frame.Locks[n])
 				}
+				if frame.LocksUnknown {
+					s.lines.WriteString("\t- may hold monitors that are not on record\n")
+				}
 			}
 		}
 	}
@@ -115,6 +121,8 @@ func writeFrame(w *bytes.Buffer, frame *report.Frame) {
 func javaState(thread *report.Thread) string {
 	state := "RUNNABLE"
 	switch thread.State { //nolint:exhaustive // Java counts the others as runnable
+	case report.StateUnknown:
+		state = "UNKNOWN"
 	case report.StateNew, report.StateBlocked, report.StateWaiting, report.StateTimedWaiting, report.StateTerminated:
 		state = strings.ToUpper(string(thread.State))
 	}

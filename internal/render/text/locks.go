@@ -32,6 +32,11 @@ func (p *Printer) Locks(answer *report.Locks) {
 		awaited.row(plain.of(digest.Title(waiters.threads)), plain.of(waiters.lock.Name()), faint.of(waiters.at))
 	}
 	p.titledTable("Held, with no thread blocked", &held)
+	unsure := table{indent: "  "}
+	for _, thread := range answer.MayHoldMore {
+		unsure.row(plain.of(thread.Label()))
+	}
+	p.titledTable("May hold unlisted locks in running compiled code, with no thread blocked", &unsure)
 	p.titledTable("Waiting for a signal", &awaited)
 	for i := range answer.Threads {
 		p.group(&digest.Group{Threads: []*report.Thread{&answer.Threads[i]}}, digest.View{Brief: true, Most: digest.MostRowsAtFault})

@@ -59,7 +59,7 @@ func (s *snapshot) DumpHeap(ctx context.Context, request vm.HeapRequest, out io.
 	h.AllRoots() // which also reads the traces
 	parked := roots.findUnmounted()
 	dumped, err := hprof.Write(ctx, out, hprof.Source{
-		Heap: h, Traces: roots.traces, Unmounted: parked.each, Time: s.process.Time, Progress: request.Progress,
+		Heap: h, Traces: roots.traces, Unmounted: parked.each, Time: s.Date(), Progress: request.Progress,
 	})
 	if err == nil {
 		dumped.Gaps = append(dumped.Gaps, parked.gaps()...)

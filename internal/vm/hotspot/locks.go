@@ -68,7 +68,9 @@ func (s *snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 	l.findClassInits()
 	for _, a := range l.actors {
 		r := s.memory.Reader()
+		first := len(l.uses)
 		l.readFrames(r, a, l.readWait(r, a))
+		l.readRunningFrames(a, first)
 		if err := r.Err(); err != nil && l.lost == nil {
 			l.lost = fmt.Errorf("thread #%d: %w", a.id, err)
 		}
@@ -148,8 +150,7 @@ func (l *lockReader) readFrames(r *mem.Reader, a *actor, awaited mem.Addr) {
 		}
 		calls, err := l.frames.Activation(a.stack.Frames, index).Monitors()
 		if err != nil {
-			// A running frame has no record. If its monitors block a thread, they name their owner.
-			if !stack.IsUnrecorded(err) {
+			if !stack.IsUnrecorded(err) { // those are for readRunningFrames
 				r.Fail(err)
 			}
 			continue

@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ const (
 
 // Program implements vm.Snapshot.
 func (s *snapshot) Program() report.Program {
-	program := report.Program{Collector: collectorName(s.tables.Flags), Heap: s.heapUsage()}
+	program := report.Program{Collector: collectorName(s.tables.Flags), Heap: s.heapUsage(), Started: s.started().UTC()}
 	program.UptimeSeconds, program.UptimeFromFileTime = s.uptime()
 	var l argumentLayout
 	if vmstructs.Bind(s.tables, &l) == nil {
@@ -107,18 +108,31 @@ func (s *snapshot) keepText(addr mem.Addr, prefix string) {
 	s.memory.KeepWhole(mem.Span(addr, mem.Offset(len(prefix))))
 }
 
+// started returns when the VM started, or else its process, or zero.
+func (s *snapshot) started() time.Time {
+	if millis, ok := s.perfCounters().number("sun.rt.createVmBeginTime"); ok && millis != 0 {
+		return time.UnixMilli(millis)
+	}
+	return s.process.Started
+}
+
+// Date implements vm.Clock.
+func (s *snapshot) Date() time.Time {
+	if recorded := s.process.RecordedTime(); !recorded.IsZero() {
+		return recorded
+	}
+	if age, counted := s.perfCounters().age(); counted && !s.started().IsZero() {
+		return s.started().Add(age)
+	}
+	return time.Time{}
+}
+
 // uptime returns the seconds that the VM had run, and whether only the core file's date tells that.
 func (s *snapshot) uptime() (seconds float64, fromFileTime bool) {
-	counters, started := s.perfCounters(), s.process.Started
-	if millis, ok := counters.number("sun.rt.createVmBeginTime"); ok && millis != 0 {
-		started = time.UnixMilli(millis)
-	}
-	timed := !s.process.Started.IsZero() // it is live, or corewalk captured it
-	if age, counted := counters.age(); counted && !timed {
-		return age.Round(time.Millisecond).Seconds(), false
-	}
-	if started.IsZero() || s.process.Time.Before(started) {
+	started, date := s.started(), s.Date()
+	end := cmp.Or(date, s.process.Time)
+	if started.IsZero() || end.Before(started) {
 		return 0, false
 	}
-	return s.process.Time.Sub(started).Round(time.Millisecond).Seconds(), !timed
+	return end.Sub(started).Round(time.Millisecond).Seconds(), date.IsZero()
 }

@@ -63,6 +63,8 @@ type Compiled struct {
 	metadata      mem.Addr
 	// implicitChecks is where that table lies. A JVMCI compiler's own data may follow it in this range.
 	implicitChecks mem.Range
+	// locking is found when first needed.
+	locking *Locking
 }
 
 // IsDeoptHandler reports whether a return address was patched to deoptimize its frame.

@@ -19,9 +19,13 @@ type Compiled struct {
 	// Exact says that the frame stands at the safepoint Site, so that its records of values hold.
 	Exact       bool
 	Deoptimized bool
+	// MonitorsUnknown is set by the reader of locks, on a frame that may hold more monitors than it found.
+	MonitorsUnknown bool
 
 	compiler string
 	modules  []string // one for each scope
+	// outsideBody says that the frame is being built or taken down.
+	outsideBody bool
 	// Where the frame is not placed: the compiled method's line in the next record, and whether the
 	// method has one line and no calls, which leaves nothing to doubt.
 	nearestLine int
@@ -38,6 +42,7 @@ func (c *Compiled) Describe(calls []report.Frame) []report.Frame {
 		call.Inlined = i < len(c.Scopes)-1
 		call.OSR = c.Blob.Compiled.OSR && !call.Inlined
 		call.Compiler, call.Deoptimized = c.compiler, c.Deoptimized
+		call.LocksUnknown = c.MonitorsUnknown && !call.Inlined
 		if !c.placed() && !scope.Method.Native {
 			call.Approximate = !c.oneLineLeaf
 			if call.Line = scope.Method.Line(meta.NoBCI); call.Line == 0 {
@@ -112,7 +117,8 @@ func (g *Guide) stepBetweenSites(frame *unwind.Frame, blob *code.Blob) (unwind.F
 	inBody := g.sp(&caller.Regs).Sub(g.sp(&frame.Regs)) >= blob.FrameSize
 	switch {
 	case err == nil && !inBody:
-		frame.Code = g.newCompiled(blob, nil)
+		compiled := g.newCompiled(blob, nil)
+		compiled.outsideBody, frame.Code = true, compiled
 	case frame.Interrupted:
 		frame.Code = g.compiledBefore(blob, frame.Regs.PC)
 	default:

@@ -32,6 +32,14 @@ func MayHoldMonitors(frame *unwind.Frame) bool {
 	}
 }
 
+// HidesLocks implements vm.LockHider.
+func (c *Compiled) HidesLocks() bool { return c.MonitorsUnknown }
+
+// LacksMonitorRecord reports whether a frame with this code can hold monitors that Activation.Monitors can't tell.
+func (c *Compiled) LacksMonitorRecord(frame *unwind.Frame) bool {
+	return !c.Exact && !c.outsideBody && (frame.Interrupted || !c.Blob.Compiled.Method.Native)
+}
+
 // Monitors returns the monitors of each of the frame's calls: the innermost call first, and in each
 // the oldest monitor first. It is empty for a frame that runs no Java method. A compiled frame that
 // is running fails with ErrBetweenSites.

@@ -38,7 +38,7 @@ func (s *snapshot) DetailFrame(frames []unwind.Frame, index int, layout *report.
 		d.stub(running, frames, index)
 	}
 	d.values()
-	d.monitors()
+	d.monitors(frames[index].Code)
 	d.references()
 }
 
@@ -196,9 +196,14 @@ func (d *frameDetailer) operands(call *stack.Call, inlining bool) {
 	}
 }
 
-func (d *frameDetailer) monitors() {
+func (d *frameDetailer) monitors(code unwind.Code) {
 	calls, err := d.frame.Monitors()
 	d.lose("the frame's monitors", err)
+	if compiled, ok := code.(*stack.Compiled); ok && stack.IsUnrecorded(err) {
+		if locking, lockingErr := d.code.Locking(compiled.Blob); lockingErr != nil || locking.Most > 0 {
+			d.Monitors = []report.Variable{{Name: "monitors", Unavailable: err.Error() + "; the stacks command finds what it can"}}
+		}
+	}
 	for _, monitors := range slices.Backward(calls) {
 		for _, monitor := range monitors {
 			owner := d.viewer.Value(d.frame, stack.Value{Kind: bytecode.Reference, Object: monitor.Object, Removed: monitor.Removed}, "")

@@ -20,6 +20,7 @@ const (
 // FindLinkedModules is FindModules for a core that does not list its mapped files. It follows the
 // dynamic linker's own list, and names the mappings after it. Program is a hint at the executable's path.
 func (p *Process) FindLinkedModules(program string) {
+	p.UnlistedFiles = true
 	executable, err := p.findExecutable(program)
 	if err != nil {
 		p.setModules(p.withVDSO(nil))
@@ -40,6 +41,14 @@ func (p *Process) FindLinkedModules(program string) {
 	p.setModules(p.withVDSO(modules))
 	if err != nil {
 		p.Gaps = append(p.Gaps, report.Gap{What: "libraries may be missing", Why: "the dynamic linker's list can't be read: " + err.Error()})
+	}
+}
+
+// NameMapping gives its file to the mapping at addr, for a runtime that knows what the core does not list.
+// It must be called while the runtime is opened, when nothing else reads the mappings.
+func (p *Process) NameMapping(addr mem.Addr, path string, fileOffset int64) {
+	if i := p.mappingFrom(addr); i < len(p.Mappings) && p.Mappings[i].Contains(addr) {
+		p.Mappings[i].Path, p.Mappings[i].FileOffset = path, fileOffset
 	}
 }
 

@@ -42,6 +42,8 @@ type Process struct {
 	// Gaps lists what was lost in opening the target.
 	Gaps []report.Gap
 
+	// UnlistedFiles marks a core that does not list its mapped files. Only the modules' mappings have paths.
+	UnlistedFiles bool
 	// LacksLocals marks a pack that was made without the values of local variables.
 	LacksLocals bool
 	Backend

@@ -61,7 +61,7 @@ func isMono(module *process.Module) bool {
 // candidates lists the modules that may hold the runtime. A host that links it statically need export nothing.
 func candidates(p *process.Process) []*process.Module {
 	modules := slices.DeleteFunc(slices.Clone(p.Modules), func(module *process.Module) bool { return !isMono(module) })
-	if len(modules) == 0 && p.Executable != nil && hasCorlib(p) {
+	if len(modules) == 0 && p.Executable != nil && (hasCorlib(p) || p.UnlistedFiles) {
 		return []*process.Module{p.Executable}
 	}
 	return modules
@@ -94,6 +94,9 @@ func open(p *process.Process, module *process.Module) (*Runtime, error) {
 	}
 	rt.files = loader.NewFiles(p, rt.globals)
 	l := loader.New(p.Memory, rt.layout, rt.files)
+	if p.UnlistedFiles {
+		l.NameMappings()
+	}
 	rt.threadTable = findThreadTable(l, rt.globals)
 	if p.Kind == report.TargetProcess {
 		code.NewMap(rt.roots, l).Prepare()

@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/locate"
+	"corewalk/internal/mem"
 	"corewalk/internal/process"
 	"corewalk/internal/report"
 	"corewalk/internal/vm/mono/layout"
@@ -20,6 +21,8 @@ type Files struct {
 	globals  *layout.Globals
 	byModule map[cil.GUID]*moduleFiles
 	gaps     []report.Gap
+	// loaded lists the images of the latest instant.
+	loaded func() []*Image
 }
 
 type moduleFiles struct {
@@ -54,11 +57,20 @@ func (f *Files) Gaps() []report.Gap { return f.gaps }
 func (f *Files) IsMapped(image *Image) bool { return f.mappedPath(image) != "" }
 
 func (f *Files) mappedPath(image *Image) string {
-	// An assembly that is bundled into a program starts in the middle of that file.
-	if mapping, ok := f.process.MappingAt(image.Data.Start); ok && mapping.Start == image.Data.Start && mapping.FileOffset == 0 {
+	if mapping, ok := f.process.MappingAt(image.Data.Start); ok && mapping.FileOffset == 0 && f.fills(image, mapping) {
 		return mapping.Path
 	}
 	return ""
+}
+
+// fills reports whether an image is all that a mapping holds.
+func (f *Files) fills(image *Image, mapping process.Mapping) bool {
+	return mapping.Start == image.Data.Start && mapping.End <= image.Data.End.AlignUp(f.pageSize())
+}
+
+func (f *Files) pageSize() mem.Offset {
+	const smallest = 4096
+	return max(mem.Offset(f.process.Auxv[process.AuxPageSize]), smallest)
 }
 
 // Reasons for which an image has no metadata.
@@ -78,14 +90,29 @@ func (f *Files) Metadata(image *Image) (*cil.Image, error) {
 		files = f.open(image)
 		f.byModule[image.MVID] = files
 		if files.err != nil {
-			f.gaps = append(f.gaps, report.Gap{
-				What: "names from " + path.Base(image.Path), Why: files.err.Error(),
-				Fix: fmt.Sprintf("pass --sysroot, or --symbols with a folder that holds the build with MVID %v", image.MVID),
-			})
+			f.gaps = append(f.gaps, report.Gap{What: "names from " + path.Base(image.Path), Why: files.err.Error(), Fix: f.fixFor(image)})
 			files.err = fmt.Errorf("%w: %w", ErrNoAssembly, files.err)
 		}
 	}
 	return files.metadata, files.err
+}
+
+// fixFor says how to supply an assembly that is missing. No file can stand in for bytes that were the program's own.
+func (f *Files) fixFor(image *Image) string {
+	holder, wanted := f.bundleOf(image), ""
+	switch {
+	case f.IsMapped(image):
+		holder = f.mappedPath(image)
+		wanted = fmt.Sprintf("the build of %s with MVID %v", path.Base(holder), image.MVID)
+	case holder != "":
+		wanted = fmt.Sprintf("the build of %s into which it was bundled", path.Base(holder))
+	default:
+		return ""
+	}
+	if !path.IsAbs(holder) {
+		return "pass --symbols with a folder that holds " + wanted
+	}
+	return "pass --sysroot, or --symbols with a folder that holds " + wanted
 }
 
 // FoundAt returns where on this machine Metadata found an image's file.
@@ -96,24 +123,28 @@ func (f *Files) FoundAt(image *Image) string {
 	return ""
 }
 
+// identify opens the bytes of an assembly, if they are the very build that the target had loaded.
+func (f *Files) identify(image *Image, data []byte) (*cil.Image, error) {
+	metadata, err := cil.OpenGuarded(data, f.process.Use)
+	if err != nil {
+		return nil, err
+	}
+	mvid, err := metadata.MVID()
+	switch size := int(image.Data.Size()); {
+	case err != nil:
+		return nil, err
+	case mvid != image.MVID:
+		return nil, fmt.Errorf("it is another build: its MVID is %v, and the target's %v", mvid, image.MVID)
+	case len(data) != size: // signing or stripping an assembly keeps its MVID but moves its names
+		return nil, fmt.Errorf("it is another build: it has %d bytes, and the target's %d", len(data), size)
+	}
+	return metadata, nil
+}
+
 func (f *Files) open(image *Image) *moduleFiles {
 	files := &moduleFiles{}
-	accept := func(data []byte) error {
-		metadata, err := cil.OpenGuarded(data, f.process.Use)
-		if err != nil {
-			return err
-		}
-		mvid, err := metadata.MVID()
-		if err == nil && mvid != image.MVID {
-			err = fmt.Errorf("it is another build: its MVID is %v, and the target's %v", mvid, image.MVID)
-		}
-		// Signing or stripping an assembly keeps its MVID but moves its names.
-		if size := int(image.Data.Size()); err == nil && len(data) != size {
-			err = fmt.Errorf("it is another build: it has %d bytes, and the target's %d", len(data), size)
-		}
-		if err == nil {
-			files.metadata = metadata
-		}
+	accept := func(data []byte) (err error) {
+		files.metadata, err = f.identify(image, data)
 		return err
 	}
 	if mapped := f.mappedPath(image); mapped != "" {
@@ -124,6 +155,9 @@ func (f *Files) open(image *Image) *moduleFiles {
 		}
 	}
 	data, err := f.process.OpenMemory(image.Data)
+	if err != nil && f.bundleOf(image) != "" {
+		data, err = f.openBundled(image)
+	}
 	if err == nil {
 		err = accept(data)
 	}
@@ -193,6 +227,9 @@ func (f *Files) symbolPaths(image *Image, metadata *cil.Image) []string {
 	if mapped := f.mappedPath(image); mapped == "" {
 		// Mono makes up a path in the working folder, where the program may have read the bytes.
 		paths = sym.Beside(path.Join(path.Dir(image.Path), metadata.Reader().Name(cil.TableModule.Token(1))))
+		if bundle := f.bundleOf(image); bundle != "" {
+			paths = append(paths, sym.Beside(path.Join(path.Dir(bundle), path.Base(image.Path)))...)
+		}
 	} else if mapped != image.Path {
 		paths = append(paths, sym.Beside(mapped)...)
 	}

@@ -43,10 +43,12 @@ type Loader struct {
 
 // New returns a Loader that has read nothing yet.
 func New(memory *mem.Memory, l *layout.Layout, files *Files) *Loader {
-	return &Loader{
+	loader := &Loader{
 		Memory: memory, Layout: l, Files: files,
 		images: map[mem.Addr]*Image{}, classes: map[mem.Addr]*Class{}, methods: map[mem.Addr]*Method{},
 	}
+	files.loaded = loader.allImages
+	return loader
 }
 
 // Domain is an AppDomain that has not been unloaded.
@@ -193,13 +195,21 @@ func (l *Loader) findImage(wanted func(*Image) bool) *Image {
 			return image
 		}
 	}
-	for _, domain := range l.Domains() {
-		images, _ := l.Assemblies(domain) // the caller says what was not found
-		if i := slices.IndexFunc(images, wanted); i >= 0 {
-			return images[i]
+	for _, image := range l.allImages() {
+		if wanted(image) {
+			return image
 		}
 	}
 	return nil
+}
+
+// allImages lists the images of every domain, as far as they can be read.
+func (l *Loader) allImages() (all []*Image) {
+	for _, domain := range l.Domains() {
+		images, _ := l.Assemblies(domain) // the caller says what was not found
+		all = append(all, images...)
+	}
+	return all
 }
 
 // ImageOf returns the loaded image with an identity, or nil.

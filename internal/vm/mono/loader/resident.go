@@ -20,7 +20,7 @@ const maxSearch = 2 << 30
 // symbolsInMemory finds symbols that the target holds. Under --debug the runtime keeps them. Otherwise
 // it ignores those that come with an assembly's bytes, but the program's array may still be in the heap.
 func (f *Files) symbolsInMemory(image *Image, metadata *cil.Image) sym.File {
-	if file := f.openResident(metadata, f.keptSymbols(image)); file != nil || f.IsMapped(image) {
+	if file := f.openResident(metadata, f.keptSymbols(image)); file != nil || f.IsMapped(image) || f.bundleOf(image) != "" {
 		return file
 	}
 	// Both formats have their identity within their first bytes.

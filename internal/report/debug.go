@@ -37,7 +37,7 @@ type Stop struct {
 	Thread      Thread     `json:"thread"`
 	Breakpoints []int      `json:"breakpoints,omitempty"`
 	Exception   *Exception `json:"exception,omitempty"`
-	// Problem says why a breakpoint's condition could not be tested.
+	// Problem says why a breakpoint's condition could not be tested, or what a limit of the runtime has cost.
 	Problem string `json:"problem,omitempty"`
 }
 

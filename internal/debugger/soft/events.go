@@ -181,6 +181,9 @@ func (s *Session) consider(set sdb.EventSet) (err error) {
 	if event.Kind == sdb.Breakpoint || event.Kind == sdb.Step {
 		s.moment.atStatement = event.Thread
 	}
+	if err := s.noteLimits(stop, event.Thread); err != nil {
+		return err
+	}
 	return s.halt(stop, event.Thread)
 }
 

@@ -69,8 +69,10 @@ type run struct {
 	threadIDs         map[sdb.ObjectID]int64
 
 	started, stopped bool
-	moment           *moment
-	step             *step
+	// toldOfMisses says that the user has heard that this Mono can miss hits.
+	toldOfMisses bool
+	moment       *moment
+	step         *step
 	// echoes holds, for a thread, the spot at which a step has just stopped it; see Session.expectEcho.
 	echoes map[int64]spot
 	// waiting holds what other threads ran into while the first was stopping. They get their turn at a resume.

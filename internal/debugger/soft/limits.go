@@ -1,0 +1,43 @@
+package soft
+
+import (
+	"strings"
+
+	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/report"
+)
+
+// noteLimits says at a stop where Mono may not have done what was asked.
+func (s *Session) noteLimits(stop *report.Stop, thread sdb.ObjectID) error {
+	note := func(text string) { stop.Problem = strings.TrimSpace(stop.Problem + " " + text) }
+	if step := s.step; stop.Reason == report.StopStep && step != nil {
+		at, err := s.position(thread, 0)
+		if err != nil {
+			return err
+		}
+		if step.depth == Into && len(step.nets) > 0 {
+			note("Mono can't step into calls from there, so this step passed over any.")
+		}
+		if step.depth != Out && step.from.method.isAsyncFromMCS() && at.method != step.from.method && at.height < step.from.height {
+			note("The async method has returned or awaits. With an .mdb file, a step can't follow an await: set a breakpoint after it.")
+		}
+	}
+	if s.missesHits() && !s.toldOfMisses && stop.Reason == report.StopBreakpoint {
+		const mainAndFinalizer = 2
+		threads, err := s.conn.Threads()
+		if err != nil {
+			return err
+		}
+		if s.toldOfMisses = len(threads) > mainAndFinalizer; s.toldOfMisses {
+			note("Hits may be missed: before 6.12, Mono lets a thread pass a breakpoint just as another one stops.")
+		}
+	}
+	return nil
+}
+
+func (s *Session) missesHits() bool { return s.conn.Minor < 57 }
+
+// isAsyncFromMCS knows the state machines of the compiler that writes .mdb files, which have no record of awaits.
+func (m *method) isAsyncFromMCS() bool {
+	return m.Name == "MoveNext" && strings.Contains(m.Class.String(), ">c__async")
+}

@@ -45,10 +45,12 @@ type ImplFlags uint16
 
 // The implementation attributes that code tests for. ImplCodeType is a mask.
 const (
-	ImplCodeType     ImplFlags = 0x3
-	ImplIL           ImplFlags = 0x0
-	ImplRuntime      ImplFlags = 0x3
-	ImplInternalCall ImplFlags = 0x1000
+	ImplCodeType           ImplFlags = 0x3
+	ImplIL                 ImplFlags = 0x0
+	ImplRuntime            ImplFlags = 0x3
+	ImplNoInlining         ImplFlags = 0x8
+	ImplAggressiveInlining ImplFlags = 0x100
+	ImplInternalCall       ImplFlags = 0x1000
 )
 
 // ParamFlags are a parameter's attributes (II.23.1.13).

@@ -113,7 +113,7 @@ type Frame struct {
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
 	// Approximate says that the compiler recorded no position for the frame's instruction. The method is
-	// certain. Calls that are inlined into it there are not listed, and it has a Line only if it has no other.
+	// certain. Calls that are inlined into it there are not listed, and a Line that it has is certain.
 	Approximate bool `json:"approximate,omitempty"`
 	// NearestLine is a guess in place of Line: the method's line in the compiler's next record.
 	NearestLine int `json:"nearest_line,omitempty"`

@@ -28,6 +28,10 @@ func (s *Snapshot) unhandledException(stack *vm.Stack) *vm.Crash {
 		for dispatch > 0 && thrower-dispatch < maxDispatchFrames && frames[dispatch-1].Code == nil {
 			dispatch--
 		}
+		// The runtime is still looking for a handler, or on its way to one.
+		if dispatch > 0 && s.callsClause(&frames[dispatch-1]) {
+			continue
+		}
 		if exception := s.exceptionIn(frames, dispatch, thrower); exception != 0 && !s.isCaught(exception, frames[thrower:]) {
 			return s.exceptionCrash(stack, thrower, exception)
 		}
@@ -182,7 +186,7 @@ func (s *Snapshot) traceOf(exception mem.Addr) (frames []unwind.Frame) {
 	words, _ := eglib.Words(s.memory, array.Add(loader.ArrayData), int(min(r.Word(array.Add(loader.ArrayLength)), maxWords)))
 	for _, pc := range words {
 		if unit := cmp.Or(s.code.At(pc), s.interpreter().unitAt(pc)); unit != nil && unit.Kind != report.FrameStub {
-			frames = append(frames, unwind.Frame{Regs: arch.Regs{PC: pc}, FoundBy: report.FoundByRuntime, Code: &site{s: s, unit: unit, pc: pc}})
+			frames = append(frames, unwind.Frame{Regs: arch.Regs{PC: pc}, FoundBy: report.FoundByRuntime, Code: &site{s: s, unit: unit, pc: pc, youngest: len(frames) == 0}})
 		}
 	}
 	return frames

@@ -61,7 +61,7 @@ func copyFile(t *testing.T, from, to string) {
 func TestAnotherBuildIsRefused(t *testing.T) {
 	mono, s := testbed.Mono(t, "6.8"), crashes("filter")
 	core, saved := mono.Start(t, s).Core(t), t.TempDir()
-	other := mono.Build(t, testbed.Scenario{Dir: s.Dir, Script: "sed -i s/Wait/Rest/ Crashes.cs && mcs -debug -out:crashes.exe Crashes.cs"})
+	other := mono.Build(t, testbed.Scenario{Dir: s.Dir, Script: "sed -i 's/Wait(/Rest(/' Crashes.cs && mcs -debug -out:crashes.exe Crashes.cs"})
 	caller := func(args ...string) (report.Frame, string) {
 		got := testbed.JSON[answer](t, append([]string{"stacks", core.Path}, args...)...)
 		var gaps []string

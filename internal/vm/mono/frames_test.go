@@ -13,16 +13,12 @@ import (
 
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
+	"corewalk/internal/vm/mono"
 )
 
 const longName = "a thread with a long name, größer als 16"
 
-// frames parks a thread in each kind of frame. Its plugin is hidden under other names, so that only
-// the bytes which the program loaded can lead to lines.
-func frames(symbols testbed.Symbols) testbed.Scenario {
-	return testbed.Scenario{Dir: "csharp/frames", Symbols: symbols, NoThreadDump: true, Script: `mkdir hidden; mv plugin.dll hidden/assembly
-		for f in plugin.dll.mdb plugin.pdb; do if [ -e $f ]; then mv $f hidden/${f##*.}; fi; done; touch hidden/mdb`}
-}
+func frames(symbols testbed.Symbols) testbed.Scenario { return mono.Frames(symbols) }
 
 func wantParked(t *testing.T, s testbed.Scenario, got answer, kind string) {
 	t.Helper()

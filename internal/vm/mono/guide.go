@@ -27,15 +27,17 @@ type site struct {
 	unit *code.Unit
 	// pc lies in the instruction that is running, or is zero if that is not known.
 	pc mem.Addr
-	// caller says that the instruction is known to be a call.
-	caller bool
+	// caller says that the instruction is known to be a call, and youngest that it is known to be the one that ran last.
+	caller, youngest bool
 	// instance is the generic instance for which shared code runs, if that is known.
 	instance *names.Method
 	// row finds the caller. Without it the code is frameless, unless err says otherwise.
-	row       *cfi.Row
-	err       error
-	described *report.Frame
-	variables []variable
+	row *cfi.Row
+	err error
+	// clauseSlots holds where each clause that the runtime can call saves its stack pointer.
+	clauseSlots []arch.Effect
+	described   *report.Frame
+	variables   []variable
 }
 
 // Describe implements unwind.Code.
@@ -45,6 +47,7 @@ func (at *site) Describe(calls []report.Frame) []report.Frame {
 		if err != nil && !errors.Is(err, at.unit.Err) {
 			at.s.lose("the names or lines of frames in "+cmp.Or(frame.Module, "managed code"), err)
 		}
+		frame.Approximate = frame.Offset != nil && at.unit.MayRunInlined(at.pc, at.youngest)
 		at.described = &frame
 	}
 	return append(calls, *at.described)
@@ -87,11 +90,12 @@ func (s *Snapshot) examine(frame *unwind.Frame) *site {
 			return nil // the walker says that the stack is damaged
 		}
 	}
-	at := &site{s: s, unit: unit, pc: pc, caller: !frame.Interrupted, err: unit.Err}
+	at := &site{s: s, unit: unit, pc: pc, caller: !frame.Interrupted, youngest: frame.Interrupted, err: unit.Err}
 	switch {
 	case unit.Freed && (pc != unit.Code.Start || !frame.Interrupted):
 		at.err = fmt.Errorf("the code at %v was freed, and with it the layout of its frame", pc)
 	case unit.Err == nil && !unit.Frameless && !unit.Freed:
+		at.clauseSlots = s.clauseSlots(unit)
 		program := s.cpu.program(unit.Unwind)
 		program.Mark, program.HasMark = unit.Epilog.Sub(unit.Code.Start), unit.Epilog != 0
 		at.row, at.err = program.RowAt(pc.Sub(unit.Code.Start))
@@ -117,6 +121,9 @@ func (s *Snapshot) unlistedStub(pc mem.Addr, interrupted bool) *code.Unit {
 	}
 	if !interrupted {
 		return nil
+	}
+	if s.code.AmongDynamic(pc) {
+		return s.code.FreedCode(mem.Span(pc-1, 2)) // where it started is not known
 	}
 	// One that asks the runtime for its target calls the common code for its kind.
 	if in, err := s.process.CPU.InstructionAt(s.memory, pc); err == nil && in.Flow == arch.FlowCall {
@@ -156,6 +163,10 @@ func (g *guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 	}
 	frame.Code = g.specialize(at, frame)
 	caller, err := unwind.Frame{FoundBy: report.FoundByRuntime}, at.err
+	if regs, found := g.callerOfClause(frame, at); found {
+		caller.Regs = regs
+		return caller, nil
+	}
 	switch regs, found := g.cpu.callerBeyondProgram(g.memory, frame, at); {
 	case err != nil:
 	case found:
@@ -212,6 +223,10 @@ func (g *guide) Amend(stack []unwind.Frame, caller *unwind.Frame) []unwind.Frame
 	}
 	if diverted, ok := g.cpu.redirection(g.memory, &caller.Regs, g.threadData); ok {
 		return g.undoRedirection(stack, caller, diverted)
+	}
+	if g.faultedBeforeClause(stack, caller) {
+		caller.Interrupted, caller.FoundBy = true, report.FoundBySignalContext
+		return nil
 	}
 	return g.interpretedFrames(frame, caller)
 }

@@ -69,7 +69,7 @@ func (f *interpreted) locate(v variable) (place, error) {
 		locals, err := f.locals()
 		r.Fail(err)
 		// Mono 6 drops every store to a local that it never needs to load.
-		dropped := l.argumentOffsets == 0 && v.storage.Kind != cil.KindValueType && !f.s.keepsLocations()
+		dropped := l.argumentOffsets == 0 && !f.s.keepsLocations()
 		return place{addr: locals.Start.Add(offsetIn(l.localOffsets, v.index)), doubtZero: dropped}, r.Err()
 	}
 	index := v.index

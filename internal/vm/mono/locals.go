@@ -78,12 +78,17 @@ func (s *Snapshot) showPlace(v *report.Variable, where place, storage loader.Sto
 		s.shower(vm.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.register)), storage)
 		return
 	}
-	if size := storage.Size(); where.doubtZero && 0 < size && size <= word && s.memory.Reader().Uint(where.addr, size) == 0 {
+	if where.doubtZero && s.isZero(where.addr, storage.Size()) {
 		v.Unavailable = "zero, or optimised away"
 		s.note(noteLocations)
 		return
 	}
 	s.shower(vm.View{}).at(v, where.addr, storage)
+}
+
+func (s *Snapshot) isZero(addr mem.Addr, size mem.Offset) bool {
+	data, err := s.memory.Bytes(addr, int(min(size, largestStruct)))
+	return err == nil && size > 0 && !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
 }
 
 // variablesOf lists the variables that are in scope at a site. Wrappers and emitted methods have no metadata, and so none.

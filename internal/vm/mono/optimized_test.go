@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
@@ -27,4 +28,27 @@ func TestLinesOfOptimizedCallers(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("lines are %v, want %v", got, want)
 	}
+}
+
+// marked lists the frames that say that they may stand for inlined calls too.
+func marked(frames []report.Frame) string {
+	var names []string
+	for _, frame := range frames {
+		if frame.Approximate {
+			names = append(names, spell(frame))
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func TestInlinedCodeIsMarked(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		s := crashes("inlined")
+		core := mono.Idle(t, s)
+		wantText(t, "a caller", marked(whole(t, "stacks", core.Path).tid(t, core.Pid).Frames), at(t, s, "jit Acme.Crashes.Relay()", "relay"))
+		for args, want := range map[string]string{"inlined-null": at(t, s, "jit Acme.Crashes.Weigh(int[])", "weigh"), "index": ""} {
+			got := whole(t, "triage", mono.Crash(t, crashes(args, "exit")).Path)
+			wantText(t, args, marked(slices.Concat(got.Verdict.Thrown, got.tid(t, got.Verdict.TID).Frames)), want)
+		}
+	})
 }

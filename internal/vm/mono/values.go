@@ -17,6 +17,8 @@ import (
 	"corewalk/internal/vm/mono/names"
 )
 
+const largestStruct = 1 << 20
+
 // shower turns values into variables.
 type shower struct {
 	*Snapshot
@@ -59,7 +61,6 @@ func unavailable(v *report.Variable, err error) {
 
 // at shows the value that lies at an address.
 func (sh *shower) at(v *report.Variable, addr mem.Addr, storage loader.Storage) {
-	const largestStruct = 1 << 20
 	data, err := sh.memory.Bytes(addr, int(min(storage.Size(), largestStruct)))
 	if v.Type = storage.Name.CSharp(); err != nil {
 		unavailable(v, err)

@@ -55,18 +55,20 @@ sbyte change = -3
 System.Collections.Generic.KeyValuePair<string, int> pair = {key = "key", value = 3}
 int? maybe = 3
 Acme.Order<string> none%s
+Acme.Point copy = {X = -9, Label = "there"}
+Acme.Point unread%s
 Acme.Point here = {X = 3, Label = "here"}`
 
 func TestLocals(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		for _, flags := range [][]string{{keepLocations}, {keepLocations, "--interpreter"}, {"--debug", "--interpreter"}} {
 			got := whole(t, "stacks", "--locals", mono.Idle(t, values(flags...)).Path)
-			none := " = null"
+			none, copied := " = null", ` = {X = -9, Label = "there"}`
 			if flags[0] != keepLocations && mono.Major > 5 {
-				none = ": zero, or optimised away"
+				none, copied = ": zero, or optimised away", ": zero, or optimised away"
 			}
 			_, ship := callOf(t, got, "Ship")
-			wantText(t, fmt.Sprint("Ship under ", flags), spellAll(ship.Locals), fmt.Sprintf(shipVariables, none))
+			wantText(t, fmt.Sprint("Ship under ", flags), spellAll(ship.Locals), fmt.Sprintf(shipVariables, none, copied))
 			_, show := callOf(t, got, "Show")
 			wantText(t, fmt.Sprint("Show under ", flags), spellAll(show.Locals), "Acme.Point this = {X = 3, Label = \"here\"}\nref long total = 3000000004")
 		}

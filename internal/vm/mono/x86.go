@@ -84,8 +84,13 @@ func (x x86) thrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs
 // delegateStub finds none: on x86-64 they are listed.
 func (x86) delegateStub(*mem.Memory, mem.Addr) (string, bool) { return "", false }
 
-// framedStub finds none: on x86-64 all such stubs have unwind programs, and so are listed.
-func (x86) framedStub(*mem.Memory, mem.Addr) (string, mem.Range, bool) { return "", mem.Range{}, false }
+// framedStub knows the one such stub of x86-64 by its call, for which it loads the exception from a context.
+func (x86) framedStub(memory *mem.Memory, pc mem.Addr) (string, mem.Range, bool) {
+	const call = "\x48\x8b\x07\xff\xd6" // mov rax, [rdi]; call rsi
+	extent := mem.Range{Start: pc.Add(1 - mem.Offset(len(call))), End: pc + 1}
+	code, _ := memory.Bytes(extent.Start, len(call))
+	return clauseCaller, extent, string(code) == call
+}
 
 // callerBeyondProgram has nothing to add: on x86-64 the programs hold at every instruction.
 func (x86) callerBeyondProgram(*mem.Memory, *unwind.Frame, *site) (arch.Regs, bool) {

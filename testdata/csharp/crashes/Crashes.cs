@@ -19,6 +19,7 @@ namespace Acme
         [DllImport("crashes")] static extern void give_up();
         [DllImport("crashes")] static extern void break_compiler();
         [DllImport("crashes")] static extern void complain();
+        [DllImport("crashes")] static extern int has_method(IntPtr code);
         [DllImport("crashes")] static extern void call(IntPtr code);
 
         static void Main(string[] args)
@@ -46,6 +47,10 @@ namespace Acme
                 case "pool": ThreadPool.QueueUserWorkItem(_ => Throw()); Thread.Sleep(Timeout.Infinite); break;
                 case "jit": break_compiler(); Uncompiled(); break;
                 case "null-filter": try { Length(null); } catch (Exception) when (FaultAgain() && Wait()) { } break;
+                case "finally": try { CleanUp(); } catch (Exception) { } break;
+                case "inlined": Relay(); break;
+                case "inlined-null": Weigh(null); break;
+                case "collected": CallCollected(); break;
                 case "filter": try { Throw(); } catch (Exception) when (Wait()) { } break;
             }
         }
@@ -88,6 +93,77 @@ namespace Acme
                 Console.WriteLine("never");
             }
             catch (FormatException) { }
+        }
+
+        // The first and last of these blocks run in the normal way.
+        static void CleanUp()
+        {
+            try { Length("x"); } finally { Length("y"); }
+            try
+            {
+                Throw(); // @outer-try
+            }
+            finally
+            {
+                try
+                {
+                    Length(null); // @inner-try
+                }
+                finally
+                {
+                    WaitOnTheWayOut(); // @inner-finally
+                }
+            }
+        }
+
+        static void WaitOnTheWayOut()
+        {
+            try { Length("x"); } finally { Wait(); } // @plain-finally
+        }
+
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        static void Inlined() => Wait();
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Relay()
+        {
+            Inlined(); // @relay
+        }
+
+        static int First(int[] items) => items[0];
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static int Weigh(int[] items)
+        {
+            return First(items) + 1; // @weigh
+        }
+
+        static int total;
+
+        // Native code keeps a pointer to a delegate that the program does not keep.
+        static void CallCollected()
+        {
+            Callback kept = () => { };
+            call(Marshal.GetFunctionPointerForDelegate(kept));
+            var code = IntPtr.Zero;
+            var maker = new Thread(() => {
+                int price = Length("tea");
+                code = Marshal.GetFunctionPointerForDelegate(new Callback(() => total = price));
+            });
+            maker.Start();
+            maker.Join();
+            for (; has_method(code) != 0; Thread.Sleep(1))
+            {
+                new Finalizable(); // wakes the thread that frees code
+                GC.Collect();
+                GC.WaitForPendingFinalizers();
+            }
+            call(code); // @collected
+        }
+
+        class Finalizable
+        {
+            ~Finalizable() { }
         }
 
         static bool FaultAgain()

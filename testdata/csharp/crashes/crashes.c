@@ -1,3 +1,4 @@
+#include <mono/metadata/appdomain.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,10 @@ void poke(long address) {
 
 void call(void (*code)(void)) {
     code();
+}
+
+int has_method(void *code) {
+    return mono_jit_info_table_find(mono_get_root_domain(), code) != NULL;
 }
 
 static char *announce(char *address) {

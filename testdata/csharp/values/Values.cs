@@ -78,6 +78,7 @@ namespace Acme
                 int gone = count + 1;
                 total += gone;
             }
+            Point copy = to, unread = copy;
             var here = new Point { X = count, Label = "here" };
             here.Show(ref total); // @ship
             return "" + total + change + pair + maybe + none + what + weight + ratio + urgent + grade + size + to + data;

@@ -24,6 +24,8 @@ type Method struct {
 	// Handlers are its catch and filter clauses.
 	Handlers []Handler
 	Finally  []Finally
+	// Called lists where the code starts that the runtime calls for an exception: finally, fault and filter.
+	Called []mem.Addr
 
 	statements  mem.Range
 	forDebugger bool
@@ -119,15 +121,21 @@ func (m *Method) decodeClause(s *ilmap.Stream) {
 	if kind != cil.ClauseCatch {
 		s.Value() // where the exception is kept
 	}
-	if kind == cil.ClauseFilter || kind == cil.ClauseFinally {
+	if kind == cil.ClauseFilter {
+		m.Called = append(m.Called, offset())
+	} else if kind == cil.ClauseFinally {
 		s.Value()
 	} else if size := s.Value(); size > 0 {
 		handler.class = s.At()
 		s.Skip(size)
 	}
 	handler.Try = mem.Range{Start: offset(), End: offset()}
-	if code := offset(); kind == cil.ClauseFinally {
+	code := offset()
+	if kind == cil.ClauseFinally {
 		m.Finally = append(m.Finally, Finally{handler.Try, code})
+	}
+	if kind == cil.ClauseFinally || kind == cil.ClauseFault {
+		m.Called = append(m.Called, code)
 	}
 	if kind == cil.ClauseCatch || kind == cil.ClauseFilter {
 		m.Handlers = append(m.Handlers, handler)

@@ -105,7 +105,7 @@ func (m *Map) find(pc mem.Addr) *Unit {
 		}
 		switch {
 		case e.owner == 0:
-			freed = &Unit{m: m, Kind: report.FrameStub, Code: e.code, Stub: "freed code", Freed: true}
+			freed = m.FreedCode(e.code)
 		case e.flags&fromAOT == 0:
 			return m.fromEntry(e, domain.Addr)
 		case inImage != nil && e.flags&isAsync == 0:
@@ -152,6 +152,31 @@ func (m *Map) inImage(image *aotImage, pc mem.Addr) *Unit {
 // Trampoline returns a unit for code at pc of which the runtime keeps no record.
 func (m *Map) Trampoline(pc mem.Addr) *Unit {
 	return &Unit{m: m, Kind: report.FrameStub, Code: mem.Span(pc, 1), Stub: "trampoline", Frameless: true}
+}
+
+// FreedCode returns a unit for what is left of a dynamic method.
+func (m *Map) FreedCode(code mem.Range) *Unit {
+	return &Unit{m: m, Kind: report.FrameStub, Code: code, Stub: "freed code", Freed: true}
+}
+
+// AmongDynamic reports whether the code nearest to pc is, or was, that of a dynamic method. Those have memory
+// of their own, with no trampolines, so what the tables don't list there is freed code that they have dropped.
+func (m *Map) AmongDynamic(pc mem.Addr) bool {
+	var nearest entry
+	least := mem.Offset(64 << 10)
+	for _, domain := range m.loader.Domains() {
+		for e := range m.tableOf(m.roots.memory.Reader(), domain).after(pc.Add(-least)) {
+			if e.code.Start.Sub(pc) >= least {
+				break
+			}
+			nearest, least = e, max(e.code.Start.Sub(pc), pc.Sub(e.code.End))
+		}
+	}
+	if nearest.addr == 0 || nearest.flags&isTrampoline != 0 {
+		return false
+	}
+	method, _ := m.loader.Method(nearest.owner)
+	return nearest.owner == 0 || method != nil && method.Dynamic
 }
 
 func (m *Map) fromImage(image *aotImage, method *aot.Method) *Unit {

@@ -12,11 +12,12 @@ import (
 
 // A MonoJitInfo is followed by its clauses, and then by the parts that its flags announce.
 const (
-	clauseSize  = 8 * word
-	clauseTry   = word
-	clauseCode  = 3 * word
-	clauseClass = 7 * word
-	genericSize = 4 * word
+	clauseSize   = 8 * word
+	clauseTry    = word
+	clauseCode   = 3 * word
+	clauseClass  = 7 * word
+	clauseFilter = clauseClass
+	genericSize  = 4 * word
 )
 
 // clauses returns where an entry's clauses start. The header gained a field after Mono 5.14; the first
@@ -182,8 +183,26 @@ func (u *Unit) FinallyAt(pc mem.Addr) (handlers []mem.Addr) {
 	return handlers
 }
 
-// clausesAt yields the clauses of the unit's MonoJitInfo that protect pc. A failure is left in r.
-func (u *Unit) clausesAt(r *mem.Reader, pc mem.Addr) iter.Seq[mem.Addr] {
+// CalledClauses returns where the code starts that the runtime calls for an exception: finally, fault and filter.
+func (u *Unit) CalledClauses() (starts []mem.Addr) {
+	if u.compiled != nil {
+		return u.compiled.Called
+	}
+	r := u.m.roots.memory.Reader()
+	for at := range u.allClauses(r) {
+		switch cil.ClauseKind(r.U32(at)) {
+		case cil.ClauseFinally, cil.ClauseFault:
+			starts = append(starts, r.Ptr(at.Add(clauseCode)))
+		case cil.ClauseFilter:
+			starts = append(starts, r.Ptr(at.Add(clauseFilter)))
+		default:
+		}
+	}
+	return starts
+}
+
+// allClauses yields the clauses of the unit's MonoJitInfo. A failure is left in r.
+func (u *Unit) allClauses(r *mem.Reader) iter.Seq[mem.Addr] {
 	return func(yield func(mem.Addr) bool) {
 		if u.entry.flags&clauseCountMask == 0 {
 			return
@@ -191,6 +210,17 @@ func (u *Unit) clausesAt(r *mem.Reader, pc mem.Addr) iter.Seq[mem.Addr] {
 		first, err := u.m.clauses(u.entry)
 		r.Fail(err)
 		for at := first; at < genericInfo(u.entry, first) && r.Err() == nil; at = at.Add(clauseSize) {
+			if !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+// clausesAt yields those that protect pc.
+func (u *Unit) clausesAt(r *mem.Reader, pc mem.Addr) iter.Seq[mem.Addr] {
+	return func(yield func(mem.Addr) bool) {
+		for at := range u.allClauses(r) {
 			try := mem.Range{Start: r.Ptr(at.Add(clauseTry)), End: r.Ptr(at.Add(clauseTry + word))}
 			if try.Contains(pc) && !yield(at) {
 				return

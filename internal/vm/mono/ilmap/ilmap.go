@@ -46,7 +46,7 @@ func (m *Map) ILOffset(native int) (int, bool) {
 	m.sort()
 	statement, hasStatement := preceding(m.Statements, native)
 	fine, hasFine := preceding(m.Fine, native)
-	if !hasStatement || (hasFine && statement <= fine && fine < m.statementAfter(statement)) {
+	if !hasStatement || (hasFine && statement <= fine && fine < m.StatementAfter(statement)) {
 		return fine, hasFine
 	}
 	return statement, true
@@ -62,7 +62,9 @@ func preceding(points []seqpoint.Point, native int) (il int, ok bool) {
 	return point.IL, point.Native >= 0 && point.InBody()
 }
 
-func (m *Map) statementAfter(il int) int {
+// StatementAfter returns the next IL offset that has a sequence point, or the largest int.
+func (m *Map) StatementAfter(il int) int {
+	m.sort()
 	if next, _ := slices.BinarySearch(m.statementILs, il+1); next < len(m.statementILs) {
 		return m.statementILs[next]
 	}

@@ -15,6 +15,8 @@ type Method struct {
 	names.Method
 	Addr  mem.Addr
 	Owner *Class
+	// Dynamic says that the runtime may free the method and its code.
+	Dynamic bool
 }
 
 // ErrNotMethod says that an address holds no MonoMethod.
@@ -31,11 +33,12 @@ func (l *Loader) Method(addr mem.Addr) (*Method, error) {
 	if method := l.methods[addr]; method != nil {
 		return method, nil
 	}
-	const wrapperShift, wrapperMask, isInstance = 2, 0x1f, 1 << 12
+	const wrapperShift, wrapperMask, isDynamic, isInstance = 2, 0x1f, 1 << 9, 1 << 12
 	r := l.Memory.Reader()
 	m := &Method{Addr: addr}
 	bits := r.U32(addr.Add(layout.MethodBits))
 	m.Token, m.Wrapper = cil.Token(r.U32(addr.Add(layout.MethodToken))), names.Wrapper(bits>>wrapperShift&wrapperMask)
+	m.Dynamic = bits&isDynamic != 0
 	if m.Token != 0 && m.Token.Table() != cil.TableMethodDef {
 		r.Fail(ErrNotMethod)
 	}

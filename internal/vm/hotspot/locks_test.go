@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
@@ -60,7 +61,15 @@ func locksScenario(kind string, flags ...string) testbed.Scenario {
 func checkDeadlocks(t *testing.T, jdk *testbed.Runtime, flags ...string) {
 	t.Helper()
 	s := locksScenario("deadlocks", flags...)
-	s.NoThreadDump = true // it would revoke the biases
+	s.NoThreadDump = true                      // it would revoke the biases
+	s.Check = func(core *testbed.Core) error { // the program can't see a wait for a class's initialisation
+		for _, name := range []string{"init-0", "init-1"} {
+			if !strings.Contains(testbed.Run(t, "stacks", core.Path, "--thread", name).Stdout, "pthread_cond_") {
+				return fmt.Errorf("%s does not wait yet", name)
+			}
+		}
+		return nil
+	}
 	core := jdk.Idle(t, s).Path
 	want := []string{"init-0 init-1", "mixed-0 mixed-1 mixed-2", "monitors-0 monitors-1", "notified-0 notified-1", "reentrant-0 reentrant-1"}
 	for _, command := range []string{"locks", "triage"} {
@@ -163,32 +172,58 @@ func TestContentionIsNoDeadlockOrStall(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for range instants {
 			time.Sleep(time.Duration(random.IntN(20)) * time.Millisecond)
-			if verdict := ask(t, "--pid", pid).Verdict; verdict.Kind == "deadlock" || verdict.Kind == "stall" || verdict.Kind == "crash" {
-				t.Fatalf("verdict = %+v", verdict)
+			got := ask(t, "--pid", pid)
+			// A machine that leaves a thread without a CPU for a second does stall the JVM, though never with a loop.
+			if verdict := got.Verdict; verdict.Kind != "none" && (verdict.Kind != "stall" || strings.Contains(verdict.Summary, "no poll")) {
+				t.Fatalf("verdict = %+v, gaps %+v", verdict, got.Gaps)
 			}
+			got.thread(t, "main").find(t, "Locks.main")
 		}
+		eventually(t, "a rival that another blocks", func() bool {
+			return slices.ContainsFunc(testbed.JSON[report.Locks](t, "locks", "--pid", pid).Locks, func(lock report.Lock) bool {
+				return len(lock.Blocked) > 0 && lock.Owner != nil && strings.HasPrefix(lock.Owner.Name, "rival-")
+			})
+		})
 	})
+}
+
+// eventually looks until it finds a state that the program will reach, and keep or come back to.
+func eventually(t *testing.T, what string, found func() bool) {
+	t.Helper()
+	const mostLooks = 100
+	for range mostLooks {
+		if found() {
+			return
+		}
+	}
+	t.Fatalf("none of %d looks found %s", mostLooks, what)
 }
 
 func TestStallNamesItsThread(t *testing.T) {
 	s := locksScenario("stall", "-XX:-UseCountedLoopSafepoints", "-XX:-TieredCompilation", "-XX:+UseSerialGC")
 	onJDKs(t, []string{"8", "17", "25"}, func(t *testing.T, jdk *testbed.Runtime) {
 		live := jdk.Start(t, s)
-		time.Sleep(500 * time.Millisecond)
-		check := func(got answer) {
-			if got.Verdict.Kind != "stall" || got.Verdict.TID != got.thread(t, "spinner").TID || !strings.Contains(got.Verdict.Summary, "Locks.spin") {
-				t.Errorf("verdict = %+v", got.Verdict)
-			}
+		blamesSpinner := func(got answer) bool {
+			verdict := got.Verdict
+			return verdict.Kind == "stall" && verdict.TID == got.thread(t, "spinner").TID && strings.Contains(verdict.Summary, "no poll") &&
+				strings.Contains(verdict.Summary, "Locks.spin")
 		}
-		check(ask(t, "--pid", fmt.Sprint(live.Pid)))
-		check(ask(t, live.Core(t).Path))
+		eventually(t, "the stall", func() bool { return blamesSpinner(ask(t, "--pid", fmt.Sprint(live.Pid))) })
+		if got := ask(t, live.Core(t).Path); !blamesSpinner(got) {
+			t.Errorf("verdict = %+v", got.Verdict)
+		}
 	})
 }
 
 func TestSamplesTellWhichThreadsMove(t *testing.T) {
 	live := testbed.JDK(t, "17").Start(t, locksScenario("contention"))
-	got := ask(t, "stacks", "--pid", fmt.Sprint(live.Pid), "--samples", "4")
-	if main, rival := got.thread(t, "main").Moved, got.thread(t, "rival-2").Moved; main == nil || *main || rival == nil || !*rival {
-		t.Errorf("moved: main %v, rival %v", main, rival)
-	}
+	// The main thread may still be on its way to rest, and any one rival may starve for a while.
+	eventually(t, "main at rest and a rival moving", func() bool {
+		got := ask(t, "stacks", "--pid", fmt.Sprint(live.Pid), "--samples", "4")
+		main, rival := got.thread(t, "main").Moved, got.thread(t, "rival-2").Moved
+		if main == nil || rival == nil {
+			t.Fatal("the threads are not marked")
+		}
+		return !*main && *rival
+	})
 }

@@ -126,17 +126,22 @@ func TestContentionIsNoDeadlock(t *testing.T) {
 		}
 		defer target.Close()
 		blocked := 0
-		instants := mono.AtManyInstants(func() {
+		look := func() {
 			got, err := target.Locks(t.Context())
-			if err != nil || len(got.Deadlocks) > 0 || slices.ContainsFunc(got.Locks, func(lock report.Lock) bool { return lock.Owner != nil && lock.Owner.Ended }) {
+			if err != nil || len(got.Deadlocks)+len(got.Gaps) > 0 || slices.ContainsFunc(got.Locks, func(lock report.Lock) bool { return lock.Owner != nil && lock.Owner.Ended }) {
 				t.Fatalf("%v: %+v", err, got)
 			}
 			if slices.ContainsFunc(got.Locks, func(lock report.Lock) bool { return len(lock.Blocked) > 0 }) {
 				blocked++
 			}
-		})
-		if blocked < instants/10 {
-			t.Errorf("threads were blocked at only %d of %d instants", blocked, instants)
+		}
+		instants := mono.AtManyInstants(look)
+		// How often that is depends on the machine's load, so only none at all is a fault.
+		for rounds := 1; blocked == 0; rounds++ {
+			if rounds == 20 {
+				t.Fatalf("threads were blocked at none of %d instants", rounds*instants)
+			}
+			mono.AtManyInstants(look)
 		}
 		// Triage also samples the threads' CPU time, which is too slow for every instant.
 		if got, err := target.Triage(t.Context()); err != nil {
@@ -164,4 +169,19 @@ func TestStall(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestStallUnderBoehm(t *testing.T) {
+	for _, version := range []string{"5.14", "6.12"} {
+		t.Run("mono-"+version, func(t *testing.T) {
+			for way, want := range map[string]report.VerdictKind{"deaf": report.VerdictStall, "waits": report.VerdictNone} {
+				scenario := locks(way)
+				scenario.Command = []string{"mono-boehm", "locks.exe"}
+				got := whole(t, "triage", testbed.Mono(t, version).Idle(t, scenario).Path)
+				if got.Verdict.Kind != want || want == report.VerdictStall && got.Verdict.TID != got.thread(t, "culprit").TID {
+					t.Errorf("%s: %+v", way, got.Verdict)
+				}
+			}
+		})
+	}
 }

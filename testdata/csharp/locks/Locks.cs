@@ -17,6 +17,7 @@ class Locks
     static readonly object Bare = new Door(), Unseen = new Quiet();
 
     [DllImport("locks")] static extern void block_signals();
+    [DllImport("locks")] static extern bool others_sleep();
 
     static void Main(string[] args)
     {
@@ -41,8 +42,9 @@ class Locks
 
     static void Settle(params Thread[] threads)
     {
-        for (int calm = 0; calm < 10; Thread.Sleep(10))
-            calm = Array.TrueForAll(threads, t => t.ThreadState.HasFlag(ThreadState.WaitSleepJoin)) ? calm + 1 : 0;
+        // A thread that has been woken keeps its state until it runs, but the kernel knows.
+        for (int calm = 0; calm < 3; Thread.Sleep(1))
+            calm = Array.TrueForAll(threads, t => t.ThreadState.HasFlag(ThreadState.WaitSleepJoin)) && others_sleep() ? calm + 1 : 0;
     }
 
     static void Forever() => Thread.Sleep(Timeout.Infinite);
@@ -55,7 +57,7 @@ class Locks
         var initializer = Start("initializer", () => Slow.Touch());
         Settle(initializer);
         Start("user", () => { lock (Bare) { Slow.Go.Set(); Touch(); } });
-        Thread.Sleep(300);
+        Settle(initializer);
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -116,7 +118,7 @@ class Locks
         Settle(Start("abandoned", () => Enter(lost)));
         go.Set();
         leaver.Join();
-        Thread.Sleep(50);
+        Settle();
     }
 
     static void Outer(object first, object second)
@@ -160,12 +162,14 @@ class Locks
     static void Stall(ThreadStart culprit)
     {
         Start("culprit", culprit);
-        Thread.Sleep(200);
+        while (!is_unstoppable())
+            Thread.Sleep(1);
         // Once the collection has begun, no managed thread can say so.
-        announce_later();
+        announce_when_stuck();
         GC.Collect();
     }
 
-    [DllImport("locks")] static extern void announce_later();
+    [DllImport("locks")] static extern bool is_unstoppable();
+    [DllImport("locks")] static extern void announce_when_stuck();
     [DllImport("locks")] static extern void pause_unsafely();
 }

@@ -1,3 +1,7 @@
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -9,6 +13,10 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 public class Locks {
     static final CountDownLatch NEVER = new CountDownLatch(1);
     static final CountDownLatch BOTH_INITIALISING = new CountDownLatch(2);
+    static final CountDownLatch INITIALISERS_MET = new CountDownLatch(2);
+    static final Queue<Thread> STARTED = new ConcurrentLinkedQueue<>();
+    /** The threads that wait for the others of their cycle. */
+    static final Set<Thread> GATHERING = ConcurrentHashMap.newKeySet();
 
     interface Task {
         void run() throws InterruptedException;
@@ -46,7 +54,16 @@ public class Locks {
             }
         }, name);
         thread.start();
+        STARTED.add(thread);
         return thread;
+    }
+
+    /** Reports whether a thread has ended, or is in the wait that it will never leave. */
+    static boolean isStuck(Thread thread) {
+        if (thread.getName().startsWith("init-")) { // these stay RUNNABLE, but have no other step left than the wait
+            return INITIALISERS_MET.getCount() == 0;
+        }
+        return !GATHERING.contains(thread) && thread.getState() != Thread.State.RUNNABLE && !GATHERING.contains(thread);
     }
 
     static void rest() throws InterruptedException {
@@ -66,8 +83,10 @@ public class Locks {
             Guard own = guards[i];
             Guard next = guards[(i + 1) % guards.length];
             start(name + "-" + i, () -> own.around(() -> {
+                GATHERING.add(Thread.currentThread());
                 allHold.countDown();
                 allHold.await();
+                GATHERING.remove(Thread.currentThread());
                 next.around(Locks::rest);
             }));
         }
@@ -77,6 +96,7 @@ public class Locks {
         try {
             BOTH_INITIALISING.countDown();
             BOTH_INITIALISING.await();
+            INITIALISERS_MET.countDown();
         } catch (InterruptedException e) {
             throw new IllegalStateException(e);
         }
@@ -197,12 +217,15 @@ public class Locks {
     }
 
     /** Needs counted loops to be compiled with no safepoint poll. */
-    static void stall() throws InterruptedException {
+    static void stall() {
         for (int i = 0; i < 20_000; i++) {
             sink += spin(20);
         }
         start("spinner", () -> sink += spin(Integer.MAX_VALUE));
-        Thread.sleep(300);
+        System.out.println("READY");
+        for (;;) { // one of these finds the spinner in its loop
+            System.gc();
+        }
     }
 
     public static void main(String[] args) throws InterruptedException {
@@ -218,11 +241,10 @@ public class Locks {
                 break;
             default:
                 stall();
-                System.out.println("READY");
-                System.gc();
         }
-        // Threads that wait for a class's initialisation stay RUNNABLE, so only time tells that all have settled.
-        Thread.sleep(1000);
+        while (!args[0].equals("contention") && !STARTED.stream().allMatch(Locks::isStuck)) {
+            Thread.sleep(1);
+        }
         System.out.println("READY");
         rest();
     }

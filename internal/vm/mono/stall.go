@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/mem"
 	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -24,7 +25,6 @@ const (
 func (s *Snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 	state := s.suspendState
 	cooperative := slices.ContainsFunc(s.threads, func(t *thread) bool { return state(t) >= stateBlocking })
-	boehmIsStopping := slices.ContainsFunc(stacks, s.isStoppedByBoehm)
 	for i := range stacks {
 		stack, t := &stacks[i], s.byTID[stacks[i].Thread.TID]
 		if t == nil || slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool { return f.Signal != nil }) {
@@ -33,7 +33,7 @@ func (s *Snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 		switch asked, signalled := state(t) == stateStopRequested, state(t) == stateBlockingStopRequested; {
 		case (signalled || asked && !cooperative) && blocksSuspension(stack.Thread.Blocked):
 			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
-		case boehmIsStopping && stack.Thread.Blocked.Has(boehmSuspendSignal) && blocksSuspension(stack.Thread.Blocked):
+		case blocksBoehm(stack.Thread.Blocked) && slices.ContainsFunc(stacks, s.showsBoehmStopping):
 			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
 		case asked && cooperative && slices.ContainsFunc(nativeRun(stack.Frames), s.isForeign):
 			return &vm.Stall{Stack: stack, Effect: "keeps Mono from stopping the world"}
@@ -45,25 +45,30 @@ func (s *Snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 // boehmSuspendSignal is SIGPWR. The Boehm collector sends it by itself, which leaves no mark in a MonoThreadInfo.
 const boehmSuspendSignal = 30
 
-// isStoppedByBoehm reports whether a thread sleeps in the runtime's handler of that signal, which the handler blocks.
-func (s *Snapshot) isStoppedByBoehm(stack vm.Stack) bool {
-	signal := slices.IndexFunc(stack.Frames, func(f unwind.Frame) bool { return f.Signal != nil })
-	if signal < 1 || s.byTID[stack.Thread.TID] == nil || !s.module.Contains(stack.Frames[signal-1].LookupPC()) {
-		return false
+func blocksBoehm(mask arch.SignalSet) bool {
+	return mask.Has(boehmSuspendSignal) && !mask.Has(libraryOwnSignal)
+}
+
+// libraryOwnSignal is one that only the C library can block, which it does for a moment.
+const libraryOwnSignal = 32
+
+// showsBoehmStopping reports whether a thread stops the world for that collector, or has been stopped for it.
+// Mono 5's stops one thread at a time, so there need be none of the latter.
+func (s *Snapshot) showsBoehmStopping(stack vm.Stack) bool {
+	var stopWorld mem.Range
+	if entry, exported := s.module.Export("GC_stop_world"); exported {
+		stopWorld, _ = s.functionAt(entry)
 	}
-	if number := stack.Frames[signal].Signal.Signal.Number; number != 0 {
-		return number == boehmSuspendSignal
-	}
-	// Older collectors ask the kernel for no record of the signal.
-	_, isBoehm := s.module.Export("GC_gcollect")
-	return isBoehm && s.process.CPU.InSystemCall(s.memory, stack.Frames[0].Regs.PC)
+	return slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool {
+		return stopWorld.Contains(f.LookupPC()) || f.Signal != nil && f.Signal.Signal.Number == boehmSuspendSignal && s.byTID[stack.Thread.TID] != nil
+	})
 }
 
 // blocksSuspension reports whether a program has blocked the real-time signals, of which Mono takes
 // the first that are free. The C library blocks all for a moment, but then also the two that it keeps for itself.
 func blocksSuspension(mask arch.SignalSet) bool {
-	const libraryOwn, usual = 32, 35
-	return mask.Has(usual) && !mask.Has(libraryOwn)
+	const usual = 35
+	return mask.Has(usual) && !mask.Has(libraryOwnSignal)
 }
 
 var calledByRuntime = regexp.MustCompile(`^lib(m|z|dl|rt|mono.*)[.-]`)

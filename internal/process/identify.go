@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
@@ -71,14 +73,19 @@ func (m *elfModule) find(query locate.Query, judge func(*locate.File, *elfimage.
 
 // doubts reports whether an accepted file may yet be of another build. Where the core lacks the code,
 // equal contents don't show two functions of one size that were swapped or renamed. That is worth saying
-// of a file that nobody chose, and that is known not to be the one that was loaded.
+// of a file that has taken the place of the one that was loaded. A copy elsewhere is new in any case.
 func (m *elfModule) doubts(file *locate.File, found foundFile) bool {
 	if found.proof != ProofContents {
 		return found.proof == ProofLayout
 	}
+	if runtime.GOOS == "windows" { // a target's path means nothing there
+		return false
+	}
 	written := m.process.origin.Written
 	replaced := m.mappings[0].Deleted || !written.IsZero() && file.Info.ModTime().After(written)
-	return replaced && !file.Offered && !m.holds(found.elf.At(m.module.Start))
+	old, err := os.Stat(m.module.Path)
+	inPlace := err == nil && os.SameFile(old, file.Info)
+	return replaced && inPlace && !m.holds(found.elf.At(m.module.Start))
 }
 
 func (m *elfModule) findBinary() foundFile {

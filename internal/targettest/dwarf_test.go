@@ -173,10 +173,22 @@ func TestFileOfUncertainBuildIsAGap(t *testing.T) {
 	placeFile(t, library, filepath.Join(original, "libpart.so"))
 	scenario.CFlags = append(scenario.CFlags, "-Dhidden_step=hidden_jump")
 	placeFile(t, filepath.Join(testbed.Native(t).Build(t, scenario), "libpart.so"), library)
-	if !doubted(core.Path) {
+	if !doubted(core.Path) || !doubted(core.Path, "--symbols", core.Dir) {
 		t.Errorf("a later build is taken without a word:\n%s", testbed.Run(t, "stacks", core.Path).Stdout)
 	}
 	if doubted(core.Path, "--symbols", original) {
 		t.Error("the file that the user named is doubted")
+	}
+
+	// The kernel writes the libraries' pages last, so this core has none to compare.
+	data, err := os.ReadFile(core.Path)
+	if err == nil {
+		err = os.WriteFile(core.Path+".cut", data[:len(data)/8], 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result := testbed.Run(t, "modules", core.Path+".cut", "--symbols", original); result.ExitCode != 1 && !strings.Contains(result.Stdout+result.Stderr, "matched by their sizes alone") {
+		t.Errorf("files that only fit are not doubted:\n%s", result.Stdout) // gdb's core, cut, can't be read at all
 	}
 }

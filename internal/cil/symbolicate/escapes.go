@@ -82,8 +82,10 @@ func (v view) unescaped() view {
 // mayBeEscape spares most bytes the pattern.
 func mayBeEscape(text []byte) bool {
 	switch text[0] {
-	case '\\', '&', '=', '#', 0x1b, 0xc2, 0xe2:
+	case '\\', '&', 0x1b, 0xc2, 0xe2:
 		return true
+	case '=', '#':
+		return len(text) > 2 && (text[1] == '0' || text[1] == '2' || text[1] == 'C')
 	case '<':
 		return bytes.HasPrefix(text, []byte("<br")) || bytes.HasPrefix(text, []byte("<wbr"))
 	}

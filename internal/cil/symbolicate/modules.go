@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/files"
 	"corewalk/internal/cil/sym"
+	"corewalk/internal/report"
 )
 
 // An absence says that something is not at hand. Unlike damage, that is no gap:
@@ -113,6 +115,7 @@ func (s *Symbolicator) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap
 	}
 	var only aotMap
 	var onlyData []byte
+	ofThisBuild := false
 	for _, path := range paths {
 		m, data, err := s.readAOTMap(path)
 		switch {
@@ -120,14 +123,30 @@ func (s *Symbolicator) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap
 		case only != nil && !bytes.Equal(data, onlyData):
 			return nil, fmt.Errorf("several builds of %s.msym fit, and a trace does not record a library's AOT id: offer only the one that ran", name)
 		default:
-			only, onlyData = m, data
+			only, onlyData, ofThisBuild = m, data, ofThisBuild || hasSibling(path, id)
 		}
 	}
 	if only == nil {
 		mvid, _ := assembly.MVID() // it was found by it
 		return nil, absentf("no %s.msym for MVID %s", name, mvid.Compact())
 	}
+	if !ofThisBuild { // native offsets change with the compiler's version and options, while the IL still fits
+		s.addGap(report.Gap{
+			What: "certainty of the lines in " + name,
+			Why:  fmt.Sprintf("the .msym folder with %s.msym has nothing for the trace's AOT id %s, so it may be of another AOT build", name, id.Compact()),
+			Fix:  "offer the whole .msym folder of the build that ran",
+		})
+	}
 	return only, nil
+}
+
+// hasSibling reports whether the .msym folder that holds an AOT map also has the maps of an AOT id.
+func hasSibling(path string, id cil.GUID) bool {
+	entries, _ := os.ReadDir(filepath.Join(filepath.Dir(path), ".."))
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		named, err := cil.ParseGUID(entry.Name())
+		return err == nil && named == id
+	})
 }
 
 func folderID(path string) cil.GUID {

@@ -188,6 +188,18 @@ func TestUnreadableFramesAreSaid(t *testing.T) {
 	}
 }
 
+// A trace does not record a library's AOT id, so only the folder tells which build a library's map is of.
+func TestLibraryMapOfAnotherAOTBuildIsDoubted(t *testing.T) {
+	ran := ciltest.Mono(t).Build(t, traces(testbed.MDB, aotScript+runIt+peerScript))
+	other := ciltest.Mono(t).Build(t, traces(testbed.MDB, "mono -O=-inline,-linears --aot=msym-dir=app.msym traces.exe Steps.dll"))
+	for dir, want := range map[string]bool{ran: false, other: true} {
+		_, output, gaps := framesOf(t, dir, readText(t, ran, "trace.txt"))
+		if got := slices.ContainsFunc(gaps, func(gap report.Gap) bool { return gap.What == "certainty of the lines in Steps.dll" }); got != want {
+			t.Errorf("with %s: gaps %v\n%s", dir, gaps, output)
+		}
+	}
+}
+
 // Generated code has classes of thousands of methods, or of thousands of overloads.
 func TestWorkPerFrameDoesNotGrowWithTheClass(t *testing.T) {
 	const methods = 1500

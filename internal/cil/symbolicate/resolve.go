@@ -63,9 +63,8 @@ func (s *Symbolicator) resolve(f frame) report.TraceFrame {
 	answer.MVID = f.mvid.Compact()
 	if err != nil {
 		answer.Unresolved = err.Error()
-		gap := report.Gap{What: "lines for MVID " + answer.MVID, Why: answer.Unresolved}
-		if _, absent := errors.AsType[absence](err); !absent && len(s.gaps) < maxGaps && !slices.Contains(s.gaps, gap) {
-			s.gaps = append(s.gaps, gap)
+		if _, absent := errors.AsType[absence](err); !absent {
+			s.addGap(report.Gap{What: "lines for MVID " + answer.MVID, Why: answer.Unresolved})
 		}
 	}
 	if len(s.resolved) == maxCached { // a log may go on for ever, and bring ever new MVIDs
@@ -74,6 +73,12 @@ func (s *Symbolicator) resolve(f frame) report.TraceFrame {
 	}
 	s.resolved[f] = answer
 	return answer
+}
+
+func (s *Symbolicator) addGap(gap report.Gap) {
+	if len(s.gaps) < maxGaps && !slices.Contains(s.gaps, gap) {
+		s.gaps = append(s.gaps, gap)
+	}
 }
 
 // errElsewhere rules out an overload.

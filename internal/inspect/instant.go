@@ -95,6 +95,9 @@ func (now *instant) joinThreads(threads []process.Thread) {
 	for i := range now.stacks {
 		if stack := &now.stacks[i]; !claimed[stack] {
 			native := report.Thread{TID: stack.Thread.TID, Name: stack.Thread.Name, State: report.StateNative}
+			if stack.Thread.IsKernelWorker(now.process.CPU) {
+				native.State = report.StateKernelWorker
+			}
 			now.threads = append(now.threads, &thread{Thread: native, stack: stack})
 		}
 	}

@@ -14,6 +14,8 @@ const (
 	StateTimedWaiting ThreadState = "timed_waiting"
 	StateTerminated   ThreadState = "terminated"
 	StateUnknown      ThreadState = "unknown"
+	// StateKernelWorker is that of a thread which the kernel runs for the process, as for io_uring. It has no stack.
+	StateKernelWorker ThreadState = "kernel_worker"
 )
 
 // Duty says what a thread was doing for the runtime.

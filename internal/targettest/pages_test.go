@@ -110,6 +110,9 @@ func TestKernelWorkerIsNoDamage(t *testing.T) {
 	for _, target := range []string{pid, captured, packed, testbed.Native(t).Idle(t, awkward("uring")).Path} {
 		got := ask(t, "triage", target)
 		got.requireResting(t)
+		if text := testbed.Run(t, "stacks", target).Stdout; !strings.Contains(text, "kernel worker") {
+			t.Errorf("%s:\n%s", target, text)
+		}
 		if !slices.ContainsFunc(got.Threads, func(th thread) bool { return th.Complete && len(th.Frames) == 0 }) {
 			t.Errorf("%s: the worker is not listed", target)
 		}

@@ -1,7 +1,6 @@
 package prompt_test
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -27,26 +26,16 @@ type screen struct {
 
 func onTerminal(t *testing.T, args ...string) *screen {
 	t.Helper()
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	must(err)
-	must(unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
-	must(err)
-	device, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	must(err)
+	user, device := testbed.Terminal(t)
 	defer device.Close()
 
-	s := &screen{t: t, master: os.NewFile(uintptr(fd), "terminal"), device: device.Name(), cmd: exec.CommandContext(t.Context(), testbed.Corewalk(t), args...)}
-	s.cmd.Env = []string{"PATH=/usr/bin:/bin", "NO_COLOR=1"}
+	s := &screen{t: t, master: user, device: device.Name(), cmd: exec.CommandContext(t.Context(), testbed.Corewalk(t), args...)}
+	s.cmd.Env = append(testbed.CorewalkEnv(), "NO_COLOR=1")
 	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = device, device, device
 	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	must(s.cmd.Start())
-	t.Cleanup(func() { _ = s.master.Close() })
+	if err := s.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
 	return s
 }
 

@@ -64,6 +64,8 @@ func State(thread *report.Thread) string {
 	switch activity := ActivityOf(thread); {
 	case thread.State == report.StateNew:
 		return "not started"
+	case thread.State == report.StateKernelWorker:
+		return "kernel worker, with no stack"
 	case thread.State == report.StateTerminated:
 		return "ended"
 	case thread.FrameAtFault() >= 0:

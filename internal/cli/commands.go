@@ -12,6 +12,7 @@ func commands() []*cobra.Command {
 		frameCommand(),
 		whatCommand(),
 		methodsCommand(),
+		classCommand(),
 		modulesCommand(),
 		heapCommand(),
 

@@ -46,12 +46,16 @@ func (t *Target) Methods(ctx context.Context, options MethodsOptions) (*report.M
 	return answer, nil
 }
 
-// methodMatcher accepts a name however runtimes and their tools join its parts: Shop.pay, Shop::pay or Shop:pay.
-func methodMatcher(pattern string) func(*report.Method) bool {
+// namePattern accepts a name however runtimes and their tools join its parts: Shop.pay, Shop::pay or Shop:pay.
+func namePattern(pattern string) *regexp.Regexp {
 	quoted := regexp.QuoteMeta(strings.ToValidUTF8(strings.TrimSpace(pattern), "*"))
 	const joint = `[.:/$+]+`
 	expression := strings.NewReplacer(`\*`, ".*", "::", joint, ":", joint, `\.`, joint, "/", joint).Replace(quoted)
-	matcher := regexp.MustCompile("(?is)" + expression)
+	return regexp.MustCompile("(?is)" + expression)
+}
+
+func methodMatcher(pattern string) func(*report.Method) bool {
+	matcher := namePattern(pattern)
 	withParameters := strings.Contains(pattern, "(")
 	return func(method *report.Method) bool {
 		if withParameters {

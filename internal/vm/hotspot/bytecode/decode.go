@@ -202,6 +202,11 @@ func (d *decoder) cases(in *instruction, op int) {
 // cacheIndex reads an operand that the VM wrote, and so is in the CPU's byte order.
 func (d *decoder) cacheIndex() int { return int(mem.NewCursor(d.Bytes(2), d.Order).U16()) }
 
+func (d *decoder) callSiteIndex() int {
+	index := int(int32(mem.NewCursor(d.Bytes(4), d.Order).U32()))
+	return max(index, ^index) // inverted up to JDK 22
+}
+
 func (d *decoder) field(in *instruction, op int) {
 	slots := slotsOf(d.descriptor(meta.FieldOperand, d.cacheIndex()))
 	if op == opGetfield || op == opPutfield {
@@ -217,8 +222,7 @@ func (d *decoder) field(in *instruction, op int) {
 func (d *decoder) call(in *instruction, op int) {
 	var descriptor string
 	if op == opInvokedynamic {
-		index := int(int32(mem.NewCursor(d.Bytes(4), d.Order).U32()))
-		descriptor = d.descriptor(meta.CallSiteOperand, max(index, ^index)) // inverted up to JDK 22
+		descriptor = d.descriptor(meta.CallSiteOperand, d.callSiteIndex())
 	} else {
 		descriptor = d.descriptor(meta.MethodOperand, d.cacheIndex())
 	}

@@ -3,8 +3,10 @@ package meta
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -75,58 +77,97 @@ type Variable struct {
 func (m *Metadata) Body(method *Method) (*Body, error) {
 	r := m.memory.Reader()
 	r.Fail(m.bodyErr)
-	body := &Body{
-		Code:      append([]byte(nil), r.Bytes(method.Code.Start, int(method.Code.Size()))...),
-		MaxLocals: int(r.U16(method.body.Start.Add(m.body.MaxLocals))),
-	}
-	m.readBodyTables(r, method, body)
-	m.removeBreakpoints(r, method, body.Code)
-	if err := r.Err(); err != nil {
-		return nil, fmt.Errorf("the tables of %v: %w", method, err)
-	}
-	return body, nil
-}
-
-// readBodyTables reads backwards from the end of the ConstMethod. Each table is followed by its length.
-func (m *Metadata) readBodyTables(r *mem.Reader, method *Method, body *Body) {
-	const short = 2
-	l, end := &m.body, method.body.End
-	for _, flag := range []int64{l.HasMethodAnnotations, l.HasParameterAnnotations, l.HasTypeAnnotations, l.HasDefaultAnnotations} {
-		if method.flags&flag != 0 {
-			end = end.Add(-m.memory.WordSize)
-		}
-	}
-	if method.flags&l.HasGeneric != 0 {
-		end -= short
-	}
-	table := func(flag int64, shorts int) *mem.Cursor {
-		size := 0
-		if method.flags&flag != 0 {
-			size = int(r.U16(end-short)) * shorts * short
-			end = end.Add(-mem.Offset(short + size))
-		}
-		if end < method.Code.End {
-			r.Fail(errors.New("they overlap the bytecode"))
-		}
-		return mem.NewCursor(r.Bytes(end, size), m.memory.Order)
-	}
+	body := &Body{Code: m.readCode(r, method), MaxLocals: int(r.U16(method.body.Start.Add(m.body.MaxLocals)))}
+	tables := m.readBodyTables(r, method)
 	text := func(index uint16) string {
 		if index == 0 {
 			return ""
 		}
 		return m.PoolSymbol(r, method.Pool, int(index))
 	}
-	for c := table(l.HasParameters, 2); c.Left() > 0; c.U16() { // the flags
-		body.Parameters = append(body.Parameters, text(c.U16()))
+	for row := range slices.Chunk(tables.parameters, parameterColumns) {
+		body.Parameters = append(body.Parameters, text(row[0]))
 	}
-	table(l.HasThrows, 1)
-	for c := table(l.HasHandlers, 4); c.Left() > 0; c.U16() { // the class that is caught
-		body.Handlers = append(body.Handlers, Handler{Start: int(c.U16()), End: int(c.U16()), Target: int(c.U16())})
+	for row := range slices.Chunk(tables.handlers, handlerColumns) {
+		body.Handlers = append(body.Handlers, Handler{Start: int(row[0]), End: int(row[1]), Target: int(row[2])})
 	}
-	for c := table(l.HasVariables, 6); c.Left() > 0; {
-		start, length, name, descriptor, _, slot := int(c.U16()), int(c.U16()), c.U16(), c.U16(), c.U16(), int(c.U16())
+	for row := range slices.Chunk(tables.variables, variableColumns) {
+		start, length, name, descriptor, slot := int(row[0]), int(row[1]), row[2], row[3], int(row[5])
 		body.Variables = append(body.Variables, Variable{Name: text(name), Descriptor: text(descriptor), Slot: slot, Start: start, End: start + length})
 	}
+	if err := r.Err(); err != nil {
+		return nil, fmt.Errorf("the tables of %v: %w", method, err)
+	}
+	return body, nil
+}
+
+// annotationKind numbers a method's kinds of annotation, in the order of their pointers from the ConstMethod's end.
+type annotationKind int
+
+const (
+	methodAnnotations annotationKind = iota
+	parameterAnnotations
+	typeAnnotations
+	defaultAnnotations
+	annotationKinds
+)
+
+// The widths of a method's tables. Their columns are the class file's, but a variable has its signature before its slot.
+const parameterColumns, handlerColumns, variableColumns = 2, 4, 6
+
+// bodyTables is what follows a method's bytecode and lines.
+type bodyTables struct {
+	// annotations and signature are the addresses of a pointer and of an index, or zero.
+	annotations                             [annotationKinds]mem.Addr
+	signature                               mem.Addr
+	parameters, throws, handlers, variables []uint16
+}
+
+// readBodyTables reads backwards from the end of the ConstMethod. Each table is followed by its length.
+func (m *Metadata) readBodyTables(r *mem.Reader, method *Method) (tables bodyTables) {
+	const short = 2
+	l, end := &m.body, method.body.End
+	for kind, flag := range [annotationKinds]int64{l.HasMethodAnnotations, l.HasParameterAnnotations, l.HasTypeAnnotations, l.HasDefaultAnnotations} {
+		if method.flags&flag != 0 {
+			end = end.Add(-m.memory.WordSize)
+			tables.annotations[kind] = end
+		}
+	}
+	if method.flags&l.HasGeneric != 0 {
+		end -= short
+		tables.signature = end
+	}
+	table := func(flag int64, columns int) []uint16 {
+		size := 0
+		if method.flags&flag != 0 {
+			size = int(r.U16(end-short)) * columns * short
+			end = end.Add(-mem.Offset(short + size))
+		}
+		if end < method.Code.End {
+			r.Fail(errors.New("they overlap the bytecode"))
+		}
+		return m.decodeShorts(r.Bytes(end, size))
+	}
+	tables.parameters = table(l.HasParameters, parameterColumns)
+	tables.throws = table(l.HasThrows, 1)
+	tables.handlers = table(l.HasHandlers, handlerColumns)
+	tables.variables = table(l.HasVariables, variableColumns)
+	return tables
+}
+
+func (m *Metadata) decodeShorts(data []byte) []uint16 {
+	values := make([]uint16, len(data)/2)
+	for i := range values {
+		values[i] = m.memory.Order.Uint16(data[2*i:])
+	}
+	return values
+}
+
+// readCode returns a copy of a method's bytecode, without a debugger's breakpoints.
+func (m *Metadata) readCode(r *mem.Reader, method *Method) []byte {
+	code := slices.Clone(r.Bytes(method.Code.Start, int(method.Code.Size())))
+	m.removeBreakpoints(r, method, code)
+	return code
 }
 
 func (m *Metadata) removeBreakpoints(r *mem.Reader, method *Method, code []byte) {
@@ -185,20 +226,14 @@ func (m *Metadata) poolIndex(r *mem.Reader, pool mem.Addr, operand Operand, inde
 }
 
 func (m *Metadata) poolDescriptor(r *mem.Reader, pool mem.Addr, index int) string {
-	// The tags of JVMS 4.4, and HotSpot's own for a dynamic constant that failed to resolve.
-	const (
-		tagInteger, tagFloat, tagLong, tagDouble      = 3, 4, 5, 6
-		tagField, tagMethod, tagInterfaceMethod       = 9, 10, 11
-		tagDynamic, tagCallSite, tagDynamicThatFailed = 17, 18, 106
-	)
 	// A member's entry and a name-and-type both hold two indices, of which the upper leads to the type.
 	upper := func(index int) int {
 		return int(r.U32(pool.Add(m.pool.Size+mem.Offset(index)*m.memory.WordSize)) >> 16)
 	}
-	switch tag := r.U8(r.Ptr(pool.Add(m.pool.Tags)).Add(m.array.Bytes + mem.Offset(index))); tag {
-	case tagInteger, tagFloat, tagLong, tagDouble:
-		return string("IFJD"[tag-tagInteger])
-	case tagField, tagMethod, tagInterfaceMethod, tagDynamic, tagCallSite, tagDynamicThatFailed:
+	switch tag := standardTag(r.U8(r.Ptr(pool.Add(m.pool.Tags)).Add(m.array.Bytes + mem.Offset(index)))); tag {
+	case classfile.Integer, classfile.Float, classfile.Long, classfile.Double:
+		return string("IFJD"[tag-classfile.Integer])
+	case classfile.Fieldref, classfile.Methodref, classfile.InterfaceMethodref, classfile.Dynamic, classfile.InvokeDynamic:
 		return m.PoolSymbol(r, pool, upper(upper(index)))
 	default:
 		return "Ljava/lang/Object;"

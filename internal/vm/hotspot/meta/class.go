@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -111,14 +112,18 @@ func externalName(internal string) string {
 }
 
 func (m *Metadata) sourceFile(r *mem.Reader, class *Class) string {
+	if index := m.sourceFileIndex(r, class); index != 0 {
+		return m.PoolSymbol(r, class.pool, int(index))
+	}
+	return ""
+}
+
+func (m *Metadata) sourceFileIndex(r *mem.Reader, class *Class) classfile.Index {
 	field, holder := m.class.SourceInPool, class.pool
 	if m.class.SourceInClass.Present {
 		field, holder = m.class.SourceInClass, class.Addr
 	}
-	if index := field.Int(r, holder); index != 0 {
-		return m.PoolSymbol(r, class.pool, int(index))
-	}
-	return ""
+	return classfile.Index(field.Int(r, holder))
 }
 
 func (m *Metadata) isAnonymous(r *mem.Reader, class mem.Addr) bool {

@@ -46,7 +46,7 @@ func TestLineTable(t *testing.T) {
 }
 
 func TestModifiedUTF8(t *testing.T) {
-	if got := decodeModifiedUTF8([]byte("a\xc0\x80é\xed\xa0\xbd\xed\xba\x80\xff")); got != "a\x00é🚀\uFFFD" {
+	if got := DecodeText([]byte("a\xc0\x80é\xed\xa0\xbd\xed\xba\x80\xff")); got != "a\x00é🚀\uFFFD" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -39,6 +40,14 @@ type Field struct {
 	Static bool
 	// Injected marks a field that the VM added, which Java code can't see.
 	Injected bool
+
+	declared declaration
+}
+
+// declaration is a field as its class file has it.
+type declaration struct {
+	access                             classfile.Access
+	name, descriptor, value, signature classfile.Index
 }
 
 // Fields returns the fields that a class itself declares.
@@ -106,13 +115,19 @@ func (m *Metadata) recordedFields(r *mem.Reader, class *Class) []Field {
 	fields := []Field{}
 	// Each generic field has one more word, after the last record.
 	for trailer := 0; c.Left()-trailer >= recordSize; {
-		access, name, descriptor, _ := c.U16(), c.U16(), c.U16(), c.U16()
+		access, name, descriptor, value := c.U16(), c.U16(), c.U16(), c.U16()
 		low, high := mem.Offset(c.U16()), mem.Offset(c.U16())
 		if access&accGeneric != 0 {
 			trailer += 2
 		}
 		field := Field{Offset: (high<<16 | low) >> m.field.TagBits, Static: access&accStatic != 0, Injected: access&accInjected != 0}
-		fields = append(fields, m.nameField(r, class, field, int(name), int(descriptor)))
+		field.declared = declaration{classfile.Access(access), classfile.Index(name), classfile.Index(descriptor), classfile.Index(value), 0}
+		fields = append(fields, m.nameField(r, class, field))
+	}
+	for i := range fields {
+		if fields[i].declared.access&accGeneric != 0 {
+			fields[i].declared.signature = classfile.Index(c.U16())
+		}
 	}
 	return fields
 }
@@ -124,26 +139,29 @@ func (m *Metadata) streamedFields(r *mem.Reader, class *Class) []Field {
 	declared, injected := s.Uint(), s.Uint()
 	for count := declared + injected; count > 0 && s.Err() == nil && r.Err() == nil; count-- {
 		name, descriptor, offset, access, flags := s.Uint(), s.Uint(), s.Uint(), s.Uint(), s.Uint()
-		for _, optional := range []int64{m.field.Initialized, m.field.Generic, m.field.Contended} {
-			if flags&(1<<optional) != 0 {
-				s.Uint()
+		optional := func(bit int64) classfile.Index {
+			if flags&(1<<bit) == 0 {
+				return 0
 			}
+			return classfile.Index(s.Uint())
 		}
+		value, signature, _ := optional(m.field.Initialized), optional(m.field.Generic), optional(m.field.Contended)
 		field := Field{Offset: mem.Offset(offset), Static: access&accStatic != 0, Injected: flags&(1<<m.field.Injected) != 0}
-		fields = append(fields, m.nameField(r, class, field, int(name), int(descriptor)))
+		field.declared = declaration{classfile.Access(access), classfile.Index(name), classfile.Index(descriptor), value, signature}
+		fields = append(fields, m.nameField(r, class, field))
 	}
 	r.Fail(s.Err())
 	return fields
 }
 
-func (m *Metadata) nameField(r *mem.Reader, class *Class, field Field, name, descriptor int) Field {
-	text := func(index int) string {
+func (m *Metadata) nameField(r *mem.Reader, class *Class, field Field) Field {
+	text := func(index classfile.Index) string {
 		if field.Injected {
 			return m.Symbol(r, r.Ptr(m.field.VMSymbols.Add(mem.Offset(index)*m.memory.WordSize)))
 		}
-		return m.PoolSymbol(r, class.pool, index)
+		return m.PoolSymbol(r, class.pool, int(index))
 	}
-	field.Name, field.Descriptor = text(name), text(descriptor)
+	field.Name, field.Descriptor = text(field.declared.name), text(field.declared.descriptor)
 	if field.Descriptor == "" {
 		r.Fail(fmt.Errorf("field %.40q has no type", field.Name))
 	}

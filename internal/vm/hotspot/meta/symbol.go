@@ -30,7 +30,7 @@ func (m *Metadata) Symbol(r *mem.Reader, symbol mem.Addr) string {
 	if text, ok := m.symbols[symbol]; ok {
 		return text
 	}
-	text := decodeModifiedUTF8(r.Bytes(symbol.Add(m.symbol.Body), m.symbolLength(r, symbol)))
+	text := DecodeText(r.Bytes(symbol.Add(m.symbol.Body), m.symbolLength(r, symbol)))
 	if r.Err() == nil {
 		m.symbols[symbol] = text
 	}
@@ -56,9 +56,9 @@ func (m *Metadata) PoolSymbol(r *mem.Reader, pool mem.Addr, index int) string {
 	return m.Symbol(r, r.Ptr(pool.Add(m.pool.Size+mem.Offset(index)*m.memory.WordSize))&^1)
 }
 
-// decodeModifiedUTF8 reads the class file's encoding (JVMS 4.4.7). It differs from UTF-8 in writing
+// DecodeText reads the class file's encoding (JVMS 4.4.7). It differs from UTF-8 in writing
 // a zero as two bytes, and a supplementary character as two surrogates.
-func decodeModifiedUTF8(data []byte) string {
+func DecodeText(data []byte) string {
 	if utf8.Valid(data) {
 		return string(data)
 	}

@@ -1,0 +1,131 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+)
+
+// ClassesOptions say what Classes reads.
+type ClassesOptions struct {
+	// Pattern chooses classes as MethodsOptions.Pattern does methods.
+	Pattern string
+	// Members adds fields, methods and bytecode; Files rebuilds the class files.
+	Members, Files bool
+}
+
+// ClassFile is a rebuilt class.
+type ClassFile struct {
+	// Path has slashes, stays below the folder that it is joined to, and is no other file's.
+	Path    string
+	Content []byte
+}
+
+// Classes lists loaded classes. With options.Files it returns a file for each, in the same order.
+func (t *Target) Classes(ctx context.Context, options ClassesOptions) (*report.LoadedClasses, []ClassFile, error) {
+	if t.process.Kind == report.TargetPack {
+		return nil, nil, errors.New("a pack holds only parts of the classes on its stacks: use the core or the process that it was made from")
+	}
+	var classes []vm.Class
+	now, err := t.observeStacks(ctx, func(now *instant) error {
+		lister, ok := now.snapshot.(vm.ClassLister)
+		if !ok {
+			return cmp.Or(t.runtimeErr, errors.New("the target runs no JVM; for the classes of an assembly, use `corewalk il`"))
+		}
+		classes = lister.Classes(namePattern(strings.TrimSuffix(options.Pattern, ".class")).MatchString)
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	read, gaps := describeClasses(classes, options)
+	answer := &report.LoadedClasses{Header: newHeader(slices.Concat(now.openingGaps(), now.snapshot.Gaps(), gaps)), Target: t.info()}
+	if len(read) == 0 && len(answer.Gaps) == 0 {
+		return nil, nil, fmt.Errorf("no loaded class matches %q", options.Pattern)
+	}
+	answer.Classes = make([]report.LoadedClass, len(read))
+	var files []ClassFile
+	taken := map[string]bool{}
+	for i, class := range read {
+		if answer.Classes[i] = class.LoadedClass; options.Files {
+			files = append(files, ClassFile{class.freePath(taken), class.file.Content})
+		}
+	}
+	return answer, files, ctx.Err()
+}
+
+type describedClass struct {
+	report.LoadedClass
+	file ClassFile
+}
+
+func describeClasses(classes []vm.Class, options ClassesOptions) (read []describedClass, gaps []report.Gap) {
+	var failures []error
+	for _, class := range classes {
+		described, err := class.Describe(options.Members)
+		var file ClassFile
+		if err == nil && options.Files {
+			file.Path, file.Content, err = class.File()
+		}
+		if err != nil {
+			failures = append(failures, err)
+		} else {
+			read = append(read, describedClass{described, file})
+		}
+	}
+	if len(failures) > 0 {
+		gaps = []report.Gap{{
+			What: fmt.Sprintf("the code of %d of the classes", len(failures)), Why: failures[0].Error(),
+			Fix: "if the class was just being linked, ask the running process again",
+		}}
+	}
+	slices.SortFunc(read, func(a, b describedClass) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.loaderAddress(), b.loaderAddress()), cmp.Compare(a.Address, b.Address))
+	})
+	return read, gaps
+}
+
+func (c *describedClass) loaderAddress() report.Addr {
+	if c.Loader == nil {
+		return 0
+	}
+	return c.Loader.Address
+}
+
+// freePath puts a class where a class path would find it, unless one of the same name is there.
+func (c *describedClass) freePath(taken map[string]bool) string {
+	own := safePath(c.file.Path)
+	free := path.Join("class-"+c.Address.String(), own)
+	for _, wanted := range [...]string{path.Join("loader-"+c.loaderAddress().String(), own), own} {
+		if !taken[wanted] {
+			free = wanted
+		}
+	}
+	taken[free] = true
+	return free
+}
+
+// safePath keeps a name from the target from meaning more than a file below a folder, on any system.
+func safePath(name string) string {
+	const longest = 200 // bytes of one part; most file systems allow 255
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		part = strings.Map(func(r rune) rune {
+			if r < ' ' || strings.ContainsRune(`\:*?"<>|`, r) {
+				return '_'
+			}
+			return r
+		}, part)
+		if parts[i] = strings.ToValidUTF8(part[max(len(part)-longest, 0):], ""); strings.Trim(parts[i], ". ") == "" {
+			parts[i] = "_"
+		}
+	}
+	return path.Join(parts...)
+}

@@ -1,0 +1,87 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"corewalk/internal/report"
+)
+
+// LoadedClasses prints each class with its members, or if it has none to show, a row for each.
+func (p *Printer) LoadedClasses(answer *report.LoadedClasses) {
+	p.target(answer.Target, count(int64(len(answer.Classes)))+" of the loaded classes")
+	rows, unverifiable := table{widest: 70}, 0
+	withMembers := slices.ContainsFunc(answer.Classes, func(c report.LoadedClass) bool { return len(c.Fields)+len(c.Methods) > 0 })
+	for i := range answer.Classes {
+		class := &answer.Classes[i]
+		if withMembers {
+			p.loadedClass(class)
+		} else {
+			rows.row(managed.of(cmp.Or(class.File, class.Name)), faint.of(loaderName(class.Loader)))
+		}
+		if class.LacksStackMaps && class.File != "" {
+			unverifiable++
+		}
+	}
+	if len(rows.rows) > 0 {
+		p.paragraph()
+		p.table(&rows)
+	}
+	if unverifiable > 0 {
+		p.paragraph()
+		p.line(plain.f("The JVM did not verify %s of these, and so kept no stack maps. They can be decompiled, but load only without verification.", count(int64(unverifiable))))
+	}
+}
+
+func loaderName(loader *report.ClassLoader) string {
+	switch {
+	case loader == nil:
+		return "the boot loader"
+	case loader.Name != "":
+		return fmt.Sprintf("%q, %s@%v", loader.Name, loader.Class, loader.Address)
+	default:
+		return fmt.Sprintf("%s@%v", loader.Class, loader.Address)
+	}
+}
+
+func declared(modifiers []string, rest string) string {
+	return strings.Join(append(slices.Clone(modifiers), rest), " ") + " "
+}
+
+func (p *Printer) loadedClass(class *report.LoadedClass) {
+	var parents string
+	if class.Super != "" {
+		parents = " extends " + class.Super
+	}
+	if len(class.Interfaces) > 0 {
+		parents += " implements " + strings.Join(class.Interfaces, ", ")
+	}
+	p.paragraph()
+	p.line(plain.of(declared(class.Modifiers, class.Kind)), strong.of(class.Name), plain.of(parents))
+	p.line(faint.f("  from %s, version %d, at %v; loaded by %s", cmp.Or(class.SourceFile, "no source file"), class.Version, class.Address, loaderName(class.Loader)))
+	if len(class.Fields) > 0 {
+		p.paragraph()
+	}
+	for _, field := range class.Fields {
+		if field.Constant != "" {
+			field.Constant = " = " + field.Constant
+		}
+		p.line(plain.of("  "+declared(field.Modifiers, field.Type)), managed.of(field.Name), plain.of(field.Constant))
+	}
+	for _, method := range class.Methods {
+		p.paragraph()
+		p.line(plain.of("  "+declared(method.Modifiers, method.Returns)), managed.of(method.Name), plain.of("("+strings.Join(method.Parameters, ", ")+")"))
+		for _, in := range method.Bytecode {
+			var line string
+			if in.Line != 0 {
+				line = fmt.Sprint("line ", in.Line)
+			}
+			p.line(faint.f("    %-10s", line), plain.of(strings.TrimRight(fmt.Sprintf("%5d: %-15s %s", in.Offset, in.Opcode, in.Operands), " ")))
+		}
+		for _, h := range method.Handlers {
+			p.line(plain.f("    catches %s from %d to before %d, at %d", cmp.Or(h.Class, "anything"), h.Start, h.End, h.Target))
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package hotspot
+
+import (
+	"fmt"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/bytecode"
+	"corewalk/internal/vm/hotspot/classfile"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/show"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type classesLayout struct {
+	LoaderData mem.Offset      `vm:"Klass::_class_loader_data|InstanceKlass::_class_loader_data"`
+	Loader     vmstructs.Field `vm:"ClassLoaderData::_class_loader"`
+	Object     mem.Addr        `vm:"vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]|SystemDictionary::_well_known_klasses[SystemDictionary::Object_klass_knum]"`
+}
+
+// Classes implements vm.ClassLister. It walks the tree of subclasses, which holds interfaces too, and unlike
+// the loaders' lists holds neither classes that are still being parsed nor versions that an agent has replaced.
+func (s *snapshot) Classes(wanted func(name string) bool) (found []vm.Class) {
+	reader := &classReader{snapshot: s, opcodes: bytecode.RewrittenAs(s.code.Interpreter.OwnBytecodes())}
+	r := s.memory.Reader()
+	r.Fail(vmstructs.Bind(s.tables, &reader.layout))
+	hierarchy, err := s.meta.Hierarchy()
+	r.Fail(err)
+	reader.definitions, err = s.meta.Definitions()
+	r.Fail(err)
+	var failures []error
+	seen := map[mem.Addr]bool{}
+	visit := func(addr mem.Addr) {
+		class, err := s.meta.Class(addr)
+		if err == nil && !class.Shape.IsArray() && wanted(class.Name) {
+			var loaded *loadedClass
+			if loaded, err = reader.read(class); err == nil {
+				found = append(found, loaded)
+			}
+		}
+		if seen[addr] = true; err != nil {
+			failures = append(failures, err)
+		}
+	}
+	if object := r.Ptr(reader.layout.Object); r.Err() == nil {
+		visit(object)
+		for addr := range hierarchy.Subclasses(r, object, true) {
+			if seen[addr] {
+				r.Fail(fmt.Errorf("the tree of classes has a cycle at %v", addr))
+				break
+			}
+			visit(addr)
+		}
+	}
+	if err := r.Err(); err != nil {
+		s.addGap("the rest of the loaded classes", err)
+	}
+	if len(failures) > 0 {
+		s.addGap(fmt.Sprintf("%d of the loaded classes", len(failures)), failures[0])
+	}
+	return found
+}
+
+// loadedClass is a vm.Class.
+type loadedClass struct {
+	*meta.Class
+	file   *classfile.File
+	loader *report.ClassLoader
+}
+
+type classReader struct {
+	*snapshot
+	layout      classesLayout
+	definitions *meta.Definitions
+	opcodes     bytecode.Rewritten
+}
+
+func (s *classReader) read(class *meta.Class) (*loadedClass, error) {
+	definition, err := s.definitions.Read(class)
+	rewriting := bytecode.Rewriting{
+		Order: s.memory.Order, Opcodes: s.opcodes,
+		PoolIndex: func(operand meta.Operand, index int) (classfile.Index, error) {
+			return s.definitions.PoolIndex(class, operand, index)
+		},
+	}
+	for _, method := range definition.Methods {
+		if err == nil && definition.Rewritten && method.Code != nil {
+			err = rewriting.Restore(method.Code.Bytes)
+		}
+	}
+	loaded := &loadedClass{Class: class, file: definition.File}
+	if err == nil {
+		loaded.loader, err = s.loaderOf(class)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", class.Name, err)
+	}
+	return loaded, nil
+}
+
+func (s *classReader) loaderOf(class *meta.Class) (*report.ClassLoader, error) {
+	const longestName = 200
+	r, layout := s.memory.Reader(), &s.layout
+	r.Fail(s.formatErr)
+	loader := s.objects.Instance(r, s.objects.VMField(r, layout.Loader, r.Ptr(class.Addr.Add(layout.LoaderData))))
+	if loader.Addr == 0 || r.Err() != nil {
+		return nil, r.Err()
+	}
+	described := &report.ClassLoader{Class: loader.Class.Name, Address: report.Addr(loader.Addr)}
+	if loader = loader.As("java.lang.ClassLoader"); loader.Has("name") {
+		if name := loader.Ref("name"); name.Addr != 0 {
+			described.Name, _ = name.Text(longestName)
+		}
+	}
+	return described, r.Err()
+}
+
+func (c *loadedClass) Describe(withMembers bool) (report.LoadedClass, error) {
+	described, err := show.Definition(c.file, withMembers)
+	if err != nil {
+		return described, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	described.Name, described.Address, described.Loader, described.SourceFile = c.Name, report.Addr(c.Addr), c.loader, c.SourceFile
+	return described, nil
+}
+
+func (c *loadedClass) File() (path string, content []byte, err error) {
+	pool := c.file.Pool
+	content, err = c.file.Bytes()
+	return meta.DecodeText([]byte(pool.At(pool.At(c.file.This).First).Text)) + ".class", content, err
+}

@@ -11,15 +11,27 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/sgen"
 )
 
+// walkableSpaces returns the heap, less the buffers that threads are clearing.
+func (s *Snapshot) walkableSpaces() (*sgen.Heap, error) {
+	spaces, err := s.sgen()
+	for _, t := range s.threads {
+		if err == nil && t.system != nil && t.info != 0 {
+			spaces.SkipUncleared(t.info, s.registersOf(&unwind.Frame{Regs: t.system.Regs}))
+		}
+	}
+	return spaces, err
+}
+
 // Collection implements vm.HeapReader.
 func (s *Snapshot) Collection() vm.Collection {
-	if spaces, err := s.sgen(); err == nil && spaces.Collecting(heap.NewWindow(s.process, heap.InOrder)) {
+	if spaces, err := s.walkableSpaces(); err == nil && spaces.Collecting(heap.NewWindow(s.process, heap.InOrder)) {
 		return vm.Moving
 	}
 	return vm.NotCollecting
@@ -39,7 +51,7 @@ type objects struct {
 
 // Heap implements vm.HeapReader.
 func (s *Snapshot) Heap(_ context.Context, request vm.HeapRequest) (heap.Heap, error) {
-	spaces, err := s.sgen()
+	spaces, err := s.walkableSpaces()
 	if err != nil {
 		return nil, err
 	}
@@ -47,11 +59,28 @@ func (s *Snapshot) Heap(_ context.Context, request vm.HeapRequest) (heap.Heap, e
 	o.missing("some large objects", spaces.LargeErr)
 	if s.Collection() == vm.Moving {
 		o.missing("the objects that the collector was moving", errors.New("it was in the middle of a collection, so one for each of its threads may be counted twice"))
-	} else if spaces.LacksSpace() {
-		o.findStrays()
+	} else {
+		o.checkLists()
 	}
 	o.attachErr = spaces.AttachValues()
 	return o, nil
+}
+
+// checkLists finds what damage has taken from the collector's lists. A collection rebuilds them.
+func (o *objects) checkLists() {
+	o.missing("which parts of the nursery are free, so that stale objects may count", o.spaces.FreeErr)
+	if unlisted := o.spaces.UnlistedBlocks(); unlisted.Places > 0 {
+		o.lose(unlisted)
+		return
+	}
+	o.missing("some blocks of the major heap", o.spaces.BlocksErr())
+	if o.spaces.LacksSpace() {
+		o.findStrays()
+	}
+}
+
+func (o *objects) lose(loss heap.Loss) {
+	o.lost, o.notWalked = append(o.lost, loss.Gap()), o.notWalked+loss.Bytes
 }
 
 // findStrays tells a space that is empty from one that was not found.
@@ -60,7 +89,7 @@ func (o *objects) findStrays() {
 	handles, _ := o.spaces.Handles()
 	strays := o.spaces.Strays(append(statics, handles...), heap.NewWindow(o.process, heap.InOrder), heap.NewWindow(o.process, heap.InOrder))
 	if strays.Places > 0 {
-		o.lost, o.notWalked = append(o.lost, strays.Gap()), strays.Bytes
+		o.lose(strays)
 	}
 }
 
@@ -219,7 +248,7 @@ func (l *lockSearch) Lose(bytes mem.Range, why error) { l.lost.Add(bytes, why) }
 
 // FindLocks implements vm.LockFinder.
 func (s *Snapshot) FindLocks(ctx context.Context, _ vm.HeapRequest) error {
-	spaces, err := s.sgen()
+	spaces, err := s.walkableSpaces()
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,10 @@ package mono
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"sort"
 	"strings"
 	"testing"
@@ -14,6 +17,7 @@ import (
 	"corewalk/internal/process/live"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/sgen"
 )
@@ -46,6 +50,16 @@ func countOf(census *heap.Census, class string) report.Amount {
 	return report.Amount{}
 }
 
+// survivors returns how many of the dropped objects the program has found alive after its collections.
+func survivors(t *testing.T, output string) (count int64) {
+	t.Helper()
+	_, rest, _ := strings.Cut(output, "SURVIVORS ")
+	if _, err := fmt.Sscan(rest, &count); err != nil {
+		t.Fatalf("%v in %q", err, output)
+	}
+	return count
+}
+
 func wantKnownCounts(t *testing.T, census *heap.Census) {
 	t.Helper()
 	for class, want := range map[string]report.Amount{
@@ -58,9 +72,6 @@ func wantKnownCounts(t *testing.T, census *heap.Census) {
 			t.Errorf("%s: got %+v, want %+v", class, got, want)
 		}
 	}
-	if dead := countOf(census, "Acme.Dead").Count; dead > 3 { // a stale word on a stack can pin one
-		t.Errorf("%d of the 20,000 collected objects are counted", dead)
-	}
 }
 
 func TestHeap(t *testing.T) {
@@ -70,12 +81,16 @@ func TestHeap(t *testing.T) {
 		for _, options := range []string{"", "major=marksweep,minor=split,nursery-size=16m"} {
 			s := shop()
 			s.Env = []string{"MONO_GC_PARAMS=" + options}
-			withHeap(t, openCore(t, mono.Idle(t, s).Path), func(h heap.Heap, collecting bool) {
+			core := mono.Idle(t, s)
+			withHeap(t, openCore(t, core.Path), func(h heap.Heap, collecting bool) {
 				graph, err := heap.Build(context.Background(), h, nil)
 				if err != nil || collecting || graph.Lost.Places > 0 || len(h.Gaps()) > 0 {
 					t.Fatalf("with %q: %v, collecting %v, %+v, %+v", options, err, collecting, graph.Lost, h.Gaps())
 				}
 				wantKnownCounts(t, graph.Census)
+				if got, want := countOf(graph.Census, "Acme.Dead").Count, survivors(t, core.Output); got != want {
+					t.Errorf("%d of the 20,000 dropped objects are counted, and %d have survived", got, want)
+				}
 				wantPaths(t, graph)
 			})
 		}
@@ -156,12 +171,114 @@ func TestDamagedSpacesAreGaps(t *testing.T) {
 	})
 }
 
-// A count that is taken while the collector runs is exact, or says what it has left out.
+// recorded notes the pages that are read.
+type recorded struct {
+	mem.Source
+	pages map[mem.Addr]bool
+}
+
+const page = 4096
+
+func (r recorded) View(addr mem.Addr, size int) ([]byte, error) {
+	data, err := r.Source.View(addr, size)
+	for at := addr.AlignDown(page); err == nil && at < addr.Add(mem.Offset(min(size, len(data)))); at += page {
+		r.pages[at] = true
+	}
+	return data, err
+}
+
+// Each page that leads to the blocks, the large objects or the nursery's free ranges is zeroed in turn.
+func TestZeroedPageOfAListIsAGap(t *testing.T) {
+	t.Parallel()
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Parallel()
+		s := shop()
+		s.Env = []string{"MONO_GC_PARAMS="}
+		runtime := openCore(t, mono.Idle(t, s).Path)
+		memory := runtime.process.Memory
+		whole := memory.Source
+		var want report.HeapSummary
+		var pages []mem.Addr
+		withHeap(t, runtime, func(h heap.Heap, _ bool) {
+			census, _ := heap.Count(t.Context(), h, nil)
+			want, pages = census.Summary, listPages(h.(*objects))
+		})
+		var changed int
+		for _, zeroed := range pages {
+			memory.Source = wiped{whole, []mem.Range{mem.Span(zeroed, page)}}
+			withHeap(t, runtime, func(h heap.Heap, _ bool) {
+				census, err := heap.Count(t.Context(), h, nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if census.Summary.Objects == want.Objects {
+					return
+				}
+				if changed++; census.Lost.Places+len(h.Gaps()) == 0 {
+					t.Errorf("with zeros at %v there is no gap in %+v; the whole heap is %+v", zeroed, census.Summary, want)
+				}
+			})
+		}
+		if changed < 2 {
+			t.Errorf("only %d of %d pages matter", changed, len(pages))
+		}
+	})
+}
+
+// listPages returns the pages outside the heap and the runtime's variables that have the address of a block,
+// of a large object's header, or of a free range in the nursery.
+func listPages(o *objects) (pages []mem.Addr) {
+	const blockSize, tags, longestLargeHeader = 16 << 10, 3, 24
+	listed := map[mem.Addr]bool{}
+	for _, part := range o.parts {
+		switch part.Space {
+		case sgen.Nursery:
+			listed[part.End] = part.End != o.spaces.Nursery.End
+		case sgen.Large:
+			listed[part.Start-longestLargeHeader], listed[part.Start-longestLargeHeader+8] = true, true
+		case sgen.Major:
+			for block := part.Start; block < part.End; block += blockSize {
+				listed[block] = true
+			}
+		}
+	}
+	// Of the pages that hold such addresses, only those matter that are read to find the spaces.
+	whole := o.memory.Source
+	reads := recorded{whole, map[mem.Addr]bool{}}
+	globals := o.currentGlobals()
+	o.memory.Source = reads
+	_, _ = sgen.Open(o.loader, globals, page)
+	o.memory.Source = whole
+	for _, start := range slices.Sorted(maps.Keys(reads.pages)) {
+		inside := func(r mem.Range) bool { return r.Start < start+page && start < r.End }
+		if slices.ContainsFunc(o.Parts(), inside) || slices.ContainsFunc(globals.Data, inside) {
+			continue
+		}
+		for _, value := range o.memory.Words(mem.Span(start, page)) {
+			if listed[value&^tags] {
+				pages = append(pages, start)
+				break
+			}
+		}
+	}
+	return pages
+}
+
+// takesBuffer reports whether the main thread is in the runtime's own code, on behalf of an allocation. Between
+// taking memory there and recording it, nothing tells its stale objects from new ones.
+func takesBuffer(o *objects) bool {
+	frames := unwind.New(o.process).Describe(o.stacks[0].Stack)
+	managed := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Kind != report.FrameNative })
+	return managed > 0 && strings.Contains(frames[managed].Function, "mono_gc_alloc") && o.currentGlobals().Image.Contains(o.stacks[0].Frames[0].Regs.PC)
+}
+
+// A count that is taken in a collection says so, and any other is whole.
 func TestHeapDuringCollections(t *testing.T) {
 	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		t.Parallel()
-		p, err := live.Open(mono.Start(t, shop("churn")).Pid, process.Options{})
+		program := mono.Start(t, shop("churn"))
+		p, err := live.Open(program.Pid, process.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -170,30 +287,35 @@ func TestHeapDuringCollections(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		random, instants, during, whole := rand.New(rand.NewPCG(1, 2)), 20, 0, 0
+		random, wanted, during, between := rand.New(rand.NewPCG(1, 2)), 8, 0, 0
 		if testbed.Thorough() {
-			instants = 300
+			wanted = 150
 		}
-		for range instants {
-			time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond)
+		for (during < wanted || between < wanted) && !t.Failed() {
+			time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond) // only to spread the instants
 			withHeap(t, runtime.(*Runtime), func(h heap.Heap, collecting bool) {
-				census, err := heap.Count(context.Background(), h, nil)
+				if collecting && during == wanted {
+					return
+				}
+				census, err := heap.Count(t.Context(), h, nil)
 				if err != nil {
 					t.Fatal(err)
 				}
-				if collecting {
-					during++
-				}
-				if census.Lost.Places == 0 && len(h.Gaps()) == 0 {
-					whole++
+				switch whole := census.Lost.Places == 0 && len(h.Gaps()) == 0; {
+				case collecting:
+					if during++; whole || countOf(census, "Acme.Order").Count != 50000 {
+						t.Errorf("in a collection: %+v, with %+v", countOf(census, "Acme.Order"), h.Gaps())
+					}
+				case whole:
+					between++
 					wantKnownCounts(t, census)
-				} else if orders := countOf(census, "Acme.Order").Count; orders != 50000 {
-					t.Errorf("%d old objects, with %+v", orders, census.Lost)
+					if dead, most := countOf(census, "Acme.Dead").Count, survivors(t, program.Output()); dead > most {
+						t.Errorf("%d dropped objects are counted, though only %d had survived", dead, most)
+					}
+				case !takesBuffer(h.(*objects)):
+					t.Errorf("outside a collection: %+v, %+v", census.Lost, h.Gaps())
 				}
 			})
-		}
-		if during == 0 || whole < (instants-during)/2 {
-			t.Errorf("of %d instants, %d fell in a collection, and %d gave a whole count", instants, during, whole)
 		}
 	})
 }

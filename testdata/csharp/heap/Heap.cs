@@ -33,6 +33,7 @@ namespace Acme
         static readonly object Key = new object();
         static Pair[,] pairs;
         static WeakReference weak;
+        static readonly GCHandle[] DeadHandles = new GCHandle[20000];
         [ThreadStatic] static PerThread own;
 
         static void Main(string[] args)
@@ -50,13 +51,18 @@ namespace Acme
                     new Doomed();
                 GCHandle.Alloc(new Handled());
                 var dead = new List<Dead>();
-                for (int i = 0; i < 20000; i++)
+                for (int i = 0; i < DeadHandles.Length; i++)
+                {
                     dead.Add(new Dead());
+                    DeadHandles[i] = GCHandle.Alloc(dead[i], GCHandleType.Weak);
+                }
                 GC.Collect();
                 dead.Clear();
             });
             GC.Collect();
             GC.Collect();
+            // Join returns while the thread still has a stack, and any stale word on a stack keeps an object.
+            Run(() => Console.WriteLine("SURVIVORS " + Array.FindAll(DeadHandles, handle => handle.Target != null).Length));
             Doomed.Stuck.WaitOne();
             Run(() => {
                 for (int i = 0; i < 1234; i++)

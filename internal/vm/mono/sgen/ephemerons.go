@@ -1,6 +1,8 @@
 package sgen
 
 import (
+	"errors"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/loader"
@@ -19,8 +21,11 @@ func (h *Heap) AttachValues() error {
 		return !h.contains(link) && h.isEphemerons(array)
 	}) {
 		for link := head.Value; !seen[link]; link = r.Ptr(link) {
-			if seen[link] = true; h.isEphemerons(r.Ptr(link.Add(word))) {
-				h.attach(r, h.Current(r.Ptr(link.Add(word))))
+			seen[link] = true
+			if array := r.Ptr(link.Add(word)); array == 0 {
+				r.Fail(errors.New("the collector's list of them is damaged"))
+			} else if h.isEphemerons(array) {
+				h.attach(r, h.Current(array))
 			}
 		}
 	}

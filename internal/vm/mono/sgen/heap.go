@@ -33,9 +33,11 @@ type Heap struct {
 	blocks    []mem.Addr
 	blockSize mem.Offset
 	large     []mem.Range
-	// LargeErr says that large objects may be missing.
-	LargeErr error
-	types    typeCache
+	// freeing lists the empty blocks that the sweeper is taking out.
+	freeing []mem.Addr
+	// LargeErr says that large objects may be missing, and FreeErr that some of the nursery's free ranges may be.
+	LargeErr, FreeErr error
+	types             typeCache
 	// attached holds, for each key of a ConditionalWeakTable, its values.
 	attached map[mem.Addr][]mem.Addr
 	// collecting is set by Collecting.
@@ -61,9 +63,12 @@ func Open(l *loader.Loader, globals *layout.Globals, pageSize mem.Offset) (*Heap
 	return h, nil
 }
 
-// findNursery looks for a GCMemSection: a range, and a table with an entry for each 8 KB of it.
+// scanStep is the part of the nursery for which the collector notes the start of one object.
+const scanStep = 8 << 10
+
+// findNursery looks for a GCMemSection: a range, and a table with an entry for each scanStep of it.
 func (h *Heap) findNursery() bool {
-	const scanStep, scanCount, smallest = 8 << 10, 5 * word, 64 << 10
+	const scanCount, smallest = 5 * word, 64 << 10
 	_, ok := h.globals.Find(func(memory *mem.Memory, section mem.Addr) bool {
 		r := memory.Reader()
 		h.Nursery = mem.Range{Start: r.Ptr(section), End: r.Ptr(section.Add(word))}
@@ -84,12 +89,21 @@ func (h *Heap) findFragments() error {
 		return h.Nursery.Contains(first) && first <= free && free <= last && last <= h.Nursery.End
 	}
 	r := h.memory.Reader()
-	for _, variable := range h.globals.FindAll(isFragment) {
+	errDamaged := errors.New("the collector's list of them is damaged")
+	variables := h.globals.FindAll(isFragment)
+	if len(variables) == 0 {
+		h.FreeErr = errDamaged
+	}
+	for _, variable := range variables {
 		listed := map[mem.Addr]bool{}
-		for fragment := r.Ptr(variable.Addr.Add(word)); !listed[fragment] && isFragment(h.memory, fragment); fragment = r.Ptr(fragment.Add(inOrder)) {
+		fragment := r.Ptr(variable.Addr.Add(word))
+		for ; !listed[fragment] && isFragment(h.memory, fragment); fragment = r.Ptr(fragment.Add(inOrder)) {
 			listed[fragment] = true
 		}
-		for fragment := variable.Value; listed[fragment] && len(h.free) < maxFragments; fragment = r.Ptr(fragment) &^ marks {
+		if listed[variable.Value] && fragment != 0 {
+			h.FreeErr = errDamaged
+		}
+		for fragment = variable.Value; listed[fragment] && len(h.free) < maxFragments; fragment = r.Ptr(fragment) &^ marks {
 			delete(listed, fragment)
 			h.free = append(h.free, mem.Range{Start: r.Ptr(fragment.Add(next)), End: r.Ptr(fragment.Add(end))})
 		}
@@ -118,7 +132,7 @@ func (h *Heap) findList(proves layout.Proof) ([]mem.Addr, error) {
 			entries, err := list.entries()
 			for i := range entries {
 				if h.isBeingFreed(entries[i]) {
-					entries[i] = 0
+					h.freeing, entries[i] = append(h.freeing, entries[i]&^pointerTags), 0
 				}
 				entries[i] &^= pointerTags
 			}
@@ -129,10 +143,14 @@ func (h *Heap) findList(proves layout.Proof) ([]mem.Addr, error) {
 }
 
 // isBeingFreed reports whether a list's entry is an empty block that the sweeper, which runs beside the
-// program, has tagged and cleared but not taken out yet.
+// program, has tagged and cleared but not taken out yet. Its first word is zero, or links it to the next free block.
 func (h *Heap) isBeingFreed(entry mem.Addr) bool {
 	const checking = 2
-	return entry&checking != 0 && layout.PointsTo(h.memory, entry&^pointerTags, 0)
+	if entry&checking == 0 {
+		return false
+	}
+	first, err := h.memory.Ptr(entry &^ pointerTags)
+	return err == nil && first.AlignDown(h.blockSize) == first
 }
 
 func (h *Heap) findBlocks() (err error) {
@@ -142,6 +160,7 @@ func (h *Heap) findBlocks() (err error) {
 		return addr.AlignDown(h.blockSize) == addr && err == nil
 	})
 	slices.Sort(h.blocks)
+	h.blocks = slices.Compact(h.blocks) // the collector may be closing up the list
 	return err
 }
 

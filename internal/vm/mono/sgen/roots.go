@@ -3,7 +3,9 @@ package sgen
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
@@ -106,10 +108,16 @@ func (h *Heap) Finalizing() (roots []heap.Root, err error) {
 	for _, global := range h.globals.Pointers {
 		r := h.memory.Search().Reader()
 		room, count := r.Word(global.Addr.Add(capacity)), r.Word(global.Addr.Add(used))
-		if r.U32(global.Addr.Add(tag)) != finalizeReady || count == 0 || count > room || room > math.MaxUint32 || !h.contains(r.Ptr(global.Value)) {
+		if r.U32(global.Addr.Add(tag)) != finalizeReady || count == 0 || count > room || room > math.MaxUint32 {
+			continue
+		}
+		if first := r.Ptr(global.Value); r.Err() != nil || first != 0 && !h.contains(first) {
 			continue
 		}
 		entries, listErr := eglib.Words(h.memory, global.Value, int(count))
+		if slices.Contains(entries, 0) {
+			listErr = errors.New("their queue is damaged")
+		}
 		for _, entry := range entries {
 			roots = append(roots, heap.Root{Object: h.Current(entry), Name: "the queue of objects that await their finalizers"})
 		}
@@ -137,6 +145,9 @@ func (h *Heap) Registered() (roots []heap.Root, err error) {
 				name = "the runtime's " + strings.ToLower(cmp.Or(name, "own data"))
 				roots = h.AppendGuesses(roots, mem.Range{Start: r.Ptr(entry.Add(rootStart)), End: r.Ptr(entry.Add(rootEnd))}, name)
 			}
+		}
+		if left > 0 {
+			r.Fail(fmt.Errorf("the collector's table of roots lacks %d of the entries that it counts", left))
 		}
 		found, err = true, cmp.Or(err, r.Err())
 	}

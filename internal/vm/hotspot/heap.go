@@ -18,7 +18,11 @@ import (
 // Collection implements vm.HeapReader.
 func (s *snapshot) Collection() vm.Collection {
 	switch {
-	case s.collector == nil || !s.collector.Collecting():
+	case s.collector == nil:
+		return vm.NotCollecting
+	case !s.collector.Collecting() && slices.ContainsFunc(s.javaThreads, s.mayBeTakingBuffer):
+		return vm.Moving // as short a wait, for as exact a count
+	case !s.collector.Collecting():
 		return vm.NotCollecting
 	case !s.collector.Traced && s.isMarking():
 		return vm.Marking
@@ -88,6 +92,7 @@ func (s *snapshot) openHeap(ctx context.Context, roots *rootReader) (*heapwalk.H
 		}
 	}
 	source.Waking = s.framesInVM(roots.request.Stacks)
+	source.Unbuffered = s.unbufferedWords(roots.request.Stacks)
 	return heapwalk.Open(ctx, source, roots.request.Progress)
 }
 
@@ -108,4 +113,27 @@ func (s *snapshot) framesInVM(stacks []vm.Stack) map[mem.Addr]mem.Range {
 		}
 	}
 	return found
+}
+
+// mayBeTakingBuffer reports whether a thread can be between taking memory and recording it as its allocation buffer.
+func (s *snapshot) mayBeTakingBuffer(thread *javaThread) bool {
+	if thread.state != s.thread.InVM || s.collector.Traced || !s.tables.Flags.On("UseTLAB") || !s.frames.CalledVM(thread.addr) {
+		return false
+	}
+	own, err := s.collector.Buffers([]mem.Addr{thread.addr})
+	return err == nil && len(own) == 0
+}
+
+// unbufferedWords returns the registers and the innermost native frames of each such thread.
+func (s *snapshot) unbufferedWords(stacks []vm.Stack) (all [][]mem.Addr) {
+	const redZone, mostBytes = 128, 2 << 10
+	for _, walked := range stacks {
+		thread := s.byTID[walked.Thread.TID]
+		if thread == nil || len(walked.Frames) == 0 || !s.mayBeTakingBuffer(thread) {
+			continue
+		}
+		sp := s.frames.Activation(walked.Frames, 0).SP()
+		all = append(all, s.wordsOf(&walked.Frames[0], mem.Span(sp.Add(-redZone), mostBytes)))
+	}
+	return all
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/mem"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 	"corewalk/internal/vm/hotspot/gc"
@@ -28,6 +29,19 @@ func TestBufferOfAWaitingThreadIsLeftOut(t *testing.T) {
 	got := askHeap(t, "classes", busyCoreAt(t, "g1", "young", collects, collects, "SafepointSynchronize::end")).ownClasses()
 	if got["Heap$Garbage"].Count > 10 || got["Heap$Order"].Count != cachedOrders+1 {
 		t.Errorf("got %v", got)
+	}
+}
+
+// Until a thread has recorded its new buffer, the dead objects in it look like any others.
+func TestBufferBeingTakenIsAGap(t *testing.T) {
+	for _, setup := range []string{"serial", "g1"} {
+		t.Run(setup, func(t *testing.T) {
+			core := busyCoreAt(t, setup, "young", "SafepointSynchronize::end", "MemAllocator::mem_allocate_inside_tlab_slow", "ThreadLocalAllocBuffer::fill")
+			got := testbed.JSON[heapAnswer](t, "heap", "classes", core)
+			if !slices.ContainsFunc(got.Gaps, func(gap report.Gap) bool { return strings.Contains(gap.Why, "to allocate in") }) {
+				t.Errorf("got %v with %+v", got.ownClasses()["Heap$Garbage"], got.Gaps)
+			}
+		})
 	}
 }
 
@@ -120,5 +134,31 @@ func TestDamagedMarksAreAGap(t *testing.T) {
 				t.Errorf("%+v with %+v; the whole heap is %+v", got.Heap, got.Gaps, whole)
 			}
 		})
+	}
+}
+
+// In a region this large, a page of marks covers less than the garbage that a full collection may leave.
+func TestDamagedMarksOfARegionLeftAloneAreAGap(t *testing.T) {
+	scenario := testbed.Scenario{Dir: "java/dense", NoThreadDump: true, Flags: []string{"-Xmx128m", "-XX:+UseG1GC", "-XX:G1HeapRegionSize=16m"}}
+	path := testbed.JDK(t, "17").Idle(t, scenario).Path
+	whole := askHeap(t, "classes", path).Heap // which has a stretch of dead objects that is as long
+	var marks mem.Range
+	withHeap(t, path, func(h *heapwalk.Heap) {
+		regions, _ := h.Collector.Regions()
+		for _, region := range regions {
+			if region.Marked == nil || !region.Marked.LeftAlone {
+				continue
+			}
+			if words, _ := region.Marks.Bytes(region.Range); words.Size() > marks.Size() {
+				marks = words
+			}
+		}
+	})
+	if marks.Size() == 0 {
+		t.Fatal("no region was left alone")
+	}
+	got := testbed.JSON[heapAnswer](t, "heap", "classes", overwritten(t, path, uint64(marks.Start.Add(marks.Size()/2).AlignDown(4096)), make([]byte, 4096)))
+	if len(got.Gaps) != 1 || got.Heap.Bytes == whole.Bytes || got.Heap.Bytes+got.Heap.NotWalked < whole.Bytes {
+		t.Errorf("%+v with %+v; the whole heap is %+v", got.Heap, got.Gaps, whole)
 	}
 }

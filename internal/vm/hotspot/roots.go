@@ -180,19 +180,11 @@ func (t *rootReader) guess(thread mem.Addr, frames []unwind.Frame, index, call i
 	const largestFrame = 1 << 16
 	frame := &frames[index]
 	sp := t.frames.Activation(frames, index).SP()
-	var words []mem.Addr
-	for reg := range arch.Reg(arch.MaxRegs) {
-		if value, known := frame.Regs.Get(reg); known {
-			words = append(words, value)
-		}
-	}
+	var slots mem.Range
 	if index+1 < len(frames) {
-		end := t.frames.Activation(frames, index+1).ArgumentsEnd()
-		for _, value := range t.memory.Words(mem.Range{Start: sp, End: min(end, sp+largestFrame)}) {
-			words = append(words, value)
-		}
+		slots = mem.Range{Start: sp, End: min(t.frames.Activation(frames, index+1).ArgumentsEnd(), sp+largestFrame)}
 	}
-	for _, word := range words {
+	for _, word := range t.wordsOf(frame, slots) {
 		candidates := []mem.Addr{word}
 		if refs := t.objects.Refs; refs.On {
 			candidates = append(candidates, refs.Expand(uint32(word)), refs.Expand(uint32(word>>32)))
@@ -203,6 +195,19 @@ func (t *rootReader) guess(thread mem.Addr, frames []unwind.Frame, index, call i
 			}
 		}
 	}
+}
+
+// wordsOf returns the known registers of a frame, and the words in a part of its stack.
+func (s *snapshot) wordsOf(frame *unwind.Frame, slots mem.Range) (words []mem.Addr) {
+	for reg := range arch.Reg(arch.MaxRegs) {
+		if value, known := frame.Regs.Get(reg); known {
+			words = append(words, value)
+		}
+	}
+	for _, value := range s.memory.Words(slots) {
+		words = append(words, value)
+	}
+	return words
 }
 
 // isObject reports whether an address in the heap holds what could be an object's header.

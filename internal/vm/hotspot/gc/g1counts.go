@@ -6,7 +6,11 @@ import "corewalk/internal/mem"
 // to the bytes that G1 counted while it marked, which a region's record has near the marking's bound.
 
 // Count bounds the bytes of a region's marked objects.
-type Count struct{ Least, Most mem.Offset }
+type Count struct {
+	Least, Most mem.Offset
+	// LeftAlone says that a full collection has counted the region's dead objects too.
+	LeftAlone bool
+}
 
 // Miss returns how many bytes are missing from a sum, or too many in it.
 func (c Count) Miss(sum mem.Offset) mem.Offset { return max(c.Least-sum, sum-c.Most, 0) }
@@ -62,16 +66,16 @@ func (g *g1) bounds(region Region, marked mem.Offset, place int) *Count {
 	switch {
 	case marked > 0 && g.arrayEnd(g.memory.Reader(), region.Start) >= region.Start.Add(g.grain/2):
 		// A humongous object's count may be spread over its regions, and include their unused end.
-		return &Count{min(marked, g.grain/2), region.Size()}
+		return &Count{Least: min(marked, g.grain/2), Most: region.Size()}
 	case place == markedFrom14 && marked == region.MarkedBelow.Sub(region.Start):
 		// A full collection leaves a region alone that has little garbage, and counts all of it.
 		const percent = 100
 		garbage, err := g.tables.Flags.Number("MarkSweepDeadRatio")
 		if err != nil {
-			return &Count{0, marked}
+			return &Count{Most: marked, LeftAlone: true}
 		}
-		return &Count{marked - g.grain*mem.Offset(min(garbage, percent))/percent, marked}
+		return &Count{Least: marked - g.grain*mem.Offset(min(garbage, percent))/percent, Most: marked, LeftAlone: true}
 	default:
-		return &Count{marked, marked}
+		return &Count{Least: marked, Most: marked}
 	}
 }

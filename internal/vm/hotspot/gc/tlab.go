@@ -51,13 +51,7 @@ func (h *Heap) Buffers(threads []mem.Addr) ([]Buffer, error) {
 // woken up to fill it. It still holds old objects. Each request lies in its thread's native frames, as a
 // number of words followed by the address, and nothing but a buffer can have been allocated after it.
 func (h *Heap) Granted(frames map[mem.Addr]mem.Range, regions []Region, buffers []Buffer) (granted []Buffer) {
-	ends := map[mem.Addr]bool{}
-	for _, region := range regions {
-		ends[region.End] = true
-	}
-	for _, buffer := range buffers {
-		ends[buffer.Start] = true
-	}
+	ends := newestEnds(regions, buffers)
 	for thread, stack := range frames {
 		if own, _ := h.Buffers([]mem.Addr{thread}); len(own) > 0 { // it has allocated since
 			continue
@@ -65,14 +59,48 @@ func (h *Heap) Granted(frames map[mem.Addr]mem.Range, regions []Region, buffers 
 		var words mem.Addr
 		for _, value := range h.memory.Words(stack) {
 			block := mem.Span(value, mem.Offset(words)*h.memory.WordSize)
-			inUse := func(b Buffer) bool { return b.Start < block.End && block.Start < b.End }
-			if h.reserved.Contains(value) && block.Size() > 0 && ends[block.End] && !slices.ContainsFunc(buffers, inUse) {
+			if h.reserved.Contains(value) && block.Size() > 0 && ends[block.End] && !overlapsBuffer(block, buffers) {
 				granted = append(granted, Buffer{block, block.Start})
 			}
 			words = value
 		}
 	}
 	return granted
+}
+
+// Unrecorded returns the memory that a running thread seems to have taken for a buffer, and not recorded yet.
+// Its address and its length in words are then among the thread's registers and native frames.
+func (h *Heap) Unrecorded(words []mem.Addr, regions []Region, buffers []Buffer) (mem.Range, bool) {
+	const smallestBuffer = 2 << 10
+	ends := newestEnds(regions, buffers)
+	for _, start := range words {
+		if !h.reserved.Contains(start) {
+			continue
+		}
+		for _, length := range words {
+			block := mem.Span(start, mem.Offset(length)*h.memory.WordSize)
+			if block.Size() >= smallestBuffer && ends[block.End] && !overlapsBuffer(block, buffers) {
+				return block, true
+			}
+		}
+	}
+	return mem.Range{}, false
+}
+
+// newestEnds returns the addresses at which a block can end after which only buffers were allocated.
+func newestEnds(regions []Region, buffers []Buffer) map[mem.Addr]bool {
+	ends := map[mem.Addr]bool{}
+	for _, region := range regions {
+		ends[region.End] = true
+	}
+	for _, buffer := range buffers {
+		ends[buffer.Start] = true
+	}
+	return ends
+}
+
+func overlapsBuffer(block mem.Range, buffers []Buffer) bool {
+	return slices.ContainsFunc(buffers, func(b Buffer) bool { return b.Start < block.End && block.Start < b.End })
 }
 
 // fillerReserve returns the room that a buffer keeps at its end, so that a dummy object can fill it.

@@ -30,6 +30,8 @@ type VM struct {
 	Idle, Running []mem.Addr
 	// Waking has, by JavaThread, the native frames of those that wait in the VM, perhaps for memory.
 	Waking map[mem.Addr]mem.Range
+	// Unbuffered has the registers and native frames of the threads that run in the VM with no allocation buffer.
+	Unbuffered [][]mem.Addr
 	// ThreadRoots lists what the threads refer to.
 	ThreadRoots func() ([]Root, []report.Gap)
 	// FrozenRefs lists what the frames in a stack chunk refer to.
@@ -76,8 +78,8 @@ func Open(ctx context.Context, vm VM, progress report.Progress) (*Heap, error) {
 	}
 	if h.Account.Traced = vm.Collector.Traced; h.Account.Traced {
 		err = h.trace(ctx, regions, progress)
-	} else {
-		err = h.divide(ctx, regions, progress)
+	} else if err = h.divide(ctx, regions, progress); err == nil {
+		err = h.checkHoles(ctx)
 	}
 	for _, p := range h.parts {
 		h.ranges = append(h.ranges, p.Range)

@@ -134,6 +134,11 @@ func (f *Frames) ReturnedConstant(function mem.Addr) (mem.Addr, bool) {
 	return f.convention.returnedConstant(function)
 }
 
+// CalledVM reports whether a JavaThread has Java frames below the native code that it runs.
+func (f *Frames) CalledVM(thread mem.Addr) bool {
+	return f.readAnchor(thread.Add(f.anchor.InThread)) != nil
+}
+
 // sp returns the address at which a frame's own, unextended stack pointer stands.
 func (f *Frames) sp(regs *arch.Regs) mem.Addr {
 	sp, _ := regs.Get(f.cpu.SP)

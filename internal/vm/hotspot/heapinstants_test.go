@@ -139,7 +139,7 @@ func TestDamagedMarksAreAGap(t *testing.T) {
 
 // In a region this large, a page of marks covers less than the garbage that a full collection may leave.
 func TestDamagedMarksOfARegionLeftAloneAreAGap(t *testing.T) {
-	scenario := testbed.Scenario{Dir: "java/dense", NoThreadDump: true, Flags: []string{"-Xmx128m", "-XX:+UseG1GC", "-XX:G1HeapRegionSize=16m"}}
+	scenario := testbed.Scenario{Dir: "java/dense", NoThreadDump: true, Flags: []string{"-Xmx256m", "-Xmn128m", "-XX:+UseG1GC", "-XX:G1HeapRegionSize=32m"}}
 	path := testbed.JDK(t, "17").Idle(t, scenario).Path
 	whole := askHeap(t, "classes", path).Heap // which has a stretch of dead objects that is as long
 	var marks mem.Range

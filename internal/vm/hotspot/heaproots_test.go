@@ -20,18 +20,6 @@ import (
 	"corewalk/internal/vm/hotspot/heapwalk"
 )
 
-const liveHistogram = "GC.class_histogram"
-
-// rootsScenario runs testdata/java/roots, and collects until the cleaners have nothing left to drop.
-func rootsScenario(setup heaptest.Setup, flags ...string) testbed.Scenario {
-	return testbed.Scenario{
-		Dir: "java/roots", Main: "Roots", NoThreadDump: true, Jcmd: []string{"GC.run", "GC.run", liveHistogram},
-		Flags: []string{
-			"-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Roots*::*",
-		},
-	}.WithFlags(setup.Flags...).WithFlags("-XX:TieredStopAtLevel=1").WithFlags(flags...)
-}
-
 // withHeap opens the heap of a core, with its threads' stacks.
 func withHeap(t *testing.T, path string, use func(*heapwalk.Heap)) {
 	t.Helper()
@@ -89,7 +77,7 @@ func checkNothingIsGarbage(t *testing.T, core *testbed.Core, underZGC bool) {
 	for _, class := range tracedClasses(t, core.Path) {
 		got[hiddenSuffix.ReplaceAllString(class.Name, "")] += class.Count
 	}
-	for _, row := range histogramRow.FindAllStringSubmatch(core.Jcmd[liveHistogram], -1) {
+	for _, row := range histogramRow.FindAllStringSubmatch(core.Jcmd[heaptest.LiveHistogram], -1) {
 		if count, _ := strconv.ParseInt(row[1], 10, 64); !strings.Contains(row[3], "jdk.internal.vm.Filler") {
 			want[hiddenSuffix.ReplaceAllString(row[3], "")] += count
 		}
@@ -103,47 +91,50 @@ func checkNothingIsGarbage(t *testing.T, core *testbed.Core, underZGC bool) {
 	}
 }
 
+const neverUnloads = "-XX:-ClassUnloading"
+
 func TestRootsInsideTheJVM(t *testing.T) {
-	const debugged, neverUnloads = "-agentpath:./libroots.so", "-XX:-ClassUnloading"
 	for _, run := range []struct{ jdk, setup, flag string }{
-		{"8", "serial", debugged}, {"11", "z", ""}, {"11", "parallel", debugged}, {"17", "shenandoah", ""}, {"17", "z", debugged},
-		{"21", "z-generational", debugged}, {"21", "g1", neverUnloads}, {"25", "z", ""}, {"25", "shenandoah", debugged},
+		{"8", "serial", heaptest.Debugged}, {"11", "z", ""}, {"11", "parallel", heaptest.Debugged},
+		{"17", "shenandoah", ""}, {"17", "z", heaptest.Debugged}, {"21", "z-generational", heaptest.Debugged}, {"21", "g1", neverUnloads},
+		{"25", "z", ""}, {"25", "shenandoah", heaptest.Debugged}, {"27", "z", heaptest.Debugged},
 	} {
-		t.Run("jdk-"+run.jdk+"/"+run.setup, func(t *testing.T) {
-			jdk := testbed.JDK(t, run.jdk)
-			// A full collection may otherwise leave dummy objects in place of garbage.
-			flags := append(strings.Fields(run.flag), "-XX:MarkSweepDeadRatio=0", "-XX:MarkSweepAlwaysCompactCount=1")
-			scenario := rootsScenario(heaptest.Named(t, run.setup), flags...)
-			if run.flag == debugged {
-				scenario = scenario.With("debug")
-			}
-			core := jdk.Idle(t, scenario)
-			checkNothingIsGarbage(t, core, strings.HasPrefix(run.setup, "z"))
-			const compiled = `^a constant in the compiled code of Roots\.`
-			paths := map[string]string{
-				"InRegister": `^an outgoing argument of Roots.call \(Roots.java:\d+\) in thread "caller"$`,
-				"OnStack":    `^an outgoing argument of Roots.call `,
-				"InHandle":   `^a handle of the JVM's own code in thread "handle"$`,
-				"InCode":     compiled + `useConstant$`,
-			}
-			if run.flag == debugged {
-				paths["Deferred"] = `^a value that a debugger set for a variable in thread "deferred"$`
-				paths["Forced"] = `^a result that a debugger forced in thread "forced"$`
-			} else { // for a debugger, compiled code keeps its dead variables
-				paths["Receiver"] = `^the receiver of a call from native code in thread "receiver"$`
-			}
-			if jdk.Major <= 11 {
-				paths["Entered"] = `^a monitor that is in use$`
-			}
-			if jdk.Major >= 21 {
-				paths["InFrozenCode"] = compiled + `useFrozenConstant$`
-			}
-			if run.flag == neverUnloads || run.jdk == "11" && run.setup == "z" { // which can't unload classes yet
-				paths["InIdleCode"] = compiled + `useIdleConstant$`
-			}
-			for class, pattern := range paths {
-				checkPath(t, core.Path, "Roots$"+class, pattern)
-			}
+		t.Run("jdk-"+run.jdk+"/"+run.setup, func(t *testing.T) { checkRoots(t, testbed.JDK(t, run.jdk), heaptest.Named(t, run.setup), run.flag) })
+	}
+	if testbed.Thorough() {
+		testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+			t.Run("every", func(t *testing.T) { checkRoots(t, jdk, heaptest.Named(t, "parallel"), heaptest.Debugged) })
 		})
+	}
+}
+
+func checkRoots(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup, flag string) {
+	t.Helper()
+	core, underZGC := jdk.Idle(t, setup.RootsScenario(flag)), setup.Collector == "ZGC"
+	checkNothingIsGarbage(t, core, underZGC)
+	const compiled = `^a constant in the compiled code of Roots\.`
+	paths := map[string]string{
+		"InRegister": `^an outgoing argument of Roots.call \(Roots.java:\d+\) in thread "caller"$`,
+		"OnStack":    `^an outgoing argument of Roots.call `,
+		"InHandle":   `^a handle of the JVM's own code in thread "handle"$`,
+		"InCode":     compiled + `useConstant$`,
+	}
+	if flag == heaptest.Debugged {
+		paths["Deferred"] = `^a value that a debugger set for a variable in thread "deferred"$`
+		paths["Forced"] = `^a result that a debugger forced in thread "forced"$`
+	} else { // for a debugger, compiled code keeps its dead variables
+		paths["Receiver"] = `^the receiver of a call from native code in thread "receiver"$`
+	}
+	if jdk.Major <= 11 {
+		paths["Entered"] = `^a monitor that is in use$`
+	}
+	if jdk.Major >= 21 {
+		paths["InFrozenCode"] = compiled + `useFrozenConstant$`
+	}
+	if flag == neverUnloads || jdk.Major == 11 && underZGC { // which can't unload classes yet
+		paths["InIdleCode"] = compiled + `useIdleConstant$`
+	}
+	for class, pattern := range paths {
+		checkPath(t, core.Path, "Roots$"+class, pattern)
 	}
 }

@@ -24,6 +24,27 @@ func (s Setup) Scenario() testbed.Scenario {
 	return testbed.Scenario{Dir: "java/heap", NoThreadDump: true, Flags: append([]string{"-Xmx160m", "-XX:TieredStopAtLevel=1"}, s.Flags...)}
 }
 
+const (
+	// Debugged is the flag with which RootsScenario also acts as a debugger.
+	Debugged = "-agentpath:./libroots.so"
+	// LiveHistogram is the command whose answer a core of RootsScenario has.
+	LiveHistogram = "GC.class_histogram"
+)
+
+// RootsScenario returns the program in testdata/java/roots, with one more flag or none. Before its core is
+// taken it is collected until the cleaners have nothing left to drop.
+func (s Setup) RootsScenario(flag string) testbed.Scenario {
+	scenario := testbed.Scenario{Dir: "java/roots", Main: "Roots", NoThreadDump: true, Jcmd: []string{"GC.run", "GC.run", LiveHistogram}}
+	if flag == Debugged {
+		scenario = scenario.With("debug")
+	}
+	return scenario.WithFlags(s.Flags...).WithFlags(strings.Fields(flag)...).WithFlags(
+		"-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Roots*::*",
+		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote",
+		// A full collection may otherwise leave dummy objects in place of garbage.
+		"-XX:MarkSweepDeadRatio=0", "-XX:MarkSweepAlwaysCompactCount=1")
+}
+
 // choice is a setup with the JDKs that have it, and those on which the short form of a test runs it.
 type choice struct {
 	name, collector, flags string

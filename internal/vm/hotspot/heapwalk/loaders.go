@@ -49,6 +49,8 @@ type links struct {
 	// held leads from a class loader, or the mirror of a class that is unloaded by itself, to what the VM keeps for it.
 	held  map[mem.Addr][]mem.Addr
 	roots []Root
+	// lasting has the objects of the strong roots outside frames, once Repeats has needed them.
+	lasting map[mem.Addr]bool
 }
 
 // link reads the classes and the roots, once.

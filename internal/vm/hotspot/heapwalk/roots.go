@@ -92,19 +92,22 @@ func (h *Heap) readRoots() {
 		h.addGap("what the JVM's monitors keep alive", err)
 	}
 	slices.SortStableFunc(h.roots, func(a, b Root) int { return cmp.Compare(a.Kind, b.Kind) })
-	h.dropRepeatedConstants()
 }
 
-// dropRepeatedConstants keeps a dump from showing what a static final field holds as an unknown root.
-func (h *Heap) dropRepeatedConstants() {
-	explained := map[mem.Addr]bool{}
-	h.roots = slices.DeleteFunc(h.roots, func(root Root) bool {
-		repeated := root.Kind == Constant && explained[root.Object]
-		if root.Kind < Weak || root.Kind == Constant {
-			explained[root.Object] = true
+// Repeats reports whether a root is a constant whose object a better root holds, as a static final field does.
+func (h *Heap) Repeats(root Root) bool {
+	if root.Kind != Constant {
+		return false
+	}
+	if h.lasting == nil {
+		h.lasting = map[mem.Addr]bool{}
+		for _, other := range h.roots {
+			if other.Kind < Weak {
+				h.lasting[other.Object] = true
+			}
 		}
-		return repeated
-	})
+	}
+	return h.lasting[root.Object]
 }
 
 type globalsLayout struct {

@@ -32,7 +32,7 @@ func (p *preamble) isDumped(addr mem.Addr) bool {
 }
 
 func (p *preamble) writeRoot(b *buffer, root heapwalk.Root) {
-	if root.Kind == heapwalk.Static || root.Kind == heapwalk.Weak || !p.isDumped(root.Object) {
+	if root.Kind == heapwalk.Static || root.Kind == heapwalk.Weak || p.Heap.Repeats(root) || !p.isDumped(root.Object) {
 		return
 	}
 	if t := p.Heap.Mirrored(root.Object); root.Kind == heapwalk.Running && t != nil && t.Loaded.Permanent {

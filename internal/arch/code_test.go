@@ -214,6 +214,11 @@ func FuzzFollow(f *testing.F) {
 				follower.FromEntry(entry, &regs)
 			}
 			cpu.IsNewThread(memory, &regs)
+			if cpu.Windowed {
+				cpu.HasWindow(memory, regs.PC)
+				cpu.TookWindow(memory, &regs, mem.Span(codeBase, mem.Offset(len(text))))
+				cpu.TookWindow(memory, &regs, mem.Range{})
+			}
 			_, _ = cpu.SignalContext(memory, &regs, 1<<10)
 		}
 	})

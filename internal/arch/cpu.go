@@ -3,6 +3,7 @@ package arch
 import (
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/bits"
 
@@ -147,7 +148,10 @@ func (c *CPU) LinuxThread(regset []byte) (regs Regs, threadPointer mem.Addr, err
 	if cursor.Err() != nil {
 		return Regs{}, 0, fmt.Errorf("%d bytes are too few for the registers of %s", len(regset), c.Name)
 	}
-	return regs, threadPointer, nil
+	if _, known := regs.Get(c.FP); !known {
+		err = errors.New("the kernel saved neither its pc nor its youngest frames, since its stack pointer is off the stack")
+	}
+	return regs, threadPointer, err
 }
 
 // noReg stands for a slot of a saved register set that holds no general register.

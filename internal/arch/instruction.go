@@ -20,6 +20,16 @@ const (
 	FlowStop // nowhere: the instruction traps
 )
 
+// Delay is the kind of delay slot that follows a call, jump, branch or return.
+type Delay uint8
+
+// The kinds of delay slot.
+const (
+	NoDelay Delay = iota
+	DelayAlways
+	DelayIfTaken
+)
+
 // Op is the kind of an Effect.
 type Op uint8
 
@@ -60,6 +70,8 @@ type Instruction struct {
 	TailCall bool
 	// WindowShift is 1 if the instruction takes a new register window, and -1 if it gives one up.
 	WindowShift int8
+	// Delay says when the next instruction runs before this one takes effect.
+	Delay Delay
 	// Clobbers holds the registers that change in ways which Effects can't express.
 	Clobbers RegSet
 

@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 )
 
@@ -138,6 +139,12 @@ func (now *instant) explainFault(crash *vm.Crash) {
 	if signal.HasAddr && signal.Addr < nullRange {
 		crash.Cause = vm.CauseNullPointer
 	}
+	if thread := crash.Stack.Thread; thread.Err != nil && crash.Frame == 0 { // its stack pointer may be known all the same
+		if crash.Cause == vm.CauseFault && signal.Name == "SIGSEGV" && now.overflowed(*signal, []unwind.Frame{{Regs: thread.Regs}}) {
+			crash.Cause = vm.CauseStackOverflow
+		}
+		return
+	}
 	if crash.Frame >= len(frames) {
 		return
 	}
@@ -148,19 +155,19 @@ func (now *instant) explainFault(crash *vm.Crash) {
 	switch {
 	case signal.Access == arch.AccessExecute && signal.Addr == regs.PC && crash.Frame+1 < len(frames):
 		crash.Frame++ // there is no function at a bad address: its caller went wrong
-	case crash.Cause == vm.CauseFault && signal.Name == "SIGSEGV" && now.overflowed(crash):
+	case crash.Cause == vm.CauseFault && signal.Name == "SIGSEGV" && now.overflowed(*signal, frames[crash.Frame:]):
 		crash.Cause = vm.CauseStackOverflow
 	}
 }
 
-// overflowed reports whether the frame at fault reached past the end of its stack.
-func (now *instant) overflowed(crash *vm.Crash) bool {
-	frames, cpu := crash.Stack.Frames[crash.Frame:], now.process.CPU
+// overflowed reports whether the first of the frames reached past the end of its stack.
+func (now *instant) overflowed(signal arch.Signal, frames []unwind.Frame) bool {
+	cpu := now.process.CPU
 	sp, ok := cpu.StackPointer(&frames[0].Regs)
 	if !ok {
 		return false
 	}
-	if !crash.Signal.HasAddr { // the kernel sends such a signal when a handler has no room to start
+	if !signal.HasAddr { // the kernel sends such a signal when a handler has no room to start
 		return !now.writable(sp.Add(-redZone)) || now.guardWithin(sp, signalFrameRoom)
 	}
 	end := sp.Add(redZone)
@@ -170,10 +177,10 @@ func (now *instant) overflowed(crash *vm.Crash) bool {
 	} else if !now.writable(sp) {
 		end = sp.Add(largestFrame)
 	}
-	if mapping, mapped := now.process.MappingAt(crash.Signal.Addr); mapped && mapping.Path != "" && mapping.Read && now.writable(sp) {
+	if mapping, mapped := now.process.MappingAt(signal.Addr); mapped && mapping.Path != "" && mapping.Read && now.writable(sp) {
 		return false // a write to constants that happen to lie next to the stack
 	}
-	return mem.Range{Start: sp.Add(-probeReach), End: end}.Contains(crash.Signal.Addr)
+	return mem.Range{Start: sp.Add(-probeReach), End: end}.Contains(signal.Addr)
 }
 
 func (now *instant) writable(addr mem.Addr) bool {

@@ -15,10 +15,9 @@ func (w *Walker) stepByWindow(at *site, frame *Frame, caller *Frame) (err error)
 	p := w.process
 	has, certain := true, true
 	if frame.Interrupted {
-		// Compilers don't describe the epilogue, so the code is asked first.
-		if has, certain = p.CPU.HasWindow(p.Memory, frame.Regs.PC); !certain && at.row != nil {
-			has, certain = at.row.SavedWindow(), true
-		}
+		has, certain = w.hasWindow(at, frame)
+	} else if frame.FoundBy == report.FoundByInstructions && p.CPU.TakesLinkBack(p.Memory, frame.Regs.PC) {
+		return fmt.Errorf("the return address of %s is not known", w.where(frame.Regs.PC))
 	}
 	switch {
 	case !certain:
@@ -35,6 +34,21 @@ func (w *Walker) stepByWindow(at *site, frame *Frame, caller *Frame) (err error)
 		return fmt.Errorf("the return address of %s is not known", w.where(frame.Regs.PC))
 	}
 	return nil
+}
+
+// hasWindow reports whether an interrupted function has a register window of its own.
+func (w *Walker) hasWindow(at *site, frame *Frame) (has, certain bool) {
+	p := w.process
+	// Compilers don't describe the epilogue, so the code is asked first.
+	if has, certain = p.CPU.HasWindow(p.Memory, frame.Regs.PC); certain {
+		return has, true
+	}
+	if at.row != nil {
+		return at.row.SavedWindow(), true
+	}
+	// The function never returns, so only the way from its entry can tell.
+	function, _ := w.function(frame)
+	return p.CPU.TookWindow(p.Memory, &frame.Regs, function)
 }
 
 // WindowCaller returns the caller of a frame that has a register window, or ErrOutermost.

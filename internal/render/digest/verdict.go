@@ -65,6 +65,8 @@ func layerAtFault(answer *report.Triage) string {
 	fault, managedCode := &frames[0], Language(runtime)+" code"
 	managedCaller := strings.Replace(Language(runtime), "managed", managedCode, 1)
 	switch {
+	case fault.FoundBy == report.FoundByAnchor && thread.FrameAtFault() == 0: // the frames above it are lost
+		return ""
 	case fault.Managed() && fault.Approximate:
 		return " in compiled " + managedCode + ": that method's, or that of a call inlined into it"
 	case fault.Managed():

@@ -94,6 +94,9 @@ func (now *instant) layout(frames []unwind.Frame, index int) report.FrameLayout 
 	adjoins := layout.CallerSP > layout.SP && frames[index+1].FoundBy != report.FoundByAnchor
 	if mapping, _ := now.process.MappingAt(mem.Addr(layout.SP)); adjoins && layout.Size == 0 && mapping.Contains(mem.Addr(layout.CallerSP-1)) {
 		layout.Size = int64(layout.CallerSP - layout.SP)
+		if cpu.Windowed && frame.Signal == nil && layout.SP < layout.FP { // its caller may have opened a second window in between
+			layout.Size = min(layout.Size, int64(layout.FP-layout.SP))
+		}
 	}
 	now.fillSlots(&layout)
 	return layout

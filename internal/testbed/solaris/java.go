@@ -90,6 +90,20 @@ func (j *JVM) Interpret(t *Thread, method Method, count int32, lock Addr) {
 	t.Top.L = [8]Addr{monitors - 3*j.Word, method.Code + CallBCI, method.Addr, locals, monitors, 0, j.Cache}
 }
 
+// InterpretNative is Interpret for a native method, and returns the anchor that it leaves. The interpreter
+// opens a second window, from which it calls first a handler that passes the arguments, and then the function.
+// The anchor names the outer window, and has the address of the first of those calls.
+func (j *JVM) InterpretNative(t *Thread, method Method, lock Addr) (sp, pc Addr) {
+	const handlerCall, nativeCall = 20, 28
+	j.Interpret(t, method, 0, lock)
+	outer := t.Top
+	outer.L[1] = 0 // it has no bytecode
+	t.save((j.FP(outer) - outer.SP) / j.Word)
+	t.Top.L[2], t.Top.L[3], t.Top.I[7] = method.Addr, outer.L[3], j.nativeEntry+handlerCall
+	t.PC = j.nativeEntry + nativeCall
+	return outer.SP, j.nativeEntry + handlerCall
+}
+
 func (j *JVM) intSlot(value int32) []byte { return append(j.Struct(value), make([]byte, j.Word-4)...) }
 
 // Compiled is a method's machine code.

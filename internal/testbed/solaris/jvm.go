@@ -13,7 +13,8 @@ type JVM struct {
 	*Core
 	Library *Object
 	// The entries of the interpreter, and where the VM's own calls of Java code stand.
-	Return, Bytecode, MethodEntry, NativeEntry, CallStub Addr
+	Return, Bytecode, MethodEntry, CallStub Addr
+	nativeEntry                             Addr
 	// Cache is the constant pool cache.
 	Cache Addr
 
@@ -262,7 +263,7 @@ func (j *JVM) generateCode() {
 
 	const codeletSize, codeAlignment = 128, 32
 	const extend, setMethod, setLocals = 0x9c238003, 0xa4100005, 0xa6212008 // sub %sp,%g3,%sp; mov %g5,%l2; sub %g4,8,%l3
-	entry := Code(extend, Save, setMethod, setLocals, Call, Nop)
+	entry := Code(extend, Save, setMethod, setLocals)
 	start := alignUp(j.addBlob("CodeBlob", "Interpreter", Fields{}, make([]byte, 5*codeletSize), nil), codeAlignment)
 	j.setStatic("AbstractInterpreter::_code", j.New("StubQueue", Fields{"_stub_buffer": start, "_queue_end": 4 * codeletSize}))
 	codelet := func(name string, code []byte) Addr {
@@ -272,5 +273,6 @@ func (j *JVM) generateCode() {
 		return start - codeletSize + codeAlignment
 	}
 	j.Return, j.Bytecode = codelet("invoke return entry points", Code(Nop, Nop)), codelet("iload", Code(Nop, Nop))
-	j.MethodEntry, j.NativeEntry = codelet("method entry point (kind = zerolocals)", entry), codelet("method entry point (kind = native)", entry)
+	j.MethodEntry = codelet("method entry point (kind = zerolocals)", slices.Concat(entry, Code(Call, Nop)))
+	j.nativeEntry = codelet("method entry point (kind = native)", slices.Concat(entry, Code(Save, Call, Nop, Call, Nop, Restore, Ret, Restore)))
 }

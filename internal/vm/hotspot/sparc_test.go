@@ -63,9 +63,7 @@ func (vm *sparcVM) runCompiled(t *solaris.Thread, call, handler solaris.Addr, co
 
 // callNative calls poll, and returns the anchor that the interpreter leaves.
 func (vm *sparcVM) callNative(t *solaris.Thread) (sp, pc solaris.Addr) {
-	vm.Interpret(t, vm.poll, 0, vm.lock)
-	t.PC, t.Top.L[1] = vm.NativeEntry+16, 0
-	return t.Top.SP, t.PC + 8
+	return vm.InterpretNative(t, vm.poll, vm.lock)
 }
 
 func sparcFrames(thread report.Thread) string {

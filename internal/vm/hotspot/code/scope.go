@@ -14,9 +14,6 @@ type siteLayout struct {
 	PC      mem.Offset `vm:"PcDesc::_pc_offset"`
 	Scope   mem.Offset `vm:"PcDesc::_scope_decode_offset"`
 	Objects mem.Offset `vm:"PcDesc::_obj_decode_offset"`
-
-	Flags            mem.Offset `vm:"PcDesc::_flags,optional"`
-	MethodHandleFlag int64      `vm:"PcDesc::PCDESC_is_method_handle_invoke,optional"`
 }
 
 // ScopeOffset is a position in a compiled method's scope records. Zero stands for none.
@@ -29,8 +26,6 @@ type Site struct {
 	Scope ScopeOffset
 	// Objects lists the objects that escape analysis removed.
 	Objects ScopeOffset
-
-	callsMethodHandle bool
 }
 
 // Scope is one Java call at a site. Inlining gives a site several.
@@ -48,12 +43,6 @@ const maxInlining = 1000
 func (c *Cache) SiteAt(blob *Blob, pc mem.Addr) (Site, bool) {
 	site, ok := c.SiteFrom(blob, pc)
 	return site, ok && site.PC == pc
-}
-
-// ReturnsFromMethodHandle reports whether a compiled frame with this pc is calling a method handle, deoptimized or not.
-func (c *Cache) ReturnsFromMethodHandle(blob *Blob, pc mem.Addr) bool {
-	site, ok := c.SiteAt(blob, pc)
-	return ok && site.callsMethodHandle || pc == blob.Compiled.deoptHandlers[1]
 }
 
 // SiteFrom returns the first site at or after pc. A site also describes the code that leads up to it.
@@ -87,8 +76,6 @@ func (c *Cache) siteNumber(blob *Blob, index int) Site {
 		PC:      blob.Code.Start.Add(mem.Offset(int32(order.Uint32(record[c.site.PC:])))),
 		Scope:   ScopeOffset(order.Uint32(record[c.site.Scope:])),
 		Objects: ScopeOffset(order.Uint32(record[c.site.Objects:])),
-
-		callsMethodHandle: int64(order.Uint32(record[c.site.Flags:]))&c.site.MethodHandleFlag != 0,
 	}
 }
 

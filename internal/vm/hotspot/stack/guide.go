@@ -42,6 +42,10 @@ func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 		return unwind.Frame{}, unwind.ErrNotClaimed
 	}
 	caller := unwind.Frame{FoundBy: report.FoundByRuntime}
+	if err := g.settleOnWindow(frame); err != nil {
+		frame.Code = &Stub{Name: unknownCode}
+		return caller, err
+	}
 	var err error
 	if codelet := g.code.Interpreter.CodeletAt(frame.Regs.PC); codelet != nil {
 		caller.Regs, err = g.stepInterpreted(frame, codelet)
@@ -70,7 +74,7 @@ func (g *Guide) Amend([]unwind.Frame, *unwind.Frame) []unwind.Frame { return nil
 
 // Restart implements unwind.Guide: when native frames can't be walked, the Java frames still can.
 func (g *Guide) Restart([]unwind.Frame) (next unwind.Frame, whole, ok bool) {
-	if g.anchor == nil {
+	if g.anchor == nil || g.anchor.PC == 0 {
 		return unwind.Frame{}, false, false
 	}
 	g.frozen = frozenWalk{}
@@ -94,10 +98,29 @@ func (f *Frames) readAnchor(addr mem.Addr) *arch.Regs {
 			regs.Set(f.cpu.FP, fp)
 		}
 	}
-	if r.Err() != nil || !f.code.Contains(regs.PC) {
+	if r.Err() != nil || !f.code.Contains(regs.PC) && (regs.PC != 0 || !f.cpu.Windowed) {
 		return nil
 	}
 	return regs
+}
+
+// windowed is the part of a convention that only a CPU with register windows has.
+type windowed interface {
+	// enterOwnWindow gives a frame the registers of its outermost window, and its unextended sp.
+	enterOwnWindow(frame *unwind.Frame) error
+}
+
+// settleOnWindow also completes an anchor that lacks its pc, as the VM leaves it until it walks the stack itself.
+func (g *Guide) settleOnWindow(frame *unwind.Frame) error {
+	convention, ok := g.convention.(windowed)
+	if !ok {
+		return nil
+	}
+	err := convention.enterOwnWindow(frame)
+	if g.anchor != nil && g.anchor.PC == 0 && g.sp(g.anchor) == g.sp(&frame.Regs) {
+		g.anchor.PC = frame.Regs.PC
+	}
+	return err
 }
 
 // settleOnAnchor reports whether the anchor describes this frame, and if so takes the sp from it:

@@ -2,11 +2,13 @@ package stack
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 
+	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
@@ -64,6 +66,28 @@ func (a *Activation) cachedMap(find func(*code.Blob, mem.Addr) (*code.OopMap, er
 
 // slotOf returns where the stack holds a location of this frame, or zero for a register that no stub saved.
 func (a *Activation) slotOf(at code.Location) mem.Addr {
+	return cmp.Or(a.storedSlot(at), a.windowSlot(at))
+}
+
+// windowSlot returns where a register window is saved that holds a register. An out register is the callee's in register.
+func (a *Activation) windowSlot(at code.Location) mem.Addr {
+	reg, general := a.convention.generalRegister(at.Register)
+	_, known := a.frame.Regs.Get(reg)
+	switch {
+	case !a.cpu.Windowed || !at.InRegister || !general || !known || a.frame.Interrupted:
+		return 0
+	case reg >= arch.L0:
+		return a.SP().Add(mem.Offset(reg-arch.L0) * a.cpu.WordSize)
+	case reg >= arch.O0 && a.younger != nil:
+		window, _ := a.cpu.StackPointer(&a.younger.Regs)
+		return window.Add(mem.Offset(reg-arch.O0+arch.I0-arch.L0) * a.cpu.WordSize)
+	default:
+		return 0
+	}
+}
+
+// storedSlot is slotOf without register windows, which the walk has read, and not always from the stack.
+func (a *Activation) storedSlot(at code.Location) mem.Addr {
 	if !at.InRegister {
 		return a.sp(&a.frame.Regs).Add(at.Offset)
 	}
@@ -82,12 +106,15 @@ func (a *Activation) slotOf(at code.Location) mem.Addr {
 
 // load reads size bytes from a location.
 func (a *Activation) load(r *mem.Reader, at code.Location, size mem.Offset) uint64 {
-	if slot := a.slotOf(at); slot != 0 {
+	reg, general := a.convention.generalRegister(at.Register)
+	if slot := a.storedSlot(at); slot != 0 {
+		if at.InRegister && general && a.cpu.Order == binary.BigEndian { // the whole register was saved, and its low bytes come last
+			slot = slot.Add(max(a.cpu.WordSize-size, 0))
+		}
 		return r.Uint(slot, size)
 	}
-	reg, general := a.convention.generalRegister(at.Register)
 	value, known := a.frame.Regs.Get(reg)
-	if !general || !known || !a.frame.Interrupted && !a.cpu.Preserved.Has(reg) {
+	if !general || !known || !a.frame.Interrupted && !a.cpu.Windowed && !a.cpu.Preserved.Has(reg) {
 		r.Fail(fmt.Errorf("it is in %s, which is not saved here", a.code.RegisterName(at.Register)))
 	}
 	return uint64(value) & (math.MaxUint64 >> (64 - 8*size))

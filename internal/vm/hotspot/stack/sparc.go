@@ -2,11 +2,13 @@ package stack
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"strings"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 )
 
@@ -21,8 +23,6 @@ const (
 	sparcProfileReg  = arch.I0 + 2
 	// sparcCallerSPReg holds the caller's sp as it was before the frame's locals extended it.
 	sparcCallerSPReg = arch.I0 + 5
-	// sparcSavedSPReg is where compiled code keeps its own sp while it calls a method handle.
-	sparcSavedSPReg = arch.L0 + 7
 	// sparcCalleeReg holds the method that is being called.
 	sparcCalleeReg  = arch.G0 + 5
 	sparcWrapperReg = arch.I0 // of an entry frame
@@ -35,24 +35,64 @@ const (
 	sparcMostWords = 4096
 )
 
-type sparc struct{ *Frames }
+type sparc struct {
+	*Frames
+	codelets map[mem.Addr]*codeletWindows // by their start
+	// open holds the number of windows that code outside the interpreter has open, by pc.
+	open map[mem.Addr]int
+}
 
-func newSPARC(frames *Frames) convention { return sparc{frames} }
+func newSPARC(frames *Frames) convention {
+	return &sparc{Frames: frames, codelets: map[mem.Addr]*codeletWindows{}, open: map[mem.Addr]int{}}
+}
 
 // anchorPC has none to give. The chain of windows leads to the frame, and supplies its pc.
-func (sparc) anchorPC(*mem.Reader, mem.Addr) mem.Addr { return 0 }
+func (*sparc) anchorPC(*mem.Reader, mem.Addr) mem.Addr { return 0 }
 
 // window loads the frame's local and in registers, unless they are known.
-func (s sparc) window(regs *arch.Regs) error {
+func (s *sparc) window(regs *arch.Regs) error {
 	if _, known := regs.Get(s.cpu.FP); known {
 		return nil
 	}
 	return s.cpu.LoadWindow(s.memory, regs)
 }
 
+// enterOwnWindow implements windowed.
+func (s *sparc) enterOwnWindow(frame *unwind.Frame) error {
+	regs, open := &frame.Regs, 1
+	var frameSize mem.Offset
+	if codelet := s.code.Interpreter.CodeletAt(regs.PC); codelet != nil {
+		open, _ = s.openInInterpreter(regs, codelet)
+	} else if blob, err := s.code.BlobAt(frame.LookupPC()); err == nil {
+		if open, _ = s.openInBlob(regs, blob); blob.Compiled != nil {
+			frameSize = blob.FrameSize
+		}
+	}
+	if frame.FoundBy == report.FoundByAnchor { // which names the outermost
+		open = 1
+	}
+	for range open - 1 {
+		outer, err := s.cpu.WindowCaller(s.memory, regs)
+		if err != nil {
+			return fmt.Errorf("the second register window of the code at %v: %w", regs.PC, err)
+		}
+		outer.PC = regs.PC
+		*regs = outer
+	}
+	if open == 0 || frameSize == 0 {
+		return nil
+	}
+	// Adapters, method handles and the interpreter all lower a compiled frame's sp, but its size stays.
+	if err := s.window(regs); err != nil {
+		return err
+	}
+	fp, _ := regs.Get(s.cpu.FP)
+	return s.unextend(regs, fp.Add(-frameSize))
+}
+
 // caller returns the frame that owns the next window. callerSP, unless zero, is where that frame's sp
 // stood before an interpreted callee lowered it.
-func (s sparc) caller(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, error) {
+func (s *sparc) caller(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, error) {
 	caller, err := s.cpu.WindowCaller(s.memory, regs)
 	if err != nil {
 		return caller, err
@@ -60,25 +100,22 @@ func (s sparc) caller(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, error) {
 	return caller, s.unextend(&caller, callerSP)
 }
 
-func (s sparc) unextend(regs *arch.Regs, callerSP mem.Addr) error {
-	if blob, err := s.code.BlobAt(regs.PC - 1); err == nil && blob.Compiled != nil && s.code.ReturnsFromMethodHandle(blob, regs.PC) {
-		callerSP, _ = regs.Get(sparcSavedSPReg)
-	}
+func (s *sparc) unextend(regs *arch.Regs, ownSP mem.Addr) error {
 	sp, _ := regs.Get(s.cpu.SP)
-	if extension := callerSP.Sub(sp); callerSP != 0 {
+	if extension := ownSP.Sub(sp); ownSP != 0 {
 		if extension < 0 || extension > maxArea {
-			return fmt.Errorf("the sp %v that it saved for its caller is damaged", callerSP)
+			return fmt.Errorf("the stack is damaged: the frame at %v can't have had the sp %v", sp, ownSP)
 		}
 		regs.Extension = int32(extension)
 	}
 	return nil
 }
 
-func (s sparc) callerOfSized(regs *arch.Regs, _ mem.Offset) (arch.Regs, error) {
+func (s *sparc) callerOfSized(regs *arch.Regs, _ mem.Offset) (arch.Regs, error) {
 	return s.caller(regs, 0)
 }
 
-func (s sparc) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
+func (s *sparc) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
 	if err := s.window(regs); err != nil {
 		return 0, arch.Regs{}, err
 	}
@@ -87,53 +124,49 @@ func (s sparc) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
 	return wrapper, caller, err
 }
 
-// running reports whether the frame was interrupted: only then is its o7 known.
-func (s sparc) running(regs *arch.Regs) bool {
+// running reports whether the frame was interrupted in the window that regs has: only then is o7 known.
+func (s *sparc) running(regs *arch.Regs) bool {
 	_, known := regs.Get(s.cpu.Link)
 	return known
 }
 
 // callerOfLeaf returns the caller of code that has no window of its own.
-func (s sparc) callerOfLeaf(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, bool) {
+func (s *sparc) callerOfLeaf(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, bool) {
 	follower := arch.Follower{CPU: s.cpu, Memory: s.memory}
 	caller, ok := follower.AtEntry(regs)
 	return caller, ok && s.unextend(&caller, callerSP) == nil && s.isReturn(caller.PC)
 }
 
-func (s sparc) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
-	has, certain := true, true
-	switch name := blob.Name; {
-	case !s.running(regs):
-	case name == "vtable chunks", name == "InlineCacheBuffer", blob.Compiled != nil && blob.FrameSize == 0,
-		blob.Compiled != nil && blob.Compiled.CallStubs.Contains(regs.PC):
-		has = false
-	case strings.HasSuffix(name, "adapters"): // they move the caller's sp, and only some have saved it by now
+func (s *sparc) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+	switch open, known := s.openInBlob(regs, blob); {
+	case !known:
 		return arch.Regs{}, false
-	default:
-		has, certain = s.cpu.HasWindow(s.memory, regs.PC)
-	}
-	if !has {
-		caller, ok := s.callerOfLeaf(regs, 0)
-		return caller, ok && certain
+	case open == 0:
+		leaf := *regs
+		link, known := s.link(regs)
+		leaf.Set(s.cpu.Link, link)
+		caller, ok := s.callerOfLeaf(&leaf, 0)
+		return caller, known && ok
 	}
 	caller, err := s.caller(regs, 0)
 	return caller, err == nil && s.isReturn(caller.PC)
 }
 
-func (s sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
-	saved, filled := true, true
-	if s.running(regs) {
-		saved, filled = s.progress(regs.PC, codelet)
+func (s *sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
+	open, known := s.openInInterpreter(regs, codelet)
+	if !known {
+		return interpretedFrame{}, errors.New("the interpreter's code can't be read")
 	}
-	callee, _ := regs.Get(sparcCalleeReg)
-	if !saved {
-		callerSP, _ := regs.Get(arch.O0 + 5) // which the save will make the frame's i5
-		frame := interpretedFrame{method: callee}
-		if frame.removed = !codelet.IsMethodEntry() || filled; frame.removed {
-			callerSP = 0
+	// Until the entry has filled its registers, only g5 has the method, and a call loses that.
+	frame := interpretedFrame{built: open > 0 && (!codelet.IsMethodEntry() || regs.PC >= s.windowsOf(codelet).filled)}
+	frame.method, known = regs.Get(sparcCalleeReg)
+	frame.removed = !frame.built && (!known || !codelet.IsMethodEntry())
+	if open == 0 {
+		var callerSP mem.Addr
+		if !frame.removed {
+			callerSP, _ = regs.Get(arch.O0 + 5) // which the save will make the frame's i5
 		}
-		var ok bool
-		if frame.caller, ok = s.callerOfLeaf(regs, callerSP); !ok {
+		if frame.caller, known = s.callerOfLeaf(regs, callerSP); !known {
 			return frame, errHalfBuilt
 		}
 		return frame, nil
@@ -141,8 +174,7 @@ func (s sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedF
 	if err := cmp.Or(s.window(regs), s.checkBounds(regs)); err != nil {
 		return interpretedFrame{}, err
 	}
-	frame := interpretedFrame{method: callee, built: filled}
-	if filled {
+	if frame.built {
 		frame.method, _ = regs.Get(sparcMethodReg)
 		frame.savedBCP, _ = regs.Get(sparcBCPReg)
 	}
@@ -152,27 +184,8 @@ func (s sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedF
 	return frame, err
 }
 
-// progress reads a codelet up to pc, and says whether the frame has its window there, and its registers their values.
-func (s sparc) progress(pc mem.Addr, codelet *code.Codelet) (saved, filled bool) {
-	saved, filled = !codelet.IsMethodEntry(), !codelet.IsMethodEntry()
-	inDelaySlot := false
-	for at := codelet.Start; at < pc; at += 4 {
-		in, _ := s.cpu.InstructionAt(s.memory, at)
-		switch {
-		case inDelaySlot: // what follows a jump is reached from earlier code
-			saved = filled
-		case in.WindowShift != 0:
-			saved = in.WindowShift > 0
-		case saved && in.Clobbers.Has(sparcLocalsReg): // the last that an entry sets
-			filled = true
-		}
-		inDelaySlot = in.Flow == arch.FlowJump || in.Flow == arch.FlowReturn
-	}
-	return saved, filled
-}
-
 // checkBounds is the first half of a frame's validity check. Its method and bytecode pointer are the other.
-func (s sparc) checkBounds(regs *arch.Regs) error {
+func (s *sparc) checkBounds(regs *arch.Regs) error {
 	fp, _ := regs.Get(s.cpu.FP)
 	fp = fp.Add(s.cpu.StackBias)
 	if size := fp.Sub(s.sp(regs)); fp.AlignDown(s.cpu.StackAlign) != fp || size <= 0 || size > sparcMostWords*s.cpu.WordSize {
@@ -181,7 +194,7 @@ func (s sparc) checkBounds(regs *arch.Regs) error {
 	return nil
 }
 
-func (s sparc) interpreterAreas(regs *arch.Regs) (Areas, error) {
+func (s *sparc) interpreterAreas(regs *arch.Regs) (Areas, error) {
 	if err := s.window(regs); err != nil {
 		return Areas{}, err
 	}
@@ -212,17 +225,17 @@ func (s sparc) interpreterAreas(regs *arch.Regs) (Areas, error) {
 	}, nil
 }
 
-func (sparc) generalRegister(register code.Register) (arch.Reg, bool) {
+func (*sparc) generalRegister(register code.Register) (arch.Reg, bool) {
 	return arch.Reg(register / 2), register%2 == 0 && register/2 < arch.MaxRegs
 }
 
-func (sparc) callRegisters() (receiver, result code.Register) {
+func (*sparc) callRegisters() (receiver, result code.Register) {
 	const o0 = 2 * code.Register(arch.O0)
 	return o0, o0
 }
 
 // argumentRegisters returns none: they stay in the stub's window.
-func (sparc) argumentRegisters() []code.Register { return nil }
+func (*sparc) argumentRegisters() []code.Register { return nil }
 
 // returnedConstant finds none: position-independent code reaches its constants through a table here.
-func (sparc) returnedConstant(mem.Addr) (mem.Addr, bool) { return 0, false }
+func (*sparc) returnedConstant(mem.Addr) (mem.Addr, bool) { return 0, false }

@@ -1,13 +1,22 @@
-.PHONY: foreign-cores foreign-tests
+.PHONY: foreign-cores foreign-sparc foreign-arm64 foreign-tests
 
 FOREIGN := $(CACHE)/foreign
 
-foreign-cores: build ## Make real arm64 and SPARC cores in emulators, renew their packs, and test both
-	testdata/foreign/sparc.sh $(FOREIGN)/sparc
+FOREIGN_TEST := COREWALK_FOREIGN=$(FOREIGN) go test -count=1 -timeout $(TIMEOUT)
+
+foreign-cores: foreign-sparc foreign-arm64 ## Make real SPARC and arm64 cores in emulators, renew their packs, and test both
+
+foreign-sparc: build runtimes ## Do that for SPARC alone, with a JVM that it builds once
+	testdata/foreign/sparc.sh $(FOREIGN)/sparc $(CACHE)/conda/jdk-8
+	testdata/foreign/pack.sh $(FOREIGN) sparc
+	$(FOREIGN_TEST) ./internal/inspect -run ForeignSPARC -renew-heaps
+	$(FOREIGN_TEST) -run 'ForeignSPARC|ForeignC/(chains|bare)(32|64)' ./internal/arch ./internal/vm/hotspot/hprof
+
+foreign-arm64: build ## Do that for arm64 alone
 	testdata/foreign/arm64.sh $(FOREIGN)/arm64
 	PAGES=4k testdata/foreign/arm64.sh $(FOREIGN)/arm64 testdata/foreign/arm64-sampling.sh
-	testdata/foreign/pack.sh $(FOREIGN)
-	COREWALK_FOREIGN=$(FOREIGN) go test -count=1 -timeout $(TIMEOUT) -run Foreign ./internal/arch
+	testdata/foreign/pack.sh $(FOREIGN) arm64
+	$(FOREIGN_TEST) -run Foreign -skip 'ForeignSPARC|ForeignC/(chains|bare)(32|64)' ./internal/arch
 
 foreign-tests: ## Run the tests of the unwinder and the runtimes on an emulated arm64 machine
 	PAGES=4k SUITE="internal/unwind internal/vm/mono internal/vm/hotspot internal/vm/hotspot/show" \

@@ -1,17 +1,22 @@
 #!/bin/sh
-# Renews the packs beside this script from the cores in FOLDER/arm64 and FOLDER/sparc.
+# Renews the packs of one CPU beside this script, from the cores in FOLDER/CPU.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 corewalk=${COREWALK:-$here/../../bin/corewalk}
+packs=$here/$2
 
-for cpu in arm64 sparc; do
-    rm -rf "${here:?}/$cpu"
-    mkdir "$here/$cpu"
-    # A pack says where its files were found, so that path must be no user's own.
-    cd "$1/$cpu"
-    for core in out/*.core; do
-        "$corewalk" pack "$core" --sysroot root --locals -o "$here/$cpu/$(basename "$core" .core).pack" >/dev/null
-    done
-    chmod 644 "$here/$cpu"/*
+# Of the SPARC JVM's many cores, these few are worth their room.
+kept='^(chains|bare|spin|stripped|idle|few)|^(crash(32-int|64-c2)|safepoint(32-c2|64-c1)|overflow64-int)$'
+[ "$2" = sparc ] || kept=.
+
+# A pack says where its files were found, so that path must be no user's own.
+cd "$1/$2"
+rm -f "$packs"/*.pack
+for name in $(basename -s .core out/*.core | grep -E "$kept"); do
+    "$corewalk" pack "out/$name.core" --sysroot root --locals -o "$packs/$name.pack" >/dev/null || [ $? = 3 ]
+    case $name in
+    idle*) sed '/^Found one Java-level deadlock/,$d' "out/$name.log" >"$packs/$name.log" ;;
+    java*) [ ! -f "out/$name.jhsdb" ] || cp "out/$name.jhsdb" "$packs" ;;
+    esac
 done
-cp "$1"/arm64/out/*.jhsdb "$here/arm64"
+chmod 644 "$packs"/*

@@ -147,7 +147,7 @@ static void (*prepare(const char *mode))(void) {
         setcontext(&context);
     }
 #endif
-    return IS("read") ? peek : IS("abort") ? give_up : IS("vdso") ? read_clock : IS("overflow") ? recurse
+    return IS("read") ? peek : IS("abort") ? give_up : IS("vdso") ? read_clock : IS("overflow") || IS("unhandled-overflow") ? recurse
         : IS("smash") ? smash : IS("nested") ? send_usr1 : IS("stale-sent") || IS("stale-fault") ? send_usr2
         : IS("null") ? NULL : IS("wild") ? (void (*)(void))&work : poke;
 }

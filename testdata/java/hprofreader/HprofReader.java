@@ -11,7 +11,7 @@ public class HprofReader {
             Heap heap = HeapFactory.createHeap(new File(file));
             List<String> lines = new ArrayList<>();
             for (JavaClass type : heap.getAllClasses()) {
-                if (type.getName().startsWith("Heap")) addClass(type, lines);
+                if (type.getName().startsWith(System.getProperty("classes"))) addClass(type, lines);
             }
             for (GCRoot root : heap.getGCRoots()) addRoot(root, lines);
             lines.add("version " + heap.getSystemProperties().getProperty("java.version"));

@@ -1,23 +1,26 @@
 package hprof_test
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"corewalk/internal/testbed"
 	"corewalk/internal/vm/hotspot/heaptest"
 )
 
-// readDumps returns the lines in which VisualVM's library describes each file.
-func readDumps(t *testing.T, files ...string) [][]string {
+// readDumps returns the lines in which VisualVM's library describes each file: the classes whose names have the prefix.
+func readDumps(t *testing.T, prefix string, files ...string) [][]string {
 	t.Helper()
 	jdk := testbed.JDK(t, "17")
 	library := filepath.Join(testbed.Unpacked(t, "visualvm"), "usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar")
 	classes := jdk.Build(t, testbed.Scenario{Dir: "java/hprofreader", CompilerFlags: []string{"-cp", library}})
-	args := append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classes + ":" + library, "HprofReader"}, files...)
+	args := append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dclasses=" + prefix, "-cp", classes + ":" + library, "HprofReader"}, files...)
 	var dumps [][]string
 	for text := range strings.SplitSeq(jdk.Run(t, t.TempDir(), "java", args...), "END\n") {
 		dumps = append(dumps, strings.Split(text, "\n"))
@@ -40,7 +43,7 @@ func TestDumpEqualsTheJVMs(t *testing.T) {
 		if jdk.Major == 17 {
 			jdk.Run(t, dir, "gunzip", ours)
 		}
-		dumps := readDumps(t, strings.TrimSuffix(ours, ".gz"), theirs)
+		dumps := readDumps(t, "Heap", strings.TrimSuffix(ours, ".gz"), theirs)
 		got, want := dumps[0], dumps[1]
 		for _, line := range []string{"static Heap.ANSWER 42", "object Heap$$Lambda", "root in Heap.keep", "count=139993, flags=31, grade="} {
 			if !slices.ContainsFunc(want, func(has string) bool { return strings.Contains(has, line) }) {
@@ -53,4 +56,21 @@ func TestDumpEqualsTheJVMs(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestForeignSPARCDumpEqualsTheJVMs(t *testing.T) {
+	dir := os.Getenv("COREWALK_FOREIGN")
+	if dir == "" {
+		t.Skip("make foreign-sparc runs this")
+	}
+	for _, name := range []string{"parallel32-c1", "parallel64-c1"} {
+		made, ours := filepath.Join(dir, "sparc/out", name), filepath.Join(t.TempDir(), "ours.hprof")
+		if result := testbed.Run(t, "heap", "dump", made+".core", "--sysroot", filepath.Join(dir, "sparc/root"), "-o", ours); result.ExitCode != 0 {
+			t.Fatalf("%+v", result)
+		}
+		dumps := readDumps(t, "Yard", ours, made+".hprof")
+		if diff := cmp.Diff(dumps[1], dumps[0]); diff != "" || len(dumps[1]) < 1234 {
+			t.Errorf("%s has %d lines (-JVM +corewalk):\n%.3000s", name, len(dumps[1]), diff)
+		}
+	}
 }

@@ -30,6 +30,7 @@ attach takes address and port of a Mono debugger agent, or target: a core, a pac
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()
 			return adapter.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), func(target string, files process.Options) (inspect.Source, error) {
+				files.Warn = warnOnStderr(cmd)
 				return (&targetFlags{files: files}).source([]string{target})
 			})
 		},

@@ -41,11 +41,15 @@ func addTarget(cmd *cobra.Command, operands cobra.PositionalArgs) *targetFlags {
 // addFileFlags gives cmd only the flags that say where a target's files are.
 func addFileFlags(cmd *cobra.Command) *targetFlags {
 	flags := &targetFlags{}
-	flags.files.Warn = func(message string) { cmd.PrintErrln("corewalk:", text.Escape(message)) }
+	flags.files.Warn = warnOnStderr(cmd)
 	cmd.Flags().StringVar(&flags.files.Sysroot, "sysroot", "", "find the target's files under `DIR`, a copy of its root folder")
 	cmd.Flags().StringArrayVar(&flags.files.Symbols, "symbols", nil, "search `DIR` for binaries, assemblies and symbol files; repeatable")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("sysroot"), cmd.MarkFlagDirname("symbols")))
 	return flags
+}
+
+func warnOnStderr(cmd *cobra.Command) func(message string) {
+	return func(message string) { cmd.PrintErrln("corewalk:", text.Escape(message)) }
 }
 
 // noOperands is the check of a command that takes nothing after TARGET.

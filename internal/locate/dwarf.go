@@ -24,8 +24,8 @@ func (f *Finder) Lines(b *Binary, debug *elfimage.File, found string) *lines.Tab
 			continue
 		}
 		search.local = append(search.local, name)
-		if real, err := filepath.EvalSymlinks(name); err == nil { // as from .build-id
-			search.local = append(search.local, real)
+		if resolved, err := filepath.EvalSymlinks(name); err == nil { // as from .build-id
+			search.local = append(search.local, resolved)
 		}
 	}
 	companions := lines.Companions{FindSplit: search.split}

@@ -53,141 +53,171 @@ func (m *mockServer) seen() []*http.Request {
 	return slices.Clone(m.requests)
 }
 
-func TestDebuginfod(t *testing.T) {
+// strippedCrash is the core of a program whose DWARF only a server has.
+type strippedCrash struct {
+	*testbed.Core
+	// served is a folder in the layout of a server.
+	served string
+}
+
+func crashStripped(t *testing.T) strippedCrash {
+	t.Helper()
 	testbed.Tool(t, "dwz", "dwz")
 	core := testbed.Native(t).Crash(t, testbed.Scenario{Dir: "c/inlined", Script: stripInlined})
-	served := filepath.Join(core.Dir, "served")
-	files := func(w http.ResponseWriter, r *http.Request, _ int) { http.FileServer(http.Dir(served)).ServeHTTP(w, r) }
-	status := func(code int) func(http.ResponseWriter, *http.Request, int) {
-		return func(w http.ResponseWriter, _ *http.Request, _ int) { http.Error(w, secret, code) }
-	}
-	write := func(path, text string) string {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
-	headers := func(text string) string {
-		return "DEBUGINFOD_HEADERS_FILE=" + write(filepath.Join(t.TempDir(), "headers"), text)
-	}
-	// find asks for a function that only both downloads together name. It must be found unless a complaint is expected.
-	find := func(t *testing.T, complaint, servers string, env ...string) {
-		t.Helper()
-		env = append([]string{"DEBUGINFOD_URLS=" + servers, "DEBUGINFOD_CACHE_PATH=" + t.TempDir()}, env...)
-		answer, result := answerWith[report.Symbols](t, env, "symbols", filepath.Join(core.Dir, "inlined"), "--find", "add_to_total")
-		want := report.BreakableYes
-		if complaint != "" {
-			want = report.BreakableUnknown
-		}
-		if found := answer.Files[0].Find; found.Breakable != want || !strings.Contains(found.Summary, complaint) {
-			t.Errorf("%s, want %s and %q", found.Summary, want, complaint)
-		}
-		if strings.Contains(result.Stdout+result.Stderr, secret) {
-			t.Errorf("the secret is shown:\n%s%s", result.Stdout, result.Stderr)
-		}
-	}
+	return strippedCrash{core, filepath.Join(core.Dir, "served")}
+}
 
-	t.Run("addresses", func(t *testing.T) {
-		find(t, "", "file://"+served+"/")
-		find(t, "", strings.TrimPrefix(newMock(t, files).URL, "http://"))
-		find(t, "", newMock(t, status(http.StatusNotFound)).URL+"\t"+newMock(t, files).URL)
-		find(t, "word 1 of DEBUGINFOD_URLS", "ftp://user:"+secret+"@127.0.0.1")
+func (c strippedCrash) serve(w http.ResponseWriter, r *http.Request, _ int) {
+	http.FileServer(http.Dir(c.served)).ServeHTTP(w, r)
+}
+
+func answerStatus(code int) func(http.ResponseWriter, *http.Request, int) {
+	return func(w http.ResponseWriter, _ *http.Request, _ int) { http.Error(w, secret, code) }
+}
+
+func writeSetting(t *testing.T, path, text string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func headersFile(t *testing.T, text string) string {
+	t.Helper()
+	return "DEBUGINFOD_HEADERS_FILE=" + writeSetting(t, filepath.Join(t.TempDir(), "headers"), text)
+}
+
+// find asks for a function that only both downloads together name. It must be found unless a complaint is expected.
+func (c strippedCrash) find(t *testing.T, complaint, servers string, env ...string) {
+	t.Helper()
+	env = append([]string{"DEBUGINFOD_URLS=" + servers, "DEBUGINFOD_CACHE_PATH=" + t.TempDir()}, env...)
+	answer, result := answerWith[report.Symbols](t, env, "symbols", filepath.Join(c.Dir, "inlined"), "--find", "add_to_total")
+	want := report.BreakableYes
+	if complaint != "" {
+		want = report.BreakableUnknown
+	}
+	if found := answer.Files[0].Find; found.Breakable != want || !strings.Contains(found.Summary, complaint) {
+		t.Errorf("%s, want %s and %q", found.Summary, want, complaint)
+	}
+	if strings.Contains(result.Stdout+result.Stderr, secret) {
+		t.Errorf("the secret is shown:\n%s%s", result.Stdout, result.Stderr)
+	}
+}
+
+func TestDebuginfodAddresses(t *testing.T) {
+	core := crashStripped(t)
+	core.find(t, "", "file://"+core.served+"/")
+	core.find(t, "", strings.TrimPrefix(newMock(t, core.serve).URL, "http://"))
+	core.find(t, "", newMock(t, answerStatus(http.StatusNotFound)).URL+"\t"+newMock(t, core.serve).URL)
+	core.find(t, "word 1 of DEBUGINFOD_URLS", "ftp://user:"+secret+"@127.0.0.1")
+}
+
+func TestDebuginfodFrames(t *testing.T) {
+	core := crashStripped(t)
+	stacks := func(server string) (string, testbed.Result) {
+		answer, result := answerWith[report.Stacks](t, []string{"DEBUGINFOD_URLS=" + server, "DEBUGINFOD_CACHE_PATH=" + t.TempDir()}, "stacks", core.Path)
+		return answer.Threads[0].Frames[0].Function, result
+	}
+	if function, result := stacks(newMock(t, core.serve).URL); function != "add_to_total" || result.Stderr != "" || result.ExitCode != 0 {
+		t.Errorf("in %q: %+v", function, result)
+	}
+	if _, result := stacks(newMock(t, answerStatus(http.StatusForbidden)).URL); strings.Count(result.Stderr, "403 Forbidden") != 1 || result.ExitCode != 0 {
+		t.Errorf("a refusal is to be said once: %+v", result)
+	}
+}
+
+func TestDebuginfodHeaders(t *testing.T) {
+	core := crashStripped(t)
+	elsewhere := newMock(t, core.serve)
+	front := newMock(t, func(w http.ResponseWriter, r *http.Request, _ int) {
+		switch path, moved := strings.CutPrefix(r.URL.Path, "/moved"); {
+		case r.Header.Get("X-Api-Key") != secret || r.Header.Get("Authorization") != "Bearer "+secret:
+			w.WriteHeader(http.StatusUnauthorized)
+		case moved:
+			http.Redirect(w, r, elsewhere.URL+path, http.StatusFound)
+		default:
+			http.Redirect(w, r, "/moved"+path+"?key="+secret, http.StatusFound)
+		}
 	})
-	t.Run("frames", func(t *testing.T) {
-		stacks := func(server string) (string, testbed.Result) {
-			answer, result := answerWith[report.Stacks](t, []string{"DEBUGINFOD_URLS=" + server, "DEBUGINFOD_CACHE_PATH=" + t.TempDir()}, "stacks", core.Path)
-			return answer.Threads[0].Frames[0].Function, result
-		}
-		if function, result := stacks(newMock(t, files).URL); function != "add_to_total" || result.Stderr != "" || result.ExitCode != 0 {
-			t.Errorf("in %q: %+v", function, result)
-		}
-		if _, result := stacks(newMock(t, status(http.StatusForbidden)).URL); strings.Count(result.Stderr, "403 Forbidden") != 1 || result.ExitCode != 0 {
-			t.Errorf("a refusal is to be said once: %+v", result)
-		}
-	})
-	t.Run("headers", func(t *testing.T) {
-		elsewhere := newMock(t, files)
-		front := newMock(t, func(w http.ResponseWriter, r *http.Request, _ int) {
-			switch path, moved := strings.CutPrefix(r.URL.Path, "/moved"); {
-			case r.Header.Get("X-Api-Key") != secret || r.Header.Get("Authorization") != "Bearer "+secret:
-				w.WriteHeader(http.StatusUnauthorized)
-			case moved:
-				http.Redirect(w, r, elsewhere.URL+path, http.StatusFound)
-			default:
-				http.Redirect(w, r, "/moved"+path+"?key="+secret, http.StatusFound)
+	core.find(t, "", front.URL, headersFile(t, "\ufeffX-Api-Key:"+secret+" \r\n \r\nAuthorization: Bearer "+secret))
+	for _, request := range elsewhere.seen() {
+		for name, values := range request.Header {
+			if strings.Contains(strings.Join(values, ""), secret) {
+				t.Errorf("%s went to another server", name)
 			}
-		})
-		find(t, "", front.URL, headers("\ufeffX-Api-Key:"+secret+" \r\n \r\nAuthorization: Bearer "+secret))
-		for _, request := range elsewhere.seen() {
-			for name, values := range request.Header {
-				if strings.Contains(strings.Join(values, ""), secret) {
-					t.Errorf("%s went to another server", name)
-				}
-			}
 		}
-		find(t, "401 Unauthorized", strings.Replace(front.URL, "//", "//user:"+secret+"@", 1)+"/"+secret)
-		find(t, "line 2 of DEBUGINFOD_HEADERS_FILE", front.URL, headers("A: b\nBearer "+secret+"\n"))
-		find(t, "DEBUGINFOD_HEADERS_FILE can't be read", front.URL, "DEBUGINFOD_HEADERS_FILE=Authorization: "+secret)
-	})
-	t.Run("signatures", func(t *testing.T) {
-		server := newMock(t, files)
-		if find(t, "can't check IMA signatures", "ima:enforcing "+server.URL); len(server.seen()) > 0 {
-			t.Error("the server was asked")
+	}
+	core.find(t, "401 Unauthorized", strings.Replace(front.URL, "//", "//user:"+secret+"@", 1)+"/"+secret)
+	core.find(t, "line 2 of DEBUGINFOD_HEADERS_FILE", front.URL, headersFile(t, "A: b\nBearer "+secret+"\n"))
+	core.find(t, "DEBUGINFOD_HEADERS_FILE can't be read", front.URL, "DEBUGINFOD_HEADERS_FILE=Authorization: "+secret)
+}
+
+func TestDebuginfodSignatures(t *testing.T) {
+	core := crashStripped(t)
+	server := newMock(t, core.serve)
+	if core.find(t, "can't check IMA signatures", "ima:enforcing "+server.URL); len(server.seen()) > 0 {
+		t.Error("the server was asked")
+	}
+	if core.find(t, "", "ima:enforcing "+server.URL+" ima:ignore file://"+core.served); len(server.seen()) > 0 {
+		t.Error("the server was asked")
+	}
+}
+
+func TestDebuginfodRetries(t *testing.T) {
+	core := crashStripped(t)
+	core.find(t, "", newMock(t, func(w http.ResponseWriter, r *http.Request, earlier int) {
+		if earlier < 2 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
 		}
-		if find(t, "", "ima:enforcing "+server.URL+" ima:ignore file://"+served); len(server.seen()) > 0 {
-			t.Error("the server was asked")
+		core.serve(w, r, earlier)
+	}).URL)
+	for _, limit := range []int{0, 4} {
+		server := newMock(t, answerStatus(http.StatusBadGateway))
+		if core.find(t, "502 Bad Gateway", server.URL, "DEBUGINFOD_RETRY_LIMIT="+strconv.Itoa(limit)); len(server.seen()) != limit+1 {
+			t.Errorf("%d requests with a limit of %d", len(server.seen()), limit)
 		}
-	})
-	t.Run("retries", func(t *testing.T) {
-		find(t, "", newMock(t, func(w http.ResponseWriter, r *http.Request, earlier int) {
-			if earlier < 2 {
-				w.WriteHeader(http.StatusServiceUnavailable)
-				return
-			}
-			files(w, r, earlier)
-		}).URL)
-		for _, limit := range []int{0, 4} {
-			server := newMock(t, status(http.StatusBadGateway))
-			if find(t, "502 Bad Gateway", server.URL, "DEBUGINFOD_RETRY_LIMIT="+strconv.Itoa(limit)); len(server.seen()) != limit+1 {
-				t.Errorf("%d requests with a limit of %d", len(server.seen()), limit)
-			}
-		}
-	})
-	t.Run("limits", func(t *testing.T) {
-		// This server never finishes, so each limit is certain to be reached.
-		endless := func(size int) string {
-			return newMock(t, func(w http.ResponseWriter, r *http.Request, _ int) {
-				_, _ = w.Write(append([]byte("\x7fELF"), make([]byte, size)...))
-				_ = http.NewResponseController(w).Flush()
-				<-r.Context().Done()
-			}).URL
-		}
-		server := newMock(t, files)
-		find(t, "larger than DEBUGINFOD_MAXSIZE", server.URL, "DEBUGINFOD_MAXSIZE=100")
-		if seen := server.seen(); len(seen) != 1 || seen[0].Header.Get("X-Debuginfod-Maxsize") != "100" {
-			t.Errorf("the server was not told the limit, or was asked again: %v", seen)
-		}
-		find(t, "larger than DEBUGINFOD_MAXSIZE", endless(1<<20), "DEBUGINFOD_MAXSIZE=500000")
-		find(t, "", server.URL, "DEBUGINFOD_MAXSIZE=1000000", "DEBUGINFOD_TIMEOUT=0")
-		find(t, "DEBUGINFOD_MAXTIME", endless(10), "DEBUGINFOD_MAXTIME=1", "DEBUGINFOD_TIMEOUT=-1")
-		find(t, "DEBUGINFOD_TIMEOUT", endless(10), "DEBUGINFOD_TIMEOUT=1")
-		find(t, "not a whole number", server.URL, "DEBUGINFOD_MAXSIZE=10M")
-	})
-	t.Run("cache", func(t *testing.T) {
-		folder := t.TempDir()
-		cache := "DEBUGINFOD_CACHE_PATH=" + folder
-		find(t, "login page", newMock(t, status(http.StatusOK)).URL, cache)
-		server := newMock(t, files)
-		ask := func(server string) report.Breakable {
-			answer, _ := answerWith[report.Symbols](t, []string{cache, "DEBUGINFOD_URLS=" + server}, "symbols", filepath.Join(core.Dir, "inlined"), "--find", "post")
-			return answer.Files[0].Find.Breakable
-		}
-		if ask(newMock(t, status(http.StatusNotFound)).URL) != report.BreakableNo || ask(server.URL) != report.BreakableNo {
-			t.Error("a miss is not remembered")
-		}
-		write(filepath.Join(folder, "cache_miss_s"), "0\n")
-		find(t, "", server.URL, cache)
-		find(t, "", newMock(t, status(http.StatusInternalServerError)).URL, cache)
-		find(t, "can't check IMA signatures", "ima:enforcing "+server.URL, cache)
-	})
+	}
+}
+
+func TestDebuginfodLimits(t *testing.T) {
+	core := crashStripped(t)
+	// This server never finishes, so each limit is certain to be reached.
+	endless := func(size int) string {
+		return newMock(t, func(w http.ResponseWriter, r *http.Request, _ int) {
+			_, _ = w.Write(append([]byte("\x7fELF"), make([]byte, size)...))
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		}).URL
+	}
+	server := newMock(t, core.serve)
+	core.find(t, "larger than DEBUGINFOD_MAXSIZE", server.URL, "DEBUGINFOD_MAXSIZE=100")
+	if seen := server.seen(); len(seen) != 1 || seen[0].Header.Get("X-Debuginfod-Maxsize") != "100" {
+		t.Errorf("the server was not told the limit, or was asked again: %v", seen)
+	}
+	core.find(t, "larger than DEBUGINFOD_MAXSIZE", endless(1<<20), "DEBUGINFOD_MAXSIZE=500000")
+	core.find(t, "", server.URL, "DEBUGINFOD_MAXSIZE=1000000", "DEBUGINFOD_TIMEOUT=0")
+	core.find(t, "DEBUGINFOD_MAXTIME", endless(10), "DEBUGINFOD_MAXTIME=1", "DEBUGINFOD_TIMEOUT=-1")
+	core.find(t, "DEBUGINFOD_TIMEOUT", endless(10), "DEBUGINFOD_TIMEOUT=1")
+	core.find(t, "not a whole number", server.URL, "DEBUGINFOD_MAXSIZE=10M")
+}
+
+func TestDebuginfodCache(t *testing.T) {
+	core := crashStripped(t)
+	folder := t.TempDir()
+	cache := "DEBUGINFOD_CACHE_PATH=" + folder
+	core.find(t, "login page", newMock(t, answerStatus(http.StatusOK)).URL, cache)
+	server := newMock(t, core.serve)
+	ask := func(server string) report.Breakable {
+		answer, _ := answerWith[report.Symbols](t, []string{cache, "DEBUGINFOD_URLS=" + server}, "symbols", filepath.Join(core.Dir, "inlined"), "--find", "post")
+		return answer.Files[0].Find.Breakable
+	}
+	if ask(newMock(t, answerStatus(http.StatusNotFound)).URL) != report.BreakableNo || ask(server.URL) != report.BreakableNo {
+		t.Error("a miss is not remembered")
+	}
+	writeSetting(t, filepath.Join(folder, "cache_miss_s"), "0\n")
+	core.find(t, "", server.URL, cache)
+	core.find(t, "", newMock(t, answerStatus(http.StatusInternalServerError)).URL, cache)
+	core.find(t, "can't check IMA signatures", "ima:enforcing "+server.URL, cache)
 }

@@ -41,7 +41,8 @@ func TestCraftedDWARFIsGivenUp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			table := FromSections(binary.LittleEndian, func(name string) []byte { return sections[name] })
 			table.At(0x2000)
-			for range table.Functions() {
+			for function := range table.Functions() {
+				table.At(function.Start)
 			}
 			if !errors.Is(table.Lost(), errTooCostly) {
 				t.Errorf("lost: %v", table.Lost())

@@ -162,7 +162,8 @@ func FuzzTable(f *testing.F) {
 			for addr := range mem.Addr(16) {
 				table.At(mem.Addr(start) + addr*50)
 			}
-			for range table.Functions() {
+			for function := range table.Functions() {
+				table.At(function.Start)
 			}
 			file.Supplement()
 			file.DebugID()

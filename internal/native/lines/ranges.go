@@ -91,12 +91,12 @@ func (u *unit) oldRangeList(c *mem.Cursor, base mem.Addr, add func(start, end me
 		newBase = math.MaxUint32
 	}
 	for {
-		start, end := mem.Addr(c.Word(u.addressSize)), mem.Addr(c.Word(u.addressSize))
-		if start == newBase {
+		switch start, end := mem.Addr(c.Word(u.addressSize)), mem.Addr(c.Word(u.addressSize)); {
+		case start == newBase:
 			base = end
-		} else if start|end == 0 {
+		case start|end == 0:
 			return
-		} else {
+		default:
 			add(base+start, base+end)
 		}
 	}

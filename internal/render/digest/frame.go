@@ -56,6 +56,7 @@ func Remarks(f *report.Frame, tiers bool) []string {
 	case f.Approximate:
 		remarks = append(remarks, "position unknown")
 	}
+	add(f.LocksUnknown, "may hold unlisted locks")
 	return remarks
 }
 

@@ -82,6 +82,8 @@ func layerAtFault(answer *report.Triage) string {
 		place = " in generated code"
 	}
 	switch caller := slices.IndexFunc(frames, func(f report.Frame) bool { return !f.InRuntime() && !f.InSystemLibrary() }); {
+	case caller >= 0 && !thread.Complete && frames[caller].FoundBy == report.FoundByAnchor: // the true caller may be among the lost frames
+		return place
 	case caller >= 0 && frames[caller].Managed():
 		return place + ", called from " + managedCaller
 	case caller >= 0 && frames[caller].Kind == report.FrameNative:

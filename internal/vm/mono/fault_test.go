@@ -93,6 +93,6 @@ func TestCallOfACollectedDelegate(t *testing.T) {
 		got := testbed.Run(t, "triage", mono.Crash(t, s).Path).Stdout
 		// Native code made the call, though its frame is lost.
 		wantText(t, "the verdict", got, at(t, s, "*Crashed: null read in freed code, called from Acme.Crashes.CallCollected (Crashes.cs", "collected")+
-			")\n  SIGSEGV, read of 0x18 (a null pointer plus 24) in generated code*")
+			")\n  SIGSEGV, read of 0x18 (a null pointer plus 24) in generated code\n*")
 	})
 }

@@ -58,7 +58,9 @@ func (l *Loader) KnownClassOf(object mem.Addr) (*Class, error) {
 	r := l.Memory.Reader()
 	addr := r.Ptr(r.Ptr(object) &^ VTableTags)
 	for depth := 0; errors.Is(err, ErrNoAssembly) && depth < maxDepth; depth++ {
-		addr = r.Ptr(addr.Add(l.Layout.Class.Parent))
+		if addr = r.Ptr(addr.Add(l.Layout.Class.Parent)); addr == 0 { // mscorlib is missing too
+			break
+		}
 		class, err = l.Class(addr)
 	}
 	return class, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/process"
@@ -92,6 +93,11 @@ func (t *Target) record(ctx context.Context, threads []process.Thread, questions
 		}
 	}
 	answers, err := recorded.askAll(questions)
+	// The files' gaps show only once the files are read. The pack has them from the start, in every answer.
+	if late := t.process.FileGaps(); err == nil && len(late) > 0 {
+		recording.Process.Gaps = slices.Concat(t.process.Gaps, late)
+		answers, err = recorded.askAll(questions)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -23,6 +23,13 @@ func (a Addr) AlignUp(unit Offset) Addr { return a.Add(unit - 1).AlignDown(unit)
 
 func (a Addr) String() string { return "0x" + strconv.FormatUint(uint64(a), 16) }
 
+// IsData reports whether a is too far from any address to have been one, and is no repeated filler such as
+// 0x4141414141414141. A message must not show it: what overwrites a pointer can be a password.
+func (a Addr) IsData() bool {
+	top := int64(a) >> 48
+	return top != 0 && top != -1 && a>>32 != a&(1<<32-1)
+}
+
 // Range holds the addresses from Start up to, but not including, End.
 type Range struct {
 	Start, End Addr

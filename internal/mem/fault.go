@@ -38,6 +38,9 @@ func (f *Fault) Error() string {
 	case Ended:
 		return fmt.Sprintf("the process ended before its memory at %v was read", f.Addr)
 	default:
+		if f.Addr.IsData() {
+			return "a pointer is overwritten with other data"
+		}
 		return fmt.Sprintf("address %v is not mapped", f.Addr)
 	}
 }

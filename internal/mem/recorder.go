@@ -1,5 +1,7 @@
 package mem
 
+import "errors"
+
 // Recorder is a Source that notes what is read, in order to write a pack.
 type Recorder interface {
 	Source
@@ -30,6 +32,17 @@ func (m *Memory) Search() *Memory {
 		return &Memory{Source: recorder.Unrecorded(), Order: m.Order, WordSize: m.WordSize}
 	}
 	return m
+}
+
+// Peek returns a range up to its first hole, through Search. It is for a record whose end only decoding
+// tells: read again what was decoded, and a pack holds that but not the padding after it.
+func (m *Memory) Peek(within Range) []byte {
+	search := m.Search()
+	data, err := search.Bytes(within.Start, int(within.Size()))
+	if fault, ok := errors.AsType[*Fault](err); ok && within.Contains(fault.Addr) {
+		data, _ = search.Bytes(within.Start, int(fault.Addr.Sub(within.Start)))
+	}
+	return data
 }
 
 // Keep asks that a pack hold the pointers and small numbers of a structure, and not only the fields

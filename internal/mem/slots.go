@@ -21,13 +21,13 @@ func (m *Memory) Slots(addr Addr, count int) (Slots, error) {
 	size := Offset(count) * m.WordSize
 	source := m.want(Span(addr, size), SavedRegisters)
 	data, err := source.Bytes(addr, int(size))
-	if err == nil || !isWithheld(err) {
+	if err == nil || !IsWithheld(err) {
 		return Slots{data: data, order: m.Order, wordSize: m.WordSize}, err
 	}
 	slots := Slots{make([]byte, size), m.Order, m.WordSize, make([]bool, count)}
 	for i := range Offset(count) {
 		word, err := source.Bytes(addr.Add(i*m.WordSize), int(m.WordSize))
-		if err != nil && !isWithheld(err) {
+		if err != nil && !IsWithheld(err) {
 			return Slots{}, err
 		}
 		copy(slots.data[i*m.WordSize:], word)
@@ -42,7 +42,8 @@ func (m *Memory) Slot(addr Addr) (Addr, bool) {
 	return slots.At(0)
 }
 
-func isWithheld(err error) bool {
+// IsWithheld reports whether a read failed because a pack left the memory out.
+func IsWithheld(err error) bool {
 	fault, ok := errors.AsType[*Fault](err)
 	return ok && fault.Reason == Withheld
 }

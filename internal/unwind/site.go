@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"errors"
 	"fmt"
 
 	"corewalk/internal/arch"
@@ -9,6 +10,8 @@ import (
 	"corewalk/internal/native/pclntab"
 	"corewalk/internal/process"
 )
+
+var errOverwritten = errors.New("a return address is overwritten with other data: the stack is damaged there")
 
 type siteKey struct {
 	pc          mem.Addr
@@ -53,7 +56,9 @@ func (w *Walker) examine(key siteKey) *site {
 	// A core need not say which pages of a file were code, and without the file nothing else does.
 	at := &site{executable: w.executable(lookup) || w.executable(key.pc) || module != nil && module.Code() == nil}
 	if !at.executable {
-		if !key.interrupted {
+		if !key.interrupted && key.pc.IsData() {
+			at.implausible = errOverwritten
+		} else if !key.interrupted {
 			at.implausible = fmt.Errorf("the return address %v is not in any code: the stack is damaged there", key.pc)
 		}
 		return at

@@ -55,6 +55,9 @@ func (w *Walker) stepAt(at *site, frame *Frame, blocked arch.SignalSet, caller *
 			*caller, err = other, nil
 		}
 	}
+	if mem.IsWithheld(err) { // a pack withholds no word that is read as a return address and could be one
+		return errOverwritten
+	}
 	if err != nil {
 		return fmt.Errorf("no caller for %s: %w", w.where(frame.Regs.PC), err)
 	}

@@ -173,7 +173,7 @@ func (r *Recording) manifest(f *filter) *manifest {
 		}
 	}
 	slices.SortFunc(m.Faults, func(a, b fault) int { return cmp.Compare(a.Range[0], b.Range[0]) })
-	for _, gap := range slices.Concat(p.Gaps, r.original.FileGaps()) {
+	for _, gap := range p.Gaps {
 		m.Losses = append(m.Losses, loss{gap.What, gap.Why, gap.Fix})
 	}
 	return m

@@ -143,12 +143,14 @@ func (l *lockReader) findOwner(r *mem.Reader, monitor, object mem.Addr) *actor {
 				return holder
 			}
 		}
+		// Every thread is read, since the order differs each time and a pack holds only what was read.
+		var locker *actor
 		for _, a := range l.byThread {
 			if l.onLockStack(r, a, object) {
-				return a
+				locker = a
 			}
 		}
-		return nil
+		return locker
 	case l.monitor.OwnerIsID != 0:
 		if int64(owner) == l.monitor.OwnerIsID { // the marker of a monitor that is being freed
 			return nil

@@ -233,21 +233,24 @@ const (
 // separateStack returns a thread's frames, the youngest first, if it keeps them off the native stack.
 func (in *interpreter) separateStack(jitData mem.Addr) ([]*interpreted, bool) {
 	for _, context := range in.memory.Words(in.cpu.lastOfJitData(jitData)) {
+		if !layout.MayPoint(context) || !isInterpreterContext(in.memory.Search(), context) || !isInterpreterContext(in.memory, context) {
+			continue
+		}
 		r := in.memory.Reader()
-		if !layout.MayPoint(context) {
-			continue
-		}
 		first, current := r.Ptr(context.Add(contextFirstFragment)), r.Ptr(context.Add(contextCurrentFragment))
-		if usedEnd, end := r.Ptr(first), r.Ptr(first.Add(word)); r.Err() != nil || usedEnd <= first.Add(fragmentData) || usedEnd > end ||
-			r.Ptr(first.Add(fragmentData+separateFragment*word)) != first {
-			continue
-		}
 		frames, err := in.readFragments(first, current)
 		in.lose("interpreted frames", err)
 		slices.Reverse(frames)
 		return frames, true
 	}
 	return nil, false
+}
+
+func isInterpreterContext(memory *mem.Memory, context mem.Addr) bool {
+	r := memory.Reader()
+	first := r.Ptr(context.Add(contextFirstFragment))
+	usedEnd, end := r.Ptr(first), r.Ptr(first.Add(word))
+	return first.Add(fragmentData) < usedEnd && usedEnd <= end && r.Ptr(first.Add(fragmentData+separateFragment*word)) == first
 }
 
 // readFragments returns the frames, the oldest first, or with an error those that could be read.

@@ -1,4 +1,6 @@
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.concurrent.locks.LockSupport;
 
 /** Holds its last argument in frames that own and wait for a lock. Its first is the mode for plant.c. */
 public class Secrets {
@@ -12,8 +14,48 @@ public class Secrets {
         }
     }
 
+    static volatile boolean packedAway;
+    static long first, second;
+
+    // Compiled, it keeps one of its numbers in the one register that a Java callee saves.
+    static long carry() {
+        long a = first, b = second;
+        Parking.park();
+        return a ^ b;
+    }
+
+    static class Parking {
+        static void park() {
+            while (!packedAway) {
+                LockSupport.park();
+            }
+        }
+    }
+
+    static void startCarriers(String secret) throws Exception {
+        ByteBuffer bytes = ByteBuffer.wrap(secret.getBytes()).order(ByteOrder.nativeOrder());
+        first = bytes.getLong();
+        second = bytes.getLong();
+        packedAway = true;
+        Parking.park();
+        packedAway = false;
+        Runnable work = () -> first = carry();
+        Thread platform = new Thread(work), virtual = platform;
+        platform.setDaemon(true);
+        platform.start();
+        try {
+            virtual = (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work);
+        } catch (ReflectiveOperationException beforeJdk21) {
+            // The platform thread will do.
+        }
+        while (platform.getState() != Thread.State.WAITING || virtual.getState() != Thread.State.WAITING) {
+            Thread.sleep(1);
+        }
+    }
+
     public static void main(String[] args) throws Exception {
         String secret = args[args.length - 1];
+        startCarriers(secret);
         synchronized (secret) {
             Thread queued = new Thread(() -> queue(secret), "queued");
             queued.setDaemon(true);

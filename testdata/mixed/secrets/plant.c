@@ -122,15 +122,38 @@ static void *hold_in_handler(void *unused) {
     return unused;
 }
 
-// The mode is the first letter of "crash", "abort" or "wait".
+static void *queue(void *mutex) {
+    pthread_mutex_lock(mutex);
+    return 0;
+}
+
+// Leaves a thread waiting for a mutex that lies among secrets.
+static void contend(void) {
+    pthread_mutex_t *mutex = (pthread_mutex_t *)malloc(3 * sizeof *mutex) + 1;
+    pthread_t thread;
+    pthread_mutex_init(mutex, 0);
+    pthread_mutex_lock(mutex);
+    pthread_create(&thread, 0, queue, mutex);
+    while (*(volatile int *)mutex != 2) sched_yield();
+}
+
+// Overruns its frame, and returns.
+__attribute__((noinline)) static void smash(void) {
+    volatile char *frame = __builtin_frame_address(0);
+    for (int i = 0; i < 64; i++) frame[i] = forms[0][i];
+}
+
+// The mode is the first letter of "crash", "abort", "smash" or "wait".
 void plant(int mode) {
     pthread_t thread;
     pthread_create(&thread, 0, hold, 0);
     pthread_create(&thread, 0, hold_in_handler, 0);
     for (int count = 0; count < 2;) count += sem_wait(&arrived) == 0;
+    contend();
     void *slots[160];
     scatter(slots);
     if (mode == 'c') WITH_SECRETS("call fault", 0);
+    if (mode == 's') smash();
     if (mode == 'a') WITH_SECRETS("call abort@PLT", 0);
 }
 

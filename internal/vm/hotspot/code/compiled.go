@@ -98,7 +98,7 @@ func (c *Cache) readCompiled(r *mem.Reader, blob *Blob) *Compiled {
 		c.readTables(r, n, addr)
 		n.implicitChecks = c.implicitChecks(addr)
 	}
-	c.memory.Keep(mem.Span(addr, l.HeaderSize))
+	c.memory.KeepWhole(mem.Span(addr, l.HeaderSize))
 	return n
 }
 
@@ -124,5 +124,9 @@ func (c *Cache) readTables(r *mem.Reader, n *Compiled, addr mem.Addr) {
 	if sites.Size() > maxBlobSize || scopes.Size() > maxBlobSize {
 		r.Fail(errors.New("the bounds of its tables are damaged"))
 	}
-	n.sites, n.scopes = r.Bytes(sites.Start, int(sites.Size())), r.Bytes(scopes.Start, int(scopes.Size()))
+	n.sites = r.Bytes(sites.Start, int(sites.Size()))
+	if l.Immutable.Present && r.Err() == nil {
+		scopes = c.withoutPadding(scopes, n.sites)
+	}
+	n.scopes = r.Bytes(scopes.Start, int(scopes.Size()))
 }

@@ -131,7 +131,7 @@ func (c *Cache) readOopMap(r *mem.Reader, set, addr mem.Addr) *OopMap {
 	} else {
 		stream = mem.Range{Start: addr.Add(l.MapHeader), End: set.Add(mem.Offset(r.I32(set.Add(l.SetSize))))}
 	}
-	s := c.meta.Stream(r.Bytes(stream.Start, int(min(stream.Size(), mem.Offset(count)*maxEntrySize))))
+	s := c.meta.Stream(c.memory.Peek(mem.Span(stream.Start, min(stream.Size(), mem.Offset(count)*maxEntrySize))))
 	oopMap := &OopMap{}
 	for ; count > 0 && s.Err() == nil; count-- {
 		packed := int64(s.Uint())
@@ -148,6 +148,10 @@ func (c *Cache) readOopMap(r *mem.Reader, set, addr mem.Addr) *OopMap {
 			}
 			oopMap.Saved[Register(s.Uint())] = at.Offset
 		}
+	}
+	r.Bytes(stream.Start, s.Pos())
+	if s.Err() != nil {
+		r.U8(stream.Start.Add(mem.Offset(s.Pos()))) // which says why
 	}
 	r.Fail(s.Err())
 	return oopMap

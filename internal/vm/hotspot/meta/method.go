@@ -65,8 +65,8 @@ func (m *Metadata) Method(addr mem.Addr) (*Method, error) {
 	if err != nil {
 		return nil, fmt.Errorf("method at %v: %w", addr, err)
 	}
-	m.memory.Keep(mem.Span(addr, m.method.Size))
-	m.memory.Keep(method.body)
+	m.memory.KeepWhole(mem.Span(addr, m.method.Size))
+	m.memory.KeepWhole(method.body)
 	m.methods[addr] = method
 	return method, nil
 }

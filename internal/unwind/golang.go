@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -80,17 +81,17 @@ func (w *Walker) goCaller(function *pclntab.Function, frame *Frame) (arch.Regs, 
 	case name == "runtime.morestack" && !frame.Interrupted:
 		return w.underGoScheduler(frame, sp)
 	case name == "runtime.asmcgocall" && !frame.Interrupted:
-		// It notes its goroutine, and its depth in that one's stack, which a callback can move.
-		r := w.process.Memory.Reader()
-		if goroutine, depth := r.Ptr(sp+8), r.Ptr(sp); goroutine == 0 {
-			sp = depth
-		} else {
-			sp = r.Ptr(goroutine+goStackEnd) - depth
-		}
-		if r.Err() != nil {
-			return arch.Regs{}, r.Err()
+		if sp, err = w.spBeforeCgoCall(function, frame); err != nil {
+			return arch.Regs{}, err
 		}
 		return w.goCallerAt(frame, sp, size)
+	case name == "runtime.systemstack" && size == 0 && !frame.Interrupted: // up to Go 1.20 it has no frame
+		saved, err := w.goroutineOf(frame)
+		if err != nil {
+			return saved, err
+		}
+		sp, _ = saved.Get(arch.RSP)
+		return w.goCallerAt(frame, sp, 0)
 	}
 	// The others, such as systemstack and cgocallback, leave the frame pointer in the stack that they came from.
 	fp, known := frame.Regs.Get(arch.RBP)
@@ -98,6 +99,22 @@ func (w *Walker) goCaller(function *pclntab.Function, frame *Frame) (arch.Regs, 
 		return arch.Regs{}, errGoSwitching
 	}
 	return w.goCallerAt(frame, fp, 8)
+}
+
+// spBeforeCgoCall reads what asmcgocall notes on the thread's stack: its depth in its goroutine's stack, which a
+// callback can move, and that goroutine. Where it did not switch, they are its stack pointer and zero.
+func (w *Walker) spBeforeCgoCall(function *pclntab.Function, frame *Frame) (mem.Addr, error) {
+	const oldRoom, oldPlace = "\x48\x83\xec\x40", 40 // sub $64,%rsp, up to Go 1.20
+	r := w.process.Memory.Reader()
+	notes, _ := frame.Regs.Get(arch.RSP)
+	if bytes.Contains(r.Bytes(function.Entry, int(frame.Regs.PC-function.Entry)), []byte(oldRoom)) {
+		notes += oldPlace
+	}
+	depth, goroutine := r.Ptr(notes), r.Ptr(notes+8)
+	if goroutine == 0 {
+		return depth, r.Err()
+	}
+	return r.Ptr(goroutine+goStackEnd) - depth, r.Err()
 }
 
 // goCallerAt steps out of a frame of a given place and size. Go preserves only the frame pointer, and r14 for its goroutine.
@@ -137,9 +154,14 @@ func (w *Walker) underGoScheduler(frame *Frame, top mem.Addr) (arch.Regs, error)
 	if !w.isGoFunction(returnsTo, "crosscall2") {
 		return arch.Regs{}, ErrOutermost
 	}
+	return w.goroutineOf(frame)
+}
+
+// goroutineOf returns the saved registers of the goroutine that waits for a frame on the thread's own stack.
+func (w *Walker) goroutineOf(frame *Frame) (arch.Regs, error) {
 	r := w.process.Memory.Reader()
 	scheduler, _ := frame.Regs.Get(arch.R14)
-	goroutine := w.lockedGoroutine(scheduler)
+	goroutine := w.boundGoroutine(scheduler)
 	if goroutine == 0 {
 		return arch.Regs{}, errors.New("the goroutine that the thread waits for was not found")
 	}
@@ -148,9 +170,9 @@ func (w *Walker) underGoScheduler(frame *Frame, top mem.Addr) (arch.Regs, error)
 	return regs, r.Err()
 }
 
-// lockedGoroutine returns the goroutine that is locked to a thread, given the record of that thread's scheduler.
+// boundGoroutine returns the goroutine that a thread runs or is locked to, given the record of its scheduler.
 // The two point to each other, from fields that move with each release.
-func (w *Walker) lockedGoroutine(scheduler mem.Addr) mem.Addr {
+func (w *Walker) boundGoroutine(scheduler mem.Addr) mem.Addr {
 	const searched = 128 * 8
 	memory := w.process.Memory
 	r := memory.Reader()

@@ -18,7 +18,7 @@ const fixMissingFile = "copy the target's files here, and name their folder with
 // header returns the header of an answer that shows these threads.
 // Call it last, since reading finds gaps.
 func (now *instant) header(threads []*thread) report.Header {
-	gaps := slices.Concat(now.openingGaps(), now.missingFiles(threads), now.locks.gaps())
+	gaps := slices.Concat(now.openingGaps(), now.missingFiles(threads), now.locks.gaps(), now.stallGaps())
 	if now.snapshot != nil {
 		gaps = append(gaps, now.snapshot.Gaps()...)
 	}

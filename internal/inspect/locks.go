@@ -94,8 +94,11 @@ func (now *instant) resolveLocks() {
 	if table.native == nil {
 		return
 	}
-	skipped := false
-	for _, use := range table.native.Locks() {
+	uses, skipped := table.native.Locks(), false
+	if waiter, ok := now.snapshot.(vm.RuntimeWaiter); ok {
+		uses = append(uses, waiter.RuntimeWaits(table.native.Stacks())...)
+	}
+	for _, use := range uses {
 		th := table.byStack[use.Stack]
 		// A runtime makes its own waits of the C library's. An owner follows its waiter.
 		if use.Relation != report.LockHeld {

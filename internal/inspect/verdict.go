@@ -15,7 +15,7 @@ func (now *instant) verdict() (verdict report.Verdict) {
 	switch {
 	case now.crash != nil:
 		verdict = now.crashVerdict()
-	case now.stall != nil:
+	case now.stalled():
 		verdict = now.stallVerdict()
 	case len(now.locks.cycles) > 0:
 		verdict = deadlockVerdict(now.locks.cycles)
@@ -141,6 +141,8 @@ func (now *instant) doubt() string {
 		return "no crash shows, but the stack of " + unread[0].Label() + " can't be read"
 	case len(unread) > 1:
 		return fmt.Sprintf("no crash shows, but the stacks of %d threads can't be read", len(unread))
+	case now.stall != nil:
+		return "no crash shows, but " + now.laggard().Label() + " may be stalling the runtime"
 	case now.locks.lost != nil:
 		return "no crash or deadlock shows, but some locks can't be read"
 	case len(now.locks.unowned) > 0:

@@ -1,8 +1,10 @@
 package inspect
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,6 +118,15 @@ func TestWaitsOfTheCLibrary(t *testing.T) {
 	}
 }
 
+func TestWaitsOfANewGlibc(t *testing.T) {
+	glibc := testbed.NativeNewGlibc(t)
+	wantAllClear(t, glibc.Idle(t, waits("c", "healthy")).Path)
+	wantUnowned(t, glibc.Idle(t, waits("c", "upgrade")).Path)
+	wantCycles(t, glibc.Idle(t, waits("c", "join")).Path, "thread thread")
+	wantCycles(t, glibc.Idle(t, waits("c", "mutex")).Path, "native native")
+	wantCycles(t, glibc.Idle(t, waits("c", "stream")).Path, "native thread")
+}
+
 func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
 	running := testbed.Native(t).Start(t, waits("c", "mutex"))
 	pid := strconv.Itoa(running.Pid)
@@ -215,4 +226,43 @@ func TestHeirOfAnOwnersNumberIsNotBlamed(t *testing.T) {
 		}
 		wantUnowned(t, mono.Idle(t, waits("csharp", "doubtful heir")).Path, "Lost", "main thread")
 	})
+}
+
+// reaching makes a scenario keep only a core in which the stack of each of some threads matches a pattern.
+func reaching(t *testing.T, s testbed.Scenario, patterns map[string]string) testbed.Scenario {
+	t.Helper()
+	s.Check = func(core *testbed.Core) error {
+		for thread, pattern := range patterns {
+			if !regexp.MustCompile(pattern).MatchString(testbed.Run(t, "stacks", core.Path, "--thread", thread).Stdout) {
+				return fmt.Errorf("%s is not in %s", thread, pattern)
+			}
+		}
+		return nil
+	}
+	return s
+}
+
+func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		s := reaching(t, waits("java", "exit under mutex"), map[string]string{"VM Thread": "pthread_mutex_lock"})
+		triage := testbed.JSON[report.Triage](t, jdk.Idle(t, s).Path)
+		if len(triage.Deadlocks) != 1 || !slices.Equal(triage.Deadlocks[0].Threads, []string{"VM Thread", "caller"}) {
+			t.Errorf("verdict %+v", triage.Verdict)
+		}
+	})
+}
+
+func TestRawMonitorIsAGap(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		s := reaching(t, waits("java", "raw monitor"), map[string]string{"agent": "(?s)pthread_cond.*Java_Waits_enterRawMonitor"})
+		wantUnowned(t, jdk.Idle(t, s).Path, `"agent"`)
+	})
+}
+
+func TestStallWithNoClockIsAGap(t *testing.T) {
+	s := reaching(t, waits("java", "full log").WithFlags("-Xlog:class+load"), map[string]string{"VM Thread": "SafepointSynchronize::begin", "loader": "write"})
+	triage := testbed.JSON[report.Triage](t, testbed.JDK(t, "25").Idle(t, s).Path)
+	if triage.Verdict.Kind != report.VerdictUnknown || !slices.ContainsFunc(triage.Gaps, func(gap report.Gap) bool { return strings.HasPrefix(gap.Why, `"loader" keeps`) }) {
+		t.Errorf("verdict %+v, gaps %+v", triage.Verdict, triage.Gaps)
+	}
 }

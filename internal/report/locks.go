@@ -35,14 +35,18 @@ const (
 	// LockNative is a lock of native code, such as a mutex of the C library.
 	LockNative LockKind = "native"
 	// LockThread is a thread's life: the thread owns it, and those that join the thread wait for it.
-	// It is listed only in a deadlock, and so is LockFinalizers.
+	// It is listed only in a deadlock, and so are the next two.
 	LockThread LockKind = "thread"
 	// LockFinalizers is the finalizers that are pending, which the finalizer thread owns.
 	LockFinalizers LockKind = "finalizers"
+	// LockSafepoint is the operation for which a JVM has stopped its threads, which the VM thread owns.
+	LockSafepoint LockKind = "safepoint"
 )
 
 // IsThread reports whether the wait for such a lock is one for a thread to finish its work.
-func (kind LockKind) IsThread() bool { return kind == LockThread || kind == LockFinalizers }
+func (kind LockKind) IsThread() bool {
+	return kind == LockThread || kind == LockFinalizers || kind == LockSafepoint
+}
 
 // LockID identifies a lock.
 type LockID struct {
@@ -132,6 +136,8 @@ func (id LockID) Name() string {
 		return "the end of a thread"
 	case id.Kind == LockFinalizers:
 		return "the pending finalizers"
+	case id.Kind == LockSafepoint:
+		return "the end of the safepoint"
 	case id.MirrorOf != "":
 		return "class " + id.MirrorOf
 	case id.Address == 0:

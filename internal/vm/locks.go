@@ -19,6 +19,12 @@ type LockHider interface {
 	HidesLocks() bool
 }
 
+// RuntimeWaiter is a Snapshot whose native code has locks of its own, which only symbols give away.
+type RuntimeWaiter interface {
+	// RuntimeWaits lists the waits for those, each followed by its owner if that is known. It runs after the pause.
+	RuntimeWaits(stacks []*Stack) []LockUse
+}
+
 // NoFrame stands for the frame of a lock that no frame records.
 const NoFrame = -1
 
@@ -43,7 +49,7 @@ type LockUse struct {
 
 // StallFinder is a Snapshot that can tell when the runtime is unable to stop its threads.
 type StallFinder interface {
-	// Stall returns nil unless it is sure that this is more than the usual short wait.
+	// Stall returns nil for the usual short wait.
 	Stall(stacks []Stack) *Stall
 }
 
@@ -54,4 +60,6 @@ type Stall struct {
 	Effect string
 	// Lasted is zero if it is not known.
 	Lasted time.Duration
+	// Unproven says why this may yet be the usual short wait. It is then a gap, and no verdict.
+	Unproven string
 }

@@ -23,8 +23,8 @@ func (s *snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 	if len(laggards) == 0 || !s.vmThreadIsBusy(stacks) {
 		return nil
 	}
-	stopping, certain := s.isStoppingThreads()
-	if certain && !stopping {
+	state, certain := s.safepointState()
+	if certain && state != safepointRequested {
 		return nil
 	}
 	waited, timed := safepointWait(s.perfCounters(), s.tables.Version.Feature, s.clock())
@@ -38,10 +38,23 @@ func (s *snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 			return stall
 		}
 	}
-	if stall.Lasted < longWait {
+	if stall.Lasted >= longWait {
+		return stall
+	}
+	if timed && (certain || waited < longWait) {
 		return nil
 	}
-	return stall
+	// Java code that polls is about to stop. Only time could tell that of the VM's own code, or of a stub.
+	for _, laggard := range laggards {
+		if len(laggard.Frames) > 0 && stack.MethodOf(laggard.Frames[0]) == nil && (certain || s.process.CPU.InSystemCall(s.memory, laggard.Thread.Regs.PC)) {
+			stall.Stack, stall.Unproven = laggard, "the target has no clock that tells for how long"
+			if timed {
+				stall.Unproven = "libjvm has no symbol table, which would show that a safepoint is pending"
+			}
+			return stall
+		}
+	}
+	return nil
 }
 
 // laggards returns the threads for which a safepoint would wait: those in Java code first, and then those in the VM.
@@ -87,12 +100,19 @@ func isAtSafepoint(walked vm.Stack) bool {
 	return slices.ContainsFunc(walked.Frames, stack.StoppedAtPoll)
 }
 
-// isStoppingThreads reads the safepoint's state, which only a libjvm with its symbol table gives away.
-func (s *snapshot) isStoppingThreads() (stopping, certain bool) {
-	const synchronizing = 1
+// safepointState is a SafepointSynchronize::SynchronizeState.
+type safepointState uint32
+
+const (
+	safepointRequested safepointState = 1
+	safepointReached   safepointState = 2
+)
+
+// safepointState reads what only a libjvm with its symbol table gives away.
+func (s *snapshot) safepointState() (state safepointState, known bool) {
 	addr, found := s.libjvm.Lookup("_ZN20SafepointSynchronize6_stateE")
 	r := s.memory.Reader()
-	return r.U32(addr) == synchronizing, found && r.Err() == nil
+	return safepointState(r.U32(addr)), found && r.Err() == nil
 }
 
 // syncCountedApartSince is the first release whose time in safepoints leaves out the wait for threads to stop.

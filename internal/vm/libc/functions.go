@@ -65,6 +65,16 @@ func (call libraryCall) allocates() bool {
 		call.runs("libc_malloc", "libc_free", "libc_calloc", "libc_realloc", "int_malloc", "int_free", "mid_memalign")
 }
 
+// mayHandleMutex includes a call with no name, since pthread_mutex_unlock jumps to a function that is not exported.
+func (call libraryCall) mayHandleMutex() bool {
+	return call.runs("pthread_mutex_", "pthread_cond_") || call.shared && len(call.names) == 0
+}
+
+// sharesEntryWith reports whether the program made both calls through the same function.
+func (call libraryCall) sharesEntryWith(other libraryCall) bool {
+	return call.shared && len(call.names) > 0 && other.runsExactly(call.names[len(call.names)-1])
+}
+
 // awaitsSignal reports whether the call waits for something that any thread may do.
 func (call libraryCall) awaitsSignal() bool {
 	return call.runs("pthread_cond_", "cnd_", "sem_", "new_sem_", "pthread_barrier_", "aio_suspend", "gai_suspend", "getaddrinfo_a", "lio_listio")

@@ -113,6 +113,9 @@ func (w *Waits) Locks() (uses []vm.LockUse) {
 	return uses
 }
 
+// Stacks returns those that the operating system knows.
+func (w *Waits) Stacks() []*vm.Stack { return w.stacks }
+
 // threadWithRecordAt returns the thread whose record in the C library holds addr, or nil.
 func (w *Waits) threadWithRecordAt(addr mem.Addr) *vm.Stack {
 	record := func(i int) mem.Range {

@@ -131,7 +131,7 @@ func (w *Waits) ownerlessWait(call *systemCall, library libraryCall, found wait)
 			len(library.names) == 0 && w.onOwnStack(call) && w.blocksInKernel(call.stack)
 	case inMutex || futex.LocksInKernel():
 		found.unknown = "it names no thread of this process: its kind records none, or that thread has ended or is another process's"
-		found.free = found.free || futex.Value == contended && w.isPassing(call, func(other libraryCall) bool { return other.runs("pthread_mutex_", "pthread_cond_") })
+		found.free = found.free || futex.Value == contended && call.lock.owner == 0 && w.isPassing(call, libraryCall.mayHandleMutex)
 		return found.of(w.mutexClassAt(futex.Word))
 	case futex.Op != arch.FutexWait:
 		return wait{}, false
@@ -139,7 +139,9 @@ func (w *Waits) ownerlessWait(call *systemCall, library libraryCall, found wait)
 		found.free = found.free || w.isPassing(call, libraryCall.allocates)
 		return found.of("the lock of malloc")
 	case library.shared || library.runs("lll_lock_wait", "pthread_once", "lockfile") || len(library.names) == 0 && w.isLockWord(call):
-		found.owner = w.streamOwner(call)
+		if found.owner = w.streamOwner(call); found.owner == nil && futex.Value == contended {
+			found.free = found.free || w.isPassing(call, library.sharesEntryWith)
+		}
 		return found.of("a lock of the C library")
 	}
 	return wait{}, false

@@ -17,6 +17,15 @@ public class Waits {
 
     static native void exitSlowly();
 
+    /** Takes a mutex that an exit handler will want, and calls Java for ever. */
+    static native void callUnderMutex(Runnable task);
+
+    /** Enters the one raw monitor, and keeps it. */
+    static native void enterRawMonitor();
+
+    /** Loads a class, whose line in the log the JVM then can't write. */
+    static native void loadWithFullLog();
+
     interface Task {
         void run() throws Exception;
     }
@@ -203,6 +212,25 @@ public class Waits {
                 exitSlowly();
                 System.exit(0);
                 break;
+            case "exit under mutex":
+                System.loadLibrary("waits");
+                CountDownLatch held = new CountDownLatch(1);
+                create(Thread::new, "caller", () -> callUnderMutex(held::countDown)).start();
+                held.await();
+                System.exit(0);
+                break;
+            case "raw monitor":
+                System.loadLibrary("waits");
+                enterRawMonitor();
+                create(Thread::new, "agent", Waits::enterRawMonitor).start();
+                break;
+            case "full log":
+                System.loadLibrary("waits");
+                System.gc();
+                create(Thread::new, "loader", Waits::loadWithFullLog).start();
+                for (;;) {
+                    System.gc();
+                }
             default:
                 healthy();
         }

@@ -1,11 +1,51 @@
-#include <jni.h>
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <jvmti.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+static pthread_mutex_t cache = PTHREAD_MUTEX_INITIALIZER;
+
+static int announce(void) { return write(STDERR_FILENO, "READY\n", 6); }
+
 static void flush_cache(void) {
-    if (write(1, "READY\n", 6))
-        for (;;)
-            pause();
+    announce();
+    pthread_mutex_lock(&cache);
+    for (;;)
+        pause();
 }
 
 JNIEXPORT void JNICALL Java_Waits_exitSlowly(JNIEnv *env, jclass class) { atexit(flush_cache); }
+
+JNIEXPORT void JNICALL Java_Waits_callUnderMutex(JNIEnv *env, jclass class, jobject task) {
+    jmethodID run = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, task), "run", "()V");
+    atexit(flush_cache);
+    pthread_mutex_lock(&cache);
+    for (;;)
+        (*env)->CallVoidMethod(env, task, run);
+}
+
+JNIEXPORT void JNICALL Java_Waits_enterRawMonitor(JNIEnv *env, jclass class) {
+    static jvmtiEnv *tools;
+    static jrawMonitorID monitor;
+    if (!tools) {
+        JavaVM *vm;
+        (*env)->GetJavaVM(env, &vm);
+        (*vm)->GetEnv(vm, (void **)&tools, JVMTI_VERSION_1_0);
+        (*tools)->CreateRawMonitor(tools, "agent", &monitor);
+    }
+    (*tools)->RawMonitorEnter(tools, monitor);
+}
+
+JNIEXPORT void JNICALL Java_Waits_loadWithFullLog(JNIEnv *env, jclass class) {
+    int ends[2];
+    if (pipe2(ends, O_NONBLOCK))
+        abort();
+    while (write(ends[1], "x", 1) > 0) {
+    }
+    fcntl(ends[1], F_SETFL, 0);
+    dup2(ends[1], STDOUT_FILENO);
+    announce();
+    (*env)->FindClass(env, "Waits$Turnstile");
+}

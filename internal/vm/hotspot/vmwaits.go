@@ -1,0 +1,70 @@
+package hotspot
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+)
+
+// RuntimeWaits implements vm.RuntimeWaiter. It goes by the symbols of libjvm.
+func (s *snapshot) RuntimeWaits(stacks []*vm.Stack) (uses []vm.LockUse) {
+	const youngest = 10
+	names := vmFunctions{s, map[mem.Addr]string{}}
+	operating := slices.IndexFunc(stacks, names.holdsSafepointAndWantsLock)
+	safepoint := report.LockID{Kind: report.LockSafepoint, Class: "safepoint"}
+	for _, stack := range stacks {
+		use, top := vm.LockUse{Relation: report.LockAcquiring, Stack: stack}, stack.Frames[:min(len(stack.Frames), youngest)]
+		if use.Frame = names.find(top, "JvmtiRawMonitor::simple_enter", "JvmtiRawMonitor::SimpleEnter", "JvmtiRawMonitor::raw_enter"); use.Frame >= 0 {
+			use.Lock, use.NoOwner = report.LockID{Kind: report.LockNative, Class: "a raw monitor of JVMTI"}, "the JVM does not export its owner"
+			if names.find(top, "os::PlatformEvent::park", "PlatformEvent::park") >= 0 && names.find(top, "SafepointSynchronize::block") < 0 {
+				uses = append(uses, use)
+			}
+		} else if use.Frame = names.find(top, "SafepointSynchronize::block", "VM_Exit::wait_if_vm_exited"); use.Frame >= 0 && operating >= 0 {
+			use.Lock = safepoint
+			uses = append(uses, use, vm.LockUse{Lock: safepoint, Relation: report.LockHeld, Stack: stacks[operating], Frame: vm.NoFrame})
+		}
+	}
+	return uses
+}
+
+// vmFunctions names frames of libjvm, each address once.
+type vmFunctions struct {
+	*snapshot
+	byPC map[mem.Addr]string
+}
+
+// find returns the index of the first frame whose function begins with one of the prefixes, or -1.
+func (names vmFunctions) find(frames []unwind.Frame, prefixes ...string) int {
+	return slices.IndexFunc(frames, func(frame unwind.Frame) bool {
+		pc := frame.LookupPC()
+		if frame.Code != nil || !names.libjvm.Contains(pc) {
+			return false
+		}
+		name, known := names.byPC[pc]
+		if !known {
+			if symbol, ok := names.libjvm.SymbolAt(pc); ok {
+				name = symbol.Bare()
+			}
+			names.byPC[pc] = name
+		}
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+}
+
+// holdsSafepointAndWantsLock reports whether this is the VM thread, asleep on a mutex while all Java threads are
+// stopped for its operation. That can run any code: an agent's, or the exit handlers.
+func (names vmFunctions) holdsSafepointAndWantsLock(stack *vm.Stack) bool {
+	if names.byTID[stack.Thread.TID] != nil {
+		return false
+	}
+	futex, ok := names.process.CPU.FutexOf(names.memory, &stack.Thread.Regs)
+	if !ok || futex.Timed || futex.Value == 0 && !futex.LocksInKernel() || names.find(stack.Frames, "VM_Operation::evaluate") < 0 {
+		return false
+	}
+	state, known := names.safepointState()
+	return known && state == safepointReached
+}

@@ -99,7 +99,8 @@ func (f *Files) Metadata(image *Image) (*cil.Image, error) {
 
 // fixFor says how to supply an assembly that is missing. No file can stand in for bytes that were the program's own.
 func (f *Files) fixFor(image *Image) string {
-	holder, wanted := f.bundleOf(image), ""
+	holder := f.bundleOf(image)
+	var wanted string
 	switch {
 	case f.IsMapped(image):
 		holder = f.mappedPath(image)

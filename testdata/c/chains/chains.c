@@ -22,7 +22,7 @@ static volatile int work;
 static int *volatile nowhere = (int *)0x10;
 static void (*volatile action)(void);
 static pthread_barrier_t started;
-
+static void await_rest(void);
 INLINED void store(void) {
     *nowhere = 1; // @store
 }
@@ -161,7 +161,33 @@ int main(int argc, char **argv) {
     for (int i = 0; i < threads; i++)
         pthread_create(&(pthread_t){0}, &small, worker, NULL);
     pthread_barrier_wait(&started);
-    usleep(50000);
+    await_rest();
     outer(prepare(argv[1])); // @main
     return work;
+}
+
+// What follows comes last, so that the lines above stay those in the packs of other CPUs.
+#include <glob.h>
+
+static int count_awake(void) {
+    glob_t threads = {0};
+    int awake = 0;
+    glob("/proc/self/task/*/stat", 0, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        char state = 'S';
+        FILE *stat = fopen(threads.gl_pathv[i], "r");
+        if (stat) {
+            awake += fscanf(stat, "%*d %*s %c", &state) == 1 && state != 'S';
+            fclose(stat);
+        }
+    }
+    globfree(&threads);
+    return awake;
+}
+
+// Waits until only its caller is awake. The first look may find a worker still asleep at the barrier.
+static void await_rest(void) {
+    for (int looks = 0; looks < 2; looks++)
+        while (count_awake() > 1)
+            usleep(1000);
 }

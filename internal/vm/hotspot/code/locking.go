@@ -41,10 +41,15 @@ func (c *Cache) Locking(blob *Blob) (*Locking, error) {
 	return locking, nil
 }
 
-// monitorsAt returns the monitors that are really held at a site.
+// monitorsAt returns the monitors that are really held at a site. It reads none of the site's methods.
 func (c *Cache) monitorsAt(blob *Blob, site Site) ([]Monitor, error) {
-	locked, err := c.Scopes(blob, site)
-	locked = slices.DeleteFunc(locked, func(scope Scope) bool { return scope.Monitors == 0 })
+	var locked []Scope
+	err := c.eachScope(blob, site, func(scope Scope, _ mem.Addr) error {
+		if scope.Monitors != 0 {
+			locked = append(locked, Scope{Monitors: scope.Monitors})
+		}
+		return nil
+	})
 	if err != nil || len(locked) == 0 {
 		return nil, err
 	}

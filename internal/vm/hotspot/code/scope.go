@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"sort"
@@ -81,26 +82,39 @@ func (c *Cache) siteNumber(blob *Blob, index int) Site {
 
 // Scopes returns the calls at a site, the innermost first. The last is the compiled method itself.
 func (c *Cache) Scopes(blob *Blob, site Site) ([]Scope, error) {
-	n := blob.Compiled
-	r, s := c.memory.Reader(), c.meta.Stream(n.scopes)
 	var scopes []Scope
-	for at := site.Scope; at != 0; {
+	err := c.eachScope(blob, site, func(scope Scope, methodSlot mem.Addr) error {
+		r := c.memory.Reader()
+		method, err := c.meta.Method(r.Ptr(methodSlot))
+		scope.Method = method
+		scopes = append(scopes, scope)
+		return cmp.Or(r.Err(), err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return scopes, nil
+}
+
+// eachScope visits the calls at a site. Each lacks its Method, and comes with the slot that points to it.
+func (c *Cache) eachScope(blob *Blob, site Site, visit func(scope Scope, methodSlot mem.Addr) error) error {
+	n := blob.Compiled
+	s := c.meta.Stream(n.scopes)
+	for at, depth := site.Scope, 0; at != 0; depth++ {
 		s.MoveTo(int(at))
 		at = ScopeOffset(s.Uint())
 		methodSlot := n.metadata.Add(mem.Offset(s.Uint()-1) * c.memory.WordSize) // indices count from one
 		scope := Scope{BCI: int(int32(s.Uint())) + normalEntry}
 		scope.Locals, scope.Expressions, scope.Monitors = ScopeOffset(s.Uint()), ScopeOffset(s.Uint()), ScopeOffset(s.Uint())
-		r.Fail(s.Err())
-		var err error
-		scope.Method, err = c.meta.Method(r.Ptr(methodSlot))
-		r.Fail(err)
-		if len(scopes) == maxInlining {
-			r.Fail(fmt.Errorf("more than %d inlined calls", maxInlining))
+		if depth == maxInlining {
+			s.Fail(fmt.Errorf("more than %d inlined calls", maxInlining))
 		}
-		if err := r.Err(); err != nil {
-			return nil, fmt.Errorf("scope records of %v at %v: %w", n.Method, site.PC, err)
+		if s.Err() == nil {
+			s.Fail(visit(scope, methodSlot))
 		}
-		scopes = append(scopes, scope)
+		if err := s.Err(); err != nil {
+			return fmt.Errorf("scope records of %v at %v: %w", n.Method, site.PC, err)
+		}
 	}
-	return scopes, nil
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"corewalk/internal/report"
 )
@@ -115,8 +116,10 @@ func ProgramFacts(program *report.Program) []string {
 	if program.Main != "" {
 		facts = append(facts, program.Main)
 	}
-	if program.UptimeSeconds > 0 {
+	if program.UptimeSeconds > 0 && !program.UptimeFromFileTime {
 		facts = append(facts, "up "+Duration(program.UptimeSeconds))
+	} else if !program.Started.IsZero() {
+		facts = append(facts, "started "+program.Started.UTC().Format(time.DateTime+" MST"))
 	}
 	if program.Collector != "" {
 		facts = append(facts, program.Collector+" collector")

@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"errors"
+	"slices"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
@@ -173,19 +174,22 @@ func (l *lockReader) onStackOf(addr mem.Addr) *actor {
 }
 
 func (l *lockReader) onLockStack(r *mem.Reader, a *actor, object mem.Addr) bool {
+	return slices.ContainsFunc(l.lockStack(r, a), func(slot mem.Addr) bool { return l.objects.Root(r, slot) == object })
+}
+
+// lockStack returns the used slots of a thread's lock stack, the oldest first.
+func (l *lockReader) lockStack(r *mem.Reader, a *actor) (slots []mem.Addr) {
 	const capacity = 8
 	if !l.monitor.LockStack.Present {
-		return false
+		return nil
 	}
 	lockStack, word := a.runsOn.addr.Add(l.monitor.LockStack.Offset), l.memory.WordSize
 	base := lockStack.Add(l.monitor.LockStackBase.Offset)
 	top := a.runsOn.addr.Add(mem.Offset(l.monitor.LockStackTop.Int(r, lockStack))) // an offset from the thread
 	for slot := base; slot < min(top, base.Add(capacity*word)); slot = slot.Add(word) {
-		if l.objects.Root(r, slot) == object {
-			return true
-		}
+		slots = append(slots, slot)
 	}
-	return false
+	return slots
 }
 
 // mayOwn is false if an object's header shows that a running thread does not own its monitor.

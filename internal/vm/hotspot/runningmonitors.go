@@ -148,18 +148,3 @@ func (l *lockReader) allMonitorsAre(a *actor, listed func(mem.Addr) bool) bool {
 	}
 	return monitor == 0 && r.Err() == nil
 }
-
-// lockStack returns the used slots of a thread's lock stack, the oldest first.
-func (l *lockReader) lockStack(r *mem.Reader, a *actor) (slots []mem.Addr) {
-	const capacity = 8
-	if !l.monitor.LockStack.Present {
-		return nil
-	}
-	lockStack, word := a.runsOn.addr.Add(l.monitor.LockStack.Offset), l.memory.WordSize
-	base := lockStack.Add(l.monitor.LockStackBase.Offset)
-	top := a.runsOn.addr.Add(mem.Offset(l.monitor.LockStackTop.Int(r, lockStack))) // an offset from the thread
-	for slot := base; slot < min(top, base.Add(capacity*word)); slot = slot.Add(word) {
-		slots = append(slots, slot)
-	}
-	return slots
-}

@@ -20,7 +20,7 @@ const (
 //
 // It is an allow-list, since a secret can be of any length and encoding, and need not be known. That a word
 // points into some mapping is not enough for it: the last four bytes of a text are an address in many a
-// Java heap, and so is a stale pointer whose lower half a text has overwritten.
+// managed heap, and so is a stale pointer whose lower half a text has overwritten.
 type filter struct {
 	process *process.Process
 	// filtered is the memory that is subject to the list, and allowed is all that the pack may hold.

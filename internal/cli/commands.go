@@ -14,6 +14,7 @@ func commands() []*cobra.Command {
 		methodsCommand(),
 		classCommand(),
 		modulesCommand(),
+		vmCommand(),
 		heapCommand(),
 
 		// Files made from a target.

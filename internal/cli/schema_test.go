@@ -74,6 +74,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"What":          {places},
 		"Methods":       {{"methods", hung, "--lines"}, {"methods", hung, "no such method"}},
 		"LoadedClasses": {{"class", hung, "Bank"}, {"class", hung, "java.util.HashMap", "--force", "-o", t.TempDir()}},
+		"RuntimeState":  each("vm", "--properties"),
 		"HeapClasses":   {{"heap", "classes", hung}},
 		"HeapLeaks":     {{"heap", "leaks", hung}},
 		"HeapPath":      {{"heap", "path", hung, "Bank$Receipt"}},

@@ -179,7 +179,7 @@ func TestEveryLiveAnswerTellsItsPause(t *testing.T) {
 		Pauses   int
 	}
 	for command, least := range map[string]int{
-		"triage PID": 1, "stacks PID --samples 3": 3, "locks PID": 1, "modules PID": 0, "methods PID": 1, "class PID Vault": 1, "frame PID main 0": 1, "what PID 0x10": 1,
+		"triage PID": 1, "stacks PID --samples 3": 3, "locks PID": 1, "modules PID": 0, "methods PID": 1, "vm PID": 1, "class PID Vault": 1, "frame PID main 0": 1, "what PID 0x10": 1,
 		"heap classes PID": 1, "heap leaks PID": 1, "heap path PID java.lang.Thread": 1, "heap diff PID PID": 2,
 		"heap dump PID -o OUT": 1, "capture PID -o OUT": 1, "pack PID -o OUT": 1,
 	} {

@@ -16,7 +16,6 @@ import (
 type classesLayout struct {
 	LoaderData mem.Offset      `vm:"Klass::_class_loader_data|InstanceKlass::_class_loader_data"`
 	Loader     vmstructs.Field `vm:"ClassLoaderData::_class_loader"`
-	Object     mem.Addr        `vm:"vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]|SystemDictionary::_well_known_klasses[SystemDictionary::Object_klass_knum]"`
 }
 
 // Classes implements vm.ClassLister. It walks the tree of subclasses, which holds interfaces too, and unlike
@@ -43,7 +42,7 @@ func (s *snapshot) Classes(wanted func(name string) bool) (found []vm.Class) {
 			failures = append(failures, err)
 		}
 	}
-	if object := r.Ptr(reader.layout.Object); r.Err() == nil {
+	if object := hierarchy.Root(r); r.Err() == nil {
 		visit(object)
 		for addr := range hierarchy.Subclasses(r, object, true) {
 			if seen[addr] {

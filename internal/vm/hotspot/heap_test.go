@@ -122,6 +122,7 @@ func checkCollector(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup) {
 	pid := strconv.Itoa(live.Pid)
 	// jcmd comes last, since it fills allocation buffers and mends stale references.
 	checkThreadsAndUsage(t, pid, setup)
+	checkSpaces(t, pid)
 	checkLeak(t, pid)
 	checkPath(t, pid, "InFrame", `^a variable of Heap.keep \(Heap.java:\d+\) in thread "keeper"$`)
 	if jdk.Major >= 21 {

@@ -209,6 +209,7 @@ func TestStallNamesItsThread(t *testing.T) {
 				strings.Contains(verdict.Summary, "Locks.spin")
 		}
 		eventually(t, "the stall", func() bool { return blamesSpinner(ask(t, "--pid", fmt.Sprint(live.Pid))) })
+		checkSafepointMutex(t, fmt.Sprint(live.Pid))
 		if got := ask(t, live.Core(t).Path); !blamesSpinner(got) {
 			t.Errorf("verdict = %+v", got.Verdict)
 		}

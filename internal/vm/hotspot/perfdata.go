@@ -2,12 +2,15 @@ package hotspot
 
 import (
 	"cmp"
+	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/report"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -18,6 +21,8 @@ type perfLayout struct {
 	Length     mem.Offset `vm:"PerfDataEntry::entry_length"`
 	Name       mem.Offset `vm:"PerfDataEntry::name_offset"`
 	Data       mem.Offset `vm:"PerfDataEntry::data_offset"`
+	Elements   mem.Offset `vm:"PerfDataEntry::vector_length"`
+	Unit       mem.Offset `vm:"PerfDataEntry::data_units"`
 }
 
 const (
@@ -30,6 +35,10 @@ const (
 type perfCounters struct {
 	memory *mem.Memory
 	values map[string]mem.Addr
+	// entries has the records that say what kind each value is.
+	entries map[string]mem.Addr
+	layout  perfLayout
+	err     error
 }
 
 func (s *snapshot) perfCounters() *perfCounters {
@@ -41,7 +50,7 @@ func (s *snapshot) perfCounters() *perfCounters {
 
 func (j *jvm) readPerfCounters() *perfCounters {
 	tables := j.tables
-	counters := &perfCounters{memory: tables.Memory, values: map[string]mem.Addr{}}
+	counters := &perfCounters{memory: tables.Memory, values: map[string]mem.Addr{}, entries: map[string]mem.Addr{}}
 	var l perfLayout
 	if vmstructs.Bind(tables, &l) != nil {
 		return counters
@@ -52,10 +61,11 @@ func (j *jvm) readPerfCounters() *perfCounters {
 	entry := relative(prologue, l.FirstEntry)
 	for range min(r.I32(prologue.Add(l.Entries)), maxCounters) {
 		if name, value := r.CString(relative(entry, l.Name), maxCounterName), relative(entry, l.Data); r.Err() == nil {
-			counters.values[name] = value
+			counters.values[name], counters.entries[name] = value, entry
 		}
 		entry = relative(entry, l.Length)
 	}
+	counters.layout, counters.err = l, r.Err()
 	return counters
 }
 
@@ -75,6 +85,39 @@ func (c *perfCounters) number(name string) (int64, bool) {
 	addr, found := c.values[name]
 	value := r.I64(addr)
 	return value, found && r.Err() == nil
+}
+
+// text returns a counter that is a string, or nothing.
+func (c *perfCounters) text(name string) string {
+	const longest = 1 << 16
+	r := c.memory.Reader()
+	return r.CString(c.values[name], min(int(r.U32(c.entries[name].Add(c.layout.Elements))), longest))
+}
+
+// list returns the counters by name. The command line and the properties are among them only if private is set.
+func (c *perfCounters) list(private bool) (counters []report.Counter, err error) {
+	if len(c.values) == 0 {
+		return nil, nil
+	}
+	units := map[uint8]string{2: "bytes", 3: "ticks", 4: "events", 6: "hertz"}
+	r := c.memory.Reader()
+	for _, name := range slices.Sorted(maps.Keys(c.values)) {
+		entry := c.entries[name]
+		counter := report.Counter{Name: name, Unit: units[r.U8(entry.Add(c.layout.Unit))]}
+		// Other texts are named by what they are, so that one which a later release adds is not shown unasked.
+		isPublic := strings.HasPrefix(name, "sun.gc.") || strings.HasPrefix(name, "sun.ci.") || name == "sun.rt.internalVersion"
+		if r.U32(entry.Add(c.layout.Elements)) == 0 {
+			counter.Value = new(r.I64(c.values[name]))
+		} else if isPublic || private {
+			counter.Text = new(c.text(name))
+		} else {
+			continue
+		}
+		if r.Err() == nil {
+			counters = append(counters, counter)
+		}
+	}
+	return counters, cmp.Or(c.err, r.Err())
 }
 
 // age returns how long the VM had run at the last count. Up to JDK 24 a task counts every 50 ms, even during a safepoint.

@@ -36,6 +36,9 @@ type Region struct {
 	FreeList *FreeList
 	// Damage says why the region's bounds are not known. Range is then all that it could use.
 	Damage error
+
+	// space is the collector's record of a space that is filled from its bottom to its top.
+	space mem.Addr
 }
 
 // collector is what each kind of heap supplies.

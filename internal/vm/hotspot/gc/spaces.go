@@ -23,7 +23,7 @@ func (l spaceLayout) read(r *mem.Reader, slots ...mem.Addr) []Region {
 	for _, slot := range slots {
 		space := r.Ptr(slot)
 		if used := (mem.Range{Start: r.Ptr(space.Add(l.Bottom)), End: r.Ptr(space.Add(l.Top))}); r.Err() == nil {
-			regions = append(regions, Region{Range: used})
+			regions = append(regions, Region{Range: used, space: space})
 		}
 	}
 	return regions

@@ -15,6 +15,8 @@ type Hierarchy struct {
 }
 
 type hierarchyLayout struct {
+	Root mem.Addr `vm:"vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]|SystemDictionary::_well_known_klasses[SystemDictionary::Object_klass_knum],optional"`
+
 	FirstSubclass mem.Offset `vm:"Klass::_subklass"`
 	NextSibling   mem.Offset `vm:"Klass::_next_sibling"`
 	State         mem.Offset `vm:"InstanceKlass::_init_state"`
@@ -32,6 +34,14 @@ const maxClasses = 1 << 21
 func (m *Metadata) Hierarchy() (*Hierarchy, error) {
 	h := &Hierarchy{meta: m}
 	return h, vmstructs.Bind(m.tables, &h.layout)
+}
+
+// Root returns the address of java.lang.Object's class.
+func (h *Hierarchy) Root(r *mem.Reader) mem.Addr {
+	if h.layout.Root == 0 {
+		r.Fail(errors.New("the JVM does not export its first class"))
+	}
+	return r.Ptr(h.layout.Root)
 }
 
 // Subclasses yields the addresses of a class's direct subclasses or, if deep, of all its descendants.

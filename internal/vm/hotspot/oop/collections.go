@@ -23,8 +23,40 @@ const maxMembers = 1 << 25
 // grows, one may come twice.
 func (i Instance) Members() iter.Seq[Instance] {
 	return func(yield func(Instance) bool) {
-		hashMap, count := i.Ref("map"), 0
-		for _, table := range []Instance{hashMap.Ref("table"), hashMap.Ref("nextTable")} {
+		for key := range i.nodes() {
+			if !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// Entries yields the keys and values of a java.util.Properties.
+func (i Instance) Entries() iter.Seq2[Instance, Instance] {
+	return func(yield func(key, value Instance) bool) {
+		for key, node := range i.nodes() {
+			field := "value"
+			if node.Has("val") {
+				field = "val"
+			}
+			if !yield(key, node.Ref(field)) {
+				return
+			}
+		}
+	}
+}
+
+// nodes yields each key with its node, from the ConcurrentHashMap that an object wraps, or else from a Hashtable.
+func (i Instance) nodes() iter.Seq2[Instance, Instance] {
+	return func(yield func(key, node Instance) bool) {
+		var tables []Instance
+		if i.Has("map") || !i.Has("table") {
+			tables = []Instance{i.Ref("map").Ref("table"), i.Ref("map").Ref("nextTable")}
+		} else {
+			tables = []Instance{i.Ref("table")}
+		}
+		count := 0
+		for _, table := range tables {
 			if table.Addr == 0 {
 				continue
 			}
@@ -34,7 +66,7 @@ func (i Instance) Members() iter.Seq[Instance] {
 						i.r.Fail(errors.New("a hash map has no end"))
 					}
 					// Nodes with no key only mark a bin as moved or reserved.
-					if key := node.Ref("key"); key.Addr != 0 && !yield(key) {
+					if key := node.Ref("key"); key.Addr != 0 && !yield(key, node) {
 						return
 					}
 				}
@@ -47,7 +79,7 @@ func (i Instance) Members() iter.Seq[Instance] {
 func (i Instance) firstNode(bin mem.Addr) Instance {
 	const treeHash = -2
 	node := i.objects.Instance(i.r, i.objects.Ref(i.r, bin))
-	if node.Addr != 0 && node.Int("hash") == treeHash {
+	if node.Addr != 0 && node.Int("hash") == treeHash && node.Has("first") {
 		return node.Ref("first")
 	}
 	return node

@@ -1,0 +1,124 @@
+package text
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/render/digest"
+	"corewalk/internal/report"
+)
+
+// RuntimeState prints the short parts first. If brief, it leaves out the counters and the flags that nobody set.
+func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
+	p.target(answer.Target)
+	if facts := digest.ProgramFacts(&answer.Program); len(facts) > 0 {
+		p.line(plain.of(strings.Join(facts, ", ")))
+	}
+	p.heapState(answer)
+	titled(p, "Class metadata", answer.Metadata, func(space report.MetadataSpace) []span {
+		now, counted := "not known", ""
+		if c := space.Counted; c != nil {
+			counted = fmt.Sprintf("%s used of %s committed, as last counted for jstat", byteSize(c.Used), byteSize(c.Committed))
+		}
+		if space.Used != nil {
+			now = usage(*space.Used, space.Limit)
+		} else if space.Limit > 0 {
+			now += ", of " + byteSize(space.Limit)
+		}
+		return []span{plain.of(space.Name), plain.of(now), faint.of(counted)}
+	})
+	titled(p, "Generated code", answer.Code, func(space report.CodeSpace) []span {
+		return []span{plain.of(space.Name), plain.of(usage(space.Used, space.Limit))}
+	})
+	titled(p, "The runtime's mutexes that are held", answer.Mutexes, func(mutex report.RuntimeMutex) []span {
+		owner := "a thread that is not known"
+		if mutex.Owner != nil {
+			owner = mutex.Owner.Label()
+		}
+		return []span{plain.of(mutex.Name), faint.of(mutex.Address.String()), plain.of("by " + owner)}
+	})
+	titled(p, "Flags that were set", flagsWhere(answer.Flags, false), flagRow)
+	titled(p, "Properties", slices.Sorted(maps.Keys(answer.Properties)), func(name string) []span {
+		return []span{plain.of(name + "=" + answer.Properties[name])}
+	})
+	if !brief {
+		titled(p, "Other flags", flagsWhere(answer.Flags, true), flagRow)
+		titled(p, "Counters", answer.Counters, counterRow)
+	}
+}
+
+func (p *Printer) heapState(answer *report.RuntimeState) {
+	title := "Heap"
+	if answer.RegionSize != 0 {
+		title += ", in regions of " + byteSize(answer.RegionSize)
+	}
+	titled(p, title, answer.Spaces, func(space report.HeapSpace) []span {
+		row := []span{plain.of(space.Name), plain.of(usage(space.Used, space.Capacity))}
+		if space.Regions != 0 {
+			row = append(row, faint.of(counted(space.Regions, "region")))
+		}
+		return row
+	})
+	titled(p, "Generations, as last counted for jstat", answer.Generations, func(g report.Generation) []span {
+		return []span{plain.of(g.Name), plain.of(usage(g.Used, g.Capacity)), faint.of("at most " + byteSize(g.Max))}
+	})
+	if c := answer.Collections; c != nil {
+		titled(p, "Collections", c.Kinds, func(kind report.CollectionKind) []span {
+			return []span{plain.of(kind.Name), plain.of(count(kind.Count)), plain.f("%.3f s", kind.Seconds)}
+		})
+		if c.LastCause != "" {
+			p.line(plain.of("  The last was for: " + c.LastCause))
+		}
+		if c.CurrentCause != "" {
+			p.line(warning.of("  One is under way, for: " + c.CurrentCause))
+		}
+	}
+}
+
+// titled prints a section with a row for each item, unless there is none.
+func titled[Item any](p *Printer, title string, items []Item, row func(Item) []span) {
+	if len(items) == 0 {
+		return
+	}
+	rows := table{indent: "  ", widest: 56}
+	for _, item := range items {
+		rows.row(row(item)...)
+	}
+	p.section(title)
+	p.table(&rows)
+}
+
+func usage(used, limit int64) string {
+	if limit <= 0 {
+		return byteSize(used)
+	}
+	return fmt.Sprintf("%s of %s (%.0f%%)", byteSize(used), byteSize(limit), 100*float64(used)/float64(limit))
+}
+
+func flagsWhere(flags []report.Flag, isDefault bool) []report.Flag {
+	return slices.DeleteFunc(slices.Clone(flags), func(f report.Flag) bool { return (f.Origin == report.OriginDefault) != isDefault })
+}
+
+func flagRow(flag report.Flag) []span {
+	origin := strings.ReplaceAll(string(flag.Origin), "_", " ")
+	if flag.OnCommandLine && flag.Origin != report.OriginCommandLine {
+		origin = "command line, then " + origin
+	}
+	return []span{plain.of(flag.Name), plain.of(flag.Value), faint.of(origin)}
+}
+
+func counterRow(counter report.Counter) []span {
+	var value string
+	switch {
+	case counter.Value != nil:
+		value = strconv.FormatInt(*counter.Value, 10)
+	case counter.Ratio != nil:
+		value = strconv.FormatFloat(*counter.Ratio, 'g', -1, 64)
+	case counter.Text != nil:
+		value = `"` + *counter.Text + `"`
+	}
+	return []span{plain.of(counter.Name), plain.of(value), faint.of(counter.Unit)}
+}

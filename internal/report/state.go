@@ -1,0 +1,126 @@
+package report
+
+// RuntimeState is the answer of vm. What a runtime does not keep is absent.
+type RuntimeState struct {
+	Header
+	Target  Target  `json:"target"`
+	Program Program `json:"program"`
+	Flags   []Flag  `json:"flags,omitempty"`
+	// Spaces are the parts of the heap as they are now.
+	Spaces []HeapSpace `json:"spaces,omitempty"`
+	// RegionSize is that of a collector whose regions are all alike.
+	RegionSize int64 `json:"region_size,omitempty"`
+	// Generations are as the runtime last counted them for jstat, which most collectors do at each collection.
+	Generations []Generation `json:"generations,omitempty"`
+	Collections *Collections `json:"collections,omitempty"`
+	// Metadata lists the spaces of loaded classes.
+	Metadata []MetadataSpace `json:"metadata,omitempty"`
+	Code     []CodeSpace     `json:"code,omitempty"`
+	// Mutexes lists those of the runtime's own named mutexes that are held.
+	Mutexes  []RuntimeMutex `json:"mutexes,omitempty"`
+	Counters []Counter      `json:"counters,omitempty"`
+	// Properties are present only when asked for.
+	Properties map[string]string `json:"properties,omitempty"`
+}
+
+// FlagOrigin says who set a flag last.
+type FlagOrigin string
+
+// The origins of a flag.
+const (
+	OriginDefault     FlagOrigin = "default"
+	OriginCommandLine FlagOrigin = "command_line"
+	OriginEnvironment FlagOrigin = "environment"
+	OriginConfigFile  FlagOrigin = "config_file"
+	OriginManagement  FlagOrigin = "management"
+	OriginErgonomic   FlagOrigin = "ergonomic" // the runtime chose it, as by the machine's size
+	OriginAttach      FlagOrigin = "attach"
+	OriginInternal    FlagOrigin = "internal"
+	OriginImage       FlagOrigin = "jimage"
+	OriginUnknown     FlagOrigin = "unknown"
+)
+
+// Flag is an option of the runtime, with the value that is in effect.
+type Flag struct {
+	Name string `json:"name"`
+	// Type is the runtime's own name for it, such as "bool" or "size_t".
+	Type   string     `json:"type"`
+	Value  string     `json:"value"`
+	Origin FlagOrigin `json:"origin"`
+	// OnCommandLine says that it was given there, even if it was changed since.
+	OnCommandLine bool `json:"on_command_line,omitempty"`
+}
+
+// HeapSpace is a part of the heap, in bytes.
+type HeapSpace struct {
+	Name string `json:"name"`
+	// Used includes garbage, and the unused ends of the threads' allocation buffers.
+	Used     int64 `json:"used"`
+	Capacity int64 `json:"capacity,omitempty"`
+	Regions  int   `json:"regions,omitempty"`
+}
+
+// Generation is the young or the old part of the heap, in bytes.
+type Generation struct {
+	Name     string `json:"name"`
+	Used     int64  `json:"used"`
+	Capacity int64  `json:"capacity"`
+	Max      int64  `json:"max"`
+}
+
+// Collections says what the collector has done.
+type Collections struct {
+	Kinds     []CollectionKind `json:"kinds"`
+	LastCause string           `json:"last_cause,omitempty"`
+	// CurrentCause is set while a collection is under way.
+	CurrentCause string `json:"current_cause,omitempty"`
+}
+
+// CollectionKind counts the collections, or the pauses, of one kind.
+type CollectionKind struct {
+	Name    string  `json:"name"`
+	Count   int64   `json:"count"`
+	Seconds float64 `json:"seconds"`
+}
+
+// MetadataSpace holds loaded classes. Its sizes are in bytes.
+type MetadataSpace struct {
+	Name string `json:"name"`
+	// Used is absent if the runtime has no symbols that tell it.
+	Used *int64 `json:"used,omitempty"`
+	// Counted is the space as the runtime last counted it for jstat. It is absent if it never has.
+	Counted *MetadataCount `json:"counted,omitempty"`
+	// Limit is absent if there is none.
+	Limit int64 `json:"limit,omitempty"`
+}
+
+// MetadataCount is a count of a MetadataSpace.
+type MetadataCount struct {
+	Used      int64 `json:"used"`
+	Committed int64 `json:"committed"`
+}
+
+// CodeSpace holds generated code. Its sizes are in bytes.
+type CodeSpace struct {
+	Name  string `json:"name"`
+	Used  int64  `json:"used"`
+	Limit int64  `json:"limit,omitempty"`
+}
+
+// RuntimeMutex is a mutex of the runtime's own that a thread holds.
+type RuntimeMutex struct {
+	Name    string `json:"name"`
+	Address Addr   `json:"address"`
+	// Owner is absent if the mutex names no thread that is known.
+	Owner *ThreadRef `json:"owner,omitempty"`
+}
+
+// Counter is one of the runtime's performance counters. It has a Value, a Ratio or a Text.
+type Counter struct {
+	Name  string   `json:"name"`
+	Value *int64   `json:"value,omitempty"`
+	Ratio *float64 `json:"ratio,omitempty"`
+	Text  *string  `json:"text,omitempty"`
+	// Unit is such as "bytes" or "ticks".
+	Unit string `json:"unit,omitempty"`
+}

@@ -1,0 +1,138 @@
+package hotspot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+)
+
+// State implements vm.StateReader.
+func (s *snapshot) State(private bool) (state report.RuntimeState) {
+	lose := func(what string, err error) {
+		if err != nil {
+			s.addGap(what, err)
+		}
+	}
+	var err error
+	state.Flags, err = s.tables.Flags.List()
+	lose("some flags", err)
+	slices.SortFunc(state.Flags, func(a, b report.Flag) int { return strings.Compare(a.Name, b.Name) })
+	if err = s.collectorErr; err == nil {
+		var regionSize mem.Offset
+		state.Spaces, regionSize, err = s.collector.Spaces()
+		state.RegionSize = int64(regionSize)
+	}
+	if lose("the heap's spaces", err); err != nil {
+		state.Spaces = nil
+	}
+	state.Code, err = s.code.Usage(s.tables)
+	lose("the use of the code cache", err)
+	state.Mutexes, err = s.heldMutexes()
+	lose("the owners of the JVM's own mutexes", err)
+	if private {
+		state.Properties, err = s.systemProperties()
+		lose("some system properties", err)
+	}
+	counters := s.perfCounters()
+	if len(counters.values) == 0 {
+		s.gaps = append(s.gaps, s.lackOfCounters())
+	}
+	state.Counters, err = counters.list(private)
+	lose("some performance counters", err)
+	state.Generations, state.Collections, state.Metadata = counters.generations(), counters.collections(), s.metadataSpaces()
+	return state
+}
+
+func (s *snapshot) lackOfCounters() report.Gap {
+	gap := report.Gap{
+		What: "the performance counters, and with them the collections and generations",
+		Why:  "the core left out the file that holds them", Fix: "ask the running process, or use `corewalk capture`",
+	}
+	if kept, err := s.tables.Flags.Bool("UsePerfData"); err == nil && !kept {
+		gap.Why, gap.Fix = "the JVM ran with -XX:-UsePerfData", "use -XX:+PerfDisableSharedMem instead, which keeps them without a file"
+	}
+	return gap
+}
+
+func (c *perfCounters) generations() (generations []report.Generation) {
+	const most, mostSpaces = 4, 4
+	for i := range most {
+		prefix := fmt.Sprintf("sun.gc.generation.%d.", i)
+		generation := report.Generation{Name: c.text(prefix + "name")}
+		generation.Capacity, _ = c.number(prefix + "capacity")
+		generation.Max, _ = c.number(prefix + "maxCapacity")
+		for space := range mostSpaces {
+			used, _ := c.number(fmt.Sprintf("%sspace.%d.used", prefix, space))
+			generation.Used += used
+		}
+		if generation.Name != "" && generation.Max > 0 { // some collectors list an empty one, to please jstat
+			generations = append(generations, generation)
+		}
+	}
+	return generations
+}
+
+func (c *perfCounters) collections() *report.Collections {
+	const most, none = 4, "No GC"
+	if len(c.values) == 0 {
+		return nil
+	}
+	cause := func(name string) string { return strings.TrimSuffix(c.text(name), none) }
+	all := &report.Collections{Kinds: []report.CollectionKind{}, LastCause: cause("sun.gc.lastCause"), CurrentCause: cause("sun.gc.cause")}
+	for i := range most {
+		prefix := fmt.Sprintf("sun.gc.collector.%d.", i)
+		if count, ok := c.number(prefix + "invocations"); ok {
+			took, _ := c.duration(prefix + "time")
+			all.Kinds = append(all.Kinds, report.CollectionKind{Name: c.text(prefix + "name"), Count: count, Seconds: took.Seconds()})
+		}
+	}
+	return all
+}
+
+// metadataSpaces lists the metaspace, and the part of it that holds classes under compressed pointers.
+func (s *snapshot) metadataSpaces() []report.MetadataSpace {
+	space := func(name, counter, limitFlag string) report.MetadataSpace {
+		described := report.MetadataSpace{Name: name}
+		used, _ := s.perfCounters().number("sun.gc." + counter + ".used")
+		if committed, _ := s.perfCounters().number("sun.gc." + counter + ".capacity"); used > 0 {
+			described.Counted = &report.MetadataCount{Used: used, Committed: committed}
+		}
+		// No limit is spelled as the largest number, less some alignment.
+		if limit, err := s.tables.Flags.Size(limitFlag); err == nil && limit > 0 && (s.memory.WordSize > 4 || limit < math.MaxUint32-1<<24) {
+			described.Limit = int64(limit)
+		}
+		return described
+	}
+	all, classes := space("metaspace", "metaspace", "MaxMetaspaceSize"), space("of which class space", "compressedclassspace", "CompressedClassSpaceSize")
+	if ofClasses, others, err := s.metadataInUse(); err == nil {
+		all.Used, classes.Used = new(int64(ofClasses+others)), new(int64(ofClasses))
+	}
+	if compressed, err := s.tables.Flags.Bool("UseCompressedClassPointers"); err != nil || !compressed {
+		return []report.MetadataSpace{all}
+	}
+	return []report.MetadataSpace{all, classes}
+}
+
+// metadataInUse reads the VM's running counts, which only libjvm's symbol table leads to.
+func (s *snapshot) metadataInUse() (ofClasses, others mem.Offset, err error) {
+	lookup := func(name string) mem.Addr {
+		addr, _ := s.libjvm.Lookup(name)
+		return addr
+	}
+	word, r := s.memory.WordSize, s.memory.Reader()
+	classes, rest := lookup("_ZN9metaspace15RunningCounters19_used_class_counterE"), lookup("_ZN9metaspace15RunningCounters22_used_nonclass_counterE")
+	if classes == 0 { // up to JDK 15 they are one array
+		classes = cmp.Or(lookup("_ZN14MetaspaceUtils11_used_wordsE"), lookup("_ZN12MetaspaceAux11_used_wordsE"))
+		rest = classes.Add(word)
+	}
+	if classes == 0 {
+		return 0, 0, errors.New("libjvm has no symbols")
+	}
+	return mem.Offset(r.Word(classes)) * word, mem.Offset(r.Word(rest)) * word, r.Err()
+}

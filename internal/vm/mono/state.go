@@ -1,0 +1,125 @@
+package mono
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/report"
+	"corewalk/internal/vm/mono/sgen"
+)
+
+// The fields of a MonoCounter, which is a link of a list.
+const (
+	counterNext mem.Offset = iota * word
+	counterName
+	counterValue
+	counterType
+)
+
+// The parts of a counter's type, from the public header mono-counters.h.
+const (
+	counterInt, counterUint, counterWord, counterLong, counterUlong, counterDouble, counterInterval = 0, 1, 2, 3, 4, 5, 7
+
+	counterKindMask, counterCallback, counterUnitShift = 0xf, 128, 24
+)
+
+const (
+	mostCounters   = 10_000
+	maxCounterName = 256
+	// firstCounter is the one that Mono registers before all others.
+	firstCounter = "User Time"
+	// counterTick is the unit of Mono's times.
+	counterTick = 100 * time.Nanosecond
+)
+
+// State implements vm.StateReader. Mono keeps no flags or properties, but counts what it does.
+func (s *Snapshot) State(bool) (state report.RuntimeState) {
+	counters, err := s.counters()
+	s.lose("the runtime's counters, and with them its collections and code", err)
+	value := func(name string) (int64, bool) {
+		i := slices.IndexFunc(counters, func(c report.Counter) bool { return c.Name == name && c.Value != nil })
+		if i < 0 {
+			return 0, false
+		}
+		return *counters[i].Value, true
+	}
+	var kinds []report.CollectionKind
+	for _, kind := range [...]string{"Minor", "Major"} {
+		if count, ok := value(kind + " GC collections"); ok {
+			ticks, _ := value(kind + " GC time")
+			kinds = append(kinds, report.CollectionKind{Name: strings.ToLower(kind), Count: count, Seconds: (time.Duration(ticks) * counterTick).Seconds()})
+		}
+	}
+	if kinds != nil {
+		state.Collections = &report.Collections{Kinds: kinds}
+	}
+	if size, ok := value("Native code size"); ok {
+		state.Code = []report.CodeSpace{{Name: "compiled methods", Used: size}}
+	}
+	state.Counters, state.Spaces = counters, s.heapSpaces()
+	return state
+}
+
+// heapSpaces is empty for a collector other than SGen.
+func (s *Snapshot) heapSpaces() []report.HeapSpace {
+	heap, err := s.walkableSpaces()
+	if err != nil {
+		if !errors.Is(err, sgen.ErrNoNursery) {
+			s.lose("the heap's spaces", err)
+		}
+		return nil
+	}
+	s.lose("the sizes of the heap's spaces", cmp.Or(heap.LargeErr, heap.FreeErr, heap.BlocksErr()))
+	used := map[sgen.Space]int64{}
+	for _, part := range heap.Parts() {
+		used[part.Space] += int64(part.Size())
+	}
+	return []report.HeapSpace{
+		{Name: "nursery", Used: used[sgen.Nursery], Capacity: int64(heap.Nursery.Size())},
+		{Name: "major blocks", Used: used[sgen.Major]},
+		{Name: "large objects", Used: used[sgen.Large]},
+	}
+}
+
+// counters leaves out those that a function would have to work out.
+func (s *Snapshot) counters() (counters []report.Counter, err error) {
+	list, found := s.globals.Find(func(memory *mem.Memory, counter mem.Addr) bool {
+		r := memory.Reader()
+		return r.CString(r.Ptr(counter.Add(counterName)), maxCounterName) == firstCounter
+	})
+	if !found {
+		return nil, errors.New("their list was not found among the runtime's variables")
+	}
+	r, seen := s.process.Memory.Reader(), 0
+	for link := list.Value; link != 0 && r.Err() == nil; link = r.Ptr(link.Add(counterNext)) {
+		if seen++; seen > mostCounters {
+			return counters, errors.New("their list has no end")
+		}
+		kind, addr := r.U32(link.Add(counterType)), r.Ptr(link.Add(counterValue))
+		counter := report.Counter{Name: strings.TrimSpace(r.CString(r.Ptr(link.Add(counterName)), maxCounterName))}
+		counter.Unit = map[uint32]string{1: "bytes", 2: "ticks of 100 ns"}[kind>>counterUnitShift&0xf]
+		switch kind & (counterKindMask | counterCallback) {
+		case counterInt:
+			counter.Value = new(r.Int(addr, 4))
+		case counterUint:
+			counter.Value = new(int64(r.U32(addr)))
+		case counterWord, counterLong, counterUlong:
+			counter.Value = new(r.I64(addr))
+		case counterInterval:
+			counter.Value, counter.Unit = new(r.I64(addr)), "microseconds"
+		case counterDouble:
+			if ratio := math.Float64frombits(r.U64(addr)); !math.IsNaN(ratio) && !math.IsInf(ratio, 0) {
+				counter.Ratio = &ratio
+			}
+		}
+		if r.Err() == nil && (counter.Value != nil || counter.Ratio != nil) {
+			counters = append(counters, counter)
+		}
+	}
+	return counters, r.Err()
+}

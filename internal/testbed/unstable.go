@@ -151,8 +151,13 @@ func unpackUnstable(dir string, packages ...string) error {
 
 // debianMirror returns the address from which this machine takes Debian's packages.
 func debianMirror() (string, error) {
+	unlock, err := lock(filepath.Join(cacheDir, "apt")) // two updates of the system's lists would fail each other
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	var mirror string
-	err := withPackageLists(func() error {
+	err = withPackageLists(func() error {
 		list := exec.CommandContext(context.Background(), "apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")
 		addresses, err := list.Output()
 		if err != nil {

@@ -117,7 +117,10 @@ func (s *snapshot) framesInVM(stacks []vm.Stack) map[mem.Addr]mem.Range {
 
 // mayBeTakingBuffer reports whether a thread can be between taking memory and recording it as its allocation buffer.
 func (s *snapshot) mayBeTakingBuffer(thread *javaThread) bool {
-	if thread.state != s.thread.InVM || s.collector.Traced || !s.tables.Flags.On("UseTLAB") || !s.frames.CalledVM(thread.addr) {
+	if thread.state != s.thread.InVM || s.collector.Traced || !s.frames.CalledVM(thread.addr) {
+		return false
+	}
+	if buffers, err := s.tables.Flags.Bool("UseTLAB"); err == nil && !buffers {
 		return false
 	}
 	own, err := s.collector.Buffers([]mem.Addr{thread.addr})

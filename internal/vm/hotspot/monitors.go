@@ -14,7 +14,6 @@ type monitorLayout struct {
 	Pending mem.Offset `vm:"JavaThread::_current_pending_monitor|Thread::_current_pending_monitor"`
 	Waiting mem.Offset `vm:"JavaThread::_current_waiting_monitor|Thread::_current_waiting_monitor"`
 
-	// Object is a reference up to JDK 15, and a weak handle in the releases that list the monitors in use.
 	Object mem.Offset      `vm:"ObjectMonitor::_object"`
 	InUse  mem.Addr        `vm:"ObjectSynchronizer::_in_use_list,optional"`
 	Next   vmstructs.Field `vm:"ObjectMonitor::_next_om,optional"`
@@ -28,6 +27,9 @@ type monitorLayout struct {
 	LockStackTop  vmstructs.Field `vm:"LockStack::_top,optional"`
 	LockStackBase vmstructs.Field `vm:"LockStack::_base[0],optional"`
 }
+
+// weakObjectSince is the first release whose monitors hold a weak handle to their object. The field's type is not exported.
+const weakObjectSince = 16
 
 // anonymousOwner stands for a thread that locked the object before it had a monitor.
 const anonymousOwner = 1
@@ -105,7 +107,7 @@ func (l *lockReader) objectOf(r *mem.Reader, monitor mem.Addr) mem.Addr {
 		return 0
 	}
 	slot := monitor.Add(l.monitor.Object)
-	if l.monitor.InUse != 0 {
+	if l.tables.Version.Feature >= weakObjectSince {
 		if slot = r.Ptr(slot); slot == 0 {
 			return 0
 		}
@@ -204,17 +206,21 @@ func (l *lockReader) mayOwn(r *mem.Reader, a *actor, object mem.Addr) bool {
 		return false
 	case mark&markLockMask == markFastLocked:
 		return a.runsOn.stack.Contains(mark) || l.onLockStack(r, a, object)
-	case mark&markLockMask == markInflated && !l.tables.Flags.On("UseObjectMonitorTable"):
-		return l.ownerOf(r, mark&^markLockMask, object) == a
 	case mark&markLockMask == markInflated:
-		return l.ownerOf(r, l.monitorInUse(r, object), object) == a
+		return l.ownerOf(r, l.monitorOf(r, object, mark), object) == a
 	default: // a collector is moving the object
 		return true
 	}
 }
 
-// monitorInUse finds an object's monitor where the mark word does not point to it.
-func (l *lockReader) monitorInUse(r *mem.Reader, object mem.Addr) mem.Addr {
+// monitorOf finds the monitor of an object that has one. Unless the VM keeps a table of them, the mark word points to it.
+func (l *lockReader) monitorOf(r *mem.Reader, object, mark mem.Addr) mem.Addr {
+	inTable, err := l.tables.Flags.Bool("UseObjectMonitorTable")
+	if r.Fail(err); err != nil {
+		return 0
+	} else if !inTable {
+		return mark &^ markLockMask
+	}
 	if l.inUse == nil {
 		l.inUse = map[mem.Addr]mem.Addr{}
 		seen := map[mem.Addr]bool{0: true}

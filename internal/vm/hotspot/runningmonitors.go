@@ -115,10 +115,7 @@ func (l *lockReader) provesOwner(r *mem.Reader, a *actor, slots mem.Range, objec
 	case markFastLocked:
 		return slots.Contains(mark) || l.onLockStack(r, a, object)
 	case markInflated:
-		monitor := mark &^ markLockMask
-		if l.tables.Flags.On("UseObjectMonitorTable") {
-			monitor = l.monitorInUse(l.memory.Reader(), object)
-		}
+		monitor := l.monitorOf(l.memory.Reader(), object, mark)
 		return l.objectOf(r, monitor) == object && l.findOwner(r, monitor, object) == a
 	default:
 		return false
@@ -129,10 +126,8 @@ func (l *lockReader) provesOwner(r *mem.Reader, a *actor, slots mem.Range, objec
 // that has each on the thread's lock stack or in its list of inflated ones, and a list that is quick to read.
 func (l *lockReader) allMonitorsAre(a *actor, listed func(mem.Addr) bool) bool {
 	const lightweight, longestList = 2, 1000
-	flags, r := l.tables.Flags, l.memory.Reader()
-	// The releases that have a lock stack and no such flag lock in no other way.
-	mode, _ := flags.Number("LockingMode")
-	if !l.monitor.LockStack.Present || l.monitor.InUse == 0 || flags.Has("LockingMode") && mode != lightweight {
+	r := l.memory.Reader()
+	if mode, err := l.tables.Flags.Number("LockingMode"); err != nil || mode != lightweight || !l.monitor.LockStack.Present || l.monitor.InUse == 0 {
 		return false
 	}
 	if slices.ContainsFunc(l.lockStack(r, a), func(slot mem.Addr) bool { return !listed(l.objects.Root(r, slot)) }) {

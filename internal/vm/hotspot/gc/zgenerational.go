@@ -69,7 +69,7 @@ func (c *lowColours) findTables(r *mem.Reader) {
 		}
 	}
 	if c.young.entries == 0 || c.old.entries == 0 {
-		r.Fail(errors.New("ZGC's generations are not laid out as in JDK 21 to 25"))
+		r.Fail(z.tables.Version.Refuse("lays out ZGC's generations in a way that is not known"))
 	}
 }
 

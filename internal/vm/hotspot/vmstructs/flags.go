@@ -104,6 +104,11 @@ func (f Flags) implied(name string) (value int64, known bool) {
 			return off, true
 		}
 		return on, !f.tables.Has("ObjectMonitor::_metadata") // a monitor has no room for the header that it would displace
+	case "ValueTypePassFieldsAsArgs":
+		return off, !f.tables.Has("ValueKlass::Members::_payload_offset")
+	case "LockingMode":
+		const lightweight = 2
+		return lightweight, release >= 26
 	case "CodeEntryAlignment":
 		return 32, release < 19
 	case "UseJVMCICompiler", "C1MaxInlineSize",
@@ -112,10 +117,4 @@ func (f Flags) implied(name string) (value int64, known bool) {
 	default:
 		return 0, false
 	}
-}
-
-// On is Bool for the flag of the monitor table alone, whose absence is implied in every release.
-func (f Flags) On(name string) bool {
-	on, _ := f.Bool(name)
-	return on
 }

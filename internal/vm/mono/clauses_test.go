@@ -46,3 +46,17 @@ func TestClausesRunOnTopOfTheFramesThatThrew(t *testing.T) {
 		}
 	})
 }
+
+func TestInterpretedFinallyHasAFrame(t *testing.T) {
+	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		s := crashes("finally").WithFlags("--interpreter", "--debug")
+		want := []string{at(t, s, "Wait", "wait"), at(t, s, "WaitOnTheWayOut", "plain-finally"), at(t, s, "CleanUp", "inner-finally")}
+		if mono.Version != "6.12" {
+			want = append(want, at(t, s, "Length", "length"), "CleanUp:0", at(t, s, "Throw", "throw"), "CleanUp:0")
+		}
+		core := mono.Idle(t, s)
+		if calls := ownCalls(whole(t, "triage", core.Path).tid(t, core.Pid)); !slices.EqualFunc(append(want, "Main:*"), calls, matches) {
+			t.Errorf("the calls are %v, want %v and Main", calls, want)
+		}
+	})
+}

@@ -123,6 +123,9 @@ type interpreterWalk struct {
 	separate bool
 	// parent is the next frame to be placed, among those on the native stack.
 	parent *interpreted
+	// loop is the function that ran the last frame. inClause holds the frames that a younger call of it has run a clause of.
+	loop     mem.Range
+	inClause []mem.Addr
 }
 
 // interpretedFrames returns the frames that a native frame of the runtime runs.
@@ -198,10 +201,31 @@ func (in *interpreter) onNativeStack(walk *interpreterWalk, frame *unwind.Frame,
 			}
 		}
 	}
-	if found != nil {
-		walk.parent, _ = in.parentOf(found)
+	if found == nil {
+		return in.runsClause(walk, frame, native)
 	}
-	return found
+	walk.loop, _ = in.functionAt(frame.LookupPC())
+	walk.parent, _ = in.parentOf(found)
+	return walk.place(found)
+}
+
+// runsClause returns the frame whose finally block a native frame runs for an exception, or nil. The loop is
+// entered again for that, on top of the frames that threw, and uses the variables of the older frame.
+func (in *interpreter) runsClause(walk *interpreterWalk, frame *unwind.Frame, native mem.Range) *interpreted {
+	if walk.parent == nil || !walk.loop.Contains(frame.LookupPC()) || !slices.Contains(in.wordsOf(frame, native), walk.parent.addr) {
+		return nil
+	}
+	clause := walk.place(new(*walk.parent))
+	walk.inClause = append(walk.inClause, clause.addr)
+	return clause
+}
+
+// place forgets the position of a frame that has gone on to a clause: it records only the latest.
+func (walk *interpreterWalk) place(frame *interpreted) *interpreted {
+	if slices.Contains(walk.inClause, frame.addr) {
+		frame.pc = 0
+	}
+	return frame
 }
 
 // parentOf returns the nearest parent on the native stack that runs a method, or nil.

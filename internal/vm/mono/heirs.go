@@ -138,7 +138,7 @@ func (search *entrySearch) inCall(body cil.Body, in cil.Instruction) entry {
 	def := r.MethodDef(callee)
 	overridable := entryIf(def.Flags&cil.MethodVirtual != 0 && in.Op != cil.OpCall, mayEnter)
 	switch {
-	case r.Err() != nil:
+	case r.Err() != nil || def.Name == "": // what a pack leaves out of an assembly reads as zeros
 		return entryUnread
 	case !def.HasIL() || search.seen[callee]:
 		return overridable
@@ -154,11 +154,14 @@ func (search *entrySearch) inCall(body cil.Body, in cil.Instruction) entry {
 func (search *entrySearch) inOtherAssembly(body cil.Body, in cil.Instruction, callee cil.Token) entry {
 	r := search.metadata.Reader()
 	ref := r.MemberRef(callee)
+	if ref.Name == "" {
+		return entryUnread
+	}
 	if ref.Parent.Table() != cil.TableTypeRef {
 		return mayEnter
 	}
 	switch class := r.TypePath(ref.Parent).String(); {
-	case r.Err() != nil:
+	case r.Err() != nil || r.Name(ref.Parent) == "":
 		return entryUnread
 	case class == threading+"Monitor" && strings.HasSuffix(ref.Name, "Enter"):
 		return entryIf(!search.isLockStatement(body, in), enters)

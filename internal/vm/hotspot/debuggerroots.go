@@ -20,7 +20,7 @@ func (o ownRoots) readDebuggerValues() {
 // deoptimized. There is an array with a set for each frame, and in that an array of variables.
 func (o ownRoots) readDeferredLocals() {
 	const (
-		wrappedSince, virtualFrameIDSince = 16, 10
+		wrappedSince, virtualFrameIDSince = 16, 9
 		objectType                        = 12
 	)
 	r, word, release := o.r, o.memory.WordSize, o.tables.Version.Feature

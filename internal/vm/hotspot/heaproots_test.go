@@ -131,6 +131,9 @@ func checkRoots(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup, flag s
 	if jdk.Major >= 21 {
 		paths["InFrozenCode"] = compiled + `useFrozenConstant$`
 	}
+	if jdk.Major >= 22 {
+		paths["BeforeUpcall"] = `^a JNI local reference of thread "upcall"$`
+	}
 	if flag == neverUnloads || jdk.Major == 11 && underZGC { // which can't unload classes yet
 		paths["InIdleCode"] = compiled + `useIdleConstant$`
 	}

@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"errors"
+	"strings"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/unwind"
@@ -79,22 +80,45 @@ func (o ownRoots) addSlot(slot mem.Addr, name string) {
 
 // readJNIHandles adds those in use, and those that each call into Java set aside.
 func (o ownRoots) readJNIHandles(frames []unwind.Frame) {
-	l, r, word := &o.own, o.r, o.memory.WordSize
-	lists := []mem.Addr{r.Ptr(o.addr.Add(l.Active))}
+	seen := map[mem.Addr]bool{0: true}
+	o.readHandleBlocks(o.r.Ptr(o.addr.Add(o.own.Active)), seen)
 	for index, frame := range frames {
-		if entry, ok := frame.Code.(*stack.Entry); ok && entry.CallWrapper != 0 {
-			lists = append(lists, r.Ptr(entry.CallWrapper.Add(word)))
-			if _, receiver, err := o.frames.Activation(frames, index).EntryCall(entry); err == nil {
+		switch code := frame.Code.(type) {
+		case *stack.Entry:
+			if code.CallWrapper == 0 {
+				continue
+			}
+			o.readHandleBlocks(o.r.Ptr(code.CallWrapper.Add(o.memory.WordSize)), seen)
+			if _, receiver, err := o.frames.Activation(frames, index).EntryCall(code); err == nil {
 				o.add(receiver.Object, heapwalk.JNILocal, "the receiver of a call from native code in "+o.label, -1)
+			}
+		case *stack.Stub:
+			if strings.HasPrefix(code.Name, "upcall_stub") && index+1 < len(frames) {
+				slots := mem.Range{Start: o.frames.Activation(frames, index).SP(), End: o.frames.Activation(frames, index+1).SP()}
+				o.readHandleBlocks(o.setAsideByUpcall(slots, seen), seen)
 			}
 		}
 	}
-	seen := map[mem.Addr]bool{0: true}
-	for i := 0; i < len(lists); i++ {
-		if !seen[lists[i]] { // PushLocalFrame links the list before it two words after the next block
-			lists = append(lists, r.Ptr(lists[i].Add(l.Next+2*word)))
+}
+
+// setAsideByUpcall returns the handles that a thread had when foreign code called Java. The stub's frame has them
+// between the thread and the handles that it gave the callee. It returns zero before the stub has stored them.
+func (o ownRoots) setAsideByUpcall(slots mem.Range, ofCallees map[mem.Addr]bool) mem.Addr {
+	var thread, older mem.Addr
+	for _, newer := range o.memory.Words(slots) {
+		if thread == o.addr && newer != 0 && ofCallees[newer] {
+			return older
 		}
-		for block := lists[i]; !seen[block]; block = r.Ptr(block.Add(l.Next)) {
+		thread, older = older, newer
+	}
+	return 0
+}
+
+// readHandleBlocks adds the handles in a list of blocks, and in the lists that PushLocalFrame has put behind it.
+func (o ownRoots) readHandleBlocks(list mem.Addr, seen map[mem.Addr]bool) {
+	l, r, word := &o.own, o.r, o.memory.WordSize
+	for ; !seen[list]; list = r.Ptr(list.Add(l.Next + 2*word)) {
+		for block := list; !seen[block]; block = r.Ptr(block.Add(l.Next)) {
 			seen[block] = true
 			count := min(int64(r.U32(block.Add(l.Count))), l.Capacity)
 			for slot := range mem.Offset(count) {

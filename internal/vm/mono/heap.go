@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -61,6 +62,7 @@ func (s *Snapshot) Heap(_ context.Context, request vm.HeapRequest) (heap.Heap, e
 		o.missing("the objects that the collector was moving", errors.New("it was in the middle of a collection, so one for each of its threads may be counted twice"))
 	} else {
 		o.checkLists()
+		o.checkAllocations()
 	}
 	o.attachErr = spaces.AttachValues()
 	return o, nil
@@ -77,6 +79,34 @@ func (o *objects) checkLists() {
 	if o.spaces.LacksSpace() {
 		o.findStrays()
 	}
+}
+
+// checkAllocations finds the threads that were stopped between taking memory and clearing it.
+func (o *objects) checkAllocations() {
+	for _, stack := range o.stacks {
+		caller := slices.IndexFunc(stack.Frames, func(frame unwind.Frame) bool { return frame.Code != nil })
+		own := o.byTID[stack.Thread.TID]
+		if own == nil || caller <= 0 || !callsAllocator(&stack.Frames[caller]) {
+			continue
+		}
+		var infos []mem.Addr
+		for _, t := range o.threads {
+			infos = append(infos, t.info)
+		}
+		words := o.wordsOf(&stack.Frames[0], mem.Range{Start: o.sp(&stack.Frames[0]), End: o.sp(&stack.Frames[caller])})
+		if taken, found := o.spaces.Unrecorded(o.registersOf(&stack.Frames[0]), words, own.info, infos); found {
+			o.lost = append(o.lost, report.Gap{
+				What: fmt.Sprintf("exact numbers for %d bytes of the heap", taken.Size()),
+				Why:  fmt.Sprintf("a thread was taking %v to allocate in, so objects that were collected there may count", taken),
+				Fix:  "try another instant of the running process",
+			})
+		}
+	}
+}
+
+// callsAllocator reports whether a frame is the wrapper through which managed code asks the collector for memory.
+func callsAllocator(frame *unwind.Frame) bool {
+	return slices.ContainsFunc(frame.Code.Describe(nil), func(call report.Frame) bool { return strings.Contains(call.Function, "mono_gc_alloc") })
 }
 
 func (o *objects) lose(loss heap.Loss) {

@@ -264,12 +264,32 @@ func listPages(o *objects) (pages []mem.Addr) {
 	return pages
 }
 
+// Memory that a thread has taken is full of collected objects until it has cleared it.
+func TestMemoryBeingCleared(t *testing.T) {
+	t.Parallel()
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Parallel()
+		for taken, wantGap := range map[string]bool{"buffer": false, "array": true} {
+			s := testbed.Scenario{Dir: "csharp/clearing", Args: []string{taken}, Env: []string{"LD_PRELOAD=./libstall.so"}, NoThreadDump: true}
+			got := testbed.JSON[struct {
+				Gaps    []report.Gap
+				Classes []report.ClassCount
+			}](t, "heap", "classes", mono.Idle(t, s).Path)
+			stale := slices.ContainsFunc(got.Classes, func(c report.ClassCount) bool { return c.Name == "Collected" && c.Count > 10 })
+			said := slices.ContainsFunc(got.Gaps, func(gap report.Gap) bool { return strings.Contains(gap.Why, "to allocate in") })
+			if wantGap && !said || !wantGap && (stale || len(got.Gaps) > 0) {
+				t.Errorf("clearing a %s: stale objects %v, with %+v", taken, stale, got.Gaps)
+			}
+		}
+	})
+}
+
 // takesBuffer reports whether the main thread is in the runtime's own code, on behalf of an allocation. Between
 // taking memory there and recording it, nothing tells its stale objects from new ones.
 func takesBuffer(o *objects) bool {
-	frames := unwind.New(o.process).Describe(o.stacks[0].Stack)
-	managed := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Kind != report.FrameNative })
-	return managed > 0 && strings.Contains(frames[managed].Function, "mono_gc_alloc") && o.currentGlobals().Image.Contains(o.stacks[0].Frames[0].Regs.PC)
+	frames := o.stacks[0].Frames
+	caller := slices.IndexFunc(frames, func(frame unwind.Frame) bool { return frame.Code != nil })
+	return caller > 0 && callsAllocator(&frames[caller]) && o.currentGlobals().Image.Contains(frames[0].Regs.PC)
 }
 
 // A count that is taken in a collection says so, and any other is whole.

@@ -3,6 +3,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.Array;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
@@ -27,6 +28,7 @@ public class Roots {
     static final class Entered {}
     static final class Deferred {}
     static final class Forced {}
+    static final class BeforeUpcall {}
     static final class Dropped {}
 
     static final int OFTEN = 20_000;
@@ -94,6 +96,7 @@ public class Roots {
         startVirtual(() -> useFrozenConstant(true));
         start("receiver", () -> callNew(Receiver.class));
         start("monitor", () -> { enterNew(Entered.class); rest(); });
+        startUpcall();
         if (args.length > 0) debug();
         forget();
         // These leave objects in the JVM's own tables.
@@ -190,12 +193,32 @@ public class Roots {
         }
     }
 
+    /** Has JNI code call rest as a foreign function. It uses reflection, so that every JDK compiles it. */
+    static void startUpcall() throws Exception {
+        if (Double.parseDouble(System.getProperty("java.specification.version")) < 22) return;
+        Class<?> linker = foreign("Linker"), descriptor = foreign("FunctionDescriptor"), arena = foreign("Arena");
+        Object layouts = Array.newInstance(foreign("MemoryLayout"), 0), options = Array.newInstance(foreign("Linker$Option"), 0);
+        Object stub = linker.getMethod("upcallStub", MethodHandle.class, descriptor, arena, options.getClass()).invoke(
+            linker.getMethod("nativeLinker").invoke(null),
+            MethodHandles.lookup().findStatic(Roots.class, "rest", MethodType.methodType(void.class)),
+            descriptor.getMethod("ofVoid", layouts.getClass()).invoke(null, layouts),
+            arena.getMethod("global").invoke(null),
+            options);
+        long function = (Long) foreign("MemorySegment").getMethod("address").invoke(stub);
+        start("upcall", () -> holdNewAndCall(BeforeUpcall.class, function));
+    }
+
+    static Class<?> foreign(String name) throws ClassNotFoundException {
+        return Class.forName("java.lang.foreign." + name);
+    }
+
     static Thread settle(Thread thread) {
         while (!arrived || thread.getState() != Thread.State.WAITING) Thread.yield();
         return thread;
     }
 
     static native void callNew(Class<?> type);
+    static native void holdNewAndCall(Class<?> type, long function);
     static native void enterNew(Class<?> type);
     static native void setVariable(Thread thread, Class<?> type);
     static native void forceReturn(Thread thread, Class<?> type);

@@ -22,6 +22,11 @@ JNIEXPORT void JNICALL Java_Roots_callNew(JNIEnv *env, jclass roots, jclass type
     (*env)->CallVoidMethod(env, receiver, (*env)->GetMethodID(env, type, "run", "(Z)V"), JNI_TRUE);
 }
 
+JNIEXPORT void JNICALL Java_Roots_holdNewAndCall(JNIEnv *env, jclass roots, jclass type, jlong function) {
+    (*env)->AllocObject(env, type);
+    ((void (*)(void)) function)();
+}
+
 JNIEXPORT void JNICALL Java_Roots_enterNew(JNIEnv *env, jclass roots, jclass type) {
     must((*env)->MonitorEnter(env, (*env)->AllocObject(env, type)));
 }

@@ -124,7 +124,7 @@ func (h *Heap) readLoader(l *loaderLayout, data mem.Addr) error {
 		}
 	}
 	h.eachHandle(r, r.Ptr(data.Add(handles)), func(slot mem.Addr) { held = append(held, h.Objects.Root(r, slot)) })
-	if !l.Classes.Present { // JDK 8 keeps the loaders that this one depends on in a list of arrays
+	if l.Loader.Type == "oop" { // up to JDK 10 the VM keeps the loaders that this one depends on in a list of arrays
 		held = append(held, h.Objects.Root(r, data.Add(l.Loader.Offset+word)))
 	}
 	if permanent {

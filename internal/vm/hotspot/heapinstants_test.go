@@ -1,6 +1,7 @@
 package hotspot_test
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -92,7 +93,7 @@ func TestCaptureWaitsForACollectionToEnd(t *testing.T) {
 	}
 }
 
-// marksOf returns the address of the marks of the region that has the most marked bytes.
+// marksOf returns the address of the marks of the region that has the most marked bytes, or zero.
 func marksOf(t *testing.T, path string) (addr uint64) {
 	t.Helper()
 	var regions []gc.Region
@@ -104,9 +105,6 @@ func marksOf(t *testing.T, path string) (addr uint64) {
 			addr, most = uint64(words.Start), int64(region.Marked.Most)
 		}
 	}
-	if addr == 0 {
-		t.Fatal("no region has marks with a count")
-	}
 	return addr
 }
 
@@ -114,8 +112,14 @@ func TestDamagedMarksAreAGap(t *testing.T) {
 	idle := func(version string) func(*testing.T) string {
 		return func(t *testing.T) string {
 			t.Helper()
-			path, _ := heapCore(t, testbed.JDK(t, version), heaptest.Named(t, "g1-twice"))
-			return path
+			scenario := heaptest.Named(t, "g1-twice").Scenario()
+			scenario.Check = func(core *testbed.Core) error {
+				if marksOf(t, core.Path) == 0 {
+					return errors.New("no region has marks with a count")
+				}
+				return nil
+			}
+			return testbed.JDK(t, version).Idle(t, scenario).Path
 		}
 	}
 	for name, take := range map[string]func(*testing.T) string{
@@ -137,12 +141,9 @@ func TestDamagedMarksAreAGap(t *testing.T) {
 	}
 }
 
-// In a region this large, a page of marks covers less than the garbage that a full collection may leave.
-func TestDamagedMarksOfARegionLeftAloneAreAGap(t *testing.T) {
-	scenario := testbed.Scenario{Dir: "java/dense", NoThreadDump: true, Flags: []string{"-Xmx256m", "-Xmn128m", "-XX:+UseG1GC", "-XX:G1HeapRegionSize=32m"}}
-	path := testbed.JDK(t, "17").Idle(t, scenario).Path
-	whole := askHeap(t, "classes", path).Heap // which has a stretch of dead objects that is as long
-	var marks mem.Range
+// marksLeftAlone returns the marks of the largest region that a full collection has left alone.
+func marksLeftAlone(t *testing.T, path string) (marks mem.Range) {
+	t.Helper()
 	withHeap(t, path, func(h *heapwalk.Heap) {
 		regions, _ := h.Collector.Regions()
 		for _, region := range regions {
@@ -154,9 +155,20 @@ func TestDamagedMarksOfARegionLeftAloneAreAGap(t *testing.T) {
 			}
 		}
 	})
-	if marks.Size() == 0 {
-		t.Fatal("no region was left alone")
+	return marks
+}
+
+// In a region this large, a page of marks covers less than the garbage that a full collection may leave.
+func TestDamagedMarksOfARegionLeftAloneAreAGap(t *testing.T) {
+	scenario := testbed.Scenario{Dir: "java/dense", NoThreadDump: true, Flags: []string{"-Xmx256m", "-Xmn128m", "-XX:+UseG1GC", "-XX:G1HeapRegionSize=32m"}}
+	scenario.Check = func(core *testbed.Core) error {
+		if marksLeftAlone(t, core.Path).Size() == 0 {
+			return errors.New("no region was left alone")
+		}
+		return nil
 	}
+	path := testbed.JDK(t, "17").Idle(t, scenario).Path
+	whole, marks := askHeap(t, "classes", path).Heap, marksLeftAlone(t, path) // it has a stretch of dead objects that is as long
 	got := testbed.JSON[heapAnswer](t, "heap", "classes", overwritten(t, path, uint64(marks.Start.Add(marks.Size()/2).AlignDown(4096)), make([]byte, 4096)))
 	if len(got.Gaps) != 1 || got.Heap.Bytes == whole.Bytes || got.Heap.Bytes+got.Heap.NotWalked < whole.Bytes {
 		t.Errorf("%+v with %+v; the whole heap is %+v", got.Heap, got.Gaps, whole)

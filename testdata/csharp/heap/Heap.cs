@@ -83,7 +83,14 @@ namespace Acme
         [MethodImpl(MethodImplOptions.NoInlining)]
         static void Hold(Local local, bool churns)
         {
-            Console.WriteLine("READY");
+            // Once an idle program is ready, no thread allocates.
+            Thread main = Thread.CurrentThread;
+            new Thread(() => {
+                while (!churns && (main.ThreadState & ThreadState.WaitSleepJoin) == 0)
+                    Thread.Sleep(1);
+                Console.WriteLine("READY");
+                Thread.Sleep(Timeout.Infinite);
+            }).Start();
             for (int round = 0; churns; round++)
             {
                 Churn chain = null;
@@ -92,7 +99,7 @@ namespace Acme
                 if (round % 4 == 0)
                     GC.Collect();
             }
-            Console.ReadLine();
+            Thread.Sleep(Timeout.Infinite);
             GC.KeepAlive(local);
         }
     }

@@ -161,7 +161,9 @@ public class Heap {
 
     static void startVirtual(Runnable work, CountDownLatch started) throws Exception {
         try {
-            KEPT.add(Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work));
+            Thread thread = (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work);
+            KEPT.add(thread);
+            while (thread.getState() != Thread.State.WAITING) LockSupport.parkNanos(1_000_000); // until it has left its carrier
         } catch (ReflectiveOperationException noVirtualThreads) {
             started.countDown();
         }

@@ -37,9 +37,12 @@ public class HprofReader {
     }
 
     static void addRoot(GCRoot root, List<String> lines) {
-        if (!(root instanceof JavaFrameGCRoot) || root.getInstance() == null) return;
+        if (root.getInstance() == null) return;
+        String type = name(root.getInstance().getJavaClass());
+        if (type.startsWith("Roots$")) lines.add("root " + type);
+        if (!(root instanceof JavaFrameGCRoot)) return;
         JavaFrameGCRoot local = (JavaFrameGCRoot) root;
-        if (!name(root.getInstance().getJavaClass()).equals("Heap$InFrame")) return;
+        if (!type.equals("Heap$InFrame")) return;
         StackTraceElement[] trace = local.getThreadGCRoot().getStackTrace();
         lines.add("root in " + trace[local.getFrameNumber()]);
         for (int i = 0; i < trace.length; i++) {

@@ -31,7 +31,7 @@ public class Roots {
     static final class BeforeUpcall {}
     static final class Dropped {}
 
-    static final int OFTEN = 20_000;
+    static final int OFTEN = 20_000, POLL = 1_000_000;
     static final Object CONSTANT = new InCode(), FROZEN_CONSTANT = new InFrozenCode(), IDLE_CONSTANT = new InIdleCode();
     static final List<Thread> THREADS = new ArrayList<>();
     static volatile Object sink;
@@ -119,7 +119,7 @@ public class Roots {
         Thread forced = new Thread(Roots::spin, "forced");
         arrived = false;
         forced.start();
-        while (!arrived) Thread.yield();
+        while (!arrived) LockSupport.parkNanos(POLL);
         forceReturn(forced, Forced.class);
     }
 
@@ -181,7 +181,7 @@ public class Roots {
             }
             call(true);
         }, "caller").start();
-        while (!arrived || !new String(Files.readAllBytes(task[0].resolve("stat"))).contains(") S ")) Thread.yield();
+        while (!arrived || !new String(Files.readAllBytes(task[0].resolve("stat"))).contains(") S ")) LockSupport.parkNanos(POLL);
     }
 
     static void startVirtual(Runnable work) throws Exception {
@@ -213,7 +213,7 @@ public class Roots {
     }
 
     static Thread settle(Thread thread) {
-        while (!arrived || thread.getState() != Thread.State.WAITING) Thread.yield();
+        while (!arrived || thread.getState() != Thread.State.WAITING) LockSupport.parkNanos(POLL);
         return thread;
     }
 

@@ -39,7 +39,8 @@ func (s Setup) RootsScenario(flag string) testbed.Scenario {
 		scenario = scenario.With("debug")
 	}
 	return scenario.WithFlags(s.Flags...).WithFlags(strings.Fields(flag)...).WithFlags(
-		"-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Roots*::*",
+		"-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=quiet",
+		"-XX:CompileCommand=compileonly,Roots*::*", "-XX:CompileCommand=dontinline,Roots*::*",
 		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote",
 		// A full collection may otherwise leave dummy objects in place of garbage.
 		"-XX:MarkSweepDeadRatio=0", "-XX:MarkSweepAlwaysCompactCount=1")

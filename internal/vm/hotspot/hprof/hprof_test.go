@@ -74,3 +74,17 @@ func TestForeignSPARCDumpEqualsTheJVMs(t *testing.T) {
 		}
 	}
 }
+
+func TestDumpHasTheRootsInsideTheJVM(t *testing.T) {
+	core := testbed.JDK(t, "21").Idle(t, heaptest.Named(t, "z-generational").RootsScenario(heaptest.Debugged))
+	path := filepath.Join(t.TempDir(), "roots.hprof")
+	if result := testbed.Run(t, "heap", "dump", core.Path, "-o", path); result.ExitCode != 0 {
+		t.Fatalf("%+v", result)
+	}
+	got := readDumps(t, "Roots", path)[0]
+	for _, class := range []string{"InRegister", "OnStack", "InHandle", "InCode", "InFrozenCode", "Deferred", "Forced"} {
+		if !slices.Contains(got, "root Roots$"+class) {
+			t.Errorf("%s is no root in %q", class, got)
+		}
+	}
+}

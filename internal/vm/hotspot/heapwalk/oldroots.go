@@ -60,6 +60,8 @@ type monitorsLayout struct {
 	Object  mem.Offset      `vm:"ObjectMonitor::_object"`
 	Owner   mem.Offset      `vm:"ObjectMonitor::_owner"`
 	Waiters vmstructs.Field `vm:"ObjectMonitor::_waiters"`
+	// JDK 9 pads monitors to this, and does not export the padded type.
+	CacheLine int64 `vm:"DEFAULT_CACHE_LINE_SIZE,optional"`
 }
 
 // readMonitors adds the objects of the monitors in use, such as one that JNI code has entered. They come in
@@ -72,14 +74,14 @@ func (h *Heap) readMonitors() error {
 	var l monitorsLayout
 	r := h.Process.Memory.Reader()
 	r.Fail(vmstructs.Bind(h.Tables, &l))
-	seen := map[mem.Addr]bool{}
+	seen, stride := map[mem.Addr]bool{}, mem.Offset(mem.Addr(l.Size).AlignUp(max(mem.Offset(l.CacheLine), 1)))
 	for block := r.Ptr(l.Blocks); block != 0; block = r.Ptr(block.Add(l.Next)) {
 		if seen[block] {
 			return errEndless
 		}
 		seen[block] = true
 		for i := mem.Offset(1); i < monitorsInBlock; i++ {
-			monitor := block.Add(i * l.Size)
+			monitor := block.Add(i * stride)
 			if r.Ptr(monitor.Add(l.Owner)) != 0 || l.Waiters.Int(r, monitor) != 0 {
 				h.addRoot(Root{Object: h.Objects.Root(r, monitor.Add(l.Object)), Kind: Monitor, Name: "a monitor that is in use", Call: -1})
 			}

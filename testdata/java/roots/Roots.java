@@ -188,7 +188,7 @@ public class Roots {
         arrived = false;
         try {
             THREADS.add(settle((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, work)));
-        } catch (NoSuchMethodException noVirtualThreads) {
+        } catch (ReflectiveOperationException noVirtualThreads) {
             // The constant is then garbage.
         }
     }

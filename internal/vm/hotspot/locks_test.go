@@ -61,16 +61,24 @@ func locksScenario(kind string, flags ...string) testbed.Scenario {
 func checkDeadlocks(t *testing.T, jdk *testbed.Runtime, flags ...string) {
 	t.Helper()
 	s := locksScenario("deadlocks", flags...)
-	s.NoThreadDump = true                      // it would revoke the biases
-	s.Check = func(core *testbed.Core) error { // the program can't see a wait for a class's initialisation
-		for _, name := range []string{"init-0", "init-1"} {
-			if !strings.Contains(testbed.Run(t, "stacks", core.Path, "--thread", name).Stdout, "pthread_cond_") {
-				return fmt.Errorf("%s does not wait yet", name)
-			}
+	s.NoThreadDump = true // it would revoke the biases
+	s.Check = func(core *testbed.Core) error { return awaitsClasses(t, core.Path) }
+	checkCycles(t, jdk.Idle(t, s).Path)
+}
+
+// awaitsClasses fails until two threads wait for a class's initialisation, which the program can't see.
+func awaitsClasses(t *testing.T, target string) error {
+	t.Helper()
+	for _, name := range []string{"init-0", "init-1"} {
+		if !strings.Contains(testbed.Run(t, "stacks", target, "--thread", name).Stdout, "pthread_cond_") {
+			return fmt.Errorf("%s does not wait yet", name)
 		}
-		return nil
 	}
-	core := jdk.Idle(t, s).Path
+	return nil
+}
+
+func checkCycles(t *testing.T, core string) {
+	t.Helper()
 	want := []string{"init-0 init-1", "mixed-0 mixed-1 mixed-2", "monitors-0 monitors-1", "notified-0 notified-1", "reentrant-0 reentrant-1"}
 	for _, command := range []string{"locks", "triage"} {
 		if diff := cmp.Diff(want, testbed.JSON[locksAnswer](t, command, core).cycles()); diff != "" {
@@ -92,11 +100,12 @@ func TestLockingModes(t *testing.T) {
 		jdk   string
 		flags []string
 	}{
-		"biased":          {"8", []string{"-XX:BiasedLockingStartupDelay=0"}},
-		"lightweight":     {"21", []string{experimental, "-XX:LockingMode=2"}},
-		"stack-locked":    {"25", []string{"-XX:LockingMode=1"}},
-		"compact headers": {"25", []string{"-XX:+UseCompactObjectHeaders"}},
-		"ZGC":             {"25", []string{"-XX:+UseZGC"}},
+		"biased":           {"8", []string{"-XX:BiasedLockingStartupDelay=0"}},
+		"lightweight":      {"21", []string{experimental, "-XX:LockingMode=2"}},
+		"stack-locked":     {"25", []string{"-XX:LockingMode=1"}},
+		"compact headers":  {"25", []string{"-XX:+UseCompactObjectHeaders"}},
+		"ZGC":              {"25", []string{"-XX:+UseZGC"}},
+		"no monitor table": {"27", []string{"-XX:-UseCompactObjectHeaders", "-XX:+UnlockDiagnosticVMOptions", "-XX:-UseObjectMonitorTable"}},
 	} {
 		t.Run(name, func(t *testing.T) { checkDeadlocks(t, testbed.JDK(t, mode.jdk), mode.flags...) })
 	}

@@ -69,7 +69,9 @@ func (s *snapshot) classAt(addr mem.Addr) (*meta.Class, bool) {
 		return nil, false
 	}
 	r := s.memory.Reader()
-	return class, s.objects.Instance(r, s.objects.Mirror(r, class)).Mirrored() == addr && r.Err() == nil
+	mirrored := s.objects.Instance(r, s.objects.Mirror(r, class)).Mirrored()
+	// From JDK 28 each layout of an array of objects has a record, which extends the one of its class.
+	return class, (mirrored == addr || class.Shape.IsArray() && mirrored == class.Super && mirrored != 0) && r.Err() == nil
 }
 
 func (s *snapshot) statics(viewer *show.Viewer, class *meta.Class, view vm.View) *report.Class {

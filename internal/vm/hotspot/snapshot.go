@@ -49,7 +49,21 @@ func (j *jvm) Snapshot(threads []process.Thread) vm.Snapshot {
 	s.frames = j.stackLayout.Open(s.code, s.objects)
 	s.frames.FindThreadsWith(s.threadAt)
 	s.readJavaThreads()
+	s.doubtValueArguments()
 	return s
+}
+
+// doubtValueArguments makes a gap of a VM whose compiled code takes value objects apart to pass them.
+// A method may then enlarge its frame for them, and nothing that the VM exports says which ones do.
+func (s *snapshot) doubtValueArguments() {
+	const flag = "ValueTypePassFieldsAsArgs"
+	if apart, err := s.tables.Flags.Bool(flag); err != nil || apart {
+		s.gaps = append(s.gaps, report.Gap{
+			What: "certainty about the callers of compiled methods that take value objects",
+			Why:  "value classes are a preview feature, whose frames are not read",
+			Fix:  "run without --enable-preview, or with -XX:+UnlockDiagnosticVMOptions -XX:-" + flag,
+		})
+	}
 }
 
 func (s *snapshot) Guide(thread *process.Thread) unwind.Guide {

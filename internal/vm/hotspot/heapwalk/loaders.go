@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/vmstructs"
@@ -31,6 +32,8 @@ var errEndless = errors.New("a list has no end")
 
 // Loaded is what the VM knows of a class that it has loaded.
 type Loaded struct {
+	// ID is that of its first Type. From JDK 28 a class of arrays has one for each way to lay them out.
+	ID     heap.ClassID
 	Mirror mem.Addr
 	// Loader is zero for the boot loader.
 	Loader mem.Addr
@@ -148,13 +151,19 @@ func (h *Heap) load(l *loaderLayout, class mem.Addr, loaded Loaded) (*Type, erro
 	if slot := h.Objects.Meta.MirrorSlot(r, &meta.Class{Addr: class}); slot != 0 {
 		loaded.Mirror = h.Objects.Root(r, slot)
 	}
-	if loaded.Mirror == 0 || h.mirrored[loaded.Mirror] != nil {
+	first := h.mirrored[loaded.Mirror]
+	if loaded.Mirror == 0 || first != nil && !first.Shape.IsArray() {
 		return nil, r.Err()
 	}
 	t, err := h.typeAt(class)
 	if err != nil {
 		return nil, err
 	}
+	if first != nil {
+		t.Loaded = first.Loaded
+		return nil, nil //nolint:nilnil // there is no new class
+	}
+	loaded.ID = t.ID
 	fields, err := h.Objects.Meta.Fields(t.Class)
 	r.Fail(err)
 	for _, field := range fields {

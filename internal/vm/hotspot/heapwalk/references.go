@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/report"
+	"corewalk/internal/vm/hotspot/meta"
 )
 
 // An object's slots are: its class; its elements or fields; a mirror's static fields; and one for all
@@ -77,6 +78,9 @@ func (s *Scanner) references(o *Object, from int) (more bool, err error) {
 	}
 	if t.Form == ObjectArray {
 		return s.elements(o, from)
+	}
+	if t.Form == FlatArray {
+		return false, meta.ErrFlatArray
 	}
 	data := s.Window.At(o.Addr, int(t.Shape.InstanceSize()))
 	if data == nil {

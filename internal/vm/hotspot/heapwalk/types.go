@@ -20,6 +20,8 @@ const (
 	Instance Form = iota
 	ObjectArray
 	PrimitiveArray
+	// FlatArray holds value objects, whose references are not read.
+	FlatArray
 	// Mirror is a java.lang.Class, which ends with the static fields of its class.
 	Mirror
 	// Chunk is a StackChunk, which ends with frames of a virtual thread.
@@ -76,7 +78,7 @@ func (h *Heap) typeAt(addr mem.Addr) (*Type, error) {
 	if !class.Shape.IsArray() {
 		t.FieldsErr = h.readFields(t)
 	}
-	t.hasRefs = t.Form == ObjectArray || len(t.refs) > 0 || t.FieldsErr != nil
+	t.hasRefs = t.Form == ObjectArray || t.Form == FlatArray || len(t.refs) > 0 || t.FieldsErr != nil
 	t.plain = t.Form == Instance && len(t.refs) > 0 && t.FieldsErr == nil && !t.isLoader && t.weak == nil
 	h.types, h.byAddr[addr] = append(h.types, t), t
 	return t, nil
@@ -86,6 +88,8 @@ func formOf(class *meta.Class) Form {
 	switch {
 	case class.Shape.IsObjectArray():
 		return ObjectArray
+	case class.Shape.IsFlatArray():
+		return FlatArray
 	case class.Shape.IsArray():
 		return PrimitiveArray
 	case class.Name == "java.lang.Class":

@@ -29,7 +29,7 @@ func readDumps(t *testing.T, prefix string, files ...string) [][]string {
 }
 
 func TestDumpEqualsTheJVMs(t *testing.T) {
-	setups := map[string]string{"8": "parallel", "17": "g1-concurrent", "21": "z-generational", "25": "g1-compact"}
+	setups := map[string]string{"8": "parallel", "17": "g1-concurrent", "21": "z-generational", "25": "g1-compact", "27": "serial"}
 	heaptest.Some(t, setups, func(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup) {
 		live, dir := jdk.Start(t, setup.Scenario()), t.TempDir()
 		ours, theirs := filepath.Join(dir, "ours.hprof"), filepath.Join(dir, "theirs.hprof")

@@ -183,9 +183,12 @@ func (w *objectWriter) writeObject(ctx context.Context, o *heapwalk.Object) erro
 	if t.Loaded == nil { // from the archive of class data, and never used
 		return nil
 	}
+	if t.Form == heapwalk.FlatArray {
+		return meta.ErrFlatArray
+	}
 	w.written.Count++
 	w.written.Bytes += int64(o.Size)
-	plan := &w.plans[t.ID]
+	plan := &w.plans[t.Loaded.ID]
 	if t.Shape.IsArray() {
 		return w.writeArray(ctx, o, plan)
 	}

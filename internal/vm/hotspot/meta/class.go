@@ -50,7 +50,10 @@ type Shape int32
 func (s Shape) IsArray() bool { return s < 0 }
 
 // IsObjectArray reports whether the elements are references.
-func (s Shape) IsObjectArray() bool { return s>>30 == -2 }
+func (s Shape) IsObjectArray() bool { return s>>29 == -4 }
+
+// IsFlatArray reports whether the elements are value objects, stored in place.
+func (s Shape) IsFlatArray() bool { return s>>29 == -3 }
 
 // InstanceSize returns the bytes of an instance. Class mirrors and stack chunks are larger.
 func (s Shape) InstanceSize() mem.Offset { return mem.Offset(s &^ 1) }

@@ -134,9 +134,7 @@ func (d *Definitions) readAnnotations(r *mem.Reader, addr mem.Addr) classAnnotat
 }
 
 func (d *Definitions) readFields(r *mem.Reader, class *Class, annotations classAnnotations) (members []classfile.Member) {
-	fields, err := d.meta.Fields(class)
-	r.Fail(err)
-	for i, field := range fields {
+	for i, field := range d.meta.declaredFields(r, class) {
 		if field.Injected {
 			continue
 		}

@@ -18,6 +18,7 @@ type fieldLayout struct {
 	Injected    int64 `vm:"FieldInfo::FieldFlags::_ff_injected,optional"`
 	Generic     int64 `vm:"FieldInfo::FieldFlags::_ff_generic,optional"`
 	Contended   int64 `vm:"FieldInfo::FieldFlags::_ff_contended,optional"`
+	Flat        int64 `vm:"FieldInfo::FieldFlags::_ff_flat,optional"`
 
 	// VMSymbols holds the names of injected fields.
 	VMSymbols mem.Addr `vm:"Symbol::_vm_symbols[0]|vmSymbols::_symbols[0]"`
@@ -40,8 +41,12 @@ type Field struct {
 	Static bool
 	// Injected marks a field that the VM added, which Java code can't see.
 	Injected bool
+	// Flat marks a field of a value object that is stored in this one.
+	Flat bool
 
 	declared declaration
+	// storage is set for a field that holds a value object in place. Fields lists those of the object instead.
+	storage *flatStorage
 }
 
 // declaration is a field as its class file has it.
@@ -56,17 +61,20 @@ func (m *Metadata) Fields(class *Class) ([]Field, error) {
 		return class.fields, nil
 	}
 	r := m.memory.Reader()
-	r.Fail(m.fieldErr)
-	read := m.recordedFields
-	if m.field.Stream.Present {
-		read = m.streamedFields
-	}
-	fields := read(r, class)
+	fields := m.withFlatFields(r, class, m.declaredFields(r, class))
 	if err := r.Err(); err != nil {
 		return nil, fmt.Errorf("fields of %s: %w", class.Name, err)
 	}
 	class.fields = fields
 	return fields, nil
+}
+
+// declaredFields returns the fields as the class file lists them, and then those that the VM added.
+func (m *Metadata) declaredFields(r *mem.Reader, class *Class) []Field {
+	if r.Fail(m.fieldErr); m.field.Stream.Present {
+		return m.streamedFields(r, class)
+	}
+	return m.recordedFields(r, class)
 }
 
 // maxClassDepth bounds a walk up the superclasses, which in damaged memory can be a cycle.
@@ -148,6 +156,9 @@ func (m *Metadata) streamedFields(r *mem.Reader, class *Class) []Field {
 		value, signature, _ := optional(m.field.Initialized), optional(m.field.Generic), optional(m.field.Contended)
 		field := Field{Offset: mem.Offset(offset), Static: access&accStatic != 0, Injected: flags&(1<<m.field.Injected) != 0}
 		field.declared = declaration{classfile.Access(access), classfile.Index(name), classfile.Index(descriptor), value, signature}
+		if m.field.Flat != 0 && flags&(1<<m.field.Flat) != 0 {
+			field.storage = m.readFlatStorage(s, flags)
+		}
 		fields = append(fields, m.nameField(r, class, field))
 	}
 	r.Fail(s.Err())

@@ -20,6 +20,7 @@ type Layout struct {
 	field  fieldLayout
 	// fieldErr costs only the readers of objects, not the stacks.
 	fieldErr error
+	flat     flatLayout
 	body     bodyLayout
 	// bodyErr costs only the values in frames.
 	bodyErr error
@@ -40,6 +41,9 @@ type arrayLayout struct {
 func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
 	l := &Layout{tables: tables}
 	l.fieldErr = vmstructs.Bind(tables, &l.field)
+	if l.field.Flat != 0 {
+		l.fieldErr = cmp.Or(l.fieldErr, vmstructs.Bind(tables, &l.flat))
+	}
 	l.bodyErr = vmstructs.Bind(tables, &l.body)
 	l.counterErr = vmstructs.Bind(tables, &l.counter)
 	return l, cmp.Or(
@@ -59,6 +63,8 @@ type Metadata struct {
 	symbols map[mem.Addr]string
 	classes map[mem.Addr]*Class
 	methods map[mem.Addr]*Method
+	// flatNesting counts the flat fields that are being read, one within the other.
+	flatNesting int
 }
 
 // Open returns a Metadata with empty caches.

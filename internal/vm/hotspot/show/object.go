@@ -130,7 +130,7 @@ func sized(class *meta.Class, length int) string {
 func (v *Viewer) arrayLine(r *mem.Reader, array oop.Instance) string {
 	length := array.Length()
 	line := sized(array.Class, length) + "@" + array.Addr.String()
-	if array.Class.Shape.IsObjectArray() || length == 0 || len(array.Class.Name) < 2 {
+	if array.Class.Shape.IsObjectArray() || array.Class.Shape.IsFlatArray() || length == 0 || len(array.Class.Name) < 2 {
 		return line
 	}
 	elements := make([]string, min(length, briefElements))
@@ -154,7 +154,7 @@ func (v *Viewer) primitive(r *mem.Reader, slot mem.Addr, primitive byte) string 
 // lose spells the reason for an unavailable value, and remembers one that a better core would not have.
 func (v *Viewer) lose(err error) string {
 	fault, isFault := errors.AsType[*mem.Fault](err)
-	if v.Lost == nil && (isFault && fault.Reason != mem.Unmapped || errors.Is(err, errCompacting)) {
+	if v.Lost == nil && (isFault && fault.Reason != mem.Unmapped || errors.Is(err, errCompacting) || errors.Is(err, meta.ErrFlatArray)) {
 		v.Lost = err
 	}
 	return err.Error()

@@ -87,6 +87,8 @@ func (t *tree) open(shown *report.Variable, first int) {
 	object := t.objects.Instance(r, mem.Addr(shown.Address))
 	switch {
 	case object.Class == nil:
+	case object.Class.Shape.IsFlatArray():
+		r.Fail(meta.ErrFlatArray)
 	case object.Class.Shape.IsArray():
 		length := object.Length()
 		first = min(max(first, 0), length)

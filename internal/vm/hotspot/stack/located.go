@@ -167,7 +167,7 @@ func (a *Activation) recorded(record code.Value) Value {
 func (a *Activation) removed(object *code.Object) Value {
 	const allocated = -1
 	if !object.Merged {
-		return Value{Kind: bytecode.Reference, Removed: object}
+		return a.removedOrNull(object)
 	}
 	if object.Selector.Form == code.Removed || object.Allocated.Form == code.Removed {
 		return Value{Err: errMisfit}

@@ -24,12 +24,34 @@ func (a *Activation) ClassOfRemoved(object *code.Object) (*meta.Class, error) {
 	return a.meta.Class(addr)
 }
 
+// removedOrNull returns a removed object, unless it is of a value class and its record says that it is null.
+func (a *Activation) removedOrNull(object *code.Object) Value {
+	value := Value{Kind: bytecode.Reference, Removed: object}
+	if object.Properties == nil || object.Properties.Form == code.Opaque {
+		return value
+	}
+	if object.Properties.Form == code.Removed || object.Mirror.Form == code.Removed {
+		return Value{Err: errMisfit}
+	}
+	if class, err := a.ClassOfRemoved(object); err != nil || class.Shape.IsArray() {
+		return value
+	}
+	// The marker is a byte, which compiled code may have loaded with its neighbours.
+	if present := a.recorded(*object.Properties); present.Err != nil || uint8(present.Bits) == 0 && present.Object == 0 {
+		return Value{Kind: bytecode.Reference, Err: present.Err}
+	}
+	return value
+}
+
 // declarationOrderSince is the first release whose records follow the declarations of fields, and not their offsets.
 const declarationOrderSince = 25
 
 // FieldsOfRemoved reads the fields or elements of a removed object. They are given in the order
 // of their declarations, the inherited ones first.
 func (a *Activation) FieldsOfRemoved(object *code.Object, fields []meta.Field) ([]Value, error) {
+	if slices.ContainsFunc(fields, func(field meta.Field) bool { return field.Flat }) {
+		return nil, errors.New("the order of the value objects within it is not known")
+	}
 	order := make([]int, len(fields))
 	for i := range order {
 		order[i] = i

@@ -33,13 +33,17 @@ func TestLocksAreNotWholeWithoutEveryThread(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	whole, memory := runtime.Snapshot(nil).(*snapshot), p.Memory.Source
+	var threads []process.Thread
+	if err := p.Pause(func(paused []process.Thread) error { threads = paused; return nil }); err != nil {
+		t.Fatal(err)
+	}
+	whole, memory := runtime.Snapshot(threads).(*snapshot), p.Memory.Source
 	if _, err := whole.Locks(nil); err != nil {
 		t.Fatal(err)
 	}
 	for what, hole := range map[string]mem.Addr{"the list": whole.thread.List, "one thread": whole.javaThreads[0].addr.Add(whole.thread.State)} {
 		p.Memory.Source = holed{memory, hole}
-		if _, err := runtime.Snapshot(nil).(*snapshot).Locks(nil); err == nil {
+		if _, err := runtime.Snapshot(threads).(*snapshot).Locks(nil); err == nil {
 			t.Errorf("without %s, the locks pass for whole", what)
 		}
 	}

@@ -73,7 +73,6 @@ func templateFuncs() template.FuncMap {
 		"pauses":       digest.Pauses,
 		"ids":          digest.IDs,
 		"where":        digest.Where,
-		"next":         func(i int) int { return i + 1 },
 		"symbols":      digest.Symbols,
 		"counted":      digest.Counted[int],
 	}

@@ -62,6 +62,7 @@ func (c *crossCheck) flow(method *meta.Method) *bytecode.Flow {
 		c.must(err)
 		c.flows[method], err = bytecode.Analyze(&bytecode.Method{
 			Body: body, Descriptor: method.Descriptor, Static: method.Static, Order: c.memory.Order,
+			Rewritten: bytecode.RewrittenAs(c.code.Interpreter.OwnBytecodes()),
 			Operand: func(operand meta.Operand, index int) (string, error) {
 				return c.meta.OperandDescriptor(method, operand, index)
 			},

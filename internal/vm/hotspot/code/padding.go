@@ -18,7 +18,8 @@ func (c *Cache) withoutPadding(scopes mem.Range, sites []byte) mem.Range {
 	for range numbersInRecord {
 		record.Uint()
 	}
-	if end := scopes.Start.Add(last + mem.Offset(record.Pos())); record.Err() == nil && scopes.End.Sub(end) < c.memory.WordSize {
+	// In JDK 27 a count of references follows the padding.
+	if end := scopes.Start.Add(last + mem.Offset(record.Pos())); record.Err() == nil && scopes.End.Sub(end) < 2*c.memory.WordSize {
 		scopes.End = end
 	}
 	return scopes

@@ -91,13 +91,16 @@ func checkNothingIsGarbage(t *testing.T, core *testbed.Core, underZGC bool) {
 	}
 }
 
-const neverUnloads = "-XX:-ClassUnloading"
+const (
+	neverUnloads = "-XX:-ClassUnloading"
+	withJVMCI    = "-XX:+UnlockExperimentalVMOptions -XX:+EnableJVMCI --add-exports=jdk.internal.vm.ci/jdk.vm.ci.hotspot=ALL-UNNAMED -Djvmci=true"
+)
 
 func TestRootsInsideTheJVM(t *testing.T) {
 	for _, run := range []struct{ jdk, setup, flag string }{
 		{"8", "serial", heaptest.Debugged}, {"11", "z", ""}, {"11", "parallel", heaptest.Debugged},
 		{"17", "shenandoah", ""}, {"17", "z", heaptest.Debugged}, {"21", "z-generational", heaptest.Debugged}, {"21", "g1", neverUnloads},
-		{"25", "z", ""}, {"25", "shenandoah", heaptest.Debugged}, {"27", "z", heaptest.Debugged},
+		{"21", "serial", withJVMCI}, {"25", "z", ""}, {"25", "shenandoah", heaptest.Debugged}, {"27", "z", heaptest.Debugged},
 	} {
 		t.Run("jdk-"+run.jdk+"/"+run.setup, func(t *testing.T) { checkRoots(t, testbed.JDK(t, run.jdk), heaptest.Named(t, run.setup), run.flag) })
 	}
@@ -130,6 +133,9 @@ func checkRoots(t *testing.T, jdk *testbed.Runtime, setup heaptest.Setup, flag s
 	}
 	if jdk.Major >= 21 {
 		paths["InFrozenCode"] = compiled + `useFrozenConstant$`
+	}
+	if flag == withJVMCI {
+		paths["ForJVMCI"] = `^JVMCI's thread-local object of thread "main"$`
 	}
 	if jdk.Major >= 22 {
 		paths["BeforeUpcall"] = `^a JNI local reference of thread "upcall"$`

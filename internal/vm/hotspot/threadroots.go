@@ -29,6 +29,9 @@ type ownRootsLayout struct {
 	// After this come a debugger's deferred updates, a method, and the result of a call into the VM.
 	LastDeoptimized mem.Offset `vm:"JavaThread::_vframe_array_last"`
 
+	// Between this and the forwarded exception lies the thread-local object of a JVMCI compiler's runtime.
+	Terminated mem.Offset `vm:"JavaThread::_terminated,optional"`
+
 	Debuggable  mem.Addr   `vm:"JvmtiExport::_can_access_local_variables,optional"`
 	ArrayLength mem.Offset `vm:"GrowableArrayBase::_len|GenericGrowableArray::_len"`
 	ArrayData   mem.Offset `vm:"GrowableArray<int>::_data"`
@@ -62,6 +65,9 @@ func (t *rootReader) readOwn(r *mem.Reader, thread *javaThread, frames []unwind.
 	o.readJNIHandles(frames)
 	o.readHandleArea()
 	o.readDebuggerValues()
+	if jvmci, _ := t.tables.Flags.Bool("EnableJVMCI"); jvmci && l.Terminated != 0 { // a VM without JVMCI lacks the flag
+		o.guessIn(mem.Range{Start: o.addr.Add(l.Terminated).AlignUp(word), End: o.addr.Add(l.Forwarded)}, "JVMCI's thread-local object of ")
+	}
 	if r.Ptr(o.addr.Add(l.Deoptimizing)) != 0 {
 		r.Fail(errors.New("a thread was in the middle of deoptimizing a frame"))
 	}
@@ -75,6 +81,15 @@ func (o ownRoots) addSlot(slot mem.Addr, name string) {
 	}
 	if object := o.objects.Local(o.r, oop.Home{Thread: o.addr}, stored); !o.running || o.isObject(object) {
 		o.add(object, heapwalk.JNILocal, name+o.label, -1)
+	}
+}
+
+// guessIn adds the words that point at an object's header.
+func (o ownRoots) guessIn(slots mem.Range, name string) {
+	for _, stored := range o.memory.Words(slots) {
+		if object := o.objects.Local(o.memory.Reader(), oop.Home{Thread: o.addr}, stored); o.isObject(object) {
+			o.add(object, heapwalk.Guess, name+o.label, -1)
+		}
 	}
 }
 

@@ -29,6 +29,7 @@ public class Roots {
     static final class Deferred {}
     static final class Forced {}
     static final class BeforeUpcall {}
+    static final class ForJVMCI {}
     static final class Dropped {}
 
     static final int OFTEN = 20_000, POLL = 1_000_000;
@@ -98,6 +99,7 @@ public class Roots {
         start("monitor", () -> { enterNew(Entered.class); rest(); });
         startUpcall();
         if (args.length > 0) debug();
+        if (Boolean.getBoolean("jvmci")) giveToJVMCI();
         forget();
         // These leave objects in the JVM's own tables.
         ManagementFactory.getMemoryPoolMXBeans().get(0).getUsage();
@@ -112,6 +114,11 @@ public class Roots {
         System.gc();
         System.out.println("READY");
         rest();
+    }
+
+    static void giveToJVMCI() throws Exception {
+        Class<?> runtime = Class.forName("jdk.vm.ci.hotspot.HotSpotJVMCIRuntime");
+        runtime.getMethod("setThreadLocalObject", int.class, Object.class).invoke(runtime.getMethod("runtime").invoke(null), 0, new ForJVMCI());
     }
 
     static void debug() {

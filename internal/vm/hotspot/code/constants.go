@@ -77,7 +77,8 @@ func (c *Constants) inTable(r *mem.Reader, blob *Blob) (stored []mem.Addr) {
 }
 
 func (c *Constants) relocations(r *mem.Reader, blob mem.Addr) []byte {
-	start, end := place(r, c.layout.HeaderSize, blob, blob), mem.Addr(0)
+	var end mem.Addr
+	start := place(r, c.layout.HeaderSize, blob, blob)
 	if c.compiled.Mutable.Present {
 		start = c.compiled.Mutable.Ptr(r, blob)
 	}

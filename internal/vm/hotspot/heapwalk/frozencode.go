@@ -26,10 +26,12 @@ func (s *Scanner) framesOf(chunk *Object, data []byte) mem.Range {
 // references of the chunk: to the analyses they are roots, like those of a frame on a stack.
 func (s *Scanner) noteFrozenCode(frames mem.Range, slot heap.Slot) error {
 	word := s.Objects.Memory.WordSize
-	for at := frames.Start; at < frames.End; at = at.Add(word) {
-		data := s.Window.At(at, int(word))
-		if data == nil {
-			return s.Window.Err()
+	var data []byte
+	for at := frames.Start; at < frames.End; at, data = at.Add(word), data[word:] {
+		if len(data) < int(word) {
+			if data = s.Window.At(at, int(word)); data == nil {
+				return s.Window.Err()
+			}
 		}
 		pc := mem.Addr(s.word(data))
 		if !s.InCode(pc) || s.seenCode[pc] {

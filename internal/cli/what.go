@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"corewalk/internal/inspect"
+	"corewalk/internal/mem"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
@@ -26,32 +29,51 @@ func whatCommand() *cobra.Command {
 		Long: `Say what is at each address: code with its method and line, an object with its fields,
 a class with its static fields, a thread's stack, a module, or nothing known.
 
-An ADDRESS is hexadecimal, with or without 0x. For -, addresses are read from standard input.`,
+Code comes with the machine instructions around the address, and other memory with its first bytes.
+
+An ADDRESS is hexadecimal, with or without 0x, or the name of a native symbol or a library, with an
+optional +OFFSET. For -, addresses are read from standard input.`,
 		Example: `  corewalk what core.4711 0x7f12a4c0
   corewalk what core.4711 0xfe0a1b28 --depth 3
+  corewalk what core.4711 JavaThread::run libjvm.so+0x8a1f20
   corewalk what core.4711 - < addresses.txt`,
 	}
 	var options inspect.WhatOptions
 	cmd.Flags().IntVar(&options.Depth, "depth", 1, "show `N` levels of fields")
 	cmd.Flags().IntVar(&options.Elements, "elements", 100, "show the first `N` elements of each array")
 	cmd.Flags().IntVar(&options.Characters, "characters", 4096, "show the first `N` characters of the string at an address")
-	var addrs []report.Addr
+	cmd.Flags().IntVar(&options.Instructions, "instructions", inspect.DefaultInstructions, "show `N` machine instructions on each side of an address in code")
+	cmd.Flags().IntVar(&options.Bytes, "bytes", 64, "show `N` raw bytes; if given, also of code and objects")
+	var locations []inspect.Location
 	return question[*report.What]{
 		operands: func(cmd *cobra.Command, operands []string) (err error) {
 			if min(options.Depth, options.Elements, options.Characters) < 0 {
 				return errors.New("--depth, --elements and --characters can't be negative")
 			}
-			addrs, err = parseAddresses(operands, cmd.InOrStdin())
+			const mostBytes, mostInstructions = 1 << 20, 10_000
+			if min(options.Bytes, options.Instructions) < 0 || options.Bytes > mostBytes || options.Instructions > mostInstructions {
+				return fmt.Errorf("--bytes goes from 0 to %d, and --instructions to %d", mostBytes, mostInstructions)
+			}
+			options.AllRaw = cmd.Flags().Changed("bytes")
+			if slices.Contains(operands, "-") { // a long list is for looking names up
+				if !options.AllRaw {
+					options.Bytes = 0
+				}
+				if !cmd.Flags().Changed("instructions") {
+					options.Instructions = 0
+				}
+			}
+			locations, err = parseLocations(operands, cmd.InOrStdin())
 			return err
 		},
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.What, error) {
-			return target.What(ctx, addrs, options)
+			return target.What(ctx, locations, options)
 		},
 		asText: (*text.Printer).What,
 	}.bind(cmd)
 }
 
-func parseAddresses(operands []string, stdin io.Reader) ([]report.Addr, error) {
+func parseLocations(operands []string, stdin io.Reader) ([]inspect.Location, error) {
 	var words []string
 	for _, operand := range operands {
 		if operand != "-" {
@@ -69,14 +91,30 @@ func parseAddresses(operands []string, stdin io.Reader) ([]report.Addr, error) {
 	if len(words) == 0 {
 		return nil, errors.New("after the target, give at least one address")
 	}
-	addrs := make([]report.Addr, len(words))
+	locations := make([]inspect.Location, len(words))
 	for i, word := range words {
 		var ok bool
-		if addrs[i], ok = parseAddress(word); !ok {
-			return nil, fmt.Errorf("%.60q is not a hexadecimal address", word)
+		if locations[i], ok = parseLocation(word); !ok {
+			return nil, fmt.Errorf("%.60q is not a hexadecimal address, nor a name", word)
 		}
 	}
-	return addrs, nil
+	return locations, nil
+}
+
+// namedLocation matches such as malloc, shop::pay+0x1c, and [libstdc++.so.6+0x8a1f20] as an hs_err log has it.
+var namedLocation = regexp.MustCompile(`^\[?([A-Za-z_][\w.:$~<>,*&+ -]*?)(?:\+(0[xX][[:xdigit:]]{1,16}|\d{1,18}))?\]?$`)
+
+// parseLocation takes a word that is hexadecimal for an address, though "add" could be a name too: "add+0" is that.
+func parseLocation(word string) (inspect.Location, bool) {
+	if addr, ok := parseAddress(word); ok {
+		return inspect.Location{Offset: mem.Addr(addr)}, true
+	}
+	match := namedLocation.FindStringSubmatch(strings.TrimSpace(word))
+	if match == nil {
+		return inspect.Location{}, false
+	}
+	offset, _ := strconv.ParseUint(match[2], 0, 64) // zero if there is none
+	return inspect.Location{Name: match[1], Offset: mem.Addr(offset)}, true
 }
 
 // parseAddress also takes one as pasted from an answer (Order@0xfe0a1b28) or from jstack (<0x00000000fe0a1b28>).

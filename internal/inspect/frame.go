@@ -59,10 +59,15 @@ func (now *instant) readFrame(th *thread, answer *report.FrameDetail) error {
 		answer.Calls = calls
 	}
 	answer.FrameLayout = now.layout(th.stack.Frames, index)
+	answer.Instructions = now.frameInstructions(&th.stack.Frames[index])
 	if words := answer.Size / int64(now.process.CPU.WordSize); words > maxSlots {
 		answer.Notes = append(answer.Notes, fmt.Sprintf("Of the frame's %d words, only the lowest %d and those with a known use are listed.", words, maxSlots))
 	}
 	return nil
+}
+
+func (now *instant) frameInstructions(frame *unwind.Frame) []report.Instruction {
+	return now.instructionsAround(frame.Regs.PC, frame.LookupPC(), true, DefaultInstructions)
 }
 
 func (now *instant) layout(frames []unwind.Frame, index int) report.FrameLayout {
@@ -179,6 +184,7 @@ func (now *instant) keepFrames() {
 		for index := 0; th.stack != nil && index < len(th.stack.Frames); index++ {
 			if th.stack.Frames[index].Code != nil {
 				now.layout(th.stack.Frames, index)
+				now.frameInstructions(&th.stack.Frames[index])
 			}
 		}
 	}

@@ -18,17 +18,34 @@ import (
 type WhatOptions struct {
 	// Depth counts levels of fields. Elements and Characters limit each array, and the string at an address.
 	Depth, Elements, Characters int
+	// Instructions counts those on each side of an address in code.
+	Instructions int
+	// Bytes is how much raw memory to show. Unless AllRaw is set, that is only for what is no code, object or class.
+	Bytes  int
+	AllRaw bool
 }
 
-// What says what lies at each address.
-func (t *Target) What(ctx context.Context, addrs []report.Addr, options WhatOptions) (*report.What, error) {
+// What says what lies at each location.
+func (t *Target) What(ctx context.Context, locations []Location, options WhatOptions) (*report.What, error) {
+	addrs, err := t.resolve(locations)
+	if err != nil {
+		return nil, err
+	}
+	raw := make([]*report.RawMemory, len(addrs))
 	answer := &report.What{Target: t.info(), Places: make([]report.Place, len(addrs))}
 	view := vm.View{Depth: options.Depth, Elements: options.Elements, Text: options.Characters}
 	now, err := t.observe(ctx, func(now *instant) error {
 		finder, ok := now.snapshot.(vm.PlaceFinder)
-		for i := 0; ok && i < len(addrs) && ctx.Err() == nil; i++ {
-			if place, found := finder.Place(mem.Addr(addrs[i]), view); found {
+		for i := 0; i < len(addrs) && ctx.Err() == nil; i++ {
+			if options.Bytes > 0 {
+				raw[i] = now.rawMemory(addrs[i], options.Bytes)
+			}
+			if !ok {
+				continue
+			}
+			if place, found := finder.Place(addrs[i], view); found {
 				answer.Places[i] = place
+				now.addInstructions(&answer.Places[i], addrs[i], options.Instructions) // generated code can change after the pause
 			}
 		}
 		return ctx.Err()
@@ -43,12 +60,23 @@ func (t *Target) What(ctx context.Context, addrs []report.Addr, options WhatOpti
 		}
 		place := &answer.Places[i]
 		if place.Kind == "" {
-			*place = now.plainPlace(threads, mem.Addr(addr))
+			*place = now.plainPlace(threads, addr)
+			now.addInstructions(place, addr, options.Instructions)
 		}
-		place.Address = addr
+		place.Address = report.Addr(addr)
+		_, mapped := now.process.MappingAt(addr)
+		if explained := place.Kind == report.PlaceCode || place.Object != nil || place.Class != nil; mapped && (options.AllRaw || !explained) {
+			place.Memory = raw[i]
+		}
 	}
 	answer.Header = now.header(nil)
 	return answer, nil
+}
+
+func (now *instant) addInstructions(place *report.Place, addr mem.Addr, count int) {
+	if place.Kind == report.PlaceCode && place.Size > 0 { // a header or table has no size
+		place.Instructions = now.instructionsAround(addr, addr, false, count)
+	}
 }
 
 // plainPlace describes an address that the runtime does not claim.

@@ -3,6 +3,7 @@ package process
 import (
 	"debug/elf"
 	"encoding/hex"
+	"iter"
 	"path"
 	"sync"
 
@@ -162,6 +163,18 @@ func (m *elfModule) Lookup(name string) (mem.Addr, bool) {
 		}
 	}
 	return 0, false
+}
+
+func (m *elfModule) Symbols() iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		for _, table := range m.tables.get() {
+			for symbol := range table.All() {
+				if symbol.Range = mem.Span(symbol.Start.Add(m.module.Bias), symbol.Size()); !yield(symbol) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (m *elfModule) SymbolAt(addr mem.Addr) (best Symbol, found bool) {

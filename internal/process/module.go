@@ -1,6 +1,7 @@
 package process
 
 import (
+	"iter"
 	"strings"
 
 	"corewalk/internal/mem"
@@ -44,6 +45,8 @@ type Tables interface {
 	Exports() []Symbol
 	// Lookup finds a symbol by its linker name in any table, which takes a pass over each.
 	Lookup(name string) (mem.Addr, bool)
+	// Symbols yields those of every table, so that one can come twice.
+	Symbols() iter.Seq[Symbol]
 	// SymbolAt returns the symbol that covers addr; never merely the nearest one before it.
 	SymbolAt(addr mem.Addr) (Symbol, bool)
 	// CallsAt returns, from DWARF, the calls that are executing at pc: the innermost first, and all

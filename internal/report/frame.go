@@ -12,7 +12,9 @@ type FrameDetail struct {
 	// Calls lists all the calls that share the physical frame, if some are inlined.
 	Calls []Frame `json:"calls,omitempty"`
 	FrameLayout
-	Notes []string `json:"notes,omitempty"`
+	// Instructions are those around the pc, as far as the target holds them.
+	Instructions []Instruction `json:"instructions,omitempty"`
+	Notes        []string      `json:"notes,omitempty"`
 }
 
 // FrameLayout describes a physical frame. Addresses that are not known are left out.

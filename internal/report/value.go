@@ -81,6 +81,9 @@ type Place struct {
 	Frame  *int   `json:"frame,omitempty"`
 	Module string `json:"module,omitempty"`
 	Symbol string `json:"symbol,omitempty"`
+	// Instructions are those around an address in code, and Memory the bytes from an address on.
+	Instructions []Instruction `json:"instructions,omitempty"`
+	Memory       *RawMemory    `json:"memory,omitempty"`
 }
 
 // PlaceIn returns the place of an address in a span of memory.

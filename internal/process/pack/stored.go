@@ -3,6 +3,7 @@ package pack
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sort"
@@ -157,9 +158,18 @@ func (m *storedModule) Lookup(name string) (mem.Addr, bool) {
 	return m.Export(name)
 }
 
+func (m *storedModule) Symbols() iter.Seq[process.Symbol] {
+	return func(yield func(process.Symbol) bool) {
+		for _, stored := range m.stored.Symbols {
+			if !yield(process.Symbol{Name: stored.Name, Range: stored.Range.toRange(), Function: !stored.Variable}) {
+				return
+			}
+		}
+	}
+}
+
 func (m *storedModule) SymbolAt(addr mem.Addr) (best process.Symbol, found bool) {
-	for _, stored := range m.stored.Symbols {
-		s := process.Symbol{Name: stored.Name, Range: stored.Range.toRange(), Function: !stored.Variable}
+	for s := range m.Symbols() {
 		if s.Contains(addr) && (!found || s.Better(best)) {
 			best, found = s, true
 		}

@@ -23,6 +23,7 @@ func (p *Printer) Frame(answer *report.FrameDetail) {
 	p.variableSection("Monitors", answer.Monitors)
 	p.variableSection("Saved", answer.Saved)
 	p.registers("Registers", answer.Registers)
+	p.titledTable("Instructions", instructionRows(answer.Instructions))
 	p.slots(answer.Slots)
 	p.notes(answer.Notes)
 }

@@ -30,6 +30,10 @@ func (p *Printer) What(answer *report.What) {
 			}
 			p.variables("  ", class.Statics)
 		}
+		p.table(instructionRows(place.Instructions))
+		if place.Memory != nil {
+			p.rawMemory(place.Address, place.Memory)
+		}
 	}
 }
 

@@ -51,6 +51,9 @@ func (s *snapshot) codePlace(addr mem.Addr) report.Place {
 		}
 		return report.Place{Kind: report.PlaceCode, Summary: "the header or tables of the code of " + name, Start: report.Addr(blob.Addr), Offset: int64(addr.Sub(blob.Addr))}
 	case blob.Compiled == nil:
+		if routine, ok := s.code.RoutineAt(blob, addr); ok {
+			return report.PlaceIn(report.PlaceCode, routine.Range, addr, "generated code: "+routine.Name)
+		}
 		return report.PlaceIn(report.PlaceCode, blob.Code, addr, "generated code: "+blob.Name)
 	}
 	compiler := s.frames.CompilerName(blob.Compiled.Tier)

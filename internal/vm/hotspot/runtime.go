@@ -49,6 +49,7 @@ func Open(p *process.Process) (vm.Runtime, error) {
 	if j.codeLayout, err = code.NewLayout(j.tables); err != nil {
 		return nil, err
 	}
+	j.codeLayout.FindRoutinesIn(libjvm.Range, libjvm.Data())
 	if j.stackLayout, err = stack.NewLayout(j.tables, p.CPU); err != nil {
 		return nil, err
 	}

@@ -53,6 +53,7 @@ type Layout struct {
 	compiled compiledLayout
 	site     siteLayout
 	heaps    []heap
+	routines routineList
 
 	// A failure to resolve these costs the values in frames, not the stacks.
 	value               valueLayout

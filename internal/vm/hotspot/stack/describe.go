@@ -13,13 +13,22 @@ type Stub struct {
 	Name string
 	// Blob is nil in the interpreter.
 	Blob *code.Blob
+
+	// routine, if set, looks for the stub's own name in a blob of many. That can wait until after the pause.
+	routine func() (code.Routine, bool)
 }
 
 const unknownCode = "unknown generated code"
 
 // Describe implements unwind.Code.
 func (s *Stub) Describe(calls []report.Frame) []report.Frame {
-	return append(calls, report.Frame{Kind: report.FrameStub, Function: s.Name})
+	call := report.Frame{Kind: report.FrameStub, Function: s.Name}
+	if s.routine != nil {
+		if routine, ok := s.routine(); ok {
+			call.Function = routine.Name
+		}
+	}
+	return append(calls, call)
 }
 
 // Entry is the frame in which the VM, perhaps for JNI code, called a Java method.

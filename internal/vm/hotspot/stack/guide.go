@@ -145,7 +145,8 @@ func (g *Guide) stepEntry(frame *unwind.Frame) (arch.Regs, error) {
 }
 
 func (g *Guide) stepStub(frame *unwind.Frame, blob *code.Blob, anchored bool) (unwind.Frame, error) {
-	stub := &Stub{Name: blob.Name, Blob: blob}
+	pc, cache := frame.LookupPC(), g.code
+	stub := &Stub{Name: blob.Name, Blob: blob, routine: func() (code.Routine, bool) { return cache.RoutineAt(blob, pc) }}
 	if blob.Compiled != nil { // a method handle's linker, which has no frame
 		stub.Name = blob.Compiled.Method.String()
 	}

@@ -74,7 +74,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"What":          {places},
 		"Methods":       {{"methods", hung, "--lines"}, {"methods", hung, "no such method"}},
 		"LoadedClasses": {{"class", hung, "Bank"}, {"class", hung, "java.util.HashMap", "--force", "-o", t.TempDir()}},
-		"RuntimeState":  each("vm", "--properties"),
+		"RuntimeState":  {{"vm", hung, "--properties"}, {"vm", crashed}, {"vm", monoCrash.Path}},
 		"HeapClasses":   {{"heap", "classes", hung}},
 		"HeapLeaks":     {{"heap", "leaks", hung}},
 		"HeapPath":      {{"heap", "path", hung, "Bank$Receipt"}},

@@ -104,13 +104,14 @@ func (c *perfCounters) list(private bool) (counters []report.Counter, err error)
 	for _, name := range slices.Sorted(maps.Keys(c.values)) {
 		entry := c.entries[name]
 		counter := report.Counter{Name: name, Unit: units[r.U8(entry.Add(c.layout.Unit))]}
-		// Other texts are named by what they are, so that one which a later release adds is not shown unasked.
+		// The public texts are listed, so that one which a later release adds is not shown unasked.
 		isPublic := strings.HasPrefix(name, "sun.gc.") || strings.HasPrefix(name, "sun.ci.") || name == "sun.rt.internalVersion"
-		if r.U32(entry.Add(c.layout.Elements)) == 0 {
+		switch {
+		case r.U32(entry.Add(c.layout.Elements)) == 0:
 			counter.Value = new(r.I64(c.values[name]))
-		} else if isPublic || private {
+		case isPublic || private:
 			counter.Text = new(c.text(name))
-		} else {
+		default:
 			continue
 		}
 		if r.Err() == nil {

@@ -79,7 +79,7 @@ func requireFlagsAsJcmd(t *testing.T, flags []report.Flag, oracle string) {
 
 func requireHeapAsJstat(t *testing.T, state *report.RuntimeState, oracle string) {
 	t.Helper()
-	fields := strings.Fields(oracle[strings.Index(oracle, "S0C"):])
+	fields := strings.Fields(regexp.MustCompile(`(?s)S0C.*`).FindString(oracle))
 	column := func(name string) float64 {
 		value, _ := strconv.ParseFloat(fields[len(fields)/2+slices.Index(fields, name)], 64)
 		return value

@@ -88,7 +88,7 @@ func (d *Definitions) Read(class *Class) (Definition, error) {
 	}
 	list.addAnnotations(d.bytes(r, annotations.class), d.bytes(r, annotations.classTypes))
 	list.add("BootstrapMethods", d.bootstrapMethods(r, class.pool))
-	file.Attributes = append(list, d.readRelatives(r, class, file)...)
+	file.Attributes = slices.Concat(list, d.readRelatives(r, class, file))
 	return Definition{file, r.Ptr(class.pool.Add(m.body.Cache)) != 0}, r.Err()
 }
 

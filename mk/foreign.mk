@@ -9,7 +9,7 @@ foreign-cores: foreign-sparc foreign-arm64 ## Make real SPARC and arm64 cores in
 foreign-sparc: build runtimes ## Do that for SPARC alone, with a JVM that it builds once
 	testdata/foreign/sparc.sh $(FOREIGN)/sparc $(CACHE)/conda/jdk-8
 	testdata/foreign/pack.sh $(FOREIGN) sparc
-	$(FOREIGN_TEST) ./internal/inspect -run ForeignSPARC -renew-heaps
+	$(FOREIGN_TEST) ./internal/inspect -run ForeignSPARC -renew-heap
 	$(FOREIGN_TEST) -run 'ForeignSPARC|ForeignC/(chains|bare)(32|64)' ./internal/arch ./internal/vm/hotspot/hprof
 
 foreign-arm64: build ## Do that for arm64 alone

@@ -110,6 +110,36 @@ func (s sparc) windowAhead(memory *mem.Memory, pc mem.Addr) (has, certain bool) 
 	return false, false
 }
 
+// LeafCaller returns the caller of code that has no window. The call is in o7, unless the code is about to
+// put it there: it may keep it in another register during a call of its own, or have been jumped to.
+func (c *CPU) LeafCaller(memory *mem.Memory, regs *Regs) (caller Regs, found bool) {
+	const reach = 10 * 4
+	intact, last, holder := *regs, regs.PC+reach, c.Link
+	if before, delayed := c.DelayedBy(memory, regs.PC); delayed && before.Flow != FlowCall {
+		last = regs.PC
+	}
+	for pc := regs.PC; pc <= last; pc += 4 {
+		in, err := c.InstructionAt(memory, pc)
+		if in.Flow == FlowJump && in.Delay != NoDelay {
+			last = pc + 4
+		} else if err != nil || in.WindowShift != 0 || in.Flow != FlowNext {
+			break
+		}
+		if in.Clobbers.Has(c.Link) {
+			if holder = RegUnknown; len(in.Effects()) > 0 {
+				holder = in.Effects()[0].Base
+			}
+			break
+		}
+		intact.Keep(^in.Clobbers)
+	}
+	call, found := intact.Get(holder)
+	caller = *regs
+	caller.Keep(c.Preserved)
+	caller.PC = c.ReturnAddress(call)
+	return caller, found && call != regs.PC-4 // in its own delay slot, a call has overwritten o7
+}
+
 // TakesLinkBack reports whether the code at a return address is that of a leaf which made the call only to
 // learn its own address, and kept o7 in a global register meanwhile.
 func (c *CPU) TakesLinkBack(memory *mem.Memory, pc mem.Addr) bool {

@@ -82,3 +82,28 @@ func TestFollowWindows(t *testing.T) {
 		}
 	}
 }
+
+func TestLeafCaller(t *testing.T) {
+	const inO7, inG1, inL4 = 0x7000, 0x8000, 0x9000
+	words := strings.NewReplacer("nop", "01000000", "call", "40001000", "retl", "81c3e008", "ba", "10800010",
+		"g1-to-o7", "9e100001", "l4-to-o7", "9e100014", "clear-g1", "82102000", "load-o7", "de58a010")
+	// The thread stands at the second instruction.
+	for text, want := range map[string]mem.Addr{
+		"nop nop retl nop":         inO7,
+		"nop call g1-to-o7":        inO7,
+		"call g1-to-o7":            inG1, // as in a PLT entry
+		"nop nop ba l4-to-o7":      inL4,
+		"retl nop g1-to-o7":        inO7,
+		"nop clear-g1 g1-to-o7":    0,
+		"nop nop load-o7 retl nop": 0,
+	} {
+		memory, _ := sparcCode(t, words.Replace(text))
+		regs := Regs{PC: codeBase + 4}
+		regs.Set(O0+7, inO7)
+		regs.Set(G0+1, inG1)
+		regs.Set(L0+4, inL4)
+		if caller, found := SPARC(8).LeafCaller(memory, &regs); found != (want != 0) || found && caller.PC != want+8 {
+			t.Errorf("%s: found %v, pc %v", text, found, caller.PC)
+		}
+	}
+}

@@ -28,9 +28,7 @@ func (w *Walker) stepByWindow(at *site, frame *Frame, caller *Frame) (err error)
 		return err
 	}
 	*caller = Frame{FoundBy: report.FoundByInstructions}
-	leaf := arch.Follower{CPU: p.CPU, Memory: p.Memory}
-	// In the delay slot of a tail call, o7 holds that very call.
-	if caller.Regs, certain = leaf.AtEntry(&frame.Regs); !certain || caller.Regs.PC == frame.Regs.PC+4 {
+	if caller.Regs, certain = p.CPU.LeafCaller(p.Memory, &frame.Regs); !certain {
 		return fmt.Errorf("the return address of %s is not known", w.where(frame.Regs.PC))
 	}
 	return nil

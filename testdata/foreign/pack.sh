@@ -6,7 +6,7 @@ corewalk=${COREWALK:-$here/../../bin/corewalk}
 packs=$here/$2
 
 # Of the SPARC JVM's many cores, these few are worth their room.
-kept='^(chains|bare|spin|stripped|idle|few)|^(crash(32-int|64-c2)|safepoint(32-c2|64-c1)|overflow64-int)$'
+kept='^(chains|bare|spin|stripped|idle(32-c1|64-int|64-c2)|safepoint(32-c2|64-c1)|crash32-int|overflow64|few64)'
 [ "$2" = sparc ] || kept=.
 
 # A pack says where its files were found, so that path must be no user's own.

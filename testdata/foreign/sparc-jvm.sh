@@ -1,6 +1,6 @@
 #!/bin/sh
 # Builds OpenJDK 8's runtime for SPARC Linux as FOLDER/jre64 and FOLDER/jre32, unless they are there.
-# The second argument is a JDK 8 for this machine. No distribution still ships a SPARC JVM, and OpenJDK's own
+# The second argument is a JDK 8 for this machine. Debian's releases have no SPARC JVM, and OpenJDK's own
 # configure wants a whole SPARC desktop to link with, so only the VM and what it needs to start are built.
 boot=$(realpath "$2")
 . "$(dirname "$0")/common.sh"

@@ -69,6 +69,8 @@ func TestForeignSPARCDumpEqualsTheJVMs(t *testing.T) {
 			t.Fatalf("%+v", result)
 		}
 		dumps := readDumps(t, "Yard", ours, made+".hprof")
+		// JDK 8 lists the lock of a class that is not initialized as one of its fields.
+		dumps[1] = slices.DeleteFunc(dumps[1], func(line string) bool { return strings.Contains(line, ".init_lock ") })
 		if diff := cmp.Diff(dumps[1], dumps[0]); diff != "" || len(dumps[1]) < 1234 {
 			t.Errorf("%s has %d lines (-JVM +corewalk):\n%.3000s", name, len(dumps[1]), diff)
 		}

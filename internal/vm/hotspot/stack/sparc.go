@@ -132,8 +132,7 @@ func (s *sparc) running(regs *arch.Regs) bool {
 
 // callerOfLeaf returns the caller of code that has no window of its own.
 func (s *sparc) callerOfLeaf(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, bool) {
-	follower := arch.Follower{CPU: s.cpu, Memory: s.memory}
-	caller, ok := follower.AtEntry(regs)
+	caller, ok := s.cpu.LeafCaller(s.memory, regs)
 	return caller, ok && s.unextend(&caller, callerSP) == nil && s.isReturn(caller.PC)
 }
 
@@ -142,11 +141,7 @@ func (s *sparc) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, 
 	case !known:
 		return arch.Regs{}, false
 	case open == 0:
-		leaf := *regs
-		link, known := s.link(regs)
-		leaf.Set(s.cpu.Link, link)
-		caller, ok := s.callerOfLeaf(&leaf, 0)
-		return caller, known && ok
+		return s.callerOfLeaf(regs, 0)
 	}
 	caller, err := s.caller(regs, 0)
 	return caller, err == nil && s.isReturn(caller.PC)

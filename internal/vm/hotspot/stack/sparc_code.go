@@ -24,7 +24,7 @@ func (s *sparc) windowsOf(codelet *code.Codelet) *codeletWindows {
 	}
 	windows := &codeletWindows{open: map[mem.Addr]int{}}
 	s.codelets[codelet.Start] = windows
-	for entry := codelet.Start; entry < codelet.End; entry += 4 {
+	for entry, visits := codelet.Start, 0; entry < codelet.End && visits < maxTraced; entry += 4 {
 		if _, reached := windows.open[entry]; reached {
 			continue
 		}
@@ -35,6 +35,7 @@ func (s *sparc) windowsOf(codelet *code.Codelet) *codeletWindows {
 			atEntry = 2
 		}
 		err := s.cpu.FollowWindows(s.memory, entry, codelet.Range, func(pc mem.Addr, in *arch.Instruction, taken int) bool {
+			visits++
 			if _, reached := windows.open[pc]; !reached {
 				windows.open[pc] = atEntry + taken
 			}
@@ -144,10 +145,8 @@ func (s *sparc) needsFrame(blob *code.Blob, pc mem.Addr, in *arch.Instruction) b
 	}
 }
 
-// longestSetup is the most instructions with which a jump's target is put in a register.
-const longestSetup = 10
-
 func (s *sparc) followsRestore(pc mem.Addr) bool {
+	const longestSetup = 10 // instructions that put a jump's target in a register
 	for range longestSetup {
 		pc -= 4
 		in, err := s.cpu.InstructionAt(s.memory, pc)
@@ -159,29 +158,4 @@ func (s *sparc) followsRestore(pc mem.Addr) bool {
 		}
 	}
 	return false
-}
-
-// link returns the call of code that has no window. That is in o7, unless the code is about to put it
-// there: a barrier keeps it in another register while it calls the VM, and other stubs are jumped to.
-func (s *sparc) link(regs *arch.Regs) (mem.Addr, bool) {
-	intact, last := *regs, regs.PC+4*longestSetup
-	if before, delayed := s.cpu.DelayedBy(s.memory, regs.PC); delayed && before.Flow != arch.FlowCall {
-		last = regs.PC
-	}
-	for pc := regs.PC; pc <= last; pc += 4 {
-		in, err := s.cpu.InstructionAt(s.memory, pc)
-		if in.Flow == arch.FlowJump && in.Delay != arch.NoDelay {
-			last = pc + 4
-		} else if err != nil || in.WindowShift != 0 || in.Flow != arch.FlowNext {
-			break
-		}
-		if effects := in.Effects(); in.Clobbers.Has(s.cpu.Link) {
-			if len(effects) == 0 {
-				return 0, false
-			}
-			return intact.Get(effects[0].Base)
-		}
-		intact.Keep(^in.Clobbers)
-	}
-	return regs.Get(s.cpu.Link)
 }

@@ -68,7 +68,7 @@ func recordHeap(t *testing.T, p *process.Process, printed, path string) {
 		if err := os.WriteFile(path+".heap", must(must(recording.Finish())(t).Encode())(t), 0o644); err != nil {
 			return err
 		}
-		return os.WriteFile(path+".histogram", []byte(printed[strings.Index(printed, " num "):]), 0o644)
+		return os.WriteFile(path+".histogram", regexp.MustCompile(`(?s) num +#instances.*`).Find([]byte(printed)), 0o644)
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -48,7 +48,7 @@ func wantUnowned(t *testing.T, target string, words ...string) {
 		}
 	}
 	locks := testbed.Run(t, "locks", target)
-	wantLines(t, locks, "No deadlock shows in what could be read")
+	wantLines(t, locks, "A deadlock can't be ruled out")
 	if triage.Verdict.Kind != report.VerdictUnknown || locks.ExitCode != exitWithGaps {
 		t.Errorf("verdict %+v, exit code %d", triage.Verdict, locks.ExitCode)
 	}
@@ -173,6 +173,13 @@ func TestJavaCyclesThroughJoinsAndConditions(t *testing.T) {
 			wantCycles(t, packOf(t, core), want...)
 		}
 	})
+}
+
+func TestHolderThatAwaitsAFutureIsNoAllClear(t *testing.T) {
+	locks := testbed.Run(t, "locks", testbed.JDK(t, "17").Idle(t, testbed.Scenario{Dir: "java/holder", NoThreadDump: true}).Path)
+	if wantLines(t, locks, `"main" blocks others while it waits`); strings.Contains(locks.Stdout, "No deadlock") {
+		t.Error(locks.Stdout)
+	}
 }
 
 func TestHealthyJavaWaits(t *testing.T) {

@@ -97,3 +97,19 @@ func appendLockKey(key []byte, frame *report.Frame) []byte {
 func blocksOthers(frame *report.Frame) bool {
 	return slices.ContainsFunc(frame.Locks, func(lock report.FrameLock) bool { return lock.Blocked > 0 })
 }
+
+// WaitingHolder returns a thread that blocks others with no time limit while it waits with none itself, as for
+// a future. Those that it blocks may be the ones to end its wait. It is nil if there is no such thread.
+func WaitingHolder(answer *report.Locks) *report.Thread {
+	for _, lock := range answer.Locks {
+		if lock.Owner == nil || !slices.ContainsFunc(lock.Blocked, func(user report.LockUser) bool { return !user.Timed }) {
+			continue
+		}
+		for i := range answer.Threads {
+			if thread := &answer.Threads[i]; thread.Ref() == lock.Owner.ThreadRef && thread.State == report.StateWaiting {
+				return thread
+			}
+		}
+	}
+	return nil
+}

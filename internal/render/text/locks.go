@@ -9,12 +9,14 @@ import (
 func (p *Printer) Locks(answer *report.Locks) {
 	p.target(answer.Target, counted(len(answer.Locks), "lock"))
 	p.paragraph()
-	switch {
+	switch holder := digest.WaitingHolder(answer); {
 	case len(answer.Deadlocks) > 0:
 		p.line(alarm.of(counted(len(answer.Deadlocks), "deadlock")))
 		p.deadlocks(answer.Deadlocks)
 	case len(answer.Gaps) > 0:
-		p.line(warning.of("No deadlock shows in what could be read"))
+		p.line(warning.of("A deadlock can't be ruled out, though none shows in what could be read"))
+	case holder != nil:
+		p.line(warning.f("No cycle of locks, but %s blocks others while it waits with no time limit. If it waits for them, that is a deadlock too.", holder.Label()))
 	default:
 		p.line(good.of("No deadlock"))
 	}

@@ -18,12 +18,12 @@ func (now *instant) codeAt(addr mem.Addr) (within mem.Range, name string) {
 			return symbol.Range, symbol.Bare()
 		}
 	}
-	if finder, ok := now.snapshot.(vm.PlaceFinder); ok {
+	mapping, _ := now.process.MappingAt(addr)
+	if finder, ok := now.snapshot.(vm.PlaceFinder); ok && mapping.Execute { // for any other address it would search its heap
 		if place, _ := finder.Place(addr, vm.View{}); place.Kind == report.PlaceCode && place.Size > 0 {
 			return mem.Span(mem.Addr(place.Start), mem.Offset(place.Size)), place.Summary
 		}
 	}
-	mapping, _ := now.process.MappingAt(addr)
 	return mem.Range{End: mapping.End}, ""
 }
 

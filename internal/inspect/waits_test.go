@@ -48,7 +48,7 @@ func wantUnowned(t *testing.T, target string, words ...string) {
 		}
 	}
 	locks := testbed.Run(t, "locks", target)
-	wantLines(t, locks, "A deadlock can't be ruled out")
+	wantLines(t, locks, "A deadlock can't be ruled out, .*")
 	if triage.Verdict.Kind != report.VerdictUnknown || locks.ExitCode != exitWithGaps {
 		t.Errorf("verdict %+v, exit code %d", triage.Verdict, locks.ExitCode)
 	}
@@ -177,7 +177,7 @@ func TestJavaCyclesThroughJoinsAndConditions(t *testing.T) {
 
 func TestHolderThatAwaitsAFutureIsNoAllClear(t *testing.T) {
 	locks := testbed.Run(t, "locks", testbed.JDK(t, "17").Idle(t, testbed.Scenario{Dir: "java/holder", NoThreadDump: true}).Path)
-	if wantLines(t, locks, `"main" blocks others while it waits`); strings.Contains(locks.Stdout, "No deadlock") {
+	if wantLines(t, locks, `No cycle of locks, but "main" blocks others while it waits .*`); strings.Contains(locks.Stdout, "No deadlock") {
 		t.Error(locks.Stdout)
 	}
 }

@@ -2,6 +2,8 @@ package arch
 
 import (
 	"cmp"
+	"encoding/binary"
+	"slices"
 
 	"corewalk/internal/mem"
 )
@@ -90,6 +92,30 @@ func (c *CPU) SystemCallOf(memory *mem.Memory, regs *Regs) SystemCall {
 		return CallOther
 	}
 	return CallUnknown
+}
+
+// MayPassConstant reports whether the code shortly before a call loads a constant into a register.
+// It reports true if it can't tell, as on any CPU but x86-64.
+func (c *CPU) MayPassConstant(memory *mem.Memory, returnAddress mem.Addr, constant uint32) bool {
+	const reach, loadConstant, registerBits = 64, 0xb8, 7
+	if c.Name != "amd64" {
+		return true
+	}
+	code, err := memory.Bytes(returnAddress-reach, reach)
+	for ; len(code) > 4; code = code[1:] {
+		if code[0]&^registerBits == loadConstant && binary.LittleEndian.Uint32(code[1:]) == constant {
+			return true
+		}
+	}
+	return err != nil
+}
+
+// InSpinLock reports whether pc is in the loop of glibc's pthread_spin_lock on x86-64.
+func (c *CPU) InSpinLock(memory *mem.Memory, pc mem.Addr) bool {
+	const pause, compareWithZero, jumpIfGreater = "\xf3\x90", "\x83\x3f\x00", "\x7f"
+	return c.Name == "amd64" && slices.ContainsFunc([]mem.Addr{0, 2, 5, 7}, func(offset mem.Addr) bool {
+		return hasCode(memory, pc-offset, pause+compareWithZero+jumpIfGreater)
+	})
 }
 
 // ThreadRecord returns a range that covers the C library's record of the thread with this thread pointer.

@@ -80,24 +80,6 @@ func (call libraryCall) awaitsSignal() bool {
 	return call.runs("pthread_cond_", "cnd_", "sem_", "new_sem_", "pthread_barrier_", "aio_suspend", "gai_suspend", "getaddrinfo_a", "lio_listio")
 }
 
-// lockOfLanguage names the lock of a language or library that makes the futex call by itself, if a frame shows one.
-func (w *Waits) lockOfLanguage(frames []unwind.Frame) string {
-	const deepest = 3
-	for i := range frames[:min(len(frames), deepest)] {
-		switch name := w.nameOf(&frames[i]); {
-		case name == "cxa_guard_acquire":
-			return "the guard of a C++ static variable"
-		case hasPrefix(name, "g_mutex_lock"):
-			return "GMutex"
-		case strings.Contains(name, "::lock_contended"):
-			return "a Mutex of Rust"
-		case strings.Contains(name, "::read_contended"), strings.Contains(name, "::write_contended"):
-			return "a RwLock of Rust"
-		}
-	}
-	return ""
-}
-
 func hasPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

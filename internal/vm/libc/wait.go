@@ -82,11 +82,12 @@ func (w *Waits) waitOf(call *systemCall) (wait, bool) {
 		return wait{}, false
 	}
 	if len(library.names) > 0 && library.names[0] == "syscall" {
-		class := w.lockOfLanguage(frames[call.frame+1:])
-		found.lock.Class = class
-		return found, class != ""
+		return w.waitOutsideLibrary(call, frames[call.frame+1:], found)
 	}
-	return w.ownerlessWait(call, library, found)
+	if ownerless, ok := w.ownerlessWait(call, library, found); ok || library.shared {
+		return ownerless, ok
+	}
+	return w.waitOutsideLibrary(call, frames[call.frame:], found)
 }
 
 // waitByName is waitOf for a system call that is no futex, or whose arguments are not known.
@@ -279,5 +280,7 @@ func (w *Waits) mutexClassAt(addr mem.Addr) string {
 // spinOf tells whether a running thread spins for a lock.
 func (w *Waits) spinOf(stack *vm.Stack) (wait, bool) {
 	found := wait{lock: report.LockID{Kind: report.LockNative, Class: "pthread_spinlock_t"}}
-	return found, w.libraryCallAt(stack.Frames, 0).runsExactly("pthread_spin_lock")
+	library := w.libraryCallAt(stack.Frames, 0)
+	return found, library.runsExactly("pthread_spin_lock") ||
+		w.static && len(library.names) == 0 && w.process.CPU.InSpinLock(w.process.Memory, stack.Frames[0].Regs.PC)
 }

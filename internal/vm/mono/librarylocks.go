@@ -38,7 +38,7 @@ func (s *Snapshot) libraryWait(stack *vm.Stack, stacks []*vm.Stack) (uses []vm.L
 	case class == threading+"ReaderWriterLockSlim" && anyRuns(calls, class, "WaitOnEvent"),
 		class == threading+"ReaderWriterLock" && anyRuns(calls, threading+"Monitor", monitorWait):
 		use.Lock.Class, use.NoOwner = class, "the holders of such a lock are not read"
-	case anyRuns(calls[:1], threading+"WaitHandle", "Wait_internal"):
+	case anyRuns(calls[:1], threading+"WaitHandle", "Wait_internal"), anyRuns(calls[:1], threading+"WaitHandle", "SignalAndWait_Internal"):
 		var isMutex bool
 		if owner, isMutex = s.awaitedMutex(stack.Frames, calls, wait, &use); !isMutex {
 			return nil

@@ -21,6 +21,7 @@ class Waits
         {
             case "ownerless": Ownerless(); break;
             case "cycles": Cycles(); break;
+            case "signal and wait": SignalAndWait(); break;
             case "heir": Inherit(() => { lock (Kept) { } }); break;
             case "doubtful heir": Inherit(() => { Anything(); lock (Kept) { } }); break;
             case "finalizer": StickFinalizer(args[1]); break;
@@ -79,6 +80,16 @@ class Waits
 
         new Thread(() => { lock (Kept) { StickFinalizer("lock"); Collecting.Set(); GC.WaitForPendingFinalizers(); } }) { Name = "collector" }.Start();
         Collecting.Wait();
+    }
+
+    static void SignalAndWait()
+    {
+        var mutex = new Mutex();
+        var asked = new ManualResetEvent(false);
+        var taker = new Thread(() => { lock (Kept) WaitHandle.SignalAndWait(asked, mutex); }) { Name = "taker" };
+        var held = new ManualResetEventSlim();
+        Stick("holder", () => { mutex.WaitOne(); taker.Start(); asked.WaitOne(); held.Set(); lock (Kept) { } });
+        held.Wait();
     }
 
     static readonly ManualResetEventSlim Collecting = new ManualResetEventSlim(), Closing = new ManualResetEventSlim();
@@ -145,6 +156,7 @@ class Waits
         Stick("next", () => mutex.WaitOne());
         Stick("permit", () => new Semaphore(0, 1).WaitOne());
         Stick("any", () => WaitHandle.WaitAny(new WaitHandle[] { never, new AutoResetEvent(false) }));
+        Stick("releaser", () => WaitHandle.SignalAndWait(new Mutex(true), never));
         Stick("for ever", () => Thread.CurrentThread.Join());
         var worker = Stick("worker", () => { var own = new Mutex(true); never.WaitOne(); GC.KeepAlive(own); });
         Console.WriteLine("READY");

@@ -148,8 +148,11 @@ class Waits
     static void Healthy()
     {
         var slim = new ReaderWriterLockSlim();
-        var mutex = new Mutex(true);
+        var mutex = new Mutex();
         var never = new ManualResetEvent(false);
+        var held = new ManualResetEventSlim();
+        Stick("owner", () => { mutex.WaitOne(); held.Set(); Thread.Sleep(TimeSpan.FromDays(1)); });
+        held.Wait();
         slim.EnterReadLock();
         Task.Run(() => { }).Wait();
         Stick("patient", () => slim.TryEnterWriteLock(TimeSpan.FromDays(1)));

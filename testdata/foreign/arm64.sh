@@ -91,3 +91,4 @@ cd root
 (ulimit -c unlimited && env -i qemu-aarch64 -p 65536 -cpu $cpu -L . -0 /app/chains app/chains nested) || true
 mv qemu_chains_*.core ../out/chains-nested-user.core
 rm -f core
+"$here/arm64-clauses.sh" "$work"

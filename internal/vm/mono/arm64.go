@@ -92,10 +92,13 @@ func (a arm64) delegateStub(memory *mem.Memory, pc mem.Addr) (name string, ok bo
 // the registers and call the runtime, which does not return; one is told where a check failed.
 func (a arm64) framedStub(memory *mem.Memory, pc mem.Addr) (name string, extent mem.Range, ok bool) {
 	const longest = 1024
+	const callClause = "\x1d\x74\x40\xf9\x20\x00\x3f\xd6" // ldr x29, [x0, #232]; blr x1
 	savesPlace := arch.Effect{Op: arch.OpStore, Reg: 1, Base: arch.X29, Offset: (2 + mem.Offset(arch.X30)) * word}
 	name, extent = "trampoline", mem.Span(pc.AlignDown(4), 4)
 	if next, _ := a.cpu.InstructionAt(memory, extent.End); next.Flow == arch.FlowStop {
 		name = "throw_exception"
+	} else if code, _ := memory.Bytes(extent.Start-4, len(callClause)); string(code) == callClause {
+		name = clauseCaller
 	}
 	for ; extent.Size() < longest; extent.Start -= 4 {
 		in, err := a.cpu.InstructionAt(memory, extent.Start)
@@ -131,6 +134,62 @@ func (a arm64) callerBeyondProgram(memory *mem.Memory, frame *unwind.Frame, at *
 	}
 	follower.Within = mem.Range{Start: pc, End: min(pc+epilogue, code.End)}.Contains
 	return follower.ToReturn(&frame.Regs)
+}
+
+// clauseEntry allows for a large frame, where the offset does not fit in the store.
+func (a arm64) clauseEntry(memory *mem.Memory, start mem.Addr) (clauseEntry, bool) {
+	const storeLink = "\xbe\x6b\x30\xf8"                                // str x30, [x29, x16]
+	const takeRoom = "\xf1\x03\x00\x91\x31\x02\x10\xcb\x3f\x02\x00\x91" // mov x17, sp; sub x17, x17, x16; mov sp, x17
+	entry, ok := clauseThatSaves(arch.X30, a.cpu, memory, start)
+	next := start + 4
+	if !ok {
+		entry = clauseEntry{start: start, base: arch.X29}
+		entry.offset, next, ok = operandInX16(memory, start, storeLink)
+	}
+	entry.room, _, _ = operandInX16(memory, next, takeRoom)
+	return entry, ok
+}
+
+// operandInX16 returns the constant that the code at pc loads for the instructions that must follow, and where those end.
+func operandInX16(memory *mem.Memory, pc mem.Addr, following string) (operand mem.Offset, end mem.Addr, ok bool) {
+	const setLow, setHigh, immediate = 0xd2800010, 0xf2a00010, 0xffff << 5 // movz x16, #n; movk x16, #n, lsl 16
+	r := memory.Reader()
+	for half, opcode := range []uint32{setLow, setHigh} {
+		if in := r.U32(pc); in&^immediate == opcode {
+			operand, pc = operand|mem.Offset(in&immediate>>5)<<(16*half), pc+4
+		}
+	}
+	if operand == 0 || string(r.Bytes(pc, len(following))) != following {
+		return 0, pc, false
+	}
+	return operand, pc.Add(mem.Offset(len(following))), true
+}
+
+// clauseReturn looks for the stub's frame, since a clause saves only its return address, and that stays when it ends. The
+// stub saves its frame pointer in its frame, which so points to itself. Each clause in between has taken the same room.
+func (arm64) clauseReturn(memory *mem.Memory, regs *arch.Regs, clause clauseEntry, count int) (pc, sp mem.Addr, ok bool) {
+	const savedFP = (2 + mem.Offset(arch.X29)) * word
+	base, known := regs.Get(clause.base)
+	sp, _ = regs.Get(arch.XSP)
+	for ; known && count >= 0 && sp.Add(savedFP+clause.room) < base; count, sp = count-1, sp.Add(clause.room) {
+		if saved, _ := memory.Slot(sp.Add(savedFP)); saved != sp {
+			continue
+		}
+		if regs.PC == clause.start {
+			pc, ok = regs.Get(arch.X30)
+		} else {
+			pc, ok = memory.Slot(base.Add(clause.offset))
+		}
+		return pc, sp, ok
+	}
+	return 0, 0, false
+}
+
+// earlierFault finds the copy of the context that the runtime keeps while it looks for a handler.
+func (a arm64) earlierFault(memory *mem.Memory, caller *arch.Regs, dispatch mem.Range) (arch.Regs, bool) {
+	data, _ := memory.Slots(dispatch.Start, int(min(dispatch.Size(), maxScannedFrame)/word))
+	diverted, ok := a.redirection(memory, caller, data)
+	return diverted.interrupted, ok
 }
 
 // redirection knows that Mono's handler changes only the pc, the first argument and perhaps the stack

@@ -34,10 +34,10 @@ type site struct {
 	// row finds the caller. Without it the code is frameless, unless err says otherwise.
 	row *cfi.Row
 	err error
-	// clauseSlots holds where each clause that the runtime can call saves its stack pointer.
-	clauseSlots []arch.Effect
-	described   *report.Frame
-	variables   []variable
+	// clauses holds how each clause starts that the runtime can call.
+	clauses   []clauseEntry
+	described *report.Frame
+	variables []variable
 }
 
 // Describe implements unwind.Code.
@@ -95,7 +95,7 @@ func (s *Snapshot) examine(frame *unwind.Frame) *site {
 	case unit.Freed && (pc != unit.Code.Start || !frame.Interrupted):
 		at.err = fmt.Errorf("the code at %v was freed, and with it the layout of its frame", pc)
 	case unit.Err == nil && !unit.Frameless && !unit.Freed:
-		at.clauseSlots = s.clauseSlots(unit)
+		at.clauses = s.clauseEntries(unit)
 		program := s.cpu.program(unit.Unwind)
 		program.Mark, program.HasMark = unit.Epilog.Sub(unit.Code.Start), unit.Epilog != 0
 		at.row, at.err = program.RowAt(pc.Sub(unit.Code.Start))
@@ -224,11 +224,11 @@ func (g *guide) Amend(stack []unwind.Frame, caller *unwind.Frame) []unwind.Frame
 	if diverted, ok := g.cpu.redirection(g.memory, &caller.Regs, g.threadData); ok {
 		return g.undoRedirection(stack, caller, diverted)
 	}
-	if g.faultedBeforeClause(stack, caller) {
-		caller.Interrupted, caller.FoundBy = true, report.FoundBySignalContext
+	if regs, ok := g.faultBeforeClause(stack, caller); ok {
+		caller.Regs, caller.Interrupted, caller.FoundBy = regs, true, report.FoundBySignalContext
 		return nil
 	}
-	return g.interpretedFrames(frame, caller)
+	return g.interpretedFrames(stack, caller)
 }
 
 // Restart implements unwind.Guide.

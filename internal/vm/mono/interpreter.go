@@ -33,6 +33,8 @@ type interpreter struct {
 	unplaced []*interpreterWalk
 }
 
+var errUnknownFrames = errors.New("the interpreter keeps them in a way that is not known")
+
 // missedFrames reports whether the walk of a thread that runs the interpreter has found none of its frames.
 func (in *interpreter) missedFrames() bool {
 	return slices.ContainsFunc(in.unplaced, func(walk *interpreterWalk) bool { return !walk.placedAny })
@@ -78,6 +80,8 @@ type interpreted struct {
 	// addr is the InterpFrame, and method its InterpMethod.
 	addr, method mem.Addr
 	words        []mem.Addr
+	// anchor lies in the native frame that entered the interpreter's loop, for a frame of the separate stack.
+	anchor mem.Addr
 }
 
 // frameAt reads an InterpFrame. The interpreter also makes frames for calls that leave it, and for
@@ -121,6 +125,8 @@ type interpreterWalk struct {
 	// pending holds the frames of a separate stack that have yet to be placed, the youngest first.
 	pending  []*interpreted
 	separate bool
+	// skipped holds those that lay between the last frame and its parent.
+	skipped []*interpreted
 	// parent is the next frame to be placed, among those on the native stack.
 	parent *interpreted
 	// loop is the function that ran the last frame. inClause holds the frames that a younger call of it has run a clause of.
@@ -129,7 +135,8 @@ type interpreterWalk struct {
 }
 
 // interpretedFrames returns the frames that a native frame of the runtime runs.
-func (g *guide) interpretedFrames(frame, caller *unwind.Frame) (inserted []unwind.Frame) {
+func (g *guide) interpretedFrames(stack []unwind.Frame, caller *unwind.Frame) (inserted []unwind.Frame) {
+	frame := &stack[len(stack)-1]
 	in, walk := g.interpreter(), &g.interp
 	native := mem.Range{Start: g.sp(frame), End: g.sp(caller)}
 	if len(in.methods) == 0 || g.thread == nil || !g.thread.stack.Contains(native.Start) {
@@ -142,7 +149,12 @@ func (g *guide) interpretedFrames(frame, caller *unwind.Frame) (inserted []unwin
 	var frames []*interpreted
 	if walk.separate {
 		frames = walk.takeUpTo(native)
+		if len(frames) == 0 {
+			frames = g.finallyOnSeparateStack(stack, native)
+		}
 	} else if found := in.onNativeStack(walk, frame, native, g.thread.stack); found != nil {
+		frames = []*interpreted{found}
+	} else if found := g.finallyWithoutCalls(stack, native); found != nil {
 		frames = []*interpreted{found}
 	}
 	if len(frames) == 0 && !walk.separate && !walk.placedAny && in.inLoop(frame.LookupPC()) && g.leftInterpreter(native) {
@@ -150,7 +162,10 @@ func (g *guide) interpretedFrames(frame, caller *unwind.Frame) (inserted []unwin
 	}
 	for _, found := range frames {
 		if !walk.placedAny && !g.leftInterpreter(native) {
-			found.pc = in.runningAt(found, frame)
+			// The function that runs a clause keeps the place that the frame has left for it.
+			if found.pc = 0; !slices.Contains(walk.inClause, found.addr) {
+				found.pc = in.runningAt(found, frame)
+			}
 		}
 		walk.placedAny = true
 		inserted = append(inserted, unwind.Frame{Regs: frame.Regs, FoundBy: report.FoundByRuntime, Code: found})
@@ -215,7 +230,12 @@ func (in *interpreter) runsClause(walk *interpreterWalk, frame *unwind.Frame, na
 	if walk.parent == nil || !walk.loop.Contains(frame.LookupPC()) || !slices.Contains(in.wordsOf(frame, native), walk.parent.addr) {
 		return nil
 	}
-	clause := walk.place(new(*walk.parent))
+	return walk.placeClause(walk.parent)
+}
+
+// placeClause returns a copy of a frame, for the finally block that it runs.
+func (walk *interpreterWalk) placeClause(frame *interpreted) *interpreted {
+	clause := walk.place(new(*frame))
 	walk.inClause = append(walk.inClause, clause.addr)
 	return clause
 }
@@ -264,6 +284,7 @@ func (in *interpreter) separateStack(jitData mem.Addr) ([]*interpreted, bool) {
 		first, current := r.Ptr(context.Add(contextFirstFragment)), r.Ptr(context.Add(contextCurrentFragment))
 		frames, err := in.readFragments(first, current)
 		in.lose("interpreted frames", err)
+		setAnchors(frames)
 		slices.Reverse(frames)
 		return frames, true
 	}
@@ -298,21 +319,44 @@ func (in *interpreter) readFragments(fragment, current mem.Addr) (frames []*inte
 	return frames, unwind.ErrTooDeep
 }
 
+// setAnchors takes frames with the oldest first. A call within the loop records its parent's address less one,
+// which in a deep stack would lead into other native frames.
+func setAnchors(frames []*interpreted) {
+	byAddr := make(map[mem.Addr]*interpreted, len(frames))
+	for _, frame := range frames {
+		byAddr[frame.addr], frame.anchor = frame, frame.words[separateAnchor]
+		if parent := byAddr[frame.words[interpParent]]; parent != nil && parent.words[separateAnchor] == frame.anchor+1 {
+			frame.anchor = parent.anchor
+		}
+	}
+}
+
 // takeUpTo removes and returns the pending frames that a native frame runs.
 func (walk *interpreterWalk) takeUpTo(native mem.Range) (frames []*interpreted) {
-	for len(walk.pending) > 0 && walk.pending[0].words[separateAnchor] < native.End {
-		frame := walk.pending[0]
-		walk.pending = walk.pending[1:]
+	for len(walk.pending) > 0 && walk.pending[0].anchor < native.End {
 		// An exception that leaves the interpreter does not pop its frames.
-		if frame.words[separateAnchor] < native.Start {
-			continue
-		}
-		if frame.unit != nil {
-			frames = append(frames, frame)
-		}
-		if i := slices.IndexFunc(walk.pending, func(f *interpreted) bool { return f.addr == frame.words[interpParent] }); i > 0 {
-			walk.pending = walk.pending[i:]
+		if walk.pending[0].anchor < native.Start {
+			walk.pending = walk.pending[1:]
+		} else {
+			frames = walk.takeNext(frames)
 		}
 	}
 	return frames
+}
+
+// takeNext moves the youngest pending frame to frames, if it runs a method, and goes on to its parent.
+func (walk *interpreterWalk) takeNext(frames []*interpreted) []*interpreted {
+	frame := walk.pending[0]
+	walk.pending, walk.skipped = walk.pending[1:], nil
+	if i := walk.indexOf(frame.words[interpParent]); i > 0 && !frame.isFilterOf(walk.pending[i]) {
+		walk.skipped, walk.pending = walk.pending[:i], walk.pending[i:]
+	}
+	if frame.unit == nil {
+		return frames
+	}
+	return append(frames, walk.place(frame))
+}
+
+func (walk *interpreterWalk) indexOf(addr mem.Addr) int {
+	return slices.IndexFunc(walk.pending, func(f *interpreted) bool { return f.addr == addr })
 }

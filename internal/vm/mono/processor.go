@@ -29,6 +29,12 @@ type processor interface {
 	framedStub(memory *mem.Memory, pc mem.Addr) (name string, extent mem.Range, ok bool)
 	// callerBeyondProgram finds the caller where the unwind program would not.
 	callerBeyondProgram(memory *mem.Memory, frame *unwind.Frame, at *site) (arch.Regs, bool)
+	// clauseEntry decodes the start of a finally block or a filter.
+	clauseEntry(memory *mem.Memory, start mem.Addr) (clauseEntry, bool)
+	// clauseReturn returns the pc and sp to which a clause may return, for a frame of its method, which has count such clauses.
+	clauseReturn(memory *mem.Memory, regs *arch.Regs, clause clauseEntry, count int) (pc, sp mem.Addr, ok bool)
+	// earlierFault is redirection for a fault that the thread's data has forgotten. dispatch holds the frames that handle it.
+	earlierFault(memory *mem.Memory, caller *arch.Regs, dispatch mem.Range) (arch.Regs, bool)
 	// redirection recognises a native frame that no call made: Mono's signal handler has made the thread
 	// resume in it, with caller as its made-up caller. threadData is the thread's MonoJitTlsData, or empty.
 	redirection(memory *mem.Memory, caller *arch.Regs, threadData mem.Slots) (redirection, bool)

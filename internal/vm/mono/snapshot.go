@@ -84,7 +84,7 @@ func (s *Snapshot) Program() report.Program {
 // Gaps implements vm.Snapshot.
 func (s *Snapshot) Gaps() []report.Gap {
 	if s.interp != nil && s.interp.missedFrames() {
-		s.lose("interpreted frames", errors.New("the interpreter keeps them in a way that is not known"))
+		s.lose("interpreted frames", errUnknownFrames)
 	}
 	s.lose("part of the runtime's map of its code", s.code.Err)
 	return slices.Concat(s.files.Gaps(), s.gaps)

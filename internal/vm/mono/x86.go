@@ -97,6 +97,28 @@ func (x86) callerBeyondProgram(*mem.Memory, *unwind.Frame, *site) (arch.Regs, bo
 	return arch.Regs{}, false
 }
 
+func (x x86) clauseEntry(memory *mem.Memory, start mem.Addr) (clauseEntry, bool) {
+	return clauseThatSaves(arch.RSP, x.cpu, memory, start)
+}
+
+func (x86) clauseReturn(memory *mem.Memory, regs *arch.Regs, clause clauseEntry, _ int) (pc, sp mem.Addr, ok bool) {
+	base, known := regs.Get(clause.base)
+	slot := base.Add(clause.offset)
+	// A clause that has ended left a stack pointer below the frame's, and one that never ran left anything.
+	entry, _ := memory.Slot(slot)
+	if sp, _ = regs.Get(arch.RSP); !known || entry < sp || entry >= slot {
+		return 0, 0, false
+	}
+	pc, ok = memory.Slot(entry)
+	return pc, entry.Add(word), ok
+}
+
+// earlierFault needs no context: the call that the handler faked preserves the registers that the frame needs.
+func (x x86) earlierFault(memory *mem.Memory, caller *arch.Regs, _ mem.Range) (arch.Regs, bool) {
+	_, isReturn, err := x.cpu.CallBefore(memory, caller.PC)
+	return *caller, !isReturn && err == nil
+}
+
 // redirection knows three ways in which Mono fakes a call from the interrupted instruction. After a
 // fault it makes room for a copy of the context, or in 6.12 keeps that in the thread's data. After
 // other signals it keeps the context there too, and only skips the red zone.

@@ -117,12 +117,21 @@ func (now *instant) framePlace(part stackPart, addr mem.Addr) report.Place {
 
 func (now *instant) modulePlace(module *process.Module, addr mem.Addr) report.Place {
 	place := report.PlaceIn(report.PlaceModule, module.Range, addr, "in "+module.Name)
-	if symbol, ok := module.SymbolAt(addr); ok {
-		place = report.PlaceIn(report.PlaceModule, symbol.Range, addr, symbol.Bare()+" in "+module.Name)
+	symbol, named := module.SymbolAt(addr)
+	if named {
+		summary := symbol.Bare() + " in " + module.Name
+		if symbol.Resolver {
+			summary = "the IFUNC resolver that chooses the code of " + summary
+		}
+		place = report.PlaceIn(report.PlaceModule, symbol.Range, addr, summary)
 		place.Symbol = symbol.Name
 	}
 	place.Module = module.Name
-	if slices.ContainsFunc(module.Code(), func(code mem.Range) bool { return code.Contains(addr) }) {
+	// Variables can be executable: constants where the linker puts them with the code, and on SPARC all data.
+	isCode := func(s process.Segment) bool {
+		return s.Contains(addr) && s.Execute && (symbol.Function || !named && !s.Write)
+	}
+	if slices.ContainsFunc(module.Layout.Segments, isCode) {
 		frame := unwind.Frame{Interrupted: true}
 		frame.Regs.PC = addr
 		place.Kind, place.Calls = report.PlaceCode, now.walker.AppendCalls(nil, &frame)

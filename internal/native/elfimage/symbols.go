@@ -24,6 +24,8 @@ type Symbol struct {
 	mem.Range
 	// Function is false for a variable.
 	Function bool
+	// Resolver marks an indirect function (IFUNC): the code at the symbol only chooses the one that calls will reach.
+	Resolver bool
 	binding  elf.SymBind
 }
 
@@ -133,7 +135,8 @@ func (t *Table) entry(i int) entry { return t.header.parseSymbol(t.entries[i*t.h
 
 func (t *Table) symbol(e entry) Symbol {
 	name, version, versioned := bytes.Cut(nameAt(t.names, e.name, LongestName), []byte("@"))
-	s := Symbol{Name: string(name), Range: e.extent(), Function: elf.ST_TYPE(e.info) != elf.STT_OBJECT, binding: elf.ST_BIND(e.info)}
+	kind := elf.ST_TYPE(e.info)
+	s := Symbol{Name: string(name), Range: e.extent(), Function: kind != elf.STT_OBJECT, Resolver: kind == elf.STT_GNU_IFUNC, binding: elf.ST_BIND(e.info)}
 	if versioned && !bytes.HasPrefix(version, []byte("@")) {
 		s.binding = elf.STB_LOCAL // kept only for old programs
 	}

@@ -22,7 +22,7 @@ func classCommand() *cobra.Command {
 		GroupID: groupTarget,
 		Short:   "Show loaded Java classes, or write them as class files",
 		Long: `Show the loaded classes whose names contain PATTERN, in any letter case, with their loaders, members
-and bytecode. * stands for any text.
+and bytecode. * stands for any text. A class's whole name chooses only it and the classes nested in it.
 
 With -o, rebuild them as class files, for javap or a decompiler. That includes the classes which
 were generated in memory, and the changes that agents have made.`,

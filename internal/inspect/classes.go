@@ -15,7 +15,7 @@ import (
 
 // ClassesOptions say what Classes reads.
 type ClassesOptions struct {
-	// Pattern chooses classes as MethodsOptions.Pattern does methods.
+	// Pattern chooses classes as MethodsOptions.Pattern does methods, unless it is the whole name of one.
 	Pattern string
 	// Members adds fields, methods and bytecode; Files rebuilds the class files.
 	Members, Files bool
@@ -34,18 +34,20 @@ func (t *Target) Classes(ctx context.Context, options ClassesOptions) (*report.L
 		return nil, nil, errors.New("a pack holds only parts of the classes on its stacks: use the core or the process that it was made from")
 	}
 	var classes []vm.Class
+	pattern := strings.TrimSuffix(strings.TrimSpace(options.Pattern), ".class")
 	now, err := t.observeStacks(ctx, func(now *instant) error {
 		lister, ok := now.snapshot.(vm.ClassLister)
 		if !ok {
 			return cmp.Or(t.runtimeErr, errors.New("the target runs no JVM; for the classes of an assembly, use `corewalk il`"))
 		}
-		classes = lister.Classes(namePattern(strings.TrimSuffix(options.Pattern, ".class")).MatchString)
+		classes = lister.Classes(namePattern(pattern).MatchString)
 		return nil
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	read, gaps := describeClasses(classes, options)
+	read = narrowToName(read, pattern)
 	answer := &report.LoadedClasses{Header: newHeader(slices.Concat(now.openingGaps(), now.snapshot.Gaps(), gaps)), Target: t.info()}
 	if len(read) == 0 && len(answer.Gaps) == 0 {
 		return nil, nil, fmt.Errorf("no loaded class matches %q", options.Pattern)
@@ -92,6 +94,17 @@ func describeClasses(classes []vm.Class, options ClassesOptions) (read []describ
 	return read, gaps
 }
 
+// narrowToName keeps only the class that has this very name and those nested in it, if there is one.
+func narrowToName(classes []describedClass, name string) []describedClass {
+	dotted := strings.NewReplacer("/", ".")
+	name = dotted.Replace(name)
+	isNamed := func(c describedClass) bool { return dotted.Replace(c.Name) == name }
+	if !slices.ContainsFunc(classes, isNamed) {
+		return classes
+	}
+	return slices.DeleteFunc(classes, func(c describedClass) bool { return !isNamed(c) && !strings.HasPrefix(c.Name, name+"$") })
+}
+
 func (c *describedClass) loaderAddress() report.Addr {
 	if c.Loader == nil {
 		return 0
@@ -103,7 +116,11 @@ func (c *describedClass) loaderAddress() report.Addr {
 func (c *describedClass) freePath(taken map[string]bool) string {
 	own := safePath(c.file.Path)
 	free := path.Join("class-"+c.Address.String(), own)
-	for _, wanted := range [...]string{path.Join("loader-"+c.loaderAddress().String(), own), own} {
+	loader := "boot"
+	if c.Loader != nil {
+		loader = c.Loader.Address.String()
+	}
+	for _, wanted := range [...]string{path.Join("loader-"+loader, own), own} {
 		if !taken[wanted] {
 			free = wanted
 		}

@@ -5,7 +5,19 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"corewalk/internal/report"
 )
+
+func TestClassesOfOneNameGetTheirOwnPaths(t *testing.T) {
+	taken := map[string]bool{}
+	for _, want := range []string{"a/B.class", "loader-boot/a/B.class", "class-0x40/a/B.class"} {
+		class := describedClass{report.LoadedClass{Address: 0x40}, ClassFile{Path: "a/B.class"}}
+		if got := class.freePath(taken); got != want {
+			t.Errorf("%s, want %s", got, want)
+		}
+	}
+}
 
 func FuzzSafePath(f *testing.F) {
 	for _, name := range []string{"com/acme/Shop.class", "../../etc/passwd", "/root/x", `..\..\x`, "C:/x", "a//./b", strings.Repeat("é", 300), ""} {

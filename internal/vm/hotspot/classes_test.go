@@ -171,3 +171,18 @@ func TestClassKeepsFilesThatExist(t *testing.T) {
 		t.Errorf("exit code %d: %s", result.ExitCode, result.Stderr)
 	}
 }
+
+func TestWholeNameChoosesOneClass(t *testing.T) {
+	core := testbed.JDK(t, "17").Idle(t, testbed.Scenario{Dir: "java/records", NoThreadDump: true}).Path
+	for pattern, wantsOthers := range map[string]bool{
+		"java.lang.String": false, "java/lang/String.class": false, "java.lang.String*": true, "java.lang.string": true, "lang.String": true,
+	} {
+		var names []string
+		for _, class := range testbed.JSON[report.LoadedClasses](t, "class", core, pattern, "--brief").Classes {
+			names = append(names, class.Name)
+		}
+		if names[0] != "java.lang.String" || !slices.Contains(names, "java.lang.String$CaseInsensitiveComparator") || slices.Contains(names, "java.lang.StringBuilder") != wantsOthers {
+			t.Errorf("%s chooses %q", pattern, names)
+		}
+	}
+}

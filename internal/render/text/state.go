@@ -30,6 +30,9 @@ func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
 		}
 		return []span{plain.of(space.Name), plain.of(now), faint.of(counted)}
 	})
+	if len(answer.Metadata) > 0 && answer.Metadata[0].Used == nil {
+		p.line(faint.of("  The present use is known only with the runtime's symbols."))
+	}
 	titled(p, "Generated code", answer.Code, func(space report.CodeSpace) []span {
 		return []span{plain.of(space.Name), plain.of(usage(space.Used, space.Limit))}
 	})

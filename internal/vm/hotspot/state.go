@@ -89,7 +89,11 @@ func (c *perfCounters) collections() *report.Collections {
 		prefix := fmt.Sprintf("sun.gc.collector.%d.", i)
 		if count, ok := c.number(prefix + "invocations"); ok {
 			took, _ := c.duration(prefix + "time")
-			all.Kinds = append(all.Kinds, report.CollectionKind{Name: c.text(prefix + "name"), Count: count, Seconds: took.Seconds()})
+			name := c.text(prefix + "name")
+			if name == "Shenandoah full" { // which also counts each pause and concurrent phase of the other cycles
+				name = "Shenandoah phases, paused or concurrent"
+			}
+			all.Kinds = append(all.Kinds, report.CollectionKind{Name: name, Count: count, Seconds: took.Seconds()})
 		}
 	}
 	return all
@@ -131,8 +135,22 @@ func (s *snapshot) metadataInUse() (ofClasses, others mem.Offset, err error) {
 		classes = cmp.Or(lookup("_ZN14MetaspaceUtils11_used_wordsE"), lookup("_ZN12MetaspaceAux11_used_wordsE"))
 		rest = classes.Add(word)
 	}
-	if classes == 0 {
-		return 0, 0, errors.New("libjvm has no symbols")
+	if classes != 0 {
+		return mem.Offset(r.Word(classes)) * word, mem.Offset(r.Word(rest)) * word, r.Err()
 	}
-	return mem.Offset(r.Word(classes)) * word, mem.Offset(r.Word(rest)) * word, r.Err()
+	// From JDK 24 each space has a context: its name, two pointers, and the count.
+	inContext := func(symbol string) mem.Offset {
+		const countWord = 3
+		slot := lookup(symbol)
+		if slot == 0 {
+			r.Fail(errors.New("libjvm has no symbols"))
+		}
+		context := r.Ptr(slot)
+		if context == 0 { // there is no class space
+			return 0
+		}
+		return mem.Offset(r.Word(context.Add(countWord*word))) * word
+	}
+	ofClasses, others = inContext("_ZN9metaspace16MetaspaceContext20_class_space_contextE"), inContext("_ZN9metaspace16MetaspaceContext23_nonclass_space_contextE")
+	return ofClasses, others, r.Err()
 }

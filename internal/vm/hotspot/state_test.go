@@ -34,6 +34,10 @@ func TestRuntimeStateAgreesWithTheJDKsTools(t *testing.T) {
 		if space := state.Metadata[0]; space.Limit != 96<<20 || space.Counted == nil || space.Used != nil && (*space.Used < space.Counted.Used || *space.Used > 2*space.Counted.Used) {
 			t.Errorf("metaspace: %+v, counted as %+v", space, space.Counted)
 		}
+		// Only where libjvm is stripped is the present use not known.
+		if symbols := testbed.Run(t, "what", pid, "Universe::_collectedHeap"); (symbols.ExitCode == 0) != (state.Metadata[0].Used != nil) {
+			t.Errorf("metaspace: %+v, and of libjvm's symbols: %s%s", state.Metadata[0], symbols.Stdout, symbols.Stderr)
+		}
 		if len(state.Code) != 1 || state.Code[0].Used < 100_000 || state.Code[0].Used > state.Code[0].Limit/10 {
 			t.Errorf("code: %+v", state.Code)
 		}
@@ -100,6 +104,62 @@ func requireHeapAsJstat(t *testing.T, state *report.RuntimeState, oracle string)
 	}
 	if state.Generations[1].Used != old.Used || old.Used < 10_000_000 || state.Collections.LastCause != "System.gc()" || full.Count < 2 {
 		t.Errorf("%+v, %+v, %+v", old, state.Generations[1], state.Collections)
+	}
+}
+
+// spacesUnder returns the state of a JVM that has objects in each space, its spaces by name, and the numbers that
+// a pattern finds in the JVM's own account.
+func spacesUnder(t *testing.T, jdk *testbed.Runtime, pattern string, flags ...string) (state report.RuntimeState, spaces map[string]report.HeapSpace, numbers []int) {
+	t.Helper()
+	running := jdk.Start(t, testbed.Scenario{Dir: "java/state", Flags: append(flags, "-Xint", "-Xmx64m", "-Dyoung=true")})
+	oracle := running.Jcmd(t, "GC.heap_info")
+	match := regexp.MustCompile(pattern).FindStringSubmatch(oracle)
+	if match == nil {
+		t.Fatalf("jcmd says:\n%s", oracle)
+	}
+	for _, text := range match[1:] {
+		number, _ := strconv.Atoi(text)
+		numbers = append(numbers, number)
+	}
+	state, spaces = testbed.JSON[report.RuntimeState](t, "vm", strconv.Itoa(running.Pid)), map[string]report.HeapSpace{}
+	for _, space := range state.Spaces {
+		spaces[space.Name] = space
+	}
+	return state, spaces, numbers
+}
+
+func TestKindsOfG1Regions(t *testing.T) {
+	versions := []string{"8", "17"}
+	if testbed.Thorough() {
+		versions = append(versions, "9")
+	}
+	for _, version := range versions {
+		t.Run("jdk-"+version, func(t *testing.T) {
+			_, got, want := spacesUnder(t, testbed.JDK(t, version), `(\d+) young \(\d+K\), (\d+) survivors`, "-XX:+UseG1GC", "-XX:G1HeapRegionSize=1m")
+			young, survivors := want[0], want[1]
+			if got["survivor"].Regions != survivors || survivors == 0 || got["eden"].Regions != young-survivors || got["humongous"].Regions != 4 || got["old"].Used < 10_000_000 {
+				t.Errorf("%+v, and jcmd has %d young regions with %d of survivors", got, young, survivors)
+			}
+		})
+	}
+}
+
+func TestSpacesOfCMS(t *testing.T) {
+	_, got, want := spacesUnder(t, testbed.JDK(t, "8"), `(?s)eden space (\d+)K.*mark-sweep generation total (\d+)K, used (\d+)K`, "-XX:+UseConcMarkSweepGC")
+	if kB := []int{int(got["eden"].Capacity >> 10), int(got["old"].Capacity >> 10), int(got["old"].Used >> 10)}; !slices.Equal(kB, want) || got["from"].Used == 0 {
+		t.Errorf("%+v, and jcmd has %v", got, want)
+	}
+}
+
+func TestRegionsAndPhasesOfShenandoah(t *testing.T) {
+	state, got, want := spacesUnder(t, testbed.JDK(t, "17"), `\d+ x (\d+) ?K regions`, "-XX:+UseShenandoahGC")
+	if all := got["all"]; state.RegionSize != int64(want[0])<<10 || int64(all.Regions)*state.RegionSize < all.Used {
+		t.Errorf("%+v in regions of %d bytes, and jcmd has %d kB", all, state.RegionSize, want[0])
+	}
+	for _, kind := range state.Collections.Kinds {
+		if strings.Contains(kind.Name, "full") && kind.Count > 0 {
+			t.Errorf("%+v, though every cycle was concurrent", kind)
+		}
 	}
 }
 

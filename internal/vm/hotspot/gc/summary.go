@@ -1,7 +1,6 @@
 package gc
 
 import (
-	"cmp"
 	"slices"
 
 	"corewalk/internal/mem"
@@ -22,12 +21,13 @@ func (h *Heap) Spaces() (spaces []report.HeapSpace, regionSize mem.Offset, err e
 		regionSize = c.grain
 	case contiguous:
 		spaces = h.contiguousSpaces(r, c(r))
+	case cms:
+		spaces = h.cmsSpaces(r, c)
+	case *shenandoah:
+		spaces, regionSize = []report.HeapSpace{{Name: "all", Used: int64(c.used(r)), Regions: c.regionsInUse(r)}}, c.grain
 	default:
-		whole := report.HeapSpace{Name: "all", Used: int64(c.used(r))}
-		if h.Kind != CMS {
-			whole.Regions = len(slices.DeleteFunc(c.regions(r), func(region Region) bool { return region.Size() == 0 }))
-		}
-		spaces = append(spaces, whole)
+		pages := slices.DeleteFunc(c.regions(r), func(region Region) bool { return region.Size() == 0 })
+		spaces = []report.HeapSpace{{Name: "all", Used: int64(c.used(r)), Regions: len(pages)}}
 	}
 	return spaces, regionSize, r.Err()
 }
@@ -47,36 +47,44 @@ func (h *Heap) contiguousSpaces(r *mem.Reader, regions []Region) (spaces []repor
 	return spaces
 }
 
-// spaces counts the regions that are in use. A humongous object counts with all that it covers.
-func (g *g1) spaces(r *mem.Reader) (spaces []report.HeapSpace) {
-	const youngMask, survivorBit = 2, 1
-	order := []string{"eden", "survivor", "old", "humongous", "archive", "all"}
-	for _, region := range g.readRegions(r) {
-		r.Fail(region.damage)
-		var name string
-		switch kind := g.typeOf(r, region.record); {
-		case !g.layout.Type.Present:
-			name = "all"
-		case region.archive:
-			name = "archive"
-		case kind&g.layout.Humongous != 0:
-			name = "humongous"
-		case kind&youngMask == 0:
-			name = "old"
-		case kind&survivorBit != 0:
-			name = "survivor"
-		default:
-			name = "eden"
-		}
-		i := slices.IndexFunc(spaces, func(s report.HeapSpace) bool { return s.Name == name })
-		if i < 0 {
-			i, spaces = len(spaces), append(spaces, report.HeapSpace{Name: name})
-		}
-		spaces[i].Used += int64(region.Size())
-		spaces[i].Regions += int((region.Size() + g.grain - 1) / max(g.grain, 1))
+func (h *Heap) cmsSpaces(r *mem.Reader, c cms) []report.HeapSpace {
+	l := bind[cmsLayout](r, h.tables)
+	young, old := c.spaces(r, l)
+	capacity := r.Ptr(old.Add(l.End)).Sub(r.Ptr(old.Add(l.Bottom)))
+	return append(h.contiguousSpaces(r, young), report.HeapSpace{Name: "old", Used: int64(c.used(r) - sizeOf(young)), Capacity: int64(capacity)})
+}
+
+// regionsCovered counts a humongous object with all the regions that it lies in.
+func regionsCovered(used mem.Range, grain mem.Offset) int {
+	return int((used.Size() + grain - 1) / max(grain, 1))
+}
+
+// regionsInUse is zero where the regions' records are not exported.
+func (h *shenandoah) regionsInUse(r *mem.Reader) (count int) {
+	if !h.layout.Top.Present || !h.layout.State.Present {
+		return 0
 	}
-	slices.SortFunc(spaces, func(a, b report.HeapSpace) int {
-		return cmp.Compare(slices.Index(order, a.Name), slices.Index(order, b.Name))
-	})
+	for _, region := range h.regions(r) {
+		count += regionsCovered(region.Range, h.grain)
+	}
+	return count
+}
+
+// spaces sums up the regions that are in use, by their kind.
+func (g *g1) spaces(r *mem.Reader) (spaces []report.HeapSpace) {
+	regions := g.readRegions(r)
+	kinds := g.kindsOf(r, regions)
+	for _, kind := range []regionKind{edenKind, survivorKind, oldKind, humongousKind, archiveKind, anyKind} {
+		space := report.HeapSpace{Name: string(kind)}
+		for i, region := range regions {
+			if r.Fail(region.damage); kinds[i] == kind {
+				space.Used += int64(region.Size())
+				space.Regions += regionsCovered(region.Range, g.grain)
+			}
+		}
+		if space.Regions > 0 {
+			spaces = append(spaces, space)
+		}
+	}
 	return spaces
 }

@@ -84,6 +84,11 @@ func (rt *Runtime) cachedCore(kind string, s Scenario, take func(build, dir stri
 		if err != nil {
 			return err
 		}
+		if rt.family == hotspot {
+			if err := dropModuleImage(core.Path); err != nil {
+				return err
+			}
+		}
 		text, err := json.Marshal(core)
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"errors"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -39,4 +40,9 @@ func coresAllowed() bool {
 func ownedByUser(path string) bool {
 	var stat unix.Stat_t
 	return unix.Lstat(path, &stat) == nil && int(stat.Uid) == unix.Getuid()
+}
+
+// punchHole frees a part of a file, if its file system can.
+func punchHole(file *os.File, offset, size int64) {
+	_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, size)
 }

@@ -2,7 +2,10 @@
 
 package testbed
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 // Scenarios run only on Linux. These let the tests that use them compile, and skip, elsewhere.
 
@@ -18,3 +21,5 @@ func awaitExit(int) {}
 func coresAllowed() bool { return false }
 
 func ownedByUser(string) bool { return true }
+
+func punchHole(*os.File, int64, int64) {}

@@ -119,6 +119,8 @@ func fixFor(err error) string {
 		return fixMissingFile
 	case ok && fault.Reason == mem.CutOff:
 		return "get the whole core; see `ulimit -c`, the free disk space and systemd-coredump's size limits"
+	case ok && fault.Reason == mem.Uncopied:
+		return "take the core with `corewalk capture`"
 	case ok && fault.Reason == mem.Withheld:
 		return "use the core"
 	case ok && fault.Reason == mem.NotDumped:

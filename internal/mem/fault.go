@@ -13,6 +13,7 @@ const (
 	FileMissing               // the page belongs to a file that was not found
 	Ended                     // the live process has exited, or runs another program
 	Withheld                  // a pack left the word out, since it could be private
+	Uncopied                  // gdb gave up on the mapping, and wrote zeros
 )
 
 // Fault is the error of a failed read.
@@ -35,6 +36,8 @@ func (f *Fault) Error() string {
 		return fmt.Sprintf("memory at %v is in %s, which was not found", f.Addr, f.File)
 	case Withheld:
 		return fmt.Sprintf("memory at %v is not in the pack, since it could be private", f.Addr)
+	case Uncopied:
+		return fmt.Sprintf("memory at %v was not saved: gdb stops copying a stack at a guard page inside it, as glibc has from 2.42", f.Addr)
 	case Ended:
 		return fmt.Sprintf("the process ended before its memory at %v was read", f.Addr)
 	default:

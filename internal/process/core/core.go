@@ -76,6 +76,9 @@ func load(file *input, options process.Options) (*process.Process, error) {
 		Time: cmp.Or(notes.capture.Time, file.written), Started: notes.capture.Started,
 	}
 	layout := newLayout(file.Data, segments, notes.files)
+	if notes.byDebugger {
+		layout.dropUncopiedStacks(notes.threads, cpu)
+	}
 	p.Mappings, p.Gaps = layout.mappings, append(p.Gaps, layout.gaps()...)
 	held := newSource(layout.regions)
 	whole := newSource(layout.regions)

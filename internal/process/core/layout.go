@@ -15,9 +15,10 @@ import (
 // region is a mapping, and what the core holds of it.
 type region struct {
 	mem.Range
-	// data begins at Start. From its end to savedEnd, the core is cut off.
+	// data begins at Start. From its end to savedEnd, the core is cut off, or if uncopied is set, has only gdb's zeros.
 	data     []byte
 	savedEnd mem.Addr
+	uncopied bool
 }
 
 // layout is a core's address space: its segments joined with its list of mapped files.
@@ -52,7 +53,7 @@ func newLayout(data []byte, segments []elfimage.Segment, files []process.Mapping
 			continue
 		}
 		l.mappings = append(l.mappings, mapping)
-		l.regions = append(l.regions, region{segment.Range, surviving(data, segment), segment.Start + mem.Addr(segment.FileSize)})
+		l.regions = append(l.regions, region{Range: segment.Range, data: surviving(data, segment), savedEnd: segment.Start + mem.Addr(segment.FileSize)})
 	}
 	for _, file := range files {
 		l.addUndescribed(file, file.End)

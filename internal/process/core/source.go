@@ -45,7 +45,9 @@ func (s *source) View(addr mem.Addr, size int) ([]byte, error) {
 		return data, nil
 	}
 	fault := &mem.Fault{Addr: addr, Reason: mem.NotDumped, Resume: r.End}
-	if addr < r.savedEnd {
+	if r.uncopied {
+		fault.Reason = mem.Uncopied
+	} else if addr < r.savedEnd {
 		fault.Reason, fault.Resume = mem.CutOff, r.savedEnd
 	}
 	if s.fallback != nil {

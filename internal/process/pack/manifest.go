@@ -156,6 +156,7 @@ const (
 	reasonUnmapped    = "unmapped"
 	reasonCutOff      = "cut off"
 	reasonFileMissing = "file missing"
+	reasonUncopied    = "uncopied"
 )
 
 // loss is damage to the target itself, such as truncation.

@@ -180,7 +180,7 @@ func (r *Recording) manifest(f *filter) *manifest {
 }
 
 func faultReasons() map[string]mem.Reason {
-	return map[string]mem.Reason{reasonUnmapped: mem.Unmapped, reasonCutOff: mem.CutOff, reasonFileMissing: mem.FileMissing}
+	return map[string]mem.Reason{reasonUnmapped: mem.Unmapped, reasonCutOff: mem.CutOff, reasonFileMissing: mem.FileMissing, reasonUncopied: mem.Uncopied}
 }
 
 func access(read, write, execute bool) string {

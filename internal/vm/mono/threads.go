@@ -96,9 +96,11 @@ func (s *Snapshot) readThreads(system []process.Thread) {
 	entries, err := s.threadEntries()
 	s.lose("the names and ids of managed threads", err)
 	s.locksErr = err
-	byPointer := make([]*process.Thread, len(system))
+	byPointer := make([]*process.Thread, 0, len(system))
 	for i := range system {
-		byPointer[i] = &system[i]
+		if !system[i].IsKernelWorker(s.process.CPU) { // it has the pointer of the thread that made it
+			byPointer = append(byPointer, &system[i])
+		}
 	}
 	slices.SortFunc(byPointer, func(a, b *process.Thread) int { return cmp.Compare(a.ThreadPointer, b.ThreadPointer) })
 	for _, entry := range entries {

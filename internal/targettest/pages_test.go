@@ -3,11 +3,14 @@
 package targettest
 
 import (
+	"crypto/rand"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"corewalk/internal/mem"
@@ -56,6 +59,49 @@ func TestCaptureKeepsStacksThatHoldTheirGuards(t *testing.T) {
 	succeed(t, "capture", pid, "-o", path)
 	ask(t, "triage", path).requireResting(t)
 	ask(t, "triage", pid).requireResting(t)
+}
+
+func TestStacksThatGDBLeftAsZerosAreNotSaved(t *testing.T) {
+	healthy, _ := startAwkward(t, testbed.Native(t), "rest")
+	ask(t, "triage", healthy.Gcore(t).Path).requireResting(t)
+
+	running, _ := startAwkward(t, testbed.NativeNewGlibc(t), "guards", "2")
+	dumped, packed := running.Gcore(t).Path, filepath.Join(t.TempDir(), "pack")
+	testbed.Run(t, "pack", dumped, "-o", packed)
+	for _, target := range []string{dumped, packed} {
+		got := ask(t, "triage", target)
+		if len(got.Gaps) == 0 { // this gdb copies past a guard page
+			got.requireResting(t)
+		}
+		for _, gap := range got.Gaps {
+			if !strings.Contains(gap.Why, "not saved: gdb stops copying") || !strings.Contains(gap.Fix, "corewalk capture") {
+				t.Errorf("%s: %+v", target, gap)
+			}
+		}
+		if first := slices.IndexFunc(got.Threads, func(th thread) bool { return th.TID == running.Pid }); !got.Threads[first].Complete {
+			t.Errorf("%s: the first thread's stack has no such guard, and is lost", target)
+		}
+	}
+}
+
+func TestCaptureKeepsNamedSharedMemoryAndWriteOnlyPages(t *testing.T) {
+	name := "/corewalk-" + rand.Text()
+	t.Cleanup(func() { _ = os.Remove("/dev/shm" + name) })
+	_, pid := startAwkward(t, testbed.Native(t), "unusual", name)
+	var before, after syscall.Stat_t
+	must(t, syscall.Stat("/dev/shm"+name, &before))
+	path := filepath.Join(t.TempDir(), "core")
+	succeed(t, "capture", pid, "-o", path)
+	if must(t, syscall.Stat("/dev/shm"+name, &after)); after.Blocks != before.Blocks {
+		t.Errorf("the shared memory grew from %d blocks to %d", before.Blocks, after.Blocks)
+	}
+	must(t, os.Remove("/dev/shm"+name))
+	if named := pagesOf(t, path, "named"); named(999) != 0 || named(1000) != '=' {
+		t.Errorf("the shared pages begin with %d and %d", named(999), named(1000))
+	}
+	if got := pagesOf(t, path, "write_only")(0); got != 62 {
+		t.Errorf("the write-only page begins with %d", got)
+	}
 }
 
 func TestOverflowIntoAGuardInsideTheStack(t *testing.T) {
@@ -116,5 +162,19 @@ func TestKernelWorkerIsNoDamage(t *testing.T) {
 		if !slices.ContainsFunc(got.Threads, func(th thread) bool { return th.Complete && len(th.Frames) == 0 }) {
 			t.Errorf("%s: the worker is not listed", target)
 		}
+	}
+}
+
+func TestKernelWorkerIsNotTakenForTheMonoThreadThatMadeIt(t *testing.T) {
+	idle := testbed.Mono(t, "6.8").Idle(t, testbed.Scenario{Dir: "csharp/uring", NoThreadDump: true})
+	if strings.Contains(idle.Output, "UNAVAILABLE") {
+		testbed.Skip(t, "io_uring", "this kernel lacks it, or forbids it to this user")
+	}
+	got := ask(t, "stacks", idle.Path)
+	owners := slices.DeleteFunc(got.Threads, func(th thread) bool {
+		return th.Name != "owner" || !slices.ContainsFunc(th.Frames, func(f frame) bool { return f.Function == "Own" })
+	})
+	if len(owners) != 16 || len(got.Gaps) > 0 {
+		t.Errorf("%d threads of 16 have their names and stacks, with gaps %+v", len(owners), got.Gaps)
 	}
 }

@@ -37,6 +37,10 @@ func Capture(ctx context.Context, p *process.Process, file *os.File, progress re
 		return Captured{}, t.explain(err)
 	}
 	defer pagemap.Close()
+	if c.memory, err = os.Open(t.proc.path("mem")); err != nil {
+		return Captured{}, t.explain(err)
+	}
+	defer c.memory.Close()
 	c.survey = &survey{target: t, pagemap: pagemap, entries: make([]byte, 1<<18)}
 	var result Captured
 	err = t.pause(func(tasks []*task) error {
@@ -72,6 +76,8 @@ type capture struct {
 	progress report.Progress
 	dump     core.Dump
 	survey   *survey
+	// memory reads the pages that are mapped only to be written or run, which process_vm_readv refuses.
+	memory *os.File
 	// room is the bytes before the first segment's, and size the file's length.
 	room, size int64
 	// changing must be copied during the pause. Constant is read-only pages of files, which can wait.
@@ -145,8 +151,12 @@ func (c *capture) copyAll(ctx context.Context, pieces []piece) error {
 // copy saves a piece. A page that can't be read costs only that page.
 func (c *capture) copy(p *piece, buffer []byte) error {
 	segment := &c.dump.Segments[p.segment]
+	read := c.ReadAt
+	if !segment.Read {
+		read = func(buffer []byte, at mem.Addr) (int, error) { return c.memory.ReadAt(buffer, int64(at)) }
+	}
 	for at := p.Start; at < p.End; {
-		n, fault := c.ReadAt(buffer[:p.End.Sub(at)], at)
+		n, fault := read(buffer[:p.End.Sub(at)], at)
 		c.progress.Update("capturing", c.done.Add(int64(n)), c.total)
 		if err := sparse.WriteAt(c.file, buffer[:n], segment.Offset+int64(at.Sub(segment.Start))); err != nil || fault == nil {
 			return err

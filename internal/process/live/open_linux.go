@@ -162,6 +162,11 @@ func (p procfs) handles(m process.Mapping) []string {
 	return paths
 }
 
+// pathsTo lists the paths that may lead to a mapped file. Only its inode proves that one does.
+func (p procfs) pathsTo(m process.Mapping) []string {
+	return append(p.handles(m), p.path("root")+m.Path)
+}
+
 func isMapped(m process.Mapping, file *locate.File) bool {
 	stat, ok := file.Info.Sys().(*syscall.Stat_t)
 	return ok && stat.Ino == m.Inode && uint64(stat.Dev) == m.Device //nolint:unconvert // the type differs by CPU

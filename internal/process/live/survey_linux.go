@@ -20,6 +20,9 @@ const (
 	largestSharedFile  = 1 << 20
 )
 
+// posixSharedMemory is the folder of shm_open.
+const posixSharedMemory = "/dev/shm/"
+
 // area is a mapping with what smaps adds.
 type area struct {
 	process.Mapping
@@ -71,14 +74,14 @@ type content struct {
 func (s *survey) content(a area) (content, error) {
 	whole := content{saved: a.Size(), changing: []mem.Range{a.Range}}
 	switch {
-	case !a.Read || a.excluded:
+	case !a.Read && !a.Write && !a.Execute || a.excluded:
 		return content{}, nil
 	case a.Contains(s.process.Auxv[process.AuxVDSO]):
 		return whole, nil
 	case a.Path == "" && !a.shared:
 		touched, err := s.touched(a)
 		return content{saved: a.Size(), changing: touched}, err
-	case a.shared && (a.Deleted || a.Path == ""): // memory that only looks like a file
+	case a.shared && (a.Deleted || a.Path == "" || strings.HasPrefix(a.Path, posixSharedMemory)): // memory that only looks like a file
 		return content{saved: a.Size(), changing: s.allocated(a)}, nil
 	case a.shared && a.Size() > largestSharedFile:
 		return content{}, nil
@@ -139,7 +142,7 @@ func (s *survey) touched(a area) ([]mem.Range, error) {
 // allocated returns the parts of shared memory that exist, since reading the others would create
 // them. The page tables can't tell: another process or mapping may have touched a page.
 func (s *survey) allocated(a area) []mem.Range {
-	for _, handle := range s.proc.handles(a.Mapping) {
+	for _, handle := range s.proc.pathsTo(a.Mapping) {
 		var stat unix.Stat_t
 		if unix.Stat(handle, &stat) != nil || stat.Ino != a.Inode || stat.Mode&unix.S_IFMT != unix.S_IFREG {
 			continue

@@ -130,7 +130,7 @@ func (t *target) isPastEnd(m process.Mapping, addr mem.Addr) bool {
 	if m.Path == "" {
 		return false
 	}
-	for _, path := range append(t.proc.handles(m), t.proc.path("root")+m.Path) {
+	for _, path := range t.proc.pathsTo(m) {
 		var stat unix.Stat_t
 		if unix.Stat(path, &stat) == nil && stat.Ino == m.Inode {
 			return m.FileOffset+int64(addr.Sub(m.Start)) >= stat.Size

@@ -17,7 +17,7 @@
 
 enum { page = 4096, install_guard = 102 /* MADV_GUARD_INSTALL */ };
 
-unsigned char *guarded, *shortened, *withheld;
+unsigned char *guarded, *shortened, *withheld, *named, *write_only;
 
 // Tests look for this line, and skip: the kernel is too old, or a sandbox forbids the call.
 static void need(int works, const char *what) {
@@ -117,6 +117,18 @@ static void withhold_a_page(void) {
     serve(withheld, 3 * page, UFFD_USER_MODE_ONLY);
 }
 
+// Maps a large object of POSIX shared memory, which the test removes, and a page that may only be written.
+static void map_unusually(const char *name) {
+    enum { pages = 2048 };
+    int file = shm_open(name, O_RDWR | O_CREAT, 0600);
+    need(ftruncate(file, pages * page) == 0 && pwrite(file, "=", 1, 1000 * page) == 1, "/dev/shm");
+    named = mmap(NULL, pages * page, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    named[0] = 1;
+    close(file);
+    write_only = mmap(NULL, page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    write_only[0] = 62;
+}
+
 __attribute__((noinline)) static int descend(int depth) {
     volatile char room[200];
     room[0] = depth;
@@ -135,6 +147,7 @@ int main(int argc, char **argv) {
     if (!strcmp(mode, "exec")) start(again);
     if (!strcmp(mode, "guards")) guard_pages(atoi(argv[2]));
     if (!strcmp(mode, "withheld")) withhold_a_page();
+    if (!strcmp(mode, "unusual")) map_unusually(argv[2]);
     if (!strcmp(mode, "overflow")) start(overflow);
     if (!strcmp(mode, "uring")) {
         struct io_uring_params params = {.flags = IORING_SETUP_SQPOLL};

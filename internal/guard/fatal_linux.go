@@ -8,8 +8,6 @@ import (
 	"unsafe"
 )
 
-const outOfMemory = "out of memory: run corewalk with more memory or a higher ulimit, or on a core or capture on a larger machine"
-
 // runtimeWrite takes the place of write(2) in Go's runtime, which promises to keep this variable.
 //
 //go:linkname runtimeWrite runtime.overrideWrite

@@ -14,6 +14,7 @@ import (
 
 const (
 	cutShort    = "a file was cut short, or its disk failed, while it was being read"
+	outOfMemory = "out of memory: run corewalk with more memory or a higher ulimit, or on a core or capture on a larger machine"
 	bugPrefix   = "internal error: "
 	bugSuffix   = " (set COREWALK_TRACEBACK=1 for the details to report)"
 	exitFailure = 1
@@ -32,6 +33,9 @@ type failure struct {
 
 // Error has the stack, for a test in which Group.Wait panics.
 func (f *failure) Error() string { return fmt.Sprintf("%v\n%s", f.err, f.stack) }
+
+// FailForLackOfMemory ends the guarded work, as a failed allocation does. It does not return.
+func FailForLackOfMemory() { panic(&failure{errors.New(outOfMemory), debug.Stack()}) }
 
 // catch runs work, and returns its panic or memory fault, if any.
 func catch(work func()) (caught *failure) {

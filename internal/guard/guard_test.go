@@ -1,4 +1,4 @@
-package guard
+package guard_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/mem/filemap"
 )
 
@@ -28,19 +29,19 @@ func TestFaultInAWorkerReachesTheCaller(t *testing.T) {
 	}
 	defer file.Close()
 	var sum atomic.Int64
-	err = Run(func() error {
-		Parallel(2, func(int) { Parallel(1, func(int) { sum.Add(int64(file.Data[1<<19])) }) })
+	err = guard.Run(func() error {
+		guard.Parallel(2, func(int) { guard.Parallel(1, func(int) { sum.Add(int64(file.Data[1<<19])) }) })
 		return nil
 	})
-	if !errors.Is(err, ErrCutShort) {
+	if !errors.Is(err, guard.ErrCutShort) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestWaitDoesNotWaitForALostLock(t *testing.T) {
 	var lock sync.Mutex
-	err := Run(func() error {
-		Parallel(2, func(int) {
+	err := guard.Run(func() error {
+		guard.Parallel(2, func(int) {
 			lock.Lock()
 			panic("broken")
 		})
@@ -53,7 +54,7 @@ func TestWaitDoesNotWaitForALostLock(t *testing.T) {
 
 func TestEach(t *testing.T) {
 	var calls [100]atomic.Int32
-	if err := Each(t.Context(), 3, len(calls), func(_, i int) error { calls[i].Add(1); return nil }); err != nil {
+	if err := guard.Each(t.Context(), 3, len(calls), func(_, i int) error { calls[i].Add(1); return nil }); err != nil {
 		t.Fatal(err)
 	}
 	for i := range calls {
@@ -62,7 +63,7 @@ func TestEach(t *testing.T) {
 		}
 	}
 	last := -1
-	err := Each(t.Context(), 1, 100, func(_, i int) error {
+	err := guard.Each(t.Context(), 1, 100, func(_, i int) error {
 		if last = i; i == 7 {
 			return context.DeadlineExceeded
 		}

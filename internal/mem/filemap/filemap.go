@@ -8,6 +8,8 @@ import (
 	"math"
 	"os"
 	"syscall"
+
+	"corewalk/internal/guard"
 )
 
 // ErrNotRegular is the error for a folder, device, FIFO or socket.
@@ -51,6 +53,9 @@ func Map(file *os.File) (*File, error) {
 		return nil, fmt.Errorf("%s is too large for a 32-bit corewalk", file.Name())
 	}
 	data, err := mapView(file, int(info.Size()))
+	if errors.Is(err, syscall.ENOMEM) { // as an error, it would pass for a file that is missing or unfit
+		guard.FailForLackOfMemory()
+	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "map", Path: file.Name(), Err: err}
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"corewalk/internal/guard"
+	"corewalk/internal/inspect"
+	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
 )
 
@@ -81,7 +83,13 @@ func superviseAll(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
-			return supervise(cmd, func() error { return run(cmd, args) })
+			ctx, pauses := inspect.WithPauseLog(cmd.Context())
+			cmd.SetContext(ctx)
+			err := supervise(cmd, func() error { return run(cmd, args) })
+			if header := pauses.Header(); err != nil && header.Pauses > 0 {
+				return fmt.Errorf("%w. %s", err, digest.Pauses(header))
+			}
+			return err
 		}
 	}
 	for _, child := range cmd.Commands() {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,6 +63,9 @@ func (t *Target) dumpCompressed(ctx context.Context, out io.Writer) (answer *rep
 	}
 	defer scratch.Close()
 	if answer, err = t.dumpHeap(ctx, scratch); err != nil {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == scratch.Name() {
+			err = fmt.Errorf("cannot write the plain dump to %s, where it waits to be compressed: %w; set TMPDIR to a folder with more room", unpack.ScratchFolder(), failure.Err)
+		}
 		return nil, err
 	}
 	const step = 4 << 20

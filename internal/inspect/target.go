@@ -34,6 +34,8 @@ type Target struct {
 	// runtime is nil for a native process, and when runtimeErr says why it can't be read.
 	runtime    vm.Runtime
 	runtimeErr error
+	// pauseLog may be nil.
+	pauseLog *PauseLog
 }
 
 // Open opens a target. It does not pause a running process.
@@ -45,7 +47,9 @@ func Open(ctx context.Context, source Source) (*Target, error) {
 	if source.ForStacks && p.Kind == report.TargetCore { // a live process needs the cores for a short pause
 		p.ReadLinesAhead()
 	}
-	return newTarget(p, source.Progress), nil
+	t := newTarget(p, source.Progress)
+	t.pauseLog, _ = ctx.Value(pauseLogKey{}).(*PauseLog)
+	return t, nil
 }
 
 func openProcess(ctx context.Context, source Source) (*process.Process, error) {
@@ -96,7 +100,12 @@ func (t *Target) Finish(answer report.TargetAnswer) {
 }
 
 // Close releases the target. Answers stay valid.
-func (t *Target) Close() error { return t.process.Close() }
+func (t *Target) Close() error {
+	if running, ok := t.process.Backend.(process.Live); ok && t.pauseLog != nil {
+		t.pauseLog.add(running.Pauses())
+	}
+	return t.process.Close()
+}
 
 // info is the "target" key of an answer.
 func (t *Target) info() report.Target {

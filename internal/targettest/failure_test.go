@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,9 +27,7 @@ func TestOutOfMemoryIsOneLine(t *testing.T) {
 		t.Skip("the race detector can't start under a limit on memory")
 	}
 	limited := func(megabytes int, args ...string) testbed.Result {
-		return testbed.RunWith(t, func(cmd *exec.Cmd) {
-			cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", fmt.Sprintf(`ulimit -d %d; exec "$@"`, megabytes<<10), "sh"}, cmd.Args...)
-		}, args...)
+		return underLimit(t, fmt.Sprintf("-d %d", megabytes<<10), args...)
 	}
 	// Go's runtime needs some memory before any code of ours runs.
 	const step = 8
@@ -48,6 +47,38 @@ func TestOutOfMemoryIsOneLine(t *testing.T) {
 	if refusals == 0 {
 		t.Error("memory never ran out")
 	}
+}
+
+// underLimit runs corewalk after the shell's ulimit with these arguments.
+func underLimit(t *testing.T, limit string, args ...string) testbed.Result {
+	t.Helper()
+	return testbed.RunWith(t, func(cmd *exec.Cmd) {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", "ulimit " + limit + `; exec "$@"`, "sh"}, cmd.Args...)
+	}, args...)
+}
+
+func TestFileThatCannotBeMappedIsNotCalledMissing(t *testing.T) {
+	if testbed.UnderRaceDetector() {
+		t.Skip("the race detector can't start under a limit on memory")
+	}
+	const fourGiB = "-v 4194304"
+	crash, folder := testbed.Native(t).Crash(t, awkward("overflow")), t.TempDir()
+	program := filepath.Join(folder, "awkward")
+	must(t, os.WriteFile(program, read(t, filepath.Join(crash.Dir, "awkward")), 0o600))
+	if result := underLimit(t, fourGiB, crash.Path, "--symbols", folder); result.ExitCode != 0 {
+		t.Fatalf("with room for the file: %+v", result)
+	}
+	must(t, os.Truncate(program, 8<<30))
+	requireRefusal(t, underLimit(t, fourGiB, crash.Path, "--symbols", folder), "corewalk: out of memory")
+}
+
+func TestErrorAfterAPauseSaysHowLongItWas(t *testing.T) {
+	pid, folder := strconv.Itoa(testbed.JDK(t, "17").Start(t, testbed.Scenario{Dir: "java/hello"}).Pid), t.TempDir()
+	const paused, fullDisk = ". The process was paused for ", "-f 8"
+	requireRefusal(t, testbed.Run(t, "heap", "path", pid, "NoSuchClass"), paused)
+	requireRefusal(t, underLimit(t, fullDisk, "capture", pid, "-o", filepath.Join(folder, "core")), paused)
+	dump := underLimit(t, fullDisk, "heap", "dump", pid, "-o", filepath.Join(folder, "dump.gz"))
+	requireRefusal(t, dump, "set TMPDIR to a folder with more room"+paused)
 }
 
 func TestCoreThatIsCutWhileItsHeapIsRead(t *testing.T) {

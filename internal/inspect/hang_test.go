@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
@@ -36,6 +38,48 @@ func TestAbandonedLockLeadsTheSummary(t *testing.T) {
 		t.Errorf("got %+v", verdict)
 	}
 	wantLines(t, testbed.Run(t, core), `No crash: 3 threads are stuck on a lock whose owner, "sloppy", has ended; .*`, mainIsSummedUp)
+	wantLines(t, testbed.Run(t, "locks", core), `No cycle of locks, but a lock whose owner has ended blocks for good`)
+}
+
+func TestOwnerThatLeftNoNameIsSaidToHaveEndedOnce(t *testing.T) {
+	wantLines(t, testbed.Run(t, "locks", testbed.Mono(t, "6.8").Idle(t, waits("csharp", "heir")).Path), `held by +a thread that has ended`)
+}
+
+func TestStuckShutdownHookIsShown(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		wantLines(t, testbed.Run(t, jdk.Idle(t, hangs("hook")).Path), `"quitter" #\d+ \(tid \d+\), waiting, running exit handlers`)
+	})
+}
+
+func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		if jdk.Major == 8 {
+			t.Skip("it pauses before it has recorded its version")
+		}
+		s := hangs("abandon").WithFlags("-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup", "-XX:PauseAtStartupFile=paused")
+		s.NoReady = true
+		running := jdk.Start(t, s)
+		paused := filepath.Join(running.Dir, "paused")
+		for _, err := os.Stat(paused); err != nil && running.Alive(); _, err = os.Stat(paused) {
+			time.Sleep(time.Millisecond)
+		}
+		target, err := Open(t.Context(), Source{PID: running.Pid})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer target.Close()
+		if err := os.Remove(paused); err != nil {
+			t.Fatal(err)
+		}
+		running.WaitFor(t, "READY")
+		locks, err := target.Locks(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !slices.ContainsFunc(locks.Locks, func(lock report.Lock) bool { return lock.Owner != nil && lock.Owner.Name == "sloppy" }) {
+			t.Errorf("locks %+v, gaps %+v", locks.Locks, locks.Gaps)
+		}
+	})
 }
 
 func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {

@@ -13,6 +13,8 @@ func (s *snapshot) DutyOf(thread *report.Thread) report.Duty {
 	switch frames := thread.Frames; {
 	case thread.ID != 0 && vm.Calls(frames, finalizingCalls()...):
 		return report.DutyFinalizing
+	case thread.ID != 0 && vm.Calls(frames, "java.lang.Shutdown.runHooks"):
+		return report.DutyExiting
 	case vm.RunsOnlyRuntime(frames) && (thread.Internal || thread.ID == 0 || thread.Daemon) && vmThreadAwaitsWork(thread),
 		thread.Internal && jdkThreadAwaitsWork(frames):
 		return report.DutyIdle

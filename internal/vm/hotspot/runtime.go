@@ -11,7 +11,6 @@ import (
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
-	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
@@ -28,9 +27,6 @@ type jvm struct {
 	codeLayout  *code.Layout
 	stackLayout *stack.Layout
 	thread      threadLayout
-	format      oop.Format
-	// formatErr costs the objects, and so the threads' names, but not the stacks.
-	formatErr error
 }
 
 // Open is the vm.Opener for HotSpot.
@@ -53,7 +49,6 @@ func Open(p *process.Process) (vm.Runtime, error) {
 	if j.stackLayout, err = stack.NewLayout(j.tables, p.CPU); err != nil {
 		return nil, err
 	}
-	j.format, j.formatErr = oop.ReadFormat(j.tables)
 	return j, vmstructs.Bind(j.tables, &j.thread)
 }
 

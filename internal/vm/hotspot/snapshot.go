@@ -22,6 +22,8 @@ type snapshot struct {
 	code    *code.Cache
 	objects *oop.Objects
 	frames  *stack.Frames
+	// formatErr costs the objects, and so the threads' names, but not the stacks.
+	formatErr error
 	// collector is nil if collectorErr says why the heap's state can't be read.
 	collector    *gc.Heap
 	collectorErr error
@@ -44,7 +46,8 @@ type snapshot struct {
 func (j *jvm) Snapshot(threads []process.Thread) vm.Snapshot {
 	s := &snapshot{jvm: j, memory: j.process.Memory, meta: j.metaLayout.Open(), osThreads: threads}
 	s.code = j.codeLayout.Open(s.meta)
-	s.objects = &oop.Objects{Format: j.format, Memory: s.memory, Meta: s.meta}
+	s.objects = &oop.Objects{Memory: s.memory, Meta: s.meta}
+	s.objects.Format, s.formatErr = oop.ReadFormat(j.tables) // a JVM that is starting chooses it after Open
 	s.openCollector()
 	s.frames = j.stackLayout.Open(s.code, s.objects)
 	s.frames.FindThreadsWith(s.threadAt)

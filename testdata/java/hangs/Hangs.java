@@ -4,6 +4,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantLock;
@@ -44,6 +45,15 @@ public class Hangs {
             lock.writeLock().lock();
         });
         toPark++;
+    }
+
+    static void stickInShutdownHook() {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            aboutToPark();
+            new Semaphore(0).acquireUninterruptibly();
+        }));
+        PARKING.add(start("quitter", () -> System.exit(0)));
+        toPark += 2;
     }
 
     static void starve() {
@@ -92,6 +102,9 @@ public class Hangs {
                     break;
                 case "starve":
                     starve();
+                    break;
+                case "hook":
+                    stickInShutdownHook();
                     break;
                 case "mutex":
                     for (int i = 0; i < 3; i++) {

@@ -72,10 +72,14 @@ func (Overview) Steps(cycle report.Deadlock) []CycleStep {
 
 // Owner names the owner of a lock.
 func Owner(owner report.ThreadRef) string {
-	if owner.Ended {
+	switch {
+	case !owner.Ended:
+		return owner.Label()
+	case owner.ID == 0: // the runtime keeps nothing of it
+		return "a thread that has ended"
+	default:
 		return owner.Label() + ", which has ended"
 	}
-	return owner.Label()
 }
 
 // isContended reports whether the lock keeps a thread from running, so that a reader needs to know which it is.
@@ -102,7 +106,7 @@ func blocksOthers(frame *report.Frame) bool {
 // a future. Those that it blocks may be the ones to end its wait. It is nil if there is no such thread.
 func WaitingHolder(answer *report.Locks) *report.Thread {
 	for _, lock := range answer.Locks {
-		if lock.Owner == nil || !slices.ContainsFunc(lock.Blocked, func(user report.LockUser) bool { return !user.Timed }) {
+		if lock.Owner == nil || !blocksUntimed(lock) {
 			continue
 		}
 		for i := range answer.Threads {
@@ -112,4 +116,13 @@ func WaitingHolder(answer *report.Locks) *report.Thread {
 		}
 	}
 	return nil
+}
+
+// HasAbandonedLock reports whether a thread waits with no time limit for a lock whose owner has ended.
+func HasAbandonedLock(answer *report.Locks) bool {
+	return slices.ContainsFunc(answer.Locks, func(lock report.Lock) bool { return lock.Owner != nil && lock.Owner.Ended && blocksUntimed(lock) })
+}
+
+func blocksUntimed(lock report.Lock) bool {
+	return slices.ContainsFunc(lock.Blocked, func(user report.LockUser) bool { return !user.Timed })
 }

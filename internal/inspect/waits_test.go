@@ -188,7 +188,7 @@ func TestHealthyJavaWaits(t *testing.T) {
 
 func TestPinnedCarriersAreAGap(t *testing.T) {
 	s := waits("java", "pinned").WithFlags("-Djdk.virtualThreadScheduler.parallelism=1", "-Djdk.virtualThreadScheduler.maxPoolSize=1")
-	for _, version := range []string{"21", "25"} {
+	for _, version := range append([]string{"21", "25"}, testbed.NewestJDKs()...) {
 		t.Run("jdk-"+version, func(t *testing.T) {
 			core := testbed.JDK(t, version).Idle(t, s).Path
 			wantUnowned(t, core, "each carrier is pinned")

@@ -38,6 +38,7 @@ func TestMonitorsOfRunningCompiledFrames(t *testing.T) {
 		{"11", biased, onlyC2},
 		{"25", lockStack, onlyC2 + " -XX:+UseZGC"},
 		{"25", lockStack, onlyC2 + " -XX:+UseCompactObjectHeaders"},
+		{"27", lockStack, onlyC2},
 	} {
 		t.Run("jdk-"+c.jdk+"/"+c.locking, func(t *testing.T) {
 			s := testbed.Scenario{Dir: "java/running", Flags: strings.Fields(c.flags +

@@ -33,7 +33,7 @@ func TestStubsHaveTheirOwnNames(t *testing.T) {
 		}
 		frames := testbed.JSON[report.Stacks](t, "stacks", core.Path, "--thread", "main").Threads[0].Frames
 		number := slices.IndexFunc(frames, func(f report.Frame) bool { return f.AtFault })
-		if own := frames[number].Function; !strings.HasPrefix(own, name) || !strings.Contains(core.Output, own) {
+		if own := frames[number].Function; !strings.Contains(own, name) || !strings.Contains(core.Output, own) {
 			t.Fatalf("%+v is at fault", frames[number])
 		}
 		place := testbed.JSON[report.What](t, "what", core.Path, frames[number].PC.String()).Places[0]

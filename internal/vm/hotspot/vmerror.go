@@ -97,13 +97,13 @@ func (s *snapshot) errorInVariables(threadSlot mem.Addr, step mem.Offset, stacks
 	// The buffer is aligned, so a few words of padding may lie on either side of it.
 	const mostPadding = 16
 	idSlot := threadSlot.Add(-step * (errorDetailLength/s.memory.WordSize + 2))
-	for padding := 0; !errorID(r.U32(idSlot)).isInternal(); padding++ {
+	for padding := 0; s.errorIDIn(idSlot) == 0; padding++ {
 		if padding == mostPadding {
 			return nil
 		}
 		idSlot = idSlot.Add(-step)
 	}
-	record.id = errorID(r.U32(idSlot))
+	record.id = s.errorIDIn(idSlot)
 	messageSlot := idSlot.Add(step)
 	record.message = s.optionalText(r.Ptr(messageSlot))
 	buffer := mem.Range{Start: min(messageSlot, threadSlot).Add(s.memory.WordSize), End: max(messageSlot, threadSlot)}
@@ -116,6 +116,16 @@ func (s *snapshot) errorInVariables(threadSlot mem.Addr, step mem.Offset, stacks
 		}
 	}
 	return nil // the id was where it should be only by chance
+}
+
+// errorIDIn returns the id of an internal error in a word, or zero. Smaller variables may take the word's first half.
+func (s *snapshot) errorIDIn(word mem.Addr) errorID {
+	for slot := word; slot < word.Add(s.memory.WordSize); slot += 4 {
+		if id := errorID(s.memory.Reader().U32(slot)); id.isInternal() {
+			return id
+		}
+	}
+	return 0
 }
 
 // errorOnStack reads the record of JDK 8: an object on the failing thread's stack, to which one of

@@ -44,6 +44,11 @@ func (d *Definitions) readRelatives(r *mem.Reader, class *Class, file *classfile
 	const innerColumns = 4
 	inner := d.shorts(r, r.Ptr(class.Addr.Add(d.layout.Inner)))
 	inner, enclosing := inner[:len(inner)&^(innerColumns-1)], inner[len(inner)&^(innerColumns-1):]
+	// From JDK 28 the VM marks those that are no value classes, by a flag that only a preview's class file may have.
+	const identity, preview = 0x20, 0xffff
+	for flags := innerColumns - 1; flags < len(inner) && file.Minor != preview; flags += innerColumns {
+		inner[flags] &^= identity
+	}
 	list.addTable("InnerClasses", innerColumns, inner)
 	if len(enclosing) == 2 && enclosing[0] != 0 {
 		list.add("EnclosingMethod", classfile.Shorts(enclosing...))

@@ -104,6 +104,9 @@ public class Heap {
         weak = new WeakReference<>(new Weakly());
         for (int i = 0; i < 500; i++) sink = new Garbage();
         sink = null;
+        // So that little is left to load and allocate once a test may look.
+        Scanner in = new Scanner(System.in);
+        new Scanner("\n").hasNextLine();
         System.out.println("READY");
         while (args.length > 0) {
             for (int i = 0; i < 100_000; i++) sink = new Garbage();
@@ -111,7 +114,7 @@ public class Heap {
             if (args[0].equals("compact") || args[0].equals("pulse")) System.gc();
             if (args[0].equals("pulse")) LockSupport.parkNanos(System.nanoTime() - start);
         }
-        for (Scanner in = new Scanner(System.in); in.hasNextLine(); in.nextLine()) {
+        for (; in.hasNextLine(); in.nextLine()) {
             grow(1000, doomed);
             doomed.clear();
             System.out.println("GROWN");

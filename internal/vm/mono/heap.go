@@ -71,7 +71,7 @@ func (s *Snapshot) Heap(_ context.Context, request vm.HeapRequest) (heap.Heap, e
 // checkLists finds what damage has taken from the collector's lists. A collection rebuilds them.
 func (o *objects) checkLists() {
 	o.missing("which parts of the nursery are free, so that stale objects may count", o.spaces.FreeErr)
-	if unlisted := o.spaces.UnlistedBlocks(); unlisted.Places > 0 {
+	if unlisted := o.spaces.UnlistedBlocks(o.process.Mappings); unlisted.Places > 0 {
 		o.lose(unlisted)
 		return
 	}

@@ -35,6 +35,8 @@ type Heap struct {
 	large     []mem.Range
 	// freeing lists the empty blocks that the sweeper is taking out.
 	freeing []mem.Addr
+	// listHasNulls says that the list of blocks is being swept, or is damaged.
+	listHasNulls bool
 	// LargeErr says that large objects may be missing, and FreeErr that some of the nursery's free ranges may be.
 	LargeErr, FreeErr error
 	types             typeCache
@@ -120,7 +122,7 @@ const pointerTags = 3
 // mostProbes is how many entries of a list may fail a proof, since they may be damaged, before it is given up.
 const mostProbes = 16
 
-// findList returns the entries of the first SgenArrayList of which an early entry passes a proof.
+// findList returns the entries of the first SgenArrayList of which an early entry passes a proof. Some may be null.
 func (h *Heap) findList(proves layout.Proof) ([]mem.Addr, error) {
 	for _, global := range h.globals.Pointers {
 		list, ok := openList(h.memory.Search(), global.Addr)
@@ -136,10 +138,14 @@ func (h *Heap) findList(proves layout.Proof) ([]mem.Addr, error) {
 				}
 				entries[i] &^= pointerTags
 			}
-			return slices.DeleteFunc(entries, func(entry mem.Addr) bool { return entry == 0 }), err
+			return entries, err
 		}
 	}
 	return nil, nil
+}
+
+func withoutNulls(entries []mem.Addr) []mem.Addr {
+	return slices.DeleteFunc(entries, func(entry mem.Addr) bool { return entry == 0 })
 }
 
 // isBeingFreed reports whether a list's entry is an empty block that the sweeper, which runs beside the
@@ -159,6 +165,8 @@ func (h *Heap) findBlocks() (err error) {
 		_, err := h.readBlock(addr, header)
 		return addr.AlignDown(h.blockSize) == addr && err == nil
 	})
+	h.listHasNulls = slices.Contains(h.blocks, 0)
+	h.blocks = withoutNulls(h.blocks)
 	slices.Sort(h.blocks)
 	h.blocks = slices.Compact(h.blocks) // the collector may be closing up the list
 	return err
@@ -170,6 +178,7 @@ func (h *Heap) findLarge() error {
 		_, ok := h.largeAt(memory, header)
 		return ok
 	})
+	headers = withoutNulls(headers)
 	sizeField := mem.Offset(0)
 	if headers == nil {
 		headers, sizeField = h.longestChain(), word

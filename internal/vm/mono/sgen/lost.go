@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/process"
 )
 
 // A sweep leaves nulls in the list of blocks, so zeros there prove nothing. Two other things do: the
@@ -24,8 +25,12 @@ func (h *Heap) BlocksErr() error {
 
 var errUnlisted = errors.New("a block that holds objects is not in the collector's list, and more may be")
 
-// UnlistedBlocks returns the blocks with objects that adjoin those in the list. A block that was freed is cleared.
-func (h *Heap) UnlistedBlocks() (lost heap.Loss) {
+// UnlistedBlocks returns the blocks with objects that the list lacks. A block that was freed is cleared.
+// It looks beside the listed ones and, if the list has nulls, wherever else a block could lie.
+func (h *Heap) UnlistedBlocks(mappings []process.Mapping) (lost heap.Loss) {
+	if h.listHasNulls { // another variable can equal a wrong count by chance
+		return h.searchForBlocks(mappings)
+	}
 	seen := map[mem.Addr]bool{}
 	for _, listed := range h.blocks {
 		for _, step := range []mem.Offset{-h.blockSize, h.blockSize} {
@@ -38,8 +43,36 @@ func (h *Heap) UnlistedBlocks() (lost heap.Loss) {
 	return lost
 }
 
+func (h *Heap) searchForBlocks(mappings []process.Mapping) (lost heap.Loss) {
+	// A mapping that dwarfs the heap, and has no listed block, is address space that something else has reserved.
+	largest := max(64<<20, 4*mem.Offset(len(h.blocks))*h.blockSize)
+	for _, m := range mappings {
+		if !m.Write || m.Path != "" || m.Size() > largest && !slices.ContainsFunc(h.blocks, m.Contains) {
+			continue
+		}
+		for addr := m.Start.AlignUp(h.blockSize); addr < m.End; addr = addr.Add(h.blockSize) {
+			if !h.contains(addr) && h.holdsObjects(addr) {
+				lost.Add(mem.Span(addr, h.blockSize), errUnlisted)
+			}
+		}
+	}
+	return lost
+}
+
+// slotCount is a Visitor that counts the slots with an object, and the faults.
+type slotCount struct{ objects, faults int }
+
+func (c *slotCount) Visit(Object)          { c.objects++ }
+func (c *slotCount) Lose(mem.Range, error) { c.faults++ }
+
+// holdsObjects wants every slot to be right, since malloc's memory can pass for a header and an object.
 func (h *Heap) holdsObjects(addr mem.Addr) bool {
 	header, _ := h.memory.Search().Bytes(addr, int(blockMarks))
 	_, err := h.readBlock(addr, header)
-	return err == nil && !slices.Contains(h.freeing, addr) && len(h.collect(Part{mem.Span(addr, h.blockSize), Major})) > 0
+	if err != nil || slices.Contains(h.freeing, addr) {
+		return false
+	}
+	var slots slotCount
+	h.NewWalker(&plainWindow{memory: h.memory}).Walk(Part{mem.Span(addr, h.blockSize), Major}, &slots)
+	return slots.objects > 0 && slots.faults == 0
 }

@@ -15,17 +15,17 @@ type monitorLayout struct {
 	Waiting mem.Offset `vm:"JavaThread::_current_waiting_monitor|Thread::_current_waiting_monitor"`
 
 	Object mem.Offset      `vm:"ObjectMonitor::_object"`
-	InUse  mem.Addr        `vm:"ObjectSynchronizer::_in_use_list,optional"`
-	Next   vmstructs.Field `vm:"ObjectMonitor::_next_om,optional"`
+	InUse  mem.Addr        `vm:"ObjectSynchronizer::_in_use_list,since=17"`
+	Next   vmstructs.Field `vm:"ObjectMonitor::_next_om,since=17"`
 
 	// Owner is a thread or an address in its stack. From JDK 24 it is a thread's id, and such an address is in StackLocker.
 	Owner       mem.Offset      `vm:"ObjectMonitor::_owner"`
-	OwnerIsID   int64           `vm:"ObjectMonitor::DEFLATER_MARKER,optional"`
+	OwnerIsID   int64           `vm:"ObjectMonitor::DEFLATER_MARKER,since=24"`
 	StackLocker vmstructs.Field `vm:"ObjectMonitor::_stack_locker,optional"`
 
-	LockStack     vmstructs.Field `vm:"JavaThread::_lock_stack,optional"`
-	LockStackTop  vmstructs.Field `vm:"LockStack::_top,optional"`
-	LockStackBase vmstructs.Field `vm:"LockStack::_base[0],optional"`
+	LockStack     vmstructs.Field `vm:"JavaThread::_lock_stack,since=23"`
+	LockStackTop  vmstructs.Field `vm:"LockStack::_top,since=23"`
+	LockStackBase vmstructs.Field `vm:"LockStack::_base[0],since=23"`
 }
 
 // weakObjectSince is the first release whose monitors hold a weak handle to their object. The field's type is not exported.

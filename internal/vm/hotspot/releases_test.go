@@ -110,6 +110,11 @@ func TestUnreadableReleaseIsNamed(t *testing.T) {
 	wantRefusal(t, testbed.Run(t, "heap", "classes", pid), 1, reason)
 }
 
+func TestNewerReleaseIsNotTakenForAnEarlyOne(t *testing.T) {
+	pid := startDisguised(t, "25", "G1", "release=99", "hide=LockStack::_top")
+	wantRefusal(t, testbed.Run(t, "locks", pid), 3, "HotSpot 99 does not export LockStack::_top")
+}
+
 func TestJDK7IsNamed(t *testing.T) {
 	if !testbed.Thorough() {
 		t.Skip("for make test-all")

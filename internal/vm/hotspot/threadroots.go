@@ -22,7 +22,7 @@ type ownRootsLayout struct {
 	Pending   mem.Offset      `vm:"ThreadShadow::_pending_exception"`
 	Forwarded mem.Offset      `vm:"JavaThread::_exception_oop"`
 	Async     vmstructs.Field `vm:"JavaThread::_pending_async_exception,optional"`
-	Scoped    vmstructs.Field `vm:"JavaThread::_scopedValueCache,optional"`
+	Scoped    vmstructs.Field `vm:"JavaThread::_scopedValueCache|JavaThread::_extentLocalCache,optional"`
 
 	// Deoptimizing is set while a compiled frame's values are on their way to interpreted frames.
 	Deoptimizing mem.Offset `vm:"JavaThread::_vframe_array_head"`

@@ -22,7 +22,7 @@ type unmountedThreads struct {
 
 func (t *rootReader) findUnmounted() *unmountedThreads {
 	u := &unmountedThreads{reader: rootReader{snapshot: t.snapshot, request: t.request, nameless: true, running: t.running}}
-	if t.tables.Has("JavaThread::_vthread") {
+	if t.tables.Version.Feature >= virtualThreadsSince {
 		r, v := t.memory.Reader(), &virtualReader{snapshot: t.snapshot}
 		u.objects = slices.DeleteFunc(v.find(r, t.request.Stacks), func(object mem.Addr) bool {
 			_, mounted := v.mounts[t.objects.Instance(t.memory.Reader(), object).Ref("cont").Addr]

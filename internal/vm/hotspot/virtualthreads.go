@@ -16,7 +16,10 @@ import (
 	"corewalk/internal/vm/hotspot/stack"
 )
 
-const virtualThreadClass = "java.lang.VirtualThread"
+const (
+	virtualThreadClass  = "java.lang.VirtualThread"
+	virtualThreadsSince = 19
+)
 
 // virtualThread is a java.lang.VirtualThread that has started and not ended.
 type virtualThread struct {
@@ -48,7 +51,7 @@ type mount struct {
 
 // VirtualThreads implements vm.Scheduler.
 func (s *snapshot) VirtualThreads(stacks []vm.Stack, walker *unwind.Walker) []vm.VirtualThread {
-	if !s.tables.Has("JavaThread::_vthread") || len(s.javaThreads) == 0 {
+	if s.tables.Version.Feature < virtualThreadsSince || len(s.javaThreads) == 0 {
 		return nil
 	}
 	r := s.memory.Reader()

@@ -3,6 +3,7 @@ package vmstructs
 import (
 	"errors"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"corewalk/internal/mem"
@@ -48,7 +49,8 @@ func (f Field) Ptr(r *mem.Reader, base mem.Addr) mem.Addr {
 //	int64       `vm:"_thread_in_Java"`          a constant
 //
 // Names that differ by release are separated by "|". After ",optional", an absent name leaves
-// the member zero. The error lists every other absent name.
+// the member zero. After ",since=N" it does so only before JDK N, so that a later release which drops it is
+// not taken for an early one. The error lists every other absent name.
 func Bind[Layout any](t *Tables, layout *Layout) error {
 	return BindRenamed(t, layout, func(names string) string { return names })
 }
@@ -61,8 +63,8 @@ func BindRenamed[Layout any](t *Tables, layout *Layout, rename func(names string
 		if !tagged {
 			continue
 		}
-		names, optional := strings.CutSuffix(rename(tag), ",optional")
-		if !t.bindFirst(value, names) && !optional {
+		names, option, _ := strings.Cut(rename(tag), ",")
+		if !t.bindFirst(value, names) && !t.mayLack(option) {
 			absent = append(absent, strings.ReplaceAll(names, "|", " or "))
 		}
 	}
@@ -70,6 +72,11 @@ func BindRenamed[Layout any](t *Tables, layout *Layout, rename func(names string
 		return t.Version.Refuse("does not export " + strings.Join(absent, ", "))
 	}
 	return nil
+}
+
+func (t *Tables) mayLack(option string) bool {
+	since, err := strconv.Atoi(strings.TrimPrefix(option, "since="))
+	return option == "optional" || err == nil && t.Version.Feature < since
 }
 
 func (t *Tables) bindFirst(member reflect.Value, names string) bool {

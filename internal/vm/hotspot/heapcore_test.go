@@ -27,7 +27,9 @@ func TestHeapOfCores(t *testing.T) {
 		core, histogram := heapCore(t, jdk, setup)
 		checkHistogram(t, askHeap(t, "classes", core), histogram)
 		checkLeak(t, core)
-		checkPath(t, core, "Heap$Softly", "")
+		if setup.Name != "shenandoah-passive" { // whose System.gc clears soft references
+			checkPath(t, core, "Heap$Softly", "")
+		}
 		checkPath(t, core, "InGlobal", `^a JNI global reference$`)
 		checkPath(t, core, "InLocal", `^a JNI local reference of thread "native"$`)
 		checkPath(t, core, "link", `^static Heap.chain$`)

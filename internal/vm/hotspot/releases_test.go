@@ -20,9 +20,9 @@ func disguise(t *testing.T, jdk *testbed.Runtime, options ...string) string {
 	return "-agentpath:" + filepath.Join(dir, "libdisguise.so") + "=" + strings.Join(options, ",")
 }
 
-func startDisguised(t *testing.T, version, collector string, options ...string) (pid string) {
+func startDisguised(t *testing.T, collector string, options ...string) (pid string) {
 	t.Helper()
-	jdk := testbed.JDK(t, version)
+	jdk := testbed.JDK(t, "25")
 	hello := testbed.Scenario{Dir: "java/hello", Flags: []string{"-XX:+Use" + collector + "GC", disguise(t, jdk, options...)}}
 	return strconv.Itoa(jdk.Start(t, hello).Pid)
 }
@@ -74,7 +74,7 @@ func TestNewestUnderEachCollector(t *testing.T) {
 func TestNewerReleaseIsReadAndSaidToBeUntested(t *testing.T) {
 	const notice = "newer than any release that corewalk was tested on"
 	for release, newer := range map[string]bool{"25": false, "99": true} {
-		pid := startDisguised(t, "25", "G1", "release="+release)
+		pid := startDisguised(t, "G1", "release="+release)
 		askWhole(t, "stacks", pid).thread(t, "main").find(t, "Hello.main")
 		for _, command := range [][]string{{"triage", pid}, {"heap", "classes", pid}, {"what", pid, "0x10"}} {
 			text := testbed.Run(t, command...)
@@ -104,14 +104,14 @@ func wantRefusal(t *testing.T, got testbed.Result, exitCode int, reason string) 
 }
 
 func TestUnreadableReleaseIsNamed(t *testing.T) {
-	pid := startDisguised(t, "25", "G1", "release=99", "hide=Method::_constMethod")
+	pid := startDisguised(t, "G1", "release=99", "hide=Method::_constMethod")
 	const reason = "HotSpot 99 does not export Method::_constMethod"
 	wantRefusal(t, testbed.Run(t, "stacks", pid), 3, reason)
 	wantRefusal(t, testbed.Run(t, "heap", "classes", pid), 1, reason)
 }
 
 func TestNewerReleaseIsNotTakenForAnEarlyOne(t *testing.T) {
-	pid := startDisguised(t, "25", "G1", "release=99", "hide=LockStack::_top")
+	pid := startDisguised(t, "G1", "release=99", "hide=LockStack::_top")
 	wantRefusal(t, testbed.Run(t, "locks", pid), 3, "HotSpot 99 does not export LockStack::_top")
 }
 
@@ -138,7 +138,7 @@ func TestAbsenceChoosesNoLayout(t *testing.T) {
 		{"Z", "hide=ZForwarding::_entries", "does not export ZForwarding::_entries", false},
 	} {
 		t.Run(c.lacks, func(t *testing.T) {
-			pid := startDisguised(t, "25", c.collector, "release=99", c.lacks)
+			pid := startDisguised(t, c.collector, "release=99", c.lacks)
 			wantRefusal(t, testbed.Run(t, "heap", "classes", pid), 1, "HotSpot 99 "+c.reason)
 			got := ask(t, "stacks", pid)
 			inMain := func(th thread) bool { return th.count("Hello.main") == 1 }

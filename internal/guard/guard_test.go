@@ -29,8 +29,9 @@ func TestFaultInAWorkerReachesTheCaller(t *testing.T) {
 	}
 	defer file.Close()
 	var sum atomic.Int64
+	data := file.Data // a worker can outlast Wait, and so the file
 	err = guard.Run(func() error {
-		guard.Parallel(2, func(int) { guard.Parallel(1, func(int) { sum.Add(int64(file.Data[1<<19])) }) })
+		guard.Parallel(2, func(int) { guard.Parallel(1, func(int) { sum.Add(int64(data[1<<19])) }) })
 		return nil
 	})
 	if !errors.Is(err, guard.ErrCutShort) {

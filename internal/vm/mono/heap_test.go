@@ -285,11 +285,13 @@ func TestMemoryBeingCleared(t *testing.T) {
 }
 
 // takesBuffer reports whether the main thread is in the runtime's own code, on behalf of an allocation. Between
-// taking memory there and recording it, nothing tells its stale objects from new ones.
+// taking memory there and recording it, nothing tells its stale objects from new ones. That includes one call of
+// memset, for what is left of a fragment; there the only gap must be the one that says so.
 func takesBuffer(o *objects) bool {
 	frames := o.stacks[0].Frames
 	caller := slices.IndexFunc(frames, func(frame unwind.Frame) bool { return frame.Code != nil })
-	return caller > 0 && callsAllocator(&frames[caller]) && o.currentGlobals().Image.Contains(frames[0].Regs.PC)
+	saysSo := len(o.Gaps()) == 1 && strings.Contains(o.Gaps()[0].Why, "to allocate in")
+	return caller > 0 && callsAllocator(&frames[caller]) && (saysSo || o.currentGlobals().Image.Contains(frames[0].Regs.PC))
 }
 
 // A count that is taken in a collection says so, and any other is whole.

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
@@ -54,21 +53,21 @@ func TestStuckShutdownHookIsShown(t *testing.T) {
 func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		if jdk.Major == 8 {
-			t.Skip("it pauses before it has recorded its version")
+			t.Skip("it reads its flags before it has recorded its version")
 		}
-		s := hangs("abandon").WithFlags("-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup", "-XX:PauseAtStartupFile=paused")
+		s := hangs("abandon").WithFlags("-XX:Flags=/dev/stdin")
+		if jdk.Major >= 17 { // ZGC turns off the compression of references, once it has read its flags
+			s = s.WithFlags("-XX:+UseZGC")
+		}
 		s.NoReady = true
 		running := jdk.Start(t, s)
-		paused := filepath.Join(running.Dir, "paused")
-		for _, err := os.Stat(paused); err != nil && running.Alive(); _, err = os.Stat(paused) {
-			time.Sleep(time.Millisecond)
-		}
+		running.Send(t, strings.Repeat("\n", 1<<20)) // more than a pipe holds, so the JVM has begun to read
 		target, err := Open(t.Context(), Source{PID: running.Pid})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer target.Close()
-		if err := os.Remove(paused); err != nil {
+		if err := running.Stdin.Close(); err != nil {
 			t.Fatal(err)
 		}
 		running.WaitFor(t, "READY")

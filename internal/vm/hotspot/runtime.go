@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"corewalk/internal/mem"
 	"corewalk/internal/process"
 	"corewalk/internal/report"
 	"corewalk/internal/vm"
@@ -27,6 +28,8 @@ type jvm struct {
 	codeLayout  *code.Layout
 	stackLayout *stack.Layout
 	thread      threadLayout
+	// starting says that the JVM had no heap yet when it was opened, and so may have changed its flags since.
+	starting bool
 }
 
 // Open is the vm.Opener for HotSpot.
@@ -35,10 +38,20 @@ func Open(p *process.Process) (vm.Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
+	j, err := openLibrary(p, libjvm)
+	if err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func openLibrary(p *process.Process, libjvm *process.Module) (*jvm, error) {
+	var err error
 	j := &jvm{process: p, libjvm: libjvm}
 	if j.tables, err = vmstructs.Read(p.Memory, libjvm.Export); err != nil {
 		return nil, err
 	}
+	j.starting = p.Kind == report.TargetProcess && hasNoHeap(j.tables)
 	if j.metaLayout, err = meta.NewLayout(j.tables); err != nil {
 		return nil, err
 	}
@@ -50,6 +63,13 @@ func Open(p *process.Process) (vm.Runtime, error) {
 		return nil, err
 	}
 	return j, vmstructs.Bind(j.tables, &j.thread)
+}
+
+func hasNoHeap(tables *vmstructs.Tables) bool {
+	var universe struct {
+		Heap mem.Addr `vm:"Universe::_collectedHeap"`
+	}
+	return vmstructs.Bind(tables, &universe) == nil && tables.Memory.Reader().Ptr(universe.Heap) == 0
 }
 
 // findLibrary returns the module that holds the VM: libjvm.so, or a program that links it statically.

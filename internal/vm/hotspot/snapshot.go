@@ -44,6 +44,11 @@ type snapshot struct {
 }
 
 func (j *jvm) Snapshot(threads []process.Thread) vm.Snapshot {
+	if j.starting {
+		if started, err := openLibrary(j.process, j.libjvm); err == nil {
+			*j = *started
+		}
+	}
 	s := &snapshot{jvm: j, memory: j.process.Memory, meta: j.metaLayout.Open(), osThreads: threads}
 	s.code = j.codeLayout.Open(s.meta)
 	s.objects = &oop.Objects{Memory: s.memory, Meta: s.meta}

@@ -28,7 +28,7 @@ type jvm struct {
 	codeLayout  *code.Layout
 	stackLayout *stack.Layout
 	thread      threadLayout
-	// starting says that the JVM had no heap yet when it was opened, and so may have changed its flags since.
+	// starting says that the JVM was opened early, and may have set its flags and made its interpreter since.
 	starting bool
 }
 
@@ -51,7 +51,7 @@ func openLibrary(p *process.Process, libjvm *process.Module) (*jvm, error) {
 	if j.tables, err = vmstructs.Read(p.Memory, libjvm.Export); err != nil {
 		return nil, err
 	}
-	j.starting = p.Kind == report.TargetProcess && hasNoHeap(j.tables)
+	j.starting = p.Kind == report.TargetProcess && isStarting(j.tables)
 	if j.metaLayout, err = meta.NewLayout(j.tables); err != nil {
 		return nil, err
 	}
@@ -65,11 +65,12 @@ func openLibrary(p *process.Process, libjvm *process.Module) (*jvm, error) {
 	return j, vmstructs.Bind(j.tables, &j.thread)
 }
 
-func hasNoHeap(tables *vmstructs.Tables) bool {
-	var universe struct {
-		Heap mem.Addr `vm:"Universe::_collectedHeap"`
+// isStarting reports whether the JVM has no Java thread but its first.
+func isStarting(tables *vmstructs.Tables) bool {
+	var threads struct {
+		Count mem.Addr `vm:"Threads::_number_of_threads"`
 	}
-	return vmstructs.Bind(tables, &universe) == nil && tables.Memory.Reader().Ptr(universe.Heap) == 0
+	return vmstructs.Bind(tables, &threads) == nil && tables.Memory.Reader().U32(threads.Count) <= 1
 }
 
 // findLibrary returns the module that holds the VM: libjvm.so, or a program that links it statically.

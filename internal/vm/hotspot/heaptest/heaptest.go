@@ -21,7 +21,9 @@ type Setup struct {
 
 // Scenario returns the program in testdata/java/heap with the setup's flags.
 func (s Setup) Scenario() testbed.Scenario {
-	return testbed.Scenario{Dir: "java/heap", NoThreadDump: true, Flags: append([]string{"-Xmx160m", "-XX:TieredStopAtLevel=1"}, s.Flags...)}
+	// A compilation that is still pending would keep the doomed class loader through the program's collection.
+	flags := []string{"-Xmx160m", "-XX:TieredStopAtLevel=1", "-Xbatch"}
+	return testbed.Scenario{Dir: "java/heap", NoThreadDump: true, Flags: append(flags, s.Flags...)}
 }
 
 const (

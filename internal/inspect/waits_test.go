@@ -259,6 +259,13 @@ func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
 	})
 }
 
+func TestMutexOfAnOldJVMIsAGap(t *testing.T) {
+	for _, version := range []string{"8", "11"} {
+		s := reaching(t, waits("java", "own mutex"), map[string]string{"second": "(?s)pthread_cond.*Java_Waits_enterMutex"})
+		wantUnowned(t, testbed.JDK(t, version).Idle(t, s).Path, `"second"`)
+	}
+}
+
 func TestRawMonitorIsAGap(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		s := reaching(t, waits("java", "raw monitor"), map[string]string{"agent": "(?s)pthread_cond.*Java_Waits_enterRawMonitor"})

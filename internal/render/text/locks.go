@@ -21,6 +21,9 @@ func (p *Printer) Locks(answer *report.Locks) {
 		p.line(warning.f("No cycle of locks, but %s blocks others while it waits with no time limit. If it waits for them, that is a deadlock too.", holder.Label()))
 	default:
 		p.line(good.of("No deadlock"))
+		if answer.Target.Runtime == nil {
+			p.line(faint.of("That is of the locks of native code. Those of another runtime, such as Python's or Go's, are not read."))
+		}
 	}
 	held, awaited := table{indent: "  ", widest: widestName}, table{indent: "  ", widest: widestName}
 	for i := range answer.Locks {

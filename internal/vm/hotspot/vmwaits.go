@@ -23,6 +23,9 @@ func (s *snapshot) RuntimeWaits(stacks []*vm.Stack) (uses []vm.LockUse) {
 			if names.find(top, "os::PlatformEvent::park", "PlatformEvent::park") >= 0 && names.find(top, "SafepointSynchronize::block") < 0 {
 				uses = append(uses, use)
 			}
+		} else if use.Frame = names.oldMutexWait(top); use.Frame >= 0 {
+			use.Lock, use.NoOwner = report.LockID{Kind: report.LockNative, Class: "a mutex of the JVM's own"}, "this release does not tell which it is; `corewalk vm` lists those that are held"
+			uses = append(uses, use)
 		} else if use.Frame = names.find(top, "SafepointSynchronize::block", "VM_Exit::wait_if_vm_exited"); use.Frame >= 0 && operating >= 0 {
 			use.Lock = safepoint
 			uses = append(uses, use, vm.LockUse{Lock: safepoint, Relation: report.LockHeld, Stack: stacks[operating], Frame: vm.NoFrame})
@@ -53,6 +56,23 @@ func (names vmFunctions) find(frames []unwind.Frame, prefixes ...string) int {
 		}
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	})
+}
+
+// oldMutexWait returns the frame that sleeps for one of the VM's mutexes, or -1. Up to JDK 12 those are not the
+// C library's. Around a safepoint most threads wait for one, and that ends with the safepoint.
+func (names vmFunctions) oldMutexWait(top []unwind.Frame) int {
+	const nativeSince = 13
+	if names.tables.Version.Feature >= nativeSince {
+		return -1
+	}
+	frame := names.find(top, "Monitor::ILock", "Monitor::jvm_raw_lock")
+	if frame < 0 || names.find(top, "os::PlatformEvent::park") < 0 || names.find(top, "SafepointSynchronize::block", "Monitor::IWait") >= 0 {
+		return -1
+	}
+	if state, _ := names.safepointState(); state == safepointRequested || state == safepointReached {
+		return -1
+	}
+	return frame
 }
 
 // holdsSafepointAndWantsLock reports whether this is the VM thread, asleep on a mutex while all Java threads are

@@ -44,6 +44,8 @@ func (s *Snapshot) entryBy(t *thread, frames []unwind.Frame, m *monitor) entry {
 		case method == nil || method.Wrapper == names.DynamicMethod:
 			found = max(found, entryIf(method != nil, mayEnter))
 		case !method.HasSource():
+		case strings.HasPrefix(class, "System.Collections.Concurrent.ConcurrentDictionary`"):
+			return enters // it takes its locks one by one and with no lock statement, as when it grows
 		case inClassLibrary(class):
 			// Under the program's code, all but the start of a thread may have run other code of it before.
 			found = max(found, entryIf(ownCode && class != threading+"ThreadHelper" && class != threading+"ExecutionContext", mayEnter))

@@ -23,6 +23,9 @@ public class Waits {
     /** Enters the one raw monitor, and keeps it. */
     static native void enterRawMonitor();
 
+    /** Likewise for a mutex of the JVM's own. */
+    static native void enterMutex();
+
     /** Loads a class, whose line in the log the JVM then can't write. */
     static native void loadWithFullLog();
 
@@ -223,6 +226,11 @@ public class Waits {
                 System.loadLibrary("waits");
                 enterRawMonitor();
                 create(Thread::new, "agent", Waits::enterRawMonitor).start();
+                break;
+            case "own mutex":
+                System.loadLibrary("waits");
+                enterMutex();
+                create(Thread::new, "second", Waits::enterMutex).start();
                 break;
             case "full log":
                 System.loadLibrary("waits");

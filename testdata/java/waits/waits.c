@@ -38,6 +38,15 @@ JNIEXPORT void JNICALL Java_Waits_enterRawMonitor(JNIEnv *env, jclass class) {
     (*tools)->RawMonitorEnter(tools, monitor);
 }
 
+extern void *JVM_RawMonitorCreate(void);
+extern jint JVM_RawMonitorEnter(void *mutex);
+
+JNIEXPORT void JNICALL Java_Waits_enterMutex(JNIEnv *env, jclass class) {
+    static void *mutex;
+    if (!mutex) mutex = JVM_RawMonitorCreate();
+    JVM_RawMonitorEnter(mutex);
+}
+
 JNIEXPORT void JNICALL Java_Waits_loadWithFullLog(JNIEnv *env, jclass class) {
     int ends[2];
     if (pipe2(ends, O_NONBLOCK))

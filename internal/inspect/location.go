@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/process"
+	"corewalk/internal/report"
 )
 
 // Location is an address, or a distance from a native symbol or from a library's start.
@@ -17,19 +18,26 @@ type Location struct {
 }
 
 // resolve returns the addresses of locations. Overloads, and symbols of one name in several libraries, each give one.
-func (t *Target) resolve(locations []Location) (addrs []mem.Addr, err error) {
+// A name that gives none is a gap, unless there is nothing else to answer.
+func (t *Target) resolve(locations []Location) (addrs []mem.Addr, gaps []report.Gap, err error) {
 	for _, location := range locations {
 		starts := []mem.Addr{0}
 		if location.Name != "" {
 			if starts = t.addressesOf(location.Name); len(starts) == 0 {
-				return nil, fmt.Errorf("%.80q is no hexadecimal address, library or native symbol; `corewalk modules` shows which libraries have symbols", location.Name)
+				gaps = append(gaps, report.Gap{
+					What: fmt.Sprintf("%.80q", location.Name), Why: "it is no hexadecimal address, library or native symbol",
+					Fix: "`corewalk modules` shows which libraries have symbols",
+				})
 			}
 		}
 		for _, start := range starts {
 			addrs = append(addrs, start+location.Offset)
 		}
 	}
-	return addrs, nil
+	if len(addrs) == 0 && len(gaps) > 0 {
+		return nil, nil, fmt.Errorf("%s: %s; %s", gaps[0].What, gaps[0].Why, gaps[0].Fix)
+	}
+	return addrs, gaps, nil
 }
 
 func (t *Target) addressesOf(name string) (addrs []mem.Addr) {

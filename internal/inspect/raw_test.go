@@ -48,6 +48,9 @@ func TestWhatTakesNamesAndShowsWhatGDBDoes(t *testing.T) {
 	if got := what("0x10"); got.Memory != nil || len(got.Instructions) > 0 {
 		t.Errorf("%+v", got)
 	}
+	if got := testbed.JSON[report.What](t, "what", core.Path, "no_such_symbol", "main"); len(got.Places) != 1 || len(got.Gaps) != 1 {
+		t.Errorf("with one name of two unknown: %+v", got)
+	}
 	for word, code := range map[string]int{"no_such_symbol": 1, "0xZZ": 2} {
 		if result := testbed.Run(t, "what", core.Path, word); result.ExitCode != code || !strings.Contains(result.Stderr, word) {
 			t.Errorf("%s: exit code %d: %s", word, result.ExitCode, result.Stderr)

@@ -27,7 +27,7 @@ type WhatOptions struct {
 
 // What says what lies at each location.
 func (t *Target) What(ctx context.Context, locations []Location, options WhatOptions) (*report.What, error) {
-	addrs, err := t.resolve(locations)
+	addrs, unknown, err := t.resolve(locations)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (t *Target) What(ctx context.Context, locations []Location, options WhatOpt
 			place.Memory = raw[i]
 		}
 	}
-	answer.Header = now.header(nil)
+	answer.Header = newHeader(slices.Concat(unknown, now.header(nil).Gaps))
 	return answer, nil
 }
 

@@ -11,7 +11,7 @@ import (
 	"corewalk/internal/testbed"
 )
 
-// JDK 27's libjvm is stripped.
+// The long form also has a stripped libjvm.
 func TestStubsHaveTheirOwnNames(t *testing.T) {
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		scenario := testbed.Scenario{Dir: "java/stubs"}

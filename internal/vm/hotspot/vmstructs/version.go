@@ -1,6 +1,7 @@
 package vmstructs
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -61,6 +62,9 @@ func (t *Tables) readVersion() error {
 	}
 	r := t.Memory.Reader()
 	v := Version{Feature: int(r.I32(layout.Major)), Build: r.CString(r.Ptr(layout.Release), maxNameLength)}
+	if v.Feature == 0 && r.Err() == nil {
+		return errors.New("it is not set yet: the JVM has only begun to start")
+	}
 	v.Product, _, _ = strings.Cut(r.CString(r.Ptr(layout.Info), maxNameLength), " (")
 	v.Java = v.Build[:strings.IndexAny(v.Build+"+", "+-")]
 	if layout.Security == 0 {

@@ -19,6 +19,9 @@ const fixMissingFile = "copy the target's files here, and name their folder with
 // Call it last, since reading finds gaps.
 func (now *instant) header(threads []*thread) report.Header {
 	gaps := slices.Concat(now.openingGaps(), now.missingFiles(threads), now.locks.gaps(), now.stallGaps())
+	if now.crash == nil { // threads pile up behind one that has crashed, and only locks then speaks of deadlocks
+		gaps = append(gaps, now.unownedGaps()...)
+	}
 	if now.snapshot != nil {
 		gaps = append(gaps, now.snapshot.Gaps()...)
 	}

@@ -35,7 +35,7 @@ func (now *instant) locksAnswer() *report.Locks {
 		answer.Locks = append(answer.Locks, lock.describe())
 	}
 	slices.SortStableFunc(answer.Locks, func(a, b report.Lock) int { return cmp.Compare(len(b.Blocked), len(a.Blocked)) })
-	answer.Header = now.header(now.threads)
+	answer.Header = newHeader(slices.Concat(now.header(now.threads).Gaps, now.unownedGaps()))
 	return answer
 }
 
@@ -176,9 +176,6 @@ func (table *lockTable) users() []*thread {
 func (table *lockTable) gaps() (gaps []report.Gap) {
 	if table.lost != nil {
 		gaps = append(gaps, report.Gap{What: "some locks, which may hide a deadlock", Why: table.lost.Error(), Fix: fixFor(table.lost)})
-	}
-	for _, waits := range table.unowned {
-		gaps = append(gaps, waits.gap())
 	}
 	return gaps
 }

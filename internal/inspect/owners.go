@@ -5,13 +5,16 @@ import (
 	"fmt"
 	"slices"
 
+	"corewalk/internal/mem"
 	"corewalk/internal/report"
 )
 
 // unownedWaits is the threads that wait with no time limit for locks of one class whose owners are not known.
 type unownedWaits struct {
-	lock    report.LockID
-	why     string
+	lock report.LockID
+	why  string
+	// first is the address of the first of the locks, or zero.
+	first   mem.Addr
 	threads []*thread
 }
 
@@ -25,7 +28,7 @@ func (table *lockTable) findUnowned() (found []*unownedWaits) {
 			}
 			key := [2]string{lock.id.Class, use.NoOwner}
 			if byClass[key] == nil {
-				byClass[key] = &unownedWaits{lock: lock.id, why: cmp.Or(use.NoOwner, "such a lock does not record who holds it")}
+				byClass[key] = &unownedWaits{lock: lock.id, first: mem.Addr(lock.id.Address), why: cmp.Or(use.NoOwner, "such a lock does not record who holds it")}
 				found = append(found, byClass[key])
 			}
 			waits := byClass[key]
@@ -67,18 +70,44 @@ func (l *lock) untimed() (count int) {
 	return count
 }
 
-func (waits *unownedWaits) gap() report.Gap {
-	who := waits.threads[0].Label() + " waits"
-	if len(waits.threads) > 1 {
-		who = fmt.Sprintf("%d threads (%s) wait", len(waits.threads), someLabels(waits.threads))
+func (now *instant) unownedGaps() (gaps []report.Gap) {
+	for _, waits := range now.locks.unowned {
+		gap := waits.gap()
+		if now.packLacks(waits) {
+			if now.crash != nil { // such a pack was whole when it was made, and no deadlock ended its process
+				continue
+			}
+			gap.Why, gap.Fix = waits.waiters()+" for it with no time limit, and the pack does not hold it", "make a new pack from the core or the process"
+		}
+		gaps = append(gaps, gap)
 	}
+	return gaps
+}
+
+// packLacks reports whether the target is a pack from before the locks of native code were read.
+func (now *instant) packLacks(waits *unownedWaits) bool {
+	if now.process.Kind != report.TargetPack || waits.lock.Kind != report.LockNative || waits.first == 0 {
+		return false
+	}
+	_, err := now.process.Memory.Bytes(waits.first, 1)
+	return err != nil
+}
+
+func (waits *unownedWaits) waiters() string {
+	if len(waits.threads) > 1 {
+		return fmt.Sprintf("%d threads (%s) wait", len(waits.threads), someLabels(waits.threads))
+	}
+	return waits.threads[0].Label() + " waits"
+}
+
+func (waits *unownedWaits) gap() report.Gap {
 	what := "the owner of " + waits.lock.Name()
 	if waits.lock.Kind.IsThread() {
 		what = "which thread is awaited"
 	}
 	return report.Gap{
 		What: what + ", which may hide a deadlock",
-		Why:  who + " for it with no time limit, and " + waits.why,
+		Why:  waits.waiters() + " for it with no time limit, and " + waits.why,
 		Fix:  "look for the holder in the other stacks; on a running process, `corewalk stacks PID --samples 5` tells whether the wait lasts",
 	}
 }

@@ -94,3 +94,18 @@ func TestExamplesStillTellAllTheyDid(t *testing.T) {
 		})
 	}
 }
+
+// The first release made this pack of c/pileup. It lacks the mutex, since that release did not read it.
+func TestOldPackOfACrashStaysWhole(t *testing.T) {
+	for _, command := range []string{"triage", "stacks", "locks"} {
+		succeed(t, command, "testdata/pileup-v1.pack")
+	}
+}
+
+func TestWaitsBehindACrashAreAGapOnlyOfLocks(t *testing.T) {
+	core := testbed.Native(t).Crash(t, testbed.Scenario{Dir: "c/pileup", CFlags: []string{"-pthread"}, Args: []string{"writer"}}).Path
+	succeed(t, "triage", core)
+	if gaps := ask(t, "locks", core).Gaps; len(gaps) != 1 {
+		t.Errorf("gaps: %+v", gaps)
+	}
+}

@@ -24,7 +24,7 @@ func (s *snapshot) RuntimeWaits(stacks []*vm.Stack) (uses []vm.LockUse) {
 				uses = append(uses, use)
 			}
 		} else if use.Frame = names.oldMutexWait(top); use.Frame >= 0 {
-			use.Lock, use.NoOwner = report.LockID{Kind: report.LockNative, Class: "a mutex of the JVM's own"}, "this release does not tell which it is; `corewalk vm` lists those that are held"
+			use.Lock, use.NoOwner = report.LockID{Kind: report.LockNative, Class: "a mutex of JVM_RawMonitorEnter"}, "this release does not tell which it is"
 			uses = append(uses, use)
 		} else if use.Frame = names.find(top, "SafepointSynchronize::block", "VM_Exit::wait_if_vm_exited"); use.Frame >= 0 && operating >= 0 {
 			use.Lock = safepoint
@@ -58,18 +58,15 @@ func (names vmFunctions) find(frames []unwind.Frame, prefixes ...string) int {
 	})
 }
 
-// oldMutexWait returns the frame that sleeps for one of the VM's mutexes, or -1. Up to JDK 12 those are not the
-// C library's. Around a safepoint most threads wait for one, and that ends with the safepoint.
+// oldMutexWait returns the frame that sleeps for a mutex which the VM lends to native code, or -1. Up to JDK 12
+// those are not the C library's. The VM takes its other mutexes in a fixed order, and busy threads wait for them all the time.
 func (names vmFunctions) oldMutexWait(top []unwind.Frame) int {
 	const nativeSince = 13
 	if names.tables.Version.Feature >= nativeSince {
 		return -1
 	}
-	frame := names.find(top, "Monitor::ILock", "Monitor::jvm_raw_lock")
-	if frame < 0 || names.find(top, "os::PlatformEvent::park") < 0 || names.find(top, "SafepointSynchronize::block", "Monitor::IWait") >= 0 {
-		return -1
-	}
-	if state, _ := names.safepointState(); state == safepointRequested || state == safepointReached {
+	frame := names.find(top, "Monitor::jvm_raw_lock")
+	if frame < 0 || names.find(top, "os::PlatformEvent::park") < 0 {
 		return -1
 	}
 	return frame

@@ -1,6 +1,7 @@
 package soft
 
 import (
+	"slices"
 	"strings"
 
 	"corewalk/internal/debugger/sdb"
@@ -23,12 +24,16 @@ func (s *Session) noteLimits(stop *report.Stop, thread sdb.ObjectID) error {
 		}
 	}
 	if s.missesHits() && !s.toldOfMisses && stop.Reason == report.StopBreakpoint {
-		const mainAndFinalizer = 2
 		threads, err := s.conn.Threads()
 		if err != nil {
 			return err
 		}
-		if s.toldOfMisses = len(threads) > mainAndFinalizer; s.toldOfMisses {
+		// The finalizer's thread starts by itself, and may not be listed yet.
+		threads = slices.DeleteFunc(threads, func(other sdb.ObjectID) bool {
+			name, _ := s.conn.ThreadName(other) // one that has ended has none
+			return name == "Finalizer"
+		})
+		if s.toldOfMisses = len(threads) > 1; s.toldOfMisses {
 			note("Hits may be missed: before 6.12, Mono lets a thread pass a breakpoint just as another one stops.")
 		}
 	}

@@ -58,6 +58,10 @@ func checkClauses(t *testing.T, got answer, try string) {
 	t.Helper()
 	s := clauses()
 	wait, threw := at(t, s, "Wait", "wait")+" ", " "+at(t, s, "Throw", "throw")+" "+at(t, s, "Relay", "relay")+" "
+	// The interpreter's record of a frame can be left in a block that has ended.
+	if calls := callsIn("Acme.Clauses", got.thread(t, "Deep")); !slices.Contains(calls, at(t, s, "PassOn", "pass-on")) && !slices.Contains(calls, "PassOn:0") {
+		t.Errorf("PassOn is not at its call in %v", calls)
+	}
 	for name, want := range map[string]string{
 		"Plain":       wait + "Plain:*",
 		"Caught":      wait + "Caught:*",

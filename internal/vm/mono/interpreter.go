@@ -221,6 +221,9 @@ func (in *interpreter) onNativeStack(walk *interpreterWalk, frame *unwind.Frame,
 	}
 	walk.loop, _ = in.functionAt(frame.LookupPC())
 	walk.parent, _ = in.parentOf(found)
+	if walk.isUnwound(found) && found.inFinally() {
+		found.pc = 0
+	}
 	return walk.place(found)
 }
 

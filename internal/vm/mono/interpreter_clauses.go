@@ -3,6 +3,7 @@ package mono
 import (
 	"slices"
 
+	"corewalk/internal/cil"
 	"corewalk/internal/mem"
 	"corewalk/internal/unwind"
 )
@@ -18,6 +19,26 @@ const lostThrowers = "the frames that threw, under an interpreted finally block"
 // isFilterOf reports whether a frame is the copy of its parent in which a filter runs.
 func (f *interpreted) isFilterOf(parent *interpreted) bool {
 	return f.anchor != parent.anchor && f.method == parent.method && f.words[interpArguments] == parent.words[interpArguments]
+}
+
+// isUnwound reports whether an exception has left a frame on the native stack, for a clause of an older one.
+func (walk *interpreterWalk) isUnwound(frame *interpreted) bool {
+	return len(walk.inClause) > 0 && frame.addr < slices.Max(walk.inClause)
+}
+
+// inFinally reports whether a frame's recorded place is in a finally block. Mono 5.14 leaves it there
+// when the block has run for an exception, so it need not be where the frame threw.
+func (f *interpreted) inFinally() bool {
+	method, _ := f.unit.Method()
+	metadata := f.unit.Metadata()
+	if method == nil || !method.HasSource() || metadata == nil {
+		return false
+	}
+	body, _ := metadata.Body(method.Token)
+	offset, known := f.ilOffset()
+	return known && slices.ContainsFunc(body.Clauses, func(clause cil.Clause) bool {
+		return (clause.Kind == cil.ClauseFinally || clause.Kind == cil.ClauseFault) && clause.Handler.Contains(offset)
+	})
 }
 
 // finallyWithoutCalls returns the frame of a finally block that no younger frame on the native stack names as its parent.

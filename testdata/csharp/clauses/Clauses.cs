@@ -114,7 +114,7 @@ namespace Acme
         {
             try
             {
-                Relay();
+                Relay(); // @pass-on
             }
             finally
             {

@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
@@ -184,6 +186,27 @@ func TestSecretThatOverwritesAReturnAddressIsNotShown(t *testing.T) {
 	}
 	bothRuntimes(t, test)
 	t.Run("native", func(t *testing.T) { test(t, testbed.Native(t)) })
+}
+
+// The launcher joins a source file's name and the arguments with spaces.
+func TestSourceFileIsNamedWithoutItsArguments(t *testing.T) {
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		if jdk.Major < 11 {
+			return
+		}
+		for file, options := range map[string][]string{"my Secrets.java": nil, "script": {"--source", strconv.Itoa(jdk.Major)}} {
+			command := slices.Concat([]string{"java", "-Xmx64m", "-XX:TieredStopAtLevel=1"}, options, []string{file, "wait", plantedSecret() + ".java"})
+			script := fmt.Sprintf("rm *.class; cp Secrets.java %q", file)
+			pid := strconv.Itoa(jdk.Start(t, testbed.Scenario{Dir: "mixed/secrets", Script: script, Command: command}).Pid)
+			for _, target := range []string{pid, requirePrivatePack(t, pid, true)} {
+				var got report.Triage
+				must(t, json.Unmarshal([]byte(testbed.Run(t, "triage", target, "--format", "json").Stdout), &got))
+				if got.Program.Main != file {
+					t.Errorf("the program is %q, want %q", got.Program.Main, file)
+				}
+			}
+		}
+	})
 }
 
 // The launcher reads these into buffers on its stack, and they are not among the process's arguments.

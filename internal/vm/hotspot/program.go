@@ -3,6 +3,7 @@ package hotspot
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +41,7 @@ func (s *snapshot) mainProgram(l argumentLayout) string {
 	command := s.peekText(addr)
 	main, rest, _ := strings.Cut(command, " ")
 	if strings.HasSuffix(main, "SourceLauncher") || strings.HasSuffix(main, "com.sun.tools.javac.launcher.Main") {
-		source, _, _ := strings.Cut(rest, " ")
+		source := sourceFile(rest, s.hasSourceOption(l))
 		s.keepText(addr, main+" "+source)
 		return source
 	}
@@ -54,13 +55,40 @@ func (s *snapshot) mainProgram(l argumentLayout) string {
 	return main
 }
 
+// sourceFile returns the file with which a source launcher's words start. Without --source, the
+// launcher takes only a name that ends in .java, which tells where one with spaces ends.
+func sourceFile(words string, anyName bool) string {
+	if stem, _, found := strings.Cut(words+" ", ".java "); found && !anyName {
+		return stem + ".java"
+	}
+	first, _, _ := strings.Cut(words, " ")
+	return first
+}
+
+// hasSourceOption reports whether the launcher may have been given --source.
+func (s *snapshot) hasSourceOption(l argumentLayout) bool {
+	return slices.ContainsFunc(s.options(l), func(addr mem.Addr) bool {
+		option := s.peekText(addr)
+		unread := option == "" && s.process.Kind != report.TargetPack // a pack holds no argument to give away
+		return unread || strings.HasPrefix(option, "-Djdk.internal.javac.source=")
+	})
+}
+
+// options returns where the text of each of the VM's options is.
+func (s *snapshot) options(l argumentLayout) (texts []mem.Addr) {
+	r := s.memory.Reader()
+	options := r.Ptr(l.Options)
+	for i := range mem.Offset(min(r.I32(l.OptionsCount), maxOptions)) {
+		texts = append(texts, r.Ptr(options.Add(i*s.memory.WordSize)))
+	}
+	return texts
+}
+
 // tuningFlags returns the VM's options, less all that can hold a password.
 func (s *snapshot) tuningFlags(l argumentLayout) []string {
 	r := s.memory.Reader()
-	options := r.Ptr(l.Options)
 	var flags []string
-	for i := range mem.Offset(min(r.I32(l.OptionsCount), maxOptions)) {
-		addr := r.Ptr(options.Add(i * s.memory.WordSize))
+	for _, addr := range s.options(l) {
 		if public, cut := publicPart(s.peekText(addr)); public != "" {
 			s.keepText(addr, public)
 			if cut {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/base64"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -52,6 +53,18 @@ func TestAssemblyCommands(t *testing.T) {
 	at := testbed.JSON[report.Lines](t, "lines", sample, "Total", "1").Methods[0].At
 	if at.Position.Line != ciltest.Sample("").Line(t, "total") || len(at.Locals) != 1 || at.Locals[0].Type != "int" {
 		t.Errorf("at offset 1: %+v", at)
+	}
+}
+
+func TestSymbolicateSaysWhenItFindsNoFrame(t *testing.T) {
+	const frame = "  at Shop.Main () [0x00012] in <5e2b0000000000000000000000000007>:0\n"
+	for input, warns := range map[string]bool{frame: false, base64.StdEncoding.EncodeToString([]byte(frame)): true} {
+		for _, format := range []string{"text", "json"} {
+			got := testbed.RunWith(t, func(cmd *exec.Cmd) { cmd.Dir, cmd.Stdin = t.TempDir(), strings.NewReader(input) }, "symbolicate", "--format", format)
+			if got.ExitCode != 0 || strings.Contains(got.Stdout+got.Stderr, "has no frame") != warns {
+				t.Errorf("%q as %s: %+v", input, format, got)
+			}
+		}
 	}
 }
 

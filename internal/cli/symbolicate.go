@@ -107,13 +107,23 @@ func runSymbolicate(cmd *cobra.Command, s *symbolicate.Symbolicator, in io.Reade
 		if isTerminal(out) {
 			out = escapingWriter{out}
 		}
-		if err := s.Trace(trace, symbolicate.Output{Writer: out, Escape: text.Escape}); err != nil {
+		found := false
+		if err := s.Trace(trace, symbolicate.Output{Writer: out, Escape: text.Escape, Frame: func(report.TraceFrame) { found = true }}); err != nil {
 			return err
 		}
-		return warnOfGaps(cmd, s.Gaps())
+		return finishOnStderr(cmd, traceHeader(s, found))
 	}
-	answer.Header = report.NewHeader(s.Gaps())
+	answer.Header = traceHeader(s, crash != nil || len(answer.Frames) > 0)
 	return output.print(cmd, answer)
+}
+
+// traceHeader says so if the input only passed through, which would otherwise look like success.
+func traceHeader(s *symbolicate.Symbolicator, foundFrames bool) report.Header {
+	header := report.NewHeader(s.Gaps())
+	if !foundFrames {
+		header.Warnings = []string{"the input has no frame of Mono's that lacks its line; a trace in base64 must be decoded first"}
+	}
+	return header
 }
 
 // escapingWriter keeps the text that passes through from controlling a terminal.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -118,11 +119,11 @@ func isGuard(entry pageEntry, kernelRelease string) bool {
 	return entry&pageGuard != 0 || unmarked && entry&pageSwapped != 0
 }
 
-func kernelRelease() string {
+var kernelRelease = sync.OnceValue(func() string {
 	var names unix.Utsname
 	_ = unix.Uname(&names) // it fails only for a bad pointer
 	return unix.ByteSliceToString(names.Release[:])
-}
+})
 
 // isPastEnd reports whether a page that can't be read lies beyond the end of its mapped file. Where the file
 // is out of reach, that is taken to be so if the mapping's last page can't be read either.

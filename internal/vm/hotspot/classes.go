@@ -21,7 +21,7 @@ type classesLayout struct {
 // Classes implements vm.ClassLister. It walks the tree of subclasses, which holds interfaces too, and unlike
 // the loaders' lists holds neither classes that are still being parsed nor versions that an agent has replaced.
 func (s *snapshot) Classes(wanted func(name string) bool) (found []vm.Class) {
-	reader := &classReader{snapshot: s, opcodes: bytecode.RewrittenAs(s.code.Interpreter.OwnBytecodes())}
+	reader := &classReader{snapshot: s}
 	r := s.memory.Reader()
 	r.Fail(vmstructs.Bind(s.tables, &reader.layout))
 	hierarchy, err := s.meta.Hierarchy()
@@ -72,13 +72,12 @@ type classReader struct {
 	*snapshot
 	layout      classesLayout
 	definitions *meta.Definitions
-	opcodes     bytecode.Rewritten
 }
 
 func (s *classReader) read(class *meta.Class) (*loadedClass, error) {
 	definition, err := s.definitions.Read(class)
 	rewriting := bytecode.Rewriting{
-		Order: s.memory.Order, Opcodes: s.opcodes,
+		Order: s.memory.Order, Opcodes: s.frames.Opcodes(),
 		PoolIndex: func(operand meta.Operand, index int) (classfile.Index, error) {
 			return s.definitions.PoolIndex(class, operand, index)
 		},

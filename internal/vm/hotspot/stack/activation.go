@@ -91,7 +91,7 @@ func (f *Frames) analyze(method *meta.Method) *analysis {
 	}
 	known.flow, known.err = bytecode.Analyze(&bytecode.Method{
 		Body: known.body, Descriptor: method.Descriptor, Static: method.Static, Order: f.memory.Order,
-		Rewritten: bytecode.RewrittenAs(f.code.Interpreter.OwnBytecodes()),
+		Rewritten: f.Opcodes(),
 		Operand: func(operand meta.Operand, index int) (string, error) {
 			return f.meta.OperandDescriptor(method, operand, index)
 		},
@@ -118,4 +118,12 @@ func (f *Frames) kindsAt(method *meta.Method, bci int) (*bytecode.State, error) 
 	}
 	f.values.kinds[at] = state
 	return state, nil
+}
+
+// Opcodes returns what the interpreter's own opcodes stand for.
+func (f *Frames) Opcodes() bytecode.Rewritten {
+	if f.opcodes == nil {
+		f.opcodes = bytecode.RewrittenAs(f.code.Interpreter.OwnBytecodes())
+	}
+	return f.opcodes
 }

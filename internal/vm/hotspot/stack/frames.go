@@ -8,6 +8,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
@@ -113,6 +114,8 @@ type Frames struct {
 	scratch arch.Regs
 	modules map[*meta.Class]string
 	values  valueCaches
+	// opcodes is nil until it is first needed.
+	opcodes bytecode.Rewritten
 }
 
 // Open returns a Frames with empty caches.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -52,9 +53,13 @@ func TestOutOfMemoryIsOneLine(t *testing.T) {
 // underLimit runs corewalk after the shell's ulimit with these arguments.
 func underLimit(t *testing.T, limit string, args ...string) testbed.Result {
 	t.Helper()
-	return testbed.RunWith(t, func(cmd *exec.Cmd) {
+	result := testbed.RunWith(t, func(cmd *exec.Cmd) {
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", "ulimit " + limit + `; exec "$@"`, "sh"}, cmd.Args...)
 	}, args...)
+	if testing.CoverMode() != "" { // a limit on files also stops Go's own record of coverage, and it says so
+		result.Stderr = regexp.MustCompile(`(?m)^error: coverage .*\n+`).ReplaceAllString(result.Stderr, "")
+	}
+	return result
 }
 
 func TestFileThatCannotBeMappedIsNotCalledMissing(t *testing.T) {

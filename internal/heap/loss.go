@@ -38,3 +38,12 @@ func (l Loss) Gap() report.Gap {
 	}
 	return gap
 }
+
+// UnclearedGap is the gap for memory that a thread had taken to allocate in, and had not yet cleared or recorded.
+func UnclearedGap(taken mem.Range) report.Gap {
+	return report.Gap{
+		What: fmt.Sprintf("exact numbers for %d bytes of the heap", taken.Size()),
+		Why:  fmt.Sprintf("a thread was taking %v to allocate in, so objects that were collected there may count", taken),
+		Fix:  "try another instant of the running process",
+	}
+}

@@ -15,7 +15,7 @@ import (
 // wantCrash checks the start of the summary and the message, in a core and in a pack of it.
 func wantCrash(t *testing.T, core, summary, message string) {
 	t.Helper()
-	for _, path := range []string{core, packOf(t, core)} {
+	for _, path := range []string{core, testbed.Pack(t, core)} {
 		got := triageOf(t, Source{Path: path}).Verdict
 		if got.Kind != report.VerdictCrash || !strings.HasPrefix(got.Summary, summary) || got.Assertion != message {
 			t.Errorf("%s: got %+v, want %q with message %q", path, got, summary, message)

@@ -3,7 +3,6 @@ package inspect
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -125,20 +124,10 @@ func TestMonoThreadsAreRecognisable(t *testing.T) {
 	})
 }
 
-// packOf returns a pack of a core.
-func packOf(t *testing.T, core string) string {
-	t.Helper()
-	pack := filepath.Join(t.TempDir(), "pack")
-	if result := testbed.Run(t, "pack", core, "-o", pack); result.ExitCode != 0 {
-		t.Fatalf("pack: %+v", result)
-	}
-	return pack
-}
-
 func TestPackSaysWhatItCannotAnswer(t *testing.T) {
 	s := testbed.Scenario{Dir: "java/crashes", Args: []string{"heap"}, Flags: []string{"-XX:+CrashOnOutOfMemoryError"}}
 	core := testbed.JDK(t, "21").Crash(t, s).Path
-	pack := packOf(t, core)
+	pack := testbed.Pack(t, core)
 	wantLines(t, testbed.Run(t, core), `What fills the heap: corewalk heap leaks `+regexp.QuoteMeta(core))
 	wantLines(t, testbed.Run(t, pack), `What fills the heap: corewalk heap leaks CORE \(a pack holds no heap\)`)
 	wantLines(t, testbed.Run(t, "methods", pack), `HotSpot .*, pid \d+`, `! .*: a pack holds only the code that is on its stacks`)

@@ -173,11 +173,11 @@ func (table *lockTable) users() []*thread {
 	return threads
 }
 
-func (table *lockTable) gaps() (gaps []report.Gap) {
-	if table.lost != nil {
-		gaps = append(gaps, report.Gap{What: "some locks, which may hide a deadlock", Why: table.lost.Error(), Fix: fixFor(table.lost)})
+func (table *lockTable) gaps() []report.Gap {
+	if table.lost == nil {
+		return nil
 	}
-	return gaps
+	return []report.Gap{{What: "some locks, which may hide a deadlock", Why: table.lost.Error(), Fix: fixFor(table.lost)}}
 }
 
 func (l *lock) describe() report.Lock {

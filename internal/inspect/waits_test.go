@@ -140,7 +140,7 @@ func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
 	if text, err := os.ReadFile(page); err != nil || !strings.Contains(string(text), `"closing":3`) {
 		t.Errorf("the page draws no cycle of two threads and two locks: %v", err)
 	}
-	wantCycles(t, packOf(t, running.Core(t).Path), "native native")
+	wantCycles(t, testbed.Pack(t, running.Core(t).Path), "native native")
 }
 
 func TestJavaLocksWithNoOwnerAreGaps(t *testing.T) {
@@ -170,7 +170,7 @@ func TestJavaCyclesThroughJoinsAndConditions(t *testing.T) {
 		wantCycles(t, core, want...)
 		wantLines(t, testbed.Run(t, "locks", core), `"quitter" +waits for the end +of "hook"`)
 		if jdk.Major == 25 {
-			wantCycles(t, packOf(t, core), want...)
+			wantCycles(t, testbed.Pack(t, core), want...)
 		}
 	})
 }
@@ -216,7 +216,7 @@ func TestMonoCyclesThroughMutexesAndJoins(t *testing.T) {
 	inEachMonoMode(t, "cycles", func(t *testing.T, core string) {
 		want := []string{"holder:monitor taker:library", "closer:thread saver:monitor", "Finalizer:monitor collector:finalizers"}
 		wantCycles(t, core, want...)
-		wantCycles(t, packOf(t, core), want...)
+		wantCycles(t, testbed.Pack(t, core), want...)
 	})
 }
 
@@ -225,7 +225,7 @@ func TestHealthyMonoWaits(t *testing.T) { inEachMonoMode(t, "healthy", wantAllCl
 func TestHeirOfAnOwnersNumberIsNotBlamed(t *testing.T) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		core := mono.Idle(t, waits("csharp", "heir")).Path
-		for _, target := range []string{core, packOf(t, core)} {
+		for _, target := range []string{core, testbed.Pack(t, core)} {
 			triage := testbed.JSON[report.Triage](t, target)
 			if abandoned := triage.Verdict.Abandoned; len(triage.Deadlocks)+len(triage.Gaps) > 0 || len(abandoned) != 1 || abandoned[0].Class != "Lost" {
 				t.Errorf("verdict %+v, gaps %+v", triage.Verdict, triage.Gaps)

@@ -27,17 +27,26 @@ func samePackedAnswers(t *testing.T, core, pack string, commands [][]string) {
 	}
 }
 
-// revealed returns which of the texts a pack holds, in one or two bytes a character.
-func revealed(t *testing.T, pack string, texts ...string) (found []string) {
+// membersOf returns the contents of a pack's members, by name.
+func membersOf(t *testing.T, pack string) map[string][]byte {
 	t.Helper()
 	archive, err := zip.OpenReader(pack)
 	must(t, err)
 	defer archive.Close()
+	members := map[string][]byte{}
 	for _, member := range archive.File {
 		content, err := member.Open()
 		must(t, err)
-		data, err := io.ReadAll(content)
+		members[member.Name], err = io.ReadAll(content)
 		must(t, err)
+	}
+	return members
+}
+
+// revealed returns which of the texts a pack holds, in one or two bytes a character.
+func revealed(t *testing.T, pack string, texts ...string) (found []string) {
+	t.Helper()
+	for _, data := range membersOf(t, pack) {
 		data = bytes.ReplaceAll(data, []byte{0}, nil)
 		for _, text := range texts {
 			if bytes.Contains(data, []byte(text)) {

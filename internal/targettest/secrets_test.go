@@ -3,12 +3,10 @@
 package targettest
 
 import (
-	"archive/zip"
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -78,15 +76,8 @@ func requirePrivatePack(t *testing.T, target string, whole bool) string {
 	if said := result.Stdout + result.Stderr; result.ExitCode == 1 || whole && result.ExitCode != 0 || strings.Contains(said, "does not answer exactly") {
 		t.Fatalf("pack: exit code %d\n%s", result.ExitCode, said)
 	}
-	archive, err := zip.OpenReader(pack)
-	must(t, err)
-	defer archive.Close()
-	for _, member := range archive.File {
-		content, err := member.Open()
-		must(t, err)
-		data, err := io.ReadAll(content)
-		must(t, err)
-		requireNoSecret(t, "the pack's "+member.Name, data)
+	for name, data := range membersOf(t, pack) {
+		requireNoSecret(t, "the pack's "+name, data)
 	}
 	return pack
 }

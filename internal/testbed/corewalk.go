@@ -132,3 +132,13 @@ func JSON[T any](t testing.TB, args ...string) T {
 	}
 	return answer
 }
+
+// Pack returns the path of a pack of a target. The pack must be made with no gap.
+func Pack(t testing.TB, target string) string {
+	t.Helper()
+	pack := filepath.Join(t.TempDir(), "pack")
+	if result := Run(t, "pack", target, "-o", pack); result.ExitCode != 0 {
+		t.Fatalf("pack: %+v", result)
+	}
+	return pack
+}

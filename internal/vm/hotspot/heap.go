@@ -78,7 +78,7 @@ func (s *snapshot) openHeap(ctx context.Context, roots *rootReader) (*heapwalk.H
 	s.collector.Marking = s.Collection() == vm.Marking
 	source := heapwalk.VM{
 		Process: s.process, Libjvm: mem.Range{Start: s.libjvm.Start, End: s.libjvm.End}, Tables: s.tables, Objects: s.objects, Collector: s.collector,
-		Account:     report.HeapSummary{Collector: collectorName(s.tables.Flags)},
+		Account:     report.HeapSummary{Collector: string(s.collector.Kind)},
 		ThreadRoots: roots.read, FrozenRefs: roots.frozenRefs, InCode: s.code.Contains, CodeRoots: roots.constantsAt,
 	}
 	if usage := s.heapUsage(); usage != nil {

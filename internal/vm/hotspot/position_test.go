@@ -71,22 +71,13 @@ func TestCrashBetweenRecordsBlamesOnlyTheCompiledMethod(t *testing.T) {
 	})
 }
 
-func packOf(t *testing.T, core string) string {
-	t.Helper()
-	pack := filepath.Join(t.TempDir(), "pack")
-	if result := testbed.Run(t, "pack", core, "-o", pack); result.ExitCode != 0 {
-		t.Fatalf("pack: %+v", result)
-	}
-	return pack
-}
-
 func TestFaultAtAnImplicitCheckKeepsItsLine(t *testing.T) {
 	for compiler, versions := range map[string][]string{onlyC2: {"8", "17", "25"}, onlyC1: {"11", "25"}} {
 		t.Run(compiler, func(t *testing.T) {
 			onJDKs(t, versions, func(t *testing.T, jdk *testbed.Runtime) {
 				s := betweenScenario("field", compiler)
 				core := jdk.Crash(t, s).Path
-				for _, target := range []string{core, packOf(t, core)} {
+				for _, target := range []string{core, testbed.Pack(t, core)} {
 					got := askWhole(t, target)
 					if want := fmt.Sprintf("bad read in Between.weigh (Between.java:%d)", s.Line(t, "weigh")); got.Verdict.Summary != want {
 						t.Errorf("the summary is %q, want %q", got.Verdict.Summary, want)

@@ -129,8 +129,11 @@ func (s *Snapshot) messageIn(frames []unwind.Frame, count int) string {
 	}
 	for i := range count {
 		for _, addr := range s.registersOf(&frames[i]) {
-			if s.isNew(addr, frames[min(count, len(frames)-1)]) && textAt(addr) != "" {
-				return textAt(addr)
+			if !s.isNew(addr, frames[min(count, len(frames)-1)]) {
+				continue
+			}
+			if text := textAt(addr); text != "" {
+				return text
 			}
 		}
 	}

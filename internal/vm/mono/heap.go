@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -95,11 +94,7 @@ func (o *objects) checkAllocations() {
 		}
 		words := o.wordsOf(&stack.Frames[0], mem.Range{Start: o.sp(&stack.Frames[0]), End: o.sp(&stack.Frames[caller])})
 		if taken, found := o.spaces.Unrecorded(o.registersOf(&stack.Frames[0]), words, own.info, infos); found {
-			o.lost = append(o.lost, report.Gap{
-				What: fmt.Sprintf("exact numbers for %d bytes of the heap", taken.Size()),
-				Why:  fmt.Sprintf("a thread was taking %v to allocate in, so objects that were collected there may count", taken),
-				Fix:  "try another instant of the running process",
-			})
+			o.lost = append(o.lost, heap.UnclearedGap(taken))
 		}
 	}
 }

@@ -31,9 +31,8 @@ func (s *Snapshot) Stall(stacks []vm.Stack) *vm.Stall {
 			continue
 		}
 		switch asked, signalled := state(t) == stateStopRequested, state(t) == stateBlockingStopRequested; {
-		case (signalled || asked && !cooperative) && blocksSuspension(stack.Thread.Blocked):
-			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
-		case blocksBoehm(stack.Thread.Blocked) && slices.ContainsFunc(stacks, s.showsBoehmStopping):
+		case (signalled || asked && !cooperative) && blocksSuspension(stack.Thread.Blocked),
+			blocksBoehm(stack.Thread.Blocked) && slices.ContainsFunc(stacks, s.showsBoehmStopping):
 			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
 		case asked && cooperative && slices.ContainsFunc(nativeRun(stack.Frames), s.isForeign):
 			return &vm.Stall{Stack: stack, Effect: "keeps Mono from stopping the world"}

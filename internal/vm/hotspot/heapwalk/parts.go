@@ -3,7 +3,6 @@ package heapwalk
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sort"
 
@@ -72,11 +71,7 @@ func (h *Heap) withoutBuffers(regions []gc.Region) []part {
 	buffers = append(buffers, h.Collector.Granted(h.Waking, regions, buffers)...)
 	for _, words := range h.Unbuffered {
 		if block, found := h.Collector.Unrecorded(words, regions, buffers); found {
-			h.gaps = append(h.gaps, report.Gap{
-				What: fmt.Sprintf("exact numbers for %d bytes of the heap", block.Size()),
-				Why:  fmt.Sprintf("a thread was taking %v to allocate in, so objects that were collected there may count", block),
-				Fix:  "try another instant of the running process",
-			})
+			h.gaps = append(h.gaps, heap.UnclearedGap(block))
 		}
 	}
 	slices.SortFunc(buffers, func(a, b gc.Buffer) int { return cmp.Compare(a.Start, b.Start) })

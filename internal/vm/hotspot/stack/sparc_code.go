@@ -90,12 +90,7 @@ func (s *sparc) returnsToSite(blob *code.Blob, pc mem.Addr) bool {
 	if blob.Compiled == nil || blob.Compiled.Method.Native {
 		return false
 	}
-	return blob.Compiled.IsDeoptHandler(pc) || s.hasOopMap(blob, pc)
-}
-
-func (s *sparc) hasOopMap(blob *code.Blob, pc mem.Addr) bool {
-	oopMap, _ := s.code.OopMapAt(blob, pc)
-	return oopMap != nil
+	return blob.Compiled.IsDeoptHandler(pc) || s.isSafepoint(blob, pc)
 }
 
 // leastOpen returns the fewest windows with which the code from start on can run, unless a return or a Java

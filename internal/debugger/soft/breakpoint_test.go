@@ -155,13 +155,38 @@ func TestThreadsThatStopTogetherTakeTurns(t *testing.T) {
 	s := build(t, testbed.Mono(t, "6.12"), testbed.PortablePDB)
 	s.launch("threads")
 	s.set(s.at("sum"), Terms{Condition: "a >= 20"})
-	stops := map[string]int{}
-	for range 4 * 5 {
-		s.runTo("sum")
-		s.expect("a", strconv.Itoa(20+stops[s.stop.Thread.Name]))
-		stops[s.stop.Thread.Name]++
+	// Each of the four threads counts a from 0 to 24. A stop for which Mono has lost the stack may stand for any value.
+	next, lost := map[string]int{}, map[string]int{}
+	for n := range 4 {
+		next["worker-"+strconv.Itoa(n)] = 20
 	}
-	s.runToEnd(3)
+	advance := func(thread string, a int) {
+		if skipped := a - next[thread]; skipped < 0 || skipped > lost[thread] {
+			t.Errorf("%s came to a = %d after %d unreadable stops, want %d", thread, a, lost[thread], next[thread])
+		}
+		next[thread], lost[thread] = a+1, 0
+	}
+	for s.must(s.Continue()); s.await().Stop != nil; s.must(s.Continue()) {
+		thread := s.stop.Thread
+		if thread.Problem == errStackLost.Error() && thread.Frames[0].Function == "Add" && thread.Frames[0].Line <= 0 && strings.Contains(s.stop.Problem, thread.Problem) {
+			lost[thread.Name]++
+			continue
+		}
+		if thread.Problem != "" {
+		}
+		value, err := s.evaluate(0, "a")
+		a, notNumber := strconv.Atoi(value.Value)
+		if err != nil || notNumber != nil || s.stop.Problem != "" || thread.Frames[0].Line != s.line("sum") {
+			t.Fatalf("a = %+v (%v) at %+v", value, err, s.stop)
+		}
+		advance(thread.Name, a)
+	}
+	for thread := range next {
+		advance(thread, 25)
+	}
+	if *s.end != (End{ExitCode: 3}) {
+		t.Errorf("the end is %+v", s.end)
+	}
 }
 
 func TestMethodsWithoutSymbols(t *testing.T) {

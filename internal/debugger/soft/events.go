@@ -165,6 +165,9 @@ func (s *Session) bindEach(bind func(*breakpoint) error) error {
 func (s *Session) consider(set sdb.EventSet) (err error) {
 	var stop *report.Stop
 	event := set.Events[0]
+	if err := s.awaitSuspended(event); err != nil {
+		return err
+	}
 	switch event.Kind {
 	case sdb.Breakpoint:
 		stop, err = s.atBreakpoint(set)
@@ -178,7 +181,7 @@ func (s *Session) consider(set sdb.EventSet) (err error) {
 	if stop == nil || err != nil {
 		return err
 	}
-	if event.Kind == sdb.Breakpoint || event.Kind == sdb.Step {
+	if (event.Kind == sdb.Breakpoint || event.Kind == sdb.Step) && s.moment.stackLost != event.Thread {
 		s.moment.atStatement = event.Thread
 	}
 	if err := s.noteLimits(stop, event.Thread); err != nil {

@@ -29,6 +29,9 @@ func (s *Session) Scope(key int64, frame int) (debugger.Scope, error) {
 }
 
 func (s *Session) scope(thread sdb.ObjectID, frame int) (debugger.Scope, error) {
+	if thread == s.moment.stackLost {
+		return nil, errStackLost
+	}
 	at, err := s.position(thread, frame)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,8 @@ type moment struct {
 	threads map[int64]sdb.ObjectID
 	// atStatement is the thread that has stopped at the start of a statement.
 	atStatement sdb.ObjectID
+	// stackLost is a thread of which only the youngest method is known; see Session.awaitSuspended.
+	stackLost sdb.ObjectID
 	// singleStepped is where steppedThread has stopped, if Mono has yet to look for breakpoints there.
 	singleStepped      spot
 	steppedThread      int64
@@ -128,6 +130,9 @@ func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (report.T
 	}
 	if err != nil {
 		thread.Complete, thread.Problem = false, err.Error()
+	} else if object == s.moment.stackLost {
+		thread.Complete, thread.Problem = false, errStackLost.Error()
+		thread.Frames[0].Line, thread.Frames[0].Column = 0, 0
 	}
 	if thread.State == report.StateRunning && (len(frames) == 0 || frames[0].Native) {
 		thread.State = report.StateNative

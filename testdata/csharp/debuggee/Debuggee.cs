@@ -175,6 +175,8 @@ namespace Acme
 
 		static void Threads()
 		{
+			// Mono can crash when threads race to compile a method that has a breakpoint.
+			typeof(Shop).GetMethod("Add", BindingFlags.Static | BindingFlags.NonPublic, null, new[] { typeof(int), typeof(int) }, null).MethodHandle.GetFunctionPointer();
 			var workers = new List<Thread>();
 			for (int n = 0; n < 4; n++)
 				workers.Add(new Thread(() => { for (int i = 0; i < 25; i++) Add(i, 0); }) { Name = "worker-" + n });

@@ -16,6 +16,9 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"corewalk/internal/mem"
+	"corewalk/internal/process"
+	"corewalk/internal/process/core"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -44,26 +47,38 @@ func secretPieces() (pieces [][]byte) {
 	return pieces
 }
 
-var addressEnd = regexp.MustCompile(`[\x55\x56\x70-\x76\x78-\x7f]\x00\x00`)
+// inAddress reports whether the letters of the piece at an index lie in a word that points into the process's memory.
+// A piece with two letters and two zeros does turn up there by chance, since mappings are placed at random.
+func inAddress(p *process.Process, data []byte, at int) bool {
+	if data[at] == 0 {
+		at++
+	}
+	for start := max(at+3-8, 0); start <= min(at, len(data)-8); start++ {
+		if _, mapped := p.MappingAt(mem.Addr(binary.LittleEndian.Uint64(data[start:]))); mapped {
+			return true
+		}
+	}
+	return false
+}
 
-// requireNoSecret also looks into the numbers that are written in hex.
-func requireNoSecret(t *testing.T, what string, data []byte) {
+// requireNoSecret looks into data that comes from the core or pack at path, and into its numbers that are written in hex.
+func requireNoSecret(t *testing.T, path, what string, data []byte) {
 	t.Helper()
+	p, err := core.Open(path, process.Options{})
+	must(t, err)
+	defer p.Close()
 	data = slices.Clone(data)
 	for _, number := range regexp.MustCompile(`0x[0-9a-f]{5,16}`).FindAll(data, -1) {
 		value, _ := strconv.ParseUint(string(number), 0, 64)
 		data = binary.LittleEndian.AppendUint64(data, value)
 	}
 	for _, piece := range secretPieces() {
-		for rest := data; bytes.Contains(rest, piece); {
-			at := bytes.Index(rest, piece)
-			after := rest[at+len(piece) : min(at+len(piece)+5, len(rest))]
-			// A piece with two letters and two zeros does turn up by chance, in the lower half of an address.
-			if !bytes.Contains(piece, []byte{0}) || !addressEnd.Match(after) {
-				t.Errorf("%s reveals %q %d times, first in %q", what, piece, bytes.Count(rest, piece), rest[max(at-16, 0):min(at+32, len(rest))])
+		for at := 0; bytes.Contains(data[at:], piece); at++ {
+			at += bytes.Index(data[at:], piece)
+			if !bytes.Contains(piece, []byte{0}) || !inAddress(p, data, at) {
+				t.Errorf("%s reveals %q %d times, first in %q", what, piece, bytes.Count(data[at:], piece), data[max(at-16, 0):min(at+32, len(data))])
 				return
 			}
-			rest = rest[at+1:]
 		}
 	}
 }
@@ -77,7 +92,7 @@ func requirePrivatePack(t *testing.T, target string, whole bool) string {
 		t.Fatalf("pack: exit code %d\n%s", result.ExitCode, said)
 	}
 	for name, data := range membersOf(t, pack) {
-		requireNoSecret(t, "the pack's "+name, data)
+		requireNoSecret(t, pack, "the pack's "+name, data)
 	}
 	return pack
 }
@@ -87,12 +102,12 @@ func requirePrivateAnswers(t *testing.T, target string) {
 	for _, command := range packedCommands() {
 		for _, format := range []string{"text", "json"} {
 			result := testbed.Run(t, command[0], target, "--format", format)
-			requireNoSecret(t, command[0]+" as "+format, []byte(result.Stdout+result.Stderr))
+			requireNoSecret(t, target, command[0]+" as "+format, []byte(result.Stdout+result.Stderr))
 		}
 	}
 	page := filepath.Join(t.TempDir(), "page.html")
 	testbed.Run(t, "report", target, "-o", page)
-	requireNoSecret(t, "the report", read(t, page))
+	requireNoSecret(t, target, "the report", read(t, page))
 }
 
 // planted returns the scenario that has the secrets everywhere. Its mode is "crash", "abort", "smash" or "wait".
@@ -129,11 +144,11 @@ func TestPackHoldsNoSecret(t *testing.T) {
 		if rt.Name == "mono-5.14" { // its handler for faults does not survive this one
 			mode = "abort"
 		}
-		core := rt.Crash(t, planted(rt, mode)).Path
+		crashed := rt.Crash(t, planted(rt, mode)).Path
 		t.Run("core", func(t *testing.T) {
-			pack := requirePrivatePack(t, core, true)
-			samePackedAnswers(t, core, pack, packedCommands())
-			requirePrivateAnswers(t, core)
+			pack := requirePrivatePack(t, crashed, true)
+			samePackedAnswers(t, crashed, pack, packedCommands())
+			requirePrivateAnswers(t, crashed)
 			if rt.Name != "native" {
 				requireQueued(t, pack)
 			}
@@ -169,9 +184,9 @@ func TestPackOfTheInterpreterHoldsNoSecret(t *testing.T) {
 
 func TestSecretThatOverwritesAReturnAddressIsNotShown(t *testing.T) {
 	test := func(t *testing.T, rt *testbed.Runtime) {
-		core := rt.Crash(t, planted(rt, "smash")).Path
-		requirePrivateAnswers(t, core)
-		if got := testbed.Run(t, requirePrivatePack(t, core, false)).Stdout; !strings.Contains(got, "smash") || !strings.Contains(got, "the stack is damaged") {
+		crashed := rt.Crash(t, planted(rt, "smash")).Path
+		requirePrivateAnswers(t, crashed)
+		if got := testbed.Run(t, requirePrivatePack(t, crashed, false)).Stdout; !strings.Contains(got, "smash") || !strings.Contains(got, "the stack is damaged") {
 			t.Errorf("the pack says:\n%s", got)
 		}
 	}

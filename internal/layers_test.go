@@ -17,22 +17,32 @@ import (
 // layers lists the subtrees of internal, lowest first. A package imports only from earlier rows and
 // from its own subtree, so two subtrees in one row know nothing of each other.
 var layers = [][]string{
-	{"guard"},
+	{"guard", "prefix"},
 	{"mem", "outfile"},
-	{"report"},
 	{"arch"},
+	{"model"},
 	{"cil"},
-	{"native"},
+	{"lang", "native"},
 	{"locate", "filekind"},
-	{"process", "symbols"},
+	{"process"},
 	{"unwind"},
 	{"heap"},
 	{"vm"},
 	{"vm/hotspot", "vm/mono"},
-	{"inspect"},
+	{"source"},
+	{"analysis"},
+	{"report"},
+	{"inspect", "symbols", "cil/lines", "cil/symbolicate"},
 	{"render"},
 	{"debugger"},
 	{"cli"},
+}
+
+// narrowed lists all that a subtree may import, where that is less than the rows above it.
+var narrowed = map[string][]string{
+	"analysis": {"guard", "prefix", "mem", "arch", "model", "lang", "heap"},
+	"report":   {"mem", "model", "heap"},
+	"render":   {"model", "report", "lang"},
 }
 
 // place returns the deepest subtree that holds a package, and its row; or -1 for a package in none.
@@ -53,8 +63,8 @@ func mayImport(importer, imported string) bool {
 		return false
 	case from == to:
 		return true
-	case from == "render":
-		return to == "report"
+	case narrowed[from] != nil:
+		return slices.Contains(narrowed[from], to)
 	default:
 		return toRow < fromRow
 	}
@@ -139,6 +149,10 @@ func TestLayerRule(t *testing.T) {
 		{"render/text", "report", true},
 		{"render/text", "mem", false},
 		{"cli", "testbed", false},
+		{"source/proc", "report", false},
+		{"vm/hotspot", "report", false},
+		{"heap", "report", false},
+		{"analysis/waits", "vm", false},
 	} {
 		if got := mayImport(c.importer, c.imported); got != c.want {
 			t.Errorf("mayImport(%s, %s) = %v", c.importer, c.imported, got)
@@ -146,11 +160,12 @@ func TestLayerRule(t *testing.T) {
 	}
 }
 
-func TestProcessAndUnwindNameNoRuntime(t *testing.T) {
-	// "Mono" counts as a word or as a part of an identifier, but not in "monotonic".
-	runtimeName := regexp.MustCompile(`(?i:hotspot|jvm|jdk|java|coreclr)|[Mm]ono([^a-z]|$)|MONO([^A-Z]|$)`)
+// forbid fails for each line of the subtrees that matches a pattern.
+func forbid(t *testing.T, pattern *regexp.Regexp, what string, subtrees ...string) {
+	t.Helper()
 	for _, name := range productFiles(t) {
-		if subtree, _ := place(path.Dir(name)); subtree != "process" && subtree != "unwind" {
+		// The jstack format is one runtime's own.
+		if subtree, _ := place(path.Dir(name)); !slices.Contains(subtrees, subtree) || path.Dir(name) == "render/jstack" {
 			continue
 		}
 		source, err := os.ReadFile(name)
@@ -158,9 +173,30 @@ func TestProcessAndUnwindNameNoRuntime(t *testing.T) {
 			t.Fatal(err)
 		}
 		for index, line := range strings.Split(string(source), "\n") {
-			if runtimeName.MatchString(line) {
-				t.Errorf("%s:%d names a runtime: %s", name, index+1, strings.TrimSpace(line))
+			if pattern.MatchString(line) {
+				t.Errorf("%s:%d names %s: %s", name, index+1, what, strings.TrimSpace(line))
 			}
+		}
+	}
+}
+
+func TestProcessAndUnwindNameNoRuntime(t *testing.T) {
+	// "Mono" counts as a word or as a part of an identifier, but not in "monotonic".
+	forbid(t, regexp.MustCompile(`(?i:hotspot|jvm|jdk|java|coreclr)|[Mm]ono([^a-z]|$)|MONO([^A-Z]|$)`), "a runtime", "process", "unwind")
+}
+
+var runtimeClassOrLibrary = regexp.MustCompile(
+	`\b(java|javax|jdk|sun)[./][a-z"]|\b(System|Mono|Microsoft)\.[A-Z"]|"(java|javax|jdk|sun|System|hotspot)"|\$\$Lambda|icall_|jni_|` +
+		`libjvm|libjli|libjava|libmono|mono-(sgen|boehm)|mscorlib|coreclr`)
+
+func TestOnlyRuntimesNameTheirClassesAndLibraries(t *testing.T) {
+	forbid(t, runtimeClassOrLibrary, "a runtime's class or library", "model", "heap", "source", "analysis", "report", "inspect", "render", "cli")
+	for text, want := range map[string]bool{
+		`f.Class == "java.lang.Object"`: true, `prefix.Any(class, "System.")`: true, `case "libjvm":`: true, `name == "mono-sgen"`: true,
+		"Shop.java:41": false, "Run it under Mono. Then": false,
+	} {
+		if runtimeClassOrLibrary.MatchString(text) != want {
+			t.Errorf("%s: want a match: %v", text, want)
 		}
 	}
 }

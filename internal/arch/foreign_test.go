@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -57,7 +58,7 @@ func read(t *testing.T, path string) string {
 func chain(thread report.Thread) string {
 	var names []string
 	for _, frame := range thread.Frames {
-		if frame.Kind == report.FrameSignal {
+		if frame.Kind == model.FrameSignal {
 			names = append(names, "<"+frame.Signal+">")
 		} else if frame.Function != "" && frame.Function != "store" { // which only DWARF shows
 			names = append(names, frame.Function)
@@ -72,7 +73,7 @@ func crashed(t *testing.T, operands target) (report.Triage, report.Thread) {
 	answer := testbed.JSON[report.Triage](t, operands.after("triage")...)
 	stacks := testbed.JSON[report.Stacks](t, operands.after("stacks", "--locals")...)
 	i := slices.IndexFunc(stacks.Threads, func(thread report.Thread) bool { return thread.TID == answer.Verdict.TID })
-	if answer.Verdict.Kind != report.VerdictCrash || answer.Verdict.Signal != "SIGSEGV" || len(answer.Gaps)+len(stacks.Gaps) > 0 || i < 0 ||
+	if answer.Verdict.Kind != model.VerdictCrash || answer.Verdict.Signal != "SIGSEGV" || len(answer.Gaps)+len(stacks.Gaps) > 0 || i < 0 ||
 		slices.ContainsFunc(stacks.Threads, func(thread report.Thread) bool { return !thread.Complete }) {
 		t.Fatalf("verdict %+v, gaps %v %v", answer.Verdict, answer.Gaps, stacks.Gaps)
 	}
@@ -184,7 +185,7 @@ func checkThrowers(t *testing.T, threads []report.Thread, source testbed.Scenari
 	for name, function := range map[string]string{"throw": "Throw", "index": "Index", "follow": "Follow"} {
 		frames := threads[slices.IndexFunc(threads, func(t report.Thread) bool { return t.Name == name })].Frames
 		i := slices.IndexFunc(frames, func(f report.Frame) bool { return f.Function == function })
-		if i < 1 || frames[i].Line != source.Line(t, name) || (frames[i-1].Kind == report.FrameStub) == (name == "follow") {
+		if i < 1 || frames[i].Line != source.Line(t, name) || (frames[i-1].Kind == model.FrameStub) == (name == "follow") {
 			t.Errorf("%s has the frames %+v", name, frames)
 		}
 	}

@@ -30,6 +30,37 @@ type Signal struct {
 	SenderPID, SenderUID int
 }
 
+// SentByProcess reports whether kill or one of its kin sent the signal, as opposed to the kernel.
+func (s Signal) SentByProcess() bool { return !s.Fault && s.Code <= 0 }
+
+// IsMemory reports whether the signal is one for a bad access, whose Addr is that of data.
+func (s Signal) IsMemory() bool { return s.Name == "SIGSEGV" || s.Name == "SIGBUS" }
+
+// integerDivision is the si_code FPE_INTDIV. On x86 it also stands for a quotient that does not fit.
+const integerDivision = 1
+
+// FaultName says what the instruction did that raised the signal.
+func (s Signal) FaultName() string {
+	switch {
+	case s.Name == "SIGILL":
+		return "illegal instruction"
+	case s.Name == "SIGFPE" && s.Code == integerDivision:
+		return "integer division by zero or overflow"
+	case s.Name == "SIGFPE":
+		return "arithmetic fault"
+	case s.Name == "SIGTRAP":
+		return "breakpoint trap"
+	case s.Name == "SIGBUS":
+		return "bus error"
+	case s.Access == AccessExecute:
+		return "jump to a bad address"
+	case s.Access != "":
+		return "bad " + string(s.Access)
+	default:
+		return "bad memory access"
+	}
+}
+
 // SignalContext is what the kernel saved on the stack before it ran a handler.
 type SignalContext struct {
 	Signal Signal

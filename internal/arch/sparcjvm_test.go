@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -142,7 +143,7 @@ func TestForeignSPARCLocals(t *testing.T) {
 		charge, _ := yardFrame(t, threads, "deoptimized", "charge")
 		checkLocals(t, charge, run.compiler, map[string]string{"amount": "21", "due": "21"})
 		locked, _ := yardFrame(t, threads, "native blocked", "stayLocked")
-		if compiled := run.compiler != ""; charge.Deoptimized != compiled || (locked.Kind == report.FrameJIT) != compiled {
+		if compiled := run.compiler != ""; charge.Deoptimized != compiled || (locked.Kind == model.FrameJIT) != compiled {
 			t.Errorf("the frames are %+v and %+v", charge, locked)
 		}
 	})

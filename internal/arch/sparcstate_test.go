@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -39,7 +40,7 @@ func TestForeignSPARCState(t *testing.T) {
 		}
 		// SPARC's data is executable.
 		variable := testbed.JSON[report.What](t, append(run.operands.after("what"), "Universe::_collectedHeap")...).Places[0]
-		if variable.Kind != report.PlaceModule || len(variable.Instructions) > 0 {
+		if variable.Kind != model.PlaceModule || len(variable.Instructions) > 0 {
 			t.Errorf("%+v", variable)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"corewalk/internal/cil/check"
 	"corewalk/internal/render/text"
+	"corewalk/internal/report"
 )
 
 func checkCommand() *cobra.Command {
@@ -27,10 +28,12 @@ assemblies beside it, among the others given, and under --symbols. The exit code
 	folders := addAssemblyFolders(cmd, "referenced assemblies")
 	output := addFormat(cmd, (*text.Printer).Check)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		answer, err := check.Files(cmd.Context(), args, *folders)
+		found, err := check.Files(cmd.Context(), args, *folders)
 		if err != nil {
 			return err
 		}
+		answer := report.Check{Header: report.NewHeader(found.Gaps), Assemblies: found.Assemblies, Skipped: found.Skipped,
+			Problems: report.NewProblems(found.Problems), MissingReferences: found.MissingReferences}
 		err = output.print(cmd, answer)
 		if len(answer.Problems) > 0 && (err == nil || errors.Is(err, exitPartial) || errors.Is(err, syscall.EPIPE)) {
 			return exitFailed

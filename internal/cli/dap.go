@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"corewalk/internal/debugger/adapter"
-	"corewalk/internal/inspect"
 	"corewalk/internal/process"
+	"corewalk/internal/source"
 )
 
 func dapCommand() *cobra.Command {
@@ -29,7 +29,7 @@ attach takes address and port of a Mono debugger agent, or target: a core, a pac
 			// An editor that goes away must not leave a launched program behind, or an attached one stopped.
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
 			defer stop()
-			return adapter.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), func(target string, files process.Options) (inspect.Source, error) {
+			return adapter.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), func(target string, files process.Options) (source.Spec, error) {
 				files.Warn = warnOnStderr(cmd)
 				return (&targetFlags{files: files}).source([]string{target})
 			})

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/json"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -75,7 +76,7 @@ func (f *formatFlag[T]) print(cmd *cobra.Command, answer T) error {
 		if err := json.Write(out, answer); err != nil {
 			return err
 		}
-		return codeFor(answer.Lost())
+		return codeFor(answer.Head().Gaps)
 	}
 	printer := newPrinter(out)
 	f.asText(printer, answer)
@@ -83,7 +84,7 @@ func (f *formatFlag[T]) print(cmd *cobra.Command, answer T) error {
 }
 
 // warnOfGaps ends a command whose output has no place for gaps.
-func warnOfGaps(cmd *cobra.Command, gaps []report.Gap) error {
+func warnOfGaps(cmd *cobra.Command, gaps []model.Gap) error {
 	return finishOnStderr(cmd, report.NewHeader(gaps))
 }
 

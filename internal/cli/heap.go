@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/inspect"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
@@ -158,7 +159,7 @@ can be compared with the process that it was captured from.`,
 		diff := inspect.DiffHeaps(sides[0], sides[1])
 		for _, side := range sides {
 			if side.PausedMS != nil {
-				diff.AddPauses(side.Pauses, side.PausedMS.Duration())
+				diff.AddPauses(model.Pauses{Count: side.Pauses, Total: side.PausedMS.Duration()})
 			}
 		}
 		return output.print(cmd, diff)

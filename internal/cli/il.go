@@ -11,6 +11,7 @@ import (
 	"corewalk/internal/cil/files"
 	"corewalk/internal/cil/query"
 	"corewalk/internal/cil/sym"
+	"corewalk/internal/model"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
@@ -59,7 +60,7 @@ func (f *ilFlags) run(cmd *cobra.Command, set *files.Set, assembly *files.Assemb
 	} else if !errors.Is(err, sym.ErrNone) {
 		cmd.PrintErrln("corewalk: no source lines:", text.Escape(err.Error()))
 	}
-	var unsaved []report.Gap
+	var unsaved []model.Gap
 	if f.resources != "" {
 		if unsaved, err = disasm.SaveResources(cmd.Context(), assembly.Image, f.resources, f.force); err != nil {
 			return err

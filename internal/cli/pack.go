@@ -24,13 +24,13 @@ It holds no arguments, environment or unrelated heap, and the values of local va
   corewalk crash.pack
   corewalk pack core.4711 --locals -o crash-with-values.pack`,
 	}
-	var options inspect.PackOptions
-	cmd.Flags().BoolVar(&options.Locals, "locals", false, "include the values of local variables, for stacks --locals")
+	var locals bool
+	cmd.Flags().BoolVar(&locals, "locals", false, "include the values of local variables, for stacks --locals")
 	flags, file, output := addTarget(cmd, noOperands), addOutput(cmd, "the pack"), addFormat(cmd, (*text.Printer).Pack)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return save(cmd, file, output, func(pack *os.File) (*report.Pack, error) {
 			return withTarget(cmd, flags, args, func(target *inspect.Target) (*report.Pack, error) {
-				return target.Pack(cmd.Context(), pack, file.path, options)
+				return target.Pack(cmd.Context(), pack, file.path, locals)
 			})
 		})
 	}

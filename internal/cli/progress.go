@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"corewalk/internal/guard"
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
-	"corewalk/internal/report"
 )
 
 const (
@@ -30,7 +30,7 @@ type progressState struct {
 //
 // The bar is drawn by a goroutine of its own. A write to a terminal blocks after Ctrl-S or when its
 // connection is lost, and the work that reports progress may be holding a process still.
-func showProgress(cmd *cobra.Command) (progress report.Progress, erase func()) {
+func showProgress(cmd *cobra.Command) (progress model.Progress, erase func()) {
 	if !isTerminal(cmd.ErrOrStderr()) {
 		return nil, func() {}
 	}

@@ -18,8 +18,8 @@ func symbolsCommand() *cobra.Command {
 table, unwind tables and line information it has, and where its separate debug file is or should be.
 
 FILE is an ELF, Mach-O or PE file, a .dSYM folder, an assembly, or a .pdb or .mdb file.`,
-		Example: `  corewalk symbols /usr/bin/mono-sgen
-  corewalk symbols arm-darwin-mono-sgen --find mono_assertion_message
+		Example: `  corewalk symbols libshop.so
+  corewalk symbols shop-server --find handle_order
   corewalk symbols Shop.exe libshop.so --symbols build/`,
 		Args: cobra.MinimumNArgs(1),
 	}

@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 )
 
 // targetFlags are the flags of a command whose first operand is a TARGET.
@@ -69,8 +70,8 @@ func (f *targetFlags) operands(args []string) []string {
 }
 
 // source reads TARGET, the first of args. An existing file wins over a process id.
-func (f *targetFlags) source(args []string) (inspect.Source, error) {
-	source := inspect.Source{PID: f.pid, Files: f.files, ForStacks: f.forStacks}
+func (f *targetFlags) source(args []string) (source.Spec, error) {
+	source := source.Spec{PID: f.pid, Files: f.files, ForStacks: f.forStacks}
 	if err := f.checkFolders(); err != nil || f.pid != 0 {
 		return source, err
 	}

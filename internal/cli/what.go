@@ -19,6 +19,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 )
 
 func whatCommand() *cobra.Command {
@@ -35,16 +36,16 @@ An ADDRESS is hexadecimal, with or without 0x, or the name of a native symbol or
 optional +OFFSET. For -, addresses are read from standard input.`,
 		Example: `  corewalk what core.4711 0x7f12a4c0
   corewalk what core.4711 0xfe0a1b28 --depth 3
-  corewalk what core.4711 JavaThread::run libjvm.so+0x8a1f20
+  corewalk what core.4711 Shop::run libshop.so+0x8a1f20
   corewalk what core.4711 - < addresses.txt`,
 	}
-	var options inspect.WhatOptions
+	var options source.PlaceOptions
 	cmd.Flags().IntVar(&options.Depth, "depth", 1, "show `N` levels of fields")
 	cmd.Flags().IntVar(&options.Elements, "elements", 100, "show the first `N` elements of each array")
 	cmd.Flags().IntVar(&options.Characters, "characters", 4096, "show the first `N` characters of the string at an address")
-	cmd.Flags().IntVar(&options.Instructions, "instructions", inspect.DefaultInstructions, "show `N` machine instructions on each side of an address in code")
+	cmd.Flags().IntVar(&options.Instructions, "instructions", source.DefaultInstructions, "show `N` machine instructions on each side of an address in code")
 	cmd.Flags().IntVar(&options.Bytes, "bytes", 64, "show `N` raw bytes; if given, also of code and objects")
-	var locations []inspect.Location
+	var locations []source.Location
 	return question[*report.What]{
 		operands: func(cmd *cobra.Command, operands []string) (err error) {
 			if min(options.Depth, options.Elements, options.Characters) < 0 {
@@ -73,7 +74,7 @@ optional +OFFSET. For -, addresses are read from standard input.`,
 	}.bind(cmd)
 }
 
-func parseLocations(operands []string, stdin io.Reader) ([]inspect.Location, error) {
+func parseLocations(operands []string, stdin io.Reader) ([]source.Location, error) {
 	var words []string
 	for _, operand := range operands {
 		if operand != "-" {
@@ -91,7 +92,7 @@ func parseLocations(operands []string, stdin io.Reader) ([]inspect.Location, err
 	if len(words) == 0 {
 		return nil, errors.New("after the target, give at least one address")
 	}
-	locations := make([]inspect.Location, len(words))
+	locations := make([]source.Location, len(words))
 	for i, word := range words {
 		var ok bool
 		if locations[i], ok = parseLocation(word); !ok {
@@ -105,16 +106,16 @@ func parseLocations(operands []string, stdin io.Reader) ([]inspect.Location, err
 var namedLocation = regexp.MustCompile(`^\[?([A-Za-z_][\w.:$~<>,*&+ -]*?)(?:\+(0[xX][[:xdigit:]]{1,16}|\d{1,18}))?\]?$`)
 
 // parseLocation takes a word that is hexadecimal for an address, though "add" could be a name too: "add+0" is that.
-func parseLocation(word string) (inspect.Location, bool) {
+func parseLocation(word string) (source.Location, bool) {
 	if addr, ok := parseAddress(word); ok {
-		return inspect.Location{Offset: mem.Addr(addr)}, true
+		return source.Location{Offset: mem.Addr(addr)}, true
 	}
 	match := namedLocation.FindStringSubmatch(strings.TrimSpace(word))
 	if match == nil {
-		return inspect.Location{}, false
+		return source.Location{}, false
 	}
 	offset, _ := strconv.ParseUint(match[2], 0, 64) // zero if there is none
-	return inspect.Location{Name: match[1], Offset: mem.Addr(offset)}, true
+	return source.Location{Name: match[1], Offset: mem.Addr(offset)}, true
 }
 
 // parseAddress also takes one as pasted from an answer (Order@0xfe0a1b28) or from jstack (<0x00000000fe0a1b28>).

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -55,7 +56,7 @@ func (s *Sources) search(frame *report.Frame) string {
 	if info, err := os.Stat(frame.File); err == nil && filepath.IsAbs(frame.File) && info.Mode().IsRegular() {
 		return filepath.Clean(frame.File)
 	}
-	if frame.InSystemLibrary() {
+	if frame.Origin == model.OriginSystem {
 		return ""
 	}
 	for _, folder := range s.folders {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -34,17 +35,17 @@ func TestFindSources(t *testing.T) {
 		frame report.Frame
 		want  string
 	}{
-		{report.Frame{Class: "com.acme.Shop$Cart", File: "Shop.java", Line: 2}, "src/main/java/com/acme/Shop.java"},
-		{report.Frame{Class: "com.acme.Shop", File: "Shop.java", Line: 200}, ""},
-		{report.Frame{Class: "java.lang.Thread", File: "Thread.java", Line: 2}, ""},
-		{report.Frame{Class: "Acme.Program", File: `C:\build\cli\program.cs`, Line: 2}, "Cli/Program.cs"},
-		{report.Frame{Class: "Acme.Program", File: "/build/Program.cs", Line: 2}, ""}, // either could be meant
-		{report.Frame{Class: "Acme.Program", File: filepath.Join(dir, "Web", "Program.cs"), Line: 2}, "Web/Program.cs"},
-		{report.Frame{Function: "poke", File: "/build/shop.c", Line: 1}, "native/shop.c"},
-		{report.Frame{Function: "peek", File: "/build/shop.c", Line: 1}, ""},
+		{report.Frame{Call: report.Call{Class: "com.acme.Shop$Cart", File: "Shop.java", Line: 2}}, "src/main/java/com/acme/Shop.java"},
+		{report.Frame{Call: report.Call{Class: "com.acme.Shop", File: "Shop.java", Line: 200}}, ""},
+		{report.Frame{Call: report.Call{Class: "java.lang.Thread", File: "Thread.java", Line: 2}}, ""},
+		{report.Frame{Call: report.Call{Class: "Acme.Program", File: `C:\build\cli\program.cs`, Line: 2}}, "Cli/Program.cs"},
+		{report.Frame{Call: report.Call{Class: "Acme.Program", File: "/build/Program.cs", Line: 2}}, ""}, // either could be meant
+		{report.Frame{Call: report.Call{Class: "Acme.Program", File: filepath.Join(dir, "Web", "Program.cs"), Line: 2}}, "Web/Program.cs"},
+		{report.Frame{Call: report.Call{Function: "poke", File: "/build/shop.c", Line: 1}}, "native/shop.c"},
+		{report.Frame{Call: report.Call{Function: "peek", File: "/build/shop.c", Line: 1}}, ""},
 	} {
-		if c.frame.Kind = report.FrameNative; c.frame.Class != "" {
-			c.frame.Kind = report.FrameJIT
+		if c.frame.Kind = model.FrameNative; c.frame.Class != "" {
+			c.frame.Kind = model.FrameJIT
 		}
 		if c.want != "" {
 			c.want = filepath.Join(dir, c.want)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -36,7 +37,7 @@ type Scope interface {
 // Member is a variable or a field that has not been read yet.
 type Member struct {
 	Name string
-	Role report.Role
+	Role model.VariableRole
 	// Hidden marks one that is found by name, but not listed, such as an array's Length.
 	Hidden bool
 	Read   func() Value
@@ -88,7 +89,7 @@ func Count(name string, n int) Member {
 }
 
 // IsArgument reports whether the caller gave the variable.
-func (m Member) IsArgument() bool { return m.Role == report.RoleThis || m.Role == report.RoleArgument }
+func (m Member) IsArgument() bool { return m.Role == model.RoleThis || m.Role == model.RoleArgument }
 
 // ReadAll reads the members that are not hidden.
 func ReadAll(members []Member) []Value {

@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Census is a count of a heap's objects.
 type Census struct {
-	Summary report.HeapSummary
+	Summary Summary
 	// Classes is sorted by bytes, the largest first.
-	Classes []report.ClassCount
+	Classes []ClassCount
 	Lost    Loss
 }
 
@@ -56,21 +56,21 @@ func (t *tally) merge(other tally) {
 }
 
 // rows lists the classes that have objects, the largest first.
-func (t tally) rows(classes []Class) []report.ClassCount {
-	rows := []report.ClassCount{}
+func (t tally) rows(classes []Class) []ClassCount {
+	rows := []ClassCount{}
 	for class, sum := range t {
 		if sum.count > 0 {
-			rows = append(rows, report.ClassCount{Name: classes[class].Name, Count: sum.count, Bytes: sum.bytes})
+			rows = append(rows, ClassCount{Name: classes[class].Name, Count: sum.count, Bytes: sum.bytes})
 		}
 	}
-	slices.SortFunc(rows, func(a, b report.ClassCount) int {
+	slices.SortFunc(rows, func(a, b ClassCount) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name), cmp.Compare(b.Count, a.Count))
 	})
 	return rows
 }
 
 // Count counts the objects and bytes of each class.
-func Count(ctx context.Context, h Heap, progress report.Progress) (*Census, error) {
+func Count(ctx context.Context, h Heap, progress model.Progress) (*Census, error) {
 	tallies, lost, err := run(ctx, h, pass{step: "Counting objects", progress: progress}, func() *tally { return &tally{} })
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (f *finder) consume(objects []object, _ []reference) {
 }
 
 // Find returns, in ascending order, the objects whose class is wanted. It calls wanted concurrently.
-func Find(ctx context.Context, h Heap, progress report.Progress, wanted func(ClassID) bool) ([]mem.Addr, Loss, error) {
+func Find(ctx context.Context, h Heap, progress model.Progress, wanted func(ClassID) bool) ([]mem.Addr, Loss, error) {
 	finders, lost, err := run(ctx, h, pass{step: "Searching the heap", progress: progress}, func() *finder { return &finder{wanted: wanted} })
 	var found []mem.Addr
 	for _, own := range finders {
@@ -132,8 +132,8 @@ func Find(ctx context.Context, h Heap, progress report.Progress, wanted func(Cla
 }
 
 // Diff lists the classes whose objects changed between two counts, the most grown first. Classes of one name are added up.
-func Diff(before, after []report.ClassCount) []report.ClassChange {
-	byName := map[string]report.ClassChange{}
+func Diff(before, after []ClassCount) []ClassChange {
+	byName := map[string]ClassChange{}
 	for _, row := range before {
 		change := byName[row.Name]
 		change.CountChange, change.BytesChange = change.CountChange-row.Count, change.BytesChange-row.Bytes
@@ -145,13 +145,13 @@ func Diff(before, after []report.ClassCount) []report.ClassChange {
 		change.CountChange, change.BytesChange = change.CountChange+row.Count, change.BytesChange+row.Bytes
 		byName[row.Name] = change
 	}
-	changes := []report.ClassChange{}
+	changes := []ClassChange{}
 	for name, change := range byName {
 		if change.Name = name; change.CountChange != 0 || change.BytesChange != 0 {
 			changes = append(changes, change)
 		}
 	}
-	slices.SortFunc(changes, func(a, b report.ClassChange) int {
+	slices.SortFunc(changes, func(a, b ClassChange) int {
 		return cmp.Or(cmp.Compare(b.BytesChange, a.BytesChange), cmp.Compare(a.Name, b.Name))
 	})
 	return changes

@@ -11,7 +11,7 @@ import (
 
 	"corewalk/internal/guard"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // node numbers the objects in the order of their addresses.
@@ -67,7 +67,7 @@ type extent struct{ nodes, edges int }
 var errChanged = errors.New("the heap changed while it was read")
 
 // Build walks a heap twice: to number its objects, and to link them.
-func Build(ctx context.Context, h Heap, progress report.Progress) (*Graph, error) {
+func Build(ctx context.Context, h Heap, progress model.Progress) (*Graph, error) {
 	g := &Graph{heap: h, starts: NewAddrSet(h.Parts()), largeSizes: map[node]mem.Offset{}}
 	extents := make([]extent, len(h.Parts())+1)
 	surveyors, lost, err := run(ctx, h, pass{"Finding objects", progress, true}, func() *surveyor {
@@ -92,7 +92,7 @@ func Build(ctx context.Context, h Heap, progress report.Progress) (*Graph, error
 	return g, nil
 }
 
-func (g *Graph) link(ctx context.Context, extents []extent, progress report.Progress) error {
+func (g *Graph) link(ctx context.Context, extents []extent, progress model.Progress) error {
 	all := extents[len(extents)-1]
 	if uint64(max(all.nodes, all.edges)) >= uint64(mostNodes) {
 		return fmt.Errorf("the heap has %d objects and %d references; the limit is %d of each", all.nodes, all.edges, mostNodes)
@@ -278,9 +278,9 @@ func (g *Graph) slotTo(from, target node) Slot {
 }
 
 // danglingGaps reports the references of reachable objects that lead to no object.
-func danglingGaps(count int) []report.Gap {
+func danglingGaps(count int) []model.Gap {
 	if count == 0 {
 		return nil
 	}
-	return []report.Gap{{What: fmt.Sprintf("what %d references keep alive", count), Why: "the walk found no object where they point"}}
+	return []model.Gap{{What: fmt.Sprintf("what %d references keep alive", count), Why: errors.New("the walk found no object where they point")}}
 }

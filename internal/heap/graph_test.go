@@ -11,12 +11,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
 
-// model is a Heap whose object i lies at addrOf(i).
-type model struct {
+// fakeHeap is a Heap whose object i lies at addrOf(i).
+type fakeHeap struct {
 	count   int
 	classOf func(i int) ClassID
 	sizeOf  func(i int) mem.Offset
@@ -40,7 +40,7 @@ const modelPart = 1000
 // addrOf leaves a wide hole after the first part.
 func addrOf(i int) mem.Addr { return 0x1000 + mem.Addr(i)*16 + mem.Addr(min(i/modelPart, 1))<<32 }
 
-func (m *model) Parts() []mem.Range {
+func (m *fakeHeap) Parts() []mem.Range {
 	var parts []mem.Range
 	for i := 0; i < m.count; i += modelPart {
 		parts = append(parts, mem.Span(addrOf(i), modelPart*16))
@@ -48,7 +48,7 @@ func (m *model) Parts() []mem.Range {
 	return parts
 }
 
-func (m *model) NewWalker() Walker {
+func (m *fakeHeap) NewWalker() Walker {
 	return func(part int, into *Batch) {
 		for i := part * modelPart; i < min(m.count, (part+1)*modelPart); i++ {
 			into.Add(addrOf(i), m.classOf(i), m.sizeOf(i))
@@ -61,14 +61,14 @@ func (m *model) NewWalker() Walker {
 	}
 }
 
-func (m *model) Classes() []Class {
+func (m *fakeHeap) Classes() []Class {
 	return []Class{
 		{Name: "a.Plain"}, {Name: "a.Owner"}, {Name: "[La.Item;", Alias: "a.Item[]", Kind: Array}, {Name: "a.Scope", Kind: Scope}, {Name: "a.Item"},
 		{Name: "lib.List", Library: true}, {Name: "a.Loader", Kind: Scope, Loader: true},
 	}
 }
 
-func (m *model) Roots() []Root {
+func (m *fakeHeap) Roots() []Root {
 	var roots []Root
 	for _, i := range m.roots {
 		roots = append(roots, Root{Object: addrOf(i), Name: fmt.Sprint("root ", i)})
@@ -79,12 +79,12 @@ func (m *model) Roots() []Root {
 	return roots
 }
 
-func (m *model) SlotName(_ mem.Addr, class ClassID, slot Slot) string {
+func (m *fakeHeap) SlotName(_ mem.Addr, class ClassID, slot Slot) string {
 	return fmt.Sprintf("%s.%d", m.Classes()[class].Name, slot)
 }
 
-func (m *model) Summary() report.HeapSummary { return report.HeapSummary{} }
-func (m *model) Gaps() []report.Gap          { return nil }
+func (m *fakeHeap) Summary() Summary  { return Summary{} }
+func (m *fakeHeap) Gaps() []model.Gap { return nil }
 
 // sketch builds a small model.
 type sketch struct {
@@ -110,13 +110,13 @@ func (s *sketch) list(items int) int { return s.add(listClass, s.add(arrayClass,
 
 func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
 	t.Helper()
-	return build(t, &model{
+	return build(t, &fakeHeap{
 		count: len(s.refs), roots: roots, locals: s.locals, classOf: func(i int) ClassID { return s.classes[i] },
 		sizeOf: func(int) mem.Offset { return 16 }, refsOf: func(i int) []int { return s.refs[i] },
 	})
 }
 
-func build(t *testing.T, m *model) *Graph {
+func build(t *testing.T, m *fakeHeap) *Graph {
 	t.Helper()
 	return must(t, func() (*Graph, error) { return Build(t.Context(), m, nil) })
 }
@@ -131,7 +131,7 @@ func must[T any](t *testing.T, call func() (T, error)) T {
 }
 
 // reachable marks what the roots reach without passing through one object.
-func reachable(m *model, without int) []bool {
+func reachable(m *fakeHeap, without int) []bool {
 	seen := make([]bool, m.count)
 	for stack := slices.Clone(m.roots); len(stack) > 0; {
 		i := stack[len(stack)-1]
@@ -142,7 +142,7 @@ func reachable(m *model, without int) []bool {
 	return seen
 }
 
-func randomModel(random *rand.Rand) *model {
+func randomModel(random *rand.Rand) *fakeHeap {
 	count := 1 + random.IntN(80)
 	refs, sizes := make([][]int, count), make([]mem.Offset, count)
 	density, reach := 1+random.IntN(4), 2+random.IntN(count)
@@ -155,7 +155,7 @@ func randomModel(random *rand.Rand) *model {
 			refs[i] = append(refs[i], -1, (i+1)%count)
 		}
 	}
-	m := &model{count: count, classOf: func(int) ClassID { return plainClass }, sizeOf: func(i int) mem.Offset { return sizes[i] }, refsOf: func(i int) []int { return refs[i] }}
+	m := &fakeHeap{count: count, classOf: func(int) ClassID { return plainClass }, sizeOf: func(i int) mem.Offset { return sizes[i] }, refsOf: func(i int) []int { return refs[i] }}
 	for range 1 + random.IntN(3) {
 		m.roots = append(m.roots, random.IntN(count))
 	}
@@ -205,7 +205,7 @@ func TestLongLists(t *testing.T) {
 				links[i] = i - 1
 			}
 			links[count+1] = -1
-			m := &model{count: count, roots: []int{0}, sizeOf: func(int) mem.Offset { return 16 }}
+			m := &fakeHeap{count: count, roots: []int{0}, sizeOf: func(int) mem.Offset { return 16 }}
 			m.classOf = func(i int) ClassID { return ClassID(1 - min(i, 1)) }
 			m.refsOf = func(i int) []int {
 				switch {
@@ -313,8 +313,8 @@ func TestPathsOfAClass(t *testing.T) {
 	g := s.graph(t, s.add(ownerClass, s.items(1)...), s.add(arrayClass, sparse...))
 	got := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "item", 1) })
 	want := &Paths{
-		Reached: []report.Holding{{Class: "a.Item", Address: report.Addr(addrOf(3)), Amount: report.Amount{Count: 2, Bytes: 32}, Path: []string{"root 7", "[La.Item;.765"}}},
-		Others:  report.Amount{Count: 1, Bytes: 16}, Unreachable: report.Amount{Count: 3, Bytes: 48},
+		Reached: []Holding{{Class: "a.Item", Address: addrOf(3), Amount: Amount{Count: 2, Bytes: 32}, Path: []string{"root 7", "[La.Item;.765"}}},
+		Others:  Amount{Count: 1, Bytes: 16}, Unreachable: Amount{Count: 3, Bytes: 48},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -334,7 +334,7 @@ func TestSuspectNamesItsClassLoaders(t *testing.T) {
 		loaders = append(loaders, s.add(loaderClass, s.list(20)))
 	}
 	got := leaksOf(t, s.graph(t, s.add(ownerClass, s.add(arrayClass, loaders...)))).Suspects[0].Loaders
-	if !slices.Equal(got, []report.ClassCount{{Name: "a.Loader", Count: 50, Bytes: 800}}) {
+	if !slices.Equal(got, []ClassCount{{Name: "a.Loader", Count: 50, Bytes: 800}}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -406,11 +406,11 @@ func TestCancelledWalkGivesNoAnswer(t *testing.T) {
 }
 
 func TestDiffAddsUpClassesOfOneName(t *testing.T) {
-	before := []report.ClassCount{{Name: "Same", Count: 1, Bytes: 8}, {Name: "Gone", Count: 2, Bytes: 32}, {Name: "Twin", Count: 1, Bytes: 16}}
-	after := []report.ClassCount{{Name: "Twin", Count: 2, Bytes: 32}, {Name: "Twin", Count: 1, Bytes: 16}, {Name: "Same", Count: 1, Bytes: 8}}
-	want := []report.ClassChange{
-		{ClassCount: report.ClassCount{Name: "Twin", Count: 3, Bytes: 48}, CountChange: 2, BytesChange: 32},
-		{ClassCount: report.ClassCount{Name: "Gone"}, CountChange: -2, BytesChange: -32},
+	before := []ClassCount{{Name: "Same", Count: 1, Bytes: 8}, {Name: "Gone", Count: 2, Bytes: 32}, {Name: "Twin", Count: 1, Bytes: 16}}
+	after := []ClassCount{{Name: "Twin", Count: 2, Bytes: 32}, {Name: "Twin", Count: 1, Bytes: 16}, {Name: "Same", Count: 1, Bytes: 8}}
+	want := []ClassChange{
+		{ClassCount: ClassCount{Name: "Twin", Count: 3, Bytes: 48}, CountChange: 2, BytesChange: 32},
+		{ClassCount: ClassCount{Name: "Gone"}, CountChange: -2, BytesChange: -32},
 	}
 	if diff := cmp.Diff(want, Diff(before, after)); diff != "" {
 		t.Error(diff)

@@ -4,7 +4,7 @@ package heap
 
 import (
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Unit is the least alignment of objects. Addresses and sizes are multiples of it.
@@ -30,13 +30,13 @@ type Heap interface {
 	// Roots lists the strong roots. Of two equally short paths, the one from the earlier root is
 	// shown, so static fields should come first.
 	Roots() []Root
-	// SlotName names a reference for a path: "java.util.HashMap.table", "java.lang.Object[7]" or
+	// SlotName names a reference for a path: "com.acme.Cart.items", "com.acme.Item[7]" or
 	// "static com.acme.Shop.CACHE". It is called after the pause.
 	SlotName(object mem.Addr, class ClassID, slot Slot) string
 	// Summary gives the collector's own account. The counts of objects are left to the caller.
-	Summary() report.HeapSummary
+	Summary() Summary
 	// Gaps lists what the calls so far could not read, besides what the walkers told their Batch.
-	Gaps() []report.Gap
+	Gaps() []model.Gap
 }
 
 // Walker adds the objects of a part to a batch, in ascending order.

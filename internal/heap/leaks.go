@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 const (
@@ -25,10 +25,10 @@ const (
 
 // Leaks says what retains a heap.
 type Leaks struct {
-	Reachable report.Amount
+	Reachable Amount
 	// Suspects is sorted by retained bytes, the largest first. No object counts for two of them.
-	Suspects []report.Suspect
-	Gaps     []report.Gap
+	Suspects []Suspect
+	Gaps     []model.Gap
 }
 
 // suspect is an object, or a group of objects of one class.
@@ -39,14 +39,14 @@ type suspect struct {
 }
 
 // Leaks finds up to limit objects, or groups of objects, in which most of the heap has piled up.
-func (g *Graph) Leaks(ctx context.Context, limit int, progress report.Progress) (*Leaks, error) {
+func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (*Leaks, error) {
 	tree, err := g.dominators(ctx, NewMeter(progress, "Finding what retains what", mem.Offset(g.Summary.Bytes)))
 	if err != nil {
 		return nil, err
 	}
 	leaks := &Leaks{
-		Reachable: report.Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained[0])},
-		Suspects:  []report.Suspect{},
+		Reachable: Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained[0])},
+		Suspects:  []Suspect{},
 		Gaps:      danglingGaps(tree.dangling),
 	}
 	runtime.GC() // so that the next step reuses the memory of the last
@@ -70,9 +70,9 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress report.Progress) 
 	return leaks, nil
 }
 
-func (g *Graph) describe(s suspect, contents tally) report.Suspect {
-	described := report.Suspect{
-		Class: g.class(s.example).Name, Address: report.Addr(g.addr(s.example)), Count: int64(len(s.members)), Retained: int64(s.retained),
+func (g *Graph) describe(s suspect, contents tally) Suspect {
+	described := Suspect{
+		Class: g.class(s.example).Name, Address: g.addr(s.example), Count: int64(len(s.members)), Retained: int64(s.retained),
 	}
 	rows := contents.rows(g.classes)
 	for _, row := range rows {

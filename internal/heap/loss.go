@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Loss sums up the places of a heap that could not be walked.
@@ -30,20 +30,22 @@ func (l *Loss) Merge(other Loss) {
 	l.Places += other.Places
 }
 
-// Gap describes a loss that has places.
-func (l Loss) Gap() report.Gap {
-	gap := report.Gap{What: fmt.Sprintf("%d bytes of the heap, not walked", l.Bytes), Why: fmt.Sprintf("in %v, %v", l.First, l.Why)}
+// Gaps has a gap, if anything was lost.
+func (l Loss) Gaps() []model.Gap {
+	if l.Places == 0 {
+		return nil
+	}
+	gap := model.Gap{What: fmt.Sprintf("%d bytes of the heap, not walked", l.Bytes), Why: fmt.Errorf("in %v, %w", l.First, l.Why)}
 	if l.Places > 1 {
 		gap.What += fmt.Sprintf(", in %d places", l.Places)
 	}
-	return gap
+	return []model.Gap{gap}
 }
 
 // UnclearedGap is the gap for memory that a thread had taken to allocate in, and had not yet cleared or recorded.
-func UnclearedGap(taken mem.Range) report.Gap {
-	return report.Gap{
+func UnclearedGap(taken mem.Range) model.Gap {
+	return model.Gap{
 		What: fmt.Sprintf("exact numbers for %d bytes of the heap", taken.Size()),
-		Why:  fmt.Sprintf("a thread was taking %v to allocate in, so objects that were collected there may count", taken),
-		Fix:  "try another instant of the running process",
+		Why:  model.Because(fmt.Sprintf("a thread was taking %v to allocate in, so objects that were collected there may count", taken), model.FixOtherInstant),
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Of a longer path, only the ends are shown.
@@ -101,11 +101,11 @@ func (t *pathTree) path(n node) []string {
 // Paths says why some objects are alive.
 type Paths struct {
 	// Reached has an example of each way in which they are held, the way with the most bytes first.
-	Reached []report.Holding
+	Reached []Holding
 	// Others are held in ways that are not listed.
-	Others      report.Amount
-	Unreachable report.Amount
-	Gaps        []report.Gap
+	Others      Amount
+	Unreachable Amount
+	Gaps        []model.Gap
 }
 
 // PathTo finds the shortest path to the object that holds an address.
@@ -118,16 +118,16 @@ func (g *Graph) PathTo(ctx context.Context, addr mem.Addr) (*Paths, error) {
 	if err != nil {
 		return nil, err
 	}
-	one := report.Amount{Count: 1, Bytes: int64(g.size(n))}
+	one := Amount{Count: 1, Bytes: int64(g.size(n))}
 	if tree.parent[n] == 0 {
-		return &Paths{Reached: []report.Holding{}, Unreachable: one, Gaps: danglingGaps(tree.dangling)}, nil
+		return &Paths{Reached: []Holding{}, Unreachable: one, Gaps: danglingGaps(tree.dangling)}, nil
 	}
-	return &Paths{Reached: []report.Holding{tree.holding(n, one)}}, nil
+	return &Paths{Reached: []Holding{tree.holding(n, one)}}, nil
 }
 
-func (t *pathTree) holding(example node, held report.Amount) report.Holding {
+func (t *pathTree) holding(example node, held Amount) Holding {
 	g := t.graph
-	return report.Holding{Class: g.class(example).Name, Address: report.Addr(g.addr(example)), Amount: held, Path: t.path(example)}
+	return Holding{Class: g.class(example).Name, Address: g.addr(example), Amount: held, Path: t.path(example)}
 }
 
 // PathsTo groups the objects of a class by the way in which they are held, and finds paths for the
@@ -141,7 +141,7 @@ func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Pat
 	if err != nil {
 		return nil, err
 	}
-	paths := &Paths{Reached: []report.Holding{}, Gaps: danglingGaps(tree.dangling)}
+	paths := &Paths{Reached: []Holding{}, Gaps: danglingGaps(tree.dangling)}
 	for n, class := range g.classOf {
 		if wanted[class] && tree.parent[n] == 0 {
 			paths.Unreachable.Count++

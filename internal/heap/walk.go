@@ -8,7 +8,7 @@ import (
 
 	"corewalk/internal/guard"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // mostWorkers bounds the memory of their buffers. More would only wait for the memory bus.
@@ -19,14 +19,14 @@ func Workers() int { return min(runtime.GOMAXPROCS(0), mostWorkers) }
 
 // Meter reports the progress of work that goroutines share.
 type Meter struct {
-	progress report.Progress
+	progress model.Progress
 	step     string
 	total    int64
 	done     atomic.Int64
 }
 
 // NewMeter returns the meter of a step that has total bytes to do.
-func NewMeter(progress report.Progress, step string, total mem.Offset) *Meter {
+func NewMeter(progress model.Progress, step string, total mem.Offset) *Meter {
 	return &Meter{progress: progress, step: step, total: int64(total)}
 }
 
@@ -62,7 +62,7 @@ type consumer interface {
 // pass is one walk of a whole heap.
 type pass struct {
 	step     string
-	progress report.Progress
+	progress model.Progress
 	withRefs bool
 }
 

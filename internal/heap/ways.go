@@ -3,8 +3,6 @@ package heap
 import (
 	"cmp"
 	"slices"
-
-	"corewalk/internal/report"
 )
 
 // Objects are held in the same way if their shortest paths begin at like roots, pass through the same
@@ -31,7 +29,7 @@ type way struct {
 
 type wayGroup struct {
 	route route
-	held  report.Amount
+	held  Amount
 	// example lies in the middle of the group, so that it shows how most are held.
 	example node
 	roots   int

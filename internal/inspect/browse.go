@@ -7,49 +7,52 @@ import (
 	"os"
 	"slices"
 
-	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/source"
 )
 
 // Browser answers many small questions about one instant, as an editor asks them.
 type Browser struct {
 	// Triage has the verdict, and the threads that Locals takes by index.
 	Triage *report.Triage
-	now    *instant
+	// Notes say what would have kept the values or names that Locals has lacked so far.
+	Notes  []string
+	target *Target
+	values source.Browser
 }
 
 // Browse opens a target and walks its stacks. A running process is captured into a file that has no
 // name, so that it is paused only once, and nothing is left behind however corewalk ends.
-func Browse(ctx context.Context, source Source) (*Browser, error) {
+func Browse(ctx context.Context, spec source.Spec) (*Browser, error) {
 	captured := &report.Capture{}
-	if source.Path == "" {
+	if spec.Path == "" {
 		file, err := os.CreateTemp("", "corewalk-capture-")
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close() // the target keeps it mapped
 		_ = os.Remove(file.Name())
-		if captured, err = Capture(ctx, source.PID, file, file.Name(), source.Progress); err != nil {
+		if captured, err = Capture(ctx, spec.PID, file, file.Name(), spec.Progress); err != nil {
 			return nil, err
 		}
-		source.Path = fmt.Sprintf("/proc/self/fd/%d", file.Fd())
-		if root := fmt.Sprintf("/proc/%d/root", source.PID); source.Files.Sysroot == "" && !sameFile(root, "/") {
-			source.Files.Sysroot = root
+		spec.Path = fmt.Sprintf("/proc/self/fd/%d", file.Fd())
+		if root := fmt.Sprintf("/proc/%d/root", spec.PID); spec.Files.Sysroot == "" && !sameFile(root, "/") {
+			spec.Files.Sysroot = root
 		}
 	}
-	target, err := Open(ctx, source)
+	target, err := Open(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	now, err := target.observeForTriage(ctx)
+	snapshot, values, err := target.source.Browse(ctx, source.Request{Health: true})
 	if err != nil {
 		return nil, errors.Join(err, target.Close())
 	}
-	triage := now.triage()
-	triage.Header = newHeader(slices.Concat(captured.Gaps, triage.Gaps))
+	triage := ReportTriage(snapshot)
+	triage.Merge(captured.Gaps...)
 	triage.PausedMS, triage.Pauses = captured.PausedMS, captured.Pauses
-	return &Browser{Triage: triage, now: now}, nil
+	return &Browser{Triage: triage, target: target, values: values}, nil
 }
 
 func sameFile(a, b string) bool {
@@ -59,33 +62,21 @@ func sameFile(a, b string) bool {
 }
 
 // Close releases the target.
-func (b *Browser) Close() error { return b.now.Close() }
+func (b *Browser) Close() error { return b.target.Close() }
 
 // Locals returns the variables of one of a thread's Frames. A native frame has none.
 func (b *Browser) Locals(thread, call int) ([]report.Variable, error) {
-	th := b.now.threads[thread]
-	reader, ok := b.now.snapshot.(vm.LocalsReader)
-	if !ok || th.stack == nil || th.stack.Frames[th.frameOf(call)].Code == nil {
-		return nil, nil
+	variables, notes, err := b.values.Locals(thread, call)
+	for _, note := range notes {
+		if !slices.Contains(b.Notes, note) {
+			b.Notes = append(b.Notes, note)
+		}
 	}
-	if b.now.process.LacksLocals {
-		return nil, errPackLacksLocals
-	}
-	frame := th.frameOf(call)
-	if calls, inlined := reader.Locals(th.stack.Frames, frame), call-int(th.calls[frame]); inlined < len(calls) {
-		return calls[inlined], nil
-	}
-	return nil, nil
+	return report.Each(variables, report.NewVariable), withFix(err)
 }
 
-// LocalsNotes says what would have kept the values or names that Locals has lacked so far.
-func (b *Browser) LocalsNotes() []string { return b.now.localsNotes() }
-
 // Object shows the object at a Variable's Address.
-func (b *Browser) Object(address report.Addr, view vm.View) (report.Variable, error) {
-	reader, ok := b.now.snapshot.(vm.ObjectReader)
-	if !ok {
-		return report.Variable{}, errors.New("this runtime's objects can't be read")
-	}
-	return reader.Object(mem.Addr(address), view)
+func (b *Browser) Object(address report.Addr, view model.View) (report.Variable, error) {
+	object, err := b.values.Object(address, view)
+	return report.NewVariable(object), err
 }

@@ -3,14 +3,14 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
-	"corewalk/internal/vm"
 )
 
 // ClassesOptions say what Classes reads.
@@ -30,25 +30,14 @@ type ClassFile struct {
 
 // Classes lists loaded classes. With options.Files it returns a file for each, in the same order.
 func (t *Target) Classes(ctx context.Context, options ClassesOptions) (*report.LoadedClasses, []ClassFile, error) {
-	if t.process.Kind == report.TargetPack {
-		return nil, nil, errors.New("a pack holds only parts of the classes on its stacks: use the core or the process that it was made from")
-	}
-	var classes []vm.Class
 	pattern := strings.TrimSuffix(strings.TrimSpace(options.Pattern), ".class")
-	now, err := t.observeStacks(ctx, func(now *instant) error {
-		lister, ok := now.snapshot.(vm.ClassLister)
-		if !ok {
-			return cmp.Or(t.runtimeErr, errors.New("the target runs no JVM; for the classes of an assembly, use `corewalk il`"))
-		}
-		classes = lister.Classes(namePattern(pattern).MatchString)
-		return nil
-	})
+	classes, lost, err := t.source.Classes(ctx, namePattern(pattern).MatchString)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, withFix(err)
 	}
 	read, gaps := describeClasses(classes, options)
 	read = narrowToName(read, pattern)
-	answer := &report.LoadedClasses{Header: newHeader(slices.Concat(now.openingGaps(), now.snapshot.Gaps(), gaps)), Target: t.info()}
+	answer := &report.LoadedClasses{Header: report.NewHeader(lost, gaps), Target: t.info()}
 	if len(read) == 0 && len(answer.Gaps) == 0 {
 		return nil, nil, fmt.Errorf("no loaded class matches %q", options.Pattern)
 	}
@@ -56,7 +45,8 @@ func (t *Target) Classes(ctx context.Context, options ClassesOptions) (*report.L
 	var files []ClassFile
 	taken := map[string]bool{}
 	for i, class := range read {
-		if answer.Classes[i] = class.LoadedClass; options.Files {
+		answer.Classes[i] = report.NewLoadedClass(class.LoadedClass)
+		if options.Files {
 			files = append(files, ClassFile{class.freePath(taken), class.file.Content})
 		}
 	}
@@ -64,11 +54,11 @@ func (t *Target) Classes(ctx context.Context, options ClassesOptions) (*report.L
 }
 
 type describedClass struct {
-	report.LoadedClass
+	model.LoadedClass
 	file ClassFile
 }
 
-func describeClasses(classes []vm.Class, options ClassesOptions) (read []describedClass, gaps []report.Gap) {
+func describeClasses(classes []model.ClassCopy, options ClassesOptions) (read []describedClass, gaps []model.Gap) {
 	var failures []error
 	for _, class := range classes {
 		described, err := class.Describe(options.Members)
@@ -83,10 +73,8 @@ func describeClasses(classes []vm.Class, options ClassesOptions) (read []describ
 		}
 	}
 	if len(failures) > 0 {
-		gaps = []report.Gap{{
-			What: fmt.Sprintf("the code of %d of the classes", len(failures)), Why: failures[0].Error(),
-			Fix: "if the class was just being linked, ask the running process again",
-		}}
+		why := model.WithFix(failures[0], "if the class was just being linked, ask the running process again")
+		gaps = []model.Gap{{What: fmt.Sprintf("the code of %d of the classes", len(failures)), Why: why}}
 	}
 	slices.SortFunc(read, func(a, b describedClass) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.loaderAddress(), b.loaderAddress()), cmp.Compare(a.Address, b.Address))
@@ -105,7 +93,7 @@ func narrowToName(classes []describedClass, name string) []describedClass {
 	return slices.DeleteFunc(classes, func(c describedClass) bool { return !isNamed(c) && !strings.HasPrefix(c.Name, name+"$") })
 }
 
-func (c *describedClass) loaderAddress() report.Addr {
+func (c *describedClass) loaderAddress() mem.Addr {
 	if c.Loader == nil {
 		return 0
 	}

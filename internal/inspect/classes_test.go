@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 func TestClassesOfOneNameGetTheirOwnPaths(t *testing.T) {
 	taken := map[string]bool{}
 	for _, want := range []string{"a/B.class", "loader-boot/a/B.class", "class-0x40/a/B.class"} {
-		class := describedClass{report.LoadedClass{Address: 0x40}, ClassFile{Path: "a/B.class"}}
+		class := describedClass{model.LoadedClass{Address: 0x40}, ClassFile{Path: "a/B.class"}}
 		if got := class.freePath(taken); got != want {
 			t.Errorf("%s, want %s", got, want)
 		}

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
-func dutiesOf(t *testing.T, target string) map[string]report.Duty {
+func dutiesOf(t *testing.T, target string) map[string]model.Duty {
 	t.Helper()
-	duties := map[string]report.Duty{}
+	duties := map[string]model.Duty{}
 	for _, thread := range testbed.JSON[report.Triage](t, target).Threads {
 		duties[thread.Label()] = thread.Duty
 	}
@@ -24,10 +25,10 @@ func dutiesOf(t *testing.T, target string) map[string]report.Duty {
 func TestStuckMonoFinalizerIsNotIdle(t *testing.T) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		for _, how := range []string{"event", "task", "sleep", "native"} {
-			core := mono.Idle(t, waits("csharp", "finalizer", how)).Path
+			core := mono.Idle(t, waitsScenario("csharp", "finalizer", how)).Path
 			wantLines(t, testbed.Run(t, core), `"Finalizer" #2 .*, running a finalizer`, `\d+ +Waits.Connection.Finalize\(\) +Waits.cs:\d+`)
 		}
-		if duties := dutiesOf(t, mono.Idle(t, waits("csharp", "healthy")).Path); duties[`"Finalizer"`] != report.DutyIdle || duties[`"worker"`] != "" {
+		if duties := dutiesOf(t, mono.Idle(t, waitsScenario("csharp", "healthy")).Path); duties[`"Finalizer"`] != model.DutyIdle || duties[`"worker"`] != "" {
 			t.Errorf("a healthy program's duties are %v", duties)
 		}
 	})
@@ -37,9 +38,9 @@ func TestStuckJavaFinalizerIsNotIdle(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		wantLines(t, testbed.Run(t, jdk.Idle(t, javaCycles(jdk)).Path),
 			`"Finalizer" +running a finalizer, waiting in CountDownLatch.await, from Waits\$Connection.finalize .*`)
-		duties := dutiesOf(t, jdk.Idle(t, waits("java", "healthy")).Path)
+		duties := dutiesOf(t, jdk.Idle(t, waitsScenario("java", "healthy")).Path)
 		for _, name := range []string{`"Finalizer"`, `"Reference Handler"`, `"VM Thread"`, `"Signal Dispatcher"`} {
-			if duties[name] != report.DutyIdle {
+			if duties[name] != model.DutyIdle {
 				t.Errorf("%s is not idle in a healthy program: %v", name, duties)
 			}
 		}
@@ -48,7 +49,7 @@ func TestStuckJavaFinalizerIsNotIdle(t *testing.T) {
 
 func TestThreadInExitHandlersIsNotIdle(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		core := jdk.Idle(t, waits("java", "exit")).Path
+		core := jdk.Idle(t, waitsScenario("java", "exit")).Path
 		wantLines(t, testbed.Run(t, core), `"VM Thread" .*, running exit handlers`, `\d+ +flush_cache +libwaits.so +waits.c:\d+`)
 		page := filepath.Join(t.TempDir(), "page.html")
 		testbed.Run(t, "report", core, "-o", page)
@@ -59,7 +60,7 @@ func TestThreadInExitHandlersIsNotIdle(t *testing.T) {
 }
 
 func TestUnreadThreadIsNotIdle(t *testing.T) {
-	core := testbed.JDK(t, "17").Idle(t, waits("java", "healthy")).Path
+	core := testbed.JDK(t, "17").Idle(t, waitsScenario("java", "healthy")).Path
 	threads := testbed.JSON[report.Triage](t, core).Threads
 	unread := threads[slices.IndexFunc(threads, func(thread report.Thread) bool { return thread.Name == "Finalizer" })]
 	sp := testbed.JSON[report.FrameDetail](t, "frame", core, "Finalizer", "0").SP

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -17,7 +18,7 @@ func wantCrash(t *testing.T, core, summary, message string) {
 	t.Helper()
 	for _, path := range []string{core, testbed.Pack(t, core)} {
 		got := triageOf(t, Source{Path: path}).Verdict
-		if got.Kind != report.VerdictCrash || !strings.HasPrefix(got.Summary, summary) || got.Assertion != message {
+		if got.Kind != model.VerdictCrash || !strings.HasPrefix(got.Summary, summary) || got.Assertion != message {
 			t.Errorf("%s: got %+v, want %q with message %q", path, got, summary, message)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/pack"
 	"corewalk/internal/report"
@@ -78,7 +79,7 @@ func recordHeap(t *testing.T, p *process.Process, printed, path string) {
 // checkYardHeap compares the heap of testdata/foreign/yard with the JVM's histogram, and with what the program built.
 func checkYardHeap(t *testing.T, p *process.Process, printed string) {
 	t.Helper()
-	p.Kind = report.TargetCore
+	p.Kind = model.TargetCore
 	target := newTarget(p, nil)
 
 	want, got := map[string]report.ClassCount{}, map[string]report.ClassCount{}

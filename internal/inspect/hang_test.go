@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -32,7 +33,7 @@ const mainIsSummedUp = `"main" +waiting in Thread.sleep, from Hangs.main .*`
 func TestAbandonedLockLeadsTheSummary(t *testing.T) {
 	core := testbed.JDK(t, "8").Idle(t, hangs("abandon")).Path
 	verdict := triageOf(t, Source{Path: core}).Verdict
-	if verdict.Kind != report.VerdictNone || len(verdict.Abandoned) != 1 || verdict.Abandoned[0].Owner.Name != "sloppy" || verdict.Abandoned[0].Blocked != 3 {
+	if verdict.Kind != model.VerdictNone || len(verdict.Abandoned) != 1 || verdict.Abandoned[0].Owner.Name != "sloppy" || verdict.Abandoned[0].Blocked != 3 {
 		t.Errorf("got %+v", verdict)
 	}
 	wantLines(t, testbed.Run(t, core), `No crash: 3 threads are stuck on a lock whose owner, "sloppy", has ended; .*`, mainIsSummedUp)
@@ -40,7 +41,7 @@ func TestAbandonedLockLeadsTheSummary(t *testing.T) {
 }
 
 func TestOwnerThatLeftNoNameIsSaidToHaveEndedOnce(t *testing.T) {
-	wantLines(t, testbed.Run(t, "locks", testbed.Mono(t, "6.8").Idle(t, waits("csharp", "heir")).Path), `held by +a thread that has ended`)
+	wantLines(t, testbed.Run(t, "locks", testbed.Mono(t, "6.8").Idle(t, waitsScenario("csharp", "heir")).Path), `held by +a thread that has ended`)
 }
 
 func TestStuckShutdownHookIsShown(t *testing.T) {
@@ -96,7 +97,7 @@ func TestDeadlockThatWasKilledNamesTheSender(t *testing.T) {
 	verdict := triageOf(t, Source{Path: core.Path}).Verdict
 	want := report.Sender{PID: os.Getpid(), UID: os.Getuid(), Signal: "SIGABRT"}
 	named := verdict.Sender != nil && *verdict.Sender == want && strings.Contains(verdict.Summary, fmt.Sprint("SIGABRT from pid ", want.PID))
-	if verdict.Kind != report.VerdictDeadlock || !named && !core.ByGDB {
+	if verdict.Kind != model.VerdictDeadlock || !named && !core.ByGDB {
 		t.Errorf("got %+v, sender %+v", verdict, verdict.Sender)
 	}
 	const name = `"VirtualThread\[#\d+\]"`

@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/outfile"
 	"corewalk/internal/process/unpack"
 	"corewalk/internal/report"
-	"corewalk/internal/vm"
 )
 
 // HeapDump writes the heap in the HPROF format to out, which will be the file called name. It is
@@ -34,27 +34,18 @@ func (t *Target) HeapDump(ctx context.Context, out *os.File, name string) (*repo
 }
 
 func (t *Target) dumpHeap(ctx context.Context, out io.Writer) (*report.HeapDump, error) {
-	t.economize()
-	var dumped *vm.Dumped
-	now, err := t.observeHeap(ctx, func(now *instant) (err error) {
-		dumper, ok := now.snapshot.(vm.HeapDumper)
-		if !ok {
-			return errors.New("HPROF is a format for Java heaps; for this runtime, use `corewalk heap leaks` or `corewalk heap classes`")
-		}
-		dumped, err = dumper.DumpHeap(ctx, now.heapRequest(), out)
-		return withFix(err)
-	})
+	dump, err := t.source.DumpHeap(ctx, out)
 	if err != nil {
-		return nil, err
+		return nil, withFix(err)
 	}
-	return &report.HeapDump{Header: now.heapHeader(true, lossGaps(dumped.Lost), dumped.Gaps), Target: t.info(), Heap: dumped.Summary}, nil
+	return &report.HeapDump{Header: report.NewHeader(dump.Lost.Gaps(), dump.Gaps), Target: t.info(), Heap: report.HeapSummary(dump.Summary)}, nil
 }
 
 // dumpCompressed does not keep a live process paused for the compression: its dump waits in a scratch file.
 func (t *Target) dumpCompressed(ctx context.Context, out io.Writer) (answer *report.HeapDump, err error) {
 	compressor := outfile.NewGzip(out)
 	defer func() { err = cmp.Or(err, compressor.Close()) }()
-	if t.process.Kind != report.TargetProcess {
+	if t.source.Target().Kind != model.TargetProcess {
 		return t.dumpHeap(ctx, compressor)
 	}
 	scratch, err := unpack.NewScratch()

@@ -3,13 +3,12 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
-	"corewalk/internal/vm"
 )
 
 // MethodsOptions say what Methods lists.
@@ -21,29 +20,12 @@ type MethodsOptions struct {
 
 // Methods lists compiled code by the names of its methods.
 func (t *Target) Methods(ctx context.Context, options MethodsOptions) (*report.Methods, error) {
-	answer := &report.Methods{Target: t.info(), Methods: []report.Method{}}
-	now, err := t.observe(ctx, func(now *instant) error {
-		lister, ok := now.snapshot.(vm.MethodLister)
-		if !ok {
-			return cmp.Or(t.runtimeErr, errors.New("the target has no managed runtime, and so no compiled methods"))
-		}
-		answer.Methods = append(answer.Methods, lister.Methods(methodMatcher(options.Pattern), options.Lines)...)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	slices.SortStableFunc(answer.Methods, func(a, b report.Method) int {
+	methods, gaps, err := t.source.Methods(ctx, methodMatcher(options.Pattern), options.Lines)
+	slices.SortStableFunc(methods, func(a, b model.Method) int {
 		return cmp.Or(strings.Compare(a.Class, b.Class), strings.Compare(a.Function, b.Function),
 			strings.Compare(a.Signature, b.Signature), cmp.Compare(a.ID, b.ID))
 	})
-	if answer.Header = now.header(nil); t.process.Kind == report.TargetPack { // whatever else is missing follows from this
-		answer.Header = newHeader([]report.Gap{{
-			What: "the list of compiled methods", Why: "a pack holds only the code that is on its stacks",
-			Fix: "ask the core or the running process; `corewalk stacks` shows the pack's methods",
-		}})
-	}
-	return answer, nil
+	return &report.Methods{Header: report.NewHeader(gaps), Target: t.info(), Methods: report.Each(methods, report.NewMethod)}, withFix(err)
 }
 
 // namePattern accepts a name however runtimes and their tools join its parts: Shop.pay, Shop::pay or Shop:pay.
@@ -54,10 +36,10 @@ func namePattern(pattern string) *regexp.Regexp {
 	return regexp.MustCompile("(?is)" + expression)
 }
 
-func methodMatcher(pattern string) func(*report.Method) bool {
+func methodMatcher(pattern string) func(*model.Method) bool {
 	matcher := namePattern(pattern)
 	withParameters := strings.Contains(pattern, "(")
-	return func(method *report.Method) bool {
+	return func(method *model.Method) bool {
 		if withParameters {
 			return matcher.MatchString(method.Signature)
 		}

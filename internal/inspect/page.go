@@ -2,9 +2,11 @@ package inspect
 
 import (
 	"context"
-	"slices"
 
+	"corewalk/internal/analysis/waits"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 )
 
 // pageSuspects is the number of tiles in a page's treemap.
@@ -12,34 +14,26 @@ const pageSuspects = 40
 
 // Page gathers all that the report command shows. The heap of a live process takes a pause of its own.
 func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) {
-	now, err := t.observeForTriage(ctx)
+	snapshot, err := t.source.Snapshot(ctx, source.Request{Health: true})
 	if err != nil {
-		return nil, err
+		return nil, withFix(err)
 	}
-	page := &report.Page{Triage: now.triage(), Locks: now.locksAnswer().Locks, Time: now.date()}
-	if page.Modules, err = t.Modules(ctx); err != nil {
-		return nil, err
+	locks := waits.New(snapshot.Locks)
+	page := &report.Page{Triage: reportTriage(snapshot, locks), Locks: reportLocks(locks)}
+	if !snapshot.TimeFromFile {
+		page.Time = snapshot.Time
 	}
-	if !withHeap {
-		return page, nil
+	if page.Modules, err = t.Modules(ctx); err != nil || !withHeap {
+		return page, err
 	}
-	var heapGaps []report.Gap
-	if err := t.addHeap(ctx, page); err != nil {
-		heapGaps = []report.Gap{{What: "the heap", Why: err.Error()}}
-	} else {
-		heapGaps = page.Leaks.Gaps
+	graph, gaps, err := t.readGraph(ctx)
+	if err == nil {
+		page.Classes = report.NewClassCounts(graph.Classes)
+		page.Leaks, gaps, err = t.findLeaks(ctx, graph, gaps, pageSuspects)
 	}
-	page.Triage.Header = newHeader(slices.Concat(page.Triage.Gaps, heapGaps))
+	if err != nil {
+		gaps = []model.Gap{{What: "the heap", Why: err}}
+	}
+	page.Triage.AddGaps(gaps)
 	return page, ctx.Err()
-}
-
-func (t *Target) addHeap(ctx context.Context, page *report.Page) error {
-	var read heapReading
-	now, err := t.observeHeap(ctx, read.readGraph(ctx))
-	if err != nil {
-		return err
-	}
-	page.Classes = read.census.Classes
-	page.Leaks, err = now.heapLeaks(ctx, &read, pageSuspects)
-	return err
 }

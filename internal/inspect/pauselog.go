@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"corewalk/internal/process"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -29,8 +29,8 @@ func (l *PauseLog) Header() report.Header {
 	return l.header
 }
 
-func (l *PauseLog) add(pauses process.Pauses) {
+func (l *PauseLog) add(pauses model.Pauses) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.header.AddPauses(pauses.Count, pauses.Total)
+	l.header.AddPauses(pauses)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -61,11 +62,11 @@ func TestWhatTakesNamesAndShowsWhatGDBDoes(t *testing.T) {
 func TestWhatTellsCodeFromWhatLooksLikeIt(t *testing.T) {
 	core := testbed.Native(t).Idle(t, testbed.Scenario{Dir: "c/lookalikes", CFlags: []string{"-Wl,-z,noseparate-code"}})
 	places := testbed.JSON[report.What](t, "what", core.Path, "primes", "chosen", "main").Places
-	if constant := places[0]; constant.Kind != report.PlaceModule || len(constant.Instructions) > 0 || constant.Memory == nil || constant.Memory.Words[1] != 3 {
+	if constant := places[0]; constant.Kind != model.PlaceModule || len(constant.Instructions) > 0 || constant.Memory == nil || constant.Memory.Words[1] != 3 {
 		t.Errorf("a constant among code: %+v", constant)
 	}
 	for i, isResolver := range []bool{true, false} {
-		if code := places[1+i]; code.Kind != report.PlaceCode || strings.Contains(code.Summary, "resolver") != isResolver {
+		if code := places[1+i]; code.Kind != model.PlaceCode || strings.Contains(code.Summary, "resolver") != isResolver {
 			t.Errorf("%+v", code)
 		}
 	}

@@ -3,7 +3,10 @@ package inspect
 import (
 	"context"
 
+	"corewalk/internal/analysis/verdict"
+	"corewalk/internal/analysis/waits"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 )
 
 // StacksOptions say what Stacks shows.
@@ -18,32 +21,14 @@ type StacksOptions struct {
 
 // Stacks returns the threads with their native and managed frames.
 func (t *Target) Stacks(ctx context.Context, options StacksOptions) (*report.Stacks, error) {
-	still, err := t.watch(ctx, options.Samples)
+	snapshot, err := t.source.Snapshot(ctx, source.Request{Threads: options.Threads, Samples: options.Samples, Locals: options.Locals})
 	if err != nil {
-		return nil, err
+		return nil, withFix(err)
 	}
-	var threads []*thread
-	var values []locals
-	now, err := t.observe(ctx, (*instant).readLocks, func(now *instant) (err error) {
-		if threads, err = now.choose(options.Threads); err == nil && options.Locals {
-			values, err = now.readLocals(ctx, threads)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	now.resolveLocks()
-	answer := &report.Stacks{Target: t.info(), Time: now.date(), Threads: now.describe(threads), Deadlocks: now.locks.cycles}
-	if answer.Time.IsZero() && !t.process.Time.IsZero() {
-		answer.Time, answer.TimeFromFile = t.process.Time, true
-	}
-	if options.Locals {
-		now.showLocals(answer, threads, values)
-	}
-	if still != nil {
-		still.mark(answer.Threads, t.process.CPUTimes())
-	}
-	answer.Header = now.header(threads)
-	return answer, nil
+	locks := waits.New(snapshot.Locks)
+	return &report.Stacks{
+		Header: report.NewHeader(snapshot.Gaps, verdict.Gaps(snapshot, locks)), Target: t.info(), Notes: snapshot.Notes,
+		Threads: report.Each(snapshot.Chosen, newThreadReporter(snapshot, locks).thread), Deadlocks: report.Each(locks.Deadlocks, reportDeadlock),
+		Time: snapshot.Time, TimeFromFile: snapshot.TimeFromFile,
+	}, nil
 }

@@ -2,62 +2,76 @@ package inspect
 
 import (
 	"context"
-	"math"
-	"time"
 
+	"corewalk/internal/analysis/findings"
+	"corewalk/internal/analysis/verdict"
+	"corewalk/internal/analysis/waits"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 )
-
-// cpuSampleTime is how long triage watches a live process to see which threads are busy.
-const cpuSampleTime = 200 * time.Millisecond
 
 // Triage says what happened, with every thread as evidence.
 func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
-	now, err := t.observeForTriage(ctx)
+	snapshot, err := t.source.Snapshot(ctx, source.Request{Health: true})
 	if err != nil {
-		return nil, err
+		return nil, withFix(err)
 	}
-	return now.triage(), nil
+	return ReportTriage(snapshot), nil
 }
 
-func (t *Target) observeForTriage(ctx context.Context) (*instant, error) {
-	cpu := t.sampleCPU(ctx)
-	now, err := t.observe(ctx, (*instant).readLocks, (*instant).findStall)
-	if err != nil {
-		return nil, err
-	}
-	now.resolveLocks()
-	for _, th := range now.threads {
-		th.CPUPercent = cpu[th.TID]
-	}
-	return now, nil
+// ReportTriage analyses a snapshot that has the frames of every thread.
+func ReportTriage(snapshot *model.Snapshot) *report.Triage {
+	return reportTriage(snapshot, waits.New(snapshot.Locks))
 }
 
-func (now *instant) triage() *report.Triage {
-	answer := &report.Triage{Target: now.info(), Threads: now.describe(now.threads), Deadlocks: now.locks.cycles}
-	answer.Verdict = now.verdict()
-	if now.crash != nil {
-		answer.Problems = now.crash.Problems
+func reportTriage(snapshot *model.Snapshot, locks *waits.Graph) *report.Triage {
+	v := verdict.Of(snapshot, locks)
+	answer := &report.Triage{
+		Header: report.NewHeader(snapshot.Gaps, verdict.Gaps(snapshot, locks)), Target: report.NewTarget(snapshot.Target),
+		Verdict: reportVerdict(v, snapshot, locks), Findings: report.Each(v.Findings, reportFinding),
+		Threads: report.Each(snapshot.Threads, newThreadReporter(snapshot, locks).thread), Deadlocks: report.Each(locks.Deadlocks, reportDeadlock),
 	}
-	if now.snapshot != nil {
-		answer.Program = new(now.snapshot.Program())
+	for i, thread := range snapshot.Threads {
+		answer.Threads[i].Suspect = v.Suspects[thread]
 	}
-	answer.Header = now.header(now.threads)
+	if snapshot.Crash != nil {
+		answer.Problems = report.NewProblems(snapshot.Crash.Problems)
+	}
+	if snapshot.Program != nil {
+		answer.Program = new(report.NewProgram(*snapshot.Program))
+	}
 	return answer
 }
 
-// sampleCPU returns, by TID, the percentage of one CPU that each thread of a live process is using.
-func (t *Target) sampleCPU(ctx context.Context) map[int]float64 {
-	start, before := time.Now(), t.process.CPUTimes()
-	if before == nil {
-		return nil
-	}
-	sleep(ctx, cpuSampleTime)
-	elapsed, percents := time.Since(start), map[int]float64{}
-	for tid, used := range t.process.CPUTimes() {
-		if earlier, ok := before[tid]; ok && used > earlier {
-			percents[tid] = min(math.Floor(100*float64(used-earlier)/float64(elapsed)), 100)
+func reportVerdict(v verdict.Verdict, snapshot *model.Snapshot, locks *waits.Graph) report.Verdict {
+	reported := report.Verdict{Kind: v.Kind, Summary: v.Summary, Health: v.Health, FaultIn: v.FaultIn, Stopped: snapshot.Stopped}
+	crash := snapshot.Crash
+	if crash == nil {
+		reported.Abandoned = report.Each(locks.Abandoned(), reportAbandoned)
+		if ending := snapshot.Ending; ending != nil && ending.FromOutside && ending.SentByProcess() {
+			reported.Sender = &report.Sender{PID: ending.SenderPID, UID: ending.SenderUID, Signal: ending.Name}
 		}
+		if v.Kind == model.VerdictStall {
+			reported.TID = snapshot.Stall.Thread.TID
+		}
+		return reported
 	}
-	return percents
+	reported.Signal, reported.Access, reported.Assertion, reported.Subject = crash.Signal.Name, string(crash.Signal.Access), crash.Message, crash.Subject
+	if v.Kind == model.VerdictCrash {
+		reported.Cause, reported.Thrown = crash.Cause, report.Each(crash.Thrown, report.NewFrame)
+	}
+	if crash.Signal.HasAddr && crash.Signal.IsMemory() { // for other signals the kernel gives the pc as the address
+		reported.Address = &crash.Signal.Addr
+	}
+	if crash.Thread != nil {
+		reported.TID = crash.Thread.TID
+	}
+	return reported
 }
+
+func reportFinding(finding findings.Finding) report.Finding {
+	return report.Finding{Kind: string(finding.Kind), Summary: finding.Summary, Threads: report.Each(finding.Threads, threadName), Next: finding.Next}
+}
+
+func threadName(thread *model.Thread) string { return thread.Name }

@@ -9,7 +9,9 @@ import (
 	"syscall"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 	"corewalk/internal/testbed"
 )
 
@@ -17,7 +19,7 @@ func verdictScenario(args string) testbed.Scenario {
 	return testbed.Scenario{Dir: "c/verdict", Args: strings.Fields(args)}
 }
 
-func triageOf(t *testing.T, source Source) *report.Triage {
+func triageOf(t *testing.T, source source.Spec) *report.Triage {
 	t.Helper()
 	target, err := Open(t.Context(), source)
 	if err != nil {
@@ -62,7 +64,7 @@ func TestNativeCrashes(t *testing.T) {
 		t.Run(c.args, func(t *testing.T) {
 			scenario := verdictScenario(c.args)
 			core := testbed.Native(t).Crash(t, scenario)
-			verdict := triageOf(t, Source{Path: core.Path}).Verdict
+			verdict := triageOf(t, source.Spec{Path: core.Path}).Verdict
 			if before, after, marked := strings.Cut(c.summary, "LINE"); marked {
 				c.summary = before + strconv.Itoa(scenario.Line(t, scenario.Args[0])) + after
 			}
@@ -96,9 +98,9 @@ func TestSignalFromOutsideIsNoCrash(t *testing.T) {
 			scenario := verdictScenario(c.args)
 			scenario.Signal = c.signal
 			core := testbed.Native(t).Start(t, scenario).Core(t)
-			verdict := triageOf(t, Source{Path: core.Path}).Verdict
+			verdict := triageOf(t, source.Spec{Path: core.Path}).Verdict
 			want := fmt.Sprintf("%s from pid %d (uid %d)", c.name, os.Getpid(), os.Getuid())
-			if verdict.Kind != report.VerdictNone || verdict.Signal != "" || !core.ByGDB && !strings.Contains(verdict.Summary, want) {
+			if verdict.Kind != model.VerdictNone || verdict.Signal != "" || !core.ByGDB && !strings.Contains(verdict.Summary, want) {
 				t.Errorf("got %+v, want no crash and %q", verdict, want)
 			}
 		})
@@ -108,8 +110,8 @@ func TestSignalFromOutsideIsNoCrash(t *testing.T) {
 func TestGcoreIsNoCrash(t *testing.T) {
 	scenario := verdictScenario("idle thread")
 	scenario.Gcore = true
-	answer := triageOf(t, Source{Path: testbed.Native(t).Idle(t, scenario).Path})
-	if verdict := answer.Verdict; verdict.Kind != report.VerdictNone || verdict.Sender != nil || len(answer.Threads) != 2 {
+	answer := triageOf(t, source.Spec{Path: testbed.Native(t).Idle(t, scenario).Path})
+	if verdict := answer.Verdict; verdict.Kind != model.VerdictNone || verdict.Sender != nil || len(answer.Threads) != 2 {
 		t.Errorf("got %+v with %d threads", verdict, len(answer.Threads))
 	}
 }
@@ -118,8 +120,8 @@ func TestLiveTriageFindsTheBusyThread(t *testing.T) {
 	running := testbed.Native(t).Start(t, verdictScenario("spin"))
 	// On a busy machine the spinner can get no turn while triage watches, nor the main thread one to reach its pause.
 	for tries := 1; ; tries++ {
-		answer := triageOf(t, Source{PID: running.Pid})
-		if answer.Verdict.Kind != report.VerdictNone || len(answer.Threads) != 2 || answer.Threads[1].Name != "spinner" {
+		answer := triageOf(t, source.Spec{PID: running.Pid})
+		if answer.Verdict.Kind != model.VerdictNone || len(answer.Threads) != 2 || answer.Threads[1].Name != "spinner" {
 			t.Fatalf("got %+v with the threads %+v", answer.Verdict, answer.Threads)
 		}
 		main, spinner := answer.Threads[0], answer.Threads[1]
@@ -134,27 +136,27 @@ func TestLiveTriageFindsTheBusyThread(t *testing.T) {
 
 func TestStoppedProcessIsCalledStopped(t *testing.T) {
 	running := testbed.Native(t).Start(t, verdictScenario("idle thread"))
-	if verdict := triageOf(t, Source{PID: running.Pid}).Verdict; verdict.Stopped {
+	if verdict := triageOf(t, source.Spec{PID: running.Pid}).Verdict; verdict.Stopped {
 		t.Errorf("before the signal: %+v", verdict)
 	}
 	running.Signal(t, syscall.SIGSTOP)
-	verdict := triageOf(t, Source{PID: running.Pid}).Verdict
+	verdict := triageOf(t, source.Spec{PID: running.Pid}).Verdict
 	for tries := 0; !verdict.Stopped && tries < 50; tries++ { // the signal takes a moment
-		verdict = triageOf(t, Source{PID: running.Pid}).Verdict
+		verdict = triageOf(t, source.Spec{PID: running.Pid}).Verdict
 	}
-	if verdict.Kind != report.VerdictNone || !verdict.Stopped || !strings.Contains(verdict.Summary, fmt.Sprint("kill -CONT ", running.Pid)) {
+	if verdict.Kind != model.VerdictNone || !verdict.Stopped || !strings.Contains(verdict.Summary, fmt.Sprint("kill -CONT ", running.Pid)) {
 		t.Errorf("got %+v", verdict)
 	}
 }
 
 func TestBrowserSeesADeadlock(t *testing.T) {
 	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/incident", NoThreadDump: true})
-	browser, err := Browse(t.Context(), Source{Path: core.Path})
+	browser, err := Browse(t.Context(), source.Spec{Path: core.Path})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer browser.Close()
-	if verdict := browser.Triage.Verdict; verdict.Kind != report.VerdictDeadlock {
+	if verdict := browser.Triage.Verdict; verdict.Kind != model.VerdictDeadlock {
 		t.Errorf("got %+v", verdict)
 	}
 }
@@ -182,7 +184,7 @@ func TestStaticProgramBlamesItsOwnFunction(t *testing.T) {
 	for mode, want := range map[string]string{"assert": "zero == 42", "double-free": "double free"} {
 		scenario := verdictScenario(mode)
 		scenario.CFlags = []string{"-static"}
-		verdict := triageOf(t, Source{Path: testbed.Native(t).Crash(t, scenario).Path}).Verdict
+		verdict := triageOf(t, source.Spec{Path: testbed.Native(t).Crash(t, scenario).Path}).Verdict
 		if !strings.Contains(verdict.Summary, " in misbehave (") || !strings.Contains(verdict.Assertion, want) {
 			t.Errorf("%s: %+v", mode, verdict)
 		}
@@ -192,7 +194,7 @@ func TestStaticProgramBlamesItsOwnFunction(t *testing.T) {
 func TestUncaughtCPlusPlusException(t *testing.T) {
 	testbed.Tool(t, "g++", "g++")
 	scenario := testbed.Scenario{Dir: "c/throw", Script: "g++ -g -o throw throw.cc", Command: []string{"throw"}}
-	verdict := triageOf(t, Source{Path: testbed.Native(t).Crash(t, scenario).Path}).Verdict
+	verdict := triageOf(t, source.Spec{Path: testbed.Native(t).Crash(t, scenario).Path}).Verdict
 	if want := fmt.Sprintf("unhandled exception in restock (throw.cc:%d)", scenario.Line(t, "throw")); verdict.Summary != want {
 		t.Errorf("got %+v, want %s", verdict, want)
 	}

@@ -12,13 +12,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
 const exitWithGaps = 3
 
-func waits(language string, args ...string) testbed.Scenario {
+func waitsScenario(language string, args ...string) testbed.Scenario {
 	return testbed.Scenario{Dir: language + "/waits", Args: args, NoThreadDump: true}
 }
 
@@ -27,7 +28,7 @@ func wantAllClear(t *testing.T, target string) {
 	t.Helper()
 	locks := testbed.Run(t, "locks", target)
 	wantLines(t, locks, "No deadlock")
-	if triage := testbed.JSON[report.Triage](t, target); triage.Verdict.Kind != report.VerdictNone || len(triage.Gaps) > 0 || locks.ExitCode != 0 {
+	if triage := testbed.JSON[report.Triage](t, target); triage.Verdict.Kind != model.VerdictNone || len(triage.Gaps) > 0 || locks.ExitCode != 0 {
 		t.Errorf("verdict %+v, gaps %+v, exit code %d", triage.Verdict, triage.Gaps, locks.ExitCode)
 	}
 }
@@ -49,7 +50,7 @@ func wantUnowned(t *testing.T, target string, words ...string) {
 	}
 	locks := testbed.Run(t, "locks", target)
 	wantLines(t, locks, "A deadlock can't be ruled out, .*")
-	if triage.Verdict.Kind != report.VerdictUnknown || locks.ExitCode != exitWithGaps {
+	if triage.Verdict.Kind != model.VerdictUnknown || locks.ExitCode != exitWithGaps {
 		t.Errorf("verdict %+v, exit code %d", triage.Verdict, locks.ExitCode)
 	}
 }
@@ -70,7 +71,7 @@ func wantCycles(t *testing.T, target string, want ...string) {
 		}
 		got = append(got, strings.Join(slices.Sorted(slices.Values(steps)), " "))
 	}
-	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" || len(triage.Gaps) > 0 || triage.Verdict.Kind != report.VerdictDeadlock {
+	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" || len(triage.Gaps) > 0 || triage.Verdict.Kind != model.VerdictDeadlock {
 		t.Errorf("verdict %+v, gaps %+v, cycles (-want +got):\n%s", triage.Verdict, triage.Gaps, diff)
 	}
 }
@@ -78,7 +79,7 @@ func wantCycles(t *testing.T, target string, want ...string) {
 func TestWaitsOfTheCLibrary(t *testing.T) {
 	const gap, bothMutexes, joinAndLock = "gap", "native native", "native thread"
 	testbed.Tool(t, "musl-tools", "musl-gcc")
-	s := waits("c")
+	s := waitsScenario("c")
 	// Without its build id and debug link, the C library has only its exported names, as on most machines.
 	s.Script = `gcc -shared -fPIC -o plugin.so plugin/plugin.c
 		gcc -O2 -rdynamic -o glibc waits.c
@@ -120,15 +121,15 @@ func TestWaitsOfTheCLibrary(t *testing.T) {
 
 func TestWaitsOfANewGlibc(t *testing.T) {
 	glibc := testbed.NativeNewGlibc(t)
-	wantAllClear(t, glibc.Idle(t, waits("c", "healthy")).Path)
-	wantUnowned(t, glibc.Idle(t, waits("c", "upgrade")).Path)
-	wantCycles(t, glibc.Idle(t, waits("c", "join")).Path, "thread thread")
-	wantCycles(t, glibc.Idle(t, waits("c", "mutex")).Path, "native native")
-	wantCycles(t, glibc.Idle(t, waits("c", "stream")).Path, "native thread")
+	wantAllClear(t, glibc.Idle(t, waitsScenario("c", "healthy")).Path)
+	wantUnowned(t, glibc.Idle(t, waitsScenario("c", "upgrade")).Path)
+	wantCycles(t, glibc.Idle(t, waitsScenario("c", "join")).Path, "thread thread")
+	wantCycles(t, glibc.Idle(t, waitsScenario("c", "mutex")).Path, "native native")
+	wantCycles(t, glibc.Idle(t, waitsScenario("c", "stream")).Path, "native thread")
 }
 
 func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
-	running := testbed.Native(t).Start(t, waits("c", "mutex"))
+	running := testbed.Native(t).Start(t, waitsScenario("c", "mutex"))
 	pid := strconv.Itoa(running.Pid)
 	wantLines(t, testbed.Run(t, pid),
 		`Deadlock: "waits" \(tid `+pid+`\) and "waits" \(tid \d+\) wait for each other's locks`,
@@ -145,7 +146,7 @@ func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
 
 func TestJavaLocksWithNoOwnerAreGaps(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		core := jdk.Idle(t, waits("java", "ownerless")).Path
+		core := jdk.Idle(t, waitsScenario("java", "ownerless")).Path
 		wantUnowned(t, core, `"upgrader"`, `"stamper"`, `"turner"`)
 		if dump := testbed.Run(t, "stacks", core, "--format", "jstack"); dump.ExitCode != exitWithGaps || !strings.Contains(dump.Stderr, "may hide a deadlock") {
 			t.Errorf("the thread dump passes for whole: exit code %d, %s", dump.ExitCode, dump.Stderr)
@@ -155,9 +156,9 @@ func TestJavaLocksWithNoOwnerAreGaps(t *testing.T) {
 
 func javaCycles(jdk *testbed.Runtime) testbed.Scenario {
 	if jdk.Major >= 21 {
-		return waits("java", "cycles", "virtual")
+		return waitsScenario("java", "cycles", "virtual")
 	}
-	return waits("java", "cycles")
+	return waitsScenario("java", "cycles")
 }
 
 func TestJavaCyclesThroughJoinsAndConditions(t *testing.T) {
@@ -183,11 +184,13 @@ func TestHolderThatAwaitsAFutureIsNoAllClear(t *testing.T) {
 }
 
 func TestHealthyJavaWaits(t *testing.T) {
-	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) { wantAllClear(t, jdk.Idle(t, waits("java", "healthy")).Path) })
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		wantAllClear(t, jdk.Idle(t, waitsScenario("java", "healthy")).Path)
+	})
 }
 
 func TestPinnedCarriersAreAGap(t *testing.T) {
-	s := waits("java", "pinned").WithFlags("-Djdk.virtualThreadScheduler.parallelism=1", "-Djdk.virtualThreadScheduler.maxPoolSize=1")
+	s := waitsScenario("java", "pinned").WithFlags("-Djdk.virtualThreadScheduler.parallelism=1", "-Djdk.virtualThreadScheduler.maxPoolSize=1")
 	for _, version := range append([]string{"21", "25"}, testbed.NewestJDKs()...) {
 		t.Run("jdk-"+version, func(t *testing.T) {
 			core := testbed.JDK(t, version).Idle(t, s).Path
@@ -201,9 +204,11 @@ func TestPinnedCarriersAreAGap(t *testing.T) {
 // inEachMonoMode runs a test on the compiled and the interpreted code of each Mono.
 func inEachMonoMode(t *testing.T, way string, test func(t *testing.T, core string)) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		t.Run("compiled", func(t *testing.T) { test(t, mono.Idle(t, waits("csharp", way)).Path) })
+		t.Run("compiled", func(t *testing.T) { test(t, mono.Idle(t, waitsScenario("csharp", way)).Path) })
 		if mono.Major > 5 {
-			t.Run("interpreted", func(t *testing.T) { test(t, mono.Idle(t, waits("csharp", way).WithFlags("--interpreter")).Path) })
+			t.Run("interpreted", func(t *testing.T) {
+				test(t, mono.Idle(t, waitsScenario("csharp", way).WithFlags("--interpreter")).Path)
+			})
 		}
 	})
 }
@@ -224,14 +229,14 @@ func TestHealthyMonoWaits(t *testing.T) { inEachMonoMode(t, "healthy", wantAllCl
 
 func TestHeirOfAnOwnersNumberIsNotBlamed(t *testing.T) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		core := mono.Idle(t, waits("csharp", "heir")).Path
+		core := mono.Idle(t, waitsScenario("csharp", "heir")).Path
 		for _, target := range []string{core, testbed.Pack(t, core)} {
 			triage := testbed.JSON[report.Triage](t, target)
 			if abandoned := triage.Verdict.Abandoned; len(triage.Deadlocks)+len(triage.Gaps) > 0 || len(abandoned) != 1 || abandoned[0].Class != "Lost" {
 				t.Errorf("verdict %+v, gaps %+v", triage.Verdict, triage.Gaps)
 			}
 		}
-		wantUnowned(t, mono.Idle(t, waits("csharp", "doubtful heir")).Path, "Lost", "main thread")
+		wantUnowned(t, mono.Idle(t, waitsScenario("csharp", "doubtful heir")).Path, "Lost", "main thread")
 	})
 }
 
@@ -251,7 +256,7 @@ func reaching(t *testing.T, s testbed.Scenario, patterns map[string]string) test
 
 func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		s := reaching(t, waits("java", "exit under mutex"), map[string]string{"VM Thread": "pthread_mutex_lock"})
+		s := reaching(t, waitsScenario("java", "exit under mutex"), map[string]string{"VM Thread": "pthread_mutex_lock"})
 		triage := testbed.JSON[report.Triage](t, jdk.Idle(t, s).Path)
 		if len(triage.Deadlocks) != 1 || !slices.Equal(triage.Deadlocks[0].Threads, []string{"VM Thread", "caller"}) {
 			t.Errorf("verdict %+v", triage.Verdict)
@@ -261,22 +266,22 @@ func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
 
 func TestMutexOfAnOldJVMIsAGap(t *testing.T) {
 	for _, version := range []string{"8", "11"} {
-		s := reaching(t, waits("java", "own mutex"), map[string]string{"second": "(?s)pthread_cond.*Java_Waits_enterMutex"})
+		s := reaching(t, waitsScenario("java", "own mutex"), map[string]string{"second": "(?s)pthread_cond.*Java_Waits_enterMutex"})
 		wantUnowned(t, testbed.JDK(t, version).Idle(t, s).Path, `"second"`)
 	}
 }
 
 func TestRawMonitorIsAGap(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		s := reaching(t, waits("java", "raw monitor"), map[string]string{"agent": "(?s)pthread_cond.*Java_Waits_enterRawMonitor"})
+		s := reaching(t, waitsScenario("java", "raw monitor"), map[string]string{"agent": "(?s)pthread_cond.*Java_Waits_enterRawMonitor"})
 		wantUnowned(t, jdk.Idle(t, s).Path, `"agent"`)
 	})
 }
 
 func TestStallWithNoClockIsAGap(t *testing.T) {
-	s := reaching(t, waits("java", "full log").WithFlags("-Xlog:class+load"), map[string]string{"VM Thread": "SafepointSynchronize::begin", "loader": "write"})
+	s := reaching(t, waitsScenario("java", "full log").WithFlags("-Xlog:class+load"), map[string]string{"VM Thread": "SafepointSynchronize::begin", "loader": "write"})
 	triage := testbed.JSON[report.Triage](t, testbed.JDK(t, "25").Idle(t, s).Path)
-	if triage.Verdict.Kind != report.VerdictUnknown || !slices.ContainsFunc(triage.Gaps, func(gap report.Gap) bool { return strings.HasPrefix(gap.Why, `"loader" keeps`) }) {
+	if triage.Verdict.Kind != model.VerdictUnknown || !slices.ContainsFunc(triage.Gaps, func(gap report.Gap) bool { return strings.HasPrefix(gap.Why, `"loader" keeps`) }) {
 		t.Errorf("verdict %+v, gaps %+v", triage.Verdict, triage.Gaps)
 	}
 }

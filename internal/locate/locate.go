@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 
 	"corewalk/internal/mem/filemap"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Options say where to look, besides a file's old path.
@@ -24,7 +24,7 @@ type Options struct {
 	// Symbols are folders that are searched at any depth.
 	Symbols []string
 	// Progress, if set, hears of unpacking and downloads.
-	Progress report.Progress
+	Progress model.Progress
 	// Warn, if set, hears once of each failure of a debuginfod server or its settings; never while the Finder is offline.
 	Warn func(message string)
 }

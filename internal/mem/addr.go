@@ -45,3 +45,13 @@ func (r Range) Contains(addr Addr) bool { return r.Start <= addr && addr < r.End
 func (r Range) Size() Offset { return r.End.Sub(r.Start) }
 
 func (r Range) String() string { return r.Start.String() + "-" + r.End.String() }
+
+// MarshalText writes hex, since a number in JSON is not safe beyond 53 bits.
+func (a Addr) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (a *Addr) UnmarshalText(text []byte) error {
+	value, err := strconv.ParseUint(string(text), 0, 64)
+	*a = Addr(value)
+	return err
+}

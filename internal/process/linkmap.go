@@ -8,8 +8,8 @@ import (
 
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
-	"corewalk/internal/report"
 )
 
 const (
@@ -24,9 +24,9 @@ func (p *Process) FindLinkedModules(program string) {
 	executable, err := p.findExecutable(program)
 	if err != nil {
 		p.setModules(p.withVDSO(nil))
-		p.Gaps = append(p.Gaps, report.Gap{
-			What: "the list of libraries", Why: "the core does not list its files, and the executable can't be read: " + err.Error(),
-			Fix: "give the target's files with --sysroot or --symbols",
+		p.Gaps = append(p.Gaps, model.Gap{
+			What: "the list of libraries",
+			Why:  model.Because("the core does not list its files, and the executable can't be read: "+err.Error(), "give the target's files with --sysroot or --symbols"),
 		})
 		return
 	}
@@ -40,7 +40,7 @@ func (p *Process) FindLinkedModules(program string) {
 	}
 	p.setModules(p.withVDSO(modules))
 	if err != nil {
-		p.Gaps = append(p.Gaps, report.Gap{What: "libraries may be missing", Why: "the dynamic linker's list can't be read: " + err.Error()})
+		p.Gaps = append(p.Gaps, model.Gap{What: "libraries may be missing", Why: errors.New("the dynamic linker's list can't be read: " + err.Error())})
 	}
 }
 

@@ -11,12 +11,12 @@ import (
 	"corewalk/internal/arch"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Process is an open core, pack or live process.
 type Process struct {
-	Kind report.TargetKind
+	Kind model.TargetKind
 	// PID is the id by which the user knows the process. OwnPID is the one by which it knows itself,
 	// which differs for a process in a container.
 	PID, OwnPID int
@@ -40,7 +40,7 @@ type Process struct {
 	// Auxv holds what the kernel told the program at its start.
 	Auxv Auxv
 	// Gaps lists what was lost in opening the target.
-	Gaps []report.Gap
+	Gaps []model.Gap
 
 	// UnlistedFiles marks a core that does not list its mapped files. Only the modules' mappings have paths.
 	UnlistedFiles bool

@@ -1,5 +1,7 @@
 package report
 
+import "corewalk/internal/model"
+
 // Check is the answer of the check command.
 type Check struct {
 	Header
@@ -127,4 +129,9 @@ type TraceFrame struct {
 	Column int    `json:"column,omitempty"`
 	// Unresolved says why a managed frame has no line, and which identity is missing.
 	Unresolved string `json:"unresolved,omitempty"`
+}
+
+// NewProblems converts problems.
+func NewProblems(list []model.Problem) []Problem {
+	return Each(list, func(p model.Problem) Problem { return Problem(p) })
 }

@@ -1,5 +1,7 @@
 package report
 
+import "corewalk/internal/model"
+
 // LoadedClasses is the answer of class.
 type LoadedClasses struct {
 	Header
@@ -74,4 +76,18 @@ type ExceptionHandler struct {
 	Target int `json:"target"`
 	// Class is absent for a handler of all exceptions.
 	Class string `json:"class,omitempty"`
+}
+
+// NewLoadedClass converts a class.
+func NewLoadedClass(c model.LoadedClass) LoadedClass {
+	return LoadedClass{
+		c.Name, c.Address, (*ClassLoader)(c.Loader), c.Kind, c.Modifiers, c.Super, c.Interfaces, c.SourceFile, c.Version, c.LacksStackMaps, "",
+		Each(c.Fields, func(f model.ClassField) ClassField { return ClassField(f) }),
+		Each(c.Methods, func(m model.ClassMethod) ClassMethod {
+			return ClassMethod{
+				m.Name, m.Descriptor, m.Parameters, m.Returns, m.Modifiers, Each(m.Bytecode, func(b model.Bytecode) Bytecode { return Bytecode(b) }),
+				Each(m.Handlers, func(h model.ExceptionHandler) ExceptionHandler { return ExceptionHandler(h) }),
+			}
+		}),
+	}
 }

@@ -1,5 +1,7 @@
 package report
 
+import "corewalk/internal/model"
+
 // Loaded holds the assemblies of a Mono process.
 type Loaded struct {
 	// DebugEnabled says whether the runtime keeps debug information, as under mono --debug.
@@ -14,20 +16,10 @@ type Domain struct {
 	Assemblies []Assembly `json:"assemblies"`
 }
 
-// AssemblyOrigin says how an assembly came into a process.
-type AssemblyOrigin string
-
-// The origins of an assembly.
-const (
-	FromFile  AssemblyOrigin = "file"
-	FromBytes AssemblyOrigin = "bytes"
-	Emitted   AssemblyOrigin = "emitted"
-)
-
 // Assembly is an assembly that a domain has loaded.
 type Assembly struct {
-	Name   string         `json:"name"`
-	Origin AssemblyOrigin `json:"origin"`
+	Name   string               `json:"name"`
+	Origin model.AssemblyOrigin `json:"origin"`
 	// Path is the file's name in the target, and File where it was found on this machine.
 	Path string `json:"path,omitempty"`
 	File string `json:"file,omitempty"`
@@ -43,4 +35,11 @@ type Assembly struct {
 	SymbolsInTarget bool   `json:"symbols_in_target,omitempty"`
 	// SymbolsRefused names a symbol file that was there, and says why it can't be used.
 	SymbolsRefused string `json:"symbols_refused,omitempty"`
+}
+
+// NewLoaded converts the assemblies.
+func NewLoaded(l model.Loaded) Loaded {
+	return Loaded{l.DebugEnabled, Each(l.Domains, func(d model.Domain) Domain {
+		return Domain{d.ID, d.Name, Each(d.Assemblies, func(a model.Assembly) Assembly { return Assembly(a) })}
+	})}
 }

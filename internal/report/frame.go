@@ -1,5 +1,7 @@
 package report
 
+import "corewalk/internal/model"
+
 // FrameDetail is the answer of the frame command.
 type FrameDetail struct {
 	Header
@@ -97,15 +99,15 @@ type Methods struct {
 // Method is one compilation of a method.
 type Method struct {
 	// Kind is FrameJIT or FrameAOT. It and the next six are as in a Frame.
-	Kind         FrameKind `json:"kind"`
-	Module       string    `json:"module,omitempty"`
-	Class        string    `json:"class,omitempty"`
-	Function     string    `json:"function"`
-	Signature    string    `json:"signature,omitempty"`
-	File         string    `json:"file,omitempty"`
-	NativeMethod bool      `json:"native_method,omitempty"`
-	Wrapper      string    `json:"wrapper,omitempty"`
-	Compiler     string    `json:"compiler,omitempty"`
+	Kind         model.FrameKind `json:"kind"`
+	Module       string          `json:"module,omitempty"`
+	Class        string          `json:"class,omitempty"`
+	Function     string          `json:"function"`
+	Signature    string          `json:"signature,omitempty"`
+	File         string          `json:"file,omitempty"`
+	NativeMethod bool            `json:"native_method,omitempty"`
+	Wrapper      string          `json:"wrapper,omitempty"`
+	Compiler     string          `json:"compiler,omitempty"`
 	// Tier and ID are the runtime's own numbers for the level and for the compilation.
 	Tier int  `json:"tier,omitempty"`
 	ID   int  `json:"id,omitempty"`
@@ -144,4 +146,28 @@ type Position struct {
 	Offset   int    `json:"offset"`
 	File     string `json:"file,omitempty"`
 	Line     int    `json:"line,omitempty"`
+}
+
+// NewFrameLayout converts a layout.
+func NewFrameLayout(l model.FrameLayout) FrameLayout {
+	register := func(r model.Register) Register { return Register(r) }
+	return FrameLayout{
+		l.PC, l.SP, l.FP, l.UnextendedSP, l.YoungerSP, l.CallerSP, l.ReturnAddress, l.Size, l.Deoptimized, Each(l.Registers, register),
+		Each(l.Records, func(r model.Record) Record { return Record(r) }), Each(l.Slots, func(s model.Slot) Slot { return Slot(s) }),
+		Each(l.Expressions, NewVariable), Each(l.Monitors, NewVariable), Each(l.Saved, NewVariable),
+		optional(l.Signal, func(s model.SignalDetail) SignalDetail {
+			return SignalDetail{s.Name, s.Number, s.Cause, s.Address, s.Context, Each(s.Registers, register)}
+		}),
+	}
+}
+
+// NewMethod converts a compilation.
+func NewMethod(m model.Method) Method {
+	return Method{
+		m.Kind, m.Module, m.Class, m.Function, m.Signature, m.File, m.NativeMethod, m.Wrapper, m.Compiler, m.Tier, m.ID, m.OSR, m.Retired,
+		Each(m.Ranges, func(r model.CodeRange) CodeRange { return CodeRange(r) }),
+		Each(m.Lines, func(l model.LineEntry) LineEntry {
+			return LineEntry{l.NativeOffset, l.Offset, l.Line, Each(l.Inlined, func(p model.Position) Position { return Position(p) })}
+		}),
+	}
 }

@@ -2,7 +2,8 @@ package report
 
 import (
 	"slices"
-	"strconv"
+
+	"corewalk/internal/model"
 )
 
 // Locks is the answer of the locks command.
@@ -15,73 +16,27 @@ type Locks struct {
 	// Threads holds the deadlocked threads, and those that own a lock for which another waits.
 	Threads []Thread `json:"threads,omitempty"`
 	// MayHoldMore lists the running threads that may hold locks which are not listed. No thread is blocked on those.
-	MayHoldMore []ThreadRef `json:"may_hold_more,omitempty"`
-}
-
-// LockKind says what sort of lock it is.
-type LockKind string
-
-// The kinds of lock.
-const (
-	LockMonitor LockKind = "monitor"
-	// LockSynchronizer is a lock of java.util.concurrent that records its owner.
-	LockSynchronizer LockKind = "synchronizer"
-	// LockClassInit is a class's initialisation, which other threads that need the class wait for.
-	LockClassInit LockKind = "class_init"
-	// LockBlocker is anything else that a thread parks on, such as a condition or a future.
-	LockBlocker LockKind = "blocker"
-	// LockLibrary is a lock of Mono's class library, such as a Mutex or a ReaderWriterLockSlim.
-	LockLibrary LockKind = "library"
-	// LockNative is a lock of native code, such as a mutex of the C library.
-	LockNative LockKind = "native"
-	// LockThread is a thread's life: the thread owns it, and those that join the thread wait for it.
-	// It is listed only in a deadlock, and so are the next two.
-	LockThread LockKind = "thread"
-	// LockFinalizers is the finalizers that are pending, which the finalizer thread owns.
-	LockFinalizers LockKind = "finalizers"
-	// LockSafepoint is the operation for which a JVM has stopped its threads, which the VM thread owns.
-	LockSafepoint LockKind = "safepoint"
-)
-
-// IsThread reports whether the wait for such a lock is one for a thread to finish its work.
-func (kind LockKind) IsThread() bool {
-	return kind == LockThread || kind == LockFinalizers || kind == LockSafepoint
+	MayHoldMore []ThreadRef     `json:"may_hold_more,omitempty"`
+	Abandoned   []AbandonedLock `json:"abandoned,omitempty"`
+	// WaitingHolder blocks others with no time limit while it waits with none itself, as for a future.
+	WaitingHolder *ThreadRef `json:"waiting_holder,omitempty"`
 }
 
 // LockID identifies a lock.
 type LockID struct {
-	Kind LockKind `json:"kind"`
+	Kind model.LockKind `json:"kind"`
 	// Address is that of the object. It is absent if the compiler removed the object, or it is not known.
 	Address Addr `json:"address,omitempty"`
 	// Class is that of the object or, for LockClassInit, the class being initialised.
 	Class string `json:"class"`
-	// MirrorOf names the class, if the object is a java.lang.Class.
+	// MirrorOf names the class, if the object stands for one.
 	MirrorOf string `json:"mirror_of,omitempty"`
 }
-
-// LockRelation says what a thread has to do with a lock.
-type LockRelation string
-
-// The relations of a thread to a lock.
-const (
-	LockHeld LockRelation = "held"
-	// LockEliminated is a lock that the compiler proved needless, and so never took.
-	LockEliminated LockRelation = "eliminated"
-	// LockReleased is a monitor that a frame entered, and that the thread has let go of while it waits on it.
-	LockReleased LockRelation = "released"
-	// LockAcquiring is a wait to take the lock, with no time limit. Only such waits make a deadlock.
-	LockAcquiring      LockRelation = "acquiring"
-	LockAcquiringTimed LockRelation = "acquiring_timed"
-	// LockReacquiring is like LockAcquiring, for a thread whose wait on a monitor is over.
-	LockReacquiring LockRelation = "reacquiring"
-	// LockWaiting is a wait to be notified or unparked.
-	LockWaiting LockRelation = "waiting"
-)
 
 // FrameLock is a lock that one call holds or waits for.
 type FrameLock struct {
 	LockID
-	Relation LockRelation `json:"relation"`
+	Relation model.LockRelation `json:"relation"`
 	// Owner is set if the thread waits to take a lock that another holds.
 	Owner *ThreadRef `json:"owner,omitempty"`
 	// Blocked counts the threads that wait to take a lock which this call holds.
@@ -127,34 +82,11 @@ type Deadlock struct {
 	MainID int64 `json:"-"`
 }
 
-// Name spells a lock for a person: "java.lang.Object 0xfe12ab00".
-func (id LockID) Name() string {
-	switch {
-	case id.Kind == LockClassInit:
-		return "the initialisation of " + id.Class
-	case id.Kind == LockThread:
-		return "the end of a thread"
-	case id.Kind == LockFinalizers:
-		return "the pending finalizers"
-	case id.Kind == LockSafepoint:
-		return "the end of the safepoint"
-	case id.MirrorOf != "":
-		return "class " + id.MirrorOf
-	case id.Address == 0:
-		return id.Class
-	default:
-		return id.Class + " " + id.Address.String()
-	}
-}
+// Name spells a lock for a person.
+func (id LockID) Name() string { return model.LockID(id).Name() }
 
-// Label names a thread as Thread.Label does. One that is not managed gets its tid, since such threads inherit their names.
-func (ref ThreadRef) Label() string {
-	label := (&Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID, Main: ref.Main}).Label()
-	if ref.ID == 0 && ref.TID != 0 && ref.Name != "" {
-		label += " (tid " + strconv.Itoa(ref.TID) + ")"
-	}
-	return label
-}
+// Label names a thread for a person.
+func (ref ThreadRef) Label() string { return model.ThreadRef(ref).Label() }
 
 // Ref returns what names the thread.
 func (t *Thread) Ref() ThreadRef { return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main} }

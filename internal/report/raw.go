@@ -1,5 +1,7 @@
 package report
 
+import "corewalk/internal/model"
+
 // Instruction is one machine instruction.
 type Instruction struct {
 	Address Addr `json:"address"`
@@ -21,4 +23,9 @@ type RawMemory struct {
 	Words []Addr `json:"words,omitempty"`
 	// Unavailable says why there are fewer.
 	Unavailable string `json:"unavailable,omitempty"`
+}
+
+// NewInstructions converts instructions.
+func NewInstructions(list []model.Instruction) []Instruction {
+	return Each(list, func(in model.Instruction) Instruction { return Instruction(in) })
 }

@@ -1,11 +1,14 @@
-// Package report holds corewalk's answers as plain data. Its types are the JSON schema.
+// Package report is corewalk's output: its types are the JSON schema, and all that a renderer sees.
+// Nothing is concluded here, and nothing is read back from here.
 package report
 
 import (
-	"strconv"
+	"slices"
+	"strings"
 	"time"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 // Schema is the version of the JSON output. Keys may be added under one version, but never renamed.
@@ -31,64 +34,63 @@ func (m Milliseconds) Duration() time.Duration {
 }
 
 // AddPauses marks the answer as one about a running process, and counts that many more pauses.
-func (h *Header) AddPauses(count int, total time.Duration) {
+func (h *Header) AddPauses(pauses model.Pauses) {
+	total := pauses.Total
 	if h.PausedMS != nil {
 		total += h.PausedMS.Duration()
 	}
-	h.PausedMS, h.Pauses = new(Milliseconds(total.Round(time.Microsecond))/Milliseconds(time.Millisecond)), h.Pauses+count
+	h.PausedMS, h.Pauses = new(Milliseconds(total.Round(time.Microsecond))/Milliseconds(time.Millisecond)), h.Pauses+pauses.Count
 }
 
 // NewHeader returns the header of an answer that has these gaps.
-func NewHeader(gaps []Gap) Header {
-	return Header{Schema: Schema, Gaps: append([]Gap{}, gaps...)} // never null in JSON
+func NewHeader(gaps ...[]model.Gap) Header {
+	h := Header{Schema: Schema, Gaps: []Gap{}} // never null in JSON
+	h.AddGaps(slices.Concat(gaps...))
+	return h
+}
+
+// AddGaps spells out gaps, and merges them.
+func (h *Header) AddGaps(gaps []model.Gap) {
+	h.Merge(Each(gaps, func(gap model.Gap) Gap { return Gap{gap.What, gap.Why.Error(), gap.Fix()} })...)
+}
+
+// Merge adds the gaps that the header lacks.
+func (h *Header) Merge(gaps ...Gap) {
+	seen := map[Gap]bool{}
+	h.Gaps = slices.DeleteFunc(append(h.Gaps, gaps...), func(gap Gap) bool {
+		repeated := seen[gap]
+		seen[gap] = true
+		return repeated
+	})
 }
 
 // Gap is something lost that an answer needed.
 type Gap struct {
-	What string `json:"what"`
-	Why  string `json:"why"`
-	Fix  string `json:"fix,omitempty"`
+	What string    `json:"what"`
+	Why  string    `json:"why"`
+	Fix  model.Fix `json:"fix"`
 }
 
 // Addr is an address that prints as a hex string without padding.
-type Addr mem.Addr
-
-func (a Addr) String() string { return mem.Addr(a).String() }
-
-// MarshalText implements encoding.TextMarshaler.
-func (a Addr) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (a *Addr) UnmarshalText(text []byte) error {
-	value, err := strconv.ParseUint(string(text), 0, 64)
-	*a = Addr(value)
-	return err
-}
-
-// TargetKind says what was opened.
-type TargetKind string
-
-// The kinds of target.
-const (
-	TargetCore    TargetKind = "core"
-	TargetProcess TargetKind = "process"
-	TargetPack    TargetKind = "pack"
-)
+type Addr = mem.Addr
 
 // Target describes the process that an answer is about.
 type Target struct {
-	Kind       TargetKind `json:"kind"`
-	PID        int        `json:"pid"`
-	Arch       string     `json:"arch"`
-	OS         string     `json:"os"`
-	Executable string     `json:"executable,omitempty"`
-	Runtime    *Runtime   `json:"runtime,omitempty"`
+	Kind       model.TargetKind `json:"kind"`
+	PID        int              `json:"pid"`
+	Arch       string           `json:"arch"`
+	OS         string           `json:"os"`
+	Executable string           `json:"executable,omitempty"`
+	Runtime    *Runtime         `json:"runtime,omitempty"`
 }
 
 // Runtime names the managed runtime of a target.
 type Runtime struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
+	// Title is its name as its makers spell it, and Noun what its users call it in a sentence.
+	Title string `json:"-"`
+	Noun  string `json:"-"`
 	// Product is the runtime's own name for itself, such as "OpenJDK 64-Bit Server VM".
 	Product string `json:"product,omitempty"`
 	// Build is the full version, with build number and vendor suffix.
@@ -116,4 +118,28 @@ type Program struct {
 type HeapUsage struct {
 	Used int64 `json:"used"`
 	Max  int64 `json:"max,omitempty"`
+}
+
+// NewTarget converts a target.
+func NewTarget(t model.Target) Target {
+	return Target{t.Kind, t.PID, t.Arch, t.OS, t.Executable, optional(t.Runtime, func(r model.Runtime) Runtime {
+		return Runtime{r.Name, r.Version, r.Title, r.TermsOrDefault().Noun, r.Product, r.Build, r.NewerThanTested}
+	})}
+}
+
+// Title names the target's runtime with its version, or else its executable.
+func (t *Target) Title() string {
+	switch {
+	case t.Runtime != nil:
+		return strings.TrimSpace(t.Runtime.Title + " " + t.Runtime.Version)
+	case t.Executable != "":
+		return t.Executable[strings.LastIndexByte(t.Executable, '/')+1:]
+	default:
+		return "A native process"
+	}
+}
+
+// NewProgram converts a program.
+func NewProgram(p model.Program) Program {
+	return Program{p.Main, p.Flags, p.UptimeSeconds, p.Started, p.UptimeFromFileTime, p.Collector, (*HeapUsage)(p.Heap)}
 }

@@ -59,27 +59,23 @@ type source struct {
 	t      *testing.T
 	types  map[string]*ast.TypeSpec
 	values map[string][]string // the constants of each string type
-	texts  map[string]bool     // the types that have a MarshalText
 	defs   map[string]*schema
 }
 
 func readSource(t *testing.T) *source {
 	t.Helper()
-	s := &source{t, map[string]*ast.TypeSpec{}, map[string][]string{}, map[string]bool{}, map[string]*schema{}}
+	s := &source{t, map[string]*ast.TypeSpec{}, map[string][]string{}, map[string]*schema{}}
 	names, _ := filepath.Glob("*.go")
+	vocabulary, _ := filepath.Glob("../model/*.go")
+	names = append(vocabulary, names...) // of two types with one name, this package's counts
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, decl := range file.Decls {
-			switch decl := decl.(type) {
-			case *ast.GenDecl:
+			if decl, ok := decl.(*ast.GenDecl); ok {
 				s.declare(decl)
-			case *ast.FuncDecl:
-				if decl.Name.Name == "MarshalText" {
-					s.texts[nameOf(decl.Recv.List[0].Type)] = true
-				}
 			}
 		}
 	}
@@ -142,10 +138,12 @@ func (s *source) named(name string) *schema {
 		s.defs[name] = def // first, since a type may hold itself
 		if name == "Addr" {
 			def.Pattern = "^0x(0|[1-9a-f][0-9a-f]*)$"
-		} else if !s.texts[name] {
+		} else {
 			*def = *s.of(spec.Type)
 		}
-		def.Description, def.Enum = prose(spec.Doc), s.values[name]
+		if def.Description = prose(spec.Doc); name != "Fix" { // its constants are only the common ones
+			def.Enum = s.values[name]
+		}
 	}
 	return &schema{Ref: "#/$defs/" + name}
 }
@@ -155,6 +153,9 @@ func (s *source) of(expr ast.Expr) *schema {
 	case *ast.Ident:
 		return s.named(expr.Name)
 	case *ast.SelectorExpr:
+		if nameOf(expr.X) == "model" {
+			return s.named(expr.Sel.Name)
+		}
 		if expr.Sel.Name == "Time" {
 			return &schema{Type: "string", Pattern: `^\d{4}-\d\d-\d\dT`} // RFC 3339
 		}

@@ -1,5 +1,7 @@
 package report
 
+import "corewalk/internal/model"
+
 // RuntimeState is the answer of vm. What a runtime does not keep is absent.
 type RuntimeState struct {
 	Header
@@ -23,30 +25,13 @@ type RuntimeState struct {
 	Properties map[string]string `json:"properties,omitempty"`
 }
 
-// FlagOrigin says who set a flag last.
-type FlagOrigin string
-
-// The origins of a flag.
-const (
-	OriginDefault     FlagOrigin = "default"
-	OriginCommandLine FlagOrigin = "command_line"
-	OriginEnvironment FlagOrigin = "environment"
-	OriginConfigFile  FlagOrigin = "config_file"
-	OriginManagement  FlagOrigin = "management"
-	OriginErgonomic   FlagOrigin = "ergonomic" // the runtime chose it, as by the machine's size
-	OriginAttach      FlagOrigin = "attach"
-	OriginInternal    FlagOrigin = "internal"
-	OriginImage       FlagOrigin = "jimage"
-	OriginUnknown     FlagOrigin = "unknown"
-)
-
 // Flag is an option of the runtime, with the value that is in effect.
 type Flag struct {
 	Name string `json:"name"`
 	// Type is the runtime's own name for it, such as "bool" or "size_t".
-	Type   string     `json:"type"`
-	Value  string     `json:"value"`
-	Origin FlagOrigin `json:"origin"`
+	Type   string           `json:"type"`
+	Value  string           `json:"value"`
+	Origin model.FlagOrigin `json:"origin"`
 	// OnCommandLine says that it was given there, even if it was changed since.
 	OnCommandLine bool `json:"on_command_line,omitempty"`
 }
@@ -123,4 +108,23 @@ type Counter struct {
 	Text  *string  `json:"text,omitempty"`
 	// Unit is such as "bytes" or "ticks".
 	Unit string `json:"unit,omitempty"`
+}
+
+// NewRuntimeState converts all but the Header and the Target.
+func NewRuntimeState(s model.RuntimeState) *RuntimeState {
+	return &RuntimeState{
+		Program: NewProgram(s.Program), RegionSize: s.RegionSize, Properties: s.Properties,
+		Flags:       Each(s.Flags, func(f model.Flag) Flag { return Flag(f) }),
+		Spaces:      Each(s.Spaces, func(h model.HeapSpace) HeapSpace { return HeapSpace(h) }),
+		Generations: Each(s.Generations, func(g model.Generation) Generation { return Generation(g) }),
+		Code:        Each(s.Code, func(c model.CodeSpace) CodeSpace { return CodeSpace(c) }),
+		Counters:    Each(s.Counters, func(c model.Counter) Counter { return Counter(c) }),
+		Mutexes:     Each(s.Mutexes, func(m model.RuntimeMutex) RuntimeMutex { return RuntimeMutex{m.Name, m.Address, (*ThreadRef)(m.Owner)} }),
+		Metadata: Each(s.Metadata, func(m model.MetadataSpace) MetadataSpace {
+			return MetadataSpace{m.Name, m.Used, (*MetadataCount)(m.Counted), m.Limit}
+		}),
+		Collections: optional(s.Collections, func(c model.Collections) Collections {
+			return Collections{Each(c.Kinds, func(k model.CollectionKind) CollectionKind { return CollectionKind(k) }), c.LastCause, c.CurrentCause}
+		}),
+	}
 }

@@ -1,31 +1,9 @@
 package report
 
-// ThreadState says what a thread was doing.
-type ThreadState string
+import (
+	"slices"
 
-// The states of a thread.
-const (
-	StateNew          ThreadState = "new"
-	StateRunning      ThreadState = "running" // in managed code
-	StateNative       ThreadState = "native"  // in native code, which may be a system call
-	StateRuntime      ThreadState = "runtime" // in the runtime's own code
-	StateBlocked      ThreadState = "blocked" // waits to enter a monitor
-	StateWaiting      ThreadState = "waiting"
-	StateTimedWaiting ThreadState = "timed_waiting"
-	StateTerminated   ThreadState = "terminated"
-	StateUnknown      ThreadState = "unknown"
-	// StateKernelWorker is that of a thread which the kernel runs for the process, as for io_uring. It has no stack.
-	StateKernelWorker ThreadState = "kernel_worker"
-)
-
-// Duty says what a thread was doing for the runtime.
-type Duty string
-
-// The duties.
-const (
-	DutyIdle       Duty = "idle"       // a thread of the runtime that was seen waiting for work
-	DutyFinalizing Duty = "finalizing" // it runs a finalizer or cleaner, for which all later ones wait
-	DutyExiting    Duty = "exiting"    // it runs the exit handlers of the process
+	"corewalk/internal/model"
 )
 
 // Thread is one thread with its stack.
@@ -33,9 +11,9 @@ type Thread struct {
 	// TID is absent for an unmounted virtual thread.
 	TID int `json:"tid,omitempty"`
 	// ID is the runtime's own id. Only managed threads have one.
-	ID    int64       `json:"id,omitempty"`
-	Name  string      `json:"name"`
-	State ThreadState `json:"state"`
+	ID    int64             `json:"id,omitempty"`
+	Name  string            `json:"name"`
+	State model.ThreadState `json:"state"`
 	// RuntimeState is the state in the runtime's own words, such as "TIMED_WAITING (sleeping)".
 	RuntimeState string `json:"runtime_state,omitempty"`
 	Daemon       bool   `json:"daemon,omitempty"`
@@ -52,7 +30,7 @@ type Thread struct {
 	// Internal marks a thread that the runtime started for its own work.
 	Internal bool `json:"internal,omitempty"`
 	// Duty is set if the thread was seen at one of the runtime's or the C library's standing tasks.
-	Duty Duty `json:"duty,omitempty"`
+	Duty model.Duty `json:"duty,omitempty"`
 	// Address is that of the runtime's record of the thread.
 	Address Addr `json:"address,omitempty"`
 	// Complete says that the walk reached the thread's first frame.
@@ -62,82 +40,60 @@ type Thread struct {
 	// InSystemCall says that the thread was in the kernel, which as a rule means waiting.
 	InSystemCall bool `json:"in_system_call,omitempty"`
 	// CPUPercent is the share of one CPU that a live thread used while triage watched it.
-	CPUPercent float64 `json:"cpu_percent,omitempty"`
+	CPUPercent float64        `json:"cpu_percent,omitempty"`
+	Activity   model.Activity `json:"activity,omitempty"`
+	// ForRuntime says that the thread does the runtime's work, and none of the program's.
+	ForRuntime bool `json:"for_runtime,omitempty"`
+	// OwnFrame is the index of the youngest frame that is the program's own, and LibraryFrame that of the library
+	// function which it called. With no frame of the program's, that is the youngest which says what the thread does.
+	OwnFrame     *int `json:"own_frame,omitempty"`
+	LibraryFrame *int `json:"library_frame,omitempty"`
+	// Suspect marks, in triage, a thread whose stack may explain a hang: it runs, blocks, is blocked or awaits a result.
+	Suspect bool `json:"suspect,omitempty"`
 	// Frames lists the youngest frame first. Threads with equal stacks may share it: copy before changing.
 	Frames []Frame `json:"frames"`
 }
 
-// FrameKind says what sort of code a frame runs.
-type FrameKind string
+// NewThread converts all of a thread but its frames.
+func NewThread(t *model.Thread) Thread {
+	thread := Thread{
+		TID: t.TID, ID: t.ID, Name: t.Name, State: t.State, RuntimeState: t.RuntimeState, Daemon: t.Daemon, Priority: t.Priority,
+		Virtual: t.Virtual, Main: t.Main, Carrier: RefTo(t.Carrier), Carrying: RefTo(t.Carrying), Moved: t.Moved, Internal: t.Internal,
+		Duty: t.Duty, Address: t.Address, Complete: t.Err == nil, InSystemCall: t.InSystemCall, CPUPercent: t.CPUPercent,
+	}
+	if t.Err != nil {
+		thread.Problem = t.Err.Error()
+	}
+	return thread
+}
 
-// The kinds of frame.
-const (
-	FrameNative      FrameKind = "native"
-	FrameInterpreted FrameKind = "interpreted"
-	FrameJIT         FrameKind = "jit"
-	FrameAOT         FrameKind = "aot"
-	FrameStub        FrameKind = "stub"
-	FrameSignal      FrameKind = "signal"
-)
+// RefTo names a thread, which may be nil.
+func RefTo(t *model.Thread) *ThreadRef {
+	if t == nil {
+		return nil
+	}
+	return new(ThreadRef(t.Ref()))
+}
 
-// FoundBy says how a frame was found, and so how far to trust it.
-type FoundBy string
+// Label returns a thread's name in quotes, or else what it is known by.
+func (t *Thread) Label() string {
+	return (&model.Thread{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main}).Label()
+}
 
-// The ways to find a frame.
-const (
-	FoundByRegisters     FoundBy = "registers"      // the thread's own registers
-	FoundBySignalContext FoundBy = "signal_context" // registers saved when a signal arrived
-	FoundByCFI           FoundBy = "cfi"            // the callee's call frame information
-	FoundByRuntime       FoundBy = "runtime"        // the runtime's frame layout for the callee
-	FoundByAnchor        FoundBy = "anchor"         // the runtime's record of its last managed frame
-	FoundByInstructions  FoundBy = "instructions"   // following the callee's machine code
-	FoundByWindow        FoundBy = "window"         // the callee's register window, on SPARC
-	FoundByFramePointer  FoundBy = "frame_pointer"
-)
+// FrameAtFault returns the index of the frame that a crash is blamed on, or -1.
+func (t *Thread) FrameAtFault() int {
+	for i := range t.Frames {
+		if t.Frames[i].AtFault {
+			return i
+		}
+	}
+	return -1
+}
 
-// Frame is one call: a physical frame, or a call inlined into the next one.
-type Frame struct {
-	Kind    FrameKind `json:"kind"`
-	Inlined bool      `json:"inlined,omitempty"`
-	PC      Addr      `json:"pc"`
-	// Module is the base name of a library or assembly, or a Java module with its version.
-	Module string `json:"module,omitempty"`
-	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.
-	ModuleOffset Addr `json:"module_offset,omitempty"`
-	// Class is spelled as the runtime's own traces print it. Only managed frames have one.
-	Class    string `json:"class,omitempty"`
-	Function string `json:"function,omitempty"`
-	// Signature is the whole method as its programmer reads it, where that says more than Class and Function.
-	Signature string `json:"signature,omitempty"`
-	// Offset is the bytecode index or IL offset.
-	Offset *int   `json:"offset,omitempty"`
-	File   string `json:"file,omitempty"`
-	Line   int    `json:"line,omitempty"`
-	Column int    `json:"column,omitempty"`
-	// Approximate says that the compiler recorded no position for the frame's instruction. The method is
-	// certain. Calls that are inlined into it there are not listed, and a Line that it has is certain.
-	Approximate bool `json:"approximate,omitempty"`
-	// NearestLine is a guess in place of Line: the method's line in the compiler's next record.
-	NearestLine int `json:"nearest_line,omitempty"`
-	// NativeMethod marks a managed method that is implemented in native code.
-	NativeMethod bool `json:"native_method,omitempty"`
-	// Wrapper is the kind of a method that the runtime generated, such as "native-to-managed".
-	Wrapper string `json:"wrapper,omitempty"`
-	// Compiler is the one that made the code, such as "C2".
-	Compiler    string `json:"compiler,omitempty"`
-	OSR         bool   `json:"osr,omitempty"`
-	Deoptimized bool   `json:"deoptimized,omitempty"`
-	// Signal and SignalNumber are set on a signal frame, if the kernel recorded them.
-	Signal       string  `json:"signal,omitempty"`
-	SignalNumber int     `json:"signal_number,omitempty"`
-	FoundBy      FoundBy `json:"found_by,omitempty"`
-	// AtFault marks the frame that a crash is blamed on. Younger frames only raised or reported it.
-	AtFault bool `json:"at_fault,omitempty"`
-	// Locks lists what the call waits for, and then what it holds, the last taken first.
-	Locks []FrameLock `json:"locks,omitempty"`
-	// LocksUnknown says that the call, or one inlined into it, may hold more locks than are listed. It was
-	// running compiled code, which has no record of them. No thread was blocked on such a lock.
-	LocksUnknown bool `json:"locks_unknown,omitempty"`
-	// Locals are present only when asked for.
-	Locals []Variable `json:"locals,omitempty"`
+// StoodStill reports whether several samples found the thread in one place.
+func (t *Thread) StoodStill() bool { return t.Moved != nil && !*t.Moved }
+
+// FirstWithSource returns the index of the youngest frame that has a source line, or else zero.
+func (t *Thread) FirstWithSource() int {
+	return max(0, slices.IndexFunc(t.Frames, func(f Frame) bool { return f.Line > 0 }))
 }

@@ -1,6 +1,10 @@
 package report
 
-import "time"
+import (
+	"time"
+
+	"corewalk/internal/model"
+)
 
 // Stacks is the answer of the stacks command.
 type Stacks struct {
@@ -18,8 +22,10 @@ type Stacks struct {
 // Triage is the answer of the triage command.
 type Triage struct {
 	Header
-	Target    Target     `json:"target"`
-	Verdict   Verdict    `json:"verdict"`
+	Target  Target  `json:"target"`
+	Verdict Verdict `json:"verdict"`
+	// Findings say what else is wrong, the gravest first.
+	Findings  []Finding  `json:"findings,omitempty"`
 	Program   *Program   `json:"program,omitempty"`
 	Threads   []Thread   `json:"threads"`
 	Deadlocks []Deadlock `json:"deadlocks,omitempty"`
@@ -27,30 +33,20 @@ type Triage struct {
 	Problems []Problem `json:"problems,omitempty"`
 }
 
-// VerdictKind says what state a target was in.
-type VerdictKind string
-
-// The kinds of verdict.
-const (
-	VerdictCrash    VerdictKind = "crash"
-	VerdictDeadlock VerdictKind = "deadlock"
-	VerdictStall    VerdictKind = "stall"
-	VerdictNone     VerdictKind = "none"
-	VerdictUnknown  VerdictKind = "unknown" // gaps prevent a verdict
-)
-
 // Verdict says what happened.
 type Verdict struct {
-	Kind    VerdictKind `json:"kind"`
-	Summary string      `json:"summary"`
-	// Cause is the kind of crash, such as "null_pointer" or "stack_overflow".
-	Cause string `json:"cause,omitempty"`
+	Kind    model.VerdictKind `json:"kind"`
+	Summary string            `json:"summary"`
+	Health  model.Health      `json:"health"`
+	Cause   model.Cause       `json:"cause,omitempty"`
 	// Signal is the first fault, and not the abort that followed it.
 	Signal string `json:"signal,omitempty"`
 	// Address is the one that the faulting instruction tried to use.
 	Address *Addr `json:"address,omitempty"`
 	// Access is "read", "write" or "execute".
 	Access string `json:"access,omitempty"`
+	// FaultIn says whose instruction faulted, such as "in native code called from managed code".
+	FaultIn string `json:"fault_in,omitempty"`
 	// TID is that of the thread at fault.
 	TID int `json:"tid,omitempty"`
 	// Assertion is the text of a failed assertion or fatal error, or an exception's type and message.
@@ -65,6 +61,17 @@ type Verdict struct {
 	Sender *Sender `json:"sender,omitempty"`
 	// Abandoned lists the locks that threads wait for with no time limit, and whose owners have ended.
 	Abandoned []AbandonedLock `json:"abandoned,omitempty"`
+}
+
+// Finding is one thing that is wrong.
+type Finding struct {
+	// Kind is a fixed word, such as "lock_abandoned".
+	Kind    string `json:"kind"`
+	Summary string `json:"summary"`
+	// Threads names those that suffer from it.
+	Threads []string `json:"threads"`
+	// Next is the step to take. The word TARGET in it stands for the target.
+	Next string `json:"next"`
 }
 
 // AbandonedLock is a lock that a thread held when it ended.

@@ -1,22 +1,11 @@
 package report
 
-import "corewalk/internal/mem"
-
-// Role says what a variable is to its method or class.
-type Role string
-
-// The roles of a variable. Instance fields and array elements have none.
-const (
-	RoleThis     Role = "this"
-	RoleArgument Role = "argument"
-	RoleLocal    Role = "local"
-	RoleStatic   Role = "static"
-)
+import "corewalk/internal/model"
 
 // Variable is an argument, a local, a field or an element. It has either a Value or a reason why not.
 type Variable struct {
-	Name string `json:"name"`
-	Role Role   `json:"role,omitempty"`
+	Name string             `json:"name"`
+	Role model.VariableRole `json:"role,omitempty"`
 	// Type is the declared type as the language spells it, or the value's where none was declared.
 	Type string `json:"type,omitempty"`
 	// Value is one line: a literal, a quoted string, or an object's class and address.
@@ -44,25 +33,10 @@ type What struct {
 	Places []Place `json:"places"`
 }
 
-// PlaceKind says what lies at an address.
-type PlaceKind string
-
-// The kinds of place.
-const (
-	PlaceCode    PlaceKind = "code"
-	PlaceObject  PlaceKind = "object"
-	PlaceClass   PlaceKind = "class"
-	PlaceMethod  PlaceKind = "method" // the runtime's record of a method, or its bytecode
-	PlaceThread  PlaceKind = "thread" // the runtime's record of a thread
-	PlaceStack   PlaceKind = "stack"
-	PlaceModule  PlaceKind = "module"
-	PlaceUnknown PlaceKind = "unknown"
-)
-
 // Place says what lies at an address.
 type Place struct {
-	Address Addr      `json:"address"`
-	Kind    PlaceKind `json:"kind"`
+	Address Addr            `json:"address"`
+	Kind    model.PlaceKind `json:"kind"`
 	// Summary says it in one line, without the address.
 	Summary string `json:"summary"`
 	// Start is where the function, object, record or module begins, and Offset the distance from there.
@@ -86,15 +60,28 @@ type Place struct {
 	Memory       *RawMemory    `json:"memory,omitempty"`
 }
 
-// PlaceIn returns the place of an address in a span of memory.
-func PlaceIn(kind PlaceKind, span mem.Range, addr mem.Addr, summary string) Place {
-	return Place{Kind: kind, Summary: summary, Start: Addr(span.Start), Offset: int64(addr.Sub(span.Start)), Size: int64(span.Size())}
-}
-
 // Class is a class with its static fields.
 type Class struct {
 	Name string `json:"name"`
 	// Extends lists the superclasses, the nearest first.
 	Extends []string   `json:"extends,omitempty"`
 	Statics []Variable `json:"statics,omitempty"`
+}
+
+// NewVariable converts a variable with its fields.
+func NewVariable(v model.Variable) Variable {
+	return Variable{v.Name, v.Role, v.Type, v.Value, v.Unavailable, v.Address, v.Length, v.DeclaredIn, v.Removed, Each(v.Fields, NewVariable), v.Omitted}
+}
+
+// NewPlace converts a place.
+func NewPlace(p model.Place) Place {
+	place := Place{
+		p.Address, p.Kind, p.Summary, p.Start, p.Offset, p.Size, Each(p.Calls, func(f model.Frame) Frame { return NewFrame(&f) }),
+		optional(p.Object, NewVariable), optional(p.Class, func(c model.Class) Class { return Class{c.Name, c.Extends, Each(c.Statics, NewVariable)} }),
+		(*ThreadRef)(p.Thread), p.Frame, p.Module, p.Symbol, NewInstructions(p.Instructions), (*RawMemory)(p.Memory),
+	}
+	if p.AtFault {
+		place.Calls[0].AtFault = true
+	}
+	return place
 }

@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/cil/files"
 	"corewalk/internal/cil/query"
 	"corewalk/internal/cil/sym"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -26,7 +27,7 @@ func (s *survey) assembly(path string, data []byte) ([]report.SymbolFile, error)
 		return nil, err
 	}
 	for _, damage := range image.Damage {
-		s.gaps = append(s.gaps, report.Gap{What: "part of " + path, Why: damage.Error()})
+		s.gaps = append(s.gaps, model.Gap{What: "part of " + path, Why: model.WithFix(damage, model.FixDamagedFile)})
 	}
 	answer := report.SymbolFile{
 		Path: path, Format: "assembly", Kind: kindLibrary, CPU: assemblyCPU(image), MVID: mvid.String(),

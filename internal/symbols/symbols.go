@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/files"
 	"corewalk/internal/locate"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -31,7 +32,7 @@ type survey struct {
 	wanted string
 	finder *locate.Finder
 	files  *files.Set
-	gaps   []report.Gap
+	gaps   []model.Gap
 }
 
 // Of examines the files at paths, and looks in each for the wanted function unless that is empty.
@@ -52,7 +53,7 @@ func Of(paths []string, wanted string, options locate.Options) (*report.Symbols,
 			found, err := s.file(path)
 			if err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", path, err))
-				s.gaps = append(s.gaps, report.Gap{What: path, Why: err.Error()})
+				s.gaps = append(s.gaps, model.Gap{What: path, Why: model.WithFix(err, model.FixDamagedFile)})
 			}
 			answer.Files = append(answer.Files, found...)
 		}
@@ -115,10 +116,10 @@ func (s *survey) examine(path string, data []byte) ([]report.SymbolFile, error) 
 	var answers []report.SymbolFile
 	for _, b := range binaries {
 		if b.damage != "" {
-			s.gaps = append(s.gaps, report.Gap{What: "part of " + path, Why: b.damage})
+			s.gaps = append(s.gaps, model.Gap{What: "part of " + path, Why: model.Because(b.damage, model.FixDamagedFile)})
 		}
 		if err := b.missingPart(); err != nil {
-			s.gaps = append(s.gaps, report.Gap{What: "part of the debug information of " + path, Why: err.Error()})
+			s.gaps = append(s.gaps, model.Gap{What: "part of the debug information of " + path, Why: model.WithFix(err, model.FixDamagedFile)})
 		}
 		b.Path = path
 		answers = append(answers, b.answer(s.wanted))
@@ -144,7 +145,7 @@ func (s *survey) findDebugFile(b *binary, query locate.Query, expected []string)
 	if missing, ok := errors.AsType[*locate.NotFoundError](err); ok {
 		if missing.Download != nil && !errors.Is(missing.Download, locate.ErrNotOnServer) {
 			b.unread = fmt.Errorf("its debug file could not be asked for: debuginfod: %w", missing.Download)
-			s.gaps = append(s.gaps, report.Gap{What: "the debug file " + missing.Path, Why: "debuginfod: " + missing.Download.Error()})
+			s.gaps = append(s.gaps, model.Gap{What: "the debug file " + missing.Path, Why: model.Because("debuginfod: "+missing.Download.Error(), model.FixDamagedFile)})
 		}
 		for _, refusal := range missing.Refused {
 			if !errors.Is(refusal.Why, errUnrelated) {

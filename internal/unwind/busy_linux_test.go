@@ -53,7 +53,7 @@ func TestBusyProgramAtRandomInstants(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer p.Close()
-			walker, pauses := unwind.New(p), rand.New(rand.NewPCG(1, 2))
+			walker, pauses := unwind.New(p, nil), rand.New(rand.NewPCG(1, 2))
 			places, lost, incomplete := map[uint64]bool{}, map[uint64]bool{}, 0
 			// On a busy machine the program may not get to run between two instants.
 			const fewestPlaces = 10

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
-	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 )
@@ -27,7 +27,7 @@ func builtBy(s testbed.Scenario, compiler string) testbed.Scenario {
 
 type walked struct {
 	unwind.Stack
-	calls []report.Frame
+	calls []model.Frame
 }
 
 // String lists the calls, with ? for one that has no name.
@@ -35,7 +35,7 @@ func (w walked) String() string {
 	var names []string
 	for _, call := range w.calls {
 		switch {
-		case call.Kind == report.FrameSignal:
+		case call.Kind == model.FrameSignal:
 			names = append(names, "<"+call.Signal+">")
 		case call.Function == "":
 			names = append(names, "?")
@@ -99,7 +99,7 @@ func walkAll(t testing.TB, p *process.Process, walker *unwind.Walker) (stacks []
 func crash(t *testing.T, s testbed.Scenario) []walked {
 	t.Helper()
 	p := open(t, testbed.Native(t).Crash(t, s).Path)
-	return walkAll(t, p, unwind.New(p))
+	return walkAll(t, p, unwind.New(p, nil))
 }
 
 const (
@@ -150,7 +150,7 @@ func TestStrippedWithoutTables(t *testing.T) {
 	const compiler = "musl-gcc -static -no-pie -O2 -fno-asynchronous-unwind-tables"
 	named := crash(t, builtBy(chains, compiler).With("nested"))
 	for i, stack := range crash(t, builtBy(chains, compiler+" -s").With("nested")) {
-		samePC := func(a, b report.Frame) bool { return a.PC == b.PC }
+		samePC := func(a, b model.Frame) bool { return a.PC == b.PC }
 		if !slices.EqualFunc(stack.calls, named[i].calls, samePC) || stack.Err != nil {
 			t.Errorf("thread %d has frames %v, error %v; want %v", i, stack.calls, stack.Err, named[i].calls)
 		}
@@ -193,7 +193,7 @@ func TestSignalFrames(t *testing.T) {
 				t.Skip("gdb records no signal mask")
 			}
 			p := open(t, dumped.Path)
-			stack := walkAll(t, p, unwind.New(p))[0]
+			stack := walkAll(t, p, unwind.New(p, nil))[0]
 			if got := stack.signals(); len(got) != 1 || got[0] != want || stack.Err != nil {
 				t.Errorf("signals are %+v, error %v; want %+v", got, stack.Err, want)
 			}
@@ -218,7 +218,7 @@ func TestSourceLines(t *testing.T) {
 func TestStackOverflowIsWhole(t *testing.T) {
 	stack := crash(t, chains.With("overflow"))[0]
 	depth := len(stack.calls)
-	stack.calls = slices.CompactFunc(stack.calls, func(a, b report.Frame) bool { return a.Function == "recurse" && b.Function == "recurse" })
+	stack.calls = slices.CompactFunc(stack.calls, func(a, b model.Frame) bool { return a.Function == "recurse" && b.Function == "recurse" })
 	stack.expect(t, inHandler+"<SIGSEGV> recurse "+toStart)
 	if depth < 100000 {
 		t.Errorf("only %d frames", depth)
@@ -235,6 +235,6 @@ func TestSmashedStackEndsAtTheDamage(t *testing.T) {
 func BenchmarkCrowd(b *testing.B) {
 	p := open(b, testbed.Native(b).Crash(b, chains.With("poke", "2000")).Path)
 	for b.Loop() {
-		walkAll(b, p, unwind.New(p))
+		walkAll(b, p, unwind.New(p, nil))
 	}
 }

@@ -4,13 +4,27 @@ import (
 	"path"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
-	"corewalk/internal/report"
+	"corewalk/internal/process"
 )
 
+// Classifier corrects the origin of a call, and sets its role. The module is that of a native call, or nil.
+type Classifier func(call *model.Frame, module *process.Module)
+
+// Classify sets a call's origin and role. Whatever nobody claims is the application's.
+func (w *Walker) Classify(call *model.Frame, module *process.Module) {
+	if call.Origin = model.OriginApplication; call.Kind == model.FrameStub {
+		call.Origin = model.OriginRuntime
+	}
+	if w.classify != nil {
+		w.classify(call, module)
+	}
+}
+
 // Describe returns a stack's calls, the youngest first. It may run after the pause.
-func (w *Walker) Describe(stack Stack) []report.Frame {
-	calls := make([]report.Frame, 0, len(stack.Frames))
+func (w *Walker) Describe(stack Stack) []model.Frame {
+	calls := make([]model.Frame, 0, len(stack.Frames))
 	for i := range stack.Frames {
 		calls = w.AppendCalls(calls, &stack.Frames[i])
 	}
@@ -18,46 +32,52 @@ func (w *Walker) Describe(stack Stack) []report.Frame {
 }
 
 // AppendCalls appends the calls of one frame, the innermost inlined one first.
-func (w *Walker) AppendCalls(calls []report.Frame, frame *Frame) []report.Frame {
+func (w *Walker) AppendCalls(calls []model.Frame, frame *Frame) []model.Frame {
 	first := len(calls)
 	switch {
 	case frame.Code != nil:
 		calls = frame.Code.Describe(calls)
+		for i := first; i < len(calls); i++ {
+			w.Classify(&calls[i], nil)
+		}
 	case frame.Signal != nil:
 		signal := &frame.Signal.Signal
-		calls = append(calls, report.Frame{Kind: report.FrameSignal, Signal: signal.Name, SignalNumber: signal.Number})
+		calls = append(calls, model.Frame{Kind: model.FrameSignal, Signal: signal.Name, SignalNumber: signal.Number})
 	default:
 		calls = append(calls, w.nativeCalls(frame.LookupPC())...)
 	}
 	for i := first; i < len(calls); i++ {
 		call := &calls[i]
-		call.PC, call.FoundBy = report.Addr(frame.Regs.PC), frame.FoundBy
+		call.PC, call.FoundBy = frame.Regs.PC, frame.FoundBy
 		if frame.Code == nil && call.ModuleOffset != 0 {
-			call.ModuleOffset += report.Addr(frame.Regs.PC - frame.LookupPC())
+			call.ModuleOffset += frame.Regs.PC - frame.LookupPC()
 		}
 	}
 	return calls
 }
 
 // nativeCalls describes the instruction at pc. The result is shared.
-func (w *Walker) nativeCalls(pc mem.Addr) []report.Frame {
+func (w *Walker) nativeCalls(pc mem.Addr) []model.Frame {
 	calls, known := w.descriptions[pc]
 	if !known {
-		calls = w.lookUpCalls(pc)
+		module := w.process.ModuleAt(pc)
+		calls = w.lookUpCalls(module, pc)
+		for i := range calls {
+			w.Classify(&calls[i], module)
+		}
 		w.descriptions[pc] = calls
 	}
 	return calls
 }
 
-func (w *Walker) lookUpCalls(pc mem.Addr) []report.Frame {
-	module := w.process.ModuleAt(pc)
+func (w *Walker) lookUpCalls(module *process.Module, pc mem.Addr) []model.Frame {
 	if module == nil {
-		return []report.Frame{{Kind: report.FrameNative}}
+		return []model.Frame{{Kind: model.FrameNative}}
 	}
 	found := module.CallsAt(pc)
-	calls := make([]report.Frame, max(len(found), 1))
+	calls := make([]model.Frame, max(len(found), 1))
 	for i := range calls {
-		calls[i] = report.Frame{Kind: report.FrameNative, Module: module.Name, Inlined: i < len(calls)-1}
+		calls[i] = model.Frame{Kind: model.FrameNative, Module: module.Name, Inlined: i < len(calls)-1}
 	}
 	for i, call := range found {
 		calls[i].Function = elfimage.BareName(call.Function)
@@ -73,7 +93,7 @@ func (w *Walker) lookUpCalls(pc mem.Addr) []report.Frame {
 		physical.Function = function.Name
 	}
 	if physical.Function == "" {
-		physical.ModuleOffset = report.Addr(pc - module.Start)
+		physical.ModuleOffset = pc - module.Start
 	}
 	return calls
 }

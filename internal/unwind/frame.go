@@ -6,8 +6,8 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/cfi"
-	"corewalk/internal/report"
 )
 
 // Frame is a physical frame, or one that a Guide inserted.
@@ -18,7 +18,7 @@ type Frame struct {
 	Interrupted bool
 	// inserted marks a frame from Amend, which may share the registers of another.
 	inserted bool
-	FoundBy  report.FoundBy
+	FoundBy  model.FoundBy
 	// Signal is set on a signal frame. The next frame is the one that the signal interrupted.
 	Signal *arch.SignalContext
 	// Code is set on a frame that a Guide claimed or inserted, and nil on a native frame.
@@ -29,7 +29,7 @@ type Frame struct {
 type Code interface {
 	// Describe appends the frame's calls, the innermost inlined one first; the caller fills in PC and
 	// FoundBy. It may run after the pause, so it must not need more of what a live process can change.
-	Describe(calls []report.Frame) []report.Frame
+	Describe(calls []model.Frame) []model.Frame
 }
 
 // Stack is the result of a walk.

@@ -7,9 +7,9 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/pclntab"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // Go code runs on the stacks of goroutines. Its scheduler, and C code that it calls, run on the thread's
@@ -47,7 +47,7 @@ func (w *Walker) isGoFunction(pc mem.Addr, name string) bool {
 }
 
 func (w *Walker) stepGo(function *pclntab.Function, frame, caller *Frame) error {
-	*caller = Frame{FoundBy: report.FoundByRuntime}
+	*caller = Frame{FoundBy: model.FoundByRuntime}
 	var err error
 	if caller.Regs, err = w.goCaller(function, frame); err != nil && !errors.Is(err, ErrOutermost) {
 		return fmt.Errorf("no caller for %s: %w", function.Name, err)

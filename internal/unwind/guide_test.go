@@ -7,8 +7,8 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // script is a Guide that knows the callers of some pcs, and one anchor. A frame's sp is 16 times its pc.
@@ -21,14 +21,14 @@ type script struct {
 
 const first = 0 // the caller of a thread's first frame
 
-func frameAt(pc mem.Addr, foundBy report.FoundBy) Frame {
+func frameAt(pc mem.Addr, foundBy model.FoundBy) Frame {
 	frame := Frame{Regs: arch.Regs{PC: pc}, FoundBy: foundBy}
 	frame.Regs.Set(arch.RSP, pc*16)
 	return frame
 }
 
-func (s *script) Describe(calls []report.Frame) []report.Frame {
-	return append(calls, report.Frame{Inlined: true}, report.Frame{})
+func (s *script) Describe(calls []model.Frame) []model.Frame {
+	return append(calls, model.Frame{Inlined: true}, model.Frame{})
 }
 
 func (s *script) Step(stack []Frame) (Frame, error) {
@@ -43,18 +43,18 @@ func (s *script) Step(stack []Frame) (Frame, error) {
 	if frame.Code = s; caller == first {
 		return Frame{}, ErrOutermost
 	}
-	return frameAt(caller, report.FoundByRuntime), nil
+	return frameAt(caller, model.FoundByRuntime), nil
 }
 
 func (s *script) Amend([]Frame, *Frame) []Frame { return nil }
 
 func (s *script) Restart([]Frame) (Frame, bool, bool) {
-	return frameAt(s.anchor, report.FoundByAnchor), s.whole, s.anchor != 0
+	return frameAt(s.anchor, model.FoundByAnchor), s.whole, s.anchor != 0
 }
 
 func emptyWalker() *Walker {
 	cpu := arch.AMD64()
-	return New(&process.Process{CPU: cpu, Memory: &mem.Memory{Source: mem.Image{}, Order: cpu.Order, WordSize: cpu.WordSize}})
+	return New(&process.Process{CPU: cpu, Memory: &mem.Memory{Source: mem.Image{}, Order: cpu.Order, WordSize: cpu.WordSize}}, nil)
 }
 
 func TestGuidedWalks(t *testing.T) {
@@ -93,8 +93,8 @@ func TestGuidedWalks(t *testing.T) {
 
 func TestCallsHaveThePCOfTheirFrame(t *testing.T) {
 	walker := emptyWalker()
-	stack := walker.WalkFrom(frameAt(1, report.FoundByAnchor), &script{callers: map[mem.Addr]mem.Addr{1: 2, 2: first}})
-	if calls := walker.Describe(stack); len(calls) != 4 || calls[1].PC != 1 || calls[2].PC != 2 || calls[2].FoundBy != report.FoundByRuntime {
+	stack := walker.WalkFrom(frameAt(1, model.FoundByAnchor), &script{callers: map[mem.Addr]mem.Addr{1: 2, 2: first}})
+	if calls := walker.Describe(stack); len(calls) != 4 || calls[1].PC != 1 || calls[2].PC != 2 || calls[2].FoundBy != model.FoundByRuntime {
 		t.Errorf("the calls are %+v", calls)
 	}
 }

@@ -161,7 +161,7 @@ func TestEveryInstruction(t *testing.T) {
 			s.must(err)
 			defer file.Close()
 			p.Memory = &mem.Memory{Source: uncached{file}, Order: p.CPU.Order, WordSize: p.CPU.WordSize}
-			s.walker = unwind.New(p)
+			s.walker = unwind.New(p, nil)
 
 			runtime.LockOSThread() // a tracer is a thread
 			defer runtime.UnlockOSThread()

@@ -86,7 +86,7 @@ func TestSolaris(t *testing.T) {
 				if p.OS != "solaris" || p.PID != solaris.PID || len(p.Modules) != 2 || p.Executable.Name != "shop" || len(p.Gaps) > 0 {
 					t.Fatalf("opened %s process %d with %d modules, gaps %v", p.OS, p.PID, len(p.Modules), p.Gaps)
 				}
-				stacks := walkAll(t, p, unwind.New(p))
+				stacks := walkAll(t, p, unwind.New(p, nil))
 				for i, want := range [][]mem.Addr{crashed, idle} {
 					var got []mem.Addr
 					for _, frame := range stacks[i].Frames {

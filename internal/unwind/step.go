@@ -7,7 +7,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // errNoWayOut is wrapped by the error for code that can be read, but that yields no certain caller.
@@ -32,7 +32,7 @@ func (w *Walker) stepAt(at *site, frame *Frame, blocked arch.SignalSet, caller *
 		}
 		fallthrough
 	case frame.Signal != nil:
-		*caller = Frame{Regs: frame.Signal.Interrupted, Interrupted: true, FoundBy: report.FoundBySignalContext}
+		*caller = Frame{Regs: frame.Signal.Interrupted, Interrupted: true, FoundBy: model.FoundBySignalContext}
 		w.addUnspilled(frame.Signal.Unspilled)
 		return nil
 	case at.golang != nil:
@@ -44,7 +44,7 @@ func (w *Walker) stepAt(at *site, frame *Frame, blocked arch.SignalSet, caller *
 	case at.row == nil:
 		return w.stepByInstructions(at, frame, caller)
 	}
-	*caller = Frame{FoundBy: report.FoundByCFI}
+	*caller = Frame{FoundBy: model.FoundByCFI}
 	caller.Regs, err = at.row.Caller(p.Memory, &frame.Regs)
 	if errors.Is(err, ErrOutermost) {
 		return err
@@ -65,7 +65,7 @@ func (w *Walker) stepAt(at *site, frame *Frame, blocked arch.SignalSet, caller *
 }
 
 func (w *Walker) stepByInstructions(at *site, frame *Frame, caller *Frame) error {
-	*caller = Frame{FoundBy: report.FoundByInstructions}
+	*caller = Frame{FoundBy: model.FoundByInstructions}
 	pc, follower, found := frame.Regs.PC, w.follower(frame), false
 	if !at.executable { // a call through a null or wild pointer: nothing has run since
 		if caller.Regs, found = follower.AtEntry(&frame.Regs); !found || !frame.Interrupted {
@@ -103,7 +103,7 @@ func (w *Walker) guessCaller(at *site, frame *Frame) (Frame, bool) {
 	const restOfFunction = 4096
 	if w.process.CPU.Windowed {
 		regs, err := w.WindowCaller(&frame.Regs)
-		return Frame{Regs: regs, FoundBy: report.FoundByFramePointer}, err == nil
+		return Frame{Regs: regs, FoundBy: model.FoundByFramePointer}, err == nil
 	}
 	follower, pc := w.follower(frame), frame.LookupPC()
 	entries := at.entries
@@ -114,11 +114,11 @@ func (w *Walker) guessCaller(at *site, frame *Frame) (Frame, bool) {
 		follower.Within = mem.Range{Start: entry, End: pc + restOfFunction}.Contains
 		if regs, found := follower.FromEntry(entry, &frame.Regs); found {
 			at.entries = []mem.Addr{entry}
-			return Frame{Regs: regs, FoundBy: report.FoundByInstructions}, true
+			return Frame{Regs: regs, FoundBy: model.FoundByInstructions}, true
 		}
 	}
 	regs, found := follower.ByFramePointer(&frame.Regs)
-	return Frame{Regs: regs, FoundBy: report.FoundByFramePointer}, found
+	return Frame{Regs: regs, FoundBy: model.FoundByFramePointer}, found
 }
 
 // follower accepts only a caller that keeps the calling convention.

@@ -8,8 +8,8 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // MaxFrames bounds a stack. The usual 8 MB hold at most a quarter as many.
@@ -28,9 +28,10 @@ var (
 // It is not safe for concurrent use, but a Guide may call it during a walk.
 type Walker struct {
 	process      *process.Process
+	classify     Classifier
 	sites        map[siteKey]*site
 	modules      map[*process.Module]*moduleTables
-	descriptions map[mem.Addr][]report.Frame
+	descriptions map[mem.Addr][]model.Frame
 	// cloneChildren caches isChildOfClone.
 	cloneChildren map[mem.Addr]bool
 	// spare is the buffer of the last walk.
@@ -41,14 +42,14 @@ type Walker struct {
 	unspilled mem.Image
 }
 
-// New returns a Walker. It reads nothing yet.
-func New(p *process.Process) *Walker {
+// New returns a Walker. It reads nothing yet. The classifier may be nil.
+func New(p *process.Process, classify Classifier) *Walker {
 	if last := len(p.Mappings) - 1; last >= 0 {
 		p.CPU.FitAddresses(p.Mappings[last].End)
 	}
 	return &Walker{
-		process: p, limit: MaxFrames, sites: map[siteKey]*site{}, cloneChildren: map[mem.Addr]bool{},
-		modules: map[*process.Module]*moduleTables{}, descriptions: map[mem.Addr][]report.Frame{},
+		process: p, classify: classify, limit: MaxFrames, sites: map[siteKey]*site{}, cloneChildren: map[mem.Addr]bool{},
+		modules: map[*process.Module]*moduleTables{}, descriptions: map[mem.Addr][]model.Frame{},
 	}
 }
 
@@ -62,7 +63,7 @@ func (w *Walker) Walk(thread *process.Thread, guide Guide) Stack {
 	k.blocked, k.origin = thread.Blocked, w.originOf(thread)
 	k.contexts = w.process.CPU.SolarisContexts(w.process.Memory, thread.SolarisContext)
 	if _, known := thread.Regs.Get(w.process.CPU.SP); known && thread.Err == nil {
-		k.frames = append(k.frames, Frame{Regs: thread.Regs, Interrupted: true, FoundBy: report.FoundByRegisters})
+		k.frames = append(k.frames, Frame{Regs: thread.Regs, Interrupted: true, FoundBy: model.FoundByRegisters})
 	} else if !k.restart(cmp.Or(thread.Err, errNoRegisters)) {
 		return k.finish()
 	}
@@ -155,7 +156,7 @@ func (k *walk) step() error {
 	}
 	frame := &k.frames[len(k.frames)-1]
 	at := k.site(frame)
-	if at.implausible != nil && frame.Signal == nil && len(k.frames) > 1 && frame.FoundBy != report.FoundByAnchor {
+	if at.implausible != nil && frame.Signal == nil && len(k.frames) > 1 && frame.FoundBy != model.FoundByAnchor {
 		k.frames = k.frames[:len(k.frames)-1]
 		return at.implausible
 	}
@@ -190,7 +191,7 @@ func (k *walk) guess(at *site, frame *Frame, cause error) (found bool) {
 	if k.caller, found = k.guessCaller(at, frame); found && k.doubt == nil {
 		k.doubtful, k.doubt = len(k.frames), cause
 	}
-	if found && k.caller.FoundBy == report.FoundByFramePointer {
+	if found && k.caller.FoundBy == model.FoundByFramePointer {
 		k.err = cmp.Or(k.err, errMaySkip)
 	}
 	return found
@@ -202,7 +203,7 @@ func (k *walk) withdrawGuesses(cause error) error {
 		return cause
 	}
 	k.frames, cause, k.doubt = k.frames[:min(k.doubtful, len(k.frames))], k.doubt, nil
-	isGuess := func(f Frame) bool { return f.FoundBy == report.FoundByFramePointer }
+	isGuess := func(f Frame) bool { return f.FoundBy == model.FoundByFramePointer }
 	if errors.Is(k.err, errMaySkip) && !slices.ContainsFunc(k.frames, isGuess) {
 		k.err = nil
 	}

@@ -7,7 +7,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // stepByWindow is the step on a CPU with register windows, whose saved chain needs no tables.
@@ -16,18 +16,18 @@ func (w *Walker) stepByWindow(at *site, frame *Frame, caller *Frame) (err error)
 	has, certain := true, true
 	if frame.Interrupted {
 		has, certain = w.hasWindow(at, frame)
-	} else if frame.FoundBy == report.FoundByInstructions && p.CPU.TakesLinkBack(p.Memory, frame.Regs.PC) {
+	} else if frame.FoundBy == model.FoundByInstructions && p.CPU.TakesLinkBack(p.Memory, frame.Regs.PC) {
 		return fmt.Errorf("the return address of %s is not known", w.where(frame.Regs.PC))
 	}
 	switch {
 	case !certain:
 		return fmt.Errorf("%s %w", w.where(frame.Regs.PC), errNoWayOut)
 	case has:
-		*caller = Frame{FoundBy: report.FoundByWindow}
+		*caller = Frame{FoundBy: model.FoundByWindow}
 		caller.Regs, err = w.WindowCaller(&frame.Regs)
 		return err
 	}
-	*caller = Frame{FoundBy: report.FoundByInstructions}
+	*caller = Frame{FoundBy: model.FoundByInstructions}
 	if caller.Regs, certain = p.CPU.LeafCaller(p.Memory, &frame.Regs); !certain {
 		return fmt.Errorf("the return address of %s is not known", w.where(frame.Regs.PC))
 	}

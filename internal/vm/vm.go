@@ -1,12 +1,14 @@
-// Package vm declares what a managed runtime supplies. Runtime and Snapshot are required; each
-// further ability is an interface of its own that a Snapshot may also implement.
+// Package vm declares what a managed runtime supplies. Every method is required, so that nothing reads as
+// "none found" because it was forgotten: what a runtime can't supply is a model.Unsupported error.
 package vm
 
 import (
 	"errors"
+	"time"
 
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 )
 
@@ -19,29 +21,102 @@ type Opener func(*process.Process) (Runtime, error)
 
 // Runtime is the part of a runtime that does not change while the process runs.
 type Runtime interface {
-	Info() report.Runtime
-	// Snapshot starts reading one instant. It is called inside the pause, once for each pause.
-	Snapshot(threads []process.Thread) Snapshot
+	Info() model.Runtime
+	// Classify sets the origin and role of a call, if the runtime knows them. The module is that of a native call, or nil.
+	Classify(call *model.Frame, module *process.Module)
+	// DutyOf tells by a thread's frames what it is there for. The caller withholds DutyIdle from a thread that is not asleep.
+	DutyOf(thread *model.Thread) model.Duty
+	// Assemblies lists the managed libraries, with the files found for them. It pauses the process itself.
+	Assemblies(gaps *model.Gaps) (model.Loaded, error)
+	// Snapshot starts reading one instant, inside the pause. What its methods need and can't read goes to gaps.
+	Snapshot(threads []process.Thread, gaps *model.Gaps) Snapshot
 }
 
-// Snapshot is a runtime at one instant. Its methods run inside the pause unless they say otherwise,
-// and it is not safe for concurrent use.
+// Snapshot is a runtime at one instant. Its methods run inside the pause unless they say otherwise, and in
+// any order. It is not safe for concurrent use.
 type Snapshot interface {
-	// Threads lists the threads that the runtime knows, with no Frames yet. A TID joins each to its process.Thread.
-	Threads() []report.Thread
-	// Guide returns the guide for one walk of any thread of the process.
-	Guide(thread *process.Thread) unwind.Guide
-	// Diagnose corrects the crash that the signals alone suggest, which is nil if they suggest none.
-	// It returns nil if the runtime was healthy, as when it would have handled the fault itself.
-	Diagnose(stacks []Stack, suspected *Crash) *Crash
-	// Program says what was running. It may be called after the pause.
-	Program() report.Program
-	// Gaps lists what the calls so far needed and could not read. It is called last.
-	Gaps() []report.Gap
+	ThreadReader
+	CrashReader
+	LockReader
+	ValueReader
+	CodeReader
+	HeapReader
+	StateReader
 }
 
 // Stack is a walked thread.
 type Stack struct {
 	Thread *process.Thread
 	unwind.Stack
+}
+
+// ThreadReader knows the runtime's threads.
+type ThreadReader interface {
+	// Threads lists those of the operating system that the runtime knows, with no frames. A TID joins each to its process.Thread.
+	Threads() []model.Thread
+	// Guide returns the guide for one walk of any thread of the process. It may be nil.
+	Guide(thread *process.Thread) unwind.Guide
+	// VirtualThreads lists those that the runtime schedules itself. The stacks of unmounted ones are walked with walker.
+	VirtualThreads(stacks []Stack, walker *unwind.Walker) []VirtualThread
+}
+
+// VirtualThread is a thread that the operating system does not know.
+type VirtualThread struct {
+	model.Thread
+	// Stack is, for a mounted thread, its carrier's: one of those given to VirtualThreads. For any
+	// other it has a process.Thread with no TID.
+	Stack *Stack
+	// CarrierFrame is the index of the youngest frame that is the carrier's own.
+	CarrierFrame int
+}
+
+// CrashReader knows how the runtime fails.
+type CrashReader interface {
+	// Diagnose corrects the crash that the signals alone suggest, which is nil if they suggest none.
+	// It returns nil if the runtime was healthy, as when it would have handled the fault itself.
+	Diagnose(stacks []Stack, suspected *Crash) *Crash
+}
+
+// Crash is a model.Crash whose frames have no names yet.
+type Crash struct {
+	model.Crash
+	Stack *Stack
+	// Frame is the index of the frame at fault. Younger ones only reported the crash.
+	Frame int
+	// Trace holds the frames that an exception came through, if they are no longer on the stack.
+	Trace []unwind.Frame
+}
+
+// ValueReader reads variables and objects.
+type ValueReader interface {
+	// Locals returns the variables of each call of frames[index], which has a Code, in the order in which that
+	// describes them. Objects are not expanded. The notes say what would have kept the values or names that are lacking.
+	Locals(frames []unwind.Frame, index int) (calls [][]model.Variable, notes []string)
+	// Object shows the object that starts at addr. The result has no Name.
+	Object(addr mem.Addr, view model.View) (model.Variable, error)
+	// DetailFrame adds to the layout of frames[index], which has a Code. The layout already has what
+	// the walk alone tells: addresses and registers. A runtime may correct these, and lists in Slots
+	// only the words that it can explain, in any order, with no Value.
+	DetailFrame(frames []unwind.Frame, index int, layout *model.FrameLayout)
+	// Place reports whether addr lies in the runtime's generated code, objects or records. It accepts
+	// any address, and is quick. Stacks and libraries are left to its caller, which also sets Address.
+	Place(addr mem.Addr, view model.View) (model.Place, bool)
+}
+
+// CodeReader lists the runtime's code, in any order.
+type CodeReader interface {
+	// Methods lists the compilations that wanted accepts, which sees them without Lines.
+	Methods(wanted func(*model.Method) bool, lines bool) ([]model.Method, error)
+	// Classes copies the loaded classes whose names wanted accepts.
+	Classes(wanted func(name string) bool) ([]model.ClassCopy, error)
+}
+
+// StateReader gives the runtime's account of itself.
+type StateReader interface {
+	// Program says what was running. It may be called after the pause.
+	Program() model.Program
+	// Date is zero if the runtime keeps no clock. It may be called after the pause.
+	Date() time.Time
+	// State fills in all but the Program. Unless private is set, it leaves out what is apt to hold passwords.
+	State(private bool) (model.RuntimeState, error)
 }

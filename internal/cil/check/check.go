@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"corewalk/internal/cil"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // A Resolver returns the assembly that from refers to, or nil if it is not at hand.
@@ -20,7 +20,7 @@ type Resolver func(from *cil.Image, ref cil.Assembly) *cil.Image
 
 // A Result is what the rules found in one assembly.
 type Result struct {
-	Problems []report.Problem
+	Problems []model.Problem
 	// Missing names the assemblies that the resolver did not have.
 	Missing []string
 	// Stopped is set if the check ended early, and says why.
@@ -34,7 +34,7 @@ type checker struct {
 	img       *cil.Image
 	r         *cil.Reader
 	types     *typeSystem
-	problems  []report.Problem
+	problems  []model.Problem
 	wantsCode func(method cil.Token) bool
 	// damaged holds the rows whose own columns or signature are reported, which other rules then pass over.
 	damaged      map[cil.Token]bool
@@ -122,7 +122,7 @@ func (c *checker) reportf(rule Rule, t cil.Token, format string, args ...any) {
 	if c.r.Err() != nil || c.stopped() || slices.ContainsFunc(args, leftOut) {
 		return
 	}
-	problem := report.Problem{Rule: rule.Name, Message: fmt.Sprintf(format, args...), Remedy: rule.Remedy}
+	problem := model.Problem{Rule: rule.Name, Message: fmt.Sprintf(format, args...), Remedy: rule.Remedy}
 	if t != 0 {
 		place := c.img.PlaceOf(t)
 		problem.Token, problem.Type, problem.Member = t.String(), place.Type, place.Member

@@ -13,13 +13,13 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/check"
 	"corewalk/internal/cil/ciltest"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
 
 func nothingAtHand(*cil.Image, cil.Assembly) *cil.Image { return nil }
 
-func checkFiles(t *testing.T, paths []string, references ...string) report.Check {
+func checkFiles(t *testing.T, paths []string, references ...string) check.Summary {
 	t.Helper()
 	answer, err := check.Files(t.Context(), paths, references)
 	if err != nil || len(answer.Gaps) > 0 {
@@ -29,7 +29,7 @@ func checkFiles(t *testing.T, paths []string, references ...string) report.Check
 }
 
 // findings lists "Type rule" for each problem.
-func findings(problems []report.Problem) (list []string) {
+func findings(problems []model.Problem) (list []string) {
 	for _, p := range problems {
 		list = append(list, p.Type+" "+p.Rule)
 	}

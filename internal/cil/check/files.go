@@ -16,7 +16,7 @@ import (
 	"corewalk/internal/cil/files"
 	"corewalk/internal/guard"
 	"corewalk/internal/mem/filemap"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // An input is a file to check.
@@ -31,16 +31,25 @@ type outcome struct {
 	err     error
 }
 
+// Summary is what a check of several files found.
+type Summary struct {
+	// Assemblies counts the files that were checked, and Skipped those in folders that are not assemblies.
+	Assemblies, Skipped int
+	Problems            []model.Problem
+	MissingReferences   []string
+	Gaps                []model.Gap
+}
+
 // Files checks assemblies and folders of them. References are looked for beside
 // each assembly, and then among the other inputs and in the folders of references.
-func Files(ctx context.Context, paths, references []string) (report.Check, error) {
+func Files(ctx context.Context, paths, references []string) (Summary, error) {
 	inputs, gaps, err := listInputs(paths)
 	if err != nil {
-		return report.Check{}, err
+		return Summary{}, err
 	}
 	library, err := newLibrary(slices.Concat(paths, references))
 	if err != nil {
-		return report.Check{}, err
+		return Summary{}, err
 	}
 	defer library.close()
 
@@ -53,7 +62,7 @@ func Files(ctx context.Context, paths, references []string) (report.Check, error
 		return nil
 	})
 	if err != nil {
-		return report.Check{}, err
+		return Summary{}, err
 	}
 	return summarize(inputs, outcomes, gaps)
 }
@@ -62,7 +71,7 @@ func isAssemblyName(path string) bool {
 	return slices.Contains([]string{".dll", ".exe", ".netmodule", ".winmd"}, strings.ToLower(filepath.Ext(path)))
 }
 
-func listInputs(paths []string) (inputs []input, gaps []report.Gap, err error) {
+func listInputs(paths []string) (inputs []input, gaps []model.Gap, err error) {
 	seen := map[string]bool{}
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -71,7 +80,7 @@ func listInputs(paths []string) (inputs []input, gaps []report.Gap, err error) {
 		}
 		found, err := files.List(path)
 		if err != nil {
-			gaps = append(gaps, report.Gap{What: "part of " + path, Why: err.Error()})
+			gaps = append(gaps, model.Gap{What: "part of " + path, Why: model.WithFix(err, model.FixDamagedFile)})
 		}
 		for _, file := range found {
 			if target := files.RealPath(file); !seen[target] && (!info.IsDir() || isAssemblyName(file)) {
@@ -99,11 +108,11 @@ func checkFile(in input, library *library) outcome {
 	case len(file.Data) == 0:
 		err = errors.New("the file is empty")
 	}
-	return outcome{Result: Result{Problems: []report.Problem{{Rule: unreadable.Name, Message: err.Error(), Remedy: unreadable.Remedy}}}}
+	return outcome{Result: Result{Problems: []model.Problem{{Rule: unreadable.Name, Message: err.Error(), Remedy: unreadable.Remedy}}}}
 }
 
-func summarize(inputs []input, outcomes []outcome, gaps []report.Gap) (report.Check, error) {
-	answer := report.Check{Problems: []report.Problem{}}
+func summarize(inputs []input, outcomes []outcome, gaps []model.Gap) (Summary, error) {
+	answer := Summary{}
 	missing := map[string]bool{}
 	var failure error
 	for i, o := range outcomes {
@@ -111,14 +120,14 @@ func summarize(inputs []input, outcomes []outcome, gaps []report.Gap) (report.Ch
 		switch {
 		case o.err != nil:
 			failure = cmp.Or(failure, o.err)
-			gaps = append(gaps, report.Gap{What: path + " was not checked", Why: o.err.Error()})
+			gaps = append(gaps, model.Gap{What: path + " was not checked", Why: model.WithFix(o.err, model.FixDamagedFile)})
 		case o.skipped:
 			answer.Skipped++
 		default:
 			answer.Assemblies++
 		}
 		if o.Stopped != nil {
-			gaps = append(gaps, report.Gap{What: "the rest of " + path, Why: o.Stopped.Error()})
+			gaps = append(gaps, model.Gap{What: "the rest of " + path, Why: model.WithFix(o.Stopped, model.FixDamagedFile)})
 		}
 		for _, problem := range o.Problems {
 			problem.Assembly = path
@@ -131,6 +140,6 @@ func summarize(inputs []input, outcomes []outcome, gaps []report.Gap) (report.Ch
 	if answer.Assemblies == 0 {
 		return answer, cmp.Or(failure, errors.New("found no assemblies to check"))
 	}
-	answer.Header, answer.MissingReferences = report.NewHeader(gaps), slices.Sorted(maps.Keys(missing))
+	answer.Gaps, answer.MissingReferences = gaps, slices.Sorted(maps.Keys(missing))
 	return answer, nil
 }

@@ -18,7 +18,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/guard"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Options choose what is printed. With neither Types nor Methods, that is the whole assembly.
@@ -50,7 +50,7 @@ type module struct {
 }
 
 // Write prints img to out, and returns what could not be read.
-func Write(ctx context.Context, out io.Writer, img *cil.Image, options Options) ([]report.Gap, error) {
+func Write(ctx context.Context, out io.Writer, img *cil.Image, options Options) ([]model.Gap, error) {
 	m := &module{img: img, symbols: options.Symbols, operands: newOperandCache(img)}
 	m.valueTypes = sync.OnceValue(func() map[cil.Token]bool { return findValueTypes(img) })
 	m.index(options)
@@ -144,7 +144,7 @@ type part struct {
 
 type chunk struct {
 	text []byte
-	gaps []report.Gap
+	gaps []model.Gap
 }
 
 func newPart(show func(*printer)) part { return part{show, make(chan chunk, chunksPerPart)} }
@@ -155,7 +155,7 @@ const (
 	maxGaps       = 100
 )
 
-func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []report.Gap, err error) {
+func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []model.Gap, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var workers guard.Group
 	defer workers.Wait()
@@ -198,7 +198,7 @@ func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []r
 		<-ahead
 	}
 	if lost > len(gaps) {
-		gaps = append(gaps, report.Gap{What: fmt.Sprintf("%d more places", lost-len(gaps)), Why: "each is marked " + damageMark + " in the output"})
+		gaps = append(gaps, model.Gap{What: fmt.Sprintf("%d more places", lost-len(gaps)), Why: model.Because("each is marked "+damageMark+" in the output", model.FixDamagedFile)})
 	}
 	return gaps, nil
 }

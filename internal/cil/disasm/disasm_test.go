@@ -15,11 +15,11 @@ import (
 	"corewalk/internal/cil/ciltest"
 	"corewalk/internal/cil/disasm"
 	"corewalk/internal/cil/sym"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
 
-func disassemble(t testing.TB, img *cil.Image, options disasm.Options) (string, []report.Gap) {
+func disassemble(t testing.TB, img *cil.Image, options disasm.Options) (string, []model.Gap) {
 	t.Helper()
 	var out strings.Builder
 	gaps, err := disasm.Write(t.Context(), &out, img, options)
@@ -130,8 +130,8 @@ func TestDamageIsReportedInPlace(t *testing.T) {
 			method := ciltest.Named(t, p.Image, cil.TableMethodDef, "Total")
 			c.damage(p, method)
 			text, gaps := disassemble(t, p.Reopen(t), disasm.Options{})
-			if !slices.ContainsFunc(gaps, func(g report.Gap) bool {
-				return strings.Contains(g.What, method.String()) && strings.Contains(g.Why, c.why)
+			if !slices.ContainsFunc(gaps, func(g model.Gap) bool {
+				return strings.Contains(g.What, method.String()) && strings.Contains(g.Why.Error(), c.why)
 			}) {
 				t.Errorf("gaps are %+v", gaps)
 			}

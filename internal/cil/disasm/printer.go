@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"corewalk/internal/cil"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // A printer makes the text of one part after another, on one goroutine.
@@ -18,7 +18,7 @@ type printer struct {
 	spare <-chan []byte
 
 	buf    []byte
-	gaps   []report.Gap
+	gaps   []model.Gap
 	depth  int
 	margin string // starts every line, after the indent
 
@@ -109,7 +109,7 @@ func (p *printer) damage(row cil.Token, err error) {
 	}
 	p.start("// " + damageMark + ": ")
 	p.comment(err.Error())
-	p.gaps = append(p.gaps, report.Gap{What: p.r.Describe(row), Why: err.Error()})
+	p.gaps = append(p.gaps, model.Gap{What: p.r.Describe(row), Why: model.WithFix(err, model.FixDamagedFile)})
 	p.end()
 }
 

@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"corewalk/internal/cil"
+	"corewalk/internal/model"
 	"corewalk/internal/outfile"
-	"corewalk/internal/report"
 )
 
 // SaveResources writes each embedded resource to a file of its name in dir,
 // where an assembler looks for it. It returns those that it could not write.
-func SaveResources(ctx context.Context, img *cil.Image, dir string, replace bool) (gaps []report.Gap, err error) {
+func SaveResources(ctx context.Context, img *cil.Image, dir string, replace bool) (gaps []model.Gap, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func SaveResources(ctx context.Context, img *cil.Image, dir string, replace bool
 		if errors.Is(err, fs.ErrExist) {
 			return gaps, fmt.Errorf("%s already exists; add --force to replace it", filepath.Join(dir, resource.Name))
 		} else if err != nil {
-			gaps = append(gaps, report.Gap{What: "resource " + resource.Name, Why: err.Error()})
+			gaps = append(gaps, model.Gap{What: "resource " + resource.Name, Why: model.WithFix(err, model.FixDamagedFile)})
 		}
 	}
 	return gaps, nil

@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/files"
 	"corewalk/internal/cil/sym"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -19,14 +20,14 @@ const Whole = -1
 // is described by the MoveNext that holds its statements.
 func Of(a *files.Assembly, symbols *files.Symbols, methods []cil.Token, offset int) (report.Lines, error) {
 	answer := report.Lines{Assembly: a.Path, SymbolFile: symbols.Path, SymbolFormat: string(symbols.Format())}
-	var gaps []report.Gap
+	var gaps []model.Gap
 	var refusal error
 	for _, method := range methods {
 		lines, err := describe(a, symbols, method, offset)
 		if why, ok := errors.AsType[noCodeError](err); ok {
 			refusal = cmp.Or(refusal, error(why))
 		} else if err != nil {
-			gaps = append(gaps, report.Gap{What: a.Describe(method), Why: err.Error()})
+			gaps = append(gaps, model.Gap{What: a.Describe(method), Why: model.WithFix(err, model.FixDamagedFile)})
 		} else {
 			answer.Methods = append(answer.Methods, lines)
 		}

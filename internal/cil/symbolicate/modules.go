@@ -12,7 +12,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/files"
 	"corewalk/internal/cil/sym"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // An absence says that something is not at hand. Unlike damage, that is no gap:
@@ -131,10 +131,9 @@ func (s *Symbolicator) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap
 		return nil, absentf("no %s.msym for MVID %s", name, mvid.Compact())
 	}
 	if !ofThisBuild { // native offsets change with the compiler's version and options, while the IL still fits
-		s.addGap(report.Gap{
+		s.addGap(model.Gap{
 			What: "certainty of the lines in " + name,
-			Why:  fmt.Sprintf("the .msym folder with %s.msym has nothing for the trace's AOT id %s, so it may be of another AOT build", name, id.Compact()),
-			Fix:  "offer the whole .msym folder of the build that ran",
+			Why:  model.Because(fmt.Sprintf("the .msym folder with %s.msym has nothing for the trace's AOT id %s, so it may be of another AOT build", name, id.Compact()), "offer the whole .msym folder of the build that ran"),
 		})
 	}
 	return only, nil

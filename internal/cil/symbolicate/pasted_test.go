@@ -16,12 +16,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"corewalk/internal/cil/ciltest"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
 // framesOf returns the frames that are found in a trace, without their places in it.
-func framesOf(t *testing.T, dir, input string) (frames []report.TraceFrame, output string, gaps []report.Gap) {
+func framesOf(t *testing.T, dir, input string) (frames []report.TraceFrame, output string, gaps []model.Gap) {
 	t.Helper()
 	_, text, err := Read(strings.NewReader(input))
 	if err != nil {
@@ -194,7 +195,7 @@ func TestLibraryMapOfAnotherAOTBuildIsDoubted(t *testing.T) {
 	other := ciltest.Mono(t).Build(t, traces(testbed.MDB, "mono -O=-inline,-linears --aot=msym-dir=app.msym traces.exe Steps.dll"))
 	for dir, want := range map[string]bool{ran: false, other: true} {
 		_, output, gaps := framesOf(t, dir, readText(t, ran, "trace.txt"))
-		if got := slices.ContainsFunc(gaps, func(gap report.Gap) bool { return gap.What == "certainty of the lines in Steps.dll" }); got != want {
+		if got := slices.ContainsFunc(gaps, func(gap model.Gap) bool { return gap.What == "certainty of the lines in Steps.dll" }); got != want {
 			t.Errorf("with %s: gaps %v\n%s", dir, gaps, output)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/cil/files"
 	"corewalk/internal/cil/query"
 	"corewalk/internal/cil/sym"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -21,7 +22,7 @@ type Symbolicator struct {
 	set      *files.Set
 	modules  map[cil.GUID]*module
 	resolved map[frame]report.TraceFrame // logs repeat their frames
-	gaps     []report.Gap
+	gaps     []model.Gap
 }
 
 // New returns a Symbolicator that searches the folders of set.
@@ -30,7 +31,7 @@ func New(set *files.Set) *Symbolicator {
 }
 
 // Gaps returns what kept frames from their lines, other than files that are simply absent.
-func (s *Symbolicator) Gaps() []report.Gap { return s.gaps }
+func (s *Symbolicator) Gaps() []model.Gap { return s.gaps }
 
 // A frame is what the input says about a managed frame.
 type frame struct {
@@ -64,7 +65,7 @@ func (s *Symbolicator) resolve(f frame) report.TraceFrame {
 	if err != nil {
 		answer.Unresolved = err.Error()
 		if _, absent := errors.AsType[absence](err); !absent {
-			s.addGap(report.Gap{What: "lines for MVID " + answer.MVID, Why: answer.Unresolved})
+			s.addGap(model.Gap{What: "lines for MVID " + answer.MVID, Why: model.Because(answer.Unresolved, model.FixDamagedFile)})
 		}
 	}
 	if len(s.resolved) == maxCached { // a log may go on for ever, and bring ever new MVIDs
@@ -75,7 +76,7 @@ func (s *Symbolicator) resolve(f frame) report.TraceFrame {
 	return answer
 }
 
-func (s *Symbolicator) addGap(gap report.Gap) {
+func (s *Symbolicator) addGap(gap model.Gap) {
 	if len(s.gaps) < maxGaps && !slices.Contains(s.gaps, gap) {
 		s.gaps = append(s.gaps, gap)
 	}

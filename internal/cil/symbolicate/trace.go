@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -248,8 +249,9 @@ func (t *tracer) reportUnread() {
 	if t.unread == 0 {
 		return
 	}
-	gap := report.Gap{
-		What: fmt.Sprintf("the frame in line %d of the input", t.firstUnread), Why: unreadReason, Fix: "give the trace as Mono printed it, in UTF-8",
+	gap := model.Gap{
+		What: fmt.Sprintf("the frame in line %d of the input", t.firstUnread),
+		Why:  model.Because(unreadReason, "give the trace as Mono printed it, in UTF-8"),
 	}
 	if t.unread > 1 {
 		gap.What += fmt.Sprintf(", and %d more like it", t.unread-1)

@@ -98,7 +98,7 @@ func (s *server) breakpoint(path string, b *report.Breakpoint) dap.Breakpoint {
 		if path == "" {
 			path = s.sources.Find(&b.Places[0])
 		}
-		described.Source, described.Line = source(path), b.Places[0].Line-1+s.firstLine
+		described.Source, described.Line = sourceAt(path), b.Places[0].Line-1+s.firstLine
 	}
 	return described
 }

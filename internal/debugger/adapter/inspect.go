@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-dap"
 
 	"corewalk/internal/debugger"
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -75,14 +76,14 @@ func (s *server) stackFrame(frame *report.Frame) dap.StackFrame {
 		described.InstructionPointerReference = frame.PC.String()
 	}
 	switch path := s.sources.Find(frame); {
-	case frame.Kind == report.FrameSignal:
+	case frame.Kind == model.FrameSignal:
 		described.Name, described.PresentationHint = "── "+described.Name+" ──", "label"
 	case path != "" && frame.Line > 0:
-		described.Source = source(path)
+		described.Source = sourceAt(path)
 		described.Line, described.Column = frame.Line-1+s.firstLine, max(frame.Column, 1)-1+s.firstColumn
 	default:
 		// A source that can't be opened would have the editor ask for its text, and then show an error.
-		if frame.Kind == report.FrameNative && frame.Function != "" {
+		if frame.Kind == model.FrameNative && frame.Function != "" {
 			described.Name = strings.TrimSpace(described.Name + "  " + frame.Module + " " + frame.Source())
 		} else if place := digest.Place(frame); place != "" && frame.Function != "" {
 			described.Name += "  " + place
@@ -94,7 +95,7 @@ func (s *server) stackFrame(frame *report.Frame) dap.StackFrame {
 	return described
 }
 
-func source(path string) *dap.Source {
+func sourceAt(path string) *dap.Source {
 	if path == "" {
 		return nil
 	}

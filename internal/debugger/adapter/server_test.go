@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-dap"
 
 	"corewalk/internal/debugger/adapter"
-	"corewalk/internal/inspect"
 	"corewalk/internal/process"
+	"corewalk/internal/source"
 )
 
 func framed(message string) string {
@@ -24,8 +24,8 @@ func request(command, arguments string) string {
 	return framed(fmt.Sprintf(`{"seq": 7, "type": "request", "command": %q, "arguments": %s}`, command, arguments))
 }
 
-func noTargets(string, process.Options) (inspect.Source, error) {
-	return inspect.Source{}, errors.New("no such target")
+func noTargets(string, process.Options) (source.Spec, error) {
+	return source.Spec{}, errors.New("no such target")
 }
 
 func TestAWrongRequestIsAnsweredAndTheSessionGoesOn(t *testing.T) {

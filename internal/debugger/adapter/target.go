@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 
 	"corewalk/internal/debugger/postmortem"
-	"corewalk/internal/inspect"
 	"corewalk/internal/process"
 	"corewalk/internal/render/text"
+	"corewalk/internal/source"
 )
 
 // Resolver reads a target as the command line would.
-type Resolver func(target string, files process.Options) (inspect.Source, error)
+type Resolver func(target string, files process.Options) (source.Spec, error)
 
 func (s *server) openTarget(arguments attachArguments) error {
 	target := string(arguments.Target)
@@ -21,18 +21,18 @@ func (s *server) openTarget(arguments attachArguments) error {
 			target = inCwd
 		}
 	}
-	source, err := s.resolve(target, process.Options{Sysroot: arguments.Sysroot, Symbols: arguments.Symbols})
+	spec, err := s.resolve(target, process.Options{Sysroot: arguments.Sysroot, Symbols: arguments.Symbols})
 	if err != nil {
 		return err
 	}
-	if s.record, err = postmortem.Open(s.ctx, source); err != nil {
+	if s.record, err = postmortem.Open(s.ctx, spec); err != nil {
 		return err
 	}
 	s.target, s.stop = target, s.record.Stop()
 	folders := arguments.Symbols
-	if source.Path != "" {
-		folders = append(folders, filepath.Dir(source.Path))
-	} else if cwd, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", source.PID)); err == nil {
+	if spec.Path != "" {
+		folders = append(folders, filepath.Dir(spec.Path))
+	} else if cwd, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", spec.PID)); err == nil {
 		folders = append(folders, cwd)
 	}
 	s.open(s.record, func() { _ = s.record.Close() }, arguments.commonArguments, folders...) // it was only read
@@ -54,7 +54,7 @@ func (s *server) tellOfLocals() {
 	if s.record == nil {
 		return
 	}
-	for _, note := range s.record.LocalsNotes() {
+	for _, note := range s.record.Notes {
 		if !s.told[note] {
 			s.told[note] = true
 			s.say("console", "%s", note)

@@ -8,8 +8,10 @@ import (
 
 	"corewalk/internal/debugger"
 	"corewalk/internal/inspect"
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 )
 
 // firstSpareKey lies above every tid.
@@ -29,7 +31,7 @@ type threadIDs struct {
 }
 
 // Open reads a target's stacks.
-func Open(ctx context.Context, source inspect.Source) (*Program, error) {
+func Open(ctx context.Context, source source.Spec) (*Program, error) {
 	browser, err := inspect.Browse(ctx, source)
 	if err != nil {
 		return nil, err
@@ -59,7 +61,7 @@ func (p *Program) Stop() *report.Stop {
 		digest.SortByInterest(groups)
 		stop.Thread = *groups[0].First()
 	}
-	if verdict.Kind == report.VerdictCrash {
+	if verdict.Kind == model.VerdictCrash {
 		stop.Reason, stop.Exception = report.StopUnhandled, &report.Exception{Type: verdict.Signal, Message: verdict.Summary}
 		if verdict.Signal == "" {
 			stop.Exception.Type = "crash"

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"corewalk/internal/debugger"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
-	"corewalk/internal/vm"
 )
 
 // maxChars is the length of the longest string that can be compared.
@@ -39,7 +39,7 @@ func (p *Program) value(v report.Variable) debugger.Value {
 		value.Scalar = debugger.Known(scalar)
 	case v.Address != 0 || len(v.Fields) > 0:
 		value.Fields = func() ([]debugger.Member, error) {
-			parts, err := p.parts(v, vm.View{Depth: 1})
+			parts, err := p.parts(v, model.View{Depth: 1})
 			return p.members(parts), err
 		}
 	}
@@ -78,7 +78,7 @@ func number(v report.Variable) constant.Value {
 func (p *Program) wholeString(v report.Variable) (constant.Value, error) {
 	if v.Address != 0 {
 		var err error
-		if v, err = p.Object(v.Address, vm.View{Text: maxChars}); err != nil {
+		if v, err = p.Object(v.Address, model.View{Text: maxChars}); err != nil {
 			return nil, err
 		}
 	}
@@ -88,7 +88,7 @@ func (p *Program) wholeString(v report.Variable) (constant.Value, error) {
 	return nil, errors.New("the string is too long to compare, or is not valid text")
 }
 
-func (p *Program) parts(v report.Variable, view vm.View) ([]report.Variable, error) {
+func (p *Program) parts(v report.Variable, view model.View) ([]report.Variable, error) {
 	if v.Address == 0 {
 		return v.Fields[min(view.First, len(v.Fields)):], nil
 	}
@@ -97,6 +97,6 @@ func (p *Program) parts(v report.Variable, view vm.View) ([]report.Variable, err
 }
 
 func (p *Program) elements(v report.Variable, start, count int) ([]debugger.Value, error) {
-	parts, err := p.parts(v, vm.View{Depth: 1, First: start, Elements: count})
+	parts, err := p.parts(v, model.View{Depth: 1, First: start, Elements: count})
 	return debugger.ReadAll(p.members(parts[:min(count, len(parts))])), err
 }

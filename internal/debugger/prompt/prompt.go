@@ -91,7 +91,7 @@ func Run(ctx context.Context, session *soft.Session, options Options) error {
 }
 
 func (p *prompt) greet() error {
-	runtime := p.session.Runtime().Title()
+	runtime := (&report.Target{Runtime: p.session.Runtime()}).Title()
 	switch pid := p.session.PID(); {
 	case pid != 0:
 		p.Out.Say("%s, pid %d, waits to start the program. Type help for the commands.", runtime, pid)

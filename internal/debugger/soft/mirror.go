@@ -9,6 +9,8 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/lang/csharp"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/vm/mono/names"
 )
@@ -279,13 +281,15 @@ func (m *method) frame(point sdb.Point) report.Frame {
 }
 
 func frameAt(method *names.Method, image *cil.Image, module string, point sdb.Point) report.Frame {
-	frame := report.Frame{
-		Kind: report.FrameJIT, FoundBy: report.FoundByRuntime, Module: module,
+	frame := model.Frame{
+		Kind: model.FrameJIT, FoundBy: model.FoundByRuntime, Module: module,
 		Class: method.Class.String(), Function: method.Name, Signature: method.CSharp(image),
 		File: point.File, Line: point.Line, Column: point.Column,
 	}
 	if point.Offset >= 0 {
 		frame.Offset = &point.Offset
 	}
-	return frame
+	frame.Origin = model.OriginApplication
+	csharp.Classify(&frame)
+	return report.NewFrame(&frame)
 }

@@ -7,7 +7,7 @@ import (
 
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // scope is a frame's variables.
@@ -43,7 +43,7 @@ func (s *Session) scope(thread sdb.ObjectID, frame int) (debugger.Scope, error) 
 type slot struct {
 	name     string
 	declared sdb.TypeID
-	role     report.Role
+	role     model.VariableRole
 	read     func() (sdb.Value, error)
 }
 
@@ -61,14 +61,14 @@ func (sc *scope) slots() ([]slot, error) {
 	}
 	var slots []slot
 	if !sc.method.static {
-		slots = append(slots, slot{"this", sc.method.owner, report.RoleThis, func() (sdb.Value, error) { return sc.conn.This(sc.thread, sc.frame.ID) }})
+		slots = append(slots, slot{"this", sc.method.owner, model.RoleThis, func() (sdb.Value, error) { return sc.conn.This(sc.thread, sc.frame.ID) }})
 	}
 	for _, v := range slices.Concat(params, locals) {
 		// A scope that the symbols give no end lasts as long as the method.
 		if offset := max(sc.frame.Offset, 0); v.Slot < 0 || v.Start <= offset && (offset < v.End || v.End <= v.Start) {
-			role := report.RoleLocal
+			role := model.RoleLocal
 			if v.Slot < 0 {
-				role = report.RoleArgument
+				role = model.RoleArgument
 			}
 			slots = append(slots, slot{v.Name, v.Type, role, func() (sdb.Value, error) {
 				return sc.conn.FrameValue(sc.thread, sc.frame.ID, v.Slot)
@@ -107,7 +107,7 @@ func (sc *scope) unpack(members []debugger.Member, v slot, depth int) []debugger
 	if match := hoisted.FindStringSubmatch(v.name); match != nil {
 		v.name = match[1]
 	} else if outerThis.MatchString(v.name) {
-		v.name, v.role = "this", report.RoleThis
+		v.name, v.role = "this", model.RoleThis
 	}
 	// The variables that a local function captures come to it in a parameter with no name.
 	if (v.name == "this" || v.name == "" || carrier.MatchString(v.name)) && sc.isMadeUp(v.declared) {
@@ -125,10 +125,10 @@ func (sc *scope) unpack(members []debugger.Member, v slot, depth int) []debugger
 		return members
 	}
 	member := sc.member(v.name, v.declared, v.read)
-	member.Role = cmp.Or(v.role, report.RoleLocal)
+	member.Role = cmp.Or(v.role, model.RoleLocal)
 	// A captured parameter lives on in the compiler's object; what was passed is only its first value.
 	if i := slices.IndexFunc(members, func(m debugger.Member) bool { return m.Name == v.name }); i >= 0 && depth > 0 {
-		if members[i].Role == report.RoleArgument && sc.pastFirstLine() {
+		if members[i].Role == model.RoleArgument && sc.pastFirstLine() {
 			members[i].Read = member.Read
 		}
 		if members[i].IsArgument() {

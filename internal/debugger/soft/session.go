@@ -226,7 +226,7 @@ func (s *Session) Close() {
 // Runtime names the program's Mono.
 func (s *Session) Runtime() *report.Runtime {
 	version, _, _ := strings.Cut(strings.TrimPrefix(s.conn.Runtime, "mono "), " ")
-	return &report.Runtime{Name: "mono", Version: version}
+	return &report.Runtime{Name: "mono", Title: "Mono", Version: version}
 }
 
 // PID returns the process id of a launched program, and otherwise zero.

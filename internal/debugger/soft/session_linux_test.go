@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -98,7 +99,7 @@ func TestPauseAndStepFromASleep(t *testing.T) {
 			time.Sleep(5 * time.Millisecond)
 			s.must(s.Pause())
 			stop := s.await().Stop
-			asleep = stop.Thread.State == report.StateWaiting && stop.Thread.Frames[s.OwnFrame(stop.Thread.ID)].Line == s.line("sleep")
+			asleep = stop.Thread.State == model.StateWaiting && stop.Thread.Frames[s.OwnFrame(stop.Thread.ID)].Line == s.line("sleep")
 		}
 		s.stepTo(Over, "tick")
 

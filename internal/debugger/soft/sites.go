@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -156,7 +157,7 @@ func (l Location) closestFiles(methods []*candidate) map[string]bool {
 func (l Location) isNamesake(class cil.TypePath) bool {
 	_, err := os.Stat(l.file)
 	return err == nil && filepath.IsAbs(l.file) && strings.EqualFold(filepath.Ext(l.file), ".cs") &&
-		!debugger.Declares(l.file, &report.Frame{Kind: report.FrameJIT, Class: class.String()})
+		!debugger.Declares(l.file, &report.Frame{Call: report.Call{Kind: model.FrameJIT, Class: class.String()}})
 }
 
 // fit says how well a recorded path fits the location's; zero is not at all. Sources are often built

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -113,6 +114,9 @@ func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (report.T
 		name = "main"
 	}
 	thread := report.Thread{ID: id, Name: name, State: stateOf(state), Daemon: state&sdb.Background != 0, Complete: true}
+	if thread.State != model.StateRunning {
+		thread.Activity = model.ActivityWaiting
+	}
 	if !withFrames {
 		return thread, nil
 	}
@@ -134,22 +138,22 @@ func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (report.T
 		thread.Complete, thread.Problem = false, errStackLost.Error()
 		thread.Frames[0].Line, thread.Frames[0].Column = 0, 0
 	}
-	if thread.State == report.StateRunning && (len(frames) == 0 || frames[0].Native) {
-		thread.State = report.StateNative
+	if thread.State == model.StateRunning && (len(frames) == 0 || frames[0].Native) {
+		thread.State = model.StateNative
 	}
 	return thread, unlessRefused(err)
 }
 
-func stateOf(state sdb.ThreadState) report.ThreadState {
+func stateOf(state sdb.ThreadState) model.ThreadState {
 	switch {
 	case state&sdb.Unstarted != 0:
-		return report.StateNew
+		return model.StateNew
 	case state&sdb.Stopped != 0:
-		return report.StateTerminated
+		return model.StateTerminated
 	case state&sdb.WaitSleepJoin != 0:
-		return report.StateWaiting
+		return model.StateWaiting
 	default:
-		return report.StateRunning
+		return model.StateRunning
 	}
 }
 
@@ -168,7 +172,7 @@ func (s *Session) busiestThread() (sdb.ObjectID, error) {
 			return 0, err
 		}
 		score := min(len(thread.Frames), 1)
-		if score > 0 && thread.State == report.StateRunning {
+		if score > 0 && thread.State == model.StateRunning {
 			score++
 		}
 		if score > bestScore {

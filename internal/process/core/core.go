@@ -13,10 +13,10 @@ import (
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/mem/filemap"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
 	"corewalk/internal/process/pack"
-	"corewalk/internal/report"
 )
 
 // Limits on what a core may claim. Linux allows 65,530 mappings by default, and 4,194,304 threads at most.
@@ -71,7 +71,7 @@ func load(file *input, options process.Options) (*process.Process, error) {
 		return nil, err
 	}
 	p := &process.Process{
-		Kind: report.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Machine: header.Machine, Auxv: notes.auxv,
+		Kind: model.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Machine: header.Machine, Auxv: notes.auxv,
 		Gaps: append(file.gaps(), notes.gaps...), Backend: &backend{notes.threads, file.File},
 		Time: cmp.Or(notes.capture.Time, file.written), Started: notes.capture.Started,
 	}

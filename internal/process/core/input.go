@@ -13,11 +13,11 @@ import (
 
 	"corewalk/internal/filekind"
 	"corewalk/internal/mem/filemap"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process/pack"
 	"corewalk/internal/process/sparse"
 	"corewalk/internal/process/unpack"
-	"corewalk/internal/report"
 )
 
 // MaxUnpacked limits the size of a core that has to be unpacked or read from a pipe.
@@ -40,7 +40,7 @@ type input struct {
 }
 
 // openInput maps a target. Its errors continue a sentence that begins with the target's name.
-func openInput(name string, progress report.Progress) (*input, error) {
+func openInput(name string, progress model.Progress) (*input, error) {
 	file := os.Stdin
 	if name != "-" {
 		var err error
@@ -99,7 +99,7 @@ func withoutPath(err error) error {
 type meter struct {
 	reader      io.Reader
 	done, total int64
-	progress    report.Progress
+	progress    model.Progress
 }
 
 func (m *meter) Read(buffer []byte) (int, error) {
@@ -190,19 +190,15 @@ func (in *input) expectedSize(head []byte, readErr error) (int64, error) {
 }
 
 // gaps says what a broken wrapping cost. A truncated core has a gap of its own, which this explains.
-func (in *input) gaps() []report.Gap {
+func (in *input) gaps() []model.Gap {
 	if in.broken == nil {
 		return nil
 	}
-	gap := report.Gap{
-		What: "the core's contents may be wrong anywhere",
-		Why:  fmt.Sprintf("unpacking it (%s) failed: %v", strings.Join(in.layers, ", "), in.broken),
-		Fix:  "copy the original again, in binary mode",
-	}
+	what, why := "the core's contents may be wrong anywhere", fmt.Sprintf("unpacking it (%s) failed: %v", strings.Join(in.layers, ", "), in.broken)
 	if errors.Is(in.broken, io.ErrUnexpectedEOF) {
-		gap.What, gap.Why = "the end of the compressed core", "the file is cut off, as by an unfinished copy or a full disk"
+		what, why = "the end of the compressed core", "the file is cut off, as by an unfinished copy or a full disk"
 	}
-	return []report.Gap{gap}
+	return []model.Gap{{What: what, Why: model.Because(why, "copy the original again, in binary mode")}}
 }
 
 func describeMode(mode fs.FileMode) string {

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // region is a mapping, and what the core holds of it.
@@ -93,18 +93,18 @@ func part(file process.Mapping, within mem.Range) process.Mapping {
 	return file
 }
 
-func (l *layout) gaps() []report.Gap {
-	var gaps []report.Gap
+func (l *layout) gaps() []model.Gap {
+	var gaps []model.Gap
 	if l.size < l.fullSize {
 		lost := l.fullSize - l.size
 		why, fix := truncationCause(l.size)
-		gaps = append(gaps, report.Gap{
+		gaps = append(gaps, model.Gap{
 			What: fmt.Sprintf("the core is truncated: the last %s of %s are lost", byteCount(lost), byteCount(l.fullSize)),
-			Why:  why, Fix: fix,
+			Why:  model.Because(why, model.Fix(fix)),
 		})
 	}
 	if l.overlapping > 0 {
-		gaps = append(gaps, report.Gap{What: fmt.Sprintf("%d of the core's memory segments", l.overlapping), Why: "their headers are damaged"})
+		gaps = append(gaps, model.Gap{What: fmt.Sprintf("%d of the core's memory segments", l.overlapping), Why: model.Because("their headers are damaged", model.FixDamagedFile)})
 	}
 	return gaps
 }

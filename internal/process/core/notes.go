@@ -10,9 +10,9 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // The notes of a Linux core that debug/elf has no name for.
@@ -31,7 +31,7 @@ type notes struct {
 	threads []process.Thread
 	auxv    process.Auxv
 	files   []process.Mapping
-	gaps    []report.Gap
+	gaps    []model.Gap
 	// program is the first word of the command line.
 	program string
 	capture captureNote
@@ -76,9 +76,9 @@ func readNotes(data []byte, header *elfimage.Header, segments []elfimage.Segment
 	case len(n.threads) == 0:
 		return nil, errors.New("is a core with no threads in it: it is damaged, or from another system")
 	case cutOff:
-		n.gaps = append(n.gaps, report.Gap{What: "threads may be missing", Why: "the core is cut off inside its list of threads"})
+		n.gaps = append(n.gaps, model.Gap{What: "threads may be missing", Why: model.Because("the core is cut off inside its list of threads", model.FixDamagedFile)})
 	case damaged:
-		n.gaps = append(n.gaps, report.Gap{What: "threads or libraries may be missing", Why: "the core's notes are damaged"})
+		n.gaps = append(n.gaps, model.Gap{What: "threads or libraries may be missing", Why: model.Because("the core's notes are damaged", model.FixDamagedFile)})
 	}
 	if n.isFatal() {
 		n.threads[0].Fatal = &n.signal

@@ -12,10 +12,10 @@ import (
 
 	"corewalk/internal/guard"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
 	"corewalk/internal/process/sparse"
-	"corewalk/internal/report"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 
 // Capture writes a core of a process that Open returned into an empty file. If accept refuses the
 // instant, the process goes on and the file stays empty.
-func Capture(ctx context.Context, p *process.Process, file *os.File, progress report.Progress, accept func([]process.Thread) error) (Captured, error) {
+func Capture(ctx context.Context, p *process.Process, file *os.File, progress model.Progress, accept func([]process.Thread) error) (Captured, error) {
 	t, ok := p.Backend.(*target)
 	if !ok {
 		return Captured{}, errors.New("only a running process can be captured")
@@ -64,7 +64,7 @@ func Capture(ctx context.Context, p *process.Process, file *os.File, progress re
 	result.Threads, result.Size, result.Copied, result.Pauses = len(c.dump.Threads), c.size, c.done.Load(), t.pauses
 	for _, thread := range c.dump.Threads {
 		if thread.Err != nil {
-			result.Gaps = append(result.Gaps, report.Gap{What: fmt.Sprintf("the registers of thread %d", thread.TID), Why: thread.Err.Error()})
+			result.Gaps = append(result.Gaps, model.Gap{What: fmt.Sprintf("the registers of thread %d", thread.TID), Why: thread.Err})
 		}
 	}
 	return result, nil
@@ -73,7 +73,7 @@ func Capture(ctx context.Context, p *process.Process, file *os.File, progress re
 type capture struct {
 	*target
 	file     *os.File
-	progress report.Progress
+	progress model.Progress
 	dump     core.Dump
 	survey   *survey
 	// memory reads the pages that are mapped only to be written or run, which process_vm_readv refuses.
@@ -183,7 +183,7 @@ func (c *capture) holeAt(addr mem.Addr, p *piece) hole {
 }
 
 // finish writes the headers, in which nothing that was not read counts as saved. It returns what was lost.
-func (c *capture) finish() (gaps []report.Gap, err error) {
+func (c *capture) finish() (gaps []model.Gap, err error) {
 	// The process has run since the pause, and may have mapped something else where a file was.
 	maps, _ := c.proc.read("maps")
 	now, ended := process.Process{Mappings: parseMaps(string(maps))}, c.space.isGone()

@@ -1,8 +1,8 @@
 package live
 
 import (
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // Captured says what Capture did.
@@ -11,5 +11,5 @@ type Captured struct {
 	// Size is the length of the file, and Copied how much of it was read from the process.
 	Size, Copied int64
 	Pauses       process.Pauses
-	Gaps         []report.Gap
+	Gaps         []model.Gap
 }

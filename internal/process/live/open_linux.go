@@ -12,9 +12,9 @@ import (
 	"corewalk/internal/guard"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // target is the process.Backend of a running process.
@@ -41,7 +41,7 @@ func Open(pid int, options process.Options) (*process.Process, error) {
 	}
 	t := &target{proc: proc, namespaced: status.ownID != proc.pid, finder: locate.New(options, proc.path("root"))}
 	t.process = &process.Process{
-		Kind: report.TargetProcess, PID: proc.pid, OwnPID: status.ownID, OS: "linux",
+		Kind: model.TargetProcess, PID: proc.pid, OwnPID: status.ownID, OS: "linux",
 		Time: time.Now(), Started: proc.started(), Backend: t,
 	}
 	if stat, err := proc.stat(proc.reader); err == nil {

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"os"
 
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 var errNeedsLinux = errors.New("reading a live process needs Linux; cores and packs open on any system")
@@ -17,6 +17,6 @@ var errNeedsLinux = errors.New("reading a live process needs Linux; cores and pa
 func Open(int, process.Options) (*process.Process, error) { return nil, errNeedsLinux }
 
 // Capture fails: only Linux processes can be read.
-func Capture(context.Context, *process.Process, *os.File, report.Progress, func([]process.Thread) error) (Captured, error) {
+func Capture(context.Context, *process.Process, *os.File, model.Progress, func([]process.Thread) error) (Captured, error) {
 	return Captured{}, errNeedsLinux
 }

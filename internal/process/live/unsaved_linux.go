@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
-	"corewalk/internal/report"
 )
 
 // holeKind says why pages that a capture wanted are not in the core.
@@ -81,8 +81,8 @@ func withoutHoles(segments []core.DumpedSegment, holes []hole) []core.DumpedSegm
 }
 
 // holeGaps returns a gap for each kind of hole that is a loss.
-func holeGaps(segments []core.DumpedSegment, holes []hole) []report.Gap {
-	var gaps []report.Gap
+func holeGaps(segments []core.DumpedSegment, holes []hole) []model.Gap {
+	var gaps []model.Gap
 	for _, loss := range []struct {
 		kind     holeKind
 		why, fix string
@@ -107,7 +107,7 @@ func holeGaps(segments []core.DumpedSegment, holes []hole) []report.Gap {
 		if path := segments[lost[0].segment].Path; path != "" {
 			what += ", in " + path
 		}
-		gaps = append(gaps, report.Gap{What: what, Why: loss.why, Fix: loss.fix})
+		gaps = append(gaps, model.Gap{What: what, Why: model.Because(loss.why, model.Fix(loss.fix))})
 	}
 	return gaps
 }

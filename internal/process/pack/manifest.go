@@ -5,7 +5,6 @@
 package pack
 
 import (
-	"strconv"
 	"time"
 
 	"corewalk/internal/mem"
@@ -27,13 +26,13 @@ const (
 const MaxSize = 1 << 30
 
 type manifest struct {
-	OS      string             `json:"os"`
-	CPU     cpu                `json:"cpu"`
-	PID     int                `json:"pid"`
-	OwnPID  int                `json:"own_pid"`
-	Time    time.Time          `json:"time,omitzero"`
-	Started time.Time          `json:"started,omitzero"`
-	Auxv    map[uint64]address `json:"auxv"`
+	OS      string              `json:"os"`
+	CPU     cpu                 `json:"cpu"`
+	PID     int                 `json:"pid"`
+	OwnPID  int                 `json:"own_pid"`
+	Time    time.Time           `json:"time,omitzero"`
+	Started time.Time           `json:"started,omitzero"`
+	Auxv    map[uint64]mem.Addr `json:"auxv"`
 	// Locals says that the values of local variables were packed.
 	Locals   bool      `json:"locals,omitempty"`
 	Threads  []thread  `json:"threads"`
@@ -54,27 +53,27 @@ type cpu struct {
 }
 
 type thread struct {
-	TID  int     `json:"tid"`
-	Name string  `json:"name,omitempty"`
-	PC   address `json:"pc"`
+	TID  int      `json:"tid"`
+	Name string   `json:"name,omitempty"`
+	PC   mem.Addr `json:"pc"`
 	// Registers is keyed by DWARF number.
-	Registers      map[uint8]address `json:"registers,omitempty"`
-	ThreadPointer  address           `json:"thread_pointer,omitempty"`
-	Blocked        address           `json:"blocked,omitempty"`
-	SolarisContext address           `json:"solaris_context,omitempty"`
-	Fatal          *signal           `json:"fatal,omitempty"`
-	Error          string            `json:"error,omitempty"`
+	Registers      map[uint8]mem.Addr `json:"registers,omitempty"`
+	ThreadPointer  mem.Addr           `json:"thread_pointer,omitempty"`
+	Blocked        mem.Addr           `json:"blocked,omitempty"`
+	SolarisContext mem.Addr           `json:"solaris_context,omitempty"`
+	Fatal          *signal            `json:"fatal,omitempty"`
+	Error          string             `json:"error,omitempty"`
 }
 
 type signal struct {
-	Number    int      `json:"number"`
-	Name      string   `json:"name"`
-	Code      int      `json:"code"`
-	Fault     bool     `json:"fault,omitempty"`
-	Address   *address `json:"address,omitempty"`
-	Access    string   `json:"access,omitempty"`
-	SenderPID int      `json:"sender_pid,omitempty"`
-	SenderUID int      `json:"sender_uid,omitempty"`
+	Number    int       `json:"number"`
+	Name      string    `json:"name"`
+	Code      int       `json:"code"`
+	Fault     bool      `json:"fault,omitempty"`
+	Address   *mem.Addr `json:"address,omitempty"`
+	Access    string    `json:"access,omitempty"`
+	SenderPID int       `json:"sender_pid,omitempty"`
+	SenderUID int       `json:"sender_uid,omitempty"`
 }
 
 type mapping struct {
@@ -89,9 +88,9 @@ type mapping struct {
 type module struct {
 	Range         span      `json:"range"`
 	Path          string    `json:"path"`
-	Bias          address   `json:"bias"`
+	Bias          mem.Addr  `json:"bias"`
 	BuildID       string    `json:"build_id,omitempty"`
-	Entry         address   `json:"entry,omitempty"`
+	Entry         mem.Addr  `json:"entry,omitempty"`
 	Segments      []mapping `json:"segments,omitempty"`
 	EHFrameHeader span      `json:"eh_frame_hdr,omitzero"`
 	EHFrame       span      `json:"eh_frame,omitzero"`
@@ -99,10 +98,10 @@ type module struct {
 	DebugFrame string `json:"debug_frame,omitempty"`
 
 	// Excerpts from the module's symbol and line tables.
-	Exports map[string]address `json:"exports,omitempty"`
-	Names   map[string]address `json:"names,omitempty"`
-	Symbols []symbol           `json:"symbols,omitempty"`
-	Lines   map[address][]line `json:"lines,omitempty"`
+	Exports map[string]mem.Addr `json:"exports,omitempty"`
+	Names   map[string]mem.Addr `json:"names,omitempty"`
+	Symbols []symbol            `json:"symbols,omitempty"`
+	Lines   map[mem.Addr][]line `json:"lines,omitempty"`
 
 	Found found `json:"found"`
 }
@@ -166,20 +165,9 @@ type loss struct {
 	Fix  string `json:"fix,omitempty"`
 }
 
-// address is a hex string in JSON, whose numbers are not safe beyond 53 bits.
-type address mem.Addr
-
-func (a address) MarshalText() ([]byte, error) { return []byte(mem.Addr(a).String()), nil }
-
-func (a *address) UnmarshalText(text []byte) error {
-	value, err := strconv.ParseUint(string(text), 0, 64)
-	*a = address(value)
-	return err
-}
-
 // span is a start, and the end just past it.
-type span [2]address
+type span [2]mem.Addr
 
-func spanOf(r mem.Range) span { return span{address(r.Start), address(r.End)} }
+func spanOf(r mem.Range) span { return span{mem.Addr(r.Start), mem.Addr(r.End)} }
 
 func (s span) toRange() mem.Range { return mem.Range{Start: mem.Addr(s[0]), End: mem.Addr(s[1])} }

@@ -3,6 +3,7 @@ package pack
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"encoding/json"
@@ -15,8 +16,8 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // maxManifest bounds the manifest, which takes many times its size once decoded. That is room for 100,000 threads.
@@ -84,14 +85,14 @@ func unzip(data []byte) (map[string][]byte, error) {
 
 func (m *manifest) process(cpu *arch.CPU, entries map[string][]byte) (*process.Process, error) {
 	p := &process.Process{
-		Kind: report.TargetPack, PID: m.PID, OwnPID: m.OwnPID, OS: m.OS, CPU: cpu, Machine: elf.Machine(m.CPU.Machine),
+		Kind: model.TargetPack, PID: m.PID, OwnPID: m.OwnPID, OS: m.OS, CPU: cpu, Machine: elf.Machine(m.CPU.Machine),
 		Time: m.Time, Started: m.Started, Auxv: process.Auxv{}, LacksLocals: !m.Locals,
 	}
 	for key, value := range m.Auxv {
 		p.Auxv[process.AuxKey(key)] = mem.Addr(value)
 	}
 	for _, loss := range m.Losses {
-		p.Gaps = append(p.Gaps, report.Gap{What: loss.What, Why: loss.Why, Fix: loss.Fix})
+		p.Gaps = append(p.Gaps, model.Gap{What: loss.What, Why: model.Because(loss.Why, cmp.Or(model.Fix(loss.Fix), model.FixUseCore))})
 	}
 	var threads process.Still
 	for _, t := range m.Threads {
@@ -122,7 +123,7 @@ func (m *manifest) process(cpu *arch.CPU, entries map[string][]byte) (*process.P
 }
 
 func inOrder[T any](items []T, rangeOf func(T) span) bool {
-	var end address
+	var end mem.Addr
 	for _, item := range items {
 		s := rangeOf(item)
 		if s[0] < end || s[1] < s[0] {

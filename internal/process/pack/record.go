@@ -8,9 +8,9 @@ import (
 
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/lines"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 // Recording notes what is read of a paused process.
@@ -38,14 +38,14 @@ type Recording struct {
 func Record(p *process.Process, threads []process.Thread, locals bool) *Recording {
 	r := &Recording{original: p, threads: threads, faults: map[mem.Reason]*rangeSet{}}
 	r.Process = &process.Process{
-		Kind: report.TargetPack, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
+		Kind: model.TargetPack, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
 		Time: p.Time.UTC(), Started: p.Started.UTC(), Auxv: p.Auxv, Gaps: p.Gaps, LacksLocals: !locals,
 		Memory:  &mem.Memory{Source: recordedMemory{r}, Order: p.Memory.Order, WordSize: p.Memory.WordSize},
 		Backend: process.Still(threads), Files: recordedFiles{r},
 	}
 	for _, original := range p.Modules {
-		recorded := &recordedModule{Tables: original.Tables, exports: map[string]address{}, names: map[string]address{},
-			symbols: map[symbol]bool{}, lines: map[address][]line{}}
+		recorded := &recordedModule{Tables: original.Tables, exports: map[string]mem.Addr{}, names: map[string]mem.Addr{},
+			symbols: map[symbol]bool{}, lines: map[mem.Addr][]line{}}
 		standIn := *original
 		standIn.Tables = recorded
 		r.modules, r.Process.Modules = append(r.modules, recorded), append(r.Process.Modules, &standIn)
@@ -189,9 +189,9 @@ type recordedModule struct {
 	process.Tables
 
 	mutex          sync.Mutex
-	exports, names map[string]address
+	exports, names map[string]mem.Addr
 	symbols        map[symbol]bool
-	lines          map[address][]line
+	lines          map[mem.Addr][]line
 	ehFrame        mem.Range
 	debugFrame     []byte
 }
@@ -205,7 +205,7 @@ func (m *recordedModule) note(change func()) {
 func (m *recordedModule) Export(name string) (mem.Addr, bool) {
 	addr, ok := m.Tables.Export(name)
 	if ok {
-		m.note(func() { m.exports[name] = address(addr) })
+		m.note(func() { m.exports[name] = mem.Addr(addr) })
 	}
 	return addr, ok
 }
@@ -213,7 +213,7 @@ func (m *recordedModule) Export(name string) (mem.Addr, bool) {
 func (m *recordedModule) Lookup(name string) (mem.Addr, bool) {
 	addr, ok := m.Tables.Lookup(name)
 	if ok {
-		m.note(func() { m.names[name] = address(addr) })
+		m.note(func() { m.names[name] = mem.Addr(addr) })
 	}
 	return addr, ok
 }
@@ -233,7 +233,7 @@ func (m *recordedModule) CallsAt(pc mem.Addr) []lines.Call {
 		rows = append(rows, line{call.Function, call.File, call.Line, call.Column})
 	}
 	if rows != nil {
-		m.note(func() { m.lines[address(pc)] = rows })
+		m.note(func() { m.lines[mem.Addr(pc)] = rows })
 	}
 	return calls
 }
@@ -252,7 +252,7 @@ func (m *recordedModule) DebugFrame() []byte {
 
 // allExports widens the exports that were looked up to all of them, unless they are very many. Readers
 // tell runtime builds apart by what they export, and a later one may ask for another name.
-func (m *recordedModule) allExports() map[string]address {
+func (m *recordedModule) allExports() map[string]mem.Addr {
 	const most = 4096
 	exports := maps.Clone(m.exports)
 	if len(exports) == 0 {
@@ -261,7 +261,7 @@ func (m *recordedModule) allExports() map[string]address {
 	if all := m.Exports(); len(all) <= most {
 		for _, export := range all {
 			if addr, ok := m.Tables.Export(export.Name); ok {
-				exports[export.Name] = address(addr)
+				exports[export.Name] = mem.Addr(addr)
 			}
 		}
 	}

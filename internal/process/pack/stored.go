@@ -178,7 +178,7 @@ func (m *storedModule) SymbolAt(addr mem.Addr) (best process.Symbol, found bool)
 }
 
 func (m *storedModule) CallsAt(pc mem.Addr) (calls []lines.Call) {
-	for _, row := range m.stored.Lines[address(pc)] {
+	for _, row := range m.stored.Lines[mem.Addr(pc)] {
 		calls = append(calls, lines.Call{Function: row.Function, Position: lines.Position{File: row.File, Line: row.Line, Column: row.Column}})
 	}
 	return calls

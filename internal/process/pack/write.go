@@ -149,11 +149,11 @@ func mergeFiles(files []*recordedFile) (merged []*recordedFile) {
 func (r *Recording) manifest(f *filter) *manifest {
 	p := r.Process
 	m := &manifest{
-		OS: p.OS, PID: p.PID, OwnPID: p.OwnPID, Time: p.Time, Started: p.Started, Locals: !p.LacksLocals, Auxv: map[uint64]address{},
+		OS: p.OS, PID: p.PID, OwnPID: p.OwnPID, Time: p.Time, Started: p.Started, Locals: !p.LacksLocals, Auxv: map[uint64]mem.Addr{},
 		CPU: cpu{Machine: uint16(p.Machine), Bits: 8 * int(p.CPU.WordSize), BigEndian: p.CPU.Order == binary.BigEndian},
 	}
 	for key, value := range p.Auxv {
-		m.Auxv[uint64(key)] = address(value)
+		m.Auxv[uint64(key)] = mem.Addr(value)
 	}
 	for _, t := range r.threads {
 		t.Regs = f.registers(t.Regs)
@@ -174,7 +174,7 @@ func (r *Recording) manifest(f *filter) *manifest {
 	}
 	slices.SortFunc(m.Faults, func(a, b fault) int { return cmp.Compare(a.Range[0], b.Range[0]) })
 	for _, gap := range p.Gaps {
-		m.Losses = append(m.Losses, loss{gap.What, gap.Why, gap.Fix})
+		m.Losses = append(m.Losses, loss{gap.What, gap.Why.Error(), string(gap.Fix())})
 	}
 	return m
 }
@@ -195,19 +195,19 @@ func access(read, write, execute bool) string {
 
 func describeThread(t process.Thread) thread {
 	described := thread{
-		TID: t.TID, Name: t.Name, PC: address(t.Regs.PC), Registers: map[uint8]address{},
-		ThreadPointer: address(t.ThreadPointer), Blocked: address(t.Blocked), Error: errorText(t.Err),
-		SolarisContext: address(t.SolarisContext),
+		TID: t.TID, Name: t.Name, PC: mem.Addr(t.Regs.PC), Registers: map[uint8]mem.Addr{},
+		ThreadPointer: mem.Addr(t.ThreadPointer), Blocked: mem.Addr(t.Blocked), Error: errorText(t.Err),
+		SolarisContext: mem.Addr(t.SolarisContext),
 	}
 	for reg := range arch.Reg(arch.MaxRegs) {
 		if value, known := t.Regs.Get(reg); known {
-			described.Registers[uint8(reg)] = address(value)
+			described.Registers[uint8(reg)] = mem.Addr(value)
 		}
 	}
 	if s := t.Fatal; s != nil {
 		described.Fatal = &signal{s.Number, s.Name, s.Code, s.Fault, nil, string(s.Access), s.SenderPID, s.SenderUID}
 		if s.HasAddr {
-			described.Fatal.Address = new(address(s.Addr))
+			described.Fatal.Address = new(mem.Addr(s.Addr))
 		}
 	}
 	return described
@@ -216,7 +216,7 @@ func describeThread(t process.Thread) thread {
 func describeModule(m *process.Module, recorded *recordedModule) module {
 	status := m.Status()
 	described := module{
-		Range: spanOf(m.Range), Path: m.Path, Bias: address(m.Bias), BuildID: m.Layout.BuildID, Entry: address(m.Layout.Entry),
+		Range: spanOf(m.Range), Path: m.Path, Bias: mem.Addr(m.Bias), BuildID: m.Layout.BuildID, Entry: mem.Addr(m.Layout.Entry),
 		EHFrameHeader: spanOf(m.Layout.EHFrameHeader), EHFrame: spanOf(recorded.ehFrame),
 		Exports: recorded.allExports(), Names: recorded.names, Lines: recorded.lines,
 		Symbols: slices.SortedFunc(maps.Keys(recorded.symbols), func(a, b symbol) int {

@@ -1,54 +1,13 @@
 package digest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
-
-// Activity is what a thread was doing, as far as its state and its youngest frames tell.
-type Activity uint8
-
-// The activities, from the one that most deserves a look.
-const (
-	Running Activity = iota
-	Blocked          // on a lock
-	Waiting          // for a signal, time or input
-	Unknown
-)
-
-// ActivityOf tells what a thread was doing. A runtime counts a thread in a system call as running.
-func ActivityOf(thread *report.Thread) Activity {
-	if awaitedLock(thread) != nil { // Java calls it waiting if the lock is no monitor
-		return Blocked
-	}
-	switch thread.State { //nolint:exhaustive // for the others, the frames decide
-	case report.StateBlocked:
-		return Blocked
-	case report.StateWaiting, report.StateTimedWaiting, report.StateNew, report.StateTerminated:
-		return Waiting
-	}
-	if !thread.InSystemCall {
-		// With no code to read, a system call can't be told from any other instruction.
-		if len(thread.Frames) == 0 || !thread.Complete && thread.Frames[0].Function == "" && thread.State != report.StateRunning {
-			return Unknown
-		}
-		return Running
-	}
-	for i := range thread.Frames {
-		frame := &thread.Frames[i]
-		switch name := frame.PublicName(); {
-		case !frame.InSystemLibrary():
-			return Waiting
-		case hasPrefix(name, "lll_lock_wait", "pthread_mutex_lock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
-			return Blocked
-		case hasPrefix(name, "raise", "abort", "sched_yield", "mmap", "munmap", "mprotect", "madvise", "clone"): // these never wait
-			return Running
-		}
-	}
-	return Waiting
-}
 
 // Blocker returns the owner of the lock that a thread waits to take, or nil.
 func Blocker(thread *report.Thread) *report.ThreadRef {
@@ -58,11 +17,11 @@ func Blocker(thread *report.Thread) *report.ThreadRef {
 	return nil
 }
 
-// awaitedLock returns the lock that a thread waits to take, or nil. It need have no owner on record, as a read lock has none.
+// awaitedLock returns the lock that a thread waits to take, or nil.
 func awaitedLock(thread *report.Thread) *report.FrameLock {
-	for i := range thread.Frames {
+	for i := 0; thread.Activity == model.ActivityBlocked && i < len(thread.Frames); i++ {
 		for n := range thread.Frames[i].Locks {
-			if lock := &thread.Frames[i].Locks[n]; isAcquiring(lock) {
+			if lock := &thread.Frames[i].Locks[n]; lock.Relation.Acquires() {
 				return lock
 			}
 		}
@@ -72,73 +31,58 @@ func awaitedLock(thread *report.Thread) *report.FrameLock {
 
 // nativeLockCall returns the C library's function in which a thread waits for a native lock, or "".
 func nativeLockCall(thread *report.Thread) string {
-	if lock := awaitedLock(thread); lock != nil && lock.Kind != report.LockNative || thread.State == report.StateBlocked || ActivityOf(thread) != Blocked {
+	if lock := awaitedLock(thread); lock != nil && lock.Kind != model.LockNative || thread.State == model.StateBlocked || thread.Activity != model.ActivityBlocked {
 		return ""
 	}
-	caller := slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return !f.InSystemLibrary() })
+	caller := slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return f.Origin != model.OriginSystem })
 	if caller <= 0 {
 		return ""
 	}
-	return thread.Frames[caller-1].PublicName()
-}
-
-// awaitsResult reports whether the program's own code waits for something that it asked for, such as a
-// future, a permit or a reply. A thread that sleeps, or waits for work, is as it should be.
-func awaitsResult(thread *report.Thread) bool {
-	if ActivityOf(thread) != Waiting || thread.Carrying != nil || BelongsToRuntime(thread) {
-		return false
-	}
-	library, own := whereabouts(thread)
-	if library == nil || own == nil {
-		return false
-	}
-	call := strings.ToLower(library.PublicName())
-	switch {
-	case strings.Contains(call, "sleep"), strings.Contains(library.Class, "Console"), strings.Contains(library.Class, "Selector"):
-		return false
-	case hasPrefix(call, "take", "trytake", "poll", "remove", "accept", "select", "epoll", "park", "pause", "sigwait", "pthread_cond_"):
-		return false
-	case library.Class == "java.lang.Object", library.Class == "System.Threading.Monitor", strings.HasSuffix(library.Class, "$ConditionObject"):
-		return false // queues of the program's own are built on these
-	}
-	return true
-}
-
-func hasPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+	return thread.Frames[caller-1].Model().PublicName()
 }
 
 const readyToRun = "ready to run"
 
 func awaitsCarrier(thread *report.Thread) bool {
-	return thread.Virtual && thread.TID == 0 && thread.State == report.StateRunning
+	return thread.Virtual && thread.TID == 0 && thread.State == model.StateRunning
 }
 
-// dutyOf names the program's work that a thread does for the runtime, if any. Much else waits while that lasts.
+// dutyOf names the program's work that a thread does for the runtime, if any.
 func dutyOf(thread *report.Thread) string {
 	switch thread.Duty {
-	case report.DutyFinalizing:
+	case model.DutyFinalizing:
 		return "running a finalizer"
-	case report.DutyExiting:
+	case model.DutyExiting:
 		return "running exit handlers"
-	case report.DutyIdle:
+	default:
+		return ""
 	}
-	return ""
 }
 
-// BelongsToRuntime reports whether a thread does the runtime's work: it says so, or runs nothing else.
-// A managed one must be in the background, as a pool's thread with no task is.
-func BelongsToRuntime(thread *report.Thread) bool {
-	if dutyOf(thread) != "" {
-		return false
+// shortName returns a frame's name without its package or namespace.
+func shortName(f *report.Frame) string {
+	if f.Alias != "" || f.Class == "" || f.Function == "" {
+		return cmp.Or(f.Alias, f.Model().BriefName())
 	}
-	inRuntime := false
-	for i := range thread.Frames {
-		if frame := &thread.Frames[i]; frame.InRuntime() {
-			inRuntime = true
-		} else if !frame.InSystemLibrary() {
-			return thread.Internal
+	outer, _, _ := strings.Cut(f.Class, "[") // generic arguments have dots of their own
+	return f.Class[strings.LastIndexByte(outer, '.')+1:] + "." + f.Function
+}
+
+// Where returns such as "in Queue.take, from Shop.work (Shop.java:12)".
+func Where(thread *report.Thread) string {
+	var places []string
+	if thread.LibraryFrame != nil {
+		places = append(places, shortName(&thread.Frames[*thread.LibraryFrame]))
+	}
+	if thread.OwnFrame != nil {
+		own := &thread.Frames[*thread.OwnFrame]
+		places = append(places, shortName(own))
+		if own.Line > 0 {
+			places[len(places)-1] += " (" + own.Model().Source() + ")"
 		}
 	}
-	return thread.Internal || inRuntime && (thread.ID == 0 || thread.Daemon)
+	if len(places) == 0 {
+		return ""
+	}
+	return "in " + strings.Join(places, ", from ")
 }

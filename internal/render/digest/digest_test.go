@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -15,7 +16,7 @@ import (
 func stackOf(letters string) []report.Frame {
 	var frames []report.Frame
 	for _, letter := range letters {
-		frames = append(frames, report.Frame{Kind: report.FrameNative, Function: string(letter), AtFault: letter == '!'})
+		frames = append(frames, report.Frame{Call: report.Call{Kind: model.FrameNative, Function: string(letter)}, AtFault: letter == '!'})
 	}
 	return frames
 }
@@ -56,7 +57,7 @@ func TestGroups(t *testing.T) {
 	compiled[0].Compiler = "C2"
 	groups := Groups([]report.Thread{
 		{Frames: stackOf("ab")}, {Frames: stackOf("ac")}, {Frames: compiled},
-		{Frames: stackOf("ab"), State: report.StateBlocked}, {Frames: stackOf("ab"), Problem: "cut off"},
+		{Frames: stackOf("ab"), State: model.StateBlocked}, {Frames: stackOf("ab"), Problem: "cut off"},
 		{Frames: stackOf("!")}, {Frames: stackOf("!")},
 	})
 	var sizes []int
@@ -90,13 +91,13 @@ func TestNames(t *testing.T) {
 
 func TestOrderOfInterest(t *testing.T) {
 	parked := stackOf("p")
-	parked[0].Locks = []report.FrameLock{{Relation: report.LockAcquiring, Owner: &report.ThreadRef{ID: 3}}}
+	parked[0].Locks = []report.FrameLock{{Relation: model.LockAcquiring, Owner: &report.ThreadRef{ID: 3}}}
 	groups := Groups([]report.Thread{
-		{Name: "runtime", Internal: true, Frames: stackOf("r")},
-		{Name: "idle", InSystemCall: true, Frames: stackOf("i")},
-		{Name: "blocked", State: report.StateWaiting, Frames: parked},
-		{Name: "running", Frames: stackOf("s")},
-		{Name: "owner", ID: 3, State: report.StateTimedWaiting, Frames: stackOf("o")},
+		{Name: "runtime", ForRuntime: true, Activity: model.ActivityRunning, Frames: stackOf("r")},
+		{Name: "idle", Activity: model.ActivityWaiting, Frames: stackOf("i")},
+		{Name: "blocked", Activity: model.ActivityBlocked, Frames: parked},
+		{Name: "running", Activity: model.ActivityRunning, Frames: stackOf("s")},
+		{Name: "owner", ID: 3, Activity: model.ActivityWaiting, Frames: stackOf("o")},
 		{Name: "crashed", Frames: stackOf("!")},
 	})
 	SortByInterest(groups)
@@ -113,12 +114,12 @@ func TestBriefView(t *testing.T) {
 	runtime := func(names string) []report.Frame {
 		frames := stackOf(names)
 		for i := range frames {
-			frames[i].Module, frames[i].Function = "libjvm.so", strings.Trim(frames[i].Function, "?")
+			frames[i].Origin, frames[i].Function = model.OriginRuntime, strings.Trim(frames[i].Function, "?")
 		}
 		return frames
 	}
-	method := []report.Frame{{Kind: report.FrameJIT, Function: "M"}}
-	signal := []report.Frame{{Kind: report.FrameSignal, Signal: "SIGSEGV"}}
+	method := []report.Frame{{Call: report.Call{Kind: model.FrameJIT, Function: "M"}}}
+	signal := []report.Frame{{Call: report.Call{Kind: model.FrameSignal, Signal: "SIGSEGV"}}}
 	for want, frames := range map[string][]report.Frame{
 		"-4 M -3":            slices.Concat(runtime("wait"), method, runtime("run")),
 		"-4 SIGSEGV ! M r u": slices.Concat(runtime("dies"), signal, stackOf("!"), method, runtime("ru")),
@@ -126,7 +127,7 @@ func TestBriefView(t *testing.T) {
 		"w a i t M h r u n":  slices.Concat(stackOf("wait"), method, stackOf("h"), runtime("run")), // the program's own frames stay
 	} {
 		var got []string
-		for _, row := range (View{Brief: true}).Rows(&report.Thread{State: report.StateWaiting, Frames: frames}) {
+		for _, row := range (View{Brief: true}).Rows(&report.Thread{State: model.StateWaiting, Frames: frames}) {
 			if row.Remark != "" {
 				got = append(got, strconv.Itoa(-row.Frames))
 			} else {
@@ -138,8 +139,8 @@ func TestBriefView(t *testing.T) {
 		}
 	}
 	blocked := []report.Thread{
-		{State: report.StateBlocked, Frames: slices.Concat(runtime("park"), method)},
-		{State: report.StateBlocked, Frames: slices.Concat(runtime("timed"), method)},
+		{State: model.StateBlocked, Frames: slices.Concat(runtime("park"), method)},
+		{State: model.StateBlocked, Frames: slices.Concat(runtime("timed"), method)},
 	}
 	if brief, full := len(BriefGroups(blocked)), len(Groups(blocked)); brief != 1 || full != 2 {
 		t.Errorf("%d brief groups and %d full ones", brief, full)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -44,7 +45,7 @@ func Remarks(f *report.Frame, tiers bool) []string {
 	add(f.Inlined && (tiers || !f.Managed()), "inlined")
 	if tiers && !f.NativeMethod {
 		add(!f.Inlined && f.Compiler != "", f.Compiler)
-		add(!f.Inlined && f.Kind == report.FrameAOT, "AOT")
+		add(!f.Inlined && f.Kind == model.FrameAOT, "AOT")
 		add(!f.Inlined && f.OSR, "OSR")
 		add(!f.Inlined && f.Deoptimized, "deoptimized")
 	}
@@ -62,28 +63,28 @@ func Remarks(f *report.Frame, tiers bool) []string {
 
 // State says in plain words what a thread was doing, or nothing if that is not known.
 func State(thread *report.Thread) string {
-	switch activity := ActivityOf(thread); {
-	case thread.State == report.StateNew:
+	switch activity := thread.Activity; {
+	case thread.State == model.StateNew:
 		return "not started"
-	case thread.State == report.StateKernelWorker:
+	case thread.State == model.StateKernelWorker:
 		return "kernel worker, with no stack"
-	case thread.State == report.StateTerminated:
+	case thread.State == model.StateTerminated:
 		return "ended"
 	case thread.FrameAtFault() >= 0:
 		return "crashed"
-	case activity == Blocked:
+	case activity == model.ActivityBlocked:
 		return "blocked"
-	case thread.State == report.StateTimedWaiting:
+	case thread.State == model.StateTimedWaiting:
 		return "waiting with a timeout"
-	case activity == Waiting && thread.State == report.StateNative && !thread.Internal && thread.ID != 0:
+	case activity.Waits() && thread.State == model.StateNative && !thread.Internal && thread.ID != 0:
 		return "waiting in native code"
-	case activity == Waiting:
+	case activity.Waits():
 		return "waiting"
-	case activity == Unknown:
+	case activity == "":
 		return ""
-	case thread.State == report.StateNative && thread.ID != 0:
+	case thread.State == model.StateNative && thread.ID != 0:
 		return "in native code"
-	case thread.State == report.StateRuntime && thread.ID != 0:
+	case thread.State == model.StateRuntime && thread.ID != 0:
 		return "in the runtime"
 	default:
 		return "running"

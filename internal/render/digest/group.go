@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -88,8 +89,8 @@ func Groups(threads []report.Thread) []*Group {
 // BriefGroups is Groups for a brief view, in which it makes no difference just how the runtime has a thread wait.
 func BriefGroups(threads []report.Thread) []*Group {
 	return groupsBy(threads, func(thread *report.Thread) []report.Frame {
-		if dull, _ := dullTop(thread); dull >= fewestDull {
-			return thread.Frames[dull:]
+		if folded, _ := boilerplateTop(thread); folded >= minBoilerplate {
+			return thread.Frames[folded:]
 		}
 		return thread.Frames
 	})
@@ -98,8 +99,8 @@ func BriefGroups(threads []report.Thread) []*Group {
 func groupsBy(threads []report.Thread, shown func(*report.Thread) []report.Frame) []*Group {
 	type groupKey struct {
 		stack, problem                     string
-		state                              report.ThreadState
-		duty                               report.Duty
+		state                              model.ThreadState
+		duty                               model.Duty
 		virtual, internal, inKernel, still bool
 	}
 	var groups []*Group

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -47,7 +48,7 @@ func threadFacts(thread *report.Thread) string {
 // stateOf returns such as ", blocked in pthread_mutex_lock".
 func stateOf(thread *report.Thread) string {
 	state := State(thread)
-	if awaitsCarrier(thread) && ActivityOf(thread) == Running {
+	if awaitsCarrier(thread) && thread.Activity == model.ActivityRunning {
 		state = readyToRun
 	}
 	if call := nativeLockCall(thread); call != "" && thread.FrameAtFault() < 0 {

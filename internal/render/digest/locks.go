@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -17,19 +18,19 @@ func LockLine(lock *report.FrameLock, grouped bool) string {
 	}
 	line := id.Name()
 	switch lock.Relation {
-	case report.LockHeld:
+	case model.LockHeld:
 		line = "holds " + line
-	case report.LockEliminated:
+	case model.LockEliminated:
 		line = "would hold " + line + ", but the compiler removed the lock"
-	case report.LockReleased:
+	case model.LockReleased:
 		line = "entered " + line + ", and let go of it to wait"
-	case report.LockAcquiring:
+	case model.LockAcquiring:
 		line = "waits for " + line
-	case report.LockAcquiringTimed:
+	case model.LockAcquiringTimed:
 		line = "waits a limited time for " + line
-	case report.LockReacquiring:
+	case model.LockReacquiring:
 		line = "waits to get back " + line
-	case report.LockWaiting:
+	case model.LockWaiting:
 		line = "waits on " + line
 	}
 	switch {
@@ -48,9 +49,9 @@ func LockLine(lock *report.FrameLock, grouped bool) string {
 // Awaited says in two parts what a thread waits for, such as "the end" and `of "saver"`.
 func Awaited(lock report.LockID, owner report.ThreadRef) (what, whose string) {
 	switch lock.Kind { //nolint:exhaustive // the others are held
-	case report.LockThread:
+	case model.LockThread:
 		return "the end", "of " + Owner(owner)
-	case report.LockFinalizers:
+	case model.LockFinalizers:
 		return lock.Name(), "run by " + Owner(owner)
 	default:
 		return lock.Name(), "held by " + Owner(owner)
@@ -83,11 +84,7 @@ func Owner(owner report.ThreadRef) string {
 }
 
 // isContended reports whether the lock keeps a thread from running, so that a reader needs to know which it is.
-func isContended(lock *report.FrameLock) bool { return isAcquiring(lock) || lock.Blocked > 0 }
-
-func isAcquiring(lock *report.FrameLock) bool {
-	return lock.Relation == report.LockAcquiring || lock.Relation == report.LockAcquiringTimed || lock.Relation == report.LockReacquiring
-}
+func isContended(lock *report.FrameLock) bool { return lock.Relation.Acquires() || lock.Blocked > 0 }
 
 // appendLockKey adds to a stack's key what a reader compares of a frame's locks.
 func appendLockKey(key []byte, frame *report.Frame) []byte {
@@ -100,29 +97,4 @@ func appendLockKey(key []byte, frame *report.Frame) []byte {
 // blocksOthers reports whether a frame took a lock that threads wait for, and so must not be folded away.
 func blocksOthers(frame *report.Frame) bool {
 	return slices.ContainsFunc(frame.Locks, func(lock report.FrameLock) bool { return lock.Blocked > 0 })
-}
-
-// WaitingHolder returns a thread that blocks others with no time limit while it waits with none itself, as for
-// a future. Those that it blocks may be the ones to end its wait. It is nil if there is no such thread.
-func WaitingHolder(answer *report.Locks) *report.Thread {
-	for _, lock := range answer.Locks {
-		if lock.Owner == nil || !blocksUntimed(lock) {
-			continue
-		}
-		for i := range answer.Threads {
-			if thread := &answer.Threads[i]; thread.Ref() == lock.Owner.ThreadRef && thread.State == report.StateWaiting {
-				return thread
-			}
-		}
-	}
-	return nil
-}
-
-// HasAbandonedLock reports whether a thread waits with no time limit for a lock whose owner has ended.
-func HasAbandonedLock(answer *report.Locks) bool {
-	return slices.ContainsFunc(answer.Locks, func(lock report.Lock) bool { return lock.Owner != nil && lock.Owner.Ended && blocksUntimed(lock) })
-}
-
-func blocksUntimed(lock report.Lock) bool {
-	return slices.ContainsFunc(lock.Blocked, func(user report.LockUser) bool { return !user.Timed })
 }

@@ -3,6 +3,8 @@ package digest
 import (
 	"cmp"
 	"slices"
+
+	"corewalk/internal/model"
 )
 
 // SortByInterest puts first the groups that a reader looks for: a crash, the threads that block others,
@@ -10,15 +12,17 @@ import (
 func SortByInterest(groups []*Group) {
 	ranks := make(map[*Group]int, len(groups))
 	for _, group := range groups {
-		switch first := group.First(); {
+		first := group.First()
+		urgency := slices.Index([]bool{first.Activity == model.ActivityRunning, first.Activity == model.ActivityBlocked, first.Activity.Waits(), true}, true)
+		switch {
 		case first.FrameAtFault() >= 0:
 			ranks[group] = -2
 		case group.BlocksOthers:
 			ranks[group] = -1
-		case BelongsToRuntime(first):
-			ranks[group] = int(Unknown) + 1 + int(ActivityOf(first))
+		case first.ForRuntime:
+			ranks[group] = 4 + urgency
 		default:
-			ranks[group] = int(ActivityOf(first))
+			ranks[group] = urgency
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(ranks[a], ranks[b]) })

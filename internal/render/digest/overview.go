@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -16,8 +17,8 @@ const (
 	mostBusyThreads  = 5
 	mostOtherStacks  = 4
 	mostSummaryLines = 12
-	// busyPercent is the share of a CPU from which a thread's whole stack is of interest.
-	busyPercent = 10
+	// cpuStep is the difference in the share of a CPU that changes the order of threads.
+	cpuStep = 10
 )
 
 // Overview is what follows a verdict, in the order in which it is shown.
@@ -73,19 +74,19 @@ func busyThreads(threads []report.Thread) (busy []*report.Thread) {
 	return busy[:min(len(busy), mostBusyThreads)]
 }
 
-// likelyThreads picks the threads that run, block or are blocked, then those that await a result, and
-// failing all of them the main thread.
+// likelyThreads shows the first few suspects, those that await a result last, and failing any the main thread.
 func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Group) {
 	slices.SortStableFunc(groups, func(a, b *Group) int {
-		return cmp.Compare(int(busiest(b)/busyPercent), int(busiest(a)/busyPercent))
+		return cmp.Compare(int(busiest(b)/cpuStep), int(busiest(a)/cpuStep))
 	})
 	var active, awaiting []*Group
 	for _, group := range groups {
 		switch first := group.First(); {
-		case busiest(group) >= busyPercent, group.BlocksOthers, dutyOf(first) != "", !BelongsToRuntime(first) && ActivityOf(first) <= Blocked:
-			active = append(active, group)
-		case awaitsResult(first):
+		case !slices.ContainsFunc(group.Threads, func(thread *report.Thread) bool { return thread.Suspect }):
+		case first.Activity == model.ActivityAwaitingResult && !group.BlocksOthers && !first.Duty.ServesProgram() && busiest(group) < cpuStep:
 			awaiting = append(awaiting, group)
+		default:
+			active = append(active, group)
 		}
 	}
 	slices.SortStableFunc(awaiting, func(a, b *Group) int { return cmp.Compare(len(b.Threads), len(a.Threads)) })
@@ -110,7 +111,7 @@ func busiest(group *Group) (percent float64) {
 func mainGroup(groups []*Group, pid int) (main *Group) {
 	for _, group := range groups {
 		switch first := group.First(); {
-		case BelongsToRuntime(first):
+		case first.ForRuntime:
 		case first.Name == "main":
 			return group
 		case first.Main || first.TID == pid:
@@ -126,7 +127,7 @@ func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Doing) {
 	idle, byDoing := 0, map[string][]*report.Thread{}
 	for _, group := range groups {
 		first := group.First()
-		if first.Duty == report.DutyIdle {
+		if first.Duty == model.DutyIdle {
 			idle += len(group.Threads)
 			continue
 		}
@@ -151,7 +152,7 @@ func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Doing) {
 		lines = append(lines, Doing{Who: Counted(more, "more thread"), What: "elsewhere"})
 	}
 	if idle > 0 {
-		lines = append(lines, Doing{Who: Counted(idle, RuntimeNoun(runtime)+" thread"), What: "idle", Idle: true})
+		lines = append(lines, Doing{Who: Counted(idle, runtime.Noun+" thread"), What: "idle", Idle: true})
 	}
 	return lines
 }
@@ -176,22 +177,21 @@ func placeOf(thread *report.Thread) string {
 		return "not readable"
 	}
 	var verb string
-	switch ActivityOf(thread) {
-	case Running:
+	switch thread.Activity {
+	case model.ActivityRunning:
 		verb = "running"
 		if awaitsCarrier(thread) {
 			verb = readyToRun
 		}
-	case Blocked:
+	case model.ActivityBlocked:
 		verb = "blocked"
 		if owner := Blocker(thread); owner != nil && owner.Ended {
 			verb += " by an ended thread"
 		} else if owner != nil {
 			verb += " by " + owner.Label()
 		}
-	case Waiting:
+	case model.ActivityWaiting, model.ActivityAwaitingResult:
 		verb = "waiting"
-	case Unknown:
 	}
 	if where := Where(thread); where != "" {
 		return strings.TrimSpace(verb + " " + where)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -34,12 +35,12 @@ func (view View) Rows(thread *report.Thread) []Row {
 	start, end := 0, len(thread.Frames)
 	if view.Brief {
 		var remark string
-		if start, remark = dullTop(thread); start < fewestDull {
+		if start, remark = boilerplateTop(thread); start < minBoilerplate {
 			start = 0
 		} else {
 			rows = append(rows, Row{Frames: start, Remark: "… " + Counted(start, "frame") + remark})
 		}
-		end = dullBottom(thread.Frames, start)
+		end = boilerplateBottom(thread.Frames, start)
 	}
 	for _, run := range Runs(thread.Frames[start:end]) {
 		for i := range run.Length {
@@ -59,50 +60,49 @@ func (view View) Rows(thread *report.Thread) []Row {
 	return rows
 }
 
-// fewestDull is the fewest frames at either end of a stack that are worth folding.
-const fewestDull = 3
+// minBoilerplate is the fewest frames at either end of a stack that are worth folding.
+const minBoilerplate = 3
 
-// dullTop returns the number of young frames that only report a crash or wait, and what to call them.
-func dullTop(thread *report.Thread) (frames int, remark string) {
+// boilerplateTop returns the number of young frames that only report a crash or wait, and what to call them.
+func boilerplateTop(thread *report.Thread) (frames int, remark string) {
 	fault := thread.FrameAtFault()
 	if fault < 0 {
-		first := slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return !f.InSystemLibrary() && !f.InRuntime() })
-		if first < 0 || !thread.Frames[first].Managed() || ActivityOf(thread) == Running {
+		first := slices.IndexFunc(thread.Frames, func(f report.Frame) bool { return !f.Model().InPlatform() })
+		if first < 0 || !thread.Frames[first].Managed() || thread.Activity == model.ActivityRunning {
 			return 0, ""
 		}
 		return first, " of waiting in the runtime"
 	}
 	// After a call to a bad address, the frame at fault is the second below the signal.
 	for signal := fault - 1; signal >= max(fault-2, 0); signal-- {
-		if thread.Frames[signal].Kind == report.FrameSignal {
+		if thread.Frames[signal].Kind == model.FrameSignal {
 			return signal, " of the crash handler"
 		}
 	}
 	return fault - 1, " that report the crash" // what the frame at fault called stays: free, or assert
 }
 
-// dullBottom returns the index from which a managed thread has only the runtime's way of starting it.
-func dullBottom(frames []report.Frame, start int) int {
+// boilerplateBottom returns the index from which a managed thread has only the runtime's way of starting it.
+func boilerplateBottom(frames []report.Frame, start int) int {
 	end := len(frames)
 	for end > start && startsThreads(&frames[end-1]) {
 		end--
 	}
-	if end == start || !frames[end-1].Managed() || len(frames)-end < fewestDull {
+	if end == start || !frames[end-1].Managed() || len(frames)-end < minBoilerplate {
 		return len(frames)
 	}
 	return end
 }
 
 func startsThreads(f *report.Frame) bool {
-	return !f.AtFault && len(f.Locks) == 0 && (f.InSystemLibrary() || f.InRuntime() || f.Wrapper != "" ||
-		f.Class == "System.Threading.ThreadHelper" || f.Class == "System.Threading.ExecutionContext")
+	return !f.AtFault && len(f.Locks) == 0 && (f.Model().InPlatform() || f.Wrapper != "" || f.Role == model.RoleStartsThread)
 }
 
 // foldUnnamed folds each run of a stripped runtime's frames that have only an address.
 func foldUnnamed(rows []Row, frames []report.Frame) []Row {
 	unnamed := func(row Row) bool {
 		frame := &frames[row.Index]
-		return row.Remark == "" && frame.Function == "" && frame.InRuntime() && !frame.AtFault
+		return row.Remark == "" && frame.Function == "" && frame.Origin == model.OriginRuntime && !frame.AtFault
 	}
 	var folded []Row
 	for len(rows) > 0 {
@@ -110,7 +110,7 @@ func foldUnnamed(rows []Row, frames []report.Frame) []Row {
 		for run < len(rows) && unnamed(rows[run]) {
 			run++
 		}
-		if run < fewestDull {
+		if run < minBoilerplate {
 			run = max(run, 1)
 			folded = append(folded, rows[:run]...)
 		} else {

@@ -6,19 +6,20 @@ import (
 	"strings"
 	"time"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
 // Headline returns the word or two that lead a verdict's summary.
-func Headline(kind report.VerdictKind) string {
+func Headline(kind model.VerdictKind) string {
 	switch kind {
-	case report.VerdictCrash:
+	case model.VerdictCrash:
 		return "Crashed"
-	case report.VerdictDeadlock:
+	case model.VerdictDeadlock:
 		return "Deadlock"
-	case report.VerdictStall:
+	case model.VerdictStall:
 		return "Stalled"
-	case report.VerdictNone:
+	case model.VerdictNone:
 		return "No crash"
 	default:
 		return "No verdict"
@@ -28,7 +29,7 @@ func Headline(kind report.VerdictKind) string {
 // Fault describes the signal of a crash, such as "SIGSEGV, write to 0x10 (a null pointer plus 16)".
 func Fault(answer *report.Triage) string {
 	verdict := &answer.Verdict
-	if verdict.Kind != report.VerdictCrash || verdict.Signal == "" {
+	if verdict.Kind != model.VerdictCrash || verdict.Signal == "" {
 		return ""
 	}
 	words := verdict.Signal
@@ -44,70 +45,11 @@ func Fault(answer *report.Triage) string {
 			words += " at "
 		}
 		words += address.String()
-		if verdict.Cause == "null_pointer" && *address != 0 {
+		if verdict.Cause == model.CauseNullPointer && *address != 0 {
 			words += fmt.Sprintf(" (a null pointer plus %d)", uint64(*address))
 		}
 	}
-	if verdict.Signal == "SIGABRT" {
-		return words
-	}
-	return words + layerAtFault(answer)
-}
-
-// layerAtFault says whose instruction faulted. Code of the runtime that a program calls mostly faults
-// for what it was given, so that is never called the runtime's own.
-func layerAtFault(answer *report.Triage) string {
-	i := slices.IndexFunc(answer.Threads, func(thread report.Thread) bool { return thread.FrameAtFault() >= 0 })
-	if i < 0 {
-		return ""
-	}
-	thread, runtime := &answer.Threads[i], answer.Target.Runtime
-	frames := thread.Frames[thread.FrameAtFault():]
-	fault, managedCode := &frames[0], Language(runtime)+" code"
-	managedCaller := strings.Replace(Language(runtime), "managed", managedCode, 1)
-	switch {
-	case fault.FoundBy == report.FoundByAnchor && thread.FrameAtFault() == 0: // the frames above it are lost
-		return ""
-	case fault.Managed() && fault.Approximate:
-		return " in compiled " + managedCode + ": that method's, or that of a call inlined into it"
-	case fault.Managed():
-		return " in " + managedCode
-	case !fault.InRuntime():
-		if fault.Kind == report.FrameNative && slices.ContainsFunc(frames, func(f report.Frame) bool { return f.Managed() }) {
-			return " in native code called from " + managedCaller
-		}
-		return ""
-	}
-	place := " in the " + RuntimeNoun(runtime)
-	if fault.Kind == report.FrameStub {
-		place = " in generated code"
-	}
-	switch caller := slices.IndexFunc(frames, func(f report.Frame) bool { return !f.InRuntime() && !f.InSystemLibrary() }); {
-	case caller >= 0 && !thread.Complete && frames[caller].FoundBy == report.FoundByAnchor: // the true caller may be among the lost frames
-		return place
-	case caller >= 0 && frames[caller].Managed():
-		return place + ", called from " + managedCaller
-	case caller >= 0 && frames[caller].Kind == report.FrameNative:
-		return place + ", called from native code"
-	default:
-		return place
-	}
-}
-
-// Language returns the word for a runtime's own kind of code.
-func Language(runtime *report.Runtime) string {
-	if runtime != nil && runtime.Name == "hotspot" {
-		return "Java"
-	}
-	return "managed"
-}
-
-// RuntimeNoun returns what users call a runtime.
-func RuntimeNoun(runtime *report.Runtime) string {
-	if Language(runtime) == "Java" {
-		return "JVM"
-	}
-	return "runtime"
+	return strings.TrimSpace(words + " " + verdict.FaultIn)
 }
 
 // ProgramFacts lists what was running, for how long, and in how much heap.
@@ -132,15 +74,9 @@ func ProgramFacts(program *report.Program) []string {
 	return facts
 }
 
-// HeapIsFull reports whether the process died for want of room in its managed heap, and not of other memory.
-func HeapIsFull(verdict *report.Verdict) bool {
-	return verdict.Cause == "out_of_memory" && slices.ContainsFunc([]string{"Java heap space", "GC overhead", "System.OutOfMemoryException"},
-		func(sign string) bool { return strings.Contains(verdict.Assertion, sign) })
-}
-
 // isCulprit reports whether the verdict is about the thread.
 func isCulprit(answer *report.Triage, thread *report.Thread) bool {
-	if answer.Verdict.Kind == report.VerdictDeadlock {
+	if answer.Verdict.Kind == model.VerdictDeadlock {
 		return answer.Deadlocks[0].Has(thread)
 	}
 	return thread.TID != 0 && thread.TID == answer.Verdict.TID && thread.Carrying == nil
@@ -157,7 +93,7 @@ func Culprits(answer *report.Triage) (culprits []*report.Thread, rest []report.T
 		}
 		if thrown := answer.Verdict.Thrown; len(thrown) > 0 {
 			thread.Frames, thread.Complete, thread.Problem = slices.Clone(thrown), true, ""
-			thread.Frames[0].AtFault = true
+			thread.Frames[0].AtFault, thread.OwnFrame, thread.LibraryFrame = true, new(0), nil
 		}
 		culprits = append(culprits, new(thread))
 	}

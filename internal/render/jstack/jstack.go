@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -121,9 +122,9 @@ func writeFrame(w *bytes.Buffer, frame *report.Frame) {
 func javaState(thread *report.Thread) string {
 	state := "RUNNABLE"
 	switch thread.State { //nolint:exhaustive // Java counts the others as runnable
-	case report.StateUnknown:
+	case model.StateUnknown:
 		state = "UNKNOWN"
-	case report.StateNew, report.StateBlocked, report.StateWaiting, report.StateTimedWaiting, report.StateTerminated:
+	case model.StateNew, model.StateBlocked, model.StateWaiting, model.StateTimedWaiting, model.StateTerminated:
 		state = strings.ToUpper(string(thread.State))
 	}
 	for _, name := range []string{"NEW", "RUNNABLE", "BLOCKED", "WAITING", "TIMED_WAITING", "TERMINATED"} {

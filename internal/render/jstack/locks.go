@@ -6,16 +6,17 @@ import (
 	"cmp"
 	"fmt"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
 
 func writeLock(w *bytes.Buffer, lock *report.FrameLock) {
 	switch {
-	case lock.Kind == report.LockClassInit && lock.Relation != report.LockHeld:
+	case lock.Kind == model.LockClassInit && lock.Relation != model.LockHeld:
 		fmt.Fprintf(w, "\t- waiting on the Class initialization monitor for %s\n", text.Escape(lock.Class))
-	case lock.Kind == report.LockClassInit, lock.Kind.IsThread():
-	case lock.Address == 0 && lock.Relation != report.LockEliminated:
+	case lock.Kind == model.LockClassInit, lock.Kind.IsThread():
+	case lock.Address == 0 && lock.Relation != model.LockEliminated:
 		fmt.Fprintf(w, "\t- %s <no object reference available> (a %s)\n", lockVerb(lock), lockClass(lock.LockID))
 	case lock.Address == 0:
 		fmt.Fprintf(w, "\t- eliminated <owner is scalar replaced> (a %s)\n", text.Escape(lock.Class))
@@ -25,19 +26,19 @@ func writeLock(w *bytes.Buffer, lock *report.FrameLock) {
 }
 
 func lockVerb(lock *report.FrameLock) string {
-	if lock.Kind != report.LockMonitor {
+	if lock.Kind != model.LockMonitor {
 		return "parking to wait for "
 	}
 	switch lock.Relation {
-	case report.LockEliminated:
+	case model.LockEliminated:
 		return "eliminated"
-	case report.LockAcquiring, report.LockAcquiringTimed:
+	case model.LockAcquiring, model.LockAcquiringTimed:
 		return "waiting to lock"
-	case report.LockReacquiring:
+	case model.LockReacquiring:
 		return "waiting to re-lock in wait()"
-	case report.LockWaiting:
+	case model.LockWaiting:
 		return "waiting on"
-	case report.LockHeld, report.LockReleased:
+	case model.LockHeld, model.LockReleased:
 	}
 	return "locked"
 }
@@ -77,9 +78,9 @@ func writeCycle(w *bufio.Writer, locks []report.LockID, members []*report.Thread
 	fmt.Fprint(w, "Found one Java-level deadlock:\n=============================\n")
 	for i, lock := range locks {
 		wait := fmt.Sprintf("waiting to lock monitor 0x%016[1]x (object 0x%016[1]x, a %s)", uint64(lock.Address), lockClass(lock))
-		if lock.Kind == report.LockThread {
+		if lock.Kind == model.LockThread {
 			wait = fmt.Sprintf("waiting for the end of thread 0x%016x, (a %s)", uint64(lock.Address), lockClass(lock))
-		} else if lock.Kind != report.LockMonitor && lock.Kind != report.LockClassInit {
+		} else if lock.Kind != model.LockMonitor && lock.Kind != model.LockClassInit {
 			wait = fmt.Sprintf("waiting for ownable synchronizer 0x%016x, (a %s)", uint64(lock.Address), lockClass(lock))
 		}
 		fmt.Fprintf(w, "\"%s\":\n  %s,\n  which is held by \"%s\"\n\n", nameOf(members[i]), wait, nameOf(members[(i+1)%len(members)]))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -108,14 +109,14 @@ func doingOf(alike *digest.Group) doing {
 }
 
 func classOf(thread *report.Thread) string {
-	switch activity := digest.ActivityOf(thread); {
+	switch {
 	case thread.FrameAtFault() >= 0:
 		return "crashed"
-	case digest.BelongsToRuntime(thread):
+	case thread.ForRuntime:
 		return "runtime"
-	case activity == digest.Running:
+	case thread.Activity == model.ActivityRunning:
 		return "running"
-	case activity == digest.Blocked:
+	case thread.Activity == model.ActivityBlocked:
 		return "blocked"
 	default:
 		return "waiting"

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"corewalk/internal/lang/java"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -37,7 +38,7 @@ type pile struct {
 }
 
 func newClassCount(name string, count, bytes int64) classCount {
-	class := classCount{Name: text.Escape(report.SourceName(name)), Count: count, Bytes: bytes, Size: digest.ByteSize(bytes)}
+	class := classCount{Name: text.Escape(java.SourceName(name)), Count: count, Bytes: bytes, Size: digest.ByteSize(bytes)}
 	if alias := text.Escape(name); alias != class.Name {
 		class.Alias = alias
 	}
@@ -72,7 +73,7 @@ func newHeapData(page *report.Page) *heapData {
 }
 
 func newPile(suspect report.Suspect) pile {
-	name := report.SourceName(suspect.Class)
+	name := java.SourceName(suspect.Class)
 	if suspect.Count > 1 {
 		name = digest.Count(suspect.Count) + " × " + name
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/rendertest"
 	"corewalk/internal/report"
 )
@@ -141,7 +142,7 @@ func testHoarder(browser context.Context, t *testing.T) {
 
 	page = samplePage()
 	page.Triage.Verdict.Cause, page.Triage.Verdict.Assertion = "out_of_memory", "Java heap space"
-	open(browser, t, written(t, page)).shows("#advice", "corewalk heap leaks")
+	open(browser, t, written(t, page)).shows(".advice", "corewalk heap leaks")
 }
 
 func testHostileText(browser context.Context, t *testing.T) {
@@ -167,13 +168,13 @@ func testHostileText(browser context.Context, t *testing.T) {
 // testTenThousandThreads bounds what makes a page slow: its bytes and its elements.
 func testTenThousandThreads(browser context.Context, t *testing.T) {
 	page := samplePage()
-	model := page.Triage.Threads[1]
+	original := page.Triage.Threads[1]
 	for i := range 10_000 {
-		thread := model
-		thread.Name, thread.TID, thread.Frames = fmt.Sprint("crowd-", i), 10_000+i, slices.Clone(model.Frames)
+		thread := original
+		thread.Name, thread.TID, thread.Frames = fmt.Sprint("crowd-", i), 10_000+i, slices.Clone(original.Frames)
 		thread.Frames[5].Line += i / 20
 		for depth := range 30 { // no two stacks are alike
-			thread.Frames = append(thread.Frames, report.Frame{Kind: report.FrameJIT, Class: "Crowd", Function: fmt.Sprint("step", depth, "_", i>>(depth%14)&1)})
+			thread.Frames = append(thread.Frames, report.NewFrame(&model.Frame{Kind: model.FrameJIT, Class: "Crowd", Function: fmt.Sprint("step", depth, "_", i>>(depth%14)&1)}))
 		}
 		page.Triage.Threads = append(page.Triage.Threads, thread)
 	}

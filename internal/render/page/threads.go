@@ -3,6 +3,7 @@ package page
 import (
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -73,11 +74,11 @@ func frameRow(f *report.Frame, view digest.View) row {
 	switch {
 	case f.Managed():
 		kind, place = "managed", digest.Place(f)
-	case f.Kind == report.FrameNative:
+	case f.Kind == model.FrameNative:
 		if place = f.Module; f.File != "" {
 			place, remarks = f.Source(), append([]string{f.Module}, remarks...)
 		}
-		if f.InSystemLibrary() {
+		if f.Origin == model.OriginSystem {
 			kind = "system"
 		}
 	}

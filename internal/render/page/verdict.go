@@ -1,6 +1,7 @@
 package page
 
 import (
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -8,8 +9,7 @@ import (
 // verdict is what triage shows above and below its summary, and what the heap adds to that.
 type verdict struct {
 	digest.Overview
-	Tone       digest.Tone
-	HeapIsFull bool
+	Tone model.Health
 	// Hoarder retains most of the heap.
 	Hoarder *hoarder
 }
@@ -26,11 +26,11 @@ type hoarder struct {
 }
 
 func newVerdict(page *report.Page) verdict {
-	v := verdict{Overview: digest.OverviewOf(page.Triage), Tone: digest.ToneOf(page.Triage), HeapIsFull: digest.HeapIsFull(&page.Triage.Verdict)}
+	v := verdict{Overview: digest.OverviewOf(page.Triage), Tone: page.Triage.Verdict.Health}
 	if leaks := page.Leaks; leaks != nil && len(leaks.Suspects) > 0 && 2*leaks.Suspects[0].Retained > leaks.Reachable.Bytes {
 		v.Hoarder = &hoarder{newPile(leaks.Suspects[0]), 100 * leaks.Suspects[0].Retained / max(leaks.Reachable.Bytes, 1)}
-		if v.Tone == digest.Good {
-			v.Tone = digest.Warning
+		if v.Tone == model.HealthGood {
+			v.Tone = model.HealthWarning
 		}
 	}
 	return v

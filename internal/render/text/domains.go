@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"path"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
 // loaded prints each domain's assemblies.
-func (p *Printer) loaded(loaded *report.Loaded, target report.TargetKind) {
+func (p *Printer) loaded(loaded *report.Loaded, target model.TargetKind) {
 	for _, domain := range loaded.Domains {
 		rows := table{indent: "  ", widest: 40}
 		rows.heading("ASSEMBLY", "MVID", "FILE")
@@ -33,13 +34,13 @@ func (p *Printer) loaded(loaded *report.Loaded, target report.TargetKind) {
 	}
 }
 
-func assemblyFile(assembly report.Assembly, target report.TargetKind) span {
+func assemblyFile(assembly report.Assembly, target model.TargetKind) span {
 	switch {
 	case assembly.Missing != "":
 		return alarm.of("missing")
-	case assembly.Origin == report.Emitted:
+	case assembly.Origin == model.Emitted:
 		return faint.of("emitted at run time")
-	case assembly.Origin == report.FromBytes:
+	case assembly.Origin == model.FromBytes:
 		return faint.of("loaded from bytes")
 	case assembly.File == "":
 		return faint.of("in the " + string(target))
@@ -48,7 +49,7 @@ func assemblyFile(assembly report.Assembly, target report.TargetKind) span {
 	}
 }
 
-func assemblyRemarks(assembly report.Assembly, target report.TargetKind) (remarks []span) {
+func assemblyRemarks(assembly report.Assembly, target model.TargetKind) (remarks []span) {
 	if assembly.AOTImage != "" {
 		remarks = append(remarks, faint.of("AOT image: "+assembly.AOTImage))
 	}

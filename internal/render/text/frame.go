@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -30,7 +31,7 @@ func (p *Printer) Frame(answer *report.FrameDetail) {
 
 func frameKind(frame *report.Frame) string {
 	switch {
-	case frame.Kind != report.FrameJIT:
+	case frame.Kind != model.FrameJIT:
 		return string(frame.Kind)
 	case frame.Deoptimized:
 		return "compiled and deoptimized"

@@ -9,13 +9,13 @@ import (
 func (p *Printer) Locks(answer *report.Locks) {
 	p.target(answer.Target, counted(len(answer.Locks), "lock"))
 	p.paragraph()
-	switch holder := digest.WaitingHolder(answer); {
+	switch holder := answer.WaitingHolder; {
 	case len(answer.Deadlocks) > 0:
 		p.line(alarm.of(counted(len(answer.Deadlocks), "deadlock")))
 		p.deadlocks(answer.Deadlocks)
 	case len(answer.Gaps) > 0:
 		p.line(warning.of("A deadlock can't be ruled out, though none shows in what could be read"))
-	case digest.HasAbandonedLock(answer):
+	case len(answer.Abandoned) > 0:
 		p.line(alarm.of("No cycle of locks, but a lock whose owner has ended blocks for good"))
 	case holder != nil:
 		p.line(warning.f("No cycle of locks, but %s blocks others while it waits with no time limit. If it waits for them, that is a deadlock too.", holder.Label()))

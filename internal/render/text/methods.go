@@ -6,12 +6,13 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
 // Methods prints a row for each compilation, and under it any line table.
 func (p *Printer) Methods(answer *report.Methods) {
-	if answer.Target.Kind == report.TargetPack { // it does not know how many there were
+	if answer.Target.Kind == model.TargetPack { // it does not know how many there were
 		p.target(answer.Target)
 	} else {
 		p.target(answer.Target, counted(len(answer.Methods), "compiled method"))
@@ -57,11 +58,11 @@ func tier(method *report.Method) string {
 }
 
 func lineEntry(method *report.Method, entry report.LineEntry) string {
-	source := func(file string, line int) string { return (&report.Frame{File: file, Line: line}).Source() }
+	source := func(file string, line int) string { return (&model.Frame{File: file, Line: line}).Source() }
 	text := fmt.Sprintf("  +%-#6x offset %-4d %s", entry.NativeOffset, entry.Offset, source(method.File, entry.Line))
 	for i := len(entry.Inlined) - 1; i >= 0; i-- {
 		call := entry.Inlined[i]
-		text += " → " + (&report.Frame{Class: call.Class, Function: call.Function, File: call.File, Line: call.Line}).NameAndSource()
+		text += " → " + (&model.Frame{Class: call.Class, Function: call.Function, File: call.File, Line: call.Line}).NameAndSource()
 	}
 	return strings.TrimRight(text, " ")
 }

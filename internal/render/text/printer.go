@@ -115,7 +115,7 @@ func (p *Printer) Gaps(gaps []report.Gap) {
 	for _, gap := range gaps {
 		p.line(warning.of("  ! "), strong.of(gap.What), plain.of(": "+gap.Why))
 		if gap.Fix != "" {
-			p.line(plain.of("    Fix: " + gap.Fix))
+			p.line(plain.of("    Fix: " + string(gap.Fix)))
 		}
 	}
 }

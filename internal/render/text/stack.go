@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -62,14 +63,14 @@ func nameWidth(rows [][]span) int {
 func frameCells(f *report.Frame, noTiers bool) []span {
 	name, place, remarks := plain.of(f.Name()), plain.of(f.Source()), digest.Remarks(f, !noTiers)
 	switch {
-	case f.Kind == report.FrameSignal:
+	case f.Kind == model.FrameSignal:
 		return []span{warning.of("── " + f.Name() + " ──")}
 	case f.Managed():
 		name, place = managed.of(digest.FullName(f)), plain.of(digest.Place(f))
-	case f.Kind == report.FrameStub:
+	case f.Kind == model.FrameStub:
 		name.style = faint
 	default:
-		if f.InSystemLibrary() {
+		if f.Origin == model.OriginSystem {
 			name.style = faint
 		}
 		if place.text != "" {
@@ -81,7 +82,7 @@ func frameCells(f *report.Frame, noTiers bool) []span {
 		name.style = alarm
 	}
 	last := faint.of(strings.Join(remarks, ", "))
-	if f.Kind == report.FrameNative && !f.InSystemLibrary() {
+	if f.Kind == model.FrameNative && f.Origin != model.OriginSystem {
 		last.style = plain
 	}
 	return []span{name, place, last}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -22,7 +23,7 @@ func (p *Printer) Stacks(answer *report.Stacks) {
 // target prints the first line of an answer, such as "HotSpot 21.0.10 on linux/amd64, pid 4711, 23 threads".
 func (p *Printer) target(target report.Target, more ...string) {
 	facts := append([]string{fmt.Sprintf(" on %s/%s", target.OS, target.Arch), fmt.Sprintf("pid %d", target.PID)}, more...)
-	if target.Kind == report.TargetProcess {
+	if target.Kind == model.TargetProcess {
 		facts[1] = "live " + facts[1]
 	}
 	p.line(strong.of(target.Title()), plain.of(strings.Join(facts, ", ")))

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -102,12 +103,12 @@ func usage(used, limit int64) string {
 }
 
 func flagsWhere(flags []report.Flag, isDefault bool) []report.Flag {
-	return slices.DeleteFunc(slices.Clone(flags), func(f report.Flag) bool { return (f.Origin == report.OriginDefault) != isDefault })
+	return slices.DeleteFunc(slices.Clone(flags), func(f report.Flag) bool { return (f.Origin == model.FlagDefault) != isDefault })
 }
 
 func flagRow(flag report.Flag) []span {
 	origin := strings.ReplaceAll(string(flag.Origin), "_", " ")
-	if flag.OnCommandLine && flag.Origin != report.OriginCommandLine {
+	if flag.OnCommandLine && flag.Origin != model.FlagCommandLine {
 		origin = "command line, then " + origin
 	}
 	return []span{plain.of(flag.Name), plain.of(flag.Value), faint.of(origin)}

@@ -3,6 +3,7 @@ package text
 import (
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -13,8 +14,8 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	p.target(answer.Target, counted(len(answer.Threads), "thread"))
 	p.program(answer.Program)
 	p.verdict(answer)
-	if digest.HeapIsFull(&answer.Verdict) {
-		p.heapAdvice(answer.Target, operand)
+	for _, finding := range answer.Findings {
+		p.line(plain.of("  " + strings.ReplaceAll(finding.Next, "TARGET", operand)))
 	}
 	overview := digest.OverviewOf(answer)
 	p.deadlocks(overview.Cycles)
@@ -47,7 +48,7 @@ func (p *Printer) program(program *report.Program) {
 
 func (p *Printer) verdict(answer *report.Triage) {
 	verdict := &answer.Verdict
-	tone := map[digest.Tone]style{digest.Good: good, digest.Warning: warning, digest.Alarm: alarm}[digest.ToneOf(answer)]
+	tone := map[model.Health]style{model.HealthGood: good, model.HealthWarning: warning, model.HealthAlarm: alarm}[verdict.Health]
 	p.paragraph()
 	p.line(tone.of(digest.Headline(verdict.Kind)+": "), strong.of(verdict.Summary))
 	if fault := digest.Fault(answer); fault != "" {
@@ -57,13 +58,6 @@ func (p *Printer) verdict(answer *report.Triage) {
 		p.line(warning.of("  " + strings.TrimRight(line, "\r\n")))
 	}
 	p.problems(answer.Problems)
-}
-
-func (p *Printer) heapAdvice(target report.Target, operand string) {
-	if target.Kind == report.TargetPack {
-		operand = "CORE (a pack holds no heap)"
-	}
-	p.line(plain.of("  What fills the heap: corewalk heap leaks " + operand))
 }
 
 func (p *Printer) busyThreads(busy []*report.Thread) {

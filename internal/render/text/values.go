@@ -3,6 +3,7 @@ package text
 import (
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -31,7 +32,7 @@ func localLines(locals []report.Variable) []span {
 func variable(v report.Variable) span {
 	name := strings.TrimSpace(v.Type + " " + v.Name)
 	switch {
-	case v.Role == report.RoleStatic:
+	case v.Role == model.RoleStatic:
 		name = "static " + name
 	case strings.HasPrefix(v.Name, "["): // an element
 		name = v.Name

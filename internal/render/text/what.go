@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -12,7 +13,7 @@ func (p *Printer) What(answer *report.What) {
 	for i := range answer.Places {
 		place := &answer.Places[i]
 		summary := plain.of(place.Summary)
-		if place.Kind == report.PlaceUnknown {
+		if place.Kind == model.PlaceUnknown {
 			summary = warning.of("unknown: " + place.Summary)
 		}
 		p.paragraph()

@@ -4,8 +4,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/meta"
@@ -20,7 +19,7 @@ type classesLayout struct {
 
 // Classes implements vm.ClassLister. It walks the tree of subclasses, which holds interfaces too, and unlike
 // the loaders' lists holds neither classes that are still being parsed nor versions that an agent has replaced.
-func (s *snapshot) Classes(wanted func(name string) bool) (found []vm.Class) {
+func (s *snapshot) Classes(wanted func(name string) bool) (found []model.ClassCopy, _ error) {
 	reader := &classReader{snapshot: s}
 	r := s.memory.Reader()
 	r.Fail(vmstructs.Bind(s.tables, &reader.layout))
@@ -53,19 +52,19 @@ func (s *snapshot) Classes(wanted func(name string) bool) (found []vm.Class) {
 		}
 	}
 	if err := r.Err(); err != nil {
-		s.addGap("the rest of the loaded classes", err)
+		s.gaps.Add("the rest of the loaded classes", err)
 	}
 	if len(failures) > 0 {
-		s.addGap(fmt.Sprintf("%d of the loaded classes", len(failures)), failures[0])
+		s.gaps.Add(fmt.Sprintf("%d of the loaded classes", len(failures)), failures[0])
 	}
-	return found
+	return found, nil
 }
 
-// loadedClass is a vm.Class.
+// loadedClass is a model.ClassCopy.
 type loadedClass struct {
 	*meta.Class
 	file   *classfile.File
-	loader *report.ClassLoader
+	loader *model.ClassLoader
 }
 
 type classReader struct {
@@ -97,7 +96,7 @@ func (s *classReader) read(class *meta.Class) (*loadedClass, error) {
 	return loaded, nil
 }
 
-func (s *classReader) loaderOf(class *meta.Class) (*report.ClassLoader, error) {
+func (s *classReader) loaderOf(class *meta.Class) (*model.ClassLoader, error) {
 	const longestName = 200
 	r, layout := s.memory.Reader(), &s.layout
 	r.Fail(s.formatErr)
@@ -105,7 +104,7 @@ func (s *classReader) loaderOf(class *meta.Class) (*report.ClassLoader, error) {
 	if loader.Addr == 0 || r.Err() != nil {
 		return nil, r.Err()
 	}
-	described := &report.ClassLoader{Class: loader.Class.Name, Address: report.Addr(loader.Addr)}
+	described := &model.ClassLoader{Class: loader.Class.Name, Address: loader.Addr}
 	if loader = loader.As("java.lang.ClassLoader"); loader.Has("name") {
 		if name := loader.Ref("name"); name.Addr != 0 {
 			described.Name, _ = name.Text(longestName)
@@ -114,12 +113,12 @@ func (s *classReader) loaderOf(class *meta.Class) (*report.ClassLoader, error) {
 	return described, r.Err()
 }
 
-func (c *loadedClass) Describe(withMembers bool) (report.LoadedClass, error) {
+func (c *loadedClass) Describe(withMembers bool) (model.LoadedClass, error) {
 	described, err := show.Definition(c.file, withMembers)
 	if err != nil {
 		return described, fmt.Errorf("%s: %w", c.Name, err)
 	}
-	described.Name, described.Address, described.Loader, described.SourceFile = c.Name, report.Addr(c.Addr), c.loader, c.SourceFile
+	described.Name, described.Address, described.Loader, described.SourceFile = c.Name, c.Addr, c.loader, c.SourceFile
 	return described, nil
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/meta"
@@ -19,7 +19,7 @@ const nativeMonitorSize = 104
 
 // classInit is a class that a thread is initialising.
 type classInit struct {
-	lock  report.LockID
+	lock  model.LockID
 	owner *actor
 	// Other threads wait for it on a Java object or, in some releases, on a native monitor.
 	object  mem.Addr
@@ -57,7 +57,7 @@ func isClassInitializer(frame unwind.Frame) bool {
 
 func (l *lockReader) addClassInit(r *mem.Reader, class *meta.Class, owner *actor, monitor mem.Addr) {
 	mirror := l.objects.Instance(r, l.objects.Mirror(r, class))
-	init := classInit{lock: report.LockID{Kind: report.LockClassInit, Address: report.Addr(mirror.Addr), Class: class.Name}, owner: owner}
+	init := classInit{lock: model.LockID{Kind: model.LockClassInit, Address: mirror.Addr, Class: class.Name}, owner: owner}
 	switch {
 	case monitor != 0:
 		init.monitor = mem.Span(monitor, nativeMonitorSize)
@@ -70,7 +70,7 @@ func (l *lockReader) addClassInit(r *mem.Reader, class *meta.Class, owner *actor
 	}
 	l.inits = append(l.inits, init)
 	frame := slices.IndexFunc(owner.stack.Frames, func(f unwind.Frame) bool { return isClassInitializer(f) && stack.MethodOf(f).Class == class })
-	l.add(vm.LockUse{Lock: init.lock, Relation: report.LockHeld, Stack: owner.stack, Frame: frame})
+	l.add(vm.LockUse{Lock: init.lock, Relation: model.LockHeld, Stack: owner.stack, Frame: frame})
 }
 
 // readClassInitWait notes the class whose initialisation a thread waits for, and reports whether there is one.
@@ -81,7 +81,7 @@ func (l *lockReader) readClassInitWait(r *mem.Reader, a *actor) bool {
 	awaited := l.objectOf(r, r.Ptr(a.runsOn.addr.Add(l.monitor.Waiting)))
 	for _, init := range l.inits {
 		if init.owner != a && (awaited != 0 && awaited == init.object || l.sleepsOn(a, init.monitor)) {
-			l.addWait(a, init.lock, report.LockAcquiring, nil)
+			l.addWait(a, init.lock, model.LockAcquiring, nil)
 			return true
 		}
 	}

@@ -1,7 +1,7 @@
 package hotspot
 
 import (
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
@@ -24,7 +24,7 @@ func (s *snapshot) openCollector() {
 // doubtReferences makes a gap of a collector whose state can't be read, if it may move objects while the program runs.
 func (s *snapshot) doubtReferences() {
 	if kind, err := gc.KindOf(s.tables.Flags); s.formatErr == nil && (err != nil || kind == gc.Z || kind == gc.Shenandoah) {
-		s.addGap("where the collector has moved objects, so that names and values may be stale", s.collectorErr)
+		s.gaps.Add("where the collector has moved objects, so that names and values may be stale", s.collectorErr)
 	}
 }
 
@@ -47,7 +47,7 @@ func (s *snapshot) mayBeCompacting() bool {
 }
 
 // heapUsage returns nil if the collector's account can't be read.
-func (s *snapshot) heapUsage() *report.HeapUsage {
+func (s *snapshot) heapUsage() *model.HeapUsage {
 	if s.collectorErr != nil {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (s *snapshot) heapUsage() *report.HeapUsage {
 	if err != nil {
 		return nil
 	}
-	return &report.HeapUsage{Used: int64(used), Max: int64(limit)}
+	return &model.HeapUsage{Used: int64(used), Max: int64(limit)}
 }
 
 // collectorName is empty if the collector is not known, which is an error of whatever needs it.

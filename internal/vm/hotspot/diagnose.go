@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/stack"
@@ -21,7 +22,7 @@ func (s *snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 		if crash != nil && s.isRoutine(crash) {
 			return nil
 		}
-		if crash != nil && crash.Cause == vm.CauseAbort && crash.Message == "" {
+		if crash != nil && crash.Cause == model.CauseAbort && crash.Message == "" {
 			s.explainJNIFatalError(crash)
 		}
 	case record.id.isInternal():
@@ -36,8 +37,8 @@ func (s *snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 		return nil
 	}
 	if thread := s.byTID[crash.Stack.Thread.TID]; thread != nil {
-		if crash.Cause == vm.CauseFault && crash.Signal.HasAddr && crash.Signal.Name == "SIGSEGV" && thread.stack.Contains(crash.Signal.Addr) {
-			crash.Cause = vm.CauseStackOverflow // only guard pages fault there
+		if crash.Cause == model.CauseFault && crash.Signal.HasAddr && crash.Signal.Name == "SIGSEGV" && thread.stack.Contains(crash.Signal.Addr) {
+			crash.Cause = model.CauseStackOverflow // only guard pages fault there
 		}
 		crash.Subject = s.methodBeingCompiled(thread)
 	}
@@ -62,10 +63,10 @@ func (s *snapshot) isRoutine(crash *vm.Crash) bool {
 }
 
 func (s *snapshot) internalError(record *errorRecord, stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
-	crash := &vm.Crash{Cause: vm.CauseAssertion, Message: record.text(), Stack: s.failingStack(record, stacks)}
+	crash := &vm.Crash{Crash: model.Crash{Cause: model.CauseAssertion, Message: record.text()}, Stack: s.failingStack(record, stacks)}
 	if crash.Stack == nil {
 		if suspected == nil {
-			s.addGap("the thread on which the JVM failed", errors.New(crash.Message))
+			s.gaps.Add("the thread on which the JVM failed", errors.New(crash.Message))
 			return nil
 		}
 		crash.Stack = suspected.Stack
@@ -76,7 +77,8 @@ func (s *snapshot) internalError(record *errorRecord, stacks []vm.Stack, suspect
 	frames := crash.Stack.Frames
 	crash.Frame = s.callerOfReporting(frames)
 	if heapFull := strings.Contains(record.detail, "OutOfMemory encountered"); heapFull || record.id != errorInternal {
-		crash.Cause = vm.CauseOutOfMemory
+		crash.Cause = model.CauseOutOfMemory
+		crash.HeapFull = strings.Contains(crash.Message, "Java heap space") || strings.Contains(crash.Message, "GC overhead")
 		if allocating := slices.IndexFunc(frames, isJavaFrame); heapFull && allocating >= 0 {
 			crash.Frame = allocating
 		}

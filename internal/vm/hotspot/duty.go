@@ -4,20 +4,36 @@ import (
 	"slices"
 	"strings"
 
-	"corewalk/internal/report"
+	"corewalk/internal/lang/java"
+	"corewalk/internal/model"
+	"corewalk/internal/process"
 	"corewalk/internal/vm"
 )
 
-// DutyOf implements vm.DutyReader.
-func (s *snapshot) DutyOf(thread *report.Thread) report.Duty {
+// Classify implements vm.Runtime.
+func (j *jvm) Classify(call *model.Frame, module *process.Module) {
+	switch {
+	case call.Managed():
+		java.Classify(call)
+	case module == nil:
+	case module == j.libjvm, module.Name == "libjli.so", module.Name == "java":
+		call.Origin = model.OriginRuntime
+		if strings.Contains(call.Function, "jni_") {
+			call.Role = model.RoleRuntimeEntry
+		}
+	}
+}
+
+// DutyOf implements vm.Runtime.
+func (j *jvm) DutyOf(thread *model.Thread) model.Duty {
 	switch frames := thread.Frames; {
 	case thread.ID != 0 && vm.Calls(frames, finalizingCalls()...):
-		return report.DutyFinalizing
+		return model.DutyFinalizing
 	case thread.ID != 0 && vm.Calls(frames, "java.lang.Shutdown.runHooks"):
-		return report.DutyExiting
+		return model.DutyExiting
 	case vm.RunsOnlyRuntime(frames) && (thread.Internal || thread.ID == 0 || thread.Daemon) && vmThreadAwaitsWork(thread),
 		thread.Internal && jdkThreadAwaitsWork(frames):
-		return report.DutyIdle
+		return model.DutyIdle
 	}
 	return ""
 }
@@ -27,12 +43,12 @@ func finalizingCalls() []string {
 }
 
 // vmThreadAwaitsWork is for a thread with no Java frames. Those wait in the same way for work as in the midst of it.
-func vmThreadAwaitsWork(thread *report.Thread) bool {
+func vmThreadAwaitsWork(thread *model.Thread) bool {
 	frames := thread.Frames
 	if thread.Name == "VM Thread" && !vm.Calls(frames, "VMThread::") { // a stripped libjvm does not show which
 		return false
 	}
-	inTask := slices.ContainsFunc(frames, func(f report.Frame) bool {
+	inTask := slices.ContainsFunc(frames, func(f *model.Frame) bool {
 		return strings.HasSuffix(f.Function, "::work") || strings.HasSuffix(f.Function, "::do_it") || strings.HasSuffix(f.Function, "::run_task")
 	})
 	return !inTask && !vm.Calls(frames, "VM_Operation::evaluate", "VMThread::evaluate_operation", "VMThread::inner_execute", "VMThread::execute",
@@ -40,9 +56,9 @@ func vmThreadAwaitsWork(thread *report.Thread) bool {
 }
 
 // jdkThreadAwaitsWork reports whether a thread runs only the JDK's code, and stands where that takes its next task.
-func jdkThreadAwaitsWork(frames []report.Frame) bool {
+func jdkThreadAwaitsWork(frames []*model.Frame) bool {
 	const concurrent = "java.util.concurrent."
-	if slices.ContainsFunc(frames, func(f report.Frame) bool { return f.Managed() && !f.InClassLibrary() }) {
+	if slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Managed() && f.Origin != model.OriginLibrary }) {
 		return false
 	}
 	return vm.Calls(frames, "java.lang.ref.ReferenceQueue.remove", "java.lang.ref.Reference.waitForReferencePendingList",

@@ -48,7 +48,7 @@ func (s *snapshot) objectFinder() *objectFinder {
 		f.unused = s.unusedBuffers()
 	}
 	if err != nil {
-		s.addGap("which addresses are in the Java heap", err)
+		s.gaps.Add("which addresses are in the Java heap", err)
 	}
 	return f
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/meta"
@@ -16,13 +16,13 @@ import (
 // frameDetailer fills in the layout of one frame.
 type frameDetailer struct {
 	*snapshot
-	*report.FrameLayout
+	*model.FrameLayout
 	frame  *stack.Activation
 	viewer *show.Viewer
 }
 
 // DetailFrame implements vm.FrameReader.
-func (s *snapshot) DetailFrame(frames []unwind.Frame, index int, layout *report.FrameLayout) {
+func (s *snapshot) DetailFrame(frames []unwind.Frame, index int, layout *model.FrameLayout) {
 	viewer, done := s.view()
 	defer done()
 	d := &frameDetailer{snapshot: s, FrameLayout: layout, frame: s.frames.Activation(frames, index), viewer: viewer}
@@ -44,12 +44,12 @@ func (s *snapshot) DetailFrame(frames []unwind.Frame, index int, layout *report.
 
 // stackPointers tells each sp from the unextended one, which the walk uses.
 func (d *frameDetailer) stackPointers(frames []unwind.Frame, index int) {
-	d.UnextendedSP, d.SP = report.Addr(d.frame.UnextendedSP()), report.Addr(d.frame.SP())
+	d.UnextendedSP, d.SP = d.frame.UnextendedSP(), d.frame.SP()
 	if d.YoungerSP != 0 {
-		d.YoungerSP = report.Addr(d.frames.Activation(frames, index-1).SP())
+		d.YoungerSP = d.frames.Activation(frames, index-1).SP()
 	}
 	if d.CallerSP != 0 {
-		d.CallerSP = report.Addr(d.frames.Activation(frames, index+1).SP())
+		d.CallerSP = d.frames.Activation(frames, index+1).SP()
 	}
 	for slot := mem.Addr(d.SP); slot < mem.Addr(d.UnextendedSP); slot = slot.Add(d.memory.WordSize) {
 		d.use(slot.Add(d.process.CPU.FrameHeader()), "room for the callee's locals")
@@ -58,18 +58,18 @@ func (d *frameDetailer) stackPointers(frames []unwind.Frame, index int) {
 
 func (d *frameDetailer) use(slot mem.Addr, format string, args ...any) {
 	if slot != 0 {
-		d.Slots = append(d.Slots, report.Slot{Address: report.Addr(slot), Use: fmt.Sprintf(format, args...)})
+		d.Slots = append(d.Slots, model.Slot{Address: slot, Use: fmt.Sprintf(format, args...)})
 	}
 }
 
 func (d *frameDetailer) record(name string, addr mem.Addr, text string) {
-	d.Records = append(d.Records, report.Record{Name: name, Address: report.Addr(addr), Text: text})
+	d.Records = append(d.Records, model.Record{Name: name, Address: addr, Text: text})
 }
 
 // lose makes a gap of a failure, unless it only says that the frame has no such record.
 func (d *frameDetailer) lose(what string, err error) {
 	if err != nil && !stack.IsUnrecorded(err) {
-		d.addGap(what, err)
+		d.gaps.Add(what, err)
 	}
 }
 
@@ -201,7 +201,7 @@ func (d *frameDetailer) monitors(code unwind.Code) {
 	d.lose("the frame's monitors", err)
 	if compiled, ok := code.(*stack.Compiled); ok && stack.IsUnrecorded(err) {
 		if locking, lockingErr := d.code.Locking(compiled.Blob); lockingErr != nil || locking.Most > 0 {
-			d.Monitors = []report.Variable{{Name: "monitors", Unavailable: err.Error() + "; the stacks command finds what it can"}}
+			d.Monitors = []model.Variable{{Name: "monitors", Unavailable: err.Error() + "; the stacks command finds what it can"}}
 		}
 	}
 	for _, monitors := range slices.Backward(calls) {
@@ -228,19 +228,19 @@ func (d *frameDetailer) references() {
 func (d *frameDetailer) markReference(reference stack.Reference) {
 	object := d.viewer.Brief(reference.Object).Value
 	if reference.Slot != 0 {
-		d.Slots = append(d.Slots, report.Slot{Address: report.Addr(reference.Slot), Reference: true, Object: object})
+		d.Slots = append(d.Slots, model.Slot{Address: reference.Slot, Reference: true, Object: object})
 	}
 	if !reference.InRegister {
 		return
 	}
 	name := d.frame.RegisterName(reference.Register)
-	i := slices.IndexFunc(d.Registers, func(r report.Register) bool { return r.Name == name })
+	i := slices.IndexFunc(d.Registers, func(r model.Register) bool { return r.Name == name })
 	if i < 0 {
 		value, err := d.memory.Ptr(reference.Slot)
 		if err != nil {
 			return
 		}
-		i, d.Registers = len(d.Registers), append(d.Registers, report.Register{Name: name, Value: report.Addr(value)})
+		i, d.Registers = len(d.Registers), append(d.Registers, model.Register{Name: name, Value: value})
 	}
 	d.Registers[i].Reference, d.Registers[i].Object = true, object
 }

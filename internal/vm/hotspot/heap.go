@@ -8,7 +8,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/heapwalk"
@@ -41,8 +41,8 @@ func (s *snapshot) isMarking() bool {
 			continue
 		}
 		if described, _ := s.vmThread(thread); described.Name == "VM Thread" {
-			walker := unwind.New(s.process)
-			return slices.ContainsFunc(walker.Describe(walker.Walk(thread, nil)), func(f report.Frame) bool { return marks.MatchString(f.Function) })
+			walker := unwind.New(s.process, nil)
+			return slices.ContainsFunc(walker.Describe(walker.Walk(thread, nil)), func(f model.Frame) bool { return marks.MatchString(f.Function) })
 		}
 	}
 	return false
@@ -54,7 +54,7 @@ func (s *snapshot) Heap(ctx context.Context, request vm.HeapRequest) (heap.Heap,
 }
 
 // DumpHeap implements vm.HeapDumper.
-func (s *snapshot) DumpHeap(ctx context.Context, request vm.HeapRequest, out io.Writer) (*vm.Dumped, error) {
+func (s *snapshot) DumpHeap(ctx context.Context, request vm.HeapRequest, out io.Writer) (*heap.Dump, error) {
 	roots := &rootReader{snapshot: s, request: request, nameless: true}
 	h, err := s.openHeap(ctx, roots)
 	if err != nil {
@@ -78,7 +78,7 @@ func (s *snapshot) openHeap(ctx context.Context, roots *rootReader) (*heapwalk.H
 	s.collector.Marking = s.Collection() == vm.Marking
 	source := heapwalk.VM{
 		Process: s.process, Libjvm: mem.Range{Start: s.libjvm.Start, End: s.libjvm.End}, Tables: s.tables, Objects: s.objects, Collector: s.collector,
-		Account:     report.HeapSummary{Collector: string(s.collector.Kind)},
+		Account:     heap.Summary{Collector: string(s.collector.Kind)},
 		ThreadRoots: roots.read, FrozenRefs: roots.frozenRefs, InCode: s.code.Contains, CodeRoots: roots.constantsAt,
 	}
 	if usage := s.heapUsage(); usage != nil {

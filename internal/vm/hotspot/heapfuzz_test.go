@@ -12,6 +12,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
 	"corewalk/internal/testbed"
@@ -48,12 +49,9 @@ func (m *patchedMemory) View(addr mem.Addr, size int) ([]byte, error) {
 
 // askEverything does the work of leaks and dump. Errors are answers too.
 func askEverything(ctx context.Context, p *process.Process, runtime vm.Runtime) (objects int64) {
-	request := vm.HeapRequest{Walker: unwind.New(p)}
-	if dumper, ok := runtime.Snapshot(nil).(vm.HeapDumper); ok {
-		_, _ = dumper.DumpHeap(ctx, request, io.Discard)
-	}
-	reader, _ := runtime.Snapshot(nil).(vm.HeapReader)
-	h, err := reader.Heap(ctx, request)
+	request := vm.HeapRequest{Walker: unwind.New(p, nil)}
+	_, _ = runtime.Snapshot(nil, &model.Gaps{}).DumpHeap(ctx, request, io.Discard)
+	h, err := runtime.Snapshot(nil, &model.Gaps{}).Heap(ctx, request)
 	if err != nil {
 		return 0
 	}

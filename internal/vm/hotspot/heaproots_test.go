@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
 	"corewalk/internal/report"
@@ -33,11 +34,11 @@ func withHeap(t *testing.T, path string, use func(*heapwalk.Heap)) {
 		t.Fatal(err)
 	}
 	if err := p.Pause(func(threads []process.Thread) error {
-		snapshot, request := runtime.Snapshot(threads), vm.HeapRequest{Walker: unwind.New(p)}
+		snapshot, request := runtime.Snapshot(threads, &model.Gaps{}), vm.HeapRequest{Walker: unwind.New(p, nil)}
 		for i := range threads {
 			request.Stacks = append(request.Stacks, vm.Stack{Thread: &threads[i], Stack: request.Walker.Walk(&threads[i], snapshot.Guide(&threads[i]))})
 		}
-		h, err := snapshot.(vm.HeapReader).Heap(t.Context(), request)
+		h, err := snapshot.Heap(t.Context(), request)
 		if err == nil {
 			use(h.(*heapwalk.Heap))
 		}
@@ -62,7 +63,7 @@ func tracedClasses(t *testing.T, path string) (classes []report.ClassCount) {
 		if err != nil || len(h.Gaps()) > 0 {
 			t.Fatalf("%v, %+v", err, h.Gaps())
 		}
-		classes = census.Classes
+		classes = report.NewClassCounts(census.Classes)
 	})
 	return classes
 }

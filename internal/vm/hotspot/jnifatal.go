@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/cfi"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -41,7 +42,7 @@ func (s *snapshot) explainJNIFatalError(crash *vm.Crash) {
 		crash.Request = "failed JNI check"
 	}
 	if crash.Request != "" {
-		crash.Cause, crash.Frame = vm.CauseAssertion, caller
+		crash.Cause, crash.Frame = model.CauseAssertion, caller
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/oop"
 )
@@ -44,10 +44,10 @@ func (l *lockReader) readVirtualJoin(a *actor, blocker oop.Instance) {
 }
 
 func (l *lockReader) addJoin(a *actor, object mem.Addr, target *actor) {
-	lock := report.LockID{Kind: report.LockThread, Address: report.Addr(object), Class: "java.lang.Thread"}
-	l.add(vm.LockUse{Lock: lock, Relation: report.LockAcquiring, Stack: a.stack, Frame: a.top, NoOwner: "its record can't be read"})
+	lock := model.LockID{Kind: model.LockThread, Address: object, Class: "java.lang.Thread"}
+	l.add(vm.LockUse{Lock: lock, Relation: model.LockAcquiring, Stack: a.stack, Frame: a.top, NoOwner: "its record can't be read"})
 	if target != nil {
-		l.owners = append(l.owners, vm.LockUse{Lock: lock, Relation: report.LockHeld, Stack: target.stack, Frame: vm.NoFrame})
+		l.owners = append(l.owners, vm.LockUse{Lock: lock, Relation: model.LockHeld, Stack: target.stack, Frame: model.NoFrame})
 	}
 }
 
@@ -60,7 +60,7 @@ func (l *lockReader) checkCarriers() {
 	}
 	acquiring := map[*vm.Stack]bool{}
 	for _, use := range l.uses {
-		if (use.Relation == report.LockAcquiring || use.Relation == report.LockReacquiring) && l.virtual[use.Stack] != nil && l.virtual[use.Stack].carrier != nil {
+		if (use.Relation == model.LockAcquiring || use.Relation == model.LockReacquiring) && l.virtual[use.Stack] != nil && l.virtual[use.Stack].carrier != nil {
 			acquiring[use.Stack] = true
 		}
 	}

@@ -2,11 +2,12 @@ package hotspot
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/stack"
@@ -21,7 +22,7 @@ type actor struct {
 	status threadStatus
 	// runsOn is the thread itself or its carrier. It is nil for a virtual thread that is not mounted.
 	runsOn *javaThread
-	// top is the youngest Java frame, or vm.NoFrame.
+	// top is the youngest Java frame, or model.NoFrame.
 	top int
 }
 
@@ -37,7 +38,7 @@ type lockReader struct {
 	byThread map[mem.Addr]*actor
 
 	uses []vm.LockUse
-	held map[report.LockID]bool
+	held map[model.LockID]bool
 	// owners holds the ownerships that locks themselves record. Frames may record the same ones.
 	owners        []vm.LockUse
 	monitorOwners map[mem.Addr]*actor
@@ -53,9 +54,26 @@ type lockReader struct {
 }
 
 // Locks implements vm.Locker.
-func (s *snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
+func (s *snapshot) Locks(ctx context.Context, stacks []*vm.Stack, search *vm.HeapRequest) (locks vm.Locks, err error) {
+	if search != nil {
+		if err := s.findLocks(ctx, *search); err != nil {
+			return locks, err
+		}
+	}
+	locks.Uses, locks.Err = s.lockUses(stacks)
+	for _, walked := range stacks {
+		for i := range walked.Frames {
+			if compiled, ok := walked.Frames[i].Code.(*stack.Compiled); ok && compiled.MonitorsUnknown {
+				locks.Unlisted = append(locks.Unlisted, vm.FrameRef{Stack: walked, Frame: i})
+			}
+		}
+	}
+	return locks, nil
+}
+
+func (s *snapshot) lockUses(stacks []*vm.Stack) ([]vm.LockUse, error) {
 	l := &lockReader{
-		snapshot: s, lost: s.threadsLost, held: map[report.LockID]bool{}, monitorOwners: map[mem.Addr]*actor{},
+		snapshot: s, lost: s.threadsLost, held: map[model.LockID]bool{}, monitorOwners: map[mem.Addr]*actor{},
 		uses: make([]vm.LockUse, 0, len(stacks)), queues: map[mem.Addr]map[mem.Addr]bool{},
 		byObject: make(map[mem.Addr]*actor, len(stacks)), byID: make(map[int64]*actor, len(stacks)), byThread: map[mem.Addr]*actor{},
 	}
@@ -95,7 +113,7 @@ func (l *lockReader) addActor(walked *vm.Stack) {
 		return
 	}
 	a.stack, a.top = walked, slices.IndexFunc(walked.Frames, isJavaFrame)
-	if a.object == 0 && a.top != vm.NoFrame {
+	if a.object == 0 && a.top != model.NoFrame {
 		l.lost = cmp.Or(l.lost, fmt.Errorf("the object of thread %d can't be read", walked.Thread.TID))
 	}
 	l.actors, l.byObject[a.object], l.byID[a.id] = append(l.actors, a), a, a
@@ -106,16 +124,16 @@ func (l *lockReader) addActor(walked *vm.Stack) {
 
 func (l *lockReader) add(use vm.LockUse) {
 	l.uses = append(l.uses, use)
-	if use.Relation == report.LockHeld {
+	if use.Relation == model.LockHeld {
 		l.held[use.Lock] = true
 	}
 }
 
 // addWait notes what a thread's youngest call waits for, and who owns it, if anyone does.
-func (l *lockReader) addWait(a *actor, lock report.LockID, relation report.LockRelation, owner *actor) {
+func (l *lockReader) addWait(a *actor, lock model.LockID, relation model.LockRelation, owner *actor) {
 	l.add(vm.LockUse{Lock: lock, Relation: relation, Stack: a.stack, Frame: a.top})
 	if owner != nil {
-		l.owners = append(l.owners, vm.LockUse{Lock: lock, Relation: report.LockHeld, Stack: owner.stack, Frame: vm.NoFrame})
+		l.owners = append(l.owners, vm.LockUse{Lock: lock, Relation: model.LockHeld, Stack: owner.stack, Frame: model.NoFrame})
 	}
 }
 
@@ -131,11 +149,11 @@ func (l *lockReader) readWait(r *mem.Reader, a *actor) (object mem.Addr) {
 }
 
 // absentOwner names a thread that is in no list. Mostly it ended without releasing its lock.
-func (l *lockReader) absentOwner(thread oop.Instance) report.ThreadRef {
+func (l *lockReader) absentOwner(thread oop.Instance) model.ThreadRef {
 	isVirtual := thread.Is(virtualThreadClass)
 	ended := !isVirtual || thread.Ref("cont").Int("done") != 0
 	thread = thread.As("java.lang.Thread")
-	owner := report.ThreadRef{ID: thread.Int("tid"), Ended: ended && (isVirtual || thread.Int("eetop") == 0)}
+	owner := model.ThreadRef{ID: thread.Int("tid"), Ended: ended && (isVirtual || thread.Int("eetop") == 0)}
 	owner.Name, _ = thread.Ref("name").Text(maxThreadName)
 	return owner
 }
@@ -169,34 +187,34 @@ func (l *lockReader) readFrames(r *mem.Reader, a *actor, awaited mem.Addr) {
 
 // relationTo says what a monitor in a frame means, or "" for nothing. The newest one of a thread
 // is in the frame from before it is taken until after it is released.
-func (l *lockReader) relationTo(r *mem.Reader, a *actor, monitor stack.Monitor, awaited mem.Addr, newest bool) report.LockRelation {
+func (l *lockReader) relationTo(r *mem.Reader, a *actor, monitor stack.Monitor, awaited mem.Addr, newest bool) model.LockRelation {
 	switch {
 	case monitor.Eliminated:
-		return report.LockEliminated
+		return model.LockEliminated
 	case monitor.Object == awaited && newest:
 		return "" // it is noted as a wait
 	case monitor.Object == awaited:
-		return report.LockReleased
+		return model.LockReleased
 	case newest && !l.mayOwn(r, a, monitor.Object):
 		return ""
 	default:
-		return report.LockHeld
+		return model.LockHeld
 	}
 }
 
-func (l *lockReader) frameLock(r *mem.Reader, a *actor, frame int, monitor stack.Monitor) report.LockID {
+func (l *lockReader) frameLock(r *mem.Reader, a *actor, frame int, monitor stack.Monitor) model.LockID {
 	if monitor.Removed == nil {
 		return l.monitorID(r, monitor.Object)
 	}
 	class, err := l.frames.Activation(a.stack.Frames, frame).ClassOfRemoved(monitor.Removed)
 	if r.Fail(err); err != nil {
-		return report.LockID{}
+		return model.LockID{}
 	}
-	return report.LockID{Kind: report.LockMonitor, Class: class.Name}
+	return model.LockID{Kind: model.LockMonitor, Class: class.Name}
 }
 
-func (l *lockReader) monitorID(r *mem.Reader, addr mem.Addr) report.LockID {
-	lock := report.LockID{Kind: report.LockMonitor, Address: report.Addr(addr)}
+func (l *lockReader) monitorID(r *mem.Reader, addr mem.Addr) model.LockID {
+	lock := model.LockID{Kind: model.LockMonitor, Address: addr}
 	class := l.objects.ClassOf(r, addr)
 	if class == nil {
 		return lock

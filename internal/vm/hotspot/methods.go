@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"strings"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
 // Methods implements vm.MethodLister.
-func (s *snapshot) Methods(wanted func(*report.Method) bool, lines bool) []report.Method {
+func (s *snapshot) Methods(wanted func(*model.Method) bool, lines bool) ([]model.Method, error) {
 	compilations, err := s.code.Compilations(s.tables)
 	if err != nil {
-		s.addGap("some compiled methods", err)
+		s.gaps.Add("some compiled methods", err)
 	}
-	var methods []report.Method
+	var methods []model.Method
 	var linesErr error
 	for _, compilation := range compilations {
 		method := s.describeCompilation(compilation)
@@ -30,23 +30,23 @@ func (s *snapshot) Methods(wanted func(*report.Method) bool, lines bool) []repor
 		methods = append(methods, method)
 	}
 	if linesErr != nil {
-		s.addGap("some line tables", linesErr)
+		s.gaps.Add("some line tables", linesErr)
 	}
-	return methods
+	return methods, nil
 }
 
-func (s *snapshot) describeCompilation(c code.Compilation) report.Method {
+func (s *snapshot) describeCompilation(c code.Compilation) model.Method {
 	n := c.Compiled
 	call := s.frames.DescribeMethod(n.Method)
-	method := report.Method{
-		Kind: report.FrameJIT, Module: call.Module, Class: call.Class, Function: call.Function, Signature: signature(n.Method),
+	method := model.Method{
+		Kind: model.FrameJIT, Module: call.Module, Class: call.Class, Function: call.Function, Signature: signature(n.Method),
 		File: call.File, NativeMethod: n.Method.Native,
 		Compiler: s.frames.CompilerName(n.Tier), Tier: max(int(n.Tier), 0), ID: c.ID, OSR: n.OSR, Retired: c.Retired,
-		Ranges: []report.CodeRange{{Name: "body", Start: report.Addr(c.Code.Start), End: report.Addr(c.Code.End)}},
+		Ranges: []model.CodeRange{{Name: "body", Start: c.Code.Start, End: c.Code.End}},
 	}
 	if stubs := n.CallStubs.Start; stubs > c.Code.Start && stubs < c.Code.End {
-		method.Ranges[0].End = report.Addr(stubs)
-		method.Ranges = append(method.Ranges, report.CodeRange{Name: "stubs", Start: report.Addr(stubs), End: report.Addr(c.Code.End)})
+		method.Ranges[0].End = stubs
+		method.Ranges = append(method.Ranges, model.CodeRange{Name: "stubs", Start: stubs, End: c.Code.End})
 	}
 	return method
 }
@@ -60,20 +60,20 @@ func signature(method *meta.Method) string {
 	return method.String() + "(" + strings.Join(parameters, ", ") + ")"
 }
 
-func (s *snapshot) lineTable(blob *code.Blob) ([]report.LineEntry, error) {
-	var table []report.LineEntry
+func (s *snapshot) lineTable(blob *code.Blob) ([]model.LineEntry, error) {
+	var table []model.LineEntry
 	for site := range s.code.Sites(blob) {
 		scopes, err := s.code.Scopes(blob, site)
 		if err != nil {
 			return table, err
 		}
-		positions := make([]report.Position, len(scopes))
+		positions := make([]model.Position, len(scopes))
 		for i, scope := range scopes {
 			method, bci := scope.Method, max(scope.BCI, 0)
-			positions[i] = report.Position{Class: method.Class.Name, Function: method.Name, Offset: bci, File: method.Class.SourceFile, Line: method.Line(bci)}
+			positions[i] = model.Position{Class: method.Class.Name, Function: method.Name, Offset: bci, File: method.Class.SourceFile, Line: method.Line(bci)}
 		}
 		last := len(positions) - 1
-		table = append(table, report.LineEntry{
+		table = append(table, model.LineEntry{
 			NativeOffset: int(site.PC.Sub(blob.Code.Start)), Offset: positions[last].Offset, Line: positions[last].Line, Inlined: positions[:last],
 		})
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
@@ -61,15 +61,15 @@ func (l *lockReader) readMonitorWait(r *mem.Reader, a *actor) mem.Addr {
 	if owner == a { // it has just got it, or has yet to let go of it
 		return 0
 	}
-	relation := report.LockAcquiring
+	relation := model.LockAcquiring
 	switch {
 	case inWait && a.status&statusBlocked != 0:
-		relation = report.LockReacquiring
+		relation = model.LockReacquiring
 	case inWait:
-		relation = report.LockWaiting
+		relation = model.LockWaiting
 	}
 	l.addWait(a, l.monitorID(r, object), relation, owner)
-	if relation == report.LockWaiting {
+	if relation == model.LockWaiting {
 		l.readJoin(a, object)
 	} else if owner == nil {
 		use := &l.uses[len(l.uses)-1]

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -40,23 +40,23 @@ func (t *mutexTable) nameOf(r *mem.Reader, mutex mem.Addr) string {
 	return r.CString(r.Ptr(mutex.Add(t.name)), maxMutexName)
 }
 
-func (s *snapshot) heldMutexes() (held []report.RuntimeMutex, err error) {
+func (s *snapshot) heldMutexes() (held []model.RuntimeMutex, err error) {
 	r := s.memory.Reader()
 	table := s.mutexTable(r)
-	var threads map[report.Addr]report.ThreadRef
+	var threads map[mem.Addr]model.ThreadRef
 	for _, mutex := range table.mutexes {
 		owner := r.Ptr(mutex.Add(table.owner))
 		if owner == 0 {
 			continue
 		}
 		if threads == nil {
-			threads = map[report.Addr]report.ThreadRef{}
+			threads = map[mem.Addr]model.ThreadRef{}
 			for _, thread := range s.Threads() {
 				threads[thread.Address] = thread.Ref()
 			}
 		}
-		described := report.RuntimeMutex{Name: table.nameOf(r, mutex), Address: report.Addr(mutex)}
-		if thread, known := threads[report.Addr(owner)]; known {
+		described := model.RuntimeMutex{Name: table.nameOf(r, mutex), Address: mutex}
+		if thread, known := threads[owner]; known {
 			described.Owner = &thread
 		}
 		held = append(held, described)

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/oop"
@@ -27,19 +27,19 @@ func (l *lockReader) readPark(r *mem.Reader, a *actor) {
 		return
 	}
 	if lock, signalled := l.lockAfterSignal(r, a, blocker); signalled {
-		l.addAcquire(a, lock, report.LockReacquiring)
+		l.addAcquire(a, lock, model.LockReacquiring)
 		return
 	}
 	if !isLock(a, blocker) {
-		l.addWait(a, report.LockID{Kind: report.LockBlocker, Address: report.Addr(blocker.Addr), Class: blocker.Class.Name}, report.LockWaiting, nil)
+		l.addWait(a, model.LockID{Kind: model.LockBlocker, Address: blocker.Addr, Class: blocker.Class.Name}, model.LockWaiting, nil)
 		l.readVirtualJoin(a, blocker)
 		return
 	}
 	switch timed, known := a.parksWithLimit(); {
 	case known && timed:
-		l.addAcquire(a, blocker, report.LockAcquiringTimed)
+		l.addAcquire(a, blocker, model.LockAcquiringTimed)
 	case known:
-		l.addAcquire(a, blocker, report.LockAcquiring)
+		l.addAcquire(a, blocker, model.LockAcquiring)
 	}
 }
 
@@ -67,7 +67,7 @@ func exclusiveOwner(lock oop.Instance) oop.Instance {
 
 // youngest returns the frames in which a thread's wait is made.
 func (a *actor) youngest() []unwind.Frame {
-	if a.top == vm.NoFrame {
+	if a.top == model.NoFrame {
 		return nil
 	}
 	return a.stack.Frames[a.top:min(a.top+waitFrames, len(a.stack.Frames))]
@@ -94,10 +94,10 @@ func (a *actor) parksWithLimit() (timed, known bool) {
 }
 
 // addAcquire notes a wait to take a lock of java.util.concurrent, and its owner.
-func (l *lockReader) addAcquire(a *actor, object oop.Instance, relation report.LockRelation) {
-	lock := report.LockID{Kind: report.LockSynchronizer, Address: report.Addr(object.Addr), Class: object.Class.Name}
+func (l *lockReader) addAcquire(a *actor, object oop.Instance, relation model.LockRelation) {
+	lock := model.LockID{Kind: model.LockSynchronizer, Address: object.Addr, Class: object.Class.Name}
 	use := vm.LockUse{Lock: lock, Relation: relation, Stack: a.stack, Frame: a.top}
-	held := vm.LockUse{Lock: lock, Relation: report.LockHeld, Frame: vm.NoFrame}
+	held := vm.LockUse{Lock: lock, Relation: model.LockHeld, Frame: model.NoFrame}
 	switch owner := exclusiveOwner(object); {
 	case owner.Addr == 0:
 		use.Free, use.NoOwner = l.holderOfOwnerless(object.Addr)
@@ -141,7 +141,7 @@ func (l *lockReader) lockAfterSignal(r *mem.Reader, a *actor, condition oop.Inst
 		queued = l.queueOf(lock)
 		l.queues[lock.Addr] = queued
 	}
-	if l.process.Kind != report.TargetPack { // those of the first release hold no queues
+	if l.process.Kind != model.TargetPack { // those of the first release hold no queues
 		r.Fail(trial.Err())
 	}
 	if !queued[a.object] {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -95,7 +95,7 @@ func (c *perfCounters) text(name string) string {
 }
 
 // list returns the counters by name. The command line and the properties are among them only if private is set.
-func (c *perfCounters) list(private bool) (counters []report.Counter, err error) {
+func (c *perfCounters) list(private bool) (counters []model.Counter, err error) {
 	if len(c.values) == 0 {
 		return nil, nil
 	}
@@ -103,7 +103,7 @@ func (c *perfCounters) list(private bool) (counters []report.Counter, err error)
 	r := c.memory.Reader()
 	for _, name := range slices.Sorted(maps.Keys(c.values)) {
 		entry := c.entries[name]
-		counter := report.Counter{Name: name, Unit: units[r.U8(entry.Add(c.layout.Unit))]}
+		counter := model.Counter{Name: name, Unit: units[r.U8(entry.Add(c.layout.Unit))]}
 		// The public texts are listed, so that one which a later release adds is not shown unasked.
 		isPublic := strings.HasPrefix(name, "sun.gc.") || strings.HasPrefix(name, "sun.ci.") || name == "sun.rt.internalVersion"
 		switch {

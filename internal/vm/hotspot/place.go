@@ -5,14 +5,13 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/show"
 )
 
 // Place implements vm.PlaceFinder.
-func (s *snapshot) Place(addr mem.Addr, view vm.View) (report.Place, bool) {
+func (s *snapshot) Place(addr mem.Addr, view model.View) (model.Place, bool) {
 	if s.code.Contains(addr) {
 		return s.codePlace(addr), true
 	}
@@ -22,42 +21,42 @@ func (s *snapshot) Place(addr mem.Addr, view vm.View) (report.Place, bool) {
 		return place, true
 	}
 	if addr%mem.Addr(s.memory.WordSize) != 0 {
-		return report.Place{}, false
+		return model.Place{}, false
 	}
 	if class, ok := s.classAt(addr); ok {
-		place := report.Place{Kind: report.PlaceClass, Summary: "the JVM's record of the class " + show.ClassName(class), Start: report.Addr(addr)}
+		place := model.Place{Kind: model.PlaceClass, Summary: "the JVM's record of the class " + show.ClassName(class), Start: addr}
 		place.Class = s.statics(viewer, class, view)
 		return place, true
 	}
 	if method, err := s.meta.Method(addr); err == nil && s.meta.Declares(method) {
 		summary := "the JVM's record of the method " + signature(method)
-		return report.Place{Kind: report.PlaceMethod, Summary: summary, Start: report.Addr(addr), Calls: []report.Frame{s.frames.DescribeMethod(method)}}, true
+		return model.Place{Kind: model.PlaceMethod, Summary: summary, Start: addr, Calls: []model.Frame{s.frames.DescribeMethod(method)}}, true
 	}
-	return report.Place{}, false
+	return model.Place{}, false
 }
 
-func (s *snapshot) codePlace(addr mem.Addr) report.Place {
+func (s *snapshot) codePlace(addr mem.Addr) model.Place {
 	if codelet := s.code.Interpreter.CodeletAt(addr); codelet != nil {
-		return report.PlaceIn(report.PlaceCode, codelet.Range, addr, "the interpreter's code for "+codelet.Name)
+		return model.PlaceIn(model.PlaceCode, codelet.Range, addr, "the interpreter's code for "+codelet.Name)
 	}
 	blob, err := s.code.BlobAround(addr)
 	switch {
 	case err != nil:
-		return report.Place{Kind: report.PlaceUnknown, Summary: "in the code cache, but " + err.Error()}
+		return model.Place{Kind: model.PlaceUnknown, Summary: "in the code cache, but " + err.Error()}
 	case !blob.Code.Contains(addr):
 		name := blob.Name
 		if blob.Compiled != nil {
 			name = signature(blob.Compiled.Method)
 		}
-		return report.Place{Kind: report.PlaceCode, Summary: "the header or tables of the code of " + name, Start: report.Addr(blob.Addr), Offset: int64(addr.Sub(blob.Addr))}
+		return model.Place{Kind: model.PlaceCode, Summary: "the header or tables of the code of " + name, Start: blob.Addr, Offset: int64(addr.Sub(blob.Addr))}
 	case blob.Compiled == nil:
 		if routine, ok := s.code.RoutineAt(blob, addr); ok {
-			return report.PlaceIn(report.PlaceCode, routine.Range, addr, "generated code: "+routine.Name)
+			return model.PlaceIn(model.PlaceCode, routine.Range, addr, "generated code: "+routine.Name)
 		}
-		return report.PlaceIn(report.PlaceCode, blob.Code, addr, "generated code: "+blob.Name)
+		return model.PlaceIn(model.PlaceCode, blob.Code, addr, "generated code: "+blob.Name)
 	}
 	compiler := s.frames.CompilerName(blob.Compiled.Tier)
-	place := report.PlaceIn(report.PlaceCode, blob.Code, addr, strings.TrimSpace(compiler+" code of "+signature(blob.Compiled.Method)))
+	place := model.PlaceIn(model.PlaceCode, blob.Code, addr, strings.TrimSpace(compiler+" code of "+signature(blob.Compiled.Method)))
 	var isReturn bool
 	if place.Calls, isReturn = s.frames.CallsAt(blob, addr); isReturn {
 		place.Summary += ", where this call returns"
@@ -77,24 +76,24 @@ func (s *snapshot) classAt(addr mem.Addr) (*meta.Class, bool) {
 	return class, (mirrored == addr || class.Shape.IsArray() && mirrored == class.Super && mirrored != 0) && r.Err() == nil
 }
 
-func (s *snapshot) statics(viewer *show.Viewer, class *meta.Class, view vm.View) *report.Class {
+func (s *snapshot) statics(viewer *show.Viewer, class *meta.Class, view model.View) *model.Class {
 	shown, err := viewer.Class(class, view)
 	if err != nil {
-		s.addGap("the static fields of "+class.Name, err)
+		s.gaps.Add("the static fields of "+class.Name, err)
 	}
 	return shown
 }
 
-func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view vm.View) (report.Place, bool) {
+func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view model.View) (model.Place, bool) {
 	span, sure, err := s.objectFinder().around(addr)
 	if viewer.Compacting && !errors.Is(err, errOutsideHeap) {
 		err = errors.New(viewer.Brief(addr).Unavailable)
 	}
 	if err != nil {
-		return report.Place{Kind: report.PlaceUnknown, Summary: "in the Java heap, but " + err.Error()}, !errors.Is(err, errOutsideHeap)
+		return model.Place{Kind: model.PlaceUnknown, Summary: "in the Java heap, but " + err.Error()}, !errors.Is(err, errOutsideHeap)
 	}
 	object := viewer.Object(span.Start, view)
-	place := report.PlaceIn(report.PlaceObject, span, addr, "an object of class "+object.Type)
+	place := model.PlaceIn(model.PlaceObject, span, addr, "an object of class "+object.Type)
 	place.Object = &object
 	r := s.memory.Reader()
 	instance := s.objects.Instance(r, span.Start)
@@ -104,7 +103,7 @@ func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view vm.View) (
 	if instance.Is("java.lang.Class") {
 		if class, ok := s.classAt(instance.Mirrored()); ok {
 			// The fields of java.lang.Class itself are caches for reflection.
-			place.Kind, place.Summary, object.Fields = report.PlaceClass, "the class "+show.ClassName(class), nil
+			place.Kind, place.Summary, object.Fields = model.PlaceClass, "the class "+show.ClassName(class), nil
 			place.Class = s.statics(viewer, class, view)
 		}
 	}

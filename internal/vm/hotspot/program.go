@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -24,8 +24,8 @@ const (
 )
 
 // Program implements vm.Snapshot.
-func (s *snapshot) Program() report.Program {
-	program := report.Program{Collector: collectorName(s.tables.Flags), Heap: s.heapUsage(), Started: s.started().UTC()}
+func (s *snapshot) Program() model.Program {
+	program := model.Program{Collector: collectorName(s.tables.Flags), Heap: s.heapUsage(), Started: s.started().UTC()}
 	program.UptimeSeconds, program.UptimeFromFileTime = s.uptime()
 	var l argumentLayout
 	if vmstructs.Bind(s.tables, &l) == nil {
@@ -69,7 +69,7 @@ func sourceFile(words string, anyName bool) string {
 func (s *snapshot) hasSourceOption(l argumentLayout) bool {
 	return slices.ContainsFunc(s.options(l), func(addr mem.Addr) bool {
 		option := s.peekText(addr)
-		unread := option == "" && s.process.Kind != report.TargetPack // a pack holds no argument to give away
+		unread := option == "" && s.process.Kind != model.TargetPack // a pack holds no argument to give away
 		return unread || strings.HasPrefix(option, "-Djdk.internal.javac.source=")
 	})
 }

@@ -3,6 +3,7 @@ package hotspot
 import (
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
 	"corewalk/internal/testbed"
@@ -28,7 +29,7 @@ func TestFlowAgreesWithCompilers(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := &crossCheck{T: t, snapshot: runtime.Snapshot(nil).(*snapshot), flows: map[*meta.Method]*bytecode.Flow{}}
+		c := &crossCheck{T: t, snapshot: runtime.Snapshot(nil, &model.Gaps{}).(*snapshot), flows: map[*meta.Method]*bytecode.Flow{}}
 		compilations, err := c.code.Compilations(c.tables)
 		c.must(err)
 		for _, compilation := range compilations {

@@ -8,7 +8,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/heapwalk"
@@ -43,7 +43,7 @@ type rootName struct {
 	code unwind.Code
 }
 
-func (t *rootReader) read() ([]heapwalk.Root, []report.Gap) {
+func (t *rootReader) read() ([]heapwalk.Root, []model.Gap) {
 	layoutErr := vmstructs.Bind(t.tables, &t.own)
 	t.running = map[mem.Addr]bool{}
 	stacks := map[int][]unwind.Frame{}
@@ -61,19 +61,19 @@ func (t *rootReader) read() ([]heapwalk.Root, []report.Gap) {
 	}
 	gaps := slices.Concat(keptAliveGaps("frames", unread), keptAliveGaps("handles", unreadOwn))
 	if t.threadsLost != nil {
-		gaps = append(gaps, report.Gap{What: "what some threads keep alive", Why: t.threadsLost.Error()})
+		gaps = append(gaps, model.Gap{What: "what some threads keep alive", Why: t.threadsLost})
 	}
 	if err := t.readCodeCache(); err != nil {
-		gaps = append(gaps, report.Gap{What: "what some compiled code keeps alive", Why: err.Error()})
+		gaps = append(gaps, model.Gap{What: "what some compiled code keeps alive", Why: err})
 	}
 	return t.roots, gaps
 }
 
-func keptAliveGaps(holders string, unread lossCount) []report.Gap {
+func keptAliveGaps(holders string, unread lossCount) []model.Gap {
 	if unread.threads == 0 {
 		return nil
 	}
-	return []report.Gap{{What: fmt.Sprintf("what the %s of %d threads keep alive", holders, unread.threads), Why: unread.first.Error()}}
+	return []model.Gap{{What: fmt.Sprintf("what the %s of %d threads keep alive", holders, unread.threads), Why: unread.first}}
 }
 
 // name returns the name of a root in a frame.

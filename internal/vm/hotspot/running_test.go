@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -22,7 +23,7 @@ func monitorsOf(t *testing.T, stacks report.Stacks, name string) (held []string,
 	for _, f := range stacks.Threads[i].Frames {
 		running, unsure = running || f.Approximate && f.Function != "spin", unsure || f.LocksUnknown
 		for _, lock := range f.Locks {
-			if lock.Relation == report.LockHeld {
+			if lock.Relation == model.LockHeld {
 				held = append(held, lock.Class)
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/oop"
@@ -31,7 +31,7 @@ func (l *lockReader) readRunningFrames(a *actor, first int) {
 			continue
 		}
 		listed := func(object mem.Addr) bool {
-			return slices.ContainsFunc(l.uses[first:], func(use vm.LockUse) bool { return use.Lock.Address == report.Addr(object) })
+			return slices.ContainsFunc(l.uses[first:], func(use vm.LockUse) bool { return use.Lock.Address == object })
 		}
 		found := l.addProvedMonitors(a, index, locking, listed)
 		compiled.MonitorsUnknown = found < locking.Most && !l.allMonitorsAre(a, listed)
@@ -58,7 +58,7 @@ func (l *lockReader) addProvedMonitors(a *actor, index int, locking *code.Lockin
 		r := l.memory.Reader()
 		object, _ := proved(r)
 		if lock := l.monitorID(r, object); r.Err() == nil {
-			l.add(vm.LockUse{Lock: lock, Relation: report.LockHeld, Stack: a.stack, Frame: index, Call: len(compiled.Scopes) - 1})
+			l.add(vm.LockUse{Lock: lock, Relation: model.LockHeld, Stack: a.stack, Frame: index, Call: len(compiled.Scopes) - 1})
 			found++
 		}
 	}

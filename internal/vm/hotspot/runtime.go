@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
@@ -51,7 +51,7 @@ func openLibrary(p *process.Process, libjvm *process.Module) (*jvm, error) {
 	if j.tables, err = vmstructs.Read(p.Memory, libjvm.Export); err != nil {
 		return nil, err
 	}
-	j.starting = p.Kind == report.TargetProcess && isStarting(j.tables)
+	j.starting = p.Kind == model.TargetProcess && isStarting(j.tables)
 	if j.metaLayout, err = meta.NewLayout(j.tables); err != nil {
 		return nil, err
 	}
@@ -93,9 +93,13 @@ func findLibrary(p *process.Process) (*process.Module, error) {
 	return nil, vm.ErrAbsent
 }
 
-func (j *jvm) Info() report.Runtime {
+func (j *jvm) Info() model.Runtime {
 	version := j.tables.Version
-	return report.Runtime{
+	return model.Runtime{
 		Name: "hotspot", Version: version.Java, Product: version.Product, Build: version.Build, NewerThanTested: version.NewerThanTested(),
+		Terms: model.Terms{Title: "HotSpot", Noun: "JVM", Code: "Java code", Caller: "Java"},
 	}
 }
+
+// Assemblies implements vm.Runtime. A JVM has none.
+func (j *jvm) Assemblies(*model.Gaps) (model.Loaded, error) { return model.Loaded{}, nil }

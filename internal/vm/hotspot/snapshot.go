@@ -2,8 +2,8 @@ package hotspot
 
 import (
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
@@ -40,16 +40,16 @@ type snapshot struct {
 	virtual     map[*vm.Stack]*virtualThread
 	// threadsLost says why some threads are missing from those, and so their locks.
 	threadsLost error
-	gaps        []report.Gap
+	gaps        *model.Gaps
 }
 
-func (j *jvm) Snapshot(threads []process.Thread) vm.Snapshot {
+func (j *jvm) Snapshot(threads []process.Thread, gaps *model.Gaps) vm.Snapshot {
 	if j.starting {
 		if started, err := openLibrary(j.process, j.libjvm); err == nil {
 			*j = *started
 		}
 	}
-	s := &snapshot{jvm: j, memory: j.process.Memory, meta: j.metaLayout.Open(), osThreads: threads}
+	s := &snapshot{jvm: j, gaps: gaps, memory: j.process.Memory, meta: j.metaLayout.Open(), osThreads: threads}
 	s.code = j.codeLayout.Open(s.meta)
 	s.objects = &oop.Objects{Memory: s.memory, Meta: s.meta}
 	s.objects.Format, s.formatErr = oop.ReadFormat(j.tables) // a JVM that is starting chooses it after Open
@@ -66,10 +66,9 @@ func (j *jvm) Snapshot(threads []process.Thread) vm.Snapshot {
 func (s *snapshot) doubtValueArguments() {
 	const flag = "ValueTypePassFieldsAsArgs"
 	if apart, err := s.tables.Flags.Bool(flag); err != nil || apart {
-		s.gaps = append(s.gaps, report.Gap{
+		s.gaps.Merge(model.Gap{
 			What: "certainty about the callers of compiled methods that take value objects",
-			Why:  "value classes are a preview feature, whose frames are not read",
-			Fix:  "run without --enable-preview, or with -XX:+UnlockDiagnosticVMOptions -XX:-" + flag,
+			Why:  model.Because("value classes are a preview feature, whose frames are not read", "run without --enable-preview, or with -XX:+UnlockDiagnosticVMOptions -XX:-"+flag),
 		})
 	}
 }
@@ -80,10 +79,4 @@ func (s *snapshot) Guide(thread *process.Thread) unwind.Guide {
 		javaThread = known.addr
 	}
 	return s.frames.Guide(javaThread)
-}
-
-func (s *snapshot) Gaps() []report.Gap { return s.gaps }
-
-func (s *snapshot) addGap(what string, why error) {
-	s.gaps = append(s.gaps, report.Gap{What: what, Why: why.Error()})
 }

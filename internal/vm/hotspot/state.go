@@ -9,20 +9,20 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // State implements vm.StateReader.
-func (s *snapshot) State(private bool) (state report.RuntimeState) {
+func (s *snapshot) State(private bool) (state model.RuntimeState, _ error) {
 	lose := func(what string, err error) {
 		if err != nil {
-			s.addGap(what, err)
+			s.gaps.Add(what, err)
 		}
 	}
 	var err error
 	state.Flags, err = s.tables.Flags.List()
 	lose("some flags", err)
-	slices.SortFunc(state.Flags, func(a, b report.Flag) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(state.Flags, func(a, b model.Flag) int { return strings.Compare(a.Name, b.Name) })
 	if err = s.collectorErr; err == nil {
 		var regionSize mem.Offset
 		state.Spaces, regionSize, err = s.collector.Spaces()
@@ -41,30 +41,30 @@ func (s *snapshot) State(private bool) (state report.RuntimeState) {
 	}
 	counters := s.perfCounters()
 	if len(counters.values) == 0 {
-		s.gaps = append(s.gaps, s.lackOfCounters())
+		s.gaps.Merge(s.lackOfCounters())
 	}
 	state.Counters, err = counters.list(private)
 	lose("some performance counters", err)
 	state.Generations, state.Collections, state.Metadata = counters.generations(), counters.collections(), s.metadataSpaces()
-	return state
+	return state, nil
 }
 
-func (s *snapshot) lackOfCounters() report.Gap {
-	gap := report.Gap{
+func (s *snapshot) lackOfCounters() model.Gap {
+	gap := model.Gap{
 		What: "the performance counters, and with them the collections and generations",
-		Why:  "the core left out the file that holds them", Fix: "ask the running process, or use `corewalk capture`",
+		Why:  model.Because("the core left out the file that holds them", "ask the running process, or use `corewalk capture`"),
 	}
 	if kept, err := s.tables.Flags.Bool("UsePerfData"); err == nil && !kept {
-		gap.Why, gap.Fix = "the JVM ran with -XX:-UsePerfData", "use -XX:+PerfDisableSharedMem instead, which keeps them without a file"
+		gap.Why = model.Because("the JVM ran with -XX:-UsePerfData", "use -XX:+PerfDisableSharedMem instead, which keeps them without a file")
 	}
 	return gap
 }
 
-func (c *perfCounters) generations() (generations []report.Generation) {
+func (c *perfCounters) generations() (generations []model.Generation) {
 	const most, mostSpaces = 4, 4
 	for i := range most {
 		prefix := fmt.Sprintf("sun.gc.generation.%d.", i)
-		generation := report.Generation{Name: c.text(prefix + "name")}
+		generation := model.Generation{Name: c.text(prefix + "name")}
 		generation.Capacity, _ = c.number(prefix + "capacity")
 		generation.Max, _ = c.number(prefix + "maxCapacity")
 		for space := range mostSpaces {
@@ -78,13 +78,13 @@ func (c *perfCounters) generations() (generations []report.Generation) {
 	return generations
 }
 
-func (c *perfCounters) collections() *report.Collections {
+func (c *perfCounters) collections() *model.Collections {
 	const most, none = 4, "No GC"
 	if len(c.values) == 0 {
 		return nil
 	}
 	cause := func(name string) string { return strings.TrimSuffix(c.text(name), none) }
-	all := &report.Collections{Kinds: []report.CollectionKind{}, LastCause: cause("sun.gc.lastCause"), CurrentCause: cause("sun.gc.cause")}
+	all := &model.Collections{Kinds: []model.CollectionKind{}, LastCause: cause("sun.gc.lastCause"), CurrentCause: cause("sun.gc.cause")}
 	for i := range most {
 		prefix := fmt.Sprintf("sun.gc.collector.%d.", i)
 		if count, ok := c.number(prefix + "invocations"); ok {
@@ -93,19 +93,19 @@ func (c *perfCounters) collections() *report.Collections {
 			if name == "Shenandoah full" { // which also counts each pause and concurrent phase of the other cycles
 				name = "Shenandoah phases, paused or concurrent"
 			}
-			all.Kinds = append(all.Kinds, report.CollectionKind{Name: name, Count: count, Seconds: took.Seconds()})
+			all.Kinds = append(all.Kinds, model.CollectionKind{Name: name, Count: count, Seconds: took.Seconds()})
 		}
 	}
 	return all
 }
 
 // metadataSpaces lists the metaspace, and the part of it that holds classes under compressed pointers.
-func (s *snapshot) metadataSpaces() []report.MetadataSpace {
-	space := func(name, counter, limitFlag string) report.MetadataSpace {
-		described := report.MetadataSpace{Name: name}
+func (s *snapshot) metadataSpaces() []model.MetadataSpace {
+	space := func(name, counter, limitFlag string) model.MetadataSpace {
+		described := model.MetadataSpace{Name: name}
 		used, _ := s.perfCounters().number("sun.gc." + counter + ".used")
 		if committed, _ := s.perfCounters().number("sun.gc." + counter + ".capacity"); used > 0 {
-			described.Counted = &report.MetadataCount{Used: used, Committed: committed}
+			described.Counted = &model.MetadataCount{Used: used, Committed: committed}
 		}
 		// No limit is spelled as the largest number, less some alignment.
 		if limit, err := s.tables.Flags.Size(limitFlag); err == nil && limit > 0 && (s.memory.WordSize > 4 || limit < math.MaxUint32-1<<24) {
@@ -118,9 +118,9 @@ func (s *snapshot) metadataSpaces() []report.MetadataSpace {
 		all.Used, classes.Used = new(int64(ofClasses+others)), new(int64(ofClasses))
 	}
 	if compressed, err := s.tables.Flags.Bool("UseCompressedClassPointers"); err != nil || !compressed {
-		return []report.MetadataSpace{all}
+		return []model.MetadataSpace{all}
 	}
-	return []report.MetadataSpace{all, classes}
+	return []model.MetadataSpace{all, classes}
 }
 
 // metadataInUse reads the VM's running counts, which only libjvm's symbol table leads to.

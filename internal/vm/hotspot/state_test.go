@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -70,13 +71,13 @@ func requireFlagsAsJcmd(t *testing.T, flags []report.Flag, oracle string) {
 		}
 		sameOrigin := strings.ReplaceAll(origin, " ", "_") == string(flag.Origin)
 		if origin == "" { // JDK 8 says only whether it was set
-			sameOrigin = isSet == (flag.Origin != report.OriginDefault)
+			sameOrigin = isSet == (flag.Origin != model.FlagDefault)
 		}
 		if flag.Type != kind || flag.Value != value || !sameOrigin {
 			t.Errorf("%+v, but jcmd says %s", flag, row[0])
 		}
 	}
-	if flag := byName["HeapDumpPath"]; flag.Value != "dumps" || flag.Origin != report.OriginManagement {
+	if flag := byName["HeapDumpPath"]; flag.Value != "dumps" || flag.Origin != model.FlagManagement {
 		t.Errorf("%+v", flag)
 	}
 }

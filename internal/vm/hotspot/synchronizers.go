@@ -7,25 +7,23 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm"
 )
 
-// FindLocks implements vm.LockFinder.
-func (s *snapshot) FindLocks(ctx context.Context, request vm.HeapRequest) error {
+func (s *snapshot) findLocks(ctx context.Context, request vm.HeapRequest) error {
 	h, err := s.openHeap(ctx, &rootReader{snapshot: s, request: request})
 	if err != nil {
 		return err
 	}
 	var lost heap.Loss
 	s.synchronizers, lost, err = heap.Find(ctx, h, request.Progress, func(class heap.ClassID) bool { return h.Extends(class, ownableClass) })
-	if s.gaps = append(s.gaps, h.Gaps()...); lost.Places > 0 {
-		s.gaps = append(s.gaps, lost.Gap())
-	}
+	s.gaps.Merge(h.Gaps()...)
+	s.gaps.Merge(lost.Gaps()...)
 	return err
 }
 
-// readSynchronizers notes the owners of the locks that FindLocks found.
+// readSynchronizers notes the owners of the locks that findLocks found.
 func (l *lockReader) readSynchronizers() {
 	for _, addr := range l.synchronizers {
 		r := l.memory.Reader()
@@ -42,8 +40,8 @@ func (l *lockReader) readSynchronizer(r *mem.Reader, addr mem.Addr) {
 	if owner.Class == nil {
 		return
 	}
-	lock := report.LockID{Kind: report.LockSynchronizer, Address: report.Addr(addr), Class: object.Class.Name}
-	use := vm.LockUse{Lock: lock, Relation: report.LockHeld, Frame: vm.NoFrame}
+	lock := model.LockID{Kind: model.LockSynchronizer, Address: addr, Class: object.Class.Name}
+	use := vm.LockUse{Lock: lock, Relation: model.LockHeld, Frame: model.NoFrame}
 	if a := l.byObject[owner.Addr]; a != nil {
 		use.Stack = a.stack
 	} else {

@@ -1,7 +1,7 @@
 package hotspot
 
 import (
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
 )
@@ -81,18 +81,18 @@ func isJDKGroup(group oop.Instance) bool {
 }
 
 // describe sets the state, in jstack's words too. A runnable thread keeps the finer state that it has.
-func (status threadStatus) describe(thread *report.Thread) {
+func (status threadStatus) describe(thread *model.Thread) {
 	switch {
 	case status&statusTerminated != 0:
-		thread.State, thread.RuntimeState = report.StateTerminated, "TERMINATED"
+		thread.State, thread.RuntimeState = model.StateTerminated, "TERMINATED"
 	case status&statusAlive == 0:
-		thread.State, thread.RuntimeState = report.StateNew, "NEW"
+		thread.State, thread.RuntimeState = model.StateNew, "NEW"
 	case status&statusBlocked != 0:
-		thread.State, thread.RuntimeState = report.StateBlocked, "BLOCKED (on object monitor)"
+		thread.State, thread.RuntimeState = model.StateBlocked, "BLOCKED (on object monitor)"
 	case status&statusTimed != 0:
-		thread.State, thread.RuntimeState = report.StateTimedWaiting, "TIMED_WAITING"+status.waitKind()
+		thread.State, thread.RuntimeState = model.StateTimedWaiting, "TIMED_WAITING"+status.waitKind()
 	case status&statusUntimed != 0:
-		thread.State, thread.RuntimeState = report.StateWaiting, "WAITING"+status.waitKind()
+		thread.State, thread.RuntimeState = model.StateWaiting, "WAITING"+status.waitKind()
 	default:
 		thread.RuntimeState = "RUNNABLE"
 	}

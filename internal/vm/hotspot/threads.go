@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -49,14 +49,14 @@ type javaThread struct {
 	object mem.Addr
 	status threadStatus
 	// described has what the thread's Java object says, as far as it could be read.
-	described report.Thread
+	described model.Thread
 }
 
 func (s *snapshot) readJavaThreads() {
 	r := s.memory.Reader()
 	addrs := s.threadAddresses(r)
 	if err := r.Err(); err != nil {
-		s.addGap("the JVM's list of threads", err)
+		s.gaps.Add("the JVM's list of threads", err)
 		s.loseThreads(err)
 	}
 	s.byTID = make(map[int]*javaThread, len(addrs))
@@ -66,7 +66,7 @@ func (s *snapshot) readJavaThreads() {
 		if unread.note(err) || thread.tid == 0 { // with no tid it has not started
 			continue
 		}
-		thread.described = report.Thread{TID: thread.tid, Address: report.Addr(addr), State: s.executionState(thread)}
+		thread.described = model.Thread{TID: thread.tid, Address: addr, State: s.executionState(thread)}
 		unnamed.note(s.describeJavaThread(thread))
 		s.javaThreads = append(s.javaThreads, thread)
 		s.byTID[thread.tid] = thread
@@ -85,7 +85,7 @@ func (s *snapshot) unmatchedThread() error {
 		dumped[s.osThreads[i].TID] = true
 	}
 	for _, thread := range s.javaThreads {
-		if state := thread.described.State; !dumped[thread.tid] && state != report.StateNew && state != report.StateTerminated {
+		if state := thread.described.State; !dumped[thread.tid] && state != model.StateNew && state != model.StateTerminated {
 			return fmt.Errorf("the JVM has a thread with tid %d, and the target has none", thread.tid)
 		}
 	}
@@ -162,8 +162,8 @@ func (s *snapshot) threadAt(sp mem.Addr) mem.Addr {
 }
 
 // Threads implements vm.Snapshot.
-func (s *snapshot) Threads() []report.Thread {
-	var threads []report.Thread
+func (s *snapshot) Threads() []model.Thread {
+	var threads []model.Thread
 	for _, thread := range s.javaThreads {
 		threads = append(threads, thread.described)
 	}
@@ -178,20 +178,20 @@ func (s *snapshot) Threads() []report.Thread {
 }
 
 // executionState says whose code a thread is running.
-func (s *snapshot) executionState(thread *javaThread) report.ThreadState {
+func (s *snapshot) executionState(thread *javaThread) model.ThreadState {
 	state := thread.state
 	if s.thread.LeavingNative != 0 {
 		state &^= s.thread.LeavingNative - s.thread.InNative
 	}
 	switch state {
 	case s.thread.New:
-		return report.StateNew
+		return model.StateNew
 	case s.thread.InJava:
-		return report.StateRunning
+		return model.StateRunning
 	case s.thread.InNative:
-		return report.StateNative
+		return model.StateNative
 	default:
-		return report.StateRuntime
+		return model.StateRuntime
 	}
 }
 
@@ -214,8 +214,8 @@ func (l *lossCount) note(err error) (failed bool) {
 func (l *lossCount) report(s *snapshot, what string) {
 	switch {
 	case l.threads == 1:
-		s.addGap(what+" one Java thread", l.first)
+		s.gaps.Add(what+" one Java thread", l.first)
 	case l.threads > 1:
-		s.addGap(fmt.Sprintf("%s %d Java threads", what, l.threads), l.first)
+		s.gaps.Add(fmt.Sprintf("%s %d Java threads", what, l.threads), l.first)
 	}
 }

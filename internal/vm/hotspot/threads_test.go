@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
 	"corewalk/internal/testbed"
@@ -37,13 +38,13 @@ func TestLocksAreNotWholeWithoutEveryThread(t *testing.T) {
 	if err := p.Pause(func(paused []process.Thread) error { threads = paused; return nil }); err != nil {
 		t.Fatal(err)
 	}
-	whole, memory := runtime.Snapshot(threads).(*snapshot), p.Memory.Source
-	if _, err := whole.Locks(nil); err != nil {
+	whole, memory := runtime.Snapshot(threads, &model.Gaps{}).(*snapshot), p.Memory.Source
+	if _, err := whole.lockUses(nil); err != nil {
 		t.Fatal(err)
 	}
 	for what, hole := range map[string]mem.Addr{"the list": whole.thread.List, "one thread": whole.javaThreads[0].addr.Add(whole.thread.State)} {
 		p.Memory.Source = holed{memory, hole}
-		if _, err := runtime.Snapshot(threads).(*snapshot).Locks(nil); err == nil {
+		if _, err := runtime.Snapshot(threads, &model.Gaps{}).(*snapshot).lockUses(nil); err == nil {
 			t.Errorf("without %s, the locks pass for whole", what)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/hprof"
 )
 
@@ -69,10 +69,10 @@ func (u *unmountedThreads) read(object mem.Addr, withRoots bool) hprof.Thread {
 	return hprof.Thread{Trace: t.traces[0], Roots: t.roots}
 }
 
-func (u *unmountedThreads) gaps() []report.Gap {
+func (u *unmountedThreads) gaps() []model.Gap {
 	gaps := keptAliveGaps("frames", u.unread)
 	if u.findErr != nil {
-		gaps = append(gaps, report.Gap{What: "some virtual threads, and what their frames keep alive", Why: u.findErr.Error()})
+		gaps = append(gaps, model.Gap{What: "some virtual threads, and what their frames keep alive", Why: u.findErr})
 	}
 	return gaps
 }

@@ -4,9 +4,8 @@ import (
 	"errors"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
-	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/show"
 )
 
@@ -19,26 +18,25 @@ func (s *snapshot) view() (viewer *show.Viewer, done func()) {
 	whole := s.viewer.Lost == nil
 	return s.viewer, func() {
 		if whole && s.viewer.Lost != nil {
-			s.addGap("some values", s.viewer.Lost)
+			s.gaps.Add("some values", s.viewer.Lost)
 		}
 	}
 }
 
 // Locals implements vm.LocalsReader.
-func (s *snapshot) Locals(frames []unwind.Frame, index int) [][]report.Variable {
+func (s *snapshot) Locals(frames []unwind.Frame, index int) ([][]model.Variable, []string) {
 	viewer, done := s.view()
 	defer done()
 	frame := s.frames.Activation(frames, index)
 	calls := frame.Calls()
-	locals := make([][]report.Variable, len(calls))
+	locals := make([][]model.Variable, len(calls))
 	for i := range calls {
 		locals[i] = viewer.Locals(frame, &calls[i])
 	}
-	return locals
+	return locals, s.localsNotes()
 }
 
-// LocalsNotes implements vm.LocalsReader.
-func (s *snapshot) LocalsNotes() []string {
+func (s *snapshot) localsNotes() []string {
 	viewer, _ := s.view()
 	var notes []string
 	if viewer.Unnamed {
@@ -51,12 +49,12 @@ func (s *snapshot) LocalsNotes() []string {
 }
 
 // Object implements vm.ObjectReader.
-func (s *snapshot) Object(addr mem.Addr, view vm.View) (report.Variable, error) {
+func (s *snapshot) Object(addr mem.Addr, view model.View) (model.Variable, error) {
 	viewer, done := s.view()
 	defer done()
 	object := viewer.Object(addr, view)
 	if object.Unavailable != "" {
-		return report.Variable{}, errors.New(object.Unavailable)
+		return model.Variable{}, errors.New(object.Unavailable)
 	}
 	return object, nil
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/meta"
@@ -61,7 +61,7 @@ func (s *snapshot) VirtualThreads(stacks []vm.Stack, walker *unwind.Walker) []vm
 		walker.Expect(len(objects) * parkedFrames)
 	}
 	if err := r.Err(); err != nil {
-		s.addGap("virtual threads", err)
+		s.gaps.Add("virtual threads", err)
 		s.loseThreads(err)
 	}
 	s.virtual = make(map[*vm.Stack]*virtualThread, len(objects))
@@ -190,8 +190,9 @@ func (v *virtualReader) threadSets(r *mem.Reader, containers *meta.Class) (sets 
 	if root.Has("VTHREADS") {
 		sets = append(sets, v.objects.StaticsOf(r, root.Class).Ref("VTHREADS"))
 	} else {
-		v.gaps = append(v.gaps, report.Gap{
-			What: "virtual threads that no executor started", Why: "the JDK keeps no list of them", Fix: "run with -Djdk.trackAllThreads=true",
+		v.gaps.Merge(model.Gap{
+			What: "virtual threads that no executor started",
+			Why:  model.Because("the JDK keeps no list of them", "run with -Djdk.trackAllThreads=true"),
 		})
 		v.loseThreads(errors.New("the JDK does not track all virtual threads"))
 	}
@@ -220,7 +221,7 @@ func (v *virtualReader) read(addr mem.Addr) (thread vm.VirtualThread, alive bool
 	object := v.objects.Instance(r, addr)
 	state := v.states[object.Int("state")&^suspended]
 	continuation := object.Ref("cont")
-	thread.Thread = report.Thread{ID: object.Int("tid"), Virtual: true, Daemon: true, Priority: normalPriority, State: report.StateRunning}
+	thread.Thread = model.Thread{ID: object.Int("tid"), Virtual: true, Daemon: true, Priority: normalPriority, State: model.StateRunning}
 	thread.Name, _ = object.Ref("name").Text(maxThreadName)
 	if state == "" {
 		r.Fail(errors.New("a virtual thread has an unknown state"))
@@ -237,7 +238,7 @@ func (v *virtualReader) read(addr mem.Addr) (thread vm.VirtualThread, alive bool
 	}
 	known.status.describe(&thread.Thread)
 	if state == "STARTED" && known.carrier == nil { // Java calls it runnable
-		thread.State = report.StateNew
+		thread.State = model.StateNew
 	}
 	if r.Err() == nil {
 		v.virtual[thread.Stack] = known

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 )
 
 const (
@@ -22,9 +22,9 @@ var vmThreadName = regexp.MustCompile(`^[A-Z][ -~]{4,}$`)
 // vmThread describes a thread of the VM that runs no Java code, such as a collector's. The VM exports
 // no list of them. But the C library keeps the argument that a thread was started with, which is its
 // Thread, and that can be told from other pointers since it leads back to the thread's id.
-func (s *snapshot) vmThread(thread *process.Thread) (report.Thread, bool) {
+func (s *snapshot) vmThread(thread *process.Thread) (model.Thread, bool) {
 	if thread.ThreadPointer == 0 {
-		return report.Thread{}, false
+		return model.Thread{}, false
 	}
 	search := s.memory.Search()
 	for slot, candidate := range search.Words(mem.Span(thread.ThreadPointer-threadBlockSize, 2*threadBlockSize)) {
@@ -35,10 +35,10 @@ func (s *snapshot) vmThread(thread *process.Thread) (report.Thread, bool) {
 		addr := r.Ptr(slot)
 		// A pointer into the thread's stack can lead to its id by chance, but to no name.
 		if name := s.vmThreadName(addr); s.tidOf(r, addr) == thread.TID && name != "" {
-			return report.Thread{TID: thread.TID, Name: name, Address: report.Addr(addr), State: report.StateRuntime, Internal: true}, true
+			return model.Thread{TID: thread.TID, Name: name, Address: addr, State: model.StateRuntime, Internal: true}, true
 		}
 	}
-	return report.Thread{}, false
+	return model.Thread{}, false
 }
 
 // vmThreadName returns the name that a NamedThread holds. The few other classes, such as that of the

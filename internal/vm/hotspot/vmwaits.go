@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 )
@@ -15,20 +15,20 @@ func (s *snapshot) RuntimeWaits(stacks []*vm.Stack) (uses []vm.LockUse) {
 	const youngest = 10
 	names := vmFunctions{s, map[mem.Addr]string{}}
 	operating := slices.IndexFunc(stacks, names.holdsSafepointAndWantsLock)
-	safepoint := report.LockID{Kind: report.LockSafepoint, Class: "safepoint"}
+	safepoint := model.LockID{Kind: model.LockSafepoint, Class: "safepoint"}
 	for _, stack := range stacks {
-		use, top := vm.LockUse{Relation: report.LockAcquiring, Stack: stack}, stack.Frames[:min(len(stack.Frames), youngest)]
+		use, top := vm.LockUse{Relation: model.LockAcquiring, Stack: stack}, stack.Frames[:min(len(stack.Frames), youngest)]
 		if use.Frame = names.find(top, "JvmtiRawMonitor::simple_enter", "JvmtiRawMonitor::SimpleEnter", "JvmtiRawMonitor::raw_enter"); use.Frame >= 0 {
-			use.Lock, use.NoOwner = report.LockID{Kind: report.LockNative, Class: "a raw monitor of JVMTI"}, "the JVM does not export its owner"
+			use.Lock, use.NoOwner = model.LockID{Kind: model.LockNative, Class: "a raw monitor of JVMTI"}, "the JVM does not export its owner"
 			if names.find(top, "os::PlatformEvent::park", "PlatformEvent::park") >= 0 && names.find(top, "SafepointSynchronize::block") < 0 {
 				uses = append(uses, use)
 			}
 		} else if use.Frame = names.oldMutexWait(top); use.Frame >= 0 {
-			use.Lock, use.NoOwner = report.LockID{Kind: report.LockNative, Class: "a mutex of JVM_RawMonitorEnter"}, "this release does not tell which it is"
+			use.Lock, use.NoOwner = model.LockID{Kind: model.LockNative, Class: "a mutex of JVM_RawMonitorEnter"}, "this release does not tell which it is"
 			uses = append(uses, use)
 		} else if use.Frame = names.find(top, "SafepointSynchronize::block", "VM_Exit::wait_if_vm_exited"); use.Frame >= 0 && operating >= 0 {
 			use.Lock = safepoint
-			uses = append(uses, use, vm.LockUse{Lock: safepoint, Relation: report.LockHeld, Stack: stacks[operating], Frame: vm.NoFrame})
+			uses = append(uses, use, vm.LockUse{Lock: safepoint, Relation: model.LockHeld, Stack: stacks[operating], Frame: model.NoFrame})
 		}
 	}
 	return uses

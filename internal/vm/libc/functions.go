@@ -2,15 +2,15 @@ package libc
 
 import (
 	"slices"
-	"strings"
 
+	"corewalk/internal/model"
+	"corewalk/internal/prefix"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 )
 
 func isCLibrary(module *process.Module) bool {
-	return module != nil && (module.IsCLibrary() || hasPrefix(module.Name, "libpthread", "ld-"))
+	return module != nil && (module.IsCLibrary() || prefix.Any(module.Name, "libpthread", "ld-"))
 }
 
 // libraryCall is a run of the C library's frames.
@@ -49,11 +49,11 @@ func (w *Waits) nameOf(frame *unwind.Frame) string {
 	if !ok {
 		return ""
 	}
-	return (&report.Frame{Function: symbol.Bare()}).PublicName()
+	return (&model.Frame{Function: symbol.Bare()}).PublicName()
 }
 
 func (call libraryCall) runs(prefixes ...string) bool {
-	return slices.ContainsFunc(call.names, func(name string) bool { return hasPrefix(name, prefixes...) })
+	return slices.ContainsFunc(call.names, func(name string) bool { return prefix.Any(name, prefixes...) })
 }
 
 func (call libraryCall) runsExactly(names ...string) bool {
@@ -78,8 +78,4 @@ func (call libraryCall) sharesEntryWith(other libraryCall) bool {
 // awaitsSignal reports whether the call waits for something that any thread may do.
 func (call libraryCall) awaitsSignal() bool {
 	return call.runs("pthread_cond_", "cnd_", "sem_", "new_sem_", "pthread_barrier_", "aio_suspend", "gai_suspend", "getaddrinfo_a", "lio_listio")
-}
-
-func hasPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/prefix"
 	"corewalk/internal/unwind"
 )
 
@@ -31,11 +32,11 @@ func (w *Waits) lockByName(frames []unwind.Frame) string {
 		switch name := w.nameOf(&frames[i]); {
 		case name == "cxa_guard_acquire":
 			return guardClass
-		case hasPrefix(name, "g_mutex_lock"):
+		case prefix.Any(name, "g_mutex_lock"):
 			return "GMutex"
-		case hasPrefix(name, "g_bit_lock", "g_pointer_bit_lock"):
+		case prefix.Any(name, "g_bit_lock", "g_pointer_bit_lock"):
 			return "a bit lock of GLib"
-		case hasPrefix(name, "gomp_mutex_lock"):
+		case prefix.Any(name, "gomp_mutex_lock"):
 			return openMPClass
 		case strings.Contains(name, "::lock_contended"):
 			return "a Mutex of Rust"
@@ -54,7 +55,7 @@ func (w *Waits) lockByValue(call *systemCall, frames []unwind.Frame) string {
 	switch futex, module := call.futex, w.process.ModuleAt(frames[0].LookupPC()); {
 	case futex.Op == arch.FutexWait && futex.Value == guardPendingAndAwaited:
 		return guardClass
-	case futex.Value == openMPContended && module != nil && hasPrefix(module.Name, "libgomp"):
+	case futex.Value == openMPContended && module != nil && prefix.Any(module.Name, "libgomp"):
 		return openMPClass
 	case futex.Op == arch.FutexWaitBitset && w.isRustRWLock(futex):
 		return rustRWLockClass

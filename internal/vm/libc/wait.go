@@ -6,7 +6,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 )
@@ -24,7 +24,7 @@ const mutexClass, rwlockClass = "pthread_mutex_t", "pthread_rwlock_t"
 
 // wait is a thread's wait for a lock, or for the end of another thread.
 type wait struct {
-	lock  report.LockID
+	lock  model.LockID
 	frame int
 	timed bool
 	// owner is nil if it is not known. Then free or unknown tells more, as in a vm.LockUse.
@@ -35,16 +35,16 @@ type wait struct {
 
 func (found wait) uses(waiter *vm.Stack) []vm.LockUse {
 	use := vm.LockUse{
-		Lock: found.lock, Relation: report.LockAcquiring, Stack: waiter, Frame: found.frame, Call: vm.OutermostCall,
+		Lock: found.lock, Relation: model.LockAcquiring, Stack: waiter, Frame: found.frame, Call: vm.OutermostCall,
 		Free: found.free, NoOwner: found.unknown,
 	}
 	if found.timed {
-		use.Relation = report.LockAcquiringTimed
+		use.Relation = model.LockAcquiringTimed
 	}
 	if found.owner == nil {
 		return []vm.LockUse{use}
 	}
-	return []vm.LockUse{use, {Lock: found.lock, Relation: report.LockHeld, Stack: found.owner, Frame: vm.NoFrame}}
+	return []vm.LockUse{use, {Lock: found.lock, Relation: model.LockHeld, Stack: found.owner, Frame: model.NoFrame}}
 }
 
 func (found wait) of(class string) (wait, bool) {
@@ -56,19 +56,19 @@ func (found wait) of(class string) (wait, bool) {
 func (w *Waits) waitOf(call *systemCall) (wait, bool) {
 	frames := call.stack.Frames
 	library := w.libraryCallAt(frames, call.frame)
-	found := wait{lock: report.LockID{Kind: report.LockNative}, frame: library.outermost}
+	found := wait{lock: model.LockID{Kind: model.LockNative}, frame: library.outermost}
 	if call.futex == nil {
 		return w.waitByName(call, library, found)
 	}
 	found.timed, found.free = call.futex.Timed, call.lock.read && call.lock.word == 0
 	if target, joins := w.joined(call, library); joins {
-		found.lock, found.owner = report.LockID{Kind: report.LockThread, Address: report.Addr(call.futex.Word)}, target
+		found.lock, found.owner = model.LockID{Kind: model.LockThread, Address: call.futex.Word}, target
 		return found.of("pthread_t")
 	}
 	if library.runs("pthread_rwlock_") || len(library.names) == 0 && isGlibcRWLock(call) {
 		return found.of(rwlockClass) // its waiters sleep on different words, so its address is not known
 	}
-	found.lock.Address = report.Addr(call.futex.Word)
+	found.lock.Address = call.futex.Word
 	if found.owner = w.mutexOwner(call, library); found.owner != nil {
 		if found.owner == call.stack && call.futex.LocksInKernel() { // the kernel has just handed it over
 			return wait{}, false
@@ -101,7 +101,7 @@ func (w *Waits) waitByName(call *systemCall, library libraryCall, found wait) (w
 	case library.runs("pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
 		return found.of(rwlockClass)
 	case library.runsExactly("pthread_join"):
-		found.lock.Kind = report.LockThread
+		found.lock.Kind = model.LockThread
 		return found.of("pthread_t")
 	}
 	return wait{}, false
@@ -279,7 +279,7 @@ func (w *Waits) mutexClassAt(addr mem.Addr) string {
 
 // spinOf tells whether a running thread spins for a lock.
 func (w *Waits) spinOf(stack *vm.Stack) (wait, bool) {
-	found := wait{lock: report.LockID{Kind: report.LockNative, Class: "pthread_spinlock_t"}}
+	found := wait{lock: model.LockID{Kind: model.LockNative, Class: "pthread_spinlock_t"}}
 	library := w.libraryCallAt(stack.Frames, 0)
 	return found, library.runsExactly("pthread_spin_lock") ||
 		w.static && len(library.names) == 0 && w.process.CPU.InSpinLock(w.process.Memory, stack.Frames[0].Regs.PC)

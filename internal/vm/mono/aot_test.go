@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
 	"corewalk/internal/testbed"
@@ -34,7 +35,7 @@ func TestEveryAOTMethod(t *testing.T) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		t.Parallel()
 		scenario := testbed.Scenario{Dir: "csharp/crashes", Args: []string{"filter"}, NoThreadDump: true, Script: "mono --aot=hybrid crashes.exe"}
-		s := openCore(t, mono.Idle(t, scenario).Path).newSnapshot()
+		s := openCore(t, mono.Idle(t, scenario).Path).newSnapshot(&model.Gaps{})
 		methods, instances, wrappers, wrong := 0, 0, 0, 0
 		for unit := range s.code.Precompiled() {
 			method, err := unit.Method()

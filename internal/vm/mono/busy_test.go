@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/live"
 	"corewalk/internal/testbed"
@@ -44,7 +45,7 @@ func TestCollectionsAreNoStall(t *testing.T) {
 		}
 		AtManyInstants(func() {
 			if err := p.Pause(func(threads []process.Thread) error {
-				s := runtime.Snapshot(threads).(*Snapshot)
+				s := runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot)
 				stacks := walkAll(p, s, threads)
 				if stall, crash := s.Stall(stacks), s.Diagnose(stacks, nil); stall != nil || crash != nil {
 					t.Errorf("a healthy process has the stall %+v, or the crash %+v", stall, crash)

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/eglib"
@@ -38,19 +38,19 @@ func (s *Snapshot) classInitLocks(stacks []*vm.Stack) (uses []vm.LockUse) {
 		if owner == nil || !isClass(err) {
 			continue
 		}
-		id, frame := report.LockID{Kind: report.LockClassInit, Class: unknownClass, Address: report.Addr(entry.Key)}, vm.NoFrame
+		id, frame := model.LockID{Kind: model.LockClassInit, Class: unknownClass, Address: entry.Key}, model.NoFrame
 		if class != nil {
-			id = report.LockID{Kind: report.LockClassInit, Class: class.Name.String()}
+			id = model.LockID{Kind: model.LockClassInit, Class: class.Name.String()}
 			frame = slices.IndexFunc(owner.Frames, func(f unwind.Frame) bool { return initializerOf(&f) == class.Name.Path.String() })
 		}
 		before := len(uses)
 		for _, stack := range stacks {
 			if wait, ok := s.waitOf(stack.Frames); ok && mem.Span(entry.Value, lockSize).Contains(wait.word) && stack != owner {
-				uses = append(uses, vm.LockUse{Lock: id, Relation: report.LockAcquiring, Stack: stack, Frame: wait.managed})
+				uses = append(uses, vm.LockUse{Lock: id, Relation: model.LockAcquiring, Stack: stack, Frame: wait.managed})
 			}
 		}
 		if len(uses) > before {
-			uses = append(uses, vm.LockUse{Lock: id, Relation: report.LockHeld, Stack: owner, Frame: frame})
+			uses = append(uses, vm.LockUse{Lock: id, Relation: model.LockHeld, Stack: owner, Frame: frame})
 		}
 	}
 	return uses

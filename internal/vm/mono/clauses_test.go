@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -42,7 +43,7 @@ func TestClausesRunOnTopOfTheFramesThatThrew(t *testing.T) {
 				core := mono.Idle(t, s)
 				for _, target := range []string{core.Path, packOf(t, core.Path)} {
 					got := whole(t, "triage", target)
-					if calls := ownCalls(got.tid(t, core.Pid)); !slices.EqualFunc(want, calls, matches) || got.Verdict.Kind != report.VerdictNone {
+					if calls := ownCalls(got.tid(t, core.Pid)); !slices.EqualFunc(want, calls, matches) || got.Verdict.Kind != model.VerdictNone {
 						t.Errorf("%s after %q: %q in %v, want %v", clause, script, got.Verdict.Summary, calls, want)
 					}
 				}

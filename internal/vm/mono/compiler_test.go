@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"corewalk/internal/inspect"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 	"corewalk/internal/testbed"
 )
 
@@ -42,7 +44,7 @@ func (total *tally) add(t *testing.T, thread *report.Thread) {
 	}
 	for _, frame := range thread.Frames {
 		// Code outside any library that was not recognised counts as a managed frame without a name.
-		if frame.Managed() || frame.Module == "" && frame.Kind == report.FrameNative {
+		if frame.Managed() || frame.Module == "" && frame.Kind == model.FrameNative {
 			if total.frames++; frame.Class != "" && frame.Function != "" {
 				total.named++
 			}
@@ -60,7 +62,7 @@ func inMain(got *report.Stacks) bool {
 // opening, and a runtime that is still starting has nothing to prove them by.
 func openOnceStarted(t *testing.T, process *testbed.Process) *inspect.Target {
 	for ; process.Alive(); time.Sleep(20 * time.Millisecond) {
-		target, err := inspect.Open(context.Background(), inspect.Source{PID: process.Pid})
+		target, err := inspect.Open(context.Background(), source.Spec{PID: process.Pid})
 		if err != nil {
 			t.Fatal(err)
 		}

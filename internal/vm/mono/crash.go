@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/layout"
@@ -34,7 +34,7 @@ func (s *Snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 	if crash.Frame >= len(crash.Stack.Frames) {
 		return crash
 	}
-	if crash.Cause == vm.CauseAbort && crash.Message == "" && !s.explainFatalError(crash) {
+	if crash.Cause == model.CauseAbort && crash.Message == "" && !s.explainFatalError(crash) {
 		if unhandled := s.unhandledException(crash.Stack); unhandled != nil {
 			unhandled.Signal = crash.Signal
 			return unhandled
@@ -54,7 +54,7 @@ func (s *Snapshot) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 func (s *Snapshot) breaksOffInRuntime(stack *vm.Stack) bool {
 	frames := stack.Frames
 	resumed := slices.IndexFunc(frames, func(f unwind.Frame) bool { return f.Code != nil })
-	return stack.Err != nil && resumed > 0 && frames[resumed].FoundBy == report.FoundByAnchor && s.module.Contains(frames[resumed-1].LookupPC())
+	return stack.Err != nil && resumed > 0 && frames[resumed].FoundBy == model.FoundByAnchor && s.module.Contains(frames[resumed-1].LookupPC())
 }
 
 // isRoutine reports whether the crash is a fault that managed code provokes on purpose, caught before
@@ -76,7 +76,7 @@ func (s *Snapshot) explainFatalError(crash *vm.Crash) bool {
 	if logging == 0 {
 		return false
 	}
-	crash.Cause, crash.Message = vm.CauseAssertion, s.messageIn(frames, logging)
+	crash.Cause, crash.Message = model.CauseAssertion, s.messageIn(frames, logging)
 	// In 6.12 an assertion goes through one more function, which puts its condition into words.
 	if strings.HasPrefix(crash.Message, assertionStart) && logging < len(frames) && s.onlyPassesOn(&frames[logging]) {
 		logging++

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
 
@@ -19,7 +19,7 @@ func TestFaultThroughFourLayers(t *testing.T) {
 		s := crashes("layers")
 		got := whole(t, "triage", mono.Crash(t, s).Path)
 		v := got.Verdict
-		if v.Kind != report.VerdictCrash || v.Signal != "SIGSEGV" || v.Address == nil || *v.Address != 0x10 || v.Access != "write" || v.Subject != "" {
+		if v.Kind != model.VerdictCrash || v.Signal != "SIGSEGV" || v.Address == nil || *v.Address != 0x10 || v.Access != "write" || v.Subject != "" {
 			t.Errorf("verdict: %+v", v)
 		}
 		thread := got.tid(t, v.TID)
@@ -61,7 +61,7 @@ func TestVerdicts(t *testing.T) {
 					summary = at(t, s, summary, c.marker) + ")"
 				}
 				got := whole(t, "triage", mono.Crash(t, s).Path).Verdict
-				wantText(t, "cause", got.Cause, c.cause)
+				wantText(t, "cause", string(got.Cause), c.cause)
 				wantText(t, "summary", got.Summary, summary)
 				wantText(t, "message", got.Assertion, c.message)
 				wantText(t, "subject", got.Subject, c.subject)
@@ -80,7 +80,7 @@ func TestUnhandledExceptionWithoutTheAssembly(t *testing.T) {
 				t.Fatal(err)
 			}
 			got := testbed.JSON[answer](t, "triage", core.Path).Verdict
-			wantText(t, where, got.Cause+", "+got.Assertion, "unhandled_exception, subclass of System.Exception: the ledger is short")
+			wantText(t, where, string(got.Cause)+", "+got.Assertion, "unhandled_exception, subclass of System.Exception: the ledger is short")
 		}
 	})
 }

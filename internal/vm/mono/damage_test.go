@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
-	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -33,7 +33,7 @@ func (d *damaged) View(addr mem.Addr, size int) ([]byte, error) {
 }
 
 func walkAll(p *process.Process, s *Snapshot, threads []process.Thread) []vm.Stack {
-	walker, stacks := unwind.New(p), make([]vm.Stack, len(threads))
+	walker, stacks := unwind.New(p, nil), make([]vm.Stack, len(threads))
 	for i := range threads {
 		stacks[i] = vm.Stack{Thread: &threads[i], Stack: walker.Walk(&threads[i], s.Guide(&threads[i]))}
 	}
@@ -43,7 +43,7 @@ func walkAll(p *process.Process, s *Snapshot, threads []process.Thread) []vm.Sta
 // askEverything puts every question to a runtime, and returns the number of managed frames that it named.
 func askEverything(p *process.Process, runtime vm.Runtime) (named int) {
 	_ = p.Pause(func(threads []process.Thread) error {
-		s := runtime.Snapshot(threads).(*Snapshot)
+		s := runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot)
 		stacks := walkAll(p, s, threads)
 		var pointers []*vm.Stack
 		for i := range stacks {
@@ -55,19 +55,19 @@ func askEverything(p *process.Process, runtime vm.Runtime) (named int) {
 				if frame.Code.Describe(nil)[0].Class != "" {
 					named++
 				}
-				for _, v := range s.Locals(stacks[i].Frames, j)[0] {
-					s.Place(mem.Addr(v.Address), vm.View{Depth: 3, Elements: 4})
+				for _, v := range s.locals(stacks[i].Frames, j)[0] {
+					s.Place(mem.Addr(v.Address), model.View{Depth: 3, Elements: 4})
 				}
-				s.DetailFrame(stacks[i].Frames, j, &report.FrameLayout{})
+				s.DetailFrame(stacks[i].Frames, j, &model.FrameLayout{})
 			}
 		}
-		s.Diagnose(stacks, &vm.Crash{Cause: vm.CauseAbort, Stack: &stacks[0]})
-		_, _ = s.Locks(pointers)
+		s.Diagnose(stacks, &vm.Crash{Crash: model.Crash{Cause: model.CauseAbort}, Stack: &stacks[0]})
+		_, _ = s.lockUses(pointers)
 		s.Stall(stacks)
-		s.Gaps()
+		s.gaps.List()
 		return nil
 	})
-	_, _, _ = runtime.(*Runtime).Domains()
+	_, _ = runtime.Assemblies(&model.Gaps{})
 	return named
 }
 
@@ -92,12 +92,12 @@ func TestLocksSayWhenTheyAreNotWhole(t *testing.T) {
 	p.Memory.Source = source
 	read := func() (s *Snapshot, uses []vm.LockUse, err error) {
 		err = p.Pause(func(threads []process.Thread) (err error) {
-			s = runtime.Snapshot(threads).(*Snapshot)
+			s = runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot)
 			var stacks []*vm.Stack
 			for _, stack := range walkAll(p, s, threads) {
 				stacks = append(stacks, &stack)
 			}
-			uses, err = s.Locks(stacks)
+			uses, err = s.lockUses(stacks)
 			return err
 		})
 		return s, uses, err
@@ -106,7 +106,7 @@ func TestLocksSayWhenTheyAreNotWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wait := uses[slices.IndexFunc(uses, func(use vm.LockUse) bool { return use.Lock.Class == "Right" && use.Relation == report.LockAcquiring })]
+	wait := uses[slices.IndexFunc(uses, func(use vm.LockUse) bool { return use.Lock.Class == "Right" && use.Relation == model.LockAcquiring })]
 	owner := s.threads[slices.IndexFunc(s.threads, func(t *thread) bool { return t.Name == "right" })]
 	for what, hole := range map[string]mem.Addr{
 		"the table of threads": runtime.threadTable.variable,

@@ -4,46 +4,46 @@ import (
 	"cmp"
 	"slices"
 
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/vm/mono/loader"
 )
 
-// Domains implements vm.DomainLister.
-func (rt *Runtime) Domains() (report.Loaded, []report.Gap, error) {
-	loaded := report.Loaded{DebugEnabled: new(rt.roots.DebugEnabled())}
+// Assemblies implements vm.Runtime.
+func (rt *Runtime) Assemblies(gaps *model.Gaps) (model.Loaded, error) {
+	loaded := model.Loaded{DebugEnabled: new(rt.roots.DebugEnabled())}
 	var s *Snapshot
 	var images [][]*loader.Image
 	err := rt.process.Pause(func([]process.Thread) error {
-		s = rt.newSnapshot()
+		s = rt.newSnapshot(gaps)
 		for _, domain := range s.loader.Domains() {
 			name, nameErr := s.loader.DomainName(domain)
 			assemblies, listErr := s.loader.Assemblies(domain)
 			s.lose("some assemblies", cmp.Or(nameErr, listErr))
-			loaded.Domains, images = append(loaded.Domains, report.Domain{ID: domain.ID, Name: name}), append(images, assemblies)
+			loaded.Domains, images = append(loaded.Domains, model.Domain{ID: domain.ID, Name: name}), append(images, assemblies)
 		}
 		return nil
 	})
 	if err != nil {
-		return report.Loaded{}, nil, err
+		return model.Loaded{}, err
 	}
 	for i := range loaded.Domains {
-		loaded.Domains[i].Assemblies = slices.Grow([]report.Assembly{}, len(images[i]))
+		loaded.Domains[i].Assemblies = slices.Grow([]model.Assembly{}, len(images[i]))
 		for _, image := range images[i] {
 			loaded.Domains[i].Assemblies = append(loaded.Domains[i].Assemblies, s.describeAssembly(image))
 		}
 	}
-	return loaded, s.Gaps(), nil
+	return loaded, nil
 }
 
-func (s *Snapshot) describeAssembly(image *loader.Image) report.Assembly {
-	assembly := report.Assembly{Name: s.loader.ModuleName(image), Origin: report.Emitted}
+func (s *Snapshot) describeAssembly(image *loader.Image) model.Assembly {
+	assembly := model.Assembly{Name: s.loader.ModuleName(image), Origin: model.Emitted}
 	if image.Dynamic() {
 		return assembly
 	}
-	assembly.Origin, assembly.MVID = report.FromBytes, image.MVID.String()
+	assembly.Origin, assembly.MVID = model.FromBytes, image.MVID.String()
 	if s.files.IsMapped(image) {
-		assembly.Origin, assembly.Path = report.FromFile, image.Path
+		assembly.Origin, assembly.Path = model.FromFile, image.Path
 	}
 	if code, ok := s.code.AOTCode(image); ok {
 		mapping, _ := s.process.MappingAt(code.Start)

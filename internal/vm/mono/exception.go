@@ -7,7 +7,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/eglib"
@@ -51,7 +51,7 @@ func (s *Snapshot) isThrowing(frames []unwind.Frame, i int) bool {
 	if stub := siteOf(callee); stub != nil {
 		return strings.Contains(stub.unit.Stub, "throw") && i > 1
 	}
-	return frames[i].FoundBy == report.FoundBySignalContext && callee.Signal == nil
+	return frames[i].FoundBy == model.FoundBySignalContext && callee.Signal == nil
 }
 
 // exceptionIn returns the exception to which some frames point most often.
@@ -111,7 +111,7 @@ func (s *Snapshot) rethrownByRuntime(stack *vm.Stack) *vm.Crash {
 		}
 		if exception := s.exceptionBelow(frames, i); exception != 0 {
 			crash := s.exceptionCrash(stack, i, exception)
-			crash.Thrown = s.traceOf(exception)
+			crash.Trace = s.traceOf(exception)
 			return crash
 		}
 	}
@@ -125,7 +125,7 @@ func (s *Snapshot) callsHandler(frames []unwind.Frame, i int) bool {
 	}
 	for j := i - 2; j >= max(i-maxDispatchFrames, 0); j-- {
 		at := siteOf(&frames[j])
-		if at == nil || at.unit.Kind == report.FrameStub {
+		if at == nil || at.unit.Kind == model.FrameStub {
 			continue
 		}
 		// Where the method's assembly is missing, only the event's arguments tell.
@@ -185,15 +185,15 @@ func (s *Snapshot) traceOf(exception mem.Addr) (frames []unwind.Frame) {
 	array := r.Ptr(s.loader.Field(r, exception, "_stackTrace"))
 	words, _ := eglib.Words(s.memory, array.Add(loader.ArrayData), int(min(r.Word(array.Add(loader.ArrayLength)), maxWords)))
 	for _, pc := range words {
-		if unit := cmp.Or(s.code.At(pc), s.interpreter().unitAt(pc)); unit != nil && unit.Kind != report.FrameStub {
-			frames = append(frames, unwind.Frame{Regs: arch.Regs{PC: pc}, FoundBy: report.FoundByRuntime, Code: &site{s: s, unit: unit, pc: pc, youngest: len(frames) == 0}})
+		if unit := cmp.Or(s.code.At(pc), s.interpreter().unitAt(pc)); unit != nil && unit.Kind != model.FrameStub {
+			frames = append(frames, unwind.Frame{Regs: arch.Regs{PC: pc}, FoundBy: model.FoundByRuntime, Code: &site{s: s, unit: unit, pc: pc, youngest: len(frames) == 0}})
 		}
 	}
 	return frames
 }
 
 func (s *Snapshot) exceptionCrash(stack *vm.Stack, frame int, exception mem.Addr) *vm.Crash {
-	crash := &vm.Crash{Cause: vm.CauseException, Stack: stack, Frame: frame}
+	crash := &vm.Crash{Crash: model.Crash{Cause: model.CauseException}, Stack: stack, Frame: frame}
 	class, err := s.loader.KnownClassOf(exception)
 	if err != nil {
 		return crash
@@ -204,9 +204,9 @@ func (s *Snapshot) exceptionCrash(stack *vm.Stack, frame int, exception mem.Addr
 	}
 	switch crash.Message {
 	case "System.StackOverflowException":
-		crash.Cause = vm.CauseStackOverflow
+		crash.Cause = model.CauseStackOverflow
 	case "System.OutOfMemoryException":
-		crash.Cause = vm.CauseOutOfMemory
+		crash.Cause, crash.HeapFull = model.CauseOutOfMemory, true
 	}
 	r := s.memory.Reader()
 	if message, _ := s.loader.String(r, r.Ptr(s.loader.Field(r, exception, "_message")), maxMessage); message != "" {

@@ -1,6 +1,7 @@
 package mono
 
 import (
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 )
@@ -18,7 +19,7 @@ func (s *Snapshot) explainFailFast(crash *vm.Crash) bool {
 	if caller == first {
 		return false
 	}
-	crash.Cause, crash.Request, crash.Frame = vm.CauseAssertion, "Environment.FailFast", min(caller, len(frames)-1)
+	crash.Cause, crash.Request, crash.Frame = model.CauseAssertion, "Environment.FailFast", min(caller, len(frames)-1)
 	// Each overload has the message first. The frames also hold strings that earlier calls left behind.
 	for i := first; i < caller && crash.Message == ""; i++ {
 		message, ok := s.process.CPU.Argument(s.memory, siteOf(&frames[i]).unit.Code.Start, &frames[i].Regs, 0)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"corewalk/internal/cil/ciltest"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -37,7 +38,7 @@ func TestModules(t *testing.T) {
 		wantText(t, "MVID", program.MVID, mvid.String())
 		wantText(t, "symbol file", program.SymbolFile, "*/frames.exe.mdb")
 		wantText(t, "AOT image", assembly(t, root, "mscorlib.dll").AOTImage, "*/mscorlib.dll.so")
-		if plugin.Origin != report.FromBytes || !plugin.SymbolsInTarget || plugin.Symbols != "mdb" || program.AOTImage != "" {
+		if plugin.Origin != model.FromBytes || !plugin.SymbolsInTarget || plugin.Symbols != "mdb" || program.AOTImage != "" {
 			t.Errorf("plugin: %+v; program: %+v", plugin, program)
 		}
 		wantText(t, "text", testbed.Run(t, "modules", core.Path).Stdout, "*Domain 2, kept*"+mvid.String()+"*is not enabled*")

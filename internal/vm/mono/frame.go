@@ -5,18 +5,17 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
-	"corewalk/internal/vm"
 )
 
 // DetailFrame implements vm.FrameReader.
-func (s *Snapshot) DetailFrame(frames []unwind.Frame, index int, detail *report.FrameLayout) {
+func (s *Snapshot) DetailFrame(frames []unwind.Frame, index int, detail *model.FrameLayout) {
 	frame := &frames[index]
 	at := siteOf(frame)
 	record := func(name string, addr mem.Addr, text string) {
 		if addr != 0 {
-			detail.Records = append(detail.Records, report.Record{Name: name, Address: report.Addr(addr), Text: text})
+			detail.Records = append(detail.Records, model.Record{Name: name, Address: addr, Text: text})
 		}
 	}
 	if method := at.unit.Loaded(); method != nil {
@@ -37,7 +36,7 @@ func (s *Snapshot) DetailFrame(frames []unwind.Frame, index int, detail *report.
 	}
 	// SGen scans stacks conservatively: whatever points into an object is a reference, and pins it.
 	for addr := mem.Addr(detail.SP); addr < mem.Addr(detail.CallerSP) && addr.Sub(mem.Addr(detail.SP)) < maxScannedFrame; addr = addr.Add(word) {
-		slot := report.Slot{Address: report.Addr(addr), Use: uses[addr]}
+		slot := model.Slot{Address: addr, Use: uses[addr]}
 		if slot.Object, slot.Reference = s.referent(s.memory.Reader().Ptr(addr)); slot.Reference || slot.Use != "" {
 			detail.Slots = append(detail.Slots, slot)
 		}
@@ -54,6 +53,6 @@ func (s *Snapshot) referent(value mem.Addr) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	shown, err := s.Object(object.Start, vm.View{})
+	shown, err := s.Object(object.Start, model.View{})
 	return shown.Value, err == nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 	"corewalk/internal/vm/mono"
@@ -57,7 +58,7 @@ func TestFramesOfACore(t *testing.T) {
 		}
 		wantText(t, "runtime", got.Target.Runtime.Name+" "+got.Target.Runtime.Version, "mono "+mono.Version+".*")
 		wantText(t, "verdict", string(got.Verdict.Kind), "none")
-		if th := got.thread(t, "generic"); th.State != report.StateWaiting || !th.Daemon || th.ID != 4 || th.Internal {
+		if th := got.thread(t, "generic"); th.State != model.StateWaiting || !th.Daemon || th.ID != 4 || th.Internal {
 			t.Errorf("the second thread that was started is %+v", th)
 		}
 		if !got.thread(t, "Finalizer").Internal {

@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 )
@@ -23,7 +24,7 @@ func TestForgottenCodeIsNoTrampoline(t *testing.T) {
 	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		core := mono.Idle(t, Frames(testbed.MDB))
-		s, freed := openCore(t, core.Path).newSnapshot(), 0
+		s, freed := openCore(t, core.Path).newSnapshot(&model.Gaps{}), 0
 		for _, match := range regexp.MustCompile(`freed (0x\w+)`).FindAllStringSubmatch(core.Output, -1) {
 			pc, _ := strconv.ParseUint(match[1], 0, 64)
 			switch at := s.examine(&unwind.Frame{Regs: arch.Regs{PC: mem.Addr(pc) + 4}, Interrupted: true}); {

@@ -8,9 +8,9 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/cfi"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/names"
@@ -36,12 +36,12 @@ type site struct {
 	err error
 	// clauses holds how each clause starts that the runtime can call.
 	clauses   []clauseEntry
-	described *report.Frame
+	described *model.Frame
 	variables []variable
 }
 
 // Describe implements unwind.Code.
-func (at *site) Describe(calls []report.Frame) []report.Frame {
+func (at *site) Describe(calls []model.Frame) []model.Frame {
 	if at.described == nil {
 		frame, err := at.unit.Describe(at.pc, at.instance, at.caller)
 		if err != nil && !errors.Is(err, at.unit.Err) {
@@ -162,7 +162,7 @@ func (g *guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 		return unwind.Frame{}, unwind.ErrNotClaimed
 	}
 	frame.Code = g.specialize(at, frame)
-	caller, err := unwind.Frame{FoundBy: report.FoundByRuntime}, at.err
+	caller, err := unwind.Frame{FoundBy: model.FoundByRuntime}, at.err
 	if regs, found := g.callerOfClause(frame, at); found {
 		caller.Regs = regs
 		return caller, nil
@@ -170,7 +170,7 @@ func (g *guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 	switch regs, found := g.cpu.callerBeyondProgram(g.memory, frame, at); {
 	case err != nil:
 	case found:
-		caller.Regs, caller.FoundBy = regs, report.FoundByInstructions
+		caller.Regs, caller.FoundBy = regs, model.FoundByInstructions
 	case at.row != nil:
 		caller.Regs, err = at.row.Caller(g.memory, &frame.Regs)
 	default:
@@ -225,7 +225,7 @@ func (g *guide) Amend(stack []unwind.Frame, caller *unwind.Frame) []unwind.Frame
 		return g.undoRedirection(stack, caller, diverted)
 	}
 	if regs, ok := g.faultBeforeClause(stack, caller); ok {
-		caller.Regs, caller.Interrupted, caller.FoundBy = regs, true, report.FoundBySignalContext
+		caller.Regs, caller.Interrupted, caller.FoundBy = regs, true, model.FoundBySignalContext
 		return nil
 	}
 	return g.interpretedFrames(stack, caller)
@@ -247,7 +247,7 @@ func (g *guide) Restart(stack []unwind.Frame) (next unwind.Frame, whole, ok bool
 		if record.extended {
 			continue
 		}
-		next = unwind.Frame{FoundBy: report.FoundByAnchor}
+		next = unwind.Frame{FoundBy: model.FoundByAnchor}
 		if next.Regs, ok = g.cpu.lastManagedFrame(g.memory, record.addr); ok && g.sp(&next) > reached && g.siteAt(&next) != nil {
 			return next, false, true
 		}

@@ -10,7 +10,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/code"
@@ -43,7 +43,7 @@ type objects struct {
 	spaces *sgen.Heap
 	parts  []sgen.Part
 	stacks []vm.Stack
-	lost   []report.Gap
+	lost   []model.Gap
 	// notWalked counts bytes outside the parts.
 	notWalked mem.Offset
 	attachErr error
@@ -101,11 +101,11 @@ func (o *objects) checkAllocations() {
 
 // callsAllocator reports whether a frame is the wrapper through which managed code asks the collector for memory.
 func callsAllocator(frame *unwind.Frame) bool {
-	return slices.ContainsFunc(frame.Code.Describe(nil), func(call report.Frame) bool { return strings.Contains(call.Function, "mono_gc_alloc") })
+	return slices.ContainsFunc(frame.Code.Describe(nil), func(call model.Frame) bool { return strings.Contains(call.Function, "mono_gc_alloc") })
 }
 
 func (o *objects) lose(loss heap.Loss) {
-	o.lost, o.notWalked = append(o.lost, loss.Gap()), o.notWalked+loss.Bytes
+	o.lost, o.notWalked = append(o.lost, loss.Gaps()...), o.notWalked+loss.Bytes
 }
 
 // findStrays tells a space that is empty from one that was not found.
@@ -120,7 +120,7 @@ func (o *objects) findStrays() {
 
 func (o *objects) missing(what string, err error) {
 	if err != nil {
-		o.lost = append(o.lost, report.Gap{What: what, Why: err.Error()})
+		o.lost = append(o.lost, model.Gap{What: what, Why: err})
 	}
 }
 
@@ -245,15 +245,15 @@ func (o *objects) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) strin
 	return o.spaces.Types()[class].SlotName(int(slot))
 }
 
-func (o *objects) Summary() report.HeapSummary {
-	summary := report.HeapSummary{Collector: "SGen", NotWalked: int64(o.notWalked)}
+func (o *objects) Summary() heap.Summary {
+	summary := heap.Summary{Collector: "SGen", NotWalked: int64(o.notWalked)}
 	for _, part := range o.parts {
 		summary.Used += int64(part.Size())
 	}
 	return summary
 }
 
-func (o *objects) Gaps() []report.Gap { return o.lost }
+func (o *objects) Gaps() []model.Gap { return o.lost }
 
 // lockSearch is an sgen.Visitor that gathers the objects whose lock word is in use.
 type lockSearch struct {
@@ -272,7 +272,7 @@ func (l *lockSearch) Visit(object sgen.Object) {
 func (l *lockSearch) Lose(bytes mem.Range, why error) { l.lost.Add(bytes, why) }
 
 // FindLocks implements vm.LockFinder.
-func (s *Snapshot) FindLocks(ctx context.Context, _ vm.HeapRequest) error {
+func (s *Snapshot) findLocks(ctx context.Context) error {
 	spaces, err := s.walkableSpaces()
 	if err != nil {
 		return err
@@ -290,8 +290,6 @@ func (s *Snapshot) FindLocks(ctx context.Context, _ vm.HeapRequest) error {
 			s.locked = append(s.locked, m)
 		}
 	}
-	if search.lost.Places > 0 {
-		s.gaps = append(s.gaps, search.lost.Gap())
-	}
+	s.gaps.Merge(search.lost.Gaps()...)
 	return nil
 }

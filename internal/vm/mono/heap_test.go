@@ -13,6 +13,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/live"
 	"corewalk/internal/report"
@@ -30,7 +31,7 @@ func shop(args ...string) testbed.Scenario {
 func withHeap(t *testing.T, runtime *Runtime, use func(h heap.Heap, collecting bool)) {
 	t.Helper()
 	if err := runtime.process.Pause(func(threads []process.Thread) error {
-		s := runtime.Snapshot(threads).(*Snapshot)
+		s := runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot)
 		h, err := s.Heap(context.Background(), vm.HeapRequest{Stacks: walkAll(runtime.process, s, threads)})
 		if err == nil {
 			use(h, s.Collection() == vm.Moving)
@@ -201,7 +202,7 @@ func TestZeroedPageOfAListIsAGap(t *testing.T) {
 		var pages []mem.Addr
 		withHeap(t, runtime, func(h heap.Heap, _ bool) {
 			census, _ := heap.Count(t.Context(), h, nil)
-			want, pages = census.Summary, listPages(h.(*objects))
+			want, pages = report.HeapSummary(census.Summary), listPages(h.(*objects))
 		})
 		var changed int
 		for _, zeroed := range pages {
@@ -290,7 +291,7 @@ func TestMemoryBeingCleared(t *testing.T) {
 func takesBuffer(o *objects) bool {
 	frames := o.stacks[0].Frames
 	caller := slices.IndexFunc(frames, func(frame unwind.Frame) bool { return frame.Code != nil })
-	saysSo := len(o.Gaps()) == 1 && strings.Contains(o.Gaps()[0].Why, "to allocate in")
+	saysSo := len(o.Gaps()) == 1 && strings.Contains(o.Gaps()[0].Why.Error(), "to allocate in")
 	return caller > 0 && callsAllocator(&frames[caller]) && (saysSo || o.currentGlobals().Image.Contains(frames[0].Regs.PC))
 }
 

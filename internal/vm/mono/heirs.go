@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	"corewalk/internal/cil"
-	"corewalk/internal/report"
+	"corewalk/internal/lang/csharp"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/mono/names"
 )
@@ -46,7 +47,7 @@ func (s *Snapshot) entryBy(t *thread, frames []unwind.Frame, m *monitor) entry {
 		case !method.HasSource():
 		case strings.HasPrefix(class, "System.Collections.Concurrent.ConcurrentDictionary`"):
 			return enters // it takes its locks one by one and with no lock statement, as when it grows
-		case inClassLibrary(class):
+		case csharp.IsFrameworkClass(class):
 			// Under the program's code, all but the start of a thread may have run other code of it before.
 			found = max(found, entryIf(ownCode && class != threading+"ThreadHelper" && class != threading+"ExecutionContext", mayEnter))
 		default:
@@ -54,7 +55,7 @@ func (s *Snapshot) entryBy(t *thread, frames []unwind.Frame, m *monitor) entry {
 			found = max(found, entryUpTo(at, method.Token))
 		}
 	}
-	if found == entryUnread && s.process.Kind == report.TargetPack { // those of the first release hold no such code
+	if found == entryUnread && s.process.Kind == model.TargetPack { // those of the first release hold no such code
 		return enters
 	}
 	return max(found, entryIf(!ownCode, mayEnter))
@@ -83,10 +84,6 @@ func (s *Snapshot) mayBeReleasing(t *thread, frames []unwind.Frame, m *monitor) 
 		}
 	}
 	return false
-}
-
-func inClassLibrary(class string) bool {
-	return (&report.Frame{Kind: report.FrameJIT, Class: class}).InClassLibrary()
 }
 
 // entryUpTo is the entry of what a frame's method has run. What follows its place can have run only in a loop.
@@ -169,7 +166,7 @@ func (search *entrySearch) inOtherAssembly(body cil.Body, in cil.Instruction, ca
 		return entryIf(!search.isLockStatement(body, in), enters)
 	default:
 		// The class library leaves no monitor entered, but a virtual call may lead back to the program.
-		return entryIf(!inClassLibrary(class) || in.Op != cil.OpCall && in.Op != cil.OpNewobj, mayEnter)
+		return entryIf(!csharp.IsFrameworkClass(class) || in.Op != cil.OpCall && in.Op != cil.OpNewobj, mayEnter)
 	}
 }
 

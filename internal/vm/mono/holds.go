@@ -6,13 +6,12 @@ import (
 	"corewalk/internal/arch"
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
-	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/names"
 )
 
-// hold ties a monitor to the frame that entered it, or to vm.NoFrame.
+// hold ties a monitor to the frame that entered it, or to model.NoFrame.
 type hold struct {
 	monitor *monitor
 	frame   int
@@ -43,7 +42,7 @@ func (s *Snapshot) holdsOf(t *thread, frames []unwind.Frame, awaited *monitor) (
 	}
 	for _, m := range others {
 		if !slices.ContainsFunc(holds, func(h hold) bool { return h.monitor == m }) {
-			holds = append(holds, hold{m, vm.NoFrame})
+			holds = append(holds, hold{m, model.NoFrame})
 		}
 	}
 	return holds
@@ -55,7 +54,7 @@ func (s *Snapshot) toRelease(frame *unwind.Frame) (objects []mem.Addr) {
 	if running, ok := frame.Code.(*interpreted); ok {
 		locals, _ := at.lockedLocals()
 		for _, slot := range locals {
-			if where, err := running.locate(variable{role: report.RoleLocal, index: slot}); err == nil {
+			if where, err := running.locate(variable{role: model.RoleLocal, index: slot}); err == nil {
 				objects = append(objects, r.Ptr(where.addr))
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"sort"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/layout"
@@ -168,7 +168,7 @@ func (g *guide) interpretedFrames(stack []unwind.Frame, caller *unwind.Frame) (i
 			}
 		}
 		walk.placedAny = true
-		inserted = append(inserted, unwind.Frame{Regs: frame.Regs, FoundBy: report.FoundByRuntime, Code: found})
+		inserted = append(inserted, unwind.Frame{Regs: frame.Regs, FoundBy: model.FoundByRuntime, Code: found})
 	}
 	return inserted
 }

@@ -5,7 +5,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // interpLayout says where one design of the interpreter keeps variables.
@@ -65,7 +65,7 @@ func (f *interpreted) locate(v variable) (place, error) {
 	offsetIn := func(table mem.Offset, index int) mem.Offset {
 		return mem.Offset(r.U32(r.Ptr(f.method.Add(table)).Add(4 * mem.Offset(index))))
 	}
-	if v.role == report.RoleLocal {
+	if v.role == model.RoleLocal {
 		locals, err := f.locals()
 		r.Fail(err)
 		// Mono 6 drops every store to a local that it never needs to load.
@@ -73,7 +73,7 @@ func (f *interpreted) locate(v variable) (place, error) {
 		return place{addr: locals.Start.Add(offsetIn(l.localOffsets, v.index)), doubtZero: dropped}, r.Err()
 	}
 	index := v.index
-	if v.role == report.RoleArgument && f.variables[0].role == report.RoleThis {
+	if v.role == model.RoleArgument && f.variables[0].role == model.RoleThis {
 		index++
 	}
 	if l.argumentOffsets != 0 {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/eglib"
@@ -25,7 +25,7 @@ func (s *Snapshot) libraryWait(stack *vm.Stack, stacks []*vm.Stack) (uses []vm.L
 	if wait.managed < 0 {
 		return nil
 	}
-	use := vm.LockUse{Lock: report.LockID{Kind: report.LockLibrary}, Relation: report.LockAcquiring, Stack: stack, Frame: wait.managed}
+	use := vm.LockUse{Lock: model.LockID{Kind: model.LockLibrary}, Relation: model.LockAcquiring, Stack: stack, Frame: wait.managed}
 	calls := managedCalls(stack.Frames[wait.managed:])
 	var owner *thread
 	switch class, method := youngestLockCall(calls); {
@@ -44,23 +44,23 @@ func (s *Snapshot) libraryWait(stack *vm.Stack, stacks []*vm.Stack) (uses []vm.L
 			return nil
 		}
 	case anyRuns(calls[:1], threading+"Thread", "JoinInternal"):
-		use.Lock = report.LockID{Kind: report.LockThread, Class: threading + "Thread", Address: report.Addr(wait.word)}
+		use.Lock = model.LockID{Kind: model.LockThread, Class: threading + "Thread", Address: wait.word}
 		if owner, use.NoOwner = s.joinedThread(wait), "no thread's record leads to the wait"; owner != nil {
-			use.Lock.Address = report.Addr(owner.object)
+			use.Lock.Address = owner.object
 		}
 	case anyRuns(calls[:1], "System.GC", "WaitForPendingFinalizers"):
-		use.Lock = report.LockID{Kind: report.LockFinalizers, Class: "System.GC"}
+		use.Lock = model.LockID{Kind: model.LockFinalizers, Class: "System.GC"}
 		owner = s.findThread(func(t *thread) bool { return isFinalizer(&t.Thread) })
 	default:
 		return nil
 	}
 	if wait.timed {
-		use.Relation = report.LockAcquiringTimed
+		use.Relation = model.LockAcquiringTimed
 	}
 	uses = append(uses, use)
 	if owner != nil {
 		i := slices.IndexFunc(stacks, func(other *vm.Stack) bool { return other.Thread.TID == owner.TID })
-		uses = append(uses, onlyIf(i >= 0, vm.LockUse{Lock: use.Lock, Relation: report.LockHeld, Stack: stacks[max(i, 0)], Frame: vm.NoFrame})...)
+		uses = append(uses, onlyIf(i >= 0, vm.LockUse{Lock: use.Lock, Relation: model.LockHeld, Stack: stacks[max(i, 0)], Frame: model.NoFrame})...)
 	}
 	return uses
 }
@@ -89,7 +89,7 @@ func (s *Snapshot) findThread(wanted func(*thread) bool) *thread {
 	return nil
 }
 
-func isFinalizer(t *report.Thread) bool { return t.Internal && t.Name == "Finalizer" }
+func isFinalizer(t *model.Thread) bool { return t.Internal && t.Name == "Finalizer" }
 
 // methodOf returns the class and name of the method that a frame runs. They are empty if it runs none.
 func methodOf(frame *unwind.Frame) (class, name string) {
@@ -148,7 +148,7 @@ func (s *Snapshot) awaitedMutex(frames, calls []unwind.Frame, wait futexWait, us
 				continue
 			}
 			pthread := r.Ptr(r.Ptr(handle.Add(condition + conditionSize)))
-			use.Lock.Address, use.Free = report.Addr(handle), pthread == 0 && r.Err() == nil
+			use.Lock.Address, use.Free = handle, pthread == 0 && r.Err() == nil
 			use.NoOwner = "the thread that it names is not known"
 			return s.findThread(func(t *thread) bool { return t.pthread == pthread }), true
 		}

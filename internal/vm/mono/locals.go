@@ -10,9 +10,8 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
-	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/ilmap"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
@@ -22,7 +21,7 @@ import (
 // variable is an argument or a local that a method declares.
 type variable struct {
 	name    string
-	role    report.Role
+	role    model.VariableRole
 	storage loader.Storage
 	// index counts among the arguments without this, or among the locals.
 	index int
@@ -50,22 +49,24 @@ const (
 )
 
 // Locals implements vm.LocalsReader.
-func (s *Snapshot) Locals(frames []unwind.Frame, index int) [][]report.Variable {
+func (s *Snapshot) Locals(frames []unwind.Frame, index int) ([][]model.Variable, []string) {
+	calls := s.locals(frames, index)
+	return calls, s.notes
+}
+
+func (s *Snapshot) locals(frames []unwind.Frame, index int) [][]model.Variable {
 	frame := &frames[index]
-	var shown []report.Variable
+	var shown []model.Variable
 	for _, declared := range s.variablesOf(siteOf(frame)) {
-		v := report.Variable{Name: declared.name, Role: declared.role, Type: declared.storage.Name.CSharp()}
+		v := model.Variable{Name: declared.name, Role: declared.role, Type: declared.storage.Name.CSharp()}
 		where, err := s.locate(frame, declared)
 		if unavailable(&v, err); err == nil {
 			s.showPlace(&v, where, declared.storage)
 		}
 		shown = append(shown, v)
 	}
-	return [][]report.Variable{shown}
+	return [][]model.Variable{shown}
 }
-
-// LocalsNotes implements vm.LocalsReader.
-func (s *Snapshot) LocalsNotes() []string { return s.notes }
 
 func (s *Snapshot) note(text string) {
 	if !slices.Contains(s.notes, text) {
@@ -73,9 +74,9 @@ func (s *Snapshot) note(text string) {
 	}
 }
 
-func (s *Snapshot) showPlace(v *report.Variable, where place, storage loader.Storage) {
+func (s *Snapshot) showPlace(v *model.Variable, where place, storage loader.Storage) {
 	if where.register != nil {
-		s.shower(vm.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.register)), storage)
+		s.shower(model.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.register)), storage)
 		return
 	}
 	if where.doubtZero && s.isZero(where.addr, storage.Size()) {
@@ -83,7 +84,7 @@ func (s *Snapshot) showPlace(v *report.Variable, where place, storage loader.Sto
 		s.note(noteLocations)
 		return
 	}
-	s.shower(vm.View{}).at(v, where.addr, storage)
+	s.shower(model.View{}).at(v, where.addr, storage)
 }
 
 func (s *Snapshot) isZero(addr mem.Addr, size mem.Offset) bool {
@@ -110,11 +111,11 @@ func (s *Snapshot) variablesOf(at *site) []variable {
 	signature := r.MethodSig(r.MethodDef(method.Token).Signature)
 	at.variables = []variable{}
 	if signature.HasThis {
-		at.variables = append(at.variables, variable{name: "this", role: report.RoleThis, storage: s.thisStorage(at, method)})
+		at.variables = append(at.variables, variable{name: "this", role: model.RoleThis, storage: s.thisStorage(at, method)})
 	}
 	name, _ := metadata.MethodName(method.Token, cil.GenericArgs{})
 	for i, param := range signature.Params {
-		v := variable{name: "arg" + strconv.Itoa(i), role: report.RoleArgument, storage: storage(param), index: i}
+		v := variable{name: "arg" + strconv.Itoa(i), role: model.RoleArgument, storage: storage(param), index: i}
 		if i < len(name.Params) {
 			v.name = cmp.Or(name.Params[i].Name, v.name)
 		}
@@ -123,7 +124,7 @@ func (s *Snapshot) variablesOf(at *site) []variable {
 	if body, err := metadata.Body(method.Token); err == nil && !body.Locals.IsNull() {
 		types := r.Locals(body.Locals)
 		for _, local := range s.localsInScope(at, method, len(types)) {
-			at.variables = append(at.variables, variable{name: local.Name, role: report.RoleLocal, storage: storage(types[local.Slot]), index: local.Slot})
+			at.variables = append(at.variables, variable{name: local.Name, role: model.RoleLocal, storage: storage(types[local.Slot]), index: local.Slot})
 		}
 	}
 	return at.variables
@@ -184,7 +185,7 @@ func (s *Snapshot) locate(frame *unwind.Frame, v variable) (place, error) {
 	}
 	location := locationOf(ilMap.Variables, v)
 	switch {
-	case location == nil && at.unit.Kind == report.FrameAOT && s.keepsLocations():
+	case location == nil && at.unit.Kind == model.FrameAOT && s.keepsLocations():
 		s.note(noteAOT)
 		return place{}, errNotKept
 	case location == nil:
@@ -200,11 +201,11 @@ func locationOf(variables *ilmap.Variables, v variable) *ilmap.Location {
 	switch {
 	case variables == nil:
 		return nil
-	case v.role == report.RoleThis:
+	case v.role == model.RoleThis:
 		return variables.This
-	case v.role == report.RoleArgument && v.index < len(variables.Params):
+	case v.role == model.RoleArgument && v.index < len(variables.Params):
 		return &variables.Params[v.index]
-	case v.role == report.RoleLocal && v.index < len(variables.Locals):
+	case v.role == model.RoleLocal && v.index < len(variables.Locals):
 		return &variables.Locals[v.index]
 	default:
 		return nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/eglib"
@@ -95,8 +95,8 @@ func isClass(err error) bool { return err == nil || errors.Is(err, loader.ErrNoA
 // unknownClass stands for the name of such a class.
 const unknownClass = "?"
 
-func (s *Snapshot) lockID(m *monitor) report.LockID {
-	id := report.LockID{Kind: report.LockMonitor, Address: report.Addr(m.object), Class: unknownClass}
+func (s *Snapshot) lockID(m *monitor) model.LockID {
+	id := model.LockID{Kind: model.LockMonitor, Address: m.object, Class: unknownClass}
 	if class, err := s.loader.ClassOf(m.object); err == nil {
 		id.Class = class.Name.String()
 	}
@@ -107,7 +107,7 @@ func (s *Snapshot) lockID(m *monitor) report.LockID {
 }
 
 // Locks implements vm.Locker.
-func (s *Snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
+func (s *Snapshot) lockUses(stacks []*vm.Stack) ([]vm.LockUse, error) {
 	var uses []vm.LockUse
 	byID, framed := map[int]*vm.Stack{}, map[*monitor]bool{}
 	var contended, pointedTo []*monitor
@@ -122,19 +122,19 @@ func (s *Snapshot) Locks(stacks []*vm.Stack) ([]vm.LockUse, error) {
 			use.Free, use.NoOwner = awaited.owner == 0, whyNoOwner
 			uses, contended = append(uses, use), append(contended, awaited)
 		}
-		if awaited == nil || use.Relation == report.LockWaiting {
+		if awaited == nil || use.Relation == model.LockWaiting {
 			uses = append(uses, s.libraryWait(stack, stacks)...)
 		}
 		for _, hold := range s.holdsOf(t, stack.Frames, awaited) {
-			if hold.frame == vm.NoFrame {
+			if hold.frame == model.NoFrame {
 				pointedTo = append(pointedTo, hold.monitor)
 				continue
 			}
-			use := vm.LockUse{Lock: s.lockID(hold.monitor), Relation: report.LockHeld, Stack: stack, Frame: hold.frame}
+			use := vm.LockUse{Lock: s.lockID(hold.monitor), Relation: model.LockHeld, Stack: stack, Frame: hold.frame}
 			if hold.monitor.owner != t.smallID {
-				use.Relation = report.LockReleased
+				use.Relation = model.LockReleased
 			}
-			uses, framed[hold.monitor] = append(uses, use), framed[hold.monitor] || use.Relation == report.LockHeld
+			uses, framed[hold.monitor] = append(uses, use), framed[hold.monitor] || use.Relation == model.LockHeld
 		}
 	}
 	// An owner need not point to its lock, as after Monitor.Enter on a static field.
@@ -153,7 +153,7 @@ const whyNoOwner = "the thread that has its owner's number may have been given t
 // bareHold returns the owner of a monitor that no lock statement accounts for, unless that is in doubt.
 // numbered is the thread that has the owner's number, or nil.
 func (s *Snapshot) bareHold(m *monitor, numbered *vm.Stack) []vm.LockUse {
-	use, entered := vm.LockUse{Lock: s.lockID(m), Relation: report.LockHeld, Frame: vm.NoFrame}, entersNone
+	use, entered := vm.LockUse{Lock: s.lockID(m), Relation: model.LockHeld, Frame: model.NoFrame}, entersNone
 	if numbered != nil {
 		entered = s.entryBy(s.byTID[numbered.Thread.TID], numbered.Frames, m)
 	}
@@ -161,7 +161,7 @@ func (s *Snapshot) bareHold(m *monitor, numbered *vm.Stack) []vm.LockUse {
 	case enters:
 		use.Stack = numbered
 	case entersNone:
-		use.EndedOwner = report.ThreadRef{Name: "a thread that has ended", Ended: true}
+		use.EndedOwner = model.ThreadRef{Name: "a thread that has ended", Ended: true}
 	case mayEnter, entryUnread:
 		return nil
 	}
@@ -215,7 +215,7 @@ func (s *Snapshot) awaitedBy(stack *vm.Stack) (*monitor, vm.LockUse) {
 }
 
 // relationTo tells by a waiter's futex word what it wants of a monitor, if anything.
-func (s *Snapshot) relationTo(m *monitor, wait futexWait, caller *site) (report.LockRelation, bool) {
+func (s *Snapshot) relationTo(m *monitor, wait futexWait, caller *site) (model.LockRelation, bool) {
 	const maxWaiters = 1 << 18
 	r := s.memory.Reader()
 	// Mono 5 has a semaphore where Mono 6 has a mutex, and ends there.
@@ -226,13 +226,13 @@ func (s *Snapshot) relationTo(m *monitor, wait futexWait, caller *site) (report.
 	if entry.Contains(wait.word) {
 		switch {
 		case caller.unit.IsNamed(monitorWait):
-			return report.LockReacquiring, true
+			return model.LockReacquiring, true
 		case wait.timed:
-			return report.LockAcquiringTimed, true
+			return model.LockAcquiringTimed, true
 		default:
-			return report.LockAcquiring, true
+			return model.LockAcquiring, true
 		}
 	}
 	events, _ := eglib.List(s.memory, r.Ptr(m.sync.Add(syncWaiters)), maxWaiters)
-	return report.LockWaiting, slices.ContainsFunc(events, func(event mem.Addr) bool { return mem.Span(event, eventSize).Contains(wait.word) })
+	return model.LockWaiting, slices.ContainsFunc(events, func(event mem.Addr) bool { return mem.Span(event, eventSize).Contains(wait.word) })
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"corewalk/internal/inspect"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 	"corewalk/internal/testbed"
 	"corewalk/internal/vm/mono"
 )
@@ -73,7 +75,7 @@ func TestWaitsThatAreNoDeadlock(t *testing.T) {
 			for _, frame := range thread.Frames {
 				for _, lock := range frame.Locks {
 					where := " in " + frame.Function
-					if lock.Relation != report.LockHeld && lock.Relation != report.LockReleased {
+					if lock.Relation != model.LockHeld && lock.Relation != model.LockReleased {
 						where = ""
 					}
 					if lock.Owner != nil {
@@ -120,14 +122,14 @@ func lambda(where string) string {
 
 func TestContentionIsNoDeadlock(t *testing.T) {
 	inBothModes(t, func(t *testing.T, runtime *testbed.Runtime, flags ...string) {
-		target, err := inspect.Open(t.Context(), inspect.Source{PID: runtime.Start(t, mono.Busy(flags...)).Pid})
+		target, err := inspect.Open(t.Context(), source.Spec{PID: runtime.Start(t, mono.Busy(flags...)).Pid})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer target.Close()
 		blocked := 0
 		look := func() {
-			got, err := target.Locks(t.Context())
+			got, err := target.Locks(t.Context(), false)
 			if err != nil || len(got.Deadlocks)+len(got.Gaps) > 0 || slices.ContainsFunc(got.Locks, func(lock report.Lock) bool { return lock.Owner != nil && lock.Owner.Ended }) {
 				t.Fatalf("%v: %+v", err, got)
 			}
@@ -146,7 +148,7 @@ func TestContentionIsNoDeadlock(t *testing.T) {
 		// Triage also samples the threads' CPU time, which is too slow for every instant.
 		if got, err := target.Triage(t.Context()); err != nil {
 			t.Error(err)
-		} else if got.Verdict.Kind != report.VerdictNone {
+		} else if got.Verdict.Kind != model.VerdictNone {
 			t.Errorf("verdict %+v, gaps %+v", got.Verdict, got.Gaps)
 		}
 	})
@@ -164,7 +166,7 @@ func TestStall(t *testing.T) {
 				scenario.Env = append(scenario.Env, "MONO_THREADS_SUSPEND=hybrid")
 			}
 			got := whole(t, "triage", mono.Idle(t, scenario).Path)
-			if got.Verdict.Kind != report.VerdictStall || got.Verdict.TID != got.thread(t, "culprit").TID {
+			if got.Verdict.Kind != model.VerdictStall || got.Verdict.TID != got.thread(t, "culprit").TID {
 				t.Errorf("%s: %+v", cause, got.Verdict)
 			}
 		}
@@ -174,11 +176,11 @@ func TestStall(t *testing.T) {
 func TestStallUnderBoehm(t *testing.T) {
 	for _, version := range []string{"5.14", "6.12"} {
 		t.Run("mono-"+version, func(t *testing.T) {
-			for way, want := range map[string]report.VerdictKind{"deaf": report.VerdictStall, "waits": report.VerdictNone} {
+			for way, want := range map[string]model.VerdictKind{"deaf": model.VerdictStall, "waits": model.VerdictNone} {
 				scenario := locks(way)
 				scenario.Command = []string{"mono-boehm", "locks.exe"}
 				got := whole(t, "triage", testbed.Mono(t, version).Idle(t, scenario).Path)
-				if got.Verdict.Kind != want || want == report.VerdictStall && got.Verdict.TID != got.thread(t, "culprit").TID {
+				if got.Verdict.Kind != want || want == model.VerdictStall && got.Verdict.TID != got.thread(t, "culprit").TID {
 					t.Errorf("%s: %+v", way, got.Verdict)
 				}
 			}

@@ -3,15 +3,15 @@ package mono
 import (
 	"iter"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/code"
 )
 
 // Methods implements vm.MethodLister.
-func (s *Snapshot) Methods(wanted func(*report.Method) bool, lines bool) (methods []report.Method) {
+func (s *Snapshot) Methods(wanted func(*model.Method) bool, lines bool) (methods []model.Method, _ error) {
 	for _, units := range []iter.Seq[*code.Unit]{s.code.Compiled(), s.code.Precompiled()} {
 		for unit := range units {
-			if unit.Kind == report.FrameStub {
+			if unit.Kind == model.FrameStub {
 				continue
 			}
 			method := s.describeMethod(unit)
@@ -26,13 +26,13 @@ func (s *Snapshot) Methods(wanted func(*report.Method) bool, lines bool) (method
 			methods = append(methods, method)
 		}
 	}
-	return methods
+	return methods, nil
 }
 
-func (s *Snapshot) describeMethod(unit *code.Unit) report.Method {
+func (s *Snapshot) describeMethod(unit *code.Unit) model.Method {
 	f := (&site{s: s, unit: unit}).Describe(nil)[0]
-	return report.Method{
+	return model.Method{
 		Kind: f.Kind, Module: f.Module, Class: f.Class, Function: f.Function, Signature: f.Signature, NativeMethod: f.NativeMethod,
-		Wrapper: f.Wrapper, Ranges: []report.CodeRange{{Name: "body", Start: report.Addr(unit.Code.Start), End: report.Addr(unit.Code.End)}},
+		Wrapper: f.Wrapper, Ranges: []model.CodeRange{{Name: "body", Start: unit.Code.Start, End: unit.Code.End}},
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/eglib"
@@ -98,19 +98,19 @@ func open(p *process.Process, module *process.Module) (*Runtime, error) {
 		l.NameMappings()
 	}
 	rt.threadTable = findThreadTable(l, rt.globals)
-	if p.Kind == report.TargetProcess {
+	if p.Kind == model.TargetProcess {
 		code.NewMap(rt.roots, l).Prepare()
 	}
 	return rt, nil
 }
 
 // Info implements vm.Runtime.
-func (rt *Runtime) Info() report.Runtime { return version(rt.process, rt.module) }
+func (rt *Runtime) Info() model.Runtime { return version(rt.process, rt.module) }
 
 // version reads the two strings from which mono_get_runtime_build_info makes its answer.
-func version(p *process.Process, module *process.Module) report.Runtime {
+func version(p *process.Process, module *process.Module) model.Runtime {
 	const maxText = 128
-	info := report.Runtime{Name: "mono"}
+	info := model.Runtime{Name: "mono", Terms: model.Terms{Title: "Mono"}}
 	cpu := processorFor(p.CPU)
 	function, exported := module.Export("mono_get_runtime_build_info")
 	if !exported {

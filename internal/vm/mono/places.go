@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
@@ -29,9 +28,9 @@ func (s *Snapshot) objectAround(addr mem.Addr) (mem.Range, bool) {
 }
 
 // Place implements vm.PlaceFinder.
-func (s *Snapshot) Place(addr mem.Addr, view vm.View) (report.Place, bool) {
+func (s *Snapshot) Place(addr mem.Addr, view model.View) (model.Place, bool) {
 	if _, mapped := s.process.MappingAt(addr); !mapped {
-		return report.Place{}, false
+		return model.Place{}, false
 	}
 	if unit := cmp.Or(s.code.At(addr), s.interpreter().unitAt(addr)); unit != nil {
 		return s.codePlace(unit, addr), true
@@ -40,26 +39,26 @@ func (s *Snapshot) Place(addr mem.Addr, view vm.View) (report.Place, bool) {
 		return s.objectPlace(object, addr, view)
 	}
 	if !layout.MayPoint(addr) {
-		return report.Place{}, false
+		return model.Place{}, false
 	}
 	return s.recordPlace(addr, view)
 }
 
-func (s *Snapshot) codePlace(unit *code.Unit, addr mem.Addr) report.Place {
+func (s *Snapshot) codePlace(unit *code.Unit, addr mem.Addr) model.Place {
 	calls := (&site{s: s, unit: unit, pc: addr}).Describe(nil)
-	calls[0].PC = report.Addr(addr)
-	place := report.Place{
-		Kind: report.PlaceCode, Start: report.Addr(unit.Code.Start), Offset: int64(addr - unit.Code.Start),
+	calls[0].PC = addr
+	place := model.Place{
+		Kind: model.PlaceCode, Start: unit.Code.Start, Offset: int64(addr - unit.Code.Start),
 		Size: int64(unit.Code.Size()), Calls: calls, Module: calls[0].Module,
 	}
 	switch name := calls[0].NameAndSource(); {
 	case unit.Freed:
 		place.Summary = "code of a dynamic method that has been freed"
-	case unit.Kind == report.FrameStub:
+	case unit.Kind == model.FrameStub:
 		place.Summary = "the stub " + name
-	case unit.Kind == report.FrameInterpreted:
+	case unit.Kind == model.FrameInterpreted:
 		place.Summary = "the interpreter's code for " + name
-	case unit.Kind == report.FrameAOT:
+	case unit.Kind == model.FrameAOT:
 		place.Summary = "AOT code of " + name
 	default:
 		place.Summary = "JIT code of " + name
@@ -67,14 +66,14 @@ func (s *Snapshot) codePlace(unit *code.Unit, addr mem.Addr) report.Place {
 	return place
 }
 
-func (s *Snapshot) objectPlace(object mem.Range, addr mem.Addr, view vm.View) (report.Place, bool) {
+func (s *Snapshot) objectPlace(object mem.Range, addr mem.Addr, view model.View) (model.Place, bool) {
 	shown, err := s.Object(object.Start, view)
 	if err != nil {
-		return report.Place{}, false
+		return model.Place{}, false
 	}
-	place := report.Place{
-		Kind: report.PlaceObject, Summary: "an object of class " + shown.Type, Object: &shown,
-		Start: report.Addr(object.Start), Offset: int64(addr - object.Start), Size: int64(object.Size()),
+	place := model.Place{
+		Kind: model.PlaceObject, Summary: "an object of class " + shown.Type, Object: &shown,
+		Start: object.Start, Offset: int64(addr - object.Start), Size: int64(object.Size()),
 	}
 	if class := s.mirrored(object.Start); class != nil {
 		place.Class = s.shower(view).class(class, s.loader.DomainOf(s.memory, object.Start))
@@ -94,22 +93,22 @@ func (s *Snapshot) mirrored(object mem.Addr) *loader.Class {
 }
 
 // recordPlace recognises the start of one of the runtime's structures.
-func (s *Snapshot) recordPlace(addr mem.Addr, view vm.View) (report.Place, bool) {
-	place := report.Place{Start: report.Addr(addr)}
+func (s *Snapshot) recordPlace(addr mem.Addr, view model.View) (model.Place, bool) {
+	place := model.Place{Start: addr}
 	if i := slices.IndexFunc(s.threads, func(t *thread) bool { return t.info == addr }); i >= 0 {
-		place.Kind, place.Thread = report.PlaceThread, new(s.threads[i].Ref())
+		place.Kind, place.Thread = model.PlaceThread, new(s.threads[i].Ref())
 		place.Summary = "the runtime's record of thread " + place.Thread.Label()
 	} else if class := s.classAt(addr); class != nil {
-		place.Kind, place.Class = report.PlaceClass, s.shower(view).class(class, s.loader.DomainAt(s.layout.Root))
+		place.Kind, place.Class = model.PlaceClass, s.shower(view).class(class, s.loader.DomainAt(s.layout.Root))
 		place.Summary = "the class " + place.Class.Name
 	} else if class, err := s.loader.ClassOfVTable(addr); err == nil {
 		domain := s.loader.DomainAt(s.memory.Reader().Ptr(addr.Add(loader.VTableDomain)))
-		place.Kind, place.Class = report.PlaceClass, s.shower(view).class(class, domain)
+		place.Kind, place.Class = model.PlaceClass, s.shower(view).class(class, domain)
 		place.Summary = fmt.Sprintf("the vtable of %s in domain %d", place.Class.Name, domain.ID)
 	} else if method, err := s.loader.Method(addr); err == nil {
 		metadata, _ := s.files.Metadata(method.Owner.Image)
-		call := report.Frame{Kind: report.FrameJIT, Class: method.Class.String(), Function: method.Name, Signature: method.CSharp(metadata)}
-		place.Kind, place.Calls, place.Summary = report.PlaceMethod, []report.Frame{call}, "the method "+call.Signature
+		call := model.Frame{Kind: model.FrameJIT, Class: method.Class.String(), Function: method.Name, Signature: method.CSharp(metadata)}
+		place.Kind, place.Calls, place.Summary = model.PlaceMethod, []model.Frame{call}, "the method "+call.Signature
 	}
 	return place, place.Kind != ""
 }

@@ -5,7 +5,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 )
 
@@ -17,7 +17,7 @@ const nullRange = 4096
 // put back, unless the fault is how managed code raises an exception.
 func (g *guide) undoRedirection(stack []unwind.Frame, caller *unwind.Frame, diverted redirection) []unwind.Frame {
 	faked := caller.Regs
-	*caller = unwind.Frame{Regs: diverted.interrupted, Interrupted: true, FoundBy: report.FoundBySignalContext}
+	*caller = unwind.Frame{Regs: diverted.interrupted, Interrupted: true, FoundBy: model.FoundBySignalContext}
 	if !diverted.afterFault {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (g *guide) undoRedirection(stack []unwind.Frame, caller *unwind.Frame, dive
 	if g.raisesException(caller, context.Signal) {
 		return nil
 	}
-	return []unwind.Frame{{Regs: faked, Signal: context, FoundBy: report.FoundByRuntime}}
+	return []unwind.Frame{{Regs: faked, Signal: context, FoundBy: model.FoundByRuntime}}
 }
 
 // raisesException reports whether Mono answers a fault in a frame with an exception.
@@ -99,7 +99,7 @@ func (g *guide) lostFault(stack []unwind.Frame, reached mem.Addr) (frame unwind.
 		return found
 	})
 	if context != nil {
-		frame = unwind.Frame{Regs: context.Interrupted, Signal: context, FoundBy: report.FoundByRuntime}
+		frame = unwind.Frame{Regs: context.Interrupted, Signal: context, FoundBy: model.FoundByRuntime}
 		context.Interrupted = diverted.interrupted
 		return frame, true
 	}
@@ -109,7 +109,7 @@ func (g *guide) lostFault(stack []unwind.Frame, reached mem.Addr) (frame unwind.
 		if _, _, found := g.nativeFaultAt(g.memory.Search(), sp, mem.Slots{}); found {
 			faked, diverted, found := g.nativeFaultAt(g.memory, sp, mem.Slots{})
 			context = &arch.SignalContext{Signal: g.unrecordedFault(stack, &diverted.interrupted), Interrupted: diverted.interrupted}
-			return unwind.Frame{Regs: faked, Signal: context, FoundBy: report.FoundByRuntime}, found
+			return unwind.Frame{Regs: faked, Signal: context, FoundBy: model.FoundByRuntime}, found
 		}
 	}
 	return frame, false

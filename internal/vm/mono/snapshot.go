@@ -1,14 +1,18 @@
 package mono
 
 import (
+	"context"
 	"errors"
+	"io"
 	"path"
-	"slices"
+	"time"
 
+	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/cfi"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/layout"
@@ -42,27 +46,28 @@ type Snapshot struct {
 	// locksErr is the first failure that may hide a lock, or its owner.
 	locksErr error
 	notes    []string
-	gaps     []report.Gap
+	gaps     *model.Gaps
 }
 
 // Snapshot implements vm.Runtime.
-func (rt *Runtime) Snapshot(threads []process.Thread) vm.Snapshot {
-	s := rt.newSnapshot()
+func (rt *Runtime) Snapshot(threads []process.Thread, gaps *model.Gaps) vm.Snapshot {
+	s := rt.newSnapshot(gaps)
 	s.readThreads(threads)
 	return s
 }
 
-func (rt *Runtime) newSnapshot() *Snapshot {
-	s := &Snapshot{Runtime: rt, memory: rt.process.Memory, byTID: map[int]*thread{}}
+func (rt *Runtime) newSnapshot(gaps *model.Gaps) *Snapshot {
+	s := &Snapshot{Runtime: rt, gaps: gaps, memory: rt.process.Memory, byTID: map[int]*thread{}}
 	s.sites, s.instances, s.monitors = map[siteKey]*site{}, map[instanceKey]*site{}, map[mem.Addr]*monitor{}
 	s.loader = loader.New(s.memory, rt.layout, rt.files)
 	s.code = code.NewMap(rt.roots, s.loader)
+	gaps.Watch(s.lateGaps)
 	return s
 }
 
 // Threads implements vm.Snapshot.
-func (s *Snapshot) Threads() []report.Thread {
-	threads := make([]report.Thread, len(s.threads))
+func (s *Snapshot) Threads() []model.Thread {
+	threads := make([]model.Thread, len(s.threads))
 	for i, t := range s.threads {
 		threads[i] = t.Thread
 	}
@@ -70,8 +75,8 @@ func (s *Snapshot) Threads() []report.Thread {
 }
 
 // Program implements vm.Snapshot.
-func (s *Snapshot) Program() report.Program {
-	var program report.Program
+func (s *Snapshot) Program() model.Program {
+	var program model.Program
 	if image := s.loader.EntryAssembly(); image != nil {
 		program.Main = path.Base(image.Path)
 	}
@@ -81,21 +86,49 @@ func (s *Snapshot) Program() report.Program {
 	return program
 }
 
-// Gaps implements vm.Snapshot.
-func (s *Snapshot) Gaps() []report.Gap {
+// Date implements vm.StateReader. Mono keeps no clock.
+func (s *Snapshot) Date() time.Time { return time.Time{} }
+
+// VirtualThreads implements vm.ThreadReader. Mono has none.
+func (s *Snapshot) VirtualThreads([]vm.Stack, *unwind.Walker) []vm.VirtualThread { return nil }
+
+// RuntimeWaits implements vm.LockReader. Mono's own locks are the C library's.
+func (s *Snapshot) RuntimeWaits([]*vm.Stack) []vm.LockUse { return nil }
+
+// Classes implements vm.CodeReader.
+func (s *Snapshot) Classes(func(string) bool) ([]model.ClassCopy, error) {
+	return nil, model.Unsupported("the target runs no JVM", "for the classes of an assembly, use `corewalk il`")
+}
+
+// DumpHeap implements vm.HeapReader.
+func (s *Snapshot) DumpHeap(context.Context, vm.HeapRequest, io.Writer) (*heap.Dump, error) {
+	return nil, model.Unsupported("HPROF is a format for Java heaps", "for this runtime, use `corewalk heap leaks` or `corewalk heap classes`")
+}
+
+// Locks implements vm.LockReader.
+func (s *Snapshot) Locks(ctx context.Context, stacks []*vm.Stack, search *vm.HeapRequest) (locks vm.Locks, err error) {
+	if search != nil {
+		if err := s.findLocks(ctx); err != nil {
+			return locks, err
+		}
+	}
+	locks.Uses, locks.Err = s.lockUses(stacks)
+	return locks, nil
+}
+
+func (s *Snapshot) lateGaps() []model.Gap {
 	if s.interp != nil && s.interp.missedFrames() {
 		s.lose("interpreted frames", errUnknownFrames)
 	}
 	s.lose("part of the runtime's map of its code", s.code.Err)
-	return slices.Concat(s.files.Gaps(), s.gaps)
+	return s.files.Gaps()
 }
 
 // lose records a gap for an error that is not nil, once for each thing that is lost. A missing assembly has a gap of its own.
 func (s *Snapshot) lose(what string, err error) {
-	if err == nil || errors.Is(err, loader.ErrNoAssembly) || slices.ContainsFunc(s.gaps, func(gap report.Gap) bool { return gap.What == what }) {
-		return
+	if !errors.Is(err, loader.ErrNoAssembly) {
+		s.gaps.Add(what, err)
 	}
-	s.gaps = append(s.gaps, report.Gap{What: what, Why: err.Error()})
 }
 
 // functionAt returns the extent of the runtime's function that holds pc, as its unwind table has it.
@@ -131,7 +164,7 @@ func (s *Snapshot) isSet(getter string) bool {
 func (s *Snapshot) currentGlobals() *layout.Globals {
 	if s.current == nil {
 		s.current = s.globals
-		if s.process.Kind == report.TargetProcess {
+		if s.process.Kind == model.TargetProcess {
 			s.current = layout.ScanGlobals(s.memory, s.module.Range, s.module.Data())
 		}
 	}

@@ -6,9 +6,9 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/libc"
 )
 
 // The states of a MonoThreadInfo in which it has been asked to stop, and has not. Only a runtime
@@ -78,8 +78,7 @@ func (s *Snapshot) isForeign(frame unwind.Frame) bool {
 	if module == nil || module == s.module {
 		return false
 	}
-	call := report.Frame{Kind: report.FrameNative, Module: module.Name}
-	return !call.InSystemLibrary() && !calledByRuntime.MatchString(module.Name)
+	return !libc.IsSystemLibrary(module.Name) && !calledByRuntime.MatchString(module.Name)
 }
 
 func (s *Snapshot) suspendState(t *thread) uint8 {

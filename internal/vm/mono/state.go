@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/sgen"
 )
 
@@ -38,35 +38,35 @@ const (
 )
 
 // State implements vm.StateReader. Mono keeps no flags or properties, but counts what it does.
-func (s *Snapshot) State(bool) (state report.RuntimeState) {
+func (s *Snapshot) State(bool) (state model.RuntimeState, _ error) {
 	counters, err := s.counters()
 	s.lose("the runtime's counters, and with them its collections and code", err)
 	value := func(name string) (int64, bool) {
-		i := slices.IndexFunc(counters, func(c report.Counter) bool { return c.Name == name && c.Value != nil })
+		i := slices.IndexFunc(counters, func(c model.Counter) bool { return c.Name == name && c.Value != nil })
 		if i < 0 {
 			return 0, false
 		}
 		return *counters[i].Value, true
 	}
-	var kinds []report.CollectionKind
+	var kinds []model.CollectionKind
 	for _, kind := range [...]string{"Minor", "Major"} {
 		if count, ok := value(kind + " GC collections"); ok {
 			ticks, _ := value(kind + " GC time")
-			kinds = append(kinds, report.CollectionKind{Name: strings.ToLower(kind), Count: count, Seconds: (time.Duration(ticks) * counterTick).Seconds()})
+			kinds = append(kinds, model.CollectionKind{Name: strings.ToLower(kind), Count: count, Seconds: (time.Duration(ticks) * counterTick).Seconds()})
 		}
 	}
 	if kinds != nil {
-		state.Collections = &report.Collections{Kinds: kinds}
+		state.Collections = &model.Collections{Kinds: kinds}
 	}
 	if size, ok := value("Native code size"); ok {
-		state.Code = []report.CodeSpace{{Name: "compiled methods", Used: size}}
+		state.Code = []model.CodeSpace{{Name: "compiled methods", Used: size}}
 	}
 	state.Counters, state.Spaces = counters, s.heapSpaces()
-	return state
+	return state, nil
 }
 
 // heapSpaces is empty for a collector other than SGen.
-func (s *Snapshot) heapSpaces() []report.HeapSpace {
+func (s *Snapshot) heapSpaces() []model.HeapSpace {
 	heap, err := s.walkableSpaces()
 	if err != nil {
 		if !errors.Is(err, sgen.ErrNoNursery) {
@@ -79,7 +79,7 @@ func (s *Snapshot) heapSpaces() []report.HeapSpace {
 	for _, part := range heap.Parts() {
 		used[part.Space] += int64(part.Size())
 	}
-	return []report.HeapSpace{
+	return []model.HeapSpace{
 		{Name: "nursery", Used: used[sgen.Nursery], Capacity: int64(heap.Nursery.Size())},
 		{Name: "major blocks", Used: used[sgen.Major]},
 		{Name: "large objects", Used: used[sgen.Large]},
@@ -87,7 +87,7 @@ func (s *Snapshot) heapSpaces() []report.HeapSpace {
 }
 
 // counters leaves out those that a function would have to work out.
-func (s *Snapshot) counters() (counters []report.Counter, err error) {
+func (s *Snapshot) counters() (counters []model.Counter, err error) {
 	list, found := s.globals.Find(func(memory *mem.Memory, counter mem.Addr) bool {
 		r := memory.Reader()
 		return r.CString(r.Ptr(counter.Add(counterName)), maxCounterName) == firstCounter
@@ -101,7 +101,7 @@ func (s *Snapshot) counters() (counters []report.Counter, err error) {
 			return counters, errors.New("their list has no end")
 		}
 		kind, addr := r.U32(link.Add(counterType)), r.Ptr(link.Add(counterValue))
-		counter := report.Counter{Name: strings.TrimSpace(r.CString(r.Ptr(link.Add(counterName)), maxCounterName))}
+		counter := model.Counter{Name: strings.TrimSpace(r.CString(r.Ptr(link.Add(counterName)), maxCounterName))}
 		counter.Unit = map[uint32]string{1: "bytes", 2: "ticks of 100 ns"}[kind>>counterUnitShift&0xf]
 		switch kind & (counterKindMask | counterCallback) {
 		case counterInt:

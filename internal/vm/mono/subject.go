@@ -8,7 +8,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/check"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
@@ -107,7 +107,7 @@ func (s *Snapshot) subjectIn(values []mem.Addr) *subject {
 }
 
 // problemsOf applies the rules of the check command to a subject's type.
-func (s *Snapshot) problemsOf(what *subject) []report.Problem {
+func (s *Snapshot) problemsOf(what *subject) []model.Problem {
 	metadata, err := s.loader.Files.Metadata(what.class.Image) // the files keep the gap
 	if err != nil {
 		return nil

@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
@@ -56,7 +56,7 @@ func findThreadTable(l *loader.Loader, globals *layout.Globals) (found threadTab
 
 // thread is a thread that is attached to the runtime.
 type thread struct {
-	report.Thread
+	model.Thread
 	// object is its InternalThread and info its MonoThreadInfo, which is zero once it is ending.
 	object, info mem.Addr
 	// pthread and smallID are how the runtime's own locks and monitors name it.
@@ -111,7 +111,7 @@ func (s *Snapshot) readThreads(system []process.Thread) {
 		}
 		s.lose("the names and ids of managed threads", s.readManagedSide(t))
 		s.locksErr = cmp.Or(s.locksErr, nativeErr)
-		t.TID, t.Address, t.State = t.system.TID, report.Addr(t.object), s.stateOf(t)
+		t.TID, t.Address, t.State = t.system.TID, t.object, s.stateOf(t)
 		s.threads, s.byTID[t.TID] = append(s.threads, t), t
 	}
 	slices.SortFunc(s.threads, func(a, b *thread) int { return cmp.Or(cmp.Compare(a.ID, b.ID), a.TID-b.TID) })
@@ -225,21 +225,21 @@ func (s *Snapshot) readManagedSide(t *thread) error {
 	return r.Err()
 }
 
-func (s *Snapshot) stateOf(t *thread) report.ThreadState {
+func (s *Snapshot) stateOf(t *thread) model.ThreadState {
 	switch pc := t.system.Regs.PC; {
 	case s.code.At(pc) != nil || s.unlistedStub(pc, true) != nil:
-		return report.StateRunning
+		return model.StateRunning
 	case t.state&(stateWaiting|stateSuspended) != 0:
 		if _, timed := s.cpu.futex(&t.system.Regs); timed && s.process.CPU.InSystemCall(s.memory, pc) {
-			return report.StateTimedWaiting
+			return model.StateTimedWaiting
 		}
-		return report.StateWaiting
+		return model.StateWaiting
 	case !s.module.Contains(pc):
-		return report.StateNative
+		return model.StateNative
 	case s.interpreter().inLoop(pc):
-		return report.StateRunning
+		return model.StateRunning
 	default:
-		return report.StateRuntime
+		return model.StateRuntime
 	}
 }
 

@@ -11,8 +11,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/names"
 )
@@ -22,25 +21,25 @@ const largestStruct = 1 << 20
 // shower turns values into variables.
 type shower struct {
 	*Snapshot
-	view vm.View
+	view model.View
 	// left counts the variables that may still be shown.
 	left int
 	// opened holds the objects whose fields have been shown.
-	opened map[report.Addr]bool
+	opened map[mem.Addr]bool
 	// structs counts the structs around the current value, and inBox says that one of them is boxed, and shown in one line.
 	structs int
 	inBox   bool
 }
 
-func (s *Snapshot) shower(view vm.View) *shower {
-	return &shower{Snapshot: s, view: view, left: vm.MaxShown, opened: map[report.Addr]bool{}}
+func (s *Snapshot) shower(view model.View) *shower {
+	return &shower{Snapshot: s, view: view, left: model.MaxShown, opened: map[mem.Addr]bool{}}
 }
 
 // Object implements vm.ObjectReader.
-func (s *Snapshot) Object(addr mem.Addr, view vm.View) (report.Variable, error) {
-	var v report.Variable
+func (s *Snapshot) Object(addr mem.Addr, view model.View) (model.Variable, error) {
+	var v model.Variable
 	sh := s.shower(view)
-	err := sh.object(&v, addr, max(view.Text, vm.BriefText))
+	err := sh.object(&v, addr, max(view.Text, model.BriefText))
 	if err == nil && view.Depth > 0 {
 		err = sh.open(&v, view.First)
 		sh.deepen(v.Fields)
@@ -49,18 +48,18 @@ func (s *Snapshot) Object(addr mem.Addr, view vm.View) (report.Variable, error) 
 }
 
 // deepen opens the levels below the first.
-func (sh *shower) deepen(first []report.Variable) {
-	sh.view.OpenLevels(first, func(v *report.Variable) { unavailable(v, sh.open(v, 0)) })
+func (sh *shower) deepen(first []model.Variable) {
+	sh.view.OpenLevels(first, func(v *model.Variable) { unavailable(v, sh.open(v, 0)) })
 }
 
-func unavailable(v *report.Variable, err error) {
+func unavailable(v *model.Variable, err error) {
 	if err != nil {
 		v.Value, v.Fields, v.Unavailable = "", nil, err.Error()
 	}
 }
 
 // at shows the value that lies at an address.
-func (sh *shower) at(v *report.Variable, addr mem.Addr, storage loader.Storage) {
+func (sh *shower) at(v *model.Variable, addr mem.Addr, storage loader.Storage) {
 	data, err := sh.memory.Bytes(addr, int(min(storage.Size(), largestStruct)))
 	if v.Type = storage.Name.CSharp(); err != nil {
 		unavailable(v, err)
@@ -70,7 +69,7 @@ func (sh *shower) at(v *report.Variable, addr mem.Addr, storage loader.Storage) 
 }
 
 // value shows a value from its bytes.
-func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage) {
+func (sh *shower) value(v *model.Variable, data []byte, storage loader.Storage) {
 	sh.left--
 	v.Type = storage.Name.CSharp()
 	if size := storage.Size(); size <= 0 || mem.Offset(len(data)) < size {
@@ -93,7 +92,7 @@ func (sh *shower) value(v *report.Variable, data []byte, storage loader.Storage)
 		sh.at(v, addr, *storage.Target)
 		v.Type = storage.Name.CSharp()
 	default:
-		unavailable(v, sh.object(v, addr, vm.BriefText))
+		unavailable(v, sh.object(v, addr, model.BriefText))
 	}
 }
 
@@ -121,7 +120,7 @@ func (sh *shower) nameEnum(number string, bits uint64, storage loader.Storage) s
 }
 
 // structure shows a struct. It has no address to ask about, so it always has its fields.
-func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class) error {
+func (sh *shower) structure(v *model.Variable, data []byte, class *loader.Class) error {
 	const deepest, longestSummary = 16, 120
 	fields, err := sh.loader.Fields(class)
 	if sh.structs++; sh.structs > deepest {
@@ -134,7 +133,7 @@ func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class
 		if err != nil || field.Flags&cil.FieldStatic != 0 || offset < 0 || offset >= mem.Offset(len(data)) || sh.left <= 0 {
 			continue
 		}
-		member := report.Variable{Name: field.SourceName()}
+		member := model.Variable{Name: field.SourceName()}
 		storage, err := sh.loader.Storage(field.Type)
 		if unavailable(&member, err); err == nil {
 			sh.value(&member, data[offset:], storage)
@@ -142,7 +141,7 @@ func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class
 		v.Fields, parts = append(v.Fields, member), append(parts, member.Name+" = "+cmp.Or(member.Value, "?"))
 	}
 	// The flag was renamed, and moved before the value, in Mono 6.
-	if flag := slices.IndexFunc(v.Fields, func(f report.Variable) bool { return f.Name != "value" }); class.Is("System.Nullable`1") && len(v.Fields) == 2 && flag >= 0 {
+	if flag := slices.IndexFunc(v.Fields, func(f model.Variable) bool { return f.Name != "value" }); class.Is("System.Nullable`1") && len(v.Fields) == 2 && flag >= 0 {
 		set, value := v.Fields[flag].Value == "true", v.Fields[1-flag]
 		if v.Value, v.Fields = "null", nil; set {
 			v.Value, v.Fields, v.Unavailable = value.Value, value.Fields, value.Unavailable
@@ -156,13 +155,13 @@ func (sh *shower) structure(v *report.Variable, data []byte, class *loader.Class
 }
 
 // object shows the object at addr in one line, with at most so many characters if it is a string.
-func (sh *shower) object(v *report.Variable, addr mem.Addr, characters int) error {
+func (sh *shower) object(v *model.Variable, addr mem.Addr, characters int) error {
 	addr = sh.loader.Forwarded(addr)
 	class, err := sh.loader.ClassOf(addr)
 	if err != nil {
 		return fmt.Errorf("%v: %w", addr, err)
 	}
-	v.Type, v.Address, v.Value = cmp.Or(v.Type, class.Name.CSharp()), report.Addr(addr), class.Name.CSharp()+" "+addr.String()
+	v.Type, v.Address, v.Value = cmp.Or(v.Type, class.Name.CSharp()), addr, class.Name.CSharp()+" "+addr.String()
 	switch storage := sh.loader.StorageOf(class); {
 	case class.Kind == cil.KindString:
 		return sh.text(v, addr, characters)
@@ -171,7 +170,7 @@ func (sh *shower) object(v *report.Variable, addr mem.Addr, characters int) erro
 	case storage.Kind == cil.KindObject, storage.Kind == cil.KindValueType && sh.inBox:
 		return nil
 	default: // A box shows its value, but not those of the structs that it refers to, which can lead back to it.
-		var boxed report.Variable
+		var boxed model.Variable
 		wasInBox := sh.inBox
 		sh.inBox = true
 		sh.at(&boxed, addr.Add(loader.ObjectHeader), storage)
@@ -181,7 +180,7 @@ func (sh *shower) object(v *report.Variable, addr mem.Addr, characters int) erro
 }
 
 // open gives a variable the fields or elements of its object, unless they have been shown before.
-func (sh *shower) open(v *report.Variable, first int) error {
+func (sh *shower) open(v *model.Variable, first int) error {
 	if v.Address == 0 || v.Unavailable != "" || sh.opened[v.Address] || sh.left <= 0 {
 		return nil
 	}
@@ -201,7 +200,7 @@ func (sh *shower) open(v *report.Variable, first int) error {
 	}
 }
 
-func (sh *shower) text(v *report.Variable, addr mem.Addr, limit int) error {
+func (sh *shower) text(v *model.Variable, addr mem.Addr, limit int) error {
 	r := sh.memory.Reader()
 	text, length := sh.loader.String(r, addr, limit)
 	if v.Value, v.Length = strconv.Quote(text), &length; length > limit {
@@ -210,7 +209,7 @@ func (sh *shower) text(v *report.Variable, addr mem.Addr, limit int) error {
 	return r.Err()
 }
 
-func (sh *shower) array(v *report.Variable, addr mem.Addr, class *loader.Class) error {
+func (sh *shower) array(v *model.Variable, addr mem.Addr, class *loader.Class) error {
 	r := sh.memory.Reader()
 	length := int(r.U32(addr.Add(loader.ArrayLength)))
 	element, err := sh.loader.Class(class.Element)
@@ -221,7 +220,7 @@ func (sh *shower) array(v *report.Variable, addr mem.Addr, class *loader.Class) 
 	return r.Err()
 }
 
-func (sh *shower) elements(v *report.Variable, addr mem.Addr, class *loader.Class, first int) error {
+func (sh *shower) elements(v *model.Variable, addr mem.Addr, class *loader.Class, first int) error {
 	element, err := sh.loader.Class(class.Element)
 	if err != nil || v.Length == nil {
 		return err
@@ -229,7 +228,7 @@ func (sh *shower) elements(v *report.Variable, addr mem.Addr, class *loader.Clas
 	storage, length := sh.loader.StorageOf(element), *v.Length
 	next := min(max(first, 0), length)
 	for ; next < length && len(v.Fields) < sh.view.Elements && sh.left > 0; next++ {
-		item := report.Variable{Name: "[" + strconv.Itoa(next) + "]"}
+		item := model.Variable{Name: "[" + strconv.Itoa(next) + "]"}
 		sh.at(&item, addr.Add(loader.ArrayData+mem.Offset(next)*class.ElementSize), storage)
 		v.Fields = append(v.Fields, item)
 	}
@@ -251,7 +250,7 @@ func (sh *shower) dimensions(r *mem.Reader, array mem.Addr, class *loader.Class,
 	return strings.Join(sizes, ",")
 }
 
-func (sh *shower) fields(v *report.Variable, addr mem.Addr, class *loader.Class) error {
+func (sh *shower) fields(v *model.Variable, addr mem.Addr, class *loader.Class) error {
 	ancestors, err := sh.loader.Ancestors(class)
 	for _, ancestor := range ancestors {
 		fields, err := sh.loader.Fields(ancestor)
@@ -271,8 +270,8 @@ func (sh *shower) fields(v *report.Variable, addr mem.Addr, class *loader.Class)
 	return err
 }
 
-func (sh *shower) field(field loader.Field, base mem.Addr) report.Variable {
-	v := report.Variable{Name: field.SourceName()}
+func (sh *shower) field(field loader.Field, base mem.Addr) model.Variable {
+	v := model.Variable{Name: field.SourceName()}
 	storage, err := sh.loader.Storage(field.Type)
 	if unavailable(&v, err); err == nil {
 		sh.at(&v, base.Add(field.Offset), storage)
@@ -281,8 +280,8 @@ func (sh *shower) field(field loader.Field, base mem.Addr) report.Variable {
 }
 
 // class shows a class with the static fields that a domain has for it. Constants have no storage.
-func (sh *shower) class(class *loader.Class, domain *loader.Domain) *report.Class {
-	shown := &report.Class{Name: class.Name.CSharp()}
+func (sh *shower) class(class *loader.Class, domain *loader.Domain) *model.Class {
+	shown := &model.Class{Name: class.Name.CSharp()}
 	ancestors, _ := sh.loader.Ancestors(class)
 	for _, ancestor := range ancestors[min(1, len(ancestors)):] {
 		shown.Extends = append(shown.Extends, ancestor.Name.CSharp())
@@ -292,7 +291,7 @@ func (sh *shower) class(class *loader.Class, domain *loader.Domain) *report.Clas
 		if field.Flags&cil.FieldStatic == 0 || field.Flags&cil.FieldLiteral != 0 {
 			continue
 		}
-		v := report.Variable{Name: field.SourceName(), Unavailable: "the class has not been used"}
+		v := model.Variable{Name: field.SourceName(), Unavailable: "the class has not been used"}
 		if vtable := sh.loader.VTable(class, domain); field.Offset < 0 {
 			v.Unavailable = "each thread has its own"
 		} else if vtable != 0 {
@@ -300,7 +299,7 @@ func (sh *shower) class(class *loader.Class, domain *loader.Domain) *report.Clas
 			v = sh.field(field, statics)
 			unavailable(&v, err)
 		}
-		v.Role = report.RoleStatic
+		v.Role = model.RoleStatic
 		shown.Statics = append(shown.Statics, v)
 	}
 	sh.deepen(shown.Statics)

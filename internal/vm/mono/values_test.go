@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -113,7 +114,7 @@ func TestWhat(t *testing.T) {
 		wantText(t, "code", spell(code.Calls[0]), at(t, s, "jit Acme.Order<T>.Ship(*)", "ship"))
 
 		order := what(t, core.Path, ship.Locals[0].Address+20, "--depth", "2")
-		if order.Kind != report.PlaceObject || order.Offset != 20 {
+		if order.Kind != model.PlaceObject || order.Offset != 20 {
 			t.Fatalf("inside the order: %+v", order)
 		}
 		fields := order.Object.Fields

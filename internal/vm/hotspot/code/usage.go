@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -13,7 +13,7 @@ type usageLayout struct {
 }
 
 // Usage says how full each code heap is.
-func (c *Cache) Usage(tables *vmstructs.Tables) (spaces []report.CodeSpace, err error) {
+func (c *Cache) Usage(tables *vmstructs.Tables) (spaces []model.CodeSpace, err error) {
 	var l listLayout
 	var own usageLayout
 	r := c.memory.Reader()
@@ -21,7 +21,7 @@ func (c *Cache) Usage(tables *vmstructs.Tables) (spaces []report.CodeSpace, err 
 	r.Fail(vmstructs.Bind(tables, &own))
 	for i := 0; i < len(c.heaps) && r.Err() == nil; i++ {
 		h := &c.heaps[i]
-		space := report.CodeSpace{Name: c.heapName(mem.Span(h.addr, own.HeapSize)), Limit: int64(h.reserved.Size())}
+		space := model.CodeSpace{Name: c.heapName(mem.Span(h.addr, own.HeapSize)), Limit: int64(h.reserved.Size())}
 		for blob := range c.blobsOf(r, h, &l) {
 			space.Used += l.BlockLength.Int(r, blob.Add(-c.heap.BlockHeader)) << h.segmentShift
 		}

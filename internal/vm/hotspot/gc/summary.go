@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 type spaceEndLayout struct {
@@ -13,7 +13,7 @@ type spaceEndLayout struct {
 }
 
 // Spaces sums the heap up by its spaces, or its kinds of region. The size of regions is zero unless all are alike.
-func (h *Heap) Spaces() (spaces []report.HeapSpace, regionSize mem.Offset, err error) {
+func (h *Heap) Spaces() (spaces []model.HeapSpace, regionSize mem.Offset, err error) {
 	r := h.memory.Reader()
 	switch c := h.collector.(type) {
 	case *g1:
@@ -24,15 +24,15 @@ func (h *Heap) Spaces() (spaces []report.HeapSpace, regionSize mem.Offset, err e
 	case cms:
 		spaces = h.cmsSpaces(r, c)
 	case *shenandoah:
-		spaces, regionSize = []report.HeapSpace{{Name: "all", Used: int64(c.used(r)), Regions: c.regionsInUse(r)}}, c.grain
+		spaces, regionSize = []model.HeapSpace{{Name: "all", Used: int64(c.used(r)), Regions: c.regionsInUse(r)}}, c.grain
 	default:
 		pages := slices.DeleteFunc(c.regions(r), func(region Region) bool { return region.Size() == 0 })
-		spaces = []report.HeapSpace{{Name: "all", Used: int64(c.used(r)), Regions: len(pages)}}
+		spaces = []model.HeapSpace{{Name: "all", Used: int64(c.used(r)), Regions: len(pages)}}
 	}
 	return spaces, regionSize, r.Err()
 }
 
-func (h *Heap) contiguousSpaces(r *mem.Reader, regions []Region) (spaces []report.HeapSpace) {
+func (h *Heap) contiguousSpaces(r *mem.Reader, regions []Region) (spaces []model.HeapSpace) {
 	names, l := []string{"eden", "from", "to", "old"}, bind[spaceEndLayout](r, h.tables)
 	switch h.Kind {
 	case Epsilon:
@@ -42,16 +42,16 @@ func (h *Heap) contiguousSpaces(r *mem.Reader, regions []Region) (spaces []repor
 	}
 	for i, region := range regions {
 		capacity := r.Ptr(region.space.Add(l.End)).Sub(region.Start)
-		spaces = append(spaces, report.HeapSpace{Name: names[i], Used: int64(region.Size()), Capacity: int64(capacity)})
+		spaces = append(spaces, model.HeapSpace{Name: names[i], Used: int64(region.Size()), Capacity: int64(capacity)})
 	}
 	return spaces
 }
 
-func (h *Heap) cmsSpaces(r *mem.Reader, c cms) []report.HeapSpace {
+func (h *Heap) cmsSpaces(r *mem.Reader, c cms) []model.HeapSpace {
 	l := bind[cmsLayout](r, h.tables)
 	young, old := c.spaces(r, l)
 	capacity := r.Ptr(old.Add(l.End)).Sub(r.Ptr(old.Add(l.Bottom)))
-	return append(h.contiguousSpaces(r, young), report.HeapSpace{Name: "old", Used: int64(c.used(r) - sizeOf(young)), Capacity: int64(capacity)})
+	return append(h.contiguousSpaces(r, young), model.HeapSpace{Name: "old", Used: int64(c.used(r) - sizeOf(young)), Capacity: int64(capacity)})
 }
 
 // regionsCovered counts a humongous object with all the regions that it lies in.
@@ -71,11 +71,11 @@ func (h *shenandoah) regionsInUse(r *mem.Reader) (count int) {
 }
 
 // spaces sums up the regions that are in use, by their kind.
-func (g *g1) spaces(r *mem.Reader) (spaces []report.HeapSpace) {
+func (g *g1) spaces(r *mem.Reader) (spaces []model.HeapSpace) {
 	regions := g.readRegions(r)
 	kinds := g.kindsOf(r, regions)
 	for _, kind := range []regionKind{edenKind, survivorKind, oldKind, humongousKind, archiveKind, anyKind} {
-		space := report.HeapSpace{Name: string(kind)}
+		space := model.HeapSpace{Name: string(kind)}
 		for i, region := range regions {
 			if r.Fail(region.damage); kinds[i] == kind {
 				space.Used += int64(region.Size())

@@ -9,9 +9,10 @@ import (
 	"sync"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/vmstructs"
@@ -25,7 +26,7 @@ type VM struct {
 	Tables    *vmstructs.Tables
 	Objects   *oop.Objects
 	Collector *gc.Heap
-	Account   report.HeapSummary
+	Account   heap.Summary
 	// Idle and Running list the JavaThreads. A running one may be in the middle of making an object.
 	Idle, Running []mem.Addr
 	// Waking has, by JavaThread, the native frames of those that wait in the VM, perhaps for memory.
@@ -33,7 +34,7 @@ type VM struct {
 	// Unbuffered has the registers and native frames of the threads that run in the VM with no allocation buffer.
 	Unbuffered [][]mem.Addr
 	// ThreadRoots lists what the threads refer to.
-	ThreadRoots func() ([]Root, []report.Gap)
+	ThreadRoots func() ([]Root, []model.Gap)
 	// FrozenRefs lists what the frames in a stack chunk refer to.
 	FrozenRefs func(chunk mem.Addr) ([]mem.Addr, error)
 	// InCode reports whether an address is in the code cache. It is safe for concurrent use.
@@ -56,7 +57,7 @@ type Heap struct {
 	mutex  sync.Mutex
 	types  []*Type
 	byAddr map[mem.Addr]*Type
-	gaps   []report.Gap
+	gaps   []model.Gap
 	// frozenCode has, by return address, the constants of the code in the stack chunks that walks have met.
 	frozenCode map[mem.Addr][]Root
 
@@ -65,7 +66,7 @@ type Heap struct {
 }
 
 // Open finds the parts of the heap, and traces it if it can't be walked in a line.
-func Open(ctx context.Context, vm VM, progress report.Progress) (*Heap, error) {
+func Open(ctx context.Context, vm VM, progress model.Progress) (*Heap, error) {
 	h := &Heap{VM: vm, header: newHeader(vm.Objects, vm.Collector.Alignment), byAddr: map[mem.Addr]*Type{}, frozenCode: map[mem.Addr][]Root{}}
 	if err := h.mirror.read(vm.Tables); err != nil {
 		return nil, err
@@ -90,21 +91,20 @@ func Open(ctx context.Context, vm VM, progress report.Progress) (*Heap, error) {
 	return h, err
 }
 
-func (h *Heap) collectionGap() report.Gap {
-	gap := report.Gap{
+func (h *Heap) collectionGap() model.Gap {
+	gap := model.Gap{
 		What: fmt.Sprintf("exact numbers for the %d bytes in use", h.Account.Used),
-		Why:  "a collection was under way, so objects that it was moving may be missing or have the wrong references",
-		Fix:  "try another instant of the running process",
+		Why:  model.Because("a collection was under way, so objects that it was moving may be missing or have the wrong references", model.FixOtherInstant),
 	}
 	if h.Account.Traced {
 		gap.What = fmt.Sprintf("%d bytes of the heap, not walked", h.Account.NotWalked)
-		gap.Why = "a collection was under way, so only what the roots lead to was counted; the rest is garbage, or was being moved"
+		gap.Why = model.Because("a collection was under way, so only what the roots lead to was counted; the rest is garbage, or was being moved", model.FixOtherInstant)
 	}
 	return gap
 }
 
 func (h *Heap) addGap(what string, why error) {
-	h.gaps = append(h.gaps, report.Gap{What: what, Why: why.Error()})
+	h.gaps = append(h.gaps, model.Gap{What: what, Why: why})
 }
 
 // Parts implements heap.Heap.
@@ -164,7 +164,7 @@ func (h *Heap) Classes() []heap.Class {
 		classes[i] = heap.Class{Name: t.Name, Library: isLibrary(t.Name), Loader: t.isLoader}
 		switch {
 		case t.Shape.IsArray():
-			classes[i].Kind, classes[i].Alias = heap.Array, report.SourceName(t.Name)
+			classes[i].Kind, classes[i].Alias = heap.Array, java.SourceName(t.Name)
 		case t.Form == Mirror || t.isLoader:
 			classes[i].Kind = heap.Scope
 		}
@@ -189,7 +189,7 @@ func (h *Heap) Roots() []heap.Root {
 }
 
 // Gaps implements heap.Heap.
-func (h *Heap) Gaps() []report.Gap { return h.gaps }
+func (h *Heap) Gaps() []model.Gap { return h.gaps }
 
 // Summary implements heap.Heap.
-func (h *Heap) Summary() report.HeapSummary { return h.Account }
+func (h *Heap) Summary() heap.Summary { return h.Account }

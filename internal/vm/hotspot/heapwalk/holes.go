@@ -47,7 +47,7 @@ func (h *Heap) checkHoles(ctx context.Context) error {
 		}
 	}
 	if lost.Places > 0 {
-		h.gaps, h.Account.NotWalked = append(h.gaps, lost.Gap()), h.Account.NotWalked+int64(lost.Bytes)
+		h.gaps, h.Account.NotWalked = append(h.gaps, lost.Gaps()...), h.Account.NotWalked+int64(lost.Bytes)
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/gc"
 )
 
@@ -44,7 +44,7 @@ func (s *Scanner) partAt(addr mem.Addr) (index int, found bool) {
 }
 
 // divide makes the parts of a heap that is walked in a line.
-func (h *Heap) divide(ctx context.Context, regions []gc.Region, progress report.Progress) error {
+func (h *Heap) divide(ctx context.Context, regions []gc.Region, progress model.Progress) error {
 	for _, p := range h.withoutBuffers(regions) {
 		// G1's regions are small enough, or hold one object.
 		if p.Size() < 4*pieceSize || p.Marks != nil || p.Damage != nil || heap.Workers() == 1 {
@@ -92,7 +92,7 @@ func (h *Heap) withoutBuffers(regions []gc.Region) []part {
 
 // cut divides a large space at the starts of objects, which nothing records. All cores guess the first
 // object of a piece and walk on from there. A guess is proved when the walk of the piece before ends on it.
-func (h *Heap) cut(ctx context.Context, space part, progress report.Progress) ([]part, error) {
+func (h *Heap) cut(ctx context.Context, space part, progress model.Progress) ([]part, error) {
 	walks := make([]mem.Range, (space.Size()+pieceSize-1)/pieceSize) // empty where there is no guess
 	pieceAt := func(i int) mem.Range {
 		start := space.Start.Add(mem.Offset(i) * pieceSize)

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
@@ -192,9 +192,9 @@ func (h *Heap) SlotName(object mem.Addr, class heap.ClassID, slot heap.Slot) str
 	t, index := h.types[class], int(slot)-1
 	switch {
 	case slot == classSlot:
-		return "the class of a " + report.SourceName(t.Name)
+		return "the class of a " + java.SourceName(t.Name)
 	case t.Form == ObjectArray:
-		return fmt.Sprintf("%s[%d]", strings.TrimSuffix(report.SourceName(t.Name), "[]"), index)
+		return fmt.Sprintf("%s[%d]", strings.TrimSuffix(java.SourceName(t.Name), "[]"), index)
 	case index < len(t.refs):
 		return t.refNames[index]
 	case t.weak != nil:

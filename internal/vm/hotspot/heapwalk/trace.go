@@ -8,7 +8,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/gc"
 )
 
@@ -50,7 +50,7 @@ type marker struct {
 	unmetered    mem.Offset
 }
 
-func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress report.Progress) error {
+func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress model.Progress) error {
 	var ranges []mem.Range
 	for _, region := range regions {
 		ranges = append(ranges, region.Range)

@@ -4,6 +4,7 @@ package hprof
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -11,8 +12,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/heapwalk"
 	"corewalk/internal/vm/hotspot/meta"
 )
@@ -61,7 +61,7 @@ type Source struct {
 	// Unmounted shows visit each further thread until it returns false, always in the same order.
 	Unmounted func(withRoots bool, visit func(Thread) bool)
 	Time      time.Time
-	Progress  report.Progress
+	Progress  model.Progress
 }
 
 // Trace is a thread's object and its Java calls, the youngest first.
@@ -141,14 +141,14 @@ func (s *segments) flush() {
 }
 
 // Write writes a whole dump.
-func Write(ctx context.Context, out io.Writer, source Source) (*vm.Dumped, error) {
+func Write(ctx context.Context, out io.Writer, source Source) (*heap.Dump, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	h, file := source.Heap, &output{out: out, fail: fail}
 	head := newPreamble(file, source)
 	head.write(ctx)
 
-	dumped := &vm.Dumped{Summary: h.Summary()}
+	dumped := &heap.Dump{Summary: h.Summary()}
 	var total mem.Offset
 	for _, part := range h.Parts() {
 		total += part.Size()
@@ -178,7 +178,7 @@ func Write(ctx context.Context, out io.Writer, source Source) (*vm.Dumped, error
 	dumped.Summary.NotWalked += int64(dumped.Lost.Bytes)
 	dumped.Gaps = h.Gaps()
 	if truncated > 0 {
-		dumped.Gaps = append(dumped.Gaps, report.Gap{What: fmt.Sprintf("the end of each array over 4 GB, %d in all", truncated), Why: "an HPROF record holds at most 4 GB"})
+		dumped.Gaps = append(dumped.Gaps, model.Gap{What: fmt.Sprintf("the end of each array over 4 GB, %d in all", truncated), Why: errors.New("an HPROF record holds at most 4 GB")})
 	}
 	return dumped, context.Cause(ctx)
 }

@@ -10,7 +10,6 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
 	"corewalk/internal/vm/hotspot/heapwalk"
 	"corewalk/internal/vm/hotspot/meta"
 )
@@ -133,7 +132,7 @@ type objectWriter struct {
 	scanner *heapwalk.Scanner
 	plans   []objectPlan
 
-	written   report.Amount
+	written   heap.Amount
 	lost      heap.Loss
 	truncated int
 }

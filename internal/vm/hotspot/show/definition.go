@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/meta"
@@ -30,9 +30,9 @@ func modifiers(access classfile.Access, names string) (set []string) {
 }
 
 // Definition describes a class file. It checks all bytecode, even if it is not to show the members.
-func Definition(file *classfile.File, withMembers bool) (report.LoadedClass, error) {
+func Definition(file *classfile.File, withMembers bool) (model.LoadedClass, error) {
 	pool := constants{file.Pool}
-	class := report.LoadedClass{Kind: kindOf(file), Modifiers: modifiers(file.Access, classModifiers), Version: int(file.Major)}
+	class := model.LoadedClass{Kind: kindOf(file), Modifiers: modifiers(file.Access, classModifiers), Version: int(file.Major)}
 	if file.Super != 0 {
 		class.Super = pool.spell(file.Super)
 	}
@@ -54,7 +54,7 @@ func Definition(file *classfile.File, withMembers bool) (report.LoadedClass, err
 	}
 	for _, member := range file.Fields {
 		if withMembers {
-			class.Fields = append(class.Fields, report.ClassField{
+			class.Fields = append(class.Fields, model.ClassField{
 				Name: pool.text(member.Name), Type: bytecode.TypeName(pool.text(member.Descriptor)),
 				Modifiers: modifiers(member.Access, fieldModifiers), Constant: pool.spell(member.Value),
 			})
@@ -92,8 +92,8 @@ func lacksStackMap(file *classfile.File, body *classfile.Code, code []bytecode.I
 // constants spells the entries of a pool.
 type constants struct{ *classfile.Pool }
 
-func (p constants) method(member classfile.Member, code []bytecode.Instruction) report.ClassMethod {
-	method := report.ClassMethod{Name: p.text(member.Name), Descriptor: p.text(member.Descriptor), Modifiers: modifiers(member.Access, methodModifiers)}
+func (p constants) method(member classfile.Member, code []bytecode.Instruction) model.ClassMethod {
+	method := model.ClassMethod{Name: p.text(member.Name), Descriptor: p.text(member.Descriptor), Modifiers: modifiers(member.Access, methodModifiers)}
 	method.Parameters, method.Returns = typeNames(method.Descriptor)
 	if member.Code == nil {
 		return method
@@ -103,10 +103,10 @@ func (p constants) method(member classfile.Member, code []bytecode.Instruction) 
 		lines[int(line.Start)] = int(line.Number)
 	}
 	for _, in := range code {
-		method.Bytecode = append(method.Bytecode, report.Bytecode{Offset: in.BCI, Opcode: in.Name, Operands: p.operands(in), Line: lines[in.BCI]})
+		method.Bytecode = append(method.Bytecode, model.Bytecode{Offset: in.BCI, Opcode: in.Name, Operands: p.operands(in), Line: lines[in.BCI]})
 	}
 	for _, h := range member.Code.Handlers {
-		method.Handlers = append(method.Handlers, report.ExceptionHandler{Start: int(h.Start), End: int(h.End), Target: int(h.Target), Class: p.spell(h.Class)})
+		method.Handlers = append(method.Handlers, model.ExceptionHandler{Start: int(h.Start), End: int(h.End), Target: int(h.Target), Class: p.spell(h.Class)})
 	}
 	return method
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/stack"
 )
@@ -14,7 +14,7 @@ import (
 // Local is a variable of a call with its slot.
 type Local struct {
 	Name string
-	Role report.Role
+	Role model.VariableRole
 	// Descriptor is empty for a slot that no table or signature gives a type.
 	Descriptor string
 	Slot       int
@@ -28,7 +28,7 @@ func LocalsOf(call *stack.Call) []Local {
 		for slot, value := range call.Locals {
 			isArgument := slices.ContainsFunc(locals, func(l Local) bool { return l.Slot == slot && bytecode.KindOf(l.Descriptor) == value.Kind })
 			if value.Kind != bytecode.Unset && !isArgument {
-				locals = append(locals, Local{Name: "slot" + strconv.Itoa(slot), Role: report.RoleLocal, Slot: slot})
+				locals = append(locals, Local{Name: "slot" + strconv.Itoa(slot), Role: model.RoleLocal, Slot: slot})
 			}
 		}
 		return locals
@@ -37,7 +37,7 @@ func LocalsOf(call *stack.Call) []Local {
 		if call.BCI < variable.Start || call.BCI >= variable.End {
 			continue
 		}
-		local := Local{Name: variable.Name, Role: report.RoleLocal, Descriptor: variable.Descriptor, Slot: variable.Slot}
+		local := Local{Name: variable.Name, Role: model.RoleLocal, Descriptor: variable.Descriptor, Slot: variable.Slot}
 		i := slices.IndexFunc(locals, func(l Local) bool { return l.Slot == variable.Slot })
 		if i < 0 || variable.Slot >= firstFree {
 			locals = append(locals, local)
@@ -57,7 +57,7 @@ func hasTable(call *stack.Call) bool { return call.Body != nil && len(call.Body.
 // arguments lists the receiver and the parameters, and counts their slots.
 func arguments(call *stack.Call) (locals []Local, slots int) {
 	if !call.Method.Static {
-		locals, slots = []Local{{Name: "this", Role: report.RoleThis, Descriptor: "L" + call.Method.Class.Name + ";"}}, 1
+		locals, slots = []Local{{Name: "this", Role: model.RoleThis, Descriptor: "L" + call.Method.Class.Name + ";"}}, 1
 	}
 	parameters, _ := bytecode.Split(call.Method.Descriptor)
 	for i, descriptor := range parameters {
@@ -65,7 +65,7 @@ func arguments(call *stack.Call) (locals []Local, slots int) {
 		if call.Body != nil && len(call.Body.Parameters) == len(parameters) {
 			name = cmp.Or(call.Body.Parameters[i], name)
 		}
-		locals = append(locals, Local{Name: name, Role: report.RoleArgument, Descriptor: descriptor, Slot: slots})
+		locals = append(locals, Local{Name: name, Role: model.RoleArgument, Descriptor: descriptor, Slot: slots})
 		if slots++; bytecode.KindOf(descriptor).Wide() {
 			slots++
 		}
@@ -76,10 +76,10 @@ func arguments(call *stack.Call) (locals []Local, slots int) {
 var errReused = errors.New("dead, and its slot reused")
 
 // Locals shows the variables of a call.
-func (v *Viewer) Locals(frame *stack.Activation, call *stack.Call) []report.Variable {
+func (v *Viewer) Locals(frame *stack.Activation, call *stack.Call) []model.Variable {
 	locals := LocalsOf(call)
 	v.Unnamed = v.Unnamed || len(locals) > 0 && call.Body != nil && !hasTable(call) && !call.Method.Native
-	shown := make([]report.Variable, len(locals))
+	shown := make([]model.Variable, len(locals))
 	for i, local := range locals {
 		value := stack.Value{Err: cmp.Or(call.Err, stack.ErrUnset)}
 		if local.Slot < len(call.Locals) {
@@ -95,6 +95,6 @@ func (v *Viewer) Locals(frame *stack.Activation, call *stack.Call) []report.Vari
 }
 
 // Value shows what a frame holds. The descriptor of its declared type may be empty.
-func (v *Viewer) Value(frame *stack.Activation, value stack.Value, descriptor string) report.Variable {
+func (v *Viewer) Value(frame *stack.Activation, value stack.Value, descriptor string) model.Variable {
 	return (&removedTree{Viewer: v, frame: frame, room: maxRemovedFields}).value(value, descriptor)
 }

@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
@@ -19,7 +18,7 @@ import (
 type Viewer struct {
 	objects *oop.Objects
 	// briefs has the objects shown in one line so far: deep stacks pass the same few down.
-	briefs map[mem.Addr]report.Variable
+	briefs map[mem.Addr]model.Variable
 
 	// Compacting says that no reference can be followed, since a collection may have updated it or its object, but not both.
 	Compacting bool
@@ -34,7 +33,7 @@ var errCompacting = errors.New("a full collection is under way, and may be movin
 
 // NewViewer returns a Viewer of these objects.
 func NewViewer(objects *oop.Objects) *Viewer {
-	return &Viewer{objects: objects, briefs: map[mem.Addr]report.Variable{}}
+	return &Viewer{objects: objects, briefs: map[mem.Addr]model.Variable{}}
 }
 
 // ClassName spells a class as Java source does, but for the dollar signs of nested classes.
@@ -46,28 +45,28 @@ func ClassName(class *meta.Class) string {
 }
 
 // Brief shows the object at addr, which may be null, in one line. The Type is its own class.
-func (v *Viewer) Brief(addr mem.Addr) report.Variable {
+func (v *Viewer) Brief(addr mem.Addr) model.Variable {
 	if addr == 0 {
-		return report.Variable{Value: "null"}
+		return model.Variable{Value: "null"}
 	}
 	shown, ok := v.briefs[addr]
 	if !ok {
-		shown = v.line(addr, vm.BriefText)
+		shown = v.line(addr, model.BriefText)
 		v.briefs[addr] = shown
 	}
 	return shown
 }
 
-func (v *Viewer) line(addr mem.Addr, textLimit int) report.Variable {
+func (v *Viewer) line(addr mem.Addr, textLimit int) model.Variable {
 	if v.Compacting {
-		return report.Variable{Unavailable: v.lose(errCompacting)}
+		return model.Variable{Unavailable: v.lose(errCompacting)}
 	}
 	r := v.objects.Memory.Reader()
 	object := v.objects.Instance(r, addr)
 	if err := r.Err(); err != nil {
-		return report.Variable{Address: report.Addr(addr), Unavailable: fmt.Sprintf("it refers to %v, which can't be read as an object: %s", addr, v.lose(err))}
+		return model.Variable{Address: addr, Unavailable: fmt.Sprintf("it refers to %v, which can't be read as an object: %s", addr, v.lose(err))}
 	}
-	shown := report.Variable{Type: ClassName(object.Class), Address: report.Addr(addr)}
+	shown := model.Variable{Type: ClassName(object.Class), Address: addr}
 	text, length := v.contents(r, object, textLimit)
 	// Class and address are still true of an object that its constructor has not finished, or whose parts are lost.
 	if shown.Value = shown.Type + "@" + addr.String(); r.Err() == nil && text != "" {

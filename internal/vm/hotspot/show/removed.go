@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
@@ -27,8 +26,8 @@ type removedTree struct {
 // maxRemovedFields is far above what compilers remove.
 const maxRemovedFields = 10_000
 
-func (t *removedTree) value(value stack.Value, descriptor string) report.Variable {
-	var shown report.Variable
+func (t *removedTree) value(value stack.Value, descriptor string) model.Variable {
+	var shown model.Variable
 	declared := descriptor
 	if descriptor == "" && value.Kind != bytecode.Reference && value.Kind != bytecode.Unset {
 		declared = string(value.Kind)
@@ -50,15 +49,15 @@ func (t *removedTree) value(value stack.Value, descriptor string) report.Variabl
 	return shown
 }
 
-func (t *removedTree) object(object *code.Object) report.Variable {
+func (t *removedTree) object(object *code.Object) model.Variable {
 	class, err := t.frame.ClassOfRemoved(object)
 	if t.Compacting { // the class is known by its mirror
 		err = errCompacting
 	}
 	if err != nil {
-		return report.Variable{Removed: true, Unavailable: "escape analysis removed the object, and its class can't be read: " + t.lose(err)}
+		return model.Variable{Removed: true, Unavailable: "escape analysis removed the object, and its class can't be read: " + t.lose(err)}
 	}
-	shown := report.Variable{Type: ClassName(class), Value: ClassName(class) + " {…}", Removed: true}
+	shown := model.Variable{Type: ClassName(class), Value: ClassName(class) + " {…}", Removed: true}
 	if t.room -= 1 + len(object.Fields); t.room < 0 || slices.Contains(t.path, object) {
 		return shown
 	}
@@ -86,7 +85,7 @@ func (t *removedTree) object(object *code.Object) report.Variable {
 }
 
 // spellString shows a removed String by its text, if the array that holds it does exist.
-func (t *removedTree) spellString(shown *report.Variable) {
+func (t *removedTree) spellString(shown *model.Variable) {
 	var array mem.Addr
 	wide := true
 	for _, field := range shown.Fields {
@@ -100,7 +99,7 @@ func (t *removedTree) spellString(shown *report.Variable) {
 		}
 	}
 	r := t.objects.Memory.Reader()
-	if text, cut := t.objects.Instance(r, array).Characters(wide, vm.BriefText); r.Err() == nil {
+	if text, cut := t.objects.Instance(r, array).Characters(wide, model.BriefText); r.Err() == nil {
 		shown.Value = quoted(text, cut)
 	}
 }
@@ -130,7 +129,7 @@ func (t *removedTree) valuesOf(object *code.Object, fields []field) ([]stack.Val
 }
 
 // summarize writes the line of a removed object from its fields.
-func summarize(shown *report.Variable, class *meta.Class) {
+func summarize(shown *model.Variable, class *meta.Class) {
 	parts := make([]string, min(len(shown.Fields), briefElements))
 	for i := range parts {
 		field := &shown.Fields[i]

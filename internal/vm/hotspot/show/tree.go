@@ -5,8 +5,7 @@ import (
 	"strconv"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
-	"corewalk/internal/vm"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
@@ -15,18 +14,18 @@ import (
 // tree expands objects level by level, so that each is opened once, where it is nearest to the top.
 type tree struct {
 	*Viewer
-	view   vm.View
-	opened map[report.Addr]bool
+	view   model.View
+	opened map[mem.Addr]bool
 	room   int
 }
 
-func (v *Viewer) newTree(view vm.View) *tree {
-	return &tree{Viewer: v, view: view, opened: map[report.Addr]bool{}, room: vm.MaxShown}
+func (v *Viewer) newTree(view model.View) *tree {
+	return &tree{Viewer: v, view: view, opened: map[mem.Addr]bool{}, room: model.MaxShown}
 }
 
 // Object shows the object at addr with its fields or elements.
-func (v *Viewer) Object(addr mem.Addr, view vm.View) report.Variable {
-	top := []report.Variable{v.line(addr, max(view.Text, vm.BriefText))}
+func (v *Viewer) Object(addr mem.Addr, view model.View) model.Variable {
+	top := []model.Variable{v.line(addr, max(view.Text, model.BriefText))}
 	if t := v.newTree(view); view.Depth > 0 {
 		t.open(&top[0], view.First)
 		t.deepen(top[0].Fields)
@@ -35,7 +34,7 @@ func (v *Viewer) Object(addr mem.Addr, view vm.View) report.Variable {
 }
 
 // Class shows a class with its static fields.
-func (v *Viewer) Class(class *meta.Class, view vm.View) (*report.Class, error) {
+func (v *Viewer) Class(class *meta.Class, view model.View) (*model.Class, error) {
 	r := v.objects.Memory.Reader()
 	if v.Compacting {
 		r.Fail(errCompacting)
@@ -48,14 +47,14 @@ func (v *Viewer) Class(class *meta.Class, view vm.View) (*report.Class, error) {
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
-	shown := &report.Class{Name: ClassName(class)}
+	shown := &model.Class{Name: ClassName(class)}
 	for _, super := range lineage[1:] {
 		shown.Extends = append(shown.Extends, ClassName(super))
 	}
 	for _, field := range fields {
 		if field.Static && !field.Injected && view.Depth > 0 {
 			static := v.stored(field.Name, field.Descriptor, mirror.Add(field.Offset))
-			static.Role = report.RoleStatic
+			static.Role = model.RoleStatic
 			shown.Statics = append(shown.Statics, static)
 		}
 	}
@@ -64,8 +63,8 @@ func (v *Viewer) Class(class *meta.Class, view vm.View) (*report.Class, error) {
 }
 
 // deepen opens the levels below the first.
-func (t *tree) deepen(first []report.Variable) {
-	t.view.OpenLevels(first, func(shown *report.Variable) {
+func (t *tree) deepen(first []model.Variable) {
+	t.view.OpenLevels(first, func(shown *model.Variable) {
 		// Strings and boxes say all in their line.
 		if !isValueLike(t.briefs[mem.Addr(shown.Address)].Type) {
 			t.open(shown, 0)
@@ -78,7 +77,7 @@ func isValueLike(class string) bool {
 }
 
 // open gives a variable its Fields, unless its object has been opened before.
-func (t *tree) open(shown *report.Variable, first int) {
+func (t *tree) open(shown *model.Variable, first int) {
 	if shown.Address == 0 || shown.Unavailable != "" || t.opened[shown.Address] || t.room <= 0 {
 		return
 	}
@@ -105,7 +104,7 @@ func (t *tree) open(shown *report.Variable, first int) {
 		}
 	}
 	if err := r.Err(); err != nil {
-		shown.Fields = []report.Variable{{Name: "fields", Unavailable: t.lose(err)}}
+		shown.Fields = []model.Variable{{Name: "fields", Unavailable: t.lose(err)}}
 	}
 	t.room -= len(shown.Fields)
 }
@@ -118,7 +117,7 @@ type field struct {
 	declaredIn string
 }
 
-func (f field) mark(shown report.Variable) report.Variable {
+func (f field) mark(shown model.Variable) model.Variable {
 	shown.DeclaredIn = f.declaredIn
 	return shown
 }
@@ -149,8 +148,8 @@ func (v *Viewer) instanceFields(class *meta.Class) ([]field, error) {
 }
 
 // stored shows a field or an element in the heap.
-func (v *Viewer) stored(name, descriptor string, slot mem.Addr) report.Variable {
-	var shown report.Variable
+func (v *Viewer) stored(name, descriptor string, slot mem.Addr) model.Variable {
+	var shown model.Variable
 	r := v.objects.Memory.Reader()
 	switch bytecode.KindOf(descriptor) {
 	case bytecode.Reference:
@@ -161,7 +160,7 @@ func (v *Viewer) stored(name, descriptor string, slot mem.Addr) report.Variable 
 		shown.Value = v.primitive(r, slot, descriptor[0])
 	}
 	if err := r.Err(); err != nil {
-		shown = report.Variable{Unavailable: v.lose(err)}
+		shown = model.Variable{Unavailable: v.lose(err)}
 	}
 	shown.Name, shown.Type = name, bytecode.TypeName(descriptor)
 	return shown

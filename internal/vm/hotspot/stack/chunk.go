@@ -8,7 +8,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/oop"
@@ -94,7 +94,7 @@ func (f *Frames) frozenFrameAt(sp, unextendedSP mem.Addr) (unwind.Frame, error) 
 	} else {
 		regs.Set(f.cpu.SP, unextendedSP)
 	}
-	return unwind.Frame{Regs: regs, FoundBy: report.FoundByRuntime}, err
+	return unwind.Frame{Regs: regs, FoundBy: model.FoundByRuntime}, err
 }
 
 // stepFrozen steps over a frame in a stack chunk.
@@ -124,7 +124,7 @@ func (g *Guide) nextChunk() (unwind.Frame, error) {
 		return g.frozenFrameAt(g.frozen.chunks[0].Start, g.frozen.chunks[0].Start)
 	case g.frozen.then != nil:
 		g.anchor = nil
-		return unwind.Frame{Regs: *g.frozen.then, FoundBy: report.FoundByRuntime}, nil
+		return unwind.Frame{Regs: *g.frozen.then, FoundBy: model.FoundByRuntime}, nil
 	default:
 		return unwind.Frame{}, unwind.ErrOutermost
 	}

@@ -1,7 +1,7 @@
 package stack
 
 import (
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
@@ -36,13 +36,12 @@ type Compiled struct {
 func (c *Compiled) placed() bool { return c.Scopes[0].BCI != meta.NoBCI }
 
 // Describe implements unwind.Code.
-func (c *Compiled) Describe(calls []report.Frame) []report.Frame {
+func (c *Compiled) Describe(calls []model.Frame) []model.Frame {
 	for i, scope := range c.Scopes {
-		call := describeCall(report.FrameJIT, scope.Method, scope.BCI, c.modules[i])
+		call := describeCall(model.FrameJIT, scope.Method, scope.BCI, c.modules[i])
 		call.Inlined = i < len(c.Scopes)-1
 		call.OSR = c.Blob.Compiled.OSR && !call.Inlined
 		call.Compiler, call.Deoptimized = c.compiler, c.Deoptimized
-		call.LocksUnknown = c.MonitorsUnknown && !call.Inlined
 		if !c.placed() && !scope.Method.Native {
 			call.Approximate = !c.oneLineLeaf
 			if call.Line = scope.Method.Line(meta.NoBCI); call.Line == 0 {
@@ -71,7 +70,7 @@ func (g *Guide) stepCompiled(frame *unwind.Frame, blob *code.Blob, anchored bool
 	if err == nil {
 		err = g.checkJavaCaller(&caller)
 	}
-	return unwind.Frame{Regs: caller, FoundBy: report.FoundByRuntime}, err
+	return unwind.Frame{Regs: caller, FoundBy: model.FoundByRuntime}, err
 }
 
 // compiledAtSite returns the code of a frame that waits at a call or poll, or else nil.
@@ -92,7 +91,7 @@ func (g *Guide) compiledAtSite(frame *unwind.Frame, blob *code.Blob) (*Compiled,
 	}
 	site, ok := g.code.SiteAt(blob, pc)
 	// The VM's own frames lead only to safepoints. The call of a leaf routine can have a lesser record.
-	if !ok || frame.FoundBy != report.FoundByRuntime && frame.FoundBy != report.FoundByAnchor && g.isNonSafepoint(blob, pc) {
+	if !ok || frame.FoundBy != model.FoundByRuntime && frame.FoundBy != model.FoundByAnchor && g.isNonSafepoint(blob, pc) {
 		return nil, nil
 	}
 	scopes, err := g.code.Scopes(blob, site)

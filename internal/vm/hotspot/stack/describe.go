@@ -2,7 +2,7 @@ package stack
 
 import (
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
@@ -21,8 +21,8 @@ type Stub struct {
 const unknownCode = "unknown generated code"
 
 // Describe implements unwind.Code.
-func (s *Stub) Describe(calls []report.Frame) []report.Frame {
-	call := report.Frame{Kind: report.FrameStub, Function: s.Name}
+func (s *Stub) Describe(calls []model.Frame) []model.Frame {
+	call := model.Frame{Kind: model.FrameStub, Function: s.Name}
 	if s.routine != nil {
 		if routine, ok := s.routine(); ok {
 			call.Function = routine.Name
@@ -38,25 +38,25 @@ type Entry struct {
 }
 
 // Describe implements unwind.Code.
-func (*Entry) Describe(calls []report.Frame) []report.Frame {
-	return append(calls, report.Frame{Kind: report.FrameStub, Function: "call_stub"})
+func (*Entry) Describe(calls []model.Frame) []model.Frame {
+	return append(calls, model.Frame{Kind: model.FrameStub, Function: "call_stub"})
 }
 
 // DescribeMethod describes a method, with no position in it.
-func (f *Frames) DescribeMethod(method *meta.Method) report.Frame {
-	return describeCall(report.FrameInterpreted, method, meta.NoBCI, f.moduleOf(method.Class))
+func (f *Frames) DescribeMethod(method *meta.Method) model.Frame {
+	return describeCall(model.FrameInterpreted, method, meta.NoBCI, f.moduleOf(method.Class))
 }
 
 // CallsAt describes the instruction at pc in a compiled method or, if a call returns there, that call.
-func (f *Frames) CallsAt(blob *code.Blob, pc mem.Addr) (calls []report.Frame, isReturn bool) {
+func (f *Frames) CallsAt(blob *code.Blob, pc mem.Addr) (calls []model.Frame, isReturn bool) {
 	if site, ok := f.code.SiteAt(blob, pc); ok && !f.isNonSafepoint(blob, pc) && f.followsCall(pc) {
 		return f.compiledFrom(blob, site, pc).Describe(nil), true
 	}
 	return f.compiledBefore(blob, pc).Describe(nil), false
 }
 
-func describeCall(kind report.FrameKind, method *meta.Method, bci int, module string) report.Frame {
-	call := report.Frame{
+func describeCall(kind model.FrameKind, method *meta.Method, bci int, module string) model.Frame {
+	call := model.Frame{
 		Kind: kind, Module: module, Class: method.Class.Name, Function: method.Name,
 		File: method.Class.SourceFile, NativeMethod: method.Native,
 	}

@@ -5,7 +5,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 )
@@ -41,7 +41,7 @@ func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 	if !g.code.Contains(frame.Regs.PC) {
 		return unwind.Frame{}, unwind.ErrNotClaimed
 	}
-	caller := unwind.Frame{FoundBy: report.FoundByRuntime}
+	caller := unwind.Frame{FoundBy: model.FoundByRuntime}
 	if err := g.settleOnWindow(frame); err != nil {
 		frame.Code = &Stub{Name: unknownCode}
 		return caller, err
@@ -78,7 +78,7 @@ func (g *Guide) Restart([]unwind.Frame) (next unwind.Frame, whole, ok bool) {
 		return unwind.Frame{}, false, false
 	}
 	g.frozen = frozenWalk{}
-	return unwind.Frame{Regs: *g.anchor, FoundBy: report.FoundByAnchor}, false, true
+	return unwind.Frame{Regs: *g.anchor, FoundBy: model.FoundByAnchor}, false, true
 }
 
 // readAnchor returns the registers that a JavaFrameAnchor records, or nil if it records none.
@@ -161,7 +161,7 @@ func (g *Guide) stepStub(frame *unwind.Frame, blob *code.Blob, anchored bool) (u
 	if rebuildsFrames(blob) && g.code.Interpreter.Contains(caller.PC) {
 		g.unpacking = g.framesBeingUnpacked(g.thread)
 	}
-	return unwind.Frame{Regs: caller, FoundBy: report.FoundByRuntime}, err
+	return unwind.Frame{Regs: caller, FoundBy: model.FoundByRuntime}, err
 }
 
 func (g *Guide) stepUnsettled(frame *unwind.Frame, blob *code.Blob) (unwind.Frame, error) {
@@ -169,5 +169,5 @@ func (g *Guide) stepUnsettled(frame *unwind.Frame, blob *code.Blob) (unwind.Fram
 	if !ok {
 		return unwind.Frame{}, fmt.Errorf("the thread is at a point in %s (%v) where its caller can't be found", blob.Name, frame.Regs.PC)
 	}
-	return unwind.Frame{Regs: caller, FoundBy: report.FoundByInstructions}, nil
+	return unwind.Frame{Regs: caller, FoundBy: model.FoundByInstructions}, nil
 }

@@ -5,7 +5,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
@@ -27,8 +27,8 @@ type bytecodePosition struct {
 }
 
 // Describe implements unwind.Code.
-func (in *Interpreted) Describe(calls []report.Frame) []report.Frame {
-	return append(calls, describeCall(report.FrameInterpreted, in.Method, in.BCI, in.module))
+func (in *Interpreted) Describe(calls []model.Frame) []model.Frame {
+	return append(calls, describeCall(model.FrameInterpreted, in.Method, in.BCI, in.module))
 }
 
 func (g *Guide) stepInterpreted(frame *unwind.Frame, codelet *code.Codelet) (arch.Regs, error) {

@@ -32,9 +32,6 @@ func MayHoldMonitors(frame *unwind.Frame) bool {
 	}
 }
 
-// HidesLocks implements vm.LockHider.
-func (c *Compiled) HidesLocks() bool { return c.MonitorsUnknown }
-
 // LacksMonitorRecord reports whether a frame with this code can hold monitors that Activation.Monitors can't tell.
 func (c *Compiled) LacksMonitorRecord(frame *unwind.Frame) bool {
 	return !c.Exact && !c.outsideBody && (frame.Interrupted || !c.Blob.Compiled.Method.Native)

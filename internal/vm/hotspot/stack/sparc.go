@@ -7,7 +7,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 )
@@ -68,7 +68,7 @@ func (s *sparc) enterOwnWindow(frame *unwind.Frame) error {
 			frameSize = blob.FrameSize
 		}
 	}
-	if frame.FoundBy == report.FoundByAnchor { // which names the outermost
+	if frame.FoundBy == model.FoundByAnchor { // which names the outermost
 		open = 1
 	}
 	for range open - 1 {

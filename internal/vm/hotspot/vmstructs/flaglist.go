@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 type flagListLayout struct {
@@ -26,22 +26,22 @@ const (
 )
 
 // List reads every flag as it is now. With an error it still returns those that it could read.
-func (f Flags) List() ([]report.Flag, error) {
+func (f Flags) List() ([]model.Flag, error) {
 	t := f.tables
 	var table flagLayout
 	var l flagListLayout
 	r := &tableReader{Reader: t.Memory.Reader()}
 	r.Fail(Bind(t, &table))
 	r.Fail(Bind(t, &l))
-	origins := [originMask + 1]report.FlagOrigin{
-		report.OriginDefault, report.OriginCommandLine, report.OriginEnvironment, report.OriginConfigFile, report.OriginManagement,
-		report.OriginErgonomic, report.OriginAttach, report.OriginInternal, report.OriginImage,
+	origins := [originMask + 1]model.FlagOrigin{
+		model.FlagDefault, model.FlagCommandLine, model.FlagEnvironment, model.FlagConfigFile, model.FlagManagement,
+		model.FlagErgonomic, model.FlagAttach, model.FlagInternal, model.FlagImage,
 	}
 	types, constant := strings.Fields(flagTypes), uint32(forDebugBuilds)
 	if t.Version.Feature <= developBitUntil {
 		constant |= developBit
 	}
-	var flags []report.Flag
+	var flags []model.Flag
 	lost := t.Memory.Reader()
 	for i, count := mem.Offset(0), mem.Offset(min(r.Word(table.Count), maxEntries)); i < count && r.Err() == nil; i++ {
 		entry := r.Ptr(table.Table).Add(i * table.Size)
@@ -49,9 +49,9 @@ func (f Flags) List() ([]report.Flag, error) {
 		if addr == 0 || bits&constant != 0 {
 			continue
 		}
-		flag := report.Flag{Name: r.text(entry.Add(table.Name)), Origin: origins[bits&originMask], OnCommandLine: bits&onCommandLine != 0}
+		flag := model.Flag{Name: r.text(entry.Add(table.Name)), Origin: origins[bits&originMask], OnCommandLine: bits&onCommandLine != 0}
 		if flag.Origin == "" {
-			flag.Origin = report.OriginUnknown
+			flag.Origin = model.FlagUnknown
 		}
 		if strings.Contains(l.Type.Type, "*") {
 			flag.Type = r.text(entry.Add(l.Type.Offset))

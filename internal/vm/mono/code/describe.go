@@ -6,7 +6,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/ilmap"
 	"corewalk/internal/vm/mono/names"
 )
@@ -14,8 +14,8 @@ import (
 // Describe names the code at pc, which is zero if the place in the code is not known. Instance, unless
 // nil, is the generic instance for which shared code runs. Caller says that pc lies in a call.
 // The frame says what is known even with an error.
-func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) (report.Frame, error) {
-	frame := report.Frame{Kind: u.Kind, Function: u.Stub}
+func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) (model.Frame, error) {
+	frame := model.Frame{Kind: u.Kind, Function: u.Stub}
 	method, err := u.Method()
 	if image := u.Image(); image != nil {
 		frame.Module = u.m.loader.ModuleName(image)
@@ -34,7 +34,7 @@ func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) (repor
 }
 
 // addPosition gives a frame the IL offset and the source position of a native offset.
-func (u *Unit) addPosition(frame *report.Frame, native int, caller bool) error {
+func (u *Unit) addPosition(frame *model.Frame, native int, caller bool) error {
 	ilMap, err := u.ILMap()
 	offset, ok := ilMap.ILOffset(native)
 	// The prologue comes before the first IL instruction, and belongs to the first line.
@@ -96,7 +96,7 @@ func hasOwnIL(method *names.Method) bool {
 }
 
 // Lines lists each place at which the code moves on to other IL, and names the method's source file.
-func (u *Unit) Lines() (file string, lines []report.LineEntry, err error) {
+func (u *Unit) Lines() (file string, lines []model.LineEntry, err error) {
 	if method, err := u.Method(); method == nil || !hasOwnIL(method) {
 		return "", nil, err
 	}
@@ -106,7 +106,7 @@ func (u *Unit) Lines() (file string, lines []report.LineEntry, err error) {
 		offset, ok := ilMap.ILOffset(native)
 		if reported := source.reported(offset); ok && (len(lines) == 0 || lines[len(lines)-1].Offset != reported) {
 			point := source.position(offset)
-			file, lines = cmp.Or(file, point.File), append(lines, report.LineEntry{NativeOffset: native, Offset: reported, Line: point.Line})
+			file, lines = cmp.Or(file, point.File), append(lines, model.LineEntry{NativeOffset: native, Offset: reported, Line: point.Line})
 		}
 	}
 	return file, lines, cmp.Or(err, sourceErr)

@@ -3,7 +3,7 @@ package code
 import (
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/layout"
 )
 
@@ -12,7 +12,7 @@ import (
 // its own only if it asks for that. Such methods are looked for in the caller's own assembly, unless it is mscorlib.
 func (u *Unit) MayRunInlined(pc mem.Addr, youngest bool) bool {
 	method, _ := u.Method()
-	if u.Kind == report.FrameInterpreted || method == nil || !method.HasSource() || !youngest && layout.IsCorlib(u.Image().Path) {
+	if u.Kind == model.FrameInterpreted || method == nil || !method.HasSource() || !youngest && layout.IsCorlib(u.Image().Path) {
 		return false
 	}
 	metadata := u.Metadata()

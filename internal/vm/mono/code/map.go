@@ -9,7 +9,7 @@ import (
 	"iter"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/aot"
 	"corewalk/internal/vm/mono/loader"
 )
@@ -122,7 +122,7 @@ func (m *Map) tableOf(r *mem.Reader, domain *loader.Domain) table {
 
 func (m *Map) inImage(image *aotImage, pc mem.Addr) *Unit {
 	if image.err == nil && image.Stubs.Contains(pc) {
-		return &Unit{m: m, Kind: report.FrameStub, Code: image.Stubs, Stub: "plt", Frameless: true, assembly: image.assembly}
+		return &Unit{m: m, Kind: model.FrameStub, Code: image.Stubs, Stub: "plt", Frameless: true, assembly: image.assembly}
 	}
 	if !image.code.Contains(pc) {
 		return nil
@@ -135,7 +135,7 @@ func (m *Map) inImage(image *aotImage, pc mem.Addr) *Unit {
 	switch {
 	case err != nil:
 		err = fmt.Errorf("the AOT image of %s: %w", m.loader.ModuleName(image.assembly), err)
-		return &Unit{m: m, Kind: report.FrameAOT, Code: mem.Span(pc, 1), assembly: image.assembly, Err: err}
+		return &Unit{m: m, Kind: model.FrameAOT, Code: mem.Span(pc, 1), assembly: image.assembly, Err: err}
 	case method == nil:
 		unit := m.Trampoline(pc)
 		unit.assembly = image.assembly
@@ -151,12 +151,12 @@ func (m *Map) inImage(image *aotImage, pc mem.Addr) *Unit {
 
 // Trampoline returns a unit for code at pc of which the runtime keeps no record.
 func (m *Map) Trampoline(pc mem.Addr) *Unit {
-	return &Unit{m: m, Kind: report.FrameStub, Code: mem.Span(pc, 1), Stub: "trampoline", Frameless: true}
+	return &Unit{m: m, Kind: model.FrameStub, Code: mem.Span(pc, 1), Stub: "trampoline", Frameless: true}
 }
 
 // FreedCode returns a unit for what is left of a dynamic method.
 func (m *Map) FreedCode(code mem.Range) *Unit {
-	return &Unit{m: m, Kind: report.FrameStub, Code: code, Stub: "freed code", Freed: true}
+	return &Unit{m: m, Kind: model.FrameStub, Code: code, Stub: "freed code", Freed: true}
 }
 
 // AmongDynamic reports whether the code nearest to pc is, or was, that of a dynamic method. Those have memory
@@ -180,7 +180,7 @@ func (m *Map) AmongDynamic(pc mem.Addr) bool {
 }
 
 func (m *Map) fromImage(image *aotImage, method *aot.Method) *Unit {
-	unit := &Unit{m: m, Kind: report.FrameAOT, Code: method.Code, Unwind: method.Unwind, compiled: method, assembly: image.assembly}
+	unit := &Unit{m: m, Kind: model.FrameAOT, Code: method.Code, Unwind: method.Unwind, compiled: method, assembly: image.assembly}
 	if method.Epilog > 0 {
 		unit.Epilog = method.Code.End.Add(-method.Epilog)
 	}
@@ -197,22 +197,22 @@ func (m *Map) fromEntry(e entry, domain mem.Addr) *Unit {
 	if unit := m.byStart[e.code.Start]; unit != nil {
 		return unit
 	}
-	unit := &Unit{m: m, Kind: report.FrameJIT, Code: e.code, entry: e, Domain: domain}
+	unit := &Unit{m: m, Kind: model.FrameJIT, Code: e.code, entry: e, Domain: domain}
 	m.byStart[e.code.Start] = unit
 	m.roots.memory.Keep(mem.Span(e.addr, 8*word))
 	if e.isJumpTrampoline() {
-		unit.Kind, unit.Stub, unit.Frameless = report.FrameStub, "specific_trampoline_jump", true
+		unit.Kind, unit.Stub, unit.Frameless = model.FrameStub, "specific_trampoline_jump", true
 		return unit
 	}
 	if e.flags&isInterpreted != 0 {
-		unit.Kind = report.FrameInterpreted
+		unit.Kind = model.FrameInterpreted
 	} else {
 		unit.Err = m.readUnwind(unit)
 	}
 	if e.flags&isTrampoline != 0 {
 		const nameField, maxName = 2 * word, 256
 		r := m.roots.memory.Reader()
-		unit.Kind, unit.Stub = report.FrameStub, cmp.Or(r.CString(r.Ptr(e.owner.Add(nameField)), maxName), "trampoline")
+		unit.Kind, unit.Stub = model.FrameStub, cmp.Or(r.CString(r.Ptr(e.owner.Add(nameField)), maxName), "trampoline")
 		return unit
 	}
 	unit.method, unit.nameErr = m.loader.Method(e.owner)

@@ -7,7 +7,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/mem"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/aot"
 	"corewalk/internal/vm/mono/ilmap"
 	"corewalk/internal/vm/mono/loader"
@@ -17,7 +17,7 @@ import (
 // Unit is the code of one method or stub.
 type Unit struct {
 	m    *Map
-	Kind report.FrameKind
+	Kind model.FrameKind
 	Code mem.Range
 	// Stub names code that is no method.
 	Stub string
@@ -51,7 +51,7 @@ func (u *Unit) Method() (*names.Method, error) {
 		return &u.method.Method, nil
 	case u.compiled != nil && u.name == nil && u.nameErr == nil:
 		u.name, u.nameErr = u.compiled.Name(u.m.loader.Metadata)
-	case u.Kind == report.FrameAOT && u.compiled == nil:
+	case u.Kind == model.FrameAOT && u.compiled == nil:
 		return nil, u.Err
 	}
 	return u.name, u.nameErr

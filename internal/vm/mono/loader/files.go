@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -10,8 +11,8 @@ import (
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/report"
 	"corewalk/internal/vm/mono/layout"
 )
 
@@ -20,7 +21,7 @@ type Files struct {
 	process  *process.Process
 	globals  *layout.Globals
 	byModule map[cil.GUID]*moduleFiles
-	gaps     []report.Gap
+	gaps     []model.Gap
 	// loaded lists the images of the latest instant.
 	loaded func() []*Image
 }
@@ -51,7 +52,7 @@ func NewFiles(p *process.Process, globals *layout.Globals) *Files {
 }
 
 // Gaps lists the files that were needed and could not be had.
-func (f *Files) Gaps() []report.Gap { return f.gaps }
+func (f *Files) Gaps() []model.Gap { return f.gaps }
 
 // IsMapped reports whether an image is a mapped file, as opposed to bytes that the program supplied.
 func (f *Files) IsMapped(image *Image) bool { return f.mappedPath(image) != "" }
@@ -90,7 +91,7 @@ func (f *Files) Metadata(image *Image) (*cil.Image, error) {
 		files = f.open(image)
 		f.byModule[image.MVID] = files
 		if files.err != nil {
-			f.gaps = append(f.gaps, report.Gap{What: "names from " + path.Base(image.Path), Why: files.err.Error(), Fix: f.fixFor(image)})
+			f.gaps = append(f.gaps, model.Gap{What: "names from " + path.Base(image.Path), Why: model.WithFix(files.err, cmp.Or(model.Fix(f.fixFor(image)), model.FixUseCore))})
 			files.err = fmt.Errorf("%w: %w", ErrNoAssembly, files.err)
 		}
 	}
@@ -186,9 +187,9 @@ func (f *Files) Lines(image *Image) sym.File {
 	symbols := f.Symbols(image)
 	if symbols.Refused != nil && !symbols.reported && !errors.Is(symbols.Refused, sym.ErrWindowsPDB) {
 		symbols.reported = true
-		f.gaps = append(f.gaps, report.Gap{
-			What: "source lines of " + path.Base(image.Path), Why: symbols.Refused.Error(),
-			Fix: "pass --symbols with a folder that holds the symbols of this build",
+		f.gaps = append(f.gaps, model.Gap{
+			What: "source lines of " + path.Base(image.Path),
+			Why:  model.WithFix(symbols.Refused, "pass --symbols with a folder that holds the symbols of this build"),
 		})
 	}
 	return symbols.File

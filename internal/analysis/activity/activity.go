@@ -1,0 +1,74 @@
+// Package activity tells what each thread was doing, and where, from the origins and roles of its frames.
+package activity
+
+import (
+	"corewalk/internal/analysis/waits"
+	"corewalk/internal/model"
+)
+
+// Status is what a thread was doing.
+type Status struct {
+	model.Activity
+	// ForRuntime says that the thread does the runtime's work, and none of the program's.
+	ForRuntime bool
+	// Own is the index of the youngest frame that is the program's own, and Library that of the library
+	// function which it called. Either may be model.NoFrame.
+	Own, Library int
+}
+
+// Of needs the thread's frames.
+func Of(thread *model.Thread, locks *waits.Graph) Status {
+	status := Status{Activity: activityOf(thread, locks), ForRuntime: worksForRuntime(thread)}
+	status.Own, status.Library = position(thread)
+	if status.Activity == model.ActivityWaiting && thread.Carrying == nil && !status.ForRuntime &&
+		status.Own != model.NoFrame && status.Library != model.NoFrame && thread.Frames[status.Library].Role == model.RoleAwaitsResult {
+		status.Activity = model.ActivityAwaitingResult
+	}
+	return status
+}
+
+func activityOf(thread *model.Thread, locks *waits.Graph) model.Activity {
+	switch state := thread.State; {
+	case state == model.StateBlocked, locks.IsBlocked(thread): // a runtime may call it waiting if the lock is no monitor
+		return model.ActivityBlocked
+	case state == model.StateWaiting, state == model.StateTimedWaiting, state == model.StateNew, state == model.StateTerminated:
+		return model.ActivityWaiting
+	case thread.InSystemCall:
+		return inSystemCall(thread.Frames)
+	// With no code to read, a system call can't be told from any other instruction.
+	case len(thread.Frames) == 0, thread.Err != nil && thread.Frames[0].Function == "" && state != model.StateRunning:
+		return ""
+	default:
+		return model.ActivityRunning
+	}
+}
+
+func inSystemCall(frames []*model.Frame) model.Activity {
+	for _, frame := range frames {
+		switch {
+		case frame.Origin != model.OriginSystem:
+			return model.ActivityWaiting
+		case frame.Role == model.RoleTakesLock:
+			return model.ActivityBlocked
+		case frame.Role == model.RoleNeverWaits:
+			return model.ActivityRunning
+		}
+	}
+	return model.ActivityWaiting
+}
+
+// worksForRuntime holds for a thread that says so, or runs nothing else. A managed one must be in the
+// background, as a pool's thread with no task is.
+func worksForRuntime(thread *model.Thread) bool {
+	if thread.Duty.ServesProgram() {
+		return false
+	}
+	inRuntime := false
+	for _, frame := range thread.Frames {
+		if !frame.InPlatform() {
+			return thread.Internal
+		}
+		inRuntime = inRuntime || frame.Origin == model.OriginRuntime
+	}
+	return thread.Internal || inRuntime && (thread.ID == 0 || thread.Daemon)
+}

@@ -1,0 +1,169 @@
+// Package verdict says in one line what happened to a process, and how much that should worry its reader.
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"corewalk/internal/analysis/findings"
+	"corewalk/internal/analysis/waits"
+	"corewalk/internal/model"
+)
+
+// Verdict is the conclusion about a snapshot.
+type Verdict struct {
+	Kind    model.VerdictKind
+	Summary string
+	Health  model.Health
+	// FaultIn says whose instruction faulted, if that is known. It completes "The fault was …".
+	FaultIn  string
+	Findings []findings.Finding
+	// Suspects has the threads whose stacks most often explain a hang.
+	Suspects map[*model.Thread]bool
+}
+
+// Of needs a snapshot with every thread's frames.
+func Of(snapshot *model.Snapshot, locks *waits.Graph) Verdict {
+	v := Verdict{Findings: findings.Find(findings.Evidence{Snapshot: snapshot, Waits: locks})}
+	var clauses []string
+	for _, finding := range v.Findings {
+		clauses = append(clauses, finding.Summary)
+	}
+	ending := endedFromOutside(snapshot.Ending)
+	stopped := ""
+	if snapshot.Stopped {
+		stopped = "the process is also stopped by a signal"
+	}
+	switch {
+	case snapshot.Crash != nil && isObscured(snapshot.Crash):
+		v.Kind, clauses = model.VerdictUnknown, []string{"the process aborted, but too little of its stack can be read to tell why", stopped}
+	case snapshot.Crash != nil:
+		v.Kind, clauses, v.FaultIn = model.VerdictCrash, []string{crashSummary(snapshot.Crash), stopped}, faultIn(snapshot.Crash, snapshot.Target.Runtime)
+	case snapshot.Stall != nil && snapshot.Stall.Unproven == "":
+		v.Kind, clauses = model.VerdictStall, slices.Concat([]string{stallSummary(snapshot.Stall)}, clauses, []string{ending, stopped})
+	case len(locks.Deadlocks) > 0:
+		v.Kind, clauses = model.VerdictDeadlock, slices.Concat([]string{deadlockSummary(locks.Deadlocks)}, clauses, []string{ending, stopped})
+	default:
+		reservation := whyUndecided(snapshot, locks)
+		v.Kind, clauses = model.VerdictNone, append(clauses, reservation, circumstances(snapshot))
+		if reservation != "" {
+			v.Kind = model.VerdictUnknown
+		}
+	}
+	v.Summary = strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
+	v.assess(snapshot, locks)
+	return v
+}
+
+// Gaps lists what a snapshot lacks for a verdict on its locks and its runtime.
+func Gaps(snapshot *model.Snapshot, locks *waits.Graph) (gaps []model.Gap) {
+	if snapshot.LocksErr != nil {
+		gaps = append(gaps, model.Gap{What: "some locks, which may hide a deadlock", Why: snapshot.LocksErr})
+	}
+	if stall := snapshot.Stall; stall != nil && stall.Unproven != "" {
+		const fix = "look at the running process, or see whether a second core has that thread in the same place"
+		gaps = append(gaps, model.Gap{What: "whether the runtime is stalled", Why: model.Because(stall.Thread.Label()+" "+stall.Effect+", but "+stall.Unproven, fix)})
+	}
+	if snapshot.Crash == nil { // threads pile up behind one that has crashed
+		gaps = append(gaps, locks.UnownedGaps()...)
+	}
+	return gaps
+}
+
+func stallSummary(stall *model.Stall) string {
+	summary := stall.Thread.Label() + " " + stall.Effect
+	if stall.Lasted > 0 {
+		summary += ", for " + stall.Lasted.Round(100*time.Millisecond).String() + " so far"
+	}
+	if frames := stall.Thread.Frames; len(frames) > 0 {
+		summary += ", in " + blame(frames, false)
+	}
+	return summary
+}
+
+func deadlockSummary(deadlocks []waits.Deadlock) string {
+	const mostNamed = 6
+	first := deadlocks[0]
+	var labels []string
+	for _, thread := range first.Threads[:min(len(first.Threads), mostNamed)] {
+		labels = append(labels, thread.Ref().Label())
+	}
+	if more := len(first.Threads) - mostNamed; more > 0 {
+		labels = append(labels, fmt.Sprintf("%d more threads", more))
+	}
+	summary := labels[0] + " waits for a lock that it holds itself"
+	if last := len(labels) - 1; last > 0 {
+		summary = strings.Join(labels[:last], ", ") + " and " + labels[last] + " wait for each other"
+		if !slices.ContainsFunc(first.Locks, func(lock *waits.Lock) bool { return lock.Kind.IsThread() }) {
+			summary += "'s locks"
+		}
+	}
+	if len(deadlocks) > 1 {
+		summary += fmt.Sprintf(", in one of %d cycles", len(deadlocks))
+	}
+	return summary
+}
+
+// circumstances says how there came to be a target to look at, when it was not by a crash.
+func circumstances(snapshot *model.Snapshot) string {
+	switch ending := snapshot.Ending; {
+	case snapshot.Stopped:
+		return fmt.Sprintf("the process is stopped, as by SIGSTOP or Ctrl-Z; `kill -CONT %d` lets it go on", snapshot.Target.PID)
+	case snapshot.Target.Kind == model.TargetProcess:
+		return "the process is alive"
+	case ending == nil:
+		return "the core was taken of a running process"
+	case ending.FromOutside:
+		return endedFromOutside(ending)
+	default:
+		return "the core was taken at a " + ending.Name + " that the runtime handles routinely"
+	}
+}
+
+// endedFromOutside says which signal ended the process, if another process or the terminal sent it.
+func endedFromOutside(ending *model.Ending) string {
+	switch {
+	case ending == nil || !ending.FromOutside:
+		return ""
+	case !ending.SentByProcess():
+		return `the process was ended by SIGQUIT from its terminal (Ctrl-\)`
+	case ending.SenderPID == 0:
+		return ending.Name + " was sent from outside the process's container, or by a sender that is not on record"
+	default:
+		return fmt.Sprintf("the process was ended by %s from pid %d (uid %d)", ending.Name, ending.SenderPID, ending.SenderUID)
+	}
+}
+
+// whyUndecided says what keeps a target that shows no crash from getting the verdict none, if anything.
+func whyUndecided(snapshot *model.Snapshot, locks *waits.Graph) string {
+	var unowned []*model.Thread
+	for _, waits := range locks.Unowned {
+		unowned = append(unowned, waits.Threads...)
+	}
+	const mayDeadlock = "no crash shows, but a deadlock can't be ruled out: "
+	switch unread := model.Filter(snapshot.Threads, mayHideCrash); {
+	case snapshot.RuntimeErr != nil:
+		return "no crash shows, but the runtime can't be read"
+	case len(unread) == 1:
+		return "no crash shows, but the stack of " + unread[0].Label() + " can't be read"
+	case len(unread) > 1:
+		return fmt.Sprintf("no crash shows, but the stacks of %d threads can't be read", len(unread))
+	case snapshot.Stall != nil:
+		return "no crash shows, but " + snapshot.Stall.Thread.Label() + " may be stalling the runtime"
+	case snapshot.LocksErr != nil:
+		return "no crash or deadlock shows, but some locks can't be read"
+	case len(unowned) == 1:
+		return mayDeadlock + unowned[0].Label() + " waits for a lock whose owner is not known"
+	case len(unowned) > 1:
+		return fmt.Sprintf(mayDeadlock+"%d threads wait for locks whose owners are not known", len(unowned))
+	}
+	return ""
+}
+
+// mayHideCrash reports whether a stack ends so early that a crash could lie in the rest. A crash handler
+// runs above the thread's generated code, so a walk that reached that has seen it.
+func mayHideCrash(thread *model.Thread) bool {
+	return thread.Err != nil && !slices.ContainsFunc(thread.Frames, func(f *model.Frame) bool { return f.Managed() || f.Kind == model.FrameStub })
+}

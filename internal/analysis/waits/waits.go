@@ -1,0 +1,159 @@
+// Package waits builds the graph of who waits for whom, and finds its cycles and its loose ends.
+package waits
+
+import (
+	"slices"
+
+	"corewalk/internal/model"
+)
+
+// Graph is every lock that a thread holds or waits for.
+type Graph struct {
+	// Locks is in the order in which they were met.
+	Locks     []*Lock
+	Deadlocks []Deadlock
+	// Unowned lists the waits that may be part of a cycle, since the search could not follow them.
+	Unowned []*UnownedWaits
+
+	// joins has the threads that others wait for. Every program has some, so only those of a cycle are also in Locks.
+	joins []*Lock
+	byID  map[model.LockID]*Lock
+	uses  map[*model.Thread][]*model.LockUse
+	// blockedOn is the lock that a thread waits to take with no time limit.
+	blockedOn map[*model.Thread]*Lock
+}
+
+// Lock is a lock with the threads around it.
+type Lock struct {
+	model.LockID
+	// Owner is nil if none is known.
+	Owner *model.LockUse
+	// Blocked has the waits to take the lock; Waiting, those for a signal.
+	Blocked, Waiting []*model.LockUse
+}
+
+// New builds the graph of a snapshot's locks.
+func New(uses []model.LockUse) *Graph {
+	g := &Graph{byID: map[model.LockID]*Lock{}, uses: make(map[*model.Thread][]*model.LockUse, len(uses)), blockedOn: map[*model.Thread]*Lock{}}
+	for i := range uses {
+		g.add(&uses[i])
+	}
+	g.Deadlocks, g.Unowned = g.findDeadlocks(), g.findUnowned()
+	for _, cycle := range g.Deadlocks {
+		for _, lock := range cycle.Locks {
+			if lock.Kind.IsThread() {
+				g.Locks = append(g.Locks, lock)
+				for _, use := range lock.Blocked {
+					g.uses[use.Thread] = append(g.uses[use.Thread], use)
+				}
+			}
+		}
+	}
+	return g
+}
+
+func (g *Graph) add(use *model.LockUse) {
+	list := &g.Locks
+	if use.Lock.Kind.IsThread() {
+		list = &g.joins
+	} else if use.Thread != nil {
+		g.uses[use.Thread] = append(g.uses[use.Thread], use)
+	}
+	if use.Relation == model.LockEliminated || use.Relation == model.LockReleased {
+		return
+	}
+	lock := g.byID[use.Lock]
+	if lock == nil {
+		lock = &Lock{LockID: use.Lock}
+		g.byID[use.Lock], *list = lock, append(*list, lock)
+	}
+	switch use.Relation {
+	case model.LockHeld:
+		lock.Owner = use // of a lock taken several times, the oldest frame took it first
+	case model.LockWaiting:
+		lock.Waiting = append(lock.Waiting, use)
+	default:
+		lock.Blocked = append(lock.Blocked, use)
+		if use.Relation != model.LockAcquiringTimed && use.Thread != nil {
+			g.blockedOn[use.Thread] = lock
+		}
+	}
+}
+
+// UsesOf lists a thread's relations to locks. A wait for another thread is among them only in a deadlock.
+func (g *Graph) UsesOf(thread *model.Thread) []*model.LockUse { return g.uses[thread] }
+
+// LockOf returns the lock of a use, or nil for one that was never taken or has been let go of.
+func (g *Graph) LockOf(use *model.LockUse) *Lock {
+	if use.Relation == model.LockEliminated || use.Relation == model.LockReleased {
+		return nil
+	}
+	return g.byID[use.Lock]
+}
+
+// IsBlocked reports whether a thread waits to take a lock. That need have no owner on record, as a read lock has none.
+func (g *Graph) IsBlocked(thread *model.Thread) bool {
+	return slices.ContainsFunc(g.uses[thread], func(use *model.LockUse) bool { return use.Relation.Acquires() && use.Frame != model.NoFrame })
+}
+
+// Blockers lists, once each, the threads that own a lock which another waits to take.
+func (g *Graph) Blockers() (owners []*model.Thread) {
+	seen := map[*model.Thread]bool{nil: true}
+	for _, lock := range g.Locks {
+		if owner := lock.ownerThread(); len(lock.Blocked) > 0 && !seen[owner] {
+			seen[owner], owners = true, append(owners, owner)
+		}
+	}
+	return owners
+}
+
+// WaitingHolder returns a thread that blocks others with no time limit while it waits with none itself, as for
+// a future. Those that it blocks may be the ones to end its wait. Of several, it is the one that blocks the most.
+func (g *Graph) WaitingHolder() (holder *model.Thread) {
+	most := 0
+	for _, lock := range g.Locks {
+		if owner := lock.ownerThread(); owner != nil && owner.State == model.StateWaiting && len(lock.Stuck()) > 0 && len(lock.Blocked) > most {
+			holder, most = owner, len(lock.Blocked)
+		}
+	}
+	return holder
+}
+
+// Abandoned lists the locks for which threads wait with no time limit, though their owners have ended.
+func (g *Graph) Abandoned() []*Lock {
+	return slices.DeleteFunc(slices.Clone(g.Locks), func(lock *Lock) bool {
+		return lock.Owner == nil || !lock.Owner.User().Ended || len(lock.Stuck()) == 0
+	})
+}
+
+// Stuck lists the threads that wait to take the lock with no time limit.
+func (l *Lock) Stuck() (threads []*model.Thread) {
+	for _, use := range l.Blocked {
+		if use.Relation != model.LockAcquiringTimed {
+			threads = append(threads, use.Thread)
+		}
+	}
+	return threads
+}
+
+// ownerThread is nil if no owner is known, or it has ended.
+func (l *Lock) ownerThread() *model.Thread {
+	if l == nil || l.Owner == nil {
+		return nil
+	}
+	return l.Owner.Thread
+}
+
+// CallOf returns the call that took a lock or, for a waiter, the first that is the program's own. It may be nil.
+func CallOf(use *model.LockUse) *model.Frame {
+	if use.Frame == model.NoFrame {
+		return nil
+	}
+	frames := use.Thread.Frames[use.Frame:]
+	if use.Relation == model.LockHeld {
+		return frames[0]
+	}
+	return frames[max(0, slices.IndexFunc(frames, func(f *model.Frame) bool {
+		return f.Managed() && f.Origin != model.OriginLibrary || !frames[0].Managed() && f.Kind == model.FrameNative && f.Origin != model.OriginSystem
+	}))]
+}

@@ -1,0 +1,65 @@
+package model
+
+import "corewalk/internal/mem"
+
+// LoadedClass is a class as a runtime holds it, with any changes that an agent has made.
+type LoadedClass struct {
+	Name           string
+	Address        mem.Addr
+	Loader         *ClassLoader
+	Kind           string
+	Modifiers      []string
+	Super          string
+	Interfaces     []string
+	SourceFile     string
+	Version        int
+	LacksStackMaps bool
+	Fields         []ClassField
+	Methods        []ClassMethod
+}
+
+// ClassLoader is the object that defined a class.
+type ClassLoader struct {
+	Class   string
+	Address mem.Addr
+	Name    string
+}
+
+// ClassField is the declaration of a field.
+type ClassField struct {
+	Name, Type string
+	Modifiers  []string
+	Constant   string
+}
+
+// ClassMethod is the declaration of a method, with its body.
+type ClassMethod struct {
+	Name, Descriptor string
+	Parameters       []string
+	Returns          string
+	Modifiers        []string
+	Bytecode         []Bytecode
+	Handlers         []ExceptionHandler
+}
+
+// Bytecode is one instruction, as the class file had it.
+type Bytecode struct {
+	Offset           int
+	Opcode, Operands string
+	Line             int
+}
+
+// ExceptionHandler leads exceptions from the bytecodes from Start to before End to Target.
+type ExceptionHandler struct {
+	Start, End, Target int
+	Class              string
+}
+
+// ClassCopy is a copy of a loaded class. Its methods belong after the pause.
+type ClassCopy interface {
+	// Describe fails if the class's code makes no sense.
+	Describe(withMembers bool) (LoadedClass, error)
+	// File returns the class as a compiler would write it, and the path, with slashes, that its name calls for.
+	// The path is the target's own text, and may lead anywhere.
+	File() (path string, content []byte, err error)
+}

@@ -1,0 +1,43 @@
+package model
+
+import (
+	"corewalk/internal/arch"
+)
+
+// Cause is the kind of a crash.
+type Cause string
+
+// The causes of a crash.
+const (
+	CauseFault         Cause = "fault" // a bad access or instruction
+	CauseNullPointer   Cause = "null_pointer"
+	CauseStackOverflow Cause = "stack_overflow"
+	CauseAbort         Cause = "abort"
+	CauseAssertion     Cause = "assertion" // a failed check or fatal error in the runtime or a library
+	CauseOutOfMemory   Cause = "out_of_memory"
+	CauseException     Cause = "unhandled_exception"
+	CauseSignal        Cause = "signal" // any other fatal signal from the process itself, or for a limit that it broke
+)
+
+// Crash is the first thing that went wrong in a process.
+type Crash struct {
+	Cause Cause
+	// Thread is nil if it is not known. Its AtFault is the call to blame.
+	Thread *Thread
+	// Signal is the first fault, and not the abort that followed it.
+	Signal arch.Signal
+	// Message is the text of an assertion or fatal error, or an exception's type and message.
+	Message string
+	// Request names the way in which the frame at fault had the runtime end the process, such as "Environment.FailFast".
+	Request string
+	// Obscured says that the stack breaks off inside the runtime, whose handler may have aborted for an earlier fault.
+	Obscured bool
+	// HeapFull says that the memory which ran out was the managed heap.
+	HeapFull bool
+	// Subject is the method that the runtime was compiling or loading.
+	Subject string
+	// Problems are the faults in the metadata of the subject's type.
+	Problems []Problem
+	// Thrown holds the frames that an exception came through, if they are no longer on the stack.
+	Thrown []*Frame
+}

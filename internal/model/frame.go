@@ -1,0 +1,104 @@
+package model
+
+import "corewalk/internal/mem"
+
+// FrameKind says what sort of code a frame runs.
+type FrameKind string
+
+// The kinds of frame.
+const (
+	FrameNative      FrameKind = "native"
+	FrameInterpreted FrameKind = "interpreted"
+	FrameJIT         FrameKind = "jit"
+	FrameAOT         FrameKind = "aot"
+	FrameStub        FrameKind = "stub"
+	FrameSignal      FrameKind = "signal"
+)
+
+// FoundBy says how a frame was found, and so how far to trust it.
+type FoundBy string
+
+// The ways to find a frame.
+const (
+	FoundByRegisters     FoundBy = "registers"      // the thread's own registers
+	FoundBySignalContext FoundBy = "signal_context" // registers saved when a signal arrived
+	FoundByCFI           FoundBy = "cfi"            // the callee's call frame information
+	FoundByRuntime       FoundBy = "runtime"        // the runtime's frame layout for the callee
+	FoundByAnchor        FoundBy = "anchor"         // the runtime's record of its last managed frame
+	FoundByInstructions  FoundBy = "instructions"   // following the callee's machine code
+	FoundByWindow        FoundBy = "window"         // the callee's register window, on SPARC
+	FoundByFramePointer  FoundBy = "frame_pointer"
+)
+
+// Origin says whose code a frame runs.
+type Origin string
+
+// The origins of a frame. A signal frame has none.
+const (
+	OriginApplication Origin = "application" // the program, with the libraries that it brings
+	OriginLibrary     Origin = "library"     // the class library that comes with the runtime
+	OriginRuntime     Origin = "runtime"     // the runtime's native code, its stubs and its launcher
+	OriginSystem      Origin = "system"      // the C and C++ libraries, and the kernel's vDSO
+)
+
+// FrameRole says what a call is for. Only calls that an analysis must tell apart have one.
+type FrameRole string
+
+// The roles of a frame. Those of waits say what it means if a thread sleeps there, not that it does.
+const (
+	// RoleAwaitsWork is a sleep, or a wait for whatever comes next: a task, a connection, a signal.
+	RoleAwaitsWork FrameRole = "awaits_work"
+	// RoleAwaitsResult is a wait for something that the caller asked for: a future, a permit, a reply.
+	RoleAwaitsResult FrameRole = "awaits_result"
+	// RoleTakesLock takes a lock.
+	RoleTakesLock FrameRole = "takes_lock"
+	// RoleNeverWaits is a system call that returns at once.
+	RoleNeverWaits FrameRole = "never_waits"
+	// RoleGlue is generated code that passes a call on, and that the programmer never sees.
+	RoleGlue FrameRole = "glue"
+	// RoleStartsThread is library code that lies below a thread's own first method.
+	RoleStartsThread FrameRole = "starts_thread"
+	// RoleExits runs the exit handlers of the process.
+	RoleExits FrameRole = "exits"
+	// RoleRuntimeEntry is a function through which native code calls the runtime.
+	RoleRuntimeEntry FrameRole = "runtime_entry"
+)
+
+// Frame is one call: a physical frame, or a call inlined into the next one.
+type Frame struct {
+	Kind    FrameKind
+	Origin  Origin
+	Role    FrameRole
+	Inlined bool
+	PC      mem.Addr
+	Module  string
+	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.
+	ModuleOffset               mem.Addr
+	Class, Function, Signature string
+	// Alias is what the programmer wrote, for a call that the compiler turned into one of the runtime's.
+	Alias string
+	// Primitive marks library code that is common to all waits, and so tells none from another.
+	Primitive bool
+	// Offset is the bytecode index or IL offset.
+	Offset       *int
+	File         string
+	Line, Column int
+	// Approximate says that the compiler recorded no position for the instruction. NearestLine is then a guess.
+	Approximate  bool
+	NearestLine  int
+	NativeMethod bool
+	// Wrapper is the kind of a method that the runtime generated.
+	Wrapper, Compiler string
+	OSR, Deoptimized  bool
+	Signal            string
+	SignalNumber      int
+	FoundBy           FoundBy
+}
+
+// Managed reports whether the frame runs a method of the runtime's language.
+func (f *Frame) Managed() bool {
+	return f.Kind == FrameInterpreted || f.Kind == FrameJIT || f.Kind == FrameAOT
+}
+
+// InPlatform reports whether the frame runs native code of the runtime or the system.
+func (f *Frame) InPlatform() bool { return f.Origin == OriginRuntime || f.Origin == OriginSystem }

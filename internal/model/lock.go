@@ -1,0 +1,107 @@
+package model
+
+import "corewalk/internal/mem"
+
+// LockKind says what sort of lock it is.
+type LockKind string
+
+// The kinds of lock.
+const (
+	LockMonitor LockKind = "monitor"
+	// LockSynchronizer is a lock of Java's class library that records its owner.
+	LockSynchronizer LockKind = "synchronizer"
+	// LockClassInit is a class's initialisation, which other threads that need the class wait for.
+	LockClassInit LockKind = "class_init"
+	// LockBlocker is anything else that a thread parks on, such as a condition or a future.
+	LockBlocker LockKind = "blocker"
+	// LockLibrary is a lock of Mono's class library, such as a Mutex or a ReaderWriterLockSlim.
+	LockLibrary LockKind = "library"
+	// LockNative is a lock of native code, such as a mutex of the C library.
+	LockNative LockKind = "native"
+	// LockThread is a thread's life: the thread owns it, and those that join the thread wait for it.
+	// It is listed only in a deadlock, and so are the next two.
+	LockThread LockKind = "thread"
+	// LockFinalizers is the finalizers that are pending, which the finalizer thread owns.
+	LockFinalizers LockKind = "finalizers"
+	// LockSafepoint is the operation for which a JVM has stopped its threads, which the VM thread owns.
+	LockSafepoint LockKind = "safepoint"
+)
+
+// IsThread reports whether the wait for such a lock is one for a thread to finish its work.
+func (kind LockKind) IsThread() bool {
+	return kind == LockThread || kind == LockFinalizers || kind == LockSafepoint
+}
+
+// LockID identifies a lock.
+type LockID struct {
+	Kind            LockKind
+	Address         mem.Addr
+	Class, MirrorOf string
+}
+
+// Name spells a lock for a person, mostly as its class and its address.
+func (id LockID) Name() string {
+	switch {
+	case id.Kind == LockClassInit:
+		return "the initialisation of " + id.Class
+	case id.Kind == LockThread:
+		return "the end of a thread"
+	case id.Kind == LockFinalizers:
+		return "the pending finalizers"
+	case id.Kind == LockSafepoint:
+		return "the end of the safepoint"
+	case id.MirrorOf != "":
+		return "class " + id.MirrorOf
+	case id.Address == 0:
+		return id.Class
+	default:
+		return id.Class + " " + id.Address.String()
+	}
+}
+
+// LockRelation says what a thread has to do with a lock.
+type LockRelation string
+
+// The relations of a thread to a lock.
+const (
+	LockHeld LockRelation = "held"
+	// LockEliminated is a lock that the compiler proved needless, and so never took.
+	LockEliminated LockRelation = "eliminated"
+	// LockReleased is a monitor that a frame entered, and that the thread has let go of while it waits on it.
+	LockReleased LockRelation = "released"
+	// LockAcquiring is a wait to take the lock, with no time limit. Only such waits make a deadlock.
+	LockAcquiring      LockRelation = "acquiring"
+	LockAcquiringTimed LockRelation = "acquiring_timed"
+	// LockReacquiring is like LockAcquiring, for a thread whose wait on a monitor is over.
+	LockReacquiring LockRelation = "reacquiring"
+	// LockWaiting is a wait to be notified or unparked.
+	LockWaiting LockRelation = "waiting"
+)
+
+// Acquires reports whether the thread waits to take the lock.
+func (r LockRelation) Acquires() bool {
+	return r == LockAcquiring || r == LockAcquiringTimed || r == LockReacquiring
+}
+
+// NoFrame stands in for the index of a frame where there is none.
+const NoFrame = -1
+
+// LockUse is one thread's relation to one lock.
+type LockUse struct {
+	Lock     LockID
+	Relation LockRelation
+	// The Thread is nil for an owner that has ended, which EndedOwner then names.
+	FrameRef
+	EndedOwner ThreadRef
+	// Free says of a wait that the lock was seen to have no holder. NoOwner may say why a holder can't be named.
+	Free    bool
+	NoOwner error
+}
+
+// User names the thread.
+func (use *LockUse) User() ThreadRef {
+	if use.Thread == nil {
+		return use.EndedOwner
+	}
+	return use.Thread.Ref()
+}

@@ -1,0 +1,56 @@
+package model
+
+import "corewalk/internal/mem"
+
+// PlaceKind says what lies at an address.
+type PlaceKind string
+
+// The kinds of place.
+const (
+	PlaceCode    PlaceKind = "code"
+	PlaceObject  PlaceKind = "object"
+	PlaceClass   PlaceKind = "class"
+	PlaceMethod  PlaceKind = "method" // the runtime's record of a method, or its bytecode
+	PlaceThread  PlaceKind = "thread" // the runtime's record of a thread
+	PlaceStack   PlaceKind = "stack"
+	PlaceModule  PlaceKind = "module"
+	PlaceUnknown PlaceKind = "unknown"
+)
+
+// Place says what lies at an address.
+type Place struct {
+	Address      mem.Addr
+	Kind         PlaceKind
+	Summary      string
+	Start        mem.Addr
+	Offset, Size int64
+	Calls        []Frame
+	Object       *Variable
+	Class        *Class
+	Thread       *ThreadRef
+	Frame        *int
+	// AtFault says that a crash is blamed on the first of Calls.
+	AtFault        bool
+	Module, Symbol string
+	Instructions   []Instruction
+	Memory         *RawMemory
+}
+
+// PlaceIn returns the place of an address in a span of memory.
+func PlaceIn(kind PlaceKind, span mem.Range, addr mem.Addr, summary string) Place {
+	return Place{Kind: kind, Summary: summary, Start: span.Start, Offset: int64(addr.Sub(span.Start)), Size: int64(span.Size())}
+}
+
+// Instruction is one machine instruction.
+type Instruction struct {
+	Address             mem.Addr
+	Bytes, Text, Target string
+	Current             bool
+}
+
+// RawMemory is the bytes from an address on, as far as they were asked for and could be read.
+type RawMemory struct {
+	Bytes       string
+	Words       []mem.Addr
+	Unavailable string
+}

@@ -1,0 +1,67 @@
+package model
+
+import (
+	"cmp"
+	"time"
+)
+
+// TargetKind says what was opened.
+type TargetKind string
+
+// The kinds of target.
+const (
+	TargetCore    TargetKind = "core"
+	TargetProcess TargetKind = "process"
+	TargetPack    TargetKind = "pack"
+)
+
+// Target describes the process that the evidence is of.
+type Target struct {
+	Kind                 TargetKind
+	PID                  int
+	Arch, OS, Executable string
+	// Runtime is nil for a native process.
+	Runtime *Runtime
+}
+
+// Runtime names a managed runtime.
+type Runtime struct {
+	// Name is the fixed word for it, in lower case.
+	Name, Version, Product, Build string
+	NewerThanTested               bool
+	Terms
+}
+
+// Terms are the words that a runtime's users know it by.
+type Terms struct {
+	// Title is its name as its makers spell it, and Noun what a sentence calls it.
+	Title, Noun string
+	// Code and Caller name its language's code, as in "in …" and in "called from …".
+	Code, Caller string
+}
+
+// TermsOrDefault fills in the words that the runtime, which may be nil, has none of its own for.
+func (r *Runtime) TermsOrDefault() Terms {
+	var own Terms
+	if r != nil {
+		own = r.Terms
+	}
+	return Terms{own.Title, cmp.Or(own.Noun, "runtime"), cmp.Or(own.Code, "managed code"), cmp.Or(own.Caller, "managed code")}
+}
+
+// Program says what the runtime was running, and how. It never holds program arguments or
+// property values, which can be passwords.
+type Program struct {
+	Main               string
+	Flags              []string
+	UptimeSeconds      float64
+	Started            time.Time
+	UptimeFromFileTime bool
+	Collector          string
+	Heap               *HeapUsage
+}
+
+// HeapUsage is the collector's own account of the heap, in bytes.
+type HeapUsage struct {
+	Used, Max int64
+}

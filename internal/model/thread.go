@@ -1,0 +1,132 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/mem"
+)
+
+// ThreadState says what a thread was doing.
+type ThreadState string
+
+// The states of a thread.
+const (
+	StateNew          ThreadState = "new"
+	StateRunning      ThreadState = "running" // in managed code
+	StateNative       ThreadState = "native"  // in native code, which may be a system call
+	StateRuntime      ThreadState = "runtime" // in the runtime's own code
+	StateBlocked      ThreadState = "blocked" // waits to enter a monitor
+	StateWaiting      ThreadState = "waiting"
+	StateTimedWaiting ThreadState = "timed_waiting"
+	StateTerminated   ThreadState = "terminated"
+	StateUnknown      ThreadState = "unknown"
+	// StateKernelWorker is that of a thread which the kernel runs for the process, as for io_uring. It has no stack.
+	StateKernelWorker ThreadState = "kernel_worker"
+)
+
+// Duty says what a thread was doing for the runtime.
+type Duty string
+
+// The duties.
+const (
+	DutyIdle       Duty = "idle"       // a thread of the runtime that was seen waiting for work
+	DutyFinalizing Duty = "finalizing" // it runs a finalizer or cleaner, for which all later ones wait
+	DutyExiting    Duty = "exiting"    // it runs the exit handlers of the process
+)
+
+// ServesProgram reports whether the duty is work of the program's, for which much else waits.
+func (d Duty) ServesProgram() bool { return d == DutyFinalizing || d == DutyExiting }
+
+// Thread is a thread of the operating system, of the runtime, or of both.
+type Thread struct {
+	// TID is zero for a thread that the operating system does not know, and ID for one that is not managed.
+	TID   int
+	ID    int64
+	Name  string
+	State ThreadState
+	// RuntimeState is the state in the runtime's own words.
+	RuntimeState    string
+	Priority        int
+	Daemon, Virtual bool
+	// Main marks a managed thread that is the first of its process, and Internal one that does the runtime's own work.
+	Main, Internal bool
+	// First marks the thread with which the process began. HostTID is its tid outside its container, if that is known.
+	First   bool
+	HostTID int
+	// Address is that of the runtime's record of the thread.
+	Address mem.Addr
+	// Carrier is the thread on which a virtual one is mounted. That one is Carrying it, and has only the older frames.
+	Carrier, Carrying *Thread
+	// Err says why the walk did not reach the thread's first frame.
+	Err error
+	// CPUPercent is the share of one CPU that it used while it was watched. Moved is set if several samples were taken.
+	CPUPercent float64
+	Moved      *bool
+
+	// The rest is set only for the threads whose frames were asked for.
+
+	// Frames lists the youngest call first. Threads share frames, and equal stacks share the slice.
+	Frames []*Frame
+	// Locals has the variables of each of Frames, if they were asked for.
+	Locals [][]Variable
+	// AtFault is the index of the call that a crash is blamed on. Younger ones only raised or reported it.
+	AtFault      *int
+	InSystemCall bool
+	Duty         Duty
+}
+
+// ThreadRef names a thread.
+type ThreadRef struct {
+	Name string
+	ID   int64
+	TID  int
+	Main bool
+	// Ended marks an owner that is gone, so that its lock will never be released.
+	Ended bool
+}
+
+// Ref returns what names the thread.
+func (t *Thread) Ref() ThreadRef { return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main} }
+
+// Label returns a thread's name in quotes, or else what it is known by.
+func (t *Thread) Label() string {
+	switch {
+	case t.Name != "":
+		return `"` + t.Name + `"`
+	case t.Main:
+		return "main thread"
+	case t.ID != 0:
+		return "thread #" + strconv.FormatInt(t.ID, 10)
+	default:
+		return "tid " + strconv.Itoa(t.TID)
+	}
+}
+
+// Label names a thread as Thread.Label does. One that is not managed gets its tid, since such threads inherit their names.
+func (ref ThreadRef) Label() string {
+	label := (&Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID, Main: ref.Main}).Label()
+	if ref.ID == 0 && ref.TID != 0 && ref.Name != "" {
+		label += " (tid " + strconv.Itoa(ref.TID) + ")"
+	}
+	return label
+}
+
+// SomeLabels lists the first few of the threads.
+func SomeLabels(threads []*Thread) string {
+	const most = 3
+	var labels []string
+	for _, thread := range threads[:min(len(threads), most)] {
+		labels = append(labels, thread.Label())
+	}
+	if len(threads) > most {
+		labels = append(labels, "…")
+	}
+	return strings.Join(labels, ", ")
+}
+
+// Filter returns the threads that keep accepts.
+func Filter(threads []*Thread, keep func(*Thread) bool) []*Thread {
+	return slices.DeleteFunc(slices.Clone(threads), func(thread *Thread) bool { return !keep(thread) })
+}

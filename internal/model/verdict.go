@@ -1,0 +1,37 @@
+package model
+
+// VerdictKind says what state a target was in.
+type VerdictKind string
+
+// The kinds of verdict.
+const (
+	VerdictCrash    VerdictKind = "crash"
+	VerdictDeadlock VerdictKind = "deadlock"
+	VerdictStall    VerdictKind = "stall"
+	VerdictNone     VerdictKind = "none"
+	VerdictUnknown  VerdictKind = "unknown" // gaps prevent a verdict
+)
+
+// Health is how much a verdict should worry its reader.
+type Health string
+
+// The degrees of health.
+const (
+	HealthGood    Health = "good" // nothing looks stuck
+	HealthWarning Health = "warning"
+	HealthAlarm   Health = "alarm"
+)
+
+// Activity is what a thread was doing, as far as its state and its youngest frames tell. It is empty if they don't.
+type Activity string
+
+// The activities. A runtime's state counts a thread in a system call as running; these don't.
+const (
+	ActivityRunning        Activity = "running"
+	ActivityBlocked        Activity = "blocked"         // on a lock
+	ActivityAwaitingResult Activity = "awaiting_result" // the program waits for something that it asked for
+	ActivityWaiting        Activity = "waiting"         // for work, a signal or time
+)
+
+// Waits reports whether the thread waits for anything but a lock.
+func (a Activity) Waits() bool { return a == ActivityWaiting || a == ActivityAwaitingResult }

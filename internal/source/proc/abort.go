@@ -1,0 +1,113 @@
+package proc
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/model"
+	"corewalk/internal/process"
+	"corewalk/internal/vm"
+)
+
+// maxAbortMessage bounds the text that is taken from the C library.
+const maxAbortMessage = 4096
+
+// explainAbort finds the cause of a crash in which the process signalled itself, or broke a limit.
+// The frame at fault is the one that called into the C library.
+func (f crashFinder) explainAbort(crash *vm.Crash) {
+	crash.Cause = model.CauseSignal
+	var library []string
+	crash.Frame, library = f.libraryCalls(crash.Stack, crash.Frame)
+	if crash.Signal.Name != "SIGABRT" {
+		return
+	}
+	crash.Cause = model.CauseAbort
+	if crash.Message = f.abortMessage(); crash.Message != "" && slices.ContainsFunc(library, isAssertFunction) {
+		crash.Cause = model.CauseAssertion
+	}
+	if slices.Contains(library, "__cxa_throw") || slices.Contains(library, "__cxa_rethrow") {
+		crash.Cause = model.CauseException
+	}
+}
+
+// inAbort reports whether the signal found the thread in abort, whoever is on record as its sender.
+// Emulators and old kernels record none.
+func (f crashFinder) inAbort(first *event) bool {
+	if first.signal.Name != "SIGABRT" {
+		return false
+	}
+	_, library := f.libraryCalls(first.stack, first.frame)
+	return slices.ContainsFunc(library, func(name string) bool { return plainName(name) == "abort" })
+}
+
+// libraryCalls skips the frames of the C and C++ libraries from start on. It returns the index of
+// their caller, and the names of their functions.
+func (f crashFinder) libraryCalls(stack *vm.Stack, start int) (caller int, functions []string) {
+	for caller = start; caller < len(stack.Frames); caller++ {
+		frame := &stack.Frames[caller]
+		if frame.Code != nil {
+			return caller, functions
+		}
+		calls := f.walker.AppendCalls(nil, frame)
+		if len(calls) > 0 && frame.Signal == nil && !isLibraryCall(&calls[len(calls)-1]) {
+			return caller, functions
+		}
+		for i := range calls {
+			functions = append(functions, calls[i].Function)
+		}
+	}
+	return start, functions
+}
+
+// isLibraryCall knows the functions on the way to abort by name too, since a program may be linked statically.
+func isLibraryCall(call *model.Frame) bool {
+	if call.Origin == model.OriginSystem {
+		return true
+	}
+	switch plainName(call.Function) {
+	case "pthread_kill_implementation", "pthread_kill_internal", "pthread_kill", "raise", "gsignal", "abort",
+		"libc_message", "libc_message_impl", "libc_fatal", "malloc_printerr", "int_free", "int_malloc", "free", "cfree", "libc_free",
+		"fortify_fail", "chk_fail", "stack_chk_fail", "assert_fail_base",
+		"gnu_cxx::__verbose_terminate_handler", "cxxabiv1::__terminate", "std::terminate", "cxa_throw", "cxa_rethrow":
+		return true
+	}
+	return isAssertFunction(call.Function)
+}
+
+func isAssertFunction(name string) bool {
+	return slices.Contains([]string{"assert", "assert_fail", "assert_perror_fail"}, plainName(name))
+}
+
+// plainName drops what glibc and the compiler add to a function's name, as in "__GI_abort.cold".
+func plainName(function string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(function, "__GI_"), ".")
+	return strings.TrimLeft(name, "_")
+}
+
+// abortMessage returns what glibc printed before it aborted: a failed assert, or damage that malloc found.
+func (f crashFinder) abortMessage() string {
+	for _, module := range f.process.Modules {
+		if module.IsCLibrary() {
+			return f.abortMessageOf(module)
+		}
+	}
+	if f.process.Executable != nil {
+		return f.abortMessageOf(f.process.Executable)
+	}
+	return ""
+}
+
+func (f crashFinder) abortMessageOf(module *process.Module) string {
+	// __abort_msg points to a 32-bit size, which the text follows.
+	const textOffset = 4
+	variable, found := module.Lookup("__abort_msg")
+	if !found {
+		return ""
+	}
+	r := f.process.Memory.Reader()
+	record := r.Ptr(variable)
+	if record == 0 {
+		return ""
+	}
+	return strings.TrimSpace(r.CString(record.Add(textOffset), maxAbortMessage))
+}

@@ -1,0 +1,132 @@
+package proc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/process"
+	"corewalk/internal/process/pack"
+	"corewalk/internal/source"
+	"corewalk/internal/vm"
+)
+
+// Pack implements source.Source. It has the questions asked while it notes what they read, and saves that.
+func (s *Source) Pack(ctx context.Context, locals bool, ask source.Ask) (*source.Pack, []model.Gap, error) {
+	if s.process.Kind == model.TargetProcess {
+		// A rehearsal loads symbols and line tables, which would otherwise prolong the one long pause.
+		if _, err := s.Snapshot(ctx, source.Request{}); err != nil {
+			return nil, nil, err
+		}
+		if _, _, _, err := s.Modules(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	result := &source.Pack{Locals: locals && !s.process.LacksLocals}
+	var contents *pack.Contents
+	var compare source.Compare
+	err := s.process.Pause(func(threads []process.Thread) (err error) {
+		result.Threads = len(threads)
+		contents, compare, err = s.record(ctx, threads, result.Locals, ask)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	err = contents.AddNeeded(func(p *process.Process) (int, error) {
+		changed, err := compare(newSource(p, nil))
+		return len(changed), err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if result.Data, err = contents.Encode(); err != nil {
+		return nil, nil, err
+	}
+	gaps, err := checkPack(result.Data, compare)
+	return result, gaps, err
+}
+
+// record returns all that the questions read, and the means to compare their answers. It belongs inside the pause.
+func (s *Source) record(ctx context.Context, threads []process.Thread, locals bool, ask source.Ask) (*pack.Contents, source.Compare, error) {
+	recording := pack.Record(s.process, threads, locals)
+	recorded := newSource(recording.Process, s.progress)
+	_, err := recorded.pause(ctx, func(now *instant) error {
+		if threads, _ := recorded.allThreads(now); locals {
+			frameReader{recorded.process, now.runtime}.readAll(threads)
+		}
+		for i := range now.stacks { // all frames, so that a later build can read more of them
+			for _, used := range usedStack(s.process, &now.stacks[i]) {
+				recording.KeepStack(used)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	compare, err := ask(recorded, locals)
+	// The files' gaps show only once the files are read. The pack has them from the start, in every answer.
+	if late := s.process.FileGaps(); err == nil && len(late) > 0 {
+		recording.Process.Gaps = slices.Concat(s.process.Gaps, late)
+		compare, err = ask(recorded, locals)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	contents, err := recording.Finish()
+	return contents, compare, err
+}
+
+// checkPack asks a new pack the same questions, since its maker may be about to delete the core.
+func checkPack(data []byte, compare source.Compare) (gaps []model.Gap, err error) {
+	p, err := pack.Open(data)
+	if err != nil {
+		return nil, fmt.Errorf("the result %w", err)
+	}
+	changed, err := compare(newSource(p, nil))
+	for _, question := range changed {
+		why := model.Because("the pack does not answer exactly as the target does", "keep the core as well")
+		gaps = append(gaps, model.Gap{What: "part of the answer to " + question, Why: why})
+	}
+	return gaps, err
+}
+
+// usedStack returns the memory of each frame. What lies next to a stack can be any data, such as the
+// rest of the heap in which a signal stack was allocated, so nothing is taken on a guess.
+func usedStack(p *process.Process, stack *vm.Stack) []mem.Range {
+	const keptRedZone, largestKeptFrame = 128, 16 << 20
+	var used []mem.Range
+	var sp mem.Addr
+	var limit mem.Offset
+	var mapping process.Mapping
+	for i := range stack.Frames {
+		frame := &stack.Frames[i]
+		next, known := p.CPU.StackPointer(&frame.Regs)
+		if !known {
+			continue
+		}
+		if mapping.Contains(next) && sp < next && next.Sub(sp) <= limit {
+			used = append(used, mem.Range{Start: sp, End: next})
+		}
+		if sp, limit = next, largestKeptFrame; frame.Signal != nil {
+			limit = signalFrameRoom
+		}
+		if mapping, _ = p.MappingAt(sp); frame.Interrupted && mapping.Contains(sp-keptRedZone) {
+			used = append(used, mem.Range{Start: sp - keptRedZone, End: sp})
+		}
+	}
+	if stack.Err == nil {
+		return used
+	}
+	// The walk ended early. The C library puts a thread's control block at the top of its stack, and
+	// the kernel its random bytes at the top of the first thread's.
+	for _, top := range [...]mem.Addr{stack.Thread.ThreadPointer, p.Auxv[process.AuxRandom]} {
+		if mapping.Contains(top) && sp < top && top.Sub(sp) <= largestKeptFrame {
+			return append(used, mem.Range{Start: sp, End: top})
+		}
+	}
+	return used
+}

@@ -1,0 +1,149 @@
+package proc
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/process"
+	"corewalk/internal/source"
+	"corewalk/internal/unwind"
+)
+
+// Places implements source.Source.
+func (s *Source) Places(ctx context.Context, locations []source.Location, options source.PlaceOptions) ([]model.Place, []model.Gap, error) {
+	addrs, unknown, err := resolve(s.process.Modules, locations)
+	if err != nil {
+		return nil, nil, err
+	}
+	var threads []*thread
+	places, raw := make([]model.Place, len(addrs)), make([]*model.RawMemory, len(addrs))
+	withInstructions := func(now *instant, place model.Place, addr mem.Addr) model.Place {
+		if place.Kind == model.PlaceCode && place.Size > 0 { // a header or table has no size
+			place.Instructions = disassembler{s.process, now.runtime}.around(addr, addr, false, options.Instructions)
+		}
+		return place
+	}
+	now, err := s.pause(ctx, func(now *instant) error {
+		threads, _ = s.allThreads(now)
+		view := model.View{Depth: options.Depth, Elements: options.Elements, Text: options.Characters}
+		for i := 0; i < len(addrs) && ctx.Err() == nil; i++ {
+			if options.Bytes > 0 {
+				raw[i] = rawMemory(s.process, addrs[i], options.Bytes)
+			}
+			if place, found := now.runtime.Place(addrs[i], view); found {
+				for n := range place.Calls {
+					s.walker.Classify(&place.Calls[n], nil)
+				}
+				places[i] = withInstructions(now, place, addrs[i]) // generated code can change after the pause
+			}
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	finder := placeFinder{s.process, s.walker, s.newDescriber(), mapThreads(s.process, threads)}
+	for i, addr := range addrs {
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
+		place := &places[i]
+		if place.Kind == "" {
+			*place = withInstructions(now, finder.plainPlace(addr), addr)
+		}
+		place.Address = addr
+		_, mapped := s.process.MappingAt(addr)
+		if explained := place.Kind == model.PlaceCode || place.Object != nil || place.Class != nil; mapped && (options.AllRaw || !explained) {
+			place.Memory = raw[i]
+		}
+	}
+	return places, append(unknown, s.gaps(now, nil)...), nil
+}
+
+// rawMemory reads size bytes, or those before the first that can't be read. It belongs inside the pause.
+func rawMemory(p *process.Process, addr mem.Addr, size int) *model.RawMemory {
+	data, err := p.ReadBulk(addr, make([]byte, size))
+	raw := &model.RawMemory{Bytes: hex.EncodeToString(data)}
+	if err != nil {
+		raw.Unavailable = err.Error()
+	}
+	word := p.CPU.WordSize
+	for c := mem.NewCursor(data, p.CPU.Order); c.Left() >= int(word); {
+		raw.Words = append(raw.Words, mem.Addr(c.Word(word)))
+	}
+	return raw
+}
+
+// placeFinder knows the places that are the same in every process: stacks, libraries and mappings.
+type placeFinder struct {
+	process   *process.Process
+	walker    *unwind.Walker
+	describer *describer
+	threads   *threadMap
+}
+
+// plainPlace describes an address that the runtime does not claim.
+func (f placeFinder) plainPlace(addr mem.Addr) model.Place {
+	if th := f.threads.records[addr]; th != nil {
+		return model.Place{Kind: model.PlaceThread, Summary: "the runtime's record of the thread " + th.Label(), Start: th.Address, Thread: new(th.Ref())}
+	}
+	if part, ok := partAt(f.threads.frames, addr); ok {
+		return f.framePlace(part, addr)
+	}
+	if part, ok := partAt(f.threads.stacks, addr); ok {
+		place := model.PlaceIn(model.PlaceStack, part.Range, addr, "the stack of "+part.thread.Label()+", outside its frames")
+		place.Thread = new(part.thread.Ref())
+		return place
+	}
+	if module := f.process.ModuleAt(addr); module != nil {
+		return f.modulePlace(module, addr)
+	}
+	mapping, ok := f.process.MappingAt(addr)
+	switch {
+	case !ok:
+		return model.Place{Kind: model.PlaceUnknown, Summary: "not mapped"}
+	case mapping.Path != "":
+		return model.PlaceIn(model.PlaceUnknown, mapping.Range, addr, "in a mapping of "+mapping.Path)
+	default:
+		return model.PlaceIn(model.PlaceUnknown, mapping.Range, addr, "in anonymous memory")
+	}
+}
+
+func (f placeFinder) framePlace(part stackPart, addr mem.Addr) model.Place {
+	th := part.thread
+	number, end := f.describer.describe(th).span(part.frame)
+	place := model.PlaceIn(model.PlaceStack, part.Range, addr, fmt.Sprintf("frame %d in the stack of %s", number, th.Label()))
+	place.Thread, place.Frame, place.AtFault = new(th.Ref()), &number, th.AtFault != nil && *th.AtFault == number
+	for _, call := range th.Frames[number:end] {
+		place.Calls = append(place.Calls, *call)
+	}
+	return place
+}
+
+func (f placeFinder) modulePlace(module *process.Module, addr mem.Addr) model.Place {
+	place := model.PlaceIn(model.PlaceModule, module.Range, addr, "in "+module.Name)
+	symbol, named := module.SymbolAt(addr)
+	if named {
+		summary := symbol.Bare() + " in " + module.Name
+		if symbol.Resolver {
+			summary = "the IFUNC resolver that chooses the code of " + summary
+		}
+		place = model.PlaceIn(model.PlaceModule, symbol.Range, addr, summary)
+		place.Symbol = symbol.Name
+	}
+	place.Module = module.Name
+	// Variables can be executable: constants where the linker puts them with the code, and on SPARC all data.
+	isCode := func(s process.Segment) bool {
+		return s.Contains(addr) && s.Execute && (symbol.Function || !named && !s.Write)
+	}
+	if slices.ContainsFunc(module.Layout.Segments, isCode) {
+		frame := unwind.Frame{Interrupted: true}
+		frame.Regs.PC = addr
+		place.Kind, place.Calls = model.PlaceCode, f.walker.AppendCalls(nil, &frame)
+	}
+	return place
+}

@@ -1,0 +1,133 @@
+package proc
+
+import (
+	"context"
+	"time"
+
+	"corewalk/internal/model"
+	"corewalk/internal/source"
+	"corewalk/internal/vm"
+)
+
+// Snapshot implements source.Source.
+func (s *Source) Snapshot(ctx context.Context, request source.Request) (*model.Snapshot, error) {
+	snapshot, _, err := s.Browse(ctx, request)
+	return snapshot, err
+}
+
+// Browse implements source.Source.
+func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Snapshot, source.Browser, error) {
+	if request.Locals && s.process.LacksLocals {
+		return nil, nil, errPackLacksLocals
+	}
+	var cpu map[int]float64
+	if request.Health {
+		cpu = sampleCPU(ctx, s.process)
+	}
+	earlier, err := s.takeSamples(ctx, request.Samples-1)
+	if err != nil {
+		return nil, nil, err
+	}
+	var read *reading
+	pause := s.pause
+	if request.SearchLocks {
+		pause = s.pauseForHeap
+	}
+	now, err := pause(ctx, func(now *instant) (err error) {
+		read, err = s.read(ctx, now, request)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	snapshot := s.finish(now, read, request)
+	for _, thread := range snapshot.Threads {
+		thread.CPUPercent = cpu[thread.TID]
+	}
+	if earlier != nil {
+		earlier.markMoved(snapshot.Chosen, s.process.CPUTimes())
+	}
+	return snapshot, &browser{s.newDescriber(), now.runtime, read.threads, s.process.LacksLocals}, nil
+}
+
+// reading is what a snapshot takes from inside the pause.
+type reading struct {
+	threads, chosen []*thread
+	crash           *vm.Crash
+	locks           lockReading
+	stall           *vm.Stall
+	locals          map[*thread]frameLocals
+	notes           []string
+}
+
+func (s *Source) read(ctx context.Context, now *instant, request source.Request) (read *reading, err error) {
+	read = &reading{}
+	read.threads, read.crash = s.allThreads(now)
+	if read.chosen, err = choose(read.threads, request.Threads); err != nil {
+		return nil, err
+	}
+	var search *vm.HeapRequest
+	if request.SearchLocks {
+		search = new(s.heapRequest(now))
+	}
+	if read.locks, err = readLocks(ctx, s.process, now.runtime, read.threads, search); err != nil {
+		return nil, err
+	}
+	if request.Health && read.crash == nil {
+		read.stall = now.runtime.Stall(now.stacks)
+	}
+	if request.Locals {
+		read.locals, read.notes, err = readLocals(ctx, now.runtime, read.chosen)
+	}
+	return read, err
+}
+
+// finish names the frames of a reading, and joins its parts.
+func (s *Source) finish(now *instant, read *reading, request source.Request) *model.Snapshot {
+	snapshot := &model.Snapshot{
+		Target: s.Target(), RuntimeErr: s.runtimeErr, Threads: modelsOf(read.threads), Chosen: modelsOf(read.chosen),
+		Ending: crashFinder{s.process, s.walker}.ending(now.stacks), Stopped: s.process.Stopped, LocksErr: read.locks.Err, Notes: read.notes,
+	}
+	uses := read.locks.withNative(now.runtime)
+	wanted := read.chosen
+	if request.OnlyLockUsers {
+		wanted = read.locks.users(uses)
+	}
+	describer, named := s.newDescriber(), make(map[*vm.Stack]namedStack, len(wanted))
+	for _, th := range wanted {
+		named[th.stack] = describer.describe(th)
+		th.Locals = read.locals[th].byCall(named[th.stack])
+	}
+	snapshot.Locks, snapshot.UnlistedLocks = read.locks.resolve(uses, named, read.crash != nil)
+	if read.crash != nil {
+		snapshot.Crash = &read.crash.Crash
+		snapshot.Crash.Thrown = describer.name(read.crash.Trace).calls
+		if th := crashedThread(read.threads, read.crash); th != nil {
+			snapshot.Crash.Thread = th.Thread
+		}
+	}
+	if stall := read.stall; stall != nil {
+		thread := threadOn(read.threads, stall.Stack.Thread.TID).Thread
+		snapshot.Stall = &model.Stall{Thread: thread, Effect: stall.Effect, Lasted: stall.Lasted, Unproven: stall.Unproven}
+	}
+	if request.Health && snapshot.Target.Runtime != nil {
+		snapshot.Program = new(now.runtime.Program())
+	} else if request.Locals && snapshot.Target.Runtime == nil {
+		snapshot.Notes = []string{"Variables are read only from managed frames."}
+	}
+	if !request.OnlyLockUsers {
+		snapshot.Time, snapshot.TimeFromFile = s.date(now.runtime)
+	}
+	snapshot.Gaps = s.gaps(now, read.chosen)
+	return snapshot
+}
+
+// date says when the process was as shown. With no clock in it, that is only its file's date.
+func (s *Source) date(runtime vm.StateReader) (date time.Time, fromFile bool) {
+	for _, date := range []time.Time{runtime.Date(), s.process.RecordedTime()} {
+		if !date.IsZero() {
+			return date, false
+		}
+	}
+	return s.process.Time, !s.process.Time.IsZero()
+}

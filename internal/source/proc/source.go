@@ -1,0 +1,105 @@
+// Package proc is the source for a process: a running one, a core or a pack. It pauses the process, walks
+// its stacks, asks its runtime, and returns the findings as package model's data.
+package proc
+
+import (
+	"context"
+
+	"corewalk/internal/model"
+	"corewalk/internal/process"
+	"corewalk/internal/process/core"
+	"corewalk/internal/process/live"
+	"corewalk/internal/source"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/libc"
+)
+
+// Source is an open core, pack or process.
+type Source struct {
+	process  *process.Process
+	walker   *unwind.Walker
+	progress model.Progress
+	// runtime is vm.None for a native process, and when runtimeErr says why it can't be read.
+	runtime    vm.Runtime
+	runtimeErr error
+}
+
+var _ source.Source = (*Source)(nil)
+
+// Open is the source.Opener for a process. It takes any file, and says what that is if it is no core.
+func Open(ctx context.Context, spec source.Spec) (source.Source, error) {
+	s, err := open(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func open(ctx context.Context, spec source.Spec) (_ *Source, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	spec.Files.Progress = spec.Progress
+	var p *process.Process
+	if spec.Path == "" {
+		p, err = live.Open(spec.PID, spec.Files)
+	} else {
+		p, err = core.Open(spec.Path, spec.Files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if spec.ForStacks && p.Kind == model.TargetCore { // a live process needs the cores for a short pause
+		p.ReadLinesAhead()
+	}
+	return newSource(p, spec.Progress), nil
+}
+
+func newSource(p *process.Process, progress model.Progress) *Source {
+	s := &Source{process: p, progress: progress}
+	s.runtime, s.runtimeErr = findRuntime(p)
+	s.walker = unwind.New(p, func(call *model.Frame, module *process.Module) {
+		libc.Classify(call)
+		s.runtime.Classify(call, module)
+	})
+	return s
+}
+
+// Target implements source.Source.
+func (s *Source) Target() model.Target {
+	p := s.process
+	target := model.Target{Kind: p.Kind, PID: p.PID, Arch: p.CPU.Name, OS: p.OS}
+	if p.Executable != nil {
+		target.Executable = p.Executable.Path
+	}
+	if runtime := s.runtime.Info(); runtime.Name != "" {
+		target.Runtime = &runtime
+	}
+	return target
+}
+
+// Paused implements source.Source.
+func (s *Source) Paused() (_ *model.Pauses, gaps []model.Gap) {
+	running, ok := s.process.Backend.(process.Live)
+	if !ok {
+		return nil, nil
+	}
+	if running.Ended() {
+		why := model.Because("the process has exited, or started another program", model.FixShortLived)
+		gaps = []model.Gap{{What: "what was still to be read after the pause", Why: why}}
+	}
+	pauses := running.Pauses()
+	return &model.Pauses{Count: pauses.Count, Total: pauses.Total}, gaps
+}
+
+// Close implements source.Source. What was read stays valid.
+func (s *Source) Close() error { return s.process.Close() }
+
+// refuseIfPack returns the error for a question that needs more than a pack holds.
+func (s *Source) refuseIfPack(why string) error {
+	if s.process.Kind == model.TargetPack {
+		return model.Unsupported(why, model.FixUseCore)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package source declares what a kind of evidence supplies. Each kind has a folder below this one.
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/locate"
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+)
+
+// Spec names a target: a file, or if Path is empty, a running process.
+type Spec struct {
+	Path string
+	PID  int
+	// Files says where to look for the target's libraries and symbols.
+	Files locate.Options
+	// ForStacks says that the question will name every frame, so that work on that can start early.
+	ForStacks bool
+	// Progress, if set, is told of long work.
+	Progress model.Progress
+}
+
+// ErrOtherKind is an Opener's answer for evidence that is not of its kind.
+var ErrOtherKind = errors.New("the target is of another kind")
+
+// Opener opens evidence of one kind. It does not pause a running process.
+type Opener func(context.Context, Spec) (Source, error)
+
+// Source is an open piece of evidence. Every method is required, so that nothing reads as "none found"
+// because it was forgotten: what a source can't supply is a model.Unsupported error, or a gap that has one.
+// Each call stands alone, and reads one instant of a running process.
+type Source interface {
+	Target() model.Target
+	Snapshot(ctx context.Context, request Request) (*model.Snapshot, error)
+	// Browse is Snapshot for evidence that does not change. It keeps the means to read values later.
+	Browse(ctx context.Context, request Request) (*model.Snapshot, Browser, error)
+	// Frame reads the frame that holds a thread's call. The thread is named as for Choose.
+	Frame(ctx context.Context, thread string, call int) (*model.FrameDetail, []model.Gap, error)
+	// Places says what lies at each location.
+	Places(ctx context.Context, locations []Location, options PlaceOptions) ([]model.Place, []model.Gap, error)
+
+	Modules(ctx context.Context) ([]model.Module, model.Loaded, []model.Gap, error)
+	// Methods lists the compilations that wanted accepts, which sees them without Lines.
+	Methods(ctx context.Context, wanted func(*model.Method) bool, lines bool) ([]model.Method, []model.Gap, error)
+	Classes(ctx context.Context, wanted func(name string) bool) ([]model.ClassCopy, []model.Gap, error)
+	// State leaves out what is apt to hold passwords, unless private is set.
+	State(ctx context.Context, private bool) (model.RuntimeState, []model.Gap, error)
+
+	// Heap lends the heap to walk. With onePass set, nothing of it is needed afterwards, which saves memory.
+	Heap(ctx context.Context, onePass bool, walk func(heap.Heap) error) (HeapGaps, error)
+	// DumpHeap writes the heap in the HPROF format.
+	DumpHeap(ctx context.Context, out io.Writer) (*heap.Dump, error)
+	// Pack saves what ask reads. The gaps name the questions that the pack answers differently.
+	Pack(ctx context.Context, locals bool, ask Ask) (*Pack, []model.Gap, error)
+
+	// Paused says what all reading so far has cost a running process, and lost by its end. It is nil for a file.
+	Paused() (*model.Pauses, []model.Gap)
+	Close() error
+}
+
+// Request says what a snapshot needs. The zero value asks for every thread's frames and locks, and for a crash.
+type Request struct {
+	// Threads, if not empty, names the threads that are wanted, as for Choose.
+	Threads []string
+	// OnlyLockUsers saves naming the frames of the threads that have nothing to do with a lock.
+	OnlyLockUsers bool
+	// SearchLocks adds the locks that only a search of the heap finds.
+	SearchLocks bool
+	// Locals adds the variables of managed frames.
+	Locals bool
+	// Health adds the program, a stall, and each running thread's use of the CPU.
+	Health bool
+	// Samples, if above one, is how often to look at a running process, to tell which threads do not move.
+	Samples int
+}
+
+// Browser reads the values of one instant, as they are asked for.
+type Browser interface {
+	// Locals returns the variables of a call, and notes on those that are lacking. The thread is an index into Snapshot.Threads.
+	Locals(thread, call int) (variables []model.Variable, notes []string, err error)
+	Object(address mem.Addr, view model.View) (model.Variable, error)
+}
+
+// Location is an address, or a distance from a native symbol or from a library's start.
+type Location struct {
+	// Name is a symbol's, as the linker or the programmer spells it, or a library's. It is empty for a plain address.
+	Name   string
+	Offset mem.Addr
+}
+
+// DefaultInstructions is how many are shown on each side of an address.
+const DefaultInstructions = 6
+
+// PlaceOptions say how much to read at a place.
+type PlaceOptions struct {
+	// Depth counts levels of fields. Elements and Characters limit each array, and the string at an address.
+	Depth, Elements, Characters int
+	// Instructions counts those on each side of an address in code.
+	Instructions int
+	// Bytes is how much raw memory to read. Unless AllRaw is set, that is only for what is no code, object or class.
+	Bytes  int
+	AllRaw bool
+}
+
+// HeapGaps is what a walk of the heap lacked.
+type HeapGaps struct {
+	// Objects bears on every answer, and Roots only on one that starts from the roots.
+	Objects, Roots []model.Gap
+}
+
+// Ask puts to a source the questions that a pack must answer. With locals set, they include variables.
+type Ask func(from Source, locals bool) (Compare, error)
+
+// Compare names the questions that another source answers differently.
+type Compare func(other Source) (changed []string, err error)
+
+// Pack is a small file that gives the same answers as its target.
+type Pack struct {
+	Data    []byte
+	Threads int
+	// Locals says that it holds the values of variables.
+	Locals bool
+}

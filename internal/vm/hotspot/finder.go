@@ -15,7 +15,7 @@ import (
 // objectFinder finds the object around an address by a walk of its region or, where the collector
 // doesn't allow one, by looking back for the nearest header.
 type objectFinder struct {
-	*snapshot
+	*valueReader
 	regions []gc.Region
 	// unused has the parts of allocation buffers that hold no objects yet, by address.
 	unused []mem.Range
@@ -36,11 +36,11 @@ const (
 
 var errOutsideHeap = errors.New("the address is outside the used parts of the heap")
 
-func (s *snapshot) objectFinder() *objectFinder {
+func (s *valueReader) objectFinder() *objectFinder {
 	if s.finder != nil {
 		return s.finder
 	}
-	f := &objectFinder{snapshot: s, before: map[mem.Addr]mem.Range{}, classes: map[*meta.Class]bool{}, walked: map[mem.Addr][]mem.Addr{}}
+	f := &objectFinder{valueReader: s, before: map[mem.Addr]mem.Range{}, classes: map[*meta.Class]bool{}, walked: map[mem.Addr][]mem.Addr{}}
 	s.finder = f
 	err := s.collectorErr
 	if err == nil {
@@ -53,12 +53,8 @@ func (s *snapshot) objectFinder() *objectFinder {
 	return f
 }
 
-func (s *snapshot) unusedBuffers() []mem.Range {
-	threads := make([]mem.Addr, len(s.javaThreads))
-	for i, thread := range s.javaThreads {
-		threads[i] = thread.addr
-	}
-	buffers, _ := s.collector.Buffers(threads) // without them, what was there before passes for garbage
+func (s *valueReader) unusedBuffers() []mem.Range {
+	buffers, _ := s.collector.Buffers(s.threads()) // without them, what was there before passes for garbage
 	var unused []mem.Range
 	for _, buffer := range buffers {
 		unused = append(unused, mem.Range{Start: buffer.Top, End: buffer.End})

@@ -15,17 +15,17 @@ import (
 
 // frameDetailer fills in the layout of one frame.
 type frameDetailer struct {
-	*snapshot
+	*valueReader
 	*model.FrameLayout
 	frame  *stack.Activation
 	viewer *show.Viewer
 }
 
 // DetailFrame implements vm.FrameReader.
-func (s *snapshot) DetailFrame(frames []unwind.Frame, index int, layout *model.FrameLayout) {
+func (s *valueReader) DetailFrame(frames []unwind.Frame, index int, layout *model.FrameLayout) {
 	viewer, done := s.view()
 	defer done()
-	d := &frameDetailer{snapshot: s, FrameLayout: layout, frame: s.frames.Activation(frames, index), viewer: viewer}
+	d := &frameDetailer{valueReader: s, FrameLayout: layout, frame: s.frames.Activation(frames, index), viewer: viewer}
 	d.stackPointers(frames, index)
 	switch running := frames[index].Code.(type) {
 	case *stack.Interpreted:
@@ -52,7 +52,7 @@ func (d *frameDetailer) stackPointers(frames []unwind.Frame, index int) {
 		d.CallerSP = d.frames.Activation(frames, index+1).SP()
 	}
 	for slot := mem.Addr(d.SP); slot < mem.Addr(d.UnextendedSP); slot = slot.Add(d.memory.WordSize) {
-		d.use(slot.Add(d.process.CPU.FrameHeader()), "room for the callee's locals")
+		d.use(slot.Add(d.cpu.FrameHeader()), "room for the callee's locals")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // Place implements vm.PlaceFinder.
-func (s *snapshot) Place(addr mem.Addr, view model.View) (model.Place, bool) {
+func (s *valueReader) Place(addr mem.Addr, view model.View) (model.Place, bool) {
 	if s.code.Contains(addr) {
 		return s.codePlace(addr), true
 	}
@@ -35,7 +35,7 @@ func (s *snapshot) Place(addr mem.Addr, view model.View) (model.Place, bool) {
 	return model.Place{}, false
 }
 
-func (s *snapshot) codePlace(addr mem.Addr) model.Place {
+func (s *valueReader) codePlace(addr mem.Addr) model.Place {
 	if codelet := s.code.Interpreter.CodeletAt(addr); codelet != nil {
 		return model.PlaceIn(model.PlaceCode, codelet.Range, addr, "the interpreter's code for "+codelet.Name)
 	}
@@ -65,7 +65,7 @@ func (s *snapshot) codePlace(addr mem.Addr) model.Place {
 }
 
 // classAt reports whether addr is a class's record, which its mirror proves by pointing back.
-func (s *snapshot) classAt(addr mem.Addr) (*meta.Class, bool) {
+func (s *valueReader) classAt(addr mem.Addr) (*meta.Class, bool) {
 	class, err := s.meta.Class(addr)
 	if err != nil {
 		return nil, false
@@ -76,7 +76,7 @@ func (s *snapshot) classAt(addr mem.Addr) (*meta.Class, bool) {
 	return class, (mirrored == addr || class.Shape.IsArray() && mirrored == class.Super && mirrored != 0) && r.Err() == nil
 }
 
-func (s *snapshot) statics(viewer *show.Viewer, class *meta.Class, view model.View) *model.Class {
+func (s *valueReader) statics(viewer *show.Viewer, class *meta.Class, view model.View) *model.Class {
 	shown, err := viewer.Class(class, view)
 	if err != nil {
 		s.gaps.Add("the static fields of "+class.Name, err)
@@ -84,7 +84,7 @@ func (s *snapshot) statics(viewer *show.Viewer, class *meta.Class, view model.Vi
 	return shown
 }
 
-func (s *snapshot) heapPlace(viewer *show.Viewer, addr mem.Addr, view model.View) (model.Place, bool) {
+func (s *valueReader) heapPlace(viewer *show.Viewer, addr mem.Addr, view model.View) (model.Place, bool) {
 	span, sure, err := s.objectFinder().around(addr)
 	if viewer.Compacting && !errors.Is(err, errOutsideHeap) {
 		err = errors.New(viewer.Brief(addr).Unavailable)

@@ -10,13 +10,13 @@ import (
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
-	"corewalk/internal/vm/hotspot/show"
 	"corewalk/internal/vm/hotspot/stack"
 )
 
 // snapshot is a JVM at one instant.
 type snapshot struct {
 	*jvm
+	vm.ValueReader
 	memory  *mem.Memory
 	meta    *meta.Metadata
 	code    *code.Cache
@@ -29,10 +29,8 @@ type snapshot struct {
 	collectorErr error
 	// synchronizers has what FindLocks found.
 	synchronizers []mem.Addr
-	// counters, viewer and finder are made when first needed.
+	// counters is made when first needed.
 	counters *perfCounters
-	viewer   *show.Viewer
-	finder   *objectFinder
 
 	osThreads   []process.Thread
 	javaThreads []*javaThread
@@ -58,7 +56,19 @@ func (j *jvm) Snapshot(threads []process.Thread, gaps *model.Gaps) vm.Snapshot {
 	s.frames.FindThreadsWith(s.threadAt)
 	s.readJavaThreads()
 	s.doubtValueArguments()
+	s.ValueReader = &valueReader{
+		cpu: j.process.CPU, memory: s.memory, meta: s.meta, code: s.code, objects: s.objects, frames: s.frames,
+		collector: s.collector, collectorErr: s.collectorErr, threads: s.javaThreadAddresses, compacting: s.mayBeCompacting, gaps: gaps,
+	}
 	return s
+}
+
+func (s *snapshot) javaThreadAddresses() []mem.Addr {
+	threads := make([]mem.Addr, len(s.javaThreads))
+	for i, thread := range s.javaThreads {
+		threads[i] = thread.addr
+	}
+	return threads
 }
 
 // doubtValueArguments makes a gap of a VM whose compiled code takes value objects apart to pass them.

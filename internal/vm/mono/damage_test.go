@@ -55,7 +55,8 @@ func askEverything(p *process.Process, runtime vm.Runtime) (named int) {
 				if frame.Code.Describe(nil)[0].Class != "" {
 					named++
 				}
-				for _, v := range s.locals(stacks[i].Frames, j)[0] {
+				calls, _ := s.Locals(stacks[i].Frames, j)
+				for _, v := range calls[0] {
 					s.Place(mem.Addr(v.Address), model.View{Depth: 3, Elements: 4})
 				}
 				s.DetailFrame(stacks[i].Frames, j, &model.FrameLayout{})

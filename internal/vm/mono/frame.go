@@ -10,7 +10,7 @@ import (
 )
 
 // DetailFrame implements vm.FrameReader.
-func (s *Snapshot) DetailFrame(frames []unwind.Frame, index int, detail *model.FrameLayout) {
+func (s *valueReader) DetailFrame(frames []unwind.Frame, index int, detail *model.FrameLayout) {
 	frame := &frames[index]
 	at := siteOf(frame)
 	record := func(name string, addr mem.Addr, text string) {
@@ -48,7 +48,7 @@ func (s *Snapshot) DetailFrame(frames []unwind.Frame, index int, detail *model.F
 }
 
 // referent shows the object into which a word points, if any.
-func (s *Snapshot) referent(value mem.Addr) (string, bool) {
+func (s *valueReader) referent(value mem.Addr) (string, bool) {
 	object, ok := s.objectAround(value)
 	if !ok {
 		return "", false

@@ -31,7 +31,7 @@ func (s *Snapshot) specialize(at *site, frame *unwind.Frame) *site {
 		special = at
 		if instance := s.instanceFor(at, context); instance != nil {
 			special = new(*at)
-			special.instance, special.described, special.variables = instance, nil, nil
+			special.instance, special.described = instance, nil
 		}
 		s.instances[key] = special
 	}

@@ -37,7 +37,6 @@ type site struct {
 	// clauses holds how each clause starts that the runtime can call.
 	clauses   []clauseEntry
 	described *model.Frame
-	variables []variable
 }
 
 // Describe implements unwind.Code.

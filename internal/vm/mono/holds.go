@@ -54,7 +54,7 @@ func (s *Snapshot) toRelease(frame *unwind.Frame) (objects []mem.Addr) {
 	if running, ok := frame.Code.(*interpreted); ok {
 		locals, _ := at.lockedLocals()
 		for _, slot := range locals {
-			if where, err := running.locate(variable{role: model.RoleLocal, index: slot}); err == nil {
+			if where, err := running.locate(s.memory, variable{role: model.RoleLocal, index: slot}); err == nil {
 				objects = append(objects, r.Ptr(where.addr))
 			}
 		}

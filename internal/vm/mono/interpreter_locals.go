@@ -30,13 +30,13 @@ const (
 	interpStructStackSize = 3*word + 4
 )
 
-func (f *interpreted) layout() (interpLayout, error) {
+func (f *interpreted) layout(memory *mem.Memory) (interpLayout, error) {
 	for _, l := range []interpLayout{
 		{code: 6 * word, pointers: []int{10}, localOffsets: 14 * word, argumentOffsets: 13 * word}, // Mono 5.14
 		{code: 5 * word, pointers: []int{5, 8}, localOffsets: 11 * word},                           // 6.8 and 6.12
 	} {
 		for _, i := range l.pointers {
-			if f.s.memory.Reader().Ptr(f.method.Add(l.code)) == f.unit.Code.Start && (f.unit.Code.Contains(f.words[i]) || f.words[i] == 0) {
+			if memory.Reader().Ptr(f.method.Add(l.code)) == f.unit.Code.Start && (f.unit.Code.Contains(f.words[i]) || f.words[i] == 0) {
 				return l, nil
 			}
 		}
@@ -45,9 +45,9 @@ func (f *interpreted) layout() (interpLayout, error) {
 }
 
 // locals returns the memory that holds the frame's locals.
-func (f *interpreted) locals() (mem.Range, error) {
-	l, err := f.layout()
-	r := f.s.memory.Reader()
+func (f *interpreted) locals(memory *mem.Memory) (mem.Range, error) {
+	l, err := f.layout(memory)
+	r := memory.Reader()
 	r.Fail(err)
 	size := func(field mem.Offset) mem.Offset { return mem.Offset(r.U32(f.method.Add(field))) }
 	start := f.words[interpLocals]
@@ -58,22 +58,21 @@ func (f *interpreted) locals() (mem.Range, error) {
 }
 
 // locate finds a variable of an interpreted frame.
-func (f *interpreted) locate(v variable) (place, error) {
-	l, err := f.layout()
-	r := f.s.memory.Reader()
+func (f *interpreted) locate(memory *mem.Memory, v variable) (place, error) {
+	l, err := f.layout(memory)
+	r := memory.Reader()
 	r.Fail(err)
 	offsetIn := func(table mem.Offset, index int) mem.Offset {
 		return mem.Offset(r.U32(r.Ptr(f.method.Add(table)).Add(4 * mem.Offset(index))))
 	}
 	if v.role == model.RoleLocal {
-		locals, err := f.locals()
+		locals, err := f.locals(memory)
 		r.Fail(err)
 		// Mono 6 drops every store to a local that it never needs to load.
-		dropped := l.argumentOffsets == 0 && !f.s.keepsLocations()
-		return place{addr: locals.Start.Add(offsetIn(l.localOffsets, v.index)), doubtZero: dropped}, r.Err()
+		return place{addr: locals.Start.Add(offsetIn(l.localOffsets, v.index)), doubtZero: l.argumentOffsets == 0}, r.Err()
 	}
 	index := v.index
-	if v.role == model.RoleArgument && f.variables[0].role == model.RoleThis {
+	if v.afterThis {
 		index++
 	}
 	if l.argumentOffsets != 0 {

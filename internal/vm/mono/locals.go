@@ -25,13 +25,15 @@ type variable struct {
 	storage loader.Storage
 	// index counts among the arguments without this, or among the locals.
 	index int
+	// afterThis marks an argument of an instance method.
+	afterThis bool
 }
 
 // place is where a variable's value lies: in memory, or else in a register.
 type place struct {
 	addr     mem.Addr
 	register *mem.Addr
-	// doubtZero says that the value may never have been stored.
+	// doubtZero says that the value may never have been stored, if the interpreter optimises.
 	doubtZero bool
 }
 
@@ -49,12 +51,12 @@ const (
 )
 
 // Locals implements vm.LocalsReader.
-func (s *Snapshot) Locals(frames []unwind.Frame, index int) ([][]model.Variable, []string) {
+func (s *valueReader) Locals(frames []unwind.Frame, index int) ([][]model.Variable, []string) {
 	calls := s.locals(frames, index)
 	return calls, s.notes
 }
 
-func (s *Snapshot) locals(frames []unwind.Frame, index int) [][]model.Variable {
+func (s *valueReader) locals(frames []unwind.Frame, index int) [][]model.Variable {
 	frame := &frames[index]
 	var shown []model.Variable
 	for _, declared := range s.variablesOf(siteOf(frame)) {
@@ -68,18 +70,18 @@ func (s *Snapshot) locals(frames []unwind.Frame, index int) [][]model.Variable {
 	return [][]model.Variable{shown}
 }
 
-func (s *Snapshot) note(text string) {
+func (s *valueReader) note(text string) {
 	if !slices.Contains(s.notes, text) {
 		s.notes = append(s.notes, text)
 	}
 }
 
-func (s *Snapshot) showPlace(v *model.Variable, where place, storage loader.Storage) {
+func (s *valueReader) showPlace(v *model.Variable, where place, storage loader.Storage) {
 	if where.register != nil {
 		s.shower(model.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.register)), storage)
 		return
 	}
-	if where.doubtZero && s.isZero(where.addr, storage.Size()) {
+	if where.doubtZero && !s.keepsLocations() && s.isZero(where.addr, storage.Size()) {
 		v.Unavailable = "zero, or optimised away"
 		s.note(noteLocations)
 		return
@@ -87,19 +89,28 @@ func (s *Snapshot) showPlace(v *model.Variable, where place, storage loader.Stor
 	s.shower(model.View{}).at(v, where.addr, storage)
 }
 
-func (s *Snapshot) isZero(addr mem.Addr, size mem.Offset) bool {
+func (s *valueReader) isZero(addr mem.Addr, size mem.Offset) bool {
 	data, err := s.memory.Bytes(addr, int(min(size, largestStruct)))
 	return err == nil && size > 0 && !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
 }
 
 // variablesOf lists the variables that are in scope at a site. Wrappers and emitted methods have no metadata, and so none.
-func (s *Snapshot) variablesOf(at *site) []variable {
+func (s *valueReader) variablesOf(at *site) []variable {
 	if at == nil {
 		return nil
 	}
-	if at.variables != nil {
-		return at.variables
+	variables, known := s.variables[at]
+	if !known {
+		if s.variables == nil {
+			s.variables = map[*site][]variable{}
+		}
+		variables = s.declaredAt(at)
+		s.variables[at] = variables
 	}
+	return variables
+}
+
+func (s *valueReader) declaredAt(at *site) (variables []variable) {
 	method, _ := at.unit.Method()
 	metadata := at.unit.Metadata()
 	if method == nil || !method.HasSource() || metadata == nil {
@@ -109,29 +120,28 @@ func (s *Snapshot) variablesOf(at *site) []variable {
 	r, domain := metadata.Reader(), cmp.Or(at.unit.Domain, s.layout.Root)
 	storage := func(t *cil.Type) loader.Storage { return s.loader.SignatureStorage(r, t, method, domain) }
 	signature := r.MethodSig(r.MethodDef(method.Token).Signature)
-	at.variables = []variable{}
 	if signature.HasThis {
-		at.variables = append(at.variables, variable{name: "this", role: model.RoleThis, storage: s.thisStorage(at, method)})
+		variables = append(variables, variable{name: "this", role: model.RoleThis, storage: s.thisStorage(at, method)})
 	}
 	name, _ := metadata.MethodName(method.Token, cil.GenericArgs{})
 	for i, param := range signature.Params {
-		v := variable{name: "arg" + strconv.Itoa(i), role: model.RoleArgument, storage: storage(param), index: i}
+		v := variable{name: "arg" + strconv.Itoa(i), role: model.RoleArgument, storage: storage(param), index: i, afterThis: signature.HasThis}
 		if i < len(name.Params) {
 			v.name = cmp.Or(name.Params[i].Name, v.name)
 		}
-		at.variables = append(at.variables, v)
+		variables = append(variables, v)
 	}
 	if body, err := metadata.Body(method.Token); err == nil && !body.Locals.IsNull() {
 		types := r.Locals(body.Locals)
 		for _, local := range s.localsInScope(at, method, len(types)) {
-			at.variables = append(at.variables, variable{name: local.Name, role: model.RoleLocal, storage: storage(types[local.Slot]), index: local.Slot})
+			variables = append(variables, variable{name: local.Name, role: model.RoleLocal, storage: storage(types[local.Slot]), index: local.Slot})
 		}
 	}
-	return at.variables
+	return variables
 }
 
 // thisStorage returns a reference to an object, or for a struct's method to the struct.
-func (s *Snapshot) thisStorage(at *site, method *names.Method) loader.Storage {
+func (s *valueReader) thisStorage(at *site, method *names.Method) loader.Storage {
 	this := loader.Storage{Name: method.Class, Kind: cil.KindObject}
 	class, err := s.loader.ClassNamed(method.Class, cmp.Or(at.unit.Domain, s.layout.Root))
 	if loaded := at.unit.Loaded(); loaded != nil && (err != nil || at.instance == nil) {
@@ -144,7 +154,7 @@ func (s *Snapshot) thisStorage(at *site, method *names.Method) loader.Storage {
 }
 
 // localsInScope names the locals that the source has at a site. Without symbols it numbers them all.
-func (s *Snapshot) localsInScope(at *site, method *names.Method, count int) (locals []sym.Local) {
+func (s *valueReader) localsInScope(at *site, method *names.Method, count int) (locals []sym.Local) {
 	symbols := at.unit.Symbols()
 	if symbols == nil {
 		if !layout.IsCorlib(at.unit.Image().Path) {
@@ -174,9 +184,9 @@ func (at *site) ilOffset() (int, bool) {
 }
 
 // locate finds a variable in a frame.
-func (s *Snapshot) locate(frame *unwind.Frame, v variable) (place, error) {
+func (s *valueReader) locate(frame *unwind.Frame, v variable) (place, error) {
 	if running, ok := frame.Code.(*interpreted); ok {
-		return running.locate(v)
+		return running.locate(s.memory, v)
 	}
 	at := siteOf(frame)
 	ilMap, err := at.unit.ILMap()
@@ -212,8 +222,8 @@ func locationOf(variables *ilmap.Variables, v variable) *ilmap.Location {
 	}
 }
 
-func (s *Snapshot) resolve(location *ilmap.Location, frame *unwind.Frame) (place, error) {
-	reg, valid := s.cpu.register(location.Register)
+func (rt *Runtime) resolve(location *ilmap.Location, frame *unwind.Frame) (place, error) {
+	reg, valid := rt.cpu.register(location.Register)
 	value, known := frame.Regs.Get(reg)
 	switch mode := location.Mode; {
 	case mode == ilmap.Dead:
@@ -227,18 +237,7 @@ func (s *Snapshot) resolve(location *ilmap.Location, frame *unwind.Frame) (place
 	case mode == ilmap.OnStack:
 		return place{addr: value.Add(location.Offset)}, nil
 	default:
-		addr, err := s.memory.Ptr(value.Add(location.Offset))
+		addr, err := rt.process.Memory.Ptr(value.Add(location.Offset))
 		return place{addr: addr}, err
 	}
-}
-
-// keepsLocations reports whether mdb-optimizations is on, which also stops the interpreter from
-// optimising. It is the seventh of the flags with which the runtime's debug options start.
-func (s *Snapshot) keepsLocations() bool {
-	const flag = 6 * 4
-	if !s.roots.DebugEnabled() {
-		return false
-	}
-	options, ok := s.exportedVariable("mini_get_debug_options")
-	return ok && s.memory.Reader().U32(options.Add(flag)) == 1
 }

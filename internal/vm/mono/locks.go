@@ -100,7 +100,7 @@ func (s *Snapshot) lockID(m *monitor) model.LockID {
 	if class, err := s.loader.ClassOf(m.object); err == nil {
 		id.Class = class.Name.String()
 	}
-	if class := s.mirrored(m.object); class != nil {
+	if class := mirrored(s.loader, m.object); class != nil {
 		id.MirrorOf = class.Name.String()
 	}
 	return id

@@ -1,9 +1,7 @@
 package mono
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -13,7 +11,7 @@ import (
 )
 
 // objectAround returns the extent of the object that holds an address.
-func (s *Snapshot) objectAround(addr mem.Addr) (mem.Range, bool) {
+func (s *valueReader) objectAround(addr mem.Addr) (mem.Range, bool) {
 	heap, err := s.sgen()
 	if err == nil {
 		object, ok := heap.Find(addr)
@@ -28,12 +26,12 @@ func (s *Snapshot) objectAround(addr mem.Addr) (mem.Range, bool) {
 }
 
 // Place implements vm.PlaceFinder.
-func (s *Snapshot) Place(addr mem.Addr, view model.View) (model.Place, bool) {
+func (s *valueReader) Place(addr mem.Addr, view model.View) (model.Place, bool) {
 	if _, mapped := s.process.MappingAt(addr); !mapped {
 		return model.Place{}, false
 	}
-	if unit := cmp.Or(s.code.At(addr), s.interpreter().unitAt(addr)); unit != nil {
-		return s.codePlace(unit, addr), true
+	if unit, calls := s.codeAt(addr); unit != nil {
+		return codePlace(unit, calls, addr), true
 	}
 	if object, ok := s.objectAround(addr); ok {
 		return s.objectPlace(object, addr, view)
@@ -44,8 +42,7 @@ func (s *Snapshot) Place(addr mem.Addr, view model.View) (model.Place, bool) {
 	return s.recordPlace(addr, view)
 }
 
-func (s *Snapshot) codePlace(unit *code.Unit, addr mem.Addr) model.Place {
-	calls := (&site{s: s, unit: unit, pc: addr}).Describe(nil)
+func codePlace(unit *code.Unit, calls []model.Frame, addr mem.Addr) model.Place {
 	calls[0].PC = addr
 	place := model.Place{
 		Kind: model.PlaceCode, Start: unit.Code.Start, Offset: int64(addr - unit.Code.Start),
@@ -66,7 +63,7 @@ func (s *Snapshot) codePlace(unit *code.Unit, addr mem.Addr) model.Place {
 	return place
 }
 
-func (s *Snapshot) objectPlace(object mem.Range, addr mem.Addr, view model.View) (model.Place, bool) {
+func (s *valueReader) objectPlace(object mem.Range, addr mem.Addr, view model.View) (model.Place, bool) {
 	shown, err := s.Object(object.Start, view)
 	if err != nil {
 		return model.Place{}, false
@@ -75,7 +72,7 @@ func (s *Snapshot) objectPlace(object mem.Range, addr mem.Addr, view model.View)
 		Kind: model.PlaceObject, Summary: "an object of class " + shown.Type, Object: &shown,
 		Start: object.Start, Offset: int64(addr - object.Start), Size: int64(object.Size()),
 	}
-	if class := s.mirrored(object.Start); class != nil {
+	if class := mirrored(s.loader, object.Start); class != nil {
 		place.Class = s.shower(view).class(class, s.loader.DomainOf(s.memory, object.Start))
 		place.Summary = "the System.Type of " + place.Class.Name
 	}
@@ -84,19 +81,19 @@ func (s *Snapshot) objectPlace(object mem.Range, addr mem.Addr, view model.View)
 
 // mirrored returns the class for which an object stands, or nil. A System.Type starts with its MonoType,
 // which for a class lies inside that.
-func (s *Snapshot) mirrored(object mem.Addr) *loader.Class {
-	if !s.isInstance(object, "System.RuntimeType") {
+func mirrored(l *loader.Loader, object mem.Addr) *loader.Class {
+	if class, err := l.KnownClassOf(object); err != nil || !l.DerivesFrom(class, "System.RuntimeType") {
 		return nil
 	}
-	class, _ := s.loader.Class(s.memory.Reader().Ptr(object.Add(loader.ObjectHeader)).Add(-s.layout.Class.Type))
+	class, _ := l.Class(l.Memory.Reader().Ptr(object.Add(loader.ObjectHeader)).Add(-l.Layout.Class.Type))
 	return class
 }
 
 // recordPlace recognises the start of one of the runtime's structures.
-func (s *Snapshot) recordPlace(addr mem.Addr, view model.View) (model.Place, bool) {
+func (s *valueReader) recordPlace(addr mem.Addr, view model.View) (model.Place, bool) {
 	place := model.Place{Start: addr}
-	if i := slices.IndexFunc(s.threads, func(t *thread) bool { return t.info == addr }); i >= 0 {
-		place.Kind, place.Thread = model.PlaceThread, new(s.threads[i].Ref())
+	if thread := s.threadAt(addr); thread != nil {
+		place.Kind, place.Thread = model.PlaceThread, thread
 		place.Summary = "the runtime's record of thread " + place.Thread.Label()
 	} else if class := s.classAt(addr); class != nil {
 		place.Kind, place.Class = model.PlaceClass, s.shower(view).class(class, s.loader.DomainAt(s.layout.Root))
@@ -114,7 +111,7 @@ func (s *Snapshot) recordPlace(addr mem.Addr, view model.View) (model.Place, boo
 }
 
 // classAt returns the class that starts at an address, or whose type does, as with a RuntimeTypeHandle.
-func (s *Snapshot) classAt(addr mem.Addr) *loader.Class {
+func (s *valueReader) classAt(addr mem.Addr) *loader.Class {
 	class, err := s.loader.Class(addr)
 	if err != nil {
 		class, _ = s.loader.Class(addr.Add(-s.layout.Class.Type))

@@ -1,6 +1,7 @@
 package mono
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,6 +24,7 @@ import (
 // Snapshot is a Mono runtime at one instant.
 type Snapshot struct {
 	*Runtime
+	vm.ValueReader
 	memory  *mem.Memory
 	loader  *loader.Loader
 	code    *code.Map
@@ -45,7 +47,6 @@ type Snapshot struct {
 	locked []*monitor
 	// locksErr is the first failure that may hide a lock, or its owner.
 	locksErr error
-	notes    []string
 	gaps     *model.Gaps
 }
 
@@ -61,8 +62,40 @@ func (rt *Runtime) newSnapshot(gaps *model.Gaps) *Snapshot {
 	s.sites, s.instances, s.monitors = map[siteKey]*site{}, map[instanceKey]*site{}, map[mem.Addr]*monitor{}
 	s.loader = loader.New(s.memory, rt.layout, rt.files)
 	s.code = code.NewMap(rt.roots, s.loader)
+	s.ValueReader = &valueReader{
+		Runtime: rt, memory: s.memory, loader: s.loader, gaps: gaps,
+		sgen: s.sgen, codeAt: s.codeAt, threadAt: s.threadAt, keepsLocations: s.keepsLocations,
+	}
 	gaps.Watch(s.lateGaps)
 	return s
+}
+
+func (s *Snapshot) codeAt(addr mem.Addr) (*code.Unit, []model.Frame) {
+	unit := cmp.Or(s.code.At(addr), s.interpreter().unitAt(addr))
+	if unit == nil {
+		return nil, nil
+	}
+	return unit, (&site{s: s, unit: unit, pc: addr}).Describe(nil)
+}
+
+func (s *Snapshot) threadAt(info mem.Addr) *model.ThreadRef {
+	for _, t := range s.threads {
+		if t.info == info {
+			return new(t.Ref())
+		}
+	}
+	return nil
+}
+
+// keepsLocations reports whether mdb-optimizations is on, which also stops the interpreter from
+// optimising. It is the seventh of the flags with which the runtime's debug options start.
+func (s *Snapshot) keepsLocations() bool {
+	const flag = 6 * 4
+	if !s.roots.DebugEnabled() {
+		return false
+	}
+	options, ok := s.exportedVariable("mini_get_debug_options")
+	return ok && s.memory.Reader().U32(options.Add(flag)) == 1
 }
 
 // Threads implements vm.Snapshot.

@@ -12,15 +12,35 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/names"
+	"corewalk/internal/vm/mono/sgen"
 )
 
 const largestStruct = 1 << 20
 
+// valueReader implements vm.ValueReader.
+type valueReader struct {
+	*Runtime
+	memory *mem.Memory
+	loader *loader.Loader
+	gaps   *model.Gaps
+	sgen   func() (*sgen.Heap, error)
+	// codeAt returns the unit that holds an address, or nil, and the calls there.
+	codeAt func(mem.Addr) (*code.Unit, []model.Frame)
+	// threadAt returns the thread whose MonoThreadInfo starts at an address, or nil.
+	threadAt func(mem.Addr) *model.ThreadRef
+	// keepsLocations reports whether mdb-optimizations is on, which also stops the interpreter from optimising.
+	keepsLocations func() bool
+
+	variables map[*site][]variable
+	notes     []string
+}
+
 // shower turns values into variables.
 type shower struct {
-	*Snapshot
+	*valueReader
 	view model.View
 	// left counts the variables that may still be shown.
 	left int
@@ -31,12 +51,12 @@ type shower struct {
 	inBox   bool
 }
 
-func (s *Snapshot) shower(view model.View) *shower {
-	return &shower{Snapshot: s, view: view, left: model.MaxShown, opened: map[mem.Addr]bool{}}
+func (s *valueReader) shower(view model.View) *shower {
+	return &shower{valueReader: s, view: view, left: model.MaxShown, opened: map[mem.Addr]bool{}}
 }
 
 // Object implements vm.ObjectReader.
-func (s *Snapshot) Object(addr mem.Addr, view model.View) (model.Variable, error) {
+func (s *valueReader) Object(addr mem.Addr, view model.View) (model.Variable, error) {
 	var v model.Variable
 	sh := s.shower(view)
 	err := sh.object(&v, addr, max(view.Text, model.BriefText))

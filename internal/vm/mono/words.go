@@ -66,7 +66,7 @@ func (s *Snapshot) pointersOf(frames []unwind.Frame, i int) []mem.Addr {
 	if !ok {
 		return s.wordsAt(frames, i)
 	}
-	locals, err := running.locals()
+	locals, err := running.locals(s.memory)
 	if err != nil {
 		return nil
 	}

@@ -41,7 +41,7 @@ var layers = [][]string{
 // narrowed lists all that a subtree may import, where that is less than the rows above it.
 var narrowed = map[string][]string{
 	"analysis": {"guard", "prefix", "mem", "arch", "model", "lang", "heap"},
-	"report":   {"mem", "model", "heap"},
+	"report":   {"mem", "model"},
 	"render":   {"model", "report", "lang"},
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"corewalk/internal/heap"
+	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/inspect"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -49,7 +49,11 @@ except under ZGC and Shenandoah, whose heaps are traced from the roots.`,
 	top := cmd.Flags().Uint16("top", defaultClasses, "show the `N` largest classes as text; 0 shows all, as JSON always does")
 	return question[*report.HeapClasses]{
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapClasses, error) {
-			return target.HeapClasses(ctx)
+			census, err := target.HeapClasses(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return census.HeapClasses, nil
 		},
 		asText: func(p *text.Printer, answer *report.HeapClasses) { p.HeapClasses(answer, int(*top)) },
 	}.bind(cmd)
@@ -74,7 +78,7 @@ An object retains what would be freed with it. Weak, soft and phantom references
 	top := cmd.Flags().Uint16("top", 5, "show at most `N` suspects; 0 shows all that retain 1% of the heap")
 	return question[*report.HeapLeaks]{
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapLeaks, error) {
-			return target.HeapLeaks(ctx, limitOf(*top, heap.MostSuspects))
+			return target.HeapLeaks(ctx, limitOf(*top, heapgraph.MaxSuspects))
 		},
 		asText: (*text.Printer).HeapLeaks,
 	}.bind(cmd)
@@ -143,9 +147,9 @@ can be compared with the process that it was captured from.`,
 	flags := addFileFlags(cmd)
 	output := addFormat(cmd, func(p *text.Printer, answer *report.HeapDiff) { p.HeapDiff(answer, int(*top)) })
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var sides [2]*report.HeapClasses
+		var sides [2]*inspect.HeapCensus
 		for i := range sides {
-			sides[i], err = withTarget(cmd, flags, args[i:], func(target *inspect.Target) (*report.HeapClasses, error) {
+			sides[i], err = withTarget(cmd, flags, args[i:], func(target *inspect.Target) (*inspect.HeapCensus, error) {
 				classes, err := target.HeapClasses(cmd.Context())
 				if err != nil {
 					return nil, fmt.Errorf("%s: %w", args[i], err)

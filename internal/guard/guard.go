@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -130,16 +131,22 @@ func Parallel(count int, work func(index int)) {
 	group.Wait()
 }
 
-// Each calls work for every index below count, on that many workers. It stops at the first error.
-func Each(ctx context.Context, workers, count int, work func(worker, index int) error) error {
+// Share divides the indexes below count among that many workers. Each worker calls work once, and ranges over
+// the indexes that no other has taken. They end early once ctx is done or any work has returned an error.
+func Share(ctx context.Context, workers, count int, work func(indexes iter.Seq[int]) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var taken atomic.Int64
-	Parallel(min(workers, count), func(worker int) {
-		for index := int(taken.Add(1) - 1); index < count && ctx.Err() == nil; index = int(taken.Add(1) - 1) {
-			if err := work(worker, index); err != nil {
-				cancel(err)
+	indexes := func(yield func(int) bool) {
+		for {
+			if index := int(taken.Add(1) - 1); index >= count || ctx.Err() != nil || !yield(index) {
+				return
 			}
+		}
+	}
+	Parallel(min(workers, count), func(int) {
+		if err := work(indexes); err != nil {
+			cancel(err)
 		}
 	})
 	return context.Cause(ctx)

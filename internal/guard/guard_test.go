@@ -3,6 +3,7 @@ package guard_test
 import (
 	"context"
 	"errors"
+	"iter"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -53,9 +54,14 @@ func TestWaitDoesNotWaitForALostLock(t *testing.T) {
 	}
 }
 
-func TestEach(t *testing.T) {
+func TestShare(t *testing.T) {
 	var calls [100]atomic.Int32
-	if err := guard.Each(t.Context(), 3, len(calls), func(_, i int) error { calls[i].Add(1); return nil }); err != nil {
+	if err := guard.Share(t.Context(), 3, len(calls), func(indexes iter.Seq[int]) error {
+		for i := range indexes {
+			calls[i].Add(1)
+		}
+		return nil
+	}); err != nil {
 		t.Fatal(err)
 	}
 	for i := range calls {
@@ -64,9 +70,11 @@ func TestEach(t *testing.T) {
 		}
 	}
 	last := -1
-	err := guard.Each(t.Context(), 1, 100, func(_, i int) error {
-		if last = i; i == 7 {
-			return context.DeadlineExceeded
+	err := guard.Share(t.Context(), 1, 100, func(indexes iter.Seq[int]) error {
+		for last = range indexes {
+			if last == 7 {
+				return context.DeadlineExceeded
+			}
 		}
 		return nil
 	})

@@ -20,8 +20,6 @@ const (
 type AddrSet struct {
 	zones []zone
 	words []uint64
-	// ranks holds, for each word, the number of objects before it.
-	ranks []uint32
 }
 
 // zone is a run of nearby ranges. Most heaps have only a few.
@@ -83,13 +81,13 @@ func (s *AddrSet) Remove(addr mem.Addr) {
 	}
 }
 
-// addAll adds objects that ascend, with one atomic operation for each word.
-func (s *AddrSet) addAll(objects []object) {
+// AddAll adds objects that ascend, with one atomic operation for each word.
+func (s *AddrSet) AddAll(objects []Object) {
 	for i := 0; i < len(objects); {
-		word, set := s.locate(objects[i].addr)
-		span := objects[i].addr / wordSpan
-		for i++; i < len(objects) && objects[i].addr/wordSpan == span && set != 0; i++ {
-			set |= 1 << (objects[i].addr / Unit % wordBits)
+		word, set := s.locate(objects[i].Addr)
+		span := objects[i].Addr / wordSpan
+		for i++; i < len(objects) && objects[i].Addr/wordSpan == span && set != 0; i++ {
+			set |= 1 << (objects[i].Addr / Unit % wordBits)
 		}
 		if set != 0 {
 			atomic.OrUint64(&s.words[word], set)
@@ -119,33 +117,41 @@ func (s *AddrSet) Drain(objects []mem.Addr, part mem.Range) []mem.Addr {
 	return objects
 }
 
-// number gives the objects the numbers from zero, in the order of their addresses.
-func (s *AddrSet) number() {
-	s.ranks = make([]uint32, len(s.words))
-	count := 0
-	for i, set := range s.words {
-		s.ranks[i] = uint32(count)
-		count += bits.OnesCount64(set)
-	}
+// AddrIndex numbers the objects of a set from zero, in the order of their addresses.
+type AddrIndex struct {
+	set AddrSet
+	// ranks holds, for each word, the number of objects before it.
+	ranks []uint32
 }
 
-// rank returns the number of objects below an address, and whether one starts there.
-func (s *AddrSet) rank(addr mem.Addr) (below uint32, found bool) {
-	word, bit := s.locate(addr)
+// Index numbers the objects. The index shares the set's bitmap, which must not change any more.
+func (s *AddrSet) Index() *AddrIndex {
+	ranks := make([]uint32, len(s.words))
+	count := 0
+	for i, set := range s.words {
+		ranks[i] = uint32(count)
+		count += bits.OnesCount64(set)
+	}
+	return &AddrIndex{*s, ranks}
+}
+
+// Rank returns the number of objects below an address, and whether one starts there.
+func (x *AddrIndex) Rank(addr mem.Addr) (below uint32, found bool) {
+	word, bit := x.set.locate(addr)
 	if bit == 0 {
 		return 0, false
 	}
-	set := s.words[word]
-	return s.ranks[word] + uint32(bits.OnesCount64(set&(bit-1))), set&bit != 0
+	set := x.set.words[word]
+	return x.ranks[word] + uint32(bits.OnesCount64(set&(bit-1))), set&bit != 0
 }
 
-// numbered returns the address of the object with a number.
-func (s *AddrSet) numbered(number uint32) mem.Addr {
-	word := sort.Search(len(s.ranks), func(i int) bool { return s.ranks[i] > number }) - 1
-	set := s.words[word]
-	for range number - s.ranks[word] {
+// Addr returns the address of the object with a number.
+func (x *AddrIndex) Addr(number uint32) mem.Addr {
+	word := sort.Search(len(x.ranks), func(i int) bool { return x.ranks[i] > number }) - 1
+	set := x.set.words[word]
+	for range number - x.ranks[word] {
 		set &= set - 1
 	}
-	z := s.zones[sort.Search(len(s.zones), func(i int) bool { return s.zones[i].firstWord > word })-1]
+	z := x.set.zones[sort.Search(len(x.set.zones), func(i int) bool { return x.set.zones[i].firstWord > word })-1]
 	return z.Start + mem.Addr(word-z.firstWord)*wordSpan + mem.Addr(bits.TrailingZeros64(set))*Unit
 }

@@ -11,31 +11,33 @@ type Batch struct {
 	WithRefs bool
 
 	objectCount, refCount int
-	objects               [batchSize]object
-	refs                  [batchSize]reference
+	objects               [batchSize]Object
+	refs                  [batchSize]Reference
 
-	consume func(objects []object, refs []reference)
+	consume func(objects []Object, refs []Reference)
 	lost    Loss
 	stopped bool
 }
 
-type object struct {
-	addr  mem.Addr
-	size  mem.Offset
-	class ClassID
-	// firstRef is the index of its first reference in the batch. Those before the first object's
+// Object is an object that a walk found.
+type Object struct {
+	Addr  mem.Addr
+	Size  mem.Offset
+	Class ClassID
+	// FirstRef is the index of its first reference in the batch. Those before the first object's
 	// belong to the last object of an earlier batch.
-	firstRef uint32
+	FirstRef uint32
 }
 
-type reference struct {
-	target mem.Addr
-	slot   Slot
+// Reference is a strong reference from an object.
+type Reference struct {
+	Target mem.Addr
+	Slot   Slot
 }
 
 // Add adds an object.
 func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) {
-	b.objects[b.objectCount%batchSize] = object{addr, size, class, uint32(b.refCount)}
+	b.objects[b.objectCount%batchSize] = Object{addr, size, class, uint32(b.refCount)}
 	if b.objectCount++; b.objectCount == batchSize {
 		b.flush()
 	}
@@ -43,7 +45,7 @@ func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) {
 
 // Ref adds a strong reference of the last object. Its slots must not descend, and nulls are left out.
 func (b *Batch) Ref(slot Slot, target mem.Addr) {
-	b.refs[b.refCount%batchSize] = reference{target, slot}
+	b.refs[b.refCount%batchSize] = Reference{target, slot}
 	if b.refCount++; b.refCount == batchSize {
 		b.flush()
 	}

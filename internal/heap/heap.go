@@ -1,5 +1,5 @@
-// Package heap analyses the objects of a managed heap: counts by class, what retains what, and paths
-// from the roots. A runtime supplies a Heap; nothing here knows how its objects are laid out.
+// Package heap declares what a runtime or source supplies of a managed heap, and holds the parallel walk that
+// they share. Nothing here knows how objects are laid out. Package heapgraph draws the conclusions.
 package heap
 
 import (
@@ -44,15 +44,22 @@ type Walker func(part int, into *Batch)
 
 // Class describes the objects of one class.
 type Class struct {
-	// Name is as the runtime's own tools print it.
-	Name string
-	// Alias is another name that a user may type, such as "byte[]" for "[B".
-	Alias string
-	Kind  ClassKind
+	ClassName
+	// Stable is the name without what differs between two processes, such as an address. It is zero if nothing does.
+	Stable ClassName
+	Kind   ClassKind
 	// Library marks the platform's own classes, whose fields say little about why a program keeps something.
 	Library bool
 	// Loader marks class loaders, each of which keeps classes and their static fields alive.
 	Loader bool
+}
+
+// ClassName is a class's name in both spellings. A user may type either.
+type ClassName struct {
+	// Name is as the runtime's own tools print it, such as "[B".
+	Name string
+	// Display is as a programmer writes it, such as "byte[]".
+	Display string
 }
 
 // ClassKind says what part a class's objects can play in a leak.
@@ -79,4 +86,30 @@ type Root struct {
 	Local bool
 	// Guess marks a Local that a conservative scan found. It may point into an object, or at none.
 	Guess bool
+}
+
+// Summary says what a walk of the heap found, beside the collector's own account.
+type Summary struct {
+	Collector                 string
+	Objects, Bytes, Used, Max int64
+	Traced                    bool
+	NotWalked                 int64
+}
+
+// Amount is a number of objects and their own bytes.
+type Amount struct {
+	Count, Bytes int64
+}
+
+// Add adds more objects.
+func (a *Amount) Add(more Amount) {
+	a.Count += more.Count
+	a.Bytes += more.Bytes
+}
+
+// Dump says what went into a heap dump.
+type Dump struct {
+	Summary Summary
+	Lost    Loss
+	Gaps    []model.Gap
 }

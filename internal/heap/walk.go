@@ -2,6 +2,7 @@ package heap
 
 import (
 	"context"
+	"iter"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -11,11 +12,11 @@ import (
 	"corewalk/internal/model"
 )
 
-// mostWorkers bounds the memory of their buffers. More would only wait for the memory bus.
-const mostWorkers = 32
+// maxWorkers bounds the memory of their buffers. More would only wait for the memory bus.
+const maxWorkers = 32
 
 // Workers returns the number of goroutines that share the work on a heap.
-func Workers() int { return min(runtime.GOMAXPROCS(0), mostWorkers) }
+func Workers() int { return min(runtime.GOMAXPROCS(0), maxWorkers) }
 
 // Meter reports the progress of work that goroutines share.
 type Meter struct {
@@ -41,52 +42,41 @@ func (m *Meter) Advance(bytes mem.Offset) {
 // Done returns the bytes that are done.
 func (m *Meter) Done() int64 { return m.done.Load() }
 
-// Share runs work on each of Workers goroutines. They take the numbers below count from next, which
-// has no more once ctx is done.
-func Share(ctx context.Context, count int, work func(next func() (int, bool))) error {
-	var taken atomic.Int64
-	next := func() (int, bool) {
-		index := int(taken.Add(1) - 1)
-		return index, index < count && ctx.Err() == nil
-	}
-	guard.Parallel(min(Workers(), count), func(int) { work(next) })
-	return context.Cause(ctx)
+// Consumer takes the batches of one goroutine. The slices are valid only during the call.
+type Consumer interface {
+	Begin(part int)
+	Consume(objects []Object, refs []Reference)
 }
 
-// consumer takes the batches of one goroutine.
-type consumer interface {
-	begin(part int)
-	consume(objects []object, refs []reference)
+// Pass describes one walk of a whole heap.
+type Pass struct {
+	// Step names the pass to Progress.
+	Step     string
+	Progress model.Progress
+	WithRefs bool
 }
 
-// pass is one walk of a whole heap.
-type pass struct {
-	step     string
-	progress model.Progress
-	withRefs bool
-}
-
-// run walks every part. It returns each goroutine's consumer, and what could not be walked.
-func run[C consumer](ctx context.Context, h Heap, p pass, newConsumer func() C) ([]C, Loss, error) {
+// Walk walks every part. It returns each goroutine's consumer, and what could not be walked.
+func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C) ([]C, Loss, error) {
 	parts := h.Parts()
-	meter := NewMeter(p.progress, p.step, sizeOf(parts))
+	meter := NewMeter(p.Progress, p.Step, sizeOf(parts))
 	var mutex sync.Mutex
 	var consumers []C
 	var lost Loss
-	err := Share(ctx, len(parts), func(next func() (int, bool)) {
+	err := guard.Share(ctx, Workers(), len(parts), func(indexes iter.Seq[int]) error {
 		const meterStep = 1 << 20
-		walker, own, batch := h.NewWalker(), newConsumer(), &Batch{WithRefs: p.withRefs}
+		walker, own, batch := h.NewWalker(), newConsumer(), &Batch{WithRefs: p.WithRefs}
 		var metered mem.Addr
-		batch.consume = func(objects []object, refs []reference) {
-			own.consume(objects, refs)
-			if len(objects) > 0 && objects[0].addr.Sub(metered) >= meterStep {
-				meter.Advance(objects[0].addr.Sub(metered))
-				metered, batch.stopped = objects[0].addr, ctx.Err() != nil
+		batch.consume = func(objects []Object, refs []Reference) {
+			own.Consume(objects, refs)
+			if len(objects) > 0 && objects[0].Addr.Sub(metered) >= meterStep {
+				meter.Advance(objects[0].Addr.Sub(metered))
+				metered, batch.stopped = objects[0].Addr, ctx.Err() != nil
 			}
 		}
-		for part, ok := next(); ok; part, ok = next() {
+		for part := range indexes {
 			metered = parts[part].Start
-			own.begin(part)
+			own.Begin(part)
 			walker(part, batch)
 			batch.flush()
 			meter.Advance(parts[part].End.Sub(metered))
@@ -95,6 +85,7 @@ func run[C consumer](ctx context.Context, h Heap, p pass, newConsumer func() C) 
 		defer mutex.Unlock()
 		consumers = append(consumers, own)
 		lost.Merge(batch.lost)
+		return nil
 	})
 	return consumers, lost, err
 }

@@ -4,8 +4,16 @@ import (
 	"math/bits"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/process"
 )
+
+// Memory is what a Window reads. A process.Process is one.
+type Memory interface {
+	mem.Source
+	// ReadBulk returns the len(buffer) bytes at addr, in buffer if they must be copied. On a fault it returns those before it.
+	ReadBulk(addr mem.Addr, buffer []byte) ([]byte, error)
+	// IsLive reports that every read is a copy, which View would keep for ever.
+	IsLive() bool
+}
 
 // Access is the order in which a Window's user reads.
 type Access uint8
@@ -32,11 +40,11 @@ type Window struct {
 	start mem.Addr
 	data  []byte
 
-	process *process.Process
-	live    bool
-	shift   uint
-	blocks  []block
-	err     error
+	memory Memory
+	live   bool
+	shift  uint
+	blocks []block
+	err    error
 }
 
 type block struct {
@@ -48,11 +56,11 @@ func (b *block) holds(addr mem.Addr, size int) bool {
 	return addr >= b.start && addr-b.start < mem.Addr(len(b.data)) && size <= len(b.data)-int(addr-b.start)
 }
 
-// NewWindow returns a window on a process.
-func NewWindow(p *process.Process, access Access) *Window {
-	w := &Window{process: p, shift: coreBlockShift}
+// NewWindow returns a window on a target's memory.
+func NewWindow(memory Memory, access Access) *Window {
+	w := &Window{memory: memory, live: memory.IsLive(), shift: coreBlockShift}
 	count := coreBlocks
-	if _, w.live = p.Backend.(process.Live); w.live && access == InOrder {
+	if w.live && access == InOrder {
 		w.shift, count = orderedBlockShift, 2
 	} else if w.live {
 		w.shift, count = scatteredBlockShift, scatteredBlocks>>bits.Len(uint(Workers()-1))
@@ -94,11 +102,11 @@ func (w *Window) move(addr mem.Addr, size int) []byte {
 func (w *Window) fill(b *block, start mem.Addr, size int, joined bool) {
 	b.start = start
 	if !w.live && !joined {
-		b.data, w.err = w.process.Memory.Source.View(start, size)
+		b.data, w.err = w.memory.View(start, size)
 		return
 	}
 	if cap(b.buffer) < size {
 		b.buffer = make([]byte, size)
 	}
-	b.data, w.err = w.process.ReadBulk(start, b.buffer[:size])
+	b.data, w.err = w.memory.ReadBulk(start, b.buffer[:size])
 }

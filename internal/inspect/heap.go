@@ -5,18 +5,24 @@ import (
 	"fmt"
 	"slices"
 
+	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/heap"
-	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
+// HeapCensus is the answer of heap classes, with the counts that DiffHeaps compares.
+type HeapCensus struct {
+	*report.HeapClasses
+	counts []heapgraph.ClassCount
+}
+
 // HeapClasses counts the objects and bytes of each class.
-func (t *Target) HeapClasses(ctx context.Context) (*report.HeapClasses, error) {
-	var census *heap.Census
+func (t *Target) HeapClasses(ctx context.Context) (*HeapCensus, error) {
+	var census *heapgraph.Census
 	gaps, err := t.source.Heap(ctx, true, func(h heap.Heap) (err error) {
-		census, err = heap.Count(ctx, h, t.progress)
+		census, err = heapgraph.Count(ctx, h, t.progress)
 		return err
 	})
 	if err != nil {
@@ -25,16 +31,16 @@ func (t *Target) HeapClasses(ctx context.Context) (*report.HeapClasses, error) {
 	if !census.Summary.Traced {
 		gaps.Roots = nil
 	}
-	return &report.HeapClasses{
+	return &HeapCensus{&report.HeapClasses{
 		Header: report.NewHeader(census.Lost.Gaps(), gaps.Objects, gaps.Roots), Target: t.info(),
-		Heap: report.HeapSummary(census.Summary), Classes: report.NewClassCounts(census.Classes),
-	}, nil
+		Heap: report.HeapSummary(census.Summary), Classes: report.Each(census.Classes, reportClassCount),
+	}, census.Classes}, nil
 }
 
 // readGraph copies the objects' references, for analysis after the pause.
-func (t *Target) readGraph(ctx context.Context) (graph *heap.Graph, _ []model.Gap, err error) {
+func (t *Target) readGraph(ctx context.Context) (graph *heapgraph.Graph, _ []model.Gap, err error) {
 	gaps, err := t.source.Heap(ctx, false, func(h heap.Heap) (err error) {
-		graph, err = heap.Build(ctx, h, t.progress)
+		graph, err = heapgraph.Build(ctx, h, t.progress)
 		return err
 	})
 	if err != nil {
@@ -43,7 +49,7 @@ func (t *Target) readGraph(ctx context.Context) (graph *heap.Graph, _ []model.Ga
 	return graph, slices.Concat(graph.Lost.Gaps(), gaps.Objects, gaps.Roots), nil
 }
 
-// HeapLeaks finds up to limit places in which most of the heap has piled up.
+// HeapLeaks finds up to limit suspects, which retain most of the heap.
 func (t *Target) HeapLeaks(ctx context.Context, limit int) (*report.HeapLeaks, error) {
 	graph, gaps, err := t.readGraph(ctx)
 	if err != nil {
@@ -54,7 +60,7 @@ func (t *Target) HeapLeaks(ctx context.Context, limit int) (*report.HeapLeaks, e
 }
 
 // findLeaks also returns the answer's gaps: those of the graph, and its own.
-func (t *Target) findLeaks(ctx context.Context, graph *heap.Graph, gaps []model.Gap, limit int) (*report.HeapLeaks, []model.Gap, error) {
+func (t *Target) findLeaks(ctx context.Context, graph *heapgraph.Graph, gaps []model.Gap, limit int) (*report.HeapLeaks, []model.Gap, error) {
 	leaks, err := graph.Leaks(ctx, limit, t.progress)
 	if err != nil {
 		return nil, nil, err
@@ -62,7 +68,7 @@ func (t *Target) findLeaks(ctx context.Context, graph *heap.Graph, gaps []model.
 	gaps = append(gaps, leaks.Gaps...)
 	return &report.HeapLeaks{
 		Header: report.NewHeader(gaps), Target: t.info(), Heap: report.HeapSummary(graph.Summary),
-		Reachable: report.Amount(leaks.Reachable), Suspects: report.Each(leaks.Suspects, report.NewSuspect),
+		Reachable: report.Amount(leaks.Reachable), Suspects: report.Each(leaks.Suspects, reportSuspect),
 	}, gaps, nil
 }
 
@@ -81,7 +87,7 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 		return nil, withFix(err)
 	}
 	t.progress.Update("Finding paths", 0, 0)
-	var paths *heap.Paths
+	var paths *heapgraph.Paths
 	if query.Class == "" {
 		paths, err = graph.PathTo(ctx, query.Address)
 	} else {
@@ -94,28 +100,55 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 	}
 	return &report.HeapPath{
 		Header: report.NewHeader(gaps, paths.Gaps), Target: t.info(), Heap: report.HeapSummary(graph.Summary),
-		Paths: report.Each(paths.Reached, report.NewHolding), Others: report.Amount(paths.Others), Unreachable: report.Amount(paths.Unreachable),
+		Paths: report.Each(paths.Groups, reportPathGroup), Others: report.Amount(paths.Others), Unreachable: report.Amount(paths.Unreachable),
 	}, nil
 }
 
 // DiffHeaps says which classes grew between two counts.
-func DiffHeaps(before, after *report.HeapClasses) *report.HeapDiff {
+func DiffHeaps(before, after *HeapCensus) *report.HeapDiff {
 	header := report.NewHeader()
-	var counts [2][]heap.ClassCount
-	for i, side := range []*report.HeapClasses{before, after} {
+	for i, side := range []*HeapCensus{before, after} {
 		for _, gap := range side.Gaps {
 			gap.What = []string{"before, ", "after, "}[i] + gap.What
 			header.Gaps = append(header.Gaps, gap)
 		}
-		for _, class := range side.Classes {
-			if before.Target.PID != after.Target.PID {
-				class.Name = java.WithoutAddress(class.Name)
-			}
-			counts[i] = append(counts[i], heap.ClassCount(class))
-		}
 	}
+	changes := heapgraph.Diff(before.counts, after.counts, before.Target.PID == after.Target.PID)
 	return &report.HeapDiff{
-		Header: header, Classes: report.Each(heap.Diff(counts[0], counts[1]), report.NewClassChange),
+		Header: header, Classes: report.Each(changes, reportClassChange),
 		Before: report.HeapSide{Target: before.Target, Heap: before.Heap}, After: report.HeapSide{Target: after.Target, Heap: after.Heap},
 	}
+}
+
+func reportClassCount(c heapgraph.ClassCount) report.ClassCount {
+	return report.ClassCount{Name: c.Name, Count: c.Count, Bytes: c.Bytes}
+}
+
+func reportClassChange(c heapgraph.ClassChange) report.ClassChange {
+	return report.ClassChange{ClassCount: reportClassCount(c.ClassCount), CountChange: c.Change.Count, BytesChange: c.Change.Bytes}
+}
+
+func reportSuspect(s heapgraph.Suspect) report.Suspect {
+	return report.Suspect{
+		Class: s.Class.Name, Address: s.Address, Count: s.Count, Retained: s.Retained.Bytes, Objects: s.Retained.Count,
+		Path: reportPath(s.Path), Contents: report.Each(s.Contents, reportClassCount), Loaders: report.Each(s.Loaders, reportClassCount),
+	}
+}
+
+func reportPathGroup(g heapgraph.PathGroup) report.Holding {
+	return report.Holding{Class: g.Class.Name, Address: g.Address, Amount: report.Amount(g.Amount), Path: reportPath(g.Path), Roots: g.Roots}
+}
+
+func reportPath(path heapgraph.Path) []string {
+	lines := []string{path.Root}
+	for _, step := range path.Steps {
+		if step.Repeats > 1 {
+			step.Name += fmt.Sprintf(" (%d times)", step.Repeats)
+		}
+		lines = append(lines, step.Name)
+		if step.Omitted > 0 {
+			lines = append(lines, fmt.Sprintf("(%d more references)", step.Omitted))
+		}
+	}
+	return lines
 }

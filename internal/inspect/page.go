@@ -28,7 +28,7 @@ func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) 
 	}
 	graph, gaps, err := t.readGraph(ctx)
 	if err == nil {
-		page.Classes = report.NewClassCounts(graph.Classes)
+		page.Classes = report.Each(graph.Classes, reportClassCount)
 		page.Leaks, gaps, err = t.findLeaks(ctx, graph, gaps, pageSuspects)
 	}
 	if err != nil {

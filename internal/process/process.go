@@ -153,6 +153,17 @@ func (p *Process) CPUTimes() map[int]time.Duration {
 	return nil
 }
 
+// IsLive reports whether the process is running, and so is read by copying.
+func (p *Process) IsLive() bool {
+	_, live := p.Backend.(Live)
+	return live
+}
+
+// View implements mem.Source.
+func (p *Process) View(addr mem.Addr, size int) ([]byte, error) {
+	return p.Memory.Source.View(addr, size)
+}
+
 // ReadBulk returns len(buffer) read-only bytes at addr: a core's own where they lie together, or
 // else buffer, filled. With one buffer for each worker, gigabytes are read in bounded memory.
 // On a fault it returns the bytes before it.

@@ -1,7 +1,5 @@
 package report
 
-import "corewalk/internal/heap"
-
 // HeapSummary says what a walk of the heap found, beside the collector's own account.
 type HeapSummary struct {
 	Collector string `json:"collector"`
@@ -117,24 +115,4 @@ type HeapDump struct {
 	Heap      HeapSummary `json:"heap"`
 	File      string      `json:"file"`
 	FileBytes int64       `json:"file_bytes"`
-}
-
-// NewClassCounts converts counts.
-func NewClassCounts(list []heap.ClassCount) []ClassCount {
-	return Each(list, func(c heap.ClassCount) ClassCount { return ClassCount(c) })
-}
-
-// NewSuspect converts a suspect.
-func NewSuspect(s heap.Suspect) Suspect {
-	return Suspect{s.Class, s.Address, s.Count, s.Retained, s.Objects, s.Path, NewClassCounts(s.Contents), NewClassCounts(s.Loaders)}
-}
-
-// NewHolding converts a holding.
-func NewHolding(h heap.Holding) Holding {
-	return Holding{h.Class, h.Address, Amount(h.Amount), h.Path, h.Roots}
-}
-
-// NewClassChange converts a change.
-func NewClassChange(c heap.ClassChange) ClassChange {
-	return ClassChange{ClassCount(c.ClassCount), c.CountChange, c.BytesChange}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -54,10 +55,12 @@ func Files(ctx context.Context, paths, references []string) (Summary, error) {
 	defer library.close()
 
 	outcomes := make([]outcome, len(inputs))
-	err = guard.Each(ctx, runtime.GOMAXPROCS(0), len(inputs), func(_, i int) error {
-		// A file that shrinks while it is read costs only its own check.
-		if err := guard.Run(func() error { outcomes[i] = checkFile(inputs[i], library); return nil }); err != nil {
-			outcomes[i] = outcome{err: fmt.Errorf("%s: %w", inputs[i].path, err)}
+	err = guard.Share(ctx, runtime.GOMAXPROCS(0), len(inputs), func(indexes iter.Seq[int]) error {
+		for i := range indexes {
+			// A file that shrinks while it is read costs only its own check.
+			if err := guard.Run(func() error { outcomes[i] = checkFile(inputs[i], library); return nil }); err != nil {
+				outcomes[i] = outcome{err: fmt.Errorf("%s: %w", inputs[i].path, err)}
+			}
 		}
 		return nil
 	})

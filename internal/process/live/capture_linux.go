@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"runtime"
 	"slices"
@@ -144,8 +145,15 @@ func (c *capture) cut(pieces []piece, segment int, ranges []mem.Range) []piece {
 }
 
 func (c *capture) copyAll(ctx context.Context, pieces []piece) error {
-	buffers := make([][copySize]byte, min(runtime.GOMAXPROCS(0), maxCopiers))
-	return guard.Each(ctx, len(buffers), len(pieces), func(worker, i int) error { return c.copy(&pieces[i], buffers[worker][:]) })
+	return guard.Share(ctx, min(runtime.GOMAXPROCS(0), maxCopiers), len(pieces), func(indexes iter.Seq[int]) error {
+		buffer := make([]byte, copySize)
+		for i := range indexes {
+			if err := c.copy(&pieces[i], buffer); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // copy saves a piece. A page that can't be read costs only that page.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"corewalk/internal/heap"
+	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
@@ -55,11 +55,11 @@ func askEverything(ctx context.Context, p *process.Process, runtime vm.Runtime) 
 	if err != nil {
 		return 0
 	}
-	graph, err := heap.Build(ctx, h, nil)
+	graph, err := heapgraph.Build(ctx, h, nil)
 	if err != nil {
 		return 0
 	}
-	_, _ = graph.Leaks(ctx, heap.MostSuspects, nil)
+	_, _ = graph.Leaks(ctx, heapgraph.MaxSuspects, nil)
 	return graph.Summary.Objects
 }
 

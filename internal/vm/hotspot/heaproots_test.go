@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"corewalk/internal/heap"
+	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
@@ -59,11 +59,13 @@ func tracedClasses(t *testing.T, path string) (classes []report.ClassCount) {
 				t.Fatal(err)
 			}
 		}
-		census, err := heap.Count(t.Context(), h, nil)
+		census, err := heapgraph.Count(t.Context(), h, nil)
 		if err != nil || len(h.Gaps()) > 0 {
 			t.Fatalf("%v, %+v", err, h.Gaps())
 		}
-		classes = report.NewClassCounts(census.Classes)
+		for _, c := range census.Classes {
+			classes = append(classes, report.ClassCount{Name: c.Name, Count: c.Count, Bytes: c.Bytes})
+		}
 	})
 	return classes
 }

@@ -160,7 +160,7 @@ func (o *objects) NewWalker() heap.Walker {
 func (o *objects) Classes() []heap.Class {
 	var classes []heap.Class
 	for _, t := range o.spaces.Types() {
-		class := heap.Class{Name: t.Name.String(), Alias: t.Name.CSharp()}
+		class := heap.Class{ClassName: heap.ClassName{Name: t.Name.String(), Display: t.Name.CSharp()}}
 		class.Library = strings.HasPrefix(class.Name, "System.") || strings.HasPrefix(class.Name, "Mono.")
 		if t.IsArray() {
 			class.Kind = heap.Array

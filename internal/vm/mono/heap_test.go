@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -42,7 +43,7 @@ func withHeap(t *testing.T, runtime *Runtime, use func(h heap.Heap, collecting b
 	}
 }
 
-func countOf(census *heap.Census, class string) report.Amount {
+func countOf(census *heapgraph.Census, class string) report.Amount {
 	for _, row := range census.Classes {
 		if row.Name == class {
 			return report.Amount{Count: row.Count, Bytes: row.Bytes}
@@ -61,7 +62,7 @@ func survivors(t *testing.T, output string) (count int64) {
 	return count
 }
 
-func wantKnownCounts(t *testing.T, census *heap.Census) {
+func wantKnownCounts(t *testing.T, census *heapgraph.Census) {
 	t.Helper()
 	for class, want := range map[string]report.Amount{
 		"Acme.Order":     {Count: 50000, Bytes: 50000 * 32},
@@ -84,7 +85,7 @@ func TestHeap(t *testing.T) {
 			s.Env = []string{"MONO_GC_PARAMS=" + options}
 			core := mono.Idle(t, s)
 			withHeap(t, openCore(t, core.Path), func(h heap.Heap, collecting bool) {
-				graph, err := heap.Build(context.Background(), h, nil)
+				graph, err := heapgraph.Build(context.Background(), h, nil)
 				if err != nil || collecting || graph.Lost.Places > 0 || len(h.Gaps()) > 0 {
 					t.Fatalf("with %q: %v, collecting %v, %+v, %+v", options, err, collecting, graph.Lost, h.Gaps())
 				}
@@ -98,7 +99,7 @@ func TestHeap(t *testing.T) {
 	})
 }
 
-func wantPaths(t *testing.T, graph *heap.Graph) {
+func wantPaths(t *testing.T, graph *heapgraph.Graph) {
 	t.Helper()
 	for class, want := range map[string]string{
 		"Acme.Order":     "static Acme.Shop.Cache > System.Collections.Generic.Dictionary`2.",
@@ -110,10 +111,14 @@ func wantPaths(t *testing.T, graph *heap.Graph) {
 		"Acme.PerThread": "static Acme.Shop.own of ",
 	} {
 		paths, err := graph.PathsTo(context.Background(), class, 1)
-		if err != nil || len(paths.Reached) != 1 || len(paths.Gaps) > 0 || paths.Unreachable.Count > 0 {
+		if err != nil || len(paths.Groups) != 1 || len(paths.Gaps) > 0 || paths.Unreachable.Count > 0 {
 			t.Fatalf("%s: %v, %+v", class, err, paths)
 		}
-		if got := strings.Join(paths.Reached[0].Path, " > "); !strings.HasPrefix(got, want) {
+		got := paths.Groups[0].Path.Root
+		for _, step := range paths.Groups[0].Path.Steps {
+			got += " > " + step.Name
+		}
+		if !strings.HasPrefix(got, want) {
 			t.Errorf("%s is held by %q, want %q", class, got, want)
 		}
 	}
@@ -163,7 +168,7 @@ func TestDamagedSpacesAreGaps(t *testing.T) {
 		for name, ranges := range map[string][]mem.Range{"large headers": largeHeaders, "large classes": largeClasses, "blocks": blockHeaders} {
 			runtime.process.Memory.Source = wiped{whole, ranges}
 			withHeap(t, runtime, func(h heap.Heap, _ bool) {
-				census, err := heap.Count(t.Context(), h, nil)
+				census, err := heapgraph.Count(t.Context(), h, nil)
 				if err != nil || census.Lost.Places+len(h.Gaps()) == 0 {
 					t.Errorf("with damaged %s: %v, and no gap in %+v", name, err, census.Summary)
 				}
@@ -201,14 +206,14 @@ func TestZeroedPageOfAListIsAGap(t *testing.T) {
 		var want report.HeapSummary
 		var pages []mem.Addr
 		withHeap(t, runtime, func(h heap.Heap, _ bool) {
-			census, _ := heap.Count(t.Context(), h, nil)
+			census, _ := heapgraph.Count(t.Context(), h, nil)
 			want, pages = report.HeapSummary(census.Summary), listPages(h.(*objects))
 		})
 		var changed int
 		for _, zeroed := range pages {
 			memory.Source = wiped{whole, []mem.Range{mem.Span(zeroed, page)}}
 			withHeap(t, runtime, func(h heap.Heap, _ bool) {
-				census, err := heap.Count(t.Context(), h, nil)
+				census, err := heapgraph.Count(t.Context(), h, nil)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -320,7 +325,7 @@ func TestHeapDuringCollections(t *testing.T) {
 				if collecting && during == wanted {
 					return
 				}
-				census, err := heap.Count(t.Context(), h, nil)
+				census, err := heapgraph.Count(t.Context(), h, nil)
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -161,15 +161,22 @@ func (s *Scanner) addWithRefs(objects []Object, into *heap.Batch) bool {
 func (h *Heap) Classes() []heap.Class {
 	classes := make([]heap.Class, len(h.types))
 	for i, t := range h.types {
-		classes[i] = heap.Class{Name: t.Name, Library: isLibrary(t.Name), Loader: t.isLoader}
+		classes[i] = heap.Class{ClassName: className(t.Name), Library: isLibrary(t.Name), Loader: t.isLoader}
+		if strings.Contains(t.Name, "/") { // a hidden class
+			classes[i].Stable = className(java.WithoutAddress(t.Name))
+		}
 		switch {
 		case t.Shape.IsArray():
-			classes[i].Kind, classes[i].Alias = heap.Array, java.SourceName(t.Name)
+			classes[i].Kind = heap.Array
 		case t.Form == Mirror || t.isLoader:
 			classes[i].Kind = heap.Scope
 		}
 	}
 	return classes
+}
+
+func className(name string) heap.ClassName {
+	return heap.ClassName{Name: name, Display: java.SourceName(name)}
 }
 
 func isLibrary(class string) bool {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"sync/atomic"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 )
@@ -34,11 +36,12 @@ func (h *Heap) checkHoles(ctx context.Context) error {
 			note(root.Object)
 		}
 	}
-	err := heap.Share(ctx, len(h.parts), func(next func() (int, bool)) {
+	err := guard.Share(ctx, heap.Workers(), len(h.parts), func(indexes iter.Seq[int]) error {
 		s := h.NewScanner(heap.InOrder)
-		for part, ok := next(); ok; part, ok = next() {
+		for part := range indexes {
 			s.eachTarget(part, note)
 		}
+		return nil
 	})
 	var lost heap.Loss
 	for i, hole := range holes {

@@ -3,9 +3,11 @@ package heapwalk
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"sort"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -103,12 +105,13 @@ func (h *Heap) cut(ctx context.Context, space part, progress model.Progress) ([]
 		return []part{space}, nil
 	}
 	meter := heap.NewMeter(progress, "Dividing the heap", space.Size())
-	err := heap.Share(ctx, len(walks), func(next func() (int, bool)) {
+	err := guard.Share(ctx, heap.Workers(), len(walks), func(indexes iter.Seq[int]) error {
 		s := h.NewScanner(heap.InOrder)
-		for i, ok := next(); ok; i, ok = next() {
+		for i := range indexes {
 			walks[i] = s.guess(space, pieceAt(i))
 			meter.Advance(pieceSize)
 		}
+		return nil
 	})
 	var parts []part
 	start, damaged := space.Start, false

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -64,7 +65,7 @@ func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress model.Pr
 	}
 	t.changed = sync.NewCond(&t.lock)
 	t.newMarker().markRoots()
-	err := heap.Share(ctx, heap.Workers(), func(func() (int, bool)) {
+	guard.Parallel(heap.Workers(), func(int) {
 		m := t.newMarker()
 		for part, ok := t.take(); ok; part, ok = t.take() {
 			m.sweep(ctx, part)
@@ -78,7 +79,7 @@ func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress model.Pr
 	if t.broken > 0 {
 		h.addGap(fmt.Sprintf("what %d references lead to, in up to %d bytes not walked", t.broken, h.Account.NotWalked), t.why)
 	}
-	return err
+	return context.Cause(ctx)
 }
 
 func (t *tracer) newMarker() *marker {

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"sync"
 	"time"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -155,9 +157,9 @@ func Write(ctx context.Context, out io.Writer, source Source) (*heap.Dump, error
 	}
 	meter, truncated := heap.NewMeter(source.Progress, "Writing objects", total), 0
 	var results sync.Mutex
-	err := heap.Share(ctx, len(h.Parts()), func(next func() (int, bool)) {
+	err := guard.Share(ctx, heap.Workers(), len(h.Parts()), func(indexes iter.Seq[int]) error {
 		w := &objectWriter{segments: file.newSegments(), scanner: h.NewScanner(heap.InOrder), plans: head.plans}
-		for part, ok := next(); ok; part, ok = next() {
+		for part := range indexes {
 			w.writePart(ctx, part, meter)
 		}
 		w.flush()
@@ -166,6 +168,7 @@ func Write(ctx context.Context, out io.Writer, source Source) (*heap.Dump, error
 		dumped.Summary.Objects, dumped.Summary.Bytes = dumped.Summary.Objects+w.written.Count, dumped.Summary.Bytes+w.written.Bytes
 		dumped.Lost.Merge(w.lost)
 		truncated += w.truncated
+		return nil
 	})
 	if err != nil {
 		return nil, err

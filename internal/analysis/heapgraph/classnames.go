@@ -1,4 +1,4 @@
-package heap
+package heapgraph
 
 import (
 	"fmt"
@@ -23,7 +23,7 @@ func (g *Graph) classesNamed(name string) ([]bool, error) {
 		wanted := make([]bool, len(g.classes))
 		var names []string
 		for id, class := range g.classes {
-			if present[class.Name] && (matches(class.Name) || (class.Alias != "" && matches(class.Alias))) {
+			if present[class.Name] && (matches(class.Name) || matches(class.Display)) {
 				wanted[id], names = true, append(names, class.Name)
 			}
 		}

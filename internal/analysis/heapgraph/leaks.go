@@ -1,4 +1,4 @@
-package heap
+package heapgraph
 
 import (
 	"cmp"
@@ -7,51 +7,64 @@ import (
 	"runtime"
 	"slices"
 
+	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
 
 const (
-	// MostSuspects is the most that Leaks can list.
-	MostSuspects = math.MaxUint8
-	// mostContents is the number of classes listed for each suspect.
-	mostContents = 5
+	// MaxSuspects is the most that Leaks can list.
+	MaxSuspects = math.MaxUint8
+	// maxContents is the number of classes listed for each suspect.
+	maxContents = 5
 
 	// Shares of all reachable bytes: a suspect has at least the first. Objects with less than the
 	// second that only the roots dominate are suspected together with the others of their class.
-	leastShare = 0.01
-	ownShare   = 0.05
+	minShare = 0.01
+	ownShare = 0.05
 )
 
 // Leaks says what retains a heap.
 type Leaks struct {
-	Reachable Amount
+	Reachable heap.Amount
 	// Suspects is sorted by retained bytes, the largest first. No object counts for two of them.
 	Suspects []Suspect
 	Gaps     []model.Gap
 }
 
-// suspect is an object, or a group of objects of one class.
-type suspect struct {
+// Suspect is an accumulation point: an object that retains much of the heap, or many of one class that do so together.
+type Suspect struct {
+	Class heap.ClassName
+	// Address and Path are those of one of the Count objects.
+	Address mem.Addr
+	Count   int64
+	Path    Path
+	// Retained is what would be freed with them.
+	Retained heap.Amount
+	// Contents has the largest classes of what is retained, and Loaders the class loaders among it.
+	Contents, Loaders []ClassCount
+}
+
+// candidate is an object, or a group of objects of one class.
+type candidate struct {
 	example  node
 	members  []vertex
 	retained uint64
 }
 
-// Leaks finds up to limit objects, or groups of objects, in which most of the heap has piled up.
+// Leaks finds up to limit objects, or groups of objects, that retain most of the heap.
 func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (*Leaks, error) {
-	tree, err := g.dominators(ctx, NewMeter(progress, "Finding what retains what", mem.Offset(g.Summary.Bytes)))
+	tree, err := g.dominators(ctx, heap.NewMeter(progress, "Finding what retains what", mem.Offset(g.Summary.Bytes)))
 	if err != nil {
 		return nil, err
 	}
 	leaks := &Leaks{
-		Reachable: Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained[0])},
-		Suspects:  []Suspect{},
+		Reachable: heap.Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained[0])},
 		Gaps:      danglingGaps(tree.dangling),
 	}
 	runtime.GC() // so that the next step reuses the memory of the last
 	suspects := g.findSuspects(tree)
-	if suspects = suspects[:min(len(suspects), limit, MostSuspects)]; len(suspects) == 0 {
+	if suspects = suspects[:min(len(suspects), limit, MaxSuspects)]; len(suspects) == 0 {
 		return leaks, nil
 	}
 	var examples []node
@@ -70,29 +83,29 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 	return leaks, nil
 }
 
-func (g *Graph) describe(s suspect, contents tally) Suspect {
+func (g *Graph) describe(s candidate, contents tally) Suspect {
 	described := Suspect{
-		Class: g.class(s.example).Name, Address: g.addr(s.example), Count: int64(len(s.members)), Retained: int64(s.retained),
+		Class: g.class(s.example).ClassName, Address: g.addr(s.example), Count: int64(len(s.members)),
 	}
 	rows := contents.rows(g.classes)
 	for _, row := range rows {
-		described.Objects += row.Count
+		described.Retained.Add(row.Amount)
 	}
-	described.Contents = rows[:min(len(rows), mostContents)]
+	described.Contents = rows[:min(len(rows), maxContents)]
 	for class := range contents {
 		if !g.classes[class].Loader {
-			contents[class] = amount{}
+			contents[class] = heap.Amount{}
 		}
 	}
 	if rows = contents.rows(g.classes); len(rows) > 0 {
-		described.Loaders = rows[:min(len(rows), mostContents)]
+		described.Loaders = rows[:min(len(rows), maxContents)]
 	}
 	return described
 }
 
 // findSuspects looks at the objects that only the roots dominate.
-func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
-	least, own := uint64(float64(tree.retained[0])*leastShare), uint64(float64(tree.retained[0])*ownShare)
+func (g *Graph) findSuspects(tree *dominatorTree) []candidate {
+	least, own := uint64(float64(tree.retained[0])*minShare), uint64(float64(tree.retained[0])*ownShare)
 	large := g.largeVertices(tree, least)
 	tops := slices.Concat(overNodes(g, func(from, to node) (tops []node) {
 		for n := from; n < to; n++ {
@@ -103,7 +116,7 @@ func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
 		return tops
 	})...)
 	together := g.retainedByClass(tree, tops)
-	var suspects []suspect
+	var suspects []candidate
 	for _, top := range large.children {
 		if top.retained < own {
 			if top.retained*2 <= together[g.classOf[top.node]] {
@@ -113,15 +126,15 @@ func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
 			together[g.classOf[top.node]] -= top.retained
 			tops = slices.DeleteFunc(tops, func(n node) bool { return n == top.node })
 		}
-		for _, pile := range g.piles(top) {
-			suspects = append(suspects, suspect{pile.node, []vertex{pile.vertex}, pile.retained})
+		for _, point := range g.accumulationPoints(top) {
+			suspects = append(suspects, candidate{point.node, []vertex{point.vertex}, point.retained})
 		}
 	}
 	tops = slices.DeleteFunc(tops, func(n node) bool { return together[g.classOf[n]] < least })
 	for _, group := range g.groups(tree, tops, together) {
 		suspects = append(suspects, g.narrow(tree, group))
 	}
-	slices.SortFunc(suspects, func(a, b suspect) int {
+	slices.SortFunc(suspects, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(b.retained, a.retained), cmp.Compare(a.example, b.example))
 	})
 	return suspects
@@ -137,8 +150,8 @@ func (g *Graph) retainedByClass(tree *dominatorTree, nodes []node) []uint64 {
 }
 
 // groups joins objects by class. The example of each is the member in the middle of the bytes that they retain together.
-func (g *Graph) groups(tree *dominatorTree, members []node, together []uint64) []suspect {
-	groups := make([]suspect, len(g.classes))
+func (g *Graph) groups(tree *dominatorTree, members []node, together []uint64) []candidate {
+	groups := make([]candidate, len(g.classes))
 	for _, n := range members {
 		group, v := &groups[g.classOf[n]], tree.vertexOf[n]
 		if group.retained*2 < together[g.classOf[n]] {
@@ -146,11 +159,11 @@ func (g *Graph) groups(tree *dominatorTree, members []node, together []uint64) [
 		}
 		group.members, group.retained = append(group.members, v), group.retained+tree.retained[v]
 	}
-	return slices.DeleteFunc(groups, func(group suspect) bool { return group.members == nil })
+	return slices.DeleteFunc(groups, func(group candidate) bool { return group.members == nil })
 }
 
 // contents counts, by class, the objects that each suspect retains.
-func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
+func (g *Graph) contents(tree *dominatorTree, suspects []candidate) []tally {
 	owner := make([]uint8, len(tree.dominator)) // a suspect's index plus one
 	for i, s := range suspects {
 		for _, member := range s.members {
@@ -166,7 +179,7 @@ func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
 		contents := make([]tally, len(suspects))
 		for n := from; n < to; n++ {
 			if index := owner[tree.vertexOf[n]]; index != 0 {
-				contents[index-1].add(g.classOf[n], amount{1, int64(g.size(n))})
+				contents[index-1].add(g.classOf[n], g.amount(n))
 			}
 		}
 		return contents

@@ -1,16 +1,17 @@
-package heap
+package heapgraph
 
 import (
 	"context"
 	"fmt"
 	"slices"
 
+	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
 
-// Of a longer path, only the ends are shown.
-const mostSteps = 60
+// maxSteps bounds a Path. Of a longer one, only the ends are kept.
+const maxSteps = 60
 
 // pathTree holds a shortest path from the roots to each node that a breadth-first search has reached.
 type pathTree struct {
@@ -60,51 +61,73 @@ func (t *pathTree) hasAll(wanted []node) bool {
 	return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(n node) bool { return t.parent[n] == 0 })
 }
 
-// step is a reference, or a run of the same field in objects of one class.
-type step struct {
-	from    node
-	slot    Slot
-	repeats int
+// Path is a shortest chain of references from a root to an object.
+type Path struct {
+	Root  string
+	Steps []Step
 }
 
-// path names the references that lead to a reached node.
-func (t *pathTree) path(n node) []string {
+// Step is a reference, or a run of the same field in objects of one class.
+type Step struct {
+	// Name is the field or element, as heap.Heap.SlotName gives it.
+	Name    string
+	Repeats int
+	// Omitted counts the references that are left out after this step.
+	Omitted int
+}
+
+// path returns the path to a reached node.
+func (t *pathTree) path(n node) Path {
+	type run struct {
+		from    node
+		slot    heap.Slot
+		repeats int
+	}
+	const middle = maxSteps / 2
 	g := t.graph
-	var steps []step // backwards
+	var runs []run // backwards
 	omitted := 0
 	for ; t.parent[n]-1 != n; n = t.parent[n] - 1 {
 		from := t.parent[n] - 1
 		slot := g.slotTo(from, n)
-		if last := len(steps) - 1; last >= 0 && steps[last].slot == slot && g.classOf[steps[last].from] == g.classOf[from] && g.class(from).Kind != Scope {
-			steps[last].repeats++
+		if last := len(runs) - 1; last >= 0 && runs[last].slot == slot && g.classOf[runs[last].from] == g.classOf[from] && g.class(from).Kind != heap.Scope {
+			runs[last].repeats++
 			continue
 		}
-		if len(steps) == mostSteps {
-			omitted += steps[mostSteps/2].repeats
-			steps = slices.Delete(steps, mostSteps/2, mostSteps/2+1)
+		if len(runs) == maxSteps {
+			omitted += runs[middle].repeats
+			runs = slices.Delete(runs, middle, middle+1)
 		}
-		steps = append(steps, step{from, slot, 1})
+		runs = append(runs, run{from, slot, 1})
 	}
-	names := []string{t.roots[n].name}
-	for i, s := range slices.Backward(steps) {
-		name := g.heap.SlotName(g.addr(s.from), g.classOf[s.from], s.slot)
-		if s.repeats > 1 {
-			name += fmt.Sprintf(" (%d times)", s.repeats)
+	path := Path{Root: t.roots[n].name}
+	for i, r := range slices.Backward(runs) {
+		step := Step{Name: g.heap.SlotName(g.addr(r.from), g.classOf[r.from], r.slot), Repeats: r.repeats}
+		if i == middle {
+			step.Omitted = omitted
 		}
-		if names = append(names, name); i == mostSteps/2 && omitted > 0 {
-			names = append(names, fmt.Sprintf("(%d more references)", omitted))
-		}
+		path.Steps = append(path.Steps, step)
 	}
-	return names
+	return path
+}
+
+// PathGroup is the objects that roots of one family hold through the same fields, with the path to one of them.
+type PathGroup struct {
+	Class   heap.ClassName
+	Address mem.Addr
+	heap.Amount
+	Path Path
+	// Roots counts those roots, if there are several.
+	Roots int
 }
 
 // Paths says why some objects are alive.
 type Paths struct {
-	// Reached has an example of each way in which they are held, the way with the most bytes first.
-	Reached []Holding
-	// Others are held in ways that are not listed.
-	Others      Amount
-	Unreachable Amount
+	// Groups is sorted by bytes, the largest first.
+	Groups []PathGroup
+	// Others are in the groups that are not listed.
+	Others      heap.Amount
+	Unreachable heap.Amount
 	Gaps        []model.Gap
 }
 
@@ -118,19 +141,19 @@ func (g *Graph) PathTo(ctx context.Context, addr mem.Addr) (*Paths, error) {
 	if err != nil {
 		return nil, err
 	}
-	one := Amount{Count: 1, Bytes: int64(g.size(n))}
+	one := g.amount(n)
 	if tree.parent[n] == 0 {
-		return &Paths{Reached: []Holding{}, Unreachable: one, Gaps: danglingGaps(tree.dangling)}, nil
+		return &Paths{Unreachable: one, Gaps: danglingGaps(tree.dangling)}, nil
 	}
-	return &Paths{Reached: []Holding{tree.holding(n, one)}}, nil
+	return &Paths{Groups: []PathGroup{tree.describe(n, one)}}, nil
 }
 
-func (t *pathTree) holding(example node, held Amount) Holding {
+func (t *pathTree) describe(example node, held heap.Amount) PathGroup {
 	g := t.graph
-	return Holding{Class: g.class(example).Name, Address: g.addr(example), Amount: held, Path: t.path(example)}
+	return PathGroup{Class: g.class(example).ClassName, Address: g.addr(example), Amount: held, Path: t.path(example)}
 }
 
-// PathsTo groups the objects of a class by the way in which they are held, and finds paths for the
+// PathsTo groups the objects of a class by their paths, and finds paths for the
 // largest groups. The name may lack its package.
 func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Paths, error) {
 	wanted, err := g.classesNamed(className)
@@ -141,23 +164,21 @@ func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Pat
 	if err != nil {
 		return nil, err
 	}
-	paths := &Paths{Reached: []Holding{}, Gaps: danglingGaps(tree.dangling)}
+	paths := &Paths{Gaps: danglingGaps(tree.dangling)}
 	for n, class := range g.classOf {
 		if wanted[class] && tree.parent[n] == 0 {
-			paths.Unreachable.Count++
-			paths.Unreachable.Bytes += int64(g.size(node(n)))
+			paths.Unreachable.Add(g.amount(node(n)))
 		}
 	}
-	for i, group := range tree.groupByWay(wanted) {
+	for i, group := range tree.groupByPath(wanted) {
 		if i >= groups {
-			paths.Others.Count += group.held.Count
-			paths.Others.Bytes += group.held.Bytes
+			paths.Others.Add(group.held)
 		} else {
-			held := tree.holding(group.example, group.held)
+			held := tree.describe(group.example, group.held)
 			if group.roots > 1 {
 				held.Roots = group.roots
 			}
-			paths.Reached = append(paths.Reached, held)
+			paths.Groups = append(paths.Groups, held)
 		}
 	}
 	return paths, nil

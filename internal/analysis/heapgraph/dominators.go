@@ -1,9 +1,10 @@
-package heap
+package heapgraph
 
 import (
 	"context"
 	"math"
 
+	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 )
 
@@ -29,8 +30,8 @@ const checkEvery = 1 << 18
 type semiNCA struct {
 	dominatorTree
 	graph *Graph
-	meter *Meter
-	ctx   context.Context //nolint:containedctx // it lives for one call
+	meter *heap.Meter
+	ctx   context.Context
 	// semi holds the head of each vertex's list in others, until its semidominator is found.
 	semi []vertex
 	// pairs holds two halves for each vertex: in the search its last and next edge, and then its
@@ -48,7 +49,7 @@ func pair(high, low uint32) uint64 { return uint64(high)<<32 | uint64(low) }
 
 func halves(pair uint64) (high, low uint32) { return uint32(pair >> 32), uint32(pair) }
 
-func (g *Graph) dominators(ctx context.Context, meter *Meter) (*dominatorTree, error) {
+func (g *Graph) dominators(ctx context.Context, meter *heap.Meter) (*dominatorTree, error) {
 	count := len(g.classOf)
 	d := &semiNCA{graph: g, meter: meter, ctx: ctx, semi: make([]vertex, 1, count+1), pairs: make([]uint64, 1, count+1)}
 	d.vertexOf, d.dominator, d.dangling = make([]vertex, count), make([]vertex, 1, count+1), g.danglingRoots
@@ -100,7 +101,7 @@ func (d *semiNCA) searchFrom(start node, first vertex) (finished bool) {
 		}
 		target := g.targets[edge]
 		edge++
-		if target >= mostNodes {
+		if target >= maxNodes {
 			if target == dangling {
 				d.dangling++
 			}
@@ -124,7 +125,7 @@ const warmedAtOnce = 64
 func (d *semiNCA) warm(targets []node) {
 	g, sum := d.graph, d.warmed
 	for _, target := range targets {
-		if target < mostNodes {
+		if target < maxNodes {
 			sum += uint32(d.vertexOf[target]) + uint32(g.targets[min(int(g.firstEdge[target]), len(g.targets)-1)])
 		}
 	}

@@ -1,13 +1,17 @@
-package heap
+package heapgraph
 
-import "slices"
+import (
+	"slices"
 
-// What retains the most is often only the way to a leak: a class loader, a thread, an application's
+	"corewalk/internal/heap"
+)
+
+// What retains the most is often only on the path to a leak: a class loader, a thread, an application's
 // main object. The leak is further down the dominator tree, where the bytes spread out over many children.
 
 const (
-	// deepest bounds the descent, which along a linked list would never find such a place.
-	deepest = 40
+	// maxDepth bounds the descent, which along a linked list would never find such a place.
+	maxDepth = 40
 	// The descent goes on to the children that each retain branchShare of their dominator, if
 	// together they retain passShare of it, or scopeShare of a Scope.
 	branchShare = 0.1
@@ -32,7 +36,7 @@ func (g *Graph) largeVertices(tree *dominatorTree, least uint64) *largeVertex {
 		if tree.retained[v] < least || tree.dominator[v] > last {
 			continue
 		}
-		if above := large[tree.dominator[v]]; above != nil && above.depth < deepest {
+		if above := large[tree.dominator[v]]; above != nil && above.depth < maxDepth {
 			large[v], last = &largeVertex{vertex: v, retained: tree.retained[v], depth: above.depth + 1}, v
 			above.children = append(above.children, large[v])
 		}
@@ -45,24 +49,24 @@ func (g *Graph) largeVertices(tree *dominatorTree, least uint64) *largeVertex {
 	return large[0]
 }
 
-// piles returns the objects, at or below top, in which its bytes have piled up.
-func (g *Graph) piles(top *largeVertex) []*largeVertex {
+// accumulationPoints returns the objects, at or below top, in which its bytes accumulate.
+func (g *Graph) accumulationPoints(top *largeVertex) []*largeVertex {
 	if found := g.descend(top); found != nil {
 		return found
 	}
 	return []*largeVertex{top}
 }
 
-// descend returns nil if the pile is v, and v is only a part of its dominator: an array, or a link of a list or tree.
+// descend returns nil if the accumulation point is v, and v is only a part of its dominator: an array, or a link of a list or tree.
 func (g *Graph) descend(v *largeVertex) []*largeVertex {
 	kind := g.class(v.node).Kind
-	if kind != Scope && g.isLink(v) {
+	if kind != heap.Scope && g.isLink(v) {
 		return nil
 	}
 	var found []*largeVertex
 	for _, child := range g.branches(v) {
 		below := g.descend(child)
-		if below == nil && kind == Scope {
+		if below == nil && kind == heap.Scope {
 			below = []*largeVertex{child}
 		} else if below == nil {
 			found = nil
@@ -70,7 +74,7 @@ func (g *Graph) descend(v *largeVertex) []*largeVertex {
 		}
 		found = append(found, below...)
 	}
-	if found == nil && kind != Array {
+	if found == nil && kind != heap.Array {
 		return []*largeVertex{v}
 	}
 	return found
@@ -80,11 +84,11 @@ func (g *Graph) descend(v *largeVertex) []*largeVertex {
 func (g *Graph) branches(v *largeVertex) []*largeVertex {
 	each, together := branchShare, passShare
 	switch g.class(v.node).Kind {
-	case Array: // its elements are alike, unless one has nearly everything
+	case heap.Array: // its elements are alike, unless one has nearly everything
 		each = passShare
-	case Scope:
+	case heap.Scope:
 		together = scopeShare
-	case Ordinary:
+	case heap.Ordinary:
 	}
 	var branches []*largeVertex
 	var sum uint64

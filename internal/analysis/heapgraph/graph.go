@@ -1,4 +1,4 @@
-package heap
+package heapgraph
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"corewalk/internal/guard"
+	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
@@ -17,18 +18,18 @@ import (
 // node numbers the objects in the order of their addresses.
 type node uint32
 
-// Two targets of an edge are no objects.
+// Sentinel edge targets, which are not objects.
 const (
 	// padding only carries the count of slots forward.
 	padding node = math.MaxUint32 - iota
 	// dangling stands for an address at which the walk found no object.
 	dangling
-	// mostNodes also bounds the edges.
-	mostNodes
+	// maxNodes also bounds the edges.
+	maxNodes
 )
 
 const (
-	longestSkip = math.MaxUint8
+	maxSkip = math.MaxUint8
 	// largeSize stands for a size that is kept in a map.
 	largeSize = math.MaxUint16
 )
@@ -37,11 +38,11 @@ const (
 // needs the target no more.
 type Graph struct {
 	*Census
-	heap    Heap
-	classes []Class
-	starts  *AddrSet
+	heap    heap.Heap
+	classes []heap.Class
+	index   *heap.AddrIndex
 
-	classOf    []ClassID
+	classOf    []heap.ClassID
 	units      []uint16
 	largeSizes map[node]mem.Offset
 	// The edges of node n are those from firstEdge[n] up to firstEdge[n+1].
@@ -67,23 +68,25 @@ type extent struct{ nodes, edges int }
 var errChanged = errors.New("the heap changed while it was read")
 
 // Build walks a heap twice: to number its objects, and to link them.
-func Build(ctx context.Context, h Heap, progress model.Progress) (*Graph, error) {
-	g := &Graph{heap: h, starts: NewAddrSet(h.Parts()), largeSizes: map[node]mem.Offset{}}
+func Build(ctx context.Context, h heap.Heap, progress model.Progress) (*Graph, error) {
+	g := &Graph{heap: h, largeSizes: map[node]mem.Offset{}}
+	starts := heap.NewAddrSet(h.Parts())
 	extents := make([]extent, len(h.Parts())+1)
-	surveyors, lost, err := run(ctx, h, pass{"Finding objects", progress, true}, func() *surveyor {
-		return &surveyor{starts: g.starts, extents: extents[1:]}
+	counters, lost, err := heap.Walk(ctx, h, heap.Pass{Step: "Finding objects", Progress: progress, WithRefs: true}, func() *counter {
+		return &counter{starts: starts, extents: extents[1:]}
 	})
 	if err != nil {
 		return nil, err
 	}
 	var total tally
-	for _, own := range surveyors {
+	for _, own := range counters {
 		total.merge(own.tally)
 	}
 	for i := range extents[1:] {
 		extents[i+1].nodes += extents[i].nodes
 		extents[i+1].edges += extents[i].edges
 	}
+	g.index = starts.Index()
 	if err := g.link(ctx, extents, progress); err != nil {
 		return nil, err
 	}
@@ -94,15 +97,14 @@ func Build(ctx context.Context, h Heap, progress model.Progress) (*Graph, error)
 
 func (g *Graph) link(ctx context.Context, extents []extent, progress model.Progress) error {
 	all := extents[len(extents)-1]
-	if uint64(max(all.nodes, all.edges)) >= uint64(mostNodes) {
-		return fmt.Errorf("the heap has %d objects and %d references; the limit is %d of each", all.nodes, all.edges, mostNodes)
+	if uint64(max(all.nodes, all.edges)) >= uint64(maxNodes) {
+		return fmt.Errorf("the heap has %d objects and %d references; the limit is %d of each", all.nodes, all.edges, maxNodes)
 	}
-	g.starts.number()
-	g.classOf, g.units, g.firstEdge = make([]ClassID, all.nodes), make([]uint16, all.nodes), make([]uint32, all.nodes+1)
+	g.classOf, g.units, g.firstEdge = make([]heap.ClassID, all.nodes), make([]uint16, all.nodes), make([]uint32, all.nodes+1)
 	g.targets, g.skips = make([]node, all.edges), make([]uint8, all.edges)
 	g.firstEdge[all.nodes] = uint32(all.edges)
 	var mutex sync.Mutex
-	linkers, _, err := run(ctx, g.heap, pass{"Linking objects", progress, true}, func() *linker {
+	linkers, _, err := heap.Walk(ctx, g.heap, heap.Pass{Step: "Linking objects", Progress: progress, WithRefs: true}, func() *linker {
 		return &linker{graph: g, extents: extents, mutex: &mutex}
 	})
 	for _, own := range linkers {
@@ -113,7 +115,7 @@ func (g *Graph) link(ctx context.Context, extents []extent, progress model.Progr
 	return err
 }
 
-func (g *Graph) addRoots(roots []Root) {
+func (g *Graph) addRoots(roots []heap.Root) {
 	for _, root := range roots {
 		target, found := g.nodeAt(root.Object)
 		if root.Guess {
@@ -130,42 +132,42 @@ func (g *Graph) addRoots(roots []Root) {
 	}
 }
 
-// eachRun splits a batch's references by object. The first run has none: it goes on with the last batch's.
-func eachRun(objects []object, refs []reference, visit func(owner *object, refs []reference)) {
-	var owner *object
+// eachRun splits a batch's references by object. The first run has no owner: it continues the previous batch's last object.
+func eachRun(objects []heap.Object, refs []heap.Reference, visit func(owner *heap.Object, refs []heap.Reference)) {
+	var owner *heap.Object
 	from := 0
 	for i := range objects {
-		to := int(objects[i].firstRef)
+		to := int(objects[i].FirstRef)
 		visit(owner, refs[from:to])
 		owner, from = &objects[i], to
 	}
 	visit(owner, refs[from:])
 }
 
-// surveyor finds where objects start, and how many nodes and edges each part needs.
-type surveyor struct {
+// counter finds where objects start, and how many nodes and edges each part needs.
+type counter struct {
 	tally   tally
-	starts  *AddrSet
+	starts  *heap.AddrSet
 	extents []extent
 	part    *extent
-	slot    Slot
+	slot    heap.Slot
 }
 
-func (s *surveyor) begin(part int) { s.part = &s.extents[part] }
+func (s *counter) Begin(part int) { s.part = &s.extents[part] }
 
-func (s *surveyor) consume(objects []object, refs []reference) {
-	s.tally.consume(objects, nil)
-	s.starts.addAll(objects)
+func (s *counter) Consume(objects []heap.Object, refs []heap.Reference) {
+	s.tally.Consume(objects, nil)
+	s.starts.AddAll(objects)
 	edges, slot := len(refs), s.slot
-	eachRun(objects, refs, func(owner *object, refs []reference) {
+	eachRun(objects, refs, func(owner *heap.Object, refs []heap.Reference) {
 		if owner != nil {
 			slot = 0
 		}
 		for _, ref := range refs {
-			if ref.slot-slot > longestSkip {
-				edges += int((ref.slot - slot - 1) / longestSkip)
+			if ref.Slot-slot > maxSkip {
+				edges += int((ref.Slot - slot - 1) / maxSkip)
 			}
-			slot = ref.slot
+			slot = ref.Slot
 		}
 	})
 	s.part.nodes, s.part.edges, s.slot = s.part.nodes+len(objects), s.part.edges+edges, slot
@@ -177,44 +179,44 @@ type linker struct {
 	extents []extent
 	mutex   *sync.Mutex // for largeSizes
 	at, end extent
-	slot    Slot
+	slot    heap.Slot
 	changed bool
 }
 
-func (l *linker) begin(part int) {
+func (l *linker) Begin(part int) {
 	l.changed = l.changed || l.at != l.end
 	l.at, l.end = l.extents[part], l.extents[part+1]
 }
 
-func (l *linker) consume(objects []object, refs []reference) {
+func (l *linker) Consume(objects []heap.Object, refs []heap.Reference) {
 	if l.changed = l.changed || l.at.nodes+len(objects) > l.end.nodes; l.changed {
 		return
 	}
-	eachRun(objects, refs, func(owner *object, refs []reference) {
+	eachRun(objects, refs, func(owner *heap.Object, refs []heap.Reference) {
 		if owner != nil {
 			l.addNode(owner)
 		}
 		for _, ref := range refs {
-			for ; ref.slot-l.slot > longestSkip; l.slot += longestSkip {
-				l.addEdge(padding, longestSkip)
+			for ; ref.Slot-l.slot > maxSkip; l.slot += maxSkip {
+				l.addEdge(padding, maxSkip)
 			}
-			target, found := l.graph.nodeAt(ref.target)
+			target, found := l.graph.nodeAt(ref.Target)
 			if !found {
 				target = dangling
 			}
-			l.addEdge(target, uint8(ref.slot-l.slot))
-			l.slot = ref.slot
+			l.addEdge(target, uint8(ref.Slot-l.slot))
+			l.slot = ref.Slot
 		}
 	})
 }
 
-func (l *linker) addNode(o *object) {
+func (l *linker) addNode(o *heap.Object) {
 	g, n := l.graph, l.at.nodes
-	units := min(o.size/Unit, largeSize)
-	g.classOf[n], g.units[n], g.firstEdge[n] = o.class, uint16(units), uint32(l.at.edges)
+	units := min(o.Size/heap.Unit, largeSize)
+	g.classOf[n], g.units[n], g.firstEdge[n] = o.Class, uint16(units), uint32(l.at.edges)
 	if units == largeSize {
 		l.mutex.Lock()
-		g.largeSizes[node(n)] = o.size
+		g.largeSizes[node(n)] = o.Size
 		l.mutex.Unlock()
 	}
 	l.at.nodes, l.slot = n+1, 0
@@ -229,20 +231,20 @@ func (l *linker) addEdge(target node, skip uint8) {
 
 // overNodes calls work for consecutive runs of all nodes, on all cores, and returns the results in order.
 func overNodes[Result any](g *Graph, work func(from, to node) Result) []Result {
-	runs := make([]Result, Workers())
+	runs := make([]Result, heap.Workers())
 	bound := func(run int) node { return node(uint64(len(g.classOf)) * uint64(run) / uint64(len(runs))) }
 	guard.Parallel(len(runs), func(i int) { runs[i] = work(bound(i), bound(i+1)) })
 	return runs
 }
 
 func (g *Graph) nodeAt(addr mem.Addr) (node, bool) {
-	number, found := g.starts.rank(addr)
+	number, found := g.index.Rank(addr)
 	return node(number), found
 }
 
 // nodeAround returns the object that holds an address.
 func (g *Graph) nodeAround(addr mem.Addr) (node, bool) {
-	below, found := g.starts.rank(addr.AlignDown(Unit))
+	below, found := g.index.Rank(addr.AlignDown(heap.Unit))
 	if found {
 		return node(below), true
 	}
@@ -253,24 +255,26 @@ func (g *Graph) nodeAround(addr mem.Addr) (node, bool) {
 	return n, below > 0 && mem.Span(g.addr(n), g.size(n)).Contains(addr)
 }
 
-func (g *Graph) addr(n node) mem.Addr { return g.starts.numbered(uint32(n)) }
+func (g *Graph) addr(n node) mem.Addr { return g.index.Addr(uint32(n)) }
 
-func (g *Graph) class(n node) *Class { return &g.classes[g.classOf[n]] }
+func (g *Graph) class(n node) *heap.Class { return &g.classes[g.classOf[n]] }
 
 func (g *Graph) size(n node) mem.Offset {
 	if units := g.units[n]; units != largeSize {
-		return mem.Offset(units) * Unit
+		return mem.Offset(units) * heap.Unit
 	}
 	return g.largeSizes[n]
 }
 
+func (g *Graph) amount(n node) heap.Amount { return heap.Amount{Count: 1, Bytes: int64(g.size(n))} }
+
 func (g *Graph) edges(n node) []node { return g.targets[g.firstEdge[n]:g.firstEdge[n+1]] }
 
 // slotTo returns the first slot of from that refers to target.
-func (g *Graph) slotTo(from, target node) Slot {
-	var slot Slot
+func (g *Graph) slotTo(from, target node) heap.Slot {
+	var slot heap.Slot
 	for i, to := range g.edges(from) {
-		if slot += Slot(g.skips[int(g.firstEdge[from])+i]); to == target {
+		if slot += heap.Slot(g.skips[int(g.firstEdge[from])+i]); to == target {
 			break
 		}
 	}

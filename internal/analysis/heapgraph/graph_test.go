@@ -1,4 +1,4 @@
-package heap
+package heapgraph
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/testbed"
@@ -18,7 +19,7 @@ import (
 // fakeHeap is a Heap whose object i lies at addrOf(i).
 type fakeHeap struct {
 	count   int
-	classOf func(i int) ClassID
+	classOf func(i int) heap.ClassID
 	sizeOf  func(i int) mem.Offset
 	// refsOf gives a target for each slot: -1 is null, and count or more is no object.
 	refsOf        func(i int) []int
@@ -26,7 +27,7 @@ type fakeHeap struct {
 }
 
 const (
-	plainClass ClassID = iota
+	plainClass heap.ClassID = iota
 	ownerClass
 	arrayClass
 	scopeClass
@@ -48,52 +49,52 @@ func (m *fakeHeap) Parts() []mem.Range {
 	return parts
 }
 
-func (m *fakeHeap) NewWalker() Walker {
-	return func(part int, into *Batch) {
+func (m *fakeHeap) NewWalker() heap.Walker {
+	return func(part int, into *heap.Batch) {
 		for i := part * modelPart; i < min(m.count, (part+1)*modelPart); i++ {
 			into.Add(addrOf(i), m.classOf(i), m.sizeOf(i))
 			for slot, target := range m.refsOf(i) {
 				if target >= 0 && into.WithRefs {
-					into.Ref(Slot(slot), addrOf(target))
+					into.Ref(heap.Slot(slot), addrOf(target))
 				}
 			}
 		}
 	}
 }
 
-func (m *fakeHeap) Classes() []Class {
-	return []Class{
-		{Name: "a.Plain"}, {Name: "a.Owner"}, {Name: "[La.Item;", Alias: "a.Item[]", Kind: Array}, {Name: "a.Scope", Kind: Scope}, {Name: "a.Item"},
-		{Name: "lib.List", Library: true}, {Name: "a.Loader", Kind: Scope, Loader: true},
+func (m *fakeHeap) Classes() []heap.Class {
+	return []heap.Class{
+		{ClassName: heap.ClassName{Name: "a.Plain"}}, {ClassName: heap.ClassName{Name: "a.Owner"}}, {ClassName: heap.ClassName{Name: "[La.Item;", Display: "a.Item[]"}, Kind: heap.Array}, {ClassName: heap.ClassName{Name: "a.Scope"}, Kind: heap.Scope}, {ClassName: heap.ClassName{Name: "a.Item"}},
+		{ClassName: heap.ClassName{Name: "lib.List"}, Library: true}, {ClassName: heap.ClassName{Name: "a.Loader"}, Kind: heap.Scope, Loader: true},
 	}
 }
 
-func (m *fakeHeap) Roots() []Root {
-	var roots []Root
+func (m *fakeHeap) Roots() []heap.Root {
+	var roots []heap.Root
 	for _, i := range m.roots {
-		roots = append(roots, Root{Object: addrOf(i), Name: fmt.Sprint("root ", i)})
+		roots = append(roots, heap.Root{Object: addrOf(i), Name: fmt.Sprint("root ", i)})
 	}
 	for _, i := range m.locals {
-		roots = append(roots, Root{Object: addrOf(i), Name: "local", Local: true})
+		roots = append(roots, heap.Root{Object: addrOf(i), Name: "local", Local: true})
 	}
 	return roots
 }
 
-func (m *fakeHeap) SlotName(_ mem.Addr, class ClassID, slot Slot) string {
+func (m *fakeHeap) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) string {
 	return fmt.Sprintf("%s.%d", m.Classes()[class].Name, slot)
 }
 
-func (m *fakeHeap) Summary() Summary  { return Summary{} }
-func (m *fakeHeap) Gaps() []model.Gap { return nil }
+func (m *fakeHeap) Summary() heap.Summary { return heap.Summary{} }
+func (m *fakeHeap) Gaps() []model.Gap     { return nil }
 
 // sketch builds a small model.
 type sketch struct {
-	classes []ClassID
+	classes []heap.ClassID
 	refs    [][]int
 	locals  []int
 }
 
-func (s *sketch) add(class ClassID, refs ...int) int {
+func (s *sketch) add(class heap.ClassID, refs ...int) int {
 	s.classes, s.refs = append(s.classes, class), append(s.refs, refs)
 	return len(s.refs) - 1
 }
@@ -111,7 +112,7 @@ func (s *sketch) list(items int) int { return s.add(listClass, s.add(arrayClass,
 func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
 	t.Helper()
 	return build(t, &fakeHeap{
-		count: len(s.refs), roots: roots, locals: s.locals, classOf: func(i int) ClassID { return s.classes[i] },
+		count: len(s.refs), roots: roots, locals: s.locals, classOf: func(i int) heap.ClassID { return s.classes[i] },
 		sizeOf: func(int) mem.Offset { return 16 }, refsOf: func(i int) []int { return s.refs[i] },
 	})
 }
@@ -147,7 +148,7 @@ func randomModel(random *rand.Rand) *fakeHeap {
 	refs, sizes := make([][]int, count), make([]mem.Offset, count)
 	density, reach := 1+random.IntN(4), 2+random.IntN(count)
 	for i := range refs {
-		sizes[i] = Unit << random.IntN(20)
+		sizes[i] = heap.Unit << random.IntN(20)
 		for range random.IntN(density + 1) {
 			refs[i] = append(refs[i], (i+count+random.IntN(reach)-reach/3)%count)
 		}
@@ -155,7 +156,7 @@ func randomModel(random *rand.Rand) *fakeHeap {
 			refs[i] = append(refs[i], -1, (i+1)%count)
 		}
 	}
-	m := &fakeHeap{count: count, classOf: func(int) ClassID { return plainClass }, sizeOf: func(i int) mem.Offset { return sizes[i] }, refsOf: func(i int) []int { return refs[i] }}
+	m := &fakeHeap{count: count, classOf: func(int) heap.ClassID { return plainClass }, sizeOf: func(i int) mem.Offset { return sizes[i] }, refsOf: func(i int) []int { return refs[i] }}
 	for range 1 + random.IntN(3) {
 		m.roots = append(m.roots, random.IntN(count))
 	}
@@ -166,7 +167,7 @@ func TestDominatorsEqualTheirDefinition(t *testing.T) {
 	for seed := range uint64(1000) {
 		m := randomModel(rand.New(rand.NewPCG(seed, 1)))
 		g := build(t, m)
-		tree := must(t, func() (*dominatorTree, error) { return g.dominators(t.Context(), NewMeter(nil, "", 0)) })
+		tree := must(t, func() (*dominatorTree, error) { return g.dominators(t.Context(), heap.NewMeter(nil, "", 0)) })
 		alive := reachable(m, -1)
 		for removed := range m.count {
 			var freed uint64
@@ -206,7 +207,7 @@ func TestLongLists(t *testing.T) {
 			}
 			links[count+1] = -1
 			m := &fakeHeap{count: count, roots: []int{0}, sizeOf: func(int) mem.Offset { return 16 }}
-			m.classOf = func(i int) ClassID { return ClassID(1 - min(i, 1)) }
+			m.classOf = func(i int) heap.ClassID { return heap.ClassID(1 - min(i, 1)) }
 			m.refsOf = func(i int) []int {
 				switch {
 				case !backwards:
@@ -218,11 +219,11 @@ func TestLongLists(t *testing.T) {
 				}
 			}
 			g := build(t, m)
-			if got := leaksOf(t, g).Suspects; len(got) != 1 || got[0].Class != "a.Owner" || got[0].Retained != int64(16*count) {
+			if got := leaksOf(t, g).Suspects; len(got) != 1 || got[0].Class.Name != "a.Owner" || got[0].Retained.Bytes != int64(16*count) {
 				t.Errorf("got %+v", got)
 			}
 			middle := must(t, func() (*Paths, error) { return g.PathTo(t.Context(), addrOf(count/4)+3) })
-			if diff := cmp.Diff([]string{"root 0", "a.Owner.0", fmt.Sprintf("a.Plain.0 (%d times)", count/4-1)}, middle.Reached[0].Path); diff != "" {
+			if diff := cmp.Diff(Path{"root 0", []Step{{Name: "a.Owner.0", Repeats: 1}, {Name: "a.Plain.0", Repeats: count/4 - 1}}}, middle.Groups[0].Path); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -233,12 +234,12 @@ func TestLongLists(t *testing.T) {
 func summary(leaks *Leaks) []string {
 	var lines []string
 	for _, s := range leaks.Suspects {
-		lines = append(lines, fmt.Sprint(s.Class, " ", s.Count, " ", s.Objects, " ", s.Path[1:]))
+		lines = append(lines, fmt.Sprint(s.Class.Name, " ", s.Count, " ", s.Retained.Count, " ", stepNames(s.Path)))
 	}
 	return lines
 }
 
-func TestSuspectsAreWhereObjectsPileUp(t *testing.T) {
+func TestSuspectsAreAccumulationPoints(t *testing.T) {
 	for name, c := range map[string]struct {
 		roots func(*sketch) []int
 		want  []string
@@ -313,8 +314,8 @@ func TestPathsOfAClass(t *testing.T) {
 	g := s.graph(t, s.add(ownerClass, s.items(1)...), s.add(arrayClass, sparse...))
 	got := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "item", 1) })
 	want := &Paths{
-		Reached: []Holding{{Class: "a.Item", Address: addrOf(3), Amount: Amount{Count: 2, Bytes: 32}, Path: []string{"root 7", "[La.Item;.765"}}},
-		Others:  Amount{Count: 1, Bytes: 16}, Unreachable: Amount{Count: 3, Bytes: 48},
+		Groups: []PathGroup{{Class: heap.ClassName{Name: "a.Item"}, Address: addrOf(3), Amount: heap.Amount{Count: 2, Bytes: 32}, Path: Path{"root 7", []Step{{Name: "[La.Item;.765", Repeats: 1}}}}},
+		Others: heap.Amount{Count: 1, Bytes: 16}, Unreachable: heap.Amount{Count: 3, Bytes: 48},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -334,12 +335,12 @@ func TestSuspectNamesItsClassLoaders(t *testing.T) {
 		loaders = append(loaders, s.add(loaderClass, s.list(20)))
 	}
 	got := leaksOf(t, s.graph(t, s.add(ownerClass, s.add(arrayClass, loaders...)))).Suspects[0].Loaders
-	if !slices.Equal(got, []ClassCount{{Name: "a.Loader", Count: 50, Bytes: 800}}) {
+	if len(got) != 1 || got[0].Name != "a.Loader" || got[0].Amount != (heap.Amount{Count: 50, Bytes: 800}) {
 		t.Errorf("got %+v", got)
 	}
 }
 
-func TestWaysInWhichObjectsAreHeld(t *testing.T) {
+func TestPathGroups(t *testing.T) {
 	for name, c := range map[string]struct {
 		roots func(*sketch) []int
 		// Each group is its count, its number of roots if over one, and its path.
@@ -376,8 +377,8 @@ func TestWaysInWhichObjectsAreHeld(t *testing.T) {
 			roots := c.roots(&s)
 			g := s.graph(t, roots...)
 			var got []string
-			for _, held := range must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "a.Item", 5) }).Reached {
-				got = append(got, fmt.Sprint(held.Count, " ", held.Roots, " ", held.Path[1:]))
+			for _, held := range must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "a.Item", 5) }).Groups {
+				got = append(got, fmt.Sprint(held.Count, " ", held.Roots, " ", stepNames(held.Path)))
 			}
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Error(diff)
@@ -406,13 +407,36 @@ func TestCancelledWalkGivesNoAnswer(t *testing.T) {
 }
 
 func TestDiffAddsUpClassesOfOneName(t *testing.T) {
-	before := []ClassCount{{Name: "Same", Count: 1, Bytes: 8}, {Name: "Gone", Count: 2, Bytes: 32}, {Name: "Twin", Count: 1, Bytes: 16}}
-	after := []ClassCount{{Name: "Twin", Count: 2, Bytes: 32}, {Name: "Twin", Count: 1, Bytes: 16}, {Name: "Same", Count: 1, Bytes: 8}}
+	before := []ClassCount{classCount("Same", 1, 8), classCount("Gone", 2, 32), classCount("Twin", 1, 16)}
+	after := []ClassCount{classCount("Twin", 2, 32), classCount("Twin", 1, 16), classCount("Same", 1, 8)}
 	want := []ClassChange{
-		{ClassCount: ClassCount{Name: "Twin", Count: 3, Bytes: 48}, CountChange: 2, BytesChange: 32},
-		{ClassCount: ClassCount{Name: "Gone"}, CountChange: -2, BytesChange: -32},
+		{ClassCount: classCount("Twin", 3, 48), Change: heap.Amount{Count: 2, Bytes: 32}},
+		{ClassCount: classCount("Gone", 0, 0), Change: heap.Amount{Count: -2, Bytes: -32}},
 	}
-	if diff := cmp.Diff(want, Diff(before, after)); diff != "" {
+	if diff := cmp.Diff(want, Diff(before, after, true)); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestDiffMatchesStableNamesOnlyAcrossProcesses(t *testing.T) {
+	before, after := classCount("Lambda/0x10", 1, 16), classCount("Lambda/0x20", 3, 48)
+	before.Stable.Name, after.Stable.Name = "Lambda", "Lambda"
+	got := Diff([]ClassCount{before}, []ClassCount{after}, false)
+	if len(got) != 1 || got[0].Name != "Lambda" || got[0].Change.Count != 2 {
+		t.Errorf("two processes give %+v", got)
+	}
+	if got := Diff([]ClassCount{before}, []ClassCount{after}, true); len(got) != 2 || got[0].Name != after.Name {
+		t.Errorf("one process gives %+v", got)
+	}
+}
+
+func classCount(name string, count, bytes int64) ClassCount {
+	return ClassCount{heap.Class{ClassName: heap.ClassName{Name: name}}, heap.Amount{Count: count, Bytes: bytes}}
+}
+
+func stepNames(path Path) (names []string) {
+	for _, step := range path.Steps {
+		names = append(names, step.Name)
+	}
+	return names
 }

@@ -1,28 +1,32 @@
-package heap
+package heapgraph
 
-import "slices"
+import (
+	"slices"
 
-// A leak can be spread over many like objects that only lead to it, such as the threads of a pool with a
+	"corewalk/internal/heap"
+)
+
+// A leak can be spread over many objects of one class that only lead to it, such as the threads of a pool with a
 // list in a thread-local variable. Such a group is followed down the dominator tree as if it were one object.
 
 const (
-	// leastHolder is what the members must retain on average to be more than the leaked objects themselves.
-	leastHolder = 4 << 10
+	// minHolderBytes is what the members must retain on average to be more than the leaked objects themselves.
+	minHolderBytes = 4 << 10
 	// groupShare is the share of all reachable bytes that is worth a pass over the heap for each step.
 	groupShare = 0.05
-	// mostNarrowings bounds those passes.
-	mostNarrowings = 16
-	// spread is how many times more children than parents show where the bytes have piled up.
+	// maxNarrowings bounds those passes.
+	maxNarrowings = 16
+	// spread is how many times more children than parents mark an accumulation point.
 	spread = 4
 )
 
-// narrow returns the group below top in which its bytes have piled up.
-func (g *Graph) narrow(tree *dominatorTree, top suspect) suspect {
-	if top.retained < leastHolder*uint64(len(top.members)) || float64(top.retained) < groupShare*float64(tree.retained[0]) {
+// narrow returns the group below top in which its bytes accumulate.
+func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
+	if top.retained < minHolderBytes*uint64(len(top.members)) || float64(top.retained) < groupShare*float64(tree.retained[0]) {
 		return top
 	}
-	chain := []suspect{top}
-	for len(chain) <= mostNarrowings {
+	chain := []candidate{top}
+	for len(chain) <= maxNarrowings {
 		last := chain[len(chain)-1]
 		next, found := g.mainChildren(tree, last)
 		if !found || len(next.members) >= spread*len(last.members) {
@@ -35,7 +39,7 @@ func (g *Graph) narrow(tree *dominatorTree, top suspect) suspect {
 		chain = append(chain, next)
 	}
 	for _, group := range slices.Backward(chain) {
-		if g.class(group.example).Kind != Array {
+		if g.class(group.example).Kind != heap.Array {
 			return group
 		}
 	}
@@ -43,7 +47,7 @@ func (g *Graph) narrow(tree *dominatorTree, top suspect) suspect {
 }
 
 // mainChildren returns the objects of one class that a group dominates directly, if they retain most of what it does.
-func (g *Graph) mainChildren(tree *dominatorTree, group suspect) (suspect, bool) {
+func (g *Graph) mainChildren(tree *dominatorTree, group candidate) (candidate, bool) {
 	member := make([]bool, len(tree.dominator))
 	for _, v := range group.members {
 		member[v] = true
@@ -59,7 +63,7 @@ func (g *Graph) mainChildren(tree *dominatorTree, group suspect) (suspect, bool)
 	together := g.retainedByClass(tree, children)
 	children = slices.DeleteFunc(children, func(n node) bool { return float64(together[g.classOf[n]]) < passShare*float64(group.retained) })
 	if len(children) == 0 {
-		return suspect{}, false
+		return candidate{}, false
 	}
 	return g.groups(tree, children, together)[0], true
 }

@@ -1,0 +1,96 @@
+// Package heapgraph analyses the objects of any heap.Heap: counts by class, what retains what, and paths from the roots.
+package heapgraph
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/model"
+)
+
+// Census is a count of a heap's objects.
+type Census struct {
+	Summary heap.Summary
+	// Classes is sorted by bytes, the largest first.
+	Classes []ClassCount
+	Lost    heap.Loss
+}
+
+// ClassCount is the objects of one class. Classes of different loaders can have one name.
+type ClassCount struct {
+	heap.Class
+	heap.Amount
+}
+
+// tally holds an amount for each ClassID.
+type tally []heap.Amount
+
+func (t *tally) add(class heap.ClassID, more heap.Amount) {
+	if int(class) >= len(*t) {
+		t.grow(class)
+	}
+	(*t)[class].Add(more)
+}
+
+func (t *tally) grow(class heap.ClassID) { *t = append(*t, make(tally, int(class)+1-len(*t))...) }
+
+func (t *tally) Begin(int) {}
+
+func (t *tally) Consume(objects []heap.Object, _ []heap.Reference) {
+	sums := *t
+	for i := range objects {
+		o := &objects[i]
+		if int(o.Class) >= len(sums) {
+			t.grow(o.Class)
+			sums = *t
+		}
+		sum := &sums[o.Class]
+		sum.Count++
+		sum.Bytes += int64(o.Size)
+	}
+}
+
+func (t *tally) merge(other tally) {
+	for class, more := range other {
+		t.add(heap.ClassID(class), more)
+	}
+}
+
+// rows lists the classes that have objects, the largest first.
+func (t tally) rows(classes []heap.Class) []ClassCount {
+	rows := []ClassCount{}
+	for class, sum := range t {
+		if sum.Count > 0 {
+			rows = append(rows, ClassCount{classes[class], sum})
+		}
+	}
+	slices.SortFunc(rows, func(a, b ClassCount) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name), cmp.Compare(b.Count, a.Count))
+	})
+	return rows
+}
+
+// Count counts the objects and bytes of each class.
+func Count(ctx context.Context, h heap.Heap, progress model.Progress) (*Census, error) {
+	tallies, lost, err := heap.Walk(ctx, h, heap.Pass{Step: "Counting objects", Progress: progress}, func() *tally { return &tally{} })
+	if err != nil {
+		return nil, err
+	}
+	var total tally
+	for _, own := range tallies {
+		total.merge(*own)
+	}
+	return newCensus(h, total, lost), nil
+}
+
+func newCensus(h heap.Heap, total tally, lost heap.Loss) *Census {
+	census := &Census{Summary: h.Summary(), Classes: total.rows(h.Classes()), Lost: lost}
+	census.Summary.NotWalked += int64(lost.Bytes)
+	for _, row := range census.Classes {
+		census.Summary.Objects += row.Count
+		census.Summary.Bytes += row.Bytes
+	}
+	return census
+}

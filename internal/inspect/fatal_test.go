@@ -10,6 +10,7 @@ import (
 
 	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 	"corewalk/internal/testbed"
 )
 
@@ -17,7 +18,7 @@ import (
 func wantCrash(t *testing.T, core, summary, message string) {
 	t.Helper()
 	for _, path := range []string{core, testbed.Pack(t, core)} {
-		got := triageOf(t, Source{Path: path}).Verdict
+		got := triageOf(t, source.Spec{Path: path}).Verdict
 		if got.Kind != model.VerdictCrash || !strings.HasPrefix(got.Summary, summary) || got.Assertion != message {
 			t.Errorf("%s: got %+v, want %q with message %q", path, got, summary, message)
 		}

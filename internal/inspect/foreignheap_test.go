@@ -15,8 +15,11 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
+	"corewalk/internal/process/core"
 	"corewalk/internal/process/pack"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
+	"corewalk/internal/source/proc"
 	"corewalk/internal/testbed"
 )
 
@@ -46,11 +49,11 @@ func TestForeignSPARCHeap(t *testing.T) {
 			}
 			t.Run(name+".core", func(t *testing.T) {
 				t.Chdir(filepath.Join(dir, "sparc")) // a recording says where its files were found
-				core := must(Open(t.Context(), Source{Path: "out/" + name + ".core", Files: process.Options{Sysroot: "root"}}))(t)
-				defer core.Close()
-				checkYardHeap(t, core.process, printed)
+				p := must(core.Open("out/"+name+".core", process.Options{Sysroot: "root"}))(t)
+				defer p.Close()
+				checkYardHeap(t, p, printed)
 				if *renewHeap && name == recorded {
-					recordHeap(t, core.process, printed, committed)
+					recordHeap(t, p, printed, committed)
 				}
 			})
 		}
@@ -80,7 +83,7 @@ func recordHeap(t *testing.T, p *process.Process, printed, path string) {
 func checkYardHeap(t *testing.T, p *process.Process, printed string) {
 	t.Helper()
 	p.Kind = model.TargetCore
-	target := newTarget(p, nil)
+	target := newTarget(t.Context(), proc.New(p, nil), nil)
 
 	want, got := map[string]report.ClassCount{}, map[string]report.ClassCount{}
 	for _, row := range regexp.MustCompile(`(?m)^ *\d+: +(\d+) +(\d+) +(\S+)$`).FindAllStringSubmatch(printed, -1) {
@@ -110,7 +113,7 @@ func checkYardHeap(t *testing.T, p *process.Process, printed string) {
 	}
 
 	fields := map[string]string{}
-	what := must(target.What(t.Context(), []Location{{Offset: mem.Addr(crates.Address)}}, WhatOptions{Depth: 1, Characters: 100}))(t)
+	what := must(target.What(t.Context(), []source.Location{{Offset: mem.Addr(crates.Address)}}, source.PlaceOptions{Depth: 1, Characters: 100}))(t)
 	for _, field := range what.Places[0].Object.Fields {
 		fields[field.Name], _, _ = strings.Cut(field.Value, "@")
 	}

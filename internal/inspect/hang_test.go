@@ -11,6 +11,7 @@ import (
 
 	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 	"corewalk/internal/testbed"
 )
 
@@ -32,7 +33,7 @@ const mainIsSummedUp = `"main" +waiting in Thread.sleep, from Hangs.main .*`
 
 func TestAbandonedLockLeadsTheSummary(t *testing.T) {
 	core := testbed.JDK(t, "8").Idle(t, hangs("abandon")).Path
-	verdict := triageOf(t, Source{Path: core}).Verdict
+	verdict := triageOf(t, source.Spec{Path: core}).Verdict
 	if verdict.Kind != model.VerdictNone || len(verdict.Abandoned) != 1 || verdict.Abandoned[0].Owner.Name != "sloppy" || verdict.Abandoned[0].Blocked != 3 {
 		t.Errorf("got %+v", verdict)
 	}
@@ -62,7 +63,7 @@ func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
 		s.NoReady = true
 		running := jdk.Start(t, s)
 		running.Send(t, strings.Repeat("\n", 1<<20)) // more than a pipe holds, so the JVM has begun to read
-		target, err := Open(t.Context(), Source{PID: running.Pid})
+		target, err := Open(t.Context(), source.Spec{PID: running.Pid})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -71,7 +72,7 @@ func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
 			t.Fatal(err)
 		}
 		running.WaitFor(t, "READY")
-		locks, err := target.Locks(t.Context())
+		locks, err := target.Locks(t.Context(), false)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,7 +95,7 @@ func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
 
 func TestDeadlockThatWasKilledNamesTheSender(t *testing.T) {
 	core := testbed.JDK(t, "25").Start(t, hangs("virtual")).Core(t)
-	verdict := triageOf(t, Source{Path: core.Path}).Verdict
+	verdict := triageOf(t, source.Spec{Path: core.Path}).Verdict
 	want := report.Sender{PID: os.Getpid(), UID: os.Getuid(), Signal: "SIGABRT"}
 	named := verdict.Sender != nil && *verdict.Sender == want && strings.Contains(verdict.Summary, fmt.Sprint("SIGABRT from pid ", want.PID))
 	if verdict.Kind != model.VerdictDeadlock || !named && !core.ByGDB {

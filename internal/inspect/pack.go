@@ -7,6 +7,8 @@ import (
 	"reflect"
 
 	"corewalk/internal/model"
+	"corewalk/internal/process"
+	"corewalk/internal/process/live"
 	"corewalk/internal/report"
 	"corewalk/internal/source"
 	"corewalk/internal/source/proc"
@@ -67,7 +69,13 @@ func askAll(from source.Source, questions []packedQuestion) (answers []report.An
 
 // Capture writes a core of a running process into an empty file, which will be called name.
 func Capture(ctx context.Context, pid int, file *os.File, name string, progress model.Progress) (*report.Capture, error) {
-	captured, err := proc.Capture(ctx, pid, file, progress)
+	running, err := live.Open(pid, process.Options{Progress: progress})
+	if err != nil {
+		return nil, err
+	}
+	from := proc.New(running, progress)
+	defer newTarget(ctx, from, progress).Close()
+	captured, err := from.Capture(ctx, file)
 	if err != nil {
 		return nil, err
 	}

@@ -29,18 +29,21 @@ type Target struct {
 }
 
 // Open opens a target. It does not pause a running process.
-func Open(ctx context.Context, spec source.Spec) (t *Target, err error) {
-	t = &Target{progress: spec.Progress}
-	t.pauseLog, _ = ctx.Value(pauseLogKey{}).(*PauseLog)
+func Open(ctx context.Context, spec source.Spec) (_ *Target, err error) {
 	for _, open := range sources() {
-		if t.source, err = open(ctx, spec); !errors.Is(err, source.ErrOtherKind) {
+		var from source.Source
+		if from, err = open(ctx, spec); err == nil {
+			return newTarget(ctx, from, spec.Progress), nil
+		} else if !errors.Is(err, source.ErrOtherKind) {
 			break
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return t, nil
+	return nil, err
+}
+
+func newTarget(ctx context.Context, from source.Source, progress model.Progress) *Target {
+	log, _ := ctx.Value(pauseLogKey{}).(*PauseLog)
+	return &Target{source: from, progress: progress, pauseLog: log}
 }
 
 // Finish adds to an answer what holds for all the reading of the target so far.

@@ -72,7 +72,7 @@ func TestNativeCrashes(t *testing.T) {
 			if verdict.Address != nil {
 				address = verdict.Address.String()
 			}
-			got := strings.Join([]string{string(verdict.Kind), verdict.Summary, verdict.Cause, verdict.Signal, address, verdict.Access, verdict.Assertion}, "; ")
+			got := strings.Join([]string{string(verdict.Kind), verdict.Summary, string(verdict.Cause), verdict.Signal, address, verdict.Access, verdict.Assertion}, "; ")
 			want := strings.Join([]string{"crash", c.summary, c.cause, c.signal, c.address, c.access, c.assertion}, "; ")
 			if !regexp.MustCompile("^" + want + "$").MatchString(got) {
 				t.Errorf("\n got %s\nwant %s", got, want)

@@ -7,21 +7,15 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/live"
-	"corewalk/internal/source"
 	"corewalk/internal/vm"
 )
 
 // Capture writes a core of a running process into an empty file. It waits for a collection to end, so that
 // the core's heap can be read.
-func Capture(ctx context.Context, pid int, file *os.File, progress model.Progress) (captured live.Captured, err error) {
-	s, err := open(ctx, source.Spec{PID: pid, Progress: progress})
-	if err != nil {
-		return captured, err
-	}
-	defer s.Close()
+func (s *Source) Capture(ctx context.Context, file *os.File) (captured live.Captured, err error) {
 	var collection vm.Collection
 	err = s.betweenCollections(ctx, func(acceptable vm.Collection) (err error) {
-		captured, err = live.Capture(ctx, s.process, file, progress, func(threads []process.Thread) error {
+		captured, err = live.Capture(ctx, s.process, file, s.progress, func(threads []process.Thread) error {
 			if collection = s.runtime.Snapshot(threads, &model.Gaps{}).Collection(); collection > acceptable {
 				return errCollecting
 			}

@@ -36,7 +36,7 @@ func (s *Source) Pack(ctx context.Context, locals bool, ask source.Ask) (*source
 		return nil, nil, err
 	}
 	err = contents.AddNeeded(func(p *process.Process) (int, error) {
-		changed, err := compare(newSource(p, nil))
+		changed, err := compare(New(p, nil))
 		return len(changed), err
 	})
 	if err != nil {
@@ -52,7 +52,7 @@ func (s *Source) Pack(ctx context.Context, locals bool, ask source.Ask) (*source
 // record returns all that the questions read, and the means to compare their answers. It belongs inside the pause.
 func (s *Source) record(ctx context.Context, threads []process.Thread, locals bool, ask source.Ask) (*pack.Contents, source.Compare, error) {
 	recording := pack.Record(s.process, threads, locals)
-	recorded := newSource(recording.Process, s.progress)
+	recorded := New(recording.Process, s.progress)
 	_, err := recorded.pause(ctx, func(now *instant) error {
 		if threads, _ := recorded.allThreads(now); locals {
 			frameReader{recorded.process, now.runtime}.readAll(threads)
@@ -86,7 +86,7 @@ func checkPack(data []byte, compare source.Compare) (gaps []model.Gap, err error
 	if err != nil {
 		return nil, fmt.Errorf("the result %w", err)
 	}
-	changed, err := compare(newSource(p, nil))
+	changed, err := compare(New(p, nil))
 	for _, question := range changed {
 		why := model.Because("the pack does not answer exactly as the target does", "keep the core as well")
 		gaps = append(gaps, model.Gap{What: "part of the answer to " + question, Why: why})

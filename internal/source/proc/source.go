@@ -28,15 +28,7 @@ type Source struct {
 var _ source.Source = (*Source)(nil)
 
 // Open is the source.Opener for a process. It takes any file, and says what that is if it is no core.
-func Open(ctx context.Context, spec source.Spec) (source.Source, error) {
-	s, err := open(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
-}
-
-func open(ctx context.Context, spec source.Spec) (_ *Source, err error) {
+func Open(ctx context.Context, spec source.Spec) (_ source.Source, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -53,10 +45,11 @@ func open(ctx context.Context, spec source.Spec) (_ *Source, err error) {
 	if spec.ForStacks && p.Kind == model.TargetCore { // a live process needs the cores for a short pause
 		p.ReadLinesAhead()
 	}
-	return newSource(p, spec.Progress), nil
+	return New(p, spec.Progress), nil
 }
 
-func newSource(p *process.Process, progress model.Progress) *Source {
+// New returns the source for an open process, which it then owns.
+func New(p *process.Process, progress model.Progress) *Source {
 	s := &Source{process: p, progress: progress}
 	s.runtime, s.runtimeErr = findRuntime(p)
 	s.walker = unwind.New(p, func(call *model.Frame, module *process.Module) {

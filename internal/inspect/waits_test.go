@@ -256,7 +256,8 @@ func reaching(t *testing.T, s testbed.Scenario, patterns map[string]string) test
 
 func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		s := reaching(t, waitsScenario("java", "exit under mutex"), map[string]string{"VM Thread": "pthread_mutex_lock"})
+		// With no compiler to call on, the caller stops nowhere but at the safepoint.
+		s := reaching(t, waitsScenario("java", "exit under mutex").WithFlags("-Xint"), map[string]string{"VM Thread": "pthread_mutex_lock"})
 		triage := testbed.JSON[report.Triage](t, jdk.Idle(t, s).Path)
 		if len(triage.Deadlocks) != 1 || !slices.Equal(triage.Deadlocks[0].Threads, []string{"VM Thread", "caller"}) {
 			t.Errorf("verdict %+v", triage.Verdict)

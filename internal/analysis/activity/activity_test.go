@@ -1,0 +1,38 @@
+package activity
+
+import (
+	"testing"
+
+	"corewalk/internal/analysis/waits"
+	"corewalk/internal/model"
+)
+
+func TestActivityFollowsOriginsAndRoles(t *testing.T) {
+	native := func(origin model.Origin, role model.FrameRole) *model.Frame {
+		return &model.Frame{Kind: model.FrameNative, Function: "f", Origin: origin, Role: role}
+	}
+	method := func(origin model.Origin, role model.FrameRole) *model.Frame {
+		return &model.Frame{Kind: model.FrameJIT, Function: "m", Origin: origin, Role: role}
+	}
+	system, runtime, own := native(model.OriginSystem, model.RoleAwaitsWork), native(model.OriginRuntime, ""), method(model.OriginApplication, "")
+	forResult, forWork, glue := method(model.OriginLibrary, model.RoleAwaitsResult), method(model.OriginLibrary, model.RoleAwaitsWork), method(model.OriginApplication, model.RoleGlue)
+	primitive := method(model.OriginLibrary, model.RoleAwaitsWork)
+	primitive.Primitive = true
+	const none = model.NoFrame
+	for name, test := range map[string]struct {
+		frames []*model.Frame
+		want   Status
+	}{
+		"the call that the program made counts": {[]*model.Frame{system, forWork, forResult, glue, own}, Status{model.ActivityAwaitingResult, false, 4, 2}},
+		"a wait for work":                       {[]*model.Frame{system, forResult, forWork, own}, Status{model.ActivityWaiting, false, 3, 2}},
+		"a pool's thread with no task":          {[]*model.Frame{system, primitive, forResult, forWork}, Status{model.ActivityWaiting, false, none, 2}},
+		"a native lock":                         {[]*model.Frame{system, native(model.OriginSystem, model.RoleTakesLock), own}, Status{model.ActivityBlocked, false, 2, none}},
+		"a call that returns at once":           {[]*model.Frame{native(model.OriginSystem, model.RoleNeverWaits), own}, Status{model.ActivityRunning, false, 1, none}},
+		"the runtime's own thread":              {[]*model.Frame{system, runtime}, Status{model.ActivityWaiting, true, 1, 0}},
+	} {
+		thread := &model.Thread{State: model.StateNative, InSystemCall: true, Frames: test.frames}
+		if got := Of(thread, waits.New(nil)); got != test.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
+		}
+	}
+}

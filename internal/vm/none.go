@@ -24,10 +24,10 @@ func (none) DutyOf(*model.Thread) model.Duty                   { return "" }
 func (none) Assemblies(*model.Gaps) (model.Loaded, error)      { return model.Loaded{}, nil }
 func (n none) Snapshot([]process.Thread, *model.Gaps) Snapshot { return n }
 
-func (none) Threads() []model.Thread                                { return nil }
-func (none) Guide(*process.Thread) unwind.Guide                     { return nil }
-func (none) VirtualThreads([]Stack, *unwind.Walker) []VirtualThread { return nil }
-func (none) Diagnose(_ []Stack, suspected *Crash) *Crash            { return suspected }
+func (none) Threads() []model.Thread                                         { return nil }
+func (none) Guide(*process.Thread) unwind.Guide                              { return nil }
+func (none) VirtualThreads([]Stack, *unwind.Walker) ([]VirtualThread, error) { return nil, nil }
+func (none) Diagnose(_ []Stack, suspected *Crash) *Crash                     { return suspected }
 
 func (n none) Locks(_ context.Context, _ []*Stack, search *HeapRequest) (Locks, error) {
 	if search != nil {

@@ -48,6 +48,8 @@ type Snapshot interface {
 type Stack struct {
 	Thread *process.Thread
 	unwind.Stack
+	// Virtual is the virtual thread that runs on the stack, or nil. It is set by the caller of VirtualThreads.
+	Virtual *VirtualThread
 }
 
 // ThreadReader knows the runtime's threads.
@@ -57,7 +59,8 @@ type ThreadReader interface {
 	// Guide returns the guide for one walk of any thread of the process. It may be nil.
 	Guide(thread *process.Thread) unwind.Guide
 	// VirtualThreads lists those that the runtime schedules itself. The stacks of unmounted ones are walked with walker.
-	VirtualThreads(stacks []Stack, walker *unwind.Walker) []VirtualThread
+	// The error says why some are missing, and so their locks. It is among the gaps already.
+	VirtualThreads(stacks []Stack, walker *unwind.Walker) ([]VirtualThread, error)
 }
 
 // VirtualThread is a thread that the operating system does not know.
@@ -68,7 +71,13 @@ type VirtualThread struct {
 	Stack *Stack
 	// CarrierFrame is the index of the youngest frame that is the carrier's own.
 	CarrierFrame int
+	// Object is the thread's object in the heap.
+	Object mem.Addr
+	Status ThreadStatus
 }
+
+// ThreadStatus is a thread's state in its runtime's own encoding.
+type ThreadStatus int64
 
 // CrashReader knows how the runtime fails.
 type CrashReader interface {

@@ -34,7 +34,7 @@ func (s *Source) Frame(ctx context.Context, choice string, call int) (*model.Fra
 	var chosen []*thread
 	var detail *model.FrameDetail
 	now, err := s.pause(ctx, func(now *instant) (err error) {
-		threads, _ := s.allThreads(now)
+		threads, _, _ := s.allThreads(now)
 		if chosen, err = choose(threads, []string{choice}); err != nil {
 			return err
 		}

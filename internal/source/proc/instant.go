@@ -49,13 +49,15 @@ func (s *Source) pause(ctx context.Context, read func(*instant) error) (*instant
 }
 
 // allThreads adds the virtual threads, of which there can be millions, and finds the crash. It belongs inside the pause.
-func (s *Source) allThreads(now *instant) ([]*thread, *vm.Crash) {
-	threads := joinVirtualThreads(now.threads, now.runtime.VirtualThreads(now.stacks, s.walker))
+// The error says why some virtual threads are missing.
+func (s *Source) allThreads(now *instant) ([]*thread, *vm.Crash, error) {
+	virtual, missing := now.runtime.VirtualThreads(now.stacks, s.walker)
+	threads := joinVirtualThreads(now.threads, virtual)
 	crash := crashFinder{s.process, s.walker}.find(now.stacks, now.runtime)
 	if th := crashedThread(threads, crash); th != nil && crash.Frame >= 0 && crash.Frame < len(th.stack.Frames) {
 		th.fault = &crash.Frame
 	}
-	return threads, crash
+	return threads, crash, missing
 }
 
 // crashedThread returns nil if there is no crash, or its thread is not known.

@@ -54,7 +54,7 @@ func (s *Source) record(ctx context.Context, threads []process.Thread, locals bo
 	recording := pack.Record(s.process, threads, locals)
 	recorded := New(recording.Process, s.progress)
 	_, err := recorded.pause(ctx, func(now *instant) error {
-		if threads, _ := recorded.allThreads(now); locals {
+		if threads, _, _ := recorded.allThreads(now); locals {
 			frameReader{recorded.process, now.runtime}.readAll(threads)
 		}
 		for i := range now.stacks { // all frames, so that a later build can read more of them

@@ -28,7 +28,7 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 		return place
 	}
 	now, err := s.pause(ctx, func(now *instant) error {
-		threads, _ = s.allThreads(now)
+		threads, _, _ = s.allThreads(now)
 		view := model.View{Depth: options.Depth, Elements: options.Elements, Text: options.Characters}
 		for i := 0; i < len(addrs) && ctx.Err() == nil; i++ {
 			if options.Bytes > 0 {

@@ -62,7 +62,7 @@ func (s *Source) takeSamples(ctx context.Context, count int) (*samples, error) {
 	for range count {
 		var threads []*thread
 		_, err := s.pause(ctx, func(now *instant) error {
-			threads, _ = s.allThreads(now)
+			threads, _, _ = s.allThreads(now)
 			return nil
 		})
 		if err != nil {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -62,7 +63,8 @@ type reading struct {
 
 func (s *Source) read(ctx context.Context, now *instant, request source.Request) (read *reading, err error) {
 	read = &reading{}
-	read.threads, read.crash = s.allThreads(now)
+	var missingThreads error
+	read.threads, read.crash, missingThreads = s.allThreads(now)
 	if read.chosen, err = choose(read.threads, request.Threads); err != nil {
 		return nil, err
 	}
@@ -73,6 +75,7 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 	if read.locks, err = readLocks(ctx, s.process, now.runtime, read.threads, search); err != nil {
 		return nil, err
 	}
+	read.locks.Err = cmp.Or(missingThreads, read.locks.Err)
 	if request.Health && read.crash == nil {
 		read.stall = now.runtime.Stall(now.stacks)
 	}

@@ -73,6 +73,7 @@ func joinVirtualThreads(platform []*thread, virtuals []vm.VirtualThread) []*thre
 	threads := append(make([]*thread, 0, len(platform)+len(virtuals)), platform...)
 	for i := range virtuals {
 		virtual := &virtuals[i]
+		virtual.Stack.Virtual = virtual
 		joined, at := newThread(&virtual.Thread, virtual.Stack), -1
 		if virtual.TID != 0 {
 			at = slices.IndexFunc(threads, func(th *thread) bool { return th.stack == virtual.Stack && !th.Virtual })

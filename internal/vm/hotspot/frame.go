@@ -74,7 +74,7 @@ func (d *frameDetailer) lose(what string, err error) {
 }
 
 func (d *frameDetailer) interpreted(in *stack.Interpreted) {
-	d.record("method", in.Method.Addr, signature(in.Method))
+	d.record("method", in.Method.Addr, bytecode.Signature(in.Method))
 	areas, err := d.frame.Areas()
 	if err != nil {
 		d.lose("the frame's slots", err)
@@ -116,7 +116,7 @@ func (d *frameDetailer) mirror(method *meta.Method) {
 func (d *frameDetailer) compiled(compiled *stack.Compiled) {
 	n := compiled.Blob.Compiled
 	d.Deoptimized = compiled.Deoptimized
-	d.record("method", n.Method.Addr, signature(n.Method))
+	d.record("method", n.Method.Addr, bytecode.Signature(n.Method))
 	d.record("compiled code", compiled.Blob.Addr, fmt.Sprintf("code at %v, frames of %d bytes", compiled.Blob.Code, compiled.Blob.FrameSize))
 	if n.Method.Native && n.Method.Static {
 		d.mirror(n.Method)
@@ -134,7 +134,7 @@ func (d *frameDetailer) entry(entry *stack.Entry) {
 		d.lose("the call that the frame makes", err)
 		return
 	}
-	d.record("called method", method.Addr, signature(method))
+	d.record("called method", method.Addr, bytecode.Signature(method))
 	if !method.Static {
 		d.save("receiver", receiver)
 	}

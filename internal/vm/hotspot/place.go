@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/show"
 )
@@ -29,7 +30,7 @@ func (s *valueReader) Place(addr mem.Addr, view model.View) (model.Place, bool) 
 		return place, true
 	}
 	if method, err := s.meta.Method(addr); err == nil && s.meta.Declares(method) {
-		summary := "the JVM's record of the method " + signature(method)
+		summary := "the JVM's record of the method " + bytecode.Signature(method)
 		return model.Place{Kind: model.PlaceMethod, Summary: summary, Start: addr, Calls: []model.Frame{s.frames.DescribeMethod(method)}}, true
 	}
 	return model.Place{}, false
@@ -46,7 +47,7 @@ func (s *valueReader) codePlace(addr mem.Addr) model.Place {
 	case !blob.Code.Contains(addr):
 		name := blob.Name
 		if blob.Compiled != nil {
-			name = signature(blob.Compiled.Method)
+			name = bytecode.Signature(blob.Compiled.Method)
 		}
 		return model.Place{Kind: model.PlaceCode, Summary: "the header or tables of the code of " + name, Start: blob.Addr, Offset: int64(addr.Sub(blob.Addr))}
 	case blob.Compiled == nil:
@@ -56,7 +57,7 @@ func (s *valueReader) codePlace(addr mem.Addr) model.Place {
 		return model.PlaceIn(model.PlaceCode, blob.Code, addr, "generated code: "+blob.Name)
 	}
 	compiler := s.frames.CompilerName(blob.Compiled.Tier)
-	place := model.PlaceIn(model.PlaceCode, blob.Code, addr, strings.TrimSpace(compiler+" code of "+signature(blob.Compiled.Method)))
+	place := model.PlaceIn(model.PlaceCode, blob.Code, addr, strings.TrimSpace(compiler+" code of "+bytecode.Signature(blob.Compiled.Method)))
 	var isReturn bool
 	if place.Calls, isReturn = s.frames.CallsAt(blob, addr); isReturn {
 		place.Summary += ", where this call returns"

@@ -3,7 +3,7 @@ package hotspot
 import (
 	"testing"
 
-	"corewalk/internal/model"
+	"corewalk/internal/mem"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
 	"corewalk/internal/testbed"
@@ -29,8 +29,10 @@ func TestFlowAgreesWithCompilers(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := &crossCheck{T: t, snapshot: runtime.Snapshot(nil, &model.Gaps{}).(*snapshot), flows: map[*meta.Method]*bytecode.Flow{}}
-		compilations, err := c.code.Compilations(c.tables)
+		j := runtime.(*jvm)
+		metadata := j.metaLayout.Open()
+		c := &crossCheck{T: t, meta: metadata, code: j.codeLayout.Open(metadata), memory: p.Memory, flows: map[*meta.Method]*bytecode.Flow{}}
+		compilations, err := c.code.Compilations(j.tables)
 		c.must(err)
 		for _, compilation := range compilations {
 			for site := range c.code.Sites(compilation.Blob) {
@@ -45,9 +47,11 @@ func TestFlowAgreesWithCompilers(t *testing.T) {
 
 type crossCheck struct {
 	*testing.T
-	*snapshot
-	flows map[*meta.Method]*bytecode.Flow
-	slots int
+	meta   *meta.Metadata
+	code   *code.Cache
+	memory *mem.Memory
+	flows  map[*meta.Method]*bytecode.Flow
+	slots  int
 }
 
 func (c *crossCheck) must(err error) {

@@ -1,5 +1,5 @@
 // Package hotspot reads a HotSpot JVM, from JDK 8 on. Its subpackages read the VM's structures;
-// this one answers corewalk's questions with them.
+// this one finds the VM in a process, composes them, and says whose code a frame runs.
 package hotspot
 
 import (
@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/stack"
+	"corewalk/internal/vm/hotspot/threads"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -24,10 +25,10 @@ type jvm struct {
 	libjvm  *process.Module
 	tables  *vmstructs.Tables
 
-	metaLayout  *meta.Layout
-	codeLayout  *code.Layout
-	stackLayout *stack.Layout
-	thread      threadLayout
+	metaLayout   *meta.Layout
+	codeLayout   *code.Layout
+	stackLayout  *stack.Layout
+	threadLayout threads.Layout
 	// starting says that the JVM was opened early, and may have set its flags and made its interpreter since.
 	starting bool
 }
@@ -55,22 +56,21 @@ func openLibrary(p *process.Process, libjvm *process.Module) (*jvm, error) {
 	if j.metaLayout, err = meta.NewLayout(j.tables); err != nil {
 		return nil, err
 	}
-	if j.codeLayout, err = code.NewLayout(j.tables); err != nil {
+	if j.codeLayout, err = code.NewLayout(j.tables, libjvm.Range, libjvm.Data()); err != nil {
 		return nil, err
 	}
-	j.codeLayout.FindRoutinesIn(libjvm.Range, libjvm.Data())
 	if j.stackLayout, err = stack.NewLayout(j.tables, p.CPU); err != nil {
 		return nil, err
 	}
-	return j, vmstructs.Bind(j.tables, &j.thread)
+	return j, vmstructs.Bind(j.tables, &j.threadLayout)
 }
 
 // isStarting reports whether the JVM has no Java thread but its first.
 func isStarting(tables *vmstructs.Tables) bool {
-	var threads struct {
+	var l struct {
 		Count mem.Addr `vm:"Threads::_number_of_threads"`
 	}
-	return vmstructs.Bind(tables, &threads) == nil && tables.Memory.Reader().U32(threads.Count) <= 1
+	return vmstructs.Bind(tables, &l) == nil && tables.Memory.Reader().U32(l.Count) <= 1
 }
 
 // findLibrary returns the module that holds the VM: libjvm.so, or a program that links it statically.

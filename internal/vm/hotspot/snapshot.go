@@ -1,92 +1,128 @@
 package hotspot
 
 import (
+	"sync"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
-	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
-	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/crash"
 	"corewalk/internal/vm/hotspot/gc"
-	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/javaheap"
+	"corewalk/internal/vm/hotspot/listing"
+	"corewalk/internal/vm/hotspot/locks"
 	"corewalk/internal/vm/hotspot/oop"
-	"corewalk/internal/vm/hotspot/stack"
+	"corewalk/internal/vm/hotspot/perfdata"
+	"corewalk/internal/vm/hotspot/state"
+	"corewalk/internal/vm/hotspot/threads"
+	"corewalk/internal/vm/hotspot/vmstructs"
+	"corewalk/internal/vm/hotspot/vmwait"
 )
 
-// snapshot is a JVM at one instant.
+// snapshot is a JVM at one instant. Its parts share the caches of that instant, and nothing else.
 type snapshot struct {
-	*jvm
+	vm.ThreadReader
+	vm.CrashReader
+	vm.LockReader
 	vm.ValueReader
-	memory  *mem.Memory
-	meta    *meta.Metadata
-	code    *code.Cache
-	objects *oop.Objects
-	frames  *stack.Frames
-	// formatErr costs the objects, and so the threads' names, but not the stacks.
-	formatErr error
-	// collector is nil if collectorErr says why the heap's state can't be read.
-	collector    *gc.Heap
-	collectorErr error
-	// synchronizers has what FindLocks found.
-	synchronizers []mem.Addr
-	// counters is made when first needed.
-	counters *perfCounters
-
-	osThreads   []process.Thread
-	javaThreads []*javaThread
-	byTID       map[int]*javaThread
-	virtual     map[*vm.Stack]*virtualThread
-	// threadsLost says why some threads are missing from those, and so their locks.
-	threadsLost error
-	gaps        *model.Gaps
+	vm.CodeReader
+	vm.HeapReader
+	vm.StateReader
 }
 
-func (j *jvm) Snapshot(threads []process.Thread, gaps *model.Gaps) vm.Snapshot {
+// lockReader joins the locks of Java code with the waits inside the VM.
+type lockReader struct {
+	*locks.Reader
+	*vmwait.Finder
+}
+
+// Snapshot implements vm.Runtime.
+func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot {
 	if j.starting {
 		if started, err := openLibrary(j.process, j.libjvm); err == nil {
 			*j = *started
 		}
 	}
-	s := &snapshot{jvm: j, gaps: gaps, memory: j.process.Memory, meta: j.metaLayout.Open(), osThreads: threads}
-	s.code = j.codeLayout.Open(s.meta)
-	s.objects = &oop.Objects{Memory: s.memory, Meta: s.meta}
-	s.objects.Format, s.formatErr = oop.ReadFormat(j.tables) // a JVM that is starting chooses it after Open
-	s.openCollector()
-	s.frames = j.stackLayout.Open(s.code, s.objects)
-	s.frames.FindThreadsWith(s.threadAt)
-	s.readJavaThreads()
-	s.doubtValueArguments()
-	s.ValueReader = &valueReader{
-		cpu: j.process.CPU, memory: s.memory, meta: s.meta, code: s.code, objects: s.objects, frames: s.frames,
-		collector: s.collector, collectorErr: s.collectorErr, threads: s.javaThreadAddresses, compacting: s.mayBeCompacting, gaps: gaps,
+	p, libjvm, tables := j.process, j.libjvm, j.tables
+	counters := sync.OnceValue(func() *perfdata.Counters { return perfdata.Read(p, tables) })
+	metadata := j.metaLayout.Open()
+	cache, objects := j.codeLayout.Open(metadata), oop.Open(tables, metadata)
+	collector, collectorErr := openCollector(tables, objects, counters, gaps)
+	var reserved mem.Range
+	if collector != nil {
+		objects.Resolver, reserved = collector.Resolver, collector.Reserved()
 	}
-	return s
+	list := j.threadLayout.Read(objects, osThreads, gaps)
+	frames := j.stackLayout.Open(cache, objects, list.At)
+	gaps.Add("certainty about the callers of compiled methods that take value objects", checkValueArguments(tables.Flags))
+
+	threadReader := &threads.Reader{List: list, OSThreads: osThreads, Process: p, Frames: frames, Release: tables.Version.Feature, Gaps: gaps}
+	stateReader := &state.Reader{
+		Process: p, Libjvm: libjvm, Memory: p.Memory, Tables: tables, Objects: objects, Code: cache,
+		Collector: collector, CollectorErr: collectorErr, Threads: threadReader.Threads, Counters: counters, Gaps: gaps,
+	}
+	heapReader := &javaheap.Reader{
+		Process: p, Libjvm: libjvm.Range, Memory: p.Memory, Tables: tables, Objects: objects, Code: cache, Frames: frames,
+		Collector: collector, CollectorErr: collectorErr, Threads: threadReader, Date: stateReader.Date, Gaps: gaps,
+	}
+	return &snapshot{
+		ThreadReader: threadReader, StateReader: stateReader, HeapReader: heapReader,
+		CrashReader: &crash.Diagnoser{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Threads: list, Gaps: gaps},
+		CodeReader:  &listing.Lister{Tables: tables, Objects: objects, Code: cache, Frames: frames, Gaps: gaps},
+		LockReader: lockReader{
+			&locks.Reader{
+				Process: p, Memory: p.Memory, Tables: tables, Objects: objects, Code: cache, Frames: frames,
+				Threads: list, Heap: reserved, FindInstances: heapReader.FindInstances,
+			},
+			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
+		},
+		ValueReader: &valueReader{
+			cpu: p.CPU, memory: p.Memory, meta: metadata, code: cache, objects: objects, frames: frames,
+			collector: collector, collectorErr: collectorErr, threads: list.Addresses, gaps: gaps,
+			compacting: func() bool { return mayBeCompacting(collector, counters) },
+		},
+	}
 }
 
-func (s *snapshot) javaThreadAddresses() []mem.Addr {
-	threads := make([]mem.Addr, len(s.javaThreads))
-	for i, thread := range s.javaThreads {
-		threads[i] = thread.addr
-	}
-	return threads
-}
-
-// doubtValueArguments makes a gap of a VM whose compiled code takes value objects apart to pass them.
+// checkValueArguments fails for a VM whose compiled code takes value objects apart to pass them.
 // A method may then enlarge its frame for them, and nothing that the VM exports says which ones do.
-func (s *snapshot) doubtValueArguments() {
+func checkValueArguments(flags vmstructs.Flags) error {
 	const flag = "ValueTypePassFieldsAsArgs"
-	if apart, err := s.tables.Flags.Bool(flag); err != nil || apart {
-		s.gaps.Merge(model.Gap{
-			What: "certainty about the callers of compiled methods that take value objects",
-			Why:  model.Because("value classes are a preview feature, whose frames are not read", "run without --enable-preview, or with -XX:+UnlockDiagnosticVMOptions -XX:-"+flag),
-		})
+	if apart, err := flags.Bool(flag); err == nil && !apart {
+		return nil
 	}
+	return model.Unsupported("value classes are a preview feature, whose frames are not read", "run without --enable-preview, or with -XX:+UnlockDiagnosticVMOptions -XX:-"+flag)
 }
 
-func (s *snapshot) Guide(thread *process.Thread) unwind.Guide {
-	var javaThread mem.Addr
-	if known := s.byTID[thread.TID]; known != nil {
-		javaThread = known.addr
+// openCollector reads the collector's state. A failure is a gap if the collector may move objects while the program runs.
+func openCollector(tables *vmstructs.Tables, objects *oop.Objects, counters func() *perfdata.Counters, gaps *model.Gaps) (*gc.Heap, error) {
+	if objects.FormatErr != nil {
+		return nil, objects.FormatErr
 	}
-	return s.frames.Guide(javaThread)
+	collector, err := gc.Open(tables, objects)
+	if err != nil {
+		if kind, kindErr := gc.KindOf(tables.Flags); kindErr != nil || kind == gc.Z || kind == gc.Shenandoah {
+			gaps.Add("where the collector has moved objects, so that names and values may be stale", err)
+		}
+		return nil, err
+	}
+	if collector.Collecting() {
+		// A young collection copies objects, and a full one compacts them in place. Both write new
+		// addresses into headers, and only the counters say which is under way.
+		young, _ := counters().Collecting(perfdata.Young)
+		if full, _ := counters().Collecting(perfdata.Full); young && !full {
+			collector.FollowCopies()
+		}
+	}
+	return collector, nil
+}
+
+// mayBeCompacting reports whether references may point to where their objects will be, or were.
+func mayBeCompacting(collector *gc.Heap, counters func() *perfdata.Counters) bool {
+	if collector == nil || !collector.Collecting() || collector.Resolver != nil {
+		return false
+	}
+	full, known := counters().Collecting(perfdata.Full)
+	return full || !known
 }

@@ -38,13 +38,14 @@ func TestLocksAreNotWholeWithoutEveryThread(t *testing.T) {
 	if err := p.Pause(func(paused []process.Thread) error { threads = paused; return nil }); err != nil {
 		t.Fatal(err)
 	}
-	whole, memory := runtime.Snapshot(threads, &model.Gaps{}).(*snapshot), p.Memory.Source
-	if _, err := whole.lockUses(nil); err != nil {
-		t.Fatal(err)
+	whole, memory := runtime.Snapshot(threads, &model.Gaps{}), p.Memory.Source
+	if locks, _ := whole.Locks(t.Context(), nil, nil); locks.Err != nil {
+		t.Fatal(locks.Err)
 	}
-	for what, hole := range map[string]mem.Addr{"the list": whole.thread.List, "one thread": whole.javaThreads[0].addr.Add(whole.thread.State)} {
+	layout := runtime.(*jvm).threadLayout
+	for what, hole := range map[string]mem.Addr{"the list": layout.List, "one thread": whole.Threads()[0].Address.Add(layout.State)} {
 		p.Memory.Source = holed{memory, hole}
-		if _, err := runtime.Snapshot(threads, &model.Gaps{}).(*snapshot).lockUses(nil); err == nil {
+		if locks, _ := runtime.Snapshot(threads, &model.Gaps{}).Locks(t.Context(), nil, nil); locks.Err == nil {
 			t.Errorf("without %s, the locks pass for whole", what)
 		}
 	}

@@ -123,7 +123,9 @@ func (s *Snapshot) Program() model.Program {
 func (s *Snapshot) Date() time.Time { return time.Time{} }
 
 // VirtualThreads implements vm.ThreadReader. Mono has none.
-func (s *Snapshot) VirtualThreads([]vm.Stack, *unwind.Walker) []vm.VirtualThread { return nil }
+func (s *Snapshot) VirtualThreads([]vm.Stack, *unwind.Walker) ([]vm.VirtualThread, error) {
+	return nil, nil
+}
 
 // RuntimeWaits implements vm.LockReader. Mono's own locks are the C library's.
 func (s *Snapshot) RuntimeWaits([]*vm.Stack) []vm.LockUse { return nil }

@@ -5,6 +5,8 @@ package bytecode
 import (
 	"strings"
 	"unicode"
+
+	"corewalk/internal/vm/hotspot/meta"
 )
 
 // Kind is what a slot holds. Each is the letter that begins a descriptor of that kind.
@@ -87,4 +89,13 @@ func TypeName(descriptor string) string {
 		element = []string{"boolean", "byte", "char", "short", "int", "long", "float", "double", "void"}[i]
 	}
 	return element + brackets
+}
+
+// Signature spells a method with its parameters, such as "java.lang.String.indexOf(int, int)".
+func Signature(method *meta.Method) string {
+	parameters, _ := Split(method.Descriptor)
+	for i, descriptor := range parameters {
+		parameters[i] = TypeName(descriptor)
+	}
+	return method.String() + "(" + strings.Join(parameters, ", ") + ")"
 }

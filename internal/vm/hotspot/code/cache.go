@@ -64,8 +64,9 @@ type Layout struct {
 }
 
 // NewLayout resolves the layouts, and finds the code heaps and the interpreter.
-func NewLayout(tables *vmstructs.Tables) (*Layout, error) {
-	l := &Layout{memory: tables.Memory}
+// The list of stubs is looked for among the variables of libjvm.
+func NewLayout(tables *vmstructs.Tables, libjvm mem.Range, variables []mem.Range) (*Layout, error) {
+	l := &Layout{memory: tables.Memory, routines: routineList{library: libjvm, variables: variables}}
 	err := cmp.Or(
 		vmstructs.Bind(tables, &l.heap),
 		vmstructs.Bind(tables, &l.blob),

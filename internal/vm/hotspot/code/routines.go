@@ -26,11 +26,6 @@ type routineList struct {
 
 const maxRoutines = 10_000
 
-// FindRoutinesIn says where the VM's library and its variables lie.
-func (l *Layout) FindRoutinesIn(library mem.Range, variables []mem.Range) {
-	l.routines = routineList{library: library, variables: variables}
-}
-
 // RoutineAt returns the stub that holds pc. It may be called after the pause: stubs are never freed.
 func (c *Cache) RoutineAt(blob *Blob, pc mem.Addr) (Routine, bool) {
 	if !strings.HasPrefix(blob.Name, "StubRoutines") && blob.Name != "MethodHandles adapters" {

@@ -20,6 +20,9 @@ const (
 
 // Marks is a bitmap in the target, with a bit for each address at which an object can start.
 type Marks struct {
+	// Reused says that this is the VM's only bitmap, which is not valid while a full collection marks.
+	Reused bool
+
 	bits, covered mem.Addr
 	unit, grain   mem.Offset
 }
@@ -35,9 +38,10 @@ func (m *Marks) Bytes(part mem.Range) (words mem.Range, first mem.Addr) {
 
 func (g *g1) addMarks(found []g1Region, regions []Region) {
 	marks, alternating := g.findMarks()
-	if marks == nil || g.Marking && !alternating { // a full collection is filling the only bitmap
+	if marks == nil {
 		return
 	}
+	marks.Reused = !alternating
 	// A region's record ends with "top at the previous marking" and "top at the next" while there
 	// are two bitmaps, and with "parsable bottom" from JDK 20.
 	offset, ok := g.lastBound(found)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
@@ -64,8 +65,6 @@ type Heap struct {
 type shared struct {
 	// Alignment is that of objects.
 	Alignment mem.Offset
-	// Marking is set by whoever knows that a full collection is in its first phase, and has changed nothing.
-	Marking bool
 
 	tables   *vmstructs.Tables
 	memory   *mem.Memory
@@ -137,12 +136,15 @@ func (h *Heap) FollowCopies() {
 }
 
 // Usage returns the bytes in use by the collector's own account, garbage included, and the most
-// that the heap may grow to.
-func (h *Heap) Usage() (used, limit mem.Offset, err error) {
+// that the heap may grow to. It returns nil if they can't be read.
+func (h *Heap) Usage() *model.HeapUsage {
 	r := h.memory.Reader()
-	used = h.collector.used(r)
-	limit, err = h.tables.Flags.Size("MaxHeapSize")
-	return used, limit, cmp.Or(r.Err(), err)
+	used := h.collector.used(r)
+	limit, err := h.tables.Flags.Size("MaxHeapSize")
+	if cmp.Or(r.Err(), err) != nil {
+		return nil
+	}
+	return &model.HeapUsage{Used: int64(used), Max: int64(limit)}
 }
 
 // Regions lists the used parts of the heap by address. With an error it still returns those that it could read.

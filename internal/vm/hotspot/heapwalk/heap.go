@@ -27,6 +27,8 @@ type VM struct {
 	Objects   *oop.Objects
 	Collector *gc.Heap
 	Account   heap.Summary
+	// Marking says that a full collection is in its first phase, and has changed no object yet.
+	Marking bool
 	// Idle and Running list the JavaThreads. A running one may be in the middle of making an object.
 	Idle, Running []mem.Addr
 	// Waking has, by JavaThread, the native frames of those that wait in the VM, perhaps for memory.
@@ -77,6 +79,11 @@ func Open(ctx context.Context, vm VM, progress model.Progress) (*Heap, error) {
 	} else if err != nil {
 		h.addGap("some regions of the heap", err)
 	}
+	for i, region := range regions {
+		if vm.Marking && region.Marks != nil && region.Marks.Reused {
+			regions[i] = gc.Region{Range: region.Range, Damage: region.Damage}
+		}
+	}
 	if h.Account.Traced = vm.Collector.Traced; h.Account.Traced {
 		err = h.trace(ctx, regions, progress)
 	} else if err = h.divide(ctx, regions, progress); err == nil {
@@ -85,7 +92,7 @@ func Open(ctx context.Context, vm VM, progress model.Progress) (*Heap, error) {
 	for _, p := range h.parts {
 		h.ranges = append(h.ranges, p.Range)
 	}
-	if vm.Collector.Collecting() && !vm.Collector.Marking {
+	if vm.Collector.Collecting() && !vm.Marking {
 		h.gaps = append(h.gaps, h.collectionGap())
 	}
 	return h, err
@@ -161,7 +168,7 @@ func (s *Scanner) addWithRefs(objects []Object, into *heap.Batch) bool {
 func (h *Heap) Classes() []heap.Class {
 	classes := make([]heap.Class, len(h.types))
 	for i, t := range h.types {
-		classes[i] = heap.Class{ClassName: className(t.Name), Library: isLibrary(t.Name), Loader: t.isLoader}
+		classes[i] = heap.Class{ClassName: className(t.Name), Library: java.IsPlatformClass(t.Name), Loader: t.isLoader}
 		if strings.Contains(t.Name, "/") { // a hidden class
 			classes[i].Stable = className(java.WithoutAddress(t.Name))
 		}
@@ -177,11 +184,6 @@ func (h *Heap) Classes() []heap.Class {
 
 func className(name string) heap.ClassName {
 	return heap.ClassName{Name: name, Display: java.SourceName(name)}
-}
-
-func isLibrary(class string) bool {
-	top, _, _ := strings.Cut(class, ".")
-	return top == "java" || top == "jdk" || top == "sun"
 }
 
 // Roots implements heap.Heap.

@@ -66,8 +66,8 @@ func (f *Format) WidthOf(letter byte) mem.Offset {
 	}
 }
 
-// ReadFormat reads the format that the VM chose when it started.
-func ReadFormat(tables *vmstructs.Tables) (Format, error) {
+// readFormat reads the format that the VM chose when it started.
+func readFormat(tables *vmstructs.Tables) (Format, error) {
 	var layout headerLayout
 	if err := vmstructs.Bind(tables, &layout); err != nil {
 		return Format{}, err
@@ -126,12 +126,20 @@ type LocalResolver interface {
 // Objects reads the objects of one instant. It is not safe for concurrent use.
 type Objects struct {
 	Format
-	Memory *mem.Memory
-	Meta   *meta.Metadata
+	// FormatErr says why no object can be read, or is nil. It costs the threads' names, but not their stacks.
+	FormatErr error
+	Memory    *mem.Memory
+	Meta      *meta.Metadata
 	// Resolver is nil if references are plain addresses.
 	Resolver Resolver
 
 	fields map[fieldKey]meta.Field
+}
+
+// Open returns an Objects with no Resolver. The format is read each time, since a JVM that is starting may not have chosen it.
+func Open(tables *vmstructs.Tables, metadata *meta.Metadata) *Objects {
+	format, err := readFormat(tables)
+	return &Objects{Format: format, FormatErr: err, Memory: tables.Memory, Meta: metadata}
 }
 
 // ErrNull is the failure of reading from a null reference.

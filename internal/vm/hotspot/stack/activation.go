@@ -46,7 +46,7 @@ func (f *Frames) Activation(frames []unwind.Frame, index int) *Activation {
 
 // valueCaches holds what frames at the same place share.
 type valueCaches struct {
-	homes
+	chunks  map[mem.Addr][]chunk // by each page that they touch
 	methods map[*meta.Method]*analysis
 	kinds   map[position]*bytecode.State
 	live    map[slotAt]bool
@@ -66,7 +66,7 @@ type slotAt struct {
 
 func newValueCaches() valueCaches {
 	return valueCaches{
-		homes:   homes{chunks: map[mem.Addr][]chunk{}},
+		chunks:  map[mem.Addr][]chunk{},
 		methods: map[*meta.Method]*analysis{}, kinds: map[position]*bytecode.State{},
 		live: map[slotAt]bool{}, states: map[code.Site][]code.State{}, oopMaps: map[mem.Addr]*code.OopMap{},
 	}

@@ -19,8 +19,6 @@ type Compiled struct {
 	// Exact says that the frame stands at the safepoint Site, so that its records of values hold.
 	Exact       bool
 	Deoptimized bool
-	// MonitorsUnknown is set by the reader of locks, on a frame that may hold more monitors than it found.
-	MonitorsUnknown bool
 
 	compiler string
 	modules  []string // one for each scope

@@ -106,6 +106,7 @@ type Frames struct {
 	code       *code.Cache
 	meta       *meta.Metadata
 	objects    *oop.Objects
+	threadAt   func(sp mem.Addr) mem.Addr
 
 	compiled    map[mem.Addr]*Compiled // by the pc of a site
 	interpreted map[bytecodePosition]*Interpreted
@@ -118,10 +119,10 @@ type Frames struct {
 	opcodes bytecode.Rewritten
 }
 
-// Open returns a Frames with empty caches.
-func (l *Layout) Open(cache *code.Cache, objects *oop.Objects) *Frames {
+// Open returns a Frames with empty caches. threadAt returns the JavaThread whose stack holds an address, or zero.
+func (l *Layout) Open(cache *code.Cache, objects *oop.Objects, threadAt func(sp mem.Addr) mem.Addr) *Frames {
 	f := &Frames{
-		Layout: l, code: cache, meta: objects.Meta, objects: objects,
+		Layout: l, code: cache, meta: objects.Meta, objects: objects, threadAt: threadAt,
 		compiled:    map[mem.Addr]*Compiled{},
 		interpreted: map[bytecodePosition]*Interpreted{},
 		javaReturns: map[mem.Addr]bool{},

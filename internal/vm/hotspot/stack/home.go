@@ -13,13 +13,6 @@ type chunk struct {
 	packed bool
 }
 
-// homes tells, by a frame's sp, whose it is.
-type homes struct {
-	chunks map[mem.Addr][]chunk // by each page that they touch
-	// threadAt returns the JavaThread whose stack holds an address, or zero.
-	threadAt func(sp mem.Addr) mem.Addr
-}
-
 const chunkPage = 4096
 
 // noteChunk says where a stack chunk has its frames. They are packed if they hold all their references
@@ -41,9 +34,6 @@ func (f *Frames) ForgetLaterChunks() (restore func()) {
 	return func() { f.values.chunks = known }
 }
 
-// FindThreadsWith gives the means to tell which JavaThread's stack holds an address.
-func (f *Frames) FindThreadsWith(threadAt func(sp mem.Addr) mem.Addr) { f.values.threadAt = threadAt }
-
 // settleHome finds how the frame holds its references.
 func (a *Activation) settleHome() {
 	sp := a.sp(&a.frame.Regs)
@@ -53,8 +43,8 @@ func (a *Activation) settleHome() {
 			return
 		}
 	}
-	if _, matters := a.objects.Resolver.(oop.LocalResolver); matters && a.values.threadAt != nil {
-		a.home = oop.Home{Thread: a.values.threadAt(sp), SP: a.SP()}
+	if _, matters := a.objects.Resolver.(oop.LocalResolver); matters {
+		a.home = oop.Home{Thread: a.threadAt(sp), SP: a.SP()}
 	}
 }
 

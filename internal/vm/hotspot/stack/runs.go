@@ -37,3 +37,6 @@ func MethodOf(frame unwind.Frame) *meta.Method {
 		return nil
 	}
 }
+
+// IsJava reports whether a frame runs a Java method.
+func IsJava(frame unwind.Frame) bool { return MethodOf(frame) != nil }

@@ -1,0 +1,128 @@
+package listing
+
+import (
+	"fmt"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/vm/hotspot/bytecode"
+	"corewalk/internal/vm/hotspot/classfile"
+	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/show"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
+
+type classesLayout struct {
+	LoaderData mem.Offset      `vm:"Klass::_class_loader_data|InstanceKlass::_class_loader_data"`
+	Loader     vmstructs.Field `vm:"ClassLoaderData::_class_loader"`
+}
+
+// Classes implements vm.CodeReader. It walks the tree of subclasses, which holds interfaces too, and unlike
+// the loaders' lists holds neither classes that are still being parsed nor versions that an agent has replaced.
+func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy, _ error) {
+	reader := &classReader{Lister: l}
+	r := l.Objects.Memory.Reader()
+	r.Fail(vmstructs.Bind(l.Tables, &reader.layout))
+	hierarchy, err := l.Objects.Meta.Hierarchy()
+	r.Fail(err)
+	reader.definitions, err = l.Objects.Meta.Definitions()
+	r.Fail(err)
+	var failures []error
+	seen := map[mem.Addr]bool{}
+	visit := func(addr mem.Addr) {
+		class, err := l.Objects.Meta.Class(addr)
+		if err == nil && !class.Shape.IsArray() && wanted(class.Name) {
+			var loaded *loadedClass
+			if loaded, err = reader.read(class); err == nil {
+				found = append(found, loaded)
+			}
+		}
+		seen[addr] = true
+		if err != nil {
+			failures = append(failures, err)
+		}
+	}
+	if object := hierarchy.Root(r); r.Err() == nil {
+		visit(object)
+		for addr := range hierarchy.Subclasses(r, object, true) {
+			if seen[addr] {
+				r.Fail(fmt.Errorf("the tree of classes has a cycle at %v", addr))
+				break
+			}
+			visit(addr)
+		}
+	}
+	l.Gaps.Add("the rest of the loaded classes", r.Err())
+	if len(failures) > 0 {
+		l.Gaps.Add(fmt.Sprintf("%d of the loaded classes", len(failures)), failures[0])
+	}
+	return found, nil
+}
+
+// loadedClass is a model.ClassCopy.
+type loadedClass struct {
+	*meta.Class
+	file   *classfile.File
+	loader *model.ClassLoader
+}
+
+type classReader struct {
+	*Lister
+	layout      classesLayout
+	definitions *meta.Definitions
+}
+
+func (l *classReader) read(class *meta.Class) (*loadedClass, error) {
+	definition, err := l.definitions.Read(class)
+	rewriting := bytecode.Rewriting{
+		Order: l.Objects.Memory.Order, Opcodes: l.Frames.Opcodes(),
+		PoolIndex: func(operand meta.Operand, index int) (classfile.Index, error) {
+			return l.definitions.PoolIndex(class, operand, index)
+		},
+	}
+	for _, method := range definition.Methods {
+		if err == nil && definition.Rewritten && method.Code != nil {
+			err = rewriting.Restore(method.Code.Bytes)
+		}
+	}
+	loaded := &loadedClass{Class: class, file: definition.File}
+	if err == nil {
+		loaded.loader, err = l.loaderOf(class)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", class.Name, err)
+	}
+	return loaded, nil
+}
+
+func (l *classReader) loaderOf(class *meta.Class) (*model.ClassLoader, error) {
+	const longestName = 200
+	r, layout := l.Objects.Memory.Reader(), &l.layout
+	r.Fail(l.Objects.FormatErr)
+	loader := l.Objects.Instance(r, l.Objects.VMField(r, layout.Loader, r.Ptr(class.Addr.Add(layout.LoaderData))))
+	if loader.Addr == 0 || r.Err() != nil {
+		return nil, r.Err()
+	}
+	described := &model.ClassLoader{Class: loader.Class.Name, Address: loader.Addr}
+	if loader = loader.As("java.lang.ClassLoader"); loader.Has("name") {
+		if name := loader.Ref("name"); name.Addr != 0 {
+			described.Name, _ = name.Text(longestName)
+		}
+	}
+	return described, r.Err()
+}
+
+func (c *loadedClass) Describe(withMembers bool) (model.LoadedClass, error) {
+	described, err := show.Definition(c.file, withMembers)
+	if err != nil {
+		return described, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	described.Name, described.Address, described.Loader, described.SourceFile = c.Name, c.Addr, c.loader, c.SourceFile
+	return described, nil
+}
+
+func (c *loadedClass) File() (path string, content []byte, err error) {
+	pool := c.file.Pool
+	content, err = c.file.Bytes()
+	return meta.DecodeText([]byte(pool.At(pool.At(c.file.This).First).Text)) + ".class", content, err
+}

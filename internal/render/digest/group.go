@@ -67,18 +67,18 @@ func (seen places) stackKey(frames []report.Frame) string {
 	return string(key)
 }
 
-// Identity tells slices of frames apart without reading them. Threads with equal stacks often share one.
-type Identity struct {
+// StackID tells slices of frames apart without reading them. Threads with equal stacks often share one.
+type StackID struct {
 	first  *report.Frame
 	length int
 }
 
-// IdentityOf returns the identity of a slice of frames.
-func IdentityOf(frames []report.Frame) Identity {
+// StackIDOf returns the identity of a slice of frames.
+func StackIDOf(frames []report.Frame) StackID {
 	if len(frames) == 0 {
-		return Identity{}
+		return StackID{}
 	}
-	return Identity{&frames[0], len(frames)}
+	return StackID{&frames[0], len(frames)}
 }
 
 // Groups sorts threads into groups, which come in the order of their first threads.
@@ -104,14 +104,14 @@ func groupsBy(threads []report.Thread, shown func(*report.Thread) []report.Frame
 		virtual, internal, inKernel, still bool
 	}
 	var groups []*Group
-	seen, stackKeys, byKey := places{}, map[Identity]string{}, map[groupKey]*Group{}
+	seen, stackKeys, byKey := places{}, map[StackID]string{}, map[groupKey]*Group{}
 	for i := range threads {
 		thread := &threads[i]
 		frames := shown(thread)
-		stack, ok := stackKeys[IdentityOf(frames)]
+		stack, ok := stackKeys[StackIDOf(frames)]
 		if !ok {
 			stack = seen.stackKey(frames)
-			stackKeys[IdentityOf(frames)] = stack
+			stackKeys[StackIDOf(frames)] = stack
 		}
 		key := groupKey{stack, thread.Problem, thread.State, thread.Duty, thread.Virtual, thread.Internal, thread.InSystemCall, thread.StoodStill()}
 		group := byKey[key]
@@ -139,7 +139,7 @@ func markBlockers(groups []*Group) {
 }
 
 func sameTiers(a, b []report.Frame) bool {
-	if IdentityOf(a) == IdentityOf(b) {
+	if StackIDOf(a) == StackIDOf(b) {
 		return true
 	}
 	for i := range a {

@@ -4,114 +4,162 @@ package json
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
-	"unsafe"
 
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
-// Write prints the answer as one indented object. Each frame of a stack takes one line.
+// Write prints the answer as one indented object. Each thread, and each of its frames, takes one line.
+// Threads can be most of a gigabyte as text, so they are written as they are encoded.
 func Write(out io.Writer, answer report.Answer) error {
-	w := &writer{out: bufio.NewWriterSize(out, 256<<10), known: map[frameBytes][]byte{}}
-	rest, threads := withoutThreads(answer)
-	text := w.encode(rest, "  ")
-	if len(threads) > 0 {
-		// No string holds a raw line end, so only the top level's key can match.
-		const key = "\n  \"threads\": ["
-		before, after, _ := bytes.Cut(bytes.Clone(text), []byte(key))
-		w.write(before, []byte(key))
-		w.threads(threads)
-		text = after
-	}
-	w.write(text, []byte("\n"))
-	if w.err != nil {
-		return w.err
-	}
-	return w.out.Flush()
+	w := &writer{out: bufio.NewWriterSize(out, 256<<10)}
+	w.encoder = json.NewEncoder(&w.scratch)
+	w.encoder.SetEscapeHTML(false)
+	w.answer(reflect.Indirect(reflect.ValueOf(answer)))
+	return cmp.Or(w.err, w.out.Flush())
 }
 
-// withoutThreads takes an answer's threads, which can be most of a gigabyte as text, out to be streamed.
-func withoutThreads(answer report.Answer) (rest any, threads []report.Thread) {
-	value := reflect.Indirect(reflect.ValueOf(answer))
-	field, ok := value.Type().FieldByName("Threads")
-	if !ok || field.Type != reflect.TypeOf(threads) || field.Tag.Get("json") != "threads" {
-		return answer, nil
-	}
-	shell := reflect.New(value.Type())
-	shell.Elem().Set(value)
-	list := shell.Elem().FieldByIndex(field.Index)
-	threads, _ = reflect.TypeAssert[[]report.Thread](list)
-	list.Set(reflect.ValueOf([]report.Thread{}))
-	return shell.Interface(), threads
-}
-
-// frameBytes is a frame as it lies in memory. A Frame holds slices, so it can't be a map's key itself;
-// but frames with equal bytes are equal, for as long as the answer is alive and unchanged.
-type frameBytes [unsafe.Sizeof(report.Frame{})]byte
-
-const mostKnown = 1 << 14
-
+// writer writes the structure around threads and frames, and leaves all other values to encoding/json.
+// A library's streaming encoder would parse a shared stack's text again for each thread.
 type writer struct {
-	out     *bufio.Writer
-	scratch bytes.Buffer
-	// known holds the text of recent frames. Nearly all frames of a large process are copies of a few.
-	known map[frameBytes][]byte
-	err   error
+	// out keeps its first error for Flush.
+	out                *bufio.Writer
+	encoder            *json.Encoder
+	scratch, stackText bytes.Buffer
+	// Most threads of a large process share a few stacks. Those with locks of their own still share their calls.
+	stacks cache[digest.StackID]
+	calls  cache[report.Call]
+	err    error
 }
 
-func (w *writer) write(pieces ...[]byte) {
-	for _, piece := range pieces {
-		_, _ = w.out.Write(piece) // bufio keeps the error for Flush
+// cache holds encoded text, and starts again when it is full.
+type cache[Key comparable] struct {
+	texts map[Key][]byte
+	bytes int
+}
+
+func (c *cache[Key]) put(key Key, text []byte) {
+	const maxBytes = 4 << 20
+	if c.texts == nil || c.bytes > maxBytes {
+		*c = cache[Key]{texts: map[Key][]byte{}}
+	}
+	c.texts[key] = bytes.Clone(text)
+	c.bytes += len(text)
+}
+
+// member is a field of a struct, with what its tag says.
+type member struct {
+	key                 string
+	index               []int
+	omitEmpty, omitZero bool
+}
+
+func membersOf(object reflect.Type) (members []member) {
+	for _, field := range reflect.VisibleFields(object) {
+		if name, option, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			members = append(members, member{`"` + name + `":`, field.Index, option == "omitempty", option == "omitzero"})
+		}
+	}
+	return members
+}
+
+func (m *member) omits(value reflect.Value) bool {
+	if kind := value.Kind(); m.omitEmpty && (kind == reflect.Slice || kind == reflect.Map) {
+		return value.Len() == 0
+	}
+	return (m.omitEmpty || m.omitZero) && value.IsZero()
+}
+
+// answer writes each member of the outermost object on lines of its own.
+func (w *writer) answer(answer reflect.Value) {
+	separator := "{\n  "
+	for _, member := range membersOf(answer.Type()) {
+		value := answer.FieldByIndex(member.index)
+		if member.omits(value) {
+			continue
+		}
+		w.write(separator, member.key, " ")
+		if threads, _ := reflect.TypeAssert[[]report.Thread](value); len(threads) > 0 {
+			w.threads(threads)
+		} else {
+			_, _ = w.out.Write(w.encode(value.Interface(), "  "))
+		}
+		separator = ",\n  "
+	}
+	w.write("\n}\n")
+}
+
+func (w *writer) threads(threads []report.Thread) {
+	members, separator := membersOf(reflect.TypeFor[report.Thread]()), "[\n    {"
+	for i := range threads {
+		thread := reflect.ValueOf(&threads[i]).Elem()
+		for _, member := range members {
+			if value := thread.FieldByIndex(member.index); !member.omits(value) {
+				w.write(separator, member.key)
+				_, _ = w.out.Write(w.threadMember(value.Addr().Interface()))
+				separator = ","
+			}
+		}
+		separator = "},\n    {"
+	}
+	w.write("}\n  ]")
+}
+
+func (w *writer) threadMember(pointer any) []byte {
+	frames, ok := pointer.(*[]report.Frame)
+	if !ok {
+		return w.encode(pointer, "")
+	}
+	id := digest.StackIDOf(*frames)
+	if text, ok := w.stacks.texts[id]; ok {
+		return text
+	}
+	text, separator := &w.stackText, "\n      "
+	text.Reset()
+	text.WriteString("[")
+	for i := range *frames {
+		text.WriteString(separator)
+		text.Write(w.frame(&(*frames)[i]))
+		separator = ",\n      "
+	}
+	text.WriteString("]")
+	w.stacks.put(id, text.Bytes())
+	return text.Bytes()
+}
+
+func (w *writer) frame(frame *report.Frame) []byte {
+	if frame.AtFault || frame.LocksUnknown || len(frame.Locks) > 0 || len(frame.Locals) > 0 {
+		return w.encode(frame, "")
+	}
+	text, ok := w.calls.texts[frame.Call]
+	if !ok {
+		text = w.encode(&frame.Call, "")
+		w.calls.put(frame.Call, text)
+	}
+	return text
+}
+
+func (w *writer) write(texts ...string) {
+	for _, text := range texts {
+		_, _ = w.out.WriteString(text)
 	}
 }
 
 // encode returns a value's text, which is valid until the next call.
 func (w *writer) encode(value any, indent string) []byte {
 	w.scratch.Reset()
-	encoder := json.NewEncoder(&w.scratch)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil {
-		w.err = err
-	}
+	w.encoder.SetIndent(indent, indent)
+	w.err = cmp.Or(w.err, w.encoder.Encode(value))
 	return escapeControls(bytes.TrimSuffix(w.scratch.Bytes(), []byte("\n")))
-}
-
-func (w *writer) threads(threads []report.Thread) {
-	type heading struct {
-		*report.Thread
-		Frames struct{} `json:"frames,omitzero"` // hides the thread's own
-	}
-	separator := []byte("\n    ")
-	for i := range threads {
-		w.write(separator, bytes.TrimSuffix(w.encode(heading{Thread: &threads[i]}, ""), []byte("}")), []byte(`,"frames":[`))
-		w.frames(threads[i].Frames)
-		w.write([]byte("]}"))
-		separator = []byte(",\n    ")
-	}
-	w.write([]byte("\n  "))
-}
-
-func (w *writer) frames(frames []report.Frame) {
-	separator := []byte("\n      ")
-	for i := range frames {
-		key := (*frameBytes)(unsafe.Pointer(&frames[i]))
-		text, ok := w.known[*key]
-		if !ok {
-			if text = w.encode(&frames[i], ""); len(w.known) == mostKnown {
-				clear(w.known)
-			}
-			w.known[*key] = bytes.Clone(text)
-		}
-		w.write(separator, text)
-		separator = []byte(",\n      ")
-	}
 }
 
 // escapeControls escapes what JSON allows in a string, but a terminal would obey.

@@ -3,7 +3,9 @@ package json
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -24,19 +26,79 @@ func TestStreamingEqualsMarshal(t *testing.T) {
 	trap.Gaps[0].What = "\n  \"threads\": ["
 	trap.Threads = append(trap.Threads, report.Thread{Frames: []report.Frame{}})
 	for _, answer := range []report.Answer{rendertest.Crash(), trap, &report.Stacks{Threads: []report.Thread{}}, report.Modules{}} {
-		var out bytes.Buffer
-		if err := Write(&out, answer); err != nil {
-			t.Fatal(err)
+		wantAsMarshal(t, answer)
+	}
+}
+
+// fill sets a value and all that it holds to something other than zero, down to a depth.
+func fill(value reflect.Value, depth int) {
+	switch kind := value.Kind(); {
+	case depth == 0 || !value.CanSet():
+	case kind == reflect.Struct:
+		for _, field := range value.Fields() {
+			fill(field, depth-1)
 		}
-		want, err := json.Marshal(answer)
-		if err != nil {
-			t.Fatal(err)
+	case kind == reflect.Pointer:
+		value.Set(reflect.New(value.Type().Elem()))
+		fill(value.Elem(), depth-1)
+	case kind == reflect.Slice:
+		value.Set(reflect.MakeSlice(value.Type(), 1, 1))
+		fill(value.Index(0), depth-1)
+	case kind == reflect.String:
+		value.SetString("\xff\x1b\u009b\u202e\u2028注")
+	case kind == reflect.Bool:
+		value.SetBool(true)
+	case value.CanInt() || value.CanUint() || value.CanFloat():
+		value.Set(reflect.ValueOf(7).Convert(value.Type()))
+	}
+}
+
+func TestEveryMemberIsWrittenAsMarshalWritesIt(t *testing.T) {
+	for _, answer := range []report.Answer{
+		&report.Triage{}, &report.Stacks{}, &report.Locks{}, &report.Modules{}, &report.FrameDetail{}, &report.What{}, &report.Methods{},
+		&report.LoadedClasses{}, &report.RuntimeState{}, &report.HeapClasses{}, &report.HeapLeaks{}, &report.HeapPath{}, &report.HeapDiff{},
+		&report.HeapDump{}, &report.Capture{}, &report.Pack{}, &report.Check{}, &report.Lines{}, &report.Symbols{}, &report.Symbolicated{},
+		&report.Disassembly{},
+	} {
+		for _, depth := range []int{0, 1, 9} {
+			fill(reflect.ValueOf(answer).Elem(), depth)
+			wantAsMarshal(t, answer)
 		}
-		if diff := cmp.Diff(decode(t, want), decode(t, out.Bytes())); diff != "" {
-			t.Error(diff)
-		}
-		if bytes.ContainsAny(out.Bytes(), "\x1b\u009b") {
-			t.Errorf("a control character is not escaped in %q", &out)
-		}
+	}
+}
+
+func TestFramesOfOneCallKeepTheirOwnMembers(t *testing.T) {
+	frames := make([]report.Frame, 1+reflect.TypeFor[report.Frame]().NumField())
+	for i := range frames[1:] {
+		fill(reflect.ValueOf(&frames[1+i]).Elem().Field(i), 3)
+	}
+	wantAsMarshal(t, &report.Stacks{Threads: []report.Thread{{Frames: frames}, {Frames: frames[:2]}, {Frames: frames}}})
+}
+
+func TestCacheIsBounded(t *testing.T) {
+	var c cache[int]
+	for key := range 100 {
+		c.put(key, make([]byte, 1<<20))
+	}
+	if len(c.texts) > 5 || c.texts[99] == nil {
+		t.Errorf("it holds %d megabytes", len(c.texts))
+	}
+}
+
+func wantAsMarshal(t *testing.T, answer report.Answer) {
+	t.Helper()
+	var out bytes.Buffer
+	if err := Write(&out, answer); err != nil {
+		t.Fatal(err)
+	}
+	want, err := json.Marshal(answer)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(decode(t, want), decode(t, out.Bytes())); diff != "" {
+		t.Error(diff)
+	}
+	if !utf8.Valid(out.Bytes()) || bytes.ContainsAny(out.Bytes(), "\x1b\u009b\u202e\u2028") {
+		t.Errorf("a control character is not escaped in %q", &out)
 	}
 }

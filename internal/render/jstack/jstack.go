@@ -81,12 +81,12 @@ func nameOf(thread *report.Thread) string {
 
 // stackText holds the lines of one stack, since the threads of a pool follow each other and share their frames.
 type stackText struct {
-	frames digest.Identity
+	frames digest.StackID
 	lines  bytes.Buffer
 }
 
 func (s *stackText) of(frames []report.Frame) []byte {
-	if identity := digest.IdentityOf(frames); identity != s.frames {
+	if identity := digest.StackIDOf(frames); identity != s.frames {
 		s.frames = identity
 		s.lines.Reset()
 		for i := range frames {

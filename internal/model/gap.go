@@ -88,8 +88,7 @@ func Unsupported(why string, fix Fix) error { return &fixableError{errors.New(wh
 
 // Gaps collects the gaps of one reading. It is not safe for concurrent use.
 type Gaps struct {
-	list    []Gap
-	watched []func() []Gap
+	list []Gap
 }
 
 // Add records a gap, unless why is nil. Of several gaps for one thing, the first is kept.
@@ -106,13 +105,5 @@ func (g *Gaps) Merge(gaps ...Gap) {
 	}
 }
 
-// Watch has List ask for more gaps.
-func (g *Gaps) Watch(more func() []Gap) { g.watched = append(g.watched, more) }
-
 // List returns the gaps so far.
-func (g *Gaps) List() []Gap {
-	for _, more := range g.watched {
-		g.Merge(more()...)
-	}
-	return slices.Clone(g.list)
-}
+func (g *Gaps) List() []Gap { return slices.Clone(g.list) }

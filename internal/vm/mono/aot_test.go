@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
 	"corewalk/internal/testbed"
+	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/names"
 )
 
@@ -35,9 +36,9 @@ func TestEveryAOTMethod(t *testing.T) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		t.Parallel()
 		scenario := testbed.Scenario{Dir: "csharp/crashes", Args: []string{"filter"}, NoThreadDump: true, Script: "mono --aot=hybrid crashes.exe"}
-		s := openCore(t, mono.Idle(t, scenario).Path).newSnapshot(&model.Gaps{})
+		runtime, gaps := openCore(t, mono.Idle(t, scenario).Path), &model.Gaps{}
 		methods, instances, wrappers, wrong := 0, 0, 0, 0
-		for unit := range s.code.Precompiled() {
+		for unit := range code.NewMap(runtime.roots, runtime.newLoader(gaps)).Precompiled() {
 			method, err := unit.Method()
 			ilMap, ilErr := unit.ILMap()
 			if err != nil || ilErr != nil {
@@ -54,15 +55,15 @@ func TestEveryAOTMethod(t *testing.T) {
 			if slices.ContainsFunc(slices.Concat(method.Class.Args, method.Args), func(arg *names.Type) bool { return arg.Shape == names.Named }) {
 				instances++
 			}
-			symbol, _ := s.process.ModuleAt(unit.Code.Start).SymbolAt(unit.Code.Start)
+			symbol, _ := runtime.engine.Process.ModuleAt(unit.Code.Start).SymbolAt(unit.Code.Start)
 			if !spells(punctuation, symbol.Name, method) {
 				if wrong++; wrong < 5 {
 					t.Errorf("%s (%v) is %s", method.CSharp(nil), method.Wrapper, symbol.Name)
 				}
 			}
 		}
-		if s.code.Err != nil || methods < 20_000 || instances == 0 || wrappers == 0 || wrong > 0 {
-			t.Errorf("%d methods, %d with a class as argument, %d wrappers, %d wrong: %v", methods, instances, wrappers, wrong, s.code.Err)
+		if len(gaps.List()) > 0 || methods < 20_000 || instances == 0 || wrappers == 0 || wrong > 0 {
+			t.Errorf("%d methods, %d with a class as argument, %d wrappers, %d wrong: %v", methods, instances, wrappers, wrong, gaps.List())
 		}
 	})
 }

@@ -45,7 +45,7 @@ func TestCollectionsAreNoStall(t *testing.T) {
 		}
 		AtManyInstants(func() {
 			if err := p.Pause(func(threads []process.Thread) error {
-				s := runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot)
+				s := runtime.Snapshot(threads, &model.Gaps{})
 				stacks := walkAll(p, s, threads)
 				if stall, crash := s.Stall(stacks), s.Diagnose(stacks, nil); stall != nil || crash != nil {
 					t.Errorf("a healthy process has the stall %+v, or the crash %+v", stall, crash)

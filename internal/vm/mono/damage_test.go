@@ -1,6 +1,8 @@
 package mono
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
@@ -13,6 +15,8 @@ import (
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/threads"
 )
 
 // damaged changes one in so many of the small values that are read, each the same way every time.
@@ -32,7 +36,7 @@ func (d *damaged) View(addr mem.Addr, size int) ([]byte, error) {
 	return binary.LittleEndian.AppendUint64(nil, values[random.Uint64()%uint64(len(values))])[:len(data)], nil
 }
 
-func walkAll(p *process.Process, s *Snapshot, threads []process.Thread) []vm.Stack {
+func walkAll(p *process.Process, s vm.Snapshot, threads []process.Thread) []vm.Stack {
 	walker, stacks := unwind.New(p, nil), make([]vm.Stack, len(threads))
 	for i := range threads {
 		stacks[i] = vm.Stack{Thread: &threads[i], Stack: walker.Walk(&threads[i], s.Guide(&threads[i]))}
@@ -43,7 +47,7 @@ func walkAll(p *process.Process, s *Snapshot, threads []process.Thread) []vm.Sta
 // askEverything puts every question to a runtime, and returns the number of managed frames that it named.
 func askEverything(p *process.Process, runtime vm.Runtime) (named int) {
 	_ = p.Pause(func(threads []process.Thread) error {
-		s := runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot)
+		s := runtime.Snapshot(threads, &model.Gaps{})
 		stacks := walkAll(p, s, threads)
 		var pointers []*vm.Stack
 		for i := range stacks {
@@ -63,9 +67,8 @@ func askEverything(p *process.Process, runtime vm.Runtime) (named int) {
 			}
 		}
 		s.Diagnose(stacks, &vm.Crash{Crash: model.Crash{Cause: model.CauseAbort}, Stack: &stacks[0]})
-		_, _ = s.lockUses(pointers)
+		_, _ = s.Locks(context.Background(), pointers, nil)
 		s.Stall(stacks)
-		s.gaps.List()
 		return nil
 	})
 	_, _ = runtime.Assemblies(&model.Gaps{})
@@ -88,34 +91,38 @@ func (h *holed) View(addr mem.Addr, size int) ([]byte, error) {
 func TestLocksSayWhenTheyAreNotWhole(t *testing.T) {
 	t.Parallel()
 	runtime := openCore(t, testbed.Mono(t, "6.8").Idle(t, testbed.Scenario{Dir: "csharp/locks", Args: []string{"deadlock"}, NoThreadDump: true}).Path)
-	p := runtime.process
+	p := runtime.engine.Process
 	source := &holed{Source: p.Memory.Source}
 	p.Memory.Source = source
-	read := func() (s *Snapshot, uses []vm.LockUse, err error) {
-		err = p.Pause(func(threads []process.Thread) (err error) {
-			s = runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot)
+	var list *threads.List
+	read := func() (uses []vm.LockUse, err error) {
+		err = p.Pause(func(system []process.Thread) error {
+			s := runtime.Snapshot(system, &model.Gaps{})
+			list = runtime.threadTable.Read(p, runtime.newLoader(&model.Gaps{}), system)
 			var stacks []*vm.Stack
-			for _, stack := range walkAll(p, s, threads) {
+			for _, stack := range walkAll(p, s, system) {
 				stacks = append(stacks, &stack)
 			}
-			uses, err = s.lockUses(stacks)
-			return err
+			found, err := s.Locks(t.Context(), stacks, nil)
+			uses = found.Uses
+			return cmp.Or(err, found.Err)
 		})
-		return s, uses, err
+		return uses, err
 	}
-	s, uses, err := read()
+	uses, err := read()
 	if err != nil {
 		t.Fatal(err)
 	}
 	wait := uses[slices.IndexFunc(uses, func(use vm.LockUse) bool { return use.Lock.Class == "Right" && use.Relation == model.LockAcquiring })]
-	owner := s.threads[slices.IndexFunc(s.threads, func(t *thread) bool { return t.Name == "right" })]
+	owner := list.Find(func(t *threads.Thread) bool { return t.Name == "right" })
+	const smallID, lockTags = 2 * word, 3
 	for what, hole := range map[string]mem.Addr{
-		"the table of threads": runtime.threadTable.variable,
-		"an owner's record":    owner.info.Add(infoSmallID),
-		"a monitor":            s.monitors[mem.Addr(wait.Lock.Address)].sync,
+		"the table of threads": runtime.threadTable.Variable,
+		"an owner's record":    owner.Info.Add(smallID),
+		"a monitor":            p.Memory.Reader().Ptr(wait.Lock.Address.Add(loader.ObjectLock)) &^ lockTags,
 	} {
 		source.hole = hole
-		if _, uses, err := read(); err == nil || slices.ContainsFunc(uses, func(use vm.LockUse) bool { return use.EndedOwner.Ended }) {
+		if uses, err := read(); err == nil || slices.ContainsFunc(uses, func(use vm.LockUse) bool { return use.EndedOwner.Ended }) {
 			t.Errorf("without %s: error %v, uses %+v", what, err, uses)
 		}
 	}

@@ -7,35 +7,37 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/callstack"
+	"corewalk/internal/vm/mono/engine"
 )
 
 // DetailFrame implements vm.FrameReader.
 func (s *valueReader) DetailFrame(frames []unwind.Frame, index int, detail *model.FrameLayout) {
 	frame := &frames[index]
-	at := siteOf(frame)
+	at := callstack.SiteOf(frame)
 	record := func(name string, addr mem.Addr, text string) {
 		if addr != 0 {
 			detail.Records = append(detail.Records, model.Record{Name: name, Address: addr, Text: text})
 		}
 	}
-	if method := at.unit.Loaded(); method != nil {
+	if method := at.Unit.Loaded(); method != nil {
 		record("method", method.Addr, method.FullName())
 	}
-	record("code", at.unit.Code.Start, strconv.Itoa(int(at.unit.Code.Size()))+" bytes")
-	record("domain", at.unit.Domain, "")
-	if running, ok := frame.Code.(*interpreted); ok {
-		record("interpreter frame", running.addr, "")
-		record("instruction pointer", running.pc, "")
+	record("code", at.Unit.Code.Start, strconv.Itoa(int(at.Unit.Code.Size()))+" bytes")
+	record("domain", at.Unit.Domain, "")
+	if running, ok := frame.Code.(*callstack.Interpreted); ok {
+		record("interpreter frame", running.Addr, "")
+		record("instruction pointer", running.PC, "")
 		return
 	}
 	uses := map[mem.Addr]string{}
 	for _, v := range s.variablesOf(at) {
-		if where, err := s.locate(frame, v); err == nil && where.register == nil {
-			uses[where.addr.AlignDown(word)] = strings.TrimPrefix(uses[where.addr.AlignDown(word)]+", "+v.name, ", ")
+		if where, err := s.locate(frame, v); err == nil && where.Register == nil {
+			uses[where.Addr.AlignDown(word)] = strings.TrimPrefix(uses[where.Addr.AlignDown(word)]+", "+v.name, ", ")
 		}
 	}
 	// SGen scans stacks conservatively: whatever points into an object is a reference, and pins it.
-	for addr := mem.Addr(detail.SP); addr < mem.Addr(detail.CallerSP) && addr.Sub(mem.Addr(detail.SP)) < maxScannedFrame; addr = addr.Add(word) {
+	for addr := mem.Addr(detail.SP); addr < mem.Addr(detail.CallerSP) && addr.Sub(mem.Addr(detail.SP)) < engine.MaxScannedFrame; addr = addr.Add(word) {
 		slot := model.Slot{Address: addr, Use: uses[addr]}
 		if slot.Object, slot.Reference = s.referent(s.memory.Reader().Ptr(addr)); slot.Reference || slot.Use != "" {
 			detail.Slots = append(detail.Slots, slot)

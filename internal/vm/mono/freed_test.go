@@ -8,8 +8,10 @@ import (
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/process"
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/callstack"
 )
 
 // Frames parks a thread in each kind of frame. Its plugin is hidden under other names, so that only
@@ -24,15 +26,17 @@ func TestForgottenCodeIsNoTrampoline(t *testing.T) {
 	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		core := mono.Idle(t, Frames(testbed.MDB))
-		s, freed := openCore(t, core.Path).newSnapshot(&model.Gaps{}), 0
+		guide, freed := openCore(t, core.Path).Snapshot(nil, &model.Gaps{}).Guide(&process.Thread{}), 0
 		for _, match := range regexp.MustCompile(`freed (0x\w+)`).FindAllStringSubmatch(core.Output, -1) {
 			pc, _ := strconv.ParseUint(match[1], 0, 64)
-			switch at := s.examine(&unwind.Frame{Regs: arch.Regs{PC: mem.Addr(pc) + 4}, Interrupted: true}); {
+			stack := []unwind.Frame{{Regs: arch.Regs{PC: mem.Addr(pc) + 4}, Interrupted: true}}
+			_, _ = guide.Step(stack) // it sets the frame's code, though there is no caller
+			switch at := callstack.SiteOf(&stack[0]); {
 			case at == nil:
-			case at.unit.Freed:
+			case at.Unit.Freed:
 				freed++
-			case at.unit.Stub != "":
-				t.Errorf("%#x is in the stub %s", pc, at.unit.Stub)
+			case at.Unit.Stub != "":
+				t.Errorf("%#x is in the stub %s", pc, at.Unit.Stub)
 			}
 		}
 		if freed < 25 {

@@ -21,6 +21,7 @@ import (
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/gcheap"
 	"corewalk/internal/vm/mono/sgen"
 )
 
@@ -28,14 +29,23 @@ func shop(args ...string) testbed.Scenario {
 	return testbed.Scenario{Dir: "csharp/heap", Args: args, NoThreadDump: true}
 }
 
+// openHeap is a heap with what it was read from.
+type openHeap struct {
+	heap.Heap
+	spaces *sgen.Heap
+	stacks []vm.Stack
+}
+
 // withHeap runs use in a pause.
-func withHeap(t *testing.T, runtime *Runtime, use func(h heap.Heap, collecting bool)) {
+func withHeap(t *testing.T, runtime *Runtime, use func(h openHeap, collecting bool)) {
 	t.Helper()
-	if err := runtime.process.Pause(func(threads []process.Thread) error {
-		s := runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot)
-		h, err := s.Heap(context.Background(), vm.HeapRequest{Stacks: walkAll(runtime.process, s, threads)})
+	if err := runtime.engine.Process.Pause(func(threads []process.Thread) error {
+		s := runtime.Snapshot(threads, &model.Gaps{})
+		stacks := walkAll(runtime.engine.Process, s, threads)
+		h, err := s.Heap(context.Background(), vm.HeapRequest{Stacks: stacks})
 		if err == nil {
-			use(h, s.Collection() == vm.Moving)
+			spaces, _ := s.(snapshot).HeapReader.(*gcheap.Reader).Spaces()
+			use(openHeap{h, spaces, stacks}, s.Collection() == vm.Moving)
 		}
 		return err
 	}); err != nil {
@@ -84,7 +94,7 @@ func TestHeap(t *testing.T) {
 			s := shop()
 			s.Env = []string{"MONO_GC_PARAMS=" + options}
 			core := mono.Idle(t, s)
-			withHeap(t, openCore(t, core.Path), func(h heap.Heap, collecting bool) {
+			withHeap(t, openCore(t, core.Path), func(h openHeap, collecting bool) {
 				graph, err := heapgraph.Build(context.Background(), h, nil)
 				if err != nil || collecting || graph.Lost.Places > 0 || len(h.Gaps()) > 0 {
 					t.Fatalf("with %q: %v, collecting %v, %+v, %+v", options, err, collecting, graph.Lost, h.Gaps())
@@ -154,8 +164,8 @@ func TestDamagedSpacesAreGaps(t *testing.T) {
 		s.Env = []string{"MONO_GC_PARAMS="}
 		runtime := openCore(t, mono.Idle(t, s).Path)
 		var largeHeaders, largeClasses, blockHeaders []mem.Range
-		withHeap(t, runtime, func(h heap.Heap, _ bool) {
-			for _, part := range h.(*objects).parts {
+		withHeap(t, runtime, func(h openHeap, _ bool) {
+			for _, part := range h.spaces.Parts() {
 				if part.Space == sgen.Large {
 					largeHeaders, largeClasses = append(largeHeaders, mem.Span(part.Start-16, 8)), append(largeClasses, mem.Span(part.Start, 8))
 				}
@@ -164,10 +174,10 @@ func TestDamagedSpacesAreGaps(t *testing.T) {
 				}
 			}
 		})
-		whole := runtime.process.Memory.Source
+		whole := runtime.engine.Process.Memory.Source
 		for name, ranges := range map[string][]mem.Range{"large headers": largeHeaders, "large classes": largeClasses, "blocks": blockHeaders} {
-			runtime.process.Memory.Source = wiped{whole, ranges}
-			withHeap(t, runtime, func(h heap.Heap, _ bool) {
+			runtime.engine.Process.Memory.Source = wiped{whole, ranges}
+			withHeap(t, runtime, func(h openHeap, _ bool) {
 				census, err := heapgraph.Count(t.Context(), h, nil)
 				if err != nil || census.Lost.Places+len(h.Gaps()) == 0 {
 					t.Errorf("with damaged %s: %v, and no gap in %+v", name, err, census.Summary)
@@ -176,6 +186,51 @@ func TestDamagedSpacesAreGaps(t *testing.T) {
 		}
 	})
 }
+
+// Zeros in the nursery look like space that no thread has used, but for the collector's notes of where objects start.
+func TestZeroedYoungObjectsAreAGap(t *testing.T) {
+	t.Parallel()
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		t.Parallel()
+		s := shop()
+		s.Env = []string{"MONO_GC_PARAMS="}
+		runtime := openCore(t, mono.Idle(t, s).Path)
+		var young []mem.Range
+		withHeap(t, runtime, func(h openHeap, _ bool) {
+			if len(h.Gaps()) > 0 {
+				t.Fatalf("the whole heap has gaps: %+v", h.Gaps())
+			}
+			for _, part := range h.spaces.Parts() {
+				if part.Space == sgen.Nursery {
+					h.spaces.NewWalker(heap.NewWindow(runtime.engine.Process, heap.InOrder)).Walk(part, extentsOf{"Acme.Young", &young})
+				}
+			}
+		})
+		if len(young) < 1000 {
+			t.Fatalf("only %d objects are young", len(young))
+		}
+		runtime.engine.Memory.Source = wiped{runtime.engine.Memory.Source, young}
+		withHeap(t, runtime, func(h openHeap, _ bool) {
+			if gaps := h.Gaps(); len(gaps) != 1 || gaps[0].What != "some young objects" {
+				t.Errorf("with %d objects zeroed, the gaps are %+v", len(young), gaps)
+			}
+		})
+	})
+}
+
+// extentsOf is an sgen.Visitor that lists the objects of a class.
+type extentsOf struct {
+	class string
+	found *[]mem.Range
+}
+
+func (e extentsOf) Visit(object sgen.Object) {
+	if object.Type.Is(e.class) {
+		*e.found = append(*e.found, object.Range())
+	}
+}
+
+func (extentsOf) Lose(mem.Range, error) {}
 
 // recorded notes the pages that are read.
 type recorded struct {
@@ -201,18 +256,18 @@ func TestZeroedPageOfAListIsAGap(t *testing.T) {
 		s := shop()
 		s.Env = []string{"MONO_GC_PARAMS="}
 		runtime := openCore(t, mono.Idle(t, s).Path)
-		memory := runtime.process.Memory
+		memory := runtime.engine.Process.Memory
 		whole := memory.Source
 		var want report.HeapSummary
 		var pages []mem.Addr
-		withHeap(t, runtime, func(h heap.Heap, _ bool) {
+		withHeap(t, runtime, func(h openHeap, _ bool) {
 			census, _ := heapgraph.Count(t.Context(), h, nil)
-			want, pages = report.HeapSummary(census.Summary), listPages(h.(*objects))
+			want, pages = report.HeapSummary(census.Summary), listPages(runtime, h)
 		})
 		var changed int
 		for _, zeroed := range pages {
 			memory.Source = wiped{whole, []mem.Range{mem.Span(zeroed, page)}}
-			withHeap(t, runtime, func(h heap.Heap, _ bool) {
+			withHeap(t, runtime, func(h openHeap, _ bool) {
 				census, err := heapgraph.Count(t.Context(), h, nil)
 				if err != nil {
 					t.Fatal(err)
@@ -233,10 +288,10 @@ func TestZeroedPageOfAListIsAGap(t *testing.T) {
 
 // listPages returns the pages outside the heap and the runtime's variables that have the address of a block,
 // of a large object's header, or of a free range in the nursery.
-func listPages(o *objects) (pages []mem.Addr) {
+func listPages(runtime *Runtime, o openHeap) (pages []mem.Addr) {
 	const blockSize, tags, longestLargeHeader = 16 << 10, 3, 24
 	listed := map[mem.Addr]bool{}
-	for _, part := range o.parts {
+	for _, part := range o.spaces.Parts() {
 		switch part.Space {
 		case sgen.Nursery:
 			listed[part.End] = part.End != o.spaces.Nursery.End
@@ -249,18 +304,18 @@ func listPages(o *objects) (pages []mem.Addr) {
 		}
 	}
 	// Of the pages that hold such addresses, only those matter that are read to find the spaces.
-	whole := o.memory.Source
+	memory, globals := runtime.engine.Memory, runtime.globals
+	whole := memory.Source
 	reads := recorded{whole, map[mem.Addr]bool{}}
-	globals := o.currentGlobals()
-	o.memory.Source = reads
-	_, _ = sgen.Open(o.loader, globals, page)
-	o.memory.Source = whole
+	memory.Source = reads
+	_, _ = sgen.Open(runtime.newLoader(&model.Gaps{}), globals, page, nil)
+	memory.Source = whole
 	for _, start := range slices.Sorted(maps.Keys(reads.pages)) {
 		inside := func(r mem.Range) bool { return r.Start < start+page && start < r.End }
 		if slices.ContainsFunc(o.Parts(), inside) || slices.ContainsFunc(globals.Data, inside) {
 			continue
 		}
-		for _, value := range o.memory.Words(mem.Span(start, page)) {
+		for _, value := range memory.Words(mem.Span(start, page)) {
 			if listed[value&^tags] {
 				pages = append(pages, start)
 				break
@@ -293,11 +348,11 @@ func TestMemoryBeingCleared(t *testing.T) {
 // takesBuffer reports whether the main thread is in the runtime's own code, on behalf of an allocation. Between
 // taking memory there and recording it, nothing tells its stale objects from new ones. That includes one call of
 // memset, for what is left of a fragment; there the only gap must be the one that says so.
-func takesBuffer(o *objects) bool {
+func takesBuffer(runtime *Runtime, o openHeap) bool {
 	frames := o.stacks[0].Frames
 	caller := slices.IndexFunc(frames, func(frame unwind.Frame) bool { return frame.Code != nil })
 	saysSo := len(o.Gaps()) == 1 && strings.Contains(o.Gaps()[0].Why.Error(), "to allocate in")
-	return caller > 0 && callsAllocator(&frames[caller]) && (saysSo || o.currentGlobals().Image.Contains(frames[0].Regs.PC))
+	return caller > 0 && strings.Contains(frames[caller].Code.Describe(nil)[0].Function, "mono_gc_alloc") && (saysSo || runtime.globals.Image.Contains(frames[0].Regs.PC))
 }
 
 // A count that is taken in a collection says so, and any other is whole.
@@ -321,7 +376,7 @@ func TestHeapDuringCollections(t *testing.T) {
 		}
 		for (during < wanted || between < wanted) && !t.Failed() {
 			time.Sleep(time.Duration(random.IntN(20_000)) * time.Microsecond) // only to spread the instants
-			withHeap(t, runtime.(*Runtime), func(h heap.Heap, collecting bool) {
+			withHeap(t, runtime.(*Runtime), func(h openHeap, collecting bool) {
 				if collecting && during == wanted {
 					return
 				}
@@ -340,7 +395,7 @@ func TestHeapDuringCollections(t *testing.T) {
 					if dead, most := countOf(census, "Acme.Dead").Count, survivors(t, program.Output()); dead > most {
 						t.Errorf("%d dropped objects are counted, though only %d had survived", dead, most)
 					}
-				case !takesBuffer(h.(*objects)):
+				case !takesBuffer(runtime.(*Runtime), h):
 					t.Errorf("outside a collection: %+v, %+v", census.Lost, h.Gaps())
 				}
 			})

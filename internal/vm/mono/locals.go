@@ -12,6 +12,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/ilmap"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
@@ -29,20 +30,7 @@ type variable struct {
 	afterThis bool
 }
 
-// place is where a variable's value lies: in memory, or else in a register.
-type place struct {
-	addr     mem.Addr
-	register *mem.Addr
-	// doubtZero says that the value may never have been stored, if the interpreter optimises.
-	doubtZero bool
-}
-
-var (
-	errNotKept     = errors.New("not kept")
-	errDead        = errors.New("optimised away")
-	errOutsideBody = errors.New("the frame is being set up or left")
-	errNoRegister  = errors.New("its register was not saved")
-)
+var errOutsideBody = errors.New("the frame is being set up or left")
 
 const (
 	noteLocations = "Mono keeps the locations of variables only under --debug=mdb-optimizations, or with the debugger agent."
@@ -59,7 +47,7 @@ func (s *valueReader) Locals(frames []unwind.Frame, index int) ([][]model.Variab
 func (s *valueReader) locals(frames []unwind.Frame, index int) [][]model.Variable {
 	frame := &frames[index]
 	var shown []model.Variable
-	for _, declared := range s.variablesOf(siteOf(frame)) {
+	for _, declared := range s.variablesOf(callstack.SiteOf(frame)) {
 		v := model.Variable{Name: declared.name, Role: declared.role, Type: declared.storage.Name.CSharp()}
 		where, err := s.locate(frame, declared)
 		if unavailable(&v, err); err == nil {
@@ -76,17 +64,17 @@ func (s *valueReader) note(text string) {
 	}
 }
 
-func (s *valueReader) showPlace(v *model.Variable, where place, storage loader.Storage) {
-	if where.register != nil {
-		s.shower(model.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.register)), storage)
+func (s *valueReader) showPlace(v *model.Variable, where callstack.Place, storage loader.Storage) {
+	if where.Register != nil {
+		s.shower(model.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.Register)), storage)
 		return
 	}
-	if where.doubtZero && !s.keepsLocations() && s.isZero(where.addr, storage.Size()) {
+	if where.MayBeUnset && !s.keepsLocations() && s.isZero(where.Addr, storage.Size()) {
 		v.Unavailable = "zero, or optimised away"
 		s.note(noteLocations)
 		return
 	}
-	s.shower(model.View{}).at(v, where.addr, storage)
+	s.shower(model.View{}).at(v, where.Addr, storage)
 }
 
 func (s *valueReader) isZero(addr mem.Addr, size mem.Offset) bool {
@@ -95,14 +83,14 @@ func (s *valueReader) isZero(addr mem.Addr, size mem.Offset) bool {
 }
 
 // variablesOf lists the variables that are in scope at a site. Wrappers and emitted methods have no metadata, and so none.
-func (s *valueReader) variablesOf(at *site) []variable {
+func (s *valueReader) variablesOf(at *callstack.Site) []variable {
 	if at == nil {
 		return nil
 	}
 	variables, known := s.variables[at]
 	if !known {
 		if s.variables == nil {
-			s.variables = map[*site][]variable{}
+			s.variables = map[*callstack.Site][]variable{}
 		}
 		variables = s.declaredAt(at)
 		s.variables[at] = variables
@@ -110,14 +98,14 @@ func (s *valueReader) variablesOf(at *site) []variable {
 	return variables
 }
 
-func (s *valueReader) declaredAt(at *site) (variables []variable) {
-	method, _ := at.unit.Method()
-	metadata := at.unit.Metadata()
+func (s *valueReader) declaredAt(at *callstack.Site) (variables []variable) {
+	method, _ := at.Unit.Method()
+	metadata := at.Unit.Metadata()
 	if method == nil || !method.HasSource() || metadata == nil {
 		return nil
 	}
-	method = cmp.Or(at.instance, method)
-	r, domain := metadata.Reader(), cmp.Or(at.unit.Domain, s.layout.Root)
+	method = cmp.Or(at.Instance, method)
+	r, domain := metadata.Reader(), cmp.Or(at.Unit.Domain, s.loader.Layout.Root)
 	storage := func(t *cil.Type) loader.Storage { return s.loader.SignatureStorage(r, t, method, domain) }
 	signature := r.MethodSig(r.MethodDef(method.Token).Signature)
 	if signature.HasThis {
@@ -141,10 +129,10 @@ func (s *valueReader) declaredAt(at *site) (variables []variable) {
 }
 
 // thisStorage returns a reference to an object, or for a struct's method to the struct.
-func (s *valueReader) thisStorage(at *site, method *names.Method) loader.Storage {
+func (s *valueReader) thisStorage(at *callstack.Site, method *names.Method) loader.Storage {
 	this := loader.Storage{Name: method.Class, Kind: cil.KindObject}
-	class, err := s.loader.ClassNamed(method.Class, cmp.Or(at.unit.Domain, s.layout.Root))
-	if loaded := at.unit.Loaded(); loaded != nil && (err != nil || at.instance == nil) {
+	class, err := s.loader.ClassNamed(method.Class, cmp.Or(at.Unit.Domain, s.loader.Layout.Root))
+	if loaded := at.Unit.Loaded(); loaded != nil && (err != nil || at.Instance == nil) {
 		class, err = loaded.Owner, nil
 	}
 	if err == nil && !class.IsReference() {
@@ -154,10 +142,10 @@ func (s *valueReader) thisStorage(at *site, method *names.Method) loader.Storage
 }
 
 // localsInScope names the locals that the source has at a site. Without symbols it numbers them all.
-func (s *valueReader) localsInScope(at *site, method *names.Method, count int) (locals []sym.Local) {
-	symbols := at.unit.Symbols()
+func (s *valueReader) localsInScope(at *callstack.Site, method *names.Method, count int) (locals []sym.Local) {
+	symbols := at.Unit.Symbols()
 	if symbols == nil {
-		if !layout.IsCorlib(at.unit.Image().Path) {
+		if !layout.IsCorlib(at.Unit.Image().Path) {
 			s.note(noteNames)
 		}
 		for slot := range count {
@@ -166,7 +154,7 @@ func (s *valueReader) localsInScope(at *site, method *names.Method, count int) (
 		return locals
 	}
 	scopes, _ := symbols.Scopes(method.Token) // Describe reports damaged symbols
-	if offset, ok := at.ilOffset(); ok {
+	if offset, ok := at.Unit.ILOffset(at.PC); ok {
 		locals = scopes.At(offset)
 	} else {
 		for _, scope := range scopes {
@@ -176,35 +164,34 @@ func (s *valueReader) localsInScope(at *site, method *names.Method, count int) (
 	return slices.DeleteFunc(locals, func(local sym.Local) bool { return local.Hidden || local.Slot < 0 || local.Slot >= count })
 }
 
-// ilOffset returns where in its IL a site stands, if that is known.
-func (at *site) ilOffset() (int, bool) {
-	ilMap, _ := at.unit.ILMap()
-	offset, ok := ilMap.ILOffset(int(at.pc - at.unit.Code.Start))
-	return offset, ok && at.pc != 0
-}
-
 // locate finds a variable in a frame.
-func (s *valueReader) locate(frame *unwind.Frame, v variable) (place, error) {
-	if running, ok := frame.Code.(*interpreted); ok {
-		return running.locate(s.memory, v)
+func (s *valueReader) locate(frame *unwind.Frame, v variable) (callstack.Place, error) {
+	if running, ok := frame.Code.(*callstack.Interpreted); ok {
+		if v.role == model.RoleLocal {
+			return running.Local(s.memory, v.index)
+		}
+		if v.afterThis {
+			v.index++
+		}
+		return running.Argument(s.memory, v.index, v.storage.Kind == cil.KindValueType)
 	}
-	at := siteOf(frame)
-	ilMap, err := at.unit.ILMap()
+	at := callstack.SiteOf(frame)
+	ilMap, err := at.Unit.ILMap()
 	if err != nil {
-		return place{}, err
+		return callstack.Place{}, err
 	}
 	location := locationOf(ilMap.Variables, v)
 	switch {
-	case location == nil && at.unit.Kind == model.FrameAOT && s.keepsLocations():
+	case location == nil && at.Unit.Kind == model.FrameAOT && s.keepsLocations():
 		s.note(noteAOT)
-		return place{}, errNotKept
+		return callstack.Place{}, callstack.ErrNotKept
 	case location == nil:
 		s.note(noteLocations)
-		return place{}, errNotKept
-	case frame.Interrupted && !at.unit.InBody(at.pc):
-		return place{}, errOutsideBody
+		return callstack.Place{}, callstack.ErrNotKept
+	case frame.Interrupted && !at.Unit.InBody(at.PC):
+		return callstack.Place{}, errOutsideBody
 	}
-	return s.resolve(location, frame)
+	return callstack.Locate(s.engine, location, frame)
 }
 
 func locationOf(variables *ilmap.Variables, v variable) *ilmap.Location {
@@ -222,22 +209,13 @@ func locationOf(variables *ilmap.Variables, v variable) *ilmap.Location {
 	}
 }
 
-func (rt *Runtime) resolve(location *ilmap.Location, frame *unwind.Frame) (place, error) {
-	reg, valid := rt.cpu.register(location.Register)
-	value, known := frame.Regs.Get(reg)
-	switch mode := location.Mode; {
-	case mode == ilmap.Dead:
-		return place{}, errDead
-	case mode != ilmap.InRegister && mode != ilmap.OnStack && mode != ilmap.Indirect && mode != ilmap.StructByAddr:
-		return place{}, errNotKept
-	case !valid || !known:
-		return place{}, errNoRegister
-	case mode == ilmap.InRegister:
-		return place{register: &value}, nil
-	case mode == ilmap.OnStack:
-		return place{addr: value.Add(location.Offset)}, nil
-	default:
-		addr, err := rt.process.Memory.Ptr(value.Add(location.Offset))
-		return place{addr: addr}, err
+// keepsLocations reports whether mdb-optimizations is on, which also stops the interpreter from
+// optimising. It is the seventh of the flags with which the runtime's debug options start.
+func (s *valueReader) keepsLocations() bool {
+	const flag = 6 * 4
+	if !s.roots.DebugEnabled() {
+		return false
 	}
+	options, ok := s.engine.ExportedVariable("mini_get_debug_options")
+	return ok && s.memory.Reader().U32(options.Add(flag)) == 1
 }

@@ -1,5 +1,7 @@
 // Package mono reads the Mono runtime, from 5.14 to 6.12, out of a process: its threads, their
 // managed frames, and what went wrong. It needs no symbols of the runtime.
+//
+// This package finds the runtime, and composes a vm.Snapshot from the packages below it.
 package mono
 
 import (
@@ -13,25 +15,30 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/crash"
 	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/engine"
+	"corewalk/internal/vm/mono/gcheap"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/locks"
+	"corewalk/internal/vm/mono/threads"
 )
 
 const word = eglib.Word
 
 // Runtime is what stays the same while a Mono process runs.
 type Runtime struct {
-	process *process.Process
-	// module holds the runtime's own code: mono-sgen, libmonosgen, or a host that links it statically.
-	module      *process.Module
-	cpu         processor
+	engine      *engine.Engine
 	globals     *layout.Globals
 	layout      *layout.Layout
 	roots       *code.Roots
-	files       *loader.Files
-	threadTable threadTable
+	files       loader.FileCache
+	threadTable threads.Table
+	// isDriver reports whether the executable is Mono's own, and not a host program.
+	isDriver func() bool
 }
 
 // Open is the vm.Opener for Mono.
@@ -49,6 +56,7 @@ func Open(p *process.Process) (vm.Runtime, error) {
 	return nil, failure
 }
 
+// runtimeName matches the usual names of the runtime. It counts only where its file is missing, and so its exports.
 var runtimeName = regexp.MustCompile(`^(lib)?mono-?(sgen|boehm)?(-2\.0\.so.*)?$`)
 
 func isMono(module *process.Module) bool {
@@ -58,13 +66,14 @@ func isMono(module *process.Module) bool {
 	return module.Missing() != nil && runtimeName.MatchString(module.Name)
 }
 
-// candidates lists the modules that may hold the runtime. A host that links it statically need export nothing.
+// candidates lists the modules that may hold the runtime. A host that links it statically need export nothing,
+// and a module whose file is missing shows no exports.
 func candidates(p *process.Process) []*process.Module {
 	modules := slices.DeleteFunc(slices.Clone(p.Modules), func(module *process.Module) bool { return !isMono(module) })
-	if len(modules) == 0 && p.Executable != nil && (hasCorlib(p) || p.UnlistedFiles) {
-		return []*process.Module{p.Executable}
+	if len(modules) > 0 || !hasCorlib(p) && !p.UnlistedFiles {
+		return modules
 	}
-	return modules
+	return slices.DeleteFunc(slices.Clone(p.Modules), func(module *process.Module) bool { return module != p.Executable && module.Missing() == nil })
 }
 
 func hasCorlib(p *process.Process) bool {
@@ -72,16 +81,17 @@ func hasCorlib(p *process.Process) bool {
 }
 
 func explain(p *process.Process, module *process.Module, err error) error {
-	title := strings.TrimSpace("Mono " + version(p, module).Version)
+	title := strings.TrimSpace("Mono " + engine.New(p, module).Version().Version)
 	if errors.Is(err, layout.ErrNoDomain) && !hasCorlib(p) {
-		return fmt.Errorf("%s is loaded, but has not been started or has shut down", title)
+		return model.Because(title+" is loaded, but has not been started or has shut down", model.FixOtherInstant)
 	}
-	return fmt.Errorf("the layout of %s in %s could not be established: %w", title, module.Name, err)
+	return model.WithFix(fmt.Errorf("the layout of %s in %s could not be established: %w", title, module.Name, err),
+		"use Mono 5.14 to 6.12 on x86-64 or arm64; if it is one of those, try another core")
 }
 
 func open(p *process.Process, module *process.Module) (*Runtime, error) {
-	rt := &Runtime{process: p, module: module, cpu: processorFor(p.CPU)}
-	if rt.cpu == nil {
+	rt := &Runtime{engine: engine.New(p, module), files: loader.FileCache{}}
+	if rt.engine.ABI == nil {
 		return nil, fmt.Errorf("it can't be read on %s: %w", p.CPU.Name, layout.ErrNoDomain)
 	}
 	rt.globals = layout.ScanGlobals(p.Memory, module.Range, module.Data())
@@ -89,15 +99,15 @@ func open(p *process.Process, module *process.Module) (*Runtime, error) {
 	if rt.layout, err = layout.Resolve(p.Memory, rt.globals); err != nil {
 		return nil, err
 	}
-	if rt.roots, err = code.FindRoots(p.Memory, rt.layout, rt.globals, rt.cpu); err != nil {
+	if rt.roots, err = code.FindRoots(p.Memory, rt.layout, rt.globals, rt.engine.ABI); err != nil {
 		return nil, err
 	}
-	rt.files = loader.NewFiles(p, rt.globals)
-	l := loader.New(p.Memory, rt.layout, rt.files)
+	l := rt.newLoader(&model.Gaps{}) // an answer that needs what is missing meets it again
 	if p.UnlistedFiles {
 		l.NameMappings()
 	}
-	rt.threadTable = findThreadTable(l, rt.globals)
+	rt.threadTable = threads.FindTable(l, rt.globals)
+	rt.isDriver = driverTest(rt.engine, l)
 	if p.Kind == model.TargetProcess {
 		code.NewMap(rt.roots, l).Prepare()
 	}
@@ -105,40 +115,35 @@ func open(p *process.Process, module *process.Module) (*Runtime, error) {
 }
 
 // Info implements vm.Runtime.
-func (rt *Runtime) Info() model.Runtime { return version(rt.process, rt.module) }
+func (rt *Runtime) Info() model.Runtime { return rt.engine.Version() }
 
-// version reads the two strings from which mono_get_runtime_build_info makes its answer.
-func version(p *process.Process, module *process.Module) model.Runtime {
-	const maxText = 128
-	info := model.Runtime{Name: "mono", Terms: model.Terms{Title: "Mono"}}
-	cpu := processorFor(p.CPU)
-	function, exported := module.Export("mono_get_runtime_build_info")
-	if !exported {
-		function, _ = module.Lookup("mono_get_runtime_build_info")
-	}
-	if cpu == nil || function == 0 {
-		return info
-	}
-	number, origin := regexp.MustCompile(`^\d+(\.\d+)+$`), ""
-	for _, addr := range cpu.constants(p.Memory, function) {
-		mapping, _ := p.MappingAt(addr)
-		switch text := p.Memory.Reader().CString(addr, maxText); {
-		case mapping.Write || !isText(text) || strings.Contains(text, "%"):
-		case number.MatchString(text):
-			info.Version = text
-		case origin == "":
-			origin = text
-		}
-	}
-	if info.Version != "" && origin != "" {
-		info.Build = info.Version + " (" + origin + ")"
-	}
-	return info
+func (rt *Runtime) newLoader(gaps *model.Gaps) *loader.Loader {
+	return loader.New(rt.engine.Process, rt.layout, rt.globals, rt.files, gaps)
 }
 
-// isText reports whether a C string is printable, and so unlikely to be anything else.
-func isText(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
-		return r == '\uFFFD' || r < ' ' && r != '\n' && r != '\t'
-	})
+// snapshot is a Mono runtime at one instant.
+type snapshot struct {
+	vm.ThreadReader
+	vm.CrashReader
+	vm.LockReader
+	vm.ValueReader
+	vm.CodeReader
+	vm.HeapReader
+	vm.StateReader
+}
+
+// Snapshot implements vm.Runtime.
+func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapshot {
+	e, l := rt.engine, rt.newLoader(gaps)
+	codeMap, list := code.NewMap(rt.roots, l), rt.threadTable.Read(e.Process, l, system)
+	unwinder, heap := callstack.NewUnwinder(e, l, codeMap, list), gcheap.NewReader(e, l, rt.globals, list)
+	return snapshot{
+		ThreadReader: unwinder,
+		CrashReader:  crash.NewDiagnoser(e, l, unwinder),
+		LockReader:   locks.NewReader(e, l, rt.globals, list, heap.FindByLock),
+		ValueReader:  &valueReader{engine: e, memory: e.Memory, loader: l, roots: rt.roots, threads: list, unwinder: unwinder, sgen: heap.Spaces},
+		CodeReader:   codeReader{l, codeMap},
+		HeapReader:   heap,
+		StateReader:  &stateReader{l, rt.globals, rt.roots, heap.Spaces},
+	}
 }

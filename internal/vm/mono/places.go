@@ -5,9 +5,11 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/threads"
 )
 
 // objectAround returns the extent of the object that holds an address.
@@ -27,11 +29,11 @@ func (s *valueReader) objectAround(addr mem.Addr) (mem.Range, bool) {
 
 // Place implements vm.PlaceFinder.
 func (s *valueReader) Place(addr mem.Addr, view model.View) (model.Place, bool) {
-	if _, mapped := s.process.MappingAt(addr); !mapped {
+	if _, mapped := s.engine.Process.MappingAt(addr); !mapped {
 		return model.Place{}, false
 	}
-	if unit, calls := s.codeAt(addr); unit != nil {
-		return codePlace(unit, calls, addr), true
+	if unit := s.unwinder.UnitAt(addr); unit != nil {
+		return codePlace(unit, addr), true
 	}
 	if object, ok := s.objectAround(addr); ok {
 		return s.objectPlace(object, addr, view)
@@ -42,7 +44,8 @@ func (s *valueReader) Place(addr mem.Addr, view model.View) (model.Place, bool) 
 	return s.recordPlace(addr, view)
 }
 
-func codePlace(unit *code.Unit, calls []model.Frame, addr mem.Addr) model.Place {
+func codePlace(unit *code.Unit, addr mem.Addr) model.Place {
+	calls := (&callstack.Site{Unit: unit, PC: addr}).Describe(nil)
 	calls[0].PC = addr
 	place := model.Place{
 		Kind: model.PlaceCode, Start: unit.Code.Start, Offset: int64(addr - unit.Code.Start),
@@ -72,38 +75,28 @@ func (s *valueReader) objectPlace(object mem.Range, addr mem.Addr, view model.Vi
 		Kind: model.PlaceObject, Summary: "an object of class " + shown.Type, Object: &shown,
 		Start: object.Start, Offset: int64(addr - object.Start), Size: int64(object.Size()),
 	}
-	if class := mirrored(s.loader, object.Start); class != nil {
+	if class := s.loader.Mirrored(object.Start); class != nil {
 		place.Class = s.shower(view).class(class, s.loader.DomainOf(s.memory, object.Start))
 		place.Summary = "the System.Type of " + place.Class.Name
 	}
 	return place, true
 }
 
-// mirrored returns the class for which an object stands, or nil. A System.Type starts with its MonoType,
-// which for a class lies inside that.
-func mirrored(l *loader.Loader, object mem.Addr) *loader.Class {
-	if class, err := l.KnownClassOf(object); err != nil || !l.DerivesFrom(class, "System.RuntimeType") {
-		return nil
-	}
-	class, _ := l.Class(l.Memory.Reader().Ptr(object.Add(loader.ObjectHeader)).Add(-l.Layout.Class.Type))
-	return class
-}
-
 // recordPlace recognises the start of one of the runtime's structures.
 func (s *valueReader) recordPlace(addr mem.Addr, view model.View) (model.Place, bool) {
 	place := model.Place{Start: addr}
-	if thread := s.threadAt(addr); thread != nil {
-		place.Kind, place.Thread = model.PlaceThread, thread
+	if thread := s.threads.Find(func(t *threads.Thread) bool { return t.Info == addr }); thread != nil {
+		place.Kind, place.Thread = model.PlaceThread, new(thread.Ref())
 		place.Summary = "the runtime's record of thread " + place.Thread.Label()
 	} else if class := s.classAt(addr); class != nil {
-		place.Kind, place.Class = model.PlaceClass, s.shower(view).class(class, s.loader.DomainAt(s.layout.Root))
+		place.Kind, place.Class = model.PlaceClass, s.shower(view).class(class, s.loader.DomainAt(s.loader.Layout.Root))
 		place.Summary = "the class " + place.Class.Name
 	} else if class, err := s.loader.ClassOfVTable(addr); err == nil {
 		domain := s.loader.DomainAt(s.memory.Reader().Ptr(addr.Add(loader.VTableDomain)))
 		place.Kind, place.Class = model.PlaceClass, s.shower(view).class(class, domain)
 		place.Summary = fmt.Sprintf("the vtable of %s in domain %d", place.Class.Name, domain.ID)
 	} else if method, err := s.loader.Method(addr); err == nil {
-		metadata, _ := s.files.Metadata(method.Owner.Image)
+		metadata, _ := s.loader.Files.Metadata(method.Owner.Image)
 		call := model.Frame{Kind: model.FrameJIT, Class: method.Class.String(), Function: method.Name, Signature: method.CSharp(metadata)}
 		place.Kind, place.Calls, place.Summary = model.PlaceMethod, []model.Frame{call}, "the method "+call.Signature
 	}
@@ -114,7 +107,7 @@ func (s *valueReader) recordPlace(addr mem.Addr, view model.View) (model.Place, 
 func (s *valueReader) classAt(addr mem.Addr) *loader.Class {
 	class, err := s.loader.Class(addr)
 	if err != nil {
-		class, _ = s.loader.Class(addr.Add(-s.layout.Class.Type))
+		class, _ = s.loader.Class(addr.Add(-s.loader.Layout.Class.Type))
 	}
 	return class
 }

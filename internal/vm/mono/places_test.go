@@ -14,8 +14,9 @@ func TestRandomAddresses(t *testing.T) {
 	t.Parallel()
 	runtime := openCore(t, testbed.Mono(t, "6.12").Idle(t, testbed.Scenario{Dir: "csharp/values", NoThreadDump: true}).Path)
 	random, found := rand.New(rand.NewPCG(1, 2)), map[model.PlaceKind]int{}
-	_ = runtime.process.Pause(func(threads []process.Thread) error {
-		s, mappings := runtime.Snapshot(threads, &model.Gaps{}).(*Snapshot), runtime.process.Mappings
+	_ = runtime.engine.Process.Pause(func(threads []process.Thread) error {
+		gaps := &model.Gaps{}
+		s, mappings := runtime.Snapshot(threads, gaps), runtime.engine.Process.Mappings
 		for i := range 100_000 {
 			// Half of the addresses are near the start of a mapping, which is the part that is in use.
 			mapping := mappings[random.IntN(len(mappings))]
@@ -25,7 +26,7 @@ func TestRandomAddresses(t *testing.T) {
 				t.Fatalf("%v is said to be %+v", addr, place)
 			}
 		}
-		if gaps := s.gaps.List(); len(gaps) > 0 {
+		if gaps := gaps.List(); len(gaps) > 0 {
 			t.Errorf("gaps: %+v", gaps)
 		}
 		return nil

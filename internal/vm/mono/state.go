@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/layout"
+	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/sgen"
 )
 
@@ -37,10 +41,33 @@ const (
 	counterTick = 100 * time.Nanosecond
 )
 
+// stateReader implements vm.StateReader.
+type stateReader struct {
+	loader  *loader.Loader
+	globals *layout.Globals
+	roots   *code.Roots
+	spaces  func() (*sgen.Heap, error)
+}
+
+// Program implements vm.StateReader.
+func (s *stateReader) Program() model.Program {
+	var program model.Program
+	if image := s.loader.EntryAssembly(); image != nil {
+		program.Main = path.Base(image.Path)
+	}
+	if s.roots.DebugEnabled() {
+		program.Flags = []string{"--debug"}
+	}
+	return program
+}
+
+// Date implements vm.StateReader. Mono keeps no clock.
+func (s *stateReader) Date() time.Time { return time.Time{} }
+
 // State implements vm.StateReader. Mono keeps no flags or properties, but counts what it does.
-func (s *Snapshot) State(bool) (state model.RuntimeState, _ error) {
+func (s *stateReader) State(bool) (state model.RuntimeState, _ error) {
 	counters, err := s.counters()
-	s.lose("the runtime's counters, and with them its collections and code", err)
+	s.loader.AddGap("the runtime's counters, and with them its collections and code", err)
 	value := func(name string) (int64, bool) {
 		i := slices.IndexFunc(counters, func(c model.Counter) bool { return c.Name == name && c.Value != nil })
 		if i < 0 {
@@ -66,15 +93,15 @@ func (s *Snapshot) State(bool) (state model.RuntimeState, _ error) {
 }
 
 // heapSpaces is empty for a collector other than SGen.
-func (s *Snapshot) heapSpaces() []model.HeapSpace {
-	heap, err := s.walkableSpaces()
+func (s *stateReader) heapSpaces() []model.HeapSpace {
+	heap, err := s.spaces()
 	if err != nil {
 		if !errors.Is(err, sgen.ErrNoNursery) {
-			s.lose("the heap's spaces", err)
+			s.loader.AddGap("the heap's spaces", err)
 		}
 		return nil
 	}
-	s.lose("the sizes of the heap's spaces", cmp.Or(heap.LargeErr, heap.FreeErr, heap.BlocksErr()))
+	s.loader.AddGap("the sizes of the heap's spaces", cmp.Or(heap.LargeErr, heap.FreeErr, heap.BlocksErr()))
 	used := map[sgen.Space]int64{}
 	for _, part := range heap.Parts() {
 		used[part.Space] += int64(part.Size())
@@ -87,7 +114,7 @@ func (s *Snapshot) heapSpaces() []model.HeapSpace {
 }
 
 // counters leaves out those that a function would have to work out.
-func (s *Snapshot) counters() (counters []model.Counter, err error) {
+func (s *stateReader) counters() (counters []model.Counter, err error) {
 	list, found := s.globals.Find(func(memory *mem.Memory, counter mem.Addr) bool {
 		r := memory.Reader()
 		return r.CString(r.Ptr(counter.Add(counterName)), maxCounterName) == firstCounter
@@ -95,10 +122,10 @@ func (s *Snapshot) counters() (counters []model.Counter, err error) {
 	if !found {
 		return nil, errors.New("their list was not found among the runtime's variables")
 	}
-	r, seen := s.process.Memory.Reader(), 0
+	r, seen := s.loader.Memory.Reader(), 0
 	for link := list.Value; link != 0 && r.Err() == nil; link = r.Ptr(link.Add(counterNext)) {
 		if seen++; seen > mostCounters {
-			return counters, errors.New("their list has no end")
+			return counters, model.Because("their list has no end", model.FixOverLimit)
 		}
 		kind, addr := r.U32(link.Add(counterType)), r.Ptr(link.Add(counterValue))
 		counter := model.Counter{Name: strings.TrimSpace(r.CString(r.Ptr(link.Add(counterName)), maxCounterName))}

@@ -12,29 +12,28 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/engine"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/names"
 	"corewalk/internal/vm/mono/sgen"
+	"corewalk/internal/vm/mono/threads"
 )
 
 const largestStruct = 1 << 20
 
 // valueReader implements vm.ValueReader.
 type valueReader struct {
-	*Runtime
-	memory *mem.Memory
-	loader *loader.Loader
-	gaps   *model.Gaps
-	sgen   func() (*sgen.Heap, error)
-	// codeAt returns the unit that holds an address, or nil, and the calls there.
-	codeAt func(mem.Addr) (*code.Unit, []model.Frame)
-	// threadAt returns the thread whose MonoThreadInfo starts at an address, or nil.
-	threadAt func(mem.Addr) *model.ThreadRef
-	// keepsLocations reports whether mdb-optimizations is on, which also stops the interpreter from optimising.
-	keepsLocations func() bool
+	engine   *engine.Engine
+	memory   *mem.Memory
+	loader   *loader.Loader
+	roots    *code.Roots
+	threads  *threads.List
+	unwinder *callstack.Unwinder
+	sgen     func() (*sgen.Heap, error)
 
-	variables map[*site][]variable
+	variables map[*callstack.Site][]variable
 	notes     []string
 }
 
@@ -121,7 +120,7 @@ func (sh *shower) nameEnum(number string, bits uint64, storage loader.Storage) s
 	if storage.Class == nil {
 		return number
 	}
-	metadata, err := sh.files.Metadata(storage.Class.Image)
+	metadata, err := sh.loader.Files.Metadata(storage.Class.Image)
 	if err != nil {
 		return number
 	}

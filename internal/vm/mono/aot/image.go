@@ -14,6 +14,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/ilmap"
 	"corewalk/internal/vm/mono/layout"
@@ -45,16 +46,18 @@ type Image struct {
 	entries, extras, dependencies mem.Addr
 	count                         int
 
-	sorted  []placed
+	sorted  []codeOffset
 	modules []cil.GUID
 	err     error
 }
 
-// placed is a method's index with the offset of its code.
-type placed struct{ offset, index uint32 }
+// codeOffset is a method's index with the offset of its code.
+type codeOffset struct{ offset, index uint32 }
 
 // ErrLLVM marks code that LLVM compiled, which has symbols and unwind tables like any native code.
 var ErrLLVM = errors.New("not code from Mono's own compiler")
+
+const fixNoAOT model.Fix = "start Mono with -O=-aot, so that it compiles the methods itself"
 
 // Open reads the MonoAotModule at loaded, which holds a copy of the image's MonoAotFileInfo.
 // That has gained fields in many releases, so they are found from the two ends of its pointers.
@@ -74,7 +77,8 @@ func Open(memory *mem.Memory, calls CallTable, loaded mem.Addr, code mem.Range, 
 		return err == nil && found == module
 	})
 	if guid < codeStart+15 || end < guid+8 || end+1 >= len(words) {
-		return nil, errors.Join(errors.New("its file is missing, of another build, or in an unknown format"), unreadable(memory, code))
+		_, readErr := memory.Search().Bytes(code.Start, 1)
+		return nil, errors.Join(model.Because("its file is missing, of another build, or in an unknown format", model.FixMissingFile), readErr)
 	}
 	memory.KeepWhole(mem.Span(words[guid], mem.Offset(len(module.String())+1)))
 	img := &Image{
@@ -84,17 +88,12 @@ func Open(memory *mem.Memory, calls CallTable, loaded mem.Addr, code mem.Range, 
 		count: int(words[end+1] >> 32),
 	}
 	if img.blob == 0 {
-		return nil, errors.New("its tables are in a separate data file")
+		return nil, model.Unsupported("its tables are in a separate data file", fixNoAOT)
 	}
 	if r := memory.Reader(); int(r.U32(img.entries)) != img.count {
 		return nil, errors.Join(fmt.Errorf("format %d is not known: its tables disagree on the number of methods", img.Format), r.Err())
 	}
 	return img, nil
-}
-
-func unreadable(memory *mem.Memory, code mem.Range) error {
-	_, err := memory.Search().Bytes(code.Start, 1)
-	return err
 }
 
 // findFileInfo returns the first words of the file info: its format, and then pointers that include the code's bounds.
@@ -121,17 +120,17 @@ func (img *Image) Index() error {
 	}
 	size := img.calls.CallSize()
 	table, err := img.memory.Bytes(img.addresses, img.count*size)
-	sorted := make([]placed, 0, len(table)/size)
+	sorted := make([]codeOffset, 0, len(table)/size)
 	for i := 0; i < img.count && err == nil; i++ {
 		target, ok := img.calls.CallTarget(table[i*size:], img.addresses.Add(mem.Offset(i*size)))
 		if !ok {
 			err = fmt.Errorf("entry %d of its table of methods is no call", i)
 		} else if img.Code.Contains(target) && target != img.addresses { // a method without code calls the table
-			sorted = append(sorted, placed{uint32(target - img.Code.Start), uint32(i)})
+			sorted = append(sorted, codeOffset{uint32(target - img.Code.Start), uint32(i)})
 		}
 	}
 	if img.err = err; err == nil {
-		slices.SortFunc(sorted, func(a, b placed) int { return cmp.Compare(a.offset, b.offset) })
+		slices.SortFunc(sorted, func(a, b codeOffset) int { return cmp.Compare(a.offset, b.offset) })
 		img.sorted = sorted
 	}
 	return img.err

@@ -21,28 +21,21 @@ type Method struct {
 	Shared bool
 	// Context says where shared code keeps what tells the instances apart, if it does.
 	Context *ilmap.Location
-	// Handlers are its catch and filter clauses.
-	Handlers []Handler
-	Finally  []Finally
-	// Called lists where the code starts that the runtime calls for an exception: finally, fault and filter.
-	Called []mem.Addr
+	Clauses []Clause
 
 	statements  mem.Range
 	forDebugger bool
 	debugRecord mem.Addr
 }
 
-// Handler is a clause that can end an exception's flight.
-type Handler struct {
-	Try mem.Range
-	// class is where the caught class is described, or zero for a filter or for any class.
-	class mem.Addr
-}
-
-// Finally is a finally clause, with the start of its code.
-type Finally struct {
+// Clause is an exception clause in compiled code.
+type Clause struct {
+	Kind cil.ClauseKind
 	Try  mem.Range
-	Code mem.Addr
+	// Entry is where the runtime calls a finally block, a fault block or a filter. It is zero for a catch.
+	Entry mem.Addr
+	// Class is where the class is described that a catch takes. It may be zero, for any class.
+	Class mem.Addr
 }
 
 // What an entry holds.
@@ -91,7 +84,7 @@ func (m *Method) decode(s *ilmap.Stream) {
 		m.Code = mem.Span(m.Code.Start, mem.Offset(s.Bounded(s.Value(), int(m.Code.Size()))))
 	}
 	for range count(hasClauses) {
-		m.decodeClause(s)
+		m.Clauses = append(m.Clauses, m.decodeClause(s))
 	}
 	skipValues(s, 3*holes)
 	if flags&hasFrameInfo != 0 {
@@ -114,32 +107,25 @@ func (m *Method) decode(s *ilmap.Stream) {
 	m.Unwind = s.Bytes(s.Bounded(s.Value(), maxItems))
 }
 
-func (m *Method) decodeClause(s *ilmap.Stream) {
+func (m *Method) decodeClause(s *ilmap.Stream) Clause {
 	offset := func() mem.Addr { return m.Code.Start.Add(mem.Offset(s.Bounded(s.Value(), int(m.Code.Size())))) }
-	var handler Handler
-	kind := cil.ClauseKind(s.Value())
-	if kind != cil.ClauseCatch {
+	clause := Clause{Kind: cil.ClauseKind(s.Value())}
+	if clause.Kind != cil.ClauseCatch {
 		s.Value() // where the exception is kept
 	}
-	if kind == cil.ClauseFilter {
-		m.Called = append(m.Called, offset())
-	} else if kind == cil.ClauseFinally {
+	if clause.Kind == cil.ClauseFilter {
+		clause.Entry = offset()
+	} else if clause.Kind == cil.ClauseFinally {
 		s.Value()
 	} else if size := s.Value(); size > 0 {
-		handler.class = s.At()
+		clause.Class = s.At()
 		s.Skip(size)
 	}
-	handler.Try = mem.Range{Start: offset(), End: offset()}
-	code := offset()
-	if kind == cil.ClauseFinally {
-		m.Finally = append(m.Finally, Finally{handler.Try, code})
+	clause.Try = mem.Range{Start: offset(), End: offset()}
+	if handler := offset(); clause.Kind == cil.ClauseFinally || clause.Kind == cil.ClauseFault {
+		clause.Entry = handler
 	}
-	if kind == cil.ClauseFinally || kind == cil.ClauseFault {
-		m.Called = append(m.Called, code)
-	}
-	if kind == cil.ClauseCatch || kind == cil.ClauseFilter {
-		m.Handlers = append(m.Handlers, handler)
-	}
+	return clause
 }
 
 func (m *Method) decodeGenericInfo(s *ilmap.Stream) {

@@ -29,12 +29,12 @@ func (m *Method) Name(metadata Metadata) (*names.Method, error) {
 	})
 }
 
-// Caught returns the class that one of the method's handlers catches, or nil if it may catch any.
-func (m *Method) Caught(handler Handler, metadata Metadata) (*names.Type, error) {
-	if handler.class == 0 {
+// Caught returns the class that one of the method's clauses catches, or nil if it may catch any.
+func (m *Method) Caught(clause Clause, metadata Metadata) (*names.Type, error) {
+	if clause.Class == 0 {
 		return nil, nil
 	}
-	return decodeAt(m.img, metadata, handler.class, (*decoder).class)
+	return decodeAt(m.img, metadata, clause.Class, (*decoder).class)
 }
 
 // dialect holds what changed in the encoding of references between Mono 5.14 and 6.8.

@@ -2,35 +2,38 @@ package code
 
 import (
 	"cmp"
+	"errors"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/ilmap"
+	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/names"
 )
 
 // Describe names the code at pc, which is zero if the place in the code is not known. Instance, unless
 // nil, is the generic instance for which shared code runs. Caller says that pc lies in a call.
-// The frame says what is known even with an error.
-func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) (model.Frame, error) {
+// What can't be read is left out, and is a gap.
+func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) model.Frame {
 	frame := model.Frame{Kind: u.Kind, Function: u.Stub}
 	method, err := u.Method()
 	if image := u.Image(); image != nil {
 		frame.Module = u.m.loader.ModuleName(image)
 	}
-	if method == nil {
-		return frame, err
+	if method != nil {
+		method = cmp.Or(instance, method)
+		frame.Class, frame.Function, frame.Signature = method.Class.String(), method.Name, method.CSharp(u.Metadata())
+		frame.Wrapper, frame.NativeMethod = method.Wrapper.String(), method.Wrapper == names.ManagedToNative
+		if pc != 0 && hasOwnIL(method) {
+			err = u.addPosition(&frame, int(pc-u.Code.Start), caller)
+		}
 	}
-	method = cmp.Or(instance, method)
-	frame.Class, frame.Function, frame.Signature = method.Class.String(), method.Name, method.CSharp(u.Metadata())
-	frame.Wrapper, frame.NativeMethod = method.Wrapper.String(), method.Wrapper == names.ManagedToNative
-	if pc == 0 || !hasOwnIL(method) {
-		return frame, nil
+	if !errors.Is(err, u.Err) { // the stack's own gap has that one
+		u.m.loader.AddGap("the names or lines of frames in "+cmp.Or(frame.Module, "managed code"), err)
 	}
-	err = u.addPosition(&frame, int(pc-u.Code.Start), caller)
-	return frame, err
+	return frame
 }
 
 // addPosition gives a frame the IL offset and the source position of a native offset.
@@ -110,4 +113,50 @@ func (u *Unit) Lines() (file string, lines []model.LineEntry, err error) {
 		}
 	}
 	return file, lines, cmp.Or(err, sourceErr)
+}
+
+// MayRunInlined reports whether the code at pc may be that of a method which was inlined, and of which Mono
+// keeps no record. Youngest says that the frame has called nothing: Mono inlines a method that makes calls of
+// its own only if it asks for that. Such methods are looked for in the caller's own assembly, unless it is mscorlib.
+func (u *Unit) MayRunInlined(pc mem.Addr, youngest bool) bool {
+	method, _ := u.Method()
+	if u.Kind == model.FrameInterpreted || method == nil || !method.HasSource() || !youngest && layout.IsCorlib(u.Image().Path) {
+		return false
+	}
+	body, metadata := u.Body()
+	offset, known := u.ILOffset(pc)
+	code, _ := cil.DecodeAll(nil, body.Code)
+	first, ok := cil.IndexAt(code, offset)
+	if !known || !ok {
+		return false
+	}
+	ilMap, _ := u.ILMap()
+	end := ilMap.StatementAfter(offset)
+	for _, in := range code[first:] {
+		if in.Offset >= end {
+			break
+		}
+		if in.Op.Calls() && in.Op != cil.OpCalli && mayInline(metadata, in.Token(), youngest) {
+			return true
+		}
+	}
+	return false
+}
+
+func mayInline(metadata *cil.Image, callee cil.Token, youngest bool) bool {
+	const inlineLimit = 20 // bytes of IL, unless MONO_INLINELIMIT says otherwise
+	r := metadata.Reader()
+	if callee.Table() == cil.TableMethodSpec {
+		callee = r.MethodSpec(callee).Method
+	}
+	if callee.Table() != cil.TableMethodDef {
+		return youngest
+	}
+	flags := r.MethodDef(callee).ImplFlags
+	aggressive := flags&cil.ImplAggressiveInlining != 0
+	if r.Err() != nil || flags&cil.ImplNoInlining != 0 || !aggressive && !youngest {
+		return false
+	}
+	body, err := metadata.Body(callee)
+	return err == nil && len(body.Clauses) == 0 && (aggressive || len(body.Code) < inlineLimit)
 }

@@ -23,8 +23,6 @@ type Map struct {
 	byPC           map[mem.Addr]*Unit
 	byStart        map[mem.Addr]*Unit
 	byInterpMethod map[mem.Addr]*Unit
-	// Err is the first failure to read a table, after which code may go unrecognised.
-	Err error
 }
 
 // aotImage is the precompiled code of an assembly, which the runtime never unloads.
@@ -52,9 +50,12 @@ func NewMap(roots *Roots, l *loader.Loader) *Map {
 			m.images = append(m.images, image)
 		}
 	}
-	m.Err = r.Err()
+	m.addGap(r.Err())
 	return m
 }
+
+// addGap records a failure to read a table, after which code may go unrecognised.
+func (m *Map) addGap(err error) { m.loader.AddGap("part of the runtime's map of its code", err) }
 
 // Prepare does beforehand what would lengthen a pause.
 func (m *Map) Prepare() {
@@ -100,7 +101,8 @@ func (m *Map) find(pc mem.Addr) *Unit {
 	for _, domain := range m.loader.Domains() {
 		r := m.roots.memory.Reader()
 		e, ok := m.tableOf(r, domain).find(pc)
-		if m.Err = cmp.Or(m.Err, r.Err()); !ok {
+		m.addGap(r.Err())
+		if !ok {
 			continue
 		}
 		switch {
@@ -243,7 +245,7 @@ func (m *Map) Compiled() iter.Seq[*Unit] {
 					return
 				}
 			}
-			m.Err = cmp.Or(m.Err, r.Err())
+			m.addGap(r.Err())
 		}
 	}
 }
@@ -263,7 +265,7 @@ func (m *Map) Precompiled() iter.Seq[*Unit] {
 				}
 			}
 			if err != nil {
-				m.Err = cmp.Or(m.Err, fmt.Errorf("the AOT image of %s: %w", m.loader.ModuleName(image.assembly), err))
+				m.addGap(fmt.Errorf("the AOT image of %s: %w", m.loader.ModuleName(image.assembly), err))
 			}
 		}
 	}

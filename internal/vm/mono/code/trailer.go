@@ -1,11 +1,12 @@
 package code
 
 import (
+	"cmp"
 	"errors"
-	"iter"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/mono/aot"
 	"corewalk/internal/vm/mono/ilmap"
 	"corewalk/internal/vm/mono/names"
 )
@@ -20,9 +21,9 @@ const (
 	genericSize  = 4 * word
 )
 
-// clauses returns where an entry's clauses start. The header gained a field after Mono 5.14; the first
+// firstClause returns where an entry's clauses start. The header gained a field after Mono 5.14; the first
 // entries that tell the two sizes apart settle it.
-func (m *Map) clauses(e entry) (mem.Addr, error) {
+func (m *Map) firstClause(e entry) (mem.Addr, error) {
 	roots := m.roots
 	if roots.infoHeader == 0 {
 		roots.infoHeader = m.headerShownBy(e)
@@ -90,7 +91,7 @@ func frameInfo(r *mem.Reader, e entry, clauses mem.Addr) mem.Addr {
 func (m *Map) readUnwind(u *Unit) error {
 	e, r := u.entry, m.roots.memory.Reader()
 	if e.flags&(hasFrameInfo|hasOwnUnwind) != 0 {
-		clauses, err := m.clauses(e)
+		clauses, err := m.firstClause(e)
 		r.Fail(err)
 		at := frameInfo(r, e, clauses)
 		if e.flags&hasFrameInfo != 0 {
@@ -113,34 +114,68 @@ func (m *Map) readUnwind(u *Unit) error {
 	return err
 }
 
-// Catchers returns the classes that the code catches at pc. A nil one stands for a filter, which may catch any.
-func (u *Unit) Catchers(pc mem.Addr) ([]*names.Type, error) {
-	var caught []*names.Type
+// Clauses returns the code's exception clauses, the innermost first, or with an error what could be read of them.
+func (u *Unit) Clauses() ([]aot.Clause, error) {
 	if u.compiled != nil {
-		for _, handler := range u.compiled.Handlers {
-			if handler.Try.Contains(pc) {
-				class, err := u.compiled.Caught(handler, u.m.loader.Metadata)
-				if err != nil {
-					return nil, err
-				}
-				caught = append(caught, class)
-			}
+		return u.compiled.Clauses, nil
+	}
+	if u.entry.flags&clauseCountMask == 0 || u.clauses != nil {
+		return u.clauses, u.clausesErr
+	}
+	first, err := u.m.firstClause(u.entry)
+	for at := first; err == nil && at < genericInfo(u.entry, first); at = at.Add(clauseSize) {
+		r := u.m.roots.memory.Reader()
+		clause := aot.Clause{Kind: cil.ClauseKind(r.U32(at))}
+		switch err = r.Err(); clause.Kind {
+		case cil.ClauseCatch:
+			clause.Class = at.Add(clauseClass)
+		case cil.ClauseFilter:
+			clause.Entry = r.Ptr(at.Add(clauseFilter))
+		default:
+			clause.Entry = r.Ptr(at.Add(clauseCode))
+		}
+		clause.Try = mem.Range{Start: r.Ptr(at.Add(clauseTry)), End: r.Ptr(at.Add(clauseTry + word))}
+		u.clauses, u.clausesErr = append(u.clauses, clause), cmp.Or(u.clausesErr, r.Err())
+	}
+	return u.clauses, cmp.Or(u.clausesErr, err)
+}
+
+// FinallyAt returns where the code starts of each finally clause that protects pc.
+func (u *Unit) FinallyAt(pc mem.Addr) (handlers []mem.Addr) {
+	clauses, _ := u.Clauses()
+	for _, clause := range clauses {
+		if clause.Kind == cil.ClauseFinally && clause.Try.Contains(pc) {
+			handlers = append(handlers, clause.Entry)
 		}
 	}
-	r := u.m.roots.memory.Reader()
-	for at := range u.clausesAt(r, pc) {
-		switch kind, class := cil.ClauseKind(r.U32(at)), r.Ptr(at.Add(clauseClass)); {
-		case kind == cil.ClauseCatch && class != 0:
-			read, err := u.m.loader.Class(class)
-			if err != nil {
-				return nil, err
-			}
-			caught = append(caught, read.Name)
-		case kind == cil.ClauseCatch || kind == cil.ClauseFilter:
-			caught = append(caught, nil)
+	return handlers
+}
+
+// Catchers returns the classes that the code catches at pc. A nil one stands for a filter, which may catch any.
+func (u *Unit) Catchers(pc mem.Addr) (caught []*names.Type, _ error) {
+	clauses, err := u.Clauses()
+	for _, clause := range clauses {
+		if clause.Try.Contains(pc) && (clause.Kind == cil.ClauseCatch || clause.Kind == cil.ClauseFilter) {
+			class, classErr := u.caughtBy(clause)
+			caught, err = append(caught, class), cmp.Or(err, classErr)
 		}
 	}
-	return caught, r.Err()
+	return caught, err
+}
+
+func (u *Unit) caughtBy(clause aot.Clause) (*names.Type, error) {
+	if u.compiled != nil {
+		return u.compiled.Caught(clause, u.m.loader.Metadata)
+	}
+	addr, err := u.m.roots.memory.Ptr(clause.Class)
+	if clause.Class == 0 || addr == 0 && err == nil {
+		return nil, nil
+	}
+	class, classErr := u.m.loader.Class(addr)
+	if err := cmp.Or(err, classErr); err != nil {
+		return nil, err
+	}
+	return class.Name, nil
 }
 
 // Context says where code that several generic instances share keeps what tells them apart: the object,
@@ -153,7 +188,7 @@ func (u *Unit) Context() *ilmap.Location {
 		return nil
 	}
 	const offset, register, flags, present, inRegister = 3 * word, 3*word + 4, 3*word + 5, 1, 2
-	clauses, err := u.m.clauses(u.entry)
+	clauses, err := u.m.firstClause(u.entry)
 	r, at := u.m.roots.memory.Reader(), genericInfo(u.entry, clauses)
 	location := &ilmap.Location{Mode: ilmap.OnStack, Register: int(r.U8(at.Add(register))), Offset: mem.Offset(r.I32(at.Add(offset)))}
 	if r.U8(at.Add(flags))&inRegister != 0 {
@@ -163,68 +198,4 @@ func (u *Unit) Context() *ilmap.Location {
 		return nil
 	}
 	return location
-}
-
-// FinallyAt returns where the code starts of each finally clause that protects pc.
-func (u *Unit) FinallyAt(pc mem.Addr) (handlers []mem.Addr) {
-	if u.compiled != nil {
-		for _, clause := range u.compiled.Finally {
-			if clause.Try.Contains(pc) {
-				handlers = append(handlers, clause.Code)
-			}
-		}
-	}
-	r := u.m.roots.memory.Reader()
-	for at := range u.clausesAt(r, pc) {
-		if cil.ClauseKind(r.U32(at)) == cil.ClauseFinally {
-			handlers = append(handlers, r.Ptr(at.Add(clauseCode)))
-		}
-	}
-	return handlers
-}
-
-// CalledClauses returns where the code starts that the runtime calls for an exception: finally, fault and filter.
-func (u *Unit) CalledClauses() (starts []mem.Addr) {
-	if u.compiled != nil {
-		return u.compiled.Called
-	}
-	r := u.m.roots.memory.Reader()
-	for at := range u.allClauses(r) {
-		switch cil.ClauseKind(r.U32(at)) {
-		case cil.ClauseFinally, cil.ClauseFault:
-			starts = append(starts, r.Ptr(at.Add(clauseCode)))
-		case cil.ClauseFilter:
-			starts = append(starts, r.Ptr(at.Add(clauseFilter)))
-		default:
-		}
-	}
-	return starts
-}
-
-// allClauses yields the clauses of the unit's MonoJitInfo. A failure is left in r.
-func (u *Unit) allClauses(r *mem.Reader) iter.Seq[mem.Addr] {
-	return func(yield func(mem.Addr) bool) {
-		if u.entry.flags&clauseCountMask == 0 {
-			return
-		}
-		first, err := u.m.clauses(u.entry)
-		r.Fail(err)
-		for at := first; at < genericInfo(u.entry, first) && r.Err() == nil; at = at.Add(clauseSize) {
-			if !yield(at) {
-				return
-			}
-		}
-	}
-}
-
-// clausesAt yields those that protect pc.
-func (u *Unit) clausesAt(r *mem.Reader, pc mem.Addr) iter.Seq[mem.Addr] {
-	return func(yield func(mem.Addr) bool) {
-		for at := range u.allClauses(r) {
-			try := mem.Range{Start: r.Ptr(at.Add(clauseTry)), End: r.Ptr(at.Add(clauseTry + word))}
-			if try.Contains(pc) && !yield(at) {
-				return
-			}
-		}
-	}
 }

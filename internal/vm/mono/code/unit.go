@@ -39,6 +39,9 @@ type Unit struct {
 	ilMap    *ilmap.Map
 	nameErr  error
 	ilErr    error
+	// clauses caches those of JIT code.
+	clauses    []aot.Clause
+	clausesErr error
 }
 
 // Loaded returns the runtime's record of the method, which most AOT code lacks.
@@ -76,6 +79,24 @@ func (u *Unit) Metadata() *cil.Image {
 		return metadata
 	}
 	return nil
+}
+
+// Body returns the method's IL with the metadata that it refers to. That is nil if the method has no IL of its own at hand.
+func (u *Unit) Body() (cil.Body, *cil.Image) {
+	method, _ := u.Method()
+	metadata := u.Metadata()
+	if method == nil || !method.HasSource() || metadata == nil {
+		return cil.Body{}, nil
+	}
+	body, _ := metadata.Body(method.Token)
+	return body, metadata
+}
+
+// ILOffset returns where in the IL pc stands, if that is known. A pc of zero is not.
+func (u *Unit) ILOffset(pc mem.Addr) (int, bool) {
+	ilMap, _ := u.ILMap()
+	offset, ok := ilMap.ILOffset(int(pc - u.Code.Start))
+	return offset, ok && pc != 0
 }
 
 // Symbols returns those that describe the method's IL, or nil.
@@ -128,8 +149,7 @@ func (m *Map) readILMap(e entry, domain mem.Addr) (*ilmap.Map, error) {
 
 // InBody reports whether pc is known to lie after the prologue and outside the epilogue.
 func (u *Unit) InBody(pc mem.Addr) bool {
-	ilMap, _ := u.ILMap()
-	_, hasIL := ilMap.ILOffset(int(pc - u.Code.Start))
+	_, hasIL := u.ILOffset(pc)
 	return hasIL && (u.Epilog == 0 || pc < u.Epilog)
 }
 

@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -16,13 +15,16 @@ import (
 	"corewalk/internal/vm/mono/layout"
 )
 
-// Files finds the bytes of assemblies and their symbols by identity, and keeps them from one pause to the next.
+// FileCache keeps the bytes of assemblies and their symbols from one pause to the next.
+type FileCache map[cil.GUID]*moduleFiles
+
+// Files finds the bytes of assemblies and their symbols by identity. Each that is needed and can't be had is a gap.
 type Files struct {
 	process  *process.Process
 	globals  *layout.Globals
-	byModule map[cil.GUID]*moduleFiles
-	gaps     []model.Gap
-	// loaded lists the images of the latest instant.
+	byModule FileCache
+	gaps     *model.Gaps
+	// loaded lists the images of every domain.
 	loaded func() []*Image
 }
 
@@ -30,7 +32,9 @@ type moduleFiles struct {
 	metadata *cil.Image
 	// foundAt is the file on this machine, and empty if the bytes are the target's own.
 	foundAt string
+	// err says why there is no metadata, and gap is its report.
 	err     error
+	gap     model.Gap
 	symbols *Symbols
 }
 
@@ -42,17 +46,8 @@ type Symbols struct {
 	Path     string
 	InMemory bool
 	// Refused says which files were there and why they can't be used, if File is nil.
-	Refused  error
-	reported bool
+	Refused error
 }
-
-// NewFiles returns the files of a process, none of which is open yet.
-func NewFiles(p *process.Process, globals *layout.Globals) *Files {
-	return &Files{process: p, globals: globals, byModule: map[cil.GUID]*moduleFiles{}}
-}
-
-// Gaps lists the files that were needed and could not be had.
-func (f *Files) Gaps() []model.Gap { return f.gaps }
 
 // IsMapped reports whether an image is a mapped file, as opposed to bytes that the program supplied.
 func (f *Files) IsMapped(image *Image) bool { return f.mappedPath(image) != "" }
@@ -77,7 +72,7 @@ func (f *Files) pageSize() mem.Offset {
 // Reasons for which an image has no metadata.
 var (
 	ErrDynamic = errors.New("the assembly was emitted at run time")
-	// ErrNoAssembly has been noted among the Gaps.
+	// ErrNoAssembly has a gap of its own.
 	ErrNoAssembly = errors.New("an assembly is missing")
 )
 
@@ -91,15 +86,16 @@ func (f *Files) Metadata(image *Image) (*cil.Image, error) {
 		files = f.open(image)
 		f.byModule[image.MVID] = files
 		if files.err != nil {
-			f.gaps = append(f.gaps, model.Gap{What: "names from " + path.Base(image.Path), Why: model.WithFix(files.err, cmp.Or(model.Fix(f.fixFor(image)), model.FixUseCore))})
+			files.gap = model.Gap{What: "names from " + path.Base(image.Path), Why: model.WithFix(files.err, f.fixFor(image))}
 			files.err = fmt.Errorf("%w: %w", ErrNoAssembly, files.err)
 		}
 	}
+	f.gaps.Merge(files.gap)
 	return files.metadata, files.err
 }
 
 // fixFor says how to supply an assembly that is missing. No file can stand in for bytes that were the program's own.
-func (f *Files) fixFor(image *Image) string {
+func (f *Files) fixFor(image *Image) model.Fix {
 	holder := f.bundleOf(image)
 	var wanted string
 	switch {
@@ -109,12 +105,12 @@ func (f *Files) fixFor(image *Image) string {
 	case holder != "":
 		wanted = fmt.Sprintf("the build of %s into which it was bundled", path.Base(holder))
 	default:
-		return ""
+		return model.FixUseCore
 	}
 	if !path.IsAbs(holder) {
-		return "pass --symbols with a folder that holds " + wanted
+		return model.Fix("pass --symbols with a folder that holds " + wanted)
 	}
-	return "pass --sysroot, or --symbols with a folder that holds " + wanted
+	return model.Fix("pass --sysroot, or --symbols with a folder that holds " + wanted)
 }
 
 // FoundAt returns where on this machine Metadata found an image's file.
@@ -185,12 +181,8 @@ func (f *Files) Symbols(image *Image) *Symbols {
 // Lines is Symbols for a caller that needs them, and so has lost something if they were refused.
 func (f *Files) Lines(image *Image) sym.File {
 	symbols := f.Symbols(image)
-	if symbols.Refused != nil && !symbols.reported && !errors.Is(symbols.Refused, sym.ErrWindowsPDB) {
-		symbols.reported = true
-		f.gaps = append(f.gaps, model.Gap{
-			What: "source lines of " + path.Base(image.Path),
-			Why:  model.WithFix(symbols.Refused, "pass --symbols with a folder that holds the symbols of this build"),
-		})
+	if symbols.Refused != nil && !errors.Is(symbols.Refused, sym.ErrWindowsPDB) {
+		f.gaps.Add("source lines of "+path.Base(image.Path), model.WithFix(symbols.Refused, "pass --symbols with a folder that holds the symbols of this build"))
 	}
 	return symbols.File
 }

@@ -10,6 +10,8 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/process"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/layout"
 )
@@ -41,14 +43,18 @@ type Loader struct {
 	depth int
 }
 
-// New returns a Loader that has read nothing yet.
-func New(memory *mem.Memory, l *layout.Layout, files *Files) *Loader {
-	loader := &Loader{
-		Memory: memory, Layout: l, Files: files,
-		images: map[mem.Addr]*Image{}, classes: map[mem.Addr]*Class{}, methods: map[mem.Addr]*Method{},
-	}
-	files.loaded = loader.allImages
+// New returns a Loader that has read nothing yet, and that adds to gaps.
+func New(p *process.Process, l *layout.Layout, globals *layout.Globals, cache FileCache, gaps *model.Gaps) *Loader {
+	loader := &Loader{Memory: p.Memory, Layout: l, images: map[mem.Addr]*Image{}, classes: map[mem.Addr]*Class{}, methods: map[mem.Addr]*Method{}}
+	loader.Files = &Files{process: p, globals: globals, byModule: cache, gaps: gaps, loaded: loader.allImages}
 	return loader
+}
+
+// AddGap records a gap unless err is nil, or is due to a missing assembly, which has its own.
+func (l *Loader) AddGap(what string, err error) {
+	if !errors.Is(err, ErrNoAssembly) {
+		l.Files.gaps.Add(what, err)
+	}
 }
 
 // Domain is an AppDomain that has not been unloaded.

@@ -53,15 +53,12 @@ func (l *Loader) indexClasses() {
 	}
 	// A MonoInternalHashTable follows the cache of methods: three functions, its size, and buckets that are chained through the classes.
 	const cacheSize, cacheBuckets, nextInCache, maxBuckets = 5 * word, 6 * word, word, 1 << 24
-	for _, domain := range l.Domains() {
-		images, _ := l.Assemblies(domain) // a class that is not found says so
-		for _, image := range images {
-			r, cache := l.Memory.Reader(), image.Addr.Add(l.Layout.Image.Assembly)
-			buckets, _ := eglib.Words(l.Memory, r.Ptr(cache.Add(cacheBuckets)), int(min(r.U32(cache.Add(cacheSize)), maxBuckets)))
-			for _, class := range buckets {
-				for layout.PointsTo(l.Memory, class.Add(l.Layout.Class.Image), image.Addr) && add(class) {
-					class = r.Ptr(class.Add(l.Layout.Class.FieldCount + nextInCache))
-				}
+	for _, image := range l.allImages() {
+		r, cache := l.Memory.Reader(), image.Addr.Add(l.Layout.Image.Assembly)
+		buckets, _ := eglib.Words(l.Memory, r.Ptr(cache.Add(cacheBuckets)), int(min(r.U32(cache.Add(cacheSize)), maxBuckets)))
+		for _, class := range buckets {
+			for layout.PointsTo(l.Memory, class.Add(l.Layout.Class.Image), image.Addr) && add(class) {
+				class = r.Ptr(class.Add(l.Layout.Class.FieldCount + nextInCache))
 			}
 		}
 	}

@@ -49,6 +49,15 @@ func (l *Loader) DomainOf(memory *mem.Memory, object mem.Addr) *Domain {
 	return l.DomainAt(r.Ptr((r.Ptr(object) &^ VTableTags).Add(VTableDomain)))
 }
 
+// IsInstance reports whether a word, which may be anything, points to an object of a class or of one that derives from it.
+func (l *Loader) IsInstance(addr mem.Addr, class string) bool {
+	if !layout.MayPoint(addr) || l.DomainOf(l.Memory.Search(), addr) == nil {
+		return false
+	}
+	found, err := l.KnownClassOf(addr)
+	return err == nil && l.DerivesFrom(found, class)
+}
+
 // KnownClassOf is ClassOf, but where a class's assembly is missing it returns the nearest base class that can be read.
 func (l *Loader) KnownClassOf(object mem.Addr) (*Class, error) {
 	class, err := l.ClassOf(object)
@@ -119,4 +128,14 @@ func (l *Loader) UTF16(r *mem.Reader, chars mem.Addr, count int) string {
 		units[i] = l.Memory.Order.Uint16(data[2*i:])
 	}
 	return string(utf16.Decode(units))
+}
+
+// Mirrored returns the class for which an object stands, or nil. A System.Type starts with its MonoType,
+// which for a class lies inside that.
+func (l *Loader) Mirrored(object mem.Addr) *Class {
+	if class, err := l.KnownClassOf(object); err != nil || !l.DerivesFrom(class, "System.RuntimeType") {
+		return nil
+	}
+	class, _ := l.Class(l.Memory.Reader().Ptr(object.Add(ObjectHeader)).Add(-l.Layout.Class.Type))
+	return class
 }

@@ -31,13 +31,13 @@ func (h *Heap) isCleared(part mem.Range) bool {
 	return !slices.ContainsFunc(words, func(value mem.Addr) bool { return value != 0 })
 }
 
-// SkipUncleared leaves out the buffer that a thread is clearing. Registers are those of its innermost frame.
-func (h *Heap) SkipUncleared(info mem.Addr, registers []mem.Addr) {
-	if !slices.ContainsFunc(registers, h.Nursery.Contains) {
+// skipUncleared leaves out the buffer that a thread is clearing.
+func (h *Heap) skipUncleared(thread Thread) {
+	if !slices.ContainsFunc(thread.Registers, h.Nursery.Contains) {
 		return
 	}
 	// In a buffer that is in use, all from the next free byte on is zero.
-	if buffer, next := h.bufferOf(info); next != 0 && slices.Contains(registers, buffer.Start) && !h.isCleared(mem.Range{Start: next, End: buffer.End}) {
+	if buffer, next := h.bufferOf(thread.Info); next != 0 && slices.Contains(thread.Registers, buffer.Start) && !h.isCleared(mem.Range{Start: next, End: buffer.End}) {
 		h.free = append(h.free, buffer)
 		slices.SortFunc(h.free, byStart)
 	}
@@ -45,15 +45,15 @@ func (h *Heap) SkipUncleared(info mem.Addr, registers []mem.Addr) {
 
 // Unrecorded returns the memory that a thread in the allocator seems to have taken, and neither cleared nor recorded
 // as its buffer. Its address is then in a register, its size among words, and nothing but other threads' buffers
-// can have been taken after it. Own is the thread's record, and infos has that of every thread.
-func (h *Heap) Unrecorded(registers, words []mem.Addr, own mem.Addr, infos []mem.Addr) (mem.Range, bool) {
+// can have been taken after it. Own is the thread's record.
+func (h *Heap) Unrecorded(registers, words []mem.Addr, own mem.Addr) (mem.Range, bool) {
 	var ends []mem.Addr
 	var buffers []mem.Range
 	for _, free := range h.free {
 		ends = append(ends, free.Start)
 	}
-	for _, info := range infos {
-		buffer, _ := h.bufferOf(info)
+	for _, thread := range h.threads {
+		buffer, _ := h.bufferOf(thread.Info)
 		buffers, ends = append(buffers, buffer), append(ends, buffer.Start)
 	}
 	ownBuffer, _ := h.bufferOf(own)

@@ -11,10 +11,16 @@ import (
 // ephemeronClass is an entry of a ConditionalWeakTable: a key, and a value that lives as long as the key does.
 const ephemeronClass = "System.Runtime.CompilerServices.Ephemeron"
 
-// AttachValues makes References lead from the key of each ephemeron to its value. The runtime lists
-// their arrays in a chain, whose links have the next one and then an array.
-func (h *Heap) AttachValues() error {
-	h.attached = map[mem.Addr][]mem.Addr{}
+// ForTracing returns a copy of the heap, with types of its own, whose References lead from the key of each ephemeron to
+// its value, and in a collection to the copies of objects. The error says that some ephemerons are missing.
+func (h *Heap) ForTracing(collecting bool) (*Heap, error) {
+	traced := new(*h)
+	traced.types, traced.attached, traced.forwarding, traced.young, traced.finder = &typeCache{}, map[mem.Addr][]mem.Addr{}, collecting, nil, nil
+	return traced, traced.attachValues()
+}
+
+// attachValues reads the chain in which the runtime lists the ephemerons' arrays. Each link has the next one and then an array.
+func (h *Heap) attachValues() error {
 	r, seen := h.memory.Reader(), map[mem.Addr]bool{0: true}
 	for _, head := range h.globals.FindAll(func(memory *mem.Memory, link mem.Addr) bool {
 		array, _ := memory.Ptr(link.Add(word))

@@ -78,16 +78,13 @@ func (h *Heap) contains(addr mem.Addr) bool {
 }
 
 // Collecting reports whether the world is stopped for a collection. Each one tags the young objects that it
-// pins or copies, and no stack is without one to pin. From then on, Current follows copies.
+// pins or copies, and no stack is without one to pin. It takes a walk of the nursery.
 func (h *Heap) Collecting(window Window) bool {
-	if h.collecting == nil {
-		walker := h.NewWalker(window)
-		for _, part := range h.nurseryParts() {
-			walker.Walk(part, ignorer{})
-		}
-		h.collecting = new(walker.tags != 0)
+	walker := h.NewWalker(window)
+	for _, part := range h.nurseryParts() {
+		walker.Walk(part, ignorer{})
 	}
-	return *h.collecting
+	return walker.tags != 0
 }
 
 type ignorer struct{}

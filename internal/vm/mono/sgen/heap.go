@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
@@ -26,9 +27,12 @@ type Heap struct {
 	loader  *loader.Loader
 	memory  *mem.Memory
 	globals *layout.Globals
+	threads []Thread
 	// Nursery holds young objects, but for the ranges in free, which hold what earlier ones left.
 	Nursery mem.Range
 	free    []mem.Range
+	// scanStarts is the field that leads to the collector's table of the first object in each scanStep of the nursery.
+	scanStarts mem.Addr
 	// blocks and large are sorted by address.
 	blocks    []mem.Addr
 	blockSize mem.Offset
@@ -39,28 +43,39 @@ type Heap struct {
 	listHasNulls bool
 	// LargeErr says that large objects may be missing, and FreeErr that some of the nursery's free ranges may be.
 	LargeErr, FreeErr error
-	types             typeCache
+	types             *typeCache
 	// attached holds, for each key of a ConditionalWeakTable, its values.
 	attached map[mem.Addr][]mem.Addr
-	// collecting is set by Collecting.
-	collecting *bool
+	// forwarding says that a collection is under way, so that Current follows copies.
+	forwarding bool
 	// young lists the nursery's objects once Find has needed them.
 	young  []Object
 	finder *Walker
 }
 
 // ErrNoNursery is the error for a runtime with another collector.
-var ErrNoNursery = errors.New("SGen's nursery was not found: only that collector's heap can be read")
+var ErrNoNursery = model.Unsupported("SGen's nursery was not found: only that collector's heap can be read", "run the program with mono-sgen")
+
+// Thread is a thread that allocates.
+type Thread struct {
+	// Info is its MonoThreadInfo, and Registers are those of its innermost frame.
+	Info      mem.Addr
+	Registers []mem.Addr
+}
 
 // Open finds the spaces. The globals must be those of the instant, since the collector's variables change.
-func Open(l *loader.Loader, globals *layout.Globals, pageSize mem.Offset) (*Heap, error) {
+// The buffers that threads are clearing are left out.
+func Open(l *loader.Loader, globals *layout.Globals, pageSize mem.Offset, threads []Thread) (*Heap, error) {
 	const smallestBlock = 16 << 10
-	h := &Heap{loader: l, memory: l.Memory, globals: globals, blockSize: max(pageSize, smallestBlock)}
+	h := &Heap{loader: l, memory: l.Memory, globals: globals, threads: threads, types: &typeCache{}, blockSize: max(pageSize, smallestBlock)}
 	if !h.findNursery() {
 		return nil, ErrNoNursery
 	}
 	if err := cmp.Or(h.findFragments(), h.findBlocks(), h.findLarge()); err != nil {
 		return nil, err
+	}
+	for _, thread := range threads {
+		h.skipUncleared(thread)
 	}
 	return h, nil
 }
@@ -70,14 +85,15 @@ const scanStep = 8 << 10
 
 // findNursery looks for a GCMemSection: a range, and a table with an entry for each scanStep of it.
 func (h *Heap) findNursery() bool {
-	const scanCount, smallest = 5 * word, 64 << 10
-	_, ok := h.globals.Find(func(memory *mem.Memory, section mem.Addr) bool {
+	const scanStarts, scanCount, smallest = 2 * word, 5 * word, 64 << 10
+	section, ok := h.globals.Find(func(memory *mem.Memory, section mem.Addr) bool {
 		r := memory.Reader()
 		h.Nursery = mem.Range{Start: r.Ptr(section), End: r.Ptr(section.Add(word))}
 		size := h.Nursery.Size()
 		return size >= smallest && size&(size-1) == 0 && layout.MayPoint(h.Nursery.Start) && h.Nursery.Start.AlignDown(size) == h.Nursery.Start &&
 			mem.Offset(r.Word(section.Add(scanCount))) == size/scanStep
 	})
+	h.scanStarts = section.Value.Add(scanStarts)
 	return ok
 }
 

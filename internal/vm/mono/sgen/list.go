@@ -38,34 +38,26 @@ func openList(memory *mem.Memory, addr mem.Addr) (list, bool) {
 	return list{memory, buckets, int(used)}, err == nil
 }
 
-// each calls visit with the slots of each bucket, until it returns false.
-func (l list) each(visit func(slots []mem.Addr) bool) error {
-	for i, left := 0, l.used; left > 0 && i < len(l.buckets); i++ {
-		slots, err := eglib.Words(l.memory, l.buckets[i], min(left, firstBucket<<i))
-		if left -= len(slots); err != nil || !visit(slots) {
-			return err
-		}
+// entries returns the slots in use, or with an error those that could be read.
+func (l list) entries() (all []mem.Addr, err error) {
+	for i := 0; len(all) < l.used && i < len(l.buckets) && err == nil; i++ {
+		var slots []mem.Addr
+		slots, err = l.bucket(i)
+		all = append(all, slots...)
 	}
-	return nil
+	return all, err
 }
 
 // first returns up to count entries that are not null.
 func (l list) first(count int) (entries []mem.Addr) {
-	_ = l.each(func(slots []mem.Addr) bool { // a list that can't be read has none
-		for _, entry := range slots {
-			if entry != 0 && len(entries) < count {
-				entries = append(entries, entry)
-			}
-		}
-		return len(entries) < count
-	})
-	return entries
+	for i := 0; len(entries) < count && i < len(l.buckets); i++ {
+		slots, _ := l.bucket(i) // one that can't be read has none
+		entries = append(entries, withoutNulls(slots)...)
+	}
+	return entries[:min(len(entries), count)]
 }
 
-func (l list) entries() (all []mem.Addr, err error) {
-	err = l.each(func(slots []mem.Addr) bool {
-		all = append(all, slots...)
-		return true
-	})
-	return all, err
+func (l list) bucket(i int) ([]mem.Addr, error) {
+	size := firstBucket << i
+	return eglib.Words(l.memory, l.buckets[i], max(0, min(size, l.used-(size-firstBucket))))
 }

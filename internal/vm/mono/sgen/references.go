@@ -146,7 +146,7 @@ func (h *Heap) References(object Object, window Window, sink Sink) {
 
 // Current returns where an object is. In the middle of a collection, some references still lead to where it was.
 func (h *Heap) Current(object mem.Addr) mem.Addr {
-	if h.collecting != nil && *h.collecting {
+	if h.forwarding {
 		return h.loader.Forwarded(object)
 	}
 	return object

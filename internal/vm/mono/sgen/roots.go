@@ -15,14 +15,14 @@ import (
 	"corewalk/internal/vm/mono/loader"
 )
 
-// Thread is a thread with the data of its [ThreadStatic] fields.
-type Thread struct {
+// ThreadStatics is where a thread has its [ThreadStatic] fields.
+type ThreadStatics struct {
 	Label string
 	Data  mem.Addr
 }
 
 // Statics lists the references in the static fields of every domain.
-func (h *Heap) Statics(threads []Thread) (roots []heap.Root, err error) {
+func (h *Heap) Statics(threads []ThreadStatics) (roots []heap.Root, err error) {
 	for _, domain := range h.loader.Domains() {
 		vtables, listErr := h.loader.VTables(domain)
 		err = cmp.Or(err, listErr)
@@ -35,7 +35,7 @@ func (h *Heap) Statics(threads []Thread) (roots []heap.Root, err error) {
 	return roots, err
 }
 
-func (h *Heap) appendStatics(r *mem.Reader, roots []heap.Root, vtable mem.Addr, domain *loader.Domain, threads []Thread) []heap.Root {
+func (h *Heap) appendStatics(r *mem.Reader, roots []heap.Root, vtable mem.Addr, domain *loader.Domain, threads []ThreadStatics) []heap.Root {
 	class, err := h.loader.ClassOfVTable(vtable)
 	if r.Fail(err); err != nil {
 		return roots
@@ -143,7 +143,7 @@ func (h *Heap) Registered() (roots []heap.Root, err error) {
 			for ; entry != 0 && left > 0; entry, left = r.Ptr(entry), left-1 {
 				name := h.memory.Reader().CString(r.Ptr(entry.Add(rootName)), maxName)
 				name = "the runtime's " + strings.ToLower(cmp.Or(name, "own data"))
-				roots = h.AppendGuesses(roots, mem.Range{Start: r.Ptr(entry.Add(rootStart)), End: r.Ptr(entry.Add(rootEnd))}, name)
+				roots = h.AppendConservative(roots, mem.Range{Start: r.Ptr(entry.Add(rootStart)), End: r.Ptr(entry.Add(rootEnd))}, name)
 			}
 		}
 		if left > 0 {
@@ -172,18 +172,18 @@ func (h *Heap) isRootTable(memory *mem.Memory, field mem.Addr) bool {
 	return mem.Offset(r.Word(field.Add(-3*word))) == recordSize && h.globals.Image.Contains(r.Ptr(field.Add(-2*word))) && r.Ptr(field.Add(-word)) == 0
 }
 
-// AppendGuesses appends the words of a range that point into the heap, as the collector's conservative scan would take them.
-func (h *Heap) AppendGuesses(roots []heap.Root, scanned mem.Range, name string) []heap.Root {
+// AppendConservative appends the words of a range that point into the heap, as the collector's conservative scan would take them.
+func (h *Heap) AppendConservative(roots []heap.Root, scanned mem.Range, name string) []heap.Root {
 	for _, piece := range h.memory.Pieces(scanned) {
 		for ; len(piece) >= int(word); piece = piece[word:] {
-			roots = h.AppendGuess(roots, wordOf(piece), name)
+			roots = h.AppendIfInHeap(roots, wordOf(piece), name)
 		}
 	}
 	return roots
 }
 
-// AppendGuess appends a word if it points into the heap.
-func (h *Heap) AppendGuess(roots []heap.Root, value mem.Addr, name string) []heap.Root {
+// AppendIfInHeap appends a word if it points into the heap.
+func (h *Heap) AppendIfInHeap(roots []heap.Root, value mem.Addr, name string) []heap.Root {
 	if !h.contains(value) {
 		return roots
 	}

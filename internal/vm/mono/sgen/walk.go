@@ -96,7 +96,7 @@ type typeCache struct {
 func (h *Heap) Types() []*Type { return h.types.all }
 
 func (h *Heap) typeOf(vtable mem.Addr) (*Type, error) {
-	cache := &h.types
+	cache := h.types
 	cache.Lock()
 	defer cache.Unlock()
 	class, err := h.loader.ClassOfVTable(vtable)

@@ -8,6 +8,8 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/process"
+	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/layout"
 )
 
 // A sweep leaves nulls in the list of blocks, so zeros there prove nothing. Two other things do: the
@@ -75,4 +77,65 @@ func (h *Heap) holdsObjects(addr mem.Addr) bool {
 	var slots slotCount
 	h.NewWalker(&plainWindow{memory: h.memory}).Walk(Part{mem.Span(addr, h.blockSize), Major}, &slots)
 	return slots.objects > 0 && slots.faults == 0
+}
+
+var errStray = errors.New("an object is in none of the collector's lists that were found, and more may be")
+
+// LacksSpace reports that no large objects or no blocks were found. Either there are none, or their list is damaged.
+func (h *Heap) LacksSpace() bool { return len(h.large) == 0 || len(h.blocks) == 0 }
+
+// Strays returns the objects outside all spaces to which roots or other objects refer. It takes a walk of the heap.
+func (h *Heap) Strays(roots []heap.Root, walking, reading Window) (lost heap.Loss) {
+	s := &straySearch{heap: h, window: reading, seen: map[mem.Addr]bool{}}
+	for _, root := range roots {
+		s.Ref(0, root.Object)
+	}
+	walker := h.NewWalker(walking)
+	for _, part := range h.Parts() {
+		walker.Walk(part, s)
+	}
+	const unbounded = 1 << 40
+	for addr := range s.seen {
+		var size mem.Offset
+		if data := reading.At(addr, 4*int(word)); data != nil {
+			object, _, _ := walker.objectAt(addr, data, unbounded)
+			size = object.Size
+		}
+		lost.Add(mem.Span(addr, size), errStray)
+	}
+	return lost
+}
+
+type straySearch struct {
+	ignorer
+	heap   *Heap
+	window Window
+	seen   map[mem.Addr]bool
+}
+
+func (s *straySearch) Visit(object Object) { s.heap.References(object, s.window, s) }
+
+func (s *straySearch) Ref(_ int, target mem.Addr) {
+	const mostStrays = 1 << 20
+	if !s.heap.contains(target) && len(s.seen) < mostStrays {
+		s.seen[target] = true
+	}
+}
+
+// ZeroedYoungErr says that the nursery has zeros where the collector has noted the start of an object. A thread
+// notes the start of its new buffer just before it writes the first object there, so those don't count.
+func (h *Heap) ZeroedYoungErr() error {
+	starts, _ := eglib.Words(h.memory, h.memory.Reader().Ptr(h.scanStarts), int(h.Nursery.Size()/scanStep))
+	for _, start := range starts {
+		if _, free := slices.BinarySearchFunc(h.free, start, compareRange); free || !h.Nursery.Contains(start) || !layout.PointsTo(h.memory, start, 0) {
+			continue
+		}
+		if !slices.ContainsFunc(h.threads, func(thread Thread) bool {
+			buffer, _ := h.bufferOf(thread.Info)
+			return buffer.Contains(start)
+		}) {
+			return fmt.Errorf("the nursery has zeros at %v, where the collector has noted an object", start)
+		}
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package mono
+package callstack
 
 import (
 	"slices"
@@ -6,6 +6,8 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/abi"
+	"corewalk/internal/vm/mono/engine"
 )
 
 // Mono enters the interpreter's loop again to run a clause for an exception. In 6.12 the frames that threw stay on the
@@ -17,25 +19,20 @@ const separateResume = 11
 const lostThrowers = "the frames that threw, under an interpreted finally block"
 
 // isFilterOf reports whether a frame is the copy of its parent in which a filter runs.
-func (f *interpreted) isFilterOf(parent *interpreted) bool {
+func (f *Interpreted) isFilterOf(parent *Interpreted) bool {
 	return f.anchor != parent.anchor && f.method == parent.method && f.words[interpArguments] == parent.words[interpArguments]
 }
 
 // isUnwound reports whether an exception has left a frame on the native stack, for a clause of an older one.
-func (walk *interpreterWalk) isUnwound(frame *interpreted) bool {
-	return len(walk.inClause) > 0 && frame.addr < slices.Max(walk.inClause)
+func (walk *interpreterWalk) isUnwound(frame *Interpreted) bool {
+	return len(walk.inClause) > 0 && frame.Addr < slices.Max(walk.inClause)
 }
 
 // inFinally reports whether a frame's recorded place is in a finally block. Mono 5.14 leaves it there
 // when the block has run for an exception, so it need not be where the frame threw.
-func (f *interpreted) inFinally() bool {
-	method, _ := f.unit.Method()
-	metadata := f.unit.Metadata()
-	if method == nil || !method.HasSource() || metadata == nil {
-		return false
-	}
-	body, _ := metadata.Body(method.Token)
-	offset, known := f.ilOffset()
+func (f *Interpreted) inFinally() bool {
+	body, _ := f.Unit.Body()
+	offset, known := f.Unit.ILOffset(f.PC)
 	return known && slices.ContainsFunc(body.Clauses, func(clause cil.Clause) bool {
 		return (clause.Kind == cil.ClauseFinally || clause.Kind == cil.ClauseFault) && clause.Handler.Contains(offset)
 	})
@@ -43,26 +40,26 @@ func (f *interpreted) inFinally() bool {
 
 // finallyWithoutCalls returns the frame of a finally block that no younger frame on the native stack names as its parent.
 // The function that entered the loop keeps that frame and its place, and unlike a call has made no child for it.
-func (g *guide) finallyWithoutCalls(stack []unwind.Frame, native mem.Range) *interpreted {
+func (g *guide) finallyWithoutCalls(stack []unwind.Frame, native mem.Range) *Interpreted {
 	in, last := g.interpreter(), len(stack)-1
 	if last == 0 || stack[last-1].Code != nil || !in.inLoop(stack[last-1].LookupPC()) || in.inLoop(stack[last].LookupPC()) {
 		return nil
 	}
-	registers := g.registersOf(&stack[last])
+	registers := g.Registers(&stack[last])
 	for _, addr := range registers {
-		if addr < native.End || !g.thread.stack.Contains(addr) {
+		if addr < native.End || !g.thread.Stack.Contains(addr) {
 			continue
 		}
-		if owner, ok := in.frameAt(addr); ok && owner.unit != nil && slices.ContainsFunc(registers, owner.unit.Code.Contains) && !in.hasChildIn(owner, native) {
+		if owner, ok := in.frameAt(addr); ok && owner.Unit != nil && slices.ContainsFunc(registers, owner.Unit.Code.Contains) && !in.hasChildIn(owner, native) {
 			return g.interp.placeClause(owner)
 		}
 	}
 	return nil
 }
 
-func (in *interpreter) hasChildIn(parent *interpreted, native mem.Range) bool {
-	for addr, value := range in.memory.Words(mem.Span(native.Start, min(native.Size(), maxScannedFrame))) {
-		if value == parent.addr {
+func (in *interpreter) hasChildIn(parent *Interpreted, native mem.Range) bool {
+	for addr, value := range in.Memory.Words(mem.Span(native.Start, min(native.Size(), engine.MaxScannedFrame))) {
+		if value == parent.Addr {
 			if child, ok := in.frameAt(addr); ok && child.method != 0 {
 				return true
 			}
@@ -72,36 +69,36 @@ func (in *interpreter) hasChildIn(parent *interpreted, native mem.Range) bool {
 }
 
 // finallyOnSeparateStack returns the frames of a finally block, if the last native frame has entered the loop for one.
-func (g *guide) finallyOnSeparateStack(stack []unwind.Frame, native mem.Range) (frames []*interpreted) {
+func (g *guide) finallyOnSeparateStack(stack []unwind.Frame, native mem.Range) (frames []*Interpreted) {
 	walk, last := &g.interp, len(stack)-1
 	if last == 0 || !g.interpreter().inLoop(stack[last-1].LookupPC()) {
 		return nil
 	}
-	owner := walk.ownerOfClause(g.registersOf(&stack[last]), g.wordsOf(&stack[last], native))
+	owner := walk.ownerOfClause(g.Registers(&stack[last]), g.FrameWords(&stack[last], native))
 	if owner == nil {
 		return nil
 	}
 	if walk.pending[0] != owner {
 		calling, known := g.isCalling(owner, stack[:last])
 		if !known {
-			g.lose(lostThrowers, errUnknownFrames)
+			g.loader.AddGap(lostThrowers, errUnknownFrames)
 			return nil
 		}
 		for calling && len(walk.pending) > 0 && walk.pending[0].anchor == owner.anchor && walk.pending[0] != owner {
 			frames = walk.takeNext(frames)
 		}
-		if calling && walk.indexOf(owner.addr) != 0 {
-			g.lose(lostThrowers, errUnknownFrames)
+		if calling && walk.indexOf(owner.Addr) != 0 {
+			g.loader.AddGap(lostThrowers, errUnknownFrames)
 		}
 	}
-	if walk.indexOf(owner.addr) == 0 {
+	if walk.indexOf(owner.Addr) == 0 {
 		walk.pending, walk.skipped = slices.Concat(walk.skipped, walk.pending), nil
 	}
 	return append(frames, walk.placeClause(owner))
 }
 
 // ownerOfClause returns the pending frame that a native frame has in a register, if its words hold a range of that frame's code.
-func (walk *interpreterWalk) ownerOfClause(registers, words []mem.Addr) *interpreted {
+func (walk *interpreterWalk) ownerOfClause(registers, words []mem.Addr) *Interpreted {
 	for _, addr := range registers {
 		if i := walk.indexOf(addr); i >= 0 && walk.pending[i].hasClauseIn(words) {
 			return walk.pending[i]
@@ -110,9 +107,9 @@ func (walk *interpreterWalk) ownerOfClause(registers, words []mem.Addr) *interpr
 	return nil
 }
 
-func (f *interpreted) hasClauseIn(words []mem.Addr) bool {
-	for i := 1; i < len(words) && f.unit != nil; i++ {
-		if start, end := words[i-1], words[i]; start < end && f.unit.Code.Contains(start) && f.unit.Code.Contains(end-1) {
+func (f *Interpreted) hasClauseIn(words []mem.Addr) bool {
+	for i := 1; i < len(words) && f.Unit != nil; i++ {
+		if start, end := words[i-1], words[i]; start < end && f.Unit.Code.Contains(start) && f.Unit.Code.Contains(end-1) {
 			return true
 		}
 	}
@@ -120,21 +117,21 @@ func (f *interpreted) hasClauseIn(words []mem.Addr) bool {
 }
 
 // isCalling reports whether a clause has called another method in the loop with which a stack ends.
-func (g *guide) isCalling(owner *interpreted, stack []unwind.Frame) (calling, known bool) {
-	if !slices.Contains(g.interp.inClause, owner.addr) {
-		resume, held := g.memory.Slot(owner.addr.Add(separateResume * word))
+func (g *guide) isCalling(owner *Interpreted, stack []unwind.Frame) (calling, known bool) {
+	if !slices.Contains(g.interp.inClause, owner.Addr) {
+		resume, held := g.Memory.Slot(owner.Addr.Add(separateResume * word))
 		return resume != 0, held
 	}
 	// A younger clause has taken the frame over. But the function through which the loop threw has an
 	// extended MonoLMF, which ends with the frame that was running.
-	const extended, kindField, leftInterpreter, frameField = 2, 3, 2, 4 + int(x86ContextSize/word)
+	const extended, kindField, leftInterpreter, frameField = 2, 3, 2, 4 + int(abi.X86ContextSize/word)
 	if len(stack) < 2 {
 		return false, false
 	}
-	words := g.wordsAt(stack, len(stack)-2)
+	words := g.FrameWordsAt(stack, len(stack)-2)
 	for ; len(words) > frameField; words = words[1:] {
 		if words[0]&extended != 0 && uint32(words[kindField]) == leftInterpreter && g.interp.indexOf(words[frameField]) >= 0 {
-			return words[frameField] != owner.addr, true
+			return words[frameField] != owner.Addr, true
 		}
 	}
 	return false, false

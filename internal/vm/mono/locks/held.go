@@ -1,4 +1,4 @@
-package mono
+package locks
 
 import (
 	"slices"
@@ -8,67 +8,70 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/callstack"
+	"corewalk/internal/vm/mono/engine"
 	"corewalk/internal/vm/mono/names"
+	"corewalk/internal/vm/mono/threads"
 )
 
-// hold ties a monitor to the frame that entered it, or to model.NoFrame.
-type hold struct {
+// heldMonitor ties a monitor to the frame that entered it, or to model.NoFrame.
+type heldMonitor struct {
 	monitor *monitor
 	frame   int
 }
 
-// holdsOf lists the monitors that a thread owns, or has let go of to wait on, the youngest frame first.
+// heldBy lists the monitors that a thread owns, or has let go of to wait on, the youngest frame first.
 // Mono records no frame with a lock. But a lock statement keeps its object in the frame, for its finally clause to release.
-func (s *Snapshot) holdsOf(t *thread, frames []unwind.Frame, awaited *monitor) (holds []hold) {
-	waiting := awaited != nil && slices.ContainsFunc(frames, func(f unwind.Frame) bool { return siteOf(&f) != nil && siteOf(&f).unit.IsNamed(monitorWait) })
+func (rd *reading) heldBy(t *threads.Thread, frames []unwind.Frame, awaited *monitor) (held []heldMonitor) {
+	waiting := awaited != nil && callstack.AnyRuns(frames, threading+"Monitor", monitorWait)
 	var others []*monitor
 	for i := range frames {
 		if frames[i].Code == nil {
 			continue
 		}
-		for _, object := range s.toRelease(&frames[i]) {
-			if m := s.monitorOf(object); m != nil && (m.owner == t.smallID || m == awaited && waiting) {
-				holds = append(holds, hold{m, i})
+		for _, object := range rd.toRelease(&frames[i]) {
+			if m := rd.monitorOf(object); m != nil && (m.owner == t.SmallID || m == awaited && waiting) {
+				held = append(held, heldMonitor{m, i})
 			}
 		}
 		// Those that were entered in other ways show only if a frame still points to them.
-		if i < maxScannedFrames {
-			for _, object := range s.pointersOf(frames, i) {
-				if m := s.monitorOf(object); m != nil && m.owner == t.smallID {
+		if i < engine.MaxScannedFrames {
+			for _, object := range callstack.ObjectWords(rd.Engine, frames, i) {
+				if m := rd.monitorOf(object); m != nil && m.owner == t.SmallID {
 					others = append(others, m)
 				}
 			}
 		}
 	}
 	for _, m := range others {
-		if !slices.ContainsFunc(holds, func(h hold) bool { return h.monitor == m }) {
-			holds = append(holds, hold{m, model.NoFrame})
+		if !slices.ContainsFunc(held, func(h heldMonitor) bool { return h.monitor == m }) {
+			held = append(held, heldMonitor{m, model.NoFrame})
 		}
 	}
-	return holds
+	return held
 }
 
 // toRelease returns the objects that the lock statements around a frame's place will release, the innermost first.
-func (s *Snapshot) toRelease(frame *unwind.Frame) (objects []mem.Addr) {
-	at, r := siteOf(frame), s.memory.Reader()
-	if running, ok := frame.Code.(*interpreted); ok {
-		locals, _ := at.lockedLocals()
+func (rd *reading) toRelease(frame *unwind.Frame) (objects []mem.Addr) {
+	at, r := callstack.SiteOf(frame), rd.Memory.Reader()
+	if running, ok := frame.Code.(*callstack.Interpreted); ok {
+		locals, _ := lockedLocals(at)
 		for _, slot := range locals {
-			if where, err := running.locate(s.memory, variable{role: model.RoleLocal, index: slot}); err == nil {
-				objects = append(objects, r.Ptr(where.addr))
+			if where, err := running.Local(rd.Memory, slot); err == nil {
+				objects = append(objects, r.Ptr(where.Addr))
 			}
 		}
 		return objects
 	}
-	handlers := at.unit.FinallyAt(at.pc)
+	handlers := at.Unit.FinallyAt(at.PC)
 	if len(handlers) == 0 {
 		return nil
 	}
-	_, locks := at.lockedLocals()
+	_, locks := lockedLocals(at)
 	// The JIT need not have kept where its locals are, but the handler's code shows it.
-	base, known := frame.Regs.Get(s.process.CPU.FP)
+	base, known := frame.Regs.Get(rd.Process.CPU.FP)
 	for i, handler := range handlers {
-		if offset, ok := s.slotLoadedBy(handler); ok && known && (len(locks) != len(handlers) && slices.Contains(locks, true) || i < len(locks) && locks[i]) {
+		if offset, ok := rd.slotLoadedBy(handler); ok && known && (len(locks) != len(handlers) && slices.Contains(locks, true) || i < len(locks) && locks[i]) {
 			objects = append(objects, r.Ptr(base.Add(offset)))
 		}
 	}
@@ -76,15 +79,15 @@ func (s *Snapshot) toRelease(frame *unwind.Frame) (objects []mem.Addr) {
 }
 
 // slotLoadedBy returns the offset from the frame pointer of the last word that code loads before its first call.
-func (s *Snapshot) slotLoadedBy(code mem.Addr) (offset mem.Offset, found bool) {
+func (rd *reading) slotLoadedBy(code mem.Addr) (offset mem.Offset, found bool) {
 	const longest = 32
 	for range longest {
-		in, err := s.process.CPU.InstructionAt(s.memory, code)
+		in, err := rd.Process.CPU.InstructionAt(rd.Memory, code)
 		if err != nil || in.Flow == arch.FlowCall && found {
 			return offset, err == nil
 		}
 		for _, effect := range in.Effects() {
-			if effect.Op == arch.OpLoad && effect.Base == s.process.CPU.FP {
+			if effect.Op == arch.OpLoad && effect.Base == rd.Process.CPU.FP {
 				offset, found = effect.Offset, true
 			}
 		}
@@ -94,18 +97,14 @@ func (s *Snapshot) slotLoadedBy(code mem.Addr) (offset mem.Offset, found bool) {
 }
 
 // lockedLocals says, for each finally clause around a site, whether it calls Monitor.Exit, and lists the locals that those pass.
-func (at *site) lockedLocals() (locals []int, locks []bool) {
-	method, _ := at.unit.Method()
+func lockedLocals(at *callstack.Site) (locals []int, locks []bool) {
+	method, _ := at.Unit.Method()
 	if method != nil && method.Wrapper == names.Synchronized {
 		// The object's local follows that of the result, if there is one.
 		return []int{0, 1}, []bool{true}
 	}
-	metadata := at.unit.Metadata()
-	if method == nil || !method.HasSource() || metadata == nil {
-		return nil, nil
-	}
-	body, _ := metadata.Body(method.Token)
-	offset, known := at.ilOffset()
+	body, metadata := at.Unit.Body()
+	offset, known := at.Unit.ILOffset(at.PC)
 	for _, clause := range body.Clauses {
 		if clause.Kind != cil.ClauseFinally || known && !clause.Try.Contains(offset) {
 			continue

@@ -1,4 +1,4 @@
-package mono
+package abi
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/native/cfi"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/code"
 )
 
 // arm64 is Mono on arm64.
@@ -28,17 +29,17 @@ func (a arm64) CallTarget(entry []byte, addr mem.Addr) (mem.Addr, bool) {
 	return in.Target, in.Flow == arch.FlowCall && in.Target != 0
 }
 
-func (arm64) constants(memory *mem.Memory, function mem.Addr) []mem.Addr {
+func (arm64) Constants(memory *mem.Memory, function mem.Addr) []mem.Addr {
 	const longest = 160
 	code, _ := memory.Bytes(function, longest)
 	return arch.ARM64Constants(code, function)
 }
 
-func (arm64) register(number int) (arch.Reg, bool) {
+func (arm64) Register(number int) (arch.Reg, bool) {
 	return arch.Reg(number), 0 <= number && number < arm64Registers
 }
 
-func (a arm64) program(instructions []byte) cfi.Program {
+func (a arm64) Program(instructions []byte) cfi.Program {
 	const cfaIsSP = "\x0c\x1f\x00"
 	return cfi.Program{CPU: a.cpu, CodeAlign: 1, DataAlign: -word, Initial: []byte(cfaIsSP), Instructions: instructions}
 }
@@ -49,14 +50,14 @@ func (arm64) context(data mem.Slots) (regs arch.Regs, ok bool) {
 	return regs, ok
 }
 
-// lastOfJitData allows for the padding that aligns each context.
-func (arm64) lastOfJitData(jitData mem.Addr) mem.Range {
+// LastOfJITData allows for the padding that aligns each context.
+func (arm64) LastOfJITData(jitData mem.Addr) mem.Range {
 	const contextSize, otherFields = arm64ContextPC + 2*word, 16 * word
 	return mem.Span(jitData.Add(5*contextSize+otherFields), 16*word)
 }
 
-// thrownFrom reads the registers that follow the stub's frame record. The link register among them is the place.
-func (arm64) thrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
+// ThrownFrom reads the registers that follow the stub's frame record. The link register among them is the place.
+func (arm64) ThrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
 	if stub.Len() < 2+arm64Registers {
 		return arch.Regs{}, false
 	}
@@ -66,9 +67,9 @@ func (arm64) thrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs
 	return regs, wanted(&regs)
 }
 
-// delegateStub recognises the code that invokes a delegate: it loads the method, puts the target or the
+// DelegateStub recognises the code that invokes a delegate: it loads the method, puts the target or the
 // other arguments in the delegate's place, and jumps.
-func (a arm64) delegateStub(memory *mem.Memory, pc mem.Addr) (name string, ok bool) {
+func (a arm64) DelegateStub(memory *mem.Memory, pc mem.Addr) (name string, ok bool) {
 	const loadMethod, loadTarget, jump, longest = 0xf9400810, 0xf9401000, 0xd61f0200, 10
 	const moveArgument, nextArgument = 0xaa0103e0, 0x10001 // mov x0, x1; and what makes that mov x1, x2
 	r, start := memory.Reader(), pc
@@ -88,9 +89,9 @@ func (a arm64) delegateStub(memory *mem.Memory, pc mem.Addr) (name string, ok bo
 	return name, r.U32(end) == jump && pc <= end
 }
 
-// framedStub looks back over straight code for the push of a frame record. The stubs that throw save
+// FramedStub looks back over straight code for the push of a frame record. The stubs that throw save
 // the registers and call the runtime, which does not return; one is told where a check failed.
-func (a arm64) framedStub(memory *mem.Memory, pc mem.Addr) (name string, extent mem.Range, ok bool) {
+func (a arm64) FramedStub(memory *mem.Memory, pc mem.Addr) (name string, extent mem.Range, ok bool) {
 	const longest = 1024
 	const callClause = "\x1d\x74\x40\xf9\x20\x00\x3f\xd6" // ldr x29, [x0, #232]; blr x1
 	savesPlace := arch.Effect{Op: arch.OpStore, Reg: 1, Base: arch.X29, Offset: (2 + mem.Offset(arch.X30)) * word}
@@ -98,7 +99,7 @@ func (a arm64) framedStub(memory *mem.Memory, pc mem.Addr) (name string, extent 
 	if next, _ := a.cpu.InstructionAt(memory, extent.End); next.Flow == arch.FlowStop {
 		name = "throw_exception"
 	} else if code, _ := memory.Bytes(extent.Start-4, len(callClause)); string(code) == callClause {
-		name = clauseCaller
+		name = ClauseCaller
 	}
 	for ; extent.Size() < longest; extent.Start -= 4 {
 		in, err := a.cpu.InstructionAt(memory, extent.Start)
@@ -114,36 +115,33 @@ func (a arm64) framedStub(memory *mem.Memory, pc mem.Addr) (name string, extent 
 	return "", mem.Range{}, false
 }
 
-// callerBeyondProgram covers what Mono's programs leave out on arm64: epilogues, the steps by which
+// CallerBeyondProgram covers what Mono's programs leave out on arm64: epilogues, the steps by which
 // a prologue makes a large frame, and whole stubs, such as those that throw.
-func (a arm64) callerBeyondProgram(memory *mem.Memory, frame *unwind.Frame, at *site) (arch.Regs, bool) {
+func (a arm64) CallerBeyondProgram(memory *mem.Memory, frame *unwind.Frame, unit *code.Unit) (arch.Regs, bool) {
 	const prologue, epilogue = 64, 256
-	code, pc := at.unit.Code, frame.Regs.PC
-	described := len(at.unit.Unwind) > 0
-	if at.err != nil || at.unit.Freed || described && !frame.Interrupted {
+	body, pc := unit.Code, frame.Regs.PC
+	described := len(unit.Unwind) > 0
+	if unit.Freed || described && !frame.Interrupted {
 		return arch.Regs{}, false
 	}
-	follower := arch.Follower{CPU: a.cpu, Memory: memory, Within: code.Contains, Accept: func(caller *arch.Regs) bool {
-		_, found, _ := a.cpu.CallBefore(memory, caller.PC)
-		return found
-	}}
-	if !described || pc < code.Start+prologue {
-		if caller, found := follower.FromEntry(code.Start, &frame.Regs); found || !described {
+	follower := Follower(a.cpu, memory, body)
+	if !described || pc < body.Start+prologue {
+		if caller, found := follower.FromEntry(body.Start, &frame.Regs); found || !described {
 			return caller, found
 		}
 	}
-	follower.Within = mem.Range{Start: pc, End: min(pc+epilogue, code.End)}.Contains
+	follower.Within = mem.Range{Start: pc, End: min(pc+epilogue, body.End)}.Contains
 	return follower.ToReturn(&frame.Regs)
 }
 
-// clauseEntry allows for a large frame, where the offset does not fit in the store.
-func (a arm64) clauseEntry(memory *mem.Memory, start mem.Addr) (clauseEntry, bool) {
+// ClauseEntry allows for a large frame, where the offset does not fit in the store.
+func (a arm64) ClauseEntry(memory *mem.Memory, start mem.Addr) (ClauseEntry, bool) {
 	const storeLink = "\xbe\x6b\x30\xf8"                                // str x30, [x29, x16]
 	const takeRoom = "\xf1\x03\x00\x91\x31\x02\x10\xcb\x3f\x02\x00\x91" // mov x17, sp; sub x17, x17, x16; mov sp, x17
 	entry, ok := clauseThatSaves(arch.X30, a.cpu, memory, start)
 	next := start + 4
 	if !ok {
-		entry = clauseEntry{start: start, base: arch.X29}
+		entry = ClauseEntry{start: start, base: arch.X29}
 		entry.offset, next, ok = operandInX16(memory, start, storeLink)
 	}
 	entry.room, _, _ = operandInX16(memory, next, takeRoom)
@@ -165,9 +163,9 @@ func operandInX16(memory *mem.Memory, pc mem.Addr, following string) (operand me
 	return operand, pc.Add(mem.Offset(len(following))), true
 }
 
-// clauseReturn looks for the stub's frame, since a clause saves only its return address, and that stays when it ends. The
+// ClauseReturn looks for the stub's frame, since a clause saves only its return address, and that stays when it ends. The
 // stub saves its frame pointer in its frame, which so points to itself. Each clause in between has taken the same room.
-func (arm64) clauseReturn(memory *mem.Memory, regs *arch.Regs, clause clauseEntry, count int) (pc, sp mem.Addr, ok bool) {
+func (arm64) ClauseReturn(memory *mem.Memory, regs *arch.Regs, clause ClauseEntry, count int) (pc, sp mem.Addr, ok bool) {
 	const savedFP = (2 + mem.Offset(arch.X29)) * word
 	base, known := regs.Get(clause.base)
 	sp, _ = regs.Get(arch.XSP)
@@ -185,17 +183,17 @@ func (arm64) clauseReturn(memory *mem.Memory, regs *arch.Regs, clause clauseEntr
 	return 0, 0, false
 }
 
-// earlierFault finds the copy of the context that the runtime keeps while it looks for a handler.
-func (a arm64) earlierFault(memory *mem.Memory, caller *arch.Regs, dispatch mem.Range) (arch.Regs, bool) {
-	data, _ := memory.Slots(dispatch.Start, int(min(dispatch.Size(), maxScannedFrame)/word))
-	diverted, ok := a.redirection(memory, caller, data)
-	return diverted.interrupted, ok
+// EarlierFault finds the copy of the context that the runtime keeps while it looks for a handler.
+func (a arm64) EarlierFault(memory *mem.Memory, caller *arch.Regs, dispatch mem.Range) (arch.Regs, bool) {
+	data, _ := memory.Slots(dispatch.Start, int(dispatch.Size()/word))
+	diverted, ok := a.Redirection(memory, caller, data)
+	return diverted.Interrupted, ok
 }
 
-// redirection knows that Mono's handler changes only the pc, the first argument and perhaps the stack
+// Redirection knows that Mono's handler changes only the pc, the first argument and perhaps the stack
 // pointer, and keeps the true context in the thread's data. It does that only to raise an exception:
 // a crash is reported from inside the handler, whose signal frame is then on the stack.
-func (a arm64) redirection(_ *mem.Memory, caller *arch.Regs, threadData mem.Slots) (redirection, bool) {
+func (a arm64) Redirection(_ *mem.Memory, caller *arch.Regs, threadData mem.Slots) (Redirection, bool) {
 	const roomForCallback = 32
 	callerSP, _ := caller.Get(arch.XSP)
 	for at, end := int(arch.X30), threadData.Len(); at < end; at++ {
@@ -212,14 +210,14 @@ func (a arm64) redirection(_ *mem.Memory, caller *arch.Regs, threadData mem.Slot
 			ok = !known || !kept || is == was
 		}
 		if ok {
-			return redirection{interrupted: saved}, true
+			return Redirection{Interrupted: saved}, true
 		}
 	}
-	return redirection{}, false
+	return Redirection{}, false
 }
 
-// lastManagedFrame reads two links, a pc, and then x19 to x29 and sp.
-func (a arm64) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Regs, ok bool) {
+// LastManagedFrame reads two links, a pc, and then x19 to x29 and sp.
+func (a arm64) LastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Regs, ok bool) {
 	r := memory.Reader()
 	regs.PC = r.Ptr(record.Add(2 * word))
 	const count = mem.Offset(arch.X30 - arm64FirstSaved)
@@ -241,8 +239,8 @@ func (a arm64) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.
 	return regs, false
 }
 
-// futex finds the first argument in place, since the kernel restores it for a call that it will restart.
-func (arm64) futex(regs *arch.Regs) (word mem.Addr, timed bool) {
+// Futex finds the first argument in place, since the kernel restores it for a call that it will restart.
+func (arm64) Futex(regs *arch.Regs) (word mem.Addr, timed bool) {
 	word, _ = regs.Get(0)
 	timeout, _ := regs.Get(3)
 	return word, timeout != 0

@@ -1,4 +1,4 @@
-package mono
+package crash
 
 import (
 	"path"
@@ -10,6 +10,8 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/callstack"
+	"corewalk/internal/vm/mono/engine"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
 )
@@ -30,23 +32,22 @@ func (what *subject) String() string {
 }
 
 // subject finds what the runtime was compiling or loading in the frames from the one at fault on.
-func (s *Snapshot) subject(frames []unwind.Frame) *subject {
-	native := nativeRun(frames)
-	inRuntime := func(f unwind.Frame) bool { return s.module.Contains(f.LookupPC()) }
+func (d *Diagnoser) subject(frames []unwind.Frame) *subject {
+	native := engine.NativeFrames(frames)
 	for i := range native {
-		for _, addr := range s.wordsAt(frames, i) {
-			if method := s.beingCompiled(addr); method != nil && inRuntime(native[i]) {
+		for _, addr := range d.FrameWordsAt(frames, i) {
+			if method := d.beingCompiled(addr); method != nil && d.InRuntime(&native[i]) {
 				return methodSubject(method)
 			}
 		}
 	}
 	// Wrappers are generated, and classes loaded, before there is a compilation. Only the registers
 	// are believed then, and only under the AOT compiler or a trampoline that compiles.
-	if !s.isSet("mono_jit_aot_compiling") && (len(native) == len(frames) || !isCompilingStub(&frames[len(native)])) {
+	if !d.IsSet("mono_jit_aot_compiling") && (len(native) == len(frames) || !isCompilingStub(&frames[len(native)])) {
 		return nil
 	}
 	for i := range native {
-		if what := s.subjectIn(s.registersOf(&native[i])); what != nil && inRuntime(native[i]) {
+		if what := d.subjectIn(d.Registers(&native[i])); what != nil && d.InRuntime(&native[i]) {
 			return what
 		}
 	}
@@ -54,17 +55,13 @@ func (s *Snapshot) subject(frames []unwind.Frame) *subject {
 }
 
 func isCompilingStub(frame *unwind.Frame) bool {
-	at := siteOf(frame)
-	if at == nil {
-		return false
-	}
-	kind, _ := strings.CutPrefix(at.unit.Stub, "generic_trampoline_")
+	kind := strings.TrimPrefix(callstack.StubOf(frame), "generic_trampoline_")
 	return slices.Contains([]string{"jit", "jump", "vcall", "delegate", "aot", "aot_plt"}, kind)
 }
 
 // beingCompiled returns the method of a MonoCompile, which starts with the method, its header and a
 // pool. The pool goes when the compilation ends, so a pointer that an earlier one left does not pass.
-func (s *Snapshot) beingCompiled(addr mem.Addr) *loader.Method {
+func (d *Diagnoser) beingCompiled(addr mem.Addr) *loader.Method {
 	passes := func(memory *mem.Memory) bool {
 		r := memory.Reader()
 		method, pool := r.Ptr(addr), r.Ptr(addr.Add(2*word))
@@ -72,34 +69,34 @@ func (s *Snapshot) beingCompiled(addr mem.Addr) *loader.Method {
 			return false
 		}
 		_, hasDomain := layout.FindField(memory, addr, 48*word, 96*word, func(_ *mem.Memory, field mem.Addr) bool {
-			return s.loader.IsDomain(field)
+			return d.loader.IsDomain(field)
 		})
 		return hasDomain
 	}
-	if !layout.MayPoint(addr) || !passes(s.memory.Search()) || !passes(s.memory) {
+	if !layout.MayPoint(addr) || !passes(d.Memory.Search()) || !passes(d.Memory) {
 		return nil
 	}
-	method, _ := s.loader.Method(s.memory.Reader().Ptr(addr))
+	method, _ := d.loader.Method(d.Memory.Reader().Ptr(addr))
 	return method
 }
 
 // subjectIn returns the first method among values, or else the first class. The runtime keeps classes
 // of its own at hand, so those of mscorlib don't count.
-func (s *Snapshot) subjectIn(values []mem.Addr) *subject {
+func (d *Diagnoser) subjectIn(values []mem.Addr) *subject {
 	values = slices.DeleteFunc(values, func(addr mem.Addr) bool { return !layout.MayPoint(addr) })
 	for _, addr := range values {
-		if !s.loader.MayBeClass(s.memory.Search().Reader().Ptr(addr.Add(layout.MethodClass))) {
+		if !d.loader.MayBeClass(d.Memory.Search().Reader().Ptr(addr.Add(layout.MethodClass))) {
 			continue
 		}
-		if method, err := s.loader.Method(addr); err == nil && !layout.IsCorlib(method.Owner.Image.Path) {
+		if method, err := d.loader.Method(addr); err == nil && !layout.IsCorlib(method.Owner.Image.Path) {
 			return methodSubject(method)
 		}
 	}
 	for _, addr := range values {
-		if !s.loader.MayBeClass(addr) {
+		if !d.loader.MayBeClass(addr) {
 			continue
 		}
-		if class, err := s.loader.Class(addr); err == nil && !layout.IsCorlib(class.Image.Path) {
+		if class, err := d.loader.Class(addr); err == nil && !layout.IsCorlib(class.Image.Path) {
 			return &subject{class: class}
 		}
 	}
@@ -107,8 +104,8 @@ func (s *Snapshot) subjectIn(values []mem.Addr) *subject {
 }
 
 // problemsOf applies the rules of the check command to a subject's type.
-func (s *Snapshot) problemsOf(what *subject) []model.Problem {
-	metadata, err := s.loader.Files.Metadata(what.class.Image) // the files keep the gap
+func (d *Diagnoser) problemsOf(what *subject) []model.Problem {
+	metadata, err := d.loader.Files.Metadata(what.class.Image) // the files keep the gap
 	if err != nil {
 		return nil
 	}
@@ -120,7 +117,7 @@ func (s *Snapshot) problemsOf(what *subject) []model.Problem {
 	if what.method != nil {
 		method = what.method.Token
 	}
-	problems := check.Subject(metadata, typeDef, method, s.loadedAssembly).Problems
+	problems := check.Subject(metadata, typeDef, method, d.loadedAssembly).Problems
 	for i := range problems {
 		problems[i].Assembly = what.class.Image.Path
 	}
@@ -128,10 +125,10 @@ func (s *Snapshot) problemsOf(what *subject) []model.Problem {
 }
 
 // loadedAssembly is a check.Resolver over what the target had loaded. A name that stands for two builds resolves to neither.
-func (s *Snapshot) loadedAssembly(_ *cil.Image, ref cil.Assembly) *cil.Image {
+func (d *Diagnoser) loadedAssembly(_ *cil.Image, ref cil.Assembly) *cil.Image {
 	var found *loader.Image
-	for _, domain := range s.loader.Domains() {
-		images, _ := s.loader.Assemblies(domain) // what can't be read is not at hand
+	for _, domain := range d.loader.Domains() {
+		images, _ := d.loader.Assemblies(domain) // what can't be read is not at hand
 		for _, image := range images {
 			name := path.Base(image.Path)
 			if !strings.EqualFold(strings.TrimSuffix(name, path.Ext(name)), ref.Name) {
@@ -146,6 +143,6 @@ func (s *Snapshot) loadedAssembly(_ *cil.Image, ref cil.Assembly) *cil.Image {
 	if found == nil {
 		return nil
 	}
-	metadata, _ := s.loader.Files.Metadata(found) // the files keep the gap
+	metadata, _ := d.loader.Files.Metadata(found) // the files keep the gap
 	return metadata
 }

@@ -1,4 +1,4 @@
-package mono
+package callstack
 
 import (
 	"cmp"
@@ -10,7 +10,10 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/engine"
 	"corewalk/internal/vm/mono/layout"
+	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/threads"
 )
 
 // Every release's InterpFrame starts with its parent and its method. The rest moved often, and is
@@ -24,28 +27,16 @@ const (
 // interpreter finds the frames of --interpreter. Up to 6.8 each is a variable on the native stack,
 // with a native frame of the interpreter's loop to itself. In 6.12 they have a stack of their own.
 type interpreter struct {
-	*Snapshot
+	*engine.Engine
+	loader *loader.Loader
+	code   *code.Map
 	// methods holds the domain of each InterpMethod. It is empty unless the interpreter is in use.
 	methods map[mem.Addr]mem.Addr
 	// units lists their code by address, once it has been needed.
 	units []*code.Unit
-	// unplaced lists the walks that passed what may be the loop before they had found a frame.
-	unplaced []*interpreterWalk
 }
 
-var errUnknownFrames = errors.New("the interpreter keeps them in a way that is not known")
-
-// missedFrames reports whether the walk of a thread that runs the interpreter has found none of its frames.
-func (in *interpreter) missedFrames() bool {
-	return slices.ContainsFunc(in.unplaced, func(walk *interpreterWalk) bool { return !walk.placedAny })
-}
-
-func (s *Snapshot) interpreter() *interpreter {
-	if s.interp == nil {
-		s.interp = &interpreter{Snapshot: s, methods: s.code.InterpretedMethods(s.module.Range)}
-	}
-	return s.interp
-}
+var errUnknownFrames = model.Unsupported("the interpreter keeps them in a way that is not known", "run the program without --interpreter")
 
 // inLoop reports whether pc may be in the interpreter's loop, which is one of the runtime's few huge functions.
 func (in *interpreter) inLoop(pc mem.Addr) bool {
@@ -53,7 +44,7 @@ func (in *interpreter) inLoop(pc mem.Addr) bool {
 	if len(in.methods) == 0 {
 		return false
 	}
-	function, ok := in.functionAt(pc)
+	function, ok := in.FunctionAt(pc)
 	return ok && function.Size() >= smallestLoop
 }
 
@@ -74,11 +65,11 @@ func (in *interpreter) unitAt(addr mem.Addr) *code.Unit {
 	return nil
 }
 
-// interpreted is the unwind.Code of an interpreted frame.
-type interpreted struct {
-	site
-	// addr is the InterpFrame, and method its InterpMethod.
-	addr, method mem.Addr
+// Interpreted is the unwind.Code of an interpreted frame.
+type Interpreted struct {
+	Site
+	// Addr is the InterpFrame, and method its InterpMethod.
+	Addr, method mem.Addr
 	words        []mem.Addr
 	// anchor lies in the native frame that entered the interpreter's loop, for a frame of the separate stack.
 	anchor mem.Addr
@@ -86,15 +77,15 @@ type interpreted struct {
 
 // frameAt reads an InterpFrame. The interpreter also makes frames for calls that leave it, and for
 // methods that it has yet to translate; those have no unit.
-func (in *interpreter) frameAt(addr mem.Addr) (*interpreted, bool) {
-	method, held := in.memory.Slot(addr.Add(interpMethod))
-	frame := &interpreted{site: site{s: in.Snapshot}, addr: addr, method: method}
+func (in *interpreter) frameAt(addr mem.Addr) (*Interpreted, bool) {
+	method, held := in.Memory.Slot(addr.Add(interpMethod))
+	frame := &Interpreted{Addr: addr, method: method}
 	domain, known := in.methods[frame.method]
 	if !held || !known && frame.method != 0 {
 		return nil, false
 	}
 	// The frame may be shorter, and followed by anything. A word that a pack lacks must match nothing.
-	slots, err := in.memory.Slots(addr, interpWords)
+	slots, err := in.Memory.Slots(addr, interpWords)
 	for i := range interpWords {
 		value, held := slots.At(i)
 		if !held {
@@ -103,32 +94,34 @@ func (in *interpreter) frameAt(addr mem.Addr) (*interpreted, bool) {
 		frame.words = append(frame.words, value)
 	}
 	if known {
-		frame.unit = in.code.Interpreted(frame.method, domain)
+		frame.Unit = in.code.Interpreted(frame.method, domain)
 	}
-	if frame.unit != nil {
-		if i := slices.IndexFunc(frame.words[2:], frame.unit.Code.Contains); i >= 0 {
-			frame.pc = in.memory.Reader().Ptr(addr.Add(mem.Offset(2+i) * word)) // again, for a pack
+	if frame.Unit != nil {
+		if i := slices.IndexFunc(frame.words[2:], frame.Unit.Code.Contains); i >= 0 {
+			frame.PC = in.Memory.Reader().Ptr(addr.Add(mem.Offset(2+i) * word)) // again, for a pack
 		}
 	}
 	return frame, err == nil
 }
 
 // runsIn reports whether the frame's variables lie in a native frame.
-func (f *interpreted) runsIn(native mem.Range) bool {
+func (f *Interpreted) runsIn(native mem.Range) bool {
 	const firstPointer, lastPointer = 3, 7
-	return f.addr >= native.End && slices.ContainsFunc(f.words[firstPointer:lastPointer], native.Contains)
+	return f.Addr >= native.End && slices.ContainsFunc(f.words[firstPointer:lastPointer], native.Contains)
 }
 
 // interpreterWalk is how far a walk has come among a thread's interpreted frames.
 type interpreterWalk struct {
 	started, placedAny bool
+	// passedLoop says that the walk passed what may be the loop before it had found a frame.
+	passedLoop bool
 	// pending holds the frames of a separate stack that have yet to be placed, the youngest first.
-	pending  []*interpreted
+	pending  []*Interpreted
 	separate bool
 	// skipped holds those that lay between the last frame and its parent.
-	skipped []*interpreted
+	skipped []*Interpreted
 	// parent is the next frame to be placed, among those on the native stack.
-	parent *interpreted
+	parent *Interpreted
 	// loop is the function that ran the last frame. inClause holds the frames that a younger call of it has run a clause of.
 	loop     mem.Range
 	inClause []mem.Addr
@@ -138,56 +131,64 @@ type interpreterWalk struct {
 func (g *guide) interpretedFrames(stack []unwind.Frame, caller *unwind.Frame) (inserted []unwind.Frame) {
 	frame := &stack[len(stack)-1]
 	in, walk := g.interpreter(), &g.interp
-	native := mem.Range{Start: g.sp(frame), End: g.sp(caller)}
-	if len(in.methods) == 0 || g.thread == nil || !g.thread.stack.Contains(native.Start) {
+	native := mem.Range{Start: g.SP(frame), End: g.SP(caller)}
+	if len(in.methods) == 0 || g.thread == nil || !g.thread.Stack.Contains(native.Start) {
 		return nil
 	}
 	if !walk.started {
 		walk.started = true
-		walk.pending, walk.separate = in.separateStack(g.thread.jitData)
+		walk.pending, walk.separate = in.separateStack(g.thread.JITData)
 	}
-	var frames []*interpreted
+	var frames []*Interpreted
 	if walk.separate {
 		frames = walk.takeUpTo(native)
 		if len(frames) == 0 {
 			frames = g.finallyOnSeparateStack(stack, native)
 		}
-	} else if found := in.onNativeStack(walk, frame, native, g.thread.stack); found != nil {
-		frames = []*interpreted{found}
+	} else if found := in.onNativeStack(walk, frame, native, g.thread.Stack); found != nil {
+		frames = []*Interpreted{found}
 	} else if found := g.finallyWithoutCalls(stack, native); found != nil {
-		frames = []*interpreted{found}
+		frames = []*Interpreted{found}
 	}
 	if len(frames) == 0 && !walk.separate && !walk.placedAny && in.inLoop(frame.LookupPC()) && g.leftInterpreter(native) {
-		in.unplaced = append(in.unplaced, walk)
+		walk.passedLoop = true
 	}
 	for _, found := range frames {
 		if !walk.placedAny && !g.leftInterpreter(native) {
 			// The function that runs a clause keeps the place that the frame has left for it.
-			if found.pc = 0; !slices.Contains(walk.inClause, found.addr) {
-				found.pc = in.runningAt(found, frame)
+			if found.PC = 0; !slices.Contains(walk.inClause, found.Addr) {
+				found.PC = in.runningAt(found, frame)
 			}
 		}
 		walk.placedAny = true
 		inserted = append(inserted, unwind.Frame{Regs: frame.Regs, FoundBy: model.FoundByRuntime, Code: found})
 	}
+	if walk.passedLoop && !walk.placedAny && g.endsManagedPart(caller) {
+		in.loader.AddGap("interpreted frames", errUnknownFrames)
+	}
 	return inserted
+}
+
+// endsManagedPart reports whether no managed frame can lie at or beyond a caller: it runs foreign code, which no older frame has called.
+func (g *guide) endsManagedPart(caller *unwind.Frame) bool {
+	return !g.InRuntime(caller) && g.code.At(caller.LookupPC()) == nil &&
+		!slices.ContainsFunc(g.thread.CallOuts(g.Memory), func(record threads.CallOut) bool { return record.Addr >= g.SP(caller) })
 }
 
 // leftInterpreter reports whether the youngest interpreted frame is in a call, and so has saved its instruction pointer.
 func (g *guide) leftInterpreter(native mem.Range) bool {
-	return slices.ContainsFunc(g.callOuts(g.thread), func(record callOut) bool { return record.extended && record.addr < native.End })
+	return slices.ContainsFunc(g.thread.CallOuts(g.Memory), func(record threads.CallOut) bool { return record.Extended && record.Addr < native.End })
 }
 
 // runningAt finds the instruction pointer of a running frame in the loop's registers. It returns zero
 // unless all that could be it agree on the IL.
-func (in *interpreter) runningAt(frame *interpreted, native *unwind.Frame) (pc mem.Addr) {
-	ilMap, _ := frame.unit.ILMap()
+func (in *interpreter) runningAt(frame *Interpreted, native *unwind.Frame) (pc mem.Addr) {
 	il := func(addr mem.Addr) int {
-		offset, _ := ilMap.ILOffset(int(addr - frame.unit.Code.Start))
+		offset, _ := frame.Unit.ILOffset(addr)
 		return offset
 	}
-	for reg := range in.process.CPU.NumRegs() {
-		if value, known := native.Regs.Get(reg); known && frame.unit.Code.Contains(value) {
+	for reg := range in.Process.CPU.NumRegs() {
+		if value, known := native.Regs.Get(reg); known && frame.Unit.Code.Contains(value) {
 			if pc != 0 && il(pc) != il(value) {
 				return 0
 			}
@@ -198,18 +199,18 @@ func (in *interpreter) runningAt(frame *interpreted, native *unwind.Frame) (pc m
 }
 
 // onNativeStack returns the frame whose variables a native frame holds.
-func (in *interpreter) onNativeStack(walk *interpreterWalk, frame *unwind.Frame, native, stack mem.Range) *interpreted {
+func (in *interpreter) onNativeStack(walk *interpreterWalk, frame *unwind.Frame, native, stack mem.Range) *Interpreted {
 	found := walk.parent
 	if found == nil || !found.runsIn(native) {
 		if found = nil; !in.inLoop(frame.LookupPC()) {
 			return nil
 		}
 		// The loop points to its frame, which lies in its caller. Leftovers of earlier calls lie further up.
-		for _, addr := range in.wordsOf(frame, native) {
-			if addr < native.End || addr >= stack.End || !layout.MayPoint(addr) || found != nil && addr >= found.addr {
+		for _, addr := range in.FrameWords(frame, native) {
+			if addr < native.End || addr >= stack.End || !layout.MayPoint(addr) || found != nil && addr >= found.Addr {
 				continue
 			}
-			if candidate, ok := in.frameAt(addr); ok && candidate.unit != nil && candidate.runsIn(native) {
+			if candidate, ok := in.frameAt(addr); ok && candidate.Unit != nil && candidate.runsIn(native) {
 				if _, err := in.parentOf(candidate); err == nil {
 					found = candidate
 				}
@@ -219,46 +220,46 @@ func (in *interpreter) onNativeStack(walk *interpreterWalk, frame *unwind.Frame,
 	if found == nil {
 		return in.runsClause(walk, frame, native)
 	}
-	walk.loop, _ = in.functionAt(frame.LookupPC())
+	walk.loop, _ = in.FunctionAt(frame.LookupPC())
 	walk.parent, _ = in.parentOf(found)
 	if walk.isUnwound(found) && found.inFinally() {
-		found.pc = 0
+		found.PC = 0
 	}
 	return walk.place(found)
 }
 
 // runsClause returns the frame whose finally block a native frame runs for an exception, or nil. The loop is
 // entered again for that, on top of the frames that threw, and uses the variables of the older frame.
-func (in *interpreter) runsClause(walk *interpreterWalk, frame *unwind.Frame, native mem.Range) *interpreted {
-	if walk.parent == nil || !walk.loop.Contains(frame.LookupPC()) || !slices.Contains(in.wordsOf(frame, native), walk.parent.addr) {
+func (in *interpreter) runsClause(walk *interpreterWalk, frame *unwind.Frame, native mem.Range) *Interpreted {
+	if walk.parent == nil || !walk.loop.Contains(frame.LookupPC()) || !slices.Contains(in.FrameWords(frame, native), walk.parent.Addr) {
 		return nil
 	}
 	return walk.placeClause(walk.parent)
 }
 
 // placeClause returns a copy of a frame, for the finally block that it runs.
-func (walk *interpreterWalk) placeClause(frame *interpreted) *interpreted {
+func (walk *interpreterWalk) placeClause(frame *Interpreted) *Interpreted {
 	clause := walk.place(new(*frame))
-	walk.inClause = append(walk.inClause, clause.addr)
+	walk.inClause = append(walk.inClause, clause.Addr)
 	return clause
 }
 
 // place forgets the position of a frame that has gone on to a clause: it records only the latest.
-func (walk *interpreterWalk) place(frame *interpreted) *interpreted {
-	if slices.Contains(walk.inClause, frame.addr) {
-		frame.pc = 0
+func (walk *interpreterWalk) place(frame *Interpreted) *Interpreted {
+	if slices.Contains(walk.inClause, frame.Addr) {
+		frame.PC = 0
 	}
 	return frame
 }
 
 // parentOf returns the nearest parent on the native stack that runs a method, or nil.
-func (in *interpreter) parentOf(frame *interpreted) (*interpreted, error) {
+func (in *interpreter) parentOf(frame *Interpreted) (*Interpreted, error) {
 	for frame.words[interpParent] != 0 {
 		parent, ok := in.frameAt(frame.words[interpParent])
-		if !ok || parent.addr <= frame.addr {
+		if !ok || parent.Addr <= frame.Addr {
 			return nil, errors.New("not a frame of the interpreter")
 		}
-		if frame = parent; frame.unit != nil {
+		if frame = parent; frame.Unit != nil {
 			return frame, nil
 		}
 	}
@@ -278,15 +279,15 @@ const (
 )
 
 // separateStack returns a thread's frames, the youngest first, if it keeps them off the native stack.
-func (in *interpreter) separateStack(jitData mem.Addr) ([]*interpreted, bool) {
-	for _, context := range in.memory.Words(in.cpu.lastOfJitData(jitData)) {
-		if !layout.MayPoint(context) || !isInterpreterContext(in.memory.Search(), context) || !isInterpreterContext(in.memory, context) {
+func (in *interpreter) separateStack(jitData mem.Addr) ([]*Interpreted, bool) {
+	for _, context := range in.Memory.Words(in.ABI.LastOfJITData(jitData)) {
+		if !layout.MayPoint(context) || !isInterpreterContext(in.Memory.Search(), context) || !isInterpreterContext(in.Memory, context) {
 			continue
 		}
-		r := in.memory.Reader()
+		r := in.Memory.Reader()
 		first, current := r.Ptr(context.Add(contextFirstFragment)), r.Ptr(context.Add(contextCurrentFragment))
 		frames, err := in.readFragments(first, current)
-		in.lose("interpreted frames", err)
+		in.loader.AddGap("interpreted frames", err)
 		setAnchors(frames)
 		slices.Reverse(frames)
 		return frames, true
@@ -302,8 +303,8 @@ func isInterpreterContext(memory *mem.Memory, context mem.Addr) bool {
 }
 
 // readFragments returns the frames, the oldest first, or with an error those that could be read.
-func (in *interpreter) readFragments(fragment, current mem.Addr) (frames []*interpreted, err error) {
-	r := in.memory.Reader()
+func (in *interpreter) readFragments(fragment, current mem.Addr) (frames []*Interpreted, err error) {
+	r := in.Memory.Reader()
 	for count := 0; count < unwind.MaxFrames; count++ {
 		usedEnd := r.Ptr(fragment)
 		for at := fragment.Add(fragmentData); at < usedEnd && count < unwind.MaxFrames; at = at.Add(separateFrameSize) {
@@ -324,10 +325,10 @@ func (in *interpreter) readFragments(fragment, current mem.Addr) (frames []*inte
 
 // setAnchors takes frames with the oldest first. A call within the loop records its parent's address less one,
 // which in a deep stack would lead into other native frames.
-func setAnchors(frames []*interpreted) {
-	byAddr := make(map[mem.Addr]*interpreted, len(frames))
+func setAnchors(frames []*Interpreted) {
+	byAddr := make(map[mem.Addr]*Interpreted, len(frames))
 	for _, frame := range frames {
-		byAddr[frame.addr], frame.anchor = frame, frame.words[separateAnchor]
+		byAddr[frame.Addr], frame.anchor = frame, frame.words[separateAnchor]
 		if parent := byAddr[frame.words[interpParent]]; parent != nil && parent.words[separateAnchor] == frame.anchor+1 {
 			frame.anchor = parent.anchor
 		}
@@ -335,7 +336,7 @@ func setAnchors(frames []*interpreted) {
 }
 
 // takeUpTo removes and returns the pending frames that a native frame runs.
-func (walk *interpreterWalk) takeUpTo(native mem.Range) (frames []*interpreted) {
+func (walk *interpreterWalk) takeUpTo(native mem.Range) (frames []*Interpreted) {
 	for len(walk.pending) > 0 && walk.pending[0].anchor < native.End {
 		// An exception that leaves the interpreter does not pop its frames.
 		if walk.pending[0].anchor < native.Start {
@@ -348,18 +349,18 @@ func (walk *interpreterWalk) takeUpTo(native mem.Range) (frames []*interpreted) 
 }
 
 // takeNext moves the youngest pending frame to frames, if it runs a method, and goes on to its parent.
-func (walk *interpreterWalk) takeNext(frames []*interpreted) []*interpreted {
+func (walk *interpreterWalk) takeNext(frames []*Interpreted) []*Interpreted {
 	frame := walk.pending[0]
 	walk.pending, walk.skipped = walk.pending[1:], nil
 	if i := walk.indexOf(frame.words[interpParent]); i > 0 && !frame.isFilterOf(walk.pending[i]) {
 		walk.skipped, walk.pending = walk.pending[:i], walk.pending[i:]
 	}
-	if frame.unit == nil {
+	if frame.Unit == nil {
 		return frames
 	}
 	return append(frames, walk.place(frame))
 }
 
 func (walk *interpreterWalk) indexOf(addr mem.Addr) int {
-	return slices.IndexFunc(walk.pending, func(f *interpreted) bool { return f.addr == addr })
+	return slices.IndexFunc(walk.pending, func(f *Interpreted) bool { return f.Addr == addr })
 }

@@ -1,4 +1,4 @@
-package mono
+package locks
 
 import (
 	"regexp"
@@ -9,32 +9,25 @@ import (
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/libc"
+	"corewalk/internal/vm/mono/engine"
+	"corewalk/internal/vm/mono/threads"
 )
 
-// The states of a MonoThreadInfo in which it has been asked to stop, and has not. Only a runtime
-// that lets threads run on in native code, as Mono 6 does by default, uses those from stateBlocking on.
-const (
-	stateMask                  = 0x7f
-	stateStopRequested         = 5
-	stateBlocking              = 6
-	stateBlockingStopRequested = 9
-)
-
-// Stall implements vm.StallFinder. Mono keeps no time of its request that a core could be compared with, so a
+// Stall implements vm.LockReader. Mono keeps no time of its request that a core could be compared with, so a
 // thread counts only if it can't comply: it blocks the signal, or runs foreign code that has no safepoints.
-func (s *Snapshot) Stall(stacks []vm.Stack) *vm.Stall {
-	state := s.suspendState
-	cooperative := slices.ContainsFunc(s.threads, func(t *thread) bool { return state(t) >= stateBlocking })
+func (lr *Reader) Stall(stacks []vm.Stack) *vm.Stall {
+	state := func(t *threads.Thread) threads.SuspendState { return t.SuspendState(lr.Memory) }
+	cooperative := slices.ContainsFunc(lr.threads.All, func(t *threads.Thread) bool { return state(t) >= threads.Blocking })
 	for i := range stacks {
-		stack, t := &stacks[i], s.byTID[stacks[i].Thread.TID]
+		stack, t := &stacks[i], lr.threads.ByTID(stacks[i].Thread.TID)
 		if t == nil || slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool { return f.Signal != nil }) {
 			continue
 		}
-		switch asked, signalled := state(t) == stateStopRequested, state(t) == stateBlockingStopRequested; {
+		switch asked, signalled := state(t) == threads.SuspendRequested, state(t) == threads.BlockingSuspendRequested; {
 		case (signalled || asked && !cooperative) && blocksSuspension(stack.Thread.Blocked),
-			blocksBoehm(stack.Thread.Blocked) && slices.ContainsFunc(stacks, s.showsBoehmStopping):
+			blocksBoehm(stack.Thread.Blocked) && slices.ContainsFunc(stacks, lr.showsBoehmStopping):
 			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
-		case asked && cooperative && slices.ContainsFunc(nativeRun(stack.Frames), s.isForeign):
+		case asked && cooperative && slices.ContainsFunc(engine.NativeFrames(stack.Frames), lr.isForeign):
 			return &vm.Stall{Stack: stack, Effect: "keeps Mono from stopping the world"}
 		}
 	}
@@ -53,13 +46,13 @@ const libraryOwnSignal = 32
 
 // showsBoehmStopping reports whether a thread stops the world for that collector, or has been stopped for it.
 // Mono 5's stops one thread at a time, so there need be none of the latter.
-func (s *Snapshot) showsBoehmStopping(stack vm.Stack) bool {
+func (lr *Reader) showsBoehmStopping(stack vm.Stack) bool {
 	var stopWorld mem.Range
-	if entry, exported := s.module.Export("GC_stop_world"); exported {
-		stopWorld, _ = s.functionAt(entry)
+	if entry, exported := lr.Module.Export("GC_stop_world"); exported {
+		stopWorld, _ = lr.FunctionAt(entry)
 	}
 	return slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool {
-		return stopWorld.Contains(f.LookupPC()) || f.Signal != nil && f.Signal.Signal.Number == boehmSuspendSignal && s.byTID[stack.Thread.TID] != nil
+		return stopWorld.Contains(f.LookupPC()) || f.Signal != nil && f.Signal.Signal.Number == boehmSuspendSignal && lr.threads.ByTID(stack.Thread.TID) != nil
 	})
 }
 
@@ -73,14 +66,10 @@ func blocksSuspension(mask arch.SignalSet) bool {
 var calledByRuntime = regexp.MustCompile(`^lib(m|z|dl|rt|mono.*)[.-]`)
 
 // isForeign reports whether a native frame belongs neither to the runtime nor to a library that the runtime calls.
-func (s *Snapshot) isForeign(frame unwind.Frame) bool {
-	module := s.process.ModuleAt(frame.LookupPC())
-	if module == nil || module == s.module {
+func (lr *Reader) isForeign(frame unwind.Frame) bool {
+	module := lr.Process.ModuleAt(frame.LookupPC())
+	if module == nil || module == lr.Module {
 		return false
 	}
 	return !libc.IsSystemLibrary(module.Name) && !calledByRuntime.MatchString(module.Name)
-}
-
-func (s *Snapshot) suspendState(t *thread) uint8 {
-	return s.memory.Reader().U8(t.info.Add(infoState)) & stateMask
 }

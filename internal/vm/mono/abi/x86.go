@@ -1,4 +1,4 @@
-package mono
+package abi
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/native/cfi"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/code"
 )
 
 // x86 is Mono on x86-64.
@@ -18,11 +19,13 @@ type x86 struct{ cpu *arch.CPU }
 const (
 	x86CallSize = 5
 	// A MonoContext holds the general registers in the hardware's order, the pc, and the vector registers.
-	x86Registers   = 16
-	x86ContextPC   = x86Registers * word
-	x86ContextSize = x86ContextPC + word + 256
-	x86RedZone     = 128
+	x86Registers = 16
+	x86ContextPC = x86Registers * word
+	x86RedZone   = 128
 )
+
+// X86ContextSize is the size of a MonoContext on x86-64.
+const X86ContextSize = x86ContextPC + word + 256
 
 func (x86) CallSize() int { return x86CallSize }
 
@@ -31,7 +34,7 @@ func (x86) CallTarget(entry []byte, addr mem.Addr) (mem.Addr, bool) {
 	return addr.Add(x86CallSize + mem.Offset(int32(binary.LittleEndian.Uint32(entry[1:])))), entry[0] == call
 }
 
-func (x86) constants(memory *mem.Memory, function mem.Addr) (addrs []mem.Addr) {
+func (x86) Constants(memory *mem.Memory, function mem.Addr) (addrs []mem.Addr) {
 	const longest, endbr64 = 128, "\xf3\x0f\x1e\xfa"
 	code, _ := memory.Bytes(function, longest)
 	for code = bytes.TrimPrefix(code, []byte(endbr64)); len(code) > 0; {
@@ -52,7 +55,7 @@ func (x86) constants(memory *mem.Memory, function mem.Addr) (addrs []mem.Addr) {
 	return addrs
 }
 
-func (x86) register(number int) (arch.Reg, bool) {
+func (x86) Register(number int) (arch.Reg, bool) {
 	low := [...]arch.Reg{arch.RAX, arch.RCX, arch.RDX, arch.RBX, arch.RSP, arch.RBP, arch.RSI, arch.RDI}
 	if 0 <= number && number < len(low) {
 		return low[number], true
@@ -60,48 +63,54 @@ func (x86) register(number int) (arch.Reg, bool) {
 	return arch.Reg(number), 0 <= number && number < x86Registers
 }
 
-func (x x86) program(instructions []byte) cfi.Program {
+func (x x86) Program(instructions []byte) cfi.Program {
 	return cfi.Program{CPU: x.cpu, CodeAlign: 1, DataAlign: -word, Instructions: instructions}
 }
 
+// context decodes a MonoContext, unless data is too short for one or lacks its pc.
 func (x x86) context(data mem.Slots) (regs arch.Regs, ok bool) {
 	for number := range x86Registers {
-		reg, _ := x.register(number)
+		reg, _ := x.Register(number)
 		regs.Load(data.From(number), reg)
 	}
 	regs.PC, ok = data.At(x86Registers)
 	return regs, ok
 }
 
-func (x86) lastOfJitData(jitData mem.Addr) mem.Range {
-	return mem.Span(jitData.Add(jitDataSize-8*word), 8*word)
+func (x86) LastOfJITData(jitData mem.Addr) mem.Range {
+	return mem.Span(jitData.Add(JITDataSize-8*word), 8*word)
 }
 
-func (x x86) thrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
-	return findContext(x, stub, wanted)
-}
-
-// delegateStub finds none: on x86-64 they are listed.
-func (x86) delegateStub(*mem.Memory, mem.Addr) (string, bool) { return "", false }
-
-// framedStub knows the one such stub of x86-64 by its call, for which it loads the exception from a context.
-func (x86) framedStub(memory *mem.Memory, pc mem.Addr) (string, mem.Range, bool) {
-	const call = "\x48\x8b\x07\xff\xd6" // mov rax, [rdi]; call rsi
-	extent := mem.Range{Start: pc.Add(1 - mem.Offset(len(call))), End: pc + 1}
-	code, _ := memory.Bytes(extent.Start, len(call))
-	return clauseCaller, extent, string(code) == call
-}
-
-// callerBeyondProgram has nothing to add: on x86-64 the programs hold at every instruction.
-func (x86) callerBeyondProgram(*mem.Memory, *unwind.Frame, *site) (arch.Regs, bool) {
+func (x x86) ThrownFrom(stub mem.Slots, wanted func(*arch.Regs) bool) (arch.Regs, bool) {
+	for i := range stub.Len() {
+		if regs, ok := x.context(stub.From(i)); ok && wanted(&regs) {
+			return regs, true
+		}
+	}
 	return arch.Regs{}, false
 }
 
-func (x x86) clauseEntry(memory *mem.Memory, start mem.Addr) (clauseEntry, bool) {
+// DelegateStub finds none: on x86-64 they are listed.
+func (x86) DelegateStub(*mem.Memory, mem.Addr) (string, bool) { return "", false }
+
+// FramedStub knows the one such stub of x86-64 by its call, for which it loads the exception from a context.
+func (x86) FramedStub(memory *mem.Memory, pc mem.Addr) (string, mem.Range, bool) {
+	const call = "\x48\x8b\x07\xff\xd6" // mov rax, [rdi]; call rsi
+	extent := mem.Range{Start: pc.Add(1 - mem.Offset(len(call))), End: pc + 1}
+	code, _ := memory.Bytes(extent.Start, len(call))
+	return ClauseCaller, extent, string(code) == call
+}
+
+// CallerBeyondProgram has nothing to add: on x86-64 the programs hold at every instruction.
+func (x86) CallerBeyondProgram(*mem.Memory, *unwind.Frame, *code.Unit) (arch.Regs, bool) {
+	return arch.Regs{}, false
+}
+
+func (x x86) ClauseEntry(memory *mem.Memory, start mem.Addr) (ClauseEntry, bool) {
 	return clauseThatSaves(arch.RSP, x.cpu, memory, start)
 }
 
-func (x86) clauseReturn(memory *mem.Memory, regs *arch.Regs, clause clauseEntry, _ int) (pc, sp mem.Addr, ok bool) {
+func (x86) ClauseReturn(memory *mem.Memory, regs *arch.Regs, clause ClauseEntry, _ int) (pc, sp mem.Addr, ok bool) {
 	base, known := regs.Get(clause.base)
 	slot := base.Add(clause.offset)
 	// A clause that has ended left a stack pointer below the frame's, and one that never ran left anything.
@@ -113,24 +122,24 @@ func (x86) clauseReturn(memory *mem.Memory, regs *arch.Regs, clause clauseEntry,
 	return pc, entry.Add(word), ok
 }
 
-// earlierFault needs no context: the call that the handler faked preserves the registers that the frame needs.
-func (x x86) earlierFault(memory *mem.Memory, caller *arch.Regs, _ mem.Range) (arch.Regs, bool) {
+// EarlierFault needs no context: the call that the handler faked preserves the registers that the frame needs.
+func (x x86) EarlierFault(memory *mem.Memory, caller *arch.Regs, _ mem.Range) (arch.Regs, bool) {
 	_, isReturn, err := x.cpu.CallBefore(memory, caller.PC)
 	return *caller, !isReturn && err == nil
 }
 
-// redirection knows three ways in which Mono fakes a call from the interrupted instruction. After a
+// Redirection knows three ways in which Mono fakes a call from the interrupted instruction. After a
 // fault it makes room for a copy of the context, or in 6.12 keeps that in the thread's data. After
 // other signals it keeps the context there too, and only skips the red zone.
-func (x x86) redirection(memory *mem.Memory, caller *arch.Regs, threadData mem.Slots) (redirection, bool) {
+func (x x86) Redirection(memory *mem.Memory, caller *arch.Regs, threadData mem.Slots) (Redirection, bool) {
 	const copyOffset = 4 * word
-	const room = (copyOffset + x86ContextSize + x86RedZone + 15) &^ 15
+	const room = (copyOffset + X86ContextSize + x86RedZone + 15) &^ 15
 	sp, _ := caller.Get(arch.RSP)
-	found := redirection{afterFault: true, resumeSP: sp.Add(-word)}
+	found := Redirection{AfterFault: true, ResumeSP: sp.Add(-word)}
 	try := func(data mem.Slots, resumesAt func(interruptedSP mem.Addr) mem.Addr) bool {
 		regs, ok := x.context(data)
 		interruptedSP, _ := regs.Get(arch.RSP)
-		found.interrupted = regs
+		found.Interrupted = regs
 		return ok && regs.PC == caller.PC && resumesAt(interruptedSP) == sp
 	}
 	copied := sp.Add(copyOffset)
@@ -149,16 +158,16 @@ func (x x86) redirection(memory *mem.Memory, caller *arch.Regs, threadData mem.S
 			return found, true
 		}
 		if try(data, func(sp mem.Addr) mem.Addr { return sp.Add(-x86RedZone).AlignUp(16) }) {
-			found.afterFault = false
+			found.AfterFault = false
 			return found, true
 		}
 	}
-	return redirection{}, false
+	return Redirection{}, false
 }
 
-// lastManagedFrame reads a link to the previous record, and then the frame and stack pointers as they
+// LastManagedFrame reads a link to the previous record, and then the frame and stack pointers as they
 // were at the call. A trampoline's record, which is tagged in its link, points to a whole context.
-func (x x86) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Regs, ok bool) {
+func (x x86) LastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Regs, ok bool) {
 	const fromTrampoline = 4
 	r := memory.Reader()
 	if r.Ptr(record)&fromTrampoline != 0 {
@@ -174,7 +183,7 @@ func (x x86) lastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Re
 	return regs, r.Err() == nil
 }
 
-func (x86) futex(regs *arch.Regs) (word mem.Addr, timed bool) {
+func (x86) Futex(regs *arch.Regs) (word mem.Addr, timed bool) {
 	word, _ = regs.Get(arch.RDI)
 	timeout, _ := regs.Get(arch.R10)
 	return word, timeout != 0

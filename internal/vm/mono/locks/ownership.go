@@ -1,4 +1,4 @@
-package mono
+package locks
 
 import (
 	"slices"
@@ -8,7 +8,10 @@ import (
 	"corewalk/internal/lang/csharp"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm/mono/callstack"
+	"corewalk/internal/vm/mono/engine"
 	"corewalk/internal/vm/mono/names"
+	"corewalk/internal/vm/mono/threads"
 )
 
 // A monitor names its owner by a small number, which Mono gives to a new thread once the owner has ended.
@@ -26,19 +29,19 @@ const (
 )
 
 // entryBy says whether the thread that has a monitor's number has entered the monitor.
-func (s *Snapshot) entryBy(t *thread, frames []unwind.Frame, m *monitor) entry {
+func (rd *reading) entryBy(t *threads.Thread, frames []unwind.Frame, m *monitor) entry {
 	// The first thread has had its number from the start, and so has the finalizer.
-	if t.TID == s.process.OwnPID || isFinalizer(&t.Thread) || s.mayBeReleasing(t, frames, m) {
+	if t.TID == rd.Process.OwnPID || threads.IsFinalizer(&t.Thread) || rd.mayBeReleasing(t, frames, m) {
 		return enters
 	}
 	found, ownCode := entersNone, false
 	for i := range frames {
-		at := siteOf(&frames[i])
+		at := callstack.SiteOf(&frames[i])
 		if at == nil {
 			continue
 		}
-		method, err := at.unit.Method()
-		class, _ := methodOf(&frames[i])
+		method, err := at.Unit.Method()
+		class, _ := callstack.MethodOf(&frames[i])
 		switch {
 		case err != nil:
 			found = max(found, entryUnread)
@@ -55,7 +58,7 @@ func (s *Snapshot) entryBy(t *thread, frames []unwind.Frame, m *monitor) entry {
 			found = max(found, entryUpTo(at, method.Token))
 		}
 	}
-	if found == entryUnread && s.process.Kind == model.TargetPack { // those of the first release hold no such code
+	if found == entryUnread && rd.Process.Kind == model.TargetPack { // those of the first release hold no such code
 		return enters
 	}
 	return max(found, entryIf(!ownCode, mayEnter))
@@ -70,16 +73,16 @@ func entryIf(applies bool, e entry) entry {
 
 // mayBeReleasing reports whether a frame points to the object, and may be on its way to release it: the
 // thread is running, or the frame has a finally clause that is not known to release another.
-func (s *Snapshot) mayBeReleasing(t *thread, frames []unwind.Frame, m *monitor) bool {
-	_, asleep := s.waitOf(frames)
-	settled := asleep && (t.state&stateWaiting != 0 || s.suspendState(t) == stateBlocking)
-	for i := range frames[:min(len(frames), maxScannedFrames)] {
-		at := siteOf(&frames[i])
-		if at == nil || !slices.Contains(s.pointersOf(frames, i), m.object) {
+func (rd *reading) mayBeReleasing(t *threads.Thread, frames []unwind.Frame, m *monitor) bool {
+	_, asleep := rd.waitOf(frames)
+	settled := asleep && (t.Waiting || t.SuspendState(rd.Memory) == threads.Blocking)
+	for i := range frames[:min(len(frames), engine.MaxScannedFrames)] {
+		at := callstack.SiteOf(&frames[i])
+		if at == nil || !slices.Contains(callstack.ObjectWords(rd.Engine, frames, i), m.object) {
 			continue
 		}
-		_, clauses := at.lockedLocals()
-		if !settled || max(len(at.unit.FinallyAt(at.pc)), len(clauses)) > len(s.toRelease(&frames[i])) {
+		_, clauses := lockedLocals(at)
+		if !settled || max(len(at.Unit.FinallyAt(at.PC)), len(clauses)) > len(rd.toRelease(&frames[i])) {
 			return true
 		}
 	}
@@ -87,12 +90,12 @@ func (s *Snapshot) mayBeReleasing(t *thread, frames []unwind.Frame, m *monitor) 
 }
 
 // entryUpTo is the entry of what a frame's method has run. What follows its place can have run only in a loop.
-func entryUpTo(at *site, method cil.Token) entry {
-	metadata := at.unit.Metadata()
+func entryUpTo(at *callstack.Site, method cil.Token) entry {
+	metadata := at.Unit.Metadata()
 	if metadata == nil {
 		return entryUnread
 	}
-	offset, known := at.ilOffset()
+	offset, known := at.Unit.ILOffset(at.PC)
 	search := entrySearch{metadata: metadata, seen: map[cil.Token]bool{method: true}}
 	return search.inMethod(method, func(in cil.Instruction) bool { return !known || in.Offset <= offset })
 }

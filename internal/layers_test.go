@@ -42,7 +42,7 @@ var layers = [][]string{
 var narrowed = map[string][]string{
 	"analysis": {"guard", "prefix", "mem", "arch", "model", "lang", "heap"},
 	"report":   {"mem", "model"},
-	"render":   {"model", "report", "lang"},
+	"render":   {"model", "report"},
 }
 
 // place returns the deepest subtree that holds a package, and its row; or -1 for a package in none.

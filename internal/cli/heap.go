@@ -94,7 +94,7 @@ by the way in which they are held, and show a path for each group. The package m
   corewalk heap path core.4711 com.acme.Order
   corewalk heap path core.4711 'byte[]' --top 10`,
 	}
-	const mostPaths = 1000
+	const maxPaths = 1000
 	top := cmd.Flags().Uint16("top", 5, "show at most `N` paths for a class; 0 shows up to 1,000")
 	var query inspect.PathQuery
 	return question[*report.HeapPath]{
@@ -106,7 +106,7 @@ by the way in which they are held, and show a path for each group. The package m
 			return err
 		},
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapPath, error) {
-			query.Limit = limitOf(*top, mostPaths)
+			query.Limit = limitOf(*top, maxPaths)
 			return target.HeapPath(ctx, query)
 		},
 		asText: (*text.Printer).HeapPath,

@@ -51,9 +51,9 @@ optional +OFFSET. For -, addresses are read from standard input.`,
 			if min(options.Depth, options.Elements, options.Characters) < 0 {
 				return errors.New("--depth, --elements and --characters can't be negative")
 			}
-			const mostBytes, mostInstructions = 1 << 20, 10_000
-			if min(options.Bytes, options.Instructions) < 0 || options.Bytes > mostBytes || options.Instructions > mostInstructions {
-				return fmt.Errorf("--bytes goes from 0 to %d, and --instructions to %d", mostBytes, mostInstructions)
+			const maxBytes, maxInstructions = 1 << 20, 10_000
+			if min(options.Bytes, options.Instructions) < 0 || options.Bytes > maxBytes || options.Instructions > maxInstructions {
+				return fmt.Errorf("--bytes goes from 0 to %d, and --instructions to %d", maxBytes, maxInstructions)
 			}
 			options.AllRaw = cmd.Flags().Changed("bytes")
 			if slices.Contains(operands, "-") { // a long list is for looking names up

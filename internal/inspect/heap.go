@@ -51,25 +51,31 @@ func (t *Target) readGraph(ctx context.Context) (graph *heapgraph.Graph, _ []mod
 
 // HeapLeaks finds up to limit suspects, which retain most of the heap.
 func (t *Target) HeapLeaks(ctx context.Context, limit int) (*report.HeapLeaks, error) {
-	graph, gaps, err := t.readGraph(ctx)
+	graph, leaks, err := t.findLeaks(ctx, limit)
 	if err != nil {
 		return nil, withFix(err)
 	}
-	answer, _, err := t.findLeaks(ctx, graph, gaps, limit)
-	return answer, err
+	return t.reportLeaks(graph, leaks), nil
 }
 
-// findLeaks also returns the answer's gaps: those of the graph, and its own.
-func (t *Target) findLeaks(ctx context.Context, graph *heapgraph.Graph, gaps []model.Gap, limit int) (*report.HeapLeaks, []model.Gap, error) {
-	leaks, err := graph.Leaks(ctx, limit, t.progress)
+// findLeaks adds the gaps of the graph to those of the leaks.
+func (t *Target) findLeaks(ctx context.Context, limit int) (*heapgraph.Graph, *heapgraph.Leaks, error) {
+	graph, gaps, err := t.readGraph(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	gaps = append(gaps, leaks.Gaps...)
+	leaks, err := graph.Leaks(ctx, limit, t.progress)
+	if err == nil {
+		leaks.Gaps = append(gaps, leaks.Gaps...)
+	}
+	return graph, leaks, err
+}
+
+func (t *Target) reportLeaks(graph *heapgraph.Graph, leaks *heapgraph.Leaks) *report.HeapLeaks {
 	return &report.HeapLeaks{
-		Header: report.NewHeader(gaps), Target: t.info(), Heap: report.HeapSummary(graph.Summary),
+		Header: report.NewHeader(leaks.Gaps), Target: t.info(), Heap: report.HeapSummary(graph.Summary),
 		Reachable: report.Amount(leaks.Reachable), Suspects: report.Each(leaks.Suspects, reportSuspect),
-	}, gaps, nil
+	}
 }
 
 // PathQuery names the objects of a class or, if Class is empty, the object that holds Address.
@@ -121,7 +127,7 @@ func DiffHeaps(before, after *HeapCensus) *report.HeapDiff {
 }
 
 func reportClassCount(c heapgraph.ClassCount) report.ClassCount {
-	return report.ClassCount{Name: c.Name, Count: c.Count, Bytes: c.Bytes}
+	return report.ClassCount{Name: c.Name, Display: c.Display, Count: c.Count, Bytes: c.Bytes}
 }
 
 func reportClassChange(c heapgraph.ClassChange) report.ClassChange {
@@ -130,13 +136,14 @@ func reportClassChange(c heapgraph.ClassChange) report.ClassChange {
 
 func reportSuspect(s heapgraph.Suspect) report.Suspect {
 	return report.Suspect{
-		Class: s.Class.Name, Address: s.Address, Count: s.Count, Retained: s.Retained.Bytes, Objects: s.Retained.Count,
+		Class: s.Class.Name, Display: s.Class.Display, Address: s.Address, Count: s.Count,
+		Retained: s.Retained.Bytes, Objects: s.Retained.Count, Dominant: s.Dominant,
 		Path: reportPath(s.Path), Contents: report.Each(s.Contents, reportClassCount), Loaders: report.Each(s.Loaders, reportClassCount),
 	}
 }
 
 func reportPathGroup(g heapgraph.PathGroup) report.Holding {
-	return report.Holding{Class: g.Class.Name, Address: g.Address, Amount: report.Amount(g.Amount), Path: reportPath(g.Path), Roots: g.Roots}
+	return report.Holding{Class: g.Class.Name, Display: g.Class.Display, Address: g.Address, Amount: report.Amount(g.Amount), Path: reportPath(g.Path), Roots: g.Roots}
 }
 
 func reportPath(path heapgraph.Path) []string {

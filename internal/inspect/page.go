@@ -26,14 +26,13 @@ func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) 
 	if page.Modules, err = t.Modules(ctx); err != nil || !withHeap {
 		return page, err
 	}
-	graph, gaps, err := t.readGraph(ctx)
-	if err == nil {
-		page.Classes = report.Each(graph.Classes, reportClassCount)
-		page.Leaks, gaps, err = t.findLeaks(ctx, graph, gaps, pageSuspects)
-	}
+	graph, leaks, err := t.findLeaks(ctx, pageSuspects)
 	if err != nil {
-		gaps = []model.Gap{{What: "the heap", Why: err}}
+		page.Triage.AddGaps([]model.Gap{{What: "the heap", Why: err}})
+		return page, ctx.Err()
 	}
-	page.Triage.AddGaps(gaps)
+	page.Classes, page.Leaks = report.Each(graph.Classes, reportClassCount), t.reportLeaks(graph, leaks)
+	page.Triage.Verdict.Health = leaks.Health(page.Triage.Verdict.Health)
+	page.Triage.AddGaps(leaks.Gaps)
 	return page, ctx.Err()
 }

@@ -22,9 +22,11 @@ type Amount struct {
 
 // ClassCount is the objects of one class. Classes of different loaders can have one name.
 type ClassCount struct {
-	Name  string `json:"name"`
-	Count int64  `json:"count"`
-	Bytes int64  `json:"bytes"`
+	Name string `json:"name"`
+	// Display is the name as a programmer writes it, such as "byte[]" for "[B". Text and the page show it.
+	Display string `json:"-"`
+	Count   int64  `json:"count"`
+	Bytes   int64  `json:"bytes"`
 }
 
 // HeapClasses is the answer of heap classes.
@@ -47,15 +49,18 @@ type HeapLeaks struct {
 	Suspects []Suspect `json:"suspects"`
 }
 
-// Suspect is an object in which much of the heap has piled up, or many of one class that are large together.
+// Suspect is an object that retains much of the heap, or many of one class that do so together.
 type Suspect struct {
-	Class string `json:"class"`
+	Class   string `json:"class"`
+	Display string `json:"-"`
 	// Address and Path are those of one of the Count objects.
 	Address Addr  `json:"address"`
 	Count   int64 `json:"count"`
 	// Retained is the bytes that would be freed with it, its own included, and Objects their number.
 	Retained int64 `json:"retained"`
 	Objects  int64 `json:"objects"`
+	// Dominant says that it retains more than half of all that is reachable.
+	Dominant bool `json:"dominant,omitempty"`
 	// Path is a shortest one: a root, and then each field or element on the way.
 	Path []string `json:"path"`
 	// Contents has the largest classes of what it retains.
@@ -76,9 +81,10 @@ type HeapPath struct {
 	Unreachable Amount `json:"unreachable,omitzero"`
 }
 
-// Holding is the objects that like roots hold through the same fields, with the path to one of them.
+// Holding is the objects that roots of one kind hold through the same fields, with the path to one of them.
 type Holding struct {
 	Class   string `json:"class"`
+	Display string `json:"-"`
 	Address Addr   `json:"address"`
 	Amount
 	Path []string `json:"path"`

@@ -2,6 +2,7 @@ package heapgraph
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -21,18 +22,17 @@ func (g *Graph) classesNamed(name string) ([]bool, error) {
 		func(full string) bool { return strings.HasSuffix(loose(full), loose(name)) },
 	} {
 		wanted := make([]bool, len(g.classes))
-		var names []string
+		found := map[string]string{} // Display by Name
 		for id, class := range g.classes {
 			if present[class.Name] && (matches(class.Name) || matches(class.Display)) {
-				wanted[id], names = true, append(names, class.Name)
+				wanted[id], found[class.Name] = true, class.Display
 			}
 		}
-		slices.Sort(names)
-		if names = slices.Compact(names); len(names) == 1 {
+		if names := slices.Sorted(maps.Values(found)); len(names) == 1 {
 			return wanted, nil
 		} else if len(names) > 1 {
-			const most = 5
-			return nil, fmt.Errorf("%q fits %d classes, such as %s: give the whole name", name, len(names), strings.Join(names[:min(len(names), most)], ", "))
+			const maxNames = 5
+			return nil, fmt.Errorf("%q fits %d classes, such as %s: give the whole name", name, len(names), strings.Join(names[:min(len(names), maxNames)], ", "))
 		}
 	}
 	return nil, fmt.Errorf("the heap has no objects of a class %q; `corewalk heap classes` lists the classes", name)

@@ -440,3 +440,16 @@ func stepNames(path Path) (names []string) {
 	}
 	return names
 }
+
+func TestSuspectWithMostOfTheHeapIsDominant(t *testing.T) {
+	for items, want := range map[int]model.Health{600: model.HealthGood, 601: model.HealthWarning} {
+		var s sketch
+		leaks := leaksOf(t, s.graph(t, s.list(items), s.list(600)))
+		if leaks.Suspects[0].Dominant != (want == model.HealthWarning) || leaks.Suspects[1].Dominant || leaks.Health(model.HealthGood) != want {
+			t.Errorf("%d items beside 600 give %+v", items, leaks.Suspects)
+		}
+		if got := leaks.Health(model.HealthAlarm); got != model.HealthAlarm {
+			t.Errorf("the heap turns an alarm into %v", got)
+		}
+	}
+}

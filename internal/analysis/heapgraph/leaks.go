@@ -41,8 +41,18 @@ type Suspect struct {
 	Path    Path
 	// Retained is what would be freed with them.
 	Retained heap.Amount
+	// Dominant says that this is more than half of all that is reachable.
+	Dominant bool
 	// Contents has the largest classes of what is retained, and Loaders the class loaders among it.
 	Contents, Loaders []ClassCount
+}
+
+// Health returns the health of a process with this heap, given what its threads show.
+func (l *Leaks) Health(ofThreads model.Health) model.Health {
+	if ofThreads == model.HealthGood && len(l.Suspects) > 0 && l.Suspects[0].Dominant {
+		return model.HealthWarning
+	}
+	return ofThreads
 }
 
 // candidate is an object, or a group of objects of one class.
@@ -69,7 +79,9 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 	}
 	var examples []node
 	for i, contents := range g.contents(tree, suspects) {
-		leaks.Suspects = append(leaks.Suspects, g.describe(suspects[i], contents))
+		suspect := g.describe(suspects[i], contents)
+		suspect.Dominant = 2*suspect.Retained.Bytes > leaks.Reachable.Bytes
+		leaks.Suspects = append(leaks.Suspects, suspect)
 		examples = append(examples, suspects[i].example)
 	}
 	runtime.GC()

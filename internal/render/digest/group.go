@@ -2,13 +2,9 @@
 package digest
 
 import (
+	"cmp"
 	"encoding/binary"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"corewalk/internal/model"
 	"corewalk/internal/report"
@@ -28,6 +24,30 @@ type Group struct {
 // First returns the thread that stands for the group.
 func (g *Group) First() *report.Thread { return g.Threads[0] }
 
+// Single returns the group of one thread.
+func Single(thread *report.Thread) *Group { return &Group{Threads: []*report.Thread{thread}} }
+
+// ThreadsOf lists the threads of groups.
+func ThreadsOf(groups []*Group) (threads []*report.Thread) {
+	for _, group := range groups {
+		threads = append(threads, group.Threads...)
+	}
+	return threads
+}
+
+// Partition splits items by key. The parts come in the order of their first items.
+func Partition[Item any, Key comparable](items []Item, keyOf func(Item) Key) (parts [][]Item) {
+	indexes := map[Key]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, known := indexes[key]; !known {
+			indexes[key], parts = len(parts), append(parts, nil)
+		}
+		parts[indexes[key]] = append(parts[indexes[key]], item)
+	}
+	return parts
+}
+
 // place is what a reader compares of two frames.
 type place struct {
 	class, function, signature, module, file, signal string
@@ -35,10 +55,10 @@ type place struct {
 	unnamed                                          report.Addr
 }
 
-// places numbers the places that it has seen.
-type places map[place]int32
+// placeNumbers numbers the places that it has seen.
+type placeNumbers map[place]int32
 
-func (seen places) number(f *report.Frame) int32 {
+func (seen placeNumbers) number(f *report.Frame) int32 {
 	at := place{class: f.Class, function: f.Function, signature: f.Signature, module: f.Module, file: f.File, signal: f.Signal, line: f.Line}
 	if f.Function == "" {
 		at.unnamed = f.PC
@@ -55,7 +75,7 @@ func (seen places) number(f *report.Frame) int32 {
 func hasOwnValues(f *report.Frame) bool { return f.AtFault || len(f.Locals) > 0 }
 
 // stackKey returns equal keys for stacks that read the same, and none for a stack that must stand alone.
-func (seen places) stackKey(frames []report.Frame) string {
+func (seen placeNumbers) stackKey(frames []report.Frame) string {
 	key := make([]byte, 1, 1+4*len(frames))
 	for i := range frames {
 		if hasOwnValues(&frames[i]) {
@@ -104,7 +124,7 @@ func groupsBy(threads []report.Thread, shown func(*report.Thread) []report.Frame
 		virtual, internal, inKernel, still bool
 	}
 	var groups []*Group
-	seen, stackKeys, byKey := places{}, map[StackID]string{}, map[groupKey]*Group{}
+	seen, stackKeys, byKey := placeNumbers{}, map[StackID]string{}, map[groupKey]*Group{}
 	for i := range threads {
 		thread := &threads[i]
 		frames := shown(thread)
@@ -150,81 +170,26 @@ func sameTiers(a, b []report.Frame) bool {
 	return true
 }
 
-// Names sums up the names of threads, such as `"worker-*", "main"`. It is empty if none has a name.
-func Names(threads []*report.Thread) string {
-	const most = 3
-	var shapes []string
-	patterns := map[string][]string{}
-	for _, thread := range threads {
-		if thread.Name == "" {
-			continue
-		}
-		parts := splitNumbers(thread.Name)
-		shape := shapeOf(parts)
-		pattern, ok := patterns[shape]
-		if !ok {
-			shapes, patterns[shape] = append(shapes, shape), parts
-		}
-		for i := range pattern {
-			if pattern[i] != parts[i] {
-				pattern[i] = "*"
-			}
+// SortByInterest puts first the groups that a reader looks for: a crash, the threads that block others,
+// the program's threads from running to waiting, and last the runtime's own.
+func SortByInterest(groups []*Group) {
+	ranks := make(map[*Group]int, len(groups))
+	for _, group := range groups {
+		first := group.First()
+		urgency := slices.Index([]bool{first.Activity == model.ActivityRunning, first.Activity == model.ActivityBlocked, first.Activity.Waits(), true}, true)
+		switch {
+		case first.FrameAtFault() >= 0:
+			ranks[group] = -2
+		case group.BlocksOthers:
+			ranks[group] = -1
+		case first.ForRuntime:
+			ranks[group] = 4 + urgency
+		default:
+			ranks[group] = urgency
 		}
 	}
-	var names []string
-	for _, shape := range shapes[:min(len(shapes), most)] {
-		names = append(names, `"`+strings.Join(patterns[shape], "")+`"`)
-	}
-	if len(shapes) > most {
-		return strings.Join(names, ", ") + " and " + strconv.Itoa(len(shapes)-most) + " more"
-	}
-	return strings.Join(names, ", ")
+	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(ranks[a], ranks[b]) })
 }
 
-// splitNumbers cuts a name into text and numbers by turns. The first part is text, even if empty.
-func splitNumbers(name string) []string {
-	var parts []string
-	for number := false; name != ""; number = !number {
-		end := strings.IndexFunc(name, func(r rune) bool { return (r < utf8.RuneSelf && unicode.IsDigit(r)) != number })
-		if end < 0 {
-			end = len(name)
-		}
-		parts, name = append(parts, name[:end]), name[end:]
-	}
-	return parts
-}
-
-func shapeOf(parts []string) string {
-	var shape strings.Builder
-	for i, part := range parts {
-		if i%2 == 1 {
-			part = "0"
-		}
-		shape.WriteString(part)
-	}
-	return shape.String()
-}
-
-// Title names threads, such as `8 threads "worker-*"`.
-func Title(threads []*report.Thread) string {
-	if len(threads) == 1 {
-		return threads[0].Label()
-	}
-	noun := "thread"
-	if threads[0].Virtual {
-		noun = "virtual thread"
-	}
-	return strings.TrimSpace(Counted(len(threads), noun) + " " + Names(threads))
-}
-
-// IDs returns the ids that a thread's label does not show.
-func IDs(thread *report.Thread) string {
-	var ids string
-	if (thread.Name != "" || thread.Main) && thread.ID != 0 {
-		ids = fmt.Sprintf(" #%d", thread.ID)
-	}
-	if thread.TID != 0 && (thread.Name != "" || thread.ID != 0) {
-		ids += fmt.Sprintf(" (tid %d)", thread.TID)
-	}
-	return ids
-}
+// LargestFirst orders groups by their number of threads.
+func LargestFirst(a, b *Group) int { return cmp.Compare(len(b.Threads), len(a.Threads)) }

@@ -20,7 +20,7 @@ func HeadingOf(group *Group, view View) Heading {
 	case len(group.Threads) == 1:
 		return Heading{first.Label(), IDs(first), threadFacts(first)}
 	default:
-		return Heading{Title(group.Threads), groupIDs(group.Threads), stateOf(first) + stillness(first)}
+		return Heading{Title(group.Threads), groupIDs(group.Threads), stateOf(first) + movement(first)}
 	}
 }
 
@@ -38,7 +38,7 @@ func threadFacts(thread *report.Thread) string {
 	if thread.Carrying != nil {
 		facts += ", carrying " + thread.Carrying.Label()
 	}
-	facts += stillness(thread)
+	facts += movement(thread)
 	if thread.CPUPercent > 0 {
 		facts += fmt.Sprintf(", %.0f%% CPU", thread.CPUPercent)
 	}
@@ -59,16 +59,16 @@ func stateOf(thread *report.Thread) string {
 
 // groupIDs lists enough ids to go on with --thread.
 func groupIDs(threads []*report.Thread) string {
-	const most = 4
+	const maxIDs = 4
 	var ids []string
-	for _, thread := range threads[:min(len(threads), most)] {
+	for _, thread := range threads[:min(len(threads), maxIDs)] {
 		if thread.TID != 0 {
 			ids = append(ids, strconv.Itoa(thread.TID))
 		} else {
 			ids = append(ids, fmt.Sprintf("#%d", thread.ID))
 		}
 	}
-	if len(threads) > most {
+	if len(threads) > maxIDs {
 		ids = append(ids, "…")
 	}
 	if threads[0].TID == 0 {
@@ -77,7 +77,7 @@ func groupIDs(threads []*report.Thread) string {
 	return " (tids " + strings.Join(ids, ", ") + ")"
 }
 
-func stillness(thread *report.Thread) string {
+func movement(thread *report.Thread) string {
 	if thread.StoodStill() {
 		return ", did not move"
 	}

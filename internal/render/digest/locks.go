@@ -48,7 +48,7 @@ func LockLine(lock *report.FrameLock, grouped bool) string {
 
 // Awaited says in two parts what a thread waits for, such as "the end" and `of "saver"`.
 func Awaited(lock report.LockID, owner report.ThreadRef) (what, whose string) {
-	switch lock.Kind { //nolint:exhaustive // the others are held
+	switch lock.Kind {
 	case model.LockThread:
 		return "the end", "of " + Owner(owner)
 	case model.LockFinalizers:
@@ -62,7 +62,7 @@ func Awaited(lock report.LockID, owner report.ThreadRef) (what, whose string) {
 type CycleStep struct{ Thread, What, Whose string }
 
 // Steps spells out a deadlock.
-func (Overview) Steps(cycle report.Deadlock) []CycleStep {
+func Steps(cycle report.Deadlock) []CycleStep {
 	steps := make([]CycleStep, len(cycle.Locks))
 	for i, lock := range cycle.Locks {
 		steps[i].Thread = cycle.Thread(i).Label()

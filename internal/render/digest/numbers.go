@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"corewalk/internal/report"
 )
 
 // Count spells a number with thousands separators.
@@ -54,4 +56,17 @@ func Duration(seconds float64) string {
 	default:
 		return fmt.Sprintf("%d d %d h", d/day, d%day/time.Hour)
 	}
+}
+
+// Total adds up the objects of classes.
+func Total(classes []report.ClassCount) (total report.Amount) {
+	for _, class := range classes {
+		total.Count, total.Bytes = total.Count+class.Count, total.Bytes+class.Bytes
+	}
+	return total
+}
+
+// KeepsLoaders begins the sentence on the class loaders that a suspect retains. Their class's name ends it.
+func KeepsLoaders(loaders report.ClassCount) string {
+	return "It keeps " + Counted(loaders.Count, "class loader") + " alive, and so their classes: "
 }

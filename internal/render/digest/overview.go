@@ -11,12 +11,12 @@ import (
 
 // An overview fits on a screen or two. These bound what it shows.
 const (
-	MostCycles       = 5
-	MostRowsAtFault  = 60
-	mostRowsOfOthers = 16
-	mostBusyThreads  = 5
-	mostOtherStacks  = 4
-	mostSummaryLines = 12
+	MaxCycles       = 5
+	MaxRowsAtFault  = 60
+	maxRowsOfOthers = 16
+	maxBusyThreads  = 5
+	maxOtherStacks  = 4
+	maxSummaryLines = 12
 	// cpuStep is the difference in the share of a CPU that changes the order of threads.
 	cpuStep = 10
 )
@@ -31,7 +31,7 @@ type Overview struct {
 	Busy []*report.Thread
 	// Likely stands in where there is no culprit: the stacks that most often explain a hang.
 	Likely []Excerpt
-	Others []Doing
+	Others []Summary
 }
 
 // Excerpt is a group, and how much of its stack to show.
@@ -40,20 +40,20 @@ type Excerpt struct {
 	View  View
 }
 
-// Doing is a line for the threads that stand at one place.
-type Doing struct {
-	Who, What string
+// Summary is one line about the threads that stand at one place.
+type Summary struct {
+	Threads, Activity string
 	// Idle marks the line of the runtime's own threads that were seen waiting for work.
 	Idle bool
 }
 
 // OverviewOf picks the threads that matter, and sums up the rest.
 func OverviewOf(answer *report.Triage) Overview {
-	overview := Overview{Cycles: answer.Deadlocks[:min(len(answer.Deadlocks), MostCycles)], Busy: busyThreads(answer.Threads)}
+	overview := Overview{Cycles: answer.Deadlocks[:min(len(answer.Deadlocks), MaxCycles)], Busy: busyThreads(answer.Threads)}
 	culprits, rest := Culprits(answer)
 	for _, thread := range culprits {
-		view := View{Brief: true, Most: max(MostRowsAtFault/len(culprits), mostRowsOfOthers), Thrown: len(answer.Verdict.Thrown) > 0}
-		overview.Culprits = append(overview.Culprits, Excerpt{&Group{Threads: []*report.Thread{thread}}, view})
+		view := View{Brief: true, MaxRows: max(MaxRowsAtFault/len(culprits), maxRowsOfOthers), Thrown: len(answer.Verdict.Thrown) > 0}
+		overview.Culprits = append(overview.Culprits, Excerpt{Single(thread), view})
 	}
 	groups := BriefGroups(rest)
 	SortByInterest(groups)
@@ -71,7 +71,7 @@ func busyThreads(threads []report.Thread) (busy []*report.Thread) {
 		}
 	}
 	slices.SortStableFunc(busy, func(a, b *report.Thread) int { return cmp.Compare(b.CPUPercent, a.CPUPercent) })
-	return busy[:min(len(busy), mostBusyThreads)]
+	return busy[:min(len(busy), maxBusyThreads)]
 }
 
 // likelyThreads shows the first few suspects, those that await a result last, and failing any the main thread.
@@ -89,14 +89,14 @@ func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Grou
 			active = append(active, group)
 		}
 	}
-	slices.SortStableFunc(awaiting, func(a, b *Group) int { return cmp.Compare(len(b.Threads), len(a.Threads)) })
+	slices.SortStableFunc(awaiting, LargestFirst)
 	likely := slices.Concat(active, awaiting)
-	likely = likely[:min(len(likely), mostOtherStacks)]
+	likely = likely[:min(len(likely), maxOtherStacks)]
 	if main := mainGroup(groups, pid); main != nil && len(likely) == 0 {
 		likely = append(likely, main)
 	}
 	for _, group := range likely {
-		excerpts = append(excerpts, Excerpt{group, View{Brief: true, Most: mostRowsOfOthers}})
+		excerpts = append(excerpts, Excerpt{group, View{Brief: true, MaxRows: maxRowsOfOthers}})
 	}
 	return excerpts, slices.DeleteFunc(groups, func(group *Group) bool { return slices.Contains(likely, group) })
 }
@@ -122,54 +122,51 @@ func mainGroup(groups []*Group, pid int) (main *Group) {
 }
 
 // otherThreads returns a line for each place at which threads stand, and one for the runtime's idle threads.
-func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Doing) {
-	var doings []string
-	idle, byDoing := 0, map[string][]*report.Thread{}
-	for _, group := range groups {
-		first := group.First()
-		if first.Duty == model.DutyIdle {
-			idle += len(group.Threads)
-			continue
-		}
-		doing := doingOf(first)
-		if byDoing[doing] == nil {
-			doings = append(doings, doing)
-		}
-		byDoing[doing] = append(byDoing[doing], group.Threads...)
-	}
-	if len(doings) > mostSummaryLines { // what most threads do must not fall off the end
-		slices.SortStableFunc(doings, func(a, b string) int { return cmp.Compare(len(byDoing[b]), len(byDoing[a])) })
-	}
-	more := 0
-	for i, doing := range doings {
-		if i < mostSummaryLines {
-			lines = append(lines, Doing{Who: Title(byDoing[doing]), What: doing})
+func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Summary) {
+	var idle, more int
+	var places [][]*report.Thread
+	for _, same := range Partition(groups, func(group *Group) string { return summaryOf(group.First()) }) {
+		if threads := ThreadsOf(same); threads[0].Duty == model.DutyIdle {
+			idle = len(threads)
 		} else {
-			more += len(byDoing[doing])
+			places = append(places, threads)
+		}
+	}
+	if len(places) > maxSummaryLines { // what most threads do must not fall off the end
+		slices.SortStableFunc(places, func(a, b []*report.Thread) int { return cmp.Compare(len(b), len(a)) })
+	}
+	for i, threads := range places {
+		if i < maxSummaryLines {
+			lines = append(lines, Summary{Threads: Title(threads), Activity: summaryOf(threads[0])})
+		} else {
+			more += len(threads)
 		}
 	}
 	if more > 0 {
-		lines = append(lines, Doing{Who: Counted(more, "more thread"), What: "elsewhere"})
+		lines = append(lines, Summary{Threads: Counted(more, "more thread"), Activity: "elsewhere"})
 	}
 	if idle > 0 {
-		lines = append(lines, Doing{Who: Counted(idle, runtime.Noun+" thread"), What: "idle", Idle: true})
+		lines = append(lines, Summary{Threads: Counted(idle, runtime.Noun+" thread"), Activity: "idle", Idle: true})
 	}
 	return lines
 }
 
-// doingOf returns such as `blocked by "main" in Shop.sell (Shop.java:12)`.
-func doingOf(thread *report.Thread) string {
+// summaryOf returns such as `blocked by "main" in Shop.sell (Shop.java:12)`.
+func summaryOf(thread *report.Thread) string {
+	if thread.Duty == model.DutyIdle {
+		return "idle"
+	}
 	if thread.Carrying != nil {
 		return "carrying virtual threads"
 	}
-	doing := placeOf(thread)
+	summary := placeOf(thread)
 	if duty := dutyOf(thread); duty != "" {
-		doing = duty + ", " + doing
+		summary = duty + ", " + summary
 	}
 	if !thread.Complete && len(thread.Frames) > 0 {
-		doing += "; the rest of the stack is lost"
+		summary += "; the rest of the stack is lost"
 	}
-	return doing
+	return summary
 }
 
 func placeOf(thread *report.Thread) string {

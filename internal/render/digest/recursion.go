@@ -3,10 +3,10 @@ package digest
 import "corewalk/internal/report"
 
 const (
-	// longestCycle is the most frames that one turn of a recursion may have and still be folded.
-	longestCycle = 128
-	// fewestFolded is the fewest frames that are worth a line saying that they are left out.
-	fewestFolded = 4
+	// maxCycle is the most frames that one turn of a recursion may have and still be folded.
+	maxCycle = 128
+	// minFolded is the fewest frames that are worth a line saying that they are left out.
+	minFolded = 4
 )
 
 // Run is Length frames from Start, which occur Times times in a row.
@@ -19,7 +19,7 @@ func (r Run) End() int { return r.Start + r.Length*r.Times }
 
 // Runs cuts a stack into runs, so that recursion can be shown once. It takes time linear in the depth.
 func Runs(frames []report.Frame) []Run {
-	seen, numbers := places{}, make([]int32, len(frames))
+	seen, numbers := placeNumbers{}, make([]int32, len(frames))
 	for i := range frames {
 		if numbers[i] = seen.number(&frames[i]); hasOwnValues(&frames[i]) || blocksOthers(&frames[i]) {
 			numbers[i] = int32(-1 - i)
@@ -31,17 +31,17 @@ func Runs(frames []report.Frame) []Run {
 func runsOf(numbers []int32) []Run {
 	var runs []Run
 	// For each cycle length, how far every frame is known to equal the one a cycle later. These only grow.
-	var matched [longestCycle + 1]int
+	var matched [maxCycle + 1]int
 	for at := 0; at < len(numbers); {
 		best := Run{Start: at, Length: 1, Times: 1}
-		for length := 1; length <= min(longestCycle, (len(numbers)-at)/2); length++ {
+		for length := 1; length <= min(maxCycle, (len(numbers)-at)/2); length++ {
 			end := max(matched[length], at)
 			for end+length < len(numbers) && numbers[end] == numbers[end+length] {
 				end++
 			}
 			matched[length] = end
 			run := Run{Start: at, Length: length, Times: 1 + (end-at)/length}
-			if run.Times >= 3 && length*(run.Times-1) >= fewestFolded && run.End() > best.End() {
+			if run.Times >= 3 && length*(run.Times-1) >= minFolded && run.End() > best.End() {
 				best = run
 			}
 		}

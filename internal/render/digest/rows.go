@@ -13,8 +13,8 @@ type View struct {
 	// Brief leaves out frames that are the same in every program: those that report a crash, those in
 	// which the runtime makes a thread wait, and those in which it started the thread.
 	Brief bool
-	// Most, if set, is the number of rows past which the middle of the stack is left out.
-	Most int
+	// MaxRows, if set, is the number of rows past which the middle of the stack is left out.
+	MaxRows int
 	// Thrown says that the frames are those that an exception came through, and no longer on the stack.
 	Thrown bool
 	// NoTiers leaves out how each method was compiled.
@@ -53,7 +53,7 @@ func (view View) Rows(thread *report.Thread) []Row {
 	if view.Brief {
 		rows = foldUnnamed(rows, thread.Frames)
 	}
-	rows = shorten(rows, view.Most)
+	rows = shorten(rows, view.MaxRows)
 	if left := len(thread.Frames) - end; left > 0 {
 		rows = append(rows, Row{Frames: left, Remark: "… " + Counted(left, "frame") + " that started the thread"})
 	}
@@ -129,11 +129,11 @@ func recursionRemark(run Run) string {
 }
 
 // shorten keeps the young end of a long stack, and a little of the old end, which tells whose work it is.
-func shorten(rows []Row, most int) []Row {
-	if most == 0 || len(rows) <= most+2 {
+func shorten(rows []Row, limit int) []Row {
+	if limit == 0 || len(rows) <= limit+2 {
 		return rows
 	}
-	head, tail, left := most-most/4, len(rows)-most/4, 0
+	head, tail, left := limit-limit/4, len(rows)-limit/4, 0
 	for _, row := range rows[head:tail] {
 		left += row.Frames
 	}

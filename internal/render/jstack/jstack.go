@@ -121,7 +121,7 @@ func writeFrame(w *bytes.Buffer, frame *report.Frame) {
 // javaState returns the name of a java.lang.Thread.State, with the runtime's detail if it uses those names.
 func javaState(thread *report.Thread) string {
 	state := "RUNNABLE"
-	switch thread.State { //nolint:exhaustive // Java counts the others as runnable
+	switch thread.State { // Java counts the others as runnable
 	case model.StateUnknown:
 		state = "UNKNOWN"
 	case model.StateNew, model.StateBlocked, model.StateWaiting, model.StateTimedWaiting, model.StateTerminated:

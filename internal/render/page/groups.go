@@ -1,9 +1,6 @@
 package page
 
 import (
-	"cmp"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,13 +13,13 @@ import (
 // group is a line in the list of threads. No two read the same: what differs only further down is a variant.
 type group struct {
 	Title string `json:"title"`
-	doing
+	status
 	// Variants come the commonest first.
 	Variants []variant `json:"variants"`
 }
 
-// doing is what a line says beside the names of its threads.
-type doing struct {
+// status is what a line says beside the names of its threads.
+type status struct {
 	State string `json:"state"`
 	// Class is the filter that the group falls under: "crashed", "running", "blocked", "waiting" or "runtime".
 	Class string `json:"class"`
@@ -46,66 +43,47 @@ type member struct {
 	Addresses []report.Addr `json:"addresses,omitempty"`
 }
 
+// addGroups groups threads as triage does, and then joins the groups of one pool that have one status.
 func (d *threadData) addGroups(threads []report.Thread) {
-	lines, lineOf := linesOf(threads), map[*report.Thread]*line{}
-	for _, l := range lines {
-		for _, thread := range l.threads {
-			lineOf[thread] = l
+	brief, indexOf := digest.BriefGroups(threads), map[*report.Thread]int{}
+	digest.SortByInterest(brief)
+	for i, groups := range digest.Partition(brief, poolKeyOf) {
+		members := digest.ThreadsOf(groups)
+		for _, thread := range members {
+			indexOf[thread] = i
 		}
+		d.Groups = append(d.Groups, group{Title: text.Escape(digest.Title(members)), status: statusOf(groups[0])})
 	}
-	for _, same := range digest.Groups(threads) {
-		l := lineOf[same.First()]
-		l.variants = append(l.variants, d.variant(same))
-	}
-	for _, l := range lines {
-		slices.SortStableFunc(l.variants, func(a, b variant) int { return cmp.Compare(len(b.Threads), len(a.Threads)) })
-		d.Groups = append(d.Groups, group{text.Escape(digest.Title(l.threads)), l.doing, l.variants})
+	exact := digest.Groups(threads)
+	slices.SortStableFunc(exact, digest.LargestFirst)
+	for _, same := range exact {
+		owner := &d.Groups[indexOf[same.First()]]
+		owner.Variants = append(owner.Variants, d.variant(same))
 	}
 }
 
-// line is a group in the making.
-type line struct {
-	doing
-	threads  []*report.Thread
-	variants []variant
+type poolKey struct {
+	status
+	names   string
+	virtual bool
 }
 
-var digits = regexp.MustCompile(`[0-9]+`)
-
-// linesOf groups threads as triage does, and then joins the groups of one pool that are doing the same.
-func linesOf(threads []report.Thread) (lines []*line) {
-	type lineKey struct {
-		doing
-		names   string
-		virtual bool
-	}
-	groups, byKey := digest.BriefGroups(threads), map[lineKey]*line{}
-	digest.SortByInterest(groups)
-	for _, alike := range groups {
-		pools := map[string]bool{}
-		for _, thread := range alike.Threads {
-			pools[digits.ReplaceAllString(thread.Name, "*")] = true
-		}
-		key := lineKey{doingOf(alike), strings.Join(slices.Sorted(maps.Keys(pools)), "\n"), alike.First().Virtual}
-		if byKey[key] == nil {
-			byKey[key] = &line{doing: key.doing}
-			lines = append(lines, byKey[key])
-		}
-		byKey[key].threads = append(byKey[key].threads, alike.Threads...)
-	}
-	return lines
+func poolKeyOf(threads *digest.Group) poolKey {
+	names := report.Each(threads.Threads, func(thread *report.Thread) string { return digest.NameShape(thread.Name) })
+	slices.Sort(names)
+	return poolKey{statusOf(threads), strings.Join(slices.Compact(names), "\n"), threads.First().Virtual}
 }
 
-func doingOf(alike *digest.Group) doing {
-	first := alike.First()
+func statusOf(threads *digest.Group) status {
+	first := threads.First()
 	where := digest.Where(first)
 	if blocker := digest.Blocker(first); blocker != nil {
 		where = "by " + blocker.Label() + " " + where
 	}
-	if alike.BlocksOthers {
+	if threads.BlocksOthers {
 		where += "; blocks others"
 	}
-	return doing{State: digest.State(first), Class: classOf(first), Where: text.Escape(where)}
+	return status{State: digest.State(first), Class: classOf(first), Where: text.Escape(where)}
 }
 
 func classOf(thread *report.Thread) string {

@@ -2,9 +2,7 @@ package page
 
 import (
 	"fmt"
-	"slices"
 
-	"corewalk/internal/lang/java"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -13,45 +11,42 @@ import (
 type heapData struct {
 	Summary string       `json:"summary"`
 	Classes []classCount `json:"classes"`
-	// Piles share no object, and together are all that is reachable.
-	Piles []pile `json:"piles"`
+	// Tiles share no object, and together are all that is reachable.
+	Tiles []tile `json:"tiles"`
 }
 
 type classCount struct {
 	Name string `json:"name"`
-	// Alias is the runtime's own spelling of an array's class, such as "[B", which the text output has.
+	// Alias is the runtime's own spelling, such as "[B", where that differs.
 	Alias string `json:"alias,omitempty"`
 	Count int64  `json:"count"`
 	Bytes int64  `json:"bytes"`
 	Size  string `json:"size"`
 }
 
-// pile is a suspect, or what no suspect retains.
-type pile struct {
+// tile is an area of the treemap: a suspect, or what no suspect retains.
+type tile struct {
 	classCount
 	// Path leads from a root to the suspect.
 	Path []string `json:"path,omitempty"`
-	// Contents add up to the pile's bytes.
+	// Contents add up to the tile's bytes.
 	Contents []classCount `json:"contents,omitempty"`
 	// Loaders says which class loaders it keeps alive.
-	Loaders []string `json:"loaders,omitempty"`
+	Loaders  []string `json:"loaders,omitempty"`
+	Dominant bool     `json:"-"`
+	Percent  int64    `json:"-"`
 }
 
 func newClassCount(name string, count, bytes int64) classCount {
-	class := classCount{Name: text.Escape(java.SourceName(name)), Count: count, Bytes: bytes, Size: digest.ByteSize(bytes)}
-	if alias := text.Escape(name); alias != class.Name {
-		class.Alias = alias
-	}
-	return class
+	return classCount{Name: text.Escape(name), Count: count, Bytes: bytes, Size: digest.ByteSize(bytes)}
 }
 
-func classCounts(classes []report.ClassCount) (counts []classCount, total report.Amount) {
-	counts = make([]classCount, len(classes))
-	for i, class := range classes {
-		counts[i] = newClassCount(class.Name, class.Count, class.Bytes)
-		total.Count, total.Bytes = total.Count+class.Count, total.Bytes+class.Bytes
+func classCountOf(class report.ClassCount) classCount {
+	row := newClassCount(class.Display, class.Count, class.Bytes)
+	if class.Name != class.Display {
+		row.Alias = text.Escape(class.Name)
 	}
-	return counts, total
+	return row
 }
 
 func newHeapData(page *report.Page) *heapData {
@@ -59,35 +54,32 @@ func newHeapData(page *report.Page) *heapData {
 		return nil
 	}
 	heap, rest := page.Leaks.Heap, page.Leaks.Reachable
-	d := &heapData{Piles: []pile{}, Summary: fmt.Sprintf("%s in %s, of which %s is reachable.",
+	d := &heapData{Classes: report.Each(page.Classes, classCountOf), Tiles: []tile{}, Summary: fmt.Sprintf("%s in %s, of which %s is reachable.",
 		digest.Counted(heap.Objects, "object"), digest.ByteSize(heap.Bytes), digest.ByteSize(rest.Bytes))}
-	d.Classes, _ = classCounts(page.Classes)
 	for _, suspect := range page.Leaks.Suspects {
-		d.Piles = append(d.Piles, newPile(suspect))
+		d.Tiles = append(d.Tiles, newTile(suspect, page.Leaks.Reachable))
 		rest.Count, rest.Bytes = rest.Count-suspect.Objects, rest.Bytes-suspect.Retained
 	}
 	if rest.Bytes > 0 {
-		d.Piles = append(d.Piles, pile{classCount: newClassCount("everything else", rest.Count, rest.Bytes)})
+		d.Tiles = append(d.Tiles, tile{classCount: newClassCount("everything else", rest.Count, rest.Bytes)})
 	}
 	return d
 }
 
-func newPile(suspect report.Suspect) pile {
-	name := java.SourceName(suspect.Class)
+func newTile(suspect report.Suspect, reachable report.Amount) tile {
+	name := suspect.Display
 	if suspect.Count > 1 {
 		name = digest.Count(suspect.Count) + " × " + name
 	}
-	contents, listed := classCounts(suspect.Contents)
-	if listed.Bytes < suspect.Retained {
-		contents = append(contents, newClassCount("other classes", suspect.Objects-listed.Count, suspect.Retained-listed.Bytes))
+	t := tile{
+		classCount: newClassCount(name, suspect.Objects, suspect.Retained), Path: report.Each(suspect.Path, text.Escape),
+		Contents: report.Each(suspect.Contents, classCountOf), Dominant: suspect.Dominant, Percent: 100 * suspect.Retained / max(reachable.Bytes, 1),
 	}
-	path := slices.Clone(suspect.Path)
-	for i := range path {
-		path[i] = text.Escape(path[i])
+	if listed := digest.Total(suspect.Contents); listed.Bytes < suspect.Retained {
+		t.Contents = append(t.Contents, newClassCount("other classes", suspect.Objects-listed.Count, suspect.Retained-listed.Bytes))
 	}
-	var loaders []string
 	for _, loader := range suspect.Loaders {
-		loaders = append(loaders, fmt.Sprintf("It keeps %s alive, and so their classes: %s", digest.Counted(loader.Count, "class loader"), text.Escape(loader.Name)))
+		t.Loaders = append(t.Loaders, digest.KeepsLoaders(loader)+text.Escape(loader.Display))
 	}
-	return pile{newClassCount(name, suspect.Objects, suspect.Retained), path, contents, loaders}
+	return t
 }

@@ -10,8 +10,8 @@ import (
 	"corewalk/internal/report"
 )
 
-// mostLockNodes bounds one drawing. What lies beyond it is counted.
-const mostLockNodes = 120
+// maxLockNodes bounds one drawing. What lies beyond it is counted.
+const maxLockNodes = 120
 
 // lockGraph is a connected part of who waits for whom. A thread waits for one lock and a lock has one
 // owner, so it is a tree under the thread that all wait for; in a deadlock, the root waits too.
@@ -98,17 +98,17 @@ func (d *lockDrawer) index(page *report.Page) (contended []*report.Lock) {
 }
 
 func (d *lockDrawer) drawCycle(cycle report.Deadlock) lockGraph {
-	const mostNames, mostStacks = 6, 20
+	const maxNames, maxStacks = 6, 20
 	var names []string
-	for i := range min(len(cycle.IDs)+1, mostNames) {
+	for i := range min(len(cycle.IDs)+1, maxNames) {
 		names = append(names, cycle.Thread(i).Label())
 	}
-	if len(cycle.IDs) >= mostNames {
+	if len(cycle.IDs) >= maxNames {
 		names = append(names, "…")
 	}
 	graph := d.begin("Deadlock: "+strings.Join(names, " → "), cycle.Thread(0).Key())
 	d.drawThread(cycle.Thread(0), -1)
-	for i := range min(len(cycle.IDs), mostStacks) {
+	for i := range min(len(cycle.IDs), maxStacks) {
 		d.addStack(cycle.Thread(i).Key())
 	}
 	return *graph
@@ -133,8 +133,8 @@ func (d *lockDrawer) begin(title string, root report.ThreadKey) *lockGraph {
 
 func (d *lockDrawer) addStack(id report.ThreadKey) {
 	if thread := d.byKey[id]; thread != nil {
-		const mostRows = 16
-		excerpt := digest.Excerpt{Group: &digest.Group{Threads: []*report.Thread{thread}}, View: digest.View{Brief: true, Most: mostRows}}
+		const maxRows = 16
+		excerpt := digest.Excerpt{Group: digest.Single(thread), View: digest.View{Brief: true, MaxRows: maxRows}}
 		d.graph.Stacks = append(d.graph.Stacks, d.threads.titledStack(excerpt))
 	}
 }
@@ -142,7 +142,7 @@ func (d *lockDrawer) addStack(id report.ThreadKey) {
 // add places a node under its parent, in the current column, and returns its index.
 func (d *lockDrawer) add(node lockNode, parent int) int {
 	nodes := d.graph.Nodes
-	if len(nodes) == mostLockNodes {
+	if len(nodes) == maxLockNodes {
 		d.graph.Omitted++
 		return len(nodes) - 1
 	}
@@ -181,7 +181,7 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	if lock.Owner != nil {
 		note = lock.Owner.At
 	}
-	drawn := len(d.graph.Nodes) < mostLockNodes
+	drawn := len(d.graph.Nodes) < maxLockNodes
 	index := d.add(lockNode{Lock: true, Title: id.Name(), Note: note, Query: lock.Name(), InCycle: d.cyclic[lock.LockID]}, parent)
 
 	var owners []report.LockUser

@@ -24,20 +24,21 @@ var assets embed.FS
 // content is what the template reads.
 type content struct {
 	*report.Page
-	Verdict verdict
-	Version string
-	Policy  string
-	Style   template.CSS
-	Script  template.JS
-	Data    data
+	Overview digest.Overview
+	Version  string
+	Policy   string
+	Style    template.CSS
+	Script   template.JS
+	Data     data
 }
 
 // data is what the scripts read.
 type data struct {
 	*threadData
-	Evidence   evidence    `json:"evidence"`
-	LockGraphs []lockGraph `json:"lockGraphs"`
-	Heap       *heapData   `json:"heap"`
+	Culprits   []titledStack `json:"culprits"`
+	Likely     []titledStack `json:"likely"`
+	LockGraphs []lockGraph   `json:"lockGraphs"`
+	Heap       *heapData     `json:"heap"`
 }
 
 // Write prints the page. The version is corewalk's own.
@@ -47,13 +48,16 @@ func Write(out io.Writer, page *report.Page, version string) error {
 		return err
 	}
 	style, script := join("assets/*.css"), join("assets/*.js")
-	threads, verdict := newThreadData(page.Triage), newVerdict(page)
+	threads, overview := newThreadData(page.Triage), digest.OverviewOf(page.Triage)
 	w := bufio.NewWriterSize(out, 64<<10)
 	err = layout.Execute(w, content{
-		Page: page, Verdict: verdict, Version: version, Style: template.CSS(style), Script: template.JS(script),
+		Page: page, Overview: overview, Version: version, Style: template.CSS(style), Script: template.JS(script),
 		// The browser itself then refuses any request, and any script but ours.
 		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
-		Data:   data{threadData: threads, Evidence: threads.evidence(verdict.Overview), LockGraphs: newLockGraphs(page, threads), Heap: newHeapData(page)},
+		Data: data{
+			threadData: threads, LockGraphs: newLockGraphs(page, threads), Heap: newHeapData(page),
+			Culprits: report.Each(overview.Culprits, threads.titledStack), Likely: report.Each(overview.Likely, threads.titledStack),
+		},
 	})
 	if err != nil {
 		return err
@@ -71,6 +75,7 @@ func templateFuncs() template.FuncMap {
 		"fault":        digest.Fault,
 		"programFacts": digest.ProgramFacts,
 		"pauses":       digest.Pauses,
+		"steps":        digest.Steps,
 		"ids":          digest.IDs,
 		"where":        digest.Where,
 		"symbols":      digest.Symbols,

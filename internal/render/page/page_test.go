@@ -24,7 +24,7 @@ func TestInChromium(t *testing.T) {
 		"Deadlock":           testDeadlock,
 		"Hang":               testHang,
 		"Busy":               testBusy,
-		"Hoarder":            testHoarder,
+		"DominantSuspect":    testDominantSuspect,
 		"Leak":               testLeak,
 		"Keyboard":           testKeyboard,
 		"HostileText":        testHostileText,
@@ -124,21 +124,20 @@ func testBusy(browser context.Context, t *testing.T) {
 	b.shows("#evidence", "Using the most CPU now", "97%", "Parser.term (Parser.java:30)", "2%", "97% CPU", "Parser.sum", "Other threads")
 }
 
-func testHoarder(browser context.Context, t *testing.T) {
+func testDominantSuspect(browser context.Context, t *testing.T) {
 	page := &report.Page{Triage: rendertest.Busy(), Modules: &report.Modules{}, Leaks: &report.HeapLeaks{Reachable: report.Amount{Count: 10, Bytes: 1000}}}
-	page.Triage.Threads[6].CPUPercent = 0
-	page.Leaks.Suspects = []report.Suspect{{Class: "Registry", Count: 1, Retained: 400, Objects: 4, Path: []string{"static Server.APPS", rendertest.Hostile},
-		Loaders: []report.ClassCount{{Name: "WebAppLoader", Count: 3}}}}
+	page.Triage.Verdict.Health = model.HealthGood
+	page.Leaks.Suspects = []report.Suspect{{Display: "Registry", Count: 1, Retained: 400, Objects: 4, Path: []string{"static Server.APPS", rendertest.Hostile},
+		Loaders: []report.ClassCount{{Display: "WebAppLoader", Count: 3}}}}
 	b := open(browser, t, written(t, page))
 	b.counts("#verdict.tone-good", 1)
-	b.counts("#hoarder", 0)
-	b.shows("#pile", "3 class loaders", "WebAppLoader")
+	b.counts("#dominant", 0)
+	b.shows("#suspect", "3 class loaders", "WebAppLoader")
 
-	page.Leaks.Suspects[0].Retained = 900
+	page.Leaks.Suspects[0].Retained, page.Leaks.Suspects[0].Dominant = 900, true
 	b = open(browser, t, written(t, page))
-	b.look("hoarder")
-	b.counts("#verdict.tone-warning", 1)
-	b.shows("#hoarder", "Registry retains", "90%", "static Server.APPS → ", "<img src=x", "3 class loaders", "WebAppLoader")
+	b.look("dominant")
+	b.shows("#dominant", "Registry retains", "90%", "static Server.APPS → ", "<img src=x", "3 class loaders", "WebAppLoader")
 
 	page = samplePage()
 	page.Triage.Verdict.Cause, page.Triage.Verdict.Assertion = "out_of_memory", "Java heap space"

@@ -105,15 +105,15 @@ func testLeak(browser context.Context, t *testing.T) {
 	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/incident", NoThreadDump: true})
 	b := reportOf(browser, t, core.Path, "--heap")
 	b.look("leak")
-	b.shows("#verdict #hoarder", "java.util.HashMap retains", "static Bank.RECEIPTS")
-	b.shows("#pile", "HashMap", "static Bank.RECEIPTS", "Bank$Receipt", "20,000 objects")
+	b.shows("#verdict #dominant", "java.util.HashMap retains", "static Bank.RECEIPTS")
+	b.shows("#suspect", "HashMap", "static Bank.RECEIPTS", "Bank$Receipt", "20,000 objects")
 	b.press(`.tile[value="1"]`, kb.Enter)
-	b.shows("#pile", "ArrayList", "static Bank.STATEMENTS")
+	b.shows("#suspect", "ArrayList", "static Bank.STATEMENTS")
 	evaluate[bool](b, `dispatchEvent(new Event("resize"))`) // as a phone's browser does while it scrolls
-	b.shows("#pile", "ArrayList", "static Bank.STATEMENTS")
+	b.shows("#suspect", "ArrayList", "static Bank.STATEMENTS")
 	const skew = `Math.max(...[...document.querySelectorAll(".tile")].map((tile) => Math.abs(
 		tile.offsetWidth * tile.offsetHeight / (treemap.clientWidth * treemap.clientHeight) -
-		data.heap.piles[tile.value].bytes / sum(data.heap.piles, (pile) => pile.bytes))))`
+		data.heap.tiles[tile.value].bytes / sum(data.heap.tiles, (area) => area.bytes))))`
 	if worst := evaluate[float64](b, skew); worst > 0.01 {
 		t.Errorf("a tile's share of the area is %.3f away from its share of the bytes", worst)
 	}

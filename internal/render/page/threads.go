@@ -50,9 +50,9 @@ func (d *threadData) titledStack(excerpt digest.Excerpt) titledStack {
 		Stack: d.stack(excerpt.Group, excerpt.View), Problem: text.Escape(excerpt.Group.First().Problem)}
 }
 
-func (d *threadData) stack(alike *digest.Group, view digest.View) []int {
-	thread := alike.First()
-	view.NoTiers, view.Grouped = alike.MixedTiers, len(alike.Threads) > 1
+func (d *threadData) stack(threads *digest.Group, view digest.View) []int {
+	thread := threads.First()
+	view.NoTiers, view.Grouped = threads.MixedTiers, len(threads.Threads) > 1
 	numbers := []int{}
 	for _, laidOut := range view.Rows(thread) {
 		r := row{Kind: "fold", Name: laidOut.Remark, Folded: laidOut.Frames}

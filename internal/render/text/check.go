@@ -1,8 +1,7 @@
 package text
 
 import (
-	"strings"
-
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
@@ -23,12 +22,7 @@ func (p *Printer) Check(answer report.Check) {
 		p.line(faint.f("Passed over %s without .NET metadata.", counted(answer.Skipped, "file")))
 	}
 	if names := answer.MissingReferences; len(names) > 0 {
-		const most = 8
-		list := strings.Join(names[:min(len(names), most)], ", ")
-		if len(names) > most {
-			list += " and " + count(len(names)-most) + " more"
-		}
-		p.line(faint.f("Base types and interfaces were not followed into %s. Name their folder with --symbols to do so.", list))
+		p.line(faint.f("Base types and interfaces were not followed into %s. Name their folder with --symbols to do so.", digest.FirstOf(names, 8)))
 	}
 }
 

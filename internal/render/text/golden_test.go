@@ -35,7 +35,7 @@ func TestLayout(t *testing.T) {
 func TestTriageCountsTheCyclesThatItLeavesOut(t *testing.T) {
 	answer := rendertest.Busy()
 	cycle := report.Deadlock{Threads: []string{"a"}, IDs: []int64{99}, Locks: []report.LockID{{Class: "L"}}}
-	answer.Deadlocks = slices.Repeat([]report.Deadlock{cycle}, digest.MostCycles+2)
+	answer.Deadlocks = slices.Repeat([]report.Deadlock{cycle}, digest.MaxCycles+2)
 	if got := printed(Options{}, func(p *Printer) { p.Triage(answer, "4711") }); !strings.Contains(got, "2 more cycles: corewalk locks 4711") {
 		t.Error(got)
 	}

@@ -1,36 +1,29 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
 // HeapClasses prints the largest classes: top of them, or all if top is zero.
 func (p *Printer) HeapClasses(answer *report.HeapClasses, top int) {
 	p.heapHeading(answer.Target, answer.Heap)
-	shown, rest := cut(answer.Classes, top)
+	shown := answer.Classes[:min(len(answer.Classes), cmp.Or(top, math.MaxInt))]
+	rest := answer.Classes[len(shown):]
 	rows := table{right: map[int]bool{0: true, 1: true, 2: true}}
 	rows.heading("BYTES", "SHARE", "OBJECTS", "CLASS")
-	var others report.Amount
 	for _, class := range shown {
-		rows.row(plain.of(count(class.Bytes)), faint.of(share(class.Bytes, answer.Heap.Bytes)), plain.of(count(class.Count)), managed.of(class.Name))
+		rows.row(plain.of(count(class.Bytes)), faint.of(share(class.Bytes, answer.Heap.Bytes)), plain.of(count(class.Count)), managed.of(class.Display))
 	}
-	for _, class := range rest {
-		others.Count, others.Bytes = others.Count+class.Count, others.Bytes+class.Bytes
-	}
-	if len(rest) > 0 {
+	if others := digest.Total(rest); len(rest) > 0 {
 		rows.row(faint.of(count(others.Bytes)), faint.of(share(others.Bytes, answer.Heap.Bytes)), faint.of(count(others.Count)), moreClasses(len(rest)))
 	}
 	p.paragraph()
 	p.table(&rows)
-}
-
-func cut[Row any](rows []Row, top int) (shown, rest []Row) {
-	if top == 0 || top >= len(rows) {
-		return rows, nil
-	}
-	return rows[:top], rows[top:]
 }
 
 func moreClasses(classes int) span {
@@ -75,18 +68,18 @@ func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
 		if suspect.Count > 1 {
 			who, path = plain.f(": %s together retain ", counted(suspect.Count, "instance")), fmt.Sprintf("Path to one of them, at %v:", suspect.Address)
 		}
-		p.line(strong.f("%d. %s", i+1, suspect.Class), who, strong.of(byteSize(suspect.Retained)),
+		p.line(strong.f("%d. %s", i+1, suspect.Display), who, strong.of(byteSize(suspect.Retained)),
 			plain.f(" (%s) in %s", share(suspect.Retained, answer.Reachable.Bytes), counted(suspect.Objects, "object")))
 		p.line(faint.of("   " + path))
 		p.heapPath(suspect.Path)
 		p.line(faint.of("   What piles up in it:"))
 		rows := table{indent: "     ", right: map[int]bool{0: true, 1: true}}
 		for _, class := range suspect.Contents {
-			rows.row(plain.of(byteSize(class.Bytes)), plain.of(count(class.Count)+" ×"), managed.of(class.Name))
+			rows.row(plain.of(byteSize(class.Bytes)), plain.of(count(class.Count)+" ×"), managed.of(class.Display))
 		}
 		p.table(&rows)
 		for _, loader := range suspect.Loaders {
-			p.line(warning.f("   It keeps %s alive, and so their classes: ", counted(loader.Count, "class loader")), managed.of(loader.Name))
+			p.line(warning.of("   "+digest.KeepsLoaders(loader)), managed.of(loader.Display))
 		}
 	}
 }
@@ -107,9 +100,9 @@ func (p *Printer) HeapPath(answer *report.HeapPath) {
 	for _, held := range answer.Paths {
 		p.paragraph()
 		if held.Count == 1 {
-			p.line(strong.of(held.Class), plain.f(" at %v (%s) is held by:", held.Address, byteSize(held.Bytes)))
+			p.line(strong.of(held.Display), plain.f(" at %v (%s) is held by:", held.Address, byteSize(held.Bytes)))
 		} else {
-			p.line(strong.f("%s × %s", count(held.Count), held.Class), plain.f(" (%s) are held like the one at %v:", byteSize(held.Bytes), held.Address))
+			p.line(strong.f("%s × %s", count(held.Count), held.Display), plain.f(" (%s) are held like the one at %v:", byteSize(held.Bytes), held.Address))
 		}
 		p.heapPath(held.Path)
 		if held.Roots > 1 {
@@ -147,7 +140,7 @@ func (p *Printer) HeapDiff(answer *report.HeapDiff, top int) {
 			continue
 		}
 		rows.row(change.of(signed(class.BytesChange)), change.of(signed(class.CountChange)),
-			faint.of(count(class.Bytes)), faint.of(count(class.Count)), managed.of(class.Name))
+			faint.of(count(class.Bytes)), faint.of(count(class.Count)), managed.of(class.Display))
 	}
 	if hidden > 0 {
 		rows.row(span{}, span{}, span{}, span{}, moreClasses(hidden))

@@ -11,22 +11,22 @@ func TestHeapLayout(t *testing.T) {
 	target := rendertest.Crash().Target
 	heap := report.HeapSummary{Collector: "G1", Objects: 2_000_003, Bytes: 168_000_072, Used: 170 << 20, Max: 256 << 20}
 	classes := []report.ClassCount{
-		{Name: "[B", Count: 1_000_000, Bytes: 120_000_000},
-		{Name: "com.acme.Order", Count: 1_000_000, Bytes: 48_000_000},
-		{Name: "com.acme.Shop", Count: 3, Bytes: 72},
+		{Name: "[B", Display: "byte[]", Count: 1_000_000, Bytes: 120_000_000},
+		{Display: "com.acme.Order", Count: 1_000_000, Bytes: 48_000_000},
+		{Display: "com.acme.Shop", Count: 3, Bytes: 72},
 	}
 	path := []string{"static com.acme.Shop.CACHE", "java.util.HashMap.table", "java.util.HashMap$Node[7]"}
 	rendertest.Golden(t, "heap.txt", printed(Options{}, func(p *Printer) {
 		p.HeapClasses(&report.HeapClasses{Target: target, Heap: heap, Classes: classes}, 2)
 		p.paragraph()
 		p.HeapLeaks(&report.HeapLeaks{Target: target, Heap: heap, Reachable: report.Amount{Count: 2_000_000, Bytes: 168_000_000}, Suspects: []report.Suspect{
-			{Class: "java.util.HashMap", Address: 0x7000, Count: 1, Retained: 120_000_000, Objects: 1_000_000, Path: path[:1], Contents: classes[:1]},
-			{Class: "com.acme.Order", Address: 0x7100, Count: 1_000_000, Retained: 48_000_000, Objects: 1_000_000, Path: path, Contents: classes[1:2]},
+			{Display: "java.util.HashMap", Address: 0x7000, Count: 1, Retained: 120_000_000, Objects: 1_000_000, Path: path[:1], Contents: classes[:1]},
+			{Display: "com.acme.Order", Address: 0x7100, Count: 1_000_000, Retained: 48_000_000, Objects: 1_000_000, Path: path, Contents: classes[1:2]},
 		}})
 		p.paragraph()
 		p.HeapPath(&report.HeapPath{
 			Target: target, Heap: heap, Others: report.Amount{Count: 2, Bytes: 96}, Unreachable: report.Amount{Count: 1, Bytes: 48},
-			Paths: []report.Holding{{Class: "com.acme.Order", Address: 0x7100, Amount: report.Amount{Count: 1000, Bytes: 48_000}, Path: path}},
+			Paths: []report.Holding{{Display: "com.acme.Order", Address: 0x7100, Amount: report.Amount{Count: 1000, Bytes: 48_000}, Path: path}},
 		})
 		p.paragraph()
 		before := report.HeapSummary{Collector: "ZGC", Objects: 1_500_004, Bytes: 120_000_096, Used: 128 << 20, Traced: true}

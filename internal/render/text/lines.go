@@ -56,7 +56,7 @@ func (p *Printer) sourcePoints(points []report.SourcePoint) {
 }
 
 func (p *Printer) sourceScopes(scopes []report.SourceScope) {
-	const deepest = 20
+	const maxDepth = 20
 	var ends []int // of the scopes around this one
 	for i, scope := range scopes {
 		if i == 0 {
@@ -66,7 +66,7 @@ func (p *Printer) sourceScopes(scopes []report.SourceScope) {
 			ends = ends[:len(ends)-1]
 		}
 		ends = append(ends, scope.End)
-		indent := strings.Repeat("  ", min(len(ends), deepest))
+		indent := strings.Repeat("  ", min(len(ends), maxDepth))
 		p.line(plain.f("%sscope %s to %s", indent, ilLabel(scope.Start), ilLabel(scope.End)))
 		p.sourceLocals(indent+"  ", scope.Locals)
 	}

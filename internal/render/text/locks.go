@@ -1,6 +1,8 @@
 package text
 
 import (
+	"slices"
+
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -26,18 +28,19 @@ func (p *Printer) Locks(answer *report.Locks) {
 		}
 	}
 	held, awaited := table{indent: "  ", widest: widestName}, table{indent: "  ", widest: widestName}
+	var waiters []waiter
 	for i := range answer.Locks {
-		switch lock := &answer.Locks[i]; {
-		case lock.Kind.IsThread(): // its cycle has said it all
+		lock := &answer.Locks[i]
+		waiters = append(waiters, waitersOf(lock.LockID, lock.Waiting)...)
+		switch {
+		case lock.Kind.IsThread(): // its deadlock already shows it
 		case len(lock.Blocked) > 0:
 			p.contendedLock(lock)
 		case lock.Owner != nil:
 			held.row(plain.of(digest.Owner(lock.Owner.ThreadRef)), plain.of(lock.Name()), faint.of(lock.Owner.At))
 		}
 	}
-	for _, waiters := range waitersByPlace(answer.Locks) {
-		awaited.row(plain.of(digest.Title(waiters.threads)), plain.of(waiters.lock.Name()), faint.of(waiters.at))
-	}
+	eachPlace(waiters, func(threads, lock, at string) { awaited.row(plain.of(threads), plain.of(lock), faint.of(at)) })
 	p.titledTable("Held, with no thread blocked", &held)
 	unsure := table{indent: "  "}
 	for _, thread := range answer.MayHoldMore {
@@ -46,14 +49,14 @@ func (p *Printer) Locks(answer *report.Locks) {
 	p.titledTable("May hold unlisted locks in running compiled code, with no thread blocked", &unsure)
 	p.titledTable("Waiting for a signal", &awaited)
 	for i := range answer.Threads {
-		p.group(&digest.Group{Threads: []*report.Thread{&answer.Threads[i]}}, digest.View{Brief: true, Most: digest.MostRowsAtFault})
+		p.group(digest.Single(&answer.Threads[i]), digest.View{Brief: true, MaxRows: digest.MaxRowsAtFault})
 	}
 }
 
 func (p *Printer) deadlocks(deadlocks []report.Deadlock) {
 	for _, cycle := range deadlocks {
 		rows := table{indent: "  ", widest: widestName}
-		for _, step := range (digest.Overview{}).Steps(cycle) {
+		for _, step := range digest.Steps(cycle) {
 			rows.row(strong.of(step.Thread), plain.of("waits for "+step.What), plain.of(step.Whose))
 		}
 		p.paragraph()
@@ -68,53 +71,33 @@ func (p *Printer) contendedLock(lock *report.Lock) {
 	} else {
 		rows.row(plain.of("held by"), faint.of("no thread on record"))
 	}
-	var blocked placedUsers
-	for _, user := range lock.Blocked {
-		blocked.add(lock.LockID, user)
-	}
-	for _, users := range blocked.list {
-		rows.row(plain.of("blocks"), plain.of(digest.Title(users.threads)), faint.of(users.at))
-	}
+	eachPlace(waitersOf(lock.LockID, lock.Blocked), func(threads, _, at string) { rows.row(plain.of("blocks"), plain.of(threads), faint.of(at)) })
 	p.titledTable(lock.Name(), &rows)
 }
 
-// usersAt is the threads that wait at one place, for one lock or for one each of the same class.
-type usersAt struct {
-	lock    report.LockID
-	at      string
-	threads []*report.Thread
+// waiter is a thread that waits for a lock.
+type waiter struct {
+	lock   report.LockID
+	at     string
+	thread *report.Thread
 }
 
-type placedUsers struct {
-	list    []*usersAt
-	byPlace map[[2]string]*usersAt
-}
-
-func (placed *placedUsers) add(lock report.LockID, user report.LockUser) {
-	if user.Timed {
-		user.At += ", with a time limit"
-	}
-	key := [2]string{lock.Class + lock.MirrorOf, user.At}
-	users := placed.byPlace[key]
-	if users == nil {
-		if placed.byPlace == nil {
-			placed.byPlace = map[[2]string]*usersAt{}
+func waitersOf(lock report.LockID, users []report.LockUser) []waiter {
+	return report.Each(users, func(user report.LockUser) waiter {
+		if user.Timed {
+			user.At += ", with a time limit"
 		}
-		users = &usersAt{lock: lock, at: user.At}
-		placed.byPlace[key], placed.list = users, append(placed.list, users)
-	}
-	if users.lock != lock {
-		users.lock.Address = 0
-	}
-	users.threads = append(users.threads, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID, Main: user.Main})
+		return waiter{lock, user.At, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID, Main: user.Main}}
+	})
 }
 
-func waitersByPlace(locks []report.Lock) []*usersAt {
-	var placed placedUsers
-	for i := range locks {
-		for _, user := range locks[i].Waiting {
-			placed.add(locks[i].LockID, user)
+// eachPlace visits the threads that wait at one place, for one lock or for one each of the same class.
+func eachPlace(waiters []waiter, visit func(threads, lock, at string)) {
+	for _, same := range digest.Partition(waiters, func(w waiter) [2]string { return [2]string{w.lock.Class + w.lock.MirrorOf, w.at} }) {
+		lock := same[0].lock
+		if slices.ContainsFunc(same, func(w waiter) bool { return w.lock != lock }) {
+			lock.Address = 0
 		}
+		visit(digest.Title(report.Each(same, func(w waiter) *report.Thread { return w.thread })), lock.Name(), same[0].at)
 	}
-	return placed.list
 }

@@ -48,7 +48,7 @@ func (p *Printer) stack(thread *report.Thread, view digest.View) {
 // nameWidth returns a width that fits most names of a stack. A few far longer ones would put
 // too much space between the others and their places.
 func nameWidth(rows [][]span) int {
-	const narrowest = 56
+	const minWidth = 56
 	widths := []int{0}
 	for _, row := range rows {
 		if len(row) > 2 {
@@ -56,7 +56,7 @@ func nameWidth(rows [][]span) int {
 		}
 	}
 	slices.Sort(widths)
-	return min(max(widths[len(widths)*3/4]*3/2, narrowest), widestName)
+	return min(max(widths[len(widths)*3/4]*3/2, minWidth), widestName)
 }
 
 // frameCells returns a frame's name, its place, and remarks.

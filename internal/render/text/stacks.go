@@ -44,6 +44,6 @@ func (p *Printer) group(group *digest.Group, view digest.View) {
 
 // ThreadHeading names a thread, and says what it was doing.
 func (p *Printer) ThreadHeading(thread *report.Thread) {
-	heading := digest.HeadingOf(&digest.Group{Threads: []*report.Thread{thread}}, digest.View{})
+	heading := digest.HeadingOf(digest.Single(thread), digest.View{})
 	p.line(strong.of(heading.Title), plain.of(heading.IDs+heading.Facts))
 }

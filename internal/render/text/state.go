@@ -84,15 +84,11 @@ func (p *Printer) heapState(answer *report.RuntimeState) {
 
 // titled prints a section with a row for each item, unless there is none.
 func titled[Item any](p *Printer, title string, items []Item, row func(Item) []span) {
-	if len(items) == 0 {
-		return
-	}
 	rows := table{indent: "  ", widest: 56}
 	for _, item := range items {
 		rows.row(row(item)...)
 	}
-	p.section(title)
-	p.table(&rows)
+	p.titledTable(title, &rows)
 }
 
 func usage(used, limit int64) string {

@@ -68,14 +68,14 @@ func (p *Printer) busyThreads(busy []*report.Thread) {
 	p.titledTable("Using the most CPU now", &rows)
 }
 
-func (p *Printer) otherThreads(others []digest.Doing) {
+func (p *Printer) otherThreads(others []digest.Summary) {
 	rows := table{indent: "  ", widest: 52}
-	for _, doing := range others {
+	for _, summary := range others {
 		tone := plain
-		if doing.Idle {
+		if summary.Idle {
 			tone = faint
 		}
-		rows.row(tone.of(doing.Who), tone.of(doing.What))
+		rows.row(tone.of(summary.Threads), tone.of(summary.Activity))
 	}
 	p.titledTable("Other threads", &rows)
 }

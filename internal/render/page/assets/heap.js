@@ -1,10 +1,10 @@
 // The heap: a treemap of what retains the most, and a histogram by class.
 (() => {
   if (!data.heap) return;
-  const { classes, piles } = data.heap;
+  const { classes, tiles } = data.heap;
   const classesPerPage = 100;
   const labelHeight = 24;
-  let chosen = piles[0];
+  let chosen = tiles[0];
 
   // squarify cuts a rectangle into one for each item, by its bytes, as near to squares as rows of them allow.
   function squarify(items, { x, y, width, height }) {
@@ -38,26 +38,26 @@
   const shortName = (name) => name.replace(/\b(?:[a-z]\w*\.)+(?=[A-Z])/g, "");
   const describe = (item) => `${item.name}: ${item.size} in ${counted(item.count, "object")}`;
 
-  function showPile(pile) {
-    chosen = pile;
-    for (const tile of byId("treemap").children) tile.setAttribute("aria-pressed", tile.value === String(piles.indexOf(pile)));
+  function showSuspect(suspect) {
+    chosen = suspect;
+    for (const tile of byId("treemap").children) tile.setAttribute("aria-pressed", tile.value === String(tiles.indexOf(suspect)));
     const list = (tag, lines) => element(tag, "", ...lines.map((line) => element("li", "", line)));
-    byId("pile").replaceChildren(element("h3", "", describe(pile)), ...(pile.loaders ?? []).map((line) => element("p", "warning", line)), pile.path
+    byId("suspect").replaceChildren(element("h3", "", describe(suspect)), ...(suspect.loaders ?? []).map((line) => element("p", "warning", line)), suspect.path
       ? element("div", "halves",
-        element("div", "", element("b", "", "Kept alive by"), list("ol", pile.path)),
-        element("div", "", element("b", "", "Holds"), list("ul", (pile.contents ?? []).map(describe))))
+        element("div", "", element("b", "", "Kept alive by"), list("ol", suspect.path)),
+        element("div", "", element("b", "", "Holds"), list("ul", (suspect.contents ?? []).map(describe))))
       : element("p", "quiet", "Reachable objects that are spread over many small owners, or shared by several."));
   }
 
   function drawTile(area) {
-    const pile = area.item;
-    const tile = button("tile", element("span", "label", element("b", "", pile.size), ` ${shortName(pile.name)}`), () => showPile(pile));
-    tile.value = piles.indexOf(pile);
-    tile.style.setProperty("--tone", pile.path ? `var(--hue-${tile.value % 5})` : "var(--quiet)");
-    explain(tile, byId("treemap-status"), describe(pile));
+    const suspect = area.item;
+    const tile = button("tile", element("span", "label", element("b", "", suspect.size), ` ${shortName(suspect.name)}`), () => showSuspect(suspect));
+    tile.value = tiles.indexOf(suspect);
+    tile.style.setProperty("--tone", suspect.path ? `var(--hue-${tile.value % 5})` : "var(--quiet)");
+    explain(tile, byId("treemap-status"), describe(suspect));
     const inside = { x: 2, y: labelHeight, width: area.width - 8, height: area.height - labelHeight - 6 };
     if (inside.width > 20 && inside.height > 16) {
-      for (const part of squarify(pile.contents ?? [], inside)) {
+      for (const part of squarify(suspect.contents ?? [], inside)) {
         const made = place(element("span", "part", part.width > 40 && part.height > 16 && `${shortName(part.item.name)} ${part.item.size}`), part);
         made.title = describe(part.item);
         tile.append(made);
@@ -68,8 +68,8 @@
 
   function drawTreemap() {
     const map = byId("treemap");
-    map.replaceChildren(...squarify(piles, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }).map(drawTile));
-    if (chosen) showPile(chosen);
+    map.replaceChildren(...squarify(tiles, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }).map(drawTile));
+    if (chosen) showSuspect(chosen);
   }
 
   const largest = classes.reduce((most, { bytes }) => Math.max(most, bytes), 1);

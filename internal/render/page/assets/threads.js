@@ -107,8 +107,8 @@
       search.focus();
     }
   });
-  appendInPages(byId("culprits"), data.evidence.culprits, culpritsPerPage, drawTitledStack);
-  byId("likely").append(...data.evidence.likely.map(drawTitledStack));
+  appendInPages(byId("culprits"), data.culprits, culpritsPerPage, drawTitledStack);
+  byId("likely").append(...data.likely.map(drawTitledStack));
   drawFilters();
   update();
 })();

@@ -1,10 +1,12 @@
 package hotspot
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
 	"corewalk/internal/lang/java"
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
@@ -15,8 +17,7 @@ func (j *jvm) Classify(call *model.Frame, module *process.Module) {
 	switch {
 	case call.Managed():
 		java.Classify(call)
-	case module == nil:
-	case module == j.libjvm, module.Name == "libjli.so", module.Name == "java":
+	case module != nil && j.isRuntime(module):
 		call.Origin = model.OriginRuntime
 		if strings.Contains(call.Function, "jni_") {
 			call.Role = model.RoleRuntimeEntry
@@ -24,10 +25,44 @@ func (j *jvm) Classify(call *model.Frame, module *process.Module) {
 	}
 }
 
+// launcherLibrary holds all of a launcher but its main function.
+const launcherLibrary = "libjli.so"
+
+// isRuntime reports whether a module is the VM or its launcher. A program that links the VM statically is
+// neither, since nothing tells the VM's code from its own.
+func (j *jvm) isRuntime(module *process.Module) bool {
+	if module == j.process.Executable {
+		return j.launched()
+	}
+	return module == j.libjvm || module.Name == launcherLibrary
+}
+
+// isLauncher reports whether the executable hands the process over to JLI_Launch, whose name it then holds, as an
+// import or for dlsym. That libjli is loaded proves nothing: -javaagent loads it into any program that embeds the VM.
+func isLauncher(p *process.Process, libjvm *process.Module) bool {
+	const entry, searched = "JLI_Launch\x00", 1 << 20
+	if p.Executable.Name == "java" { // all that tells in an older pack, or in a static JDK
+		return true
+	}
+	if p.Executable == libjvm || !slices.ContainsFunc(p.Modules, func(m *process.Module) bool { return m.Name == launcherLibrary }) {
+		return false
+	}
+	for _, segment := range p.Executable.Segments() {
+		for start, piece := range p.Memory.Search().Pieces(mem.Span(segment.Start, min(segment.Size(), searched))) {
+			if at := bytes.Index(piece, []byte(entry)); at >= 0 {
+				_, err := p.Memory.Bytes(start.Add(mem.Offset(at)), len(entry)) // so that a pack has it too
+				return err == nil
+			}
+		}
+	}
+	return false
+}
+
 // DutyOf implements vm.Runtime.
 func (j *jvm) DutyOf(thread *model.Thread) model.Duty {
 	switch frames := thread.Frames; {
-	case thread.ID != 0 && vm.Calls(frames, finalizingCalls()...):
+	case thread.ID != 0 && vm.Calls(frames, "java.lang.ref.Finalizer.runFinalizer",
+		"sun.misc.Cleaner.clean", "jdk.internal.ref.Cleaner.clean", "jdk.internal.ref.PhantomCleanable.clean"):
 		return model.DutyFinalizing
 	case thread.ID != 0 && vm.Calls(frames, "java.lang.Shutdown.runHooks"):
 		return model.DutyExiting
@@ -36,10 +71,6 @@ func (j *jvm) DutyOf(thread *model.Thread) model.Duty {
 		return model.DutyIdle
 	}
 	return ""
-}
-
-func finalizingCalls() []string {
-	return []string{"java.lang.ref.Finalizer.runFinalizer", "sun.misc.Cleaner.clean", "jdk.internal.ref.Cleaner.clean", "jdk.internal.ref.PhantomCleanable.clean"}
 }
 
 // vmThreadAwaitsWork is for a thread with no Java frames. Those wait in the same way for work as in the midst of it.

@@ -3,8 +3,8 @@
 package hotspot
 
 import (
-	"errors"
 	"fmt"
+	"sync"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -29,6 +29,8 @@ type jvm struct {
 	codeLayout   *code.Layout
 	stackLayout  *stack.Layout
 	threadLayout threads.Layout
+	// launched reports whether the executable is a launcher, and not a program that embeds the VM.
+	launched func() bool
 	// starting says that the JVM was opened early, and may have set its flags and made its interpreter since.
 	starting bool
 }
@@ -48,7 +50,7 @@ func Open(p *process.Process) (vm.Runtime, error) {
 
 func openLibrary(p *process.Process, libjvm *process.Module) (*jvm, error) {
 	var err error
-	j := &jvm{process: p, libjvm: libjvm}
+	j := &jvm{process: p, libjvm: libjvm, launched: sync.OnceValue(func() bool { return isLauncher(p, libjvm) })}
 	if j.tables, err = vmstructs.Read(p.Memory, libjvm.Export); err != nil {
 		return nil, err
 	}
@@ -88,11 +90,13 @@ func findLibrary(p *process.Process) (*process.Module, error) {
 		if err := module.Missing(); err != nil {
 			return nil, fmt.Errorf("the JVM describes itself in %s: %w", module.Path, err)
 		}
-		return nil, errors.New(module.Path + " does not export HotSpot's tables: it is damaged, or another JVM")
+		return nil, model.Unsupported(module.Path+" does not export HotSpot's tables: it is damaged, or another JVM",
+			"use the tools of that JVM or, if it is HotSpot, another copy of the file")
 	}
 	return nil, vm.ErrAbsent
 }
 
+// Info implements vm.Runtime.
 func (j *jvm) Info() model.Runtime {
 	version := j.tables.Version
 	return model.Runtime{

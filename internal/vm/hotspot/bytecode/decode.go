@@ -1,11 +1,9 @@
 package bytecode
 
 import (
-	"encoding/binary"
-	"fmt"
 	"strings"
+	"sync"
 
-	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
@@ -33,10 +31,10 @@ const (
 	familyKinds                                              = "IJFDL"
 )
 
-// effects has each plain opcode's operands and results, with a dot for each byte that follows the
-// opcode. A digit in the results copies that operand. A "?" has a case of its own in the decoder.
+// effects has each plain opcode's operands and results. A digit in the results copies that operand.
+// A "?" has a case of its own in the decoder.
 const effects = "" +
-	"> >L >I >I >I >I >I >I >I >J >J >F >F >F >D >D >I. >I.. ? ? ? " + // nop to ldc2_w
+	"> >L >I >I >I >I >I >I >I >J >J >F >F >F >D >D >I >I ? ? ? " + // nop to ldc2_w
 	"? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? " + // loads
 	"LI>I LI>J LI>F LI>D LI>L LI>I LI>I LI>I " +
 	"? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? ? " + // stores
@@ -45,9 +43,9 @@ const effects = "" +
 	"II>I JJ>J FF>F DD>D II>I JJ>J FF>F DD>D II>I JJ>J FF>F DD>D II>I JJ>J FF>F DD>D II>I JJ>J FF>F DD>D " + // add to rem
 	"I>I J>J F>F D>D II>I JI>J II>I JI>J II>I JI>J II>I JJ>J II>I JJ>J II>I JJ>J ? " + // neg to iinc
 	"I>J I>F I>D J>I J>F J>D F>I F>J F>D D>I D>J D>F I>I I>I I>I JJ>I FF>I FF>I DD>I DD>I " + // conversions, comparisons
-	"I>.. I>.. I>.. I>.. I>.. I>.. II>.. II>.. II>.. II>.. II>.. II>.. LL>.. LL>.. >.. >R.. ? I> I> " + // ifeq to lookupswitch
+	"I> I> I> I> I> I> II> II> II> II> II> II> LL> LL> > >R ? I> I> " + // ifeq to lookupswitch
 	"I> J> F> D> L> > ? ? ? ? ? ? ? ? ? " + // returns, fields, calls
-	">L.. I>L. I>L.. L>I L> L>L.. L>I.. L> L> ? ? L>.. L>.. >.... >R...." // new to jsr_w
+	">L I>L I>L L>I L> L>L L>I L> L> ? ? L> L> > >R" // new to jsr_w
 
 // noSlot is the slot of an instruction that uses no local.
 const noSlot = -1
@@ -68,26 +66,33 @@ type instruction struct {
 	checks bool
 }
 
-type decoder struct {
-	*Method
-	*mem.Cursor
-	effects []string
-}
+var effectOf = sync.OnceValue(func() []string { return strings.Fields(strings.NewReplacer("J", "J+", "D", "D+").Replace(effects)) })
 
 func (m *Method) decode() ([]instruction, error) {
-	d := &decoder{Method: m, Cursor: mem.NewCursor(m.Code, binary.BigEndian), effects: strings.Fields(effects)}
 	var code []instruction
-	for d.Left() > 0 {
-		in := instruction{bci: d.Pos(), slot: noSlot}
-		op := d.opcode()
-		d.instruction(&in, op)
-		in.checks = in.hasReceiver || checksOperand(op)
-		if err := d.Err(); err != nil {
-			return nil, fmt.Errorf("bytecode %d: %w", in.bci, err)
+	err := m.Rewritten.each(m.Code, m.Order, func(read *rewrittenInstruction) (err error) {
+		in := instruction{bci: read.BCI, slot: noSlot, targets: read.Targets}
+		switch op := read.op; {
+		case read.cached && read.operand == meta.ConstantOperand:
+			in.pushes = string(Reference)
+		case read.cached || op >= opLdc && op <= opLdc2W:
+			var descriptor string
+			descriptor, err = m.Operand(read.operand, read.index)
+			in.useConstant(op, descriptor)
+		case op == opMultianewarray:
+			in.pops, in.pushes = read.Numbers[0], string(Reference)
+		case effectOf()[op] == "?":
+			in.useLocal(op, read.Numbers)
+		default:
+			popped, pushed, _ := strings.Cut(effectOf()[op], ">")
+			in.pops, in.pushes, in.jumpsToSub = len(popped), pushed, op == opJsr || op == opJsrW
+			in.ends = op >= opGoto && op <= opReturn || op == opAthrow || op == opGotoW || op == opJsrW
 		}
+		in.checks = in.hasReceiver || checksOperand(read.op)
 		code = append(code, in)
-	}
-	return code, nil
+		return err
+	})
+	return code, err
 }
 
 func checksOperand(op int) bool {
@@ -99,64 +104,25 @@ func checksOperand(op int) bool {
 	}
 }
 
-func (d *decoder) opcode() int {
-	op := int(d.U8())
-	if op <= opJsrW {
-		return op
-	}
-	if own := op - opFirstRewritten; own >= 0 && own < len(d.Rewritten) && d.Rewritten[own] != 0 {
-		return int(d.Rewritten[own])
-	}
-	d.Fail(fmt.Errorf("unknown opcode %d", op))
-	return 0
-}
-
-func (d *decoder) instruction(in *instruction, op int) {
-	switch {
-	case op == opLoadedReference || op == opLoadedReferenceWide:
-		d.Bytes(1 + op - opLoadedReference)
-		in.pushes = string(Reference)
-	case op == opLdc:
-		in.pushes = slotsOf(d.descriptor(meta.ConstantOperand, int(d.U8())))
-	case op == opLdcW || op == opLdc2W:
-		in.pushes = slotsOf(d.descriptor(meta.ConstantOperand, int(d.U16())))
-	case op >= opGetstatic && op <= opPutfield:
-		d.field(in, op)
-	case op >= opInvokevirtual && op <= opInvokedynamic:
-		d.call(in, op)
-	case op == opMultianewarray:
-		d.U16()
-		in.pops, in.pushes = int(d.U8()), string(Reference)
-	case op == opWide:
-		d.local(in, int(d.U8()), func() int { return int(d.U16()) })
-	case d.effects[op] == "?":
-		d.local(in, op, func() int { return int(d.U8()) })
-	default:
-		d.plain(in, op)
-	}
-}
-
-func (d *decoder) local(in *instruction, op int, operand func() int) {
+// useLocal sets the effect of an instruction that names a local, in its opcode or in its first number.
+func (in *instruction) useLocal(op int, numbers []int) {
 	const shortForms = 4
 	var family int
 	switch {
 	case op >= opIload && op <= opAload:
-		in.reads, family, in.slot = true, op-opIload, operand()
+		in.reads, family, in.slot = true, op-opIload, numbers[0]
 	case op >= opIload0 && op <= opAload3:
 		in.reads, family, in.slot = true, (op-opIload0)/shortForms, (op-opIload0)%shortForms
 	case op >= opIstore && op <= opAstore:
-		in.writes, family, in.slot = true, op-opIstore, operand()
+		in.writes, family, in.slot = true, op-opIstore, numbers[0]
 	case op >= opIstore0 && op <= opAstore3:
 		in.writes, family, in.slot = true, (op-opIstore0)/shortForms, (op-opIstore0)%shortForms
 	case op == opIinc:
-		in.reads, in.writes, in.slot = true, true, operand()
-		operand()
+		in.reads, in.writes, in.slot = true, true, numbers[0]
 		return
 	case op == opRet:
-		in.reads, in.returns, in.ends, in.slot = true, true, true, operand()
+		in.reads, in.returns, in.ends, in.slot = true, true, true, numbers[0]
 		return
-	default:
-		d.Fail(fmt.Errorf("opcode %d has no wide form", op))
 	}
 	if slots := slotsOf(familyKinds[family:]); in.reads {
 		in.pushes = slots
@@ -165,82 +131,19 @@ func (d *decoder) local(in *instruction, op int, operand func() int) {
 	}
 }
 
-func (d *decoder) plain(in *instruction, op int) {
-	effect := strings.TrimRight(d.effects[op], ".")
-	operands := mem.NewCursor(d.Bytes(len(d.effects[op])-len(effect)), binary.BigEndian)
-	effect = strings.ReplaceAll(strings.ReplaceAll(effect, "J", "J+"), "D", "D+")
-	popped, pushed, _ := strings.Cut(effect, ">")
-	in.pops, in.pushes = len(popped), pushed
-	switch {
-	case op >= opIfeq && op <= opJsr || op == opIfnull || op == opIfnonnull:
-		in.targets = []int{in.bci + int(int16(operands.U16()))}
-	case op == opGotoW || op == opJsrW:
-		in.targets = []int{in.bci + int(int32(operands.U32()))}
-	case op == opTableswitch || op == opLookupswitch:
-		d.cases(in, op)
+// useConstant sets the effect of an instruction that loads a constant, uses a field, or makes a call.
+func (in *instruction) useConstant(op int, descriptor string) {
+	switch op {
+	case opLdc, opLdcW, opLdc2W, opGetstatic, opGetfield:
+		in.pushes = slotsOf(descriptor)
+	case opPutstatic, opPutfield:
+		in.pops = len(slotsOf(descriptor))
+	default:
+		parameters, result := Split(descriptor)
+		in.calls, in.hasReceiver = true, op != opInvokestatic && op != opInvokedynamic
+		in.pops, in.pushes = len(slotsOf(parameters...)), slotsOf(result)
 	}
-	in.jumpsToSub = op == opJsr || op == opJsrW
-	in.ends = op >= opGoto && op <= opReturn || op == opAthrow || op == opGotoW || op == opJsrW
-}
-
-func (d *decoder) cases(in *instruction, op int) {
-	d.Bytes(-d.Pos() & 3)
-	next := func() int { return int(int32(d.U32())) }
-	in.targets = []int{in.bci + next()}
-	count := next()
-	if op == opTableswitch {
-		count = next() - count + 1
-	}
-	for ; count > 0 && d.Err() == nil; count-- {
-		if op == opLookupswitch {
-			next() // the value to match
-		}
-		in.targets = append(in.targets, in.bci+next())
-	}
-}
-
-// cacheIndex reads an operand that the VM wrote, and so is in the CPU's byte order.
-func (d *decoder) cacheIndex() int { return int(mem.NewCursor(d.Bytes(2), d.Order).U16()) }
-
-func (d *decoder) callSiteIndex() int {
-	index := int(int32(mem.NewCursor(d.Bytes(4), d.Order).U32()))
-	return max(index, ^index) // inverted up to JDK 22
-}
-
-func (d *decoder) field(in *instruction, op int) {
-	slots := slotsOf(d.descriptor(meta.FieldOperand, d.cacheIndex()))
-	if op == opGetfield || op == opPutfield {
-		in.pops = 1
-	}
-	if op == opGetfield || op == opGetstatic {
-		in.pushes = slots
-	} else {
-		in.pops += len(slots)
-	}
-}
-
-func (d *decoder) call(in *instruction, op int) {
-	var descriptor string
-	if op == opInvokedynamic {
-		descriptor = d.descriptor(meta.CallSiteOperand, d.callSiteIndex())
-	} else {
-		descriptor = d.descriptor(meta.MethodOperand, d.cacheIndex())
-	}
-	if op == opInvokeinterface {
-		d.U16()
-	}
-	parameters, result := Split(descriptor)
-	in.calls, in.pops, in.pushes = true, len(slotsOf(parameters...)), slotsOf(result)
-	if in.hasReceiver = op != opInvokestatic && op != opInvokedynamic; in.hasReceiver {
+	if in.hasReceiver || op == opGetfield || op == opPutfield {
 		in.pops++
 	}
-}
-
-func (d *decoder) descriptor(operand meta.Operand, index int) string {
-	if d.Err() != nil {
-		return ""
-	}
-	descriptor, err := d.Operand(operand, index)
-	d.Fail(err)
-	return descriptor
 }

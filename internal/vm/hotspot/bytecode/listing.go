@@ -19,6 +19,9 @@ type Instruction struct {
 	Numbers []int
 	// Targets are where it jumps. Those of a switch go with its Numbers, and then comes the default.
 	Targets []int
+
+	// op is the opcode or, after wide, the one that is widened.
+	op int
 }
 
 // List decodes a method's bytecode as a class file has it, and checks it against the pool.
@@ -44,7 +47,7 @@ func readInstruction(c *mem.Cursor, bci, op int) Instruction {
 		c.Fail(fmt.Errorf("unknown opcode %d", op))
 		return Instruction{}
 	}
-	in := Instruction{BCI: bci, Name: opcodeNames()[op]}
+	in := Instruction{BCI: bci, Name: opcodeNames()[op], op: op}
 	short, long := func() int { return int(int16(c.U16())) }, func() int { return int(int32(c.U32())) }
 	switch formOf(op) {
 	case noOperands:
@@ -88,7 +91,8 @@ func readInstruction(c *mem.Cursor, bci, op int) Instruction {
 			c.Fail(fmt.Errorf("opcode %d has no wide form", op))
 			break
 		}
-		if in.Name, in.Numbers = opcodeNames()[op]+"_w", []int{int(c.U16())}; op == opIinc {
+		in.op, in.Name, in.Numbers = op, opcodeNames()[op]+"_w", []int{int(c.U16())}
+		if op == opIinc {
 			in.Numbers = append(in.Numbers, short())
 		}
 	}

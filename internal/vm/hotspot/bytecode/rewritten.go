@@ -1,6 +1,14 @@
 package bytecode
 
-import "strings"
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/classfile"
+	"corewalk/internal/vm/hotspot/meta"
+)
 
 // Rewritten has the opcode that each of HotSpot's own stands for, or zero if that is not known.
 // One that fuses two bytecodes leaves the second in place.
@@ -40,4 +48,83 @@ func standsFor(name string) byte {
 	default:
 		return 0
 	}
+}
+
+// rewrittenInstruction is an instruction of rewritten code, with the opcode that the class file had.
+type rewrittenInstruction struct {
+	Instruction
+	// index says what it names: in one of the VM's caches if it is cached, and otherwise in the pool.
+	operand meta.Operand
+	index   int
+	cached  bool
+}
+
+// each visits the instructions of rewritten code, in which the VM has written indices in the CPU's byte order.
+func (opcodes Rewritten) each(code []byte, order binary.ByteOrder, visit func(*rewrittenInstruction) error) error {
+	var in rewrittenInstruction
+	for c := mem.NewCursor(code, binary.BigEndian); c.Left() > 0; {
+		bci, op := c.Pos(), int(c.U8())
+		if own := op - opFirstRewritten; op > opJsrW {
+			if own < 0 || own >= len(opcodes) || opcodes[own] == 0 {
+				return fmt.Errorf("bytecode %d: unknown opcode %d", bci, op)
+			}
+			op = int(opcodes[own])
+		}
+		loadsReference := op == opLoadedReference || op == opLoadedReferenceWide
+		if loadsReference {
+			op += opLdc - opLoadedReference
+		}
+		in = rewrittenInstruction{Instruction: readInstruction(c, bci, op), cached: true}
+		switch operands := mem.NewCursor(code[bci+1:], order); {
+		case loadsReference && op == opLdcW:
+			in.index = int(operands.U16())
+		case op >= opGetstatic && op <= opPutfield:
+			in.operand, in.index = meta.FieldOperand, int(operands.U16())
+		case op >= opInvokevirtual && op <= opInvokeinterface:
+			in.operand, in.index = meta.MethodOperand, int(operands.U16())
+		case op == opInvokedynamic:
+			index := int(int32(operands.U32()))
+			in.operand, in.index = meta.CallSiteOperand, max(index, ^index) // inverted up to JDK 22
+		default:
+			in.index, in.cached = int(in.Constant), loadsReference
+		}
+		if c.Err() == nil {
+			c.Fail(visit(&in))
+		}
+		if err := c.Err(); err != nil {
+			return fmt.Errorf("bytecode %d: %w", bci, err)
+		}
+	}
+	return nil
+}
+
+// Rewriting says how a VM has rewritten the bytecode of a class.
+type Rewriting struct {
+	// PoolIndex returns the constant that an index of the VM's own stands for.
+	PoolIndex func(operand meta.Operand, index int) (classfile.Index, error)
+	// Order is the CPU's.
+	Order   binary.ByteOrder
+	Opcodes Rewritten
+}
+
+// Restore turns code back into what the class file had. No instruction changes its length.
+func (w Rewriting) Restore(code []byte) error {
+	return w.Opcodes.each(code, w.Order, func(in *rewrittenInstruction) error {
+		if code[in.BCI] != opWide {
+			code[in.BCI] = byte(in.op)
+		}
+		if !in.cached {
+			return nil
+		}
+		original, err := w.PoolIndex(in.operand, in.index)
+		switch operands := code[in.BCI+1:]; in.op {
+		case opLdc:
+			operands[0] = byte(original)
+		case opInvokedynamic: // which ends with two zeros
+			binary.BigEndian.PutUint32(operands, uint32(original)<<16)
+		default:
+			binary.BigEndian.PutUint16(operands, uint16(original))
+		}
+		return err
+	})
 }

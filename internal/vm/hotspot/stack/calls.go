@@ -129,7 +129,7 @@ func (a *Activation) readInterpreted(call *Call, in *Interpreted) error {
 	call.Operands = mapSlots(a.settledOperands(in, state, &areas), func(slot int, kind bytecode.Kind) Value {
 		return a.interpretedSlot(a.Operand(&areas, slot), kind)
 	})
-	a.doubtZeros(call)
+	a.rejectClearedZeros(call)
 	return nil
 }
 

@@ -2,29 +2,29 @@ package stack
 
 import (
 	"cmp"
-	"strings"
 
+	"corewalk/internal/lang/java"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
-// doubtZeros withdraws the zeros that may not be the program's. When deoptimization turns a compiled
+// rejectClearedZeros marks as unreadable the zeros that may not be the program's. When deoptimization turns a compiled
 // frame into an interpreted one, it fills the dead locals with zeros, and leaves no mark.
-func (a *Activation) doubtZeros(call *Call) {
+func (a *Activation) rejectClearedZeros(call *Call) {
 	flow := a.analyze(call.Method).flow
 	if compiles, err := a.tables.Flags.Bool("UseCompiler"); flow == nil || err == nil && !compiles {
 		return
 	}
-	var doubtful []int
+	var deadZeros []int
 	for slot, value := range call.Locals {
 		if value.Err == nil && isZero(value) && !a.live(flow, position{call.Method, call.BCI}, slot) {
-			doubtful = append(doubtful, slot)
+			deadZeros = append(deadZeros, slot)
 		}
 	}
-	if len(doubtful) == 0 || a.neverCompiled(call.Method) || a.keepsUnusedArgument(flow, call) {
+	if len(deadZeros) == 0 || a.neverCompiled(call.Method) || a.keepsUnusedArgument(flow, call) {
 		return
 	}
-	for _, slot := range doubtful {
+	for _, slot := range deadZeros {
 		call.Locals[slot].Err = errMaybeZeroed
 	}
 }
@@ -50,9 +50,8 @@ func (f *Frames) neverCompiled(method *meta.Method) bool {
 	interprets, interpretsErr := flags.Bool("UseInterpreter")
 	longestInC2, c2Err := flags.Number("MaxInlineSize")
 	longestInC1, c1Err := flags.Number("C1MaxInlineSize")
-	top, _, _ := strings.Cut(method.Class.Name, ".")
 	return cmp.Or(interpretsErr, c2Err, c1Err) == nil && interprets && int64(method.Code.Size()) > max(longestInC2, longestInC1) &&
-		top != "java" && top != "jdk" && top != "sun" && f.meta.Cold(method)
+		!java.IsPlatformClass(method.Class.Name) && f.meta.Cold(method)
 }
 
 func (f *Frames) live(flow *bytecode.Flow, at position, slot int) bool {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -15,6 +17,7 @@ import (
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/threads"
 )
@@ -126,6 +129,38 @@ func TestLocksSayWhenTheyAreNotWhole(t *testing.T) {
 			t.Errorf("without %s: error %v, uses %+v", what, err, uses)
 		}
 	}
+}
+
+// Two threads that first call a method at the same time each make an InterpMethod for it, and the interpreter lists only
+// one. Here methods are taken off that list, by cutting its chains.
+func TestUnlistedInterpretedMethod(t *testing.T) {
+	t.Parallel()
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		s := testbed.Scenario{Dir: "csharp/locks", Args: []string{"deadlock"}, Flags: []string{"--interpreter", "--debug"}, NoThreadDump: true}
+		runtime := openCore(t, mono.Idle(t, s).Path)
+		p := runtime.engine.Process
+		read := func() (calls []model.Frame, links []mem.Range) {
+			gaps := &model.Gaps{}
+			_ = p.Pause(func(threads []process.Thread) error {
+				for _, stack := range walkAll(p, runtime.Snapshot(threads, gaps), threads) {
+					calls = append(calls, unwind.New(p, nil).Describe(stack.Stack)...)
+				}
+				return nil
+			})
+			if len(gaps.List()) > 0 {
+				t.Errorf("gaps: %v", gaps.List())
+			}
+			for _, method := range slices.Sorted(maps.Keys(code.NewMap(runtime.roots, runtime.newLoader(gaps)).InterpretedMethods(runtime.engine.Module.Range))) {
+				links = append(links, mem.Span(method.Add(word), word))
+			}
+			return calls, links
+		}
+		want, links := read()
+		p.Memory.Source = wiped{p.Memory.Source, links}
+		if got, left := read(); len(left) == len(links) || !reflect.DeepEqual(got, want) {
+			t.Errorf("with %d of %d methods listed, there are %d of %d frames", len(left), len(links), len(got), len(want))
+		}
+	})
 }
 
 // FuzzDamagedRuntime reads real cores in which some values are wrong. No answer may panic or hang.

@@ -193,9 +193,16 @@ func TestEmbeddingHost(t *testing.T) {
 	})
 }
 
+const staticRuntime = "$RUNTIME_HOME/lib/libmonosgen-2.0.a -L$RUNTIME_HOME/lib -Wl,-rpath,$RUNTIME_HOME/lib -l:libz.so.1 -lm"
+
 // A host that links the runtime statically, and is stripped, has not one of Mono's symbols.
 func TestStaticHost(t *testing.T) {
-	s := host("-s $RUNTIME_HOME/lib/libmonosgen-2.0.a -L$RUNTIME_HOME/lib -Wl,-rpath,$RUNTIME_HOME/lib -l:libz.so.1 -lm")
+	s := host("-s " + staticRuntime)
 	got := whole(t, "stacks", testbed.Mono(t, "6.12").Idle(t, s).Path)
 	wantFrames(t, got.tid(t, got.Target.PID), at(t, s, "jit Embedded.Main()", "serve"))
+	for _, frame := range got.tid(t, got.Target.PID).Frames {
+		if frame.Module == "embedder" && frame.Origin == model.OriginRuntime {
+			t.Errorf("nothing shows that %s is the runtime's", spell(frame))
+		}
+	}
 }

@@ -30,8 +30,8 @@ type interpreter struct {
 	*engine.Engine
 	loader *loader.Loader
 	code   *code.Map
-	// methods holds the domain of each InterpMethod. It is empty unless the interpreter is in use.
-	methods map[mem.Addr]mem.Addr
+	// methods is the set of listed InterpMethods. It is empty unless the interpreter is in use.
+	methods map[mem.Addr]bool
 	// units lists their code by address, once it has been needed.
 	units []*code.Unit
 }
@@ -52,8 +52,8 @@ func (in *interpreter) inLoop(pc mem.Addr) bool {
 func (in *interpreter) unitAt(addr mem.Addr) *code.Unit {
 	if in.units == nil {
 		in.units = []*code.Unit{}
-		for method, domain := range in.methods {
-			if unit := in.code.Interpreted(method, domain); unit != nil {
+		for method := range in.methods {
+			if unit := in.code.Interpreted(method); unit != nil {
 				in.units = append(in.units, unit)
 			}
 		}
@@ -80,8 +80,11 @@ type Interpreted struct {
 func (in *interpreter) frameAt(addr mem.Addr) (*Interpreted, bool) {
 	method, held := in.Memory.Slot(addr.Add(interpMethod))
 	frame := &Interpreted{Addr: addr, method: method}
-	domain, known := in.methods[frame.method]
-	if !held || !known && frame.method != 0 {
+	// Two threads that first call a method at the same time each run an InterpMethod of their own, and only one is listed.
+	if held && layout.MayPoint(method) {
+		frame.Unit = in.code.Interpreted(method)
+	}
+	if !held || method != 0 && frame.Unit == nil && !in.methods[method] {
 		return nil, false
 	}
 	// The frame may be shorter, and followed by anything. A word that a pack lacks must match nothing.
@@ -92,9 +95,6 @@ func (in *interpreter) frameAt(addr mem.Addr) (*Interpreted, bool) {
 			value = ^mem.Addr(0)
 		}
 		frame.words = append(frame.words, value)
-	}
-	if known {
-		frame.Unit = in.code.Interpreted(frame.method, domain)
 	}
 	if frame.Unit != nil {
 		if i := slices.IndexFunc(frame.words[2:], frame.Unit.Code.Contains); i >= 0 {

@@ -6,11 +6,11 @@ import (
 	"corewalk/internal/vm/mono/layout"
 )
 
-// InterpretedMethods returns each InterpMethod with its domain. They are in the one table among the
+// InterpretedMethods returns the set of InterpMethods that the interpreter lists. They are in the one table among the
 // JIT's data that starts with three functions of the runtime, and they are chained by their second field.
-func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]mem.Addr {
+func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]bool {
 	const first, last, functions, maxBuckets = 16, 72, 3, 1 << 24
-	methods := map[mem.Addr]mem.Addr{}
+	methods := map[mem.Addr]bool{}
 	for _, domain := range m.loader.Domains() {
 		r := m.roots.memory.Reader()
 		words, _ := eglib.Words(m.roots.memory, r.Ptr(domain.Addr.Add(m.roots.jitInfo)), last)
@@ -21,8 +21,8 @@ func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]mem.Addr {
 			}
 			buckets, _ := eglib.Words(m.roots.memory, words[i+functions+1], size)
 			for _, method := range buckets {
-				for ; method != 0 && methods[method] == 0; method = r.Ptr(method.Add(word)) {
-					methods[method] = domain.Addr
+				for ; method != 0 && !methods[method]; method = r.Ptr(method.Add(word)) {
+					methods[method] = true
 				}
 			}
 			break
@@ -31,19 +31,20 @@ func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]mem.Addr {
 	return methods
 }
 
-// Interpreted returns the code of an InterpMethod, or nil if it has not been translated. Somewhere it
+// Interpreted returns the code of an InterpMethod, or nil if it has not been translated or is none. Somewhere it
 // points to its code, and just before its domain to a MonoJitInfo for that code.
-func (m *Map) Interpreted(interpMethod, domain mem.Addr) *Unit {
+func (m *Map) Interpreted(interpMethod mem.Addr) *Unit {
 	unit, known := m.byInterpMethod[interpMethod]
 	if known {
 		return unit
 	}
 	r := m.roots.memory.Reader()
-	if offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, layout.Is(domain)); ok {
+	isDomain := func(_ *mem.Memory, addr mem.Addr) bool { return m.loader.IsDomain(addr) }
+	if offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, isDomain); ok {
 		e := readEntry(r, r.Ptr(interpMethod.Add(offset-word)))
 		if _, hasCode := layout.FindField(m.roots.memory, interpMethod, 2*word, 12*word, layout.Is(e.code.Start)); hasCode && e.flags&isInterpreted != 0 {
 			e.code = m.wholeCode(interpMethod, e.code)
-			unit = m.fromEntry(e, domain)
+			unit = m.fromEntry(e, r.Ptr(interpMethod.Add(offset)))
 		}
 	}
 	m.byInterpMethod[interpMethod] = unit

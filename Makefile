@@ -12,6 +12,15 @@ T ?= .
 B ?= .
 TIMEOUT := 20m
 
+# The browser tests are a module of their own, which no pattern of the main module matches.
+BROWSER := ./internal/render/page/browsertest
+MAIN_P = $(filter-out $(BROWSER) $(BROWSER)/%,$(P))
+BROWSER_P = $(strip $(foreach p,$(P),$(filter $(p:%/=%) $(subst ...,%,$p),$(BROWSER) $(BROWSER)/)))
+# in_modules runs a command in each module of which P names packages. It sets status if any run fails.
+in_modules = status=0; \
+	$(if $(MAIN_P),$(1) $(MAIN_P) $(2) || status=1;) \
+	$(if $(BROWSER_P),(cd $(BROWSER) && $(1) . $(2)) || status=1;)
+
 LINT_VERSION := 2.12.2
 LINT_HOME := $(CACHE)/tools/golangci-lint-$(LINT_VERSION)
 LINT := $(LINT_HOME)/bin/golangci-lint
@@ -32,7 +41,7 @@ runtimes: ## Install the JDKs and Monos that the tests use
 # Go's cache of test results can't see that a runtime came or went, hence -count=1.
 test: runtimes ## Run the tests; P=packages and T=regexp choose a part
 	@skips=$$(mktemp); \
-	COREWALK_SKIPS=$$skips go test -count=1 -timeout $(TIMEOUT) -run '$(T)' $(P) $(TESTFLAGS); status=$$?; \
+	$(call in_modules,COREWALK_SKIPS=$$skips go test -count=1 -timeout $(TIMEOUT) -run '$(T)',$(TESTFLAGS)) \
 	echo "$$(wc -l <$$skips) tests were skipped for want of a runtime or tool"; \
 	sort $$skips | uniq -c; rm $$skips; exit $$status
 
@@ -41,8 +50,8 @@ test-all: ## Run the tests in their long forms, and on more JDKs
 
 lint: $(LINT) ## Check formatting, and run go vet and golangci-lint
 	@unformatted=$$(gofmt -l .) && [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags bench $(P)
-	$(LINT) run $(P)
+	$(call in_modules,go vet -tags bench) exit $$status
+	$(call in_modules,$(LINT) run) exit $$status
 
 $(LINT):
 	if command -v micromamba >/dev/null; then \

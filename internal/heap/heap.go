@@ -32,7 +32,7 @@ type Heap interface {
 	Roots() []Root
 	// SlotName names a reference for a path: "com.acme.Cart.items", "com.acme.Item[7]" or
 	// "static com.acme.Shop.CACHE". It is called after the pause.
-	SlotName(object mem.Addr, class ClassID, slot Slot) string
+	SlotName(object mem.Addr, class ClassID, slot Slot) Spelling
 	// Summary gives the collector's own account. The counts of objects are left to the caller.
 	Summary() Summary
 	// Gaps lists what the calls so far could not read, besides what the walkers told their Batch.
@@ -44,9 +44,9 @@ type Walker func(part int, into *Batch)
 
 // Class describes the objects of one class.
 type Class struct {
-	ClassName
+	Spelling
 	// Stable is the name without what differs between two processes, such as an address. It is zero if nothing does.
-	Stable ClassName
+	Stable Spelling
 	Kind   ClassKind
 	// Library marks the platform's own classes, whose fields say little about why a program keeps something.
 	Library bool
@@ -54,8 +54,8 @@ type Class struct {
 	Loader bool
 }
 
-// ClassName is a class's name in both spellings. A user may type either.
-type ClassName struct {
+// Spelling is the name of a class or a reference, in both forms. A user may type either.
+type Spelling struct {
 	// Name is as the runtime's own tools print it, such as "[B".
 	Name string
 	// Display is as a programmer writes it, such as "byte[]".

@@ -135,27 +135,32 @@ func reportClassChange(c heapgraph.ClassChange) report.ClassChange {
 }
 
 func reportSuspect(s heapgraph.Suspect) report.Suspect {
+	path, display := reportPath(s.Path)
 	return report.Suspect{
 		Class: s.Class.Name, Display: s.Class.Display, Address: s.Address, Count: s.Count,
 		Retained: s.Retained.Bytes, Objects: s.Retained.Count, Dominant: s.Dominant,
-		Path: reportPath(s.Path), Contents: report.Each(s.Contents, reportClassCount), Loaders: report.Each(s.Loaders, reportClassCount),
+		Path: path, DisplayPath: display, Contents: report.Each(s.Contents, reportClassCount), Loaders: report.Each(s.Loaders, reportClassCount),
 	}
 }
 
 func reportPathGroup(g heapgraph.PathGroup) report.Holding {
-	return report.Holding{Class: g.Class.Name, Display: g.Class.Display, Address: g.Address, Amount: report.Amount(g.Amount), Path: reportPath(g.Path), Roots: g.Roots}
+	path, display := reportPath(g.Path)
+	return report.Holding{Class: g.Class.Name, Display: g.Class.Display, Address: g.Address, Amount: report.Amount(g.Amount), Path: path, DisplayPath: display, Roots: g.Roots}
 }
 
-func reportPath(path heapgraph.Path) []string {
-	lines := []string{path.Root}
+// reportPath spells a path's steps as the runtime does, and for display.
+func reportPath(path heapgraph.Path) (names, display []string) {
+	names, display = []string{path.Root}, []string{path.Root}
 	for _, step := range path.Steps {
+		var times string
 		if step.Repeats > 1 {
-			step.Name += fmt.Sprintf(" (%d times)", step.Repeats)
+			times = fmt.Sprintf(" (%d times)", step.Repeats)
 		}
-		lines = append(lines, step.Name)
+		names, display = append(names, step.Name+times), append(display, step.Display+times)
 		if step.Omitted > 0 {
-			lines = append(lines, fmt.Sprintf("(%d more references)", step.Omitted))
+			more := fmt.Sprintf("(%d more references)", step.Omitted)
+			names, display = append(names, more), append(display, more)
 		}
 	}
-	return lines
+	return names, display
 }

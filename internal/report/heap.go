@@ -62,7 +62,8 @@ type Suspect struct {
 	// Dominant says that it retains more than half of all that is reachable.
 	Dominant bool `json:"dominant,omitempty"`
 	// Path is a shortest one: a root, and then each field or element on the way.
-	Path []string `json:"path"`
+	Path        []string `json:"path"`
+	DisplayPath []string `json:"-"`
 	// Contents has the largest classes of what it retains.
 	Contents []ClassCount `json:"contents"`
 	// Loaders has the class loaders among that, whose classes can't be unloaded.
@@ -87,7 +88,8 @@ type Holding struct {
 	Display string `json:"-"`
 	Address Addr   `json:"address"`
 	Amount
-	Path []string `json:"path"`
+	Path        []string `json:"path"`
+	DisplayPath []string `json:"-"`
 	// Roots counts those roots, if there are several: the same variable in many threads, for example.
 	Roots int `json:"roots,omitempty"`
 }

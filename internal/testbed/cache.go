@@ -34,7 +34,8 @@ func Thorough() bool { return os.Getenv("COREWALK_THOROUGH") != "" }
 
 func findCheckout() string {
 	dir, _ := os.Getwd() // on failure the search ends at "."
-	for !exists(filepath.Join(dir, "go.mod")) && dir != filepath.Dir(dir) {
+	// The browser tests have a go.mod of their own, so that file does not mark the top.
+	for !exists(filepath.Join(dir, "cmd", "corewalk")) && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 	}
 	return dir

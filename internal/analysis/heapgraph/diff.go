@@ -19,7 +19,7 @@ func Diff(before, after []ClassCount, sameProcess bool) []ClassChange {
 	byName := map[string]*ClassChange{}
 	changeOf := func(class heap.Class) *ClassChange {
 		if !sameProcess {
-			class.ClassName = cmp.Or(class.Stable, class.ClassName)
+			class.Spelling = cmp.Or(class.Stable, class.Spelling)
 		}
 		if byName[class.Name] == nil {
 			byName[class.Name] = &ClassChange{ClassCount: ClassCount{Class: class}}

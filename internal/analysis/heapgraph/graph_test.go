@@ -64,8 +64,8 @@ func (m *fakeHeap) NewWalker() heap.Walker {
 
 func (m *fakeHeap) Classes() []heap.Class {
 	return []heap.Class{
-		{ClassName: heap.ClassName{Name: "a.Plain"}}, {ClassName: heap.ClassName{Name: "a.Owner"}}, {ClassName: heap.ClassName{Name: "[La.Item;", Display: "a.Item[]"}, Kind: heap.Array}, {ClassName: heap.ClassName{Name: "a.Scope"}, Kind: heap.Scope}, {ClassName: heap.ClassName{Name: "a.Item"}},
-		{ClassName: heap.ClassName{Name: "lib.List"}, Library: true}, {ClassName: heap.ClassName{Name: "a.Loader"}, Kind: heap.Scope, Loader: true},
+		{Spelling: heap.Spelling{Name: "a.Plain"}}, {Spelling: heap.Spelling{Name: "a.Owner"}}, {Spelling: heap.Spelling{Name: "[La.Item;", Display: "a.Item[]"}, Kind: heap.Array}, {Spelling: heap.Spelling{Name: "a.Scope"}, Kind: heap.Scope}, {Spelling: heap.Spelling{Name: "a.Item"}},
+		{Spelling: heap.Spelling{Name: "lib.List"}, Library: true}, {Spelling: heap.Spelling{Name: "a.Loader"}, Kind: heap.Scope, Loader: true},
 	}
 }
 
@@ -80,8 +80,8 @@ func (m *fakeHeap) Roots() []heap.Root {
 	return roots
 }
 
-func (m *fakeHeap) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) string {
-	return fmt.Sprintf("%s.%d", m.Classes()[class].Name, slot)
+func (m *fakeHeap) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) heap.Spelling {
+	return heap.Spelling{Name: fmt.Sprintf("%s.%d", m.Classes()[class].Name, slot)}
 }
 
 func (m *fakeHeap) Summary() heap.Summary { return heap.Summary{} }
@@ -223,7 +223,7 @@ func TestLongLists(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 			middle := must(t, func() (*Paths, error) { return g.PathTo(t.Context(), addrOf(count/4)+3) })
-			if diff := cmp.Diff(Path{"root 0", []Step{{Name: "a.Owner.0", Repeats: 1}, {Name: "a.Plain.0", Repeats: count/4 - 1}}}, middle.Groups[0].Path); diff != "" {
+			if diff := cmp.Diff(Path{"root 0", []Step{{Spelling: heap.Spelling{Name: "a.Owner.0"}, Repeats: 1}, {Spelling: heap.Spelling{Name: "a.Plain.0"}, Repeats: count/4 - 1}}}, middle.Groups[0].Path); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -314,7 +314,7 @@ func TestPathsOfAClass(t *testing.T) {
 	g := s.graph(t, s.add(ownerClass, s.items(1)...), s.add(arrayClass, sparse...))
 	got := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "item", 1) })
 	want := &Paths{
-		Groups: []PathGroup{{Class: heap.ClassName{Name: "a.Item"}, Address: addrOf(3), Amount: heap.Amount{Count: 2, Bytes: 32}, Path: Path{"root 7", []Step{{Name: "[La.Item;.765", Repeats: 1}}}}},
+		Groups: []PathGroup{{Class: heap.Spelling{Name: "a.Item"}, Address: addrOf(3), Amount: heap.Amount{Count: 2, Bytes: 32}, Path: Path{"root 7", []Step{{Spelling: heap.Spelling{Name: "[La.Item;.765"}, Repeats: 1}}}}},
 		Others: heap.Amount{Count: 1, Bytes: 16}, Unreachable: heap.Amount{Count: 3, Bytes: 48},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -431,7 +431,7 @@ func TestDiffMatchesStableNamesOnlyAcrossProcesses(t *testing.T) {
 }
 
 func classCount(name string, count, bytes int64) ClassCount {
-	return ClassCount{heap.Class{ClassName: heap.ClassName{Name: name}}, heap.Amount{Count: count, Bytes: bytes}}
+	return ClassCount{heap.Class{Spelling: heap.Spelling{Name: name}}, heap.Amount{Count: count, Bytes: bytes}}
 }
 
 func stepNames(path Path) (names []string) {

@@ -34,7 +34,7 @@ type Leaks struct {
 
 // Suspect is an accumulation point: an object that retains much of the heap, or many of one class that do so together.
 type Suspect struct {
-	Class heap.ClassName
+	Class heap.Spelling
 	// Address and Path are those of one of the Count objects.
 	Address mem.Addr
 	Count   int64
@@ -97,7 +97,7 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 
 func (g *Graph) describe(s candidate, contents tally) Suspect {
 	described := Suspect{
-		Class: g.class(s.example).ClassName, Address: g.addr(s.example), Count: int64(len(s.members)),
+		Class: g.class(s.example).Spelling, Address: g.addr(s.example), Count: int64(len(s.members)),
 	}
 	rows := contents.rows(g.classes)
 	for _, row := range rows {

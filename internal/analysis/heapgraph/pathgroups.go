@@ -125,7 +125,7 @@ func (r *grouper) routeTo(n node) route {
 	}
 	switch class := g.class(from); {
 	case class.Kind == heap.Scope && !class.Loader:
-		next.name = g.heap.SlotName(g.addr(from), next.class, g.slotTo(from, n))
+		next.name = g.heap.SlotName(g.addr(from), next.class, g.slotTo(from, n)).Name
 	case class.Library || class.Kind != heap.Ordinary || next.class == g.classOf[n]:
 		return next.from
 	default:

@@ -69,8 +69,8 @@ type Path struct {
 
 // Step is a reference, or a run of the same field in objects of one class.
 type Step struct {
-	// Name is the field or element, as heap.Heap.SlotName gives it.
-	Name    string
+	// Spelling names the field or element.
+	heap.Spelling
 	Repeats int
 	// Omitted counts the references that are left out after this step.
 	Omitted int
@@ -102,7 +102,7 @@ func (t *pathTree) path(n node) Path {
 	}
 	path := Path{Root: t.roots[n].name}
 	for i, r := range slices.Backward(runs) {
-		step := Step{Name: g.heap.SlotName(g.addr(r.from), g.classOf[r.from], r.slot), Repeats: r.repeats}
+		step := Step{Spelling: g.heap.SlotName(g.addr(r.from), g.classOf[r.from], r.slot), Repeats: r.repeats}
 		if i == middle {
 			step.Omitted = omitted
 		}
@@ -113,7 +113,7 @@ func (t *pathTree) path(n node) Path {
 
 // PathGroup is the objects that roots of one family hold through the same fields, with the path to one of them.
 type PathGroup struct {
-	Class   heap.ClassName
+	Class   heap.Spelling
 	Address mem.Addr
 	heap.Amount
 	Path Path
@@ -150,7 +150,7 @@ func (g *Graph) PathTo(ctx context.Context, addr mem.Addr) (*Paths, error) {
 
 func (t *pathTree) describe(example node, held heap.Amount) PathGroup {
 	g := t.graph
-	return PathGroup{Class: g.class(example).ClassName, Address: g.addr(example), Amount: held, Path: t.path(example)}
+	return PathGroup{Class: g.class(example).Spelling, Address: g.addr(example), Amount: held, Path: t.path(example)}
 }
 
 // PathsTo groups the objects of a class by their paths, and finds paths for the

@@ -72,7 +72,7 @@ func newTile(suspect report.Suspect, reachable report.Amount) tile {
 		name = digest.Count(suspect.Count) + " × " + name
 	}
 	t := tile{
-		classCount: newClassCount(name, suspect.Objects, suspect.Retained), Path: report.Each(suspect.Path, text.Escape),
+		classCount: newClassCount(name, suspect.Objects, suspect.Retained), Path: report.Each(suspect.DisplayPath, text.Escape),
 		Contents: report.Each(suspect.Contents, classCountOf), Dominant: suspect.Dominant, Percent: 100 * suspect.Retained / max(reachable.Bytes, 1),
 	}
 	if listed := digest.Total(suspect.Contents); listed.Bytes < suspect.Retained {

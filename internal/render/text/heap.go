@@ -71,7 +71,7 @@ func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
 		p.line(strong.f("%d. %s", i+1, suspect.Display), who, strong.of(byteSize(suspect.Retained)),
 			plain.f(" (%s) in %s", share(suspect.Retained, answer.Reachable.Bytes), counted(suspect.Objects, "object")))
 		p.line(faint.of("   " + path))
-		p.heapPath(suspect.Path)
+		p.heapPath(suspect.DisplayPath)
 		p.line(faint.of("   What piles up in it:"))
 		rows := table{indent: "     ", right: map[int]bool{0: true, 1: true}}
 		for _, class := range suspect.Contents {
@@ -104,7 +104,7 @@ func (p *Printer) HeapPath(answer *report.HeapPath) {
 		} else {
 			p.line(strong.f("%s × %s", count(held.Count), held.Display), plain.f(" (%s) are held like the one at %v:", byteSize(held.Bytes), held.Address))
 		}
-		p.heapPath(held.Path)
+		p.heapPath(held.DisplayPath)
 		if held.Roots > 1 {
 			p.line(faint.f("     They hang from %s like this one.", counted(held.Roots, "root")))
 		}

@@ -168,7 +168,7 @@ func (s *Scanner) addWithRefs(objects []Object, into *heap.Batch) bool {
 func (h *Heap) Classes() []heap.Class {
 	classes := make([]heap.Class, len(h.types))
 	for i, t := range h.types {
-		classes[i] = heap.Class{ClassName: className(t.Name), Library: java.IsPlatformClass(t.Name), Loader: t.isLoader}
+		classes[i] = heap.Class{Spelling: className(t.Name), Library: java.IsPlatformClass(t.Name), Loader: t.isLoader}
 		if strings.Contains(t.Name, "/") { // a hidden class
 			classes[i].Stable = className(java.WithoutAddress(t.Name))
 		}
@@ -182,8 +182,8 @@ func (h *Heap) Classes() []heap.Class {
 	return classes
 }
 
-func className(name string) heap.ClassName {
-	return heap.ClassName{Name: name, Display: java.SourceName(name)}
+func className(name string) heap.Spelling {
+	return heap.Spelling{Name: name, Display: java.SourceName(name)}
 }
 
 // Roots implements heap.Heap.

@@ -188,7 +188,12 @@ func (s *Scanner) frozen(o *Object, data []byte, slot heap.Slot) error {
 }
 
 // SlotName implements heap.Heap.
-func (h *Heap) SlotName(object mem.Addr, class heap.ClassID, slot heap.Slot) string {
+func (h *Heap) SlotName(object mem.Addr, class heap.ClassID, slot heap.Slot) heap.Spelling {
+	name := h.slotName(object, class, slot)
+	return heap.Spelling{Name: name, Display: name}
+}
+
+func (h *Heap) slotName(object mem.Addr, class heap.ClassID, slot heap.Slot) string {
 	t, index := h.types[class], int(slot)-1
 	switch {
 	case slot == classSlot:

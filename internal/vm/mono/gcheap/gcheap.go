@@ -23,6 +23,7 @@ import (
 	"corewalk/internal/vm/mono/engine"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/names"
 	"corewalk/internal/vm/mono/sgen"
 	"corewalk/internal/vm/mono/threads"
 )
@@ -190,7 +191,7 @@ func (o *objects) NewWalker() heap.Walker {
 func (o *objects) Classes() []heap.Class {
 	var classes []heap.Class
 	for _, t := range o.spaces.Types() {
-		class := heap.Class{ClassName: heap.ClassName{Name: t.Name.String(), Display: t.Name.CSharp()}}
+		class := heap.Class{Spelling: heap.Spelling{Name: t.Name.String(), Display: t.Name.CSharp()}}
 		class.Library = csharp.IsFrameworkClass(class.Name)
 		if t.IsArray() {
 			class.Kind = heap.Array
@@ -271,8 +272,9 @@ func (o *objects) appendFrames(roots []heap.Root, stack *vm.Stack) []heap.Root {
 	return roots
 }
 
-func (o *objects) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) string {
-	return o.spaces.Types()[class].SlotName(int(slot))
+func (o *objects) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) heap.Spelling {
+	t := o.spaces.Types()[class]
+	return heap.Spelling{Name: t.SlotName(int(slot), (*names.Type).String), Display: t.SlotName(int(slot), (*names.Type).CSharp)}
 }
 
 func (o *objects) Summary() heap.Summary {

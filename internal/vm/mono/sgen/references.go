@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/loader"
+	"corewalk/internal/vm/mono/names"
 )
 
 // Reference is a field that refers to an object.
@@ -89,15 +90,15 @@ func (h *Heap) ofFields(class *loader.Class, base mem.Offset, depth int) (refere
 const attachedSlot = 0
 
 // SlotName names one of the references that References gives for an object of the type.
-func (t *Type) SlotName(slot int) string {
+func (t *Type) SlotName(slot int, spell func(*names.Type) string) string {
 	if slot == attachedSlot {
-		return "the value of a " + t.Name.String() + " in a ConditionalWeakTable"
+		return "the value of a " + spell(t.Name) + " in a ConditionalWeakTable"
 	}
 	slot, count := slot-1, len(t.references)
 	if !t.IsArray() {
 		return t.references[slot].Name
 	}
-	return fmt.Sprintf("%v[%d]%s", t.Name.Elem, slot/count, t.references[slot%count].Name)
+	return fmt.Sprintf("%s[%d]%s", spell(t.Name.Elem), slot/count, t.references[slot%count].Name)
 }
 
 // Sink takes an object's references.

@@ -1,4 +1,4 @@
-package page
+package browsertest
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"corewalk/internal/model"
+	"corewalk/internal/render/page"
 	"corewalk/internal/render/rendertest"
 	"corewalk/internal/report"
 )
@@ -34,43 +35,15 @@ func TestInChromium(t *testing.T) {
 	}
 }
 
-func TestLockGraphsOfOddShapes(t *testing.T) {
-	user := func(id int64) report.LockUser {
-		return report.LockUser{ThreadRef: report.ThreadRef{Name: fmt.Sprint("t", id), ID: id}}
-	}
-	page := samplePage()
-	add := func(owner *report.LockUser, blocked int64) {
-		id := report.LockID{Class: "L", Address: report.Addr(len(page.Locks) + 1)}
-		page.Locks = append(page.Locks, report.Lock{LockID: id, Owner: owner, Blocked: []report.LockUser{user(blocked)}})
-	}
-	add(new(user(1)), 2) // a cycle that is no deadlock, as when a wait has a time limit
-	add(new(user(2)), 1)
-	add(nil, 3)
-	for id := range int64(1000) {
-		add(new(user(100+id)), 101+id)
-	}
-	for id := range int64(100) { // a cycle whose last lock is not drawn must not be closed at another
-		add(new(user(2000+id)), 2000+(id+1)%100)
-	}
-	var got []string
-	for _, graph := range newLockGraphs(page, newThreadData(page.Triage)) {
-		got = append(got, fmt.Sprint(graph.Title, ": ", len(graph.Nodes), graph.Omitted, graph.Closing, graph.Nodes[0].InCycle))
-	}
-	want := []string{"L 0x3 blocks 1 thread: 2 0 0 false", `Waiting for "t100": 120 1881 0 false`, `Waiting for "t1": 4 0 3 false`, `Waiting for "t2000": 120 80 0 false`}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func samplePage() *report.Page {
 	return &report.Page{Triage: rendertest.Crash(), Modules: &report.Modules{}}
 }
 
-func written(t *testing.T, page *report.Page) string {
+func written(t *testing.T, answer *report.Page) string {
 	t.Helper()
 	var out bytes.Buffer
 	path := filepath.Join(t.TempDir(), "report.html")
-	if err := Write(&out, page, "1.2.3"); err != nil {
+	if err := page.Write(&out, answer, "1.2.3"); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.WriteFile(path, out.Bytes(), 0o600); err != nil {
@@ -127,7 +100,7 @@ func testBusy(browser context.Context, t *testing.T) {
 func testDominantSuspect(browser context.Context, t *testing.T) {
 	page := &report.Page{Triage: rendertest.Busy(), Modules: &report.Modules{}, Leaks: &report.HeapLeaks{Reachable: report.Amount{Count: 10, Bytes: 1000}}}
 	page.Triage.Verdict.Health = model.HealthGood
-	page.Leaks.Suspects = []report.Suspect{{Display: "Registry", Count: 1, Retained: 400, Objects: 4, Path: []string{"static Server.APPS", rendertest.Hostile},
+	page.Leaks.Suspects = []report.Suspect{{Display: "Registry", Count: 1, Retained: 400, Objects: 4, DisplayPath: []string{"static Server.APPS", rendertest.Hostile},
 		Loaders: []report.ClassCount{{Display: "WebAppLoader", Count: 3}}}}
 	b := open(browser, t, written(t, page))
 	b.counts("#verdict.tone-good", 1)
@@ -140,7 +113,7 @@ func testDominantSuspect(browser context.Context, t *testing.T) {
 	b.shows("#dominant", "Registry retains", "90%", "static Server.APPS → ", "<img src=x", "3 class loaders", "WebAppLoader")
 
 	page = samplePage()
-	page.Triage.Verdict.Cause, page.Triage.Verdict.Assertion = "out_of_memory", "Java heap space"
+	page.Triage.Findings = []report.Finding{{Kind: "heap_full", Next: "corewalk heap leaks TARGET"}}
 	open(browser, t, written(t, page)).shows(".advice", "corewalk heap leaks")
 }
 

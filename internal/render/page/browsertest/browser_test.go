@@ -1,4 +1,6 @@
-package page
+// Package browsertest drives the report's page in Chromium. It is a module of its own, so that corewalk
+// does not depend on a browser driver.
+package browsertest
 
 import (
 	"context"

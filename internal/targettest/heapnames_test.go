@@ -23,8 +23,8 @@ func TestHeapCommandsSpellClassesAsTheLanguageDoes(t *testing.T) {
 		{[]string{"path", jvm, "[B"}, "× byte[]", `"[B"`},
 		{[]string{"path", jvm, "byte[]"}, "× byte[]", `"[B"`},
 		{[]string{"diff", otherJVM, jvm}, " byte[]", `"[B"`},
-		{[]string{"classes", clr}, " byte[]", `"System.Byte[]"`},
-		{[]string{"path", clr, "System.Byte[]"}, "byte[]", `"System.Byte[]"`},
+		{[]string{"classes", clr}, " string[]", `"System.String[]"`},
+		{[]string{"path", clr, "System.String[]"}, "string[]", `"System.String[]"`},
 		{[]string{"path", clr, "string", "--top", "0"}, "→ string[", `"System.String[`},
 	} {
 		args := append([]string{"heap"}, c.args...)

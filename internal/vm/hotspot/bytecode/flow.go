@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"corewalk/internal/model"
+	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
@@ -49,7 +51,7 @@ type State struct {
 // be a reference where all paths have left one there.
 type Flow struct {
 	code     []instruction
-	handlers []meta.Handler // with Target as an index into code
+	handlers []classfile.Handler // with Target as an index into code
 	// leaders marks the instructions that more than the previous one may lead to; states has theirs.
 	leaders []bool
 	states  map[int]*State
@@ -93,7 +95,7 @@ func (f *Flow) indexOf(bci int) (int, bool) {
 }
 
 // link turns targets into indices, and marks the leaders.
-func (f *Flow) link(handlers []meta.Handler) (err error) {
+func (f *Flow) link(handlers []classfile.Handler) (err error) {
 	leader := func(bci int) int {
 		index, ok := f.indexOf(bci)
 		if !ok {
@@ -159,7 +161,7 @@ func (f *Flow) follow(index int) error {
 	}
 }
 
-var errTooLarge = errors.New("the method is too large to analyse")
+var errTooLarge = model.Because("the method is too large to analyse", model.FixOverLimit)
 
 func (f *Flow) handlersOf(in *instruction) []int {
 	f.budget -= 1 + len(f.handlers)

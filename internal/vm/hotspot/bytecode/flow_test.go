@@ -6,11 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
 // method has a pool in which every field is a long, and every method takes an int and a double.
-func method(descriptor string, maxLocals int, code []byte, handlers ...meta.Handler) *Method {
+func method(descriptor string, maxLocals int, code []byte, handlers ...classfile.Handler) *Method {
 	return &Method{
 		Body: &meta.Body{Code: code, MaxLocals: maxLocals, Handlers: handlers}, Descriptor: descriptor, Static: true, Order: binary.LittleEndian,
 		Rewritten: RewrittenAs([]string{"fast_lgetfield", "fast_aload_0", "fast_iload", "fast_novelty"}),
@@ -45,7 +46,7 @@ func TestKinds(t *testing.T) {
 		{"call", method("()V", 0, []byte{lconst0, aconstNull, iconst0, dconst0, opInvokevirtual, 0, 0, opReturn}), 7, "", "J+L"},
 		{"rewritten", method("(LA;I)V", 2, []byte{fastAload0, fastLgetfield, 0, 0, fastIload, 1, opReturn}), 6, "LI", "J+I"},
 		{"wide", method("()V", 2, []byte{dconst0, opWide, opIstore + 3, 0, 0, opReturn}), 5, "D+", ""},
-		{"handler", method("(II)V", 2, []byte{aconstNull, astore1, nop, opReturn, opAthrow}, meta.Handler{End: 3, Target: 4}), 4, "I-", "L"},
+		{"handler", method("(II)V", 2, []byte{aconstNull, astore1, nop, opReturn, opAthrow}, classfile.Handler{End: 3, Target: 4}), 4, "I-", "L"},
 		{"subroutine", method("(I)V", 3, []byte{opJsr, 0, 4, opReturn, astore2, iconst0, istore1, opRet, 2}), 3, "IIR", ""},
 		{"switch", method("(I)V", 2, []byte{iload0, opTableswitch, 0, 0, 0, 0, 0, 19, 0, 0, 0, 7, 0, 0, 0, 7, 0, 0, 0, 20, opReturn, lconst0, opReturn}), 22, "I-", "J+"},
 	} {
@@ -68,7 +69,7 @@ func TestOpcodeWithAnUnknownName(t *testing.T) {
 
 func TestLive(t *testing.T) {
 	// Slot 1 is read, overwritten, and then read only by the handler.
-	flow, err := Analyze(method("(II)V", 2, []byte{iload1, pop, iconst0, istore1, nop, opReturn, iload1, opIreturn}, meta.Handler{Start: 4, End: 5, Target: 6}))
+	flow, err := Analyze(method("(II)V", 2, []byte{iload1, pop, iconst0, istore1, nop, opReturn, iload1, opIreturn}, classfile.Handler{Start: 4, End: 5, Target: 6}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +113,7 @@ func FuzzAnalyze(f *testing.F) {
 	f.Add("(J[LA;)V", []byte{opWide, opIinc, 0, 1, 0, 1, opLdc, 1, opInvokedynamic, 0, 0, 0, 0, opLookupswitch, 0, 0}, 0, 0, 0)
 	f.Fuzz(func(_ *testing.T, descriptor string, code []byte, start, end, target int) {
 		TypeName(descriptor)
-		flow, err := Analyze(method(descriptor, 4, code, meta.Handler{Start: start, End: end, Target: target}))
+		flow, err := Analyze(method(descriptor, 4, code, classfile.Handler{Start: start, End: end, Target: target}))
 		for bci := 0; err == nil && bci < min(len(code), 64); bci++ {
 			_, _ = flow.At(bci)
 			flow.Live(bci, 1)

@@ -4,7 +4,8 @@ package classfile
 
 import (
 	"encoding/binary"
-	"errors"
+
+	"corewalk/internal/model"
 )
 
 // Access is a set of the ACC_ flags.
@@ -44,7 +45,7 @@ type Code struct {
 
 // Handler leads exceptions of a class, or all if that is zero, from the bytecodes in [Start, End) to Target.
 type Handler struct {
-	Start, End, Target uint16
+	Start, End, Target int
 	Class              Index
 }
 
@@ -82,7 +83,7 @@ func (f *File) Bytes() ([]byte, error) {
 	}
 	body = f.Pool.AppendAttributes(body, f.Attributes)
 	if len(f.Pool.Constants) > maxConstants {
-		return nil, errors.New("its constant pool has outgrown what a class file can hold")
+		return nil, model.Unsupported("its constant pool has outgrown what a class file can hold", "list the class without writing its file")
 	}
 	const magic = "\xca\xfe\xba\xbe"
 	return append(f.Pool.appendTo(append([]byte(magic), Shorts(f.Minor, f.Major)...)), body...), nil
@@ -104,7 +105,7 @@ func (p *Pool) encodeCode(c *Code) []byte {
 	data := append(binary.BigEndian.AppendUint32(Shorts(c.MaxStack, c.MaxLocals), uint32(len(c.Bytes))), c.Bytes...)
 	var handlers, lines []uint16
 	for _, h := range c.Handlers {
-		handlers = append(handlers, h.Start, h.End, h.Target, uint16(h.Class))
+		handlers = append(handlers, uint16(h.Start), uint16(h.End), uint16(h.Target), uint16(h.Class))
 	}
 	for _, line := range c.Lines {
 		lines = append(lines, line.Start, line.Number)

@@ -42,7 +42,7 @@ func (c *Cache) blobAt(addr mem.Addr) (*Blob, error) {
 	blob := &Blob{
 		Addr:      addr,
 		Name:      r.CString(r.Ptr(addr.Add(c.blob.Name)), maxBlobName),
-		Code:      mem.Range{Start: place(r, c.blob.CodeStart, addr, addr), End: place(r, c.blob.CodeEnd, addr, addr)},
+		Code:      mem.Range{Start: addressIn(r, c.blob.CodeStart, addr, addr), End: addressIn(r, c.blob.CodeEnd, addr, addr)},
 		FrameSize: mem.Offset(max(0, c.blob.FrameWords.Int(r, addr))) * c.memory.WordSize,
 	}
 	if offset := c.blob.FrameComplete.Int(r, addr); offset > 0 {
@@ -65,8 +65,8 @@ func (c *Cache) blobAt(addr mem.Addr) (*Blob, error) {
 
 func isMethodBlob(name string) bool { return name == "nmethod" || name == "native nmethod" }
 
-// place reads a field that, by release, is an address or an offset from origin.
-func place(r *mem.Reader, field vmstructs.Field, blob, origin mem.Addr) mem.Addr {
+// addressIn reads a field that, by release, is an address or an offset from origin.
+func addressIn(r *mem.Reader, field vmstructs.Field, blob, origin mem.Addr) mem.Addr {
 	if field.Type == "address" {
 		return field.Ptr(r, blob)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
@@ -136,26 +137,16 @@ func (l *Layout) Open(metadata *meta.Metadata) *Cache {
 
 // BlobAt returns the blob whose code holds pc.
 func (c *Cache) BlobAt(pc mem.Addr) (*Blob, error) {
-	if blob, ok := c.byPC[pc]; ok {
+	return memo.Try(c.byPC, pc, func() (*Blob, error) {
+		blob, err := c.BlobAround(pc)
+		if err == nil && !blob.Code.Contains(pc) {
+			err = fmt.Errorf("it is outside the code of %s", blob.Name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("no generated code at %v: %w", pc, err)
+		}
 		return blob, nil
-	}
-	blob, err := c.findBlob(pc)
-	if err != nil {
-		return nil, fmt.Errorf("no generated code at %v: %w", pc, err)
-	}
-	c.byPC[pc] = blob
-	return blob, nil
-}
-
-func (c *Cache) findBlob(pc mem.Addr) (*Blob, error) {
-	blob, err := c.BlobAround(pc)
-	if err != nil {
-		return nil, err
-	}
-	if !blob.Code.Contains(pc) {
-		return nil, fmt.Errorf("it is outside the code of %s", blob.Name)
-	}
-	return blob, nil
+	})
 }
 
 // BlobAround returns the blob that holds addr in its code, header or tables.

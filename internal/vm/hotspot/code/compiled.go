@@ -80,16 +80,16 @@ func (c *Cache) readCompiled(r *mem.Reader, blob *Blob) *Compiled {
 	n := &Compiled{
 		Tier:           Tier(l.Level.Int(r, addr)),
 		OSR:            l.EntryBCI.Int(r, addr) != normalEntry,
-		CallStubs:      mem.Range{Start: place(r, l.Stubs, addr, addr), End: place(r, l.Handler, addr, addr)},
+		CallStubs:      mem.Range{Start: addressIn(r, l.Stubs, addr, addr), End: addressIn(r, l.Handler, addr, addr)},
 		OriginalPCSlot: mem.Offset(l.OriginalPC.Int(r, addr)),
 	}
-	n.deoptHandlers[0] = place(r, l.DeoptHandler, addr, addr)
+	n.deoptHandlers[0] = addressIn(r, l.DeoptHandler, addr, addr)
 	if n.CallStubs.End < addr { // from JDK 26 C2 makes no handler for exceptions
 		const longestCall = 5 // with which the other handler begins, before its entry
 		n.CallStubs.End = n.deoptHandlers[0] - longestCall
 	}
 	if l.DeoptMHHandler.Present {
-		n.deoptHandlers[1] = place(r, l.DeoptMHHandler, addr, addr)
+		n.deoptHandlers[1] = addressIn(r, l.DeoptMHHandler, addr, addr)
 	}
 	method, err := c.meta.Method(r.Ptr(addr.Add(l.Method)))
 	r.Fail(err)
@@ -107,19 +107,19 @@ func (c *Cache) readTables(r *mem.Reader, n *Compiled, addr mem.Addr) {
 	var sites, scopes mem.Range
 	if l.Immutable.Present {
 		block := l.Immutable.Ptr(r, addr)
-		sites = mem.Range{Start: place(r, l.Sites, addr, block), End: place(r, l.Scopes, addr, block)}
-		scopes = mem.Range{Start: sites.End, End: place(r, l.ImmutableSize, addr, block)}
+		sites = mem.Range{Start: addressIn(r, l.Sites, addr, block), End: addressIn(r, l.Scopes, addr, block)}
+		scopes = mem.Range{Start: sites.End, End: addressIn(r, l.ImmutableSize, addr, block)}
 	} else {
-		sites = mem.Range{Start: place(r, l.Sites, addr, addr), End: place(r, l.Dependencies, addr, addr)}
-		scopes = mem.Range{Start: place(r, l.Scopes, addr, addr), End: sites.Start}
+		sites = mem.Range{Start: addressIn(r, l.Sites, addr, addr), End: addressIn(r, l.Dependencies, addr, addr)}
+		scopes = mem.Range{Start: addressIn(r, l.Scopes, addr, addr), End: sites.Start}
 	}
 	switch {
 	case l.Mutable.Present:
-		n.metadata = place(r, l.RelocationSize, addr, l.Mutable.Ptr(r, addr))
+		n.metadata = addressIn(r, l.RelocationSize, addr, l.Mutable.Ptr(r, addr))
 	case l.Immutable.Present:
-		n.metadata = place(r, l.Metadata, addr, place(r, l.Data, addr, addr))
+		n.metadata = addressIn(r, l.Metadata, addr, addressIn(r, l.Data, addr, addr))
 	default:
-		n.metadata = place(r, l.Metadata, addr, addr)
+		n.metadata = addressIn(r, l.Metadata, addr, addr)
 	}
 	if sites.Size() > maxBlobSize || scopes.Size() > maxBlobSize {
 		r.Fail(errors.New("the bounds of its tables are damaged"))
@@ -129,4 +129,27 @@ func (c *Cache) readTables(r *mem.Reader, n *Compiled, addr mem.Addr) {
 		scopes = c.withoutPadding(scopes, n.sites)
 	}
 	n.scopes = r.Bytes(scopes.Start, int(scopes.Size()))
+}
+
+// withoutPadding cuts a method's scope records where the last one ends. From JDK 23 they lie in a block
+// from malloc, whose padding can hold a piece of any earlier data, and that must not get into a pack.
+func (c *Cache) withoutPadding(scopes mem.Range, sites []byte) mem.Range {
+	const numbersInRecord = 6
+	var last, lastObjects mem.Offset
+	for size := int(c.site.Size); len(sites) >= size; sites = sites[size:] {
+		last = max(last, mem.Offset(c.memory.Order.Uint32(sites[c.site.Scope:])))
+		lastObjects = max(lastObjects, mem.Offset(c.memory.Order.Uint32(sites[c.site.Objects:])))
+	}
+	if last >= scopes.Size() || lastObjects >= last {
+		return scopes
+	}
+	record := c.meta.Stream(c.memory.Peek(mem.Range{Start: scopes.Start.Add(last), End: scopes.End}))
+	for range numbersInRecord {
+		record.Uint()
+	}
+	// In JDK 27 a count of references follows the padding.
+	if end := scopes.Start.Add(last + mem.Offset(record.Pos())); record.Err() == nil && scopes.End.Sub(end) < 2*c.memory.WordSize {
+		scopes.End = end
+	}
+	return scopes
 }

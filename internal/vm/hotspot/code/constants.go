@@ -58,14 +58,14 @@ func (c *Constants) Of(blob *Blob) ([]mem.Addr, error) {
 
 func (c *Constants) inTable(r *mem.Reader, blob *Blob) (stored []mem.Addr) {
 	l, addr := &c.compiled, blob.Addr
-	end := place(r, c.layout.Size, addr, addr)
-	table := mem.Range{Start: place(r, c.value.References, addr, addr), End: end}
+	end := addressIn(r, c.layout.Size, addr, addr)
+	table := mem.Range{Start: addressIn(r, c.value.References, addr, addr), End: end}
 	switch { // while the metadata is in the blob, it follows the table
 	case l.Mutable.Present:
 	case l.Immutable.Present:
-		table.End = place(r, l.Metadata, addr, table.Start)
+		table.End = addressIn(r, l.Metadata, addr, table.Start)
 	default:
-		table.End = place(r, l.Metadata, addr, addr)
+		table.End = addressIn(r, l.Metadata, addr, addr)
 	}
 	if table.Start < addr || table.End < table.Start || table.End > end {
 		r.Fail(errors.New("the bounds of their table are damaged"))
@@ -78,14 +78,14 @@ func (c *Constants) inTable(r *mem.Reader, blob *Blob) (stored []mem.Addr) {
 
 func (c *Constants) relocations(r *mem.Reader, blob mem.Addr) []byte {
 	var end mem.Addr
-	start := place(r, c.layout.HeaderSize, blob, blob)
+	start := addressIn(r, c.layout.HeaderSize, blob, blob)
 	if c.compiled.Mutable.Present {
 		start = c.compiled.Mutable.Ptr(r, blob)
 	}
 	if c.layout.DataEnd.Present {
 		end = r.Ptr(blob.Add(c.layout.DataEnd.Offset + 2*c.memory.WordSize))
 	} else {
-		end = place(r, c.compiled.RelocationSize, blob, start)
+		end = addressIn(r, c.compiled.RelocationSize, blob, start)
 	}
 	if end < start || end.Sub(start) > maxBlobSize {
 		r.Fail(errors.New("the bounds of its relocations are damaged"))
@@ -100,7 +100,7 @@ func (c *Constants) inInstructions(r *mem.Reader, blob *Blob) (stored []mem.Addr
 		referenceType, prefixType = 1, 15
 		entrySize, operandSize    = 2, 8
 	)
-	at, hasIndex := place(r, c.layout.Content, blob.Addr, blob.Addr), false
+	at, hasIndex := addressIn(r, c.layout.Content, blob.Addr, blob.Addr), false
 	// A prefix holds the data of the next relocation, or with this bit the number of entries that do.
 	hasLength := uint16(1) << (c.typeShift - 1)
 	for entries := c.relocations(r, blob.Addr); len(entries) >= entrySize && r.Err() == nil; {

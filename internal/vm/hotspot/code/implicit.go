@@ -29,10 +29,10 @@ func (c *Cache) implicitChecks(blob mem.Addr) (table mem.Range) {
 	switch {
 	case !l.ImplicitChecks.Present:
 	case !l.Immutable.Present:
-		table = mem.Range{Start: place(r, l.ImplicitChecks, blob, blob), End: place(r, c.blob.Size, blob, blob)}
+		table = mem.Range{Start: addressIn(r, l.ImplicitChecks, blob, blob), End: addressIn(r, c.blob.Size, blob, blob)}
 	case l.Handlers.Present:
 		block := l.Immutable.Ptr(r, blob)
-		table = mem.Range{Start: place(r, l.ImplicitChecks, blob, block), End: place(r, l.Handlers, blob, block)}
+		table = mem.Range{Start: addressIn(r, l.ImplicitChecks, blob, block), End: addressIn(r, l.Handlers, blob, block)}
 	}
 	if r.Err() != nil {
 		return mem.Range{}

@@ -40,11 +40,8 @@ func (c *Codelet) IsReturnEntry() bool {
 }
 
 func readInterpreter(tables *vmstructs.Tables) (Interpreter, error) {
-	var l interpreterLayout
-	if err := vmstructs.Bind(tables, &l); err != nil {
-		return Interpreter{}, err
-	}
 	r := tables.Memory.Reader()
+	l := vmstructs.LayoutOf[interpreterLayout](r, tables)
 	alignment, err := tables.Flags.Number("CodeEntryAlignment")
 	r.Fail(err)
 	queue := r.Ptr(l.Queue)

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -31,23 +33,23 @@ func (c *Cache) Compilations(tables *vmstructs.Tables) ([]Compilation, error) {
 		return nil, err
 	}
 	var all []Compilation
-	lost := c.memory.Reader()
+	failures := c.memory.Reader()
 	for i := range c.heaps {
-		for addr := range c.blobsOf(lost, &c.heaps[i], &l) {
+		for addr := range c.blobsOf(failures, &c.heaps[i], &l) {
 			compilation, err := c.compilationAt(addr, &l)
-			if lost.Fail(err); compilation.Blob != nil {
+			if failures.Fail(err); compilation.Blob != nil {
 				all = append(all, compilation)
 			}
 		}
 	}
-	return all, lost.Err()
+	return all, failures.Err()
 }
 
 // blobsOf yields the address of each blob in a heap. The blocks lie end to end, up to the first segment never used.
-func (c *Cache) blobsOf(lost *mem.Reader, h *heap, l *listLayout) iter.Seq[mem.Addr] {
+func (c *Cache) blobsOf(failures *mem.Reader, h *heap, l *listLayout) iter.Seq[mem.Addr] {
 	return func(yield func(mem.Addr) bool) {
 		r := c.memory.Reader()
-		defer func() { lost.Fail(r.Err()) }()
+		defer func() { failures.Fail(r.Err()) }()
 		end := min(r.Ptr(h.addr.Add(c.heap.Memory+l.Committed)), h.reserved.End)
 		for block := h.reserved.Start; block < end && r.U8(h.segmentMap.Add(block.Sub(h.reserved.Start)>>h.segmentShift)) != freeSegment; {
 			size := mem.Offset(l.BlockLength.Int(r, block)) << h.segmentShift
@@ -79,4 +81,35 @@ func (c *Cache) compilationAt(addr mem.Addr, l *listLayout) (Compilation, error)
 	default:
 		return Compilation{Blob: blob, ID: int(id), Retired: state != inUse}, nil
 	}
+}
+
+type usageLayout struct {
+	HeapSize mem.Offset `vm:"sizeof CodeHeap"`
+}
+
+// Usage says how full each code heap is.
+func (c *Cache) Usage(tables *vmstructs.Tables) (spaces []model.CodeSpace, err error) {
+	r := c.memory.Reader()
+	l, own := vmstructs.LayoutOf[listLayout](r, tables), vmstructs.LayoutOf[usageLayout](r, tables)
+	for i := 0; i < len(c.heaps) && r.Err() == nil; i++ {
+		h := &c.heaps[i]
+		space := model.CodeSpace{Name: c.heapName(mem.Span(h.addr, own.HeapSize)), Limit: int64(h.reserved.Size())}
+		for blob := range c.blobsOf(r, h, &l) {
+			space.Used += l.BlockLength.Int(r, blob.Add(-c.heap.BlockHeader)) << h.segmentShift
+		}
+		if r.Err() == nil {
+			spaces = append(spaces, space)
+		}
+	}
+	return spaces, r.Err()
+}
+
+// heapName finds the field that names one of several heaps, which is not exported.
+func (c *Cache) heapName(record mem.Range) string {
+	for _, pointer := range c.memory.Search().Words(record) {
+		if name, ok := strings.CutPrefix(c.memory.Search().Reader().CString(pointer, maxBlobName), "CodeHeap '"); ok {
+			return strings.TrimSuffix(name, "'")
+		}
+	}
+	return "code cache"
 }

@@ -42,10 +42,8 @@ type oopMapLayout struct {
 }
 
 func (l *oopMapLayout) bind(tables *vmstructs.Tables) error {
-	if err := vmstructs.Bind(tables, l); err != nil {
-		return err
-	}
 	r := tables.Memory.Reader()
+	r.Fail(vmstructs.Bind(tables, l))
 	l.firstStackSlot = Register(r.Word(l.FirstStackSlot))
 	return r.Err()
 }

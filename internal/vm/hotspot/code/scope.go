@@ -31,9 +31,7 @@ type Site struct {
 
 // Scope is one Java call at a site. Inlining gives a site several.
 type Scope struct {
-	Method *meta.Method
-	// BCI is negative before the method's first bytecode, as while it takes its lock.
-	BCI                           int
+	meta.Position
 	Locals, Expressions, Monitors ScopeOffset
 }
 
@@ -104,7 +102,7 @@ func (c *Cache) eachScope(blob *Blob, site Site, visit func(scope Scope, methodS
 		s.MoveTo(int(at))
 		at = ScopeOffset(s.Uint())
 		methodSlot := n.metadata.Add(mem.Offset(s.Uint()-1) * c.memory.WordSize) // indices count from one
-		scope := Scope{BCI: int(int32(s.Uint())) + normalEntry}
+		scope := Scope{Position: meta.Position{BCI: int(int32(s.Uint())) + normalEntry}}
 		scope.Locals, scope.Expressions, scope.Monitors = ScopeOffset(s.Uint()), ScopeOffset(s.Uint()), ScopeOffset(s.Uint())
 		if depth == maxInlining {
 			s.Fail(fmt.Errorf("more than %d inlined calls", maxInlining))

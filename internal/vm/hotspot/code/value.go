@@ -126,7 +126,7 @@ func (c *Cache) States(blob *Blob, site Site, scopes []Scope) ([]State, error) {
 	r := c.memory.Reader()
 	d := &valueDecoder{
 		Stream: c.meta.Stream(blob.Compiled.scopes), layout: &c.value, wordSize: c.memory.WordSize,
-		roots: place(r, c.value.References, blob.Addr, blob.Addr), objects: map[int]*Object{},
+		roots: addressIn(r, c.value.References, blob.Addr, blob.Addr), objects: map[int]*Object{},
 	}
 	d.Fail(r.Err())
 	d.valuesAt(site.Objects) // the scopes refer to these by number

@@ -1,6 +1,9 @@
 package gc
 
-import "corewalk/internal/mem"
+import (
+	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/vmstructs"
+)
 
 type cmsLayout struct {
 	Space  mem.Offset `vm:"ConcurrentMarkSweepGeneration::_cmsSpace"`
@@ -49,7 +52,7 @@ func (f *FreeList) FreeSize(first, second uint64) mem.Offset {
 type cms struct{ *shared }
 
 func (c cms) regions(r *mem.Reader) []Region {
-	l := bind[cmsLayout](r, c.tables)
+	l := vmstructs.LayoutOf[cmsLayout](r, c.tables)
 	young, space := c.spaces(r, l)
 	old := mem.Range{Start: r.Ptr(space.Add(l.Bottom)), End: r.Ptr(space.Add(l.End))}
 	block := mem.Span(r.Ptr(space.Add(l.Block)), c.words(r, space.Add(l.Block+l.BlockWords)))
@@ -67,7 +70,7 @@ func (c cms) regions(r *mem.Reader) []Region {
 }
 
 func (c cms) used(r *mem.Reader) mem.Offset {
-	l := bind[cmsLayout](r, c.tables)
+	l := vmstructs.LayoutOf[cmsLayout](r, c.tables)
 	_, space := c.spaces(r, l)
 	free := c.words(r, r.Ptr(space.Add(l.Tree)).Add(l.TreeWords))
 	for size := range mem.Offset(freeLists) {
@@ -77,6 +80,6 @@ func (c cms) used(r *mem.Reader) mem.Offset {
 }
 
 func (c cms) spaces(r *mem.Reader, l cmsLayout) (young []Region, oldSpace mem.Addr) {
-	young, old := c.generations(r, bind[generationsLayout](r, c.tables))
+	young, old := c.generations(r, vmstructs.LayoutOf[generationsLayout](r, c.tables))
 	return young, r.Ptr(old.Add(l.Space))
 }

@@ -76,7 +76,7 @@ func (g *g1) regions(r *mem.Reader) []Region {
 }
 
 func (g *g1) readRegions(r *mem.Reader) []g1Region {
-	g.layout = bind[g1Layout](r, g.tables)
+	g.layout = vmstructs.LayoutOf[g1Layout](r, g.tables)
 	l := &g.layout
 	g.grain = mem.Offset(r.Word(l.Grain))
 	manager := g.addr.Add(l.Manager.Offset)

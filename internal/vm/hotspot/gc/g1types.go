@@ -56,9 +56,8 @@ func (g *g1) unexportedKinds(regions []g1Region) []regionKind {
 	if g.tables.Flags.Release().Feature > 8 {
 		byTag = map[uint32]regionKind{2: edenKind, 3: survivorKind, 12: humongousKind, 13: humongousKind, 16: oldKind, 24: archiveKind}
 	}
-	var base g1BaseLayout
 	r := g.memory.Reader()
-	r.Fail(vmstructs.Bind(g.tables, &base))
+	base := vmstructs.LayoutOf[g1BaseLayout](r, g.tables)
 	kinds := make([]regionKind, len(regions))
 	for i, region := range regions {
 		index := g.word(region.record.Add(base.Size), 1)

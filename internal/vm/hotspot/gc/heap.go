@@ -4,7 +4,6 @@ package gc
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -55,7 +54,7 @@ type Heap struct {
 	Kind Kind
 	// Resolver is nil if references are plain addresses. It is safe for concurrent use.
 	Resolver oop.Resolver
-	// Traced says that the objects can't be walked in a line, and must be found from the roots.
+	// Traced says that the objects can't be found by a linear walk, and must be found from the roots.
 	Traced bool
 
 	collector collector
@@ -91,7 +90,7 @@ func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
 	r := s.memory.Reader()
 	s.Alignment = objectAlignment(r, tables.Flags)
 	if s.addr = r.Ptr(l.Heap); s.addr == 0 {
-		r.Fail(errors.New("the JVM has not made its heap yet"))
+		r.Fail(model.Because("the JVM has not made its heap yet", model.FixOtherInstant))
 	}
 	reserved := s.addr.Add(l.Reserved)
 	s.reserved = mem.Span(r.Ptr(reserved.Add(l.ReservedStart)), s.words(r, reserved.Add(l.ReservedWords)))
@@ -185,13 +184,6 @@ func (s *shared) count(r *mem.Reader, addr mem.Addr) int {
 		return 0
 	}
 	return int(count)
-}
-
-// bind returns a layout, and fails r if the VM lacks a part of it.
-func bind[Layout any](r *mem.Reader, tables *vmstructs.Tables) Layout {
-	var layout Layout
-	r.Fail(vmstructs.Bind(tables, &layout))
-	return layout
 }
 
 func sizeOf(regions []Region) mem.Offset {

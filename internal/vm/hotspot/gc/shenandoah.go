@@ -33,7 +33,7 @@ type shenandoah struct {
 }
 
 func (s *shared) openShenandoah(r *mem.Reader) (collector, oop.Resolver) {
-	l := bind[shenandoahLayout](r, s.tables)
+	l := vmstructs.LayoutOf[shenandoahLayout](r, s.tables)
 	h := &shenandoah{shared: s, layout: l, grain: max(mem.Offset(r.Word(l.Grain)), 1)}
 	table := r.Ptr(s.addr.Add(l.Records))
 	forwarding := headerForwarding{reserved: s.reserved}

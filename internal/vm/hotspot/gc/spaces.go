@@ -47,14 +47,14 @@ func (s *shared) generations(r *mem.Reader, l generationsLayout) (young []Region
 		oldSlot = s.addr.Add(l.Old.Offset)
 	}
 	generation := r.Ptr(s.addr.Add(l.Young))
-	young = bind[spaceLayout](r, s.tables).read(r, generation.Add(l.Eden), generation.Add(l.From), generation.Add(l.To))
+	young = vmstructs.LayoutOf[spaceLayout](r, s.tables).read(r, generation.Add(l.Eden), generation.Add(l.From), generation.Add(l.To))
 	return young, r.Ptr(oldSlot)
 }
 
 func (s *shared) serialSpaces(r *mem.Reader) []Region {
-	l := bind[generationsLayout](r, s.tables)
+	l := vmstructs.LayoutOf[generationsLayout](r, s.tables)
 	young, old := s.generations(r, l)
-	return append(young, bind[spaceLayout](r, s.tables).read(r, old.Add(l.Tenured))...)
+	return append(young, vmstructs.LayoutOf[spaceLayout](r, s.tables).read(r, old.Add(l.Tenured))...)
 }
 
 type parallelLayout struct {
@@ -73,7 +73,7 @@ type parallelLayout struct {
 }
 
 func (s *shared) parallelSpaces(r *mem.Reader) []Region {
-	l := bind[parallelLayout](r, s.tables)
+	l := vmstructs.LayoutOf[parallelLayout](r, s.tables)
 	var young, old mem.Addr
 	if l.Young != 0 {
 		young, old = r.Ptr(l.Young), r.Ptr(l.Old)
@@ -88,5 +88,5 @@ type epsilonLayout struct {
 }
 
 func (s *shared) epsilonSpaces(r *mem.Reader) []Region {
-	return bind[spaceLayout](r, s.tables).read(r, s.addr.Add(bind[epsilonLayout](r, s.tables).Space))
+	return vmstructs.LayoutOf[spaceLayout](r, s.tables).read(r, s.addr.Add(vmstructs.LayoutOf[epsilonLayout](r, s.tables).Space))
 }

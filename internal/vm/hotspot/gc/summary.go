@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 type spaceEndLayout struct {
@@ -33,7 +34,7 @@ func (h *Heap) Spaces() (spaces []model.HeapSpace, regionSize mem.Offset, err er
 }
 
 func (h *Heap) contiguousSpaces(r *mem.Reader, regions []Region) (spaces []model.HeapSpace) {
-	names, l := []string{"eden", "from", "to", "old"}, bind[spaceEndLayout](r, h.tables)
+	names, l := []string{"eden", "from", "to", "old"}, vmstructs.LayoutOf[spaceEndLayout](r, h.tables)
 	switch h.Kind {
 	case Epsilon:
 		names = []string{"all"}
@@ -48,7 +49,7 @@ func (h *Heap) contiguousSpaces(r *mem.Reader, regions []Region) (spaces []model
 }
 
 func (h *Heap) cmsSpaces(r *mem.Reader, c cms) []model.HeapSpace {
-	l := bind[cmsLayout](r, h.tables)
+	l := vmstructs.LayoutOf[cmsLayout](r, h.tables)
 	young, old := c.spaces(r, l)
 	capacity := r.Ptr(old.Add(l.End)).Sub(r.Ptr(old.Add(l.Bottom)))
 	return append(h.contiguousSpaces(r, young), model.HeapSpace{Name: "old", Used: int64(c.used(r) - sizeOf(young)), Capacity: int64(capacity)})

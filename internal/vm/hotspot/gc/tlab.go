@@ -26,11 +26,8 @@ type Buffer struct {
 
 // Buffers returns the allocation buffers of those threads that have one.
 func (h *Heap) Buffers(threads []mem.Addr) ([]Buffer, error) {
-	var l bufferLayout
-	if err := vmstructs.Bind(h.tables, &l); err != nil {
-		return nil, err
-	}
 	r := h.memory.Reader()
+	l := vmstructs.LayoutOf[bufferLayout](r, h.tables)
 	reserve := h.fillerReserve()
 	if l.Prefetch != 0 {
 		reserve = max(reserve, mem.Offset(r.I32(l.Prefetch))*h.memory.WordSize)

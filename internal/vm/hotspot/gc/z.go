@@ -89,7 +89,7 @@ func (s *shared) openZ(r *mem.Reader) (collector, oop.Resolver) {
 // bindZ is bind, with X in place of Z where the older collector runs beside the generational one.
 func bindZ[Layout any](r *mem.Reader, z *zHeap) Layout {
 	if !z.legacy {
-		return bind[Layout](r, z.tables)
+		return vmstructs.LayoutOf[Layout](r, z.tables)
 	}
 	var layout Layout
 	r.Fail(vmstructs.BindRenamed(z.tables, &layout, strings.NewReplacer("Z", "X").Replace))

@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 // ZGC moves objects and mends the references to them only when they are next read or marked. Until
@@ -97,7 +98,7 @@ type earlyForwardingLayout struct {
 // a pointer. A ZForwarding begins with its range, the shift and the count.
 func (z *zHeap) earlyForwardingTable(r *mem.Reader) forwardingTable {
 	const rangeSize, tableSize = 2 * zWord, 2 * zWord
-	l := bind[earlyForwardingLayout](r, z.tables)
+	l := vmstructs.LayoutOf[earlyForwardingLayout](r, z.tables)
 	table := z.heap.Add(z.layout.PageTable + tableSize)
 	if r.U64(table) != z.granules || l.Count != rangeSize+zWord {
 		r.Fail(z.tables.Version.Refuse("does not export ZGC's forwarding table, and it was not found"))
@@ -117,7 +118,7 @@ func (z *zHeap) openSingleGeneration(r *mem.Reader) oop.Resolver {
 	colours := &highColours{offsetMask: z.offsetMask, view: z.view, stale: z.global(r, l.Stale)}
 	switch {
 	case z.tables.Has("ZPage::_forwarding"):
-		pages := &pageForwarding{z, bind[pageForwardingLayout](r, z.tables)}
+		pages := &pageForwarding{z, vmstructs.LayoutOf[pageForwardingLayout](r, z.tables)}
 		colours.follow = pages.follow
 	case z.tables.Version.Feature < forwardingExportedSince:
 		table := z.earlyForwardingTable(r)

@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 type generationalLayout struct {
@@ -42,7 +43,7 @@ type lowColours struct {
 }
 
 func (z *zHeap) openGenerational(r *mem.Reader) oop.Resolver {
-	l := bind[generationalLayout](r, z.tables)
+	l := vmstructs.LayoutOf[generationalLayout](r, z.tables)
 	z.view = z.offsetMask + 1
 	good := colour(z.global(r, l.Good)) & remappedMask
 	c := &lowColours{z: z, threadSize: l.ThreadSize, inverted: bits.OnesCount16(uint16(good)) > 1}

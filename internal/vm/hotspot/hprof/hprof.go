@@ -4,7 +4,6 @@ package hprof
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -69,19 +68,13 @@ type Source struct {
 // Trace is a thread's object and its Java calls, the youngest first.
 type Trace struct {
 	Thread mem.Addr
-	Calls  []Call
+	Calls  []meta.Position
 }
 
 // Thread is one whose roots the heap does not list. They are valid only during a visit.
 type Thread struct {
 	Trace
 	Roots []heapwalk.Root
-}
-
-// Call is a place in a method.
-type Call struct {
-	Method *meta.Method
-	BCI    int
 }
 
 // output is the file, which goroutines take turns to add whole records to.
@@ -181,7 +174,7 @@ func Write(ctx context.Context, out io.Writer, source Source) (*heap.Dump, error
 	dumped.Summary.NotWalked += int64(dumped.Lost.Bytes)
 	dumped.Gaps = h.Gaps()
 	if truncated > 0 {
-		dumped.Gaps = append(dumped.Gaps, model.Gap{What: fmt.Sprintf("the end of each array over 4 GB, %d in all", truncated), Why: errors.New("an HPROF record holds at most 4 GB")})
+		dumped.Gaps = append(dumped.Gaps, model.Gap{What: fmt.Sprintf("the end of each array over 4 GB, %d in all", truncated), Why: model.Unsupported("an HPROF record holds at most 4 GB", "read those elements from the target, with `corewalk what`")})
 	}
 	return dumped, context.Cause(ctx)
 }

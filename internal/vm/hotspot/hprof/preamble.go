@@ -71,7 +71,7 @@ func (p *preamble) begin(tag uint8, length int) {
 }
 
 // nameAll writes every string. Some readers look for them in one run.
-func (p *preamble) nameAll(types []*heapwalk.Type, calls []Call) {
+func (p *preamble) nameAll(types []*heapwalk.Type, calls []meta.Position) {
 	p.name(constantsField)
 	for _, t := range types {
 		p.name(internalName(t.Name))

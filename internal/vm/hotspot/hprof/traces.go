@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/meta"
 )
 
 // stacks holds the calls of all threads. Each call, and each list of calls, is kept once.
 type stacks struct {
 	// The id of a frame is its call's index plus one.
-	calls  []Call
-	frames map[Call]mem.Addr
+	calls  []meta.Position
+	frames map[meta.Position]mem.Addr
 	// lists holds the ids of frames as a trace record has them, and ofThread an index into it for each thread.
 	lists    []string
 	listed   map[string]uint32
@@ -19,7 +20,7 @@ type stacks struct {
 }
 
 func (p *preamble) gatherStacks(ctx context.Context) *stacks {
-	s := &stacks{frames: map[Call]mem.Addr{}, listed: map[string]uint32{}}
+	s := &stacks{frames: map[meta.Position]mem.Addr{}, listed: map[string]uint32{}}
 	for _, trace := range p.Traces {
 		s.add(trace)
 	}
@@ -68,7 +69,7 @@ func (p *preamble) writeTrace(thread int, frames string) {
 	p.records = append(p.records, frames...)
 }
 
-func (p *preamble) writeFrame(id mem.Addr, call Call) {
+func (p *preamble) writeFrame(id mem.Addr, call meta.Position) {
 	const unknownLine, nativeLine = -1, -3
 	method := call.Method
 	p.begin(tagFrame, 4*idSize+2*4)

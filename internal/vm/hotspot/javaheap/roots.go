@@ -125,7 +125,7 @@ func (t *rootList) readFrames(thread mem.Addr, frames []unwind.Frame) (first err
 			continue
 		}
 		// The references of inlined calls count for the call that they are inlined into.
-		trace.Calls = appendCalls(trace.Calls, code)
+		trace.Calls = stack.AppendPositions(trace.Calls, code)
 		call := len(trace.Calls) - 1
 		err := t.readMapped(frames, index, call)
 		// Wherever else generated code is interrupted, it may hold references in registers too.
@@ -181,18 +181,6 @@ func (t *rootList) readCode(frame *unwind.Frame, call int) error {
 	return nil
 }
 
-func appendCalls(calls []hprof.Call, code unwind.Code) []hprof.Call {
-	switch running := code.(type) {
-	case *stack.Interpreted:
-		calls = append(calls, hprof.Call{Method: running.Method, BCI: running.BCI})
-	case *stack.Compiled:
-		for _, scope := range running.Scopes {
-			calls = append(calls, hprof.Call{Method: scope.Method, BCI: scope.BCI})
-		}
-	}
-	return calls
-}
-
 // guess adds each word and register of a frame that points at an object's header. Running code has no map.
 func (t *rootList) guess(thread mem.Addr, frames []unwind.Frame, index, call int) {
 	const largestFrame = 1 << 16
@@ -235,7 +223,7 @@ func (t *rootFinder) isObject(addr mem.Addr) bool {
 
 // frozenRefs lists what the frames in a stack chunk refer to.
 func (t *rootFinder) frozenRefs(chunk mem.Addr) ([]mem.Addr, error) {
-	defer t.Frames.ForgetLaterChunks()()
+	defer t.Frames.WithTemporaryChunks()()
 	r := t.Memory.Reader()
 	within := t.Frames.FramesIn(r, t.Objects.Instance(r, chunk))
 	if within.Size() == 0 {

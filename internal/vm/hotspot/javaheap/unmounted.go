@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/hprof"
+	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
 )
 
@@ -39,7 +40,7 @@ func (u *unmountedThreads) each(withRoots bool, visit func(hprof.Thread) bool) {
 
 func (u *unmountedThreads) read(object mem.Addr, withRoots bool) hprof.Thread {
 	t := &u.list
-	defer t.Frames.ForgetLaterChunks()()
+	defer t.Frames.WithTemporaryChunks()()
 	r := t.Memory.Reader()
 	walked := t.Frames.WalkChunks(t.request.Walker, t.Frames.Chunks(r, t.Objects.Instance(r, object).Ref("cont")))
 	t.traces, t.roots = t.traces[:0], t.roots[:0]
@@ -48,7 +49,7 @@ func (u *unmountedThreads) read(object mem.Addr, withRoots bool) hprof.Thread {
 		u.unread.Note(cmp.Or(r.Err(), walked.Err, t.readFrames(0, walked.Frames)))
 	} else {
 		for i := range walked.Frames {
-			t.traces[0].Calls = appendCalls(t.traces[0].Calls, walked.Frames[i].Code)
+			t.traces[0].Calls = stack.AppendPositions(t.traces[0].Calls, walked.Frames[i].Code)
 		}
 	}
 	return hprof.Thread{Trace: t.traces[0], Roots: t.roots}

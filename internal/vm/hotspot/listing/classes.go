@@ -20,13 +20,12 @@ type classesLayout struct {
 // Classes implements vm.CodeReader. It walks the tree of subclasses, which holds interfaces too, and unlike
 // the loaders' lists holds neither classes that are still being parsed nor versions that an agent has replaced.
 func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy, _ error) {
-	reader := &classReader{Lister: l}
 	r := l.Objects.Memory.Reader()
-	r.Fail(vmstructs.Bind(l.Tables, &reader.layout))
-	hierarchy, err := l.Objects.Meta.Hierarchy()
+	layout := vmstructs.LayoutOf[classesLayout](r, l.Tables)
+	hierarchy := l.Objects.Meta.Hierarchy(r)
+	definitions, err := l.Objects.Meta.Definitions()
 	r.Fail(err)
-	reader.definitions, err = l.Objects.Meta.Definitions()
-	r.Fail(err)
+	reader := &classReader{l, layout, definitions}
 	var failures []error
 	seen := map[mem.Addr]bool{}
 	visit := func(addr mem.Addr) {

@@ -35,8 +35,7 @@ func (l *reading) findClassInits() {
 		return
 	}
 	r := l.Memory.Reader()
-	hierarchy, err := l.Objects.Meta.Hierarchy()
-	r.Fail(err)
+	hierarchy := l.Objects.Meta.Hierarchy(r)
 	for addr := range hierarchy.Subclasses(r, threadClass.Super, true) {
 		if owner := l.byThread[hierarchy.Initializer(r, addr)]; owner != nil {
 			class, err := l.Objects.Meta.Class(addr)

@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
 	"corewalk/internal/vm/hotspot/vmstructs"
@@ -15,9 +16,9 @@ type monitorLayout struct {
 	Pending mem.Offset `vm:"JavaThread::_current_pending_monitor|Thread::_current_pending_monitor"`
 	Waiting mem.Offset `vm:"JavaThread::_current_waiting_monitor|Thread::_current_waiting_monitor"`
 
-	Object mem.Offset      `vm:"ObjectMonitor::_object"`
-	InUse  mem.Addr        `vm:"ObjectSynchronizer::_in_use_list,since=17"`
-	Next   vmstructs.Field `vm:"ObjectMonitor::_next_om,since=17"`
+	Object mem.Offset `vm:"ObjectMonitor::_object"`
+	InUse  mem.Addr   `vm:"ObjectSynchronizer::_in_use_list,since=17"`
+	Next   mem.Offset `vm:"ObjectMonitor::_next_om,since=17"`
 
 	// Owner is a thread or an address in its stack. From JDK 24 it is a thread's id, and such an address is in StackLocker.
 	Owner       mem.Offset      `vm:"ObjectMonitor::_owner"`
@@ -119,12 +120,10 @@ func (l *reading) objectOf(r *mem.Reader, monitor mem.Addr) mem.Addr {
 // ownerOf returns the thread that owns an inflated monitor, or nil. An anonymous owner that is
 // not mounted is left for its frames to tell.
 func (l *reading) ownerOf(r *mem.Reader, monitor, object mem.Addr) *thread {
-	owner, known := l.monitorOwners[monitor]
-	if !known && monitor != 0 {
-		owner = l.findOwner(r, monitor, object)
-		l.monitorOwners[monitor] = owner
+	if monitor == 0 {
+		return nil
 	}
-	return owner
+	return memo.Get(l.monitorOwners, monitor, func() *thread { return l.findOwner(r, monitor, object) })
 }
 
 // isFree reports whether an inflated monitor has no owner, or has the marker of one that is being freed.
@@ -224,9 +223,8 @@ func (l *reading) monitorOf(r *mem.Reader, object, mark mem.Addr) mem.Addr {
 	}
 	if l.inUse == nil {
 		l.inUse = map[mem.Addr]mem.Addr{}
-		seen := map[mem.Addr]bool{0: true}
-		for monitor := r.Ptr(l.monitor.InUse); !seen[monitor]; monitor = l.monitor.Next.Ptr(r, monitor) {
-			seen[monitor], l.inUse[l.objectOf(r, monitor)] = true, monitor
+		for monitor := range vmstructs.Chain(r, r.Ptr(l.monitor.InUse), l.monitor.Next) {
+			l.inUse[l.objectOf(r, monitor)] = monitor
 		}
 	}
 	return l.inUse[object]

@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
@@ -153,11 +154,7 @@ func (l *reading) lockAfterSignal(r *mem.Reader, t *thread, condition oop.Instan
 	}
 	trial := l.Memory.Reader()
 	lock = l.Objects.Instance(trial, condition.Addr).Ref("this$0")
-	queued, known := l.queues[lock.Addr]
-	if !known {
-		queued = l.queueOf(lock)
-		l.queues[lock.Addr] = queued
-	}
+	queued := memo.Get(l.queues, lock.Addr, func() map[mem.Addr]bool { return l.queueOf(lock) })
 	if l.Process.Kind != model.TargetPack { // those of the first release hold no queues
 		r.Fail(trial.Err())
 	}
@@ -170,7 +167,7 @@ func (l *reading) lockAfterSignal(r *mem.Reader, t *thread, condition oop.Instan
 // queueOf returns the objects of the threads that are queued for a lock.
 func (l *reading) queueOf(lock oop.Instance) map[mem.Addr]bool {
 	const spareNodes = 1000 // those of cancelled waits
-	var queued map[mem.Addr]bool
+	queued := map[mem.Addr]bool{}
 	node := lock.Ref("tail")
 	for range len(l.all) + spareNodes {
 		if node.Class == nil {
@@ -181,9 +178,6 @@ func (l *reading) queueOf(lock oop.Instance) map[mem.Addr]bool {
 			field = "thread"
 		}
 		if waiter := node.Ref(field).Addr; waiter != 0 {
-			if queued == nil {
-				queued = map[mem.Addr]bool{}
-			}
 			queued[waiter] = true
 		}
 		node = node.Ref("prev")

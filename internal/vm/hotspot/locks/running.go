@@ -130,7 +130,7 @@ func (l *reading) allMonitorsAre(t *thread, listed func(mem.Addr) bool) bool {
 		if l.findOwner(r, monitor, 0) == t && !listed(l.objectOf(r, monitor)) {
 			return false
 		}
-		monitor = l.monitor.Next.Ptr(r, monitor)
+		monitor = r.Ptr(monitor.Add(l.monitor.Next))
 	}
 	return monitor == 0 && r.Err() == nil
 }

@@ -55,16 +55,11 @@ type Body struct {
 	// Code is as the VM has rewritten it, but without a debugger's breakpoints.
 	Code      []byte
 	MaxLocals int
-	Handlers  []Handler
+	Handlers  []classfile.Handler
 	// Variables is the local variable table, which only javac -g writes.
 	Variables []Variable
 	// Parameters has the names that javac -parameters writes. Some may be empty.
 	Parameters []string
-}
-
-// Handler leads exceptions from the bytecodes in [Start, End) to Target.
-type Handler struct {
-	Start, End, Target int
 }
 
 // Variable names a slot for the bytecodes in [Start, End).
@@ -88,9 +83,7 @@ func (m *Metadata) Body(method *Method) (*Body, error) {
 	for row := range slices.Chunk(tables.parameters, parameterColumns) {
 		body.Parameters = append(body.Parameters, text(row[0]))
 	}
-	for row := range slices.Chunk(tables.handlers, handlerColumns) {
-		body.Handlers = append(body.Handlers, Handler{Start: int(row[0]), End: int(row[1]), Target: int(row[2])})
-	}
+	body.Handlers = tables.handlers
 	for row := range slices.Chunk(tables.variables, variableColumns) {
 		start, length, name, descriptor, slot := int(row[0]), int(row[1]), row[2], row[3], int(row[5])
 		body.Variables = append(body.Variables, Variable{Name: text(name), Descriptor: text(descriptor), Slot: slot, Start: start, End: start + length})
@@ -118,9 +111,10 @@ const parameterColumns, handlerColumns, variableColumns = 2, 4, 6
 // bodyTables is what follows a method's bytecode and lines.
 type bodyTables struct {
 	// annotations and signature are the addresses of a pointer and of an index, or zero.
-	annotations                             [annotationKinds]mem.Addr
-	signature                               mem.Addr
-	parameters, throws, handlers, variables []uint16
+	annotations                   [annotationKinds]mem.Addr
+	signature                     mem.Addr
+	parameters, throws, variables []uint16
+	handlers                      []classfile.Handler
 }
 
 // readBodyTables reads backwards from the end of the ConstMethod. Each table is followed by its length.
@@ -150,7 +144,9 @@ func (m *Metadata) readBodyTables(r *mem.Reader, method *Method) (tables bodyTab
 	}
 	tables.parameters = table(l.HasParameters, parameterColumns)
 	tables.throws = table(l.HasThrows, 1)
-	tables.handlers = table(l.HasHandlers, handlerColumns)
+	for row := range slices.Chunk(table(l.HasHandlers, handlerColumns), handlerColumns) {
+		tables.handlers = append(tables.handlers, classfile.Handler{Start: int(row[0]), End: int(row[1]), Target: int(row[2]), Class: classfile.Index(row[3])})
+	}
 	tables.variables = table(l.HasVariables, variableColumns)
 	return tables
 }

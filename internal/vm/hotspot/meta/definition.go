@@ -224,10 +224,7 @@ func (d *Definitions) readMethod(r *mem.Reader, method *Method) classfile.Member
 func (d *Definitions) readCode(r *mem.Reader, method *Method, tables bodyTables) *classfile.Code {
 	m, body := d.meta, method.body.Start
 	code := &classfile.Code{
-		MaxStack: r.U16(body.Add(d.layout.MaxStack)), MaxLocals: r.U16(body.Add(m.body.MaxLocals)), Bytes: m.readCode(r, method),
-	}
-	for row := range slices.Chunk(tables.handlers, handlerColumns) {
-		code.Handlers = append(code.Handlers, classfile.Handler{Start: row[0], End: row[1], Target: row[2], Class: classfile.Index(row[3])})
+		MaxStack: r.U16(body.Add(d.layout.MaxStack)), MaxLocals: r.U16(body.Add(m.body.MaxLocals)), Bytes: m.readCode(r, method), Handlers: tables.handlers,
 	}
 	for _, entry := range method.lines {
 		code.Lines = append(code.Lines, classfile.Line{Start: uint16(entry.bci), Number: uint16(entry.line)})

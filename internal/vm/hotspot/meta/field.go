@@ -1,7 +1,9 @@
 package meta
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/classfile"
@@ -71,7 +73,8 @@ func (m *Metadata) Fields(class *Class) ([]Field, error) {
 
 // declaredFields returns the fields as the class file lists them, and then those that the VM added.
 func (m *Metadata) declaredFields(r *mem.Reader, class *Class) []Field {
-	if r.Fail(m.fieldErr); m.field.Stream.Present {
+	r.Fail(m.fieldErr)
+	if m.field.Stream.Present {
 		return m.streamedFields(r, class)
 	}
 	return m.recordedFields(r, class)
@@ -96,24 +99,32 @@ func (m *Metadata) Lineage(class *Class) ([]*Class, error) {
 	return lineage, nil
 }
 
-// FindField returns the field of that name which a class declares or inherits.
-func (m *Metadata) FindField(class *Class, name string) (Field, error) {
-	lineage, err := m.Lineage(class)
-	if err != nil {
-		return Field{}, err
-	}
-	for _, holder := range lineage {
-		fields, err := m.Fields(holder)
-		if err != nil {
-			return Field{}, err
-		}
-		for _, field := range fields {
-			if field.Name == name {
-				return field, nil
+// AllFields yields the fields of a class and then of each superclass, with the class that declares them.
+func (m *Metadata) AllFields(r *mem.Reader, class *Class) iter.Seq2[*Class, Field] {
+	return func(yield func(*Class, Field) bool) {
+		lineage, err := m.Lineage(class)
+		for i := 0; i < len(lineage) && err == nil; i++ {
+			var fields []Field
+			fields, err = m.Fields(lineage[i])
+			for _, field := range fields {
+				if !yield(lineage[i], field) {
+					return
+				}
 			}
 		}
+		r.Fail(err)
 	}
-	return Field{}, fmt.Errorf("%s has no field %s", class.Name, name)
+}
+
+// FindField returns the field of that name which a class declares or inherits.
+func (m *Metadata) FindField(class *Class, name string) (Field, error) {
+	r := m.memory.Reader()
+	for _, field := range m.AllFields(r, class) {
+		if field.Name == name {
+			return field, nil
+		}
+	}
+	return Field{}, cmp.Or(r.Err(), fmt.Errorf("%s has no field %s", class.Name, name))
 }
 
 func (m *Metadata) recordedFields(r *mem.Reader, class *Class) []Field {

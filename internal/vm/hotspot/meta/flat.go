@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -24,7 +25,7 @@ type flatLayout struct {
 }
 
 // ErrFlatArray is the reason why the elements of a flat array are not read.
-var ErrFlatArray = errors.New("it holds value objects in place, which is a preview feature that is not read")
+var ErrFlatArray = model.Unsupported("it holds value objects in place, which is a preview feature that is not read", "run without --enable-preview")
 
 // maxFlatNesting is above what fits into the few words that the VM stores flat.
 const maxFlatNesting = 8
@@ -75,17 +76,9 @@ func (m *Metadata) flatFields(r *mem.Reader, class *Class, index int, outer Fiel
 		return nil
 	}
 	shift := outer.Offset - mem.Offset(l.Payload.Int(r, l.Members.Ptr(r, value.Addr)))
-	lineage, err := m.Lineage(value)
-	r.Fail(err)
-	for _, holder := range lineage {
-		declared, err := m.Fields(holder)
-		if r.Fail(err); err != nil {
-			return nil
-		}
-		for _, inner := range declared {
-			if !inner.Static && !inner.Injected {
-				fields = append(fields, Field{Name: outer.Name + "." + inner.Name, Descriptor: inner.Descriptor, Offset: inner.Offset + shift, Flat: true})
-			}
+	for _, inner := range m.AllFields(r, value) {
+		if !inner.Static && !inner.Injected {
+			fields = append(fields, Field{Name: outer.Name + "." + inner.Name, Descriptor: inner.Descriptor, Offset: inner.Offset + shift, Flat: true})
 		}
 	}
 	if mem.Offset(len(fields)) > class.Shape.InstanceSize() { // each takes a byte at least

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -30,16 +31,15 @@ type hierarchyLayout struct {
 // maxClasses bounds a walk of the tree, which in damaged memory can hold a cycle.
 const maxClasses = 1 << 21
 
-// Hierarchy returns the reader of the class tree.
-func (m *Metadata) Hierarchy() (*Hierarchy, error) {
-	h := &Hierarchy{meta: m}
-	return h, vmstructs.Bind(m.tables, &h.layout)
+// Hierarchy returns the reader of the class tree, and fails r if the VM does not describe that.
+func (m *Metadata) Hierarchy(r *mem.Reader) *Hierarchy {
+	return &Hierarchy{m, vmstructs.LayoutOf[hierarchyLayout](r, m.tables)}
 }
 
 // Root returns the address of java.lang.Object's class.
 func (h *Hierarchy) Root(r *mem.Reader) mem.Addr {
 	if h.layout.Root == 0 {
-		r.Fail(errors.New("the JVM does not export its first class"))
+		r.Fail(model.Unsupported("the JVM does not export its first class", vmstructs.FixUnknownBuild))
 	}
 	return r.Ptr(h.layout.Root)
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/classfile"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 // relativesLayout has the fields of an InstanceKlass that few releases export. Zero stands for one that a release lacks.
@@ -28,7 +30,7 @@ func (d *Definitions) findRelatives() (l relativesLayout, err error) {
 		const fourInts = 16
 		l = relativesLayout{nestMembers: inner + word, nestHost: d.layout.DebugText + word + fourInts, permitted: inner + 3*word, components: inner + 4*word}
 	default:
-		err = errors.New("this JVM keeps nests, records and sealed classes in a way that is not known")
+		err = model.Unsupported("this JVM keeps nests, records and sealed classes in a way that is not known", vmstructs.FixUnknownBuild)
 	}
 	if d.layout.NestHost.Present {
 		l.nestHost = d.layout.NestHost.Offset

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -21,9 +22,6 @@ type poolLayout struct {
 	Tags   mem.Offset `vm:"ConstantPool::_tags"`
 	Holder mem.Offset `vm:"ConstantPool::_pool_holder"`
 }
-
-// tagUTF8 is the class file's tag of a constant that holds text.
-const tagUTF8 = 1
 
 // Symbol reads the text of a Symbol.
 func (m *Metadata) Symbol(r *mem.Reader, symbol mem.Addr) string {
@@ -49,7 +47,7 @@ func (m *Metadata) symbolLength(r *mem.Reader, symbol mem.Addr) int {
 // real metadata from a stale or garbage pointer.
 func (m *Metadata) PoolSymbol(r *mem.Reader, pool mem.Addr, index int) string {
 	tags := r.Ptr(pool.Add(m.pool.Tags))
-	if index >= int(r.I32(pool.Add(m.pool.Length))) || r.U8(tags.Add(m.array.Bytes+mem.Offset(index))) != tagUTF8 {
+	if index >= int(r.I32(pool.Add(m.pool.Length))) || r.U8(tags.Add(m.array.Bytes+mem.Offset(index))) != uint8(classfile.Utf8) {
 		r.Fail(fmt.Errorf("entry %d of the constant pool at %v is not text", index, pool))
 	}
 	// Up to JDK 9 the lowest bit of an entry is a tag.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
@@ -134,17 +135,5 @@ func (i Instance) field(name string) meta.Field {
 }
 
 func (o *Objects) field(class *meta.Class, name string) (meta.Field, error) {
-	key := fieldKey{class, name}
-	if field, ok := o.fields[key]; ok {
-		return field, nil
-	}
-	field, err := o.Meta.FindField(class, name)
-	if err != nil {
-		return meta.Field{}, err
-	}
-	if o.fields == nil {
-		o.fields = map[fieldKey]meta.Field{}
-	}
-	o.fields[key] = field
-	return field, nil
+	return memo.Try(o.fields, fieldKey{class, name}, func() (meta.Field, error) { return o.Meta.FindField(class, name) })
 }

@@ -139,7 +139,7 @@ type Objects struct {
 // Open returns an Objects with no Resolver. The format is read each time, since a JVM that is starting may not have chosen it.
 func Open(tables *vmstructs.Tables, metadata *meta.Metadata) *Objects {
 	format, err := readFormat(tables)
-	return &Objects{Format: format, FormatErr: err, Memory: tables.Memory, Meta: metadata}
+	return &Objects{Format: format, FormatErr: err, Memory: tables.Memory, Meta: metadata, fields: map[fieldKey]meta.Field{}}
 }
 
 // ErrNull is the failure of reading from a null reference.

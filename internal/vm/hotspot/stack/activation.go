@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
 )
@@ -18,9 +19,9 @@ type Activation struct {
 	frame *unwind.Frame
 	// younger is the frame that this one called, or nil.
 	younger *unwind.Frame
-	// packed says that every reference is compressed, even those that a stack holds in full.
-	packed bool
-	home   oop.Home
+	// compressed says that every reference is compressed, even those that a stack holds in full.
+	compressed bool
+	home       oop.Home
 }
 
 // The reasons why a whole frame has no values. Neither means that anything is damaged.
@@ -40,7 +41,7 @@ func (f *Frames) Activation(frames []unwind.Frame, index int) *Activation {
 	if index > 0 {
 		a.younger = &frames[index-1]
 	}
-	a.settleHome()
+	a.findHome()
 	return a
 }
 
@@ -48,26 +49,21 @@ func (f *Frames) Activation(frames []unwind.Frame, index int) *Activation {
 type valueCaches struct {
 	chunks  map[mem.Addr][]chunk // by each page that they touch
 	methods map[*meta.Method]*analysis
-	kinds   map[position]*bytecode.State
+	kinds   map[meta.Position]*bytecode.State
 	live    map[slotAt]bool
 	states  map[code.Site][]code.State
 	oopMaps map[mem.Addr]*code.OopMap
 }
 
-type position struct {
-	method *meta.Method
-	bci    int
-}
-
 type slotAt struct {
-	position
+	meta.Position
 	slot int
 }
 
 func newValueCaches() valueCaches {
 	return valueCaches{
 		chunks:  map[mem.Addr][]chunk{},
-		methods: map[*meta.Method]*analysis{}, kinds: map[position]*bytecode.State{},
+		methods: map[*meta.Method]*analysis{}, kinds: map[meta.Position]*bytecode.State{},
 		live: map[slotAt]bool{}, states: map[code.Site][]code.State{}, oopMaps: map[mem.Addr]*code.OopMap{},
 	}
 }
@@ -80,12 +76,11 @@ type analysis struct {
 }
 
 func (f *Frames) analyze(method *meta.Method) *analysis {
-	known := f.values.methods[method]
-	if known != nil {
-		return known
-	}
-	known = &analysis{}
-	f.values.methods[method] = known
+	return memo.Get(f.values.methods, method, func() *analysis { return f.newAnalysis(method) })
+}
+
+func (f *Frames) newAnalysis(method *meta.Method) *analysis {
+	known := &analysis{}
 	if known.body, known.err = f.meta.Body(method); known.err != nil || method.Native {
 		return known
 	}
@@ -103,21 +98,14 @@ func (f *Frames) analyze(method *meta.Method) *analysis {
 }
 
 // kindsAt says what a method's slots hold before a bytecode. The result is shared.
-func (f *Frames) kindsAt(method *meta.Method, bci int) (*bytecode.State, error) {
-	at := position{method, max(bci, 0)}
-	if state := f.values.kinds[at]; state != nil {
-		return state, nil
-	}
-	known := f.analyze(method)
-	state, err := &bytecode.State{Locals: bytecode.Arguments(method.Descriptor, method.Static)}, known.err
-	if known.flow != nil {
-		state, err = known.flow.At(at.bci)
-	}
-	if err != nil {
-		return nil, err
-	}
-	f.values.kinds[at] = state
-	return state, nil
+func (f *Frames) kindsAt(at meta.Position) (*bytecode.State, error) {
+	return memo.Try(f.values.kinds, at, func() (*bytecode.State, error) {
+		known := f.analyze(at.Method)
+		if known.flow != nil {
+			return known.flow.At(max(at.BCI, 0))
+		}
+		return &bytecode.State{Locals: bytecode.Arguments(at.Method.Descriptor, at.Method.Static)}, known.err
+	})
 }
 
 // Opcodes returns what the interpreter's own opcodes stand for.
@@ -126,4 +114,48 @@ func (f *Frames) Opcodes() bytecode.Rewritten {
 		f.opcodes = bytecode.RewrittenAs(f.code.Interpreter.OwnBytecodes())
 	}
 	return f.opcodes
+}
+
+// findHome finds whether the frame is in a stack chunk or on a thread, which decides how its references are stored.
+func (a *Activation) findHome() {
+	sp := a.sp(&a.frame.Regs)
+	for _, chunk := range a.values.chunks[sp.AlignDown(chunkPage)] {
+		if chunk.Contains(sp) {
+			a.compressed, a.home = chunk.compressed, oop.Home{ChunkData: chunk.End}
+			return
+		}
+	}
+	if _, matters := a.objects.Resolver.(oop.LocalResolver); matters {
+		a.home = oop.Home{Thread: a.threadAt(sp), SP: a.SP()}
+	}
+}
+
+// SP returns the sp as the callee found it, after an interpreted one made room for its locals.
+func (a *Activation) SP() mem.Addr {
+	sp := a.sp(&a.frame.Regs)
+	if a.younger == nil || a.cpu.Windowed {
+		return sp.Add(-mem.Offset(a.frame.Regs.Extension))
+	}
+	areas, err := (&Activation{Frames: a.Frames, frame: a.younger}).Areas()
+	if extension := sp.Sub(areas.End); err != nil || extension < 0 || extension > maxArea {
+		return sp
+	}
+	return areas.End
+}
+
+// reference reads a slot that on a stack holds an uncompressed reference.
+func (a *Activation) reference(r *mem.Reader, slot mem.Addr) mem.Addr {
+	if a.compressed {
+		return a.objects.Ref(r, slot)
+	}
+	return a.resolve(r, r.Ptr(slot))
+}
+
+// resolve turns an uncompressed reference into its object's address.
+func (a *Activation) resolve(r *mem.Reader, stored mem.Addr) mem.Addr {
+	// Compiled code may expand a compressed null without a test, which gives the heap's base.
+	if stored == 0 || a.objects.Refs.On && stored == a.objects.Refs.Base {
+		return 0
+	}
+	return a.objects.Local(r, a.home, stored)
 }

@@ -30,7 +30,7 @@ func (a *Activation) Arguments() ([]Argument, error) {
 		return nil, nil
 	}
 	caller := compiled.Scopes[0]
-	state, err := a.kindsAt(caller.Method, caller.BCI)
+	state, err := a.kindsAt(caller.Position)
 	if err != nil {
 		return nil, err
 	}
@@ -78,16 +78,11 @@ func argumentLocations(kinds []bytecode.Kind, registers []code.Register, word me
 
 // ArgumentsEnd returns the address below which lie all that the frame may be passing on the stack.
 func (a *Activation) ArgumentsEnd() mem.Addr {
-	var at position
-	switch running := a.frame.Code.(type) {
-	case *Interpreted:
-		at = position{running.Method, running.BCI}
-	case *Compiled:
-		at = position{running.Scopes[0].Method, running.Scopes[0].BCI}
-	default:
+	calls := AppendPositions(nil, a.frame.Code)
+	if len(calls) == 0 {
 		return a.SP()
 	}
-	state, err := a.kindsAt(at.method, at.bci)
+	state, err := a.kindsAt(calls[0])
 	if err != nil || !state.Calls {
 		return a.SP()
 	}

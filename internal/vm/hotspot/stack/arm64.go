@@ -11,15 +11,11 @@ import (
 
 // Slots of arm64 frames, in bytes from the frame pointer.
 const (
-	arm64Word         mem.Offset = 8
-	arm64ReturnSlot              = 1 * arm64Word
-	arm64CallerSPSlot            = -1 * arm64Word // of an interpreted frame, as are the next five
-	arm64LastSPSlot              = -2 * arm64Word
-	arm64MethodSlot              = -3 * arm64Word
-	arm64ProfileSlot             = -4 * arm64Word
-	arm64MirrorSlot              = -6 * arm64Word
-	arm64BCPSlot                 = -9 * arm64Word
-	arm64WrapperSlot             = -8 * arm64Word // of an entry frame, which saves x19 to x28 below it
+	arm64Word        mem.Offset = 8
+	arm64ProfileSlot            = -4 * arm64Word // of an interpreted frame, as are the next two
+	arm64MirrorSlot             = -6 * arm64Word
+	arm64BCPSlot                = -9 * arm64Word
+	arm64WrapperSlot            = -8 * arm64Word // of an entry frame, which saves x19 to x28 below it
 )
 
 // The interpreter's registers. Its operand stack has a pointer of its own, above sp.
@@ -68,16 +64,7 @@ func arm64Entered(callerSPIn arch.Reg) *trace {
 }
 
 func (a *arm64) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
-	fp, ok := regs.Get(arch.X29)
-	if !ok {
-		return 0, arch.Regs{}, errNoFramePointer
-	}
-	r := a.memory.Reader()
-	caller := a.regsByRecord(r, fp, fp.Add(2*arm64Word))
-	for reg, slot := arch.Reg(19), arm64WrapperSlot-arm64Word; reg < arch.X29; reg, slot = reg+1, slot-arm64Word {
-		caller.Set(reg, r.Ptr(fp.Add(slot)))
-	}
-	return r.Ptr(fp.Add(arm64WrapperSlot)), caller, r.Err()
+	return a.entryFrame(regs, arm64WrapperSlot, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28)
 }
 
 func (a *arm64) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
@@ -88,8 +75,8 @@ func (a *arm64) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpreted
 	r := a.memory.Reader()
 	fp, err := a.framePointer(r, regs, position)
 	frame := interpretedFrame{
-		method: r.Ptr(fp.Add(arm64MethodSlot)), built: true, savedBCP: r.Ptr(fp.Add(a.bcpSlot)),
-		caller: a.regsByRecord(r, fp, r.Ptr(fp.Add(arm64CallerSPSlot))),
+		method: r.Ptr(fp.Add(methodSlot)), built: true, savedBCP: r.Ptr(fp.Add(a.bcpSlot)),
+		caller: a.regsByRecord(r, fp, r.Ptr(fp.Add(callerSPSlot))),
 	}
 	frame.liveBCP, _ = regs.Get(arm64BCPReg)
 	return frame, cmp.Or(err, r.Err())
@@ -128,7 +115,7 @@ func (a *arm64) position(pc mem.Addr, codelet *code.Codelet) arm64Position {
 		},
 		after: func(t *trace, _ mem.Addr, in *arch.Instruction) *trace {
 			switch {
-			case entering && t != nil && t.get(arch.X29).origin != callerFP && t.load(t.get(arch.X29).plus(arm64CallerSPSlot)).origin == callerSP:
+			case entering && t != nil && t.get(arch.X29).origin != callerFP && t.load(t.get(arch.X29).plus(callerSPSlot)).origin == callerSP:
 				entering = false
 				return nil
 			case t != nil:
@@ -161,27 +148,13 @@ func (a *arm64) interpreterAreas(regs *arch.Regs) (Areas, error) {
 	if err != nil {
 		return Areas{}, err
 	}
-	bcp := fp.Add(a.bcpSlot)
-	monitorTop, locals := bcp.Add(-arm64Word), bcp.Add(arm64Word)
-	areas := Areas{
-		Locals:           a.slotPointer(r, locals, fp),
-		Monitors:         mem.Range{Start: a.slotPointer(r, monitorTop, fp), End: monitorTop},
-		CacheSlot:        locals.Add(arm64Word),
-		NativeMirrorSlot: fp.Add(a.nativeMirrorSlot),
-		End:              fp.Add(2 * a.cpu.WordSize),
-	}
-	areas.Operands = mem.Range{Start: a.slotPointer(r, fp.Add(arm64LastSPSlot), fp), End: areas.Monitors.Start}
+	areas := a.sharedAreas(r, fp, a.bcpSlot, arm64ProfileSlot, "top of the operands at the last call")
+	areas.NativeMirrorSlot = fp.Add(a.nativeMirrorSlot)
 	if areas.Operands.Start == 0 { // the frame is not calling Java code
 		top, _ := regs.Get(arm64OperandsReg)
 		if areas.Operands.Start = a.sp(regs); top > areas.Operands.Start && top <= areas.Operands.End {
 			areas.Operands.Start = top
 		}
-	}
-	areas.Fixed = []NamedSlot{
-		{monitorTop, "top of the monitors"}, {bcp, "bytecode pointer"}, {locals, "pointer to the locals"},
-		{areas.CacheSlot, "constant pool cache"}, {fp.Add(arm64ProfileSlot), "profile"}, {fp.Add(arm64MethodSlot), "method"},
-		{fp.Add(arm64LastSPSlot), "top of the operands at the last call"}, {fp.Add(arm64CallerSPSlot), "caller's sp"},
-		{fp, "caller's fp"}, {fp.Add(arm64ReturnSlot), "return address"},
 	}
 	if a.bcpSlot == arm64BCPSlot {
 		areas.MirrorSlot = fp.Add(arm64MirrorSlot)

@@ -60,7 +60,7 @@ func (a *Activation) compiledCalls(compiled *Compiled) []Call {
 	calls := make([]Call, len(compiled.Scopes))
 	for i, scope := range compiled.Scopes {
 		calls[i] = a.newCall(scope.Method, scope.BCI)
-		kinds, kindsErr := a.kindsAt(scope.Method, scope.BCI)
+		kinds, kindsErr := a.kindsAt(scope.Position)
 		if calls[i].Err = cmp.Or(err, kindsErr); calls[i].Err != nil {
 			continue
 		}
@@ -116,25 +116,25 @@ func (a *Activation) readInterpreted(call *Call, in *Interpreted) error {
 	if err != nil {
 		return err
 	}
-	state, err := a.kindsAt(in.Method, in.BCI)
+	state, err := a.kindsAt(in.Position)
 	if err != nil {
 		return err
 	}
 	call.Locals = mapSlots(state.Locals, func(slot int, kind bytecode.Kind) Value {
-		if err := a.localProblem(state, slot); err != nil {
+		if err := a.checkLocal(state, slot); err != nil {
 			return Value{Kind: kind, Err: err}
 		}
 		return a.interpretedSlot(a.Local(&areas, slot), kind)
 	})
-	call.Operands = mapSlots(a.settledOperands(in, state, &areas), func(slot int, kind bytecode.Kind) Value {
+	call.Operands = mapSlots(a.storedOperands(in, state, &areas), func(slot int, kind bytecode.Kind) Value {
 		return a.interpretedSlot(a.Operand(&areas, slot), kind)
 	})
 	a.rejectClearedZeros(call)
 	return nil
 }
 
-// localProblem says why an interpreted frame's local can't be trusted to be of its kind, or is nil.
-func (a *Activation) localProblem(state *bytecode.State, slot int) error {
+// checkLocal says why an interpreted frame's local can't be trusted to be of its kind, or is nil.
+func (a *Activation) checkLocal(state *bytecode.State, slot int) error {
 	last := slot
 	if state.Locals[slot].Wide() {
 		last++

@@ -65,8 +65,36 @@ func (f *Frames) FramesIn(r *mem.Reader, chunk oop.Instance) mem.Range {
 		return mem.Range{}
 	}
 	stack, word := chunk.Addr.Add(chunk.Class.Shape.InstanceSize()), f.memory.WordSize
-	f.noteChunk(mem.Span(stack, mem.Offset(size)*word), f.objects.Refs.On && chunk.Int("flags")&hasBitmap != 0)
+	f.indexChunk(mem.Span(stack, mem.Offset(size)*word), f.objects.Refs.On && chunk.Int("flags")&hasBitmap != 0)
 	return mem.Range{Start: stack.Add(mem.Offset(sp) * word), End: stack.Add(mem.Offset(bottom) * word)}
+}
+
+// chunk is the part of a stack chunk that holds frames.
+type chunk struct {
+	mem.Range
+	compressed bool
+}
+
+const chunkPage = 4096
+
+// indexChunk indexes a stack chunk, so that Activation can tell its frames by their sp.
+// compressed says that they hold all their references
+// in that form, as they do once a collector has given the chunk a bitmap in a VM with compressed references.
+func (f *Frames) indexChunk(stack mem.Range, compressed bool) {
+	if slices.Contains(f.values.chunks[stack.Start.AlignDown(chunkPage)], chunk{stack, compressed}) {
+		return // a damaged chain can lead to it again and again
+	}
+	for page := stack.Start.AlignDown(chunkPage); page < stack.End; page += chunkPage {
+		f.values.chunks[page] = append(f.values.chunks[page], chunk{stack, compressed})
+	}
+}
+
+// WithTemporaryChunks starts an empty index of chunks, for frames that are read once and dropped. The function
+// that it returns restores the earlier index, so that reading millions of chunks takes no memory.
+func (f *Frames) WithTemporaryChunks() (restore func()) {
+	known := f.values.chunks
+	f.values.chunks = map[mem.Addr][]chunk{}
+	return func() { f.values.chunks = known }
 }
 
 // WalkChunks returns the frames in stack chunks.
@@ -173,7 +201,7 @@ func (g *Guide) claimFrozenCompiled(frame *unwind.Frame, end mem.Addr) (sp, unex
 // thawsFrames reports whether a blob holds the stubs that bring frames back from a stack chunk.
 func thawsFrames(blob *code.Blob) bool { return strings.Contains(blob.Name, "continuation") }
 
-var errThawing = errors.New("the virtual thread's frames are being moved between its stack and the heap")
+var errThawing = model.Because("the virtual thread's frames are being moved between its stack and the heap", model.FixOtherInstant)
 
 // stepReturnBarrier steps from the oldest frame that a mounted continuation has on the stack to
 // those that it still has in chunks.

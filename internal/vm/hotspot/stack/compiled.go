@@ -24,14 +24,14 @@ type Compiled struct {
 	modules  []string // one for each scope
 	// outsideBody says that the frame is being built or taken down.
 	outsideBody bool
-	// Where the frame is not placed: the compiled method's line in the next record, and whether the
-	// method has one line and no calls, which leaves nothing to doubt.
+	// For a frame with no position: the compiled method's line in the next record, and whether the
+	// method has one line and no calls, which makes its line certain.
 	nearestLine int
 	oneLineLeaf bool
 }
 
-// placed reports whether the frame's bytecode index and inlined calls are known.
-func (c *Compiled) placed() bool { return c.Scopes[0].BCI != meta.NoBCI }
+// hasPosition reports whether the frame's bytecode index and inlined calls are known.
+func (c *Compiled) hasPosition() bool { return c.Scopes[0].BCI != meta.NoBCI }
 
 // Describe implements unwind.Code.
 func (c *Compiled) Describe(calls []model.Frame) []model.Frame {
@@ -40,7 +40,7 @@ func (c *Compiled) Describe(calls []model.Frame) []model.Frame {
 		call.Inlined = i < len(c.Scopes)-1
 		call.OSR = c.Blob.Compiled.OSR && !call.Inlined
 		call.Compiler, call.Deoptimized = c.compiler, c.Deoptimized
-		if !c.placed() && !scope.Method.Native {
+		if !c.hasPosition() && !scope.Method.Native {
 			call.Approximate = !c.oneLineLeaf
 			if call.Line = scope.Method.Line(meta.NoBCI); call.Line == 0 {
 				call.NearestLine = c.nearestLine
@@ -108,9 +108,9 @@ func (g *Guide) compiledAtSite(frame *unwind.Frame, blob *code.Blob) (*Compiled,
 func (g *Guide) stepBetweenSites(frame *unwind.Frame, blob *code.Blob) (unwind.Frame, error) {
 	if blob.Compiled.CallStubs.Contains(frame.LookupPC()) {
 		frame.Code = &Stub{Name: "static call stub", Blob: blob}
-		return g.stepUnsettled(frame, blob)
+		return g.stepByInstructions(frame, blob)
 	}
-	caller, err := g.stepUnsettled(frame, blob)
+	caller, err := g.stepByInstructions(frame, blob)
 	inBody := g.sp(&caller.Regs).Sub(g.sp(&frame.Regs)) >= blob.FrameSize
 	switch {
 	case err == nil && !inBody:
@@ -119,7 +119,7 @@ func (g *Guide) stepBetweenSites(frame *unwind.Frame, blob *code.Blob) (unwind.F
 	case frame.Interrupted:
 		frame.Code = g.compiledBefore(blob, frame.Regs.PC)
 	default:
-		frame.Code = g.compiledUnplaced(blob, frame.Regs.PC)
+		frame.Code = g.compiledApproximate(blob, frame.Regs.PC)
 	}
 	return caller, err
 }
@@ -127,7 +127,7 @@ func (g *Guide) stepBetweenSites(frame *unwind.Frame, blob *code.Blob) (unwind.F
 // newCompiled returns the code of a frame with these calls or, if there are none, of the method alone.
 func (f *Frames) newCompiled(blob *code.Blob, scopes []code.Scope) *Compiled {
 	if len(scopes) == 0 {
-		scopes = []code.Scope{{Method: blob.Compiled.Method, BCI: meta.NoBCI}}
+		scopes = []code.Scope{{Position: meta.Position{Method: blob.Compiled.Method, BCI: meta.NoBCI}}}
 	}
 	compiled := &Compiled{Blob: blob, Scopes: scopes, compiler: f.CompilerName(blob.Compiled.Tier)}
 	for _, scope := range scopes {

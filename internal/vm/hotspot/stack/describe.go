@@ -4,6 +4,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
 )
@@ -71,19 +72,15 @@ const maxModuleName = 1024
 // moduleOf returns a class's module as jstack prints it, such as "java.base@21.0.10". It is empty
 // for an unnamed module, before JDK 9, and when the heap can't be read: the frame stands without it.
 func (f *Frames) moduleOf(class *meta.Class) string {
-	name, ok := f.modules[class]
-	if ok {
-		return name
-	}
-	r := f.memory.Reader()
-	if mirror := f.objects.Instance(r, f.objects.Mirror(r, class)); mirror.Has("module") {
-		name = moduleName(mirror.Ref("module"))
-	}
-	if r.Err() != nil {
-		name = ""
-	}
-	f.modules[class] = name
-	return name
+	return memo.Get(f.modules, class, func() string {
+		r := f.memory.Reader()
+		if mirror := f.objects.Instance(r, f.objects.Mirror(r, class)); mirror.Has("module") {
+			if name := moduleName(mirror.Ref("module")); r.Err() == nil {
+				return name
+			}
+		}
+		return ""
+	})
 }
 
 func moduleName(module oop.Instance) string {

@@ -54,7 +54,7 @@ func (a *Activation) Passing() (role string, value Value, ok bool) {
 		return "", Value{}, false
 	}
 	stub, isStub := a.younger.Code.(*Stub)
-	state, err := a.kindsAt(compiled.Scopes[0].Method, compiled.Scopes[0].BCI)
+	state, err := a.kindsAt(compiled.Scopes[0].Position)
 	if !isStub || err != nil || !state.Calls {
 		return "", Value{}, false
 	}

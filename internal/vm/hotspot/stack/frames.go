@@ -1,13 +1,18 @@
-// Package stack leads a stack walk through the code that HotSpot generates: interpreted and
-// compiled frames, entry frames, stubs and adapters.
+// Package stack reads the frames of the code that HotSpot generates: interpreted and compiled
+// methods, entry frames, stubs and adapters.
+//
+// A Layout is fixed for a VM, and opens Frames for one instant. That has two jobs. A Guide leads
+// package unwind from each frame to its caller, and sets the frame's Code to an *Interpreted,
+// *Compiled, *Entry or *Stub. An Activation then reads one walked frame's variables, monitors and
+// references. What differs between CPUs is behind the interface convention.
 package stack
 
 import (
 	"cmp"
-	"fmt"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
@@ -50,17 +55,12 @@ func NewLayout(tables *vmstructs.Tables, cpu *arch.CPU) (*Layout, error) {
 	case "sparc", "sparc64":
 		l.newConvention = newSPARC
 	default:
-		return nil, fmt.Errorf("HotSpot's frames on %s are not supported", cpu.Name)
+		return nil, model.Unsupported("HotSpot's frames on "+cpu.Name+" are not supported", vmstructs.FixUnknownBuild)
 	}
-	if err := vmstructs.Bind(tables, &l.anchor); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(vmstructs.Bind(tables, &l.deopt), vmstructs.Bind(tables, &l.continuation)); err != nil {
-		return nil, err
-	}
-	var err error
-	l.callStubReturn, err = l.memory.Ptr(l.anchor.CallStubReturn)
-	return l, err
+	r := l.memory.Reader()
+	r.Fail(cmp.Or(vmstructs.Bind(tables, &l.anchor), vmstructs.Bind(tables, &l.deopt), vmstructs.Bind(tables, &l.continuation)))
+	l.callStubReturn = r.Ptr(l.anchor.CallStubReturn)
+	return l, r.Err()
 }
 
 // convention is how frames are laid out on one CPU. In the registers of a Java frame, the sp is
@@ -70,8 +70,8 @@ type convention interface {
 	interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error)
 	// callerOfSized returns the caller of a whole frame of that size.
 	callerOfSized(regs *arch.Regs, size mem.Offset) (arch.Regs, error)
-	// callerOfUnsettled returns the caller of a frame that may be stopped anywhere in a blob.
-	callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool)
+	// callerByInstructions returns the caller of a frame that may be stopped anywhere in a blob.
+	callerByInstructions(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool)
 	// entry reads the frame in which the VM called Java code.
 	entry(regs *arch.Regs) (callWrapper mem.Addr, caller arch.Regs, err error)
 	// interpreterAreas finds the parts of an interpreted frame that is built.
@@ -109,7 +109,7 @@ type Frames struct {
 	threadAt   func(sp mem.Addr) mem.Addr
 
 	compiled    map[mem.Addr]*Compiled // by the pc of a site
-	interpreted map[bytecodePosition]*Interpreted
+	interpreted map[interpreterState]*Interpreted
 	javaReturns map[mem.Addr]bool
 	// scratch spares an allocation for each frame of each virtual thread.
 	scratch arch.Regs
@@ -124,7 +124,7 @@ func (l *Layout) Open(cache *code.Cache, objects *oop.Objects, threadAt func(sp 
 	f := &Frames{
 		Layout: l, code: cache, meta: objects.Meta, objects: objects, threadAt: threadAt,
 		compiled:    map[mem.Addr]*Compiled{},
-		interpreted: map[bytecodePosition]*Interpreted{},
+		interpreted: map[interpreterState]*Interpreted{},
 		javaReturns: map[mem.Addr]bool{},
 		modules:     map[*meta.Class]string{},
 		values:      newValueCaches(),

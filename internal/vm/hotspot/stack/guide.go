@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/memo"
 )
 
 // Guide is the unwind.Guide for one walk of one thread.
@@ -19,7 +20,7 @@ type Guide struct {
 	// It is nil once the walk has reached that frame.
 	anchor *arch.Regs
 	// unpacking lists the interpreted frames still ahead that deoptimization has yet to fill in.
-	unpacking []bytecodePosition
+	unpacking []interpreterState
 	frozen    frozenWalk
 }
 
@@ -42,7 +43,7 @@ func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 		return unwind.Frame{}, unwind.ErrNotClaimed
 	}
 	caller := unwind.Frame{FoundBy: model.FoundByRuntime}
-	if err := g.settleOnWindow(frame); err != nil {
+	if err := g.enterWindow(frame); err != nil {
 		frame.Code = &Stub{Name: unknownCode}
 		return caller, err
 	}
@@ -56,7 +57,7 @@ func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 		frame.Code = &Stub{Name: unknownCode}
 		return caller, err
 	}
-	switch anchored := g.settleOnAnchor(frame, blob); {
+	switch anchored := g.adoptAnchor(frame, blob); {
 	case frame.Regs.PC == g.callStubReturn && !frame.Interrupted:
 		caller.Regs, err = g.stepEntry(frame)
 	case thawsFrames(blob):
@@ -110,8 +111,8 @@ type windowed interface {
 	enterOwnWindow(frame *unwind.Frame) error
 }
 
-// settleOnWindow also completes an anchor that lacks its pc, as the VM leaves it until it walks the stack itself.
-func (g *Guide) settleOnWindow(frame *unwind.Frame) error {
+// enterWindow also completes an anchor that lacks its pc, as the VM leaves it until it walks the stack itself.
+func (g *Guide) enterWindow(frame *unwind.Frame) error {
 	convention, ok := g.convention.(windowed)
 	if !ok {
 		return nil
@@ -123,9 +124,9 @@ func (g *Guide) settleOnWindow(frame *unwind.Frame) error {
 	return err
 }
 
-// settleOnAnchor reports whether the anchor describes this frame, and if so takes the sp from it:
+// adoptAnchor reports whether the anchor describes this frame, and if so takes the sp from it:
 // a stub may have aligned the stack, or pushed arguments, before it called the VM.
-func (g *Guide) settleOnAnchor(frame *unwind.Frame, blob *code.Blob) bool {
+func (g *Guide) adoptAnchor(frame *unwind.Frame, blob *code.Blob) bool {
 	if g.anchor == nil || !blob.Code.Contains(g.anchor.PC) || g.sp(g.anchor) < g.sp(&frame.Regs) {
 		return false
 	}
@@ -152,7 +153,7 @@ func (g *Guide) stepStub(frame *unwind.Frame, blob *code.Blob, anchored bool) (u
 	}
 	frame.Code = stub
 	if !anchored || blob.FrameSize == 0 {
-		return g.stepUnsettled(frame, blob)
+		return g.stepByInstructions(frame, blob)
 	}
 	caller, err := g.convention.callerOfSized(&frame.Regs, blob.FrameSize)
 	if err == nil && !g.code.Contains(caller.PC) {
@@ -164,10 +165,47 @@ func (g *Guide) stepStub(frame *unwind.Frame, blob *code.Blob, anchored bool) (u
 	return unwind.Frame{Regs: caller, FoundBy: model.FoundByRuntime}, err
 }
 
-func (g *Guide) stepUnsettled(frame *unwind.Frame, blob *code.Blob) (unwind.Frame, error) {
-	caller, ok := g.convention.callerOfUnsettled(&frame.Regs, blob)
+func (g *Guide) stepByInstructions(frame *unwind.Frame, blob *code.Blob) (unwind.Frame, error) {
+	caller, ok := g.convention.callerByInstructions(&frame.Regs, blob)
 	if !ok {
-		return unwind.Frame{}, fmt.Errorf("the thread is at a point in %s (%v) where its caller can't be found", blob.Name, frame.Regs.PC)
+		return unwind.Frame{}, model.Because(fmt.Sprintf("the thread is at a point in %s (%v) where its caller can't be found", blob.Name, frame.Regs.PC), model.FixOtherInstant)
 	}
 	return unwind.Frame{Regs: caller, FoundBy: model.FoundByInstructions}, nil
+}
+
+// checkJavaCaller fails unless a Java method could return with these registers. It keeps a walk
+// through a damaged stack from inventing frames.
+func (f *Frames) checkJavaCaller(caller *arch.Regs) error {
+	if !f.isJavaReturn(caller.PC) {
+		return fmt.Errorf("the return address %v does not follow a call of Java code", caller.PC)
+	}
+	return nil
+}
+
+func (f *Frames) isJavaReturn(pc mem.Addr) bool {
+	return memo.Get(f.javaReturns, pc, func() bool { return f.classifyReturn(pc) })
+}
+
+func (f *Frames) classifyReturn(pc mem.Addr) bool {
+	if codelet := f.code.Interpreter.CodeletAt(pc); codelet != nil {
+		return codelet.IsReturnEntry()
+	}
+	blob, err := f.code.BlobAt(pc - 1)
+	if err != nil {
+		return false
+	}
+	if n := blob.Compiled; n != nil && !n.Method.Native {
+		_, atSite := f.code.SiteAt(blob, pc)
+		return atSite || n.IsDeoptHandler(pc)
+	}
+	// What remains are the call stub, upcall stubs, and the entry and return barrier of a continuation.
+	return pc == f.callStubReturn || f.followsCall(pc) || thawsFrames(blob)
+}
+
+// isReturn reports whether a stub could return to pc. Native code and other stubs call stubs too.
+func (f *Frames) isReturn(pc mem.Addr) bool { return f.isJavaReturn(pc) || f.followsCall(pc) }
+
+func (f *Frames) followsCall(pc mem.Addr) bool {
+	_, found, _ := f.cpu.CallBefore(f.memory, pc)
+	return found
 }

@@ -8,18 +8,18 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
 // Interpreted is a frame of the interpreter. Frames at the same bytecode share one.
 type Interpreted struct {
-	bytecodePosition
+	interpreterState
 	module string
 }
 
-type bytecodePosition struct {
-	Method *meta.Method
-	BCI    int
+type interpreterState struct {
+	meta.Position
 	// Built is false while the frame's slots are still being filled in.
 	Built bool
 	// InRuntime says that the frame called the VM or a native method, and so put its operands in order.
@@ -60,15 +60,10 @@ func (g *Guide) interpretedCode(read interpretedFrame, codelet *code.Codelet, an
 		return nil, err
 	}
 	position.InRuntime = anchored
-	shared := g.interpreted[position]
-	if shared == nil {
-		shared = &Interpreted{bytecodePosition: position, module: g.moduleOf(position.Method.Class)}
-		g.interpreted[position] = shared
-	}
-	return shared, nil
+	return memo.Get(g.interpreted, position, func() *Interpreted { return &Interpreted{position, g.moduleOf(position.Method.Class)} }), nil
 }
 
-func (g *Guide) position(read interpretedFrame, codelet *code.Codelet) (bytecodePosition, error) {
+func (g *Guide) position(read interpretedFrame, codelet *code.Codelet) (interpreterState, error) {
 	if len(g.unpacking) > 0 {
 		position := g.unpacking[0]
 		g.unpacking = g.unpacking[1:]
@@ -76,9 +71,9 @@ func (g *Guide) position(read interpretedFrame, codelet *code.Codelet) (bytecode
 	}
 	method, err := g.meta.Method(read.method)
 	if err != nil {
-		return bytecodePosition{}, err
+		return interpreterState{}, err
 	}
-	position := bytecodePosition{Method: method, Built: read.built}
+	position := interpreterState{Position: meta.Position{Method: method}, Built: read.built}
 	switch {
 	case !read.built || method.Native:
 	case method.Code.Contains(read.liveBCP) && !codelet.IsReturnEntry(): // after a return it is still the callee's

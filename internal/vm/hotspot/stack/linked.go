@@ -6,11 +6,12 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/code"
 )
 
-// linked is the part of a convention that x86-64 and arm64 share: each frame ends in a record of
-// the caller's frame pointer and the return address.
+// linked, for frames that are linked by frame pointers, is the part of a convention that x86-64 and arm64 share:
+// each frame ends in a record of the caller's frame pointer and the return address.
 type linked struct {
 	*Frames
 	// entered returns the state just after a call, with the caller's sp in a register.
@@ -19,7 +20,7 @@ type linked struct {
 
 var (
 	errNoFramePointer = errors.New("its frame pointer is not known")
-	errHalfBuilt      = errors.New("it is half built or half removed, and its caller can't be found")
+	errHalfBuilt      = model.Because("it is half built or half removed, and its caller can't be found", model.FixOtherInstant)
 )
 
 // regs returns a caller's registers. The return address may be signed.
@@ -38,6 +39,43 @@ func (l *linked) regsByRecord(r *mem.Reader, record, sp mem.Addr) arch.Regs {
 	r.Fail(err)
 	regs.Load(saved, l.cpu.FP)
 	return regs
+}
+
+// entryFrame reads an entry frame, which has the caller's preserved registers below its JavaCallWrapper.
+func (l *linked) entryFrame(regs *arch.Regs, wrapperSlot mem.Offset, saved ...arch.Reg) (mem.Addr, arch.Regs, error) {
+	fp, ok := regs.Get(l.cpu.FP)
+	if !ok {
+		return 0, arch.Regs{}, errNoFramePointer
+	}
+	r, word := l.memory.Reader(), l.cpu.WordSize
+	caller := l.regsByRecord(r, fp, fp.Add(2*word))
+	for i, reg := range saved {
+		caller.Set(reg, r.Ptr(fp.Add(wrapperSlot-mem.Offset(i+1)*word)))
+	}
+	return r.Ptr(fp.Add(wrapperSlot)), caller, r.Err()
+}
+
+// The slots of an interpreted frame that both CPUs have at the same distance from the frame pointer, in bytes.
+const returnSlot, callerSPSlot, lastSPSlot, methodSlot mem.Offset = 8, -8, -16, -24
+
+// sharedAreas finds the parts of an interpreted frame that lie alike on both CPUs, around the bytecode pointer.
+// lastSP names the slot that marks the top of the operands during a call.
+func (l *linked) sharedAreas(r *mem.Reader, fp mem.Addr, bcpSlot, profileSlot mem.Offset, lastSP string) Areas {
+	bcp, word := fp.Add(bcpSlot), l.cpu.WordSize
+	monitorTop, locals := bcp.Add(-word), bcp.Add(word)
+	areas := Areas{
+		Locals:    l.slotPointer(r, locals, fp),
+		Monitors:  mem.Range{Start: l.slotPointer(r, monitorTop, fp), End: monitorTop},
+		CacheSlot: locals.Add(word),
+		End:       fp.Add(returnSlot + word),
+	}
+	areas.Operands = mem.Range{Start: l.slotPointer(r, fp.Add(lastSPSlot), fp), End: areas.Monitors.Start}
+	areas.Fixed = []NamedSlot{
+		{monitorTop, "top of the monitors"}, {bcp, "bytecode pointer"}, {locals, "pointer to the locals"}, {areas.CacheSlot, "constant pool cache"},
+		{fp.Add(profileSlot), "profile"}, {fp.Add(methodSlot), "method"}, {fp.Add(lastSPSlot), lastSP},
+		{fp.Add(callerSPSlot), "caller's sp"}, {fp, "caller's fp"}, {fp.Add(returnSlot), "return address"},
+	}
+	return areas
 }
 
 func (l *linked) anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr {
@@ -76,7 +114,7 @@ func (l *linked) tracedCaller(regs *arch.Regs, state *trace) (arch.Regs, bool) {
 	return caller, havePC && haveSP && (haveFP || state.keeps(callerFP) && !l.code.Interpreter.Contains(pc))
 }
 
-func (l *linked) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+func (l *linked) callerByInstructions(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
 	switch name := blob.Name; {
 	case blob.Compiled != nil && blob.FrameSize != 0 && !blob.Compiled.CallStubs.Contains(regs.PC):
 		return l.callerOfCompiled(regs, blob)

@@ -12,6 +12,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/memo"
 )
 
 // Value is what a slot, or a pair of slots, holds.
@@ -36,15 +37,7 @@ func (a *Activation) states(compiled *Compiled) ([]code.State, error) {
 	if !compiled.Exact {
 		return nil, ErrBetweenSites
 	}
-	states, known := a.values.states[compiled.Site]
-	if !known {
-		var err error
-		if states, err = a.code.States(compiled.Blob, compiled.Site, compiled.Scopes); err != nil {
-			return nil, err
-		}
-		a.values.states[compiled.Site] = states
-	}
-	return states, nil
+	return memo.Try(a.values.states, compiled.Site, func() ([]code.State, error) { return a.code.States(compiled.Blob, compiled.Site, compiled.Scopes) })
 }
 
 // stubMap returns the map of a stub or a native method's wrapper. It is empty if there is none.
@@ -53,15 +46,10 @@ func (a *Activation) stubMap(blob *code.Blob, pc mem.Addr) (*code.OopMap, error)
 }
 
 func (a *Activation) cachedMap(find func(*code.Blob, mem.Addr) (*code.OopMap, error), blob *code.Blob, pc mem.Addr) (*code.OopMap, error) {
-	if oopMap := a.values.oopMaps[pc]; oopMap != nil {
-		return oopMap, nil
-	}
-	oopMap, err := find(blob, pc)
-	if err != nil {
-		return nil, err
-	}
-	a.values.oopMaps[pc] = cmp.Or(oopMap, &code.OopMap{})
-	return a.values.oopMaps[pc], nil
+	return memo.Try(a.values.oopMaps, pc, func() (*code.OopMap, error) {
+		oopMap, err := find(blob, pc)
+		return cmp.Or(oopMap, &code.OopMap{}), err
+	})
 }
 
 // slotOf returns where the stack holds a location of this frame, or zero for a register that no stub saved.
@@ -121,7 +109,7 @@ func (a *Activation) load(r *mem.Reader, at code.Location, size mem.Offset) uint
 }
 
 func (a *Activation) loadReference(r *mem.Reader, at code.Location, narrow bool) mem.Addr {
-	if narrow || a.packed {
+	if narrow || a.compressed {
 		return a.resolve(r, a.objects.Refs.Expand(uint32(a.load(r, at, 4))))
 	}
 	return a.resolve(r, mem.Addr(a.load(r, at, a.memory.WordSize)))
@@ -170,7 +158,7 @@ func (a *Activation) removed(object *code.Object) Value {
 		return a.removedOrNull(object)
 	}
 	if object.Selector.Form == code.Removed || object.Allocated.Form == code.Removed {
-		return Value{Err: errMisfit}
+		return Value{Err: errWrongType}
 	}
 	selector := a.recorded(object.Selector)
 	switch index := int(int32(selector.Bits)); {
@@ -179,13 +167,13 @@ func (a *Activation) removed(object *code.Object) Value {
 	case index == allocated:
 		return a.recorded(object.Allocated)
 	case index < 0 || index >= len(object.Candidates) || object.Candidates[index].Object == nil:
-		return Value{Err: errMisfit}
+		return Value{Err: errWrongType}
 	default:
 		return Value{Kind: bytecode.Reference, Removed: object.Candidates[index].Object}
 	}
 }
 
-var errMisfit = errors.New("the compiler's record does not fit its type")
+var errWrongType = errors.New("the compiler's record does not fit its type")
 
 // recordedAs reads a value of a known kind from the start of records.
 func (a *Activation) recordedAs(kind bytecode.Kind, records []code.Value) Value {
@@ -208,7 +196,7 @@ func (a *Activation) recordedAs(kind bytecode.Kind, records []code.Value) Value 
 
 func retyped(value Value, kind bytecode.Kind, isReference bool) Value {
 	if value.Err == nil && ((value.Kind == bytecode.Reference) != isReference || (value.Kind == bytecode.Long) != kind.Wide()) {
-		value.Err = errMisfit
+		value.Err = errWrongType
 	}
 	value.Kind = kind
 	return value

@@ -83,7 +83,7 @@ func (a *Activation) nativeMonitors(compiled *Compiled) ([]Monitor, error) {
 	case method.Static:
 		return []Monitor{{Object: a.objects.Mirror(r, method.Class)}}, r.Err()
 	case len(handles) == 0:
-		return nil, errMisfit
+		return nil, errWrongType
 	default:
 		return []Monitor{{Object: a.reference(r, handles[0])}}, r.Err()
 	}

@@ -19,7 +19,7 @@ func (f *Frames) compiledBefore(blob *code.Blob, pc mem.Addr) *Compiled {
 	// A return address is no proof of a poll, since other paths may join there.
 	if site, ok := f.code.SiteAt(blob, pc); ok && f.isSafepoint(blob, pc) && !f.followsCall(pc) {
 		compiled := f.compiledFrom(blob, site, pc)
-		if compiled.placed() {
+		if compiled.hasPosition() {
 			compiled.Site, compiled.Exact = site, true
 		}
 		return compiled
@@ -32,7 +32,7 @@ func (f *Frames) compiledBefore(blob *code.Blob, pc mem.Addr) *Compiled {
 			return f.compiledFrom(blob, site, pc)
 		}
 	}
-	return f.compiledUnplaced(blob, pc+1) // a record at pc is of the code before it
+	return f.compiledApproximate(blob, pc+1) // a record at pc is of the code before it
 }
 
 func (f *Frames) isSafepoint(blob *code.Blob, pc mem.Addr) bool {
@@ -94,13 +94,13 @@ func (f *Frames) firstCall(pc mem.Addr) (target, returnAddress mem.Addr) {
 func (f *Frames) compiledFrom(blob *code.Blob, site code.Site, pc mem.Addr) *Compiled {
 	scopes, err := f.code.Scopes(blob, site)
 	if err != nil {
-		return f.compiledUnplaced(blob, pc)
+		return f.compiledApproximate(blob, pc)
 	}
 	return f.newCompiled(blob, scopes)
 }
 
-// compiledUnplaced returns the code of a frame of which only the compiled method is certain.
-func (f *Frames) compiledUnplaced(blob *code.Blob, pc mem.Addr) *Compiled {
+// compiledApproximate returns the code of a frame of which only the compiled method is certain.
+func (f *Frames) compiledApproximate(blob *code.Blob, pc mem.Addr) *Compiled {
 	compiled := f.newCompiled(blob, nil)
 	if site, ok := f.code.SiteFrom(blob, pc); ok {
 		if scopes, err := f.code.Scopes(blob, site); err == nil {

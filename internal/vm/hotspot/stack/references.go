@@ -33,7 +33,7 @@ func (a *Activation) References() ([]Reference, error) {
 		}
 		oopMap, err = a.stubMap(running.Blob, a.frame.Regs.PC)
 	}
-	if oopMap == nil {
+	if oopMap == nil || err != nil {
 		return nil, err
 	}
 	var references []Reference
@@ -63,7 +63,7 @@ func (a *Activation) interpretedReferences(in *Interpreted) ([]Reference, error)
 	if err != nil {
 		return nil, err
 	}
-	state, err := a.kindsAt(in.Method, in.BCI)
+	state, err := a.kindsAt(in.Position)
 	if err != nil {
 		return nil, err
 	}
@@ -73,11 +73,11 @@ func (a *Activation) interpretedReferences(in *Interpreted) ([]Reference, error)
 		references = append(references, Reference{Slot: slot, Object: a.reference(r, slot)})
 	}
 	for slot, kind := range state.Locals {
-		if kind == bytecode.Reference && a.localProblem(state, slot) == nil {
+		if kind == bytecode.Reference && a.checkLocal(state, slot) == nil {
 			add(a.Local(&areas, slot))
 		}
 	}
-	for slot, kind := range a.settledOperands(in, state, &areas) {
+	for slot, kind := range a.storedOperands(in, state, &areas) {
 		if kind == bytecode.Reference {
 			add(a.Operand(&areas, slot))
 		}
@@ -94,10 +94,10 @@ func (a *Activation) interpretedReferences(in *Interpreted) ([]Reference, error)
 	return references, r.Err()
 }
 
-// settledOperands returns the kinds of the operands that are certain to be in their slots. The
+// storedOperands returns the kinds of the operands that are certain to be in their slots. The
 // arguments of a call in progress have become the callee's locals, and a running bytecode keeps
 // its own operands in registers.
-func (a *Activation) settledOperands(in *Interpreted, state *bytecode.State, areas *Areas) []bytecode.Kind {
+func (a *Activation) storedOperands(in *Interpreted, state *bytecode.State, areas *Areas) []bytecode.Kind {
 	depth := len(state.Stack)
 	if !in.InRuntime {
 		depth -= state.Consumed

@@ -31,7 +31,7 @@ func (a *Activation) removedOrNull(object *code.Object) Value {
 		return value
 	}
 	if object.Properties.Form == code.Removed || object.Mirror.Form == code.Removed {
-		return Value{Err: errMisfit}
+		return Value{Err: errWrongType}
 	}
 	if class, err := a.ClassOfRemoved(object); err != nil || class.Shape.IsArray() {
 		return value
@@ -66,12 +66,12 @@ func (a *Activation) FieldsOfRemoved(object *code.Object, fields []meta.Field) (
 		if next++; kind.Wide() {
 			next++
 		}
-		if errors.Is(values[i].Err, errMisfit) { // as when a JVMCI compiler has merged two fields
-			return nil, errMisfit
+		if errors.Is(values[i].Err, errWrongType) { // as when a JVMCI compiler has merged two fields
+			return nil, errWrongType
 		}
 	}
 	if next != len(object.Fields) {
-		return nil, errMisfit
+		return nil, errWrongType
 	}
 	return values, nil
 }

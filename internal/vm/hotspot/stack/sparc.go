@@ -136,7 +136,7 @@ func (s *sparc) callerOfLeaf(regs *arch.Regs, callerSP mem.Addr) (arch.Regs, boo
 	return caller, ok && s.unextend(&caller, callerSP) == nil && s.isReturn(caller.PC)
 }
 
-func (s *sparc) callerOfUnsettled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+func (s *sparc) callerByInstructions(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
 	switch open, known := s.openInBlob(regs, blob); {
 	case !known:
 		return arch.Regs{}, false

@@ -11,12 +11,9 @@ import (
 
 // Slots of x86-64 frames, in bytes from the frame pointer.
 const (
-	x86Word         mem.Offset = 8
-	x86ReturnSlot              = 1 * x86Word
-	x86CallerSPSlot            = -1 * x86Word // of an interpreted frame, as are the next two
-	x86MethodSlot              = -3 * x86Word
-	x86BCPSlot                 = -8 * x86Word
-	x86WrapperSlot             = -6 * x86Word // of an entry frame, which saves registers below it
+	x86Word        mem.Offset = 8
+	x86BCPSlot                = -8 * x86Word // of an interpreted frame
+	x86WrapperSlot            = -6 * x86Word // of an entry frame, which saves registers below it
 )
 
 // The interpreter's registers. One holds the caller's sp during a call, and the bytecode pointer otherwise.
@@ -42,16 +39,7 @@ func newX86(frames *Frames) convention {
 }
 
 func (x *x86) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
-	fp, ok := regs.Get(arch.RBP)
-	if !ok {
-		return 0, arch.Regs{}, errNoFramePointer
-	}
-	r := x.memory.Reader()
-	caller := x.regsByRecord(r, fp, fp.Add(2*x86Word))
-	for i, reg := range []arch.Reg{arch.RBX, arch.R12, arch.R13, arch.R14, arch.R15} {
-		caller.Set(reg, r.Ptr(fp.Add(x86WrapperSlot-mem.Offset(i+1)*x86Word)))
-	}
-	return r.Ptr(fp.Add(x86WrapperSlot)), caller, r.Err()
+	return x.entryFrame(regs, x86WrapperSlot, arch.RBX, arch.R12, arch.R13, arch.R14, arch.R15)
 }
 
 func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
@@ -74,10 +62,10 @@ func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFr
 	}
 	lastSlot := x.bcpSlot - x86Word // pushed as a zero, and filled by the next instruction
 	frame := interpretedFrame{
-		method:   slotOr(x86MethodSlot, x86MethodReg),
+		method:   slotOr(methodSlot, x86MethodReg),
 		built:    !codelet.IsMethodEntry() || pushed(lastSlot) && r.Ptr(fp.Add(lastSlot)) != 0,
 		savedBCP: slotOr(x.bcpSlot, x86BCPReg),
-		caller:   x.regsByRecord(r, fp, slotOr(x86CallerSPSlot, x86CallerSPReg)),
+		caller:   x.regsByRecord(r, fp, slotOr(callerSPSlot, x86CallerSPReg)),
 	}
 	frame.liveBCP, _ = regs.Get(x86BCPReg)
 	return frame, r.Err()
@@ -166,24 +154,10 @@ func (x *x86) interpreterAreas(regs *arch.Regs) (Areas, error) {
 		return Areas{}, errNoFramePointer
 	}
 	r := x.memory.Reader()
-	bcp := fp.Add(x.bcpSlot)
-	monitorTop, locals := bcp.Add(-x86Word), bcp.Add(x86Word)
-	areas := Areas{
-		Locals:           x.slotPointer(r, locals, fp),
-		Monitors:         mem.Range{Start: x.slotPointer(r, monitorTop, fp), End: monitorTop},
-		CacheSlot:        locals.Add(x86Word),
-		NativeMirrorSlot: fp.Add(2 * x86Word),
-		End:              fp.Add(x86ReturnSlot + x86Word),
-	}
-	lastSP := fp.Add(x86CallerSPSlot - x86Word)
-	areas.Operands = mem.Range{Start: cmp.Or(x.slotPointer(r, lastSP, fp), x.sp(regs)), End: areas.Monitors.Start}
-	areas.Fixed = []NamedSlot{
-		{monitorTop, "top of the monitors"}, {bcp, "bytecode pointer"}, {locals, "pointer to the locals"},
-		{areas.CacheSlot, "constant pool cache"}, {areas.CacheSlot.Add(x86Word), "profile"}, {fp.Add(x86MethodSlot), "method"},
-		{lastSP, "sp at the last call"}, {fp.Add(x86CallerSPSlot), "caller's sp"}, {fp, "caller's fp"}, {fp.Add(x86ReturnSlot), "return address"},
-	}
+	areas := x.sharedAreas(r, fp, x.bcpSlot, x.bcpSlot+3*x86Word, "sp at the last call")
+	areas.NativeMirrorSlot, areas.Operands.Start = fp.Add(2*x86Word), cmp.Or(areas.Operands.Start, x.sp(regs))
 	if x.bcpSlot == x86BCPSlot {
-		areas.MirrorSlot = fp.Add(x86MethodSlot - x86Word)
+		areas.MirrorSlot = fp.Add(methodSlot - x86Word)
 	}
 	return areas, r.Err()
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"errors"
 	"regexp"
 	"slices"
 
@@ -96,7 +95,7 @@ func (s *Reader) findMutexTable(r *mem.Reader) (best mutexTable) {
 		}
 	}
 	if best.mutexes == nil {
-		r.Fail(errors.New("their list was not found among libjvm's variables"))
+		r.Fail(model.Unsupported("their list was not found among libjvm's variables", vmstructs.FixUnknownBuild))
 	}
 	// Up to JDK 12 a word of the VM's own locking comes before the owner.
 	if s.Tables.Version.Feature <= 12 {

@@ -136,8 +136,8 @@ func (s *Reader) systemProperties() (map[string]string, error) {
 	const longest, mostDefaults = 1 << 20, 100
 	r := s.Memory.Reader()
 	r.Fail(s.Objects.FormatErr)
-	hierarchy, err := s.Objects.Meta.Hierarchy()
-	if r.Fail(err); r.Err() != nil {
+	hierarchy := s.Objects.Meta.Hierarchy(r)
+	if r.Err() != nil {
 		return nil, r.Err()
 	}
 	text := func(object oop.Instance) string {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -18,7 +19,7 @@ import (
 type Layout struct {
 	// Up to JDK 13 the threads are a linked list; then an array.
 	First      mem.Addr        `vm:"Threads::_thread_list,optional"`
-	Next       vmstructs.Field `vm:"JavaThread::_next,optional"`
+	Next       mem.Offset      `vm:"JavaThread::_next,optional"`
 	List       mem.Addr        `vm:"ThreadsSMRSupport::_java_thread_list,optional"`
 	ListLength vmstructs.Field `vm:"ThreadsList::_length,optional"`
 	ListData   vmstructs.Field `vm:"ThreadsList::_threads,optional"`
@@ -41,9 +42,6 @@ type Layout struct {
 	// Up to JDK 27 each state is followed by one for a thread that is leaving it.
 	LeavingNative int64 `vm:"_thread_in_native_trans,optional"`
 }
-
-// maxThreads is Linux's limit on process ids.
-const maxThreads = 1 << 22
 
 // State is a JavaThreadState, which says whose code a thread runs.
 type State uint8
@@ -129,32 +127,20 @@ func incomplete(reasons ...error) error {
 }
 
 // readAddresses returns as much of the VM's list of JavaThreads as can be read.
-func (l *List) readAddresses(r *mem.Reader) []mem.Addr {
-	var addrs []mem.Addr
-	seen := map[mem.Addr]bool{}
-	add := func(addr mem.Addr) bool {
-		if seen[addr] || len(addrs) == maxThreads {
-			r.Fail(errors.New("it is damaged"))
-		}
-		if addr == 0 || r.Err() != nil {
-			return false
-		}
-		seen[addr], addrs = true, append(addrs, addr)
-		return true
+func (l *List) readAddresses(r *mem.Reader) (addrs []mem.Addr) {
+	const maxThreads = 1 << 22 // Linux's limit on process ids
+	if l.Layout.First != 0 && l.Layout.Next != 0 {
+		return slices.Collect(vmstructs.Chain(r, r.Ptr(l.Layout.First), l.Layout.Next))
 	}
-	if l.Layout.First != 0 {
-		for addr := r.Ptr(l.Layout.First); add(addr); {
-			addr = l.Layout.Next.Ptr(r, addr)
-		}
-		return addrs
-	}
-	list := r.Ptr(l.Layout.List)
+	list, seen := r.Ptr(l.Layout.List), map[mem.Addr]bool{0: true}
 	data := l.Layout.ListData.Ptr(r, list)
 	for i := range mem.Offset(l.Layout.ListLength.Int(r, list)) {
-		if !add(r.Ptr(data.Add(i * l.memory.WordSize))) {
+		addr := r.Ptr(data.Add(i * l.memory.WordSize))
+		if seen[addr] || i == maxThreads {
 			r.Fail(errors.New("it is damaged"))
 			break
 		}
+		seen[addr], addrs = true, append(addrs, addr)
 	}
 	return addrs
 }

@@ -82,8 +82,7 @@ func (v *virtualReader) find(r *mem.Reader, stacks []vm.Stack) []mem.Addr {
 	if v.Release < virtualThreadsSince || len(v.Java) == 0 {
 		return nil
 	}
-	hierarchy, err := v.objects.Meta.Hierarchy()
-	r.Fail(err)
+	hierarchy := v.objects.Meta.Hierarchy(r)
 	thread := v.Class()
 	if thread == nil { // the threads' names are lost too, which is a gap already
 		return nil

@@ -2,11 +2,13 @@ package vmstructs
 
 import (
 	"errors"
+	"iter"
 	"reflect"
 	"strconv"
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 // Field is a field that may be absent, or whose width differs between releases.
@@ -23,7 +25,7 @@ type Field struct {
 func (f Field) Int(r *mem.Reader, base mem.Addr) int64 {
 	switch {
 	case f.size == 0:
-		r.Fail(errors.New("the JVM does not export a field that is needed, or its width"))
+		r.Fail(model.Unsupported("the JVM does not export a field that is needed, or its width", FixUnknownBuild))
 		return 0
 	case f.unsigned:
 		return int64(r.Uint(base.Add(f.Offset), f.size))
@@ -35,7 +37,7 @@ func (f Field) Int(r *mem.Reader, base mem.Addr) int64 {
 // Ptr reads the field of the structure at base as an address.
 func (f Field) Ptr(r *mem.Reader, base mem.Addr) mem.Addr {
 	if !f.Present {
-		r.Fail(errors.New("the JVM does not export a field that is needed"))
+		r.Fail(model.Unsupported("the JVM does not export a field that is needed", FixUnknownBuild))
 	}
 	return r.Ptr(base.Add(f.Offset))
 }
@@ -53,6 +55,12 @@ func (f Field) Ptr(r *mem.Reader, base mem.Addr) mem.Addr {
 // not taken for an early one. The error lists every other absent name.
 func Bind[Layout any](t *Tables, layout *Layout) error {
 	return BindRenamed(t, layout, func(names string) string { return names })
+}
+
+// LayoutOf returns a bound layout, and fails r if the VM lacks a part of it.
+func LayoutOf[Layout any](r *mem.Reader, t *Tables) (layout Layout) {
+	r.Fail(Bind(t, &layout))
+	return layout
 }
 
 // BindRenamed is Bind for structures that have a twin with other names, such as those of the two ZGCs.
@@ -111,4 +119,21 @@ func (t *Tables) bind(member reflect.Value, name string) bool {
 		panic("vmstructs: can't bind a member of type " + member.Type().String())
 	}
 	return found
+}
+
+// Chain yields the records of a linked list, each of which points to the next at that offset. A cycle fails r.
+func Chain(r *mem.Reader, first mem.Addr, next mem.Offset) iter.Seq[mem.Addr] {
+	const longest = 1 << 22
+	return func(yield func(mem.Addr) bool) {
+		seen := map[mem.Addr]bool{}
+		for record := first; record != 0; record = r.Ptr(record.Add(next)) {
+			if seen[record] || len(seen) == longest {
+				r.Fail(errors.New("a list has no end"))
+			}
+			if r.Err() != nil || !yield(record) {
+				return
+			}
+			seen[record] = true
+		}
+	}
 }

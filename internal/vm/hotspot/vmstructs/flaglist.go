@@ -1,6 +1,7 @@
 package vmstructs
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -28,11 +29,8 @@ const (
 // List reads every flag as it is now. With an error it still returns those that it could read.
 func (f Flags) List() ([]model.Flag, error) {
 	t := f.tables
-	var table flagLayout
-	var l flagListLayout
 	r := &tableReader{Reader: t.Memory.Reader()}
-	r.Fail(Bind(t, &table))
-	r.Fail(Bind(t, &l))
+	table, l := LayoutOf[flagLayout](r.Reader, t), LayoutOf[flagListLayout](r.Reader, t)
 	origins := [originMask + 1]model.FlagOrigin{
 		model.FlagDefault, model.FlagCommandLine, model.FlagEnvironment, model.FlagConfigFile, model.FlagManagement,
 		model.FlagErgonomic, model.FlagAttach, model.FlagInternal, model.FlagImage,
@@ -49,10 +47,7 @@ func (f Flags) List() ([]model.Flag, error) {
 		if addr == 0 || bits&constant != 0 {
 			continue
 		}
-		flag := model.Flag{Name: r.text(entry.Add(table.Name)), Origin: origins[bits&originMask], OnCommandLine: bits&onCommandLine != 0}
-		if flag.Origin == "" {
-			flag.Origin = model.FlagUnknown
-		}
+		flag := model.Flag{Name: r.text(entry.Add(table.Name)), Origin: cmp.Or(origins[bits&originMask], model.FlagUnknown), OnCommandLine: bits&onCommandLine != 0}
 		if strings.Contains(l.Type.Type, "*") {
 			flag.Type = r.text(entry.Add(l.Type.Offset))
 		} else if index := r.U32(entry.Add(l.Type.Offset)); index < uint32(len(types)) {
@@ -91,7 +86,7 @@ func flagValue(memory *mem.Memory, kind string, addr mem.Addr) (value string, er
 			value = r.CString(text, maxFlagText)
 		}
 	default:
-		r.Fail(fmt.Errorf("its type %q is not known", kind))
+		r.Fail(model.Unsupported(fmt.Sprintf("its type %q is not known", kind), FixUnknownBuild))
 	}
 	return value, r.Err()
 }

@@ -26,11 +26,8 @@ type flagLayout struct {
 const widestFlag = 8
 
 func (t *Tables) readFlags() error {
-	var layout flagLayout
-	if err := Bind(t, &layout); err != nil {
-		return err
-	}
 	r := &tableReader{Reader: t.Memory.Reader()}
+	layout := LayoutOf[flagLayout](r.Reader, t)
 	table, count := r.Ptr(layout.Table), r.Word(layout.Count)
 	if count > maxEntries {
 		return fmt.Errorf("implausible number of flags: %d", count)

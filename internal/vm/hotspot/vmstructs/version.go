@@ -1,11 +1,11 @@
 package vmstructs
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 // Version identifies a JVM. Layouts are chosen by what the VM exports; Feature is only for the
@@ -38,10 +38,13 @@ func (v Version) NewerThanTested() bool {
 	return err != nil || build > newestBuild
 }
 
+// FixUnknownBuild is for a VM whose structures are not as in the builds that corewalk knows.
+const FixUnknownBuild model.Fix = "use a corewalk that knows this build of the JVM, or the jhsdb of that JDK"
+
 // Refuse returns the error for a VM that is not as corewalk needs it. The reason goes on from the VM's name.
 func (v Version) Refuse(reason string) error {
-	return fmt.Errorf("%s %s (corewalk reads JDK %d to %d-ea+%d)",
-		strings.TrimSpace("HotSpot "+v.Java), reason, oldestRelease, newestRelease, newestBuild)
+	return model.Unsupported(fmt.Sprintf("%s %s (corewalk reads JDK %d to %d-ea+%d)",
+		strings.TrimSpace("HotSpot "+v.Java), reason, oldestRelease, newestRelease, newestBuild), FixUnknownBuild)
 }
 
 type versionLayout struct {
@@ -56,14 +59,11 @@ type versionLayout struct {
 const jdk8HotSpot = 25
 
 func (t *Tables) readVersion() error {
-	var layout versionLayout
-	if err := Bind(t, &layout); err != nil {
-		return err
-	}
 	r := t.Memory.Reader()
+	layout := LayoutOf[versionLayout](r, t)
 	v := Version{Feature: int(r.I32(layout.Major)), Build: r.CString(r.Ptr(layout.Release), maxNameLength)}
 	if v.Feature == 0 && r.Err() == nil {
-		return errors.New("it is not set yet: the JVM has only begun to start")
+		return model.Because("it is not set yet: the JVM has only begun to start", model.FixOtherInstant)
 	}
 	v.Product, _, _ = strings.Cut(r.CString(r.Ptr(layout.Info), maxNameLength), " (")
 	v.Java = v.Build[:strings.IndexAny(v.Build+"+", "+-")]

@@ -32,8 +32,8 @@ type Finder struct {
 
 // Stall implements a part of vm.LockReader.
 func (w *Finder) Stall(stacks []vm.Stack) *vm.Stall {
-	laggards := w.laggards(stacks)
-	if len(laggards) == 0 || !w.vmThreadIsBusy(stacks) {
+	unstopped := w.unstoppedThreads(stacks)
+	if len(unstopped) == 0 || !w.vmThreadIsBusy(stacks) {
 		return nil
 	}
 	state, certain := w.safepointState()
@@ -41,13 +41,13 @@ func (w *Finder) Stall(stacks []vm.Stack) *vm.Stall {
 		return nil
 	}
 	waited, timed := w.Counters().SafepointWait(w.Threads.Release, w.clock())
-	stall := &vm.Stall{Stack: laggards[0], Effect: "keeps the JVM from its safepoint"}
+	stall := &vm.Stall{Stack: unstopped[0], Effect: "keeps the JVM from its safepoint"}
 	if certain && timed {
 		stall.Lasted = waited
 	}
-	for _, laggard := range laggards {
-		if w.Frames.InLoopWithoutPoll(laggard.Frames) && (!timed || waited >= shortWait) {
-			stall.Stack, stall.Effect = laggard, stall.Effect+" with a loop that has no poll"
+	for _, thread := range unstopped {
+		if w.Frames.InLoopWithoutPoll(thread.Frames) && (!timed || waited >= shortWait) {
+			stall.Stack, stall.Effect = thread, stall.Effect+" with a loop that has no poll"
 			return stall
 		}
 	}
@@ -58,9 +58,9 @@ func (w *Finder) Stall(stacks []vm.Stack) *vm.Stall {
 		return nil
 	}
 	// Java code that polls is about to stop. Only time could tell that of the VM's own code, or of a stub.
-	for _, laggard := range laggards {
-		if len(laggard.Frames) > 0 && stack.MethodOf(laggard.Frames[0]) == nil && (certain || w.Process.CPU.InSystemCall(w.Process.Memory, laggard.Thread.Regs.PC)) {
-			stall.Stack, stall.Unproven = laggard, "the target has no clock that tells for how long"
+	for _, thread := range unstopped {
+		if len(thread.Frames) > 0 && stack.MethodOf(thread.Frames[0]) == nil && (certain || w.Process.CPU.InSystemCall(w.Process.Memory, thread.Thread.Regs.PC)) {
+			stall.Stack, stall.Unproven = thread, "the target has no clock that tells for how long"
 			if timed {
 				stall.Unproven = "libjvm has no symbol table, which would show that a safepoint is pending"
 			}
@@ -70,8 +70,8 @@ func (w *Finder) Stall(stacks []vm.Stack) *vm.Stall {
 	return nil
 }
 
-// laggards returns the threads for which a safepoint would wait: those in Java code first, and then those in the VM.
-func (w *Finder) laggards(stacks []vm.Stack) []*vm.Stack {
+// unstoppedThreads returns the threads for which a safepoint would wait: those in Java code first, and then those in the VM.
+func (w *Finder) unstoppedThreads(stacks []vm.Stack) []*vm.Stack {
 	var inJava, inVM []*vm.Stack
 	for i := range stacks {
 		switch thread := w.Threads.ByTID[stacks[i].Thread.TID]; {

@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/prefix"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/memo"
 )
 
 // RuntimeWaits implements a part of vm.LockReader. It goes by the symbols of libjvm.
@@ -47,13 +48,10 @@ func (names vmFunctions) find(frames []unwind.Frame, prefixes ...string) int {
 		if frame.Code != nil || !names.Libjvm.Contains(pc) {
 			return false
 		}
-		name, known := names.byPC[pc]
-		if !known {
-			if symbol, ok := names.Libjvm.SymbolAt(pc); ok {
-				name = symbol.Bare()
-			}
-			names.byPC[pc] = name
-		}
+		name := memo.Get(names.byPC, pc, func() string {
+			symbol, _ := names.Libjvm.SymbolAt(pc)
+			return symbol.Bare()
+		})
 		return prefix.Any(name, prefixes...)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"corewalk/internal/unwind"
-	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
@@ -15,15 +14,21 @@ func Runs(frame unwind.Frame, class, name string) bool {
 
 // RunsAny is Runs for any method that is wanted.
 func RunsAny(frame unwind.Frame, wanted func(class, name string) bool) bool {
-	is := func(method *meta.Method) bool { return wanted(method.Class.Name, method.Name) }
-	switch running := frame.Code.(type) {
+	var room [8]meta.Position
+	return slices.ContainsFunc(AppendPositions(room[:0], frame.Code), func(at meta.Position) bool { return wanted(at.Method.Class.Name, at.Method.Name) })
+}
+
+// AppendPositions appends the position of each Java call in a frame with this code, the innermost first.
+func AppendPositions(calls []meta.Position, code unwind.Code) []meta.Position {
+	switch running := code.(type) {
 	case *Interpreted:
-		return is(running.Method)
+		calls = append(calls, running.Position)
 	case *Compiled:
-		return slices.ContainsFunc(running.Scopes, func(scope code.Scope) bool { return is(scope.Method) })
-	default:
-		return false
+		for _, scope := range running.Scopes {
+			calls = append(calls, scope.Position)
+		}
 	}
+	return calls
 }
 
 // MethodOf returns the Java method whose frame this is, or nil.

@@ -202,7 +202,11 @@ func TestZeroedYoungObjectsAreAGap(t *testing.T) {
 			}
 			for _, part := range h.spaces.Parts() {
 				if part.Space == sgen.Nursery {
-					h.spaces.NewWalker(heap.NewWindow(runtime.engine.Process, heap.InOrder)).Walk(part, extentsOf{"Acme.Young", &young})
+					h.spaces.NewWalker(heap.NewWindow(runtime.engine.Process, heap.InOrder)).Walk(part, func(object sgen.Object) {
+						if object.Type.Is("Acme.Young") {
+							young = append(young, object.Range())
+						}
+					}, func(_ mem.Range, why error) { t.Error(why) })
 				}
 			}
 		})
@@ -217,20 +221,6 @@ func TestZeroedYoungObjectsAreAGap(t *testing.T) {
 		})
 	})
 }
-
-// extentsOf is an sgen.Visitor that lists the objects of a class.
-type extentsOf struct {
-	class string
-	found *[]mem.Range
-}
-
-func (e extentsOf) Visit(object sgen.Object) {
-	if object.Type.Is(e.class) {
-		*e.found = append(*e.found, object.Range())
-	}
-}
-
-func (extentsOf) Lose(mem.Range, error) {}
 
 // recorded notes the pages that are read.
 type recorded struct {

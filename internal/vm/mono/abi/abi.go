@@ -44,8 +44,6 @@ type ABI interface {
 	// Redirection recognises a native frame that no call made: Mono's signal handler has made the thread
 	// resume in it, with caller as its made-up caller. threadData is the thread's MonoJitTlsData, or empty.
 	Redirection(memory *mem.Memory, caller *arch.Regs, threadData mem.Slots) (Redirection, bool)
-	// Futex returns the word for which a thread in a futex system call waits, and whether it has a time limit.
-	Futex(regs *arch.Regs) (word mem.Addr, timed bool)
 	// LastManagedFrame decodes a MonoLMF, the record that managed code leaves when it calls out.
 	LastManagedFrame(memory *mem.Memory, record mem.Addr) (arch.Regs, bool)
 }

@@ -238,10 +238,3 @@ func (a arm64) LastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.
 	}
 	return regs, false
 }
-
-// Futex finds the first argument in place, since the kernel restores it for a call that it will restart.
-func (arm64) Futex(regs *arch.Regs) (word mem.Addr, timed bool) {
-	word, _ = regs.Get(0)
-	timeout, _ := regs.Get(3)
-	return word, timeout != 0
-}

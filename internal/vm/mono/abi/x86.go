@@ -182,9 +182,3 @@ func (x x86) LastManagedFrame(memory *mem.Memory, record mem.Addr) (regs arch.Re
 	regs.PC = r.Ptr(sp.Add(-word))
 	return regs, r.Err() == nil
 }
-
-func (x86) Futex(regs *arch.Regs) (word mem.Addr, timed bool) {
-	word, _ = regs.Get(arch.RDI)
-	timeout, _ := regs.Get(arch.R10)
-	return word, timeout != 0
-}

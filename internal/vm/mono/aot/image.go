@@ -91,7 +91,7 @@ func Open(memory *mem.Memory, calls CallTable, loaded mem.Addr, code mem.Range, 
 		return nil, model.Unsupported("its tables are in a separate data file", fixNoAOT)
 	}
 	if r := memory.Reader(); int(r.U32(img.entries)) != img.count {
-		return nil, errors.Join(fmt.Errorf("format %d is not known: its tables disagree on the number of methods", img.Format), r.Err())
+		return nil, errors.Join(model.WithFix(fmt.Errorf("format %d is not known: its tables disagree on the number of methods", img.Format), fixNoAOT), r.Err())
 	}
 	return img, nil
 }

@@ -61,7 +61,8 @@ func (u *Unwinder) stateOf(t *threads.Thread) model.ThreadState {
 	case u.code.At(pc) != nil || u.unlistedStub(pc, true) != nil:
 		return model.StateRunning
 	case t.Waiting || t.Suspended:
-		if _, timed := u.ABI.Futex(&t.System.Regs); timed && u.Process.CPU.InSystemCall(u.Memory, pc) {
+		const futexTimeout = 3
+		if args, _ := u.Process.CPU.SystemCallArguments(&t.System.Regs); args[futexTimeout] != 0 && u.Process.CPU.InSystemCall(u.Memory, pc) {
 			return model.StateTimedWaiting
 		}
 		return model.StateWaiting

@@ -2,12 +2,12 @@ package code
 
 import (
 	"cmp"
-	"errors"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/aot"
 	"corewalk/internal/vm/mono/ilmap"
+	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/names"
 )
 
@@ -35,7 +35,7 @@ func (m *Map) firstClause(e entry) (mem.Addr, error) {
 		roots.infoHeader = m.headerShownBy(other)
 	}
 	if roots.infoHeader == 0 {
-		return 0, errors.New("MonoJitInfo has an unknown size")
+		return 0, layout.Unknown("MonoJitInfo")
 	}
 	return e.addr.Add(roots.infoHeader), nil
 }

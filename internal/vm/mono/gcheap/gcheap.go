@@ -148,10 +148,7 @@ func (o *objects) addLoss(loss heap.Loss) {
 func (o *objects) findStrays() {
 	statics, _ := o.spaces.Statics(nil) // what these two lack matters only to Roots
 	handles, _ := o.spaces.Handles()
-	strays := o.spaces.Strays(append(statics, handles...), o.newWindow(), o.newWindow())
-	if strays.Places > 0 {
-		o.addLoss(strays)
-	}
+	o.addLoss(o.spaces.Strays(append(statics, handles...), o.newWindow(), o.newWindow()))
 }
 
 func (o *objects) Parts() []mem.Range {
@@ -162,29 +159,17 @@ func (o *objects) Parts() []mem.Range {
 	return ranges
 }
 
-// batchVisitor hands what a walk finds to a batch.
-type batchVisitor struct {
-	*heap.Batch
-	spaces *sgen.Heap
-	// fields is a second window, since the walker holds on to the bytes of its own.
-	fields *heap.Window
-}
-
-func (f *batchVisitor) Visit(object sgen.Object) {
-	f.Add(object.Addr, heap.ClassID(object.Type.ID), object.Size)
-	if f.WithRefs {
-		f.spaces.References(object, f.fields, f)
-	}
-}
-
-func (f *batchVisitor) Ref(slot int, target mem.Addr) { f.Batch.Ref(heap.Slot(slot), target) }
-
 func (o *objects) NewWalker() heap.Walker {
-	walker := o.spaces.NewWalker(o.newWindow())
-	f := &batchVisitor{spaces: o.spaces, fields: o.newWindow()}
+	// Fields are read through a second window, since the walker holds on to the bytes of its own.
+	walker, fields := o.spaces.NewWalker(o.newWindow()), o.newWindow()
 	return func(part int, into *heap.Batch) {
-		f.Batch = into
-		walker.Walk(o.parts[part], f)
+		ref, lose := func(slot int, target mem.Addr) { into.Ref(heap.Slot(slot), target) }, into.Lose
+		walker.Walk(o.parts[part], func(object sgen.Object) {
+			into.Add(object.Addr, heap.ClassID(object.Type.ID), object.Size)
+			if into.WithRefs {
+				o.spaces.References(object, fields, ref, lose)
+			}
+		}, lose)
 	}
 }
 
@@ -287,38 +272,27 @@ func (o *objects) Summary() heap.Summary {
 
 func (o *objects) Gaps() []model.Gap { return o.gaps.List() }
 
-// lockSearch is an sgen.Visitor that gathers the objects whose lock word is wanted.
-type lockSearch struct {
-	words   *heap.Window
-	wanted  func(lock mem.Addr) bool
-	objects []mem.Addr
-	lost    heap.Loss
-}
-
-func (l *lockSearch) Visit(object sgen.Object) {
-	if data := l.words.At(object.Addr.Add(loader.ObjectLock), int(word)); data != nil && l.wanted(mem.Addr(binary.LittleEndian.Uint64(data))) {
-		l.objects = append(l.objects, object.Addr)
-	}
-}
-
-func (l *lockSearch) Lose(bytes mem.Range, why error) { l.lost.Add(bytes, why) }
-
 // FindByLock lists the objects whose lock word is wanted.
-func (h *Reader) FindByLock(ctx context.Context, wanted func(lock mem.Addr) bool) ([]mem.Addr, error) {
+func (h *Reader) FindByLock(ctx context.Context, wanted func(lock mem.Addr) bool) (found []mem.Addr, _ error) {
 	spaces, err := h.Spaces()
 	if err != nil {
 		return nil, err
 	}
-	walker := spaces.NewWalker(h.newWindow())
-	search := &lockSearch{words: h.newWindow(), wanted: wanted}
+	walker, headers := spaces.NewWalker(h.newWindow()), h.newWindow()
+	visit := func(object sgen.Object) {
+		if data := headers.At(object.Addr.Add(loader.ObjectLock), int(word)); data != nil && wanted(mem.Addr(binary.LittleEndian.Uint64(data))) {
+			found = append(found, object.Addr)
+		}
+	}
+	var lost heap.Loss
 	for _, part := range spaces.Parts() {
 		if err := context.Cause(ctx); err != nil {
 			return nil, err
 		}
-		walker.Walk(part, search)
+		walker.Walk(part, visit, lost.Add)
 	}
-	for _, gap := range search.lost.Gaps() {
+	for _, gap := range lost.Gaps() {
 		h.loader.AddGap(gap.What, gap.Why)
 	}
-	return search.objects, nil
+	return found, nil
 }

@@ -35,8 +35,8 @@ func ScanGlobals(memory *mem.Memory, image mem.Range, data []mem.Range) *Globals
 	return globals
 }
 
-// Hold reports whether any variable has a value.
-func (g *Globals) Hold(value mem.Addr) bool {
+// HasValue reports whether any variable has a value.
+func (g *Globals) HasValue(value mem.Addr) bool {
 	for _, part := range g.Data {
 		for start, piece := range g.memory.Search().Pieces(part) {
 			for at := int(start.AlignUp(word) - start); at+int(word) <= len(piece); at += int(word) {

@@ -14,6 +14,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/eglib"
 )
 
@@ -72,6 +73,14 @@ func TypeKind(flags uint32) cil.Kind { return cil.Kind(flags >> 16) }
 
 // ErrNoDomain means that the runtime has not started, has shut down, or is of an unknown design.
 var ErrNoDomain = errors.New("no root domain was found")
+
+// FixUnknownBuild is for a structure that is not as in any Mono that is known. Damage can look the same.
+const FixUnknownBuild model.Fix = "use Mono 5.14 to 6.12 on x86-64 or arm64; if it is one of those, try another core"
+
+// Unknown returns the error for such a structure.
+func Unknown(structure string) error {
+	return model.Because(structure+" has an unknown layout", FixUnknownBuild)
+}
 
 // Resolve establishes the layout of a runtime.
 func Resolve(memory *mem.Memory, globals *Globals) (*Layout, error) {
@@ -288,8 +297,8 @@ func (l *Layout) checkClass(memory *mem.Memory, class, image mem.Addr, data mem.
 	thisFlags, plainFlags := r.U32(class.Add(this+TypeFlags)), r.U32(class.Add(plain+TypeFlags))
 	l.ByRef = thisFlags ^ plainFlags
 	for _, check := range []struct {
-		what  string
-		holds bool
+		what string
+		ok   bool
 	}{
 		{"type", r.Ptr(class.Add(plain)) == class && l.ByRef != 0 && l.ByRef&(l.ByRef-1) == 0},
 		{"ancestors", r.Ptr(ancestors.Add((depth-1)*word)) == class},
@@ -298,7 +307,7 @@ func (l *Layout) checkClass(memory *mem.Memory, class, image mem.Addr, data mem.
 		{"token", cil.Token(r.U32(class.Add(l.Class.Token))).Table() == cil.TableTypeDef},
 		{"element class", r.Ptr(class.Add(l.Class.Element)) == class && r.U8(class.Add(l.Class.Rank)) == 0},
 	} {
-		if !check.holds {
+		if !check.ok {
 			return errors.Join(fmt.Errorf("the %s of a class is not where it should be", check.what), r.Err())
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/names"
 )
@@ -141,7 +142,7 @@ func (l *Loader) nestedClass(r *mem.Reader, addr mem.Addr) *Class {
 
 func (l *Loader) descend(r *mem.Reader) (ascend func()) {
 	if l.depth++; l.depth > maxDepth {
-		r.Fail(fmt.Errorf("a type is nested over %d deep", maxDepth))
+		r.Fail(model.WithFix(fmt.Errorf("a type is nested over %d deep", maxDepth), model.FixOverLimit))
 	}
 	return func() { l.depth-- }
 }
@@ -263,7 +264,7 @@ func (l *Loader) Fields(class *Class) ([]Field, error) {
 	fields := []Field{}
 	for at := array; at < array.Add(count*size) && r.Err() == nil; at = at.Add(size) {
 		if r.Ptr(at.Add(owner)) != class.Addr {
-			r.Fail(errors.New("MonoClassField has an unknown layout"))
+			r.Fail(layout.Unknown("MonoClassField"))
 		}
 		field := Field{Addr: at, Name: l.textAt(r, at.Add(name)), Type: r.Ptr(at), Offset: mem.Offset(r.I32(at.Add(offset)))}
 		field.Flags = cil.FieldFlags(r.U16(field.Type.Add(layout.TypeFlags)))

@@ -52,7 +52,7 @@ func (l *Loader) Method(addr mem.Addr) (*Method, error) {
 	}
 	if bits&isInstance != 0 {
 		if r.Ptr(r.Ptr(addr.Add(methodDefinition)).Add(layout.MethodName)) != name {
-			r.Fail(errors.New("MonoMethodInflated has an unknown layout"))
+			r.Fail(layout.Unknown("MonoMethodInflated"))
 		}
 		m.Args = l.readArguments(r, r.Ptr(addr.Add(methodArguments)))
 	}

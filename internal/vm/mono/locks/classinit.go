@@ -50,7 +50,7 @@ func (rd *reading) classInitLocks(stacks []*vm.Stack) (uses []vm.LockUse) {
 		}
 		before := len(uses)
 		for _, stack := range stacks {
-			if wait, ok := rd.waitOf(stack.Frames); ok && mem.Span(entry.Value, lockSize).Contains(wait.word) && stack != owner {
+			if wait, ok := rd.waitOf(stack.Frames); ok && mem.Span(entry.Value, lockSize).Contains(wait.Word) && stack != owner {
 				uses = append(uses, vm.LockUse{Lock: id, Relation: model.LockAcquiring, Stack: stack, Frame: wait.managed})
 			}
 		}

@@ -71,7 +71,9 @@ func (rd *reading) toRelease(frame *unwind.Frame) (objects []mem.Addr) {
 	// The JIT need not have kept where its locals are, but the handler's code shows it.
 	base, known := frame.Regs.Get(rd.Process.CPU.FP)
 	for i, handler := range handlers {
-		if offset, ok := rd.slotLoadedBy(handler); ok && known && (len(locks) != len(handlers) && slices.Contains(locks, true) || i < len(locks) && locks[i]) {
+		// Where the clauses of the IL and of the code don't pair up, any of them may be a lock statement.
+		isLock := i < len(locks) && locks[i] || len(locks) != len(handlers) && slices.Contains(locks, true)
+		if offset, ok := rd.slotLoadedBy(handler); ok && known && isLock {
 			objects = append(objects, r.Ptr(base.Add(offset)))
 		}
 	}

@@ -49,7 +49,7 @@ func (rd *reading) libraryWait(stack *vm.Stack, stacks []*vm.Stack) (uses []vm.L
 			return nil
 		}
 	case callstack.AnyRuns(calls[:1], threading+"Thread", "JoinInternal"):
-		use.Lock = model.LockID{Kind: model.LockThread, Class: threading + "Thread", Address: wait.word}
+		use.Lock = model.LockID{Kind: model.LockThread, Class: threading + "Thread", Address: wait.Word}
 		if owner, use.NoOwner = rd.joinedThread(wait), "no thread's record leads to the wait"; owner != nil {
 			use.Lock.Address = owner.Address
 		}
@@ -59,7 +59,7 @@ func (rd *reading) libraryWait(stack *vm.Stack, stacks []*vm.Stack) (uses []vm.L
 	default:
 		return nil
 	}
-	if wait.timed {
+	if wait.Timed {
 		use.Relation = model.LockAcquiringTimed
 	}
 	uses = append(uses, use)
@@ -110,7 +110,7 @@ func (rd *reading) awaitedMutex(frames, calls []unwind.Frame, wait futexWait, us
 	}
 	for i := wait.frame + 1; i <= wait.managed; i++ {
 		for _, handle := range rd.FrameWordsAt(frames, i) {
-			if !layout.MayPoint(handle) || !mem.Span(handle.Add(condition), conditionSize).Contains(wait.word) {
+			if !layout.MayPoint(handle) || !mem.Span(handle.Add(condition), conditionSize).Contains(wait.Word) {
 				continue
 			}
 			// Other words point into the handle too, at places that hold no such type with a count of users.
@@ -171,7 +171,7 @@ func (rd *reading) joinedThread(wait futexWait) *threads.Thread {
 			}
 		}
 	}
-	for condition := wait.word.AlignDown(word); wait.word.Sub(condition) < conditionSize; condition = condition.Add(-word) {
+	for condition := wait.Word.AlignDown(word); wait.Word.Sub(condition) < conditionSize; condition = condition.Add(-word) {
 		if t := rd.joiners[condition]; t != nil {
 			return t
 		}

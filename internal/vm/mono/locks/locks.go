@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
@@ -71,11 +72,9 @@ const (
 	lockHasHash    = 1
 	lockInflated   = 2
 	lockTags       = lockHasHash | lockInflated
-	lockCountShift = 2
 	lockOwnerShift = 10
 
 	syncOwner     = 0 // the low half of its status
-	syncCount     = 4
 	syncWaiters   = 2 * word
 	syncSemaphore = 4 * word
 	syncCondition = 5 * word
@@ -94,8 +93,8 @@ const monitorWait = "Monitor_wait"
 // monitor is the state of an object's lock.
 type monitor struct {
 	object mem.Addr
-	// owner is a thread's small id, or zero. It has entered count times.
-	owner, count int
+	// owner is a thread's small id, or zero.
+	owner int
 	// sync is zero for a thin lock.
 	sync mem.Addr
 }
@@ -121,10 +120,10 @@ func isLocked(lock mem.Addr) bool { return lock != 0 && lock&lockTags != lockHas
 func (rd *reading) readMonitor(object mem.Addr) *monitor {
 	r := rd.Memory.Reader()
 	lock := r.Ptr(object.Add(loader.ObjectLock))
-	m := &monitor{object: object, owner: int(lock >> lockOwnerShift), count: int(uint8(lock>>lockCountShift)) + 1}
+	m := &monitor{object: object, owner: int(lock >> lockOwnerShift)}
 	if lock&lockInflated != 0 {
 		m.sync = lock &^ lockTags
-		m.owner, m.count = int(r.U16(m.sync.Add(syncOwner))), int(r.U32(m.sync.Add(syncCount)))
+		m.owner = int(r.U16(m.sync.Add(syncOwner)))
 	}
 	// Other structures start with a vtable too, such as the context of a generic method.
 	const maxSmallID = 1 << 16
@@ -159,14 +158,15 @@ func (rd *reading) lockID(m *monitor) model.LockID {
 
 // monitorUses lists each thread's waits and monitors, and then the owners of the objects that a search has found locked.
 func (rd *reading) monitorUses(stacks []*vm.Stack, locked []mem.Addr) (uses []vm.LockUse) {
-	byID, listed := map[int]*vm.Stack{}, map[*monitor]bool{}
-	var others, pointedTo []*monitor
+	bySmallID, listed := map[int]*vm.Stack{}, map[*monitor]bool{}
+	// pointedTo has the monitors that their owners' frames point to, and others those that only a waiter or the search shows.
+	var pointedTo, others []*monitor
 	for _, stack := range stacks {
 		t := rd.threads.ByTID(stack.Thread.TID)
 		if t == nil {
 			continue
 		}
-		byID[t.SmallID] = stack
+		bySmallID[t.SmallID] = stack
 		awaited, use := rd.awaitedBy(stack)
 		if awaited != nil {
 			use.Free, use.NoOwner = awaited.owner == 0, whyNoOwner
@@ -193,9 +193,9 @@ func (rd *reading) monitorUses(stacks []*vm.Stack, locked []mem.Addr) (uses []vm
 	// An owner need not point to its lock, as after Monitor.Enter on a static field.
 	for _, m := range slices.Concat(pointedTo, others) {
 		// While some threads are unknown, an owner that is none of the others need not have ended.
-		if m != nil && m.owner != 0 && !listed[m] && (byID[m.owner] != nil || rd.err == nil) {
+		if m != nil && m.owner != 0 && !listed[m] && (bySmallID[m.owner] != nil || rd.err == nil) {
 			listed[m] = true
-			uses = append(uses, rd.ownerWithoutFrame(m, byID[m.owner])...)
+			uses = append(uses, rd.ownerWithoutFrame(m, bySmallID[m.owner])...)
 		}
 	}
 	return uses
@@ -208,23 +208,22 @@ const whyNoOwner = "the thread that has its owner's number may have been given t
 func (rd *reading) ownerWithoutFrame(m *monitor, candidate *vm.Stack) []vm.LockUse {
 	use, entered := vm.LockUse{Lock: rd.lockID(m), Relation: model.LockHeld, Frame: model.NoFrame}, entersNone
 	if candidate != nil {
-		entered = rd.entryBy(rd.threads.ByTID(candidate.Thread.TID), candidate.Frames, m)
+		entered = rd.enteringBy(rd.threads.ByTID(candidate.Thread.TID), candidate.Frames, m)
 	}
 	switch entered {
 	case enters:
 		use.Stack = candidate
 	case entersNone:
 		use.EndedOwner = model.ThreadRef{Name: "a thread that has ended", Ended: true}
-	case mayEnter, entryUnread:
+	case mayEnter, codeUnread:
 		return nil
 	}
 	return []vm.LockUse{use}
 }
 
-// futexWait is a thread's wait in the kernel.
+// futexWait is a thread's wait in the kernel. Its Futex is zero for any other system call.
 type futexWait struct {
-	word  mem.Addr
-	timed bool
+	arch.Futex
 	// frame is the one that made the system call, and managed the first managed frame under it.
 	frame, managed int
 }
@@ -236,7 +235,7 @@ func (rd *reading) waitOf(frames []unwind.Frame) (wait futexWait, ok bool) {
 	for i := wait.managed - 1; i >= 0; i-- {
 		if frames[i].Interrupted {
 			wait.frame = i
-			wait.word, wait.timed = rd.ABI.Futex(&frames[i].Regs)
+			wait.Futex, _ = rd.Process.CPU.FutexOf(rd.Memory, &frames[i].Regs)
 			return wait, rd.Process.CPU.InSystemCall(rd.Memory, frames[i].Regs.PC)
 		}
 	}
@@ -276,16 +275,16 @@ func (rd *reading) relationTo(m *monitor, wait futexWait, caller *callstack.Site
 	if _, err := rd.Memory.Ptr(entry.Start); err != nil || !layout.MayPoint(entry.Start) {
 		entry = mem.Span(r.Ptr(m.sync.Add(syncSemaphore)), semaphoreSize)
 	}
-	if entry.Contains(wait.word) {
+	if entry.Contains(wait.Word) {
 		switch {
 		case caller.Unit.IsNamed(monitorWait):
 			return model.LockReacquiring, true
-		case wait.timed:
+		case wait.Timed:
 			return model.LockAcquiringTimed, true
 		default:
 			return model.LockAcquiring, true
 		}
 	}
 	events, _ := eglib.List(rd.Memory, r.Ptr(m.sync.Add(syncWaiters)), maxWaiters)
-	return model.LockWaiting, slices.ContainsFunc(events, func(event mem.Addr) bool { return mem.Span(event, eventSize).Contains(wait.word) })
+	return model.LockWaiting, slices.ContainsFunc(events, func(event mem.Addr) bool { return mem.Span(event, eventSize).Contains(wait.Word) })
 }

@@ -17,19 +17,19 @@ import (
 // A monitor names its owner by a small number, which Mono gives to a new thread once the owner has ended.
 // So where no lock statement accounts for a monitor, the thread's code has to show whether it can have entered it.
 
-// entry says whether some code leaves a monitor entered. Of two answers the greater counts.
-type entry uint8
+// entering says whether some code leaves a monitor entered. Of two answers the greater counts.
+type entering uint8
 
 const (
-	entersNone entry = iota
+	entersNone entering = iota
 	mayEnter
-	// entryUnread is mayEnter for code that is missing.
-	entryUnread
+	// codeUnread is mayEnter for code that is missing.
+	codeUnread
 	enters
 )
 
-// entryBy says whether the thread that has a monitor's number has entered the monitor.
-func (rd *reading) entryBy(t *threads.Thread, frames []unwind.Frame, m *monitor) entry {
+// enteringBy says whether the thread that has a monitor's number has entered the monitor.
+func (rd *reading) enteringBy(t *threads.Thread, frames []unwind.Frame, m *monitor) entering {
 	// The first thread has had its number from the start, and so has the finalizer.
 	if t.TID == rd.Process.OwnPID || threads.IsFinalizer(&t.Thread) || rd.mayBeReleasing(t, frames, m) {
 		return enters
@@ -44,27 +44,28 @@ func (rd *reading) entryBy(t *threads.Thread, frames []unwind.Frame, m *monitor)
 		class, _ := callstack.MethodOf(&frames[i])
 		switch {
 		case err != nil:
-			found = max(found, entryUnread)
+			found = max(found, codeUnread)
 		case method == nil || method.Wrapper == names.DynamicMethod:
-			found = max(found, entryIf(method != nil, mayEnter))
+			found = max(found, onlyIf(method != nil, mayEnter))
 		case !method.HasSource():
 		case strings.HasPrefix(class, "System.Collections.Concurrent.ConcurrentDictionary`"):
 			return enters // it takes its locks one by one and with no lock statement, as when it grows
 		case csharp.IsFrameworkClass(class):
 			// Under the program's code, all but the start of a thread may have run other code of it before.
-			found = max(found, entryIf(ownCode && class != threading+"ThreadHelper" && class != threading+"ExecutionContext", mayEnter))
+			found = max(found, onlyIf(ownCode && class != threading+"ThreadHelper" && class != threading+"ExecutionContext", mayEnter))
 		default:
 			ownCode = true
-			found = max(found, entryUpTo(at, method.Token))
+			found = max(found, enteringUpTo(at, method.Token))
 		}
 	}
-	if found == entryUnread && rd.Process.Kind == model.TargetPack { // those of the first release hold no such code
+	if found == codeUnread && rd.Process.Kind == model.TargetPack { // those of the first release hold no such code
 		return enters
 	}
-	return max(found, entryIf(!ownCode, mayEnter))
+	return max(found, onlyIf(!ownCode, mayEnter))
 }
 
-func entryIf(applies bool, e entry) entry {
+// onlyIf returns e if it applies, and entersNone otherwise.
+func onlyIf(applies bool, e entering) entering {
 	if applies {
 		return e
 	}
@@ -89,28 +90,28 @@ func (rd *reading) mayBeReleasing(t *threads.Thread, frames []unwind.Frame, m *m
 	return false
 }
 
-// entryUpTo is the entry of what a frame's method has run. What follows its place can have run only in a loop.
-func entryUpTo(at *callstack.Site, method cil.Token) entry {
+// enteringUpTo says whether what a frame's method has run leaves a monitor entered. What follows its place can have run only in a loop.
+func enteringUpTo(at *callstack.Site, method cil.Token) entering {
 	metadata := at.Unit.Metadata()
 	if metadata == nil {
-		return entryUnread
+		return codeUnread
 	}
 	offset, known := at.Unit.ILOffset(at.PC)
-	search := entrySearch{metadata: metadata, seen: map[cil.Token]bool{method: true}}
+	search := enterSearch{metadata: metadata, seen: map[cil.Token]bool{method: true}}
 	return search.inMethod(method, func(in cil.Instruction) bool { return !known || in.Offset <= offset })
 }
 
-// entrySearch follows the calls within one assembly.
-type entrySearch struct {
+// enterSearch follows the calls within one assembly.
+type enterSearch struct {
 	metadata *cil.Image
 	seen     map[cil.Token]bool
 }
 
-func (search *entrySearch) inMethod(method cil.Token, hasRun func(cil.Instruction) bool) (found entry) {
+func (search *enterSearch) inMethod(method cil.Token, hasRun func(cil.Instruction) bool) (found entering) {
 	body, err := search.metadata.Body(method)
 	instructions, decodeErr := cil.DecodeAll(nil, body.Code)
 	if err != nil || decodeErr != nil {
-		return entryUnread
+		return codeUnread
 	}
 	for _, in := range instructions {
 		if !in.Op.Calls() && in.Op.String() != "ldftn" && in.Op.String() != "ldvirtftn" {
@@ -125,7 +126,7 @@ func (search *entrySearch) inMethod(method cil.Token, hasRun func(cil.Instructio
 	return found
 }
 
-func (search *entrySearch) inCall(body cil.Body, in cil.Instruction) entry {
+func (search *enterSearch) inCall(body cil.Body, in cil.Instruction) entering {
 	const mostMethods = 500
 	r, callee := search.metadata.Reader(), in.Token()
 	if callee.Table() == cil.TableMethodSpec {
@@ -138,10 +139,10 @@ func (search *entrySearch) inCall(body cil.Body, in cil.Instruction) entry {
 		return mayEnter
 	}
 	def := r.MethodDef(callee)
-	overridable := entryIf(def.Flags&cil.MethodVirtual != 0 && in.Op != cil.OpCall, mayEnter)
+	overridable := onlyIf(def.Flags&cil.MethodVirtual != 0 && in.Op != cil.OpCall, mayEnter)
 	switch {
 	case r.Err() != nil || def.Name == "": // what a pack leaves out of an assembly reads as zeros
-		return entryUnread
+		return codeUnread
 	case !def.HasIL() || search.seen[callee]:
 		return overridable
 	}
@@ -153,28 +154,28 @@ func (search *entrySearch) inCall(body cil.Body, in cil.Instruction) entry {
 	return max(found, overridable)
 }
 
-func (search *entrySearch) inOtherAssembly(body cil.Body, in cil.Instruction, callee cil.Token) entry {
+func (search *enterSearch) inOtherAssembly(body cil.Body, in cil.Instruction, callee cil.Token) entering {
 	r := search.metadata.Reader()
 	ref := r.MemberRef(callee)
 	if ref.Name == "" {
-		return entryUnread
+		return codeUnread
 	}
 	if ref.Parent.Table() != cil.TableTypeRef {
 		return mayEnter
 	}
 	switch class := r.TypePath(ref.Parent).String(); {
 	case r.Err() != nil || r.Name(ref.Parent) == "":
-		return entryUnread
+		return codeUnread
 	case class == threading+"Monitor" && strings.HasSuffix(ref.Name, "Enter"):
-		return entryIf(!search.isLockStatement(body, in), enters)
+		return onlyIf(!search.isLockStatement(body, in), enters)
 	default:
 		// The class library leaves no monitor entered, but a virtual call may lead back to the program.
-		return entryIf(!csharp.IsFrameworkClass(class) || in.Op != cil.OpCall && in.Op != cil.OpNewobj, mayEnter)
+		return onlyIf(!csharp.IsFrameworkClass(class) || in.Op != cil.OpCall && in.Op != cil.OpNewobj, mayEnter)
 	}
 }
 
 // isLockStatement reports whether a finally clause releases what a call enters. Older compilers put the call just before the clause.
-func (search *entrySearch) isLockStatement(body cil.Body, enter cil.Instruction) bool {
+func (search *enterSearch) isLockStatement(body cil.Body, enter cil.Instruction) bool {
 	return slices.ContainsFunc(body.Clauses, func(clause cil.Clause) bool {
 		if clause.Kind != cil.ClauseFinally || !clause.Try.Contains(enter.Offset) && !clause.Try.Contains(enter.Next) && !clause.Try.Contains(enter.Next+1) {
 			return false

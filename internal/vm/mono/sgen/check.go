@@ -18,7 +18,7 @@ import (
 // BlocksErr says that the list of blocks does not agree with the collector's count.
 func (h *Heap) BlocksErr() error {
 	for count := len(h.blocks); count <= len(h.blocks)+len(h.freeing); count++ {
-		if count == 0 || h.globals.Hold(mem.Addr(count)) {
+		if count == 0 || h.globals.HasValue(mem.Addr(count)) {
 			return nil
 		}
 	}
@@ -61,12 +61,6 @@ func (h *Heap) searchForBlocks(mappings []process.Mapping) (lost heap.Loss) {
 	return lost
 }
 
-// slotCount is a Visitor that counts the slots with an object, and the faults.
-type slotCount struct{ objects, faults int }
-
-func (c *slotCount) Visit(Object)          { c.objects++ }
-func (c *slotCount) Lose(mem.Range, error) { c.faults++ }
-
 // holdsObjects wants every slot to be right, since malloc's memory can pass for a header and an object.
 func (h *Heap) holdsObjects(addr mem.Addr) bool {
 	header, _ := h.memory.Search().Bytes(addr, int(blockMarks))
@@ -74,9 +68,9 @@ func (h *Heap) holdsObjects(addr mem.Addr) bool {
 	if err != nil || slices.Contains(h.freeing, addr) {
 		return false
 	}
-	var slots slotCount
-	h.NewWalker(&plainWindow{memory: h.memory}).Walk(Part{mem.Span(addr, h.blockSize), Major}, &slots)
-	return slots.objects > 0 && slots.faults == 0
+	objects, faults := 0, 0
+	h.NewWalker(&plainWindow{memory: h.memory}).Walk(Part{mem.Span(addr, h.blockSize), Major}, func(Object) { objects++ }, func(mem.Range, error) { faults++ })
+	return objects > 0 && faults == 0
 }
 
 var errStray = errors.New("an object is in none of the collector's lists that were found, and more may be")
@@ -86,16 +80,22 @@ func (h *Heap) LacksSpace() bool { return len(h.large) == 0 || len(h.blocks) == 
 
 // Strays returns the objects outside all spaces to which roots or other objects refer. It takes a walk of the heap.
 func (h *Heap) Strays(roots []heap.Root, walking, reading Window) (lost heap.Loss) {
-	s := &straySearch{heap: h, window: reading, seen: map[mem.Addr]bool{}}
+	const mostStrays = 1 << 20
+	strays := map[mem.Addr]bool{}
+	check := func(_ int, target mem.Addr) {
+		if !h.contains(target) && len(strays) < mostStrays {
+			strays[target] = true
+		}
+	}
 	for _, root := range roots {
-		s.Ref(0, root.Object)
+		check(0, root.Object)
 	}
 	walker := h.NewWalker(walking)
 	for _, part := range h.Parts() {
-		walker.Walk(part, s)
+		walker.Walk(part, func(object Object) { h.References(object, reading, check, ignoreLoss) }, ignoreLoss)
 	}
 	const unbounded = 1 << 40
-	for addr := range s.seen {
+	for addr := range strays {
 		var size mem.Offset
 		if data := reading.At(addr, 4*int(word)); data != nil {
 			object, _, _ := walker.objectAt(addr, data, unbounded)
@@ -104,22 +104,6 @@ func (h *Heap) Strays(roots []heap.Root, walking, reading Window) (lost heap.Los
 		lost.Add(mem.Span(addr, size), errStray)
 	}
 	return lost
-}
-
-type straySearch struct {
-	ignorer
-	heap   *Heap
-	window Window
-	seen   map[mem.Addr]bool
-}
-
-func (s *straySearch) Visit(object Object) { s.heap.References(object, s.window, s) }
-
-func (s *straySearch) Ref(_ int, target mem.Addr) {
-	const mostStrays = 1 << 20
-	if !s.heap.contains(target) && len(s.seen) < mostStrays {
-		s.seen[target] = true
-	}
 }
 
 // ZeroedYoungErr says that the nursery has zeros where the collector has noted the start of an object. A thread

@@ -39,20 +39,12 @@ func (h *Heap) collect(parts ...Part) []Object {
 	if h.finder == nil {
 		h.finder = h.NewWalker(&plainWindow{memory: h.memory})
 	}
-	found := collector{objects: []Object{}}
+	found := []Object{}
 	for _, part := range parts {
-		h.finder.Walk(part, &found)
+		h.finder.Walk(part, func(object Object) { found = append(found, object) }, ignoreLoss)
 	}
-	return found.objects
+	return found
 }
-
-// collector is a Visitor that keeps the objects.
-type collector struct {
-	ignorer
-	objects []Object
-}
-
-func (c *collector) Visit(object Object) { c.objects = append(c.objects, object) }
 
 // plainWindow reads no more than it is asked for.
 type plainWindow struct {
@@ -82,13 +74,7 @@ func (h *Heap) contains(addr mem.Addr) bool {
 func (h *Heap) Collecting(window Window) bool {
 	walker := h.NewWalker(window)
 	for _, part := range h.nurseryParts() {
-		walker.Walk(part, ignorer{})
+		walker.Walk(part, func(Object) {}, ignoreLoss)
 	}
 	return walker.tags != 0
 }
-
-type ignorer struct{}
-
-func (ignorer) Visit(Object) {}
-
-func (ignorer) Lose(mem.Range, error) {}

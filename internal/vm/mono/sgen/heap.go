@@ -208,7 +208,7 @@ func (h *Heap) findLarge() error {
 		h.large, total = append(h.large, object), total+object.Size()
 	}
 	slices.SortFunc(h.large, byStart)
-	if err == nil && len(headers) > 0 && !h.globals.Hold(mem.Addr(total)) {
+	if err == nil && len(headers) > 0 && !h.globals.HasValue(mem.Addr(total)) {
 		h.LargeErr = fmt.Errorf("the large objects add up to %d bytes, which is not the collector's own count", total)
 	}
 	return err

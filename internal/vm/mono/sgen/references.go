@@ -101,18 +101,12 @@ func (t *Type) SlotName(slot int, spell func(*names.Type) string) string {
 	return fmt.Sprintf("%s[%d]%s", spell(t.Name.Elem), slot/count, t.references[slot%count].Name)
 }
 
-// Sink takes an object's references.
-type Sink interface {
-	Ref(slot int, target mem.Addr)
-	Lose(bytes mem.Range, why error)
-}
-
 // References gives an object's references that are not null, in the order of their slots.
-func (h *Heap) References(object Object, window Window, sink Sink) {
+func (h *Heap) References(object Object, window Window, ref func(slot int, target mem.Addr), lose Lose) {
 	t := object.Type
 	if t.hasKeys {
 		for _, value := range h.attached[object.Addr] {
-			sink.Ref(attachedSlot, value)
+			ref(attachedSlot, value)
 		}
 	}
 	if len(t.references) == 0 {
@@ -123,7 +117,7 @@ func (h *Heap) References(object Object, window Window, sink Sink) {
 	if t.length != 0 {
 		header := window.At(start, int(loader.ArrayData))
 		if header == nil {
-			sink.Lose(object.Range(), window.Err())
+			lose(object.Range(), window.Err())
 			return
 		}
 		start, stride, count = start.Add(loader.ArrayData), t.element, int(uint32(wordOf(header[loader.ArrayLength:])))
@@ -131,13 +125,13 @@ func (h *Heap) References(object Object, window Window, sink Sink) {
 	for slot := attachedSlot + 1; count > 0; {
 		data := window.At(start, int(stride))
 		if data == nil {
-			sink.Lose(mem.Range{Start: start, End: object.Range().End}, window.Err())
+			lose(mem.Range{Start: start, End: object.Range().End}, window.Err())
 			return
 		}
 		for ; count > 0 && len(data) >= int(stride); count, start, data = count-1, start.Add(stride), data[stride:] {
 			for i := range t.references {
 				if target := wordOf(data[t.references[i].Offset:]); target != 0 {
-					sink.Ref(slot, h.Current(target))
+					ref(slot, h.Current(target))
 				}
 				slot++
 			}

@@ -11,7 +11,9 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
 )
 
@@ -98,7 +100,7 @@ func (h *Heap) Handles() (roots []heap.Root, err error) {
 		}
 		return roots, err
 	}
-	return nil, errors.New("the table of GC handles was not found")
+	return nil, model.Because("the table of GC handles was not found", layout.FixUnknownBuild)
 }
 
 // Finalizing lists the objects that await their finalizers. Their two queues are each an array, its
@@ -152,7 +154,7 @@ func (h *Heap) Registered() (roots []heap.Root, err error) {
 		found, err = true, cmp.Or(err, r.Err())
 	}
 	if !found {
-		err = errors.New("the collector's table of roots was not found")
+		err = model.Because("the collector's table of roots was not found", layout.FixUnknownBuild)
 	}
 	return roots, err
 }

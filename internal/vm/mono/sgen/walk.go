@@ -130,12 +130,10 @@ type Window interface {
 	Err() error
 }
 
-// Visitor takes what a walk finds.
-type Visitor interface {
-	Visit(object Object)
-	// Lose is told of a range whose objects could not be told.
-	Lose(bytes mem.Range, why error)
-}
+// Lose is told of a range whose objects could not be read.
+type Lose func(bytes mem.Range, why error)
+
+func ignoreLoss(mem.Range, error) {}
 
 // Walker walks parts of a heap. Each goroutine needs its own.
 type Walker struct {
@@ -157,23 +155,23 @@ func (h *Heap) NewWalker(window Window) *Walker {
 }
 
 // Walk visits the objects of a part in order. It leaves out those that a collection in progress has
-// already copied, since their copies are elsewhere in the heap. The visitor must not use the walker's window.
-func (w *Walker) Walk(part Part, visitor Visitor) {
+// already copied, since their copies are elsewhere in the heap. Visit must not use the walker's window.
+func (w *Walker) Walk(part Part, visit func(Object), lose Lose) {
 	switch part.Space {
 	case Nursery:
-		w.walkNursery(part.Range, visitor)
+		w.walkNursery(part.Range, visit, lose)
 	case Major:
 		for addr := part.Start; addr < part.End; addr = addr.Add(w.heap.blockSize) {
-			w.walkBlock(mem.Span(addr, w.heap.blockSize), visitor)
+			w.walkBlock(mem.Span(addr, w.heap.blockSize), visit, lose)
 		}
 	case Large:
 		data := w.window.At(part.Start, int(loader.ArrayData))
 		if data == nil {
-			visitor.Lose(part.Range, w.window.Err())
+			lose(part.Range, w.window.Err())
 		} else if object, _, err := w.objectAt(part.Start, data, part.Size()); err != nil {
-			visitor.Lose(part.Range, err)
+			lose(part.Range, err)
 		} else {
-			visitor.Visit(object)
+			visit(object)
 		}
 	}
 }
@@ -222,12 +220,12 @@ func (w *Walker) objectAt(addr mem.Addr, data []byte, room mem.Offset) (object O
 
 // walkNursery walks objects that follow each other. Threads clear what they take before they use it,
 // and the collector puts arrays with a lock word of all ones into small holes.
-func (w *Walker) walkNursery(part mem.Range, visitor Visitor) {
+func (w *Walker) walkNursery(part mem.Range, visit func(Object), lose Lose) {
 	for addr := part.Start; addr.Add(loader.ObjectHeader) <= part.End; {
 		room := part.End.Sub(addr)
 		data := w.window.At(addr, int(min(room, loader.ArrayData)))
 		if data == nil {
-			visitor.Lose(mem.Range{Start: addr, End: part.End}, w.window.Err())
+			lose(mem.Range{Start: addr, End: part.End}, w.window.Err())
 			return
 		}
 		if wordOf(data) == 0 {
@@ -239,7 +237,7 @@ func (w *Walker) walkNursery(part mem.Range, visitor Visitor) {
 		if ^wordOf(data[loader.ObjectLock:]) == 0 && room >= loader.ArrayData {
 			size, err := w.heap.fillerSize(data)
 			if err != nil || size > room {
-				visitor.Lose(mem.Range{Start: addr, End: part.End}, cmp.Or(err, errTooLarge))
+				lose(mem.Range{Start: addr, End: part.End}, cmp.Or(err, errTooLarge))
 				return
 			}
 			addr = addr.Add(size)
@@ -247,11 +245,11 @@ func (w *Walker) walkNursery(part mem.Range, visitor Visitor) {
 		}
 		object, moved, err := w.objectAt(addr, data, room)
 		if err != nil {
-			visitor.Lose(mem.Range{Start: addr, End: part.End}, err)
+			lose(mem.Range{Start: addr, End: part.End}, err)
 			return
 		}
 		if addr = addr.Add(object.Size); !moved {
-			visitor.Visit(object)
+			visit(object)
 		}
 	}
 }
@@ -299,14 +297,14 @@ func (h *Heap) readBlock(addr mem.Addr, data []byte) (block, error) {
 
 // walkBlock visits the slots that are in use. Blocks are swept when they are next needed, so until
 // then only the marks tell the survivors.
-func (w *Walker) walkBlock(extent mem.Range, visitor Visitor) {
+func (w *Walker) walkBlock(extent mem.Range, visit func(Object), lose Lose) {
 	data := w.window.At(extent.Start, int(extent.Size()))
 	b, err := w.heap.readBlock(extent.Start, data)
 	if data == nil {
 		err = w.window.Err()
 	}
 	if err != nil {
-		visitor.Lose(extent, err)
+		lose(extent, err)
 		return
 	}
 	// A sweep clears the marks before it says that it is done.
@@ -323,15 +321,15 @@ func (w *Walker) walkBlock(extent mem.Range, visitor Visitor) {
 			continue
 		}
 		if object, moved, err := w.objectAt(extent.Start.Add(at), data[at:], b.slot); err != nil {
-			visitor.Lose(mem.Span(extent.Start.Add(at), b.slot), err)
+			lose(mem.Span(extent.Start.Add(at), b.slot), err)
 		} else if !moved {
-			visitor.Visit(object)
+			visit(object)
 		}
 	}
 	// The collector's own list must agree. One slot may be on its way to a thread.
 	if listed := countFree(extent, data, b.free); b.state == stateSwept && (listed > empty || listed < empty-1) {
 		lost := mem.Offset(max(empty-listed, listed-empty)) * b.slot
-		visitor.Lose(mem.Span(extent.Start, min(lost, extent.Size())), fmt.Errorf("the block has %d empty slots, but lists %d", empty, listed))
+		lose(mem.Span(extent.Start, min(lost, extent.Size())), fmt.Errorf("the block has %d empty slots, but lists %d", empty, listed))
 	}
 }
 

@@ -2,6 +2,8 @@ package mono_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,5 +73,21 @@ func TestStaticHostKeepsItsOwnFrames(t *testing.T) {
 				t.Errorf("%s is not a frame of the %s: %+v", function, want, frames)
 			}
 		}
+	}
+}
+
+// A library whose file is missing shows no exports, and this one's name says nothing either.
+func TestRenamedLibraryThatIsMissing(t *testing.T) {
+	s := host("-L. -Wl,-rpath-link,$RUNTIME_HOME/lib -Wl,-rpath,$RUNTIME_HOME/lib -l:libmonosgen-2.0.so.1")
+	s.Script = "cp $RUNTIME_HOME/lib/libmonosgen-2.0.so.1 libengine.so; ln -s libengine.so libmonosgen-2.0.so.1\n" + s.Script
+	s.Env = []string{"LD_PRELOAD=./libengine.so"}
+	core := testbed.Mono(t, "6.12").Start(t, s).Core(t)
+	if err := os.Remove(filepath.Join(core.Dir, "libengine.so")); err != nil {
+		t.Fatal(err)
+	}
+	got := testbed.JSON[answer](t, "stacks", core.Path)
+	wantText(t, "gaps", fmt.Sprint(got.Gaps), "*libengine.so was not found*")
+	if !slices.ContainsFunc(got.tid(t, core.Pid).Frames, func(f report.Frame) bool { return f.Name() == "Embedded.Main" }) {
+		t.Errorf("no managed frame: %+v", got.Threads)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/threads"
@@ -161,6 +162,37 @@ func TestUnlistedInterpretedMethod(t *testing.T) {
 			t.Errorf("with %d of %d methods listed, there are %d of %d frames", len(left), len(links), len(got), len(want))
 		}
 	})
+}
+
+// With every frame's pointer to its method gone, the walk passes the interpreter's loop and finds nothing there.
+func TestUnrecognisedInterpretedFramesAreAGap(t *testing.T) {
+	t.Parallel()
+	s := testbed.Scenario{Dir: "csharp/locks", Args: []string{"deadlock"}, Flags: []string{"--interpreter", "--debug"}, NoThreadDump: true}
+	runtime := openCore(t, testbed.Mono(t, "6.8").Idle(t, s).Path)
+	p := runtime.engine.Process
+	read := func() (methods []mem.Range, _ []model.Gap) {
+		gaps := &model.Gaps{}
+		_ = p.Pause(func(threads []process.Thread) error {
+			for _, stack := range walkAll(p, runtime.Snapshot(threads, gaps), threads) {
+				for _, frame := range stack.Frames {
+					if running, ok := frame.Code.(*callstack.Interpreted); ok {
+						methods = append(methods, mem.Span(running.Addr.Add(word), word))
+					}
+				}
+			}
+			return nil
+		})
+		return methods, gaps.List()
+	}
+	methods, gaps := read()
+	if len(methods) == 0 || len(gaps) > 0 {
+		t.Fatalf("the whole core has %d interpreted frames, and the gaps %v", len(methods), gaps)
+	}
+	slices.SortFunc(methods, func(a, b mem.Range) int { return cmp.Compare(a.Start, b.Start) })
+	p.Memory.Source = wiped{p.Memory.Source, methods}
+	if _, gaps := read(); len(gaps) != 1 || gaps[0].What != "interpreted frames" {
+		t.Errorf("gaps: %v", gaps)
+	}
 }
 
 // FuzzDamagedRuntime reads real cores in which some values are wrong. No answer may panic or hang.

@@ -31,8 +31,8 @@ type VM struct {
 	Marking bool
 	// Idle and Running list the JavaThreads. A running one may be in the middle of making an object.
 	Idle, Running []mem.Addr
-	// Waking has, by JavaThread, the native frames of those that wait in the VM, perhaps for memory.
-	Waking map[mem.Addr]mem.Range
+	// FramesInVM has, by JavaThread, the native frames of those that wait in the VM, perhaps for memory.
+	FramesInVM map[mem.Addr]mem.Range
 	// Unbuffered has the registers and native frames of the threads that run in the VM with no allocation buffer.
 	Unbuffered [][]mem.Addr
 	// ThreadRoots lists what the threads refer to.
@@ -52,7 +52,7 @@ type Heap struct {
 	mirror mirrorOffsets
 	parts  []part
 	ranges []mem.Range // of the parts
-	// live holds the objects that tracing found. It is nil for a heap that is walked in a line.
+	// live holds the objects that tracing found. It is nil for a heap that is walked linearly.
 	live *heap.AddrSet
 
 	// mutex guards what follows, and all use of Objects, whose caches are not safe for concurrent use.
@@ -67,18 +67,20 @@ type Heap struct {
 	links
 }
 
-// Open finds the parts of the heap, and traces it if it can't be walked in a line.
+// Open finds the parts of the heap, and traces it if a linear walk is impossible.
 func Open(ctx context.Context, vm VM, progress model.Progress) (*Heap, error) {
 	h := &Heap{VM: vm, header: newHeader(vm.Objects, vm.Collector.Alignment), byAddr: map[mem.Addr]*Type{}, frozenCode: map[mem.Addr][]Root{}}
-	if err := h.mirror.read(vm.Tables); err != nil {
-		return nil, err
+	r := vm.Tables.Memory.Reader()
+	l := vmstructs.LayoutOf[mirrorLayout](r, vm.Tables)
+	h.mirror = mirrorOffsets{mem.Offset(r.I32(l.Class)), mem.Offset(r.I32(l.Words)), mem.Offset(r.I32(l.StaticRefs))}
+	if r.Err() != nil {
+		return nil, r.Err()
 	}
 	regions, err := vm.Collector.Regions()
 	if len(regions) == 0 && err != nil {
 		return nil, fmt.Errorf("the heap's regions: %w", err)
-	} else if err != nil {
-		h.addGap("some regions of the heap", err)
 	}
+	h.addGap("some regions of the heap", err)
 	for i, region := range regions {
 		if vm.Marking && region.Marks != nil && region.Marks.Reused {
 			regions[i] = gc.Region{Range: region.Range, Damage: region.Damage}
@@ -110,8 +112,11 @@ func (h *Heap) collectionGap() model.Gap {
 	return gap
 }
 
+// addGap records a gap, unless why is nil.
 func (h *Heap) addGap(what string, why error) {
-	h.gaps = append(h.gaps, model.Gap{What: what, Why: why})
+	if why != nil {
+		h.gaps = append(h.gaps, model.Gap{What: what, Why: why})
+	}
 }
 
 // Parts implements heap.Heap.

@@ -1,9 +1,8 @@
 package heapwalk
 
 import (
-	"errors"
-
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -19,9 +18,8 @@ type variablesLayout struct {
 
 func (h *Heap) readVariables() error {
 	const basicTypes = 15
-	var l variablesLayout
 	r, word := h.Process.Memory.Reader(), h.Objects.Memory.WordSize
-	r.Fail(vmstructs.Bind(h.Tables, &l))
+	l := vmstructs.LayoutOf[variablesLayout](r, h.Tables)
 	if l.MainGroup == 0 {
 		return r.Err()
 	}
@@ -33,7 +31,7 @@ func (h *Heap) readVariables() error {
 	const beside, mostBetween = 2, 64
 	first, last := min(l.MainGroup, l.Exception), max(l.MainGroup, l.Exception)
 	if last.Sub(first) > mostBetween*word {
-		r.Fail(errors.New("they are not laid out as in OpenJDK"))
+		r.Fail(model.Unsupported("they are not laid out as in OpenJDK", vmstructs.FixUnknownBuild))
 		first, last = l.MainGroup, l.MainGroup
 	}
 	for slot := first.Add(-beside * word); slot <= last.Add(beside*word); slot = slot.Add(word) {
@@ -71,15 +69,10 @@ func (h *Heap) readMonitors() error {
 	if h.Tables.Version.Feature >= weakSince {
 		return nil
 	}
-	var l monitorsLayout
 	r := h.Process.Memory.Reader()
-	r.Fail(vmstructs.Bind(h.Tables, &l))
-	seen, stride := map[mem.Addr]bool{}, mem.Offset(mem.Addr(l.Size).AlignUp(max(mem.Offset(l.CacheLine), 1)))
-	for block := r.Ptr(l.Blocks); block != 0; block = r.Ptr(block.Add(l.Next)) {
-		if seen[block] {
-			return errEndless
-		}
-		seen[block] = true
+	l := vmstructs.LayoutOf[monitorsLayout](r, h.Tables)
+	stride := mem.Offset(mem.Addr(l.Size).AlignUp(max(mem.Offset(l.CacheLine), 1)))
+	for block := range vmstructs.Chain(r, r.Ptr(l.Blocks), l.Next) {
 		for i := mem.Offset(1); i < monitorsInBlock; i++ {
 			monitor := block.Add(i * stride)
 			if r.Ptr(monitor.Add(l.Owner)) != 0 || l.Waiters.Int(r, monitor) != 0 {

@@ -45,7 +45,7 @@ func (s *Scanner) partAt(addr mem.Addr) (index int, found bool) {
 	return s.near, s.near < len(s.parts) && s.parts[s.near].Contains(addr)
 }
 
-// divide makes the parts of a heap that is walked in a line.
+// divide makes the parts of a heap that is walked linearly.
 func (h *Heap) divide(ctx context.Context, regions []gc.Region, progress model.Progress) error {
 	for _, p := range h.withoutBuffers(regions) {
 		// G1's regions are small enough, or hold one object.
@@ -66,11 +66,9 @@ func (h *Heap) divide(ctx context.Context, regions []gc.Region, progress model.P
 func (h *Heap) withoutBuffers(regions []gc.Region) []part {
 	idle, idleErr := h.Collector.Buffers(h.Idle)
 	running, err := h.Collector.Buffers(h.Running)
-	if err = cmp.Or(idleErr, err); err != nil {
-		h.addGap("where threads allocate, so that stale objects may count", err)
-	}
+	h.addGap("where threads allocate, so that stale objects may count", cmp.Or(idleErr, err))
 	buffers := slices.Concat(idle, running)
-	buffers = append(buffers, h.Collector.Granted(h.Waking, regions, buffers)...)
+	buffers = append(buffers, h.Collector.Granted(h.FramesInVM, regions, buffers)...)
 	for _, words := range h.Unbuffered {
 		if block, found := h.Collector.Unrecorded(words, regions, buffers); found {
 			h.gaps = append(h.gaps, heap.UnclearedGap(block))
@@ -101,7 +99,7 @@ func (h *Heap) cut(ctx context.Context, space part, progress model.Progress) ([]
 		return mem.Range{Start: start, End: min(start+pieceSize, space.End)}
 	}
 	s := h.NewScanner(heap.InOrder)
-	if first, _ := s.skim(space, mem.Span(space.Start, 1)); first == space.End { // one array
+	if first, _ := s.walkPast(space, mem.Span(space.Start, 1)); first == space.End { // one array
 		return []part{space}, nil
 	}
 	meter := heap.NewMeter(progress, "Dividing the heap", space.Size())
@@ -121,7 +119,7 @@ func (h *Heap) cut(ctx context.Context, space part, progress model.Progress) ([]
 		}
 		end, whole := walks[i].End, walks[i].Start == start
 		if !whole && !damaged {
-			end, whole = s.skim(space, mem.Range{Start: start, End: pieceAt(i).End})
+			end, whole = s.walkPast(space, mem.Range{Start: start, End: pieceAt(i).End})
 		}
 		if damaged = !whole; whole && end > start {
 			parts, start = append(parts, newPart(space.Region, start, end)), end
@@ -134,8 +132,8 @@ func (h *Heap) cut(ctx context.Context, space part, progress model.Progress) ([]
 	return parts, err
 }
 
-// skim returns the end of the last object that starts within a range, and whether it got that far.
-func (s *Scanner) skim(space part, within mem.Range) (mem.Addr, bool) {
+// walkPast returns the end of the last object that starts within a range, and whether it got that far.
+func (s *Scanner) walkPast(space part, within mem.Range) (mem.Addr, bool) {
 	space.Range = within
 	end, err := s.scan(&space, func([]Object) bool { return true })
 	return end, err == nil
@@ -144,7 +142,7 @@ func (s *Scanner) skim(space part, within mem.Range) (mem.Addr, bool) {
 // guess returns the first address of a piece from which a walk gets past its end, and where that ends.
 func (s *Scanner) guess(space part, piece mem.Range) mem.Range {
 	for start := piece.Start; start < min(piece.End, piece.Start.Add(mostGuesses*s.Collector.Alignment)); start = start.Add(s.Collector.Alignment) {
-		end, whole := s.skim(space, mem.Range{Start: start, End: piece.End})
+		end, whole := s.walkPast(space, mem.Range{Start: start, End: piece.End})
 		if whole {
 			return mem.Range{Start: start, End: end}
 		}

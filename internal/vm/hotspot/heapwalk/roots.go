@@ -8,6 +8,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -21,7 +22,7 @@ const (
 	JNIGlobal
 	Class
 	Internal
-	// Running is the class of a frame's method. It is as lasting as the static fields that it leads to.
+	// Running is the class of a frame's method. It counts like the static fields that it leads to, and not like a variable.
 	Running
 	// Weak keeps nothing alive, but its object is in the heap until the next collection.
 	Weak
@@ -73,24 +74,16 @@ func (h *Heap) readStatics() (first error) {
 }
 
 func (h *Heap) readRoots() {
-	if err := h.readStatics(); err != nil {
-		h.addGap("what some static fields keep alive", err)
-	}
+	h.addGap("what some static fields keep alive", h.readStatics())
 	// Threads come first, since they have better names for some of the global handles.
 	roots, gaps := h.ThreadRoots()
 	for _, root := range roots {
 		h.addRoot(root)
 	}
 	h.gaps = append(h.gaps, gaps...)
-	if err := h.readGlobals(); err != nil {
-		h.addGap("what the JVM's global handles keep alive", err)
-	}
-	if err := h.readVariables(); err != nil {
-		h.addGap("what the JVM's own variables keep alive", err)
-	}
-	if err := h.readMonitors(); err != nil {
-		h.addGap("what the JVM's monitors keep alive", err)
-	}
+	h.addGap("what the JVM's global handles keep alive", h.readGlobals())
+	h.addGap("what the JVM's own variables keep alive", h.readVariables())
+	h.addGap("what the JVM's monitors keep alive", h.readMonitors())
 	slices.SortStableFunc(h.roots, func(a, b Root) int { return cmp.Compare(a.Kind, b.Kind) })
 }
 
@@ -120,9 +113,8 @@ type globalsLayout struct {
 const internalName = "the JVM's own reference"
 
 func (h *Heap) readGlobals() error {
-	var l globalsLayout
 	r := h.Process.Memory.Reader()
-	r.Fail(vmstructs.Bind(h.Tables, &l))
+	l := vmstructs.LayoutOf[globalsLayout](r, h.Tables)
 	adder := func(kind RootKind, name string) func(slot mem.Addr) {
 		return func(slot mem.Addr) { h.addRoot(Root{Object: h.Objects.Root(r, slot), Kind: kind, Name: name}) }
 	}
@@ -144,7 +136,7 @@ func (h *Heap) readGlobals() error {
 		h.eachStored(r, storage, adder(kind, storedName(name)))
 	}
 	if !h.Tables.Has("Universe::_main_thread_group") && !slices.ContainsFunc(names, isVMGlobal) {
-		r.Fail(errors.New("the JVM's table of them was not found"))
+		r.Fail(model.Unsupported("the JVM's table of them was not found", vmstructs.FixUnknownBuild))
 	}
 	return r.Err()
 }
@@ -163,17 +155,12 @@ func storedName(storage string) string {
 const handlesInBlock = 32
 
 // eachHandle visits the slots of a list of blocks. In each, the count and the next block follow the slots.
-func (h *Heap) eachHandle(r *mem.Reader, block mem.Addr, visit func(slot mem.Addr)) {
+func (h *Heap) eachHandle(r *mem.Reader, first mem.Addr, visit func(slot mem.Addr)) {
 	word := h.Objects.Memory.WordSize
-	for links := 0; block != 0; links++ {
-		if links == mostLinks {
-			r.Fail(errEndless)
-		}
-		count := block.Add(handlesInBlock * word)
-		for i := range mem.Offset(min(r.U32(count), handlesInBlock)) {
+	for block := range vmstructs.Chain(r, first, (handlesInBlock+1)*word) {
+		for i := range mem.Offset(min(r.U32(block.Add(handlesInBlock*word)), handlesInBlock)) {
 			visit(block.Add(i * word))
 		}
-		block = r.Ptr(count.Add(word))
 	}
 }
 

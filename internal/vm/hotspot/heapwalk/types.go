@@ -9,7 +9,6 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/meta"
-	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 // Form says how an object's size and references are found.
@@ -110,25 +109,20 @@ func (h *Heap) readFields(t *Type) error {
 		return slices.ContainsFunc(lineage, func(class *meta.Class) bool { return class.Name == name })
 	}
 	t.isLoader = extends("java.lang.ClassLoader")
-	for _, holder := range lineage {
-		fields, err := h.Objects.Meta.Fields(holder)
-		if err != nil {
-			return err
+	r := h.Objects.Memory.Reader()
+	for holder, field := range h.Objects.Meta.AllFields(r, t.Class) {
+		if field.Static {
+			continue
 		}
-		for _, field := range fields {
-			if field.Static {
-				continue
-			}
-			if field.Offset < 0 || field.Offset+h.Objects.WidthOf(field.Descriptor[0]) > t.Shape.InstanceSize() {
-				return fmt.Errorf("the field %s lies outside the objects of %s", field.Name, t.Name)
-			}
-			t.addField(Field{field, holder})
+		if field.Offset < 0 || field.Offset+h.Objects.WidthOf(field.Descriptor[0]) > t.Shape.InstanceSize() {
+			return fmt.Errorf("the field %s lies outside the objects of %s", field.Name, t.Name)
 		}
+		t.addField(Field{field, holder})
 	}
 	if extends("java.lang.ref.FinalReference") && len(t.weak) > 0 {
 		t.finalizerNext = t.offsetOf("next")
 	}
-	return nil
+	return r.Err()
 }
 
 func (t *Type) addField(field Field) {
@@ -163,14 +157,6 @@ type mirrorLayout struct {
 // mirrorOffsets are those of the fields that the VM adds to java.lang.Class.
 type mirrorOffsets struct {
 	class, words, staticRefs mem.Offset
-}
-
-func (m *mirrorOffsets) read(tables *vmstructs.Tables) error {
-	var l mirrorLayout
-	r := tables.Memory.Reader()
-	r.Fail(vmstructs.Bind(tables, &l))
-	*m = mirrorOffsets{mem.Offset(r.I32(l.Class)), mem.Offset(r.I32(l.Words)), mem.Offset(r.I32(l.StaticRefs))}
-	return r.Err()
 }
 
 // Extends reports whether a class has inherited, or declares, a field of the named one. It is safe during a walk.

@@ -48,7 +48,7 @@ func (h *Reader) Collection() vm.Collection {
 	case h.Collector == nil:
 		return vm.NotCollecting
 	case !h.Collector.Collecting() && slices.ContainsFunc(h.Threads.Java, h.mayBeTakingBuffer):
-		return vm.Moving // as short a wait, for as exact a count
+		return vm.Moving // a buffer that is not recorded yet makes the count inexact too, and is as brief
 	case !h.Collector.Collecting():
 		return vm.NotCollecting
 	case !h.Collector.Traced && h.isMarking():
@@ -84,9 +84,8 @@ func (h *Reader) DumpHeap(ctx context.Context, request vm.HeapRequest, out io.Wr
 		return nil, err
 	}
 	platform := finder.platformThreads()
-	unmounted := &unmountedThreads{list: rootList{rootFinder: finder, running: platform.running, added: map[*code.Blob]bool{}}}
 	objects, findErr := h.Threads.Unmounted(request.Stacks)
-	unmounted.objects = objects
+	unmounted := &unmountedThreads{objects: objects, list: rootList{rootFinder: finder, running: platform.running, added: map[*code.Blob]bool{}}}
 	dump, err := hprof.Write(ctx, out, hprof.Source{
 		Heap: opened, Traces: platform.traces, Unmounted: unmounted.each, Time: h.Date(), Progress: request.Progress,
 	})
@@ -130,12 +129,12 @@ func (h *Reader) open(ctx context.Context, roots *rootFinder) (*heapwalk.Heap, e
 			source.Idle = append(source.Idle, thread.Addr)
 		}
 	}
-	source.Waking = h.framesInVM(roots.request.Stacks)
+	source.FramesInVM = h.framesInVM(roots.request.Stacks)
 	source.Unbuffered = h.unbufferedWords(roots.request.Stacks)
 	return heapwalk.Open(ctx, source, roots.request.Progress)
 }
 
-// framesInVM returns the native frames of the threads that the VM holds up, though to Java they run.
+// framesInVM returns the native frames of the threads that are runnable to Java, but wait inside the VM.
 func (h *Reader) framesInVM(stacks []vm.Stack) map[mem.Addr]mem.Range {
 	found := map[mem.Addr]mem.Range{}
 	for _, walked := range stacks {

@@ -1,9 +1,9 @@
 package cil
 
-import "errors"
+import "corewalk/internal/model"
 
 // ErrLeftOut is the error for a part of a file that a Guard has refused.
-var ErrLeftOut = errors.New("this part of the file was not saved")
+var ErrLeftOut = model.Because("this part of the file was not saved", model.FixUseCore)
 
 // A Guard is shown each slice of a file that a result depends on. It lets one caller note which parts
 // are used, and another, who has only those parts, refuse the rest. A nil Guard allows everything.

@@ -1,10 +1,11 @@
 package cil
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
+
+	"corewalk/internal/model"
 )
 
 // A Reader reads rows, heaps and signatures. A read that fails returns a zero
@@ -21,7 +22,9 @@ type Reader struct {
 func (m *Metadata) Reader() *Reader { return &Reader{Metadata: m, budget: math.MaxInt64} }
 
 // ErrTooCostly ends a walk over an assembly that would take far longer than its size explains.
-var ErrTooCostly = errors.New("the metadata refers to the same data more often than any compiler's would")
+var ErrTooCostly = model.Because("the metadata refers to the same data more often than any compiler's would", fixTooCostly)
+
+const fixTooCostly = "get another copy of the file, or one that no obfuscator has rewritten"
 
 // BoundedReader returns a reader for a walk over the whole image. Any number of
 // rows can share one large signature or body, so the walk gets a budget in

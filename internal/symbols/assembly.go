@@ -27,7 +27,7 @@ func (s *survey) assembly(path string, data []byte) ([]report.SymbolFile, error)
 		return nil, err
 	}
 	for _, damage := range image.Damage {
-		s.gaps = append(s.gaps, model.Gap{What: "part of " + path, Why: model.WithFix(damage, model.FixDamagedFile)})
+		s.gaps = append(s.gaps, files.Gap("part of "+path, damage))
 	}
 	answer := report.SymbolFile{
 		Path: path, Format: "assembly", Kind: kindLibrary, CPU: assemblyCPU(image), MVID: mvid.String(),
@@ -80,8 +80,8 @@ func findMethod(image *cil.Image, symbols *files.Symbols, wanted string) *report
 		}
 		if symbols != nil {
 			points, _ := symbols.Points(method) // damage costs only the line
-			if i := slices.IndexFunc(points, func(p sym.Point) bool { return !p.Hidden }); i >= 0 {
-				match.File, match.Line, hasLines = baseName(points[i].File), points[i].Line, true
+			if first, ok := points.First(); ok {
+				match.File, match.Line, hasLines = baseName(first.File), first.Line, true
 			}
 		}
 		if found.Matches = append(found.Matches, match); image.Reader().MethodDef(method).HasIL() {
@@ -123,7 +123,7 @@ func (s *survey) symbolFile(path string, data []byte) ([]report.SymbolFile, erro
 		answer.Format, answer.PDBID, answer.Has.Lines = "Windows PDB", id.String(), false
 		answer.Summary += " corewalk reads only that identity, and Mono can't use it."
 	} else if file, err := sym.Parse(data); errors.Is(err, sym.ErrNotSymbols) {
-		return nil, errors.New("it is not an ELF, Mach-O or PE file, an assembly or a symbol file")
+		return nil, model.Because("it is not an ELF, Mach-O or PE file, an assembly or a symbol file", files.FixKind)
 	} else if err != nil {
 		return nil, err
 	} else if answer.Format = string(file.Format()); file.Format() == sym.MDB {

@@ -2,6 +2,7 @@ package symbols
 
 import (
 	"cmp"
+	"errors"
 	"iter"
 	"path"
 	"strings"
@@ -9,6 +10,11 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/native/lines"
 	"corewalk/internal/report"
+)
+
+var (
+	errCutOff       = errors.New("it is cut off")
+	errTooManyNames = errors.New("its symbols' names add up to far more than the file holds")
 )
 
 // binary is a native file of any format, or one CPU's part of a universal one.
@@ -24,24 +30,24 @@ type binary struct {
 	// missing says why a file that holds part of the DWARF is not at hand, and unread why names that a debugger may have were not read.
 	missing, unread error
 	// damage says what could not be read.
-	damage string
-	// room is how many more bytes of names may be read.
-	room int64
+	damage error
+	// nameBudget is how many more bytes of names may be read.
+	nameBudget int64
 }
 
 // newBinary returns a binary with room for the names of any real file of that size. In a crafted one,
 // any number of entries can share a long name.
 func newBinary(format string, file []byte) *binary {
-	return &binary{SymbolFile: report.SymbolFile{Format: format}, room: 1<<20 + 16*int64(len(file))}
+	return &binary{SymbolFile: report.SymbolFile{Format: format}, nameBudget: 1<<20 + 16*int64(len(file))}
 }
 
 // spend accounts for a name that was read, and reports whether there is room for more.
 func (b *binary) spend(name string) bool {
 	const entrySize = 16
-	if b.room -= entrySize + int64(len(name)); b.room < 0 {
-		b.damage = "its symbols' names add up to far more than the file holds"
+	if b.nameBudget -= entrySize + int64(len(name)); b.nameBudget < 0 {
+		b.damage = errTooManyNames
 	}
-	return b.room >= 0
+	return b.nameBudget >= 0
 }
 
 func (b *binary) addImports(names iter.Seq[string]) {
@@ -87,7 +93,7 @@ func (b *binary) answer(wanted string) report.SymbolFile {
 	switch {
 	case b.DebugFile != "" && b.debug == nil:
 		b.Summary = "Its PDB is at hand, so a Windows debugger can break on the functions that the PDB names."
-	case b.damage != "" && !has.Lines:
+	case b.damage != nil && !has.Lines:
 		b.Summary = "Too much is damaged to tell what a debugger could do with it."
 	case b.Kind == kindDebug:
 		b.Summary = "It holds no code: it serves the binary that has the same identity."

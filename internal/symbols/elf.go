@@ -12,12 +12,13 @@ import (
 	"corewalk/internal/arch"
 	"corewalk/internal/cil/files"
 	"corewalk/internal/locate"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 )
 
 func (s *survey) openELF(path string, data []byte) (*binary, error) {
 	if header, err := elfimage.ParseHeader(data); err == nil && header.Type == elf.ET_CORE {
-		return nil, errors.New("it is a core: corewalk modules lists the symbols of its libraries")
+		return nil, model.Because("it is a core: corewalk modules lists the symbols of its libraries", files.FixKind)
 	}
 	file, err := elfimage.Parse(data)
 	if err != nil {
@@ -57,10 +58,7 @@ func (s *survey) openELF(path string, data []byte) (*binary, error) {
 // readELF reads the binary itself or its debug file, found at path.
 func (s *survey) readELF(owner *locate.Binary, path string, file *elfimage.File) *binary {
 	b := newBinary("elf", file.Data)
-	b.CPU, b.BuildID = elfCPU(&file.Header), hex.EncodeToString(file.BuildID())
-	if file.Damage != nil {
-		b.damage = file.Damage.Error()
-	}
+	b.CPU, b.BuildID, b.damage = elfCPU(&file.Header), hex.EncodeToString(file.BuildID()), file.Damage
 	has := func(name string) bool { return file.Section(name) != nil }
 	header, _ := file.Segment(elf.PT_GNU_EH_FRAME)
 	b.Has.UnwindTables = has(".eh_frame") || has(".debug_frame") || has(".ARM.exidx") || header.FileSize > 0

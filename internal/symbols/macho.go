@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"strings"
 
+	"corewalk/internal/cil/files"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/lines"
 )
 
@@ -63,7 +65,7 @@ func readSlice(data []byte) (*binary, error) {
 	b := newBinary("mach-o", data)
 	b.CPU, b.Kind, b.UUID = machOCPU(file.Cpu, file.SubCpu), kindLibrary, file.uuid
 	if file.cutOff {
-		b.damage = "it is cut off"
+		b.damage = errCutOff
 	}
 	switch file.Type {
 	case macho.TypeExec:
@@ -73,7 +75,7 @@ func readSlice(data []byte) (*binary, error) {
 	case typeDSYM:
 		b.Kind = kindDebug
 	case typeCore:
-		return nil, errors.New("it is a macOS core, which corewalk does not read")
+		return nil, model.Because("it is a macOS core, which corewalk does not read", files.FixKind)
 	}
 	has := func(name string) bool { return file.named(name) != nil }
 	b.Has.UnwindTables = has(".unwind_info") || has(".eh_frame") || has(".debug_frame") || has(".compact_unwind")

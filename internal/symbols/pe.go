@@ -26,7 +26,7 @@ func (f *peFile) read() *binary {
 		b.Kind = kindDebug
 	}
 	if f.cutOff {
-		b.damage = "it is cut off"
+		b.damage = errCutOff
 	}
 	has := func(name string) bool { return f.named(name) != nil }
 	b.Has.UnwindTables = f.directories[pe.IMAGE_DIRECTORY_ENTRY_EXCEPTION].Size > 0 || has(".eh_frame") || has(".eh_fram") || has(".debug_frame")

@@ -1,7 +1,6 @@
 package symbols
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,8 +25,8 @@ type search struct {
 	byName  map[string]int
 	placed  map[mem.Addr]bool
 	similar []string
-	// verdicts remembers judge, since a function can be inlined in any number of places.
-	verdicts map[string]int
+	// matchOf caches compare, since a function can be inlined in any number of places.
+	matchOf map[string]int
 }
 
 const mostSimilar = 5
@@ -38,7 +37,7 @@ func newSearch(wanted string, underscored bool) *search {
 	}
 	s := &search{
 		wanted: wanted, last: wanted[strings.LastIndex(wanted, ":")+1:], underscored: underscored,
-		byName: map[string]int{}, placed: map[mem.Addr]bool{}, verdicts: map[string]int{},
+		byName: map[string]int{}, placed: map[mem.Addr]bool{}, matchOf: map[string]int{},
 	}
 	if underscored {
 		s.last = strings.TrimPrefix(s.last, "_")
@@ -58,10 +57,10 @@ func (s *search) match(name string) *report.FunctionMatch {
 	if !s.resembles(name) {
 		return nil
 	}
-	index, judged := s.verdicts[name]
-	if !judged {
-		index = s.judge(name)
-		s.verdicts[name] = index
+	index, seen := s.matchOf[name]
+	if !seen {
+		index = s.compare(name)
+		s.matchOf[name] = index
 	}
 	if index < 0 {
 		return nil
@@ -69,9 +68,9 @@ func (s *search) match(name string) *report.FunctionMatch {
 	return &s.matches[index]
 }
 
-// judge returns a name's place in matches, or -1. As in a debugger, a name matches in any scope. One that
+// compare returns a name's place in matches, or -1. As in a debugger, a name matches in any scope. One that
 // was typed with the linker's underscore matches too.
-func (s *search) judge(name string) int {
+func (s *search) compare(name string) int {
 	bare := elfimage.BareName(name)
 	generic, _, _ := strings.Cut(bare, "<")
 	is := func(name string) bool { return name == s.wanted || strings.HasSuffix(name, "::"+s.wanted) }
@@ -110,8 +109,8 @@ func (s *search) add(b *binary) {
 		return
 	}
 	for f := range b.dwarf.Functions() {
-		if _, judged := s.verdicts[f.Name]; !judged && s.resembles(f.Name) && !b.spend(f.Name) {
-			b.unread = errors.New(b.damage)
+		if _, seen := s.matchOf[f.Name]; !seen && s.resembles(f.Name) && !b.spend(f.Name) {
+			b.unread = b.damage
 			break
 		}
 		if !f.Inlined {
@@ -149,7 +148,7 @@ func (b *binary) find(wanted string, has report.SymbolContents) *report.FoundFun
 	case b.DebugFile != "" && b.debug == nil:
 		found.Breakable = report.BreakableUnknown
 		say("%s is not exported. It may be in the PDB, whose names corewalk does not read: ask WinDbg or llvm-pdbutil.")
-	case b.damage != "":
+	case b.damage != nil:
 		found.Breakable = report.BreakableUnknown
 		say("%s is not in the part of the file that can be read.")
 	case b.unsearched() != nil:

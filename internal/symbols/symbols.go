@@ -25,6 +25,11 @@ const (
 	kindDebug      = "debug file"
 )
 
+const (
+	fixMissingPart model.Fix = "put the file that is missing beside it, or name its folder with --symbols"
+	fixDownload    model.Fix = "check DEBUGINFOD_URLS and the server, or name the debug file's folder with --symbols"
+)
+
 // survey is the state of one command.
 type survey struct {
 	options locate.Options
@@ -53,7 +58,7 @@ func Of(paths []string, wanted string, options locate.Options) (*report.Symbols,
 			found, err := s.file(path)
 			if err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", path, err))
-				s.gaps = append(s.gaps, model.Gap{What: path, Why: model.WithFix(err, model.FixDamagedFile)})
+				s.gaps = append(s.gaps, files.Gap(path, err))
 			}
 			answer.Files = append(answer.Files, found...)
 		}
@@ -107,19 +112,19 @@ func (s *survey) examine(path string, data []byte) ([]report.SymbolFile, error) 
 		}
 		binaries, err = one(s.openPE(path, data))
 	case bytes.HasPrefix(data, []byte("#!")):
-		return nil, errors.New("it is a script: give the program that it starts")
+		return nil, model.Because("it is a script: give the program that it starts", files.FixKind)
 	case bytes.HasPrefix(data, []byte("!<arch>\n")):
-		return nil, errors.New("it is a static library: give the program that it is linked into, or unpack it with ar x")
+		return nil, model.Because("it is a static library: give the program that it is linked into, or unpack it with ar x", files.FixKind)
 	default:
 		return s.symbolFile(path, data)
 	}
 	var answers []report.SymbolFile
 	for _, b := range binaries {
-		if b.damage != "" {
-			s.gaps = append(s.gaps, model.Gap{What: "part of " + path, Why: model.Because(b.damage, model.FixDamagedFile)})
+		if b.damage != nil {
+			s.gaps = append(s.gaps, files.Gap("part of "+path, b.damage))
 		}
 		if err := b.missingPart(); err != nil {
-			s.gaps = append(s.gaps, model.Gap{What: "part of the debug information of " + path, Why: model.WithFix(err, model.FixDamagedFile)})
+			s.gaps = append(s.gaps, model.Gap{What: "part of the debug information of " + path, Why: model.WithFix(err, fixMissingPart)})
 		}
 		b.Path = path
 		answers = append(answers, b.answer(s.wanted))
@@ -144,8 +149,9 @@ func (s *survey) findDebugFile(b *binary, query locate.Query, expected []string)
 	b.debug, b.Expected = nil, slices.Compact(expected)
 	if missing, ok := errors.AsType[*locate.NotFoundError](err); ok {
 		if missing.Download != nil && !errors.Is(missing.Download, locate.ErrNotOnServer) {
-			b.unread = fmt.Errorf("its debug file could not be asked for: debuginfod: %w", missing.Download)
-			s.gaps = append(s.gaps, model.Gap{What: "the debug file " + missing.Path, Why: model.Because("debuginfod: "+missing.Download.Error(), model.FixDamagedFile)})
+			why := model.WithFix(fmt.Errorf("debuginfod: %w", missing.Download), fixDownload)
+			b.unread = fmt.Errorf("its debug file could not be asked for: %w", why)
+			s.gaps = append(s.gaps, model.Gap{What: "the debug file " + missing.Path, Why: why})
 		}
 		for _, refusal := range missing.Refused {
 			if !errors.Is(refusal.Why, errUnrelated) {

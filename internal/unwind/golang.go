@@ -24,7 +24,7 @@ const (
 	goSavedSelf = 9 * 8
 )
 
-var errGoSwitching = errors.New("the thread is switching between Go's stacks")
+var errGoSwitching = model.Because("the thread is switching between Go's stacks", model.FixOtherInstant)
 
 // goFunction returns the Go function at pc in a module, which may be nil.
 func (w *Walker) goFunction(module *process.Module, pc mem.Addr) *pclntab.Function {
@@ -163,7 +163,7 @@ func (w *Walker) goroutineOf(frame *Frame) (arch.Regs, error) {
 	scheduler, _ := frame.Regs.Get(arch.R14)
 	goroutine := w.boundGoroutine(scheduler)
 	if goroutine == 0 {
-		return arch.Regs{}, errors.New("the goroutine that the thread waits for was not found")
+		return arch.Regs{}, model.Because("the goroutine that the thread waits for was not found", model.FixOtherInstant)
 	}
 	regs := arch.Regs{PC: r.Ptr(goroutine + goSavedPC)}
 	regs.Set(arch.RSP, r.Ptr(goroutine+goSavedSP))

@@ -1,17 +1,27 @@
 package unwind
 
 import (
-	"errors"
 	"fmt"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/cfi"
 	"corewalk/internal/native/pclntab"
 	"corewalk/internal/process"
 )
 
-var errOverwritten = errors.New("a return address is overwritten with other data: the stack is damaged there")
+// The fixes for a stack that ends early.
+const (
+	fixSmashedStack model.Fix = "no option recovers overwritten frames; to find what wrote over them, build the native code with -fsanitize=address"
+	fixNoTable      model.Fix = "name the folder of that code's debug file with --symbols, or build it with -fasynchronous-unwind-tables"
+)
+
+var errOverwritten = smashedStack("a return address is overwritten with other data")
+
+func smashedStack(format string, args ...any) error {
+	return model.WithFix(fmt.Errorf(format+": the stack is damaged there", args...), fixSmashedStack)
+}
 
 type siteKey struct {
 	pc          mem.Addr
@@ -59,7 +69,7 @@ func (w *Walker) examine(key siteKey) *site {
 		if !key.interrupted && key.pc.IsData() {
 			at.implausible = errOverwritten
 		} else if !key.interrupted {
-			at.implausible = fmt.Errorf("the return address %v is not in any code: the stack is damaged there", key.pc)
+			at.implausible = smashedStack("the return address %v is not in any code", key.pc)
 		}
 		return at
 	}
@@ -72,7 +82,7 @@ func (w *Walker) examine(key siteKey) *site {
 			// makecontext plants the entry of a function as the return address of a coroutine's first frame.
 			// Go does the like for a goroutine.
 			if at.outermost = w.endsCoroutine(module, key.pc) || w.isGoFunction(key.pc, "runtime.goexit"); !at.outermost {
-				at.implausible = fmt.Errorf("no call returns to %s: the stack is damaged there", w.where(key.pc))
+				at.implausible = smashedStack("no call returns to %s", w.where(key.pc))
 			}
 			return at
 		}

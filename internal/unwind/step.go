@@ -10,11 +10,11 @@ import (
 	"corewalk/internal/model"
 )
 
-// errNoWayOut is wrapped by the error for code that can be read, but that yields no certain caller.
-var errNoWayOut = errors.New("has no unwind table, and its instructions don't show its caller")
+// errNoTable is wrapped by the error for code that can be read, but that yields no certain caller.
+var errNoTable = errors.New("has no unwind table, and its instructions don't show its caller")
 
-// patience is how often the instructions at one pc are followed in vain. Thousands of threads may stand there.
-const patience = 8
+// maxMisses is how often the instructions at one pc are followed in vain. Thousands of threads may stand there.
+const maxMisses = 8
 
 // Step returns the caller of a native or signal frame, and sets the Signal of the latter. The
 // error is ErrOutermost for a thread's first frame. It makes no guesses.
@@ -76,8 +76,8 @@ func (w *Walker) stepByInstructions(at *site, frame *Frame, caller *Frame) error
 	if _, err := w.process.Memory.Bytes(frame.LookupPC(), 1); err != nil {
 		return fmt.Errorf("no caller for %s: %w", w.where(pc), err)
 	}
-	if at.misses > patience {
-		return fmt.Errorf("%s %w", w.where(pc), errNoWayOut)
+	if at.misses > maxMisses {
+		return w.noTable(pc)
 	}
 	if function, ok := w.function(frame); ok {
 		anywhere := follower.Within
@@ -92,10 +92,18 @@ func (w *Walker) stepByInstructions(at *site, frame *Frame, caller *Frame) error
 	}
 	if !found {
 		at.misses++
-		return fmt.Errorf("%s %w", w.where(pc), errNoWayOut)
+		return w.noTable(pc)
 	}
 	at.misses = math.MinInt
 	return nil
+}
+
+func (w *Walker) noTable(pc mem.Addr) error {
+	err := fmt.Errorf("%s %w", w.where(pc), errNoTable)
+	if w.process.ModuleAt(pc) == nil { // generated code has no debug file
+		return err
+	}
+	return model.WithFix(err, fixNoTable)
 }
 
 // guessCaller serves for code that has no table and no symbol, and never returns.
@@ -107,7 +115,7 @@ func (w *Walker) guessCaller(at *site, frame *Frame) (Frame, bool) {
 	}
 	follower, pc := w.follower(frame), frame.LookupPC()
 	entries := at.entries
-	if entries == nil && at.misses <= patience {
+	if entries == nil && at.misses <= maxMisses {
 		entries = follower.Entries(pc)
 	}
 	for _, entry := range entries {

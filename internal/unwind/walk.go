@@ -17,11 +17,11 @@ const MaxFrames = 1 << 21
 
 // Reasons for which a walk ends early.
 var (
-	ErrTooDeep = fmt.Errorf("the stack has more than %d frames", MaxFrames)
-	ErrLoop    = errors.New("the saved frames form a loop")
+	ErrTooDeep = model.WithFix(fmt.Errorf("the stack has more than %d frames", MaxFrames), model.FixOverLimit)
+	ErrLoop    = model.Because("the saved frames form a loop", fixSmashedStack)
 
 	errNoRegisters = errors.New("the thread's registers are not known")
-	errMaySkip     = errors.New("code without unwind tables was passed by its frame pointer, which can skip a frame")
+	errMaySkip     = model.Because("code without unwind tables was passed by its frame pointer, which can skip a frame", fixNoTable)
 )
 
 // Walker walks and describes the stacks of one process, and caches what it learns about its code.
@@ -36,7 +36,7 @@ type Walker struct {
 	cloneChildren map[mem.Addr]bool
 	// spare is the buffer of the last walk.
 	spare []Frame
-	room  room
+	slabs frameSlabs
 	limit int
 	// unspilled holds the register windows that signal contexts had, by their address.
 	unspilled mem.Image
@@ -90,12 +90,12 @@ type walk struct {
 	contexts []mem.Addr
 	// caller is kept here so that a pointer to it costs no allocation.
 	caller Frame
-	// doubtful counts the frames up to the oldest guess that nothing has borne out yet, and doubt
-	// says why it was needed. Reaching the thread's start or a runtime's frame bears a guess out.
-	doubtful int
-	doubt    error
-	// turns holds the frames at which the stack pointer did not rise. Every loop has one.
-	turns    map[place]bool
+	// certainFrames counts the frames before the oldest unconfirmed guess at a caller, and guessCause
+	// says why it was needed. Reaching the thread's start or a runtime's frame confirms a guess.
+	certainFrames int
+	guessCause    error
+	// descents holds the frames at which the stack pointer did not rise. Every loop has one.
+	descents map[place]bool
 	restarts int
 }
 
@@ -122,7 +122,7 @@ func (k *walk) finish() Stack {
 		return Stack{Frames: k.frames, Err: k.err}
 	}
 	k.spare = k.frames
-	return Stack{Frames: k.room.keep(k.frames), Err: k.err}
+	return Stack{Frames: k.slabs.keep(k.frames), Err: k.err}
 }
 
 func (k *walk) run() Stack {
@@ -147,7 +147,7 @@ func (k *walk) step() error {
 	if k.guide != nil {
 		caller, err := k.guide.Step(k.frames)
 		if !errors.Is(err, ErrNotClaimed) {
-			k.doubt = nil
+			k.guessCause = nil
 			if err != nil {
 				return err
 			}
@@ -170,7 +170,7 @@ func (k *walk) step() error {
 		return ErrOutermost
 	}
 	if frame.Signal != nil {
-		k.blocked, k.doubt = frame.Signal.Blocked, nil
+		k.blocked, k.guessCause = frame.Signal.Blocked, nil
 	} else if k.process.OS == "solaris" {
 		k.findSolarisSignal()
 	}
@@ -185,11 +185,11 @@ func (k *walk) step() error {
 
 // guess tries the ways of finding a caller that can be wrong.
 func (k *walk) guess(at *site, frame *Frame, cause error) (found bool) {
-	if !errors.Is(cause, errNoWayOut) {
+	if !errors.Is(cause, errNoTable) {
 		return false
 	}
-	if k.caller, found = k.guessCaller(at, frame); found && k.doubt == nil {
-		k.doubtful, k.doubt = len(k.frames), cause
+	if k.caller, found = k.guessCaller(at, frame); found && k.guessCause == nil {
+		k.certainFrames, k.guessCause = len(k.frames), cause
 	}
 	if found && k.caller.FoundBy == model.FoundByFramePointer {
 		k.err = cmp.Or(k.err, errMaySkip)
@@ -199,10 +199,10 @@ func (k *walk) guess(at *site, frame *Frame, cause error) (found bool) {
 
 // withdrawGuesses drops the frames that rest on a guess which led nowhere, and returns why the stack ends.
 func (k *walk) withdrawGuesses(cause error) error {
-	if k.doubt == nil {
+	if k.guessCause == nil {
 		return cause
 	}
-	k.frames, cause, k.doubt = k.frames[:min(k.doubtful, len(k.frames))], k.doubt, nil
+	k.frames, cause, k.guessCause = k.frames[:min(k.certainFrames, len(k.frames))], k.guessCause, nil
 	isGuess := func(f Frame) bool { return f.FoundBy == model.FoundByFramePointer }
 	if errors.Is(k.err, errMaySkip) && !slices.ContainsFunc(k.frames, isGuess) {
 		k.err = nil
@@ -229,14 +229,14 @@ func (k *walk) restart(cause error) bool {
 func (k *walk) push(frame *Frame) error {
 	if len(k.frames) > 0 {
 		if at := k.place(frame); at.sp <= k.place(&k.frames[len(k.frames)-1]).sp {
-			if k.turns[at] {
+			if k.descents[at] {
 				k.cutLoop()
 				return ErrLoop
 			}
-			if k.turns == nil {
-				k.turns = map[place]bool{}
+			if k.descents == nil {
+				k.descents = map[place]bool{}
 			}
-			k.turns[at] = true
+			k.descents[at] = true
 		}
 	}
 	if len(k.frames) == cap(k.frames) { // append would grow a deep stack in many small steps

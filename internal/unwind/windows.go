@@ -17,11 +17,11 @@ func (w *Walker) stepByWindow(at *site, frame *Frame, caller *Frame) (err error)
 	if frame.Interrupted {
 		has, certain = w.hasWindow(at, frame)
 	} else if frame.FoundBy == model.FoundByInstructions && p.CPU.TakesLinkBack(p.Memory, frame.Regs.PC) {
-		return fmt.Errorf("the return address of %s is not known", w.where(frame.Regs.PC))
+		return w.lostReturnAddress(frame.Regs.PC)
 	}
 	switch {
 	case !certain:
-		return fmt.Errorf("%s %w", w.where(frame.Regs.PC), errNoWayOut)
+		return w.noTable(frame.Regs.PC)
 	case has:
 		*caller = Frame{FoundBy: model.FoundByWindow}
 		caller.Regs, err = w.WindowCaller(&frame.Regs)
@@ -29,9 +29,14 @@ func (w *Walker) stepByWindow(at *site, frame *Frame, caller *Frame) (err error)
 	}
 	*caller = Frame{FoundBy: model.FoundByInstructions}
 	if caller.Regs, certain = p.CPU.LeafCaller(p.Memory, &frame.Regs); !certain {
-		return fmt.Errorf("the return address of %s is not known", w.where(frame.Regs.PC))
+		return w.lostReturnAddress(frame.Regs.PC)
 	}
 	return nil
+}
+
+// lostReturnAddress is the error for a leaf that has its return address in no known register for a moment.
+func (w *Walker) lostReturnAddress(pc mem.Addr) error {
+	return model.WithFix(fmt.Errorf("the return address of %s is not known", w.where(pc)), model.FixOtherInstant)
 }
 
 // hasWindow reports whether an interrupted function has a register window of its own.
@@ -68,7 +73,7 @@ func (w *Walker) WindowCaller(regs *arch.Regs) (arch.Regs, error) {
 	case w.process.OS == "solaris" || cpu.ClearsFramePointer(memory, regs.PC): // Solaris builds a thread's first frame by hand
 		return arch.Regs{}, ErrOutermost
 	default:
-		return arch.Regs{}, fmt.Errorf("the register window of %s has no frame pointer: the stack is damaged there", w.where(regs.PC))
+		return arch.Regs{}, smashedStack("the register window of %s has no frame pointer", w.where(regs.PC))
 	}
 }
 

@@ -91,7 +91,7 @@ func (c *checker) result() Result {
 	result := Result{Problems: c.problems, Missing: slices.Sorted(maps.Keys(c.types.missing))}
 	switch {
 	case len(c.problems) >= maxProblems:
-		result.Stopped = fmt.Errorf("the check stops at %d problems", maxProblems)
+		result.Stopped = model.WithFix(fmt.Errorf("the check stops at %d problems", maxProblems), "mend the problems that are listed, and check it again")
 	case c.stopped():
 		result.Stopped = cil.ErrTooCostly
 	}

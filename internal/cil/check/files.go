@@ -83,7 +83,7 @@ func listInputs(paths []string) (inputs []input, gaps []model.Gap, err error) {
 		}
 		found, err := files.List(path)
 		if err != nil {
-			gaps = append(gaps, model.Gap{What: "part of " + path, Why: model.WithFix(err, model.FixDamagedFile)})
+			gaps = append(gaps, files.Gap("part of "+path, err))
 		}
 		for _, file := range found {
 			if target := files.RealPath(file); !seen[target] && (!info.IsDir() || isAssemblyName(file)) {
@@ -123,14 +123,14 @@ func summarize(inputs []input, outcomes []outcome, gaps []model.Gap) (Summary, e
 		switch {
 		case o.err != nil:
 			failure = cmp.Or(failure, o.err)
-			gaps = append(gaps, model.Gap{What: path + " was not checked", Why: model.WithFix(o.err, model.FixDamagedFile)})
+			gaps = append(gaps, files.Gap(path+" was not checked", o.err))
 		case o.skipped:
 			answer.Skipped++
 		default:
 			answer.Assemblies++
 		}
 		if o.Stopped != nil {
-			gaps = append(gaps, model.Gap{What: "the rest of " + path, Why: model.WithFix(o.Stopped, model.FixDamagedFile)})
+			gaps = append(gaps, model.Gap{What: "the rest of " + path, Why: o.Stopped})
 		}
 		for _, problem := range o.Problems {
 			problem.Assembly = path

@@ -30,13 +30,15 @@ func SaveResources(ctx context.Context, img *cil.Image, dir string, replace bool
 		if !r.Spend(len(data)) {
 			return gaps, r.Err()
 		}
-		if err = errors.Join(r.TakeErr(), err); err == nil {
+		if err = errors.Join(r.TakeErr(), err); err != nil {
+			err = model.WithFix(err, model.FixDamagedFile)
+		} else {
 			err = saveResource(ctx, dir, resource.Name, data, replace)
 		}
 		if errors.Is(err, fs.ErrExist) {
 			return gaps, fmt.Errorf("%s already exists; add --force to replace it", filepath.Join(dir, resource.Name))
 		} else if err != nil {
-			gaps = append(gaps, model.Gap{What: "resource " + resource.Name, Why: model.WithFix(err, model.FixDamagedFile)})
+			gaps = append(gaps, model.Gap{What: "resource " + resource.Name, Why: err})
 		}
 	}
 	return gaps, nil
@@ -45,10 +47,14 @@ func SaveResources(ctx context.Context, img *cil.Image, dir string, replace bool
 func saveResource(ctx context.Context, dir, name string, data []byte, replace bool) error {
 	// The assembly chooses the name, so it may not choose the folder or plant a hidden file.
 	if !filepath.IsLocal(name) || strings.ContainsAny(name, `/\`) || strings.HasPrefix(name, ".") {
-		return errors.New("its name is not a plain file name")
+		return model.Because("its name is not a plain file name", "extract it with a tool that lets you choose the name")
 	}
-	return outfile.Write(ctx, filepath.Join(dir, name), replace, func(file *os.File) error {
+	err := outfile.Write(ctx, filepath.Join(dir, name), replace, func(file *os.File) error {
 		_, err := file.Write(data)
 		return err
 	})
+	if err != nil {
+		return model.WithFix(err, "name a new folder that can be written, on a disk with room")
+	}
+	return nil
 }

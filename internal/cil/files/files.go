@@ -14,6 +14,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/mem/filemap"
+	"corewalk/internal/model"
 )
 
 // An Assembly is an image with the path that it came from.
@@ -207,4 +208,33 @@ func Nearby(dir string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// RealPath returns the absolute path to which a path leads, as far as that can be found out.
+func RealPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+// FixKind is the fix for a file of a kind that the command does not read.
+const FixKind model.Fix = "leave it out, or name a file of a kind that this command reads"
+
+// Gap returns the gap for a file that could not be opened or read. An error that has no other cause is damage.
+func Gap(what string, why error) model.Gap {
+	switch _, hasFix := model.FixOf(why); {
+	case errors.Is(why, fs.ErrNotExist):
+		why = model.WithFix(why, "check the path, and any link in it")
+	case errors.Is(why, fs.ErrPermission):
+		why = model.WithFix(why, "run corewalk as a user who may read it")
+	case errors.Is(why, filemap.ErrNotRegular), errors.Is(why, cil.ErrNotAssembly):
+		why = model.WithFix(why, FixKind)
+	case !hasFix:
+		why = model.WithFix(why, model.FixDamagedFile)
+	}
+	return model.Gap{What: what, Why: why}
 }

@@ -27,7 +27,7 @@ func Of(a *files.Assembly, symbols *files.Symbols, methods []cil.Token, offset i
 		if why, ok := errors.AsType[noCodeError](err); ok {
 			refusal = cmp.Or(refusal, error(why))
 		} else if err != nil {
-			gaps = append(gaps, model.Gap{What: a.Describe(method), Why: model.WithFix(err, model.FixDamagedFile)})
+			gaps = append(gaps, files.Gap(a.Describe(method), err))
 		} else {
 			answer.Methods = append(answer.Methods, lines)
 		}
@@ -37,7 +37,7 @@ func Of(a *files.Assembly, symbols *files.Symbols, methods []cil.Token, offset i
 		answer.Header = report.NewHeader(gaps)
 		return answer, nil
 	case len(gaps) > 0:
-		return answer, fmt.Errorf("%s: %s", gaps[0].What, gaps[0].Why)
+		return answer, fmt.Errorf("%s: %w", gaps[0].What, gaps[0].Why)
 	}
 	return answer, refusal
 }

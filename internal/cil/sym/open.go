@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"corewalk/internal/cil"
+	"corewalk/internal/model"
 )
 
 var (
@@ -17,8 +18,10 @@ var (
 	// ErrNotSymbols marks a file of some other kind, as opposed to damaged symbols.
 	ErrNotSymbols = errors.New("neither an .mdb file nor a portable PDB")
 	// ErrWindowsPDB marks the older PDB format, which Mono does not read either.
-	ErrWindowsPDB = errors.New("a Windows PDB, not a portable one: build with -debug:portable, or convert it with pdb2mdb")
+	ErrWindowsPDB = model.Because("a Windows PDB, not a portable one: build with -debug:portable, or convert it with pdb2mdb", fixOtherSymbols)
 )
+
+const fixOtherSymbols = "give the portable PDB or .mdb file that was built with this assembly"
 
 // A MismatchError refuses the symbols of another build.
 type MismatchError struct {
@@ -74,7 +77,7 @@ func match(img *cil.Image, name string, f File) error {
 			return err
 		}
 		mismatch.Has, mismatch.Wants = "MVID "+f.ID().GUID.String(), "MVID "+mvid.String()
-		return mismatch
+		return model.WithFix(mismatch, fixOtherSymbols)
 	}
 	info, err := img.DebugInfo()
 	if err != nil {
@@ -89,7 +92,7 @@ func match(img *cil.Image, name string, f File) error {
 			mismatch.Wants = "PDB id " + ref.ID.String()
 		}
 	}
-	return mismatch
+	return model.WithFix(mismatch, fixOtherSymbols)
 }
 
 // Beside returns the paths at which compilers put the symbols of the assembly at path.

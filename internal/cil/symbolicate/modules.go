@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/files"
@@ -15,27 +16,23 @@ import (
 	"corewalk/internal/model"
 )
 
-// An absence says that something is not at hand. Unlike damage, that is no gap:
+// An absentError says that something is not at hand. Unlike damage, that is no gap:
 // most traces pass through libraries whose symbols nobody has.
-type absence string
+type absentError string
 
-func (a absence) Error() string { return string(a) }
+func (a absentError) Error() string { return string(a) }
 
-func absentf(format string, args ...any) error { return absence(fmt.Sprintf(format, args...)) }
+func absentf(format string, args ...any) error { return absentError(fmt.Sprintf(format, args...)) }
 
 // A module is what is at hand for one MVID. Either part may be nil, and err says why a frame then has no line.
 type module struct {
 	assembly *files.Assembly
 	symbols  sym.File
 	err      error
-	aotMaps  map[cil.GUID]foundMap
+	// aotMaps holds the search for each AOT id, which runs once.
+	aotMaps map[cil.GUID]func() (aotMap, error)
 	// methods indexes each class that a frame has named.
 	methods map[cil.Token]map[string]*overloadSet
-}
-
-type foundMap struct {
-	aotMap
-	err error
 }
 
 func (s *Symbolicator) module(mvid cil.GUID) *module {
@@ -47,7 +44,7 @@ func (s *Symbolicator) module(mvid cil.GUID) *module {
 
 // load tries every copy of the assembly, since the symbols may lie beside any.
 func (s *Symbolicator) load(mvid cil.GUID) *module {
-	m := &module{err: absentf("no assembly has MVID %s", mvid.Compact()), aotMaps: map[cil.GUID]foundMap{},
+	m := &module{err: absentf("no assembly has MVID %s", mvid.Compact()), aotMaps: map[cil.GUID]func() (aotMap, error){},
 		methods: map[cil.Token]map[string]*overloadSet{}}
 	for _, path := range s.set.Assemblies(mvid) {
 		assembly, err := s.set.Open(path)
@@ -62,7 +59,7 @@ func (s *Symbolicator) load(mvid cil.GUID) *module {
 		if errors.Is(err, sym.ErrNone) {
 			err = absentf("no symbols for %s, MVID %s%s", filepath.Base(path), mvid.Compact(), pdbWanted(assembly.Image))
 		}
-		if _, onlyAbsent := errors.AsType[absence](m.err); onlyAbsent {
+		if _, onlyAbsent := errors.AsType[absentError](m.err); onlyAbsent {
 			m.assembly, m.err = assembly, err
 		}
 	}
@@ -86,12 +83,10 @@ func pdbWanted(img *cil.Image) string {
 }
 
 func (s *Symbolicator) aotMap(m *module, id cil.GUID) (aotMap, error) {
-	found, ok := m.aotMaps[id]
-	if !ok {
-		found.aotMap, found.err = s.findAOTMap(m.assembly, id)
-		m.aotMaps[id] = found
+	if m.aotMaps[id] == nil {
+		m.aotMaps[id] = sync.OnceValues(func() (aotMap, error) { return s.findAOTMap(m.assembly, id) })
 	}
-	return found.aotMap, found.err
+	return m.aotMaps[id]()
 }
 
 // findAOTMap looks for DIR/AOTID/NAME.msym. Every frame bears the AOT id of the
@@ -99,7 +94,7 @@ func (s *Symbolicator) aotMap(m *module, id cil.GUID) (aotMap, error) {
 // trace does not tell. A library's map is taken if it is the only one that fits.
 func (s *Symbolicator) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap, error) {
 	if id == (cil.GUID{}) {
-		return nil, absence("the frame has neither an IL offset nor an AOT id, as under the interpreter")
+		return nil, absentError("the frame has neither an IL offset nor an AOT id, as under the interpreter")
 	}
 	name := filepath.Base(assembly.Path)
 	paths := s.set.AOTMaps(name)
@@ -121,7 +116,7 @@ func (s *Symbolicator) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap
 		switch {
 		case err != nil || !m.fits(assembly.Image):
 		case only != nil && !bytes.Equal(data, onlyData):
-			return nil, fmt.Errorf("several builds of %s.msym fit, and a trace does not record a library's AOT id: offer only the one that ran", name)
+			return nil, model.Because("several builds of "+name+".msym fit, and a trace does not record a library's AOT id: offer only the one that ran", fixAOTBuild)
 		default:
 			only, onlyData, ofThisBuild = m, data, ofThisBuild || hasSibling(path, id)
 		}
@@ -131,10 +126,8 @@ func (s *Symbolicator) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap
 		return nil, absentf("no %s.msym for MVID %s", name, mvid.Compact())
 	}
 	if !ofThisBuild { // native offsets change with the compiler's version and options, while the IL still fits
-		s.addGap(model.Gap{
-			What: "certainty of the lines in " + name,
-			Why:  model.Because(fmt.Sprintf("the .msym folder with %s.msym has nothing for the trace's AOT id %s, so it may be of another AOT build", name, id.Compact()), "offer the whole .msym folder of the build that ran"),
-		})
+		why := fmt.Errorf("the .msym folder with %s.msym has nothing for the trace's AOT id %s, so it may be of another AOT build", name, id.Compact())
+		s.addGap(model.Gap{What: "certainty of the lines in " + name, Why: model.WithFix(why, fixAOTBuild)})
 	}
 	return only, nil
 }

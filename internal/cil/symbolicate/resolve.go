@@ -64,8 +64,8 @@ func (s *Symbolicator) resolve(f frame) report.TraceFrame {
 	answer.MVID = f.mvid.Compact()
 	if err != nil {
 		answer.Unresolved = err.Error()
-		if _, absent := errors.AsType[absence](err); !absent {
-			s.addGap(model.Gap{What: "lines for MVID " + answer.MVID, Why: model.Because(answer.Unresolved, model.FixDamagedFile)})
+		if _, absent := errors.AsType[absentError](err); !absent {
+			s.addGap(files.Gap("lines for MVID "+answer.MVID, err))
 		}
 	}
 	if len(s.resolved) == maxCached { // a log may go on for ever, and bring ever new MVIDs
@@ -77,13 +77,20 @@ func (s *Symbolicator) resolve(f frame) report.TraceFrame {
 }
 
 func (s *Symbolicator) addGap(gap model.Gap) {
-	if len(s.gaps) < maxGaps && !slices.Contains(s.gaps, gap) {
+	same := func(other model.Gap) bool { return other.What == gap.What && other.Why.Error() == gap.Why.Error() }
+	if len(s.gaps) < maxGaps && !slices.ContainsFunc(s.gaps, same) {
 		s.gaps = append(s.gaps, gap)
 	}
 }
 
+// The fixes for a frame that does not fit the files at hand.
+const (
+	fixTrace    model.Fix = "give the trace as Mono printed it, and the files of the build that ran"
+	fixAOTBuild model.Fix = "offer the whole .msym folder of the build that ran"
+)
+
 // errElsewhere rules out an overload.
-var errElsewhere = errors.New("the frame's offset is not at one of its instructions")
+var errElsewhere = model.Because("the frame's offset is not at one of its instructions", fixTrace)
 
 func (s *Symbolicator) locate(f frame) (report.TraceFrame, error) {
 	m := s.module(f.mvid)
@@ -95,7 +102,7 @@ func (s *Symbolicator) locate(f frame) (report.TraceFrame, error) {
 	}
 	name, params, _ := query.CutParams(f.signature)
 	var found []report.TraceFrame
-	failure := fmt.Errorf("%s has no method %s", m.assembly.Path, f.signature)
+	failure := model.WithFix(fmt.Errorf("%s has no method %s", m.assembly.Path, f.signature), fixTrace)
 	for _, method := range m.findMethods(strings.TrimSpace(name), params) {
 		if moved, ok := m.assembly.MoveNext(method, cil.AsyncMethod, cil.AsyncIteratorMethod); ok && !f.starting {
 			method = moved // Mono 6 prints the async method's name with an offset in its MoveNext
@@ -113,7 +120,8 @@ func (s *Symbolicator) locate(f frame) (report.TraceFrame, error) {
 		return report.TraceFrame{}, failure
 	}
 	if i := slices.IndexFunc(found, func(other report.TraceFrame) bool { return other.File != found[0].File || other.Line != found[0].Line }); i > 0 {
-		return report.TraceFrame{}, fmt.Errorf("overloads print alike: it is %s:%d or %s:%d", found[0].File, found[0].Line, found[i].File, found[i].Line)
+		err := fmt.Errorf("overloads print alike: it is %s:%d or %s:%d", found[0].File, found[0].Line, found[i].File, found[i].Line)
+		return report.TraceFrame{}, model.WithFix(err, "no option tells them apart; see which of the two the calling line uses")
 	}
 	return found[0], nil
 }
@@ -144,7 +152,7 @@ func (s *Symbolicator) locateIn(m *module, f frame, method cil.Token) (report.Tr
 	case m.symbols == nil:
 		return answer, m.err
 	case f.offset < 0:
-		return answer, absence("the runtime recorded no IL offset")
+		return answer, absentError("the runtime recorded no IL offset")
 	}
 	p, err := m.position(f, method)
 	answer.File, answer.Line, answer.Column = p.File, p.Line, p.Column
@@ -162,7 +170,7 @@ func (m *module) position(f frame, method cil.Token) (sym.Point, error) {
 	}
 	body, err := m.assembly.Body(method)
 	if errors.Is(err, cil.ErrNoBody) {
-		return sym.Point{}, absence("the method has no IL")
+		return sym.Point{}, absentError("the method has no IL")
 	}
 	code, codeErr := cil.DecodeAll(nil, body.Code)
 	if err = cmp.Or(err, codeErr); err != nil {
@@ -187,5 +195,5 @@ func (m *module) firstStatement(method cil.Token) (sym.Point, error) {
 	if p, ok := points.First(); ok {
 		return p, nil
 	}
-	return sym.Point{}, cmp.Or(err, error(absence("the compiler made this method up, and gave it no lines")))
+	return sym.Point{}, cmp.Or(err, error(absentError("the compiler made this method up, and gave it no lines")))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 const maxSection = 1<<31 - 1
@@ -53,7 +54,7 @@ func (f *File) newSection(name string, header sectionHeader, stored []byte) *Sec
 	if size <= uint64(LargestUnpacked(f.Data)) {
 		s.stored, s.Size = stored, int(size)
 	} else {
-		f.Damage = fmt.Errorf("a section of %d bytes unpacked is past the limit", size)
+		f.Damage = model.WithFix(fmt.Errorf("a section of %d bytes unpacked is past the limit", size), model.FixOverLimit)
 	}
 	return s
 }

@@ -1,10 +1,10 @@
 package lines
 
-import "errors"
+import "corewalk/internal/model"
 
 var (
-	errDamaged   = errors.New("its DWARF is damaged")
-	errTooCostly = errors.New("its DWARF takes far more work to read than its size explains")
+	errDamaged   = model.Because("its DWARF is damaged", model.FixDamagedFile)
+	errTooCostly = model.Because("its DWARF takes far more work to read than its size explains", model.FixOverLimit)
 )
 
 // budget bounds the work of a table, and remembers what kept it from an answer. Any number of entries

@@ -9,8 +9,8 @@ import (
 // slabFrames is the number of frames that are allocated together.
 const slabFrames = 4096
 
-// room holds the frames of finished stacks.
-type room struct {
+// frameSlabs allocates the frames of finished stacks.
+type frameSlabs struct {
 	free []Frame
 	// ready delivers slabs whose pages another core has already faulted in.
 	ready chan []Frame
@@ -20,7 +20,7 @@ type room struct {
 // for them takes as long as the walks do, so another core does it ahead.
 func (w *Walker) Expect(frames int) {
 	ready := make(chan []Frame, frames/slabFrames)
-	w.room.ready = ready
+	w.slabs.ready = ready
 	guard.Go(func() {
 		defer close(ready)
 		for range cap(ready) {
@@ -34,14 +34,14 @@ func (w *Walker) Expect(frames int) {
 }
 
 // keep returns a copy of frames.
-func (r *room) keep(frames []Frame) []Frame {
-	if len(r.free) < len(frames) && r.ready != nil {
-		r.free = <-r.ready
+func (s *frameSlabs) keep(frames []Frame) []Frame {
+	if len(s.free) < len(frames) && s.ready != nil {
+		s.free = <-s.ready
 	}
-	if len(r.free) < len(frames) || len(frames) == 0 {
+	if len(s.free) < len(frames) || len(frames) == 0 {
 		return slices.Clone(frames)
 	}
-	kept := r.free[:len(frames):len(frames)]
-	r.free = r.free[copy(kept, frames):]
+	kept := s.free[:len(frames):len(frames)]
+	s.free = s.free[copy(kept, frames):]
 	return kept
 }

@@ -54,14 +54,16 @@ type copies []copyAt
 func (held copies) after(effect Effect) copies {
 	if effect.Op == OpStore {
 		slot, copied := copyAt{effect.Base, true, effect.Offset}, slices.Contains(held, copyAt{reg: effect.Reg})
-		if held = slices.DeleteFunc(held, func(at copyAt) bool { return at == slot }); copied {
+		held = slices.DeleteFunc(held, func(at copyAt) bool { return at == slot })
+		if copied {
 			held = append(held, slot)
 		}
 		return held
 	}
 	copied := effect.Op == OpMove && effect.Offset == 0 && slices.Contains(held, copyAt{reg: effect.Base}) ||
 		effect.Op == OpLoad && slices.Contains(held, copyAt{effect.Base, true, effect.Offset})
-	if held = slices.DeleteFunc(held, func(at copyAt) bool { return at.reg == effect.Reg }); copied {
+	held = slices.DeleteFunc(held, func(at copyAt) bool { return at.reg == effect.Reg })
+	if copied {
 		held = append(held, copyAt{reg: effect.Reg})
 	}
 	return held

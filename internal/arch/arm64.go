@@ -29,6 +29,7 @@ func ARM64() *CPU {
 		signatureBits: 0xffff << 48, minInstruction: 4, maxInstruction: 4, arguments: []Reg{0, 1, 2, 3},
 		lazyBinding: lazyBinding{"\xf0\x7b\xbf\xa9", 16, 16}, // stp x16, x30, [sp, #-16]!
 		regNames:    append(names, "sp"), linuxSignals: genericLinuxSignals(), family: arm64{},
+		systemCall: arm64Syscall, signalReturns: []signalReturn{{"\x68\x11\x80\xd2", arm64Syscall}}, // mov x8, #139
 	}
 }
 
@@ -44,14 +45,9 @@ func (arm64) linuxThread(regset *mem.Cursor) (regs Regs, threadPointer mem.Addr)
 }
 
 const (
-	arm64Syscall      = "\x01\x00\x00\xd4"                // svc #0
-	arm64SignalReturn = "\x68\x11\x80\xd2" + arm64Syscall // mov x8, #139
-	arm64ExitThread   = "\xa8\x0b\x80\xd2" + arm64Syscall // mov x8, #93
+	arm64Syscall    = "\x01\x00\x00\xd4"                // svc #0
+	arm64ExitThread = "\xa8\x0b\x80\xd2" + arm64Syscall // mov x8, #93
 )
-
-func (arm64) isSignalReturn(memory *mem.Memory, pc mem.Addr) bool {
-	return hasCode(memory, pc, arm64SignalReturn) || hasCode(memory, pc-4, arm64SignalReturn)
-}
 
 // The layout of a ucontext_t, which follows the siginfo at the stack pointer.
 const (
@@ -62,16 +58,10 @@ const (
 	arm64ContextRecords = 464
 )
 
-func (a arm64) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, error) {
-	sp, known := regs.Get(XSP)
-	if !known {
-		return signalFrame{}, errNoStackPointer
-	}
+func (a arm64) readSignalFrame(memory *mem.Memory, _, sp mem.Addr) (signalFrame, error) {
 	frame := signalFrame{SignalContext: SignalContext{Addr: sp + siginfoSize}}
 	r := memory.Reader()
-	field := func(offset mem.Addr) uint64 {
-		return mem.NewCursor(kernelFields(memory, r, frame.Addr+offset, 8), binary.LittleEndian).U64()
-	}
+	field := func(offset mem.Addr) uint64 { return kernelFields(memory, r, frame.Addr+offset, 8).U64() }
 	frame.readSiginfo(memory, r, sp)
 	saved, err := memory.Slots(frame.Addr+arm64ContextRegs, int(XSP)+1)
 	r.Fail(err)
@@ -135,7 +125,7 @@ func arm64Trap(syndrome uint64, faultAddr mem.Addr) trap {
 	return fault
 }
 
-func (arm64) isNewThread(memory *mem.Memory, regs *Regs) bool {
+func (arm64) IsNewThread(memory *mem.Memory, regs *Regs) bool {
 	const clone, clone3 = 220, 435
 	result, known := regs.Get(0)
 	stack, _ := regs.Get(1) // fork passes none
@@ -155,11 +145,6 @@ func (arm64) isNewThread(memory *mem.Memory, regs *Regs) bool {
 	return false
 }
 
-// Linux moves the pc back to a call that it will restart, before it stops the thread.
-func (arm64) inSystemCall(memory *mem.Memory, pc mem.Addr) bool {
-	return hasCode(memory, pc-4, arm64Syscall) || hasCode(memory, pc, arm64Syscall)
-}
-
 // arm64Value reads a register field in which 31 means zero.
 func arm64Value(w word32, lowest int) Reg {
 	if reg := w.reg(lowest); reg != XSP {
@@ -171,8 +156,8 @@ func arm64Value(w word32, lowest int) Reg {
 // The positions of register fields.
 const arm64Rd, arm64Rn, arm64Rt2, arm64Rm = 0, 5, 10, 16
 
-// decode follows the encoding index of the Arm Architecture Reference Manual, chapter C4.
-func (arm64) decode(code []byte, pc mem.Addr) (Instruction, bool) {
+// Decode follows the encoding index of the Arm Architecture Reference Manual, chapter C4.
+func (arm64) Decode(code []byte, pc mem.Addr) (Instruction, bool) {
 	if len(code) < 4 || pc%4 != 0 {
 		return Instruction{}, false
 	}
@@ -199,7 +184,8 @@ func (arm64) decode(code []byte, pc mem.Addr) (Instruction, bool) {
 func arm64Control(w word32, in *Instruction, pc mem.Addr) {
 	switch {
 	case w.is(0x7c000000, 0x14000000): // b, bl
-		if in.Flow, in.Target = FlowJump, pc.Add(4*w.signed(0, 26)); w.flag(31) {
+		in.Flow, in.Target = FlowJump, pc.Add(4*w.signed(0, 26))
+		if w.flag(31) {
 			in.Flow = FlowCall
 		}
 	case w.is(0x7e000000, 0x34000000), w.is(0xff000000, 0x54000000): // cbz, b.cond
@@ -360,7 +346,7 @@ func ARM64Constants(code []byte, pc mem.Addr) (addrs []mem.Addr) {
 	for ; len(code) >= 4; code, pc = code[4:], pc+4 {
 		w := word32(binary.LittleEndian.Uint32(code))
 		base, formed := pages.Get(w.reg(arm64Rn))
-		in, _ := arm64{}.decode(code, pc)
+		in, _ := arm64{}.Decode(code, pc)
 		switch {
 		case w.is(0x9f000000, 0x90000000): // adrp
 			pages.Set(w.reg(arm64Rd), pc.AlignDown(4096).Add((w.signed(5, 19)<<2|mem.Offset(w.field(29, 2)))<<12))

@@ -15,7 +15,7 @@ func (f *Follower) OnlyChildReaches(function mem.Range, pc mem.Addr) bool {
 	}
 	for start, code := range f.Memory.Search().Pieces(function) {
 		for at := range code {
-			if !bytes.HasPrefix(code[at:], []byte("\x0f\x05")) || !loadsCloneNumber(code[:at]) {
+			if !bytes.HasPrefix(code[at:], []byte(x86Syscall)) || !loadsCloneNumber(code[:at]) {
 				continue
 			}
 			f.Memory.KeepWhole(function)

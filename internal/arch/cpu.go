@@ -37,6 +37,10 @@ type CPU struct {
 	// minInstruction and maxInstruction bound the length of an instruction.
 	minInstruction, maxInstruction int
 	lazyBinding                    lazyBinding
+	// systemCall is how the instruction for a system call begins.
+	systemCall string
+	// signalReturns are the forms of the code through which a signal handler returns.
+	signalReturns []signalReturn
 
 	// arguments lists the first registers that pass them, on a CPU whose decoder tells Effects.
 	arguments []Reg
@@ -57,18 +61,15 @@ type lazyBinding struct {
 type family interface {
 	// linuxThread decodes the register set of NT_PRSTATUS.
 	linuxThread(regset *mem.Cursor) (regs Regs, threadPointer mem.Addr)
-	// decode reads the instruction that lies at pc. It reports false for one that is cut short or invalid.
-	decode(code []byte, pc mem.Addr) (Instruction, bool)
+	// Decode reads the instruction with which code begins, and which lies at pc. It reports false for one that is cut short or invalid.
+	Decode(code []byte, pc mem.Addr) (Instruction, bool)
 	// accessOf tells how the instruction with which code begins uses addr, or is empty.
 	accessOf(code []byte, regs *Regs, addr mem.Addr) Access
-	// inSystemCall reports whether pc is at or just after the instruction for a system call.
-	inSystemCall(memory *mem.Memory, pc mem.Addr) bool
-	// isSignalReturn reports whether pc is in the code through which a signal handler returns.
-	isSignalReturn(memory *mem.Memory, pc mem.Addr) bool
-	// readSignalFrame reads what the kernel saved for the handler that returns to these registers.
-	readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, error)
-	// isNewThread reports whether these registers run the child's side of the clone system call.
-	isNewThread(memory *mem.Memory, regs *Regs) bool
+	// readSignalFrame reads what the kernel saved for the handler that returns to this pc and stack pointer.
+	readSignalFrame(memory *mem.Memory, pc, sp mem.Addr) (signalFrame, error)
+	// IsNewThread reports whether these registers run the child's side of the clone system call,
+	// which is a thread's first frame. Unwind tables leave it out, or describe only the parent's side.
+	IsNewThread(memory *mem.Memory, regs *Regs) bool
 }
 
 // ForMachine returns the CPU that an ELF header names.
@@ -135,10 +136,6 @@ func (c *CPU) Word(data []byte) mem.Addr {
 func (c *CPU) ReturnAddress(saved mem.Addr) mem.Addr {
 	return c.Wrap((saved &^ c.signatureBits).Add(c.returnOffset))
 }
-
-// IsNewThread reports whether these registers run the child's side of the clone system call,
-// which is a thread's first frame. Unwind tables leave it out, or describe only the parent's side.
-func (c *CPU) IsNewThread(memory *mem.Memory, regs *Regs) bool { return c.isNewThread(memory, regs) }
 
 // LinuxThread decodes the general registers of NT_PRSTATUS, as they stand in a core's note (pr_reg)
 // and as PTRACE_GETREGSET returns them. The thread pointer is zero if it is not among them.

@@ -52,7 +52,7 @@ func (c *CPU) ListAround(memory *mem.Memory, addr mem.Addr, within mem.Range, is
 		if !ok || err != nil {
 			break
 		}
-		in, _ := c.decode(code, at)
+		in, _ := c.Decode(code, at)
 		listed = append(listed, Listed{mem.Span(at, length), bytes.Clone(code), c.Spell(code, at), in.Target})
 		at = at.Add(length)
 	}

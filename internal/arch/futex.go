@@ -74,7 +74,7 @@ const (
 // SystemCallOf tells which call of Linux a thread is in. On x86-64 the register no longer holds
 // its number, so that is known only where the instruction before the call loads it.
 func (c *CPU) SystemCallOf(memory *mem.Memory, regs *Regs) SystemCall {
-	const syscall, loadEAX, clearEAX, arm64Number = "\x0f\x05", "\xb8", "\x31\xc0", 8
+	const loadEAX, clearEAX, arm64Number = "\xb8", "\x31\xc0", 8
 	if number, known := regs.Get(arm64Number); known && c.Name == "arm64" {
 		return cmp.Or(map[mem.Addr]SystemCall{98: CallFutex, 32: CallFlock, 25: CallFcntl}[number], CallOther)
 	}
@@ -82,7 +82,7 @@ func (c *CPU) SystemCallOf(memory *mem.Memory, regs *Regs) SystemCall {
 		return CallUnknown
 	}
 	pc := regs.PC
-	if hasCode(memory, pc-2, syscall) {
+	if hasCode(memory, pc-2, x86Syscall) {
 		pc -= 2
 	}
 	switch {

@@ -101,17 +101,13 @@ func (in *Instruction) Adjusts(reg Reg) (delta mem.Offset, ok bool) {
 	return delta, !in.Clobbers.Has(reg)
 }
 
-// Decode reads the instruction with which code begins, and which lies at pc. It reports false
-// for one that is invalid or cut short.
-func (c *CPU) Decode(code []byte, pc mem.Addr) (Instruction, bool) { return c.decode(code, pc) }
-
 // InstructionAt reads the instruction at pc.
 func (c *CPU) InstructionAt(memory *mem.Memory, pc mem.Addr) (Instruction, error) {
 	code, err := c.codeAt(memory, pc)
 	if err != nil {
 		return Instruction{}, err
 	}
-	in, ok := c.decode(code, pc)
+	in, ok := c.Decode(code, pc)
 	if !ok {
 		return Instruction{}, fmt.Errorf("no valid instruction at %v", pc)
 	}
@@ -139,7 +135,11 @@ func (c *CPU) AccessOf(memory *mem.Memory, regs *Regs, addr mem.Addr) Access {
 }
 
 // InSystemCall reports whether a thread that was stopped at pc was in the kernel for a system call.
-func (c *CPU) InSystemCall(memory *mem.Memory, pc mem.Addr) bool { return c.inSystemCall(memory, pc) }
+// The pc is after that instruction, or back at it if Linux will restart the call.
+func (c *CPU) InSystemCall(memory *mem.Memory, pc mem.Addr) bool {
+	length := mem.Addr(max(len(c.systemCall), c.minInstruction))
+	return hasCode(memory, pc-length, c.systemCall) || hasCode(memory, pc, c.systemCall)
+}
 
 // CallBefore returns the call that returns to pc, and false if there is none. Where instructions
 // vary in length, other bytes can pass for a call. The error says that the code can't be read.
@@ -151,7 +151,7 @@ func (c *CPU) CallBefore(memory *mem.Memory, pc mem.Addr) (call Instruction, fou
 		if err != nil && length == c.minInstruction {
 			return Instruction{}, false, err
 		}
-		in, ok := c.decode(code, start)
+		in, ok := c.Decode(code, start)
 		span := max(in.Len, c.returnOffset) // a delay slot lies between a call and its return address
 		if ok && in.Flow == FlowCall && span == mem.Offset(length) && (!found || in.Target != 0) {
 			call, found = in, true

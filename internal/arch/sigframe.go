@@ -33,9 +33,9 @@ func (f *signalFrame) readSiginfo(memory *mem.Memory, r *mem.Reader, addr mem.Ad
 }
 
 // kernelFields reads a part of a signal frame that the kernel always fills, and not with the program's data.
-func kernelFields(memory *mem.Memory, r *mem.Reader, addr mem.Addr, size mem.Offset) []byte {
+func kernelFields(memory *mem.Memory, r *mem.Reader, addr mem.Addr, size mem.Offset) *mem.Cursor {
 	memory.KeepWhole(mem.Span(addr, size))
-	return r.Bytes(addr, int(size))
+	return mem.NewCursor(r.Bytes(addr, int(size)), memory.Order)
 }
 
 // trap is the CPU's record of the thread's last exception.
@@ -59,15 +59,26 @@ func (t *trap) allows(signal Signal) bool {
 	return !t.stale && t.raises(signal.Name) && (!t.hasAddr || !signal.HasAddr || t.addr == signal.Addr)
 }
 
+// signalReturn is the two instructions through which a signal handler returns: they load a system call's number, and make it.
+type signalReturn struct{ load, call string }
+
+func (s signalReturn) holds(memory *mem.Memory, pc mem.Addr) bool {
+	return hasCode(memory, pc, s.load+s.call) || hasCode(memory, pc-mem.Addr(len(s.load)), s.load+s.call)
+}
+
 // IsSignalReturn reports whether pc is in the code through which a signal handler returns.
 func (c *CPU) IsSignalReturn(memory *mem.Memory, pc mem.Addr) bool {
-	return c.isSignalReturn(memory, pc)
+	return slices.ContainsFunc(c.signalReturns, func(s signalReturn) bool { return s.holds(memory, pc) })
 }
 
 // SignalContext reads the signal frame of registers whose pc satisfies IsSignalReturn.
 // blocked is the signal mask under which the handler runs, or empty if that is not known.
 func (c *CPU) SignalContext(memory *mem.Memory, regs *Regs, blocked SignalSet) (*SignalContext, error) {
-	frame, err := c.readSignalFrame(memory, regs)
+	sp, known := c.StackPointer(regs)
+	if !known {
+		return nil, fmt.Errorf("signal context: %w", errNoStackPointer)
+	}
+	frame, err := c.readSignalFrame(memory, regs.PC, sp)
 	if err != nil {
 		return nil, fmt.Errorf("signal context: %w", err)
 	}
@@ -117,7 +128,7 @@ func (c *CPU) identify(frame *signalFrame, added SignalSet) Signal {
 
 // faultingAccess tells from the instruction what a memory fault tried to do, where the CPU keeps no record.
 func (c *CPU) faultingAccess(memory *mem.Memory, context *SignalContext) Access {
-	if signal := &context.Signal; signal.HasAddr && (signal.Name == "SIGSEGV" || signal.Name == "SIGBUS") {
+	if signal := &context.Signal; signal.HasAddr && signal.IsMemory() {
 		return c.AccessOf(memory, &context.Interrupted, signal.Addr)
 	}
 	return ""

@@ -1,6 +1,7 @@
 package arch
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -80,9 +81,5 @@ func (c *CPU) LinuxSignal(siginfo []byte) Signal {
 
 // canFault reports whether an instruction can raise the signal.
 func canFault(name string) bool {
-	switch name {
-	case "SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP", "SIGEMT":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP", "SIGEMT"}, name)
 }

@@ -29,16 +29,25 @@ func SPARC(wordSize mem.Offset) *CPU {
 	cpu := &CPU{
 		Name: "sparc", WordSize: wordSize, Order: binary.BigEndian, SP: O0 + 6, FP: I0 + 6,
 		Link: O0 + 7, Preserved: 0xffff<<L0 | setOf(O0+6), StackAlign: 2 * wordSize, Windowed: true,
-		returnOffset: 8, minInstruction: 4, maxInstruction: 4, regNames: names,
+		returnOffset: 8, minInstruction: 4, maxInstruction: 4, regNames: names, systemCall: sparcSystemCall,
 		linuxSignals: signalNames(`HUP INT QUIT ILL TRAP ABRT EMT FPE KILL BUS SEGV SYS PIPE ALRM TERM URG
 			STOP TSTP CONT CHLD TTIN TTOU IO XCPU XFSZ VTALRM PROF WINCH PWR USR1 USR2`),
 	}
+	trap := sparcSystemCall + "\x10"
 	if wordSize == 8 {
-		cpu.Name, cpu.StackBias = "sparc64", 2047
+		cpu.Name, cpu.StackBias, trap = "sparc64", 2047, sparcSystemCall+"\x6d"
 	}
+	// The call's number goes into g1.
+	cpu.signalReturns = []signalReturn{realTimeReturn: {"\x82\x10\x20\x65", trap}, oldReturn: {"\x82\x10\x20\xd8", trap}}
 	cpu.family = sparc{cpu}
 	return cpu
 }
+
+const (
+	sparcSystemCall = "\x91\xd0\x20" // how "ta" begins
+	// A Linux signal handler returns in the old way if it has 32 bits, and was installed without SA_SIGINFO.
+	realTimeReturn, oldReturn = 0, 1
+)
 
 type sparc struct{ cpu *CPU }
 
@@ -132,38 +141,12 @@ func (c *CPU) WindowCaller(memory *mem.Memory, regs *Regs) (caller Regs, err err
 	return caller, nil
 }
 
-// isNewThread goes by what clone leaves in the child: its own number, and a one in o1.
-func (sparc) isNewThread(_ *mem.Memory, regs *Regs) bool {
+// IsNewThread goes by what clone leaves in the child: its own number, and a one in o1.
+func (sparc) IsNewThread(_ *mem.Memory, regs *Regs) bool {
 	const clone = 217
 	number, _ := regs.Get(G0 + 1)
 	child, _ := regs.Get(O0 + 1)
 	return number == clone && child == 1
-}
-
-// A SPARC call that failed, as an interrupted one does, resumes after its trap; "ta" begins with these bytes.
-func (sparc) inSystemCall(memory *mem.Memory, pc mem.Addr) bool {
-	return hasCode(memory, pc-4, "\x91\xd0\x20") || hasCode(memory, pc, "\x91\xd0\x20")
-}
-
-// The code through which a Linux signal handler returns: the call's number into g1, and a trap.
-const (
-	sparcRealTimeReturn = "\x82\x10\x20\x65"
-	sparcOldReturn      = "\x82\x10\x20\xd8" // 32-bit handlers without SA_SIGINFO
-	sparcTrap32         = "\x91\xd0\x20\x10"
-	sparcTrap64         = "\x91\xd0\x20\x6d"
-)
-
-func (s sparc) isSignalReturn(memory *mem.Memory, pc mem.Addr) bool {
-	return s.returnsBy(memory, pc, sparcRealTimeReturn) || s.returnsBy(memory, pc, sparcOldReturn)
-}
-
-func (s sparc) returnsBy(memory *mem.Memory, pc mem.Addr, call string) bool {
-	if s.cpu.WordSize == 4 {
-		call += sparcTrap32
-	} else {
-		call += sparcTrap64
-	}
-	return hasCode(memory, pc, call) || hasCode(memory, pc-4, call)
 }
 
 // sparcSignalLayout holds the offsets in one of Linux's signal frames. Each begins with a copy of the interrupted window.
@@ -171,19 +154,14 @@ type sparcSignalLayout struct {
 	siginfo, pc, globals, lowMask, highMask, unspilled int
 }
 
-func (s sparc) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, error) {
+func (s sparc) readSignalFrame(memory *mem.Memory, pc, sp mem.Addr) (signalFrame, error) {
 	layout := sparcSignalLayout{siginfo: 192, globals: 320, pc: 456, highMask: 512, lowMask: 516, unspilled: 520}
-	if s.returnsBy(memory, regs.PC, sparcOldReturn) {
+	if s.cpu.signalReturns[oldReturn].holds(memory, pc) {
 		layout = sparcSignalLayout{pc: 100, globals: 112, lowMask: 176, highMask: 192, unspilled: 268}
 	} else if s.cpu.WordSize == 4 {
 		layout = sparcSignalLayout{siginfo: 96, pc: 228, globals: 240, lowMask: 304, highMask: 308, unspilled: 408}
 	}
-	sp, known := regs.Get(s.cpu.SP)
-	if !known {
-		return signalFrame{}, errNoStackPointer
-	}
-	frame := signalFrame{siginfo: make([]byte, siginfoSize), trusted: layout.siginfo != 0}
-	frame.Addr = sp.Add(s.cpu.StackBias)
+	frame := signalFrame{SignalContext: SignalContext{Addr: sp}, siginfo: make([]byte, siginfoSize), trusted: layout.siginfo != 0}
 	r, word := memory.Reader(), s.cpu.WordSize
 	at := func(offset int) mem.Addr { return frame.Addr.Add(mem.Offset(offset)) }
 	if frame.trusted {
@@ -195,9 +173,7 @@ func (s sparc) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, err
 	r.Fail(err)
 	frame.Interrupted.LoadRange(window, L0, MaxRegs)
 	frame.Interrupted.LoadRange(globals, G0, L0)
-	field := func(offset int, size mem.Offset) uint64 {
-		return mem.NewCursor(kernelFields(memory, r, at(offset), size), s.cpu.Order).Word(size)
-	}
+	field := func(offset int, size mem.Offset) uint64 { return kernelFields(memory, r, at(offset), size).Word(size) }
 	frame.Interrupted.PC = mem.Addr(field(layout.pc, word))
 	frame.Blocked = SignalSet(field(layout.highMask, 4)<<32 | field(layout.lowMask, 4))
 	unspilled := mem.Addr(field(layout.unspilled, word))

@@ -19,8 +19,8 @@ const (
 	sparcImmediate = 13
 )
 
-// decode tells no Effects but the copying of a register.
-func (s sparc) decode(code []byte, pc mem.Addr) (Instruction, bool) {
+// Decode tells no Effects but the copying of a register.
+func (s sparc) Decode(code []byte, pc mem.Addr) (Instruction, bool) {
 	if len(code) < 4 || pc%4 != 0 {
 		return Instruction{}, false
 	}
@@ -65,7 +65,8 @@ func (s sparc) decodeBranch(w word32, pc mem.Addr, in *Instruction) {
 		in.Delay = DelayIfTaken
 	}
 	if unconditional {
-		if in.Flow = FlowJump; annuls {
+		in.Flow = FlowJump
+		if annuls {
 			in.Delay = NoDelay
 		}
 	}
@@ -91,7 +92,8 @@ func sparcDecodeOperation(w word32, in *Instruction) {
 	case w.is(sparcOperation, sparcTrap), operation == writeState, operation == flushWindows, operation == flush,
 		floating <= operation && operation <= vis:
 	default:
-		if in.Clobbers = setOf(w.reg(sparcRd)); operation == or && w.reg(sparcRs1) == G0 && !w.flag(sparcImmediate) {
+		in.Clobbers = setOf(w.reg(sparcRd))
+		if operation == or && w.reg(sparcRs1) == G0 && !w.flag(sparcImmediate) {
 			in.add(OpMove, w.reg(sparcRd), w.reg(0), 0)
 		}
 	}

@@ -16,7 +16,8 @@ func (c *CPU) FollowWindows(memory *mem.Memory, start mem.Addr, code mem.Range, 
 	seen := map[mem.Addr]bool{}
 	for pending := []place{{start, 0}}; len(pending) > 0 && len(seen) < maxFollowed; {
 		at := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; seen[at.pc] || !code.Contains(at.pc) {
+		pending = pending[:len(pending)-1]
+		if seen[at.pc] || !code.Contains(at.pc) {
 			continue
 		}
 		seen[at.pc] = true
@@ -32,7 +33,8 @@ func (c *CPU) FollowWindows(memory *mem.Memory, start mem.Addr, code mem.Range, 
 				return err
 			}
 			target.taken += int(slot.WindowShift)
-			if next.pc += 4; in.Delay == DelayAlways {
+			next.pc += 4
+			if in.Delay == DelayAlways {
 				next.taken = target.taken
 			}
 		}
@@ -126,7 +128,8 @@ func (c *CPU) LeafCaller(memory *mem.Memory, regs *Regs) (caller Regs, found boo
 			break
 		}
 		if in.Clobbers.Has(c.Link) {
-			if holder = RegUnknown; len(in.Effects()) > 0 {
+			holder = RegUnknown
+			if len(in.Effects()) > 0 {
 				holder = in.Effects()[0].Base
 			}
 			break

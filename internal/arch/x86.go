@@ -28,6 +28,8 @@ const (
 	R15
 )
 
+const x86Syscall = "\x0f\x05"
+
 // AMD64 returns the description of x86-64.
 func AMD64() *CPU {
 	return &CPU{
@@ -35,8 +37,9 @@ func AMD64() *CPU {
 		Link: R15 + 1, Preserved: setOf(RBX, RBP, RSP, R12, R13, R14, R15), StackAlign: 16,
 		CallPushes: 8, minInstruction: 1, maxInstruction: x86MaxLength, arguments: []Reg{RDI, RSI, RDX, RCX},
 		regNames:     strings.Fields("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15"),
-		linuxSignals: genericLinuxSignals(),
-		family:       x86{},
+		linuxSignals: genericLinuxSignals(), systemCall: x86Syscall, family: x86{},
+		// The number of rt_sigreturn, 15, goes into rax or eax.
+		signalReturns: []signalReturn{{"\x48\xc7\xc0\x0f\x00\x00\x00", x86Syscall}, {"\xb8\x0f\x00\x00\x00", x86Syscall}},
 	}
 }
 
@@ -50,17 +53,6 @@ func (x86) linuxThread(regset *mem.Cursor) (regs Regs, threadPointer mem.Addr) {
 	return regs, mem.Addr(regset.U64())
 }
 
-// isSignalReturn looks for the system call rt_sigreturn, at either of its two instructions.
-func (x86) isSignalReturn(memory *mem.Memory, pc mem.Addr) bool {
-	const syscall = "\x0f\x05"
-	for _, load := range []string{"\x48\xc7\xc0\x0f\x00\x00\x00", "\xb8\x0f\x00\x00\x00"} { // 15 into rax, or eax
-		if hasCode(memory, pc, load+syscall) || hasCode(memory, pc-mem.Addr(len(load)), load+syscall) {
-			return true
-		}
-	}
-	return false
-}
-
 // The layout of a ucontext_t, at which the stack pointer stands once the handler has returned.
 const (
 	x86ContextRegs = 40
@@ -69,11 +61,7 @@ const (
 	x86ContextSize = 304 // the siginfo follows
 )
 
-func (x86) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, error) {
-	sp, known := regs.Get(RSP)
-	if !known {
-		return signalFrame{}, errNoStackPointer
-	}
+func (x86) readSignalFrame(memory *mem.Memory, _, sp mem.Addr) (signalFrame, error) {
 	order := [...]Reg{R8, R9, R10, R11, R12, R13, R14, R15, RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP}
 	saved, err := memory.Slots(sp+x86ContextRegs, len(order))
 	r := memory.Reader()
@@ -81,10 +69,10 @@ func (x86) readSignalFrame(memory *mem.Memory, regs *Regs) (signalFrame, error) 
 	frame := signalFrame{SignalContext: SignalContext{Addr: sp}}
 	frame.Interrupted.Load(saved, order[:]...)
 	contextFlags := r.U64(sp)
-	c := mem.NewCursor(kernelFields(memory, r, sp+x86ContextPC, 7*8), binary.LittleEndian)
+	c := kernelFields(memory, r, sp+x86ContextPC, 7*8)
 	frame.Interrupted.PC = mem.Addr(c.U64())
 	flags, _, errorCode, vector, _, faultAddr := c.U64(), c.U64(), c.U64(), c.U64(), c.U64(), mem.Addr(c.U64())
-	frame.Blocked = SignalSet(mem.NewCursor(kernelFields(memory, r, sp+x86ContextMask, 8), binary.LittleEndian).U64())
+	frame.Blocked = SignalSet(kernelFields(memory, r, sp+x86ContextMask, 8).U64())
 	frame.readSiginfo(memory, r, sp+x86ContextSize)
 	if r.Err() != nil {
 		return signalFrame{}, r.Err()
@@ -129,9 +117,9 @@ func x86Trap(vector, errorCode uint64, faultAddr, pc mem.Addr) trap {
 	}
 }
 
-// isNewThread recognises the code with which C libraries start a thread: a system call, a test of
+// IsNewThread recognises the code with which C libraries start a thread: a system call, a test of
 // its result, and on the child's side a cleared frame pointer, a call and the exit system call.
-func (x86) isNewThread(memory *mem.Memory, regs *Regs) bool {
+func (x86) IsNewThread(memory *mem.Memory, regs *Regs) bool {
 	const reach = 48
 	code, err := memory.Bytes(regs.PC-reach, 2*reach)
 	if err != nil {
@@ -146,15 +134,10 @@ func (x86) isNewThread(memory *mem.Memory, regs *Regs) bool {
 	if child < syscall || child > syscall+16 {
 		return false
 	}
-	exit := child + bytes.Index(code[child:], []byte("\x0f\x05"))
+	exit := child + bytes.Index(code[child:], []byte(x86Syscall))
 	if exit < reach || !bytes.Contains(code[child:exit], []byte{0x3c}) { // the number of exit
 		return false
 	}
 	result, known := regs.Get(RAX)
 	return reach >= child || known && result == 0
-}
-
-// Linux moves the pc back to a call that it will restart, once the thread goes on.
-func (x86) inSystemCall(memory *mem.Memory, pc mem.Addr) bool {
-	return hasCode(memory, pc-2, "\x0f\x05") || hasCode(memory, pc, "\x0f\x05")
 }

@@ -68,16 +68,21 @@ type x86Fields struct {
 	displacement, immediate mem.Offset
 }
 
-func (x86) decode(code []byte, pc mem.Addr) (Instruction, bool) {
-	c := mem.NewCursor(code[:min(len(code), x86MaxLength)], binary.LittleEndian)
+func (x86) Decode(code []byte, pc mem.Addr) (in Instruction, ok bool) {
 	var f x86Fields
-	f.readOpcode(c)
-	if !f.readOperands(c) || c.Err() != nil {
+	if in.Len, ok = f.read(code); !ok {
 		return Instruction{}, false
 	}
-	in := Instruction{Len: mem.Offset(c.Pos())}
 	f.interpret(&in, pc.Add(in.Len))
 	return in, true
+}
+
+// read takes apart the instruction with which code begins. It reports false for one that is invalid or cut short.
+func (f *x86Fields) read(code []byte) (length mem.Offset, ok bool) {
+	c := mem.NewCursor(code[:min(len(code), x86MaxLength)], binary.LittleEndian)
+	f.readOpcode(c)
+	ok = f.readOperands(c) && c.Err() == nil
+	return mem.Offset(c.Pos()), ok
 }
 
 // readPrefixes returns the first byte that is neither a legacy prefix nor REX.
@@ -207,7 +212,8 @@ func (f *x86Fields) readOperands(c *mem.Cursor) bool {
 			f.immediate = mem.Offset(int32(c.U32()))
 		}
 	case 'a':
-		if c.U32(); !f.shortAddress {
+		c.U32()
+		if !f.shortAddress {
 			c.U32()
 		}
 	}

@@ -1,7 +1,6 @@
 package arch
 
 import (
-	"encoding/binary"
 	"strings"
 
 	"corewalk/internal/mem"
@@ -54,7 +53,8 @@ func (f *x86Fields) controlFlow(in *Instruction, next mem.Addr) bool {
 	case op == 0xe9, op == 0xeb:
 		in.Flow, in.Target = FlowJump, next.Add(f.immediate)
 	case op == 0xff && (f.selector == 2 || f.selector == 4):
-		if in.Flow = FlowJump; f.selector == 2 {
+		in.Flow = FlowJump
+		if f.selector == 2 {
 			in.Flow = FlowCall
 		}
 		if f.fixed {
@@ -265,10 +265,8 @@ func (f *x86Fields) clobber(in *Instruction, letter byte) {
 }
 
 func (x86) accessOf(code []byte, regs *Regs, addr mem.Addr) Access {
-	c := mem.NewCursor(code, binary.LittleEndian)
 	var f x86Fields
-	f.readOpcode(c)
-	if !f.readOperands(c) || c.Err() != nil {
+	if _, ok := f.read(code); !ok {
 		return ""
 	}
 	var writes bool

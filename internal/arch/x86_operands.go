@@ -1,8 +1,6 @@
 package arch
 
 import (
-	"encoding/binary"
-
 	"corewalk/internal/mem"
 )
 
@@ -19,15 +17,14 @@ type Operand struct {
 // It reports false if any address can't be told from the general registers.
 func (c *CPU) X86Operands(memory *mem.Memory, regs *Regs) ([]Operand, bool) {
 	code, err := c.codeAt(memory, regs.PC)
-	cursor := mem.NewCursor(code, binary.LittleEndian)
 	var f x86Fields
-	f.readOpcode(cursor)
-	if err != nil || !f.readOperands(cursor) || cursor.Err() != nil || f.segment || f.shortAddress {
+	length, valid := f.read(code)
+	if err != nil || !valid || f.segment || f.shortAddress {
 		return nil, false
 	}
 	var operands []Operand
 	if f.hasModRM && f.mod != modDirect {
-		operand, ok := f.memoryOperand(regs, regs.PC.Add(mem.Offset(cursor.Pos())))
+		operand, ok := f.memoryOperand(regs, regs.PC.Add(length))
 		if operand.Access = c.accessOf(code, regs, operand.Start); !ok || operand.Access == "" {
 			return nil, false
 		}

@@ -28,6 +28,11 @@ const (
 	ClauseFault   ClauseKind = 4
 )
 
+var clauseKeywords = map[ClauseKind]string{ClauseCatch: "catch", ClauseFilter: "filter", ClauseFinally: "finally", ClauseFault: "fault"}
+
+// Keyword returns ILAsm's word for the kind, or nothing if there is no such kind.
+func (k ClauseKind) Keyword() string { return clauseKeywords[k] }
+
 // A Range is the IL offsets from Start up to, but without, End.
 type Range struct{ Start, End int }
 
@@ -90,13 +95,13 @@ func (img *Image) BodyAt(address RVA) (body Body, err error) {
 		c.Bytes(headerSize - fatHeaderSize)
 		body = Body{MaxStack: int(maxStack), InitLocals: first&headerInit != 0, Locals: Token(locals), Code: c.Bytes(codeSize)}
 		for more := first&headerMore != 0; more && c.Err() == nil; {
-			c.Bytes(-(uint32(address) + uint32(len(data)-c.Len())) & 3)
+			c.Bytes(-(uint32(address) + uint32(c.Pos())) & 3)
 			more = body.readSection(&c)
 		}
 	default:
 		c.Failf("%#02x starts neither a tiny nor a fat header", first)
 	}
-	if c.Err() == nil && !img.Guard.Allows(data[:len(data)-c.Len()]) || !img.Guard.Allows(data[:1]) {
+	if c.Err() == nil && !img.Guard.Allows(data[:c.Pos()]) || !img.Guard.Allows(data[:1]) {
 		return Body{}, fmt.Errorf("method body: %w", ErrLeftOut)
 	}
 	if err := c.Err(); err != nil {

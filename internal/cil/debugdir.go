@@ -28,18 +28,19 @@ const (
 )
 
 // DebugInfo reads the debug directory. An image may have none.
-func (img *Image) DebugInfo() (info DebugInfo, err error) {
-	if img.debug.Size == 0 {
+func (f *PE) DebugInfo() (info DebugInfo, err error) {
+	directory := f.Directories[debugDirectory]
+	if directory.Size == 0 {
 		return info, nil
 	}
-	entries, err := img.Bytes(img.debug.RVA, min(img.debug.Size, maxDebugEntries*debugEntrySize))
+	entries, err := f.Bytes(directory.RVA, min(directory.Size, maxDebugEntries*debugEntrySize))
 	if err != nil {
 		return info, fmt.Errorf("debug directory: %w", err)
 	}
-	for c := NewCursor(entries, 0); c.Len() >= debugEntrySize; {
+	for c := NewCursor(entries, 0); c.Left() >= debugEntrySize; {
 		_, stamp, _, minor := c.U32(), c.U32(), c.U16(), c.U16()
 		kind, size, _, offset := c.U32(), c.U32(), c.U32(), c.U32()
-		entry := NewCursor(img.data, offset)
+		entry := NewCursor(f.data, offset)
 		switch kind {
 		case debugCodeView:
 			if string(entry.Bytes(4)) == "RSDS" {
@@ -50,7 +51,7 @@ func (img *Image) DebugInfo() (info DebugInfo, err error) {
 		default:
 			continue
 		}
-		img.Guard.Check(&entry, img.data, offset)
+		f.guard.Check(&entry, offset)
 		if err := entry.Err(); err != nil {
 			return DebugInfo{}, fmt.Errorf("debug directory entry of type %d: %w", kind, err)
 		}

@@ -19,9 +19,7 @@ func (m *Metadata) PlaceOf(token Token) (place Place) {
 		if !r.Has(token) || schemas[token.Table()].key == noKey {
 			break
 		}
-		row := r.Row(token.Table(), token)
-		row.Skip(schemas[token.Table()].key)
-		token = row.Token()
+		token = r.Row(token.Table(), token).Skip(schemas[token.Table()].key).Token()
 	}
 	if token.Table() == TableParam {
 		token = r.Owner(token)

@@ -12,10 +12,10 @@ type Guard func(part []byte) bool
 // Allows shows the guard a slice.
 func (g Guard) Allows(part []byte) bool { return g == nil || len(part) == 0 || g(part) }
 
-// Check shows the guard what a cursor has consumed of data from offset on, and fails the cursor if that is refused.
-func (g Guard) Check(c *Cursor, data []byte, offset uint32) {
-	if g != nil && c.Err() == nil && !g.Allows(data[offset:len(data)-c.Len()]) {
-		c.Failf("%w", ErrLeftOut)
+// Check shows the guard what a cursor has consumed from offset on, and fails the cursor if that is refused.
+func (g Guard) Check(c *Cursor, offset uint32) {
+	if g != nil && c.Err() == nil && !g.Allows(c.data[offset:c.Pos()]) {
+		c.Fail(ErrLeftOut)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"corewalk/internal/mem"
 )
 
 // ErrNotAssembly marks a file of some other kind, as opposed to a damaged assembly.
@@ -22,22 +24,39 @@ type Directory struct {
 // Mono holds it in memory.
 type Image struct {
 	*Metadata
-	Header
-	data     []byte
-	sections []section
-	debug    Directory
-	types    typeIndex
+	PE
+	CLIHeader
+	types typeIndex
 }
 
-// A Header holds the fields of the PE and CLI headers (II.25.2, II.25.3.3).
-type Header struct {
-	Machine       uint16
+// A PE holds the headers of a PE file (II.25.2), which may also be a native one.
+type PE struct {
+	Machine, Characteristics uint16
+	// SymbolsAt is the file offset of the COFF symbol table, or zero.
+	SymbolsAt, SymbolCount uint32
+
 	PE32Plus      bool
 	ImageBase     uint64
 	FileAlignment uint32
 	Subsystem     uint16
 	StackReserve  uint64
+	Directories   [cliDirectory + 1]Directory
+	Sections      []Section
 
+	data  []byte
+	guard Guard
+}
+
+// A Section is a part of a PE file that is loaded. Size is how much of it the file stores, from Offset on.
+type Section struct {
+	Name        []byte
+	VirtualSize uint32
+	Directory
+	Offset, Characteristics uint32
+}
+
+// A CLIHeader holds the fields of the header that makes a PE file an assembly (II.25.3.3).
+type CLIHeader struct {
 	Flags        uint32
 	EntryPoint   Token // null in a library; an RVA under FlagNativeEntryPoint
 	Resources    Directory
@@ -45,18 +64,13 @@ type Header struct {
 	NativeHeader Directory // precompiled code, as in a ReadyToRun image
 }
 
-// Bits of Header.Flags.
+// Bits of CLIHeader.Flags.
 const (
 	FlagILOnly           = 0x01
 	Flag32BitRequired    = 0x02
 	FlagNativeEntryPoint = 0x10
 	Flag32BitPreferred   = 0x20000
 )
-
-type section struct {
-	Directory
-	offset uint32
-}
 
 const (
 	magicPE32      = 0x10b
@@ -71,13 +85,13 @@ func Open(data []byte) (*Image, error) { return OpenGuarded(data, nil) }
 
 // OpenGuarded is Open with a guard, which also watches over the image's symbol files.
 func OpenGuarded(data []byte, guard Guard) (*Image, error) {
-	if !bytes.HasPrefix(data, []byte("MZ")) {
-		return nil, fmt.Errorf("%w: it is not a PE file", ErrNotAssembly)
-	}
-	img := &Image{Metadata: &Metadata{Guard: guard}, data: data}
-	cli, err := img.readPEHeaders()
+	file, err := ParsePE(data, guard)
 	if err != nil {
 		return nil, err
+	}
+	img, cli := &Image{PE: file}, file.Directories[cliDirectory]
+	if cli.RVA == 0 {
+		return nil, fmt.Errorf("%w: it is a native PE file", ErrNotAssembly)
 	}
 	header, err := img.Bytes(cli.RVA, 72)
 	if err != nil {
@@ -98,114 +112,124 @@ func OpenGuarded(data []byte, guard Guard) (*Image, error) {
 	if img.Metadata, err = ParseMetadata(root, guard); err != nil {
 		return nil, err
 	}
-	img.noteTruncation()
+	if err := img.Truncation(); err != nil {
+		img.Damage = append(img.Damage, err)
+	}
 	return img, nil
 }
 
 func readDirectory(c *Cursor) Directory { return Directory{RVA(c.U32()), c.U32()} }
 
-func (img *Image) readPEHeaders() (cli Directory, err error) {
-	c := NewCursor(img.data, 0x3c)
-	c = NewCursor(img.data, c.U32())
-	if signature := c.Bytes(4); c.Err() == nil && string(signature) != "PE\x00\x00" {
-		return cli, fmt.Errorf("%w: it has no PE signature", ErrNotAssembly)
+// ParsePE reads the headers of the PE file in data. The guard may be nil.
+func ParsePE(data []byte, guard Guard) (PE, error) {
+	if !bytes.HasPrefix(data, []byte("MZ")) {
+		return PE{}, fmt.Errorf("%w: it is not a PE file", ErrNotAssembly)
 	}
-	img.Machine = c.U16()
-	sections := c.U16()
-	c.Bytes(12)
+	c := NewCursor(data, 0x3c)
+	c.MoveTo(int(c.U32()))
+	if signature := c.Bytes(4); c.Err() == nil && string(signature) != "PE\x00\x00" {
+		return PE{}, fmt.Errorf("%w: it has no PE signature", ErrNotAssembly)
+	}
+	f := PE{Machine: c.U16(), data: data, guard: guard}
+	sections, _ := c.U16(), c.U32() // and the time of linking
+	f.SymbolsAt, f.SymbolCount = c.U32(), c.U32()
 	optionalSize := c.U16()
-	c.U16()
+	f.Characteristics = c.U16()
 	optional := NewCursor(c.Bytes(uint32(optionalSize)), 0)
 	if sections > maxSections {
 		c.Failf("%d sections are too many", sections)
 	}
 	for ; sections > 0 && c.Err() == nil; sections-- {
-		c.Bytes(12) // name, virtual size
-		img.sections = append(img.sections, section{readDirectory(&c), c.U32()})
-		c.Bytes(16)
+		s := Section{Name: c.Bytes(8), VirtualSize: c.U32(), Directory: readDirectory(&c), Offset: c.U32()}
+		_, s.Characteristics = c.Bytes(12), c.U32() // after relocations and line numbers
+		f.Sections = append(f.Sections, s)
 	}
-	if img.Guard.Check(&c, img.data, 0); c.Err() != nil {
-		return cli, fmt.Errorf("PE headers: %w", c.Err())
+	guard.Check(&c, 0)
+	if c.Err() != nil {
+		return PE{}, fmt.Errorf("PE headers: %w", c.Err())
 	}
-	if cli = img.readOptionalHeader(&optional); optional.Err() != nil {
-		return cli, fmt.Errorf("PE optional header: %w", optional.Err())
+	f.readOptionalHeader(&optional)
+	if optional.Err() != nil {
+		return PE{}, fmt.Errorf("PE optional header: %w", optional.Err())
 	}
-	if cli.RVA == 0 {
-		return cli, fmt.Errorf("%w: it is a native PE file", ErrNotAssembly)
-	}
-	return cli, nil
+	return f, nil
 }
 
-func (img *Image) readOptionalHeader(c *Cursor) (cli Directory) {
+// WordSize returns the size of an address.
+func (f *PE) WordSize() mem.Offset {
+	if f.PE32Plus {
+		return 8
+	}
+	return 4
+}
+
+func (f *PE) readOptionalHeader(c *Cursor) {
 	magic := c.U16()
 	if magic != magicPE32 && magic != magicPE32Plus {
 		c.Failf("unknown magic %#x", magic)
 	}
-	img.PE32Plus = magic == magicPE32Plus
-	word := func() uint64 {
-		if img.PE32Plus {
-			return c.U64()
-		}
-		return uint64(c.U32())
+	f.PE32Plus = magic == magicPE32Plus
+	word := f.WordSize()
+	c.MoveTo(32 - int(word)) // in either form, the image base ends here
+	f.ImageBase, _, f.FileAlignment = c.Word(word), c.U32(), c.U32()
+	c.Bytes(28) // versions, sizes and the checksum
+	f.Subsystem, _, f.StackReserve = c.U16(), c.U16(), c.Word(word)
+	c.Bytes(3*uint32(word) + 4) // other sizes of the stack and heap, and flags
+	for i := range min(c.U32(), uint32(len(f.Directories))) {
+		f.Directories[i] = readDirectory(c)
 	}
-	c.Bytes(22)
-	if !img.PE32Plus {
-		c.U32() // base of data
-	}
-	img.ImageBase = word()
-	c.U32()
-	img.FileAlignment = c.U32()
-	c.Bytes(28)
-	img.Subsystem = c.U16()
-	c.U16()
-	img.StackReserve, _, _, _ = word(), word(), word(), word()
-	c.U32()
-	var directories [cliDirectory + 1]Directory
-	for i := range min(c.U32(), uint32(len(directories))) {
-		directories[i] = readDirectory(c)
-	}
-	img.debug = directories[debugDirectory]
-	return directories[cliDirectory]
 }
 
-func (img *Image) noteTruncation() {
+// Truncation returns an error if the file ends before one of its sections does.
+func (f *PE) Truncation() error {
 	var size uint64
-	for _, s := range img.sections {
+	for _, s := range f.Sections {
 		if s.Size > 0 {
-			size = max(size, uint64(s.offset)+uint64(s.Size))
+			size = max(size, uint64(s.Offset)+uint64(s.Size))
 		}
 	}
-	if size > uint64(len(img.data)) {
-		img.Damage = append(img.Damage, fmt.Errorf("the file has %d bytes, but its sections need %d", len(img.data), size))
+	if size > uint64(len(f.data)) {
+		return fmt.Errorf("the file has %d bytes, but its sections need %d", len(f.data), size)
 	}
+	return nil
+}
+
+// SectionAt returns the section that stores the byte at an address, or nil.
+func (f *PE) SectionAt(address RVA) *Section {
+	for i := range f.Sections {
+		if s := &f.Sections[i]; address >= s.RVA && uint32(address-s.RVA) < s.Size {
+			return s
+		}
+	}
+	return nil
+}
+
+// From returns the bytes from an address to the end of its section.
+func (f *PE) From(address RVA) ([]byte, error) {
+	s := f.SectionAt(address)
+	if s == nil {
+		return nil, fmt.Errorf("RVA %#x is in no section", uint32(address))
+	}
+	into := uint64(address - s.RVA)
+	if data := mem.Clip(f.data, uint64(s.Offset)+into, uint64(s.Size)-into); len(data) > 0 {
+		return data, nil
+	}
+	return nil, fmt.Errorf("RVA %#x is past the end of the file, which is cut off", uint32(address))
 }
 
 // Size returns the length of the file.
 func (img *Image) Size() int { return len(img.data) }
 
-// From returns the bytes from an address to the end of its section.
-func (img *Image) From(address RVA) ([]byte, error) {
-	for _, s := range img.sections {
-		if into := uint32(address - s.RVA); address >= s.RVA && into < s.Size {
-			if data := clip(img.data, s.offset, s.Size); uint64(into) < uint64(len(data)) {
-				return data[into:], nil
-			}
-			return nil, fmt.Errorf("RVA %#x is past the end of the file, which is cut off", uint32(address))
-		}
-	}
-	return nil, fmt.Errorf("RVA %#x is in no section", uint32(address))
-}
-
 // Bytes returns size bytes at an address.
-func (img *Image) Bytes(address RVA, size uint32) ([]byte, error) {
-	data, err := img.From(address)
+func (f *PE) Bytes(address RVA, size uint32) ([]byte, error) {
+	data, err := f.From(address)
 	if err != nil {
 		return nil, err
 	}
 	if uint64(size) > uint64(len(data)) {
 		return nil, fmt.Errorf("%d bytes at RVA %#x: %w", size, uint32(address), ErrCutOff)
 	}
-	if !img.Guard.Allows(data[:size]) {
+	if !f.guard.Allows(data[:size]) {
 		return nil, ErrLeftOut
 	}
 	return data[:size], nil

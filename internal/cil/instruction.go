@@ -1,6 +1,7 @@
 package cil
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"iter"
@@ -97,13 +98,13 @@ func (in Instruction) Variable() (Variable, bool) {
 }
 
 func (in *Instruction) decode(c *Cursor) error {
-	in.Offset = c.pos
+	in.Offset = c.Pos()
 	in.Op = Opcode(c.U8())
 	if in.Op == twoByteOps {
 		in.Op = 0x100 + Opcode(c.U8())
 	}
 	if opcodes[in.Op].name == "" {
-		return fmt.Errorf("IL_%04x: % x is not an opcode", in.Offset, c.data[in.Offset:c.pos])
+		return fmt.Errorf("IL_%04x: % x is not an opcode", in.Offset, c.data[in.Offset:c.Pos()])
 	}
 	kind := in.Op.Operand()
 	switch kind {
@@ -127,7 +128,7 @@ func (in *Instruction) decode(c *Cursor) error {
 	if c.Err() != nil {
 		return fmt.Errorf("IL_%04x: the instruction runs past the end of the code", in.Offset)
 	}
-	in.Next = c.pos
+	in.Next = c.Pos()
 	if kind == OperandBranch8 || kind == OperandBranch32 {
 		in.Operand += int64(in.Next)
 	}
@@ -136,13 +137,20 @@ func (in *Instruction) decode(c *Cursor) error {
 
 // DecodeAll appends the instructions of code to list, up to the first that is malformed.
 func DecodeAll(list []Instruction, code []byte) ([]Instruction, error) {
-	for c := NewCursor(code, 0); c.Len() > 0; {
+	for c := NewCursor(code, 0); c.Left() > 0; {
 		list = append(list, Instruction{})
 		if err := list[len(list)-1].decode(&c); err != nil {
 			return list[:len(list)-1], err
 		}
 	}
 	return list, nil
+}
+
+// Decode reads the body of a MethodDef, and decodes its instructions up to the first that is malformed.
+func (img *Image) Decode(method Token) (Body, []Instruction, error) {
+	body, bodyErr := img.Body(method)
+	code, codeErr := DecodeAll(nil, body.Code)
+	return body, code, cmp.Or(bodyErr, codeErr)
 }
 
 // IndexAt returns which of a method's instructions starts at an offset, if one does.

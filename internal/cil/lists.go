@@ -241,6 +241,11 @@ func (r *Reader) Events(typeDef Token) List { return r.mapped(TableEventMap, typ
 // Properties returns a type's properties.
 func (r *Reader) Properties(typeDef Token) List { return r.mapped(TablePropertyMap, typeDef) }
 
+// Members returns a type's fields, methods, properties and events.
+func (r *Reader) Members(typeDef Token) [4]List {
+	return [...]List{r.Fields(typeDef), r.Methods(typeDef), r.Properties(typeDef), r.Events(typeDef)}
+}
+
 // LocalVariables returns the variables of a portable PDB's scope.
 func (r *Reader) LocalVariables(scope Token) List {
 	return r.list(TableLocalScope, scope, variableListColumn)
@@ -271,8 +276,7 @@ func (r *Reader) Owner(member Token) Token {
 	if member.Table() == TableProperty {
 		id = TablePropertyMap
 	}
-	row := r.Row(id, r.listOwner(id, mapListColumn, member))
-	return row.Token()
+	return r.Row(id, r.listOwner(id, mapListColumn, member)).Token()
 }
 
 func (r *Reader) listOwner(id Table, col int, member Token) Token {

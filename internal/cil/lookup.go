@@ -66,7 +66,7 @@ func (img *Image) MoveNext(method Token, kinds ...string) (Token, bool) {
 			continue
 		}
 		c := NewCursor(attribute.Value, 2) // after the prolog comes a type's name
-		machine, _ := img.TypeNamed(unescapeTypeName(c.Bytes(c.Uint())))
+		machine, _ := img.TypeNamed(unescapeTypeName(c.Sized()))
 		for t := range r.Methods(machine).All() {
 			if r.Name(t) == "MoveNext" {
 				return t, true

@@ -16,6 +16,8 @@ import (
 	"fmt"
 	"iter"
 	"math/bits"
+
+	"corewalk/internal/mem"
 )
 
 // Metadata is a metadata root with its streams. An assembly holds one, and a
@@ -31,7 +33,7 @@ type Metadata struct {
 	Guard Guard
 
 	strings, userStrings, guids, blobs []byte
-	tables                             [tableCount]table
+	tables                             [TableCount]table
 }
 
 // A PDBID ties a portable PDB to the assembly that was compiled with it.
@@ -70,7 +72,7 @@ func ParseMetadata(data []byte, guard Guard) (*Metadata, error) {
 	for n := c.U16(); n > 0 && c.Err() == nil; n-- {
 		offset, size, name := c.U32(), c.U32(), c.CString()
 		c.Bytes(uint32(3 - len(name)%4))
-		stream := clip(data, offset, size)
+		stream := mem.Clip(data, uint64(offset), uint64(size))
 		if uint32(len(stream)) < size {
 			m.Damage = append(m.Damage, fmt.Errorf("stream %q has %d of its %d bytes", name, len(stream), size))
 		}
@@ -91,7 +93,7 @@ func ParseMetadata(data []byte, guard Guard) (*Metadata, error) {
 			wide = true
 		}
 	}
-	guard.Check(&c, data, 0)
+	guard.Check(&c, 0)
 	if err := c.Err(); err != nil {
 		return nil, fmt.Errorf("metadata stream headers: %w", err)
 	}
@@ -99,12 +101,6 @@ func ParseMetadata(data []byte, guard Guard) (*Metadata, error) {
 		return nil, fmt.Errorf("metadata tables: %w", err)
 	}
 	return m, nil
-}
-
-// clip returns as much of data[offset:offset+size] as there is.
-func clip(data []byte, offset, size uint32) []byte {
-	end := uint64(len(data))
-	return data[min(uint64(offset), end):min(uint64(offset)+uint64(size), end)]
 }
 
 // indexSizes holds what decides between two- and four-byte indices.
@@ -130,7 +126,7 @@ func (m *Metadata) layOutTables(stream, pdb []byte, wide bool) error {
 		m.PDBID = &PDBID{c.GUID(), c.U32()}
 		c.U32() // entry point
 		sizes.readRowCounts(&c, c.U64())
-		m.Guard.Check(&c, pdb, 0)
+		m.Guard.Check(&c, 0)
 		if err := c.Err(); err != nil {
 			return fmt.Errorf("#Pdb stream: %w", err)
 		}
@@ -144,14 +140,14 @@ func (m *Metadata) layOutTables(stream, pdb []byte, wide bool) error {
 	if sizes.heaps&extraData != 0 {
 		c.U32()
 	}
-	m.Guard.Check(&c, stream, 0)
+	m.Guard.Check(&c, 0)
 	for ; present != 0 && c.Err() == nil; present &= present - 1 {
 		id := Table(bits.TrailingZeros64(present))
 		rows := sizes.rows[id]
 		if rows == 0 {
 			continue
 		}
-		if id >= tableCount || schemas[id].name == "" || rows > maxRow {
+		if id >= TableCount || schemas[id].name == "" || rows > maxRow {
 			return fmt.Errorf("%v cannot have %d rows", id, rows)
 		}
 		t := &m.tables[id]
@@ -214,7 +210,7 @@ func (m *Metadata) Cell(token Token, col int) []byte {
 
 // Len returns the number of rows in a table.
 func (m *Metadata) Len(t Table) int {
-	if t >= tableCount {
+	if t >= TableCount {
 		return 0
 	}
 	return m.tables[t].rows
@@ -228,23 +224,10 @@ func (m *Metadata) Tokens(t Table) iter.Seq[Token] {
 	return List{table: t, first: 1, end: m.Len(t) + 1}.All()
 }
 
-// Tables yields the tables that have rows.
-func (m *Metadata) Tables() iter.Seq[Table] {
-	return func(yield func(Table) bool) {
-		for t := range tableCount {
-			if m.Len(t) > 0 && !yield(t) {
-				return
-			}
-		}
-	}
-}
-
 // MVID returns the module version id, which differs between builds.
 func (m *Metadata) MVID() (GUID, error) {
 	r := m.Reader()
-	row := r.Row(TableModule, TableModule.Token(1))
-	row.Skip(2)
-	return row.GUID(), r.Err()
+	return r.Row(TableModule, TableModule.Token(1)).Skip(2).GUID(), r.Err()
 }
 
 // Name returns the assembly's simple name, or the module's name if it has no manifest.

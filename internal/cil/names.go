@@ -41,7 +41,8 @@ func (n MethodName) Qualified() string { return n.Type + "." + n.Name + angled(n
 func (n MethodName) ParamList(named bool) string {
 	params := make([]string, len(n.Params))
 	for i, p := range n.Params {
-		if params[i] = p.Type; named && p.Name != "" {
+		params[i] = p.Type
+		if named && p.Name != "" {
 			params[i] += " " + p.Name
 		}
 	}
@@ -99,14 +100,12 @@ func substitute(names, actual []string) []string {
 
 // TypeName returns a type as C# writes it, with namespaces.
 func (r *Reader) TypeName(t *Type, args GenericArgs) string {
-	namer := typeNamer{r: r, args: args}
-	return namer.name(t)
+	return (&typeNamer{r: r, args: args}).name(t)
 }
 
 // ShortTypeName is TypeName without namespaces.
 func (r *Reader) ShortTypeName(t *Type, args GenericArgs) string {
-	namer := typeNamer{r: r, args: args, short: true}
-	return namer.name(t)
+	return (&typeNamer{r: r, args: args, short: true}).name(t)
 }
 
 type typeNamer struct {
@@ -142,8 +141,7 @@ func (n *typeNamer) spell(t *Type) string {
 	switch t.Kind {
 	case KindClass, KindValueType:
 		if t.Token.Table() == TableTypeSpec {
-			row := n.r.Row(TableTypeSpec, t.Token)
-			n.spent += len(row.Blob())
+			n.spent += len(n.r.Row(TableTypeSpec, t.Token).Blob())
 			return n.name(n.r.TypeSpec(t.Token))
 		}
 		return n.path(n.r.TypePath(t.Token), nil)

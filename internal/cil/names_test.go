@@ -54,7 +54,7 @@ func TestCompressedIntegers(t *testing.T) {
 		"\x80\x01": -8192, "\xdf\xff\xff\xfe": 268435455, "\xc0\x00\x00\x01": -268435456,
 	} {
 		c := cil.NewCursor([]byte(text), 0)
-		if got := c.Int(); got != want || c.Err() != nil || c.Len() != 0 {
+		if got := c.Int(); got != want || c.Err() != nil || c.Left() != 0 {
 			t.Errorf("% x gives %d, %v, want %d", text, got, c.Err(), want)
 		}
 	}
@@ -70,7 +70,7 @@ func FuzzImage(f *testing.F) {
 		_, _ = img.MVID()
 		_, _ = img.DebugInfo()
 		r := img.BoundedReader()
-		for table := range img.Tables() {
+		for table := range cil.TableCount {
 			for token := range img.Tokens(table) {
 				r.Validate(token)
 			}

@@ -82,7 +82,7 @@ func (r *Reader) StringAt(offset uint32) string {
 	}
 	c := NewCursor(r.strings, offset)
 	s := c.CString()
-	r.Guard.Check(&c, r.strings, offset)
+	r.Guard.Check(&c, offset)
 	r.Spend(len(s))
 	if c.Err() != nil {
 		r.Spend(min(len(r.strings), maxName) / 16)
@@ -109,8 +109,9 @@ func (r *Reader) UserString(token Token) []byte {
 func (r *Reader) ExpectUserString(token Token) {
 	c := NewCursor(r.userStrings, uint32(token.Row()))
 	size := c.Uint()
-	r.Guard.Check(&c, r.userStrings, uint32(token.Row()))
-	if c.Bytes(size); token.Table() != TableUserString {
+	r.Guard.Check(&c, uint32(token.Row()))
+	c.Bytes(size)
+	if token.Table() != TableUserString {
 		r.Failf("token %v is not a string literal", token)
 	} else if c.Err() != nil && !token.IsNull() {
 		r.Failf("string literal %v: %w", token, c.Err())
@@ -122,8 +123,8 @@ func (r *Reader) sized(what string, heap []byte, offset uint32) []byte {
 		return nil
 	}
 	c := NewCursor(heap, offset)
-	b := c.Bytes(c.Uint())
-	r.Guard.Check(&c, heap, offset)
+	b := c.Sized()
+	r.Guard.Check(&c, offset)
 	if c.Err() != nil {
 		r.Failf("%s %#x in a heap of %#x bytes: %w", what, offset, len(heap), c.Err())
 	}
@@ -163,15 +164,31 @@ type Row struct {
 }
 
 // Row starts reading a row, which must be one of the given table.
-func (r *Reader) Row(table Table, token Token) Row {
-	if !r.Expect(token, table) || r.Guard != nil && !r.hasRow(token) {
-		token = table.Token(0)
-	}
-	return Row{r: r, token: token}
+func (r *Reader) Row(table Table, token Token) *Row {
+	return &Row{r: r, token: r.existing(table, token)}
 }
 
-// Skip passes over n columns.
-func (row *Row) Skip(n int) { row.next += n }
+// existing returns the token if it is a row of the table that may be read, and else fails and returns a null one.
+func (r *Reader) existing(table Table, token Token) Token {
+	if !r.Expect(token, table) || r.Guard != nil && !r.hasRow(token) {
+		return table.Token(0)
+	}
+	return token
+}
+
+// RowOf starts reading the first row of a table that belongs to owner. It returns nil if there is none.
+func (r *Reader) RowOf(table Table, owner Token) *Row {
+	if token, ok := r.FindOne(table, owner); ok {
+		return r.Row(table, token)
+	}
+	return nil
+}
+
+// Skip passes over n columns, and returns the row.
+func (row *Row) Skip(n int) *Row {
+	row.next += n
+	return row
+}
 
 // U32 returns the next column as a number.
 func (row *Row) U32() uint32 {
@@ -210,11 +227,9 @@ func (r *Reader) Name(token Token) string {
 	if !r.Expect(token, token.Table()) {
 		return ""
 	}
-	row := r.Row(token.Table(), token)
 	for i, col := range schemas[token.Table()].columns {
 		if col.kind == stringIndex && col.name == "Name" {
-			row.Skip(i)
-			return row.Text()
+			return r.Row(token.Table(), token).Skip(i).Text()
 		}
 	}
 	r.Failf("a row of %v has no name", token.Table())

@@ -27,13 +27,10 @@ func (r *Reader) TypeRef(t Token) TypeRef {
 
 // Enclosing returns the type in which a TypeDef is nested, if it is.
 func (r *Reader) Enclosing(typeDef Token) (Token, bool) {
-	found, ok := r.FindOne(TableNestedClass, typeDef)
-	if !ok {
-		return 0, false
+	if found, ok := r.FindOne(TableNestedClass, typeDef); ok {
+		return r.Row(TableNestedClass, found).Skip(1).Token(), true
 	}
-	row := r.Row(TableNestedClass, found)
-	row.Skip(1)
-	return row.Token(), true
+	return 0, false
 }
 
 // A Field is a field that this module defines (II.22.15).
@@ -93,14 +90,39 @@ func (r *Reader) MemberRef(t Token) MemberRef {
 	return MemberRef{row.Token(), row.Text(), row.Blob()}
 }
 
+// A Member is what fields, methods, properties, events and references to members have in common.
+type Member struct {
+	Name      string
+	Signature []byte
+	// PrivateScope marks a field or method that is known by its token alone, and whose name need not be unique.
+	PrivateScope bool
+}
+
+// Member reads a row of the Field, MethodDef, Property, Event or MemberRef table.
+func (r *Reader) Member(t Token) Member {
+	switch t.Table() {
+	case TableField:
+		field := r.Field(t)
+		return Member{field.Name, field.Signature, field.Flags&FieldAccess == 0}
+	case TableProperty:
+		property := r.Property(t)
+		return Member{Name: property.Name, Signature: property.Signature}
+	case TableEvent:
+		return Member{Name: r.Name(t)}
+	case TableMemberRef:
+		ref := r.MemberRef(t)
+		return Member{Name: ref.Name, Signature: ref.Signature}
+	}
+	method := r.MethodDef(t)
+	return Member{method.Name, method.Signature, method.Flags&MethodAccess == 0}
+}
+
 // IsField reports whether a token is a Field, or a MemberRef that names one.
 func (r *Reader) IsField(t Token) bool {
 	if t.Table() != TableMemberRef {
 		return t.Table() == TableField
 	}
-	row := r.Row(TableMemberRef, t)
-	row.Skip(2)
-	signature := row.Blob()
+	signature := r.Row(TableMemberRef, t).Skip(2).Blob()
 	return len(signature) > 0 && signature[0] == fieldSignature
 }
 
@@ -118,17 +140,13 @@ func (r *Reader) MethodSpec(t Token) MethodSpec {
 
 // TypeSpec reads the type in a row of the TypeSpec table.
 func (r *Reader) TypeSpec(t Token) *Type {
-	row := r.Row(TableTypeSpec, t)
-	p := r.parser(row.Blob())
+	p := r.parser(r.Row(TableTypeSpec, t).Blob())
 	defer p.finish()
 	return p.typ()
 }
 
 // StandAloneSig reads the signature of a method's locals or of a calli.
-func (r *Reader) StandAloneSig(t Token) []byte {
-	row := r.Row(TableStandAloneSig, t)
-	return row.Blob()
-}
+func (r *Reader) StandAloneSig(t Token) []byte { return r.Row(TableStandAloneSig, t).Blob() }
 
 // A GenericParam is a type parameter of a type or method (II.22.20).
 type GenericParam struct {
@@ -161,6 +179,11 @@ func (r *Reader) GenericParamNames(owner Token) []string {
 		names[p.Number] = p.Name
 	}
 	return names
+}
+
+// GenericScope returns the names of the type parameters that a member's signature can use.
+func (r *Reader) GenericScope(member Token) GenericArgs {
+	return GenericArgs{r.GenericParamNames(r.Owner(member)), r.GenericParamNames(member)}
 }
 
 // An Assembly is this assembly's identity, or that of one which it refers to.
@@ -230,17 +253,11 @@ func (r *Reader) MethodImpl(t Token) MethodImpl {
 }
 
 // Interface returns the interface that a row of the InterfaceImpl table names.
-func (r *Reader) Interface(t Token) Token {
-	row := r.Row(TableInterfaceImpl, t)
-	row.Skip(1)
-	return row.Token()
-}
+func (r *Reader) Interface(t Token) Token { return r.Row(TableInterfaceImpl, t).Skip(1).Token() }
 
 // Constraint returns the type that a row of the GenericParamConstraint table names.
 func (r *Reader) Constraint(t Token) Token {
-	row := r.Row(TableGenericParamConstraint, t)
-	row.Skip(1)
-	return row.Token()
+	return r.Row(TableGenericParamConstraint, t).Skip(1).Token()
 }
 
 // A Property is a property that this module defines (II.22.34).

@@ -67,7 +67,8 @@ const (
 	// TableUserString marks the operand of ldstr, an offset into the #US heap.
 	TableUserString Table = 0x70
 
-	tableCount       = TableCustomDebugInformation + 1
+	// TableCount is the number after that of the last table.
+	TableCount       = TableCustomDebugInformation + 1
 	noTable    Table = 0xff
 	maxColumns       = 9
 )
@@ -76,7 +77,7 @@ const (
 func (t Table) Token(row int) Token { return Token(t)<<24 | Token(row&maxRow) }
 
 func (t Table) String() string {
-	if t < tableCount && schemas[t].name != "" {
+	if t < TableCount && schemas[t].name != "" {
 		return schemas[t].name
 	}
 	return fmt.Sprintf("table %#x", uint8(t))
@@ -108,9 +109,16 @@ type schema struct {
 	columns []column
 }
 
-func plain(name string, kind columnKind) column { return column{name: name, kind: kind} }
-func ref(name string, targets ...Table) column  { return column{name, rowIndex, targets} }
-func run(name string, target Table) column      { return column{name, listIndex, []Table{target}} }
+func plain(name string, columns ...column) schema          { return schema{name, noKey, columns} }
+func keyed(name string, key int, columns ...column) schema { return schema{name, key, columns} }
+
+func u16(name string) column                   { return column{name: name, kind: short} }
+func u32(name string) column                   { return column{name: name, kind: long} }
+func text(name string) column                  { return column{name: name, kind: stringIndex} }
+func guid(name string) column                  { return column{name: name, kind: guidIndex} }
+func blob(name string) column                  { return column{name: name, kind: blobIndex} }
+func ref(name string, targets ...Table) column { return column{name, rowIndex, targets} }
+func run(name string, target Table) column     { return column{name, listIndex, []Table{target}} }
 
 // The coded indices of II.24.2.6. A table's position is its tag.
 var (
@@ -136,128 +144,67 @@ var (
 		[]Table{TableDocument, TableLocalScope, TableLocalVariable, TableLocalConstant, TableImportScope})
 )
 
-var schemas = [tableCount]schema{
-	TableModule: {"Module", noKey, []column{
-		plain("Generation", short), plain("Name", stringIndex), plain("Mvid", guidIndex),
-		plain("EncId", guidIndex), plain("EncBaseId", guidIndex),
-	}},
-	TableTypeRef: {"TypeRef", noKey, []column{
-		ref("ResolutionScope", resolutionScope...), plain("Name", stringIndex), plain("Namespace", stringIndex),
-	}},
-	TableTypeDef: {"TypeDef", noKey, []column{
-		plain("Flags", long), plain("Name", stringIndex), plain("Namespace", stringIndex),
-		ref("Extends", typeDefOrRef...), run("FieldList", TableField), run("MethodList", TableMethodDef),
-	}},
-	TableFieldPtr: {"FieldPtr", 0, []column{ref("Field", TableField)}},
-	TableField: {"Field", noKey, []column{
-		plain("Flags", short), plain("Name", stringIndex), plain("Signature", blobIndex),
-	}},
-	TableMethodPtr: {"MethodPtr", 0, []column{ref("Method", TableMethodDef)}},
-	TableMethodDef: {"MethodDef", noKey, []column{
-		plain("RVA", long), plain("ImplFlags", short), plain("Flags", short),
-		plain("Name", stringIndex), plain("Signature", blobIndex), run("ParamList", TableParam),
-	}},
-	TableParamPtr: {"ParamPtr", 0, []column{ref("Param", TableParam)}},
-	TableParam: {"Param", noKey, []column{
-		plain("Flags", short), plain("Sequence", short), plain("Name", stringIndex),
-	}},
-	TableInterfaceImpl: {"InterfaceImpl", 0, []column{ref("Class", TableTypeDef), ref("Interface", typeDefOrRef...)}},
-	TableMemberRef: {"MemberRef", noKey, []column{
-		ref("Class", memberRefParent...), plain("Name", stringIndex), plain("Signature", blobIndex),
-	}},
-	TableConstant: {"Constant", 1, []column{
-		plain("Type", short), ref("Parent", hasConstant...), plain("Value", blobIndex),
-	}},
-	TableCustomAttribute: {"CustomAttribute", 0, []column{
-		ref("Parent", hasCustomAttribute...), ref("Type", customAttributeType...), plain("Value", blobIndex),
-	}},
-	TableFieldMarshal: {"FieldMarshal", 0, []column{ref("Parent", hasFieldMarshal...), plain("NativeType", blobIndex)}},
-	TableDeclSecurity: {"DeclSecurity", 1, []column{
-		plain("Action", short), ref("Parent", hasDeclSecurity...), plain("PermissionSet", blobIndex),
-	}},
-	TableClassLayout: {"ClassLayout", 2, []column{
-		plain("PackingSize", short), plain("ClassSize", long), ref("Parent", TableTypeDef),
-	}},
-	TableFieldLayout:   {"FieldLayout", 1, []column{plain("Offset", long), ref("Field", TableField)}},
-	TableStandAloneSig: {"StandAloneSig", noKey, []column{plain("Signature", blobIndex)}},
-	TableEventMap:      {"EventMap", 0, []column{ref("Parent", TableTypeDef), run("EventList", TableEvent)}},
-	TableEventPtr:      {"EventPtr", 0, []column{ref("Event", TableEvent)}},
-	TableEvent: {"Event", noKey, []column{
-		plain("Flags", short), plain("Name", stringIndex), ref("EventType", typeDefOrRef...),
-	}},
-	TablePropertyMap: {"PropertyMap", 0, []column{ref("Parent", TableTypeDef), run("PropertyList", TableProperty)}},
-	TablePropertyPtr: {"PropertyPtr", 0, []column{ref("Property", TableProperty)}},
-	TableProperty: {"Property", noKey, []column{
-		plain("Flags", short), plain("Name", stringIndex), plain("Type", blobIndex),
-	}},
-	TableMethodSemantics: {"MethodSemantics", 2, []column{
-		plain("Semantics", short), ref("Method", TableMethodDef), ref("Association", hasSemantics...),
-	}},
-	TableMethodImpl: {"MethodImpl", 0, []column{
-		ref("Class", TableTypeDef), ref("MethodBody", methodDefOrRef...), ref("MethodDeclaration", methodDefOrRef...),
-	}},
-	TableModuleRef: {"ModuleRef", noKey, []column{plain("Name", stringIndex)}},
-	TableTypeSpec:  {"TypeSpec", noKey, []column{plain("Signature", blobIndex)}},
-	TableImplMap: {"ImplMap", 1, []column{
-		plain("MappingFlags", short), ref("MemberForwarded", memberForwarded...), plain("ImportName", stringIndex),
-		ref("ImportScope", TableModuleRef),
-	}},
-	TableFieldRVA: {"FieldRVA", 1, []column{plain("RVA", long), ref("Field", TableField)}},
-	TableEncLog:   {"EncLog", noKey, []column{plain("Token", long), plain("FuncCode", long)}},
-	TableEncMap:   {"EncMap", noKey, []column{plain("Token", long)}},
-	TableAssembly: {"Assembly", noKey, []column{
-		plain("HashAlgId", long), plain("Major", short), plain("Minor", short),
-		plain("Build", short), plain("Revision", short), plain("Flags", long),
-		plain("PublicKey", blobIndex), plain("Name", stringIndex), plain("Culture", stringIndex),
-	}},
-	TableAssemblyProcessor: {"AssemblyProcessor", noKey, []column{plain("Processor", long)}},
-	TableAssemblyOS: {"AssemblyOS", noKey, []column{
-		plain("Platform", long), plain("Major", long), plain("Minor", long),
-	}},
-	TableAssemblyRef: {"AssemblyRef", noKey, []column{
-		plain("Major", short), plain("Minor", short), plain("Build", short),
-		plain("Revision", short), plain("Flags", long), plain("PublicKeyOrToken", blobIndex),
-		plain("Name", stringIndex), plain("Culture", stringIndex), plain("HashValue", blobIndex),
-	}},
-	TableAssemblyRefProcessor: {"AssemblyRefProcessor", noKey, []column{plain("Processor", long), ref("AssemblyRef", TableAssemblyRef)}},
-	TableAssemblyRefOS: {"AssemblyRefOS", noKey, []column{
-		plain("Platform", long), plain("Major", long), plain("Minor", long),
-		ref("AssemblyRef", TableAssemblyRef),
-	}},
-	TableFile: {"File", noKey, []column{
-		plain("Flags", long), plain("Name", stringIndex), plain("HashValue", blobIndex),
-	}},
-	TableExportedType: {"ExportedType", noKey, []column{
-		plain("Flags", long), plain("TypeDefId", long), plain("Name", stringIndex),
-		plain("Namespace", stringIndex), ref("Implementation", implementation...),
-	}},
-	TableManifestResource: {"ManifestResource", noKey, []column{
-		plain("Offset", long), plain("Flags", long), plain("Name", stringIndex),
-		ref("Implementation", implementation...),
-	}},
-	TableNestedClass: {"NestedClass", 0, []column{ref("NestedClass", TableTypeDef), ref("EnclosingClass", TableTypeDef)}},
-	TableGenericParam: {"GenericParam", 2, []column{
-		plain("Number", short), plain("Flags", short), ref("Owner", typeOrMethodDef...),
-		plain("Name", stringIndex),
-	}},
-	TableMethodSpec:             {"MethodSpec", noKey, []column{ref("Method", methodDefOrRef...), plain("Instantiation", blobIndex)}},
-	TableGenericParamConstraint: {"GenericParamConstraint", 0, []column{ref("Owner", TableGenericParam), ref("Constraint", typeDefOrRef...)}},
-	TableDocument: {"Document", noKey, []column{
-		plain("Name", blobIndex), plain("HashAlgorithm", guidIndex), plain("Hash", blobIndex),
-		plain("Language", guidIndex),
-	}},
-	TableMethodDebugInformation: {"MethodDebugInformation", noKey, []column{ref("Document", TableDocument), plain("SequencePoints", blobIndex)}},
-	TableLocalScope: {"LocalScope", 0, []column{
-		ref("Method", TableMethodDef), ref("ImportScope", TableImportScope), run("VariableList", TableLocalVariable),
-		run("ConstantList", TableLocalConstant), plain("StartOffset", long), plain("Length", long),
-	}},
-	TableLocalVariable: {"LocalVariable", noKey, []column{
-		plain("Attributes", short), plain("Index", short), plain("Name", stringIndex),
-	}},
-	TableLocalConstant:      {"LocalConstant", noKey, []column{plain("Name", stringIndex), plain("Signature", blobIndex)}},
-	TableImportScope:        {"ImportScope", noKey, []column{ref("Parent", TableImportScope), plain("Imports", blobIndex)}},
-	TableStateMachineMethod: {"StateMachineMethod", 0, []column{ref("MoveNextMethod", TableMethodDef), ref("KickoffMethod", TableMethodDef)}},
-	TableCustomDebugInformation: {"CustomDebugInformation", 0, []column{
-		ref("Parent", hasCustomDebugInformation...), plain("Kind", guidIndex), plain("Value", blobIndex),
-	}},
+var schemas = [TableCount]schema{
+	TableModule:  plain("Module", u16("Generation"), text("Name"), guid("Mvid"), guid("EncId"), guid("EncBaseId")),
+	TableTypeRef: plain("TypeRef", ref("ResolutionScope", resolutionScope...), text("Name"), text("Namespace")),
+	TableTypeDef: plain("TypeDef", u32("Flags"), text("Name"), text("Namespace"), ref("Extends", typeDefOrRef...),
+		run("FieldList", TableField), run("MethodList", TableMethodDef)),
+	TableFieldPtr:  keyed("FieldPtr", 0, ref("Field", TableField)),
+	TableField:     plain("Field", u16("Flags"), text("Name"), blob("Signature")),
+	TableMethodPtr: keyed("MethodPtr", 0, ref("Method", TableMethodDef)),
+	TableMethodDef: plain("MethodDef", u32("RVA"), u16("ImplFlags"), u16("Flags"), text("Name"), blob("Signature"),
+		run("ParamList", TableParam)),
+	TableParamPtr:      keyed("ParamPtr", 0, ref("Param", TableParam)),
+	TableParam:         plain("Param", u16("Flags"), u16("Sequence"), text("Name")),
+	TableInterfaceImpl: keyed("InterfaceImpl", 0, ref("Class", TableTypeDef), ref("Interface", typeDefOrRef...)),
+	TableMemberRef:     plain("MemberRef", ref("Class", memberRefParent...), text("Name"), blob("Signature")),
+	TableConstant:      keyed("Constant", 1, u16("Type"), ref("Parent", hasConstant...), blob("Value")),
+	TableCustomAttribute: keyed("CustomAttribute", 0, ref("Parent", hasCustomAttribute...),
+		ref("Type", customAttributeType...), blob("Value")),
+	TableFieldMarshal:    keyed("FieldMarshal", 0, ref("Parent", hasFieldMarshal...), blob("NativeType")),
+	TableDeclSecurity:    keyed("DeclSecurity", 1, u16("Action"), ref("Parent", hasDeclSecurity...), blob("PermissionSet")),
+	TableClassLayout:     keyed("ClassLayout", 2, u16("PackingSize"), u32("ClassSize"), ref("Parent", TableTypeDef)),
+	TableFieldLayout:     keyed("FieldLayout", 1, u32("Offset"), ref("Field", TableField)),
+	TableStandAloneSig:   plain("StandAloneSig", blob("Signature")),
+	TableEventMap:        keyed("EventMap", 0, ref("Parent", TableTypeDef), run("EventList", TableEvent)),
+	TableEventPtr:        keyed("EventPtr", 0, ref("Event", TableEvent)),
+	TableEvent:           plain("Event", u16("Flags"), text("Name"), ref("EventType", typeDefOrRef...)),
+	TablePropertyMap:     keyed("PropertyMap", 0, ref("Parent", TableTypeDef), run("PropertyList", TableProperty)),
+	TablePropertyPtr:     keyed("PropertyPtr", 0, ref("Property", TableProperty)),
+	TableProperty:        plain("Property", u16("Flags"), text("Name"), blob("Type")),
+	TableMethodSemantics: keyed("MethodSemantics", 2, u16("Semantics"), ref("Method", TableMethodDef), ref("Association", hasSemantics...)),
+	TableMethodImpl: keyed("MethodImpl", 0, ref("Class", TableTypeDef), ref("MethodBody", methodDefOrRef...),
+		ref("MethodDeclaration", methodDefOrRef...)),
+	TableModuleRef: plain("ModuleRef", text("Name")),
+	TableTypeSpec:  plain("TypeSpec", blob("Signature")),
+	TableImplMap: keyed("ImplMap", 1, u16("MappingFlags"), ref("MemberForwarded", memberForwarded...),
+		text("ImportName"), ref("ImportScope", TableModuleRef)),
+	TableFieldRVA: keyed("FieldRVA", 1, u32("RVA"), ref("Field", TableField)),
+	TableEncLog:   plain("EncLog", u32("Token"), u32("FuncCode")),
+	TableEncMap:   plain("EncMap", u32("Token")),
+	TableAssembly: plain("Assembly", u32("HashAlgId"), u16("Major"), u16("Minor"), u16("Build"), u16("Revision"),
+		u32("Flags"), blob("PublicKey"), text("Name"), text("Culture")),
+	TableAssemblyProcessor: plain("AssemblyProcessor", u32("Processor")),
+	TableAssemblyOS:        plain("AssemblyOS", u32("Platform"), u32("Major"), u32("Minor")),
+	TableAssemblyRef: plain("AssemblyRef", u16("Major"), u16("Minor"), u16("Build"), u16("Revision"), u32("Flags"),
+		blob("PublicKeyOrToken"), text("Name"), text("Culture"), blob("HashValue")),
+	TableAssemblyRefProcessor: plain("AssemblyRefProcessor", u32("Processor"), ref("AssemblyRef", TableAssemblyRef)),
+	TableAssemblyRefOS:        plain("AssemblyRefOS", u32("Platform"), u32("Major"), u32("Minor"), ref("AssemblyRef", TableAssemblyRef)),
+	TableFile:                 plain("File", u32("Flags"), text("Name"), blob("HashValue")),
+	TableExportedType: plain("ExportedType", u32("Flags"), u32("TypeDefId"), text("Name"), text("Namespace"),
+		ref("Implementation", implementation...)),
+	TableManifestResource:       plain("ManifestResource", u32("Offset"), u32("Flags"), text("Name"), ref("Implementation", implementation...)),
+	TableNestedClass:            keyed("NestedClass", 0, ref("NestedClass", TableTypeDef), ref("EnclosingClass", TableTypeDef)),
+	TableGenericParam:           keyed("GenericParam", 2, u16("Number"), u16("Flags"), ref("Owner", typeOrMethodDef...), text("Name")),
+	TableMethodSpec:             plain("MethodSpec", ref("Method", methodDefOrRef...), blob("Instantiation")),
+	TableGenericParamConstraint: keyed("GenericParamConstraint", 0, ref("Owner", TableGenericParam), ref("Constraint", typeDefOrRef...)),
+	TableDocument:               plain("Document", blob("Name"), guid("HashAlgorithm"), blob("Hash"), guid("Language")),
+	TableMethodDebugInformation: plain("MethodDebugInformation", ref("Document", TableDocument), blob("SequencePoints")),
+	TableLocalScope: keyed("LocalScope", 0, ref("Method", TableMethodDef), ref("ImportScope", TableImportScope),
+		run("VariableList", TableLocalVariable), run("ConstantList", TableLocalConstant), u32("StartOffset"), u32("Length")),
+	TableLocalVariable:          plain("LocalVariable", u16("Attributes"), u16("Index"), text("Name")),
+	TableLocalConstant:          plain("LocalConstant", text("Name"), blob("Signature")),
+	TableImportScope:            plain("ImportScope", ref("Parent", TableImportScope), blob("Imports")),
+	TableStateMachineMethod:     keyed("StateMachineMethod", 0, ref("MoveNextMethod", TableMethodDef), ref("KickoffMethod", TableMethodDef)),
+	TableCustomDebugInformation: keyed("CustomDebugInformation", 0, ref("Parent", hasCustomDebugInformation...), guid("Kind"), blob("Value")),
 }

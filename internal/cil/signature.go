@@ -194,7 +194,7 @@ func (p *sigParser) method(property bool) *MethodSig {
 	sig.Return, sig.Fixed = p.typ(), count
 	sig.Params = make([]*Type, 0, min(count, 16))
 	for i := 0; i < count && p.Err() == nil; i++ {
-		if p.Len() > 0 && p.Rest()[0] == kindSentinel && sig.Fixed == count {
+		if p.Left() > 0 && p.Rest()[0] == kindSentinel && sig.Fixed == count {
 			p.U8()
 			sig.Fixed = i
 		}
@@ -294,16 +294,8 @@ func (p *sigParser) token() Token {
 }
 
 // Size returns the bytes of a number whose width is fixed, or 0 for any other kind.
-func (k Kind) Size() uint32 {
-	switch k {
-	case KindBool, KindI1, KindU1:
-		return 1
-	case KindChar, KindI2, KindU2:
-		return 2
-	case KindI4, KindU4, KindR4:
-		return 4
-	case KindI8, KindU8, KindR8:
-		return 8
-	}
-	return 0
+func (k Kind) Size() uint32 { return uint32(kindSizes[k]) }
+
+var kindSizes = [1 << 8]uint8{
+	KindBool: 1, KindI1: 1, KindU1: 1, KindChar: 2, KindI2: 2, KindU2: 2, KindI4: 4, KindU4: 4, KindR4: 4, KindI8: 8, KindU8: 8, KindR8: 8,
 }

@@ -90,7 +90,8 @@ func (r *Reader) call(callee Token) call {
 		return c
 	}
 	sig := r.CalleeSig(callee)
-	if c.params = len(sig.Params); sig.HasThis && !sig.ExplicitThis {
+	c.params = len(sig.Params)
+	if sig.HasThis && !sig.ExplicitThis {
 		c.this = 1
 	}
 	if sig.Return.Bare().Kind != KindVoid {
@@ -124,14 +125,10 @@ func (r *Reader) stackEffect(method Token, in Instruction) (pops, pushes int) {
 // CalleeSig returns the signature of a MethodDef, MemberRef, MethodSpec or StandAloneSig.
 func (r *Reader) CalleeSig(t Token) *MethodSig {
 	if t.Table() == TableMethodSpec {
-		row := r.Row(TableMethodSpec, t)
-		t = row.Token()
+		t = r.Row(TableMethodSpec, t).Token()
 	}
-	switch t.Table() {
-	case TableMemberRef:
-		return r.MethodSig(r.MemberRef(t).Signature)
-	case TableStandAloneSig:
+	if t.Table() == TableStandAloneSig {
 		return r.MethodSig(r.StandAloneSig(t))
 	}
-	return r.MethodSig(r.MethodDef(t).Signature)
+	return r.MethodSig(r.Member(t).Signature)
 }

@@ -51,7 +51,7 @@ func (r *Reader) ScopedTypePath(token Token) (path TypePath, scope Token) {
 		}
 		if nested {
 			// Only the outermost type should have a namespace; another's is part of its name.
-			name, path.Namespace = qualify(path.Namespace, name), ""
+			name, path.Namespace = Qualify(path.Namespace, name), ""
 		}
 		path.Names = append(path.Names, name)
 	}
@@ -59,7 +59,8 @@ func (r *Reader) ScopedTypePath(token Token) (path TypePath, scope Token) {
 	return path, scope
 }
 
-func qualify(namespace, name string) string {
+// Qualify puts a namespace, if there is one, before a name.
+func Qualify(namespace, name string) string {
 	if namespace == "" {
 		return name
 	}
@@ -69,7 +70,7 @@ func qualify(namespace, name string) string {
 // Join returns the full name with a separator between nested types. Mono's
 // thread dumps and ILAsm use "/".
 func (p TypePath) Join(separator string) string {
-	return qualify(p.Namespace, strings.Join(p.Names, separator))
+	return Qualify(p.Namespace, strings.Join(p.Names, separator))
 }
 
 // String returns the name as reflection gives it: "Acme.Cache`1+Entry".
@@ -106,7 +107,7 @@ func (p TypePath) CSharp(args []string) string {
 		}
 		levels[i], args = bare+angled(args[:arity]), args[arity:]
 	}
-	return qualify(p.Namespace, strings.Join(levels, "."))
+	return Qualify(p.Namespace, strings.Join(levels, "."))
 }
 
 func splitArity(name string) (bare string, arity int) {

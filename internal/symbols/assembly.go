@@ -51,7 +51,8 @@ func (s *survey) assembly(path string, data []byte) ([]report.SymbolFile, error)
 	default:
 		answer.Summary = "A debugger can break on a method by name, but can't show source lines or the names of locals."
 		answer.Fix = "Get the .pdb or .mdb file of this build, or build it again with -debug:portable."
-		if answer.Expected = sym.Beside(path); portable >= 0 {
+		answer.Expected = sym.Beside(path)
+		if portable >= 0 {
 			answer.Expected = answer.Expected[:1]
 		}
 		if !errors.Is(err, sym.ErrNone) {
@@ -84,7 +85,8 @@ func findMethod(image *cil.Image, symbols *files.Symbols, wanted string) *report
 				match.File, match.Line, hasLines = baseName(first.File), first.Line, true
 			}
 		}
-		if found.Matches = append(found.Matches, match); image.Reader().MethodDef(method).HasIL() {
+		found.Matches = append(found.Matches, match)
+		if image.Reader().MethodDef(method).HasIL() {
 			found.Breakable = report.BreakableYes
 		}
 	}
@@ -100,13 +102,7 @@ func assemblyCPU(image *cil.Image) string {
 		return "any"
 	}
 	// Precompiled code for Linux, macOS and FreeBSD has the system's number mixed into the CPU's.
-	var known string
-	for _, system := range []uint16{0x7b79, 0x4644, 0xadc4} {
-		if name := peCPU(image.Machine ^ system); !strings.HasPrefix(name, "0x") {
-			known = name
-		}
-	}
-	return cmp.Or(known, peCPU(image.Machine))
+	return cmp.Or(peCPUs[image.Machine^0x7b79], peCPUs[image.Machine^0x4644], peCPUs[image.Machine^0xadc4], peCPU(image.Machine))
 }
 
 // symbolFile answers for a PDB or .mdb file that is given by itself.
@@ -122,14 +118,19 @@ func (s *survey) symbolFile(path string, data []byte) ([]report.SymbolFile, erro
 		}
 		answer.Format, answer.PDBID, answer.Has.Lines = "Windows PDB", id.String(), false
 		answer.Summary += " corewalk reads only that identity, and Mono can't use it."
-	} else if file, err := sym.Parse(data); errors.Is(err, sym.ErrNotSymbols) {
-		return nil, model.Because("it is not an ELF, Mach-O or PE file, an assembly or a symbol file", files.FixKind)
-	} else if err != nil {
-		return nil, err
-	} else if answer.Format = string(file.Format()); file.Format() == sym.MDB {
-		answer.MVID = file.ID().GUID.String()
 	} else {
-		answer.PDBID = file.ID().String()
+		file, err := sym.Parse(data)
+		switch {
+		case errors.Is(err, sym.ErrNotSymbols):
+			return nil, model.Because("it is not an ELF, Mach-O or PE file, an assembly or a symbol file", files.FixKind)
+		case err != nil:
+			return nil, err
+		case file.Format() == sym.MDB:
+			answer.MVID = file.ID().GUID.String()
+		default:
+			answer.PDBID = file.ID().String()
+		}
+		answer.Format = string(file.Format())
 	}
 	if s.wanted != "" {
 		answer.Find = &report.FoundFunction{Name: s.wanted, Breakable: report.BreakableUnknown, Summary: "Give the binary that this file serves, to look for " + s.wanted + "."}

@@ -94,7 +94,8 @@ func (b *binary) addELF(table *elfimage.Table) (symbols, functions int) {
 		if !b.spend(symbol.Name) {
 			break
 		}
-		if symbols++; symbol.Function {
+		symbols++
+		if symbol.Function {
 			functions++
 			b.functions = append(b.functions, function{symbol.Name, symbol.Start})
 		}

@@ -44,7 +44,7 @@ func readMachO(data []byte) (binaries []*binary, err error) {
 	width := mem.Offset(4) << (magic & 1)
 	for range min(c.U32(), mostSlices) {
 		cpu, _, offset, size, _ := macho.Cpu(c.U32()), c.U32(), c.Word(width), c.Word(width), c.Word(width)
-		b, sliceErr := readSlice(clip(data, offset, size))
+		b, sliceErr := readSlice(mem.Clip(data, offset, size))
 		if sliceErr != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", machOCPU(cpu, 0), sliceErr))
 			continue
@@ -77,10 +77,10 @@ func readSlice(data []byte) (*binary, error) {
 	case typeCore:
 		return nil, model.Because("it is a macOS core, which corewalk does not read", files.FixKind)
 	}
-	has := func(name string) bool { return file.named(name) != nil }
+	has := file.sections.has
 	b.Has.UnwindTables = has(".unwind_info") || has(".eh_frame") || has(".debug_frame") || has(".compact_unwind")
 	if b.Has.Lines = has(".debug_line") && has(".debug_info"); b.Has.Lines && b.Kind != kindObject {
-		b.dwarf = lines.FromSections(file.order, file.contents)
+		b.dwarf = lines.FromSections(file.order, file.sections.reader(data))
 	}
 	b.readMachOSymbols(file)
 	return b, nil
@@ -96,7 +96,8 @@ func (b *binary) readExportTrie(file *machOFile) (exports []function) {
 	seen := map[int]bool{}
 	for pending := []node{{}}; len(pending) > 0 && len(file.exportTrie) > 0; {
 		at := pending[len(pending)-1]
-		if pending = pending[:len(pending)-1]; seen[at.offset] {
+		pending = pending[:len(pending)-1]
+		if seen[at.offset] {
 			continue
 		}
 		seen[at.offset] = true
@@ -151,7 +152,8 @@ func (b *binary) readMachOSymbols(file *machOFile) {
 		}
 	}
 	b.Has.SymbolTable = b.Has.SymbolTable || objects > 0
-	if b.Fix = "Get the .dSYM of this build and put it beside the binary, or build it again with -g and run dsymutil."; objects > 0 {
+	b.Fix = "Get the .dSYM of this build and put it beside the binary, or build it again with -g and run dsymutil."
+	if objects > 0 {
 		b.Fix = fmt.Sprintf("It was built with -g, and its lines were left in its object files (%d). "+
 			"A debugger finds them on the machine that built it; run dsymutil there to gather them into a .dSYM.", objects)
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
+	"strings"
 
 	"corewalk/internal/mem"
 )
@@ -30,18 +32,15 @@ type machOFile struct {
 	order endian.ByteOrder
 	word  mem.Offset
 
-	uuid     string
-	text     mem.Addr
-	cutOff   bool
-	sections []machOSection
+	uuid   string
+	text   mem.Addr
+	cutOff bool
+	// sections has those with contents, code the addresses of those with instructions, and sectionCount counts all.
+	sections     sections
+	code         []mem.Range
+	sectionCount uint64
 
 	symbolTable, names, exportTrie []byte
-}
-
-type machOSection struct {
-	name string
-	mem.Range
-	offset, flags uint32
 }
 
 type machOSymbol struct {
@@ -93,14 +92,14 @@ func (f *machOFile) readCommand(command macho.LoadCmd, c *mem.Cursor) {
 // table reads an offset in the file and a number of entries, and returns those entries.
 func (f *machOFile) table(c *mem.Cursor, entrySize int) []byte {
 	offset, size := uint64(c.U32()), uint64(c.U32())*uint64(entrySize)
-	table := clip(f.data, offset, size)
+	table := mem.Clip(f.data, offset, size)
 	f.cutOff = f.cutOff || uint64(len(table)) < size
 	return table
 }
 
 func (f *machOFile) readSegment(c *mem.Cursor) {
-	const nameSize = 16
-	name, addr := untilZero(c.Bytes(nameSize)), mem.Addr(c.Word(f.word))
+	const nameSize, hasInstructions = 16, 0x80000400
+	name, addr := nameAt(c.Bytes(nameSize), 0), mem.Addr(c.Word(f.word))
 	if name == "__TEXT" {
 		f.text = addr
 	}
@@ -108,18 +107,21 @@ func (f *machOFile) readSegment(c *mem.Cursor) {
 	f.cutOff = f.cutOff || offset+size > uint64(len(f.data))
 	c.Bytes(8) // protections
 	count, _ := c.U32(), c.U32()
-	if uint64(len(f.sections))+uint64(count) > mostSections {
+	if f.sectionCount += uint64(count); f.sectionCount > mostSections {
 		c.Fail(fmt.Errorf("it has more than %d sections", mostSections))
 		return
 	}
 	for range count {
-		s := machOSection{name: untilZero(c.Bytes(nameSize))}
-		c.Bytes(nameSize) // the segment's name
-		s.Range, s.offset = mem.Span(mem.Addr(c.Word(f.word)), mem.Offset(c.Word(f.word))), c.U32()
+		name, _ := nameAt(c.Bytes(nameSize), 0), c.Bytes(nameSize) // and the segment's name
+		place, offset := mem.Span(mem.Addr(c.Word(f.word)), mem.Offset(c.Word(f.word))), c.U32()
 		c.Bytes(12) // alignment, relocations
-		s.flags = c.U32()
+		if c.U32()&hasInstructions != 0 {
+			f.code = append(f.code, place)
+		}
 		c.Bytes(4 + int(f.word)) // reserved
-		f.sections = append(f.sections, s)
+		if bare, ok := strings.CutPrefix(name, "__"); ok && place.Size() > 0 && offset != 0 {
+			f.sections = append(f.sections, section{"." + bare, uint64(offset), uint64(place.Size()), len(name) == nameSize})
+		}
 	}
 }
 
@@ -135,31 +137,5 @@ func (f *machOFile) symbols() iter.Seq[machOSymbol] {
 }
 
 func (f *machOFile) inCode(addr mem.Addr) bool {
-	const hasInstructions = 0x80000400
-	for i := range f.sections {
-		if s := &f.sections[i]; s.flags&hasInstructions != 0 && s.Contains(addr) {
-			return true
-		}
-	}
-	return false
-}
-
-// named takes an ELF name. Mach-O cuts names at 16 bytes, and Go's linker marks packed sections with a z.
-func (f *machOFile) named(name string) *machOSection {
-	for _, spelled := range []string{"__" + name[1:], "__z" + name[1:]} {
-		for i := range f.sections {
-			if s := &f.sections[i]; s.name == spelled[:min(len(spelled), 16)] && s.Size() > 0 && s.offset != 0 {
-				return s
-			}
-		}
-	}
-	return nil
-}
-
-func (f *machOFile) contents(name string) []byte {
-	s := f.named(name)
-	if s == nil {
-		return nil
-	}
-	return sectionContents(f.data, uint64(s.offset), uint64(s.Size()))
+	return slices.ContainsFunc(f.code, func(code mem.Range) bool { return code.Contains(addr) })
 }

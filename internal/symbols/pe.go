@@ -1,12 +1,14 @@
 package symbols
 
 import (
+	"cmp"
 	"debug/pe"
 	endian "encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
@@ -22,16 +24,16 @@ func (f *peFile) read() *binary {
 	if f.Characteristics&pe.IMAGE_FILE_DLL != 0 {
 		b.Kind = kindLibrary
 	}
-	if text := f.named(".text"); text != nil && text.SizeOfRawData == 0 {
+	if slices.ContainsFunc(f.Sections, func(s cil.Section) bool { return nameAt(s.Name, 0) == ".text" && s.Size == 0 }) {
 		b.Kind = kindDebug
 	}
 	if f.cutOff {
 		b.damage = errCutOff
 	}
-	has := func(name string) bool { return f.named(name) != nil }
-	b.Has.UnwindTables = f.directories[pe.IMAGE_DIRECTORY_ENTRY_EXCEPTION].Size > 0 || has(".eh_frame") || has(".eh_fram") || has(".debug_frame")
+	has := f.sections.has
+	b.Has.UnwindTables = f.Directories[pe.IMAGE_DIRECTORY_ENTRY_EXCEPTION].Size > 0 || has(".eh_frame") || has(".eh_fram") || has(".debug_frame")
 	if b.Has.Lines = has(".debug_line") && has(".debug_info"); b.Has.Lines {
-		b.dwarf = lines.FromSections(endian.LittleEndian, f.contents)
+		b.dwarf = lines.FromSections(endian.LittleEndian, f.sections.reader(f.data))
 	}
 	b.readPESymbols(f)
 	b.addImports(f.imports())
@@ -43,8 +45,9 @@ func (b *binary) readPESymbols(f *peFile) {
 		if !b.spend(name) {
 			return
 		}
-		if b.Has.Exports++; f.sectionAt(rva).isCode() {
-			b.functions = append(b.functions, function{name, f.base + mem.Addr(rva)})
+		b.Has.Exports++
+		if isCode(f.SectionAt(rva)) {
+			b.functions = append(b.functions, function{name, f.address(rva)})
 		}
 	}
 	for symbol := range f.codeSymbols() {
@@ -69,11 +72,12 @@ func (s *survey) openPE(file string, data []byte) (*binary, error) {
 		return nil, err
 	}
 	b := image.read()
-	name, id, age := image.pdb()
-	if id != (cil.GUID{}) {
-		b.PDBID = fmt.Sprintf("%v age %d", id, age)
+	var pdb cil.PDBRef
+	if info, _ := image.DebugInfo(); len(info.PDBs) > 0 { // a damaged directory names none
+		pdb = info.PDBs[0]
+		b.PDBID = fmt.Sprintf("%v age %d", pdb.ID.GUID, pdb.Age)
 	}
-	link := mem.NewCursor(image.contents(".gnu_debuglink"), endian.LittleEndian)
+	link := mem.NewCursor(image.sections.reader(data)(".gnu_debuglink"), endian.LittleEndian)
 	switch linked := link.CString(); {
 	case b.Has.Lines || b.Kind == kindDebug:
 	case linked != "":
@@ -87,9 +91,9 @@ func (s *survey) openPE(file string, data []byte) (*binary, error) {
 			b.debug = debug.read()
 			return nil
 		})
-	case name != "":
-		s.findBeside(b, file, name, func(candidate []byte) error {
-			if has, err := windowsPDBID(candidate); err != nil || has == id {
+	case pdb.Path != "":
+		s.findBeside(b, file, pdb.Path, func(candidate []byte) error {
+			if has, err := windowsPDBID(candidate); err != nil || has == pdb.ID.GUID {
 				return err
 			}
 			return errors.New("another build: its id differs")
@@ -131,22 +135,15 @@ func windowsPDBID(data []byte) (id cil.GUID, err error) {
 	streams, firstSize := directoryWord(0), max(directoryWord(1), 0)
 	const idAt = 12
 	c.MoveTo(directoryWord(1+streams+(firstSize+blockSize-1)/blockSize)*blockSize + idAt)
-	if copy(id[:], c.Bytes(len(id))); c.Err() != nil {
+	copy(id[:], c.Bytes(len(id)))
+	if c.Err() != nil {
 		return id, errors.New("it is a Windows PDB that is cut off or damaged")
 	}
 	return id, nil
 }
 
-func peCPU(machine uint16) string {
-	switch machine {
-	case pe.IMAGE_FILE_MACHINE_I386:
-		return "386"
-	case pe.IMAGE_FILE_MACHINE_AMD64:
-		return "amd64"
-	case pe.IMAGE_FILE_MACHINE_ARM64:
-		return "arm64"
-	case pe.IMAGE_FILE_MACHINE_ARMNT:
-		return "arm"
-	}
-	return fmt.Sprintf("%#x", machine)
+func peCPU(machine uint16) string { return cmp.Or(peCPUs[machine], fmt.Sprintf("%#x", machine)) }
+
+var peCPUs = map[uint16]string{
+	pe.IMAGE_FILE_MACHINE_I386: "386", pe.IMAGE_FILE_MACHINE_AMD64: "amd64", pe.IMAGE_FILE_MACHINE_ARM64: "arm64", pe.IMAGE_FILE_MACHINE_ARMNT: "arm",
 }

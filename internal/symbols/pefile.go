@@ -1,7 +1,6 @@
 package symbols
 
 import (
-	"bytes"
 	"debug/pe"
 	endian "encoding/binary"
 	"errors"
@@ -17,87 +16,41 @@ import (
 // peFile is a native Windows executable or library, with its tables left where they lie. pe.NewFile
 // copies each name as often as it is referred to: a small file can make it take gigabytes.
 type peFile struct {
-	pe.FileHeader
-	data        []byte
-	word        mem.Offset
-	base        mem.Addr
-	directories [16]pe.DataDirectory
-	sections    []peSection
-	cutOff      bool
+	cil.PE
+	data     []byte
+	sections sections
+	cutOff   bool
 
 	symbolTable, names []byte
 }
 
-type peSection struct {
-	pe.SectionHeader32
-	name string
-}
-
 func parsePE(data []byte) (*peFile, error) {
-	f := &peFile{data: data}
-	if err := f.readHeaders(); err != nil {
+	headers, err := cil.ParsePE(data, nil)
+	if errors.Is(err, cil.ErrNotAssembly) {
+		err = errors.New("it has no PE signature")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("it is a PE file that is cut off or damaged (%w)", err)
+	}
+	f := &peFile{PE: headers, data: data, cutOff: headers.Truncation() != nil}
+	// The GNU and Go linkers keep the COFF table, and Microsoft's does not. The names follow it, and begin with their size.
+	if offset, size := uint64(f.SymbolsAt), uint64(f.SymbolCount)*pe.COFFSymbolSize; offset != 0 {
+		f.symbolTable = f.part(offset, size)
+		f.names = f.part(offset+size, uint64(mem.NewCursor(f.part(offset+size, 4), endian.LittleEndian).U32()))
+	}
+	for _, s := range f.Sections {
+		name := nameAt(s.Name, 0)
+		if offset, err := strconv.Atoi(strings.TrimPrefix(name, "/")); err == nil && name[0] == '/' {
+			name = nameAt(f.names, uint32(offset))
+		}
+		f.sections = append(f.sections, section{name: name, offset: uint64(s.Offset), size: uint64(min(s.Size, s.VirtualSize))})
 	}
 	return f, nil
 }
 
-func (f *peFile) readHeaders() error {
-	const headerOffsetAt, mostSections = 0x3c, 96
-	c := mem.NewCursor(f.data, endian.LittleEndian)
-	c.MoveTo(headerOffsetAt)
-	if c.MoveTo(int(c.U32())); string(c.Bytes(4)) != "PE\x00\x00" {
-		return errors.New("it has no PE signature")
-	}
-	decode := func(header any) {
-		_, err := endian.Decode(c.Bytes(endian.Size(header)), endian.LittleEndian, header)
-		c.Fail(err)
-	}
-	if decode(&f.FileHeader); f.NumberOfSections > mostSections {
-		return fmt.Errorf("it has more than %d sections", mostSections)
-	}
-	f.readOptionalHeader(c.Bytes(int(f.SizeOfOptionalHeader)))
-	f.findSymbolTable()
-	f.sections = make([]peSection, f.NumberOfSections)
-	for i := range f.sections {
-		s := &f.sections[i]
-		decode(&s.SectionHeader32)
-		s.name = untilZero(s.Name[:])
-		if offset, err := strconv.Atoi(strings.TrimPrefix(s.name, "/")); err == nil && s.name[0] == '/' {
-			s.name = nameAt(f.names, uint32(offset))
-		}
-		f.part(uint64(s.PointerToRawData), uint64(s.SizeOfRawData))
-	}
-	return c.Err()
-}
-
-func (f *peFile) readOptionalHeader(header []byte) {
-	const magic64 = 0x20b
-	var wide pe.OptionalHeader64
-	var narrow pe.OptionalHeader32
-	// A file may have fewer directories than the structures do.
-	header = append(bytes.Clone(header), make([]byte, endian.Size(&wide))...)
-	if _, _ = endian.Decode(header, endian.LittleEndian, &wide); wide.Magic == magic64 {
-		f.word, f.base, f.directories = 8, mem.Addr(wide.ImageBase), wide.DataDirectory
-		return
-	}
-	_, _ = endian.Decode(header, endian.LittleEndian, &narrow)
-	f.word, f.base, f.directories = 4, mem.Addr(narrow.ImageBase), narrow.DataDirectory
-}
-
-// findSymbolTable finds the COFF table, which the GNU and Go linkers keep and Microsoft's does not.
-func (f *peFile) findSymbolTable() {
-	if f.PointerToSymbolTable == 0 {
-		return
-	}
-	offset, size := uint64(f.PointerToSymbolTable), uint64(f.NumberOfSymbols)*pe.COFFSymbolSize
-	f.symbolTable = f.part(offset, size)
-	// The names follow, and begin with their size.
-	f.names = f.part(offset+size, uint64(mem.NewCursor(f.part(offset+size, 4), endian.LittleEndian).U32()))
-}
-
 // part returns as much of a part as the file has, and notes if that is not all.
 func (f *peFile) part(offset, size uint64) []byte {
-	part := clip(f.data, offset, size)
+	part := mem.Clip(f.data, offset, size)
 	f.cutOff = f.cutOff || uint64(len(part)) < size
 	return part
 }
@@ -109,14 +62,14 @@ func (f *peFile) codeSymbols() iter.Seq[function] {
 			short, value, section := c.Bytes(8), c.U32(), int(int16(c.U16()))-1
 			c.Bytes(3)                               // type, storage class
 			c.Bytes(int(c.U8()) * pe.COFFSymbolSize) // auxiliary records
-			if section < 0 || section >= len(f.sections) || !f.sections[section].isCode() {
+			if section < 0 || section >= len(f.Sections) || !isCode(&f.Sections[section]) {
 				continue
 			}
-			name := untilZero(short)
+			name := nameAt(short, 0)
 			if name == "" {
 				name = nameAt(f.names, endian.LittleEndian.Uint32(short[4:]))
 			}
-			if !yield(function{name, f.base + mem.Addr(f.sections[section].VirtualAddress+value)}) {
+			if !yield(function{name, f.address(f.Sections[section].RVA + cil.RVA(value))}) {
 				return
 			}
 		}
@@ -126,16 +79,16 @@ func (f *peFile) codeSymbols() iter.Seq[function] {
 // imports yields the name of each import, or "" for one that goes by number.
 func (f *peFile) imports() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		directory := f.directories[pe.IMAGE_DIRECTORY_ENTRY_IMPORT]
-		for libraries := f.at(directory.VirtualAddress); libraries.Left() > 0; {
+		directory := f.Directories[pe.IMAGE_DIRECTORY_ENTRY_IMPORT]
+		for libraries := f.at(uint32(directory.RVA)); libraries.Left() > 0; {
 			list, _ := libraries.U32(), libraries.Bytes(16)
 			if list == 0 {
 				return
 			}
 			entries := f.at(list)
-			for entry := entries.Word(f.word); entry != 0; entry = entries.Word(f.word) {
+			for entry := entries.Word(f.WordSize()); entry != 0; entry = entries.Word(f.WordSize()) {
 				var name string
-				if byNumber := entry>>(8*f.word-1) != 0; !byNumber {
+				if byNumber := entry>>(8*f.WordSize()-1) != 0; !byNumber {
 					name = f.textAt(uint32(entry) + 2) // after a hint at its number
 				}
 				if !yield(name) {
@@ -147,81 +100,35 @@ func (f *peFile) imports() iter.Seq[string] {
 }
 
 // exports yields the exported names with their addresses, relative to the image's base.
-func (f *peFile) exports() iter.Seq2[string, uint32] {
-	return func(yield func(string, uint32) bool) {
+func (f *peFile) exports() iter.Seq2[string, cil.RVA] {
+	return func(yield func(string, cil.RVA) bool) {
 		const countsAt = 24
-		directory := f.directories[pe.IMAGE_DIRECTORY_ENTRY_EXPORT]
+		directory := f.Directories[pe.IMAGE_DIRECTORY_ENTRY_EXPORT]
 		if directory.Size == 0 {
 			return
 		}
-		c := f.at(directory.VirtualAddress + countsAt)
+		c := f.at(uint32(directory.RVA) + countsAt)
 		count, addresses, names, ordinals := c.U32(), c.U32(), f.at(c.U32()), f.at(c.U32())
 		for range count {
 			name, rva := f.textAt(names.U32()), f.at(addresses+4*uint32(ordinals.U16())).U32()
-			if names.Err() != nil || ordinals.Err() != nil || name == "" || !yield(name, rva) {
+			if names.Err() != nil || ordinals.Err() != nil || name == "" || !yield(name, cil.RVA(rva)) {
 				return
 			}
 		}
 	}
 }
 
-func (s *peSection) isCode() bool { return s != nil && s.Characteristics&pe.IMAGE_SCN_MEM_EXECUTE != 0 }
+func isCode(s *cil.Section) bool { return s != nil && s.Characteristics&pe.IMAGE_SCN_MEM_EXECUTE != 0 }
 
-func (f *peFile) sectionAt(rva uint32) *peSection {
-	for i := range f.sections {
-		if s := &f.sections[i]; rva-s.VirtualAddress < s.SizeOfRawData {
-			return s
-		}
-	}
-	return nil
-}
+func (f *peFile) address(rva cil.RVA) mem.Addr { return mem.Addr(f.ImageBase) + mem.Addr(rva) }
 
-// at returns a cursor at an address relative to the image's base.
+// at returns a cursor at an address relative to the image's base. It is empty if the file has nothing there.
 func (f *peFile) at(rva uint32) *mem.Cursor {
-	c, offset := mem.NewCursor(f.data, endian.LittleEndian), -1
-	if s := f.sectionAt(rva); s != nil {
-		offset = int(s.PointerToRawData) + int(rva-s.VirtualAddress)
-	}
-	c.MoveTo(offset)
-	return c
+	data, _ := f.From(cil.RVA(rva))
+	return mem.NewCursor(data, endian.LittleEndian)
 }
 
 func (f *peFile) textAt(rva uint32) string {
 	c := f.at(rva)
 	return nameAt(c.Bytes(c.Left()), 0)
-}
-
-// named takes an ELF name. Go's linker marks packed sections with a z.
-func (f *peFile) named(name string) *peSection {
-	for i := range f.sections {
-		if s := &f.sections[i]; s.name == name || s.name == ".z"+name[1:] {
-			return s
-		}
-	}
-	return nil
-}
-
-func (f *peFile) contents(name string) []byte {
-	s := f.named(name)
-	if s == nil {
-		return nil
-	}
-	return sectionContents(f.data, uint64(s.PointerToRawData), uint64(min(s.SizeOfRawData, s.VirtualSize)))
-}
-
-// pdb returns the path and identity of the PDB that the linker wrote, if any.
-func (f *peFile) pdb() (name string, id cil.GUID, age uint32) {
-	const entrySize, codeView, mostEntries = 28, 2, 64
-	directory := f.directories[pe.IMAGE_DIRECTORY_ENTRY_DEBUG]
-	entries := f.at(directory.VirtualAddress)
-	for range min(directory.Size/entrySize, mostEntries) {
-		_, kind, _, offset := entries.Bytes(12), entries.U32(), entries.Bytes(8), entries.U32()
-		c := mem.NewCursor(f.data, endian.LittleEndian)
-		if c.MoveTo(int(offset)); kind == codeView && string(c.Bytes(4)) == "RSDS" {
-			copy(id[:], c.Bytes(len(id)))
-			age = c.U32()
-			return c.CString(), id, age
-		}
-	}
-	return "", id, 0
 }

@@ -130,7 +130,8 @@ func (s *search) add(b *binary) {
 func (b *binary) find(wanted string, has report.SymbolContents) *report.FoundFunction {
 	underscored := b.Format != "elf"
 	s := newSearch(wanted, underscored)
-	if s.add(b); b.debug != nil {
+	s.add(b)
+	if b.debug != nil {
 		s.add(b.debug)
 	}
 	found := &report.FoundFunction{Name: wanted, Breakable: report.BreakableNo, Matches: s.matches}

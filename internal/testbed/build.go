@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -18,56 +17,33 @@ const recipe = "1"
 // Build compiles a scenario, and returns the read-only folder that holds its sources and binaries.
 func (rt *Runtime) Build(t testing.TB, s Scenario) string {
 	t.Helper()
-	dir, err := rt.build(s)
-	check(t, err)
-	return dir
-}
-
-func (rt *Runtime) build(s Scenario) (string, error) {
 	var sources string
 	if s.Dir != "" {
-		var err error
-		if sources, err = digestTree(s.source(), func(string) bool { return true }); err != nil {
-			return "", fmt.Errorf("scenario %s: %w", s.Dir, err)
-		}
+		sources = digestTree(t, s.source(), func(string) bool { return true })
 	}
 	key := digest(recipe, rt.identity(), sources, digest(s.CompilerFlags...), digest(s.CFlags...), string(s.Symbols), s.Script)
 	dir := filepath.Join(coresDir, "build", s.name()+"-"+rt.Name+"-"+key)
-	return dir, once(dir, func() error {
-		if err := s.copySources(dir); err != nil {
-			return err
+	check(t, once(dir, func() error {
+		check(t, os.Mkdir(dir, 0o755))
+		if s.Dir != "" {
+			check(t, os.CopyFS(dir, os.DirFS(s.source())))
 		}
-		steps, err := rt.buildSteps(s, dir)
-		if err != nil {
-			return err
+		for _, step := range rt.buildSteps(t, s, dir) {
+			rt.Run(t, dir, step[0], step[1:]...)
 		}
 		if s.Script != "" {
-			steps = append(steps, []string{"sh", "-ec", s.Script})
-		}
-		for _, step := range steps {
-			if _, err := rt.run(dir, step[0], step[1:]...); err != nil {
-				return err
-			}
+			rt.Run(t, dir, "sh", "-ec", s.Script)
 		}
 		return nil
-	})
-}
-
-func (s Scenario) copySources(dir string) error {
-	if s.Dir == "" {
-		return os.Mkdir(dir, 0o755)
-	}
-	return os.CopyFS(dir, os.DirFS(s.source()))
+	}))
+	return dir
 }
 
 // buildSteps lists the commands that build the sources in dir.
-func (rt *Runtime) buildSteps(s Scenario, dir string) ([][]string, error) {
-	cFiles, err := fs.Glob(os.DirFS(dir), "*.c")
-	if err != nil {
-		return nil, err
-	}
+func (rt *Runtime) buildSteps(t testing.TB, s Scenario, dir string) [][]string {
+	cFiles, _ := fs.Glob(os.DirFS(dir), "*.c") // the pattern is well formed
 	if rt.family == native {
-		return cSteps(s, cFiles, rt.root.linkerFlags()), nil
+		return cSteps(s, cFiles, rt.root.linkerFlags())
 	}
 	include := filepath.Join(rt.Home, "include")
 	var steps [][]string
@@ -79,14 +55,13 @@ func (rt *Runtime) buildSteps(s Scenario, dir string) ([][]string, error) {
 		steps = append(steps, append(sharedLibraryStep(s, file, "lib"+strings.TrimSuffix(file, ".c")+".so"), headers...))
 	}
 	if rt.family == mono {
-		managed, err := csharpSteps(s, dir)
-		return append(steps, managed...), err
+		return append(steps, csharpSteps(s, s.Symbols.compiler(t), dir)...)
 	}
 	if sources := filesUnder(dir, ".java"); len(sources) > 0 {
 		javac := []string{"javac", "-g", "-encoding", "UTF-8", "-d", "."}
 		steps = append(steps, slices.Concat(javac, quickJVM(), s.CompilerFlags, sources))
 	}
-	return steps, nil
+	return steps
 }
 
 // quickJVM holds the flags that suit a JDK tool's short run.
@@ -114,11 +89,7 @@ func cSteps(s Scenario, files, linkerFlags []string) [][]string {
 	return append(steps, slices.Concat([]string{"gcc", "-g", "-pthread", "-o", s.name()}, sources, libraries, linkerFlags, s.CFlags))
 }
 
-func csharpSteps(s Scenario, dir string) ([][]string, error) {
-	compiler, err := s.Symbols.compiler()
-	if err != nil {
-		return nil, err
-	}
+func csharpSteps(s Scenario, compiler []string, dir string) [][]string {
 	compiler = slices.Concat(compiler, []string{"-unsafe"}, s.CompilerFlags)
 
 	var steps [][]string
@@ -142,20 +113,16 @@ func csharpSteps(s Scenario, dir string) ([][]string, error) {
 	if sources := byFolder["."]; len(sources) > 0 {
 		steps = append(steps, slices.Concat(compiler, references, []string{"-out:" + s.name() + ".exe"}, sources))
 	}
-	return steps, nil
+	return steps
 }
 
-func (s Symbols) compiler() ([]string, error) {
+func (s Symbols) compiler(t testing.TB) []string {
 	switch s {
 	case MDB:
-		return []string{"mcs", "-debug"}, nil
+		return []string{"mcs", "-debug"}
 	case NoSymbols:
-		return []string{"mcs"}, nil
+		return []string{"mcs"}
 	default:
-		roslyn, err := Install("mono-6.12")
-		if err != nil {
-			return nil, err
-		}
-		return []string{roslyn.Bin("csc"), "-nologo", "-debug:" + string(s)}, nil
+		return []string{Mono(t, "6.12").Bin("csc"), "-nologo", "-debug:" + string(s)}
 	}
 }

@@ -55,9 +55,7 @@ func Cached(t testing.TB, name string, fill func(dir string) error) string {
 	t.Helper()
 	dir := filepath.Join(coresDir, "made", name)
 	check(t, once(dir, func() error {
-		if err := os.Mkdir(dir, 0o755); err != nil {
-			return err
-		}
+		check(t, os.Mkdir(dir, 0o755))
 		return fill(dir)
 	}))
 	return dir
@@ -65,7 +63,7 @@ func Cached(t testing.TB, name string, fill func(dir string) error) string {
 
 // once has create make dir, unless some process has done so. Builds and cores record their own paths,
 // so a folder is made in place, and a mark beside it tells a finished one from an interrupted one.
-// The mark's time is that of the last use.
+// The mark's time is that of the last use. Create may also fail by ending its test.
 func once(dir string, create func() error) error {
 	if err := ownCoresDir(); err != nil {
 		return err
@@ -146,7 +144,7 @@ func digest(parts ...string) string {
 }
 
 // digestTree is a short name for the paths and contents of the wanted files under dir.
-func digestTree(dir string, wanted func(path string) bool) (string, error) {
+func digestTree(t testing.TB, dir string, wanted func(path string) bool) string {
 	var parts []string
 	tree := os.DirFS(dir)
 	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -157,7 +155,10 @@ func digestTree(dir string, wanted func(path string) bool) (string, error) {
 		parts = append(parts, path, digest(string(content)))
 		return err
 	})
-	return digest(parts...), err
+	if err != nil {
+		t.Fatalf("%s: %v", dir, err)
+	}
+	return digest(parts...)
 }
 
 // output runs a command and returns all that it printed. So does the error, if it fails.
@@ -170,7 +171,11 @@ func output(cmd *exec.Cmd) (string, error) {
 }
 
 // execute runs a program for its effect.
-func execute(program string, args ...string) error {
-	_, err := output(exec.CommandContext(context.Background(), program, args...))
+func execute(program string, args ...string) error { return executeIn("", program, args...) }
+
+func executeIn(dir, program string, args ...string) error {
+	cmd := exec.CommandContext(context.Background(), program, args...)
+	cmd.Dir = dir
+	_, err := output(cmd)
 	return err
 }

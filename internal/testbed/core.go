@@ -34,74 +34,69 @@ var fatalSignalScript []byte
 // Crash returns the core of a scenario that dies by itself.
 func (rt *Runtime) Crash(t testing.TB, s Scenario) *Core {
 	t.Helper()
-	core, err := rt.CrashCore(s)
+	core, err := rt.cachedCore(t, "crash", s, func(build, dir string) *Core {
+		if s.byGDB() {
+			return rt.crashUnderGDB(t, s, build, dir)
+		}
+		p := rt.launch(t, s, build, dir, nil)
+		defer p.Kill()
+		return p.kernelCore(t)
+	})
 	check(t, err)
 	return core
-}
-
-// CrashCore is Crash for a program that is not a test.
-func (rt *Runtime) CrashCore(s Scenario) (*Core, error) {
-	return rt.cachedCore("crash", s, func(build, dir string) (*Core, error) {
-		if s.byGDB() {
-			return rt.crashUnderGDB(s, build, dir)
-		}
-		p, err := rt.launch(s, build, dir, nil)
-		if err != nil {
-			return nil, err
-		}
-		defer p.Kill()
-		return p.kernelCore()
-	})
 }
 
 // Idle runs a scenario until it prints READY, records the oracles, and returns a core of it.
 // The program should print READY only when its other threads are where the test expects them.
 func (rt *Runtime) Idle(t testing.TB, s Scenario) *Core {
 	t.Helper()
-	core, err := rt.cachedCore("idle", s, func(build, dir string) (*Core, error) {
-		p, err := rt.launch(s, build, dir, nil)
-		if err != nil {
-			return nil, err
-		}
+	core, err := rt.cachedCore(t, "idle", s, func(build, dir string) *Core {
+		p := rt.launch(t, s, build, dir, nil)
 		defer p.Kill()
-		return p.idleCore()
+		p.awaitReady(t)
+		p.settle()
+		var dump string
+		if rt.family != native && !s.NoThreadDump {
+			dump = p.ThreadDump(t)
+		}
+		answers := map[string]string{}
+		for _, command := range s.Jcmd {
+			answers[command] = p.Jcmd(t, command)
+		}
+		p.settle()
+		core := p.Core(t)
+		core.ThreadDump, core.Jcmd = dump, answers
+		return core
 	})
 	check(t, err)
 	return core
 }
 
-func (rt *Runtime) cachedCore(kind string, s Scenario, take func(build, dir string) (*Core, error)) (*Core, error) {
-	build, err := rt.build(s)
-	if err != nil {
-		return nil, err
-	}
+// cachedCore returns an error if no run gives a core that passes the scenario's Check.
+func (rt *Runtime) cachedCore(t testing.TB, kind string, s Scenario, take func(build, dir string) *Core) (*Core, error) {
+	t.Helper()
+	build := rt.Build(t, s)
 	key := digest(build, s.identity(), strconv.FormatBool(s.byGDB()))
 	dir := filepath.Join(coresDir, kind, s.name()+"-"+rt.Name+"-"+key)
 	record := dir + ".json"
-	err = once(dir, func() error {
+	err := once(dir, func() error {
 		evict(filepath.Dir(dir))
-		core, err := s.checkedCore(dir, func() (*Core, error) { return take(build, dir) })
+		core, err := s.checkedCore(dir, func() *Core { return take(build, dir) })
 		if err != nil {
 			return err
 		}
 		if rt.family == hotspot {
-			if err := dropModuleImage(core.Path); err != nil {
-				return err
-			}
+			dropModuleImage(t, core.Path)
 		}
 		text, err := json.Marshal(core)
-		if err != nil {
-			return err
-		}
+		check(t, err)
 		return os.WriteFile(record, text, 0o644)
 	})
 	if err != nil {
 		return nil, err
 	}
 	text, err := os.ReadFile(record)
-	if err != nil {
-		return nil, err
-	}
+	check(t, err)
 	core := new(Core)
 	return core, json.Unmarshal(text, core)
 }
@@ -117,12 +112,12 @@ func (s Scenario) identity() string {
 }
 
 // checkedCore has take make a core in dir until one passes the scenario's Check.
-func (s Scenario) checkedCore(dir string, take func() (*Core, error)) (*Core, error) {
+func (s Scenario) checkedCore(dir string, take func() *Core) (*Core, error) {
 	const mostRuns = 10
 	for run := 1; ; run++ {
-		core, err := take()
-		if err != nil || s.Check == nil {
-			return core, err
+		core := take()
+		if s.Check == nil {
+			return core, nil
 		}
 		lack := s.Check(core)
 		if lack == nil {
@@ -137,132 +132,72 @@ func (s Scenario) checkedCore(dir string, take func() (*Core, error)) (*Core, er
 	}
 }
 
-func (p *Process) idleCore() (*Core, error) {
-	err := p.awaitReady()
-	if err != nil {
-		return nil, err
-	}
-	p.settle()
-	var dump string
-	if p.runtime.family != native && !p.scenario.NoThreadDump {
-		if dump, err = p.threadDump(); err != nil {
-			return nil, err
-		}
-	}
-	answers := map[string]string{}
-	for _, command := range p.scenario.Jcmd {
-		if answers[command], err = p.jcmd(command); err != nil {
-			return nil, err
-		}
-	}
-	p.settle()
-	core, err := p.core()
-	if err != nil {
-		return nil, err
-	}
-	core.ThreadDump, core.Jcmd = dump, answers
-	return core, nil
-}
-
 // Core ends the program at once, and returns its core, which lasts until the test ends.
 func (p *Process) Core(t testing.TB) *Core {
 	t.Helper()
-	core, err := p.core()
-	check(t, err)
-	return core
-}
-
-func (p *Process) core() (*Core, error) {
 	if p.scenario.byGDB() {
 		defer p.Kill()
-		return p.gcore()
+		return p.Gcore(t)
 	}
 	signal := syscall.SIGABRT
 	if p.runtime.family == mono {
 		signal = monoCoreSignal
 	}
-	if err := p.cmd.Process.Signal(cmp.Or(p.scenario.Signal, signal)); err != nil {
-		return nil, err
-	}
-	return p.kernelCore()
+	p.Signal(t, cmp.Or(p.scenario.Signal, signal))
+	return p.kernelCore(t)
 }
 
 // Gcore has gdb write a core of the program, which goes on running. It replaces any earlier one.
 // Set Scenario.Gcore for a JVM, which otherwise reserves gigabytes that gdb writes out.
 func (p *Process) Gcore(t testing.TB) *Core {
 	t.Helper()
-	core, err := p.gcore()
-	check(t, err)
-	return core
+	return p.GcoreAt(t)
 }
 
 // GcoreAt is Gcore at the instant when a thread has entered each of some native functions in turn.
 func (p *Process) GcoreAt(t testing.TB, functions ...string) *Core {
 	t.Helper()
-	commands := []string{"handle SIGSEGV nostop noprint pass"}
-	for _, function := range functions {
-		commands = append(commands, "tbreak "+function, "continue")
-	}
-	core, err := p.gcore(commands...)
-	check(t, err)
-	return core
-}
-
-func (p *Process) gcore(commands ...string) (*Core, error) {
 	pid := strconv.Itoa(p.Pid)
-	args := []string{"-batch", "-nx", "-readnever", "-iex", "set auto-load off", "-p", pid}
-	for _, command := range append(commands, "generate-core-file core."+pid) {
-		args = append(args, "-ex", command)
+	args := []string{"-batch", "-nx", "-readnever", "-iex", "set auto-load off", "-p", pid, "-ex", "handle SIGSEGV nostop noprint pass"}
+	for _, function := range functions {
+		args = append(args, "-ex", "tbreak "+function, "-ex", "continue")
 	}
-	if _, err := p.runtime.run(p.Dir, "gdb", args...); err != nil {
-		return nil, err
-	}
-	return p.gdbCore()
+	p.runtime.Run(t, p.Dir, "gdb", append(args, "-ex", "generate-core-file core."+pid)...)
+	return p.gdbCore(t)
 }
 
-func (rt *Runtime) crashUnderGDB(s Scenario, build, dir string) (*Core, error) {
+func (rt *Runtime) crashUnderGDB(t testing.TB, s Scenario, build, dir string) *Core {
 	script := dir + ".py"
-	if err := os.WriteFile(script, fatalSignalScript, 0o644); err != nil {
-		return nil, err
-	}
-	gdb := []string{"gdb", "-batch-silent", "-nx", "-readnever", "-iex", "set auto-load off", "-x", script, "--args"}
-	p, err := rt.launch(s, build, dir, gdb)
-	if err != nil {
-		return nil, err
-	}
+	check(t, os.WriteFile(script, fatalSignalScript, 0o644))
+	p := rt.launch(t, s, build, dir, []string{"gdb", "-batch-silent", "-nx", "-readnever", "-iex", "set auto-load off", "-x", script, "--args"})
 	defer p.Kill()
-	if err := p.wait(); err != nil {
-		return nil, err
-	}
-	return p.gdbCore()
+	p.Wait(t)
+	return p.gdbCore(t)
 }
 
 // gdbCore collects the file core.PID that gdb wrote.
-func (p *Process) gdbCore() (*Core, error) {
+func (p *Process) gdbCore(t testing.TB) *Core {
 	files, err := filepath.Glob(filepath.Join(p.Dir, "core.[0-9]*"))
 	if err != nil || len(files) != 1 {
-		return nil, fmt.Errorf("gdb wrote no core of %s:\n%s", p.scenario.name(), p.Output())
+		t.Fatalf("gdb wrote no core of %s:\n%s", p.scenario.name(), p.Output())
 	}
 	pid, err := strconv.Atoi(strings.TrimPrefix(filepath.Ext(files[0]), "."))
-	if err != nil {
-		return nil, err
-	}
+	check(t, err)
 	_ = execute("fallocate", "--dig-holes", files[0]) // it saves disk where the file system can do it
-	return &Core{Path: files[0], Dir: p.Dir, Pid: pid, Output: p.Output(), ByGDB: true}, nil
+	return &Core{Path: files[0], Dir: p.Dir, Pid: pid, Output: p.Output(), ByGDB: true}
 }
 
 // kernelCore waits for the program to die, and collects its core.
-func (p *Process) kernelCore() (*Core, error) {
-	if err := p.wait(); err != nil {
-		return nil, err
-	}
+func (p *Process) kernelCore(t testing.TB) *Core {
+	state := p.Wait(t)
 	// core_pattern and core_uses_pid decide the name.
 	for _, name := range []string{"core", "core." + strconv.Itoa(p.Pid)} {
 		if path := filepath.Join(p.Dir, name); exists(path) {
-			return &Core{Path: path, Dir: p.Dir, Pid: p.Pid, Output: p.Output()}, nil
+			return &Core{Path: path, Dir: p.Dir, Pid: p.Pid, Output: p.Output()}
 		}
 	}
-	return nil, fmt.Errorf("%s ended (%v) with no core:\n%s", p.scenario.name(), p.cmd.ProcessState, p.Output())
+	t.Fatalf("%s ended (%v) with no core:\n%s", p.scenario.name(), state, p.Output())
+	return nil
 }
 
 func (s Scenario) byGDB() bool { return s.Gcore || !kernelWritesCores() }

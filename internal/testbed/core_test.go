@@ -17,17 +17,18 @@ func TestCoreThatFailsItsCheckIsNotKept(t *testing.T) {
 		}
 		return nil
 	}}
-	take := func(_, dir string) (*Core, error) {
+	take := func(_, dir string) *Core {
 		runs++
-		return &Core{Pid: runs}, os.Mkdir(dir, 0o755)
+		check(t, os.Mkdir(dir, 0o755))
+		return &Core{Pid: runs}
 	}
 
 	firstGood = 13
-	if _, err := rt.cachedCore("checked", s, take); err == nil || !strings.Contains(err.Error(), "too early") {
+	if _, err := rt.cachedCore(t, "checked", s, take); err == nil || !strings.Contains(err.Error(), "too early") {
 		t.Fatalf("after %d bad cores the error is %v", runs, err)
 	}
 	for range 2 {
-		core, err := rt.cachedCore("checked", s, take)
+		core, err := rt.cachedCore(t, "checked", s, take)
 		check(t, err)
 		if core.Pid != firstGood || runs != firstGood {
 			t.Errorf("got the core of run %d after %d runs, want the first good one, made once", core.Pid, runs)

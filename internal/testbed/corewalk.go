@@ -16,51 +16,49 @@ import (
 )
 
 var (
-	corewalkBinary = sync.OnceValues(buildCorewalk)
-	coverageDir    = os.Getenv("COREWALK_COVERAGE")
+	coverageDir = os.Getenv("COREWALK_COVERAGE")
+	// corewalkBinary is the path that Corewalk has found, or that was given for a machine with no Go.
+	corewalkBinary = os.Getenv("COREWALK_BINARY")
+	corewalkMutex  sync.Mutex
 )
 
 // Corewalk returns the path of the corewalk binary, built once for each state of the sources.
 func Corewalk(t testing.TB) string {
 	t.Helper()
-	path, err := corewalkBinary()
-	check(t, err)
-	return path
+	corewalkMutex.Lock()
+	defer corewalkMutex.Unlock()
+	if corewalkBinary == "" {
+		corewalkBinary = buildCorewalk(t)
+	}
+	return corewalkBinary
 }
 
-func buildCorewalk() (string, error) {
-	if path := os.Getenv("COREWALK_BINARY"); path != "" { // for a machine with no Go
-		return path, nil
-	}
+func buildCorewalk(t testing.TB) string {
 	parts := append([]string{runtime.Version()}, buildFlags()...)
 	for _, tree := range []string{"cmd", "internal"} {
-		sum, err := digestTree(filepath.Join(checkout, tree), func(path string) bool {
+		parts = append(parts, digestTree(t, filepath.Join(checkout, tree), func(path string) bool {
 			return !strings.HasSuffix(path, "_test.go") && !strings.Contains(path, "testdata/")
-		})
-		if err != nil {
-			return "", err
-		}
-		parts = append(parts, sum)
+		}))
 	}
 	modules, err := os.ReadFile(filepath.Join(checkout, "go.mod"))
-	if err != nil {
-		return "", err
-	}
+	check(t, err)
 	dir := filepath.Join(cacheDir, "builds", digest(append(parts, string(modules))...))
 	path := filepath.Join(dir, "corewalk")
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	return path, once(dir, func() error {
+	check(t, once(dir, func() error {
 		evict(filepath.Dir(dir))
 		args := slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, buildFlags(), []string{"./cmd/corewalk"})
 		cmd := exec.CommandContext(context.Background(), "go", args...)
-		if cmd.Dir = checkout; !UnderRaceDetector() { // which needs cgo
+		cmd.Dir = checkout
+		if !UnderRaceDetector() { // which needs cgo
 			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		}
 		_, err := output(cmd)
 		return err
-	})
+	}))
+	return path
 }
 
 // buildFlags instrument the binary as make race and make cover do the tests.
@@ -109,7 +107,7 @@ func Run(t testing.TB, args ...string) Result {
 func RunWith(t testing.TB, adjust func(*exec.Cmd), args ...string) Result {
 	t.Helper()
 	program := Corewalk(t)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)

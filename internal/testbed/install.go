@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -144,18 +143,19 @@ func aptGet(args ...string) error {
 }
 
 func unpackDebian(debianPackage, dir string) error {
-	download, err := os.MkdirTemp("", "corewalk-deb")
+	return withPackageLists(func() error {
+		return scriptInTempDir(`apt-get -q download "$1"; dpkg-deb -x ./*.deb "$2"`, debianPackage, dir)
+	})
+}
+
+// scriptInTempDir runs a shell script in a folder that is removed afterwards. Its first failure ends it.
+func scriptInTempDir(script string, args ...string) error {
+	dir, err := os.MkdirTemp("", "corewalk-apt")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(download) }()
-	return withPackageLists(func() error {
-		cmd := exec.CommandContext(context.Background(), "sh", "-c",
-			`apt-get -q download "$1" && dpkg-deb -x ./*.deb "$2"`, "sh", debianPackage, dir)
-		cmd.Dir = download
-		_, err := output(cmd)
-		return err
-	})
+	defer func() { _ = os.RemoveAll(dir) }()
+	return executeIn(dir, "sh", append([]string{"-ec", script, "sh"}, args...)...)
 }
 
 // condaInstall makes an environment of conda-forge's packages, and returns its folder.

@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,8 +16,8 @@ import (
 	"time"
 )
 
-// patience bounds each wait. It only has to end a hung test, and is long enough for a crowded machine.
-const patience = 5 * time.Minute
+// waitLimit bounds each wait. It only has to end a hung test, and is long enough for a crowded machine.
+const waitLimit = 5 * time.Minute
 
 // A Process is a running scenario.
 type Process struct {
@@ -43,27 +42,20 @@ func (rt *Runtime) Start(t testing.TB, s Scenario) *Process {
 	dir, err := os.MkdirTemp(live, s.name()+"-")
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
-	p, err := rt.launch(s, build, dir, nil)
-	check(t, err)
+	p := rt.launch(t, s, build, dir, nil)
 	t.Cleanup(p.Kill)
-	check(t, p.awaitReady())
+	p.awaitReady(t)
 	return p
 }
 
 // launch starts a scenario in dir, under a wrapper command if there is one.
-func (rt *Runtime) launch(s Scenario, build, dir string, wrapper []string) (*Process, error) {
-	if err := os.CopyFS(dir, os.DirFS(build)); err != nil {
-		return nil, err
-	}
-	command, err := rt.commandLine(s, dir)
-	if err != nil {
-		return nil, err
-	}
+func (rt *Runtime) launch(t testing.TB, s Scenario, build, dir string, wrapper []string) *Process {
+	t.Helper()
+	check(t, os.CopyFS(dir, os.DirFS(build)))
+	command := rt.commandLine(t, s, dir)
 	p := &Process{Dir: dir, runtime: rt, scenario: s, exited: make(chan struct{})}
 	log, err := os.Create(p.outputPath())
-	if err != nil {
-		return nil, err
-	}
+	check(t, err)
 	defer func() { _ = log.Close() }() // only the child writes to it
 
 	limit := `"$(ulimit -Hc)"`
@@ -75,12 +67,12 @@ func (rt *Runtime) launch(s Scenario, build, dir string, wrapper []string) (*Pro
 	p.cmd = exec.CommandContext(context.Background(), "/bin/sh", slices.Concat(shell, wrapper, env, command)...)
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = dir, []string{}, log, log
 	p.cmd.SysProcAttr = dieWithParent()
-	if p.Stdin, err = p.cmd.StdinPipe(); err != nil {
-		return nil, err
-	}
+	p.Stdin, err = p.cmd.StdinPipe()
+	check(t, err)
 	started := make(chan error)
 	go p.supervise(started)
-	return p, <-started
+	check(t, <-started)
+	return p
 }
 
 // supervise starts the process and reaps it.
@@ -101,23 +93,23 @@ func (p *Process) supervise(started chan<- error) {
 	close(p.exited)
 }
 
-func (p *Process) awaitReady() error {
-	if !p.scenario.NoReady {
-		line, err := p.waitFor("READY")
-		// The thread that says so can't also say that it has got to where it waits.
-		switch {
-		case strings.Contains(line, "READY for input"):
-			return p.poll("it to read its input", p.readsInput)
-		case strings.Contains(line, "READY to block"):
-			p.settle()
-		}
-		return err
+func (p *Process) awaitReady(t testing.TB) {
+	t.Helper()
+	if p.scenario.NoReady {
+		// The shell and env that launch it have given way once the command line no longer names them.
+		p.poll(t, "it to start", func() bool {
+			words, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.Pid))
+			return !p.Alive() || (err == nil && len(words) > 0 && !strings.Contains(string(words), "/usr/bin/env\x00-i"))
+		})
+		return
 	}
-	// The shell and env that launch it have given way once the command line no longer names them.
-	return p.poll("it to start", func() bool {
-		words, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.Pid))
-		return !p.Alive() || (err == nil && len(words) > 0 && !strings.Contains(string(words), "/usr/bin/env\x00-i"))
-	})
+	// The thread that says so can't also say that it has got to where it waits.
+	switch line := p.WaitFor(t, "READY"); {
+	case strings.Contains(line, "READY for input"):
+		p.poll(t, "it to read its input", p.readsInput)
+	case strings.Contains(line, "READY to block"):
+		p.settle()
+	}
 }
 
 func (p *Process) outputPath() string { return filepath.Join(p.Dir, "output.txt") }
@@ -139,16 +131,9 @@ func (p *Process) Send(t testing.TB, line string) {
 }
 
 // WaitFor returns the next line of output that holds text. Each call goes on from where the last one ended.
-func (p *Process) WaitFor(t testing.TB, text string) string {
+func (p *Process) WaitFor(t testing.TB, text string) (found string) {
 	t.Helper()
-	line, err := p.waitFor(text)
-	check(t, err)
-	return line
-}
-
-func (p *Process) waitFor(text string) (string, error) {
-	var found string
-	err := p.poll(strconv.Quote(text), func() bool {
+	p.poll(t, strconv.Quote(text), func() bool {
 		all := p.Output()
 		for line := range strings.Lines(all[min(p.seen, len(all)):]) {
 			if !strings.HasSuffix(line, "\n") {
@@ -162,21 +147,22 @@ func (p *Process) waitFor(text string) (string, error) {
 		}
 		return false
 	})
-	return found, err
+	return found
 }
 
-// poll waits until done, and gives up when the program has ended.
-func (p *Process) poll(what string, done func() bool) error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+// poll waits until done, and fails the test if the program ends first.
+func (p *Process) poll(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(waitLimit); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		alive := p.Alive()
 		if done() {
-			return nil
+			return
 		}
 		if !alive {
-			return fmt.Errorf("%s ended (%v) during the wait for %s:\n%s", p.scenario.name(), p.cmd.ProcessState, what, p.Output())
+			t.Fatalf("%s ended (%v) during the wait for %s:\n%s", p.scenario.name(), p.cmd.ProcessState, what, p.Output())
 		}
 	}
-	return fmt.Errorf("%s: gave up waiting for %s:\n%s", p.scenario.name(), what, p.Output())
+	t.Fatalf("%s: gave up waiting for %s:\n%s", p.scenario.name(), what, p.Output())
 }
 
 // Alive reports whether the program has not ended.
@@ -198,17 +184,12 @@ func (p *Process) Signal(t testing.TB, signal os.Signal) {
 // Wait waits for the program to end by itself.
 func (p *Process) Wait(t testing.TB) *os.ProcessState {
 	t.Helper()
-	check(t, p.wait())
-	return p.cmd.ProcessState
-}
-
-func (p *Process) wait() error {
 	select {
 	case <-p.exited:
-		return nil
-	case <-time.After(patience):
-		return fmt.Errorf("%s did not end:\n%s", p.scenario.name(), p.Output())
+	case <-time.After(waitLimit):
+		t.Fatalf("%s did not end:\n%s", p.scenario.name(), p.Output())
 	}
+	return p.cmd.ProcessState
 }
 
 // Kill ends the program, with no core.
@@ -223,43 +204,26 @@ func (p *Process) Kill() {
 // ThreadDump returns the runtime's own account of its threads: that of jstack -l, or what Mono prints on SIGQUIT.
 func (p *Process) ThreadDump(t testing.TB) string {
 	t.Helper()
-	dump, err := p.threadDump()
-	check(t, err)
-	return dump
-}
-
-func (p *Process) threadDump() (string, error) {
 	switch p.runtime.family {
+	case native:
+		t.Fatal("a native program has no thread dump")
 	case hotspot:
-		return p.runtime.run(p.Dir, "jstack", append(quickJVM(), "-l", strconv.Itoa(p.Pid))...)
-	case mono:
-		start := len(p.Output())
-		if err := p.cmd.Process.Signal(syscall.SIGQUIT); err != nil {
-			return "", err
-		}
-		if _, err := p.waitFor("Full thread dump"); err != nil {
-			return "", err
-		}
-		// Nothing marks the end of the dump.
-		for size := -1; size != len(p.Output()); {
-			size = len(p.Output())
-			time.Sleep(100 * time.Millisecond)
-			p.settle()
-		}
-		return p.Output()[start:], nil
-	default:
-		return "", errors.New("a native program has no thread dump")
+		return p.runtime.Run(t, p.Dir, "jstack", append(quickJVM(), "-l", strconv.Itoa(p.Pid))...)
 	}
+	start := len(p.Output())
+	p.Signal(t, syscall.SIGQUIT)
+	p.WaitFor(t, "Full thread dump")
+	// Nothing marks the end of Mono's dump.
+	for size := -1; size != len(p.Output()); {
+		size = len(p.Output())
+		time.Sleep(100 * time.Millisecond)
+		p.settle()
+	}
+	return p.Output()[start:]
 }
 
 // Jcmd returns a JVM's answer to a command, such as "GC.class_histogram -all".
 func (p *Process) Jcmd(t testing.TB, command string) string {
 	t.Helper()
-	answer, err := p.jcmd(command)
-	check(t, err)
-	return answer
-}
-
-func (p *Process) jcmd(command string) (string, error) {
-	return p.runtime.run(p.Dir, "jcmd", append(quickJVM(), strconv.Itoa(p.Pid), command)...)
+	return p.runtime.Run(t, p.Dir, "jcmd", append(quickJVM(), strconv.Itoa(p.Pid), command)...)
 }

@@ -269,13 +269,7 @@ func (rt *Runtime) Bin(program string) string { return filepath.Join(rt.Home, "b
 // program printed, and fails the test if the program fails.
 func (rt *Runtime) Run(t testing.TB, dir, program string, args ...string) string {
 	t.Helper()
-	text, err := rt.run(dir, program, args...)
-	check(t, err)
-	return text
-}
-
-func (rt *Runtime) run(dir, program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
 	if exists(rt.Bin(program)) {
 		program = rt.Bin(program)
@@ -286,7 +280,9 @@ func (rt *Runtime) run(dir, program string, args ...string) (string, error) {
 		"PATH=" + rt.Bin("") + ":/usr/bin:/bin", "RUNTIME_HOME=" + rt.Home, "LC_ALL=C.UTF-8",
 		"MONO_DEBUG=no-gdb-backtrace",
 	}
-	return output(cmd)
+	text, err := output(cmd)
+	check(t, err)
+	return text
 }
 
 // identity changes when an update replaces the runtime, and with it the meaning of its cached cores.

@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -111,7 +110,7 @@ func (s Scenario) source() string {
 func (s Scenario) name() string { return filepath.Base(cmp.Or(s.Dir, "command")) }
 
 // commandLine is what runs the scenario in dir, a copy of its build.
-func (rt *Runtime) commandLine(s Scenario, dir string) ([]string, error) {
+func (rt *Runtime) commandLine(t testing.TB, s Scenario, dir string) []string {
 	switch {
 	case len(s.Command) > 0:
 		program := s.Command[0]
@@ -120,18 +119,17 @@ func (rt *Runtime) commandLine(s Scenario, dir string) ([]string, error) {
 				program = candidate
 			}
 		}
-		return slices.Concat([]string{program}, s.Command[1:], s.Args), nil
+		return slices.Concat([]string{program}, s.Command[1:], s.Args)
 	case rt.family == hotspot:
-		main, err := s.mainClass()
 		java := []string{rt.Bin("java"), "-Xmx64m", "-cp", dir, "-Djava.library.path=" + dir}
 		if s.byGDB() { // gdb writes out every reserved page
 			java = append(java, "-XX:CompressedClassSpaceSize=32m", "-XX:ReservedCodeCacheSize=32m")
 		}
-		return slices.Concat(java, s.Flags, []string{main}, s.Args), err
+		return slices.Concat(java, s.Flags, []string{s.mainClass(t)}, s.Args)
 	case rt.family == mono:
-		return slices.Concat([]string{rt.Bin("mono")}, s.Flags, []string{cmp.Or(s.Main, s.name()+".exe")}, s.Args), nil
+		return slices.Concat([]string{rt.Bin("mono")}, s.Flags, []string{cmp.Or(s.Main, s.name()+".exe")}, s.Args)
 	default:
-		return slices.Concat([]string{filepath.Join(dir, s.name())}, s.Args), nil
+		return slices.Concat([]string{filepath.Join(dir, s.name())}, s.Args)
 	}
 }
 
@@ -149,16 +147,14 @@ func (rt *Runtime) environment(s Scenario) []string {
 	return append(env, s.Env...)
 }
 
-func (s Scenario) mainClass() (string, error) {
+func (s Scenario) mainClass(t testing.TB) string {
 	if s.Main != "" {
-		return s.Main, nil
+		return s.Main
 	}
 	var classes []string
 	for _, name := range filesUnder(s.source(), ".java") {
 		text, err := os.ReadFile(filepath.Join(s.source(), name))
-		if err != nil {
-			return "", err
-		}
+		check(t, err)
 		if !strings.Contains(string(text), "static void main(") {
 			continue
 		}
@@ -169,9 +165,9 @@ func (s Scenario) mainClass() (string, error) {
 		classes = append(classes, class)
 	}
 	if len(classes) != 1 {
-		return "", fmt.Errorf("%s has main methods in %v: set Main", s.Dir, classes)
+		t.Fatalf("%s has main methods in %v: set Main", s.Dir, classes)
 	}
-	return classes[0], nil
+	return classes[0]
 }
 
 // filesUnder lists the files at any depth whose names end in suffix, relative to dir.

@@ -18,7 +18,7 @@ func (p *Process) settle() {
 		mostTicks  = 100 // of processor time, each a hundredth of a second
 		mostOnDisk = 300 // looks that find a thread waiting for a disk
 	)
-	start, deadline := p.ticks(), time.Now().Add(patience)
+	start, deadline := p.ticks(), time.Now().Add(waitLimit)
 	for calm, onDisk := 0, 0; calm < wanted && onDisk < mostOnDisk && p.ticks()-start < mostTicks && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 		switch states := p.ofEachThread("stat", func(stat string) string { return statFields(stat)[0] }); {

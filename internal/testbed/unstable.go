@@ -99,7 +99,8 @@ func (rt *Runtime) installUnstableJDK() error {
 		launchers, _ := filepath.Glob(filepath.Join(home(root), "bin", "*")) // the pattern is well formed
 		return root.adopt(append(launchers, filepath.Join(home(root), "lib", "jspawnhelper"))...)
 	})
-	if rt.Home = home(rt.root); err != nil {
+	rt.Home = home(rt.root)
+	if err != nil {
 		return err
 	}
 	return once(oldGuards(), func() error {
@@ -124,11 +125,6 @@ func unpackUnstable(dir string, packages ...string) error {
 	if err != nil {
 		return err
 	}
-	state, err := os.MkdirTemp("", "corewalk-apt")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(state) }()
 	// The hooks of an update would refresh the system's own caches.
 	const script = `
 		mirror=$1 dir=$2; shift 2
@@ -143,10 +139,7 @@ func unpackUnstable(dir string, packages ...string) error {
 		apt-get -q -c apt.conf --error-on=any update
 		apt-get -q -c apt.conf download "$@"
 		for package in *.deb; do dpkg-deb -x "$package" "$dir"; done`
-	cmd := exec.CommandContext(context.Background(), "sh", slices.Concat([]string{"-ec", script, "sh", mirror, dir}, packages)...)
-	cmd.Dir = state
-	_, err = output(cmd)
-	return err
+	return scriptInTempDir(script, append([]string{mirror, dir}, packages...)...)
 }
 
 // debianMirror returns the address from which this machine takes Debian's packages.

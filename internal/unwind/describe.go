@@ -14,7 +14,8 @@ type Classifier func(call *model.Frame, module *process.Module)
 
 // Classify sets a call's origin and role. Whatever nobody claims is the application's.
 func (w *Walker) Classify(call *model.Frame, module *process.Module) {
-	if call.Origin = model.OriginApplication; call.Kind == model.FrameStub {
+	call.Origin = model.OriginApplication
+	if call.Kind == model.FrameStub {
 		call.Origin = model.OriginRuntime
 	}
 	if w.classify != nil {

@@ -44,7 +44,7 @@ type checker struct {
 	// acyclic holds, for each relation, the types from which it leads into no cycle.
 	acyclic       struct{ supertypes, fields, specs map[typeDef]bool }
 	vtables       map[typeDef]vtable
-	referenceOnly map[*cil.Image]bool
+	referenceOnly map[*cil.Image]bool // caches isReferenceAssembly
 }
 
 func newChecker(img *cil.Image, resolve Resolver) *checker {
@@ -67,7 +67,7 @@ func Image(img *cil.Image, resolve Resolver) Result {
 	if entry := img.EntryPoint; entry != 0 && img.Flags&cil.FlagNativeEntryPoint == 0 && !c.r.Expect(entry, cil.TableMethodDef, cil.TableFile) {
 		c.reportf(indexRange, 0, "the entry point: %v", c.r.TakeErr())
 	}
-	for table := range img.Tables() {
+	for table := range cil.TableCount {
 		c.each(img.Tokens(table), c.row)
 	}
 	c.each(img.Tokens(cil.TableTypeDef), c.typeDef)
@@ -80,7 +80,7 @@ func Subject(img *cil.Image, t, method cil.Token, resolve Resolver) Result {
 	c := newChecker(img, resolve)
 	c.wantsCode = func(m cil.Token) bool { return m == method }
 	c.row(t)
-	for _, members := range []cil.List{c.r.Fields(t), c.r.Methods(t), c.r.Properties(t), c.r.Events(t)} {
+	for _, members := range c.r.Members(t) {
 		c.each(members.All(), c.row)
 	}
 	c.typeDef(t)
@@ -138,5 +138,5 @@ func (c *checker) self(t cil.Token) typeDef { return typeDef{c.img, t} }
 
 // name spells a type of a signature for a message.
 func (c *checker) name(t *cil.Type, member cil.Token) string {
-	return c.r.TypeName(t, cil.GenericArgs{Type: c.r.GenericParamNames(c.r.Owner(member)), Method: c.r.GenericParamNames(member)})
+	return c.r.TypeName(t, c.r.GenericScope(member))
 }

@@ -25,7 +25,8 @@ func (c *checker) body(method cil.Token, def cil.MethodDef, sig *cil.MethodSig) 
 	}
 	locals := c.r.Locals(body.Locals)
 	if err := c.r.TakeErr(); err != nil {
-		if c.blame(body.Locals, method); !c.damaged[body.Locals] {
+		c.blame(body.Locals, method)
+		if !c.damaged[body.Locals] {
 			c.reportf(methodBody, method, "its locals: %v", err)
 		}
 		return
@@ -42,7 +43,8 @@ func (c *checker) body(method cil.Token, def cil.MethodDef, sig *cil.MethodSig) 
 	// After the first problem in a body, the rest mostly follow from it.
 	before := len(c.problems)
 	for _, rule := range []func(*code){c.operands, c.clauses, c.transfers, c.flow} {
-		if rule(m); len(c.problems) > before {
+		rule(m)
+		if len(c.problems) > before {
 			return
 		}
 	}
@@ -59,7 +61,8 @@ func (c *checker) operands(m *code) {
 		if len(c.ownerless) > 0 && in.Op.Operand() >= cil.OperandMethod {
 			c.blame(in.Token(), m.method)
 		}
-		if c.operandToken(m, in); c.r.Err() != nil {
+		c.operandToken(m, in)
+		if c.r.Err() != nil {
 			if err := c.r.TakeErr(); !c.damaged[in.Token()] {
 				c.reportf(operand, m.method, "IL_%04x: %v: %v", in.Offset, in.Op, err)
 			}

@@ -1,6 +1,10 @@
 package check
 
-import "corewalk/internal/cil"
+import (
+	"slices"
+
+	"corewalk/internal/cil"
+)
 
 // A slot is as much of a virtual method's identity as is the same in every
 // assembly and instantiation. Overloads can share one, so a slot that is filled
@@ -12,13 +16,13 @@ type slot struct {
 
 // A vtable holds what one type adds to the slots of its supertypes.
 type vtable struct {
-	needs []need
-	fills map[slot]bool
+	abstract []abstractMethod
+	fills    map[slot]bool
 	// damaged means that the type may fill any slot.
 	damaged bool
 }
 
-type need struct {
+type abstractMethod struct {
 	slot
 	declaredBy typeDef
 }
@@ -34,8 +38,9 @@ func (c *checker) implementations(t cil.Token, def cil.TypeDef) {
 		return
 	}
 	for _, supertype := range supertypes[1:] {
-		for _, n := range c.vtable(supertype).needs {
-			if c.r.Spend(len(supertypes)); !c.isFilled(n.slot, supertypes) {
+		for _, n := range c.vtable(supertype).abstract {
+			c.r.Spend(len(supertypes))
+			if !c.isFilled(n.slot, supertypes) {
 				c.reportf(missingImplementation, t, "it does not implement %s.%s", c.types.name(n.declaredBy), n.name)
 			}
 		}
@@ -43,12 +48,10 @@ func (c *checker) implementations(t cil.Token, def cil.TypeDef) {
 }
 
 func (c *checker) isFilled(s slot, supertypes []typeDef) bool {
-	for _, t := range supertypes {
-		if v := c.vtable(t); v.fills[s] || v.damaged {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(supertypes, func(t typeDef) bool {
+		v := c.vtable(t)
+		return v.fills[s] || v.damaged
+	})
 }
 
 // supertypes returns t, its bases and all their interfaces, and whether every one is at hand.
@@ -101,19 +104,14 @@ func (c *checker) vtable(t typeDef) vtable {
 	}
 	for method := range r.Methods(t.token).All() {
 		if def := r.MethodDef(method); def.Flags&cil.MethodAbstract != 0 && def.Flags&cil.MethodFinal == 0 {
-			v.needs = append(v.needs, need{slotOf(def.Name, def.Signature), t})
+			v.abstract = append(v.abstract, abstractMethod{slotOf(def.Name, def.Signature), t})
 		} else if def.Flags&(cil.MethodVirtual|cil.MethodStatic) != 0 {
 			v.fills[slotOf(def.Name, def.Signature)] = true
 		}
 	}
 	for row := range r.Find(cil.TableMethodImpl, t.token).All() {
-		if declaration := r.MethodImpl(row).Declaration; declaration.Table() == cil.TableMemberRef {
-			ref := r.MemberRef(declaration)
-			v.fills[slotOf(ref.Name, ref.Signature)] = true
-		} else {
-			def := r.MethodDef(declaration)
-			v.fills[slotOf(def.Name, def.Signature)] = true
-		}
+		declaration := r.Member(r.MethodImpl(row).Declaration)
+		v.fills[slotOf(declaration.Name, declaration.Signature)] = true
 	}
 	v.damaged = r.Err() != nil
 	c.vtables[t] = v

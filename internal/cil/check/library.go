@@ -59,7 +59,8 @@ func (l *library) resolverFor(img *cil.Image, path string) Resolver {
 			l.mutex.Lock()
 			defer l.mutex.Unlock()
 			found := l.find(ref, filepath.Dir(path), filepath.Dir(cmp.Or(l.paths[from], path)))
-			if answers[q] = found.img; found.img != nil && found.mvid == self.mvid {
+			answers[q] = found.img
+			if found.img != nil && found.mvid == self.mvid {
 				answers[q] = img // so that a cycle through other assemblies leads back to the same types
 			}
 		}

@@ -9,13 +9,13 @@ func (c *checker) duplicateMembers(t cil.Token) {
 		name, signature string
 	}
 	first := map[identity]cil.Token{}
-	for _, members := range []cil.List{c.r.Fields(t), c.r.Methods(t), c.r.Properties(t), c.r.Events(t)} {
+	for _, members := range c.r.Members(t) {
 		c.each(members.All(), func(member cil.Token) {
-			name, signature, named := c.memberIdentity(member)
-			if !named || isDeleted(name) || !c.r.Spend(len(signature)) {
+			m := c.r.Member(member)
+			if m.PrivateScope || isDeleted(m.Name) || !c.r.Spend(len(m.Signature)) {
 				return
 			}
-			id := identity{member.Table(), name, string(signature)}
+			id := identity{member.Table(), m.Name, string(m.Signature)}
 			if other, taken := first[id]; taken {
 				c.reportf(duplicateMember, member, "the %v %v has the same name and signature", member.Table(), other)
 			} else {
@@ -23,22 +23,6 @@ func (c *checker) duplicateMembers(t cil.Token) {
 			}
 		})
 	}
-}
-
-// memberIdentity returns what must be unique of a member. A privatescope one is known by its token alone.
-func (c *checker) memberIdentity(member cil.Token) (name string, signature []byte, named bool) {
-	switch member.Table() {
-	case cil.TableField:
-		field := c.r.Field(member)
-		return field.Name, field.Signature, field.Flags&cil.FieldAccess != 0
-	case cil.TableMethodDef:
-		method := c.r.MethodDef(member)
-		return method.Name, method.Signature, method.Flags&cil.MethodAccess != 0
-	case cil.TableProperty:
-		property := c.r.Property(member)
-		return property.Name, property.Signature, true
-	}
-	return c.r.Name(member), nil, true
 }
 
 func (c *checker) field(owner cil.TypeDef, t cil.Token) {

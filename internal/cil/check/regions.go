@@ -19,15 +19,14 @@ func (r region) String() string {
 
 const tryBlock = "try"
 
-var handlerKinds = map[cil.ClauseKind]string{
-	cil.ClauseCatch: "catch", cil.ClauseFilter: "catch", cil.ClauseFinally: "finally", cil.ClauseFault: "fault",
-}
-
 func (m *code) regions() (regions []region) {
 	for i, clause := range m.Clauses {
-		regions = append(regions, region{clause.Try, tryBlock, i}, region{clause.Handler, handlerKinds[clause.Kind], i})
+		try, handler := region{clause.Try, tryBlock, i}, region{clause.Handler, clause.Kind.Keyword(), i}
 		if clause.Kind == cil.ClauseFilter {
-			regions = append(regions, region{cil.Range{Start: clause.FilterStart, End: clause.Handler.Start}, "filter", i})
+			filter := region{cil.Range{Start: clause.FilterStart, End: clause.Handler.Start}, "filter", i}
+			regions = append(regions, try, region{clause.Handler, "catch", i}, filter)
+		} else {
+			regions = append(regions, try, handler)
 		}
 	}
 	return regions
@@ -42,7 +41,7 @@ func (c *checker) clauses(m *code) {
 
 func (c *checker) clauseFault(m *code) string {
 	for _, clause := range m.Clauses {
-		if handlerKinds[clause.Kind] == "" {
+		if clause.Kind.Keyword() == "" {
 			return fmt.Sprintf("%#x is not a kind of exception clause", uint32(clause.Kind))
 		}
 		if clause.Kind == cil.ClauseCatch && !c.r.Expect(clause.Catches, cil.TableTypeDef, cil.TableTypeRef, cil.TableTypeSpec) {
@@ -101,24 +100,24 @@ func (c *checker) transfers(m *code) {
 	}
 }
 
-// homes are the regions in which some instructions must stand.
-var homes = map[cil.Opcode]string{cil.OpEndfinally: "finally", cil.OpEndfilter: "filter", cil.OpRethrow: "catch"}
+// requiredBlocks gives the kind of region in which an instruction must stand.
+var requiredBlocks = map[cil.Opcode]string{cil.OpEndfinally: "finally", cil.OpEndfilter: "filter", cil.OpRethrow: "catch"}
 
 func misplaced(op cil.Opcode, offset int, regions []region) string {
-	home := homes[op]
+	required := requiredBlocks[op]
 	for _, r := range regions {
 		switch {
 		case !r.Contains(offset):
 		case op == cil.OpRet:
 			return fmt.Sprintf("is inside %v, which only leave can exit", r)
-		case r.kind == home, r.kind == "fault" && home == "finally":
+		case r.kind == required, r.kind == "fault" && required == "finally":
 			return ""
 		}
 	}
 	if op == cil.OpRet {
 		return ""
 	}
-	return "is in no " + home + " block"
+	return "is in no " + required + " block"
 }
 
 func crossing(in *cil.Instruction, target int, regions []region) string {

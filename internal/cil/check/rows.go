@@ -73,7 +73,8 @@ func (c *checker) typeParamsInScope(rule Rule, member cil.Token, t *cil.Type) {
 		owner, sign := member, "!!"
 		switch t.Kind {
 		case cil.KindTypeParam:
-			if sign = "!"; member.Table() != cil.TableTypeDef {
+			sign = "!"
+			if member.Table() != cil.TableTypeDef {
 				owner = c.r.Owner(member)
 			}
 		case cil.KindMethodParam:

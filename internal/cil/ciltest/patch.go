@@ -40,10 +40,8 @@ func (p *Patcher) Code(method cil.Token) []byte {
 
 // Signature returns the signature of a field, method, MemberRef or TypeSpec.
 func (p *Patcher) Signature(t cil.Token) []byte {
-	r := p.Reader()
-	row := r.Row(t.Table(), t)
-	row.Skip(map[cil.Table]int{cil.TableField: 2, cil.TableMemberRef: 2, cil.TableMethodDef: 4}[t.Table()])
-	return row.Blob()
+	column := map[cil.Table]int{cil.TableField: 2, cil.TableMemberRef: 2, cil.TableMethodDef: 4}[t.Table()]
+	return p.Reader().Row(t.Table(), t).Skip(column).Blob()
 }
 
 // Set changes a column of a row, counted from 0.

@@ -9,9 +9,8 @@ import (
 // attributes prints the custom attributes of a row.
 func (p *printer) attributes(owner cil.Token) {
 	for t := range p.r.Find(cil.TableCustomAttribute, owner).All() {
-		p.start(".custom ")
-		p.attribute(p.r.CustomAttribute(t))
-		p.settle(t)
+		p.start(".custom ").attribute(p.r.CustomAttribute(t))
+		p.markReadError(t)
 	}
 }
 
@@ -21,10 +20,9 @@ func (p *printer) attribute(attribute cil.CustomAttribute) {
 	p.methodRef(attribute.Constructor)
 	if len(attribute.Value) == 0 {
 		p.end()
-		return
+	} else {
+		p.text(" = ").bytes(attribute.Value)
 	}
-	p.text(" = ")
-	p.bytes(attribute.Value)
 }
 
 func (p *printer) hasAttributes(owner cil.Token) bool {
@@ -34,30 +32,26 @@ func (p *printer) hasAttributes(owner cil.Token) bool {
 func (p *printer) genericParamAttributes(owner cil.Token) {
 	for t := range p.r.Find(cil.TableGenericParam, owner).All() {
 		if p.hasAttributes(t) {
-			p.start(".param type ")
-			p.id(p.r.Name(t))
-			p.end()
+			p.start(".param type ").id(p.r.Name(t)).end()
 			p.attributes(t)
 		}
 		for constraint := range p.r.Find(cil.TableGenericParamConstraint, t).All() {
 			if p.hasAttributes(constraint) {
-				p.remarkAttributes(constraint, fmt.Sprintf(".param constraint [%d], ", p.r.GenericParam(t).Number+1), p.r.Constraint(constraint))
+				p.commentedAttributes(constraint, fmt.Sprintf(".param constraint [%d], ", p.r.GenericParam(t).Number+1), p.r.Constraint(constraint))
 			}
 		}
 	}
 }
 
-// remarkAttributes prints, as comments, the attributes of an interface
+// commentedAttributes prints, as comments, the attributes of an interface
 // implementation or a constraint. Mono's assembler has no syntax for them, and
 // they only tell compilers about nullability.
-func (p *printer) remarkAttributes(owner cil.Token, directive string, about cil.Token) {
+func (p *printer) commentedAttributes(owner cil.Token, directive string, about cil.Token) {
 	if !p.hasAttributes(owner) {
 		return
 	}
 	p.margin = "// "
-	p.start(directive)
-	p.typeToken(about)
-	p.end()
+	p.start(directive).typeToken(about).end()
 	p.attributes(owner)
 	p.margin = ""
 }

@@ -16,7 +16,7 @@ func (p *printer) class(t cil.Token, whole bool) {
 	p.end()
 	name := p.classHeader(t)
 	p.open()
-	p.settle(t)
+	p.markReadError(t)
 	if whole {
 		p.classDirectives(t)
 	}
@@ -25,9 +25,7 @@ func (p *printer) class(t cil.Token, whole bool) {
 		p.class(inner, whole)
 	}
 	p.depth--
-	p.start("} // end of class ")
-	p.comment(name)
-	p.end()
+	p.start("} // end of class ").comment(name).end()
 }
 
 // distinct blanks the names that occur twice, so that those print as numbers.
@@ -48,36 +46,21 @@ func distinct(names []string) []string {
 
 func (p *printer) classHeader(t cil.Token) (fullName string) {
 	def := p.r.TypeDef(t)
-	p.start(".class ")
-	p.words(typeWords, uint32(def.Flags), typeHasSecurity)
-	p.path(cil.TypePath{Namespace: def.Namespace, Names: []string{def.Name}})
+	p.start(".class ").words(typeWords, uint32(def.Flags), typeHasSecurity).qualified(def.Namespace, def.Name)
 	p.genericParams(t)
-	p.tokenComment(t)
-	p.end()
+	p.endWithToken(t)
 	if !def.Extends.IsNull() {
-		p.start("  extends ")
-		p.typeToken(def.Extends)
-		p.end()
+		p.start("  extends ").typeToken(def.Extends).end()
 	}
-	interfaces := p.r.Find(cil.TableInterfaceImpl, t)
+	interfaces, lead := p.r.Find(cil.TableInterfaceImpl, t), "  implements "
 	for i := range interfaces.Len() {
-		if i == 0 {
-			p.start("  implements ")
-		} else {
-			p.start("             ")
-		}
-		if p.typeToken(p.r.Interface(interfaces.At(i))); i < interfaces.Len()-1 {
-			p.text(",")
-		}
-		p.end()
+		p.start(lead).typeToken(p.r.Interface(interfaces.At(i))).textIf(i < interfaces.Len()-1, ",").end()
+		lead = spaces[:len(lead)]
 	}
 	return p.r.TypePath(t).Join("/")
 }
 
-func (p *printer) tokenComment(t cil.Token) {
-	p.text(" // 0x")
-	p.hex(uint64(t), 8)
-}
+func (p *printer) endWithToken(t cil.Token) { p.text(" // 0x").hex(uint64(t), 8).end() }
 
 func (p *printer) genericParams(owner cil.Token) {
 	params := p.r.Find(cil.TableGenericParam, owner)
@@ -86,14 +69,12 @@ func (p *printer) genericParams(owner cil.Token) {
 	}
 	p.text("<")
 	for i := range params.Len() {
-		p.comma(i)
 		param := p.r.GenericParam(params.At(i))
-		p.words(genericParamWords, uint32(param.Flags), 0)
+		p.comma(i).words(genericParamWords, uint32(param.Flags), 0)
 		if constraints := p.r.Find(cil.TableGenericParamConstraint, params.At(i)); constraints.Len() > 0 {
 			p.text("(")
 			for j := range constraints.Len() {
-				p.comma(j)
-				p.typeToken(p.r.Constraint(constraints.At(j)))
+				p.comma(j).typeToken(p.r.Constraint(constraints.At(j)))
 			}
 			p.text(") ")
 		}
@@ -103,37 +84,28 @@ func (p *printer) genericParams(owner cil.Token) {
 }
 
 func (p *printer) classDirectives(t cil.Token) {
-	if packing, size, ok := p.layout(t); ok {
-		p.linef(".pack %d", packing)
-		p.linef(".size %d", size)
+	if layout := p.r.RowOf(cil.TableClassLayout, t); layout != nil {
+		p.linef(".pack %d", layout.U16())
+		p.linef(".size %d", layout.U32())
 	}
 	p.attributes(t)
 	p.security(t)
 	p.genericParamAttributes(t)
 	for impl := range p.r.Find(cil.TableInterfaceImpl, t).All() {
-		p.remarkAttributes(impl, ".interfaceimpl type ", p.r.Interface(impl))
+		p.commentedAttributes(impl, ".interfaceimpl type ", p.r.Interface(impl))
 	}
-	p.settle(t)
-}
-
-func (p *printer) layout(typeDef cil.Token) (packing uint16, size uint32, ok bool) {
-	t, ok := p.r.FindOne(cil.TableClassLayout, typeDef)
-	if !ok {
-		return 0, 0, false
-	}
-	row := p.r.Row(cil.TableClassLayout, t)
-	return row.U16(), row.U32(), true
+	p.markReadError(t)
 }
 
 func (p *printer) members(t cil.Token, whole bool) {
 	overrides := p.overrides(t, whole)
 	fields, methods, events, properties := p.r.Fields(t), p.r.Methods(t), p.r.Events(t), p.r.Properties(t)
-	p.settle(t)
+	p.markReadError(t)
 	each := func(list cil.List, show func(cil.Token)) {
 		for member := range list.All() {
 			if (whole || p.wanted[member]) && !p.stopped() {
 				show(member)
-				p.settle(member)
+				p.markReadError(member)
 			}
 		}
 	}
@@ -154,11 +126,7 @@ func (p *printer) overrides(t cil.Token, whole bool) (byBody map[cil.Token][]cil
 			}
 			byBody[impl.Body] = append(byBody[impl.Body], impl.Declaration)
 		} else if whole {
-			p.start(".override method ")
-			p.methodRef(impl.Declaration)
-			p.text(" with method ")
-			p.methodRef(impl.Body)
-			p.end()
+			p.start(".override method ").methodRef(impl.Declaration).text(" with method ").methodRef(impl.Body).end()
 		}
 	}
 	return byBody
@@ -167,22 +135,18 @@ func (p *printer) overrides(t cil.Token, whole bool) (byBody map[cil.Token][]cil
 func (p *printer) event(t cil.Token) {
 	event := p.r.Event(t)
 	p.end()
-	p.start(".event ")
-	p.words(specialNameWords, uint32(event.Flags), 0)
+	p.start(".event ").words(specialNameWords, uint32(event.Flags), 0)
 	if !event.Type.IsNull() {
-		p.typeToken(event.Type)
-		p.text(" ")
+		p.typeToken(event.Type).text(" ")
 	}
-	p.dotted(event.Name)
-	p.end()
+	p.dotted(event.Name).end()
 	p.accessors(t)
 }
 
 func (p *printer) property(t cil.Token) {
 	property := p.r.Property(t)
 	p.end()
-	p.start(".property ")
-	p.words(specialNameWords, uint32(property.Flags), propertyImplied)
+	p.start(".property ").words(specialNameWords, uint32(property.Flags), propertyImplied)
 	p.callee(p.r.PropertySig(property.Signature), func() { p.dotted(property.Name) })
 	p.endWithConstant(t)
 	p.accessors(t)
@@ -190,15 +154,12 @@ func (p *printer) property(t cil.Token) {
 
 func (p *printer) accessors(t cil.Token) {
 	p.open()
-	p.settle(t)
+	p.markReadError(t)
 	p.attributes(t)
 	for semantics := range p.r.Find(cil.TableMethodSemantics, t).All() {
 		row := p.r.Row(cil.TableMethodSemantics, semantics)
-		p.start("")
-		p.words(accessorWords, row.U32(), 0)
-		p.methodRef(row.Token())
-		p.end()
+		p.start("").words(accessorWords, row.U32(), 0).methodRef(row.Token()).end()
 	}
-	p.settle(t)
+	p.markReadError(t)
 	p.close()
 }

@@ -3,7 +3,6 @@ package disasm
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
@@ -24,17 +23,16 @@ type listing struct {
 func (p *printer) body(method cil.Token, address cil.RVA, args []parameter) {
 	body, err := p.img.BodyAt(address)
 	p.r.Spend(len(body.Code) + 24*len(body.Clauses))
-	if p.damage(method, err); body.Code == nil {
+	p.markDamage(method, err)
+	if body.Code == nil {
 		return
 	}
-	p.start(".maxstack ")
-	p.number(int64(body.MaxStack))
-	p.end()
+	p.start(".maxstack ").number(int64(body.MaxStack)).end()
 	l := listing{method: method, code: body.Code, args: args}
 	localTypes := p.r.Locals(body.Locals)
 	p.readSymbols(&l, len(localTypes))
 	p.locals(localTypes, l.locals, body.InitLocals)
-	p.settle(method)
+	p.markReadError(method)
 
 	p.instructions, err = cil.DecodeAll(p.instructions[:0], body.Code)
 	marks, nested := nest(body.Clauses, p.instructions, len(body.Code))
@@ -46,19 +44,20 @@ func (p *printer) body(method cil.Token, address cil.RVA, args []parameter) {
 		}
 		p.sourceLines(&l, in.Offset)
 		p.instruction(&l, in)
-		if decoded = in.Next; p.r.Exhausted() {
+		decoded = in.Next
+		if p.r.Exhausted() {
 			break
 		}
 	}
 	if err != nil {
-		p.damage(method, err)
+		p.markDamage(method, err)
 		p.undecoded(body.Code[decoded:])
 	}
 	p.blockMarks(marks, len(body.Code))
 	if !nested {
 		p.flatClauses(body)
 	}
-	p.settle(method)
+	p.markReadError(method)
 }
 
 func (p *printer) readSymbols(l *listing, slots int) {
@@ -68,11 +67,12 @@ func (p *printer) readSymbols(l *listing, slots int) {
 	var err error
 	l.points, err = p.symbols.Points(l.method)
 	p.r.Spend(16 * len(l.points))
-	if p.damage(l.method, err); slots == 0 {
+	p.markDamage(l.method, err)
+	if slots == 0 {
 		return
 	}
 	scopes, err := p.symbols.Scopes(l.method)
-	p.damage(l.method, err)
+	p.markDamage(l.method, err)
 	l.locals = make([]string, slots)
 	for _, scope := range scopes {
 		p.r.Spend(16 * (1 + len(scope.Locals)))
@@ -85,35 +85,17 @@ func (p *printer) readSymbols(l *listing, slots int) {
 }
 
 func (p *printer) locals(types []*cil.Type, names []string, zeroed bool) {
-	switch {
-	case len(types) == 0 && zeroed:
-		p.line(".zeroinit") // it still governs localloc
+	if len(types) == 0 {
+		if zeroed {
+			p.line(".zeroinit") // it still governs localloc
+		}
 		return
-	case len(types) == 0:
-		return
-	case zeroed:
-		p.line(".locals init (")
-	default:
-		p.line(".locals (")
 	}
+	p.start(".locals ").textIf(zeroed, "init ").text("(").end()
 	names = distinct(slices.Clone(names))
 	for slot, t := range types {
-		p.start("  [")
-		p.number(int64(slot))
-		p.text("] ")
-		p.typ(t)
-		if p.text(" "); slot < len(names) && names[slot] != "" {
-			p.id(names[slot])
-		} else {
-			p.text("V_")
-			p.number(int64(slot))
-		}
-		if slot < len(types)-1 {
-			p.text(",")
-		} else {
-			p.text(")")
-		}
-		p.end()
+		p.start("  [").number(int64(slot)).text("] ").typ(t).text(" ").nameOrNumber(names, slot, "V_")
+		p.textIf(slot < len(types)-1, ",").textIf(slot == len(types)-1, ")").end()
 	}
 }
 
@@ -124,49 +106,42 @@ func (p *printer) sourceLines(l *listing, offset int) {
 			p.line("// .line hidden")
 			continue
 		}
-		p.start(".line ")
-		p.number(int64(point.Line))
-		p.text(":")
-		p.number(int64(point.Column))
+		p.start(".line ").number(int64(point.Line)).text(":").number(int64(point.Column))
 		if point.File != l.file {
 			l.file = point.File
-			p.text(" ")
-			p.quoted(point.File, '\'')
+			p.text(" ").quoted(point.File, '\'')
 		}
 		p.end()
 	}
 }
 
-func (p *printer) label(offset int) {
+func (p *printer) label(offset int) *printer {
 	switch {
 	case offset < 0:
-		p.text(unreadable)
-	case offset <= 0xffff: // nearly every line starts here
-		p.buf = append(p.buf, 'I', 'L', '_', hexDigits[offset>>12], hexDigits[offset>>8&0xf], hexDigits[offset>>4&0xf], hexDigits[offset&0xf])
-	default:
-		p.text("IL_")
-		p.hex(uint64(offset), 4)
+		return p.text(unreadable)
+	case offset > 0xffff:
+		return p.text("IL_").hex(uint64(offset), 4)
 	}
+	// Nearly every line starts here.
+	p.buf = append(p.buf, 'I', 'L', '_', hexDigits[offset>>12], hexDigits[offset>>8&0xf], hexDigits[offset>>4&0xf], hexDigits[offset&0xf])
+	return p
 }
 
 func (p *printer) instruction(l *listing, in *cil.Instruction) {
 	const operandColumn = 10
-	p.indent()
-	p.label(in.Offset)
-	p.text(":  ")
 	name, kind := in.Op.String(), in.Op.Operand()
-	if p.text(name); kind != cil.OperandNone {
+	p.indent().label(in.Offset).text(":  ").text(name)
+	if kind != cil.OperandNone {
 		p.text(spaces[:1+max(operandColumn-len(name), 0)])
 	}
 	if ended := p.operand(l, in, kind); !ended {
 		if name := l.variableName(in); name != "" {
-			p.text(" // ")
-			p.comment(name)
+			p.text(" // ").comment(name)
 		}
 		p.end()
 	}
 	if p.r.Err() != nil {
-		p.settle(l.method)
+		p.markReadError(l.method)
 	}
 }
 
@@ -190,8 +165,7 @@ func (p *printer) operand(l *listing, in *cil.Instruction, kind cil.OperandKind)
 		p.text("(")
 		i := 0
 		for target := range in.Targets(l.code) {
-			p.comma(i)
-			p.target(target)
+			p.comma(i).target(target)
 			i++
 		}
 		p.text(")")
@@ -210,7 +184,7 @@ func (p *printer) operand(l *listing, in *cil.Instruction, kind cil.OperandKind)
 	case cil.OperandToken:
 		p.anyRef(in.Token())
 	case cil.OperandSig:
-		p.callee(p.r.MethodSig(p.r.StandAloneSig(in.Token())), p.trim)
+		p.callee(p.r.MethodSig(p.r.StandAloneSig(in.Token())), func() { p.trim() })
 	case cil.OperandString:
 		if literal := p.r.UserString(in.Token()); p.r.Err() == nil {
 			p.literal(literal)
@@ -224,7 +198,8 @@ func (p *printer) operand(l *listing, in *cil.Instruction, kind cil.OperandKind)
 }
 
 func (p *printer) target(offset int) {
-	if p.label(offset); !cil.StartsAt(p.instructions, offset) {
+	p.label(offset)
+	if !cil.StartsAt(p.instructions, offset) {
 		p.r.Failf("no instruction starts at the branch's target, offset %#x", offset)
 	}
 }
@@ -235,17 +210,13 @@ func (p *printer) float(bits uint64, size int) {
 		p.text(text)
 		return
 	}
-	value := math.Float64frombits(bits)
-	if size == 32 {
-		value = float64(math.Float32frombits(uint32(bits)))
-	}
+	value := floatOf(bits, size)
 	p.buf = fmt.Appendf(p.buf, "(% X) // %s", binary.LittleEndian.AppendUint64(nil, bits)[:size/8], strconv.FormatFloat(value, 'g', -1, size))
 }
 
 // undecoded prints the code after a malformed instruction. Where the next one starts is unknown.
 func (p *printer) undecoded(code []byte) {
 	p.margin = "// "
-	p.start("the rest of the code: ")
-	p.bytes(code)
+	p.start("the rest of the code: ").bytes(code)
 	p.margin = ""
 }

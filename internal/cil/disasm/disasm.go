@@ -13,7 +13,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
@@ -58,7 +57,7 @@ func Write(ctx context.Context, out io.Writer, img *cil.Image, options Options) 
 	if m.wanted == nil {
 		parts = append(parts, newPart((*printer).manifest))
 	}
-	for _, types := range m.batches() {
+	for types := range slices.Chunk(m.topLevel, typesPerPart) {
 		parts = append(parts, newPart(func(p *printer) {
 			for _, t := range types {
 				p.class(t, m.wanted == nil)
@@ -129,12 +128,6 @@ func (m *module) want(r *cil.Reader, whole, around cil.Token) {
 	m.wanted[whole] = true
 }
 
-// batches splits the top-level types into runs that are worth handing to a worker.
-func (m *module) batches() [][]cil.Token {
-	const typesPerBatch = 8
-	return slices.Collect(slices.Chunk(m.topLevel, typesPerBatch))
-}
-
 // A part is a stretch of the output. Workers print parts side by side, and the
 // writer takes them in order; the channel's size bounds what waits in memory.
 type part struct {
@@ -150,11 +143,13 @@ type chunk struct {
 func newPart(show func(*printer)) part { return part{show, make(chan chunk, chunksPerPart)} }
 
 const (
+	typesPerPart  = 8 // fewer are not worth handing to a worker
 	chunksPerPart = 16
 	maxWorkers    = 8
 	maxGaps       = 100
 )
 
+// run has workers print the parts, and writes their text in order.
 func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []model.Gap, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var workers guard.Group
@@ -162,25 +157,30 @@ func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []m
 	defer cancel(nil)
 
 	count := min(runtime.GOMAXPROCS(0), maxWorkers)
-	ahead := make(chan struct{}, 8*count) // parts that are started, but not yet written
-	spare := make(chan []byte, cap(ahead)*chunksPerPart)
-	var next atomic.Int64
+	queue := make(chan part, 8*count) // its size bounds the parts that are started, but not yet written
+	defer close(queue)
+	spare := make(chan []byte, cap(queue)*chunksPerPart)
 	for range count {
 		p := &printer{module: m, r: m.img.BoundedReader(), ctx: ctx, spare: spare}
 		workers.Go(func() {
 			// The loop below waits for this worker's text, so it must hear of a failure.
-			if err := guard.Run(func() error { p.work(parts, &next, ahead, cancel); return nil }); err != nil {
+			if err := guard.Run(func() error { return p.work(queue) }); err != nil {
 				cancel(err)
 			}
 		})
 	}
 
-	lost := 0
-	for _, part := range parts {
-		for {
-			c, more := receive(ctx, part.text)
+	lost, queued := 0, 0
+	for written := 0; written < len(parts) && ctx.Err() == nil; {
+		for ; queued < min(written+cap(queue), len(parts)); queued++ {
+			queue <- parts[queued]
+		}
+		select {
+		case <-ctx.Done():
+		case c, more := <-parts[written].text:
 			if !more {
-				break
+				written++
+				continue
 			}
 			if _, err := out.Write(c.text); err != nil {
 				return gaps, err
@@ -192,42 +192,24 @@ func (m *module) run(ctx context.Context, out io.Writer, parts []part) (gaps []m
 			default:
 			}
 		}
-		if ctx.Err() != nil {
-			return gaps, context.Cause(ctx)
-		}
-		<-ahead
 	}
 	if lost > len(gaps) {
-		gaps = append(gaps, model.Gap{What: fmt.Sprintf("%d more places", lost-len(gaps)), Why: model.Because("each is marked "+damageMark+" in the output", model.FixDamagedFile)})
+		why := model.Because("each is marked "+damageMark+" in the output", model.FixDamagedFile)
+		gaps = append(gaps, model.Gap{What: fmt.Sprintf("%d more places", lost-len(gaps)), Why: why})
 	}
-	return gaps, nil
+	return gaps, context.Cause(ctx)
 }
 
-func receive(ctx context.Context, text <-chan chunk) (c chunk, more bool) {
-	select {
-	case c, more = <-text:
-	case <-ctx.Done():
-	}
-	return c, more
-}
-
-// work prints parts until none is left.
-func (p *printer) work(parts []part, next *atomic.Int64, ahead chan<- struct{}, cancel context.CancelCauseFunc) {
-	for {
-		select {
-		case ahead <- struct{}{}:
-		case <-p.ctx.Done():
-			return
-		}
-		i := int(next.Add(1)) - 1
-		if i >= len(parts) {
-			return
-		}
-		p.sink = parts[i].text
-		parts[i].print(p)
-		if p.flush(); p.r.Exhausted() {
-			cancel(cil.ErrTooCostly)
+// work prints parts until the queue is closed.
+func (p *printer) work(queue <-chan part) error {
+	for part := range queue {
+		p.sink = part.text
+		part.print(p)
+		p.flush()
+		if p.r.Exhausted() {
+			return cil.ErrTooCostly
 		}
 		close(p.sink)
 	}
+	return nil
 }

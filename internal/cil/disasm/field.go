@@ -11,55 +11,36 @@ import (
 func (p *printer) field(t cil.Token) {
 	field := p.r.Field(t)
 	p.start(".field ")
-	if offset, ok := p.firstColumn(cil.TableFieldLayout, t); ok {
-		p.text("[")
-		p.number(int64(offset))
-		p.text("] ")
+	if layout := p.r.RowOf(cil.TableFieldLayout, t); layout != nil {
+		p.text("[").number(int64(layout.U32())).text("] ")
 	}
-	p.words(accessWords, uint32(field.Flags&cil.FieldAccess), 0)
-	p.words(fieldWords, uint32(field.Flags&^cil.FieldAccess), fieldImplied)
+	p.words(accessWords, uint32(field.Flags&cil.FieldAccess), 0).words(fieldWords, uint32(field.Flags&^cil.FieldAccess), fieldImplied)
 	p.marshal(t)
 	fieldType := p.r.FieldType(field.Signature)
-	p.typ(fieldType)
-	p.text(" ")
-	p.id(scopedName(field.Name, uint16(field.Flags), t))
-	address, hasData := p.firstColumn(cil.TableFieldRVA, t)
-	if hasData {
-		p.text(" at ")
-		p.dataLabel(cil.RVA(address))
+	p.typ(fieldType).text(" ").id(scopedName(field.Name, field.Flags&cil.FieldAccess == 0, t))
+	var address cil.RVA
+	data := p.r.RowOf(cil.TableFieldRVA, t)
+	if data != nil {
+		address = cil.RVA(data.U32())
+		p.text(" at ").dataLabel(address)
 	}
 	p.endWithConstant(t)
-	p.settle(t)
+	p.markReadError(t)
 	p.attributes(t)
-	if hasData && (p.wanted != nil || p.dataOwners[cil.RVA(address)] == t) {
-		p.data(t, cil.RVA(address), p.dataSize(cil.RVA(address), fieldType))
+	if data != nil && (p.wanted != nil || p.dataOwners[address] == t) {
+		p.data(t, address, p.dataSize(address, fieldType))
 	}
 }
 
-func (p *printer) firstColumn(table cil.Table, owner cil.Token) (uint32, bool) {
-	t, ok := p.r.FindOne(table, owner)
-	if !ok {
-		return 0, false
-	}
-	row := p.r.Row(table, t)
-	return row.U32(), true
-}
-
-func (p *printer) dataLabel(address cil.RVA) {
-	p.text("D_")
-	p.hex(uint64(address), 8)
-}
+func (p *printer) dataLabel(address cil.RVA) *printer { return p.text("D_").hex(uint64(address), 8) }
 
 func (p *printer) data(owner cil.Token, address cil.RVA, size uint32) {
 	data, err := p.img.Bytes(address, size)
 	if err != nil {
-		p.damage(owner, err)
+		p.markDamage(owner, err)
 		return
 	}
-	p.start(".data ")
-	p.dataLabel(address)
-	p.text(" = bytearray ")
-	p.bytes(data)
+	p.start(".data ").dataLabel(address).text(" = bytearray ").bytes(data)
 }
 
 // dataSize returns the size of a field's data, which only its type tells.
@@ -68,13 +49,13 @@ func (p *printer) dataSize(address cil.RVA, t *cil.Type) uint32 {
 	case t.Kind.Size() > 0:
 		return t.Kind.Size()
 	case t.Kind == cil.KindValueType:
-		if _, size, _ := p.layout(t.Token); size > 0 {
-			return size
+		if layout := p.r.RowOf(cil.TableClassLayout, t.Token); layout != nil {
+			if size := layout.Skip(1).U32(); size > 0 {
+				return size
+			}
 		}
-	case p.img.PE32Plus:
-		return 8
 	default:
-		return 4
+		return uint32(p.img.WordSize())
 	}
 	p.line("// The size of this type is not recorded here, so the data may run on past the field.")
 	rest, _ := p.img.From(address) // if that fails, so does reading the data
@@ -87,12 +68,11 @@ func (p *printer) dataSize(address cil.RVA, t *cil.Type) uint32 {
 
 // endWithConstant ends a line with the default value of a field, parameter or property, if it has one.
 func (p *printer) endWithConstant(owner cil.Token) {
-	t, ok := p.r.FindOne(cil.TableConstant, owner)
-	if !ok {
+	row := p.r.RowOf(cil.TableConstant, owner)
+	if row == nil {
 		p.end()
 		return
 	}
-	row := p.r.Row(cil.TableConstant, t)
 	kind, _, value := cil.Kind(row.U16()), row.Token(), row.Blob()
 	p.text(" = ")
 	switch size := kind.Size(); {
@@ -105,9 +85,7 @@ func (p *printer) endWithConstant(owner cil.Token) {
 		p.r.Failf("its constant has element type %#02x and %d bytes", uint8(kind), len(value))
 		p.text(unreadable)
 	default:
-		p.text(primitiveNames[kind] + "(")
-		p.scalar(kind, littleEndian(value[:size]))
-		p.text(")")
+		p.text(primitiveNames[kind]+"(").scalar(kind, littleEndian(value[:size])).text(")")
 	}
 	p.end()
 }
@@ -119,23 +97,19 @@ func littleEndian(data []byte) (bits uint64) {
 	return bits
 }
 
-func (p *printer) scalar(kind cil.Kind, bits uint64) {
+func (p *printer) scalar(kind cil.Kind, bits uint64) *printer {
 	size := int(kind.Size())
 	switch kind {
 	case cil.KindBool:
-		p.buf = strconv.AppendBool(p.buf, bits != 0)
-		return
+		return p.text(strconv.FormatBool(bits != 0))
 	case cil.KindI1, cil.KindI2, cil.KindI4, cil.KindI8:
 		if value := int64(bits<<(64-8*size)) >> (64 - 8*size); value != math.MinInt64 {
-			p.number(value)
-			return
+			return p.number(value)
 		}
 	case cil.KindR4, cil.KindR8:
 		if text, ok := decimal(bits, 8*size); ok {
-			p.text(text)
-			return
+			return p.text(text)
 		}
 	}
-	p.text("0x")
-	p.hex(bits, 2*size)
+	return p.text("0x").hex(bits, 2*size)
 }

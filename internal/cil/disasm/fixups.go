@@ -22,7 +22,7 @@ func readFixups(img *cil.Image) (fixups []fixup, err error) {
 		return nil, nil
 	}
 	table, err := img.Bytes(img.VTableFixups.RVA, img.VTableFixups.Size)
-	for c := cil.NewCursor(table, 0); c.Len() >= entrySize; {
+	for c := cil.NewCursor(table, 0); c.Left() >= entrySize; {
 		fixups = append(fixups, fixup{cil.RVA(c.U32()), uint32(c.U16()), uint32(c.U16())})
 	}
 	return fixups, err
@@ -49,18 +49,12 @@ func (m *module) indexFixups(r *cil.Reader) {
 
 func (p *printer) fixups(module cil.Token) {
 	fixups, err := readFixups(p.img)
-	p.damage(module, err)
+	p.markDamage(module, err)
 	for _, f := range fixups {
 		if p.stopped() {
 			return
 		}
-		p.start(".vtfixup [")
-		p.number(int64(f.slots))
-		p.text("] ")
-		p.words(fixupWords, f.flags, 0)
-		p.text("at ")
-		p.dataLabel(f.address)
-		p.end()
+		p.start(".vtfixup [").number(int64(f.slots)).text("] ").words(fixupWords, f.flags, 0).text("at ").dataLabel(f.address).end()
 		p.data(module, f.address, f.slots*f.slotSize())
 	}
 }

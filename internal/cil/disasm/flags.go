@@ -11,20 +11,18 @@ func bit(mask uint32, text string) word { return word{mask, mask, text} }
 // words prints what applies of a table, with a space after each word. Bits that
 // the table does not know are given as a number, except for those in implied,
 // which an assembler sets by itself.
-func (p *printer) words(table []word, flags, implied uint32) {
+func (p *printer) words(table []word, flags, implied uint32) *printer {
 	rest := flags &^ implied
 	for _, w := range table {
 		if flags&w.mask == w.value {
-			p.text(w.text)
-			p.text(" ")
+			p.text(w.text).text(" ")
 			rest &^= w.mask
 		}
 	}
 	if rest != 0 {
-		p.text("/* and flags 0x")
-		p.hex(uint64(rest), 4)
-		p.text(" */ ")
+		p.text("/* and flags 0x").hex(uint64(rest), 4).text(" */ ")
 	}
+	return p
 }
 
 const (
@@ -90,10 +88,3 @@ var (
 		bit(0x1, "int32"), bit(0x2, "int64"), bit(0x4, "fromunmanaged"), bit(0x8, "retainappdomain"), bit(0x10, "callmostderived"),
 	}
 )
-
-// trim takes back the space after the last word.
-func (p *printer) trim() {
-	if n := len(p.buf) - 1; n >= 0 && p.buf[n] == ' ' {
-		p.buf = p.buf[:n]
-	}
-}

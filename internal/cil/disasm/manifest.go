@@ -1,17 +1,13 @@
 package disasm
 
-import (
-	"corewalk/internal/cil"
-)
+import "corewalk/internal/cil"
 
 // manifest prints what stands before the types.
 func (p *printer) manifest() {
 	module := cil.TableModule.Token(1)
-	p.start("// Metadata version ")
-	p.comment(p.img.RuntimeVersion)
-	p.end()
+	p.start("// Metadata version ").comment(p.img.RuntimeVersion).end()
 	for _, err := range p.img.Damage {
-		p.damage(module, err)
+		p.markDamage(module, err)
 	}
 	for _, section := range []struct {
 		table cil.Table
@@ -23,36 +19,27 @@ func (p *printer) manifest() {
 		for t := range p.r.Tokens(section.table) {
 			if !p.stopped() {
 				section.print(t)
-				p.settle(t)
+				p.markReadError(t)
 			}
 		}
 	}
 	p.moduleHeader(module)
 	p.fixups(module)
 	p.strayAttributes()
-	p.settle(module)
+	p.markReadError(module)
 }
 
-func (p *printer) moduleRef(t cil.Token) {
-	p.start(".module extern ")
-	p.dotted(p.r.Name(t))
-	p.end()
-}
+func (p *printer) moduleRef(t cil.Token) { p.start(".module extern ").dotted(p.r.Name(t)).end() }
 
 func (p *printer) assembly(t cil.Token) {
 	a, external := p.r.Assembly(t), t.Table() == cil.TableAssemblyRef
-	if p.start(".assembly "); external {
-		p.text("extern ")
-	}
-	p.words(assemblyWords, a.Flags, assemblyImplied)
-	p.dotted(a.Name)
+	p.start(".assembly ").textIf(external, "extern ").words(assemblyWords, a.Flags, assemblyImplied).dotted(a.Name)
 	if alias, ok := p.aliases[t]; ok {
-		p.text(" as ")
-		p.dotted(alias)
+		p.text(" as ").dotted(alias)
 	}
 	p.end()
 	p.open()
-	p.settle(t)
+	p.markReadError(t)
 	p.attributes(t)
 	p.security(t)
 	if external && a.Flags&cil.AssemblyHasFullKey == 0 {
@@ -66,29 +53,20 @@ func (p *printer) assembly(t cil.Token) {
 	}
 	p.linef(".ver %d:%d:%d:%d", a.Version[0], a.Version[1], a.Version[2], a.Version[3])
 	if a.Culture != "" {
-		p.start(".locale ")
-		p.quoted(a.Culture, '"')
-		p.end()
+		p.start(".locale ").quoted(a.Culture, '"').end()
 	}
 	p.close()
 }
 
 func (p *printer) optionalBytes(directive string, data []byte) {
 	if len(data) > 0 {
-		p.start(directive)
-		p.bytes(data)
+		p.start(directive).bytes(data)
 	}
 }
 
 func (p *printer) file(t cil.Token) {
 	row := p.r.Row(cil.TableFile, t)
-	if p.start(".file "); row.U32()&fileHasNoMetadata != 0 {
-		p.text("nometadata ")
-	}
-	if p.dotted(row.Text()); p.isEntryPoint(t) {
-		p.text(" .entrypoint")
-	}
-	p.end()
+	p.start(".file ").textIf(row.U32()&fileHasNoMetadata != 0, "nometadata ").dotted(row.Text()).textIf(p.isEntryPoint(t), " .entrypoint").end()
 	p.optionalBytes("  .hash = ", row.Blob())
 }
 
@@ -98,66 +76,52 @@ func (p *printer) isEntryPoint(t cil.Token) bool {
 
 func (p *printer) exportedType(t cil.Token) {
 	exported := p.r.ExportedType(t)
-	p.start(".class extern ")
-	p.words(exportWords, uint32(exported.Flags), 0)
-	p.path(cil.TypePath{Namespace: exported.Namespace, Names: []string{exported.Name}})
-	p.end()
+	p.start(".class extern ").words(exportWords, uint32(exported.Flags), 0).qualified(exported.Namespace, exported.Name).end()
 	p.open()
 	p.attributes(t)
-	p.implementation(exported.Implementation)
-	p.end()
+	p.implementation(exported.Implementation).end()
 	p.close()
 }
 
 // implementation starts the line that says where an exported type or a resource is.
-func (p *printer) implementation(t cil.Token) {
+func (p *printer) implementation(t cil.Token) *printer {
 	switch t.Table() {
 	case cil.TableAssemblyRef:
-		p.start(".assembly extern ")
-		p.dotted(p.assemblyName(t))
+		return p.start(".assembly extern ").dotted(p.assemblyName(t))
 	case cil.TableExportedType:
-		p.start(".class extern ")
-		p.path(p.r.TypePath(t))
-	default:
-		p.start(".file ")
-		p.dotted(p.r.Name(t))
+		return p.start(".class extern ").path(p.r.TypePath(t))
 	}
+	return p.start(".file ").dotted(p.r.Name(t))
 }
 
 func (p *printer) resource(t cil.Token) {
 	resource := p.r.Resource(t)
-	p.start(".mresource ")
-	p.words(resourceWords, resource.Flags, 0)
-	p.dotted(resource.Name)
-	p.end()
+	p.start(".mresource ").words(resourceWords, resource.Flags, 0).dotted(resource.Name).end()
 	p.open()
 	p.attributes(t)
-	if resource.Embedded() {
-		if data, err := p.img.ResourceData(resource); err != nil {
-			p.damage(t, err)
-		} else {
-			p.linef("// %d bytes, embedded", len(data))
-		}
-	} else {
-		if p.implementation(resource.Implementation); resource.Implementation.Table() == cil.TableFile {
-			p.text(" at ")
-			p.number(int64(resource.Offset))
+	if !resource.Embedded() {
+		p.implementation(resource.Implementation)
+		if resource.Implementation.Table() == cil.TableFile {
+			p.text(" at ").number(int64(resource.Offset))
 		}
 		p.end()
+	} else if data, err := p.img.ResourceData(resource); err != nil {
+		p.markDamage(t, err)
+	} else {
+		p.linef("// %d bytes, embedded", len(data))
 	}
 	p.close()
 }
 
 func (p *printer) moduleHeader(module cil.Token) {
-	p.start(".module ")
-	p.dotted(p.r.Name(module))
+	p.start(".module ").dotted(p.r.Name(module))
 	if mvid, err := p.img.MVID(); err == nil {
 		p.text(" // MVID " + mvid.String())
 	} else {
 		p.r.Failf("%w", err)
 	}
 	p.end()
-	p.settle(module)
+	p.markReadError(module)
 	p.attributes(module)
 	p.linef(".imagebase 0x%08x", p.img.ImageBase)
 	p.linef(".file alignment 0x%08x", p.img.FileAlignment)
@@ -174,11 +138,8 @@ func (p *printer) strayAttributes() {
 		}
 		switch attribute := p.r.CustomAttribute(t); attribute.Parent.Table() {
 		case cil.TableTypeRef, cil.TableTypeSpec, cil.TableMemberRef, cil.TableMethodSpec:
-			p.start(".custom (")
-			p.anyRef(attribute.Parent)
-			p.text(") ")
-			p.attribute(attribute)
-			p.settle(t)
+			p.start(".custom (").anyRef(attribute.Parent).text(") ").attribute(attribute)
+			p.markReadError(t)
 		default:
 			_ = p.r.TakeErr() // it comes up again at the declaration
 		}

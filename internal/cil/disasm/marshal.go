@@ -41,21 +41,19 @@ var variantNames = map[uint32]string{
 
 // marshal prints how a field or parameter is passed to native code, if that is declared.
 func (p *printer) marshal(owner cil.Token) {
-	t, ok := p.r.FindOne(cil.TableFieldMarshal, owner)
-	if !ok {
+	row := p.r.RowOf(cil.TableFieldMarshal, owner)
+	if row == nil {
 		return
 	}
-	row := p.r.Row(cil.TableFieldMarshal, t)
-	row.Skip(1)
-	blob := row.Blob()
+	blob := row.Skip(1).Blob()
 	p.text("marshal(")
 	start, c := len(p.buf), cil.NewCursor(blob, 0)
-	if p.nativeType(&c); c.Err() != nil || c.Len() > 0 {
+	p.nativeType(&c)
+	if c.Err() != nil || c.Left() > 0 {
 		// ILAsm has no words for newer types, such as UTF-8 strings.
 		p.buf = fmt.Appendf(p.buf[:start], "{ % X }", blob)
 	}
-	p.trim()
-	p.text(") ")
+	p.trim().text(") ")
 }
 
 func (p *printer) nativeType(c *cil.Cursor) {
@@ -63,7 +61,8 @@ func (p *printer) nativeType(c *cil.Cursor) {
 	case nativeFixedString:
 		p.buf = fmt.Appendf(p.buf, "fixed sysstring [%d]", c.Uint())
 	case nativeFixedArray:
-		if p.buf = fmt.Appendf(p.buf, "fixed array [%d] ", c.Uint()); c.Len() > 0 {
+		p.buf = fmt.Appendf(p.buf, "fixed array [%d] ", c.Uint())
+		if c.Left() > 0 {
 			p.nativeName(c, c.U8())
 		}
 	case nativeArray:
@@ -71,15 +70,11 @@ func (p *printer) nativeType(c *cil.Cursor) {
 	case nativeSafeArray:
 		p.safeArray(c)
 	case nativeCustom:
-		c.Bytes(c.Uint()) // a GUID and a native type's name, both unused
-		c.Bytes(c.Uint())
-		p.text("custom (")
-		p.quoted(string(c.Bytes(c.Uint())), '"')
-		p.text(", ")
-		p.quoted(string(c.Bytes(c.Uint())), '"')
-		p.text(")")
+		_, _, marshaler, cookie := c.Sized(), c.Sized(), c.Sized(), c.Sized() // a GUID and a native type's name are unused
+		p.text("custom (").quoted(string(marshaler), '"').text(", ").quoted(string(cookie), '"').text(")")
 	case nativeIUnknown, nativeIDispatch, nativeInterface:
-		if p.nativeName(c, kind); c.Len() > 0 {
+		p.nativeName(c, kind)
+		if c.Left() > 0 {
 			p.buf = fmt.Appendf(p.buf, "(iidparam = %d)", c.Uint())
 		}
 	default:
@@ -97,11 +92,11 @@ func (p *printer) nativeName(c *cil.Cursor, kind byte) {
 
 // nativeArray prints an element type, a count, and the parameter that adds to the count.
 func (p *printer) nativeArray(c *cil.Cursor) {
-	if c.Len() > 0 {
+	if c.Left() > 0 {
 		p.nativeName(c, c.U8())
 	}
 	var numbers []uint32
-	for c.Len() > 0 && len(numbers) < 3 {
+	for c.Left() > 0 && len(numbers) < 3 {
 		numbers = append(numbers, c.Uint())
 	}
 	p.text("[")
@@ -115,17 +110,18 @@ func (p *printer) nativeArray(c *cil.Cursor) {
 }
 
 func (p *printer) safeArray(c *cil.Cursor) {
-	if p.text("safearray "); c.Len() == 0 {
+	p.text("safearray ")
+	if c.Left() == 0 {
 		return
 	}
 	name, ok := variantNames[c.Uint()]
 	if !ok {
 		c.Failf("unknown variant type")
 	}
-	if p.text(name); c.Len() > 0 {
-		if element := c.Bytes(c.Uint()); len(element) > 0 {
-			p.text(", ")
-			p.quoted(string(element), '"')
+	p.text(name)
+	if c.Left() > 0 {
+		if element := c.Sized(); len(element) > 0 {
+			p.text(", ").quoted(string(element), '"')
 		}
 	}
 }

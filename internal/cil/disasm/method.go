@@ -23,7 +23,7 @@ func (p *printer) method(t cil.Token, overrides []cil.Token) {
 	p.end()
 	p.methodHeader(t, def, sig, params)
 	p.open()
-	p.settle(t)
+	p.markReadError(t)
 
 	if p.isEntryPoint(t) {
 		p.line(".entrypoint")
@@ -38,11 +38,9 @@ func (p *printer) method(t cil.Token, overrides []cil.Token) {
 		p.paramDirective(param)
 	}
 	for _, declaration := range overrides {
-		p.start(".override method ")
-		p.methodRef(declaration)
-		p.end()
+		p.start(".override method ").methodRef(declaration).end()
 	}
-	p.settle(t)
+	p.markReadError(t)
 	if def.HasIL() {
 		if !sig.HasThis || sig.ExplicitThis {
 			params = params[1:]
@@ -58,60 +56,42 @@ func (p *printer) method(t cil.Token, overrides []cil.Token) {
 }
 
 func (p *printer) methodHeader(t cil.Token, def cil.MethodDef, sig *cil.MethodSig, params []parameter) {
-	p.start(".method ")
-	p.words(accessWords, uint32(def.Flags&cil.MethodAccess), 0)
-	p.words(methodWords, uint32(def.Flags&^cil.MethodAccess), methodImplied)
+	access := def.Flags & cil.MethodAccess
+	p.start(".method ").words(accessWords, uint32(access), 0).words(methodWords, uint32(def.Flags&^access), methodImplied)
 	if def.Flags&cil.MethodPInvoke != 0 {
 		p.pinvoke(t)
 	}
-	p.convention(sig)
-	p.paramType(params[0], sig.Return)
-	p.methodName(scopedName(def.Name, uint16(def.Flags), t))
+	p.convention(sig).paramType(params[0], sig.Return)
+	p.methodName(scopedName(def.Name, access == 0, t))
 	p.genericParams(t)
 	p.text("(")
 	for i, paramType := range sig.Params {
-		p.comma(i)
 		param := params[i+1]
-		if p.paramType(param, paramType); param.Name != "" {
+		p.comma(i).paramType(param, paramType)
+		if param.Name != "" {
 			p.id(param.Name)
 		}
 		p.trim()
 	}
-	p.text(") ")
-	p.words(implWords, uint32(def.ImplFlags), 0)
-	p.trim()
-	p.tokenComment(t)
-	p.end()
+	p.text(") ").words(implWords, uint32(def.ImplFlags), 0).trim().endWithToken(t)
 }
 
 func (p *printer) paramType(param parameter, t *cil.Type) {
-	p.words(paramWords, uint32(param.Flags), paramImplied)
-	p.typ(t)
-	p.text(" ")
-	p.marshal(param.token)
+	p.words(paramWords, uint32(param.Flags), paramImplied).typ(t).text(" ").marshal(param.token)
 }
 
 func (p *printer) pinvoke(method cil.Token) {
 	p.text("pinvokeimpl(")
-	if t, ok := p.r.FindOne(cil.TableImplMap, method); ok {
-		row := p.r.Row(cil.TableImplMap, t)
+	if row := p.r.RowOf(cil.TableImplMap, method); row != nil {
 		flags, _, function, library := row.U32(), row.Token(), row.Text(), row.Token()
-		p.quoted(p.r.Name(library), '"')
-		p.text(" as ")
-		p.quoted(function, '"')
-		p.text(" ")
-		p.words(pinvokeWords, flags, 0)
-		p.trim()
+		p.quoted(p.r.Name(library), '"').text(" as ").quoted(function, '"').text(" ").words(pinvokeWords, flags, 0).trim()
 	}
 	p.text(") ")
 }
 
 func (p *printer) paramDirective(param parameter) {
 	if _, hasDefault := p.r.FindOne(cil.TableConstant, param.token); hasDefault || p.hasAttributes(param.token) {
-		p.start(".param [")
-		p.number(int64(param.Sequence))
-		p.text("]")
-		p.endWithConstant(param.token)
+		p.start(".param [").number(int64(param.Sequence)).text("]").endWithConstant(param.token)
 		p.attributes(param.token)
 	}
 }

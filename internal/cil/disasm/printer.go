@@ -1,6 +1,7 @@
 package disasm
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strconv"
@@ -51,30 +52,51 @@ func (p *printer) flush() {
 // stopped tells loops that their output is no longer wanted.
 func (p *printer) stopped() bool { return p.r.Exhausted() || p.ctx.Err() != nil }
 
-func (p *printer) text(s string) { p.buf = append(p.buf, s...) }
+// The methods that print a part of a line return the printer, so that a line can be written as one chain.
+func (p *printer) text(s string) *printer {
+	p.buf = append(p.buf, s...)
+	return p
+}
 
-func (p *printer) number(n int64) { p.buf = strconv.AppendInt(p.buf, n, 10) }
+// textIf prints s if a condition holds.
+func (p *printer) textIf(condition bool, s string) *printer {
+	if condition {
+		p.text(s)
+	}
+	return p
+}
+
+// comma prints what stands before the i-th item of a list.
+func (p *printer) comma(i int) *printer { return p.textIf(i > 0, ", ") }
+
+// trim takes back the space after the last word.
+func (p *printer) trim() *printer {
+	p.buf = bytes.TrimSuffix(p.buf, []byte(" "))
+	return p
+}
+
+func (p *printer) number(n int64) *printer {
+	p.buf = strconv.AppendInt(p.buf, n, 10)
+	return p
+}
 
 const hexDigits = "0123456789abcdef"
 
 // hex prints n with at least the given number of digits.
-func (p *printer) hex(n uint64, digits int) {
+func (p *printer) hex(n uint64, digits int) *printer {
 	for digits < 16 && n>>(4*digits) != 0 {
 		digits++
 	}
 	for shift := 4 * (digits - 1); shift >= 0; shift -= 4 {
 		p.buf = append(p.buf, hexDigits[n>>shift&0xf])
 	}
+	return p
 }
 
 // start begins a line with its indent and some text.
-func (p *printer) start(s string) {
-	p.indent()
-	p.text(p.margin)
-	p.text(s)
-}
+func (p *printer) start(s string) *printer { return p.indent().text(p.margin).text(s) }
 
-func (p *printer) indent() { p.text(spaces[:min(2*p.depth, len(spaces))]) }
+func (p *printer) indent() *printer { return p.text(spaces[:min(2*p.depth, len(spaces))]) }
 
 func (p *printer) end() {
 	if p.buf = append(p.buf, '\n'); len(p.buf) >= chunkSize {
@@ -82,10 +104,7 @@ func (p *printer) end() {
 	}
 }
 
-func (p *printer) line(s string) {
-	p.start(s)
-	p.end()
-}
+func (p *printer) line(s string) { p.start(s).end() }
 
 // linef prints a line. Its arguments must not hold text from the assembly.
 func (p *printer) linef(format string, args ...any) { p.line(fmt.Sprintf(format, args...)) }
@@ -100,17 +119,16 @@ func (p *printer) close() {
 	p.line("}")
 }
 
-// settle reports the reader's error, if it has one, as damage to a row.
-func (p *printer) settle(row cil.Token) { p.damage(row, p.r.TakeErr()) }
+// markReadError reports the reader's error, if it has one, as damage to a row.
+func (p *printer) markReadError(row cil.Token) { p.markDamage(row, p.r.TakeErr()) }
 
-func (p *printer) damage(row cil.Token, err error) {
+func (p *printer) markDamage(row cil.Token, err error) {
 	if err == nil || p.r.Exhausted() {
 		return
 	}
-	p.start("// " + damageMark + ": ")
-	p.comment(err.Error())
+
 	p.gaps = append(p.gaps, model.Gap{What: p.r.Describe(row), Why: model.WithFix(err, model.FixDamagedFile)})
-	p.end()
+	p.start("// " + damageMark + ": ").comment(err.Error()).end()
 }
 
 // bytes prints a list of bytes in parentheses, with their ASCII beside them, and ends the line.
@@ -123,11 +141,9 @@ func (p *printer) bytes(data []byte) {
 	}
 	p.end()
 	for ; len(data) > perLine && !p.r.Exhausted(); data = data[perLine:] {
-		p.start("   ")
-		p.byteRow(data[:perLine], "  ")
+		p.start("   ").byteRow(data[:perLine], "  ")
 	}
-	p.start("   ")
-	p.byteRow(data[:min(len(data), perLine)], " )")
+	p.start("   ").byteRow(data[:min(len(data), perLine)], " )")
 }
 
 func (p *printer) byteRow(row []byte, tail string) {
@@ -139,9 +155,7 @@ func (p *printer) byteRow(row []byte, tail string) {
 			letters++
 		}
 	}
-	if letters > 0 || tail != "  " {
-		p.text(tail)
-	}
+	p.textIf(letters > 0 || tail != "  ", tail)
 	if letters > 0 {
 		p.text(" // ")
 		for _, b := range row {

@@ -58,41 +58,41 @@ func isBare(word string) bool {
 }
 
 // id prints a simple name, in quotes if it needs them.
-func (p *printer) id(name string) {
+func (p *printer) id(name string) *printer {
 	if isBare(name) {
-		p.text(name)
-	} else {
-		p.quoted(name, '\'')
+		return p.text(name)
 	}
+	return p.quoted(name, '\'')
 }
 
 // dotted prints a name in which dots need no quotes.
-func (p *printer) dotted(name string) {
+func (p *printer) dotted(name string) *printer {
 	for word := range strings.SplitSeq(name, ".") {
 		if !isBare(word) {
-			p.quoted(name, '\'')
-			return
+			return p.quoted(name, '\'')
 		}
 	}
-	p.text(name)
+	return p.text(name)
 }
 
-func (p *printer) quoted(s string, quote byte) {
+func (p *printer) quoted(s string, quote byte) *printer {
 	p.buf = append(p.buf, quote)
 	p.escaped(s, quote)
 	p.buf = append(p.buf, quote)
+	return p
 }
 
 // comment prints text that must stay on its line.
-func (p *printer) comment(s string) { p.escaped(s, '\\') }
+func (p *printer) comment(s string) *printer { return p.escaped(s, '\\') }
 
 // escaped prints s so that it can neither end its quotes nor control a terminal.
-func (p *printer) escaped(s string, quote byte) {
+func (p *printer) escaped(s string, quote byte) *printer {
 	i := 0
 	for i < len(s) && isPrintable(s[i]) && s[i] != quote && s[i] != '\\' {
 		i++
 	}
-	for p.text(s[:i]); i < len(s); i++ {
+	p.text(s[:i])
+	for ; i < len(s); i++ {
 		c := s[i]
 		switch {
 		case c == quote || c == '\\':
@@ -110,6 +110,7 @@ func (p *printer) escaped(s string, quote byte) {
 			}
 		}
 	}
+	return p
 }
 
 // literal prints a UTF-16 string and ends the line. Assemblers disagree on the
@@ -121,24 +122,16 @@ func (p *printer) literal(data []byte) {
 		units[i], ascii = c, ascii && (' ' <= c && c <= '~' || c == '\n' || c == '\r' || c == '\t')
 	}
 	text := string(utf16.Decode(units))
-	if ascii {
-		p.quoted(text, '"')
-		p.end()
-		return
+	if !ascii {
+		p.text("bytearray ").bytes(data)
+		p.start("    // ")
 	}
-	p.text("bytearray ")
-	p.bytes(data)
-	p.start("    // ")
-	p.quoted(text, '"')
-	p.end()
+	p.quoted(text, '"').end()
 }
 
 // decimal returns a float in digits, unless an assembler might read them back as other bits.
 func decimal(bits uint64, size int) (string, bool) {
-	value := math.Float64frombits(bits)
-	if size == 32 {
-		value = float64(math.Float32frombits(uint32(bits)))
-	}
+	value := floatOf(bits, size)
 	if magnitude := math.Abs(value); bits != 0 && !(1e-300 < magnitude && magnitude < 1e300) {
 		return "", false // NaN, infinite, negative zero, or near the ends of the range
 	}
@@ -148,9 +141,17 @@ func decimal(bits uint64, size int) (string, bool) {
 	}
 	if !strings.Contains(text, ".") {
 		mantissa, exponent, scientific := strings.Cut(text, "e")
-		if text = mantissa + ".0"; scientific {
+		text = mantissa + ".0"
+		if scientific {
 			text += "e" + exponent
 		}
 	}
 	return text, true
+}
+
+func floatOf(bits uint64, size int) float64 {
+	if size == 32 {
+		return float64(math.Float32frombits(uint32(bits)))
+	}
+	return math.Float64frombits(bits)
 }

@@ -25,11 +25,10 @@ func newOperandCache(img *cil.Image) operandCache {
 }
 
 // cached prints an existing row, with type parameters as numbers.
-func (p *printer) cached(t cil.Token, show func(*printer, cil.Token)) {
+func (p *printer) cached(t cil.Token, show func(*printer, cil.Token) *printer) *printer {
 	slot := &p.operands.texts[t.Table()][t.Row()]
 	if text := slot.Load(); text != nil {
-		p.text(*text)
-		return
+		return p.text(*text)
 	}
 	start, typeParams, methodParams := len(p.buf), p.typeParams, p.methodParams
 	p.typeParams, p.methodParams = nil, nil
@@ -38,18 +37,16 @@ func (p *printer) cached(t cil.Token, show func(*printer, cil.Token)) {
 	if p.r.Err() == nil && p.operands.room.Add(int64(start-len(p.buf))) > 0 {
 		slot.Store(new(string(p.buf[start:])))
 	}
+	return p
 }
 
 // typeOperand prints the type that an instruction or a member reference names.
-func (p *printer) typeOperand(t cil.Token) {
+func (p *printer) typeOperand(t cil.Token) *printer {
 	if t.Table() == cil.TableTypeSpec && p.r.Has(t) {
-		p.cached(t, (*printer).typeToken)
-		return
+		return p.cached(t, (*printer).typeToken)
 	}
-	if t.Table() == cil.TableTypeRef && p.valueTypes()[t] {
-		p.text("valuetype ") // Mono's assembler takes a type for a class everywhere, if its first use leaves that open
-	}
-	p.typeToken(t)
+	// Mono's assembler takes a type for a class everywhere, if its first use leaves that open.
+	return p.textIf(t.Table() == cil.TableTypeRef && p.valueTypes()[t], "valuetype ").typeToken(t)
 }
 
 // findValueTypes returns the types of other assemblies that some signature says are value types.
@@ -70,102 +67,85 @@ func findValueTypes(img *cil.Image) map[cil.Token]bool {
 	return found
 }
 
-func (p *printer) methodRef(t cil.Token) {
-	p.memberRef(t, false, p.r.Expect(t, cil.TableMethodDef, cil.TableMemberRef, cil.TableMethodSpec))
+func (p *printer) methodRef(t cil.Token) *printer {
+	return p.memberRef(t, false, cil.TableMethodDef, cil.TableMemberRef, cil.TableMethodSpec)
 }
 
-func (p *printer) fieldRef(t cil.Token) {
-	p.memberRef(t, true, p.r.Expect(t, cil.TableField, cil.TableMemberRef))
+func (p *printer) fieldRef(t cil.Token) *printer {
+	return p.memberRef(t, true, cil.TableField, cil.TableMemberRef)
 }
 
-func (p *printer) memberRef(t cil.Token, field, exists bool) {
-	if !exists {
-		p.text(unreadable)
-		return
+func (p *printer) memberRef(t cil.Token, field bool, tables ...cil.Table) *printer {
+	if !p.r.Expect(t, tables...) {
+		return p.text(unreadable)
 	}
 	p.cached(t, (*printer).member)
 	if p.r.IsField(t) != field {
 		p.r.Failf("token %v confuses a field with a method", t)
 	}
+	return p
 }
 
 // anyRef prints the operand of ldtoken.
-func (p *printer) anyRef(t cil.Token) {
+func (p *printer) anyRef(t cil.Token) *printer {
 	switch table := t.Table(); {
 	case p.r.IsField(t):
-		p.text("field ")
-		p.fieldRef(t)
+		return p.text("field ").fieldRef(t)
 	case table == cil.TableMethodDef || table == cil.TableMemberRef || table == cil.TableMethodSpec:
-		p.text("method ")
-		p.methodRef(t)
-	default:
-		p.typeOperand(t)
+		return p.text("method ").methodRef(t)
 	}
+	return p.typeOperand(t)
 }
 
-func (p *printer) member(t cil.Token) {
+func (p *printer) member(t cil.Token) *printer {
 	var args []*cil.Type
 	if t.Table() == cil.TableMethodSpec {
 		spec := p.r.MethodSpec(t)
 		t, args = spec.Method, spec.Args
 	}
-	ref := p.reference(t)
+	member, parent := p.r.Member(t), p.parentOf(t)
+	name := scopedName(member.Name, member.PrivateScope, t)
 	if p.r.IsField(t) {
-		p.typ(p.r.FieldType(ref.Signature))
-		p.text(" ")
-		p.parent(ref.Parent)
-		p.id(ref.Name)
-		return
+		return p.typ(p.r.FieldType(member.Signature)).text(" ").parent(parent).id(name)
 	}
-	sig := p.r.MethodSig(ref.Signature)
-	p.callee(sig, func() {
-		p.parent(ref.Parent)
-		p.methodName(ref.Name)
+	sig := p.r.MethodSig(member.Signature)
+	return p.callee(sig, func() {
+		p.parent(parent).methodName(name)
 		if len(args) > 0 {
 			p.typeArgs(args)
 		} else if sig.GenericParams > 0 {
-			p.text("<[")
-			p.number(int64(sig.GenericParams))
-			p.text("]>")
+			p.text("<[").number(int64(sig.GenericParams)).text("]>")
 		}
 	})
 }
 
-// reference describes a field or method in the same way, wherever it is defined.
-func (p *printer) reference(t cil.Token) cil.MemberRef {
-	switch t.Table() {
-	case cil.TableField:
-		field := p.r.Field(t)
-		return cil.MemberRef{Parent: p.r.Owner(t), Name: scopedName(field.Name, uint16(field.Flags), t), Signature: field.Signature}
-	case cil.TableMethodDef:
-		method := p.r.MethodDef(t)
-		return cil.MemberRef{Parent: p.r.Owner(t), Name: scopedName(method.Name, uint16(method.Flags), t), Signature: method.Signature}
+// parentOf returns the type or module that has a field or method, wherever that is defined.
+func (p *printer) parentOf(t cil.Token) cil.Token {
+	if t.Table() == cil.TableMemberRef {
+		// A call of a vararg method has its own signature, and the method for its parent.
+		if t = p.r.Row(cil.TableMemberRef, t).Token(); t.Table() != cil.TableMethodDef {
+			return t
+		}
 	}
-	ref := p.r.MemberRef(t)
-	if ref.Parent.Table() == cil.TableMethodDef { // a call of a vararg method, with its own signature
-		ref.Parent = p.r.Owner(ref.Parent)
-	}
-	return ref
+	return p.r.Owner(t)
 }
 
 // scopedName marks a privatescope member with its token, as its name need not be unique (II.15.4.2.1).
-func scopedName(name string, flags uint16, t cil.Token) string {
-	if flags&uint16(cil.MethodAccess) != 0 {
+func scopedName(name string, privateScope bool, t cil.Token) string {
+	if !privateScope {
 		return name
 	}
 	return name + "$PST" + t.String()[2:]
 }
 
-func (p *printer) parent(t cil.Token) {
+func (p *printer) parent(t cil.Token) *printer {
 	switch {
 	case t == cil.GlobalType:
-		return
+		return p
 	case t.Table() == cil.TableModuleRef:
-		p.scope(t)
-	default:
-		p.typeOperand(t)
+		return p.scope(t).text("::")
 	}
-	p.text("::")
+	return p.typeOperand(t).text("::")
 }
 
 func (p *printer) methodName(name string) {

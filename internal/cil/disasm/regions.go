@@ -50,7 +50,7 @@ func nest(clauses []cil.Clause, code []cil.Instruction, size int) (marks []mark,
 			(c.Kind != cil.ClauseFilter || start < c.Handler.Start)
 		aligned := cil.StartsAt(code, c.Try.Start) && cil.StartsAt(code, start) && cil.StartsAt(code, c.Handler.Start) &&
 			(c.Handler.End == size || cil.StartsAt(code, c.Handler.End))
-		if !ordered || !aligned || handlerWord(c.Kind) == "" {
+		if !ordered || !aligned || c.Kind.Keyword() == "" {
 			return nil, false
 		}
 		g.End, g.clauses = c.Handler.End, g.clauses[:len(g.clauses)+1]
@@ -101,20 +101,6 @@ func (n *nester) block(r cil.Range, opening role, c *cil.Clause, order, depth in
 	n.marks = append(n.marks, mark{r.End, closeBlock, c})
 }
 
-func handlerWord(kind cil.ClauseKind) string {
-	switch kind {
-	case cil.ClauseCatch:
-		return "catch "
-	case cil.ClauseFilter:
-		return "filter "
-	case cil.ClauseFinally:
-		return "finally "
-	case cil.ClauseFault:
-		return "fault "
-	}
-	return ""
-}
-
 // blockMarks prints the marks up to an offset, and returns the rest.
 func (p *printer) blockMarks(marks []mark, offset int) []mark {
 	for ; len(marks) > 0 && marks[0].offset <= offset; marks = marks[1:] {
@@ -128,11 +114,11 @@ func (p *printer) blockMarks(marks []mark, offset int) []mark {
 		case m.role == openTry:
 			p.line(".try")
 		case m.role == openFilter || m.clause.Kind != cil.ClauseFilter:
-			if p.start(handlerWord(m.clause.Kind)); m.clause.Kind == cil.ClauseCatch {
-				p.typeOperand(m.clause.Catches)
+			p.start(m.clause.Kind.Keyword())
+			if m.clause.Kind == cil.ClauseCatch {
+				p.text(" ").typeOperand(m.clause.Catches)
 			}
-			p.trim()
-			p.end()
+			p.trim().end()
 		}
 		p.open()
 	}
@@ -142,28 +128,23 @@ func (p *printer) blockMarks(marks []mark, offset int) []mark {
 // flatClauses prints clauses by their labels, after the code.
 func (p *printer) flatClauses(body cil.Body) {
 	boundary := func(before string, offset int) {
-		if p.text(before); offset == len(body.Code) {
-			p.label(offset)
-		} else if p.label(offset); !cil.StartsAt(p.instructions, offset) {
+		p.text(before).label(offset)
+		if offset != len(body.Code) && !cil.StartsAt(p.instructions, offset) {
 			p.r.Failf("no instruction starts at offset %#x, which bounds an exception clause", offset)
 		}
 	}
-	p.start("")
-	p.label(len(body.Code))
-	p.text(":")
-	p.end()
+	p.start("").label(len(body.Code)).text(":").end()
 	for _, c := range body.Clauses {
 		p.start("")
 		boundary(".try ", c.Try.Start)
 		boundary(" to ", c.Try.End)
-		p.text(" " + handlerWord(c.Kind))
+		p.text(" ").text(c.Kind.Keyword())
 		switch c.Kind {
 		case cil.ClauseCatch:
-			p.typeOperand(c.Catches)
+			p.text(" ").typeOperand(c.Catches)
 		case cil.ClauseFilter:
-			boundary("", c.FilterStart)
+			boundary(" ", c.FilterStart)
 		case cil.ClauseFinally, cil.ClauseFault:
-			p.trim()
 		default:
 			p.r.Failf("%#x is not a kind of exception clause", uint32(c.Kind))
 			p.text(unreadable)

@@ -20,7 +20,7 @@ func (p *printer) security(owner cil.Token) {
 		} else {
 			p.r.Failf("%d is not a security action", action)
 		}
-		p.settle(t)
+		p.markReadError(t)
 	}
 }
 
@@ -46,37 +46,33 @@ const (
 // permissions prints a set by name, the only form in which Mono's assembler
 // takes a binary one. It reports whether that form could say all of it.
 func (p *printer) permissions(c *cil.Cursor) bool {
-	if c.U8() != binaryPermissions || !p.r.Spend(c.Len()) {
+	if c.U8() != binaryPermissions || !p.r.Spend(c.Left()) {
 		return false
 	}
 	p.text("{")
 	for i := range c.Count() {
-		p.comma(i)
-		p.reflectedType(c)
-		p.text(" = {")
-		arguments := cil.NewCursor(c.Bytes(c.Uint()), 0)
+		p.comma(i).reflectedType(c).text(" = {")
+		arguments := cil.NewCursor(c.Sized(), 0)
 		for count := arguments.Count(); count > 0 && arguments.Err() == nil; count-- {
 			p.namedArgument(&arguments)
 		}
-		if arguments.Err() != nil || arguments.Len() > 0 {
+		if arguments.Err() != nil || arguments.Left() > 0 {
 			return false
 		}
 		p.text(" }")
 	}
 	p.text("}")
-	return c.Err() == nil && c.Len() == 0
+	return c.Err() == nil && c.Left() == 0
 }
 
 // reflectedType prints a type that is given as "Namespace.Type+Nested, Assembly, Version=...".
-func (p *printer) reflectedType(c *cil.Cursor) {
-	name, rest, qualified := strings.Cut(string(c.Bytes(c.Uint())), ",")
+func (p *printer) reflectedType(c *cil.Cursor) *printer {
+	name, rest, qualified := strings.Cut(string(c.Sized()), ",")
 	if qualified {
 		assembly, _, _ := strings.Cut(rest, ",")
-		p.text("[")
-		p.dotted(strings.TrimSpace(assembly))
-		p.text("]")
+		p.text("[").dotted(strings.TrimSpace(assembly)).text("]")
 	}
-	p.path(cil.TypePath{Names: strings.Split(name, "+")})
+	return p.path(cil.TypePath{Names: strings.Split(name, "+")})
 }
 
 func (p *printer) namedArgument(c *cil.Cursor) {
@@ -91,8 +87,7 @@ func (p *printer) namedArgument(c *cil.Cursor) {
 	kind := cil.Kind(c.U8())
 	switch {
 	case kind == enumArgument:
-		p.text("enum ")
-		p.reflectedType(c)
+		p.text("enum ").reflectedType(c)
 		kind = cil.KindI4 // were it another size, the arguments would not add up
 	case kind == cil.KindString || kind.Size() > 0:
 		p.text(primitiveNames[kind])
@@ -100,11 +95,9 @@ func (p *printer) namedArgument(c *cil.Cursor) {
 		c.Failf("not a simple argument")
 		return
 	}
-	p.text(" ")
-	p.quoted(string(c.Bytes(c.Uint())), '\'')
-	p.text(" = " + primitiveNames[kind] + "(")
+	p.text(" ").quoted(string(c.Sized()), '\'').text(" = " + primitiveNames[kind] + "(")
 	if kind == cil.KindString {
-		p.quoted(string(c.Bytes(c.Uint())), '\'')
+		p.quoted(string(c.Sized()), '\'')
 	} else {
 		p.scalar(kind, littleEndian(c.Bytes(kind.Size())))
 	}

@@ -1,6 +1,10 @@
 package disasm
 
-import "corewalk/internal/cil"
+import (
+	"cmp"
+
+	"corewalk/internal/cil"
+)
 
 var primitiveNames = [...]string{
 	cil.KindVoid: "void", cil.KindBool: "bool", cil.KindChar: "char",
@@ -22,79 +26,47 @@ const unreadable = "???"
 // maxLine bounds what a line can take in memory before the printer gives up on it.
 const maxLine = 16 << 20
 
-func (p *printer) typ(t *cil.Type) {
+func (p *printer) typ(t *cil.Type) *printer {
 	if len(p.buf) > maxLine {
 		p.r.Failf("a line is longer than %d bytes", maxLine)
-		return
+		return p
 	}
 	switch t.Kind {
-	case cil.KindInvalid:
-		p.text(unreadable)
-	case cil.KindClass, cil.KindValueType:
-		p.namedType(t)
+	case cil.KindClass, cil.KindValueType: // a TypeSpec brings its own keyword
+		return p.textIf(t.Token.Table() != cil.TableTypeSpec, typeAffixes[t.Kind]).typeToken(t.Token)
 	case cil.KindInstance:
-		p.typ(t.Elem)
-		p.typeArgs(t.Args)
+		return p.typ(t.Elem).typeArgs(t.Args)
 	case cil.KindTypeParam:
-		p.typeParam("!", p.typeParams, t.Number)
+		return p.text("!").nameOrNumber(p.typeParams, t.Number, "")
 	case cil.KindMethodParam:
-		p.typeParam("!!", p.methodParams, t.Number)
+		return p.text("!!").nameOrNumber(p.methodParams, t.Number, "")
 	case cil.KindFunction:
-		p.text("method ")
-		p.callee(t.Method, func() { p.text("*") })
-	case cil.KindPointer, cil.KindByRef, cil.KindVector, cil.KindArray, cil.KindPinned, cil.KindRequiredMod, cil.KindOptionalMod:
-		p.typ(t.Elem)
-		p.suffix(t)
-	default:
-		p.text(primitiveNames[t.Kind])
-	}
-}
-
-func (p *printer) namedType(t *cil.Type) {
-	switch {
-	case t.Token.Table() == cil.TableTypeSpec: // it brings its own keyword
-	case t.Kind == cil.KindClass:
-		p.text("class ")
-	default:
-		p.text("valuetype ")
-	}
-	p.typeToken(t.Token)
-}
-
-func (p *printer) suffix(t *cil.Type) {
-	switch t.Kind {
-	case cil.KindPointer:
-		p.text("*")
-	case cil.KindByRef:
-		p.text("&")
-	case cil.KindVector:
-		p.text("[]")
+		return p.text("method ").callee(t.Method, func() { p.text("*") })
+	case cil.KindPointer, cil.KindByRef, cil.KindVector, cil.KindPinned:
+		return p.typ(t.Elem).text(typeAffixes[t.Kind])
 	case cil.KindArray:
-		p.bounds(t.Number, t.Bounds)
-	case cil.KindPinned:
-		p.text(" pinned")
-	default:
-		if t.Kind == cil.KindRequiredMod {
-			p.text(" modreq(")
-		} else {
-			p.text(" modopt(")
-		}
-		p.typeToken(t.Token)
-		p.text(")")
+		return p.typ(t.Elem).bounds(t.Number, t.Bounds)
+	case cil.KindRequiredMod, cil.KindOptionalMod:
+		return p.typ(t.Elem).text(typeAffixes[t.Kind]).typeToken(t.Token).text(")")
 	}
+	return p.text(cmp.Or(primitiveNames[t.Kind], unreadable))
 }
 
-func (p *printer) bounds(rank int, b *cil.ArrayBounds) {
+// typeAffixes stand before a named type, or after an element type.
+var typeAffixes = [...]string{
+	cil.KindClass: "class ", cil.KindValueType: "valuetype ", cil.KindPointer: "*", cil.KindByRef: "&", cil.KindVector: "[]",
+	cil.KindPinned: " pinned", cil.KindRequiredMod: " modreq(", cil.KindOptionalMod: " modopt(",
+}
+
+func (p *printer) bounds(rank int, b *cil.ArrayBounds) *printer {
 	p.text("[")
 	for i := range rank {
-		if i > 0 {
-			p.text(",")
-		}
+		p.textIf(i > 0, ",")
 		sized := i < len(b.Sizes) && b.Sizes[i] > 0
 		switch {
 		case i < len(b.Lower):
-			p.number(int64(b.Lower[i]))
-			if p.text("..."); sized {
+			p.number(int64(b.Lower[i])).text("...")
+			if sized {
 				p.number(int64(b.Lower[i]) + int64(b.Sizes[i]) - 1)
 			}
 		case sized:
@@ -103,110 +75,88 @@ func (p *printer) bounds(rank int, b *cil.ArrayBounds) {
 			p.text("...") // [] would be a vector
 		}
 	}
-	p.text("]")
+	return p.text("]")
 }
 
-func (p *printer) typeParam(sign string, names []string, number int) {
-	if p.text(sign); number < len(names) && names[number] != "" {
-		p.id(names[number])
-	} else {
-		p.number(int64(number))
+// nameOrNumber prints the name of a type parameter or local, or else its number after a prefix.
+func (p *printer) nameOrNumber(names []string, number int, prefix string) *printer {
+	if number < len(names) && names[number] != "" {
+		return p.id(names[number])
 	}
+	return p.text(prefix).number(int64(number))
 }
 
-func (p *printer) typeArgs(args []*cil.Type) {
+func (p *printer) typeArgs(args []*cil.Type) *printer {
 	p.text("<")
 	for i, arg := range args {
-		p.comma(i)
-		p.typ(arg)
+		p.comma(i).typ(arg)
 	}
-	p.text(">")
+	return p.text(">")
 }
 
-func (p *printer) comma(i int) {
-	if i > 0 {
-		p.text(", ")
-	}
-}
-
-func (p *printer) convention(sig *cil.MethodSig) {
-	if sig.HasThis {
-		p.text("instance ")
-	}
-	if sig.ExplicitThis {
-		p.text("explicit ")
-	}
-	p.text(conventionNames[sig.Convention])
+func (p *printer) convention(sig *cil.MethodSig) *printer {
+	return p.textIf(sig.HasThis, "instance ").textIf(sig.ExplicitThis, "explicit ").text(conventionNames[sig.Convention])
 }
 
 // callee prints a signature, and has name print what stands before its parameters.
-func (p *printer) callee(sig *cil.MethodSig, name func()) {
-	p.convention(sig)
-	p.typ(sig.Return)
-	p.text(" ")
+func (p *printer) callee(sig *cil.MethodSig, name func()) *printer {
+	p.convention(sig).typ(sig.Return).text(" ")
 	name()
 	p.text("(")
 	for i, param := range sig.Params {
-		if p.comma(i); i == sig.Fixed {
-			p.text("..., ")
-		}
-		p.typ(param)
+		p.comma(i).textIf(i == sig.Fixed, "..., ").typ(param)
 	}
-	p.text(")")
+	return p.text(")")
 }
 
 // maxSpecDepth ends type specifications that refer to each other.
 const maxSpecDepth = 8
 
 // typeToken prints a TypeDef, TypeRef or TypeSpec.
-func (p *printer) typeToken(t cil.Token) {
+func (p *printer) typeToken(t cil.Token) *printer {
 	switch {
 	case !p.r.Expect(t, cil.TableTypeDef, cil.TableTypeRef, cil.TableTypeSpec):
-		p.text(unreadable)
+		return p.text(unreadable)
 	case t.Table() != cil.TableTypeSpec:
-		p.cached(t, (*printer).typeName)
+		return p.cached(t, (*printer).typeName)
 	case p.specDepth == maxSpecDepth:
 		p.r.Failf("type specification %v contains itself", t)
-		p.text(unreadable)
-	default:
-		p.specDepth++
-		p.typ(p.r.TypeSpec(t))
-		p.specDepth--
+		return p.text(unreadable)
 	}
+	p.specDepth++
+	defer func() { p.specDepth-- }()
+	return p.typ(p.r.TypeSpec(t))
 }
 
-func (p *printer) typeName(t cil.Token) {
+func (p *printer) typeName(t cil.Token) *printer {
 	path, scope := p.r.ScopedTypePath(t)
-	p.scope(scope)
-	p.path(path)
+	return p.scope(scope).path(path)
 }
 
-func (p *printer) path(path cil.TypePath) {
+func (p *printer) path(path cil.TypePath) *printer {
 	if len(path.Names) == 0 {
-		p.text(unreadable)
+		return p.text(unreadable)
 	}
-	for i, name := range path.Names {
-		if i > 0 {
-			p.text("/")
-		} else if path.Namespace != "" {
-			name = path.Namespace + "." + name
-		}
-		p.dotted(name)
+	p.qualified(path.Namespace, path.Names[0])
+	for _, name := range path.Names[1:] {
+		p.text("/").dotted(name)
 	}
+	return p
+}
+
+func (p *printer) qualified(namespace, name string) *printer {
+	return p.dotted(cil.Qualify(namespace, name))
 }
 
 // scope prints where a type or global member is defined, if that is not in this module.
-func (p *printer) scope(scope cil.Token) {
+func (p *printer) scope(scope cil.Token) *printer {
 	switch scope.Table() {
 	case cil.TableAssemblyRef:
-		p.text("[")
-		p.dotted(p.assemblyName(scope))
-		p.text("]")
+		p.text("[").dotted(p.assemblyName(scope)).text("]")
 	case cil.TableModuleRef:
-		p.text("[.module ")
-		p.dotted(p.r.Name(scope))
-		p.text("]")
+		p.text("[.module ").dotted(p.r.Name(scope)).text("]")
 	}
+	return p
 }
 
 func (p *printer) assemblyName(ref cil.Token) string {

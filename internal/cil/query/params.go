@@ -43,7 +43,7 @@ func HasParams(r *cil.Reader, method cil.Token, texts []string, instantiated boo
 	if len(types) != len(texts) {
 		return false
 	}
-	m := matcher{r, cil.GenericArgs{Type: r.GenericParamNames(r.Owner(method)), Method: r.GenericParamNames(method)}, instantiated}
+	m := matcher{r, r.GenericScope(method), instantiated}
 	names := make([]string, len(types))
 	for t := range r.Params(method).All() {
 		if p := r.Param(t); p.Sequence >= 1 && p.Sequence <= len(names) {

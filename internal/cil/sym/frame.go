@@ -15,10 +15,9 @@ import (
 // values on the stack from one statement to the next, so the instruction can be
 // in a later statement than the offset is. The IL tells when it is.
 func (points Points) Executing(img *cil.Image, method cil.Token, reported int, caller bool) int {
-	body, bodyErr := img.Body(method)
-	code, codeErr := cil.DecodeAll(nil, body.Code)
+	body, code, err := img.Decode(method)
 	first, ok := cil.IndexAt(code, reported)
-	if bodyErr != nil || codeErr != nil || !ok {
+	if err != nil || !ok {
 		return reported
 	}
 	last := firstToStop(code, first, caller)

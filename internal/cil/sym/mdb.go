@@ -48,7 +48,7 @@ func parseMDB(data []byte, guard cil.Guard) (File, error) {
 	table := func(entrySize uint32) []byte {
 		count, offset, _ := c.U32(), c.U32(), c.U32()
 		entries := cil.NewCursor(data, offset)
-		if uint64(count)*uint64(entrySize) > uint64(entries.Len()) {
+		if uint64(count)*uint64(entrySize) > uint64(entries.Left()) {
 			c.Failf("a table of %d entries at %#x: %w", count, offset, cil.ErrCutOff)
 			return nil
 		}
@@ -61,8 +61,9 @@ func parseMDB(data []byte, guard cil.Guard) (File, error) {
 	if m.lineRange <= 0 {
 		c.Failf("its line range is %d", m.lineRange)
 	}
-	if guard.Check(&c, data, 0); !guard.Allows(m.sources) || !guard.Allows(m.methods) {
-		c.Failf("%w", cil.ErrLeftOut)
+	guard.Check(&c, 0)
+	if !guard.Allows(m.sources) || !guard.Allows(m.methods) {
+		c.Fail(cil.ErrLeftOut)
 	}
 	if err := c.Err(); err != nil {
 		return nil, fmt.Errorf("mdb header: %w", err)
@@ -111,7 +112,7 @@ func (m *mdb) method(token cil.Token) (method mdbMethod, err error) {
 	_, locals, _, blocks := leb(&c), leb(&c), leb(&c), leb(&c) // compile unit and namespace
 	_, _, method.flags = leb(&c), leb(&c), leb(&c)             // scope variables and real name
 	method.locals, method.blocks = uint32(locals), uint32(blocks)
-	m.guard.Check(&c, m.data, word(i, 1))
+	m.guard.Check(&c, word(i, 1))
 	return method, c.Err()
 }
 
@@ -126,7 +127,7 @@ func (m *mdb) source(c *cil.Cursor, index int) string {
 	offset := binary.LittleEndian.Uint32(m.sources[(index-1)*sourceEntrySize+4:])
 	entry := cil.NewCursor(m.data, offset)
 	name := lebString(&entry)
-	m.guard.Check(&entry, m.data, offset)
+	m.guard.Check(&entry, offset)
 	if err := entry.Err(); err != nil {
 		c.Failf("source file %d: %w", index, err)
 		return ""
@@ -142,7 +143,7 @@ func (m *mdb) Points(token cil.Token) (Points, error) {
 		c := cil.NewCursor(m.data, method.lines)
 		points = m.runLineProgram(&c)
 		readColumns(&c, points, method.flags)
-		m.guard.Check(&c, m.data, method.lines)
+		m.guard.Check(&c, method.lines)
 		err = c.Err()
 	}
 	if err != nil {
@@ -238,10 +239,10 @@ func (m *mdb) Scopes(token cil.Token) (Scopes, error) {
 		scopes = Scopes{{Range: cil.Range{End: ToEnd}}}
 		if method.blocks != 0 {
 			scopes = appendBlocks(scopes, &blocks)
-			m.guard.Check(&blocks, m.data, method.blocks)
+			m.guard.Check(&blocks, method.blocks)
 		}
 		addLocals(scopes, &locals)
-		m.guard.Check(&locals, m.data, method.locals)
+		m.guard.Check(&locals, method.locals)
 		err = errors.Join(blocks.Err(), locals.Err())
 	}
 	if err != nil {

@@ -105,7 +105,7 @@ func (p *pdb) decodePoints(r *cil.Reader, document cil.Token, blob []byte) (poin
 	file := p.document(r, document)
 	points = make(Points, 0, len(blob)/5+1) // a record takes five bytes, or three if it is hidden
 	var offset, line, column int
-	for visible := false; c.Len() > 0 && r.Err() == nil; {
+	for visible := false; c.Left() > 0 && r.Err() == nil; {
 		step := int(c.Uint())
 		if step == 0 && len(points) > 0 {
 			file = p.document(r, cil.TableDocument.Token(int(c.Uint())))
@@ -143,11 +143,10 @@ func (p *pdb) document(r *cil.Reader, document cil.Token) string {
 	if name, ok := p.documents.Load(document); ok {
 		return name.(string)
 	}
-	row := r.Row(cil.TableDocument, document)
-	c := cil.NewCursor(row.Blob(), 0)
+	c := cil.NewCursor(r.Row(cil.TableDocument, document).Blob(), 0)
 	separator := c.U8()
 	var name []byte
-	for first := true; c.Len() > 0; first = false {
+	for first := true; c.Left() > 0; first = false {
 		if !first && separator != 0 {
 			name = append(name, separator)
 		}
@@ -173,8 +172,7 @@ const debuggerHidden = 0x1
 func (p *pdb) Scopes(method cil.Token) (scopes Scopes, err error) {
 	r := p.metadata.Reader()
 	for token := range r.Find(cil.TableLocalScope, method).All() {
-		row := r.Row(cil.TableLocalScope, token)
-		row.Skip(4)
+		row := r.Row(cil.TableLocalScope, token).Skip(4)
 		start, length := int(row.U32()), int(row.U32())
 		scope := Scope{Range: cil.Range{Start: start, End: start + length}}
 		for variable := range r.LocalVariables(token).All() {

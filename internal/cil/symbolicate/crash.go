@@ -145,7 +145,8 @@ func (t *tracer) rewriteCrashField(line []byte) (rewritten []byte, isField bool)
 	}
 	t.fields.ILOffset = string(match[2])
 	f, ok := t.fields.parse(t.inStack)
-	if t.fields, t.inStack = (crashFrame{}), true; !ok {
+	t.fields, t.inStack = (crashFrame{}), true
+	if !ok {
 		return line, true
 	}
 	answer := t.report(f, t.number)

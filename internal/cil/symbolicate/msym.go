@@ -78,8 +78,7 @@ func (m aotMap) fits(img *cil.Image) bool {
 		if method.Table() != cil.TableMethodDef { // a wrapper
 			continue
 		}
-		body, bodyErr := img.Body(method)
-		code, codeErr := cil.DecodeAll(nil, body.Code)
+		body, code, bodyErr := img.Decode(method)
 		points, pointsErr := m[method][0].decode()
 		if errors.Is(bodyErr, cil.ErrNoBody) {
 			continue // a wrapper can bear the token of the method that it wraps
@@ -87,7 +86,7 @@ func (m aotMap) fits(img *cil.Image) bool {
 		misplaced := func(p seqpoint.Point) bool {
 			return p.InBody() && p.IL != len(body.Code) && !cil.StartsAt(code, p.IL)
 		}
-		if errors.Join(bodyErr, codeErr, pointsErr) != nil || slices.ContainsFunc(points, misplaced) {
+		if bodyErr != nil || pointsErr != nil || slices.ContainsFunc(points, misplaced) {
 			return false
 		}
 		if checked++; checked == sample {

@@ -168,15 +168,12 @@ func (m *module) position(f frame, method cil.Token) (sym.Point, error) {
 		}
 		return p, err
 	}
-	body, err := m.assembly.Body(method)
-	if errors.Is(err, cil.ErrNoBody) {
+	switch body, code, err := m.assembly.Decode(method); {
+	case errors.Is(err, cil.ErrNoBody):
 		return sym.Point{}, absentError("the method has no IL")
-	}
-	code, codeErr := cil.DecodeAll(nil, body.Code)
-	if err = cmp.Or(err, codeErr); err != nil {
+	case err != nil:
 		return sym.Point{}, err
-	}
-	if !cil.StartsAt(code, f.offset) && f.offset != len(body.Code) {
+	case !cil.StartsAt(code, f.offset) && f.offset != len(body.Code):
 		return sym.Point{}, errElsewhere
 	}
 	points, err := m.symbols.Points(method)

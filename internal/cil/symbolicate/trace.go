@@ -215,7 +215,8 @@ func (t *tracer) passLine(line []byte, number int) {
 		t.callee = nil
 		return
 	}
-	if t.calleeLines--; calleeEnd.Match(line[max(len(line)-16, 0):]) {
+	t.calleeLines--
+	if calleeEnd.Match(line[max(len(line)-16, 0):]) {
 		t.calleeLines = 0
 	}
 }
@@ -261,7 +262,8 @@ func (t *tracer) reportUnread() {
 
 func (t *tracer) report(f frame, number int) report.TraceFrame {
 	answer := t.resolve(f)
-	if answer.InputLine = number; t.out.Frame != nil {
+	answer.InputLine = number
+	if t.out.Frame != nil {
 		t.out.Frame(answer)
 	}
 	return answer

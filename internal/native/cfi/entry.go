@@ -116,7 +116,8 @@ func (t *Table) parseCIE(c *mem.Cursor) (*cie, error) {
 	// Version 1 has a byte here, which for any real column reads the same.
 	parsed.program.ReturnColumn = readColumn(c)
 	letters, augmented := strings.CutPrefix(augmentation, "z")
-	if parsed.augmented = augmented; augmented {
+	parsed.augmented = augmented
+	if augmented {
 		data := mem.NewCursor(c.Bytes(int(c.ULEB())), t.cpu.Order)
 		parsed.encoding = t.addressEncoding(letters, data)
 		c.Fail(data.Err())

@@ -8,7 +8,7 @@ import (
 	"corewalk/internal/mem"
 )
 
-// The operations of DWARF 5, section 7.7.1, that call frame information may use.
+// The operations of DWARF 5, section 7.7.1, that call frame information may use, other than binaryOperations.
 const (
 	exprDeref      = 0x06
 	exprConst1u    = 0x08
@@ -22,27 +22,12 @@ const (
 	exprSwap       = 0x16
 	exprRot        = 0x17
 	exprAbs        = 0x19
-	exprAnd        = 0x1a
 	exprDiv        = 0x1b
-	exprMinus      = 0x1c
 	exprMod        = 0x1d
-	exprMul        = 0x1e
 	exprNeg        = 0x1f
 	exprNot        = 0x20
-	exprOr         = 0x21
-	exprPlus       = 0x22
 	exprPlusUconst = 0x23
-	exprShl        = 0x24
-	exprShr        = 0x25
-	exprShra       = 0x26
-	exprXor        = 0x27
 	exprBra        = 0x28
-	exprEq         = 0x29
-	exprGe         = 0x2a
-	exprGt         = 0x2b
-	exprLe         = 0x2c
-	exprLt         = 0x2d
-	exprNe         = 0x2e
 	exprSkip       = 0x2f
 	exprLit0       = 0x30
 	exprLit31      = 0x4f
@@ -52,6 +37,40 @@ const (
 	exprDerefSize  = 0x94
 	exprNop        = 0x96
 )
+
+// operand is a value of the stack, read without a sign and with one.
+type operand struct {
+	u mem.Addr
+	s int64
+}
+
+// binaryOperations replace the two values at the top of the stack by one.
+var binaryOperations = map[byte]func(a, b operand) mem.Addr{
+	0x1a:    func(a, b operand) mem.Addr { return a.u & b.u },
+	exprDiv: func(a, b operand) mem.Addr { return mem.Addr(a.s / b.s) },
+	0x1c:    func(a, b operand) mem.Addr { return a.u - b.u },
+	exprMod: func(a, b operand) mem.Addr { return a.u % b.u },
+	0x1e:    func(a, b operand) mem.Addr { return a.u * b.u },
+	0x21:    func(a, b operand) mem.Addr { return a.u | b.u },
+	0x22:    func(a, b operand) mem.Addr { return a.u + b.u },
+	0x24:    func(a, b operand) mem.Addr { return a.u << b.u },
+	0x25:    func(a, b operand) mem.Addr { return a.u >> b.u },
+	0x26:    func(a, b operand) mem.Addr { return mem.Addr(a.s >> b.u) },
+	0x27:    func(a, b operand) mem.Addr { return a.u ^ b.u },
+	0x29:    func(a, b operand) mem.Addr { return truth(a.s == b.s) },
+	0x2a:    func(a, b operand) mem.Addr { return truth(a.s >= b.s) },
+	0x2b:    func(a, b operand) mem.Addr { return truth(a.s > b.s) },
+	0x2c:    func(a, b operand) mem.Addr { return truth(a.s <= b.s) },
+	0x2d:    func(a, b operand) mem.Addr { return truth(a.s < b.s) },
+	0x2e:    func(a, b operand) mem.Addr { return truth(a.s != b.s) },
+}
+
+func truth(holds bool) mem.Addr {
+	if holds {
+		return 1
+	}
+	return 0
+}
 
 // maxOperations ends an expression that loops.
 const maxOperations = 1000
@@ -72,10 +91,7 @@ func (row *Row) evaluate(expression []byte, memory *mem.Memory, regs *arch.Regs,
 		if count == maxOperations {
 			return 0, errors.New("an unwind expression does not end")
 		}
-		if op := e.code.U8(); !e.load(op) && !e.rearrange(op) && !e.unary(op) {
-			right, left := e.pop(), e.pop()
-			e.push(e.binary(op, left, right))
-		}
+		e.step(e.code.U8())
 	}
 	result := e.pop()
 	if err := e.code.Err(); err != nil {
@@ -100,7 +116,12 @@ func (e *evaluator) pop() mem.Addr {
 	return value
 }
 
-func (e *evaluator) load(op byte) bool {
+func (e *evaluator) popOperand() operand {
+	value := e.pop()
+	return operand{value, int64(signExtend(value, e.row.cpu.WordSize))}
+}
+
+func (e *evaluator) step(op byte) {
 	switch {
 	case op >= exprLit0 && op <= exprLit31:
 		e.push(mem.Addr(op - exprLit0))
@@ -119,10 +140,48 @@ func (e *evaluator) load(op byte) bool {
 		e.dereference(e.row.cpu.WordSize)
 	case op == exprDerefSize:
 		e.dereference(mem.Offset(e.code.U8()))
+	case op == exprNop:
+	case op == exprDup:
+		e.push(e.peek(0))
+	case op == exprOver:
+		e.push(e.peek(1))
+	case op == exprPick:
+		e.push(e.peek(int(e.code.U8())))
+	case op == exprDrop:
+		e.pop()
+	case op == exprSwap:
+		first, second := e.pop(), e.pop()
+		e.stack = append(e.stack, first, second)
+	case op == exprRot:
+		first, second, third := e.pop(), e.pop(), e.pop()
+		e.stack = append(e.stack, first, third, second)
+	case op == exprSkip, op == exprBra:
+		if distance := int(int16(e.code.U16())); op == exprSkip || e.pop() != 0 {
+			e.code.MoveTo(e.code.Pos() + distance)
+		}
+	case op == exprAbs:
+		value := e.popOperand().s
+		e.push(mem.Addr(max(value, -value)))
+	case op == exprNeg:
+		e.push(-e.pop())
+	case op == exprNot:
+		e.push(^e.pop())
+	case op == exprPlusUconst:
+		e.push(e.pop() + mem.Addr(e.code.ULEB()))
 	default:
-		return false
+		e.binary(op)
 	}
-	return true
+}
+
+func (e *evaluator) binary(op byte) {
+	switch operation, right, left := binaryOperations[op], e.popOperand(), e.popOperand(); {
+	case operation == nil:
+		e.code.Fail(fmt.Errorf("unknown operation %#x", op))
+	case right.u == 0 && (op == exprDiv || op == exprMod):
+		e.code.Fail(errors.New("division by zero"))
+	default:
+		e.push(operation(left, right))
+	}
 }
 
 func (e *evaluator) pushRegister(reg arch.Reg) {
@@ -135,108 +194,6 @@ func (e *evaluator) dereference(size mem.Offset) {
 	r := e.memory.Reader()
 	e.push(mem.Addr(r.Uint(e.pop(), size)))
 	e.code.Fail(r.Err())
-}
-
-func (e *evaluator) rearrange(op byte) bool {
-	switch op {
-	case exprNop:
-	case exprDup:
-		e.push(e.peek(0))
-	case exprOver:
-		e.push(e.peek(1))
-	case exprPick:
-		e.push(e.peek(int(e.code.U8())))
-	case exprDrop:
-		e.pop()
-	case exprSwap:
-		first, second := e.pop(), e.pop()
-		e.stack = append(e.stack, first, second)
-	case exprRot:
-		first, second, third := e.pop(), e.pop(), e.pop()
-		e.stack = append(e.stack, first, third, second)
-	case exprSkip, exprBra:
-		if distance := int(int16(e.code.U16())); op == exprSkip || e.pop() != 0 {
-			e.code.MoveTo(e.code.Pos() + distance)
-		}
-	default:
-		return false
-	}
-	return true
-}
-
-func (e *evaluator) unary(op byte) bool {
-	switch op {
-	case exprAbs:
-		value := e.signed(e.pop())
-		e.push(mem.Addr(max(value, -value)))
-	case exprNeg:
-		e.push(-e.pop())
-	case exprNot:
-		e.push(^e.pop())
-	case exprPlusUconst:
-		e.push(e.pop() + mem.Addr(e.code.ULEB()))
-	default:
-		return false
-	}
-	return true
-}
-
-func (e *evaluator) binary(op byte, left, right mem.Addr) mem.Addr {
-	if right == 0 && (op == exprDiv || op == exprMod) {
-		e.code.Fail(errors.New("division by zero"))
-		return 0
-	}
-	switch op {
-	case exprAnd:
-		return left & right
-	case exprOr:
-		return left | right
-	case exprXor:
-		return left ^ right
-	case exprPlus:
-		return left + right
-	case exprMinus:
-		return left - right
-	case exprMul:
-		return left * right
-	case exprDiv:
-		return mem.Addr(e.signed(left) / e.signed(right))
-	case exprMod:
-		return left % right
-	case exprShl:
-		return left << right
-	case exprShr:
-		return left >> right
-	case exprShra:
-		return mem.Addr(e.signed(left) >> right)
-	}
-	if e.compare(op, e.signed(left), e.signed(right)) {
-		return 1
-	}
-	return 0
-}
-
-func (e *evaluator) compare(op byte, left, right int64) bool {
-	switch op {
-	case exprEq:
-		return left == right
-	case exprNe:
-		return left != right
-	case exprGe:
-		return left >= right
-	case exprGt:
-		return left > right
-	case exprLe:
-		return left <= right
-	case exprLt:
-		return left < right
-	}
-	e.code.Fail(fmt.Errorf("unknown operation %#x", op))
-	return false
-}
-
-func (e *evaluator) signed(value mem.Addr) int64 {
-	return int64(signExtend(value, e.row.cpu.WordSize))
 }
 
 func signExtend(value mem.Addr, size mem.Offset) mem.Addr {

@@ -111,40 +111,31 @@ func (p *Program) RowAt(offset mem.Offset) (*Row, error) {
 }
 
 func (in *interpreter) step(op byte) {
-	switch operand := op & operandMask; op &^ operandMask {
-	case opAdvanceLoc:
+	switch short, operand := op&^operandMask, op&operandMask; {
+	case short == opAdvanceLoc:
 		in.at += mem.Offset(operand) * in.CodeAlign
-	case opOffset:
+	case short == opOffset:
 		in.rules[min(operand, ignoredColumn)] = rule{kind: savedAtOffset, offset: in.unsigned() * in.DataAlign}
-	case opRestore:
+	case short == opRestore:
 		in.restore(arch.Reg(min(operand, ignoredColumn)))
-	default:
-		if !in.advance(op) && !in.defineCFA(op) && !in.defineRegister(op) && !in.changeState(op) {
-			in.code.Fail(fmt.Errorf("unknown instruction %#x", op))
-		}
-	}
-}
-
-func (in *interpreter) advance(op byte) bool {
-	switch {
-	case op == opAdvanceLoc1:
-		in.at += mem.Offset(in.code.U8()) * in.CodeAlign
-	case op == opAdvanceLoc2:
-		in.at += mem.Offset(in.code.U16()) * in.CodeAlign
-	case op == opAdvanceLoc4:
-		in.at += mem.Offset(in.code.U32()) * in.CodeAlign
 	case op == opSetLoc && in.location != nil:
 		in.at = in.location(in.code)
 	case op == opAdvanceToMark && in.HasMark:
 		in.at = in.Mark
 	default:
-		return false
+		in.stepPlain(op)
 	}
-	return true
 }
 
-func (in *interpreter) defineCFA(op byte) bool {
+// stepPlain runs an instruction whose operands all follow it, and that every kind of program may use.
+func (in *interpreter) stepPlain(op byte) {
 	switch op {
+	case opNop, opNegateSigningPC, opWindowSave:
+		// A signature is stripped from every return address, and a register window is followed without rules.
+	case opArgsSize:
+		in.code.ULEB()
+	case opAdvanceLoc1, opAdvanceLoc2, opAdvanceLoc4:
+		in.at += mem.Offset(readFixed(in.code, 1<<(op-opAdvanceLoc1), false)) * in.CodeAlign
 	case opDefCFA:
 		in.cfa = rule{kind: inRegister, register: in.column(), offset: in.unsigned()}
 	case opDefCFASF:
@@ -158,49 +149,26 @@ func (in *interpreter) defineCFA(op byte) bool {
 	case opDefCFAExpression:
 		// The offset stays: hand-written code returns to it with DW_CFA_def_cfa_register.
 		in.cfa.kind, in.cfa.expression = isExpression, in.block()
-	default:
-		return false
-	}
-	return true
-}
-
-func (in *interpreter) defineRegister(op byte) bool {
-	var column arch.Reg
-	var r rule
-	switch op {
 	case opOffsetExtended:
-		column, r = in.column(), rule{kind: savedAtOffset, offset: in.unsigned() * in.DataAlign}
+		in.set(in.column(), rule{kind: savedAtOffset, offset: in.unsigned() * in.DataAlign})
 	case opOffsetExtendedSF:
-		column, r = in.column(), rule{kind: savedAtOffset, offset: in.signed() * in.DataAlign}
+		in.set(in.column(), rule{kind: savedAtOffset, offset: in.signed() * in.DataAlign})
 	case opNegativeOffset:
-		column, r = in.column(), rule{kind: savedAtOffset, offset: -in.unsigned() * in.DataAlign}
+		in.set(in.column(), rule{kind: savedAtOffset, offset: -in.unsigned() * in.DataAlign})
 	case opValOffset:
-		column, r = in.column(), rule{kind: isOffset, offset: in.unsigned() * in.DataAlign}
+		in.set(in.column(), rule{kind: isOffset, offset: in.unsigned() * in.DataAlign})
 	case opValOffsetSF:
-		column, r = in.column(), rule{kind: isOffset, offset: in.signed() * in.DataAlign}
+		in.set(in.column(), rule{kind: isOffset, offset: in.signed() * in.DataAlign})
 	case opUndefined:
-		column, r = in.column(), rule{kind: undefined}
+		in.set(in.column(), rule{kind: undefined})
 	case opSameValue:
-		column, r = in.column(), rule{kind: sameValue}
+		in.set(in.column(), rule{kind: sameValue})
 	case opRegister:
-		column, r = in.column(), rule{kind: inRegister, register: in.column()}
+		in.set(in.column(), rule{kind: inRegister, register: in.column()})
 	case opExpression:
-		column, r = in.column(), rule{kind: savedAtExpression, expression: in.block()}
+		in.set(in.column(), rule{kind: savedAtExpression, expression: in.block()})
 	case opValExpression:
-		column, r = in.column(), rule{kind: isExpression, expression: in.block()}
-	default:
-		return false
-	}
-	in.rules[column] = r
-	return true
-}
-
-func (in *interpreter) changeState(op byte) bool {
-	switch op {
-	case opNop, opNegateSigningPC, opWindowSave:
-		// A signature is stripped from every return address, and a register window is followed without rules.
-	case opArgsSize:
-		in.code.ULEB()
+		in.set(in.column(), rule{kind: isExpression, expression: in.block()})
 	case opRestoreExtended:
 		in.restore(in.column())
 	case opRememberState:
@@ -209,22 +177,21 @@ func (in *interpreter) changeState(op byte) bool {
 		}
 		in.remembered = append(in.remembered, in.state)
 	case opRestoreState:
-		if len(in.remembered) == 0 {
+		if last := len(in.remembered) - 1; last >= 0 {
+			in.state, in.remembered = in.remembered[last], in.remembered[:last]
+		} else {
 			in.code.Fail(errors.New("no state to restore"))
-			break
 		}
-		last := len(in.remembered) - 1
-		in.state, in.remembered = in.remembered[last], in.remembered[:last]
 	default:
-		return false
+		in.code.Fail(fmt.Errorf("unknown instruction %#x", op))
 	}
-	return true
 }
 
-func (in *interpreter) restore(column arch.Reg) { in.rules[column] = in.initial.rules[column] }
-func (in *interpreter) column() arch.Reg        { return readColumn(in.code) }
-func (in *interpreter) unsigned() mem.Offset    { return mem.Offset(in.code.ULEB()) }
-func (in *interpreter) signed() mem.Offset      { return mem.Offset(in.code.SLEB()) }
-func (in *interpreter) block() []byte           { return in.code.Bytes(int(in.code.ULEB())) }
+func (in *interpreter) set(column arch.Reg, r rule) { in.rules[column] = r }
+func (in *interpreter) restore(column arch.Reg)     { in.rules[column] = in.initial.rules[column] }
+func (in *interpreter) column() arch.Reg            { return readColumn(in.code) }
+func (in *interpreter) unsigned() mem.Offset        { return mem.Offset(in.code.ULEB()) }
+func (in *interpreter) signed() mem.Offset          { return mem.Offset(in.code.SLEB()) }
+func (in *interpreter) block() []byte               { return in.code.Bytes(int(in.code.ULEB())) }
 
 func readColumn(c *mem.Cursor) arch.Reg { return arch.Reg(min(c.ULEB(), ignoredColumn)) }

@@ -51,7 +51,7 @@ func Parse(data []byte) (*File, error) {
 		if !whole {
 			f.Damage = errCutOff
 		}
-		f.sections = append(f.sections, f.newSection(string(nameAt(names, s.name, longestSectionName)), s, stored))
+		f.sections = append(f.sections, f.newSection(string(mem.TextAt(names, s.name, longestSectionName)), s, stored))
 	}
 	return f, nil
 }

@@ -25,8 +25,8 @@ func (f *File) Verify(memory *mem.Memory, base mem.Addr) error {
 	if v.allCode && v.evidence {
 		return nil
 	}
-	if err := v.header(); err != nil {
-		return err
+	if header, err := memory.Bytes(v.image.Base(), f.size()); err == nil && !bytes.HasPrefix(f.Data, header) {
+		return errors.New("its ELF header differs")
 	}
 	if err := v.relocations(dynamic); err != nil {
 		return err
@@ -43,14 +43,6 @@ type verifier struct {
 	memory, linked *mem.Memory
 	// evidence says that something was compared, and allCode that every instruction was.
 	evidence, allCode bool
-}
-
-func (v *verifier) header() error {
-	loaded, err := v.memory.Bytes(v.image.Base(), v.file.size())
-	if err == nil && !bytes.HasPrefix(v.file.Data, loaded) {
-		return errors.New("its ELF header differs")
-	}
-	return nil
 }
 
 // constantBytes compares the read-only segments, and the bytes that share a page with the start of

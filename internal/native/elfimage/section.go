@@ -77,7 +77,8 @@ func (s *Section) Prefix(size int) []byte {
 	}
 	if have, want := len(s.unpacked), min(size, s.Size); have < want && s.unpacker != nil {
 		got, err := io.ReadFull(s.unpacker, s.unpacked[have:want])
-		if s.unpacked = s.unpacked[:have+got]; err != nil {
+		s.unpacked = s.unpacked[:have+got]
+		if err != nil {
 			s.unpacker = nil
 		}
 	}

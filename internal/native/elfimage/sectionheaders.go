@@ -1,7 +1,6 @@
 package elfimage
 
 import (
-	"bytes"
 	"debug/elf"
 	"errors"
 
@@ -70,11 +69,4 @@ func (s *sectionHeader) contents(file []byte) ([]byte, bool) {
 		return nil, true
 	}
 	return slice(file, s.offset, s.size)
-}
-
-// nameAt returns an entry of a string table, or its first bytes.
-func nameAt(table []byte, offset uint32, longest int) []byte {
-	name := table[min(uint64(offset), uint64(len(table))):]
-	name, _, _ = bytes.Cut(name[:min(len(name), longest)], []byte{0})
-	return name
 }

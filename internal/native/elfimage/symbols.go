@@ -50,16 +50,7 @@ func BareName(name string) string {
 // symbol, and of aliases the public one.
 func (s Symbol) Better(other Symbol) bool {
 	underscores := func(s Symbol) int { return len(s.Name) - len(strings.TrimLeft(s.Name, "_")) }
-	privacy := func(s Symbol) int {
-		switch s.binding {
-		case elf.STB_LOCAL:
-			return 2
-		case elf.STB_WEAK:
-			return 1
-		default:
-			return 0
-		}
-	}
+	privacy := func(s Symbol) int { return [16]int{elf.STB_WEAK: 1, elf.STB_LOCAL: 2}[s.binding] }
 	return cmp.Or(
 		cmp.Compare(other.Start, s.Start),
 		cmp.Compare(other.End, s.End), // a function, not the label at its start
@@ -134,7 +125,7 @@ func (t *Table) Len() int {
 func (t *Table) entry(i int) entry { return t.header.parseSymbol(t.entries[i*t.header.symbolSize():]) }
 
 func (t *Table) symbol(e entry) Symbol {
-	name, version, versioned := bytes.Cut(nameAt(t.names, e.name, LongestName), []byte("@"))
+	name, version, versioned := bytes.Cut(mem.TextAt(t.names, e.name, LongestName), []byte("@"))
 	kind := elf.ST_TYPE(e.info)
 	s := Symbol{Name: string(name), Range: e.extent(), Function: kind != elf.STT_OBJECT, Resolver: kind == elf.STT_GNU_IFUNC, binding: elf.ST_BIND(e.info)}
 	if versioned && !bytes.HasPrefix(version, []byte("@")) {

@@ -128,7 +128,8 @@ func readAbbrevs(c *mem.Cursor) []abbrev {
 func (u *unit) nextAbbrev(c *mem.Cursor) *abbrev {
 	start := c.Pos()
 	code := c.ULEB()
-	if u.charge(c, c.Pos()-start); code == 0 || c.Err() != nil {
+	u.charge(c, c.Pos()-start)
+	if code == 0 || c.Err() != nil {
 		return nil
 	}
 	if code >= uint64(len(u.abbrevs)) || u.abbrevs[code].tag == 0 {

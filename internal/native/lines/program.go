@@ -94,7 +94,8 @@ func (p *lineProgram) read(offset int) {
 	} else {
 		p.readOldFileLists(c, data)
 	}
-	if c.MoveTo(instructions); c.Err() == nil && h.lineRange != 0 && h.version >= 2 && h.version <= 5 {
+	c.MoveTo(instructions)
+	if c.Err() == nil && h.lineRange != 0 && h.version >= 2 && h.version <= 5 {
 		p.run(c, &h)
 		slices.SortFunc(p.rows, func(a, b row) int { return cmp.Compare(a.Start, b.Start) })
 	}

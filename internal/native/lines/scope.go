@@ -123,7 +123,8 @@ func (u *unit) listScopes() (scopes []scope, err error) {
 			scopes = append(scopes, scope{span, offset, owner})
 		}
 	}
-	if u.charge(c, 1); function != 0 { // the unit is cut off
+	u.charge(c, 1)
+	if function != 0 { // the unit is cut off
 		c.Fail(errDamaged)
 	}
 	if c.Err() != nil {

@@ -3,30 +3,25 @@ package main
 
 import (
 	"fmt"
-	"os"
+	"log"
+	"testing"
 
 	"corewalk/internal/testbed"
 )
 
 func main() {
-	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "demo:", err)
-		os.Exit(1)
-	}
+	log.SetFlags(0)
+	log.Print("Installing JDK 17, gcc and gdb, where they are missing.")
+	jdk := testbed.JDK(program{}, "17")
+	log.Print("Running the shop in testdata/java/demo until it crashes.")
+	// With -Xbatch the hot methods are compiled by the time of the crash, however slow the machine.
+	fmt.Println(jdk.Crash(program{}, testbed.Scenario{Dir: "java/demo", Flags: []string{"-Xbatch"}}).Path)
 }
 
-func run() error {
-	fmt.Fprintln(os.Stderr, "Installing JDK 17, gcc and gdb, where they are missing.")
-	jdk, err := testbed.Install("jdk-17")
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(os.Stderr, "Running the shop in testdata/java/demo until it crashes.")
-	// With -Xbatch the hot methods are compiled by the time of the crash, however slow the machine.
-	core, err := jdk.CrashCore(testbed.Scenario{Dir: "java/demo", Flags: []string{"-Xbatch"}})
-	if err != nil {
-		return err
-	}
-	fmt.Println(core.Path)
-	return nil
-}
+// program stands in for the test that the testbed fails or skips. Either ends the demo.
+type program struct{ testing.TB }
+
+func (program) Helper()                            {}
+func (program) Fatal(args ...any)                  { log.Fatal("demo: ", fmt.Sprint(args...)) }
+func (program) Fatalf(format string, args ...any)  { log.Fatalf("demo: "+format, args...) }
+func (p program) Skipf(format string, args ...any) { p.Fatalf(format, args...) }

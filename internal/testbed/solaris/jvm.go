@@ -136,7 +136,8 @@ func (j *JVM) layOut() {
 			t.offsets[name], t.kinds[name] = alignUp(t.size, align), kind
 			t.size = t.offsets[name] + size
 		}
-		if j.types[words[0]] = t; words[0][0] < 'a' || len(words[0]) > 3 { // not a number
+		j.types[words[0]] = t
+		if words[0][0] < 'a' || len(words[0]) > 3 { // not a number
 			t.size = alignUp(t.size, j.Word)
 		}
 	}

@@ -61,7 +61,8 @@ func (o *Object) Leaf(name string, work uint32) Addr { return o.add(name, Nop, w
 
 func (o *Object) add(name string, instructions ...uint32) Addr {
 	addr := o.Add(Code(instructions...))
-	if o.symbols = append(o.symbols, symbol{name, elf.STT_FUNC, addr, Addr(4 * len(instructions))}); name == "_start" {
+	o.symbols = append(o.symbols, symbol{name, elf.STT_FUNC, addr, Addr(4 * len(instructions))})
+	if name == "_start" {
 		o.entry = addr
 	}
 	return addr
@@ -77,7 +78,8 @@ func (o *Object) symbolTable(symbols []symbol) (entries, names []byte) {
 	entries, names = make([]byte, 8+2*c.Word), []byte{0}
 	for _, s := range symbols {
 		name, info, value := uint32(len(names)), elf.ST_INFO(elf.STB_GLOBAL, s.kind), Long(s.addr-o.bias)
-		if names = append(names, s.name+"\x00"...); c.Word == 4 {
+		names = append(names, s.name+"\x00"...)
+		if c.Word == 4 {
 			entries = append(entries, c.Struct(name, value, Long(s.size), info, uint8(0), uint16(1))...)
 		} else {
 			entries = append(entries, c.Struct(name, info, uint8(0), uint16(1), value, Long(s.size))...)

@@ -27,7 +27,7 @@ func whatCommand() *cobra.Command {
 		Use:     "what TARGET ADDRESS...",
 		GroupID: groupTarget,
 		Short:   "Say what is at an address: code, an object, a class, a stack or a module",
-		Long: `Say what is at each address: code with its method and line, an object with its fields,
+		Long: `Say what is at each address: code with its method and line, an object with its fields or entries,
 a class with its static fields, a thread's stack, a module, or nothing known.
 
 Code comes with the machine instructions around the address, and other memory with its first bytes.
@@ -41,7 +41,8 @@ optional +OFFSET. For -, addresses are read from standard input.`,
 	}
 	var options source.PlaceOptions
 	cmd.Flags().IntVar(&options.Depth, "depth", 1, "show `N` levels of fields")
-	cmd.Flags().IntVar(&options.Elements, "elements", 100, "show the first `N` elements of each array")
+	cmd.Flags().IntVar(&options.Elements, "elements", 100, "show the first `N` elements of each array or collection")
+	cmd.Flags().BoolVar(&options.Raw, "raw", false, "show the fields of collections, dates and the like, in place of what they stand for")
 	cmd.Flags().IntVar(&options.Characters, "characters", 4096, "show the first `N` characters of the string at an address")
 	cmd.Flags().IntVar(&options.Instructions, "instructions", source.DefaultInstructions, "show `N` machine instructions on each side of an address in code")
 	cmd.Flags().IntVar(&options.Bytes, "bytes", 64, "show `N` raw bytes; if given, also of code and objects")

@@ -7,7 +7,7 @@ import (
 	"go/token"
 	"strconv"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Evaluate parses an expression and returns its value, named by its text.
@@ -28,9 +28,11 @@ func (n *node) value(scope Scope) (Value, error) {
 	switch n.op {
 	case token.CONST:
 		if n.literal == nil {
-			return Value{Variable: report.Variable{Value: "null"}, Null: true}, nil
+			null := Text("", "null")
+			null.Null = true
+			return null, nil
 		}
-		return Value{Variable: report.Variable{Value: n.source}, Scalar: Known(n.literal)}, nil
+		return scalar(n.source, n.literal), nil
 	case token.IDENT:
 		return lookUp(n.name, scope)
 	case token.PERIOD:
@@ -49,7 +51,7 @@ func (n *node) value(scope Scope) (Value, error) {
 	} else if result.Kind() == constant.Unknown {
 		text = "NaN"
 	}
-	return Value{Variable: report.Variable{Value: text}, Scalar: Known(result)}, nil
+	return scalar(text, result), nil
 }
 
 // unknownNameError is for a name that may yet turn out to be a namespace.
@@ -60,9 +62,12 @@ func (e unknownNameError) Error() string {
 }
 
 func find(members []Member, name string) (Value, bool) {
-	for _, member := range members {
-		if member.Name == name {
-			return member.Read(), true
+	// A subclass's own field comes before one of the library's that it hides.
+	for _, internal := range []bool{false, true} {
+		for _, member := range members {
+			if member.Name == name && member.internal == internal {
+				return member.Read(), true
+			}
 		}
 	}
 	return Value{}, false
@@ -94,8 +99,8 @@ func lookUp(name string, scope Scope) (Value, error) {
 // readable is value, for an operand.
 func (n *node) readable(scope Scope) (Value, error) {
 	value, err := n.value(scope)
-	if err == nil && value.Unavailable != "" {
-		err = fmt.Errorf("%s can't be read: %s", n.source, value.Unavailable)
+	if err == nil && value.Err != nil {
+		err = fmt.Errorf("%s can't be read: %w", n.source, value.Err)
 	}
 	return value, err
 }
@@ -164,19 +169,7 @@ func (e *Elements) position(subscripts []constant.Value) (int, error) {
 	if len(subscripts) != 1 {
 		return 0, errors.New("it takes one index")
 	}
-	return Index(subscripts[0], 0, e.Len)
-}
-
-// Index checks a subscript against the range of a dimension, and returns its distance from the start.
-func Index(subscript constant.Value, lower, length int) (int, error) {
-	if subscript.Kind() != constant.Int {
-		return 0, errors.New("an index must be an integer")
-	}
-	index, exact := constant.Int64Val(subscript)
-	if !exact || index < int64(lower) || index >= int64(lower)+int64(length) {
-		return 0, fmt.Errorf("index %v is out of range: the length is %d", subscript, length)
-	}
-	return int(index) - lower, nil
+	return indexIn(subscripts[0], model.Dimension{Length: e.Len})
 }
 
 func (n *node) scalar(scope Scope) (constant.Value, error) {
@@ -264,14 +257,16 @@ func (n *node) equal(scope Scope) (bool, error) {
 		if err := errors.Join(leftErr, rightErr); err != nil {
 			return false, err
 		}
-		if Comparable(x, y) {
+		if areComparable(x, y) {
 			return constant.Compare(x, token.EQL, y), nil
 		}
-	case left.Address != 0 && right.Address != 0:
-		return left.Address == right.Address, nil
+	case left.Ref != 0 && right.Ref != 0:
+		return left.Ref == right.Ref, nil
 	}
 	return false, fmt.Errorf("%s can't be compared with %s", n.operands[0].source, n.operands[1].source)
 }
 
-// Comparable reports whether two scalars are both numbers, both strings or both truth values.
-func Comparable(x, y constant.Value) bool { return x.Kind() == y.Kind() || isNumber(x) && isNumber(y) }
+// areComparable reports whether two scalars are both numbers, both strings or both truth values.
+func areComparable(x, y constant.Value) bool {
+	return x.Kind() == y.Kind() || isNumber(x) && isNumber(y)
+}

@@ -8,7 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"corewalk/internal/report"
+	"corewalk/internal/cil"
+	"corewalk/internal/lang"
+	"corewalk/internal/lang/csharp"
+	"corewalk/internal/model"
 )
 
 type fixedScope []Member
@@ -19,8 +22,14 @@ func (s fixedScope) Global(name string) (Value, bool) {
 }
 
 func literal(text string) Value {
-	return Value{Variable: report.Variable{Value: text}, Scalar: Known(Literal(text))}
+	return scalar(text, Literal(text))
 }
+
+func primitive(kind cil.Kind, bits uint64) Value {
+	return NewValue(lang.NewExpander(nil, csharp.Language(nil), nil), model.Variable{Value: csharp.Primitive(kind, bits)})
+}
+
+func double(f float64) Value { return primitive(cil.KindR8, math.Float64bits(f)) }
 
 func sampleScope() Scope {
 	member := func(name string, v Value) Member { return Member{Name: name, Read: func() Value { return v }} }
@@ -30,9 +39,10 @@ func sampleScope() Scope {
 	}}}
 	return fixedScope{
 		member("i", literal("7")), member("type", literal(`"a\tb"`)), member("größe", literal("2.5")), member("squares", squares),
-		member("none", Value{Null: true}), member("lost", Unavailable("lost", "int", errors.New("optimized out"))),
+		member("none", Value{Null: true}), member("lost", Value{Err: errors.New("optimized out")}),
 		member("this", fields(member("i", literal("1")), member("total", literal("10")))),
-		member("nan", Value{Scalar: Known(Float(math.NaN(), 64))}), member("low", Value{Scalar: Known(Float(math.Inf(-1), 64))}),
+		member("price", double(3)), member("rate", primitive(cil.KindR4, uint64(math.Float32bits(0.1)))), member("count", primitive(cil.KindI4, 0xffff_fffd)),
+		member("nan", double(math.NaN())), member("low", double(math.Inf(-1))),
 	}
 }
 
@@ -44,10 +54,11 @@ func TestEvaluate(t *testing.T) {
 		"0x1F + 010 + 1_000L + 0b11u": "1044", "1.5f == 1.5m": "true", `type == "a\u0009b"`: "true", `'\0' == 0 && 'a' == 97`: "true",
 		"none == null": "true", "i != null": "true", "none != null && none.x == 1": "false",
 		"nan == nan": "false", "nan < 1": "false", "low < -1e308": "true",
+		"count / 2": "-1", "price / 2": "1.5", "rate == 0.1": "true",
 	} {
 		value, err := Evaluate(text, sampleScope())
-		if value.Value != want || err != nil {
-			t.Errorf("%s = %s (%v), want %s", text, value.Value, err, want)
+		if value.Shown().Text != want || err != nil {
+			t.Errorf("%s = %s (%v), want %s", text, value.Shown().Text, err, want)
 		}
 	}
 }
@@ -61,7 +72,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"!i": "neither true nor false", "lost == 0": "optimized out", strings.Repeat("(", 5000): "longer than",
 	} {
 		if value, err := Evaluate(text, sampleScope()); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.20s = %s (%v), want an error with %q", text, value.Value, err, want)
+			t.Errorf("%.20s = %s (%v), want an error with %q", text, value.Shown().Text, err, want)
 		}
 	}
 }

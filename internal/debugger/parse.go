@@ -232,15 +232,3 @@ func quotedLiteral(body string, quote byte) constant.Value {
 		return nil
 	}
 }
-
-// Float returns the Scalar of a floating-point number of 32 or 64 bits. It is the number as printed,
-// so that a float which shows as 0.1 equals 0.1.
-func Float(f float64, bits int) constant.Value {
-	text := strings.NewReplacer("+Inf", "1e999", "Inf", "1e999").Replace(strconv.FormatFloat(f, 'g', -1, bits))
-	digits, negative := strings.CutPrefix(text, "-")
-	number := constant.MakeFromLiteral(digits, token.FLOAT, 0)
-	if negative {
-		return constant.UnaryOp(token.SUB, number, 0)
-	}
-	return number
-}

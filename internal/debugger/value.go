@@ -6,10 +6,13 @@
 package debugger
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"go/constant"
-	"strconv"
 	"strings"
 
+	"corewalk/internal/lang"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
@@ -41,16 +44,105 @@ type Member struct {
 	// Hidden marks one that is found by name, but not listed, such as an array's Length.
 	Hidden bool
 	Read   func() Value
+	// internal marks a hidden one that is a field.
+	internal bool
 }
 
 // Value is a variable with the ways to look further into it. Those that don't apply are nil.
 type Value struct {
-	report.Variable
+	Name string
+	Role model.VariableRole
+	// Err says why there is no value.
+	Err  error
 	Null bool
+	// Ref is set for an object.
+	Ref model.Ref
+	// line spells the value. It is put off, since a breakpoint's condition needs none.
+	line func() model.Shown
 	// Scalar returns a number, a truth value or a whole string. Not-a-number is constant.Unknown.
 	Scalar   func() (constant.Value, error)
 	Fields   func() ([]Member, error)
 	Elements *Elements
+}
+
+// shownChars is how much of a text is shown.
+const shownChars = 1000
+
+// NewValue returns a variable of a program.
+func NewValue(e *lang.Expander, v model.Variable) Value {
+	node := e.Node(v.Value)
+	value := Value{Name: v.Name, Role: v.Role, Err: node.Err, Null: node.Err == nil && node.Kind == model.KindNull, Ref: node.Ref, Scalar: node.Scalar()}
+	value.line = func() model.Shown {
+		line := node.Line(shownChars)
+		line.Type = cmp.Or(v.Type, line.Type)
+		return line
+	}
+	if !node.IsComposite() {
+		return value
+	}
+	shape, hasItems := node.Shape()
+	if hasItems {
+		value.Elements = itemsOf(e, node, shape)
+	}
+	value.Fields = func() ([]Member, error) {
+		members, err := membersOf(e, node)
+		if hasItems { // in Java's spelling and in C#'s
+			names := []string{"size", "Count"}
+			if shape.Dimensions != nil {
+				names = []string{"length", "Length"}
+			}
+			for _, name := range names {
+				count := model.Variable{Name: name, Type: "int", Value: model.Value{Kind: model.KindInt, Bits: uint64(shape.Len)}}
+				members = append(members, Member{Name: name, Hidden: true, Read: func() Value { return NewValue(e, count) }})
+			}
+		}
+		return members, err
+	}
+	return value
+}
+
+func membersOf(e *lang.Expander, node lang.Node) (members []Member, err error) {
+	if exception, ok := node.Exception(); ok {
+		members = []Member{
+			{Name: "cause", Read: func() Value { return NewValue(e, model.Variable{Name: "cause", Value: exception.Cause}) }},
+			{Name: "frames", Read: func() Value { return framesOf(exception) }},
+		}
+	}
+	fields, err := node.Members()
+	for _, field := range fields {
+		members = append(members, Member{Name: field.Name, Hidden: field.Internal, internal: field.Internal, Read: func() Value { return NewValue(e, node.Read(field)) }})
+	}
+	return members, err
+}
+
+func framesOf(exception lang.Exception) Value {
+	frames, err := exception.Frames()
+	if err != nil {
+		return Value{Name: "frames", Err: err}
+	}
+	list := Text("frames", fmt.Sprintf("(%d)", len(frames)))
+	list.Elements = &Elements{Len: len(frames), Read: func(start, count int) (values []Value, err error) {
+		for i := start; i < start+count; i++ {
+			values = append(values, Text(fmt.Sprintf("[%d]", i), frames[i].String()))
+		}
+		return values, nil
+	}}
+	return list
+}
+
+// Text returns a value that is not the program's own, such as the result of arithmetic.
+func Text(name, text string) Value {
+	return Value{Name: name, line: func() model.Shown { return model.Shown{Text: text} }}
+}
+
+// Shown spells the value in one line.
+func (v Value) Shown() model.Shown {
+	shown := model.Shown{Err: v.Err}
+	if v.line != nil {
+		shown = v.line()
+	}
+	shown.Name, shown.Role = v.Name, v.Role
+	return shown
 }
 
 // Elements are those of an array or a collection.
@@ -63,29 +155,30 @@ type Elements struct {
 	Position func(subscripts []constant.Value) (int, error)
 }
 
-// Page reads as much of a run as there is.
-func (e *Elements) Page(start, count int) ([]Value, error) {
-	if e == nil || start < 0 || start >= e.Len || count <= 0 {
+// Page reads as much of a run of elements as there is. For a collection that proves unsound, it gives the reason and the fields.
+func (v Value) Page(start, count int) ([]Value, error) {
+	if v.Elements == nil || start < 0 || start >= v.Elements.Len || count <= 0 {
 		return nil, nil
 	}
-	return e.Read(start, min(count, e.Len-start))
+	page, err := v.Elements.Read(start, min(count, v.Elements.Len-start))
+	if _, unsound := errors.AsType[unsoundError](err); !unsound {
+		return page, err
+	}
+	page = []Value{{Name: "items", Err: err}}
+	members, err := v.Members()
+	for _, member := range members {
+		if member.internal {
+			page = append(page, member.Read())
+		}
+	}
+	return page, err
 }
 
-// Unavailable returns a value that can't be read.
-func Unavailable(name, typeName string, why error) Value {
-	return Value{Variable: report.Variable{Name: name, Type: typeName, Unavailable: why.Error()}}
-}
-
-// Known returns the Scalar of a value that has been read.
-func Known(c constant.Value) func() (constant.Value, error) {
-	return func() (constant.Value, error) { return c, nil }
-}
-
-// Count returns a hidden member for a length.
-func Count(name string, n int) Member {
-	return Member{Name: name, Hidden: true, Read: func() Value {
-		return Value{Variable: report.Variable{Name: name, Type: "int", Value: strconv.Itoa(n)}, Scalar: Known(constant.MakeInt64(int64(n)))}
-	}}
+// scalar returns a value that an expression has written or computed.
+func scalar(text string, c constant.Value) Value {
+	value := Text("", text)
+	value.Scalar = func() (constant.Value, error) { return c, nil }
+	return value
 }
 
 // IsArgument reports whether the caller gave the variable.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"corewalk/internal/lang"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/source"
@@ -65,18 +66,15 @@ func sameFile(a, b string) bool {
 func (b *Browser) Close() error { return b.target.Close() }
 
 // Locals returns the variables of one of a thread's Frames. A native frame has none.
-func (b *Browser) Locals(thread, call int) ([]report.Variable, error) {
+func (b *Browser) Locals(thread, call int) ([]model.Variable, error) {
 	variables, notes, err := b.values.Locals(thread, call)
 	for _, note := range notes {
 		if !slices.Contains(b.Notes, note) {
 			b.Notes = append(b.Notes, note)
 		}
 	}
-	return report.Each(variables, report.NewVariable), withFix(err)
+	return variables, withFix(err)
 }
 
-// Object shows the object at a Variable's Address.
-func (b *Browser) Object(address report.Addr, view model.View) (report.Variable, error) {
-	object, err := b.values.Object(address, view)
-	return report.NewVariable(object), err
-}
+// Values returns what shows the variables, and the objects that they lead to.
+func (b *Browser) Values() *lang.Expander { return b.values.Values() }

@@ -10,7 +10,7 @@ type FrameLayout struct {
 	Registers                                                    []Register
 	Records                                                      []Record
 	Slots                                                        []Slot
-	Expressions, Monitors, Saved                                 []Variable
+	Expressions, Monitors, Saved                                 []Shown
 	Signal                                                       *SignalDetail
 }
 

@@ -25,7 +25,7 @@ type Place struct {
 	Start        mem.Addr
 	Offset, Size int64
 	Calls        []Frame
-	Object       *Variable
+	Object       *Shown
 	Class        *Class
 	Thread       *ThreadRef
 	Frame        *int

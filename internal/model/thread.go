@@ -70,7 +70,7 @@ type Thread struct {
 	// Frames lists the youngest call first. Threads share frames, and equal stacks share the slice.
 	Frames []*Frame
 	// Locals has the variables of each of Frames, if they were asked for.
-	Locals [][]Variable
+	Locals [][]Shown
 	// AtFault is the index of the call that a crash is blamed on. Younger ones only raised or reported it.
 	AtFault      *int
 	InSystemCall bool

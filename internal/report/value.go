@@ -8,7 +8,7 @@ type Variable struct {
 	Role model.VariableRole `json:"role,omitempty"`
 	// Type is the declared type as the language spells it, or the value's where none was declared.
 	Type string `json:"type,omitempty"`
-	// Value is one line: a literal, a quoted string, or an object's class and address.
+	// Value is one line: a literal, a quoted string, or an object's class and address, with a little of what it holds.
 	Value       string `json:"value,omitempty"`
 	Unavailable string `json:"unavailable,omitempty"`
 	// Address is that of the object which the value refers to.
@@ -24,6 +24,32 @@ type Variable struct {
 	Fields []Variable `json:"fields,omitempty"`
 	// Omitted counts the elements that follow the last of Fields.
 	Omitted int `json:"omitted,omitempty"`
+	// Internal marks a field of a library's class, for which its object's value, elements or entries stand.
+	Internal bool `json:"internal,omitempty"`
+	// Size counts all the items of a collection. Elements has the first of a list, set or queue, and Entries those of a map.
+	Size     *int       `json:"size,omitempty"`
+	Elements []Variable `json:"elements,omitempty"`
+	Entries  []Entry    `json:"entries,omitempty"`
+	// Message, Frames and Cause are those of an exception.
+	Message string           `json:"message,omitempty"`
+	Frames  []ExceptionFrame `json:"frames,omitempty"`
+	Cause   *Variable        `json:"cause,omitempty"`
+	// Problem says why a collection's items, or an exception's frames, are not listed.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Entry is an item of a map. Its key and value have no names.
+type Entry struct {
+	Key   Variable `json:"key"`
+	Value Variable `json:"value"`
+}
+
+// ExceptionFrame is a call that an exception has recorded.
+type ExceptionFrame struct {
+	Class    string `json:"class,omitempty"`
+	Function string `json:"function"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
 }
 
 // What is the answer of the what command.
@@ -69,8 +95,24 @@ type Class struct {
 }
 
 // NewVariable converts a variable with its fields.
-func NewVariable(v model.Variable) Variable {
-	return Variable{v.Name, v.Role, v.Type, v.Value, v.Unavailable, v.Address, v.Length, v.DeclaredIn, v.Removed, Each(v.Fields, NewVariable), v.Omitted}
+func NewVariable(v model.Shown) Variable {
+	variable := Variable{
+		Name: v.Name, Role: v.Role, Type: v.Type, Value: v.Text, Address: v.Address, Length: v.Length, DeclaredIn: v.DeclaredIn,
+		Removed: v.Removed, Fields: Each(v.Fields, NewVariable), Omitted: v.Omitted, Internal: v.Internal,
+	}
+	if v.Err != nil {
+		variable.Unavailable = v.Err.Error()
+	}
+	if c := v.Contents; c != nil {
+		variable.Size, variable.Elements = c.Size, Each(c.Elements, NewVariable)
+		variable.Entries = Each(c.Entries, func(e model.Entry) Entry { return Entry{NewVariable(e.Key), NewVariable(e.Value)} })
+		variable.Message, variable.Cause = c.Message, optional(c.Cause, NewVariable)
+		variable.Frames = Each(c.Frames, func(f model.ExceptionFrame) ExceptionFrame { return ExceptionFrame(f) })
+		if c.Err != nil {
+			variable.Problem = c.Err.Error()
+		}
+	}
+	return variable
 }
 
 // NewPlace converts a place.

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -82,7 +83,8 @@ type Request struct {
 type Browser interface {
 	// Locals returns the variables of a call, and notes on those that are lacking. The thread is an index into Snapshot.Threads.
 	Locals(thread, call int) (variables []model.Variable, notes []string, err error)
-	Object(address mem.Addr, view model.View) (model.Variable, error)
+	// Values returns what shows those variables, and the objects that they lead to.
+	Values() *lang.Expander
 }
 
 // Location is an address, or a distance from a native symbol or from a library's start.
@@ -99,6 +101,8 @@ const DefaultInstructions = 6
 type PlaceOptions struct {
 	// Depth counts levels of fields. Elements and Characters limit each array, and the string at an address.
 	Depth, Elements, Characters int
+	// Raw asks for the fields of collections and the like, in place of what they stand for.
+	Raw bool
 	// Instructions counts those on each side of an address in code.
 	Instructions int
 	// Bytes is how much raw memory to read. Unless AllRaw is set, that is only for what is no code, object or class.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
@@ -39,7 +40,7 @@ func (none) RuntimeWaits([]*Stack) []LockUse { return nil }
 func (none) Stall([]Stack) *Stall            { return nil }
 
 func (none) Locals([]unwind.Frame, int) ([][]model.Variable, []string) { return nil, nil }
-func (n none) Object(mem.Addr, model.View) (model.Variable, error)     { return model.Variable{}, n.why }
+func (none) Values() *lang.Expander                                    { return nil }
 func (none) DetailFrame([]unwind.Frame, int, *model.FrameLayout)       {}
 func (none) Place(mem.Addr, model.View) (model.Place, bool)            { return model.Place{}, false }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"corewalk/internal/lang"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
@@ -99,10 +100,10 @@ type Crash struct {
 // ValueReader reads variables and objects.
 type ValueReader interface {
 	// Locals returns the variables of each call of frames[index], which has a Code, in the order in which that
-	// describes them. Objects are not expanded. The notes say what would have kept the values or names that are lacking.
+	// describes them. The notes say what would have kept the values or names that are lacking.
 	Locals(frames []unwind.Frame, index int) (calls [][]model.Variable, notes []string)
-	// Object shows the object that starts at addr. The result has no Name.
-	Object(addr mem.Addr, view model.View) (model.Variable, error)
+	// Values returns what shows those variables, and the objects that they lead to.
+	Values() *lang.Expander
 	// DetailFrame adds to the layout of frames[index], which has a Code. The layout already has what
 	// the walk alone tells: addresses and registers. A runtime may correct these, and lists in Slots
 	// only the words that it can explain, in any order, with no Value.

@@ -141,7 +141,7 @@ func (s *server) listVariables(arguments dap.VariablesArguments) (dap.ResponseMe
 	}
 	start, count := whole.from+arguments.Start, min(cmp.Or(arguments.Count, pageSize), 100*pageSize)
 	if arguments.Filter != "named" {
-		elements, err := whole.value.Elements.Page(start, count)
+		elements, err := whole.value.Page(start, count)
 		if err != nil {
 			return nil, err
 		}
@@ -159,9 +159,10 @@ func (s *server) listVariables(arguments dap.VariablesArguments) (dap.ResponseMe
 }
 
 func (s *server) variable(path string, value debugger.Value) dap.Variable {
-	described := dap.Variable{Name: value.Name, Type: value.Type, Value: value.Value, EvaluateName: path}
-	if value.Unavailable != "" {
-		described.Value = "<" + value.Unavailable + ">"
+	shown := value.Shown()
+	described := dap.Variable{Name: shown.Name, Type: shown.Type, Value: shown.Text, EvaluateName: path}
+	if shown.Err != nil {
+		described.Value = "<" + shown.Err.Error() + ">"
 	}
 	if value.Expands() {
 		described.VariablesReference = s.variables.add(container{path: path, value: value})

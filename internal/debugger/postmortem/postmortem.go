@@ -97,7 +97,11 @@ func (p *Program) Scope(key int64, frame int) (debugger.Scope, error) {
 		return scope(nil), nil
 	}
 	locals, err := p.Locals(p.indexes[key], frame)
-	return scope(p.members(locals)), err
+	var members scope
+	for _, local := range locals {
+		members = append(members, debugger.Member{Name: local.Name, Role: local.Role, Read: func() debugger.Value { return debugger.NewValue(p.Values(), local) }})
+	}
+	return members, err
 }
 
 type scope []debugger.Member

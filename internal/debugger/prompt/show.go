@@ -107,7 +107,7 @@ func (p *prompt) backtrace(argument string) error {
 			return err
 		}
 		for _, value := range values {
-			thread.Frames[i].Locals = append(thread.Frames[i].Locals, value.Variable)
+			thread.Frames[i].Locals = append(thread.Frames[i].Locals, report.NewVariable(value.Shown()))
 		}
 	}
 	p.Out.Stack(&thread)
@@ -132,7 +132,7 @@ func (p *prompt) arguments(string) error { return p.showVariables(true, "No argu
 func (p *prompt) showVariables(arguments bool, none string) error {
 	values, err := p.variables(p.frame, func(m debugger.Member) bool { return m.IsArgument() == arguments })
 	for _, value := range values {
-		p.Out.Variable(value.Variable, 0)
+		p.Out.Variable(report.NewVariable(value.Shown()), 0)
 	}
 	if len(values) == 0 && err == nil {
 		p.Out.Say("%s", none)
@@ -149,14 +149,14 @@ func (p *prompt) print(expression string) error {
 	if err != nil {
 		return err
 	}
-	p.Out.Variable(value.Variable, 0)
+	p.Out.Variable(report.NewVariable(value.Shown()), 0)
 	if !value.Expands() {
 		return nil
 	}
 	fields, fieldsErr := value.Members()
-	elements, elementsErr := value.Elements.Page(0, shownElements)
+	elements, elementsErr := value.Page(0, shownElements)
 	for _, part := range append(debugger.ReadAll(fields), elements...) {
-		p.Out.Variable(part.Variable, 1)
+		p.Out.Variable(report.NewVariable(part.Shown()), 1)
 	}
 	if len(elements) == shownElements && value.Elements.Len > shownElements {
 		p.Out.Say("  … %d more", value.Elements.Len-shownElements)

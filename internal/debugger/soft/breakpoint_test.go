@@ -33,8 +33,8 @@ func TestBreakpointsAreHitUntilRemoved(t *testing.T) {
 		s.runTo("return")
 		s.runTo("return")
 		s.expectVariables("int a = 1", "int b = 2", "int sum = 3")
-		if i, err := s.evaluate(1, "i"); i.Value != "2" {
-			t.Errorf("the caller's i = %s (%v)", i.Value, err)
+		if i, err := s.evaluate(1, "i"); i.Shown().Text != "2" {
+			t.Errorf("the caller's i = %s (%v)", i.Shown().Text, err)
 		}
 
 		for text, want := range map[string]int{"Add": 1, "Add(int,int)": 1, "Add(string, ref int)": 0, "Loop": 0, s.at("return"): 1, s.at("sum"): 0} {
@@ -175,7 +175,7 @@ func TestThreadsThatStopTogetherTakeTurns(t *testing.T) {
 		if thread.Problem != "" {
 		}
 		value, err := s.evaluate(0, "a")
-		a, notNumber := strconv.Atoi(value.Value)
+		a, notNumber := strconv.Atoi(value.Shown().Text)
 		if err != nil || notNumber != nil || s.stop.Problem != "" || thread.Frames[0].Line != s.line("sum") {
 			t.Fatalf("a = %+v (%v) at %+v", value, err, s.stop)
 		}

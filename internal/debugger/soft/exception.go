@@ -2,11 +2,10 @@ package soft
 
 import (
 	"cmp"
-	"go/constant"
 	"slices"
 
-	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -131,20 +130,7 @@ func (s *Session) catchesThrown(class sdb.TypeID) (bool, error) {
 }
 
 // message returns what an exception was given to say, or nothing.
-func (s *Session) message(exception sdb.ObjectID) string {
-	raw, err := s.fieldNamed(exception, "_message")
-	if err != nil || raw.Object == 0 {
-		return ""
-	}
-	text, err := s.wholeString(raw.Object)
-	if err != nil {
-		return ""
-	}
-	return constant.StringVal(text)
-}
-
-// exceptionMember is the variable $exception, in the thread that is throwing one.
-func (s *Session) exceptionMember() debugger.Member {
-	object := s.moment.exception
-	return s.member("$exception", 0, func() (sdb.Value, error) { return reference(object), nil })
+func (s *Session) message(object sdb.ObjectID) string {
+	exception, _ := s.newValues().expander.Node(model.Reference(model.Ref(object))).Exception()
+	return exception.Message
 }

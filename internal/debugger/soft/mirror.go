@@ -59,7 +59,7 @@ type mirror struct {
 	handlers    memo[sdb.MethodID, []sdb.Handler]
 	params      memo[sdb.MethodID, []sdb.Variable]
 	locals      memo[sdb.MethodID, []sdb.Variable]
-	enums       memo[sdb.TypeID, []enumConstant]
+	enums       memo[sdb.TypeID, []model.Constant]
 	typeNames   map[sdb.TypeID]*names.Type
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"corewalk/internal/cil"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
 	"corewalk/internal/model"
@@ -17,6 +18,7 @@ type scope struct {
 	index  int
 	frame  sdb.Frame
 	method *method
+	values values
 }
 
 // Scope implements debugger.Stopped.
@@ -36,7 +38,7 @@ func (s *Session) scope(thread sdb.ObjectID, frame int) (debugger.Scope, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &scope{s, thread, frame, s.moment.frames[thread][frame], at.method}, nil
+	return &scope{s, thread, frame, s.moment.frames[thread][frame], at.method, s.newValues()}, nil
 }
 
 // slot is a variable or a field, under the compiler's name for it.
@@ -95,7 +97,7 @@ func (sc *scope) Variables() ([]debugger.Member, error) {
 	}
 	var members []debugger.Member
 	if sc.moment.exception != 0 && sc.moment.thrower == sc.thread {
-		members = append(members, sc.exceptionMember())
+		members = append(members, sc.member("$exception", 0, func() (sdb.Value, error) { return sdb.Value{Kind: cil.KindClass, Object: sc.moment.exception}, nil }))
 	}
 	for _, slot := range slots {
 		members = sc.unpack(members, slot, 0)
@@ -115,8 +117,7 @@ func (sc *scope) unpack(members []debugger.Member, v slot, depth int) []debugger
 		if err != nil || depth == maxNesting {
 			return members
 		}
-		fields, _ := sc.instanceSlots(raw) // none while the compiler's object has yet to be made
-		for _, field := range fields {
+		for _, field := range sc.captured(raw) {
 			members = sc.unpack(members, field, depth+1)
 		}
 		return members
@@ -136,6 +137,37 @@ func (sc *scope) unpack(members []debugger.Member, v slot, depth int) []debugger
 		}
 	}
 	return append(members, member)
+}
+
+// captured lists the fields of a compiler's object or struct. There are none while it has yet to be made.
+func (sc *scope) captured(holder sdb.Value) (slots []slot) {
+	class := holder.Type
+	if holder.Object != 0 {
+		class, _ = sc.conn.TypeOf(holder.Object)
+	}
+	if class == 0 {
+		return nil
+	}
+	fields, _ := sc.fields.get(class) // Variables reports a broken connection
+	for _, field := range fields {
+		index := len(slots)
+		if field.Flags&cil.FieldStatic != 0 || holder.Object == 0 && index >= len(holder.Fields) {
+			continue
+		}
+		slots = append(slots, slot{name: field.Name, declared: field.Type, read: func() (sdb.Value, error) {
+			if holder.Object == 0 {
+				return holder.Fields[index], nil
+			}
+			return sc.conn.FieldValue(holder.Object, field.ID)
+		}})
+	}
+	return slots
+}
+
+func (sc *scope) member(name string, declared sdb.TypeID, read func() (sdb.Value, error)) debugger.Member {
+	return debugger.Member{Name: name, Read: func() debugger.Value {
+		return debugger.NewValue(sc.values.expander, model.Variable{Name: name, Type: sc.csharp(declared), Value: sc.values.value(read())})
+	}}
 }
 
 // pastFirstLine reports whether the code that copies captured parameters has run.

@@ -1,6 +1,7 @@
 package soft
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -137,8 +138,8 @@ func (s *subject) evaluate(frame int, expression string) (debugger.Value, error)
 func (s *subject) expect(pairs ...string) {
 	s.t.Helper()
 	for pair := range slices.Chunk(pairs, 2) {
-		if value, err := s.evaluate(0, pair[0]); err != nil || value.Value != pair[1] {
-			s.t.Errorf("%s = %s%s (%v), want %s", pair[0], value.Value, value.Unavailable, err, pair[1])
+		if value, err := s.evaluate(0, pair[0]); err != nil || value.Shown().Text != pair[1] {
+			s.t.Errorf("%s = %s (%v), want %s", pair[0], value.Shown().Text, cmp.Or(err, value.Err), pair[1])
 		}
 	}
 }
@@ -151,7 +152,7 @@ func (s *subject) expectVariables(want ...string) {
 	s.must(err)
 	var got []string
 	for _, value := range debugger.ReadAll(members) {
-		got = append(got, value.Type+" "+value.Name+" = "+value.Value)
+		got = append(got, value.Shown().Type+" "+value.Name+" = "+value.Shown().Text)
 	}
 	slices.Sort(got)
 	if !slices.Equal(got, want) {

@@ -8,7 +8,6 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
 	"corewalk/internal/vm/mono/names"
 )
 
@@ -31,10 +30,9 @@ func (sc *scope) Global(name string) (debugger.Value, bool) {
 	if class == 0 {
 		return debugger.Value{}, false
 	}
-	return debugger.Value{
-		Variable: report.Variable{Name: name, Value: "class " + sc.csharp(class)},
-		Fields:   func() ([]debugger.Member, error) { return sc.statics(class) },
-	}, true
+	value := debugger.Text(name, "class "+sc.csharp(class))
+	value.Fields = func() ([]debugger.Member, error) { return sc.statics(class) }
+	return value, true
 }
 
 // outerArguments spells the type arguments of the frame's class, if they all belong to an enclosing one.

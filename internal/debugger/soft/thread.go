@@ -38,12 +38,8 @@ func (s *Session) frames(thread sdb.ObjectID) ([]sdb.Frame, error) {
 // threadID returns a thread's ManagedThreadId. The agent's own ids differ between AppDomains.
 func (s *Session) threadID(thread sdb.ObjectID) (int64, error) {
 	return memo[sdb.ObjectID, int64]{func(thread sdb.ObjectID) (int64, error) {
-		internal, err := s.fieldNamed(thread, "internal_thread")
-		if err != nil {
-			return 0, err
-		}
-		id, err := s.fieldNamed(internal.Object, "managed_id")
-		return id.Bits, err
+		object, failure := s.newValues().expander.Read(model.Reference(model.Ref(thread)))
+		return object.Field("internalthread").Int("managedid"), failure()
 	}, s.threadIDs}.get(thread)
 }
 

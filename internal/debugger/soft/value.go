@@ -1,39 +1,47 @@
 package soft
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"go/constant"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf16"
 
 	"corewalk/internal/cil"
-	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/lang"
+	"corewalk/internal/lang/csharp"
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/names"
 )
 
-const (
-	// shownChars is how much of a string is shown, and maxChars how much can be compared.
-	shownChars, maxChars = 1000, 1 << 20
-	// A struct's one line shows this many fields, to this depth.
-	shownFields, shownDepth = 8, 2
+var (
+	errEnclosing = errors.New("it is a box that holds this one")
+	errNoTrace   = model.Unsupported("Mono's debugger agent can't name an exception's frames without running code", "use `corewalk what` on the process")
 )
 
-func reference(object sdb.ObjectID) sdb.Value { return sdb.Value{Kind: cil.KindClass, Object: object} }
+// objects is the model.Objects of a program under the debugger agent. Refs and the IDs of types and fields are the agent's.
+type objects struct {
+	*mirror
+	described memo[sdb.TypeID, *model.Type]
+	declared  memo[sdb.TypeID, []*model.Field]
+	// classes and shapes save round trips. They hold only while the program is stopped, and so are small.
+	classes memo[sdb.ObjectID, sdb.TypeID]
+	shapes  memo[sdb.ObjectID, []sdb.Dimension]
+}
 
-func (m *mirror) member(name string, declared sdb.TypeID, read func() (sdb.Value, error)) debugger.Member {
-	return debugger.Member{Name: name, Read: func() debugger.Value {
-		raw, err := read()
-		if err != nil {
-			return debugger.Unavailable(name, m.csharp(declared), err)
-		}
-		return m.value(name, declared, raw)
-	}}
+// language has no state, and takes a while to build.
+var language = csharp.Language(func(lang.Object) ([]model.ExceptionFrame, error) { return nil, errNoTrace })
+
+// values reads values, and shows them, until the program resumes.
+type values struct {
+	*objects
+	expander *lang.Expander
+}
+
+func (m *mirror) newValues() values {
+	o := &objects{mirror: m, classes: remember(m.conn.TypeOf), shapes: remember(m.conn.Dimensions)}
+	o.described, o.declared = remember(o.describe), remember(o.instanceFields)
+	return values{o, lang.NewExpander(o, language, func(error) {})}
 }
 
 // csharp spells a type, or nothing if it is not known.
@@ -48,217 +56,160 @@ func (m *mirror) csharp(id sdb.TypeID) string {
 	return name.CSharp()
 }
 
-func (m *mirror) value(name string, declared sdb.TypeID, raw sdb.Value) debugger.Value {
-	value, err := m.describe(raw, 0)
+func (o *objects) describe(id sdb.TypeID) (*model.Type, error) {
+	name, err := o.typeName(id)
 	if err != nil {
-		return debugger.Unavailable(name, m.csharp(declared), err)
+		return nil, err
 	}
-	value.Name, value.Type = name, m.csharp(declared)
-	return value
+	t := &model.Type{ID: uint64(id), Name: name.CSharp(), Definition: name.Path.String()}
+	if name.Shape == names.Array {
+		t.Form, t.Element = model.FormArray, name.Elem.CSharp()
+	}
+	return t, nil
 }
 
-func shown(text string) debugger.Value { return debugger.Value{Variable: report.Variable{Value: text}} }
-
-func (m *mirror) describe(raw sdb.Value, depth int) (debugger.Value, error) {
-	switch raw.Kind {
-	case sdb.Null:
-		return null(), nil
-	case sdb.Enclosing:
-		return shown("(a box that holds this one)"), nil
-	case cil.KindString:
-		return m.describeString(raw.Object)
-	case cil.KindClass, cil.KindObject, cil.KindVector, cil.KindArray:
-		return m.describeObject(raw)
-	case cil.KindValueType:
-		return m.describeStruct(raw, depth)
-	default:
-		return primitive(raw), nil
-	}
-}
-
-func null() debugger.Value {
-	value := shown("null")
-	value.Null = true
-	return value
-}
-
-func (m *mirror) describeString(object sdb.ObjectID) (debugger.Value, error) {
-	units, length, err := m.conn.Chars(object, shownChars)
-	value := shown(strconv.Quote(string(utf16.Decode(units))))
-	if value.Length = &length; length > len(units) {
-		value.Value += "…"
-	}
-	value.Scalar = func() (constant.Value, error) { return m.wholeString(object) }
-	value.Fields = func() ([]debugger.Member, error) { return []debugger.Member{debugger.Count("Length", length)}, nil }
-	value.Elements = &debugger.Elements{Len: min(length, maxChars), Read: func(start, count int) ([]debugger.Value, error) {
-		units, _, err := m.conn.Chars(object, start+count)
-		var chars []debugger.Value
-		for _, unit := range units[min(start, len(units)):] {
-			chars = append(chars, primitive(sdb.Value{Kind: cil.KindChar, Bits: int64(unit)}))
+func (o *objects) instanceFields(id sdb.TypeID) (fields []*model.Field, err error) {
+	all, err := o.fields.get(id)
+	for _, field := range all {
+		if field.Flags&cil.FieldStatic == 0 {
+			fields = append(fields, &model.Field{ID: int(field.ID), Name: names.Field(field.Name), Type: o.csharp(field.Type)})
 		}
-		return chars, err
-	}}
-	return value, err
+	}
+	return fields, err
 }
 
-func (m *mirror) wholeString(object sdb.ObjectID) (constant.Value, error) {
-	units, length, err := m.conn.Chars(object, maxChars)
-	if err == nil && length > maxChars {
-		err = fmt.Errorf("the string is longer than %d characters", maxChars)
-	}
-	return constant.MakeString(string(utf16.Decode(units))), err
-}
-
-func (m *mirror) describeObject(raw sdb.Value) (debugger.Value, error) {
-	class, classErr := m.conn.TypeOf(raw.Object)
-	address, addressErr := m.conn.Address(raw.Object)
-	if err := cmp.Or(classErr, addressErr); err != nil {
-		return debugger.Value{}, err
-	}
-	name, err := m.typeName(class)
-	if err != nil {
-		return debugger.Value{}, err
-	}
-	value := shown(name.CSharp())
-	value.Address = report.Addr(address)
-	value.Fields = func() ([]debugger.Member, error) { return m.fieldsOf(raw) }
-	if raw.Kind == cil.KindVector || raw.Kind == cil.KindArray {
-		err = m.asArray(&value, raw.Object, class)
-	} else {
-		err = m.asCollection(&value, raw.Object, class)
-	}
-	value.Value += " " + address.String()
-	if value.Length == nil && value.Elements != nil {
-		value.Value += fmt.Sprintf(" (Count = %d)", value.Elements.Len)
-	}
-	return value, err
-}
-
-func (m *mirror) describeStruct(raw sdb.Value, depth int) (debugger.Value, error) {
-	name, err := m.typeName(raw.Type)
-	if err != nil {
-		return debugger.Value{}, err
-	}
-	slots, err := m.instanceSlots(raw)
-	if err != nil {
-		return debugger.Value{}, err
-	}
-	if raw.Enum && len(raw.Fields) == 1 {
-		return m.describeEnum(raw)
-	}
-	if value, known, err := m.describeSystemStruct(name, slots, depth); known {
-		return value, err
-	}
-	value := shown("{…}")
-	value.Fields = func() ([]debugger.Member, error) { return m.fieldsOf(raw) }
-	if depth >= shownDepth {
-		return value, nil
-	}
-	var parts []string
-	for i, field := range raw.Fields[:min(len(raw.Fields), shownFields)] {
-		part, err := m.describe(field, depth+1)
-		if err != nil {
-			return debugger.Value{}, err
+func (m *mirror) readEnum(enum sdb.TypeID) (constants []model.Constant, err error) {
+	fields, err := m.fields.get(enum)
+	for _, field := range fields {
+		if field.Flags&cil.FieldLiteral == 0 {
+			continue
 		}
-		parts = append(parts, names.Field(slots[i].name)+" = "+part.Value)
-	}
-	if len(raw.Fields) > shownFields {
-		parts = append(parts, "…")
-	}
-	value.Value = "{" + strings.Join(parts, ", ") + "}"
-	return value, nil
-}
-
-// describeSystemStruct shows those structs of the framework whose fields say little.
-func (m *mirror) describeSystemStruct(name *names.Type, slots []slot, depth int) (value debugger.Value, known bool, err error) {
-	if name.Path.Namespace != "System" || len(name.Path.Names) != 1 || len(slots) == 0 {
-		return value, false, nil
-	}
-	fields := map[string]sdb.Value{}
-	for _, slot := range slots {
-		fields[plainField(slot.name)], _ = slot.read() // a struct's fields came with it
-	}
-	content, hasContent := fields["value"]
-	switch kind := name.Path.Names[0]; {
-	case kind == "Nullable`1" && hasContent:
-		if fields["hasvalue"].Bits == 0 {
-			return null(), true, nil
-		}
-		value, err = m.describe(content, depth)
-		return value, true, err
-	case kind == "Decimal" && len(slots) >= 4:
-		return decimal(fields["flags"].Bits, fields["hi"].Bits, fields["mid"].Bits, fields["lo"].Bits), true, nil
-	case kind == "DateTime" && fields["datedata"].Kind == cil.KindU8:
-		return dateTime(uint64(fields["datedata"].Bits)), true, nil
-	case hasContent && len(slots) == 1 && (content.Kind == cil.KindPointer || content.Kind.IsPrimitive() && content.Object == 0):
-		return primitive(content), true, nil // a boxed number, or an IntPtr
-	default:
-		return value, false, nil
-	}
-}
-
-// plainField evens out the spellings that versions of the framework give one private field.
-func plainField(name string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "m_"), "_", ""))
-}
-
-// instanceSlots lists the fields of a struct, or of an object, starting with its own class's.
-func (m *mirror) instanceSlots(raw sdb.Value) ([]slot, error) {
-	classes := []sdb.TypeID{raw.Type}
-	if raw.Kind != cil.KindValueType {
-		if raw.Object == 0 {
-			return nil, errors.New("it is null")
-		}
-		class, err := m.conn.TypeOf(raw.Object)
+		raw, err := m.conn.Constant(enum, field.ID)
 		if err != nil {
 			return nil, err
 		}
-		if classes, err = m.lineage(class); err != nil {
-			return nil, err
+		if len(raw.Fields) == 1 {
+			constants = append(constants, model.Constant{Name: field.Name, Bits: primitive(raw.Fields[0]).Bits})
 		}
 	}
-	var slots []slot
-	for _, class := range classes {
-		fields, err := m.fields.get(class)
+	return constants, err
+}
+
+func primitive(raw sdb.Value) model.Value { return csharp.Primitive(raw.Kind, uint64(raw.Bits)) }
+
+// value converts the agent's answer.
+func (o *objects) value(raw sdb.Value, err error) model.Value {
+	switch {
+	case err != nil:
+		return model.Value{Err: err}
+	case raw.Kind == sdb.Enclosing:
+		return model.Value{Err: errEnclosing}
+	case raw.Kind == sdb.Null || raw.Object != 0:
+		return model.Reference(model.Ref(raw.Object))
+	case raw.Kind != cil.KindValueType:
+		return primitive(raw)
+	}
+	t, err := o.described.get(raw.Type)
+	if err != nil {
+		return model.Value{Err: err}
+	}
+	t.Form = model.FormStruct
+	if len(raw.Fields) == 1 && (raw.Enum || isPrimitive(t)) { // a boxed number comes as a struct
+		value := primitive(raw.Fields[0])
+		if raw.Enum {
+			t.Constants, value.Err = o.enums.get(raw.Type)
+			value.Type = t
+		}
+		return value
+	}
+	fields, err := o.Fields(t)
+	if err == nil && len(fields) != len(raw.Fields) {
+		err = fmt.Errorf("the agent sent %d of the struct's %d fields", len(raw.Fields), len(fields))
+	}
+	return model.Value{Kind: model.KindInline, Type: t, Err: err, Inline: &model.Inline{Field: func(field *model.Field) model.Value {
+		return o.value(raw.Fields[slices.Index(fields, field)], nil)
+	}}}
+}
+
+func isPrimitive(t *model.Type) bool {
+	return slices.Contains(language.Primitives, t.Name) || t.Definition == "System.IntPtr" || t.Definition == "System.UIntPtr"
+}
+
+func (o *objects) TypeOf(object model.Ref) (*model.Type, error) {
+	class, err := o.classes.get(sdb.ObjectID(object))
+	if err != nil {
+		return nil, err
+	}
+	return o.described.get(class)
+}
+
+func (o *objects) Address(object model.Ref) (mem.Addr, error) {
+	return o.conn.Address(sdb.ObjectID(object))
+}
+
+func (o *objects) Super(class *model.Type) (*model.Type, error) {
+	t, err := o.types.get(sdb.TypeID(class.ID))
+	if err != nil || t.Base == 0 {
+		return nil, err
+	}
+	return o.described.get(t.Base)
+}
+
+func (o *objects) Fields(class *model.Type) ([]*model.Field, error) {
+	return o.declared.get(sdb.TypeID(class.ID))
+}
+
+func (o *objects) Field(object model.Ref, field *model.Field) model.Value {
+	return o.value(o.conn.FieldValue(sdb.ObjectID(object), sdb.FieldID(field.ID)))
+}
+
+// isString fails for an object that is no array either. The agent would end the program if it were asked for its length.
+func (o *objects) isString(object model.Ref) (bool, error) {
+	t, err := o.TypeOf(object)
+	if err == nil && t.Form != model.FormArray && t.Definition != "System.String" {
+		err = errors.New(t.Name + " is not an array")
+	}
+	return err == nil && t.Form != model.FormArray, err
+}
+
+func (o *objects) Dimensions(object model.Ref) (shape []model.Dimension, err error) {
+	if isString, err := o.isString(object); err != nil {
+		return nil, err
+	} else if isString {
+		_, length, err := o.conn.Chars(sdb.ObjectID(object), 0)
+		return []model.Dimension{{Length: length}}, err
+	}
+	dimensions, err := o.shapes.get(sdb.ObjectID(object))
+	for _, dimension := range dimensions {
+		shape = append(shape, model.Dimension(dimension))
+	}
+	return shape, err
+}
+
+func (o *objects) Elements(array model.Ref, start, count int) (elements []model.Value, err error) {
+	const perPacket = 1000
+	for len(elements) < count {
+		run, err := o.conn.Elements(sdb.ObjectID(array), start+len(elements), min(perPacket, count-len(elements)))
 		if err != nil {
 			return nil, err
 		}
-		for _, field := range fields {
-			if index := len(slots); field.Flags&cil.FieldStatic == 0 {
-				slots = append(slots, slot{name: field.Name, declared: field.Type, read: func() (sdb.Value, error) {
-					if raw.Kind == cil.KindValueType {
-						return raw.Fields[index], nil
-					}
-					return m.conn.FieldValue(raw.Object, field.ID)
-				}})
-			}
+		for _, raw := range run {
+			elements = append(elements, o.value(raw, nil))
 		}
 	}
-	if raw.Kind == cil.KindValueType && len(slots) != len(raw.Fields) {
-		return nil, fmt.Errorf("Mono sent %d of the struct's %d fields", len(raw.Fields), len(slots)) //nolint:staticcheck // a proper name
-	}
-	return slots, nil
+	return elements, nil
 }
 
-func (m *mirror) fieldsOf(raw sdb.Value) ([]debugger.Member, error) {
-	slots, err := m.instanceSlots(raw)
-	members := make([]debugger.Member, len(slots))
-	for i, slot := range slots {
-		members[i] = m.member(names.Field(slot.name), slot.declared, slot.read)
+func (o *objects) Chars(object model.Ref, _ bool, count int) (units []uint16, err error) {
+	if isString, err := o.isString(object); err != nil {
+		return nil, err
+	} else if isString {
+		units, _, err = o.conn.Chars(sdb.ObjectID(object), count)
+		return units, err
 	}
-	return members, err
-}
-
-// fieldNamed reads a private field of one of the framework's classes.
-func (m *mirror) fieldNamed(object sdb.ObjectID, name string) (sdb.Value, error) {
-	slots, err := m.instanceSlots(reference(object))
-	if err != nil {
-		return sdb.Value{}, err
+	elements, err := o.Elements(object, 0, count)
+	for _, element := range elements {
+		units = append(units, uint16(element.Bits))
 	}
-	for _, slot := range slices.Backward(slots) { // a subclass may have a field of the same name
-		if plainField(slot.name) == plainField(name) {
-			return slot.read()
-		}
-	}
-	return sdb.Value{}, sdb.ErrInvalidField
+	return units, err
 }

@@ -21,7 +21,7 @@ func TestValues(t *testing.T) {
 			"color", "Green", "access", "5 (Read | Run)",
 			"some", "3", "none", "null", "boxed", "42", "handle", "0x10", "when", "2020-02-29 12:30:00 UTC",
 			"order.Name", `"A-17"`, "order.id", "7", "order.Next.Next.Where", "{X = 1, Y = -2}",
-			"knot", "{next = (a box that holds this one)}",
+			"knot", "{next = ?}",
 			"primes[2]", "5", "grid[1, 0]", "4", "many[99999]", "9", "rows[1]", "null",
 			"names[1]", `"bo"`, "names.Count", "2", `ages["bo"]`, "4", "ages.Count", "2",
 			"Limit", "12", "Order.Made", "1", "Acme.Order.Made", "1", "System.Int32.MaxValue", "2147483647",
@@ -38,7 +38,7 @@ func TestValues(t *testing.T) {
 			"nothing.x":    "nothing is null",
 		} {
 			if value, err := s.evaluate(0, expression); err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("%s = %s (%v), want an error with %q", expression, value.Value, err, want)
+				t.Errorf("%s = %s (%v), want an error with %q", expression, value.Shown().Text, err, want)
 			}
 		}
 		for expression, want := range map[string]string{
@@ -58,11 +58,11 @@ func TestValues(t *testing.T) {
 func parts(s *subject, value debugger.Value) string {
 	members, err := value.Members()
 	s.must(err)
-	elements, err := value.Elements.Page(0, 100)
+	elements, err := value.Page(0, 100)
 	s.must(err)
 	var texts []string
 	for _, part := range append(debugger.ReadAll(members), elements...) {
-		texts = append(texts, part.Name+"="+regexp.MustCompile(` 0x\w+`).ReplaceAllString(part.Value, ""))
+		texts = append(texts, part.Name+"="+regexp.MustCompile(` 0x\w+`).ReplaceAllString(part.Shown().Text, ""))
 	}
 	return strings.Join(texts, " ")
 }

@@ -1,6 +1,8 @@
 package text
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"corewalk/internal/model"
@@ -50,18 +52,49 @@ func variable(v report.Variable) span {
 	return plain.f("%s = %s%s", name, v.Value, remark)
 }
 
-// variables prints a line for each variable, and its fields below it.
+// variables prints a line for each variable, and its parts below it.
 func (p *Printer) variables(indent string, variables []report.Variable) {
 	for i := range variables {
-		p.line(plain.of(indent), variable(variables[i]))
-		p.fields(indent+"  ", &variables[i])
+		if !variables[i].Internal {
+			p.line(plain.of(indent), variable(variables[i]))
+			p.parts(indent+"  ", &variables[i])
+		}
 	}
 }
 
-func (p *Printer) fields(indent string, of *report.Variable) {
+// parts prints what a value holds: its fields, and its items or the frames and cause of an exception.
+func (p *Printer) parts(indent string, of *report.Variable) {
+	more := func(count int, noun string) {
+		if count > 0 {
+			p.line(plain.of(indent), faint.of("… "+counted(count, noun)))
+		}
+	}
+	if of.Problem != "" {
+		p.line(plain.of(indent), warning.of("not listed: "+of.Problem))
+	}
 	p.variables(indent, of.Fields)
-	if of.Omitted > 0 {
-		p.line(plain.of(indent), faint.of("… "+counted(of.Omitted, "more element")))
+	if len(of.Fields) == 0 || !of.Fields[0].Internal {
+		more(of.Omitted, "more element")
+	}
+	p.variables(indent, of.Elements)
+	for _, entry := range of.Entries {
+		entry.Value.Name = "[" + cmp.Or(entry.Key.Value, "?") + "]"
+		p.line(plain.of(indent), variable(entry.Value))
+		if slices.ContainsFunc(slices.Concat(entry.Key.Fields, entry.Key.Elements), func(v report.Variable) bool { return !v.Internal }) || len(entry.Key.Entries) > 0 {
+			p.line(plain.of(indent), faint.of("  key:"))
+			p.parts(indent+"    ", &entry.Key)
+		}
+		p.parts(indent+"  ", &entry.Value)
+	}
+	if listed := len(of.Elements) + len(of.Entries); of.Size != nil && len(of.Fields) > 0 {
+		more(*of.Size-listed, "more item")
+	}
+	for _, frame := range of.Frames {
+		p.line(plain.of(indent), faint.of("at "), managed.of(model.ExceptionFrame(frame).String()))
+	}
+	if of.Cause != nil {
+		p.line(plain.of(indent), faint.of("caused by "), plain.of(of.Cause.Value+of.Cause.Unavailable))
+		p.parts(indent+"  ", of.Cause)
 	}
 }
 

@@ -23,7 +23,7 @@ func (p *Printer) What(answer *report.What) {
 			if object.Value != object.Type+"@"+object.Address.String() {
 				p.line(plain.of("  " + object.Value + object.Unavailable))
 			}
-			p.fields("  ", object)
+			p.parts("  ", object)
 		}
 		if class := place.Class; class != nil {
 			if len(class.Extends) > 0 {

@@ -59,7 +59,7 @@ func (r frameReader) read(th *thread, named namedStack, call int) (*model.FrameD
 	}
 	frames, index := th.stack.Frames, named.frameOf(call)
 	detail, locals := &model.FrameDetail{Thread: th.Thread}, make(frameLocals, len(frames))
-	locals[index], detail.Notes = localsOf(r.values, frames, index)
+	locals[index], detail.Notes = shownLocals(r.values, frames, index)
 	th.Locals = locals.byCall(named)
 	detail.First, detail.End = named.span(index)
 	detail.FrameLayout, detail.Instructions = r.layout(frames, index), r.instructions(&frames[index])

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"corewalk/internal/mem"
+	"corewalk/internal/lang"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -13,7 +13,7 @@ import (
 var errPackLacksLocals = model.Unsupported("this pack was made without the values of variables", "make it with pack --locals, or use the core")
 
 // frameLocals holds, for each physical frame of a stack, the variables of each of its calls.
-type frameLocals [][][]model.Variable
+type frameLocals [][][]model.Shown
 
 // readLocals belongs inside the pause.
 func readLocals(ctx context.Context, values vm.ValueReader, threads []*thread) (read map[*thread]frameLocals, notes []string, err error) {
@@ -28,7 +28,7 @@ func readLocals(ctx context.Context, values vm.ValueReader, threads []*thread) (
 		locals := make(frameLocals, len(th.stack.Frames))
 		for index := range th.stack.Frames {
 			var more []string
-			locals[index], more = localsOf(values, th.stack.Frames, index)
+			locals[index], more = shownLocals(values, th.stack.Frames, index)
 			for _, note := range more {
 				if !slices.Contains(notes, note) {
 					notes = append(notes, note)
@@ -48,12 +48,21 @@ func localsOf(values vm.ValueReader, frames []unwind.Frame, index int) (calls []
 	return values.Locals(frames, index)
 }
 
+// shownLocals shows each of a frame's variables in one line.
+func shownLocals(values vm.ValueReader, frames []unwind.Frame, index int) (shown [][]model.Shown, notes []string) {
+	calls, notes := localsOf(values, frames, index)
+	for _, variables := range calls {
+		shown = append(shown, values.Values().ShowAll(variables, model.View{}))
+	}
+	return shown, notes
+}
+
 // byCall returns the variables of each of a stack's calls, or nil if none were read.
-func (locals frameLocals) byCall(named namedStack) [][]model.Variable {
+func (locals frameLocals) byCall(named namedStack) [][]model.Shown {
 	if locals == nil {
 		return nil
 	}
-	variables := make([][]model.Variable, len(named.calls))
+	variables := make([][]model.Shown, len(named.calls))
 	for frame, calls := range locals {
 		first, end := named.span(frame)
 		copy(variables[first:end], calls)
@@ -86,6 +95,4 @@ func (b *browser) Locals(thread, call int) ([]model.Variable, []string, error) {
 	return nil, notes, nil
 }
 
-func (b *browser) Object(address mem.Addr, view model.View) (model.Variable, error) {
-	return b.values.Object(address, view)
-}
+func (b *browser) Values() *lang.Expander { return b.values.Values() }

@@ -17,15 +17,12 @@ import (
 type frameDetailer struct {
 	*valueReader
 	*model.FrameLayout
-	frame  *stack.Activation
-	viewer *show.Viewer
+	frame *stack.Activation
 }
 
-// DetailFrame implements vm.FrameReader.
+// DetailFrame implements vm.ValueReader.
 func (s *valueReader) DetailFrame(frames []unwind.Frame, index int, layout *model.FrameLayout) {
-	viewer, done := s.view()
-	defer done()
-	d := &frameDetailer{valueReader: s, FrameLayout: layout, frame: s.frames.Activation(frames, index), viewer: viewer}
+	d := &frameDetailer{valueReader: s, FrameLayout: layout, frame: s.frames.Activation(frames, index)}
 	d.stackPointers(frames, index)
 	switch running := frames[index].Code.(type) {
 	case *stack.Interpreted:
@@ -37,7 +34,7 @@ func (s *valueReader) DetailFrame(frames []unwind.Frame, index int, layout *mode
 	case *stack.Stub:
 		d.stub(running, frames, index)
 	}
-	d.values()
+	d.variables()
 	d.monitors(frames[index].Code)
 	d.references()
 }
@@ -108,7 +105,7 @@ const maxOperands = 1 << 16
 func (d *frameDetailer) mirror(method *meta.Method) {
 	r := d.memory.Reader()
 	if mirror := d.objects.Mirror(r, method.Class); r.Err() == nil {
-		d.record("mirror", mirror, d.viewer.Brief(mirror).Value)
+		d.record("mirror", mirror, d.line(mirror))
 	}
 	d.lose("the mirror of "+method.Class.Name, r.Err())
 }
@@ -140,10 +137,12 @@ func (d *frameDetailer) entry(entry *stack.Entry) {
 	}
 }
 
+func (d *frameDetailer) show(name string, value stack.Value) model.Shown {
+	return d.Values().Show(d.objectReader().Variable(d.frame, name, value, ""), model.View{})
+}
+
 func (d *frameDetailer) save(name string, value stack.Value) {
-	saved := d.viewer.Value(d.frame, value, "")
-	saved.Name = name
-	d.Saved = append(d.Saved, saved)
+	d.Saved = append(d.Saved, d.show(name, value))
 }
 
 func (d *frameDetailer) stub(stub *stack.Stub, frames []unwind.Frame, index int) {
@@ -163,8 +162,8 @@ func (d *frameDetailer) stub(stub *stack.Stub, frames []unwind.Frame, index int)
 	}
 }
 
-// values names the slots of variables, and lists the operands, those of the outermost call first.
-func (d *frameDetailer) values() {
+// variables names the slots of variables, and lists the operands, those of the outermost call first.
+func (d *frameDetailer) variables() {
 	calls := d.frame.Calls()
 	for i := range calls {
 		call, prefix := &calls[i], ""
@@ -187,8 +186,8 @@ func (d *frameDetailer) operands(call *stack.Call, inlining bool) {
 		if value.Kind == bytecode.Unset {
 			continue
 		}
-		operand := d.viewer.Value(d.frame, value, "")
-		if operand.Name = fmt.Sprintf("operand %d", slot); inlining {
+		operand := d.show(fmt.Sprintf("operand %d", slot), value)
+		if inlining {
 			operand.Name = call.Method.Name + ": " + operand.Name
 		}
 		d.Expressions = append(d.Expressions, operand)
@@ -201,13 +200,12 @@ func (d *frameDetailer) monitors(code unwind.Code) {
 	d.lose("the frame's monitors", err)
 	if compiled, ok := code.(*stack.Compiled); ok && stack.IsUnrecorded(err) {
 		if locking, lockingErr := d.code.Locking(compiled.Blob); lockingErr != nil || locking.Most > 0 {
-			d.Monitors = []model.Variable{{Name: "monitors", Unavailable: err.Error() + "; the stacks command finds what it can"}}
+			d.Monitors = []model.Shown{{Name: "monitors", Err: fmt.Errorf("%w; the stacks command finds what it can", err)}}
 		}
 	}
 	for _, monitors := range slices.Backward(calls) {
 		for _, monitor := range monitors {
-			owner := d.viewer.Value(d.frame, stack.Value{Kind: bytecode.Reference, Object: monitor.Object, Removed: monitor.Removed}, "")
-			owner.Name = fmt.Sprintf("monitor %d", len(d.Monitors))
+			owner := d.show(fmt.Sprintf("monitor %d", len(d.Monitors)), stack.Value{Kind: bytecode.Reference, Object: monitor.Object, Removed: monitor.Removed})
 			d.use(monitor.Lock, "lock of %s", owner.Name)
 			if monitor.Eliminated {
 				owner.Name += " (eliminated)"
@@ -226,7 +224,7 @@ func (d *frameDetailer) references() {
 }
 
 func (d *frameDetailer) markReference(reference stack.Reference) {
-	object := d.viewer.Brief(reference.Object).Value
+	object := d.line(reference.Object)
 	if reference.Slot != 0 {
 		d.Slots = append(d.Slots, model.Slot{Address: reference.Slot, Reference: true, Object: object})
 	}

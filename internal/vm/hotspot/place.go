@@ -1,6 +1,7 @@
 package hotspot
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -11,22 +12,20 @@ import (
 	"corewalk/internal/vm/hotspot/show"
 )
 
-// Place implements vm.PlaceFinder.
+// Place implements vm.ValueReader.
 func (s *valueReader) Place(addr mem.Addr, view model.View) (model.Place, bool) {
 	if s.code.Contains(addr) {
 		return s.codePlace(addr), true
 	}
-	viewer, done := s.view()
-	defer done()
-	if place, ok := s.heapPlace(viewer, addr, view); ok {
+	if place, ok := s.heapPlace(addr, view); ok {
 		return place, true
 	}
 	if addr%mem.Addr(s.memory.WordSize) != 0 {
 		return model.Place{}, false
 	}
 	if class, ok := s.classAt(addr); ok {
-		place := model.Place{Kind: model.PlaceClass, Summary: "the JVM's record of the class " + show.ClassName(class), Start: addr}
-		place.Class = s.statics(viewer, class, view)
+		place := model.Place{Kind: model.PlaceClass, Summary: "the JVM's record of the class " + s.objectReader().Type(class).Name, Start: addr}
+		place.Class = s.statics(class, view)
 		return place, true
 	}
 	if method, err := s.meta.Method(addr); err == nil && s.meta.Declares(method) {
@@ -77,35 +76,46 @@ func (s *valueReader) classAt(addr mem.Addr) (*meta.Class, bool) {
 	return class, (mirrored == addr || class.Shape.IsArray() && mirrored == class.Super && mirrored != 0) && r.Err() == nil
 }
 
-func (s *valueReader) statics(viewer *show.Viewer, class *meta.Class, view model.View) *model.Class {
-	shown, err := viewer.Class(class, view)
-	if err != nil {
+func (s *valueReader) statics(class *meta.Class, view model.View) *model.Class {
+	reader := s.objectReader()
+	lineage, lineageErr := s.meta.Lineage(class)
+	statics, err := reader.Statics(class)
+	if err = cmp.Or(lineageErr, err); err != nil {
 		s.gaps.Add("the static fields of "+class.Name, err)
+		return nil
+	}
+	shown := &model.Class{Name: reader.Type(class).Name}
+	for _, super := range lineage[1:] {
+		shown.Extends = append(shown.Extends, reader.Type(super).Name)
+	}
+	if view.Depth > 0 {
+		shown.Statics = s.Values().ShowAll(statics, view)
 	}
 	return shown
 }
 
-func (s *valueReader) heapPlace(viewer *show.Viewer, addr mem.Addr, view model.View) (model.Place, bool) {
+func (s *valueReader) heapPlace(addr mem.Addr, view model.View) (model.Place, bool) {
 	span, sure, err := s.objectFinder().around(addr)
-	if viewer.Compacting && !errors.Is(err, errOutsideHeap) {
-		err = errors.New(viewer.Brief(addr).Unavailable)
+	if s.objectReader().Compacting && !errors.Is(err, errOutsideHeap) {
+		err = show.ErrCompacting
+		s.noteLost(err)
 	}
 	if err != nil {
 		return model.Place{Kind: model.PlaceUnknown, Summary: "in the Java heap, but " + err.Error()}, !errors.Is(err, errOutsideHeap)
 	}
-	object := viewer.Object(span.Start, view)
+	object := s.Values().Show(model.Variable{Value: s.objectReader().Reference(span.Start)}, view)
 	place := model.PlaceIn(model.PlaceObject, span, addr, "an object of class "+object.Type)
 	place.Object = &object
 	r := s.memory.Reader()
 	instance := s.objects.Instance(r, span.Start)
-	if part := viewer.PartAt(instance, addr.Sub(span.Start)); part != "" {
+	if part := s.objectReader().PartAt(instance, addr.Sub(span.Start)); part != "" {
 		place.Summary = part + " of " + place.Summary
 	}
 	if instance.Is("java.lang.Class") {
 		if class, ok := s.classAt(instance.Mirrored()); ok {
 			// The fields of java.lang.Class itself are caches for reflection.
-			place.Kind, place.Summary, object.Fields = model.PlaceClass, "the class "+show.ClassName(class), nil
-			place.Class = s.statics(viewer, class, view)
+			place.Kind, place.Summary, object.Fields = model.PlaceClass, "the class "+s.objectReader().Type(class).Name, nil
+			place.Class = s.statics(class, view)
 		}
 	}
 	if !sure {

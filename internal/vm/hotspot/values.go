@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/lang"
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
@@ -30,57 +32,59 @@ type valueReader struct {
 	threads    func() []mem.Addr
 	compacting func() bool
 	gaps       *model.Gaps
-	// viewer and finder are made when first needed.
-	viewer *show.Viewer
+	// The rest is made when first needed.
+	reader *show.Reader
+	values *lang.Expander
 	finder *objectFinder
 }
 
-// view returns the snapshot's viewer, and a function that turns what it could not read into a gap.
-func (s *valueReader) view() (viewer *show.Viewer, done func()) {
-	if s.viewer == nil {
-		s.viewer = show.NewViewer(s.objects)
-		s.viewer.Compacting = s.compacting()
+// Values implements vm.ValueReader.
+func (s *valueReader) Values() *lang.Expander {
+	if s.values == nil {
+		s.values = lang.NewExpander(s.objectReader(), java.Language(s.objectReader()), s.noteLost)
 	}
-	whole := s.viewer.Lost == nil
-	return s.viewer, func() {
-		if whole && s.viewer.Lost != nil {
-			s.gaps.Add("some values", s.viewer.Lost)
-		}
+	return s.values
+}
+
+func (s *valueReader) objectReader() *show.Reader {
+	if s.reader == nil {
+		s.reader = show.NewReader(s.objects)
+		s.reader.Compacting = s.compacting()
+	}
+	return s.reader
+}
+
+// noteLost makes a gap of the reason for a missing value, if a better core would not have it.
+func (s *valueReader) noteLost(err error) {
+	fault, isFault := errors.AsType[*mem.Fault](err)
+	if isFault && fault.Reason != mem.Unmapped || errors.Is(err, show.ErrCompacting) || errors.Is(err, meta.ErrFlatArray) {
+		s.gaps.Add("some values", err)
 	}
 }
 
-// Locals implements vm.LocalsReader.
+// line spells the object at addr, which may be null.
+func (s *valueReader) line(addr mem.Addr) string {
+	return s.Values().Text(s.objectReader().Reference(addr))
+}
+
+// Locals implements vm.ValueReader.
 func (s *valueReader) Locals(frames []unwind.Frame, index int) ([][]model.Variable, []string) {
-	viewer, done := s.view()
-	defer done()
 	frame := s.frames.Activation(frames, index)
 	calls := frame.Calls()
 	locals := make([][]model.Variable, len(calls))
 	for i := range calls {
-		locals[i] = viewer.Locals(frame, &calls[i])
+		locals[i] = s.objectReader().Locals(frame, &calls[i])
 	}
 	return locals, s.localsNotes()
 }
 
 func (s *valueReader) localsNotes() []string {
-	viewer, _ := s.view()
 	var notes []string
-	if viewer.Unnamed {
+	if s.objectReader().Unnamed {
 		notes = append(notes, "Variables called argN or slotN are from classes with no local variable table; javac -g writes one.")
 	}
-	if viewer.Dropped {
+	if s.objectReader().Dropped {
 		notes = append(notes, "Compiled code keeps only the values that it still needs; -XX:CompileCommand=exclude,CLASS::METHOD keeps a method interpreted.")
 	}
 	return notes
-}
-
-// Object implements vm.ObjectReader.
-func (s *valueReader) Object(addr mem.Addr, view model.View) (model.Variable, error) {
-	viewer, done := s.view()
-	defer done()
-	object := viewer.Object(addr, view)
-	if object.Unavailable != "" {
-		return model.Variable{}, errors.New(object.Unavailable)
-	}
-	return object, nil
 }

@@ -65,7 +65,7 @@ func askEverything(p *process.Process, runtime vm.Runtime) (named int) {
 				}
 				calls, _ := s.Locals(stacks[i].Frames, j)
 				for _, v := range calls[0] {
-					s.Place(mem.Addr(v.Address), model.View{Depth: 3, Elements: 4})
+					s.Place(s.Values().Show(v, model.View{}).Address, model.View{Depth: 3, Elements: 4})
 				}
 				s.DetailFrame(stacks[i].Frames, j, &model.FrameLayout{})
 			}

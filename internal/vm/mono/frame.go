@@ -11,7 +11,7 @@ import (
 	"corewalk/internal/vm/mono/engine"
 )
 
-// DetailFrame implements vm.FrameReader.
+// DetailFrame implements vm.ValueReader.
 func (s *valueReader) DetailFrame(frames []unwind.Frame, index int, detail *model.FrameLayout) {
 	frame := &frames[index]
 	at := callstack.SiteOf(frame)
@@ -55,6 +55,6 @@ func (s *valueReader) referent(value mem.Addr) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	shown, err := s.Object(object.Start, model.View{})
-	return shown.Value, err == nil
+	shown := s.object(object.Start, model.View{})
+	return shown.Text, shown.Err == nil
 }

@@ -2,7 +2,6 @@ package mono
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"strconv"
@@ -38,24 +37,14 @@ const (
 	noteNames     = "Locals go by number where an assembly has no symbols: build it with -debug."
 )
 
-// Locals implements vm.LocalsReader.
+// Locals implements vm.ValueReader.
 func (s *valueReader) Locals(frames []unwind.Frame, index int) ([][]model.Variable, []string) {
-	calls := s.locals(frames, index)
-	return calls, s.notes
-}
-
-func (s *valueReader) locals(frames []unwind.Frame, index int) [][]model.Variable {
 	frame := &frames[index]
-	var shown []model.Variable
-	for _, declared := range s.variablesOf(callstack.SiteOf(frame)) {
-		v := model.Variable{Name: declared.name, Role: declared.role, Type: declared.storage.Name.CSharp()}
-		where, err := s.locate(frame, declared)
-		if unavailable(&v, err); err == nil {
-			s.showPlace(&v, where, declared.storage)
-		}
-		shown = append(shown, v)
+	var variables []model.Variable
+	for _, v := range s.variablesOf(callstack.SiteOf(frame)) {
+		variables = append(variables, model.Variable{Name: v.name, Role: v.role, Type: v.storage.Name.CSharp(), Value: s.read(frame, v)})
 	}
-	return [][]model.Variable{shown}
+	return [][]model.Variable{variables}, s.notes
 }
 
 func (s *valueReader) note(text string) {
@@ -64,20 +53,22 @@ func (s *valueReader) note(text string) {
 	}
 }
 
-func (s *valueReader) showPlace(v *model.Variable, where callstack.Place, storage loader.Storage) {
-	if where.Register != nil {
-		s.shower(model.View{}).value(v, binary.LittleEndian.AppendUint64(nil, uint64(*where.Register)), storage)
-		return
-	}
-	if where.MayBeUnset && !s.keepsLocations() && s.isZero(where.Addr, storage.Size()) {
-		v.Unavailable = "zero, or optimised away"
+func (s *valueReader) read(frame *unwind.Frame, v variable) model.Value {
+	switch where, err := s.locate(frame, v); {
+	case err != nil:
+		return model.Value{Err: err}
+	case where.Register != nil:
+		return s.objects.inRegister(*where.Register, v.storage)
+	case where.MayBeUnset && !s.keepsLocations() && s.isZero(where.Addr, v.storage.Size()):
 		s.note(noteLocations)
-		return
+		return model.Value{Err: errors.New("zero, or optimised away")}
+	default:
+		return s.objects.at(where.Addr, v.storage)
 	}
-	s.shower(model.View{}).at(v, where.Addr, storage)
 }
 
 func (s *valueReader) isZero(addr mem.Addr, size mem.Offset) bool {
+	const largestStruct = 1 << 20
 	data, err := s.memory.Bytes(addr, int(min(size, largestStruct)))
 	return err == nil && size > 0 && !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
 }

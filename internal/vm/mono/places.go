@@ -27,7 +27,7 @@ func (s *valueReader) objectAround(addr mem.Addr) (mem.Range, bool) {
 	return mem.Span(addr, class.Size), true
 }
 
-// Place implements vm.PlaceFinder.
+// Place implements vm.ValueReader.
 func (s *valueReader) Place(addr mem.Addr, view model.View) (model.Place, bool) {
 	if _, mapped := s.engine.Process.MappingAt(addr); !mapped {
 		return model.Place{}, false
@@ -67,8 +67,8 @@ func codePlace(unit *code.Unit, addr mem.Addr) model.Place {
 }
 
 func (s *valueReader) objectPlace(object mem.Range, addr mem.Addr, view model.View) (model.Place, bool) {
-	shown, err := s.Object(object.Start, view)
-	if err != nil {
+	shown := s.object(object.Start, view)
+	if shown.Err != nil {
 		return model.Place{}, false
 	}
 	place := model.Place{
@@ -76,7 +76,7 @@ func (s *valueReader) objectPlace(object mem.Range, addr mem.Addr, view model.Vi
 		Start: object.Start, Offset: int64(addr - object.Start), Size: int64(object.Size()),
 	}
 	if class := s.loader.Mirrored(object.Start); class != nil {
-		place.Class = s.shower(view).class(class, s.loader.DomainOf(s.memory, object.Start))
+		place.Class = s.class(class, s.loader.DomainOf(s.memory, object.Start), view)
 		place.Summary = "the System.Type of " + place.Class.Name
 	}
 	return place, true
@@ -89,11 +89,11 @@ func (s *valueReader) recordPlace(addr mem.Addr, view model.View) (model.Place, 
 		place.Kind, place.Thread = model.PlaceThread, new(thread.Ref())
 		place.Summary = "the runtime's record of thread " + place.Thread.Label()
 	} else if class := s.classAt(addr); class != nil {
-		place.Kind, place.Class = model.PlaceClass, s.shower(view).class(class, s.loader.DomainAt(s.loader.Layout.Root))
+		place.Kind, place.Class = model.PlaceClass, s.class(class, s.loader.DomainAt(s.loader.Layout.Root), view)
 		place.Summary = "the class " + place.Class.Name
 	} else if class, err := s.loader.ClassOfVTable(addr); err == nil {
 		domain := s.loader.DomainAt(s.memory.Reader().Ptr(addr.Add(loader.VTableDomain)))
-		place.Kind, place.Class = model.PlaceClass, s.shower(view).class(class, domain)
+		place.Kind, place.Class = model.PlaceClass, s.class(class, domain, view)
 		place.Summary = fmt.Sprintf("the vtable of %s in domain %d", place.Class.Name, domain.ID)
 	} else if method, err := s.loader.Method(addr); err == nil {
 		metadata, _ := s.loader.Files.Metadata(method.Owner.Image)

@@ -238,11 +238,9 @@ func (m *Metadata) poolDescriptor(r *mem.Reader, pool mem.Addr, index int) strin
 
 // Declares reports whether a method's class lists it. That tells a Method from memory that only resembles one.
 func (m *Metadata) Declares(method *Method) bool {
-	const mostMethods = 1 << 17
 	r := m.memory.Reader()
-	methods := r.Ptr(method.Class.Addr.Add(m.body.ClassMethods))
-	for i := range mem.Offset(min(m.arrayLength(r, methods), mostMethods)) {
-		if r.Ptr(methods.Add(m.array.Pointers+i*m.memory.WordSize)) == method.Addr {
+	for addr := range m.pointers(r, r.Ptr(method.Class.Addr.Add(m.body.ClassMethods))) {
+		if addr == method.Addr {
 			return m.bodyErr == nil
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/lang/java"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/classfile"
@@ -177,15 +178,15 @@ func (p constants) spell(index classfile.Index) string {
 	}
 	switch c.Tag {
 	case classfile.Integer:
-		return literal('I', c.Bits)
+		return java.Literal(java.Primitive('I', c.Bits))
 	case classfile.Float:
-		return literal('F', c.Bits) + "f"
+		return java.Literal(java.Primitive('F', c.Bits)) + "f"
 	case classfile.Long:
-		return literal('J', c.Bits) + "L"
+		return java.Literal(java.Primitive('J', c.Bits)) + "L"
 	case classfile.Double:
-		return literal('D', c.Bits)
+		return java.Literal(java.Primitive('D', c.Bits))
 	case classfile.String:
-		return quoted(p.text(c.First), false)
+		return java.Quote(p.text(c.First))
 	case classfile.Class:
 		return p.className(index)
 	case classfile.Fieldref, classfile.Methodref, classfile.InterfaceMethodref:

@@ -75,11 +75,11 @@ func arguments(call *stack.Call) (locals []Local, slots int) {
 
 var errReused = errors.New("dead, and its slot reused")
 
-// Locals shows the variables of a call.
-func (v *Viewer) Locals(frame *stack.Activation, call *stack.Call) []model.Variable {
+// Locals reads the variables of a call.
+func (v *Reader) Locals(frame *stack.Activation, call *stack.Call) []model.Variable {
 	locals := LocalsOf(call)
 	v.Unnamed = v.Unnamed || len(locals) > 0 && call.Body != nil && !hasTable(call) && !call.Method.Native
-	shown := make([]model.Variable, len(locals))
+	variables := make([]model.Variable, len(locals))
 	for i, local := range locals {
 		value := stack.Value{Err: cmp.Or(call.Err, stack.ErrUnset)}
 		if local.Slot < len(call.Locals) {
@@ -88,13 +88,8 @@ func (v *Viewer) Locals(frame *stack.Activation, call *stack.Call) []model.Varia
 		if value.Err == nil && local.Descriptor != "" && value.Kind != bytecode.KindOf(local.Descriptor) {
 			value.Err = errReused
 		}
-		shown[i] = v.Value(frame, value, local.Descriptor)
-		shown[i].Name, shown[i].Role = local.Name, local.Role
+		variables[i] = v.Variable(frame, local.Name, value, local.Descriptor)
+		variables[i].Role = local.Role
 	}
-	return shown
-}
-
-// Value shows what a frame holds. The descriptor of its declared type may be empty.
-func (v *Viewer) Value(frame *stack.Activation, value stack.Value, descriptor string) model.Variable {
-	return (&removedTree{Viewer: v, frame: frame, room: maxRemovedFields}).value(value, descriptor)
+	return variables
 }

@@ -1,12 +1,11 @@
 package show
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
-	"corewalk/internal/mem"
+	"corewalk/internal/lang/java"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
@@ -14,138 +13,87 @@ import (
 	"corewalk/internal/vm/hotspot/stack"
 )
 
-// removedTree shows one value of a frame, with the objects in it that escape analysis removed.
-type removedTree struct {
-	*Viewer
-	frame *stack.Activation
-	// path has the objects being shown, to which their own fields may refer.
-	path []*code.Object
-	room int
+// Variable reads what a frame holds. The descriptor of its declared type may be empty.
+func (v *Reader) Variable(frame *stack.Activation, name string, value stack.Value, descriptor string) model.Variable {
+	if descriptor == "" && value.Kind != bytecode.Reference && value.Kind != bytecode.Unset && value.Kind != 0 {
+		descriptor = string(value.Kind)
+	}
+	v.Dropped = v.Dropped || errors.Is(value.Err, stack.ErrDead) || errors.Is(value.Err, stack.ErrBetweenSites)
+	values := frameValues{Reader: v, frame: frame}
+	return model.Variable{Name: name, Type: bytecode.TypeName(descriptor), Value: values.read(value, descriptor)}
 }
 
-// maxRemovedFields is far above what compilers remove.
-const maxRemovedFields = 10_000
+// frameValues reads one value of a frame, with the objects in it that escape analysis removed.
+type frameValues struct {
+	*Reader
+	frame *stack.Activation
+	// removed gives each such object one identity, since its own fields may refer to it.
+	removed map[*code.Object]model.Value
+}
 
-func (t *removedTree) value(value stack.Value, descriptor string) model.Variable {
-	var shown model.Variable
-	declared := descriptor
-	if descriptor == "" && value.Kind != bytecode.Reference && value.Kind != bytecode.Unset {
-		declared = string(value.Kind)
-	}
+func (f *frameValues) read(value stack.Value, descriptor string) model.Value {
 	switch {
 	case value.Err != nil:
-		t.Dropped = t.Dropped || errors.Is(value.Err, stack.ErrDead) || errors.Is(value.Err, stack.ErrBetweenSites)
-		shown.Unavailable = t.lose(value.Err)
+		return model.Value{Err: value.Err}
 	case value.Removed != nil:
-		shown = t.object(value.Removed)
+		if f.removed == nil {
+			f.removed = map[*code.Object]model.Value{}
+		}
+		if _, known := f.removed[value.Removed]; !known {
+			f.removed[value.Removed] = f.readRemoved(value.Removed)
+		}
+		return f.removed[value.Removed]
 	case value.Kind == bytecode.Reference:
-		shown = t.Brief(value.Object)
+		return f.Reference(value.Object)
 	default:
-		shown.Value = literal(declared[0], value.Bits)
+		return java.Primitive(descriptor[0], value.Bits)
 	}
-	if declared != "" {
-		shown.Type = bytecode.TypeName(declared)
-	}
-	return shown
 }
 
-func (t *removedTree) object(object *code.Object) model.Variable {
-	class, err := t.frame.ClassOfRemoved(object)
-	if t.Compacting { // the class is known by its mirror
-		err = errCompacting
+func (f *frameValues) readRemoved(object *code.Object) model.Value {
+	value := model.Value{Kind: model.KindInline, Inline: &model.Inline{Removed: true}}
+	class, err := f.frame.ClassOfRemoved(object)
+	if f.Compacting { // the class is known by its mirror
+		err = ErrCompacting
 	}
 	if err != nil {
-		return model.Variable{Removed: true, Unavailable: "escape analysis removed the object, and its class can't be read: " + t.lose(err)}
+		value.Err = fmt.Errorf("escape analysis removed the object, and its class can't be read: %w", err)
+		return value
 	}
-	shown := model.Variable{Type: ClassName(class), Value: ClassName(class) + " {…}", Removed: true}
-	if t.room -= 1 + len(object.Fields); t.room < 0 || slices.Contains(t.path, object) {
-		return shown
-	}
-	fields, err := t.fieldsOf(class, object)
-	var values []stack.Value
+	value.Type = f.Type(class)
+	fields, err := f.partsOf(class, object)
+	var parts []stack.Value
 	if err == nil {
-		values, err = t.valuesOf(object, fields)
+		parts, err = f.frame.FieldsOfRemoved(object, fields)
 	}
-	if err != nil {
-		shown.Value, shown.Unavailable = "", "escape analysis removed the object, and "+t.lose(err)
-		return shown
-	}
-	t.path = append(t.path, object)
-	for i, field := range fields {
-		each := field.mark(t.value(values[i], field.Descriptor))
-		each.Name = field.Name
-		shown.Fields = append(shown.Fields, each)
-	}
-	t.path = t.path[:len(t.path)-1]
-	summarize(&shown, class)
-	if class.Name == "java.lang.String" {
-		t.spellString(&shown)
-	}
-	return shown
-}
-
-// spellString shows a removed String by its text, if the array that holds it does exist.
-func (t *removedTree) spellString(shown *model.Variable) {
-	var array mem.Addr
-	wide := true
-	for _, field := range shown.Fields {
-		switch {
-		case field.Unavailable != "":
-			return
-		case field.Name == "value":
-			array = mem.Addr(field.Address)
-		case field.Name == "coder":
-			wide = field.Value != "0"
+	switch {
+	case err != nil:
+		value.Err = fmt.Errorf("escape analysis removed the object, and %w", err)
+	case class.Shape.IsArray():
+		value.Inline.Elements = func() []model.Value {
+			elements := make([]model.Value, len(parts))
+			for i := range parts {
+				elements[i] = f.read(parts[i], fields[i].Descriptor)
+			}
+			return elements
+		}
+	default:
+		value.Inline.Field = func(field *model.Field) model.Value {
+			i := slices.Index(fields, f.fields[field.ID])
+			return f.read(parts[i], fields[i].Descriptor)
 		}
 	}
-	r := t.objects.Memory.Reader()
-	if text, cut := t.objects.Instance(r, array).Characters(wide, model.BriefText); r.Err() == nil {
-		shown.Value = quoted(text, cut)
-	}
+	return value
 }
 
-// fieldsOf lists an object's fields or an array's elements.
-func (t *removedTree) fieldsOf(class *meta.Class, object *code.Object) ([]field, error) {
+// partsOf lists an object's fields or an array's elements.
+func (f *frameValues) partsOf(class *meta.Class, object *code.Object) ([]meta.Field, error) {
 	if !class.Shape.IsArray() {
-		return t.instanceFields(class)
+		return f.instanceFields(class)
 	}
 	element, length := class.Name[1:], len(object.Fields)
 	if bytecode.KindOf(element).Wide() {
 		length /= 2
 	}
-	elements := make([]field, length)
-	for i := range elements {
-		elements[i].Name, elements[i].Descriptor = index(i), element
-	}
-	return elements, nil
-}
-
-func (t *removedTree) valuesOf(object *code.Object, fields []field) ([]stack.Value, error) {
-	declared := make([]meta.Field, len(fields))
-	for i, field := range fields {
-		declared[i] = field.Field
-	}
-	return t.frame.FieldsOfRemoved(object, declared)
-}
-
-// summarize writes the line of a removed object from its fields.
-func summarize(shown *model.Variable, class *meta.Class) {
-	parts := make([]string, min(len(shown.Fields), briefElements))
-	for i := range parts {
-		field := &shown.Fields[i]
-		if parts[i] = cmp.Or(field.Value, "?"); field.Removed && strings.Count(field.Value, "{") > 1 {
-			parts[i] = field.Type + " {…}"
-		}
-		if !class.Shape.IsArray() {
-			parts[i] = field.Name + "=" + parts[i]
-		}
-	}
-	switch {
-	case class.Shape.IsArray():
-		shown.Value, shown.Length = sized(class, len(shown.Fields))+" "+braced(parts, len(shown.Fields)), new(len(shown.Fields))
-	case isBox(class.Name) && len(parts) == 1:
-		shown.Value = boxed(class.Name, cmp.Or(shown.Fields[0].Value, "?"))
-	default:
-		shown.Value = class.Name + " " + braced(parts, len(shown.Fields))
-	}
+	return slices.Repeat([]meta.Field{{Descriptor: element}}, length), nil
 }

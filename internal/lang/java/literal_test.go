@@ -1,4 +1,4 @@
-package show
+package java
 
 import (
 	"math"
@@ -17,11 +17,11 @@ func TestLiteralsAreSpelledAsInJava(t *testing.T) {
 		{'D', math.Float64bits(100), "100.0"}, {'D', 1 << 63, "-0.0"}, {'D', math.Float64bits(0.00099), "9.9E-4"},
 		{'D', math.Float64bits(math.Inf(-1)), "-Infinity"}, {'D', math.Float64bits(math.NaN()), "NaN"},
 	} {
-		if got := literal(c.primitive, c.bits); got != c.want {
+		if got := Literal(Primitive(c.primitive, c.bits)); got != c.want {
 			t.Errorf("%c %#x = %s, want %s", c.primitive, c.bits, got, c.want)
 		}
 	}
-	if got, want := quoted("a\\\n\x1b'😀\U000e0001", true), `"a\\\n\u001b'😀\udb40\udc01"…`; got != want {
+	if got, want := Quote("a\\\n\x1b'😀\U000e0001"), `"a\\\n\u001b'😀\udb40\udc01"`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -1,5 +1,4 @@
-// Package show turns HotSpot's values into the variables of a report, spelled as Java spells them.
-package show
+package java
 
 import (
 	"fmt"
@@ -8,27 +7,44 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"corewalk/internal/lang"
+	"corewalk/internal/model"
 )
 
-// literal spells a primitive value, whose type is the first letter of its descriptor.
-func literal(primitive byte, bits uint64) string {
-	switch primitive {
-	case 'Z':
-		return strconv.FormatBool(uint8(bits) != 0)
-	case 'B':
-		return strconv.Itoa(int(int8(bits)))
-	case 'S':
-		return strconv.Itoa(int(int16(bits)))
-	case 'C':
-		return "'" + escape(rune(uint16(bits)), '\'') + "'"
-	case 'J':
-		return strconv.FormatInt(int64(bits), 10)
-	case 'F':
-		return decimal(float64(math.Float32frombits(uint32(bits))), 32)
-	case 'D':
-		return decimal(math.Float64frombits(bits), 64)
+// Literal spells a primitive value.
+func Literal(v model.Value) string {
+	switch v.Kind {
+	case model.KindBool:
+		return strconv.FormatBool(v.Bits != 0)
+	case model.KindChar:
+		return "'" + escape(rune(v.Bits), '\'') + "'"
+	case model.KindFloat32, model.KindFloat64:
+		return decimal(lang.Float(v))
 	default:
-		return strconv.Itoa(int(int32(bits)))
+		return strconv.FormatInt(int64(v.Bits), 10)
+	}
+}
+
+// Primitive returns the value that bits hold for a type, which is given by the first letter of its descriptor.
+func Primitive(letter byte, bits uint64) model.Value {
+	switch letter {
+	case 'Z':
+		return model.Primitive(model.KindBool, 1, bits)
+	case 'B':
+		return model.Primitive(model.KindInt, 1, bits)
+	case 'S':
+		return model.Primitive(model.KindInt, 2, bits)
+	case 'C':
+		return model.Primitive(model.KindChar, 2, bits)
+	case 'J':
+		return model.Primitive(model.KindInt, 8, bits)
+	case 'F':
+		return model.Primitive(model.KindFloat32, 4, bits)
+	case 'D':
+		return model.Primitive(model.KindFloat64, 8, bits)
+	default:
+		return model.Primitive(model.KindInt, 4, bits)
 	}
 }
 
@@ -57,17 +73,14 @@ func withPoint(digits string) string {
 	return digits + ".0"
 }
 
-// quoted spells a string. An ellipsis after the quote says that it goes on.
-func quoted(text string, cut bool) string {
+// Quote spells a string.
+func Quote(text string) string {
 	var out strings.Builder
 	out.WriteByte('"')
 	for _, r := range text {
 		out.WriteString(escape(r, '"'))
 	}
 	out.WriteByte('"')
-	if cut {
-		out.WriteString("…")
-	}
 	return out.String()
 }
 

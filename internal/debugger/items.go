@@ -1,0 +1,90 @@
+package debugger
+
+import (
+	"errors"
+	"fmt"
+	"go/constant"
+	"go/token"
+
+	"corewalk/internal/lang"
+	"corewalk/internal/model"
+)
+
+// itemsOf returns the elements of an array or a text, or the items of a collection.
+func itemsOf(e *lang.Expander, node lang.Node, shape lang.Shape) *Elements {
+	elements := &Elements{Len: shape.Len, Read: func(start, count int) ([]Value, error) {
+		items, err := node.Items(start, count)
+		if err != nil && shape.Dimensions == nil {
+			return nil, unsoundError{err}
+		}
+		values := make([]Value, len(items))
+		for i, item := range items {
+			if item.Key != nil {
+				item.Name = "[" + e.Text(*item.Key) + "]"
+			}
+			values[i] = NewValue(e, item.Variable)
+		}
+		return values, err
+	}}
+	if shape.Keyed {
+		elements.Position = func(subscripts []constant.Value) (int, error) { return findKey(e, node, shape.Len, subscripts) }
+	} else if len(shape.Dimensions) > 0 {
+		elements.Position = func(subscripts []constant.Value) (int, error) { return positionIn(shape.Dimensions, subscripts) }
+	}
+	return elements
+}
+
+// unsoundError says why a collection's items can't be listed. Its fields then stand for it.
+type unsoundError struct{ error }
+
+func positionIn(shape []model.Dimension, subscripts []constant.Value) (position int, err error) {
+	if len(subscripts) != len(shape) {
+		return 0, fmt.Errorf("the array's rank is %d", len(shape))
+	}
+	for i, dimension := range shape {
+		index, err := indexIn(subscripts[i], dimension)
+		if err != nil {
+			return 0, err
+		}
+		position = position*dimension.Length + index
+	}
+	return position, nil
+}
+
+// indexIn checks a subscript against the range of a dimension, and returns its distance from the start.
+func indexIn(subscript constant.Value, dimension model.Dimension) (int, error) {
+	if subscript.Kind() != constant.Int {
+		return 0, errors.New("an index must be an integer")
+	}
+	index, exact := constant.Int64Val(subscript)
+	if lower := int64(dimension.Lower); !exact || index < lower || index >= lower+int64(dimension.Length) {
+		return 0, fmt.Errorf("index %v is out of range: the length is %d", subscript, dimension.Length)
+	}
+	return int(index) - dimension.Lower, nil
+}
+
+// findKey goes by plain equality, since the map's own comparer would have to be run.
+func findKey(e *lang.Expander, node lang.Node, size int, subscripts []constant.Value) (int, error) {
+	if len(subscripts) != 1 {
+		return 0, errors.New("a map takes one key")
+	}
+	// Each run is found from the start of the map, so the runs double.
+	for start, count := 0, 64; start < size; start, count = start+count, 2*count {
+		items, err := node.Items(start, count)
+		if err != nil {
+			return 0, err
+		}
+		for i, item := range items {
+			if scalar := e.Node(*item.Key).Scalar(); scalar != nil {
+				key, err := scalar()
+				if err != nil {
+					return 0, err
+				}
+				if areComparable(key, subscripts[0]) && constant.Compare(key, token.EQL, subscripts[0]) {
+					return start + i, nil
+				}
+			}
+		}
+	}
+	return 0, errors.New("no key equals this one")
+}

@@ -1,0 +1,145 @@
+package java
+
+import (
+	"fmt"
+	"go/constant"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"corewalk/internal/lang"
+	"corewalk/internal/model"
+)
+
+// Runtime tells what the fields of objects alone don't.
+type Runtime interface {
+	// Mirrored returns the class for which a java.lang.Class stands.
+	Mirrored(mirror model.Ref) (*model.Type, error)
+	// Static reads a static field of a class that the code of user refers to.
+	Static(user *model.Type, class, field string) model.Value
+	// Backtrace decodes the JVM's own record of an exception's frames.
+	Backtrace(record lang.Object) ([]model.ExceptionFrame, error)
+}
+
+// Language describes Java and its class library, from JDK 8 on.
+func Language(runtime Runtime) *lang.Language {
+	classes := map[string]lang.Class{
+		"java.lang.String":                {Text: stringText, Label: lang.LabelNone, Leaf: true},
+		"java.lang.AbstractStringBuilder": {Text: builderText},
+		"java.lang.Enum":                  {Spell: enumConstant, Label: lang.LabelNone},
+		"java.lang.Class": {Label: lang.LabelNone, Leaf: true, Spell: func(o lang.Object) string {
+			class, err := runtime.Mirrored(o.Ref)
+			if o.Fail(err); err != nil {
+				return ""
+			}
+			return "class " + class.Name
+		}},
+		"java.lang.Throwable": {Keep: []string{"suppressedExceptions"}, Thrown: func(o lang.Object) lang.Thrown { return thrown(o, runtime) }},
+		"java.math.BigInteger": {
+			Label:  lang.LabelCast,
+			Spell:  func(o lang.Object) string { return bigInteger(o).String() },
+			Number: func(o lang.Object) constant.Value { return constant.Make(bigInteger(o)) },
+		},
+		"java.math.BigDecimal": {
+			Label:  lang.LabelCast,
+			Spell:  bigDecimal,
+			Number: func(o lang.Object) constant.Value { return lang.Decimal(o, bigDecimal(o)) },
+		},
+		"java.util.UUID": {Spell: uuid, Label: lang.LabelCast},
+	}
+	for _, box := range []string{"Boolean", "Byte", "Character", "Short", "Integer", "Long", "Float", "Double"} {
+		classes["java.lang."+box] = lang.Class{Label: lang.LabelCast, Leaf: true, Content: func(o lang.Object) model.Value { return o.Field("value").Value }}
+	}
+	for name, spell := range times() {
+		classes[name] = lang.Class{Spell: spell, Label: lang.LabelCast}
+	}
+	maps.Copy(classes, collections(runtime))
+	return &lang.Language{
+		Literal: Literal, Quote: Quote, Classes: classes, InheritedFirst: true,
+		Primitives: []string{"boolean", "byte", "char", "short", "int", "long", "float", "double"},
+		At:         "@", Assign: "=", SizeFormat: "(size %d)", EntryFormat: "%s=%s",
+	}
+}
+
+// characters returns the array that holds a text. From JDK 9 that has bytes: Latin-1 if the coder is zero, else UTF-16.
+func characters(o lang.Object) (array lang.Object, wide bool, capacity int) {
+	array = o.Field("value")
+	switch {
+	case !o.Has("coder"):
+		o.Require(array.Class().Element == "char")
+		return array, true, array.Len()
+	case o.Int("coder") != 0:
+		return array, true, array.Len() / 2
+	default:
+		return array, false, array.Len()
+	}
+}
+
+func stringText(o lang.Object, limit int) ([]uint16, int) {
+	array, wide, length := characters(o)
+	return array.Chars(wide, min(length, limit)), length
+}
+
+func builderText(o lang.Object, limit int) ([]uint16, int) {
+	array, wide, capacity := characters(o)
+	length := o.Count("count")
+	o.Require(length <= capacity)
+	return array.Chars(wide, min(length, limit)), length
+}
+
+func enumConstant(o lang.Object) string {
+	name, lineage := o.Field("name"), o.Lineage() // a constant with a body has a subclass of its own
+	i := slices.IndexFunc(lineage, func(class *model.Type) bool { return class.Definition == "java.lang.Enum" })
+	if o.Require(i > 0 && !name.Null()); o.Failed() {
+		return ""
+	}
+	return lineage[i-1].Name + "." + name.Name()
+}
+
+func thrown(o lang.Object, runtime Runtime) lang.Thrown {
+	cause := o.Field("cause")
+	if cause.Same(o) { // none has been set
+		cause = o.With(model.Value{})
+	}
+	return lang.Thrown{Message: o.Field("detailMessage"), Cause: cause, Frames: func() (frames []model.ExceptionFrame, err error) {
+		// The library makes the array only when the program asks for it.
+		elements := o.Field("stackTrace")
+		if elements.Null() || elements.Len() == 0 {
+			return runtime.Backtrace(o.Field("backtrace"))
+		}
+		for element := range elements.Slots(elements.Len()) {
+			frames = append(frames, model.ExceptionFrame{
+				Class: element.Field("declaringClass").Name(), Function: element.Field("methodName").Name(),
+				File: element.Field("fileName").Name(), Line: int(max(element.Int("lineNumber"), 0)),
+			})
+		}
+		return frames, nil
+	}}
+}
+
+func bigInteger(o lang.Object) *big.Int {
+	words := o.Field("mag")
+	number := lang.Magnitude(words, false)
+	return number.Mul(number, big.NewInt(o.Int("signum")))
+}
+
+// bigDecimal follows BigDecimal.toString.
+func bigDecimal(o lang.Object) string {
+	const inflated, smallestPlain = math.MinInt64, -6
+	unscaled, scale := big.NewInt(o.Int("intCompact")), o.Int("scale")
+	if unscaled.Int64() == inflated {
+		unscaled = bigInteger(o.Field("intVal"))
+	}
+	places := int64(len(strings.TrimPrefix(unscaled.String(), "-"))) - 1
+	if exponent := places - scale; scale < 0 || exponent < smallestPlain {
+		return fmt.Sprintf("%sE%+d", lang.Scaled(unscaled, places), exponent)
+	}
+	return lang.Scaled(unscaled, scale)
+}
+
+func uuid(o lang.Object) string {
+	high, low := uint64(o.Int("mostSigBits")), uint64(o.Int("leastSigBits"))
+	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", high>>32, uint16(high>>16), uint16(high), low>>48, low<<16>>16)
+}

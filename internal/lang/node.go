@@ -1,0 +1,339 @@
+package lang
+
+import (
+	"errors"
+	"fmt"
+	"go/constant"
+	"go/token"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/model"
+)
+
+// Bounds on the slots and nodes that are passed for one line, and for a page of items.
+const lineSteps, pageSteps = 1 << 11, 1 << 28
+
+// maxChars is the length of the longest string that is read whole.
+const maxChars = 1 << 20
+
+// Expander shows the values of one instant. It is not safe for concurrent use.
+type Expander struct {
+	objects  model.Objects
+	language *Language
+	lost     func(error)
+	matches  map[*model.Type]match
+	fields   map[fieldKey]*model.Field
+	// lines has the objects shown in one line so far: deep stacks pass the same few down.
+	lines map[model.Ref]model.Shown
+}
+
+// NewExpander returns an Expander. It tells lost of each error that it shows in place of a value.
+func NewExpander(objects model.Objects, language *Language, lost func(error)) *Expander {
+	return &Expander{objects, language, lost, map[*model.Type]match{}, map[fieldKey]*model.Field{}, map[model.Ref]model.Shown{}}
+}
+
+// unknown is the Class of all the types that a language does not list.
+var unknown = &Class{}
+
+// match is what the language knows of a type. The base is the class that it is known of, or nil.
+type match struct {
+	class *Class
+	base  *model.Type
+}
+
+func (e *Expander) match(class *model.Type) match {
+	found, known := e.matches[class]
+	if known {
+		return found
+	}
+	found.class = unknown
+	lineage, _ := e.lineage(class) // listing its fields reports the failure
+	for _, base := range lineage {
+		if known, ok := e.language.Classes[base.Definition]; ok {
+			found = match{&known, base}
+			break
+		}
+	}
+	e.matches[class] = found
+	return found
+}
+
+// Node is a value whose type has been read. Its methods read the rest, and only what they return.
+type Node struct {
+	model.Value
+	e *Expander
+	match
+}
+
+// Node starts to read a value. A struct that only wraps another value gives way to that.
+func (e *Expander) Node(v model.Value) Node {
+	n := Node{Value: v, e: e, match: match{class: unknown}}
+	if v.Err != nil || v.Kind != model.KindObject && v.Kind != model.KindInline {
+		return n
+	}
+	if v.Kind == model.KindObject {
+		if n.Type, n.Err = e.objects.TypeOf(v.Ref); n.Err != nil {
+			return n
+		}
+	}
+	if n.match = e.match(n.Type); n.Type.Form == model.FormStruct && n.class.Content != nil {
+		if content, ok := n.content(); ok {
+			return e.Node(content)
+		}
+	}
+	return n
+}
+
+// Read returns a value as an Object, and a function that gives the first failure of the reads from it.
+func (e *Expander) Read(v model.Value) (Object, func() error) {
+	o := e.Node(v).object(pageSteps)
+	return o, func() error { return o.r.err }
+}
+
+func (n Node) object(steps int) Object {
+	return Object{Value: n.Value, as: n.base, r: &reading{Expander: n.e, err: n.Err, steps: steps}}
+}
+
+// IsComposite reports whether the value is an object, an array or a struct.
+func (n Node) IsComposite() bool {
+	return n.Err == nil && (n.Kind == model.KindObject || n.Kind == model.KindInline)
+}
+
+func (n Node) isArray() bool { return n.IsComposite() && n.Type.Form == model.FormArray }
+
+// content returns the value in a box.
+func (n Node) content() (model.Value, bool) {
+	switch {
+	case n.Kind == model.KindObject && n.Err == nil && n.Type.Boxed != nil:
+		content := n.e.objects.Field(n.Ref, n.Type.Boxed)
+		return content, content.Err == nil
+	case n.class.Content != nil:
+		o := n.object(lineSteps)
+		content := n.class.Content(o)
+		return content, !o.Failed()
+	default:
+		return model.Value{}, false
+	}
+}
+
+// Scalar returns a function that reads a number, a truth value or a whole string, or nil for another value.
+// Not-a-number is constant.Unknown.
+func (n Node) Scalar() func() (constant.Value, error) {
+	content, boxed := n.content()
+	if !boxed {
+		content = n.Value
+	}
+	switch {
+	case n.Err != nil:
+		return nil
+	case content.Kind.IsPrimitive():
+		return func() (constant.Value, error) { return number(content), nil }
+	case n.class.Number != nil:
+		o := n.object(lineSteps)
+		if number := n.class.Number(o); !o.Failed() {
+			return func() (constant.Value, error) { return number, nil }
+		}
+	case n.class.Text != nil:
+		return func() (constant.Value, error) {
+			o := n.object(pageSteps)
+			text, length := o.Text(maxChars)
+			if length > maxChars {
+				o.Fail(fmt.Errorf("the string is longer than %d characters", maxChars))
+			}
+			return constant.MakeString(text), o.r.err
+		}
+	}
+	return nil
+}
+
+func number(v model.Value) constant.Value {
+	switch v.Kind {
+	case model.KindBool:
+		return constant.MakeBool(v.Bits != 0)
+	case model.KindInt:
+		return constant.MakeInt64(int64(v.Bits))
+	case model.KindFloat32, model.KindFloat64:
+		// The shortest digits make 0.1f equal to the literal 0.1.
+		f, width := Float(v)
+		text := strings.NewReplacer("+Inf", "1e999", "Inf", "1e999").Replace(strconv.FormatFloat(f, 'g', -1, width))
+		digits, negative := strings.CutPrefix(text, "-")
+		if negative {
+			return constant.UnaryOp(token.SUB, constant.MakeFromLiteral(digits, token.FLOAT, 0), 0)
+		}
+		return constant.MakeFromLiteral(digits, token.FLOAT, 0)
+	default:
+		return constant.MakeUint64(v.Bits)
+	}
+}
+
+// Float returns a floating-point value, and its width in bits.
+func Float(v model.Value) (f float64, width int) {
+	if v.Kind == model.KindFloat32 {
+		return float64(math.Float32frombits(uint32(v.Bits))), 32
+	}
+	return math.Float64frombits(v.Bits), 64
+}
+
+// Member is a field that has not been read yet.
+type Member struct {
+	*model.Field
+	// DeclaredIn names the base class from which it is inherited.
+	DeclaredIn string
+	// Internal marks one for which the object's line or items stand.
+	Internal bool
+}
+
+// Members lists the fields of an object or a struct, with the inherited ones.
+func (n Node) Members() (members []Member, err error) {
+	if !n.IsComposite() || n.isArray() {
+		return nil, nil
+	}
+	lineage, err := n.e.lineage(n.Type)
+	if err != nil {
+		return nil, err
+	}
+	internal := false
+	for _, class := range lineage {
+		fields, err := n.e.objects.Fields(class)
+		if err != nil {
+			return nil, err
+		}
+		internal = internal || class == n.base && n.understood()
+		declared := make([]Member, len(fields))
+		for i, field := range fields {
+			declared[i] = Member{Field: field, Internal: internal && !slices.Contains(n.class.Keep, n.e.fieldKey(field))}
+			if class != n.Type {
+				declared[i].DeclaredIn = class.Name
+			}
+		}
+		if n.e.language.InheritedFirst {
+			members, declared = declared, members
+		}
+		members = append(members, declared...)
+	}
+	return members, nil
+}
+
+// understood reports whether the object makes sense as one of its library class.
+func (n Node) understood() bool {
+	if n.class.Items != nil {
+		_, ok := n.Shape()
+		return ok
+	}
+	_, ok := n.meaning(nested, 0)
+	return ok
+}
+
+// Read reads one of the value's Members.
+func (n Node) Read(member Member) model.Variable {
+	return model.Variable{Name: member.Name, Type: member.Type, Value: n.e.field(n.Value, member.Field)}
+}
+
+// Shape says how the items of an array, a text or a collection are found.
+type Shape struct {
+	Len int
+	// Dimensions is set for an array or a text, and Keyed for a map.
+	Dimensions []model.Dimension
+	Keyed      bool
+}
+
+// Shape reports whether the value has items.
+func (n Node) Shape() (shape Shape, ok bool) {
+	switch o := n.object(lineSteps); {
+	case n.isArray():
+		shape = Shape{Len: o.Len(), Dimensions: o.dimensions()}
+		return shape, !o.Failed()
+	case n.class.Text != nil:
+		_, length := o.Text(0)
+		return Shape{Len: length, Dimensions: []model.Dimension{{Length: length}}}, !o.Failed()
+	case n.class.Items != nil:
+		items := o.Collection()
+		return Shape{Len: items.Len, Keyed: items.Keyed}, !o.Failed()
+	default:
+		return shape, false
+	}
+}
+
+// Item is an element, or with a Key the value of an entry. Only an element has a Name.
+type Item struct {
+	model.Variable
+	Key *model.Value
+}
+
+// Items reads as much of a run of items as there is. It never returns a part of that.
+func (n Node) Items(start, count int) (items []Item, err error) {
+	o := n.object(pageSteps)
+	var shape []model.Dimension
+	switch {
+	case n.isArray():
+		shape = o.dimensions()
+		for _, element := range o.Elements(start, min(count, o.Len()-start)) {
+			items = append(items, Item{Variable: model.Variable{Type: n.Type.Element, Value: element}})
+		}
+	case n.class.Text != nil:
+		units, _ := n.class.Text(o, start+count)
+		for _, unit := range units[min(start, len(units)):] {
+			items = append(items, Item{Variable: model.Variable{Value: model.Value{Kind: model.KindChar, Bits: uint64(unit)}}})
+		}
+	default:
+		items = o.page(o.Collection(), start, count)
+	}
+	if o.Failed() {
+		return nil, o.r.err
+	}
+	for i := range items {
+		if items[i].Key == nil {
+			items[i].Name = subscripts(shape, start+i)
+		}
+	}
+	return items, nil
+}
+
+func subscripts(shape []model.Dimension, position int) string {
+	if len(shape) == 0 {
+		return "[" + strconv.Itoa(position) + "]"
+	}
+	indexes := make([]string, len(shape))
+	for i, dimension := range slices.Backward(shape) {
+		indexes[i] = strconv.Itoa(dimension.Lower + position%dimension.Length)
+		position /= dimension.Length
+	}
+	return "[" + strings.Join(indexes, ",") + "]"
+}
+
+// Exception is what an exception holds.
+type Exception struct {
+	Message string
+	// Cause may be null.
+	Cause model.Value
+	// Frames reads the calls that it came through, the youngest first.
+	Frames func() ([]model.ExceptionFrame, error)
+}
+
+// Exception reports whether the value is one, and reads it.
+func (n Node) Exception() (Exception, bool) {
+	if n.class.Thrown == nil {
+		return Exception{}, false
+	}
+	o := n.object(pageSteps)
+	thrown := n.class.Thrown(o)
+	message, length := thrown.Message.Text(maxChars)
+	return Exception{message + ellipsis(length > maxChars), thrown.Cause.Value, func() ([]model.ExceptionFrame, error) {
+		frames, err := thrown.Frames()
+		if o.Fail(err); o.Failed() {
+			return nil, o.r.err
+		}
+		return frames, nil
+	}}, !o.Failed()
+}
+
+// unlessOpaque drops an error that is no fault of the object.
+func unlessOpaque(err error) error {
+	if errors.Is(err, ErrOpaque) {
+		return nil
+	}
+	return err
+}

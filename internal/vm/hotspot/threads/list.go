@@ -19,7 +19,7 @@ import (
 type Layout struct {
 	// Up to JDK 13 the threads are a linked list; then an array.
 	First      mem.Addr        `vm:"Threads::_thread_list,optional"`
-	Next       mem.Offset      `vm:"JavaThread::_next,optional"`
+	Next       vmstructs.Field `vm:"JavaThread::_next,optional"`
 	List       mem.Addr        `vm:"ThreadsSMRSupport::_java_thread_list,optional"`
 	ListLength vmstructs.Field `vm:"ThreadsList::_length,optional"`
 	ListData   vmstructs.Field `vm:"ThreadsList::_threads,optional"`
@@ -129,8 +129,8 @@ func incomplete(reasons ...error) error {
 // readAddresses returns as much of the VM's list of JavaThreads as can be read.
 func (l *List) readAddresses(r *mem.Reader) (addrs []mem.Addr) {
 	const maxThreads = 1 << 22 // Linux's limit on process ids
-	if l.Layout.First != 0 && l.Layout.Next != 0 {
-		return slices.Collect(vmstructs.Chain(r, r.Ptr(l.Layout.First), l.Layout.Next))
+	if l.Layout.First != 0 && l.Layout.Next.Present {
+		return slices.Collect(vmstructs.Chain(r, r.Ptr(l.Layout.First), l.Layout.Next.Offset))
 	}
 	list, seen := r.Ptr(l.Layout.List), map[mem.Addr]bool{0: true}
 	data := l.Layout.ListData.Ptr(r, list)

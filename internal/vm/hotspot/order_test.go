@@ -37,6 +37,19 @@ func (w walked) pointers() (stacks []*vm.Stack) {
 	return stacks
 }
 
+// eachFrame joins the answers for all frames of generated code.
+func (w walked) eachFrame(ask func(frames []unwind.Frame, index int) string) string {
+	var text strings.Builder
+	for _, stack := range w.Stacks {
+		for index, frame := range stack.Frames {
+			if frame.Code != nil {
+				text.WriteString(ask(stack.Frames, index))
+			}
+		}
+	}
+	return text.String()
+}
+
 func spell(t *testing.T, values ...any) string {
 	t.Helper()
 	for i, value := range values {
@@ -85,6 +98,25 @@ func questions(t *testing.T) map[string]func(walked) string {
 		"Locks with search": func(w walked) string { return spellLocks(w.Locks(t.Context(), w.pointers(), &w.HeapRequest)) },
 		"RuntimeWaits":      func(w walked) string { return spellLocks(vm.Locks{Uses: w.RuntimeWaits(w.pointers())}, nil) },
 		"Stall":             func(w walked) string { return spell(t, w.Stall(w.Stacks) == nil) },
+		"Locals": func(w walked) string {
+			return w.eachFrame(func(frames []unwind.Frame, index int) string {
+				calls, _ := w.Locals(frames, index)
+				return spell(t, w.Values().ShowAll(slices.Concat(calls...), model.View{Depth: 1, Elements: 3}))
+			})
+		},
+		"DetailFrame": func(w walked) string {
+			return w.eachFrame(func(frames []unwind.Frame, index int) string {
+				var layout model.FrameLayout
+				w.DetailFrame(frames, index, &layout)
+				return spell(t, layout.Slots, layout.Records)
+			})
+		},
+		"Place": func(w walked) string {
+			return w.eachFrame(func(frames []unwind.Frame, index int) string {
+				place, found := w.Place(frames[index].Regs.PC, model.View{})
+				return spell(t, place.Summary, place.Calls, found)
+			})
+		},
 		"Methods": func(w walked) string {
 			methods, err := w.Methods(func(m *model.Method) bool { return m.Class == "Virtual" }, true)
 			return spell(t, methods, err)

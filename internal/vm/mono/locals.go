@@ -27,9 +27,16 @@ type variable struct {
 	index int
 	// afterThis marks an argument of an instance method.
 	afterThis bool
+	// unnamed marks a local of the program that has no symbols.
+	unnamed bool
 }
 
-var errOutsideBody = errors.New("the frame is being set up or left")
+var (
+	errOutsideBody = errors.New("the frame is being set up or left")
+	errMaybeUnset  = errors.New("zero, or optimised away")
+	errNotKeptJIT  = errors.New("not kept")
+	errNotKeptAOT  = errors.New("not kept")
+)
 
 const (
 	noteLocations = "Mono keeps the locations of variables only under --debug=mdb-optimizations, or with the debugger agent."
@@ -38,19 +45,23 @@ const (
 )
 
 // Locals implements vm.ValueReader.
-func (s *valueReader) Locals(frames []unwind.Frame, index int) ([][]model.Variable, []string) {
+func (s *valueReader) Locals(frames []unwind.Frame, index int) (_ [][]model.Variable, notes []string) {
 	frame := &frames[index]
 	var variables []model.Variable
-	for _, v := range s.variablesOf(callstack.SiteOf(frame)) {
-		variables = append(variables, model.Variable{Name: v.name, Role: v.role, Type: v.storage.Name.CSharp(), Value: s.read(frame, v)})
+	note := func(text string, applies bool) {
+		if applies && !slices.Contains(notes, text) {
+			notes = append(notes, text)
+		}
 	}
-	return [][]model.Variable{variables}, s.notes
-}
-
-func (s *valueReader) note(text string) {
-	if !slices.Contains(s.notes, text) {
-		s.notes = append(s.notes, text)
+	declared := s.variablesOf(callstack.SiteOf(frame))
+	note(noteNames, slices.ContainsFunc(declared, func(v variable) bool { return v.unnamed }))
+	for _, v := range declared {
+		value := s.read(frame, v)
+		note(noteAOT, errors.Is(value.Err, errNotKeptAOT))
+		note(noteLocations, errors.Is(value.Err, errNotKeptJIT) || errors.Is(value.Err, errMaybeUnset))
+		variables = append(variables, model.Variable{Name: v.name, Role: v.role, Type: v.storage.Name.CSharp(), Value: value})
 	}
+	return [][]model.Variable{variables}, notes
 }
 
 func (s *valueReader) read(frame *unwind.Frame, v variable) model.Value {
@@ -60,8 +71,7 @@ func (s *valueReader) read(frame *unwind.Frame, v variable) model.Value {
 	case where.Register != nil:
 		return s.objects.inRegister(*where.Register, v.storage)
 	case where.MayBeUnset && !s.keepsLocations() && s.isZero(where.Addr, v.storage.Size()):
-		s.note(noteLocations)
-		return model.Value{Err: errors.New("zero, or optimised away")}
+		return model.Value{Err: errMaybeUnset}
 	default:
 		return s.objects.at(where.Addr, v.storage)
 	}
@@ -111,9 +121,9 @@ func (s *valueReader) declaredAt(at *callstack.Site) (variables []variable) {
 		variables = append(variables, v)
 	}
 	if body, err := metadata.Body(method.Token); err == nil && !body.Locals.IsNull() {
-		types := r.Locals(body.Locals)
+		types, unnamed := r.Locals(body.Locals), at.Unit.Symbols() == nil && !layout.IsCorlib(at.Unit.Image().Path)
 		for _, local := range s.localsInScope(at, method, len(types)) {
-			variables = append(variables, variable{name: local.Name, role: model.RoleLocal, storage: storage(types[local.Slot]), index: local.Slot})
+			variables = append(variables, variable{name: local.Name, role: model.RoleLocal, storage: storage(types[local.Slot]), index: local.Slot, unnamed: unnamed})
 		}
 	}
 	return variables
@@ -136,9 +146,6 @@ func (s *valueReader) thisStorage(at *callstack.Site, method *names.Method) load
 func (s *valueReader) localsInScope(at *callstack.Site, method *names.Method, count int) (locals []sym.Local) {
 	symbols := at.Unit.Symbols()
 	if symbols == nil {
-		if !layout.IsCorlib(at.Unit.Image().Path) {
-			s.note(noteNames)
-		}
 		for slot := range count {
 			locals = append(locals, sym.Local{Slot: slot, Name: "V_" + strconv.Itoa(slot)})
 		}
@@ -174,11 +181,9 @@ func (s *valueReader) locate(frame *unwind.Frame, v variable) (callstack.Place, 
 	location := locationOf(ilMap.Variables, v)
 	switch {
 	case location == nil && at.Unit.Kind == model.FrameAOT && s.keepsLocations():
-		s.note(noteAOT)
-		return callstack.Place{}, callstack.ErrNotKept
+		return callstack.Place{}, errNotKeptAOT
 	case location == nil:
-		s.note(noteLocations)
-		return callstack.Place{}, callstack.ErrNotKept
+		return callstack.Place{}, errNotKeptJIT
 	case frame.Interrupted && !at.Unit.InBody(at.PC):
 		return callstack.Place{}, errOutsideBody
 	}

@@ -22,7 +22,7 @@ func TestRandomAddresses(t *testing.T) {
 			mapping := mappings[random.IntN(len(mappings))]
 			addr := mapping.Start.Add(mem.Offset(random.Int64N(int64(min(mapping.Size(), 1<<(18+i%2*20)))))).AlignDown(word)
 			place, ok := s.Place(addr, model.View{Depth: 2, Elements: 3})
-			if found[place.Kind]++; ok && (place.Summary == "" || !mem.Span(mem.Addr(place.Start), max(mem.Offset(place.Size), 1)).Contains(addr)) {
+			if found[place.Kind]++; ok && (place.Summary == "" || !mem.Span(place.Start, max(mem.Offset(place.Size), 1)).Contains(addr)) {
 				t.Fatalf("%v is said to be %+v", addr, place)
 			}
 		}

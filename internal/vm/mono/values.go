@@ -32,7 +32,6 @@ type valueReader struct {
 	// The rest is made when first needed.
 	values    *lang.Expander
 	variables map[*callstack.Site][]variable
-	notes     []string
 }
 
 // Values implements vm.ValueReader.

@@ -9,9 +9,6 @@ import (
 	"corewalk/internal/vm/mono/ilmap"
 )
 
-// ErrNotKept says that the compiler recorded no location.
-var ErrNotKept = errors.New("not kept")
-
 // Place is where a variable's value lies: in memory, or else in a register.
 type Place struct {
 	Addr     mem.Addr
@@ -28,7 +25,7 @@ func Locate(e *engine.Engine, location *ilmap.Location, frame *unwind.Frame) (Pl
 	case mode == ilmap.Dead:
 		return Place{}, errors.New("optimised away")
 	case mode != ilmap.InRegister && mode != ilmap.OnStack && mode != ilmap.Indirect && mode != ilmap.StructByAddr:
-		return Place{}, ErrNotKept
+		return Place{}, errors.New("not kept")
 	case !valid || !known:
 		return Place{}, errors.New("its register was not saved")
 	case mode == ilmap.InRegister:

@@ -11,8 +11,8 @@ import (
 // completeFirstWord offers files where a command could stand too. A shell completes files by itself
 // only when it is offered nothing, and "co" is the start of both "completion" and "core".
 func completeFirstWord(root *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	begun := func(cmd *cobra.Command) bool { return strings.HasPrefix(cmd.Name(), typed) }
-	if typed == "" || len(args) > 0 || root.Flags().NFlag() > 0 || !slices.ContainsFunc(root.Commands(), begun) {
+	hasPrefix := func(cmd *cobra.Command) bool { return strings.HasPrefix(cmd.Name(), typed) }
+	if typed == "" || len(args) > 0 || root.Flags().NFlag() > 0 || !slices.ContainsFunc(root.Commands(), hasPrefix) {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
 	var files []cobra.Completion

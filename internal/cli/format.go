@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"corewalk/internal/model"
 	"corewalk/internal/render/json"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -76,18 +75,14 @@ func (f *formatFlag[T]) print(cmd *cobra.Command, answer T) error {
 		if err := json.Write(out, answer); err != nil {
 			return err
 		}
-		return codeFor(answer.Head().Gaps)
+		return exitFor(answer.Head().Gaps)
 	}
 	printer := newPrinter(out)
 	f.asText(printer, answer)
 	return finish(printer, answer.Head())
 }
 
-// warnOfGaps ends a command whose output has no place for gaps.
-func warnOfGaps(cmd *cobra.Command, gaps []model.Gap) error {
-	return finishOnStderr(cmd, report.NewHeader(gaps))
-}
-
+// finishOnStderr ends a command whose output has no place for gaps.
 func finishOnStderr(cmd *cobra.Command, header report.Header) error {
 	return finish(newPrinter(cmd.ErrOrStderr()), header)
 }
@@ -99,10 +94,10 @@ func finish(printer *text.Printer, header report.Header) error {
 	if err := printer.Flush(); err != nil {
 		return err
 	}
-	return codeFor(header.Gaps)
+	return exitFor(header.Gaps)
 }
 
-func codeFor(gaps []report.Gap) error {
+func exitFor(gaps []report.Gap) error {
 	if len(gaps) > 0 {
 		return exitPartial
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 
 	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/inspect"
-	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -47,24 +47,12 @@ except under ZGC and Shenandoah, whose heaps are traced from the roots.`,
   corewalk heap classes 4711 --top 0`,
 	}
 	top := cmd.Flags().Uint16("top", defaultClasses, "show the `N` largest classes as text; 0 shows all, as JSON always does")
-	return question[*report.HeapClasses]{
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapClasses, error) {
-			census, err := target.HeapClasses(ctx)
-			if err != nil {
-				return nil, err
-			}
-			return census.HeapClasses, nil
+	return question[*inspect.HeapCensus]{
+		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*inspect.HeapCensus, error) {
+			return target.HeapClasses(ctx)
 		},
-		asText: func(p *text.Printer, answer *report.HeapClasses) { p.HeapClasses(answer, int(*top)) },
+		asText: func(p *text.Printer, answer *inspect.HeapCensus) { p.HeapClasses(answer.HeapClasses, int(*top)) },
 	}.bind(cmd)
-}
-
-// limitOf turns the value of --top into a limit.
-func limitOf(top uint16, most int) int {
-	if top == 0 {
-		return most
-	}
-	return int(top)
 }
 
 func heapLeaksCommand() *cobra.Command {
@@ -78,7 +66,7 @@ An object retains what would be freed with it. Weak, soft and phantom references
 	top := cmd.Flags().Uint16("top", 5, "show at most `N` suspects; 0 shows all that retain 1% of the heap")
 	return question[*report.HeapLeaks]{
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapLeaks, error) {
-			return target.HeapLeaks(ctx, limitOf(*top, heapgraph.MaxSuspects))
+			return target.HeapLeaks(ctx, cmp.Or(int(*top), heapgraph.MaxSuspects))
 		},
 		asText: (*text.Printer).HeapLeaks,
 	}.bind(cmd)
@@ -106,7 +94,7 @@ by the way in which they are held, and show a path for each group. The package m
 			return err
 		},
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapPath, error) {
-			query.Limit = limitOf(*top, maxPaths)
+			query.Limit = cmp.Or(int(*top), maxPaths)
 			return target.HeapPath(ctx, query)
 		},
 		asText: (*text.Printer).HeapPath,
@@ -120,7 +108,7 @@ func pathQuery(operand string) (inspect.PathQuery, error) {
 	addr, isAddress := parseAddress(operand)
 	switch numeric := operand == "" || '0' <= operand[0] && operand[0] <= '9'; {
 	case isAddress && (numeric || strings.Contains(operand, "0x") || len(strings.Trim(operand, "[]")) >= shortestBareAddress):
-		return inspect.PathQuery{Address: mem.Addr(addr)}, nil
+		return inspect.PathQuery{Address: addr}, nil
 	case numeric:
 		return inspect.PathQuery{}, fmt.Errorf("%q is neither a hex address nor a class", operand)
 	default:

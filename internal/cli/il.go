@@ -68,18 +68,18 @@ func (f *ilFlags) run(cmd *cobra.Command, set *files.Set, assembly *files.Assemb
 	}
 	// Little stays alive while much is allocated, so collecting less often saves a tenth of the time for 10 MB more.
 	defer debug.SetGCPercent(debug.SetGCPercent(300))
-	out, whole := cmd.OutOrStdout(), &strings.Builder{}
+	out, listing := cmd.OutOrStdout(), &strings.Builder{}
 	if f.output.chosen == "json" {
-		out = whole
+		out = listing
 	}
 	gaps, err := disasm.Write(cmd.Context(), out, assembly.Image, options)
 	if gaps = append(gaps, unsaved...); err != nil {
 		return err
 	}
 	if f.output.chosen == "json" {
-		return f.output.print(cmd, report.Disassembly{Header: report.NewHeader(gaps), IL: whole.String()})
+		return f.output.print(cmd, report.Disassembly{Header: report.NewHeader(gaps), IL: listing.String()})
 	}
-	return warnOfGaps(cmd, gaps)
+	return finishOnStderr(cmd, report.NewHeader(gaps))
 }
 
 func (f *ilFlags) choose(assembly *files.Assembly) (options disasm.Options, err error) {

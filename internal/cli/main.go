@@ -19,7 +19,7 @@ import (
 	"corewalk/internal/render/text"
 )
 
-// exitCode is also the error of a command that has printed all that it has to say.
+// exitCode is also an error, which a command returns when it has already printed its message.
 //
 //nolint:errname // it is a code first
 type exitCode int
@@ -60,10 +60,10 @@ func execute(root *cobra.Command) exitCode {
 	started := false
 	superviseAll(root, &started)
 	cmd, err := root.ExecuteC()
-	if code, silent := errors.AsType[exitCode](err); silent {
+	if code, printed := errors.AsType[exitCode](err); printed {
 		return code
 	}
-	if err == nil || errors.Is(err, syscall.EPIPE) { // a reader such as head has seen enough
+	if err == nil || errors.Is(err, syscall.EPIPE) { // a reader such as head has closed the pipe
 		return exitAnswered
 	}
 	if errors.Is(err, errInterrupted) {
@@ -71,7 +71,7 @@ func execute(root *cobra.Command) exitCode {
 		defer time.AfterFunc(cleanupTime, func() { os.Exit(int(exitFailed)) }).Stop()
 	}
 	cmd.PrintErrln("corewalk:", text.Escape(err.Error()))
-	if _, wrong := errors.AsType[usageError](err); wrong || !started {
+	if _, isUsage := errors.AsType[usageError](err); isUsage || !started {
 		cmd.PrintErrf("Usage: %s\nSee: %s --help\n", cmd.UseLine(), cmd.CommandPath())
 		return exitUsage
 	}

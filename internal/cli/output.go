@@ -59,7 +59,7 @@ func save[T report.Answer](cmd *cobra.Command, file *outputFlags, output *format
 func (o *outputFlags) refuseInputs(inputs []string) error {
 	output, err := os.Stat(o.path)
 	if err != nil {
-		return nil //nolint:nilerr // what doesn't exist is no input
+		return nil // a file that does not exist is not an input
 	}
 	for _, name := range inputs {
 		if input, err := os.Stat(name); err == nil && os.SameFile(input, output) {

@@ -36,10 +36,10 @@ The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for
 		SuggestionsMinimumDistance: 2,
 		ValidArgsFunction:          completeFirstWord,
 	})
-	root.Args = cobra.MatchAll(noMistypedCommand, root.Args)
+	root.Args = cobra.MatchAll(checkMistypedCommand, root.Args)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if cmd == root { // the flag may be right, and the command before it wrong
-			return cmp.Or(noMistypedCommand(cmd, cmd.Flags().Args()), err)
+			return cmp.Or(checkMistypedCommand(cmd, cmd.Flags().Args()), err)
 		}
 		return err
 	})
@@ -51,13 +51,13 @@ The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for
 	)
 	root.SetVersionTemplate("corewalk {{.Version}}\n")
 	root.AddCommand(commands()...)
-	adoptBuiltins(root)
+	configureBuiltins(root)
 	return root
 }
 
-// noMistypedCommand tells a wrong command from a missing file. A command is a bare word that
+// checkMistypedCommand tells a wrong command from a missing file. A command is a bare word that
 // resembles a real one, or has operands after it.
-func noMistypedCommand(cmd *cobra.Command, args []string) error {
+func checkMistypedCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || strings.ContainsAny(args[0], `./\0123456789`) || args[0] == "-" || args[0] == "" {
 		return nil
 	}
@@ -73,8 +73,8 @@ func noMistypedCommand(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// similarCommands lists what a word may have meant. A command of that very name one level down, such
-// as "heap leaks" for "leaks", leaves no doubt.
+// similarCommands lists what a word may have meant. A subcommand of exactly that name, such
+// as "heap leaks" for "leaks", is the only suggestion.
 func similarCommands(root *cobra.Command, word string) []string {
 	similar := root.SuggestionsFor(word)
 	for _, parent := range root.Commands() {
@@ -94,9 +94,9 @@ func similarCommands(root *cobra.Command, word string) []string {
 	return similar
 }
 
-// adoptBuiltins holds the commands that cobra supplies to the rules of ours: each has an example,
+// configureBuiltins makes the commands that cobra supplies behave as ours do: each has an example,
 // and an unknown operand is wrong usage.
-func adoptBuiltins(root *cobra.Command) {
+func configureBuiltins(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {

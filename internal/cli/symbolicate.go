@@ -36,14 +36,14 @@ alike. Without --symbols, those beside the trace are used, or for standard input
 	folders := addAssemblyFolders(cmd, "assemblies and symbol files")
 	output := addFormat(cmd, (*text.Printer).CrashReport)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		in, home := cmd.InOrStdin(), "."
+		in, traceFolder := cmd.InOrStdin(), "."
 		if len(args) == 1 && args[0] != "-" {
 			file, err := os.Open(args[0])
 			if err != nil {
 				return err
 			}
 			defer file.Close()
-			in, home = file, filepath.Dir(args[0])
+			in, traceFolder = file, filepath.Dir(args[0])
 		} else if term.IsTerminal(int(os.Stdin.Fd())) {
 			cmd.PrintErrln("Paste the trace, and end it with Ctrl-D.")
 		}
@@ -52,7 +52,7 @@ alike. Without --symbols, those beside the trace are used, or for standard input
 			return err
 		}
 		if len(*folders) == 0 {
-			*folders = files.Nearby(home)
+			*folders = files.Nearby(traceFolder)
 		}
 		set, err := files.NewSet(*folders...)
 		if err != nil {
@@ -96,12 +96,12 @@ func runSymbolicate(cmd *cobra.Command, s *symbolicate.Symbolicator, in io.Reade
 	case crash != nil:
 		answer.Threads = s.Crash(crash)
 	case output.chosen == "json":
-		var whole strings.Builder
+		var annotated strings.Builder
 		collect := func(frame report.TraceFrame) { answer.Frames = append(answer.Frames, frame) }
-		if err := s.Trace(trace, symbolicate.Output{Writer: &whole, Escape: text.Escape, Frame: collect}); err != nil {
+		if err := s.Trace(trace, symbolicate.Output{Writer: &annotated, Escape: text.Escape, Frame: collect}); err != nil {
 			return err
 		}
-		answer.Text = whole.String()
+		answer.Text = annotated.String()
 	default:
 		out := cmd.OutOrStdout()
 		if isTerminal(out) {

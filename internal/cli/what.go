@@ -109,7 +109,7 @@ var namedLocation = regexp.MustCompile(`^\[?([A-Za-z_][\w.:$~<>,*&+ -]*?)(?:\+(0
 // parseLocation takes a word that is hexadecimal for an address, though "add" could be a name too: "add+0" is that.
 func parseLocation(word string) (source.Location, bool) {
 	if addr, ok := parseAddress(word); ok {
-		return source.Location{Offset: mem.Addr(addr)}, true
+		return source.Location{Offset: addr}, true
 	}
 	match := namedLocation.FindStringSubmatch(strings.TrimSpace(word))
 	if match == nil {

@@ -50,7 +50,7 @@ func checkPath(path string, replace bool) error {
 	info, err := os.Lstat(path)
 	switch {
 	case err != nil:
-		return nil //nolint:nilerr // making the draft tells what is wrong with the folder
+		return nil // making the draft tells what is wrong with the folder
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("cannot write %s: it is a symbolic link", path)
 	case !replace:

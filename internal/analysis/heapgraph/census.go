@@ -27,34 +27,25 @@ type ClassCount struct {
 // tally holds an amount for each ClassID.
 type tally []heap.Amount
 
-func (t *tally) add(class heap.ClassID, more heap.Amount) {
-	if int(class) >= len(*t) {
-		t.grow(class)
+// of returns a class's amount, and grows the tally to hold it.
+func (t *tally) of(class heap.ClassID) *heap.Amount {
+	if missing := int(class) + 1 - len(*t); missing > 0 {
+		*t = append(*t, make(tally, missing)...)
 	}
-	(*t)[class].Add(more)
+	return &(*t)[class]
 }
-
-func (t *tally) grow(class heap.ClassID) { *t = append(*t, make(tally, int(class)+1-len(*t))...) }
 
 func (t *tally) Begin(int) {}
 
 func (t *tally) Consume(objects []heap.Object, _ []heap.Reference) {
-	sums := *t
 	for i := range objects {
-		o := &objects[i]
-		if int(o.Class) >= len(sums) {
-			t.grow(o.Class)
-			sums = *t
-		}
-		sum := &sums[o.Class]
-		sum.Count++
-		sum.Bytes += int64(o.Size)
+		t.of(objects[i].Class).Add(heap.Amount{Count: 1, Bytes: int64(objects[i].Size)})
 	}
 }
 
 func (t *tally) merge(other tally) {
 	for class, more := range other {
-		t.add(heap.ClassID(class), more)
+		t.of(heap.ClassID(class)).Add(more)
 	}
 }
 

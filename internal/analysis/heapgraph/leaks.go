@@ -191,7 +191,7 @@ func (g *Graph) contents(tree *dominatorTree, suspects []candidate) []tally {
 		contents := make([]tally, len(suspects))
 		for n := from; n < to; n++ {
 			if index := owner[tree.vertexOf[n]]; index != 0 {
-				contents[index-1].add(g.classOf[n], g.amount(n))
+				contents[index-1].of(g.classOf[n]).Add(g.amount(n))
 			}
 		}
 		return contents

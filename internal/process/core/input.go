@@ -180,7 +180,7 @@ func (in *input) expectedSize(head []byte, readErr error) (int64, error) {
 	}
 	segments, err := header.Segments(head)
 	if err != nil { // more of them than the first chunk holds
-		return MaxUnpacked, nil //nolint:nilerr // they are checked when the core is read
+		return MaxUnpacked, nil // they are checked when the core is read
 	}
 	size := fullSize(segments)
 	if size > MaxUnpacked {

@@ -70,19 +70,19 @@ func shortName(f *report.Frame) string {
 
 // Where returns such as "in Queue.take, from Shop.work (Shop.java:12)".
 func Where(thread *report.Thread) string {
-	var places []string
+	var calls []string
 	if thread.LibraryFrame != nil {
-		places = append(places, shortName(&thread.Frames[*thread.LibraryFrame]))
+		calls = append(calls, shortName(&thread.Frames[*thread.LibraryFrame]))
 	}
 	if thread.OwnFrame != nil {
 		own := &thread.Frames[*thread.OwnFrame]
-		places = append(places, shortName(own))
+		calls = append(calls, shortName(own))
 		if own.Line > 0 {
-			places[len(places)-1] += " (" + own.Model().Source() + ")"
+			calls[len(calls)-1] += " (" + own.Model().Source() + ")"
 		}
 	}
-	if len(places) == 0 {
+	if len(calls) == 0 {
 		return ""
 	}
-	return "in " + strings.Join(places, ", from ")
+	return "in " + strings.Join(calls, ", from ")
 }

@@ -10,7 +10,7 @@ import (
 	"corewalk/internal/report"
 )
 
-// Group is threads in one state whose stacks read the same.
+// Group is threads in one state whose stacks print the same.
 type Group struct {
 	Threads []*report.Thread
 	// MixedTiers says that the threads run the same methods, but not all as the same compiled code.
@@ -48,7 +48,7 @@ func Partition[Item any, Key comparable](items []Item, keyOf func(Item) Key) (pa
 	return parts
 }
 
-// place is what a reader compares of two frames.
+// place holds the fields by which two frames count as equal.
 type place struct {
 	class, function, signature, module, file, signal string
 	line                                             int
@@ -74,7 +74,7 @@ func (seen placeNumbers) number(f *report.Frame) int32 {
 // hasOwnValues reports whether a frame shows something that another run of the same code would not.
 func hasOwnValues(f *report.Frame) bool { return f.AtFault || len(f.Locals) > 0 }
 
-// stackKey returns equal keys for stacks that read the same, and none for a stack that must stand alone.
+// stackKey returns equal keys for stacks that print the same, and "" for a stack that must not be grouped.
 func (seen placeNumbers) stackKey(frames []report.Frame) string {
 	key := make([]byte, 1, 1+4*len(frames))
 	for i := range frames {
@@ -106,7 +106,7 @@ func Groups(threads []report.Thread) []*Group {
 	return groupsBy(threads, func(thread *report.Thread) []report.Frame { return thread.Frames })
 }
 
-// BriefGroups is Groups for a brief view, in which it makes no difference just how the runtime has a thread wait.
+// BriefGroups is Groups for a brief view, which ignores the runtime's own frames of waiting.
 func BriefGroups(threads []report.Thread) []*Group {
 	return groupsBy(threads, func(thread *report.Thread) []report.Frame {
 		if folded, _ := boilerplateTop(thread); folded >= minBoilerplate {
@@ -170,7 +170,7 @@ func sameTiers(a, b []report.Frame) bool {
 	return true
 }
 
-// SortByInterest puts first the groups that a reader looks for: a crash, the threads that block others,
+// SortByInterest puts first the groups that matter most: a crash, the threads that block others,
 // the program's threads from running to waiting, and last the runtime's own.
 func SortByInterest(groups []*Group) {
 	ranks := make(map[*Group]int, len(groups))

@@ -86,7 +86,7 @@ func Owner(owner report.ThreadRef) string {
 // isContended reports whether the lock keeps a thread from running, so that a reader needs to know which it is.
 func isContended(lock *report.FrameLock) bool { return lock.Relation.Acquires() || lock.Blocked > 0 }
 
-// appendLockKey adds to a stack's key what a reader compares of a frame's locks.
+// appendLockKey adds to a stack's key a frame's locks, as they are printed.
 func appendLockKey(key []byte, frame *report.Frame) []byte {
 	for i := range frame.Locks {
 		key = append(key, LockLine(&frame.Locks[i], true)...)

@@ -70,3 +70,11 @@ func Total(classes []report.ClassCount) (total report.Amount) {
 func KeepsLoaders(loaders report.ClassCount) string {
 	return "It keeps " + Counted(loaders.Count, "class loader") + " alive, and so their classes: "
 }
+
+// Usage spells bytes in use against their limit, if there is one.
+func Usage(used, limit int64) string {
+	if limit <= 0 {
+		return ByteSize(used)
+	}
+	return fmt.Sprintf("%s of %s (%.0f%%)", ByteSize(used), ByteSize(limit), 100*float64(used)/float64(limit))
+}

@@ -77,13 +77,13 @@ func busyThreads(threads []report.Thread) (busy []*report.Thread) {
 // likelyThreads shows the first few suspects, those that await a result last, and failing any the main thread.
 func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Group) {
 	slices.SortStableFunc(groups, func(a, b *Group) int {
-		return cmp.Compare(int(busiest(b)/cpuStep), int(busiest(a)/cpuStep))
+		return cmp.Compare(int(maxCPU(b)/cpuStep), int(maxCPU(a)/cpuStep))
 	})
 	var active, awaiting []*Group
 	for _, group := range groups {
 		switch first := group.First(); {
 		case !slices.ContainsFunc(group.Threads, func(thread *report.Thread) bool { return thread.Suspect }):
-		case first.Activity == model.ActivityAwaitingResult && !group.BlocksOthers && !first.Duty.ServesProgram() && busiest(group) < cpuStep:
+		case first.Activity == model.ActivityAwaitingResult && !group.BlocksOthers && !first.Duty.ServesProgram() && maxCPU(group) < cpuStep:
 			awaiting = append(awaiting, group)
 		default:
 			active = append(active, group)
@@ -101,7 +101,7 @@ func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Grou
 	return excerpts, slices.DeleteFunc(groups, func(group *Group) bool { return slices.Contains(likely, group) })
 }
 
-func busiest(group *Group) (percent float64) {
+func maxCPU(group *Group) (percent float64) {
 	for _, thread := range group.Threads {
 		percent = max(percent, thread.CPUPercent)
 	}
@@ -159,7 +159,7 @@ func summaryOf(thread *report.Thread) string {
 	if thread.Carrying != nil {
 		return "carrying virtual threads"
 	}
-	summary := placeOf(thread)
+	summary := activityOf(thread)
 	if duty := dutyOf(thread); duty != "" {
 		summary = duty + ", " + summary
 	}
@@ -169,7 +169,7 @@ func summaryOf(thread *report.Thread) string {
 	return summary
 }
 
-func placeOf(thread *report.Thread) string {
+func activityOf(thread *report.Thread) string {
 	if !thread.Complete && len(thread.Frames) == 0 {
 		return "not readable"
 	}

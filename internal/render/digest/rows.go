@@ -82,7 +82,7 @@ func boilerplateTop(thread *report.Thread) (frames int, remark string) {
 	return fault - 1, " that report the crash" // what the frame at fault called stays: free, or assert
 }
 
-// boilerplateBottom returns the index from which a managed thread has only the runtime's way of starting it.
+// boilerplateBottom returns the index of the first of the frames in which the runtime started a managed thread.
 func boilerplateBottom(frames []report.Frame, start int) int {
 	end := len(frames)
 	for end > start && startsThreads(&frames[end-1]) {

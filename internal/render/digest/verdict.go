@@ -66,10 +66,8 @@ func ProgramFacts(program *report.Program) []string {
 	if program.Collector != "" {
 		facts = append(facts, program.Collector+" collector")
 	}
-	if heap := program.Heap; heap != nil && heap.Max > 0 {
-		facts = append(facts, fmt.Sprintf("heap %s of %s (%.0f%%)", ByteSize(heap.Used), ByteSize(heap.Max), 100*float64(heap.Used)/float64(heap.Max)))
-	} else if heap != nil {
-		facts = append(facts, "heap "+ByteSize(heap.Used))
+	if heap := program.Heap; heap != nil {
+		facts = append(facts, "heap "+Usage(heap.Used, heap.Max))
 	}
 	return facts
 }

@@ -10,11 +10,11 @@ import (
 	"corewalk/internal/report"
 )
 
-// group is a line in the list of threads. No two read the same: what differs only further down is a variant.
+// group is a line in the list of threads. No two have the same text: threads that differ only in their stacks are its variants.
 type group struct {
 	Title string `json:"title"`
 	status
-	// Variants come the commonest first.
+	// Variants is sorted by the number of threads, the largest first.
 	Variants []variant `json:"variants"`
 }
 

@@ -25,7 +25,7 @@ func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
 			counted = fmt.Sprintf("%s used of %s committed, as last counted for jstat", byteSize(c.Used), byteSize(c.Committed))
 		}
 		if space.Used != nil {
-			now = usage(*space.Used, space.Limit)
+			now = digest.Usage(*space.Used, space.Limit)
 		} else if space.Limit > 0 {
 			now += ", of " + byteSize(space.Limit)
 		}
@@ -35,7 +35,7 @@ func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
 		p.line(faint.of("  The present use is known only with the runtime's symbols."))
 	}
 	titled(p, "Generated code", answer.Code, func(space report.CodeSpace) []span {
-		return []span{plain.of(space.Name), plain.of(usage(space.Used, space.Limit))}
+		return []span{plain.of(space.Name), plain.of(digest.Usage(space.Used, space.Limit))}
 	})
 	titled(p, "The runtime's mutexes that are held", answer.Mutexes, func(mutex report.RuntimeMutex) []span {
 		owner := "a thread that is not known"
@@ -60,14 +60,14 @@ func (p *Printer) heapState(answer *report.RuntimeState) {
 		title += ", in regions of " + byteSize(answer.RegionSize)
 	}
 	titled(p, title, answer.Spaces, func(space report.HeapSpace) []span {
-		row := []span{plain.of(space.Name), plain.of(usage(space.Used, space.Capacity))}
+		row := []span{plain.of(space.Name), plain.of(digest.Usage(space.Used, space.Capacity))}
 		if space.Regions != 0 {
 			row = append(row, faint.of(counted(space.Regions, "region")))
 		}
 		return row
 	})
 	titled(p, "Generations, as last counted for jstat", answer.Generations, func(g report.Generation) []span {
-		return []span{plain.of(g.Name), plain.of(usage(g.Used, g.Capacity)), faint.of("at most " + byteSize(g.Max))}
+		return []span{plain.of(g.Name), plain.of(digest.Usage(g.Used, g.Capacity)), faint.of("at most " + byteSize(g.Max))}
 	})
 	if c := answer.Collections; c != nil {
 		titled(p, "Collections", c.Kinds, func(kind report.CollectionKind) []span {
@@ -89,13 +89,6 @@ func titled[Item any](p *Printer, title string, items []Item, row func(Item) []s
 		rows.row(row(item)...)
 	}
 	p.titledTable(title, &rows)
-}
-
-func usage(used, limit int64) string {
-	if limit <= 0 {
-		return byteSize(used)
-	}
-	return fmt.Sprintf("%s of %s (%.0f%%)", byteSize(used), byteSize(limit), 100*float64(used)/float64(limit))
 }
 
 func flagsWhere(flags []report.Flag, isDefault bool) []report.Flag {

@@ -161,7 +161,7 @@ func (h *Heap) load(l *loaderLayout, class mem.Addr, loaded Loaded) (*Type, erro
 	}
 	if first != nil {
 		t.Loaded = first.Loaded
-		return nil, nil //nolint:nilnil // there is no new class
+		return nil, nil // there is no new class
 	}
 	loaded.ID = t.ID
 	fields, err := h.Objects.Meta.Fields(t.Class)

@@ -290,7 +290,7 @@ func (s *Scanner) learn(entry *cached, key uint64) error {
 func (s *Scanner) measure(o *Object) error {
 	t, word := o.Type, s.Objects.Memory.WordSize
 	field := s.Objects.LengthOffset
-	switch t.Form { //nolint:exhaustive // the others are arrays
+	switch t.Form { // the others are arrays
 	case Mirror:
 		field = s.mirror.words
 	case Chunk:
@@ -301,7 +301,7 @@ func (s *Scanner) measure(o *Object) error {
 		return s.Window.Err()
 	}
 	count := mem.Offset(int32(s.U32(data)))
-	switch t.Form { //nolint:exhaustive // the others are arrays
+	switch t.Form { // the others are arrays
 	case Mirror:
 		o.Size = count * word
 	case Chunk: // after the stack comes a bit for each place where a reference can be

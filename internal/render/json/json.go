@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"reflect"
 	"slices"
@@ -21,7 +22,7 @@ import (
 // Write prints the answer as one indented object. Each thread, and each of its frames, takes one line.
 // Threads can be most of a gigabyte as text, so they are written as they are encoded.
 func Write(out io.Writer, answer report.Answer) error {
-	w := &writer{out: bufio.NewWriterSize(out, 256<<10)}
+	w := &writer{out: bufio.NewWriterSize(out, 256<<10), seed: maphash.MakeSeed()}
 	w.encoder = json.NewEncoder(&w.scratch)
 	w.encoder.SetEscapeHTML(false)
 	w.answer(reflect.Indirect(reflect.ValueOf(answer)))
@@ -32,28 +33,20 @@ func Write(out io.Writer, answer report.Answer) error {
 // A library's streaming encoder would parse a shared stack's text again for each thread.
 type writer struct {
 	// out keeps its first error for Flush.
-	out                *bufio.Writer
-	encoder            *json.Encoder
-	scratch, stackText bytes.Buffer
+	out     *bufio.Writer
+	encoder *json.Encoder
+	scratch bytes.Buffer
 	// Most threads of a large process share a few stacks. Those with locks of their own still share their calls.
-	stacks cache[digest.StackID]
-	calls  cache[report.Call]
+	stacks [64]cached[digest.StackID]
+	calls  [4096]cached[report.Call]
+	seed   maphash.Seed
 	err    error
 }
 
-// cache holds encoded text, and starts again when it is full.
-type cache[Key comparable] struct {
-	texts map[Key][]byte
-	bytes int
-}
-
-func (c *cache[Key]) put(key Key, text []byte) {
-	const maxBytes = 4 << 20
-	if c.texts == nil || c.bytes > maxBytes {
-		*c = cache[Key]{texts: map[Key][]byte{}}
-	}
-	c.texts[key] = bytes.Clone(text)
-	c.bytes += len(text)
+// cached is an entry of a direct-mapped cache of encoded text. Its buffer is reused.
+type cached[Key comparable] struct {
+	key  Key
+	text bytes.Buffer
 }
 
 // member is a field of a struct, with what its tag says.
@@ -105,7 +98,11 @@ func (w *writer) threads(threads []report.Thread) {
 		for _, member := range members {
 			if value := thread.FieldByIndex(member.index); !member.omits(value) {
 				w.write(separator, member.key)
-				_, _ = w.out.Write(w.threadMember(value.Addr().Interface()))
+				if frames, ok := reflect.TypeAssert[[]report.Frame](value); ok {
+					w.stack(frames)
+				} else {
+					_, _ = w.out.Write(w.encode(value.Addr().Interface(), ""))
+				}
 				separator = ","
 			}
 		}
@@ -114,38 +111,45 @@ func (w *writer) threads(threads []report.Thread) {
 	w.write("}\n  ]")
 }
 
-func (w *writer) threadMember(pointer any) []byte {
-	frames, ok := pointer.(*[]report.Frame)
-	if !ok {
-		return w.encode(pointer, "")
+func (w *writer) stack(frames []report.Frame) {
+	const maxCachedFrames = 512 // an overflowed stack can have a million
+	if len(frames) > maxCachedFrames {
+		w.frames(w.out, frames)
+		return
 	}
-	id := digest.StackIDOf(*frames)
-	if text, ok := w.stacks.texts[id]; ok {
-		return text
+	id := digest.StackIDOf(frames)
+	entry := &w.stacks[maphash.Comparable(w.seed, id)%uint64(len(w.stacks))]
+	if entry.text.Len() == 0 || entry.key != id {
+		entry.key = id
+		entry.text.Reset()
+		w.frames(&entry.text, frames)
 	}
-	text, separator := &w.stackText, "\n      "
-	text.Reset()
-	text.WriteString("[")
-	for i := range *frames {
-		text.WriteString(separator)
-		text.Write(w.frame(&(*frames)[i]))
+	_, _ = w.out.Write(entry.text.Bytes())
+}
+
+func (w *writer) frames(out io.Writer, frames []report.Frame) {
+	_, _ = io.WriteString(out, "[")
+	separator := "\n      "
+	for i := range frames {
+		_, _ = io.WriteString(out, separator)
+		_, _ = out.Write(w.frame(&frames[i]))
 		separator = ",\n      "
 	}
-	text.WriteString("]")
-	w.stacks.put(id, text.Bytes())
-	return text.Bytes()
+	_, _ = io.WriteString(out, "]")
 }
 
 func (w *writer) frame(frame *report.Frame) []byte {
 	if frame.AtFault || frame.LocksUnknown || len(frame.Locks) > 0 || len(frame.Locals) > 0 {
 		return w.encode(frame, "")
 	}
-	text, ok := w.calls.texts[frame.Call]
-	if !ok {
-		text = w.encode(&frame.Call, "")
-		w.calls.put(frame.Call, text)
+	hash := maphash.String(w.seed, frame.Function) + uint64(frame.PC) + uint64(frame.Line)
+	entry := &w.calls[hash%uint64(len(w.calls))]
+	if entry.text.Len() == 0 || entry.key != frame.Call {
+		entry.key = frame.Call
+		entry.text.Reset()
+		entry.text.Write(w.encode(&frame.Call, ""))
 	}
-	return text
+	return entry.text.Bytes()
 }
 
 func (w *writer) write(texts ...string) {

@@ -3,7 +3,12 @@ package json
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"reflect"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -75,16 +80,6 @@ func TestFramesOfOneCallKeepTheirOwnMembers(t *testing.T) {
 	wantAsMarshal(t, &report.Stacks{Threads: []report.Thread{{Frames: frames}, {Frames: frames[:2]}, {Frames: frames}}})
 }
 
-func TestCacheIsBounded(t *testing.T) {
-	var c cache[int]
-	for key := range 100 {
-		c.put(key, make([]byte, 1<<20))
-	}
-	if len(c.texts) > 5 || c.texts[99] == nil {
-		t.Errorf("it holds %d megabytes", len(c.texts))
-	}
-}
-
 func wantAsMarshal(t *testing.T, answer report.Answer) {
 	t.Helper()
 	var out bytes.Buffer
@@ -100,5 +95,31 @@ func wantAsMarshal(t *testing.T, answer report.Answer) {
 	}
 	if !utf8.Valid(out.Bytes()) || bytes.ContainsAny(out.Bytes(), "\x1b\u009b\u202e\u2028") {
 		t.Errorf("a control character is not escaped in %q", &out)
+	}
+}
+
+func TestStacksThatCollideInTheCaches(t *testing.T) {
+	stacks := make([][]report.Frame, 500)
+	for i := range stacks {
+		for line := range 10 {
+			stacks[i] = append(stacks[i], report.Frame{Call: report.Call{Class: strconv.Itoa(i), Line: line % 7}})
+		}
+	}
+	answer := &report.Stacks{}
+	for i := range 4 * len(stacks) {
+		answer.Threads = append(answer.Threads, report.Thread{Frames: stacks[i/2%len(stacks)]})
+	}
+	wantAsMarshal(t, answer)
+}
+
+func TestDeepStackIsNotHeldAsText(t *testing.T) {
+	frames := slices.Repeat([]report.Frame{{Call: report.Call{Function: strings.Repeat("f", 1000)}}}, 20_000)
+	wantAsMarshal(t, &report.Stacks{Threads: []report.Thread{{Frames: frames[:1000]}}})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := Write(io.Discard, &report.Stacks{Threads: []report.Thread{{Frames: frames}}})
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || allocated > 5<<20 {
+		t.Errorf("20 MB of text took %d bytes: %v", allocated, err)
 	}
 }

@@ -148,7 +148,8 @@ func (f *Flow) follow(index int) error {
 				return err
 			}
 		}
-		switch index++; {
+		index++
+		switch {
 		case f.budget < 0:
 			return errTooLarge
 		case in.ends:
@@ -175,7 +176,8 @@ func (f *Flow) handlersOf(in *instruction) []int {
 }
 
 func (f *Flow) merge(index int, locals, stack []Kind) error {
-	if f.budget -= 1 + len(locals) + len(stack); f.budget < 0 {
+	f.budget -= 1 + len(locals) + len(stack)
+	if f.budget < 0 {
 		return errTooLarge
 	}
 	state := f.states[index]
@@ -283,7 +285,8 @@ func (f *Flow) Live(bci, slot int) bool {
 		if in.writes && in.slot == slot {
 			continue
 		}
-		if pending = append(pending, in.targets...); !in.ends {
+		pending = append(pending, in.targets...)
+		if !in.ends {
 			pending = append(pending, index+1)
 		}
 	}

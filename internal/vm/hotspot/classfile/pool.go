@@ -93,7 +93,8 @@ func (p *Pool) appendTo(data []byte) []byte {
 		if c.Tag == Unused { // a JVM keeps spare entries, for which the format has no tag
 			c.Tag = Utf8
 		}
-		switch data = append(data, byte(c.Tag)); c.Tag {
+		data = append(data, byte(c.Tag))
+		switch c.Tag {
 		case Utf8:
 			data = append(append(data, Shorts(uint16(len(c.Text)))...), c.Text...)
 		case Integer, Float:

@@ -107,7 +107,8 @@ func (c *Constants) inInstructions(r *mem.Reader, blob *Blob) (stored []mem.Addr
 		entry := c.memory.Order.Uint16(entries)
 		entries = entries[entrySize:]
 		if entry>>c.typeShift == prefixType {
-			if hasIndex = true; entry&hasLength != 0 {
+			hasIndex = true
+			if entry&hasLength != 0 {
 				entries = entries[min(len(entries), entrySize*int(entry&(hasLength-1))):]
 			}
 			continue
@@ -115,7 +116,8 @@ func (c *Constants) inInstructions(r *mem.Reader, blob *Blob) (stored []mem.Addr
 		at = at.Add(mem.Offset(entry & (1<<c.distanceBits - 1)))
 		if entry>>c.typeShift == referenceType && !hasIndex {
 			in, err := c.cpu.InstructionAt(c.memory, at)
-			if r.Fail(err); in.Len > operandSize {
+			r.Fail(err)
+			if in.Len > operandSize {
 				stored = append(stored, r.Ptr(at.Add(in.Len-operandSize)))
 			} else if at >= blob.FrameComplete { // a jump replaces the first bytes of a retired method
 				r.Fail(fmt.Errorf("the instruction at %v holds none", at))

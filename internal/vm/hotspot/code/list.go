@@ -37,7 +37,8 @@ func (c *Cache) Compilations(tables *vmstructs.Tables) ([]Compilation, error) {
 	for i := range c.heaps {
 		for addr := range c.blobsOf(failures, &c.heaps[i], &l) {
 			compilation, err := c.compilationAt(addr, &l)
-			if failures.Fail(err); compilation.Blob != nil {
+			failures.Fail(err)
+			if compilation.Blob != nil {
 				all = append(all, compilation)
 			}
 		}

@@ -231,7 +231,8 @@ func (d *valueDecoder) value() Value {
 func (d *valueDecoder) object(merged bool) *Object {
 	object := &Object{ID: int(d.Uint()), Merged: merged}
 	d.objects[object.ID] = object
-	if d.nesting++; d.nesting > maxNesting {
+	d.nesting++
+	if d.nesting > maxNesting {
 		d.Fail(errors.New("removed objects are nested without end"))
 	}
 	if merged {
@@ -240,7 +241,8 @@ func (d *valueDecoder) object(merged bool) *Object {
 		if d.layout.merges {
 			d.U8() // whether a scope refers to the object directly
 		}
-		if object.Mirror = d.value(); d.layout.ValueClasses != 0 {
+		object.Mirror = d.value()
+		if d.layout.ValueClasses != 0 {
 			object.Properties = new(d.value())
 		}
 		object.Fields = d.values()

@@ -106,7 +106,8 @@ func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
 func (h *Heap) choose(r *mem.Reader) {
 	var err error
 	h.Kind, err = KindOf(h.tables.Flags)
-	switch r.Fail(err); h.Kind {
+	r.Fail(err)
+	switch h.Kind {
 	case G1:
 		h.collector = &g1{shared: h.shared}
 	case Z:
@@ -197,7 +198,8 @@ func sizeOf(regions []Region) mem.Offset {
 func objectAlignment(r *mem.Reader, flags vmstructs.Flags) mem.Offset {
 	const least, most = 8, 256
 	alignment, err := flags.Number("ObjectAlignmentInBytes")
-	if r.Fail(err); alignment < least || alignment > most || alignment&(alignment-1) != 0 {
+	r.Fail(err)
+	if alignment < least || alignment > most || alignment&(alignment-1) != 0 {
 		r.Fail(fmt.Errorf("implausible alignment of objects: %d", alignment))
 		return least
 	}

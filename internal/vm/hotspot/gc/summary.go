@@ -78,7 +78,8 @@ func (g *g1) spaces(r *mem.Reader) (spaces []model.HeapSpace) {
 	for _, kind := range []regionKind{edenKind, survivorKind, oldKind, humongousKind, archiveKind, anyKind} {
 		space := model.HeapSpace{Name: string(kind)}
 		for i, region := range regions {
-			if r.Fail(region.damage); kinds[i] == kind {
+			r.Fail(region.damage)
+			if kinds[i] == kind {
 				space.Used += int64(region.Size())
 				space.Regions += regionsCovered(region.Range, g.grain)
 			}

@@ -23,7 +23,8 @@ type marks struct {
 
 func (s *Scanner) loadMarks(p *part) error {
 	m := &s.marks
-	if m.end = 0; s.live != nil {
+	m.end = 0
+	if s.live != nil {
 		m.words, m.first = s.live.Words(p.Range)
 		m.end, m.shift = p.End, uint(bits.TrailingZeros(heap.Unit))
 		return nil

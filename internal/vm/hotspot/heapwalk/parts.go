@@ -121,7 +121,8 @@ func (h *Heap) cut(ctx context.Context, space part, progress model.Progress) ([]
 		if !whole && !damaged {
 			end, whole = s.walkPast(space, mem.Range{Start: start, End: pieceAt(i).End})
 		}
-		if damaged = !whole; whole && end > start {
+		damaged = !whole
+		if whole && end > start {
 			parts, start = append(parts, newPart(space.Region, start, end)), end
 		}
 		err = context.Cause(ctx)

@@ -130,7 +130,8 @@ func (h *Heap) readGlobals() error {
 	var names []string
 	for _, storage := range h.otherStorages(strong, weak) {
 		kind, name := Internal, r.CString(r.Ptr(storage), maxStorageName)
-		if names = append(names, name); strings.Contains(strings.ToLower(name), "weak") {
+		names = append(names, name)
+		if strings.Contains(strings.ToLower(name), "weak") {
 			kind = Weak
 		}
 		h.eachStored(r, storage, adder(kind, storedName(name)))

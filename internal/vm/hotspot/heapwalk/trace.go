@@ -73,7 +73,8 @@ func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress model.Pr
 		}
 		t.meter.Advance(m.unmetered)
 	})
-	if h.live = t.marked; t.broken > 0 || h.Collector.Collecting() {
+	h.live = t.marked
+	if t.broken > 0 || h.Collector.Collecting() {
 		h.Account.NotWalked = max(h.Account.Used-t.meter.Done(), 0)
 	}
 	if t.broken > 0 {
@@ -127,10 +128,12 @@ func (m *marker) sweep(ctx context.Context, part int) {
 		for m.stack = append(m.stack[:0], first); len(m.stack) > 0; {
 			object := m.stack[len(m.stack)-1]
 			m.stack = m.stack[:len(m.stack)-1]
-			if m.follow(object); m.unmetered < meterStep {
+			m.follow(object)
+			if m.unmetered < meterStep {
 				continue
 			}
-			if m.meter.Advance(m.unmetered); ctx.Err() != nil {
+			m.meter.Advance(m.unmetered)
+			if ctx.Err() != nil {
 				return
 			}
 			m.unmetered = 0
@@ -160,7 +163,8 @@ func (t *tracer) fail(target mem.Addr, err error) {
 	t.marked.Remove(target)
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	if t.broken++; t.why == nil {
+	t.broken++
+	if t.why == nil {
 		t.why = err
 	}
 }
@@ -193,7 +197,8 @@ func (t *tracer) take() (part int, ok bool) {
 func (t *tracer) finish() {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	if t.busy--; t.busy == 0 {
+	t.busy--
+	if t.busy == 0 {
 		t.changed.Broadcast()
 	}
 }

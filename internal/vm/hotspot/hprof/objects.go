@@ -152,7 +152,8 @@ func (w *objectWriter) writePart(ctx context.Context, part int, meter *heap.Mete
 		}
 		return ctx.Err() == nil
 	})
-	if meter.Advance(within.Size()); err != nil {
+	meter.Advance(within.Size())
+	if err != nil {
 		w.lost.Add(lost, err)
 	}
 }

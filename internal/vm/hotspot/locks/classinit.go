@@ -39,7 +39,8 @@ func (l *reading) findClassInits() {
 	for addr := range hierarchy.Subclasses(r, threadClass.Super, true) {
 		if owner := l.byThread[hierarchy.Initializer(r, addr)]; owner != nil {
 			class, err := l.Objects.Meta.Class(addr)
-			if r.Fail(err); err == nil {
+			r.Fail(err)
+			if err == nil {
 				l.addClassInit(r, class, owner, hierarchy.InitMonitor(r, addr))
 			}
 		}

@@ -193,7 +193,8 @@ func (l *reading) readFrames(r *mem.Reader, t *thread, awaited mem.Addr) {
 		for call, monitors := range calls {
 			for _, monitor := range slices.Backward(monitors) {
 				use := vm.LockUse{Relation: l.relationTo(r, t, monitor, awaited, newest && index == t.top), Stack: t.stack, Frame: index, Call: call}
-				if use.Lock = l.frameLock(r, t, index, monitor); use.Relation != "" && r.Err() == nil {
+				use.Lock = l.frameLock(r, t, index, monitor)
+				if use.Relation != "" && r.Err() == nil {
 					l.add(use)
 				}
 				newest = newest && monitor.Eliminated
@@ -224,7 +225,8 @@ func (l *reading) frameLock(r *mem.Reader, t *thread, frame int, monitor stack.M
 		return l.monitorID(r, monitor.Object)
 	}
 	class, err := l.Frames.Activation(t.stack.Frames, frame).ClassOfRemoved(monitor.Removed)
-	if r.Fail(err); err != nil {
+	r.Fail(err)
+	if err != nil {
 		return model.LockID{}
 	}
 	return model.LockID{Kind: model.LockMonitor, Class: class.Name}
@@ -236,7 +238,8 @@ func (l *reading) monitorID(r *mem.Reader, addr mem.Addr) model.LockID {
 	if class == nil {
 		return lock
 	}
-	if lock.Class = class.Name; class.Name == "java.lang.Class" {
+	lock.Class = class.Name
+	if class.Name == "java.lang.Class" {
 		if mirrored, err := l.Objects.Meta.Class(l.Objects.Instance(r, addr).Mirrored()); err == nil { // a primitive type has none
 			lock.MirrorOf = mirrored.Name
 		}

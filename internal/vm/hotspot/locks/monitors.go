@@ -216,7 +216,8 @@ func (l *reading) mayOwn(r *mem.Reader, t *thread, object mem.Addr) bool {
 // monitorOf finds the monitor of an object that has one. Unless the VM keeps a table of them, the mark word points to it.
 func (l *reading) monitorOf(r *mem.Reader, object, mark mem.Addr) mem.Addr {
 	inTable, err := l.Tables.Flags.Bool("UseObjectMonitorTable")
-	if r.Fail(err); err != nil {
+	r.Fail(err)
+	if err != nil {
 		return 0
 	} else if !inTable {
 		return mark &^ markLockMask

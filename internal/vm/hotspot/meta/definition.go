@@ -162,7 +162,8 @@ func (d *Definitions) readMethods(r *mem.Reader, class *Class) (members []classf
 	array := r.Ptr(class.Addr.Add(d.meta.body.ClassMethods))
 	for _, addr := range d.pointers(r, array) {
 		method, err := d.meta.Method(addr)
-		if r.Fail(err); err != nil {
+		r.Fail(err)
+		if err != nil {
 			return nil
 		}
 		methods = append(methods, method)
@@ -182,7 +183,8 @@ func (d *Definitions) inDeclaredOrder(r *mem.Reader, class *Class, array mem.Add
 	order := r.Ptr(class.Addr.Add(d.layout.MethodOrder))
 	recorded := order != 0 && d.meta.arrayLength(r, order) == len(methods)
 	for i, method := range methods {
-		if rank[method] = method.body.Start - array; recorded {
+		rank[method] = method.body.Start - array
+		if recorded {
 			rank[method] = mem.Addr(r.U32(order.Add(4 + 4*mem.Offset(i))))
 		}
 	}
@@ -232,7 +234,8 @@ func (d *Definitions) readCode(r *mem.Reader, method *Method, tables bodyTables)
 	var variables, generic []uint16
 	for row := range slices.Chunk(tables.variables, variableColumns) {
 		start, length, name, descriptor, signature, slot := row[0], row[1], row[2], row[3], row[4], row[5]
-		if variables = append(variables, start, length, name, descriptor, slot); signature != 0 {
+		variables = append(variables, start, length, name, descriptor, slot)
+		if signature != 0 {
 			generic = append(generic, start, length, name, signature, slot)
 		}
 	}

@@ -67,12 +67,14 @@ func (m *Metadata) flatFields(r *mem.Reader, class *Class, index int, outer Fiel
 	if marker := outer.storage.nullMarker; marker != 0 {
 		fields = append(fields, Field{Name: outer.Name + ".<present>", Descriptor: "Z", Offset: marker, Flat: true})
 	}
-	if m.flatNesting++; m.flatNesting > maxFlatNesting {
+	m.flatNesting++
+	if m.flatNesting > maxFlatNesting {
 		r.Fail(errors.New("its flat fields are nested without end"))
 	}
 	defer func() { m.flatNesting-- }()
 	value, err := m.Class(r.Ptr(l.Infos.Ptr(r, class.Addr).Add(l.FirstInfo + mem.Offset(index)*l.InfoSize + l.InfoClass)))
-	if r.Fail(err); r.Err() != nil {
+	r.Fail(err)
+	if r.Err() != nil {
 		return nil
 	}
 	shift := outer.Offset - mem.Offset(l.Payload.Int(r, l.Members.Ptr(r, value.Addr)))

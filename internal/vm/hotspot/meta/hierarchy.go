@@ -50,7 +50,8 @@ func (h *Hierarchy) Subclasses(r *mem.Reader, class mem.Addr, deep bool) iter.Se
 		pending := []mem.Addr{r.Ptr(class.Add(h.layout.FirstSubclass))}
 		for count := 0; len(pending) > 0 && r.Err() == nil; count++ {
 			next := pending[len(pending)-1]
-			if pending = pending[:len(pending)-1]; next == 0 {
+			pending = pending[:len(pending)-1]
+			if next == 0 {
 				continue
 			}
 			if count > 2*maxClasses {

@@ -56,7 +56,8 @@ func (d *Definitions) readPool(r *mem.Reader, addr mem.Addr) *classfile.Pool {
 			c.Bits = r.U64(slot)
 		case classfile.String:
 			// Up to JDK 16 a generated class can have an object patched in for a string, which then has no text.
-			if symbols[i] = ""; r.Ptr(slot) != 0 {
+			symbols[i] = ""
+			if r.Ptr(slot) != 0 {
 				symbols[i] = m.rawSymbol(r, r.Ptr(slot)&^1)
 			}
 		case classfile.Class:

@@ -62,7 +62,8 @@ func (i Instance) nodes() iter.Seq2[Instance, Instance] {
 			}
 			for bin := 0; bin < table.Length() && i.r.Err() == nil; bin++ {
 				for node := i.firstNode(table.Element(bin)); node.Addr != 0 && i.r.Err() == nil; node = node.Ref("next") {
-					if count++; count > maxMembers {
+					count++
+					if count > maxMembers {
 						i.r.Fail(errors.New("a hash map has no end"))
 					}
 					// Nodes with no key only mark a bin as moved or reserved.

@@ -80,16 +80,10 @@ func (i Instance) Int(name string) int64 {
 	field := i.field(name)
 	slot := i.Addr.Add(field.Offset)
 	switch field.Descriptor {
-	case "Z", "B":
-		return i.r.Int(slot, 1)
+	case "Z", "B", "S", "I", "J":
+		return i.r.Int(slot, i.objects.WidthOf(field.Descriptor[0]))
 	case "C":
 		return int64(i.r.U16(slot))
-	case "S":
-		return i.r.Int(slot, 2)
-	case "I":
-		return i.r.Int(slot, 4)
-	case "J":
-		return i.r.I64(slot)
 	default:
 		i.r.Fail(fmt.Errorf("field %s is not an integer", name))
 		return 0

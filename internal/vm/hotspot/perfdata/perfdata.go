@@ -143,7 +143,10 @@ func (c *Counters) duration(name string) (time.Duration, bool) {
 type Collector string
 
 // The collectors of a generational heap.
-const Young, Full Collector = "0", "1"
+const (
+	Young Collector = "0"
+	Full  Collector = "1"
+)
 
 // Collecting reports whether a collector has begun a collection and not ended it.
 func (c *Counters) Collecting(collector Collector) (running, known bool) {

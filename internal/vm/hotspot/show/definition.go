@@ -107,7 +107,7 @@ func (p constants) method(member classfile.Member, code []bytecode.Instruction) 
 		method.Bytecode = append(method.Bytecode, model.Bytecode{Offset: in.BCI, Opcode: in.Name, Operands: p.operands(in), Line: lines[in.BCI]})
 	}
 	for _, h := range member.Code.Handlers {
-		method.Handlers = append(method.Handlers, model.ExceptionHandler{Start: int(h.Start), End: int(h.End), Target: int(h.Target), Class: p.spell(h.Class)})
+		method.Handlers = append(method.Handlers, model.ExceptionHandler{Start: h.Start, End: h.End, Target: h.Target, Class: p.spell(h.Class)})
 	}
 	return method
 }

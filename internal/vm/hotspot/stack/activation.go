@@ -81,7 +81,8 @@ func (f *Frames) analyze(method *meta.Method) *analysis {
 
 func (f *Frames) newAnalysis(method *meta.Method) *analysis {
 	known := &analysis{}
-	if known.body, known.err = f.meta.Body(method); known.err != nil || method.Native {
+	known.body, known.err = f.meta.Body(method)
+	if known.err != nil || method.Native {
 		return known
 	}
 	known.flow, known.err = bytecode.Analyze(&bytecode.Method{

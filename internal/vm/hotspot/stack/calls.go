@@ -61,7 +61,8 @@ func (a *Activation) compiledCalls(compiled *Compiled) []Call {
 	for i, scope := range compiled.Scopes {
 		calls[i] = a.newCall(scope.Method, scope.BCI)
 		kinds, kindsErr := a.kindsAt(scope.Position)
-		if calls[i].Err = cmp.Or(err, kindsErr); calls[i].Err != nil {
+		calls[i].Err = cmp.Or(err, kindsErr)
+		if calls[i].Err != nil {
 			continue
 		}
 		calls[i].Locals = a.recordedSlots(kinds.Locals, states[i].Locals)

@@ -38,7 +38,8 @@ func (f *Frames) Chunks(r *mem.Reader, continuation oop.Instance) []mem.Range {
 	var chunks []mem.Range
 	count := 0
 	for chunk := continuation.Ref("tail"); chunk.Addr != 0 && r.Err() == nil; chunk = chunk.Ref("parent") {
-		if count++; count > maxChunks {
+		count++
+		if count > maxChunks {
 			r.Fail(errors.New("the chain of stack chunks has no end"))
 		}
 		if frames := f.FramesIn(r, chunk); frames.Size() > 0 {

@@ -131,7 +131,8 @@ func (a *Activation) recorded(record code.Value) Value {
 	case code.Constant64:
 		return Value{Kind: bytecode.Long, Bits: record.Bits}
 	case code.ConstantReference:
-		if value.Kind = bytecode.Reference; record.Root != 0 {
+		value.Kind = bytecode.Reference
+		if record.Root != 0 {
 			value.Object = a.objects.Root(r, record.Root)
 		}
 		value.Err = r.Err()

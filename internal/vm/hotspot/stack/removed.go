@@ -63,7 +63,8 @@ func (a *Activation) FieldsOfRemoved(object *code.Object, fields []meta.Field) (
 	for _, i := range order {
 		kind := bytecode.KindOf(fields[i].Descriptor)
 		values[i] = a.recordedAs(kind, object.Fields[min(next, len(object.Fields)):])
-		if next++; kind.Wide() {
+		next++
+		if kind.Wide() {
 			next++
 		}
 		if errors.Is(values[i].Err, errWrongType) { // as when a JVMCI compiler has merged two fields

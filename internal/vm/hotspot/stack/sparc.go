@@ -64,7 +64,8 @@ func (s *sparc) enterOwnWindow(frame *unwind.Frame) error {
 	if codelet := s.code.Interpreter.CodeletAt(regs.PC); codelet != nil {
 		open, _ = s.openInInterpreter(regs, codelet)
 	} else if blob, err := s.code.BlobAt(frame.LookupPC()); err == nil {
-		if open, _ = s.openInBlob(regs, blob); blob.Compiled != nil {
+		open, _ = s.openInBlob(regs, blob)
+		if blob.Compiled != nil {
 			frameSize = blob.FrameSize
 		}
 	}
@@ -161,7 +162,8 @@ func (s *sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpreted
 		if !frame.removed {
 			callerSP, _ = regs.Get(arch.O0 + 5) // which the save will make the frame's i5
 		}
-		if frame.caller, known = s.callerOfLeaf(regs, callerSP); !known {
+		frame.caller, known = s.callerOfLeaf(regs, callerSP)
+		if !known {
 			return frame, errHalfBuilt
 		}
 		return frame, nil

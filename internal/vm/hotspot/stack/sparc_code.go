@@ -80,7 +80,8 @@ func (s *sparc) openInBlob(regs *arch.Regs, blob *code.Blob) (open int, known bo
 	if rebuildsFrames(blob) || s.returnsToSite(blob, pc) {
 		return 1, true
 	}
-	if open, known = s.leastOpen(blob, pc-8); !known { // from the call on
+	open, known = s.leastOpen(blob, pc-8)
+	if !known { // from the call on
 		return 1, true
 	}
 	return open, true
@@ -96,7 +97,8 @@ func (s *sparc) returnsToSite(blob *code.Blob, pc mem.Addr) bool {
 // leastOpen returns the fewest windows with which the code from start on can run, unless a return or a Java
 // call tells the number. That needs no entry, and serves the stubs that remove the frame which jumped to them.
 func (s *sparc) leastOpen(blob *code.Blob, start mem.Addr) (open int, known bool) {
-	if open, known = s.open[start]; known {
+	open, known = s.open[start]
+	if known {
 		return open, true
 	}
 	returning := false

@@ -183,7 +183,8 @@ func (f *Frames) traceTo(start, pc mem.Addr, rules traceRules) (state *trace, ok
 		}
 		if in.Flow == arch.FlowJump || in.Flow == arch.FlowReturn || in.Flow == arch.FlowStop {
 			var branchedTo bool
-			if state, branchedTo = ahead[at]; !branchedTo {
+			state, branchedTo = ahead[at]
+			if !branchedTo {
 				state = rules.entered()
 			}
 		}

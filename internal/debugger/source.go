@@ -12,7 +12,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 )
 
 const (
@@ -42,7 +41,7 @@ func NewSources(folders ...string) *Sources {
 }
 
 // Find returns the absolute path of a frame's source file, or nothing.
-func (s *Sources) Find(frame *report.Frame) string {
+func (s *Sources) Find(frame *model.Frame) string {
 	key := [2]string{frame.File, frame.Class + frame.Function}
 	path, known := s.found[key]
 	if !known && frame.File != "" {
@@ -52,7 +51,7 @@ func (s *Sources) Find(frame *report.Frame) string {
 	return path
 }
 
-func (s *Sources) search(frame *report.Frame) string {
+func (s *Sources) search(frame *model.Frame) string {
 	if info, err := os.Stat(frame.File); err == nil && filepath.IsAbs(frame.File) && info.Mode().IsRegular() {
 		return filepath.Clean(frame.File)
 	}
@@ -104,7 +103,7 @@ func (s *Sources) index(folder string) map[string][]string {
 
 // Declares guards against a namesake, such as a project's own List.java for a frame of java.util.List:
 // the file must be long enough, and mention the frame's package or namespace, or its native function.
-func Declares(path string, frame *report.Frame) bool {
+func Declares(path string, frame *model.Frame) bool {
 	text, err := ReadText(path)
 	if err != nil || strings.Count(text, "\n")+1 < frame.Line {
 		return false

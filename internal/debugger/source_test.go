@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 )
 
 func writeFiles(t *testing.T, files map[string]string) string {
@@ -32,17 +31,17 @@ func TestFindSources(t *testing.T) {
 		"native/shop.c": "void poke() {\n\n",
 	})
 	for _, c := range []struct {
-		frame report.Frame
+		frame model.Frame
 		want  string
 	}{
-		{report.Frame{Call: report.Call{Class: "com.acme.Shop$Cart", File: "Shop.java", Line: 2}}, "src/main/java/com/acme/Shop.java"},
-		{report.Frame{Call: report.Call{Class: "com.acme.Shop", File: "Shop.java", Line: 200}}, ""},
-		{report.Frame{Call: report.Call{Class: "java.lang.Thread", File: "Thread.java", Line: 2}}, ""},
-		{report.Frame{Call: report.Call{Class: "Acme.Program", File: `C:\build\cli\program.cs`, Line: 2}}, "Cli/Program.cs"},
-		{report.Frame{Call: report.Call{Class: "Acme.Program", File: "/build/Program.cs", Line: 2}}, ""}, // either could be meant
-		{report.Frame{Call: report.Call{Class: "Acme.Program", File: filepath.Join(dir, "Web", "Program.cs"), Line: 2}}, "Web/Program.cs"},
-		{report.Frame{Call: report.Call{Function: "poke", File: "/build/shop.c", Line: 1}}, "native/shop.c"},
-		{report.Frame{Call: report.Call{Function: "peek", File: "/build/shop.c", Line: 1}}, ""},
+		{model.Frame{Class: "com.acme.Shop$Cart", File: "Shop.java", Line: 2}, "src/main/java/com/acme/Shop.java"},
+		{model.Frame{Class: "com.acme.Shop", File: "Shop.java", Line: 200}, ""},
+		{model.Frame{Class: "java.lang.Thread", File: "Thread.java", Line: 2}, ""},
+		{model.Frame{Class: "Acme.Program", File: `C:\build\cli\program.cs`, Line: 2}, "Cli/Program.cs"},
+		{model.Frame{Class: "Acme.Program", File: "/build/Program.cs", Line: 2}, ""}, // either could be meant
+		{model.Frame{Class: "Acme.Program", File: filepath.Join(dir, "Web", "Program.cs"), Line: 2}, "Web/Program.cs"},
+		{model.Frame{Function: "poke", File: "/build/shop.c", Line: 1}, "native/shop.c"},
+		{model.Frame{Function: "peek", File: "/build/shop.c", Line: 1}, ""},
 	} {
 		if c.frame.Kind = model.FrameNative; c.frame.Class != "" {
 			c.frame.Kind = model.FrameJIT

@@ -14,20 +14,7 @@ import (
 
 	"corewalk/internal/lang"
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 )
-
-// Stopped is a program that can be looked at. Threads are named by their Key.
-type Stopped interface {
-	// Threads lists the threads, perhaps without their frames.
-	Threads() ([]report.Thread, error)
-	// Thread returns a thread with its frames.
-	Thread(key int64) (report.Thread, error)
-	// Scope returns the names that a thread's frame can see, until the program resumes.
-	Scope(key int64, frame int) (Scope, error)
-	// Key returns the number by which the other methods know a thread.
-	Key(thread *report.Thread) int64
-}
 
 // Scope holds the names that an expression can start from.
 type Scope interface {

@@ -83,8 +83,7 @@ func (n Node) line(at level, chars int) model.Shown {
 		label = LabelNone
 	case ok && label == LabelCast && n.base != n.Type:
 		label = LabelIdentity
-	case !ok && (n.Kind == model.KindInline || n.Type.Form == model.FormStruct && at == outermost):
-		// A box shows its struct, but not those in the boxes that it refers to, which can lead back to it.
+	case !ok && (n.Kind == model.KindInline || n.Type.Form == model.FormStruct && !n.inBox):
 		if meaning.Text, label = n.fieldsLine(at), LabelIdentity; n.Type.Form == model.FormStruct {
 			label = LabelNone
 		}
@@ -176,7 +175,9 @@ func (n Node) fieldsLine(at level) string {
 		return "{…}"
 	}
 	return braced(len(members), len(members), func(i int) string {
-		return members[i].Name + n.e.language.Assign + cmp.Or(n.e.part(n.Read(members[i]).Value, at+1, nestedChars).Text, "?")
+		field := n.e.Node(n.Read(members[i]).Value)
+		field.inBox = n.inBox || n.Kind == model.KindObject
+		return members[i].Name + n.e.language.Assign + cmp.Or(field.line(at+1, nestedChars).Text, "?")
 	})
 }
 

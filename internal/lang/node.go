@@ -66,6 +66,8 @@ type Node struct {
 	model.Value
 	e *Expander
 	match
+	// inBox marks a field of a boxed struct. A box that it refers to can lead back, and so is not spelled out.
+	inBox bool
 }
 
 // Node starts to read a value. A struct that only wraps another value gives way to that.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"corewalk/internal/debugger/soft"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 
 	"github.com/google/go-dap"
 )
@@ -64,7 +64,7 @@ func (s *server) replaceGroup(path string, wanted []requested) ([]dap.Breakpoint
 		case same >= 0:
 			*w, old = old[same], slices.Delete(old, same, same+1)
 		case w.err == nil:
-			var b report.Breakpoint
+			var b model.Breakpoint
 			b, w.err = s.live.Break(w.location, w.terms)
 			w.id = b.ID
 		}
@@ -79,7 +79,7 @@ func (s *server) replaceGroup(path string, wanted []requested) ([]dap.Breakpoint
 	}
 	set := make([]dap.Breakpoint, len(wanted))
 	for i, w := range wanted {
-		var b report.Breakpoint
+		var b model.Breakpoint
 		if w.err == nil {
 			b, w.err = s.live.Breakpoint(w.id)
 		}
@@ -92,7 +92,7 @@ func (s *server) replaceGroup(path string, wanted []requested) ([]dap.Breakpoint
 	return set, nil
 }
 
-func (s *server) breakpoint(path string, b *report.Breakpoint) dap.Breakpoint {
+func (s *server) breakpoint(path string, b *model.Breakpoint) dap.Breakpoint {
 	described := dap.Breakpoint{Id: b.ID, Verified: len(b.Places) > 0, Message: b.Problem}
 	if described.Verified && b.Places[0].Line > 0 {
 		if path == "" {
@@ -125,7 +125,7 @@ func (s *server) setExceptionBreakpoints(arguments dap.SetExceptionBreakpointsAr
 	return &dap.SetExceptionBreakpointsResponse{}, s.live.Catch(catches)
 }
 
-func (s *server) tellOfBreakpoint(b *report.Breakpoint) {
+func (s *server) tellOfBreakpoint(b *model.Breakpoint) {
 	for path, group := range s.groups {
 		if slices.ContainsFunc(group, func(r requested) bool { return r.id == b.ID }) {
 			s.out.event("breakpoint", &dap.BreakpointEvent{Body: dap.BreakpointEventBody{Reason: "changed", Breakpoint: s.breakpoint(path, b)}})

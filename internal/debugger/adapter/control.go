@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-dap"
 
 	"corewalk/internal/debugger/soft"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -60,7 +61,7 @@ func (s *server) tellNews() {
 		case event.Changed != nil:
 			s.tellOfBreakpoint(event.Changed)
 		case event.Stop != nil:
-			s.stop = event.Stop
+			s.stop = report.NewStop(event.Stop)
 			s.tellOfStop()
 		default:
 			if event.End.Err != nil {
@@ -91,7 +92,7 @@ func (s *server) tellOfStop() {
 		body.Reason, body.Text, body.Description = "exception", stop.Exception.String(), "Paused on "+stop.Exception.Type
 	case s.record != nil:
 		body.Text = s.record.Triage.Verdict.Summary
-	case stop.Reason == report.StopAsked:
+	case stop.Reason == model.StopAsked:
 		body.Reason, body.Description = "pause", "Paused on Debugger.Break"
 	case slices.Contains(stop.Breakpoints, s.entry):
 		body.Reason = "entry"
@@ -109,7 +110,7 @@ func (s *server) exceptionInfo(arguments threadArguments) (dap.ResponseMessage, 
 		return nil, errors.New("this thread has not stopped at an exception")
 	}
 	body := dap.ExceptionInfoResponseBody{ExceptionId: s.stop.Exception.Type, Description: s.stop.Exception.Message, BreakMode: "unhandled"}
-	if s.stop.Reason == report.StopThrown {
+	if s.stop.Reason == model.StopThrown {
 		body.BreakMode = "always"
 	}
 	return &dap.ExceptionInfoResponse{Body: body}, nil

@@ -75,7 +75,7 @@ func (s *server) stackFrame(frame *report.Frame) dap.StackFrame {
 	if frame.PC != 0 {
 		described.InstructionPointerReference = frame.PC.String()
 	}
-	switch path := s.sources.Find(frame); {
+	switch path := s.sources.Find(frame.Model()); {
 	case frame.Kind == model.FrameSignal:
 		described.Name, described.PresentationHint = "── "+described.Name+" ──", "label"
 	case path != "" && frame.Line > 0:

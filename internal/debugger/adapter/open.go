@@ -88,7 +88,7 @@ func (s *server) launch(arguments launchArguments) (dap.ResponseMessage, error) 
 		}})
 	})
 	s.live = session
-	s.open(session, session.Close, arguments.commonArguments, filepath.Dir(program.AbsolutePath()))
+	s.open(liveProgram{session}, session.Close, arguments.commonArguments, filepath.Dir(program.AbsolutePath()))
 	return &dap.LaunchResponse{}, nil
 }
 
@@ -160,12 +160,12 @@ func (s *server) attach(arguments attachArguments) (dap.ResponseMessage, error) 
 		return nil, err
 	}
 	s.live = session
-	s.open(session, session.Close, arguments.commonArguments)
+	s.open(liveProgram{session}, session.Close, arguments.commonArguments)
 	return &dap.AttachResponse{}, nil
 }
 
 // open makes a program the one being debugged, and asks the client for its breakpoints.
-func (s *server) open(program debugger.Stopped, release func(), arguments commonArguments, folders ...string) {
+func (s *server) open(program stopped, release func(), arguments commonArguments, folders ...string) {
 	s.program, s.release = program, release
 	s.sources = debugger.NewSources(slices.Concat(arguments.SourcePaths, []string{cmp.Or(arguments.Cwd, ".")}, folders)...)
 	s.after = append(s.after, func() { s.out.event("initialized", &dap.InitializedEvent{}) })

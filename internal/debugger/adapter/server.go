@@ -31,7 +31,7 @@ type server struct {
 	resolve Resolver
 
 	// program is set by launch or attach, and is either live or record.
-	program debugger.Stopped
+	program stopped
 	live    *soft.Session
 	record  *postmortem.Program
 	target  string

@@ -17,7 +17,7 @@ import (
 // firstSpareKey lies above every tid.
 const firstSpareKey = 1 << 30
 
-// Program is a debugger.Stopped that never runs.
+// Program is a stopped program that never runs. Its threads are named by their Key.
 type Program struct {
 	*inspect.Browser
 	keys    map[threadIDs]int64
@@ -50,7 +50,7 @@ func Open(ctx context.Context, source source.Spec) (*Program, error) {
 // Stop selects the thread that crashed, or else the one that a report would show first.
 func (p *Program) Stop() *report.Stop {
 	threads, verdict := p.Triage.Threads, p.Triage.Verdict
-	stop := &report.Stop{Reason: report.StopPause}
+	stop := &report.Stop{Stop: model.Stop{Reason: model.StopPause}}
 	chosen := slices.IndexFunc(threads, func(t report.Thread) bool { return t.FrameAtFault() >= 0 })
 	if chosen < 0 {
 		chosen = slices.IndexFunc(threads, func(t report.Thread) bool { return t.TID != 0 && t.TID == verdict.TID })
@@ -62,7 +62,7 @@ func (p *Program) Stop() *report.Stop {
 		stop.Thread = *groups[0].First()
 	}
 	if verdict.Kind == model.VerdictCrash {
-		stop.Reason, stop.Exception = report.StopUnhandled, &report.Exception{Type: verdict.Signal, Message: verdict.Summary}
+		stop.Reason, stop.Exception = model.StopUnhandled, &model.Exception{Type: verdict.Signal, Message: verdict.Summary}
 		if verdict.Signal == "" {
 			stop.Exception.Type = "crash"
 		}
@@ -70,15 +70,15 @@ func (p *Program) Stop() *report.Stop {
 	return stop
 }
 
-// Key implements debugger.Stopped. It is the tid where that names one thread.
+// Key is the tid, where that names one thread.
 func (p *Program) Key(thread *report.Thread) int64 {
 	return p.keys[threadIDs{thread.TID, thread.ID}]
 }
 
-// Threads implements debugger.Stopped.
+// Threads lists the threads with their frames.
 func (p *Program) Threads() ([]report.Thread, error) { return p.Triage.Threads, nil }
 
-// Thread implements debugger.Stopped.
+// Thread returns one of them.
 func (p *Program) Thread(key int64) (report.Thread, error) {
 	index, found := p.indexes[key]
 	if !found {
@@ -87,7 +87,7 @@ func (p *Program) Thread(key int64) (report.Thread, error) {
 	return p.Triage.Threads[index], nil
 }
 
-// Scope implements debugger.Stopped.
+// Scope returns the variables of a thread's frame.
 func (p *Program) Scope(key int64, frame int) (debugger.Scope, error) {
 	thread, err := p.Thread(key)
 	if err != nil {

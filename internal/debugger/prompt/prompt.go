@@ -11,6 +11,7 @@ import (
 
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/soft"
+	"corewalk/internal/model"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
@@ -91,7 +92,7 @@ func Run(ctx context.Context, session *soft.Session, options Options) error {
 }
 
 func (p *prompt) greet() error {
-	runtime := (&report.Target{Runtime: p.session.Runtime()}).Title()
+	runtime := "Mono " + p.session.Version()
 	switch pid := p.session.PID(); {
 	case pid != 0:
 		p.Out.Say("%s, pid %d, waits to start the program. Type help for the commands.", runtime, pid)
@@ -168,7 +169,7 @@ func (p *prompt) report(events []soft.Event) (stop *report.Stop) {
 		case event.Changed != nil:
 			p.Out.Breakpoint(event.Changed)
 		case event.Stop != nil:
-			stop = event.Stop
+			stop = report.NewStop(event.Stop)
 			p.stopped(stop)
 		case event.End.Err != nil:
 			p.lost, p.thread = event.End.Err, report.Thread{}
@@ -183,12 +184,12 @@ func (p *prompt) report(events []soft.Event) (stop *report.Stop) {
 func (p *prompt) stopped(stop *report.Stop) {
 	before := p.thread
 	p.thread, p.frame = stop.Thread, 0
-	if stop.Reason != report.StopBreakpoint && stop.Reason != report.StopStep {
+	if stop.Reason != model.StopBreakpoint && stop.Reason != model.StopStep {
 		p.frame = p.session.OwnFrame(p.thread.ID)
 	}
 	p.Out.Stop(stop)
 	// A step within one call shows just its line, as in gdb.
-	sameCall := stop.Reason == report.StopStep && len(before.Frames) == len(p.thread.Frames) && len(before.Frames) > 0 &&
+	sameCall := stop.Reason == model.StopStep && len(before.Frames) == len(p.thread.Frames) && len(before.Frames) > 0 &&
 		before.Frames[0].Signature == p.thread.Frames[0].Signature
 	if !sameCall || !p.showSource(0) {
 		p.showFrame()

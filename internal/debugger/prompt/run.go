@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"corewalk/internal/debugger/soft"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
@@ -100,7 +101,7 @@ func (p *prompt) stepBy(depth soft.Depth, count string) error {
 		if err := p.session.Step(p.thread.ID, frame, depth); err != nil {
 			return err
 		}
-		if stop, err := p.wait(); stop == nil || stop.Reason != report.StopStep {
+		if stop, err := p.wait(); stop == nil || stop.Reason != model.StopStep {
 			return err
 		}
 	}

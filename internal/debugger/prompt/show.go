@@ -32,7 +32,7 @@ func (p *prompt) showSource(around int) bool {
 		return false
 	}
 	first := max(frame.Line-around, 1)
-	err = p.showLines(p.Sources.Find(frame), first, frame.Line+around+1-first)
+	err = p.showLines(p.Sources.Find(frame.Model()), first, frame.Line+around+1-first)
 	p.listed.file = "" // list starts afresh around the stop
 	return err == nil
 }
@@ -47,7 +47,7 @@ func (p *prompt) showLines(path string, first, count int) error {
 		return fmt.Errorf("%s has only %d lines", path, len(lines))
 	}
 	listing := report.Listing{First: first, Lines: lines[first-1 : min(first-1+count, len(lines))]}
-	if frame, err := p.selected(); err == nil && p.Sources.Find(frame) == path {
+	if frame, err := p.selected(); err == nil && p.Sources.Find(frame.Model()) == path {
 		listing.Current = frame.Line
 	}
 	p.Out.Listing(listing)
@@ -60,7 +60,7 @@ func (p *prompt) place(location soft.Location) (*report.Frame, error) {
 	if len(places) == 0 {
 		return nil, fmt.Errorf("no loaded assembly has %s", location)
 	}
-	return &places[0], nil
+	return new(report.NewFrame(&places[0])), nil
 }
 
 func (p *prompt) list(argument string) error {
@@ -79,7 +79,7 @@ func (p *prompt) list(argument string) error {
 	if err != nil {
 		return err
 	}
-	path := p.Sources.Find(frame)
+	path := p.Sources.Find(frame.Model())
 	switch {
 	case frame.File == "":
 		return fmt.Errorf("%s has no symbols for %s; build it with -debug", frame.Module, frame.Name())
@@ -192,7 +192,10 @@ func (p *prompt) allThreads() ([]report.Thread, error) {
 	for i := 0; i < len(threads) && err == nil; i++ {
 		threads[i], err = p.session.Thread(threads[i].ID)
 	}
-	return threads, err
+	if err != nil {
+		return nil, err
+	}
+	return report.Each(threads, report.NewDebuggedThread), nil
 }
 
 func (p *prompt) threads(string) error {

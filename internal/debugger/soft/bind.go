@@ -8,7 +8,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // A breakpoint is planned when its assembly loads, and planted when its class is about to run.
@@ -26,7 +26,7 @@ type binding struct {
 	spots       map[spot]bool
 
 	sites   []site
-	places  []report.Frame
+	places  []model.Frame
 	problem string
 }
 
@@ -44,8 +44,8 @@ func newBinding() binding {
 	}
 }
 
-func (b *binding) addPlace(s site, place report.Frame) {
-	if !slices.ContainsFunc(b.places, func(known report.Frame) bool { return known.Signature == place.Signature && known.Line == place.Line }) {
+func (b *binding) addPlace(s site, place model.Frame) {
+	if !slices.ContainsFunc(b.places, func(known model.Frame) bool { return known.Signature == place.Signature && known.Line == place.Line }) {
 		b.sites, b.places, b.problem = append(b.sites, s), append(b.places, place), ""
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Terms say when a breakpoint stops the program.
@@ -75,8 +75,8 @@ func (b *breakpoint) setTerms(terms Terms) error {
 	return nil
 }
 
-func (b *breakpoint) describe() report.Breakpoint {
-	described := report.Breakpoint{
+func (b *breakpoint) describe() model.Breakpoint {
+	described := model.Breakpoint{
 		ID: b.id, Location: b.location.String(), Hits: b.hits, Places: slices.Clone(b.places), Problem: b.problem,
 		Condition: b.terms.Condition, HitCondition: b.terms.HitCondition, Temporary: b.terms.Temporary, Disabled: b.terms.Disabled,
 	}
@@ -90,13 +90,13 @@ func (b *breakpoint) describe() report.Breakpoint {
 }
 
 // Break sets a breakpoint. It stays pending until the code that it names is loaded.
-func (s *Session) Break(location Location, terms Terms) (report.Breakpoint, error) {
+func (s *Session) Break(location Location, terms Terms) (model.Breakpoint, error) {
 	b := &breakpoint{id: s.lastBreakpoint + 1, location: location, binding: newBinding()}
 	if err := b.setTerms(terms); err != nil {
-		return report.Breakpoint{}, err
+		return model.Breakpoint{}, err
 	}
 	if err := s.whileSuspended(func() error { return s.bindEverywhere(b) }); err != nil {
-		return report.Breakpoint{}, cmp.Or(err, s.unbind(b))
+		return model.Breakpoint{}, cmp.Or(err, s.unbind(b))
 	}
 	s.lastBreakpoint++
 	s.breakpoints = append(s.breakpoints, b)
@@ -113,15 +113,15 @@ func (s *Session) breakpoint(id int) (*breakpoint, error) {
 }
 
 // Change alters a breakpoint's terms. The function is also told the hits so far.
-func (s *Session) Change(id int, alter func(terms *Terms, hits int)) (report.Breakpoint, error) {
+func (s *Session) Change(id int, alter func(terms *Terms, hits int)) (model.Breakpoint, error) {
 	b, err := s.breakpoint(id)
 	if err != nil {
-		return report.Breakpoint{}, err
+		return model.Breakpoint{}, err
 	}
 	terms, wasDisabled := b.terms, b.terms.Disabled
 	alter(&terms, b.hits)
 	if err := b.setTerms(terms); err != nil {
-		return report.Breakpoint{}, err
+		return model.Breakpoint{}, err
 	}
 	if terms.Disabled != wasDisabled {
 		err = s.whileSuspended(func() error { return cmp.Or(s.unbind(b), s.bindEverywhere(b)) })
@@ -140,17 +140,17 @@ func (s *Session) Remove(id int) error {
 }
 
 // Breakpoint describes one breakpoint.
-func (s *Session) Breakpoint(id int) (report.Breakpoint, error) {
+func (s *Session) Breakpoint(id int) (model.Breakpoint, error) {
 	b, err := s.breakpoint(id)
 	if err != nil {
-		return report.Breakpoint{}, err
+		return model.Breakpoint{}, err
 	}
 	return b.describe(), nil
 }
 
 // Breakpoints lists the breakpoints.
-func (s *Session) Breakpoints() []report.Breakpoint {
-	list := make([]report.Breakpoint, len(s.breakpoints))
+func (s *Session) Breakpoints() []model.Breakpoint {
+	list := make([]model.Breakpoint, len(s.breakpoints))
 	for i, b := range s.breakpoints {
 		list[i] = b.describe()
 	}
@@ -158,8 +158,8 @@ func (s *Session) Breakpoints() []report.Breakpoint {
 }
 
 // BreakpointsAt lists the breakpoints in a method, or on a line, however they were set.
-func (s *Session) BreakpointsAt(l Location) []report.Breakpoint {
-	var list []report.Breakpoint
+func (s *Session) BreakpointsAt(l Location) []model.Breakpoint {
+	var list []model.Breakpoint
 	for _, b := range s.breakpoints {
 		asSet := b.location.line == l.line && b.location.method == l.method && endsWith(b.location.owner, l.owner) &&
 			(l.file == "" || l.fit(b.location.file) > 0) && (l.params == nil || slices.Equal(l.params, b.location.params))
@@ -178,8 +178,8 @@ func (l Location) holds(s site) bool {
 }
 
 // passed counts a thread's arrival at some breakpoints, and returns a stop if any of them asks for one.
-func (s *Session) passed(breakpoints []*breakpoint, thread sdb.ObjectID) (*report.Stop, error) {
-	stop := &report.Stop{Reason: report.StopBreakpoint}
+func (s *Session) passed(breakpoints []*breakpoint, thread sdb.ObjectID) (*model.Stop, error) {
+	stop := &model.Stop{Reason: model.StopBreakpoint}
 	for _, b := range breakpoints {
 		holds, err := s.conditionHolds(b, thread)
 		if err != nil {

@@ -1,13 +1,14 @@
 package soft
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
 
@@ -168,11 +169,11 @@ func TestThreadsThatStopTogetherTakeTurns(t *testing.T) {
 	}
 	for s.must(s.Continue()); s.await().Stop != nil; s.must(s.Continue()) {
 		thread := s.stop.Thread
-		if thread.Problem == errStackLost.Error() && thread.Frames[0].Function == "Add" && thread.Frames[0].Line <= 0 && strings.Contains(s.stop.Problem, thread.Problem) {
+		if errors.Is(thread.Err, errStackLost) && thread.Frames[0].Function == "Add" && thread.Frames[0].Line <= 0 && strings.Contains(s.stop.Problem, errStackLost.Error()) {
 			lost[thread.Name]++
 			continue
 		}
-		if thread.Problem != "" {
+		if thread.Err != "" {
 		}
 		value, err := s.evaluate(0, "a")
 		a, notNumber := strconv.Atoi(value.Shown().Text)
@@ -233,9 +234,9 @@ func TestExceptions(t *testing.T) {
 	eachBuild(t, func(t *testing.T, s *subject) {
 		s.launch("exceptions")
 		s.must(s.Catch(Catches{Unhandled: true, Thrown: true, Types: []string{"InvalidOperationException"}}))
-		for _, want := range []report.Stop{
-			{Reason: report.StopThrown, Exception: &report.Exception{Type: "System.InvalidOperationException", Message: "caught"}},
-			{Reason: report.StopUnhandled, Exception: &report.Exception{Type: "System.InvalidOperationException", Message: "fatal"}},
+		for _, want := range []model.Stop{
+			{Reason: model.StopThrown, Exception: &model.Exception{Type: "System.InvalidOperationException", Message: "caught"}},
+			{Reason: model.StopUnhandled, Exception: &model.Exception{Type: "System.InvalidOperationException", Message: "fatal"}},
 		} {
 			s.must(s.Continue())
 			s.expectStop(want.Reason, "throw")
@@ -243,7 +244,7 @@ func TestExceptions(t *testing.T) {
 			if *s.stop.Exception != *want.Exception {
 				t.Errorf("stopped for %v, want %v", s.stop.Exception, want.Exception)
 			}
-			if want.Reason == report.StopThrown {
+			if want.Reason == model.StopThrown {
 				s.stepTo(Over, "catch")
 			}
 		}
@@ -251,7 +252,7 @@ func TestExceptions(t *testing.T) {
 
 		s.launch("exceptions") // by default, only the unhandled one stops it
 		s.must(s.Continue())
-		s.expectStop(report.StopUnhandled, "throw")
+		s.expectStop(model.StopUnhandled, "throw")
 		s.expect("why", `"fatal"`)
 	})
 }
@@ -260,7 +261,7 @@ func TestUnhandledInAStartedThread(t *testing.T) {
 	eachBuild(t, func(_ *testing.T, s *subject) {
 		s.launch("thread-fails")
 		s.must(s.Continue())
-		s.expectStop(report.StopUnhandled, "throw")
+		s.expectStop(model.StopUnhandled, "throw")
 		s.expect("why", `"fatal"`)
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/names"
 )
 
@@ -142,7 +142,7 @@ func (c *catalog) params(method cil.Token) []string {
 }
 
 // place describes a site as a frame that stood there would be described.
-func (c *catalog) place(s site) report.Frame {
+func (c *catalog) place(s site) model.Frame {
 	method := names.Method{Class: names.Definition(c.image.Reader(), s.class), Name: s.name, Token: s.token}
 	return frameAt(&method, c.image, c.name, s.point)
 }

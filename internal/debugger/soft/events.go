@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Ready receives a value when Poll has work to do.
@@ -163,7 +163,7 @@ func (s *Session) bindEach(bind func(*breakpoint) error) error {
 
 // consider stops the program if an event calls for it.
 func (s *Session) consider(set sdb.EventSet) (err error) {
-	var stop *report.Stop
+	var stop *model.Stop
 	event := set.Events[0]
 	if err := s.awaitSuspended(event); err != nil {
 		return err
@@ -176,7 +176,7 @@ func (s *Session) consider(set sdb.EventSet) (err error) {
 	case sdb.Exception:
 		stop, err = s.atException(event)
 	default:
-		stop = &report.Stop{Reason: report.StopAsked}
+		stop = &model.Stop{Reason: model.StopAsked}
 	}
 	if stop == nil || err != nil {
 		return err
@@ -190,7 +190,7 @@ func (s *Session) consider(set sdb.EventSet) (err error) {
 	return s.halt(stop, event.Thread)
 }
 
-func (s *Session) atBreakpoint(set sdb.EventSet) (*report.Stop, error) {
+func (s *Session) atBreakpoint(set sdb.EventSet) (*model.Stop, error) {
 	thread := set.Events[0].Thread
 	matched := func(request sdb.Request) bool {
 		return slices.ContainsFunc(set.Events, func(e sdb.Event) bool { return e.Request == request.ID })
@@ -212,7 +212,7 @@ func (s *Session) atBreakpoint(set sdb.EventSet) (*report.Stop, error) {
 }
 
 // halt keeps the suspension that the caller holds, and tells the user.
-func (s *Session) halt(stop *report.Stop, thread sdb.ObjectID) error {
+func (s *Session) halt(stop *model.Stop, thread sdb.ObjectID) error {
 	s.stopped = true
 	if err := s.cancelStep(); err != nil {
 		return err
@@ -256,7 +256,7 @@ func (s *Session) Pause() error {
 	if err != nil {
 		return err
 	}
-	return s.halt(&report.Stop{Reason: report.StopPause}, thread)
+	return s.halt(&model.Stop{Reason: model.StopPause}, thread)
 }
 
 func (s *Session) mustBeStopped() error {

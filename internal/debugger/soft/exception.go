@@ -6,7 +6,6 @@ import (
 
 	"corewalk/internal/debugger/sdb"
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 )
 
 // Catches say which exceptions stop the program.
@@ -40,7 +39,7 @@ func (s *Session) watchExceptions(request *sdb.Request, wanted, caught bool) (er
 	return err
 }
 
-func (s *Session) atException(event sdb.Event) (*report.Stop, error) {
+func (s *Session) atException(event sdb.Event) (*model.Stop, error) {
 	unhandled := event.Request == s.unhandled.ID
 	if event.Request == s.thrown.ID && s.missesUnhandled() {
 		var err error
@@ -63,13 +62,13 @@ func (s *Session) atException(event sdb.Event) (*report.Stop, error) {
 	if err != nil {
 		return nil, err
 	}
-	stop := &report.Stop{Reason: report.StopUnhandled, Exception: &report.Exception{Type: name.String()}}
+	stop := &model.Stop{Reason: model.StopUnhandled, Exception: &model.Exception{Type: name.String()}}
 	// An aborted thread ends quietly, and the program goes on.
 	if !unhandled || !s.catches.Unhandled || stop.Exception.Type == "System.Threading.ThreadAbortException" {
 		if wanted, err := s.catchesThrown(class); !wanted {
 			return nil, err
 		}
-		stop.Reason = report.StopThrown
+		stop.Reason = model.StopThrown
 	}
 	if unhandled {
 		s.lastUnhandled = event.Exception

@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // noteLimits says at a stop where Mono may not have done what was asked.
-func (s *Session) noteLimits(stop *report.Stop, thread sdb.ObjectID) error {
+func (s *Session) noteLimits(stop *model.Stop, thread sdb.ObjectID) error {
 	note := func(text string) { stop.Problem = strings.TrimSpace(stop.Problem + " " + text) }
-	if step := s.step; stop.Reason == report.StopStep && step != nil {
+	if step := s.step; stop.Reason == model.StopStep && step != nil {
 		at, err := s.position(thread, 0)
 		if err != nil {
 			return err
@@ -23,7 +23,7 @@ func (s *Session) noteLimits(stop *report.Stop, thread sdb.ObjectID) error {
 			note("The async method has returned or awaits. With an .mdb file, a step can't follow an await: set a breakpoint after it.")
 		}
 	}
-	if s.missesHits() && !s.toldOfMisses && stop.Reason == report.StopBreakpoint {
+	if s.missesHits() && !s.toldOfMisses && stop.Reason == model.StopBreakpoint {
 		threads, err := s.conn.Threads()
 		if err != nil {
 			return err

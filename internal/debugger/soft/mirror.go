@@ -11,7 +11,6 @@ import (
 	"corewalk/internal/debugger/sdb"
 	"corewalk/internal/lang/csharp"
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 	"corewalk/internal/vm/mono/names"
 )
 
@@ -272,7 +271,7 @@ func (m *method) pointAt(offset int) sdb.Point {
 	return found
 }
 
-func (m *method) frame(point sdb.Point) report.Frame {
+func (m *method) frame(point sdb.Point) model.Frame {
 	var image *cil.Image
 	if m.assembly.catalog != nil {
 		image = m.assembly.catalog.image
@@ -280,7 +279,7 @@ func (m *method) frame(point sdb.Point) report.Frame {
 	return frameAt(&m.Method, image, debugger.BaseName(m.assembly.path), point)
 }
 
-func frameAt(method *names.Method, image *cil.Image, module string, point sdb.Point) report.Frame {
+func frameAt(method *names.Method, image *cil.Image, module string, point sdb.Point) model.Frame {
 	frame := model.Frame{
 		Kind: model.FrameJIT, FoundBy: model.FoundByRuntime, Module: module,
 		Class: method.Class.String(), Function: method.Name, Signature: method.CSharp(image),
@@ -291,5 +290,5 @@ func frameAt(method *names.Method, image *cil.Image, module string, point sdb.Po
 	}
 	frame.Origin = model.OriginApplication
 	csharp.Classify(&frame)
-	return report.NewFrame(&frame)
+	return frame
 }

@@ -21,7 +21,7 @@ type scope struct {
 	values values
 }
 
-// Scope implements debugger.Stopped.
+// Scope returns the names that a thread's frame can see, until the program resumes.
 func (s *Session) Scope(key int64, frame int) (debugger.Scope, error) {
 	thread, err := s.threadObject(key)
 	if err != nil {

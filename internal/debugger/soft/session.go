@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Patience is how long an agent may take to answer. It has to outlast a collection of a large heap.
@@ -29,9 +29,9 @@ var (
 
 // Event is news from the program. One field is set.
 type Event struct {
-	Stop *report.Stop
+	Stop *model.Stop
 	// Changed is a breakpoint that has found new places.
-	Changed *report.Breakpoint
+	Changed *model.Breakpoint
 	End     *End
 }
 
@@ -223,10 +223,10 @@ func (s *Session) Close() {
 	}
 }
 
-// Runtime names the program's Mono.
-func (s *Session) Runtime() *report.Runtime {
+// Version returns that of the program's Mono.
+func (s *Session) Version() string {
 	version, _, _ := strings.Cut(strings.TrimPrefix(s.conn.Runtime, "mono "), " ")
-	return &report.Runtime{Name: "mono", Title: "Mono", Version: version}
+	return version
 }
 
 // PID returns the process id of a launched program, and otherwise zero.
@@ -272,7 +272,7 @@ func (s *Session) Locations() []string {
 }
 
 // Find returns the places that a location means in the assemblies whose files are on this machine.
-func (s *Session) Find(l Location) []report.Frame {
+func (s *Session) Find(l Location) []model.Frame {
 	b := &breakpoint{location: l, binding: newBinding()}
 	b.plan(s.program, false)
 	for _, a := range s.loaded {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
@@ -105,7 +104,7 @@ func TestPauseAndStepFromASleep(t *testing.T) {
 
 		s.must(s.Continue())
 		s.set("Add(int, int)", Terms{}) // while it runs
-		s.expectStop(report.StopBreakpoint, "add")
+		s.expectStop(model.StopBreakpoint, "add")
 		s.Close()
 		s.expectToRunOn(process)
 	})

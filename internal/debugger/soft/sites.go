@@ -11,7 +11,6 @@ import (
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 )
 
 // candidate is a method in which a location may lie. It comes from the assembly's file or from the agent.
@@ -157,7 +156,7 @@ func (l Location) closestFiles(methods []*candidate) map[string]bool {
 func (l Location) isNamesake(class cil.TypePath) bool {
 	_, err := os.Stat(l.file)
 	return err == nil && filepath.IsAbs(l.file) && strings.EqualFold(filepath.Ext(l.file), ".cs") &&
-		!debugger.Declares(l.file, &report.Frame{Call: report.Call{Kind: model.FrameJIT, Class: class.String()}})
+		!debugger.Declares(l.file, &model.Frame{Kind: model.FrameJIT, Class: class.String()})
 }
 
 // fit says how well a recorded path fits the location's; zero is not at all. Sources are often built

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"corewalk/internal/debugger"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
 
@@ -23,8 +23,8 @@ type subject struct {
 	mono     *testbed.Runtime
 	scenario testbed.Scenario
 	dir      string
-	stop     *report.Stop
-	changes  []*report.Breakpoint
+	stop     *model.Stop
+	changes  []*model.Breakpoint
 }
 
 // eachBuild runs a test on each Mono, with an .mdb file and with a portable PDB.
@@ -66,7 +66,7 @@ func (s *subject) line(marker string) int { return s.scenario.Line(s.t, marker) 
 // at spells the location of a marker in the main file.
 func (s *subject) at(marker string) string { return "Debuggee.cs:" + strconv.Itoa(s.line(marker)) }
 
-func (s *subject) set(text string, terms Terms) report.Breakpoint {
+func (s *subject) set(text string, terms Terms) model.Breakpoint {
 	s.t.Helper()
 	location, err := ParseLocation(text)
 	s.must(err)
@@ -94,7 +94,7 @@ func (s *subject) await() Event {
 	}
 }
 
-func (s *subject) expectStop(reason report.StopReason, marker string) {
+func (s *subject) expectStop(reason model.StopReason, marker string) {
 	s.t.Helper()
 	event := s.await()
 	if event.Stop == nil {
@@ -108,14 +108,14 @@ func (s *subject) expectStop(reason report.StopReason, marker string) {
 func (s *subject) runTo(marker string) {
 	s.t.Helper()
 	s.must(s.Continue())
-	s.expectStop(report.StopBreakpoint, marker)
+	s.expectStop(model.StopBreakpoint, marker)
 }
 
 func (s *subject) stepTo(depth Depth, markers ...string) {
 	s.t.Helper()
 	for _, marker := range markers {
 		s.must(s.Step(s.stop.Thread.ID, 0, depth))
-		s.expectStop(report.StopStep, marker)
+		s.expectStop(model.StopStep, marker)
 	}
 }
 

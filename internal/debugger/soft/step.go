@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"corewalk/internal/debugger/sdb"
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 )
 
 // Depth says how a step treats calls.
@@ -118,7 +118,7 @@ func (s *Session) layNets(thread sdb.ObjectID, frame int) error {
 }
 
 // netted ends a step if the thread that has run into a net is the right one, on another line.
-func (s *Session) netted(thread sdb.ObjectID) (*report.Stop, error) {
+func (s *Session) netted(thread sdb.ObjectID) (*model.Stop, error) {
 	if id, err := s.threadID(thread); id != s.step.thread {
 		return nil, err
 	}
@@ -126,14 +126,14 @@ func (s *Session) netted(thread sdb.ObjectID) (*report.Stop, error) {
 	if err != nil || at.height > s.step.height || s.step.from.sameLine(at) {
 		return nil, err
 	}
-	return &report.Stop{Reason: report.StopStep}, nil
+	return &model.Stop{Reason: model.StopStep}, nil
 }
 
 func (p position) sameLine(other position) bool {
 	return p.method == other.method && p.height == other.height && p.line() == other.line()
 }
 
-func (s *Session) stepped(event sdb.Event) (*report.Stop, error) {
+func (s *Session) stepped(event sdb.Event) (*model.Stop, error) {
 	current := s.step
 	if current == nil || event.Request != current.request.ID {
 		return nil, nil
@@ -154,7 +154,7 @@ func (s *Session) stepped(event sdb.Event) (*report.Stop, error) {
 	}
 	stop, err := s.passed(s.breakpointsOn(at.spot()), event.Thread)
 	if stop == nil {
-		stop = &report.Stop{Reason: report.StopStep}
+		stop = &model.Stop{Reason: model.StopStep}
 	}
 	return stop, err
 }

@@ -3,7 +3,7 @@ package soft
 import (
 	"testing"
 
-	"corewalk/internal/report"
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
 
@@ -38,7 +38,7 @@ func TestStepOntoABreakpointCountsOnce(t *testing.T) {
 			marker string
 		}{{Into, "add"}, {Over, "sum"}} {
 			s.must(s.Step(s.stop.Thread.ID, 0, step.depth))
-			s.expectStop(report.StopBreakpoint, step.marker)
+			s.expectStop(model.StopBreakpoint, step.marker)
 		}
 		s.runTo("add")
 		s.runTo("sum")

@@ -8,7 +8,6 @@ import (
 
 	"corewalk/internal/debugger/sdb"
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 )
 
 var errNoFrame = errors.New("the thread has no such frame")
@@ -43,11 +42,8 @@ func (s *Session) threadID(thread sdb.ObjectID) (int64, error) {
 	}, s.threadIDs}.get(thread)
 }
 
-// Key implements debugger.Stopped.
-func (s *Session) Key(thread *report.Thread) int64 { return thread.ID }
-
 // Threads lists the managed threads without their frames. It also works while the program runs.
-func (s *Session) Threads() ([]report.Thread, error) {
+func (s *Session) Threads() ([]*model.Thread, error) {
 	if s.end != nil {
 		return nil, ErrEnded
 	}
@@ -55,7 +51,7 @@ func (s *Session) Threads() ([]report.Thread, error) {
 	if err != nil {
 		return nil, err
 	}
-	var threads []report.Thread
+	var threads []*model.Thread
 	for _, object := range objects {
 		thread, err := s.describeThread(object, false)
 		if refused(err) { // it has just ended
@@ -68,15 +64,15 @@ func (s *Session) Threads() ([]report.Thread, error) {
 		}
 		threads = append(threads, thread)
 	}
-	slices.SortFunc(threads, func(a, b report.Thread) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(threads, func(a, b *model.Thread) int { return cmp.Compare(a.ID, b.ID) })
 	return threads, nil
 }
 
-// Thread implements debugger.Stopped.
-func (s *Session) Thread(key int64) (report.Thread, error) {
+// Thread returns a thread with its frames. Its key is its ID.
+func (s *Session) Thread(key int64) (*model.Thread, error) {
 	object, err := s.threadObject(key)
 	if err != nil {
-		return report.Thread{}, err
+		return nil, err
 	}
 	return s.describeThread(object, true)
 }
@@ -99,20 +95,17 @@ func (s *Session) threadObject(key int64) (sdb.ObjectID, error) {
 // mainThread is the ManagedThreadId of the thread that started the runtime.
 const mainThread = 1
 
-func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (report.Thread, error) {
+func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (*model.Thread, error) {
 	id, idErr := s.threadID(object)
 	name, nameErr := s.conn.ThreadName(object)
 	state, stateErr := s.conn.ThreadState(object)
 	if err := cmp.Or(idErr, nameErr, stateErr); err != nil {
-		return report.Thread{}, err
+		return &model.Thread{Err: err}, err
 	}
 	if name == "" && id == mainThread {
 		name = "main"
 	}
-	thread := report.Thread{ID: id, Name: name, State: stateOf(state), Daemon: state&sdb.Background != 0, Complete: true}
-	if thread.State != model.StateRunning {
-		thread.Activity = model.ActivityWaiting
-	}
+	thread := &model.Thread{ID: id, Name: name, State: stateOf(state), Daemon: state&sdb.Background != 0}
 	if !withFrames {
 		return thread, nil
 	}
@@ -126,12 +119,12 @@ func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (report.T
 		if described.NativeMethod = frame.Native; frame.Native {
 			described.Offset = nil
 		}
-		thread.Frames = append(thread.Frames, described)
+		thread.Frames = append(thread.Frames, &described)
 	}
 	if err != nil {
-		thread.Complete, thread.Problem = false, err.Error()
+		thread.Err = err
 	} else if object == s.moment.stackLost {
-		thread.Complete, thread.Problem = false, errStackLost.Error()
+		thread.Err = errStackLost
 		thread.Frames[0].Line, thread.Frames[0].Column = 0, 0
 	}
 	if thread.State == model.StateRunning && (len(frames) == 0 || frames[0].Native) {

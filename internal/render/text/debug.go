@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -19,19 +20,19 @@ func (p *Printer) Complain(err error) { p.line(warning.of(err.Error())) }
 func (p *Printer) Stop(stop *report.Stop) {
 	var cause span
 	switch stop.Reason {
-	case report.StopBreakpoint:
+	case model.StopBreakpoint:
 		ids := make([]string, len(stop.Breakpoints))
 		for i, id := range stop.Breakpoints {
 			ids[i] = strconv.Itoa(id)
 		}
 		cause = strong.of("Breakpoint " + strings.Join(ids, ", ") + " hit")
-	case report.StopThrown:
+	case model.StopThrown:
 		cause = alarm.of("Exception thrown")
-	case report.StopUnhandled:
+	case model.StopUnhandled:
 		cause = alarm.of("Unhandled exception")
-	case report.StopAsked:
+	case model.StopAsked:
 		cause = strong.of("Debugger.Break called")
-	case report.StopPause:
+	case model.StopPause:
 		cause = strong.of("Paused")
 	default:
 		return
@@ -89,20 +90,20 @@ func (p *Printer) Variable(v report.Variable, depth int) {
 }
 
 // Breakpoint prints a breakpoint and its places.
-func (p *Printer) Breakpoint(b *report.Breakpoint) {
+func (p *Printer) Breakpoint(b *model.Breakpoint) {
 	title, facts := strong.f("Breakpoint %d", b.ID), breakpointFacts(b)
 	switch len(b.Places) {
 	case 0:
 		p.line(title, plain.of(" at "+b.Location+facts), warning.of(", pending: "+b.Problem))
 		return
 	case 1:
-		place := &b.Places[0]
+		place := new(report.NewFrame(&b.Places[0]))
 		p.line(title, plain.of(" at "), managed.of(digest.FullName(place)), plain.of(", "+digest.Place(place)+facts))
 	default:
 		p.line(title, plain.of(" at "+b.Location+", "+counted(len(b.Places), "place")+facts))
 		rows := table{indent: "    ", widest: widestName}
 		for i := range b.Places {
-			rows.row(frameCells(&b.Places[i], true)...)
+			rows.row(frameCells(new(report.NewFrame(&b.Places[i])), true)...)
 		}
 		p.table(&rows)
 	}
@@ -111,7 +112,7 @@ func (p *Printer) Breakpoint(b *report.Breakpoint) {
 	}
 }
 
-func breakpointFacts(b *report.Breakpoint) string {
+func breakpointFacts(b *model.Breakpoint) string {
 	var facts string
 	add := func(applies bool, fact string) {
 		if applies {

@@ -106,8 +106,8 @@ func (n Node) line(at level, chars int) model.Shown {
 func (n Node) meaning(at level, chars int) (meaning model.Shown, ok bool) {
 	o := n.object(lineSteps)
 	switch content, boxed := n.content(); {
-	case boxed:
-		meaning.Text = n.e.Node(content).line(innermost, chars).Text
+	case boxed && content.Kind.IsPrimitive():
+		meaning.Text = n.e.language.Literal(content)
 	case n.isArray():
 		meaning.Text = n.arrayLine(o, at, chars)
 	case n.class.Text != nil:
@@ -117,7 +117,8 @@ func (n Node) meaning(at level, chars int) (meaning model.Shown, ok bool) {
 		meaning.Text = n.class.Spell(o)
 	case n.class.Thrown != nil:
 		if message := n.class.Thrown(o).Message; !message.Null() {
-			meaning.Text = n.e.part(message.Value, innermost, chars).Text
+			text, length := message.Text(chars)
+			meaning.Text = n.e.language.Quote(text) + ellipsis(length > chars)
 		}
 	case n.class.Items != nil && at == outermost:
 		meaning = n.collectionLine(o)
@@ -128,10 +129,6 @@ func (n Node) meaning(at level, chars int) (meaning model.Shown, ok bool) {
 		return model.Shown{}, false
 	}
 	return meaning, true
-}
-
-func (e *Expander) part(v model.Value, at level, chars int) model.Shown {
-	return e.Node(v).line(at, chars)
 }
 
 func ellipsis(cut bool) string {
@@ -194,10 +191,11 @@ func (n Node) arrayLine(o Object, at level, chars int) string {
 	}
 	elements := o.Elements(0, min(length, lineParts))
 	return braced(len(elements), length, func(i int) string {
-		if n.Kind == model.KindObject {
-			o.Fail(elements[i].Err)
+		if n.Kind == model.KindInline {
+			return cmp.Or(n.e.Node(elements[i]).line(at+1, nestedChars).Text, "?")
 		}
-		return cmp.Or(n.e.part(elements[i], min(at+1, innermost), nestedChars).Text, "?")
+		o.Require(o.With(elements[i]).Kind.IsPrimitive())
+		return n.e.language.Literal(elements[i])
 	})
 }
 
@@ -240,7 +238,7 @@ func (n Node) collectionLine(o Object) model.Shown {
 		o.r.err = nil
 	}
 	spell := func(v model.Value) string {
-		part := n.e.part(v, nested, nestedChars)
+		part := n.e.Node(v).line(nested, nestedChars)
 		o.Fail(part.Err)
 		return part.Text
 	}

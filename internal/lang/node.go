@@ -82,7 +82,8 @@ func (e *Expander) Node(v model.Value) Node {
 		}
 	}
 	if n.match = e.match(n.Type); n.Type.Form == model.FormStruct && n.class.Content != nil {
-		if content, ok := n.content(); ok {
+		// In damaged memory a struct can seem to hold itself.
+		if content, ok := n.content(); ok && (content.Kind != model.KindInline || e.match(content.Type).class.Content == nil) {
 			return e.Node(content)
 		}
 	}
@@ -111,10 +112,11 @@ func (n Node) content() (model.Value, bool) {
 	switch {
 	case n.Kind == model.KindObject && n.Err == nil && n.Type.Boxed != nil:
 		content := n.e.objects.Field(n.Ref, n.Type.Boxed)
-		return content, content.Err == nil
+		return content, content.Kind.IsPrimitive()
 	case n.class.Content != nil:
 		o := n.object(lineSteps)
 		content := n.class.Content(o)
+		o.Require(n.Type.Form == model.FormStruct || content.Kind.IsPrimitive())
 		return content, !o.Failed()
 	default:
 		return model.Value{}, false

@@ -173,7 +173,7 @@ func TestThreadsThatStopTogetherTakeTurns(t *testing.T) {
 			lost[thread.Name]++
 			continue
 		}
-		if thread.Err != "" {
+		if thread.Err != nil {
 		}
 		value, err := s.evaluate(0, "a")
 		a, notNumber := strconv.Atoi(value.Shown().Text)

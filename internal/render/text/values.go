@@ -86,7 +86,7 @@ func (p *Printer) parts(indent string, of *report.Variable) {
 		}
 		p.parts(indent+"  ", &entry.Value)
 	}
-	if listed := len(of.Elements) + len(of.Entries); of.Size != nil && len(of.Fields) > 0 {
+	if listed := len(of.Elements) + len(of.Entries); listed > 0 {
 		more(*of.Size-listed, "more item")
 	}
 	for _, frame := range of.Frames {

@@ -41,7 +41,7 @@ func (o *objects) typeOf(class *loader.Class) *model.Type {
 	t := &model.Type{ID: uint64(class.Addr), Name: class.Name.CSharp(), Definition: class.Name.Path.String()}
 	o.types[class] = t
 	switch storage := o.loader.StorageOf(class); {
-	case class.IsArray():
+	case class.Name.Elem != nil && class.IsArray():
 		t.Form, t.Element = model.FormArray, class.Name.Elem.CSharp()
 	case storage.Kind == cil.KindValueType:
 		t.Form = model.FormStruct

@@ -122,12 +122,7 @@ func (l *Loader) String(r *mem.Reader, object mem.Addr, limit int) (text string,
 
 // UTF16 reads count code units.
 func (l *Loader) UTF16(r *mem.Reader, chars mem.Addr, count int) string {
-	data := r.Bytes(chars, 2*count)
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = l.Memory.Order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
+	return string(utf16.Decode(r.Units(chars, true, count)))
 }
 
 // Mirrored returns the class for which an object stands, or nil. A System.Type starts with its MonoType,

@@ -2,7 +2,6 @@ package heapwalk
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"corewalk/internal/heap"
@@ -24,11 +23,6 @@ type loaderLayout struct {
 	Cache    mem.Offset `vm:"ConstantPool::_cache"`
 	Resolved mem.Offset `vm:"ConstantPoolCache::_resolved_references|ConstantPool::_resolved_references"`
 }
-
-// mostLinks bounds a list of loaders, classes or blocks of handles.
-const mostLinks = 1 << 22
-
-var errEndless = errors.New("a list has no end")
 
 // Loaded is what the VM knows of a class that it has loaded.
 type Loaded struct {
@@ -52,8 +46,8 @@ type links struct {
 	// held leads from a class loader, or the mirror of a class that is unloaded by itself, to what the VM keeps for it.
 	held  map[mem.Addr][]mem.Addr
 	roots []Root
-	// lasting has the objects of the strong roots outside frames, once Repeats has needed them.
-	lasting map[mem.Addr]bool
+	// stronglyHeld has the objects of the strong roots outside frames, once Repeats has needed them.
+	stronglyHeld map[mem.Addr]bool
 }
 
 // link reads the classes and the roots, once.
@@ -62,9 +56,7 @@ func (h *Heap) link() {
 		h.mutex.Lock()
 		defer h.mutex.Unlock()
 		h.mirrored, h.held = map[mem.Addr]*Type{}, map[mem.Addr][]mem.Addr{}
-		if err := h.readLoaders(); err != nil {
-			h.addGap("some classes, and what their static fields keep alive", err)
-		}
+		h.addGap("some classes, and what their static fields keep alive", h.readLoaders())
 		h.readRoots()
 	})
 }
@@ -83,16 +75,10 @@ func (s *Scanner) IsPrimitiveMirror(data []byte) bool { return s.word(data[s.mir
 
 // readLoaders reads each ClassLoaderData. It goes on after damage, and returns the first.
 func (h *Heap) readLoaders() error {
-	var l loaderLayout
 	r := h.Process.Memory.Reader()
-	r.Fail(vmstructs.Bind(h.Tables, &l))
+	l := vmstructs.LayoutOf[loaderLayout](r, h.Tables)
 	var first error
-	seen := map[mem.Addr]bool{}
-	for data := r.Ptr(l.First); data != 0; data = r.Ptr(data.Add(l.Next)) {
-		if seen[data] {
-			return errEndless
-		}
-		seen[data] = true
+	for data := range vmstructs.Chain(r, r.Ptr(l.First), l.Next) {
 		first = cmp.Or(first, h.readLoader(&l, data))
 	}
 	return cmp.Or(r.Err(), first)
@@ -115,14 +101,14 @@ func (h *Heap) readLoader(l *loaderLayout, data mem.Addr) error {
 	permanent = permanent || err == nil && !unloads
 	var held []mem.Addr
 	var first error
-	seen := map[mem.Addr]bool{}
-	for class := r.Ptr(data.Add(classes)); class != 0 && !seen[class]; class = r.Ptr(class.Add(nextClass)) {
-		seen[class] = true
+	for class := range vmstructs.Chain(r, r.Ptr(data.Add(classes)), nextClass) {
 		t, err := h.load(l, class, Loaded{Loader: loader.Addr, Permanent: permanent})
-		if first = cmp.Or(first, err); t == nil {
+		first = cmp.Or(first, err)
+		if t == nil {
 			continue
 		}
-		if held = append(held, t.Loaded.Mirror); holder == 0 && !t.Shape.IsArray() {
+		held = append(held, t.Loaded.Mirror)
+		if holder == 0 && !t.Shape.IsArray() {
 			holder = t.Loaded.Mirror
 		}
 	}

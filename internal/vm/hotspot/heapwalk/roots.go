@@ -92,15 +92,15 @@ func (h *Heap) Repeats(root Root) bool {
 	if root.Kind != Constant {
 		return false
 	}
-	if h.lasting == nil {
-		h.lasting = map[mem.Addr]bool{}
+	if h.stronglyHeld == nil {
+		h.stronglyHeld = map[mem.Addr]bool{}
 		for _, other := range h.roots {
 			if other.Kind < Weak {
-				h.lasting[other.Object] = true
+				h.stronglyHeld[other.Object] = true
 			}
 		}
 	}
-	return h.lasting[root.Object]
+	return h.stronglyHeld[root.Object]
 }
 
 type globalsLayout struct {
@@ -168,12 +168,12 @@ func (h *Heap) eachHandle(r *mem.Reader, first mem.Addr, visit func(slot mem.Add
 // An OopStorage, which the VM does not export, begins with its name and its array of blocks. That has its
 // length in the second word, and the blocks from the fourth. A block has a slot for each bit of a word,
 // then the word that says which are in use, and its storage.
-const maxStorageName = 64
+const maxStorageName, mostBlocks = 64, 1 << 22
 
 func (h *Heap) eachStored(r *mem.Reader, storage mem.Addr, visit func(slot mem.Addr)) {
 	word := h.Objects.Memory.WordSize
 	slots, array := 8*word, r.Ptr(storage.Add(word))
-	for i := range mem.Offset(min(r.Word(array.Add(word)), mostLinks)) {
+	for i := range mem.Offset(min(r.Word(array.Add(word)), mostBlocks)) {
 		block := r.Ptr(array.Add((3 + i) * word))
 		if r.Ptr(block.Add((slots+1)*word)) != storage {
 			r.Fail(errors.New("a block of handles is damaged"))

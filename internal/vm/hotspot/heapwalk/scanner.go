@@ -139,13 +139,14 @@ func (s *Scanner) scan(p *part, visit func([]Object) bool) (mem.Addr, error) {
 	addr, count, err := p.Start, 0, cmp.Or(p.Damage, s.loadMarks(p))
 	for addr < p.End && err == nil {
 		if p.FreeList == nil && !s.header.swapped {
-			addr, count = s.sprint(p, addr, count)
+			addr, count = s.scanFast(p, addr, count)
 		}
 		if count < objectsAtOnce && addr < p.End {
 			addr, count, err = s.step(p, addr, count)
 		}
 		if count == objectsAtOnce {
-			if count = 0; !visit(s.objects[:]) {
+			count = 0
+			if !visit(s.objects[:]) {
 				return addr, nil
 			}
 		}
@@ -154,13 +155,14 @@ func (s *Scanner) scan(p *part, visit func([]Object) bool) (mem.Addr, error) {
 	return addr, err
 }
 
-// sprint adds objects for as long as they are plain, of known classes, and in one view of the memory.
+// scanFast adds objects for as long as they are plain, of known classes, and in one view of the memory.
 // It is the loop in which a walk spends its time.
-func (s *Scanner) sprint(p *part, start mem.Addr, count int) (mem.Addr, int) {
+func (s *Scanner) scanFast(p *part, start mem.Addr, count int) (mem.Addr, int) {
 	end := p.End
 	var marks markIterator
 	if start < s.marks.end {
-		if start, end = s.marks.next(start), s.marks.end; start == end {
+		start, end = s.marks.next(start), s.marks.end
+		if start == end {
 			return start, count
 		}
 		marks = s.marks.iterate(start)
@@ -246,7 +248,7 @@ func (s *Scanner) read(addr, limit mem.Addr, o *Object) error {
 	key := s.U64(data[s.header.offset:]) >> s.header.shift & s.header.mask
 	entry := &s.cache[cacheIndex(key)]
 	if entry.key != key || entry.typ == nil {
-		if err := s.learn(entry, key); err != nil {
+		if err := s.cacheType(entry, key); err != nil {
 			return err
 		}
 	}
@@ -262,7 +264,7 @@ func (s *Scanner) read(addr, limit mem.Addr, o *Object) error {
 	return nil
 }
 
-func (s *Scanner) learn(entry *cached, key uint64) error {
+func (s *Scanner) cacheType(entry *cached, key uint64) error {
 	addr := mem.Addr(key)
 	if s.Objects.Classes.On {
 		addr = s.Objects.Classes.Expand(uint32(key))
@@ -276,7 +278,8 @@ func (s *Scanner) learn(entry *cached, key uint64) error {
 	if !t.Shape.IsArray() && (t.Shape.InstanceSize() < heap.Unit || t.Shape.InstanceSize()%s.Collector.Alignment != 0) {
 		return fmt.Errorf("%s can have no objects", t.Name)
 	}
-	switch *entry = (cached{key: key, typ: t}); {
+	*entry = (cached{key: key, typ: t})
+	switch {
 	case t.filler:
 	case t.Form == Instance:
 		entry.base = uint32(t.Shape.InstanceSize())

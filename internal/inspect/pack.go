@@ -35,9 +35,9 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, name string, locals bo
 	var answers []report.Answer
 	pack, gaps, err := t.source.Pack(ctx, locals, func(from source.Source, locals bool) (_ source.Compare, err error) {
 		questions := packedQuestions(ctx, locals)
-		answers, err = askAll(from, questions)
+		answers, err = askAll(ctx, from, locals, questions)
 		return func(other source.Source) (changed []string, err error) {
-			got, err := askAll(other, questions)
+			got, err := askAll(ctx, other, locals, questions)
 			for i := range got {
 				if !reflect.DeepEqual(got[i], answers[i]) {
 					changed = append(changed, questions[i].name)
@@ -57,7 +57,22 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, name string, locals bo
 	return result, err
 }
 
-func askAll(from source.Source, questions []packedQuestion) (answers []report.Answer, err error) {
+// sharedSnapshot gives every question the same snapshot, which has all that any of them asks for.
+type sharedSnapshot struct {
+	source.Source
+	snapshot *model.Snapshot
+}
+
+func (s sharedSnapshot) Snapshot(context.Context, source.Request) (*model.Snapshot, error) {
+	return s.snapshot, nil
+}
+
+func askAll(ctx context.Context, from source.Source, locals bool, questions []packedQuestion) (answers []report.Answer, err error) {
+	snapshot, err := from.Snapshot(ctx, source.Request{Health: true, Locals: locals})
+	if err != nil {
+		return nil, withFix(err)
+	}
+	from = sharedSnapshot{from, snapshot}
 	answers = make([]report.Answer, len(questions))
 	for i, question := range questions {
 		if answers[i], err = question.ask(&Target{source: from}); err != nil {

@@ -63,8 +63,9 @@ func (m *Memory) Ptr(addr Addr) (Addr, error) {
 // Pieces yields the readable parts of a range in order, and skips its holes.
 func (m *Memory) Pieces(within Range) iter.Seq2[Addr, []byte] {
 	return func(yield func(Addr, []byte) bool) {
+		source := m.readFor(ForScan).Source
 		for addr := within.Start; addr < within.End; {
-			piece, err := m.Source.View(addr, int(min(within.End-addr, MaxCopy)))
+			piece, err := source.View(addr, int(min(within.End-addr, MaxCopy)))
 			next := addr.Add(Offset(len(piece)))
 			if err != nil {
 				next = afterHole(addr, err)
@@ -77,6 +78,31 @@ func (m *Memory) Pieces(within Range) iter.Seq2[Addr, []byte] {
 			addr = next
 		}
 	}
+}
+
+// Words yields each aligned, readable word of a range with its address.
+func (m *Memory) Words(within Range) iter.Seq2[Addr, Addr] {
+	return func(yield func(slot, value Addr) bool) {
+		for start, piece := range m.Pieces(within) {
+			c := NewCursor(piece, m.Order)
+			c.MoveTo(int(start.AlignUp(m.WordSize).Sub(start)))
+			for c.Left() >= int(m.WordSize) {
+				if !yield(start.Add(Offset(c.Pos())), Addr(c.Word(m.WordSize))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Peek returns a range up to its first hole. It is for a record whose end only decoding tells.
+func (m *Memory) Peek(within Range) []byte {
+	scan := m.readFor(ForScan)
+	data, err := scan.Bytes(within.Start, int(within.Size()))
+	if fault, ok := errors.AsType[*Fault](err); ok && within.Contains(fault.Addr) {
+		data, _ = scan.Bytes(within.Start, int(fault.Addr.Sub(within.Start)))
+	}
+	return data
 }
 
 func afterHole(addr Addr, err error) Addr {

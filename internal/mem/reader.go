@@ -32,6 +32,13 @@ func (r *Reader) Bytes(addr Addr, size int) []byte {
 	return data
 }
 
+// KeptBytes is Bytes, followed by Memory.KeepWhole.
+func (r *Reader) KeptBytes(addr Addr, size int) []byte {
+	data := r.Bytes(addr, size)
+	r.memory.KeepWhole(Span(addr, Offset(len(data))))
+	return data
+}
+
 // U8 reads a byte.
 func (r *Reader) U8(addr Addr) uint8 {
 	if data := r.Bytes(addr, 1); r.err == nil {
@@ -98,7 +105,7 @@ func (r *Reader) Ptr(addr Addr) Addr { return Addr(r.Word(addr)) }
 
 // CString reads text up to a zero byte, or its first limit bytes if it is longer.
 func (r *Reader) CString(addr Addr, limit int) string {
-	// A pack must hold the text but not what follows it, so the end is searched for first.
+	// The end is searched for first, so that a pack records the text and not what follows it.
 	source, length := r.memory.Search().Source, 0
 	for r.err == nil && length < limit {
 		piece, err := source.View(addr.Add(Offset(length)), min(limit-length, smallestPage))

@@ -1,64 +1,54 @@
 package mem
 
-import "errors"
-
-// Recorder is a Source that notes what is read, in order to write a pack.
+// Recorder is a Source that notes what is read, in order to write a pack. Any read is safe: of a plain one, a pack
+// holds only what package pack can tell to be harmless, or finds an answer to need.
 type Recorder interface {
 	Source
-	// Unrecorded returns the same bytes, with no note taken.
-	Unrecorded() Source
-	// Want notes memory that the pack should hold, though it was not read through View.
-	Want(within Range, as Content)
+	// For returns the same bytes, and notes reads under the later of its own Purpose and the given one.
+	For(Purpose) Source
 }
 
-// Content is what a reader knows of some memory. It decides how much of it a pack holds.
-type Content uint8
+// Purpose is why memory is read.
+type Purpose uint8
 
-// The kinds of Content.
+// The purposes, of which a later one overrides an earlier one.
 const (
-	// AnyData can be the program's, or left over from it. A pack holds its pointers and small numbers.
-	AnyData Content = iota
-	// SavedRegisters are AnyData, except to a pack with the values of variables.
-	SavedRegisters
-	// RuntimeData has no byte that the runtime or the kernel did not write. A pack holds all of it.
-	RuntimeData
+	// ForValue is a plain read. Only a pack with the values of variables holds it whole.
+	ForValue Purpose = iota
+	// ForScan is a pass over a range. No pack holds it whole.
+	ForScan
+	// ForMetadata is a read through Memory.Metadata.
+	ForMetadata
+	// ForKeeping is a call of Memory.KeepWhole.
+	ForKeeping
+	// ForSearch is a read through Memory.Search.
+	ForSearch
 )
 
-// Search returns the memory to use when scanning for something or trying candidates: what is read
-// through it stays out of a pack. Whatever proves the find must then be read again through m,
-// so that the same search succeeds in the pack.
-func (m *Memory) Search() *Memory {
+// Metadata returns the memory through which to read what is proved to be the runtime's own: names, tables and
+// the fields of its structures. A pack holds every byte that is read, unless it lies on a stack. Only this and
+// KeepWhole can leak: they are not for trying a candidate, nor for the padding of a block from malloc.
+func (m *Memory) Metadata() *Memory { return m.readFor(ForMetadata) }
+
+// Search returns memory whose reads a pack leaves out, which keeps the pack small when much is searched.
+// Whatever proves the find must then be read again through m, so that the same search succeeds in the pack.
+func (m *Memory) Search() *Memory { return m.readFor(ForSearch) }
+
+// Keep has a pack record a whole structure, so that a later release can read more of its fields.
+func (m *Memory) Keep(structure Range) {
+	if _, recording := m.Source.(Recorder); recording {
+		for range m.Pieces(structure) {
+		}
+	}
+}
+
+// KeepWhole has a pack hold every byte of a range, even on a stack. It is for what is proved to be metadata, or a
+// message that the verdict shows.
+func (m *Memory) KeepWhole(within Range) { m.readFor(ForKeeping).Keep(within) }
+
+func (m *Memory) readFor(purpose Purpose) *Memory {
 	if recorder, ok := m.Source.(Recorder); ok {
-		return &Memory{Source: recorder.Unrecorded(), Order: m.Order, WordSize: m.WordSize}
+		return &Memory{Source: recorder.For(purpose), Order: m.Order, WordSize: m.WordSize}
 	}
 	return m
-}
-
-// Peek returns a range up to its first hole, through Search. It is for a record whose end only decoding
-// tells: read again what was decoded, and a pack holds that but not the padding after it.
-func (m *Memory) Peek(within Range) []byte {
-	search := m.Search()
-	data, err := search.Bytes(within.Start, int(within.Size()))
-	if fault, ok := errors.AsType[*Fault](err); ok && within.Contains(fault.Addr) {
-		data, _ = search.Bytes(within.Start, int(fault.Addr.Sub(within.Start)))
-	}
-	return data
-}
-
-// Keep asks that a pack hold the pointers and small numbers of a structure, and not only the fields
-// that are read today. Its other words can be what an earlier owner of the memory left there.
-func (m *Memory) Keep(structure Range) { m.want(structure, AnyData) }
-
-// KeepWhole asks that a pack hold every byte of a range. It is only for memory that is known to hold
-// nothing of the program's: not for a block from malloc, which has leftovers in its padding.
-func (m *Memory) KeepWhole(within Range) { m.want(within, RuntimeData) }
-
-// want passes a wish on to a pack that is being made, and returns Search.
-func (m *Memory) want(within Range, as Content) *Memory {
-	recorder, ok := m.Source.(Recorder)
-	if !ok {
-		return m
-	}
-	recorder.Want(within, as)
-	return m.Search()
 }

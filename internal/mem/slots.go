@@ -19,14 +19,13 @@ type Slots struct {
 // Slots reads count words. It fails if one can't be read, unless a pack has withheld it.
 func (m *Memory) Slots(addr Addr, count int) (Slots, error) {
 	size := Offset(count) * m.WordSize
-	source := m.want(Span(addr, size), SavedRegisters)
-	data, err := source.Bytes(addr, int(size))
+	data, err := m.Bytes(addr, int(size))
 	if err == nil || !IsWithheld(err) {
 		return Slots{data: data, order: m.Order, wordSize: m.WordSize}, err
 	}
 	slots := Slots{make([]byte, size), m.Order, m.WordSize, make([]bool, count)}
 	for i := range Offset(count) {
-		word, err := source.Bytes(addr.Add(i*m.WordSize), int(m.WordSize))
+		word, err := m.Bytes(addr.Add(i*m.WordSize), int(m.WordSize))
 		if err != nil && !IsWithheld(err) {
 			return Slots{}, err
 		}

@@ -48,9 +48,6 @@ func TestReleasedFilesGiveTheReleasedAnswers(t *testing.T) {
 				t.Fatal("no answer is recorded")
 			}
 			for _, want := range answers {
-				if name == "jvm-locals.pack" && want.Args[0] == "frame" {
-					continue // TODO: a native frame's instructions bring a gap about the Java heap
-				}
 				got := runOnReleased(t, want.Args...)
 				if got.ExitCode != want.ExitCode {
 					t.Errorf("%q: exit code %d, was %d", want.Args, got.ExitCode, want.ExitCode)

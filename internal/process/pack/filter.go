@@ -13,21 +13,23 @@ const (
 	smallNumber = 1 << 16
 	// pointerReach is how far a pointer may be from what was read through it, as an object's is from its fields.
 	pointerReach = 64
+	// structureReach is that distance for a word that was read by itself, and so was expected to be a pointer.
+	structureReach = 8 << 10
 )
 
-// filter decides what a pack holds of memory and registers that can have the program's data in them:
-// stacks, saved registers, and structures that were scanned or kept without being read.
+// filter decides what a pack holds of the memory that was read, and of the registers. Nothing else does.
 //
 // It is an allow-list, since a secret can be of any length and encoding, and need not be known. That a word
 // points into some mapping is not enough for it: the last four bytes of a text are an address in many a
 // managed heap, and so is a stale pointer whose lower half a text has overwritten.
 type filter struct {
 	process *process.Process
-	// filtered is the memory that is subject to the list, and allowed is all that the pack may hold.
-	filtered, allowed ranges
+	// allowed is all that the pack may hold, and filtered the recorded ranges of which it lacks a part.
+	allowed, filtered ranges
 	// pointees is where an allowed pointer may lead: to what the pack has a part of.
 	pointees ranges
-	// afterCall caches isReturnAddress.
+	tids     map[mem.Addr]bool
+	// afterCall caches followsCall.
 	afterCall    map[mem.Addr]bool
 	allRegisters bool
 
@@ -38,62 +40,77 @@ type filter struct {
 	altered *withheldValue
 }
 
-// withheldValue is a word or a text, with every place where it was seen. Once one copy is in a pack, the others reveal no more.
+// withheldValue is at most a word, with every place where it was seen. Once one copy is in a pack, the others reveal no more.
 type withheldValue struct {
 	places ranges
 	// isData says that it is no address.
 	isData bool
 }
 
-func newFilter(r *Recording, memory runs) *filter {
-	p, locals := r.original, !r.Process.LacksLocals
-	read, stacks, saved := r.read.merged(), r.stacks.merged(), r.wanted[mem.SavedRegisters].merged()
-	words, looked := r.words.merged().within(stacks), union(saved, r.wanted[mem.AnyData].merged())
-	understood := union(read.without(stacks), r.fields.merged(), r.wanted[mem.RuntimeData].merged(), looked.within(readOnlyFiles(p)))
+func newFilter(r *Recording, walked *Walked, memory runs) *filter {
+	p, locals, recorded := r.original, !r.Process.LacksLocals, memory.ranges()
+	f := &filter{process: p, allRegisters: locals, tids: map[mem.Addr]bool{}, afterCall: map[mem.Addr]bool{}, inRegisters: map[mem.Addr]*withheldValue{}}
+	for _, t := range r.threads {
+		f.tids[mem.Addr(t.TID)] = true
+	}
+	metadata := r.read[mem.ForMetadata].merged()
+	read, words, fields := union(r.read[mem.ForValue].merged(), metadata), r.words.merged(), r.fields.merged()
+	generated, interpreters := f.generatedCode(r.threads, walked)
+	whole := union(r.read[mem.ForKeeping].merged(), metadata.without(walked.stacks.merged()), readOnlyFiles(p), read.within(generated))
 	if locals {
-		understood = union(understood, read, saved)
+		whole = union(whole, read)
 	}
-	f := &filter{
-		process: p, filtered: union(stacks, looked).within(memory.ranges()), allRegisters: locals,
-		afterCall: map[mem.Addr]bool{}, inRegisters: map[mem.Addr]*withheldValue{},
+	f.pointees = union(recorded.widened(pointerReach), interpreters)
+
+	var allowed rangeSet
+	allowEach := func(set ranges, allows func(data []byte) bool) {
+		for place, data := range memory.only(set.without(whole)).byWord(p.CPU.WordSize) {
+			if allows(data) {
+				allowed.add(place)
+			}
+		}
 	}
+	isWord := func(data []byte) bool { return len(data) == int(p.CPU.WordSize) }
+	structures := recorded.widened(structureReach)
+	allowEach(recorded, func(data []byte) bool { return isWord(data) && f.allows(p.CPU.Word(data)) })
+	allowEach(words, func(data []byte) bool {
+		return isWord(data) && (structures.contain(p.CPU.Word(data)) || f.isLandmark(p.CPU.Word(data)))
+	})
+	allowEach(fields, f.allowsFields)
+	f.allowed = union(whole, allowed.merged())
+
+	withheld := recorded.without(f.allowed)
+	f.filtered = slices.DeleteFunc(recorded, func(r mem.Range) bool { return len(withheld.overlapping(r)) == 0 })
 	if earlier := r.faults[mem.Withheld]; earlier != nil { // the target is a pack
 		f.filtered = union(f.filtered, earlier.merged())
 	}
-	var pointees rangeSet
-	for _, held := range union(understood, f.filtered) {
-		pointees.add(mem.Range{Start: held.Start - min(held.Start, pointerReach), End: held.End + pointerReach})
-	}
-	f.addInterpreters(&pointees, memory.only(union(saved, words)))
-	f.pointees = pointees.merged()
-
-	var allowed rangeSet
-	f.eachWord(memory.only(f.filtered), func(slot mem.Range, value mem.Addr) {
-		if f.allows(value) {
-			allowed.add(slot)
-		}
-	})
-	// Whoever reads a word by itself expects something there, so that any address will do.
-	f.eachWord(memory.only(words), func(slot mem.Range, value mem.Addr) {
-		if _, mapped := p.MappingAt(value); mapped {
-			allowed.add(slot)
-		}
-	})
-	f.allowed = union(understood, allowed.merged())
-	f.listWithheld(r, memory, union(looked, words))
+	f.listWithheld(r.threads, memory.only(fields.within(withheld)), memory.only(union(read, r.read[mem.ForScan].merged()).within(withheld).without(fields)))
 	return f
 }
 
-// addInterpreters adds the generated code around each address in it that a walk met and that follows no call.
-// An interpreter pushes such return addresses itself, and has many more of them than the walks have met.
-func (f *filter) addInterpreters(pointees *rangeSet, walked runs) {
+// generatedCode returns the anonymous mappings in which the frames run. That a mapping is executable is not
+// enough, since stacks and malloc's memory can be.
+//
+// It also returns the code there around each pc that follows no call. An interpreter pushes such return
+// addresses itself, and has many more of them than the walks have met.
+func (f *filter) generatedCode(threads []process.Thread, walked *Walked) (code, interpreters ranges) {
 	const reach = 128 << 10
-	f.eachWord(walked, func(_ mem.Range, saved mem.Addr) {
-		pc := f.process.CPU.ReturnAddress(saved)
-		if code, _ := f.process.MappingAt(pc); code.Execute && code.Path == "" && !f.isReturnAddress(saved) {
-			pointees.add(mem.Range{Start: pc - min(reach, pc-code.Start), End: min(pc+reach, code.End)})
+	p := f.process
+	var mappings, stacks, around rangeSet
+	for pc := range walked.pcs {
+		if mapping, _ := p.MappingAt(pc); mapping.Execute && mapping.Path == "" {
+			mappings.add(mapping.Range)
+			if !f.followsCall(pc) {
+				around.add(mem.Range{Start: pc - min(reach, pc-mapping.Start), End: min(pc+reach, mapping.End)})
+			}
 		}
-	})
+	}
+	for i := range threads {
+		sp, _ := p.CPU.StackPointer(&threads[i].Regs)
+		mapping, _ := p.MappingAt(sp)
+		stacks.add(mapping.Range)
+	}
+	return mappings.merged().without(union(stacks.merged(), walked.stacks.merged())), around.merged()
 }
 
 // readOnlyFiles returns the code and constants of the modules.
@@ -109,26 +126,45 @@ func readOnlyFiles(p *process.Process) ranges {
 	return set.merged()
 }
 
-func (f *filter) eachWord(memory runs, visit func(slot mem.Range, value mem.Addr)) {
-	cpu := f.process.CPU
-	for _, r := range memory {
-		for at := r.start.AlignUp(cpu.WordSize); at.Add(cpu.WordSize) <= r.end(); at = at.Add(cpu.WordSize) {
-			visit(mem.Span(at, cpu.WordSize), cpu.Word(r.data[at-r.start:]))
-		}
+// allowsFields is the allow-list for the fields that were read of one word. Adjoining ones are judged together,
+// so that no text passes as a series of small numbers.
+func (f *filter) allowsFields(data []byte) bool {
+	isNumber := func(field []byte) bool {
+		n := f.process.CPU.Order.Uint32(field)
+		return n < smallNumber || -n <= smallNumber || f.tids[mem.Addr(n)]
 	}
+	hasNoLetter := func(field []byte) bool {
+		return !slices.ContainsFunc(field, func(b byte) bool { return b >= ' ' && b != 0xff })
+	}
+	switch len(data) {
+	case 4:
+		return isNumber(data)
+	case 8: // not if both could be characters of a wide text
+		return isNumber(data[:4]) && isNumber(data[4:]) && (hasNoLetter(data[:4]) || hasNoLetter(data[4:]))
+	default:
+		return len(data) < 4 && hasNoLetter(data)
+	}
+}
+
+// isLandmark reports whether an address that was read by itself is one that the manifest as good as gives away:
+// one in code or in a module, or the start or end of a mapped page.
+func (f *filter) isLandmark(addr mem.Addr) bool {
+	const page = 4096
+	mapping, starts := f.process.MappingAt(addr)
+	_, ends := f.process.MappingAt(addr - 1)
+	return addr%page == 0 && (starts || ends) || mapping.Execute || f.process.ModuleAt(addr) != nil
 }
 
 // allows is the allow-list for a word.
 func (f *filter) allows(value mem.Addr) bool {
 	cpu := f.process.CPU
-	return value < smallNumber || cpu.Wrap(-value) <= smallNumber ||
-		f.pointees.contain(value) || cpu.StackBias != 0 && f.pointees.contain(value.Add(cpu.StackBias)) || f.isReturnAddress(value)
+	return value < smallNumber || cpu.Wrap(-value) <= smallNumber || f.tids[value] ||
+		f.pointees.contain(value) || cpu.StackBias != 0 && f.pointees.contain(value.Add(cpu.StackBias)) || f.followsCall(cpu.ReturnAddress(value))
 }
 
-// isReturnAddress also knows those that no walk has reached, which a better unwinder will need.
-func (f *filter) isReturnAddress(saved mem.Addr) bool {
+// followsCall also knows the return addresses that no walk has reached, which a better unwinder will need.
+func (f *filter) followsCall(pc mem.Addr) bool {
 	p := f.process
-	pc := p.CPU.ReturnAddress(saved)
 	if mapping, _ := p.MappingAt(pc); !mapping.Execute {
 		return false
 	}
@@ -149,33 +185,30 @@ func (f *filter) allowsRegister(reg arch.Reg, value mem.Addr) bool {
 	return f.allRegisters || reg == f.process.CPU.SP || mapped && value>>40 != 0 || f.allows(value)
 }
 
-// listWithheld notes the words and texts that the questions looked at, and that are not allowed. A read of
-// many bytes at once is not among them: all of those would seem needed, since it fails without any one.
-func (f *filter) listWithheld(r *Recording, memory runs, words ranges) {
-	byContent := map[string]*withheldValue{}
-	valueOf := func(content []byte, word mem.Addr) *withheldValue {
-		v := byContent[string(content)]
+// listWithheld notes, word by word, what the questions looked at and is not allowed.
+func (f *filter) listWithheld(threads []process.Thread, looked ...runs) {
+	cpu, byContent := f.process.CPU, map[string]*withheldValue{}
+	valueOf := func(content string, word mem.Addr) *withheldValue {
+		v := byContent[content]
 		if v == nil {
 			_, mapped := f.process.MappingAt(word)
 			v = &withheldValue{isData: !mapped}
-			byContent[string(content)], f.withheld = v, append(f.withheld, v)
+			byContent[content], f.withheld = v, append(f.withheld, v)
 		}
 		return v
 	}
-	note := func(place mem.Range, word mem.Addr) {
-		if content := memory.at(place); content != nil && len(ranges{place}.without(f.allowed)) > 0 {
-			v := valueOf(content, word)
-			v.places = append(v.places, place)
+	for place, data := range slices.Concat(looked...).byWord(cpu.WordSize) {
+		var word mem.Addr
+		if place.Size() == cpu.WordSize {
+			word = cpu.Word(data)
 		}
+		v := valueOf(string(data), word)
+		v.places = append(v.places, place)
 	}
-	for _, text := range r.texts.merged().within(r.stacks.merged()) {
-		note(text, 0)
-	}
-	f.eachWord(memory.only(words), note)
-	for _, t := range r.threads {
+	for _, t := range threads {
 		for reg := range arch.Reg(arch.MaxRegs) {
 			if value, known := t.Regs.Get(reg); known && !f.allowsRegister(reg, value) {
-				f.inRegisters[value] = valueOf([]byte(value.String()), value)
+				f.inRegisters[value] = valueOf(value.String(), value)
 			}
 		}
 	}

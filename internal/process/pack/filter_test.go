@@ -28,8 +28,9 @@ func withStack(t *testing.T, words []uint64, use func(*process.Process)) *Conten
 	recording := Record(p, threads, false)
 	_, _ = recording.Process.Memory.Ptr(objectAt)
 	use(recording.Process)
-	recording.KeepStack(mem.Span(stackAt, mem.Offset(len(stack))))
-	contents, err := recording.Finish()
+	var walked Walked
+	walked.AddStack(mem.Span(stackAt, mem.Offset(len(stack))))
+	contents, err := recording.Finish(&walked)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,6 +74,32 @@ func TestOnlyAllowedWordsOfAStackAreHeld(t *testing.T) {
 	}
 }
 
+func TestMetadataOnAStackIsFiltered(t *testing.T) {
+	got, _ := stackOf(t, withStack(t, []uint64{1 << 60, 7}, func(p *process.Process) { _, _ = p.Memory.Metadata().Bytes(stackAt, 16) }))
+	if !slices.Equal(got, []uint64{7}) {
+		t.Errorf("the pack holds %#x", got)
+	}
+}
+
+func TestOnlyMappingsThatRunFramesAreCode(t *testing.T) {
+	p, threads := sample()
+	p.Mappings = []process.Mapping{{Range: mem.Span(heapAt, 4096), Execute: true}, {Range: mem.Span(stackAt, 4096), Execute: true}}
+	for pc, want := range map[mem.Addr][]string{heapAt: {"read|sea"}, stackAt: nil} {
+		recording := Record(p, threads, false)
+		recording.Process.Memory.Reader().U64(heapAt)
+		recording.Process.Memory.Reader().U64(stackAt)
+		var walked Walked
+		walked.AddFrame(pc)
+		contents, err := recording.Finish(&walked)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if packed, err := contents.Open(); err != nil || !slices.Equal(held(packed), want) {
+			t.Errorf("with a frame at %v the pack holds %q, %v", pc, held(packed), err)
+		}
+	}
+}
+
 func TestOnlyNeededWordsAreAdded(t *testing.T) {
 	words := []uint64{1 << 60, 2 << 60, 3 << 60, 4 << 60, 5 << 60}
 	// The question looks at every word, and answers with the fourth. It fails without the second, which it does not use.
@@ -85,7 +112,7 @@ func TestOnlyNeededWordsAreAdded(t *testing.T) {
 		return answer
 	}
 	contents := withStack(t, words, func(p *process.Process) { ask(p) })
-	err := contents.AddNeeded(func(p *process.Process) (int, error) {
+	err := contents.AddNeeded(1, func(p *process.Process) (int, error) {
 		if ask(p) == 4<<60 {
 			return 0, nil
 		}

@@ -15,7 +15,8 @@ var errTooManyTrials = errors.New("too many trials")
 // AddNeeded adds the withheld values without which an answer would change, such as the message of a
 // fatal error that was formatted on a stack. It finds them by trial: countChanged asks the questions of
 // a process, and returns how many answers differ from the target's. If too many are needed, it adds none.
-func (c *Contents) AddNeeded(countChanged func(*process.Process) (int, error)) error {
+// WithNone is that count for the pack as it is.
+func (c *Contents) AddNeeded(withNone int, countChanged func(*process.Process) (int, error)) error {
 	f, trials := c.filter(), 0
 	changedWith := func(values []*withheldValue) (int, error) {
 		if trials++; trials > maxTrials {
@@ -28,10 +29,6 @@ func (c *Contents) AddNeeded(countChanged func(*process.Process) (int, error)) e
 			return 0, err
 		}
 		return countChanged(p)
-	}
-	withNone, err := changedWith(nil)
-	if withNone == 0 || err != nil {
-		return err
 	}
 	withAll, err := changedWith(f.withheld)
 	if withAll >= withNone || err != nil {

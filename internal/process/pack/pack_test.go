@@ -50,8 +50,9 @@ func record(t testing.TB, use func(*process.Process)) []byte {
 	original, threads := sample()
 	recording := Record(original, threads, false)
 	use(recording.Process)
-	recording.KeepStack(mem.Span(stackAt, 4096))
-	contents, err := recording.Finish()
+	var walked Walked
+	walked.AddStack(mem.Span(stackAt, 4096))
+	contents, err := recording.Finish(&walked)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +80,7 @@ func held(p *process.Process) (pieces []string) {
 }
 
 func readSome(p *process.Process) {
-	_, _ = p.Memory.Bytes(heapAt, 4)
+	_, _ = p.Memory.Metadata().Bytes(heapAt, 4)
 	_, _ = p.Memory.Search().Bytes(heapAt+5, 8)
 	p.Memory.KeepWhole(mem.Span(heapAt+14, 4))
 	file, _ := p.OpenFile("/app.dll", func(data []byte) error { p.Use(data[:4]); return nil })

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"bytes"
 	"errors"
 	"maps"
 	"sync"
@@ -23,14 +22,11 @@ type Recording struct {
 	modules  []*recordedModule
 
 	mutex sync.Mutex
-	// read is all that was read. Of that, texts were read up to their zero bytes, and words one by one.
-	read, texts, words rangeSet
-	// fields were read with a size below a word's, which only a reader does that knows what they are.
-	fields rangeSet
-	wanted [mem.RuntimeData + 1]rangeSet
-	stacks rangeSet
-	faults map[mem.Reason]*rangeSet
-	files  []*recordedFile
+	// read holds what was read for each purpose. Of the reads of values, words were one word long, and fields shorter.
+	read          [mem.ForSearch]rangeSet
+	words, fields rangeSet
+	faults        map[mem.Reason]*rangeSet
+	files         []*recordedFile
 }
 
 // Record starts a recording. It must begin and end within one pause of p. Locals says whether
@@ -40,7 +36,7 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 	r.Process = &process.Process{
 		Kind: model.TargetPack, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
 		Time: p.Time.UTC(), Started: p.Started.UTC(), Auxv: p.Auxv, Gaps: p.Gaps, LacksLocals: !locals,
-		Memory:  &mem.Memory{Source: recordedMemory{r}, Order: p.Memory.Order, WordSize: p.Memory.WordSize},
+		Memory:  &mem.Memory{Source: recordedMemory{r, mem.ForValue}, Order: p.Memory.Order, WordSize: p.Memory.WordSize},
 		Backend: process.Still(threads), Files: recordedFiles{r},
 	}
 	for _, original := range p.Modules {
@@ -56,61 +52,68 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 	return r
 }
 
-// KeepStack adds a used part of a stack. The pack will hold only the words of it that are allowed or needed.
-func (r *Recording) KeepStack(used mem.Range) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.stacks.add(used)
+// Walked is what the walks of the stacks have met. Its zero value is empty.
+type Walked struct {
+	stacks rangeSet
+	pcs    map[mem.Addr]bool
+}
+
+// AddStack adds a used part of a stack. A pack holds its allowed words even if no question reads them.
+func (w *Walked) AddStack(used mem.Range) { w.stacks.add(used) }
+
+// AddFrame notes where a frame runs, which shows that mapping to be code.
+func (w *Walked) AddFrame(pc mem.Addr) {
+	if w.pcs == nil {
+		w.pcs = map[mem.Addr]bool{}
+	}
+	w.pcs[pc] = true
 }
 
 // recordedMemory implements mem.Recorder.
-type recordedMemory struct{ *Recording }
+type recordedMemory struct {
+	*Recording
+	purpose mem.Purpose
+}
 
-func (r recordedMemory) Unrecorded() mem.Source { return searchedMemory(r) }
+func (r recordedMemory) For(purpose mem.Purpose) mem.Source {
+	return recordedMemory{r.Recording, max(r.purpose, purpose)}
+}
 
 func (r recordedMemory) View(addr mem.Addr, size int) ([]byte, error) {
-	data, err := searchedMemory(r).View(addr, size)
+	data, err := r.original.Memory.Source.View(addr, size)
+	if err != nil {
+		r.noteFault(err)
+	}
+	if err != nil || r.purpose == mem.ForSearch {
+		return data, err
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	read, word := mem.Span(addr, mem.Offset(len(data))), r.original.Memory.WordSize
-	r.read.add(read)
-	switch {
-	case read.Size() > word && bytes.IndexByte(data, 0) == len(data)-1:
-		r.texts.add(read)
-	case mem.Offset(size) == word:
+	r.read[r.purpose].add(read)
+	isValue := r.purpose == mem.ForValue || r.purpose == mem.ForMetadata
+	if isValue && mem.Offset(size) == word {
 		r.words.add(read)
-	case mem.Offset(size) < word:
+	} else if isValue && mem.Offset(size) < word {
 		r.fields.add(read)
 	}
-	return data, err
+	return data, nil
 }
 
-func (r recordedMemory) Want(within mem.Range, as mem.Content) {
-	// A range from a damaged structure can be any size.
-	if mapping, mapped := r.original.MappingAt(within.Start); !mapped || within.Size() > MaxSize {
-		within.End = min(within.End, mapping.End)
+// noteFault records why the target lacks mapped memory, so that the pack gives the same reason.
+func (r *Recording) noteFault(err error) {
+	fault, ok := errors.AsType[*mem.Fault](err)
+	if !ok || fault.Reason == mem.NotDumped {
+		return
 	}
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.wanted[as].add(within)
-}
-
-// searchedMemory notes only why reads fail, so that the pack gives the same reasons.
-type searchedMemory struct{ *Recording }
-
-func (r searchedMemory) View(addr mem.Addr, size int) ([]byte, error) {
-	data, err := r.original.Memory.Source.View(addr, size)
-	if fault, ok := errors.AsType[*mem.Fault](err); ok && fault.Reason != mem.NotDumped {
-		if _, mapped := r.original.MappingAt(addr); mapped {
-			r.mutex.Lock()
-			defer r.mutex.Unlock()
-			if r.faults[fault.Reason] == nil {
-				r.faults[fault.Reason] = &rangeSet{}
-			}
-			r.faults[fault.Reason].add(mem.Range{Start: addr, End: max(fault.Resume, addr+1)})
+	if _, mapped := r.original.MappingAt(fault.Addr); mapped {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		if r.faults[fault.Reason] == nil {
+			r.faults[fault.Reason] = &rangeSet{}
 		}
+		r.faults[fault.Reason].add(mem.Range{Start: fault.Addr, End: max(fault.Resume, fault.Addr+1)})
 	}
-	return data, err
 }
 
 // recordedFile is a file that was found, or memory that was read as one.
@@ -149,9 +152,8 @@ func (r recordedFiles) OpenMemory(within mem.Range) ([]byte, error) {
 	data, err := r.original.OpenMemory(within)
 	if err == nil {
 		r.addFile(&recordedFile{data: data, addr: within.Start})
-	} else if fault, ok := errors.AsType[*mem.Fault](err); ok {
-		_, _ = searchedMemory(r).View(fault.Addr, 1)
 	}
+	r.noteFault(err)
 	return data, err
 }
 
@@ -176,7 +178,7 @@ func (r recordedFiles) Use(part []byte) bool {
 	defer r.mutex.Unlock()
 	for _, f := range r.files {
 		if offset, ok := offsetIn(f.data, part); ok && f.addr != 0 {
-			r.read.add(mem.Span(f.addr+offset, mem.Offset(len(part))))
+			r.read[mem.ForKeeping].add(mem.Span(f.addr+offset, mem.Offset(len(part))))
 		} else if ok {
 			f.used.add(mem.Span(offset, mem.Offset(len(part))))
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"slices"
 	"sort"
 	"unsafe"
@@ -57,6 +58,15 @@ func (rs ranges) overlapping(r mem.Range) ranges {
 }
 
 func (rs ranges) contain(addr mem.Addr) bool { return len(rs.overlapping(mem.Span(addr, 1))) > 0 }
+
+// widened returns the addresses within reach of the ranges.
+func (rs ranges) widened(reach mem.Addr) ranges {
+	var set rangeSet
+	for _, r := range rs {
+		set.add(mem.Range{Start: r.Start - min(r.Start, reach), End: r.End + reach})
+	}
+	return set.merged()
+}
 
 // without returns the parts that lie in none of the others.
 func (rs ranges) without(others ranges) (rest ranges) {
@@ -165,13 +175,19 @@ func (rs runs) only(wanted ranges) (parts runs) {
 	return parts
 }
 
-// at returns the bytes of a range, or nil unless all of them are there.
-func (rs runs) at(r mem.Range) []byte {
-	if !rs.holds(r) {
-		return nil
+// byWord yields the runs cut at each multiple of a word's size. The pieces at a run's ends can be shorter.
+func (rs runs) byWord(size mem.Offset) iter.Seq2[mem.Range, []byte] {
+	return func(yield func(mem.Range, []byte) bool) {
+		for _, r := range rs {
+			for at := r.start; at < r.end(); {
+				end := min((at + 1).AlignUp(size), r.end())
+				if !yield(mem.Range{Start: at, End: end}, r.data[at-r.start:end-r.start]) {
+					return
+				}
+				at = end
+			}
+		}
 	}
-	found := rs[rs.from(r.Start)]
-	return found.data[r.Start-found.start : r.End-found.start]
 }
 
 // offsetIn returns where part begins in whole, if it is a slice of it.

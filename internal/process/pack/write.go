@@ -26,11 +26,14 @@ type Contents struct {
 }
 
 // Finish copies the memory from which the pack will be made. It is the last step within the pause.
-func (r *Recording) Finish() (*Contents, error) {
+func (r *Recording) Finish(walked *Walked) (*Contents, error) {
 	var size mem.Offset
 	c := &Contents{recording: r}
-	c.filter = sync.OnceValue(func() *filter { return newFilter(r, c.memory) })
-	all := union(r.read.merged(), r.stacks.merged(), r.wanted[mem.AnyData].merged(), r.wanted[mem.SavedRegisters].merged(), r.wanted[mem.RuntimeData].merged())
+	c.filter = sync.OnceValue(func() *filter { return newFilter(r, walked, c.memory) })
+	all := walked.stacks.merged()
+	for i := range r.read {
+		all = union(all, r.read[i].merged())
+	}
 	for _, wanted := range all.without(startArea(r.original)) {
 		if size += wanted.Size(); size < 0 || size > MaxSize/2 {
 			return nil, fmt.Errorf("the answers need more than %d MiB of the target, too much for a pack: share the core itself", MaxSize/2>>20)

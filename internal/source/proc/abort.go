@@ -104,7 +104,7 @@ func (f crashFinder) abortMessageOf(module *process.Module) string {
 	if !found {
 		return ""
 	}
-	r := f.process.Memory.Reader()
+	r := f.process.Memory.Metadata().Reader()
 	record := r.Ptr(variable)
 	if record == 0 {
 		return ""

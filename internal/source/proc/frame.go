@@ -70,7 +70,11 @@ func (r frameReader) read(th *thread, named namedStack, call int) (*model.FrameD
 }
 
 func (r frameReader) instructions(frame *unwind.Frame) []model.Instruction {
-	return disassembler{r.process, r.values}.around(frame.Regs.PC, frame.LookupPC(), true, source.DefaultInstructions)
+	values := r.values
+	if frame.Code == nil { // a library's code is not the runtime's to name, which would search its heap
+		values = vm.None(nil).Snapshot(nil, nil)
+	}
+	return disassembler{r.process, values}.around(frame.Regs.PC, frame.LookupPC(), true, source.DefaultInstructions)
 }
 
 func (r frameReader) layout(frames []unwind.Frame, index int) model.FrameLayout {

@@ -35,17 +35,21 @@ func (s *Source) Pack(ctx context.Context, locals bool, ask source.Ask) (*source
 	if err != nil {
 		return nil, nil, err
 	}
-	err = contents.AddNeeded(func(p *process.Process) (int, error) {
-		changed, err := compare(New(p, nil))
-		return len(changed), err
-	})
-	if err != nil {
-		return nil, nil, err
+	var changed []string
+	if result.Data, changed, err = encodeChecked(contents, compare); len(changed) > 0 {
+		err = contents.AddNeeded(len(changed), func(p *process.Process) (int, error) {
+			changed, err := compare(New(p, nil))
+			return len(changed), err
+		})
+		if err == nil {
+			result.Data, changed, err = encodeChecked(contents, compare)
+		}
 	}
-	if result.Data, err = contents.Encode(); err != nil {
-		return nil, nil, err
+	var gaps []model.Gap
+	for _, question := range changed {
+		why := model.Because("the pack does not answer exactly as the target does", "keep the core as well")
+		gaps = append(gaps, model.Gap{What: "part of the answer to " + question, Why: why})
 	}
-	gaps, err := checkPack(result.Data, compare)
 	return result, gaps, err
 }
 
@@ -53,14 +57,13 @@ func (s *Source) Pack(ctx context.Context, locals bool, ask source.Ask) (*source
 func (s *Source) record(ctx context.Context, threads []process.Thread, locals bool, ask source.Ask) (*pack.Contents, source.Compare, error) {
 	recording := pack.Record(s.process, threads, locals)
 	recorded := New(recording.Process, s.progress)
+	var walked pack.Walked
 	_, err := recorded.pause(ctx, func(now *instant) error {
 		if threads, _, _ := recorded.allThreads(now); locals {
 			frameReader{recorded.process, now.runtime}.readAll(threads)
 		}
 		for i := range now.stacks { // all frames, so that a later build can read more of them
-			for _, used := range usedStack(s.process, &now.stacks[i]) {
-				recording.KeepStack(used)
-			}
+			addWalk(&walked, s.process, &now.stacks[i])
 		}
 		return nil
 	})
@@ -76,57 +79,57 @@ func (s *Source) record(ctx context.Context, threads []process.Thread, locals bo
 	if err != nil {
 		return nil, nil, err
 	}
-	contents, err := recording.Finish()
+	contents, err := recording.Finish(&walked)
 	return contents, compare, err
 }
 
-// checkPack asks a new pack the same questions, since its maker may be about to delete the core.
-func checkPack(data []byte, compare source.Compare) (gaps []model.Gap, err error) {
+// encodeChecked asks the finished pack the same questions, since its maker may be about to delete the core.
+// It returns the pack, and the questions that it answers differently.
+func encodeChecked(contents *pack.Contents, compare source.Compare) (data []byte, changed []string, err error) {
+	if data, err = contents.Encode(); err != nil {
+		return nil, nil, err
+	}
 	p, err := pack.Open(data)
 	if err != nil {
-		return nil, fmt.Errorf("the result %w", err)
+		return nil, nil, fmt.Errorf("the result %w", err)
 	}
-	changed, err := compare(New(p, nil))
-	for _, question := range changed {
-		why := model.Because("the pack does not answer exactly as the target does", "keep the core as well")
-		gaps = append(gaps, model.Gap{What: "part of the answer to " + question, Why: why})
-	}
-	return gaps, err
+	changed, err = compare(New(p, nil))
+	return data, changed, err
 }
 
-// usedStack returns the memory of each frame. What lies next to a stack can be any data, such as the
+// addWalk adds the pc and the memory of each frame. What lies next to a stack can be any data, such as the
 // rest of the heap in which a signal stack was allocated, so nothing is taken on a guess.
-func usedStack(p *process.Process, stack *vm.Stack) []mem.Range {
+func addWalk(walked *pack.Walked, p *process.Process, stack *vm.Stack) {
 	const keptRedZone, largestKeptFrame = 128, 16 << 20
-	var used []mem.Range
 	var sp mem.Addr
 	var limit mem.Offset
 	var mapping process.Mapping
 	for i := range stack.Frames {
 		frame := &stack.Frames[i]
+		walked.AddFrame(frame.Regs.PC)
 		next, known := p.CPU.StackPointer(&frame.Regs)
 		if !known {
 			continue
 		}
 		if mapping.Contains(next) && sp < next && next.Sub(sp) <= limit {
-			used = append(used, mem.Range{Start: sp, End: next})
+			walked.AddStack(mem.Range{Start: sp, End: next})
 		}
 		if sp, limit = next, largestKeptFrame; frame.Signal != nil {
 			limit = signalFrameRoom
 		}
 		if mapping, _ = p.MappingAt(sp); frame.Interrupted && mapping.Contains(sp-keptRedZone) {
-			used = append(used, mem.Range{Start: sp - keptRedZone, End: sp})
+			walked.AddStack(mem.Range{Start: sp - keptRedZone, End: sp})
 		}
 	}
 	if stack.Err == nil {
-		return used
+		return
 	}
 	// The walk ended early. The C library puts a thread's control block at the top of its stack, and
 	// the kernel its random bytes at the top of the first thread's.
 	for _, top := range [...]mem.Addr{stack.Thread.ThreadPointer, p.Auxv[process.AuxRandom]} {
 		if mapping.Contains(top) && sp < top && top.Sub(sp) <= largestKeptFrame {
-			return append(used, mem.Range{Start: sp, End: top})
+			walked.AddStack(mem.Range{Start: sp, End: top})
+			return
 		}
 	}
-	return used
 }

@@ -164,7 +164,7 @@ func (c *Cache) blockAt(addr mem.Addr) (mem.Addr, error) {
 	if h == nil {
 		return 0, errors.New("it is outside the code cache")
 	}
-	r := c.memory.Reader()
+	r := c.memory.Metadata().Reader()
 	segment := addr.Sub(h.reserved.Start) >> h.segmentShift
 	lowest := max(0, segment-maxBlobSize>>h.segmentShift)
 	for segment >= lowest {

@@ -124,11 +124,11 @@ func (c *Cache) readTables(r *mem.Reader, n *Compiled, addr mem.Addr) {
 	if sites.Size() > maxBlobSize || scopes.Size() > maxBlobSize {
 		r.Fail(errors.New("the bounds of its tables are damaged"))
 	}
-	n.sites = r.Bytes(sites.Start, int(sites.Size()))
+	n.sites = r.KeptBytes(sites.Start, int(sites.Size()))
 	if l.Immutable.Present && r.Err() == nil {
 		scopes = c.withoutPadding(scopes, n.sites)
 	}
-	n.scopes = r.Bytes(scopes.Start, int(scopes.Size()))
+	n.scopes = r.KeptBytes(scopes.Start, int(scopes.Size()))
 }
 
 // withoutPadding cuts a method's scope records where the last one ends. From JDK 23 they lie in a block

@@ -10,7 +10,7 @@ const maxImplicitChecks = 1 << 20
 func (c *Cache) ImplicitHandler(blob *Blob, pc mem.Addr) (mem.Addr, bool) {
 	// The table is a count, and then a pair of 32-bit offsets into the code for each check.
 	const countSize, entrySize = 4, 8
-	table, r := blob.Compiled.implicitChecks, c.memory.Reader()
+	table, r := blob.Compiled.implicitChecks, c.memory.Metadata().Reader()
 	if table.Size() < countSize+entrySize {
 		return 0, false
 	}

@@ -40,7 +40,7 @@ func (c *Codelet) IsReturnEntry() bool {
 }
 
 func readInterpreter(tables *vmstructs.Tables) (Interpreter, error) {
-	r := tables.Memory.Reader()
+	r := tables.Memory.Metadata().Reader()
 	l := vmstructs.LayoutOf[interpreterLayout](r, tables)
 	alignment, err := tables.Flags.Number("CodeEntryAlignment")
 	r.Fail(err)

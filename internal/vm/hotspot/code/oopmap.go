@@ -84,7 +84,7 @@ func (c *Cache) oopMapNear(blob *Blob, pc mem.Addr, exact bool) (*OopMap, error)
 	if c.oopMapErr != nil {
 		return nil, c.oopMapErr
 	}
-	r := c.memory.Reader()
+	r := c.memory.Metadata().Reader()
 	var oopMap *OopMap
 	if set := r.Ptr(blob.Addr.Add(c.oopMap.InBlob)); set != 0 {
 		if addr := c.findOopMap(r, set, pc.Sub(blob.Code.Start), exact); addr != 0 {
@@ -166,7 +166,7 @@ func (l *oopMapLayout) location(number Register) Location {
 func (c *Cache) RegisterName(register Register) string {
 	const longest = 32
 	if c.oopMapErr == nil && register < c.oopMap.firstStackSlot {
-		r := c.memory.Reader()
+		r := c.memory.Metadata().Reader()
 		if name := r.CString(r.Ptr(c.oopMap.RegisterNames.Add(mem.Offset(register)*c.memory.WordSize)), longest); name != "" {
 			return name
 		}

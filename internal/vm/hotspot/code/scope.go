@@ -82,7 +82,7 @@ func (c *Cache) siteNumber(blob *Blob, index int) Site {
 func (c *Cache) Scopes(blob *Blob, site Site) ([]Scope, error) {
 	var scopes []Scope
 	err := c.eachScope(blob, site, func(scope Scope, methodSlot mem.Addr) error {
-		r := c.memory.Reader()
+		r := c.memory.Metadata().Reader()
 		method, err := c.meta.Method(r.Ptr(methodSlot))
 		scope.Method = method
 		scopes = append(scopes, scope)

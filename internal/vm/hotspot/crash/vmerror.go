@@ -107,7 +107,7 @@ func (d *Diagnoser) errorInVariables(threadSlot mem.Addr, step mem.Offset, stack
 	messageSlot := idSlot.Add(step)
 	record.message = d.optionalText(r.Ptr(messageSlot))
 	buffer := mem.Range{Start: min(messageSlot, threadSlot).Add(d.Process.Memory.WordSize), End: max(messageSlot, threadSlot)}
-	detail, _, _ := bytes.Cut(bytes.TrimLeft(r.Bytes(buffer.Start, int(buffer.Size())), "\x00"), []byte{0})
+	detail, _, _ := bytes.Cut(bytes.TrimLeft(r.KeptBytes(buffer.Start, int(buffer.Size())), "\x00"), []byte{0})
 	record.detail = string(detail)
 	for _, fileSlot := range []mem.Addr{threadSlot.Add(4 * step), threadSlot.Add(5 * step)} {
 		if file := d.optionalText(r.Ptr(fileSlot)); isSourceFile(file) {
@@ -122,6 +122,7 @@ func (d *Diagnoser) errorInVariables(threadSlot mem.Addr, step mem.Offset, stack
 func (d *Diagnoser) errorIDIn(word mem.Addr) errorID {
 	for slot := word; slot < word.Add(d.Process.Memory.WordSize); slot += 4 {
 		if id := errorID(d.Process.Memory.Reader().U32(slot)); id.isInternal() {
+			d.Process.Memory.KeepWhole(mem.Span(slot, 4))
 			return id
 		}
 	}
@@ -184,7 +185,9 @@ func (d *Diagnoser) errorObject(memory *mem.Memory, addr mem.Addr, stacks []vm.S
 }
 
 func (d *Diagnoser) optionalText(addr mem.Addr) string {
-	return d.Process.Memory.Reader().CString(addr, errorDetailLength)
+	text := d.Process.Memory.Reader().CString(addr, errorDetailLength)
+	d.Process.Memory.KeepWhole(mem.Span(addr, mem.Offset(len(text)+1)))
+	return text
 }
 
 func isSourceFile(name string) bool { return strings.HasSuffix(name, "pp") }

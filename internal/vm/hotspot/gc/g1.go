@@ -91,7 +91,7 @@ func (g *g1) readRegions(r *mem.Reader) []g1Region {
 		if record == 0 { // never committed
 			continue
 		}
-		own := g.memory.Reader()
+		own := g.memory.Metadata().Reader()
 		bottom := g.reserved.Start.Add(mem.Offset(i) * g.grain)
 		region := g1Region{Range: mem.Range{Start: own.Ptr(record.Add(l.Bottom)), End: own.Ptr(record.Add(l.Top))}, record: record}
 		region.archive = g.typeOf(own, record)&l.Archive != 0

@@ -144,13 +144,12 @@ func (g *g1) marksAt(words []mem.Addr) *Marks {
 	return nil
 }
 
-// readWords returns as many of count words as can be read.
+// readWords returns as many of count words as can be read. One that a pack withholds is no pointer or count, and is zero.
 func (s *shared) readWords(addr mem.Addr, count int) []mem.Addr {
 	var words []mem.Addr
-	r := s.memory.Reader()
 	for i := range count {
-		word := r.Ptr(s.word(addr, i))
-		if r.Err() != nil {
+		word, err := s.memory.Ptr(s.word(addr, i))
+		if err != nil && !mem.IsWithheld(err) {
 			break
 		}
 		words = append(words, word)

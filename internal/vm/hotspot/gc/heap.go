@@ -87,7 +87,7 @@ func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
 		return nil, err
 	}
 	s := &shared{tables: tables, memory: tables.Memory, objects: objects}
-	r := s.memory.Reader()
+	r := s.memory.Metadata().Reader()
 	s.Alignment = objectAlignment(r, tables.Flags)
 	if s.addr = r.Ptr(l.Heap); s.addr == 0 {
 		r.Fail(model.Because("the JVM has not made its heap yet", model.FixOtherInstant))
@@ -138,7 +138,7 @@ func (h *Heap) FollowCopies() {
 // Usage returns the bytes in use by the collector's own account, garbage included, and the most
 // that the heap may grow to. It returns nil if they can't be read.
 func (h *Heap) Usage() *model.HeapUsage {
-	r := h.memory.Reader()
+	r := h.memory.Metadata().Reader()
 	used := h.collector.used(r)
 	limit, err := h.tables.Flags.Size("MaxHeapSize")
 	if cmp.Or(r.Err(), err) != nil {
@@ -149,7 +149,7 @@ func (h *Heap) Usage() *model.HeapUsage {
 
 // Regions lists the used parts of the heap by address. With an error it still returns those that it could read.
 func (h *Heap) Regions() ([]Region, error) {
-	r := h.memory.Reader()
+	r := h.memory.Metadata().Reader()
 	found := h.collector.regions(r)
 	slices.SortFunc(found, func(a, b Region) int { return cmp.Compare(a.Start, b.Start) })
 	var regions []Region

@@ -162,7 +162,7 @@ func (c *lowColours) watermark(r *mem.Reader, thread mem.Addr) watermark {
 		if owner, _ := search.Ptr(c.z.word(candidate, watermarkThread)); owner != thread || mem.Span(thread, c.threadSize).Contains(candidate) {
 			continue
 		}
-		if found := c.readWatermark(r, c.z.readWords(r.Ptr(slot), watermarkWords)); found != nil {
+		if found := c.readWatermark(r, r.Ptr(slot)); found != nil {
 			c.watermarks.Store(thread, found)
 			return found
 		}
@@ -171,12 +171,13 @@ func (c *lowColours) watermark(r *mem.Reader, thread mem.Addr) watermark {
 	return nil
 }
 
-func (c *lowColours) readWatermark(r *mem.Reader, words []mem.Addr) watermark {
+func (c *lowColours) readWatermark(r *mem.Reader, record mem.Addr) watermark {
+	words := c.z.readWords(record, watermarkWords)
 	isColour := func(word mem.Addr) bool { return word&^0xfff0 == 0 && colour(word)&remappedMask != 0 }
 	if len(words) <= watermarkIterator {
 		return nil
 	}
-	state := mem.Addr(uint32(words[watermarkState]))
+	state := mem.Addr(c.z.memory.Metadata().Reader().U32(c.z.word(record, watermarkState)))
 	if !isColour(state >> 1) {
 		return nil
 	}

@@ -34,7 +34,7 @@ func (l *reading) findClassInits() {
 	if !running || threadClass == nil {
 		return
 	}
-	r := l.Memory.Reader()
+	r := l.Memory.Metadata().Reader()
 	hierarchy := l.Objects.Meta.Hierarchy(r)
 	for addr := range hierarchy.Subclasses(r, threadClass.Super, true) {
 		if owner := l.byThread[hierarchy.Initializer(r, addr)]; owner != nil {

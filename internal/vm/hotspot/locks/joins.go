@@ -27,7 +27,7 @@ func (l *reading) readVirtualJoin(t *thread, blocker oop.Instance) {
 			if other.stack.Virtual == nil {
 				continue
 			}
-			r := l.Memory.Reader()
+			r := l.Memory.Metadata().Reader()
 			if latch := l.Objects.Instance(r, other.object).Ref("termination"); latch.Addr != 0 {
 				l.byLatch[latch.Ref("sync").Addr] = other
 			}

@@ -98,7 +98,7 @@ func (l *reading) read(stacks []*vm.Stack, synchronizers []mem.Addr) {
 	}
 	l.findClassInits()
 	for _, t := range l.all {
-		r := l.Memory.Reader()
+		r := l.Memory.Metadata().Reader()
 		first := len(l.Uses)
 		l.readFrames(r, t, l.readWait(r, t))
 		l.readRunningFrames(t, first)

@@ -95,7 +95,7 @@ func (l *reading) awaitedMonitor(r *mem.Reader, t *thread) (monitor mem.Addr, in
 	const mostWords = 8
 	waiter, word := mem.Addr(l.Objects.Instance(r, t.object).Int("objectWaiter")), l.Memory.WordSize
 	for slot := waiter; slot < waiter.Add(mostWords*word) && r.Err() == nil; slot = slot.Add(word) {
-		if trial := l.Memory.Reader(); l.Objects.Root(trial, r.Ptr(slot)) == t.object && trial.Err() == nil {
+		if trial := l.Memory.Metadata().Reader(); l.Objects.Root(trial, r.Ptr(slot)) == t.object && trial.Err() == nil {
 			top := t.stack.Frames[max(t.top, 0):]
 			return r.Ptr(slot.Add(word)), len(top) > 0 && stack.Runs(top[0], "java.lang.Object", "wait0")
 		}

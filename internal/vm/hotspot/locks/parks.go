@@ -132,7 +132,7 @@ func absentOwner(object oop.Instance) model.ThreadRef {
 // explainNoOwner tells whether a lock that names no owner is free or changing hands, or else why it names none.
 func (l *reading) explainNoOwner(addr mem.Addr) (free bool, why string) {
 	const writerBits, stampedModeBits = 0xffff, 0xff
-	r := l.Memory.Reader()
+	r := l.Memory.Metadata().Reader()
 	switch lock := l.Objects.Instance(r, addr); {
 	case lock.Is(locksPackage + "ReentrantLock$Sync"):
 		return true, ""
@@ -152,7 +152,7 @@ func (l *reading) lockAfterSignal(r *mem.Reader, t *thread, condition oop.Instan
 	if name := condition.Class.Name; !strings.HasPrefix(name, locksPackage) || !strings.HasSuffix(name, "$ConditionObject") {
 		return lock, false
 	}
-	trial := l.Memory.Reader()
+	trial := l.Memory.Metadata().Reader()
 	lock = l.Objects.Instance(trial, condition.Addr).Ref("this$0")
 	queued := memo.Get(l.queues, lock.Addr, func() map[mem.Addr]bool { return l.queueOf(lock) })
 	if l.Process.Kind != model.TargetPack { // those of the first release hold no queues

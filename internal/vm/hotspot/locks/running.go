@@ -46,7 +46,7 @@ func (l *reading) addProvedMonitors(t *thread, index int, locking *code.Locking,
 		if _, ok := proved(l.Memory.Search().Reader()); !ok {
 			continue
 		}
-		r := l.Memory.Reader()
+		r := l.Memory.Metadata().Reader()
 		object, _ := proved(r)
 		if lock := l.monitorID(r, object); r.Err() == nil {
 			l.add(vm.LockUse{Lock: lock, Relation: model.LockHeld, Stack: t.stack, Frame: index, Call: len(compiled.Scopes) - 1})
@@ -62,10 +62,10 @@ type candidate func(*mem.Reader) mem.Addr
 // lockCandidates yields the thread's lock stack, the method's constants, and the frame's registers and slots.
 func (l *reading) lockCandidates(t *thread, index int, slots mem.Range, locking *code.Locking) iter.Seq[candidate] {
 	frame, word := &t.stack.Frames[index], l.Memory.WordSize
-	roots := l.lockStack(l.Memory.Reader(), t)
+	roots := l.lockStack(l.Memory.Metadata().Reader(), t)
 	slices.Reverse(roots) // the last taken first
 	if method := stack.MethodOf(*frame); method.Static && method.Synchronized {
-		roots = append(roots, l.Objects.Meta.MirrorSlot(l.Memory.Reader(), method.Class))
+		roots = append(roots, l.Objects.Meta.MirrorSlot(l.Memory.Metadata().Reader(), method.Class))
 	}
 	var words []candidate
 	for reg := range l.Process.CPU.NumRegs() {
@@ -106,7 +106,7 @@ func (l *reading) provesOwner(r *mem.Reader, t *thread, slots mem.Range, object 
 	case markFastLocked:
 		return slots.Contains(mark) || l.onLockStack(r, t, object)
 	case markInflated:
-		monitor := l.monitorOf(l.Memory.Reader(), object, mark)
+		monitor := l.monitorOf(l.Memory.Metadata().Reader(), object, mark)
 		return l.objectOf(r, monitor) == object && l.findOwner(r, monitor, object) == t
 	default:
 		return false
@@ -117,7 +117,7 @@ func (l *reading) provesOwner(r *mem.Reader, t *thread, slots mem.Range, object 
 // that has each on the thread's lock stack or in its list of inflated ones, and a list that is quick to read.
 func (l *reading) allMonitorsAre(t *thread, listed func(mem.Addr) bool) bool {
 	const lightweight, longestList = 2, 1000
-	r := l.Memory.Reader()
+	r := l.Memory.Metadata().Reader()
 	if mode, err := l.Tables.Flags.Number("LockingMode"); err != nil || mode != lightweight || !l.monitor.LockStack.Present || l.monitor.InUse == 0 {
 		return false
 	}

@@ -70,7 +70,7 @@ type Variable struct {
 
 // Body reads a method's bytecode and tables.
 func (m *Metadata) Body(method *Method) (*Body, error) {
-	r := m.memory.Reader()
+	r := m.memory.Metadata().Reader()
 	r.Fail(m.bodyErr)
 	body := &Body{Code: m.readCode(r, method), MaxLocals: int(r.U16(method.body.Start.Add(m.body.MaxLocals)))}
 	tables := m.readBodyTables(r, method)
@@ -197,7 +197,7 @@ const (
 
 // OperandDescriptor returns the type of the constant, field, method or call site that a method's bytecode names.
 func (m *Metadata) OperandDescriptor(method *Method, operand Operand, index int) (string, error) {
-	r := m.memory.Reader()
+	r := m.memory.Metadata().Reader()
 	if operand != ConstantOperand {
 		index = m.poolIndex(r, method.Pool, operand, index)
 	}

@@ -91,6 +91,9 @@ func (m *Metadata) Class(addr mem.Addr) (*Class, error) {
 		return nil, fmt.Errorf("class at %v: %w", addr, err)
 	}
 	m.memory.KeepWhole(mem.Span(addr, m.class.Size))
+	if class.pool != 0 {
+		m.memory.KeepWhole(mem.Span(class.pool, m.pool.Size))
+	}
 	m.classes[addr] = class
 	return class, nil
 }
@@ -146,7 +149,7 @@ func (m *Metadata) anonymousSuffix(class *Class) string {
 		return fmt.Sprintf("/0x%0*x", 2*m.memory.WordSize, uint64(class.Addr))
 	}
 	hashShift := 7 + m.memory.WordSize/8 // 64-bit marks have one unused bit below the hash
-	r := m.memory.Reader()
+	r := m.memory.Metadata().Reader()
 	mark := r.Word(r.Ptr(m.MirrorSlot(r, class)))
 	if hash := mark >> hashShift & hashMask; r.Err() == nil && mark&lockMask == unlocked && hash != 0 {
 		return "/" + strconv.FormatUint(hash, 10)

@@ -62,7 +62,7 @@ func (m *Metadata) Fields(class *Class) ([]Field, error) {
 	if class.fields != nil || class.Shape.IsArray() {
 		return class.fields, nil
 	}
-	r := m.memory.Reader()
+	r := m.memory.Metadata().Reader()
 	fields := m.withFlatFields(r, class, m.declaredFields(r, class))
 	if err := r.Err(); err != nil {
 		return nil, fmt.Errorf("fields of %s: %w", class.Name, err)

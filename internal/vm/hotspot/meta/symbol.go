@@ -2,6 +2,7 @@ package meta
 
 import (
 	"fmt"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -28,9 +29,13 @@ func (m *Metadata) Symbol(r *mem.Reader, symbol mem.Addr) string {
 	if text, ok := m.symbols[symbol]; ok {
 		return text
 	}
-	text := DecodeText(r.Bytes(symbol.Add(m.symbol.Body), m.symbolLength(r, symbol)))
+	data := r.Bytes(symbol.Add(m.symbol.Body), m.symbolLength(r, symbol))
+	text := DecodeText(data)
 	if r.Err() == nil {
 		m.symbols[symbol] = text
+	}
+	if len(data) > 0 && !slices.Contains(data, 0) { // modified UTF-8 has no zero, unlike what a wrong pointer leads to
+		m.memory.KeepWhole(mem.Range{Start: symbol.Add(m.symbol.Length.Offset), End: symbol.Add(m.symbol.Body + mem.Offset(len(data)))})
 	}
 	return text
 }
@@ -47,9 +52,11 @@ func (m *Metadata) symbolLength(r *mem.Reader, symbol mem.Addr) int {
 // real metadata from a stale or garbage pointer.
 func (m *Metadata) PoolSymbol(r *mem.Reader, pool mem.Addr, index int) string {
 	tags := r.Ptr(pool.Add(m.pool.Tags))
-	if index >= int(r.I32(pool.Add(m.pool.Length))) || r.U8(tags.Add(m.array.Bytes+mem.Offset(index))) != uint8(classfile.Utf8) {
+	tag := tags.Add(m.array.Bytes + mem.Offset(index))
+	if index >= int(r.I32(pool.Add(m.pool.Length))) || r.U8(tag) != uint8(classfile.Utf8) {
 		r.Fail(fmt.Errorf("entry %d of the constant pool at %v is not text", index, pool))
 	}
+	r.KeptBytes(tag, 1)
 	// Up to JDK 9 the lowest bit of an entry is a tag.
 	return m.Symbol(r, r.Ptr(pool.Add(m.pool.Size+mem.Offset(index)*m.memory.WordSize))&^1)
 }

@@ -148,13 +148,14 @@ var ErrNull = errors.New("the reference is null")
 // ClassOf returns the class of an object, or nil after a failure.
 func (o *Objects) ClassOf(r *mem.Reader, object mem.Addr) *meta.Class {
 	var addr mem.Addr
+	compressed := mem.Span(object.Add(o.ClassOffset), 4)
 	switch {
 	case object == 0:
 		r.Fail(ErrNull)
 	case o.CompactHeaders:
-		addr = o.Classes.Expand(uint32(r.U64(object) >> o.ClassShiftInMark))
+		addr, compressed = o.Classes.Expand(uint32(r.U64(object)>>o.ClassShiftInMark)), mem.Span(object, 8)
 	case o.Classes.On:
-		addr = o.Classes.Expand(r.U32(object.Add(o.ClassOffset)))
+		addr = o.Classes.Expand(r.U32(compressed.Start))
 	default:
 		addr = r.Ptr(object.Add(o.ClassOffset))
 	}
@@ -164,6 +165,8 @@ func (o *Objects) ClassOf(r *mem.Reader, object mem.Addr) *meta.Class {
 	class, err := o.Meta.Class(addr)
 	if err != nil {
 		r.Fail(fmt.Errorf("object at %v: %w", object, err))
+	} else if o.Classes.On { // a pack can't tell a compressed pointer from other data
+		o.Memory.KeepWhole(compressed)
 	}
 	return class
 }
@@ -171,6 +174,7 @@ func (o *Objects) ClassOf(r *mem.Reader, object mem.Addr) *meta.Class {
 // Ref reads the reference in a field or array element.
 func (o *Objects) Ref(r *mem.Reader, slot mem.Addr) mem.Addr {
 	if o.Refs.On {
+		o.Memory.KeepWhole(mem.Span(slot, 4))
 		return o.resolve(r, o.Refs.Expand(r.U32(slot)))
 	}
 	return o.Root(r, slot)

@@ -51,7 +51,7 @@ func Read(p *process.Process, tables *vmstructs.Tables) *Counters {
 	if vmstructs.Bind(tables, &l) != nil {
 		return counters
 	}
-	r := tables.Memory.Reader()
+	r := tables.Memory.Metadata().Reader()
 	relative := func(base mem.Addr, field mem.Offset) mem.Addr { return base.Add(mem.Offset(r.I32(base.Add(field)))) }
 	prologue := cmp.Or(r.Ptr(l.Prologue), mappedFile(p))
 	entry := relative(prologue, l.FirstEntry)
@@ -83,7 +83,7 @@ func (c *Counters) Addr(name string) mem.Addr { return c.values[name] }
 
 // Number returns a counter's value, and whether it could be read.
 func (c *Counters) Number(name string) (int64, bool) {
-	r := c.memory.Reader()
+	r := c.memory.Metadata().Reader()
 	addr, found := c.values[name]
 	value := r.I64(addr)
 	return value, found && r.Err() == nil

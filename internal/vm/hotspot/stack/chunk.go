@@ -219,7 +219,7 @@ func (g *Guide) stepReturnBarrier(stack []unwind.Frame, blob *code.Blob) (unwind
 	if frame.Interrupted || g.followsCall(frame.Regs.PC) || slices.ContainsFunc(stack, isFreezing) {
 		return unwind.Frame{}, errThawing
 	}
-	r := g.memory.Reader()
+	r := g.memory.Metadata().Reader()
 	continuation := g.objects.Instance(r, g.objects.VMField(r, g.Layout.anchor.ThreadObject, g.thread)).Ref("cont")
 	g.frozen = frozenWalk{chunks: g.Chunks(r, continuation), then: &then}
 	if err := r.Err(); err != nil {

@@ -73,7 +73,7 @@ const maxModuleName = 1024
 // for an unnamed module, before JDK 9, and when the heap can't be read: the frame stands without it.
 func (f *Frames) moduleOf(class *meta.Class) string {
 	return memo.Get(f.modules, class, func() string {
-		r := f.memory.Reader()
+		r := f.memory.Metadata().Reader()
 		if mirror := f.objects.Instance(r, f.objects.Mirror(r, class)); mirror.Has("module") {
 			if name := moduleName(mirror.Ref("module")); r.Err() == nil {
 				return name

@@ -50,7 +50,9 @@ func (l *linked) entryFrame(regs *arch.Regs, wrapperSlot mem.Offset, saved ...ar
 	r, word := l.memory.Reader(), l.cpu.WordSize
 	caller := l.regsByRecord(r, fp, fp.Add(2*word))
 	for i, reg := range saved {
-		caller.Set(reg, r.Ptr(fp.Add(wrapperSlot-mem.Offset(i+1)*word)))
+		slot, err := l.memory.Slots(fp.Add(wrapperSlot-mem.Offset(i+1)*word), 1)
+		r.Fail(err)
+		caller.Load(slot, reg)
 	}
 	return r.Ptr(fp.Add(wrapperSlot)), caller, r.Err()
 }

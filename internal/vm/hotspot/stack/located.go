@@ -110,6 +110,9 @@ func (a *Activation) load(r *mem.Reader, at code.Location, size mem.Offset) uint
 
 func (a *Activation) loadReference(r *mem.Reader, at code.Location, narrow bool) mem.Addr {
 	if narrow || a.compressed {
+		if slot := a.storedSlot(at); slot != 0 && !at.InRegister {
+			a.memory.KeepWhole(mem.Span(slot, 4)) // a pack can't tell a compressed pointer from other data
+		}
 		return a.resolve(r, a.objects.Refs.Expand(uint32(a.load(r, at, 4))))
 	}
 	return a.resolve(r, mem.Addr(a.load(r, at, a.memory.WordSize)))

@@ -53,7 +53,7 @@ func (s *Reader) mainProgram(l argumentLayout) string {
 	// The launcher joins the words with spaces, so only the class path tells where a jar's path ends.
 	if classPath := s.Counters().Addr("java.property.java.class.path"); classPath != 0 {
 		if jar := search.CString(classPath, maxOptionLength); jar != "" && strings.HasPrefix(command+" ", jar+" ") {
-			main = s.Memory.Reader().CString(classPath, maxOptionLength)
+			main = s.Memory.Metadata().Reader().CString(classPath, maxOptionLength)
 		}
 	}
 	s.keepText(addr, main)
@@ -81,7 +81,7 @@ func (s *Reader) hasSourceOption(l argumentLayout) bool {
 
 // options returns where the text of each of the VM's options is.
 func (s *Reader) options(l argumentLayout) (texts []mem.Addr) {
-	r := s.Memory.Reader()
+	r := s.Memory.Metadata().Reader()
 	options := r.Ptr(l.Options)
 	for i := range mem.Offset(min(r.I32(l.OptionsCount), maxOptions)) {
 		texts = append(texts, r.Ptr(options.Add(i*s.Memory.WordSize)))
@@ -91,7 +91,7 @@ func (s *Reader) options(l argumentLayout) (texts []mem.Addr) {
 
 // tuningFlags returns the VM's options, less all that can hold a password.
 func (s *Reader) tuningFlags(l argumentLayout) []string {
-	r := s.Memory.Reader()
+	r := s.Memory.Metadata().Reader()
 	var flags []string
 	for _, addr := range s.options(l) {
 		if public, cut := publicPart(s.peekText(addr)); public != "" {

@@ -146,7 +146,7 @@ func (l *List) readAddresses(r *mem.Reader) (addrs []mem.Addr) {
 }
 
 func (l *List) readJavaThread(addr mem.Addr) (*Java, error) {
-	r := l.memory.Reader()
+	r := l.memory.Metadata().Reader()
 	base := r.Ptr(addr.Add(l.Layout.StackBase))
 	thread := &Java{Addr: addr, TID: l.TIDOf(r, addr), Stack: mem.Range{Start: base - r.Ptr(addr.Add(l.Layout.StackSize)), End: base}}
 	thread.Described = model.Thread{TID: thread.TID, Address: addr}

@@ -24,7 +24,7 @@ const (
 
 // readObject fills in what the thread's java.lang.Thread object says.
 func (l *List) readObject(thread *Java) error {
-	r := l.memory.Reader()
+	r := l.memory.Metadata().Reader()
 	r.Fail(l.objects.FormatErr)
 	addr := l.objects.VMField(r, l.Layout.Object, thread.Addr)
 	if addr == 0 { // it is still attaching

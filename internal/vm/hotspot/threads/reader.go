@@ -78,7 +78,7 @@ func (t *Reader) describeInternal(thread *process.Thread) (model.Thread, bool) {
 		if _, mapped := t.Process.MappingAt(candidate); !mapped || t.TIDOf(search.Reader(), candidate) != thread.TID {
 			continue
 		}
-		r := t.memory.Reader()
+		r := t.memory.Metadata().Reader()
 		addr := r.Ptr(slot)
 		// A pointer into the thread's stack can lead to its id by chance, but to no name.
 		if name := t.internalName(addr); t.TIDOf(r, addr) == thread.TID && name != "" {
@@ -115,5 +115,5 @@ func (t *Reader) nameAt(addr mem.Addr) string {
 	if !vmThreadName.MatchString(t.memory.Search().Reader().CString(addr, maxVMThreadName)) {
 		return ""
 	}
-	return t.memory.Reader().CString(addr, maxVMThreadName)
+	return t.memory.Metadata().Reader().CString(addr, maxVMThreadName)
 }

@@ -41,7 +41,7 @@ type mount struct {
 
 // VirtualThreads implements vm.ThreadReader.
 func (t *Reader) VirtualThreads(stacks []vm.Stack, walker *unwind.Walker) ([]vm.VirtualThread, error) {
-	r, v := t.memory.Reader(), &virtualReader{Reader: t}
+	r, v := t.memory.Metadata().Reader(), &virtualReader{Reader: t}
 	objects := v.find(r, stacks)
 	if len(objects) > manyThreads {
 		walker.Expect(len(objects) * parkedFrames)
@@ -210,7 +210,7 @@ func setsOf(container oop.Instance) (sets []oop.Instance) {
 
 func (v *virtualReader) read(addr mem.Addr, walker *unwind.Walker, noOSThread *process.Thread) (thread vm.VirtualThread, alive bool, err error) {
 	const suspended = 1 << 8
-	r := v.memory.Reader()
+	r := v.memory.Metadata().Reader()
 	object := v.objects.Instance(r, addr)
 	state := v.states[object.Int("state")&^suspended]
 	continuation := object.Ref("cont")

@@ -26,7 +26,7 @@ type flagLayout struct {
 const widestFlag = 8
 
 func (t *Tables) readFlags() error {
-	r := &tableReader{Reader: t.Memory.Reader()}
+	r := &tableReader{Reader: t.Memory.Metadata().Reader()}
 	layout := LayoutOf[flagLayout](r.Reader, t)
 	table, count := r.Ptr(layout.Table), r.Word(layout.Count)
 	if count > maxEntries {

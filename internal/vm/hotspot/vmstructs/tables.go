@@ -51,7 +51,7 @@ func Read(memory *mem.Memory, exports Exports) (*Tables, error) {
 		types:     make(map[string]typeEntry, 1024),
 		constants: make(map[string]int64, 1024),
 	}
-	r := &tableReader{Reader: memory.Reader(), exports: exports}
+	r := &tableReader{Reader: memory.Metadata().Reader(), exports: exports}
 	t.readFields(r)
 	t.readTypes(r)
 	t.readConstants(r, "IntConstant", 4)

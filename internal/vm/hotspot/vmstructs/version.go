@@ -59,7 +59,7 @@ type versionLayout struct {
 const jdk8HotSpot = 25
 
 func (t *Tables) readVersion() error {
-	r := t.Memory.Reader()
+	r := t.Memory.Metadata().Reader()
 	layout := LayoutOf[versionLayout](r, t)
 	v := Version{Feature: int(r.I32(layout.Major)), Build: r.CString(r.Ptr(layout.Release), maxNameLength)}
 	if v.Feature == 0 && r.Err() == nil {

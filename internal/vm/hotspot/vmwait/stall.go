@@ -121,7 +121,7 @@ const (
 // safepointState reads what only a libjvm with its symbol table gives away.
 func (w *Finder) safepointState() (state safepointState, known bool) {
 	addr, found := w.Libjvm.Lookup("_ZN20SafepointSynchronize6_stateE")
-	r := w.Process.Memory.Reader()
+	r := w.Process.Memory.Metadata().Reader()
 	return safepointState(r.U32(addr)), found && r.Err() == nil
 }
 

@@ -107,7 +107,7 @@ func findFileInfo(memory *mem.Memory, loaded mem.Addr, code mem.Range, codeStart
 		}
 		info := loaded.Add(offset - mem.Offset(codeStart)*word)
 		if format := r.U64(info); r.Ptr(loaded.Add(offset+word)) == code.End && 0 < format && format < maxFormat {
-			return eglib.Words(memory, info, count)
+			return eglib.Words(memory.Metadata(), info, count)
 		}
 		from = offset + word
 	}
@@ -119,7 +119,7 @@ func (img *Image) Index() error {
 		return img.err
 	}
 	size := img.calls.CallSize()
-	table, err := img.memory.Bytes(img.addresses, img.count*size)
+	table, err := img.memory.Metadata().Bytes(img.addresses, img.count*size)
 	sorted := make([]codeOffset, 0, len(table)/size)
 	for i := 0; i < img.count && err == nil; i++ {
 		target, ok := img.calls.CallTarget(table[i*size:], img.addresses.Add(mem.Offset(i*size)))

@@ -88,9 +88,9 @@ func (u *Unwinder) UnitAt(addr mem.Addr) *code.Unit {
 // TraceOf returns the frames that an exception has recorded. Each has an address in its code, and then other words.
 func (u *Unwinder) TraceOf(exception mem.Addr) (frames []unwind.Frame) {
 	const maxWords = 3000
-	r := u.Memory.Reader()
+	r := u.Memory.Metadata().Reader()
 	array := r.Ptr(u.loader.Field(r, exception, "_stackTrace"))
-	words, _ := eglib.Words(u.Memory, array.Add(loader.ArrayData), int(min(r.Word(array.Add(loader.ArrayLength)), maxWords)))
+	words, _ := eglib.Words(u.Memory.Metadata(), array.Add(loader.ArrayData), int(min(r.Word(array.Add(loader.ArrayLength)), maxWords)))
 	for _, pc := range words {
 		if unit := u.UnitAt(pc); unit != nil && unit.Kind != model.FrameStub {
 			frames = append(frames, unwind.Frame{Regs: arch.Regs{PC: pc}, FoundBy: model.FoundByRuntime, Code: &Site{Unit: unit, PC: pc, youngest: len(frames) == 0}})

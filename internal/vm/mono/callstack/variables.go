@@ -77,7 +77,7 @@ func (f *Interpreted) layout(memory *mem.Memory) (interpLayout, error) {
 // locals returns the memory that holds the frame's locals.
 func (f *Interpreted) locals(memory *mem.Memory) (mem.Range, error) {
 	l, err := f.layout(memory)
-	r := memory.Reader()
+	r := memory.Metadata().Reader()
 	r.Fail(err)
 	size := func(field mem.Offset) mem.Offset { return mem.Offset(r.U32(f.method.Add(field))) }
 	start := f.words[interpLocals]

@@ -13,13 +13,13 @@ func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]bool {
 	methods := map[mem.Addr]bool{}
 	for _, domain := range m.loader.Domains() {
 		r := m.roots.memory.Reader()
-		words, _ := eglib.Words(m.roots.memory, r.Ptr(domain.Addr.Add(m.roots.jitInfo)), last)
+		words, _ := eglib.Words(m.roots.memory.Metadata(), r.Ptr(domain.Addr.Add(m.roots.jitInfo)), last)
 		for i := first; i+functions+1 < len(words); i++ {
 			size, used := int(uint32(words[i+functions])), words[i+functions]>>32
 			if !runtime.Contains(words[i]) || !runtime.Contains(words[i+1]) || !runtime.Contains(words[i+2]) || size > maxBuckets || used == 0 {
 				continue
 			}
-			buckets, _ := eglib.Words(m.roots.memory, words[i+functions+1], size)
+			buckets, _ := eglib.Words(m.roots.memory.Metadata(), words[i+functions+1], size)
 			for _, method := range buckets {
 				for ; method != 0 && !methods[method]; method = r.Ptr(method.Add(word)) {
 					methods[method] = true
@@ -38,7 +38,7 @@ func (m *Map) Interpreted(interpMethod mem.Addr) *Unit {
 	if known {
 		return unit
 	}
-	r := m.roots.memory.Reader()
+	r := m.roots.memory.Metadata().Reader()
 	isDomain := func(_ *mem.Memory, addr mem.Addr) bool { return m.loader.IsDomain(addr) }
 	if offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, isDomain); ok {
 		e := readEntry(r, r.Ptr(interpMethod.Add(offset-word)))

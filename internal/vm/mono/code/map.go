@@ -36,7 +36,7 @@ type aotImage struct {
 // NewMap returns the debug map at the instant that l reads.
 func NewMap(roots *Roots, l *loader.Loader) *Map {
 	m := &Map{roots: roots, loader: l, byPC: map[mem.Addr]*Unit{}, byStart: map[mem.Addr]*Unit{}, byInterpMethod: map[mem.Addr]*Unit{}}
-	r := roots.memory.Reader()
+	r := roots.memory.Metadata().Reader()
 	for e := range openTable(r, roots.layout.Root.Add(roots.layout.Domain.AOTTable)).after(0) {
 		image := roots.images[e.addr]
 		if image == nil {
@@ -99,7 +99,7 @@ func (m *Map) find(pc mem.Addr) *Unit {
 	}
 	var freed *Unit
 	for _, domain := range m.loader.Domains() {
-		r := m.roots.memory.Reader()
+		r := m.roots.memory.Metadata().Reader()
 		e, ok := m.tableOf(r, domain).find(pc)
 		m.addGap(r.Err())
 		if !ok {
@@ -167,7 +167,7 @@ func (m *Map) AmongDynamic(pc mem.Addr) bool {
 	var nearest entry
 	least := mem.Offset(64 << 10)
 	for _, domain := range m.loader.Domains() {
-		for e := range m.tableOf(m.roots.memory.Reader(), domain).after(pc.Add(-least)) {
+		for e := range m.tableOf(m.roots.memory.Metadata().Reader(), domain).after(pc.Add(-least)) {
 			if e.code.Start.Sub(pc) >= least {
 				break
 			}
@@ -213,7 +213,7 @@ func (m *Map) fromEntry(e entry, domain mem.Addr) *Unit {
 	}
 	if e.flags&isTrampoline != 0 {
 		const nameField, maxName = 2 * word, 256
-		r := m.roots.memory.Reader()
+		r := m.roots.memory.Metadata().Reader()
 		unit.Kind, unit.Stub = model.FrameStub, cmp.Or(r.CString(r.Ptr(e.owner.Add(nameField)), maxName), "trampoline")
 		return unit
 	}
@@ -239,7 +239,7 @@ func (m *Map) Surrounds(region mem.Range) bool {
 func (m *Map) Compiled() iter.Seq[*Unit] {
 	return func(yield func(*Unit) bool) {
 		for _, domain := range m.loader.Domains() {
-			r := m.roots.memory.Reader()
+			r := m.roots.memory.Metadata().Reader()
 			for e := range m.tableOf(r, domain).after(0) {
 				if e.owner != 0 && e.flags&fromAOT == 0 && !yield(m.fromEntry(e, domain.Addr)) {
 					return

@@ -48,7 +48,7 @@ func (roots *Roots) DebugEnabled() bool { return roots.debugField != 0 || roots.
 func (roots *Roots) findPrograms(globals *layout.Globals) bool {
 	const wanted = 3
 	samples := map[uint32]mem.Addr{}
-	for e := range openTable(roots.memory.Reader(), roots.layout.Root.Add(roots.layout.Domain.CodeTable)).after(0) {
+	for e := range openTable(roots.memory.Metadata().Reader(), roots.layout.Root.Add(roots.layout.Domain.CodeTable)).after(0) {
 		if e.flags&isTrampoline != 0 {
 			samples[e.unwind] = e.owner
 		}
@@ -73,7 +73,7 @@ func (roots *Roots) findPrograms(globals *layout.Globals) bool {
 
 func readProgram(memory *mem.Memory, programs mem.Addr, number uint32) ([]byte, error) {
 	const maxProgram = 1 << 16
-	r := memory.Reader()
+	r := memory.Metadata().Reader()
 	program := r.Ptr(programs.Add(mem.Offset(number) * word))
 	size := int(r.U32(program))
 	if size > maxProgram {
@@ -85,7 +85,7 @@ func readProgram(memory *mem.Memory, programs mem.Addr, number uint32) ([]byte, 
 // recordHolds reports whether a MonoTrampInfo points to a copy of a program.
 func recordHolds(memory *mem.Memory, record mem.Addr, program []byte) bool {
 	_, ok := layout.FindField(memory, record, 3*word, 8*word, func(memory *mem.Memory, copied mem.Addr) bool {
-		data, err := memory.Bytes(copied, len(program))
+		data, err := memory.Metadata().Bytes(copied, len(program))
 		return err == nil && bytes.Equal(data, program)
 	})
 	return ok

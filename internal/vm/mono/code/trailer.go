@@ -28,7 +28,7 @@ func (m *Map) firstClause(e entry) (mem.Addr, error) {
 	if roots.infoHeader == 0 {
 		roots.infoHeader = m.headerShownBy(e)
 	}
-	for other := range openTable(roots.memory.Reader(), roots.layout.Root.Add(roots.layout.Domain.CodeTable)).after(0) {
+	for other := range openTable(roots.memory.Metadata().Reader(), roots.layout.Root.Add(roots.layout.Domain.CodeTable)).after(0) {
 		if roots.infoHeader != 0 {
 			break
 		}
@@ -89,7 +89,7 @@ func frameInfo(r *mem.Reader, e entry, clauses mem.Addr) mem.Addr {
 
 // readUnwind fills in how to unwind a frame of an entry's code.
 func (m *Map) readUnwind(u *Unit) error {
-	e, r := u.entry, m.roots.memory.Reader()
+	e, r := u.entry, m.roots.memory.Metadata().Reader()
 	if e.flags&(hasFrameInfo|hasOwnUnwind) != 0 {
 		clauses, err := m.firstClause(e)
 		r.Fail(err)
@@ -124,7 +124,7 @@ func (u *Unit) Clauses() ([]aot.Clause, error) {
 	}
 	first, err := u.m.firstClause(u.entry)
 	for at := first; err == nil && at < genericInfo(u.entry, first); at = at.Add(clauseSize) {
-		r := u.m.roots.memory.Reader()
+		r := u.m.roots.memory.Metadata().Reader()
 		clause := aot.Clause{Kind: cil.ClauseKind(r.U32(at))}
 		switch err = r.Err(); clause.Kind {
 		case cil.ClauseCatch:
@@ -189,7 +189,7 @@ func (u *Unit) Context() *ilmap.Location {
 	}
 	const offset, register, flags, present, inRegister = 3 * word, 3*word + 4, 3*word + 5, 1, 2
 	clauses, err := u.m.firstClause(u.entry)
-	r, at := u.m.roots.memory.Reader(), genericInfo(u.entry, clauses)
+	r, at := u.m.roots.memory.Metadata().Reader(), genericInfo(u.entry, clauses)
 	location := &ilmap.Location{Mode: ilmap.OnStack, Register: int(r.U8(at.Add(register))), Offset: mem.Offset(r.I32(at.Add(offset)))}
 	if r.U8(at.Add(flags))&inRegister != 0 {
 		location.Mode = ilmap.InRegister

@@ -129,7 +129,7 @@ func (u *Unit) ILMap() (*ilmap.Map, error) {
 
 func (m *Map) readILMap(e entry, domain mem.Addr) (*ilmap.Map, error) {
 	const recordHeader = word + 4
-	ilMap, r := &ilmap.Map{}, m.roots.memory.Reader()
+	ilMap, r := &ilmap.Map{}, m.roots.memory.Metadata().Reader()
 	// Both tables are keyed by method, which a domain may have both compiled and interpreted.
 	if record := m.roots.debugRecordOf(r, domain, e.owner); record != 0 && r.Ptr(record) == e.code.Start {
 		s := ilmap.NewStream(m.roots.memory, record.Add(recordHeader))

@@ -134,10 +134,12 @@ func (d *Diagnoser) messageIn(frames []unwind.Frame, count int) string {
 		if mapping, ok := d.Process.MappingAt(addr); !ok || !mapping.Write || !layout.MayPoint(addr) || d.Module.Contains(addr) {
 			return ""
 		}
-		if text := d.Memory.Search().Reader().CString(addr, maxMessage); len(text) < shortest || !engine.IsText(text) {
+		text := d.Memory.Search().Reader().CString(addr, maxMessage)
+		if len(text) < shortest || !engine.IsText(text) {
 			return ""
 		}
-		return strings.TrimSpace(d.Memory.Reader().CString(addr, maxMessage))
+		d.Memory.KeepWhole(mem.Span(addr, mem.Offset(len(text)+1)))
+		return strings.TrimSpace(text)
 	}
 	for i := range count {
 		for _, addr := range d.FrameWordsAt(frames, i) {
@@ -177,7 +179,7 @@ func (d *Diagnoser) explainFailFast(crash *vm.Crash) bool {
 	for i := first; i < caller && crash.Message == ""; i++ {
 		message, ok := d.Process.CPU.Argument(d.Memory, callstack.SiteOf(&frames[i]).Unit.Code.Start, &frames[i].Regs, 0)
 		if ok && d.loader.IsInstance(message, "System.String") {
-			crash.Message, _ = d.loader.String(d.Memory.Reader(), message, maxMessage)
+			crash.Message, _ = d.loader.String(d.Memory.Metadata().Reader(), message, maxMessage)
 		}
 	}
 	return true

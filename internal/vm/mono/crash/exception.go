@@ -144,7 +144,7 @@ func (d *Diagnoser) callsExit(frames []unwind.Frame, i int) bool {
 // exceptionBelow returns the exception that the runtime's frames from i on hold, in the event's arguments or by itself.
 func (d *Diagnoser) exceptionBelow(frames []unwind.Frame, i int) mem.Addr {
 	if arguments := d.eventBelow(frames, i); arguments != 0 {
-		r := d.Memory.Reader()
+		r := d.Memory.Metadata().Reader()
 		return r.Ptr(d.loader.Field(r, arguments, "_Exception", "_exception"))
 	}
 	return d.exceptionIn(frames, i, i+min(len(engine.NativeFrames(frames[i:])), 2))
@@ -180,7 +180,7 @@ func (d *Diagnoser) exceptionCrash(stack *vm.Stack, frame int, exception mem.Add
 	case "System.OutOfMemoryException":
 		crash.Cause, crash.HeapFull = model.CauseOutOfMemory, true
 	}
-	r := d.Memory.Reader()
+	r := d.Memory.Metadata().Reader()
 	if message, _ := d.loader.String(r, r.Ptr(d.loader.Field(r, exception, "_message")), maxMessage); message != "" {
 		crash.Message += ": " + message
 	}

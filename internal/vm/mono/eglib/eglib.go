@@ -80,6 +80,7 @@ func (t Table) withCounts(r *mem.Reader, addr mem.Addr, counts mem.Offset) (Tabl
 	if r.Err() != nil {
 		return Table{}, r.Err()
 	}
+	t.memory.KeepWhole(mem.Span(addr.Add(counts), 8))
 	return t, nil
 }
 
@@ -88,10 +89,13 @@ func (t Table) Len() int { return t.used }
 
 // Entries returns the first limit entries, or with an error those that could be read.
 func (t Table) Entries(limit int) ([]Entry, error) {
+	if t.size == 0 {
+		return nil, nil
+	}
 	var entries []Entry
 	// One more than used: a thread may have been stopped between inserting and counting.
 	limit = min(limit, t.used+1)
-	r := t.memory.Reader()
+	r := t.memory.Metadata().Reader()
 	for i := 0; i < t.size && len(entries) < limit && r.Err() == nil; i++ {
 		at := mem.Offset(i) * Word
 		first := r.Ptr(t.buckets.Add(at))
@@ -125,7 +129,7 @@ func (t Table) Lookup(key mem.Addr) (mem.Addr, error) {
 		return 0, nil
 	}
 	const goldenRatio, maxChain = 2654435761, 1 << 12
-	r := t.memory.Reader()
+	r := t.memory.Metadata().Reader()
 	for _, hash := range [...]uint32{uint32(key), uint32(key) >> 3 * goldenRatio, uint32(key) >> 3} {
 		first := r.Ptr(t.buckets.Add(mem.Offset(hash%uint32(t.size)) * Word))
 		for _, entry := range appendChain(r, nil, first, maxChain) {

@@ -20,7 +20,7 @@ type Stream struct {
 
 // NewStream returns a Stream at an address.
 func NewStream(memory *mem.Memory, at mem.Addr) *Stream {
-	return &Stream{memory: memory, r: memory.Reader(), at: at}
+	return &Stream{memory: memory, r: memory.Metadata().Reader(), at: at}
 }
 
 // Err returns the first failure.
@@ -55,7 +55,7 @@ func (s *Stream) readAhead() {
 		size = 1 // what follows the record may be anyone's data
 	}
 	var err error
-	s.ahead, err = s.memory.Source.View(s.at, size)
+	s.ahead, err = s.memory.Metadata().Source.View(s.at, size)
 	s.aheadAt = s.at
 	s.r.Fail(err)
 }

@@ -84,7 +84,7 @@ func (g *Globals) confirm(global Global, proves Proof) bool {
 		return false
 	}
 	value, err := g.memory.Ptr(global.Addr)
-	return err == nil && proves(g.memory, value)
+	return err == nil && proves(g.memory.Metadata(), value)
 }
 
 // FindField returns the first offset in [from, to) at which a structure has a pointer that passes a proof.
@@ -94,7 +94,7 @@ func FindField(memory *mem.Memory, structure mem.Addr, from, to mem.Offset, prov
 		return err == nil && value != 0 && proves(memory, value)
 	}
 	for offset := from; offset < to; offset += word {
-		if passes(memory.Search(), offset) && passes(memory, offset) {
+		if passes(memory.Search(), offset) && passes(memory.Metadata(), offset) {
 			return offset, true
 		}
 	}

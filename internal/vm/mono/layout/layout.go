@@ -188,7 +188,7 @@ func (l *Layout) assemblyList(corlib *mem.Addr) Proof {
 		}
 		assemblies, _ := eglib.List(memory, list, maxAssemblies)
 		return slices.ContainsFunc(assemblies, func(assembly mem.Addr) (found bool) {
-			r := memory.Reader()
+			r := memory.Metadata().Reader()
 			if *corlib = r.Ptr(assembly.Add(assemblyImage)); IsCorlib(r.CString(r.Ptr(corlib.Add(imagePath)), maxPath)) {
 				l.Image.Assembly, found = FindField(memory, *corlib, 100*word, 256*word, Is(assembly))
 			}
@@ -292,7 +292,7 @@ func (l *Layout) checkClass(memory *mem.Memory, class, image mem.Addr, data mem.
 		ElementSize: this - 3*word, Fields: this - 2*word,
 		Type: plain, RuntimeInfo: plain + 3*word, FieldCount: plain + 8*word,
 	}
-	r := memory.Reader()
+	r := memory.Metadata().Reader()
 	ancestors, depth := r.Ptr(class.Add(classAncestors)), mem.Offset(r.U16(class.Add(classDepth)))
 	thisFlags, plainFlags := r.U32(class.Add(this+TypeFlags)), r.U32(class.Add(plain+TypeFlags))
 	l.ByRef = thisFlags ^ plainFlags

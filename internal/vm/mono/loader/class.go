@@ -63,7 +63,9 @@ func (l *Loader) Class(addr mem.Addr) (*Class, error) {
 		return nil, r.Err()
 	}
 	l.classes[addr] = class
-	l.Memory.KeepWhole(mem.Span(addr, l.Layout.Class.FieldCount+word))
+	// Only a class with a definition has the later fields. Other data follows an array's class.
+	l.Memory.KeepWhole(mem.Span(addr, l.Layout.Class.RuntimeInfo+word))
+	l.Memory.Keep(mem.Span(addr, l.Layout.Class.FieldCount+word))
 	return class, nil
 }
 
@@ -157,6 +159,7 @@ func (l *Loader) className(r *mem.Reader, addr mem.Addr) *names.Type {
 func (l *Loader) readType(r *mem.Reader, addr mem.Addr) *names.Type {
 	defer l.descend(r)()
 	data, flags := r.Ptr(addr), r.U32(addr.Add(layout.TypeFlags))
+	r.KeptBytes(addr.Add(layout.TypeFlags), 4)
 	var t *names.Type
 	switch kind := layout.TypeKind(flags); kind {
 	case cil.KindClass, cil.KindValueType:
@@ -189,6 +192,7 @@ func (l *Loader) readArguments(r *mem.Reader, instance mem.Addr) []*names.Type {
 		return nil
 	}
 	const countBits = 1<<22 - 1
+	r.KeptBytes(instance.Add(4), 4)
 	return l.readTypes(r, instance.Add(word), int(r.U32(instance.Add(4))&countBits))
 }
 
@@ -255,7 +259,7 @@ func (f Field) SourceName() string { return names.Field(f.Name) }
 // Fields returns the fields that a class declares. A class that was never used has none yet.
 func (l *Loader) Fields(class *Class) ([]Field, error) {
 	const name, owner, offset, size = word, 2 * word, 3 * word, 4 * word
-	r := l.Memory.Reader()
+	r := l.Memory.Metadata().Reader()
 	array := r.Ptr(class.Addr.Add(l.Layout.Class.Fields))
 	if class.fields != nil || array == 0 || class.Name.Shape != names.Named {
 		return class.fields, r.Err()

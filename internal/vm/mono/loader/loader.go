@@ -102,7 +102,7 @@ func (l *Loader) IsDomain(addr mem.Addr) bool { return l.DomainAt(addr) != nil }
 
 // DomainName returns a domain's friendly name.
 func (l *Loader) DomainName(domain *Domain) (string, error) {
-	r := l.Memory.Reader()
+	r := l.Memory.Metadata().Reader()
 	name := r.Ptr(domain.Addr.Add(l.Layout.Domain.Name))
 	if name == 0 || l.Layout.Domain.Name == 0 {
 		return "", r.Err()
@@ -164,7 +164,7 @@ func (l *Loader) Image(addr mem.Addr) (*Image, error) {
 	if image := l.images[addr]; image != nil {
 		return image, nil
 	}
-	at, r := l.Layout.Image, l.Memory.Reader()
+	at, r := l.Layout.Image, l.Memory.Metadata().Reader()
 	image := &Image{Addr: addr, AOTModule: r.Ptr(addr.Add(at.AOTModule))}
 	image.Data = mem.Span(r.Ptr(addr.Add(at.Data)), mem.Offset(r.U32(addr.Add(at.DataSize))))
 	image.Path = r.CString(r.Ptr(addr.Add(at.Path)), maxText)
@@ -237,7 +237,7 @@ func (l *Loader) Metadata(module cil.GUID) (*cil.Image, error) {
 
 // Text reads a name. Most lie in the file of an assembly, which a core leaves out.
 func (l *Loader) Text(addr mem.Addr) (string, error) {
-	r := l.Memory.Reader()
+	r := l.Memory.Metadata().Reader()
 	text := r.CString(addr, maxText)
 	if fault, ok := errors.AsType[*mem.Fault](r.Err()); !ok || fault.File == "" {
 		return text, r.Err()
@@ -249,7 +249,7 @@ func (l *Loader) Text(addr mem.Addr) (string, error) {
 	if _, err := l.Files.Metadata(image); err != nil {
 		return "", err
 	}
-	r = l.Memory.Reader()
+	r = l.Memory.Metadata().Reader()
 	return r.CString(addr, maxText), r.Err()
 }
 

@@ -55,7 +55,7 @@ func (l *Loader) indexClasses() {
 	const cacheSize, cacheBuckets, nextInCache, maxBuckets = 5 * word, 6 * word, word, 1 << 24
 	for _, image := range l.allImages() {
 		r, cache := l.Memory.Reader(), image.Addr.Add(l.Layout.Image.Assembly)
-		buckets, _ := eglib.Words(l.Memory, r.Ptr(cache.Add(cacheBuckets)), int(min(r.U32(cache.Add(cacheSize)), maxBuckets)))
+		buckets, _ := eglib.Words(l.Memory.Metadata(), r.Ptr(cache.Add(cacheBuckets)), int(min(r.U32(cache.Add(cacheSize)), maxBuckets)))
 		for _, class := range buckets {
 			for layout.PointsTo(l.Memory, class.Add(l.Layout.Class.Image), image.Addr) && add(class) {
 				class = r.Ptr(class.Add(l.Layout.Class.FieldCount + nextInCache))
@@ -91,7 +91,7 @@ func genericInstances(memory *mem.Memory, sets mem.Addr) (classes []mem.Addr) {
 		if images := r.U32(set); r.Err() != nil || images == 0 || images > maxSets || r.U32(table) > maxSlots {
 			return nil
 		}
-		pairs, _ := eglib.Words(memory, r.Ptr(table.Add(word)), 2*int(r.U32(table)))
+		pairs, _ := eglib.Words(memory.Metadata(), r.Ptr(table.Add(word)), 2*int(r.U32(table)))
 		for j := 0; j < len(pairs); j += 2 {
 			if instance := pairs[j]; layout.MayPoint(instance) {
 				if !layout.PointsTo(memory, instance.Add(instanceOwner), set) {

@@ -46,10 +46,10 @@ func (l *Loader) Method(addr mem.Addr) (*Method, error) {
 		m.Class, m.Module = m.Owner.Name, m.Owner.Image.MVID
 	}
 	name := r.Ptr(addr.Add(layout.MethodName))
-	m.Name = l.textAt(r, addr.Add(layout.MethodName))
 	if r.Err() == nil && (name == 0 || !m.mayBeNamedAt(name)) {
 		r.Fail(ErrNotMethod)
 	}
+	m.Name = l.textAt(r, addr.Add(layout.MethodName))
 	if bits&isInstance != 0 {
 		if r.Ptr(r.Ptr(addr.Add(methodDefinition)).Add(layout.MethodName)) != name {
 			r.Fail(layout.Unknown("MonoMethodInflated"))

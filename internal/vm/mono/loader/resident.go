@@ -51,7 +51,7 @@ func (f *Files) symbolsInMemory(image *Image, metadata *cil.Image) sym.File {
 }
 
 func (f *Files) openResident(metadata *cil.Image, where mem.Range) sym.File {
-	data, err := f.process.Memory.Bytes(where.Start, int(where.Size()))
+	data, err := f.process.Memory.Metadata().Bytes(where.Start, int(where.Size()))
 	if err != nil {
 		return nil
 	}

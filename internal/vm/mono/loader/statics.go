@@ -28,7 +28,7 @@ func (l *Loader) VTables(domain *Domain) ([]mem.Addr, error) {
 	}
 	r := l.Memory.Reader()
 	array := r.Ptr(domain.Addr.Add(l.Layout.Domain.Name + word))
-	vtables, err := eglib.Words(l.Memory, r.Ptr(array), int(min(r.U32(array.Add(word)), maxVTables)))
+	vtables, err := eglib.Words(l.Memory.Metadata(), r.Ptr(array), int(min(r.U32(array.Add(word)), maxVTables)))
 	if r.Fail(err); len(vtables) > 0 && !layout.PointsTo(l.Memory, vtables[0].Add(VTableDomain), domain.Addr) {
 		return nil, layout.Unknown("the domain's list of classes")
 	}

@@ -114,7 +114,7 @@ func (rd *reading) awaitedMutex(frames, calls []unwind.Frame, wait futexWait, us
 				continue
 			}
 			// Other words point into the handle too, at places that hold no such type with a count of users.
-			r := rd.Memory.Reader()
+			r := rd.Memory.Metadata().Reader()
 			if kind, users := r.U32(handle), r.U32(handle+4); kind != handleMutex && kind != handleNamedMutex || users == 0 || users > maxHandleUsers {
 				continue
 			}
@@ -144,7 +144,7 @@ func (rd *reading) waitsForAMutexAmongOthers(frames []unwind.Frame, wait futexWa
 				class.Name.String() != threading+"WaitHandle[]" && class.Name.String() != mutexClass+"[]" {
 				continue
 			}
-			handles, _ := eglib.Words(rd.Memory, array.Add(loader.ArrayData), min(int(rd.Memory.Reader().U32(array.Add(loader.ArrayLength))), mostHandles))
+			handles, _ := eglib.Words(rd.Memory.Metadata(), array.Add(loader.ArrayData), min(int(rd.Memory.Reader().U32(array.Add(loader.ArrayLength))), mostHandles))
 			if slices.ContainsFunc(handles, func(handle mem.Addr) bool {
 				class, err := rd.loader.ClassOf(handle)
 				return err == nil && class.Is(mutexClass)
@@ -163,9 +163,9 @@ func (rd *reading) joinedThread(wait futexWait) *threads.Thread {
 	if rd.joiners == nil {
 		rd.joiners = map[mem.Addr]*threads.Thread{}
 		for _, t := range rd.threads.All {
-			r := rd.Memory.Reader()
+			r := rd.Memory.Metadata().Reader()
 			list := r.Ptr(r.Ptr(rd.loader.Field(r, t.Address, "handle")).Add(handleEvent))
-			conditions, _ := eglib.Words(rd.Memory, r.Ptr(list), int(min(r.U32(list.Add(word)), mostWaiters)))
+			conditions, _ := eglib.Words(rd.Memory.Metadata(), r.Ptr(list), int(min(r.U32(list.Add(word)), mostWaiters)))
 			for _, condition := range conditions {
 				rd.joiners[condition] = t
 			}

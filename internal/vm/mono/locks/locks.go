@@ -118,7 +118,7 @@ func (rd *reading) monitorOf(addr mem.Addr) *monitor {
 func isLocked(lock mem.Addr) bool { return lock != 0 && lock&lockTags != lockHasHash }
 
 func (rd *reading) readMonitor(object mem.Addr) *monitor {
-	r := rd.Memory.Reader()
+	r := rd.Memory.Metadata().Reader()
 	lock := r.Ptr(object.Add(loader.ObjectLock))
 	m := &monitor{object: object, owner: int(lock >> lockOwnerShift)}
 	if lock&lockInflated != 0 {
@@ -269,7 +269,7 @@ func (rd *reading) awaitedBy(stack *vm.Stack) (*monitor, vm.LockUse) {
 // relationTo tells by a waiter's futex word what it wants of a monitor, if anything.
 func (rd *reading) relationTo(m *monitor, wait futexWait, caller *callstack.Site) (model.LockRelation, bool) {
 	const maxWaiters = 1 << 18
-	r := rd.Memory.Reader()
+	r := rd.Memory.Metadata().Reader()
 	// Mono 5 has a semaphore where Mono 6 has a mutex, and ends there.
 	entry := mem.Span(r.Ptr(m.sync.Add(syncCondition)), conditionSize)
 	if _, err := rd.Memory.Ptr(entry.Start); err != nil || !layout.MayPoint(entry.Start) {
@@ -285,6 +285,6 @@ func (rd *reading) relationTo(m *monitor, wait futexWait, caller *callstack.Site
 			return model.LockAcquiring, true
 		}
 	}
-	events, _ := eglib.List(rd.Memory, r.Ptr(m.sync.Add(syncWaiters)), maxWaiters)
+	events, _ := eglib.List(rd.Memory.Metadata(), r.Ptr(m.sync.Add(syncWaiters)), maxWaiters)
 	return model.LockWaiting, slices.ContainsFunc(events, func(event mem.Addr) bool { return mem.Span(event, eventSize).Contains(wait.Word) })
 }

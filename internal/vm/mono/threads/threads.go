@@ -199,7 +199,7 @@ const (
 // readNativeSide reads the MonoThreadInfo.
 func (rd *reader) readNativeSide(t *Thread) error {
 	const stackLimit, firstGuess, lastGuess = 5 * word, 100 * word, 256 * word
-	r := rd.memory.Reader()
+	r := rd.memory.Metadata().Reader()
 	if t.Info = r.Ptr(t.Address.Add(rd.info)); t.Info == 0 {
 		return r.Err()
 	}
@@ -233,7 +233,7 @@ func (rd *reader) readNativeSide(t *Thread) error {
 // readManagedSide reads the InternalThread by the names of its fields.
 func (rd *reader) readManagedSide(t *Thread) error {
 	const maxName, unmanaged = 1 << 16, 1
-	r := rd.memory.Reader()
+	r := rd.memory.Metadata().Reader()
 	field := func(names ...string) mem.Addr { return rd.loader.Field(r, t.Address, names...) }
 	state := threadState(r.U32(field("state")))
 	t.ID, t.Waiting, t.Suspended = int64(r.I32(field("managed_id"))), state&stateWaiting != 0, state&stateSuspended != 0
@@ -250,7 +250,7 @@ func (rd *reader) readManagedSide(t *Thread) error {
 	// Names are UTF-16 in Mono 5. The field was renamed, and later became UTF-8.
 	probe := rd.memory.Reader()
 	rd.loader.Field(probe, t.Address, "name_len")
-	text, _ := rd.memory.Bytes(name, length) // a constant name lies in the runtime, which may be missing
+	text, _ := rd.memory.Metadata().Bytes(name, length) // a constant name lies in the runtime, which may be missing
 	if text = bytes.TrimSuffix(text, []byte{0}); probe.Err() != nil && utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
 		t.Name = string(text)
 	} else if name != 0 {

@@ -63,6 +63,8 @@ type family interface {
 	linuxThread(regset *mem.Cursor) (regs Regs, threadPointer mem.Addr)
 	// Decode reads the instruction with which code begins, and which lies at pc. It reports false for one that is cut short or invalid.
 	Decode(code []byte, pc mem.Addr) (Instruction, bool)
+	// Spell returns the text of one whole instruction in GNU's syntax, or nothing.
+	Spell(code []byte, pc mem.Addr) string
 	// accessOf tells how the instruction with which code begins uses addr, or is empty.
 	accessOf(code []byte, regs *Regs, addr mem.Addr) Access
 	// readSignalFrame reads what the kernel saved for the handler that returns to this pc and stack pointer.

@@ -26,8 +26,9 @@ const farthestStart = 1 << 20
 
 // ListAround returns the instruction that holds addr, with up to count before it and after it, as far as they can be read.
 //
-// The code is known to lie within a range, whose start is zero if no instruction before addr is known to begin. On x86-64 only
-// decoding from there tells where the others do. If addr is known to begin one, a decoding that misses it is not shown.
+// The code lies within a range, which starts at an instruction, or at zero if none before addr is known. On x86-64 the
+// instructions before addr are found only by decoding from there. If isStart says that an instruction begins at addr,
+// and that decoding does not arrive there, the earlier ones are left out.
 func (c *CPU) ListAround(memory *mem.Memory, addr mem.Addr, within mem.Range, isStart bool, count int) []Listed {
 	var starts []mem.Addr
 	at := within.Start
@@ -68,19 +69,9 @@ func (c *CPU) lengthAt(memory *mem.Memory, pc mem.Addr) (mem.Offset, bool) {
 	return in.Len, err == nil
 }
 
-// Spell returns the text of one whole instruction, or nothing.
-func (c *CPU) Spell(code []byte, pc mem.Addr) string {
-	switch c.Name {
-	case "amd64":
-		return spellX86(code, pc)
-	case "arm64":
-		return spellARM64(code, pc)
-	default:
-		return ""
-	}
-}
+func (sparc) Spell([]byte, mem.Addr) string { return "" }
 
-func spellX86(code []byte, pc mem.Addr) string {
+func (x86) Spell(code []byte, pc mem.Addr) string {
 	if string(code) == "\xf3\x0f\x1e\xfa" {
 		return "endbr64"
 	}
@@ -101,7 +92,7 @@ func spellX86(code []byte, pc mem.Addr) string {
 	return strings.Replace(x86asm.GNUSyntax(in, uint64(pc), nil), ",%riz)", ")", 1) // an index that is always zero
 }
 
-func spellARM64(code []byte, pc mem.Addr) string {
+func (arm64) Spell(code []byte, pc mem.Addr) string {
 	in, err := arm64asm.Decode(code)
 	if err != nil {
 		return ""

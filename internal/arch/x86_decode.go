@@ -53,11 +53,12 @@ type x86Fields struct {
 	evex    byte
 	hasEVEX bool
 	// repeat is the prefix 0xf2 or 0xf3, or zero.
-	repeat                 byte
-	narrow, wide, hasREX   bool
-	shortAddress, segment  bool
-	regHigh, indexHigh     byte
-	baseHigh               byte
+	repeat                byte
+	narrow, wide, hasREX  bool
+	shortAddress, segment bool
+	regHigh, indexHigh    byte
+	baseHigh              byte
+	// These are the fields of ModRM. Selector is reg without its high bits, which for some opcodes chooses the operation.
 	mod, reg, rm, selector byte
 	// scale is that of the index register, or zero if the memory operand has none.
 	index, scale byte

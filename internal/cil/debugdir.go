@@ -1,6 +1,9 @@
 package cil
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // DebugInfo is what an image's debug directory says about its symbols.
 type DebugInfo struct {
@@ -17,6 +20,14 @@ type PDBRef struct {
 	Age      uint32
 	Path     string // where the compiler wrote it
 	Portable bool   // false for the Windows format
+}
+
+// MainPDB returns the PDB of the IL: the portable one if there is one, or else the first.
+func (info DebugInfo) MainPDB() (PDBRef, bool) {
+	if len(info.PDBs) == 0 {
+		return PDBRef{}, false
+	}
+	return info.PDBs[max(slices.IndexFunc(info.PDBs, func(ref PDBRef) bool { return ref.Portable }), 0)], true
 }
 
 const (

@@ -31,13 +31,12 @@ type MethodFlags uint16
 
 // The method attributes that code tests for. MethodAccess is a mask.
 const (
-	MethodAccess        MethodFlags = 0x7
-	MethodStatic        MethodFlags = 0x10
-	MethodFinal         MethodFlags = 0x20
-	MethodVirtual       MethodFlags = 0x40
-	MethodAbstract      MethodFlags = 0x400
-	MethodRTSpecialName MethodFlags = 0x1000
-	MethodPInvoke       MethodFlags = 0x2000
+	MethodAccess   MethodFlags = 0x7
+	MethodStatic   MethodFlags = 0x10
+	MethodFinal    MethodFlags = 0x20
+	MethodVirtual  MethodFlags = 0x40
+	MethodAbstract MethodFlags = 0x400
+	MethodPInvoke  MethodFlags = 0x2000
 )
 
 // ImplFlags say how a method is implemented (II.23.1.11).
@@ -56,9 +55,8 @@ const (
 // ParamFlags are a parameter's attributes (II.23.1.13).
 type ParamFlags uint16
 
-// The parameter attributes.
+// The parameter attributes that code tests for.
 const (
-	ParamIn       ParamFlags = 0x1
-	ParamOut      ParamFlags = 0x2
-	ParamOptional ParamFlags = 0x10
+	ParamIn  ParamFlags = 0x1
+	ParamOut ParamFlags = 0x2
 )

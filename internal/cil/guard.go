@@ -1,6 +1,10 @@
 package cil
 
-import "corewalk/internal/model"
+import (
+	"fmt"
+
+	"corewalk/internal/model"
+)
 
 // ErrLeftOut is the error for a part of a file that a Guard has refused.
 var ErrLeftOut = model.Because("this part of the file was not saved", model.FixUseCore)
@@ -22,18 +26,15 @@ func (g Guard) Check(c *Cursor, offset uint32) {
 // hasRow shows the guard an existing row, and fails if it is refused.
 func (r *Reader) hasRow(token Token) bool {
 	t := &r.tables[token.Table()]
-	if r.Guard.Allows(t.data[(token.Row()-1)*t.rowSize:][:t.rowSize]) {
-		return true
-	}
-	r.Failf("row %v: %w", token, ErrLeftOut)
-	return false
+	return r.Guard.Allows(t.data[(token.Row()-1)*t.rowSize:][:t.rowSize]) || r.leftOut("row", token)
 }
 
 // hasTable is hasRow for a table that is searched.
 func (r *Reader) hasTable(id Table) bool {
-	if r.Guard.Allows(r.tables[id].data) {
-		return true
-	}
-	r.Failf("table %v: %w", id, ErrLeftOut)
+	return r.Guard.Allows(r.tables[id].data) || r.leftOut("table", id)
+}
+
+func (r *Reader) leftOut(kind string, part fmt.Stringer) (allowed bool) {
+	r.Failf("%s %v: %w", kind, part, ErrLeftOut)
 	return false
 }

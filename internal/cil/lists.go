@@ -140,10 +140,10 @@ func (m *Metadata) listLimit(target Table) uint32 {
 	return uint32(m.Len(target) + 1)
 }
 
-// soundRows returns the rows whose list column can be believed, or nil for all.
+// trustedRows returns the rows whose list column can be believed, or nil for all.
 // The column must ascend. Where it does not, the longest ascending subsequence
 // is kept, so that one bad value costs two lists and no lists overlap.
-func (m *Metadata) soundRows(id Table, col int) []int32 {
+func (m *Metadata) trustedRows(id Table, col int) []int32 {
 	t := &m.tables[id]
 	order := &t.byList[col%2] // a table's two list columns are neighbours
 	order.once.Do(func() {
@@ -189,8 +189,8 @@ func (r *Reader) listStart(owner Token, col int) (int, bool) {
 	if !r.hasTable(id) {
 		return 0, false
 	}
-	if sound := r.soundRows(id, col); sound != nil {
-		if _, ok := slices.BinarySearch(sound, int32(owner.Row())); !ok {
+	if trusted := r.trustedRows(id, col); trusted != nil {
+		if _, ok := slices.BinarySearch(trusted, int32(owner.Row())); !ok {
 			r.Failf("the %v list of %v starts at row %d, out of order or beyond the %d rows", target, owner, start, r.Len(target))
 			return 0, false
 		}
@@ -288,10 +288,10 @@ func (r *Reader) listOwner(id Table, col int, member Token) Token {
 		pointer, _ := r.FindOne(pointers, member)
 		position = pointer.Row()
 	}
-	sound := r.soundRows(id, col)
-	row := r.tables[id].search(sound, col, uint32(position+1)) - 1
-	if row > 0 && sound != nil {
-		row = int(sound[row-1])
+	trusted := r.trustedRows(id, col)
+	row := r.tables[id].search(trusted, col, uint32(position+1)) - 1
+	if row > 0 && trusted != nil {
+		row = int(trusted[row-1])
 	}
 	if row > 0 {
 		if l := r.list(id, id.Token(row), col); l.first <= position && position < l.end {

@@ -81,7 +81,7 @@ func (f *flow) reachIndex(i, depth int) {
 	}
 }
 
-// A call is what a method's signature means for the stack.
+// A call counts the values that a method takes from the evaluation stack, and leaves there.
 type call struct{ this, params, results int }
 
 func (r *Reader) call(callee Token) call {

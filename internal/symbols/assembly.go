@@ -6,7 +6,6 @@ import (
 	"debug/pe"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
@@ -17,7 +16,7 @@ import (
 	"corewalk/internal/report"
 )
 
-func (s *survey) assembly(path string, data []byte) ([]report.SymbolFile, error) {
+func (s *examiner) assembly(path string, data []byte) ([]report.SymbolFile, error) {
 	image, err := cil.Open(data)
 	if err != nil {
 		return nil, err
@@ -37,9 +36,9 @@ func (s *survey) assembly(path string, data []byte) ([]report.SymbolFile, error)
 		answer.Kind = kindExecutable
 	}
 	info, _ := image.DebugInfo() // the search for symbols reports a damaged one
-	portable := slices.IndexFunc(info.PDBs, func(ref cil.PDBRef) bool { return ref.Portable })
-	if len(info.PDBs) > 0 {
-		answer.PDBID = info.PDBs[max(portable, 0)].ID.String()
+	pdb, named := info.MainPDB()
+	if named {
+		answer.PDBID = pdb.ID.String()
 	}
 	symbols, err := s.files.SymbolsOf(&files.Assembly{Image: image, Path: path})
 	answer.Summary = "A debugger can break on any method or source line, and show where it stands."
@@ -52,7 +51,7 @@ func (s *survey) assembly(path string, data []byte) ([]report.SymbolFile, error)
 		answer.Summary = "A debugger can break on a method by name, but can't show source lines or the names of locals."
 		answer.Fix = "Get the .pdb or .mdb file of this build, or build it again with -debug:portable."
 		answer.Expected = sym.Beside(path)
-		if portable >= 0 {
+		if pdb.Portable {
 			answer.Expected = answer.Expected[:1]
 		}
 		if !errors.Is(err, sym.ErrNone) {
@@ -106,7 +105,7 @@ func assemblyCPU(image *cil.Image) string {
 }
 
 // symbolFile answers for a PDB or .mdb file that is given by itself.
-func (s *survey) symbolFile(path string, data []byte) ([]report.SymbolFile, error) {
+func (s *examiner) symbolFile(path string, data []byte) ([]report.SymbolFile, error) {
 	answer := report.SymbolFile{
 		Path: path, Kind: kindDebug, Has: report.SymbolContents{Lines: true},
 		Summary: "It holds no code: it serves the binary that has the same identity.",

@@ -9,7 +9,7 @@ import (
 	"corewalk/internal/locate"
 )
 
-func (s *survey) openMachO(path string, data []byte) ([]*binary, error) {
+func (s *examiner) openMachO(path string, data []byte) ([]*binary, error) {
 	binaries, err := readMachO(data)
 	for _, b := range binaries {
 		if !b.Has.Lines && b.Kind != kindDebug && b.Kind != kindObject {
@@ -20,12 +20,12 @@ func (s *survey) openMachO(path string, data []byte) ([]*binary, error) {
 }
 
 // findDSYM looks where lldb does: beside the binary, and beside each bundle that holds it.
-func (s *survey) findDSYM(path string, b *binary) {
+func (s *examiner) findDSYM(path string, b *binary) {
 	var query locate.Query
 	for _, name := range []string{path, files.RealPath(path)} {
-		query.Exact = append(query.Exact, bundleFiles(name+".dSYM")...)
+		query.Exact = append(query.Exact, insideBundle(name+".dSYM")...)
 		for folder := filepath.Dir(name); folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-			query.Exact = append(query.Exact, bundleFiles(folder+".dSYM")...)
+			query.Exact = append(query.Exact, insideBundle(folder+".dSYM")...)
 		}
 	}
 	beside := len(query.Exact)
@@ -51,8 +51,4 @@ func (s *survey) findDSYM(path string, b *binary) {
 		return refusal
 	}
 	s.findDebugFile(b, query, []string{files.RealPath(path) + ".dSYM"})
-}
-
-func bundleFiles(bundle string) []string {
-	return slices.DeleteFunc(insideBundle(bundle), func(path string) bool { return path == bundle })
 }

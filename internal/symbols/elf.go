@@ -16,7 +16,7 @@ import (
 	"corewalk/internal/native/elfimage"
 )
 
-func (s *survey) openELF(path string, data []byte) (*binary, error) {
+func (s *examiner) openELF(path string, data []byte) (*binary, error) {
 	if header, err := elfimage.ParseHeader(data); err == nil && header.Type == elf.ET_CORE {
 		return nil, model.Because("it is a core: corewalk modules lists the symbols of its libraries", files.FixKind)
 	}
@@ -56,7 +56,7 @@ func (s *survey) openELF(path string, data []byte) (*binary, error) {
 }
 
 // readELF reads the binary itself or its debug file, found at path.
-func (s *survey) readELF(owner *locate.Binary, path string, file *elfimage.File) *binary {
+func (s *examiner) readELF(owner *locate.Binary, path string, file *elfimage.File) *binary {
 	b := newBinary("elf", file.Data)
 	b.CPU, b.BuildID, b.damage = elfCPU(&file.Header), hex.EncodeToString(file.BuildID()), file.Damage
 	has := func(name string) bool { return file.Section(name) != nil }

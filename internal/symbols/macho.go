@@ -39,7 +39,7 @@ func readMachO(data []byte) (binaries []*binary, err error) {
 	c := mem.NewCursor(data, endian.BigEndian)
 	magic := c.U32()
 	if magic|1 != magicFat64 {
-		return one(readSlice(data))
+		return single(readSlice(data))
 	}
 	width := mem.Offset(4) << (magic & 1)
 	for range min(c.U32(), mostSlices) {

@@ -66,7 +66,7 @@ func (b *binary) readPESymbols(f *peFile) {
 	}
 }
 
-func (s *survey) openPE(file string, data []byte) (*binary, error) {
+func (s *examiner) openPE(file string, data []byte) (*binary, error) {
 	image, err := parsePE(data)
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (s *survey) openPE(file string, data []byte) (*binary, error) {
 }
 
 // findBeside looks for a debug file by the last element of the name that a binary gives it.
-func (s *survey) findBeside(b *binary, file, name string, accept func([]byte) error) {
+func (s *examiner) findBeside(b *binary, file, name string, accept func([]byte) error) {
 	base := baseName(name)
 	beside := filepath.Join(filepath.Dir(files.RealPath(file)), base)
 	query := locate.Query{Exact: []string{beside}, Paths: []string{base}, Accept: func(candidate *locate.File) error { return accept(candidate.Data) }}

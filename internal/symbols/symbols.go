@@ -30,8 +30,8 @@ const (
 	fixDownload    model.Fix = "check DEBUGINFOD_URLS and the server, or name the debug file's folder with --symbols"
 )
 
-// survey is the state of one command.
-type survey struct {
+// examiner holds the state of one command.
+type examiner struct {
 	options locate.Options
 	// wanted is the function to find, or empty.
 	wanted string
@@ -48,13 +48,17 @@ func Of(paths []string, wanted string, options locate.Options) (*report.Symbols,
 		return nil, err
 	}
 	defer set.Close()
-	s := &survey{options: options, wanted: strings.TrimSpace(wanted), finder: locate.New(options), files: set}
+	s := &examiner{options: options, wanted: strings.TrimSpace(wanted), finder: locate.New(options), files: set}
 	defer s.finder.Close()
 
 	answer := &report.Symbols{}
 	var failures []error
 	for _, given := range paths {
-		for _, path := range insideBundle(given) {
+		inside := insideBundle(given)
+		if inside == nil {
+			inside = []string{given}
+		}
+		for _, path := range inside {
 			found, err := s.file(path)
 			if err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", path, err))
@@ -70,7 +74,7 @@ func Of(paths []string, wanted string, options locate.Options) (*report.Symbols,
 	return answer, nil
 }
 
-// insideBundle returns the files of a .dSYM folder, or else the path itself.
+// insideBundle returns the files of a .dSYM folder, or nil for any other path.
 func insideBundle(path string) []string {
 	folder := filepath.Join(path, "Contents", "Resources", "DWARF")
 	entries, _ := os.ReadDir(folder)
@@ -80,13 +84,10 @@ func insideBundle(path string) []string {
 			paths = append(paths, filepath.Join(folder, entry.Name()))
 		}
 	}
-	if paths == nil {
-		return []string{path}
-	}
 	return paths
 }
 
-func (s *survey) file(path string) ([]report.SymbolFile, error) {
+func (s *examiner) file(path string) ([]report.SymbolFile, error) {
 	data, err := s.files.Read(path)
 	if cause, ok := errors.AsType[*os.PathError](err); ok {
 		return nil, cause.Err
@@ -96,21 +97,21 @@ func (s *survey) file(path string) ([]report.SymbolFile, error) {
 	return s.examine(path, data)
 }
 
-func (s *survey) examine(path string, data []byte) ([]report.SymbolFile, error) {
+func (s *examiner) examine(path string, data []byte) ([]report.SymbolFile, error) {
 	var binaries []*binary
 	var err error
 	switch {
 	case len(data) == 0:
 		return nil, errors.New("the file is empty")
 	case bytes.HasPrefix(data, []byte("\x7fELF")):
-		binaries, err = one(s.openELF(path, data))
+		binaries, err = single(s.openELF(path, data))
 	case isMachO(data):
 		binaries, err = s.openMachO(path, data)
 	case bytes.HasPrefix(data, []byte("MZ")):
 		if answers, err := s.assembly(path, data); !errors.Is(err, cil.ErrNotAssembly) {
 			return answers, err
 		}
-		binaries, err = one(s.openPE(path, data))
+		binaries, err = single(s.openPE(path, data))
 	case bytes.HasPrefix(data, []byte("#!")):
 		return nil, model.Because("it is a script: give the program that it starts", files.FixKind)
 	case bytes.HasPrefix(data, []byte("!<arch>\n")):
@@ -132,7 +133,7 @@ func (s *survey) examine(path string, data []byte) ([]report.SymbolFile, error) 
 	return answers, err
 }
 
-func one(b *binary, err error) ([]*binary, error) {
+func single(b *binary, err error) ([]*binary, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +141,7 @@ func one(b *binary, err error) ([]*binary, error) {
 }
 
 // findDebugFile runs a query, and notes in b where the file is, or where it should be.
-func (s *survey) findDebugFile(b *binary, query locate.Query, expected []string) {
+func (s *examiner) findDebugFile(b *binary, query locate.Query, expected []string) {
 	found, err := s.finder.Find(query)
 	if err == nil {
 		b.DebugFile = found.Path

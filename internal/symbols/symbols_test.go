@@ -288,6 +288,10 @@ func TestCommand(t *testing.T) {
 		{[]string{stripped, "--find", "Pay"}, 0, "Similar names: shop::pay"},
 		{[]string{stripped, filepath.Join(dir, "lib.cc")}, 3, "lib.cc: it is not an ELF"},
 		{[]string{cut, "--find", "hidden", "--format", "json"}, 3, `"unknown"`},
+		{[]string{stripped, cut}, 3, "Fix: get another copy of the file"},
+		{[]string{stripped, filepath.Join(dir, "lib.cc")}, 3, "Fix: leave it out"},
+		{[]string{stripped, dir}, 3, "Fix: leave it out"},
+		{[]string{stripped, filepath.Join(dir, "absent.so")}, 3, "Fix: check the path"},
 		{[]string{dir}, 1, "not a regular file"},
 		{[]string{stripped, "--find", ""}, 2, "needs the name"},
 	} {
@@ -306,7 +310,7 @@ func FuzzExamine(f *testing.F) {
 	f.Add(ciltest.Read(f, filepath.Join(elfSamples(f), "full.so")))
 	f.Add(endian.LittleEndian.AppendUint32([]byte(windowsPDBMagic), 4))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s := &survey{wanted: "main", finder: locate.New(locate.Options{}), files: must[*files.Set](t)(files.NewSet())}
+		s := &examiner{wanted: "main", finder: locate.New(locate.Options{}), files: must[*files.Set](t)(files.NewSet())}
 		defer s.finder.Close()
 		if answers, err := s.examine("/nonexistent/file", data); len(answers) == 0 && err == nil {
 			t.Error("neither an answer nor an error")

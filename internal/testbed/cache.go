@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -146,17 +145,12 @@ func digest(parts ...string) string {
 // digestTree is a short name for the paths and contents of the wanted files under dir.
 func digestTree(t testing.TB, dir string, wanted func(path string) bool) string {
 	var parts []string
-	tree := os.DirFS(dir)
-	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !wanted(path) {
-			return err
+	for _, path := range filesUnder(dir, "") {
+		if wanted(path) {
+			content, err := os.ReadFile(filepath.Join(dir, path))
+			check(t, err)
+			parts = append(parts, path, digest(string(content)))
 		}
-		content, err := fs.ReadFile(tree, path)
-		parts = append(parts, path, digest(string(content)))
-		return err
-	})
-	if err != nil {
-		t.Fatalf("%s: %v", dir, err)
 	}
 	return digest(parts...)
 }

@@ -230,6 +230,9 @@ func TestSmashedStackEndsAtTheDamage(t *testing.T) {
 	if stack.String() != "store poke smash" || stack.Err == nil || !strings.Contains(stack.Err.Error(), "0x41414141") {
 		t.Errorf("stack is %q, error %v", stack, stack.Err)
 	}
+	if fix, _ := model.FixOf(stack.Err); !strings.Contains(string(fix), "-fsanitize=address") {
+		t.Errorf("the fix is %q", fix)
+	}
 }
 
 func BenchmarkCrowd(b *testing.B) {

@@ -102,7 +102,8 @@ func TestCallsHaveThePCOfTheirFrame(t *testing.T) {
 func TestEndlessStackSaysSo(t *testing.T) {
 	walker := emptyWalker()
 	walker.limit = 1000
-	if stack := walker.WalkFrom(frameAt(1, ""), &script{endless: true}); len(stack.Frames) != 1000 || !errors.Is(stack.Err, ErrTooDeep) {
+	if stack := walker.WalkFrom(frameAt(1, ""), &script{endless: true}); len(stack.Frames) != 1000 || !errors.Is(stack.Err, ErrTooDeep) ||
+		(model.Gap{Why: stack.Err}).Fix() != model.FixOverLimit {
 		t.Errorf("%d frames, error %v", len(stack.Frames), stack.Err)
 	}
 }

@@ -6,17 +6,17 @@ import (
 	"corewalk/internal/process"
 )
 
-// origin says who started a thread. One that a program made by the system call itself has none of the C
+// starter says who started a thread. One that a program made by the system call itself has none of the C
 // library's frames at its start, and no unwind table marks its first frame.
-type origin uint8
+type starter uint8
 
 const (
-	byLibrary origin = iota
+	byLibrary starter = iota
 	byUnknown
 	bySystemCall
 )
 
-func (w *Walker) originOf(thread *process.Thread) origin {
+func (w *Walker) starterOf(thread *process.Thread) starter {
 	if thread.TID == w.process.OwnPID || w.process.CPU.Name != "amd64" {
 		return byLibrary
 	}
@@ -34,7 +34,7 @@ func (w *Walker) originOf(thread *process.Thread) origin {
 func (k *walk) isChildOfClone(frame *Frame) bool {
 	const around, largestFunction = 256, 64 << 10
 	pc := frame.LookupPC()
-	if k.origin == byLibrary || frame.Signal != nil || !k.executable(pc) {
+	if k.starter == byLibrary || frame.Signal != nil || !k.executable(pc) {
 		return false
 	}
 	isChild, known := k.cloneChildren[pc]
@@ -53,6 +53,6 @@ func (k *walk) isChildOfClone(frame *Frame) bool {
 	return isChild
 }
 
-// returnsNowhere reports whether the caller just found is none, since the thread was started by a jump or a
-// return into its first function. That one then finds a zero for its return address.
-func (k *walk) returnsNowhere() bool { return k.origin == bySystemCall && k.caller.Regs.PC == 0 }
+// returnsNowhere reports whether the caller just found is the zero return address of a thread that
+// entered its first function by a jump or a return.
+func (k *walk) returnsNowhere() bool { return k.starter == bySystemCall && k.caller.Regs.PC == 0 }

@@ -35,7 +35,7 @@ type site struct {
 	golang                              *pclntab.Function
 	// implausible says why no call can return here.
 	implausible error
-	// misses counts the steps by instructions that failed, while none has succeeded.
+	// misses counts the failed attempts to find a caller by following instructions. It stays negative after a success.
 	misses int
 	// entries holds the start of the function, once it has been guessed with success.
 	entries []mem.Addr

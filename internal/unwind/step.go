@@ -13,7 +13,7 @@ import (
 // errNoTable is wrapped by the error for code that can be read, but that yields no certain caller.
 var errNoTable = errors.New("has no unwind table, and its instructions don't show its caller")
 
-// maxMisses is how often the instructions at one pc are followed in vain. Thousands of threads may stand there.
+// maxMisses bounds the failed attempts to follow the instructions at one pc. Thousands of threads may stand there.
 const maxMisses = 8
 
 // Step returns the caller of a native or signal frame, and sets the Signal of the latter. The

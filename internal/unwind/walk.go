@@ -60,7 +60,7 @@ func (w *Walker) Walk(thread *process.Thread, guide Guide) Stack {
 		return Stack{}
 	}
 	k := w.begin(guide)
-	k.blocked, k.origin = thread.Blocked, w.originOf(thread)
+	k.blocked, k.starter = thread.Blocked, w.starterOf(thread)
 	k.contexts = w.process.CPU.SolarisContexts(w.process.Memory, thread.SolarisContext)
 	if _, known := thread.Regs.Get(w.process.CPU.SP); known && thread.Err == nil {
 		k.frames = append(k.frames, Frame{Regs: thread.Regs, Interrupted: true, FoundBy: model.FoundByRegisters})
@@ -80,10 +80,10 @@ func (w *Walker) WalkFrom(first Frame, guide Guide) Stack {
 // walk is the state of one walk.
 type walk struct {
 	*Walker
-	guide  Guide
-	origin origin
-	frames []Frame
-	err    error
+	guide   Guide
+	starter starter
+	frames  []Frame
+	err     error
 	// blocked is the signal mask of the last frame, if it is known.
 	blocked arch.SignalSet
 	// contexts lists the saved contexts of the signals that a Solaris thread is handling.

@@ -109,7 +109,7 @@ func (c *checker) flow(m *code) {
 	}
 }
 
-// blame names a user of a damaged row that belongs to no type, such as a MemberRef.
+// blame places the problem of a row that belongs to no type, such as a MemberRef, at the first member that uses the row.
 func (c *checker) blame(used, user cil.Token) {
 	if i, ok := c.ownerless[used]; ok {
 		place := c.img.PlaceOf(user)

@@ -6,9 +6,8 @@ import (
 	"corewalk/internal/cil"
 )
 
-// A slot is as much of a virtual method's identity as is the same in every
-// assembly and instantiation. Overloads can share one, so a slot that is filled
-// proves little; but one that is empty proves that a method is missing.
+// A slot identifies a virtual method by what is the same in every assembly and instantiation: its name and number of
+// parameters. Overloads can share one, so a filled slot proves little; but an empty one proves that a method is missing.
 type slot struct {
 	name   string
 	params int

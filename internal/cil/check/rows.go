@@ -98,7 +98,7 @@ func (c *checker) specCycle(t cil.Token, spec *cil.Type) {
 		return specs
 	}
 	next := func(s typeDef) []typeDef { return specsIn(c.types.reader(c.img).TypeSpec(s.token)) }
-	if len(specsIn(spec)) > 0 && len(c.types.pathBack(c.self(t), next, c.acyclic.specs)) > 0 {
+	if len(specsIn(spec)) > 0 && len(c.types.findCycle(c.self(t), next, c.acyclic.specs)) > 0 {
 		c.reportf(signature, t, "the TypeSpec contains itself")
 	}
 }

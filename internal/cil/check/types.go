@@ -44,7 +44,7 @@ func (c *checker) typeShape(t cil.Token, def cil.TypeDef) {
 // isDeleted recognizes the rows that an edit leaves behind in a #- stream.
 func isDeleted(name string) bool { return strings.HasPrefix(name, "_Deleted") }
 
-// nesting reports whether the type has a name at all.
+// nesting checks a type's enclosing types, and reports whether they end, so that the type has a full name.
 func (c *checker) nesting(t cil.Token, def cil.TypeDef) bool {
 	outer, nested := c.r.Enclosing(t)
 	if marked := def.Flags&cil.TypeVisibility >= cil.TypeNestedPublic; marked && !nested {
@@ -72,7 +72,7 @@ func (c *checker) inheritsWithoutCycle(t cil.Token) bool {
 		base, _ := c.types.base(t)
 		return append(c.types.interfaces(t), base)
 	}
-	if cycle := c.types.pathBack(c.self(t), supertypes, c.acyclic.supertypes); len(cycle) > 0 {
+	if cycle := c.types.findCycle(c.self(t), supertypes, c.acyclic.supertypes); len(cycle) > 0 {
 		c.reportf(inheritanceCycle, t, "it inherits from itself: %s", c.spellCycle(cycle))
 	}
 	return c.acyclic.supertypes[c.self(t)]
@@ -168,7 +168,7 @@ func (c *checker) valueType(t cil.Token, def cil.TypeDef) {
 	if def.Flags&cil.TypeSealed == 0 {
 		c.reportf(valueSealed, t, "a struct or enum must be sealed")
 	}
-	if cycle := c.types.pathBack(c.self(t), c.embeddedTypes, c.acyclic.fields); len(cycle) > 0 {
+	if cycle := c.types.findCycle(c.self(t), c.embeddedTypes, c.acyclic.fields); len(cycle) > 0 {
 		c.reportf(valueCycle, t, "it holds itself by value, and so has no size: %s", c.spellCycle(cycle))
 	}
 	if c.types.systemName(c.img, def.Extends) == "Enum" {

@@ -35,7 +35,7 @@ func newTypeSystem(resolver Resolver) *typeSystem {
 // stepCost is charged for each look at a type, so that walks over tangled hierarchies end.
 const stepCost = 32
 
-// reader returns a reader of img that has no error.
+// reader returns the reader of img with its last error cleared, and charges it for one step.
 func (s *typeSystem) reader(img *cil.Image) *cil.Reader {
 	r := s.readers[img]
 	if r == nil {
@@ -159,9 +159,9 @@ func (s *typeSystem) isValueType(t typeDef) bool {
 	return base == "Enum" || base == "ValueType" && s.systemName(t.img, t.token) != "Enum"
 }
 
-// pathBack returns a path along next that leads from start to itself, if there is one.
+// findCycle returns a path along next that leads from start to itself, if there is one.
 // The map holds the types from which no cycle can be reached, and grows.
-func (s *typeSystem) pathBack(start typeDef, next func(typeDef) []typeDef, acyclic map[typeDef]bool) []typeDef {
+func (s *typeSystem) findCycle(start typeDef, next func(typeDef) []typeDef, acyclic map[typeDef]bool) []typeDef {
 	const maxDepth = 10_000
 	seen := map[typeDef]bool{}
 	var path []typeDef

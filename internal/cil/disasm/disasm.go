@@ -6,6 +6,7 @@
 package disasm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -52,7 +53,12 @@ type module struct {
 func Write(ctx context.Context, out io.Writer, img *cil.Image, options Options) ([]model.Gap, error) {
 	m := &module{img: img, symbols: options.Symbols, operands: newOperandCache(img)}
 	m.valueTypes = sync.OnceValue(func() map[cil.Token]bool { return findValueTypes(img) })
-	m.index(options)
+	r := img.BoundedReader() // its errors come up again where the rows are printed
+	m.indexNesting(r)
+	m.indexData(r)
+	m.indexFixups(r)
+	m.indexAliases(r)
+	m.applyFilter(r, options)
 	var parts []part
 	if m.wanted == nil {
 		parts = append(parts, newPart((*printer).manifest))
@@ -67,8 +73,7 @@ func Write(ctx context.Context, out io.Writer, img *cil.Image, options Options) 
 	return m.run(ctx, out, parts)
 }
 
-func (m *module) index(options Options) {
-	r := m.img.BoundedReader() // its errors come up again where the rows are printed
+func (m *module) indexNesting(r *cil.Reader) {
 	m.nested = map[cil.Token][]cil.Token{}
 	for t := range r.Tokens(cil.TableTypeDef) {
 		// A type whose nesting is damaged prints at the top, where it is reported.
@@ -78,15 +83,19 @@ func (m *module) index(options Options) {
 			m.topLevel = append(m.topLevel, t)
 		}
 	}
+}
+
+func (m *module) indexData(r *cil.Reader) {
 	m.dataOwners = map[cil.RVA]cil.Token{}
 	for t := range r.Tokens(cil.TableFieldRVA) {
 		row := r.Row(cil.TableFieldRVA, t)
-		if address, field := cil.RVA(row.U32()), row.Token(); m.dataOwners[address] == 0 {
-			m.dataOwners[address] = field
-		}
+		address := cil.RVA(row.U32())
+		m.dataOwners[address] = cmp.Or(m.dataOwners[address], row.Token())
 	}
 	m.dataAddresses = slices.Sorted(maps.Keys(m.dataOwners))
-	m.indexFixups(r)
+}
+
+func (m *module) indexAliases(r *cil.Reader) {
 	m.aliases = map[cil.Token]string{}
 	seen := map[string]bool{}
 	for t := range r.Tokens(cil.TableAssemblyRef) {
@@ -96,17 +105,21 @@ func (m *module) index(options Options) {
 		}
 		seen[name] = true
 	}
+}
+
+func (m *module) applyFilter(r *cil.Reader, options Options) {
 	if len(options.Types)+len(options.Methods) > 0 {
 		m.wanted = map[cil.Token]bool{}
-		for _, t := range options.Types {
-			m.want(r, t, t)
-		}
-		for _, method := range options.Methods {
-			m.want(r, method, r.Owner(method))
-		}
+	}
+	for _, t := range options.Types {
+		m.want(r, t, t)
+	}
+	for _, method := range options.Methods {
+		m.want(r, method, r.Owner(method))
 	}
 }
 
+// hasRoot reports whether the types that enclose t lead to a top-level one.
 func hasRoot(r *cil.Reader, t cil.Token) bool {
 	for range cil.MaxNesting {
 		outer, nested := r.Enclosing(t)
@@ -118,6 +131,7 @@ func hasRoot(r *cil.Reader, t cil.Token) bool {
 	return false
 }
 
+// want chooses a type or method to print whole, and the headers of the types from around outwards.
 func (m *module) want(r *cil.Reader, whole, around cil.Token) {
 	for ok := true; ok; around, ok = r.Enclosing(around) {
 		if _, known := m.wanted[around]; known {

@@ -181,6 +181,20 @@ func TestResourcesStayInTheirFolder(t *testing.T) {
 	}
 }
 
+func TestResourceThatCannotBeWrittenIsNoDamage(t *testing.T) {
+	scenario := ciltest.Sample(testbed.MDB)
+	scenario.CompilerFlags = []string{"-resource:Sample.cs,taken"}
+	dir := t.TempDir()
+	if err := os.Mkdir(filepath.Join(dir, "taken"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	img := ciltest.Open(t, filepath.Join(ciltest.Mono(t).Build(t, scenario), "sample.exe"))
+	gaps, err := disasm.SaveResources(t.Context(), img, dir, true)
+	if err != nil || len(gaps) != 1 || !strings.Contains(string(gaps[0].Fix()), "folder that can be written") {
+		t.Errorf("gaps %+v, error %v", gaps, err)
+	}
+}
+
 func TestSelfReferenceEnds(t *testing.T) {
 	p := ciltest.Patch(t, ciltest.SamplePath(t, testbed.NoSymbols))
 	for spec := range p.Tokens(cil.TableTypeSpec) {

@@ -11,6 +11,7 @@ import (
 )
 
 // A printer makes the text of one part after another, on one goroutine.
+// The methods that print a piece of a line return the printer, so that a line can be written as one chain.
 type printer struct {
 	*module
 	r     *cil.Reader
@@ -52,7 +53,6 @@ func (p *printer) flush() {
 // stopped tells loops that their output is no longer wanted.
 func (p *printer) stopped() bool { return p.r.Exhausted() || p.ctx.Err() != nil }
 
-// The methods that print a part of a line return the printer, so that a line can be written as one chain.
 func (p *printer) text(s string) *printer {
 	p.buf = append(p.buf, s...)
 	return p

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
@@ -19,25 +20,11 @@ var (
 	ErrNotSymbols = errors.New("neither an .mdb file nor a portable PDB")
 	// ErrWindowsPDB marks the older PDB format, which Mono does not read either.
 	ErrWindowsPDB = model.Because("a Windows PDB, not a portable one: build with -debug:portable, or convert it with pdb2mdb", fixOtherSymbols)
+	// ErrOtherBuild refuses symbols that were not written for an assembly.
+	ErrOtherBuild = model.Because("from another build", fixOtherSymbols)
 )
 
 const fixOtherSymbols = "give the portable PDB or .mdb file that was built with this assembly"
-
-// A MismatchError refuses the symbols of another build.
-type MismatchError struct {
-	Name     string // the symbol file
-	Assembly string
-	Has      string // the identity in the symbol file
-	Wants    string // the identity that the assembly asks for; empty if it was built without a PDB
-}
-
-func (e *MismatchError) Error() string {
-	wants := "needs " + e.Wants
-	if e.Wants == "" {
-		wants = "was built without a PDB"
-	}
-	return fmt.Sprintf("%s is from another build: it has %s, but %s %s", e.Name, e.Has, e.Assembly, wants)
-}
 
 // Parse opens an .mdb file or a portable PDB without asking whose it is.
 func Parse(data []byte) (File, error) { return parse(data, nil) }
@@ -54,8 +41,7 @@ func parse(data []byte, guard cil.Guard) (File, error) {
 	return nil, ErrNotSymbols
 }
 
-// Open opens data as the symbols of img. Errors call it by name. The symbols of
-// another build give a *MismatchError.
+// Open opens data as the symbols of img. Errors call it by name.
 func Open(img *cil.Image, name string, data []byte) (File, error) {
 	f, err := parse(data, img.Guard)
 	if err != nil {
@@ -69,30 +55,25 @@ func Open(img *cil.Image, name string, data []byte) (File, error) {
 
 // match returns nil if f was written for this build of img.
 func match(img *cil.Image, name string, f File) error {
-	mismatch := &MismatchError{Name: name}
-	mismatch.Assembly, _ = img.Name() // only the message is poorer without it
+	mismatch := func(has, wants string) error {
+		assembly, _ := img.Name() // only the message is poorer without it
+		return fmt.Errorf("%s is %w: it has %s, but %s %s", name, ErrOtherBuild, has, assembly, wants)
+	}
 	if f.Format() == MDB {
 		mvid, err := img.MVID()
 		if err != nil || mvid == f.ID().GUID {
 			return err
 		}
-		mismatch.Has, mismatch.Wants = "MVID "+f.ID().GUID.String(), "MVID "+mvid.String()
-		return model.WithFix(mismatch, fixOtherSymbols)
+		return mismatch("MVID "+f.ID().GUID.String(), "needs MVID "+mvid.String())
 	}
 	info, err := img.DebugInfo()
-	if err != nil {
+	if err != nil || slices.ContainsFunc(info.PDBs, func(ref cil.PDBRef) bool { return ref.ID == f.ID() }) {
 		return err
 	}
-	mismatch.Has = "PDB id " + f.ID().String()
-	for _, ref := range info.PDBs {
-		if ref.ID == f.ID() {
-			return nil
-		}
-		if ref.Portable || mismatch.Wants == "" {
-			mismatch.Wants = "PDB id " + ref.ID.String()
-		}
+	if wanted, ok := info.MainPDB(); ok {
+		return mismatch("PDB id "+f.ID().String(), "needs PDB id "+wanted.ID.String())
 	}
-	return model.WithFix(mismatch, fixOtherSymbols)
+	return mismatch("PDB id "+f.ID().String(), "was built without a PDB")
 }
 
 // Beside returns the paths at which compilers put the symbols of the assembly at path.

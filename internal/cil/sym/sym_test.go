@@ -142,7 +142,7 @@ func TestSymbolsOfAnotherBuildAreRefused(t *testing.T) {
 		stale := filepath.Join(ciltest.Mono(t).Build(t, other), suffix)
 		img, right := openBoth(t, ciltest.SamplePath(t, symbols))
 		_, _, err := sym.Find(img, []string{"absent.pdb", stale}, os.ReadFile)
-		if _, ok := errors.AsType[*sym.MismatchError](err); !ok {
+		if !errors.Is(err, sym.ErrOtherBuild) {
 			t.Fatalf("%s: got %v, want a mismatch", suffix, err)
 		}
 		if !strings.Contains(err.Error(), stale) || !strings.Contains(err.Error(), "needs") || !strings.Contains(err.Error(), right.ID().GUID.String()) {

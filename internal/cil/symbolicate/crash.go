@@ -125,7 +125,7 @@ var crashField = regexp.MustCompile(`"(guid|token|il_offset)" ?: ?"([^"]*)"`)
 
 // rewriteCrashField serves a report that is not valid JSON. It adds each frame's
 // method and line to the line that has the frame's last field.
-func (t *tracer) rewriteCrashField(line []byte) (rewritten []byte, isField bool) {
+func (t *rewriter) rewriteCrashField(line []byte) (rewritten []byte, isField bool) {
 	if !bytes.Contains(line, []byte(`" : `)) && !bytes.Contains(line, []byte(`": `)) || len(line) > 1<<10 {
 		return nil, false
 	}

@@ -80,7 +80,7 @@ func indexMethods(r *cil.Reader, owner cil.Token) map[string]*overloadSet {
 	return byName
 }
 
-// taking returns, of a large set, the fewest methods that take a class which the parameters name.
+// taking narrows a large set to the methods that take a class which the parameters name. It picks the rarest such class.
 func (s *overloadSet) taking(r *cil.Reader, params []string) (fewest []cil.Token) {
 	const large = 32
 	if s == nil || len(s.all) < large {

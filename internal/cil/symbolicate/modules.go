@@ -74,10 +74,8 @@ func (s *Symbolicator) load(mvid cil.GUID) *module {
 
 func pdbWanted(img *cil.Image) string {
 	info, _ := img.DebugInfo() // had it been damaged, that would have been the error
-	for _, ref := range info.PDBs {
-		if ref.Portable {
-			return ", PDB id " + ref.ID.String()
-		}
+	if ref, _ := info.MainPDB(); ref.Portable {
+		return ", PDB id " + ref.ID.String()
 	}
 	return ""
 }
@@ -135,15 +133,17 @@ func (s *Symbolicator) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap
 // hasSibling reports whether the .msym folder that holds an AOT map also has the maps of an AOT id.
 func hasSibling(path string, id cil.GUID) bool {
 	entries, _ := os.ReadDir(filepath.Join(filepath.Dir(path), ".."))
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		named, err := cil.ParseGUID(entry.Name())
-		return err == nil && named == id
-	})
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return idNamed(entry.Name()) == id })
 }
 
 func folderID(path string) cil.GUID {
 	absolute, _ := filepath.Abs(path)
-	id, _ := cil.ParseGUID(filepath.Base(filepath.Dir(absolute))) // any other name gives the zero id
+	return idNamed(filepath.Base(filepath.Dir(absolute)))
+}
+
+// idNamed returns the AOT id that is a folder's name, or zero.
+func idNamed(name string) cil.GUID {
+	id, _ := cil.ParseGUID(name)
 	return id
 }
 

@@ -31,7 +31,7 @@ const maxLine = 1 << 20
 // line. It writes as it reads, so it can follow a growing log.
 func (s *Symbolicator) Trace(in io.Reader, out Output) error {
 	lines, buffered := bufio.NewReaderSize(in, maxLine), bufio.NewWriterSize(out, 64<<10)
-	t := tracer{Symbolicator: s, out: out, number: 1}
+	t := rewriter{Symbolicator: s, out: out, number: 1}
 	for {
 		line, err := lines.ReadSlice('\n')
 		rewritten := t.rewrite(line)
@@ -59,13 +59,15 @@ func (s *Symbolicator) Trace(in io.Reader, out Output) error {
 	}
 }
 
-type tracer struct {
+// A rewriter holds the state of Trace from one line of the input to the next.
+type rewriter struct {
 	*Symbolicator
-	out    Output
+	out Output
+	// number is that of the current line.
 	number int
 	// callee is the text of the frame before, if nothing has come between.
 	callee []byte
-	// calleeLines is for how many more lines a callee that was wrapped may go on.
+	// calleeLines is the number of further lines over which a wrapped callee may extend.
 	calleeLines int
 	wrapped     *wrapped
 	// prefix is what stood before the last frame that was wrapped.
@@ -79,7 +81,7 @@ type tracer struct {
 }
 
 // rewrite returns what to write for a line. It holds back only an identity that the next line may complete.
-func (t *tracer) rewrite(line []byte) []byte {
+func (t *rewriter) rewrite(line []byte) []byte {
 	if w := t.wrapped; w != nil {
 		for _, skip := range w.prefixLengths(line) {
 			input, joined := w.with(line, skip)
@@ -99,7 +101,7 @@ func (t *tracer) rewrite(line []byte) []byte {
 }
 
 // abandon gives up on a frame that no line has continued, and returns what was held back of it.
-func (t *tracer) abandon() []byte {
+func (t *rewriter) abandon() []byte {
 	w := t.wrapped
 	if w == nil {
 		return nil
@@ -110,7 +112,7 @@ func (t *tracer) abandon() []byte {
 }
 
 // rewriteFrames replaces the identities in one line, or in the lines of a wrapped frame, of which plain is the text.
-func (t *tracer) rewriteFrames(in *wrapped, plain view) (result []byte) {
+func (t *rewriter) rewriteFrames(in *wrapped, plain view) (result []byte) {
 	text, done := plain.text, in.written
 	// passed is the end of the last frame, and searched that of the last thing that ended like one.
 	passed, number := 0, in.line
@@ -184,7 +186,7 @@ func lastSpace(rest []byte) int {
 
 // passText goes over text that has no frame to resolve. It holds several lines if their breaks were
 // escaped. Its first line may be the rest of a frame's, and its last the start of one's.
-func (t *tracer) passText(text []byte, afterFrame, beforeFrame bool) {
+func (t *rewriter) passText(text []byte, afterFrame, beforeFrame bool) {
 	for more := true; more; afterFrame = false {
 		var line []byte
 		line, text, more = bytes.Cut(text, []byte("\n"))
@@ -202,7 +204,7 @@ var (
 )
 
 // passLine keeps track of frames that need no symbols, so that the next is known to be a caller.
-func (t *tracer) passLine(line []byte, number int) {
+func (t *rewriter) passLine(line []byte, number int) {
 	t.noteUnread(line, number)
 	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
 	switch {
@@ -230,7 +232,7 @@ var (
 )
 
 // noteUnread counts what looks like a frame of Mono's in text that was not parsed as one.
-func (t *tracer) noteUnread(line []byte, number int) {
+func (t *rewriter) noteUnread(line []byte, number int) {
 	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
 	wide := has("[\x000\x00x\x00") // UTF-16 with no byte order mark
 	if !wide && (!has("0x") || !brokenFrame.Match(line)) && (!has(frameEnd) || !lostIdentity.Match(line)) || has("(wrapper ") {
@@ -246,7 +248,7 @@ func (t *tracer) noteUnread(line []byte, number int) {
 
 const unreadReason = "it is cut off, has no MVID, or was changed in a way that can't be undone, such as UTF-16 with no byte order mark"
 
-func (t *tracer) reportUnread() {
+func (t *rewriter) reportUnread() {
 	if t.unread == 0 {
 		return
 	}
@@ -260,7 +262,7 @@ func (t *tracer) reportUnread() {
 	t.gaps = append(t.gaps, gap)
 }
 
-func (t *tracer) report(f frame, number int) report.TraceFrame {
+func (t *rewriter) report(f frame, number int) report.TraceFrame {
 	answer := t.resolve(f)
 	answer.InputLine = number
 	if t.out.Frame != nil {
@@ -269,6 +271,6 @@ func (t *tracer) report(f frame, number int) report.TraceFrame {
 	return answer
 }
 
-func (t *tracer) note(answer report.TraceFrame) string {
+func (t *rewriter) note(answer report.TraceFrame) string {
 	return noteStart + t.out.Escape(strings.NewReplacer("[", "(", "]", ")").Replace(answer.Unresolved)) + "]"
 }

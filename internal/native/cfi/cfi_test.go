@@ -113,6 +113,19 @@ func TestPrograms(t *testing.T) {
 	}
 }
 
+func TestBinaryOperations(t *testing.T) {
+	// Each is applied to -12 and 5, by its opcode in DWARF 5, section 7.7.1.
+	for op, want := range map[byte]int64{
+		0x1a: 4, 0x1b: -2, 0x1c: -17, 0x1d: (1<<64 - 12) % 5, 0x1e: -60, 0x21: -11, 0x22: -7, 0x24: -384, 0x25: 1<<59 - 1, 0x26: -1, 0x27: -15,
+		0x29: 0, 0x2a: 0, 0x2b: 0, 0x2c: 1, 0x2d: 1, 0x2e: 1,
+	} {
+		got, err := (&Row{cpu: arch.AMD64()}).evaluate(append(fromHex("1174 35"), op), nil, &arch.Regs{})
+		if err != nil || int64(got) != want {
+			t.Errorf("operation %#x gives %d, error %v; want %d", op, int64(got), err, want)
+		}
+	}
+}
+
 func TestTablesAgreeWithReadelf(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("this machine's libraries are not x86-64")

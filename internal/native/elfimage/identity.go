@@ -121,11 +121,11 @@ func (v *verifier) relocations(dynamic *Dynamic) error {
 		if !sealed.Contains(slot) {
 			continue
 		}
-		if value, err := v.memory.Ptr(slot.Add(v.image.Bias)); err != nil {
-			continue
-		} else if value == target.Add(v.image.Bias) {
+		switch value, err := v.memory.Ptr(slot.Add(v.image.Bias)); {
+		case err != nil:
+		case value == target.Add(v.image.Bias):
 			same++
-		} else if v.image.Extent().Contains(value) { // a hook redirects to another module
+		case v.image.Extent().Contains(value): // a hook redirects to another module
 			different++
 		}
 	}

@@ -144,9 +144,10 @@ type lineMachine struct {
 }
 
 func (m *lineMachine) emit() {
+	m.previous.End = m.current.Start
 	if !m.started {
 		m.started, m.discard = true, m.current.Start <= 1 || m.current.Start+2 < m.current.Start
-	} else if m.previous.End = m.current.Start; !m.discard && linked(m.previous.Range) {
+	} else if !m.discard && linked(m.previous.Range) {
 		m.program.rows = append(m.program.rows, m.previous)
 	}
 	m.previous = m.current

@@ -23,7 +23,7 @@ type libraryCall struct {
 	shared bool
 }
 
-// libraryCallAt returns the run that begins at a frame. A static program's has no end that shows.
+// libraryCallAt returns the run that begins at a frame. In a static program nothing marks its end, so a few frames are taken.
 func (w *Waits) libraryCallAt(frames []unwind.Frame, first int) libraryCall {
 	const mostStatic, mostShared = 4, 16
 	call := libraryCall{outermost: first}
@@ -52,6 +52,7 @@ func (w *Waits) nameOf(frame *unwind.Frame) string {
 	return (&model.Frame{Function: symbol.Bare()}).PublicName()
 }
 
+// runs reports whether the name of one of the frames begins with one of the prefixes.
 func (call libraryCall) runs(prefixes ...string) bool {
 	return slices.ContainsFunc(call.names, func(name string) bool { return prefix.Any(name, prefixes...) })
 }

@@ -73,7 +73,7 @@ func (w *Waits) passesContended(frames []unwind.Frame) bool {
 	})
 }
 
-// isRustRWLock tells that by the lock's state. Readers sleep on the state, and writers on a counter that follows it.
+// isRustRWLock recognizes the lock by its state. Readers sleep on the state, and writers on a counter that follows it.
 func (w *Waits) isRustRWLock(futex *arch.Futex) bool {
 	const writeLocked, readersWait, writersWait, mostReaders = 1<<30 - 1, 1 << 30, 1 << 31, 1 << 12
 	if futex.Value == writeLocked|readersWait { // in any other state that stops a reader, a writer waits too

@@ -23,9 +23,9 @@ type Waits struct {
 	calls  []systemCall
 	// running lists the threads that were in no system call.
 	running []*vm.Stack
-	// asleep has the frames that sleep on a futex, and passing what isPassing found for each word.
-	asleep  map[*unwind.Frame]bool
-	passing map[mem.Addr]bool
+	// asleep has the frames that sleep on a futex, and changingHands caches isChangingHands by futex word.
+	asleep        map[*unwind.Frame]bool
+	changingHands map[mem.Addr]bool
 	// static says that the C library is part of the program.
 	static bool
 }
@@ -54,7 +54,7 @@ type lockWords struct {
 // Read notes what Locks needs of the memory. It belongs inside the pause.
 func Read(p *process.Process, stacks []*vm.Stack) *Waits {
 	w := &Waits{process: p, byTID: map[int]*vm.Stack{}, static: !slices.ContainsFunc(p.Modules, isCLibrary)}
-	w.asleep, w.passing = map[*unwind.Frame]bool{}, map[mem.Addr]bool{}
+	w.asleep, w.changingHands = map[*unwind.Frame]bool{}, map[mem.Addr]bool{}
 	for _, stack := range stacks {
 		if stack.Thread.TID == 0 {
 			continue
@@ -113,7 +113,7 @@ func (w *Waits) Locks() (uses []vm.LockUse) {
 	return uses
 }
 
-// Stacks returns those that the operating system knows.
+// Stacks returns the stacks of the threads that have a tid.
 func (w *Waits) Stacks() []*vm.Stack { return w.stacks }
 
 // threadWithRecordAt returns the thread whose record in the C library holds addr, or nil.

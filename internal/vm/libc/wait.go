@@ -47,7 +47,7 @@ func (found wait) uses(waiter *vm.Stack) []vm.LockUse {
 	return []vm.LockUse{use, {Lock: found.lock, Relation: model.LockHeld, Stack: found.owner, Frame: model.NoFrame}}
 }
 
-func (found wait) of(class string) (wait, bool) {
+func (found wait) withClass(class string) (wait, bool) {
 	found.lock.Class = class
 	return found, true
 }
@@ -63,20 +63,20 @@ func (w *Waits) waitOf(call *systemCall) (wait, bool) {
 	found.timed, found.free = call.futex.Timed, call.lock.read && call.lock.word == 0
 	if target, joins := w.joined(call, library); joins {
 		found.lock, found.owner = model.LockID{Kind: model.LockThread, Address: call.futex.Word}, target
-		return found.of("pthread_t")
+		return found.withClass("pthread_t")
 	}
 	if library.runs("pthread_rwlock_") || len(library.names) == 0 && isGlibcRWLock(call) {
-		return found.of(rwlockClass) // its waiters sleep on different words, so its address is not known
+		return found.withClass(rwlockClass) // its waiters sleep on different words, so its address is not known
 	}
 	found.lock.Address = call.futex.Word
 	if found.owner = w.mutexOwner(call, library); found.owner != nil {
 		if found.owner == call.stack && call.futex.LocksInKernel() { // the kernel has just handed it over
 			return wait{}, false
 		}
-		return found.of(w.mutexClassAt(call.futex.Word))
+		return found.withClass(w.mutexClassAt(call.futex.Word))
 	}
 	if library.runsExactly("dlopen") {
-		return found.of(loaderLockClass)
+		return found.withClass(loaderLockClass)
 	}
 	if library.awaitsSignal() && !library.runs("lll_lock_wait", "pthread_mutex_") {
 		return wait{}, false
@@ -95,14 +95,14 @@ func (w *Waits) waitByName(call *systemCall, library libraryCall, found wait) (w
 	switch {
 	case w.locksFile(&call.stack.Frames[call.frame].Regs, library):
 		found.unknown = "a file's lock can belong to another process"
-		return found.of("the lock of a file")
+		return found.withClass("the lock of a file")
 	case library.runs("pthread_mutex_lock", "lll_lock_wait") && !library.runs("pthread_cond_"):
-		return found.of(mutexClass)
+		return found.withClass(mutexClass)
 	case library.runs("pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
-		return found.of(rwlockClass)
+		return found.withClass(rwlockClass)
 	case library.runsExactly("pthread_join"):
 		found.lock.Kind = model.LockThread
-		return found.of("pthread_t")
+		return found.withClass("pthread_t")
 	}
 	return wait{}, false
 }
@@ -132,18 +132,18 @@ func (w *Waits) ownerlessWait(call *systemCall, library libraryCall, found wait)
 			len(library.names) == 0 && w.onOwnStack(call) && w.blocksInKernel(call.stack)
 	case inMutex || futex.LocksInKernel():
 		found.unknown = "it names no thread of this process: its kind records none, or that thread has ended or is another process's"
-		found.free = found.free || futex.Value == contended && call.lock.owner == 0 && w.isPassing(call, libraryCall.mayHandleMutex)
-		return found.of(w.mutexClassAt(futex.Word))
+		found.free = found.free || futex.Value == contended && call.lock.owner == 0 && w.isChangingHands(call, libraryCall.mayHandleMutex)
+		return found.withClass(w.mutexClassAt(futex.Word))
 	case futex.Op != arch.FutexWait:
 		return wait{}, false
 	case library.allocates():
-		found.free = found.free || w.isPassing(call, libraryCall.allocates)
-		return found.of("the lock of malloc")
+		found.free = found.free || w.isChangingHands(call, libraryCall.allocates)
+		return found.withClass("the lock of malloc")
 	case library.shared || library.runs("lll_lock_wait", "pthread_once", "lockfile") || len(library.names) == 0 && w.isLockWord(call):
 		if found.owner = w.streamOwner(call); found.owner == nil && futex.Value == contended {
-			found.free = found.free || w.isPassing(call, library.sharesEntryWith)
+			found.free = found.free || w.isChangingHands(call, library.sharesEntryWith)
 		}
-		return found.of("a lock of the C library")
+		return found.withClass("a lock of the C library")
 	}
 	return wait{}, false
 }
@@ -197,18 +197,18 @@ func (w *Waits) streamOwner(call *systemCall) *vm.Stack {
 	return nil
 }
 
-// isPassing reports whether a lock that names no owner is just changing hands. Its holder is then running
+// isChangingHands reports whether a lock that names no owner is just changing hands. Its holder is then running
 // in a function that waits for nothing, unless a signal has taken some thread out of such a function.
-func (w *Waits) isPassing(call *systemCall, holds func(libraryCall) bool) bool {
+func (w *Waits) isChangingHands(call *systemCall, holds func(libraryCall) bool) bool {
 	if call.lock.read && call.futex.Value == contended && call.lock.word < contended { // a waiter has been woken
 		return true
 	}
-	passing, known := w.passing[call.futex.Word]
+	changing, known := w.changingHands[call.futex.Word]
 	if !known {
-		passing = w.runsUninterrupted(holds)
-		w.passing[call.futex.Word] = passing
+		changing = w.runsUninterrupted(holds)
+		w.changingHands[call.futex.Word] = changing
 	}
-	return passing
+	return changing
 }
 
 func (w *Waits) runsUninterrupted(holds func(libraryCall) bool) bool {
@@ -243,7 +243,7 @@ func (w *Waits) blocksInKernel(owner *vm.Stack) bool {
 	})
 }
 
-// isGlibcRWLock tells that by the lock's first word, in which a flag says that a writer holds or wants it.
+// isGlibcRWLock recognizes the lock by its first word, in which a flag says that a writer holds or wants it.
 func isGlibcRWLock(call *systemCall) bool {
 	const writeLocked, readPhase, writePhase = 2, 2, 3
 	value, before := call.futex.Value, call.lock.before

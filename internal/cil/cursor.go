@@ -5,46 +5,92 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-
-	"corewalk/internal/mem"
 )
 
 // ErrCutOff means that a structure runs past the end of the bytes that hold it.
 var ErrCutOff = errors.New("the data ends early")
 
-// A Cursor is a little-endian mem.Cursor that also reads ECMA-335's compressed integers, and takes its 32-bit sizes.
+// A Cursor decodes little-endian values and ECMA-335's compressed integers from
+// a slice. After its first error it returns zeros, and Err keeps that error.
+// It does not build on mem.Cursor, whose choice of byte order slows a pass over an assembly by several percent.
 type Cursor struct {
-	mem.Cursor
 	data []byte
+	pos  int
+	err  error
 }
 
 // NewCursor returns a cursor at offset in data.
 func NewCursor(data []byte, offset uint32) Cursor {
-	c := Cursor{*mem.NewCursor(data, binary.LittleEndian), data}
-	c.MoveTo(int(offset))
-	return c
+	if uint64(offset) > uint64(len(data)) {
+		return Cursor{err: ErrCutOff}
+	}
+	return Cursor{data: data, pos: int(offset)}
 }
 
 // Err returns the first error.
-func (c *Cursor) Err() error {
-	if err := c.Cursor.Err(); err != io.ErrUnexpectedEOF { //nolint:errorlint // mem.Cursor does not wrap it
-		return err
-	}
-	return ErrCutOff
-}
+func (c *Cursor) Err() error { return c.err }
+
+// Left returns the number of bytes left, which is 0 after an error.
+func (c *Cursor) Left() int { return len(c.data) - c.pos }
 
 // Rest returns the bytes left, without consuming them.
-func (c *Cursor) Rest() []byte { return c.data[len(c.data)-c.Left():] }
+func (c *Cursor) Rest() []byte { return c.data[c.pos:] }
 
-// Failf stops the cursor, unless it has stopped already.
+// Pos returns the offset of the next byte.
+func (c *Cursor) Pos() int { return c.pos }
+
+// Fail stops the cursor, unless it has stopped already.
+func (c *Cursor) Fail(err error) {
+	if c.err == nil {
+		c.pos, c.err = len(c.data), err
+	}
+}
+
+// Failf is Fail with a new error.
 func (c *Cursor) Failf(format string, args ...any) { c.Fail(fmt.Errorf(format, args...)) }
 
 // Bytes consumes n bytes, without copying them.
-func (c *Cursor) Bytes(n uint32) []byte { return c.Cursor.Bytes(int(n)) }
+func (c *Cursor) Bytes(n uint32) []byte {
+	if uint64(n) > uint64(c.Left()) || c.err != nil {
+		c.Fail(ErrCutOff)
+		return nil
+	}
+	start := c.pos
+	c.pos += int(n)
+	return c.data[start:c.pos:c.pos]
+}
 
 // Sized consumes a compressed length, and that many bytes.
 func (c *Cursor) Sized() []byte { return c.Bytes(c.Uint()) }
+
+// U8 consumes one byte.
+func (c *Cursor) U8() uint8 {
+	if c.pos >= len(c.data) {
+		c.Fail(ErrCutOff)
+		return 0
+	}
+	c.pos++
+	return c.data[c.pos-1]
+}
+
+// U16 consumes two bytes.
+func (c *Cursor) U16() uint16 {
+	if b := c.Bytes(2); b != nil {
+		return binary.LittleEndian.Uint16(b)
+	}
+	return 0
+}
+
+// U32 consumes four bytes.
+func (c *Cursor) U32() uint32 {
+	if b := c.Bytes(4); b != nil {
+		return binary.LittleEndian.Uint32(b)
+	}
+	return 0
+}
+
+// U64 consumes eight bytes.
+func (c *Cursor) U64() uint64 { return uint64(c.U32()) | uint64(c.U32())<<32 }
 
 // GUID consumes sixteen bytes.
 func (c *Cursor) GUID() (g GUID) {

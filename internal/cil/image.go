@@ -126,7 +126,7 @@ func ParsePE(data []byte, guard Guard) (PE, error) {
 		return PE{}, fmt.Errorf("%w: it is not a PE file", ErrNotAssembly)
 	}
 	c := NewCursor(data, 0x3c)
-	c.MoveTo(int(c.U32()))
+	c = NewCursor(data, c.U32())
 	if signature := c.Bytes(4); c.Err() == nil && string(signature) != "PE\x00\x00" {
 		return PE{}, fmt.Errorf("%w: it has no PE signature", ErrNotAssembly)
 	}
@@ -156,7 +156,7 @@ func ParsePE(data []byte, guard Guard) (PE, error) {
 }
 
 // WordSize returns the size of an address.
-func (f *PE) WordSize() mem.Offset {
+func (f *PE) WordSize() uint32 {
 	if f.PE32Plus {
 		return 8
 	}
@@ -169,12 +169,17 @@ func (f *PE) readOptionalHeader(c *Cursor) {
 		c.Failf("unknown magic %#x", magic)
 	}
 	f.PE32Plus = magic == magicPE32Plus
-	word := f.WordSize()
-	c.MoveTo(32 - int(word)) // in either form, the image base ends here
-	f.ImageBase, _, f.FileAlignment = c.Word(word), c.U32(), c.U32()
+	word := func() uint64 {
+		if f.PE32Plus {
+			return c.U64()
+		}
+		return uint64(c.U32())
+	}
+	c.Bytes(30 - f.WordSize()) // in either form, the image base ends at offset 32
+	f.ImageBase, _, f.FileAlignment = word(), c.U32(), c.U32()
 	c.Bytes(28) // versions, sizes and the checksum
-	f.Subsystem, _, f.StackReserve = c.U16(), c.U16(), c.Word(word)
-	c.Bytes(3*uint32(word) + 4) // other sizes of the stack and heap, and flags
+	f.Subsystem, _, f.StackReserve = c.U16(), c.U16(), word()
+	c.Bytes(3*f.WordSize() + 4) // other sizes of the stack and heap, and flags
 	for i := range min(c.U32(), uint32(len(f.Directories))) {
 		f.Directories[i] = readDirectory(c)
 	}

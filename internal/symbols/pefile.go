@@ -86,7 +86,7 @@ func (f *peFile) imports() iter.Seq[string] {
 				return
 			}
 			entries := f.at(list)
-			for entry := entries.Word(f.WordSize()); entry != 0; entry = entries.Word(f.WordSize()) {
+			for entry := entries.Word(mem.Offset(f.WordSize())); entry != 0; entry = entries.Word(mem.Offset(f.WordSize())) {
 				var name string
 				if byNumber := entry>>(8*f.WordSize()-1) != 0; !byNumber {
 					name = f.textAt(uint32(entry) + 2) // after a hint at its number

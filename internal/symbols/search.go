@@ -94,7 +94,7 @@ func (s *search) place(name string, addr mem.Addr) {
 		return
 	}
 	if m := s.match(name); m != nil && m.Address == 0 {
-		m.Address, s.placed[addr] = report.Addr(addr), true
+		m.Address, s.placed[addr] = addr, true
 	}
 }
 
@@ -120,7 +120,7 @@ func (s *search) add(b *binary) {
 		}
 	}
 	for i := range s.matches {
-		if calls := b.dwarf.At(mem.Addr(s.matches[i].Address)); len(calls) > 0 && calls[len(calls)-1].Line != 0 {
+		if calls := b.dwarf.At(s.matches[i].Address); len(calls) > 0 && calls[len(calls)-1].Line != 0 {
 			own := calls[len(calls)-1]
 			s.matches[i].File, s.matches[i].Line = baseName(own.File), own.Line
 		}

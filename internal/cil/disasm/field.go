@@ -55,7 +55,7 @@ func (p *printer) dataSize(address cil.RVA, t *cil.Type) uint32 {
 			}
 		}
 	default:
-		return uint32(p.img.WordSize())
+		return p.img.WordSize()
 	}
 	p.line("// The size of this type is not recorded here, so the data may run on past the field.")
 	rest, _ := p.img.From(address) // if that fails, so does reading the data

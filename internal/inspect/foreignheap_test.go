@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
@@ -113,7 +112,7 @@ func checkYardHeap(t *testing.T, p *process.Process, printed string) {
 	}
 
 	fields := map[string]string{}
-	what := must(target.What(t.Context(), []source.Location{{Offset: mem.Addr(crates.Address)}}, source.PlaceOptions{Depth: 1, Characters: 100}))(t)
+	what := must(target.What(t.Context(), []source.Location{{Offset: crates.Address}}, source.PlaceOptions{Depth: 1, Characters: 100}))(t)
 	for _, field := range what.Places[0].Object.Fields {
 		fields[field.Name], _, _ = strings.Cut(field.Value, "@")
 	}

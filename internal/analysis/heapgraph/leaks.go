@@ -96,23 +96,16 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 }
 
 func (g *Graph) describe(s candidate, contents tally) Suspect {
-	described := Suspect{
-		Class: g.class(s.example).Spelling, Address: g.addr(s.example), Count: int64(len(s.members)),
-	}
 	rows := contents.rows(g.classes)
+	loaders := slices.DeleteFunc(slices.Clone(rows), func(row ClassCount) bool { return !row.Loader })
+	suspect := Suspect{
+		Class: g.class(s.example).Spelling, Address: g.addr(s.example), Count: int64(len(s.members)),
+		Contents: rows[:min(len(rows), maxContents)], Loaders: loaders[:min(len(loaders), maxContents)],
+	}
 	for _, row := range rows {
-		described.Retained.Add(row.Amount)
+		suspect.Retained.Add(row.Amount)
 	}
-	described.Contents = rows[:min(len(rows), maxContents)]
-	for class := range contents {
-		if !g.classes[class].Loader {
-			contents[class] = heap.Amount{}
-		}
-	}
-	if rows = contents.rows(g.classes); len(rows) > 0 {
-		described.Loaders = rows[:min(len(rows), maxContents)]
-	}
-	return described
+	return suspect
 }
 
 // findSuspects looks at the objects that only the roots dominate.

@@ -29,7 +29,7 @@ type Overview struct {
 	Culprits []Excerpt
 	// Busy are the threads that use the most CPU, the busiest first.
 	Busy []*report.Thread
-	// Likely stands in where there is no culprit: the stacks that most often explain a hang.
+	// Likely is set if there is no culprit. It has the first few of the threads that the analysis suspects.
 	Likely []Excerpt
 	Others []Summary
 }
@@ -132,7 +132,7 @@ func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Summary) {
 			places = append(places, threads)
 		}
 	}
-	if len(places) > maxSummaryLines { // what most threads do must not fall off the end
+	if len(places) > maxSummaryLines { // so that the largest groups are the ones that are kept
 		slices.SortStableFunc(places, func(a, b []*report.Thread) int { return cmp.Compare(len(b), len(a)) })
 	}
 	for i, threads := range places {

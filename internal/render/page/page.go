@@ -47,7 +47,7 @@ func Write(out io.Writer, page *report.Page, version string) error {
 	if err != nil {
 		return err
 	}
-	style, script := join("assets/*.css"), join("assets/*.js")
+	style, script := concatAssets("assets/*.css"), concatAssets("assets/*.js")
 	threads, overview := newThreadData(page.Triage), digest.OverviewOf(page.Triage)
 	w := bufio.NewWriterSize(out, 64<<10)
 	err = layout.Execute(w, content{
@@ -83,8 +83,8 @@ func templateFuncs() template.FuncMap {
 	}
 }
 
-// join returns the embedded files that match a pattern, in the order of their names.
-func join(pattern string) string {
+// concatAssets returns the embedded files that match a pattern, in the order of their names.
+func concatAssets(pattern string) string {
 	var joined strings.Builder
 	names, _ := fs.Glob(assets, pattern) // neither can fail for a constant pattern and embedded files
 	for _, name := range names {

@@ -46,7 +46,7 @@ func loaderName(loader *report.ClassLoader) string {
 	}
 }
 
-func declared(modifiers []string, rest string) string {
+func withModifiers(modifiers []string, rest string) string {
 	return strings.Join(append(slices.Clone(modifiers), rest), " ") + " "
 }
 
@@ -59,7 +59,7 @@ func (p *Printer) loadedClass(class *report.LoadedClass) {
 		parents += " implements " + strings.Join(class.Interfaces, ", ")
 	}
 	p.paragraph()
-	p.line(plain.of(declared(class.Modifiers, class.Kind)), strong.of(class.Name), plain.of(parents))
+	p.line(plain.of(withModifiers(class.Modifiers, class.Kind)), strong.of(class.Name), plain.of(parents))
 	p.line(faint.f("  from %s, version %d, at %v; loaded by %s", cmp.Or(class.SourceFile, "no source file"), class.Version, class.Address, loaderName(class.Loader)))
 	if len(class.Fields) > 0 {
 		p.paragraph()
@@ -68,11 +68,11 @@ func (p *Printer) loadedClass(class *report.LoadedClass) {
 		if field.Constant != "" {
 			field.Constant = " = " + field.Constant
 		}
-		p.line(plain.of("  "+declared(field.Modifiers, field.Type)), managed.of(field.Name), plain.of(field.Constant))
+		p.line(plain.of("  "+withModifiers(field.Modifiers, field.Type)), managed.of(field.Name), plain.of(field.Constant))
 	}
 	for _, method := range class.Methods {
 		p.paragraph()
-		p.line(plain.of("  "+declared(method.Modifiers, method.Returns)), managed.of(method.Name), plain.of("("+strings.Join(method.Parameters, ", ")+")"))
+		p.line(plain.of("  "+withModifiers(method.Modifiers, method.Returns)), managed.of(method.Name), plain.of("("+strings.Join(method.Parameters, ", ")+")"))
 		for _, in := range method.Bytecode {
 			var line string
 			if in.Line != 0 {

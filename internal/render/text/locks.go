@@ -42,11 +42,11 @@ func (p *Printer) Locks(answer *report.Locks) {
 	}
 	eachPlace(waiters, func(threads, lock, at string) { awaited.row(plain.of(threads), plain.of(lock), faint.of(at)) })
 	p.titledTable("Held, with no thread blocked", &held)
-	unsure := table{indent: "  "}
+	unlisted := table{indent: "  "}
 	for _, thread := range answer.MayHoldMore {
-		unsure.row(plain.of(thread.Label()))
+		unlisted.row(plain.of(thread.Label()))
 	}
-	p.titledTable("May hold unlisted locks in running compiled code, with no thread blocked", &unsure)
+	p.titledTable("May hold unlisted locks in running compiled code, with no thread blocked", &unlisted)
 	p.titledTable("Waiting for a signal", &awaited)
 	for i := range answer.Threads {
 		p.group(digest.Single(&answer.Threads[i]), digest.View{Brief: true, MaxRows: digest.MaxRowsAtFault})

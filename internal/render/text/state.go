@@ -19,7 +19,7 @@ func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
 		p.line(plain.of(strings.Join(facts, ", ")))
 	}
 	p.heapState(answer)
-	titled(p, "Class metadata", answer.Metadata, func(space report.MetadataSpace) []span {
+	listSection(p, "Class metadata", answer.Metadata, func(space report.MetadataSpace) []span {
 		now, counted := "not known", ""
 		if c := space.Counted; c != nil {
 			counted = fmt.Sprintf("%s used of %s committed, as last counted for jstat", byteSize(c.Used), byteSize(c.Committed))
@@ -34,23 +34,23 @@ func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
 	if len(answer.Metadata) > 0 && answer.Metadata[0].Used == nil {
 		p.line(faint.of("  The present use is known only with the runtime's symbols."))
 	}
-	titled(p, "Generated code", answer.Code, func(space report.CodeSpace) []span {
+	listSection(p, "Generated code", answer.Code, func(space report.CodeSpace) []span {
 		return []span{plain.of(space.Name), plain.of(digest.Usage(space.Used, space.Limit))}
 	})
-	titled(p, "The runtime's mutexes that are held", answer.Mutexes, func(mutex report.RuntimeMutex) []span {
+	listSection(p, "The runtime's mutexes that are held", answer.Mutexes, func(mutex report.RuntimeMutex) []span {
 		owner := "a thread that is not known"
 		if mutex.Owner != nil {
 			owner = mutex.Owner.Label()
 		}
 		return []span{plain.of(mutex.Name), faint.of(mutex.Address.String()), plain.of("by " + owner)}
 	})
-	titled(p, "Flags that were set", flagsWhere(answer.Flags, false), flagRow)
-	titled(p, "Properties", slices.Sorted(maps.Keys(answer.Properties)), func(name string) []span {
+	listSection(p, "Flags that were set", flagsWhere(answer.Flags, false), flagRow)
+	listSection(p, "Properties", slices.Sorted(maps.Keys(answer.Properties)), func(name string) []span {
 		return []span{plain.of(name + "=" + answer.Properties[name])}
 	})
 	if !brief {
-		titled(p, "Other flags", flagsWhere(answer.Flags, true), flagRow)
-		titled(p, "Counters", answer.Counters, counterRow)
+		listSection(p, "Other flags", flagsWhere(answer.Flags, true), flagRow)
+		listSection(p, "Counters", answer.Counters, counterRow)
 	}
 }
 
@@ -59,18 +59,18 @@ func (p *Printer) heapState(answer *report.RuntimeState) {
 	if answer.RegionSize != 0 {
 		title += ", in regions of " + byteSize(answer.RegionSize)
 	}
-	titled(p, title, answer.Spaces, func(space report.HeapSpace) []span {
+	listSection(p, title, answer.Spaces, func(space report.HeapSpace) []span {
 		row := []span{plain.of(space.Name), plain.of(digest.Usage(space.Used, space.Capacity))}
 		if space.Regions != 0 {
 			row = append(row, faint.of(counted(space.Regions, "region")))
 		}
 		return row
 	})
-	titled(p, "Generations, as last counted for jstat", answer.Generations, func(g report.Generation) []span {
+	listSection(p, "Generations, as last counted for jstat", answer.Generations, func(g report.Generation) []span {
 		return []span{plain.of(g.Name), plain.of(digest.Usage(g.Used, g.Capacity)), faint.of("at most " + byteSize(g.Max))}
 	})
 	if c := answer.Collections; c != nil {
-		titled(p, "Collections", c.Kinds, func(kind report.CollectionKind) []span {
+		listSection(p, "Collections", c.Kinds, func(kind report.CollectionKind) []span {
 			return []span{plain.of(kind.Name), plain.of(count(kind.Count)), plain.f("%.3f s", kind.Seconds)}
 		})
 		if c.LastCause != "" {
@@ -82,8 +82,8 @@ func (p *Printer) heapState(answer *report.RuntimeState) {
 	}
 }
 
-// titled prints a section with a row for each item, unless there is none.
-func titled[Item any](p *Printer, title string, items []Item, row func(Item) []span) {
+// listSection prints a section with a row for each item, unless there is none.
+func listSection[Item any](p *Printer, title string, items []Item, row func(Item) []span) {
 	rows := table{indent: "  ", widest: 56}
 	for _, item := range items {
 		rows.row(row(item)...)

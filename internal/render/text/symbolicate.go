@@ -26,12 +26,12 @@ func (p *Printer) CrashReport(answer report.Symbolicated) {
 }
 
 func (p *Printer) traceFrames(frames []report.TraceFrame) {
-	nameless := 0
+	unnamed := 0
 	for i, frame := range frames {
 		if frame.Native && frame.Function == "" {
-			if nameless++; i+1 == len(frames) || !frames[i+1].Native || frames[i+1].Function != "" {
-				p.line(faint.f("  … %s without a name", counted(nameless, "native frame")))
-				nameless = 0
+			if unnamed++; i+1 == len(frames) || !frames[i+1].Native || frames[i+1].Function != "" {
+				p.line(faint.f("  … %s without a name", counted(unnamed, "native frame")))
+				unnamed = 0
 			}
 			continue
 		}

@@ -63,9 +63,9 @@ func symbolRows(file *report.SymbolFile) *table {
 	if len(rows.rows) == 0 {
 		list("identity", warning, "none")
 	}
-	var apart report.SymbolContents
+	var debugFile report.SymbolContents
 	if file.DebugFileHas != nil {
-		apart = *file.DebugFileHas
+		debugFile = *file.DebugFileHas
 	}
 	has := func(label string, own, inDebugFile bool, detail string) {
 		switch {
@@ -80,13 +80,13 @@ func symbolRows(file *report.SymbolFile) *table {
 	switch file.Format {
 	case "elf", "mach-o", "pe":
 		has("exports", file.Has.Exports > 0, false, ", "+count(file.Has.Exports))
-		has("symbol table", file.Has.SymbolTable, apart.SymbolTable, ", "+counted(file.Has.Functions, "function"))
-		has("unwind tables", file.Has.UnwindTables, apart.UnwindTables, "")
+		has("symbol table", file.Has.SymbolTable, debugFile.SymbolTable, ", "+counted(file.Has.Functions, "function"))
+		has("unwind tables", file.Has.UnwindTables, debugFile.UnwindTables, "")
 	case "assembly":
 		has("method names", true, false, ", "+count(file.Has.Functions))
 	}
 	if file.Format != "Windows PDB" && (file.DebugFile == "" || file.DebugFileHas != nil) {
-		has("line information", file.Has.Lines, apart.Lines, "")
+		has("line information", file.Has.Lines, debugFile.Lines, "")
 	}
 	list("debug file", plain, file.DebugFile)
 	list("no debug file at", plain, file.Expected...)
@@ -95,12 +95,12 @@ func symbolRows(file *report.SymbolFile) *table {
 }
 
 func (p *Printer) foundFunction(found *report.FoundFunction) {
-	verdict := warning
+	tone := warning
 	if found.Breakable == report.BreakableYes {
-		verdict = good
+		tone = good
 	}
 	p.paragraph()
-	p.line(verdict.of("  " + found.Summary))
+	p.line(tone.of("  " + found.Summary))
 	rows := table{indent: "    ", widest: 60}
 	for _, match := range found.Matches {
 		var place, source, inlined string

@@ -68,7 +68,7 @@ func recordHeap(t *testing.T, p *process.Process, printed, path string) {
 	err := p.Pause(func(threads []process.Thread) error {
 		recording := pack.Record(p, threads, true)
 		checkYardHeap(t, recording.Process, printed)
-		if err := os.WriteFile(path+".heap", must(must(recording.Finish())(t).Encode())(t), 0o644); err != nil {
+		if err := os.WriteFile(path+".heap", must(must(recording.Finish(&pack.Walked{}))(t).Encode())(t), 0o644); err != nil {
 			return err
 		}
 		return os.WriteFile(path+".histogram", regexp.MustCompile(`(?s) num +#instances.*`).Find([]byte(printed)), 0o644)

@@ -141,7 +141,7 @@ func (v *verifier) relocations(dynamic *Dynamic) error {
 func (v *verifier) dynamicSection(linked *Dynamic) error {
 	loaded, err := v.image.Dynamic(v.memory)
 	if err != nil {
-		return nil //nolint:nilerr // what was not saved is no evidence either way
+		return nil // what was not saved is no evidence either way
 	}
 	for _, tag := range [...]elf.DynTag{
 		elf.DT_STRTAB, elf.DT_STRSZ, elf.DT_SYMTAB, elf.DT_INIT, elf.DT_FINI, elf.DT_PLTGOT, elf.DT_RELASZ, elf.DT_RELSZ, elf.DT_PLTRELSZ,

@@ -173,8 +173,6 @@ func TestThreadsThatStopTogetherTakeTurns(t *testing.T) {
 			lost[thread.Name]++
 			continue
 		}
-		if thread.Err != nil {
-		}
 		value, err := s.evaluate(0, "a")
 		a, notNumber := strconv.Atoi(value.Shown().Text)
 		if err != nil || notNumber != nil || s.stop.Problem != "" || thread.Frames[0].Line != s.line("sum") {

@@ -104,7 +104,7 @@ func (r frameReader) layout(frames []unwind.Frame, index int) model.FrameLayout 
 	layout.UnextendedSP = cmp.Or(layout.UnextendedSP, layout.SP)
 	// Where a signal handler has a stack of its own, or frames were lost, the caller's sp says nothing of this frame.
 	adjoins := layout.CallerSP > layout.SP && frames[index+1].FoundBy != model.FoundByAnchor
-	if mapping, _ := r.process.MappingAt(mem.Addr(layout.SP)); adjoins && layout.Size == 0 && mapping.Contains(mem.Addr(layout.CallerSP-1)) {
+	if mapping, _ := r.process.MappingAt(layout.SP); adjoins && layout.Size == 0 && mapping.Contains(layout.CallerSP-1) {
 		layout.Size = int64(layout.CallerSP - layout.SP)
 		if cpu.Windowed && frame.Signal == nil && layout.SP < layout.FP { // its caller may have opened a second window in between
 			layout.Size = min(layout.Size, int64(layout.FP-layout.SP))
@@ -156,7 +156,7 @@ func (r frameReader) fillSlots(layout *model.FrameLayout) {
 		slots[layout.SP.Add(i*word)] = model.Slot{}
 	}
 	for _, said := range layout.Slots {
-		addr := mem.Addr(said.Address).AlignDown(word)
+		addr := said.Address.AlignDown(word)
 		slot := slots[addr]
 		slot.Use, slot.Object = joinNew(slot.Use, said.Use), joinNew(slot.Object, said.Object)
 		slot.Reference = slot.Reference || said.Reference
@@ -165,7 +165,7 @@ func (r frameReader) fillSlots(layout *model.FrameLayout) {
 	layout.Slots = nil
 	for _, addr := range slices.Sorted(maps.Keys(slots)) {
 		slot := slots[addr]
-		value, err := r.process.Memory.Ptr(mem.Addr(addr))
+		value, err := r.process.Memory.Ptr(addr)
 		if slot.Address, slot.Value = addr, value; err != nil {
 			slot.Unavailable = err.Error()
 		}

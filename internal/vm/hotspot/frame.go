@@ -48,7 +48,7 @@ func (d *frameDetailer) stackPointers(frames []unwind.Frame, index int) {
 	if d.CallerSP != 0 {
 		d.CallerSP = d.frames.Activation(frames, index+1).SP()
 	}
-	for slot := mem.Addr(d.SP); slot < mem.Addr(d.UnextendedSP); slot = slot.Add(d.memory.WordSize) {
+	for slot := d.SP; slot < d.UnextendedSP; slot = slot.Add(d.memory.WordSize) {
 		d.use(slot.Add(d.cpu.FrameHeader()), "room for the callee's locals")
 	}
 }
@@ -120,7 +120,7 @@ func (d *frameDetailer) compiled(compiled *stack.Compiled) {
 	}
 	if compiled.Deoptimized {
 		d.record("original pc", compiled.Site.PC, "the pc now leads to the deoptimization handler")
-		d.use(mem.Addr(d.UnextendedSP).Add(n.OriginalPCSlot), "original pc")
+		d.use(d.UnextendedSP.Add(n.OriginalPCSlot), "original pc")
 	}
 }
 

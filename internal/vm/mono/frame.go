@@ -37,7 +37,7 @@ func (s *valueReader) DetailFrame(frames []unwind.Frame, index int, detail *mode
 		}
 	}
 	// SGen scans stacks conservatively: whatever points into an object is a reference, and pins it.
-	for addr := mem.Addr(detail.SP); addr < mem.Addr(detail.CallerSP) && addr.Sub(mem.Addr(detail.SP)) < engine.MaxScannedFrame; addr = addr.Add(word) {
+	for addr := detail.SP; addr < detail.CallerSP && addr.Sub(detail.SP) < engine.MaxScannedFrame; addr = addr.Add(word) {
 		slot := model.Slot{Address: addr, Use: uses[addr]}
 		if slot.Object, slot.Reference = s.referent(s.memory.Reader().Ptr(addr)); slot.Reference || slot.Use != "" {
 			detail.Slots = append(detail.Slots, slot)
@@ -45,7 +45,7 @@ func (s *valueReader) DetailFrame(frames []unwind.Frame, index int, detail *mode
 	}
 	for i := range detail.Registers {
 		register := &detail.Registers[i]
-		register.Object, register.Reference = s.referent(mem.Addr(register.Value))
+		register.Object, register.Reference = s.referent(register.Value)
 	}
 }
 

@@ -24,13 +24,13 @@ func (v *Reader) Static(user *model.Type, className, name string) model.Value {
 	return value
 }
 
-// The first elements of a chunk of a backtrace. Each is an array with an element for each frame.
-const (
-	traceMethods   = iota // the number of the method in its class
-	tracePositions        // the bytecode index in the upper half, and the version of the class in the lower
-	traceMirrors          // the class, or null after the last frame
-	traceOthers
-)
+// recordedCall is a frame as a backtrace has it.
+type recordedCall struct {
+	mirror mem.Addr
+	// method is its number in its class, and version counts the redefinitions of that.
+	method, bci uint16
+	version     uint64
+}
 
 // Backtrace implements java.Runtime. The record is a chain of chunks.
 func (v *Reader) Backtrace(record lang.Object) (frames []model.ExceptionFrame, err error) {
@@ -39,34 +39,57 @@ func (v *Reader) Backtrace(record lang.Object) (frames []model.ExceptionFrame, e
 	r := v.objects.Memory.Reader()
 	r.Fail(err)
 	for chunk := record; !chunk.Null() && r.Err() == nil; chunk = nextChunk(chunk) {
-		methods, positions, mirrors := chunk.At(traceMethods), chunk.At(tracePositions), chunk.At(traceMirrors)
-		chunk.Require(methods.Class().Element == "short" && positions.Class().Element == "int" && !mirrors.At(0).Null() || len(frames) == 0 && mirrors.At(0).Null())
+		calls, full := callsIn(chunk)
 		chunk.Require(len(frames) < mostFrames)
-		for i := 0; i < mirrors.Len() && !mirrors.At(i).Null(); i++ {
-			class, err := v.objects.Meta.Class(v.objects.Instance(r, mem.Addr(mirrors.At(i).Ref)).Mirrored())
+		for _, call := range calls {
+			class, err := v.objects.Meta.Class(v.objects.Instance(r, call.mirror).Mirrored())
 			if r.Fail(err); r.Err() != nil {
 				break
 			}
-			frame, position := model.ExceptionFrame{Class: class.Name, Function: "?", File: class.SourceFile}, positions.At(i).Bits
-			if method := lookup.Method(r, class, uint16(methods.At(i).Bits)); method != nil {
+			frame := model.ExceptionFrame{Class: class.Name, Function: "?", File: class.SourceFile}
+			if method := lookup.Method(r, class, call.method); method != nil {
 				// The lines of a class that an agent has since redefined are those of other code.
-				if frame.Function = method.Name; !method.Native && uint16(position) == lookup.Version(r, class) {
-					frame.Line = method.Line(int(uint16(position >> 16)))
+				if frame.Function = method.Name; !method.Native && call.version == uint64(lookup.Version(r, class)) {
+					frame.Line = method.Line(int(call.bci))
 				}
 			}
 			frames = append(frames, frame)
 		}
-		if mirrors.At(mirrors.Len() - 1).Null() {
+		if !full {
 			break
 		}
 	}
 	return frames, r.Err()
 }
 
+// callsIn reads a chunk, which starts with arrays that have an element for each call: the methods, the bytecode indexes
+// above the versions, and the classes, which end with null. JDK 28 joins the first two in one array of longs.
+func callsIn(chunk lang.Object) (calls []recordedCall, full bool) {
+	methods, positions, mirrors := chunk.At(0), chunk.At(1), chunk.At(1)
+	joined := methods.Class().Element == "long"
+	if !joined {
+		chunk.Require(methods.Class().Element == "short" && positions.Class().Element == "int")
+		mirrors = chunk.At(2)
+	}
+	for mirror := range mirrors.Buckets() {
+		if mirror.Null() {
+			return calls, false
+		}
+		bits := methods.At(len(calls)).Bits
+		call := recordedCall{mirror: mem.Addr(mirror.Ref), method: uint16(bits), bci: uint16(bits >> 16), version: bits >> 32}
+		if !joined {
+			bits = positions.At(len(calls)).Bits
+			call.bci, call.version = uint16(bits>>16), uint64(uint16(bits))
+		}
+		calls = append(calls, call)
+	}
+	return calls, len(calls) > 0
+}
+
 // nextChunk returns null after the last. Releases differ in where the link is, but no other part is as long as a chunk.
 func nextChunk(chunk lang.Object) lang.Object {
-	for i := traceOthers; i < chunk.Len(); i++ {
-		if part := chunk.At(i); !part.Null() && part.Class() == chunk.Class() && part.Len() == chunk.Len() {
+	for part := range chunk.Buckets() {
+		if !part.Null() && part.Class() == chunk.Class() && part.Len() == chunk.Len() {
 			return part
 		}
 	}

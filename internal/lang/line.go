@@ -233,6 +233,9 @@ func (n Node) bytesAsText(limit int) (text string, cut, ok bool) {
 
 func (n Node) collectionLine(o Object) model.Shown {
 	c := o.Collection()
+	if o.Failed() {
+		return model.Shown{}
+	}
 	items := o.page(c, 0, lineParts)
 	if errors.Is(o.r.err, errTooFar) { // those that were found are still the first
 		o.r.err = nil

@@ -81,6 +81,8 @@ func collections(runtime Runtime) map[string]lang.Class {
 		"concurrent.LinkedBlockingDeque": {Keep: []string{"capacity"}, Items: func(o lang.Object) lang.Collection {
 			return withoutNulls(o.Field("first").Chain("next").List(o.Count("count"), "item"))
 		}},
+		"concurrent.ConcurrentLinkedQueue":                        items(unsizedQueue),
+		"concurrent.LinkedTransferQueue":                          items(unsizedQueue),
 		"concurrent.PriorityBlockingQueue":                        heap,
 		"concurrent.ScheduledThreadPoolExecutor$DelayedWorkQueue": heap,
 		"concurrent.DelayQueue":                                   lang.Wrapper("q"),
@@ -154,6 +156,22 @@ func arrayDeque(o lang.Object) lang.Collection {
 		tail += elements.Len()
 	}
 	return withoutNulls(elements.Ring(head, max(tail-head, 0)))
+}
+
+// unsizedQueue reads a queue that keeps no count, if it is short. A node may have been taken, or be that of a waiting consumer.
+func unsizedQueue(o lang.Object) lang.Collection {
+	const mostNodes = 1000
+	var elements []lang.Object
+	nodes := 0
+	for node := range o.Field("head").Chain("next") {
+		if nodes++; nodes > mostNodes {
+			o.Fail(lang.ErrOpaque)
+		}
+		if item := node.Field("item"); !item.Null() && !item.Same(node) && (!node.Has("isData") || node.Int("isData") != 0) {
+			elements = append(elements, item)
+		}
+	}
+	return lang.Of(elements...)
 }
 
 // oneOrTwo reads a List12 or a Set12. An absent second element is null, or from JDK 15 a certain plain Object.

@@ -112,6 +112,10 @@ public class Kinds {
         ordered("arrayBlockingQueue", turn(new ArrayBlockingQueue<>(8)));
         ordered("linkedBlockingQueue", turn(new LinkedBlockingQueue<>()));
         ordered("linkedBlockingDeque", turn(new LinkedBlockingDeque<>()));
+        ordered("concurrentQueue", turn(new ConcurrentLinkedQueue<>()));
+        ordered("transferQueue", turn(new LinkedTransferQueue<>()));
+        ordered("emptyTransferQueue", new LinkedTransferQueue<>());
+        tell("longQueue", "value", fill(new ConcurrentLinkedQueue<>(), 1500), "java.util.concurrent.ConcurrentLinkedQueue");
         ordered("priorityBlockingQueue", fill(new PriorityBlockingQueue<>(), 5));
         ordered("delayQueue", new DelayQueue<>(Arrays.asList(new Idle())));
         if (!System.getProperty("java.version").startsWith("1.")) immutables();

@@ -62,15 +62,15 @@ func (l *Loader) indexClasses() {
 			}
 		}
 	}
-	l.Files.globals.Find(func(memory *mem.Memory, sets mem.Addr) bool {
-		instances := genericInstances(memory, sets)
-		for _, class := range instances {
-			if memory == l.Memory { // the proof is being repeated, so it has held
-				add(class)
-			}
-		}
+	var instances []mem.Addr
+	if _, found := l.Files.globals.Find(func(memory *mem.Memory, sets mem.Addr) bool {
+		instances = genericInstances(memory, sets)
 		return len(instances) > 0
-	})
+	}); found {
+		for _, class := range instances {
+			add(class)
+		}
+	}
 }
 
 // A MonoGenericClass has its definition first, then its arguments, and later the class and its set of images.

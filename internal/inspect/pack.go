@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -14,33 +15,20 @@ import (
 	"corewalk/internal/source/proc"
 )
 
-// packedQuestion is a command that a pack must answer.
-type packedQuestion struct {
-	name string
-	ask  func(*Target) (report.Answer, error)
-}
-
-func packedQuestions(ctx context.Context, locals bool) []packedQuestion {
-	return []packedQuestion{
-		{"triage", func(t *Target) (report.Answer, error) { return t.Triage(ctx) }},
-		{"stacks", func(t *Target) (report.Answer, error) { return t.Stacks(ctx, StacksOptions{Locals: locals}) }},
-		{"locks", func(t *Target) (report.Answer, error) { return t.Locks(ctx, false) }},
-		{"modules", func(t *Target) (report.Answer, error) { return t.Modules(ctx) }},
-	}
-}
+// packedQuestions names the commands that a pack must answer, in the order of askAll's answers.
+var packedQuestions = [...]string{"triage", "stacks", "locks", "modules"}
 
 // Pack writes a pack to out, which will be the file called name. With locals set, it holds the values of
 // variables, which can be private. Its gaps are those of the answers that it gives.
 func (t *Target) Pack(ctx context.Context, out io.Writer, name string, locals bool) (*report.Pack, error) {
 	var answers []report.Answer
 	pack, gaps, err := t.source.Pack(ctx, locals, func(from source.Source, locals bool) (_ source.Compare, err error) {
-		questions := packedQuestions(ctx, locals)
-		answers, err = askAll(ctx, from, locals, questions)
+		answers, err = askAll(ctx, from, locals)
 		return func(other source.Source) (changed []string, err error) {
-			got, err := askAll(ctx, other, locals, questions)
+			got, err := askAll(ctx, other, locals)
 			for i := range got {
 				if !reflect.DeepEqual(got[i], answers[i]) {
-					changed = append(changed, questions[i].name)
+					changed = append(changed, packedQuestions[i])
 				}
 			}
 			return changed, err
@@ -67,19 +55,17 @@ func (s sharedSnapshot) Snapshot(context.Context, source.Request) (*model.Snapsh
 	return s.snapshot, nil
 }
 
-func askAll(ctx context.Context, from source.Source, locals bool, questions []packedQuestion) (answers []report.Answer, err error) {
+func askAll(ctx context.Context, from source.Source, locals bool) ([]report.Answer, error) {
 	snapshot, err := from.Snapshot(ctx, source.Request{Health: true, Locals: locals})
 	if err != nil {
 		return nil, withFix(err)
 	}
-	from = sharedSnapshot{from, snapshot}
-	answers = make([]report.Answer, len(questions))
-	for i, question := range questions {
-		if answers[i], err = question.ask(&Target{source: from}); err != nil {
-			return nil, err
-		}
-	}
-	return answers, nil
+	t := &Target{source: sharedSnapshot{from, snapshot}}
+	triage, triageErr := t.Triage(ctx)
+	stacks, stacksErr := t.Stacks(ctx, StacksOptions{Locals: locals})
+	locks, locksErr := t.Locks(ctx, false)
+	modules, modulesErr := t.Modules(ctx)
+	return []report.Answer{triage, stacks, locks, modules}, cmp.Or(triageErr, stacksErr, locksErr, modulesErr)
 }
 
 // Capture writes a core of a running process into an empty file, which will be called name.
@@ -98,6 +84,6 @@ func Capture(ctx context.Context, pid int, file *os.File, name string, progress 
 		Header: report.NewHeader(captured.Gaps), File: name, PID: pid, Threads: captured.Threads,
 		Bytes: captured.Size, Copied: captured.Copied, PausedSeconds: captured.Pauses.Last.Seconds(),
 	}
-	answer.AddPauses(model.Pauses{Count: captured.Pauses.Count, Total: captured.Pauses.Total})
+	answer.AddPauses(captured.Pauses)
 	return answer, nil
 }

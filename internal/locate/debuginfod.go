@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -177,13 +178,13 @@ func mayPass(err error) bool {
 func (d *debuginfod) download(from *url.URL, name, path string) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	whole, stall := newDeadline(d.config.maxTime, func() { cancel(errTooLong) }), newDeadline(d.config.timeout, func() { cancel(errStalled) })
-	defer whole.stop()
-	defer stall.stop()
+	defer time.AfterFunc(d.config.maxTime, func() { cancel(errTooLong) }).Stop()
+	stall := time.AfterFunc(d.config.timeout, func() { cancel(errStalled) })
+	defer stall.Stop()
 	body, size, err := d.open(ctx, from.JoinPath("buildid", name))
 	if err == nil {
 		defer body.Close()
-		err = d.save(body, size, path, stall.restart)
+		err = d.save(body, size, path, func() { stall.Reset(d.config.timeout) })
 	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -266,10 +267,7 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 }
 
 func (d *debuginfod) save(body io.Reader, size int64, path string, progressed func()) error {
-	limit := d.config.maxSize
-	if limit == 0 {
-		limit = maxDownload
-	}
+	limit := cmp.Or(d.config.maxSize, maxDownload)
 	if size > limit {
 		return errTooLarge
 	}
@@ -295,29 +293,4 @@ func (d *debuginfod) save(body io.Reader, size int64, path string, progressed fu
 			d.options.Progress.Update("downloading symbols", done, size)
 		}
 	})
-}
-
-// deadline calls a function after a time, or never if that is zero.
-type deadline struct {
-	timer *time.Timer
-	after time.Duration
-}
-
-func newDeadline(after time.Duration, expire func()) deadline {
-	if after == 0 {
-		return deadline{}
-	}
-	return deadline{time.AfterFunc(after, expire), after}
-}
-
-func (d deadline) restart() {
-	if d.timer != nil {
-		d.timer.Reset(d.after)
-	}
-}
-
-func (d deadline) stop() {
-	if d.timer != nil {
-		d.timer.Stop()
-	}
 }

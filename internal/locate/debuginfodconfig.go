@@ -1,7 +1,7 @@
 package locate
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -16,6 +16,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"corewalk/internal/mem/filemap"
 )
 
 const (
@@ -32,7 +34,7 @@ const (
 type debuginfodConfig struct {
 	servers []*url.URL
 	headers http.Header
-	// timeout is how long a server may take for each minProgress bytes, and maxTime for a whole file. Zero is no limit.
+	// timeout is how long a server may take for each minProgress bytes, and maxTime for a whole file.
 	timeout, maxTime time.Duration
 	maxSize          int64
 	retries          int
@@ -55,8 +57,9 @@ func readDebuginfodConfig() *debuginfodConfig {
 		}
 		return min(max(value, 0), most)
 	}
-	c.timeout = time.Duration(number("DEBUGINFOD_TIMEOUT", int64(defaultTimeout/time.Second), math.MaxInt32)) * time.Second
-	c.maxTime = time.Duration(number("DEBUGINFOD_MAXTIME", 0, math.MaxInt32)) * time.Second
+	const noLimit = math.MaxInt32 // seconds; the variables spell it as zero
+	c.timeout = time.Duration(cmp.Or(number("DEBUGINFOD_TIMEOUT", int64(defaultTimeout/time.Second), noLimit), noLimit)) * time.Second
+	c.maxTime = time.Duration(cmp.Or(number("DEBUGINFOD_MAXTIME", 0, noLimit), noLimit)) * time.Second
 	c.maxSize = number("DEBUGINFOD_MAXSIZE", 0, maxDownload)
 	c.retries = int(number("DEBUGINFOD_RETRY_LIMIT", defaultRetries, maxRetries))
 	var cacheErr, headersErr error
@@ -120,14 +123,13 @@ func readHeaders(path string) (http.Header, error) {
 		return http.Header{}, nil
 	}
 	data, err := os.ReadFile(path)
-	if cause, ok := errors.AsType[*os.PathError](err); ok { // the path is not shown: it may be a header, set by mistake
-		return nil, fmt.Errorf("DEBUGINFOD_HEADERS_FILE can't be read: %w", cause.Err)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	if err != nil {
-		return nil, fmt.Errorf("DEBUGINFOD_HEADERS_FILE can't be read: %w", err)
+	if err != nil { // the path is not shown: it may be a header, set by mistake
+		return nil, fmt.Errorf("DEBUGINFOD_HEADERS_FILE can't be read: %w", filemap.WithoutPath(err))
 	}
-	return parseHeaders(text)
+	return parseHeaders(string(data))
 }
 
 // headerLine is a field of RFC 9110, section 5.

@@ -118,11 +118,8 @@ func (s *companionSearch) open(name string) openedFile {
 		return file
 	}
 	mapped, err := filemap.Open(name)
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
 	if err != nil {
-		return openedFile{err: err}
+		return openedFile{err: filemap.WithoutPath(err)}
 	}
 	s.finder.keep(mapped)
 	file, err := elfimage.Parse(mapped.Data)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"path"
 	"runtime"
 	"slices"
@@ -56,6 +57,19 @@ type File struct {
 	// Offered says that the user pointed at the file, as opposed to its lying at the old path.
 	Offered bool
 }
+
+// IsAt reports whether the file is the one at a target's path on this machine.
+func (f *File) IsAt(targetPath string) bool {
+	if !isLocalPath(targetPath) {
+		return false
+	}
+	info, err := os.Stat(targetPath)
+	return err == nil && os.SameFile(info, f.Info)
+}
+
+// isLocalPath reports whether a target's path can be tried on this machine. On Windows it can only mean
+// something else, such as //host/share: a file on the network.
+func isLocalPath(targetPath string) bool { return path.IsAbs(targetPath) && runtime.GOOS != "windows" }
 
 // Query describes a wanted file.
 type Query struct {
@@ -142,11 +156,8 @@ func (f *Finder) try(candidate string, offered bool, query Query, failure *NotFo
 			return file
 		}
 		_ = mapped.Close()
-	} else if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		if errors.Is(err, fs.ErrNotExist) || slices.Contains(query.Exact, candidate) {
-			return nil
-		}
-		err = cause.Err
+	} else if err = filemap.WithoutPath(err); errors.Is(err, fs.ErrNotExist) || slices.Contains(query.Exact, candidate) {
+		return nil
 	}
 	failure.Refused = append(failure.Refused, Refusal{candidate, err})
 	return nil
@@ -179,8 +190,7 @@ func (f *Finder) candidates(query Query) iter.Seq2[string, bool] {
 					rooted = append(rooted, resolved)
 				}
 			}
-			// On Windows a target's path can only mean something else, such as //host/share: a file on the network.
-			if path.IsAbs(wanted) && runtime.GOOS != "windows" {
+			if isLocalPath(wanted) {
 				old = append(old, wanted)
 			}
 		}

@@ -14,6 +14,7 @@ const (
 	Ended                     // the live process has exited, or runs another program
 	Withheld                  // a pack left the word out, since it could be private
 	Uncopied                  // gdb gave up on the mapping, and wrote zeros
+	ReasonCount               // the number of reasons
 )
 
 // Fault is the error of a failed read.

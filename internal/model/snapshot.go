@@ -67,6 +67,6 @@ type Stall struct {
 
 // Pauses says what reading has cost a running process.
 type Pauses struct {
-	Count int
-	Total time.Duration
+	Count       int
+	Total, Last time.Duration
 }

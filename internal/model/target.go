@@ -22,6 +22,8 @@ type Target struct {
 	Arch, OS, Executable string
 	// Runtime is nil for a native process.
 	Runtime *Runtime
+	// Warnings say what the reading so far has taken on trust.
+	Warnings []string
 }
 
 // Runtime names a managed runtime.

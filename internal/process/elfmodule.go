@@ -6,6 +6,7 @@ import (
 	"iter"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/native/elfimage"
@@ -26,6 +27,8 @@ type elfModule struct {
 	tables        *lazy[[]symbolTable]
 	lines         *lazy[*lines.Table]
 	linesMutex    sync.Mutex
+	// hasNamed says that a symbol or line was found for an address.
+	hasNamed atomic.Bool
 }
 
 type symbolTable struct {
@@ -115,6 +118,7 @@ func (m *elfModule) CallsAt(pc mem.Addr) []lines.Call {
 	if table == nil {
 		return nil
 	}
+	m.hasNamed.Store(true)
 	m.linesMutex.Lock()
 	defer m.linesMutex.Unlock()
 	return table.At(pc.Add(-m.module.Bias))
@@ -184,6 +188,7 @@ func (m *elfModule) SymbolAt(addr mem.Addr) (best Symbol, found bool) {
 		}
 	}
 	if found {
+		m.hasNamed.Store(true)
 		best.Range = mem.Span(best.Start.Add(m.module.Bias), best.Size())
 	}
 	return best, found

@@ -1,43 +1,51 @@
 package process
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"corewalk/internal/model"
 )
 
-// FileGaps lists what the modules' files have left out or uncertain in the lookups so far. Ask it last.
+// FileGaps lists what the modules' files have left out or uncertain in the lookups so far.
 func (p *Process) FileGaps() (gaps []model.Gap) {
-	unproven := map[Proof][]string{}
 	for _, module := range p.Modules {
-		m, ok := module.Tables.(*elfModule)
-		if !ok {
-			continue
-		}
-		if binary := m.binary.peek(); binary.doubtful {
-			unproven[binary.proof] = append(unproven[binary.proof], module.Name)
-		}
-		if err := m.lostLines(); err != nil {
-			gaps = append(gaps, model.Gap{
-				What: "lines or inlined calls in " + module.Name,
-				Why:  model.WithFix(err, "get all the debug files of this build, and name their folder with --symbols"),
-			})
+		if m, ok := module.Tables.(*elfModule); ok && m.lostLines() != nil {
+			why := model.WithFix(m.lostLines(), "get all the debug files of this build, and name their folder with --symbols")
+			gaps = append(gaps, model.Gap{What: "lines or inlined calls in " + module.Name, Why: why})
 		}
 	}
-	if names := unproven[ProofLayout]; names != nil {
-		gaps = append(gaps, model.Gap{
-			What: "certainty of the names and lines in " + someNames(names),
-			Why:  model.Because("the core holds no page to compare, so files were matched by their sizes alone, and may be of another build", "check by other means that the files which corewalk modules lists are those that ran"),
-		})
-	}
-	if names := unproven[ProofContents]; names != nil {
-		gaps = append(gaps, model.Gap{
-			What: "certainty of the names and lines in " + someNames(names),
-			Why:  model.Because("the file was replaced after the process loaded it, and the core holds neither a build id nor the code to compare it with", "name the folder of the build that ran with --symbols, and link with -Wl,--build-id from now on"),
-		})
+	for _, why := range []error{errOnlyLayout, errReplaced} {
+		if names := p.unproven(why); names != "" {
+			gaps = append(gaps, model.Gap{What: "certainty of the names and lines in " + names, Why: why})
+		}
 	}
 	return gaps
+}
+
+// FileWarnings names the copies of files from which the lookups so far took names or lines without proof.
+func (p *Process) FileWarnings() []string {
+	if names := p.unproven(errOnlyCopy); names != "" {
+		return []string{fmt.Sprintf("The names and lines in %s may be those of another build: %v.", names, errOnlyCopy)}
+	}
+	return p.PackedWarnings
+}
+
+// unproven lists some of the modules whose files are unproven for one reason.
+func (p *Process) unproven(why error) string {
+	const most = 3
+	var names []string
+	for _, module := range p.Modules {
+		// A copy matters only once it has named something. Most AOT images have no build id, and name nothing.
+		if m, ok := module.Tables.(*elfModule); ok && errors.Is(m.binary.peek().unproven, why) && (m.hasNamed.Load() || !errors.Is(why, errOnlyCopy)) {
+			names = append(names, module.Name)
+		}
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 func (m *elfModule) lostLines() error {
@@ -48,12 +56,4 @@ func (m *elfModule) lostLines() error {
 	m.linesMutex.Lock()
 	defer m.linesMutex.Unlock()
 	return table.Lost()
-}
-
-func someNames(names []string) string {
-	const most = 3
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

@@ -4,11 +4,10 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
 
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 )
 
@@ -50,8 +49,8 @@ type foundFile struct {
 	elf   *elfimage.File
 	path  string
 	proof Proof
-	// doubtful says that the proof leaves room for another build, whose names would be wrong.
-	doubtful bool
+	// unproven says why the file may yet be of another build, whose names would be wrong.
+	unproven error
 	err      error
 }
 
@@ -67,25 +66,37 @@ func (m *elfModule) find(query locate.Query, judge func(*locate.File, *elfimage.
 	if err != nil {
 		return foundFile{err: err}
 	}
-	found.path, found.doubtful = file.Path, m.doubts(file, found)
+	found.path, found.unproven = file.Path, m.whyUnproven(file, found)
 	return found
 }
 
-// doubts reports whether an accepted file may yet be of another build. Where the core lacks the code,
-// equal contents don't show two functions of one size that were swapped or renamed. That is worth saying
-// of a file that has taken the place of the one that was loaded. A copy elsewhere is new in any case.
-func (m *elfModule) doubts(file *locate.File, found foundFile) bool {
-	if found.proof != ProofContents {
-		return found.proof == ProofLayout
+// The reasons for which an accepted file may be of another build.
+var (
+	errOnlyLayout = model.Because("the core holds no page to compare, so files were matched by their sizes alone, and may be of another build",
+		"check by other means that the files which corewalk modules lists are those that ran")
+	errReplaced = model.Because("the file was replaced after the process loaded it, and the core holds neither a build id nor the code to compare it with",
+		"name the folder of the build that ran with --symbols, and link with -Wl,--build-id from now on")
+	// errOnlyCopy is a warning and no gap, since the user has named the file as the one that ran.
+	errOnlyCopy = errors.New("with no build id, the copy given was compared with all that the core holds of the file, which does not include its code")
+)
+
+// whyUnproven returns nil if an accepted file is surely the one that ran. Where the core lacks the code, equal
+// contents don't show two functions of one size that were swapped or renamed. Then only a file that has stayed
+// in its place is trusted.
+func (m *elfModule) whyUnproven(file *locate.File, found foundFile) error {
+	if found.proof == ProofLayout {
+		return errOnlyLayout
 	}
-	if runtime.GOOS == "windows" { // a target's path means nothing there
-		return false
+	if found.proof != ProofContents || m.holds(found.elf.At(m.module.Start)) {
+		return nil
 	}
-	written := m.process.origin.Written
-	replaced := m.mappings[0].Deleted || !written.IsZero() && file.Info.ModTime().After(written)
-	old, err := os.Stat(m.module.Path)
-	inPlace := err == nil && os.SameFile(old, file.Info)
-	return replaced && inPlace && !m.holds(found.elf.At(m.module.Start))
+	if !file.IsAt(m.module.Path) {
+		return errOnlyCopy
+	}
+	if written := m.process.origin.Written; m.mappings[0].Deleted || !written.IsZero() && file.Info.ModTime().After(written) {
+		return errReplaced
+	}
+	return nil
 }
 
 func (m *elfModule) findBinary() foundFile {

@@ -43,9 +43,3 @@ func (l *lazy[T]) peek() T {
 	defer l.mutex.Unlock()
 	return l.value
 }
-
-// set fixes the value, before any use.
-func (l *lazy[T]) set(value T) {
-	l.value = value
-	l.final.Store(true)
-}

@@ -3,6 +3,7 @@ package process
 import (
 	"debug/elf"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 
@@ -24,10 +25,8 @@ func (p *Process) FindLinkedModules(program string) {
 	executable, err := p.findExecutable(program)
 	if err != nil {
 		p.setModules(p.withVDSO(nil))
-		p.Gaps = append(p.Gaps, model.Gap{
-			What: "the list of libraries",
-			Why:  model.Because("the core does not list its files, and the executable can't be read: "+err.Error(), "give the target's files with --sysroot or --symbols"),
-		})
+		why := fmt.Errorf("the core does not list its files, and the executable can't be read: %w", err)
+		p.Gaps = append(p.Gaps, model.Gap{What: "the list of libraries", Why: why})
 		return
 	}
 	modules := []*Module{executable}
@@ -40,7 +39,7 @@ func (p *Process) FindLinkedModules(program string) {
 	}
 	p.setModules(p.withVDSO(modules))
 	if err != nil {
-		p.Gaps = append(p.Gaps, model.Gap{What: "libraries may be missing", Why: errors.New("the dynamic linker's list can't be read: " + err.Error())})
+		p.Gaps = append(p.Gaps, model.Gap{What: "libraries may be missing", Why: fmt.Errorf("the dynamic linker's list can't be read: %w", err)})
 	}
 }
 
@@ -100,7 +99,7 @@ func (p *Process) readLinks(executable *elfModule) ([]link, error) {
 	r, word, seen := p.Memory.Reader(), p.CPU.WordSize, map[mem.Addr]bool{}
 	for entry := r.Ptr(mem.Addr(dynamic.Value(elf.DT_DEBUG)).Add(word)); entry != 0; entry = r.Ptr(entry.Add(3 * word)) {
 		if seen[entry] || len(seen) == maxLinked {
-			return links, errors.New("it has no end")
+			return links, model.Because("it has no end", model.FixOtherInstant)
 		}
 		seen[entry] = true
 		l := link{bias: r.Ptr(entry).Sub(0), dynamic: r.Ptr(entry.Add(2 * word))}
@@ -140,7 +139,7 @@ func (p *Process) linkedModule(l link) *Module {
 		return nil
 	}
 	m := p.bareModule([]Mapping{{Range: mem.Range{Start: base, End: last.End}, Path: l.name}})
-	m.binary.set(foundFile{err: err})
+	m.binary = newLazy(nil, func() foundFile { return foundFile{err: err} })
 	return m.module
 }
 

@@ -103,12 +103,6 @@ const (
 	SymbolsNone    SymbolSource = "none"
 )
 
-// BuildID returns the module's build id in hex, or "" if it has none.
-func (m *Module) BuildID() string { return m.Layout.BuildID }
-
-// Entry returns the module's own entry point, or zero.
-func (m *Module) Entry() mem.Addr { return m.Layout.Entry }
-
 // EHFrameHeader returns where .eh_frame_hdr lies in the process's memory.
 func (m *Module) EHFrameHeader() (mem.Range, bool) {
 	return m.Layout.EHFrameHeader, m.Layout.EHFrameHeader.Size() > 0

@@ -41,6 +41,8 @@ type Process struct {
 	Auxv Auxv
 	// Gaps lists what was lost in opening the target.
 	Gaps []model.Gap
+	// PackedWarnings are the FileWarnings of the target from which a pack was made.
+	PackedWarnings []string
 
 	// UnlistedFiles marks a core that does not list its mapped files. Only the modules' mappings have paths.
 	UnlistedFiles bool
@@ -131,19 +133,10 @@ type Live interface {
 	// ReadAt fills buffer from addr on, past the page cache. The error is a *mem.Fault.
 	ReadAt(buffer []byte, addr mem.Addr) (int, error)
 	// Pauses says how long the process has been held still so far.
-	Pauses() Pauses
+	Pauses() model.Pauses
 	// Ended reports whether any read has failed because the program had exited, or given way to another.
 	Ended() bool
 }
-
-// Pauses sums up the times for which a live process was held still.
-type Pauses struct {
-	Count       int
-	Total, Last time.Duration
-}
-
-// Add counts one more pause.
-func (p *Pauses) Add(length time.Duration) { *p = Pauses{p.Count + 1, p.Total + length, length} }
 
 // CPUTimes returns the processor time that each thread has used so far, by TID. It is nil unless the process is live.
 func (p *Process) CPUTimes() map[int]time.Duration {
@@ -224,6 +217,15 @@ func (p *Process) inHole(module *Module, addr mem.Addr) bool {
 	}
 	mapping, _ := p.MappingAt(addr)
 	return mapping.Execute && mapping.Path == ""
+}
+
+// RecordedTime is Time if a clock gave it, as for a live process and for a core that corewalk captured.
+// It is zero if Time is only a file's date.
+func (p *Process) RecordedTime() time.Time {
+	if p.Kind != model.TargetProcess && p.Started.IsZero() {
+		return time.Time{}
+	}
+	return p.Time
 }
 
 // Entry returns the program's entry point, or zero if it is not known.

@@ -28,20 +28,18 @@ func (p *Process) RecordedTID(thread *Thread) (int, bool) {
 func (p *Process) glibcTIDField(pointer mem.Addr) (mem.Addr, bool) {
 	const futexOffset, fromTID = ^mem.Addr(31), 24
 	const usualPlace, largestBlock = 744, 2560
-	isListEnd := func(memory *mem.Memory, slot mem.Addr) bool {
-		r := memory.Reader()
-		head := slot - 8
+	isListEnd := func(slot mem.Addr) bool {
+		r, head := p.Memory.Reader(), slot-8
 		// The list's last entry leads back to its head, and an empty list is its own last entry.
 		return r.Ptr(slot) == futexOffset && r.Ptr(r.Ptr(head-8)&^1) == head
 	}
-	search := p.Memory.Search()
-	if slot := pointer + usualPlace; isListEnd(search, slot) {
-		return slot - fromTID, isListEnd(p.Memory, slot)
+	if slot := pointer + usualPlace; isListEnd(slot) {
+		return slot - fromTID, true
 	}
 	// The block lies after the pointer or before it, depending on the CPU.
-	for slot, value := range search.Words(mem.Span(pointer-largestBlock, 2*largestBlock)) {
-		if value == futexOffset && isListEnd(search, slot) {
-			return slot - fromTID, isListEnd(p.Memory, slot)
+	for slot, value := range p.Memory.Search().Words(mem.Span(pointer-largestBlock, 2*largestBlock)) {
+		if value == futexOffset && isListEnd(slot) {
+			return slot - fromTID, true
 		}
 	}
 	return 0, false
@@ -50,9 +48,6 @@ func (p *Process) glibcTIDField(pointer mem.Addr) (mem.Addr, bool) {
 // muslTIDField knows the block of musl 1.2 on x86-64, which points to itself and is in a ring with the others.
 func (p *Process) muslTIDField(pointer mem.Addr) (mem.Addr, bool) {
 	const previous, next, tid = 16, 24, 48
-	isBlock := func(memory *mem.Memory) bool {
-		r := memory.Reader()
-		return r.Ptr(pointer) == pointer && r.Ptr(r.Ptr(pointer+next)+previous) == pointer
-	}
-	return pointer + tid, isBlock(p.Memory.Search()) && isBlock(p.Memory)
+	r := p.Memory.Reader()
+	return pointer + tid, r.Ptr(pointer) == pointer && r.Ptr(r.Ptr(pointer+next)+previous) == pointer
 }

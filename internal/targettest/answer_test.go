@@ -96,7 +96,7 @@ func (a answer) requireVault(t *testing.T) {
 	}
 }
 
-// sameAnswer compares two outputs in JSON, but for the kind of target.
+// sameAnswer compares two outputs in JSON, but for the kind of target and for warnings of unproven copies.
 func sameAnswer(t *testing.T, what string, want, got testbed.Result) {
 	t.Helper()
 	decode := func(result testbed.Result) (keys map[string]any) {
@@ -104,6 +104,9 @@ func sameAnswer(t *testing.T, what string, want, got testbed.Result) {
 			t.Fatalf("%s: exit code %d: %s", what, result.ExitCode, result.Stderr)
 		}
 		delete(keys["target"].(map[string]any), "kind")
+		if warnings, _ := keys["warnings"].([]any); len(warnings) == 1 && strings.Contains(fmt.Sprint(warnings), "another build") {
+			delete(keys, "warnings")
+		}
 		return keys
 	}
 	if diff := cmp.Diff(decode(want), decode(got)); diff != "" || want.ExitCode != got.ExitCode {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -160,7 +161,9 @@ func checkScattered(t *testing.T, core, program, want string, whole bool, flags 
 // Two builds that differ only in the name of a function have the same code, and nearly the same everything else.
 func TestFileOfUncertainBuildIsAGap(t *testing.T) {
 	scenario := testbed.Scenario{Dir: "c/modules", CFlags: []string{"-Wl,--build-id=none"}}
-	core := testbed.Native(t).Start(t, scenario).Core(t)
+	running, captured := testbed.Native(t).Start(t, scenario), filepath.Join(t.TempDir(), "captured")
+	succeed(t, "capture", strconv.Itoa(running.Pid), "-o", captured)
+	core := running.Core(t)
 	doubted := func(args ...string) bool {
 		stacks, _ := answerWith[report.Stacks](t, nil, append([]string{"stacks"}, args...)...)
 		return slices.ContainsFunc(stacks.Gaps, func(gap report.Gap) bool { return strings.HasPrefix(gap.What, "certainty of the names") })
@@ -176,8 +179,24 @@ func TestFileOfUncertainBuildIsAGap(t *testing.T) {
 	if !doubted(core.Path) || !doubted(core.Path, "--symbols", core.Dir) {
 		t.Errorf("a later build is taken without a word:\n%s", testbed.Run(t, "stacks", core.Path).Stdout)
 	}
-	if doubted(core.Path, "--symbols", original) {
-		t.Error("the file that the user named is doubted")
+	warned := func(args ...string) bool {
+		stacks, result := answerWith[report.Stacks](t, nil, append([]string{"stacks"}, args...)...)
+		if result.ExitCode != 0 {
+			t.Errorf("%q: gaps %v", args, stacks.Gaps)
+		}
+		return slices.ContainsFunc(stacks.Warnings, func(warning string) bool { return strings.Contains(warning, "another build") })
+	}
+	if warned(core.Path, "--symbols", original) {
+		t.Error("a copy that names no frame is doubted")
+	}
+	placeFile(t, filepath.Join(core.Dir, "modules"), filepath.Join(original, "modules"))
+	pack := filepath.Join(t.TempDir(), "pack")
+	succeed(t, "pack", core.Path, "--symbols", original, "-o", pack)
+	if !warned(core.Path, "--symbols", original) || !warned(pack) {
+		t.Error("a copy is taken on trust")
+	}
+	if warned(captured, "--symbols", original) {
+		t.Error("a copy is doubted, although the capture holds its code")
 	}
 
 	// The kernel writes the libraries' pages last, so this core has none to compare.

@@ -126,7 +126,7 @@ func (w *Walker) inProgramEntry(pc mem.Addr) bool {
 	p := w.process
 	entries := []mem.Addr{p.Entry()}
 	if linker := p.ModuleAt(p.Auxv[process.AuxInterpreter]); linker != nil {
-		entries = append(entries, linker.Entry())
+		entries = append(entries, linker.Layout.Entry)
 	}
 	for _, at := range entries {
 		for at != 0 && at <= pc && pc-at < longest {

@@ -62,6 +62,14 @@ func Map(file *os.File) (*File, error) {
 	return &File{Data: data[:len(data):len(data)], Info: info}, nil
 }
 
+// WithoutPath returns the cause of a file operation's error, for a message that names the file in its own way.
+func WithoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
 // Close unmaps the file.
 func (f *File) Close() error {
 	data := f.Data

@@ -80,9 +80,7 @@ func load(file *input, options process.Options) (*process.Process, error) {
 		layout.dropUncopiedStacks(notes.threads, cpu)
 	}
 	p.Mappings, p.Gaps = layout.mappings, append(p.Gaps, layout.gaps()...)
-	held := newSource(layout.regions)
-	whole := newSource(layout.regions)
-	whole.fallback = p.ViewFile
+	held, whole := &source{regions: layout.regions}, &source{regions: layout.regions, fallback: p.ViewFile}
 	p.Memory = &mem.Memory{Source: whole, Order: cpu.Order, WordSize: cpu.WordSize}
 	var symbols map[mem.Addr]*elfimage.Table
 	if notes.solaris != nil {

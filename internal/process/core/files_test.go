@@ -145,8 +145,8 @@ func TestDebuginfod(t *testing.T) {
 	m := moveLibrary(t, testbed.Scenario{Dir: "c/modules", CFlags: []string{"-Wl,--build-id"}, Script: splitDebug})
 	_, part := m.part(t, process.Options{})
 	files := map[string][]byte{
-		"/buildid/" + part.BuildID() + "/executable": m.library,
-		"/buildid/" + part.BuildID() + "/debuginfo":  read(t, m.Dir+"/part.debug"),
+		"/buildid/" + part.Layout.BuildID + "/executable": m.library,
+		"/buildid/" + part.Layout.BuildID + "/debuginfo":  read(t, m.Dir+"/part.debug"),
 	}
 	var requests atomic.Int32
 	serve := func(answer func(path string) []byte) string {

@@ -86,14 +86,7 @@ func openTarget(name string) (*os.File, error) {
 	return file, nil
 }
 
-func unreadable(err error) error { return fmt.Errorf("can't be read: %w", withoutPath(err)) }
-
-func withoutPath(err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		return cause.Err
-	}
-	return err
-}
+func unreadable(err error) error { return fmt.Errorf("can't be read: %w", filemap.WithoutPath(err)) }
 
 // meter reports how far a file has been read.
 type meter struct {
@@ -161,7 +154,7 @@ func fill(reader io.Reader, buffer []byte) (done int, err error) {
 }
 
 func noRoom(err error) error {
-	return fmt.Errorf("can't be unpacked in %s: %w; set TMPDIR to another folder", unpack.ScratchFolder(), withoutPath(err))
+	return fmt.Errorf("can't be unpacked in %s: %w; set TMPDIR to another folder", unpack.ScratchFolder(), filemap.WithoutPath(err))
 }
 
 // expectedSize judges a stream by its first bytes, so that the wrong thing is refused before it is unpacked.
@@ -194,11 +187,11 @@ func (in *input) gaps() []model.Gap {
 	if in.broken == nil {
 		return nil
 	}
-	what, why := "the core's contents may be wrong anywhere", fmt.Sprintf("unpacking it (%s) failed: %v", strings.Join(in.layers, ", "), in.broken)
+	what, why := "the core's contents may be wrong anywhere", fmt.Errorf("unpacking it (%s) failed: %w", strings.Join(in.layers, ", "), in.broken)
 	if errors.Is(in.broken, io.ErrUnexpectedEOF) {
-		what, why = "the end of the compressed core", "the file is cut off, as by an unfinished copy or a full disk"
+		what, why = "the end of the compressed core", errors.New("the file is cut off, as by an unfinished copy or a full disk")
 	}
-	return []model.Gap{{What: what, Why: model.Because(why, "copy the original again, in binary mode")}}
+	return []model.Gap{{What: what, Why: model.WithFix(why, "copy the original again, in binary mode")}}
 }
 
 func describeMode(mode fs.FileMode) string {

@@ -96,12 +96,8 @@ func part(file process.Mapping, within mem.Range) process.Mapping {
 func (l *layout) gaps() []model.Gap {
 	var gaps []model.Gap
 	if l.size < l.fullSize {
-		lost := l.fullSize - l.size
-		why, fix := truncationCause(l.size)
-		gaps = append(gaps, model.Gap{
-			What: fmt.Sprintf("the core is truncated: the last %s of %s are lost", byteCount(lost), byteCount(l.fullSize)),
-			Why:  model.Because(why, model.Fix(fix)),
-		})
+		what := fmt.Sprintf("the core is truncated: the last %s of %s are lost", byteCount(l.fullSize-l.size), byteCount(l.fullSize))
+		gaps = append(gaps, model.Gap{What: what, Why: model.Because(truncationCause(l.size))})
 	}
 	if l.overlapping > 0 {
 		gaps = append(gaps, model.Gap{What: fmt.Sprintf("%d of the core's memory segments", l.overlapping), Why: model.Because("their headers are damaged", model.FixDamagedFile)})
@@ -109,7 +105,7 @@ func (l *layout) gaps() []model.Gap {
 	return gaps
 }
 
-func truncationCause(size uint64) (why, fix string) {
+func truncationCause(size uint64) (why string, fix model.Fix) {
 	const twoGiB, fourGiB = 2 << 30, 4 << 30
 	switch size {
 	case twoGiB:

@@ -76,7 +76,7 @@ func readNotes(data []byte, header *elfimage.Header, segments []elfimage.Segment
 	case len(n.threads) == 0:
 		return nil, errors.New("is a core with no threads in it: it is damaged, or from another system")
 	case cutOff:
-		n.gaps = append(n.gaps, model.Gap{What: "threads may be missing", Why: model.Because("the core is cut off inside its list of threads", model.FixDamagedFile)})
+		n.gaps = append(n.gaps, model.Gap{What: "threads may be missing", Why: model.Because("the core is cut off inside its list of threads", model.FixTruncated)})
 	case damaged:
 		n.gaps = append(n.gaps, model.Gap{What: "threads or libraries may be missing", Why: model.Because("the core's notes are damaged", model.FixDamagedFile)})
 	}
@@ -132,7 +132,7 @@ func (n *notes) addCapture(data []byte) bool {
 		}
 		thread := process.Thread{TID: captured.TID, Name: captured.Name}
 		if captured.Error != "" {
-			thread.Err = errors.New(captured.Error)
+			thread.Err = model.Because(captured.Error, model.FixOtherInstant)
 		} else {
 			thread.Regs.PC = captured.PC
 			thread.Regs.Set(n.cpu.SP, captured.SP)

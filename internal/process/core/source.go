@@ -22,8 +22,6 @@ type source struct {
 	hints [hintCount]atomic.Int32
 }
 
-func newSource(regions []region) *source { return &source{regions: regions} }
-
 // View implements mem.Source.
 func (s *source) View(addr mem.Addr, size int) ([]byte, error) {
 	hint := &s.hints[addr>>hintShift%hintCount]

@@ -25,7 +25,7 @@ type target struct {
 	finder *locate.Finder
 	header elfimage.Header
 	auxv   []byte
-	pauses process.Pauses
+	pauses model.Pauses
 	// namespaced says that the process knows its threads by other ids than we do.
 	namespaced bool
 	// mapsRead is when the mappings were last read, and mappedTasks the threads that existed by then.
@@ -123,7 +123,7 @@ func (t *target) ownID(tid int) int {
 }
 
 // Ended implements process.Live.
-func (t *target) Ended() bool { return t.space.missed.Load() }
+func (t *target) Ended() bool { return t.space.readAfterExit.Load() }
 
 func (t *target) Close() error { return t.space.handle.Close() }
 

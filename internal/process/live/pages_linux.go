@@ -107,7 +107,7 @@ func (p *pages) ReadAt(buffer []byte, addr mem.Addr) (int, error) {
 
 func (p *pages) fault(addr mem.Addr) *mem.Fault {
 	fault := &mem.Fault{Addr: addr, Reason: mem.Unmapped}
-	if p.space.missed.Load() {
+	if p.space.readAfterExit.Load() {
 		fault.Reason, fault.Resume = mem.Ended, ^mem.Addr(0)
 	} else if mapping, ok := p.owner.MappingAt(addr); !ok {
 		fault.Resume = p.owner.NextMapped(addr)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"corewalk/internal/guard"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 )
 
@@ -16,7 +17,7 @@ const (
 	// traceWait is how long another tracer, such as a second corewalk, gets to finish.
 	traceWait = time.Second
 	// releaseWait is how long the tracing thread gets to let go, before it is left to the kill switch.
-	releaseWait = 2 * runPatience
+	releaseWait = 2 * runnableTimeout
 )
 
 var errVanished = errors.New("the program had gone by the time that the threads stopped")
@@ -27,7 +28,7 @@ func (t *target) Pause(read func([]process.Thread) error) error {
 }
 
 // Pauses implements process.Live.
-func (t *target) Pauses() process.Pauses { return t.pauses }
+func (t *target) Pauses() model.Pauses { return t.pauses }
 
 func threadsOf(tasks []*task) []process.Thread {
 	threads := make([]process.Thread, len(tasks))
@@ -43,15 +44,19 @@ func threadsOf(tasks []*task) []process.Thread {
 // If read stalls, pause lets the process go and returns without it. The target is then of no further use.
 func (t *target) pause(read func([]*task) error, inspect func(*task)) error {
 	defer t.finder.StayOffline()()
-	defer ignoreJobControl()()
-	defer ignoreStops()()
+	// Ctrl-Z, or a use of the terminal from the background, would freeze the target along with corewalk.
+	for _, signal := range [...]unix.Signal{unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN} {
+		defer changeAction(signal, func(a *sigaction) { a.handler = sigIgnore })()
+	}
+	// This spares the pause a SIGCHLD for each thread that stops.
+	defer changeAction(unix.SIGCHLD, func(a *sigaction) { a.flags |= noChildStop })()
 	for deadline := time.Now().Add(traceWait); ; time.Sleep(20 * time.Millisecond) {
 		s := &session{target: t, known: map[int]bool{}, inspect: inspect}
-		dog, release, err := s.hold()
+		watch, release, err := s.hold()
 		if err == nil {
 			done := make(chan error, 1)
 			guard.Go(func() { done <- guard.Run(func() error { return s.readStopped(read) }) })
-			err = dog.await(done, func() {})
+			err = watch.await(done, func() {})
 			release()
 			if !errors.Is(err, errVanished) {
 				return err
@@ -65,12 +70,12 @@ func (t *target) pause(read func([]*task) error, inspect func(*task)) error {
 }
 
 // hold stops every thread. Unless it fails, the caller must await its work with the watchdog, and call release.
-func (s *session) hold() (dog *watchdog, release func(), err error) {
+func (s *session) hold() (watch *watchdog, release func(), err error) {
 	first, err := s.prepare()
 	if err != nil {
 		return nil, nil, err
 	}
-	dog = startWatchdog(s.target)
+	watch = startWatchdog(s.target)
 	stopped, resume, ended := make(chan error, 1), make(chan struct{}), make(chan int, 1)
 	guard.Go(func() {
 		ended <- onDisposableThread(func() {
@@ -84,18 +89,18 @@ func (s *session) hold() (dog *watchdog, release func(), err error) {
 		select {
 		case tid := <-ended:
 			awaitExit(tid)
-			dog.stop()
+			watch.stop()
 			if s.held > 0 {
-				s.pauses.Add(s.held)
+				s.pauses = model.Pauses{Count: s.pauses.Count + 1, Total: s.pauses.Total + s.held, Last: s.held}
 			}
 		case <-time.After(releaseWait):
 		}
 	}
-	if err := dog.await(stopped, s.reapExited); err != nil {
+	if err := watch.await(stopped, s.reapExited); err != nil {
 		release()
 		return nil, nil, err
 	}
-	return dog, release, nil
+	return watch, release, nil
 }
 
 // readStopped runs read, and fails if the program was not the one that was opened, from first to last.
@@ -131,6 +136,6 @@ func (s *session) wasKilled() bool {
 // awaitExit waits until one of our own threads is gone, and with it its hold on the target.
 func awaitExit(tid int) {
 	for deadline := time.Now().Add(time.Second); unix.Tgkill(os.Getpid(), tid, 0) == nil && time.Now().Before(deadline); {
-		nap()
+		sleepBriefly()
 	}
 }

@@ -92,6 +92,8 @@ type sigaction struct {
 	_              [4]uintptr
 }
 
+const sigIgnore, noChildStop = 1, 1 // SIG_IGN, SA_NOCLDSTOP
+
 // changeAction edits how a signal is handled. Package os/signal can neither set flags nor restore
 // the default action of SIGTSTP.
 func changeAction(signal unix.Signal, change func(*sigaction)) (restore func()) {
@@ -105,24 +107,4 @@ func changeAction(signal unix.Signal, change func(*sigaction)) (restore func()) 
 	change(&next)
 	swap(&next, nil)
 	return func() { swap(&previous, nil) }
-}
-
-// ignoreJobControl keeps Ctrl-Z, or a use of the terminal from the background, from freezing the target along with corewalk.
-func ignoreJobControl() (restore func()) {
-	const ignore = 1 // SIG_IGN
-	var restores []func()
-	for _, signal := range [...]unix.Signal{unix.SIGTSTP, unix.SIGTTOU, unix.SIGTTIN} {
-		restores = append(restores, changeAction(signal, func(a *sigaction) { a.handler = ignore }))
-	}
-	return func() {
-		for _, restore := range restores {
-			restore()
-		}
-	}
-}
-
-// ignoreStops spares the pause a SIGCHLD for each thread that stops.
-func ignoreStops() (restore func()) {
-	const noChildStop = 1 // SA_NOCLDSTOP
-	return changeAction(unix.SIGCHLD, func(a *sigaction) { a.flags |= noChildStop })
 }

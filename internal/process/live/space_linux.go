@@ -24,9 +24,9 @@ type addressSpace struct {
 	reader atomic.Int64
 	// paused says that the process can't exec now.
 	paused atomic.Bool
-	// missed says that a read came too late.
-	missed    atomic.Bool
-	bytesRead atomic.Int64
+	// readAfterExit says that a read came too late.
+	readAfterExit atomic.Bool
+	bytesRead     atomic.Int64
 }
 
 func openAddressSpace(proc procfs) (*addressSpace, error) {
@@ -48,7 +48,7 @@ func (s *addressSpace) isGone() bool {
 
 // read reads up to the first page that can't be read.
 func (s *addressSpace) read(buffer []byte, addr mem.Addr) (int, error) {
-	if s.missed.Load() {
+	if s.readAfterExit.Load() {
 		return 0, unix.ESRCH
 	}
 	n, err := readMemory(int(s.reader.Load()), buffer, addr)
@@ -60,7 +60,7 @@ func (s *addressSpace) read(buffer []byte, addr mem.Addr) (int, error) {
 		}
 	}
 	if errors.Is(err, unix.ESRCH) || !s.paused.Load() && s.isGone() {
-		s.missed.Store(true)
+		s.readAfterExit.Store(true)
 		return 0, unix.ESRCH
 	}
 	s.bytesRead.Add(int64(n))
@@ -90,7 +90,7 @@ func isMissing(err error) bool { return errors.Is(err, unix.ESRCH) || errors.Is(
 // vanished is the error for a process whose threads or memory have gone. Exit and exec both do that, and
 // only what is left once they are through tells them apart.
 func (p procfs) vanished() error {
-	for deadline := time.Now().Add(runPatience); time.Now().Before(deadline); time.Sleep(patience) {
+	for deadline := time.Now().Add(runnableTimeout); time.Now().Before(deadline); time.Sleep(pollInterval) {
 		leader, err := p.stat(p.pid)
 		if err == nil && !leader.dying {
 			return fmt.Errorf("process %d started another program (exec) while corewalk was attaching: ask again to read that one", p.pid)

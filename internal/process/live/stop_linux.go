@@ -2,7 +2,6 @@ package live
 
 import (
 	"debug/elf"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,16 +11,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/process"
 )
 
 const (
-	// A thread that has not stopped after patience is looked at: it may have exited, or be in
-	// uninterruptible sleep, for which the others are held no longer than sleepPatience. One that is
-	// merely waiting for a processor, as in a throttled container, gets runPatience.
-	patience      = 2 * time.Millisecond
-	sleepPatience = 200 * time.Millisecond
-	runPatience   = 2 * time.Second
+	// A thread that has not stopped after pollInterval is looked at: it may have exited, or be in
+	// uninterruptible sleep, for which the others are held no longer than sleepingTimeout. One that is
+	// merely waiting for a processor, as in a throttled container, gets runnableTimeout.
+	pollInterval    = 2 * time.Millisecond
+	sleepingTimeout = 200 * time.Millisecond
+	runnableTimeout = 2 * time.Second
 	// staleMappings is the age at which the mappings are read again before a pause.
 	staleMappings = 100 * time.Millisecond
 
@@ -43,7 +43,7 @@ type task struct {
 	regset, floatRegset []byte
 }
 
-func nap() { _ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil) }
+func sleepBriefly() { _ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil) }
 
 // session is one pause.
 type session struct {
@@ -175,7 +175,7 @@ func (s *session) interrupt(tasks []*task) error {
 
 func (s *session) await(tasks []*task) {
 	began := time.Now()
-	for waiting, look := slices.Clone(tasks), patience; ; nap() {
+	for waiting, look := slices.Clone(tasks), pollInterval; ; sleepBriefly() {
 		waited := time.Since(began)
 		waiting = slices.DeleteFunc(waiting, func(t *task) bool {
 			return t.exited || s.collect(t) || waited > look && s.giveUp(t, waited)
@@ -184,7 +184,7 @@ func (s *session) await(tasks []*task) {
 			return
 		}
 		if waited > look {
-			look = waited + patience
+			look = waited + pollInterval
 		}
 	}
 }
@@ -216,10 +216,10 @@ func (s *session) giveUp(t *task, waited time.Duration) bool {
 	switch {
 	case err != nil || stat.exited() || ptrace(unix.PTRACE_INTERRUPT, t.id, 0, nil) != nil: // its id may now be another's
 		t.exited = true
-	case stat.state == 'D' && waited > sleepPatience:
+	case stat.state == 'D' && waited > sleepingTimeout:
 		s.readAsleep(t)
-	case waited > runPatience:
-		t.Err = fmt.Errorf("the thread did not stop within %v; its container may be frozen", runPatience)
+	case waited > runnableTimeout:
+		t.Err = model.Because(fmt.Sprintf("the thread did not stop within %v; its container may be frozen", runnableTimeout), model.FixOtherInstant)
 	default:
 		return false
 	}
@@ -236,7 +236,7 @@ func (s *session) readAsleep(t *task) {
 		pc, _ = strconv.ParseUint(fields[len(fields)-1], 0, 64)
 	}
 	if pc == 0 {
-		t.Err = errors.New("the thread is in uninterruptible sleep in the kernel, usually waiting for a disk or a network file system")
+		t.Err = model.Because("the thread is in uninterruptible sleep in the kernel, usually waiting for a disk or a network file system", model.FixOtherInstant)
 		return
 	}
 	t.Regs.PC = mem.Addr(pc)

@@ -84,8 +84,9 @@ func withoutHoles(segments []core.DumpedSegment, holes []hole) []core.DumpedSegm
 func holeGaps(segments []core.DumpedSegment, holes []hole) []model.Gap {
 	var gaps []model.Gap
 	for _, loss := range []struct {
-		kind     holeKind
-		why, fix string
+		kind holeKind
+		why  string
+		fix  model.Fix
 	}{
 		{unreadable, "the kernel would not read them: their file system or the memory itself has failed, or the process serves those pages itself",
 			"see dmesg, and capture again before you restart the process"},
@@ -107,7 +108,7 @@ func holeGaps(segments []core.DumpedSegment, holes []hole) []model.Gap {
 		if path := segments[lost[0].segment].Path; path != "" {
 			what += ", in " + path
 		}
-		gaps = append(gaps, model.Gap{What: what, Why: model.Because(loss.why, model.Fix(loss.fix))})
+		gaps = append(gaps, model.Gap{What: what, Why: model.Because(loss.why, loss.fix)})
 	}
 	return gaps
 }

@@ -47,8 +47,8 @@ type withheldValue struct {
 	isData bool
 }
 
-func newFilter(r *Recording, walked *Walked, memory runs) *filter {
-	p, locals, recorded := r.original, !r.Process.LacksLocals, memory.ranges()
+func newFilter(r *Recording, walked Walked, memory runs) *filter {
+	p, locals, recorded := r.original, !r.Process.LacksLocals, ranges(convert(memory, run.extent))
 	f := &filter{process: p, allRegisters: locals, tids: map[mem.Addr]bool{}, afterCall: map[mem.Addr]bool{}, inRegisters: map[mem.Addr]*withheldValue{}}
 	for _, t := range r.threads {
 		f.tids[mem.Addr(t.TID)] = true
@@ -56,7 +56,7 @@ func newFilter(r *Recording, walked *Walked, memory runs) *filter {
 	metadata := r.read[mem.ForMetadata].merged()
 	read, words, fields := union(r.read[mem.ForValue].merged(), metadata), r.words.merged(), r.fields.merged()
 	generated, interpreters := f.generatedCode(r.threads, walked)
-	whole := union(r.read[mem.ForKeeping].merged(), metadata.without(walked.stacks.merged()), readOnlyFiles(p), read.within(generated))
+	whole := union(r.read[mem.ForKeeping].merged(), metadata.without(walked.Stacks), readOnlyFiles(p), read.within(generated))
 	if locals {
 		whole = union(whole, read)
 	}
@@ -74,16 +74,14 @@ func newFilter(r *Recording, walked *Walked, memory runs) *filter {
 	structures := recorded.widened(structureReach)
 	allowEach(recorded, func(data []byte) bool { return isWord(data) && f.allows(p.CPU.Word(data)) })
 	allowEach(words, func(data []byte) bool {
-		return isWord(data) && (structures.contain(p.CPU.Word(data)) || f.isLandmark(p.CPU.Word(data)))
+		return isWord(data) && (structures.contain(p.CPU.Word(data)) || f.isKnownPlace(p.CPU.Word(data)))
 	})
 	allowEach(fields, f.allowsFields)
 	f.allowed = union(whole, allowed.merged())
 
 	withheld := recorded.without(f.allowed)
 	f.filtered = slices.DeleteFunc(recorded, func(r mem.Range) bool { return len(withheld.overlapping(r)) == 0 })
-	if earlier := r.faults[mem.Withheld]; earlier != nil { // the target is a pack
-		f.filtered = union(f.filtered, earlier.merged())
-	}
+	f.filtered = union(f.filtered, r.faults[mem.Withheld].merged()) // the target may be a pack itself
 	f.listWithheld(r.threads, memory.only(fields.within(withheld)), memory.only(union(read, r.read[mem.ForScan].merged()).within(withheld).without(fields)))
 	return f
 }
@@ -93,11 +91,11 @@ func newFilter(r *Recording, walked *Walked, memory runs) *filter {
 //
 // It also returns the code there around each pc that follows no call. An interpreter pushes such return
 // addresses itself, and has many more of them than the walks have met.
-func (f *filter) generatedCode(threads []process.Thread, walked *Walked) (code, interpreters ranges) {
+func (f *filter) generatedCode(threads []process.Thread, walked Walked) (code, interpreters ranges) {
 	const reach = 128 << 10
 	p := f.process
 	var mappings, stacks, around rangeSet
-	for pc := range walked.pcs {
+	for _, pc := range walked.PCs {
 		if mapping, _ := p.MappingAt(pc); mapping.Execute && mapping.Path == "" {
 			mappings.add(mapping.Range)
 			if !f.followsCall(pc) {
@@ -110,7 +108,7 @@ func (f *filter) generatedCode(threads []process.Thread, walked *Walked) (code, 
 		mapping, _ := p.MappingAt(sp)
 		stacks.add(mapping.Range)
 	}
-	return mappings.merged().without(union(stacks.merged(), walked.stacks.merged())), around.merged()
+	return mappings.merged().without(union(stacks.merged(), walked.Stacks)), around.merged()
 }
 
 // readOnlyFiles returns the code and constants of the modules.
@@ -146,9 +144,9 @@ func (f *filter) allowsFields(data []byte) bool {
 	}
 }
 
-// isLandmark reports whether an address that was read by itself is one that the manifest as good as gives away:
+// isKnownPlace reports whether an address that was read by itself is one that the manifest as good as gives away:
 // one in code or in a module, or the start or end of a mapped page.
-func (f *filter) isLandmark(addr mem.Addr) bool {
+func (f *filter) isKnownPlace(addr mem.Addr) bool {
 	const page = 4096
 	mapping, starts := f.process.MappingAt(addr)
 	_, ends := f.process.MappingAt(addr - 1)

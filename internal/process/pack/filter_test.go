@@ -28,8 +28,7 @@ func withStack(t *testing.T, words []uint64, use func(*process.Process)) *Conten
 	recording := Record(p, threads, false)
 	_, _ = recording.Process.Memory.Ptr(objectAt)
 	use(recording.Process)
-	var walked Walked
-	walked.AddStack(mem.Span(stackAt, mem.Offset(len(stack))))
+	walked := Walked{Stacks: []mem.Range{mem.Span(stackAt, mem.Offset(len(stack)))}}
 	contents, err := recording.Finish(&walked)
 	if err != nil {
 		t.Fatal(err)
@@ -88,8 +87,7 @@ func TestOnlyMappingsThatRunFramesAreCode(t *testing.T) {
 		recording := Record(p, threads, false)
 		recording.Process.Memory.Reader().U64(heapAt)
 		recording.Process.Memory.Reader().U64(stackAt)
-		var walked Walked
-		walked.AddFrame(pc)
+		walked := Walked{PCs: []mem.Addr{pc}}
 		contents, err := recording.Finish(&walked)
 		if err != nil {
 			t.Fatal(err)

@@ -1,13 +1,14 @@
 // Package pack writes and reads packs: the few bytes of a target that a set of answers needs.
 //
 // docs/pack-format.md specifies the format. Every later release must open what this one writes, so
-// the types in this file only ever gain optional fields, and share nothing with the rest of corewalk.
+// the types in this file only ever gain optional fields, and share no structure with the rest of corewalk.
 package pack
 
 import (
 	"time"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/process"
 )
 
 // version changes only if an older reader would misread a pack. Additions don't change it.
@@ -26,13 +27,13 @@ const (
 const MaxSize = 1 << 30
 
 type manifest struct {
-	OS      string              `json:"os"`
-	CPU     cpu                 `json:"cpu"`
-	PID     int                 `json:"pid"`
-	OwnPID  int                 `json:"own_pid"`
-	Time    time.Time           `json:"time,omitzero"`
-	Started time.Time           `json:"started,omitzero"`
-	Auxv    map[uint64]mem.Addr `json:"auxv"`
+	OS      string       `json:"os"`
+	CPU     cpu          `json:"cpu"`
+	PID     int          `json:"pid"`
+	OwnPID  int          `json:"own_pid"`
+	Time    time.Time    `json:"time,omitzero"`
+	Started time.Time    `json:"started,omitzero"`
+	Auxv    process.Auxv `json:"auxv"`
 	// Locals says that the values of local variables were packed.
 	Locals   bool      `json:"locals,omitempty"`
 	Threads  []thread  `json:"threads"`
@@ -41,8 +42,9 @@ type manifest struct {
 	Files    []file    `json:"files,omitempty"`
 	Faults   []fault   `json:"faults,omitempty"`
 	// Filtered lists, in order, the ranges of which only some words were allowed into the pack.
-	Filtered []span `json:"filtered,omitempty"`
-	Losses   []loss `json:"losses,omitempty"`
+	Filtered []span   `json:"filtered,omitempty"`
+	Losses   []loss   `json:"losses,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // cpu is in the terms of an ELF header.
@@ -147,16 +149,11 @@ type refusal struct {
 // fault is memory that was wanted, and that the target had lost already.
 type fault struct {
 	Range span `json:"range"`
-	// Reason is one of the following.
+	// Reason is a key of faultReasons.
 	Reason string `json:"reason"`
 }
 
-const (
-	reasonUnmapped    = "unmapped"
-	reasonCutOff      = "cut off"
-	reasonFileMissing = "file missing"
-	reasonUncopied    = "uncopied"
-)
+var faultReasons = map[string]mem.Reason{"unmapped": mem.Unmapped, "cut off": mem.CutOff, "file missing": mem.FileMissing, "uncopied": mem.Uncopied}
 
 // loss is damage to the target itself, such as truncation.
 type loss struct {
@@ -168,6 +165,6 @@ type loss struct {
 // span is a start, and the end just past it.
 type span [2]mem.Addr
 
-func spanOf(r mem.Range) span { return span{mem.Addr(r.Start), mem.Addr(r.End)} }
+func spanOf(r mem.Range) span { return span{r.Start, r.End} }
 
-func (s span) toRange() mem.Range { return mem.Range{Start: mem.Addr(s[0]), End: mem.Addr(s[1])} }
+func (s span) toRange() mem.Range { return mem.Range{Start: s[0], End: s[1]} }

@@ -50,8 +50,7 @@ func record(t testing.TB, use func(*process.Process)) []byte {
 	original, threads := sample()
 	recording := Record(original, threads, false)
 	use(recording.Process)
-	var walked Walked
-	walked.AddStack(mem.Span(stackAt, 4096))
+	walked := Walked{Stacks: []mem.Range{mem.Span(stackAt, 4096)}}
 	contents, err := recording.Finish(&walked)
 	if err != nil {
 		t.Fatal(err)
@@ -137,12 +136,7 @@ func repack(t testing.TB, data []byte, changes map[string]func(string) string) [
 	for name, change := range changes {
 		contents[name] = []byte(change(string(contents[name])))
 	}
-	entries := []entry{{versionEntry, contents[versionEntry]}}
-	delete(contents, versionEntry)
-	for name, content := range contents {
-		entries = append(entries, entry{name, content})
-	}
-	if data, err = archive(entries); err != nil {
+	if data, err = archive(contents); err != nil {
 		t.Fatal(err)
 	}
 	return data
@@ -152,7 +146,7 @@ func TestOtherVersions(t *testing.T) {
 	data := record(t, readSome)
 	extended := repack(t, data, map[string]func(string) string{
 		manifestEntry: func(text string) string { return `{"added": [1],` + text[1:] },
-		"added":       func(string) string { return "later" },
+		"later":       func(string) string { return "later" },
 	})
 	if _, err := Open(extended); err != nil || !Is(extended) {
 		t.Errorf("a pack with additions: %v", err)
@@ -183,7 +177,7 @@ func FuzzPack(f *testing.F) {
 	entries, _ := unzip(record(f, readSome))
 	f.Add(entries[manifestEntry], entries[memoryEntry], entries["files/0"])
 	f.Fuzz(func(t *testing.T, manifest, memory, file []byte) {
-		data, err := archive([]entry{{versionEntry, []byte("1")}, {manifestEntry, manifest}, {memoryEntry, memory}, {"files/0", file}})
+		data, err := archive(map[string][]byte{versionEntry: []byte("1"), manifestEntry: manifest, memoryEntry: memory, "files/0": file})
 		if err != nil {
 			t.Skip(err)
 		}

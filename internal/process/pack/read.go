@@ -86,21 +86,13 @@ func unzip(data []byte) (map[string][]byte, error) {
 func (m *manifest) process(cpu *arch.CPU, entries map[string][]byte) (*process.Process, error) {
 	p := &process.Process{
 		Kind: model.TargetPack, PID: m.PID, OwnPID: m.OwnPID, OS: m.OS, CPU: cpu, Machine: elf.Machine(m.CPU.Machine),
-		Time: m.Time, Started: m.Started, Auxv: process.Auxv{}, LacksLocals: !m.Locals,
-	}
-	for key, value := range m.Auxv {
-		p.Auxv[process.AuxKey(key)] = mem.Addr(value)
+		Time: m.Time, Started: m.Started, Auxv: m.Auxv, LacksLocals: !m.Locals, PackedWarnings: m.Warnings,
 	}
 	for _, loss := range m.Losses {
 		p.Gaps = append(p.Gaps, model.Gap{What: loss.What, Why: model.Because(loss.Why, cmp.Or(model.Fix(loss.Fix), model.FixUseCore))})
 	}
-	var threads process.Still
-	for _, t := range m.Threads {
-		threads = append(threads, t.restore())
-	}
-	for _, each := range m.Mappings {
-		p.Mappings = append(p.Mappings, each.restore())
-	}
+	threads := process.Still(convert(m.Threads, thread.restore))
+	p.Mappings = convert(m.Mappings, mapping.restore)
 	for i := range m.Modules {
 		p.Modules = append(p.Modules, m.Modules[i].restore(entries))
 	}
@@ -111,15 +103,19 @@ func (m *manifest) process(cpu *arch.CPU, entries map[string][]byte) (*process.P
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", memoryEntry, err)
 	}
-	var filtered ranges
-	for _, each := range m.Filtered {
-		filtered = append(filtered, each.toRange())
-	}
-	memory := &storedMemory{process: p, held: held, faults: m.Faults, filtered: filtered, reasons: faultReasons()}
+	memory := &storedMemory{process: p, held: held, faults: m.Faults, filtered: convert(m.Filtered, span.toRange)}
 	p.Memory = &mem.Memory{Source: memory, Order: cpu.Order, WordSize: cpu.WordSize}
 	p.Backend, p.Executable = threads, p.ModuleAt(p.Entry())
 	p.Files = &storedFiles{files: m.Files, entries: entries, memory: memory}
 	return p, nil
+}
+
+// convert returns nil for no items.
+func convert[From, To any](items []From, each func(From) To) (converted []To) {
+	for _, item := range items {
+		converted = append(converted, each(item))
+	}
+	return converted
 }
 
 func inOrder[T any](items []T, rangeOf func(T) span) bool {
@@ -134,27 +130,27 @@ func inOrder[T any](items []T, rangeOf func(T) span) bool {
 	return true
 }
 
-func (t *thread) restore() process.Thread {
+func (t thread) restore() process.Thread {
 	restored := process.Thread{
-		TID: t.TID, Name: t.Name, ThreadPointer: mem.Addr(t.ThreadPointer), Blocked: arch.SignalSet(t.Blocked), Err: textError(t.Error),
-		SolarisContext: mem.Addr(t.SolarisContext),
+		TID: t.TID, Name: t.Name, ThreadPointer: t.ThreadPointer, Blocked: arch.SignalSet(t.Blocked), Err: textError(t.Error),
+		SolarisContext: t.SolarisContext,
 	}
-	restored.Regs.PC = mem.Addr(t.PC)
+	restored.Regs.PC = t.PC
 	for reg, value := range t.Registers {
-		restored.Regs.Set(arch.Reg(reg), mem.Addr(value))
+		restored.Regs.Set(arch.Reg(reg), value)
 	}
 	if s := t.Fatal; s != nil {
 		restored.Fatal = &arch.Signal{
 			Number: s.Number, Name: s.Name, Code: s.Code, Fault: s.Fault, Access: arch.Access(s.Access), SenderPID: s.SenderPID, SenderUID: s.SenderUID,
 		}
 		if s.Address != nil {
-			restored.Fatal.Addr, restored.Fatal.HasAddr = mem.Addr(*s.Address), true
+			restored.Fatal.Addr, restored.Fatal.HasAddr = *s.Address, true
 		}
 	}
 	return restored
 }
 
-func (m *mapping) restore() process.Mapping {
+func (m mapping) restore() process.Mapping {
 	return process.Mapping{
 		Range: m.Range.toRange(), Path: m.Path, FileOffset: m.Offset, Deleted: m.Deleted,
 		Read: strings.Contains(m.Access, "r"), Write: strings.Contains(m.Access, "w"), Execute: strings.Contains(m.Access, "x"),
@@ -162,7 +158,7 @@ func (m *mapping) restore() process.Mapping {
 }
 
 func (m *module) restore(entries map[string][]byte) *process.Module {
-	layout := process.Layout{BuildID: m.BuildID, Entry: mem.Addr(m.Entry), EHFrameHeader: m.EHFrameHeader.toRange()}
+	layout := process.Layout{BuildID: m.BuildID, Entry: m.Entry, EHFrameHeader: m.EHFrameHeader.toRange()}
 	for _, segment := range m.Segments {
 		s := segment.restore()
 		layout.Segments = append(layout.Segments, process.Segment{Range: s.Range, Write: s.Write, Execute: s.Execute})

@@ -25,14 +25,14 @@ type Recording struct {
 	// read holds what was read for each purpose. Of the reads of values, words were one word long, and fields shorter.
 	read          [mem.ForSearch]rangeSet
 	words, fields rangeSet
-	faults        map[mem.Reason]*rangeSet
+	faults        [mem.ReasonCount]rangeSet
 	files         []*recordedFile
 }
 
 // Record starts a recording. It must begin and end within one pause of p. Locals says whether
 // the caller will read the values of local variables.
 func Record(p *process.Process, threads []process.Thread, locals bool) *Recording {
-	r := &Recording{original: p, threads: threads, faults: map[mem.Reason]*rangeSet{}}
+	r := &Recording{original: p, threads: threads}
 	r.Process = &process.Process{
 		Kind: model.TargetPack, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
 		Time: p.Time.UTC(), Started: p.Started.UTC(), Auxv: p.Auxv, Gaps: p.Gaps, LacksLocals: !locals,
@@ -40,7 +40,7 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 		Backend: process.Still(threads), Files: recordedFiles{r},
 	}
 	for _, original := range p.Modules {
-		recorded := &recordedModule{Tables: original.Tables, exports: map[string]mem.Addr{}, names: map[string]mem.Addr{},
+		recorded := &recordedModule{Tables: original.Tables, note: r.note, exports: map[string]mem.Addr{}, names: map[string]mem.Addr{},
 			symbols: map[symbol]bool{}, lines: map[mem.Addr][]line{}}
 		standIn := *original
 		standIn.Tables = recorded
@@ -52,21 +52,18 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 	return r
 }
 
-// Walked is what the walks of the stacks have met. Its zero value is empty.
-type Walked struct {
-	stacks rangeSet
-	pcs    map[mem.Addr]bool
+func (r *Recording) note(change func()) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	change()
 }
 
-// AddStack adds a used part of a stack. A pack holds its allowed words even if no question reads them.
-func (w *Walked) AddStack(used mem.Range) { w.stacks.add(used) }
-
-// AddFrame notes where a frame runs, which shows that mapping to be code.
-func (w *Walked) AddFrame(pc mem.Addr) {
-	if w.pcs == nil {
-		w.pcs = map[mem.Addr]bool{}
-	}
-	w.pcs[pc] = true
+// Walked is what the walks of the stacks have met.
+type Walked struct {
+	// Stacks has the memory of the frames. A pack holds its allowed words even if no question reads them.
+	Stacks []mem.Range
+	// PCs has the places at which the frames run.
+	PCs []mem.Addr
 }
 
 // recordedMemory implements mem.Recorder.
@@ -107,12 +104,7 @@ func (r *Recording) noteFault(err error) {
 		return
 	}
 	if _, mapped := r.original.MappingAt(fault.Addr); mapped {
-		r.mutex.Lock()
-		defer r.mutex.Unlock()
-		if r.faults[fault.Reason] == nil {
-			r.faults[fault.Reason] = &rangeSet{}
-		}
-		r.faults[fault.Reason].add(mem.Range{Start: fault.Addr, End: max(fault.Resume, fault.Addr+1)})
+		r.note(func() { r.faults[fault.Reason].add(mem.Range{Start: fault.Addr, End: max(fault.Resume, fault.Addr+1)}) })
 	}
 }
 
@@ -129,12 +121,13 @@ type recordedFile struct {
 type recordedFiles struct{ *Recording }
 
 func (r recordedFiles) OpenFile(path string, accept func(data []byte) error) (*process.File, error) {
-	recorded := r.addFile(&recordedFile{file: file{Path: path}})
+	recorded := &recordedFile{file: file{Path: path}}
+	r.note(func() { r.files = append(r.files, recorded) })
 	found, err := r.original.OpenFile(path, func(data []byte) error {
-		r.setData(recorded, data) // what proves the file's identity must be in the pack
+		r.note(func() { recorded.data = data }) // what proves the file's identity must be in the pack
 		err := accept(data)
 		if err != nil {
-			r.setData(recorded, nil)
+			r.note(func() { recorded.data, recorded.used = nil, rangeSet{} })
 		}
 		return err
 	})
@@ -151,23 +144,10 @@ func (r recordedFiles) OpenFile(path string, accept func(data []byte) error) (*p
 func (r recordedFiles) OpenMemory(within mem.Range) ([]byte, error) {
 	data, err := r.original.OpenMemory(within)
 	if err == nil {
-		r.addFile(&recordedFile{data: data, addr: within.Start})
+		r.note(func() { r.files = append(r.files, &recordedFile{data: data, addr: within.Start}) })
 	}
 	r.noteFault(err)
 	return data, err
-}
-
-func (r recordedFiles) addFile(f *recordedFile) *recordedFile {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.files = append(r.files, f)
-	return f
-}
-
-func (r recordedFiles) setData(f *recordedFile, data []byte) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	f.data, f.used = data, rangeSet{}
 }
 
 func (r recordedFiles) Use(part []byte) bool {
@@ -189,8 +169,8 @@ func (r recordedFiles) Use(part []byte) bool {
 // recordedModule notes the entries of a module's tables that were looked up.
 type recordedModule struct {
 	process.Tables
+	note func(change func())
 
-	mutex          sync.Mutex
 	exports, names map[string]mem.Addr
 	symbols        map[symbol]bool
 	lines          map[mem.Addr][]line
@@ -198,16 +178,10 @@ type recordedModule struct {
 	debugFrame     []byte
 }
 
-func (m *recordedModule) note(change func()) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	change()
-}
-
 func (m *recordedModule) Export(name string) (mem.Addr, bool) {
 	addr, ok := m.Tables.Export(name)
 	if ok {
-		m.note(func() { m.exports[name] = mem.Addr(addr) })
+		m.note(func() { m.exports[name] = addr })
 	}
 	return addr, ok
 }
@@ -215,7 +189,7 @@ func (m *recordedModule) Export(name string) (mem.Addr, bool) {
 func (m *recordedModule) Lookup(name string) (mem.Addr, bool) {
 	addr, ok := m.Tables.Lookup(name)
 	if ok {
-		m.note(func() { m.names[name] = mem.Addr(addr) })
+		m.note(func() { m.names[name] = addr })
 	}
 	return addr, ok
 }
@@ -230,12 +204,8 @@ func (m *recordedModule) SymbolAt(addr mem.Addr) (process.Symbol, bool) {
 
 func (m *recordedModule) CallsAt(pc mem.Addr) []lines.Call {
 	calls := m.Tables.CallsAt(pc)
-	var rows []line
-	for _, call := range calls {
-		rows = append(rows, line{call.Function, call.File, call.Line, call.Column})
-	}
-	if rows != nil {
-		m.note(func() { m.lines[mem.Addr(pc)] = rows })
+	if rows := convert(calls, func(c lines.Call) line { return line{c.Function, c.File, c.Line, c.Column} }); rows != nil {
+		m.note(func() { m.lines[pc] = rows })
 	}
 	return calls
 }
@@ -263,7 +233,7 @@ func (m *recordedModule) allExports() map[string]mem.Addr {
 	if all := m.Exports(); len(all) <= most {
 		for _, export := range all {
 			if addr, ok := m.Tables.Export(export.Name); ok {
-				exports[export.Name] = mem.Addr(addr)
+				exports[export.Name] = addr
 			}
 		}
 	}

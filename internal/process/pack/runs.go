@@ -15,15 +15,15 @@ import (
 // rangeSet gathers ranges, in memory that grows with the bytes covered and not with the ranges added.
 type rangeSet struct {
 	ranges []mem.Range
-	// tidy is how many ranges the last merge left.
-	tidy int
+	// mergedLen is how many ranges the last merge left.
+	mergedLen int
 }
 
 func (s *rangeSet) add(r mem.Range) {
 	if r.Start >= r.End {
 		return
 	}
-	if s.ranges = append(s.ranges, r); len(s.ranges) > 2*s.tidy+1<<16 {
+	if s.ranges = append(s.ranges, r); len(s.ranges) > 2*s.mergedLen+1<<16 {
 		s.merged()
 	}
 }
@@ -39,7 +39,7 @@ func (s *rangeSet) merged() ranges {
 			merged = append(merged, r)
 		}
 	}
-	s.ranges, s.tidy = merged, len(merged)
+	s.ranges, s.mergedLen = merged, len(merged)
 	return merged
 }
 
@@ -61,11 +61,9 @@ func (rs ranges) contain(addr mem.Addr) bool { return len(rs.overlapping(mem.Spa
 
 // widened returns the addresses within reach of the ranges.
 func (rs ranges) widened(reach mem.Addr) ranges {
-	var set rangeSet
-	for _, r := range rs {
-		set.add(mem.Range{Start: r.Start - min(r.Start, reach), End: r.End + reach})
-	}
-	return set.merged()
+	return union(convert(rs, func(r mem.Range) mem.Range {
+		return mem.Range{Start: r.Start - min(r.Start, reach), End: r.End + reach}
+	}))
 }
 
 // without returns the parts that lie in none of the others.
@@ -94,6 +92,8 @@ type run struct {
 }
 
 func (r run) end() mem.Addr { return r.start + mem.Addr(len(r.data)) }
+
+func (r run) extent() mem.Range { return mem.Range{Start: r.start, End: r.end()} }
 
 // runs are in order and don't overlap.
 type runs []run
@@ -157,17 +157,10 @@ func (rs runs) holds(r mem.Range) bool {
 	return i < len(rs) && rs[i].start <= r.Start && r.End <= rs[i].end()
 }
 
-func (rs runs) ranges() (all ranges) {
-	for _, r := range rs {
-		all = append(all, mem.Range{Start: r.start, End: r.end()})
-	}
-	return all
-}
-
 // only returns the parts of the runs that lie in some ranges. It does not copy their bytes.
 func (rs runs) only(wanted ranges) (parts runs) {
 	for _, r := range rs {
-		for _, part := range wanted.overlapping(mem.Range{Start: r.start, End: r.end()}) {
+		for _, part := range wanted.overlapping(r.extent()) {
 			start, end := max(part.Start, r.start), min(part.End, r.end())
 			parts = append(parts, run{start, r.data[start-r.start : end-r.start]})
 		}

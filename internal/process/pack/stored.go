@@ -21,7 +21,6 @@ type storedMemory struct {
 	held     runs
 	faults   []fault
 	filtered ranges
-	reasons  map[string]mem.Reason
 }
 
 func (s *storedMemory) View(addr mem.Addr, size int) ([]byte, error) {
@@ -41,7 +40,7 @@ func (s *storedMemory) View(addr mem.Addr, size int) ([]byte, error) {
 	}
 	i := sort.Search(len(s.faults), func(i int) bool { return s.faults[i].Range.toRange().End > addr })
 	if i < len(s.faults) && s.faults[i].Range.toRange().Contains(addr) {
-		if reason, known := s.reasons[s.faults[i].Reason]; known {
+		if reason, known := faultReasons[s.faults[i].Reason]; known {
 			failure.Reason = reason
 		}
 	}
@@ -111,12 +110,8 @@ func (s *storedFiles) spread(held runs, within mem.Range) ([]byte, error) {
 		return nil, fmt.Errorf("a size of %d takes the pack's files past the limit of %d MiB", size, MaxSize>>20)
 	}
 	data := make([]byte, size)
-	for _, r := range held[held.from(within.Start):] {
-		if r.start >= within.End {
-			break
-		}
-		start := max(r.start, within.Start)
-		copy(data[start-within.Start:], r.data[start-r.start:])
+	for _, r := range held.only(ranges{within}) {
+		copy(data[r.start-within.Start:], r.data)
 	}
 	s.open, s.size = append(s.open, partial{data, held, within.Start}), s.size+len(data)
 	return data, nil
@@ -141,19 +136,19 @@ type storedModule struct {
 
 func (m *storedModule) Export(name string) (mem.Addr, bool) {
 	addr, ok := m.stored.Exports[name]
-	return mem.Addr(addr), ok
+	return addr, ok
 }
 
 func (m *storedModule) Exports() (exports []process.Symbol) {
 	for _, name := range slices.Sorted(maps.Keys(m.stored.Exports)) {
-		exports = append(exports, process.Symbol{Name: name, Range: mem.Span(mem.Addr(m.stored.Exports[name]), 0)})
+		exports = append(exports, process.Symbol{Name: name, Range: mem.Span(m.stored.Exports[name], 0)})
 	}
 	return exports
 }
 
 func (m *storedModule) Lookup(name string) (mem.Addr, bool) {
 	if addr, ok := m.stored.Names[name]; ok {
-		return mem.Addr(addr), true
+		return addr, true
 	}
 	return m.Export(name)
 }
@@ -177,11 +172,10 @@ func (m *storedModule) SymbolAt(addr mem.Addr) (best process.Symbol, found bool)
 	return best, found
 }
 
-func (m *storedModule) CallsAt(pc mem.Addr) (calls []lines.Call) {
-	for _, row := range m.stored.Lines[mem.Addr(pc)] {
-		calls = append(calls, lines.Call{Function: row.Function, Position: lines.Position{File: row.File, Line: row.Line, Column: row.Column}})
-	}
-	return calls
+func (m *storedModule) CallsAt(pc mem.Addr) []lines.Call {
+	return convert(m.stored.Lines[pc], func(row line) lines.Call {
+		return lines.Call{Function: row.Function, Position: lines.Position{File: row.File, Line: row.Line, Column: row.Column}}
+	})
 }
 
 func (m *storedModule) EHFrame() (mem.Range, bool) {

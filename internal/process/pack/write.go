@@ -28,9 +28,10 @@ type Contents struct {
 // Finish copies the memory from which the pack will be made. It is the last step within the pause.
 func (r *Recording) Finish(walked *Walked) (*Contents, error) {
 	var size mem.Offset
+	stacks := union(walked.Stacks)
 	c := &Contents{recording: r}
-	c.filter = sync.OnceValue(func() *filter { return newFilter(r, walked, c.memory) })
-	all := walked.stacks.merged()
+	c.filter = sync.OnceValue(func() *filter { return newFilter(r, Walked{stacks, walked.PCs}, c.memory) })
+	all := stacks
 	for i := range r.read {
 		all = union(all, r.read[i].merged())
 	}
@@ -55,74 +56,62 @@ func readRuns(memory *mem.Memory, within mem.Range) (rs runs) {
 	return rs
 }
 
-// entry is a member of the archive.
-type entry struct {
-	name string
-	data []byte
-}
-
 // Encode returns the pack.
-func (c *Contents) Encode() ([]byte, error) {
+func (c *Contents) Encode() (_ []byte, err error) {
 	m, entries := c.describe()
-	text, err := json.Marshal(m)
-	if err != nil {
+	entries[versionEntry] = fmt.Appendln(nil, version)
+	if entries[manifestEntry], err = json.Marshal(m); err != nil {
 		return nil, err
 	}
-	return archive(append([]entry{{versionEntry, fmt.Appendln(nil, version)}, {manifestEntry, text}}, entries...))
+	return archive(entries)
 }
 
 // Open returns the process that the pack would hold, without the cost of an archive.
 func (c *Contents) Open() (*process.Process, error) {
 	m, entries := c.describe()
-	byName := map[string][]byte{}
-	for _, e := range entries {
-		byName[e.name] = e.data
-	}
-	return m.process(c.recording.Process.CPU, byName)
+	return m.process(c.recording.Process.CPU, entries)
 }
 
-func (c *Contents) describe() (*manifest, []entry) {
+// describe returns the manifest, and the entries that it names.
+func (c *Contents) describe() (*manifest, map[string][]byte) {
 	r, f := c.recording, c.filter()
-	m, entries := r.manifest(f), []entry{{memoryEntry, f.apply(c.memory).encode()}}
+	m, entries := r.manifest(f), map[string][]byte{memoryEntry: f.apply(c.memory).encode()}
 	for i, recorded := range r.modules {
 		described := describeModule(r.Process.Modules[i], recorded)
 		if recorded.debugFrame != nil {
 			described.DebugFrame = "debug_frame/" + strconv.Itoa(i)
-			entries = append(entries, entry{described.DebugFrame, recorded.debugFrame})
+			entries[described.DebugFrame] = recorded.debugFrame
 		}
 		m.Modules = append(m.Modules, described)
 	}
 	for i, f := range mergeFiles(r.files) {
 		if f.data != nil {
-			var used runs
-			for _, part := range f.used.merged() {
-				used = append(used, run{part.Start, f.data[part.Start:part.End]})
-			}
+			used := runs{{0, f.data}}.only(f.used.merged())
 			f.Entry = "files/" + strconv.Itoa(i)
-			entries = append(entries, entry{f.Entry, used.encode()})
+			entries[f.Entry] = used.encode()
 		}
 		m.Files = append(m.Files, f.file)
 	}
 	return m, entries
 }
 
-func archive(entries []entry) ([]byte, error) {
+func archive(entries map[string][]byte) ([]byte, error) {
 	var buffer bytes.Buffer
 	var total int
 	writer := zip.NewWriter(&buffer)
-	for _, e := range entries {
-		if total += len(e.data); total > MaxSize {
+	for _, name := range slices.Sorted(maps.Keys(entries)) { // versionEntry sorts first
+		if total += len(entries[name]); total > MaxSize {
 			return nil, fmt.Errorf("the pack would hold more than its limit of %d MiB", MaxSize>>20)
 		}
-		header := &zip.FileHeader{Name: e.name, Method: zip.Deflate}
-		if e.name == versionEntry {
+		header := &zip.FileHeader{Name: name, Method: zip.Deflate}
+		if name == versionEntry {
 			header.Method = zip.Store
 		}
 		member, err := writer.CreateHeader(header)
 		if err != nil {
 			return nil, err
 		}
-		if _, err := member.Write(e.data); err != nil {
+		if _, err := member.Write(entries[name]); err != nil {
 			return nil, err
 		}
 	}
@@ -152,27 +141,20 @@ func mergeFiles(files []*recordedFile) (merged []*recordedFile) {
 func (r *Recording) manifest(f *filter) *manifest {
 	p := r.Process
 	m := &manifest{
-		OS: p.OS, PID: p.PID, OwnPID: p.OwnPID, Time: p.Time, Started: p.Started, Locals: !p.LacksLocals, Auxv: map[uint64]mem.Addr{},
+		OS: p.OS, PID: p.PID, OwnPID: p.OwnPID, Time: p.Time, Started: p.Started, Locals: !p.LacksLocals, Auxv: p.Auxv,
+		Filtered: convert(f.filtered, spanOf), Warnings: r.original.FileWarnings(),
 		CPU: cpu{Machine: uint16(p.Machine), Bits: 8 * int(p.CPU.WordSize), BigEndian: p.CPU.Order == binary.BigEndian},
-	}
-	for key, value := range p.Auxv {
-		m.Auxv[uint64(key)] = mem.Addr(value)
 	}
 	for _, t := range r.threads {
 		t.Regs = f.registers(t.Regs)
 		m.Threads = append(m.Threads, describeThread(t))
 	}
-	for _, filtered := range f.filtered {
-		m.Filtered = append(m.Filtered, spanOf(filtered))
-	}
 	for _, each := range p.Mappings {
 		m.Mappings = append(m.Mappings, mapping{spanOf(each.Range), access(each.Read, each.Write, each.Execute), each.Path, each.FileOffset, each.Deleted})
 	}
-	for name, reason := range faultReasons() {
-		if set := r.faults[reason]; set != nil {
-			for _, lost := range set.merged() {
-				m.Faults = append(m.Faults, fault{spanOf(lost), name})
-			}
+	for name, reason := range faultReasons {
+		for _, lost := range r.faults[reason].merged() {
+			m.Faults = append(m.Faults, fault{spanOf(lost), name})
 		}
 	}
 	slices.SortFunc(m.Faults, func(a, b fault) int { return cmp.Compare(a.Range[0], b.Range[0]) })
@@ -180,10 +162,6 @@ func (r *Recording) manifest(f *filter) *manifest {
 		m.Losses = append(m.Losses, loss{gap.What, gap.Why.Error(), string(gap.Fix())})
 	}
 	return m
-}
-
-func faultReasons() map[string]mem.Reason {
-	return map[string]mem.Reason{reasonUnmapped: mem.Unmapped, reasonCutOff: mem.CutOff, reasonFileMissing: mem.FileMissing, reasonUncopied: mem.Uncopied}
 }
 
 func access(read, write, execute bool) string {
@@ -198,19 +176,19 @@ func access(read, write, execute bool) string {
 
 func describeThread(t process.Thread) thread {
 	described := thread{
-		TID: t.TID, Name: t.Name, PC: mem.Addr(t.Regs.PC), Registers: map[uint8]mem.Addr{},
-		ThreadPointer: mem.Addr(t.ThreadPointer), Blocked: mem.Addr(t.Blocked), Error: errorText(t.Err),
-		SolarisContext: mem.Addr(t.SolarisContext),
+		TID: t.TID, Name: t.Name, PC: t.Regs.PC, Registers: map[uint8]mem.Addr{},
+		ThreadPointer: t.ThreadPointer, Blocked: mem.Addr(t.Blocked), Error: errorText(t.Err),
+		SolarisContext: t.SolarisContext,
 	}
 	for reg := range arch.Reg(arch.MaxRegs) {
 		if value, known := t.Regs.Get(reg); known {
-			described.Registers[uint8(reg)] = mem.Addr(value)
+			described.Registers[uint8(reg)] = value
 		}
 	}
 	if s := t.Fatal; s != nil {
 		described.Fatal = &signal{s.Number, s.Name, s.Code, s.Fault, nil, string(s.Access), s.SenderPID, s.SenderUID}
 		if s.HasAddr {
-			described.Fatal.Address = new(mem.Addr(s.Addr))
+			described.Fatal.Address = new(s.Addr)
 		}
 	}
 	return described
@@ -219,7 +197,7 @@ func describeThread(t process.Thread) thread {
 func describeModule(m *process.Module, recorded *recordedModule) module {
 	status := m.Status()
 	described := module{
-		Range: spanOf(m.Range), Path: m.Path, Bias: mem.Addr(m.Bias), BuildID: m.Layout.BuildID, Entry: mem.Addr(m.Layout.Entry),
+		Range: spanOf(m.Range), Path: m.Path, Bias: mem.Addr(m.Bias), BuildID: m.Layout.BuildID, Entry: m.Layout.Entry,
 		EHFrameHeader: spanOf(m.Layout.EHFrameHeader), EHFrame: spanOf(recorded.ehFrame),
 		Exports: recorded.allExports(), Names: recorded.names, Lines: recorded.lines,
 		Symbols: slices.SortedFunc(maps.Keys(recorded.symbols), func(a, b symbol) int {

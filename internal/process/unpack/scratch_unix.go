@@ -7,8 +7,9 @@ import (
 	"os"
 )
 
-// newUnlinked makes a file, and takes its name away while it is still empty.
-func newUnlinked() (*os.File, error) {
+// NewScratch returns an empty private file that has no name, and so vanishes however corewalk ends.
+// It loses its name before anything is written.
+func NewScratch() (*os.File, error) {
 	file, err := os.CreateTemp(ScratchFolder(), "corewalk-")
 	if err != nil {
 		return nil, err

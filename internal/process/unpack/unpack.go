@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
@@ -33,12 +34,7 @@ type wrapping struct {
 func wrappings() []wrapping {
 	begins := func(magics ...string) func([]byte) bool {
 		return func(head []byte) bool {
-			for _, magic := range magics {
-				if bytes.HasPrefix(head, []byte(magic)) {
-					return true
-				}
-			}
-			return false
+			return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
 		}
 	}
 	return []wrapping{

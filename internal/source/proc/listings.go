@@ -26,7 +26,7 @@ func describeModule(module *process.Module) model.Module {
 	status := module.Status()
 	described := model.Module{
 		Name: module.Name, Path: module.Path, Start: module.Start, End: module.End,
-		BuildID: module.BuildID(), File: status.File, IdentifiedBy: string(status.Proof), InTarget: status.InTarget,
+		BuildID: module.Layout.BuildID, File: status.File, IdentifiedBy: string(status.Proof), InTarget: status.InTarget,
 		Symbols: string(status.Symbols), DebugFile: status.DebugFile,
 	}
 	if status.Missing != nil {

@@ -106,19 +106,19 @@ func addWalk(walked *pack.Walked, p *process.Process, stack *vm.Stack) {
 	var mapping process.Mapping
 	for i := range stack.Frames {
 		frame := &stack.Frames[i]
-		walked.AddFrame(frame.Regs.PC)
+		walked.PCs = append(walked.PCs, frame.Regs.PC)
 		next, known := p.CPU.StackPointer(&frame.Regs)
 		if !known {
 			continue
 		}
 		if mapping.Contains(next) && sp < next && next.Sub(sp) <= limit {
-			walked.AddStack(mem.Range{Start: sp, End: next})
+			walked.Stacks = append(walked.Stacks, mem.Range{Start: sp, End: next})
 		}
 		if sp, limit = next, largestKeptFrame; frame.Signal != nil {
 			limit = signalFrameRoom
 		}
 		if mapping, _ = p.MappingAt(sp); frame.Interrupted && mapping.Contains(sp-keptRedZone) {
-			walked.AddStack(mem.Range{Start: sp - keptRedZone, End: sp})
+			walked.Stacks = append(walked.Stacks, mem.Range{Start: sp - keptRedZone, End: sp})
 		}
 	}
 	if stack.Err == nil {
@@ -128,7 +128,7 @@ func addWalk(walked *pack.Walked, p *process.Process, stack *vm.Stack) {
 	// the kernel its random bytes at the top of the first thread's.
 	for _, top := range [...]mem.Addr{stack.Thread.ThreadPointer, p.Auxv[process.AuxRandom]} {
 		if mapping.Contains(top) && sp < top && top.Sub(sp) <= largestKeptFrame {
-			walked.AddStack(mem.Range{Start: sp, End: top})
+			walked.Stacks = append(walked.Stacks, mem.Range{Start: sp, End: top})
 			return
 		}
 	}

@@ -62,7 +62,7 @@ func New(p *process.Process, progress model.Progress) *Source {
 // Target implements source.Source.
 func (s *Source) Target() model.Target {
 	p := s.process
-	target := model.Target{Kind: p.Kind, PID: p.PID, Arch: p.CPU.Name, OS: p.OS}
+	target := model.Target{Kind: p.Kind, PID: p.PID, Arch: p.CPU.Name, OS: p.OS, Warnings: p.FileWarnings()}
 	if p.Executable != nil {
 		target.Executable = p.Executable.Path
 	}
@@ -82,8 +82,7 @@ func (s *Source) Paused() (_ *model.Pauses, gaps []model.Gap) {
 		why := model.Because("the process has exited, or started another program", model.FixShortLived)
 		gaps = []model.Gap{{What: "what was still to be read after the pause", Why: why}}
 	}
-	pauses := running.Pauses()
-	return &model.Pauses{Count: pauses.Count, Total: pauses.Total}, gaps
+	return new(running.Pauses()), gaps
 }
 
 // Close implements source.Source. What was read stays valid.

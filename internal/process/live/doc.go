@@ -1,2 +1,0 @@
-// Package live reads a running Linux process, and leaves it as it was found.
-package live

@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/vm/hotspot/memo"
+	"corewalk/internal/memo"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
-	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
 	"corewalk/internal/vm/hotspot/vmstructs"

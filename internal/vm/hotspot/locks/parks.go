@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
-	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"

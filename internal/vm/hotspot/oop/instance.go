@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/vm/hotspot/memo"
+	"corewalk/internal/memo"
 	"corewalk/internal/vm/hotspot/meta"
 )
 

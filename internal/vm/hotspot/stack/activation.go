@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
-	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
 )

@@ -5,9 +5,9 @@ import (
 
 	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
-	"corewalk/internal/vm/hotspot/memo"
 	"corewalk/internal/vm/hotspot/meta"
 )
 

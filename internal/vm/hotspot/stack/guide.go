@@ -5,10 +5,10 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
-	"corewalk/internal/vm/hotspot/memo"
 )
 
 // Guide is the unwind.Guide for one walk of one thread.

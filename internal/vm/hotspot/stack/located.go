@@ -10,9 +10,9 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
-	"corewalk/internal/vm/hotspot/memo"
 )
 
 // Value is what a slot, or a pair of slots, holds.

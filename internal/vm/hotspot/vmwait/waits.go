@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
-	"corewalk/internal/vm/hotspot/memo"
 )
 
 // RuntimeWaits implements a part of vm.LockReader. It goes by the symbols of libjvm.

@@ -28,7 +28,7 @@ type filter struct {
 	allowed, filtered ranges
 	// pointees is where an allowed pointer may lead: to what the pack has a part of.
 	pointees ranges
-	tids     map[mem.Addr]bool
+	tids     map[uint32]bool
 	// afterCall caches followsCall.
 	afterCall    map[mem.Addr]bool
 	allRegisters bool
@@ -49,9 +49,9 @@ type withheldValue struct {
 
 func newFilter(r *Recording, walked Walked, memory runs) *filter {
 	p, locals, recorded := r.original, !r.Process.LacksLocals, ranges(convert(memory, run.extent))
-	f := &filter{process: p, allRegisters: locals, tids: map[mem.Addr]bool{}, afterCall: map[mem.Addr]bool{}, inRegisters: map[mem.Addr]*withheldValue{}}
+	f := &filter{process: p, allRegisters: locals, tids: map[uint32]bool{}, afterCall: map[mem.Addr]bool{}, inRegisters: map[mem.Addr]*withheldValue{}}
 	for _, t := range r.threads {
-		f.tids[mem.Addr(t.TID)] = true
+		f.tids[uint32(t.TID)] = true
 	}
 	metadata := r.read[mem.ForMetadata].merged()
 	read, words, fields := union(r.read[mem.ForValue].merged(), metadata), r.words.merged(), r.fields.merged()
@@ -127,10 +127,7 @@ func readOnlyFiles(p *process.Process) ranges {
 // allowsFields is the allow-list for the fields that were read of one word. Adjoining ones are judged together,
 // so that no text passes as a series of small numbers.
 func (f *filter) allowsFields(data []byte) bool {
-	isNumber := func(field []byte) bool {
-		n := f.process.CPU.Order.Uint32(field)
-		return n < smallNumber || -n <= smallNumber || f.tids[mem.Addr(n)]
-	}
+	isNumber := func(field []byte) bool { return f.isNumber(f.process.CPU.Order.Uint32(field)) }
 	hasNoLetter := func(field []byte) bool {
 		return !slices.ContainsFunc(field, func(b byte) bool { return b >= ' ' && b != 0xff })
 	}
@@ -153,10 +150,17 @@ func (f *filter) isKnownPlace(addr mem.Addr) bool {
 	return addr%page == 0 && (starts || ends) || mapping.Execute || f.process.ModuleAt(addr) != nil
 }
 
+// isNumber reports whether n is small or a thread's id, apart from the two flags that the word of a futex has at its top.
+func (f *filter) isNumber(n uint32) bool {
+	const futexFlags = 3 << 30
+	return n&^futexFlags < smallNumber || -n <= smallNumber || f.tids[n&^futexFlags]
+}
+
 // allows is the allow-list for a word.
 func (f *filter) allows(value mem.Addr) bool {
 	cpu := f.process.CPU
-	return value < smallNumber || cpu.Wrap(-value) <= smallNumber || f.tids[value] ||
+	isInt32 := value>>32 == 0 || mem.Addr(int32(value)) == value
+	return isInt32 && f.isNumber(uint32(value)) ||
 		f.pointees.contain(value) || cpu.StackBias != 0 && f.pointees.contain(value.Add(cpu.StackBias)) || f.followsCall(cpu.ReturnAddress(value))
 }
 

@@ -49,7 +49,7 @@ func stackOf(t *testing.T, c *Contents) (words []uint64, p *process.Process) {
 }
 
 func TestOnlyAllowedWordsOfAStackAreHeld(t *testing.T) {
-	allowed := []uint64{0, 4711, 1<<64 - 1, objectAt, objectAt + 16, codeAt + 5}
+	allowed := []uint64{0, 4711, 1<<64 - 1, 1<<30 | 7, objectAt, objectAt + 16, codeAt + 5}
 	withheld := []uint64{
 		0x333231,                    // "123"
 		0x32_0000_0031,              // "12" in wchar_t

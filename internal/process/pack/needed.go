@@ -12,10 +12,10 @@ const maxTrials = 400
 
 var errTooManyTrials = errors.New("too many trials")
 
-// AddNeeded adds the withheld values without which an answer would change, such as the message of a
-// fatal error that was formatted on a stack. It finds them by trial: countChanged asks the questions of
+// AddNeeded adds the withheld values without which an answer would change, such as a field whose
+// reader did not declare it as metadata. It finds them by trial: countChanged asks the questions of
 // a process, and returns how many answers differ from the target's. If too many are needed, it adds none.
-// WithNone is that count for the pack as it is.
+// The pack as it stands has withNone such answers.
 func (c *Contents) AddNeeded(withNone int, countChanged func(*process.Process) (int, error)) error {
 	f, trials := c.filter(), 0
 	changedWith := func(values []*withheldValue) (int, error) {

@@ -37,7 +37,7 @@ func (m *Memory) Search() *Memory { return m.readFor(ForSearch) }
 // Keep has a pack record a whole structure, so that a later release can read more of its fields.
 func (m *Memory) Keep(structure Range) {
 	if _, recording := m.Source.(Recorder); recording {
-		for range m.Pieces(structure) {
+		for range m.Pieces(structure) { //nolint:revive // reading is what records it
 		}
 	}
 }

@@ -84,7 +84,7 @@ func (w *Waits) readCall(stack *vm.Stack, frame int) systemCall {
 	if futex.Value == 0 && !futex.LocksInKernel() { // as for most conditions, and no lock
 		return call
 	}
-	r := memory.Metadata().Reader()
+	r := memory.Reader()
 	call.lock.word = r.U32(futex.Word)
 	call.lock.read = r.Err() == nil
 	call.lock.owner, call.lock.users, call.lock.ownerRecord = r.U32(futex.Word+8), r.U32(futex.Word+12), r.Ptr(futex.Word+8)

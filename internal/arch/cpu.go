@@ -93,12 +93,16 @@ func ForMachine(machine elf.Machine, class elf.Class, order binary.ByteOrder) (*
 	return cpu, nil
 }
 
-// FitAddresses says where the target's highest mapping ends. A CPU that signs return addresses uses the bits above.
-func (c *CPU) FitAddresses(end mem.Addr) {
+// WithAddressesBelow returns the CPU of a process whose highest mapping ends at end. One that signs return
+// addresses uses the bits above.
+func (c *CPU) WithAddressesBelow(end mem.Addr) *CPU {
 	const fewestBits = 39
-	if c.signatureBits != 0 {
-		c.signatureBits = ^mem.Addr(0) << max(bits.Len64(uint64(end-1)), fewestBits)
+	if c.signatureBits == 0 {
+		return c
 	}
+	fitted := *c
+	fitted.signatureBits = ^mem.Addr(0) << max(bits.Len64(uint64(end-1)), fewestBits)
+	return &fitted
 }
 
 // NumRegs returns the number of general registers, which are numbered from zero.

@@ -121,6 +121,14 @@ type Mapping struct {
 	Device, Inode uint64
 }
 
+// FittedCPU returns the CPU as a process with these mappings, which are sorted, uses it.
+func FittedCPU(cpu *arch.CPU, mappings []Mapping) *arch.CPU {
+	if len(mappings) == 0 {
+		return cpu
+	}
+	return cpu.WithAddressesBelow(mappings[len(mappings)-1].End)
+}
+
 // BulkRead is the size above which a read of a live process bypasses the page cache.
 const BulkRead = 256 << 10
 

@@ -16,11 +16,10 @@ type frameSlabs struct {
 	ready chan []Frame
 }
 
-// Expect says that stacks of about that many frames in all are to be walked. Touching fresh memory
-// for them takes as long as the walks do, so another core does it ahead.
-func (w *Walker) Expect(frames int) {
+// WithRoomFor returns a walker for stacks of about that many frames in all. It shares w's caches.
+// Touching fresh memory for the frames takes as long as the walks do, so another core does it ahead.
+func (w *Walker) WithRoomFor(frames int) *Walker {
 	ready := make(chan []Frame, frames/slabFrames)
-	w.slabs.ready = ready
 	guard.Go(func() {
 		defer close(ready)
 		for range cap(ready) {
@@ -31,6 +30,9 @@ func (w *Walker) Expect(frames int) {
 			ready <- slab
 		}
 	})
+	roomy := *w
+	roomy.spare, roomy.slabs = nil, frameSlabs{ready: ready}
+	return &roomy
 }
 
 // keep returns a copy of frames.

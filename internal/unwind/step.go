@@ -3,6 +3,7 @@ package unwind
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 
 	"corewalk/internal/arch"
@@ -33,7 +34,7 @@ func (w *Walker) stepAt(at *site, frame *Frame, blocked arch.SignalSet, caller *
 		fallthrough
 	case frame.Signal != nil:
 		*caller = Frame{Regs: frame.Signal.Interrupted, Interrupted: true, FoundBy: model.FoundBySignalContext}
-		w.addUnspilled(frame.Signal.Unspilled)
+		maps.Copy(w.unspilled, frame.Signal.Unspilled)
 		return nil
 	case at.golang != nil:
 		return w.stepGo(at.golang, frame, caller)

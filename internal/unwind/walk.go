@@ -44,12 +44,9 @@ type Walker struct {
 
 // New returns a Walker. It reads nothing yet. The classifier may be nil.
 func New(p *process.Process, classify Classifier) *Walker {
-	if last := len(p.Mappings) - 1; last >= 0 {
-		p.CPU.FitAddresses(p.Mappings[last].End)
-	}
 	return &Walker{
 		process: p, classify: classify, limit: MaxFrames, sites: map[siteKey]*site{}, cloneChildren: map[mem.Addr]bool{},
-		modules: map[*process.Module]*moduleTables{}, descriptions: map[mem.Addr][]model.Frame{},
+		modules: map[*process.Module]*moduleTables{}, descriptions: map[mem.Addr][]model.Frame{}, unspilled: mem.Image{},
 	}
 }
 

@@ -2,7 +2,6 @@ package unwind
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"corewalk/internal/arch"
@@ -75,13 +74,6 @@ func (w *Walker) WindowCaller(regs *arch.Regs) (arch.Regs, error) {
 	default:
 		return arch.Regs{}, smashedStack("the register window of %s has no frame pointer", w.where(regs.PC))
 	}
-}
-
-func (w *Walker) addUnspilled(windows mem.Image) {
-	if w.unspilled == nil {
-		w.unspilled = mem.Image{}
-	}
-	maps.Copy(w.unspilled, windows)
 }
 
 // findSolarisSignal turns the caller just found into a signal frame, if it is one. A Solaris handler

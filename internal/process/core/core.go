@@ -79,7 +79,7 @@ func load(file *input, options process.Options) (*process.Process, error) {
 	if notes.byDebugger {
 		layout.dropUncopiedStacks(notes.threads, cpu)
 	}
-	p.Mappings, p.Gaps = layout.mappings, append(p.Gaps, layout.gaps()...)
+	p.Mappings, p.CPU, p.Gaps = layout.mappings, process.FittedCPU(cpu, layout.mappings), append(p.Gaps, layout.gaps()...)
 	held, whole := &source{regions: layout.regions}, &source{regions: layout.regions, fallback: p.ViewFile}
 	p.Memory = &mem.Memory{Source: whole, Order: cpu.Order, WordSize: cpu.WordSize}
 	var symbols map[mem.Addr]*elfimage.Table

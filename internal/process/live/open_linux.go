@@ -82,7 +82,9 @@ func (t *target) load() (err error) {
 	if err != nil {
 		return err
 	}
-	return t.readMappings(tids)
+	err = t.readMappings(tids)
+	p.CPU = process.FittedCPU(p.CPU, p.Mappings)
+	return err
 }
 
 // readMappings refreshes the mappings, which then cover the stacks of the given threads.

@@ -93,6 +93,7 @@ func (m *manifest) process(cpu *arch.CPU, entries map[string][]byte) (*process.P
 	}
 	threads := process.Still(convert(m.Threads, thread.restore))
 	p.Mappings = convert(m.Mappings, mapping.restore)
+	p.CPU = process.FittedCPU(cpu, p.Mappings)
 	for i := range m.Modules {
 		p.Modules = append(p.Modules, m.Modules[i].restore(entries))
 	}

@@ -44,7 +44,7 @@ func (t *Reader) VirtualThreads(stacks []vm.Stack, walker *unwind.Walker) ([]vm.
 	r, v := t.memory.Metadata().Reader(), &virtualReader{Reader: t}
 	objects := v.find(r, stacks)
 	if len(objects) > manyThreads {
-		walker.Expect(len(objects) * parkedFrames)
+		walker = walker.WithRoomFor(len(objects) * parkedFrames)
 	}
 	var untracked error
 	if v.untracked {

@@ -82,8 +82,9 @@ func (s *Source) newDescriber() *describer {
 	}
 }
 
-// describe fills in all that depends on a thread's frames, and returns their names.
-func (d *describer) describe(th *thread) namedStack {
+// describe fills in all that follows from a thread's frames and from the locks that it waits to take, if those
+// were read. It returns the frames' names.
+func (d *describer) describe(th *thread, awaited []model.LockKind) namedStack {
 	if th.stack == nil {
 		return namedStack{}
 	}
@@ -94,19 +95,25 @@ func (d *describer) describe(th *thread) namedStack {
 			th.AtFault = &call
 		}
 	}
-	th.Duty = d.dutyOf(th.Thread)
+	th.Duty = d.dutyOf(th.Thread, awaited)
+	if slices.Contains(awaited, model.LockMonitor) {
+		th.State = model.StateBlocked // a runtime may have one state for every kind of wait
+	}
 	return named
 }
 
-func (d *describer) dutyOf(thread *model.Thread) model.Duty {
+func (d *describer) dutyOf(thread *model.Thread, awaited []model.LockKind) model.Duty {
 	if thread.Virtual {
 		return ""
 	}
 	if slices.ContainsFunc(thread.Frames, func(f *model.Frame) bool { return f.Role == model.RoleExits }) {
 		return model.DutyExiting
 	}
+	// A launcher's first thread has nothing to do but wait for the one that runs the program.
+	launches := thread.First && thread.ID == 0
+	blocked := slices.ContainsFunc(awaited, func(kind model.LockKind) bool { return kind != model.LockThread || !launches })
 	duty := d.runtime.DutyOf(thread)
-	if duty == model.DutyIdle && (thread.Err != nil || !thread.InSystemCall) {
+	if duty == model.DutyIdle && (thread.Err != nil || !thread.InSystemCall || blocked) {
 		return ""
 	}
 	return duty

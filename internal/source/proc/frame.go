@@ -41,7 +41,7 @@ func (s *Source) Frame(ctx context.Context, choice string, call int) (*model.Fra
 		if len(chosen) > 1 {
 			return fmt.Errorf("%d threads are %q; choose one by its tid, or by # and its id", len(chosen), choice)
 		}
-		detail, err = frameReader{s.process, now.runtime}.read(chosen[0], s.newDescriber().describe(chosen[0]), call)
+		detail, err = frameReader{s.process, now.runtime}.read(chosen[0], s.newDescriber().describe(chosen[0], nil), call)
 		return err
 	})
 	return detail, s.gaps(now, chosen), err

@@ -77,7 +77,7 @@ func (read lockReading) users(uses []vm.LockUse) (users []*thread) {
 	return users
 }
 
-// resolve ties the uses to threads and their named calls, and corrects what a thread's wait says of its state.
+// resolve ties the uses to threads and their named calls. It changes no thread.
 func (read lockReading) resolve(uses []vm.LockUse, named map[*vm.Stack]namedStack, crashed bool) (resolved []model.LockUse, unlisted []model.FrameRef) {
 	resolved = make([]model.LockUse, len(uses))
 	for i, use := range uses {
@@ -92,7 +92,6 @@ func (read lockReading) resolve(uses []vm.LockUse, named map[*vm.Stack]namedStac
 		}
 		if th := read.threads[use.Stack]; th != nil {
 			resolved[i].Thread = th.Thread
-			noteWait(th.Thread, use)
 		}
 	}
 	for _, at := range read.Unlisted {
@@ -101,17 +100,15 @@ func (read lockReading) resolve(uses []vm.LockUse, named map[*vm.Stack]namedStac
 	return resolved, unlisted
 }
 
-func noteWait(thread *model.Thread, use vm.LockUse) {
-	if !acquires(use) {
-		return
+// awaitedLocks lists, by stack, the kinds of lock that a thread waits to take.
+func awaitedLocks(uses []vm.LockUse) map[*vm.Stack][]model.LockKind {
+	awaited := map[*vm.Stack][]model.LockKind{}
+	for _, use := range uses {
+		if acquires(use) {
+			awaited[use.Stack] = append(awaited[use.Stack], use.Lock.Kind)
+		}
 	}
-	if use.Lock.Kind == model.LockMonitor {
-		thread.State = model.StateBlocked // a runtime may have one state for every kind of wait
-	}
-	// A launcher's first thread has nothing to do but wait for the one that runs the program.
-	if launches := thread.First && thread.ID == 0 && use.Lock.Kind == model.LockThread; thread.Duty == model.DutyIdle && !launches {
-		thread.Duty = ""
-	}
+	return awaited
 }
 
 // packLacks reports whether the target is a pack from before the locks of native code were read.

@@ -115,7 +115,7 @@ func (f placeFinder) plainPlace(addr mem.Addr) model.Place {
 
 func (f placeFinder) framePlace(part stackPart, addr mem.Addr) model.Place {
 	th := part.thread
-	number, end := f.describer.describe(th).span(part.frame)
+	number, end := f.describer.describe(th, nil).span(part.frame)
 	place := model.PlaceIn(model.PlaceStack, part.Range, addr, fmt.Sprintf("frame %d in the stack of %s", number, th.Label()))
 	place.Thread, place.Frame, place.AtFault = new(th.Ref()), &number, th.AtFault != nil && *th.AtFault == number
 	for _, call := range th.Frames[number:end] {

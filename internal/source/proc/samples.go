@@ -70,7 +70,7 @@ func (s *Source) takeSamples(ctx context.Context, count int) (*samples, error) {
 		}
 		describer, unmoved := s.newDescriber(), map[model.ThreadRef][]*model.Frame{}
 		for _, th := range threads {
-			describer.describe(th)
+			describer.describe(th, nil)
 			if taken.unmoved == nil || taken.stoodStill(th.Thread) {
 				unmoved[th.Ref()] = th.Frames
 			}

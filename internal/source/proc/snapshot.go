@@ -96,9 +96,9 @@ func (s *Source) finish(now *instant, read *reading, request source.Request) *mo
 	if request.OnlyLockUsers {
 		wanted = read.locks.users(uses)
 	}
-	describer, named := s.newDescriber(), make(map[*vm.Stack]namedStack, len(wanted))
+	describer, awaited, named := s.newDescriber(), awaitedLocks(uses), make(map[*vm.Stack]namedStack, len(wanted))
 	for _, th := range wanted {
-		named[th.stack] = describer.describe(th)
+		named[th.stack] = describer.describe(th, awaited[th.stack])
 		th.Locals = read.locals[th].byCall(named[th.stack])
 	}
 	snapshot.Locks, snapshot.UnlistedLocks = read.locks.resolve(uses, named, read.crash != nil)

@@ -4,7 +4,7 @@ import "corewalk/internal/model"
 
 // Frame is one call: a physical frame, or a call inlined into the next one.
 type Frame struct {
-	Call
+	*Call
 	// AtFault marks the frame that a crash is blamed on. Younger frames only raised or reported it.
 	AtFault bool `json:"at_fault,omitempty"`
 	// Locks lists what the call waits for, and then what it holds, the last taken first.
@@ -17,6 +17,7 @@ type Frame struct {
 }
 
 // Call is the part of a frame that is the same in every thread. It converts from and to model.Frame.
+// Frames share it: copy before changing.
 type Call struct {
 	Kind    model.FrameKind `json:"kind"`
 	Origin  model.Origin    `json:"origin,omitempty"`
@@ -59,8 +60,8 @@ type Call struct {
 	FoundBy      model.FoundBy `json:"found_by,omitempty"`
 }
 
-// NewFrame converts a call.
-func NewFrame(f *model.Frame) Frame { return Frame{Call: Call(*f)} }
+// NewFrame converts a call, without a copy.
+func NewFrame(f *model.Frame) Frame { return Frame{Call: (*Call)(f)} }
 
 // Model returns the call as a model.Frame, without a copy.
 func (c *Call) Model() *model.Frame { return (*model.Frame)(c) }

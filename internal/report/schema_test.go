@@ -178,7 +178,11 @@ func (s *source) of(expr ast.Expr) *schema {
 
 func (s *source) addField(object *schema, field *ast.Field) {
 	if field.Tag == nil && field.Names == nil {
-		embedded := s.of(s.types[nameOf(field.Type)].Type)
+		name := field.Type
+		if pointer, ok := name.(*ast.StarExpr); ok {
+			name = pointer.X
+		}
+		embedded := s.of(s.types[nameOf(name)].Type)
 		maps.Copy(object.Properties, embedded.Properties)
 		object.Required = append(object.Required, embedded.Required...)
 		return

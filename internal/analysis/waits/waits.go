@@ -34,7 +34,7 @@ type Lock struct {
 
 // New builds the graph of a snapshot's locks.
 func New(uses []model.LockUse) *Graph {
-	g := &Graph{byID: map[model.LockID]*Lock{}, uses: make(map[*model.Thread][]*model.LockUse, len(uses)), blockedOn: map[*model.Thread]*Lock{}}
+	g := &Graph{byID: make(map[model.LockID]*Lock, len(uses)), uses: make(map[*model.Thread][]*model.LockUse, len(uses)), blockedOn: map[*model.Thread]*Lock{}}
 	for i := range uses {
 		g.add(&uses[i])
 	}

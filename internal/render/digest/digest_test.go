@@ -16,7 +16,7 @@ import (
 func stackOf(letters string) []report.Frame {
 	var frames []report.Frame
 	for _, letter := range letters {
-		frames = append(frames, report.Frame{Call: report.Call{Kind: model.FrameNative, Function: string(letter)}, AtFault: letter == '!'})
+		frames = append(frames, report.Frame{Call: &report.Call{Kind: model.FrameNative, Function: string(letter)}, AtFault: letter == '!'})
 	}
 	return frames
 }
@@ -118,8 +118,8 @@ func TestBriefView(t *testing.T) {
 		}
 		return frames
 	}
-	method := []report.Frame{{Call: report.Call{Kind: model.FrameJIT, Function: "M"}}}
-	signal := []report.Frame{{Call: report.Call{Kind: model.FrameSignal, Signal: "SIGSEGV"}}}
+	method := []report.Frame{{Call: &report.Call{Kind: model.FrameJIT, Function: "M"}}}
+	signal := []report.Frame{{Call: &report.Call{Kind: model.FrameSignal, Signal: "SIGSEGV"}}}
 	for want, frames := range map[string][]report.Frame{
 		"-4 M -3":            slices.Concat(runtime("wait"), method, runtime("run")),
 		"-4 SIGSEGV ! M r u": slices.Concat(runtime("dies"), signal, stackOf("!"), method, runtime("ru")),

@@ -22,7 +22,7 @@ import (
 // Write prints the answer as one indented object. Each thread, and each of its frames, takes one line.
 // Threads can be most of a gigabyte as text, so they are written as they are encoded.
 func Write(out io.Writer, answer report.Answer) error {
-	w := &writer{out: bufio.NewWriterSize(out, 256<<10), seed: maphash.MakeSeed()}
+	w := &writer{out: bufio.NewWriterSize(out, 256<<10), calls: map[*report.Call][]byte{}, seed: maphash.MakeSeed()}
 	w.encoder = json.NewEncoder(&w.scratch)
 	w.encoder.SetEscapeHTML(false)
 	w.answer(reflect.Indirect(reflect.ValueOf(answer)))
@@ -37,15 +37,15 @@ type writer struct {
 	encoder *json.Encoder
 	scratch bytes.Buffer
 	// Most threads of a large process share a few stacks. Those with locks of their own still share their calls.
-	stacks [64]cached[digest.StackID]
-	calls  [4096]cached[report.Call]
+	stacks [64]cachedStack
+	calls  map[*report.Call][]byte
 	seed   maphash.Seed
 	err    error
 }
 
-// cached is an entry of a direct-mapped cache of encoded text. Its buffer is reused.
-type cached[Key comparable] struct {
-	key  Key
+// cachedStack is an entry of a direct-mapped cache of encoded text. Its buffer is reused.
+type cachedStack struct {
+	key  digest.StackID
 	text bytes.Buffer
 }
 
@@ -142,14 +142,12 @@ func (w *writer) frame(frame *report.Frame) []byte {
 	if frame.AtFault || frame.LocksUnknown || len(frame.Locks) > 0 || len(frame.Locals) > 0 {
 		return w.encode(frame, "")
 	}
-	hash := maphash.String(w.seed, frame.Function) + uint64(frame.PC) + uint64(frame.Line)
-	entry := &w.calls[hash%uint64(len(w.calls))]
-	if entry.text.Len() == 0 || entry.key != frame.Call {
-		entry.key = frame.Call
-		entry.text.Reset()
-		entry.text.Write(w.encode(&frame.Call, ""))
+	text, known := w.calls[frame.Call]
+	if !known {
+		text = bytes.Clone(w.encode(frame, ""))
+		w.calls[frame.Call] = text
 	}
-	return entry.text.Bytes()
+	return text
 }
 
 func (w *writer) write(texts ...string) {

@@ -73,7 +73,7 @@ func TestEveryMemberIsWrittenAsMarshalWritesIt(t *testing.T) {
 }
 
 func TestFramesOfOneCallKeepTheirOwnMembers(t *testing.T) {
-	frames := make([]report.Frame, 1+reflect.TypeFor[report.Frame]().NumField())
+	frames := slices.Repeat([]report.Frame{{Call: &report.Call{Function: "f"}}}, 1+reflect.TypeFor[report.Frame]().NumField())
 	for i := range frames[1:] {
 		fill(reflect.ValueOf(&frames[1+i]).Elem().Field(i), 3)
 	}
@@ -102,7 +102,7 @@ func TestStacksThatCollideInTheCaches(t *testing.T) {
 	stacks := make([][]report.Frame, 500)
 	for i := range stacks {
 		for line := range 10 {
-			stacks[i] = append(stacks[i], report.Frame{Call: report.Call{Class: strconv.Itoa(i), Line: line % 7}})
+			stacks[i] = append(stacks[i], report.Frame{Call: &report.Call{Class: strconv.Itoa(i), Line: line % 7}})
 		}
 	}
 	answer := &report.Stacks{}
@@ -113,7 +113,7 @@ func TestStacksThatCollideInTheCaches(t *testing.T) {
 }
 
 func TestDeepStackIsNotHeldAsText(t *testing.T) {
-	frames := slices.Repeat([]report.Frame{{Call: report.Call{Function: strings.Repeat("f", 1000)}}}, 20_000)
+	frames := slices.Repeat([]report.Frame{{Call: &report.Call{Function: strings.Repeat("f", 1000)}}}, 20_000)
 	wantAsMarshal(t, &report.Stacks{Threads: []report.Thread{{Frames: frames[:1000]}}})
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

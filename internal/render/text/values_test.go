@@ -11,7 +11,7 @@ import (
 func TestLayoutOfValues(t *testing.T) {
 	target := rendertest.Crash().Target
 	call := report.Frame{
-		Call: report.Call{Kind: model.FrameJIT, Class: "Shop", Function: "checkout", File: "Shop.java", Line: 41, Offset: new(12), Compiler: "C2", FoundBy: model.FoundByRuntime},
+		Call: &report.Call{Kind: model.FrameJIT, Class: "Shop", Function: "checkout", File: "Shop.java", Line: 41, Offset: new(12), Compiler: "C2", FoundBy: model.FoundByRuntime},
 		Locals: []report.Variable{
 			{Name: "this", Type: "Shop", Unavailable: "dead"},
 			{Name: "code", Type: "java.lang.String", Value: "\"A\x1b[2J\""},

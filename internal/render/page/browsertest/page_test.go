@@ -144,6 +144,7 @@ func testTenThousandThreads(browser context.Context, t *testing.T) {
 	for i := range 10_000 {
 		thread := original
 		thread.Name, thread.TID, thread.Frames = fmt.Sprint("crowd-", i), 10_000+i, slices.Clone(original.Frames)
+		thread.Frames[5].Call = new(*thread.Frames[5].Call)
 		thread.Frames[5].Line += i / 20
 		for depth := range 30 { // no two stacks are alike
 			thread.Frames = append(thread.Frames, report.NewFrame(&model.Frame{Kind: model.FrameJIT, Class: "Crowd", Function: fmt.Sprint("step", depth, "_", i>>(depth%14)&1)}))

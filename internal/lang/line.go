@@ -38,7 +38,7 @@ func (n Node) Line(chars int) model.Shown {
 	}
 	shown, cached := n.e.lines[n.Ref]
 	if !cached {
-		if shown = n.line(outermost, lineChars); n.Kind == model.KindObject {
+		if shown = n.line(outermost, lineChars); n.Kind == model.KindObject && !n.isBoxedStruct() {
 			n.e.lines[n.Ref] = shown
 		}
 	}

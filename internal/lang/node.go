@@ -27,6 +27,7 @@ type Expander struct {
 	matches  map[*model.Type]match
 	fields   map[fieldKey]*model.Field
 	// lines has the objects shown in one line so far: deep stacks pass the same few down.
+	// It has no boxed struct, since that is never shown by its line alone.
 	lines map[model.Ref]model.Shown
 }
 
@@ -106,6 +107,10 @@ func (n Node) IsComposite() bool {
 }
 
 func (n Node) isArray() bool { return n.IsComposite() && n.Type.Form == model.FormArray }
+
+func (n Node) isBoxedStruct() bool {
+	return n.Kind == model.KindObject && n.Err == nil && n.Type.Form == model.FormStruct && n.Type.Boxed == nil
+}
 
 // content returns the value in a box.
 func (n Node) content() (model.Value, bool) {

@@ -12,20 +12,24 @@ const (
 	maxShown = 100_000
 	// maxInline bounds structs within structs, and maxCauses the causes of one exception.
 	maxInline, maxCauses = 64, 64
+	// maxBoxes bounds boxed structs within boxed structs, which can form a long list.
+	maxBoxes = 16
 )
 
-// Show shows a variable as far as a view reaches. A value that has no address to ask about later always has its fields.
+// Show shows a variable as far as a view reaches. A struct, boxed or not, always has its fields, and so does
+// any other value that has no address to ask about later.
 func (e *Expander) Show(v model.Variable, view model.View) model.Shown {
 	if view.Depth == 0 && v.Value.Kind != model.KindInline {
-		line, cached := e.lines[v.Value.Ref]
-		if !cached || view.Text > lineChars {
-			line = e.Node(v.Value).Line(view.Text)
+		if line, cached := e.lines[v.Value.Ref]; cached && view.Text <= lineChars {
+			return e.named(v, line)
 		}
-		return e.named(v, line)
+		if n := e.Node(v.Value); !n.isBoxedStruct() {
+			return e.named(v, n.Line(view.Text))
+		}
 	}
 	t := e.newTree(view)
 	top := t.branch(new(model.Shown), v)
-	if top.outermost = true; v.Value.Kind == model.KindObject {
+	if top.outermost = true; v.Value.Kind == model.KindObject && !top.node.isBoxedStruct() {
 		*top.shown = e.named(v, top.node.Line(view.Text))
 	}
 	t.expand([]*branch{top}, view.Depth)
@@ -71,6 +75,9 @@ type tree struct {
 	opened map[model.Ref]bool
 	// around lists the inline values that are being shown, to which their own fields may refer.
 	around []*model.Inline
+	// boxDepth counts the boxed structs that are being shown, and boxes holds those opened within the outermost of them.
+	boxDepth int
+	boxes    map[model.Ref]bool
 }
 
 // branch is a variable in a tree.
@@ -95,8 +102,23 @@ func (t *tree) branch(shown *model.Shown, v model.Variable) *branch {
 		t.around = append(t.around, inline)
 		t.readFields(b, t.room)
 		t.around = t.around[:len(t.around)-1]
+	} else if b.node.isBoxedStruct() {
+		t.openBox(b)
 	}
 	return b
+}
+
+// openBox reads the fields of a boxed struct. Boxes can lead back to each other, so each is opened once within the outermost.
+func (t *tree) openBox(b *branch) {
+	if t.boxDepth == 0 {
+		t.boxes = map[model.Ref]bool{}
+	}
+	if t.room > 0 && t.boxDepth < maxBoxes && !t.boxes[b.node.Ref] {
+		t.boxes[b.node.Ref] = true
+		t.boxDepth++
+		t.readFields(b, 0)
+		t.boxDepth--
+	}
 }
 
 // expand walks the tree twice: through the real fields, and through what collections and exceptions hold.

@@ -150,13 +150,17 @@ func TestWhatKeepsToItsDepth(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		core := mono.Idle(t, values(keepLocations))
 		knots := printed(t, core, "knots")[0]
+		// A boxed struct has its fields at any depth, unless it holds itself or lies within 16 other boxes.
+		chain := func(boxes int) string {
+			return "Box(Left Right) Chain(" + strings.Repeat("Left(", boxes-1) + "Left Right" + strings.Repeat(") Right", boxes-1) + ")"
+		}
 		for depth, want := range map[string]string{
-			"1": "Box Chain Array Diamond",
-			"2": "Box(Left Right) Chain(Left Right) Array([0]) Diamond([0] [1])",
-			"4": "Box(Left Right) Chain(Left(Left(Left Right) Right) Right) Array([0]) Diamond([0]([0]) [1]([0]))",
+			"1": chain(16) + " Array Diamond",
+			"2": chain(16) + " Array([0]) Diamond([0] [1])",
+			"4": chain(16) + " Array([0]) Diamond([0]([0]) [1]([0]))",
 		} {
 			if got := outline(what(t, core.Path, knots, "--depth", depth).Class.Statics); got != want {
-				t.Fatalf("at depth %s: %.200s, want %s", depth, got, want)
+				t.Fatalf("at depth %s: %.400s, want %s", depth, got, want)
 			}
 		}
 		box := what(t, core.Path, knots).Class.Statics[0]

@@ -10,7 +10,7 @@ import (
 	"corewalk/internal/mem"
 )
 
-// CPU describes one kind of processor.
+// CPU describes one kind of processor. It does not change once it is made.
 type CPU struct {
 	// Name is spelled as in GOARCH: "amd64", "arm64", "sparc" or "sparc64".
 	Name     string
@@ -155,32 +155,4 @@ func (c *CPU) LinuxThread(regset []byte) (regs Regs, threadPointer mem.Addr, err
 		err = errors.New("the kernel saved neither its pc nor its youngest frames, since its stack pointer is off the stack")
 	}
 	return regs, threadPointer, err
-}
-
-// noReg stands for a slot of a saved register set that holds no general register.
-const noReg Reg = 0xff
-
-// readRegs reads one word into each of the listed registers.
-func readRegs(cursor *mem.Cursor, wordSize mem.Offset, regs *Regs, order ...Reg) {
-	for _, reg := range order {
-		regs.Set(reg, mem.Addr(cursor.Word(wordSize)))
-	}
-}
-
-// Load sets the listed registers from consecutive slots. One whose slot is withheld becomes unknown.
-func (r *Regs) Load(slots mem.Slots, order ...Reg) {
-	for i, reg := range order {
-		if value, known := slots.At(i); known {
-			r.Set(reg, value)
-		} else {
-			r.Forget(reg)
-		}
-	}
-}
-
-// LoadRange is Load for the registers from first up to, but not including, end.
-func (r *Regs) LoadRange(slots mem.Slots, first, end Reg) {
-	for reg := first; reg < end; reg++ {
-		r.Load(slots.From(int(reg-first)), reg)
-	}
 }

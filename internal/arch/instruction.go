@@ -46,7 +46,7 @@ const (
 // Pseudo-registers of an Effect.
 const (
 	// RegUnknown is a value that is not tracked, or a destination that does not matter.
-	RegUnknown = noReg
+	RegUnknown Reg = 0xff
 	// RegReturn receives the address to which a return goes.
 	RegReturn Reg = 0xfe
 )
@@ -64,8 +64,6 @@ type Instruction struct {
 	Flow Flow
 	// Target is where a call, jump or branch goes, or zero if it is indirect.
 	Target mem.Addr
-	// Slot is the fixed address from which an indirect call or jump takes its target, or zero.
-	Slot mem.Addr
 	// TailCall marks an indirect jump of the kind that leaves a function or a PLT entry.
 	TailCall bool
 	// WindowShift is 1 if the instruction takes a new register window, and -1 if it gives one up.

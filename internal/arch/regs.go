@@ -67,3 +67,28 @@ func (r *Regs) Keep(set RegSet) {
 	}
 	r.known &= set
 }
+
+// readRegs reads one word into each of the listed registers. RegUnknown skips a word.
+func readRegs(cursor *mem.Cursor, wordSize mem.Offset, regs *Regs, order ...Reg) {
+	for _, reg := range order {
+		regs.Set(reg, mem.Addr(cursor.Word(wordSize)))
+	}
+}
+
+// Load sets the listed registers from consecutive slots. One whose slot is withheld becomes unknown.
+func (r *Regs) Load(slots mem.Slots, order ...Reg) {
+	for i, reg := range order {
+		if value, known := slots.At(i); known {
+			r.Set(reg, value)
+		} else {
+			r.Forget(reg)
+		}
+	}
+}
+
+// LoadRange is Load for the registers from first up to, but not including, end.
+func (r *Regs) LoadRange(slots mem.Slots, first, end Reg) {
+	for reg := first; reg < end; reg++ {
+		r.Load(slots.From(int(reg-first)), reg)
+	}
+}

@@ -47,9 +47,9 @@ type x86 struct{}
 
 // linuxThread reads a user_regs_struct.
 func (x86) linuxThread(regset *mem.Cursor) (regs Regs, threadPointer mem.Addr) {
-	readRegs(regset, 8, &regs, R15, R14, R13, R12, RBP, RBX, R11, R10, R9, R8, RAX, RCX, RDX, RSI, RDI, noReg)
+	readRegs(regset, 8, &regs, R15, R14, R13, R12, RBP, RBX, R11, R10, R9, R8, RAX, RCX, RDX, RSI, RDI, RegUnknown)
 	regs.PC = mem.Addr(regset.U64())
-	readRegs(regset, 8, &regs, noReg, noReg, RSP, noReg) // cs, eflags, rsp, ss
+	readRegs(regset, 8, &regs, RegUnknown, RegUnknown, RSP, RegUnknown) // cs, eflags, rsp, ss
 	return regs, mem.Addr(regset.U64())
 }
 

@@ -1,8 +1,6 @@
 package arch
 
 import (
-	"strings"
-
 	"corewalk/internal/mem"
 )
 
@@ -52,14 +50,10 @@ func (f *x86Fields) controlFlow(in *Instruction, next mem.Addr) bool {
 		in.Flow, in.Target = FlowCall, next.Add(f.immediate)
 	case op == 0xe9, op == 0xeb:
 		in.Flow, in.Target = FlowJump, next.Add(f.immediate)
-	case op == 0xff && (f.selector == 2 || f.selector == 4):
-		in.Flow = FlowJump
-		if f.selector == 2 {
-			in.Flow = FlowCall
-		}
-		if f.fixed {
-			in.Slot, in.TailCall = next.Add(f.displacement), in.Flow == FlowJump
-		}
+	case op == 0xff && f.selector == 2:
+		in.Flow = FlowCall
+	case op == 0xff && f.selector == 4:
+		in.Flow, in.TailCall = FlowJump, f.fixed
 	case op == 0xc2, op == 0xc3:
 		in.Flow = FlowReturn
 		in.add(OpLoad, RegReturn, RSP, 0)
@@ -262,79 +256,4 @@ func (f *x86Fields) clobber(in *Instruction, letter byte) {
 	case kind == 'S':
 		in.Clobbers |= setOf(RAX, RCX, RDX, RSI, RDI)
 	}
-}
-
-func (x86) accessOf(code []byte, regs *Regs, addr mem.Addr) Access {
-	var f x86Fields
-	if _, ok := f.read(code); !ok {
-		return ""
-	}
-	var writes bool
-	switch f.table {
-	case mapOneByte:
-		writes = f.writesOneByte(regs, addr)
-	case map0F:
-		writes = f.writes0F()
-	case map0F38:
-		writes = f.writes0F38()
-	case map0F3A: // extractions, and the conversion to half precision
-		writes = oneOf(f.opcode, "\x14\x15\x16\x17\x19\x1b\x1d\x39\x3b")
-	default:
-		return ""
-	}
-	if writes {
-		return AccessWrite
-	}
-	return AccessRead
-}
-
-func oneOf(opcode byte, opcodes string) bool { return strings.IndexByte(opcodes, opcode) >= 0 }
-
-// writesOneByte counts an instruction that reads and then writes its operand as a write, as the CPU does.
-func (f *x86Fields) writesOneByte(regs *Regs, addr mem.Addr) bool {
-	const compare = 7
-	sp, _ := regs.Get(RSP)
-	switch op := f.opcode; {
-	case op < 0x38: // arithmetic into memory
-		return op&7 < 2
-	case op == 0x80, op == 0x81, op == 0x83:
-		return f.selector != compare
-	case op == 0xa4, op == 0xa5: // movs does both, and reads first
-		source, _ := regs.Get(RSI)
-		return !mem.Span(source, 8).Contains(addr)
-	case op >= 0xd8 && op <= 0xdf: // x87
-		return op&1 == 1 && f.selector != 0 && f.selector != 4 && f.selector != 5
-	case op == 0xf6, op == 0xf7: // not and neg
-		return f.selector == 2 || f.selector == 3
-	case op == 0xff && f.selector >= 2: // call, jmp and push read their operand, and may write the stack
-		return addr == sp-8
-	default:
-		return op >= 0x50 && op <= 0x57 ||
-			oneOf(op, "\x68\x6a\x86\x87\x88\x89\x8c\x8f\x9c\xa2\xa3\xaa\xab\xc0\xc1\xc6\xc7\xc8\xd0\xd1\xd2\xd3\xe8\xfe\xff")
-	}
-}
-
-func (f *x86Fields) writes0F() bool {
-	switch op := f.opcode; {
-	case op == 0x7e: // with this prefix, movq loads
-		return f.repeat != 0xf3
-	case op >= 0x90 && op <= 0x9f: // setcc; or kmov
-		return !f.vector || op == 0x91
-	case op == 0xae: // fxsave, stmxcsr, xsave and xsaveopt
-		return f.selector == 0 || f.selector == 3 || f.selector == 4 || f.selector == 6
-	case op == 0xba: // bts, btr and btc
-		return f.selector > 4
-	case op == 0xc7: // all but xrstors
-		return f.selector != 3
-	default:
-		return oneOf(op, "\x11\x13\x17\x29\x2b\x7f\xa4\xa5\xab\xac\xad\xb0\xb1\xb3\xbb\xc0\xc1\xc3\xd6\xe7\xf7")
-	}
-}
-
-func (f *x86Fields) writes0F38() bool {
-	if !f.vector { // movbe, where it is not crc32; and movdiri
-		return f.opcode == 0xf1 && f.repeat == 0 || f.opcode == 0xf9
-	}
-	narrowing := f.repeat == 0xf3 && f.opcode >= 0x10 && f.opcode <= 0x35 && f.opcode&15 <= 5
-	return narrowing || oneOf(f.opcode, "\x2e\x2f\x63\x8a\x8b\x8e\xa0\xa1\xa2\xa3") // masked, compressing and scattering stores
 }

@@ -32,7 +32,7 @@ assemblies beside it, among the others given, and under --symbols. The exit code
 		if err != nil {
 			return err
 		}
-		answer := report.Check{Header: report.NewHeader(found.Gaps), Assemblies: found.Assemblies, Skipped: found.Skipped,
+		answer := &report.Check{Header: report.NewHeader(found.Gaps), Assemblies: found.Assemblies, Skipped: found.Skipped,
 			Problems: report.NewProblems(found.Problems), MissingReferences: found.MissingReferences}
 		err = output.print(cmd, answer)
 		if len(answer.Problems) > 0 && (err == nil || errors.Is(err, exitPartial) || errors.Is(err, syscall.EPIPE)) {

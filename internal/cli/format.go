@@ -68,7 +68,7 @@ func (f *formatFlag[T]) print(cmd *cobra.Command, answer T) error {
 			if err := other.write(out, answer); err != nil {
 				return err
 			}
-			return finishOnStderr(cmd, answer.Head())
+			return finishOnStderr(cmd, *answer.Head())
 		}
 	}
 	if f.chosen == "json" {
@@ -79,7 +79,7 @@ func (f *formatFlag[T]) print(cmd *cobra.Command, answer T) error {
 	}
 	printer := newPrinter(out)
 	f.asText(printer, answer)
-	return finish(printer, answer.Head())
+	return finish(printer, *answer.Head())
 }
 
 // finishOnStderr ends a command whose output has no place for gaps.

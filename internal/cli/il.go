@@ -19,7 +19,7 @@ import (
 type ilFlags struct {
 	typeName, method, resources string
 	force                       bool
-	output                      *formatFlag[report.Disassembly]
+	output                      *formatFlag[*report.Disassembly]
 }
 
 func ilCommand() *cobra.Command {
@@ -36,7 +36,7 @@ prints. Names may be given in full or just by their end, as C#, ILAsm or a stack
   corewalk il Shop.exe --type Cart --method 'Add(string, int)'`,
 		Args: cobra.ExactArgs(1),
 	}
-	flags := ilFlags{output: addFormat(cmd, func(*text.Printer, report.Disassembly) {})} // text is streamed
+	flags := ilFlags{output: addFormat(cmd, func(*text.Printer, *report.Disassembly) {})} // text is streamed
 	cmd.Flags().StringVar(&flags.typeName, "type", "", "print only the types of this `NAME` or token")
 	cmd.Flags().StringVar(&flags.method, "method", "", "print only the methods of this `NAME` or token")
 	cmd.Flags().StringVar(&flags.resources, "resources", "", "write the embedded resources, which ilasm needs, into this `DIR`")
@@ -77,7 +77,7 @@ func (f *ilFlags) run(cmd *cobra.Command, set *files.Set, assembly *files.Assemb
 		return err
 	}
 	if f.output.chosen == "json" {
-		return f.output.print(cmd, report.Disassembly{Header: report.NewHeader(gaps), IL: listing.String()})
+		return f.output.print(cmd, &report.Disassembly{Header: report.NewHeader(gaps), IL: listing.String()})
 	}
 	return finishOnStderr(cmd, report.NewHeader(gaps))
 }

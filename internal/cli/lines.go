@@ -53,7 +53,7 @@ an embedded PDB.`,
 			if err != nil {
 				return err
 			}
-			return output.print(cmd, answer)
+			return output.print(cmd, &answer)
 		})
 	}
 	return cmd

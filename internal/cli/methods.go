@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -22,8 +23,7 @@ PATTERN chooses those whose class and name contain it, in any letter case; * sta
 		Example: `  corewalk methods core.4711
   corewalk methods core.4711 Shop.checkout --lines`,
 	}
-	var options inspect.MethodsOptions
-	cmd.Flags().BoolVar(&options.Lines, "lines", false, "add each method's table of native offsets, bytecode offsets and lines")
+	lines := cmd.Flags().Bool("lines", false, "add each method's table of native offsets, bytecode offsets and lines")
 	return question[*report.Methods]{
 		operands: func(_ *cobra.Command, operands []string) error {
 			if len(operands) > 1 {
@@ -32,10 +32,7 @@ PATTERN chooses those whose class and name contain it, in any letter case; * sta
 			return nil
 		},
 		ask: func(ctx context.Context, target *inspect.Target, operands []string) (*report.Methods, error) {
-			if len(operands) > 0 {
-				options.Pattern = operands[0]
-			}
-			return target.Methods(ctx, options)
+			return target.Methods(ctx, cmp.Or(operands...), *lines)
 		},
 		asText: (*text.Printer).Methods,
 	}.bind(cmd)

@@ -10,13 +10,8 @@ import (
 	"corewalk/internal/report"
 )
 
-type printableAnswer interface {
-	report.Answer
-	report.TargetAnswer
-}
-
 // question is a command that asks one thing of a target and prints the answer.
-type question[T printableAnswer] struct {
+type question[T report.Answer] struct {
 	// operands checks what follows TARGET. If it is nil, nothing may.
 	operands cobra.PositionalArgs
 	ask      func(ctx context.Context, target *inspect.Target, operands []string) (T, error)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 
+	"corewalk/internal/report"
+
 	"github.com/spf13/cobra"
 )
 
@@ -115,15 +117,8 @@ func configureBuiltins(root *cobra.Command) {
 		}
 		if cmd.HasSubCommands() && !cmd.Runnable() { // cobra would print help, and call that success
 			cmd.Args = cobra.NoArgs
-			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return usagef("name one of %s", subcommands(cmd)) }
+			names := strings.Join(report.Each(cmd.Commands(), (*cobra.Command).Name), ", ")
+			cmd.RunE = func(*cobra.Command, []string) error { return usagef("name one of %s", names) }
 		}
 	}
-}
-
-func subcommands(cmd *cobra.Command) string {
-	var names []string
-	for _, child := range cmd.Commands() {
-		names = append(names, child.Name())
-	}
-	return strings.Join(names, ", ")
 }

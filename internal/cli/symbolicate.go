@@ -87,7 +87,7 @@ func refuseBinary(in *bufio.Reader) error {
 	return nil
 }
 
-func runSymbolicate(cmd *cobra.Command, s *symbolicate.Symbolicator, in io.Reader, output *formatFlag[report.Symbolicated]) error {
+func runSymbolicate(cmd *cobra.Command, s *symbolicate.Symbolicator, in io.Reader, output *formatFlag[*report.Symbolicated]) error {
 	crash, trace, err := symbolicate.Read(in)
 	var answer report.Symbolicated
 	switch {
@@ -114,7 +114,7 @@ func runSymbolicate(cmd *cobra.Command, s *symbolicate.Symbolicator, in io.Reade
 		return finishOnStderr(cmd, traceHeader(s, found))
 	}
 	answer.Header = traceHeader(s, crash != nil || len(answer.Frames) > 0)
-	return output.print(cmd, answer)
+	return output.print(cmd, &answer)
 }
 
 // traceHeader says so if the input only passed through, which would otherwise look like success.

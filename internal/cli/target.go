@@ -106,7 +106,7 @@ func (f *targetFlags) checkFolders() error {
 }
 
 // withTarget opens the target for the time of work, and shows the progress of both.
-func withTarget[T report.TargetAnswer](cmd *cobra.Command, flags *targetFlags, args []string, work func(*inspect.Target) (T, error)) (none T, err error) {
+func withTarget[T report.Answer](cmd *cobra.Command, flags *targetFlags, args []string, work func(*inspect.Target) (T, error)) (none T, err error) {
 	source, err := flags.source(args)
 	if err != nil {
 		return none, err

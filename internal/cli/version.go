@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -23,8 +24,5 @@ func version() string {
 			}
 		}
 	}
-	if name == "" {
-		name = "devel"
-	}
-	return name + " (" + strings.Join(facts, ", ") + ")"
+	return cmp.Or(name, "devel") + " (" + strings.Join(facts, ", ") + ")"
 }

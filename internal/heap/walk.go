@@ -59,7 +59,11 @@ type Pass struct {
 // Walk walks every part. It returns each goroutine's consumer, and what could not be walked.
 func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C) ([]C, Loss, error) {
 	parts := h.Parts()
-	meter := NewMeter(p.Progress, p.Step, sizeOf(parts))
+	var total mem.Offset
+	for _, part := range parts {
+		total += part.Size()
+	}
+	meter := NewMeter(p.Progress, p.Step, total)
 	var mutex sync.Mutex
 	var consumers []C
 	var lost Loss
@@ -88,12 +92,4 @@ func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C)
 		return nil
 	})
 	return consumers, lost, err
-}
-
-func sizeOf(ranges []mem.Range) mem.Offset {
-	var size mem.Offset
-	for _, r := range ranges {
-		size += r.Size()
-	}
-	return size
 }

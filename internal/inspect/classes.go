@@ -15,7 +15,7 @@ import (
 
 // ClassesOptions say what Classes reads.
 type ClassesOptions struct {
-	// Pattern chooses classes as MethodsOptions.Pattern does methods, unless it is the whole name of one.
+	// Pattern chooses classes as that of Methods does methods, unless it is the whole name of one.
 	Pattern string
 	// Members adds fields, methods and bytecode; Files rebuilds the class files.
 	Members, Files bool

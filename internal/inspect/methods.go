@@ -11,16 +11,9 @@ import (
 	"corewalk/internal/report"
 )
 
-// MethodsOptions say what Methods lists.
-type MethodsOptions struct {
-	// Pattern chooses the methods whose names contain it, in any letter case. A * stands for any text.
-	Pattern string
-	Lines   bool
-}
-
-// Methods lists compiled code by the names of its methods.
-func (t *Target) Methods(ctx context.Context, options MethodsOptions) (*report.Methods, error) {
-	methods, gaps, err := t.source.Methods(ctx, methodMatcher(options.Pattern), options.Lines)
+// Methods lists the compiled methods whose names contain pattern, in any letter case. A * stands for any text.
+func (t *Target) Methods(ctx context.Context, pattern string, lines bool) (*report.Methods, error) {
+	methods, gaps, err := t.source.Methods(ctx, methodMatcher(pattern), lines)
 	slices.SortStableFunc(methods, func(a, b model.Method) int {
 		return cmp.Or(strings.Compare(a.Class, b.Class), strings.Compare(a.Function, b.Function),
 			strings.Compare(a.Signature, b.Signature), cmp.Compare(a.ID, b.ID))

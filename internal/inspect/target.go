@@ -47,8 +47,8 @@ func newTarget(ctx context.Context, from source.Source, progress model.Progress)
 }
 
 // Finish adds to an answer what holds for all the reading of the target so far.
-func (t *Target) Finish(answer report.TargetAnswer) {
-	header := answer.Editable()
+func (t *Target) Finish(answer report.Answer) {
+	header := answer.Head()
 	header.Warnings = append(header.Warnings, t.source.Target().Warnings...)
 	if info := t.info(); info.Runtime != nil && info.Runtime.NewerThanTested {
 		header.Warnings = append(header.Warnings, info.Title()+" is newer than any release that corewalk was tested on. "+

@@ -74,6 +74,3 @@ func (c *Call) Name() string { return c.Model().Name() }
 
 // Source is model.Frame's.
 func (c *Call) Source() string { return c.Model().Source() }
-
-// NameAndSource is model.Frame's.
-func (c *Call) NameAndSource() string { return c.Model().NameAndSource() }

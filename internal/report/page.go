@@ -15,5 +15,5 @@ type Page struct {
 	Time time.Time
 }
 
-// Editable implements TargetAnswer.
-func (p *Page) Editable() *Header { return &p.Triage.Header }
+// Head implements Answer.
+func (p *Page) Head() *Header { return &p.Triage.Header }

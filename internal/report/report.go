@@ -25,6 +25,14 @@ type Header struct {
 	Pauses   int           `json:"pauses,omitempty"`
 }
 
+// Answer is the whole result of a command: any type that embeds a Header. One with no gaps is whole.
+type Answer interface {
+	Head() *Header
+}
+
+// Head implements Answer.
+func (h *Header) Head() *Header { return h }
+
 // Milliseconds is a length of time.
 type Milliseconds float64
 

@@ -82,12 +82,7 @@ func (t *Thread) Label() string {
 
 // FrameAtFault returns the index of the frame that a crash is blamed on, or -1.
 func (t *Thread) FrameAtFault() int {
-	for i := range t.Frames {
-		if t.Frames[i].AtFault {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(t.Frames, func(f Frame) bool { return f.AtFault })
 }
 
 // StoodStill reports whether several samples found the thread in one place.

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"slices"
+	"strings"
 
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
@@ -15,10 +16,16 @@ func RunsOnlyRuntime(frames []*model.Frame) bool {
 
 // Calls reports whether a stack has a frame whose name, with its class, begins with one of the prefixes.
 func Calls(frames []*model.Frame, prefixes ...string) bool {
-	return slices.ContainsFunc(frames, func(f *model.Frame) bool {
-		if f.Class != "" {
-			return prefix.Any(f.Name(), prefixes...)
+	for _, f := range frames {
+		if f.Class == "" && prefix.Any(f.PublicName(), prefixes...) {
+			return true
 		}
-		return prefix.Any(f.PublicName(), prefixes...)
-	})
+		for _, start := range prefixes {
+			// Joining the name for every frame of thousands of threads would take megabytes.
+			if shared := min(len(start), len(f.Class)); shared > 0 && start[:shared] == f.Class[:shared] && strings.HasPrefix(f.Name(), start) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -25,7 +25,7 @@ func Write(out io.Writer, answer report.Answer) error {
 	w := &writer{out: bufio.NewWriterSize(out, 256<<10), calls: map[*report.Call][]byte{}, seed: maphash.MakeSeed()}
 	w.encoder = json.NewEncoder(&w.scratch)
 	w.encoder.SetEscapeHTML(false)
-	w.answer(reflect.Indirect(reflect.ValueOf(answer)))
+	w.answer(reflect.ValueOf(answer).Elem())
 	return cmp.Or(w.err, w.out.Flush())
 }
 

@@ -30,7 +30,7 @@ func TestStreamingEqualsMarshal(t *testing.T) {
 	trap := rendertest.Stacks()
 	trap.Gaps[0].What = "\n  \"threads\": ["
 	trap.Threads = append(trap.Threads, report.Thread{Frames: []report.Frame{}})
-	for _, answer := range []report.Answer{rendertest.Crash(), trap, &report.Stacks{Threads: []report.Thread{}}, report.Modules{}} {
+	for _, answer := range []report.Answer{rendertest.Crash(), trap, &report.Stacks{Threads: []report.Thread{}}, &report.Modules{}} {
 		wantAsMarshal(t, answer)
 	}
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // Check prints the problems of assemblies.
-func (p *Printer) Check(answer report.Check) {
+func (p *Printer) Check(answer *report.Check) {
 	p.problems(answer.Problems)
 	p.paragraph()
 	checked := "1 assembly"

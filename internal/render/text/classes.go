@@ -11,7 +11,7 @@ import (
 
 // LoadedClasses prints each class with its members, or if it has none to show, a row for each.
 func (p *Printer) LoadedClasses(answer *report.LoadedClasses) {
-	p.target(answer.Target, count(int64(len(answer.Classes)))+" of the loaded classes")
+	p.target(answer.Target, count(len(answer.Classes))+" of the loaded classes")
 	rows, unverifiable := table{widest: 70}, 0
 	withMembers := slices.ContainsFunc(answer.Classes, func(c report.LoadedClass) bool { return len(c.Fields)+len(c.Methods) > 0 })
 	for i := range answer.Classes {
@@ -31,7 +31,7 @@ func (p *Printer) LoadedClasses(answer *report.LoadedClasses) {
 	}
 	if unverifiable > 0 {
 		p.paragraph()
-		p.line(plain.f("The JVM did not verify %s of these, and so kept no stack maps. They can be decompiled, but load only without verification.", count(int64(unverifiable))))
+		p.line(plain.f("The JVM did not verify %s of these, and so kept no stack maps. They can be decompiled, but load only without verification.", count(unverifiable)))
 	}
 }
 

@@ -21,11 +21,7 @@ func (p *Printer) Stop(stop *report.Stop) {
 	var cause span
 	switch stop.Reason {
 	case model.StopBreakpoint:
-		ids := make([]string, len(stop.Breakpoints))
-		for i, id := range stop.Breakpoints {
-			ids[i] = strconv.Itoa(id)
-		}
-		cause = strong.of("Breakpoint " + strings.Join(ids, ", ") + " hit")
+		cause = strong.of("Breakpoint " + strings.Join(report.Each(stop.Breakpoints, strconv.Itoa), ", ") + " hit")
 	case model.StopThrown:
 		cause = alarm.of("Exception thrown")
 	case model.StopUnhandled:

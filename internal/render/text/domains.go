@@ -1,7 +1,6 @@
 package text
 
 import (
-	"fmt"
 	"path"
 
 	"corewalk/internal/model"
@@ -55,7 +54,7 @@ func assemblyRemarks(assembly report.Assembly, target model.TargetKind) (remarks
 	}
 	switch {
 	case assembly.SymbolsInTarget:
-		remarks = append(remarks, faint.of(fmt.Sprintf("symbols: %s in the %s", assembly.Symbols, target)))
+		remarks = append(remarks, faint.f("symbols: %s in the %s", assembly.Symbols, target))
 	case assembly.SymbolFile != "" && path.Dir(assembly.SymbolFile) == path.Dir(assembly.File):
 		remarks = append(remarks, faint.of("symbols: "+path.Base(assembly.SymbolFile)))
 	case assembly.SymbolFile != "":

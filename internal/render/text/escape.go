@@ -6,6 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"corewalk/internal/report"
+
 	"github.com/rivo/uniseg"
 )
 
@@ -34,10 +36,7 @@ func EscapeLines(text string) string {
 	var safe strings.Builder
 	for line := range strings.Lines(text) {
 		body := strings.TrimRight(line, "\r\n")
-		cells := strings.Split(body, "\t")
-		for i, cell := range cells {
-			cells[i] = Escape(cell)
-		}
+		cells := report.Each(strings.Split(body, "\t"), Escape)
 		safe.WriteString(strings.Join(cells, "\t") + line[len(body):])
 	}
 	return safe.String()

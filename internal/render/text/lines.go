@@ -8,7 +8,7 @@ import (
 )
 
 // Lines prints the source positions, scopes and locals of methods.
-func (p *Printer) Lines(answer report.Lines) {
+func (p *Printer) Lines(answer *report.Lines) {
 	for _, method := range answer.Methods {
 		p.paragraph()
 		p.line(strong.of(method.Method), faint.f("  token %s, %s of IL", method.Token, counted(method.CodeSize, "byte")))

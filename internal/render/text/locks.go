@@ -42,11 +42,8 @@ func (p *Printer) Locks(answer *report.Locks) {
 	}
 	eachPlace(waiters, func(threads, lock, at string) { awaited.row(plain.of(threads), plain.of(lock), faint.of(at)) })
 	p.titledTable("Held, with no thread blocked", &held)
-	unlisted := table{indent: "  "}
-	for _, thread := range answer.MayHoldMore {
-		unlisted.row(plain.of(thread.Label()))
-	}
-	p.titledTable("May hold unlisted locks in running compiled code, with no thread blocked", &unlisted)
+	listSection(p, "May hold unlisted locks in running compiled code, with no thread blocked", answer.MayHoldMore,
+		func(thread report.ThreadRef) []span { return []span{plain.of(thread.Label())} })
 	p.titledTable("Waiting for a signal", &awaited)
 	for i := range answer.Threads {
 		p.group(digest.Single(&answer.Threads[i]), digest.View{Brief: true, MaxRows: digest.MaxRowsAtFault})

@@ -9,7 +9,7 @@ import (
 )
 
 // CrashReport prints the threads of a runtime's crash report.
-func (p *Printer) CrashReport(answer report.Symbolicated) {
+func (p *Printer) CrashReport(answer *report.Symbolicated) {
 	for _, thread := range answer.Threads {
 		p.paragraph()
 		if title := strong.f("%q", thread.Name); thread.Crashed {

@@ -1,6 +1,10 @@
 package text
 
-import "strings"
+import (
+	"strings"
+
+	"corewalk/internal/report"
+)
 
 // columnGap separates two columns.
 const columnGap = 2
@@ -24,13 +28,7 @@ func (t *table) row(cells ...span) {
 }
 
 // heading adds a row of column titles.
-func (t *table) heading(titles ...string) {
-	cells := make([]span, len(titles))
-	for i, title := range titles {
-		cells[i] = faint.of(title)
-	}
-	t.row(cells...)
-}
+func (t *table) heading(titles ...string) { t.row(report.Each(titles, faint.of)...) }
 
 func (t *table) columnWidths() []int {
 	var widths []int

@@ -6,28 +6,22 @@ import (
 	"strings"
 
 	"corewalk/internal/model"
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
 // localLines has a line for each variable with a value, and one for all that lack theirs for the same reason.
 func localLines(locals []report.Variable) []span {
-	var lines []span
-	var reasons []string
-	lacking := map[string][]string{}
-	for _, local := range locals {
-		if local.Unavailable == "" {
-			lines = append(lines, variable(local))
-			continue
+	var known, lacking []span
+	for _, alike := range digest.Partition(locals, func(v report.Variable) string { return v.Unavailable }) {
+		if reason := alike[0].Unavailable; reason == "" {
+			known = report.Each(alike, variable)
+		} else {
+			names := report.Each(alike, func(v report.Variable) string { return v.Name })
+			lacking = append(lacking, faint.of(strings.Join(names, ", ")+": "+reason))
 		}
-		if lacking[local.Unavailable] == nil {
-			reasons = append(reasons, local.Unavailable)
-		}
-		lacking[local.Unavailable] = append(lacking[local.Unavailable], local.Name)
 	}
-	for _, reason := range reasons {
-		lines = append(lines, faint.of(strings.Join(lacking[reason], ", ")+": "+reason))
-	}
-	return lines
+	return append(known, lacking...)
 }
 
 // variable spells a variable, without its fields.

@@ -86,18 +86,13 @@ func plainName(function string) string {
 
 // abortMessage returns what glibc printed before it aborted: a failed assert, or damage that malloc found.
 func (f crashFinder) abortMessage() string {
-	for _, module := range f.process.Modules {
-		if module.IsCLibrary() {
-			return f.abortMessageOf(module)
-		}
+	module := f.process.Executable // which may be linked statically
+	if i := slices.IndexFunc(f.process.Modules, (*process.Module).IsCLibrary); i >= 0 {
+		module = f.process.Modules[i]
 	}
-	if f.process.Executable != nil {
-		return f.abortMessageOf(f.process.Executable)
+	if module == nil {
+		return ""
 	}
-	return ""
-}
-
-func (f crashFinder) abortMessageOf(module *process.Module) string {
 	// __abort_msg points to a 32-bit size, which the text follows.
 	const textOffset = 4
 	variable, found := module.Lookup("__abort_msg")

@@ -106,10 +106,8 @@ func (s *Source) betweenCollections(ctx context.Context, try func(acceptable vm.
 			return err
 		}
 		s.progress.Update("Waiting for a collection to end", 0, 0)
-		select {
-		case <-ctx.Done():
+		if sleep(ctx, collectionWait); ctx.Err() != nil {
 			return context.Cause(ctx)
-		case <-time.After(collectionWait):
 		}
 	}
 }

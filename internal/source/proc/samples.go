@@ -35,7 +35,7 @@ func sampleCPU(ctx context.Context, p *process.Process) map[int]float64 {
 	return percents
 }
 
-// sleep waits, unless the context ends. The next pause then reports that.
+// sleep waits, unless the context ends. Its caller, or the next pause, then reports that.
 func sleep(ctx context.Context, duration time.Duration) {
 	select {
 	case <-ctx.Done():

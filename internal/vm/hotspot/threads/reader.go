@@ -34,7 +34,7 @@ type Reader struct {
 
 // Threads implements vm.ThreadReader.
 func (t *Reader) Threads() []model.Thread {
-	var threads []model.Thread
+	threads := make([]model.Thread, 0, len(t.OSThreads))
 	for _, thread := range t.Java {
 		threads = append(threads, thread.Described)
 	}

@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"unwind"},
 	{"heap"},
 	{"vm"},
-	{"vm/hotspot", "vm/mono"},
+	{eachRuntime},
 	{"source"},
 	{"analysis"},
 	{"report"},
@@ -37,6 +37,9 @@ var layers = [][]string{
 	{"debugger"},
 	{"cli"},
 }
+
+// eachRuntime stands for every folder below vm but libc, each as a subtree of its own.
+const eachRuntime = "vm/*"
 
 // narrowed lists all that a subtree may import, where that is less than the rows above it.
 var narrowed = map[string][]string{
@@ -48,7 +51,11 @@ var narrowed = map[string][]string{
 // place returns the deepest subtree that holds a package, and its row; or -1 for a package in none.
 func place(pkg string) (subtree string, row int) {
 	for ; pkg != "."; pkg = path.Dir(pkg) {
-		if row := slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, pkg) }); row >= 0 {
+		listed := pkg
+		if path.Dir(pkg) == "vm" && pkg != "vm/libc" {
+			listed = eachRuntime
+		}
+		if row := slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, listed) }); row >= 0 {
 			return pkg, row
 		}
 	}
@@ -149,6 +156,8 @@ func TestLayerRule(t *testing.T) {
 		{"render/text", "report", true},
 		{"render/text", "mem", false},
 		{"cli", "testbed", false},
+		{"vm/next", "vm/libc", true},
+		{"vm/next", "vm/mono", false},
 		{"source/proc", "report", false},
 		{"vm/hotspot", "report", false},
 		{"heap", "report", false},

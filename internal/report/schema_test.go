@@ -67,7 +67,8 @@ func readSource(t *testing.T) *source {
 	s := &source{t, map[string]*ast.TypeSpec{}, map[string][]string{}, map[string]*schema{}}
 	names, _ := filepath.Glob("*.go")
 	vocabulary, _ := filepath.Glob("../model/*.go")
-	names = append(vocabulary, names...) // of two types with one name, this package's counts
+	targetKinds, _ := filepath.Glob("../source/*/kind.go")
+	names = slices.Concat(vocabulary, targetKinds, names) // of two types with one name, this package's counts
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
 		if err != nil {
@@ -85,6 +86,9 @@ func readSource(t *testing.T) *source {
 func nameOf(expr ast.Expr) string {
 	if ident, ok := expr.(*ast.Ident); ok {
 		return ident.Name
+	}
+	if selector, ok := expr.(*ast.SelectorExpr); ok {
+		return selector.Sel.Name
 	}
 	return ""
 }

@@ -36,7 +36,7 @@ type Origin string
 // The origins of a frame. A signal frame has none.
 const (
 	OriginApplication Origin = "application" // the program, with the libraries that it brings
-	OriginLibrary     Origin = "library"     // the class library that comes with the runtime
+	OriginLibrary     Origin = "library"     // the class library that comes with the runtime, and its native libraries
 	OriginRuntime     Origin = "runtime"     // the runtime's native code, its stubs and its launcher
 	OriginSystem      Origin = "system"      // the C and C++ libraries, and the kernel's vDSO
 )

@@ -28,6 +28,7 @@ func TestActivityFollowsOriginsAndRoles(t *testing.T) {
 		"a pool's thread with no task":          {[]*model.Frame{system, primitive, forResult, forWork}, Status{model.ActivityWaiting, false, none, 2}},
 		"a native lock":                         {[]*model.Frame{system, native(model.OriginSystem, model.RoleTakesLock), own}, Status{model.ActivityBlocked, false, 2, none}},
 		"a call that returns at once":           {[]*model.Frame{native(model.OriginSystem, model.RoleNeverWaits), own}, Status{model.ActivityRunning, false, 1, none}},
+		"an agent that comes with the runtime":  {[]*model.Frame{system, native(model.OriginLibrary, ""), runtime}, Status{model.ActivityWaiting, false, 1, 0}},
 		"the runtime's own thread":              {[]*model.Frame{system, runtime}, Status{model.ActivityWaiting, true, 1, 0}},
 	} {
 		thread := &model.Thread{State: model.StateNative, InSystemCall: true, Frames: test.frames}

@@ -7,7 +7,8 @@ import (
 )
 
 // position picks the frames that say best where a thread is. With none of the program's own, the library's
-// is the youngest that tells one wait from another.
+// is the youngest that tells one wait from another. In a thread with no managed frames, a native library of the
+// runtime's, such as its debugger agent, stands for the program.
 func position(thread *model.Thread) (own, library int) {
 	if thread.AtFault != nil {
 		return *thread.AtFault, model.NoFrame
@@ -21,7 +22,7 @@ func position(thread *model.Thread) (own, library int) {
 		switch {
 		case method >= 0 && !frame.Managed(), frame.Kind == model.FrameSignal, frame.Kind == model.FrameStub, frame.Role == model.RoleGlue:
 			continue
-		case frame.Origin != model.OriginSystem && frame.Origin != model.OriginLibrary && frame.Wrapper == "":
+		case frame.Origin != model.OriginSystem && (frame.Origin != model.OriginLibrary || !frame.Managed()) && frame.Wrapper == "":
 			return i, library
 		case telling == model.NoFrame && !frame.Primitive:
 			telling = i
@@ -40,7 +41,7 @@ func inOwnNativeMethod(frames []*model.Frame, method int) (own, library int) {
 		switch {
 		case frame.Origin == model.OriginSystem:
 			library = i
-		case frame.Origin != model.OriginApplication || frame.Kind != model.FrameNative:
+		case frame.Origin == model.OriginRuntime || frame.Kind != model.FrameNative:
 			library = model.NoFrame
 		case frame.Function != "":
 			return i, library

@@ -48,7 +48,7 @@ type frame struct {
 	NativeMethod                                          bool `json:"native_method"`
 	AtFault                                               bool `json:"at_fault"`
 	NearestLine                                           int  `json:"nearest_line"`
-	PC                                                    string
+	PC, Origin                                            string
 }
 
 // ask runs corewalk, and accepts an answer with gaps.

@@ -168,3 +168,17 @@ func TestFatalErrorInAStrippedJVMNamesNoAddress(t *testing.T) {
 	got := askWhole(t, testbed.JDK(t, "21-stripped").Crash(t, s).Path)
 	checkVerdict(t, got, "assertion", "SIGABRT", "fatal error in libjvm.so, called from Crashes.main")
 }
+
+func TestCrashInALibraryOfTheJDK(t *testing.T) {
+	const function = "Java_java_util_zip_Inflater_getAdler"
+	onJDKs(t, []string{"8", "21"}, func(t *testing.T, jdk *testbed.Runtime) {
+		s := testbed.Scenario{Dir: "java/libzip"}
+		if jdk.Major > 8 {
+			s.Flags = []string{"--add-opens=java.base/java.util.zip=ALL-UNNAMED"}
+		}
+		th := checkVerdict(t, askWhole(t, jdk.Crash(t, s).Path), "null_pointer", "SIGSEGV", "null read in "+function, "Libzip.main")
+		if frames := th.find(t, function, "Libzip.main"); frames[0].Origin != "library" || frames[1].Origin != "application" {
+			t.Errorf("the frames are %+v", frames)
+		}
+	})
+}

@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"bytes"
+	"path"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ func (j *jvm) Classify(call *model.Frame, module *process.Module) {
 		if strings.Contains(call.Function, "jni_") {
 			call.Role = model.RoleRuntimeEntry
 		}
+	case module != nil && call.Origin == model.OriginApplication && j.isInJDK(module):
+		call.Origin = model.OriginLibrary
 	}
 }
 
@@ -35,6 +38,12 @@ func (j *jvm) isRuntime(module *process.Module) bool {
 		return j.launched()
 	}
 	return module == j.libjvm || module.Name == launcherLibrary
+}
+
+// isInJDK reports whether a module is one of the JDK's native libraries, such as libzip.so. They lie in the folder
+// above the VM's own, which is named for its variant: lib/server/libjvm.so.
+func (j *jvm) isInJDK(module *process.Module) bool {
+	return j.libjvm != j.process.Executable && path.Dir(module.Path) == path.Dir(path.Dir(j.libjvm.Path))
 }
 
 // isLauncher reports whether the executable hands the process over to JLI_Launch, whose name it then holds, as an

@@ -100,8 +100,8 @@ func questions(t *testing.T) map[string]func(walked) string {
 		"Stall":             func(w walked) string { return spell(t, w.Stall(w.Stacks) == nil) },
 		"Locals": func(w walked) string {
 			return w.eachFrame(func(frames []unwind.Frame, index int) string {
-				calls, _ := w.Locals(frames, index)
-				return spell(t, w.Values().ShowAll(slices.Concat(calls...), model.View{Depth: 1, Elements: 3}))
+				calls, notes := w.Locals(frames, index)
+				return spell(t, w.Values().ShowAll(slices.Concat(calls...), model.View{Depth: 1, Elements: 3}), notes)
 			})
 		},
 		"DetailFrame": func(w walked) string {
@@ -138,7 +138,6 @@ func questions(t *testing.T) map[string]func(walked) string {
 			return spell(t, h.Parts(), h.Roots(), h.Summary(), fmt.Sprint(h.Gaps()))
 		},
 		"DumpHeap": func(w walked) string {
-
 			dump, err := w.DumpHeap(t.Context(), w.HeapRequest, io.Discard)
 			if err != nil {
 				t.Fatal(err)
@@ -177,6 +176,9 @@ func TestAnswersDoNotDependOnEarlierCalls(t *testing.T) {
 	}
 	if alone["Locks"] == alone["Locks with search"] || strings.Count(alone["VirtualThreads"], "\n") < 3000 {
 		t.Fatal("the core lacks virtual threads, or a lock that only a search finds")
+	}
+	if !strings.Contains(alone["Locals"], "local variable table") {
+		t.Fatal("no frame of the core has a note on its variables")
 	}
 	// In the second round each question follows every other.
 	shared, names := fresh(), slices.Sorted(maps.Keys(all))

@@ -69,22 +69,5 @@ func (s *valueReader) line(addr mem.Addr) string {
 
 // Locals implements vm.ValueReader.
 func (s *valueReader) Locals(frames []unwind.Frame, index int) ([][]model.Variable, []string) {
-	frame := s.frames.Activation(frames, index)
-	calls := frame.Calls()
-	locals := make([][]model.Variable, len(calls))
-	for i := range calls {
-		locals[i] = s.objectReader().Locals(frame, &calls[i])
-	}
-	return locals, s.localsNotes()
-}
-
-func (s *valueReader) localsNotes() []string {
-	var notes []string
-	if s.objectReader().Unnamed {
-		notes = append(notes, "Variables called argN or slotN are from classes with no local variable table; javac -g writes one.")
-	}
-	if s.objectReader().Dropped {
-		notes = append(notes, "Compiled code keeps only the values that it still needs; -XX:CompileCommand=exclude,CLASS::METHOD keeps a method interpreted.")
-	}
-	return notes
+	return s.objectReader().Locals(s.frames.Activation(frames, index))
 }

@@ -75,10 +75,28 @@ func arguments(call *stack.Call) (locals []Local, slots int) {
 
 var errReused = errors.New("dead, and its slot reused")
 
-// Locals reads the variables of a call.
-func (v *Reader) Locals(frame *stack.Activation, call *stack.Call) []model.Variable {
+// Locals reads the variables of each of a frame's calls. The notes say what would have kept their names and values.
+func (v *Reader) Locals(frame *stack.Activation) (calls [][]model.Variable, notes []string) {
+	var unnamed, dropped bool
+	for _, call := range frame.Calls() {
+		variables := v.variablesOf(frame, &call)
+		calls = append(calls, variables)
+		unnamed = unnamed || len(variables) > 0 && call.Body != nil && !hasTable(&call) && !call.Method.Native
+		dropped = dropped || slices.ContainsFunc(variables, func(variable model.Variable) bool {
+			return errors.Is(variable.Value.Err, stack.ErrDead) || errors.Is(variable.Value.Err, stack.ErrBetweenSites)
+		})
+	}
+	if unnamed {
+		notes = append(notes, "Variables called argN or slotN are from classes with no local variable table; javac -g writes one.")
+	}
+	if dropped {
+		notes = append(notes, "Compiled code keeps only the values that it still needs; -XX:CompileCommand=exclude,CLASS::METHOD keeps a method interpreted.")
+	}
+	return calls, notes
+}
+
+func (v *Reader) variablesOf(frame *stack.Activation, call *stack.Call) []model.Variable {
 	locals := LocalsOf(call)
-	v.Unnamed = v.Unnamed || len(locals) > 0 && call.Body != nil && !hasTable(call) && !call.Method.Native
 	variables := make([]model.Variable, len(locals))
 	for i, local := range locals {
 		value := stack.Value{Err: cmp.Or(call.Err, stack.ErrUnset)}

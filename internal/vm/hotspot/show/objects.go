@@ -29,8 +29,6 @@ type Reader struct {
 
 	// Compacting says that no reference can be followed, since a collection may have updated it or its object, but not both.
 	Compacting bool
-	// Unnamed and Dropped say that some class had no local variable table, and that some compiled code lacked a value.
-	Unnamed, Dropped bool
 }
 
 // NewReader returns a Reader of these objects.

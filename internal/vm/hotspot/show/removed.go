@@ -1,7 +1,6 @@
 package show
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -18,7 +17,6 @@ func (v *Reader) Variable(frame *stack.Activation, name string, value stack.Valu
 	if descriptor == "" && value.Kind != bytecode.Reference && value.Kind != bytecode.Unset && value.Kind != 0 {
 		descriptor = string(value.Kind)
 	}
-	v.Dropped = v.Dropped || errors.Is(value.Err, stack.ErrDead) || errors.Is(value.Err, stack.ErrBetweenSites)
 	values := frameValues{Reader: v, frame: frame}
 	return model.Variable{Name: name, Type: bytecode.TypeName(descriptor), Value: values.read(value, descriptor)}
 }

@@ -1,11 +1,13 @@
 package debugger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/constant"
 	"go/token"
 	"strconv"
+	"sync"
 
 	"corewalk/internal/model"
 )
@@ -16,42 +18,57 @@ func Evaluate(text string, scope Scope) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	value, err := e.root.value(scope)
+	ev := evaluation{scope: scope}
+	value := ev.value(e.root)
 	value.Name = e.String()
-	return value, err
+	return value, ev.err
 }
 
 // Holds reports whether a condition is true.
-func (e *Expression) Holds(scope Scope) (bool, error) { return e.root.truth(scope) }
+func (e *Expression) Holds(scope Scope) (bool, error) {
+	ev := evaluation{scope: scope}
+	holds := ev.truth(e.root)
+	return holds, ev.err
+}
 
-func (n *node) value(scope Scope) (Value, error) {
-	switch n.op {
-	case token.CONST:
-		if n.literal == nil {
-			null := Text("", "null")
-			null.Null = true
-			return null, nil
-		}
-		return scalar(n.source, n.literal), nil
-	case token.IDENT:
-		return lookUp(n.name, scope)
-	case token.PERIOD:
-		return n.field(scope)
-	case token.LBRACK:
-		return n.element(scope)
+// evaluation keeps its first failure. After that every value is empty, every scalar is unknown, and nothing more is read.
+type evaluation struct {
+	scope Scope
+	err   error
+}
+
+func (ev *evaluation) fail(err error) { ev.err = cmp.Or(ev.err, err) }
+
+func (ev *evaluation) failf(format string, args ...any) { ev.fail(fmt.Errorf(format, args...)) }
+
+func (ev *evaluation) value(n *node) Value {
+	switch {
+	case ev.err != nil:
+		return Value{}
+	case n.op == token.CONST && n.literal == nil:
+		null := Text("", "null")
+		null.Null = true
+		return null
+	case n.op == token.CONST:
+		return scalar(n.source, n.literal)
+	case n.op == token.IDENT:
+		return ev.lookUp(n.name)
+	case n.op == token.PERIOD:
+		return ev.field(n)
+	case n.op == token.LBRACK:
+		return ev.element(n)
 	}
-	result, err := n.compute(scope)
-	if err != nil {
-		return Value{}, err
-	}
-	text := result.ExactString()
-	if result.Kind() == constant.Float {
+	switch result := ev.compute(n); {
+	case ev.err != nil:
+		return Value{}
+	case result.Kind() == constant.Float:
 		f, _ := constant.Float64Val(result)
-		text = strconv.FormatFloat(f, 'g', -1, 64)
-	} else if result.Kind() == constant.Unknown {
-		text = "NaN"
+		return scalar(strconv.FormatFloat(f, 'g', -1, 64), result)
+	case result.Kind() == constant.Unknown:
+		return scalar("NaN", result)
+	default:
+		return scalar(result.ExactString(), result)
 	}
-	return scalar(text, result), nil
 }
 
 // unknownNameError is for a name that may yet turn out to be a namespace.
@@ -61,11 +78,14 @@ func (e unknownNameError) Error() string {
 	return fmt.Sprintf("there is no variable %q here, nor such a field", e.name)
 }
 
-func find(members []Member, name string) (Value, bool) {
+// find reads the member with a name, among those that list gives.
+func (ev *evaluation) find(list func() ([]Member, error), name string) (Value, bool) {
+	members, err := list()
+	ev.fail(err)
 	// A subclass's own field comes before one of the library's that it hides.
 	for _, internal := range []bool{false, true} {
 		for _, member := range members {
-			if member.Name == name && member.internal == internal {
+			if member.Name == name && member.internal == internal && ev.err == nil {
 				return member.Read(), true
 			}
 		}
@@ -73,93 +93,79 @@ func find(members []Member, name string) (Value, bool) {
 	return Value{}, false
 }
 
-func lookUp(name string, scope Scope) (Value, error) {
-	variables, err := scope.Variables()
-	if err != nil {
-		return Value{}, err
+func (ev *evaluation) lookUp(name string) Value {
+	variables := sync.OnceValues(ev.scope.Variables)
+	value, found := ev.find(variables, name)
+	if !found {
+		this, _ := ev.find(variables, "this")
+		value, found = ev.find(this.Members, name)
 	}
-	if value, ok := find(variables, name); ok {
-		return value, nil
+	if !found && ev.err == nil {
+		value, found = ev.scope.Global(name)
 	}
-	if this, ok := find(variables, "this"); ok {
-		fields, err := this.Members()
-		if err != nil {
-			return Value{}, err
-		}
-		if value, ok := find(fields, name); ok {
-			return value, nil
-		}
+	if !found {
+		ev.fail(unknownNameError{name})
+		return Value{}
 	}
-	if value, ok := scope.Global(name); ok {
-		return value, nil
-	}
-	return Value{}, unknownNameError{name}
+	return value
 }
 
 // readable is value, for an operand.
-func (n *node) readable(scope Scope) (Value, error) {
-	value, err := n.value(scope)
-	if err == nil && value.Err != nil {
-		err = fmt.Errorf("%s can't be read: %w", n.source, value.Err)
+func (ev *evaluation) readable(n *node) Value {
+	value := ev.value(n)
+	if value.Err != nil {
+		ev.failf("%s can't be read: %w", n.source, value.Err)
 	}
-	return value, err
+	return value
 }
 
-// container is value, for what stands before a dot or a bracket.
-func (n *node) container(scope Scope) (Value, error) {
-	value, err := n.readable(scope)
-	if err == nil && value.Null {
-		err = fmt.Errorf("%s is null", n.source)
+// nonNull is readable, for an operand that can't be null.
+func (ev *evaluation) nonNull(n *node) Value {
+	value := ev.readable(n)
+	if value.Null {
+		ev.failf("%s is null", n.source)
 	}
-	return value, err
+	return value
 }
 
-func (n *node) field(scope Scope) (Value, error) {
-	whole, err := n.operands[0].container(scope)
-	if _, unknown := errors.AsType[unknownNameError](err); unknown {
-		if value, ok := scope.Global(n.source); ok {
-			return value, nil
+func (ev *evaluation) field(n *node) Value {
+	whole := ev.nonNull(n.operands[0])
+	if _, unknown := errors.AsType[unknownNameError](ev.err); unknown {
+		if value, ok := ev.scope.Global(n.source); ok {
+			ev.err = nil
+			return value
 		}
 	}
-	if err != nil {
-		return Value{}, err
+	value, found := ev.find(whole.Members, n.name)
+	if !found {
+		ev.failf("%s has no field %q (properties and methods are not run)", n.operands[0].source, n.name)
 	}
-	fields, err := whole.Members()
-	if err != nil {
-		return Value{}, err
-	}
-	if value, ok := find(fields, n.name); ok {
-		return value, nil
-	}
-	return Value{}, fmt.Errorf("%s has no field %q (properties and methods are not run)", n.operands[0].source, n.name)
+	return value
 }
 
-func (n *node) element(scope Scope) (Value, error) {
-	whole, err := n.operands[0].container(scope)
+func (ev *evaluation) element(n *node) Value {
+	elements := ev.nonNull(n.operands[0]).Elements
+	if elements == nil {
+		ev.failf("%s has no elements", n.operands[0].source)
+	}
+	var subscripts []constant.Value
+	for _, operand := range n.operands[1:] {
+		subscripts = append(subscripts, ev.scalar(operand))
+	}
+	if ev.err != nil {
+		return Value{}
+	}
+	position, err := elements.position(subscripts)
 	if err != nil {
-		return Value{}, err
+		ev.failf("%s: %w", n.source, err)
+		return Value{}
 	}
-	if whole.Elements == nil {
-		return Value{}, fmt.Errorf("%s has no elements", n.operands[0].source)
+	values, err := elements.Read(position, 1)
+	if ev.fail(err); len(values) != 1 {
+		ev.failf("%s can't be read", n.source)
+		return Value{}
 	}
-	subscripts := make([]constant.Value, len(n.operands)-1)
-	for i, operand := range n.operands[1:] {
-		if subscripts[i], err = operand.scalar(scope); err != nil {
-			return Value{}, err
-		}
-	}
-	position, err := whole.Elements.position(subscripts)
-	if err != nil {
-		return Value{}, fmt.Errorf("%s: %w", n.source, err)
-	}
-	values, err := whole.Elements.Read(position, 1)
-	if err != nil {
-		return Value{}, err
-	}
-	if len(values) != 1 {
-		return Value{}, fmt.Errorf("%s can't be read", n.source)
-	}
-	return values[0], nil
+	return values[0]
 }
 
 func (e *Elements) position(subscripts []constant.Value) (int, error) {
@@ -172,55 +178,50 @@ func (e *Elements) position(subscripts []constant.Value) (int, error) {
 	return indexIn(subscripts[0], model.Dimension{Length: e.Len})
 }
 
-func (n *node) scalar(scope Scope) (constant.Value, error) {
-	value, err := n.container(scope)
-	if err != nil {
-		return nil, err
-	}
+func (ev *evaluation) scalar(n *node) constant.Value { return ev.scalarOf(n, ev.nonNull(n)) }
+
+func (ev *evaluation) scalarOf(n *node, value Value) constant.Value {
 	if value.Scalar == nil {
-		return nil, fmt.Errorf("%s is not a number, a string or a truth value", n.source)
+		ev.failf("%s is not a number, a string or a truth value", n.source)
+	} else if c, err := value.Scalar(); err != nil {
+		ev.fail(err)
+	} else {
+		return c
 	}
-	return value.Scalar()
+	return constant.MakeUnknown()
 }
 
-func (n *node) truth(scope Scope) (bool, error) {
-	c, err := n.scalar(scope)
-	if err != nil {
-		return false, err
-	}
+func (ev *evaluation) truth(n *node) bool {
+	c := ev.scalar(n)
 	if c.Kind() != constant.Bool {
-		return false, fmt.Errorf("%s is neither true nor false", n.source)
+		ev.failf("%s is neither true nor false", n.source)
 	}
-	return constant.BoolVal(c), nil
+	return ev.err == nil && constant.BoolVal(c)
 }
 
-func (n *node) compute(scope Scope) (constant.Value, error) {
+func (ev *evaluation) compute(n *node) constant.Value {
 	switch n.op {
 	case token.NOT:
-		truth, err := n.operands[0].truth(scope)
-		return constant.MakeBool(!truth), err
-	case token.LAND, token.LOR:
-		truth, err := n.operands[0].truth(scope)
-		if err == nil && truth == (n.op == token.LAND) {
-			truth, err = n.operands[1].truth(scope)
-		}
-		return constant.MakeBool(truth), err
+		return constant.MakeBool(!ev.truth(n.operands[0]))
+	case token.LAND:
+		return constant.MakeBool(ev.truth(n.operands[0]) && ev.truth(n.operands[1]))
+	case token.LOR:
+		return constant.MakeBool(ev.truth(n.operands[0]) || ev.truth(n.operands[1]))
 	case token.EQL, token.NEQ:
-		equal, err := n.equal(scope)
-		return constant.MakeBool(equal == (n.op == token.EQL)), err
+		return constant.MakeBool(ev.equal(n.operands[0], n.operands[1]) == (n.op == token.EQL))
 	}
 	numbers := []constant.Value{constant.MakeInt64(0)} // the left side of a negation
 	for _, operand := range n.operands {
-		number, err := operand.scalar(scope)
-		if err != nil {
-			return nil, err
-		}
+		number := ev.scalar(operand)
 		if !isNumber(number) {
-			return nil, fmt.Errorf("%s is not a number", operand.source)
+			ev.failf("%s is not a number", operand.source)
+			return nil
 		}
 		numbers = append(numbers, number)
 	}
-	return arithmetic(numbers[len(numbers)-2], n.op, numbers[len(numbers)-1])
+	result, err := arithmetic(numbers[len(numbers)-2], n.op, numbers[len(numbers)-1])
+	ev.fail(err)
+	return result
 }
 
 func isNumber(c constant.Value) bool { return c.Kind() != constant.String && c.Kind() != constant.Bool }
@@ -240,30 +241,19 @@ func arithmetic(x constant.Value, op token.Token, y constant.Value) (constant.Va
 	return constant.BinaryOp(x, op, y), nil
 }
 
-func (n *node) equal(scope Scope) (bool, error) {
-	left, err := n.operands[0].readable(scope)
-	if err != nil {
-		return false, err
-	}
-	right, err := n.operands[1].readable(scope)
-	switch {
-	case err != nil:
-		return false, err
+func (ev *evaluation) equal(a, b *node) bool {
+	switch left, right := ev.readable(a), ev.readable(b); {
 	case left.Null || right.Null:
-		return left.Null == right.Null, nil
+		return left.Null == right.Null
 	case left.Scalar != nil && right.Scalar != nil:
-		x, leftErr := left.Scalar()
-		y, rightErr := right.Scalar()
-		if err := errors.Join(leftErr, rightErr); err != nil {
-			return false, err
-		}
-		if areComparable(x, y) {
-			return constant.Compare(x, token.EQL, y), nil
+		if x, y := ev.scalarOf(a, left), ev.scalarOf(b, right); areComparable(x, y) {
+			return constant.Compare(x, token.EQL, y)
 		}
 	case left.Ref != 0 && right.Ref != 0:
-		return left.Ref == right.Ref, nil
+		return left.Ref == right.Ref
 	}
-	return false, fmt.Errorf("%s can't be compared with %s", n.operands[0].source, n.operands[1].source)
+	ev.failf("%s can't be compared with %s", a.source, b.source)
+	return false
 }
 
 // areComparable reports whether two scalars are both numbers, both strings or both truth values.

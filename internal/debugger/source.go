@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 )
 
@@ -42,13 +43,10 @@ func NewSources(folders ...string) *Sources {
 
 // Find returns the absolute path of a frame's source file, or nothing.
 func (s *Sources) Find(frame *model.Frame) string {
-	key := [2]string{frame.File, frame.Class + frame.Function}
-	path, known := s.found[key]
-	if !known && frame.File != "" {
-		path = s.search(frame)
-		s.found[key] = path
+	if frame.File == "" {
+		return ""
 	}
-	return path
+	return memo.Get(s.found, [2]string{frame.File, frame.Class + frame.Function}, func() string { return s.search(frame) })
 }
 
 func (s *Sources) search(frame *model.Frame) string {
@@ -61,7 +59,8 @@ func (s *Sources) search(frame *model.Frame) string {
 	for _, folder := range s.folders {
 		var best []string
 		longest := 0
-		for _, path := range s.index(folder)[strings.ToLower(BaseName(frame.File))] {
+		index := memo.Get(s.byName, folder, func() map[string][]string { return indexFolder(folder) })
+		for _, path := range index[strings.ToLower(BaseName(frame.File))] {
 			shared := SharedEnding(path, frame.File)
 			if shared < longest || !Declares(path, frame) {
 				continue
@@ -79,10 +78,7 @@ func (s *Sources) search(frame *model.Frame) string {
 	return ""
 }
 
-func (s *Sources) index(folder string) map[string][]string {
-	if names, done := s.byName[folder]; done {
-		return names
-	}
+func indexFolder(folder string) map[string][]string {
 	names, entries := map[string][]string{}, 0
 	// Breadth first, so that a bounded search has seen the nearest files.
 	for queue := []string{folder}; len(queue) > 0 && entries < maxEntries; queue = queue[1:] {
@@ -97,7 +93,6 @@ func (s *Sources) index(folder string) map[string][]string {
 			}
 		}
 	}
-	s.byName[folder] = names
 	return names
 }
 

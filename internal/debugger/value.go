@@ -1,8 +1,8 @@
 // Package debugger holds what the debuggers share: values that expand, expressions over them, and
 // the search for source files.
 //
-// Below it, sdb speaks Mono's wire protocol, soft controls a live Mono program, and postmortem shows
-// a core as a stopped program. The front ends are prompt, for a terminal, and adapter, for editors.
+// Below it, sdb speaks Mono's wire protocol, and soft controls a live Mono program. The front ends are
+// prompt, for a terminal, and adapter, for editors, which also shows a core as a stopped program.
 package debugger
 
 import (

@@ -21,3 +21,9 @@ func Try[K comparable, V any](cache map[K]V, key K, compute func() (V, error)) (
 	}
 	return value, err
 }
+
+// Func returns a function that keeps its results as Try does.
+func Func[K comparable, V any](compute func(K) (V, error)) func(K) (V, error) {
+	cache := map[K]V{}
+	return func(key K) (V, error) { return Try(cache, key, func() (V, error) { return compute(key) }) }
+}

@@ -1,9 +1,17 @@
 package adapter
 
 import (
+	"context"
+	"fmt"
+	"slices"
+
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/soft"
+	"corewalk/internal/inspect"
+	"corewalk/internal/model"
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 )
 
 // stopped is a program that can be looked at. Threads are named by their Key.
@@ -35,3 +43,96 @@ func (p liveProgram) Thread(key int64) (report.Thread, error) {
 }
 
 func (liveProgram) Key(thread *report.Thread) int64 { return thread.ID }
+
+// firstSpareKey lies above every tid.
+const firstSpareKey = 1 << 30
+
+// recordedProgram is a core, a pack or a capture of a process, as a stopped program that never runs.
+type recordedProgram struct {
+	*inspect.Browser
+	keys    map[threadIDs]int64
+	indexes map[int64]int // by key
+}
+
+// threadIDs tell a thread from all others: a mounted virtual thread shares its carrier's tid.
+type threadIDs struct {
+	tid int
+	id  int64
+}
+
+// openRecorded reads a target's stacks.
+func openRecorded(ctx context.Context, spec source.Spec) (*recordedProgram, error) {
+	browser, err := inspect.Browse(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	p := &recordedProgram{Browser: browser, keys: map[threadIDs]int64{}, indexes: map[int64]int{}}
+	for i, thread := range browser.Triage.Threads {
+		key := int64(thread.TID)
+		if _, taken := p.indexes[key]; taken || key <= 0 { // a virtual thread has no tid of its own
+			key = firstSpareKey + int64(i)
+		}
+		p.keys[threadIDs{thread.TID, thread.ID}], p.indexes[key] = key, i
+	}
+	return p, nil
+}
+
+// initialStop selects the thread that crashed, or else the one that a report would show first.
+func (p *recordedProgram) initialStop() *report.Stop {
+	threads, verdict := p.Triage.Threads, p.Triage.Verdict
+	stop := &report.Stop{Stop: model.Stop{Reason: model.StopPause}}
+	chosen := slices.IndexFunc(threads, func(t report.Thread) bool { return t.FrameAtFault() >= 0 })
+	if chosen < 0 {
+		chosen = slices.IndexFunc(threads, func(t report.Thread) bool { return t.TID != 0 && t.TID == verdict.TID })
+	}
+	if groups := digest.Groups(threads); chosen >= 0 {
+		stop.Thread = threads[chosen]
+	} else if len(groups) > 0 {
+		digest.SortByInterest(groups)
+		stop.Thread = *groups[0].First()
+	}
+	if verdict.Kind == model.VerdictCrash {
+		stop.Reason, stop.Exception = model.StopUnhandled, &model.Exception{Type: verdict.Signal, Message: verdict.Summary}
+		if verdict.Signal == "" {
+			stop.Exception.Type = "crash"
+		}
+	}
+	return stop
+}
+
+// Key is the tid, where that names one thread.
+func (p *recordedProgram) Key(thread *report.Thread) int64 {
+	return p.keys[threadIDs{thread.TID, thread.ID}]
+}
+
+func (p *recordedProgram) Threads() ([]report.Thread, error) { return p.Triage.Threads, nil }
+
+func (p *recordedProgram) Thread(key int64) (report.Thread, error) {
+	index, found := p.indexes[key]
+	if !found {
+		return report.Thread{}, fmt.Errorf("there is no thread %d", key)
+	}
+	return p.Triage.Threads[index], nil
+}
+
+func (p *recordedProgram) Scope(key int64, frame int) (debugger.Scope, error) {
+	thread, err := p.Thread(key)
+	if err != nil {
+		return nil, err
+	}
+	if frame < 0 || frame >= len(thread.Frames) {
+		return recordedScope(nil), nil
+	}
+	locals, err := p.Locals(p.indexes[key], frame)
+	var members recordedScope
+	for _, local := range locals {
+		members = append(members, debugger.Member{Name: local.Name, Role: local.Role, Read: func() debugger.Value { return debugger.NewValue(p.Values(), local) }})
+	}
+	return members, err
+}
+
+type recordedScope []debugger.Member
+
+func (s recordedScope) Variables() ([]debugger.Member, error) { return s, nil }
+
+func (recordedScope) Global(string) (debugger.Value, bool) { return debugger.Value{}, false }

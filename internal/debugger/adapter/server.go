@@ -15,7 +15,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"corewalk/internal/debugger"
-	"corewalk/internal/debugger/postmortem"
 	"corewalk/internal/debugger/soft"
 	"corewalk/internal/guard"
 	"corewalk/internal/report"
@@ -33,12 +32,13 @@ type server struct {
 	// program is set by launch or attach, and is either live or record.
 	program stopped
 	live    *soft.Session
-	record  *postmortem.Program
+	record  *recordedProgram
 	target  string
-	told    map[string]bool
 	release func()
 	sources *debugger.Sources
 	noDebug bool
+	// notesTold counts the notes of the record that the client has been given.
+	notesTold int
 	// configured says that the client has sent its breakpoints, and the program has been let go.
 	configured bool
 
@@ -61,7 +61,7 @@ type server struct {
 // that it attached to running.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, resolve Resolver) error {
 	s := &server{
-		ctx: ctx, out: output{to: out}, firstLine: 1, firstColumn: 1, resolve: resolve, told: map[string]bool{},
+		ctx: ctx, out: output{to: out}, firstLine: 1, firstColumn: 1, resolve: resolve,
 		groups: map[string][]requested{}, threads: map[int]report.Thread{}, release: func() {},
 	}
 	defer func() { s.release() }()

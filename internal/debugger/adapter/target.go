@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"corewalk/internal/debugger/postmortem"
 	"corewalk/internal/process"
 	"corewalk/internal/render/text"
 	"corewalk/internal/source"
@@ -25,10 +24,10 @@ func (s *server) openTarget(arguments attachArguments) error {
 	if err != nil {
 		return err
 	}
-	if s.record, err = postmortem.Open(s.ctx, spec); err != nil {
+	if s.record, err = openRecorded(s.ctx, spec); err != nil {
 		return err
 	}
-	s.target, s.stop = target, s.record.Stop()
+	s.target, s.stop = target, s.record.initialStop()
 	folders := arguments.Symbols
 	if spec.Path != "" {
 		folders = append(folders, filepath.Dir(spec.Path))
@@ -51,13 +50,7 @@ func (s *server) tellOfTarget() {
 
 // tellOfLocals says, once each, why a target's variables lack names or values.
 func (s *server) tellOfLocals() {
-	if s.record == nil {
-		return
-	}
-	for _, note := range s.record.Notes {
-		if !s.told[note] {
-			s.told[note] = true
-			s.say("console", "%s", note)
-		}
+	for ; s.record != nil && s.notesTold < len(s.record.Notes); s.notesTold++ {
+		s.say("console", "%s", s.record.Notes[s.notesTold])
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"corewalk/internal/debugger/soft"
+	"corewalk/internal/model"
 )
 
 // location reads one that may be a bare line of the current file, or nothing for the current line.
@@ -43,7 +44,10 @@ func (p *prompt) addBreakpoint(argument string, terms soft.Terms) error {
 	if err != nil {
 		return err
 	}
-	b, err := p.session.Break(location, terms)
+	return p.showBreakpoint(p.session.Break(location, terms))
+}
+
+func (p *prompt) showBreakpoint(b model.Breakpoint, err error) error {
 	if err == nil {
 		p.Out.Breakpoint(&b)
 	}
@@ -64,11 +68,7 @@ func (p *prompt) change(id string, alter func(*soft.Terms, int)) error {
 	if err != nil {
 		return err
 	}
-	b, err := p.session.Change(n, alter)
-	if err == nil {
-		p.Out.Breakpoint(&b)
-	}
-	return err
+	return p.showBreakpoint(p.session.Change(n, alter))
 }
 
 func (p *prompt) condition(argument string) error {

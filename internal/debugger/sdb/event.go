@@ -112,7 +112,13 @@ func ToNextLine(thread ObjectID, depth Depth) Filter {
 }
 
 // InAssemblies narrows a Step to the code of some assemblies.
-func InAssemblies(assemblies []AssemblyID) Filter { return Filter{withList(args{11}, assemblies)} }
+func InAssemblies(assemblies []AssemblyID) Filter {
+	encoded := args{11}.int(len(assemblies))
+	for _, id := range assemblies {
+		encoded = encoded.int(int(id))
+	}
+	return Filter{encoded}
+}
 
 // Named narrows TypeLoad to some types, spelled as "Acme.Shop/Cart".
 func Named(types []string) Filter {
@@ -142,14 +148,16 @@ func (c *Conn) request(kind EventKind, policy byte, filters []Filter) (Request, 
 	for _, filter := range filters {
 		body = append(body, filter.encoded...)
 	}
-	id, err := callForID[RequestID](c, requestSet, body)
+	id, err := ask(c, requestSet, body, readID[RequestID])
 	return Request{kind, id}, err
 }
 
-// Clear withdraws a request, if it is not the zero one. Events that are on their way still arrive.
-func (c *Conn) Clear(request Request) error {
-	if request.ID == 0 {
-		return nil
+// Clear withdraws requests, and passes over zero ones. Events that are on their way still arrive.
+func (c *Conn) Clear(requests ...Request) (err error) {
+	for _, request := range requests {
+		if request.ID != 0 && err == nil {
+			err = c.call(requestClear, args{byte(request.Kind)}.int(int(request.ID))).end()
+		}
 	}
-	return c.call(requestClear, args{byte(request.Kind)}.int(int(request.ID))).end()
+	return err
 }

@@ -22,11 +22,7 @@ type Type struct {
 }
 
 // Type describes a type.
-func (c *Conn) Type(id TypeID) (Type, error) {
-	r := c.call(typeInfo, about(id))
-	t := r.typeInfo()
-	return t, r.end()
-}
+func (c *Conn) Type(id TypeID) (Type, error) { return ask(c, typeInfo, about(id), (*reader).typeInfo) }
 
 func (r *reader) typeInfo() (t Type) {
 	const isPointer = 2
@@ -42,7 +38,7 @@ func (r *reader) typeInfo() (t Type) {
 // LoadType has Mono load a type of an assembly, named as for reflection. It returns zero if there is none.
 func (c *Conn) LoadType(assembly AssemblyID, name string) (TypeID, error) {
 	const ignoreCase = false
-	return callForID[TypeID](c, assemblyType, about(assembly).text(name).flag(ignoreCase))
+	return ask(c, assemblyType, about(assembly).text(name).flag(ignoreCase), readID[TypeID])
 }
 
 // SourceFiles lists the files in which a type's own methods have code.
@@ -57,13 +53,13 @@ func (c *Conn) SourceFiles(id TypeID) ([]string, error) {
 
 // Initialized reports whether a type's static constructor has run.
 func (c *Conn) Initialized(id TypeID) (bool, error) {
-	done, err := callForID[int32](c, typeIsInitialized, about(id))
+	done, err := ask(c, typeIsInitialized, about(id), readID[int32])
 	return done != 0, err
 }
 
 // Methods lists the methods that a type declares.
 func (c *Conn) Methods(id TypeID) ([]MethodID, error) {
-	return callForList[MethodID](c, typeMethods, about(id))
+	return ask(c, typeMethods, about(id), readList[MethodID])
 }
 
 // Field describes a field.
@@ -85,11 +81,13 @@ func (c *Conn) Fields(id TypeID) ([]Field, error) {
 }
 
 // MethodName returns a method's bare name.
-func (c *Conn) MethodName(id MethodID) (string, error) { return c.callForText(methodName, about(id)) }
+func (c *Conn) MethodName(id MethodID) (string, error) {
+	return ask(c, methodName, about(id), (*reader).text)
+}
 
 // DeclaringType returns the type that declares a method.
 func (c *Conn) DeclaringType(id MethodID) (TypeID, error) {
-	return callForID[TypeID](c, methodType, about(id))
+	return ask(c, methodType, about(id), readID[TypeID])
 }
 
 // Method describes a method.
@@ -126,9 +124,7 @@ type Code struct {
 
 // Code returns a method's size and source lines.
 func (c *Conn) Code(id MethodID) (Code, error) {
-	r := c.call(methodDebugInfo, about(id))
-	code := r.code()
-	return code, r.end()
+	return ask(c, methodDebugInfo, about(id), (*reader).code)
 }
 
 func (r *reader) code() Code {
@@ -197,9 +193,7 @@ func (c *Conn) Params(id MethodID) ([]Variable, error) {
 
 // Locals lists a method's locals. Without symbols they are called V_0 and so on.
 func (c *Conn) Locals(id MethodID) ([]Variable, error) {
-	r := c.call(methodLocals, about(id))
-	locals := r.locals()
-	return locals, r.end()
+	return ask(c, methodLocals, about(id), (*reader).locals)
 }
 
 func (r *reader) locals() []Variable {

@@ -10,11 +10,11 @@ func (c *Conn) Resume() error { return c.call(vmResume, nil).end() }
 func (c *Conn) Dispose() error { return c.call(vmDispose, nil).end() }
 
 // Threads lists the managed threads.
-func (c *Conn) Threads() ([]ObjectID, error) { return callForList[ObjectID](c, vmAllThreads, nil) }
+func (c *Conn) Threads() ([]ObjectID, error) { return ask(c, vmAllThreads, nil, readList[ObjectID]) }
 
 // ThreadName returns a thread's name, which may be empty.
 func (c *Conn) ThreadName(thread ObjectID) (string, error) {
-	return c.callForText(threadName, about(thread))
+	return ask(c, threadName, about(thread), (*reader).text)
 }
 
 // ThreadState holds the flags of System.Threading.ThreadState.
@@ -30,7 +30,7 @@ const (
 
 // ThreadState returns a thread's state.
 func (c *Conn) ThreadState(thread ObjectID) (ThreadState, error) {
-	return callForID[ThreadState](c, threadState, about(thread))
+	return ask(c, threadState, about(thread), readID[ThreadState])
 }
 
 // Frame is a managed call.
@@ -57,22 +57,22 @@ func (c *Conn) Frames(thread ObjectID) ([]Frame, error) {
 
 // Domain returns the AppDomain in which a frame runs.
 func (c *Conn) Domain(thread ObjectID, frame FrameID) (DomainID, error) {
-	return callForID[DomainID](c, frameDomain, about(thread).int(int(frame)))
+	return ask(c, frameDomain, about(thread).int(int(frame)), readID[DomainID])
 }
 
 // Assemblies lists what an AppDomain has loaded.
 func (c *Conn) Assemblies(domain DomainID) ([]AssemblyID, error) {
-	return callForList[AssemblyID](c, domainAssemblies, about(domain))
+	return ask(c, domainAssemblies, about(domain), readList[AssemblyID])
 }
 
 // AssemblyPath returns an assembly's path on the program's machine, or a made-up name if it has no file.
 func (c *Conn) AssemblyPath(assembly AssemblyID) (string, error) {
-	return c.callForText(assemblyLocation, about(assembly))
+	return ask(c, assemblyLocation, about(assembly), (*reader).text)
 }
 
 // AssemblyMVID returns the identity of an assembly's build, as a GUID's text.
 func (c *Conn) AssemblyMVID(assembly AssemblyID) (string, error) {
-	module, err := callForID[ModuleID](c, assemblyModule, about(assembly))
+	module, err := ask(c, assemblyModule, about(assembly), readID[ModuleID])
 	if err != nil {
 		return "", err
 	}

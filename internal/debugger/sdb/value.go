@@ -3,6 +3,7 @@ package sdb
 import (
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 // Kinds of value that the agent adds to those of signatures.
@@ -64,8 +65,7 @@ func (r *reader) values(count, depth int) []Value {
 
 func (c *Conn) callForValue(cmd command, body args) (Value, error) {
 	r := c.call(cmd, body)
-	value := r.value(0)
-	return value, r.end()
+	return r.value(0), r.end()
 }
 
 // FrameValue reads a parameter or a local.
@@ -95,14 +95,13 @@ func (c *Conn) StaticValue(owner TypeID, thread ObjectID, field FieldID) (Value,
 
 // TypeOf returns an object's class.
 func (c *Conn) TypeOf(object ObjectID) (TypeID, error) {
-	return callForID[TypeID](c, objectType, about(object))
+	return ask(c, objectType, about(object), readID[TypeID])
 }
 
 // Address returns where an object lies now. A collection can move it.
 func (c *Conn) Address(object ObjectID) (mem.Addr, error) {
 	r := c.call(objectAddress, about(object))
-	address := mem.Addr(r.long())
-	return address, r.end()
+	return mem.Addr(r.long()), r.end()
 }
 
 // Chars returns up to limit UTF-16 units from the start of a string, and its whole length.
@@ -122,15 +121,12 @@ func (c *Conn) Chars(text ObjectID, limit int) (units []uint16, length int, err 
 	return units, length, r.end()
 }
 
-// Dimension is the range of one index of an array.
-type Dimension struct{ Length, Lower int }
-
 // Dimensions returns an array's shape.
-func (c *Conn) Dimensions(array ObjectID) ([]Dimension, error) {
+func (c *Conn) Dimensions(array ObjectID) ([]model.Dimension, error) {
 	r := c.call(arrayLength, about(array))
-	shape := make([]Dimension, r.count(8))
+	shape := make([]model.Dimension, r.count(8))
 	for i := range shape {
-		if shape[i] = (Dimension{r.int(), r.int()}); shape[i].Length < 0 {
+		if shape[i] = (model.Dimension{Length: r.int(), Lower: r.int()}); shape[i].Length < 0 {
 			r.failf("an array of length %d", shape[i].Length)
 		}
 	}
@@ -141,6 +137,5 @@ func (c *Conn) Dimensions(array ObjectID) ([]Dimension, error) {
 // agent checks that with an assertion, which ends the program.
 func (c *Conn) Elements(array ObjectID, start, count int) ([]Value, error) {
 	r := c.call(arrayValues, about(array).int(start).int(count))
-	values := r.values(count, 0)
-	return values, r.end()
+	return r.values(count, 0), r.end()
 }

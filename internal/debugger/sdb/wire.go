@@ -1,6 +1,7 @@
 package sdb
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 )
@@ -78,45 +79,29 @@ const (
 // RefusalError is the agent's reason for not doing something. The connection is still good.
 type RefusalError uint16
 
-// The refusals that the commands of this package can meet.
+// The refusals that callers tell apart.
 const (
-	ErrInvalidObject     RefusalError = 20
-	ErrInvalidField      RefusalError = 25
-	ErrInvalidFrame      RefusalError = 30
-	ErrNotImplemented    RefusalError = 100
-	ErrNotSuspended      RefusalError = 101
-	ErrInvalidArgument   RefusalError = 102
-	ErrUnloaded          RefusalError = 103
-	ErrAbsentInformation RefusalError = 105
-	ErrNoSequencePoint   RefusalError = 106
-	ErrLoader            RefusalError = 200
+	ErrInvalidFrame RefusalError = 30
+	ErrNotSuspended RefusalError = 101
+	ErrUnloaded     RefusalError = 103
 )
 
+// refusals words those that the commands of this package can meet. The numbers are the agent's ErrorCode.
+var refusals = map[RefusalError]string{
+	20:              "the object is out of reach: collected, or behind a proxy",
+	25:              "Mono can't read this field",
+	ErrInvalidFrame: "the frame is gone",
+	100:             "this Mono can't do that",
+	ErrNotSuspended: "the thread is still running",
+	102:             "Mono refused the request",
+	ErrUnloaded:     "its AppDomain has been unloaded",
+	105:             "Mono keeps no variables for this frame",
+	106:             "Mono can't stop at this place",
+	200:             "Mono can't load the type",
+}
+
 func (r RefusalError) Error() string {
-	switch r {
-	case ErrInvalidObject:
-		return "the object is out of reach: collected, or behind a proxy"
-	case ErrInvalidField:
-		return "Mono can't read this field"
-	case ErrInvalidFrame:
-		return "the frame is gone"
-	case ErrNotImplemented:
-		return "this Mono can't do that"
-	case ErrNotSuspended:
-		return "the thread is still running"
-	case ErrInvalidArgument:
-		return "Mono refused the request"
-	case ErrUnloaded:
-		return "its AppDomain has been unloaded"
-	case ErrAbsentInformation:
-		return "Mono keeps no variables for this frame"
-	case ErrNoSequencePoint:
-		return "Mono can't stop at this place"
-	case ErrLoader:
-		return "Mono can't load the type"
-	default:
-		return fmt.Sprintf("the debugger agent gave error %d", uint16(r))
-	}
+	return cmp.Or(refusals[r], fmt.Sprintf("the debugger agent gave error %d", uint16(r)))
 }
 
 // args is the body of a command.
@@ -136,14 +121,6 @@ func (a args) flag(v bool) args {
 
 // about starts the body of a command with its subject.
 func about[ID ~int32](id ID) args { return args{}.int(int(id)) }
-
-func withList[ID ~int32](a args, ids []ID) args {
-	a = a.int(len(ids))
-	for _, id := range ids {
-		a = a.int(int(id))
-	}
-	return a
-}
 
 // reader decodes a body. After a failure it reads zeros, and end returns the error.
 type reader struct {
@@ -190,6 +167,8 @@ func (r *reader) count(size int) int {
 	return n
 }
 
+func readID[ID ~int32](r *reader) ID { return ID(r.int()) }
+
 func readList[ID ~int32](r *reader) []ID {
 	ids := make([]ID, r.count(4))
 	for i := range ids {
@@ -198,20 +177,8 @@ func readList[ID ~int32](r *reader) []ID {
 	return ids
 }
 
-func callForID[ID ~int32](c *Conn, cmd command, body args) (ID, error) {
+// ask sends a command, and decodes its reply.
+func ask[T any](c *Conn, cmd command, body args, decode func(*reader) T) (T, error) {
 	r := c.call(cmd, body)
-	id := ID(r.int())
-	return id, r.end()
-}
-
-func callForList[ID ~int32](c *Conn, cmd command, body args) ([]ID, error) {
-	r := c.call(cmd, body)
-	ids := readList[ID](r)
-	return ids, r.end()
-}
-
-func (c *Conn) callForText(cmd command, body args) (string, error) {
-	r := c.call(cmd, body)
-	text := r.text()
-	return text, r.end()
+	return decode(r), r.end()
 }

@@ -53,15 +53,10 @@ func (b *binding) addPlace(s site, place model.Frame) {
 func (s *Session) unbind(b *breakpoint) error {
 	requests := b.requests
 	b.binding = newBinding()
-	for _, request := range requests {
-		if s.over() {
-			break
-		}
-		if err := s.conn.Clear(request); err != nil {
-			return err
-		}
+	if s.over() {
+		return nil
 	}
-	return nil
+	return s.conn.Clear(requests...)
 }
 
 // bindEverywhere catches a breakpoint up with the assemblies and classes that are there.
@@ -138,7 +133,7 @@ func (s *Session) bindAssembly(b *breakpoint, a *assembly) error {
 		if err == nil && class != 0 {
 			err = s.bindClass(b, class)
 		}
-		if err != nil && !refused(err) {
+		if unlessRefused(err) != nil {
 			return err
 		}
 	}
@@ -146,10 +141,7 @@ func (s *Session) bindAssembly(b *breakpoint, a *assembly) error {
 }
 
 func (s *Session) bindClass(b *breakpoint, class sdb.TypeID) error {
-	if err := s.plantIn(b, class); !refused(err) { // most likely its AppDomain is gone
-		return err
-	}
-	return nil
+	return unlessRefused(s.plantIn(b, class)) // after a refusal, most likely its AppDomain is gone
 }
 
 func (s *Session) plantIn(b *breakpoint, class sdb.TypeID) error {
@@ -158,7 +150,7 @@ func (s *Session) plantIn(b *breakpoint, class sdb.TypeID) error {
 		return err
 	}
 	b.planted[class], b.plantedRows[plantedClass{t.Assembly, t.Token}] = true, true
-	a, err := s.assemblies.get(t.Assembly)
+	a, err := s.assemblyInfo(t.Assembly)
 	if err != nil {
 		return err
 	}
@@ -193,7 +185,7 @@ func (s *Session) plannedSites(b *breakpoint, a *assembly, class sdb.TypeID, tok
 		if planned.class != token {
 			continue
 		}
-		ids, err := s.methodLists.get(class)
+		ids, err := s.methodsOf(class)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -202,7 +194,7 @@ func (s *Session) plannedSites(b *breakpoint, a *assembly, class sdb.TypeID, tok
 		if index < 0 || index >= len(ids) {
 			continue
 		}
-		m, err := s.methods.get(ids[index])
+		m, err := s.methodInfo(ids[index])
 		if err != nil {
 			return nil, nil, err
 		}
@@ -220,7 +212,7 @@ const headerLines = 3
 func (s *Session) askedSites(b *breakpoint, class sdb.TypeID) (sites []site, methods []*method, err error) {
 	l := b.location
 	if l.file != "" {
-		files, err := s.sourceFiles.get(class)
+		files, err := s.sourceFiles(class)
 		// A class whose only code is in state machines has no files of its own; those are seen to as they run.
 		if !slices.ContainsFunc(files, func(file string) bool { return l.fit(file) > 0 }) {
 			return nil, nil, err
@@ -241,7 +233,7 @@ func (s *Session) askedSites(b *breakpoint, class sdb.TypeID) (sites []site, met
 		if !reaches || later {
 			continue
 		}
-		m, err := s.methods.get(found.id)
+		m, err := s.methodInfo(found.id)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -253,7 +245,7 @@ func (s *Session) askedSites(b *breakpoint, class sdb.TypeID) (sites []site, met
 
 // askedCandidates lists the methods of a class and of those nested in it, which hold its lambdas and state machines.
 func (s *Session) askedCandidates(l Location, class sdb.TypeID, depth int) ([]*candidate, error) {
-	t, err := s.types.get(class)
+	t, err := s.typeInfo(class)
 	if err != nil {
 		return nil, err
 	}
@@ -261,15 +253,15 @@ func (s *Session) askedCandidates(l Location, class sdb.TypeID, depth int) ([]*c
 	if names := ownerNames(owner); depth > maxNesting || l.file == "" && !endsWith(names, l.owner) {
 		return nil, nil
 	}
-	ids, err := s.methodLists.get(class)
+	ids, err := s.methodsOf(class)
 	if err != nil {
 		return nil, err
 	}
 	var candidates []*candidate
 	for _, id := range ids {
 		c := &candidate{owner: owner, id: id, params: func() []string { return s.shortParams(id) }}
-		if c.name, err = s.methodNames.get(id); err == nil && (l.file != "" || l.names(owner, c.name)) {
-			c.code, err = s.codes.get(id)
+		if c.name, err = s.methodName(id); err == nil && (l.file != "" || l.names(owner, c.name)) {
+			c.code, err = s.codeOf(id)
 			candidates = append(candidates, c)
 		}
 		if err != nil {
@@ -278,7 +270,7 @@ func (s *Session) askedCandidates(l Location, class sdb.TypeID, depth int) ([]*c
 	}
 	for _, nested := range t.Nested {
 		more, err := s.askedCandidates(l, nested, depth+1)
-		if err != nil && !refused(err) {
+		if unlessRefused(err) != nil {
 			return nil, err
 		}
 		candidates = append(candidates, more...)

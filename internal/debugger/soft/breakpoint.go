@@ -177,8 +177,8 @@ func (l Location) holds(s site) bool {
 	return len(l.sites([]*candidate{s.candidate})) > 0
 }
 
-// passed counts a thread's arrival at some breakpoints, and returns a stop if any of them asks for one.
-func (s *Session) passed(breakpoints []*breakpoint, thread sdb.ObjectID) (*model.Stop, error) {
+// countHits counts a thread's arrival at some breakpoints, and returns a stop if any of them asks for one.
+func (s *Session) countHits(breakpoints []*breakpoint, thread sdb.ObjectID) (*model.Stop, error) {
 	stop := &model.Stop{Reason: model.StopBreakpoint}
 	for _, b := range breakpoints {
 		holds, err := s.conditionHolds(b, thread)

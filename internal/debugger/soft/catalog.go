@@ -1,8 +1,6 @@
 package soft
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"corewalk/internal/cil"
@@ -13,7 +11,7 @@ import (
 	"corewalk/internal/vm/mono/names"
 )
 
-// catalog is an assembly's file. It tells at once where a breakpoint will lie, which the agent can
+// catalog is an assembly's file on this machine, with its symbols. It tells at once where a breakpoint will lie, which the agent can
 // tell only class by class, as they run.
 type catalog struct {
 	name    string
@@ -161,18 +159,18 @@ func (c *catalog) typesNamed(name string) []string {
 	return found
 }
 
-// locations lists the names of methods and source files, for completion.
-func (c *catalog) locations() []string {
-	found := map[string]bool{}
+// locations lists the names of methods and source files, for completion. Some come more than once.
+func (c *catalog) locations() (found []string) {
 	c.eachMethod(func(owner cil.TypePath, name string, method cil.Token) {
 		if path := ownerNames(owner); len(path) > 0 && !strings.Contains(owner.String()+name, "<") {
-			found[strings.TrimPrefix(name, ".")] = !strings.HasPrefix(name, ".")
-			found[path[len(path)-1]+"."+name], found[strings.Join(path, ".")+"."+name] = true, true
+			found = append(found, path[len(path)-1]+"."+name, strings.Join(path, ".")+"."+name)
+			if !strings.HasPrefix(name, ".") {
+				found = append(found, name)
+			}
 		}
 		if points := c.points(method); len(points) > 0 {
-			found[debugger.BaseName(points[0].File)+":"] = true
+			found = append(found, debugger.BaseName(points[0].File)+":")
 		}
 	})
-	maps.DeleteFunc(found, func(_ string, usable bool) bool { return !usable })
-	return slices.Collect(maps.Keys(found))
+	return found
 }

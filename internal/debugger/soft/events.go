@@ -107,7 +107,7 @@ func unlessRefused(err error) error {
 // release undoes one suspension.
 func (s *Session) release() error {
 	if !s.stopped {
-		s.moment = newMoment()
+		s.suspension = newSuspension()
 		if err := s.adjustWatch(); err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (s *Session) whileSuspended(change func() error) error {
 }
 
 func (s *Session) assemblyLoaded(id sdb.AssemblyID) error {
-	a, err := s.assemblies.get(id)
+	a, err := s.assemblyInfo(id)
 	if err != nil || slices.Contains(s.loaded, a) {
 		return err
 	}
@@ -181,8 +181,8 @@ func (s *Session) consider(set sdb.EventSet) (err error) {
 	if stop == nil || err != nil {
 		return err
 	}
-	if (event.Kind == sdb.Breakpoint || event.Kind == sdb.Step) && s.moment.stackLost != event.Thread {
-		s.moment.atStatement = event.Thread
+	if (event.Kind == sdb.Breakpoint || event.Kind == sdb.Step) && s.suspension.stackLost != event.Thread {
+		s.suspension.atStatement = event.Thread
 	}
 	if err := s.noteLimits(stop, event.Thread); err != nil {
 		return err
@@ -201,12 +201,12 @@ func (s *Session) atBreakpoint(set sdb.EventSet) (*model.Stop, error) {
 			here = append(here, b)
 		}
 	}
-	if echo, err := s.isEcho(thread); echo || err != nil {
+	if repeated, err := s.isRepeatedHit(thread); repeated || err != nil {
 		return nil, err
 	}
-	stop, err := s.passed(here, thread)
-	if stop == nil && err == nil && s.step != nil && slices.ContainsFunc(s.step.nets, matched) {
-		return s.netted(thread)
+	stop, err := s.countHits(here, thread)
+	if stop == nil && err == nil && s.step != nil && slices.ContainsFunc(s.step.breakpoints, matched) {
+		return s.atStepBreakpoint(thread)
 	}
 	return stop, err
 }
@@ -221,7 +221,7 @@ func (s *Session) halt(stop *model.Stop, thread sdb.ObjectID) error {
 	if stop.Thread, err = s.describeThread(thread, true); unlessRefused(err) != nil {
 		return err
 	}
-	s.moment.threads[stop.Thread.ID] = thread
+	s.suspension.threads[stop.Thread.ID] = thread
 	s.news = append(s.news, Event{Stop: stop})
 	return nil
 }
@@ -231,7 +231,7 @@ func (s *Session) Continue() error {
 	if err := s.mustBeStopped(); err != nil {
 		return err
 	}
-	s.expectEcho()
+	s.expectRepeatedHit()
 	s.started, s.stopped = true, false
 	s.conn.Wake() // for the events that wait
 	return s.release()

@@ -73,7 +73,7 @@ func (s *Session) atException(event sdb.Event) (*model.Stop, error) {
 	if unhandled {
 		s.lastUnhandled = event.Exception
 	}
-	s.moment.exception, s.moment.thrower = event.Exception, event.Thread
+	s.suspension.exception, s.suspension.thrower = event.Exception, event.Thread
 	stop.Exception.Message = s.message(event.Exception)
 	return stop, nil
 }
@@ -95,8 +95,8 @@ func (s *Session) escapesThread(event sdb.Event) (bool, error) {
 	}
 	var oldest *method
 	for i, frame := range frames {
-		m, methodErr := s.methods.get(frame.Method)
-		handlers, handlersErr := s.handlers.get(frame.Method)
+		m, methodErr := s.methodInfo(frame.Method)
+		handlers, handlersErr := s.handlersOf(frame.Method)
 		if err := cmp.Or(methodErr, handlersErr); err != nil {
 			return false, err
 		}
@@ -130,6 +130,6 @@ func (s *Session) catchesThrown(class sdb.TypeID) (bool, error) {
 
 // message returns what an exception was given to say, or nothing.
 func (s *Session) message(object sdb.ObjectID) string {
-	exception, _ := s.newValues().expander.Node(model.Reference(model.Ref(object))).Exception()
+	exception, _ := s.newObjects().expander.Node(model.Reference(model.Ref(object))).Exception()
 	return exception.Message
 }

@@ -1,8 +1,10 @@
 package soft
 
 import (
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"corewalk/internal/debugger/sdb"
 	"corewalk/internal/model"
@@ -16,7 +18,7 @@ func (s *Session) noteLimits(stop *model.Stop, thread sdb.ObjectID) error {
 		if err != nil {
 			return err
 		}
-		if step.depth == Into && len(step.nets) > 0 {
+		if step.depth == Into && len(step.breakpoints) > 0 {
 			note("Mono can't step into calls from there, so this step passed over any.")
 		}
 		if step.depth != Out && step.from.method.isAsyncFromMCS() && at.method != step.from.method && at.height < step.from.height {
@@ -45,4 +47,30 @@ func (s *Session) missesHits() bool { return s.conn.Minor < 57 }
 // isAsyncFromMCS knows the state machines of the compiler that writes .mdb files, which have no record of awaits.
 func (m *method) isAsyncFromMCS() bool {
 	return m.Name == "MoveNext" && strings.Contains(m.Class.String(), ">c__async")
+}
+
+var errStackLost = errors.New("this thread stopped just as another was resumed, and Mono then keeps no stack for it")
+
+// awaitSuspended waits until the thread that raised an event can be looked at. A thread sends its event before
+// it suspends itself, and the agent does not wait for that if an earlier stop found the thread in native code.
+// The resume after that stop can also erase the registers that it has just saved. Only the method is then known.
+func (s *Session) awaitSuspended(event sdb.Event) error {
+	const pollInterval = time.Millisecond
+	for deadline := time.Now().Add(s.patience); ; time.Sleep(pollInterval) {
+		delete(s.suspension.frames, event.Thread)
+		frames, err := s.frames(event.Thread)
+		if err != nil {
+			return unlessRefused(err)
+		}
+		if len(frames) == 0 {
+			if event.Method != 0 {
+				s.suspension.frames[event.Thread], s.suspension.stackLost = []sdb.Frame{{Method: event.Method, Offset: -1}}, event.Thread
+			}
+			return nil
+		}
+		_, err = s.conn.Domain(event.Thread, frames[0].ID)
+		if !errors.Is(err, sdb.ErrNotSuspended) && !errors.Is(err, sdb.ErrInvalidFrame) || time.Now().After(deadline) {
+			return unlessRefused(err)
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
 	"corewalk/internal/lang/csharp"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/names"
 )
@@ -19,58 +20,52 @@ const maxTypeDepth = 200
 
 var errEndlessType = errors.New("the debugger agent describes a type that holds itself")
 
-// memo remembers the answers to a question that doesn't change.
-type memo[K comparable, V any] struct {
-	ask     func(K) (V, error)
-	answers map[K]V
-}
-
-func remember[K comparable, V any](ask func(K) (V, error)) memo[K, V] {
-	return memo[K, V]{ask, map[K]V{}}
-}
-
-func (m memo[K, V]) get(key K) (V, error) {
-	if answer, known := m.answers[key]; known {
-		return answer, nil
-	}
-	answer, err := m.ask(key)
-	if err == nil {
-		m.answers[key] = answer
-	}
-	return answer, err
-}
-
 // mirror is what has been learned of the program's assemblies, types and methods.
 type mirror struct {
 	conn *sdb.Conn
 	// frameworkRoot is the folder of Mono's own libraries, as in /usr/lib/mono/.
 	frameworkRoot string
 	catalogs      map[string]*catalog // by MVID
+	// depth counts the types that are being named for each other's sake.
+	depth int
 
-	assemblies  memo[sdb.AssemblyID, *assembly]
-	types       memo[sdb.TypeID, sdb.Type]
-	fields      memo[sdb.TypeID, []sdb.Field]
-	sourceFiles memo[sdb.TypeID, []string]
-	methodLists memo[sdb.TypeID, []sdb.MethodID]
-	methodNames memo[sdb.MethodID, string]
-	methods     memo[sdb.MethodID, *method]
-	codes       memo[sdb.MethodID, sdb.Code]
-	handlers    memo[sdb.MethodID, []sdb.Handler]
-	params      memo[sdb.MethodID, []sdb.Variable]
-	locals      memo[sdb.MethodID, []sdb.Variable]
-	enums       memo[sdb.TypeID, []model.Constant]
-	typeNames   map[sdb.TypeID]*names.Type
+	// These ask the agent only once, since their answers don't change.
+	assemblyInfo func(sdb.AssemblyID) (*assembly, error)
+	typeInfo     func(sdb.TypeID) (sdb.Type, error)
+	typeName     func(sdb.TypeID) (*names.Type, error)
+	fieldsOf     func(sdb.TypeID) ([]sdb.Field, error)
+	constantsOf  func(sdb.TypeID) ([]model.Constant, error)
+	sourceFiles  func(sdb.TypeID) ([]string, error)
+	methodsOf    func(sdb.TypeID) ([]sdb.MethodID, error)
+	methodName   func(sdb.MethodID) (string, error)
+	methodInfo   func(sdb.MethodID) (*method, error)
+	codeOf       func(sdb.MethodID) (sdb.Code, error)
+	handlersOf   func(sdb.MethodID) ([]sdb.Handler, error)
+	paramsOf     func(sdb.MethodID) ([]sdb.Variable, error)
+	localsOf     func(sdb.MethodID) ([]sdb.Variable, error)
 }
 
 func newMirror(conn *sdb.Conn) *mirror {
 	m := &mirror{
-		conn: conn, catalogs: map[string]*catalog{}, typeNames: map[sdb.TypeID]*names.Type{},
-		types: remember(conn.Type), fields: remember(conn.Fields), methodLists: remember(conn.Methods),
-		methodNames: remember(conn.MethodName), params: remember(conn.Params), locals: remember(conn.Locals),
-		codes: remember(conn.Code), handlers: remember(conn.Handlers), sourceFiles: remember(conn.SourceFiles),
+		conn: conn, catalogs: map[string]*catalog{},
+		typeInfo: memo.Func(conn.Type), fieldsOf: memo.Func(conn.Fields), methodsOf: memo.Func(conn.Methods),
+		methodName: memo.Func(conn.MethodName), paramsOf: memo.Func(conn.Params), localsOf: memo.Func(conn.Locals),
+		codeOf: memo.Func(conn.Code), handlersOf: memo.Func(conn.Handlers), sourceFiles: memo.Func(conn.SourceFiles),
 	}
-	m.assemblies, m.methods, m.enums = remember(m.readAssembly), remember(m.readMethod), remember(m.readEnum)
+	m.assemblyInfo, m.methodInfo = memo.Func(m.readAssembly), memo.Func(m.readMethod)
+	m.typeName, m.constantsOf = memo.Func(m.readTypeName), memo.Func(m.readEnum)
 	return m
+}
+
+// askEach returns the answer for each item, or the first failure.
+func askEach[K, V any](items []K, ask func(K) (V, error)) (answers []V, err error) {
+	answers = make([]V, len(items))
+	for i, item := range items {
+		if answers[i], err = ask(item); err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
 }
 
 // assembly is one that the program has loaded into some AppDomain.
@@ -132,70 +127,44 @@ func unescape(name string) string { return strings.ReplaceAll(name, `\`, "") }
 
 // definition returns the generic type of which id is an instance, or else that type itself.
 func (m *mirror) definition(id sdb.TypeID) (sdb.TypeID, sdb.Type, error) {
-	t, err := m.types.get(id)
+	t, err := m.typeInfo(id)
 	if err == nil && t.Definition != 0 {
 		id = t.Definition
-		t, err = m.types.get(id)
+		t, err = m.typeInfo(id)
 	}
 	return id, t, err
 }
 
-func (m *mirror) typeName(id sdb.TypeID) (*names.Type, error) { return m.typeNameAt(id, 0) }
-
-func (m *mirror) typeNameAt(id sdb.TypeID, depth int) (*names.Type, error) {
-	if name, known := m.typeNames[id]; known {
-		return name, nil
-	}
-	t, err := m.types.get(id)
-	if err != nil {
-		return nil, err
-	}
-	if depth == maxTypeDepth {
-		return nil, errEndlessType
-	}
-	name := &names.Type{Shape: names.Array, Rank: t.Rank}
-	if t.Element != 0 {
-		if t.Pointer {
-			name.Shape = names.Pointer
-		}
-		name.Elem, err = m.typeNameAt(t.Element, depth+1)
-	} else {
-		name, err = m.namedType(id, t, depth)
-	}
-	if err == nil {
-		m.typeNames[id] = name
-	}
-	return name, err
-}
-
-func (m *mirror) namedType(id sdb.TypeID, t sdb.Type, depth int) (*names.Type, error) {
+func (m *mirror) readTypeName(id sdb.TypeID) (name *names.Type, _ error) {
+	m.depth++
+	defer func() { m.depth-- }()
 	_, definition, err := m.definition(id)
 	if err != nil {
 		return nil, err
 	}
-	if definition.Token.IsNull() {
-		return names.Param(definition.FullName), nil
-	}
-	name := &names.Type{Path: typePath(definition)}
-	name.Args, err = m.typeNameList(t.Args, depth+1)
-	return name, err
-}
-
-func (m *mirror) typeNameList(ids []sdb.TypeID, depth int) (list []*names.Type, err error) {
-	list = make([]*names.Type, len(ids))
-	for i, id := range ids {
-		if list[i], err = m.typeNameAt(id, depth); err != nil {
-			return nil, err
+	switch t, _ := m.typeInfo(id); { // definition has read it
+	case m.depth > maxTypeDepth:
+		err = errEndlessType
+	case t.Element != 0:
+		name = &names.Type{Shape: names.Array, Rank: t.Rank}
+		if t.Pointer {
+			name.Shape = names.Pointer
 		}
+		name.Elem, err = m.typeName(t.Element)
+	case definition.Token.IsNull():
+		name = names.Param(definition.FullName)
+	default:
+		name = &names.Type{Path: typePath(definition)}
+		name.Args, err = askEach(t.Args, m.typeName)
 	}
-	return list, nil
+	return name, err
 }
 
 // lineage lists a class and its bases, the most derived first.
 func (m *mirror) lineage(id sdb.TypeID) ([]sdb.TypeID, error) {
 	var chain []sdb.TypeID
 	for id != 0 {
-		t, err := m.types.get(id)
+		t, err := m.typeInfo(id)
 		if err != nil {
 			return nil, err
 		}
@@ -220,24 +189,26 @@ type method struct {
 }
 
 func (m *mirror) readMethod(id sdb.MethodID) (*method, error) {
-	name, nameErr := m.methodNames.get(id)
+	name, nameErr := m.methodName(id)
 	owner, ownerErr := m.conn.DeclaringType(id)
 	info, infoErr := m.conn.Method(id)
-	code, codeErr := m.codes.get(id)
+	code, codeErr := m.codeOf(id)
 	if err := cmp.Or(nameErr, ownerErr, infoErr, codeErr); err != nil {
 		return nil, err
 	}
-	found := &method{id: id, owner: owner, static: info.Flags&cil.MethodStatic != 0, code: code, steppable: len(code.Points) > 0}
-	found.Name, found.Token = name, info.Token
+	ownerInfo, ownerErr := m.typeInfo(owner)
 	class, classErr := m.typeName(owner)
-	args, argsErr := m.typeNameList(info.Args, 0)
-	if err := cmp.Or(classErr, argsErr); err != nil {
+	args, argsErr := askEach(info.Args, m.typeName)
+	if err := cmp.Or(ownerErr, classErr, argsErr); err != nil {
 		return nil, err
 	}
-	found.Class, found.Args = class, args
-	var err error
-	if found.assembly, err = m.assemblies.get(m.types.answers[owner].Assembly); err != nil {
+	assembly, err := m.assemblyInfo(ownerInfo.Assembly)
+	if err != nil {
 		return nil, err
+	}
+	found := &method{
+		Method: names.Method{Class: class, Name: name, Args: args, Token: info.Token},
+		id:     id, owner: owner, assembly: assembly, static: info.Flags&cil.MethodStatic != 0, code: code, steppable: len(code.Points) > 0,
 	}
 	if c := found.assembly.catalog; c == nil || found.Token.IsNull() {
 		found.Params, err = m.paramTypes(id)
@@ -248,15 +219,11 @@ func (m *mirror) readMethod(id sdb.MethodID) (*method, error) {
 }
 
 func (m *mirror) paramTypes(id sdb.MethodID) ([]*names.Type, error) {
-	params, err := m.params.get(id)
+	params, err := m.paramsOf(id)
 	if err != nil {
 		return nil, err
 	}
-	ids := make([]sdb.TypeID, len(params))
-	for i, param := range params {
-		ids[i] = param.Type
-	}
-	return m.typeNameList(ids, 0)
+	return askEach(params, func(param sdb.Variable) (*names.Type, error) { return m.typeName(param.Type) })
 }
 
 // pointAt returns the source position of an IL offset. Code before the first line belongs to that line.
@@ -281,14 +248,13 @@ func (m *method) frame(point sdb.Point) model.Frame {
 
 func frameAt(method *names.Method, image *cil.Image, module string, point sdb.Point) model.Frame {
 	frame := model.Frame{
-		Kind: model.FrameJIT, FoundBy: model.FoundByRuntime, Module: module,
+		Kind: model.FrameJIT, FoundBy: model.FoundByRuntime, Origin: model.OriginApplication, Module: module,
 		Class: method.Class.String(), Function: method.Name, Signature: method.CSharp(image),
 		File: point.File, Line: point.Line, Column: point.Column,
 	}
 	if point.Offset >= 0 {
 		frame.Offset = &point.Offset
 	}
-	frame.Origin = model.OriginApplication
 	csharp.Classify(&frame)
 	return frame
 }

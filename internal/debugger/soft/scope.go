@@ -14,11 +14,11 @@ import (
 // scope is a frame's variables.
 type scope struct {
 	*Session
-	thread sdb.ObjectID
-	index  int
-	frame  sdb.Frame
-	method *method
-	values values
+	thread  sdb.ObjectID
+	index   int
+	frame   sdb.Frame
+	method  *method
+	objects *objects
 }
 
 // Scope returns the names that a thread's frame can see, until the program resumes.
@@ -31,14 +31,14 @@ func (s *Session) Scope(key int64, frame int) (debugger.Scope, error) {
 }
 
 func (s *Session) scope(thread sdb.ObjectID, frame int) (debugger.Scope, error) {
-	if thread == s.moment.stackLost {
+	if thread == s.suspension.stackLost {
 		return nil, errStackLost
 	}
 	at, err := s.position(thread, frame)
 	if err != nil {
 		return nil, err
 	}
-	return &scope{s, thread, frame, s.moment.frames[thread][frame], at.method, s.newValues()}, nil
+	return &scope{s, thread, frame, s.suspension.frames[thread][frame], at.method, s.newObjects()}, nil
 }
 
 // slot is a variable or a field, under the compiler's name for it.
@@ -53,8 +53,8 @@ func (sc *scope) slots() ([]slot, error) {
 	if sc.frame.Native {
 		return nil, nil
 	}
-	params, paramsErr := sc.params.get(sc.method.id)
-	locals, localsErr := sc.locals.get(sc.method.id)
+	params, paramsErr := sc.paramsOf(sc.method.id)
+	locals, localsErr := sc.localsOf(sc.method.id)
 	if err := cmp.Or(paramsErr, localsErr); err != nil {
 		return nil, err
 	}
@@ -82,11 +82,11 @@ func (sc *scope) slots() ([]slot, error) {
 
 // Compilers move the variables of lambdas, iterators and async methods into fields of classes of their own.
 var (
-	carrier     = regexp.MustCompile(`^(?:CS\$)?<>8__|^\$locvar\d|^<>f__ref\$`)
-	outerThis   = regexp.MustCompile(`^<>4__this$|^\$this$|^<>f__this$`)
-	hoisted     = regexp.MustCompile(`^<([^<>]+)>5?__\d`)
-	madeUp      = regexp.MustCompile(`[<$]`)
-	madeUpClass = regexp.MustCompile(`^<.*>(?:c|d__)`)
+	closureVariable = regexp.MustCompile(`^(?:CS\$)?<>8__|^\$locvar\d|^<>f__ref\$`)
+	outerThis       = regexp.MustCompile(`^<>4__this$|^\$this$|^<>f__this$`)
+	hoisted         = regexp.MustCompile(`^<([^<>]+)>5?__\d`)
+	generatedName   = regexp.MustCompile(`[<$]`)
+	generatedClass  = regexp.MustCompile(`^<.*>(?:c|d__)`)
 )
 
 // Variables implements debugger.Scope. It shows variables where the programmer declared them.
@@ -96,8 +96,8 @@ func (sc *scope) Variables() ([]debugger.Member, error) {
 		return nil, err
 	}
 	var members []debugger.Member
-	if sc.moment.exception != 0 && sc.moment.thrower == sc.thread {
-		members = append(members, sc.member("$exception", 0, func() (sdb.Value, error) { return sdb.Value{Kind: cil.KindClass, Object: sc.moment.exception}, nil }))
+	if sc.suspension.exception != 0 && sc.suspension.thrower == sc.thread {
+		members = append(members, sc.member("$exception", 0, func() (sdb.Value, error) { return sdb.Value{Kind: cil.KindClass, Object: sc.suspension.exception}, nil }))
 	}
 	for _, slot := range slots {
 		members = sc.unpack(members, slot, 0)
@@ -112,7 +112,7 @@ func (sc *scope) unpack(members []debugger.Member, v slot, depth int) []debugger
 		v.name, v.role = "this", model.RoleThis
 	}
 	// The variables that a local function captures come to it in a parameter with no name.
-	if (v.name == "this" || v.name == "" || carrier.MatchString(v.name)) && sc.isMadeUp(v.declared) {
+	if (v.name == "this" || v.name == "" || closureVariable.MatchString(v.name)) && sc.isGenerated(v.declared) {
 		raw, err := v.read()
 		if err != nil || depth == maxNesting {
 			return members
@@ -122,7 +122,7 @@ func (sc *scope) unpack(members []debugger.Member, v slot, depth int) []debugger
 		}
 		return members
 	}
-	if v.name == "" || madeUp.MatchString(v.name) {
+	if v.name == "" || generatedName.MatchString(v.name) {
 		return members
 	}
 	member := sc.member(v.name, v.declared, v.read)
@@ -148,7 +148,7 @@ func (sc *scope) captured(holder sdb.Value) (slots []slot) {
 	if class == 0 {
 		return nil
 	}
-	fields, _ := sc.fields.get(class) // Variables reports a broken connection
+	fields, _ := sc.fieldsOf(class) // Variables reports a broken connection
 	for _, field := range fields {
 		index := len(slots)
 		if field.Flags&cil.FieldStatic != 0 || holder.Object == 0 && index >= len(holder.Fields) {
@@ -166,7 +166,7 @@ func (sc *scope) captured(holder sdb.Value) (slots []slot) {
 
 func (sc *scope) member(name string, declared sdb.TypeID, read func() (sdb.Value, error)) debugger.Member {
 	return debugger.Member{Name: name, Read: func() debugger.Value {
-		return debugger.NewValue(sc.values.expander, model.Variable{Name: name, Type: sc.csharp(declared), Value: sc.values.value(read())})
+		return debugger.NewValue(sc.objects.expander, model.Variable{Name: name, Type: sc.csharp(declared), Value: sc.objects.value(read())})
 	}}
 }
 
@@ -176,7 +176,7 @@ func (sc *scope) pastFirstLine() bool {
 	return len(points) > 0 && sc.frame.Offset > points[0].Offset
 }
 
-func (sc *scope) isMadeUp(class sdb.TypeID) bool {
+func (sc *scope) isGenerated(class sdb.TypeID) bool {
 	name, err := sc.typeName(class)
-	return err == nil && len(name.Path.Names) > 0 && madeUpClass.MatchString(name.Path.Names[len(name.Path.Names)-1])
+	return err == nil && len(name.Path.Names) > 0 && generatedClass.MatchString(name.Path.Names[len(name.Path.Names)-1])
 }

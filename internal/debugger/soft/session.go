@@ -71,10 +71,10 @@ type run struct {
 	started, stopped bool
 	// toldOfMisses says that the user has heard that this Mono can miss hits.
 	toldOfMisses bool
-	moment       *moment
+	suspension   *suspension
 	step         *step
-	// echoes holds, for a thread, the spot at which a step has just stopped it; see Session.expectEcho.
-	echoes map[int64]spot
+	// repeatedHits holds, for a thread, the spot at which a step has just stopped it; see Session.expectRepeatedHit.
+	repeatedHits map[int64]spot
 	// waiting holds what other threads ran into while the first was stopping. They get their turn at a resume.
 	waiting []sdb.EventSet
 	news    []Event
@@ -142,8 +142,8 @@ func (s *Session) begin(ctx context.Context, peer net.Conn) error {
 	if err != nil {
 		return err
 	}
-	s.mirror, s.moment = newMirror(conn), newMoment()
-	s.seen, s.threadIDs, s.echoes = map[sdb.TypeID]bool{}, map[sdb.ObjectID]int64{}, map[int64]spot{}
+	s.mirror, s.suspension = newMirror(conn), newSuspension()
+	s.seen, s.threadIDs, s.repeatedHits = map[sdb.TypeID]bool{}, map[sdb.ObjectID]int64{}, map[int64]spot{}
 	if s.program != nil {
 		s.catalogs[s.program.mvid] = s.program
 	}

@@ -37,8 +37,8 @@ func (sc *scope) Global(name string) (debugger.Value, bool) {
 
 // outerArguments spells the type arguments of the frame's class, if they all belong to an enclosing one.
 func (sc *scope) outerArguments(outer cil.TypePath) string {
-	fullName := sc.types.answers[sc.method.owner].FullName
-	definition, arguments, generic := strings.Cut(fullName, "[[")
+	owner, _ := sc.typeInfo(sc.method.owner) // it was read with the method
+	definition, arguments, generic := strings.Cut(owner.FullName, "[[")
 	if !generic || strings.Count(definition, "`") != strings.Count(outer.String(), "`") {
 		return ""
 	}
@@ -75,12 +75,12 @@ func (sc *scope) statics(class sdb.TypeID) ([]debugger.Member, error) {
 	lineage, err := sc.lineage(class)
 	var members []debugger.Member
 	for _, owner := range lineage {
-		fields, err := sc.fields.get(owner)
+		fields, err := sc.fieldsOf(owner)
 		if err != nil {
 			return nil, err
 		}
 		for _, field := range fields {
-			if name := names.Field(field.Name); field.Flags&cil.FieldStatic != 0 && !madeUp.MatchString(name) {
+			if name := names.Field(field.Name); field.Flags&cil.FieldStatic != 0 && !generatedName.MatchString(name) {
 				members = append(members, sc.member(name, field.Type, func() (sdb.Value, error) { return sc.static(owner, field) }))
 			}
 		}
@@ -89,7 +89,7 @@ func (sc *scope) statics(class sdb.TypeID) ([]debugger.Member, error) {
 }
 
 func (sc *scope) static(owner sdb.TypeID, field sdb.Field) (sdb.Value, error) {
-	if sc.types.answers[owner].Definition == owner {
+	if t, _ := sc.typeInfo(owner); t.Definition == owner {
 		return sdb.Value{}, errors.New("each instance of the generic class has its own")
 	}
 	if field.Flags&cil.FieldLiteral == 0 && sc.awaitsStaticConstructor(owner) {
@@ -102,9 +102,9 @@ func (sc *scope) awaitsStaticConstructor(class sdb.TypeID) bool {
 	if done, err := sc.conn.Initialized(class); done || err != nil {
 		return false
 	}
-	methods, _ := sc.methodLists.get(class) // reading the field reports any failure
+	methods, _ := sc.methodsOf(class) // reading the field reports any failure
 	return slices.ContainsFunc(methods, func(id sdb.MethodID) bool {
-		name, _ := sc.methodNames.get(id)
-		return name == ".cctor" && !slices.ContainsFunc(sc.moment.frames[sc.thread], func(f sdb.Frame) bool { return f.Method == id })
+		name, _ := sc.methodName(id)
+		return name == ".cctor" && !slices.ContainsFunc(sc.suspension.frames[sc.thread], func(f sdb.Frame) bool { return f.Method == id })
 	})
 }

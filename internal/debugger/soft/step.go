@@ -19,10 +19,10 @@ const (
 	Out  = sdb.Out
 )
 
-// maxNetted bounds the methods in which a step lays nets.
-const maxNetted = 32
+// maxSteppedMethods bounds the methods in which a step sets breakpoints.
+const maxSteppedMethods = 32
 
-// step is one under way. Mono takes it if there is a request; otherwise it ends in one of the nets.
+// step is one under way. Mono takes it if there is a request; otherwise it ends at one of its own breakpoints.
 type step struct {
 	thread int64
 	depth  Depth
@@ -30,8 +30,8 @@ type step struct {
 
 	request sdb.Request
 
-	nets []sdb.Request
-	// height is that of the youngest frame in which a net counts.
+	breakpoints []sdb.Request
+	// height is that of the youngest frame in which those count.
 	height int
 }
 
@@ -55,7 +55,7 @@ func (s *Session) position(thread sdb.ObjectID, frame int) (position, error) {
 	if frame < 0 || frame >= len(frames) {
 		return position{}, errNoFrame
 	}
-	m, err := s.methods.get(frames[frame].Method)
+	m, err := s.methodInfo(frames[frame].Method)
 	return position{m, frames[frame].Offset, len(frames) - frame}, err
 }
 
@@ -72,10 +72,10 @@ func (s *Session) Step(key int64, frame int, depth Depth) error {
 	}
 	s.step = &step{thread: key, depth: depth, from: from}
 	// Mono can step only a thread that stands at the start of a statement; some versions crash otherwise.
-	if frame == 0 && thread == s.moment.atStatement && from.method.steppable {
+	if frame == 0 && thread == s.suspension.atStatement && from.method.steppable {
 		s.step.request, err = s.conn.SuspendOn(sdb.Step, sdb.ToNextLine(thread, depth))
 	} else {
-		err = s.layNets(thread, frame)
+		err = s.setStepBreakpoints(thread, frame)
 	}
 	if err != nil {
 		return cmp.Or(err, s.cancelStep())
@@ -83,17 +83,17 @@ func (s *Session) Step(key int64, frame int, depth Depth) error {
 	return s.Continue()
 }
 
-// layNets sets breakpoints on every line to which a thread can return.
-func (s *Session) layNets(thread sdb.ObjectID, frame int) error {
-	var netted []*method
-	for ; len(netted) < maxNetted; frame++ {
+// setStepBreakpoints sets breakpoints on every line to which a thread can return.
+func (s *Session) setStepBreakpoints(thread sdb.ObjectID, frame int) error {
+	var methods []*method
+	for ; len(methods) < maxSteppedMethods; frame++ {
 		at, err := s.position(thread, frame)
 		if errors.Is(err, errNoFrame) {
 			break
 		} else if err != nil {
 			return err
 		}
-		if len(at.method.code.Points) == 0 || s.inFramework(at.method.assembly) || slices.Contains(netted, at.method) {
+		if len(at.method.code.Points) == 0 || s.inFramework(at.method.assembly) || slices.Contains(methods, at.method) {
 			continue
 		}
 		if s.step.height == 0 {
@@ -102,23 +102,23 @@ func (s *Session) layNets(thread sdb.ObjectID, frame int) error {
 				continue
 			}
 		}
-		netted = append(netted, at.method)
+		methods = append(methods, at.method)
 		for _, point := range at.method.code.Points {
-			net, err := s.conn.SuspendOn(sdb.Breakpoint, sdb.At(at.method.id, point.Offset))
+			request, err := s.conn.SuspendOn(sdb.Breakpoint, sdb.At(at.method.id, point.Offset))
 			if unlessRefused(err) != nil {
 				return err
 			}
-			s.step.nets = append(s.step.nets, net)
+			s.step.breakpoints = append(s.step.breakpoints, request)
 		}
 	}
-	if len(netted) == 0 {
+	if len(methods) == 0 {
 		return errors.New("this thread has no line with symbols to step to; set a breakpoint and continue")
 	}
 	return nil
 }
 
-// netted ends a step if the thread that has run into a net is the right one, on another line.
-func (s *Session) netted(thread sdb.ObjectID) (*model.Stop, error) {
+// atStepBreakpoint ends a step if the thread that has hit one of its breakpoints is the right one, on another line.
+func (s *Session) atStepBreakpoint(thread sdb.ObjectID) (*model.Stop, error) {
 	if id, err := s.threadID(thread); id != s.step.thread {
 		return nil, err
 	}
@@ -150,9 +150,9 @@ func (s *Session) stepped(event sdb.Event) (*model.Stop, error) {
 	}
 	// Where a step ends at a breakpoint, Mono reports only the step.
 	if event.Offset != 0 || at.offset == 0 {
-		s.moment.singleStepped, s.moment.steppedThread = at.spot(), current.thread
+		s.suspension.singleStepped, s.suspension.steppedThread = at.spot(), current.thread
 	}
-	stop, err := s.passed(s.breakpointsOn(at.spot()), event.Thread)
+	stop, err := s.countHits(s.breakpointsOn(at.spot()), event.Thread)
 	if stop == nil {
 		stop = &model.Stop{Reason: model.StopStep}
 	}
@@ -192,14 +192,9 @@ func (s *Session) cancelStep() error {
 	if s.step == nil {
 		return nil
 	}
-	requests := append([]sdb.Request{s.step.request}, s.step.nets...)
+	requests := append([]sdb.Request{s.step.request}, s.step.breakpoints...)
 	s.step = nil
-	for _, request := range requests {
-		if err := s.conn.Clear(request); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.conn.Clear(requests...)
 }
 
 // threadEnded gives up a step off the end of a thread, which would keep the whole program single-stepping.
@@ -212,24 +207,24 @@ func (s *Session) threadEnded(thread sdb.ObjectID) error {
 	return s.whileSuspended(s.cancelStep)
 }
 
-// expectEcho notes that a thread is about to run into the breakpoint at which it already stands. At
+// expectRepeatedHit notes that a thread is about to run into the breakpoint at which it already stands. At
 // each statement Mono checks first for single-stepping, and then for breakpoints.
-func (s *Session) expectEcho() {
-	if s.hasBreakpoint(s.moment.singleStepped) {
-		s.echoes[s.moment.steppedThread] = s.moment.singleStepped
+func (s *Session) expectRepeatedHit() {
+	if s.hasBreakpoint(s.suspension.singleStepped) {
+		s.repeatedHits[s.suspension.steppedThread] = s.suspension.singleStepped
 	}
 }
 
-func (s *Session) isEcho(thread sdb.ObjectID) (bool, error) {
-	if len(s.echoes) == 0 {
+func (s *Session) isRepeatedHit(thread sdb.ObjectID) (bool, error) {
+	if len(s.repeatedHits) == 0 {
 		return false, nil
 	}
 	id, err := s.threadID(thread)
-	expected, found := s.echoes[id]
+	expected, found := s.repeatedHits[id]
 	if !found {
 		return false, err
 	}
-	delete(s.echoes, id)
+	delete(s.repeatedHits, id)
 	at, err := s.position(thread, 0)
 	return err == nil && at.spot() == expected, err
 }

@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 )
 
 var errNoFrame = errors.New("the thread has no such frame")
 
-// moment is what holds until the program resumes.
-type moment struct {
+// suspension is what holds until the program resumes.
+type suspension struct {
 	frames  map[sdb.ObjectID][]sdb.Frame
 	threads map[int64]sdb.ObjectID
 	// atStatement is the thread that has stopped at the start of a statement.
@@ -26,20 +27,20 @@ type moment struct {
 	exception, thrower sdb.ObjectID
 }
 
-func newMoment() *moment {
-	return &moment{frames: map[sdb.ObjectID][]sdb.Frame{}, threads: map[int64]sdb.ObjectID{}}
+func newSuspension() *suspension {
+	return &suspension{frames: map[sdb.ObjectID][]sdb.Frame{}, threads: map[int64]sdb.ObjectID{}}
 }
 
 func (s *Session) frames(thread sdb.ObjectID) ([]sdb.Frame, error) {
-	return memo[sdb.ObjectID, []sdb.Frame]{s.conn.Frames, s.moment.frames}.get(thread)
+	return memo.Try(s.suspension.frames, thread, func() ([]sdb.Frame, error) { return s.conn.Frames(thread) })
 }
 
 // threadID returns a thread's ManagedThreadId. The agent's own ids differ between AppDomains.
 func (s *Session) threadID(thread sdb.ObjectID) (int64, error) {
-	return memo[sdb.ObjectID, int64]{func(thread sdb.ObjectID) (int64, error) {
-		object, failure := s.newValues().expander.Read(model.Reference(model.Ref(thread)))
+	return memo.Try(s.threadIDs, thread, func() (int64, error) {
+		object, failure := s.newObjects().expander.Read(model.Reference(model.Ref(thread)))
 		return object.Field("internalthread").Int("managedid"), failure()
-	}, s.threadIDs}.get(thread)
+	})
 }
 
 // Threads lists the managed threads without their frames. It also works while the program runs.
@@ -59,8 +60,8 @@ func (s *Session) Threads() ([]*model.Thread, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if s.moment.threads[thread.ID] == 0 {
-			s.moment.threads[thread.ID] = object
+		if s.suspension.threads[thread.ID] == 0 {
+			s.suspension.threads[thread.ID] = object
 		}
 		threads = append(threads, thread)
 	}
@@ -81,15 +82,15 @@ func (s *Session) threadObject(key int64) (sdb.ObjectID, error) {
 	if err := s.mustBeStopped(); err != nil {
 		return 0, err
 	}
-	if s.moment.threads[key] == 0 {
+	if s.suspension.threads[key] == 0 {
 		if _, err := s.Threads(); err != nil {
 			return 0, err
 		}
 	}
-	if s.moment.threads[key] == 0 {
+	if s.suspension.threads[key] == 0 {
 		return 0, fmt.Errorf("there is no thread %d", key)
 	}
-	return s.moment.threads[key], nil
+	return s.suspension.threads[key], nil
 }
 
 // mainThread is the ManagedThreadId of the thread that started the runtime.
@@ -112,7 +113,7 @@ func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (*model.T
 	frames, err := s.frames(object)
 	for _, frame := range frames {
 		var m *method
-		if m, err = s.methods.get(frame.Method); err != nil {
+		if m, err = s.methodInfo(frame.Method); err != nil {
 			break
 		}
 		described := m.frame(m.pointAt(frame.Offset))
@@ -123,7 +124,7 @@ func (s *Session) describeThread(object sdb.ObjectID, withFrames bool) (*model.T
 	}
 	if err != nil {
 		thread.Err = err
-	} else if object == s.moment.stackLost {
+	} else if object == s.suspension.stackLost {
 		thread.Err = errStackLost
 		thread.Frames[0].Line, thread.Frames[0].Column = 0, 0
 	}
@@ -165,7 +166,7 @@ func (s *Session) busiestThread() (sdb.ObjectID, error) {
 			score++
 		}
 		if score > bestScore {
-			best, bestScore = s.moment.threads[listed.ID], score
+			best, bestScore = s.suspension.threads[listed.ID], score
 		}
 	}
 	if best == 0 {
@@ -188,7 +189,7 @@ func (s *Session) OwnFrame(key int64) int {
 
 // assembliesOf lists what the AppDomain of a frame has loaded.
 func (s *Session) assembliesOf(thread sdb.ObjectID, frame int) ([]*assembly, error) {
-	domain, err := s.conn.Domain(thread, s.moment.frames[thread][frame].ID)
+	domain, err := s.conn.Domain(thread, s.suspension.frames[thread][frame].ID)
 	if err != nil {
 		return nil, err
 	}
@@ -196,11 +197,5 @@ func (s *Session) assembliesOf(thread sdb.ObjectID, frame int) ([]*assembly, err
 	if err != nil {
 		return nil, err
 	}
-	assemblies := make([]*assembly, len(ids))
-	for i, id := range ids {
-		if assemblies[i], err = s.assemblies.get(id); err != nil {
-			return nil, err
-		}
-	}
-	return assemblies, nil
+	return askEach(ids, s.assemblyInfo)
 }

@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/lang"
 	"corewalk/internal/lang/csharp"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/names"
 )
@@ -19,29 +20,26 @@ var (
 	errNoTrace   = model.Unsupported("Mono's debugger agent can't name an exception's frames without running code", "use `corewalk what` on the process")
 )
 
-// objects is the model.Objects of a program under the debugger agent. Refs and the IDs of types and fields are the agent's.
+// objects is the model.Objects of a program under the debugger agent, until the program resumes.
+// Refs and the IDs of types and fields are the agent's.
 type objects struct {
 	*mirror
-	described memo[sdb.TypeID, *model.Type]
-	declared  memo[sdb.TypeID, []*model.Field]
-	// classes and shapes save round trips. They hold only while the program is stopped, and so are small.
-	classes memo[sdb.ObjectID, sdb.TypeID]
-	shapes  memo[sdb.ObjectID, []sdb.Dimension]
+	expander  *lang.Expander
+	described func(sdb.TypeID) (*model.Type, error)
+	declared  func(sdb.TypeID) ([]*model.Field, error)
+	// classOf and shapeOf save round trips. They hold only while the program is stopped, and so are small.
+	classOf func(sdb.ObjectID) (sdb.TypeID, error)
+	shapeOf func(sdb.ObjectID) ([]model.Dimension, error)
 }
 
 // language has no state, and takes a while to build.
 var language = csharp.Language(func(lang.Object) ([]model.ExceptionFrame, error) { return nil, errNoTrace })
 
-// values reads values, and shows them, until the program resumes.
-type values struct {
-	*objects
-	expander *lang.Expander
-}
-
-func (m *mirror) newValues() values {
-	o := &objects{mirror: m, classes: remember(m.conn.TypeOf), shapes: remember(m.conn.Dimensions)}
-	o.described, o.declared = remember(o.describe), remember(o.instanceFields)
-	return values{o, lang.NewExpander(o, language, func(error) {})}
+func (m *mirror) newObjects() *objects {
+	o := &objects{mirror: m, classOf: memo.Func(m.conn.TypeOf), shapeOf: memo.Func(m.conn.Dimensions)}
+	o.described, o.declared = memo.Func(o.describe), memo.Func(o.instanceFields)
+	o.expander = lang.NewExpander(o, language, func(error) {})
+	return o
 }
 
 // csharp spells a type, or nothing if it is not known.
@@ -69,7 +67,7 @@ func (o *objects) describe(id sdb.TypeID) (*model.Type, error) {
 }
 
 func (o *objects) instanceFields(id sdb.TypeID) (fields []*model.Field, err error) {
-	all, err := o.fields.get(id)
+	all, err := o.fieldsOf(id)
 	for _, field := range all {
 		if field.Flags&cil.FieldStatic == 0 {
 			fields = append(fields, &model.Field{ID: int(field.ID), Name: names.Field(field.Name), Type: o.csharp(field.Type)})
@@ -79,7 +77,7 @@ func (o *objects) instanceFields(id sdb.TypeID) (fields []*model.Field, err erro
 }
 
 func (m *mirror) readEnum(enum sdb.TypeID) (constants []model.Constant, err error) {
-	fields, err := m.fields.get(enum)
+	fields, err := m.fieldsOf(enum)
 	for _, field := range fields {
 		if field.Flags&cil.FieldLiteral == 0 {
 			continue
@@ -109,7 +107,7 @@ func (o *objects) value(raw sdb.Value, err error) model.Value {
 	case raw.Kind != cil.KindValueType:
 		return primitive(raw)
 	}
-	t, err := o.described.get(raw.Type)
+	t, err := o.described(raw.Type)
 	if err != nil {
 		return model.Value{Err: err}
 	}
@@ -117,7 +115,7 @@ func (o *objects) value(raw sdb.Value, err error) model.Value {
 	if len(raw.Fields) == 1 && (raw.Enum || isPrimitive(t)) { // a boxed number comes as a struct
 		value := primitive(raw.Fields[0])
 		if raw.Enum {
-			t.Constants, value.Err = o.enums.get(raw.Type)
+			t.Constants, value.Err = o.constantsOf(raw.Type)
 			value.Type = t
 		}
 		return value
@@ -136,11 +134,11 @@ func isPrimitive(t *model.Type) bool {
 }
 
 func (o *objects) TypeOf(object model.Ref) (*model.Type, error) {
-	class, err := o.classes.get(sdb.ObjectID(object))
+	class, err := o.classOf(sdb.ObjectID(object))
 	if err != nil {
 		return nil, err
 	}
-	return o.described.get(class)
+	return o.described(class)
 }
 
 func (o *objects) Address(object model.Ref) (mem.Addr, error) {
@@ -148,15 +146,15 @@ func (o *objects) Address(object model.Ref) (mem.Addr, error) {
 }
 
 func (o *objects) Super(class *model.Type) (*model.Type, error) {
-	t, err := o.types.get(sdb.TypeID(class.ID))
+	t, err := o.typeInfo(sdb.TypeID(class.ID))
 	if err != nil || t.Base == 0 {
 		return nil, err
 	}
-	return o.described.get(t.Base)
+	return o.described(t.Base)
 }
 
 func (o *objects) Fields(class *model.Type) ([]*model.Field, error) {
-	return o.declared.get(sdb.TypeID(class.ID))
+	return o.declared(sdb.TypeID(class.ID))
 }
 
 func (o *objects) Field(object model.Ref, field *model.Field) model.Value {
@@ -172,18 +170,14 @@ func (o *objects) isString(object model.Ref) (bool, error) {
 	return err == nil && t.Form != model.FormArray, err
 }
 
-func (o *objects) Dimensions(object model.Ref) (shape []model.Dimension, err error) {
+func (o *objects) Dimensions(object model.Ref) ([]model.Dimension, error) {
 	if isString, err := o.isString(object); err != nil {
 		return nil, err
 	} else if isString {
 		_, length, err := o.conn.Chars(sdb.ObjectID(object), 0)
 		return []model.Dimension{{Length: length}}, err
 	}
-	dimensions, err := o.shapes.get(sdb.ObjectID(object))
-	for _, dimension := range dimensions {
-		shape = append(shape, model.Dimension(dimension))
-	}
-	return shape, err
+	return o.shapeOf(sdb.ObjectID(object))
 }
 
 func (o *objects) Elements(array model.Ref, start, count int) (elements []model.Value, err error) {

@@ -132,13 +132,6 @@ func (c *CPU) AccessOf(memory *mem.Memory, regs *Regs, addr mem.Addr) Access {
 	return c.accessOf(code, regs, addr)
 }
 
-// InSystemCall reports whether a thread that was stopped at pc was in the kernel for a system call.
-// The pc is after that instruction, or back at it if Linux will restart the call.
-func (c *CPU) InSystemCall(memory *mem.Memory, pc mem.Addr) bool {
-	length := mem.Addr(max(len(c.systemCall), c.minInstruction))
-	return hasCode(memory, pc-length, c.systemCall) || hasCode(memory, pc, c.systemCall)
-}
-
 // CallBefore returns the call that returns to pc, and false if there is none. Where instructions
 // vary in length, other bytes can pass for a call. The error says that the code can't be read.
 func (c *CPU) CallBefore(memory *mem.Memory, pc mem.Addr) (call Instruction, found bool, err error) {

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 
-	"corewalk/internal/report"
-
 	"github.com/spf13/cobra"
+
+	"corewalk/internal/report"
 )
 
 // The headings under which the help text lists commands.
@@ -121,4 +124,40 @@ func configureBuiltins(root *cobra.Command) {
 			cmd.RunE = func(*cobra.Command, []string) error { return usagef("name one of %s", names) }
 		}
 	}
+}
+
+// completeFirstWord offers files where a command could stand too. A shell completes files by itself
+// only when it is offered nothing, and "co" is the start of both "completion" and "core".
+func completeFirstWord(root *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	hasPrefix := func(cmd *cobra.Command) bool { return strings.HasPrefix(cmd.Name(), typed) }
+	if typed == "" || len(args) > 0 || root.Flags().NFlag() > 0 || !slices.ContainsFunc(root.Commands(), hasPrefix) {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	var files []cobra.Completion
+	entries, _ := os.ReadDir(".") // a folder that can't be listed has nothing to offer
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, typed) {
+			files = append(files, name)
+		}
+	}
+	return files, cobra.ShellCompDirectiveDefault
+}
+
+// release is set by the linker in a build that make dist makes.
+var release string
+
+// version tells the build, such as "0.1.0 (commit 1a2b3c4d5e6f, go1.26.0, linux/amd64)".
+func version() string {
+	name, facts := release, []string{runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		if name == "" && info.Main.Version != "(devel)" {
+			name = strings.TrimPrefix(info.Main.Version, "v")
+		}
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				facts = append([]string{fmt.Sprintf("commit %.12s", setting.Value)}, facts...)
+			}
+		}
+	}
+	return cmp.Or(name, "devel") + " (" + strings.Join(facts, ", ") + ")"
 }

@@ -1,5 +1,7 @@
 package report
 
+import "corewalk/internal/model"
+
 // Modules is the answer of the modules command.
 type Modules struct {
 	Header
@@ -28,4 +30,46 @@ type Module struct {
 	// Missing says why there is no File, and Cost what is lost without it.
 	Missing string `json:"missing,omitempty"`
 	Cost    string `json:"cost,omitempty"`
+}
+
+// Loaded holds the assemblies of a Mono process.
+type Loaded struct {
+	// DebugEnabled says whether the runtime keeps debug information, as under mono --debug.
+	DebugEnabled *bool    `json:"debug_enabled,omitempty"`
+	Domains      []Domain `json:"domains,omitempty"`
+}
+
+// Domain is an AppDomain that has not been unloaded.
+type Domain struct {
+	ID         int        `json:"id"`
+	Name       string     `json:"name"`
+	Assemblies []Assembly `json:"assemblies"`
+}
+
+// Assembly is an assembly that a domain has loaded.
+type Assembly struct {
+	Name   string               `json:"name"`
+	Origin model.AssemblyOrigin `json:"origin"`
+	// Path is the file's name in the target, and File where it was found on this machine.
+	Path string `json:"path,omitempty"`
+	File string `json:"file,omitempty"`
+	// Missing says why the assembly can't be read.
+	Missing string `json:"missing,omitempty"`
+	MVID    string `json:"mvid,omitempty"`
+	// AOTImage is the library, as the target named it, that holds the assembly's precompiled code.
+	AOTImage string `json:"aot_image,omitempty"`
+	// Symbols is the format of the symbols that match: "mdb", "portable PDB" or "embedded PDB".
+	Symbols string `json:"symbols,omitempty"`
+	// SymbolFile is where they were found on this machine, unless they are in the assembly or SymbolsInTarget.
+	SymbolFile      string `json:"symbol_file,omitempty"`
+	SymbolsInTarget bool   `json:"symbols_in_target,omitempty"`
+	// SymbolsRefused names a symbol file that was there, and says why it can't be used.
+	SymbolsRefused string `json:"symbols_refused,omitempty"`
+}
+
+// NewLoaded converts the assemblies.
+func NewLoaded(l model.Loaded) Loaded {
+	return Loaded{l.DebugEnabled, Each(l.Domains, func(d model.Domain) Domain {
+		return Domain{d.ID, d.Name, Each(d.Assemblies, func(a model.Assembly) Assembly { return Assembly(a) })}
+	})}
 }

@@ -3,9 +3,12 @@
 package vm
 
 import (
+	"context"
 	"errors"
+	"io"
 	"time"
 
+	"corewalk/internal/heap"
 	"corewalk/internal/lang"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -130,3 +133,88 @@ type StateReader interface {
 	// State fills in all but the Program. Unless private is set, it leaves out what is apt to hold passwords.
 	State(private bool) (model.RuntimeState, error)
 }
+
+// LockReader tells who holds and awaits what.
+type LockReader interface {
+	// Locks reads the locks of the stacks. With a search, it adds those that only the heap shows; the error is that search's.
+	Locks(ctx context.Context, stacks []*Stack, search *HeapRequest) (Locks, error)
+	// RuntimeWaits lists the waits for the locks of the runtime's native code, each followed by its owner
+	// if that is known. Only symbols give those away, so it runs after the pause.
+	RuntimeWaits(stacks []*Stack) []LockUse
+	// Stall says which thread the runtime is unable to stop. It returns nil for the usual short wait.
+	Stall(stacks []Stack) *Stall
+}
+
+// Locks is what a runtime found of its locks.
+type Locks struct {
+	// Uses lists a frame's locks in the order in which they are shown: what it waits for, then what it holds, the last taken first.
+	Uses []LockUse
+	// Unlisted has the frames that may hold more. No thread is blocked on those.
+	Unlisted []FrameRef
+	// Err says why Uses is not whole.
+	Err error
+}
+
+// FrameRef names a physical frame.
+type FrameRef struct {
+	Stack *Stack
+	Frame int
+}
+
+// OutermostCall stands for the call that a frame is for, whatever is inlined into it.
+const OutermostCall = -1
+
+// LockUse is a model.LockUse whose frames have no names yet.
+type LockUse struct {
+	Lock     model.LockID
+	Relation model.LockRelation
+	// Stack is one of those given to Locks. It is nil for an owner that has ended, which EndedOwner then names.
+	Stack      *Stack
+	EndedOwner model.ThreadRef
+	// Frame is the index of a physical frame, or model.NoFrame. Call counts its calls from the innermost inlined one.
+	Frame, Call int
+	// Free says of a wait that the lock was seen to have no holder. A wait with no time limit for any
+	// other lock whose owner is not listed is a gap, and NoOwner may then say why it is not.
+	Free    bool
+	NoOwner string
+}
+
+// Stall is a model.Stall whose thread is known by its stack.
+type Stall struct {
+	Stack    *Stack
+	Effect   string
+	Lasted   time.Duration
+	Unproven string
+}
+
+// HeapReader walks the runtime's heap.
+type HeapReader interface {
+	// Collection says what the collector is doing. A live process is given time to finish that.
+	// Heap must still answer, with exact numbers or a gap.
+	Collection() Collection
+	Heap(ctx context.Context, request HeapRequest) (heap.Heap, error)
+	// DumpHeap writes the heap in the HPROF format.
+	DumpHeap(ctx context.Context, request HeapRequest, out io.Writer) (*heap.Dump, error)
+}
+
+// HeapRequest is what a runtime needs to read its heap.
+type HeapRequest struct {
+	// Stacks holds the roots of all threads.
+	Stacks []Stack
+	// Walker walks the frames that a runtime keeps in its heap.
+	Walker   *unwind.Walker
+	Progress model.Progress
+}
+
+// Collection is a state of the collector. The later ones leave less to be read.
+type Collection uint8
+
+// The states of a collector.
+const (
+	// NotCollecting includes the work that it does beside the program.
+	NotCollecting Collection = iota
+	// Marking is a pause in which no object or reference has changed yet.
+	Marking
+	// Moving is any other pause.
+	Moving
+)

@@ -61,36 +61,6 @@ func Remarks(f *report.Frame, tiers bool) []string {
 	return remarks
 }
 
-// State says in plain words what a thread was doing, or nothing if that is not known.
-func State(thread *report.Thread) string {
-	switch activity := thread.Activity; {
-	case thread.State == model.StateNew:
-		return "not started"
-	case thread.State == model.StateKernelWorker:
-		return "kernel worker, with no stack"
-	case thread.State == model.StateTerminated:
-		return "ended"
-	case thread.FrameAtFault() >= 0:
-		return "crashed"
-	case activity == model.ActivityBlocked:
-		return "blocked"
-	case thread.State == model.StateTimedWaiting:
-		return "waiting with a timeout"
-	case activity.Waits() && thread.State == model.StateNative && !thread.Internal && thread.ID != 0:
-		return "waiting in native code"
-	case activity.Waits():
-		return "waiting"
-	case activity == "":
-		return ""
-	case thread.State == model.StateNative && thread.ID != 0:
-		return "in native code"
-	case thread.State == model.StateRuntime && thread.ID != 0:
-		return "in the runtime"
-	default:
-		return "running"
-	}
-}
-
 // Symbols says in plain words what a module's symbols give.
 func Symbols(module report.Module) string {
 	switch {

@@ -2,6 +2,8 @@ package text
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"corewalk/internal/model"
@@ -46,4 +48,91 @@ func (p *Printer) group(group *digest.Group, view digest.View) {
 func (p *Printer) ThreadHeading(thread *report.Thread) {
 	heading := digest.HeadingOf(digest.Single(thread), digest.View{})
 	p.line(strong.of(heading.Title), plain.of(heading.IDs+heading.Facts))
+}
+
+// widestName keeps one long name from pushing a whole stack's other columns off the screen.
+const widestName = 88
+
+// Stack prints one thread's frames.
+func (p *Printer) Stack(thread *report.Thread) { p.stack(thread, digest.View{}) }
+
+func (p *Printer) stack(thread *report.Thread, view digest.View) {
+	rows := table{indent: "  ", right: map[int]bool{0: true}}
+	digits := len(strconv.Itoa(len(thread.Frames) - 1))
+	for _, row := range view.Rows(thread) {
+		if row.Remark != "" {
+			rows.row(span{}, faint.of(row.Remark))
+			continue
+		}
+		frame := &thread.Frames[row.Index]
+		index := strconv.Itoa(row.Index)
+		if view.Thrown { // the frame command could not show it
+			index = ""
+		}
+		number := faint.f("  %*s", digits, index)
+		if frame.AtFault {
+			number = alarm.f("▶ %*s", digits, index)
+		}
+		rows.row(append([]span{number}, frameCells(frame, view.NoTiers)...)...)
+		for _, detail := range frameDetails(frame, view) {
+			rows.row(span{}, detail.style.of("    "+detail.text))
+		}
+	}
+	if !thread.Complete {
+		rows.row(warning.f("  %*s", digits, "!"), warning.of("incomplete: "+thread.Problem))
+	}
+	rows.widest = nameWidth(rows.rows)
+	p.table(&rows)
+}
+
+// nameWidth returns a width that fits most names of a stack. A few far longer ones would put
+// too much space between the others and their places.
+func nameWidth(rows [][]span) int {
+	const minWidth = 56
+	widths := []int{0}
+	for _, row := range rows {
+		if len(row) > 2 {
+			widths = append(widths, width(row[1].text))
+		}
+	}
+	slices.Sort(widths)
+	return min(max(widths[len(widths)*3/4]*3/2, minWidth), widestName)
+}
+
+// frameCells returns a frame's name, its place, and remarks.
+func frameCells(f *report.Frame, noTiers bool) []span {
+	name, place, remarks := plain.of(f.Name()), plain.of(f.Source()), digest.Remarks(f, !noTiers)
+	switch {
+	case f.Kind == model.FrameSignal:
+		return []span{warning.of("── " + f.Name() + " ──")}
+	case f.Managed():
+		name, place = managed.of(digest.FullName(f)), plain.of(digest.Place(f))
+	case f.Kind == model.FrameStub:
+		name.style = faint
+	default:
+		if f.Origin == model.OriginSystem {
+			name.style = faint
+		}
+		if place.text != "" {
+			remarks = append([]string{place.text}, remarks...)
+		}
+		place = faint.of(f.Module)
+	}
+	if f.AtFault {
+		name.style = alarm
+	}
+	last := faint.of(strings.Join(remarks, ", "))
+	if f.Kind == model.FrameNative && f.Origin != model.OriginSystem {
+		last.style = plain
+	}
+	return []span{name, place, last}
+}
+
+// frameDetails returns the lines that stand under a frame.
+func frameDetails(f *report.Frame, view digest.View) []span {
+	var lines []span
+	for i := range f.Locks {
+		lines = append(lines, warning.of(digest.LockLine(&f.Locks[i], view.Grouped)))
+	}
+	return append(lines, localLines(f.Locals)...)
 }

@@ -1,10 +1,13 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"sort"
+	"strings"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -146,4 +149,94 @@ func (f placeFinder) modulePlace(module *process.Module, addr mem.Addr) model.Pl
 		place.Kind, place.Calls = model.PlaceCode, f.walker.AppendCalls(nil, &frame)
 	}
 	return place
+}
+
+// resolve returns the addresses of locations. Overloads, and symbols of one name in several libraries, each give one.
+// A name that gives none is a gap, unless there is nothing else to answer.
+func resolve(modules []*process.Module, locations []source.Location) (addrs []mem.Addr, gaps []model.Gap, err error) {
+	for _, location := range locations {
+		starts := []mem.Addr{0}
+		if location.Name != "" {
+			if starts = addressesOf(modules, location.Name); len(starts) == 0 {
+				why := model.Because("it is no hexadecimal address, library or native symbol", "`corewalk modules` shows which libraries have symbols")
+				gaps = append(gaps, model.Gap{What: fmt.Sprintf("%.80q", location.Name), Why: why})
+			}
+		}
+		for _, start := range starts {
+			addrs = append(addrs, start+location.Offset)
+		}
+	}
+	if len(addrs) == 0 && len(gaps) > 0 {
+		return nil, nil, fmt.Errorf("%s: %w", gaps[0].What, gaps[0].Why)
+	}
+	return addrs, gaps, nil
+}
+
+func addressesOf(modules []*process.Module, name string) (addrs []mem.Addr) {
+	if i := slices.IndexFunc(modules, func(m *process.Module) bool { return m.Name == name }); i >= 0 {
+		return []mem.Addr{modules[i].Start}
+	}
+	// Only a mangled name that holds the last identifier is worth demangling.
+	identifier := name[strings.LastIndexAny(name, ":~")+1:]
+	identifier, _, _ = strings.Cut(identifier, "<")
+	for _, module := range modules {
+		for symbol := range module.Symbols() {
+			if strings.Contains(symbol.Name, identifier) && (symbol.Name == name || symbol.Bare() == name && !strings.HasSuffix(symbol.Name, ".cold")) {
+				addrs = append(addrs, symbol.Start)
+			}
+		}
+	}
+	slices.Sort(addrs)
+	return slices.Compact(addrs)
+}
+
+// threadMap finds the thread that an address belongs to.
+type threadMap struct {
+	records map[mem.Addr]*thread
+	// frames and stacks are sorted by address.
+	frames, stacks []stackPart
+}
+
+type stackPart struct {
+	mem.Range
+	thread *thread
+	frame  int
+}
+
+func partAt(parts []stackPart, addr mem.Addr) (stackPart, bool) {
+	i := sort.Search(len(parts), func(i int) bool { return parts[i].Start > addr }) - 1
+	if i < 0 || !parts[i].Contains(addr) {
+		return stackPart{}, false
+	}
+	return parts[i], true
+}
+
+func mapThreads(p *process.Process, threads []*thread) *threadMap {
+	m := &threadMap{records: map[mem.Addr]*thread{}}
+	tids := map[mem.Range][]int{}
+	for _, th := range threads {
+		if th.Address != 0 {
+			m.records[th.Address] = th
+		}
+		if th.stack == nil || th.TID == 0 || len(th.stack.Frames) == 0 {
+			continue
+		}
+		frames := th.stack.Frames
+		sp := func(i int) mem.Addr { return stackAddress(p.CPU, &frames[i].Regs, p.CPU.SP) }
+		for i := range len(frames) - 1 {
+			if mapping, _ := p.MappingAt(sp(i)); sp(i) < sp(i+1) && mapping.Contains(sp(i+1)-1) && frames[i+1].FoundBy != model.FoundByAnchor {
+				m.frames = append(m.frames, stackPart{mem.Range{Start: sp(i), End: sp(i + 1)}, th, i})
+			}
+		}
+		if mapping, ok := p.MappingAt(sp(len(frames) - 1)); ok && !th.Virtual {
+			tids[mapping.Range] = append(tids[mapping.Range], th.TID)
+			m.stacks = append(m.stacks, stackPart{Range: mapping.Range, thread: th})
+		}
+	}
+	// Stacks with no guard pages between them share a mapping.
+	m.stacks = slices.DeleteFunc(m.stacks, func(part stackPart) bool { return len(tids[part.Range]) > 1 })
+	for _, parts := range [][]stackPart{m.frames, m.stacks} {
+		slices.SortStableFunc(parts, func(a, b stackPart) int { return cmp.Compare(a.Start, b.Start) })
+	}
+	return m
 }

@@ -126,3 +126,10 @@ func (c *CPU) ThreadRecord(threadPointer mem.Addr) mem.Range {
 	}
 	return mem.Span(threadPointer, size)
 }
+
+// InSystemCall reports whether a thread that was stopped at pc was in the kernel for a system call.
+// The pc is after that instruction, or back at it if Linux will restart the call.
+func (c *CPU) InSystemCall(memory *mem.Memory, pc mem.Addr) bool {
+	length := mem.Addr(max(len(c.systemCall), c.minInstruction))
+	return hasCode(memory, pc-length, c.systemCall) || hasCode(memory, pc, c.systemCall)
+}

@@ -50,3 +50,14 @@ func TestLinuxSignal(t *testing.T) {
 		}
 	}
 }
+
+func TestSignatureLiesAboveTheHighestMapping(t *testing.T) {
+	const signed = 0x002a_7f55_1234_5678
+	general := ARM64()
+	if got := general.WithAddressesBelow(1 << 39).ReturnAddress(signed); got != 0x55_1234_5678 {
+		t.Errorf("with addresses of 39 bits, the return address is %v", got)
+	}
+	if got := general.ReturnAddress(signed); got != 0x7f55_1234_5678 {
+		t.Errorf("the CPU that was not fitted gives %v", got)
+	}
+}

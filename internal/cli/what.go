@@ -43,13 +43,13 @@ optional +OFFSET. For -, addresses are read from standard input.`,
 	cmd.Flags().IntVar(&options.Depth, "depth", 1, "show `N` levels of fields")
 	cmd.Flags().IntVar(&options.Elements, "elements", 100, "show the first `N` elements of each array or collection")
 	cmd.Flags().BoolVar(&options.Raw, "raw", false, "show the fields of collections, dates and the like, in place of what they stand for")
-	cmd.Flags().IntVar(&options.Characters, "characters", 4096, "show the first `N` characters of the string at an address")
+	cmd.Flags().IntVar(&options.Text, "characters", 4096, "show the first `N` characters of the string at an address")
 	cmd.Flags().IntVar(&options.Instructions, "instructions", source.DefaultInstructions, "show `N` machine instructions on each side of an address in code")
 	cmd.Flags().IntVar(&options.Bytes, "bytes", 64, "show `N` raw bytes; if given, also of code and objects")
 	var locations []source.Location
 	return question[*report.What]{
 		operands: func(cmd *cobra.Command, operands []string) (err error) {
-			if min(options.Depth, options.Elements, options.Characters) < 0 {
+			if min(options.Depth, options.Elements, options.Text) < 0 {
 				return errors.New("--depth, --elements and --characters can't be negative")
 			}
 			const maxBytes, maxInstructions = 1 << 20, 10_000

@@ -112,7 +112,7 @@ func checkYardHeap(t *testing.T, p *process.Process, printed string) {
 	}
 
 	fields := map[string]string{}
-	what := must(target.What(t.Context(), []source.Location{{Offset: crates.Address}}, source.PlaceOptions{Depth: 1, Characters: 100}))(t)
+	what := must(target.What(t.Context(), []source.Location{{Offset: crates.Address}}, source.PlaceOptions{View: model.View{Depth: 1, Text: 100}}))(t)
 	for _, field := range what.Places[0].Object.Fields {
 		fields[field.Name], _, _ = strings.Cut(field.Value, "@")
 	}

@@ -99,10 +99,8 @@ const DefaultInstructions = 6
 
 // PlaceOptions say how much to read at a place.
 type PlaceOptions struct {
-	// Depth counts levels of fields. Elements and Characters limit each array, and the string at an address.
-	Depth, Elements, Characters int
-	// Raw asks for the fields of collections and the like, in place of what they stand for.
-	Raw bool
+	// View says how much to show of an object.
+	model.View
 	// Instructions counts those on each side of an address in code.
 	Instructions int
 	// Bytes is how much raw memory to read. Unless AllRaw is set, that is only for what is no code, object or class.

@@ -120,7 +120,7 @@ func TestCarelessReaderPutsNoSecretInAPack(t *testing.T) {
 			for _, addr := range places {
 				locations = append(locations, source.Location{Offset: addr})
 			}
-			described, _, err := proc.New(recorded, nil).Places(t.Context(), locations, source.PlaceOptions{Depth: 2, Elements: 100, Characters: 100, Bytes: 64})
+			described, _, err := proc.New(recorded, nil).Places(t.Context(), locations, source.PlaceOptions{View: model.View{Depth: 2, Elements: 100, Text: 100}, Bytes: 64})
 			must(t, err)
 			requireEveryKindOfPlace(t, p, threads, places, described)
 		})

@@ -15,9 +15,7 @@ import (
 // RuntimeState prints the short parts first. If brief, it leaves out the counters and the flags that nobody set.
 func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
 	p.target(answer.Target)
-	if facts := digest.ProgramFacts(&answer.Program); len(facts) > 0 {
-		p.line(plain.of(strings.Join(facts, ", ")))
-	}
+	p.programFacts(&answer.Program)
 	p.heapState(answer)
 	listSection(p, "Class metadata", answer.Metadata, func(space report.MetadataSpace) []span {
 		now, counted := "not known", ""

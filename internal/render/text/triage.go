@@ -12,7 +12,12 @@ import (
 // The operand is the target as the user typed it, for the command that shows more.
 func (p *Printer) Triage(answer *report.Triage, operand string) {
 	p.target(answer.Target, counted(len(answer.Threads), "thread"))
-	p.program(answer.Program)
+	if program := answer.Program; program != nil {
+		p.programFacts(program)
+		if len(program.Flags) > 0 {
+			p.line(faint.of(strings.Join(program.Flags, " ")))
+		}
+	}
 	p.verdict(answer)
 	for _, finding := range answer.Findings {
 		p.line(plain.of("  " + strings.ReplaceAll(finding.Next, "TARGET", operand)))
@@ -34,15 +39,9 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	p.line(faint.of("Every thread in full: corewalk stacks " + operand))
 }
 
-func (p *Printer) program(program *report.Program) {
-	if program == nil {
-		return
-	}
+func (p *Printer) programFacts(program *report.Program) {
 	if facts := digest.ProgramFacts(program); len(facts) > 0 {
 		p.line(plain.of(strings.Join(facts, ", ")))
-	}
-	if len(program.Flags) > 0 {
-		p.line(faint.of(strings.Join(program.Flags, " ")))
 	}
 }
 

@@ -80,8 +80,8 @@ func isAssertFunction(name string) bool {
 
 // plainName drops what glibc and the compiler add to a function's name, as in "__GI_abort.cold".
 func plainName(function string) string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(function, "__GI_"), ".")
-	return strings.TrimLeft(name, "_")
+	name, _, _ := strings.Cut((&model.Frame{Function: function}).PublicName(), ".")
+	return name
 }
 
 // abortMessage returns what glibc printed before it aborted: a failed assert, or damage that malloc found.

@@ -167,7 +167,7 @@ func (d *describer) numberByContent(frame *unwind.Frame) int32 {
 	number, ok := d.byHash[hash]
 	if !ok || !reflect.DeepEqual(d.frames[number], d.scratch) {
 		number = int32(len(d.frames))
-		d.frames, d.byHash[hash] = append(d.frames, append([]model.Frame{}, d.scratch...)), number
+		d.frames, d.byHash[hash] = append(d.frames, slices.Clone(d.scratch)), number
 	}
 	return number
 }

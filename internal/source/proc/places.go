@@ -32,12 +32,11 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 	}
 	now, err := s.pause(ctx, func(now *instant) error {
 		threads, _, _ = s.allThreads(now)
-		view := model.View{Depth: options.Depth, Elements: options.Elements, Text: options.Characters, Raw: options.Raw}
 		for i := 0; i < len(addrs) && ctx.Err() == nil; i++ {
 			if options.Bytes > 0 {
 				raw[i] = rawMemory(s.process, addrs[i], options.Bytes)
 			}
-			if place, found := now.runtime.Place(addrs[i], view); found {
+			if place, found := now.runtime.Place(addrs[i], options.View); found {
 				for n := range place.Calls {
 					s.walker.Classify(&place.Calls[n], nil)
 				}

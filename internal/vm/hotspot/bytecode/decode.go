@@ -7,30 +7,6 @@ import (
 	"corewalk/internal/vm/hotspot/meta"
 )
 
-// The opcodes of JVMS 6.5 that begin or end a family, or need a case of their own.
-const (
-	opLdc, opLdcW, opLdc2W                                   = 18, 19, 20
-	opIload, opAload, opIload0, opAload0                     = 21, 25, 26, 42
-	opAload3                                                 = 45
-	opIstore, opAstore, opIstore0, opAstore3                 = 54, 58, 59, 78
-	opIaload, opSaload, opIastore, opSastore                 = 46, 53, 79, 86
-	opIdiv, opLdiv, opIrem, opLrem                           = 108, 109, 112, 113
-	opArraylength, opCheckcast, opInstanceof, opMonitorenter = 190, 192, 193, 194
-	opIinc                                                   = 132
-	opIfeq, opGoto, opJsr, opRet                             = 153, 167, 168, 169
-	opTableswitch, opLookupswitch                            = 170, 171
-	opIreturn, opReturn                                      = 172, 177
-	opGetstatic, opPutstatic                                 = 178, 179
-	opGetfield, opPutfield                                   = 180, 181
-	opInvokevirtual, opInvokestatic                          = 182, 184
-	opInvokeinterface, opInvokedynamic                       = 185, 186
-	opAthrow, opWide, opMultianewarray                       = 191, 196, 197
-	opIfnull, opIfnonnull, opGotoW, opJsrW                   = 198, 199, 200, 201
-	opFirstRewritten                                         = 203
-	opLoadedReference, opLoadedReferenceWide                 = 230, 231
-	familyKinds                                              = "IJFDL"
-)
-
 // effects has each plain opcode's operands and results. A digit in the results copies that operand.
 // A "?" has a case of its own in the decoder.
 const effects = "" +

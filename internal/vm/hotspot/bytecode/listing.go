@@ -49,30 +49,29 @@ func readInstruction(c *mem.Cursor, bci, op int) Instruction {
 	}
 	in := Instruction{BCI: bci, Name: opcodeNames()[op], op: op}
 	short, long := func() int { return int(int16(c.U16())) }, func() int { return int(int32(c.U32())) }
-	switch formOf(op) {
-	case noOperands:
-	case localByte, arrayType:
+	switch {
+	case namesLocal(op), op == opNewarray:
 		in.Numbers = []int{int(c.U8())}
-	case signedByte:
+	case op == opBipush:
 		in.Numbers = []int{int(int8(c.U8()))}
-	case signedShort:
+	case op == opSipush:
 		in.Numbers = []int{short()}
-	case increment:
+	case op == opIinc:
 		in.Numbers = []int{int(c.U8()), int(int8(c.U8()))}
-	case constantByte:
+	case op == opLdc:
 		in.Constant = classfile.Index(c.U8())
-	case constant:
+	case op == opLdcW, op == opLdc2W, op >= opGetstatic && op <= opInvokestatic, namesClass(op):
 		in.Constant = classfile.Index(c.U16())
-	case dimensions:
+	case op == opMultianewarray:
 		in.Constant, in.Numbers = classfile.Index(c.U16()), []int{int(c.U8())}
-	case interfaceCall, callSite:
+	case op == opInvokeinterface, op == opInvokedynamic:
 		in.Constant = classfile.Index(c.U16())
-		c.U16()
-	case branch:
+		c.U16() // a count and a zero, or two zeros
+	case op >= opIfeq && op <= opJsr, op == opIfnull, op == opIfnonnull:
 		in.Targets = []int{bci + short()}
-	case wideBranch:
+	case op == opGotoW, op == opJsrW:
 		in.Targets = []int{bci + long()}
-	case cases:
+	case op == opTableswitch, op == opLookupswitch:
 		c.Bytes(-c.Pos() & 3)
 		otherwise, value, count := bci+long(), 0, long()
 		if op == opTableswitch {
@@ -85,9 +84,9 @@ func readInstruction(c *mem.Cursor, bci, op int) Instruction {
 			in.Numbers, in.Targets = append(in.Numbers, value), append(in.Targets, bci+long())
 		}
 		in.Targets = append(in.Targets, otherwise)
-	case widened:
+	case op == opWide:
 		op = int(c.U8())
-		if formOf(op) != localByte && op != opIinc {
+		if !namesLocal(op) && op != opIinc {
 			c.Fail(fmt.Errorf("opcode %d has no wide form", op))
 			break
 		}
@@ -112,7 +111,7 @@ func constantTags(op int) []classfile.Tag {
 		return []classfile.Tag{classfile.Methodref, classfile.InterfaceMethodref}
 	case op == opInvokedynamic:
 		return []classfile.Tag{classfile.InvokeDynamic}
-	case formOf(op) == constant || op == opMultianewarray:
+	case namesClass(op) || op == opMultianewarray:
 		return []classfile.Tag{classfile.Class}
 	default:
 		return nil

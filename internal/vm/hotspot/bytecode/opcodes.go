@@ -5,27 +5,6 @@ import (
 	"sync"
 )
 
-// form is the layout of what follows an opcode.
-type form uint8
-
-const (
-	noOperands    form = iota
-	localByte          // a slot; two bytes after wide
-	signedByte         // bipush
-	signedShort        // sipush
-	arrayType          // newarray
-	increment          // iinc: a slot and a step; two bytes each after wide
-	constantByte       // ldc
-	constant           // an index into the pool
-	dimensions         // that and a count
-	interfaceCall      // that, a count and a zero
-	callSite           // that and two zeros
-	branch
-	wideBranch
-	cases
-	widened
-)
-
 // mnemonics names the opcodes of JVMS 6.5 in order. A * repeats a name with the letters of these types before it,
 // a + with the first four of them, and a # with the numbers 0 to 3 after it.
 const mnemonics = "nop aconst_null iconst_m1 iconst_# iconst_4 iconst_5 lconst_0 lconst_1 fconst_0 fconst_1 fconst_2 dconst_0 dconst_1 " +
@@ -59,42 +38,38 @@ var opcodeNames = sync.OnceValue(func() (names []string) {
 	return names
 })
 
-func formOf(op int) form {
-	const opBipush, opSipush, opNew, opNewarray, opAnewarray = 16, 17, 187, 188, 189
-	switch {
-	case op >= opIload && op <= opAload, op >= opIstore && op <= opAstore, op == opRet:
-		return localByte
-	case op >= opIfeq && op <= opJsr, op == opIfnull, op == opIfnonnull:
-		return branch
-	case op >= opGetstatic && op <= opInvokestatic:
-		return constant
-	}
-	switch op {
-	case opBipush:
-		return signedByte
-	case opSipush:
-		return signedShort
-	case opNewarray:
-		return arrayType
-	case opIinc:
-		return increment
-	case opLdc:
-		return constantByte
-	case opLdcW, opLdc2W, opNew, opAnewarray, opCheckcast, opInstanceof:
-		return constant
-	case opMultianewarray:
-		return dimensions
-	case opInvokeinterface:
-		return interfaceCall
-	case opInvokedynamic:
-		return callSite
-	case opGotoW, opJsrW:
-		return wideBranch
-	case opTableswitch, opLookupswitch:
-		return cases
-	case opWide:
-		return widened
-	default:
-		return noOperands
-	}
+// The opcodes of JVMS 6.5 that begin or end a family, or need a case of their own.
+const (
+	opLdc, opLdcW, opLdc2W                                   = 18, 19, 20
+	opIload, opAload, opIload0, opAload0                     = 21, 25, 26, 42
+	opAload3                                                 = 45
+	opIstore, opAstore, opIstore0, opAstore3                 = 54, 58, 59, 78
+	opIaload, opSaload, opIastore, opSastore                 = 46, 53, 79, 86
+	opIdiv, opLdiv, opIrem, opLrem                           = 108, 109, 112, 113
+	opArraylength, opCheckcast, opInstanceof, opMonitorenter = 190, 192, 193, 194
+	opBipush, opSipush                                       = 16, 17
+	opNew, opNewarray, opAnewarray                           = 187, 188, 189
+	opIinc                                                   = 132
+	opIfeq, opGoto, opJsr, opRet                             = 153, 167, 168, 169
+	opTableswitch, opLookupswitch                            = 170, 171
+	opIreturn, opReturn                                      = 172, 177
+	opGetstatic, opPutstatic                                 = 178, 179
+	opGetfield, opPutfield                                   = 180, 181
+	opInvokevirtual, opInvokestatic                          = 182, 184
+	opInvokeinterface, opInvokedynamic                       = 185, 186
+	opAthrow, opWide, opMultianewarray                       = 191, 196, 197
+	opIfnull, opIfnonnull, opGotoW, opJsrW                   = 198, 199, 200, 201
+	opFirstRewritten                                         = 203
+	opLoadedReference, opLoadedReferenceWide                 = 230, 231
+	familyKinds                                              = "IJFDL"
+)
+
+// namesLocal reports whether the only operand of an opcode is a slot.
+func namesLocal(op int) bool {
+	return op >= opIload && op <= opAload || op >= opIstore && op <= opAstore || op == opRet
+}
+
+// namesClass reports whether the only operand of an opcode is the constant of a class.
+func namesClass(op int) bool {
+	return op == opNew || op == opAnewarray || op == opCheckcast || op == opInstanceof
 }

@@ -104,9 +104,7 @@ func (l *classReader) loaderOf(class *meta.Class) (*model.ClassLoader, error) {
 	}
 	described := &model.ClassLoader{Class: loader.Class.Name, Address: loader.Addr}
 	if loader = loader.As("java.lang.ClassLoader"); loader.Has("name") {
-		if name := loader.Ref("name"); name.Addr != 0 {
-			described.Name, _ = name.Text(longestName)
-		}
+		described.Name = loader.Ref("name").TextOrEmpty(longestName)
 	}
 	return described, r.Err()
 }

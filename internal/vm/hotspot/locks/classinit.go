@@ -58,15 +58,10 @@ func isClassInitializer(frame unwind.Frame) bool {
 func (l *reading) addClassInit(r *mem.Reader, class *meta.Class, owner *thread, monitor mem.Addr) {
 	mirror := l.Objects.Instance(r, l.Objects.Mirror(r, class))
 	init := classInit{lock: model.LockID{Kind: model.LockClassInit, Address: mirror.Addr, Class: class.Name}, owner: owner}
-	switch {
-	case monitor != 0:
+	if monitor != 0 {
 		init.monitor = mem.Span(monitor, nativeMonitorSize)
-	case mirror.Has("<init_lock>"):
-		init.object = mirror.Ref("<init_lock>").Addr
-	case mirror.Has("init_lock"):
-		init.object = mirror.Ref("init_lock").Addr
-	default: // only array classes need this field for itself
-		init.object = mirror.Ref("componentType").Addr
+	} else {
+		init.object = mirror.Ref("<init_lock>", "init_lock", "componentType").Addr // only array classes need the last for itself
 	}
 	l.inits = append(l.inits, init)
 	frame := slices.IndexFunc(owner.stack.Frames, func(f unwind.Frame) bool { return isClassInitializer(f) && stack.MethodOf(f).Class == class })

@@ -173,11 +173,7 @@ func (l *reading) queueOf(lock oop.Instance) map[mem.Addr]bool {
 		if node.Class == nil {
 			break
 		}
-		field := "waiter"
-		if !node.Has(field) { // up to JDK 13
-			field = "thread"
-		}
-		if waiter := node.Ref(field).Addr; waiter != 0 {
+		if waiter := node.Ref("waiter", "thread").Addr; waiter != 0 { // it was renamed in JDK 14
 			queued[waiter] = true
 		}
 		node = node.Ref("prev")

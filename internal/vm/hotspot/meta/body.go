@@ -13,7 +13,8 @@ import (
 type bodyLayout struct {
 	MaxLocals mem.Offset `vm:"ConstMethod::_max_locals"`
 
-	ClassMethods mem.Offset `vm:"InstanceKlass::_methods"`
+	ClassMethods mem.Offset      `vm:"InstanceKlass::_methods"`
+	MethodNumber vmstructs.Field `vm:"ConstMethod::_method_idnum,optional"`
 
 	HasThrows     int64 `vm:"ConstMethodFlags::_misc_has_checked_exceptions|ConstMethod::_has_checked_exceptions"`
 	HasVariables  int64 `vm:"ConstMethodFlags::_misc_has_localvariable_table|ConstMethod::_has_localvariable_table"`
@@ -140,7 +141,7 @@ func (m *Metadata) readBodyTables(r *mem.Reader, method *Method) (tables bodyTab
 		if end < method.Code.End {
 			r.Fail(errors.New("they overlap the bytecode"))
 		}
-		return m.decodeShorts(r.Bytes(end, size))
+		return r.Units(end, true, size/short)
 	}
 	tables.parameters = table(l.HasParameters, parameterColumns)
 	tables.throws = table(l.HasThrows, 1)
@@ -151,37 +152,22 @@ func (m *Metadata) readBodyTables(r *mem.Reader, method *Method) (tables bodyTab
 	return tables
 }
 
-func (m *Metadata) decodeShorts(data []byte) []uint16 {
-	values := make([]uint16, len(data)/2)
-	for i := range values {
-		values[i] = m.memory.Order.Uint16(data[2*i:])
-	}
-	return values
-}
-
 // readCode returns a copy of a method's bytecode, without a debugger's breakpoints.
 func (m *Metadata) readCode(r *mem.Reader, method *Method) []byte {
-	code := slices.Clone(r.Bytes(method.Code.Start, int(method.Code.Size())))
-	m.removeBreakpoints(r, method, code)
-	return code
-}
-
-func (m *Metadata) removeBreakpoints(r *mem.Reader, method *Method, code []byte) {
-	const maxBreakpoints, breakpoint = 100_000, 0xca
-	l := &m.body
+	const breakpoint = 0xca
+	l, code := &m.body, slices.Clone(r.Bytes(method.Code.Start, int(method.Code.Size())))
 	if !l.Breakpoints.Present {
-		return
+		return code
 	}
 	name, descriptor := r.U16(method.body.Start.Add(m.method.Name)), r.U16(method.body.Start.Add(m.method.Descriptor))
-	record := l.Breakpoints.Ptr(r, method.Class.Addr)
-	for n := 0; record != 0 && n < maxBreakpoints; n++ {
+	for record := range vmstructs.Chain(r, l.Breakpoints.Ptr(r, method.Class.Addr), l.BreakpointNext) {
 		bci := int(r.U32(record.Add(l.BreakpointBCI)))
 		ofMethod := r.U16(record.Add(l.BreakpointName)) == name && r.U16(record.Add(l.BreakpointSignature)) == descriptor
 		if ofMethod && bci < len(code) && code[bci] == breakpoint {
 			code[bci] = byte(r.U32(record.Add(l.BreakpointOriginal)))
 		}
-		record = r.Ptr(record.Add(l.BreakpointNext))
 	}
+	return code
 }
 
 // Operand is a kind of index that a bytecode holds.
@@ -234,15 +220,4 @@ func (m *Metadata) poolDescriptor(r *mem.Reader, pool mem.Addr, index int) strin
 	default:
 		return "Ljava/lang/Object;"
 	}
-}
-
-// Declares reports whether a method's class lists it. That tells a Method from memory that only resembles one.
-func (m *Metadata) Declares(method *Method) bool {
-	r := m.memory.Reader()
-	for addr := range m.pointers(r, r.Ptr(method.Class.Addr.Add(m.body.ClassMethods))) {
-		if addr == method.Addr {
-			return m.bodyErr == nil
-		}
-	}
-	return false
 }

@@ -82,7 +82,9 @@ func (m *Metadata) Class(addr mem.Addr) (*Class, error) {
 	}
 	if !class.Shape.IsArray() {
 		class.pool = r.Ptr(addr.Add(m.class.Constants))
-		class.SourceFile = m.sourceFile(r, class)
+		if index := m.sourceFileIndex(r, class); index != 0 {
+			class.SourceFile = m.PoolSymbol(r, class.pool, int(index))
+		}
 		if m.isAnonymous(r, addr) {
 			class.Name += m.anonymousSuffix(class)
 		}
@@ -115,13 +117,6 @@ func externalName(internal string) string {
 		return hiddenSuffix.ReplaceAllString(name, "/$1")
 	}
 	return name
-}
-
-func (m *Metadata) sourceFile(r *mem.Reader, class *Class) string {
-	if index := m.sourceFileIndex(r, class); index != 0 {
-		return m.PoolSymbol(r, class.pool, int(index))
-	}
-	return ""
 }
 
 func (m *Metadata) sourceFileIndex(r *mem.Reader, class *Class) classfile.Index {

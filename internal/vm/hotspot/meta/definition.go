@@ -30,7 +30,6 @@ type definitionLayout struct {
 	Major     mem.Offset `vm:"ConstantPool::_major_version|InstanceKlass::_major_version"`
 	Signature mem.Offset `vm:"ConstantPool::_generic_signature_index|InstanceKlass::_generic_signature_index"`
 
-	ResolvedClasses  vmstructs.Field `vm:"ConstantPool::_resolved_klasses,optional"`
 	ReferenceMap     mem.Offset      `vm:"ConstantPoolCache::_reference_map|ConstantPool::_reference_map"`
 	Operands         vmstructs.Field `vm:"ConstantPool::_operands,optional"`
 	Bootstraps       vmstructs.Field `vm:"ConstantPool::_bsm_entries,optional"`
@@ -252,30 +251,31 @@ func (d *Definitions) internalName(r *mem.Reader, class mem.Addr) string {
 	return d.meta.rawSymbol(r, r.Ptr(class.Add(d.meta.class.Name)))
 }
 
-// elements returns the bytes of an Array<T>, which may be null.
-func (d *Definitions) elements(r *mem.Reader, array mem.Addr, first, size mem.Offset) []byte {
+// length returns that of an Array<T>, which may be null, whose elements have that size.
+func (d *Definitions) length(r *mem.Reader, array mem.Addr, size mem.Offset) int {
 	if array == 0 {
-		return nil
+		return 0
 	}
 	length := d.meta.arrayLength(r, array)
 	if size > 1 && length > 1<<20 {
 		r.Fail(fmt.Errorf("the array at %v is longer than a class file allows", array))
-		return nil
+		return 0
 	}
-	return r.Bytes(array.Add(first), length*int(size))
+	return length
 }
 
 func (d *Definitions) bytes(r *mem.Reader, array mem.Addr) []byte {
-	return slices.Clone(d.elements(r, array, d.meta.array.Bytes, 1))
+	return slices.Clone(r.Bytes(array.Add(d.meta.array.Bytes), d.length(r, array, 1)))
 }
 
 func (d *Definitions) shorts(r *mem.Reader, array mem.Addr) []uint16 {
-	return d.meta.decodeShorts(d.elements(r, array, d.meta.array.Shorts, 2))
+	return r.Units(array.Add(d.meta.array.Shorts), true, d.length(r, array, 2))
 }
 
 func (d *Definitions) pointers(r *mem.Reader, array mem.Addr) (all []mem.Addr) {
 	word := d.meta.memory.WordSize
-	for c := mem.NewCursor(d.elements(r, array, d.meta.array.Pointers, word), d.meta.memory.Order); c.Left() > 0; {
+	data := r.Bytes(array.Add(d.meta.array.Pointers), d.length(r, array, word)*int(word))
+	for c := mem.NewCursor(data, d.meta.memory.Order); c.Left() > 0; {
 		all = append(all, mem.Addr(c.Word(word)))
 	}
 	return all

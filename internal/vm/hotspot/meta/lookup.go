@@ -6,24 +6,7 @@ import (
 	"math"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/vm/hotspot/vmstructs"
 )
-
-// Lookup finds the methods and classes that others name only by a number or a name.
-type Lookup struct {
-	meta   *Metadata
-	layout struct {
-		MethodNumber    mem.Offset      `vm:"ConstMethod::_method_idnum"`
-		PoolLength      mem.Offset      `vm:"ConstantPool::_length"`
-		ResolvedClasses vmstructs.Field `vm:"ConstantPool::_resolved_klasses,optional"`
-	}
-}
-
-// Lookup resolves the layouts that it needs.
-func (m *Metadata) Lookup() (*Lookup, error) {
-	l := &Lookup{meta: m}
-	return l, vmstructs.Bind(m.tables, &l.layout)
-}
 
 // pointers yields the elements of an Array<T*>.
 func (m *Metadata) pointers(r *mem.Reader, array mem.Addr) iter.Seq[mem.Addr] {
@@ -37,11 +20,10 @@ func (m *Metadata) pointers(r *mem.Reader, array mem.Addr) iter.Seq[mem.Addr] {
 	}
 }
 
-// Method returns the method that has a number in its class, or nil if the class has been redefined without it.
-func (l *Lookup) Method(r *mem.Reader, class *Class, number uint16) *Method {
-	m := l.meta
+// MethodByNumber returns the method that has a number in its class, or nil if the class has been redefined without it.
+func (m *Metadata) MethodByNumber(r *mem.Reader, class *Class, number uint16) *Method {
 	for addr := range m.pointers(r, r.Ptr(class.Addr.Add(m.body.ClassMethods))) {
-		if r.U16(r.Ptr(addr.Add(m.method.Body)).Add(l.layout.MethodNumber)) == number {
+		if uint16(m.body.MethodNumber.Int(r, r.Ptr(addr.Add(m.method.Body)))) == number {
 			method, err := m.Method(addr)
 			r.Fail(err)
 			return method
@@ -51,20 +33,31 @@ func (l *Lookup) Method(r *mem.Reader, class *Class, number uint16) *Method {
 }
 
 // Version counts the redefinitions of a class, as a backtrace records them. It follows the length of the constant pool.
-func (l *Lookup) Version(r *mem.Reader, class *Class) uint16 {
-	return uint16(min(r.U32(class.pool.Add(l.layout.PoolLength+4)), math.MaxUint16))
+func (m *Metadata) Version(r *mem.Reader, class *Class) uint16 {
+	return uint16(min(r.U32(class.pool.Add(m.pool.Length+4)), math.MaxUint16))
 }
 
 // Referenced returns a class that the code of another has used, from JDK 10 on.
-func (l *Lookup) Referenced(user *Class, name string) (*Class, error) {
-	r := l.meta.memory.Reader()
-	if l.layout.ResolvedClasses.Present {
-		for addr := range l.meta.pointers(r, l.layout.ResolvedClasses.Ptr(r, user.pool)) {
-			if class, err := l.meta.Class(addr); err == nil && class.Name == name {
+func (m *Metadata) Referenced(user *Class, name string) (*Class, error) {
+	r := m.memory.Reader()
+	if m.pool.ResolvedClasses.Present {
+		for addr := range m.pointers(r, m.pool.ResolvedClasses.Ptr(r, user.pool)) {
+			if class, err := m.Class(addr); err == nil && class.Name == name {
 				return class, nil
 			}
 		}
 	}
 	r.Fail(fmt.Errorf("%s has not used %s", user.Name, name))
 	return nil, r.Err()
+}
+
+// Declares reports whether a method's class lists it. That tells a Method from memory that only resembles one.
+func (m *Metadata) Declares(method *Method) bool {
+	r := m.memory.Reader()
+	for addr := range m.pointers(r, r.Ptr(method.Class.Addr.Add(m.body.ClassMethods))) {
+		if addr == method.Addr {
+			return m.bodyErr == nil
+		}
+	}
+	return false
 }

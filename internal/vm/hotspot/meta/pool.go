@@ -61,7 +61,7 @@ func (d *Definitions) readPool(r *mem.Reader, addr mem.Addr) *classfile.Pool {
 				symbols[i] = m.rawSymbol(r, r.Ptr(slot)&^1)
 			}
 		case classfile.Class:
-			if d.layout.ResolvedClasses.Present {
+			if m.pool.ResolvedClasses.Present {
 				c.First = classfile.Index(r.U32(slot) >> 16)
 			} else if entry := r.Ptr(slot); entry&1 != 0 {
 				symbols[i] = m.rawSymbol(r, entry&^1)

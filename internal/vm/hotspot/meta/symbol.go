@@ -22,6 +22,8 @@ type poolLayout struct {
 	Length mem.Offset `vm:"ConstantPool::_length"`
 	Tags   mem.Offset `vm:"ConstantPool::_tags"`
 	Holder mem.Offset `vm:"ConstantPool::_pool_holder"`
+	// From JDK 10 the classes that a pool has resolved are in an array of their own.
+	ResolvedClasses vmstructs.Field `vm:"ConstantPool::_resolved_klasses,optional"`
 }
 
 // Symbol reads the text of a Symbol.

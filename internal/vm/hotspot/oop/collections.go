@@ -5,49 +5,14 @@ import (
 	"iter"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/vm/hotspot/meta"
 )
-
-// StaticsOf returns the static fields of a class, to be read like those of an object.
-func (o *Objects) StaticsOf(r *mem.Reader, class *meta.Class) Instance {
-	if class == nil {
-		return o.Instance(r, 0)
-	}
-	return Instance{Addr: o.Mirror(r, class), Class: class, objects: o, r: r}
-}
 
 // maxMembers bounds a walk of a set, whose chains in damaged memory can be cycles.
 const maxMembers = 1 << 25
 
-// Members yields the members of a set that ConcurrentHashMap.newKeySet made. While the map
-// grows, one may come twice.
-func (i Instance) Members() iter.Seq[Instance] {
-	return func(yield func(Instance) bool) {
-		for key := range i.nodes() {
-			if !yield(key) {
-				return
-			}
-		}
-	}
-}
-
-// Entries yields the keys and values of a java.util.Properties.
+// Entries yields each key with its node, from a Hashtable or from the ConcurrentHashMap that an object wraps, as a
+// Properties or a set from newKeySet does. While such a map grows, a key may come twice.
 func (i Instance) Entries() iter.Seq2[Instance, Instance] {
-	return func(yield func(key, value Instance) bool) {
-		for key, node := range i.nodes() {
-			field := "value"
-			if node.Has("val") {
-				field = "val"
-			}
-			if !yield(key, node.Ref(field)) {
-				return
-			}
-		}
-	}
-}
-
-// nodes yields each key with its node, from the ConcurrentHashMap that an object wraps, or else from a Hashtable.
-func (i Instance) nodes() iter.Seq2[Instance, Instance] {
 	return func(yield func(key, node Instance) bool) {
 		var tables []Instance
 		if i.Has("map") || !i.Has("table") {

@@ -2,6 +2,7 @@ package oop
 
 import (
 	"fmt"
+	"unicode/utf16"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/memo"
@@ -70,8 +71,11 @@ func (i Instance) Has(name string) bool {
 	return err == nil
 }
 
-// Ref reads a field that holds a reference.
-func (i Instance) Ref(name string) Instance {
+// Ref reads a field that holds a reference. Where releases differ in its name, it reads the first that the object has.
+func (i Instance) Ref(name string, otherNames ...string) Instance {
+	if len(otherNames) > 0 && !i.Has(name) {
+		return i.Ref(otherNames[0], otherNames[1:]...)
+	}
 	return i.objects.Instance(i.r, i.objects.Ref(i.r, i.Addr.Add(i.field(name).Offset)))
 }
 
@@ -130,4 +134,61 @@ func (i Instance) field(name string) meta.Field {
 
 func (o *Objects) field(class *meta.Class, name string) (meta.Field, error) {
 	return memo.Try(o.fields, fieldKey{class, name}, func() (meta.Field, error) { return o.Meta.FindField(class, name) })
+}
+
+// StaticsOf returns the static fields of a class, to be read like those of an object.
+func (o *Objects) StaticsOf(r *mem.Reader, class *meta.Class) Instance {
+	if class == nil {
+		return o.Instance(r, 0)
+	}
+	return Instance{Addr: o.Mirror(r, class), Class: class, objects: o, r: r}
+}
+
+// Mirrored returns the address of the class that a java.lang.Class object stands for, or zero for a primitive type.
+func (i Instance) Mirrored() mem.Addr {
+	return i.r.Ptr(i.Addr.Add(i.As("java.lang.Class").field("klass").Offset))
+}
+
+// Size returns the bytes that an object takes, before any padding for its alignment. That of a stack
+// chunk leaves out the collector's data after its frames.
+func (i Instance) Size() mem.Offset {
+	if !i.check() {
+		return 0
+	}
+	switch shape, word := i.Class.Shape, i.objects.Memory.WordSize; {
+	case shape.IsArray():
+		return shape.ArrayHeaderSize() + mem.Offset(i.Length())*shape.ElementSize()
+	case i.Class.Name == "java.lang.Class": // the static fields follow
+		return mem.Offset(i.Int("oop_size")) * word
+	case i.Class.Name == "jdk.internal.vm.StackChunk":
+		return shape.InstanceSize() + mem.Offset(i.Int("size"))*word
+	default:
+		return shape.InstanceSize()
+	}
+}
+
+// Text reads a String or a char[]: at most limit UTF-16 units, and whether it has more.
+func (i Instance) Text(limit int) (text string, cut bool) {
+	array, wide := i, true
+	if !i.Is("[C") {
+		// From JDK 9 a String holds bytes: Latin-1 if its coder is zero, else UTF-16.
+		array = i.As("java.lang.String").Ref("value")
+		wide = !i.Has("coder") || i.Int("coder") != 0
+	}
+	length := array.Length()
+	if !array.check() {
+		return "", false
+	}
+	if length *= int(array.Class.Shape.ElementSize()); wide {
+		length /= 2
+	}
+	return string(utf16.Decode(i.r.Units(array.Element(0), wide, min(length, limit)))), length > limit
+}
+
+// TextOrEmpty is Text for a reference that may be null.
+func (i Instance) TextOrEmpty(limit int) (text string) {
+	if i.Addr != 0 {
+		text, _ = i.Text(limit)
+	}
+	return text
 }

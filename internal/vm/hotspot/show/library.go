@@ -10,10 +10,9 @@ import (
 
 // Static implements java.Runtime.
 func (v *Reader) Static(user *model.Type, className, name string) model.Value {
-	lookup, lookupErr := v.lookup()
 	class, err := v.objects.Meta.Class(mem.Addr(user.ID))
-	if err = cmp.Or(lookupErr, err); err == nil {
-		class, err = lookup.Referenced(class, className)
+	if err == nil {
+		class, err = v.objects.Meta.Referenced(class, className)
 	}
 	if err != nil {
 		return model.Value{Err: lang.ErrOpaque}
@@ -35,21 +34,20 @@ type recordedCall struct {
 // Backtrace implements java.Runtime. The record is a chain of chunks.
 func (v *Reader) Backtrace(record lang.Object) (frames []model.ExceptionFrame, err error) {
 	const mostFrames = 1 << 20
-	lookup, err := v.lookup()
 	r := v.objects.Memory.Reader()
-	r.Fail(err)
 	for chunk := record; !chunk.Null() && r.Err() == nil; chunk = nextChunk(chunk) {
 		calls, full := callsIn(chunk)
 		chunk.Require(len(frames) < mostFrames)
 		for _, call := range calls {
 			class, err := v.objects.Meta.Class(v.objects.Instance(r, call.mirror).Mirrored())
-			if r.Fail(err); r.Err() != nil {
+			r.Fail(err)
+			if r.Err() != nil {
 				break
 			}
 			frame := model.ExceptionFrame{Class: class.Name, Function: "?", File: class.SourceFile}
-			if method := lookup.Method(r, class, call.method); method != nil {
+			if method := v.objects.Meta.MethodByNumber(r, class, call.method); method != nil {
 				// The lines of a class that an agent has since redefined are those of other code.
-				if frame.Function = method.Name; !method.Native && call.version == uint64(lookup.Version(r, class)) {
+				if frame.Function = method.Name; !method.Native && call.version == uint64(v.objects.Meta.Version(r, class)) {
 					frame.Line = method.Line(int(call.bci))
 				}
 			}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"sync"
 
 	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
@@ -21,7 +20,6 @@ var ErrCompacting = model.Because("a full collection is under way, and may be mo
 // Reader is the model.Objects and the java.Runtime of one instant. A Ref is an address, and a type's ID that of its Klass.
 type Reader struct {
 	objects *oop.Objects
-	lookup  func() (*meta.Lookup, error)
 	types   map[*meta.Class]*model.Type
 	// declared has the fields of each type, whose IDs are indexes in fields.
 	declared map[*model.Type][]*model.Field
@@ -33,10 +31,7 @@ type Reader struct {
 
 // NewReader returns a Reader of these objects.
 func NewReader(objects *oop.Objects) *Reader {
-	return &Reader{
-		objects: objects, lookup: sync.OnceValues(objects.Meta.Lookup),
-		types: map[*meta.Class]*model.Type{}, declared: map[*model.Type][]*model.Field{},
-	}
+	return &Reader{objects: objects, types: map[*meta.Class]*model.Type{}, declared: map[*model.Type][]*model.Field{}}
 }
 
 // Type returns the type of a class. Its Name is as Java source has it, but for the dollar signs of nested classes.

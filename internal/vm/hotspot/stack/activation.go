@@ -8,7 +8,6 @@ import (
 	"corewalk/internal/memo"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/bytecode"
-	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
 )
@@ -45,29 +44,6 @@ func (f *Frames) Activation(frames []unwind.Frame, index int) *Activation {
 	return a
 }
 
-// valueCaches holds what frames at the same place share.
-type valueCaches struct {
-	chunks  map[mem.Addr][]chunk // by each page that they touch
-	methods map[*meta.Method]*analysis
-	kinds   map[meta.Position]*bytecode.State
-	live    map[slotAt]bool
-	states  map[code.Site][]code.State
-	oopMaps map[mem.Addr]*code.OopMap
-}
-
-type slotAt struct {
-	meta.Position
-	slot int
-}
-
-func newValueCaches() valueCaches {
-	return valueCaches{
-		chunks:  map[mem.Addr][]chunk{},
-		methods: map[*meta.Method]*analysis{}, kinds: map[meta.Position]*bytecode.State{},
-		live: map[slotAt]bool{}, states: map[code.Site][]code.State{}, oopMaps: map[mem.Addr]*code.OopMap{},
-	}
-}
-
 // analysis is what a method's bytecode tells. A native method has no flow.
 type analysis struct {
 	body *meta.Body
@@ -75,32 +51,28 @@ type analysis struct {
 	err  error
 }
 
-func (f *Frames) analyze(method *meta.Method) *analysis {
-	return memo.Get(f.values.methods, method, func() *analysis { return f.newAnalysis(method) })
-}
-
-func (f *Frames) newAnalysis(method *meta.Method) *analysis {
-	known := &analysis{}
-	known.body, known.err = f.meta.Body(method)
-	if known.err != nil || method.Native {
-		return known
-	}
-	known.flow, known.err = bytecode.Analyze(&bytecode.Method{
-		Body: known.body, Descriptor: method.Descriptor, Static: method.Static, Order: f.memory.Order,
-		Rewritten: f.Opcodes(),
-		Operand: func(operand meta.Operand, index int) (string, error) {
-			return f.meta.OperandDescriptor(method, operand, index)
-		},
+func (f *Frames) analyze(method *meta.Method) analysis {
+	return memo.Get(f.analyses, method, func() analysis {
+		body, err := f.meta.Body(method)
+		if err != nil || method.Native {
+			return analysis{body: body, err: err}
+		}
+		flow, err := bytecode.Analyze(&bytecode.Method{
+			Body: body, Descriptor: method.Descriptor, Static: method.Static, Order: f.memory.Order, Rewritten: f.Opcodes(),
+			Operand: func(operand meta.Operand, index int) (string, error) {
+				return f.meta.OperandDescriptor(method, operand, index)
+			},
+		})
+		if err != nil {
+			err = fmt.Errorf("the bytecode of %v: %w", method, err)
+		}
+		return analysis{body, flow, err}
 	})
-	if known.err != nil {
-		known.err = fmt.Errorf("the bytecode of %v: %w", method, known.err)
-	}
-	return known
 }
 
 // kindsAt says what a method's slots hold before a bytecode. The result is shared.
 func (f *Frames) kindsAt(at meta.Position) (*bytecode.State, error) {
-	return memo.Try(f.values.kinds, at, func() (*bytecode.State, error) {
+	return memo.Try(f.kinds, at, func() (*bytecode.State, error) {
 		known := f.analyze(at.Method)
 		if known.flow != nil {
 			return known.flow.At(max(at.BCI, 0))
@@ -109,18 +81,10 @@ func (f *Frames) kindsAt(at meta.Position) (*bytecode.State, error) {
 	})
 }
 
-// Opcodes returns what the interpreter's own opcodes stand for.
-func (f *Frames) Opcodes() bytecode.Rewritten {
-	if f.opcodes == nil {
-		f.opcodes = bytecode.RewrittenAs(f.code.Interpreter.OwnBytecodes())
-	}
-	return f.opcodes
-}
-
 // findHome finds whether the frame is in a stack chunk or on a thread, which decides how its references are stored.
 func (a *Activation) findHome() {
 	sp := a.sp(&a.frame.Regs)
-	for _, chunk := range a.values.chunks[sp.AlignDown(chunkPage)] {
+	for _, chunk := range a.chunks[sp.AlignDown(chunkPage)] {
 		if chunk.Contains(sp) {
 			a.compressed, a.home = chunk.compressed, oop.Home{ChunkData: chunk.End}
 			return
@@ -160,3 +124,6 @@ func (a *Activation) resolve(r *mem.Reader, stored mem.Addr) mem.Addr {
 	}
 	return a.objects.Local(r, a.home, stored)
 }
+
+// UnextendedSP returns the sp from which a compiled frame's offsets count.
+func (a *Activation) UnextendedSP() mem.Addr { return a.sp(&a.frame.Regs) }

@@ -6,6 +6,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/meta"
 )
 
 // Argument is a reference that a frame is passing to a method that has no frame yet.
@@ -22,11 +23,8 @@ const floatArgumentRegisters = 8
 // can last as long as a class's initializer. No map lists them. If the stub has not saved their registers,
 // it fails with ErrBetweenSites.
 func (a *Activation) Arguments() ([]Argument, error) {
-	compiled, isCompiled := a.frame.Code.(*Compiled)
-	if !isCompiled || !compiled.Exact || a.younger == nil {
-		return nil, nil
-	}
-	if stub, ok := a.younger.Code.(*Stub); !ok || !resolvesCall(stub.Name) && !strings.Contains(stub.Name, "static_call") {
+	compiled, stub := a.callOfStub()
+	if stub == nil || !resolvesCall(stub.Name) && !strings.Contains(stub.Name, "static_call") {
 		return nil, nil
 	}
 	caller := compiled.Scopes[0]
@@ -34,7 +32,7 @@ func (a *Activation) Arguments() ([]Argument, error) {
 	if err != nil {
 		return nil, err
 	}
-	registers := a.convention.argumentRegisters()
+	registers := a.registers.arguments
 	if !state.Calls || registers == nil {
 		return nil, ErrBetweenSites
 	}
@@ -56,6 +54,14 @@ func (a *Activation) Arguments() ([]Argument, error) {
 		arguments = append(arguments, Argument{a.loadReference(own, at, false), uncertain})
 	}
 	return arguments, r.Err()
+}
+
+// callOfStub returns the code of a compiled frame at a safepoint, and the stub that it has called, or else nil.
+func (a *Activation) callOfStub() (compiled *Compiled, stub *Stub) {
+	if compiled, _ = a.frame.Code.(*Compiled); compiled != nil && compiled.Exact && a.younger != nil {
+		stub, _ = a.younger.Code.(*Stub)
+	}
+	return compiled, stub
 }
 
 // argumentLocations returns where compiled code passes each slot that is not a floating-point number in a register.
@@ -88,7 +94,45 @@ func (a *Activation) ArgumentsEnd() mem.Addr {
 	}
 	slots := mem.Offset(state.Consumed)
 	if _, compiled := a.frame.Code.(*Compiled); compiled {
-		slots = max(slots-mem.Offset(len(a.convention.argumentRegisters())), 0)
+		slots = max(slots-mem.Offset(len(a.registers.arguments)), 0)
 	}
 	return a.UnextendedSP().Add(slots * a.memory.WordSize)
+}
+
+// Passing returns the object that a stub keeps for this compiled frame: the receiver of the call that it
+// resolves, or the result of the one that has just returned to a safepoint.
+func (a *Activation) Passing() (role string, value Value, ok bool) {
+	compiled, stub := a.callOfStub()
+	if stub == nil {
+		return "", Value{}, false
+	}
+	state, err := a.kindsAt(compiled.Scopes[0].Position)
+	if err != nil || !state.Calls {
+		return "", Value{}, false
+	}
+	at := code.Location{InRegister: true}
+	switch {
+	case stopsAtPoll(stub.Name) && state.Result == bytecode.Reference && a.followsCall(compiled.Site.PC):
+		role, at.Register = "result", a.registers.result
+	case resolvesCall(stub.Name) && state.HasReceiver:
+		role, at.Register = "receiver", a.registers.receiver
+	default:
+		return "", Value{}, false
+	}
+	return role, a.recorded(code.Value{Form: code.Reference, Location: at}), a.slotOf(at) != 0
+}
+
+// resolvesCall reports whether a stub finds the target of a call that has a receiver.
+func resolvesCall(stub string) bool {
+	return strings.Contains(stub, "virtual_call") || strings.Contains(stub, "ic_miss") || strings.Contains(stub, "wrong_method")
+}
+
+// EntryCall returns the method that the VM called in an entry frame, with the receiver that it passed.
+// A JavaCallWrapper has these two just before its anchor.
+func (a *Activation) EntryCall(entry *Entry) (*meta.Method, Value, error) {
+	r, word := a.memory.Reader(), a.memory.WordSize
+	receiver := entry.CallWrapper.Add(a.anchors.InWrapper - word)
+	method, err := a.meta.Method(r.Ptr(receiver.Add(-word)))
+	r.Fail(err)
+	return method, a.interpretedSlot(receiver, bytecode.Reference), r.Err()
 }

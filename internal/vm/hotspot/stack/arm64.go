@@ -9,14 +9,7 @@ import (
 	"corewalk/internal/vm/hotspot/code"
 )
 
-// Slots of arm64 frames, in bytes from the frame pointer.
-const (
-	arm64Word        mem.Offset = 8
-	arm64ProfileSlot            = -4 * arm64Word // of an interpreted frame, as are the next two
-	arm64MirrorSlot             = -6 * arm64Word
-	arm64BCPSlot                = -9 * arm64Word
-	arm64WrapperSlot            = -8 * arm64Word // of an entry frame, which saves x19 to x28 below it
-)
+const arm64Word mem.Offset = 8
 
 // The interpreter's registers. Its operand stack has a pointer of its own, above sp.
 const (
@@ -25,37 +18,40 @@ const (
 	arm64BCPReg      arch.Reg = 22
 )
 
+// arm64Calls passes arguments in x1 to x7 and then x0, and the result in x0.
+var arm64Calls = callRegisters{receiver: 2, result: 0, arguments: []code.Register{2, 4, 6, 8, 10, 12, 14, 0}}
+
 type arm64 struct {
-	linked
-	bcpSlot, nativeMirrorSlot mem.Offset
-	positions                 map[mem.Addr]arm64Position
+	frameRecords
+	positions map[mem.Addr]arm64Position
 }
 
 // arm64Position is the interpreter's state at one pc.
 type arm64Position struct {
 	// frameless is set where the frame is not whole.
-	frameless *trace
+	frameless *symbolicState
 	// nested says that a collector's barrier has put a frame record of its own on top.
 	nested bool
 }
 
 func newARM64(frames *Frames) convention {
-	a := &arm64{
-		linked: linked{frames, arm64Entered}, bcpSlot: arm64BCPSlot, nativeMirrorSlot: 3 * arm64Word,
-		positions: map[mem.Addr]arm64Position{},
+	l := frameRecords{
+		Frames: frames, entered: arm64Entered, methodReg: arm64MethodReg,
+		wrapperSlot: -8 * arm64Word, preserved: []arch.Reg{19, 20, 21, 22, 23, 24, 25, 26, 27, 28},
+		bcpSlot: -9 * arm64Word, profileSlot: -4 * arm64Word, mirrorSlot: -6 * arm64Word, nativeMirrorSlot: 3 * arm64Word,
 	}
 	switch feature := frames.tables.Version.Feature; {
 	case feature == 8: // later frames also hold the class's mirror, and a word to align it
-		a.bcpSlot += 2 * arm64Word
+		l.bcpSlot, l.mirrorSlot = l.bcpSlot+2*arm64Word, 0
 	case feature >= 24: // which keeps the result handler in that slot
-		a.nativeMirrorSlot = 2 * arm64Word
+		l.nativeMirrorSlot = 2 * arm64Word
 	}
-	return a
+	return &arm64{l, map[mem.Addr]arm64Position{}}
 }
 
 // arm64Entered returns the state in which the link register holds the return address.
-func arm64Entered(callerSPIn arch.Reg) *trace {
-	t := &trace{}
+func arm64Entered(callerSPIn arch.Reg) *symbolicState {
+	t := &symbolicState{}
 	t.set(arch.XSP, t.newOrigin())
 	t.set(callerSPIn, symbol{origin: callerSP})
 	t.set(arch.X29, symbol{origin: callerFP})
@@ -63,14 +59,10 @@ func arm64Entered(callerSPIn arch.Reg) *trace {
 	return t
 }
 
-func (a *arm64) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
-	return a.entryFrame(regs, arm64WrapperSlot, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28)
-}
-
 func (a *arm64) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
 	position := a.position(regs.PC, codelet)
 	if position.frameless != nil {
-		return a.interpretedWithoutFrame(regs, position.frameless, arm64MethodReg)
+		return a.interpretedWithoutFrame(regs, position.frameless)
 	}
 	r := a.memory.Reader()
 	fp, err := a.framePointer(r, regs, position)
@@ -105,15 +97,13 @@ func (a *arm64) position(pc mem.Addr, codelet *code.Codelet) arm64Position {
 	entering := codelet.IsMethodEntry()
 	position.frameless, _ = a.traceTo(codelet.Start, pc, traceRules{
 		barriers: entering, // it loads the class's mirror before the frame is whole
-		entered: func() *trace {
+		entered: func() *symbolicState {
 			if !entering {
 				return nil
 			}
-			t := arm64Entered(a.callerSPReg())
-			t.set(arm64MethodReg, symbol{origin: calleeMethod})
-			return t
+			return a.methodEntered(a.callerSPReg())
 		},
-		after: func(t *trace, _ mem.Addr, in *arch.Instruction) *trace {
+		after: func(t *symbolicState, _ mem.Addr, in *arch.Instruction) *symbolicState {
 			switch {
 			case entering && t != nil && t.get(arch.X29).origin != callerFP && t.load(t.get(arch.X29).plus(callerSPSlot)).origin == callerSP:
 				entering = false
@@ -148,16 +138,12 @@ func (a *arm64) interpreterAreas(regs *arch.Regs) (Areas, error) {
 	if err != nil {
 		return Areas{}, err
 	}
-	areas := a.sharedAreas(r, fp, a.bcpSlot, arm64ProfileSlot, "top of the operands at the last call")
-	areas.NativeMirrorSlot = fp.Add(a.nativeMirrorSlot)
+	areas := a.sharedAreas(r, fp, "top of the operands at the last call")
 	if areas.Operands.Start == 0 { // the frame is not calling Java code
 		top, _ := regs.Get(arm64OperandsReg)
 		if areas.Operands.Start = a.sp(regs); top > areas.Operands.Start && top <= areas.Operands.End {
 			areas.Operands.Start = top
 		}
-	}
-	if a.bcpSlot == arm64BCPSlot {
-		areas.MirrorSlot = fp.Add(arm64MirrorSlot)
 	}
 	return areas, r.Err()
 }
@@ -165,14 +151,6 @@ func (a *arm64) interpreterAreas(regs *arch.Regs) (Areas, error) {
 func (*arm64) generalRegister(register code.Register) (arch.Reg, bool) {
 	return arch.Reg(register / 2), register%2 == 0 && register/2 < code.Register(arch.XSP)
 }
-
-func (*arm64) callRegisters() (receiver, result code.Register) {
-	const x1, x0 = 2, 0
-	return x1, x0
-}
-
-// argumentRegisters returns x1 to x7, and then x0.
-func (*arm64) argumentRegisters() []code.Register { return []code.Register{2, 4, 6, 8, 10, 12, 14, 0} }
 
 // returnedConstant looks for one address and a return, with at most a frame's few instructions around them.
 func (a *arm64) returnedConstant(function mem.Addr) (mem.Addr, bool) {

@@ -56,7 +56,7 @@ func (a *Activation) newCall(method *meta.Method, bci int) Call {
 }
 
 func (a *Activation) compiledCalls(compiled *Compiled) []Call {
-	states, err := a.states(compiled)
+	states, err := a.recordsOf(compiled)
 	calls := make([]Call, len(compiled.Scopes))
 	for i, scope := range compiled.Scopes {
 		calls[i] = a.newCall(scope.Method, scope.BCI)
@@ -122,8 +122,8 @@ func (a *Activation) readInterpreted(call *Call, in *Interpreted) error {
 		return err
 	}
 	call.Locals = mapSlots(state.Locals, func(slot int, kind bytecode.Kind) Value {
-		if err := a.checkLocal(state, slot); err != nil {
-			return Value{Kind: kind, Err: err}
+		if a.isBeingStored(state, slot) {
+			return Value{Kind: kind, Err: errBeingStored}
 		}
 		return a.interpretedSlot(a.Local(&areas, slot), kind)
 	})
@@ -134,17 +134,14 @@ func (a *Activation) readInterpreted(call *Call, in *Interpreted) error {
 	return nil
 }
 
-// checkLocal says why an interpreted frame's local can't be trusted to be of its kind, or is nil.
-func (a *Activation) checkLocal(state *bytecode.State, slot int) error {
+// isBeingStored reports whether an interpreted frame's local may already hold a value of another kind.
+func (a *Activation) isBeingStored(state *bytecode.State, slot int) bool {
 	last := slot
 	if state.Locals[slot].Wide() {
 		last++
 	}
 	stores := state.Writes > 0 && state.Consumed > 0 // an increment leaves an int either way
-	if a.frame.Interrupted && stores && last >= state.Slot && slot < state.Slot+state.Writes {
-		return errBeingStored
-	}
-	return nil
+	return a.frame.Interrupted && stores && last >= state.Slot && slot < state.Slot+state.Writes
 }
 
 func (a *Activation) interpretedSlot(slot mem.Addr, kind bytecode.Kind) Value {

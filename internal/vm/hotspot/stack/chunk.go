@@ -36,10 +36,8 @@ type frozenWalk struct {
 // Chunks returns the memory that the frames of a Continuation take in each of its chunks, the youngest first.
 func (f *Frames) Chunks(r *mem.Reader, continuation oop.Instance) []mem.Range {
 	var chunks []mem.Range
-	count := 0
-	for chunk := continuation.Ref("tail"); chunk.Addr != 0 && r.Err() == nil; chunk = chunk.Ref("parent") {
-		count++
-		if count > maxChunks {
+	for chunk, count := continuation.Ref("tail"), 0; chunk.Addr != 0 && r.Err() == nil; chunk, count = chunk.Ref("parent"), count+1 {
+		if count == maxChunks {
 			r.Fail(errors.New("the chain of stack chunks has no end"))
 		}
 		if frames := f.FramesIn(r, chunk); frames.Size() > 0 {
@@ -66,36 +64,36 @@ func (f *Frames) FramesIn(r *mem.Reader, chunk oop.Instance) mem.Range {
 		return mem.Range{}
 	}
 	stack, word := chunk.Addr.Add(chunk.Class.Shape.InstanceSize()), f.memory.WordSize
-	f.indexChunk(mem.Span(stack, mem.Offset(size)*word), f.objects.Refs.On && chunk.Int("flags")&hasBitmap != 0)
+	f.indexChunk(chunkStack{mem.Span(stack, mem.Offset(size)*word), f.objects.Refs.On && chunk.Int("flags")&hasBitmap != 0})
 	return mem.Range{Start: stack.Add(mem.Offset(sp) * word), End: stack.Add(mem.Offset(bottom) * word)}
 }
 
-// chunk is the part of a stack chunk that holds frames.
-type chunk struct {
+// chunkStack is the part of a stack chunk that holds frames.
+type chunkStack struct {
 	mem.Range
+	// compressed says that they hold all their references in that form, as they do once a collector has given
+	// the chunk a bitmap in a VM with compressed references.
 	compressed bool
 }
 
 const chunkPage = 4096
 
 // indexChunk indexes a stack chunk, so that Activation can tell its frames by their sp.
-// compressed says that they hold all their references
-// in that form, as they do once a collector has given the chunk a bitmap in a VM with compressed references.
-func (f *Frames) indexChunk(stack mem.Range, compressed bool) {
-	if slices.Contains(f.values.chunks[stack.Start.AlignDown(chunkPage)], chunk{stack, compressed}) {
+func (f *Frames) indexChunk(stack chunkStack) {
+	if slices.Contains(f.chunks[stack.Start.AlignDown(chunkPage)], stack) {
 		return // a damaged chain can lead to it again and again
 	}
 	for page := stack.Start.AlignDown(chunkPage); page < stack.End; page += chunkPage {
-		f.values.chunks[page] = append(f.values.chunks[page], chunk{stack, compressed})
+		f.chunks[page] = append(f.chunks[page], stack)
 	}
 }
 
 // WithTemporaryChunks starts an empty index of chunks, for frames that are read once and dropped. The function
 // that it returns restores the earlier index, so that reading millions of chunks takes no memory.
 func (f *Frames) WithTemporaryChunks() (restore func()) {
-	known := f.values.chunks
-	f.values.chunks = map[mem.Addr][]chunk{}
-	return func() { f.values.chunks = known }
+	known := f.chunks
+	f.chunks = map[mem.Addr][]chunkStack{}
+	return func() { f.chunks = known }
 }
 
 // WalkChunks returns the frames in stack chunks.
@@ -128,6 +126,7 @@ func (f *Frames) frozenFrameAt(sp, unextendedSP mem.Addr) (unwind.Frame, error) 
 
 // stepFrozen steps over a frame in a stack chunk.
 func (g *Guide) stepFrozen(frame *unwind.Frame) (unwind.Frame, error) {
+	frame.Code = unknownCode // until it is claimed
 	claim := g.claimFrozenCompiled
 	if g.code.Interpreter.Contains(frame.Regs.PC) {
 		claim = g.claimFrozenInterpreted
@@ -135,9 +134,6 @@ func (g *Guide) stepFrozen(frame *unwind.Frame) (unwind.Frame, error) {
 	sp, unextendedSP, last, err := claim(frame, g.frozen.chunks[0].End)
 	switch {
 	case err != nil:
-		if frame.Code == nil {
-			frame.Code = &Stub{Name: unknownCode}
-		}
 		return unwind.Frame{}, err
 	case !last:
 		return g.frozenFrameAt(sp, unextendedSP)
@@ -220,7 +216,7 @@ func (g *Guide) stepReturnBarrier(stack []unwind.Frame, blob *code.Blob) (unwind
 		return unwind.Frame{}, errThawing
 	}
 	r := g.memory.Metadata().Reader()
-	continuation := g.objects.Instance(r, g.objects.VMField(r, g.Layout.anchor.ThreadObject, g.thread)).Ref("cont")
+	continuation := g.objects.Instance(r, g.objects.VMField(r, g.anchors.ThreadObject, g.thread)).Ref("cont")
 	g.frozen = frozenWalk{chunks: g.Chunks(r, continuation), then: &then}
 	if err := r.Err(); err != nil {
 		g.frozen = frozenWalk{}

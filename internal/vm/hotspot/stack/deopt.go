@@ -59,7 +59,7 @@ func (a *Activation) rejectClearedZeros(call *Call) {
 	}
 	var deadZeros []int
 	for slot, value := range call.Locals {
-		if value.Err == nil && isZero(value) && !a.live(flow, meta.Position{Method: call.Method, BCI: call.BCI}, slot) {
+		if value.Err == nil && isZero(value) && !a.isLive(flow, meta.Position{Method: call.Method, BCI: call.BCI}, slot) {
 			deadZeros = append(deadZeros, slot)
 		}
 	}
@@ -78,7 +78,7 @@ func (a *Activation) keepsUnusedArgument(flow *bytecode.Flow, call *Call) bool {
 	for slot := range bytecode.Arguments(call.Method.Descriptor, call.Method.Static) {
 		isReceiver := slot == 0 && !call.Method.Static // which a compiler may keep
 		value := call.Locals[slot]
-		if !isReceiver && value.Err == nil && !isZero(value) && !a.live(flow, meta.Position{Method: call.Method}, slot) && !flow.Assigned(slot) {
+		if !isReceiver && value.Err == nil && !isZero(value) && !a.isLive(flow, meta.Position{Method: call.Method}, slot) && !flow.Assigned(slot) {
 			return true
 		}
 	}
@@ -96,6 +96,11 @@ func (f *Frames) neverCompiled(method *meta.Method) bool {
 		!java.IsPlatformClass(method.Class.Name) && f.meta.Cold(method)
 }
 
-func (f *Frames) live(flow *bytecode.Flow, at meta.Position, slot int) bool {
-	return memo.Get(f.values.live, slotAt{at, slot}, func() bool { return flow.Live(at.BCI, slot) })
+type slotAt struct {
+	meta.Position
+	slot int
+}
+
+func (f *Frames) isLive(flow *bytecode.Flow, at meta.Position, slot int) bool {
+	return memo.Get(f.live, slotAt{at, slot}, func() bool { return flow.Live(at.BCI, slot) })
 }

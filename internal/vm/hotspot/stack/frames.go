@@ -5,10 +5,15 @@
 // package unwind from each frame to its caller, and sets the frame's Code to an *Interpreted,
 // *Compiled, *Entry or *Stub. An Activation then reads one walked frame's variables, monitors and
 // references. What differs between CPUs is behind the interface convention.
+//
+// Three terms are HotSpot's own. An anchor records the last Java frame of a thread that has called the VM or native
+// code. A frame's unextended sp is where its sp stood before an interpreted callee made room for its locals. A frozen
+// frame is one of a virtual thread that lies in the heap, in a stack chunk.
 package stack
 
 import (
 	"cmp"
+	"sync"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
@@ -36,12 +41,13 @@ type Layout struct {
 	tables       *vmstructs.Tables
 	cpu          *arch.CPU
 	memory       *mem.Memory
-	anchor       anchorLayout
+	anchors      anchorLayout
 	deopt        deoptLayout
 	continuation continuationLayout
 	// callStubReturn is where Java code returns to when the VM called it.
 	callStubReturn mem.Addr
 	newConvention  func(*Frames) convention
+	registers      callRegisters
 }
 
 // NewLayout resolves the layouts.
@@ -49,22 +55,21 @@ func NewLayout(tables *vmstructs.Tables, cpu *arch.CPU) (*Layout, error) {
 	l := &Layout{tables: tables, cpu: cpu, memory: tables.Memory}
 	switch cpu.Name {
 	case "amd64":
-		l.newConvention = newX86
+		l.newConvention, l.registers = newX86, x86Calls
 	case "arm64":
-		l.newConvention = newARM64
+		l.newConvention, l.registers = newARM64, arm64Calls
 	case "sparc", "sparc64":
-		l.newConvention = newSPARC
+		l.newConvention, l.registers = newSPARC, sparcCalls
 	default:
 		return nil, model.Unsupported("HotSpot's frames on "+cpu.Name+" are not supported", vmstructs.FixUnknownBuild)
 	}
 	r := l.memory.Reader()
-	r.Fail(cmp.Or(vmstructs.Bind(tables, &l.anchor), vmstructs.Bind(tables, &l.deopt), vmstructs.Bind(tables, &l.continuation)))
-	l.callStubReturn = r.Ptr(l.anchor.CallStubReturn)
+	r.Fail(cmp.Or(vmstructs.Bind(tables, &l.anchors), vmstructs.Bind(tables, &l.deopt), vmstructs.Bind(tables, &l.continuation)))
+	l.callStubReturn = r.Ptr(l.anchors.CallStubReturn)
 	return l, r.Err()
 }
 
-// convention is how frames are laid out on one CPU. In the registers of a Java frame, the sp is
-// the unextended one: where it stood before a callee made room for its locals.
+// convention is how frames are laid out on one CPU. In the registers of a Java frame, the sp is the unextended one.
 type convention interface {
 	// interpreted reads a frame whose pc is in the interpreter.
 	interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error)
@@ -78,21 +83,24 @@ type convention interface {
 	interpreterAreas(regs *arch.Regs) (Areas, error)
 	// generalRegister translates the VM's number for the first half of a general register.
 	generalRegister(register code.Register) (arch.Reg, bool)
-	// callRegisters returns the registers in which compiled code passes a receiver and returns a result.
-	callRegisters() (receiver, result code.Register)
-	// argumentRegisters returns those in which it passes integers and references, or nil if stubs don't list them as saved.
-	argumentRegisters() []code.Register
 	// anchorPC returns the pc of a frame whose anchor has only its sp.
 	anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr
 	// returnedConstant returns the address that a C++ function gives back, if it does nothing else.
 	returnedConstant(function mem.Addr) (mem.Addr, bool)
 }
 
+// callRegisters are those through which compiled code calls, by the VM's numbers.
+type callRegisters struct {
+	receiver, result code.Register
+	// arguments take integers and references. It is nil if stubs don't list them as saved.
+	arguments []code.Register
+}
+
 // interpretedFrame is what a convention reads from the interpreter's frame.
 type interpretedFrame struct {
 	method mem.Addr
-	// built says that all the frame's slots are there. After removed, only the caller is known.
-	built, removed bool
+	// built says that all the frame's slots are there, and callerOnly that not even its method is known.
+	built, callerOnly bool
 	// liveBCP is the register that holds the bytecode pointer while the interpreter itself runs,
 	// and something else around calls. savedBCP is its copy in the frame.
 	liveBCP, savedBCP mem.Addr
@@ -114,9 +122,16 @@ type Frames struct {
 	// scratch spares an allocation for each frame of each virtual thread.
 	scratch arch.Regs
 	modules map[*meta.Class]string
-	values  valueCaches
-	// opcodes is nil until it is first needed.
-	opcodes bytecode.Rewritten
+
+	// These are what frames at the same place share about their values.
+	chunks   map[mem.Addr][]chunkStack // by each page that they touch
+	analyses map[*meta.Method]analysis
+	kinds    map[meta.Position]*bytecode.State
+	live     map[slotAt]bool
+	states   map[code.Site][]code.State
+	oopMaps  map[mem.Addr]*code.OopMap
+	// Opcodes returns what the interpreter's own opcodes stand for.
+	Opcodes func() bytecode.Rewritten
 }
 
 // Open returns a Frames with empty caches. threadAt returns the JavaThread whose stack holds an address, or zero.
@@ -127,7 +142,9 @@ func (l *Layout) Open(cache *code.Cache, objects *oop.Objects, threadAt func(sp 
 		interpreted: map[interpreterState]*Interpreted{},
 		javaReturns: map[mem.Addr]bool{},
 		modules:     map[*meta.Class]string{},
-		values:      newValueCaches(),
+		chunks:      map[mem.Addr][]chunkStack{}, analyses: map[*meta.Method]analysis{}, kinds: map[meta.Position]*bytecode.State{},
+		live: map[slotAt]bool{}, states: map[code.Site][]code.State{}, oopMaps: map[mem.Addr]*code.OopMap{},
+		Opcodes: sync.OnceValue(func() bytecode.Rewritten { return bytecode.RewrittenAs(cache.Interpreter.OwnBytecodes()) }),
 	}
 	f.convention = l.newConvention(f)
 	return f
@@ -140,7 +157,7 @@ func (f *Frames) ReturnedConstant(function mem.Addr) (mem.Addr, bool) {
 
 // CalledVM reports whether a JavaThread has Java frames below the native code that it runs.
 func (f *Frames) CalledVM(thread mem.Addr) bool {
-	return f.readAnchor(thread.Add(f.anchor.InThread)) != nil
+	return f.readAnchor(thread.Add(f.anchors.InThread)) != nil
 }
 
 // sp returns the address at which a frame's own, unextended stack pointer stands.

@@ -28,7 +28,7 @@ type Guide struct {
 func (f *Frames) Guide(thread mem.Addr) *Guide {
 	g := &Guide{Frames: f, thread: thread}
 	if thread != 0 {
-		g.anchor = f.readAnchor(thread.Add(f.anchor.InThread))
+		g.anchor = f.readAnchor(thread.Add(f.anchors.InThread))
 	}
 	return g
 }
@@ -43,18 +43,17 @@ func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 		return unwind.Frame{}, unwind.ErrNotClaimed
 	}
 	caller := unwind.Frame{FoundBy: model.FoundByRuntime}
-	if err := g.enterWindow(frame); err != nil {
-		frame.Code = &Stub{Name: unknownCode}
+	frame.Code = unknownCode // until a step knows better
+	err := g.enterWindow(frame)
+	if err != nil {
 		return caller, err
 	}
-	var err error
 	if codelet := g.code.Interpreter.CodeletAt(frame.Regs.PC); codelet != nil {
 		caller.Regs, err = g.stepInterpreted(frame, codelet)
 		return caller, err
 	}
 	blob, err := g.code.BlobAt(frame.LookupPC())
 	if err != nil {
-		frame.Code = &Stub{Name: unknownCode}
 		return caller, err
 	}
 	switch anchored := g.adoptAnchor(frame, blob); {
@@ -85,17 +84,17 @@ func (g *Guide) Restart([]unwind.Frame) (next unwind.Frame, whole, ok bool) {
 // readAnchor returns the registers that a JavaFrameAnchor records, or nil if it records none.
 func (f *Frames) readAnchor(addr mem.Addr) *arch.Regs {
 	r := f.memory.Reader()
-	sp := r.Ptr(addr.Add(f.anchor.SP))
+	sp := r.Ptr(addr.Add(f.anchors.SP))
 	if sp == 0 {
 		return nil
 	}
-	regs := &arch.Regs{PC: r.Ptr(addr.Add(f.anchor.PC))}
+	regs := &arch.Regs{PC: r.Ptr(addr.Add(f.anchors.PC))}
 	if regs.PC == 0 {
 		regs.PC = f.convention.anchorPC(r, sp)
 	}
 	f.setSP(regs, sp)
-	if f.anchor.FP.Present {
-		if fp := f.anchor.FP.Ptr(r, addr); fp != 0 {
+	if f.anchors.FP.Present {
+		if fp := f.anchors.FP.Ptr(r, addr); fp != 0 {
 			regs.Set(f.cpu.FP, fp)
 		}
 	}
@@ -105,15 +104,10 @@ func (f *Frames) readAnchor(addr mem.Addr) *arch.Regs {
 	return regs
 }
 
-// windowed is the part of a convention that only a CPU with register windows has.
-type windowed interface {
-	// enterOwnWindow gives a frame the registers of its outermost window, and its unextended sp.
-	enterOwnWindow(frame *unwind.Frame) error
-}
-
-// enterWindow also completes an anchor that lacks its pc, as the VM leaves it until it walks the stack itself.
+// enterWindow is for the one CPU with register windows.
+// It also completes an anchor that lacks its pc, as the VM leaves it until it walks the stack itself.
 func (g *Guide) enterWindow(frame *unwind.Frame) error {
-	convention, ok := g.convention.(windowed)
+	convention, ok := g.convention.(*sparc)
 	if !ok {
 		return nil
 	}
@@ -141,7 +135,7 @@ func (g *Guide) stepEntry(frame *unwind.Frame) (arch.Regs, error) {
 	if err != nil {
 		return caller, fmt.Errorf("the entry frame: %w", err)
 	}
-	g.anchor = g.readAnchor(wrapper.Add(g.Layout.anchor.InWrapper))
+	g.anchor = g.readAnchor(wrapper.Add(g.anchors.InWrapper))
 	return caller, nil
 }
 
@@ -183,23 +177,21 @@ func (f *Frames) checkJavaCaller(caller *arch.Regs) error {
 }
 
 func (f *Frames) isJavaReturn(pc mem.Addr) bool {
-	return memo.Get(f.javaReturns, pc, func() bool { return f.classifyReturn(pc) })
-}
-
-func (f *Frames) classifyReturn(pc mem.Addr) bool {
-	if codelet := f.code.Interpreter.CodeletAt(pc); codelet != nil {
-		return codelet.IsReturnEntry()
-	}
-	blob, err := f.code.BlobAt(pc - 1)
-	if err != nil {
-		return false
-	}
-	if n := blob.Compiled; n != nil && !n.Method.Native {
-		_, atSite := f.code.SiteAt(blob, pc)
-		return atSite || n.IsDeoptHandler(pc)
-	}
-	// What remains are the call stub, upcall stubs, and the entry and return barrier of a continuation.
-	return pc == f.callStubReturn || f.followsCall(pc) || thawsFrames(blob)
+	return memo.Get(f.javaReturns, pc, func() bool {
+		if codelet := f.code.Interpreter.CodeletAt(pc); codelet != nil {
+			return codelet.IsReturnEntry()
+		}
+		blob, err := f.code.BlobAt(pc - 1)
+		if err != nil {
+			return false
+		}
+		if n := blob.Compiled; n != nil && !n.Method.Native {
+			_, atSite := f.code.SiteAt(blob, pc)
+			return atSite || n.IsDeoptHandler(pc)
+		}
+		// What remains are the call stub, upcall stubs, and the entry and return barrier of a continuation.
+		return pc == f.callStubReturn || f.followsCall(pc) || thawsFrames(blob)
+	})
 }
 
 // isReturn reports whether a stub could return to pc. Native code and other stubs call stubs too.

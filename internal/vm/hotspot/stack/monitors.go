@@ -93,7 +93,7 @@ func (a *Activation) compiledMonitors(compiled *Compiled) ([][]Monitor, error) {
 	if compiled.Exact && !hasMonitors(compiled.Scopes) { // as most have none, it spares decoding their locals
 		return make([][]Monitor, len(compiled.Scopes)), nil
 	}
-	states, err := a.states(compiled)
+	states, err := a.recordsOf(compiled)
 	if err != nil {
 		return nil, err
 	}

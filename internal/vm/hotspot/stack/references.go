@@ -73,7 +73,7 @@ func (a *Activation) interpretedReferences(in *Interpreted) ([]Reference, error)
 		references = append(references, Reference{Slot: slot, Object: a.reference(r, slot)})
 	}
 	for slot, kind := range state.Locals {
-		if kind == bytecode.Reference && a.checkLocal(state, slot) == nil {
+		if kind == bytecode.Reference && !a.isBeingStored(state, slot) {
 			add(a.Local(&areas, slot))
 		}
 	}

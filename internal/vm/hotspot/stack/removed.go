@@ -76,3 +76,25 @@ func (a *Activation) FieldsOfRemoved(object *code.Object, fields []meta.Field) (
 	}
 	return values, nil
 }
+
+// removed resolves a merge of allocations by the path that the code took.
+func (a *Activation) removed(object *code.Object) Value {
+	const allocated = -1
+	if !object.Merged {
+		return a.removedOrNull(object)
+	}
+	if object.Selector.Form == code.Removed || object.Allocated.Form == code.Removed {
+		return Value{Err: errWrongType}
+	}
+	selector := a.recorded(object.Selector)
+	switch index := int(int32(selector.Bits)); {
+	case selector.Err != nil:
+		return selector
+	case index == allocated:
+		return a.recorded(object.Allocated)
+	case index < 0 || index >= len(object.Candidates) || object.Candidates[index].Object == nil:
+		return Value{Err: errWrongType}
+	default:
+		return Value{Kind: bytecode.Reference, Removed: object.Candidates[index].Object}
+	}
+}

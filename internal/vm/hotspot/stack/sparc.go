@@ -35,6 +35,9 @@ const (
 	sparcMostWords = 4096
 )
 
+// sparcCalls lists no arguments: they stay in the stub's window.
+var sparcCalls = callRegisters{receiver: 2 * code.Register(arch.O0), result: 2 * code.Register(arch.O0)}
+
 type sparc struct {
 	*Frames
 	codelets map[mem.Addr]*codeletWindows // by their start
@@ -57,7 +60,7 @@ func (s *sparc) window(regs *arch.Regs) error {
 	return s.cpu.LoadWindow(s.memory, regs)
 }
 
-// enterOwnWindow implements windowed.
+// enterOwnWindow gives a frame the registers of its outermost window, and its unextended sp.
 func (s *sparc) enterOwnWindow(frame *unwind.Frame) error {
 	regs, open := &frame.Regs, 1
 	var frameSize mem.Offset
@@ -156,10 +159,10 @@ func (s *sparc) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpreted
 	// Until the entry has filled its registers, only g5 has the method, and a call loses that.
 	frame := interpretedFrame{built: open > 0 && (!codelet.IsMethodEntry() || regs.PC >= s.windowsOf(codelet).filled)}
 	frame.method, known = regs.Get(sparcCalleeReg)
-	frame.removed = !frame.built && (!known || !codelet.IsMethodEntry())
+	frame.callerOnly = !frame.built && (!known || !codelet.IsMethodEntry())
 	if open == 0 {
 		var callerSP mem.Addr
-		if !frame.removed {
+		if !frame.callerOnly {
 			callerSP, _ = regs.Get(arch.O0 + 5) // which the save will make the frame's i5
 		}
 		frame.caller, known = s.callerOfLeaf(regs, callerSP)
@@ -225,14 +228,6 @@ func (s *sparc) interpreterAreas(regs *arch.Regs) (Areas, error) {
 func (*sparc) generalRegister(register code.Register) (arch.Reg, bool) {
 	return arch.Reg(register / 2), register%2 == 0 && register/2 < arch.MaxRegs
 }
-
-func (*sparc) callRegisters() (receiver, result code.Register) {
-	const o0 = 2 * code.Register(arch.O0)
-	return o0, o0
-}
-
-// argumentRegisters returns none: they stay in the stub's window.
-func (*sparc) argumentRegisters() []code.Register { return nil }
 
 // returnedConstant finds none: position-independent code reaches its constants through a table here.
 func (*sparc) returnedConstant(mem.Addr) (mem.Addr, bool) { return 0, false }

@@ -11,9 +11,8 @@ import (
 
 // Slots of x86-64 frames, in bytes from the frame pointer.
 const (
-	x86Word        mem.Offset = 8
-	x86BCPSlot                = -8 * x86Word // of an interpreted frame
-	x86WrapperSlot            = -6 * x86Word // of an entry frame, which saves registers below it
+	x86Word    mem.Offset = 8
+	x86BCPSlot            = -8 * x86Word // of an interpreted frame
 )
 
 // The interpreter's registers. One holds the caller's sp during a call, and the bytecode pointer otherwise.
@@ -23,28 +22,30 @@ const (
 	x86BCPReg      = arch.R13
 )
 
+// x86Calls passes arguments in rsi, rdx, rcx, r8, r9 and rdi, and the result in rax.
+var x86Calls = callRegisters{receiver: 12, result: 0, arguments: []code.Register{12, 4, 2, 16, 18, 14}}
+
 type x86 struct {
-	linked
-	bcpSlot mem.Offset
+	frameRecords
 	// traces holds, by pc, the interpreter's state where its frame is not whole, and nil elsewhere.
-	traces map[mem.Addr]*trace
+	traces map[mem.Addr]*symbolicState
 }
 
 func newX86(frames *Frames) convention {
-	x := &x86{linked: linked{frames, x86Entered}, bcpSlot: x86BCPSlot, traces: map[mem.Addr]*trace{}}
-	if frames.tables.Version.Feature == 8 { // later frames also hold the class's mirror
-		x.bcpSlot += x86Word
+	l := frameRecords{
+		Frames: frames, entered: x86Entered, methodReg: x86MethodReg,
+		wrapperSlot: -6 * x86Word, preserved: []arch.Reg{arch.RBX, arch.R12, arch.R13, arch.R14, arch.R15},
+		bcpSlot: x86BCPSlot, profileSlot: -5 * x86Word, mirrorSlot: -4 * x86Word, nativeMirrorSlot: 2 * x86Word,
 	}
-	return x
-}
-
-func (x *x86) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
-	return x.entryFrame(regs, x86WrapperSlot, arch.RBX, arch.R12, arch.R13, arch.R14, arch.R15)
+	if frames.tables.Version.Feature == 8 {
+		l.bcpSlot, l.profileSlot, l.mirrorSlot = l.bcpSlot+x86Word, l.profileSlot+x86Word, 0
+	}
+	return &x86{l, map[mem.Addr]*symbolicState{}}
 }
 
 func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFrame, error) {
 	if state := x.interpreterTrace(regs.PC, codelet); state != nil {
-		return x.interpretedWithoutFrame(regs, state, x86MethodReg)
+		return x.interpretedWithoutFrame(regs, state)
 	}
 	fp, ok := regs.Get(arch.RBP)
 	if !ok {
@@ -73,22 +74,20 @@ func (x *x86) interpreted(regs *arch.Regs, codelet *code.Codelet) (interpretedFr
 
 // interpreterTrace follows the two stretches in which rbp is the caller's: from a method's entry
 // up to "mov rbp, rsp", and from the "leave" of a return, an unwind or an on-stack replacement on.
-func (x *x86) interpreterTrace(pc mem.Addr, codelet *code.Codelet) *trace {
+func (x *x86) interpreterTrace(pc mem.Addr, codelet *code.Codelet) *symbolicState {
 	state, ok := x.traces[pc]
 	if ok || codelet.IsReturnEntry() {
 		return state
 	}
 	frameless := codelet.IsMethodEntry()
 	state, _ = x.traceTo(codelet.Start, pc, traceRules{
-		entered: func() *trace {
+		entered: func() *symbolicState {
 			if !frameless {
 				return nil
 			}
-			t := x86Entered(x86CallerSPReg)
-			t.set(x86MethodReg, symbol{origin: calleeMethod})
-			return t
+			return x.methodEntered(x86CallerSPReg)
 		},
-		after: func(t *trace, at mem.Addr, in *arch.Instruction) *trace {
+		after: func(t *symbolicState, at mem.Addr, in *arch.Instruction) *symbolicState {
 			if movesRegister(in, arch.RBP, arch.RSP) {
 				frameless = false
 				return nil
@@ -105,7 +104,7 @@ func (x *x86) interpreterTrace(pc mem.Addr, codelet *code.Codelet) *trace {
 
 // afterLeave returns the state at pc, just after a "leave". The caller's sp is then in the
 // register that is about to be moved to rsp.
-func (x *x86) afterLeave(pc mem.Addr) *trace {
+func (x *x86) afterLeave(pc mem.Addr) *symbolicState {
 	const furthestMove = 4
 	for range furthestMove {
 		in, err := x.cpu.InstructionAt(x.memory, pc)
@@ -122,8 +121,8 @@ func (x *x86) afterLeave(pc mem.Addr) *trace {
 
 // x86Entered returns the state in which the return address is on top of the stack. The caller's
 // sp is in a register or, if that is rsp itself, just above the return address.
-func x86Entered(callerSPIn arch.Reg) *trace {
-	t := &trace{}
+func x86Entered(callerSPIn arch.Reg) *symbolicState {
+	t := &symbolicState{}
 	if callerSPIn == arch.RSP {
 		t.set(arch.RSP, symbol{callerSP, -x86Word})
 	} else {
@@ -154,11 +153,8 @@ func (x *x86) interpreterAreas(regs *arch.Regs) (Areas, error) {
 		return Areas{}, errNoFramePointer
 	}
 	r := x.memory.Reader()
-	areas := x.sharedAreas(r, fp, x.bcpSlot, x.bcpSlot+3*x86Word, "sp at the last call")
-	areas.NativeMirrorSlot, areas.Operands.Start = fp.Add(2*x86Word), cmp.Or(areas.Operands.Start, x.sp(regs))
-	if x.bcpSlot == x86BCPSlot {
-		areas.MirrorSlot = fp.Add(methodSlot - x86Word)
-	}
+	areas := x.sharedAreas(r, fp, "sp at the last call")
+	areas.Operands.Start = cmp.Or(areas.Operands.Start, x.sp(regs))
 	return areas, r.Err()
 }
 
@@ -173,14 +169,4 @@ func (x *x86) generalRegister(register code.Register) (arch.Reg, bool) {
 	default:
 		return arch.Reg(number), true
 	}
-}
-
-func (x *x86) callRegisters() (receiver, result code.Register) {
-	const rsi, rax = 12, 0
-	return rsi, rax
-}
-
-func (x *x86) argumentRegisters() []code.Register {
-	const rsi, rdx, rcx, r8, r9, rdi = 12, 4, 2, 16, 18, 14
-	return []code.Register{rsi, rdx, rcx, r8, r9, rdi}
 }

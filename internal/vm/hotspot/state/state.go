@@ -154,8 +154,8 @@ func (s *Reader) systemProperties() (map[string]string, error) {
 	properties := s.Objects.StaticsOf(r, hierarchy.Subclass(r, hierarchy.Root(r), "java.lang.System")).Ref("props")
 	for depth := 0; properties.Addr != 0 && depth < mostDefaults && r.Err() == nil; depth++ {
 		properties = properties.As("java.util.Properties")
-		for key, value := range properties.Entries() {
-			name, value := text(key), text(value)
+		for key, node := range properties.Entries() {
+			name, value := text(key), text(node.Ref("val", "value"))
 			if _, overridden := all[name]; !overridden && r.Err() == nil {
 				all[name] = value
 			}

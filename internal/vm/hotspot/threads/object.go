@@ -32,10 +32,7 @@ func (l *List) readObject(thread *Java) error {
 	}
 	object := l.objects.Instance(r, addr).As("java.lang.Thread")
 	described := thread.Described
-	described.ID = object.Int("tid")
-	if name := object.Ref("name"); name.Addr != 0 {
-		described.Name, _ = name.Text(MaxName)
-	}
+	described.ID, described.Name = object.Int("tid"), object.Ref("name").TextOrEmpty(MaxName)
 	// From JDK 19 the fields that only platform threads need are in an object of their own.
 	platform := object
 	if object.Has("holder") {
@@ -69,14 +66,8 @@ func isJDKGroup(group oop.Instance) bool {
 		return false
 	}
 	group = group.As("java.lang.ThreadGroup")
-	if group.Ref("parent").Addr == 0 { // "system"
-		return true
-	}
-	if name := group.Ref("name"); name.Addr != 0 {
-		text, _ := name.Text(MaxName)
-		return text == "InnocuousThreadGroup"
-	}
-	return false
+	isSystem := group.Ref("parent").Addr == 0
+	return isSystem || group.Ref("name").TextOrEmpty(MaxName) == "InnocuousThreadGroup"
 }
 
 // describeStatus sets the state, in jstack's words too. A runnable thread keeps the finer state that it has.

@@ -104,7 +104,7 @@ func (v *virtualReader) find(r *mem.Reader, stacks []vm.Stack) []mem.Addr {
 	for len(sets) > 0 {
 		set := sets[len(sets)-1]
 		sets = sets[:len(sets)-1]
-		for member := range set.Members() {
+		for member := range set.Entries() {
 			if member.Class != class || seen[member.Addr] {
 				continue
 			}
@@ -189,7 +189,7 @@ func (v *virtualReader) threadSets(r *mem.Reader, containers *meta.Class) (sets 
 	if v.untracked = !root.Has("VTHREADS"); !v.untracked {
 		sets = append(sets, v.objects.StaticsOf(r, root.Class).Ref("VTHREADS"))
 	}
-	for reference := range statics.Ref("CONTAINER_REGISTRY").Members() {
+	for reference := range statics.Ref("CONTAINER_REGISTRY").Entries() {
 		sets = append(sets, setsOf(reference.Ref("referent"))...)
 	}
 	return sets

@@ -7,10 +7,10 @@ import (
 	"corewalk/internal/mem"
 )
 
-// A trace says where generated code holds its caller's pc, sp and fp at one instruction. It comes
+// symbolicState says where generated code holds its caller's pc, sp and fp at one instruction. It comes
 // from running the code symbolically from its start, and serves code that never returns in the
 // ordinary way: adapters, the interpreter's entries and exits, and stubs that end in a jump.
-type trace struct {
+type symbolicState struct {
 	regs   [arch.MaxRegs]symbol
 	stores []symbolicStore
 	// lastOrigin is the newest origin in use.
@@ -40,7 +40,7 @@ type symbolicStore struct {
 	slot, value symbol
 }
 
-func (t *trace) clone() *trace {
+func (t *symbolicState) clone() *symbolicState {
 	if t == nil {
 		return nil
 	}
@@ -49,31 +49,31 @@ func (t *trace) clone() *trace {
 	return &other
 }
 
-func (t *trace) newOrigin() symbol {
+func (t *symbolicState) newOrigin() symbol {
 	t.lastOrigin = max(t.lastOrigin, calleeMethod) + 1
 	return symbol{origin: t.lastOrigin}
 }
 
-func (t *trace) get(reg arch.Reg) symbol {
+func (t *symbolicState) get(reg arch.Reg) symbol {
 	if reg >= arch.MaxRegs {
 		return symbol{}
 	}
 	return t.regs[reg]
 }
 
-func (t *trace) set(reg arch.Reg, value symbol) {
+func (t *symbolicState) set(reg arch.Reg, value symbol) {
 	if reg < arch.MaxRegs {
 		t.regs[reg] = value
 	}
 }
 
-func (t *trace) store(slot, value symbol) {
+func (t *symbolicState) store(slot, value symbol) {
 	if slot.origin != unknown {
 		t.stores = append(t.stores, symbolicStore{slot, value})
 	}
 }
 
-func (t *trace) load(slot symbol) symbol {
+func (t *symbolicState) load(slot symbol) symbol {
 	for _, s := range slices.Backward(t.stores) {
 		if s.slot == slot {
 			return s.value
@@ -82,7 +82,7 @@ func (t *trace) load(slot symbol) symbol {
 	return symbol{}
 }
 
-func (t *trace) run(in *arch.Instruction, cpu *arch.CPU) {
+func (t *symbolicState) run(in *arch.Instruction, cpu *arch.CPU) {
 	for _, effect := range in.Effects() {
 		base := t.get(effect.Base).plus(effect.Offset)
 		switch effect.Op {
@@ -107,7 +107,7 @@ func (t *trace) run(in *arch.Instruction, cpu *arch.CPU) {
 }
 
 // value finds an origin's value in the thread's registers or stack.
-func (t *trace) value(want origin, regs *arch.Regs, memory *mem.Memory) (mem.Addr, bool) {
+func (t *symbolicState) value(want origin, regs *arch.Regs, memory *mem.Memory) (mem.Addr, bool) {
 	if value, ok := t.inRegister(want, regs); ok {
 		return value, true
 	}
@@ -124,12 +124,12 @@ func (t *trace) value(want origin, regs *arch.Regs, memory *mem.Memory) (mem.Add
 }
 
 // keeps reports whether a value is still in some register or slot, whether or not that can be read.
-func (t *trace) keeps(want origin) bool {
+func (t *symbolicState) keeps(want origin) bool {
 	return slices.ContainsFunc(t.regs[:], func(held symbol) bool { return held.origin == want }) ||
 		slices.ContainsFunc(t.stores, func(s symbolicStore) bool { return s.value.origin == want && t.load(s.slot) == s.value })
 }
 
-func (t *trace) inRegister(want origin, regs *arch.Regs) (mem.Addr, bool) {
+func (t *symbolicState) inRegister(want origin, regs *arch.Regs) (mem.Addr, bool) {
 	for reg, held := range t.regs {
 		if value, known := regs.Get(arch.Reg(reg)); known && held.origin == want {
 			return value.Add(-held.offset), true
@@ -138,12 +138,12 @@ func (t *trace) inRegister(want origin, regs *arch.Regs) (mem.Addr, bool) {
 	return 0, false
 }
 
-// traceRules says how a piece of code is entered. A nil trace stands for "the frame is whole".
+// traceRules says how a piece of code is entered. A nil state stands for "the frame is whole".
 type traceRules struct {
 	// entered returns the state at the start, and after a jump where no earlier branch leads.
-	entered func() *trace
+	entered func() *symbolicState
 	// after, if set, may replace the state that the instruction at pc has left.
-	after func(t *trace, pc mem.Addr, in *arch.Instruction) *trace
+	after func(t *symbolicState, pc mem.Addr, in *arch.Instruction) *symbolicState
 	// barriers says that a call which a branch can skip is a collector's barrier. That restores every
 	// register in ways that can't be followed, so the state of the branch holds where the two paths meet.
 	barriers bool
@@ -153,11 +153,11 @@ type traceRules struct {
 const maxTraced = 1 << 18
 
 // traceTo runs the code from start up to pc, in the order of its addresses.
-func (f *Frames) traceTo(start, pc mem.Addr, rules traceRules) (state *trace, ok bool) {
+func (f *Frames) traceTo(start, pc mem.Addr, rules traceRules) (state *symbolicState, ok bool) {
 	if pc.Sub(start) > maxTraced {
 		return nil, false
 	}
-	ahead, branchAt := map[mem.Addr]*trace{}, map[mem.Addr]mem.Addr{}
+	ahead, branchAt := map[mem.Addr]*symbolicState{}, map[mem.Addr]mem.Addr{}
 	var lastCall mem.Addr
 	state = rules.entered()
 	at := start

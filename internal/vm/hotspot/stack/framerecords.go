@@ -10,12 +10,19 @@ import (
 	"corewalk/internal/vm/hotspot/code"
 )
 
-// linked, for frames that are linked by frame pointers, is the part of a convention that x86-64 and arm64 share:
-// each frame ends in a record of the caller's frame pointer and the return address.
-type linked struct {
+// frameRecords is the part of a convention that x86-64 and arm64 share: each frame ends in a record of the caller's
+// frame pointer and the return address.
+type frameRecords struct {
 	*Frames
 	// entered returns the state just after a call, with the caller's sp in a register.
-	entered func(callerSPIn arch.Reg) *trace
+	entered func(callerSPIn arch.Reg) *symbolicState
+	// methodReg holds the method that the interpreter is entering.
+	methodReg arch.Reg
+	// An entry frame has its JavaCallWrapper at wrapperSlot, and below that the caller's preserved registers.
+	wrapperSlot mem.Offset
+	preserved   []arch.Reg
+	// These slots of an interpreted frame differ by CPU and release. All count from the frame pointer. JDK 8 has no mirrorSlot.
+	bcpSlot, profileSlot, mirrorSlot, nativeMirrorSlot mem.Offset
 }
 
 var (
@@ -23,38 +30,39 @@ var (
 	errHalfBuilt      = model.Because("it is half built or half removed, and its caller can't be found", model.FixOtherInstant)
 )
 
-// regs returns a caller's registers. The return address may be signed.
-func (l *linked) regs(returnAddress, sp, fp mem.Addr) arch.Regs {
+// regs returns a caller's registers. The return address may be signed. Compiled code keeps any value in the
+// frame pointer, so a pack may lack it.
+func (l *frameRecords) regs(returnAddress, sp, fp mem.Addr, haveFP bool) arch.Regs {
 	regs := arch.Regs{PC: l.cpu.ReturnAddress(returnAddress)}
 	regs.Set(l.cpu.SP, sp)
-	regs.Set(l.cpu.FP, fp)
+	if haveFP {
+		regs.Set(l.cpu.FP, fp)
+	}
 	return regs
 }
 
-// regsByRecord is regs for a frame pointer and a return address that are saved side by side. Compiled
-// code keeps any value in the frame pointer, so a pack may lack it.
-func (l *linked) regsByRecord(r *mem.Reader, record, sp mem.Addr) arch.Regs {
-	regs := l.regs(r.Ptr(record.Add(l.cpu.WordSize)), sp, 0)
+// regsByRecord is regs for a frame pointer and a return address that are saved side by side.
+func (l *frameRecords) regsByRecord(r *mem.Reader, record, sp mem.Addr) arch.Regs {
+	regs := l.regs(r.Ptr(record.Add(l.cpu.WordSize)), sp, 0, true)
 	saved, err := l.memory.Slots(record, 1)
 	r.Fail(err)
 	regs.Load(saved, l.cpu.FP)
 	return regs
 }
 
-// entryFrame reads an entry frame, which has the caller's preserved registers below its JavaCallWrapper.
-func (l *linked) entryFrame(regs *arch.Regs, wrapperSlot mem.Offset, saved ...arch.Reg) (mem.Addr, arch.Regs, error) {
+func (l *frameRecords) entry(regs *arch.Regs) (mem.Addr, arch.Regs, error) {
 	fp, ok := regs.Get(l.cpu.FP)
 	if !ok {
 		return 0, arch.Regs{}, errNoFramePointer
 	}
 	r, word := l.memory.Reader(), l.cpu.WordSize
 	caller := l.regsByRecord(r, fp, fp.Add(2*word))
-	for i, reg := range saved {
-		slot, err := l.memory.Slots(fp.Add(wrapperSlot-mem.Offset(i+1)*word), 1)
+	for i, reg := range l.preserved {
+		slot, err := l.memory.Slots(fp.Add(l.wrapperSlot-mem.Offset(i+1)*word), 1)
 		r.Fail(err)
 		caller.Load(slot, reg)
 	}
-	return r.Ptr(fp.Add(wrapperSlot)), caller, r.Err()
+	return r.Ptr(fp.Add(l.wrapperSlot)), caller, r.Err()
 }
 
 // The slots of an interpreted frame that both CPUs have at the same distance from the frame pointer, in bytes.
@@ -62,46 +70,57 @@ const returnSlot, callerSPSlot, lastSPSlot, methodSlot mem.Offset = 8, -8, -16, 
 
 // sharedAreas finds the parts of an interpreted frame that lie alike on both CPUs, around the bytecode pointer.
 // lastSP names the slot that marks the top of the operands during a call.
-func (l *linked) sharedAreas(r *mem.Reader, fp mem.Addr, bcpSlot, profileSlot mem.Offset, lastSP string) Areas {
-	bcp, word := fp.Add(bcpSlot), l.cpu.WordSize
+func (l *frameRecords) sharedAreas(r *mem.Reader, fp mem.Addr, lastSP string) Areas {
+	bcp, word := fp.Add(l.bcpSlot), l.cpu.WordSize
 	monitorTop, locals := bcp.Add(-word), bcp.Add(word)
 	areas := Areas{
-		Locals:    l.slotPointer(r, locals, fp),
-		Monitors:  mem.Range{Start: l.slotPointer(r, monitorTop, fp), End: monitorTop},
-		CacheSlot: locals.Add(word),
-		End:       fp.Add(returnSlot + word),
+		Locals:           l.slotPointer(r, locals, fp),
+		Monitors:         mem.Range{Start: l.slotPointer(r, monitorTop, fp), End: monitorTop},
+		CacheSlot:        locals.Add(word),
+		NativeMirrorSlot: fp.Add(l.nativeMirrorSlot),
+		End:              fp.Add(returnSlot + word),
+	}
+	if l.mirrorSlot != 0 {
+		areas.MirrorSlot = fp.Add(l.mirrorSlot)
 	}
 	areas.Operands = mem.Range{Start: l.slotPointer(r, fp.Add(lastSPSlot), fp), End: areas.Monitors.Start}
 	areas.Fixed = []NamedSlot{
 		{monitorTop, "top of the monitors"}, {bcp, "bytecode pointer"}, {locals, "pointer to the locals"}, {areas.CacheSlot, "constant pool cache"},
-		{fp.Add(profileSlot), "profile"}, {fp.Add(methodSlot), "method"}, {fp.Add(lastSPSlot), lastSP},
+		{fp.Add(l.profileSlot), "profile"}, {fp.Add(methodSlot), "method"}, {fp.Add(lastSPSlot), lastSP},
 		{fp.Add(callerSPSlot), "caller's sp"}, {fp, "caller's fp"}, {fp.Add(returnSlot), "return address"},
 	}
 	return areas
 }
 
-func (l *linked) anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr {
+func (l *frameRecords) anchorPC(r *mem.Reader, sp mem.Addr) mem.Addr {
 	return l.cpu.ReturnAddress(r.Ptr(sp.Add(-l.cpu.WordSize)))
 }
 
-func (l *linked) callerOfSized(regs *arch.Regs, size mem.Offset) (arch.Regs, error) {
+func (l *frameRecords) callerOfSized(regs *arch.Regs, size mem.Offset) (arch.Regs, error) {
 	r, sp := l.memory.Reader(), l.sp(regs).Add(size)
 	return l.regsByRecord(r, sp.Add(-2*l.cpu.WordSize), sp), r.Err()
 }
 
-func (l *linked) interpretedWithoutFrame(regs *arch.Regs, state *trace, methodReg arch.Reg) (interpretedFrame, error) {
+// methodEntered returns the state at the interpreter's entry to a method.
+func (l *frameRecords) methodEntered(callerSPIn arch.Reg) *symbolicState {
+	t := l.entered(callerSPIn)
+	t.set(l.methodReg, symbol{origin: calleeMethod})
+	return t
+}
+
+func (l *frameRecords) interpretedWithoutFrame(regs *arch.Regs, state *symbolicState) (interpretedFrame, error) {
 	caller, ok := l.tracedCaller(regs, state)
 	if !ok {
 		return interpretedFrame{}, errHalfBuilt
 	}
-	frame := interpretedFrame{caller: caller, removed: true}
-	if method, _ := regs.Get(methodReg); state.get(methodReg) == (symbol{origin: calleeMethod}) {
-		frame.method, frame.removed = method, false
+	frame := interpretedFrame{caller: caller, callerOnly: true}
+	if method, _ := regs.Get(l.methodReg); state.get(l.methodReg) == (symbol{origin: calleeMethod}) {
+		frame.method, frame.callerOnly = method, false
 	}
 	return frame, nil
 }
 
-func (l *linked) tracedCaller(regs *arch.Regs, state *trace) (arch.Regs, bool) {
+func (l *frameRecords) tracedCaller(regs *arch.Regs, state *symbolicState) (arch.Regs, bool) {
 	pc, havePC := state.value(callerPC, regs, l.memory)
 	sp, haveSP := state.value(callerSP, regs, l.memory)
 	fp, haveFP := state.value(callerFP, regs, l.memory)
@@ -109,14 +128,10 @@ func (l *linked) tracedCaller(regs *arch.Regs, state *trace) (arch.Regs, bool) {
 		// An adapter drops the sp of these callers, since they find it again from their fp.
 		sp, haveSP = l.sp(regs).Add(l.cpu.CallPushes), true
 	}
-	caller := l.regs(pc, sp, fp)
-	if !haveFP { // a pack lacks it where compiled code kept data there
-		caller.Forget(l.cpu.FP)
-	}
-	return caller, havePC && haveSP && (haveFP || state.keeps(callerFP) && !l.code.Interpreter.Contains(pc))
+	return l.regs(pc, sp, fp, haveFP), havePC && haveSP && (haveFP || state.keeps(callerFP) && !l.code.Interpreter.Contains(pc))
 }
 
-func (l *linked) callerByInstructions(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+func (l *frameRecords) callerByInstructions(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
 	switch name := blob.Name; {
 	case blob.Compiled != nil && blob.FrameSize != 0 && !blob.Compiled.CallStubs.Contains(regs.PC):
 		return l.callerOfCompiled(regs, blob)
@@ -140,8 +155,8 @@ func (l *linked) callerByInstructions(regs *arch.Regs, blob *code.Blob) (arch.Re
 
 // callerByTrace finds the caller of code that was entered at start as if by a call. If that
 // is not known, the top of the stack may hold anything, so only a Java call is believed.
-func (l *linked) callerByTrace(regs *arch.Regs, start mem.Addr, known bool) (arch.Regs, bool) {
-	state, ok := l.traceTo(start, regs.PC, traceRules{entered: func() *trace { return l.entered(l.cpu.SP) }})
+func (l *frameRecords) callerByTrace(regs *arch.Regs, start mem.Addr, known bool) (arch.Regs, bool) {
+	state, ok := l.traceTo(start, regs.PC, traceRules{entered: func() *symbolicState { return l.entered(l.cpu.SP) }})
 	if !ok {
 		return arch.Regs{}, false
 	}
@@ -151,7 +166,7 @@ func (l *linked) callerByTrace(regs *arch.Regs, start mem.Addr, known bool) (arc
 
 // callerOfCompiled follows a compiled method to the next point at which its frame's size is certain.
 // That covers prologues, epilogues, and pushes in the body, whichever compiler wrote them.
-func (l *linked) callerOfCompiled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
+func (l *frameRecords) callerOfCompiled(regs *arch.Regs, blob *code.Blob) (arch.Regs, bool) {
 	n := blob.Compiled
 	inHandler := !n.Method.Native && regs.PC >= n.CallStubs.End
 	follower := arch.Follower{CPU: l.cpu, Memory: l.memory, Within: blob.Code.Contains}
@@ -168,12 +183,8 @@ func (l *linked) callerOfCompiled(regs *arch.Regs, blob *code.Blob) (arch.Regs, 
 		}
 	})
 	if ok {
-		found := l.regs(caller.PC, l.sp(&caller), 0)
-		found.Forget(l.cpu.FP)
-		if fp, known := caller.Get(l.cpu.FP); known {
-			found.Set(l.cpu.FP, fp)
-		}
-		return found, true
+		fp, haveFP := caller.Get(l.cpu.FP)
+		return l.regs(caller.PC, l.sp(&caller), fp, haveFP), true
 	}
 	// A loop with no call, a jump table or a handler: the frame is whole if the prologue is over.
 	caller, err := l.callerOfSized(regs, blob.FrameSize)

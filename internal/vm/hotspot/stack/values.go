@@ -32,12 +32,12 @@ type Value struct {
 // ErrDead is the reason for a slot that the compiler dropped.
 var ErrDead = errors.New("dead, and dropped by the compiler")
 
-// states returns the records of a compiled frame's calls, the innermost first.
-func (a *Activation) states(compiled *Compiled) ([]code.State, error) {
+// recordsOf returns the records of a compiled frame's calls, the innermost first.
+func (a *Activation) recordsOf(compiled *Compiled) ([]code.State, error) {
 	if !compiled.Exact {
 		return nil, ErrBetweenSites
 	}
-	return memo.Try(a.values.states, compiled.Site, func() ([]code.State, error) { return a.code.States(compiled.Blob, compiled.Site, compiled.Scopes) })
+	return memo.Try(a.states, compiled.Site, func() ([]code.State, error) { return a.code.States(compiled.Blob, compiled.Site, compiled.Scopes) })
 }
 
 // stubMap returns the map of a stub or a native method's wrapper. It is empty if there is none.
@@ -46,7 +46,7 @@ func (a *Activation) stubMap(blob *code.Blob, pc mem.Addr) (*code.OopMap, error)
 }
 
 func (a *Activation) cachedMap(find func(*code.Blob, mem.Addr) (*code.OopMap, error), blob *code.Blob, pc mem.Addr) (*code.OopMap, error) {
-	return memo.Try(a.values.oopMaps, pc, func() (*code.OopMap, error) {
+	return memo.Try(a.oopMaps, pc, func() (*code.OopMap, error) {
 		oopMap, err := find(blob, pc)
 		return cmp.Or(oopMap, &code.OopMap{}), err
 	})
@@ -155,28 +155,6 @@ func (a *Activation) recorded(record code.Value) Value {
 	return value
 }
 
-// removed resolves a merge of allocations by the path that the code took.
-func (a *Activation) removed(object *code.Object) Value {
-	const allocated = -1
-	if !object.Merged {
-		return a.removedOrNull(object)
-	}
-	if object.Selector.Form == code.Removed || object.Allocated.Form == code.Removed {
-		return Value{Err: errWrongType}
-	}
-	selector := a.recorded(object.Selector)
-	switch index := int(int32(selector.Bits)); {
-	case selector.Err != nil:
-		return selector
-	case index == allocated:
-		return a.recorded(object.Allocated)
-	case index < 0 || index >= len(object.Candidates) || object.Candidates[index].Object == nil:
-		return Value{Err: errWrongType}
-	default:
-		return Value{Kind: bytecode.Reference, Removed: object.Candidates[index].Object}
-	}
-}
-
 var errWrongType = errors.New("the compiler's record does not fit its type")
 
 // recordedAs reads a value of a known kind from the start of records.
@@ -185,11 +163,11 @@ func (a *Activation) recordedAs(kind bytecode.Kind, records []code.Value) Value 
 	case len(records) == 0 || kind.Wide() && len(records) == 1:
 		return Value{Kind: kind, Err: ErrDead}
 	case !kind.Wide():
-		return retyped(a.recorded(records[0]), kind, kind == bytecode.Reference)
+		return retyped(a.recorded(records[0]), kind)
 	}
 	second := a.recorded(records[1])
 	if a.memory.WordSize == 8 || second.Err != nil {
-		return retyped(second, kind, false)
+		return retyped(second, kind)
 	}
 	// The halves lie as in an interpreted frame, where the second slot has the lower address.
 	first, pair := a.recorded(records[0]), make([]byte, 8)
@@ -198,8 +176,9 @@ func (a *Activation) recordedAs(kind bytecode.Kind, records []code.Value) Value 
 	return Value{Kind: kind, Bits: a.memory.Order.Uint64(pair), Slot: second.Slot, Err: first.Err}
 }
 
-func retyped(value Value, kind bytecode.Kind, isReference bool) Value {
-	if value.Err == nil && ((value.Kind == bytecode.Reference) != isReference || (value.Kind == bytecode.Long) != kind.Wide()) {
+// retyped gives a value the kind that the bytecode has for it, unless that can't be what was recorded.
+func retyped(value Value, kind bytecode.Kind) Value {
+	if value.Err == nil && ((value.Kind == bytecode.Reference) != (kind == bytecode.Reference) || (value.Kind == bytecode.Long) != kind.Wide()) {
 		value.Err = errWrongType
 	}
 	value.Kind = kind
@@ -227,4 +206,38 @@ func (a *Activation) nativeHandles(compiled *Compiled) ([]mem.Addr, error) {
 		slots = slices.Delete(slots, inFrame-1, inFrame)
 	}
 	return slots, nil
+}
+
+// RegisterName names a general register as the CPU's manual does, and any other as the VM does.
+func (a *Activation) RegisterName(register code.Register) string {
+	if reg, general := a.convention.generalRegister(register); general {
+		return a.cpu.RegName(reg)
+	}
+	return a.code.RegisterName(register)
+}
+
+// SavedRegister is a register of its caller that a stub keeps in its frame.
+type SavedRegister struct {
+	Name string
+	Slot mem.Addr
+}
+
+// SavedRegisters lists the registers that a stub has saved. Each of the VM's numbers stands for 32 bits,
+// so a register comes once for each part.
+func (a *Activation) SavedRegisters() []SavedRegister {
+	stub, ok := a.frame.Code.(*Stub)
+	if !ok || stub.Blob == nil || a.frame.Interrupted {
+		return nil
+	}
+	oopMap, err := a.stubMap(stub.Blob, a.frame.Regs.PC)
+	if err != nil {
+		return nil
+	}
+	var saved []SavedRegister
+	for register, offset := range oopMap.Saved {
+		if offset%a.memory.WordSize == 0 {
+			saved = append(saved, SavedRegister{a.RegisterName(register), a.sp(&a.frame.Regs).Add(offset)})
+		}
+	}
+	return saved
 }

@@ -1,9 +1,12 @@
 package stack
 
 import (
+	"slices"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/memo"
 	"corewalk/internal/model"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
@@ -19,7 +22,7 @@ type Stub struct {
 	routine func() (code.Routine, bool)
 }
 
-const unknownCode = "unknown generated code"
+var unknownCode = &Stub{Name: "unknown generated code"}
 
 // Describe implements unwind.Code.
 func (s *Stub) Describe(calls []model.Frame) []model.Frame {
@@ -84,13 +87,51 @@ func (f *Frames) moduleOf(class *meta.Class) string {
 }
 
 func moduleName(module oop.Instance) string {
-	if module.Ref("name").Addr == 0 {
+	name := module.Ref("name").TextOrEmpty(maxModuleName)
+	if name == "" {
 		return ""
 	}
-	name, _ := module.Ref("name").Text(maxModuleName)
 	if version := module.Ref("descriptor").Ref("version"); version.Addr != 0 {
-		text, _ := version.Ref("version").Text(maxModuleName)
-		return name + "@" + text
+		name += "@" + version.Ref("version").TextOrEmpty(maxModuleName)
 	}
 	return name
 }
+
+// Runs reports whether a frame runs a method of that class and name, inlined or not.
+func Runs(frame unwind.Frame, class, name string) bool {
+	return RunsAny(frame, func(c, n string) bool { return n == name && c == class })
+}
+
+// RunsAny is Runs for any method that is wanted.
+func RunsAny(frame unwind.Frame, wanted func(class, name string) bool) bool {
+	var room [8]meta.Position
+	return slices.ContainsFunc(AppendPositions(room[:0], frame.Code), func(at meta.Position) bool { return wanted(at.Method.Class.Name, at.Method.Name) })
+}
+
+// AppendPositions appends the position of each Java call in a frame with this code, the innermost first.
+func AppendPositions(calls []meta.Position, code unwind.Code) []meta.Position {
+	switch running := code.(type) {
+	case *Interpreted:
+		calls = append(calls, running.Position)
+	case *Compiled:
+		for _, scope := range running.Scopes {
+			calls = append(calls, scope.Position)
+		}
+	}
+	return calls
+}
+
+// MethodOf returns the Java method whose frame this is, or nil.
+func MethodOf(frame unwind.Frame) *meta.Method {
+	switch running := frame.Code.(type) {
+	case *Interpreted:
+		return running.Method
+	case *Compiled:
+		return running.Blob.Compiled.Method
+	default:
+		return nil
+	}
+}
+
+// IsJava reports whether a frame runs a Java method.
+func IsJava(frame unwind.Frame) bool { return MethodOf(frame) != nil }

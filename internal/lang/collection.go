@@ -12,9 +12,11 @@ type Collection struct {
 	Len int
 	// Keyed marks a map.
 	Keyed bool
-	// From yields each key and value from an index on. The keys of other collections mean nothing.
-	From func(start int) iter.Seq2[Object, Object]
+	// walk gives each key and value from an index on, until yield returns false. The keys of other collections mean nothing.
+	walk func(start int, yield visitor)
 }
+
+type visitor func(key, value Object) (more bool)
 
 // Indexed returns a list whose elements can be read in any order.
 func Indexed(length int, at func(int) Object) Collection {
@@ -30,12 +32,10 @@ func Of(elements ...Object) Collection {
 
 // Pairs returns a map whose entries can be read in any order.
 func Pairs(length int, at func(int) (key, value Object)) Collection {
-	return Collection{Len: length, Keyed: true, From: func(start int) iter.Seq2[Object, Object] {
-		return func(yield func(_, _ Object) bool) {
-			for i := start; i < length; i++ {
-				if !yield(at(i)) {
-					return
-				}
+	return Collection{Len: length, Keyed: true, walk: func(start int, yield visitor) {
+		for i := start; i < length; i++ {
+			if !yield(at(i)) {
+				return
 			}
 		}
 	}}
@@ -53,13 +53,11 @@ type Nodes iter.Seq[Object]
 
 // Collect returns the collection of length items that read finds in the nodes.
 func (nodes Nodes) Collect(length int, keyed bool, read func(node Object) (key, value Object)) Collection {
-	return Collection{Len: length, Keyed: keyed, From: func(start int) iter.Seq2[Object, Object] {
-		return func(yield func(_, _ Object) bool) {
-			index := 0
-			for node := range nodes {
-				if index++; index > start && !yield(read(node)) {
-					return
-				}
+	return Collection{Len: length, Keyed: keyed, walk: func(start int, yield visitor) {
+		index := 0
+		for node := range nodes {
+			if index++; index > start && !yield(read(node)) {
+				return
 			}
 		}
 	}}
@@ -104,14 +102,8 @@ func (nodes Nodes) Chains(chain func(bucket Object) Nodes) Nodes {
 
 // Mapped returns a collection whose items are made from those of another.
 func (c Collection) Mapped(keyed bool, convert func(key, value Object) (_, _ Object)) Collection {
-	return Collection{Len: c.Len, Keyed: keyed, From: func(start int) iter.Seq2[Object, Object] {
-		return func(yield func(_, _ Object) bool) {
-			for key, value := range c.From(start) {
-				if !yield(convert(key, value)) {
-					return
-				}
-			}
-		}
+	return Collection{Len: c.Len, Keyed: keyed, walk: func(start int, yield visitor) {
+		c.walk(start, func(key, value Object) bool { return yield(convert(key, value)) })
 	}}
 }
 
@@ -225,18 +217,17 @@ func (o Object) page(c Collection, start, count int) (items []Item) {
 	if o.Failed() || count <= 0 && !toEnd {
 		return nil
 	}
-	for key, value := range c.From(start) {
+	c.walk(start, func(key, value Object) bool {
 		if o.Require(len(items) < count); o.Failed() {
-			break
+			return false
 		}
 		item := Item{Variable: model.Variable{Value: value.Value}}
 		if c.Keyed {
 			item.Key = &key.Value
 		}
-		if items = append(items, item); len(items) == count && !toEnd {
-			break
-		}
-	}
+		items = append(items, item)
+		return len(items) < count || toEnd
+	})
 	o.Require(len(items) == count)
 	return items
 }

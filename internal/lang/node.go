@@ -1,15 +1,13 @@
 package lang
 
 import (
-	"errors"
 	"fmt"
 	"go/constant"
-	"go/token"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 )
 
@@ -46,20 +44,15 @@ type match struct {
 }
 
 func (e *Expander) match(class *model.Type) match {
-	found, known := e.matches[class]
-	if known {
-		return found
-	}
-	found.class = unknown
-	lineage, _ := e.lineage(class) // listing its fields reports the failure
-	for _, base := range lineage {
-		if known, ok := e.language.Classes[base.Definition]; ok {
-			found = match{&known, base}
-			break
+	return memo.Get(e.matches, class, func() match {
+		lineage, _ := e.lineage(class) // listing its fields reports the failure
+		for _, base := range lineage {
+			if known, ok := e.language.Classes[base.Definition]; ok {
+				return match{&known, base}
+			}
 		}
-	}
-	e.matches[class] = found
-	return found
+		return match{class: unknown}
+	})
 }
 
 // Node is a value whose type has been read. Its methods read the rest, and only what they return.
@@ -156,34 +149,6 @@ func (n Node) Scalar() func() (constant.Value, error) {
 		}
 	}
 	return nil
-}
-
-func number(v model.Value) constant.Value {
-	switch v.Kind {
-	case model.KindBool:
-		return constant.MakeBool(v.Bits != 0)
-	case model.KindInt:
-		return constant.MakeInt64(int64(v.Bits))
-	case model.KindFloat32, model.KindFloat64:
-		// The shortest digits make 0.1f equal to the literal 0.1.
-		f, width := Float(v)
-		text := strings.NewReplacer("+Inf", "1e999", "Inf", "1e999").Replace(strconv.FormatFloat(f, 'g', -1, width))
-		digits, negative := strings.CutPrefix(text, "-")
-		if negative {
-			return constant.UnaryOp(token.SUB, constant.MakeFromLiteral(digits, token.FLOAT, 0), 0)
-		}
-		return constant.MakeFromLiteral(digits, token.FLOAT, 0)
-	default:
-		return constant.MakeUint64(v.Bits)
-	}
-}
-
-// Float returns a floating-point value, and its width in bits.
-func Float(v model.Value) (f float64, width int) {
-	if v.Kind == model.KindFloat32 {
-		return float64(math.Float32frombits(uint32(v.Bits))), 32
-	}
-	return math.Float64frombits(v.Bits), 64
 }
 
 // Member is a field that has not been read yet.
@@ -337,12 +302,4 @@ func (n Node) Exception() (Exception, bool) {
 		}
 		return frames, nil
 	}}, !o.Failed()
-}
-
-// unlessOpaque drops an error that is no fault of the object.
-func unlessOpaque(err error) error {
-	if errors.Is(err, ErrOpaque) {
-		return nil
-	}
-	return err
 }

@@ -2,9 +2,14 @@ package lang
 
 import (
 	"go/constant"
+	"go/token"
+	"math"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
+
+	"corewalk/internal/model"
 )
 
 const (
@@ -43,4 +48,32 @@ func Decimal(o Object, spelled string) constant.Value {
 	}
 	o.Fail(ErrOpaque)
 	return nil
+}
+
+func number(v model.Value) constant.Value {
+	switch v.Kind {
+	case model.KindBool:
+		return constant.MakeBool(v.Bits != 0)
+	case model.KindInt:
+		return constant.MakeInt64(int64(v.Bits))
+	case model.KindFloat32, model.KindFloat64:
+		// The shortest digits make 0.1f equal to the literal 0.1.
+		f, width := Float(v)
+		text := strings.NewReplacer("+Inf", "1e999", "Inf", "1e999").Replace(strconv.FormatFloat(f, 'g', -1, width))
+		digits, negative := strings.CutPrefix(text, "-")
+		if negative {
+			return constant.UnaryOp(token.SUB, constant.MakeFromLiteral(digits, token.FLOAT, 0), 0)
+		}
+		return constant.MakeFromLiteral(digits, token.FLOAT, 0)
+	default:
+		return constant.MakeUint64(v.Bits)
+	}
+}
+
+// Float returns a floating-point value, and its width in bits.
+func Float(v model.Value) (f float64, width int) {
+	if v.Kind == model.KindFloat32 {
+		return float64(math.Float32frombits(uint32(v.Bits))), 32
+	}
+	return math.Float64frombits(v.Bits), 64
 }

@@ -2,6 +2,7 @@ package lang
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"corewalk/internal/model"
@@ -223,7 +224,7 @@ func (t *tree) readItems(b *branch) (next []*branch) {
 		}
 		// The line saw only the first items.
 		b.shown.Text, b.shown.Contents = b.node.line(nested, lineChars).Text, nil
-		if err = unlessOpaque(err); err != nil {
+		if err != nil && !errors.Is(err, ErrOpaque) {
 			t.lost(err)
 			b.shown.Contents = &model.Contents{Err: err}
 		}

@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/mono/callstack"
@@ -88,15 +89,7 @@ func (s *valueReader) variablesOf(at *callstack.Site) []variable {
 	if at == nil {
 		return nil
 	}
-	variables, known := s.variables[at]
-	if !known {
-		if s.variables == nil {
-			s.variables = map[*callstack.Site][]variable{}
-		}
-		variables = s.declaredAt(at)
-		s.variables[at] = variables
-	}
-	return variables
+	return memo.Get(s.variables, at, func() []variable { return s.declaredAt(at) })
 }
 
 func (s *valueReader) declaredAt(at *callstack.Site) (variables []variable) {

@@ -140,9 +140,12 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 		ThreadReader: unwinder,
 		CrashReader:  crash.NewDiagnoser(e, l, unwinder),
 		LockReader:   locks.NewReader(e, l, rt.globals, list, heap.FindByLock),
-		ValueReader:  &valueReader{engine: e, memory: e.Memory, loader: l, roots: rt.roots, threads: list, unwinder: unwinder, sgen: heap.Spaces, gaps: gaps, objects: newObjects(l)},
-		CodeReader:   codeReader{l, codeMap},
-		HeapReader:   heap,
-		StateReader:  &stateReader{l, rt.globals, rt.roots, heap.Spaces},
+		ValueReader: &valueReader{
+			engine: e, memory: e.Memory, loader: l, roots: rt.roots, threads: list, unwinder: unwinder, sgen: heap.Spaces, gaps: gaps,
+			objects: newObjects(l), variables: map[*callstack.Site][]variable{},
+		},
+		CodeReader:  codeReader{l, codeMap},
+		HeapReader:  heap,
+		StateReader: &stateReader{l, rt.globals, rt.roots, heap.Spaces},
 	}
 }

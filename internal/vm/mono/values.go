@@ -19,19 +19,18 @@ import (
 
 // valueReader implements vm.ValueReader.
 type valueReader struct {
-	engine   *engine.Engine
-	memory   *mem.Memory
-	loader   *loader.Loader
-	roots    *code.Roots
-	threads  *threads.List
-	unwinder *callstack.Unwinder
-	sgen     func() (*sgen.Heap, error)
-	gaps     *model.Gaps
-	objects  *objects
-
-	// The rest is made when first needed.
-	values    *lang.Expander
+	engine    *engine.Engine
+	memory    *mem.Memory
+	loader    *loader.Loader
+	roots     *code.Roots
+	threads   *threads.List
+	unwinder  *callstack.Unwinder
+	sgen      func() (*sgen.Heap, error)
+	gaps      *model.Gaps
+	objects   *objects
 	variables map[*callstack.Site][]variable
+	// values is made when first needed.
+	values *lang.Expander
 }
 
 // Values implements vm.ValueReader.

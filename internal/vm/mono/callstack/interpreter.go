@@ -187,8 +187,8 @@ func (in *interpreter) runningAt(frame *Interpreted, native *unwind.Frame) (pc m
 		offset, _ := frame.Unit.ILOffset(addr)
 		return offset
 	}
-	for reg := range in.Process.CPU.NumRegs() {
-		if value, known := native.Regs.Get(reg); known && frame.Unit.Code.Contains(value) {
+	for _, value := range in.Registers(native) {
+		if frame.Unit.Code.Contains(value) {
 			if pc != 0 && il(pc) != il(value) {
 				return 0
 			}

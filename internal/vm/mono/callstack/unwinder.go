@@ -3,11 +3,13 @@ package callstack
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -103,13 +105,7 @@ const fixFreedCode model.Fix = "no option recovers those frames; look for a dele
 
 // siteAt returns nil for a frame that does not run the runtime's code.
 func (u *Unwinder) siteAt(frame *unwind.Frame) *Site {
-	key := siteKey{frame.Regs.PC, frame.Interrupted}
-	at, known := u.sites[key]
-	if !known {
-		at = u.newSite(frame)
-		u.sites[key] = at
-	}
-	return at
+	return memo.Get(u.sites, siteKey{frame.Regs.PC, frame.Interrupted}, func() *Site { return u.newSite(frame) })
 }
 
 func (u *Unwinder) newSite(frame *unwind.Frame) *Site {
@@ -196,17 +192,13 @@ func (u *Unwinder) withInstance(at *Site, frame *unwind.Frame) *Site {
 	if err != nil {
 		return at
 	}
-	key := instanceKey{at, context}
-	special, known := u.instances[key]
-	if !known {
-		special = at
-		if instance := u.instanceFor(at, context); instance != nil {
-			special = new(*at)
-			special.Instance, special.described = instance, nil
+	return memo.Get(u.instances, instanceKey{at, context}, func() *Site {
+		special := new(*at)
+		if special.Instance, special.described = u.instanceFor(at, context), nil; special.Instance == nil {
+			return at
 		}
-		u.instances[key] = special
-	}
-	return special
+		return special
+	})
 }
 
 type instanceKey struct {
@@ -228,25 +220,19 @@ func (u *Unwinder) instanceFor(at *Site, context mem.Addr) *names.Method {
 	if err != nil {
 		return nil
 	}
-	instance := *shared
-	if instance.Class = u.declaring(class, shared.Class); instance.Class == nil {
+	ancestors, _ := u.loader.Ancestors(class)
+	declaring := slices.IndexFunc(ancestors, func(ancestor *loader.Class) bool {
+		return ancestor.Is(shared.Class.Path.String()) && len(ancestor.Name.Args) == len(shared.Class.Args)
+	})
+	if declaring < 0 {
 		return nil
 	}
+	instance := *shared
+	instance.Class = ancestors[declaring].Name
 	if len(shared.Args) > 0 {
 		if instance.Args, err = u.loader.Arguments(context.Add(word)); err != nil || len(instance.Args) != len(shared.Args) {
 			return nil
 		}
 	}
 	return &instance
-}
-
-// declaring returns the base class of class that is an instance of the same definition as shared.
-func (u *Unwinder) declaring(class *loader.Class, shared *names.Type) *names.Type {
-	ancestors, _ := u.loader.Ancestors(class)
-	for _, ancestor := range ancestors {
-		if ancestor.Is(shared.Path.String()) && len(ancestor.Name.Args) == len(shared.Args) {
-			return ancestor.Name
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package code
 
 import (
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/layout"
 )
@@ -34,21 +35,18 @@ func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]bool {
 // Interpreted returns the code of an InterpMethod, or nil if it has not been translated or is none. Somewhere it
 // points to its code, and just before its domain to a MonoJitInfo for that code.
 func (m *Map) Interpreted(interpMethod mem.Addr) *Unit {
-	unit, known := m.byInterpMethod[interpMethod]
-	if known {
-		return unit
-	}
-	r := m.roots.memory.Metadata().Reader()
-	isDomain := func(_ *mem.Memory, addr mem.Addr) bool { return m.loader.IsDomain(addr) }
-	if offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, isDomain); ok {
-		e := readEntry(r, r.Ptr(interpMethod.Add(offset-word)))
-		if _, hasCode := layout.FindField(m.roots.memory, interpMethod, 2*word, 12*word, layout.Is(e.code.Start)); hasCode && e.flags&isInterpreted != 0 {
-			e.code = m.wholeCode(interpMethod, e.code)
-			unit = m.fromEntry(e, r.Ptr(interpMethod.Add(offset)))
+	return memo.Get(m.byInterpMethod, interpMethod, func() *Unit {
+		r := m.roots.memory.Metadata().Reader()
+		isDomain := func(_ *mem.Memory, addr mem.Addr) bool { return m.loader.IsDomain(addr) }
+		if offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, isDomain); ok {
+			e := readEntry(r, r.Ptr(interpMethod.Add(offset-word)))
+			if _, hasCode := layout.FindField(m.roots.memory, interpMethod, 2*word, 12*word, layout.Is(e.code.Start)); hasCode && e.flags&isInterpreted != 0 {
+				e.code = m.wholeCode(interpMethod, e.code)
+				return m.fromEntry(e, r.Ptr(interpMethod.Add(offset)))
+			}
 		}
-	}
-	m.byInterpMethod[interpMethod] = unit
-	return unit
+		return nil
+	})
 }
 
 // wholeCode corrects the size of interpreted code, which up to Mono 6.8 is counted in 16-bit units.

@@ -9,6 +9,7 @@ import (
 	"iter"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/aot"
 	"corewalk/internal/vm/mono/loader"
@@ -38,14 +39,13 @@ func NewMap(roots *Roots, l *loader.Loader) *Map {
 	m := &Map{roots: roots, loader: l, byPC: map[mem.Addr]*Unit{}, byStart: map[mem.Addr]*Unit{}, byInterpMethod: map[mem.Addr]*Unit{}}
 	r := roots.memory.Metadata().Reader()
 	for e := range openTable(r, roots.layout.Root.Add(roots.layout.Domain.AOTTable)).after(0) {
-		image := roots.images[e.addr]
-		if image == nil {
-			image = &aotImage{code: e.code}
+		image := memo.Get(roots.images, e.addr, func() *aotImage {
+			image := &aotImage{code: e.code}
 			if image.assembly, image.err = l.Image(e.owner); image.err == nil {
 				image.Image, image.err = aot.Open(roots.memory, roots.calls, image.assembly.AOTModule, e.code, image.assembly.MVID)
 			}
-			roots.images[e.addr] = image
-		}
+			return image
+		})
 		if image.assembly != nil && !errors.Is(image.err, aot.ErrLLVM) {
 			m.images = append(m.images, image)
 		}
@@ -79,12 +79,7 @@ func (m *Map) AOTCode(assembly *loader.Image) (mem.Range, bool) {
 
 // At returns the code that holds an address, or nil.
 func (m *Map) At(pc mem.Addr) *Unit {
-	unit, known := m.byPC[pc]
-	if !known {
-		unit = m.find(pc)
-		m.byPC[pc] = unit
-	}
-	return unit
+	return memo.Get(m.byPC, pc, func() *Unit { return m.find(pc) })
 }
 
 func (m *Map) find(pc mem.Addr) *Unit {
@@ -102,10 +97,8 @@ func (m *Map) find(pc mem.Addr) *Unit {
 		r := m.roots.memory.Metadata().Reader()
 		e, ok := m.tableOf(r, domain).find(pc)
 		m.addGap(r.Err())
-		if !ok {
-			continue
-		}
 		switch {
+		case !ok:
 		case e.owner == 0:
 			freed = m.FreedCode(e.code)
 		case e.flags&fromAOT == 0:
@@ -143,12 +136,7 @@ func (m *Map) inImage(image *aotImage, pc mem.Addr) *Unit {
 		unit.assembly = image.assembly
 		return unit
 	}
-	unit := m.byStart[method.Code.Start]
-	if unit == nil {
-		unit = m.fromImage(image, method)
-		m.byStart[method.Code.Start] = unit
-	}
-	return unit
+	return memo.Get(m.byStart, method.Code.Start, func() *Unit { return m.fromImage(image, method) })
 }
 
 // Trampoline returns a unit for code at pc of which the runtime keeps no record.

@@ -59,8 +59,9 @@ func (roots *Roots) findPrograms(globals *layout.Globals) bool {
 	global, ok := globals.Find(func(memory *mem.Memory, programs mem.Addr) bool {
 		proofs := 0
 		for number, record := range samples {
-			program, err := readProgram(memory, programs, number)
-			if err != nil || len(program) > 0 && !recordHolds(memory, record, program) {
+			r := memory.Metadata().Reader()
+			program := readProgram(r, programs, number)
+			if r.Err() != nil || len(program) > 0 && !recordHolds(memory, record, program) {
 				return false
 			}
 			proofs += min(len(program), 1)
@@ -71,15 +72,14 @@ func (roots *Roots) findPrograms(globals *layout.Globals) bool {
 	return ok
 }
 
-func readProgram(memory *mem.Memory, programs mem.Addr, number uint32) ([]byte, error) {
+func readProgram(r *mem.Reader, programs mem.Addr, number uint32) []byte {
 	const maxProgram = 1 << 16
-	r := memory.Metadata().Reader()
 	program := r.Ptr(programs.Add(mem.Offset(number) * word))
 	size := int(r.U32(program))
 	if size > maxProgram {
 		r.Fail(errors.New("damaged unwind program"))
 	}
-	return r.Bytes(program.Add(4), size), r.Err()
+	return r.Bytes(program.Add(4), size)
 }
 
 // recordHolds reports whether a MonoTrampInfo points to a copy of a program.

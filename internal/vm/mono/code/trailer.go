@@ -105,13 +105,8 @@ func (m *Map) readUnwind(u *Unit) error {
 			return r.Err()
 		}
 	}
-	programs := r.Ptr(m.roots.programs)
-	if r.Err() != nil {
-		return r.Err()
-	}
-	var err error
-	u.Unwind, err = readProgram(m.roots.memory, programs, e.unwind)
-	return err
+	u.Unwind = readProgram(r, r.Ptr(m.roots.programs), e.unwind)
+	return r.Err()
 }
 
 // Clauses returns the code's exception clauses, the innermost first, or with an error what could be read of them.

@@ -127,18 +127,15 @@ func (d *Diagnoser) problemsOf(what *subject) []model.Problem {
 // loadedAssembly is a check.Resolver over what the target had loaded. A name that stands for two builds resolves to neither.
 func (d *Diagnoser) loadedAssembly(_ *cil.Image, ref cil.Assembly) *cil.Image {
 	var found *loader.Image
-	for _, domain := range d.loader.Domains() {
-		images, _ := d.loader.Assemblies(domain) // what can't be read is not at hand
-		for _, image := range images {
-			name := path.Base(image.Path)
-			if !strings.EqualFold(strings.TrimSuffix(name, path.Ext(name)), ref.Name) {
-				continue
-			}
-			if found != nil && found.MVID != image.MVID {
-				return nil
-			}
-			found = image
+	for _, image := range d.loader.AllImages() {
+		name := path.Base(image.Path)
+		if !strings.EqualFold(strings.TrimSuffix(name, path.Ext(name)), ref.Name) {
+			continue
 		}
+		if found != nil && found.MVID != image.MVID {
+			return nil
+		}
+		found = image
 	}
 	if found == nil {
 		return nil

@@ -73,11 +73,9 @@ func (m *Map) StatementAfter(il int) int {
 
 // Starts lists in order the native offsets at which either table has a point.
 func (m *Map) Starts() []int {
-	starts := make([]int, 0, len(m.Statements)+len(m.Fine))
-	for _, points := range [][]seqpoint.Point{m.Statements, m.Fine} {
-		for _, point := range points {
-			starts = append(starts, point.Native)
-		}
+	var starts []int
+	for _, point := range slices.Concat(m.Statements, m.Fine) {
+		starts = append(starts, point.Native)
 	}
 	slices.Sort(starts)
 	return slices.Compact(starts)
@@ -86,11 +84,9 @@ func (m *Map) Starts() []int {
 // InPrologue reports whether a native offset comes before every point that stands for IL.
 func (m *Map) InPrologue(native int) bool {
 	first := math.MaxInt
-	for _, points := range [][]seqpoint.Point{m.Statements, m.Fine} {
-		for _, point := range points {
-			if point.InBody() {
-				first = min(first, point.Native)
-			}
+	for _, point := range slices.Concat(m.Statements, m.Fine) {
+		if point.InBody() {
+			first = min(first, point.Native)
 		}
 	}
 	return native < first && first != math.MaxInt

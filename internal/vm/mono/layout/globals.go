@@ -24,11 +24,9 @@ type Globals struct {
 func ScanGlobals(memory *mem.Memory, image mem.Range, data []mem.Range) *Globals {
 	globals := &Globals{memory: memory, Image: image, Data: data}
 	for _, part := range data {
-		for start, piece := range memory.Search().Pieces(part) {
-			for at := int(start.AlignUp(word) - start); at+int(word) <= len(piece); at += int(word) {
-				if value := mem.Addr(memory.Order.Uint64(piece[at:])); MayPoint(value) && !image.Contains(value) {
-					globals.Pointers = append(globals.Pointers, Global{start.Add(mem.Offset(at)), value})
-				}
+		for addr, value := range memory.Search().Words(part) {
+			if MayPoint(value) && !image.Contains(value) {
+				globals.Pointers = append(globals.Pointers, Global{addr, value})
 			}
 		}
 	}
@@ -38,11 +36,9 @@ func ScanGlobals(memory *mem.Memory, image mem.Range, data []mem.Range) *Globals
 // HasValue reports whether any variable has a value.
 func (g *Globals) HasValue(value mem.Addr) bool {
 	for _, part := range g.Data {
-		for start, piece := range g.memory.Search().Pieces(part) {
-			for at := int(start.AlignUp(word) - start); at+int(word) <= len(piece); at += int(word) {
-				if mem.Addr(g.memory.Order.Uint64(piece[at:])) == value {
-					return PointsTo(g.memory, start.Add(mem.Offset(at)), value)
-				}
+		for addr, found := range g.memory.Search().Words(part) {
+			if found == value {
+				return PointsTo(g.memory, addr, value)
 			}
 		}
 	}

@@ -64,7 +64,7 @@ func (f *Files) payloadOffset(data []byte, size mem.Offset) int64 {
 
 // NameMappings gives the mappings of assemblies their files, in a core that lists none.
 func (l *Loader) NameMappings() {
-	p, images := l.Files.process, l.allImages()
+	p, images := l.Files.process, l.AllImages()
 	for _, image := range images {
 		mapping, ok := p.MappingAt(image.Data.Start)
 		switch {

@@ -46,7 +46,7 @@ type Loader struct {
 // New returns a Loader that has read nothing yet, and that adds to gaps.
 func New(p *process.Process, l *layout.Layout, globals *layout.Globals, cache FileCache, gaps *model.Gaps) *Loader {
 	loader := &Loader{Memory: p.Memory, Layout: l, images: map[mem.Addr]*Image{}, classes: map[mem.Addr]*Class{}, methods: map[mem.Addr]*Method{}}
-	loader.Files = &Files{process: p, globals: globals, byModule: cache, gaps: gaps, loaded: loader.allImages}
+	loader.Files = &Files{process: p, globals: globals, byModule: cache, gaps: gaps, loaded: loader.AllImages}
 	return loader
 }
 
@@ -201,7 +201,7 @@ func (l *Loader) findImage(wanted func(*Image) bool) *Image {
 			return image
 		}
 	}
-	for _, image := range l.allImages() {
+	for _, image := range l.AllImages() {
 		if wanted(image) {
 			return image
 		}
@@ -209,8 +209,8 @@ func (l *Loader) findImage(wanted func(*Image) bool) *Image {
 	return nil
 }
 
-// allImages lists the images of every domain, as far as they can be read.
-func (l *Loader) allImages() (all []*Image) {
+// AllImages lists the images of every domain, as far as they can be read.
+func (l *Loader) AllImages() (all []*Image) {
 	for _, domain := range l.Domains() {
 		images, _ := l.Assemblies(domain) // the caller says what was not found
 		all = append(all, images...)

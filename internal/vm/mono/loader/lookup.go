@@ -53,7 +53,7 @@ func (l *Loader) indexClasses() {
 	}
 	// A MonoInternalHashTable follows the cache of methods: three functions, its size, and buckets that are chained through the classes.
 	const cacheSize, cacheBuckets, nextInCache, maxBuckets = 5 * word, 6 * word, word, 1 << 24
-	for _, image := range l.allImages() {
+	for _, image := range l.AllImages() {
 		r, cache := l.Memory.Reader(), image.Addr.Add(l.Layout.Image.Assembly)
 		buckets, _ := eglib.Words(l.Memory.Metadata(), r.Ptr(cache.Add(cacheBuckets)), int(min(r.U32(cache.Add(cacheSize)), maxBuckets)))
 		for _, class := range buckets {

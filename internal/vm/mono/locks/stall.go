@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 
-	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -24,8 +23,8 @@ func (lr *Reader) Stall(stacks []vm.Stack) *vm.Stall {
 			continue
 		}
 		switch asked, signalled := state(t) == threads.SuspendRequested, state(t) == threads.BlockingSuspendRequested; {
-		case (signalled || asked && !cooperative) && blocksSuspension(stack.Thread.Blocked),
-			blocksBoehm(stack.Thread.Blocked) && slices.ContainsFunc(stacks, lr.showsBoehmStopping):
+		case (signalled || asked && !cooperative) && programBlocks(stack, suspendSignal),
+			programBlocks(stack, boehmSuspendSignal) && slices.ContainsFunc(stacks, lr.showsBoehmStopping):
 			return &vm.Stall{Stack: stack, Effect: "blocks the signal with which Mono stops the world"}
 		case asked && cooperative && slices.ContainsFunc(engine.NativeFrames(stack.Frames), lr.isForeign):
 			return &vm.Stall{Stack: stack, Effect: "keeps Mono from stopping the world"}
@@ -34,15 +33,19 @@ func (lr *Reader) Stall(stacks []vm.Stack) *vm.Stall {
 	return nil
 }
 
-// boehmSuspendSignal is SIGPWR. The Boehm collector sends it by itself, which leaves no mark in a MonoThreadInfo.
-const boehmSuspendSignal = 30
+const (
+	// suspendSignal is the usual one. Mono takes the first real-time signals that are free.
+	suspendSignal = 35
+	// boehmSuspendSignal is SIGPWR. The Boehm collector sends it by itself, which leaves no mark in a MonoThreadInfo.
+	boehmSuspendSignal = 30
+)
 
-func blocksBoehm(mask arch.SignalSet) bool {
-	return mask.Has(boehmSuspendSignal) && !mask.Has(libraryOwnSignal)
+// programBlocks reports whether a program has blocked a signal in a thread. The C library blocks all
+// for a moment, but then also those that it keeps for itself, which no program can.
+func programBlocks(stack *vm.Stack, signal int) bool {
+	const libraryOwnSignal = 32
+	return stack.Thread.Blocked.Has(signal) && !stack.Thread.Blocked.Has(libraryOwnSignal)
 }
-
-// libraryOwnSignal is one that only the C library can block, which it does for a moment.
-const libraryOwnSignal = 32
 
 // showsBoehmStopping reports whether a thread stops the world for that collector, or has been stopped for it.
 // Mono 5's stops one thread at a time, so there need be none of the latter.
@@ -54,13 +57,6 @@ func (lr *Reader) showsBoehmStopping(stack vm.Stack) bool {
 	return slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool {
 		return stopWorld.Contains(f.LookupPC()) || f.Signal != nil && f.Signal.Signal.Number == boehmSuspendSignal && lr.threads.ByTID(stack.Thread.TID) != nil
 	})
-}
-
-// blocksSuspension reports whether a program has blocked the real-time signals, of which Mono takes
-// the first that are free. The C library blocks all for a moment, but then also the two that it keeps for itself.
-func blocksSuspension(mask arch.SignalSet) bool {
-	const usual = 35
-	return mask.Has(usual) && !mask.Has(libraryOwnSignal)
 }
 
 var calledByRuntime = regexp.MustCompile(`^lib(m|z|dl|rt|mono.*)[.-]`)

@@ -61,8 +61,8 @@ func (w *plainWindow) Err() error { return w.err }
 
 // contains reports whether an address lies in one of the spaces.
 func (h *Heap) contains(addr mem.Addr) bool {
-	if h.Nursery.Contains(addr) || !layout.MayPoint(addr.AlignDown(word)) {
-		return h.Nursery.Contains(addr)
+	if young := h.Nursery.Contains(addr); young || !layout.MayPoint(addr.AlignDown(word)) {
+		return young
 	}
 	_, inBlock := slices.BinarySearch(h.blocks, addr.AlignDown(h.blockSize))
 	_, isLarge := slices.BinarySearchFunc(h.large, addr, compareRange)

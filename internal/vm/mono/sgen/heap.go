@@ -218,8 +218,7 @@ func (h *Heap) findLarge() error {
 func (h *Heap) largeAt(memory *mem.Memory, sizeField mem.Addr) (mem.Range, bool) {
 	r := memory.Reader()
 	object := mem.Span(sizeField.Add(2*word), mem.Offset(r.Word(sizeField)&^1))
-	domain := r.Ptr((r.Ptr(object.Start) &^ loader.VTableTags).Add(loader.VTableDomain))
-	return object, isLargeSize(object.Size()) && h.loader.IsDomain(domain)
+	return object, isLargeSize(object.Size()) && h.loader.DomainOf(memory, object.Start) != nil
 }
 
 func isLargeSize(size mem.Offset) bool {

@@ -8,8 +8,6 @@ import (
 	"go/token"
 	"strconv"
 	"sync"
-
-	"corewalk/internal/model"
 )
 
 // Evaluate parses an expression and returns its value, named by its text.
@@ -166,16 +164,6 @@ func (ev *evaluation) element(n *node) Value {
 		return Value{}
 	}
 	return values[0]
-}
-
-func (e *Elements) position(subscripts []constant.Value) (int, error) {
-	if e.Position != nil {
-		return e.Position(subscripts)
-	}
-	if len(subscripts) != 1 {
-		return 0, errors.New("it takes one index")
-	}
-	return indexIn(subscripts[0], model.Dimension{Length: e.Len})
 }
 
 func (ev *evaluation) scalar(n *node) constant.Value { return ev.scalarOf(n, ev.nonNull(n)) }

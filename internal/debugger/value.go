@@ -7,7 +7,6 @@ package debugger
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"go/constant"
 	"strings"
@@ -130,35 +129,6 @@ func (v Value) Shown() model.Shown {
 	}
 	shown.Name, shown.Role = v.Name, v.Role
 	return shown
-}
-
-// Elements are those of an array or a collection.
-type Elements struct {
-	Len int
-	// Read reads a run that lies within Len.
-	Read func(start, count int) ([]Value, error)
-	// Position turns the subscripts of an expression into a position for Read. If it is nil, one
-	// subscript that counts from zero is taken.
-	Position func(subscripts []constant.Value) (int, error)
-}
-
-// Page reads as much of a run of elements as there is. For a collection that proves unsound, it gives the reason and the fields.
-func (v Value) Page(start, count int) ([]Value, error) {
-	if v.Elements == nil || start < 0 || start >= v.Elements.Len || count <= 0 {
-		return nil, nil
-	}
-	page, err := v.Elements.Read(start, min(count, v.Elements.Len-start))
-	if _, unsound := errors.AsType[unsoundError](err); !unsound {
-		return page, err
-	}
-	page = []Value{{Name: "items", Err: err}}
-	members, err := v.Members()
-	for _, member := range members {
-		if member.internal {
-			page = append(page, member.Read())
-		}
-	}
-	return page, err
 }
 
 // scalar returns a value that an expression has written or computed.

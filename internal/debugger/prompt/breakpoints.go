@@ -91,15 +91,19 @@ func (p *prompt) ignore(argument string) error {
 }
 
 // each acts on the breakpoints whose numbers are listed, or on all.
-func (p *prompt) each(list string, act func(id string) error) error {
+func (p *prompt) each(list string, act func(id int) error) error {
 	ids := strings.Fields(list)
 	if len(ids) == 0 {
 		for _, b := range p.session.Breakpoints() {
 			ids = append(ids, strconv.Itoa(b.ID))
 		}
 	}
-	for _, id := range ids {
-		if err := act(id); err != nil {
+	for _, text := range ids {
+		id, err := number(text, 0)
+		if err == nil {
+			err = act(id)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -114,22 +118,14 @@ func (p *prompt) remove(id int) error {
 	return err
 }
 
-func (p *prompt) delete(list string) error {
-	return p.each(list, func(text string) error {
-		id, err := number(text, 0)
-		if err != nil {
-			return err
-		}
-		return p.remove(id)
-	})
-}
+func (p *prompt) delete(list string) error { return p.each(list, p.remove) }
 
 func (p *prompt) disable(list string) error { return p.setDisabled(list, true) }
 func (p *prompt) enable(list string) error  { return p.setDisabled(list, false) }
 
 func (p *prompt) setDisabled(list string, disabled bool) error {
-	return p.each(list, func(id string) error {
-		return p.change(id, func(terms *soft.Terms, _ int) { terms.Disabled = disabled })
+	return p.each(list, func(id int) error {
+		return p.showBreakpoint(p.session.Change(id, func(terms *soft.Terms, _ int) { terms.Disabled = disabled }))
 	})
 }
 

@@ -74,13 +74,10 @@ func (s *Session) atException(event sdb.Event) (*model.Stop, error) {
 		s.lastUnhandled = event.Exception
 	}
 	s.suspension.exception, s.suspension.thrower = event.Exception, event.Thread
-	stop.Exception.Message = s.message(event.Exception)
+	exception, _ := s.newObjects().expander.Node(model.Reference(model.Ref(event.Exception))).Exception() // the stop needs no message
+	stop.Exception.Message = exception.Message
 	return stop, nil
 }
-
-// missesUnhandled reports whether the agent takes an exception that ends a started thread, and with
-// it the program, for one that is caught. That of Mono 6.8 does; those of 5.14 and 6.12 don't.
-func (s *Session) missesUnhandled() bool { return s.conn.Minor > 46 && s.conn.Minor < 57 }
 
 // escapesThread reports whether it is certain that no frame of a started thread will catch an exception.
 func (s *Session) escapesThread(event sdb.Event) (bool, error) {
@@ -126,10 +123,4 @@ func (s *Session) catchesThrown(class sdb.TypeID) (bool, error) {
 		}
 	}
 	return false, err
-}
-
-// message returns what an exception was given to say, or nothing.
-func (s *Session) message(object sdb.ObjectID) string {
-	exception, _ := s.newObjects().expander.Node(model.Reference(model.Ref(object))).Exception()
-	return exception.Message
 }

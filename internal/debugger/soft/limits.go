@@ -42,6 +42,7 @@ func (s *Session) noteLimits(stop *model.Stop, thread sdb.ObjectID) error {
 	return nil
 }
 
+// missesHits reports whether the agent is older than that of Mono 6.12.
 func (s *Session) missesHits() bool { return s.conn.Minor < 57 }
 
 // isAsyncFromMCS knows the state machines of the compiler that writes .mdb files, which have no record of awaits.
@@ -74,3 +75,7 @@ func (s *Session) awaitSuspended(event sdb.Event) error {
 		}
 	}
 }
+
+// missesUnhandled reports whether the agent takes an exception that ends a started thread, and with
+// it the program, for one that is caught. That of Mono 6.8 does; those of 5.14 and 6.12 don't.
+func (s *Session) missesUnhandled() bool { return s.conn.Minor > 46 && s.conn.Minor < 57 }

@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/lang/csharp"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/loader"
 )
@@ -163,26 +164,20 @@ func (o *objects) Super(t *model.Type) (*model.Type, error) {
 }
 
 func (o *objects) Fields(t *model.Type) ([]*model.Field, error) {
-	if fields, known := o.declared[t]; known {
-		return fields, nil
-	}
-	class, err := o.loader.Class(mem.Addr(t.ID))
-	if err != nil || class.Kind == cil.KindString || t.Boxed != nil { // their fields only repeat their values
-		return nil, err
-	}
-	all, err := o.loader.Fields(class)
-	if err != nil {
-		return nil, err
-	}
-	var fields []*model.Field
-	for _, field := range all {
-		if field.Flags&cil.FieldStatic == 0 {
-			storage, err := o.loader.Storage(field.Type)
-			fields = append(fields, o.newField(field.SourceName(), storedField{field.Offset, storage, err}))
+	return memo.Try(o.declared, t, func() (fields []*model.Field, _ error) {
+		class, err := o.loader.Class(mem.Addr(t.ID))
+		if err != nil || class.Kind == cil.KindString || t.Boxed != nil { // their fields only repeat their values
+			return nil, err
 		}
-	}
-	o.declared[t] = fields
-	return fields, nil
+		all, err := o.loader.Fields(class)
+		for _, field := range all {
+			if field.Flags&cil.FieldStatic == 0 {
+				storage, err := o.loader.Storage(field.Type)
+				fields = append(fields, o.newField(field.SourceName(), storedField{field.Offset, storage, err}))
+			}
+		}
+		return fields, err
+	})
 }
 
 func (o *objects) Field(object model.Ref, field *model.Field) model.Value {

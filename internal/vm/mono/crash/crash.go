@@ -179,7 +179,7 @@ func (d *Diagnoser) explainFailFast(crash *vm.Crash) bool {
 	for i := first; i < caller && crash.Message == ""; i++ {
 		message, ok := d.Process.CPU.Argument(d.Memory, callstack.SiteOf(&frames[i]).Unit.Code.Start, &frames[i].Regs, 0)
 		if ok && d.loader.IsInstance(message, "System.String") {
-			crash.Message, _ = d.loader.String(d.Memory.Metadata().Reader(), message, maxMessage)
+			crash.Message = loader.String(d.Memory.Metadata().Reader(), message, maxMessage)
 		}
 	}
 	return true

@@ -181,7 +181,7 @@ func (d *Diagnoser) exceptionCrash(stack *vm.Stack, frame int, exception mem.Add
 		crash.Cause, crash.HeapFull = model.CauseOutOfMemory, true
 	}
 	r := d.Memory.Metadata().Reader()
-	if message, _ := d.loader.String(r, r.Ptr(d.loader.Field(r, exception, "_message")), maxMessage); message != "" {
+	if message := loader.String(r, r.Ptr(d.loader.Field(r, exception, "_message")), maxMessage); message != "" {
 		crash.Message += ": " + message
 	}
 	return crash

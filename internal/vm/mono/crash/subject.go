@@ -22,8 +22,6 @@ type subject struct {
 	method *loader.Method
 }
 
-func methodSubject(method *loader.Method) *subject { return &subject{method.Owner, method} }
-
 func (what *subject) String() string {
 	if what.method != nil {
 		return what.method.FullName()
@@ -37,7 +35,7 @@ func (d *Diagnoser) subject(frames []unwind.Frame) *subject {
 	for i := range native {
 		for _, addr := range d.FrameWordsAt(frames, i) {
 			if method := d.beingCompiled(addr); method != nil && d.InRuntime(&native[i]) {
-				return methodSubject(method)
+				return &subject{method.Owner, method}
 			}
 		}
 	}
@@ -89,7 +87,7 @@ func (d *Diagnoser) subjectIn(values []mem.Addr) *subject {
 			continue
 		}
 		if method, err := d.loader.Method(addr); err == nil && !layout.IsCorlib(method.Owner.Image.Path) {
-			return methodSubject(method)
+			return &subject{method.Owner, method}
 		}
 	}
 	for _, addr := range values {

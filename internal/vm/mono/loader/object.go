@@ -111,18 +111,13 @@ func (l *Loader) Field(r *mem.Reader, object mem.Addr, anyOf ...string) mem.Addr
 	return object.Add(offset)
 }
 
-// String returns the first limit characters of a System.String, and its whole length. Null is empty.
-func (l *Loader) String(r *mem.Reader, object mem.Addr, limit int) (text string, length int) {
+// String returns the first limit characters of a System.String. Null is empty.
+func String(r *mem.Reader, object mem.Addr, limit int) string {
 	if object == 0 {
-		return "", 0
+		return ""
 	}
-	length = int(r.I32(object.Add(StringLength)))
-	return l.UTF16(r, object.Add(StringChars), min(length, limit)), length
-}
-
-// UTF16 reads count code units.
-func (l *Loader) UTF16(r *mem.Reader, chars mem.Addr, count int) string {
-	return string(utf16.Decode(r.Units(chars, true, count)))
+	length := min(int(r.I32(object.Add(StringLength))), limit)
+	return string(utf16.Decode(r.Units(object.Add(StringChars), true, length)))
 }
 
 // Mirrored returns the class for which an object stands, or nil. A System.Type starts with its MonoType,

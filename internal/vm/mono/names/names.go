@@ -148,7 +148,7 @@ func spell(types []*Type, style func(*Type) string) []string {
 // MonoWrapperType, which Mono has frozen.
 type Wrapper uint8
 
-// The kinds of wrapper.
+// The kinds of wrapper that readers tell apart. String names them all.
 const (
 	NoWrapper Wrapper = iota
 	DelegateInvoke
@@ -161,21 +161,10 @@ const (
 	RemotingInvoke
 	RemotingInvokeWithCheck
 	CrossDomainInvoke
-	CrossDomainDispatch
-	LoadField
-	StoreField
-	Synchronized
-	DynamicMethod
-	CastClass
-	ProxyIsInstance
-	StoreElement
-	Unbox
-	LoadFieldAddress
-	WriteBarrier
-	OtherWrapper
-	COMInvoke
-	COMInterop
-	Allocator
+	Synchronized  Wrapper = 14
+	DynamicMethod Wrapper = 15
+	OtherWrapper  Wrapper = 22
+	Allocator     Wrapper = 25 // the last
 )
 
 // String returns the name that Mono's traces use, or nothing for an ordinary method.

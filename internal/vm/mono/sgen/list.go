@@ -2,6 +2,7 @@ package sgen
 
 import (
 	"math/bits"
+	"slices"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/eglib"
@@ -60,4 +61,47 @@ func (l list) first(count int) (entries []mem.Addr) {
 func (l list) bucket(i int) ([]mem.Addr, error) {
 	size := firstBucket << i
 	return eglib.Words(l.memory, l.buckets[i], max(0, min(size, l.used-(size-firstBucket))))
+}
+
+// pointerTags are the bits that SGen borrows from the entries of its lists.
+const pointerTags = 3
+
+// mostProbes is how many entries of a list may fail a proof, since they may be damaged, before it is given up.
+const mostProbes = 16
+
+// findList returns the entries of the first SgenArrayList of which an early entry passes a proof. Some may be null.
+func (h *Heap) findList(proves layout.Proof) ([]mem.Addr, error) {
+	for _, global := range h.globals.Pointers {
+		list, ok := openList(h.memory.Search(), global.Addr)
+		if !ok {
+			continue
+		}
+		if slices.ContainsFunc(list.first(mostProbes), func(entry mem.Addr) bool { return proves(h.memory.Search(), entry&^pointerTags) }) {
+			list, _ = openList(h.memory, global.Addr)
+			entries, err := list.entries()
+			for i := range entries {
+				if h.isBeingFreed(entries[i]) {
+					h.freeing, entries[i] = append(h.freeing, entries[i]&^pointerTags), 0
+				}
+				entries[i] &^= pointerTags
+			}
+			return entries, err
+		}
+	}
+	return nil, nil
+}
+
+func withoutNulls(entries []mem.Addr) []mem.Addr {
+	return slices.DeleteFunc(entries, func(entry mem.Addr) bool { return entry == 0 })
+}
+
+// isBeingFreed reports whether a list's entry is an empty block that the sweeper, which runs beside the
+// program, has tagged and cleared but not taken out yet. Its first word is zero, or links it to the next free block.
+func (h *Heap) isBeingFreed(entry mem.Addr) bool {
+	const checking = 2
+	if entry&checking == 0 {
+		return false
+	}
+	first, err := h.memory.Ptr(entry &^ pointerTags)
+	return err == nil && first.AlignDown(h.blockSize) == first
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"corewalk/internal/mem"
@@ -254,7 +255,7 @@ func (rd *reader) readManagedSide(t *Thread) error {
 	if text = bytes.TrimSuffix(text, []byte{0}); probe.Err() != nil && utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
 		t.Name = string(text)
 	} else if name != 0 {
-		t.Name = rd.loader.UTF16(r, name, length)
+		t.Name = string(utf16.Decode(r.Units(name, true, length)))
 	}
 	t.Internal = !pooled && (flags&unmanaged != 0 || t.Name == "Finalizer")
 	return r.Err()

@@ -13,7 +13,7 @@ import (
 
 var errNoFrame = errors.New("the thread has no such frame")
 
-// suspension is what holds until the program resumes.
+// suspension holds what is known of the suspended program, which is true until it resumes.
 type suspension struct {
 	frames  map[sdb.ObjectID][]sdb.Frame
 	threads map[int64]sdb.ObjectID

@@ -58,7 +58,8 @@ int? maybe = 3
 Acme.Order<string> none%s
 Acme.Point copy = {X = -9, Label = "there"}
 Acme.Point unread%s
-Acme.Point here = {X = 3, Label = "here"}`
+Acme.Point here = {X = 3, Label = "here"}
+object boxed = {X = -9, Label = "there"}`
 
 func TestLocals(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
@@ -70,6 +71,7 @@ func TestLocals(t *testing.T) {
 			}
 			_, ship := callOf(t, got, "Ship")
 			wantText(t, fmt.Sprint("Ship under ", flags), spellAll(ship.Locals), fmt.Sprintf(shipVariables, none, copied))
+			wantText(t, "the fields of a box", spellAll(ship.Locals[len(ship.Locals)-1].Fields), "int X = -9\nstring Label = \"there\"")
 			_, show := callOf(t, got, "Show")
 			wantText(t, fmt.Sprint("Show under ", flags), spellAll(show.Locals), "Acme.Point this = {X = 3, Label = \"here\"}\nref long total = 3000000004")
 		}

@@ -80,8 +80,9 @@ namespace Acme
             }
             Point copy = to, unread = copy;
             var here = new Point { X = count, Label = "here" };
+            object boxed = to;
             here.Show(ref total); // @ship
-            return "" + total + change + pair + maybe + none + what + weight + ratio + urgent + grade + size + to + data;
+            return "" + boxed + total + change + pair + maybe + none + what + weight + ratio + urgent + grade + size + to + data;
         }
     }
 

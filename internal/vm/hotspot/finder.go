@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/meta"
 )
@@ -47,9 +48,7 @@ func (s *valueReader) objectFinder() *objectFinder {
 		f.regions, err = s.collector.Regions()
 		f.unused = s.unusedBuffers()
 	}
-	if err != nil {
-		s.gaps.Add("which addresses are in the Java heap", err)
-	}
+	s.gaps.Add("which addresses are in the Java heap", err)
 	return f
 }
 
@@ -165,11 +164,7 @@ func (f *objectFinder) objectAt(addr mem.Addr, region mem.Range) mem.Range {
 // spanOf is objectAt for an address at which an object is known to start.
 func (f *objectFinder) spanOf(addr mem.Addr, region mem.Range) mem.Range {
 	r := f.memory.Reader()
-	object := f.objects.Instance(r, addr)
-	if r.Err() != nil {
-		return mem.Range{}
-	}
-	size := object.Size()
+	size := f.objects.Instance(r, addr).Size()
 	if r.Err() != nil || size <= 0 || size > region.End.Sub(addr) {
 		return mem.Range{}
 	}
@@ -177,10 +172,5 @@ func (f *objectFinder) spanOf(addr mem.Addr, region mem.Range) mem.Range {
 }
 
 func (f *objectFinder) isClass(class *meta.Class) bool {
-	is, known := f.classes[class]
-	if !known {
-		_, is = f.classAt(class.Addr)
-		f.classes[class] = is
-	}
-	return is
+	return memo.Get(f.classes, class, func() bool { return f.classAt(class.Addr) != nil })
 }

@@ -65,7 +65,7 @@ func (d *frameDetailer) record(name string, addr mem.Addr, text string) {
 
 // lose makes a gap of a failure, unless it only says that the frame has no such record.
 func (d *frameDetailer) lose(what string, err error) {
-	if err != nil && !stack.IsUnrecorded(err) {
+	if !stack.IsUnrecorded(err) {
 		d.gaps.Add(what, err)
 	}
 }

@@ -23,7 +23,7 @@ func (s *valueReader) Place(addr mem.Addr, view model.View) (model.Place, bool) 
 	if addr%mem.Addr(s.memory.WordSize) != 0 {
 		return model.Place{}, false
 	}
-	if class, ok := s.classAt(addr); ok {
+	if class := s.classAt(addr); class != nil {
 		place := model.Place{Kind: model.PlaceClass, Summary: "the JVM's record of the class " + s.objectReader().Type(class).Name, Start: addr}
 		place.Class = s.statics(class, view)
 		return place, true
@@ -64,16 +64,19 @@ func (s *valueReader) codePlace(addr mem.Addr) model.Place {
 	return place
 }
 
-// classAt reports whether addr is a class's record, which its mirror proves by pointing back.
-func (s *valueReader) classAt(addr mem.Addr) (*meta.Class, bool) {
+// classAt returns the class whose record is at addr, which its mirror proves by pointing back, or nil.
+func (s *valueReader) classAt(addr mem.Addr) *meta.Class {
 	class, err := s.meta.Class(addr)
 	if err != nil {
-		return nil, false
+		return nil
 	}
 	r := s.memory.Reader()
 	mirrored := s.objects.Instance(r, s.objects.Mirror(r, class)).Mirrored()
 	// From JDK 28 each layout of an array of objects has a record, which extends the one of its class.
-	return class, (mirrored == addr || class.Shape.IsArray() && mirrored == class.Super && mirrored != 0) && r.Err() == nil
+	if r.Err() == nil && (mirrored == addr || class.Shape.IsArray() && mirrored == class.Super && mirrored != 0) {
+		return class
+	}
+	return nil
 }
 
 func (s *valueReader) statics(class *meta.Class, view model.View) *model.Class {
@@ -112,7 +115,7 @@ func (s *valueReader) heapPlace(addr mem.Addr, view model.View) (model.Place, bo
 		place.Summary = part + " of " + place.Summary
 	}
 	if instance.Is("java.lang.Class") {
-		if class, ok := s.classAt(instance.Mirrored()); ok {
+		if class := s.classAt(instance.Mirrored()); class != nil {
 			// The fields of java.lang.Class itself are caches for reflection.
 			place.Kind, place.Summary, object.Fields = model.PlaceClass, "the class "+s.objectReader().Type(class).Name, nil
 			place.Class = s.statics(class, view)

@@ -93,9 +93,15 @@ func TypeName(descriptor string) string {
 
 // Signature spells a method with its parameters, such as "java.lang.String.indexOf(int, int)".
 func Signature(method *meta.Method) string {
-	parameters, _ := Split(method.Descriptor)
-	for i, descriptor := range parameters {
-		parameters[i] = TypeName(descriptor)
-	}
+	parameters, _ := TypeNames(method.Descriptor)
 	return method.String() + "(" + strings.Join(parameters, ", ") + ")"
+}
+
+// TypeNames is Split, with each type spelled as Java does.
+func TypeNames(descriptor string) (parameters []string, result string) {
+	parameters, result = Split(descriptor)
+	for i := range parameters {
+		parameters[i] = TypeName(parameters[i])
+	}
+	return parameters, TypeName(result)
 }

@@ -1,6 +1,7 @@
 package bytecode
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -58,6 +59,8 @@ type Flow struct {
 	pending []int
 	// budget counts down the slots that may still be merged.
 	budget int
+	// err is the first failure, which ends the analysis.
+	err error
 }
 
 // maxWork is far above what the largest methods of real programs take.
@@ -74,18 +77,17 @@ func Analyze(m *Method) (*Flow, error) {
 		return nil, errors.New("the method has no bytecode, or no room for its arguments")
 	}
 	f := &Flow{code: code, leaders: make([]bool, len(code)), states: map[int]*State{}, budget: maxWork}
-	if err := f.link(m.Handlers); err != nil {
-		return nil, err
-	}
+	f.link(m.Handlers)
 	locals := slices.Repeat([]Kind{Unset}, m.MaxLocals)
 	copy(locals, arguments)
-	for err = f.merge(0, locals, nil); err == nil && len(f.pending) > 0; {
+	f.merge(0, locals, nil)
+	for f.err == nil && len(f.pending) > 0 {
 		next := f.pending[len(f.pending)-1]
 		f.pending = f.pending[:len(f.pending)-1]
-		err = f.follow(next)
+		f.follow(next)
 	}
-	if err != nil {
-		return nil, err
+	if f.err != nil {
+		return nil, f.err
 	}
 	return f, nil
 }
@@ -95,11 +97,11 @@ func (f *Flow) indexOf(bci int) (int, bool) {
 }
 
 // link turns targets into indices, and marks the leaders.
-func (f *Flow) link(handlers []classfile.Handler) (err error) {
+func (f *Flow) link(handlers []classfile.Handler) {
 	leader := func(bci int) int {
 		index, ok := f.indexOf(bci)
 		if !ok {
-			err = fmt.Errorf("a jump leads to %d, where no bytecode starts", bci)
+			f.err = fmt.Errorf("a jump leads to %d, where no bytecode starts", bci)
 			return 0
 		}
 		f.leaders[index] = true
@@ -127,37 +129,30 @@ func (f *Flow) link(handlers []classfile.Handler) (err error) {
 			in.targets = continuations[in.slot]
 		}
 	}
-	return err
 }
 
 // follow runs from a leader up to the next one.
-func (f *Flow) follow(index int) error {
-	state := f.states[index].clone()
-	for {
+func (f *Flow) follow(index int) {
+	for state := f.states[index].clone(); f.err == nil; {
 		in := &f.code[index]
 		for _, target := range f.handlersOf(in) {
-			if err := f.merge(target, state.Locals, []Kind{Reference}); err != nil {
-				return err
-			}
+			f.merge(target, state.Locals, []Kind{Reference})
 		}
-		if err := state.run(in); err != nil {
-			return err
-		}
+		f.err = cmp.Or(f.err, state.run(in))
 		for _, target := range in.targets {
-			if err := f.merge(target, state.Locals, state.Stack); err != nil {
-				return err
-			}
+			f.merge(target, state.Locals, state.Stack)
 		}
 		index++
 		switch {
 		case f.budget < 0:
-			return errTooLarge
-		case in.ends:
-			return nil
+			f.err = cmp.Or(f.err, errTooLarge)
+		case in.ends || f.err != nil:
+			return
 		case index == len(f.code):
-			return errors.New("the bytecode runs off its end")
+			f.err = errors.New("the bytecode runs off its end")
 		case f.leaders[index]:
-			return f.merge(index, state.Locals, state.Stack)
+			f.merge(index, state.Locals, state.Stack)
+			return
 		}
 	}
 }
@@ -175,22 +170,19 @@ func (f *Flow) handlersOf(in *instruction) []int {
 	return targets
 }
 
-func (f *Flow) merge(index int, locals, stack []Kind) error {
+func (f *Flow) merge(index int, locals, stack []Kind) {
 	f.budget -= 1 + len(locals) + len(stack)
-	if f.budget < 0 {
-		return errTooLarge
-	}
-	state := f.states[index]
-	switch {
+	switch state := f.states[index]; {
+	case f.err != nil:
+	case f.budget < 0:
+		f.err = errTooLarge
 	case state == nil:
-		f.states[index] = (&State{Locals: locals, Stack: stack}).clone()
+		f.states[index], f.pending = (&State{Locals: locals, Stack: stack}).clone(), append(f.pending, index)
 	case len(state.Stack) != len(stack):
-		return fmt.Errorf("paths reach bytecode %d with different numbers of operands", f.code[index].bci)
-	case unify(state.Locals, locals)+unify(state.Stack, stack) == 0:
-		return nil
+		f.err = fmt.Errorf("paths reach bytecode %d with different numbers of operands", f.code[index].bci)
+	case unify(state.Locals, locals)+unify(state.Stack, stack) > 0:
+		f.pending = append(f.pending, index)
 	}
-	f.pending = append(f.pending, index)
-	return nil
 }
 
 // unify unsets the slots in which another path differs, and counts them.

@@ -26,15 +26,13 @@ func FuzzRestore(f *testing.F) {
 	f.Add([]byte{203, 1, 0, 204, 0, opWide, opIinc, 0, 1, 0, 2, opReturn})
 	f.Add([]byte{opTableswitch, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0x7f, 0xff, 0xff, 0xff})
 	pool := &classfile.Pool{Constants: []classfile.Constant{{}, {Tag: classfile.Fieldref}, {Tag: classfile.String}}}
-	rewriting := Rewriting{
-		Order: binary.LittleEndian, Opcodes: RewrittenAs([]string{"fast_igetfield", "fast_aldc"}),
-		PoolIndex: func(operand meta.Operand, _ int) (classfile.Index, error) {
-			return 2 - classfile.Index(min(operand, 1)), nil
-		},
+	opcodes := RewrittenAs([]string{"fast_igetfield", "fast_aldc"})
+	poolIndex := func(operand meta.Operand, _ int) (classfile.Index, error) {
+		return 2 - classfile.Index(min(operand, 1)), nil
 	}
 	f.Fuzz(func(t *testing.T, code []byte) {
 		code = bytes.Clone(code)
-		if rewriting.Restore(code) != nil {
+		if opcodes.Restore(code, binary.LittleEndian, poolIndex) != nil {
 			return
 		}
 		listed, _ := List(code, pool)

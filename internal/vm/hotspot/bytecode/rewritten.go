@@ -98,25 +98,17 @@ func (opcodes Rewritten) each(code []byte, order binary.ByteOrder, visit func(*r
 	return nil
 }
 
-// Rewriting says how a VM has rewritten the bytecode of a class.
-type Rewriting struct {
-	// PoolIndex returns the constant that an index of the VM's own stands for.
-	PoolIndex func(operand meta.Operand, index int) (classfile.Index, error)
-	// Order is the CPU's.
-	Order   binary.ByteOrder
-	Opcodes Rewritten
-}
-
 // Restore turns code back into what the class file had. No instruction changes its length.
-func (w Rewriting) Restore(code []byte) error {
-	return w.Opcodes.each(code, w.Order, func(in *rewrittenInstruction) error {
+// poolIndex returns the constant that an index of the VM's own stands for.
+func (opcodes Rewritten) Restore(code []byte, order binary.ByteOrder, poolIndex func(meta.Operand, int) (classfile.Index, error)) error {
+	return opcodes.each(code, order, func(in *rewrittenInstruction) error {
 		if code[in.BCI] != opWide {
 			code[in.BCI] = byte(in.op)
 		}
 		if !in.cached {
 			return nil
 		}
-		original, err := w.PoolIndex(in.operand, in.index)
+		original, err := poolIndex(in.operand, in.index)
 		switch operands := code[in.BCI+1:]; in.op {
 		case opLdc:
 			operands[0] = byte(original)

@@ -11,7 +11,6 @@ import (
 )
 
 type constantsLayout struct {
-	Size       vmstructs.Field `vm:"CodeBlob::_size"`
 	HeaderSize vmstructs.Field `vm:"CodeBlob::_header_size"`
 	Content    vmstructs.Field `vm:"CodeBlob::_content_begin|CodeBlob::_content_offset"`
 	// From JDK 9 to 22 the bounds of the relocations are the two words after this one.
@@ -58,7 +57,7 @@ func (c *Constants) Of(blob *Blob) ([]mem.Addr, error) {
 
 func (c *Constants) inTable(r *mem.Reader, blob *Blob) (stored []mem.Addr) {
 	l, addr := &c.compiled, blob.Addr
-	end := addressIn(r, c.layout.Size, addr, addr)
+	end := addressIn(r, c.blob.Size, addr, addr)
 	table := mem.Range{Start: addressIn(r, c.value.References, addr, addr), End: end}
 	switch { // while the metadata is in the blob, it follows the table
 	case l.Mutable.Present:

@@ -13,6 +13,7 @@ import (
 
 type listLayout struct {
 	Committed   mem.Offset      `vm:"VirtualSpace::_high"`
+	HeapSize    mem.Offset      `vm:"sizeof CodeHeap"`
 	BlockLength vmstructs.Field `vm:"HeapBlock::Header::_length"`
 	ID          vmstructs.Field `vm:"nmethod::_compile_id"`
 	State       vmstructs.Field `vm:"nmethod::_state"`
@@ -84,17 +85,13 @@ func (c *Cache) compilationAt(addr mem.Addr, l *listLayout) (Compilation, error)
 	}
 }
 
-type usageLayout struct {
-	HeapSize mem.Offset `vm:"sizeof CodeHeap"`
-}
-
 // Usage says how full each code heap is.
 func (c *Cache) Usage(tables *vmstructs.Tables) (spaces []model.CodeSpace, err error) {
 	r := c.memory.Reader()
-	l, own := vmstructs.LayoutOf[listLayout](r, tables), vmstructs.LayoutOf[usageLayout](r, tables)
+	l := vmstructs.LayoutOf[listLayout](r, tables)
 	for i := 0; i < len(c.heaps) && r.Err() == nil; i++ {
 		h := &c.heaps[i]
-		space := model.CodeSpace{Name: c.heapName(mem.Span(h.addr, own.HeapSize)), Limit: int64(h.reserved.Size())}
+		space := model.CodeSpace{Name: c.heapName(mem.Span(h.addr, l.HeapSize)), Limit: int64(h.reserved.Size())}
 		for blob := range c.blobsOf(r, h, &l) {
 			space.Used += l.BlockLength.Int(r, blob.Add(-c.heap.BlockHeader)) << h.segmentShift
 		}

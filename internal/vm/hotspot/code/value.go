@@ -87,7 +87,6 @@ type Value struct {
 
 // Object is one that escape analysis removed. Its values are those of a site, and may refer back to it.
 type Object struct {
-	ID int
 	// Mirror refers to the object's class.
 	Mirror Value
 	Fields []Value
@@ -229,8 +228,8 @@ func (d *valueDecoder) value() Value {
 }
 
 func (d *valueDecoder) object(merged bool) *Object {
-	object := &Object{ID: int(d.Uint()), Merged: merged}
-	d.objects[object.ID] = object
+	object := &Object{Merged: merged}
+	d.objects[int(d.Uint())] = object
 	d.nesting++
 	if d.nesting > maxNesting {
 		d.Fail(errors.New("removed objects are nested without end"))

@@ -49,7 +49,7 @@ func (f *FreeList) FreeSize(first, second uint64) mem.Offset {
 }
 
 // cms is the concurrent mark-sweep collector, of JDK 8 to 13.
-type cms struct{ *shared }
+type cms struct{ *Heap }
 
 func (c cms) regions(r *mem.Reader) []Region {
 	l := vmstructs.LayoutOf[cmsLayout](r, c.tables)

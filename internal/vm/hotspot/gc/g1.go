@@ -35,35 +35,16 @@ type g1Layout struct {
 const continuesHumongous = 1
 
 type g1 struct {
-	*shared
+	*Heap
 	layout g1Layout
 	grain  mem.Offset
 }
 
-// g1Region is a used region, with those that continue a humongous object joined to it.
-type g1Region struct {
-	mem.Range
-	record mem.Addr
-	// archive marks objects that were mapped from the class data archive, and are never marked.
-	archive bool
-	damage  error
-}
-
-func (g *g1) used(r *mem.Reader) mem.Offset {
-	var used mem.Offset
-	for _, region := range g.readRegions(r) {
-		used += region.Size()
-	}
-	return used
-}
+func (g *g1) used(r *mem.Reader) mem.Offset { return sizeOf(g.readRegions(r)) }
 
 func (g *g1) regions(r *mem.Reader) []Region {
-	found := g.readRegions(r)
-	regions := make([]Region, len(found))
-	for i, region := range found {
-		regions[i] = Region{Range: region.Range, Damage: region.damage}
-	}
-	g.addMarks(found, regions)
+	regions := g.readRegions(r)
+	g.addMarks(regions)
 	holder := g.addr
 	if g.layout.Allocator.Present {
 		holder = g.layout.Allocator.Ptr(r, g.addr)
@@ -75,7 +56,8 @@ func (g *g1) regions(r *mem.Reader) []Region {
 	return regions
 }
 
-func (g *g1) readRegions(r *mem.Reader) []g1Region {
+// readRegions returns the used regions. Those that continue a humongous object are joined to its first.
+func (g *g1) readRegions(r *mem.Reader) []Region {
 	g.layout = vmstructs.LayoutOf[g1Layout](r, g.tables)
 	l := &g.layout
 	g.grain = mem.Offset(r.Word(l.Grain))
@@ -85,7 +67,7 @@ func (g *g1) readRegions(r *mem.Reader) []g1Region {
 	}
 	table := manager.Add(l.Table)
 	records := r.Ptr(table.Add(l.Base))
-	var regions []g1Region
+	var regions []Region
 	for i := range g.count(r, table.Add(l.Length)) {
 		record := r.Ptr(g.word(records, i))
 		if record == 0 { // never committed
@@ -93,7 +75,7 @@ func (g *g1) readRegions(r *mem.Reader) []g1Region {
 		}
 		own := g.memory.Metadata().Reader()
 		bottom := g.reserved.Start.Add(mem.Offset(i) * g.grain)
-		region := g1Region{Range: mem.Range{Start: own.Ptr(record.Add(l.Bottom)), End: own.Ptr(record.Add(l.Top))}, record: record}
+		region := Region{Range: mem.Range{Start: own.Ptr(record.Add(l.Bottom)), End: own.Ptr(record.Add(l.Top))}, record: record}
 		region.archive = g.typeOf(own, record)&l.Archive != 0
 		// Only in JDK 8 does a top lie past its own region: that of a humongous object's first.
 		if region.Start != bottom || region.End < bottom || region.End > g.reserved.End || (l.Type.Present && region.Size() > g.grain) {
@@ -101,7 +83,7 @@ func (g *g1) readRegions(r *mem.Reader) []g1Region {
 		}
 		switch last := len(regions) - 1; {
 		case own.Err() != nil:
-			regions = append(regions, g1Region{Range: mem.Span(bottom, g.grain), damage: own.Err()})
+			regions = append(regions, Region{Range: mem.Span(bottom, g.grain), Damage: own.Err()})
 		case region.Size() == 0:
 		case last >= 0 && regions[last].End >= region.Start && g.continues(own, regions[last], region):
 			regions[last].End = max(regions[last].End, region.End)
@@ -120,7 +102,7 @@ func (g *g1) typeOf(r *mem.Reader, record mem.Addr) int64 {
 }
 
 // continues reports whether a region holds more of the humongous object that begins in first.
-func (g *g1) continues(r *mem.Reader, first, region g1Region) bool {
+func (g *g1) continues(r *mem.Reader, first, region Region) bool {
 	if g.layout.Type.Present {
 		kind := g.typeOf(r, region.record)
 		return kind&g.layout.Humongous != 0 && kind&continuesHumongous != 0

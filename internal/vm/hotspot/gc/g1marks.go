@@ -36,7 +36,7 @@ func (m *Marks) Bytes(part mem.Range) (words mem.Range, first mem.Addr) {
 	return mem.Span(m.bits.Add(from*word), (to-from)*word), m.covered.Add(from * covers)
 }
 
-func (g *g1) addMarks(found []g1Region, regions []Region) {
+func (g *g1) addMarks(regions []Region) {
 	marks, alternating := g.findMarks()
 	if marks == nil {
 		return
@@ -44,11 +44,11 @@ func (g *g1) addMarks(found []g1Region, regions []Region) {
 	marks.Reused = !alternating
 	// A region's record ends with "top at the previous marking" and "top at the next" while there
 	// are two bitmaps, and with "parsable bottom" from JDK 20.
-	offset, ok := g.lastBound(found)
+	offset, ok := g.lastBound(regions)
 	if alternating {
 		offset -= g.memory.WordSize
 	}
-	for i, region := range found {
+	for i, region := range regions {
 		bound, err := g.memory.Ptr(region.record.Add(offset))
 		if !ok || err != nil || region.archive || bound <= region.Start {
 			continue
@@ -64,7 +64,7 @@ func (g *g1) addMarks(found []g1Region, regions []Region) {
 			regions[i].Marks, regions[i].MarkedBelow = nil, 0
 		}
 	}
-	g.addCounts(found, regions, offset, alternating)
+	g.addCounts(regions, offset, alternating)
 }
 
 func (g *g1) hasMark(region Region) bool {
@@ -81,12 +81,12 @@ func (g *g1) hasMark(region Region) bool {
 }
 
 // lastBound returns the offset of the last word that, in every region's record, points into that region.
-func (g *g1) lastBound(regions []g1Region) (mem.Offset, bool) {
+func (g *g1) lastBound(regions []Region) (mem.Offset, bool) {
 	word := g.memory.WordSize
 	for offset := g.layout.RecordSize - word; offset > g.layout.Top; offset -= word {
-		outside := func(region g1Region) bool {
+		outside := func(region Region) bool {
 			value, _ := g.memory.Ptr(region.record.Add(offset))
-			return region.damage == nil && (value < region.Start || value > max(region.End, region.Start.Add(g.grain)))
+			return region.Damage == nil && (value < region.Start || value > max(region.End, region.Start.Add(g.grain)))
 		}
 		if !slices.ContainsFunc(regions, outside) {
 			return offset, true
@@ -145,14 +145,92 @@ func (g *g1) marksAt(words []mem.Addr) *Marks {
 }
 
 // readWords returns as many of count words as can be read. One that a pack withholds is no pointer or count, and is zero.
-func (s *shared) readWords(addr mem.Addr, count int) []mem.Addr {
+func (h *Heap) readWords(addr mem.Addr, count int) []mem.Addr {
 	var words []mem.Addr
 	for i := range count {
-		word, err := s.memory.Ptr(s.word(addr, i))
+		word, err := h.memory.Ptr(h.word(addr, i))
 		if err != nil && !mem.IsWithheld(err) {
 			break
 		}
 		words = append(words, word)
 	}
 	return words
+}
+
+// A walk that follows a damaged bitmap would step over live objects and notice nothing. So it is held
+// to the bytes that G1 counted while it marked, which a region's record has near the marking's bound.
+
+// Count bounds the bytes of a region's marked objects.
+type Count struct {
+	Least, Most mem.Offset
+	// LeftAlone says that a full collection has counted the region's dead objects too.
+	LeftAlone bool
+}
+
+// Miss returns how many bytes are missing from a sum, or too many in it.
+func (c Count) Miss(sum mem.Offset) mem.Offset { return max(c.Least-sum, sum-c.Most, 0) }
+
+// The places of the count, in words from the bound.
+const (
+	markedUpTo13 = -6
+	markedFrom14 = 2
+	// garbageFrom20 counts the bytes that are not marked.
+	garbageFrom20 = 1
+)
+
+func (g *g1) addCounts(regions []Region, bound mem.Offset, alternating bool) {
+	places := []int{garbageFrom20}
+	if alternating {
+		places = []int{markedFrom14, markedUpTo13}
+	}
+	// G1 frees a region in which nothing lives, so at the right place nearly every count is above zero.
+	var best []mem.Offset
+	var bestPlace, mostVotes int
+	for _, place := range places {
+		if counts, votes := g.readCounts(regions, bound, place); votes > mostVotes {
+			best, bestPlace, mostVotes = counts, place, votes
+		}
+	}
+	for i, marked := range best {
+		if regions[i].Marks != nil {
+			regions[i].Marked = g.bounds(regions[i], marked, bestPlace)
+		}
+	}
+}
+
+// readCounts returns the marked bytes of each region, and how many of these are possible and above zero.
+func (g *g1) readCounts(regions []Region, bound mem.Offset, place int) (counts []mem.Offset, votes int) {
+	counts = make([]mem.Offset, len(regions))
+	for i, region := range regions {
+		if region.Marks == nil {
+			continue
+		}
+		below := region.MarkedBelow.Sub(region.Start)
+		counts[i] = mem.Offset(g.memory.Reader().Word(g.word(region.record.Add(bound), place)))
+		if place == garbageFrom20 {
+			counts[i] = below - counts[i]
+		}
+		if 0 < counts[i] && counts[i] <= below && counts[i]%g.Alignment == 0 {
+			votes++
+		}
+	}
+	return counts, votes
+}
+
+func (g *g1) bounds(region Region, marked mem.Offset, place int) *Count {
+	switch {
+	case marked > 0 && g.arrayEnd(g.memory.Reader(), region.Start) >= region.Start.Add(g.grain/2):
+		// A humongous object's count may be spread over its regions, and include their unused end.
+		return &Count{Least: min(marked, g.grain/2), Most: region.Size()}
+	case place == markedFrom14 && marked == region.MarkedBelow.Sub(region.Start):
+		// A full collection leaves a region alone that has little garbage, and counts all of it.
+		const percent = 100
+		garbage, err := g.tables.Flags.Number("MarkSweepDeadRatio")
+		if err != nil {
+			return &Count{Most: marked, LeftAlone: true}
+		}
+		return &Count{Least: marked - g.grain*mem.Offset(min(garbage, percent))/percent, Most: marked, LeftAlone: true}
+	default:
+		return &Count{Least: marked, Most: marked}
+	}
 }

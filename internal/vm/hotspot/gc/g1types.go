@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -21,7 +22,7 @@ const (
 )
 
 // kindsOf returns the kind of each region.
-func (g *g1) kindsOf(r *mem.Reader, regions []g1Region) []regionKind {
+func (g *g1) kindsOf(r *mem.Reader, regions []Region) []regionKind {
 	const youngMask, survivorBit = 2, 1
 	if !g.layout.Type.Present {
 		return g.unexportedKinds(regions)
@@ -50,7 +51,7 @@ type g1BaseLayout struct {
 
 // unexportedKinds is for JDK 8 and 9. After what it inherits, their record of a region has a pointer, then the
 // region's index, a context and its tag. Unless every record bears that out, the kinds are not known.
-func (g *g1) unexportedKinds(regions []g1Region) []regionKind {
+func (g *g1) unexportedKinds(regions []Region) []regionKind {
 	const tagAfterIndex = 8
 	byTag := map[uint32]regionKind{2: edenKind, 3: survivorKind, 4: humongousKind, 5: humongousKind, 8: oldKind}
 	if g.tables.Flags.Release().Feature > 8 {
@@ -67,4 +68,24 @@ func (g *g1) unexportedKinds(regions []g1Region) []regionKind {
 		}
 	}
 	return kinds
+}
+
+// spaces sums up the regions that are in use, by their kind.
+func (g *g1) spaces(r *mem.Reader) (spaces []model.HeapSpace) {
+	regions := g.readRegions(r)
+	kinds := g.kindsOf(r, regions)
+	for _, kind := range []regionKind{edenKind, survivorKind, oldKind, humongousKind, archiveKind, anyKind} {
+		space := model.HeapSpace{Name: string(kind)}
+		for i, region := range regions {
+			r.Fail(region.Damage)
+			if kinds[i] == kind {
+				space.Used += int64(region.Size())
+				space.Regions += regionsCovered(region.Range, g.grain)
+			}
+		}
+		if space.Regions > 0 {
+			spaces = append(spaces, space)
+		}
+	}
+	return spaces
 }

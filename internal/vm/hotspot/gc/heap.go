@@ -37,8 +37,10 @@ type Region struct {
 	// Damage says why the region's bounds are not known. Range is then all that it could use.
 	Damage error
 
-	// space is the collector's record of a space that is filled from its bottom to its top.
-	space mem.Addr
+	// record is the collector's own, of a space or of one of G1's regions.
+	record mem.Addr
+	// archive marks objects that G1 mapped from the class data archive, and never marks.
+	archive bool
 }
 
 // collector is what each kind of heap supplies.
@@ -50,35 +52,28 @@ type collector interface {
 
 // Heap is the Java heap at one instant.
 type Heap struct {
-	*shared
 	Kind Kind
 	// Resolver is nil if references are plain addresses. It is safe for concurrent use.
 	Resolver oop.Resolver
 	// Traced says that the objects can't be found by a linear walk, and must be found from the roots.
 	Traced bool
-
-	collector collector
-}
-
-// shared is what all collectors have in common.
-type shared struct {
 	// Alignment is that of objects.
 	Alignment mem.Offset
 
-	tables   *vmstructs.Tables
-	memory   *mem.Memory
-	objects  *oop.Objects
-	addr     mem.Addr // of the CollectedHeap
-	reserved mem.Range
-
+	collector  collector
+	tables     *vmstructs.Tables
+	memory     *mem.Memory
+	objects    *oop.Objects
+	addr       mem.Addr // of the CollectedHeap
+	reserved   mem.Range
 	collecting bool
 }
 
 // Reserved returns the addresses that the heap may use.
-func (s *shared) Reserved() mem.Range { return s.reserved }
+func (h *Heap) Reserved() mem.Range { return h.reserved }
 
 // Collecting reports whether the program was stopped for a collection.
-func (s *shared) Collecting() bool { return s.collecting }
+func (h *Heap) Collecting() bool { return h.collecting }
 
 // Open reads the heap's present state. The caller gives objects the Resolver.
 func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
@@ -86,16 +81,15 @@ func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
 	if err := vmstructs.Bind(tables, &l); err != nil {
 		return nil, err
 	}
-	s := &shared{tables: tables, memory: tables.Memory, objects: objects}
-	r := s.memory.Metadata().Reader()
-	s.Alignment = objectAlignment(r, tables.Flags)
-	if s.addr = r.Ptr(l.Heap); s.addr == 0 {
+	h := &Heap{tables: tables, memory: tables.Memory, objects: objects}
+	r := h.memory.Metadata().Reader()
+	h.Alignment = objectAlignment(r, tables.Flags)
+	if h.addr = r.Ptr(l.Heap); h.addr == 0 {
 		r.Fail(model.Because("the JVM has not made its heap yet", model.FixOtherInstant))
 	}
-	reserved := s.addr.Add(l.Reserved)
-	s.reserved = mem.Span(r.Ptr(reserved.Add(l.ReservedStart)), s.words(r, reserved.Add(l.ReservedWords)))
-	s.collecting = r.U8(s.addr.Add(l.Collecting)) != 0
-	h := &Heap{shared: s}
+	reserved := h.addr.Add(l.Reserved)
+	h.reserved = mem.Span(r.Ptr(reserved.Add(l.ReservedStart)), h.words(r, reserved.Add(l.ReservedWords)))
+	h.collecting = r.U8(h.addr.Add(l.Collecting)) != 0
 	h.choose(r)
 	if err := r.Err(); err != nil {
 		return nil, fmt.Errorf("the collector's state: %w", err)
@@ -109,19 +103,17 @@ func (h *Heap) choose(r *mem.Reader) {
 	r.Fail(err)
 	switch h.Kind {
 	case G1:
-		h.collector = &g1{shared: h.shared}
+		h.collector = &g1{Heap: h}
 	case Z:
-		h.Traced = true
-		h.collector, h.Resolver = h.openZ(r)
+		h.openZ(r)
 	case Shenandoah:
-		h.Traced = true
-		h.collector, h.Resolver = h.openShenandoah(r)
+		h.openShenandoah(r)
 	case Parallel:
 		h.collector = contiguous(h.parallelSpaces)
 	case Epsilon:
 		h.collector = contiguous(h.epsilonSpaces)
 	case CMS:
-		h.collector = cms{h.shared}
+		h.collector = cms{h}
 	case Serial:
 		h.collector = contiguous(h.serialSpaces)
 	}
@@ -168,17 +160,17 @@ func (h *Heap) Regions() ([]Region, error) {
 }
 
 // words reads a size that the VM counts in words.
-func (s *shared) words(r *mem.Reader, addr mem.Addr) mem.Offset {
-	return mem.Offset(r.Word(addr)) * s.memory.WordSize
+func (h *Heap) words(r *mem.Reader, addr mem.Addr) mem.Offset {
+	return mem.Offset(r.Word(addr)) * h.memory.WordSize
 }
 
 // word returns the address of the word at an index from base.
-func (s *shared) word(base mem.Addr, index int) mem.Addr {
-	return base.Add(mem.Offset(index) * s.memory.WordSize)
+func (h *Heap) word(base mem.Addr, index int) mem.Addr {
+	return base.Add(mem.Offset(index) * h.memory.WordSize)
 }
 
 // count reads the length of a table of regions.
-func (s *shared) count(r *mem.Reader, addr mem.Addr) int {
+func (h *Heap) count(r *mem.Reader, addr mem.Addr) int {
 	count := r.Word(addr)
 	if count > maxRegions {
 		r.Fail(fmt.Errorf("implausible number of regions: %d", count))
@@ -204,4 +196,44 @@ func objectAlignment(r *mem.Reader, flags vmstructs.Flags) mem.Offset {
 		return least
 	}
 	return mem.Offset(alignment)
+}
+
+// Kind is a collector, by the name that reports give it.
+type Kind string
+
+// The collectors.
+const (
+	Serial     Kind = "Serial"
+	Parallel   Kind = "Parallel"
+	CMS        Kind = "CMS"
+	G1         Kind = "G1"
+	Z          Kind = "ZGC"
+	Shenandoah Kind = "Shenandoah"
+	Epsilon    Kind = "Epsilon"
+)
+
+// KindOf returns the collector that a VM runs.
+func KindOf(flags vmstructs.Flags) (Kind, error) {
+	for _, collector := range []struct {
+		flag string
+		kind Kind
+	}{
+		{"UseG1GC", G1},
+		{"UseZGC", Z},
+		{"UseShenandoahGC", Shenandoah},
+		{"UseConcMarkSweepGC", CMS},
+		{"UseParallelGC", Parallel},
+		{"UseEpsilonGC", Epsilon},
+		{"UseSerialGC", Serial},
+	} {
+		if on, err := flags.Bool(collector.flag); err != nil {
+			return "", err
+		} else if on {
+			return collector.kind, nil
+		}
+	}
+	if flags.Release().Feature == 8 { // which sets no flag when it falls back
+		return Serial, nil
+	}
+	return "", flags.Release().Refuse("runs a collector that is not known")
 }

@@ -2,7 +2,6 @@ package gc
 
 import (
 	"corewalk/internal/mem"
-	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -25,62 +24,62 @@ type shenandoahLayout struct {
 }
 
 type shenandoah struct {
-	*shared
+	*Heap
 	layout  shenandoahLayout
 	grain   mem.Offset
 	records []mem.Addr
 	states  []int64
 }
 
-func (s *shared) openShenandoah(r *mem.Reader) (collector, oop.Resolver) {
-	l := vmstructs.LayoutOf[shenandoahLayout](r, s.tables)
-	h := &shenandoah{shared: s, layout: l, grain: max(mem.Offset(r.Word(l.Grain)), 1)}
-	table := r.Ptr(s.addr.Add(l.Records))
-	forwarding := headerForwarding{reserved: s.reserved}
+func (h *Heap) openShenandoah(r *mem.Reader) {
+	l := vmstructs.LayoutOf[shenandoahLayout](r, h.tables)
+	c := &shenandoah{Heap: h, layout: l, grain: max(mem.Offset(r.Word(l.Grain)), 1)}
+	table := r.Ptr(h.addr.Add(l.Records))
+	forwarding := headerForwarding{reserved: h.reserved}
 	moving := !l.State.Present
-	for i := range s.count(r, s.addr.Add(l.Count)) {
-		record := r.Ptr(s.word(table, i))
-		h.records = append(h.records, record)
+	for i := range h.count(r, h.addr.Add(l.Count)) {
+		record := r.Ptr(h.word(table, i))
+		c.records = append(c.records, record)
 		if l.State.Present {
-			h.states = append(h.states, l.State.Int(r, record))
-			moving, forwarding.from = moving || h.isEvacuated(i), h.moves
+			c.states = append(c.states, l.State.Int(r, record))
+			moving, forwarding.from = moving || c.isEvacuated(i), c.moves
 		}
 	}
-	if !moving {
-		return h, nil
+	h.collector, h.Traced = c, true
+	if moving {
+		h.Resolver = forwarding
 	}
-	return h, forwarding
 }
 
-func (h *shenandoah) isEvacuated(region int) bool {
-	return h.states[region] == h.layout.Evacuated || h.states[region] == h.layout.PinnedEvacuated
+func (c *shenandoah) isEvacuated(region int) bool {
+	return c.states[region] == c.layout.Evacuated || c.states[region] == c.layout.PinnedEvacuated
 }
 
 // moves reports whether an object is in a region that is being emptied. A full collection also
 // writes new addresses into headers, but before it copies anything.
-func (h *shenandoah) moves(object mem.Addr) bool {
-	region := int(object.Sub(h.reserved.Start) / h.grain)
-	return region < len(h.states) && h.isEvacuated(region)
+func (c *shenandoah) moves(object mem.Addr) bool {
+	region := int(object.Sub(c.reserved.Start) / c.grain)
+	return region < len(c.states) && c.isEvacuated(region)
 }
 
-func (h *shenandoah) used(r *mem.Reader) mem.Offset {
-	holder := h.addr
-	if h.layout.Global.Present {
-		holder = h.layout.Global.Ptr(r, h.addr)
+func (c *shenandoah) used(r *mem.Reader) mem.Offset {
+	holder := c.addr
+	if c.layout.Global.Present {
+		holder = c.layout.Global.Ptr(r, c.addr)
 	}
-	return mem.Offset(r.Word(holder.Add(h.layout.Used)))
+	return mem.Offset(r.Word(holder.Add(c.layout.Used)))
 }
 
-func (h *shenandoah) regions(r *mem.Reader) []Region {
-	if !h.layout.Top.Present || !h.layout.State.Present {
-		return []Region{{Range: h.reserved}}
+func (c *shenandoah) regions(r *mem.Reader) []Region {
+	if !c.layout.Top.Present || !c.layout.State.Present {
+		return []Region{{Range: c.reserved}}
 	}
 	var regions []Region
-	for i, record := range h.records {
-		used := mem.Range{Start: h.reserved.Start.Add(mem.Offset(i) * h.grain), End: h.layout.Top.Ptr(r, record)}
+	for i, record := range c.records {
+		used := mem.Range{Start: c.reserved.Start.Add(mem.Offset(i) * c.grain), End: c.layout.Top.Ptr(r, record)}
 		switch {
-		case r.Err() != nil || h.states[i] == h.layout.Trash:
-		case h.states[i] == h.layout.Continues && len(regions) > 0:
+		case r.Err() != nil || c.states[i] == c.layout.Trash:
+		case c.states[i] == c.layout.Continues && len(regions) > 0:
 			regions[len(regions)-1].End = used.End
 		default:
 			regions = append(regions, Region{Range: used})

@@ -23,7 +23,7 @@ func (l spaceLayout) read(r *mem.Reader, slots ...mem.Addr) []Region {
 	for _, slot := range slots {
 		space := r.Ptr(slot)
 		if used := (mem.Range{Start: r.Ptr(space.Add(l.Bottom)), End: r.Ptr(space.Add(l.Top))}); r.Err() == nil {
-			regions = append(regions, Region{Range: used, space: space})
+			regions = append(regions, Region{Range: used, record: space})
 		}
 	}
 	return regions
@@ -41,20 +41,20 @@ type generationsLayout struct {
 }
 
 // generations returns the young spaces and the old generation of Serial and of CMS.
-func (s *shared) generations(r *mem.Reader, l generationsLayout) (young []Region, old mem.Addr) {
-	oldSlot := s.word(s.addr.Add(l.Young), 1)
+func (h *Heap) generations(r *mem.Reader, l generationsLayout) (young []Region, old mem.Addr) {
+	oldSlot := h.word(h.addr.Add(l.Young), 1)
 	if l.Old.Present {
-		oldSlot = s.addr.Add(l.Old.Offset)
+		oldSlot = h.addr.Add(l.Old.Offset)
 	}
-	generation := r.Ptr(s.addr.Add(l.Young))
-	young = vmstructs.LayoutOf[spaceLayout](r, s.tables).read(r, generation.Add(l.Eden), generation.Add(l.From), generation.Add(l.To))
+	generation := r.Ptr(h.addr.Add(l.Young))
+	young = vmstructs.LayoutOf[spaceLayout](r, h.tables).read(r, generation.Add(l.Eden), generation.Add(l.From), generation.Add(l.To))
 	return young, r.Ptr(oldSlot)
 }
 
-func (s *shared) serialSpaces(r *mem.Reader) []Region {
-	l := vmstructs.LayoutOf[generationsLayout](r, s.tables)
-	young, old := s.generations(r, l)
-	return append(young, vmstructs.LayoutOf[spaceLayout](r, s.tables).read(r, old.Add(l.Tenured))...)
+func (h *Heap) serialSpaces(r *mem.Reader) []Region {
+	l := vmstructs.LayoutOf[generationsLayout](r, h.tables)
+	young, old := h.generations(r, l)
+	return append(young, vmstructs.LayoutOf[spaceLayout](r, h.tables).read(r, old.Add(l.Tenured))...)
 }
 
 type parallelLayout struct {
@@ -72,13 +72,13 @@ type parallelLayout struct {
 	Top    mem.Offset `vm:"MutableSpace::_top"`
 }
 
-func (s *shared) parallelSpaces(r *mem.Reader) []Region {
-	l := vmstructs.LayoutOf[parallelLayout](r, s.tables)
+func (h *Heap) parallelSpaces(r *mem.Reader) []Region {
+	l := vmstructs.LayoutOf[parallelLayout](r, h.tables)
 	var young, old mem.Addr
 	if l.Young != 0 {
 		young, old = r.Ptr(l.Young), r.Ptr(l.Old)
 	} else {
-		young, old = l.YoungInHeap.Ptr(r, s.addr), l.OldInHeap.Ptr(r, s.addr)
+		young, old = l.YoungInHeap.Ptr(r, h.addr), l.OldInHeap.Ptr(r, h.addr)
 	}
 	return spaceLayout{l.Bottom, l.Top}.read(r, young.Add(l.Eden), young.Add(l.From), young.Add(l.To), old.Add(l.Object))
 }
@@ -87,6 +87,6 @@ type epsilonLayout struct {
 	Space mem.Offset `vm:"EpsilonHeap::_space"`
 }
 
-func (s *shared) epsilonSpaces(r *mem.Reader) []Region {
-	return vmstructs.LayoutOf[spaceLayout](r, s.tables).read(r, s.addr.Add(vmstructs.LayoutOf[epsilonLayout](r, s.tables).Space))
+func (h *Heap) epsilonSpaces(r *mem.Reader) []Region {
+	return vmstructs.LayoutOf[spaceLayout](r, h.tables).read(r, h.addr.Add(vmstructs.LayoutOf[epsilonLayout](r, h.tables).Space))
 }

@@ -42,7 +42,7 @@ func (h *Heap) contiguousSpaces(r *mem.Reader, regions []Region) (spaces []model
 		l.End = l.ParallelEnd
 	}
 	for i, region := range regions {
-		capacity := r.Ptr(region.space.Add(l.End)).Sub(region.Start)
+		capacity := r.Ptr(region.record.Add(l.End)).Sub(region.Start)
 		spaces = append(spaces, model.HeapSpace{Name: names[i], Used: int64(region.Size()), Capacity: int64(capacity)})
 	}
 	return spaces
@@ -69,24 +69,4 @@ func (h *shenandoah) regionsInUse(r *mem.Reader) (count int) {
 		count += regionsCovered(region.Range, h.grain)
 	}
 	return count
-}
-
-// spaces sums up the regions that are in use, by their kind.
-func (g *g1) spaces(r *mem.Reader) (spaces []model.HeapSpace) {
-	regions := g.readRegions(r)
-	kinds := g.kindsOf(r, regions)
-	for _, kind := range []regionKind{edenKind, survivorKind, oldKind, humongousKind, archiveKind, anyKind} {
-		space := model.HeapSpace{Name: string(kind)}
-		for i, region := range regions {
-			r.Fail(region.damage)
-			if kinds[i] == kind {
-				space.Used += int64(region.Size())
-				space.Regions += regionsCovered(region.Range, g.grain)
-			}
-		}
-		if space.Regions > 0 {
-			spaces = append(spaces, space)
-		}
-	}
-	return spaces
 }

@@ -48,7 +48,7 @@ func (h *Heap) Buffers(threads []mem.Addr) ([]Buffer, error) {
 // woken up to fill it. It still holds old objects. Each request lies in its thread's native frames, as a
 // number of words followed by the address, and nothing but a buffer can have been allocated after it.
 func (h *Heap) Granted(frames map[mem.Addr]mem.Range, regions []Region, buffers []Buffer) (granted []Buffer) {
-	ends := newestEnds(regions, buffers)
+	isNewest := newestBlocks(regions, buffers)
 	for thread, stack := range frames {
 		if own, _ := h.Buffers([]mem.Addr{thread}); len(own) > 0 { // it has allocated since
 			continue
@@ -56,7 +56,7 @@ func (h *Heap) Granted(frames map[mem.Addr]mem.Range, regions []Region, buffers 
 		var words mem.Addr
 		for _, value := range h.memory.Words(stack) {
 			block := mem.Span(value, mem.Offset(words)*h.memory.WordSize)
-			if h.reserved.Contains(value) && block.Size() > 0 && ends[block.End] && !overlapsBuffer(block, buffers) {
+			if h.reserved.Contains(value) && block.Size() > 0 && isNewest(block) {
 				granted = append(granted, Buffer{block, block.Start})
 			}
 			words = value
@@ -69,14 +69,14 @@ func (h *Heap) Granted(frames map[mem.Addr]mem.Range, regions []Region, buffers 
 // Its address and its length in words are then among the thread's registers and native frames.
 func (h *Heap) Unrecorded(words []mem.Addr, regions []Region, buffers []Buffer) (mem.Range, bool) {
 	const smallestBuffer = 2 << 10
-	ends := newestEnds(regions, buffers)
+	isNewest := newestBlocks(regions, buffers)
 	for _, start := range words {
 		if !h.reserved.Contains(start) {
 			continue
 		}
 		for _, length := range words {
 			block := mem.Span(start, mem.Offset(length)*h.memory.WordSize)
-			if block.Size() >= smallestBuffer && ends[block.End] && !overlapsBuffer(block, buffers) {
+			if block.Size() >= smallestBuffer && isNewest(block) {
 				return block, true
 			}
 		}
@@ -84,8 +84,8 @@ func (h *Heap) Unrecorded(words []mem.Addr, regions []Region, buffers []Buffer) 
 	return mem.Range{}, false
 }
 
-// newestEnds returns the addresses at which a block can end after which only buffers were allocated.
-func newestEnds(regions []Region, buffers []Buffer) map[mem.Addr]bool {
+// newestBlocks returns a test for a block that is no buffer, and after which only buffers were allocated.
+func newestBlocks(regions []Region, buffers []Buffer) func(block mem.Range) bool {
 	ends := map[mem.Addr]bool{}
 	for _, region := range regions {
 		ends[region.End] = true
@@ -93,11 +93,9 @@ func newestEnds(regions []Region, buffers []Buffer) map[mem.Addr]bool {
 	for _, buffer := range buffers {
 		ends[buffer.Start] = true
 	}
-	return ends
-}
-
-func overlapsBuffer(block mem.Range, buffers []Buffer) bool {
-	return slices.ContainsFunc(buffers, func(b Buffer) bool { return b.Start < block.End && block.Start < b.End })
+	return func(block mem.Range) bool {
+		return ends[block.End] && !slices.ContainsFunc(buffers, func(b Buffer) bool { return b.Start < block.End && block.Start < b.End })
+	}
 }
 
 // fillerReserve returns the room that a buffer keeps at its end, so that a dummy object can fill it.

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -43,7 +42,7 @@ const (
 )
 
 type zHeap struct {
-	*shared
+	*Heap
 	layout   zLayout
 	heap     mem.Addr // the ZHeap
 	globals  mem.Addr
@@ -55,16 +54,16 @@ type zHeap struct {
 	legacy bool
 }
 
-func (s *shared) openZ(r *mem.Reader) (collector, oop.Resolver) {
-	z := &zHeap{shared: s}
-	if s.tables.Has("XPage::_top") {
-		generational, err := s.tables.Flags.Bool("ZGenerational")
+func (h *Heap) openZ(r *mem.Reader) {
+	z := &zHeap{Heap: h}
+	if h.tables.Has("XPage::_top") {
+		generational, err := h.tables.Flags.Bool("ZGenerational")
 		r.Fail(err)
 		z.legacy = !generational
 	}
 	z.layout = bindZ[zLayout](r, z)
 	l := &z.layout
-	z.heap, z.globals, z.offsetMask = s.addr.Add(l.Heap), r.Ptr(l.Globals), mem.Addr(l.FixedOffsetMask)
+	z.heap, z.globals, z.offsetMask = h.addr.Add(l.Heap), r.Ptr(l.Globals), mem.Addr(l.FixedOffsetMask)
 	z.pages = r.Ptr(z.heap.Add(l.PageTable + l.PageMap))
 	if l.OffsetMask.Present {
 		z.offsetMask = z.global(r, l.OffsetMask.Offset)
@@ -76,17 +75,16 @@ func (s *shared) openZ(r *mem.Reader) (collector, oop.Resolver) {
 	if z.offsetMask == 0 {
 		z.offsetMask = mem.Addr(z.granules<<granuleShift - 1)
 	}
-	var resolver oop.Resolver
-	if !z.legacy && s.tables.Has("ZGlobalsForVMStructs::_ZPointerLoadGoodMask") {
-		resolver = z.openGenerational(r)
+	if !z.legacy && h.tables.Has("ZGlobalsForVMStructs::_ZPointerLoadGoodMask") {
+		h.Resolver = z.openGenerational(r)
 	} else {
-		resolver = z.openSingleGeneration(r)
+		h.Resolver = z.openSingleGeneration(r)
 	}
-	s.reserved = mem.Range{Start: z.view, End: z.view + z.offsetMask + 1}
-	return z, resolver
+	h.reserved = mem.Range{Start: z.view, End: z.view + z.offsetMask + 1}
+	h.collector, h.Traced = z, true
 }
 
-// bindZ is bind, with X in place of Z where the older collector runs beside the generational one.
+// bindZ is vmstructs.LayoutOf, with X in place of Z where the older collector runs beside the generational one.
 func bindZ[Layout any](r *mem.Reader, z *zHeap) Layout {
 	if !z.legacy {
 		return vmstructs.LayoutOf[Layout](r, z.tables)

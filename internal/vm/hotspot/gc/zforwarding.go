@@ -25,9 +25,9 @@ type forwardingTable struct {
 	entries mem.Addr
 }
 
-func (z *zHeap) forwardingTable(r *mem.Reader, table mem.Addr) forwardingTable {
+func (z *zHeap) forwardingTable(r *mem.Reader, table mem.Addr) *forwardingTable {
 	l := bindZ[forwardingLayout](r, z)
-	return forwardingTable{l, r.Ptr(table.Add(l.Map))}
+	return &forwardingTable{l, r.Ptr(table.Add(l.Map))}
 }
 
 func (t *forwardingTable) at(r *mem.Reader, offset mem.Addr) mem.Addr {
@@ -96,14 +96,14 @@ type earlyForwardingLayout struct {
 
 // earlyForwardingTable finds the table of JDK 13 to 16. It follows the page table, and like that is a length and
 // a pointer. A ZForwarding begins with its range, the shift and the count.
-func (z *zHeap) earlyForwardingTable(r *mem.Reader) forwardingTable {
+func (z *zHeap) earlyForwardingTable(r *mem.Reader) *forwardingTable {
 	const rangeSize, tableSize = 2 * zWord, 2 * zWord
 	l := vmstructs.LayoutOf[earlyForwardingLayout](r, z.tables)
 	table := z.heap.Add(z.layout.PageTable + tableSize)
 	if r.U64(table) != z.granules || l.Count != rangeSize+zWord {
 		r.Fail(z.tables.Version.Refuse("does not export ZGC's forwarding table, and it was not found"))
 	}
-	return forwardingTable{forwardingLayout{Size: l.Size, Shift: rangeSize, Count: l.Count}, r.Ptr(table + zWord)}
+	return &forwardingTable{forwardingLayout{Size: l.Size, Shift: rangeSize, Count: l.Count}, r.Ptr(table + zWord)}
 }
 
 // highColours resolves references whose colour lies above the offset. The heap is mapped once for each colour.
@@ -118,14 +118,11 @@ func (z *zHeap) openSingleGeneration(r *mem.Reader) oop.Resolver {
 	colours := &highColours{offsetMask: z.offsetMask, view: z.view, stale: z.global(r, l.Stale)}
 	switch {
 	case z.tables.Has("ZPage::_forwarding"):
-		pages := &pageForwarding{z, vmstructs.LayoutOf[pageForwardingLayout](r, z.tables)}
-		colours.follow = pages.follow
+		colours.follow = (&pageForwarding{z, vmstructs.LayoutOf[pageForwardingLayout](r, z.tables)}).follow
 	case z.tables.Version.Feature < forwardingExportedSince:
-		table := z.earlyForwardingTable(r)
-		colours.follow = table.follow
+		colours.follow = z.earlyForwardingTable(r).follow
 	default:
-		table := z.forwardingTable(r, z.heap.Add(bindZ[heapForwardingLayout](r, z).Table))
-		colours.follow = table.follow
+		colours.follow = z.forwardingTable(r, z.heap.Add(bindZ[heapForwardingLayout](r, z).Table)).follow
 	}
 	return colours
 }

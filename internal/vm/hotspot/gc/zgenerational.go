@@ -34,7 +34,7 @@ const (
 type lowColours struct {
 	z          *zHeap
 	threadSize mem.Offset
-	young, old forwardingTable
+	young, old *forwardingTable
 	inverted   bool
 	// current is the index of the remapped bit that references get now.
 	current int
@@ -69,7 +69,7 @@ func (c *lowColours) findTables(r *mem.Reader) {
 			c.old = z.forwardingTable(r, slot+2*zWord)
 		}
 	}
-	if c.young.entries == 0 || c.old.entries == 0 {
+	if c.young == nil || c.old == nil || c.young.entries == 0 || c.old.entries == 0 {
 		r.Fail(z.tables.Version.Refuse("lays out ZGC's generations in a way that is not known"))
 	}
 }
@@ -115,10 +115,10 @@ func (c *lowColours) remap(r *mem.Reader, addr mem.Addr, of colour) mem.Addr {
 	if missed == 0 || !c.z.reserved.Contains(addr) {
 		return addr
 	}
-	offset, table := addr&c.z.offsetMask, &c.old
+	offset, table := addr&c.z.offsetMask, c.old
 	// After a relocation of each generation, at most one of them has emptied the object's page.
 	if missed == youngParity || (missed != oldParity && of&rememberedMask != rememberedMask && c.young.at(r, offset) != 0) {
-		table = &c.young
+		table = c.young
 	}
 	return c.z.view | table.follow(r, offset)
 }

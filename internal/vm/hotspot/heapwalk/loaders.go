@@ -186,13 +186,13 @@ func (h *Heap) addPermanent(loader mem.Addr, held []mem.Addr, unloadsOthers bool
 	h.addRoot(Root{Object: loader, Kind: Internal, Name: name})
 	seen := map[mem.Addr]bool{}
 	for _, object := range held {
-		if t := h.mirrored[object]; seen[object] {
-			continue
-		} else if t != nil {
+		switch t := h.mirrored[object]; {
+		case seen[object]:
+		case t != nil:
 			h.addRoot(Root{Object: object, Kind: Class, Name: "class " + t.Name})
 			h.addRoot(Root{Object: t.Loaded.Constants, Kind: Static, Name: "the constants of " + t.Name})
 			seen[t.Loaded.Constants] = true
-		} else {
+		default:
 			h.addRoot(Root{Object: object, Kind: Internal, Name: "a handle of a class loader"})
 		}
 		seen[object] = true

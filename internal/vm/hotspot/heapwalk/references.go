@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"strings"
 
 	"corewalk/internal/heap"
@@ -128,11 +127,7 @@ func (s *Scanner) special(o *Object, data []byte, slot heap.Slot) error {
 	case t.finalizerNext != 0 && s.Ref(data[t.finalizerNext:]) != 0:
 		s.add(slot, s.Ref(data[t.weak[0]:]))
 	case t.Form == Chunk:
-		stack := s.framesOf(o, data)
-		if err := s.frozen(o, data, slot); err != nil {
-			return err
-		}
-		return s.noteFrozenCode(stack, slot)
+		return s.addChunk(o, data, slot)
 	case t.Form == Mirror:
 		count, width, first := int(s.U32(data[s.mirror.staticRefs:])), int(s.Objects.RefSize), t.Shape.InstanceSize()
 		if mem.Offset(count*width) > o.Size-first || count >= 1<<16 {
@@ -148,41 +143,6 @@ func (s *Scanner) special(o *Object, data []byte, slot heap.Slot) error {
 	}
 	for _, held := range s.held[o.Addr] {
 		s.add(slot, held)
-	}
-	return nil
-}
-
-// frozen adds the references of a stack chunk's frames. Most collectors leave a bitmap of them.
-func (s *Scanner) frozen(o *Object, data []byte, slot heap.Slot) error {
-	const hasBitmap, belowSP = 1 << 4, 2
-	t, word, width := o.Type, s.Objects.Memory.WordSize, s.Objects.RefSize
-	if data[t.offsetOf("flags")]&hasBitmap == 0 {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		refs, err := s.FrozenRefs(o.Addr)
-		if err != nil { // which matters only if the chunk is alive
-			refs = append(refs, Broken)
-		}
-		for _, target := range refs {
-			s.add(slot, target)
-		}
-		return nil
-	}
-	words, sp := mem.Offset(s.U32(data[t.offsetOf("size"):])), mem.Offset(s.U32(data[t.offsetOf("sp"):]))
-	stack := o.Addr.Add(t.Shape.InstanceSize())
-	first, end := max(sp-belowSP, 0)*word/width, words*word/width
-	for base := first &^ (8*word - 1); base < end; base += 8 * word {
-		if data = s.Window.At(stack.Add(words*word+base/8), int(word)); data == nil {
-			return s.Window.Err()
-		}
-		for set := s.word(data); set != 0; set &= set - 1 {
-			if place := base + mem.Offset(bits.TrailingZeros64(set)); first <= place && place < end {
-				if data = s.Window.At(stack.Add(place*width), int(width)); data == nil {
-					return s.Window.Err()
-				}
-				s.add(slot, s.Ref(data))
-			}
-		}
 	}
 	return nil
 }

@@ -278,7 +278,7 @@ func (s *Scanner) cacheType(entry *cached, key uint64) error {
 	if !t.Shape.IsArray() && (t.Shape.InstanceSize() < heap.Unit || t.Shape.InstanceSize()%s.Collector.Alignment != 0) {
 		return fmt.Errorf("%s can have no objects", t.Name)
 	}
-	*entry = (cached{key: key, typ: t})
+	*entry = cached{key: key, typ: t}
 	switch {
 	case t.filler:
 	case t.Form == Instance:

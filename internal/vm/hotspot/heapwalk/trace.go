@@ -1,6 +1,7 @@
 package heapwalk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -28,14 +29,14 @@ type tracer struct {
 	*Heap
 	// waiting holds the marked objects whose references are still to be followed.
 	marked, waiting *heap.AddrSet
-	// queued says, for each part, whether it is in queue.
+	// queue has room for every part in which objects wait, and queued says whether a part is in it.
+	queue  chan int
 	queued []atomic.Bool
-	meter  *heap.Meter
+	// unfinished counts the parts that are queued or being swept, and the roots as one more.
+	unfinished atomic.Int64
+	meter      *heap.Meter
 
-	lock    sync.Mutex
-	changed *sync.Cond
-	queue   []int
-	busy    int
+	lock sync.Mutex
 	// broken counts the references that lead to no object, and why is the first one's reason.
 	broken int
 	why    error
@@ -61,13 +62,15 @@ func (h *Heap) trace(ctx context.Context, regions []gc.Region, progress model.Pr
 	}
 	t := &tracer{
 		Heap: h, marked: heap.NewAddrSet(ranges), waiting: heap.NewAddrSet(ranges), queued: make([]atomic.Bool, len(h.parts)),
-		meter: heap.NewMeter(progress, "Tracing the heap", mem.Offset(h.Account.Used)),
+		queue: make(chan int, len(h.parts)), meter: heap.NewMeter(progress, "Tracing the heap", mem.Offset(h.Account.Used)),
 	}
-	t.changed = sync.NewCond(&t.lock)
+	t.unfinished.Add(1)
 	t.newMarker().markRoots()
+	t.finish()
 	guard.Parallel(heap.Workers(), func(int) {
 		m := t.newMarker()
-		for part, ok := t.take(); ok; part, ok = t.take() {
+		for part := range t.queue {
+			t.queued[part].Store(false)
 			m.sweep(ctx, part)
 			t.finish()
 		}
@@ -163,42 +166,19 @@ func (t *tracer) fail(target mem.Addr, err error) {
 	t.marked.Remove(target)
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	t.broken++
-	if t.why == nil {
-		t.why = err
-	}
+	t.broken, t.why = t.broken+1, cmp.Or(t.why, err)
 }
 
 func (t *tracer) enqueue(part int) {
 	if !t.queued[part].Load() && !t.queued[part].Swap(true) {
-		t.lock.Lock()
-		defer t.lock.Unlock()
-		t.queue = append(t.queue, part)
-		t.changed.Signal()
+		t.unfinished.Add(1)
+		t.queue <- part
 	}
 }
 
-// take waits for a part in which objects wait. It fails when all work is done.
-func (t *tracer) take() (part int, ok bool) {
-	t.lock.Lock()
-	defer t.lock.Unlock()
-	for len(t.queue) == 0 {
-		if t.busy == 0 {
-			return 0, false
-		}
-		t.changed.Wait()
-	}
-	part, t.queue = t.queue[0], t.queue[1:]
-	t.queued[part].Store(false)
-	t.busy++
-	return part, true
-}
-
+// finish ends the tracing after the last piece of work. Only work that is unfinished adds to the queue.
 func (t *tracer) finish() {
-	t.lock.Lock()
-	defer t.lock.Unlock()
-	t.busy--
-	if t.busy == 0 {
-		t.changed.Broadcast()
+	if t.unfinished.Add(-1) == 0 {
+		close(t.queue)
 	}
 }

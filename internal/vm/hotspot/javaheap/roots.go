@@ -150,11 +150,9 @@ func (t *rootList) readMapped(frames []unwind.Frame, index, call int) error {
 	if err != nil {
 		return err
 	}
-	if stack.MethodOf(frames[index]) != nil {
-		monitors, _ := frame.Monitors() // they are among the references too
-		for _, monitor := range slices.Concat(monitors...) {
-			t.add(monitor.Object, heapwalk.Monitor, t.name("a monitor", code), call)
-		}
+	monitors, _ := frame.Monitors() // they are among the references too
+	for _, monitor := range slices.Concat(monitors...) {
+		t.add(monitor.Object, heapwalk.Monitor, t.name("a monitor", code), call)
 	}
 	arguments, err := frame.Arguments()
 	for _, argument := range arguments {
@@ -191,11 +189,7 @@ func (t *rootList) guess(thread mem.Addr, frames []unwind.Frame, index, call int
 		slots = mem.Range{Start: sp, End: min(t.Frames.Activation(frames, index+1).ArgumentsEnd(), sp+largestFrame)}
 	}
 	for _, word := range t.wordsOf(frame, slots) {
-		candidates := []mem.Addr{word}
-		if refs := t.Objects.Refs; refs.On {
-			candidates = append(candidates, refs.Expand(uint32(word)), refs.Expand(uint32(word>>32)))
-		}
-		for _, stored := range candidates {
+		for _, stored := range t.Objects.Refs.Readings(word) {
 			if object := t.Objects.Local(t.Memory.Reader(), oop.Home{Thread: thread, SP: sp}, stored); t.isObject(object) {
 				t.add(object, heapwalk.Guess, t.name("a register or slot", frame.Code), call)
 			}
@@ -239,4 +233,49 @@ func (t *rootFinder) frozenRefs(chunk mem.Addr) ([]mem.Addr, error) {
 		}
 	}
 	return objects, cmp.Or(walked.Err, r.Err())
+}
+
+// unmountedThreads makes threads and roots of the virtual threads that have no carrier, since HPROF has
+// no stack chunks. There can be millions, so each is read anew whenever the dump needs it.
+type unmountedThreads struct {
+	list    rootList
+	objects []mem.Addr
+	// unread is that of the last time that roots were read.
+	unread threads.Failures
+}
+
+const threadsPerUpdate = 4096
+
+// each implements hprof.Source.Unmounted.
+func (u *unmountedThreads) each(withRoots bool, visit func(hprof.Thread) bool) {
+	u.unread = threads.Failures{}
+	step := "Reading the stacks of virtual threads"
+	if withRoots {
+		step = "Reading their variables"
+	}
+	for i, object := range u.objects {
+		if i%threadsPerUpdate == threadsPerUpdate-1 {
+			u.list.request.Progress.Update(fmt.Sprintf("%s (%d%%)", step, 100*i/len(u.objects)), 0, 0)
+		}
+		if !visit(u.read(object, withRoots)) {
+			return
+		}
+	}
+}
+
+func (u *unmountedThreads) read(object mem.Addr, withRoots bool) hprof.Thread {
+	t := &u.list
+	defer t.Frames.WithTemporaryChunks()()
+	r := t.Memory.Reader()
+	walked := t.Frames.WalkChunks(t.request.Walker, t.Frames.Chunks(r, t.Objects.Instance(r, object).Ref("cont")))
+	t.traces, t.roots = t.traces[:0], t.roots[:0]
+	t.begin(object, "")
+	if withRoots {
+		u.unread.Note(cmp.Or(r.Err(), walked.Err, t.readFrames(0, walked.Frames)))
+	} else {
+		for i := range walked.Frames {
+			t.traces[0].Calls = stack.AppendPositions(t.traces[0].Calls, walked.Frames[i].Code)
+		}
+	}
+	return hprof.Thread{Trace: t.traces[0], Roots: t.roots}
 }

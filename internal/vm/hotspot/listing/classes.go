@@ -5,10 +5,10 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
-	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/show"
+	"corewalk/internal/vm/hotspot/threads"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -26,7 +26,7 @@ func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy
 	definitions, err := l.Objects.Meta.Definitions()
 	r.Fail(err)
 	reader := &classReader{l, layout, definitions}
-	var failures []error
+	var failures threads.Failures
 	seen := map[mem.Addr]bool{}
 	visit := func(addr mem.Addr) {
 		class, err := l.Objects.Meta.Class(addr)
@@ -37,9 +37,7 @@ func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy
 			}
 		}
 		seen[addr] = true
-		if err != nil {
-			failures = append(failures, err)
-		}
+		failures.Note(err)
 	}
 	if object := hierarchy.Root(r); r.Err() == nil {
 		visit(object)
@@ -52,9 +50,7 @@ func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy
 		}
 	}
 	l.Gaps.Add("the rest of the loaded classes", r.Err())
-	if len(failures) > 0 {
-		l.Gaps.Add(fmt.Sprintf("%d of the loaded classes", len(failures)), failures[0])
-	}
+	l.Gaps.Add(fmt.Sprintf("%d of the loaded classes", failures.Count), failures.First)
 	return found, nil
 }
 
@@ -73,15 +69,12 @@ type classReader struct {
 
 func (l *classReader) read(class *meta.Class) (*loadedClass, error) {
 	definition, err := l.definitions.Read(class)
-	rewriting := bytecode.Rewriting{
-		Order: l.Objects.Memory.Order, Opcodes: l.Frames.Opcodes(),
-		PoolIndex: func(operand meta.Operand, index int) (classfile.Index, error) {
-			return l.definitions.PoolIndex(class, operand, index)
-		},
+	poolIndex := func(operand meta.Operand, index int) (classfile.Index, error) {
+		return l.definitions.PoolIndex(class, operand, index)
 	}
 	for _, method := range definition.Methods {
 		if err == nil && definition.Rewritten && method.Code != nil {
-			err = rewriting.Restore(method.Code.Bytes)
+			err = l.Frames.Opcodes().Restore(method.Code.Bytes, l.Objects.Memory.Order, poolIndex)
 		}
 	}
 	loaded := &loadedClass{Class: class, file: definition.File}

@@ -1,7 +1,6 @@
 package locks
 
 import (
-	"iter"
 	"slices"
 
 	"corewalk/internal/mem"
@@ -37,7 +36,7 @@ func (l *reading) addProvedMonitors(t *thread, index int, locking *code.Locking,
 	frame := &t.stack.Frames[index]
 	compiled := frame.Code.(*stack.Compiled)
 	slots := mem.Span(l.Frames.Activation(t.stack.Frames, index).UnextendedSP(), compiled.Blob.FrameSize)
-	for read := range l.lockCandidates(t, index, slots, locking) {
+	for _, read := range l.lockCandidates(t, index, slots, locking) {
 		proved := func(r *mem.Reader) (mem.Addr, bool) {
 			object := read(r)
 			ok := l.Heap.Contains(object) && !listed(object) && l.provesOwner(r, t, slots, object)
@@ -59,8 +58,8 @@ func (l *reading) addProvedMonitors(t *thread, index int, locking *code.Locking,
 // candidate reads what may be a reference. It is read twice if it is one, so that only such words go into a pack.
 type candidate func(*mem.Reader) mem.Addr
 
-// lockCandidates yields the thread's lock stack, the method's constants, and the frame's registers and slots.
-func (l *reading) lockCandidates(t *thread, index int, slots mem.Range, locking *code.Locking) iter.Seq[candidate] {
+// lockCandidates lists the thread's lock stack, the method's constants, and the frame's registers and slots.
+func (l *reading) lockCandidates(t *thread, index int, slots mem.Range, locking *code.Locking) (all []candidate) {
 	frame, word := &t.stack.Frames[index], l.Memory.WordSize
 	roots := l.lockStack(l.Memory.Metadata().Reader(), t)
 	slices.Reverse(roots) // the last taken first
@@ -77,26 +76,15 @@ func (l *reading) lockCandidates(t *thread, index int, slots mem.Range, locking 
 		words = append(words, func(r *mem.Reader) mem.Addr { return r.Ptr(slot) })
 	}
 	home := oop.Home{Thread: t.runsOn.Addr, SP: slots.Start}
-	return func(yield func(candidate) bool) {
-		for _, root := range slices.Concat(roots, locking.Constants) {
-			if !yield(func(r *mem.Reader) mem.Addr { return l.Objects.Root(r, root) }) {
-				return
-			}
-		}
-		for _, read := range words {
-			forms := []candidate{read}
-			if refs := l.Objects.Refs; refs.On {
-				forms = append(forms,
-					func(r *mem.Reader) mem.Addr { return refs.Expand(uint32(read(r))) },
-					func(r *mem.Reader) mem.Addr { return refs.Expand(uint32(read(r) >> 32)) })
-			}
-			for _, stored := range forms {
-				if !yield(func(r *mem.Reader) mem.Addr { return l.Objects.Local(r, home, stored(r)) }) {
-					return
-				}
-			}
+	for _, root := range slices.Concat(roots, locking.Constants) {
+		all = append(all, func(r *mem.Reader) mem.Addr { return l.Objects.Root(r, root) })
+	}
+	for _, read := range words {
+		for form := range l.Objects.Refs.Readings(0) {
+			all = append(all, func(r *mem.Reader) mem.Addr { return l.Objects.Local(r, home, l.Objects.Refs.Readings(read(r))[form]) })
 		}
 	}
+	return all
 }
 
 // provesOwner is true only if a thread holds an object's monitor, which it may have taken in the frame with

@@ -36,6 +36,14 @@ func (c Compression) Expand(narrow uint32) mem.Addr {
 	return c.Base + mem.Addr(narrow)<<c.Shift
 }
 
+// Readings returns the addresses that an unknown word may stand for: itself and, under compression, each of its halves.
+func (c Compression) Readings(word mem.Addr) []mem.Addr {
+	if !c.On {
+		return []mem.Addr{word}
+	}
+	return []mem.Addr{word, c.Expand(uint32(word)), c.Expand(uint32(word >> 32))}
+}
+
 // Format says how one VM lays out objects.
 type Format struct {
 	Refs, Classes Compression

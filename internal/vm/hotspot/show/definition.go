@@ -95,7 +95,7 @@ type constants struct{ *classfile.Pool }
 
 func (p constants) method(member classfile.Member, code []bytecode.Instruction) model.ClassMethod {
 	method := model.ClassMethod{Name: p.text(member.Name), Descriptor: p.text(member.Descriptor), Modifiers: modifiers(member.Access, methodModifiers)}
-	method.Parameters, method.Returns = typeNames(method.Descriptor)
+	method.Parameters, method.Returns = bytecode.TypeNames(method.Descriptor)
 	if member.Code == nil {
 		return method
 	}
@@ -110,14 +110,6 @@ func (p constants) method(member classfile.Member, code []bytecode.Instruction) 
 		method.Handlers = append(method.Handlers, model.ExceptionHandler{Start: h.Start, End: h.End, Target: h.Target, Class: p.spell(h.Class)})
 	}
 	return method
-}
-
-func typeNames(descriptor string) (parameters []string, result string) {
-	parameters, result = bytecode.Split(descriptor)
-	for i := range parameters {
-		parameters[i] = bytecode.TypeName(parameters[i])
-	}
-	return parameters, bytecode.TypeName(result)
 }
 
 func (p constants) operands(in bytecode.Instruction) string {
@@ -166,7 +158,7 @@ func (p constants) signature(descriptor string) string {
 	if !strings.HasPrefix(descriptor, "(") {
 		return ": " + bytecode.TypeName(descriptor)
 	}
-	parameters, result := typeNames(descriptor)
+	parameters, result := bytecode.TypeNames(descriptor)
 	return "(" + strings.Join(parameters, ", ") + "): " + result
 }
 

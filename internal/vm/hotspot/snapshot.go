@@ -14,6 +14,7 @@ import (
 	"corewalk/internal/vm/hotspot/locks"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/perfdata"
+	"corewalk/internal/vm/hotspot/show"
 	"corewalk/internal/vm/hotspot/state"
 	"corewalk/internal/vm/hotspot/threads"
 	"corewalk/internal/vm/hotspot/vmstructs"
@@ -80,7 +81,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 		ValueReader: &valueReader{
 			cpu: p.CPU, memory: p.Memory, meta: metadata, code: cache, objects: objects, frames: frames,
 			collector: collector, collectorErr: collectorErr, threads: list.Addresses, gaps: gaps,
-			compacting: func() bool { return mayBeCompacting(collector, counters) },
+			objectReader: sync.OnceValue(func() *show.Reader { return show.NewReader(objects, mayBeCompacting(collector, counters)) }),
 		},
 	}
 }

@@ -28,14 +28,13 @@ type valueReader struct {
 	// collector is nil if collectorErr says why the heap's state can't be read.
 	collector    *gc.Heap
 	collectorErr error
-	// threads lists the JavaThreads, and compacting reports whether a collection may be moving objects.
-	threads    func() []mem.Addr
-	compacting func() bool
-	gaps       *model.Gaps
+	// threads lists the JavaThreads.
+	threads func() []mem.Addr
+	gaps    *model.Gaps
 	// The rest is made when first needed.
-	reader *show.Reader
-	values *lang.Expander
-	finder *objectFinder
+	objectReader func() *show.Reader
+	values       *lang.Expander
+	finder       *objectFinder
 }
 
 // Values implements vm.ValueReader.
@@ -44,14 +43,6 @@ func (s *valueReader) Values() *lang.Expander {
 		s.values = lang.NewExpander(s.objectReader(), java.Language(s.objectReader()), s.noteLost)
 	}
 	return s.values
-}
-
-func (s *valueReader) objectReader() *show.Reader {
-	if s.reader == nil {
-		s.reader = show.NewReader(s.objects)
-		s.reader.Compacting = s.compacting()
-	}
-	return s.reader
 }
 
 // noteLost makes a gap of the reason for a missing value, if a better core would not have it.

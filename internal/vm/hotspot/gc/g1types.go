@@ -54,7 +54,7 @@ type g1BaseLayout struct {
 func (g *g1) unexportedKinds(regions []Region) []regionKind {
 	const tagAfterIndex = 8
 	byTag := map[uint32]regionKind{2: edenKind, 3: survivorKind, 4: humongousKind, 5: humongousKind, 8: oldKind}
-	if g.tables.Flags.Release().Feature > 8 {
+	if g.tables.Version.Feature > 8 {
 		byTag = map[uint32]regionKind{2: edenKind, 3: survivorKind, 12: humongousKind, 13: humongousKind, 16: oldKind, 24: archiveKind}
 	}
 	r := g.memory.Reader()

@@ -1,11 +1,11 @@
 package heapwalk
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
 	"slices"
+	"sort"
 	"sync/atomic"
 
 	"corewalk/internal/guard"
@@ -27,7 +27,7 @@ func (h *Heap) checkHoles(ctx context.Context) error {
 	}
 	referred := make([]atomic.Bool, len(holes))
 	note := func(target mem.Addr) {
-		if i, found := slices.BinarySearchFunc(holes, target, compareRange); found {
+		if i := sort.Search(len(holes), func(i int) bool { return holes[i].End > target }); i < len(holes) && holes[i].Contains(target) {
 			referred[i].Store(true)
 		}
 	}
@@ -53,13 +53,6 @@ func (h *Heap) checkHoles(ctx context.Context) error {
 		h.gaps, h.Account.NotWalked = append(h.gaps, lost.Gaps()...), h.Account.NotWalked+int64(lost.Bytes)
 	}
 	return err
-}
-
-func compareRange(r mem.Range, addr mem.Addr) int {
-	if r.Contains(addr) {
-		return 0
-	}
-	return cmp.Compare(r.Start, addr)
 }
 
 // eachTarget visits what the objects of a part refer to. What can't be read is for the walk itself to report.

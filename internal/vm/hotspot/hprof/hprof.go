@@ -140,7 +140,10 @@ func Write(ctx context.Context, out io.Writer, source Source) (*heap.Dump, error
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	h, file := source.Heap, &output{out: out, fail: fail}
-	head := newPreamble(file, source)
+	head := &preamble{
+		Source: source, file: file, scanner: h.NewScanner(heap.Scattered),
+		strings: map[string]mem.Addr{}, serials: map[mem.Addr]int{}, mirrors: map[mem.Addr]mem.Addr{},
+	}
 	head.write(ctx)
 
 	dumped := &heap.Dump{Summary: h.Summary()}

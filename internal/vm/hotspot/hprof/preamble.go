@@ -25,13 +25,6 @@ type preamble struct {
 	lost    heap.Loss
 }
 
-func newPreamble(file *output, source Source) *preamble {
-	return &preamble{
-		Source: source, file: file, scanner: source.Heap.NewScanner(heap.Scattered),
-		strings: map[string]mem.Addr{}, serials: map[mem.Addr]int{}, mirrors: map[mem.Addr]mem.Addr{},
-	}
-}
-
 // The pseudo-field under which the JVM's own dumps show a class's constants.
 const constantsField = "<resolved_references>"
 

@@ -225,8 +225,8 @@ func (l *reading) frameLock(r *mem.Reader, t *thread, frame int, monitor stack.M
 		return l.monitorID(r, monitor.Object)
 	}
 	class, err := l.Frames.Activation(t.stack.Frames, frame).ClassOfRemoved(monitor.Removed)
-	r.Fail(err)
 	if err != nil {
+		r.Fail(err)
 		return model.LockID{}
 	}
 	return model.LockID{Kind: model.LockMonitor, Class: class.Name}

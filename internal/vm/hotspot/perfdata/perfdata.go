@@ -47,8 +47,8 @@ type Counters struct {
 // Read indexes the counters.
 func Read(p *process.Process, tables *vmstructs.Tables) *Counters {
 	counters := &Counters{memory: tables.Memory, values: map[string]mem.Addr{}, entries: map[string]mem.Addr{}}
-	var l perfLayout
-	if vmstructs.Bind(tables, &l) != nil {
+	l := &counters.layout
+	if vmstructs.Bind(tables, l) != nil {
 		return counters
 	}
 	r := tables.Memory.Metadata().Reader()
@@ -61,7 +61,7 @@ func Read(p *process.Process, tables *vmstructs.Tables) *Counters {
 		}
 		entry = relative(entry, l.Length)
 	}
-	counters.layout, counters.err = l, r.Err()
+	counters.err = r.Err()
 	return counters
 }
 

@@ -30,8 +30,8 @@ type Reader struct {
 }
 
 // NewReader returns a Reader of these objects.
-func NewReader(objects *oop.Objects) *Reader {
-	return &Reader{objects: objects, types: map[*meta.Class]*model.Type{}, declared: map[*model.Type][]*model.Field{}}
+func NewReader(objects *oop.Objects, compacting bool) *Reader {
+	return &Reader{objects: objects, Compacting: compacting, types: map[*meta.Class]*model.Type{}, declared: map[*model.Type][]*model.Field{}}
 }
 
 // Type returns the type of a class. Its Name is as Java source has it, but for the dollar signs of nested classes.

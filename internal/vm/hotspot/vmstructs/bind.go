@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,7 +73,8 @@ func BindRenamed[Layout any](t *Tables, layout *Layout, rename func(names string
 			continue
 		}
 		names, option, _ := strings.Cut(rename(tag), ",")
-		if !t.bindFirst(value, names) && !t.mayLack(option) {
+		bound := slices.ContainsFunc(strings.Split(names, "|"), func(name string) bool { return t.bind(value, name) })
+		if !bound && !t.mayLack(option) {
 			absent = append(absent, strings.ReplaceAll(names, "|", " or "))
 		}
 	}
@@ -85,15 +87,6 @@ func BindRenamed[Layout any](t *Tables, layout *Layout, rename func(names string
 func (t *Tables) mayLack(option string) bool {
 	since, err := strconv.Atoi(strings.TrimPrefix(option, "since="))
 	return option == "optional" || err == nil && t.Version.Feature < since
-}
-
-func (t *Tables) bindFirst(member reflect.Value, names string) bool {
-	for name := range strings.SplitSeq(names, "|") {
-		if t.bind(member, name) {
-			return true
-		}
-	}
-	return false
 }
 
 func (t *Tables) bind(member reflect.Value, name string) bool {

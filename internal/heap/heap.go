@@ -79,6 +79,8 @@ type Root struct {
 	Object mem.Addr
 	// Name is the first step of a path, such as "static com.acme.Shop.CACHE".
 	Name string
+	// Display is set if a programmer writes Name otherwise.
+	Display string
 	// Family, if set, is what Name has in common with the same root in other threads.
 	Family string
 	// Local marks a frame's variable or handle. It counts only for objects that no other root keeps

@@ -159,7 +159,7 @@ func reportPathGroup(g heapgraph.PathGroup) report.Holding {
 
 // reportPath spells a path's steps as the runtime does, and for display.
 func reportPath(path heapgraph.Path) (names, display []string) {
-	names, display = []string{path.Root}, []string{path.Root}
+	names, display = []string{path.Root.Name}, []string{path.Root.Display}
 	for _, step := range path.Steps {
 		var times string
 		if step.Repeats > 1 {

@@ -22,7 +22,7 @@ func TestLambdasOfTwoProcessesAreCompared(t *testing.T) {
 }
 
 func TestStepsOfAPathInBothSpellings(t *testing.T) {
-	names, display := reportPath(heapgraph.Path{Root: "root", Steps: []heapgraph.Step{
+	names, display := reportPath(heapgraph.Path{Root: heap.Spelling{Name: "root", Display: "root"}, Steps: []heapgraph.Step{
 		{Spelling: heap.Spelling{Name: "System.Object[0]", Display: "object[0]"}, Repeats: 3, Omitted: 9},
 		{Spelling: heap.Spelling{Name: "Cart.items", Display: "Cart.items"}, Repeats: 1},
 	}})

@@ -58,8 +58,9 @@ type Graph struct {
 }
 
 type rootEdge struct {
-	target       node
-	name, family string
+	target node
+	name   heap.Spelling
+	family string
 }
 
 // extent counts the nodes and edges of a part, or of all parts before it.
@@ -121,7 +122,7 @@ func (g *Graph) addRoots(roots []heap.Root) {
 		if root.Guess {
 			target, found = g.nodeAround(root.Object)
 		}
-		switch edge := (rootEdge{target, root.Name, cmp.Or(root.Family, root.Name)}); {
+		switch edge := (rootEdge{target, heap.Spelling{Name: root.Name, Display: cmp.Or(root.Display, root.Name)}, cmp.Or(root.Family, root.Name)}); {
 		case found && (root.Local || root.Guess):
 			g.roots[1] = append(g.roots[1], edge)
 		case found:

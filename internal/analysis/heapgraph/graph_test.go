@@ -223,7 +223,7 @@ func TestLongLists(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 			middle := must(t, func() (*Paths, error) { return g.PathTo(t.Context(), addrOf(count/4)+3) })
-			if diff := cmp.Diff(Path{"root 0", []Step{{Spelling: heap.Spelling{Name: "a.Owner.0"}, Repeats: 1}, {Spelling: heap.Spelling{Name: "a.Plain.0"}, Repeats: count/4 - 1}}}, middle.Groups[0].Path); diff != "" {
+			if diff := cmp.Diff(Path{heap.Spelling{Name: "root 0", Display: "root 0"}, []Step{{Spelling: heap.Spelling{Name: "a.Owner.0"}, Repeats: 1}, {Spelling: heap.Spelling{Name: "a.Plain.0"}, Repeats: count/4 - 1}}}, middle.Groups[0].Path); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -314,7 +314,7 @@ func TestPathsOfAClass(t *testing.T) {
 	g := s.graph(t, s.add(ownerClass, s.items(1)...), s.add(arrayClass, sparse...))
 	got := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "item", 1) })
 	want := &Paths{
-		Groups: []PathGroup{{Class: heap.Spelling{Name: "a.Item"}, Address: addrOf(3), Amount: heap.Amount{Count: 2, Bytes: 32}, Path: Path{"root 7", []Step{{Spelling: heap.Spelling{Name: "[La.Item;.765"}, Repeats: 1}}}}},
+		Groups: []PathGroup{{Class: heap.Spelling{Name: "a.Item"}, Address: addrOf(3), Amount: heap.Amount{Count: 2, Bytes: 32}, Path: Path{heap.Spelling{Name: "root 7", Display: "root 7"}, []Step{{Spelling: heap.Spelling{Name: "[La.Item;.765"}, Repeats: 1}}}}},
 		Others: heap.Amount{Count: 1, Bytes: 16}, Unreachable: heap.Amount{Count: 3, Bytes: 48},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

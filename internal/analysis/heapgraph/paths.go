@@ -65,7 +65,7 @@ func (t *pathTree) hasAll(wanted []node) bool {
 
 // Path is a shortest chain of references from a root to an object.
 type Path struct {
-	Root  string
+	Root  heap.Spelling
 	Steps []Step
 }
 

@@ -124,9 +124,12 @@ func wantPaths(t *testing.T, graph *heapgraph.Graph) {
 		if err != nil || len(paths.Groups) != 1 || len(paths.Gaps) > 0 || paths.Unreachable.Count > 0 {
 			t.Fatalf("%s: %v, %+v", class, err, paths)
 		}
-		got := paths.Groups[0].Path.Root
+		got := paths.Groups[0].Path.Root.Name
 		for _, step := range paths.Groups[0].Path.Steps {
 			got += " > " + step.Name
+			if strings.HasPrefix(step.Name, "System.Collections.Generic.Dictionary`2.") && !strings.HasPrefix(step.Display, "System.Collections.Generic.Dictionary<") {
+				t.Errorf("%s is displayed as %s", step.Name, step.Display)
+			}
 		}
 		if !strings.HasPrefix(got, want) {
 			t.Errorf("%s is held by %q, want %q", class, got, want)

@@ -23,7 +23,6 @@ import (
 	"corewalk/internal/vm/mono/engine"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
-	"corewalk/internal/vm/mono/names"
 	"corewalk/internal/vm/mono/sgen"
 	"corewalk/internal/vm/mono/threads"
 )
@@ -258,8 +257,7 @@ func (o *objects) appendFrames(roots []heap.Root, stack *vm.Stack) []heap.Root {
 }
 
 func (o *objects) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) heap.Spelling {
-	t := o.spaces.Types()[class]
-	return heap.Spelling{Name: t.SlotName(int(slot), (*names.Type).String), Display: t.SlotName(int(slot), (*names.Type).CSharp)}
+	return o.spaces.Types()[class].SlotName(int(slot))
 }
 
 func (o *objects) Summary() heap.Summary {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"corewalk/internal/cil"
+	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/loader"
@@ -16,8 +17,10 @@ import (
 // Reference is a field that refers to an object.
 type Reference struct {
 	Offset mem.Offset
-	// Name is the field with its class, and goes on through structs: "Acme.Cart.total.currency".
+	// Name is the field, and goes on through structs: ".total.currency".
 	Name string
+	// owner is the class that declares the field of an instance.
+	owner *names.Type
 }
 
 // referencesOf lists the references of an instance by offset, or those of an array's element.
@@ -33,7 +36,7 @@ func (h *Heap) referencesOf(class *loader.Class) (references []Reference, err er
 	for _, ancestor := range ancestors {
 		own, fieldsErr := h.ofFields(ancestor, 0, 0)
 		for _, reference := range own {
-			references = append(references, Reference{reference.Offset, ancestor.Name.Path.String() + reference.Name})
+			references = append(references, Reference{reference.Offset, reference.Name, ancestor.Name})
 		}
 		err = cmp.Or(err, fieldsErr)
 	}
@@ -78,7 +81,7 @@ func (h *Heap) ofFields(class *loader.Class, base mem.Offset, depth int) (refere
 			inner, err = h.within(storage, base+field.Offset, depth)
 		}
 		for _, reference := range inner {
-			references = append(references, Reference{reference.Offset, "." + field.SourceName() + reference.Name})
+			references = append(references, Reference{Offset: reference.Offset, Name: "." + field.SourceName() + reference.Name})
 		}
 		if err != nil {
 			return references, err
@@ -91,15 +94,19 @@ func (h *Heap) ofFields(class *loader.Class, base mem.Offset, depth int) (refere
 const attachedSlot = 0
 
 // SlotName names one of the references that References gives for an object of the type.
-func (t *Type) SlotName(slot int, spell func(*names.Type) string) string {
+func (t *Type) SlotName(slot int) heap.Spelling {
+	spell := func(before string, class *names.Type, after string) heap.Spelling {
+		return heap.Spelling{Name: before + class.String() + after, Display: before + class.CSharp() + after}
+	}
 	if slot == attachedSlot {
-		return "the value of a " + spell(t.Name) + " in a ConditionalWeakTable"
+		return spell("the value of a ", t.Name, " in a ConditionalWeakTable")
 	}
 	slot, count := slot-1, len(t.references)
 	if !t.IsArray() {
-		return t.references[slot].Name
+		field := t.references[slot]
+		return heap.Spelling{Name: field.owner.Path.String() + field.Name, Display: field.owner.CSharp() + field.Name}
 	}
-	return fmt.Sprintf("%s[%d]%s", spell(t.Name.Elem), slot/count, t.references[slot%count].Name)
+	return spell("", t.Name.Elem, fmt.Sprintf("[%d]%s", slot/count, t.references[slot%count].Name))
 }
 
 // References gives an object's references that are not null, in the order of their slots.

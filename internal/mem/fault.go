@@ -1,6 +1,10 @@
 package mem
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
 
 // Reason says why memory could not be read.
 type Reason uint8
@@ -8,12 +12,13 @@ type Reason uint8
 // The reasons for a Fault.
 const (
 	Unmapped    Reason = iota // the process had nothing at this address
-	NotDumped                 // the page was mapped, but left out of the core or pack
+	NotDumped                 // the page was mapped, but left out of the core
 	CutOff                    // the core is truncated before this page
 	FileMissing               // the page belongs to a file that was not found
 	Ended                     // the live process has exited, or runs another program
 	Withheld                  // a pack left the word out, since it could be private
 	Uncopied                  // gdb gave up on the mapping, and wrote zeros
+	NotPacked                 // no answer needed the memory when a pack was made
 	ReasonCount               // the number of reasons
 )
 
@@ -37,6 +42,8 @@ func (f *Fault) Error() string {
 		return fmt.Sprintf("memory at %v is in %s, which was not found", f.Addr, f.File)
 	case Withheld:
 		return fmt.Sprintf("memory at %v is not in the pack, since it could be private", f.Addr)
+	case NotPacked:
+		return fmt.Sprintf("memory at %v is not in the pack", f.Addr)
 	case Uncopied:
 		return fmt.Sprintf("memory at %v was not saved: gdb stops copying a stack at a guard page inside it, as glibc has from 2.42", f.Addr)
 	case Ended:
@@ -47,4 +54,10 @@ func (f *Fault) Error() string {
 		}
 		return fmt.Sprintf("address %v is not mapped", f.Addr)
 	}
+}
+
+// FailedFor reports whether an error is a Fault with one of some reasons.
+func FailedFor(err error, reasons ...Reason) bool {
+	fault, ok := errors.AsType[*Fault](err)
+	return ok && slices.Contains(reasons, fault.Reason)
 }

@@ -2,7 +2,6 @@ package mem
 
 import (
 	"encoding/binary"
-	"errors"
 	"slices"
 )
 
@@ -41,11 +40,8 @@ func (m *Memory) Slot(addr Addr) (Addr, bool) {
 	return slots.At(0)
 }
 
-// IsWithheld reports whether a read failed because a pack left the memory out.
-func IsWithheld(err error) bool {
-	fault, ok := errors.AsType[*Fault](err)
-	return ok && fault.Reason == Withheld
-}
+// IsWithheld reports whether a read failed because a pack left out what could be private.
+func IsWithheld(err error) bool { return FailedFor(err, Withheld) }
 
 // Len returns the number of words.
 func (s *Slots) Len() int {

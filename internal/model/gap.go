@@ -52,7 +52,7 @@ func FixOf(err error) (fix Fix, known bool) {
 			return FixTruncated, true
 		case mem.Uncopied:
 			return FixCapture, true
-		case mem.Withheld:
+		case mem.Withheld, mem.NotPacked:
 			return FixUseCore, true
 		case mem.NotDumped:
 			return FixCoreFilter, true

@@ -2,8 +2,10 @@
 package process
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
+	"fmt"
 	"slices"
 	"sort"
 	"time"
@@ -54,6 +56,33 @@ type Process struct {
 	origin Origin
 	ahead  readAhead
 	files  *foundFiles
+}
+
+// NotFound returns the error of a search from a module's variables that found nothing. If the target lacks
+// memory that the search may have needed, that counts as the cause, and its fix replaces that of err.
+func (p *Process) NotFound(err error, module *Module) error {
+	if p.Kind == model.TargetProcess {
+		return err
+	}
+	lacking := func(within mem.Range, reasons ...mem.Reason) error {
+		if _, fault := p.Memory.Search().Bytes(within.End-1, 1); mem.FailedFor(fault, reasons...) {
+			return fmt.Errorf("%w, and the search was incomplete: %w", err, fault)
+		}
+		return nil
+	}
+	var cause error
+	for _, variables := range module.Data() {
+		cause = cmp.Or(cause, lacking(variables, mem.CutOff, mem.NotDumped, mem.FileMissing))
+	}
+	for _, mapping := range p.Mappings {
+		if cause == nil && mapping.Write { // a whole core also leaves out mappings, if they were never touched
+			cause = lacking(mapping.Range, mem.CutOff)
+		}
+	}
+	if cause == nil && p.Kind == model.TargetPack {
+		return model.WithFix(fmt.Errorf("%w, and a pack holds too little memory to search", err), model.FixUseCore)
+	}
+	return cmp.Or(cause, err)
 }
 
 // Options say where to look for a target's files.

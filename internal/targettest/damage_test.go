@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -262,6 +263,8 @@ func TestCorruptedCores(t *testing.T) {
 	})
 }
 
+var blamesTheBuild = regexp.MustCompile(`use Mono \d|with mono-sgen|knows this build|support list`)
+
 func TestTruncatedCores(t *testing.T) {
 	commands := everyCommand()
 	eachVictim(t, 14, 100, func(t *testing.T, v *victim, rounds int) {
@@ -281,6 +284,8 @@ func TestTruncatedCores(t *testing.T) {
 				result := v.run(t, command)
 				if said := result.Stdout + result.Stderr; result.ExitCode == 0 || result.ExitCode == 3 && !strings.Contains(said, "truncated") {
 					t.Errorf("%q of %d bytes of %d: exit code %d, and no word of truncation", command, length, v.size, result.ExitCode)
+				} else if blamesTheBuild.MatchString(said) {
+					t.Errorf("%q of %d bytes of %d blames the runtime:\n%s", command, length, v.size, said)
 				}
 			}
 		}

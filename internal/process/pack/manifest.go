@@ -153,7 +153,9 @@ type fault struct {
 	Reason string `json:"reason"`
 }
 
-var faultReasons = map[string]mem.Reason{"unmapped": mem.Unmapped, "cut off": mem.CutOff, "file missing": mem.FileMissing, "uncopied": mem.Uncopied}
+var faultReasons = map[string]mem.Reason{
+	"unmapped": mem.Unmapped, "not dumped": mem.NotDumped, "cut off": mem.CutOff, "file missing": mem.FileMissing, "uncopied": mem.Uncopied,
+}
 
 // loss is damage to the target itself, such as truncation.
 type loss struct {

@@ -86,12 +86,45 @@ func readSome(p *process.Process) {
 	p.Use(file.Data[5:9])
 }
 
+// undumped lacks one address, as a core that left out its page.
+type undumped struct {
+	mem.Source
+	hole mem.Addr
+}
+
+func (u undumped) View(addr mem.Addr, size int) ([]byte, error) {
+	if addr == u.hole {
+		return nil, &mem.Fault{Addr: addr, Reason: mem.NotDumped}
+	}
+	return u.Source.View(addr, size)
+}
+
+func TestWhatTheCoreLackedKeepsItsReason(t *testing.T) {
+	const hole = heapAt + 100
+	original, threads := sample()
+	original.Memory.Source = undumped{original.Memory.Source, hole}
+	recording := Record(original, threads, false)
+	recording.Process.Memory.Reader().U8(hole)
+	contents, err := recording.Finish(&Walked{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, encodeErr := contents.Encode()
+	p, err := Open(data)
+	if encodeErr != nil || err != nil {
+		t.Fatal(encodeErr, err)
+	}
+	if _, err := p.Memory.Bytes(hole, 1); !mem.FailedFor(err, mem.NotDumped) {
+		t.Error(err)
+	}
+}
+
 func TestHoldsWhatWasReadOrKeptAndNoEnvironment(t *testing.T) {
 	p := reopen(t, readSome)
 	if diff := cmp.Diff([]string{"read", "kept"}, held(p)); diff != "" {
 		t.Error(diff)
 	}
-	for addr, want := range map[mem.Addr]mem.Reason{heapAt + 5: mem.NotDumped, stackAt: mem.Withheld, 0x10: mem.Unmapped} {
+	for addr, want := range map[mem.Addr]mem.Reason{heapAt + 5: mem.NotPacked, stackAt: mem.Withheld, 0x10: mem.Unmapped} {
 		_, err := p.Memory.Bytes(addr, 1)
 		if fault, ok := errors.AsType[*mem.Fault](err); !ok || fault.Reason != want {
 			t.Errorf("reading %v: %v", addr, err)

@@ -100,7 +100,7 @@ func (r recordedMemory) View(addr mem.Addr, size int) ([]byte, error) {
 // noteFault records why the target lacks mapped memory, so that the pack gives the same reason.
 func (r *Recording) noteFault(err error) {
 	fault, ok := errors.AsType[*mem.Fault](err)
-	if !ok || fault.Reason == mem.NotDumped {
+	if !ok || fault.Reason == mem.NotPacked {
 		return
 	}
 	if _, mapped := r.original.MappingAt(fault.Addr); mapped {

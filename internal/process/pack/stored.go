@@ -33,7 +33,7 @@ func (s *storedMemory) View(addr mem.Addr, size int) ([]byte, error) {
 		failure.Resume = s.held[i].start
 	}
 	if mapping, ok := s.process.MappingAt(addr); ok {
-		failure.Reason, failure.File = mem.NotDumped, mapping.Path
+		failure.Reason, failure.File = mem.NotPacked, mapping.Path
 	}
 	if s.filtered.contain(addr) {
 		failure.Reason = mem.Withheld

@@ -10,7 +10,13 @@ import (
 
 // gaps lists what an answer that shows these threads lacks, as far as the instant has been read.
 func (s *Source) gaps(now *instant, shown []*thread) []model.Gap {
-	return slices.Concat(s.openingGaps(), missingFiles(s.process, shown), now.gaps.List(), incompleteStacks(modelsOf(shown)))
+	stacks := incompleteStacks(modelsOf(shown))
+	for i, gap := range stacks {
+		if fix, known := model.FixOf(s.runtimeErr); known && gap.Fix() == model.FixUnreadable { // only the runtime can walk its code
+			stacks[i].Why = model.WithFix(gap.Why, fix)
+		}
+	}
+	return slices.Concat(s.openingGaps(), missingFiles(s.process, shown), now.gaps.List(), stacks)
 }
 
 // openingGaps lists what every answer about the target lacks.

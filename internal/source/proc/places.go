@@ -57,6 +57,9 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 		if place.Kind == "" {
 			*place = withInstructions(now, finder.plainPlace(addr), addr)
 		}
+		if _, err := s.process.Memory.Bytes(addr, 1); place.Kind == model.PlaceUnknown && mem.FailedFor(err, mem.NotPacked, mem.Withheld) {
+			unknown = append(unknown, model.Gap{What: fmt.Sprint("what lies at ", addr), Why: err})
+		}
 		place.Address = addr
 		_, mapped := s.process.MappingAt(addr)
 		if explained := place.Kind == model.PlaceCode || place.Object != nil || place.Class != nil; mapped && (options.AllRaw || !explained) {

@@ -74,6 +74,9 @@ func (f *objectFinder) around(addr mem.Addr) (object mem.Range, sure bool, err e
 		return mem.Range{}, false, errors.New("in the part of a thread's allocation buffer that is still free")
 	}
 	if _, err := f.memory.Bytes(addr, 1); err != nil {
+		if object = f.objectAt(addr, region); object.Start != 0 {
+			return object, true, nil
+		}
 		return mem.Range{}, false, fmt.Errorf("it can't be read: %w", err)
 	}
 	if first := f.objectAt(region.Start, region); first.Contains(addr) {
@@ -152,7 +155,8 @@ func (f *objectFinder) objectAt(addr mem.Addr, region mem.Range) mem.Range {
 	const addressBits = 52
 	r := f.memory.Reader()
 	// A mark word is flags and a hash, or a pointer; only a compact header fills the upper bits.
-	if mark := r.Word(addr); mark == 0 || mark>>addressBits != 0 && !f.objects.CompactHeaders {
+	// A pack holds the class of each object that it shows, but few marks.
+	if mark, err := f.memory.Ptr(addr); !mem.FailedFor(err, mem.NotPacked) && (mark == 0 || mark>>addressBits != 0 && !f.objects.CompactHeaders) {
 		return mem.Range{}
 	}
 	if class := f.objects.ClassOf(r, addr); r.Err() != nil || !f.isClass(class) {

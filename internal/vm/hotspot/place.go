@@ -73,7 +73,8 @@ func (s *valueReader) classAt(addr mem.Addr) *meta.Class {
 	r := s.memory.Reader()
 	mirrored := s.objects.Instance(r, s.objects.Mirror(r, class)).Mirrored()
 	// From JDK 28 each layout of an array of objects has a record, which extends the one of its class.
-	if r.Err() == nil && (mirrored == addr || class.Shape.IsArray() && mirrored == class.Super && mirrored != 0) {
+	// A pack lacks most mirrors, and holds the record of a class only if it was read as one.
+	if mem.FailedFor(r.Err(), mem.NotPacked) || r.Err() == nil && (mirrored == addr || class.Shape.IsArray() && mirrored == class.Super && mirrored != 0) {
 		return class
 	}
 	return nil

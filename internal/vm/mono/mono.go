@@ -85,7 +85,7 @@ func explain(p *process.Process, module *process.Module, err error) error {
 	if errors.Is(err, layout.ErrNoDomain) && !hasCorlib(p) {
 		return model.Because(title+" is loaded, but has not been started or has shut down", model.FixOtherInstant)
 	}
-	return model.WithFix(fmt.Errorf("the layout of %s in %s could not be established: %w", title, module.Name, err), layout.FixUnknownBuild)
+	return p.NotFound(model.WithFix(fmt.Errorf("the layout of %s in %s could not be established: %w", title, module.Name, err), layout.FixUnknownBuild), module)
 }
 
 func open(p *process.Process, module *process.Module) (*Runtime, error) {

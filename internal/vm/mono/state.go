@@ -120,7 +120,7 @@ func (s *stateReader) counters() (counters []model.Counter, err error) {
 		return r.CString(r.Ptr(counter.Add(counterName)), maxCounterName) == firstCounter
 	})
 	if !found {
-		return nil, model.Because("their list was not found among the runtime's variables", layout.FixUnknownBuild)
+		return nil, s.loader.NotFound(model.Because("their list was not found among the runtime's variables", layout.FixUnknownBuild))
 	}
 	r, seen := s.loader.Memory.Reader(), 0
 	for link := list.Value; link != 0 && r.Err() == nil; link = r.Ptr(link.Add(counterNext)) {

@@ -95,7 +95,7 @@ func (s *Reader) findMutexTable(r *mem.Reader) (best mutexTable) {
 		}
 	}
 	if best.mutexes == nil {
-		r.Fail(model.Unsupported("their list was not found among libjvm's variables", vmstructs.FixUnknownBuild))
+		r.Fail(s.Process.NotFound(model.Unsupported("their list was not found among libjvm's variables", vmstructs.FixUnknownBuild), s.Libjvm))
 	}
 	// Up to JDK 12 a word of the VM's own locking comes before the owner.
 	if s.Tables.Version.Feature <= 12 {

@@ -35,7 +35,7 @@ func (m *Map) firstClause(e entry) (mem.Addr, error) {
 		roots.infoHeader = m.headerShownBy(other)
 	}
 	if roots.infoHeader == 0 {
-		return 0, layout.Unknown("MonoJitInfo")
+		return 0, m.loader.NotFound(layout.Unknown("MonoJitInfo"))
 	}
 	return e.addr.Add(roots.infoHeader), nil
 }

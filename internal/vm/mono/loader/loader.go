@@ -57,6 +57,11 @@ func (l *Loader) AddGap(what string, err error) {
 	}
 }
 
+// NotFound is process.Process.NotFound for a search from the runtime's variables.
+func (l *Loader) NotFound(err error) error {
+	return l.Files.process.NotFound(err, l.Files.process.ModuleAt(l.Files.globals.Image.Start))
+}
+
 // Domain is an AppDomain that has not been unloaded.
 type Domain struct {
 	Addr mem.Addr

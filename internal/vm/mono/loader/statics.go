@@ -30,7 +30,7 @@ func (l *Loader) VTables(domain *Domain) ([]mem.Addr, error) {
 	array := r.Ptr(domain.Addr.Add(l.Layout.Domain.Name + word))
 	vtables, err := eglib.Words(l.Memory.Metadata(), r.Ptr(array), int(min(r.U32(array.Add(word)), maxVTables)))
 	if r.Fail(err); len(vtables) > 0 && !layout.PointsTo(l.Memory, vtables[0].Add(VTableDomain), domain.Addr) {
-		return nil, layout.Unknown("the domain's list of classes")
+		return nil, l.NotFound(layout.Unknown("the domain's list of classes"))
 	}
 	return vtables, r.Err()
 }
@@ -42,7 +42,7 @@ func (l *Loader) Statics(class *Class, vtable mem.Addr) (mem.Addr, error) {
 		l.vtableMethods = l.findVTableMethods()
 	}
 	if l.vtableMethods < 0 {
-		return 0, layout.Unknown("MonoVTable")
+		return 0, l.NotFound(layout.Unknown("MonoVTable"))
 	}
 	return l.staticsAt(class, vtable, l.vtableMethods)
 }

@@ -54,7 +54,7 @@ type Heap struct {
 }
 
 // ErrNoNursery is the error for a runtime with another collector.
-var ErrNoNursery = model.Unsupported("SGen's nursery was not found: only that collector's heap can be read", "run the program with mono-sgen")
+var ErrNoNursery = model.Unsupported("SGen's nursery was not found", "run the program with mono-sgen, since only that collector's heap can be read")
 
 // Thread is a thread that allocates.
 type Thread struct {
@@ -69,7 +69,7 @@ func Open(l *loader.Loader, globals *layout.Globals, pageSize mem.Offset, thread
 	const smallestBlock = 16 << 10
 	h := &Heap{loader: l, memory: l.Memory, globals: globals, threads: threads, types: &typeCache{}, blockSize: max(pageSize, smallestBlock)}
 	if !h.findNursery() {
-		return nil, ErrNoNursery
+		return nil, l.NotFound(ErrNoNursery)
 	}
 	if err := cmp.Or(h.findFragments(), h.findBlocks(), h.findLarge()); err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (h *Heap) findFragments() error {
 	errDamaged := errors.New("the collector's list of them is damaged")
 	variables := h.globals.FindAll(isFragment)
 	if len(variables) == 0 {
-		h.FreeErr = errDamaged
+		h.FreeErr = h.loader.NotFound(errDamaged)
 	}
 	for _, variable := range variables {
 		listed := map[mem.Addr]bool{}

@@ -56,8 +56,9 @@ func (h *Heap) appendStatics(r *mem.Reader, roots []heap.Root, vtable mem.Addr, 
 		add := func(variable mem.Addr, owner string) {
 			for _, reference := range references {
 				if object := r.Ptr(variable.Add(reference.Offset)); object != 0 {
-					name := "static " + class.Name.String() + "." + field.SourceName() + reference.Name
-					roots = append(roots, heap.Root{Object: h.Current(object), Name: name + owner, Family: name})
+					member := "." + field.SourceName() + reference.Name
+					name, display := "static "+class.Name.String()+member, "static "+class.Name.CSharp()+member
+					roots = append(roots, heap.Root{Object: h.Current(object), Name: name + owner, Display: display + owner, Family: name})
 				}
 			}
 		}
@@ -100,7 +101,7 @@ func (h *Heap) Handles() (roots []heap.Root, err error) {
 		}
 		return roots, err
 	}
-	return nil, model.Because("the table of GC handles was not found", layout.FixUnknownBuild)
+	return nil, h.loader.NotFound(model.Because("the table of GC handles was not found", layout.FixUnknownBuild))
 }
 
 // Finalizing lists the objects that await their finalizers. Their two queues are each an array, its
@@ -154,7 +155,7 @@ func (h *Heap) Registered() (roots []heap.Root, err error) {
 		found, err = true, cmp.Or(err, r.Err())
 	}
 	if !found {
-		err = model.Because("the collector's table of roots was not found", layout.FixUnknownBuild)
+		err = h.loader.NotFound(model.Because("the collector's table of roots was not found", layout.FixUnknownBuild))
 	}
 	return roots, err
 }

@@ -158,7 +158,7 @@ func (rd *reader) threadEntries() ([]eglib.Entry, error) {
 		return nil, nil // the AOT compiler attaches no thread
 	}
 	if rd.Variable == 0 {
-		return nil, model.Because("the runtime's table of threads was not found", layout.FixUnknownBuild)
+		return nil, rd.loader.NotFound(model.Because("the runtime's table of threads was not found", layout.FixUnknownBuild))
 	}
 	addr, err := rd.memory.Ptr(rd.Variable)
 	if err != nil || addr == 0 {

@@ -94,6 +94,9 @@ func membersOf(e *lang.Expander, node lang.Node) (members []Member, err error) {
 			{Name: "frames", Read: func() Value { return framesOf(exception) }},
 		}
 	}
+	if problem := node.Problem(); problem != nil {
+		members = append(members, Member{Name: "(problem)", Read: func() Value { return Value{Name: "(problem)", Err: problem} }})
+	}
 	fields, err := node.Members()
 	for _, field := range fields {
 		members = append(members, Member{Name: field.Name, Hidden: field.Internal, internal: field.Internal, Read: func() Value { return NewValue(e, node.Read(field)) }})

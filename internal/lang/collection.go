@@ -84,6 +84,21 @@ func (nodes Nodes) Where(used func(Object) bool) Nodes {
 	}
 }
 
+// Counted walks objects of which a collection keeps no count, and returns them with their number.
+func (nodes Nodes) Counted(of Object) (Nodes, int) {
+	var refs []model.Ref
+	for node := range nodes {
+		refs = append(refs, node.Ref)
+	}
+	return func(yield func(Object) bool) {
+		for _, ref := range refs {
+			if !yield(of.With(model.Reference(ref))) {
+				return
+			}
+		}
+	}, len(refs)
+}
+
 // Chains yields, for each bucket of a hash table, the nodes that chain finds in it.
 func (nodes Nodes) Chains(chain func(bucket Object) Nodes) Nodes {
 	return func(yield func(Object) bool) {

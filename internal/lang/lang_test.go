@@ -49,6 +49,7 @@ func (n *noise) Fields(*model.Type) ([]*model.Field, error)            { return 
 func (n *noise) Field(object model.Ref, f *model.Field) model.Value    { return n.value(object, f.ID) }
 func (n *noise) Mirrored(model.Ref) (*model.Type, error)               { return n.types[0], nil }
 func (n *noise) Static(*model.Type, string, string) model.Value        { return model.Reference(1) }
+func (n *noise) HasGetter(*model.Type, string) (bool, error)           { return false, nil }
 func (n *noise) Backtrace(lang.Object) ([]model.ExceptionFrame, error) { return nil, nil }
 
 func (n *noise) Dimensions(array model.Ref) ([]model.Dimension, error) {
@@ -76,7 +77,7 @@ const (
 		"datedata ticks sign signum scale intCompact seconds nanos coder hasvalue iswriterinprogress "
 	references = "value val key item next after first root left right table nextTable counterCells map m c set list items elements " +
 		"elementData array entries slots buckets tables countperlock e0 e1 cause detailMessage stackTrace backtrace message innerexception " +
-		"chunkchars chunkprevious mag bits intVal name"
+		"chunkchars chunkprevious mag bits intVal name referent remotestacktracestring stacktracestring"
 )
 
 // However an object is damaged, showing it ends, and no collection is listed short.

@@ -46,7 +46,7 @@ type Class struct {
 	Label  Label
 	// Leaf marks a class whose fields are shown only for the outermost object.
 	Leaf bool
-	// Keep names the fields that are shown beside what the object stands for.
+	// Keep names the fields that are shown beside what the object stands for, unless they are null or empty.
 	Keep []string
 }
 
@@ -64,8 +64,9 @@ const (
 
 // Thrown is the parts of an exception.
 type Thrown struct {
-	// Message and Cause may be null.
-	Message, Cause Object
+	// Message may be null, and so may what Cause reads.
+	Message Object
+	Cause   func() model.Value
 	// Frames reads the calls that it came through, the youngest first.
 	Frames func() ([]model.ExceptionFrame, error)
 }

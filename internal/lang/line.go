@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"corewalk/internal/model"
 )
@@ -101,8 +99,8 @@ func (n Node) line(at level, chars int) model.Shown {
 	return shown
 }
 
-// meaning spells what an object stands for, and reports whether it could. A failure loses nothing
-// that was asked for: a pack may hold only what an earlier release read for its line.
+// meaning spells what an object stands for, and reports whether it could, or in Err why not. A failure loses
+// nothing that was asked for: a pack may hold only what an earlier release read for its line.
 func (n Node) meaning(at level, chars int) (meaning model.Shown, ok bool) {
 	o := n.object(lineSteps)
 	switch content, boxed := n.content(); {
@@ -111,14 +109,14 @@ func (n Node) meaning(at level, chars int) (meaning model.Shown, ok bool) {
 	case n.isArray():
 		meaning.Text = n.arrayLine(o, at, chars)
 	case n.class.Text != nil:
-		text, length := o.Text(chars)
-		meaning.Text, meaning.Length = n.e.language.Quote(text)+ellipsis(length > chars), &length
+		o = n.object(textSteps)
+		text, length := o.quoted(chars)
+		meaning.Text, meaning.Length = text, &length
 	case n.class.Spell != nil:
 		meaning.Text = n.class.Spell(o)
 	case n.class.Thrown != nil:
 		if message := n.class.Thrown(o).Message; !message.Null() {
-			text, length := message.Text(chars)
-			meaning.Text = n.e.language.Quote(text) + ellipsis(length > chars)
+			meaning.Text, _ = message.quoted(chars)
 		}
 	case n.class.Items != nil && at == outermost:
 		meaning = n.collectionLine(o)
@@ -126,7 +124,7 @@ func (n Node) meaning(at level, chars int) (meaning model.Shown, ok bool) {
 		return meaning, false
 	}
 	if o.Failed() {
-		return model.Shown{}, false
+		return model.Shown{Err: o.r.err}, false
 	}
 	return meaning, true
 }
@@ -186,8 +184,8 @@ func (n Node) arrayLine(o Object, at level, chars int) string {
 	if n.Kind == model.KindObject && (length == 0 || !slices.Contains(n.e.language.Primitives, n.Type.Element)) {
 		return ""
 	}
-	if text, cut, ok := n.bytesAsText(chars); ok {
-		return n.e.language.Quote(text) + ellipsis(cut)
+	if n.holdsText() {
+		return o.quotedBytes(chars)
 	}
 	elements := o.Elements(0, min(length, lineParts))
 	return braced(len(elements), length, func(i int) string {
@@ -197,38 +195,6 @@ func (n Node) arrayLine(o Object, at level, chars int) string {
 		o.Require(o.With(elements[i]).Kind.IsPrimitive())
 		return n.e.language.Literal(elements[i])
 	})
-}
-
-// bytesAsText reports whether the first limit bytes of an array are UTF-8 text, and perhaps zeros after it, as in a buffer.
-func (n Node) bytesAsText(limit int) (text string, cut, ok bool) {
-	const shortest, shortestInBuffer = 2, 4
-	if n.Type.Element != "byte" || n.Kind != model.KindObject {
-		return "", false, false
-	}
-	o := n.object(lineSteps)
-	length := o.Len()
-	// The first few bytes rule most other data out, so that no more of a key is read, and packed, than is shown.
-	for _, count := range []int{min(length, lineParts), min(length, limit)} {
-		data := make([]byte, 0, count)
-		for _, unit := range o.Chars(false, count) {
-			data = append(data, byte(unit))
-		}
-		text = strings.TrimRight(string(data), "\x00")
-		if len(text) < count && len(text) < shortestInBuffer {
-			return "", false, false
-		}
-		for last := max(len(text)-utf8.UTFMax+1, 0); count < length && last < len(text); last++ {
-			if utf8.RuneStart(text[last]) && !utf8.FullRuneInString(text[last:]) { // the cut has split a character
-				text = text[:last]
-			}
-		}
-		if o.Failed() || strings.ContainsFunc(text, func(r rune) bool {
-			return r == utf8.RuneError || !unicode.IsGraphic(r) && !strings.ContainsRune("\t\r\n\uFEFF", r)
-		}) {
-			return "", false, false
-		}
-	}
-	return text, len(text) < length, len(strings.TrimSpace(text)) >= shortest
 }
 
 func (n Node) collectionLine(o Object) model.Shown {

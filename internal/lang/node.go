@@ -11,8 +11,8 @@ import (
 	"corewalk/internal/model"
 )
 
-// Bounds on the slots and nodes that are passed for one line, and for a page of items.
-const lineSteps, pageSteps = 1 << 11, 1 << 28
+// Bounds on the slots and nodes that are passed for one line, for the chunks of a text, and for a count or a page of items.
+const lineSteps, textSteps, pageSteps = 1 << 11, 1 << 16, 1 << 28
 
 // maxChars is the length of the longest string that is read whole.
 const maxChars = 1 << 20
@@ -178,7 +178,7 @@ func (n Node) Members() (members []Member, err error) {
 		internal = internal || class == n.base && n.understood()
 		declared := make([]Member, len(fields))
 		for i, field := range fields {
-			declared[i] = Member{Field: field, Internal: internal && !slices.Contains(n.class.Keep, n.e.fieldKey(field))}
+			declared[i] = Member{Field: field, Internal: internal && !n.keeps(field)}
 			if class != n.Type {
 				declared[i].DeclaredIn = class.Name
 			}
@@ -191,13 +191,33 @@ func (n Node) Members() (members []Member, err error) {
 	return members, nil
 }
 
+// keeps reports whether a field of a library's class has something to add to what the object stands for.
+func (n Node) keeps(field *model.Field) bool {
+	if !slices.Contains(n.class.Keep, n.e.fieldKey(field)) {
+		return false
+	}
+	value := n.e.Node(n.e.field(n.Value, field))
+	shape, hasItems := value.Shape()
+	return value.Err != nil || value.Kind != model.KindNull && (!hasItems || shape.Len > 0)
+}
+
+// Problem says why an object of a library's class has only its fields to show.
+func (n Node) Problem() error {
+	if n.class.Items != nil {
+		o := n.object(pageSteps)
+		o.Collection()
+		return o.r.err
+	}
+	meaning, _ := n.meaning(nested, nestedChars)
+	return meaning.Err
+}
+
 // understood reports whether the object makes sense as one of its library class.
 func (n Node) understood() bool {
 	if n.class.Items != nil {
-		_, ok := n.Shape()
-		return ok
+		return n.Problem() == nil
 	}
-	_, ok := n.meaning(nested, 0)
+	_, ok := n.meaning(nested, nestedChars)
 	return ok
 }
 
@@ -216,7 +236,7 @@ type Shape struct {
 
 // Shape reports whether the value has items.
 func (n Node) Shape() (shape Shape, ok bool) {
-	switch o := n.object(lineSteps); {
+	switch o := n.object(pageSteps); {
 	case n.isArray():
 		shape = Shape{Len: o.Len(), Dimensions: o.dimensions()}
 		return shape, !o.Failed()
@@ -281,7 +301,7 @@ func subscripts(shape []model.Dimension, position int) string {
 // Exception is what an exception holds.
 type Exception struct {
 	Message string
-	// Cause may be null.
+	// Cause may be null, or say why it is not known.
 	Cause model.Value
 	// Frames reads the calls that it came through, the youngest first.
 	Frames func() ([]model.ExceptionFrame, error)
@@ -295,7 +315,7 @@ func (n Node) Exception() (Exception, bool) {
 	o := n.object(pageSteps)
 	thrown := n.class.Thrown(o)
 	message, length := thrown.Message.Text(maxChars)
-	return Exception{message + ellipsis(length > maxChars), thrown.Cause.Value, func() ([]model.ExceptionFrame, error) {
+	return Exception{message + ellipsis(length > maxChars), thrown.Cause(), func() ([]model.ExceptionFrame, error) {
 		frames, err := thrown.Frames()
 		if o.Fail(err); o.Failed() {
 			return nil, o.r.err

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"errors"
 	"go/constant"
 	"go/token"
 	"math"
@@ -22,7 +23,7 @@ const (
 // Magnitude reads an array of 32-bit words as one unsigned number.
 func Magnitude(array Object, leastFirst bool) *big.Int {
 	if array.Len() > maxNumberWords {
-		array.Fail(ErrOpaque)
+		array.Fail(errors.New("it has more than 600 digits"))
 	}
 	words, number := slices.Clone(array.Elements(0, array.Len())), new(big.Int)
 	if leastFirst {

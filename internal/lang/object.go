@@ -12,10 +12,10 @@ import (
 
 var (
 	// ErrOpaque says that an object is sound, but that only its fields can be shown.
-	ErrOpaque = errors.New("its class is not one that corewalk knows")
+	ErrOpaque = errors.New("it keeps its contents in a form that corewalk does not know")
 
 	errInconsistent = model.Because("it is damaged, or was being changed", model.FixOtherInstant)
-	errTooFar       = model.Because("it has too many empty slots to search", model.FixOverLimit)
+	errTooFar       = model.Because("it has too many slots or links to search", model.FixOverLimit)
 )
 
 // maxLineage bounds a chain of base classes, which damage can make a cycle.
@@ -149,6 +149,12 @@ func (e *Expander) fieldKey(field *model.Field) string {
 	return e.language.FieldKey(field.Name)
 }
 
+// As returns the object with its fields looked up from one of its base classes.
+func (o Object) As(base *model.Type) Object {
+	o.as = base
+	return o
+}
+
 // Has reports whether the object has a field.
 func (o Object) Has(name string) bool { return o.find(name) != nil }
 
@@ -251,20 +257,29 @@ func (o Object) known() (*Class, Object) {
 		return unknown, o
 	}
 	match := o.r.match(class)
-	o.as = match.base
-	return match.class, o
+	return match.class, o.As(match.base)
+}
+
+// units reads the first limit characters of a text, less half a pair that the cut would leave, and its whole length. Null is empty.
+func (o Object) units(limit int) (units []uint16, length int) {
+	const highSurrogate, surrogateMask = 0xd800, 0xfc00
+	if o.Null() {
+		return nil, 0
+	}
+	class, o := o.known()
+	if o.Require(class.Text != nil); o.Failed() {
+		return nil, 0
+	}
+	units, length = class.Text(o, limit)
+	if last := len(units) - 1; length > limit && last >= 0 && units[last]&surrogateMask == highSurrogate {
+		units = units[:last]
+	}
+	return units, length
 }
 
 // Text reads the first limit characters of a string, and its whole length. Null is empty.
 func (o Object) Text(limit int) (text string, length int) {
-	if o.Null() {
-		return "", 0
-	}
-	class, o := o.known()
-	if o.Require(class.Text != nil); o.Failed() {
-		return "", 0
-	}
-	units, length := class.Text(o, limit)
+	units, length := o.units(limit)
 	return string(utf16.Decode(units)), length
 }
 

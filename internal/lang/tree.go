@@ -3,6 +3,7 @@ package lang
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"corewalk/internal/model"
@@ -15,6 +16,12 @@ const (
 	maxInline, maxCauses = 64, 64
 	// maxBoxes bounds boxed structs within boxed structs, which can form a long list.
 	maxBoxes = 16
+)
+
+// The reasons for a chain of causes to end before its root.
+var (
+	errOpenedElsewhere = errors.New("its frames and any further causes, which are elsewhere in this answer")
+	errLongChain       = errors.New("its frames and any further causes, which are past the limit of one answer; ask about its address")
 )
 
 // Show shows a variable as far as a view reaches. A struct, boxed or not, always has its fields, and so does
@@ -181,11 +188,12 @@ func (t *tree) readFields(b *branch, elements int) {
 		b.fields = append(b.fields, t.branch(&fields[i], n.Read(member)))
 		fields[i].DeclaredIn, fields[i].Internal = member.DeclaredIn, member.Internal && !t.view.Raw
 	}
-	chars := lineChars
-	if b.outermost {
-		chars = max(chars, t.view.Text)
+	if !t.view.Raw && !n.isArray() && n.class.Items == nil { // readItems tells of a collection
+		if err := n.Problem(); err != nil {
+			b.shown.Contents = &model.Contents{Err: err}
+		}
 	}
-	_, _, isText := n.bytesAsText(chars)
+	isText := n.holdsText()
 	for i, item := range items {
 		b.fields = append(b.fields, t.branch(&fields[i], item.Variable))
 		fields[i].Internal = isText && !t.view.Raw
@@ -197,7 +205,7 @@ func (t *tree) readFields(b *branch, elements int) {
 
 func (t *tree) openContents(b *branch) (next []*branch) {
 	// An exception's causes are part of it, and so take no level of their own.
-	for causes := 0; b != nil; causes++ {
+	for causes := 0; ; causes++ {
 		fields := t.openFields(b)
 		if b.node.class.Items != nil {
 			next = append(next, t.readItems(b)...)
@@ -207,7 +215,13 @@ func (t *tree) openContents(b *branch) (next []*branch) {
 				next = append(next, field)
 			}
 		}
-		if b = t.readException(b); b != nil && (causes == maxCauses || !t.claim(b)) {
+		if b = t.readException(b); b == nil || !b.node.IsComposite() {
+			break
+		} else if t.opened[b.node.Ref] {
+			b.shown.Contents = &model.Contents{Err: errOpenedElsewhere}
+			break
+		} else if causes == maxCauses || !t.claim(b) {
+			b.shown.Contents = &model.Contents{Err: errLongChain}
 			break
 		}
 	}
@@ -224,11 +238,14 @@ func (t *tree) readItems(b *branch) (next []*branch) {
 		}
 		// The line saw only the first items.
 		b.shown.Text, b.shown.Contents = b.node.line(nested, lineChars).Text, nil
-		if err != nil && !errors.Is(err, ErrOpaque) {
+		if err != nil {
 			t.lost(err)
 			b.shown.Contents = &model.Contents{Err: err}
 		}
 		return nil
+	}
+	if b.shown.Contents == nil { // the line gave up counting
+		b.shown.Text += " " + fmt.Sprintf(t.language.SizeFormat, shape.Len)
 	}
 	contents := &model.Contents{Size: &shape.Len}
 	if b.shown.Contents = contents; shape.Keyed {
@@ -258,7 +275,7 @@ func (t *tree) readException(b *branch) *branch {
 		t.lost(contents.Err)
 	}
 	t.room -= len(contents.Frames)
-	if b.shown.Contents = contents; exception.Cause.Kind == model.KindNull {
+	if b.shown.Contents = contents; exception.Cause.Kind == model.KindNull && exception.Cause.Err == nil {
 		return nil
 	}
 	contents.Cause = new(model.Shown)

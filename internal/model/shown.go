@@ -48,7 +48,7 @@ type Contents struct {
 	Message  string
 	Cause    *Shown
 	Frames   []ExceptionFrame
-	// Err says why the items or frames are not listed.
+	// Err says why the value, the items, the frames or the further causes are not shown.
 	Err error
 }
 
@@ -59,11 +59,22 @@ type Entry struct{ Key, Value Shown }
 type ExceptionFrame struct {
 	Class, Function, File string
 	Line                  int
+	// NativeMethod and Wrapper are as in a Frame.
+	NativeMethod bool
+	Wrapper      string
+	// Text, in place of all those, is a line of a trace that the exception holds as a string.
+	Text string
 }
 
 func (f ExceptionFrame) String() string {
 	name := f.Class + "." + f.Function
 	switch {
+	case f.Text != "":
+		return f.Text
+	case f.NativeMethod:
+		return name + " (native method)"
+	case f.Wrapper != "":
+		return name + " (wrapper " + f.Wrapper + ")"
 	case f.File == "":
 		return name
 	case f.Line == 0:

@@ -34,7 +34,7 @@ type Variable struct {
 	Message string           `json:"message,omitempty"`
 	Frames  []ExceptionFrame `json:"frames,omitempty"`
 	Cause   *Variable        `json:"cause,omitempty"`
-	// Problem says why a collection's items, or an exception's frames, are not listed.
+	// Problem says why the value of a library's object, a collection's items, or an exception's frames or further causes are not shown.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -50,6 +50,11 @@ type ExceptionFrame struct {
 	Function string `json:"function"`
 	File     string `json:"file,omitempty"`
 	Line     int    `json:"line,omitempty"`
+	// NativeMethod marks a method that is implemented in native code, and Wrapper is the kind of one that the runtime generated.
+	NativeMethod bool   `json:"native_method,omitempty"`
+	Wrapper      string `json:"wrapper,omitempty"`
+	// Text is a line of a trace that the exception holds as a string. Function is then empty.
+	Text string `json:"text,omitempty"`
 }
 
 // What is the answer of the what command.

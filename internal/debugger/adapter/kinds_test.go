@@ -22,7 +22,8 @@ import (
 // The scenarios called kinds hold each case in a frame of its own, and print what their library says of it.
 // Every way to look at an object must then agree with that.
 
-// heldCase is one line that such a program printed.
+// heldCase is one line that such a program printed. One of the kind "line" is cut as a local, and one of the
+// kind "shown" lists what the text of the what command has, or after a "!" lacks.
 type heldCase struct {
 	name, kind, want string
 	// frame numbers the call that holds it, and local is its variable there.
@@ -92,7 +93,7 @@ func (c heldCase) checkLine(t *testing.T) {
 	t.Helper()
 	line, ok := bare(c.local.Value), true
 	switch {
-	case c.kind == "value":
+	case c.kind == "value" || c.kind == "line":
 		ok = line == c.want
 	case c.kind == "exception":
 		ok = strings.HasSuffix(line, `Exception "no stock"`)
@@ -120,6 +121,8 @@ func (c heldCase) checkObject(t *testing.T, object *report.Variable) {
 	t.Helper()
 	var got []string
 	switch {
+	case c.kind == "shown" || c.kind == "line":
+		return
 	case c.kind == "damaged":
 		if object.Size != nil || object.Elements != nil || object.Entries != nil || object.Problem == "" || strings.Contains(object.Value, "{") ||
 			!slices.ContainsFunc(visible(object.Fields), func(field string) bool { return strings.HasPrefix(field, c.want+"=") }) {
@@ -151,11 +154,23 @@ func (c heldCase) checkObject(t *testing.T, object *report.Variable) {
 	}
 }
 
+func (c heldCase) checkText(t *testing.T, core string) {
+	t.Helper()
+	text := bare(testbed.Run(t, "what", core, c.local.Address.String()).Stdout)
+	for _, part := range c.items() {
+		if part, lacks := strings.CutPrefix(part, "!"); strings.Contains(text, part) == lacks {
+			t.Errorf("%s has %q: %v, want %v:\n%.2000s", c.name, part, lacks, !lacks, text)
+		}
+	}
+}
+
 func checkCommands(t *testing.T, core string, cases []heldCase) {
 	t.Helper()
 	args := []string{"what", core, "--depth", "3"}
 	for _, c := range cases {
-		c.checkLine(t)
+		if c.checkLine(t); c.kind == "shown" {
+			c.checkText(t, core)
+		}
 		args = append(args, c.local.Address.String())
 	}
 	for i, place := range testbed.JSON[report.What](t, args...).Places {
@@ -261,7 +276,7 @@ func (e *editor) check(where string, cases []heldCase, live bool) {
 	for _, c := range cases {
 		frame := frames[c.name]
 		value := e.evaluate(frame, "value")
-		if got, want := bare(value.Result), bare(c.local.Value); got != want {
+		if got, want := bare(value.Result), bare(c.local.Value); got != want && !strings.HasSuffix(want, "…") { // an editor shows more of a text
 			t.Errorf("%s is %s in %s, want %s", c.name, got, where, want)
 		}
 		switch {
@@ -276,6 +291,15 @@ func (e *editor) check(where string, cases []heldCase, live bool) {
 		case c.kind == "damaged":
 			if parts := e.expand(value.VariablesReference, ""); !slices.ContainsFunc(parts, func(v dap.Variable) bool { return v.Name == c.want }) {
 				t.Errorf("%s is damaged, and expands in %s to %+v", c.name, where, parts)
+			}
+		case strings.HasPrefix(c.want, "caused by "):
+			cause := bare(e.expand(value.VariablesReference, "named")[0].Value)
+			if !strings.Contains(cause, strings.TrimPrefix(c.items()[0], "caused by ")) {
+				t.Errorf("the cause of %s in %s is %s", c.name, where, cause)
+			}
+		case strings.HasPrefix(c.want, "not shown: "):
+			if first := e.expand(value.VariablesReference, "named")[0]; first.Name != "(problem)" {
+				t.Errorf("%s starts in %s with %+v", c.name, where, first)
 			}
 		case c.kind == "exception":
 			if cause := e.evaluate(frame, "value.cause").Result; !strings.HasSuffix(cause, `"disk"`) {

@@ -35,7 +35,14 @@ func Language(trace func(exception lang.Object) ([]model.ExceptionFrame, error))
 			func(o lang.Object) string { return bigInteger(o).String() },
 			func(o lang.Object) constant.Value { return constant.Make(bigInteger(o)) }),
 		"System.Exception": {Keep: []string{"hresult", "data"}, Thrown: func(o lang.Object) lang.Thrown {
-			return lang.Thrown{Message: o.Field("message"), Cause: o.Field("innerexception"), Frames: func() ([]model.ExceptionFrame, error) { return trace(o) }}
+			return lang.Thrown{
+				Message: o.Field("message"),
+				Cause:   func() model.Value { return o.Field("innerexception").Value },
+				Frames: func() ([]model.ExceptionFrame, error) {
+					frames, err := trace(o)
+					return append(writtenTrace(o), frames...), err
+				},
+			}
 		}},
 	}
 	maps.Copy(classes, collections())
@@ -44,6 +51,23 @@ func Language(trace func(exception lang.Object) ([]model.ExceptionFrame, error))
 		Primitives: []string{"bool", "char", "sbyte", "byte", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"},
 		At:         " ", Assign: " = ", SizeFormat: "(Count = %d)", EntryFormat: "[%s] = %s",
 	}
+}
+
+// writtenTrace returns the lines that an exception has brought from another domain or process, where it was thrown first.
+func writtenTrace(o lang.Object) (lines []model.ExceptionFrame) {
+	const longest = 1 << 20
+	for _, field := range []string{"remotestacktracestring", "stacktracestring"} {
+		text, length := o.Field(field).Text(longest)
+		if length > longest {
+			text += "…"
+		}
+		for line := range strings.Lines(text) {
+			if line = strings.TrimSpace(line); line != "" {
+				lines = append(lines, model.ExceptionFrame{Text: line})
+			}
+		}
+	}
+	return lines
 }
 
 // fieldKey makes one name of such as m_dateTime, _dateTime and date_time.

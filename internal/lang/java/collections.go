@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"corewalk/internal/lang"
+	"corewalk/internal/model"
 )
 
 // collections describes those of java.util.
@@ -36,8 +37,9 @@ func collections(runtime Runtime) map[string]lang.Class {
 		"TreeMap": items(func(o lang.Object) lang.Collection {
 			return o.Field("root").InOrder("left", "right").Map(o.Count("size"), "key", "value")
 		}),
-		"HashSet": keysOf("map"),
-		"TreeSet": keysOf("m"),
+		"WeakHashMap": items(func(o lang.Object) lang.Collection { return weakHashMap(o, runtime) }),
+		"HashSet":     keysOf("map"),
+		"TreeSet":     keysOf("m"),
 
 		"Collections$UnmodifiableCollection": lang.Wrapper("c"),
 		"Collections$SynchronizedCollection": lang.Wrapper("c"),
@@ -158,20 +160,26 @@ func arrayDeque(o lang.Object) lang.Collection {
 	return withoutNulls(elements.Ring(head, max(tail-head, 0)))
 }
 
-// unsizedQueue reads a queue that keeps no count, if it is short. A node may have been taken, or be that of a waiting consumer.
+// unsizedQueue reads a queue that keeps no count. A node may have been taken, or be that of a waiting consumer.
 func unsizedQueue(o lang.Object) lang.Collection {
-	const mostNodes = 1000
-	var elements []lang.Object
-	nodes := 0
-	for node := range o.Field("head").Chain("next") {
-		if nodes++; nodes > mostNodes {
-			o.Fail(lang.ErrOpaque)
+	nodes, count := o.Field("head").Chain("next").Where(func(node lang.Object) bool {
+		item := node.Field("item")
+		return !item.Null() && !item.Same(node) && (!node.Has("isData") || node.Int("isData") != 0)
+	}).Counted(o)
+	return nodes.List(count, "item")
+}
+
+// weakHashMap leaves out the entries whose keys were collected, which its size still counts. A certain plain Object stands for a null key.
+func weakHashMap(o lang.Object, runtime Runtime) lang.Collection {
+	entries, count := o.Field("table").Buckets().Chains(func(bin lang.Object) lang.Nodes { return bin.Chain("next") }).
+		Where(func(entry lang.Object) bool { return !entry.Field("referent").Null() }).Counted(o)
+	o.Require(count <= o.Count("size"))
+	return entries.Collect(count, true, func(entry lang.Object) (key, value lang.Object) {
+		if key = entry.Field("referent"); key.Class().Definition == "java.lang.Object" && key.Same(static(o, runtime, "java.util.WeakHashMap", "NULL_KEY")) {
+			key = o.With(model.Value{})
 		}
-		if item := node.Field("item"); !item.Null() && !item.Same(node) && (!node.Has("isData") || node.Int("isData") != 0) {
-			elements = append(elements, item)
-		}
-	}
-	return lang.Of(elements...)
+		return key, entry.Field("value")
+	})
 }
 
 // oneOrTwo reads a List12 or a Set12. An absent second element is null, or from JDK 15 a certain plain Object.
@@ -179,7 +187,7 @@ func oneOrTwo(o lang.Object, runtime Runtime) lang.Collection {
 	first, second := o.Field("e0"), o.Field("e1")
 	o.Require(!first.Null())
 	if second.Null() || second.Class().Definition == "java.lang.Object" &&
-		second.Same(o.With(runtime.Static(o.Class(), "java.util.ImmutableCollections", "EMPTY"))) {
+		second.Same(static(o, runtime, "java.util.ImmutableCollections", "EMPTY")) {
 		return lang.Of(first)
 	}
 	return lang.Of(first, second)

@@ -1,6 +1,7 @@
 package java
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -33,7 +34,7 @@ func times() map[string]func(lang.Object) string {
 func dateMillis(o lang.Object) int64 {
 	// After a setter such as setYear the calendar alone has the date, until the next getter.
 	if calendar := o.Field("cdate"); !calendar.Null() && calendar.Int("normalized") == 0 {
-		o.Fail(lang.ErrOpaque)
+		o.Fail(errors.New("a setter has changed it, and only cdate has the new date"))
 	}
 	return o.Int("fastTime")
 }

@@ -17,8 +17,10 @@ import (
 type Runtime interface {
 	// Mirrored returns the class for which a java.lang.Class stands.
 	Mirrored(mirror model.Ref) (*model.Type, error)
-	// Static reads a static field of a class that the code of user refers to.
+	// Static reads a static field of a class that is user, or that the code of user refers to.
 	Static(user *model.Type, class, field string) model.Value
+	// HasGetter reports whether a class itself has a method of that name without parameters.
+	HasGetter(class *model.Type, method string) (bool, error)
 	// Backtrace decodes the JVM's own record of an exception's frames.
 	Backtrace(record lang.Object) ([]model.ExceptionFrame, error)
 }
@@ -36,7 +38,7 @@ func Language(runtime Runtime) *lang.Language {
 			}
 			return "class " + class.Name
 		}},
-		"java.lang.Throwable": {Keep: []string{"suppressedExceptions"}, Thrown: func(o lang.Object) lang.Thrown { return thrown(o, runtime) }},
+		throwable: {Keep: []string{"suppressedExceptions"}, Thrown: func(o lang.Object) lang.Thrown { return thrown(o, runtime) }},
 		"java.math.BigInteger": {
 			Label:  lang.LabelCast,
 			Spell:  func(o lang.Object) string { return bigInteger(o).String() },
@@ -98,25 +100,14 @@ func enumConstant(o lang.Object) string {
 	return lineage[i-1].Name + "." + name.Name()
 }
 
-func thrown(o lang.Object, runtime Runtime) lang.Thrown {
-	cause := o.Field("cause")
-	if cause.Same(o) { // none has been set
-		cause = o.With(model.Value{})
+// static reads a static field of a class that an object is of, or else that its class refers to.
+func static(o lang.Object, runtime Runtime, class, field string) lang.Object {
+	lineage := o.Lineage()
+	if o.Failed() {
+		return o.With(model.Value{})
 	}
-	return lang.Thrown{Message: o.Field("detailMessage"), Cause: cause, Frames: func() (frames []model.ExceptionFrame, err error) {
-		// The library makes the array only when the program asks for it.
-		elements := o.Field("stackTrace")
-		if elements.Null() || elements.Len() == 0 {
-			return runtime.Backtrace(o.Field("backtrace"))
-		}
-		for element := range elements.Slots(elements.Len()) {
-			frames = append(frames, model.ExceptionFrame{
-				Class: element.Field("declaringClass").Name(), Function: element.Field("methodName").Name(),
-				File: element.Field("fileName").Name(), Line: int(max(element.Int("lineNumber"), 0)),
-			})
-		}
-		return frames, nil
-	}}
+	user := max(slices.IndexFunc(lineage, func(base *model.Type) bool { return base.Definition == class }), 0)
+	return o.With(runtime.Static(lineage[user], class, field))
 }
 
 func bigInteger(o lang.Object) *big.Int {

@@ -64,7 +64,7 @@ func (p *Printer) parts(indent string, of *report.Variable) {
 		}
 	}
 	if of.Problem != "" {
-		p.line(plain.of(indent), warning.of("not listed: "+of.Problem))
+		p.line(plain.of(indent), warning.of("not shown: "+of.Problem))
 	}
 	p.variables(indent, of.Fields)
 	if len(of.Fields) == 0 || !of.Fields[0].Internal {
@@ -84,7 +84,11 @@ func (p *Printer) parts(indent string, of *report.Variable) {
 		more(*of.Size-listed, "more item")
 	}
 	for _, frame := range of.Frames {
-		p.line(plain.of(indent), faint.of("at "), managed.of(model.ExceptionFrame(frame).String()))
+		if frame.Text != "" {
+			p.line(plain.of(indent), managed.of(frame.Text))
+		} else {
+			p.line(plain.of(indent), faint.of("at "), managed.of(model.ExceptionFrame(frame).String()))
+		}
 	}
 	if of.Cause != nil {
 		p.line(plain.of(indent), faint.of("caused by "), plain.of(of.Cause.Value+of.Cause.Unavailable))

@@ -70,7 +70,7 @@ func (s *valueReader) trace(exception lang.Object) (frames []model.ExceptionFram
 		calls = frame.Code.Describe(calls)
 	}
 	for _, call := range calls {
-		frames = append(frames, model.ExceptionFrame{Class: call.Class, Function: call.Function, File: call.File, Line: call.Line})
+		frames = append(frames, model.ExceptionFrame{Class: call.Class, Function: call.Function, File: call.File, Line: call.Line, NativeMethod: call.NativeMethod, Wrapper: call.Wrapper})
 	}
 	return frames, nil
 }

@@ -22,6 +22,10 @@ class Cache : Dictionary<string, int> {
     public int Hidden { get { return _count; } }
 }
 
+class Far : MarshalByRefObject {
+    public void Boom() { throw new InvalidOperationException("far"); }
+}
+
 class Order { public int Units = 3; }
 
 // Holds an object of each kind that is shown in a form of its own, and prints what the library says that each holds.
@@ -118,6 +122,12 @@ static class Kinds {
         Tell("builder", "value", new StringBuilder(2).Append("total").Append(": ").Append("forty-two 茶"), "System.Text.StringBuilder \"total: forty-two 茶\"");
         Tell("text", "value", Encoding.UTF8.GetBytes("GET /é\r\n"), "byte[9] \"GET /é\\r\\n\"");
         Tell("binary", "value", new byte[] {65, 66, 255, 3}, "byte[4] {65, 66, 255, 3}");
+        Tell("square", "value", new byte[,] {{65, 66}, {67, 68}}, "byte[2,2] {65, 66, 67, 68}");
+        Tell("splitPair", "line", new string('a', 199) + "😀", "\"" + new string('a', 199) + "\"…");
+        Tell("halfPair", "value", "a" + (char) 0xd800, "\"a\\ud800\"");
+        var chunks = new StringBuilder();
+        for (int i = 0; i < 2500; i++) chunks.Insert(0, "0123456789abcdefghij");
+        Tell("chunks", "shown", chunks, "StringBuilder \"0123456789abcdefghij0123|!m_Chunk");
         Tell("pair", "value", new KeyValuePair<decimal, TimeSpan?>(1.5m, TimeSpan.FromHours(1)), "{key = 1.5, value = 01:00:00}");
         Tell("plain", "value", new Order(), "Order");
     }
@@ -159,6 +169,13 @@ static class Kinds {
         Values();
         Thrown("thrown", Catch(() => Fail(3)));
         Thrown("rethrown", Catch(ExceptionDispatchInfo.Capture(Catch(() => Fail(1))).Throw));
+        var stream = new System.IO.MemoryStream();
+        var formatter = new System.Runtime.Serialization.Formatters.Binary.BinaryFormatter();
+        formatter.Serialize(stream, Catch(() => Fail(0)));
+        stream.Position = 0;
+        Tell("deserialized", "shown", formatter.Deserialize(stream), "  at Kinds.Fail (System.Int32 depth)|!_data");
+        var far = (Far) AppDomain.CreateDomain("far").CreateInstanceAndUnwrap(typeof(Far).Assembly.FullName, "Far");
+        Tell("remote", "shown", Catch(() => far.Boom()), "  at Far.Boom () [|at Far.Boom (wrapper xdomain-invoke)");
         Hold(null, null);
     }
 }

@@ -18,6 +18,10 @@ public class Kinds {
         int units = 3;
     }
 
+    static class Odd extends Exception {
+        public Throwable getCause() { return new Error(); }
+    }
+
     static class Idle implements Delayed {
         public long getDelay(TimeUnit unit) { return 1; }
         public int compareTo(Delayed other) { return 0; }
@@ -115,7 +119,13 @@ public class Kinds {
         ordered("concurrentQueue", turn(new ConcurrentLinkedQueue<>()));
         ordered("transferQueue", turn(new LinkedTransferQueue<>()));
         ordered("emptyTransferQueue", new LinkedTransferQueue<>());
-        tell("longQueue", "value", fill(new ConcurrentLinkedQueue<>(), 1500), "java.util.concurrent.ConcurrentLinkedQueue");
+        tell("longQueue", "shown", fill(new ConcurrentLinkedQueue<>(), 5000), "ConcurrentLinkedQueue (size 5000)|[99] = \"e99\"|4,900 more items");
+        Map<Object, Object> weak = new WeakHashMap<>();
+        for (String key : new String[] {"kept", null, "cleared"}) weak.put(key, 1);
+        for (Map.Entry<Object, Object> entry : weak.entrySet()) {
+            if ("cleared".equals(entry.getKey())) ((java.lang.ref.Reference<?>) entry).clear();
+        }
+        items("weakMap", "unordered", weak);
         ordered("priorityBlockingQueue", fill(new PriorityBlockingQueue<>(), 5));
         ordered("delayQueue", new DelayQueue<>(Arrays.asList(new Idle())));
         if (!System.getProperty("java.version").startsWith("1.")) immutables();
@@ -151,6 +161,8 @@ public class Kinds {
         return type.getMethod("of", Collections.nCopies(arguments.length, Object.class).toArray(new Class<?>[0])).invoke(null, arguments);
     }
 
+    static String repeat(String text, int count) { return String.join("", Collections.nCopies(count, text)); }
+
     static void values() {
         int n = 0;
         for (String digits : new String[] {"19.990", "-0.05", "0", "1E+3", "1.5E-9", "0E-10", "-123456789012345678901234567890.12"}) value("decimal" + n++, new BigDecimal(digits));
@@ -169,7 +181,18 @@ public class Kinds {
         tell("builder", "value", new StringBuilder(64).append("total: ").append(42), "java.lang.StringBuilder \"total: 42\"");
         tell("buffer", "value", new StringBuffer("茶 left over").delete(1, 99), "java.lang.StringBuffer \"茶\"");
         tell("text", "value", "GET /é\r\n".getBytes(java.nio.charset.StandardCharsets.UTF_8), "byte[9] \"GET /é\\r\\n\"");
-        tell("halfFull", "value", Arrays.copyOf("PING".getBytes(), 4096), "byte[4096] \"PING\"…");
+        tell("halfFull", "value", Arrays.copyOf("PING".getBytes(), 64), "byte[64] \"PING\" + 60 zeros");
+        byte[] header = Arrays.copyOf("HEADER".getBytes(), 5000), letters = repeat("a", 150).getBytes();
+        header[512] = 'x';
+        letters[120] = -1;
+        tell("header", "shown", header, "byte[5000] \"HEADER\" + 506 zeros + \"x\" + 3583 zeros…");
+        tell("letters", "value", letters, "byte[150] \"" + repeat("a", 120) + "\\xff" + repeat("a", 29) + "\"");
+        tell("splitPair", "line", repeat("a", 199) + "😀", "\"" + repeat("a", 199) + "\"…");
+        tell("halfPairs", "value", "\udc00😀\ufffd\ud800", "\"\\udc00😀\ufffd\\ud800\"");
+        Date changed = new Date(0);
+        changed.setYear(99);
+        tell("changedDate", "shown", changed, "not shown: a setter has changed it|fastTime = 0");
+        tell("longNumber", "shown", BigInteger.TEN.pow(9000), "not shown: it has more than 600 digits|signum = 1");
         tell("binary", "value", new byte[] {65, 66, -1, 3}, "byte[4] {65, 66, -1, 3}");
         tell("plain", "value", new Order(), "Kinds$Order");
     }
@@ -187,6 +210,30 @@ public class Kinds {
         for (StackTraceElement e : twins[1].getStackTrace()) frames.add(e.getClassName() + "." + e.getMethodName() + ":" + e.getLineNumber());
         tell("unasked", "exception", twins[0], String.join("|", frames));
         tell("asked", "exception", twins[1], String.join("|", frames));
+
+        Exception disk = new java.io.IOException("disk"), naming = new javax.naming.NamingException(), emptied = new Exception();
+        naming.initCause(disk);
+        for (Throwable e : new Throwable[] {
+            new java.lang.reflect.InvocationTargetException(disk), new java.lang.reflect.UndeclaredThrowableException(disk),
+            new java.rmi.ServerException("", disk), new ClassNotFoundException("", disk), new ExceptionInInitializerError(disk),
+            new java.security.PrivilegedActionException(disk), new javax.management.MBeanException(disk), new org.xml.sax.SAXException(disk), naming,
+        }) tell(e.getClass().getSimpleName(), "shown", e, "caused by " + e.getCause().getClass().getName() + " \"disk\"|!suppressed");
+        tell("override", "shown", new Odd(), "caused by unknown, since Kinds$Odd overrides getCause");
+        emptied.setStackTrace(new StackTraceElement[0]);
+        emptied.addSuppressed(disk);
+        tell("emptied", "shown", emptied, "suppressedExceptions|!at Kinds|!caused by|!not shown");
+        Exception chain = disk, circle = new Exception();
+        for (int i = 0; i < 100; i++) chain = new Exception("link", chain);
+        tell("chain", "shown", chain, "past the limit of one answer");
+        tell("circle", "shown", circle.initCause(new Exception("back", circle)), "elsewhere in this answer");
+        for (String name : new String[] {"nativeUnasked", "nativeAsked"}) {
+            try {
+                System.arraycopy(twins, 0, twins, 0, -1);
+            } catch (RuntimeException e) {
+                if (name.equals("nativeAsked")) e.getStackTrace();
+                tell(name, "shown", e, "at java.lang.System.arraycopy (native method)");
+            }
+        }
     }
 
     static void hold(String name, Object value, Iterator<Map.Entry<String, Object>> rest) throws Exception {

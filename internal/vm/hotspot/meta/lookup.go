@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"strings"
 
 	"corewalk/internal/mem"
 )
@@ -30,6 +31,17 @@ func (m *Metadata) MethodByNumber(r *mem.Reader, class *Class, number uint16) *M
 		}
 	}
 	return nil
+}
+
+// HasGetter reports whether a class itself has a method of that name without parameters.
+func (m *Metadata) HasGetter(class *Class, name string) (bool, error) {
+	r := m.memory.Reader()
+	for addr := range m.pointers(r, r.Ptr(class.Addr.Add(m.body.ClassMethods))) {
+		if method, err := m.Method(addr); err != nil || method.Name == name && strings.HasPrefix(method.Descriptor, "()") {
+			return err == nil, err
+		}
+	}
+	return false, r.Err()
 }
 
 // Version counts the redefinitions of a class, as a backtrace records them. It follows the length of the constant pool.

@@ -11,7 +11,7 @@ import (
 // Static implements java.Runtime.
 func (v *Reader) Static(user *model.Type, className, name string) model.Value {
 	class, err := v.objects.Meta.Class(mem.Addr(user.ID))
-	if err == nil {
+	if err == nil && class.Name != className {
 		class, err = v.objects.Meta.Referenced(class, className)
 	}
 	if err != nil {
@@ -21,6 +21,15 @@ func (v *Reader) Static(user *model.Type, className, name string) model.Value {
 	value := v.Reference(v.objects.StaticsOf(r, class).Ref(name).Addr)
 	value.Err = cmp.Or(r.Err(), value.Err)
 	return value
+}
+
+// HasGetter implements java.Runtime.
+func (v *Reader) HasGetter(user *model.Type, method string) (bool, error) {
+	class, err := v.objects.Meta.Class(mem.Addr(user.ID))
+	if err != nil {
+		return false, err
+	}
+	return v.objects.Meta.HasGetter(class, method)
 }
 
 // recordedCall is a frame as a backtrace has it.
@@ -46,8 +55,9 @@ func (v *Reader) Backtrace(record lang.Object) (frames []model.ExceptionFrame, e
 			}
 			frame := model.ExceptionFrame{Class: class.Name, Function: "?", File: class.SourceFile}
 			if method := v.objects.Meta.MethodByNumber(r, class, call.method); method != nil {
+				frame.Function, frame.NativeMethod = method.Name, method.Native
 				// The lines of a class that an agent has since redefined are those of other code.
-				if frame.Function = method.Name; !method.Native && call.version == uint64(v.objects.Meta.Version(r, class)) {
+				if !method.Native && call.version == uint64(v.objects.Meta.Version(r, class)) {
 					frame.Line = method.Line(int(call.bci))
 				}
 			}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
 
@@ -87,6 +88,31 @@ func TestPack(t *testing.T) {
 	}
 	testbed.EveryJDK(t, test)
 	testbed.EachMono(t, test)
+}
+
+func TestWhatSaysWhatAPackLacks(t *testing.T) {
+	bothRuntimes(t, func(t *testing.T, rt *testbed.Runtime) {
+		scenario, pack := vault(rt, "crash"), filepath.Join(t.TempDir(), "pack")
+		if !isJDK(rt) {
+			scenario.Flags = []string{"--debug=mdb-optimizations"}
+		}
+		core := rt.Crash(t, scenario).Path
+		addresses := ask(t, "stacks", core, "--locals").addresses()
+		what := func(target string) testbed.Result {
+			return testbed.Run(t, append([]string{"what", target}, addresses...)...)
+		}
+		objects := strings.Count(what(core).Stdout, "  an object of class")
+		for _, locals := range []string{"--locals=false", "--locals"} {
+			succeed(t, "pack", core, locals, "--force", "-o", pack)
+			got := what(pack)
+			if strings.Contains(got.Stdout, "coredump_filter") || got.ExitCode != 3 || !strings.Contains(got.Stdout, string(model.FixUseCore)) {
+				t.Errorf("with %s: exit code %d, and\n%s", locals, got.ExitCode, got.Stdout)
+			}
+			if shown := strings.Count(got.Stdout, "  an object of class"); locals == "--locals" && (shown != objects || shown == 0) {
+				t.Errorf("%d of %d objects are shown:\n%s", shown, objects, got.Stdout)
+			}
+		}
+	})
 }
 
 func TestPackOfALiveProcess(t *testing.T) {

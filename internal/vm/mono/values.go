@@ -41,9 +41,9 @@ func (s *valueReader) Values() *lang.Expander {
 	return s.values
 }
 
-// noteLost makes a gap of a value that a truncated core lacks. Any other that can't be read may be one that was never set.
+// noteLost makes a gap of a value that a truncated core or a pack lacks. Any other that can't be read may be one that was never set.
 func (s *valueReader) noteLost(err error) {
-	if fault, ok := errors.AsType[*mem.Fault](err); ok && fault.Reason == mem.CutOff {
+	if mem.FailedFor(err, mem.CutOff, mem.NotPacked, mem.Withheld) {
 		s.gaps.Add("some values", err)
 	}
 }

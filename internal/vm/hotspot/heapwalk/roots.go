@@ -137,7 +137,7 @@ func (h *Heap) readGlobals() error {
 		h.eachStored(r, storage, adder(kind, storedName(name)))
 	}
 	if !h.Tables.Has("Universe::_main_thread_group") && !slices.ContainsFunc(names, isVMGlobal) {
-		r.Fail(model.Unsupported("the JVM's table of them was not found", vmstructs.FixUnknownBuild))
+		r.Fail(h.Process.NotFound(model.Unsupported("the JVM's table of them was not found", vmstructs.FixUnknownBuild), h.Process.ModuleAt(h.Libjvm.Start)))
 	}
 	return r.Err()
 }

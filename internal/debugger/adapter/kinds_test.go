@@ -292,15 +292,8 @@ func (e *editor) check(where string, cases []heldCase, live bool) {
 			if parts := e.expand(value.VariablesReference, ""); !slices.ContainsFunc(parts, func(v dap.Variable) bool { return v.Name == c.want }) {
 				t.Errorf("%s is damaged, and expands in %s to %+v", c.name, where, parts)
 			}
-		case strings.HasPrefix(c.want, "caused by "):
-			cause := bare(e.expand(value.VariablesReference, "named")[0].Value)
-			if !strings.Contains(cause, strings.TrimPrefix(c.items()[0], "caused by ")) {
-				t.Errorf("the cause of %s in %s is %s", c.name, where, cause)
-			}
-		case strings.HasPrefix(c.want, "not shown: "):
-			if first := e.expand(value.VariablesReference, "named")[0]; first.Name != "(problem)" {
-				t.Errorf("%s starts in %s with %+v", c.name, where, first)
-			}
+		case c.kind == "shown":
+			e.checkFirstPart(c, value.VariablesReference)
 		case c.kind == "exception":
 			if cause := e.evaluate(frame, "value.cause").Result; !strings.HasSuffix(cause, `"disk"`) {
 				t.Errorf("the cause of %s in %s is %s", c.name, where, cause)
@@ -315,6 +308,18 @@ func (e *editor) check(where string, cases []heldCase, live bool) {
 	} {
 		if got := e.evaluate(frames[name], condition).Result; got != "true" {
 			t.Errorf("for %s in %s, %s is %s", name, where, condition, got)
+		}
+	}
+}
+
+// checkFirstPart looks for the cause, or the reason for showing fields, that the text of the what command has.
+func (e *editor) checkFirstPart(c heldCase, reference int) {
+	e.t.Helper()
+	for label, name := range map[string]string{"caused by ": "cause", "not shown: ": "(problem)"} {
+		if want, has := strings.CutPrefix(c.items()[0], label); has {
+			if first := e.expand(reference, "named")[0]; first.Name != name || !strings.Contains(bare(first.Value), want) {
+				e.t.Errorf("%s starts in the editor with %+v, want %s", c.name, first, want)
+			}
 		}
 	}
 }

@@ -61,7 +61,7 @@ type Process struct {
 // NotFound returns the error of a search from a module's variables that found nothing. If the target lacks
 // memory that the search may have needed, that counts as the cause, and its fix replaces that of err.
 func (p *Process) NotFound(err error, module *Module) error {
-	if p.Kind == model.TargetProcess {
+	if p.Kind == model.TargetProcess || module == nil { // damage can hide a module from ModuleAt
 		return err
 	}
 	lacking := func(within mem.Range, reasons ...mem.Reason) error {

@@ -92,12 +92,25 @@ func (m *Metadata) Class(addr mem.Addr) (*Class, error) {
 	if err := r.Err(); err != nil {
 		return nil, fmt.Errorf("class at %v: %w", addr, err)
 	}
-	m.memory.KeepWhole(mem.Span(addr, m.class.Size))
-	if class.pool != 0 {
-		m.memory.KeepWhole(mem.Span(class.pool, m.pool.Size))
-	}
 	m.classes[addr] = class
+	if m.isProved(class) {
+		m.memory.KeepWhole(mem.Span(addr, m.class.Size))
+		if class.pool != 0 {
+			m.memory.KeepWhole(mem.Span(class.pool, m.pool.Size))
+		}
+	}
 	return class, nil
+}
+
+// isProved reports whether a record is certainly a class. Blocks from malloc also point to the names of
+// classes, and what lies around those must not reach a pack.
+func (m *Metadata) isProved(class *Class) bool {
+	if !class.Shape.IsArray() {
+		return m.memory.Reader().Ptr(class.pool.Add(m.pool.Holder)) == class.Addr
+	}
+	// Every array class extends Object, or another array class.
+	super, err := m.Class(class.Super)
+	return err == nil && super != class && (super.Name == "java.lang.Object" || super.Shape.IsArray())
 }
 
 // MirrorSlot returns the address of the root that refers to a class's java.lang.Class object.

@@ -84,7 +84,7 @@ func (in *interpreter) frameAt(addr mem.Addr) (*Interpreted, bool) {
 	if held && layout.MayPoint(method) {
 		frame.Unit = in.code.Interpreted(method)
 	}
-	if !held || method != 0 && frame.Unit == nil && !in.methods[method] {
+	if !held || method != 0 && frame.Unit == nil && !in.methods[method] && !in.code.IsInterpMethod(method) {
 		return nil, false
 	}
 	// The frame may be shorter, and followed by anything. A word that a pack lacks must match nothing.

@@ -37,8 +37,7 @@ func (m *Map) InterpretedMethods(runtime mem.Range) map[mem.Addr]bool {
 func (m *Map) Interpreted(interpMethod mem.Addr) *Unit {
 	return memo.Get(m.byInterpMethod, interpMethod, func() *Unit {
 		r := m.roots.memory.Metadata().Reader()
-		isDomain := func(_ *mem.Memory, addr mem.Addr) bool { return m.loader.IsDomain(addr) }
-		if offset, ok := layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, isDomain); ok {
+		if offset, ok := m.domainField(interpMethod); ok {
 			e := readEntry(r, r.Ptr(interpMethod.Add(offset-word)))
 			if _, hasCode := layout.FindField(m.roots.memory, interpMethod, 2*word, 12*word, layout.Is(e.code.Start)); hasCode && e.flags&isInterpreted != 0 {
 				e.code = m.wholeCode(interpMethod, e.code)
@@ -47,6 +46,22 @@ func (m *Map) Interpreted(interpMethod mem.Addr) *Unit {
 		}
 		return nil
 	})
+}
+
+// IsInterpMethod also knows one that has no code yet: it begins with its method, and points to its domain.
+func (m *Map) IsInterpMethod(addr mem.Addr) bool {
+	if !layout.MayPoint(addr) {
+		return false
+	}
+	if _, ok := m.domainField(addr); !ok {
+		return false
+	}
+	_, err := m.loader.Method(m.roots.memory.Reader().Ptr(addr))
+	return err == nil
+}
+
+func (m *Map) domainField(interpMethod mem.Addr) (mem.Offset, bool) {
+	return layout.FindField(m.roots.memory, interpMethod, 12*word, 28*word, func(_ *mem.Memory, addr mem.Addr) bool { return m.loader.IsDomain(addr) })
 }
 
 // wholeCode corrects the size of interpreted code, which up to Mono 6.8 is counted in 16-bit units.

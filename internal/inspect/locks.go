@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"corewalk/internal/analysis/activity"
 	"corewalk/internal/analysis/verdict"
 	"corewalk/internal/analysis/waits"
 	"corewalk/internal/model"
@@ -21,9 +22,9 @@ func (t *Target) Locks(ctx context.Context, all bool) (*report.Locks, error) {
 	}
 	locks := waits.New(snapshot.Locks)
 	answer := &report.Locks{
-		Header: report.NewHeader(snapshot.Gaps, verdict.Gaps(snapshot, locks), locks.UnownedGaps()), Target: t.info(),
+		Header: report.NewHeader(snapshot.Gaps, verdict.LockGaps(snapshot, locks)), Target: t.info(),
 		Deadlocks: report.Each(locks.Deadlocks, reportDeadlock), Locks: reportLocks(locks),
-		Threads:   report.Each(locks.Blockers(), newThreadReporter(snapshot, locks).thread),
+		Threads:   report.Each(locks.Blockers(), newThreadReporter(snapshot, locks, activity.NewTable(locks)).thread),
 		Abandoned: report.Each(locks.Abandoned(), reportAbandoned), WaitingHolder: report.RefTo(locks.WaitingHolder()),
 	}
 	answer.MayHoldMore = slices.Compact(report.Each(snapshot.UnlistedLocks, func(call model.FrameRef) report.ThreadRef { return *report.RefTo(call.Thread) }))
@@ -33,7 +34,10 @@ func (t *Target) Locks(ctx context.Context, all bool) (*report.Locks, error) {
 // reportLocks lists the most contended first.
 func reportLocks(locks *waits.Graph) []report.Lock {
 	reported := report.Each(locks.Locks, func(lock *waits.Lock) report.Lock {
-		reported := report.Lock{LockID: report.LockID(lock.LockID), Blocked: report.Each(lock.Blocked, reportUser), Waiting: report.Each(lock.Waiting, reportUser)}
+		reported := report.Lock{
+			LockID: report.LockID(lock.LockID), Readers: report.Each(lock.Readers, reportUser),
+			Blocked: report.Each(lock.Blocked, reportUser), Waiting: report.Each(lock.Waiting, reportUser),
+		}
 		if lock.Owner != nil {
 			reported.Owner = new(reportUser(lock.Owner))
 		}
@@ -44,7 +48,7 @@ func reportLocks(locks *waits.Graph) []report.Lock {
 }
 
 func reportUser(use *model.LockUse) report.LockUser {
-	user := report.LockUser{ThreadRef: report.ThreadRef(use.User()), Timed: use.Relation == model.LockAcquiringTimed}
+	user := report.LockUser{ThreadRef: report.ThreadRef(use.User()), Timed: use.Relation == model.LockAcquiringTimed, Shared: use.Shared}
 	if call := waits.CallOf(use); call != nil {
 		user.At = call.NameAndSource()
 	}
@@ -55,6 +59,12 @@ func reportDeadlock(cycle waits.Deadlock) (reported report.Deadlock) {
 	for i, thread := range cycle.Threads {
 		reported.Threads, reported.IDs = append(reported.Threads, thread.Name), append(reported.IDs, thread.ID)
 		reported.TIDs, reported.Locks = append(reported.TIDs, thread.TID), append(reported.Locks, report.LockID(cycle.Locks[i].LockID))
+		if cycle.Locks[i].Owner == nil {
+			reported.ReadLocked = append(reported.ReadLocked, i)
+		}
+		if thread.Namesake {
+			reported.Namesakes = append(reported.Namesakes, thread.ID)
+		}
 		if thread.Main {
 			reported.MainID = thread.ID
 		}
@@ -63,5 +73,5 @@ func reportDeadlock(cycle waits.Deadlock) (reported report.Deadlock) {
 }
 
 func reportAbandoned(lock *waits.Lock) report.AbandonedLock {
-	return report.AbandonedLock{LockID: report.LockID(lock.LockID), Owner: report.ThreadRef(lock.Owner.User()), Blocked: len(lock.Stuck())}
+	return report.AbandonedLock{LockID: report.LockID(lock.LockID), Owner: report.ThreadRef(lock.EndedHolder().User()), Blocked: len(lock.Stuck())}
 }

@@ -30,7 +30,7 @@ func (t *Target) Stacks(ctx context.Context, options StacksOptions) (*report.Sta
 	locks := waits.New(snapshot.Locks)
 	return &report.Stacks{
 		Header: report.NewHeader(snapshot.Gaps, verdict.Gaps(snapshot, locks)), Target: t.info(), Notes: snapshot.Notes,
-		Threads: report.Each(snapshot.Chosen, newThreadReporter(snapshot, locks).thread), Deadlocks: report.Each(locks.Deadlocks, reportDeadlock),
+		Threads: report.Each(snapshot.Chosen, newThreadReporter(snapshot, locks, activity.NewTable(locks)).thread), Deadlocks: report.Each(locks.Deadlocks, reportDeadlock),
 		Time: snapshot.Time, TimeFromFile: snapshot.TimeFromFile,
 	}, nil
 }
@@ -38,9 +38,10 @@ func (t *Target) Stacks(ctx context.Context, options StacksOptions) (*report.Sta
 // threadReporter turns threads into those of a report, with their locks and activities. Threads that share
 // their frames and wait for the same lock, as those of a pool do, go on sharing them.
 type threadReporter struct {
-	locks    *waits.Graph
-	unlisted map[*model.Thread][]int
-	shared   map[stackKey][]report.Frame
+	locks      *waits.Graph
+	activities *activity.Table
+	unlisted   map[*model.Thread][]int
+	shared     map[stackKey][]report.Frame
 }
 
 // stackKey is equal for threads whose reported frames are.
@@ -49,10 +50,11 @@ type stackKey struct {
 	lock      *waits.Lock
 	relation  model.LockRelation
 	lockFrame int
+	access    model.LockAccess
 }
 
-func newThreadReporter(snapshot *model.Snapshot, locks *waits.Graph) *threadReporter {
-	r := &threadReporter{locks, map[*model.Thread][]int{}, map[stackKey][]report.Frame{}}
+func newThreadReporter(snapshot *model.Snapshot, locks *waits.Graph, activities *activity.Table) *threadReporter {
+	r := &threadReporter{locks, activities, map[*model.Thread][]int{}, map[stackKey][]report.Frame{}}
 	for _, call := range snapshot.UnlistedLocks {
 		if call.Frame != model.NoFrame {
 			r.unlisted[call.Thread] = append(r.unlisted[call.Thread], call.Frame)
@@ -68,7 +70,7 @@ func (r *threadReporter) thread(thread *model.Thread) report.Thread {
 		}
 		return &frame
 	}
-	reported, status := report.NewThread(thread), activity.Of(thread, r.locks)
+	reported, status := report.NewThread(thread), r.activities.Of(thread)
 	reported.Activity, reported.ForRuntime = status.Activity, status.ForRuntime
 	reported.OwnFrame, reported.LibraryFrame = index(status.Own), index(status.Library)
 	uses := r.locks.UsesOf(thread)
@@ -79,7 +81,7 @@ func (r *threadReporter) thread(thread *model.Thread) report.Thread {
 	}
 	key := stackKey{frames: &thread.Frames[0]}
 	if len(uses) == 1 {
-		key.lock, key.relation, key.lockFrame = r.locks.LockOf(uses[0]), uses[0].Relation, uses[0].Frame
+		key.lock, key.relation, key.lockFrame, key.access = r.locks.LockOf(uses[0]), uses[0].Relation, uses[0].Frame, uses[0].LockAccess
 	}
 	if reported.Frames = r.shared[key]; reported.Frames == nil {
 		reported.Frames = r.frames(thread)
@@ -103,12 +105,14 @@ func (r *threadReporter) frames(thread *model.Thread) []report.Frame {
 		if use.Frame == model.NoFrame {
 			continue
 		}
-		mark := report.FrameLock{LockID: report.LockID(use.Lock), Relation: use.Relation}
+		mark := report.FrameLock{LockID: report.LockID(use.Lock), Relation: use.Relation, Shared: use.Shared}
 		switch lock := r.locks.LockOf(use); {
 		case use.Relation == model.LockHeld:
 			mark.Blocked = len(lock.Blocked)
 		case use.Relation.Acquires() && lock.Owner != nil:
 			mark.Owner = new(report.ThreadRef(lock.Owner.User()))
+		case use.Relation.Acquires():
+			mark.Readers = report.Each(lock.InWayOf(use), func(reader *model.LockUse) report.ThreadRef { return report.ThreadRef(reader.User()) })
 		}
 		frames[use.Frame].Locks = append(frames[use.Frame].Locks, mark)
 	}

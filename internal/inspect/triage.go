@@ -13,24 +13,33 @@ import (
 
 // Triage says what happened, with every thread as evidence.
 func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
+	evidence, err := t.examine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return reportTriage(evidence), nil
+}
+
+// examine takes a snapshot. Where one look at a running process leaves a finding in doubt, it watches those threads.
+func (t *Target) examine(ctx context.Context) (*findings.Evidence, error) {
 	snapshot, err := t.source.Snapshot(ctx, source.Request{Health: true})
 	if err != nil {
 		return nil, withFix(err)
 	}
-	return ReportTriage(snapshot), nil
+	return findings.Gather(snapshot), nil
 }
 
 // ReportTriage analyses a snapshot that has the frames of every thread.
 func ReportTriage(snapshot *model.Snapshot) *report.Triage {
-	return reportTriage(snapshot, waits.New(snapshot.Locks))
+	return reportTriage(findings.Gather(snapshot))
 }
 
-func reportTriage(snapshot *model.Snapshot, locks *waits.Graph) *report.Triage {
-	v := verdict.Of(snapshot, locks)
+func reportTriage(evidence *findings.Evidence) *report.Triage {
+	snapshot, locks, v := evidence.Snapshot, evidence.Waits, verdict.Of(evidence)
 	answer := &report.Triage{
 		Header: report.NewHeader(snapshot.Gaps, verdict.Gaps(snapshot, locks)), Target: report.NewTarget(snapshot.Target),
 		Verdict: reportVerdict(v, snapshot, locks), Findings: report.Each(v.Findings, reportFinding),
-		Threads: report.Each(snapshot.Threads, newThreadReporter(snapshot, locks).thread), Deadlocks: report.Each(locks.Deadlocks, reportDeadlock),
+		Threads: report.Each(snapshot.Threads, newThreadReporter(snapshot, locks, evidence.Activities).thread), Deadlocks: report.Each(locks.Deadlocks, reportDeadlock),
 	}
 	for i, thread := range snapshot.Threads {
 		answer.Threads[i].Suspect = v.Suspects[thread]
@@ -71,24 +80,29 @@ func reportVerdict(v verdict.Verdict, snapshot *model.Snapshot, locks *waits.Gra
 }
 
 func reportFinding(finding findings.Finding) report.Finding {
-	return report.Finding{Kind: string(finding.Kind), Summary: finding.Summary, Threads: report.Each(finding.Threads, threadName), Next: finding.Next}
+	reported := report.Finding{Kind: finding.Kind, Summary: finding.Summary, Evidence: finding.Evidence, Threads: []string{}, Next: finding.Next}
+	for _, thread := range finding.Threads {
+		reported.Threads, reported.IDs = append(reported.Threads, thread.Name), append(reported.IDs, thread.ID)
+	}
+	reported.Culprits = report.Each(finding.Culprits, func(thread *model.Thread) report.ThreadRef { return *report.RefTo(thread) })
+	if finding.Frame != nil {
+		reported.Frame = new(report.NewFrame(finding.Frame))
+	}
+	return reported
 }
-
-func threadName(thread *model.Thread) string { return thread.Name }
 
 // pageSuspects is the number of tiles in a page's treemap.
 const pageSuspects = 40
 
 // Page gathers all that the report command shows. The heap of a live process takes a pause of its own.
 func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) {
-	snapshot, err := t.source.Snapshot(ctx, source.Request{Health: true})
+	evidence, err := t.examine(ctx)
 	if err != nil {
-		return nil, withFix(err)
+		return nil, err
 	}
-	locks := waits.New(snapshot.Locks)
-	page := &report.Page{Triage: reportTriage(snapshot, locks), Locks: reportLocks(locks)}
-	if !snapshot.TimeFromFile {
-		page.Time = snapshot.Time
+	page := &report.Page{Triage: reportTriage(evidence), Locks: reportLocks(evidence.Waits)}
+	if !evidence.TimeFromFile {
+		page.Time = evidence.Time
 	}
 	if page.Modules, err = t.Modules(ctx); err != nil || !withHeap {
 		return page, err

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -124,6 +125,23 @@ func (f *Frame) Name() string {
 	default:
 		return f.Class + "." + f.Function
 	}
+}
+
+// ShortName is BriefName without the package or namespace, or else the alias.
+func (f *Frame) ShortName() string {
+	if f.Alias != "" || f.Class == "" || f.Function == "" {
+		return cmp.Or(f.Alias, f.BriefName())
+	}
+	outer, _, _ := strings.Cut(f.Class, "[") // generic arguments have dots of their own
+	return f.Class[strings.LastIndexByte(outer, '.')+1:] + "." + f.Function
+}
+
+// ShortNameAndLine returns such as "Shop.checkout (Shop.java:41)".
+func (f *Frame) ShortNameAndLine() string {
+	if f.Line <= 0 {
+		return f.ShortName()
+	}
+	return f.ShortName() + " (" + f.Source() + ")"
 }
 
 // BriefName is Name without the arguments of C++ templates, which can fill several lines.

@@ -19,8 +19,10 @@ const (
 	// LockNative is a lock of native code, such as a mutex of the C library.
 	LockNative LockKind = "native"
 	// LockThread is a thread's life: the thread owns it, and those that join the thread wait for it.
-	// It is listed only in a deadlock, and so are the next two.
+	// It is listed only in a deadlock, and so are the next three.
 	LockThread LockKind = "thread"
+	// LockTask is the result of a future or a task, which the thread that runs it owns.
+	LockTask LockKind = "task"
 	// LockFinalizers is the finalizers that are pending, which the finalizer thread owns.
 	LockFinalizers LockKind = "finalizers"
 	// LockSafepoint is the operation for which a JVM has stopped its threads, which the VM thread owns.
@@ -29,7 +31,7 @@ const (
 
 // IsThread reports whether the wait for such a lock is one for a thread to finish its work.
 func (kind LockKind) IsThread() bool {
-	return kind == LockThread || kind == LockFinalizers || kind == LockSafepoint
+	return kind == LockThread || kind == LockTask || kind == LockFinalizers || kind == LockSafepoint
 }
 
 // LockID identifies a lock.
@@ -37,6 +39,8 @@ type LockID struct {
 	Kind            LockKind
 	Address         mem.Addr
 	Class, MirrorOf string
+	// Field is one that refers to the lock, such as "Shop.stock", if that was cheap to tell.
+	Field string
 }
 
 // Name spells a lock for a person, mostly as its class and its address.
@@ -46,12 +50,16 @@ func (id LockID) Name() string {
 		return "the initialisation of " + id.Class
 	case id.Kind == LockThread:
 		return "the end of a thread"
+	case id.Kind == LockTask:
+		return "the result of a task"
 	case id.Kind == LockFinalizers:
 		return "the pending finalizers"
 	case id.Kind == LockSafepoint:
 		return "the end of the safepoint"
 	case id.MirrorOf != "":
 		return "class " + id.MirrorOf
+	case id.Field != "":
+		return id.Field + " (" + LockID{Kind: id.Kind, Address: id.Address, Class: id.Class}.Name() + ")"
 	case id.Address == 0:
 		return id.Class
 	default:
@@ -86,6 +94,16 @@ func (r LockRelation) Acquires() bool {
 // NoFrame stands in for the index of a frame where there is none.
 const NoFrame = -1
 
+// LockAccess qualifies the use of a lock that several threads can hold at once.
+type LockAccess struct {
+	// Shared says that the lock is held or wanted for reading.
+	Shared bool
+	// Upgrades says of a wait that the thread's own hold does not stand in its way.
+	Upgrades bool
+	// MoreHolders says of a wait that the lock has holders besides those that are listed.
+	MoreHolders bool
+}
+
 // LockUse is one thread's relation to one lock.
 type LockUse struct {
 	Lock     LockID
@@ -93,7 +111,8 @@ type LockUse struct {
 	// The Thread is nil for an owner that has ended, which EndedOwner then names.
 	FrameRef
 	EndedOwner ThreadRef
-	// Free says of a wait that the lock was seen to have no holder. NoOwner may say why a holder can't be named.
+	LockAccess
+	// Free says of a wait that nothing was seen to stand in its way. NoOwner may say why a holder can't be named.
 	Free    bool
 	NoOwner error
 }

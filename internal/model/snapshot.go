@@ -35,6 +35,9 @@ type Snapshot struct {
 	// UnlistedLocks has the calls that may hold more. No thread is blocked on those.
 	UnlistedLocks []FrameRef
 
+	// Pools has those of the runtime's pools that have no idle worker, if health was asked for.
+	Pools []Pool
+
 	// Notes say what would have kept more values.
 	Notes []string
 	Gaps  []Gap

@@ -39,6 +39,16 @@ const (
 // ServesProgram reports whether the duty is work of the program's, for which much else waits.
 func (d Duty) ServesProgram() bool { return d == DutyFinalizing || d == DutyExiting }
 
+// Motion says what a thread of a running process did in the time after its snapshot. It is empty if that was not watched.
+type Motion string
+
+// The kinds of motion.
+const (
+	MotionStill    Motion = "still"    // it stayed in the wait that the snapshot shows
+	MotionSpinning Motion = "spinning" // it never waited, and stayed in one call of the program's
+	MotionMoving   Motion = "moving"
+)
+
 // Thread is a thread of the operating system, of the runtime, or of both.
 type Thread struct {
 	// TID is zero for a thread that the operating system does not know, and ID for one that is not managed.
@@ -64,6 +74,10 @@ type Thread struct {
 	// CPUPercent is the share of one CPU that it used while it was watched. Moved is set if several samples were taken.
 	CPUPercent float64
 	Moved      *bool
+	// Motion is set by a source's Watch.
+	Motion Motion
+	// Namesake says that another thread has the same name.
+	Namesake bool
 
 	// The rest is set only for the threads whose frames were asked for.
 
@@ -85,10 +99,14 @@ type ThreadRef struct {
 	Main bool
 	// Ended marks an owner that is gone, so that its lock will never be released.
 	Ended bool
+	// Namesake says that the name alone does not tell which thread it is.
+	Namesake bool
 }
 
 // Ref returns what names the thread.
-func (t *Thread) Ref() ThreadRef { return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main} }
+func (t *Thread) Ref() ThreadRef {
+	return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main, Namesake: t.Namesake}
+}
 
 // Label returns a thread's name in quotes, or else what it is known by.
 func (t *Thread) Label() string {
@@ -104,11 +122,14 @@ func (t *Thread) Label() string {
 	}
 }
 
-// Label names a thread as Thread.Label does. One that is not managed gets its tid, since such threads inherit their names.
+// Label names a thread as Thread.Label does, and adds its id where another has the same name.
+// One that is not managed always gets its tid, since such threads inherit their names.
 func (ref ThreadRef) Label() string {
 	label := (&Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID, Main: ref.Main}).Label()
 	if ref.ID == 0 && ref.TID != 0 && ref.Name != "" {
 		label += " (tid " + strconv.Itoa(ref.TID) + ")"
+	} else if ref.Namesake && ref.ID != 0 {
+		label += " #" + strconv.FormatInt(ref.ID, 10)
 	}
 	return label
 }
@@ -118,7 +139,7 @@ func SomeLabels(threads []*Thread) string {
 	const most = 3
 	var labels []string
 	for _, thread := range threads[:min(len(threads), most)] {
-		labels = append(labels, thread.Label())
+		labels = append(labels, thread.Ref().Label())
 	}
 	if len(threads) > most {
 		labels = append(labels, "…")

@@ -12,6 +12,25 @@ const (
 	VerdictUnknown  VerdictKind = "unknown" // gaps prevent a verdict
 )
 
+// FindingKind names something that is wrong with a process, besides a crash, a deadlock or a stall.
+type FindingKind string
+
+// The kinds of finding.
+const (
+	FindingPoolExhausted    FindingKind = "pool_exhausted"
+	FindingPoolStarved      FindingKind = "pool_starved"
+	FindingCarriersPinned   FindingKind = "carriers_pinned"
+	FindingFinalizerStuck   FindingKind = "finalizer_stuck"
+	FindingCollectorBlocked FindingKind = "collector_blocked"
+	FindingGCThrash         FindingKind = "gc_thrash"
+	FindingHeapFull         FindingKind = "heap_full"
+	FindingMetadataFull     FindingKind = "metadata_full"
+	FindingLockAbandoned    FindingKind = "lock_abandoned"
+	FindingLockContended    FindingKind = "lock_contended"
+	FindingSpinning         FindingKind = "spinning"
+	FindingExiting          FindingKind = "exiting"
+)
+
 // Health is how much a verdict should worry its reader.
 type Health string
 

@@ -31,14 +31,19 @@ type LockID struct {
 	Class string `json:"class"`
 	// MirrorOf names the class, if the object stands for one.
 	MirrorOf string `json:"mirror_of,omitempty"`
+	// Field is one that refers to the lock, such as "Shop.stock", if that was cheap to tell.
+	Field string `json:"field,omitempty"`
 }
 
 // FrameLock is a lock that one call holds or waits for.
 type FrameLock struct {
 	LockID
 	Relation model.LockRelation `json:"relation"`
-	// Owner is set if the thread waits to take a lock that another holds.
-	Owner *ThreadRef `json:"owner,omitempty"`
+	// Shared says that the lock is held or wanted for reading.
+	Shared bool `json:"shared,omitempty"`
+	// Owner is set if the thread waits to take a lock that another holds. Readers is set in its place if they stand in the way.
+	Owner   *ThreadRef  `json:"owner,omitempty"`
+	Readers []ThreadRef `json:"readers,omitempty"`
 	// Blocked counts the threads that wait to take a lock which this call holds.
 	Blocked int `json:"blocked,omitempty"`
 }
@@ -50,7 +55,8 @@ type ThreadRef struct {
 	TID  int    `json:"tid,omitempty"`
 	Main bool   `json:"main,omitempty"`
 	// Ended marks an owner that is gone, so that its lock will never be released.
-	Ended bool `json:"ended,omitempty"`
+	Ended    bool `json:"ended,omitempty"`
+	Namesake bool `json:"-"`
 }
 
 // LockUser is a thread that holds a lock or waits for it.
@@ -60,12 +66,16 @@ type LockUser struct {
 	At string `json:"at,omitempty"`
 	// Timed says that the wait to take the lock has a time limit.
 	Timed bool `json:"timed,omitempty"`
+	// Shared says that the lock is held or wanted for reading.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // Lock is a lock with the threads around it.
 type Lock struct {
 	LockID
 	Owner *LockUser `json:"owner,omitempty"`
+	// Readers lists the threads that are known to hold it for reading.
+	Readers []LockUser `json:"readers,omitempty"`
 	// Blocked lists the threads that want to take the lock; Waiting, those that wait for a signal.
 	Blocked []LockUser `json:"blocked,omitempty"`
 	Waiting []LockUser `json:"waiting,omitempty"`
@@ -78,8 +88,11 @@ type Deadlock struct {
 	IDs   []int64  `json:"ids"`
 	TIDs  []int    `json:"tids,omitempty"`
 	Locks []LockID `json:"locks"`
-	// MainID is the id of the main thread, if that is one of them.
-	MainID int64 `json:"-"`
+	// ReadLocked has the indices of the locks that the next thread holds for reading.
+	ReadLocked []int `json:"read_locked,omitempty"`
+	// MainID is the id of the main thread, if that is one of them. Namesakes has the ids of those whose names others have too.
+	MainID    int64   `json:"-"`
+	Namesakes []int64 `json:"-"`
 }
 
 // Name spells a lock for a person.
@@ -89,12 +102,15 @@ func (id LockID) Name() string { return model.LockID(id).Name() }
 func (ref ThreadRef) Label() string { return model.ThreadRef(ref).Label() }
 
 // Ref returns what names the thread.
-func (t *Thread) Ref() ThreadRef { return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main} }
+func (t *Thread) Ref() ThreadRef {
+	return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main, Namesake: t.Namesake}
+}
 
 // Thread names the thread at an index, counting on around the cycle.
 func (d Deadlock) Thread(index int) ThreadRef {
 	index %= len(d.Threads)
-	ref := ThreadRef{Name: d.Threads[index], ID: d.IDs[index], Main: d.MainID != 0 && d.IDs[index] == d.MainID}
+	id := d.IDs[index]
+	ref := ThreadRef{Name: d.Threads[index], ID: id, Main: d.MainID != 0 && id == d.MainID, Namesake: slices.Contains(d.Namesakes, id)}
 	if index < len(d.TIDs) {
 		ref.TID = d.TIDs[index]
 	}

@@ -21,6 +21,8 @@ type Thread struct {
 	Virtual      bool   `json:"virtual"`
 	// Main marks a managed thread that is the first of its process, as the one that runs a Mono program's Main is.
 	Main bool `json:"main,omitempty"`
+	// Namesake says that another thread has the same name.
+	Namesake bool `json:"-"`
 	// Carrier is the platform thread on which a virtual thread is mounted. The carrier's own entry
 	// says whom it is Carrying, and has only the older frames of their one stack.
 	Carrier  *ThreadRef `json:"carrier,omitempty"`
@@ -58,7 +60,7 @@ type Thread struct {
 func NewThread(t *model.Thread) Thread {
 	thread := Thread{
 		TID: t.TID, ID: t.ID, Name: t.Name, State: t.State, RuntimeState: t.RuntimeState, Daemon: t.Daemon, Priority: t.Priority,
-		Virtual: t.Virtual, Main: t.Main, Carrier: RefTo(t.Carrier), Carrying: RefTo(t.Carrying), Moved: t.Moved, Internal: t.Internal,
+		Virtual: t.Virtual, Main: t.Main, Namesake: t.Namesake, Carrier: RefTo(t.Carrier), Carrying: RefTo(t.Carrying), Moved: t.Moved, Internal: t.Internal,
 		Duty: t.Duty, Address: t.Address, Complete: t.Err == nil, InSystemCall: t.InSystemCall, CPUPercent: t.CPUPercent,
 	}
 	if t.Err != nil {
@@ -78,6 +80,14 @@ func RefTo(t *model.Thread) *ThreadRef {
 // Label returns a thread's name in quotes, or else what it is known by.
 func (t *Thread) Label() string {
 	return (&model.Thread{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main}).Label()
+}
+
+// DistinctLabel is Label, with an id if another thread has the same name.
+func (t *Thread) DistinctLabel() string {
+	if t.Namesake {
+		return t.Ref().Label()
+	}
+	return t.Label()
 }
 
 // FrameAtFault returns the index of the frame that a crash is blamed on, or -1.

@@ -65,11 +65,17 @@ type Verdict struct {
 
 // Finding is one thing that is wrong.
 type Finding struct {
-	// Kind is a fixed word, such as "lock_abandoned".
-	Kind    string `json:"kind"`
-	Summary string `json:"summary"`
-	// Threads names those that suffer from it.
+	Kind    model.FindingKind `json:"kind"`
+	Summary string            `json:"summary"`
+	// Evidence has a line for each further fact that it rests on.
+	Evidence []string `json:"evidence,omitempty"`
+	// Threads names those that it is about, and IDs has their ids, or zero for one that is not managed.
 	Threads []string `json:"threads"`
+	IDs     []int64  `json:"ids,omitempty"`
+	// Culprits are the threads whose stacks show the cause.
+	Culprits []ThreadRef `json:"culprits,omitempty"`
+	// Frame is the application's own call in the first of those, if it has one.
+	Frame *Frame `json:"frame,omitempty"`
 	// Next is the step to take. The word TARGET in it stands for the target.
 	Next string `json:"next"`
 }

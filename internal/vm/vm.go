@@ -42,6 +42,7 @@ type Snapshot interface {
 	ThreadReader
 	CrashReader
 	LockReader
+	PoolReader
 	ValueReader
 	CodeReader
 	HeapReader
@@ -151,6 +152,8 @@ type Locks struct {
 	Uses []LockUse
 	// Unlisted has the frames that may hold more. No thread is blocked on those.
 	Unlisted []FrameRef
+	// Fields names a field that refers to a lock, for model.LockID. The ids in Uses have none.
+	Fields map[model.LockID]string
 	// Err says why Uses is not whole.
 	Err error
 }
@@ -173,10 +176,23 @@ type LockUse struct {
 	EndedOwner model.ThreadRef
 	// Frame is the index of a physical frame, or model.NoFrame. Call counts its calls from the innermost inlined one.
 	Frame, Call int
-	// Free says of a wait that the lock was seen to have no holder. A wait with no time limit for any
+	model.LockAccess
+	// Free says of a wait that nothing was seen to stand in its way. A wait with no time limit for any
 	// other lock whose owner is not listed is a gap, and NoOwner may then say why it is not.
 	Free    bool
 	NoOwner string
+}
+
+// PoolReader knows the pools of threads that the runtime or its class library keeps.
+type PoolReader interface {
+	// Pools lists those that have no idle worker. One that can't be read is left out, and is then known only by its threads.
+	Pools(stacks []*Stack) []Pool
+}
+
+// Pool is a model.Pool whose threads are known by their stacks.
+type Pool struct {
+	model.Pool
+	Workers, AwaitQueued []*Stack
 }
 
 // Stall is a model.Stall whose thread is known by its stack.

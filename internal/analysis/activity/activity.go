@@ -18,8 +18,26 @@ type Status struct {
 	Own, Library int
 }
 
+// Table works out the status of each thread of one snapshot once.
+type Table struct {
+	locks *waits.Graph
+	known map[*model.Thread]Status
+}
+
+// NewTable takes the snapshot's locks.
+func NewTable(locks *waits.Graph) *Table { return &Table{locks, map[*model.Thread]Status{}} }
+
 // Of needs the thread's frames.
-func Of(thread *model.Thread, locks *waits.Graph) Status {
+func (t *Table) Of(thread *model.Thread) Status {
+	status, known := t.known[thread]
+	if !known {
+		status = statusOf(thread, t.locks)
+		t.known[thread] = status
+	}
+	return status
+}
+
+func statusOf(thread *model.Thread, locks *waits.Graph) Status {
 	status := Status{Activity: activityOf(thread, locks), ForRuntime: worksForRuntime(thread)}
 	status.Own, status.Library = position(thread)
 	if status.Activity == model.ActivityWaiting && thread.Carrying == nil && !status.ForRuntime &&

@@ -32,7 +32,7 @@ func TestActivityFollowsOriginsAndRoles(t *testing.T) {
 		"the runtime's own thread":              {[]*model.Frame{system, runtime}, Status{model.ActivityWaiting, true, 1, 0}},
 	} {
 		thread := &model.Thread{State: model.StateNative, InSystemCall: true, Frames: test.frames}
-		if got := Of(thread, waits.New(nil)); got != test.want {
+		if got := NewTable(waits.New(nil)).Of(thread); got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
 	}

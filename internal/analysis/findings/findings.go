@@ -3,33 +3,50 @@
 package findings
 
 import (
+	"slices"
+
+	"corewalk/internal/analysis/activity"
 	"corewalk/internal/analysis/waits"
 	"corewalk/internal/model"
 )
 
-// Kind names a rule, for scripts.
-type Kind string
-
 // Finding is one thing that is wrong.
 type Finding struct {
-	Kind    Kind
+	Kind model.FindingKind
+	// Summary names the cause in one clause, with no capital and no full stop.
 	Summary string
-	// Threads are those that suffer from it.
-	Threads []*model.Thread
+	// Evidence has a line for each further fact that it rests on.
+	Evidence []string
+	// Threads are those that it is about. Culprits are the few whose stacks show the cause.
+	Threads, Culprits []*model.Thread
+	// Frame is the application's own call. Find takes it from the first culprit, unless the rule has set it.
+	Frame *model.Frame
 	// Next is the step to take. The word TARGET in it stands for the target.
 	Next string
+
+	// watch has the threads whose motion the rule goes by, if the process is running.
+	watch []*model.Thread
+	// unproven marks what is a finding only once those have been watched.
+	unproven bool
 }
 
 // Evidence is what a rule reads.
 type Evidence struct {
 	*model.Snapshot
-	Waits *waits.Graph
+	Waits      *waits.Graph
+	Activities *activity.Table
 }
 
-// rule returns nil if it finds nothing.
-type rule func(Evidence) *Finding
+// Gather needs a snapshot with every thread's frames.
+func Gather(snapshot *model.Snapshot) *Evidence {
+	locks := waits.New(snapshot.Locks)
+	return &Evidence{snapshot, locks, activity.NewTable(locks)}
+}
 
-// rules lists the gravest first.
+// rule returns what it finds, the gravest first.
+type rule func(*Evidence) []Finding
+
+// rules lists the gravest first, and causes before what follows from them.
 func rules() []rule {
 	return []rule{
 		heapFull,
@@ -37,12 +54,41 @@ func rules() []rule {
 	}
 }
 
-// Find applies every rule.
-func Find(evidence Evidence) (found []Finding) {
+func applyRules(evidence *Evidence) (found []Finding) {
 	for _, rule := range rules() {
-		if finding := rule(evidence); finding != nil {
-			found = append(found, *finding)
+		found = append(found, rule(evidence)...)
+	}
+	return found
+}
+
+// ToWatch lists the threads of a running process whose motion would confirm or dismiss a finding.
+func ToWatch(evidence *Evidence) (sets [][]*model.Thread) {
+	for _, finding := range applyRules(evidence) {
+		if len(finding.watch) > 0 {
+			sets = append(sets, finding.watch)
+		}
+	}
+	return sets
+}
+
+// Find applies every rule.
+func Find(evidence *Evidence) []Finding {
+	found := slices.DeleteFunc(applyRules(evidence), func(finding Finding) bool { return finding.unproven })
+	for i, finding := range found {
+		if finding.Frame == nil && len(finding.Culprits) > 0 {
+			found[i].Frame = evidence.ownFrame(finding.Culprits[0])
 		}
 	}
 	return found
+}
+
+// motionOf returns what most of the threads did. It is empty if they were not watched.
+func motionOf(threads []*model.Thread) model.Motion {
+	counts := map[model.Motion]int{}
+	for _, thread := range threads {
+		if counts[thread.Motion]++; 2*counts[thread.Motion] > len(threads) {
+			return thread.Motion
+		}
+	}
+	return model.MotionMoving
 }

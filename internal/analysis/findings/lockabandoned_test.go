@@ -3,7 +3,6 @@ package findings
 import (
 	"testing"
 
-	"corewalk/internal/analysis/waits"
 	"corewalk/internal/model"
 )
 
@@ -21,7 +20,7 @@ func TestLockAbandoned(t *testing.T) {
 		"the owner is alive":  {alive, model.LockAcquiring, ""},
 	} {
 		got := ""
-		for _, finding := range Find(Evidence{&model.Snapshot{}, waits.New([]model.LockUse{test.owner, {Lock: lock, Relation: test.wait, FrameRef: waiter}})}) {
+		for _, finding := range Find(Gather(&model.Snapshot{Locks: []model.LockUse{test.owner, {Lock: lock, Relation: test.wait, FrameRef: waiter}}})) {
 			got += finding.Summary
 		}
 		if got != test.want {

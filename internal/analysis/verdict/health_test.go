@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"corewalk/internal/analysis/waits"
+	"corewalk/internal/analysis/findings"
 	"corewalk/internal/model"
 )
 
@@ -27,7 +27,7 @@ func TestOnlyWhatIsNotStuckIsGood(t *testing.T) {
 		"one is blocked":      {[]*model.Thread{idle, blocked}, model.HealthWarning},
 		"one spins":           {[]*model.Thread{idle, spinning}, model.HealthWarning},
 	} {
-		got := Of(&model.Snapshot{Threads: test.threads}, waits.New(nil))
+		got := Of(findings.Gather(&model.Snapshot{Threads: test.threads}))
 		if got.Health != test.want {
 			t.Errorf("%s: the health is %s, want %s", name, got.Health, test.want)
 		}

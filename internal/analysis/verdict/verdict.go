@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"corewalk/internal/analysis/activity"
 	"corewalk/internal/analysis/findings"
 	"corewalk/internal/analysis/waits"
 	"corewalk/internal/model"
@@ -26,12 +25,9 @@ type Verdict struct {
 }
 
 // Of needs a snapshot with every thread's frames.
-func Of(snapshot *model.Snapshot, locks *waits.Graph) Verdict {
-	v := Verdict{Findings: findings.Find(findings.Evidence{Snapshot: snapshot, Waits: locks})}
+func Of(evidence *findings.Evidence) Verdict {
+	snapshot, locks, v := evidence.Snapshot, evidence.Waits, Verdict{Findings: findings.Find(evidence)}
 	var clauses []string
-	for _, finding := range v.Findings {
-		clauses = append(clauses, finding.Summary)
-	}
 	ending := endedFromOutside(snapshot.Ending)
 	stopped := ""
 	if snapshot.Stopped {
@@ -43,23 +39,38 @@ func Of(snapshot *model.Snapshot, locks *waits.Graph) Verdict {
 	case snapshot.Crash != nil:
 		v.Kind, clauses, v.FaultIn = model.VerdictCrash, []string{crashSummary(snapshot.Crash), stopped}, faultIn(snapshot.Crash, snapshot.Target.Runtime)
 	case snapshot.Stall != nil && snapshot.Stall.Unproven == "":
-		v.Kind, clauses = model.VerdictStall, slices.Concat([]string{stallSummary(snapshot.Stall)}, clauses, []string{ending, stopped})
+		v.Kind, clauses = model.VerdictStall, []string{stallSummary(snapshot.Stall), ending, stopped}
 	case len(locks.Deadlocks) > 0:
-		v.Kind, clauses = model.VerdictDeadlock, slices.Concat([]string{deadlockSummary(locks.Deadlocks)}, clauses, []string{ending, stopped})
+		v.Kind, clauses = model.VerdictDeadlock, []string{deadlockSummary(locks.Deadlocks), ending, stopped}
 	default:
 		reservation := whyUndecided(snapshot, locks)
-		v.Kind, clauses = model.VerdictNone, append(clauses, reservation, circumstances(snapshot))
+		v.Kind, clauses = model.VerdictNone, []string{reservation, circumstances(snapshot)}
+		if len(v.Findings) > 0 {
+			clauses = []string{v.Findings[0].Summary, reservation, ending, stopped}
+		}
 		if reservation != "" {
 			v.Kind = model.VerdictUnknown
 		}
 	}
 	v.Summary = strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
-	v.assess(snapshot, locks)
+	v.assess(evidence)
 	return v
 }
 
 // Gaps lists what a snapshot lacks for a verdict on its locks and its runtime.
-func Gaps(snapshot *model.Snapshot, locks *waits.Graph) (gaps []model.Gap) {
+func Gaps(snapshot *model.Snapshot, locks *waits.Graph) []model.Gap {
+	if snapshot.Crash != nil { // threads pile up behind one that has crashed
+		return runtimeGaps(snapshot)
+	}
+	return LockGaps(snapshot, locks)
+}
+
+// LockGaps is Gaps for a question about the locks themselves, which a crash does not answer.
+func LockGaps(snapshot *model.Snapshot, locks *waits.Graph) []model.Gap {
+	return append(runtimeGaps(snapshot), locks.UnownedGaps()...)
+}
+
+func runtimeGaps(snapshot *model.Snapshot) (gaps []model.Gap) {
 	if snapshot.LocksErr != nil {
 		gaps = append(gaps, model.Gap{What: "some locks, which may hide a deadlock", Why: snapshot.LocksErr})
 	}
@@ -67,14 +78,11 @@ func Gaps(snapshot *model.Snapshot, locks *waits.Graph) (gaps []model.Gap) {
 		const fix = "look at the running process, or see whether a second core has that thread in the same place"
 		gaps = append(gaps, model.Gap{What: "whether the runtime is stalled", Why: model.Because(stall.Thread.Label()+" "+stall.Effect+", but "+stall.Unproven, fix)})
 	}
-	if snapshot.Crash == nil { // threads pile up behind one that has crashed
-		gaps = append(gaps, locks.UnownedGaps()...)
-	}
 	return gaps
 }
 
 func stallSummary(stall *model.Stall) string {
-	summary := stall.Thread.Label() + " " + stall.Effect
+	summary := stall.Thread.Ref().Label() + " " + stall.Effect
 	if stall.Lasted > 0 {
 		summary += ", for " + stall.Lasted.Round(100*time.Millisecond).String() + " so far"
 	}
@@ -95,6 +103,11 @@ func deadlockSummary(deadlocks []waits.Deadlock) string {
 		labels = append(labels, fmt.Sprintf("%d more threads", more))
 	}
 	summary := labels[0] + " waits for a lock that it holds itself"
+	if lock := first.Locks[0]; lock.Kind == model.LockTask {
+		summary = labels[0] + " waits for the result of the task that it is running"
+	} else if lock.Owner == nil {
+		summary = labels[0] + " waits for the write lock while it holds the read lock"
+	}
 	if last := len(labels) - 1; last > 0 {
 		summary = strings.Join(labels[:last], ", ") + " and " + labels[last] + " wait for each other"
 		if !slices.ContainsFunc(first.Locks, func(lock *waits.Lock) bool { return lock.Kind.IsThread() }) {
@@ -178,14 +191,15 @@ const (
 )
 
 // assess sets the suspects, and the health, which is good only for a process in which nothing looks stuck.
-func (v *Verdict) assess(snapshot *model.Snapshot, locks *waits.Graph) {
+func (v *Verdict) assess(evidence *findings.Evidence) {
+	snapshot, locks := evidence.Snapshot, evidence.Waits
 	v.Suspects = map[*model.Thread]bool{}
 	for _, thread := range locks.Blockers() {
 		v.Suspects[thread] = true
 	}
-	stuck, awaiting := snapshot.Stopped || len(v.Findings) > 0, 0
+	stuck, awaiting := snapshot.Stopped, 0
 	for _, thread := range snapshot.Threads {
-		status := activity.Of(thread, locks)
+		status := evidence.Activities.Of(thread)
 		runs, blocked := status.Activity == model.ActivityRunning, status.Activity == model.ActivityBlocked
 		if status.Activity == model.ActivityAwaitingResult {
 			awaiting++
@@ -197,7 +211,7 @@ func (v *Verdict) assess(snapshot *model.Snapshot, locks *waits.Graph) {
 		stuck = stuck || thread.CPUPercent >= spinningPercent || thread.Duty.ServesProgram() && !runs || blocked && !status.ForRuntime
 	}
 	switch {
-	case v.Kind != model.VerdictNone && v.Kind != model.VerdictUnknown:
+	case v.Kind != model.VerdictNone && v.Kind != model.VerdictUnknown, len(v.Findings) > 0:
 		v.Health = model.HealthAlarm
 	case v.Kind == model.VerdictUnknown, stuck, awaiting > 1: // one is usual: the main thread, until the others are done
 		v.Health = model.HealthWarning

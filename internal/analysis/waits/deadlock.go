@@ -2,40 +2,71 @@ package waits
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
 	"corewalk/internal/model"
 )
 
-// Deadlock is a cycle: each thread waits for the lock at its index, which the next thread owns.
+// Deadlock is a cycle: each thread waits for the lock at its index, which the next thread holds.
 type Deadlock struct {
 	Threads []*model.Thread
 	Locks   []*Lock
 }
 
-// blocker returns the thread that must release a lock before this one can go on, or nil.
-func (g *Graph) blocker(thread *model.Thread) *model.Thread {
-	lock := g.blockedOn[thread]
+// blockers lists the holders that must let go of a lock before a thread can go on.
+func (g *Graph) blockers(thread *model.Thread) []*model.LockUse {
+	lock := g.AwaitedBy(thread)
 	// A thread that joins itself means to wait for ever.
-	if owner := lock.ownerThread(); owner != thread || lock.Kind != model.LockThread {
-		return owner
+	if lock == nil || lock.Kind == model.LockThread && lock.Owner != nil && lock.Owner.Thread == thread {
+		return nil
 	}
-	return nil
+	// A reader that asks for the write lock needs no other thread to be stuck, and that is the plainest cycle.
+	if index, reads := lock.readerIndex[thread]; reads && lock.Owner == nil {
+		if wait := g.stuck[thread]; !wait.Shared && !wait.Upgrades && !wait.Free {
+			return lock.Readers[index : index+1]
+		}
+	}
+	return lock.InWayOf(g.stuck[thread])
 }
 
-// findDeadlocks finds the cycles of threads that wait for each other's locks with no time limit.
-// A thread waits for one lock at most, so following the owners visits each thread once.
+// findDeadlocks finds cycles of threads that wait for each other's locks with no time limit. No two share a thread,
+// and any other cycle shares one with them. A wait needs every holder to let go, so one cycle through any is enough.
 func (g *Graph) findDeadlocks() (deadlocks []Deadlock) {
-	visitedFrom := map[*model.Thread]*Lock{}
-	for _, start := range slices.Concat(g.Locks, g.joins) {
-		thread := start.ownerThread()
-		for ; thread != nil && visitedFrom[thread] == nil; thread = g.blocker(thread) {
-			visitedFrom[thread] = start
+	const done = -1
+	type step struct {
+		thread  *model.Thread
+		untried []*model.LockUse
+	}
+	// The search is depth first, with a stack of its own, since a chain can be as long as there are threads.
+	var path []step
+	depthOf := map[*model.Thread]int{nil: done}
+	visit := func(thread *model.Thread) {
+		switch depth, seen := depthOf[thread]; {
+		case !seen:
+			depthOf[thread], path = len(path), append(path, step{thread, g.blockers(thread)})
+		case depth != done:
+			var members []*model.Thread
+			for _, step := range path[depth:] {
+				members, depthOf[step.thread] = append(members, step.thread), done
+			}
+			deadlocks, path = append(deadlocks, g.cycleOf(members)), path[:depth]
 		}
-		if thread != nil && visitedFrom[thread] == start {
-			deadlocks = append(deadlocks, g.cycleThrough(thread))
+	}
+	for _, lock := range slices.Concat(g.Locks, g.joins) {
+		for _, holder := range lock.Holders() {
+			if g.stuck[holder.Thread] == nil {
+				continue
+			}
+			for visit(holder.Thread); len(path) > 0; {
+				last := &path[len(path)-1]
+				if len(last.untried) == 0 {
+					depthOf[last.thread], path = done, path[:len(path)-1]
+					continue
+				}
+				next := last.untried[0].Thread
+				last.untried = last.untried[1:]
+				visit(next)
+			}
 		}
 	}
 	slices.SortFunc(deadlocks, func(a, b Deadlock) int { return compareThreads(a.Threads[0], b.Threads[0]) })
@@ -44,83 +75,12 @@ func (g *Graph) findDeadlocks() (deadlocks []Deadlock) {
 
 func compareThreads(a, b *model.Thread) int { return cmp.Or(cmp.Compare(a.ID, b.ID), a.TID-b.TID) }
 
-// cycleThrough lists a cycle, starting at the thread with the lowest id.
-func (g *Graph) cycleThrough(member *model.Thread) (cycle Deadlock) {
-	first := member
-	for thread := g.blocker(member); thread != member; thread = g.blocker(thread) {
-		if compareThreads(thread, first) < 0 {
-			first = thread
-		}
-	}
-	for thread := first; thread != first || cycle.Threads == nil; thread = g.blocker(thread) {
-		cycle.Threads, cycle.Locks = append(cycle.Threads, thread), append(cycle.Locks, g.blockedOn[thread])
+// cycleOf starts a cycle at the thread with the lowest id.
+func (g *Graph) cycleOf(members []*model.Thread) Deadlock {
+	first := slices.Index(members, slices.MinFunc(members, compareThreads))
+	cycle := Deadlock{Threads: slices.Concat(members[first:], members[:first])}
+	for _, thread := range cycle.Threads {
+		cycle.Locks = append(cycle.Locks, g.AwaitedBy(thread))
 	}
 	return cycle
-}
-
-// UnownedWaits is the threads that wait with no time limit for locks of one class whose owners are not known.
-type UnownedWaits struct {
-	// Lock has no address if there are several.
-	Lock    model.LockID
-	Why     error
-	Threads []*model.Thread
-}
-
-var errOwnerNotRecorded = errors.New("such a lock does not record who holds it")
-
-func (g *Graph) findUnowned() (found []*UnownedWaits) {
-	byClass := map[[2]string]*UnownedWaits{}
-	for _, lock := range slices.Concat(g.Locks, g.unownedJoins()) {
-		for _, use := range lock.Blocked {
-			if lock.Owner != nil || use.Free || g.blockedOn[use.Thread] != lock {
-				continue
-			}
-			why := cmp.Or(use.NoOwner, errOwnerNotRecorded)
-			key := [2]string{lock.Class, why.Error()}
-			waits := byClass[key]
-			if waits == nil {
-				waits = &UnownedWaits{Lock: lock.LockID, Why: why}
-				byClass[key], found = waits, append(found, waits)
-			}
-			waits.Threads = append(waits.Threads, use.Thread)
-			if waits.Lock != lock.LockID {
-				waits.Lock.Address = 0
-			}
-		}
-	}
-	return found
-}
-
-// unownedJoins returns the waits for threads that can't be named, unless nobody waits for their waiters.
-func (g *Graph) unownedJoins() (unowned []*Lock) {
-	waiters := 0
-	for _, join := range g.joins {
-		if stuck := len(join.Stuck()); join.Owner == nil && stuck > 0 {
-			unowned, waiters = append(unowned, join), waiters+stuck
-		}
-	}
-	awaited := func(lock *Lock) bool { return g.blockedOn[lock.ownerThread()] == unowned[0] && len(lock.Stuck()) > 0 }
-	if waiters == 1 && !slices.ContainsFunc(slices.Concat(g.Locks, g.joins), awaited) {
-		return nil
-	}
-	return unowned
-}
-
-// UnownedGaps has a gap for each of Unowned.
-func (g *Graph) UnownedGaps() (gaps []model.Gap) {
-	for _, waits := range g.Unowned {
-		what, who := "the owner of "+waits.Lock.Name(), waits.Threads[0].Label()+" waits"
-		if waits.Lock.Kind.IsThread() {
-			what = "which thread is awaited"
-		}
-		if len(waits.Threads) > 1 {
-			who = fmt.Sprintf("%d threads (%s) wait", len(waits.Threads), model.SomeLabels(waits.Threads))
-		}
-		why := fmt.Errorf("%s for it with no time limit, and %w", who, waits.Why)
-		if _, known := model.FixOf(why); !known {
-			why = model.WithFix(why, "look for the holder in the other stacks; on a running process, `corewalk stacks PID --samples 5` tells whether the wait lasts")
-		}
-		gaps = append(gaps, model.Gap{What: what + ", which may hide a deadlock", Why: why})
-	}
-	return gaps
 }

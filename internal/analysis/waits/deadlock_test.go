@@ -2,6 +2,7 @@ package waits
 
 import (
 	"flag"
+	"maps"
 	"slices"
 	"testing"
 
@@ -56,4 +57,58 @@ func TestDeadlocksAreTheCyclesOfUntimedWaits(t *testing.T) {
 			t.Fatalf("deadlocked: %v, want %v", got, want)
 		}
 	})
+}
+
+// Any number of threads read each lock. The reference removes every thread that can finish, until none can.
+func TestReadersLeaveADeadlockExactlyIfSomeThreadCanNeverFinish(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		const locks = 5
+		var uses []model.LockUse
+		reads, wants := map[*model.Thread][]int{}, map[*model.Thread]int{}
+		for id := range int64(rapid.IntRange(1, 8).Draw(t, "threads")) {
+			at := model.FrameRef{Thread: &model.Thread{ID: id}}
+			reads[at.Thread], wants[at.Thread] = rapid.SliceOfN(rapid.IntRange(0, locks-1), 0, 2).Draw(t, "reads"), rapid.IntRange(0, locks).Draw(t, "wants")
+			uses = append(uses, model.LockUse{FrameRef: at, Lock: model.LockID{Address: mem.Addr(wants[at.Thread])}, Relation: model.LockAcquiring})
+			for _, lock := range reads[at.Thread] {
+				uses = append(uses, model.LockUse{FrameRef: at, Lock: model.LockID{Address: mem.Addr(lock)}, Relation: model.LockHeld, LockAccess: model.LockAccess{Shared: true}})
+			}
+		}
+		for _, cycle := range New(uses).Deadlocks {
+			for i, thread := range cycle.Threads {
+				if !slices.Contains(reads[cycle.Threads[(i+1)%len(cycle.Threads)]], wants[thread]) {
+					t.Fatalf("%d does not wait for the next in %+v", thread.ID, cycle)
+				}
+			}
+			for _, thread := range cycle.Threads {
+				delete(reads, thread)
+			}
+		}
+		for before := -1; len(reads) != before; {
+			before = len(reads)
+			maps.DeleteFunc(reads, func(thread *model.Thread, _ []int) bool {
+				return !slices.Contains(slices.Concat(slices.Collect(maps.Values(reads))...), wants[thread])
+			})
+		}
+		if len(reads) > 0 {
+			t.Fatalf("%d threads are stuck in no reported cycle", len(reads))
+		}
+	})
+}
+
+func TestReadersBlockAReaderOnlyThroughAWriterThatStays(t *testing.T) {
+	shared, table, monitor := model.LockAccess{Shared: true}, model.LockID{Address: 1}, model.LockID{Address: 2}
+	first, second, writer := model.FrameRef{Thread: &model.Thread{ID: 1}}, model.FrameRef{Thread: &model.Thread{ID: 2}}, model.FrameRef{Thread: &model.Thread{ID: 3}}
+	for writes, want := range map[model.LockRelation]int{model.LockAcquiring: 1, model.LockAcquiringTimed: 0} {
+		graph := New([]model.LockUse{
+			{FrameRef: first, Lock: table, Relation: model.LockHeld, LockAccess: shared}, {FrameRef: first, Lock: monitor, Relation: model.LockAcquiring},
+			{FrameRef: second, Lock: monitor, Relation: model.LockHeld}, {FrameRef: second, Lock: table, Relation: model.LockAcquiring, LockAccess: shared},
+			{FrameRef: writer, Lock: table, Relation: writes},
+		})
+		if len(graph.Deadlocks) != want || len(graph.Unowned) > 0 {
+			t.Errorf("with a writer that is %s: %d deadlocks and %d loose ends", writes, len(graph.Deadlocks), len(graph.Unowned))
+		}
+	}
 }

@@ -19,22 +19,27 @@ type Graph struct {
 	joins []*Lock
 	byID  map[model.LockID]*Lock
 	uses  map[*model.Thread][]*model.LockUse
-	// blockedOn is the lock that a thread waits to take with no time limit.
-	blockedOn map[*model.Thread]*Lock
+	// stuck is a thread's wait to take a lock with no time limit.
+	stuck map[*model.Thread]*model.LockUse
 }
 
 // Lock is a lock with the threads around it.
 type Lock struct {
 	model.LockID
-	// Owner is nil if none is known.
-	Owner *model.LockUse
+	// Owner is nil if no thread is known to hold it alone. Readers has one use for each thread that shares it.
+	Owner   *model.LockUse
+	Readers []*model.LockUse
 	// Blocked has the waits to take the lock; Waiting, those for a signal.
 	Blocked, Waiting []*model.LockUse
+
+	readerIndex map[*model.Thread]int
+	// writerStuck says that a thread waits with no time limit to hold it alone.
+	writerStuck bool
 }
 
 // New builds the graph of a snapshot's locks.
 func New(uses []model.LockUse) *Graph {
-	g := &Graph{byID: make(map[model.LockID]*Lock, len(uses)), uses: make(map[*model.Thread][]*model.LockUse, len(uses)), blockedOn: map[*model.Thread]*Lock{}}
+	g := &Graph{byID: make(map[model.LockID]*Lock, len(uses)), uses: make(map[*model.Thread][]*model.LockUse, len(uses)), stuck: map[*model.Thread]*model.LockUse{}}
 	for i := range uses {
 		g.add(&uses[i])
 	}
@@ -59,7 +64,7 @@ func (g *Graph) add(use *model.LockUse) {
 	} else if use.Thread != nil {
 		g.uses[use.Thread] = append(g.uses[use.Thread], use)
 	}
-	if use.Relation == model.LockEliminated || use.Relation == model.LockReleased {
+	if !isInForce(use) {
 		return
 	}
 	lock := g.byID[use.Lock]
@@ -69,15 +74,74 @@ func (g *Graph) add(use *model.LockUse) {
 	}
 	switch use.Relation {
 	case model.LockHeld:
-		lock.Owner = use // of a lock taken several times, the oldest frame took it first
+		lock.addHolder(use)
 	case model.LockWaiting:
 		lock.Waiting = append(lock.Waiting, use)
 	default:
 		lock.Blocked = append(lock.Blocked, use)
 		if use.Relation != model.LockAcquiringTimed && use.Thread != nil {
-			g.blockedOn[use.Thread] = lock
+			g.stuck[use.Thread], lock.writerStuck = use, lock.writerStuck || !use.Shared
 		}
 	}
+}
+
+// isInForce is false for a lock that was never taken, or has been let go of.
+func isInForce(use *model.LockUse) bool {
+	return use.Relation != model.LockEliminated && use.Relation != model.LockReleased
+}
+
+// addHolder keeps a thread's last use: of a lock taken several times, the oldest frame took it first.
+func (l *Lock) addHolder(use *model.LockUse) {
+	switch index, known := l.readerIndex[use.Thread]; {
+	case !use.Shared:
+		l.Owner = use
+	case known:
+		l.Readers[index] = use
+	default:
+		if l.readerIndex == nil {
+			l.readerIndex = map[*model.Thread]int{}
+		}
+		l.readerIndex[use.Thread], l.Readers = len(l.Readers), append(l.Readers, use)
+	}
+}
+
+// Holders lists the owner, or else the readers.
+func (l *Lock) Holders() []*model.LockUse {
+	if l.Owner != nil {
+		return []*model.LockUse{l.Owner}
+	}
+	return l.Readers
+}
+
+// InWayOf lists the holders that must let go before a wait can end. Readers keep out another reader only
+// through a writer that is queued before it, and so not for good if that one will give up.
+func (l *Lock) InWayOf(wait *model.LockUse) []*model.LockUse {
+	switch {
+	case l.Owner == nil && (wait.Free || wait.Shared && !l.writerStuck):
+		return nil
+	case wait.Upgrades:
+		return slices.DeleteFunc(slices.Clone(l.Holders()), func(holder *model.LockUse) bool { return holder.Thread == wait.Thread })
+	default:
+		return l.Holders()
+	}
+}
+
+// EndedHolder returns a holder that has ended, or nil.
+func (l *Lock) EndedHolder() *model.LockUse {
+	for _, holder := range l.Holders() {
+		if holder.User().Ended {
+			return holder
+		}
+	}
+	return nil
+}
+
+// AwaitedBy returns the lock that a thread waits to take with no time limit, or nil. That may be a task, or a thread's end.
+func (g *Graph) AwaitedBy(thread *model.Thread) *Lock {
+	if wait := g.stuck[thread]; wait != nil {
+		return g.byID[wait.Lock]
+	}
+	return nil
 }
 
 // UsesOf lists a thread's relations to locks. A wait for another thread is among them only in a deadlock.
@@ -85,7 +149,7 @@ func (g *Graph) UsesOf(thread *model.Thread) []*model.LockUse { return g.uses[th
 
 // LockOf returns the lock of a use, or nil for one that was never taken or has been let go of.
 func (g *Graph) LockOf(use *model.LockUse) *Lock {
-	if use.Relation == model.LockEliminated || use.Relation == model.LockReleased {
+	if !isInForce(use) {
 		return nil
 	}
 	return g.byID[use.Lock]
@@ -96,12 +160,14 @@ func (g *Graph) IsBlocked(thread *model.Thread) bool {
 	return slices.ContainsFunc(g.uses[thread], func(use *model.LockUse) bool { return use.Relation.Acquires() && use.Frame != model.NoFrame })
 }
 
-// Blockers lists, once each, the threads that own a lock which another waits to take.
+// Blockers lists, once each, the threads that hold a lock which another waits to take.
 func (g *Graph) Blockers() (owners []*model.Thread) {
 	seen := map[*model.Thread]bool{nil: true}
 	for _, lock := range g.Locks {
-		if owner := lock.ownerThread(); len(lock.Blocked) > 0 && !seen[owner] {
-			seen[owner], owners = true, append(owners, owner)
+		for _, holder := range lock.Holders() {
+			if len(lock.Blocked) > 0 && !seen[holder.Thread] {
+				seen[holder.Thread], owners = true, append(owners, holder.Thread)
+			}
 		}
 	}
 	return owners
@@ -112,8 +178,9 @@ func (g *Graph) Blockers() (owners []*model.Thread) {
 func (g *Graph) WaitingHolder() (holder *model.Thread) {
 	most := 0
 	for _, lock := range g.Locks {
-		if owner := lock.ownerThread(); owner != nil && owner.State == model.StateWaiting && len(lock.Stuck()) > 0 && len(lock.Blocked) > most {
-			holder, most = owner, len(lock.Blocked)
+		waits := slices.IndexFunc(lock.Holders(), func(use *model.LockUse) bool { return use.Thread != nil && use.Thread.State == model.StateWaiting })
+		if waits >= 0 && len(lock.Blocked) > most && len(lock.Stuck()) > 0 {
+			holder, most = lock.Holders()[waits].Thread, len(lock.Blocked)
 		}
 	}
 	return holder
@@ -122,7 +189,7 @@ func (g *Graph) WaitingHolder() (holder *model.Thread) {
 // Abandoned lists the locks for which threads wait with no time limit, though their owners have ended.
 func (g *Graph) Abandoned() []*Lock {
 	return slices.DeleteFunc(slices.Clone(g.Locks), func(lock *Lock) bool {
-		return lock.Owner == nil || !lock.Owner.User().Ended || len(lock.Stuck()) == 0
+		return lock.EndedHolder() == nil || len(lock.Stuck()) == 0
 	})
 }
 
@@ -134,14 +201,6 @@ func (l *Lock) Stuck() (threads []*model.Thread) {
 		}
 	}
 	return threads
-}
-
-// ownerThread is nil if no owner is known, or it has ended.
-func (l *Lock) ownerThread() *model.Thread {
-	if l == nil || l.Owner == nil {
-		return nil
-	}
-	return l.Owner.Thread
 }
 
 // CallOf returns the call that took a lock or, for a waiter, the first that is the program's own. It may be nil.

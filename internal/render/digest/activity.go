@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -9,12 +8,16 @@ import (
 	"corewalk/internal/report"
 )
 
-// Blocker returns the owner of the lock that a thread waits to take, or nil.
+// Blocker returns the only holder of the lock that a thread waits to take, or nil.
 func Blocker(thread *report.Thread) *report.ThreadRef {
-	if lock := awaitedLock(thread); lock != nil {
+	switch lock := awaitedLock(thread); {
+	case lock == nil:
+		return nil
+	case len(lock.Readers) == 1:
+		return &lock.Readers[0]
+	default:
 		return lock.Owner
 	}
-	return nil
 }
 
 // awaitedLock returns the lock that a thread waits to take, or nil.
@@ -59,27 +62,14 @@ func dutyOf(thread *report.Thread) string {
 	}
 }
 
-// shortName returns a frame's name without its package or namespace.
-func shortName(f *report.Frame) string {
-	if f.Alias != "" || f.Class == "" || f.Function == "" {
-		return cmp.Or(f.Alias, f.Model().BriefName())
-	}
-	outer, _, _ := strings.Cut(f.Class, "[") // generic arguments have dots of their own
-	return f.Class[strings.LastIndexByte(outer, '.')+1:] + "." + f.Function
-}
-
 // Where returns such as "in Queue.take, from Shop.work (Shop.java:12)".
 func Where(thread *report.Thread) string {
 	var calls []string
 	if thread.LibraryFrame != nil {
-		calls = append(calls, shortName(&thread.Frames[*thread.LibraryFrame]))
+		calls = append(calls, thread.Frames[*thread.LibraryFrame].Model().ShortName())
 	}
 	if thread.OwnFrame != nil {
-		own := &thread.Frames[*thread.OwnFrame]
-		calls = append(calls, shortName(own))
-		if own.Line > 0 {
-			calls[len(calls)-1] += " (" + own.Model().Source() + ")"
-		}
+		calls = append(calls, thread.Frames[*thread.OwnFrame].Model().ShortNameAndLine())
 	}
 	if len(calls) == 0 {
 		return ""

@@ -2,7 +2,6 @@ package digest
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -87,31 +86,7 @@ func movement(thread *report.Thread) string {
 
 // Names sums up the names of threads, such as `"worker-*", "main"`. It is empty if none has a name.
 func Names(threads []*report.Thread) string {
-	named := slices.DeleteFunc(slices.Clone(threads), func(thread *report.Thread) bool { return thread.Name == "" })
-	pools := Partition(named, func(thread *report.Thread) string { return NameShape(thread.Name) })
-	return FirstOf(report.Each(pools, namePattern), 3)
-}
-
-// namePattern spells names of one shape, with * for each number in which they differ.
-func namePattern(pool []*report.Thread) string {
-	pattern := splitNumbers(pool[0].Name)
-	for _, thread := range pool[1:] {
-		for i, part := range splitNumbers(thread.Name) {
-			if part != pattern[i] {
-				pattern[i] = "*"
-			}
-		}
-	}
-	return `"` + strings.Join(pattern, "") + `"`
-}
-
-// NameShape is equal for names that differ only in their numbers.
-func NameShape(name string) string {
-	parts := splitNumbers(name)
-	for i := 1; i < len(parts); i += 2 {
-		parts[i] = "0"
-	}
-	return strings.Join(parts, "")
+	return FirstOf(model.NamePatterns(report.Each(threads, func(thread *report.Thread) string { return thread.Name })), 3)
 }
 
 // FirstOf lists up to limit items, and counts the others.
@@ -122,23 +97,10 @@ func FirstOf(items []string, limit int) string {
 	return strings.Join(items, ", ")
 }
 
-// splitNumbers cuts a name into alternating text and numbers. The first part is text, even if empty.
-func splitNumbers(name string) []string {
-	parts := make([]string, 0, 4)
-	for number := false; name != ""; number = !number {
-		end := strings.IndexFunc(name, func(r rune) bool { return ('0' <= r && r <= '9') != number })
-		if end < 0 {
-			end = len(name)
-		}
-		parts, name = append(parts, name[:end]), name[end:]
-	}
-	return parts
-}
-
 // Title names threads, such as `8 threads "worker-*"`.
 func Title(threads []*report.Thread) string {
 	if len(threads) == 1 {
-		return threads[0].Label()
+		return threads[0].DistinctLabel()
 	}
 	noun := "thread"
 	if threads[0].Virtual {

@@ -14,7 +14,7 @@ import (
 func LockLine(lock *report.FrameLock, grouped bool) string {
 	id := lock.LockID
 	if grouped && !isContended(lock) {
-		id.Address = 0
+		id.Address, id.Field = 0, ""
 	}
 	line := id.Name()
 	switch lock.Relation {
@@ -33,12 +33,17 @@ func LockLine(lock *report.FrameLock, grouped bool) string {
 	case model.LockWaiting:
 		line = "waits on " + line
 	}
+	if lock.Shared {
+		line += " to read"
+	}
 	switch {
 	case lock.Owner != nil && lock.Kind.IsThread():
 		what, whose := Awaited(id, *lock.Owner)
 		return strings.TrimSuffix(line, id.Name()) + what + " " + whose
 	case lock.Owner != nil:
 		return line + ", held by " + Owner(*lock.Owner)
+	case len(lock.Readers) > 0:
+		return line + ", held for reading by " + FirstOf(report.Each(lock.Readers, Owner), 3)
 	case lock.Blocked > 0:
 		return fmt.Sprintf("%s, which blocks %s", line, Counted(lock.Blocked, "thread"))
 	default:
@@ -51,7 +56,7 @@ func Awaited(lock report.LockID, owner report.ThreadRef) (what, whose string) {
 	switch lock.Kind {
 	case model.LockThread:
 		return "the end", "of " + Owner(owner)
-	case model.LockFinalizers:
+	case model.LockFinalizers, model.LockTask:
 		return lock.Name(), "run by " + Owner(owner)
 	default:
 		return lock.Name(), "held by " + Owner(owner)
@@ -67,6 +72,9 @@ func Steps(cycle report.Deadlock) []CycleStep {
 	for i, lock := range cycle.Locks {
 		steps[i].Thread = cycle.Thread(i).Label()
 		steps[i].What, steps[i].Whose = Awaited(lock, cycle.Thread(i+1))
+		if slices.Contains(cycle.ReadLocked, i) {
+			steps[i].Whose = "held for reading by " + Owner(cycle.Thread(i+1))
+		}
 	}
 	return steps
 }

@@ -11,8 +11,11 @@ import (
 )
 
 // Headline returns the word or two that lead a verdict's summary.
-func Headline(kind model.VerdictKind) string {
-	switch kind {
+func Headline(answer *report.Triage) string {
+	if LeadsWithFinding(answer) {
+		return FindingTitle(answer.Findings[0].Kind)
+	}
+	switch answer.Verdict.Kind {
 	case model.VerdictCrash:
 		return "Crashed"
 	case model.VerdictDeadlock:
@@ -76,6 +79,9 @@ func ProgramFacts(program *report.Program) []string {
 func isCulprit(answer *report.Triage, thread *report.Thread) bool {
 	if answer.Verdict.Kind == model.VerdictDeadlock {
 		return answer.Deadlocks[0].Has(thread)
+	}
+	if LeadsWithFinding(answer) {
+		return slices.ContainsFunc(answer.Findings, func(finding report.Finding) bool { return slices.Contains(finding.Culprits, thread.Ref()) })
 	}
 	return thread.TID != 0 && thread.TID == answer.Verdict.TID && thread.Carrying == nil
 }

@@ -71,6 +71,7 @@ func templateFuncs() template.FuncMap {
 		"lines": func(s string) []string {
 			return strings.Split(strings.TrimSpace(strings.ReplaceAll(s, "\r\n", "\n")), "\n")
 		},
+		"findings":     digest.Findings,
 		"headline":     digest.Headline,
 		"fault":        digest.Fault,
 		"programFacts": digest.ProgramFacts,

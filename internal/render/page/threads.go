@@ -150,7 +150,7 @@ type poolKey struct {
 }
 
 func poolKeyOf(threads *digest.Group) poolKey {
-	names := report.Each(threads.Threads, func(thread *report.Thread) string { return digest.NameShape(thread.Name) })
+	names := report.Each(threads.Threads, func(thread *report.Thread) string { return model.NameShape(thread.Name) })
 	slices.Sort(names)
 	return poolKey{statusOf(threads), strings.Join(slices.Compact(names), "\n"), threads.First().Virtual}
 }

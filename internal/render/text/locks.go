@@ -28,18 +28,23 @@ func (p *Printer) Locks(answer *report.Locks) {
 		}
 	}
 	held, awaited := table{indent: "  ", widest: widestName}, table{indent: "  ", widest: widestName}
-	var waiters []waiter
+	var holders, waiters []lockUser
 	for i := range answer.Locks {
 		lock := &answer.Locks[i]
-		waiters = append(waiters, waitersOf(lock.LockID, lock.Waiting)...)
+		waiters = append(waiters, usersOf(lock.LockID, lock.Waiting)...)
 		switch {
 		case lock.Kind.IsThread(): // its deadlock already shows it
 		case len(lock.Blocked) > 0:
 			p.contendedLock(lock)
-		case lock.Owner != nil:
+		case lock.Owner != nil && lock.Owner.Ended:
 			held.row(plain.of(digest.Owner(lock.Owner.ThreadRef)), plain.of(lock.Name()), faint.of(lock.Owner.At))
+		case lock.Owner != nil:
+			holders = append(holders, usersOf(lock.LockID, []report.LockUser{*lock.Owner})...)
+		default:
+			holders = append(holders, usersOf(lock.LockID, lock.Readers)...)
 		}
 	}
+	eachPlace(holders, func(threads, lock, at string) { held.row(plain.of(threads), plain.of(lock), faint.of(at)) })
 	eachPlace(waiters, func(threads, lock, at string) { awaited.row(plain.of(threads), plain.of(lock), faint.of(at)) })
 	p.titledTable("Held, with no thread blocked", &held)
 	listSection(p, "May hold unlisted locks in running compiled code, with no thread blocked", answer.MayHoldMore,
@@ -65,36 +70,37 @@ func (p *Printer) contendedLock(lock *report.Lock) {
 	rows := table{indent: "  ", widest: widestName}
 	if lock.Owner != nil {
 		rows.row(plain.of("held by"), strong.of(digest.Owner(lock.Owner.ThreadRef)), faint.of(lock.Owner.At))
-	} else {
+	} else if len(lock.Readers) == 0 {
 		rows.row(plain.of("held by"), faint.of("no thread on record"))
 	}
-	eachPlace(waitersOf(lock.LockID, lock.Blocked), func(threads, _, at string) { rows.row(plain.of("blocks"), plain.of(threads), faint.of(at)) })
+	eachPlace(usersOf(lock.LockID, lock.Readers), func(threads, _, at string) { rows.row(plain.of("read by"), strong.of(threads), faint.of(at)) })
+	eachPlace(usersOf(lock.LockID, lock.Blocked), func(threads, _, at string) { rows.row(plain.of("blocks"), plain.of(threads), faint.of(at)) })
 	p.titledTable(lock.Name(), &rows)
 }
 
-// waiter is a thread that waits for a lock.
-type waiter struct {
+// lockUser is a thread that holds a lock or waits for it.
+type lockUser struct {
 	lock   report.LockID
 	at     string
 	thread *report.Thread
 }
 
-func waitersOf(lock report.LockID, users []report.LockUser) []waiter {
-	return report.Each(users, func(user report.LockUser) waiter {
+func usersOf(lock report.LockID, users []report.LockUser) []lockUser {
+	return report.Each(users, func(user report.LockUser) lockUser {
 		if user.Timed {
 			user.At += ", with a time limit"
 		}
-		return waiter{lock, user.At, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID, Main: user.Main}}
+		return lockUser{lock, user.At, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID, Main: user.Main, Namesake: user.Namesake}}
 	})
 }
 
-// eachPlace visits the threads that wait at one place, for one lock or for one each of the same class.
-func eachPlace(waiters []waiter, visit func(threads, lock, at string)) {
-	for _, same := range digest.Partition(waiters, func(w waiter) [2]string { return [2]string{w.lock.Class + w.lock.MirrorOf, w.at} }) {
+// eachPlace visits the threads that stand at one place, with one lock or with one each of the same class.
+func eachPlace(users []lockUser, visit func(threads, lock, at string)) {
+	for _, same := range digest.Partition(users, func(w lockUser) [2]string { return [2]string{w.lock.Class + w.lock.MirrorOf, w.at} }) {
 		lock := same[0].lock
-		if slices.ContainsFunc(same, func(w waiter) bool { return w.lock != lock }) {
-			lock.Address = 0
+		if slices.ContainsFunc(same, func(w lockUser) bool { return w.lock != lock }) {
+			lock.Address, lock.Field = 0, ""
 		}
-		visit(digest.Title(report.Each(same, func(w waiter) *report.Thread { return w.thread })), lock.Name(), same[0].at)
+		visit(digest.Title(report.Each(same, func(w lockUser) *report.Thread { return w.thread })), lock.Name(), same[0].at)
 	}
 }

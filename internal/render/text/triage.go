@@ -19,14 +19,12 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 		}
 	}
 	p.verdict(answer)
-	for _, finding := range answer.Findings {
-		p.line(plain.of("  " + strings.ReplaceAll(finding.Next, "TARGET", operand)))
-	}
 	overview := digest.OverviewOf(answer)
 	p.deadlocks(overview.Cycles)
 	if more := len(answer.Deadlocks) - len(overview.Cycles); more > 0 {
 		p.line(faint.f("  … and %s: corewalk locks %s", counted(more, "more cycle"), operand))
 	}
+	p.findings(digest.Findings(answer, operand))
 	for _, culprit := range overview.Culprits {
 		p.group(culprit.Group, culprit.View)
 	}
@@ -49,7 +47,7 @@ func (p *Printer) verdict(answer *report.Triage) {
 	verdict := &answer.Verdict
 	tone := map[model.Health]style{model.HealthGood: good, model.HealthWarning: warning, model.HealthAlarm: alarm}[verdict.Health]
 	p.paragraph()
-	p.line(tone.of(digest.Headline(verdict.Kind)+": "), strong.of(verdict.Summary))
+	p.line(tone.of(digest.Headline(answer)+": "), strong.of(verdict.Summary))
 	if fault := digest.Fault(answer); fault != "" {
 		p.line(plain.of("  " + fault))
 	}
@@ -57,6 +55,19 @@ func (p *Printer) verdict(answer *report.Triage) {
 		p.line(warning.of("  " + strings.TrimRight(line, "\r\n")))
 	}
 	p.problems(answer.Problems)
+}
+
+func (p *Printer) findings(findings []digest.Finding) {
+	for _, finding := range findings {
+		if finding.Title != "" {
+			p.paragraph()
+			p.line(warning.of(finding.Title+": "), strong.of(finding.Summary))
+		}
+		for _, line := range finding.Evidence {
+			p.line(plain.of("  " + line))
+		}
+		p.line(plain.of("  " + finding.Next))
+	}
 }
 
 func (p *Printer) busyThreads(busy []*report.Thread) {

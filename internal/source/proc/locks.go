@@ -18,18 +18,18 @@ type lockReading struct {
 	native  *libc.Waits
 	// threads leaves out carriers, whose locks are those of the threads that they carry.
 	threads map[*vm.Stack]*thread
+	stacks  []*vm.Stack
 }
 
 func readLocks(ctx context.Context, p *process.Process, runtime vm.LockReader, threads []*thread, search *vm.HeapRequest) (read lockReading, err error) {
 	read = lockReading{process: p, threads: make(map[*vm.Stack]*thread, len(threads))}
-	var stacks []*vm.Stack
 	for _, th := range threads {
 		if th.stack != nil && th.Carrying == nil {
-			stacks, read.threads[th.stack] = append(stacks, th.stack), th
+			read.stacks, read.threads[th.stack] = append(read.stacks, th.stack), th
 		}
 	}
-	read.native = libc.Read(p, stacks)
-	read.Locks, err = runtime.Locks(ctx, stacks, search)
+	read.native = libc.Read(p, read.stacks)
+	read.Locks, err = runtime.Locks(ctx, read.stacks, search)
 	return read, err
 }
 
@@ -81,7 +81,8 @@ func (read lockReading) users(uses []vm.LockUse) (users []*thread) {
 func (read lockReading) resolve(uses []vm.LockUse, named map[*vm.Stack]namedStack, crashed bool) (resolved []model.LockUse, unlisted []model.FrameRef) {
 	resolved = make([]model.LockUse, len(uses))
 	for i, use := range uses {
-		resolved[i] = model.LockUse{Lock: use.Lock, Relation: use.Relation, EndedOwner: use.EndedOwner, Free: use.Free}
+		resolved[i] = model.LockUse{Lock: use.Lock, Relation: use.Relation, EndedOwner: use.EndedOwner, LockAccess: use.LockAccess, Free: use.Free}
+		resolved[i].Lock.Field = read.Fields[use.Lock]
 		resolved[i].Frame = named[use.Stack].callAt(use.Frame, use.Call)
 		if use.NoOwner != "" {
 			resolved[i].NoOwner = errors.New(use.NoOwner)
@@ -98,6 +99,21 @@ func (read lockReading) resolve(uses []vm.LockUse, named map[*vm.Stack]namedStac
 		unlisted = append(unlisted, model.FrameRef{Thread: read.threads[at.Stack].Thread, Frame: named[at.Stack].callAt(at.Frame, vm.OutermostCall)})
 	}
 	return resolved, unlisted
+}
+
+// resolvePools ties pools to their threads.
+func (read lockReading) resolvePools(pools []vm.Pool) (resolved []model.Pool) {
+	threadsOn := func(stacks []*vm.Stack) (threads []*model.Thread) {
+		for _, stack := range stacks {
+			threads = append(threads, read.threads[stack].Thread)
+		}
+		return threads
+	}
+	for _, pool := range pools {
+		pool.Pool.Workers, pool.Pool.AwaitQueued = threadsOn(pool.Workers), threadsOn(pool.AwaitQueued)
+		resolved = append(resolved, pool.Pool)
+	}
+	return resolved
 }
 
 // awaitedLocks lists, by stack, the kinds of lock that a thread waits to take.

@@ -57,6 +57,7 @@ type reading struct {
 	crash           *vm.Crash
 	locks           lockReading
 	stall           *vm.Stall
+	pools           []vm.Pool
 	locals          map[*thread]frameLocals
 	notes           []string
 }
@@ -77,7 +78,7 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 	}
 	read.locks.Err = cmp.Or(missingThreads, read.locks.Err)
 	if request.Health && read.crash == nil {
-		read.stall = now.runtime.Stall(now.stacks)
+		read.stall, read.pools = now.runtime.Stall(now.stacks), now.runtime.Pools(read.locks.stacks)
 	}
 	if request.Locals {
 		read.locals, read.notes, err = readLocals(ctx, now.runtime, read.chosen)
@@ -91,6 +92,8 @@ func (s *Source) finish(now *instant, read *reading, request source.Request) *mo
 		Target: s.Target(), RuntimeErr: s.runtimeErr, Threads: modelsOf(read.threads), Chosen: modelsOf(read.chosen),
 		Ending: crashFinder{s.process, s.walker}.ending(now.stacks), Stopped: s.process.Stopped, LocksErr: read.locks.Err, Notes: read.notes,
 	}
+	snapshot.Pools = read.locks.resolvePools(read.pools)
+	markNamesakes(snapshot.Threads)
 	uses := read.locks.withNative(now.runtime)
 	wanted := read.chosen
 	if request.OnlyLockUsers {
@@ -123,6 +126,20 @@ func (s *Source) finish(now *instant, read *reading, request source.Request) *mo
 	}
 	snapshot.Gaps = s.gaps(now, read.chosen)
 	return snapshot
+}
+
+func markNamesakes(threads []*model.Thread) {
+	first := map[string]*model.Thread{}
+	for _, thread := range threads {
+		if thread.Name == "" || thread.ID == 0 { // those are known by their ids anyway
+			continue
+		}
+		if other := first[thread.Name]; other != nil {
+			other.Namesake, thread.Namesake = true, true
+		} else {
+			first[thread.Name] = thread
+		}
+	}
 }
 
 // date says when the process was as shown. With no clock in it, that is only its file's date.

@@ -14,6 +14,7 @@ import (
 	"corewalk/internal/vm/hotspot/locks"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/perfdata"
+	"corewalk/internal/vm/hotspot/pools"
 	"corewalk/internal/vm/hotspot/show"
 	"corewalk/internal/vm/hotspot/state"
 	"corewalk/internal/vm/hotspot/threads"
@@ -26,6 +27,7 @@ type snapshot struct {
 	vm.ThreadReader
 	vm.CrashReader
 	vm.LockReader
+	vm.PoolReader
 	vm.ValueReader
 	vm.CodeReader
 	vm.HeapReader
@@ -78,6 +80,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 			},
 			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
 		},
+		PoolReader: &pools.Reader{},
 		ValueReader: &valueReader{
 			cpu: p.CPU, memory: p.Memory, meta: metadata, code: cache, objects: objects, frames: frames,
 			collector: collector, collectorErr: collectorErr, threads: list.Addresses, gaps: gaps,

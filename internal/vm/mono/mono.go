@@ -24,6 +24,7 @@ import (
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/locks"
+	"corewalk/internal/vm/mono/pool"
 	"corewalk/internal/vm/mono/threads"
 )
 
@@ -125,6 +126,7 @@ type snapshot struct {
 	vm.ThreadReader
 	vm.CrashReader
 	vm.LockReader
+	vm.PoolReader
 	vm.ValueReader
 	vm.CodeReader
 	vm.HeapReader
@@ -140,6 +142,7 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 		ThreadReader: unwinder,
 		CrashReader:  crash.NewDiagnoser(e, l, unwinder),
 		LockReader:   locks.NewReader(e, l, rt.globals, list, heap.FindByLock),
+		PoolReader:   &pool.Reader{},
 		ValueReader: &valueReader{
 			engine: e, memory: e.Memory, loader: l, roots: rt.roots, threads: list, unwinder: unwinder, sgen: heap.Spaces, gaps: gaps,
 			objects: newObjects(l), variables: map[*callstack.Site][]variable{},

@@ -37,7 +37,7 @@ func ReportTriage(snapshot *model.Snapshot) *report.Triage {
 func reportTriage(evidence *findings.Evidence) *report.Triage {
 	snapshot, locks, v := evidence.Snapshot, evidence.Waits, verdict.Of(evidence)
 	answer := &report.Triage{
-		Header: report.NewHeader(snapshot.Gaps, verdict.Gaps(snapshot, locks)), Target: report.NewTarget(snapshot.Target),
+		Header: report.NewHeader(snapshot.Gaps, verdict.Gaps(snapshot, locks)), Target: report.NewTarget(snapshot.Target), Resident: snapshot.Resident,
 		Verdict: reportVerdict(v, snapshot, locks), Findings: report.Each(v.Findings, reportFinding),
 		Threads: report.Each(snapshot.Threads, newThreadReporter(snapshot, locks, evidence.Activities).thread), Deadlocks: report.Each(locks.Deadlocks, reportDeadlock),
 	}

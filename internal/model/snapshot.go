@@ -14,6 +14,8 @@ type Snapshot struct {
 	// Time is zero if it is not known. TimeFromFile says that it is only a file's date, which copying changes.
 	Time         time.Time
 	TimeFromFile bool
+	// Resident is the bytes of the process that were in RAM. It is zero if that was not recorded.
+	Resident int64
 	// Program is nil unless it was asked for, and there is a runtime.
 	Program *Program
 	// RuntimeErr says why a runtime that is there can't be read.

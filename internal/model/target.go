@@ -61,6 +61,15 @@ type Program struct {
 	UptimeFromFileTime bool
 	Collector          string
 	Heap               *HeapUsage
+	Collections        *CollectionTotals
+}
+
+// CollectionTotals sums up what the collector has done since the start.
+type CollectionTotals struct {
+	// Full counts those that stopped the program to collect the whole heap, if the runtime counts them apart.
+	Count, Full int64
+	// Paused is the time for which they stopped the program. It is zero if that is not known.
+	Paused time.Duration
 }
 
 // HeapUsage is the collector's own account of the heap, in bytes.

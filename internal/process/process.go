@@ -37,6 +37,8 @@ type Process struct {
 	Time time.Time
 	// Started is when the process began; zero if that is not known.
 	Started time.Time
+	// Resident is the bytes that were in RAM at Time. It is zero for a core that corewalk did not write.
+	Resident int64
 	// Stopped says that a signal, such as SIGSTOP, kept a live process from running when it was opened.
 	Stopped bool
 	// Auxv holds what the kernel told the program at its start.

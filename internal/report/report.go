@@ -117,9 +117,19 @@ type Program struct {
 	// Started is when the runtime started, by its own machine's clock.
 	Started time.Time `json:"started,omitzero"`
 	// UptimeFromFileTime says that the uptime is a guess: it ends at the core file's date, which copying can change.
-	UptimeFromFileTime bool       `json:"uptime_from_file_time,omitempty"`
-	Collector          string     `json:"collector,omitempty"`
-	Heap               *HeapUsage `json:"heap,omitempty"`
+	UptimeFromFileTime bool              `json:"uptime_from_file_time,omitempty"`
+	Collector          string            `json:"collector,omitempty"`
+	Heap               *HeapUsage        `json:"heap,omitempty"`
+	Collections        *CollectionTotals `json:"collections,omitempty"`
+}
+
+// CollectionTotals sums up what the collector has done since the start.
+type CollectionTotals struct {
+	Count int64 `json:"count"`
+	// Full counts those that stopped the program to collect the whole heap, if the runtime counts them apart.
+	Full int64 `json:"full,omitempty"`
+	// PausedSeconds is the time for which they stopped the program, if that is known.
+	PausedSeconds float64 `json:"paused_seconds,omitempty"`
 }
 
 // HeapUsage is the collector's own account of the heap, in bytes.
@@ -149,7 +159,10 @@ func (t *Target) Title() string {
 
 // NewProgram converts a program.
 func NewProgram(p model.Program) Program {
-	return Program{p.Main, p.Flags, p.UptimeSeconds, p.Started, p.UptimeFromFileTime, p.Collector, (*HeapUsage)(p.Heap)}
+	collections := optional(p.Collections, func(c model.CollectionTotals) CollectionTotals {
+		return CollectionTotals{c.Count, c.Full, c.Paused.Round(time.Microsecond).Seconds()}
+	})
+	return Program{p.Main, p.Flags, p.UptimeSeconds, p.Started, p.UptimeFromFileTime, p.Collector, (*HeapUsage)(p.Heap), collections}
 }
 
 // Each converts a list. The result is never nil, since a list that is always printed must not be null.

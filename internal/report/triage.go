@@ -22,8 +22,10 @@ type Stacks struct {
 // Triage is the answer of the triage command.
 type Triage struct {
 	Header
-	Target  Target  `json:"target"`
-	Verdict Verdict `json:"verdict"`
+	Target Target `json:"target"`
+	// Resident is the bytes of the process that were in RAM. A core has it only if corewalk captured it.
+	Resident int64   `json:"resident,omitempty"`
+	Verdict  Verdict `json:"verdict"`
 	// Findings say what else is wrong, the gravest first.
 	Findings  []Finding  `json:"findings,omitempty"`
 	Program   *Program   `json:"program,omitempty"`

@@ -101,6 +101,8 @@ type status struct {
 	uids, gids   [3]int
 	capabilities uint64
 	seccomp      bool
+	// resident is in bytes. A thread that has exited has none.
+	resident int64
 }
 
 func (p procfs) status(tid int) (status, error) {
@@ -121,6 +123,10 @@ func (p procfs) status(tid int) (status, error) {
 			_, _ = fmt.Sscan(value, &s.gids[0], &s.gids[1], &s.gids[2])
 		case "CapEff":
 			s.capabilities, _ = strconv.ParseUint(value, 16, 64)
+		case "VmRSS":
+			var kilobytes int64
+			_, _ = fmt.Sscan(value, &kilobytes)
+			s.resident = kilobytes << 10
 		case "Seccomp":
 			s.seccomp = value != "0"
 		}

@@ -34,6 +34,8 @@ type manifest struct {
 	Time    time.Time    `json:"time,omitzero"`
 	Started time.Time    `json:"started,omitzero"`
 	Auxv    process.Auxv `json:"auxv"`
+	// Resident is the bytes of the process that were in RAM.
+	Resident int64 `json:"resident,omitempty"`
 	// Locals says that the values of local variables were packed.
 	Locals   bool      `json:"locals,omitempty"`
 	Threads  []thread  `json:"threads"`

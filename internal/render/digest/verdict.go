@@ -55,7 +55,16 @@ func Fault(answer *report.Triage) string {
 	return strings.TrimSpace(words + " " + verdict.FaultIn)
 }
 
-// ProgramFacts lists what was running, for how long, and in how much heap.
+// ProcessFacts counts the threads and the resident memory.
+func ProcessFacts(answer *report.Triage) []string {
+	facts := []string{Counted(len(answer.Threads), "thread")}
+	if answer.Resident > 0 {
+		facts = append(facts, ByteSize(answer.Resident)+" resident")
+	}
+	return facts
+}
+
+// ProgramFacts lists what was running, for how long, in how much heap, and what collecting that has cost.
 func ProgramFacts(program *report.Program) []string {
 	var facts []string
 	if program.Main != "" {
@@ -72,7 +81,22 @@ func ProgramFacts(program *report.Program) []string {
 	if heap := program.Heap; heap != nil {
 		facts = append(facts, "heap "+Usage(heap.Used, heap.Max))
 	}
+	if program.Collections != nil {
+		facts = append(facts, collectionsFact(program.Collections))
+	}
 	return facts
+}
+
+// collectionsFact returns such as "52 collections (3 full) paused it for 1.2 s".
+func collectionsFact(collections *report.CollectionTotals) string {
+	fact := Counted(collections.Count, "collection")
+	if collections.Full > 0 {
+		fact += " (" + Count(collections.Full) + " full)"
+	}
+	if collections.PausedSeconds > 0 {
+		fact += " paused it for " + Duration(max(collections.PausedSeconds, time.Millisecond.Seconds()))
+	}
+	return fact
 }
 
 // isCulprit reports whether the verdict is about the thread.

@@ -74,6 +74,7 @@ func templateFuncs() template.FuncMap {
 		"findings":     digest.Findings,
 		"headline":     digest.Headline,
 		"fault":        digest.Fault,
+		"processFacts": digest.ProcessFacts,
 		"programFacts": digest.ProgramFacts,
 		"pauses":       digest.Pauses,
 		"steps":        digest.Steps,

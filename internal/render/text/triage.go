@@ -11,7 +11,7 @@ import (
 // Triage prints the verdict, the threads that matter in full, and a line for each group of the rest.
 // The operand is the target as the user typed it, for the command that shows more.
 func (p *Printer) Triage(answer *report.Triage, operand string) {
-	p.target(answer.Target, counted(len(answer.Threads), "thread"))
+	p.target(answer.Target, digest.ProcessFacts(answer)...)
 	if program := answer.Program; program != nil {
 		p.programFacts(program)
 		if len(program.Flags) > 0 {

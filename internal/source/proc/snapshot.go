@@ -89,7 +89,7 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 // finish names the frames of a reading, and joins its parts.
 func (s *Source) finish(now *instant, read *reading, request source.Request) *model.Snapshot {
 	snapshot := &model.Snapshot{
-		Target: s.Target(), RuntimeErr: s.runtimeErr, Threads: modelsOf(read.threads), Chosen: modelsOf(read.chosen),
+		Target: s.Target(), Resident: s.process.Resident, RuntimeErr: s.runtimeErr, Threads: modelsOf(read.threads), Chosen: modelsOf(read.chosen),
 		Ending: crashFinder{s.process, s.walker}.ending(now.stacks), Stopped: s.process.Stopped, LocksErr: read.locks.Err, Notes: read.notes,
 	}
 	snapshot.Pools = read.locks.resolvePools(read.pools)

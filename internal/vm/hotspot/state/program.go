@@ -29,7 +29,7 @@ func (s *Reader) Program() model.Program {
 	collector, _ := gc.KindOf(s.Tables.Flags) // one that is not known is an error of whatever needs it
 	program := model.Program{Collector: string(collector), Started: s.started().UTC()}
 	if s.Collector != nil {
-		program.Heap = s.Collector.Usage()
+		program.Heap, program.Collections = s.Collector.Usage(), s.collectionTotals()
 	}
 	program.UptimeSeconds, program.UptimeFromFileTime = s.uptime()
 	var l argumentLayout

@@ -100,6 +100,10 @@ type LockAccess struct {
 	Shared bool
 	// Upgrades says of a wait that the thread's own hold does not stand in its way.
 	Upgrades bool
+	// Upgradeable says of a shared hold or wait that it is of the kind which only one reader at a time may have.
+	Upgradeable bool
+	// AmongOthers says of a wait that the thread needs the locks of all its waits with this mark.
+	AmongOthers bool
 	// MoreHolders says of a wait that the lock has holders besides those that are listed.
 	MoreHolders bool
 }

@@ -14,7 +14,13 @@ type Deadlock struct {
 }
 
 // blockers lists the holders that must let go of a lock before a thread can go on.
-func (g *Graph) blockers(thread *model.Thread) []*model.LockUse {
+func (g *Graph) blockers(thread *model.Thread) (holders []*model.LockUse) {
+	if several := g.several[thread]; several != nil {
+		for _, wait := range several {
+			holders = append(holders, g.byID[wait.Lock].InWayOf(wait)...)
+		}
+		return holders
+	}
 	lock := g.AwaitedBy(thread)
 	// A thread that joins itself means to wait for ever.
 	if lock == nil || lock.Kind == model.LockThread && lock.Owner != nil && lock.Owner.Thread == thread {
@@ -79,7 +85,13 @@ func compareThreads(a, b *model.Thread) int { return cmp.Or(cmp.Compare(a.ID, b.
 func (g *Graph) cycleOf(members []*model.Thread) Deadlock {
 	first := slices.Index(members, slices.MinFunc(members, compareThreads))
 	cycle := Deadlock{Threads: slices.Concat(members[first:], members[:first])}
-	for _, thread := range cycle.Threads {
+	for i, thread := range cycle.Threads {
+		next := cycle.Threads[(i+1)%len(members)]
+		for _, wait := range g.several[thread] {
+			if slices.ContainsFunc(g.byID[wait.Lock].InWayOf(wait), func(holder *model.LockUse) bool { return holder.Thread == next }) {
+				g.stuck[thread] = wait
+			}
+		}
 		cycle.Locks = append(cycle.Locks, g.AwaitedBy(thread))
 	}
 	return cycle

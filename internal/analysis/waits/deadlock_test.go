@@ -112,3 +112,33 @@ func TestReadersBlockAReaderOnlyThroughAWriterThatStays(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnUpgradeableReaderBlocksAnother(t *testing.T) {
+	table, monitor := model.LockID{Address: 1}, model.LockID{Address: 2}
+	first, second := model.FrameRef{Thread: &model.Thread{ID: 1}}, model.FrameRef{Thread: &model.Thread{ID: 2}}
+	for upgradeable, want := range map[bool]int{true: 1, false: 0} {
+		graph := New([]model.LockUse{
+			{FrameRef: first, Lock: table, Relation: model.LockHeld, LockAccess: model.LockAccess{Shared: true, Upgradeable: upgradeable}},
+			{FrameRef: first, Lock: monitor, Relation: model.LockAcquiring}, {FrameRef: second, Lock: monitor, Relation: model.LockHeld},
+			{FrameRef: second, Lock: table, Relation: model.LockAcquiring, LockAccess: model.LockAccess{Shared: true, Upgradeable: true}},
+		})
+		if len(graph.Deadlocks) != want {
+			t.Errorf("upgradeable %v: %d deadlocks", upgradeable, len(graph.Deadlocks))
+		}
+	}
+}
+
+func TestAnyOfSeveralAwaitedLocksCanCloseACycle(t *testing.T) {
+	inCycle, ownerless, harmless, monitor := model.LockID{Address: 1}, model.LockID{Address: 2}, model.LockID{Address: 3}, model.LockID{Address: 4}
+	all, other, idle := model.FrameRef{Thread: &model.Thread{ID: 1}}, model.FrameRef{Thread: &model.Thread{ID: 2}}, model.FrameRef{Thread: &model.Thread{ID: 3}}
+	uses := []model.LockUse{
+		{FrameRef: all, Lock: monitor, Relation: model.LockHeld}, {FrameRef: other, Lock: monitor, Relation: model.LockAcquiring},
+		{FrameRef: other, Lock: inCycle, Relation: model.LockHeld}, {FrameRef: idle, Lock: harmless, Relation: model.LockHeld},
+	}
+	for _, lock := range []model.LockID{inCycle, ownerless, harmless} {
+		uses = append(uses, model.LockUse{FrameRef: all, Lock: lock, Relation: model.LockAcquiring, LockAccess: model.LockAccess{AmongOthers: true}})
+	}
+	if graph := New(uses); len(graph.Deadlocks) != 1 || graph.Deadlocks[0].Locks[0].LockID != inCycle || len(graph.Unowned) != 1 {
+		t.Errorf("deadlocks %+v, loose ends %+v", graph.Deadlocks, graph.Unowned)
+	}
+}

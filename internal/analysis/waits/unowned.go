@@ -23,7 +23,7 @@ func (g *Graph) findUnowned() (found []*UnownedWaits) {
 	byClass := map[[2]string]*UnownedWaits{}
 	for _, lock := range slices.Concat(g.Locks, g.unownedJoins()) {
 		for _, use := range lock.Blocked {
-			if lock.Holders() != nil && !use.MoreHolders || use.Free || g.stuck[use.Thread] != use {
+			if lock.Holders() != nil && !use.MoreHolders || use.Free || g.stuck[use.Thread] != use && !slices.Contains(g.several[use.Thread], use) {
 				continue
 			}
 			why := cmp.Or(use.NoOwner, errOwnerNotRecorded)

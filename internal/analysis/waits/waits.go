@@ -21,6 +21,8 @@ type Graph struct {
 	uses  map[*model.Thread][]*model.LockUse
 	// stuck is a thread's wait to take a lock with no time limit.
 	stuck map[*model.Thread]*model.LockUse
+	// several has all such waits of a thread that needs several locks at once. Its entry in stuck is the one in a cycle, if any.
+	several map[*model.Thread][]*model.LockUse
 }
 
 // Lock is a lock with the threads around it.
@@ -40,6 +42,7 @@ type Lock struct {
 // New builds the graph of a snapshot's locks.
 func New(uses []model.LockUse) *Graph {
 	g := &Graph{byID: make(map[model.LockID]*Lock, len(uses)), uses: make(map[*model.Thread][]*model.LockUse, len(uses)), stuck: map[*model.Thread]*model.LockUse{}}
+	g.several = map[*model.Thread][]*model.LockUse{}
 	for i := range uses {
 		g.add(&uses[i])
 	}
@@ -81,6 +84,9 @@ func (g *Graph) add(use *model.LockUse) {
 		lock.Blocked = append(lock.Blocked, use)
 		if use.Relation != model.LockAcquiringTimed && use.Thread != nil {
 			g.stuck[use.Thread], lock.writerStuck = use, lock.writerStuck || !use.Shared
+			if use.AmongOthers {
+				g.several[use.Thread] = append(g.several[use.Thread], use)
+			}
 		}
 	}
 }
@@ -117,6 +123,8 @@ func (l *Lock) Holders() []*model.LockUse {
 // through a writer that is queued before it, and so not for good if that one will give up.
 func (l *Lock) InWayOf(wait *model.LockUse) []*model.LockUse {
 	switch {
+	case l.Owner == nil && wait.Upgradeable && !l.writerStuck:
+		return slices.DeleteFunc(slices.Clone(l.Readers), func(reader *model.LockUse) bool { return !reader.Upgradeable })
 	case l.Owner == nil && (wait.Free || wait.Shared && !l.writerStuck):
 		return nil
 	case wait.Upgrades:

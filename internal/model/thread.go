@@ -76,6 +76,8 @@ type Thread struct {
 	Moved      *bool
 	// Motion is set by a source's Watch.
 	Motion Motion
+	// Backlog is set, if health was asked for, for a thread that is in a finalizer and whose queue can be read.
+	Backlog *Backlog
 	// Namesake says that another thread has the same name.
 	Namesake bool
 

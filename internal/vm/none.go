@@ -38,6 +38,7 @@ func (n none) Locks(_ context.Context, _ []*Stack, search *HeapRequest) (Locks, 
 }
 func (none) RuntimeWaits([]*Stack) []LockUse { return nil }
 func (none) Stall([]Stack) *Stall            { return nil }
+func (none) Backlogs([]*Stack) []Backlog     { return nil }
 func (none) Pools([]*Stack) []Pool           { return nil }
 
 func (none) Locals([]unwind.Frame, int) ([][]model.Variable, []string) { return nil, nil }

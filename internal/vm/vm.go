@@ -43,6 +43,7 @@ type Snapshot interface {
 	CrashReader
 	LockReader
 	PoolReader
+	BacklogReader
 	ValueReader
 	CodeReader
 	HeapReader

@@ -41,6 +41,7 @@ func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Sna
 	if err != nil {
 		return nil, nil, err
 	}
+	s.resolveBacklogs(ctx, read)
 	snapshot := s.finish(now, read, request)
 	for _, thread := range snapshot.Threads {
 		thread.CPUPercent = cpu[thread.TID]
@@ -58,6 +59,7 @@ type reading struct {
 	locks           lockReading
 	stall           *vm.Stall
 	pools           []vm.Pool
+	backlogs        []vm.Backlog
 	locals          map[*thread]frameLocals
 	notes           []string
 }
@@ -79,6 +81,7 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 	read.locks.Err = cmp.Or(missingThreads, read.locks.Err)
 	if request.Health && read.crash == nil {
 		read.stall, read.pools = now.runtime.Stall(now.stacks), now.runtime.Pools(read.locks.stacks)
+		read.backlogs = now.runtime.Backlogs(read.locks.stacks)
 	}
 	if request.Locals {
 		read.locals, read.notes, err = readLocals(ctx, now.runtime, read.chosen)

@@ -70,8 +70,7 @@ func isLauncher(p *process.Process, libjvm *process.Module) bool {
 // DutyOf implements vm.Runtime.
 func (j *jvm) DutyOf(thread *model.Thread) model.Duty {
 	switch frames := thread.Frames; {
-	case thread.ID != 0 && vm.Calls(frames, "java.lang.ref.Finalizer.runFinalizer",
-		"sun.misc.Cleaner.clean", "jdk.internal.ref.Cleaner.clean", "jdk.internal.ref.PhantomCleanable.clean"):
+	case thread.ID != 0 && runsFinalizer(frames):
 		return model.DutyFinalizing
 	case thread.ID != 0 && vm.Calls(frames, "java.lang.Shutdown.runHooks"):
 		return model.DutyExiting
@@ -80,6 +79,13 @@ func (j *jvm) DutyOf(thread *model.Thread) model.Duty {
 		return model.DutyIdle
 	}
 	return ""
+}
+
+// runsFinalizer leaves out a thread that calls a cleaner by itself, as to close something. No other cleaner waits for that.
+func runsFinalizer(frames []*model.Frame) bool {
+	return vm.Calls(frames, "java.lang.ref.Finalizer.runFinalizer") ||
+		vm.Calls(frames, "sun.misc.Cleaner.clean", "jdk.internal.ref.Cleaner.clean", "jdk.internal.ref.PhantomCleanable.clean") &&
+			vm.Calls(frames, "java.lang.ref.Reference$ReferenceHandler.run", "jdk.internal.ref.CleanerImpl.run")
 }
 
 // vmThreadAwaitsWork is for a thread with no Java frames. Those wait in the same way for work as in the midst of it.

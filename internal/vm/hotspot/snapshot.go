@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/crash"
+	"corewalk/internal/vm/hotspot/finalizers"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/javaheap"
 	"corewalk/internal/vm/hotspot/listing"
@@ -28,6 +29,7 @@ type snapshot struct {
 	vm.CrashReader
 	vm.LockReader
 	vm.PoolReader
+	vm.BacklogReader
 	vm.ValueReader
 	vm.CodeReader
 	vm.HeapReader
@@ -80,7 +82,8 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 			},
 			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
 		},
-		PoolReader: &pools.Reader{},
+		PoolReader:    &pools.Reader{},
+		BacklogReader: &finalizers.Reader{Objects: objects, Threads: list},
 		ValueReader: &valueReader{
 			cpu: p.CPU, memory: p.Memory, meta: metadata, code: cache, objects: objects, frames: frames,
 			collector: collector, collectorErr: collectorErr, threads: list.Addresses, gaps: gaps,

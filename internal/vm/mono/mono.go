@@ -127,6 +127,7 @@ type snapshot struct {
 	vm.CrashReader
 	vm.LockReader
 	vm.PoolReader
+	vm.BacklogReader
 	vm.ValueReader
 	vm.CodeReader
 	vm.HeapReader
@@ -139,10 +140,11 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 	codeMap, list := code.NewMap(rt.roots, l), rt.threadTable.Read(e.Process, l, system)
 	unwinder, heap := callstack.NewUnwinder(e, l, codeMap, list), gcheap.NewReader(e, l, rt.globals, list)
 	return snapshot{
-		ThreadReader: unwinder,
-		CrashReader:  crash.NewDiagnoser(e, l, unwinder),
-		LockReader:   locks.NewReader(e, l, rt.globals, list, heap.FindByLock),
-		PoolReader:   &pool.Reader{},
+		ThreadReader:  unwinder,
+		CrashReader:   crash.NewDiagnoser(e, l, unwinder),
+		LockReader:    locks.NewReader(e, l, rt.globals, list, heap.FindByLock),
+		PoolReader:    pool.NewReader(e, l, rt.globals, list),
+		BacklogReader: heap,
 		ValueReader: &valueReader{
 			engine: e, memory: e.Memory, loader: l, roots: rt.roots, threads: list, unwinder: unwinder, sgen: heap.Spaces, gaps: gaps,
 			objects: newObjects(l), variables: map[*callstack.Site][]variable{},

@@ -94,6 +94,9 @@ func (i Instance) Int(name string) int64 {
 	}
 }
 
+// FieldAddr returns the address of a field.
+func (i Instance) FieldAddr(name string) mem.Addr { return i.Addr.Add(i.field(name).Offset) }
+
 // Length returns the length of an array.
 func (i Instance) Length() int {
 	if !i.check() {

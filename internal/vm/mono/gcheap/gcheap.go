@@ -33,6 +33,7 @@ const word = eglib.Word
 type Reader struct {
 	*engine.Engine
 	loader  *loader.Loader
+	globals *layout.Globals
 	threads *threads.List
 	// Spaces finds the heap when it is first needed. It fails with sgen.ErrNoNursery for another collector.
 	Spaces     func() (*sgen.Heap, error)
@@ -41,7 +42,7 @@ type Reader struct {
 
 // NewReader returns a Reader for one instant. The globals are those that were found when the process was opened.
 func NewReader(e *engine.Engine, l *loader.Loader, globals *layout.Globals, list *threads.List) *Reader {
-	h := &Reader{Engine: e, loader: l, threads: list}
+	h := &Reader{Engine: e, loader: l, globals: globals, threads: list}
 	h.Spaces = sync.OnceValues(func() (*sgen.Heap, error) {
 		if e.Process.Kind == model.TargetProcess { // the collector has changed its variables since
 			globals = layout.ScanGlobals(e.Memory, e.Module.Range, e.Module.Data())

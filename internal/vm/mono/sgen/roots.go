@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -104,20 +103,10 @@ func (h *Heap) Handles() (roots []heap.Root, err error) {
 	return nil, h.loader.NotFound(model.Because("the table of GC handles was not found", layout.FixUnknownBuild))
 }
 
-// Finalizing lists the objects that await their finalizers. Their two queues are each an array, its
-// capacity, the number of slots in use, and a tag that says what the array was allocated for.
+// Finalizing lists the objects that await their finalizers.
 func (h *Heap) Finalizing() (roots []heap.Root, err error) {
-	const capacity, used, tag, finalizeReady = word, 2 * word, 3 * word, 6
-	for _, global := range h.globals.Pointers {
-		r := h.memory.Search().Reader()
-		room, count := r.Word(global.Addr.Add(capacity)), r.Word(global.Addr.Add(used))
-		if r.U32(global.Addr.Add(tag)) != finalizeReady || count == 0 || count > room || room > math.MaxUint32 {
-			continue
-		}
-		if first := r.Ptr(global.Value); r.Err() != nil || first != 0 && !h.contains(first) {
-			continue
-		}
-		entries, listErr := eglib.Words(h.memory, global.Value, int(count))
+	for _, queue := range ReadyQueues(h.memory, h.globals, h.contains) {
+		entries, listErr := eglib.Words(h.memory, queue.Entries, queue.Count)
 		if slices.Contains(entries, 0) {
 			listErr = errors.New("their queue is damaged")
 		}

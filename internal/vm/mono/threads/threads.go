@@ -69,6 +69,8 @@ type Thread struct {
 	System  *process.Thread
 	// Waiting and Suspended come from its ThreadState.
 	Waiting, Suspended bool
+	// Pooled marks the workers of the thread pool, and its helpers.
+	Pooled bool
 	// Stack holds the whole of its stack, and JITData is its MonoJitTlsData. Either may be unknown.
 	Stack   mem.Range
 	JITData mem.Addr
@@ -257,7 +259,7 @@ func (rd *reader) readManagedSide(t *Thread) error {
 	} else if name != 0 {
 		t.Name = string(utf16.Decode(r.Units(name, true, length)))
 	}
-	t.Internal = !pooled && (flags&unmanaged != 0 || t.Name == "Finalizer")
+	t.Pooled, t.Internal = pooled, !pooled && (flags&unmanaged != 0 || t.Name == "Finalizer")
 	return r.Err()
 }
 

@@ -52,10 +52,24 @@ type FrameRole string
 
 // The roles of a frame. Those of waits say what it means if a thread sleeps there, not that it does.
 const (
-	// RoleAwaitsWork is a sleep, or a wait for whatever comes next: a task, a connection, a signal.
+	// RoleAwaitsWork is a wait for whatever comes next: a connection, an event, a signal.
 	RoleAwaitsWork FrameRole = "awaits_work"
-	// RoleAwaitsResult is a wait for something that the caller asked for: a future, a permit, a reply.
+	// RoleSleeps is a wait for time to pass.
+	RoleSleeps FrameRole = "sleeps"
+	// RoleAwaitsItem is a wait on a queue or a condition. Only its callers tell whether that is for work, or for a resource.
+	RoleAwaitsItem FrameRole = "awaits_item"
+	// RoleAwaitsResult is a wait for something that the caller asked for, and that none of the next five names.
 	RoleAwaitsResult FrameRole = "awaits_result"
+	// RoleAwaitsTask is a wait for a future, or for the end of a thread.
+	RoleAwaitsTask FrameRole = "awaits_task"
+	// RoleAwaitsSignal is a wait on a latch, a barrier or an event.
+	RoleAwaitsSignal FrameRole = "awaits_signal"
+	// RoleAwaitsPermit is a wait on a semaphore.
+	RoleAwaitsPermit FrameRole = "awaits_permit"
+	// RoleAwaitsRoom is a wait to add to a queue that is full.
+	RoleAwaitsRoom FrameRole = "awaits_room"
+	// RoleAwaitsReply is a wait for another process: to connect, read or write on a socket, or to look up a name.
+	RoleAwaitsReply FrameRole = "awaits_reply"
 	// RoleTakesLock takes a lock.
 	RoleTakesLock FrameRole = "takes_lock"
 	// RoleNeverWaits is a system call that returns at once.
@@ -68,6 +82,29 @@ const (
 	RoleExits FrameRole = "exits"
 	// RoleRuntimeEntry is a function through which native code calls the runtime.
 	RoleRuntimeEntry FrameRole = "runtime_entry"
+)
+
+// AwaitsResult reports whether the role is a wait for something that the caller asked for.
+func (role FrameRole) AwaitsResult() bool {
+	switch role {
+	case RoleAwaitsResult, RoleAwaitsTask, RoleAwaitsSignal, RoleAwaitsPermit, RoleAwaitsRoom, RoleAwaitsReply:
+		return true
+	default:
+		return false
+	}
+}
+
+// Loop says where a call stands among the loops of its method. It is empty if that is not known.
+type Loop string
+
+// The places of a call.
+const (
+	// LoopNone includes the loop that only waits on a condition until it holds.
+	LoopNone Loop = "none"
+	// LoopDispatches is in a loop that takes its next task with another call, and so is at work on one.
+	LoopDispatches Loop = "dispatches"
+	// LoopRepeats is in any other loop, or at the call that takes the next task.
+	LoopRepeats Loop = "repeats"
 )
 
 // Frame is one call: a physical frame, or a call inlined into the next one.
@@ -85,6 +122,7 @@ type Frame struct {
 	Alias string
 	// Primitive marks library code that is common to all waits, and so tells none from another.
 	Primitive bool
+	Loop      Loop
 	// Offset is the bytecode index or IL offset.
 	Offset       *int
 	File         string

@@ -135,8 +135,9 @@ type Call struct {
 	// Signature is the whole method as its programmer reads it, where that says more than Class and Function.
 	Signature string `json:"signature,omitempty"`
 	// Alias is what the programmer wrote, for a call that the compiler turned into one of the runtime's.
-	Alias     string `json:"alias,omitempty"`
-	Primitive bool   `json:"-"`
+	Alias     string     `json:"alias,omitempty"`
+	Primitive bool       `json:"-"`
+	Loop      model.Loop `json:"-"`
 	// Offset is the bytecode index or IL offset.
 	Offset *int   `json:"offset,omitempty"`
 	File   string `json:"file,omitempty"`

@@ -14,6 +14,7 @@ type Status struct {
 	// Own is the index of the youngest frame that is the program's own, and Library that of the library
 	// function which it called. Either may be model.NoFrame.
 	Own, Library int
+	Work
 }
 
 // Table works out the status of each thread of one snapshot once.
@@ -38,8 +39,12 @@ func (t *Table) Of(thread *model.Thread) Status {
 func statusOf(thread *model.Thread, locks *waits.Graph) Status {
 	status := Status{Activity: activityOf(thread, locks), ForRuntime: worksForRuntime(thread)}
 	status.Own, status.Library = position(thread)
-	if status.Activity == model.ActivityWaiting && thread.Carrying == nil && !status.ForRuntime &&
-		status.Own != model.NoFrame && status.Library != model.NoFrame && thread.Frames[status.Library].Role == model.RoleAwaitsResult {
+	if status.ForRuntime || thread.Carrying != nil {
+		return status
+	}
+	if status.Work = workOf(thread.Frames); status.Activity != model.ActivityWaiting {
+		status.Wait, status.Wants = "", ""
+	} else if status.Wants != "" {
 		status.Activity = model.ActivityAwaitingResult
 	}
 	return status

@@ -18,21 +18,26 @@ func TestActivityFollowsOriginsAndRoles(t *testing.T) {
 	forResult, forWork, glue := method(model.OriginLibrary, model.RoleAwaitsResult), method(model.OriginLibrary, model.RoleAwaitsWork), method(model.OriginApplication, model.RoleGlue)
 	primitive := method(model.OriginLibrary, model.RoleAwaitsWork)
 	primitive.Primitive = true
+	type place struct {
+		activity     model.Activity
+		forRuntime   bool
+		own, library int
+	}
 	const none = model.NoFrame
 	for name, test := range map[string]struct {
 		frames []*model.Frame
-		want   Status
+		want   place
 	}{
-		"the call that the program made counts": {[]*model.Frame{system, forWork, forResult, glue, own}, Status{model.ActivityAwaitingResult, false, 4, 2}},
-		"a wait for work":                       {[]*model.Frame{system, forResult, forWork, own}, Status{model.ActivityWaiting, false, 3, 2}},
-		"a pool's thread with no task":          {[]*model.Frame{system, primitive, forResult, forWork}, Status{model.ActivityWaiting, false, none, 2}},
-		"a native lock":                         {[]*model.Frame{system, native(model.OriginSystem, model.RoleTakesLock), own}, Status{model.ActivityBlocked, false, 2, none}},
-		"a call that returns at once":           {[]*model.Frame{native(model.OriginSystem, model.RoleNeverWaits), own}, Status{model.ActivityRunning, false, 1, none}},
-		"an agent that comes with the runtime":  {[]*model.Frame{system, native(model.OriginLibrary, ""), runtime}, Status{model.ActivityWaiting, false, 1, 0}},
-		"the runtime's own thread":              {[]*model.Frame{system, runtime}, Status{model.ActivityWaiting, true, 1, 0}},
+		"the call that the program made counts": {[]*model.Frame{system, forWork, forResult, glue, own}, place{model.ActivityAwaitingResult, false, 4, 2}},
+		"a wait for work":                       {[]*model.Frame{system, forResult, forWork, own}, place{model.ActivityWaiting, false, 3, 2}},
+		"a pool's thread with no task":          {[]*model.Frame{system, primitive, forResult, forWork}, place{model.ActivityWaiting, false, none, 2}},
+		"a native lock":                         {[]*model.Frame{system, native(model.OriginSystem, model.RoleTakesLock), own}, place{model.ActivityBlocked, false, 2, none}},
+		"a call that returns at once":           {[]*model.Frame{native(model.OriginSystem, model.RoleNeverWaits), own}, place{model.ActivityRunning, false, 1, none}},
+		"an agent that comes with the runtime":  {[]*model.Frame{system, native(model.OriginLibrary, ""), runtime}, place{model.ActivityWaiting, false, 1, 0}},
+		"the runtime's own thread":              {[]*model.Frame{system, runtime}, place{model.ActivityWaiting, true, 1, 0}},
 	} {
 		thread := &model.Thread{State: model.StateNative, InSystemCall: true, Frames: test.frames}
-		if got := NewTable(waits.New(nil)).Of(thread); got != test.want {
+		if got := NewTable(waits.New(nil)).Of(thread); (place{got.Activity, got.ForRuntime, got.Own, got.Library}) != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, test.want)
 		}
 	}

@@ -17,21 +17,52 @@ func IsPlatformClass(name string) bool {
 // Classify sets the origin and role of a Java method's frame.
 func Classify(f *model.Frame) {
 	if IsPlatformClass(f.Class) {
-		f.Origin, f.Role = model.OriginLibrary, model.RoleAwaitsResult
+		f.Origin, f.Role = model.OriginLibrary, roleOfWait(f.Class, f.Function)
 		f.Primitive = f.NativeMethod || strings.HasSuffix(f.Function, "anagedBlock") || prefix.Any(f.Class,
 			"java.lang.Object", "java.lang.VirtualThread", "java.lang.System$", "java.util.concurrent.locks.", "jdk.internal.misc.", "jdk.internal.vm.")
-		if awaitsWork(f.Class, strings.ToLower(f.Function)) {
-			f.Role = model.RoleAwaitsWork
-		}
 	}
 	if strings.Contains(f.Class, "$$Lambda") {
 		f.Role = model.RoleGlue
 	}
 }
 
-// awaitsWork includes monitors and conditions, since a program's own queues are built on those.
-func awaitsWork(class, method string) bool {
-	return strings.Contains(method, "sleep") || prefix.Any(method, "take", "poll", "remove", "accept", "select", "epoll", "park") ||
-		strings.Contains(class, "Console") || strings.Contains(class, "Selector") ||
-		class == "java.lang.Object" || strings.HasSuffix(class, "$ConditionObject")
+// roleOfWait says what it means if a thread sleeps in a method of the platform's.
+func roleOfWait(class, method string) model.FrameRole {
+	simple := class[strings.LastIndexByte(class, '.')+1:]
+	method = strings.ToLower(method)
+	switch {
+	case strings.Contains(method, "sleep"):
+		return model.RoleSleeps
+	case prefix.Any(method, "accept", "select", "epoll"), prefix.Any(simple, "ReferenceQueue", "AbstractWatchService", "Datagram", "AbstractPlainDatagram"),
+		strings.Contains(simple, "Console"), strings.Contains(simple, "Selector"):
+		return model.RoleAwaitsWork
+	case prefix.Any(simple, "FutureTask", "CompletableFuture", "ForkJoinTask", "ExecutorCompletionService", "StructuredTaskScope"),
+		strings.HasSuffix(simple, "Thread") && strings.HasPrefix(method, "join"), prefix.Any(method, "invokeall", "invokeany", "awaittermination"):
+		return model.RoleAwaitsTask
+	case prefix.Any(class, "java.net.", "sun.net.", "javax.net.", "sun.security.ssl.", "jdk.internal.net.", "sun.rmi.transport.StreamRemoteCall", "com.sun.jndi."),
+		prefix.Any(simple, "SocketChannel", "NioSocket", "SocketAdaptor", "SocketInputStream", "SocketOutputStream"), method == "waitfor":
+		return model.RoleAwaitsReply
+	case simple == "Semaphore":
+		return model.RoleAwaitsPermit
+	case prefix.Any(simple, "CountDownLatch", "CyclicBarrier", "Phaser", "Exchanger"), simple == "AbstractQueuedSynchronizer" && strings.Contains(method, "shared"):
+		return model.RoleAwaitsSignal
+	case strings.HasPrefix(class, "java.util.concurrent.") && prefix.Any(method, "put", "offer"):
+		return model.RoleAwaitsRoom
+	case prefix.Any(method, "take", "poll", "remove", "park"), class == "java.lang.Object", strings.HasSuffix(class, "$ConditionObject"):
+		return model.RoleAwaitsItem
+	default:
+		return model.RoleAwaitsResult
+	}
+}
+
+// TakesNextTask reports whether a method's name says that it fetches work, or waits for some.
+func TakesNextTask(method string) bool {
+	lower := strings.ToLower(method)
+	return prefix.Any(lower, "take", "poll", "accept", "select", "park", "receive", "dequeue", "gettask", "nexttask", "nextjob") ||
+		strings.HasSuffix(lower, "poll") || strings.Contains(lower, "wait")
+}
+
+// WaitsOnCondition reports whether a method's name is that of a wait which its caller must repeat until a condition holds.
+func WaitsOnCondition(method string) bool {
+	return method == "wait" || method == "timedWait" || strings.HasPrefix(method, "await")
 }

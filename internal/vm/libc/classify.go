@@ -21,8 +21,12 @@ func Classify(call *model.Frame) {
 		call.Role = model.RoleNeverWaits
 	case name == "exit", name == "quick_exit", name == "run_exit_handlers":
 		call.Role = model.RoleExits
-	case strings.Contains(name, "sleep"), prefix.Any(name, "poll", "accept", "select", "epoll", "pause", "sigwait", "pthread_cond_"):
+	case strings.Contains(name, "sleep"):
+		call.Role = model.RoleSleeps
+	case prefix.Any(name, "poll", "accept", "select", "epoll", "pause", "sigwait", "pthread_cond_"):
 		call.Role = model.RoleAwaitsWork
+	case prefix.Any(strings.TrimPrefix(name, "libc_"), "recv", "send", "connect", "getaddrinfo"):
+		call.Role = model.RoleAwaitsReply
 	default:
 		call.Role = model.RoleAwaitsResult
 	}

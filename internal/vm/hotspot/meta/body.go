@@ -191,6 +191,26 @@ func (m *Metadata) OperandDescriptor(method *Method, operand Operand, index int)
 	return descriptor, r.Err()
 }
 
+// Code returns only the bytecode of a Body.
+func (m *Metadata) Code(method *Method) ([]byte, error) {
+	r := m.memory.Metadata().Reader()
+	r.Fail(m.bodyErr)
+	return m.readCode(r, method), r.Err()
+}
+
+// CalleeName returns the name of the method that a method's bytecode calls.
+func (m *Metadata) CalleeName(method *Method, index int) (string, error) {
+	r := m.memory.Metadata().Reader()
+	nameAndType := m.poolPair(r, method.Pool, m.poolIndex(r, method.Pool, MethodOperand, index)) >> 16
+	name := m.PoolSymbol(r, method.Pool, m.poolPair(r, method.Pool, nameAndType)&0xffff)
+	return name, r.Err()
+}
+
+// poolPair reads a member's entry or a name-and-type. Both hold two indices, of which the upper leads to the type.
+func (m *Metadata) poolPair(r *mem.Reader, pool mem.Addr, index int) int {
+	return int(r.U32(pool.Add(m.pool.Size + mem.Offset(index)*m.memory.WordSize)))
+}
+
 func (m *Metadata) poolIndex(r *mem.Reader, pool mem.Addr, operand Operand, index int) int {
 	l := &m.body
 	cache := r.Ptr(pool.Add(l.Cache))
@@ -208,15 +228,11 @@ func (m *Metadata) poolIndex(r *mem.Reader, pool mem.Addr, operand Operand, inde
 }
 
 func (m *Metadata) poolDescriptor(r *mem.Reader, pool mem.Addr, index int) string {
-	// A member's entry and a name-and-type both hold two indices, of which the upper leads to the type.
-	upper := func(index int) int {
-		return int(r.U32(pool.Add(m.pool.Size+mem.Offset(index)*m.memory.WordSize)) >> 16)
-	}
 	switch tag := standardTag(r.U8(r.Ptr(pool.Add(m.pool.Tags)).Add(m.array.Bytes + mem.Offset(index)))); tag {
 	case classfile.Integer, classfile.Float, classfile.Long, classfile.Double:
 		return string("IFJD"[tag-classfile.Integer])
 	case classfile.Fieldref, classfile.Methodref, classfile.InterfaceMethodref, classfile.Dynamic, classfile.InvokeDynamic:
-		return m.PoolSymbol(r, pool, upper(upper(index)))
+		return m.PoolSymbol(r, pool, m.poolPair(r, pool, m.poolPair(r, pool, index)>>16)>>16)
 	default:
 		return "Ljava/lang/Object;"
 	}

@@ -20,6 +20,7 @@ type Compiled struct {
 	Exact       bool
 	Deoptimized bool
 
+	frames   *Frames
 	compiler string
 	modules  []string // one for each scope
 	// outsideBody says that the frame is being built or taken down.
@@ -37,6 +38,7 @@ func (c *Compiled) hasPosition() bool { return c.Scopes[0].BCI != meta.NoBCI }
 func (c *Compiled) Describe(calls []model.Frame) []model.Frame {
 	for i, scope := range c.Scopes {
 		call := describeCall(model.FrameJIT, scope.Method, scope.BCI, c.modules[i])
+		call.Loop = c.frames.LoopAt(scope.Position)
 		call.Inlined = i < len(c.Scopes)-1
 		call.OSR = c.Blob.Compiled.OSR && !call.Inlined
 		call.Compiler, call.Deoptimized = c.compiler, c.Deoptimized
@@ -129,7 +131,7 @@ func (f *Frames) newCompiled(blob *code.Blob, scopes []code.Scope) *Compiled {
 	if len(scopes) == 0 {
 		scopes = []code.Scope{{Position: meta.Position{Method: blob.Compiled.Method, BCI: meta.NoBCI}}}
 	}
-	compiled := &Compiled{Blob: blob, Scopes: scopes, compiler: f.CompilerName(blob.Compiled.Tier)}
+	compiled := &Compiled{Blob: blob, Scopes: scopes, frames: f, compiler: f.CompilerName(blob.Compiled.Tier)}
 	for _, scope := range scopes {
 		compiled.modules = append(compiled.modules, f.moduleOf(scope.Method.Class))
 	}

@@ -122,6 +122,7 @@ type Frames struct {
 	// scratch spares an allocation for each frame of each virtual thread.
 	scratch arch.Regs
 	modules map[*meta.Class]string
+	loops   map[*meta.Method]*methodLoops
 
 	// These are what frames at the same place share about their values.
 	chunks   map[mem.Addr][]chunkStack // by each page that they touch
@@ -142,6 +143,7 @@ func (l *Layout) Open(cache *code.Cache, objects *oop.Objects, threadAt func(sp 
 		interpreted: map[interpreterState]*Interpreted{},
 		javaReturns: map[mem.Addr]bool{},
 		modules:     map[*meta.Class]string{},
+		loops:       map[*meta.Method]*methodLoops{},
 		chunks:      map[mem.Addr][]chunkStack{}, analyses: map[*meta.Method]analysis{}, kinds: map[meta.Position]*bytecode.State{},
 		live: map[slotAt]bool{}, states: map[code.Site][]code.State{}, oopMaps: map[mem.Addr]*code.OopMap{},
 		Opcodes: sync.OnceValue(func() bytecode.Rewritten { return bytecode.RewrittenAs(cache.Interpreter.OwnBytecodes()) }),

@@ -17,6 +17,7 @@ import (
 type Interpreted struct {
 	interpreterState
 	module string
+	frames *Frames
 }
 
 type interpreterState struct {
@@ -29,7 +30,9 @@ type interpreterState struct {
 
 // Describe implements unwind.Code.
 func (in *Interpreted) Describe(calls []model.Frame) []model.Frame {
-	return append(calls, describeCall(model.FrameInterpreted, in.Method, in.BCI, in.module))
+	call := describeCall(model.FrameInterpreted, in.Method, in.BCI, in.module)
+	call.Loop = in.frames.LoopAt(in.Position)
+	return append(calls, call)
 }
 
 func (g *Guide) stepInterpreted(frame *unwind.Frame, codelet *code.Codelet) (arch.Regs, error) {
@@ -61,7 +64,7 @@ func (g *Guide) interpretedCode(read interpretedFrame, codelet *code.Codelet, an
 		return nil, err
 	}
 	position.InRuntime = anchored
-	return memo.Get(g.interpreted, position, func() *Interpreted { return &Interpreted{position, g.moduleOf(position.Method.Class)} }), nil
+	return memo.Get(g.interpreted, position, func() *Interpreted { return &Interpreted{position, g.moduleOf(position.Method.Class), g.Frames} }), nil
 }
 
 func (g *Guide) interpreterStateOf(read interpretedFrame, codelet *code.Codelet) (interpreterState, error) {

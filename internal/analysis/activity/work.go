@@ -1,0 +1,177 @@
+package activity
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/model"
+	"corewalk/internal/prefix"
+)
+
+// Work says what a thread's calls show of its job.
+type Work struct {
+	Stage Stage
+	// Loop is the oldest call that is in a loop, or nil. The workers of a pool have its method in common.
+	Loop *model.Frame
+	// Wait is the role of the call in which the thread sleeps. Wants is empty if that is a wait for work or for time.
+	Wait  model.FrameRole
+	Wants Resource
+}
+
+// Stage says how far a worker is with its tasks. It is empty for a thread that is not seen to be one.
+type Stage string
+
+// The stages.
+const (
+	StageBetweenTasks Stage = "between_tasks"
+	StageInTask       Stage = "in_task"
+	// StageInService is in a task that is itself a loop, such as one that consumes a queue. It may never end.
+	StageInService Stage = "in_service"
+)
+
+// Resource is what a wait is for.
+type Resource string
+
+// The resources.
+const (
+	ResourceConnection Resource = "connection"
+	// ResourcePooled is anything else that is borrowed from a pool.
+	ResourcePooled Resource = "pooled"
+	ResourcePermit Resource = "permit"
+	ResourceReply  Resource = "reply"
+	ResourceTask   Resource = "task"
+	ResourceSignal Resource = "signal"
+	ResourceRoom   Resource = "room"
+	ResourceOther  Resource = "other"
+)
+
+// IsLent reports whether there is a fixed number of the resource, which its users must give back.
+func (r Resource) IsLent() bool {
+	return r == ResourceConnection || r == ResourcePooled || r == ResourcePermit
+}
+
+func workOf(frames []*model.Frame) Work {
+	caller := slices.IndexFunc(frames, isProgram)
+	if caller < 0 {
+		caller = len(frames)
+	}
+	work := Work{Wait: waitIn(frames[:caller])}
+	var task []*model.Frame
+	for i, frame := range slices.Backward(frames) {
+		if work.Loop == nil && (frame.Loop == model.LoopRepeats || frame.Loop == model.LoopDispatches) {
+			work.Loop, work.Stage = frame, StageBetweenTasks
+		}
+		// The class library has loops of its own below a wait, which dispatch nothing.
+		if frame.Loop == model.LoopDispatches && (i >= caller || frame == work.Loop) {
+			task, work.Stage = frames[:i], StageInTask
+		}
+	}
+	if work.Stage == StageInTask && isService(task) {
+		work.Stage = StageInService
+	}
+	if caller < len(frames) {
+		work.Wants = wanted(work, frames[caller:], task)
+	}
+	return work
+}
+
+// isProgram reports whether a call is neither the platform's nor generated.
+func isProgram(frame *model.Frame) bool {
+	return frame.Origin == model.OriginApplication && frame.Role != model.RoleGlue && frame.Wrapper == "" && frame.Kind != model.FrameStub
+}
+
+// waitIn returns the role of the platform's call that the program made, or of a younger one that says which result it awaits.
+// A runtime makes every wait of the same few native calls, so those count only if the program made them itself.
+func waitIn(frames []*model.Frame) (role model.FrameRole) {
+	managed := slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Managed() && f.Origin == model.OriginLibrary })
+	for _, frame := range slices.Backward(frames) {
+		switch {
+		case !managed && frame.Origin == model.OriginRuntime:
+			return ""
+		case frame.Managed() != managed:
+		case frame.Role == model.RoleAwaitsResult:
+			role = frame.Role
+		case frame.Role.AwaitsResult():
+			return frame.Role
+		case role == "" && (frame.Role == model.RoleAwaitsWork || frame.Role == model.RoleAwaitsItem || frame.Role == model.RoleSleeps):
+			return frame.Role
+		}
+	}
+	return role
+}
+
+// isService reports whether one of a task's first calls is a loop. Those that lie deeper belong to one request.
+func isService(task []*model.Frame) bool {
+	left := 2
+	for _, frame := range slices.Backward(task) {
+		if !isProgram(frame) {
+			continue
+		}
+		if left--; frame.Loop == model.LoopRepeats || left == 0 {
+			return frame.Loop == model.LoopRepeats
+		}
+	}
+	return false
+}
+
+// wanted says what a wait is for. The callers start at the one that called the platform.
+func wanted(work Work, callers, task []*model.Frame) Resource {
+	if work.Wait == model.RoleAwaitsItem || work.Wait == model.RoleAwaitsPermit || work.Wait == model.RoleAwaitsSignal || work.Wait == model.RoleAwaitsTask {
+		if borrowed := borrowedBy(callers); borrowed != "" {
+			return borrowed
+		}
+	}
+	switch work.Wait {
+	case model.RoleAwaitsPermit:
+		return ResourcePermit
+	case model.RoleAwaitsReply:
+		return ResourceReply
+	case model.RoleAwaitsTask:
+		return ResourceTask
+	case model.RoleAwaitsSignal:
+		return ResourceSignal
+	case model.RoleAwaitsRoom:
+		return ResourceRoom
+	case model.RoleAwaitsResult:
+		return ResourceOther
+	case model.RoleAwaitsItem:
+		if work.Stage == StageInTask && callers[0].Loop != "" && isHandedOver(task) {
+			return ResourceOther
+		}
+	}
+	return ""
+}
+
+// isHandedOver tells a task from a loop's own way to rest when it found none. A task is an object's only method, or lies deep.
+func isHandedOver(task []*model.Frame) bool {
+	const mostCallsToRest = 3
+	own := 0
+	for _, frame := range task {
+		if isProgram(frame) {
+			own++
+		}
+		if frame.Managed() && (frame.Function == "run" || frame.Function == "call" || frame.Role == model.RoleGlue) || own > mostCallsToRest {
+			return true
+		}
+	}
+	return false
+}
+
+// borrowedBy goes by the verbs with which pools of any kind lend their objects. It stops at a worker's own loop.
+func borrowedBy(callers []*model.Frame) (borrowed Resource) {
+	const mostCallsInPool = 8
+	for _, frame := range callers[:min(len(callers), mostCallsInPool)] {
+		name := strings.ToLower(frame.Function)
+		verb := prefix.Any(name, "borrow", "lease", "checkout", "rent", "getresource")
+		connection := strings.Contains(name, "connection") && (verb || prefix.Any(name, "get", "acquire", "obtain", "take", "reserve"))
+		switch {
+		case connection, verb && strings.Contains(strings.ToLower(frame.Class), "conn"):
+			return ResourceConnection
+		case verb && (frame.Function != "checkout" && frame.Function != "Checkout" || strings.Contains(frame.Class, "Pool")): // a shop has one too
+			borrowed = ResourcePooled
+		case frame.Loop == model.LoopDispatches:
+			return borrowed
+		}
+	}
+	return borrowed
+}

@@ -151,6 +151,6 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 		},
 		CodeReader:  codeReader{l, codeMap},
 		HeapReader:  heap,
-		StateReader: &stateReader{l, rt.globals, rt.roots, heap.Spaces},
+		StateReader: &stateReader{e.Process, l, rt.globals, rt.roots, heap.Spaces},
 	}
 }

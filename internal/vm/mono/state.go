@@ -11,6 +11,8 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/prefix"
+	"corewalk/internal/process"
 	"corewalk/internal/vm/mono/code"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
@@ -43,6 +45,7 @@ const (
 
 // stateReader implements vm.StateReader.
 type stateReader struct {
+	process *process.Process
 	loader  *loader.Loader
 	globals *layout.Globals
 	roots   *code.Roots
@@ -58,7 +61,44 @@ func (s *stateReader) Program() model.Program {
 	if s.roots.DebugEnabled() {
 		program.Flags = []string{"--debug"}
 	}
+	program.Collections = s.collectionTotals()
+	if started, now := s.process.Started, s.process.RecordedTime(); !started.IsZero() {
+		if s.process.IsLive() { // the counters have run on since it was opened
+			now = time.Now()
+		}
+		program.Started, program.UptimeSeconds = started.UTC(), max(now.Sub(started), 0).Round(time.Millisecond).Seconds()
+	}
 	return program
+}
+
+// collectionTotals is nil if the counters can't be read. Mono counts the concurrent part of a collection apart.
+func (s *stateReader) collectionTotals() *model.CollectionTotals {
+	counters, err := s.counters(func(name string) bool { return prefix.Any(name, "Minor GC ", "Major GC ") })
+	kinds := collectionKinds(counters)
+	if err != nil || len(kinds) != 2 {
+		return nil
+	}
+	minor, major := kinds[0], kinds[1]
+	return &model.CollectionTotals{Count: minor.Count + major.Count, Full: major.Count, Paused: time.Duration((minor.Seconds + major.Seconds) * float64(time.Second))}
+}
+
+// collectionKinds lists the minor collections, and then the major ones.
+func collectionKinds(counters []model.Counter) (kinds []model.CollectionKind) {
+	for _, kind := range [...]string{"Minor", "Major"} {
+		if count, ok := valueOf(counters, kind+" GC collections"); ok {
+			ticks, _ := valueOf(counters, kind+" GC time")
+			kinds = append(kinds, model.CollectionKind{Name: strings.ToLower(kind), Count: count, Seconds: (time.Duration(ticks) * counterTick).Seconds()})
+		}
+	}
+	return kinds
+}
+
+func valueOf(counters []model.Counter, name string) (int64, bool) {
+	i := slices.IndexFunc(counters, func(c model.Counter) bool { return c.Name == name && c.Value != nil })
+	if i < 0 {
+		return 0, false
+	}
+	return *counters[i].Value, true
 }
 
 // Date implements vm.StateReader. Mono keeps no clock.
@@ -66,26 +106,12 @@ func (s *stateReader) Date() time.Time { return time.Time{} }
 
 // State implements vm.StateReader. Mono keeps no flags or properties, but counts what it does.
 func (s *stateReader) State(bool) (state model.RuntimeState, _ error) {
-	counters, err := s.counters()
+	counters, err := s.counters(func(string) bool { return true })
 	s.loader.AddGap("the runtime's counters, and with them its collections and code", err)
-	value := func(name string) (int64, bool) {
-		i := slices.IndexFunc(counters, func(c model.Counter) bool { return c.Name == name && c.Value != nil })
-		if i < 0 {
-			return 0, false
-		}
-		return *counters[i].Value, true
-	}
-	var kinds []model.CollectionKind
-	for _, kind := range [...]string{"Minor", "Major"} {
-		if count, ok := value(kind + " GC collections"); ok {
-			ticks, _ := value(kind + " GC time")
-			kinds = append(kinds, model.CollectionKind{Name: strings.ToLower(kind), Count: count, Seconds: (time.Duration(ticks) * counterTick).Seconds()})
-		}
-	}
-	if kinds != nil {
+	if kinds := collectionKinds(counters); kinds != nil {
 		state.Collections = &model.Collections{Kinds: kinds}
 	}
-	if size, ok := value("Native code size"); ok {
+	if size, ok := valueOf(counters, "Native code size"); ok {
 		state.Code = []model.CodeSpace{{Name: "compiled methods", Used: size}}
 	}
 	state.Counters, state.Spaces = counters, s.heapSpaces()
@@ -113,8 +139,8 @@ func (s *stateReader) heapSpaces() []model.HeapSpace {
 	}
 }
 
-// counters leaves out those that a function would have to work out.
-func (s *stateReader) counters() (counters []model.Counter, err error) {
+// counters lists those that are wanted, but for those that a function would have to work out.
+func (s *stateReader) counters(wanted func(name string) bool) (counters []model.Counter, err error) {
 	list, found := s.globals.Find(func(memory *mem.Memory, counter mem.Addr) bool {
 		r := memory.Reader()
 		return r.CString(r.Ptr(counter.Add(counterName)), maxCounterName) == firstCounter
@@ -122,13 +148,16 @@ func (s *stateReader) counters() (counters []model.Counter, err error) {
 	if !found {
 		return nil, s.loader.NotFound(model.Because("their list was not found among the runtime's variables", layout.FixUnknownBuild))
 	}
-	r, seen := s.loader.Memory.Reader(), 0
+	r, seen := s.loader.Memory.Metadata().Reader(), 0
 	for link := list.Value; link != 0 && r.Err() == nil; link = r.Ptr(link.Add(counterNext)) {
 		if seen++; seen > mostCounters {
 			return counters, model.Because("their list has no end", model.FixOverLimit)
 		}
-		kind, addr := r.U32(link.Add(counterType)), r.Ptr(link.Add(counterValue))
 		counter := model.Counter{Name: strings.TrimSpace(r.CString(r.Ptr(link.Add(counterName)), maxCounterName))}
+		if !wanted(counter.Name) {
+			continue
+		}
+		kind, addr := r.U32(link.Add(counterType)), r.Ptr(link.Add(counterValue))
 		counter.Unit = map[uint32]string{1: "bytes", 2: "ticks of 100 ns"}[kind>>counterUnitShift&0xf]
 		switch kind & (counterKindMask | counterCallback) {
 		case counterInt:

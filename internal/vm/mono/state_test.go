@@ -21,6 +21,12 @@ func TestRuntimeStateAgreesWithTheProgram(t *testing.T) {
 		if got := fmt.Sprintf("minor %d major %d ", minor.Count, major.Count); !strings.Contains(core.Output, got) || major.Seconds <= 0 {
 			t.Errorf("%+v, but the program says %s", state.Collections, core.Output)
 		}
+		for _, target := range []string{core.Path, testbed.Pack(t, core.Path)} {
+			totals := testbed.JSON[report.Triage](t, target).Program.Collections
+			if totals == nil || totals.Count != minor.Count+major.Count || totals.Full != major.Count || totals.PausedSeconds < major.Seconds/2 {
+				t.Errorf("triage of %s has %+v, and vm %+v", target, totals, state.Collections)
+			}
+		}
 		if large := state.Spaces[2].Used; large < 3_000_000 || large > 3_200_000 {
 			t.Errorf("%d bytes of large objects", large)
 		}

@@ -20,18 +20,46 @@ func Classify(f *model.Frame) {
 		return
 	}
 	f.Origin, f.Primitive = model.OriginLibrary, f.NativeMethod
-	switch {
-	case f.Class == "System.Threading.ThreadHelper", f.Class == "System.Threading.ExecutionContext":
+	class, _, _ := strings.Cut(f.Class, "[") // without its generic arguments
+	switch class {
+	case threading + "ThreadHelper", threading + "ExecutionContext":
 		f.Role = model.RoleStartsThread
-	case awaitsWork(f.Class, strings.ToLower(f.Function)):
-		f.Role = model.RoleAwaitsWork
+	case threading + "ThreadPoolWorkQueue":
+		if f.Role = model.RoleAwaitsResult; f.Function == "Dispatch" {
+			f.Loop = model.LoopDispatches
+		}
 	default:
-		f.Role = model.RoleAwaitsResult
+		f.Role = roleOfWait(class, f.Function)
 	}
 }
 
-// awaitsWork includes monitors, since a program's own queues are built on those.
-func awaitsWork(class, method string) bool {
-	return strings.Contains(method, "sleep") || prefix.Any(method, "take", "trytake", "poll", "accept", "select") ||
-		strings.Contains(class, "Console") || class == "System.Threading.Monitor"
+const threading = "System.Threading."
+
+// roleOfWait says what it means if a thread sleeps in a method of the class library.
+func roleOfWait(class, method string) model.FrameRole {
+	simple := class[strings.LastIndexByte(class, '.')+1:]
+	switch {
+	case strings.Contains(method, "Sleep"):
+		return model.RoleSleeps
+	case prefix.Any(method, "Accept", "EndAccept", "Poll", "Select", "ReceiveFrom", "WaitForConnection"), strings.Contains(simple, "Console"),
+		simple == "HttpListener", simple == "UdpClient":
+		return model.RoleAwaitsWork
+	case class == threading+"Monitor" && strings.Contains(strings.ToLower(method), "enter"):
+		return model.RoleTakesLock
+	case simple == "BlockingCollection`1" && prefix.Any(method, "Add", "TryAdd"):
+		return model.RoleAwaitsRoom
+	case strings.HasPrefix(simple, "BlockingCollection`1"), class == threading+"Monitor":
+		return model.RoleAwaitsItem
+	case (simple == "Task" || simple == "Task`1") && prefix.Any(method, "Wait", "InternalWait", "get_Result", "GetResult"),
+		strings.Contains(simple, "TaskAwaiter") && method == "GetResult", class == threading+"Thread" && method == "Join", simple == "Parallel":
+		return model.RoleAwaitsTask
+	case prefix.Any(class, "System.Net.", "Mono.Net."), simple == "Process" && method == "WaitForExit":
+		return model.RoleAwaitsReply
+	case simple == "SemaphoreSlim":
+		return model.RoleAwaitsPermit
+	case simple == "WaitHandle", simple == "ManualResetEventSlim", simple == "CountdownEvent", simple == "Barrier":
+		return model.RoleAwaitsSignal
+	default:
+		return model.RoleAwaitsResult
+	}
 }

@@ -51,6 +51,7 @@ func rules() []rule {
 	return []rule{
 		heapFull,
 		lockAbandoned,
+		finalizerStuck,
 	}
 }
 

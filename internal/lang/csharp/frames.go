@@ -63,3 +63,17 @@ func roleOfWait(class, method string) model.FrameRole {
 		return model.RoleAwaitsResult
 	}
 }
+
+// TakesNextTask reports whether a method's name says that it fetches work, or waits for some.
+func TakesNextTask(method string) bool {
+	return prefix.Any(strings.TrimPrefix(method, "Try"), "Take", "Dequeue", "Poll", "Accept", "Receive", "GetContext", "GetTask", "NextTask", "NextJob") ||
+		strings.Contains(method, "Wait")
+}
+
+// EnumeratesTasks reports whether a method returns a sequence whose enumerator waits for work.
+func EnumeratesTasks(method string) bool { return method == "GetConsumingEnumerable" }
+
+// WaitsOnCondition reports whether a method is a wait which its caller must repeat until a condition holds.
+func WaitsOnCondition(class, method string) bool {
+	return class == threading+"Monitor" && method == "Wait"
+}

@@ -1,21 +1,14 @@
 package stack
 
 import (
-	"slices"
-
+	"corewalk/internal/lang"
 	"corewalk/internal/lang/java"
 	"corewalk/internal/memo"
 	"corewalk/internal/model"
-	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
-// methodLoops is the loops of one method, the shortest first.
-type methodLoops struct {
-	loops []bytecode.Loop
-	// fetches has the positions of the calls in them that take the next task, and guards of those that wait on a condition.
-	fetches, guards []int
-}
+type methodLoops = lang.Loops
 
 // LoopAt says where a position stands among the loops of its method.
 func (f *Frames) LoopAt(at meta.Position) model.Loop {
@@ -26,19 +19,7 @@ func (f *Frames) LoopAt(at meta.Position) model.Loop {
 	if method == nil || at.BCI == meta.NoBCI {
 		return ""
 	}
-	place, guarded := model.LoopNone, slices.Contains(method.guards, at.BCI)
-	for _, loop := range method.loops {
-		switch {
-		case !loop.Contains(at.BCI):
-		case guarded:
-			guarded = false
-		case !slices.Contains(method.fetches, at.BCI) && slices.ContainsFunc(method.fetches, loop.Contains):
-			return model.LoopDispatches
-		default:
-			place = model.LoopRepeats
-		}
-	}
-	return place
+	return method.At(at.BCI, at.BCI)
 }
 
 // readLoops returns nil if the bytecode can't be read, as from an older pack.
@@ -51,18 +32,17 @@ func (f *Frames) readLoops(method *meta.Method) *methodLoops {
 	if err != nil {
 		return nil
 	}
-	found := &methodLoops{loops: loops}
 	for _, call := range calls {
 		name, err := f.meta.CalleeName(method, call.Index)
 		if err != nil {
 			return nil
 		}
 		if java.WaitsOnCondition(name) {
-			found.guards = append(found.guards, call.BCI)
+			loops.Guards = append(loops.Guards, call.BCI)
 		}
 		if java.TakesNextTask(name) {
-			found.fetches = append(found.fetches, call.BCI)
+			loops.Fetches = append(loops.Fetches, call.BCI)
 		}
 	}
-	return found
+	return &loops
 }

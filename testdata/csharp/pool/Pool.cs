@@ -1,0 +1,119 @@
+using System;
+using System.Collections.Concurrent;
+using System.Net;
+using System.Net.Sockets;
+using System.Threading;
+using System.Threading.Tasks;
+
+// Occupies the thread pool in the way that its argument names.
+class Pool
+{
+    const int Requests = 300, Children = 3;
+    static readonly ConcurrentQueue<Thread> Waiters = new ConcurrentQueue<Thread>();
+    static readonly SemaphoreSlim Permits = new SemaphoreSlim(0);
+    static readonly BlockingCollection<int> Orders = new BlockingCollection<int>();
+    static readonly TcpListener Server = new TcpListener(IPAddress.Loopback, 0);
+    static readonly int Limit = Math.Max(4, Environment.ProcessorCount); // Mono takes none below the number of CPUs
+    static CountdownEvent full = new CountdownEvent(Limit);
+
+    static void Main(string[] args)
+    {
+        string how = args[0];
+        if (how != "growing" && how != "busy" && !(ThreadPool.SetMinThreads(Limit, 1) && ThreadPool.SetMaxThreads(Limit, 1000)))
+            throw new Exception("the pool can't be sized");
+        switch (how)
+        {
+            case "result": Fill(Requests, () => Load().Result.ToString()); break; // @result
+            case "children": Fill(Requests, AwaitChildren); break;
+            case "permit": Fill(Requests, () => Permits.Wait()); break; // @permit
+            case "reply": Server.Start(Limit); Fill(Requests, AskServer); break;
+            case "consumers": Fill(Limit, () => { foreach (int order in Orders.GetConsumingEnumerable()) { } }); break;
+            case "services": Fill(Limit, Serve); break;
+            case "growing":
+                for (int i = 0; i < 10000; i++) Task.Run(() => Load().GetAwaiter().GetResult());
+                while (Waiters.IsEmpty) Thread.Sleep(1);
+                break;
+            case "own": StartOwnPool(); break;
+            case "busy": new Thread(KeepBusy) { IsBackground = true }.Start(); break;
+        }
+        Console.WriteLine("READY limit {0}", Limit);
+        Console.ReadLine();
+    }
+
+    // Every worker is in its task before any goes on.
+    static void Fill(int count, Action task)
+    {
+        for (int i = 0; i < count; i++) ThreadPool.QueueUserWorkItem(_ => { full.Signal(); full.Wait(); Waiters.Enqueue(Thread.CurrentThread); task(); });
+        Settle();
+    }
+
+    static void Settle()
+    {
+        while (Waiters.Count < Limit || !Array.TrueForAll(Waiters.ToArray(), Sleeps)) Thread.Sleep(1);
+    }
+
+    static bool Sleeps(Thread thread) => thread.ThreadState.HasFlag(ThreadState.WaitSleepJoin) || asked == Limit;
+
+    static async Task<int> Load()
+    {
+        if (Waiters.IsEmpty) Waiters.Enqueue(Thread.CurrentThread);
+        await Task.Yield();
+        return 1;
+    }
+
+    // They go to the worker's own queue. With a time limit it does not run them itself.
+    static void AwaitChildren()
+    {
+        var children = new Task[Children];
+        for (int i = 0; i < Children; i++) children[i] = Task.Run(() => { });
+        Task.WaitAll(children, int.MaxValue);
+    }
+
+    static int asked;
+
+    static void AskServer()
+    {
+        var stream = new TcpClient("127.0.0.1", ((IPEndPoint)Server.LocalEndpoint).Port).GetStream();
+        Interlocked.Increment(ref asked);
+        stream.ReadByte();
+    }
+
+    static void Serve()
+    {
+        for (;;) Permits.Wait();
+    }
+
+    static void StartOwnPool()
+    {
+        var jobs = new BlockingCollection<Action>();
+        for (int i = 0; i < Limit; i++)
+        {
+            jobs.Add(Borrow);
+            new Thread(() => Work(jobs)) { Name = "job-" + i, IsBackground = true }.Start();
+        }
+        Settle();
+    }
+
+    static void Work(BlockingCollection<Action> jobs)
+    {
+        foreach (Action job in jobs.GetConsumingEnumerable()) job();
+    }
+
+    static void Borrow()
+    {
+        Waiters.Enqueue(Thread.CurrentThread);
+        Permits.Wait();
+    }
+
+    // Bursts of short tasks, and a few that block on another.
+    static void KeepBusy()
+    {
+        for (;;)
+        {
+            var burst = new Task[2000];
+            for (int i = 0; i < burst.Length; i++) burst[i] = Task.Run(() => new string('x', 100).Split('x').Length);
+            Task.WaitAll(burst);
+            Task.WaitAll(Task.Run(() => Load().Result), Task.Run(() => Task.Delay(20).Wait()), Task.Run(() => Load().Result));
+        }
+    }
+}

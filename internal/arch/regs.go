@@ -2,6 +2,7 @@
 package arch
 
 import (
+	"iter"
 	"math/bits"
 
 	"corewalk/internal/mem"
@@ -42,6 +43,17 @@ func (r *Regs) Get(reg Reg) (mem.Addr, bool) {
 		return 0, false
 	}
 	return r.values[reg], true
+}
+
+// Values yields the values of the registers that are known.
+func (r *Regs) Values() iter.Seq[mem.Addr] {
+	return func(yield func(mem.Addr) bool) {
+		for reg, value := range r.values {
+			if r.known.Has(Reg(reg)) && !yield(value) {
+				return
+			}
+		}
+	}
 }
 
 // Set records a register's value. Registers that Regs can't hold are ignored.

@@ -127,6 +127,13 @@ func (c *CPU) ThreadRecord(threadPointer mem.Addr) mem.Range {
 	return mem.Span(threadPointer, size)
 }
 
+// SystemCallReturned reports whether a system call has ended with 0 or EAGAIN, as a futex does that was woken or never slept.
+func (c *CPU) SystemCallReturned(memory *mem.Memory, regs *Regs) bool {
+	const result, tryAgain = 0, -11 // the same register on x86-64 and arm64
+	value, known := regs.Get(result)
+	return known && !c.Windowed && (value == 0 || int64(value) == tryAgain) && !hasCode(memory, regs.PC, c.systemCall)
+}
+
 // InSystemCall reports whether a thread that was stopped at pc was in the kernel for a system call.
 // The pc is after that instruction, or back at it if Linux will restart the call.
 func (c *CPU) InSystemCall(memory *mem.Memory, pc mem.Addr) bool {

@@ -88,7 +88,7 @@ func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
 		`"upgrader" #\d+ \(tid \d+\), blocked`,
 		`2 threads "pool-1-thread-\*" \(tids .*\), waiting`,
 		`2 threads "codec-\*" \(tids .*\), blocked in pthread_mutex_lock`,
-		`waits for pthread_mutex_t 0x\w+, held by "codec-\d"`,
+		`waits for \w+ \(pthread_mutex_t 0x\w+\), held by "codec-\d"`,
 		fmt.Sprintf(`\d+ +Java_Hangs_lockForGood +libhangs.so +hangs.c:%d`, s.Line(t, "sleep")),
 		mainIsSummedUp)
 }

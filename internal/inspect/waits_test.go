@@ -76,31 +76,37 @@ func wantCycles(t *testing.T, target string, want ...string) {
 	}
 }
 
+// stripLibc copies the C library without its build id and debug link. It then has only its exported names, as on most machines.
+const stripLibc = `mkdir stripped; objcopy -R .note.gnu.build-id -R .gnu_debuglink "$(gcc -print-file-name=libc.so.6)" stripped/libc.so.6`
+
 func TestWaitsOfTheCLibrary(t *testing.T) {
 	const gap, bothMutexes, joinAndLock = "gap", "native native", "native thread"
 	testbed.Tool(t, "musl-tools", "musl-gcc")
 	s := waitsScenario("c")
-	// Without its build id and debug link, the C library has only its exported names, as on most machines.
-	s.Script = `gcc -shared -fPIC -o plugin.so plugin/plugin.c
+	s.Script = stripLibc + `
+		gcc -shared -fPIC -o plugin.so plugin/plugin.c
 		gcc -O2 -rdynamic -o glibc waits.c
-		mkdir stripped; objcopy -R .note.gnu.build-id -R .gnu_debuglink "$(gcc -print-file-name=libc.so.6)" stripped/libc.so.6
 		gcc -O2 -rdynamic -Wl,-rpath,'$ORIGIN/stripped' -o glibc-stripped waits.c
 		gcc -O2 -static -s -o glibc-static waits.c
 		musl-gcc -O2 -rdynamic -o musl waits.c
 		musl-gcc -O2 -static -s -o musl-static waits.c`
 	glibc := map[string]string{
 		"mutex": bothMutexes, "recursive": bothMutexes, "robust": bothMutexes, "inherit": gap, "join": "thread thread",
-		"loader": joinAndLock, "stream": joinAndLock, "ended": gap, "upgrade": gap, "once": gap, "file": gap, "healthy": "none",
+		"loader": joinAndLock, "stream": joinAndLock, "ended": gap, "upgrade": gap, "once": "native", "file": gap, "healthy": "none",
+		"symbol": joinAndLock, "reader": bothMutexes, "writer": bothMutexes, "once joins": joinAndLock, "lone upgrade": "native",
 	}
 	for program, differences := range map[string]map[string]string{
-		"glibc": nil, "glibc-stripped": nil, "glibc-static": {"loader": ""}, "musl": {"mutex": gap, "loader": gap},
-		"musl-static": {"mutex": gap, "recursive": gap, "robust": gap, "loader": ""},
+		"glibc": nil, "glibc-stripped": nil, "glibc-static": {"loader": "", "symbol": "", "lone upgrade": gap},
+		"musl": {"mutex": gap, "loader": gap, "symbol": "", "reader": gap, "writer": gap, "once": gap, "once joins": gap, "lone upgrade": gap},
+		"musl-static": {
+			"mutex": gap, "recursive": gap, "robust": gap, "loader": "", "symbol": "", "reader": gap, "writer": gap, "once": gap, "once joins": gap, "lone upgrade": gap,
+		},
 	} {
 		for way, want := range glibc {
 			if other, differs := differences[way]; differs {
 				want = other
 			}
-			if want == "" { // a static program loads no library
+			if want == "" { // a static program loads no library, and musl lets dlsym through
 				continue
 			}
 			t.Run(program+"/"+way, func(t *testing.T) {
@@ -125,7 +131,18 @@ func TestWaitsOfANewGlibc(t *testing.T) {
 	wantUnowned(t, glibc.Idle(t, waitsScenario("c", "upgrade")).Path)
 	wantCycles(t, glibc.Idle(t, waitsScenario("c", "join")).Path, "thread thread")
 	wantCycles(t, glibc.Idle(t, waitsScenario("c", "mutex")).Path, "native native")
-	wantCycles(t, glibc.Idle(t, waitsScenario("c", "stream")).Path, "native thread")
+	for way, want := range map[string]string{
+		"stream": "native thread", "loader": "native thread", "symbol": "native thread", "once joins": "native thread",
+		"reader": "native native", "writer": "native native", "lone upgrade": "native",
+	} {
+		s := waitsScenario("c", way)
+		s.CFlags, s.Script = []string{"-rdynamic"}, "gcc -shared -fPIC -o plugin.so plugin/plugin.c"
+		t.Run(way, func(t *testing.T) {
+			core := glibc.Idle(t, s).Path
+			wantCycles(t, core, want)
+			wantCycles(t, testbed.Pack(t, core), want)
+		})
+	}
 }
 
 func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
@@ -134,7 +151,7 @@ func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
 	wantLines(t, testbed.Run(t, pid),
 		`Deadlock: "waits" \(tid `+pid+`\) and "waits" \(tid \d+\) wait for each other's locks`,
 		`"waits" \(tid `+pid+`\), blocked in pthread_mutex_lock`,
-		`waits for pthread_mutex_t 0x\w+, held by "waits" \(tid `+pid+`\)`)
+		`waits for first \(pthread_mutex_t 0x\w+\), held by "waits" \(tid `+pid+`\)`)
 	wantLines(t, testbed.Run(t, "stacks", pid, "--format", "jstack"), `Found 1 deadlock.`)
 	page := filepath.Join(t.TempDir(), "page.html")
 	testbed.Run(t, "report", pid, "-o", page)

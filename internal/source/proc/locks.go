@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -82,7 +83,7 @@ func (read lockReading) resolve(uses []vm.LockUse, named map[*vm.Stack]namedStac
 	resolved = make([]model.LockUse, len(uses))
 	for i, use := range uses {
 		resolved[i] = model.LockUse{Lock: use.Lock, Relation: use.Relation, EndedOwner: use.EndedOwner, LockAccess: use.LockAccess, Free: use.Free}
-		resolved[i].Lock.Field = read.Fields[use.Lock]
+		resolved[i].Lock.Field = cmp.Or(use.Lock.Field, read.Fields[use.Lock])
 		resolved[i].Frame = named[use.Stack].callAt(use.Frame, use.Call)
 		if use.NoOwner != "" {
 			resolved[i].NoOwner = errors.New(use.NoOwner)

@@ -3,6 +3,7 @@ package libc
 import (
 	"slices"
 
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
 	"corewalk/internal/process"
@@ -19,6 +20,9 @@ type libraryCall struct {
 	names []string
 	// outermost is the index of the frame that the program called. In a static program it is the youngest.
 	outermost int
+	// entry is that frame's pc, and entryNamed says that the last of names is its function.
+	entry      mem.Addr
+	entryNamed bool
 	// shared says that the frames are known to be the C library's.
 	shared bool
 }
@@ -33,7 +37,8 @@ func (w *Waits) libraryCallAt(frames []unwind.Frame, first int) libraryCall {
 		} else if !w.static || i == first+mostStatic {
 			break
 		}
-		if name := w.nameOf(&frames[i]); name != "" {
+		name := w.nameOf(&frames[i])
+		if call.entry, call.entryNamed = frames[i].Regs.PC, name != ""; call.entryNamed {
 			call.names = append(call.names, name)
 		}
 	}
@@ -66,14 +71,29 @@ func (call libraryCall) allocates() bool {
 		call.runs("libc_malloc", "libc_free", "libc_calloc", "libc_realloc", "int_malloc", "int_free", "mid_memalign")
 }
 
+// mayHoldArena adds the calls that lock every arena in turn.
+func (call libraryCall) mayHoldArena() bool {
+	return call.allocates() || call.runsExactly("fork", "libc_fork", "malloc_trim", "mallinfo", "mallinfo2", "mallopt")
+}
+
 // mayHandleMutex includes a call with no name, since pthread_mutex_unlock jumps to a function that is not exported.
 func (call libraryCall) mayHandleMutex() bool {
 	return call.runs("pthread_mutex_", "pthread_cond_") || call.shared && len(call.names) == 0
 }
 
-// sharesEntryWith reports whether the program made both calls through the same function.
+// sharesEntryWith reports whether the program made both calls through the same function. That has no name if
+// the exported one jumped to it, as localtime does, and is then known by its place.
 func (call libraryCall) sharesEntryWith(other libraryCall) bool {
-	return call.shared && len(call.names) > 0 && other.runsExactly(call.names[len(call.names)-1])
+	if !call.entryNamed {
+		return call.shared && !other.entryNamed && around(call.entry).Contains(other.entry)
+	}
+	return call.shared && other.runsExactly(call.names[len(call.names)-1])
+}
+
+// around covers a small function that has a pc.
+func around(pc mem.Addr) mem.Range {
+	const reach = 384
+	return mem.Span(pc-reach, 2*reach)
 }
 
 // awaitsSignal reports whether the call waits for something that any thread may do.

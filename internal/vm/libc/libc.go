@@ -26,8 +26,11 @@ type Waits struct {
 	// asleep has the frames that sleep on a futex, and changingHands caches isChangingHands by futex word.
 	asleep        map[*unwind.Frame]bool
 	changingHands map[mem.Addr]bool
+	onceOwners    map[mem.Addr]*vm.Stack
+	// countedReaders has, for each read-write lock, the number of readers that sleep on it.
+	countedReaders map[mem.Addr]uint32
 	// static says that the C library is part of the program.
-	static bool
+	static, neverHadThreads bool
 }
 
 // systemCall is a thread's youngest one, or one that a signal interrupted.
@@ -35,8 +38,11 @@ type systemCall struct {
 	stack *vm.Stack
 	frame int
 	// futex is nil for any other call.
-	futex *arch.Futex
-	lock  lockWords
+	futex  *arch.Futex
+	lock   lockWords
+	rwlock rwlock
+	// returned says that the call is over, though the thread has not run since.
+	returned bool
 }
 
 // lockWords is the memory around a futex word, which means something only if that is a lock's.
@@ -54,7 +60,8 @@ type lockWords struct {
 // Read notes what Locks needs of the memory. It belongs inside the pause.
 func Read(p *process.Process, stacks []*vm.Stack) *Waits {
 	w := &Waits{process: p, byTID: map[int]*vm.Stack{}, static: !slices.ContainsFunc(p.Modules, isCLibrary)}
-	w.asleep, w.changingHands = map[*unwind.Frame]bool{}, map[mem.Addr]bool{}
+	w.asleep, w.changingHands, w.onceOwners = map[*unwind.Frame]bool{}, map[mem.Addr]bool{}, map[mem.Addr]*vm.Stack{}
+	w.countedReaders = map[mem.Addr]uint32{}
 	for _, stack := range stacks {
 		if stack.Thread.TID == 0 {
 			continue
@@ -70,12 +77,14 @@ func Read(p *process.Process, stacks []*vm.Stack) *Waits {
 			}
 		}
 	}
+	w.neverHadThreads = len(w.calls) > 0 && w.calls[0].rwlock.address != 0 && neverHadThreads(p, w.stacks)
 	slices.SortFunc(w.stacks, func(a, b *vm.Stack) int { return cmp.Compare(a.Thread.ThreadPointer, b.Thread.ThreadPointer) })
 	return w
 }
 
 func (w *Waits) readCall(stack *vm.Stack, frame int) systemCall {
 	call, memory := systemCall{stack: stack, frame: frame}, w.process.Memory
+	call.returned = w.process.CPU.SystemCallReturned(memory, &stack.Frames[frame].Regs)
 	futex, ok := w.process.CPU.FutexOf(memory, &stack.Frames[frame].Regs)
 	if _, mapped := w.process.MappingAt(futex.Word); !ok || !mapped {
 		return call
@@ -88,6 +97,9 @@ func (w *Waits) readCall(stack *vm.Stack, frame int) systemCall {
 	call.lock.word = r.U32(futex.Word)
 	call.lock.read = r.Err() == nil
 	call.lock.owner, call.lock.users, call.lock.ownerRecord = r.U32(futex.Word+8), r.U32(futex.Word+12), r.Ptr(futex.Word+8)
+	if call.rwlock = readRWLock(memory, &futex); call.isCountedReader() {
+		w.countedReaders[call.rwlock.address]++
+	}
 	if w.static {
 		call.lock.next = r.U32(futex.Word + 4)
 		call.lock.before = [...]uint32{r.U32(futex.Word - 8), r.U32(futex.Word - 12)}
@@ -97,18 +109,24 @@ func (w *Waits) readCall(stack *vm.Stack, frame int) systemCall {
 
 // Locks returns the waits, with the owners that are known. It loads symbols, so it belongs after the pause.
 func (w *Waits) Locks() (uses []vm.LockUse) {
-	found := map[*vm.Stack]bool{}
+	var waits []wait
+	waiting := map[*vm.Stack]bool{}
 	for i := range w.calls {
-		if call := &w.calls[i]; !found[call.stack] {
-			if wait, ok := w.waitOf(call); ok {
-				found[call.stack], uses = true, append(uses, wait.uses(call.stack)...)
+		if call := &w.calls[i]; !waiting[call.stack] {
+			if found, ok := w.waitOf(call); ok {
+				waiting[call.stack], waits = true, append(waits, found)
 			}
 		}
 	}
 	for _, stack := range w.running {
-		if spin, ok := w.spinOf(stack); ok && !found[stack] {
-			uses = append(uses, spin.uses(stack)...)
+		if spin, ok := w.spinOf(stack); ok && !waiting[stack] {
+			waits = append(waits, spin)
 		}
+	}
+	w.awaitReleases(waits)
+	for _, found := range waits {
+		found.lock.Field = w.variableAt(found.lock)
+		uses = append(uses, found.uses()...)
 	}
 	return uses
 }

@@ -1,6 +1,8 @@
 package libc
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -24,27 +26,32 @@ const mutexClass, rwlockClass = "pthread_mutex_t", "pthread_rwlock_t"
 
 // wait is a thread's wait for a lock, or for the end of another thread.
 type wait struct {
-	lock  model.LockID
-	frame int
-	timed bool
-	// owner is nil if it is not known. Then free or unknown tells more, as in a vm.LockUse.
-	owner   *vm.Stack
-	free    bool
-	unknown string
+	waiter *vm.Stack
+	lock   model.LockID
+	access model.LockAccess
+	frame  int
+	timed  bool
+	// owner holds the lock alone, and reader shares it. If neither is known, free or unknown tells more, as in a vm.LockUse.
+	owner, reader *vm.Stack
+	free          bool
+	unknown       string
+	release       release
 }
 
-func (found wait) uses(waiter *vm.Stack) []vm.LockUse {
+func (found wait) uses() []vm.LockUse {
 	use := vm.LockUse{
-		Lock: found.lock, Relation: model.LockAcquiring, Stack: waiter, Frame: found.frame, Call: vm.OutermostCall,
-		Free: found.free, NoOwner: found.unknown,
+		Lock: found.lock, Relation: model.LockAcquiring, Stack: found.waiter, Frame: found.frame, Call: vm.OutermostCall,
+		LockAccess: found.access, Free: found.free, NoOwner: found.unknown,
 	}
 	if found.timed {
 		use.Relation = model.LockAcquiringTimed
 	}
-	if found.owner == nil {
+	held := vm.LockUse{Lock: found.lock, Relation: model.LockHeld, Stack: cmp.Or(found.owner, found.reader), Frame: model.NoFrame}
+	if held.Stack == nil {
 		return []vm.LockUse{use}
 	}
-	return []vm.LockUse{use, {Lock: found.lock, Relation: model.LockHeld, Stack: found.owner, Frame: model.NoFrame}}
+	held.Shared, use.NoOwner = found.owner == nil, ""
+	return []vm.LockUse{use, held}
 }
 
 func (found wait) withClass(class string) (wait, bool) {
@@ -56,17 +63,18 @@ func (found wait) withClass(class string) (wait, bool) {
 func (w *Waits) waitOf(call *systemCall) (wait, bool) {
 	frames := call.stack.Frames
 	library := w.libraryCallAt(frames, call.frame)
-	found := wait{lock: model.LockID{Kind: model.LockNative}, frame: library.outermost}
+	found := wait{waiter: call.stack, lock: model.LockID{Kind: model.LockNative}, frame: library.outermost, free: call.returned}
 	if call.futex == nil {
 		return w.waitByName(call, library, found)
 	}
-	found.timed, found.free = call.futex.Timed, call.lock.read && call.lock.word == 0
+	found.release = release{call.futex.Word, func(word uint32) bool { return wasReleased(call.futex.Value, word) }}
+	found.timed, found.free = call.futex.Timed, found.free || call.lock.read && (call.lock.word == 0 || found.release.shows(call.lock.word))
 	if target, joins := w.joined(call, library); joins {
 		found.lock, found.owner = model.LockID{Kind: model.LockThread, Address: call.futex.Word}, target
 		return found.withClass("pthread_t")
 	}
 	if library.runs("pthread_rwlock_") || len(library.names) == 0 && isGlibcRWLock(call) {
-		return found.withClass(rwlockClass) // its waiters sleep on different words, so its address is not known
+		return w.rwlockWait(call, found)
 	}
 	found.lock.Address = call.futex.Word
 	if found.owner = w.mutexOwner(call, library); found.owner != nil {
@@ -137,9 +145,12 @@ func (w *Waits) ownerlessWait(call *systemCall, library libraryCall, found wait)
 	case futex.Op != arch.FutexWait:
 		return wait{}, false
 	case library.allocates():
-		found.free = found.free || w.isChangingHands(call, libraryCall.allocates)
+		found.free = found.free || w.isChangingHands(call, libraryCall.mayHoldArena)
 		return found.withClass("the lock of malloc")
 	case library.shared || library.runs("lll_lock_wait", "pthread_once", "lockfile") || len(library.names) == 0 && w.isLockWord(call):
+		if found.owner = w.onceOwner(call); found.owner != nil {
+			return found.withClass("pthread_once_t")
+		}
 		if found.owner = w.streamOwner(call); found.owner == nil && futex.Value == contended {
 			found.free = found.free || w.isChangingHands(call, library.sharesEntryWith)
 		}
@@ -175,7 +186,7 @@ func (w *Waits) mutexOwner(call *systemCall, library libraryCall) *vm.Stack {
 		return nil
 	case futex.LocksInKernel(), futex.Value&flagBits != 0 && (lock.owner == tid || inMutex && tid != muslNoOwner):
 		return w.byTID[int(tid)]
-	case futex.Value == contended && lock.word <= contended && lock.users > 0 && (futex.Op == arch.FutexWait || inMutex):
+	case futex.Value == contended && lock.word <= contended && (inMutex || lock.users > 0 && futex.Op == arch.FutexWait):
 		// A thread that takes its mutex back after waiting on a condition has no frame that says so.
 		// musl's conditions sleep on such a word too, in their own frame.
 		if inMutex || library.shared && !w.inFrames(futex.Word, call.stack.Frames, call.frame, library.outermost) || !w.onOwnStack(call) {
@@ -197,35 +208,6 @@ func (w *Waits) streamOwner(call *systemCall) *vm.Stack {
 	return nil
 }
 
-// isChangingHands reports whether a lock that names no owner is just changing hands. Its holder is then running
-// in a function that waits for nothing, unless a signal has taken some thread out of such a function.
-func (w *Waits) isChangingHands(call *systemCall, holds func(libraryCall) bool) bool {
-	if call.lock.read && call.futex.Value == contended && call.lock.word < contended { // a waiter has been woken
-		return true
-	}
-	changing, known := w.changingHands[call.futex.Word]
-	if !known {
-		changing = w.runsUninterrupted(holds)
-		w.changingHands[call.futex.Word] = changing
-	}
-	return changing
-}
-
-func (w *Waits) runsUninterrupted(holds func(libraryCall) bool) bool {
-	running := false
-	for _, stack := range w.stacks {
-		for i := range stack.Frames {
-			if frame := &stack.Frames[i]; frame.Interrupted && !w.asleep[frame] && holds(w.libraryCallAt(stack.Frames, i)) {
-				if i > 0 {
-					return false
-				}
-				running = true
-			}
-		}
-	}
-	return running
-}
-
 // isLockWord tells by its value alone that a thread of a stripped static program waits for a lock.
 func (w *Waits) isLockWord(call *systemCall) bool {
 	const muslEmptySemaphore, oldMuslEmptySemaphore, glibcOnce, muslOnce = 0x80000000, 0xffffffff, 1, 3
@@ -241,14 +223,6 @@ func (w *Waits) blocksInKernel(owner *vm.Stack) bool {
 	return slices.ContainsFunc(w.calls, func(call systemCall) bool {
 		return call.futex != nil && call.futex.LocksInKernel() && int(call.lock.word&^flagBits) == owner.Thread.TID
 	})
-}
-
-// isGlibcRWLock recognizes the lock by its first word, in which a flag says that a writer holds or wants it.
-func isGlibcRWLock(call *systemCall) bool {
-	const writeLocked, readPhase, writePhase = 2, 2, 3
-	value, before := call.futex.Value, call.lock.before
-	return call.futex.Op == arch.FutexWaitBitset && call.lock.word == value &&
-		(value == readPhase && before[0]&writeLocked != 0 || value == writePhase && (before[0]|before[1])&writeLocked != 0)
 }
 
 // onOwnStack reports whether a futex word lies in the few youngest frames of its call.
@@ -277,9 +251,25 @@ func (w *Waits) mutexClassAt(addr mem.Addr) string {
 	return mutexClass
 }
 
+// variableAt names the variable that holds a lock, if a symbol covers it. The loader's locks have a better name.
+func (w *Waits) variableAt(lock model.LockID) string {
+	module := w.process.ModuleAt(lock.Address)
+	if module == nil || lock.Kind != model.LockNative || lock.Class == loaderLockClass {
+		return ""
+	}
+	switch symbol, covered := module.SymbolAt(lock.Address); {
+	case !covered || symbol.Function:
+		return ""
+	case symbol.Start == lock.Address:
+		return symbol.Bare()
+	default:
+		return fmt.Sprintf("%s+%#x", symbol.Bare(), int64(lock.Address.Sub(symbol.Start)))
+	}
+}
+
 // spinOf tells whether a running thread spins for a lock.
 func (w *Waits) spinOf(stack *vm.Stack) (wait, bool) {
-	found := wait{lock: model.LockID{Kind: model.LockNative, Class: "pthread_spinlock_t"}}
+	found := wait{waiter: stack, lock: model.LockID{Kind: model.LockNative, Class: "pthread_spinlock_t"}}
 	library := w.libraryCallAt(stack.Frames, 0)
 	return found, library.runsExactly("pthread_spin_lock") ||
 		w.static && len(library.names) == 0 && w.process.CPU.InSpinLock(w.process.Memory, stack.Frames[0].Regs.PC)

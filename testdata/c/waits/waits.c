@@ -31,7 +31,7 @@ static void *rest(void *unused) {
         pause();
 }
 
-// Reports whether every other thread sleeps. None of them sleeps for a time, or wakes by itself.
+// Reports whether every other thread sleeps. Only in take_turns does one wake by itself.
 static int others_sleep(void) {
     int all = 1;
     DIR *tasks = opendir("/proc/self/task");
@@ -75,6 +75,40 @@ static void cross(int type, int robust, int protocol) {
     pthread_mutex_lock(&second);
 }
 
+static void *write_then_take_first(void *unused) {
+    pthread_rwlock_wrlock(&table);
+    pthread_barrier_wait(&both);
+    pthread_mutex_lock(&first);
+    return NULL;
+}
+
+static void cross_writer(int (*take)(pthread_rwlock_t *)) {
+    pthread_mutex_lock(&first);
+    start(write_then_take_first, NULL);
+    pthread_barrier_wait(&both);
+    take(&table);
+}
+
+static void *write_for_ever(void *unused) {
+    for (;;) {
+        pthread_barrier_wait(&both);
+        pthread_rwlock_wrlock(&table);
+        pthread_rwlock_unlock(&table);
+    }
+}
+
+// Keeps a writer waiting nearly all the time. The lock stays in its write phase between the turns.
+static void take_turns(void) {
+    start(write_for_ever, NULL);
+    for (;;) {
+        pthread_rwlock_rdlock(&table);
+        pthread_barrier_wait(&both);
+        usleep(50000);
+        pthread_rwlock_unlock(&table);
+        usleep(2000);
+    }
+}
+
 static void *join_main(void *unused) {
     pthread_join(main_thread, NULL);
     return NULL;
@@ -87,12 +121,22 @@ static void *take_first(void *unused) {
 
 static void *load(void *unused) { return dlopen("./plugin.so", RTLD_NOW); }
 
+static void *look_up(void *unused) { return dlsym(RTLD_DEFAULT, "puts"); }
+
+static void *(*awaited_on_load)(void *) = load;
+
 // The constructor of plugin.so calls this, under the loader's lock.
-void on_load(void) { pthread_join(start(load, NULL), NULL); }
+void on_load(void) { pthread_join(start(awaited_on_load, NULL), NULL); }
 
 static void *print(void *unused) { return (void *)(intptr_t)fputs("late", stderr); }
 
 static void reenter(void) { pthread_once(&once, reenter); }
+
+static void *initialise(void *unused);
+
+static void await_initialiser(void) { pthread_join(start(initialise, NULL), NULL); }
+
+static void *initialise(void *unused) { return (void *)(intptr_t)pthread_once(&once, await_initialiser); }
 
 static void *await_condition(void *unused) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -131,7 +175,10 @@ int main(int count, char **arguments) {
     const char *way = arguments[1];
     main_thread = pthread_self();
     pthread_barrier_init(&both, NULL, 2);
-    start(announce, NULL);
+    if (strcmp(way, "lone upgrade"))
+        start(announce, NULL);
+    else if (!write(1, "READY to block\n", 15))
+        return 1;
     if (!strcmp(way, "mutex")) {
         cross(PTHREAD_MUTEX_NORMAL, PTHREAD_MUTEX_STALLED, PTHREAD_PRIO_NONE);
     } else if (!strcmp(way, "recursive")) {
@@ -144,13 +191,24 @@ int main(int count, char **arguments) {
         pthread_join(start(join_main, NULL), NULL);
     } else if (!strcmp(way, "loader")) {
         dlopen("./plugin.so", RTLD_NOW);
+    } else if (!strcmp(way, "symbol")) {
+        awaited_on_load = look_up;
+        dlopen("./plugin.so", RTLD_NOW);
+    } else if (!strcmp(way, "reader")) {
+        cross_writer(pthread_rwlock_rdlock);
+    } else if (!strcmp(way, "writer")) {
+        cross_writer(pthread_rwlock_wrlock);
+    } else if (!strcmp(way, "turns")) {
+        take_turns();
+    } else if (!strcmp(way, "once joins")) {
+        initialise(NULL);
     } else if (!strcmp(way, "stream")) {
         flockfile(stderr);
         pthread_join(start(print, NULL), NULL);
     } else if (!strcmp(way, "ended")) {
         pthread_join(start(take_first, NULL), NULL);
         pthread_mutex_lock(&first);
-    } else if (!strcmp(way, "upgrade")) {
+    } else if (strstr(way, "upgrade")) {
         pthread_rwlock_rdlock(&table);
         pthread_rwlock_wrlock(&table);
     } else if (!strcmp(way, "once")) {

@@ -109,12 +109,13 @@ const (
 
 // Frame is one call: a physical frame, or a call inlined into the next one.
 type Frame struct {
-	Kind    FrameKind
-	Origin  Origin
-	Role    FrameRole
-	Inlined bool
-	PC      mem.Addr
-	Module  string
+	Kind       FrameKind
+	Origin     Origin
+	Provenance Provenance
+	Role       FrameRole
+	Inlined    bool
+	PC         mem.Addr
+	Module     string
 	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.
 	ModuleOffset               mem.Addr
 	Class, Function, Signature string

@@ -46,8 +46,8 @@ type Thread struct {
 	Activity   model.Activity `json:"activity,omitempty"`
 	// ForRuntime says that the thread does the runtime's work, and none of the program's.
 	ForRuntime bool `json:"for_runtime,omitempty"`
-	// OwnFrame is the index of the youngest frame that is the program's own, and LibraryFrame that of the library
-	// function which it called. With no frame of the program's, that is the youngest which says what the thread does.
+	// OwnFrame is the index of the youngest frame that is the program's own, or failing that a dependency's. LibraryFrame is
+	// that of the function which it called. With no frame of either, that is the youngest which says what the thread does.
 	OwnFrame     *int `json:"own_frame,omitempty"`
 	LibraryFrame *int `json:"library_frame,omitempty"`
 	// Suspect marks, in triage, a thread whose stack may explain a hang: it runs, blocks, is blocked or awaits a result.
@@ -120,11 +120,13 @@ type Frame struct {
 // Call is the part of a frame that is the same in every thread. It converts from and to model.Frame.
 // Frames share it: copy before changing.
 type Call struct {
-	Kind    model.FrameKind `json:"kind"`
-	Origin  model.Origin    `json:"origin,omitempty"`
-	Role    model.FrameRole `json:"-"`
-	Inlined bool            `json:"inlined,omitempty"`
-	PC      Addr            `json:"pc"`
+	Kind   model.FrameKind `json:"kind"`
+	Origin model.Origin    `json:"origin,omitempty"`
+	// Provenance says where a managed class of the application came from, if that could be read.
+	Provenance model.Provenance `json:"provenance,omitempty"`
+	Role       model.FrameRole  `json:"-"`
+	Inlined    bool             `json:"inlined,omitempty"`
+	PC         Addr             `json:"pc"`
 	// Module is the base name of a library or assembly, or a Java module with its version.
 	Module string `json:"module,omitempty"`
 	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.

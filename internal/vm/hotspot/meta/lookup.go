@@ -35,9 +35,19 @@ func (m *Metadata) MethodByNumber(r *mem.Reader, class *Class, number uint16) *M
 
 // HasGetter reports whether a class itself has a method of that name without parameters.
 func (m *Metadata) HasGetter(class *Class, name string) (bool, error) {
+	return m.hasMethod(class, name, "()")
+}
+
+// HasMethod reports whether a class itself is seen to have a method of that name.
+func (m *Metadata) HasMethod(class *Class, name string) bool {
+	has, _ := m.hasMethod(class, name, "")
+	return has
+}
+
+func (m *Metadata) hasMethod(class *Class, name, parameters string) (bool, error) {
 	r := m.memory.Reader()
 	for addr := range m.pointers(r, r.Ptr(class.Addr.Add(m.body.ClassMethods))) {
-		if method, err := m.Method(addr); err != nil || method.Name == name && strings.HasPrefix(method.Descriptor, "()") {
+		if method, err := m.Method(addr); err != nil || method.Name == name && strings.HasPrefix(method.Descriptor, parameters) {
 			return err == nil, err
 		}
 	}

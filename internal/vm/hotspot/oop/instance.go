@@ -172,20 +172,41 @@ func (i Instance) Size() mem.Offset {
 
 // Text reads a String or a char[]: at most limit UTF-16 units, and whether it has more.
 func (i Instance) Text(limit int) (text string, cut bool) {
+	start, length, wide := i.units()
+	return string(utf16.Decode(i.r.Units(start, wide, min(length, limit)))), length > limit
+}
+
+// EndsWith reports whether a String ends with ASCII text. A pack gets that ending if so, and nothing else of the text.
+func (i Instance) EndsWith(ending string) bool {
+	start, length, wide := i.units()
+	width := mem.Offset(1)
+	if wide {
+		width = 2
+	}
+	tail := mem.Span(start.Add(mem.Offset(length-len(ending))*width), mem.Offset(len(ending))*width)
+	if length < len(ending) || string(utf16.Decode(i.objects.Memory.Search().Reader().Units(tail.Start, wide, len(ending)))) != ending {
+		return false
+	}
+	i.objects.Memory.KeepWhole(tail)
+	return true
+}
+
+// units returns where the characters of a String or a char[] are, and how many. There are none after a failure.
+func (i Instance) units() (start mem.Addr, length int, wide bool) {
 	array, wide := i, true
 	if !i.Is("[C") {
 		// From JDK 9 a String holds bytes: Latin-1 if its coder is zero, else UTF-16.
 		array = i.As("java.lang.String").Ref("value")
 		wide = !i.Has("coder") || i.Int("coder") != 0
 	}
-	length := array.Length()
+	length = array.Length()
 	if !array.check() {
-		return "", false
+		return 0, 0, wide
 	}
 	if length *= int(array.Class.Shape.ElementSize()); wide {
 		length /= 2
 	}
-	return string(utf16.Decode(i.r.Units(array.Element(0), wide, min(length, limit)))), length > limit
+	return array.Element(0), length, wide
 }
 
 // TextOrEmpty is Text for a reference that may be null.

@@ -48,7 +48,7 @@ func (*Entry) Describe(calls []model.Frame) []model.Frame {
 
 // DescribeMethod describes a method, with no position in it.
 func (f *Frames) DescribeMethod(method *meta.Method) model.Frame {
-	return describeCall(model.FrameInterpreted, method, meta.NoBCI, f.moduleOf(method.Class))
+	return describeCall(model.FrameInterpreted, method, meta.NoBCI, f.homeOf(method.Class))
 }
 
 // CallsAt describes the instruction at pc in a compiled method or, if a call returns there, that call.
@@ -59,9 +59,9 @@ func (f *Frames) CallsAt(blob *code.Blob, pc mem.Addr) (calls []model.Frame, isR
 	return f.compiledBefore(blob, pc).Describe(nil), false
 }
 
-func describeCall(kind model.FrameKind, method *meta.Method, bci int, module string) model.Frame {
+func describeCall(kind model.FrameKind, method *meta.Method, bci int, home classHome) model.Frame {
 	call := model.Frame{
-		Kind: kind, Module: module, Class: method.Class.Name, Function: method.Name,
+		Kind: kind, Module: home.module, Provenance: home.provenance, Class: method.Class.Name, Function: method.Name,
 		File: method.Class.SourceFile, NativeMethod: method.Native,
 	}
 	if !method.Native && bci != meta.NoBCI {
@@ -72,17 +72,24 @@ func describeCall(kind model.FrameKind, method *meta.Method, bci int, module str
 
 const maxModuleName = 1024
 
-// moduleOf returns a class's module as jstack prints it, such as "java.base@21.0.10". It is empty
-// for an unnamed module, before JDK 9, and when the heap can't be read: the frame stands without it.
-func (f *Frames) moduleOf(class *meta.Class) string {
-	return memo.Get(f.modules, class, func() string {
+// classHome is what the heap says of a class. Its parts are empty when the heap can't be read: the frame stands without them.
+type classHome struct {
+	// module is as jstack prints it, such as "java.base@21.0.10". It is empty for an unnamed one, and before JDK 9.
+	module     string
+	provenance model.Provenance
+}
+
+func (f *Frames) homeOf(class *meta.Class) classHome {
+	return memo.Get(f.homes, class, func() (home classHome) {
 		r := f.memory.Metadata().Reader()
-		if mirror := f.objects.Instance(r, f.objects.Mirror(r, class)); mirror.Has("module") {
+		mirror := f.objects.Instance(r, f.objects.Mirror(r, class))
+		if mirror.Has("module") {
 			if name := moduleName(mirror.Ref("module")); r.Err() == nil {
-				return name
+				home.module = name
 			}
 		}
-		return ""
+		home.provenance = f.provenance.Of(r, class, mirror)
+		return home
 	})
 }
 

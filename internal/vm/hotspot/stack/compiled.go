@@ -22,7 +22,7 @@ type Compiled struct {
 
 	frames   *Frames
 	compiler string
-	modules  []string // one for each scope
+	homes    []classHome // one for each scope
 	// outsideBody says that the frame is being built or taken down.
 	outsideBody bool
 	// For a frame with no position: the compiled method's line in the next record, and whether the
@@ -37,7 +37,7 @@ func (c *Compiled) hasPosition() bool { return c.Scopes[0].BCI != meta.NoBCI }
 // Describe implements unwind.Code.
 func (c *Compiled) Describe(calls []model.Frame) []model.Frame {
 	for i, scope := range c.Scopes {
-		call := describeCall(model.FrameJIT, scope.Method, scope.BCI, c.modules[i])
+		call := describeCall(model.FrameJIT, scope.Method, scope.BCI, c.homes[i])
 		call.Loop = c.frames.LoopAt(scope.Position)
 		call.Inlined = i < len(c.Scopes)-1
 		call.OSR = c.Blob.Compiled.OSR && !call.Inlined
@@ -133,7 +133,7 @@ func (f *Frames) newCompiled(blob *code.Blob, scopes []code.Scope) *Compiled {
 	}
 	compiled := &Compiled{Blob: blob, Scopes: scopes, frames: f, compiler: f.CompilerName(blob.Compiled.Tier)}
 	for _, scope := range scopes {
-		compiled.modules = append(compiled.modules, f.moduleOf(scope.Method.Class))
+		compiled.homes = append(compiled.homes, f.homeOf(scope.Method.Class))
 	}
 	return compiled
 }

@@ -22,6 +22,7 @@ import (
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/provenance"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -120,9 +121,10 @@ type Frames struct {
 	interpreted map[interpreterState]*Interpreted
 	javaReturns map[mem.Addr]bool
 	// scratch spares an allocation for each frame of each virtual thread.
-	scratch arch.Regs
-	modules map[*meta.Class]string
-	loops   map[*meta.Method]*methodLoops
+	scratch    arch.Regs
+	homes      map[*meta.Class]classHome
+	provenance *provenance.Reader
+	loops      map[*meta.Method]*methodLoops
 
 	// These are what frames at the same place share about their values.
 	chunks   map[mem.Addr][]chunkStack // by each page that they touch
@@ -142,7 +144,8 @@ func (l *Layout) Open(cache *code.Cache, objects *oop.Objects, threadAt func(sp 
 		compiled:    map[mem.Addr]*Compiled{},
 		interpreted: map[interpreterState]*Interpreted{},
 		javaReturns: map[mem.Addr]bool{},
-		modules:     map[*meta.Class]string{},
+		homes:       map[*meta.Class]classHome{},
+		provenance:  provenance.New(l.tables, objects),
 		loops:       map[*meta.Method]*methodLoops{},
 		chunks:      map[mem.Addr][]chunkStack{}, analyses: map[*meta.Method]analysis{}, kinds: map[meta.Position]*bytecode.State{},
 		live: map[slotAt]bool{}, states: map[code.Site][]code.State{}, oopMaps: map[mem.Addr]*code.OopMap{},

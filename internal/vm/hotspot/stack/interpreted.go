@@ -16,7 +16,7 @@ import (
 // Interpreted is a frame of the interpreter. Frames at the same bytecode share one.
 type Interpreted struct {
 	interpreterState
-	module string
+	home   classHome
 	frames *Frames
 }
 
@@ -30,7 +30,7 @@ type interpreterState struct {
 
 // Describe implements unwind.Code.
 func (in *Interpreted) Describe(calls []model.Frame) []model.Frame {
-	call := describeCall(model.FrameInterpreted, in.Method, in.BCI, in.module)
+	call := describeCall(model.FrameInterpreted, in.Method, in.BCI, in.home)
 	call.Loop = in.frames.LoopAt(in.Position)
 	return append(calls, call)
 }
@@ -64,7 +64,7 @@ func (g *Guide) interpretedCode(read interpretedFrame, codelet *code.Codelet, an
 		return nil, err
 	}
 	position.InRuntime = anchored
-	return memo.Get(g.interpreted, position, func() *Interpreted { return &Interpreted{position, g.moduleOf(position.Method.Class), g.Frames} }), nil
+	return memo.Get(g.interpreted, position, func() *Interpreted { return &Interpreted{position, g.homeOf(position.Method.Class), g.Frames} }), nil
 }
 
 func (g *Guide) interpreterStateOf(read interpretedFrame, codelet *code.Codelet) (interpreterState, error) {

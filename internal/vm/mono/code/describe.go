@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/sym"
+	"corewalk/internal/lang/csharp"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/ilmap"
@@ -29,6 +30,9 @@ func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) model.
 		if pc != 0 && hasOwnIL(method) {
 			err = u.addPosition(&frame, int(pc-u.Code.Start), caller)
 		}
+	}
+	if image := u.Image(); image != nil && method != nil && !csharp.IsFrameworkClass(frame.Class) {
+		frame.Provenance = u.m.loader.Provenance(image)
 	}
 	if !errors.Is(err, u.Err) { // the stack's own gap has that one
 		u.m.loader.AddGap("the names or lines of frames in "+cmp.Or(frame.Module, "managed code"), err)

@@ -27,6 +27,14 @@ func (g *Group) First() *report.Thread { return g.Threads[0] }
 // Single returns the group of one thread.
 func Single(thread *report.Thread) *Group { return &Group{Threads: []*report.Thread{thread}} }
 
+// joined returns groups as one, for which the first one's stack stands.
+func joined(groups []*Group) *Group {
+	if len(groups) == 1 {
+		return groups[0]
+	}
+	return &Group{Threads: ThreadsOf(groups), MixedTiers: true, BlocksOthers: groups[0].BlocksOthers}
+}
+
 // ThreadsOf lists the threads of groups.
 func ThreadsOf(groups []*Group) (threads []*report.Thread) {
 	for _, group := range groups {

@@ -17,6 +17,12 @@ const (
 	maxBusyThreads  = 5
 	maxOtherStacks  = 4
 	maxSummaryLines = 12
+	// A busy server always has threads that run, or await a reply.
+	maxStacksOfBusyProgram = 2
+	// Beside a finding, the other threads get fewer.
+	maxLinesBesideFinding = 6
+	// fewPlaces is the most at which a program's threads may stand for one that merely rests to get its stack shown.
+	fewPlaces = 3
 	// cpuStep is the difference in the share of a CPU that changes the order of threads.
 	cpuStep = 10
 )
@@ -51,17 +57,66 @@ type Summary struct {
 func OverviewOf(answer *report.Triage) Overview {
 	overview := Overview{Cycles: answer.Deadlocks[:min(len(answer.Deadlocks), MaxCycles)], Busy: busyThreads(answer.Threads)}
 	culprits, rest := Culprits(answer)
-	for _, thread := range culprits {
-		view := View{Brief: true, MaxRows: max(MaxRowsAtFault/len(culprits), maxRowsOfOthers), Thrown: len(answer.Verdict.Thrown) > 0}
-		overview.Culprits = append(overview.Culprits, Excerpt{Single(thread), view})
+	lines := maxSummaryLines
+	if LeadsWithFinding(answer) && len(culprits) > 0 {
+		overview.Culprits, rest = culpritGroups(answer.Findings, culprits, rest)
+		lines = maxLinesBesideFinding
+	} else {
+		for _, thread := range culprits {
+			view := View{Brief: true, MaxRows: max(MaxRowsAtFault/len(culprits), maxRowsOfOthers), Thrown: len(answer.Verdict.Thrown) > 0}
+			overview.Culprits = append(overview.Culprits, Excerpt{Single(thread), view})
+		}
 	}
 	groups := BriefGroups(rest)
 	SortByInterest(groups)
-	if len(culprits) == 0 {
+	if len(culprits) == 0 && !LeadsWithFinding(answer) {
 		overview.Likely, groups = likelyThreads(groups, answer.Target.PID)
 	}
-	overview.Others = otherThreads(groups, answer.Target.Runtime)
+	overview.Others = otherThreads(groups, answer.Target.Runtime, lines)
 	return overview
+}
+
+// culpritGroups joins each of the first few culprits with the threads that stand at its place, in the order of the findings.
+func culpritGroups(findings []report.Finding, culprits []*report.Thread, rest []report.Thread) (excerpts []Excerpt, left []report.Thread) {
+	ranks := map[report.ThreadRef]int{}
+	for _, finding := range findings {
+		for _, culprit := range finding.Culprits {
+			ranks[culprit] = cmp.Or(ranks[culprit], len(ranks)+1)
+		}
+	}
+	slices.SortStableFunc(culprits, func(a, b *report.Thread) int { return cmp.Compare(ranks[a.Ref()], ranks[b.Ref()]) })
+	all := append(report.Each(culprits, func(thread *report.Thread) report.Thread { return *thread }), rest...)
+	for _, same := range Partition(BriefGroups(all), placeOf) {
+		if ranks[same[0].First().Ref()] != 0 && len(excerpts) < maxOtherStacks {
+			excerpts = append(excerpts, Excerpt{joined(same), View{Brief: true, MaxRows: maxRowsOfOthers}})
+			continue
+		}
+		for _, thread := range ThreadsOf(same) {
+			left = append(left, *thread)
+		}
+	}
+	return excerpts, left
+}
+
+type placeKey struct {
+	calls string
+	// alone is set for a stack with no dependency, which equals no other.
+	alone *Group
+}
+
+// placeOf is equal for groups that do the same in the same calls of the program's, by whichever way a dependency got there.
+func placeOf(group *Group) placeKey {
+	first := group.First()
+	place := []string{summaryOf(first), State(first)}
+	if !slices.ContainsFunc(first.Frames, func(frame report.Frame) bool { return inDependency(first, &frame) }) {
+		return placeKey{alone: group}
+	}
+	for i := range first.Frames {
+		if frame := &first.Frames[i]; blocksOthers(frame) || frame.Origin == model.OriginApplication && !inDependency(first, frame) {
+			place = append(place, frame.Name(), frame.Source(), string(appendLockKey(nil, frame)))
+		}
+	}
+	return placeKey{calls: strings.Join(place, "\n")}
 }
 
 func busyThreads(threads []report.Thread) (busy []*report.Thread) {
@@ -75,24 +130,33 @@ func busyThreads(threads []report.Thread) (busy []*report.Thread) {
 }
 
 // likelyThreads shows the first few suspects, those that await a result last, and failing any the main thread.
+// Every server has a lone thread or two that rest in such a wait, so those are shown only of a small program.
 func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Group) {
 	slices.SortStableFunc(groups, func(a, b *Group) int {
 		return cmp.Compare(int(maxCPU(b)/cpuStep), int(maxCPU(a)/cpuStep))
 	})
+	small := len(Partition(slices.DeleteFunc(slices.Clone(groups), func(group *Group) bool { return group.First().ForRuntime }), summaryOfGroup)) <= fewPlaces
+	groups = report.Each(Partition(groups, placeOf), joined)
 	var active, awaiting []*Group
 	for _, group := range groups {
 		switch first := group.First(); {
-		case !slices.ContainsFunc(group.Threads, func(thread *report.Thread) bool { return thread.Suspect }):
+		case !slices.ContainsFunc(group.Threads, isSuspect):
 		case first.Activity == model.ActivityAwaitingResult && !group.BlocksOthers && !first.Duty.ServesProgram() && maxCPU(group) < cpuStep:
-			awaiting = append(awaiting, group)
+			if small || len(group.Threads) > 1 {
+				awaiting = append(awaiting, group)
+			}
 		default:
 			active = append(active, group)
 		}
 	}
 	slices.SortStableFunc(awaiting, LargestFirst)
 	likely := slices.Concat(active, awaiting)
-	likely = likely[:min(len(likely), maxOtherStacks)]
-	if main := mainGroup(groups, pid); main != nil && len(likely) == 0 {
+	most := maxOtherStacks
+	if !small && !slices.ContainsFunc(likely, func(group *Group) bool { return group.BlocksOthers }) {
+		most = maxStacksOfBusyProgram
+	}
+	likely = likely[:min(len(likely), most)]
+	if main := mainGroup(groups, pid); main != nil && len(likely) == 0 && small {
 		likely = append(likely, main)
 	}
 	for _, group := range likely {
@@ -121,26 +185,43 @@ func mainGroup(groups []*Group, pid int) (main *Group) {
 	return main
 }
 
-// otherThreads returns a line for each place at which threads stand, and one for the runtime's idle threads.
-func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Summary) {
+// otherThreads returns a line for each place at which threads stand, one for the libraries' threads that rest, and one
+// for the runtime's idle threads.
+func otherThreads(groups []*Group, runtime *report.Runtime, most int) (lines []Summary) {
 	var idle, more int
-	var places [][]*report.Thread
-	for _, same := range Partition(groups, func(group *Group) string { return summaryOf(group.First()) }) {
+	var places, resting [][]*report.Thread
+	for _, same := range Partition(groups, summaryOfGroup) {
 		if threads := ThreadsOf(same); threads[0].Duty == model.DutyIdle {
 			idle = len(threads)
+		} else if restsInLibrary(threads) {
+			resting = append(resting, threads)
 		} else {
 			places = append(places, threads)
 		}
 	}
-	if len(places) > maxSummaryLines { // so that the largest groups are the ones that are kept
-		slices.SortStableFunc(places, func(a, b []*report.Thread) int { return cmp.Compare(len(b), len(a)) })
+	largestFirst := func(a, b []*report.Thread) int { return cmp.Compare(len(b), len(a)) }
+	slices.SortStableFunc(resting, largestFirst)
+	if len(resting) <= fewPlaces {
+		places, resting = append(places, resting...), nil
+	} else if len(resting[0]) > 1 { // that the largest pool has no work is worth a line
+		places, resting = append(places, resting[0]), resting[1:]
+	}
+	if len(places) > most { // so that the suspects and the largest groups are the ones that are kept
+		slices.SortStableFunc(places, largestFirst)
+		calm := func(threads []*report.Thread) int {
+			return slices.Index([]bool{slices.ContainsFunc(threads, isSuspect), true}, true)
+		}
+		slices.SortStableFunc(places, func(a, b []*report.Thread) int { return cmp.Compare(calm(a), calm(b)) })
 	}
 	for i, threads := range places {
-		if i < maxSummaryLines {
+		if i < most {
 			lines = append(lines, Summary{Threads: Title(threads), Activity: summaryOf(threads[0])})
 		} else {
 			more += len(threads)
 		}
+	}
+	if threads := slices.Concat(resting...); len(threads) > 0 {
+		lines = append(lines, Summary{Threads: Counted(len(threads), "library thread"), Activity: "waiting for work: " + Names(threads)})
 	}
 	if more > 0 {
 		lines = append(lines, Summary{Threads: Counted(more, "more thread"), Activity: "elsewhere"})
@@ -150,6 +231,18 @@ func otherThreads(groups []*Group, runtime *report.Runtime) (lines []Summary) {
 	}
 	return lines
 }
+
+func isSuspect(thread *report.Thread) bool { return thread.Suspect }
+
+// restsInLibrary reports whether threads wait for work or time, and run none of the program's own code.
+func restsInLibrary(threads []*report.Thread) bool {
+	return !slices.ContainsFunc(threads, func(thread *report.Thread) bool {
+		return thread.Suspect || thread.Activity != model.ActivityWaiting || !thread.Complete || thread.ID == 0 || thread.Virtual ||
+			thread.ForRuntime || thread.Carrying != nil || thread.OwnFrame != nil && thread.Frames[*thread.OwnFrame].Provenance != model.ProvenanceDependency
+	})
+}
+
+func summaryOfGroup(group *Group) string { return summaryOf(group.First()) }
 
 // summaryOf returns such as `blocked by "main" in Shop.sell (Shop.java:12)`.
 func summaryOf(thread *report.Thread) string {

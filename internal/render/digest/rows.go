@@ -11,7 +11,7 @@ import (
 // View says how much of a stack to show. The zero value shows all but repeats.
 type View struct {
 	// Brief leaves out frames that are the same in every program: those that report a crash, those in
-	// which the runtime makes a thread wait, and those in which it started the thread.
+	// which the runtime makes a thread wait, and those in which it started the thread. It folds those of dependencies.
 	Brief bool
 	// MaxRows, if set, is the number of rows past which the middle of the stack is left out.
 	MaxRows int
@@ -31,29 +31,39 @@ type Row struct {
 
 // Rows lays out a thread's stack.
 func (view View) Rows(thread *report.Thread) []Row {
-	var rows []Row
+	var top, rows []Row
 	start, end := 0, len(thread.Frames)
 	if view.Brief {
 		var remark string
 		if start, remark = boilerplateTop(thread); start < minBoilerplate {
 			start = 0
 		} else {
-			rows = append(rows, Row{Frames: start, Remark: "… " + Counted(start, "frame") + remark})
+			top = []Row{{Frames: start, Remark: "… " + Counted(start, "frame") + remark}}
 		}
 		end = boilerplateBottom(thread.Frames, start)
 	}
-	for _, run := range Runs(thread.Frames[start:end]) {
-		for i := range run.Length {
-			rows = append(rows, Row{Index: start + run.Start + i, Frames: 1})
+	runs := Runs(thread.Frames[start:end])
+	for i := range runs {
+		runs[i].Start += start
+		run := runs[i]
+		for n := range run.Length {
+			rows = append(rows, Row{Index: run.Start + n, Frames: 1})
 		}
 		if run.Times > 1 {
-			rows = append(rows, Row{Frames: run.Length * (run.Times - 1), Remark: recursionRemark(run)})
+			rows = append(rows, Row{Index: run.Start, Frames: run.Length * (run.Times - 1), Remark: recursionRemark(run)})
 		}
+	}
+	if !view.Brief && view.MaxRows == 0 {
+		return rows
+	}
+	kept := landmarks(thread)
+	if view.Brief && thread.FrameAtFault() < 0 { // a crash may be any frame's doing
+		rows = foldLibraries(rows, thread, runs, kept)
 	}
 	if view.Brief {
 		rows = foldUnnamed(rows, thread.Frames)
 	}
-	rows = shorten(rows, view.MaxRows)
+	rows = shorten(append(top, rows...), view.MaxRows, kept)
 	if left := len(thread.Frames) - end; left > 0 {
 		rows = append(rows, Row{Frames: left, Remark: "… " + Counted(left, "frame") + " that started the thread"})
 	}
@@ -104,17 +114,23 @@ func foldUnnamed(rows []Row, frames []report.Frame) []Row {
 		frame := &frames[row.Index]
 		return row.Remark == "" && frame.Function == "" && frame.Origin == model.OriginRuntime && !frame.AtFault
 	}
-	var folded []Row
+	return fold(rows, minBoilerplate, unnamed, func(hidden []Row, count int) string {
+		return Counted(count, "unnamed frame") + " in " + frames[hidden[0].Index].Module
+	})
+}
+
+// fold puts a remark in place of each run of at least so many rows that may be hidden.
+func fold(rows []Row, least int, mayHide func(Row) bool, remark func(hidden []Row, frames int) string) (folded []Row) {
 	for len(rows) > 0 {
-		run := 0
-		for run < len(rows) && unnamed(rows[run]) {
-			run++
+		run, frames := 0, 0
+		for ; run < len(rows) && mayHide(rows[run]); run++ {
+			frames += rows[run].Frames
 		}
-		if run < minBoilerplate {
+		if run < least {
 			run = max(run, 1)
 			folded = append(folded, rows[:run]...)
 		} else {
-			folded = append(folded, Row{Frames: run, Remark: "… " + Counted(run, "unnamed frame") + " in " + frames[rows[0].Index].Module})
+			folded = append(folded, Row{Frames: frames, Remark: "… " + remark(rows[:run], frames)})
 		}
 		rows = rows[run:]
 	}
@@ -128,16 +144,15 @@ func recursionRemark(run Run) string {
 	return fmt.Sprintf("… the %d frames above, %s more times", run.Length, Count(run.Times-1))
 }
 
-// shorten keeps the young end of a long stack, and a little of the old end, which tells whose work it is.
-func shorten(rows []Row, limit int) []Row {
+// shorten keeps the young end of a long stack, its landmarks, and a little of the old end, which tells whose work it is.
+func shorten(rows []Row, limit int, landmarks []bool) []Row {
 	if limit == 0 || len(rows) <= limit+2 {
 		return rows
 	}
-	head, tail, left := limit-limit/4, len(rows)-limit/4, 0
-	for _, row := range rows[head:tail] {
-		left += row.Frames
-	}
-	return slices.Replace(rows, head, tail, Row{Frames: left, Remark: "… " + Counted(left, "more frame")})
+	head, tail := limit-limit/4, len(rows)-limit/4
+	middle := fold(rows[head:tail], 2, func(row Row) bool { return row.Remark != "" || !landmarks[row.Index] },
+		func(_ []Row, frames int) string { return Counted(frames, "more frame") })
+	return slices.Concat(rows[:head], middle, rows[tail:])
 }
 
 const (

@@ -1,0 +1,184 @@
+//go:build linux
+
+package servertest
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"corewalk/internal/testbed"
+)
+
+var (
+	keep       = flag.String("keep", "", "a `folder` in which to keep the captures")
+	jdkVersion = flag.String("jdk", "17", "the `release` of the JDK that runs the servers")
+)
+
+// A product is a server with an application in it.
+type product struct {
+	name string
+	// classPath has the application's jar, and then the names of Debian's.
+	classPath []string
+	main      []string
+	// ready is what it prints once it takes requests.
+	ready string
+	// traffic lists the requests of a healthy client.
+	traffic string
+}
+
+func tomcat() product {
+	return product{
+		name: "tomcat", ready: "READY", traffic: "order,pay,order",
+		classPath: []string{
+			"launcher.jar", "tomcat9-catalina", "tomcat9-coyote", "tomcat9-util", "tomcat9-util-scan", "tomcat9-api", "tomcat9-juli",
+			"tomcat9-jni", "tomcat9-servlet-api", "tomcat9-annotations-api", "tomcat9-jaspic-api",
+		},
+		// HikariCP would test a connection that has rested, and whether a query or that test hangs would be chance.
+		main: []string{"-Dcom.zaxxer.hikari.aliveBypassWindowMs=3600000", "com.example.launcher.Launcher"},
+	}
+}
+
+func jetty() product {
+	return product{
+		name: "jetty", ready: "READY", traffic: "export,thumbnail,view,price,search,restock",
+		classPath: []string{
+			"catalog.jar", "jetty9-server", "jetty9-servlet", "jetty9-security", "jetty9-http", "jetty9-io", "jetty9-util",
+			"jetty9-util-ajax", "servlet-api",
+		},
+		main: []string{"org.example.catalog.Catalog"},
+	}
+}
+
+func zooKeeper() product {
+	return product{
+		name: "zookeeper", ready: "Using checkIntervalMs", traffic: "set,get,get",
+		classPath: []string{"teams.jar", "zookeeper", "slf4j-simple"},
+		main: []string{
+			"-Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.SessionTrackerImpl=debug",
+			"org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg",
+		},
+	}
+}
+
+func classPath(jars ...string) string {
+	paths := slices.Clone(jars)
+	for i, name := range paths {
+		if !strings.Contains(name, ".") {
+			paths[i] = "/usr/share/java/" + name + ".jar"
+		}
+	}
+	return strings.Join(paths, ":")
+}
+
+// sources has the applications, and the programs that surround them.
+func sources() testbed.Scenario {
+	all := slices.Concat([]string{"HikariCP", "h2"}, tomcat().classPath[1:], jetty().classPath[1:], zooKeeper().classPath[1:])
+	return testbed.Scenario{Dir: "java/servers", CompilerFlags: []string{"-proc:none", "-cp", classPath(all...)}, Script: ". ./package.sh"}
+}
+
+func install(t testing.TB) {
+	for debianPackage, jar := range map[string]string{
+		"libtomcat9-java": "tomcat9-catalina", "libhikaricp-java": "HikariCP", "libh2-java": "h2", "libjetty9-java": "jetty9-server",
+		"libzookeeper-java": "zookeeper", "libslf4j-java": "slf4j-simple",
+	} {
+		testbed.Tool(t, debianPackage, classPath(jar))
+	}
+}
+
+// A server is a running product. Its world is another process, which has its clients, its database and a remote service.
+// The two share a network that has only loopback.
+type server struct {
+	product
+	*testbed.Process
+	world *testbed.Process
+}
+
+func start(t testing.TB, p product) *server {
+	t.Helper()
+	install(t)
+	jdk := testbed.JDK(t, *jdkVersion)
+	java := []string{jdk.Bin("java"), "-Xmx64m", "-Djava.net.preferIPv4Stack=true"}
+	unshare := []string{testbed.Tool(t, "util-linux", "unshare"), "--net"}
+	enter := []string{testbed.Tool(t, "util-linux", "nsenter"), "--net"}
+	if os.Getuid() != 0 {
+		unshare = append(unshare, "--map-current-user", "--keep-caps")
+		enter = append(enter, "--user", "--preserve-credentials")
+	}
+	if result := tryCommand(t, append(unshare, "true")); result != "" {
+		testbed.Skip(t, "network namespace", result)
+	}
+	loopback := []string{"/bin/sh", "-ec", `"$0" link set lo up; exec "$@"`, testbed.Tool(t, "iproute2", "/bin/ip")}
+
+	scenario := sources()
+	scenario.Command = slices.Concat(unshare, loopback, java, []string{
+		"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dh2.bindAddress=127.0.0.1",
+		"-cp", classPath(".", "h2", "zookeeper", "slf4j-nop"), "stage.World", p.name,
+	})
+	s := &server{product: p, world: jdk.Start(t, scenario)}
+
+	scenario.NoReady = true
+	scenario.Command = slices.Concat(enter, []string{"--target", strconv.Itoa(s.world.Pid)}, java, []string{
+		"-XX:+UseG1GC", "-XX:OnOutOfMemoryError=echo ran out of $((6*7))", "-javaagent:console.jar", "-cp", classPath(p.classPath...),
+	}, p.main)
+	s.Process = jdk.Start(t, scenario)
+	s.WaitFor(t, p.ready)
+	return s
+}
+
+// tryCommand returns why a command failed, or nothing.
+func tryCommand(t testing.TB, command []string) string {
+	if output, err := exec.CommandContext(t.Context(), command[0], command[1:]...).CombinedOutput(); err != nil {
+		return err.Error() + ": " + string(output)
+	}
+	return ""
+}
+
+// do has the world obey commands, which World.java lists. No request may have failed so far.
+func (s *server) do(t *testing.T, commands ...string) {
+	t.Helper()
+	for _, command := range commands {
+		s.world.Send(t, command)
+		if answer := s.world.WaitFor(t, "DONE"); answer != "DONE 0 failed" {
+			t.Fatalf("%s: %s\n%s\n%s", command, answer, s.world.Output(), s.Output())
+		}
+	}
+}
+
+// await returns once so many of the server's threads have all the calls on their stacks, or with 0 once none has.
+// A thread's state, such as BLOCKED, counts as a call.
+func (s *server) await(t *testing.T, threads int, calls ...string) {
+	t.Helper()
+	s.Send(t, strconv.Itoa(threads)+" "+strings.Join(calls, " "))
+	s.WaitFor(t, "DONE")
+}
+
+func (s *server) pid() string { return strconv.Itoa(s.Pid) }
+
+// capture returns the path of a core, which lasts as long as the test unless it is to be kept.
+func (s *server) capture(t *testing.T, name string) string {
+	t.Helper()
+	dir := *keep
+	if dir == "" {
+		dir = t.TempDir()
+	}
+	path := filepath.Join(dir, s.name+"-"+name+".core")
+	if err := errors.Join(os.MkdirAll(dir, 0o755), os.RemoveAll(path)); err != nil {
+		t.Fatal(err)
+	}
+	if result := testbed.Run(t, "capture", s.pid(), "-o", path); result.ExitCode != 0 {
+		t.Fatalf("capture: %+v", result)
+	}
+	return path
+}
+
+func (s *server) stop() {
+	s.Kill()
+	s.world.Kill()
+}

@@ -1,0 +1,54 @@
+package net.example.teams;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.HttpURLConnection;
+import java.net.URI;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import org.apache.zookeeper.KeeperException;
+import org.apache.zookeeper.data.Id;
+import org.apache.zookeeper.server.ServerCnxn;
+import org.apache.zookeeper.server.auth.AuthenticationProvider;
+
+/** A plug-in for ZooKeeper's access control, which holds its lock while it asks a directory who is in which team. */
+public class Teams implements AuthenticationProvider {
+    public Teams() {
+        Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "team-refresh"))
+                .scheduleWithFixedDelay(this::refresh, 0, 1, TimeUnit.SECONDS);
+    }
+
+    private synchronized void refresh() {
+        try {
+            ((HttpURLConnection) URI.create("http://127.0.0.1:8090/").toURL().openConnection()).getResponseCode(); // @refresh
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    @Override
+    public synchronized boolean matches(String id, String team) {
+        return id.equals(team);
+    }
+
+    @Override
+    public KeeperException.Code handleAuthentication(ServerCnxn connection, byte[] team) {
+        connection.addAuthInfo(new Id(getScheme(), new String(team)));
+        return KeeperException.Code.OK;
+    }
+
+    @Override
+    public String getScheme() {
+        return "team";
+    }
+
+    @Override
+    public boolean isAuthenticated() {
+        return true;
+    }
+
+    @Override
+    public boolean isValid(String id) {
+        return true;
+    }
+}

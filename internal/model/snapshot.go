@@ -18,6 +18,8 @@ type Snapshot struct {
 	Resident int64
 	// Program is nil unless it was asked for, and there is a runtime.
 	Program *Program
+	// Pressure is nil unless health was asked for, and the runtime tells it and has not crashed.
+	Pressure *Pressure
 	// RuntimeErr says why a runtime that is there can't be read.
 	RuntimeErr error
 

@@ -130,6 +130,9 @@ type CodeReader interface {
 type StateReader interface {
 	// Program says what was running. It may be called after the pause.
 	Program() model.Program
+	// Pressure says how the runtime copes with its memory, or is nil. It runs after the pause, on threads that have their
+	// frames, and may watch a running process for a few seconds.
+	Pressure(ctx context.Context, threads []*model.Thread) *model.Pressure
 	// Date is zero if the runtime keeps no clock. It may be called after the pause.
 	Date() time.Time
 	// State fills in all but the Program. Unless private is set, it leaves out what is apt to hold passwords.

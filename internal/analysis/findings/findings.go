@@ -49,7 +49,10 @@ type rule func(*Evidence) []Finding
 // rules lists the gravest first, and causes before what follows from them.
 func rules() []rule {
 	return []rule{
+		collectorBlocked,
 		heapFull,
+		metadataFull,
+		gcThrash,
 		lockAbandoned,
 		finalizerStuck,
 	}

@@ -1,19 +1,113 @@
 package findings
 
-import "corewalk/internal/model"
+import (
+	"fmt"
+	"slices"
 
-// heapFull finds a process that died for want of room in its managed heap, and not of other memory.
+	"corewalk/internal/model"
+)
+
+// The shares of the usable heap from which it counts as full.
+const (
+	fullShare = 0.95
+	// tightShare is enough once the lack of room has shown, in a refusal or in thrashing.
+	tightShare = 0.85
+)
+
+// heapFull finds a heap that its collector can't empty, and a process that died for want of room in it, and not of other memory.
 func heapFull(evidence *Evidence) []Finding {
-	crash := evidence.Crash
-	if crash == nil || !crash.HeapFull {
+	finding := Finding{Kind: model.FindingHeapFull, Summary: "the heap is full", Next: evidence.heapCommand("What fills the heap")}
+	if crash := evidence.Crash; crash != nil && crash.HeapFull {
+		if crash.Thread != nil {
+			finding.Threads = []*model.Thread{crash.Thread}
+		}
+		return []Finding{finding}
+	}
+	pressure := evidence.Pressure
+	if pressure == nil {
 		return nil
 	}
-	finding := Finding{Kind: model.FindingHeapFull, Summary: "the heap is full", Next: "What fills the heap: corewalk heap leaks TARGET"}
-	if evidence.Target.Kind == model.TargetPack {
-		finding.Next = "What fills the heap: corewalk heap leaks CORE (a pack holds no heap)"
+	thrash, thrashes := evidence.thrash()
+	left, share := evidence.heapLeft()
+	if share < tightShare || share < fullShare && !pressure.RanOut && (!thrashes || thrash.requested) {
+		return nil
 	}
-	if crash.Thread != nil {
-		finding.Threads = []*model.Thread{crash.Thread}
+	after := "a full collection"
+	if pressure.Concurrent {
+		after = "collecting"
 	}
+	finding.Summary = fmt.Sprintf("%s of the heap's %s is still in use after %s", model.ByteSize(left), model.ByteSize(evidence.Program.Heap.Max), after)
+	if thrashes {
+		finding.Summary += ", and " + thrash.summary
+	} else if pressure.RanOut {
+		finding.Summary += ", and " + pressure.Refusal + " has been thrown"
+	}
+	if usable := max(pressure.Usable, left); float64(usable) < fullShare*float64(evidence.Program.Heap.Max) {
+		finding.Evidence = append(finding.Evidence, "The collector can fill only "+model.ByteSize(usable)+" of it with objects that last")
+	}
+	if thrashes && pressure.RanOut {
+		finding.Evidence = append(finding.Evidence, pressure.Refusal+" has been thrown")
+	}
+	if last := pressure.Recent[len(pressure.Recent)-1]; !thrashes && last.End != 0 && pressure.Age > last.End+clockSlack {
+		finding.Evidence = append(finding.Evidence, "The last collection was "+model.Duration(pressure.Age-last.End)+" ago: what the program has dropped since still counts")
+	}
+	finding.Threads = pressure.Allocating
 	return []Finding{finding}
+}
+
+// heapLeft returns the bytes that the collector could not free, and their share of what the heap can hold. They are zero
+// if no recent collection has covered the whole heap, so that all of it may be garbage.
+func (e *Evidence) heapLeft() (left int64, share float64) {
+	pressure := e.Pressure
+	if e.Program == nil || e.Program.Heap == nil || pressure.Usable == 0 {
+		return 0, 0
+	}
+	ended := slices.DeleteFunc(slices.Clone(pressure.Recent), func(c model.Collection) bool { return c.Left == 0 })
+	// What a concurrent collection leaves includes all that was allocated meanwhile, so one alone proves
+	// something only if the program has come to rest.
+	since := 0
+	if pressure.Concurrent && pressure.RanOut && e.isAtRest() {
+		since = len(ended) - 1
+	} else if !pressure.Concurrent {
+		since = lastIndex(ended, func(c model.Collection) bool { return c.Full })
+	} else if len(ended) < leastCycles {
+		return 0, 0
+	}
+	if since < 0 {
+		return 0, 0
+	}
+	left = ended[since].Left
+	for _, collection := range ended[since:] {
+		left = min(left, collection.Left)
+	}
+	if !pressure.Collecting && len(pressure.Allocating) == 0 { // a concurrent sweep may have freed more
+		left = min(left, e.Program.Heap.Used)
+	}
+	return left, float64(left) / float64(pressure.Usable)
+}
+
+// leastCycles is how many concurrent collections in a row must leave the heap full.
+const leastCycles = 5
+
+// isAtRest reports whether no collection is under way or awaited.
+func (e *Evidence) isAtRest() bool {
+	recent := e.Pressure.Recent
+	return !e.Pressure.Collecting && len(e.Pressure.Allocating) == 0 && len(recent) > 0 && recent[len(recent)-1].Left != 0
+}
+
+func lastIndex(collections []model.Collection, matches func(model.Collection) bool) int {
+	for i, collection := range slices.Backward(collections) {
+		if matches(collection) {
+			return i
+		}
+	}
+	return -1
+}
+
+// heapCommand returns the step that shows what keeps memory alive.
+func (e *Evidence) heapCommand(purpose string) string {
+	if e.Target.Kind == model.TargetPack {
+		return purpose + ": corewalk heap leaks CORE (a pack holds no heap)"
+	}
+	return purpose + ": corewalk heap leaks TARGET"
 }

@@ -43,6 +43,9 @@ func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Sna
 	}
 	s.resolveBacklogs(ctx, read)
 	snapshot := s.finish(now, read, request)
+	if request.Health && read.crash == nil {
+		snapshot.Pressure = now.runtime.Pressure(ctx, snapshot.Threads)
+	}
 	for _, thread := range snapshot.Threads {
 		thread.CPUPercent = cpu[thread.TID]
 	}

@@ -5,6 +5,7 @@
 package mono
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -154,3 +155,6 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 		StateReader: &stateReader{e.Process, l, rt.globals, rt.roots, heap.Spaces},
 	}
 }
+
+// Pressure implements vm.StateReader. Mono keeps no account of its last collections, and by default its heap has no limit.
+func (*stateReader) Pressure(context.Context, []*model.Thread) *model.Pressure { return nil }

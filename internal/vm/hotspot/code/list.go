@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"corewalk/internal/mem"
@@ -83,6 +84,16 @@ func (c *Cache) compilationAt(addr mem.Addr, l *listLayout) (Compilation, error)
 	default:
 		return Compilation{Blob: blob, ID: int(id), Retired: state != inUse}, nil
 	}
+}
+
+// HasGrownToLimit reports whether any code heap has committed most of its room. It is much quicker than Usage.
+func (c *Cache) HasGrownToLimit(tables *vmstructs.Tables) bool {
+	r := c.memory.Metadata().Reader()
+	l := vmstructs.LayoutOf[listLayout](r, tables)
+	return slices.ContainsFunc(c.heaps, func(h heap) bool {
+		committed := r.Ptr(h.addr.Add(c.heap.Memory + l.Committed)).Sub(h.reserved.Start)
+		return r.Err() == nil && committed >= h.reserved.Size()/4*3
+	})
 }
 
 // Usage says how full each code heap is.

@@ -5,6 +5,8 @@ import "time"
 // Concurrent lists the pauses of a cycle that otherwise runs beside the program.
 const Concurrent Collector = "2"
 
+const noCause = "No GC"
+
 // Pauses is the account that the counters keep of one collector.
 type Pauses struct {
 	Count int64
@@ -22,4 +24,15 @@ func (c *Counters) Pauses(collector Collector) (pauses Pauses, kept bool) {
 	pauses.Entered, _ = c.duration(prefix + "lastEntryTime")
 	pauses.Left, _ = c.duration(prefix + "lastExitTime")
 	return pauses, kept
+}
+
+// Cause returns what led to the collection that is under way, or else to the last one. It is empty if there was none.
+func (c *Counters) Cause() string {
+	const longest = 80
+	for _, name := range []string{"sun.gc.cause", "sun.gc.lastCause"} {
+		if cause := c.memory.Metadata().Reader().CString(c.values[name], longest); cause != noCause {
+			return cause
+		}
+	}
+	return ""
 }

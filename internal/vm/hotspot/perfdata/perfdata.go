@@ -123,6 +123,12 @@ func (c *Counters) List(private bool) (counters []model.Counter, err error) {
 	return counters, cmp.Or(c.err, r.Err())
 }
 
+// Started returns when the VM began to start.
+func (c *Counters) Started() (started time.Time, counted bool) {
+	millis, counted := c.Number("sun.rt.createVmBeginTime")
+	return time.UnixMilli(millis), counted && millis != 0
+}
+
 // Age returns how long the VM had run at the last count. Up to JDK 24 a task counts every 50 ms, even during a safepoint.
 func (c *Counters) Age() (age time.Duration, counted bool) {
 	age, counted = c.duration("sun.os.hrt.ticks")
@@ -176,11 +182,11 @@ func (c *Counters) Generations() (generations []model.Generation) {
 
 // Collections counts the collections so far. It returns nil if there are no counters.
 func (c *Counters) Collections() *model.Collections {
-	const most, none = 4, "No GC"
+	const most = 4
 	if c.Empty() {
 		return nil
 	}
-	cause := func(name string) string { return strings.TrimSuffix(c.text(name), none) }
+	cause := func(name string) string { return strings.TrimSuffix(c.text(name), noCause) }
 	all := &model.Collections{Kinds: []model.CollectionKind{}, LastCause: cause("sun.gc.lastCause"), CurrentCause: cause("sun.gc.cause")}
 	for i := range most {
 		prefix := fmt.Sprintf("sun.gc.collector.%d.", i)

@@ -143,8 +143,8 @@ func (s *Reader) keepText(addr mem.Addr, prefix string) {
 
 // started returns when the VM started, or else its process, or zero.
 func (s *Reader) started() time.Time {
-	if millis, ok := s.Counters().Number("sun.rt.createVmBeginTime"); ok && millis != 0 {
-		return time.UnixMilli(millis)
+	if started, counted := s.Counters().Started(); counted {
+		return started
 	}
 	return s.Process.Started
 }

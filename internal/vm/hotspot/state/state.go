@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -83,8 +82,7 @@ func (s *Reader) metadataSpaces() []model.MetadataSpace {
 		if committed, _ := s.Counters().Number("sun.gc." + counter + ".capacity"); used > 0 {
 			described.Counted = &model.MetadataCount{Used: used, Committed: committed}
 		}
-		// No limit is spelled as the largest number, less some alignment.
-		if limit, err := s.Tables.Flags.Size(limitFlag); err == nil && limit > 0 && (s.Memory.WordSize > 4 || limit < math.MaxUint32-1<<24) {
+		if limit, limited := s.Tables.Flags.Limit(limitFlag); limited {
 			described.Limit = int64(limit)
 		}
 		return described

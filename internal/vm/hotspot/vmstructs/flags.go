@@ -73,6 +73,12 @@ func (f Flags) Number(name string) (int64, error) {
 	return f.read(name, func(c *mem.Cursor) int64 { return int64(int32(c.U32())) })
 }
 
+// Limit returns a flag that bounds a size. No limit is spelled as the largest number, less some alignment.
+func (f Flags) Limit(name string) (limit mem.Offset, limited bool) {
+	limit, err := f.Size(name)
+	return limit, err == nil && limit > 0 && (f.tables.Memory.WordSize > 4 || limit < math.MaxUint32-1<<24)
+}
+
 func (f Flags) word(c *mem.Cursor) int64 { return int64(c.Word(f.tables.Memory.WordSize)) }
 
 func (f Flags) read(name string, decode func(*mem.Cursor) int64) (int64, error) {

@@ -1,0 +1,204 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"corewalk/internal/model"
+)
+
+const (
+	// leastThrash is how much time must have gone into pauses. Many programs collect a few times in a row as they start.
+	leastThrash = time.Second
+	// longThrash is a run of pauses that counts by itself, whatever came before it.
+	longThrash = 3 * time.Second
+	// clockSlack covers the steps of a runtime's clock, and the time that it takes to look.
+	clockSlack = 250 * time.Millisecond
+	// growth is the factor by which a heap that is just being filled grows in a run of collections, and one that has
+	// recovered shrinks.
+	growth = 1.25
+)
+
+// thrash says in what way collections take most of the time.
+type thrash struct {
+	summary string
+	// requested says that the program asks for them.
+	requested bool
+}
+
+// gcThrash finds a process that does little but collect.
+func gcThrash(evidence *Evidence) []Finding {
+	thrash, thrashes := evidence.thrash()
+	if !thrashes {
+		return nil
+	}
+	pressure := evidence.Pressure
+	finding := Finding{Kind: model.FindingGCThrash, Summary: thrash.summary, Threads: pressure.Allocating}
+	if paused, uptime := evidence.lifetime(); paused > 0 && uptime > paused {
+		finding.Evidence = []string{fmt.Sprintf("Collections have taken %s of the %s since its start", model.Duration(paused), model.Duration(uptime))}
+	}
+	left, share := evidence.heapLeft()
+	switch {
+	case thrash.requested:
+		finding.Threads, finding.Next = pressure.Requesting, "Remove those calls, or have them ignored with "+pressure.RequestOption
+		if callers := pressure.Requesting; len(callers) > 0 {
+			finding.Culprits, finding.Evidence = callers[:1], append(finding.Evidence, evidence.placeOf(callers, agreeing(len(callers), "calls it", "call it")))
+		}
+	case pressure.Trigger == model.TriggerMetadata && share < tightShare:
+		finding.Summary += ", for want of room for classes"
+		finding.Next = "The space for classes, and its limit: corewalk vm TARGET"
+	case share >= tightShare: // the finding of a full heap has the command
+		finding.Next = "If all of that is needed, raise " + pressure.HeapOption
+	default:
+		if left > 0 {
+			finding.Summary += fmt.Sprintf(", and leave %s of the heap's %s in use", model.ByteSize(left), model.ByteSize(evidence.Program.Heap.Max))
+		}
+		finding.Next = evidence.heapCommand("Raise " + pressure.HeapOption + ", or see what fills the heap")
+	}
+	return []Finding{finding}
+}
+
+func (e *Evidence) thrash() (_ thrash, thrashes bool) {
+	pressure := e.Pressure
+	switch {
+	case pressure == nil || e.isHeldOff():
+		return thrash{}, false
+	case pressure.Concurrent: // with room to spare, a stall only means that the program is quicker than the collector
+		stalled := len(pressure.Allocating)
+		_, share := e.heapLeft()
+		summary := counted(stalled, "thread") + agreeing(stalled, " is", " are") + " stalled until the collector frees memory"
+		return thrash{summary: summary}, stalled > 0 && share >= tightShare
+	}
+	requested := pressure.Trigger == model.TriggerRequest || pressure.Trigger == "" && len(pressure.Requesting) > 0
+	now, known := e.now(requested)
+	if !known {
+		return thrash{}, false
+	}
+	found := thrash{requested: requested}
+	paused, uptime := e.lifetime()
+	run := costliestRun(pressure.Recent, now)
+	switch whole := runOf(pressure.Recent, now); {
+	case run.isFruitless(e.isTight()) && (run.paused >= longThrash || whole.surplus() > 0 && e.hasPausedForLong(whole)):
+		found.summary = run.summary()
+	case run.fulls > 0 && len(pressure.Recent) <= 2 && paused >= longThrash && 2*paused > uptime && uptime > 0 && e.Program.Collections.Full >= leastFulls:
+		// The runtime has kept only its last collections and its totals.
+		found.summary = fmt.Sprintf("%s took %.0f%% of the time", counted(int(e.Program.Collections.Count), "collection"), 100*min(paused.Seconds()/uptime.Seconds(), 1))
+	default:
+		return thrash{}, false
+	}
+	if requested {
+		found.summary += ", because of calls of " + pressure.RequestCall
+	}
+	return found, true
+}
+
+func (e *Evidence) isTight() bool {
+	_, share := e.heapLeft()
+	return share >= tightShare
+}
+
+// now returns the runtime's age as far as it bears on the last collections, and whether it is known that they were the last for a reason.
+func (e *Evidence) now(requested bool) (age time.Duration, known bool) {
+	pressure := e.Pressure
+	if len(pressure.Recent) == 0 {
+		return 0, false
+	}
+	last := pressure.Recent[len(pressure.Recent)-1]
+	logged := max(last.Start, last.End)
+	switch {
+	case last.End == 0:
+		return max(logged, pressure.Age), true
+	case pressure.Age != 0:
+		return max(logged, pressure.Age-clockSlack), true
+	case pressure.Collecting, pressure.LatestAge != 0 && (pressure.LatestAge-logged).Abs() < clockSlack:
+		return logged, true
+	case requested:
+		return logged, len(pressure.Requesting) > 0
+	default: // with no clock: had the program gone on for long, it would have needed another collection
+		return logged, len(pressure.Allocating) > 0 && e.isTight() ||
+			slices.ContainsFunc(e.Threads, func(thread *model.Thread) bool { return thread.State == model.StateRunning })
+	}
+}
+
+// lifetime returns for how long collections have stopped the program, and how long it has run. Either is zero if it is not known.
+func (e *Evidence) lifetime() (paused, uptime time.Duration) {
+	if e.Program == nil || e.Program.Collections == nil {
+		return 0, 0
+	}
+	uptime = e.Pressure.Age
+	if recent := e.Pressure.Recent; len(recent) > 0 {
+		uptime = max(uptime, recent[len(recent)-1].Start, recent[len(recent)-1].End)
+	}
+	return e.Program.Collections.Paused, uptime
+}
+
+// hasPausedForLong is for a heap so small that all the collections which are on record took but a moment.
+func (e *Evidence) hasPausedForLong(recent run) bool {
+	paused, _ := e.lifetime()
+	if paused == 0 && e.Program != nil && e.Program.Collections != nil { // then go by their number
+		paused = recent.paused / time.Duration(len(recent.collections)) * time.Duration(e.Program.Collections.Count)
+	}
+	return max(paused, recent.paused) >= leastThrash
+}
+
+// run is the collections from one of them up to now.
+type run struct {
+	collections  []model.Collection
+	paused, span time.Duration
+	fulls        int
+}
+
+func runOf(collections []model.Collection, now time.Duration) run {
+	r := run{collections: collections, span: now - collections[0].Start}
+	for _, collection := range collections {
+		if collection.End == 0 {
+			collection.End = now
+		}
+		r.paused += collection.End - collection.Start
+		if collection.Full {
+			r.fulls++
+		}
+	}
+	return r
+}
+
+// surplus is by how much the pauses exceed the time that the program had.
+func (r run) surplus() time.Duration { return 2*r.paused - r.span }
+
+// costliestRun returns the run with the greatest surplus, which begins where the trouble did. It is empty if none has any.
+func costliestRun(collections []model.Collection, now time.Duration) (costliest run) {
+	for i := range collections {
+		if r := runOf(collections[i:], now); r.surplus() > costliest.surplus() {
+			costliest = r
+		}
+	}
+	return costliest
+}
+
+// leastFulls is how many full collections in a row are no accident.
+const leastFulls = 3
+
+// isFruitless reports whether the run has full collections that get nowhere. Young ones are costly too while a program
+// builds up its data or allocates flat out, and full ones while its heap grows.
+func (r run) isFruitless(tight bool) bool {
+	if r.fulls < leastFulls && (r.fulls < 2 || !tight) {
+		return false
+	}
+	var first, last float64
+	for _, collection := range r.collections {
+		if collection.Full && collection.Left != 0 {
+			first, last = cmp.Or(first, float64(collection.Left)), float64(collection.Left)
+		}
+	}
+	return tight || last <= first*growth && first <= last*growth
+}
+
+func (r run) summary() string {
+	kind := "collections"
+	if r.fulls == len(r.collections) {
+		kind = "full collections"
+	}
+	return fmt.Sprintf("the last %d %s took %.0f%% of the time", len(r.collections), kind, 100*r.paused.Seconds()/r.span.Seconds())
+}

@@ -1,0 +1,134 @@
+package pressure
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/model"
+	"corewalk/internal/vm/hotspot/eventlog"
+	"corewalk/internal/vm/hotspot/perfdata"
+)
+
+// mostEvents is two for each collection. Most VMs keep no more.
+const mostEvents = 20
+
+// note is what the VM prints of its heap before and after a collection.
+type note struct {
+	after bool
+	// fulls counts the full collections so far. Before one, some collectors have counted it already.
+	fulls int64
+	// The bytes that are in use.
+	heap, metaspace, classSpace int64
+}
+
+// parseNote reads a text such as this one. It fails for any other, as for one that is being written.
+//
+//	Heap after GC invocations=12 (full 3):
+//	 PSYoungGen      total 20992K, used 32K [0x…)
+//	 ParOldGen       total 44032K, used 356K [0x…)
+//	 Metaspace       used 2842K, capacity 4500K, committed 4864K, reserved 1056768K
+func parseNote(text string) (parsed note, ok bool) {
+	title, body, _ := strings.Cut(text, "\n")
+	when, counts, ok := strings.Cut(title, " GC invocations=")
+	parsed.after = strings.HasSuffix(strings.ToLower(when), "after")
+	parsed.fulls, _ = numberAfter(counts, "(full ")
+	for line := range strings.Lines(body) {
+		// Up to JDK 15 nothing is uncommitted, and the capacity is that of the chunks in use.
+		taken := sizeAfter(line, "capacity ", "committed ")
+		switch line = strings.TrimSpace(line); {
+		case strings.HasPrefix(line, "Metaspace "):
+			parsed.metaspace = taken
+		case strings.HasPrefix(line, "class space "):
+			parsed.classSpace = taken
+		default:
+			parsed.heap += sizeAfter(line, " used ")
+		}
+	}
+	return parsed, ok && parsed.heap+parsed.metaspace > 0
+}
+
+// numberAfter returns the number that follows a label, and the rest of the text.
+func numberAfter(text, label string) (number int64, rest string) {
+	_, text, _ = strings.Cut(text, label)
+	rest = strings.TrimLeft(text, "0123456789")
+	number, _ = strconv.ParseInt(text[:len(text)-len(rest)], 10, 40)
+	return number, rest
+}
+
+// sizeAfter returns the bytes that follow the first of the labels which the line has.
+func sizeAfter(line string, labels ...string) int64 {
+	for _, label := range labels {
+		switch number, unit := numberAfter(line, label); {
+		case strings.HasPrefix(unit, "K"):
+			return number << 10
+		case strings.HasPrefix(unit, "M"):
+			return number << 20
+		}
+	}
+	return 0
+}
+
+// logged is a collection with the note that was made after it.
+type logged struct {
+	model.Collection
+	note
+}
+
+// pairUp joins the notes before and after each collection. The last may be unfinished.
+func pairUp(events []eventlog.Event) (collections []logged) {
+	var begun *logged
+	for _, event := range events {
+		parsed, ok := parseNote(event.Text)
+		switch {
+		case !ok:
+		case !parsed.after:
+			begun = &logged{model.Collection{Start: event.Age}, parsed}
+			if last := len(collections) - 1; last >= 0 {
+				begun.Full = parsed.fulls > collections[last].fulls
+			}
+		case begun != nil:
+			begun.End, begun.Left, begun.Full = event.Age, parsed.heap, begun.Full || parsed.fulls > begun.fulls
+			collections, begun = append(collections, logged{begun.Collection, parsed}), nil
+		case len(collections) > 0: // ZGC has collected the young generation in the midst of the old
+			collections = append(collections, logged{model.Collection{Start: collections[len(collections)-1].End, End: event.Age, Left: parsed.heap}, parsed})
+		}
+	}
+	if begun != nil {
+		collections = append(collections, logged{Collection: begun.Collection})
+	}
+	return collections
+}
+
+// history reads a log of the collector's, which the VM keeps with or without the performance counters.
+func (p *Reader) history(name string) []logged {
+	return pairUp(eventlog.Find(p.Process.Memory, p.Collector.Preamble(), name).Last(mostEvents))
+}
+
+// lastCounted stands in for the log of a VM that runs with -XX:-LogEvents.
+func (p *Reader) lastCounted() (collections []model.Collection) {
+	for _, collector := range []perfdata.Collector{perfdata.Young, perfdata.Full} {
+		if pauses, _ := p.Counters.Pauses(collector); pauses.Entered > 0 {
+			collection := model.Collection{Start: pauses.Entered, Full: collector == perfdata.Full}
+			if pauses.Left >= pauses.Entered {
+				collection.End = pauses.Left
+			}
+			collections = append(collections, collection)
+		}
+	}
+	if len(collections) == 2 && collections[0].Start > collections[1].Start {
+		slices.Reverse(collections)
+	}
+	if last := len(collections) - 1; last >= 0 && collections[last].End != 0 {
+		collections[last].Left = p.leftByLast()
+	}
+	return collections
+}
+
+func (p *Reader) leftByLast() int64 {
+	if left := p.Collector.LeftByLast(); left != 0 {
+		return left
+	}
+	left, _ := p.variable(p.Process.Memory.WordSize, "_ZN8Universe21_heap_used_at_last_gcE")
+	return left
+}

@@ -272,21 +272,37 @@ func reaching(t *testing.T, s testbed.Scenario, patterns map[string]string) test
 }
 
 func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
-	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		// With no compiler to call on, the caller stops nowhere but at the safepoint.
-		s := reaching(t, waitsScenario("java", "exit under mutex").WithFlags("-Xint"), map[string]string{"VM Thread": "pthread_mutex_lock"})
-		triage := testbed.JSON[report.Triage](t, jdk.Idle(t, s).Path)
-		if len(triage.Deadlocks) != 1 || !slices.Equal(triage.Deadlocks[0].Threads, []string{"VM Thread", "caller"}) {
-			t.Errorf("verdict %+v", triage.Verdict)
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		if jdk.Version == "21-stripped" { // only symbols show the safepoint
+			return
+		}
+		// The caller is stopped at the safepoint, on a mutex of the JVM's, or in a wait of its own.
+		for _, way := range []string{"exit under mutex", "exit under sleeper"} {
+			s := reaching(t, waitsScenario("java", way), map[string]string{"VM Thread": "pthread_mutex_lock"})
+			triage := testbed.JSON[report.Triage](t, jdk.Idle(t, s).Path)
+			if len(triage.Deadlocks) != 1 || !slices.Contains(triage.Deadlocks[0].Threads, "VM Thread") || !slices.Contains(triage.Deadlocks[0].Threads, "caller") {
+				t.Errorf("%s: verdict %+v", way, triage.Verdict)
+			}
 		}
 	})
 }
 
-func TestMutexOfAnOldJVMIsAGap(t *testing.T) {
-	for _, version := range []string{"8", "11"} {
-		s := reaching(t, waitsScenario("java", "own mutex"), map[string]string{"second": "(?s)pthread_cond.*Java_Waits_enterMutex"})
-		wantUnowned(t, testbed.JDK(t, version).Idle(t, s).Path, `"second"`)
-	}
+func TestCycleThroughAMutexOfTheJVM(t *testing.T) {
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		const asleep = "(?s)pthread_(cond|mutex_lock).*Java_Waits_enterMutex"
+		s := reaching(t, waitsScenario("java", "own mutex"), map[string]string{"first": asleep, "second": asleep, "third": asleep, "awaited": asleep, "main": "Thread.join"})
+		core := jdk.Idle(t, s).Path
+		for _, target := range []string{core, testbed.Pack(t, core)} {
+			wantCycles(t, target, "awaited:native main:thread")
+		}
+	})
+}
+
+func TestCycleThroughAMonitorAndANativeWriteLock(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		core := jdk.Idle(t, reaching(t, waitsScenario("java", "mixed"), map[string]string{"reader": "blocked in pthread_rwlock_rdlock"})).Path
+		wantCycles(t, core, "reader:native writer:monitor")
+	})
 }
 
 func TestRawMonitorIsAGap(t *testing.T) {

@@ -6,6 +6,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.AbstractQueuedSynchronizer;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
@@ -25,6 +26,9 @@ public class Waits {
 
     /** Likewise for a mutex of the JVM's own. */
     static native void enterMutex();
+
+    /** Takes a read-write lock of the C library, and keeps it. */
+    static native void takeTable(boolean write);
 
     /** Loads a class, whose line in the log the JVM then can't write. */
     static native void loadWithFullLog();
@@ -124,6 +128,21 @@ public class Waits {
             filled.signal();
             outer.lock();
         });
+    }
+
+    static void crossWriteLock() throws InterruptedException {
+        Object monitor = new Object();
+        create(Thread::new, "reader", () -> {
+            synchronized (monitor) {
+                stick("writer", () -> {
+                    takeTable(true);
+                    synchronized (monitor) {
+                        monitor.notify();
+                    }
+                });
+                takeTable(false);
+            }
+        }).start();
     }
 
     static void shutDown() throws InterruptedException {
@@ -230,7 +249,29 @@ public class Waits {
             case "own mutex":
                 System.loadLibrary("waits");
                 enterMutex();
-                create(Thread::new, "second", Waits::enterMutex).start();
+                for (String name : new String[] {"first", "second", "third"}) {
+                    create(Thread::new, name, Waits::enterMutex).start();
+                }
+                Thread awaited = create(Thread::new, "awaited", Waits::enterMutex);
+                awaited.start();
+                System.out.println("READY");
+                awaited.join();
+                break;
+            case "exit under sleeper":
+                System.loadLibrary("waits");
+                CountDownLatch asleep = new CountDownLatch(1);
+                Thread sleeper = create(Thread::new, "caller", () -> callUnderMutex(() -> {
+                    asleep.countDown();
+                    LockSupport.park();
+                }));
+                sleeper.start();
+                asleep.await();
+                awaitRest(sleeper);
+                System.exit(0);
+                break;
+            case "mixed":
+                System.loadLibrary("waits");
+                crossWriteLock();
                 break;
             case "full log":
                 System.loadLibrary("waits");

@@ -38,6 +38,11 @@ JNIEXPORT void JNICALL Java_Waits_enterRawMonitor(JNIEnv *env, jclass class) {
     (*tools)->RawMonitorEnter(tools, monitor);
 }
 
+JNIEXPORT void JNICALL Java_Waits_takeTable(JNIEnv *env, jclass class, jboolean write) {
+    static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
+    (write ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&table);
+}
+
 extern void *JVM_RawMonitorCreate(void);
 extern jint JVM_RawMonitorEnter(void *mutex);
 

@@ -2,6 +2,7 @@ package vmwait
 
 import (
 	"slices"
+	"sync"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/memo"
@@ -9,30 +10,65 @@ import (
 	"corewalk/internal/prefix"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/threads"
+	"corewalk/internal/vm/libc"
 )
 
 // RuntimeWaits implements a part of vm.LockReader. It goes by the symbols of libjvm.
 func (w *Finder) RuntimeWaits(stacks []*vm.Stack) (uses []vm.LockUse) {
-	const youngest = 10
 	names := vmFunctions{w, map[mem.Addr]string{}}
 	operating := slices.IndexFunc(stacks, names.holdsSafepointAndWantsLock)
+	inForeignCode := operating >= 0 && !w.sleepsInVM(stacks[operating])
+	handingOver := sync.OnceValue(func() bool { return slices.ContainsFunc(stacks, names.handlesRawMutex) })
 	safepoint := model.LockID{Kind: model.LockSafepoint, Class: "safepoint"}
 	for _, walked := range stacks {
-		use, top := vm.LockUse{Relation: model.LockAcquiring, Stack: walked}, walked.Frames[:min(len(walked.Frames), youngest)]
+		use, top := vm.LockUse{Relation: model.LockAcquiring, Stack: walked}, youngest(walked)
 		if use.Frame = names.find(top, "JvmtiRawMonitor::simple_enter", "JvmtiRawMonitor::SimpleEnter", "JvmtiRawMonitor::raw_enter"); use.Frame >= 0 {
 			use.Lock, use.NoOwner = model.LockID{Kind: model.LockNative, Class: "a raw monitor of JVMTI"}, "the JVM does not export its owner"
 			if names.find(top, "os::PlatformEvent::park", "PlatformEvent::park") >= 0 && names.find(top, "SafepointSynchronize::block") < 0 {
 				uses = append(uses, use)
 			}
-		} else if use.Frame = names.oldMutexWait(top); use.Frame >= 0 {
-			use.Lock, use.NoOwner = model.LockID{Kind: model.LockNative, Class: "a mutex of JVM_RawMonitorEnter"}, "this release does not tell which it is"
+		} else if use.Frame = names.rawMutexWait(top); use.Frame >= 0 {
+			use.Lock, use.NoOwner = model.LockID{Kind: model.LockNative, Class: rawMutexClass}, "it names no thread that the JVM knows"
+			use.Free = handingOver()
 			uses = append(uses, use)
-		} else if use.Frame = names.find(top, "SafepointSynchronize::block", "VM_Exit::wait_if_vm_exited"); use.Frame >= 0 && operating >= 0 {
-			use.Lock = safepoint
-			uses = append(uses, use, vm.LockUse{Lock: safepoint, Relation: model.LockHeld, Stack: stacks[operating], Frame: model.NoFrame})
+		} else if operating >= 0 {
+			if use.Frame = names.find(top, "SafepointSynchronize::block", "VM_Exit::wait_if_vm_exited"); use.Frame < 0 && inForeignCode {
+				use.Frame = w.blockedFrame(walked)
+			}
+			if use.Lock = safepoint; use.Frame >= 0 {
+				uses = append(uses, use, vm.LockUse{Lock: safepoint, Relation: model.LockHeld, Stack: stacks[operating], Frame: model.NoFrame})
+			}
 		}
 	}
 	return uses
+}
+
+func youngest(walked *vm.Stack) []unwind.Frame {
+	const enough = 10
+	return walked.Frames[:min(len(walked.Frames), enough)]
+}
+
+// callerOfSystem returns the youngest frame outside the C library, or -1.
+func (w *Finder) callerOfSystem(walked *vm.Stack) int {
+	return slices.IndexFunc(walked.Frames, func(frame unwind.Frame) bool {
+		module := w.Process.ModuleAt(frame.LookupPC())
+		return module == nil || !libc.IsSystemLibrary(module.Name)
+	})
+}
+
+func (w *Finder) sleepsInVM(walked *vm.Stack) bool {
+	caller := w.callerOfSystem(walked)
+	return caller > 0 && w.Libjvm.Contains(walked.Frames[caller].LookupPC()) && w.Process.CPU.InSystemCall(w.Process.Memory, walked.Thread.Regs.PC)
+}
+
+// blockedFrame returns the frame in which a Java thread sleeps inside the VM, or -1. Whatever it waits for,
+// it runs no code but the VM's until a safepoint is over, and so can't let go of a library's lock.
+func (w *Finder) blockedFrame(walked *vm.Stack) int {
+	if thread := w.Threads.ByTID[walked.Thread.TID]; thread == nil || thread.State != threads.Blocked || !w.sleepsInVM(walked) {
+		return -1
+	}
+	return w.callerOfSystem(walked)
 }
 
 // vmFunctions names frames of libjvm, each address once.
@@ -56,11 +92,10 @@ func (names vmFunctions) find(frames []unwind.Frame, prefixes ...string) int {
 	})
 }
 
-// oldMutexWait returns the frame that sleeps for a mutex which the VM lends to native code, or -1. Up to JDK 12
-// those are not the C library's. The VM takes its other mutexes in a fixed order, and busy threads wait for them all the time.
-func (names vmFunctions) oldMutexWait(top []unwind.Frame) int {
-	const nativeSince = 13
-	if names.Threads.Release >= nativeSince {
+// rawMutexWait returns the frame that sleeps for a mutex which the VM lends to native code, or -1.
+// It is for those whose owner MutexWaits could not name.
+func (names vmFunctions) rawMutexWait(top []unwind.Frame) int {
+	if names.Threads.Release >= nativeMutexesSince {
 		return -1
 	}
 	frame := names.find(top, "Monitor::jvm_raw_lock")
@@ -70,14 +105,23 @@ func (names vmFunctions) oldMutexWait(top []unwind.Frame) int {
 	return frame
 }
 
+// handlesRawMutex reports whether a thread is just taking or releasing such a mutex, which then has no owner on record.
+func (names vmFunctions) handlesRawMutex(walked *vm.Stack) bool {
+	top := youngest(walked)
+	return names.rawMutexWait(top) < 0 && names.find(top, "Monitor::jvm_raw_", "Monitor::IUnlock", "os::PlatformEvent::unpark") >= 0
+}
+
+// wantsNativeLock reports whether a thread sleeps on a lock of the C library, with no time limit.
+func (w *Finder) wantsNativeLock(walked *vm.Stack) bool {
+	futex, ok := w.Process.CPU.FutexOf(w.Process.Memory, &walked.Thread.Regs)
+	return ok && !futex.Timed && (futex.Value != 0 || futex.LocksInKernel())
+}
+
 // holdsSafepointAndWantsLock reports whether this is the VM thread, asleep on a mutex while all Java threads are
 // stopped for its operation. That can run any code: an agent's, or the exit handlers.
 func (names vmFunctions) holdsSafepointAndWantsLock(walked *vm.Stack) bool {
-	if names.Threads.ByTID[walked.Thread.TID] != nil {
-		return false
-	}
-	futex, ok := names.Process.CPU.FutexOf(names.Process.Memory, &walked.Thread.Regs)
-	if !ok || futex.Timed || futex.Value == 0 && !futex.LocksInKernel() || names.find(walked.Frames, "VM_Operation::evaluate") < 0 {
+	if names.Threads.ByTID[walked.Thread.TID] != nil || !names.wantsNativeLock(walked) && names.rawMutexWait(youngest(walked)) < 0 ||
+		names.find(walked.Frames, "VM_Operation::evaluate") < 0 {
 		return false
 	}
 	state, known := names.safepointState()

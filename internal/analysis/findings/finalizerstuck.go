@@ -46,10 +46,10 @@ func (e *Evidence) isStuckFinalizer(thread, last *model.Thread) bool {
 		return false
 	case thread.Motion == model.MotionSpinning: // so do many short finalizers of one class seem to
 		return empty || queue == model.MotionStill
+	case thread.Motion == model.MotionMoving:
+		return queue == model.MotionStill
 	case queue == model.MotionStill, thread.Motion == model.MotionStill:
 		return !paused
-	case thread.Motion == model.MotionMoving:
-		return false
 	default: // a wait that will end by itself does no harm with nothing queued
 		return e.choseToWait(last) && (!empty || !e.isNap(last))
 	}
@@ -125,13 +125,16 @@ func (e *Evidence) describeFinalizer(thread, last *model.Thread) Finding {
 	return finding
 }
 
-// finalizerOf returns the call of the finalizer, or else the oldest of the application's, which is a cleaner's action. It may be nil.
+// finalizerOf returns the call of the finalizer, or else the application's first in a cleaner. It may be nil.
 func finalizerOf(thread *model.Thread) (oldest *model.Frame) {
+	cleaning := false
 	for _, frame := range slices.Backward(thread.Frames) {
 		switch {
 		case !frame.Managed() || frame.Wrapper != "" || frame.Role == model.RoleGlue:
 		case strings.EqualFold(frame.Function, "finalize"):
 			return frame
+		case !cleaning && frame.Origin == model.OriginLibrary && frame.Function == "clean": // what is older only started the thread
+			cleaning, oldest = true, nil
 		case oldest == nil && frame.Origin == model.OriginApplication:
 			oldest = frame
 		}

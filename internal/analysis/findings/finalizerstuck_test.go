@@ -1,0 +1,56 @@
+package findings
+
+import (
+	"testing"
+
+	"corewalk/internal/model"
+)
+
+func TestFinalizerStuck(t *testing.T) {
+	system := func(role model.FrameRole) *model.Frame {
+		return &model.Frame{Kind: model.FrameNative, Origin: model.OriginSystem, Function: "call", Role: role}
+	}
+	inRuntime := &model.Frame{Kind: model.FrameNative, Origin: model.OriginRuntime}
+	running := model.Thread{State: model.StateRunning}
+	sleeping := model.Thread{State: model.StateNative, InSystemCall: true, Frames: []*model.Frame{system(model.RoleSleeps)}}
+	writing := model.Thread{State: model.StateNative, InSystemCall: true, Frames: []*model.Frame{system(model.RoleAwaitsResult)}}
+	paused := model.Thread{State: model.StateRuntime, InSystemCall: true, Frames: []*model.Frame{system(model.RoleAwaitsWork), inRuntime}}
+	const still, moving, spinning = model.MotionStill, model.MotionMoving, model.MotionSpinning
+	for name, test := range map[string]struct {
+		thread  model.Thread
+		backlog model.Backlog
+		motion  model.Motion
+		want    bool
+	}{
+		"a file shows it running":            {running, model.Backlog{Count: 9}, "", false},
+		"a file shows it writing":            {writing, model.Backlog{Count: 9}, "", false},
+		"a file shows it paused":             {paused, model.Backlog{Count: 9}, "", false},
+		"a file shows it asleep":             {sleeping, model.Backlog{Count: 9}, "", true},
+		"its sleep holds nothing up":         {sleeping, model.Backlog{}, "", false},
+		"it sleeps a little in each":         {sleeping, model.Backlog{Count: 9, Motion: moving}, "", false},
+		"it computes a little in each":       {running, model.Backlog{Count: 9, Motion: moving}, spinning, false},
+		"its write does not end":             {writing, model.Backlog{Count: 9, Motion: still}, "", true},
+		"it loops, with nothing queued":      {running, model.Backlog{}, spinning, true},
+		"it loops, and is met in a pause":    {paused, model.Backlog{Count: 9, Motion: still}, moving, true},
+		"a long collection keeps it waiting": {paused, model.Backlog{Count: 9, Motion: still}, still, false},
+	} {
+		thread := test.thread
+		thread.ID, thread.Duty, thread.Backlog, thread.Motion = 1, model.DutyFinalizing, &test.backlog, test.motion
+		thread.Frames = append(thread.Frames, &model.Frame{Kind: model.FrameJIT, Origin: model.OriginApplication, Class: "Handle", Function: "Finalize"})
+		found := finalizerStuck(Gather(&model.Snapshot{Threads: []*model.Thread{&thread}}))
+		if got := !found[0].unproven; got != test.want {
+			t.Errorf("%s: a finding is %v", name, got)
+		}
+	}
+}
+
+func TestCleanerIsNamedByItsAction(t *testing.T) {
+	call := func(origin model.Origin, function string) *model.Frame {
+		return &model.Frame{Kind: model.FrameJIT, Origin: origin, Function: function}
+	}
+	own, library := model.OriginApplication, model.OriginLibrary
+	thread := &model.Thread{Frames: []*model.Frame{call(own, "flush"), call(own, "action"), call(library, "clean"), call(own, "threadBody"), call(library, "run")}}
+	if got := finalizerOf(thread).Function; got != "action" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -31,6 +31,9 @@ func Classify(f *model.Frame) {
 	default:
 		f.Role = roleOfWait(class, f.Function)
 	}
+	if f.Role == model.RoleAwaitsTask && f.Function == "get_Result" {
+		f.Alias = "Task.Result"
+	}
 }
 
 const threading = "System.Threading."

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/lang"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
@@ -124,7 +125,7 @@ type Frames struct {
 	scratch    arch.Regs
 	homes      map[*meta.Class]classHome
 	provenance *provenance.Reader
-	loops      map[*meta.Method]*methodLoops
+	loops      map[*meta.Method]*lang.Loops
 
 	// These are what frames at the same place share about their values.
 	chunks   map[mem.Addr][]chunkStack // by each page that they touch
@@ -146,7 +147,7 @@ func (l *Layout) Open(cache *code.Cache, objects *oop.Objects, threadAt func(sp 
 		javaReturns: map[mem.Addr]bool{},
 		homes:       map[*meta.Class]classHome{},
 		provenance:  provenance.New(l.tables, objects),
-		loops:       map[*meta.Method]*methodLoops{},
+		loops:       map[*meta.Method]*lang.Loops{},
 		chunks:      map[mem.Addr][]chunkStack{}, analyses: map[*meta.Method]analysis{}, kinds: map[meta.Position]*bytecode.State{},
 		live: map[slotAt]bool{}, states: map[code.Site][]code.State{}, oopMaps: map[mem.Addr]*code.OopMap{},
 		Opcodes: sync.OnceValue(func() bytecode.Rewritten { return bytecode.RewrittenAs(cache.Interpreter.OwnBytecodes()) }),

@@ -8,14 +8,12 @@ import (
 	"corewalk/internal/vm/hotspot/meta"
 )
 
-type methodLoops = lang.Loops
-
 // LoopAt says where a position stands among the loops of its method.
 func (f *Frames) LoopAt(at meta.Position) model.Loop {
 	if at.Method.Native {
 		return model.LoopNone
 	}
-	method := memo.Get(f.loops, at.Method, func() *methodLoops { return f.readLoops(at.Method) })
+	method := memo.Get(f.loops, at.Method, func() *lang.Loops { return f.readLoops(at.Method) })
 	if method == nil || at.BCI == meta.NoBCI {
 		return ""
 	}
@@ -23,7 +21,7 @@ func (f *Frames) LoopAt(at meta.Position) model.Loop {
 }
 
 // readLoops returns nil if the bytecode can't be read, as from an older pack.
-func (f *Frames) readLoops(method *meta.Method) *methodLoops {
+func (f *Frames) readLoops(method *meta.Method) *lang.Loops {
 	code, err := f.meta.Code(method)
 	if err != nil {
 		return nil

@@ -10,8 +10,8 @@ import (
 	"corewalk/internal/model"
 )
 
-// LoopAt says where the statement at pc stands among the loops of its method. It is empty if that can't be read.
-func (u *Unit) LoopAt(pc mem.Addr) model.Loop {
+// loopAt says where the statement at pc stands among the loops of its method. It is empty if that can't be read.
+func (u *Unit) loopAt(pc mem.Addr) model.Loop {
 	body, metadata := u.Body()
 	code, err := cil.DecodeAll(nil, body.Code)
 	if err != nil || len(code) == 0 {

@@ -2,6 +2,7 @@ using System;
 using System.Collections.Concurrent;
 using System.Net;
 using System.Net.Sockets;
+using System.Reflection;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -14,17 +15,21 @@ class Pool
     static readonly BlockingCollection<int> Orders = new BlockingCollection<int>();
     static readonly TcpListener Server = new TcpListener(IPAddress.Loopback, 0);
     static readonly int Limit = Math.Max(4, Environment.ProcessorCount); // Mono takes none below the number of CPUs
-    static CountdownEvent full = new CountdownEvent(Limit);
+    static readonly CountdownEvent Full = new CountdownEvent(Limit);
 
     static void Main(string[] args)
     {
         string how = args[0];
+        int workers, ports;
+        ThreadPool.GetMaxThreads(out workers, out ports); // until the pool is set up, Mono refuses any minimum
         if (how != "growing" && how != "busy" && !(ThreadPool.SetMinThreads(Limit, 1) && ThreadPool.SetMaxThreads(Limit, 1000)))
             throw new Exception("the pool can't be sized");
         switch (how)
         {
             case "result": Fill(Requests, () => Load().Result.ToString()); break; // @result
             case "children": Fill(Requests, AwaitChildren); break;
+            case "delay": Fill(Requests, () => Sleep().Wait()); break;
+            case "promise": Fill(Requests, () => new TaskCompletionSource<int>().Task.Wait()); break;
             case "permit": Fill(Requests, () => Permits.Wait()); break; // @permit
             case "reply": Server.Start(Limit); Fill(Requests, AskServer); break;
             case "consumers": Fill(Limit, () => { foreach (int order in Orders.GetConsumingEnumerable()) { } }); break;
@@ -36,14 +41,15 @@ class Pool
             case "own": StartOwnPool(); break;
             case "busy": new Thread(KeepBusy) { IsBackground = true }.Start(); break;
         }
-        Console.WriteLine("READY limit {0}", Limit);
+        if (how == "delay") AwaitTimers();
+        Console.WriteLine(how == "busy" || how == "growing" ? "READY" : "READY to block");
         Console.ReadLine();
     }
 
     // Every worker is in its task before any goes on.
     static void Fill(int count, Action task)
     {
-        for (int i = 0; i < count; i++) ThreadPool.QueueUserWorkItem(_ => { full.Signal(); full.Wait(); Waiters.Enqueue(Thread.CurrentThread); task(); });
+        for (int i = 0; i < count; i++) ThreadPool.QueueUserWorkItem(_ => { Full.Signal(); Full.Wait(); Waiters.Enqueue(Thread.CurrentThread); task(); });
         Settle();
     }
 
@@ -61,12 +67,22 @@ class Pool
         return 1;
     }
 
+    static async Task Sleep() => await Task.Delay(1);
+
     // They go to the worker's own queue. With a time limit it does not run them itself.
     static void AwaitChildren()
     {
         var children = new Task[Children];
         for (int i = 0; i < Children; i++) children[i] = Task.Run(() => { });
         Task.WaitAll(children, int.MaxValue);
+    }
+
+    // The timers' own thread queues their callbacks, in the order in which they are due.
+    static void AwaitTimers()
+    {
+        var last = new Timer(_ => { }, null, 2, Timeout.Infinite);
+        var due = typeof(Timer).GetField("next_run", BindingFlags.Instance | BindingFlags.NonPublic);
+        while ((long)due.GetValue(last) != long.MaxValue) Thread.Sleep(1);
     }
 
     static int asked;
@@ -88,7 +104,7 @@ class Pool
         var jobs = new BlockingCollection<Action>();
         for (int i = 0; i < Limit; i++)
         {
-            jobs.Add(Borrow);
+            jobs.Add(Enter);
             new Thread(() => Work(jobs)) { Name = "job-" + i, IsBackground = true }.Start();
         }
         Settle();
@@ -99,7 +115,7 @@ class Pool
         foreach (Action job in jobs.GetConsumingEnumerable()) job();
     }
 
-    static void Borrow()
+    static void Enter()
     {
         Waiters.Enqueue(Thread.CurrentThread);
         Permits.Wait();

@@ -63,7 +63,7 @@ func (pr *Reader) limitAfter(heuristic mem.Addr) int {
 	r, first := pr.Memory.Metadata().Reader(), heuristic.Add(heuristicSize+smallestMutex)
 	for limits := first; limits <= first.Add(slack); limits = limits.Add(word) {
 		least, most := r.I32(limits), r.I32(limits+4)
-		if _, err := pr.Memory.Ptr(r.Ptr(limits.Add(word))); 0 < least && least <= most && err == nil {
+		if _, mapped := pr.Process.MappingAt(r.Ptr(limits.Add(word))); mapped && 0 < least && least <= most {
 			return int(most)
 		}
 	}

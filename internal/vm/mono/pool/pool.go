@@ -2,8 +2,6 @@
 package pool
 
 import (
-	"slices"
-
 	"corewalk/internal/mem"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -47,11 +45,8 @@ func (pr *Reader) Pools(stacks []*vm.Stack) []vm.Pool {
 		return nil
 	}
 	pool.Limit = counts.limit
-	if queued, known := pr.queued(pool.Workers); known {
-		pool.Queued = &queued
-	}
-	if pool.Queued != nil && *pool.Queued > 0 { // or else what the workers wait for is not up to the pool
-		pool.AwaitQueued = slices.DeleteFunc(slices.Clone(pool.Workers), func(worker *vm.Stack) bool { return !pr.awaitsPool(worker.Frames) })
+	if queued, known := pr.readQueues(pool.Workers); known {
+		pool.Queued, pool.AwaitQueued = new(queued.count()), pr.awaitQueued(&pool, queued)
 	}
 	return []vm.Pool{pool}
 }

@@ -19,34 +19,54 @@ const (
 
 var errUnknownQueue = errors.New("the queue is too long or of an unknown shape")
 
-// queued counts the work items that wait. Each domain has its own queues, to which its workers lead.
-func (pr *Reader) queued(workers []*vm.Stack) (count int, known bool) {
-	r, counted := pr.Memory.Metadata().Reader(), map[mem.Addr]bool{}
+// queues is the work items that wait.
+type queues struct {
+	// global lists the oldest segment first.
+	global []segment
+	local  int
+}
+
+// segment is a part of the global queue. Its items have the indices from lower up to upper.
+type segment struct {
+	addr         mem.Addr
+	lower, upper int
+}
+
+func (q queues) count() int {
+	count := q.local
+	for _, segment := range q.global {
+		count += segment.upper - segment.lower
+	}
+	return count
+}
+
+// readQueues reads those of each domain, to which its workers lead.
+func (pr *Reader) readQueues(workers []*vm.Stack) (queued queues, known bool) {
+	r, read := pr.Memory.Metadata().Reader(), map[mem.Addr]bool{}
 	for _, worker := range workers {
 		queue := pr.instanceIn(worker.Frames, dispatchFrame(worker.Frames), queueClass)
-		if queue == 0 || counted[queue] {
+		if queue == 0 || read[queue] {
 			continue
 		}
-		count += pr.inGlobalQueue(r, queue) + pr.inLocalQueues(r, queue)
-		if counted[queue] = true; len(counted) == len(pr.loader.Domains()) {
+		queued.global, queued.local = append(queued.global, pr.segments(r, queue)...), queued.local+pr.inLocalQueues(r, queue)
+		if read[queue] = true; len(read) == len(pr.loader.Domains()) {
 			break
 		}
 	}
-	return count, len(counted) > 0 && r.Err() == nil
+	return queued, len(read) > 0 && r.Err() == nil
 }
 
-// inGlobalQueue walks a list of segments. Each has the bounds of its items in the halves of one field.
-func (pr *Reader) inGlobalQueue(r *mem.Reader, queue mem.Addr) (count int) {
+// segments walks the global queue. Each segment has its bounds in the halves of one field.
+func (pr *Reader) segments(r *mem.Reader, queue mem.Addr) (list []segment) {
 	first := r.Ptr(pr.loader.Field(r, queue, "queueTail"))
 	bounds, next := pr.loader.Field(r, first, "indexes").Sub(first), pr.loader.Field(r, first, "Next").Sub(first)
-	for segment, seen := first, 0; segment != 0 && r.Err() == nil; segment, seen = r.Ptr(segment.Add(next)), seen+1 {
-		lower, upper := r.U16(segment.Add(bounds)), r.U16(segment.Add(bounds+2))
-		if seen == mostSegments || lower > upper {
+	for addr := first; addr != 0 && r.Err() == nil; addr = r.Ptr(addr.Add(next)) {
+		read := segment{addr, int(r.U16(addr.Add(bounds))), int(r.U16(addr.Add(bounds + 2)))}
+		if list = append(list, read); len(list) > mostSegments || read.lower > read.upper {
 			r.Fail(errUnknownQueue)
 		}
-		count += int(upper - lower)
 	}
-	return count
+	return list
 }
 
 // inLocalQueues counts the tasks that workers have started, which each keeps in a queue from which the others steal.

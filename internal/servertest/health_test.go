@@ -8,9 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"corewalk/internal/model"
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -30,6 +32,7 @@ func TestHealthyServers(t *testing.T) {
 			for i := range idle {
 				s.checkHealth(t, fmt.Sprint("idle-", i), i%2 == 0)
 			}
+			checkShort(t, s.pid(), p.idleLines)
 			s.do(t, "load 8 "+p.traffic)
 			random := rand.New(rand.NewPCG(1, 2))
 			for i := range looks - 2*idle {
@@ -63,5 +66,17 @@ func checkHealthy(t *testing.T, target string) {
 	}
 	if result.ExitCode != 0 || triage.Verdict.Kind != model.VerdictNone || len(triage.Findings) > 0 || len(triage.Gaps) > 0 {
 		t.Errorf("%s: exit code %d, %s\nfindings: %+v\ngaps: %+v", target, result.ExitCode, triage.Verdict.Summary, triage.Findings, triage.Gaps)
+	}
+}
+
+// checkShort wants no stack in the answer, and few lines. It leaves aside the threads that happen to be at work, as a compiler may be.
+func checkShort(t *testing.T, target string, most int) {
+	t.Helper()
+	triage := testbed.JSON[report.Triage](t, "triage", target)
+	triage.Threads = slices.DeleteFunc(triage.Threads, func(thread report.Thread) bool {
+		return thread.CPUPercent > 0 || !thread.Activity.Waits() || thread.ForRuntime && thread.Duty != model.DutyIdle
+	})
+	if overview := digest.OverviewOf(&triage); len(overview.Likely) > 0 || len(overview.Others) > most {
+		t.Errorf("%d stacks, and these lines, of which %d would do: %+v", len(overview.Likely), most, overview.Others)
 	}
 }

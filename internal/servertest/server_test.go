@@ -31,11 +31,13 @@ type product struct {
 	ready string
 	// traffic lists the requests of a healthy client.
 	traffic string
+	// idleLines is the most lines that the threads of the idle server may take in triage.
+	idleLines int
 }
 
 func tomcat() product {
 	return product{
-		name: "tomcat", ready: "READY", traffic: "order,pay,order",
+		name: "tomcat", ready: "READY", traffic: "order,pay,order", idleLines: 7,
 		classPath: []string{
 			"launcher.jar", "tomcat9-catalina", "tomcat9-coyote", "tomcat9-util", "tomcat9-util-scan", "tomcat9-api", "tomcat9-juli",
 			"tomcat9-jni", "tomcat9-servlet-api", "tomcat9-annotations-api", "tomcat9-jaspic-api",
@@ -47,7 +49,7 @@ func tomcat() product {
 
 func jetty() product {
 	return product{
-		name: "jetty", ready: "READY", traffic: "export,thumbnail,view,price,search,restock",
+		name: "jetty", ready: "READY", traffic: "export,thumbnail,view,price,search,restock", idleLines: 7,
 		classPath: []string{
 			"catalog.jar", "jetty9-server", "jetty9-servlet", "jetty9-security", "jetty9-http", "jetty9-io", "jetty9-util",
 			"jetty9-util-ajax", "servlet-api",
@@ -58,7 +60,7 @@ func jetty() product {
 
 func zooKeeper() product {
 	return product{
-		name: "zookeeper", ready: "Using checkIntervalMs", traffic: "set,get,get",
+		name: "zookeeper", ready: "Using checkIntervalMs", traffic: "set,get,get", idleLines: 12,
 		classPath: []string{"teams.jar", "zookeeper", "slf4j-simple"},
 		main: []string{
 			"-Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.SessionTrackerImpl=debug",

@@ -15,8 +15,8 @@ func landmarks(thread *report.Thread) []bool {
 		frame := &thread.Frames[i]
 		marked[i] = frame.AtFault || blocksOthers(frame) ||
 			slices.ContainsFunc(frame.Locks, func(lock report.FrameLock) bool { return lock.Relation != model.LockHeld })
-		if frame.Managed() && frame.Origin == model.OriginApplication && frame.Role != model.RoleGlue && !seen[frame.Provenance] {
-			if len(seen) == 0 && i > 0 {
+		if frame.Managed() && isWritten(frame) && !seen[frame.Provenance] {
+			if len(seen) == 0 && i > 0 && thread.Frames[i-1].Role != model.RoleGlue {
 				marked[i-1] = true
 			}
 			marked[i], seen[frame.Provenance], seen[model.ProvenanceDependency] = true, true, true
@@ -30,9 +30,14 @@ func landmarks(thread *report.Thread) []bool {
 	return marked
 }
 
+// isWritten reports whether a frame runs code of the application that no compiler or runtime generated.
+func isWritten(frame *report.Frame) bool {
+	return frame.Origin == model.OriginApplication && frame.Role != model.RoleGlue && (frame.Wrapper == "" || frame.NativeMethod)
+}
+
 // inDependency reports whether a frame of a thread runs a library that the program brought.
 func inDependency(thread *report.Thread, frame *report.Frame) bool {
-	if frame.Provenance == "" || frame.Provenance == model.ProvenanceOwn || thread.OwnFrame == nil {
+	if !isWritten(frame) || frame.Provenance == "" || frame.Provenance == model.ProvenanceOwn || thread.OwnFrame == nil {
 		return false
 	}
 	own := &thread.Frames[*thread.OwnFrame]
@@ -56,7 +61,7 @@ func foldLibraries(rows []Row, thread *report.Thread, runs []Run, landmarks []bo
 	shown[0] = shown[0] || thread.Activity == model.ActivityRunning
 	for _, row := range rows {
 		frame := &thread.Frames[row.Index]
-		shown[row.Index] = shown[row.Index] || frame.Origin == model.OriginApplication && frame.Role != model.RoleGlue && !inDependency(thread, frame)
+		shown[row.Index] = shown[row.Index] || isWritten(frame) && !inDependency(thread, frame)
 	}
 	for _, run := range runs {
 		if turn := shown[run.Start : run.Start+run.Length]; run.Times > 1 && slices.Contains(turn, true) {
@@ -69,7 +74,7 @@ func foldLibraries(rows []Row, thread *report.Thread, runs []Run, landmarks []bo
 		var vendors []string
 		for _, row := range hidden {
 			frame := &thread.Frames[row.Index]
-			if vendor := model.Vendor(frame.Class); vendor != "" && frame.Role != model.RoleGlue && inDependency(thread, frame) && !slices.Contains(vendors, vendor) {
+			if vendor := model.Vendor(frame.Class); vendor != "" && inDependency(thread, frame) && !slices.Contains(vendors, vendor) {
 				vendors = append(vendors, vendor)
 			}
 		}

@@ -28,7 +28,7 @@ func layered(name, letters string) report.Thread {
 			call.Class, call.Provenance = "com.example.Shop", model.ProvenanceOwn
 		}
 		if letter >= 'a' {
-			call.Line = i + 1
+			call.File, call.Line = "Source", i+1
 		}
 		thread.Frames = append(thread.Frames, report.Frame{Call: call})
 	}
@@ -82,6 +82,17 @@ func TestCulpritLeadsWithThoseAtItsPlace(t *testing.T) {
 	got := OverviewOf(answer)
 	if len(got.Culprits) != 1 || len(got.Culprits[0].Group.Threads) != 3 || got.Culprits[0].Group.First().Name != "worker-2" ||
 		len(got.Likely) > 0 || len(got.Others) != 1 {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestBusyThreadsOfOnePlaceShareARow(t *testing.T) {
+	threads := []report.Thread{layered("worker-1", "jod"), layered("worker-2", "jod"), layered("worker-3", "jjod")}
+	for i := range threads {
+		threads[i].CPUPercent = float64(30 + 10*i)
+	}
+	got := busyThreads(threads)
+	if len(got) != 2 || got[0] != (Load{70, `2 threads "worker-*"`, "in Queue.j, from Shop.o (Source:2)"}) || got[1].Percent != 50 {
 		t.Errorf("%+v", got)
 	}
 }

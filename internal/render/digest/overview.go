@@ -34,7 +34,7 @@ type Overview struct {
 	// Culprits are the threads that the verdict is about.
 	Culprits []Excerpt
 	// Busy are the threads that use the most CPU, the busiest first.
-	Busy []*report.Thread
+	Busy []Load
 	// Likely is set if there is no culprit. It has the first few of the threads that the analysis suspects.
 	Likely []Excerpt
 	Others []Summary
@@ -51,6 +51,12 @@ type Summary struct {
 	Threads, Activity string
 	// Idle marks the line of the runtime's own threads that were seen waiting for work.
 	Idle bool
+}
+
+// Load is the share of one CPU that a thread uses, or the sum of those of a pool's threads at one place.
+type Load struct {
+	Percent        float64
+	Threads, Where string
 }
 
 // OverviewOf picks the threads that matter, and sums up the rest.
@@ -70,7 +76,7 @@ func OverviewOf(answer *report.Triage) Overview {
 	groups := BriefGroups(rest)
 	SortByInterest(groups)
 	if len(culprits) == 0 && !LeadsWithFinding(answer) {
-		overview.Likely, groups = likelyThreads(groups, answer.Target.PID)
+		overview.Likely, groups = likelyThreads(groups, answer)
 	}
 	overview.Others = otherThreads(groups, answer.Target.Runtime, lines)
 	return overview
@@ -112,26 +118,45 @@ func placeOf(group *Group) placeKey {
 		return placeKey{alone: group}
 	}
 	for i := range first.Frames {
-		if frame := &first.Frames[i]; blocksOthers(frame) || frame.Origin == model.OriginApplication && !inDependency(first, frame) {
+		if frame := &first.Frames[i]; blocksOthers(frame) || isWritten(frame) && !inDependency(first, frame) {
 			place = append(place, frame.Name(), frame.Source(), string(appendLockKey(nil, frame)))
 		}
 	}
 	return placeKey{calls: strings.Join(place, "\n")}
 }
 
-func busyThreads(threads []report.Thread) (busy []*report.Thread) {
+func busyThreads(threads []report.Thread) (loads []Load) {
+	var busy []*report.Thread
 	for i := range threads {
 		if threads[i].CPUPercent > 0 {
 			busy = append(busy, &threads[i])
 		}
 	}
-	slices.SortStableFunc(busy, func(a, b *report.Thread) int { return cmp.Compare(b.CPUPercent, a.CPUPercent) })
-	return busy[:min(len(busy), maxBusyThreads)]
+	// The runtime's workers share one job, in whichever of its functions each is.
+	for _, like := range Partition(busy, func(thread *report.Thread) [2]string {
+		if thread.ForRuntime {
+			return [2]string{model.NameShape(thread.Name)}
+		}
+		return [2]string{model.NameShape(thread.Name), Where(thread)}
+	}) {
+		load := Load{Threads: like[0].Label() + IDs(like[0]), Where: Where(like[0])}
+		if len(like) > 1 {
+			load.Threads = Title(like)
+		}
+		for _, thread := range like {
+			if load.Percent += thread.CPUPercent; Where(thread) != load.Where {
+				load.Where = ""
+			}
+		}
+		loads = append(loads, load)
+	}
+	slices.SortStableFunc(loads, func(a, b Load) int { return cmp.Compare(b.Percent, a.Percent) })
+	return loads[:min(len(loads), maxBusyThreads)]
 }
 
 // likelyThreads shows the first few suspects, those that await a result last, and failing any the main thread.
 // Every server has a lone thread or two that rest in such a wait, so those are shown only of a small program.
-func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Group) {
+func likelyThreads(groups []*Group, answer *report.Triage) (excerpts []Excerpt, others []*Group) {
 	slices.SortStableFunc(groups, func(a, b *Group) int {
 		return cmp.Compare(int(maxCPU(b)/cpuStep), int(maxCPU(a)/cpuStep))
 	})
@@ -152,11 +177,11 @@ func likelyThreads(groups []*Group, pid int) (excerpts []Excerpt, others []*Grou
 	slices.SortStableFunc(awaiting, LargestFirst)
 	likely := slices.Concat(active, awaiting)
 	most := maxOtherStacks
-	if !small && !slices.ContainsFunc(likely, func(group *Group) bool { return group.BlocksOthers }) {
+	if !small && answer.Verdict.Kind == model.VerdictNone && !slices.ContainsFunc(likely, func(group *Group) bool { return group.BlocksOthers }) {
 		most = maxStacksOfBusyProgram
 	}
 	likely = likely[:min(len(likely), most)]
-	if main := mainGroup(groups, pid); main != nil && len(likely) == 0 && small {
+	if main := mainGroup(groups, answer.Target.PID); main != nil && len(likely) == 0 && small {
 		likely = append(likely, main)
 	}
 	for _, group := range likely {
@@ -205,6 +230,9 @@ func otherThreads(groups []*Group, runtime *report.Runtime, most int) (lines []S
 		places, resting = append(places, resting...), nil
 	} else if len(resting[0]) > 1 { // that the largest pool has no work is worth a line
 		places, resting = append(places, resting[0]), resting[1:]
+	}
+	if len(places) == most+1 { // a line that counted the last would be no shorter
+		most++
 	}
 	if len(places) > most { // so that the suspects and the largest groups are the ones that are kept
 		slices.SortStableFunc(places, largestFirst)

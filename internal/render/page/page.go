@@ -78,8 +78,6 @@ func templateFuncs() template.FuncMap {
 		"programFacts": digest.ProgramFacts,
 		"pauses":       digest.Pauses,
 		"steps":        digest.Steps,
-		"ids":          digest.IDs,
-		"where":        digest.Where,
 		"symbols":      digest.Symbols,
 		"counted":      digest.Counted[int],
 	}

@@ -70,10 +70,10 @@ func (p *Printer) findings(findings []digest.Finding) {
 	}
 }
 
-func (p *Printer) busyThreads(busy []*report.Thread) {
+func (p *Printer) busyThreads(busy []digest.Load) {
 	rows := table{indent: "  ", right: map[int]bool{0: true}, widest: widestName}
-	for _, thread := range busy {
-		rows.row(strong.f("%.0f%%", thread.CPUPercent), plain.of(thread.Label()+digest.IDs(thread)), plain.of(digest.Where(thread)))
+	for _, load := range busy {
+		rows.row(strong.f("%.0f%%", load.Percent), plain.of(load.Threads), plain.of(load.Where))
 	}
 	p.titledTable("Using the most CPU now", &rows)
 }

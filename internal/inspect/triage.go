@@ -26,7 +26,12 @@ func (t *Target) examine(ctx context.Context) (*findings.Evidence, error) {
 	if err != nil {
 		return nil, withFix(err)
 	}
-	return findings.Gather(snapshot), nil
+	evidence := findings.Gather(snapshot)
+	if err := t.source.Watch(ctx, snapshot, findings.ToWatch(evidence)); err != nil {
+		return nil, err
+	}
+	evidence.Waits.DropEndedWaits()
+	return evidence, nil
 }
 
 // ReportTriage analyses a snapshot that has the frames of every thread.

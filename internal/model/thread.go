@@ -44,7 +44,7 @@ type Motion string
 
 // The kinds of motion.
 const (
-	MotionStill    Motion = "still"    // it stayed in the wait that the snapshot shows
+	MotionStill    Motion = "still"    // it stayed in the wait that the snapshot shows, or woke only to wait there again
 	MotionSpinning Motion = "spinning" // it never waited, and stayed in one call of the program's
 	MotionMoving   Motion = "moving"
 )
@@ -74,8 +74,9 @@ type Thread struct {
 	// CPUPercent is the share of one CPU that it used while it was watched. Moved is set if several samples were taken.
 	CPUPercent float64
 	Moved      *bool
-	// Motion is set by a source's Watch.
+	// Motion is set by a source's Watch, and so is Spin.
 	Motion Motion
+	Spin   *Spin
 	// Backlog is set, if health was asked for, for a thread that is in a finalizer and whose queue can be read.
 	Backlog *Backlog
 	// Namesake says that another thread has the same name.

@@ -169,6 +169,9 @@ type Live interface {
 	LimitCache(bytes mem.Offset)
 	// CPUTimes returns the processor time that each thread has used so far, by TID. It needs no pause.
 	CPUTimes() map[int]time.Duration
+	// Glance looks at one thread with no pause. Only withUse adds its processor time and transfers.
+	// The error is fs.ErrNotExist for a thread that has ended.
+	Glance(hostTID int, withUse bool) (Glance, error)
 	// ReadAt fills buffer from addr on, past the page cache. The error is a *mem.Fault.
 	ReadAt(buffer []byte, addr mem.Addr) (int, error)
 	// Pauses says how long the process has been held still so far.

@@ -39,6 +39,9 @@ type Source interface {
 	Snapshot(ctx context.Context, request Request) (*model.Snapshot, error)
 	// Browse is Snapshot for evidence that does not change. It keeps the means to read values later.
 	Browse(ctx context.Context, request Request) (*model.Snapshot, Browser, error)
+	// Watch sets the Motion of some threads of the latest snapshot, which must be one with Health. That takes about a
+	// second, unless enough of each set move before; the rest then get none. It does nothing for a file.
+	Watch(ctx context.Context, snapshot *model.Snapshot, sets []model.WatchSet) error
 	// Frame reads the frame that holds a thread's call. The thread is named as for Choose.
 	Frame(ctx context.Context, thread string, call int) (*model.FrameDetail, []model.Gap, error)
 	// Places says what lies at each location.

@@ -209,6 +209,7 @@ type Stall struct {
 
 // HeapReader walks the runtime's heap.
 type HeapReader interface {
+	ProgressReader
 	// Collection says what the collector is doing. A live process is given time to finish that.
 	// Heap must still answer, with exact numbers or a gap.
 	Collection() Collection

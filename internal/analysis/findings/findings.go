@@ -26,6 +26,8 @@ type Finding struct {
 
 	// watch has the threads whose motion the rule goes by, if the process is running.
 	watch []*model.Thread
+	// dismissedBy is how many of those must move for the watch to end early. Zero means half.
+	dismissedBy int
 	// unproven marks what is a finding only once those have been watched.
 	unproven bool
 }
@@ -65,16 +67,6 @@ func applyRules(evidence *Evidence) (found []Finding) {
 	return found
 }
 
-// ToWatch lists the threads of a running process whose motion would confirm or dismiss a finding.
-func ToWatch(evidence *Evidence) (sets [][]*model.Thread) {
-	for _, finding := range applyRules(evidence) {
-		if len(finding.watch) > 0 {
-			sets = append(sets, finding.watch)
-		}
-	}
-	return sets
-}
-
 // Find applies every rule.
 func Find(evidence *Evidence) []Finding {
 	found := slices.DeleteFunc(applyRules(evidence), func(finding Finding) bool { return finding.unproven })
@@ -84,15 +76,4 @@ func Find(evidence *Evidence) []Finding {
 		}
 	}
 	return found
-}
-
-// motionOf returns what most of the threads did. It is empty if they were not watched.
-func motionOf(threads []*model.Thread) model.Motion {
-	counts := map[model.Motion]int{}
-	for _, thread := range threads {
-		if counts[thread.Motion]++; 2*counts[thread.Motion] > len(threads) {
-			return thread.Motion
-		}
-	}
-	return model.MotionMoving
 }

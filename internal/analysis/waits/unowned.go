@@ -42,6 +42,14 @@ func (g *Graph) findUnowned() (found []*UnownedWaits) {
 	return found
 }
 
+// DropEndedWaits takes from Unowned the threads that were seen to move: a wait that ends was no deadlock.
+func (g *Graph) DropEndedWaits() {
+	g.Unowned = slices.DeleteFunc(g.Unowned, func(waits *UnownedWaits) bool {
+		waits.Threads = slices.DeleteFunc(waits.Threads, func(thread *model.Thread) bool { return thread.Motion == model.MotionMoving })
+		return len(waits.Threads) == 0
+	})
+}
+
 // unownedJoins returns the waits for threads that can't be named, unless nobody waits for their waiters.
 func (g *Graph) unownedJoins() (unowned []*Lock) {
 	waiters := 0

@@ -101,6 +101,8 @@ type status struct {
 	uids, gids   [3]int
 	capabilities uint64
 	seccomp      bool
+	// sleeps counts the voluntary context switches.
+	sleeps int64
 	// resident is in bytes. A thread that has exited has none.
 	resident int64
 }
@@ -127,6 +129,8 @@ func (p procfs) status(tid int) (status, error) {
 			var kilobytes int64
 			_, _ = fmt.Sscan(value, &kilobytes)
 			s.resident = kilobytes << 10
+		case "voluntary_ctxt_switches":
+			s.sleeps, _ = strconv.ParseInt(value, 10, 64)
 		case "Seccomp":
 			s.seccomp = value != "0"
 		}
@@ -144,8 +148,8 @@ type stat struct {
 	// dying says that the thread has exited, has begun to, or has SIGKILL pending.
 	dying bool
 	// threads counts those of the whole process, with a first one that is a zombie.
-	threads      int
-	used, starts time.Duration
+	threads                int
+	used, inKernel, starts time.Duration
 }
 
 func (s stat) exited() bool { return s.state == 'Z' || s.state == 'X' }
@@ -174,6 +178,7 @@ func (p procfs) stat(tid int) (stat, error) {
 		kernelWorker: number(flags)&ioWorker != 0 && strings.HasPrefix(name, "iou-"),
 		dying:        number(flags)&exiting != 0 || number(pending)&(1<<(unix.SIGKILL-1)) != 0, threads: int(number(threads)),
 		used: time.Duration(number(userTime)+number(systemTime)) * clockTick, starts: time.Duration(number(startTime)) * clockTick,
+		inKernel: time.Duration(number(systemTime)) * clockTick,
 	}, nil
 }
 

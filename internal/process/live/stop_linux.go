@@ -4,8 +4,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -229,18 +227,13 @@ func (s *session) giveUp(t *task, waited time.Duration) bool {
 // readAsleep takes the pc and stack pointer of a thread that is blocked in the kernel. Its stack
 // can't change during the pause: should it wake, it stops before it runs any code of its own.
 func (s *session) readAsleep(t *task) {
-	var pc, sp uint64
-	text, _ := s.proc.readSmall(t.id, "syscall")
-	if fields := strings.Fields(text); len(fields) >= 3 {
-		sp, _ = strconv.ParseUint(fields[len(fields)-2], 0, 64)
-		pc, _ = strconv.ParseUint(fields[len(fields)-1], 0, 64)
-	}
-	if pc == 0 {
+	call, err := s.proc.blockedCall(t.id)
+	if err != nil || call == nil || call.pc == 0 {
 		t.Err = model.Because("the thread is in uninterruptible sleep in the kernel, usually waiting for a disk or a network file system", model.FixOtherInstant)
 		return
 	}
-	t.Regs.PC = mem.Addr(pc)
-	t.Regs.Set(s.process.CPU.SP, mem.Addr(sp))
+	t.Regs.PC = call.pc
+	t.Regs.Set(s.process.CPU.SP, call.sp)
 }
 
 // detach lets the threads go. Running ones go last, since they would take the processor from us.

@@ -49,6 +49,9 @@ func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Sna
 	for _, thread := range snapshot.Threads {
 		thread.CPUPercent = cpu[thread.TID]
 	}
+	if request.Health && s.process.IsLive() {
+		s.latest = &sighting{snapshot, now.runtime, read.threads}
+	}
 	if earlier != nil {
 		earlier.markMoved(snapshot.Chosen, s.process.CPUTimes())
 	}

@@ -23,6 +23,8 @@ type Source struct {
 	// runtime is vm.None for a native process, and when runtimeErr says why it can't be read.
 	runtime    vm.Runtime
 	runtimeErr error
+	// latest is set by a snapshot of a running process for which health was asked.
+	latest *sighting
 }
 
 var _ source.Source = (*Source)(nil)

@@ -5,25 +5,49 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/eglib"
+	"corewalk/internal/vm/mono/layout"
 )
 
 // A thread takes memory from the nursery and then clears it. Until then it holds what earlier objects left.
 
-// bufferOf returns a thread's allocation buffer and its next free byte. Info is the thread's record, which
-// ends with the buffer's start, that byte, a limit for the fast path, and the buffer's end.
-func (h *Heap) bufferOf(info mem.Addr) (mem.Range, mem.Addr) {
+// threadBuffer is a thread's allocation buffer. Next is its next free byte, and pointer the word that holds that.
+type threadBuffer struct {
+	mem.Range
+	next, pointer mem.Addr
+}
+
+// findBuffer looks in a thread's record, which ends with the buffer's start, the next free byte, a limit for the
+// fast path, and the buffer's end. It returns the zero value for a thread that has none.
+func findBuffer(memory *mem.Memory, info mem.Addr, nursery mem.Range) threadBuffer {
 	const infoWords, largestBuffer = 512, 64 << 10
-	var words []mem.Addr
-	for _, value := range h.memory.Search().Words(mem.Span(info, infoWords*word)) {
-		words = append(words, value)
+	var places, words []mem.Addr
+	for place, value := range memory.Search().Words(mem.Span(info, infoWords*word)) {
+		places, words = append(places, place), append(words, value)
 	}
-	for ; len(words) >= 4; words = words[1:] {
+	for ; len(words) >= 4; places, words = places[1:], words[1:] {
 		buffer, next, limit := mem.Range{Start: words[0], End: words[3]}, words[1], words[2]
-		if h.Nursery.Contains(buffer.Start) && buffer.Size() <= largestBuffer && buffer.Start <= next && limit == min(buffer.End, buffer.Start+scanStep) {
-			return buffer, min(next, buffer.End)
+		if nursery.Contains(buffer.Start) && buffer.Size() <= largestBuffer && buffer.Start <= next && limit == min(buffer.End, buffer.Start+scanStep) {
+			return threadBuffer{buffer, min(next, buffer.End), places[1]}
 		}
 	}
-	return mem.Range{}, 0
+	return threadBuffer{}
+}
+
+// bufferOf returns a thread's allocation buffer and its next free byte. Info is the thread's record.
+func (h *Heap) bufferOf(info mem.Addr) (mem.Range, mem.Addr) {
+	found := findBuffer(h.memory, info, h.Nursery)
+	return found.Range, found.next
+}
+
+// AllocationPointer returns the word that moves on with each object that a thread allocates. The range is empty
+// if the thread has allocated nothing since the last collection.
+func AllocationPointer(memory *mem.Memory, globals *layout.Globals, info mem.Addr) mem.Range {
+	if h := (&Heap{globals: globals}); h.findNursery() {
+		if found := findBuffer(memory, info, h.Nursery); found.pointer != 0 {
+			return mem.Span(found.pointer, word)
+		}
+	}
+	return mem.Range{}
 }
 
 func (h *Heap) isCleared(part mem.Range) bool {

@@ -1,0 +1,206 @@
+package proc
+
+import (
+	"context"
+	"hash/crc32"
+	"slices"
+	"time"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/process"
+	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
+)
+
+const (
+	// closeLooks is how many more pauses confirm that a thread which runs stays in one call.
+	closeLooks   = 4
+	lookInterval = 60 * time.Millisecond
+)
+
+// closeLook is one sight of a thread's stack.
+type closeLook struct {
+	calls []*model.Frame
+	// inCall says that it was in a system call that can wait, and neverWaits that it was in another.
+	inCall, neverWaits bool
+	progress           checksum
+}
+
+func lookAt(thread *model.Thread) closeLook {
+	never := thread.InSystemCall && neverWaits(thread.Frames)
+	return closeLook{calls: thread.Frames, inCall: thread.InSystemCall && !never, neverWaits: never}
+}
+
+// lookCloser settles what the glances have left in doubt. A thread stays in doubt if the process can't be paused again.
+func (w *watch) lookCloser(ctx context.Context) {
+	if w.anyInDoubt((*watched).isUnmounted) {
+		w.lookAtUnmounted(ctx)
+	}
+	for w.anyInDoubt(func(one *watched) bool { return one.call.trial == upheld }) && ctx.Err() == nil {
+		if w.lookAtCalls(ctx) != nil {
+			return
+		}
+		if w.anyInDoubt(func(one *watched) bool { return one.call.trial == upheld }) {
+			sleep(ctx, lookInterval)
+		}
+	}
+}
+
+func (w *watch) anyInDoubt(is func(*watched) bool) bool {
+	return slices.ContainsFunc(w.watched, func(one *watched) bool { return one.inDoubt() && is(one) })
+}
+
+// lookAtCalls walks the stacks of only those threads whose calls are in doubt.
+func (w *watch) lookAtCalls(ctx context.Context) error {
+	wanted := map[int]*watched{}
+	for _, one := range w.watched {
+		if one.inDoubt() && one.call.trial == upheld {
+			wanted[one.stack.Thread.HostTID] = one
+		}
+	}
+	stacks, progress := map[*watched]*vm.Stack{}, map[*watched]checksum{}
+	err := w.process.Pause(func(threads []process.Thread) error {
+		runtime := w.Source.runtime.Snapshot(threads, &model.Gaps{})
+		for i := range threads {
+			if one := wanted[threads[i].HostTID]; one != nil {
+				stacks[one] = &vm.Stack{Thread: &threads[i], Stack: w.walker.Walk(&threads[i], runtime.Guide(&threads[i]))}
+				progress[one] = w.checksum(runtime.ProgressCounters(stacks[one])...)
+			}
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	describer := w.newDescriber()
+	for hostTID, one := range wanted {
+		seen, err := w.live.Glance(hostTID, true)
+		if stacks[one] == nil || err != nil {
+			one.settle(model.MotionMoving) // it has ended
+			continue
+		}
+		again := &thread{Thread: &model.Thread{}, stack: stacks[one]}
+		describer.describe(again, nil)
+		look := lookAt(again.Thread)
+		look.progress, one.call.last = progress[one], seen
+		one.addLook(look, w.checksum(one.call.outer...) != one.call.outerState)
+	}
+	return nil
+}
+
+func (w *watched) addLook(look closeLook, callersChanged bool) {
+	call := &w.call
+	progressed := callersChanged || len(call.looks) > 1 && call.looks[1].progress != look.progress
+	call.looks = append(call.looks, look)
+	switch motion, spin := call.conclude(); {
+	case progressed, motion == model.MotionMoving, call.claim == spins && look.inCall && !model.IsRuntimesStop(look.calls):
+		w.settle(model.MotionMoving)
+	case len(call.looks) > closeLooks:
+		w.Spin = spin
+		w.settle(motion)
+	}
+}
+
+// stayOf returns the index, in the first look, of the youngest call of the program's that all looks are in. That is
+// model.NoFrame if they show work under it: any more than one small helper, as a loop has for its condition.
+func stayOf(looks []closeLook) (stay int, inHelper bool) {
+	const deepestHelper = 2
+	first, shared := looks[0].calls, len(looks[0].calls)
+	for _, look := range looks[1:] {
+		shared = min(shared, sharedCalls(first, look.calls))
+	}
+	if stay = slices.IndexFunc(first[len(first)-shared:], (*model.Frame).InProgram); stay < 0 {
+		return model.NoFrame, false
+	}
+	depth := shared - stay
+	var helper *model.Frame
+	for _, look := range looks {
+		younger := slices.DeleteFunc(slices.Clone(look.calls[:len(look.calls)-depth]), func(frame *model.Frame) bool { return !frame.InProgram() })
+		if len(younger) == 0 {
+			continue
+		}
+		if len(younger) > deepestHelper || helper != nil && !sameFunction(helper, younger[len(younger)-1]) {
+			return model.NoFrame, false
+		}
+		helper = younger[len(younger)-1]
+	}
+	return len(first) - depth, helper != nil
+}
+
+// sharedCalls counts, from the oldest, the calls that two stacks are both in.
+func sharedCalls(a, b []*model.Frame) (count int) {
+	for count < min(len(a), len(b)) {
+		one, other := a[len(a)-1-count], b[len(b)-1-count]
+		if !sameFunction(one, other) {
+			break
+		}
+		// A method may have been compiled meanwhile, so only native code goes by its pc.
+		if count++; one.Line != other.Line || one.Kind == model.FrameNative && one.PC != other.PC && !one.Inlined && !other.Inlined && !hasInlined(a, count) {
+			break
+		}
+	}
+	return count
+}
+
+// hasInlined reports whether the call that is so many from the oldest shares its pc with a younger one.
+func hasInlined(calls []*model.Frame, depth int) bool {
+	return depth < len(calls) && calls[len(calls)-1-depth].Inlined
+}
+
+func sameFunction(a, b *model.Frame) bool {
+	return a.Function == b.Function && a.Class == b.Class && a.Module == b.Module
+}
+
+// lookAtUnmounted takes a second snapshot of the virtual threads.
+func (w *watch) lookAtUnmounted(ctx context.Context) {
+	wanted := map[int64]*watched{}
+	for _, one := range w.watched {
+		if one.inDoubt() && one.isUnmounted() {
+			wanted[one.ID] = one
+		}
+	}
+	still := map[*watched]bool{}
+	_, err := w.pause(ctx, func(now *instant) error {
+		virtual, missing := now.runtime.VirtualThreads(now.stacks, w.walker)
+		collected := !sameCollections(w.snapshot.Program, now.runtime.Program())
+		for i := range virtual {
+			again := &thread{Thread: &virtual[i].Thread, stack: virtual[i].Stack}
+			if one := wanted[again.ID]; one != nil {
+				still[one] = again.TID == 0 && again.State == one.State && samePlaces(one.stack, again.stack) && (collected || w.framesChecksum(again) == one.frozen)
+			}
+		}
+		if len(still) == 0 {
+			return missing
+		}
+		return nil
+	})
+	for _, one := range wanted {
+		if err == nil && still[one] {
+			one.settle(model.MotionStill)
+		} else if err == nil {
+			one.settle(model.MotionMoving)
+		}
+	}
+}
+
+// sameCollections reports whether it is known that no collection has changed the references in any frame.
+func sameCollections(before *model.Program, after model.Program) bool {
+	return before != nil && before.Collections != nil && after.Collections != nil && before.Collections.Count == after.Collections.Count
+}
+
+func samePlaces(a, b *vm.Stack) bool {
+	return slices.EqualFunc(a.Frames, b.Frames, func(a, b unwind.Frame) bool { return a.Regs.PC == b.Regs.PC })
+}
+
+// framesChecksum stands for the frames of a stack that may be in several pieces, as of the latest pause.
+func (w *watch) framesChecksum(th *thread) (sum checksum) {
+	const largestFrame = 4 << 10
+	for i := range len(th.stack.Frames) - 1 {
+		if frame := (mem.Range{Start: w.stackPointerOf(th, i), End: w.stackPointerOf(th, i+1)}); frame.Start < frame.End && frame.Size() <= largestFrame {
+			data, _ := w.process.Memory.Bytes(frame.Start, int(frame.Size()))
+			sum = checksum(crc32.Update(uint32(sum), crc32.IEEETable, data))
+		}
+	}
+	return sum
+}

@@ -1,6 +1,7 @@
 package mono_test
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,7 +41,7 @@ func wantLibraryCycles(t *testing.T, target string) {
 			want = append(want, name+"-holder:Object "+name+"-waiter:"+class)
 		}
 	}
-	for name := range strings.FieldsSeq("wait result unwrap waitall whenall nested child") {
+	for name := range strings.FieldsSeq("wait result unwrap waitall whenall nested child awaited resumed") {
 		want = append(want, name+"-runner:Object "+name+"-waiter:Task")
 	}
 	locks := testbed.JSON[report.Locks](t, "locks", target)
@@ -67,8 +68,30 @@ func TestCyclesThroughLibraryLocksAndTasks(t *testing.T) {
 
 func TestCyclesThroughLibraryLocksOfARunningProcess(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		process := mono.Start(t, graph("cycles", "-O=-aot"))
-		wantLibraryCycles(t, strconv.Itoa(process.Pid))
+		s := graph("cycles", "-O=-aot")
+		s.Symbols = testbed.PortablePDB // for the other compiler, whose closures and state machines differ
+		wantLibraryCycles(t, strconv.Itoa(mono.Start(t, s).Pid))
+	})
+}
+
+func TestCycleThroughASpinLock(t *testing.T) {
+	inBothModes(t, func(t *testing.T, mono *testbed.Runtime, flags ...string) {
+		s := graph("spin", flags...)
+		s.Check = func(core *testbed.Core) error {
+			for thread, call := range map[string]string{"spinner": "Sleep", "patient": "Sleep", "holder": `"acquiring"`, "timed-holder": `"acquiring"`} {
+				if !strings.Contains(testbed.Run(t, "stacks", core.Path, "--thread", thread, "--format", "json").Stdout, call) {
+					return fmt.Errorf("%s is not in %s", thread, call)
+				}
+			}
+			return nil
+		}
+		core := mono.Idle(t, s).Path
+		for _, target := range []string{core, testbed.Pack(t, core)} {
+			got := testbed.JSON[report.Locks](t, "locks", target)
+			if len(got.Deadlocks) != 1 || len(got.Gaps) > 0 || !slices.Equal(got.Deadlocks[0].Threads, []string{"holder", "spinner"}) || got.Deadlocks[0].Locks[1].Field != "Graph.tracked" {
+				t.Errorf("deadlocks %+v, gaps %+v", got.Deadlocks, got.Gaps)
+			}
+		}
 	})
 }
 

@@ -46,13 +46,12 @@ class Graph
         ThreadPool.SetMinThreads(16, 16);
         switch (args[0])
         {
-            case "cycles": ReadWriteCycles(); MutexCycles(); TaskCycles(); NamedCycles(); break;
-            case "abandoned": Abandoned(); break;
-            case "healthy": Healthy(); break;
+            case "cycles": ReadWriteCycles(); MutexCycles(); TaskCycles(); NamedCycles(); Settle(); break;
+            case "abandoned": Abandoned(); Settle(); break;
+            case "healthy": Healthy(); Settle(); break;
+            case "spin": SpinCycle(); break;
             case "busy": Busy(); break;
         }
-        if (args[0] != "busy")
-            Settle();
         Console.WriteLine("READY");
         Console.ReadLine();
     }
@@ -159,18 +158,26 @@ class Graph
         Settle(name + "-runner");
     }
 
-    // Mono 6 names the threads of its pool, and a thread is named only once.
     static Task<T> Own<T>(Func<T> body) => Task.Factory.StartNew(body, TaskCreationOptions.LongRunning);
     static Task Own(Action body) => Task.Factory.StartNew(body, TaskCreationOptions.LongRunning);
+
+    static async Task After(Task first, Action then)
+    {
+        await first.ConfigureAwait(false);
+        await Task.Yield();
+        then();
+    }
 
     static void TaskCycles()
     {
         TaskCycle("wait", Own, task => task.Wait());
-        TaskCycle("result", body => Own(() => { body(); return 1; }), task => GC.KeepAlive(((Task<int>)task).Result));
-        TaskCycle("unwrap", body => Own(async () => { body(); await Task.Yield(); }).Unwrap(), task => task.GetAwaiter().GetResult());
+        TaskCycle("result", body => Task.Run(() => { body(); return 1; }), task => GC.KeepAlive(((Task<int>)task).Result));
+        TaskCycle("unwrap", body => Task.Run(async () => { body(); await Task.Yield(); }), task => task.GetAwaiter().GetResult());
         TaskCycle("waitall", Own, task => Task.WaitAll(Own(Forever), task, Own(Forever)));
         TaskCycle("whenall", Own, task => Task.WhenAll(task.ContinueWith(_ => { }), Task.Delay(-1)).Wait());
         TaskCycle("nested", body => Own(() => new Task(body).RunSynchronously()), task => task.Wait());
+        TaskCycle("awaited", body => After(Own(body), () => { }), task => task.Wait());
+        TaskCycle("resumed", body => Task.Run(() => After(Task.Delay(20), body)), task => task.Wait());
         TaskCycle("child", body => Own(() => { Task.Factory.StartNew(body, TaskCreationOptions.LongRunning | TaskCreationOptions.AttachedToParent); }), task => task.Wait());
     }
 
@@ -185,6 +192,22 @@ class Graph
         Stick("instance-second", () => account.Locked(account.Rewrite));
         go.Set();
         GC.KeepAlive(Alias);
+    }
+
+    // Threads that spin never settle, so the test looks at their stacks.
+    static void SpinCycle()
+    {
+        object gate = new object(), door = new object();
+        var go = new CountdownEvent(2);
+        var timed = new SpinLock[1];
+        Stick("holder", () => { bool taken = false; tracked.Enter(ref taken); go.Wait(); lock (gate) { } });
+        Stick("timed-holder", () => { bool taken = false; timed[0].Enter(ref taken); go.Wait(); lock (door) { } });
+        var spinner = Start("spinner", () => { lock (gate) { go.Signal(); Spin(ref tracked); } });
+        var patient = Start("patient", () => { lock (door) { go.Signal(); bool taken = false; timed[0].TryEnter(86400000, ref taken); } });
+        go.Wait();
+        foreach (var thread in new[] { spinner, patient })
+            while (!thread.ThreadState.HasFlag(ThreadState.WaitSleepJoin))
+                Thread.Yield();
     }
 
     static void Abandoned()
@@ -219,6 +242,7 @@ class Graph
         TaskCycle("patient", Own, task => task.Wait(day));
         TaskCycle("waitany", Own, task => Task.WaitAny(task, Task.Delay(day)));
         TaskCycle("whenany", Own, task => Task.WhenAny(task, Task.Delay(day)).Wait());
+        TaskCycle("sibling", body => After(Task.Delay(1), body), task => After(Task.Delay(day), () => { }).Wait());
         TaskCycle("other", Own, task => { task.ContinueWith(_ => { }); Own(Forever).Wait(); });
     }
 

@@ -19,7 +19,7 @@ const (
 	waitFrames = 10
 )
 
-// waiter is a thread that is asleep under managed code.
+// waiter is a thread that waits under managed code.
 type waiter struct {
 	stack *vm.Stack
 	futexWait
@@ -49,13 +49,15 @@ func (w *waiter) sleepsIn(class, method string) bool {
 // The holders that are known follow a lock's first waiter.
 func (rd *reading) libraryWait(stack *vm.Stack, signal *monitor) []vm.LockUse {
 	wait, asleep := rd.waitOf(stack.Frames)
-	if !asleep {
+	if wait.managed < 0 {
 		return nil
 	}
 	w := &waiter{stack, wait, managedCalls(stack.Frames[wait.managed:]), signal}
 	switch class := youngestLockClass(w.calls); {
 	case class == spinLockClass:
 		return rd.spinLockWait(w)
+	case !asleep:
+		return nil
 	case class == slimClass && w.runs(class, "WaitOnEvent"):
 		return rd.slimWait(w)
 	case class == readerWriterClass && w.runs(threading+"Monitor", monitorWait):
@@ -163,7 +165,7 @@ func (rd *reading) object(addr mem.Addr) object {
 
 func (o object) field(anyOf ...string) mem.Addr { return o.rd.loader.Field(o.Reader, o.addr, anyOf...) }
 
-func (o object) int(name string) int32 { return o.I32(o.field(name)) }
+func (o object) int(anyOf ...string) int32 { return o.I32(o.field(anyOf...)) }
 
 func (o object) ref(anyOf ...string) object { return o.at(o.Ptr(o.field(anyOf...))) }
 

@@ -46,6 +46,8 @@ type reading struct {
 	*Reader
 	monitors map[mem.Addr]*monitor
 	stackOf  map[*threads.Thread]*vm.Stack
+	// awaitsClass has the threads that wait for a static constructor.
+	awaitsClass map[*vm.Stack]bool
 	// awaited has the locks whose holders are listed already.
 	awaited map[model.LockID]bool
 	holders map[model.LockID]holders
@@ -70,14 +72,18 @@ func (lr *Reader) Locks(ctx context.Context, stacks []*vm.Stack, search *vm.Heap
 	}
 	rd := &reading{
 		Reader: lr, monitors: map[mem.Addr]*monitor{}, stackOf: make(map[*threads.Thread]*vm.Stack, len(stacks)), awaited: map[model.LockID]bool{},
-		holders: map[model.LockID]holders{}, readers: map[*loader.Domain]readerLists{}, err: lr.threads.Err,
+		holders: map[model.LockID]holders{}, readers: map[*loader.Domain]readerLists{}, awaitsClass: map[*vm.Stack]bool{}, err: lr.threads.Err,
 	}
 	for _, stack := range stacks {
 		if t := lr.threads.ByTID(stack.Thread.TID); t != nil {
 			rd.stackOf[t] = stack
 		}
 	}
-	uses := append(rd.monitorUses(stacks, locked), rd.classInitLocks(stacks)...)
+	classInits := rd.classInitLocks(stacks)
+	for _, use := range classInits {
+		rd.awaitsClass[use.Stack] = rd.awaitsClass[use.Stack] || use.Relation.Acquires()
+	}
+	uses := append(rd.monitorUses(stacks, locked), classInits...)
 	return vm.Locks{Uses: uses, Fields: rd.fieldNames(uses), Err: rd.err}, nil
 }
 
@@ -246,16 +252,6 @@ func (rd *reading) ownerWithoutFrame(m *monitor, candidate *vm.Stack) []vm.LockU
 	}
 }
 
-// goesOn reports whether a thread is at work under managed code: it runs, or is in a system call that is no wait, or the collector has stopped it.
-func (rd *reading) goesOn(stack *vm.Stack) bool {
-	if stack == nil {
-		return false
-	}
-	t := rd.threads.ByTID(stack.Thread.TID)
-	wait, asleep := rd.waitOf(stack.Frames)
-	return wait.managed >= 0 && (!asleep || !t.Waiting && wait.Word == 0)
-}
-
 // futexWait is a thread's wait in the kernel. Its Futex is zero for any other system call.
 type futexWait struct {
 	arch.Futex
@@ -271,10 +267,11 @@ func (rd *reading) waitOf(frames []unwind.Frame) (wait futexWait, ok bool) {
 		if frames[i].Interrupted {
 			wait.frame = i
 			// A thread that wakes a lock's waiters passes the same word.
-			if futex, sleeps := rd.Process.CPU.FutexOf(rd.Memory, &frames[i].Regs); sleeps {
+			ok = rd.Process.CPU.InSystemCall(rd.Memory, frames[i].Regs.PC)
+			if futex, sleeps := rd.Process.CPU.FutexOf(rd.Memory, &frames[i].Regs); ok && sleeps {
 				wait.Futex = futex
 			}
-			return wait, rd.Process.CPU.InSystemCall(rd.Memory, frames[i].Regs.PC)
+			return wait, ok
 		}
 	}
 	return wait, false
@@ -283,8 +280,9 @@ func (rd *reading) waitOf(frames []unwind.Frame) (wait futexWait, ok bool) {
 // awaitedBy returns the monitor that a thread waits for. The frames of the wait point to its object.
 func (rd *reading) awaitedBy(stack *vm.Stack) (*monitor, vm.LockUse) {
 	frames := stack.Frames
-	wait, ok := rd.waitOf(frames)
-	if !ok {
+	wait, _ := rd.waitOf(frames)
+	// To wake a waiter, glibc may have to sleep in the same condition.
+	if wait.Word == 0 || callstack.AnyRuns(frames[wait.managed:wait.managed+1], threading+"Monitor", "Exit") {
 		return nil, vm.LockUse{}
 	}
 	for i := wait.frame + 1; i < min(wait.managed+2, len(frames)); i++ {

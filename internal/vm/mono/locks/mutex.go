@@ -1,7 +1,6 @@
 package locks
 
 import (
-	"errors"
 	"slices"
 
 	"corewalk/internal/arch"
@@ -72,12 +71,12 @@ func (rd *reading) mutexWaits(w *waiter) []vm.LockUse {
 		}
 	}
 	// Between its sleeps the thread takes locks of the runtime's, and those waits don't show its time limit.
-	if !w.runs(waitHandleClass, "WaitMultiple") || w.Op == arch.FutexWait && w.Value == contendedMutex || w.Word == 0 {
+	if !w.runs(waitHandleClass, "WaitMultiple") || w.Word == 0 || w.wantsNativeMutex() {
 		return nil
 	}
-	handles, err := rd.awaitedHandles(w, words)
+	handles, known := rd.awaitedHandles(w, words)
 	switch {
-	case err != nil:
+	case !known:
 		return rd.unreadMutexWait(w, "the handles that it awaits at once can't be told")
 	case w.runs(waitHandleClass, "WaitAll"):
 		return rd.waitForAll(w, handles)
@@ -86,8 +85,11 @@ func (rd *reading) mutexWaits(w *waiter) []vm.LockUse {
 	}
 }
 
-// contendedMutex is the value on which a thread sleeps that wants a mutex of glibc.
-const contendedMutex = 2
+// wantsNativeMutex tells glibc's wait for a mutex by its value. Where a condition's waiters sleep in the same way, their word is not aligned.
+func (wait futexWait) wantsNativeMutex() bool {
+	const contended = 2
+	return wait.Op == arch.FutexWait && wait.Value == contended && wait.Word == wait.Word.AlignDown(word)
+}
 
 func (rd *reading) unreadMutexWait(w *waiter, why string) []vm.LockUse {
 	use := w.wants(model.LockID{Kind: model.LockLibrary, Class: mutexClass})
@@ -95,40 +97,37 @@ func (rd *reading) unreadMutexWait(w *waiter, why string) []vm.LockUse {
 	return []vm.LockUse{use}
 }
 
-var errHandlesUnknown = errors.New("no array matches the wait")
-
 // awaitedHandles returns those of the array that WaitAll or WaitAny was given, or nothing if it holds no Mutex.
 // The runtime has copied them, in order, among the words of its own frames.
-func (rd *reading) awaitedHandles(w *waiter, words []mem.Addr) (handles []mem.Addr, err error) {
+func (rd *reading) awaitedHandles(w *waiter, words []mem.Addr) (handles []mem.Addr, known bool) {
+	var arrays [][]mem.Addr
 	frames := w.stack.Frames
 	for i := w.managed; i < min(w.managed+waitFrames, len(frames)); i++ {
 		if class, _ := callstack.MethodOf(&frames[i]); class != waitHandleClass {
 			continue
 		}
 		for _, array := range rd.objectWords(frames, i) {
-			elements := rd.waitHandlesIn(array)
-			if !slices.ContainsFunc(elements, func(element mem.Addr) bool { return rd.loader.IsInstance(element, mutexClass) }) {
-				continue
-			}
-			o, found := rd.object(array), make([]mem.Addr, len(elements))
-			for j, element := range elements {
-				found[j] = o.at(element).handle()
-			}
-			switch {
-			case o.Err() != nil:
-				err = o.Err()
-			case !containsRun(words, found):
-			case handles != nil && !slices.Equal(handles, found):
-				return nil, errHandlesUnknown
-			default:
-				handles = found
+			if elements := rd.waitHandlesIn(array); len(elements) > 0 {
+				arrays = append(arrays, elements)
 			}
 		}
 	}
-	if handles != nil {
-		return handles, nil
+	if !slices.ContainsFunc(slices.Concat(arrays...), func(element mem.Addr) bool { return rd.loader.IsInstance(element, mutexClass) }) {
+		return nil, true
 	}
-	return nil, err
+	for _, array := range arrays {
+		for i, element := range array {
+			array[i] = rd.object(element).handle()
+		}
+		if slices.Contains(array, 0) || !containsRun(words, array) {
+			continue
+		}
+		if handles != nil && !slices.Equal(handles, array) {
+			return nil, false
+		}
+		handles = array
+	}
+	return handles, handles != nil
 }
 
 // waitHandlesIn returns the elements of an array of handles, or nil for any other word.

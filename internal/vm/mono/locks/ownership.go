@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
 	"corewalk/internal/unwind"
+	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/engine"
 	"corewalk/internal/vm/mono/names"
@@ -198,4 +199,24 @@ func (search *enterSearch) isLockStatement(body cil.Body, enter cil.Instruction)
 		_, exits := releasedBy(search.metadata, body, clause.Handler)
 		return exits
 	})
+}
+
+// goesOn reports whether a thread is at work under managed code, and so in no cycle. That includes a system call
+// which is no wait for a lock, and the runtime's own short waits, as for a collection to end.
+func (rd *reading) goesOn(stack *vm.Stack) bool {
+	if stack == nil {
+		return false
+	}
+	frames := stack.Frames
+	wait, asleep := rd.waitOf(frames)
+	switch {
+	case wait.managed < 0 || pausingSpinner(managedCalls(frames)) != nil:
+		return false
+	case !asleep:
+		return true
+	case rd.threads.ByTID(stack.Thread.TID).Waiting || rd.awaitsClass[stack] || callstack.AnyRuns(frames[:wait.managed+1], "System.GC", "WaitForPendingFinalizers"):
+		return false
+	}
+	native := frames[wait.frame:wait.managed]
+	return wait.Word == 0 || rd.InRuntime(&native[len(native)-1]) && !slices.ContainsFunc(native, rd.isForeign)
 }

@@ -38,7 +38,7 @@ func (rd *reading) with(wait vm.LockUse, read func() holders) []vm.LockUse {
 
 // add lists a holder. If no thread is that one, it has ended.
 func (held *holders) add(rd *reading, lock model.LockID, holder *threads.Thread, access model.LockAccess) {
-	if holder == nil && rd.threads.Err != nil {
+	if rd.stackOf[holder] == nil && (holder != nil || rd.threads.Err != nil || rd.threadWithID(0) != nil) {
 		held.unknown = "some threads are not known"
 		return
 	}
@@ -198,8 +198,10 @@ func (rd *reading) readerWriterHolders(id model.LockID) (held holders) {
 	// A thread's number is the low half of its pthread_t, which a new thread is apt to get once it has ended.
 	for _, number := range numbers {
 		candidate, entered := rd.threads.Find(func(t *threads.Thread) bool { return int32(t.Pthread) == number }), entersNone
-		if candidate != nil {
-			entered = rd.enteringBy(candidate, rd.stackOf[candidate].Frames, takesReaderWriterLock)
+		if stack := rd.stackOf[candidate]; stack != nil {
+			entered = rd.enteringBy(candidate, stack.Frames, takesReaderWriterLock)
+		} else if candidate != nil {
+			entered = mayEnter
 		}
 		switch {
 		case entered == enters:

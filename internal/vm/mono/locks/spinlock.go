@@ -1,7 +1,6 @@
 package locks
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/memo"
 	"corewalk/internal/model"
+	"corewalk/internal/prefix"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/callstack"
@@ -23,25 +23,24 @@ const spinLockClass = threading + "SpinLock"
 // A SpinLock is one int: the managed id of its owner or, if it has the top bit, a count of waiters and whether it is held.
 const spinLockHeld = 1
 
-// spinLockWait finds the wait of a thread that has given up its CPU between two tries for a SpinLock.
+// spinLockWait finds the wait of a thread for a SpinLock.
 func (rd *reading) spinLockWait(w *waiter) []vm.LockUse {
-	i := slices.IndexFunc(w.calls, func(f unwind.Frame) bool { return isSpinning(&f) })
-	if i < 0 {
+	spinner := pausingSpinner(w.calls)
+	if spinner == nil {
 		return nil
 	}
-	addr, known := rd.loopArgument(&w.calls[i], 0)
-	// Its sleeps are short whether or not it will give up.
-	limit, limitKnown := mem.Addr(math.MaxUint32), true
-	if !w.runs(spinLockClass, "Enter") {
-		limit, limitKnown = rd.loopArgument(&w.calls[i], 1)
+	addr, known := rd.loopArgument(spinner, 0)
+	// Its sleeps are short whether or not it will give up. A limit that a pack has withheld is not the -1 that stands for none.
+	if w.Timed = !w.runs(spinLockClass, "Enter"); w.Timed {
+		limit, _ := rd.loopArgument(spinner, 1)
+		w.Timed = int32(limit) != -1
 	}
-	w.Timed = limitKnown && uint32(limit) != math.MaxUint32
 	r := rd.Memory.Reader()
 	state, use := r.I32(addr), w.wants(model.LockID{Kind: model.LockLibrary, Class: spinLockClass})
 	if known = known && r.Err() == nil; known {
 		use.Lock.Address = addr
 	}
-	if known && limitKnown && state > 0 {
+	if known && state > 0 {
 		return rd.with(use, func() (held holders) {
 			held.add(rd, use.Lock, rd.threadWithID(state), model.LockAccess{})
 			return held
@@ -51,9 +50,17 @@ func (rd *reading) spinLockWait(w *waiter) []vm.LockUse {
 	return []vm.LockUse{use}
 }
 
-func isSpinning(frame *unwind.Frame) bool {
-	class, method := callstack.MethodOf(frame)
-	return class == spinLockClass && strings.HasPrefix(method, "ContinueTryEnter")
+// pausingSpinner returns the call that pauses between two tries for a SpinLock, or nil. At any other place it may have got the lock.
+func pausingSpinner(calls []unwind.Frame) *unwind.Frame {
+	pauses := false
+	for i := range calls {
+		class, method := callstack.MethodOf(&calls[i])
+		if pauses && class == spinLockClass && strings.HasPrefix(method, "ContinueTryEnter") {
+			return &calls[i]
+		}
+		pauses = pauses || class == threading+"SpinWait" || class == threading+"Thread" && prefix.Any(method, "Sleep", "Yield", "SpinWait")
+	}
+	return nil
 }
 
 // loopArgument returns an argument that a method uses throughout. The compiler keeps it where the prologue has put it.
@@ -77,20 +84,14 @@ func (rd *reading) loopArgument(frame *unwind.Frame, index int) (mem.Addr, bool)
 	return 0, false
 }
 
-// spinLockUserGoesOn reports whether a thread that goes on is in a method that takes or releases a SpinLock, other than to wait for one.
+// spinLockUserGoesOn reports whether a thread that goes on is in a method that takes or releases a SpinLock.
 // Such locks are held for moments, so one that records no owner is taken to be that thread's.
 func (rd *reading) spinLockUserGoesOn() bool {
 	if rd.spinLockUsed == nil {
 		uses := map[*code.Unit]bool{}
 		rd.spinLockUsed = new(slices.ContainsFunc(rd.threads.All, func(t *threads.Thread) bool {
 			stack := rd.stackOf[t]
-			if !rd.goesOn(stack) {
-				return false
-			}
-			if _, asleep := rd.waitOf(stack.Frames); asleep && slices.ContainsFunc(stack.Frames, func(f unwind.Frame) bool { return isSpinning(&f) }) {
-				return false
-			}
-			return slices.ContainsFunc(stack.Frames[:min(len(stack.Frames), engine.MaxScannedFrames)], func(f unwind.Frame) bool {
+			return rd.goesOn(stack) && slices.ContainsFunc(stack.Frames[:min(len(stack.Frames), engine.MaxScannedFrames)], func(f unwind.Frame) bool {
 				at := callstack.SiteOf(&f)
 				return at != nil && memo.Get(uses, at.Unit, func() bool { return callsSpinLock(at.Unit) })
 			})

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
-	"corewalk/internal/memo"
 	"corewalk/internal/model"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/loader"
@@ -24,7 +24,7 @@ const (
 	taskCompletedBits = 0x1600000
 )
 
-// runningTask is a task whose delegate a thread is in.
+// runningTask is a task whose delegate or async method a thread is in.
 type runningTask struct {
 	task   mem.Addr
 	runner *threads.Thread
@@ -37,7 +37,7 @@ func (rd *reading) taskWaits(w *waiter) (uses []vm.LockUse) {
 	}
 	if rd.pulsers == nil {
 		rd.pulsers = map[mem.Addr][]runningTask{}
-		for _, running := range rd.runningTasks() {
+		for _, running := range append(rd.runningTasks(), rd.runningAsyncMethods()...) {
 			for _, monitor := range rd.monitorsAfter(running.task) {
 				rd.pulsers[monitor] = append(rd.pulsers[monitor], running)
 			}
@@ -51,38 +51,39 @@ func (rd *reading) taskWaits(w *waiter) (uses []vm.LockUse) {
 	return uses
 }
 
-const runsTask = "ExecuteWithThreadLocal"
-
 // runningTasks lists those of every thread. A thread records its innermost task. Those that it runs around that one
-// are among the words of its frames, which count only where no other thread's frames point to the same task.
+// are among the words of its frames, which count only where no other thread has the same task.
 func (rd *reading) runningTasks() (running []runningTask) {
-	currentIn := map[*loader.Domain]func(*threads.Thread) object{}
-	claims, isCurrent := map[mem.Addr]int{}, map[mem.Addr]bool{}
+	var current []func(*threads.Thread) object // one for each domain that was met
+	met, claims, isCurrent := map[*loader.Domain]bool{}, map[mem.Addr]int{}, map[mem.Addr]bool{}
 	var outer []runningTask
 	for _, t := range rd.threads.All {
-		stack, depth := rd.stackOf[t], 0
-		if stack == nil || !callstack.AnyRuns(stack.Frames, taskClass, "ExecuteEntry") {
-			continue
+		var frames []unwind.Frame
+		if stack := rd.stackOf[t]; stack != nil {
+			frames = stack.Frames
 		}
-		tasks := rd.instancesIn(stack.Frames, taskClass, func(class, method string) bool {
-			if class == taskClass && method == runsTask {
+		depth := 0
+		for i := range frames {
+			if callstack.AnyRuns(frames[i:i+1], taskClass, "ExecuteEntry") {
 				depth++
 			}
-			return class == taskClass && (method == runsTask || method == "ExecuteEntry")
-		})
-		for _, task := range tasks {
-			current := memo.Get(currentIn, rd.loader.DomainOf(rd.Memory, task), func() func(*threads.Thread) object {
-				return rd.threadStatic(task, taskClass, "t_currentTask")
-			})
-			switch innermost := current(t); {
-			case innermost.Err() != nil:
-				return nil
-			case innermost.addr == task:
-				isCurrent[task], running = true, append(running, runningTask{task, t})
-			case depth > 1:
-				outer = append(outer, runningTask{task, t})
+		}
+		if depth > 1 || depth == 1 && !slices.ContainsFunc(current, func(of func(*threads.Thread) object) bool { return of(t).addr != 0 }) {
+			for _, task := range rd.instancesIn(frames, taskClass, runsTask) {
+				if domain := rd.loader.DomainOf(rd.Memory, task); !met[domain] {
+					met[domain], current = true, append(current, rd.threadStatic(task, taskClass, "t_currentTask"))
+				}
+				if claims[task]++; depth > 1 {
+					outer = append(outer, runningTask{task, t})
+				}
 			}
-			claims[task]++
+		}
+		for i := 0; depth > 0 && i < len(current); i++ {
+			if innermost := current[i](t); innermost.Err() != nil {
+				return nil
+			} else if innermost.addr != 0 {
+				isCurrent[innermost.addr], running = true, append(running, runningTask{innermost.addr, t})
+			}
 		}
 	}
 	outer = slices.DeleteFunc(outer, func(found runningTask) bool { return isCurrent[found.task] || claims[found.task] > 1 })
@@ -91,8 +92,13 @@ func (rd *reading) runningTasks() (running []runningTask) {
 	})
 }
 
+func runsTask(class, method string) bool {
+	return class == taskClass && (method == "ExecuteEntry" || method == "ExecuteWithThreadLocal")
+}
+
 // monitorsAfter lists the monitors of the threads whose waits can't end before a task does. Each such thread has put an
-// event among the continuations of that task, or of one that needs it: its parent, its ContinueWith, Unwrap or WhenAll.
+// event among the continuations of that task, or of one that needs it: its parent, an async method that awaits it,
+// its ContinueWith, Unwrap or WhenAll.
 func (rd *reading) monitorsAfter(task mem.Addr) (monitors []mem.Addr) {
 	const mostContinuations = 1 << 16
 	seen := map[mem.Addr]bool{0: true}
@@ -113,6 +119,12 @@ func (rd *reading) monitorsAfter(task mem.Addr) (monitors []mem.Addr) {
 			pending = append(pending, next.ref("_items").elements(min(int(next.int("_size")), mostContinuations))...)
 		case threading + "Tasks.StandardTaskContinuation":
 			pending = append(pending, next.ref("m_task").addr)
+		case threading + "Tasks.AwaitTaskContinuation", threading + "Tasks.SynchronizationContextAwaitTaskContinuation", threading + "Tasks.TaskSchedulerAwaitTaskContinuation":
+			pending = append(pending, next.ref("m_action").addr)
+		case "System.Action":
+			if runner := next.ref("m_target"); rd.loader.IsInstance(runner.addr, compilerServices+"AsyncMethodBuilderCore+MoveNextRunner") {
+				pending = append(pending, runner.ref("m_stateMachine").taskOfMachine())
+			}
 		default:
 			// Other promises, such as that of WhenAny, can end without the task.
 			if next.addr == task || slices.Contains(followedTasks, name) || strings.HasPrefix(name, threading+"Tasks.Continuation") && rd.loader.DerivesFrom(class, taskClass) {

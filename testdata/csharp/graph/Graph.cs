@@ -12,8 +12,9 @@ static class Registry
     public static readonly object Gate = new object();
 }
 
-class Account
+class Account<T>
 {
+    public T Balance;
     readonly object balanceLock = new object();
     public ReaderWriterLockSlim History { get; } = new ReaderWriterLockSlim();
 
@@ -32,6 +33,8 @@ class Account
         GC.KeepAlive(this);
     }
 }
+
+class Savings : Account<decimal> { }
 
 // Makes threads wait for the locks and tasks of the class library, in the way that its argument names.
 class Graph
@@ -184,7 +187,7 @@ class Graph
     static void NamedCycles()
     {
         var go = new ManualResetEvent(false);
-        var account = new Account();
+        var account = new Savings();
         Stick("static-first", () => { Catalog.EnterWriteLock(); go.WaitOne(); Printer.WaitOne(); });
         Stick("static-second", () => { Printer.WaitOne(); go.WaitOne(); lock (Registry.Gate) { } });
         Stick("static-third", () => { lock (Registry.Gate) Catalog.EnterReadLock(); });

@@ -64,14 +64,18 @@ func (l *Loader) ClassDefinedAs(image *Image, token cil.Token) *Class {
 	return nil
 }
 
-// Inherits reports whether an object is of a class, or of one that derives from it. It reads no names, and so needs no assembly.
-func (l *Loader) Inherits(memory *mem.Memory, object mem.Addr, class *Class) bool {
-	r := memory.Reader()
+// AncestorLike returns the class of an object, or the base class of that, which has the same definition as another. It is
+// zero if there is none. It reads no names, and so needs no assembly.
+func (l *Loader) AncestorLike(memory *mem.Memory, object mem.Addr, class *Class) mem.Addr {
+	r, at := memory.Reader(), &l.Layout.Class
 	addr := r.Ptr(r.Ptr(object) &^ VTableTags)
-	for depth := 0; addr != class.Addr && addr != 0 && depth < maxDepth; depth++ {
-		addr = r.Ptr(addr.Add(l.Layout.Class.Parent))
+	for depth := 0; addr != 0 && depth < maxDepth; depth++ {
+		if cil.Token(r.U32(addr.Add(at.Token))) == class.Token && r.Ptr(addr.Add(at.Image)) == class.Image.Addr {
+			return addr
+		}
+		addr = r.Ptr(addr.Add(at.Parent))
 	}
-	return addr == class.Addr && l.DomainOf(memory, object) != nil
+	return 0
 }
 
 // indexClasses lists by bare name the classes in each image's cache, and the generic instances.

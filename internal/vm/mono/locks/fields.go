@@ -45,7 +45,7 @@ func (rd *reading) fieldNames(uses []vm.LockUse) map[model.LockID]string {
 	for _, lock := range wanted {
 		for _, user := range slices.Concat(waiters[lock], holders[lock]) {
 			if field, found := search.inFrames(user.Stack.Frames[user.Frame:], lock); found {
-				names[lock] = field.class.Name.Short() + "." + field.SourceName()
+				names[lock] = field.String()
 				break
 			}
 		}
@@ -57,6 +57,16 @@ func (rd *reading) fieldNames(uses []vm.LockUse) map[model.LockID]string {
 type classField struct {
 	loader.Field
 	class *loader.Class
+}
+
+// String leaves out the namespace, and the arguments of a generic class.
+func (field classField) String() string {
+	var parts []string
+	for _, name := range field.class.Name.Path.Names {
+		bare, _, _ := strings.Cut(name, "`")
+		parts = append(parts, bare)
+	}
+	return strings.Join(append(parts, field.SourceName()), ".")
 }
 
 type fieldSearch struct {
@@ -106,7 +116,7 @@ func (search *fieldSearch) knownAt(at *callstack.Site) (fields []classField) {
 	}
 	r, image := metadata.Reader(), at.Unit.Image()
 	add := func(class *loader.Class, wanted func(loader.Field) bool) {
-		if class == nil || isGenerated(class.Name.Path.Names[len(class.Name.Path.Names)-1]) {
+		if class == nil || slices.ContainsFunc(class.Name.Path.Names, isGenerated) {
 			return
 		}
 		declared, _ := search.loader.Fields(class) // a name is no more than a help
@@ -122,13 +132,13 @@ func (search *fieldSearch) knownAt(at *callstack.Site) (fields []classField) {
 		add(search.loader.ClassDefinedAs(image, r.Owner(token)), func(field loader.Field) bool { return field.Name == name })
 	}
 	all := func(loader.Field) bool { return true }
-	if loaded := at.Unit.Loaded(); loaded != nil && len(loaded.Owner.Name.Args) > 0 {
-		add(loaded.Owner, all)
-	}
 	method, _ := at.Unit.Method()
 	for class, more, depth := r.Owner(method.Token), true, 0; more && depth < cil.MaxNesting; depth++ {
 		add(search.loader.ClassDefinedAs(image, class), all)
 		class, more = r.Enclosing(class)
+	}
+	if loaded := at.Unit.Loaded(); loaded != nil && len(loaded.Owner.Name.Args) > 0 { // it has the static fields
+		add(loaded.Owner, all)
 	}
 	return fields
 }
@@ -158,15 +168,28 @@ func (search *fieldSearch) staticHolds(field classField, domain *loader.Domain, 
 		return false
 	}
 	statics, err := search.loader.Statics(field.class, vtable)
-	return err == nil && search.holds(field, statics, lock)
+	return err == nil && search.holds(field.Field, statics, lock)
 }
 
 func (search *fieldSearch) instanceHolds(field classField, object mem.Addr, lock model.LockID) bool {
-	return search.loader.Inherits(search.Memory.Search(), object, field.class) && search.holds(field, object, lock) && search.loader.Inherits(search.Memory, object, field.class)
+	addr := search.loader.AncestorLike(search.Memory.Search(), object, field.class)
+	if addr == 0 {
+		return false
+	}
+	// Each instance of a generic class has offsets of its own. An array's class has the token of its elements, and no fields.
+	class, err := search.loader.Class(addr)
+	if err != nil {
+		return false
+	}
+	fields, _ := search.loader.Fields(class)
+	i := slices.IndexFunc(fields, func(own loader.Field) bool { return own.Name == field.Name })
+	// A pack needs the way to the class too.
+	return i >= 0 && search.holds(fields[i], object, lock) && search.loader.DomainOf(search.Memory, object) != nil &&
+		search.loader.AncestorLike(search.Memory.Metadata(), object, field.class) == addr
 }
 
 // holds reports whether a field of an object, or of a class's static data, is a lock or refers to it.
-func (search *fieldSearch) holds(field classField, base mem.Addr, lock model.LockID) bool {
+func (search *fieldSearch) holds(field loader.Field, base mem.Addr, lock model.LockID) bool {
 	variable := base.Add(field.Offset)
 	if lock.Class == spinLockClass {
 		return variable == lock.Address

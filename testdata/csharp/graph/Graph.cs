@@ -242,6 +242,9 @@ class Graph
         Stick("upgrading", () => { upgraded.EnterUpgradeableReadLock(); upgraded.EnterReadLock(); upgraded.EnterWriteLock(); });
         Cycle("all", () => mutex.WaitOne(), () => WaitHandle.WaitAll(new[] { mutex, new Mutex() }, day));
         Cycle("any", () => either.WaitOne(), () => WaitHandle.WaitAny(new WaitHandle[] { either, new ManualResetEvent(false) }));
+        var slept = new Mutex();
+        Stick("sleeper", () => { slept.WaitOne(); Forever(); });
+        Stick("chooser", () => WaitHandle.WaitAny(new[] { either, slept }));
         TaskCycle("patient", Own, task => task.Wait(day));
         TaskCycle("waitany", Own, task => Task.WaitAny(task, Task.Delay(day)));
         TaskCycle("whenany", Own, task => Task.WhenAny(task, Task.Delay(day)).Wait());

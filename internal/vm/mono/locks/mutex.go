@@ -165,6 +165,17 @@ func (rd *reading) waitForAll(w *waiter, handles []mem.Addr) (uses []vm.LockUse)
 	return uses
 }
 
+// awaitsNoLock reports whether a thread is known to run, to sleep, or to wait with a time limit.
+func (rd *reading) awaitsNoLock(t *threads.Thread) bool {
+	stack := rd.stackOf[t]
+	if stack == nil {
+		return false
+	}
+	wait, _ := rd.waitOf(stack.Frames)
+	calls := managedCalls(stack.Frames)
+	return rd.goesOn(stack) || pausingSpinner(calls) == nil && (wait.Timed || callstack.AnyRuns(calls, threading+"Thread", "Sleep") || callstack.AnyRuns(calls, threading+"Thread", "SleepInternal"))
+}
+
 // waitForAny lists a wait only if every way out of it is a mutex whose owner is stuck too.
 func (rd *reading) waitForAny(w *waiter, handles []mem.Addr) []vm.LockUse {
 	var owners []*threads.Thread
@@ -181,7 +192,7 @@ func (rd *reading) waitForAny(w *waiter, handles []mem.Addr) []vm.LockUse {
 	switch owners = slices.Compact(owners); {
 	case len(owners) == 1:
 		return rd.withOwner(rd.mutexWait(w, handles[0]))
-	case len(owners) == 0 || slices.ContainsFunc(owners, func(owner *threads.Thread) bool { return rd.goesOn(rd.stackOf[owner]) }):
+	case len(owners) == 0 || slices.ContainsFunc(owners, rd.awaitsNoLock):
 		return nil
 	default:
 		return rd.unreadMutexWait(w, "a wait for any one of several mutexes is not followed to their owners")

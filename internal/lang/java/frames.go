@@ -58,7 +58,7 @@ func roleOfWait(class, method string) model.FrameRole {
 // TakesNextTask reports whether a method's name says that it fetches work, or waits for some.
 func TakesNextTask(method string) bool {
 	lower := strings.ToLower(method)
-	return prefix.Any(lower, "take", "poll", "accept", "select", "park", "receive", "dequeue", "gettask", "nexttask", "nextjob") ||
+	return prefix.Any(lower, "take", "poll", "accept", "select", "park", "receive", "dequeue", "gettask", "nexttask", "nextjob", "deactivate") ||
 		strings.HasSuffix(lower, "poll") || strings.Contains(lower, "wait")
 }
 

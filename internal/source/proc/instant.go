@@ -32,18 +32,25 @@ type thread struct {
 	fault *int
 }
 
+// From manyThreads on, it pays to have memory for their frames made ready while they are walked.
+const manyThreads, usualFrames = 150, 32
+
 // pause stops the target once, walks the stacks of its threads, and runs read while it is still stopped.
 // Whatever can wait, such as naming the frames, belongs after it.
 func (s *Source) pause(ctx context.Context, read func(*instant) error) (*instant, error) {
 	now := &instant{gaps: &model.Gaps{}}
 	err := s.process.Pause(func(threads []process.Thread) error {
+		walker := s.walker
+		if len(threads) > manyThreads {
+			walker = walker.WithRoomFor(len(threads) * usualFrames)
+		}
 		now.runtime = s.runtime.Snapshot(threads, now.gaps)
 		now.stacks = make([]vm.Stack, len(threads))
 		for i := range threads {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			now.stacks[i] = vm.Stack{Thread: &threads[i], Stack: s.walker.Walk(&threads[i], now.runtime.Guide(&threads[i]))}
+			now.stacks[i] = vm.Stack{Thread: &threads[i], Stack: walker.Walk(&threads[i], now.runtime.Guide(&threads[i]))}
 		}
 		now.threads = joinThreads(s.process, now.runtime.Threads(), now.stacks)
 		return read(now)

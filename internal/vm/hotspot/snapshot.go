@@ -82,7 +82,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 			},
 			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
 		},
-		PoolReader:    &pools.Reader{},
+		PoolReader:    &pools.Reader{Objects: objects, Frames: frames, Threads: list},
 		BacklogReader: &finalizers.Reader{Objects: objects, Threads: list},
 		ValueReader: &valueReader{
 			cpu: p.CPU, memory: p.Memory, meta: metadata, code: cache, objects: objects, frames: frames,

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
@@ -65,8 +66,9 @@ func (d *Diagnoser) findErrorRecord(stacks []vm.Stack) *errorRecord {
 func (d *Diagnoser) errorInOrderOfUse(threadSlot mem.Addr, stacks []vm.Stack) *errorRecord {
 	const reach, file, line, message = 4096, 2, 3, 4 // the last three in words from the id
 	r, word := d.Process.Memory.Reader(), d.Process.Memory.WordSize
+	signalled := slices.DeleteFunc(slices.Clone(stacks), func(walked vm.Stack) bool { return !hasSignalFrame(walked.Frames) })
 	for slot, value := range d.Process.Memory.Search().Words(mem.Span(threadSlot-reach, 2*reach)) {
-		if _, _, ok := findSignalFrame(stacks, value); ok {
+		if _, _, ok := findSignalFrame(signalled, value); ok {
 			return &errorRecord{thread: r.Ptr(threadSlot), context: r.Ptr(slot)}
 		}
 		if !errorID(value).isInternal() || !isSourceFile(d.optionalText(r.Ptr(slot.Add(file*word)))) {
@@ -191,6 +193,15 @@ func (d *Diagnoser) optionalText(addr mem.Addr) string {
 }
 
 func isSourceFile(name string) bool { return strings.HasSuffix(name, "pp") }
+
+func hasSignalFrame(frames []unwind.Frame) bool {
+	for i := range frames {
+		if frames[i].Signal != nil {
+			return true
+		}
+	}
+	return false
+}
 
 // findSignalFrame returns the signal frame whose saved context is at an address.
 func findSignalFrame(stacks []vm.Stack, context mem.Addr) (walked *vm.Stack, frame int, ok bool) {

@@ -45,17 +45,6 @@ func NewReader(e *engine.Engine, l *loader.Loader, globals *layout.Globals, list
 type reading struct {
 	*Reader
 	monitors map[mem.Addr]*monitor
-	stackOf  map[*threads.Thread]*vm.Stack
-	// awaitsClass has the threads that wait for a static constructor.
-	awaitsClass map[*vm.Stack]bool
-	// awaited has the locks whose holders are listed already.
-	awaited map[model.LockID]bool
-	holders map[model.LockID]holders
-	readers map[*loader.Domain]readerLists
-	// pulsers is made when first needed. It leads from the monitor on which a thread sleeps to the tasks that it waits for.
-	pulsers map[mem.Addr][]runningTask
-	// spinLockUsed keeps the answer of spinLockUserGoesOn.
-	spinLockUsed *bool
 	// joiners is made when first needed. It leads from the condition on which a thread sleeps to the thread that it joins.
 	joiners map[mem.Addr]*threads.Thread
 	// err is the first failure that may hide a lock, or its owner.
@@ -70,21 +59,9 @@ func (lr *Reader) Locks(ctx context.Context, stacks []*vm.Stack, search *vm.Heap
 			return vm.Locks{}, err
 		}
 	}
-	rd := &reading{
-		Reader: lr, monitors: map[mem.Addr]*monitor{}, stackOf: make(map[*threads.Thread]*vm.Stack, len(stacks)), awaited: map[model.LockID]bool{},
-		holders: map[model.LockID]holders{}, readers: map[*loader.Domain]readerLists{}, awaitsClass: map[*vm.Stack]bool{}, err: lr.threads.Err,
-	}
-	for _, stack := range stacks {
-		if t := lr.threads.ByTID(stack.Thread.TID); t != nil {
-			rd.stackOf[t] = stack
-		}
-	}
-	classInits := rd.classInitLocks(stacks)
-	for _, use := range classInits {
-		rd.awaitsClass[use.Stack] = rd.awaitsClass[use.Stack] || use.Relation.Acquires()
-	}
-	uses := append(rd.monitorUses(stacks, locked), classInits...)
-	return vm.Locks{Uses: uses, Fields: rd.fieldNames(uses), Err: rd.err}, nil
+	rd := &reading{Reader: lr, monitors: map[mem.Addr]*monitor{}, err: lr.threads.Err}
+	uses := append(rd.monitorUses(stacks, locked), rd.classInitLocks(stacks)...)
+	return vm.Locks{Uses: uses, Err: rd.err}, nil
 }
 
 // RuntimeWaits implements vm.LockReader. Mono's own locks are the C library's.
@@ -196,7 +173,7 @@ func (rd *reading) monitorUses(stacks []*vm.Stack, locked []mem.Addr) (uses []vm
 			uses, others = append(uses, use), append(others, awaited)
 		}
 		if awaited == nil || use.Relation == model.LockWaiting {
-			uses = append(uses, rd.libraryWait(stack, awaited)...)
+			uses = append(uses, rd.libraryWait(stack, stacks)...)
 		}
 		for _, held := range rd.heldBy(t, stack.Frames, awaited) {
 			if held.frame == model.NoFrame {
@@ -213,19 +190,13 @@ func (rd *reading) monitorUses(stacks []*vm.Stack, locked []mem.Addr) (uses []vm
 	for _, object := range locked {
 		others = append(others, rd.monitorOf(object))
 	}
-	// passing has the monitors whose owners are in doubt, but in no cycle.
-	passing := map[mem.Addr]bool{}
 	// An owner need not point to its lock, as after Monitor.Enter on a static field.
 	for _, m := range slices.Concat(pointedTo, others) {
 		// While some threads are unknown, an owner that is none of the others need not have ended.
 		if m != nil && m.owner != 0 && !listed[m] && (bySmallID[m.owner] != nil || rd.err == nil) {
 			listed[m] = true
-			owner := rd.ownerWithoutFrame(m, bySmallID[m.owner])
-			uses, passing[m.object] = append(uses, owner...), owner == nil && rd.goesOn(bySmallID[m.owner])
+			uses = append(uses, rd.ownerWithoutFrame(m, bySmallID[m.owner])...)
 		}
-	}
-	for i := range uses {
-		uses[i].Free = uses[i].Free || uses[i].Lock.Kind == model.LockMonitor && passing[uses[i].Lock.Address]
 	}
 	return uses
 }
@@ -235,21 +206,19 @@ const whyNoOwner = "the thread that has its owner's number may have been given t
 // ownerWithoutFrame returns the owner of a monitor that no lock statement accounts for, unless that is in doubt.
 // candidate is the thread that has the owner's number, or nil.
 func (rd *reading) ownerWithoutFrame(m *monitor, candidate *vm.Stack) []vm.LockUse {
-	entered := entersNone
+	use, entered := vm.LockUse{Lock: rd.lockID(m), Relation: model.LockHeld, Frame: model.NoFrame}, entersNone
 	if candidate != nil {
-		t := rd.threads.ByTID(candidate.Thread.TID)
-		if entered = enters; !rd.mayBeReleasing(t, candidate.Frames, m) {
-			entered = rd.enteringBy(t, candidate.Frames, entersMonitor)
-		}
+		entered = rd.enteringBy(rd.threads.ByTID(candidate.Thread.TID), candidate.Frames, m)
 	}
 	switch entered {
 	case enters:
-		return []vm.LockUse{hold(rd.lockID(m), candidate, model.LockAccess{})}
+		use.Stack = candidate
 	case entersNone:
-		return []vm.LockUse{hold(rd.lockID(m), nil, model.LockAccess{})}
-	default:
+		use.EndedOwner = model.ThreadRef{Name: "a thread that has ended", Ended: true}
+	case mayEnter, codeUnread:
 		return nil
 	}
+	return []vm.LockUse{use}
 }
 
 // futexWait is a thread's wait in the kernel. Its Futex is zero for any other system call.
@@ -266,12 +235,8 @@ func (rd *reading) waitOf(frames []unwind.Frame) (wait futexWait, ok bool) {
 	for i := wait.managed - 1; i >= 0; i-- {
 		if frames[i].Interrupted {
 			wait.frame = i
-			// A thread that wakes a lock's waiters passes the same word.
-			ok = rd.Process.CPU.InSystemCall(rd.Memory, frames[i].Regs.PC)
-			if futex, sleeps := rd.Process.CPU.FutexOf(rd.Memory, &frames[i].Regs); ok && sleeps {
-				wait.Futex = futex
-			}
-			return wait, ok
+			wait.Futex, _ = rd.Process.CPU.FutexOf(rd.Memory, &frames[i].Regs)
+			return wait, rd.Process.CPU.InSystemCall(rd.Memory, frames[i].Regs.PC)
 		}
 	}
 	return wait, false
@@ -280,9 +245,8 @@ func (rd *reading) waitOf(frames []unwind.Frame) (wait futexWait, ok bool) {
 // awaitedBy returns the monitor that a thread waits for. The frames of the wait point to its object.
 func (rd *reading) awaitedBy(stack *vm.Stack) (*monitor, vm.LockUse) {
 	frames := stack.Frames
-	wait, _ := rd.waitOf(frames)
-	// To wake a waiter, glibc may have to sleep in the same condition.
-	if wait.Word == 0 || callstack.AnyRuns(frames[wait.managed:wait.managed+1], threading+"Monitor", "Exit") {
+	wait, ok := rd.waitOf(frames)
+	if !ok {
 		return nil, vm.LockUse{}
 	}
 	for i := wait.frame + 1; i < min(wait.managed+2, len(frames)); i++ {

@@ -1,0 +1,182 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/analysis/activity"
+	"corewalk/internal/model"
+)
+
+// fewestWaiters is how many threads must wait to make an outage, unless tasks are queued behind them.
+const fewestWaiters = 4
+
+// poolExhausted finds pools whose workers all wait for a resource, and resources for which many workers wait.
+func poolExhausted(evidence *Evidence) (found []Finding) {
+	if evidence.Crash != nil {
+		return nil
+	}
+	for _, workers := range evidence.crews() {
+		if finding, ok := evidence.exhaustion(workers); ok && !evidence.isStarved(workers.Pool) && motionOf(finding.watch) != model.MotionMoving {
+			found = append(found, finding)
+		}
+	}
+	return mostThreadsFirst(found)
+}
+
+func mostThreadsFirst(found []Finding) []Finding {
+	slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(len(b.Threads), len(a.Threads)) })
+	return found
+}
+
+// tally sorts the workers that are at a task.
+type tally struct {
+	// waiting has those that want a resource, and sleeping those that only let time pass.
+	waiting, sleeping, blocked, running []*model.Thread
+	// serving has those whose task is a loop that waits for work. They are lost to the pool, but not stuck.
+	serving []*model.Thread
+}
+
+func (e *Evidence) tallyOf(workers crew) (t tally) {
+	for _, worker := range workers.Workers {
+		list := &t.waiting
+		switch status := e.Activities.Of(worker); {
+		case status.Activity == model.ActivityBlocked:
+			list = &t.blocked
+		case !status.Activity.Waits() || status.Wait == "":
+			list = &t.running
+		case status.Stage == activity.StageInService && status.Wants != activity.ResourceConnection && status.Wants != activity.ResourcePooled:
+			list = &t.serving
+		case status.Wait == model.RoleSleeps:
+			list = &t.sleeping
+		case status.Wants == "":
+			list = &t.serving
+		}
+		*list = append(*list, worker)
+	}
+	return t
+}
+
+// exhaustion judges one pool. A busy pool that is healthy can look the same at one instant, so the less a file
+// could prove, the more it must show. What it can't prove is left for a look at the running process.
+func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
+	t := e.tallyOf(workers)
+	stuck := t.waiting
+	if len(stuck) == 0 && workers.queued() > 0 {
+		stuck = slices.Concat(t.sleeping, t.serving)
+	}
+	if len(stuck) == 0 || len(t.blocked) > len(stuck) { // a lock is then the cause
+		return Finding{}, false
+	}
+	kinds := largestFirst(stuck, func(worker *model.Thread) activity.Resource { return e.Activities.Of(worker).Wants })
+	// Those that wait for what is lent are the outage, and the others are likely to hold it.
+	main := kinds[max(0, slices.IndexFunc(kinds, func(same []*model.Thread) bool {
+		return e.Activities.Of(same[0]).Wants.IsLent() && len(same) >= min(fewestWaiters, len(kinds[0]))
+	}))]
+	wants, others := e.Activities.Of(main[0]).Wants, len(workers.Workers)-len(t.serving)-len(main)
+	lent, many := wants.IsLent(), len(main) >= fewestWaiters
+	allWait := workers.idle == 0 && len(t.running) == 0
+	// A pool that may grow is not used up. Of one that the runtime does not describe, the limit is not known.
+	usedUp := allWait && (workers.isFull() || workers.Limit == 0 && workers.Queued == nil && many)
+
+	var proved bool
+	switch {
+	case lent && (many || usedUp && len(main) > 1):
+		proved = len(t.running) == 0 && len(main) >= 2*others || usedUp && len(t.sleeping) == 0
+	case usedUp && (len(stuck) > 1 || workers.queued() > 0):
+		proved = len(t.waiting) > 1 && len(t.sleeping) == 0 && (workers.queued() > 0 || len(t.waiting) >= fewestWaiters) ||
+			len(t.waiting) == 1 && len(workers.Workers) == 1 && main[0].State == model.StateWaiting
+	case allWait && many && len(t.sleeping) == 0:
+		proved = wants != activity.ResourceReply && others == 0 || len(main) >= manyRequests
+	default:
+		return Finding{}, false
+	}
+	finding := Finding{Kind: model.FindingPoolExhausted, Threads: main, watch: main, unproven: !proved && motionOf(main) != model.MotionStill}
+	e.explainExhaustion(&finding, workers, t)
+	return finding, true
+}
+
+// manyRequests is more than a healthy server has waiting for replies with no thread of the pool to spare.
+const manyRequests = 20
+
+func (e *Evidence) explainExhaustion(finding *Finding, workers crew, t tally) {
+	main, first := finding.Threads, e.Activities.Of(finding.Threads[0])
+	what, next := needOf(first)
+	finding.Summary = someOf(main, len(workers.Workers)+workers.idle) + agreeing(len(main), " "+what[0], " "+what[1])
+	if own := e.ownFrame(e.byPlace(main)[0][0]); own != nil {
+		finding.Summary += " in " + own.ShortName()
+	}
+	finding.Evidence, finding.Culprits = e.places(main)
+	inMain := make(map[*model.Thread]bool, len(main))
+	for _, thread := range main {
+		inMain[thread] = true
+	}
+	others := model.Filter(slices.Concat(t.waiting, t.sleeping, t.blocked, t.running), func(thread *model.Thread) bool { return !inMain[thread] })
+	if len(others) > 0 {
+		same := e.byPlace(others)[0]
+		doing, _ := needOf(e.Activities.Of(same[0]))
+		finding.Summary += fmt.Sprintf(", while %d %s", len(same), agreeing(len(same), doing[0], doing[1]))
+		if own := e.ownFrame(same[0]); own != nil {
+			finding.Summary += " in " + own.ShortName()
+		}
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s in %s", title(same), e.where(same[0])))
+		finding.Culprits = append(finding.Culprits, same[0])
+	}
+	finding.Summary += workers.backlog()
+	if first.Stage != "" {
+		finding.Evidence = append(finding.Evidence, workers.size())
+	}
+	switch finding.Next = next; {
+	case first.Wants.IsLent() && len(others) > 0:
+		finding.Next = "The other threads are the likely holders: see why they keep what they took for so long."
+	case first.Wants.IsLent():
+		finding.Next = "No other worker is using one: look for a path that takes one and never gives it back, or for a task that takes two."
+	}
+}
+
+// places has a line for each of the first few places at which threads stand, and a thread of the commonest.
+func (e *Evidence) places(threads []*model.Thread) (lines []string, culprits []*model.Thread) {
+	const most = 3
+	groups := e.byPlace(threads)
+	if len(groups) == 1 {
+		return []string{e.where(threads[0])}, threads[:1:1]
+	}
+	for _, same := range groups[:min(len(groups), most)] {
+		lines = append(lines, fmt.Sprintf("%d in %s", len(same), e.where(same[0])))
+	}
+	return lines, groups[0][:1:1]
+}
+
+// needOf says what a worker does, of one and of several, and what to do if all of them do that.
+func needOf(status activity.Status) (doing [2]string, next string) {
+	waitsFor := func(what string) [2]string { return [2]string{"waits for " + what, "wait for " + what} }
+	switch status.Wants {
+	case activity.ResourceConnection:
+		return waitsFor("a connection"), ""
+	case activity.ResourcePooled:
+		return waitsFor("an object from a pool"), ""
+	case activity.ResourcePermit:
+		return waitsFor("a semaphore's permit"), ""
+	case activity.ResourceReply:
+		return waitsFor("a remote reply"), "The trouble is in the service that is called there: check it, and give the call a timeout."
+	case activity.ResourceTask:
+		return waitsFor("another task's result"), "See what keeps that task from ending, in the other threads: corewalk stacks TARGET"
+	case activity.ResourceSignal:
+		return waitsFor("a signal from another thread"), "See which thread should give that signal: corewalk stacks TARGET"
+	case activity.ResourceRoom:
+		return waitsFor("room in a full queue"), "See why that queue's consumers don't keep up: corewalk stacks TARGET"
+	case activity.ResourceOther:
+		return [2]string{"waits", "wait"}, "See what that call waits for, and give it a timeout: corewalk stacks TARGET --locals"
+	}
+	switch {
+	case status.Activity == model.ActivityBlocked:
+		return [2]string{"is blocked on a lock", "are blocked on a lock"}, ""
+	case status.Wait == model.RoleSleeps:
+		return [2]string{"sleeps", "sleep"}, "A task that sleeps keeps its thread: schedule the rest of it, or give the pool more threads."
+	case status.Wait != "":
+		return [2]string{"stays in a task that waits for work", "stay in tasks that wait for work"}, "Such tasks never end: give each a thread of its own, outside the pool."
+	default:
+		return [2]string{"runs", "run"}, ""
+	}
+}

@@ -1,0 +1,37 @@
+package findings
+
+import (
+	"slices"
+
+	"corewalk/internal/model"
+)
+
+// poolStarved finds a pool whose workers wait for tasks that are queued behind them.
+func poolStarved(evidence *Evidence) (found []Finding) {
+	for _, pool := range evidence.Pools {
+		if !evidence.isStarved(pool) {
+			continue
+		}
+		workers, waiting := crew{Pool: pool}, pool.AwaitQueued
+		finding := Finding{
+			Kind: model.FindingPoolStarved, Threads: waiting, watch: waiting,
+			Summary: someOf(waiting, len(pool.Workers)) + agreeing(len(waiting), " waits for a task that only its", " wait for tasks that only their") + " own pool can run" + workers.backlog(),
+			Next:    "Don't block a task on another of the same pool: chain or await it, or give the inner tasks a pool of their own.",
+		}
+		finding.Evidence, finding.Culprits = evidence.places(waiting)
+		finding.Evidence = append(finding.Evidence, workers.size())
+		if motionOf(waiting) != model.MotionMoving {
+			found = append(found, finding)
+		}
+	}
+	return mostThreadsFirst(found)
+}
+
+// isStarved holds if half the workers or more wait for queued tasks, and none of the others is about to come free.
+func (e *Evidence) isStarved(pool model.Pool) bool {
+	return e.Crash == nil && len(pool.AwaitQueued) > 0 && 2*len(pool.AwaitQueued) >= len(pool.Workers) &&
+		!slices.ContainsFunc(pool.Workers, func(worker *model.Thread) bool {
+			status := e.Activities.Of(worker)
+			return status.Activity == model.ActivityRunning || status.Wait == model.RoleSleeps || status.Wait == model.RoleAwaitsReply
+		})
+}

@@ -1,0 +1,128 @@
+package findings
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"corewalk/internal/analysis/activity"
+	"corewalk/internal/model"
+)
+
+// crew is the threads that do one job.
+type crew struct {
+	model.Pool
+	// idle counts the workers that wait for a task, and are not among Workers. A pool that the runtime describes has none.
+	idle int
+}
+
+// isFull reports whether a new task would have to wait.
+func (c crew) isFull() bool {
+	return c.queued() > 0 || c.Limit > 0 && len(c.Workers) >= c.Limit
+}
+
+func (c crew) queued() int {
+	if c.Queued == nil {
+		return 0
+	}
+	return *c.Queued
+}
+
+// backlog returns such as ", and 3 tasks are queued". It is empty if none is known to be.
+func (c crew) backlog() string {
+	if c.queued() == 0 {
+		return ""
+	}
+	return ", and " + counted(c.queued(), "task") + agreeing(c.queued(), " is", " are") + " queued"
+}
+
+// size is a line on how many threads the pool has, and may have.
+func (c crew) size() string {
+	line := "The pool has " + counted(len(c.Workers)+c.idle, "thread")
+	switch {
+	case c.idle > 0:
+		return line + ", of which " + strconv.Itoa(c.idle) + agreeing(c.idle, " is", " are") + " idle"
+	case c.Limit > len(c.Workers) && c.queued() == 0:
+		line += ", and may grow to " + strconv.Itoa(c.Limit)
+	case c.Limit > len(c.Workers):
+		line += ", of at most " + strconv.Itoa(c.Limit)
+	case c.Limit > 0:
+		line += ", which is its limit"
+	}
+	if c.Queued != nil && *c.Queued == 0 {
+		line += "; no task is queued"
+	}
+	return line
+}
+
+// crews lists the runtime's busy pools, and then the other threads by their loops and their names.
+func (e *Evidence) crews() (crews []crew) {
+	pooled := map[*model.Thread]bool{}
+	for _, pool := range e.Pools {
+		crews = append(crews, crew{Pool: pool})
+		for _, worker := range pool.Workers {
+			pooled[worker] = true
+		}
+	}
+	type job struct{ class, function, name string }
+	byJob := map[job]int{}
+	for _, thread := range e.Threads {
+		status := e.Activities.Of(thread)
+		if pooled[thread] || status.ForRuntime || thread.Carrying != nil || status.Loop == nil && !status.Wants.IsLent() {
+			continue
+		}
+		// A pool numbers its threads last, and any earlier number is the pool's own.
+		key := job{name: strings.TrimRight(thread.Name, "0123456789")}
+		if status.Loop != nil {
+			key.class, key.function = status.Loop.Class, status.Loop.Function
+		}
+		index, known := byJob[key]
+		if !known {
+			index, crews = len(crews), append(crews, crew{})
+			byJob[key] = index
+		}
+		if status.Stage == activity.StageBetweenTasks && status.Wants != activity.ResourceConnection && status.Wants != activity.ResourcePooled {
+			crews[index].idle++
+		} else {
+			crews[index].Workers = append(crews[index].Workers, thread)
+		}
+	}
+	return slices.DeleteFunc(crews, func(c crew) bool { return len(c.Workers) == 0 })
+}
+
+// byPlace groups threads that stand at one place, the largest group first.
+func (e *Evidence) byPlace(threads []*model.Thread) [][]*model.Thread {
+	return largestFirst(threads, e.where)
+}
+
+// largestFirst groups threads by a key.
+func largestFirst[K comparable](threads []*model.Thread, keyOf func(*model.Thread) K) (groups [][]*model.Thread) {
+	indices := map[K]int{}
+	for _, thread := range threads {
+		key := keyOf(thread)
+		index, known := indices[key]
+		if !known {
+			index, groups = len(groups), append(groups, nil)
+			indices[key] = index
+		}
+		groups[index] = append(groups[index], thread)
+	}
+	slices.SortStableFunc(groups, func(a, b []*model.Thread) int { return cmp.Compare(len(b), len(a)) })
+	return groups
+}
+
+// someOf names a part of a pool, such as `all 8 "worker-*" threads` or `6 of 8 "worker-*" threads`.
+func someOf(part []*model.Thread, total int) string {
+	switch {
+	case total == 1:
+		return title(part)
+	case len(part) == 1:
+		return title(part) + ", of a pool of " + strconv.Itoa(total) + ","
+	case len(part) == total:
+		return "all " + title(part)
+	default:
+		count, rest, _ := strings.Cut(title(part), " ")
+		return count + " of " + strconv.Itoa(total) + " " + rest
+	}
+}

@@ -15,7 +15,7 @@ func writeLock(w *bytes.Buffer, lock *report.FrameLock) {
 	switch {
 	case lock.Kind == model.LockClassInit && lock.Relation != model.LockHeld:
 		fmt.Fprintf(w, "\t- waiting on the Class initialization monitor for %s\n", text.Escape(lock.Class))
-	case lock.Kind == model.LockClassInit, lock.Kind.IsThread():
+	case lock.Kind.IsThread(), lock.Kind != model.LockMonitor && lock.Relation == model.LockHeld:
 	case lock.Address == 0 && lock.Relation != model.LockEliminated:
 		fmt.Fprintf(w, "\t- %s <no object reference available> (a %s)\n", lockVerb(lock), lockClass(lock.LockID))
 	case lock.Address == 0:

@@ -27,7 +27,10 @@ const effects = "" +
 const noSlot = -1
 
 type instruction struct {
-	bci int
+	bci, op int
+	// index and descriptor are those of the constant, field or method that it names.
+	index      int
+	descriptor string
 	// pops counts slots. pushes has a Kind for each slot, or a digit to copy one that was popped.
 	pops   int
 	pushes string
@@ -47,14 +50,13 @@ var effectOf = sync.OnceValue(func() []string { return strings.Fields(strings.Ne
 func (m *Method) decode() ([]instruction, error) {
 	var code []instruction
 	err := m.Rewritten.each(m.Code, m.Order, func(read *rewrittenInstruction) (err error) {
-		in := instruction{bci: read.BCI, slot: noSlot, targets: read.Targets}
+		in := instruction{bci: read.BCI, op: read.op, index: read.index, slot: noSlot, targets: read.Targets}
 		switch op := read.op; {
 		case read.cached && read.operand == meta.ConstantOperand:
 			in.pushes = string(Reference)
 		case read.cached || op >= opLdc && op <= opLdc2W:
-			var descriptor string
-			descriptor, err = m.Operand(read.operand, read.index)
-			in.useConstant(op, descriptor)
+			in.descriptor, err = m.Operand(read.operand, read.index)
+			in.useConstant(op, in.descriptor)
 		case op == opMultianewarray:
 			in.pops, in.pushes = read.Numbers[0], string(Reference)
 		case effectOf()[op] == "?":

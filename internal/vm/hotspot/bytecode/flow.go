@@ -57,6 +57,8 @@ type Flow struct {
 	leaders []bool
 	states  map[int]*State
 	pending []int
+	// before and after are made by edges.
+	before, after [][]edge
 	// budget counts down the slots that may still be merged.
 	budget int
 	// err is the first failure, which ends the analysis.

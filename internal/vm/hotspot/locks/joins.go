@@ -47,6 +47,8 @@ func (l *reading) addJoin(t *thread, object mem.Addr, target *thread) {
 	l.addOwner(lock, target)
 }
 
+const carrierClass = "jdk.internal.misc.CarrierThread"
+
 var errCarriersPinned = model.Because("virtual threads are ready to run, but each carrier is pinned by one that waits for a lock with no time limit",
 	"see what the mounted virtual threads wait for, with `corewalk stacks`")
 
@@ -54,7 +56,7 @@ var errCarriersPinned = model.Because("virtual threads are ready to run, but eac
 func (l *reading) checkCarriers() {
 	acquiring := map[*vm.Stack]bool{}
 	for _, use := range l.Uses {
-		if (use.Relation == model.LockAcquiring || use.Relation == model.LockReacquiring) && use.Stack.Virtual != nil && use.Stack.Thread.TID != 0 {
+		if (use.Relation == model.LockAcquiring || use.Relation == model.LockReacquiring) && use.Lock.Kind != model.LockTask && use.Stack.Virtual != nil && use.Stack.Thread.TID != 0 {
 			acquiring[use.Stack] = true
 		}
 	}
@@ -67,7 +69,7 @@ func (l *reading) checkCarriers() {
 		case t.runsOn == nil:
 			ready = ready || t.status == threads.StatusAlive
 		case acquiring[t.stack] && t.status != threads.StatusAlive:
-		case t.stack.Virtual != nil, l.Objects.Instance(l.Memory.Reader(), t.object).Is("jdk.internal.misc.CarrierThread"):
+		case t.stack.Virtual != nil, l.Objects.Instance(l.Memory.Reader(), t.object).Is(carrierClass):
 			return
 		}
 	}

@@ -1,5 +1,5 @@
 // Package locks tells which Java thread holds and awaits what: monitors, the locks of java.util.concurrent,
-// joins, and the initialisation of classes.
+// futures, joins, and the initialisation of classes.
 package locks
 
 import (
@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
@@ -65,11 +66,37 @@ type reading struct {
 	// inUse is found when first needed. It leads from an object to its ObjectMonitor.
 	inUse map[mem.Addr]mem.Addr
 	// queues has the threads in the queue of each lock that was asked about.
-	queues map[mem.Addr]map[mem.Addr]bool
+	queues map[mem.Addr]map[mem.Addr]int
+	// contended is in the order in which the locks were met. byAddress and awaited lead into it.
+	contended []*contended
+	byAddress map[mem.Addr]*contended
+	awaited   map[*thread]*contended
+	tasks     taskWaits
+	caches
 	// byLatch is made when first needed. It leads from the latch on which a virtual thread is joined to that thread.
 	byLatch       map[mem.Addr]*thread
 	latchesUnread bool
 	inits         []classInit
+}
+
+// caches keep what is read only for the locks that threads wait for.
+type caches struct {
+	code    map[*meta.Method]*lockCode
+	getters map[meta.Member]*meta.Method
+	calls   map[vm.FrameRef][]stack.Call
+	// lockingCalls has those of a thread's calls whose methods use locks.
+	lockingCalls map[*thread][]call
+	inlined      map[*code.Blob][]*meta.Method
+	threadLocals map[*thread]mem.Addr
+	outer        map[*meta.Class][]*meta.Class
+	fields       map[fieldsKey]map[mem.Addr]string
+}
+
+func newCaches() caches {
+	return caches{
+		map[*meta.Method]*lockCode{}, map[meta.Member]*meta.Method{}, map[vm.FrameRef][]stack.Call{}, map[*thread][]call{},
+		map[*code.Blob][]*meta.Method{}, map[*thread]mem.Addr{}, map[*meta.Class][]*meta.Class{}, map[fieldsKey]map[mem.Addr]string{},
+	}
 }
 
 // Locks implements a part of vm.LockReader.
@@ -82,7 +109,9 @@ func (l *Reader) Locks(ctx context.Context, stacks []*vm.Stack, search *vm.HeapR
 	}
 	found := &reading{
 		Reader: l, Locks: vm.Locks{Uses: make([]vm.LockUse, 0, len(stacks)), Err: l.Threads.Err},
-		held: map[model.LockID]bool{}, monitorOwners: map[mem.Addr]*thread{}, queues: map[mem.Addr]map[mem.Addr]bool{},
+		held: map[model.LockID]bool{}, monitorOwners: map[mem.Addr]*thread{}, queues: map[mem.Addr]map[mem.Addr]int{},
+		byAddress: map[mem.Addr]*contended{}, awaited: map[*thread]*contended{}, caches: newCaches(),
+		tasks:    taskWaits{map[mem.Addr][]*thread{}, map[*thread]bool{}, map[mem.Addr][]mem.Addr{}},
 		byObject: make(map[mem.Addr]*thread, len(stacks)), byID: make(map[int64]*thread, len(stacks)), byThread: map[mem.Addr]*thread{},
 	}
 	if err := cmp.Or(l.Objects.FormatErr, vmstructs.Bind(l.Tables, &found.monitor)); err != nil {
@@ -106,19 +135,22 @@ func (l *reading) read(stacks []*vm.Stack, synchronizers []mem.Addr) {
 			l.fail(fmt.Errorf("thread #%d: %w", t.id, err))
 		}
 	}
+	for _, lock := range l.contended {
+		l.readHolders(lock)
+	}
 	for _, addr := range synchronizers {
-		r := l.Memory.Reader()
-		l.addSynchronizerOwner(l.Objects.Instance(r, addr))
-		if err := r.Err(); err != nil {
-			l.fail(fmt.Errorf("the lock at %v: %w", addr, err))
+		if l.byAddress[addr] == nil {
+			l.readHolders(&contended{id: model.LockID{Address: addr}})
 		}
 	}
 	l.checkCarriers()
+	l.readRunners()
 	for _, owner := range l.owners {
 		if !l.held[owner.Lock] {
 			l.add(owner)
 		}
 	}
+	l.nameLocks()
 }
 
 // fail records the first reason why the locks are incomplete.

@@ -73,6 +73,9 @@ func (l *reading) readMonitorWait(r *mem.Reader, t *thread) mem.Addr {
 	l.addWait(t, l.monitorID(r, object), relation, owner)
 	if relation == model.LockWaiting {
 		l.readJoin(t, object)
+		if t.status&threads.StatusUntimed != 0 {
+			l.readTaskWait(t, l.Objects.Instance(r, object))
+		}
 	} else if owner == nil {
 		use := &l.Uses[len(l.Uses)-1]
 		use.Free, use.NoOwner = l.isFree(r, monitor), "the thread that it names is not known"

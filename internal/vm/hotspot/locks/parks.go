@@ -17,7 +17,6 @@ import (
 const (
 	locksPackage = "java.util.concurrent.locks."
 	ownableClass = locksPackage + "AbstractOwnableSynchronizer"
-	stampedClass = locksPackage + "StampedLock"
 	// waitFrames covers the calls from a lock's or a thread's public method down to the one that sleeps.
 	waitFrames = 12
 )
@@ -35,6 +34,9 @@ func (l *reading) readPark(r *mem.Reader, t *thread) {
 	if !isLock(t, blocker) {
 		l.addWait(t, model.LockID{Kind: model.LockBlocker, Address: blocker.Addr, Class: blocker.Class.Name}, model.LockWaiting, nil)
 		l.readVirtualJoin(t, blocker)
+		if timed, known := t.parksWithLimit(); known && !timed {
+			l.readTaskWait(t, blocker)
+		}
 		return
 	}
 	switch timed, known := t.parksWithLimit(); {
@@ -54,9 +56,7 @@ func isLock(t *thread, blocker oop.Instance) bool {
 		return false
 	}
 	// A program's own lock need not record its owner.
-	return slices.ContainsFunc(t.youngest(), func(f unwind.Frame) bool {
-		return stack.RunsAny(f, func(_, name string) bool { return name == "lock" || name == "lockInterruptibly" })
-	})
+	return t.isIn(func(_, name string) bool { return name == "lock" || name == "lockInterruptibly" })
 }
 
 // exclusiveOwner returns the thread that a lock records, which is null for any other object.
@@ -76,7 +76,12 @@ func (t *thread) youngest() []unwind.Frame {
 }
 
 func (t *thread) waitsIn(class, method string) bool {
-	return slices.ContainsFunc(t.youngest(), func(f unwind.Frame) bool { return stack.Runs(f, class, method) })
+	return t.isIn(func(c, m string) bool { return m == method && c == class })
+}
+
+// isIn reports whether one of those frames runs a method that is wanted.
+func (t *thread) isIn(wanted func(class, method string) bool) bool {
+	return slices.ContainsFunc(t.youngest(), func(f unwind.Frame) bool { return stack.RunsAny(f, wanted) })
 }
 
 // parksWithLimit reports whether a thread's park has a time limit. Of one that is on its way in or out,
@@ -95,13 +100,17 @@ func (t *thread) parksWithLimit() (timed, known bool) {
 	}
 }
 
-// addAcquire notes a wait to take a lock of java.util.concurrent, and its owner.
+// addAcquire notes a wait to take a lock of java.util.concurrent. Its holders are read once all waits are known.
 func (l *reading) addAcquire(t *thread, lock oop.Instance, relation model.LockRelation) {
-	use := vm.LockUse{Lock: synchronizerID(lock), Relation: relation, Stack: t.stack, Frame: t.top}
-	if !l.addSynchronizerOwner(lock) {
-		use.Free, use.NoOwner = l.explainNoOwner(lock.Addr)
+	if lock.Class == nil {
+		return
 	}
-	l.add(use)
+	awaited := memo.Get(l.byAddress, lock.Addr, func() *contended {
+		l.contended = append(l.contended, &contended{id: synchronizerID(lock)})
+		return l.contended[len(l.contended)-1]
+	})
+	awaited.waiters, l.awaited[t] = append(awaited.waiters, waiter{t, len(l.Uses)}), awaited
+	l.add(vm.LockUse{Lock: awaited.id, Relation: relation, Stack: t.stack, Frame: t.top, LockAccess: model.LockAccess{Shared: t.waitsToRead(lock)}})
 }
 
 func synchronizerID(lock oop.Instance) model.LockID {
@@ -109,12 +118,16 @@ func synchronizerID(lock oop.Instance) model.LockID {
 }
 
 // addSynchronizerOwner notes the owner of a lock of java.util.concurrent, and reports whether it names one.
-func (l *reading) addSynchronizerOwner(lock oop.Instance) bool {
-	owner := exclusiveOwner(lock)
-	if known := l.byObject[owner.Addr]; owner.Addr != 0 && known != nil {
-		l.addOwner(synchronizerID(lock), known)
-	} else if owner.Class != nil {
-		l.owners = append(l.owners, vm.LockUse{Lock: synchronizerID(lock), Relation: model.LockHeld, Frame: model.NoFrame, EndedOwner: absentOwner(owner)})
+func (l *reading) addSynchronizerOwner(object oop.Instance, lock *contended) bool {
+	owner := exclusiveOwner(object)
+	switch known := l.byObject[owner.Addr]; {
+	case owner.Class == nil:
+	case known == nil:
+		l.owners = append(l.owners, vm.LockUse{Lock: lock.id, Relation: model.LockHeld, Frame: model.NoFrame, EndedOwner: absentOwner(owner)})
+	case len(lock.waiters) > 0:
+		l.owners = append(l.owners, l.holdOf(known, lock.id, false))
+	default:
+		l.addOwner(lock.id, known)
 	}
 	return owner.Addr != 0
 }
@@ -129,54 +142,24 @@ func absentOwner(object oop.Instance) model.ThreadRef {
 	return owner
 }
 
-// explainNoOwner tells whether a lock that names no owner is free or changing hands, or else why it names none.
-func (l *reading) explainNoOwner(addr mem.Addr) (free bool, why string) {
-	const writerBits, stampedModeBits = 0xffff, 0xff
-	r := l.Memory.Metadata().Reader()
-	switch lock := l.Objects.Instance(r, addr); {
-	case lock.Is(locksPackage + "ReentrantLock$Sync"):
-		return true, ""
-	case lock.Is(locksPackage + "ReentrantReadWriteLock$Sync"):
-		state := lock.Int("state")
-		return (state == 0 || state&writerBits != 0) && r.Err() == nil, "a read lock does not record who holds it"
-	case lock.Is(stampedClass):
-		return lock.As(stampedClass).Int("state")&stampedModeBits == 0 && r.Err() == nil, ""
-	default:
-		return false, ""
-	}
+func isCondition(class string) bool {
+	return strings.HasPrefix(class, locksPackage) && strings.HasSuffix(class, "$ConditionObject")
 }
 
 // lockAfterSignal returns the lock that a thread must get back before it leaves a condition. A signal
 // only moves the thread to the lock's queue: it stays parked on the condition until its turn comes.
 func (l *reading) lockAfterSignal(r *mem.Reader, t *thread, condition oop.Instance) (lock oop.Instance, signalled bool) {
-	if name := condition.Class.Name; !strings.HasPrefix(name, locksPackage) || !strings.HasSuffix(name, "$ConditionObject") {
+	if !isCondition(condition.Class.Name) {
 		return lock, false
 	}
 	trial := l.Memory.Metadata().Reader()
 	lock = l.Objects.Instance(trial, condition.Addr).Ref("this$0")
-	queued := memo.Get(l.queues, lock.Addr, func() map[mem.Addr]bool { return l.queueOf(lock) })
+	queued := memo.Get(l.queues, lock.Addr, func() map[mem.Addr]int { return l.queueOf(lock) })
 	if l.Process.Kind != model.TargetPack { // those of the first release hold no queues
 		r.Fail(trial.Err())
 	}
-	if !queued[t.object] {
+	if _, found := queued[t.object]; !found {
 		return lock, false
 	}
 	return l.Objects.Instance(r, lock.Addr), true
-}
-
-// queueOf returns the objects of the threads that are queued for a lock.
-func (l *reading) queueOf(lock oop.Instance) map[mem.Addr]bool {
-	const spareNodes = 1000 // those of cancelled waits
-	queued := map[mem.Addr]bool{}
-	node := lock.Ref("tail")
-	for range len(l.all) + spareNodes {
-		if node.Class == nil {
-			break
-		}
-		if waiter := node.Ref("waiter", "thread").Addr; waiter != 0 { // it was renamed in JDK 14
-			queued[waiter] = true
-		}
-		node = node.Ref("prev")
-	}
-	return queued
 }

@@ -70,6 +70,9 @@ func (f *Frames) analyze(method *meta.Method) analysis {
 	})
 }
 
+// Flow returns the analysis of a method's bytecode, or nil if it has none that can be read.
+func (f *Frames) Flow(method *meta.Method) *bytecode.Flow { return f.analyze(method).flow }
+
 // kindsAt says what a method's slots hold before a bytecode. The result is shared.
 func (f *Frames) kindsAt(at meta.Position) (*bytecode.State, error) {
 	return memo.Try(f.kinds, at, func() (*bytecode.State, error) {

@@ -77,6 +77,8 @@ type List struct {
 	ByTID  map[int]*Java
 	// Err says why some threads are missing, and so their locks.
 	Err error
+	// LacksVirtual says that a listing of the virtual threads has missed some.
+	LacksVirtual bool
 
 	memory  *mem.Memory
 	objects *oop.Objects

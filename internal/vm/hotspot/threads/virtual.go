@@ -62,6 +62,7 @@ func (t *Reader) VirtualThreads(stacks []vm.Stack, walker *unwind.Walker) ([]vm.
 	}
 	unread.report(t.Gaps, "the stack and state of")
 	slices.SortFunc(threads, func(a, b vm.VirtualThread) int { return cmp.Compare(a.ID, b.ID) })
+	t.LacksVirtual = cmp.Or(untracked, r.Err(), unread.First) != nil
 	return threads, incomplete(untracked, r.Err(), unread.First)
 }
 

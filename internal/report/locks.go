@@ -106,6 +106,11 @@ func (t *Thread) Ref() ThreadRef {
 	return ThreadRef{Name: t.Name, ID: t.ID, TID: t.TID, Main: t.Main, Namesake: t.Namesake}
 }
 
+// Bare returns a thread that has nothing but what names it.
+func (ref ThreadRef) Bare() *Thread {
+	return &Thread{Name: ref.Name, ID: ref.ID, TID: ref.TID, Main: ref.Main, Namesake: ref.Namesake}
+}
+
 // Thread names the thread at an index, counting on around the cycle.
 func (d Deadlock) Thread(index int) ThreadRef {
 	index %= len(d.Threads)

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +14,8 @@ import (
 // maxLockNodes bounds one drawing. What lies beyond it is counted.
 const maxLockNodes = 120
 
-// lockGraph is a connected part of who waits for whom. A thread waits for one lock and a lock has one
-// owner, so it is a tree under the thread that all wait for; in a deadlock, the root waits too.
+// lockGraph is a connected part of who waits for whom. A thread waits for one lock and a lock is drawn under one
+// holder, so it is a tree under the thread that all wait for; in a deadlock, the root waits too.
 type lockGraph struct {
 	Title string     `json:"title"`
 	Nodes []lockNode `json:"nodes"`
@@ -30,6 +31,8 @@ type lockNode struct {
 	Lock  bool   `json:"lock,omitempty"`
 	Title string `json:"title"`
 	Note  string `json:"note"`
+	// Shared marks a lock that its parent holds for reading, and the other readers, whose parent is that lock.
+	Shared bool `json:"shared,omitempty"`
 	// Query finds the node's threads in the page's search.
 	Query   string `json:"query"`
 	InCycle bool   `json:"inCycle,omitempty"`
@@ -41,6 +44,9 @@ type lockNode struct {
 type lockDrawer struct {
 	threads *threadData
 	byKey   map[report.ThreadKey]*report.Thread
+	// holder has the owner or the reader under which a lock is drawn.
+	holder map[*report.Lock]*report.LockUser
+	byID   map[report.LockID]*report.Lock
 	// owned lists the contended locks of each thread. The first is the one of its cycle, if it is in one.
 	owned   map[report.ThreadKey][]*report.Lock
 	blocked map[report.ThreadKey]bool
@@ -53,7 +59,8 @@ type lockDrawer struct {
 
 func newLockGraphs(page *report.Page, threads *threadData) []lockGraph {
 	d := lockDrawer{threads: threads, byKey: map[report.ThreadKey]*report.Thread{}, owned: map[report.ThreadKey][]*report.Lock{},
-		blocked: map[report.ThreadKey]bool{}, cyclic: map[report.LockID]bool{}, drawn: map[*report.Lock]bool{}}
+		blocked: map[report.ThreadKey]bool{}, cyclic: map[report.LockID]bool{}, drawn: map[*report.Lock]bool{},
+		holder: map[*report.Lock]*report.LockUser{}, byID: map[report.LockID]*report.Lock{}}
 	for i := range page.Triage.Threads {
 		d.byKey[page.Triage.Threads[i].Ref().Key()] = &page.Triage.Threads[i]
 	}
@@ -65,7 +72,7 @@ func newLockGraphs(page *report.Page, threads *threadData) []lockGraph {
 	// Roots first. What is then left is a cycle that a time limit will break.
 	for _, rootsOnly := range []bool{true, false} {
 		for _, lock := range contended {
-			if !d.drawn[lock] && (!rootsOnly || lock.Owner == nil || !d.blocked[lock.Owner.Key()]) {
+			if !d.drawn[lock] && (!rootsOnly || d.holder[lock] == nil || !d.blocked[d.holder[lock].Key()]) {
 				graphs = append(graphs, d.drawTree(lock))
 			}
 		}
@@ -74,27 +81,52 @@ func newLockGraphs(page *report.Page, threads *threadData) []lockGraph {
 }
 
 func (d *lockDrawer) index(page *report.Page) (contended []*report.Lock) {
-	for _, cycle := range page.Triage.Deadlocks {
-		for _, id := range cycle.Locks {
-			d.cyclic[id] = true
+	for i := range page.Locks {
+		if lock := &page.Locks[i]; len(lock.Blocked) > 0 {
+			contended, d.byID[lock.LockID] = append(contended, lock), lock
+			for _, user := range lock.Blocked {
+				d.blocked[user.Key()] = true
+			}
 		}
 	}
-	for i := range page.Locks {
-		lock := &page.Locks[i]
-		if len(lock.Blocked) == 0 {
-			continue
+	for _, cycle := range page.Triage.Deadlocks {
+		for i, id := range cycle.Locks {
+			d.cyclic[id] = true
+			d.placeUnder(cycle.Thread(i+1).Key(), d.byID[id])
 		}
-		contended = append(contended, lock)
-		for _, user := range lock.Blocked {
-			d.blocked[user.Key()] = true
-		}
-		if owner := lock.Owner; owner != nil && d.cyclic[lock.LockID] {
-			d.owned[owner.Key()] = slices.Insert(d.owned[owner.Key()], 0, lock)
-		} else if owner != nil && owner.Key() != 0 {
-			d.owned[owner.Key()] = append(d.owned[owner.Key()], lock)
+	}
+	for _, lock := range contended {
+		if holder := cmp.Or(lock.Owner, d.gravestReader(lock)); holder != nil && !d.cyclic[lock.LockID] {
+			d.placeUnder(holder.Key(), lock)
 		}
 	}
 	return contended
+}
+
+// placeUnder has a lock drawn under one of its holders.
+func (d *lockDrawer) placeUnder(key report.ThreadKey, lock *report.Lock) {
+	if lock == nil {
+		return
+	}
+	d.holder[lock] = lock.Owner
+	if i := slices.IndexFunc(lock.Readers, func(reader report.LockUser) bool { return reader.Key() == key }); i >= 0 && lock.Owner == nil {
+		d.holder[lock] = &lock.Readers[i]
+	}
+	if key != 0 && !slices.Contains(d.owned[key], lock) {
+		d.owned[key] = append(d.owned[key], lock)
+	}
+}
+
+// gravestReader prefers a reader that has ended, and then one that is blocked. It returns nil if there is no reader.
+func (d *lockDrawer) gravestReader(lock *report.Lock) *report.LockUser {
+	if len(lock.Readers) == 0 {
+		return nil
+	}
+	index := slices.IndexFunc(lock.Readers, func(reader report.LockUser) bool { return reader.Ended })
+	if index < 0 {
+		index = slices.IndexFunc(lock.Readers, func(reader report.LockUser) bool { return d.blocked[reader.Key()] })
+	}
+	return &lock.Readers[max(index, 0)]
 }
 
 func (d *lockDrawer) drawCycle(cycle report.Deadlock) lockGraph {
@@ -106,6 +138,10 @@ func (d *lockDrawer) drawCycle(cycle report.Deadlock) lockGraph {
 	if len(cycle.IDs) >= maxNames {
 		names = append(names, "…")
 	}
+	for i, id := range cycle.Locks { // a lock with several readers can be in several cycles
+		d.placeUnder(cycle.Thread(i+1).Key(), d.byID[id])
+		delete(d.drawn, d.byID[id])
+	}
 	graph := d.begin("Deadlock: "+strings.Join(names, " → "), cycle.Thread(0).Key())
 	d.drawThread(cycle.Thread(0), -1)
 	for i := range min(len(cycle.IDs), maxStacks) {
@@ -115,14 +151,15 @@ func (d *lockDrawer) drawCycle(cycle report.Deadlock) lockGraph {
 }
 
 func (d *lockDrawer) drawTree(lock *report.Lock) lockGraph {
-	if lock.Owner == nil || lock.Owner.Key() == 0 {
+	holder := d.holder[lock]
+	if holder == nil || holder.Key() == 0 {
 		graph := d.begin(lock.Name()+" blocks "+digest.Counted(len(lock.Blocked), "thread"), 0)
 		d.drawLock(lock, -1)
 		return *graph
 	}
-	graph := d.begin("Waiting for "+digest.Owner(lock.Owner.ThreadRef), lock.Owner.Key())
-	d.drawThread(lock.Owner.ThreadRef, -1)
-	d.addStack(lock.Owner.Key())
+	graph := d.begin("Waiting for "+digest.Owner(holder.ThreadRef), holder.Key())
+	d.drawThread(holder.ThreadRef, -1)
+	d.addStack(holder.Key())
 	return *graph
 }
 
@@ -178,11 +215,13 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	d.drawn[lock] = true
 	id, note := lock.LockID, "no owner on record"
 	id.Class = id.Class[strings.LastIndexByte(id.Class, '.')+1:]
-	if lock.Owner != nil {
-		note = lock.Owner.At
+	if holder := d.holder[lock]; holder != nil && holder.Key() == 0 {
+		note = "held by " + digest.Owner(holder.ThreadRef)
+	} else if holder != nil {
+		note = holder.At
 	}
 	drawn := len(d.graph.Nodes) < maxLockNodes
-	index := d.add(lockNode{Lock: true, Title: id.Name(), Note: note, Query: lock.Name(), InCycle: d.cyclic[lock.LockID]}, parent)
+	index := d.add(lockNode{Lock: true, Shared: lock.Owner == nil && d.holder[lock] != nil, Title: id.Name(), Note: note, Query: lock.Name(), InCycle: d.cyclic[lock.LockID]}, parent)
 
 	var owners []report.LockUser
 	var leaves []*report.Thread
@@ -197,7 +236,7 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 		case len(d.owned[user.Key()]) > 0:
 			owners = append(owners, user)
 		default:
-			leaves = append(leaves, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID})
+			leaves = append(leaves, user.Bare())
 		}
 	}
 	for _, user := range owners {
@@ -208,6 +247,24 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	} else if len(leaves) > 1 {
 		d.add(lockNode{Title: digest.Title(leaves), Note: "blocked", Query: lock.Name()}, index)
 	}
+	d.drawOtherReaders(lock, index)
+}
+
+func (d *lockDrawer) drawOtherReaders(lock *report.Lock, parent int) {
+	var others []*report.Thread
+	for i := range lock.Readers {
+		if reader := &lock.Readers[i]; reader != d.holder[lock] && lock.Owner == nil && reader.Key() != 0 {
+			others = append(others, reader.Bare())
+		}
+	}
+	if len(others) == 0 {
+		return
+	}
+	node := lockNode{Shared: true, Title: digest.Title(others), Note: "hold it for reading too", Query: lock.Name()}
+	if len(others) == 1 {
+		node.Note, node.Query = "holds it for reading too", threadQuery(others[0].Ref())
+	}
+	d.add(node, parent)
 }
 
 func threadQuery(ref report.ThreadRef) string {

@@ -36,3 +36,33 @@ func TestLockGraphsOfOddShapes(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestLockGraphDrawsReadersAndTellsNamesakesApart(t *testing.T) {
+	user := func(id int64) report.LockUser {
+		return report.LockUser{ThreadRef: report.ThreadRef{Name: "worker", ID: id, Namesake: true}}
+	}
+	table, monitor, index := report.LockID{Class: "Table"}, report.LockID{Class: "Monitor"}, report.LockID{Class: "Index"}
+	page := &report.Page{Triage: rendertest.Crash(), Locks: []report.Lock{
+		{LockID: table, Readers: []report.LockUser{user(3), user(1)}, Blocked: []report.LockUser{user(2), user(4)}},
+		{LockID: monitor, Owner: new(user(2)), Blocked: []report.LockUser{user(1)}},
+		{LockID: index, Readers: []report.LockUser{user(5)}, Blocked: []report.LockUser{user(6)}},
+	}}
+	page.Triage.Deadlocks = []report.Deadlock{
+		{Threads: []string{"worker", "worker"}, IDs: []int64{1, 2}, Namesakes: []int64{1, 2}, Locks: []report.LockID{monitor, table}},
+	}
+	var got []string
+	for _, graph := range newLockGraphs(page, newThreadData(page.Triage)) {
+		got = append(got, fmt.Sprint(graph.Title, ", closed at ", graph.Closing))
+		for _, node := range graph.Nodes {
+			got = append(got, fmt.Sprint(node.Title, " ", node.Parent, node.Shared))
+		}
+	}
+	want := []string{
+		`Deadlock: "worker" #1 → "worker" #2 → "worker" #1, closed at 3`,
+		`"worker" #1 -1 false`, `Table 0 true`, `"worker" #2 1 false`, `Monitor 2 false`, `"worker" #4 1 false`, `"worker" #3 1 true`,
+		`Waiting for "worker" #5, closed at 0`, `"worker" #5 -1 false`, `Index 0 true`, `"worker" #6 1 false`,
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -90,7 +90,7 @@ func usersOf(lock report.LockID, users []report.LockUser) []lockUser {
 		if user.Timed {
 			user.At += ", with a time limit"
 		}
-		return lockUser{lock, user.At, &report.Thread{Name: user.Name, ID: user.ID, TID: user.TID, Main: user.Main, Namesake: user.Namesake}}
+		return lockUser{lock, user.At, user.Bare()}
 	})
 }
 

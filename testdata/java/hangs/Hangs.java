@@ -6,15 +6,16 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.concurrent.locks.StampedLock;
 
 /** Hangs in the ways that its arguments name, while main sleeps. */
 public class Hangs {
     /** The threads that have no step left but the one on which they park. */
     static final Queue<Thread> PARKING = new ConcurrentLinkedQueue<>();
     static int toPark;
+    /** Any thread may release a lock with it, so the holder is not known. */
+    static long stamp;
 
     static native void lockForGood();
 
@@ -38,11 +39,11 @@ public class Hangs {
     }
 
     static void upgrade() {
-        ReadWriteLock lock = new ReentrantReadWriteLock();
+        StampedLock lock = new StampedLock();
         start("upgrader", () -> {
-            lock.readLock().lock();
+            stamp = lock.readLock();
             aboutToPark();
-            lock.writeLock().lock();
+            lock.writeLock();
         });
         toPark++;
     }

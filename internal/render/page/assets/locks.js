@@ -15,8 +15,13 @@
 
   function edge(node, parent) {
     const { centre: x, top: y } = node;
+    const label = (text) => shape("text", { x: x + 8, y: y - 13 }, text);
+    if (node.shared && !node.lock) { // a further reader lies below its lock, so its arrow leads down
+      const start = node.column === parent.column ? `M${x},${parent.bottom}` : `M${parent.right},${parent.middle} H${x - 10} q10,0 10,10`;
+      return [arrow(`${start} V${y - 2}`, false), label("read by")];
+    }
     const path = node.column === parent.column ? `M${x},${y} V${parent.bottom + 2}` : `M${x},${y} V${parent.middle + 10} q0,-10 -10,-10 H${parent.right + 2}`;
-    return [arrow(path, node.inCycle && parent.inCycle), shape("text", { x: x + 8, y: y - 13 }, node.lock ? "held by" : "waits for")];
+    return [arrow(path, node.inCycle && parent.inCycle), label(node.shared ? "read by" : node.lock ? "held by" : "waits for")];
   }
 
   // The edge that closes a cycle runs down the margin, from the root to the lock that it waits for.

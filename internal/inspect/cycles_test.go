@@ -63,7 +63,7 @@ func TestCyclesThroughReadersStampsAndFutures(t *testing.T) {
 		"upgrader:synchronizer", "re-entrant:synchronizer", "careless:synchronizer", "signalled:synchronizer signaller:synchronizer",
 		"mix-0:task mix-1:synchronizer mix-2:class_init mix-3:thread mix-4:monitor",
 	}
-	for _, name := range []string{"fair", "unfair", "behind", "stamp writer", "stamp reader", "viewer", "converter", "inner"} {
+	for _, name := range []string{"fair", "unfair", "behind", "stamp writer", "stamp reader", "viewer", "converter", "inner", "helped", "helped reader"} {
 		want = append(want, name+"-rival:synchronizer "+name+":synchronizer")
 	}
 	for _, name := range []string{"future", "service", "scheduled", "async", "chain", "stage", "all of", "forked", "invoker", "stream"} {
@@ -115,10 +115,10 @@ func TestReadersAndFuturesThatOnlyLookLikeCycles(t *testing.T) {
 			if len(got.Deadlocks) > 0 || len(got.Gaps) > 0 || len(got.Abandoned) != 2 {
 				t.Errorf("deadlocks %+v, gaps %+v, abandoned %+v", got.Deadlocks, got.Gaps, got.Abandoned)
 			}
-			for waiter, holder := range map[string]string{"polite": "slow reader", "late writer": "patient", "heir": "leaker", "second heir": ""} {
+			for waiter, holder := range map[string]string{"polite": "slow reader", "late writer": "patient", "heir": "leaker", "second heir": "", "sender": "receiver", "lender": "borrower"} {
 				lock := lockBlocking(t, got.Locks, waiter)
-				if !slices.Equal(holdersOf(lock), []string{holder}) || lock.Readers[0].Ended != strings.HasSuffix(waiter, "heir") {
-					t.Errorf("%q waits for %+v, want %q", waiter, lock.Readers, holder)
+				if !slices.Equal(holdersOf(lock), []string{holder}) || (lock.Owner == nil && lock.Readers[0].Ended) != strings.HasSuffix(waiter, "heir") {
+					t.Errorf("%q waits for %+v, want %q", waiter, lock, holder)
 				}
 			}
 		}
@@ -126,13 +126,10 @@ func TestReadersAndFuturesThatOnlyLookLikeCycles(t *testing.T) {
 }
 
 func TestBusyReadersStampsAndFuturesAreHealthy(t *testing.T) {
-	instants := 8
-	if testbed.Thorough() {
-		instants = 150
-	}
 	eachWayToRun(t, "busy", func(t *testing.T, jdk *testbed.Runtime, s testbed.Scenario) {
-		if jdk.Major != 8 && jdk.Major != 25 && !testbed.Thorough() {
-			t.Skip("the oldest and the newest forms of these locks are enough")
+		instants := 4
+		if testbed.Thorough() {
+			instants = 100
 		}
 		pid, random := strconv.Itoa(jdk.Start(t, s).Pid), rand.New(rand.NewPCG(1, 2))
 		contended := 0

@@ -218,6 +218,35 @@ public class Cycles {
             }
         }
 
+        private long kept;
+
+        private void begin() {
+            kept = lock.writeLock();
+        }
+
+        private long beginRead() {
+            return lock.readLock();
+        }
+
+        private void end(long stamp) {
+            lock.unlock(stamp);
+        }
+
+        void writeThroughHelpers(Task task) throws Exception {
+            begin();
+            try {
+                task.run();
+            } finally {
+                end(kept);
+            }
+        }
+
+        void readThroughHelpers(Task task) throws Exception {
+            long stamp = beginRead();
+            task.run();
+            end(stamp);
+        }
+
         class Inner {
             void write(Task task) throws Exception {
                 long stamp = lock.writeLock();
@@ -229,7 +258,7 @@ public class Cycles {
 
     static void stamps() throws Exception {
         Point hot = new Point();
-        warm(hot::write, hot::read, hot::look, hot::upgrade, hot.new Inner()::write);
+        warm(hot::write, hot::read, hot::look, hot::upgrade, hot.new Inner()::write, hot::writeThroughHelpers, hot::readThroughHelpers);
         Point written = new Point(), read = new Point(), viewed = new Point(), converted = new Point(), inner = new Point(), twice = new Point();
         cross("stamp writer", written::write, () -> written.look(NOTHING));
         stick("other reader", () -> read.read(NEVER::await));
@@ -237,6 +266,9 @@ public class Cycles {
         cross("viewer", viewed::look, () -> viewed.write(NOTHING));
         cross("converter", converted::upgrade, () -> converted.write(NOTHING));
         cross("inner", inner.new Inner()::write, () -> inner.write(NOTHING));
+        Point helped = new Point(), helpedToRead = new Point();
+        cross("helped", helped::writeThroughHelpers, () -> helped.readThroughHelpers(NOTHING));
+        cross("helped reader", helpedToRead::readThroughHelpers, () -> helpedToRead.writeThroughHelpers(NOTHING));
         stick("re-entrant", () -> twice.write(() -> twice.write(NOTHING)));
         StampedLock careless = new StampedLock();
         stick("careless", () -> {
@@ -375,6 +407,15 @@ public class Cycles {
         }
     }
 
+    static void under(Lock lock, Task task) throws Exception {
+        lock.lock();
+        try {
+            task.run();
+        } finally {
+            lock.unlock();
+        }
+    }
+
     static void lookalikes() throws Exception {
         // The reader gets in when the writer before it gives up, whatever waits behind it.
         Catalog patient = new Catalog(true);
@@ -387,6 +428,25 @@ public class Cycles {
         Point point = new Point();
         stick("slow reader", () -> point.read(NEVER::await));
         stick("polite", () -> point.upgrade(NOTHING));
+
+        // It has handed its stamp to a thread that will release the lock.
+        StampedLock relay = new StampedLock();
+        stick("sender", () -> {
+            long stamp = relay.writeLock();
+            stick("receiver", () -> {
+                NEVER.await();
+                relay.unlockWrite(stamp);
+            });
+            relay.writeLock();
+        });
+
+        // Its caller is between lock and unlock, but it has let go for a while.
+        Lock lent = new StampedLock().asWriteLock();
+        stick("lender", () -> under(lent, () -> {
+            lent.unlock();
+            stick("borrower", () -> under(lent, NEVER::await));
+            lent.lock();
+        }));
 
         await("timed", (name, task) -> {
             Future<?> future = pool(name).submit(task);
@@ -418,7 +478,7 @@ public class Cycles {
     /** Keeps each kind of lock and future changing hands. */
     static void busy() {
         Point point = new Point();
-        List<Guard> guards = new ArrayList<>(Arrays.asList(point::write, point::upgrade, point::look));
+        List<Guard> guards = new ArrayList<>(Arrays.asList(point::write, point::upgrade, point::look, point::readThroughHelpers));
         for (Catalog catalog : new Catalog[] {new Catalog(false), new Catalog(true)}) {
             Guard write = task -> {
                 catalog.write();

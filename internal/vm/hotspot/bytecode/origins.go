@@ -32,19 +32,20 @@ type Origin struct {
 // maxOriginDepth covers the chains of fields that programs spell out.
 const maxOriginDepth = 8
 
-// Target is a bytecode that acts on an object: a call with a receiver, or a monitorenter.
+// Target is a call of a named method, or a monitorenter.
 type Target struct {
 	BCI int
 	// Descriptor is empty for a monitorenter. Index is the method's in the constant pool's cache.
 	Descriptor string
 	Index      int
+	Static     bool
 }
 
 // Targets yields those bytecodes in order.
 func (f *Flow) Targets() iter.Seq[Target] {
 	return func(yield func(Target) bool) {
 		for _, in := range f.code {
-			if (in.hasReceiver || in.op == opMonitorenter) && !yield(Target{in.bci, in.descriptor, in.index}) {
+			if (in.hasReceiver || in.op == opInvokestatic || in.op == opMonitorenter) && !yield(Target{in.bci, in.descriptor, in.index, in.op == opInvokestatic}) {
 				return
 			}
 		}

@@ -127,16 +127,13 @@ func (l *reading) fieldValue(r *mem.Reader, class *meta.Class, field meta.Field,
 // loadResult evaluates the call of a getter, such as those by which an inner class reaches a private field up to Java 10.
 func (l *reading) loadResult(r *mem.Reader, method *meta.Method, origin *bytecode.Origin, argument oop.Instance) loaded {
 	member := l.Objects.Meta.Member(r, method, meta.MethodOperand, origin.Index)
-	class := argument.Class
-	if origin.Source == bytecode.FromStaticCall {
-		class = member.Class
+	if origin.Source == bytecode.FromCall {
+		member.Class = argument.Class
 	}
-	if class == nil || class.Shape.IsArray() {
+	if member.Class == nil || member.Class.Shape.IsArray() {
 		return loaded{}
 	}
-	getter := memo.Get(l.getters, meta.Member{Class: class, Name: member.Name, Descriptor: member.Descriptor}, func() *meta.Method {
-		return l.Objects.Meta.FindMethod(r, class, member)
-	})
+	getter := l.methodOf(member)
 	if getter == nil || l.Frames.Flow(getter) == nil {
 		return loaded{}
 	}

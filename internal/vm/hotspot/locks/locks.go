@@ -82,7 +82,7 @@ type reading struct {
 // caches keep what is read only for the locks that threads wait for.
 type caches struct {
 	code    map[*meta.Method]*lockCode
-	getters map[meta.Member]*meta.Method
+	methods map[meta.Member]*meta.Method
 	calls   map[vm.FrameRef][]stack.Call
 	// lockingCalls has those of a thread's calls whose methods use locks.
 	lockingCalls map[*thread][]call

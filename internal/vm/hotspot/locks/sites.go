@@ -74,46 +74,110 @@ const mostSites = 64
 func (l *reading) codeOf(method *meta.Method) *lockCode {
 	return memo.Get(l.code, method, func() *lockCode {
 		code := &lockCode{flow: l.Frames.Flow(method), at: map[int]*site{}, claims: map[int][]claim{}}
-		if code.flow == nil {
-			return code
-		}
-		for target := range code.flow.Targets() {
-			found, ok := l.siteOf(method, code.flow, target)
-			if !ok || len(code.sites) > mostSites {
-				return &lockCode{}
-			}
-			if found != nil {
-				code.sites, code.at[found.bci] = append(code.sites, found), found
-			}
+		code.sites = l.sitesOf(method, true)
+		for _, found := range code.sites {
+			code.at[found.bci] = found
 		}
 		return code
 	})
 }
 
-// siteOf returns nil for a call that has nothing to do with locks.
-func (l *reading) siteOf(method *meta.Method, flow *bytecode.Flow, target bytecode.Target) (_ *site, readable bool) {
-	r, found := l.Memory.Metadata().Reader(), &site{bci: target.BCI}
-	if target.Descriptor != "" {
+// sitesOf lists a method's sites. With helpers, those include its calls of methods that only pass a use of a lock on.
+func (l *reading) sitesOf(method *meta.Method, helpers bool) (sites []*site) {
+	r, flow := l.Memory.Metadata().Reader(), l.Frames.Flow(method)
+	if flow == nil {
+		return nil
+	}
+	for target := range flow.Targets() {
+		if target.Descriptor == "" {
+			sites = append(sites, &site{bci: target.BCI, lock: flow.Operand(target.BCI, 0)})
+			continue
+		}
 		if !slices.Contains(lockDescriptors, target.Descriptor) {
-			return nil, true
+			continue
 		}
-		name := l.Objects.Meta.Member(r, method, meta.MethodOperand, target.Index).Name
-		action, known := actions[name]
-		if !known {
-			return nil, r.Err() == nil
+		var found *site
+		member := l.Objects.Meta.Member(r, method, meta.MethodOperand, target.Index)
+		if helpers && member.Class == method.Class {
+			found = l.helperSite(method, member, flow, target)
 		}
-		found.action, found.stamped = action, name != "tryLock" && strings.Contains(target.Descriptor, "J") || action == releasesAny
+		if action, known := actions[member.Name]; found == nil && known && !target.Static {
+			stamped := member.Name != "tryLock" && strings.Contains(target.Descriptor, "J") || action == releasesAny
+			found = &site{action: action, stamped: stamped, lock: flow.Operand(target.BCI, 0), stampless: !stamped || action == releasesAny}
+		}
+		if found != nil {
+			found.place(flow, target)
+			sites = append(sites, found)
+		}
+		if r.Err() != nil || len(sites) > mostSites {
+			return nil
+		}
 	}
-	found.lock = flow.Operand(found.bci, 0)
-	found.key = l.keyOf(method, found.lock)
-	if stamp := flow.Operand(found.bci, 1); strings.HasPrefix(target.Descriptor, "(J)") && stamp != nil && stamp.Source == bytecode.FromLocal {
-		found.stamp = stamp
+	sites = sites[:min(len(sites), mostSites)]
+	for _, found := range sites {
+		found.key = l.keyOf(method, found.lock)
 	}
-	dropped, store, slot, stored := flow.Result(found.bci)
-	if found.stampless = dropped || !strings.HasSuffix(target.Descriptor, "J"); stored && !found.stampless {
-		found.result = &bytecode.Origin{Index: slot, Stores: []int{store}}
+	return sites
+}
+
+// place ties a site to its call, and to the locals that have its stamps.
+func (s *site) place(flow *bytecode.Flow, call bytecode.Target) {
+	s.bci, s.stamp, s.result = call.BCI, nil, nil
+	argument := 1
+	if call.Static {
+		argument = 0
 	}
-	return found, true
+	if stamp := flow.Operand(s.bci, argument); strings.HasPrefix(call.Descriptor, "(J)") && stamp != nil && stamp.Source == bytecode.FromLocal {
+		s.stamp = stamp
+	}
+	if dropped, store, slot, stored := flow.Result(s.bci); strings.HasSuffix(call.Descriptor, "J") {
+		if s.stampless = dropped; stored {
+			s.result = &bytecode.Origin{Index: slot, Stores: []int{store}}
+		}
+	}
+}
+
+// helperSite returns the one use of a lock that a short method of the caller's class always makes, as the caller would spell it.
+func (l *reading) helperSite(caller *meta.Method, member meta.Member, flow *bytecode.Flow, call bytecode.Target) *site {
+	const longestHelper = 48
+	fields, _ := l.Objects.Meta.Fields(caller.Class)
+	if !slices.ContainsFunc(fields, func(field meta.Field) bool { return strings.HasSuffix(field.Descriptor, "Lock;") }) {
+		return nil
+	}
+	helper := l.methodOf(member)
+	if helper == nil || helper.Pool != caller.Pool || helper.Code.Size() > longestHelper {
+		return nil
+	}
+	sites := l.sitesOf(helper, false)
+	if len(sites) != 1 || sites[0].action != takes && sites[0].action != releases ||
+		l.Frames.Flow(helper).After(0, func(bci int, _ bool) bool { return bci == sites[0].bci }) {
+		return nil
+	}
+	var this *bytecode.Origin
+	if !call.Static {
+		this = flow.Operand(call.BCI, 0)
+	}
+	sites[0].lock = rebased(sites[0].lock, this)
+	return sites[0]
+}
+
+// rebased returns an origin in a callee as one in its caller, which gave it a receiver with that origin.
+func rebased(origin, receiver *bytecode.Origin) *bytecode.Origin {
+	switch {
+	case origin == nil:
+		return nil
+	case origin.Source != bytecode.FromLocal:
+		return &bytecode.Origin{Source: origin.Source, Index: origin.Index, Of: rebased(origin.Of, receiver)}
+	case origin.Index == 0 && slices.Equal(origin.Stores, []int{bytecode.Entry}):
+		return receiver
+	default:
+		return rebased(origin.Of, receiver)
+	}
+}
+
+// methodOf finds the method that a member stands for in its class. It may be nil.
+func (l *reading) methodOf(member meta.Member) *meta.Method {
+	return memo.Get(l.methods, member, func() *meta.Method { return l.Objects.Meta.FindMethod(l.Memory.Metadata().Reader(), member) })
 }
 
 // keyOf spells an origin, without the views and the copies in locals that lead from a lock. It is empty for an unknown one.
@@ -138,119 +202,4 @@ func (l *reading) isView(method *meta.Method, origin *bytecode.Origin) bool {
 	}
 	member := l.Objects.Meta.Member(l.Memory.Metadata().Reader(), method, meta.MethodOperand, origin.Index)
 	return slices.Contains(viewGetters, member.Name) && member.Class != nil && strings.HasPrefix(member.Class.Name, locksPackage)
-}
-
-// proof says how sure a position makes it that a call holds a lock. The later ones are surer.
-type proof uint8
-
-const (
-	// possible is a hold on some path.
-	possible proof = iota
-	// unreleased is one on every path, which the method does not go on to release.
-	unreleased
-	// bracketed is one on every path, which it releases on every path.
-	bracketed
-)
-
-// claim is a hold that a position implies.
-type claim struct {
-	*site
-	proof proof
-}
-
-// claimsAt lists the locks that a method has taken at a position and not released, one claim for each.
-func (c *lockCode) claimsAt(bci int) []claim {
-	if len(c.sites) == 0 {
-		return nil
-	}
-	return memo.Get(c.claims, bci, func() (claims []claim) {
-		for _, taken := range c.sites {
-			if taken.acquires() && !slices.ContainsFunc(claims, func(other claim) bool { return other.key == taken.key }) {
-				if found, ok := c.claimOf(taken.key, bci); ok {
-					claims = append(claims, found)
-				}
-			}
-		}
-		return claims
-	})
-}
-
-func (c *lockCode) claimOf(key string, bci int) (_ claim, ok bool) {
-	var taken []*site
-	released := false
-	untaken := c.flow.Before(bci, func(bci int, thrown bool) bool {
-		switch met := c.at[bci]; {
-		case c.releases(bci, key):
-			released = true
-		case met != nil && met.key == key && met.acquires() && !thrown:
-			taken = append(taken, met)
-		default:
-			return false
-		}
-		return true
-	})
-	switch {
-	case len(taken) == 0:
-		return claim{}, false
-	case untaken || released || c.releases(bci, key):
-		return claim{taken[0], possible}, true
-	case !slices.ContainsFunc(taken, func(s *site) bool { return !c.keepsStamp(s) }) && c.releasesAfter(bci, key):
-		return claim{taken[0], bracketed}, true
-	case !slices.ContainsFunc(taken, func(s *site) bool { return !c.keepsStamp(s) || s.action == tries }):
-		return claim{taken[0], unreleased}, true
-	default:
-		return claim{taken[0], possible}, true
-	}
-}
-
-func (c *lockCode) releases(bci int, key string) bool {
-	met := c.at[bci]
-	return met != nil && (met.action == releasesAny || met.key == key && (met.action == releases || met.action == converts))
-}
-
-// releasesAfter reports whether a method can't end without releasing a lock, and can release it.
-func (c *lockCode) releasesAfter(bci int, key string) bool {
-	found := false
-	ends := c.flow.After(bci, func(bci int, _ bool) bool {
-		found = found || c.releases(bci, key)
-		return c.releases(bci, key)
-	})
-	return found && !ends
-}
-
-// keepsStamp reports whether no other method gets the stamp of a hold, with which it might release the lock.
-func (c *lockCode) keepsStamp(taken *site) bool {
-	if taken.result == nil {
-		return taken.stampless
-	}
-	return !slices.ContainsFunc(c.flow.Loads(taken.result.Index), func(load int) bool {
-		return c.userOf(load) == nil && slices.Contains(c.flow.Stores(load, taken.result.Index), taken.result.Stores[0])
-	})
-}
-
-// userOf returns the site whose stamp a bytecode loads, or nil.
-func (c *lockCode) userOf(load int) *site {
-	if index := slices.IndexFunc(c.sites, func(s *site) bool { return s.stamp != nil && s.stamp.BCI == load }); index >= 0 {
-		return c.sites[index]
-	}
-	return nil
-}
-
-// carries reports whether the local that a site uses for its stamp has, at a position, that value and a use for it.
-func (c *lockCode) carries(stamp *bytecode.Origin, bci int) bool {
-	return stamp != nil && c.flow.Live(bci, stamp.Index) &&
-		slices.ContainsFunc(c.flow.Stores(bci, stamp.Index), func(store int) bool { return slices.Contains(stamp.Stores, store) })
-}
-
-// maySpend reports whether the stamp in a slot may have been used to release its lock before a position.
-func (c *lockCode) maySpend(slot, bci int) (spent bool) {
-	loads := c.flow.Loads(slot)
-	c.flow.Before(bci, func(bci int, thrown bool) bool {
-		if slices.Contains(loads, bci) {
-			user := c.userOf(bci)
-			spent = spent || user == nil || user.action == releases
-		}
-		return !thrown && c.flow.StoresTo(bci, slot)
-	})
-	return spent
 }

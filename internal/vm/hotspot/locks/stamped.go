@@ -39,8 +39,9 @@ type stampSearch struct {
 	lock     *contended
 	state    stamp
 	hasViews bool
-	// sure and unreleased have a use for each hold that was found.
-	sure, unreleased []vm.LockUse
+	// Each hold that was found is proved by its stamp, by a position between taking and releasing, or less well by one
+	// after a view was taken, since a callee may have released that.
+	byStamp, byPosition, unreleased []vm.LockUse
 	// running says that a thread which runs may hold the lock, so that it can't be known and need not be.
 	running bool
 }
@@ -58,16 +59,17 @@ func (l *reading) stampHolders(lock *contended) holders {
 	if r.Err() != nil {
 		return found
 	}
-	for i := 0; i < len(l.all) && len(search.sure) < count; i++ {
+	for i := 0; i < len(l.all) && len(search.byStamp) < count; i++ {
 		search.searchThread(l.all[i])
 	}
-	// A view that a method leaves unreleased, its callee may have released. Such holds count only if they explain the state.
-	found.holds = search.sure
-	if !search.running && len(search.sure)+len(search.unreleased) <= count {
-		found.holds = slices.Concat(search.sure, search.unreleased)
+	if search.running {
+		search.unreleased = nil
 	}
-	if len(found.holds) > count {
-		found.holds = nil
+	for _, holds := range [...][]vm.LockUse{search.byStamp, search.byPosition, search.unreleased} {
+		if len(found.holds)+len(holds) > count { // some of them are wrong
+			break
+		}
+		found.holds = append(found.holds, holds...)
 	}
 	if len(found.holds) == count || search.running {
 		found.missing = ""
@@ -87,11 +89,19 @@ func (s *stampSearch) countHolds(lock oop.Instance) int {
 	}
 }
 
+// youngerCalls is what a thread's calls have shown so far.
+type youngerCalls struct {
+	// stamps have been counted. An older call with one of them has passed it on.
+	stamps []stamp
+	// gaveUp says that one may have released the hold of an older call.
+	gaveUp bool
+}
+
 func (s *stampSearch) searchThread(t *thread) {
 	runs := t.runs() && s.awaited[t] == nil
-	var stamps []stamp
+	var younger youngerCalls
 	for _, in := range memo.Get(s.lockingCalls, t, func() []call { return s.findLockingCalls(t) }) {
-		s.searchCall(t, in, &stamps, runs)
+		s.searchCall(t, in, &younger, runs)
 	}
 	s.running = s.running || runs && s.mayRun(t, s.usesLock)
 }
@@ -115,8 +125,8 @@ func (s *stampSearch) waitsAt(t *thread, in call) bool {
 	return false
 }
 
-// searchCall notes the holds of a call. A stamp that the thread's younger calls have is the same hold.
-func (s *stampSearch) searchCall(t *thread, in call, stamps *[]stamp, runs bool) {
+// searchCall notes the holds of a call.
+func (s *stampSearch) searchCall(t *thread, in call, younger *youngerCalls, runs bool) {
 	method := s.codeOf(in.Method)
 	here := method.at[in.BCI]
 	isOurs := func(used *site) bool {
@@ -133,24 +143,27 @@ func (s *stampSearch) searchCall(t *thread, in call, stamps *[]stamp, runs bool)
 	hasStamp := false
 	for _, used := range method.sites {
 		for _, local := range [...]*bytecode.Origin{used.stamp, used.result} {
-			if held, ok := s.stampIn(in, method, local); ok && isOurs(used) {
-				if hasStamp = true; !slices.Contains(*stamps, held) {
-					*stamps, s.sure = append(*stamps, held), append(s.sure, hold)
+			if held, ok := s.stampIn(in, method, local); ok && !younger.gaveUp && isOurs(used) {
+				if hasStamp = true; !slices.Contains(younger.stamps, held) {
+					younger.stamps, s.byStamp = append(younger.stamps, held), append(s.byStamp, hold)
 				}
 			}
 		}
 	}
 	for _, claimed := range method.claimsAt(in.BCI) {
 		switch {
-		case hasStamp:
-		case claimed.proof == possible || !isOurs(claimed.site):
+		case hasStamp, len(younger.stamps) > 0 && !hold.Shared:
+		case claimed.proof == possible || younger.gaveUp || !isOurs(claimed.site):
 			s.running = s.running || runs && s.mayBeOurs(in, claimed.site)
 		case claimed.proof == bracketed || claimed.stamped:
-			s.sure = append(s.sure, hold)
+			s.byPosition = append(s.byPosition, hold)
 		default:
 			s.unreleased = append(s.unreleased, hold)
 		}
 	}
+	younger.gaveUp = younger.gaveUp || slices.ContainsFunc(method.sites, func(used *site) bool {
+		return method.givesUp(used, in.BCI) && s.mayBeOurs(in, used)
+	})
 	s.running = s.running || runs && here != nil && s.mayBeOurs(in, here)
 }
 

@@ -56,9 +56,9 @@ func (m *Metadata) Outer(r *mem.Reader, class *Class) (outer []*Class) {
 	return outer
 }
 
-// FindMethod returns the method with a member's name and type that a class declares or inherits from a class, or nil.
-func (m *Metadata) FindMethod(r *mem.Reader, class *Class, member Member) *Method {
-	lineage, err := m.Lineage(class)
+// FindMethod returns the method that a member's class declares or inherits from a class, or nil.
+func (m *Metadata) FindMethod(r *mem.Reader, member Member) *Method {
+	lineage, err := m.Lineage(member.Class)
 	r.Fail(err)
 	for _, class := range lineage {
 		for addr := range m.pointers(r, r.Ptr(class.Addr.Add(m.body.ClassMethods))) {

@@ -84,17 +84,24 @@ public class Waits {
         }
     }
 
+    /** Keeps its stamp where any thread may use it. */
+    static class Session {
+        final StampedLock lock = new StampedLock();
+        long stamp;
+
+        void begin(boolean write) {
+            stamp = write ? lock.writeLock() : lock.readLock();
+        }
+    }
+
     static void ownerless() throws InterruptedException {
-        ReadWriteLock table = new ReentrantReadWriteLock();
-        stick("upgrader", () -> {
-            table.readLock().lock();
-            table.writeLock().lock();
-        });
-        StampedLock stamped = new StampedLock();
-        stick("stamper", () -> {
-            stamped.writeLock();
-            stamped.readLock();
-        });
+        for (boolean write : new boolean[] {false, true}) {
+            Session session = new Session();
+            stick(write ? "stamper" : "upgrader", () -> {
+                session.begin(write);
+                session.begin(true);
+            });
+        }
         Turnstile turnstile = new Turnstile();
         stick("turner", () -> {
             turnstile.lock();

@@ -58,7 +58,7 @@ const (
 	RoleSleeps FrameRole = "sleeps"
 	// RoleAwaitsItem is a wait on a queue or a condition. Only its callers tell whether that is for work, or for a resource.
 	RoleAwaitsItem FrameRole = "awaits_item"
-	// RoleAwaitsResult is a wait for something that the caller asked for, and that none of the next five names.
+	// RoleAwaitsResult is a wait for something that the caller asked for, and that none of the next six names.
 	RoleAwaitsResult FrameRole = "awaits_result"
 	// RoleAwaitsTask is a wait for a future, or for the end of a thread.
 	RoleAwaitsTask FrameRole = "awaits_task"
@@ -70,6 +70,10 @@ const (
 	RoleAwaitsRoom FrameRole = "awaits_room"
 	// RoleAwaitsReply is a wait for another process: to connect, read or write on a socket, or to look up a name.
 	RoleAwaitsReply FrameRole = "awaits_reply"
+	// RoleAwaitsFile is a wait to open, read or write a file or a pipe.
+	RoleAwaitsFile FrameRole = "awaits_file"
+	// RoleRunsTasks is the loop of a worker in one of the class library's pools.
+	RoleRunsTasks FrameRole = "runs_tasks"
 	// RoleTakesLock takes a lock.
 	RoleTakesLock FrameRole = "takes_lock"
 	// RoleNeverWaits is a system call that returns at once.
@@ -87,7 +91,7 @@ const (
 // AwaitsResult reports whether the role is a wait for something that the caller asked for.
 func (role FrameRole) AwaitsResult() bool {
 	switch role {
-	case RoleAwaitsResult, RoleAwaitsTask, RoleAwaitsSignal, RoleAwaitsPermit, RoleAwaitsRoom, RoleAwaitsReply:
+	case RoleAwaitsResult, RoleAwaitsTask, RoleAwaitsSignal, RoleAwaitsPermit, RoleAwaitsRoom, RoleAwaitsReply, RoleAwaitsFile:
 		return true
 	default:
 		return false

@@ -114,6 +114,8 @@ func lastOutsideLibrary(thread *model.Thread) (own, library int) {
 		switch {
 		case method >= 0 && !frame.Managed(), frame.Kind == model.FrameSignal, frame.Kind == model.FrameStub, frame.Role == model.RoleGlue:
 			continue
+		case frame.Role == model.RoleRunsTasks: // older calls only started the worker
+			return model.NoFrame, telling
 		case frame.Origin != model.OriginSystem && (frame.Origin != model.OriginLibrary || !frame.Managed()) && frame.Wrapper == "":
 			return i, library
 		case telling == model.NoFrame && !frame.Primitive:

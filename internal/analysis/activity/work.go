@@ -39,6 +39,7 @@ const (
 	ResourcePooled Resource = "pooled"
 	ResourcePermit Resource = "permit"
 	ResourceReply  Resource = "reply"
+	ResourceFile   Resource = "file"
 	ResourceTask   Resource = "task"
 	ResourceSignal Resource = "signal"
 	ResourceRoom   Resource = "room"
@@ -46,32 +47,38 @@ const (
 )
 
 // IsLent reports whether there is a fixed number of the resource, which its users must give back.
-func (r Resource) IsLent() bool {
-	return r == ResourceConnection || r == ResourcePooled || r == ResourcePermit
-}
+func (r Resource) IsLent() bool { return r.IsBorrowed() || r == ResourcePermit }
+
+// IsBorrowed is IsLent without permits, which programs also use to signal that there is work.
+func (r Resource) IsBorrowed() bool { return r == ResourceConnection || r == ResourcePooled }
 
 func workOf(frames []*model.Frame) Work {
-	caller := slices.IndexFunc(frames, isProgram)
+	// The class library has loops of its own below a wait, which are no worker's.
+	caller := slices.IndexFunc(frames, func(f *model.Frame) bool { return isProgram(f) || f.Role == model.RoleRunsTasks })
 	if caller < 0 {
-		caller = len(frames)
+		return Work{Wait: waitIn(frames)}
 	}
 	work := Work{Wait: waitIn(frames[:caller])}
 	var task []*model.Frame
-	for i, frame := range slices.Backward(frames) {
+	for i := len(frames) - 1; i >= caller; i-- {
+		frame := frames[i]
+		if !isProgram(frame) && frame.Role != model.RoleRunsTasks {
+			continue
+		}
 		if work.Loop == nil && (frame.Loop == model.LoopRepeats || frame.Loop == model.LoopDispatches) {
 			work.Loop, work.Stage = frame, StageBetweenTasks
 		}
-		// The class library has loops of its own below a wait, which dispatch nothing.
-		if frame.Loop == model.LoopDispatches && (i >= caller || frame == work.Loop) {
+		if frame.Loop == model.LoopDispatches {
 			task, work.Stage = frames[:i], StageInTask
 		}
+	}
+	if frames[caller].Role == model.RoleRunsTasks && frames[caller].Loop != model.LoopDispatches {
+		work.Wait = model.RoleAwaitsWork
 	}
 	if work.Stage == StageInTask && isService(task) {
 		work.Stage = StageInService
 	}
-	if caller < len(frames) {
-		work.Wants = wanted(work, frames[caller:], task)
-	}
+	work.Wants = wanted(work, frames[caller:], task)
 	return work
 }
 
@@ -126,6 +133,8 @@ func wanted(work Work, callers, task []*model.Frame) Resource {
 		return ResourcePermit
 	case model.RoleAwaitsReply:
 		return ResourceReply
+	case model.RoleAwaitsFile:
+		return ResourceFile
 	case model.RoleAwaitsTask:
 		return ResourceTask
 	case model.RoleAwaitsSignal:

@@ -46,7 +46,7 @@ func (e *Evidence) tallyOf(workers crew) (t tally) {
 			list = &t.blocked
 		case !status.Activity.Waits() || status.Wait == "":
 			list = &t.running
-		case status.Stage == activity.StageInService && status.Wants != activity.ResourceConnection && status.Wants != activity.ResourcePooled:
+		case status.Stage == activity.StageInService && !status.Wants.IsBorrowed():
 			list = &t.serving
 		case status.Wait == model.RoleSleeps:
 			list = &t.sleeping
@@ -82,13 +82,16 @@ func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
 
 	var proved bool
 	switch {
+	// Threads that are not seen to be a pool's show only a lack of what is lent. Many of them that take turns are healthy.
+	case e.Activities.Of(main[0]).Stage == "" && !wants.IsBorrowed() && (!lent || others > 0 || len(main) < manyRequests):
+		return Finding{}, false
 	case lent && (many || usedUp && len(main) > 1):
 		proved = len(t.running) == 0 && len(main) >= 2*others || usedUp && len(t.sleeping) == 0
 	case usedUp && (len(stuck) > 1 || workers.queued() > 0):
 		proved = len(t.waiting) > 1 && len(t.sleeping) == 0 && (workers.queued() > 0 || len(t.waiting) >= fewestWaiters) ||
 			len(t.waiting) == 1 && len(workers.Workers) == 1 && main[0].State == model.StateWaiting
 	case allWait && many && len(t.sleeping) == 0:
-		proved = wants != activity.ResourceReply && others == 0 || len(main) >= manyRequests
+		proved = wants != activity.ResourceReply && wants != activity.ResourceFile && others == 0 || len(main) >= manyRequests
 	default:
 		return Finding{}, false
 	}
@@ -124,7 +127,7 @@ func (e *Evidence) explainExhaustion(finding *Finding, workers crew, t tally) {
 		finding.Culprits = append(finding.Culprits, same[0])
 	}
 	finding.Summary += workers.backlog()
-	if first.Stage != "" {
+	if first.Stage == activity.StageInTask || first.Stage == activity.StageInService {
 		finding.Evidence = append(finding.Evidence, workers.size())
 	}
 	switch finding.Next = next; {
@@ -160,6 +163,8 @@ func needOf(status activity.Status) (doing [2]string, next string) {
 		return waitsFor("a semaphore's permit"), ""
 	case activity.ResourceReply:
 		return waitsFor("a remote reply"), "The trouble is in the service that is called there: check it, and give the call a timeout."
+	case activity.ResourceFile:
+		return waitsFor("a file or pipe"), "Check the disk or the mount that holds the file, or whoever is at the pipe's other end."
 	case activity.ResourceTask:
 		return waitsFor("another task's result"), "See what keeps that task from ending, in the other threads: corewalk stacks TARGET"
 	case activity.ResourceSignal:

@@ -69,12 +69,13 @@ func (e *Evidence) crews() (crews []crew) {
 	byJob := map[job]int{}
 	for _, thread := range e.Threads {
 		status := e.Activities.Of(thread)
-		if pooled[thread] || status.ForRuntime || thread.Carrying != nil || status.Loop == nil && !status.Wants.IsLent() {
+		if pooled[thread] || status.ForRuntime || thread.Carrying != nil {
 			continue
 		}
 		// A pool numbers its threads last, and any earlier number is the pool's own.
 		key := job{name: strings.TrimRight(thread.Name, "0123456789")}
-		if status.Loop != nil {
+		// The loop of a thread that borrows may be the lender's.
+		if status.Loop != nil && !(status.Stage == activity.StageBetweenTasks && status.Wants.IsBorrowed()) {
 			key.class, key.function = status.Loop.Class, status.Loop.Function
 		}
 		index, known := byJob[key]
@@ -82,7 +83,7 @@ func (e *Evidence) crews() (crews []crew) {
 			index, crews = len(crews), append(crews, crew{})
 			byJob[key] = index
 		}
-		if status.Stage == activity.StageBetweenTasks && status.Wants != activity.ResourceConnection && status.Wants != activity.ResourcePooled {
+		if status.Stage == activity.StageBetweenTasks && !status.Wants.IsBorrowed() {
 			crews[index].idle++
 		} else {
 			crews[index].Workers = append(crews[index].Workers, thread)

@@ -26,7 +26,7 @@ func Classify(f *model.Frame) {
 		f.Role = model.RoleStartsThread
 	case threading + "ThreadPoolWorkQueue":
 		if f.Role = model.RoleAwaitsResult; f.Function == "Dispatch" {
-			f.Loop = model.LoopDispatches
+			f.Role, f.Loop = model.RoleRunsTasks, model.LoopDispatches
 		}
 	default:
 		f.Role = roleOfWait(class, f.Function)
@@ -58,6 +58,8 @@ func roleOfWait(class, method string) model.FrameRole {
 		return model.RoleAwaitsTask
 	case prefix.Any(class, "System.Net.", "Mono.Net."), simple == "Process" && method == "WaitForExit":
 		return model.RoleAwaitsReply
+	case simple == "FileStream", simple == "MonoIO":
+		return model.RoleAwaitsFile
 	case simple == "SemaphoreSlim":
 		return model.RoleAwaitsPermit
 	case simple == "WaitHandle", simple == "ManualResetEventSlim", simple == "CountdownEvent", simple == "Barrier":

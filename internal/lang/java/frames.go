@@ -31,6 +31,8 @@ func roleOfWait(class, method string) model.FrameRole {
 	simple := class[strings.LastIndexByte(class, '.')+1:]
 	method = strings.ToLower(method)
 	switch {
+	case method == "runworker", simple == "TimerThread" && method == "mainloop":
+		return model.RoleRunsTasks
 	case strings.Contains(method, "sleep"):
 		return model.RoleSleeps
 	case prefix.Any(method, "accept", "select", "epoll"), prefix.Any(simple, "ReferenceQueue", "AbstractWatchService", "Datagram", "AbstractPlainDatagram"),
@@ -42,6 +44,8 @@ func roleOfWait(class, method string) model.FrameRole {
 	case prefix.Any(class, "java.net.", "sun.net.", "javax.net.", "sun.security.ssl.", "jdk.internal.net.", "sun.rmi.transport.StreamRemoteCall", "com.sun.jndi."),
 		prefix.Any(simple, "SocketChannel", "NioSocket", "SocketAdaptor", "SocketInputStream", "SocketOutputStream"), method == "waitfor":
 		return model.RoleAwaitsReply
+	case prefix.Any(simple, "FileInputStream", "FileOutputStream", "RandomAccessFile", "FileDescriptor", "FileChannel", "UnixFileSystem", "UnixNativeDispatcher", "Mapped"):
+		return model.RoleAwaitsFile
 	case simple == "Semaphore":
 		return model.RoleAwaitsPermit
 	case prefix.Any(simple, "CountDownLatch", "CyclicBarrier", "Phaser", "Exchanger"), simple == "AbstractQueuedSynchronizer" && strings.Contains(method, "shared"):

@@ -34,7 +34,7 @@ func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) model.
 			err = u.addPosition(&frame, int(pc-u.Code.Start), caller)
 		}
 	}
-	if image := u.Image(); image != nil && method != nil && !csharp.IsFrameworkClass(frame.Class) {
+	if image := u.Image(); image != nil && method != nil && (frame.Wrapper == "" || frame.NativeMethod) && !csharp.IsFrameworkClass(frame.Class) {
 		frame.Provenance = u.m.loader.Provenance(image)
 	}
 	if !errors.Is(err, u.Err) { // the stack's own gap has that one

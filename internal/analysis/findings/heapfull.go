@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -63,36 +64,15 @@ func (e *Evidence) heapLeft() (left int64, share float64) {
 		return 0, 0
 	}
 	ended := slices.DeleteFunc(slices.Clone(pressure.Recent), func(c model.Collection) bool { return c.Left == 0 })
-	// What a concurrent collection leaves includes all that was allocated meanwhile, so one alone proves
-	// something only if the program has come to rest.
-	since := 0
-	if pressure.Concurrent && pressure.RanOut && e.isAtRest() {
-		since = len(ended) - 1
-	} else if !pressure.Concurrent {
-		since = lastIndex(ended, func(c model.Collection) bool { return c.Full })
-	} else if len(ended) < leastCycles {
-		return 0, 0
-	}
+	since := lastIndex(ended, func(c model.Collection) bool { return c.Full || pressure.Concurrent })
 	if since < 0 {
 		return 0, 0
 	}
-	left = ended[since].Left
-	for _, collection := range ended[since:] {
-		left = min(left, collection.Left)
-	}
+	left = slices.MinFunc(ended[since:], func(a, b model.Collection) int { return cmp.Compare(a.Left, b.Left) }).Left
 	if !pressure.Collecting && len(pressure.Allocating) == 0 { // a concurrent sweep may have freed more
 		left = min(left, e.Program.Heap.Used)
 	}
 	return left, float64(left) / float64(pressure.Usable)
-}
-
-// leastCycles is how many concurrent collections in a row must leave the heap full.
-const leastCycles = 5
-
-// isAtRest reports whether no collection is under way or awaited.
-func (e *Evidence) isAtRest() bool {
-	recent := e.Pressure.Recent
-	return !e.Pressure.Collecting && len(e.Pressure.Allocating) == 0 && len(recent) > 0 && recent[len(recent)-1].Left != 0
 }
 
 func lastIndex(collections []model.Collection, matches func(model.Collection) bool) int {

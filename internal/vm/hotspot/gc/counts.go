@@ -6,7 +6,6 @@ import (
 )
 
 type countLayout struct {
-	// The count of full collections follows that of all.
 	Collections mem.Offset `vm:"CollectedHeap::_total_collections"`
 }
 
@@ -47,8 +46,8 @@ func (h *Heap) LeftByLast() int64 {
 }
 
 // Usable returns the bytes that live objects can take, or zero. That leaves out the survivor spaces which a
-// full collection does not fill, and the ends of G1's regions at which the next object did not fit.
-func (h *Heap) Usable() int64 {
+// full collection does not fill, ZGC's reserve, and the ends of G1's regions at which the next object did not fit.
+func (h *Heap) Usable(lookup Lookup) int64 {
 	r := h.memory.Metadata().Reader()
 	flag := func(name string) mem.Offset {
 		size, err := h.tables.Flags.Size(name)
@@ -65,6 +64,9 @@ func (h *Heap) Usable() int64 {
 	switch c := h.collector.(type) {
 	case *g1:
 		usable -= c.waste(r)
+	case *zHeap:
+		_, reserve := c.marked(r, lookup)
+		usable -= reserve
 	case cms:
 		young, _ := c.spaces(r, vmstructs.LayoutOf[cmsLayout](r, h.tables))
 		usable += eden(young) - flag("MaxNewSize")

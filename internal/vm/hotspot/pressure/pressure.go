@@ -52,11 +52,18 @@ func (p *Reader) Read(ctx context.Context, all []*model.Thread) *model.Pressure 
 	limit, _ := p.Tables.Flags.Size("MaxHeapSize")
 	isTight := slices.ContainsFunc(pressure.Recent, func(c model.Collection) bool { return c.Full || c.Left > int64(limit)/2 })
 	if isTight {
-		pressure.Usable = p.Collector.Usable()
+		pressure.Usable = p.Collector.Usable(p.Libjvm.Lookup)
 	}
 	if isTight || slices.ContainsFunc(pressure.Metadata, func(space model.LimitedSpace) bool { return space.Left > space.Limit/2 }) {
 		reported, _ := p.variable(4, "_ZZ25report_java_out_of_memoryPKcE22out_of_memory_reported")
 		pressure.RanOut = reported != 0
+	}
+	// A concurrent collection leaves all that was allocated meanwhile, which is nothing only if the program had given up.
+	if isTight && pressure.Concurrent && (!pressure.RanOut || slices.ContainsFunc(all, mayAllocate)) {
+		survivors := p.Collector.Survivors(p.Libjvm.Lookup)
+		for i := range pressure.Recent {
+			pressure.Recent[i].Left = min(pressure.Recent[i].Left, survivors)
+		}
 	}
 	return pressure
 }

@@ -30,8 +30,6 @@ func waitsToAllocate(thread *model.Thread) bool {
 	switch {
 	case from == nil || !thread.InSystemCall && !has("GCLocker::block"): // which spins
 		return false
-	case has("ShenandoahPacer::"): // only slows the thread down
-		return false
 	case has("MemAllocator::", "CollectedHeap::", "TypeArrayKlass::allocate", "ObjArrayKlass::allocate", "InstanceKlass::allocate_",
 		"GCLocker::stall_until_clear", "GC_locker::stall_until_clear", "ZPageAllocator::", "XPageAllocator::", "Metaspace::allocate"):
 		return true
@@ -46,4 +44,10 @@ func waitsToAllocate(thread *model.Thread) bool {
 func requestsCollection(thread *model.Thread) bool {
 	_, from := inVM(thread)
 	return from != nil && from.Class == "java.lang.Runtime" && from.Function == "gc"
+}
+
+// mayAllocate reports whether a thread runs Java code, or has called the VM from it.
+func mayAllocate(thread *model.Thread) bool {
+	_, from := inVM(thread)
+	return !thread.Internal && (thread.State == model.StateRunning || from != nil)
 }

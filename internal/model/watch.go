@@ -8,8 +8,9 @@ import (
 // WatchSet is threads of a running process whose motion would settle one doubt.
 type WatchSet struct {
 	Threads []*Thread
-	// Enough is how many of them must move for the rest not to matter.
-	Enough int
+	// EnoughMoving is how many of them must move for the rest not to matter. EnoughStill is how many must be
+	// still for the rest not to be worth another pause.
+	EnoughMoving, EnoughStill int
 }
 
 // Spin describes a thread whose motion is MotionSpinning.

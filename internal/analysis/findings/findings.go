@@ -26,8 +26,13 @@ type Finding struct {
 
 	// watch has the threads whose motion the rule goes by, if the process is running.
 	watch []*model.Thread
-	// dismissedBy is how many of those must move for the watch to end early. Zero means half.
-	dismissedBy int
+	// dismissedBy is how many of those must move for the watch to end early, and provedBy how many must be still
+	// for the rest not to matter. Zero stands for the majority that motionOf goes by.
+	dismissedBy, provedBy int
+	// follows has the threads at its root. It is left out if a graver finding is about one of them.
+	follows []*model.Thread
+	// followsCollector leaves it out after a finding about the collector, which slows every thread that runs.
+	followsCollector bool
 	// unproven marks what is a finding only once those have been watched.
 	unproven bool
 }
@@ -56,7 +61,9 @@ func rules() []rule {
 		metadataFull,
 		gcThrash,
 		lockAbandoned,
+		lockContended,
 		finalizerStuck,
+		spinning,
 	}
 }
 
@@ -70,9 +77,29 @@ func applyRules(evidence *Evidence) (found []Finding) {
 // Find applies every rule.
 func Find(evidence *Evidence) []Finding {
 	found := slices.DeleteFunc(applyRules(evidence), func(finding Finding) bool { return finding.unproven })
+	found = dropConsequences(found)
 	for i, finding := range found {
 		if finding.Frame == nil && len(finding.Culprits) > 0 {
 			found[i].Frame = evidence.ownFrame(finding.Culprits[0])
+		}
+	}
+	return found
+}
+
+// dropConsequences keeps the order.
+func dropConsequences(all []Finding) (found []Finding) {
+	told, collectorTold := map[*model.Thread]bool{}, false
+	for _, finding := range all {
+		if finding.followsCollector && collectorTold || slices.ContainsFunc(finding.follows, func(thread *model.Thread) bool { return told[thread] }) {
+			continue
+		}
+		found = append(found, finding)
+		switch finding.Kind {
+		case model.FindingCollectorBlocked, model.FindingHeapFull, model.FindingMetadataFull, model.FindingGCThrash:
+			collectorTold = true
+		}
+		for _, thread := range slices.Concat(finding.Threads, finding.Culprits) {
+			told[thread] = true
 		}
 	}
 	return found

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"slices"
 
 	"corewalk/internal/model"
@@ -9,16 +10,15 @@ import (
 // ToWatch lists the threads of a running process whose motion would confirm or dismiss a finding, or close a gap.
 func ToWatch(evidence *Evidence) (sets []model.WatchSet) {
 	for _, finding := range applyRules(evidence) {
-		if finding.dismissedBy == 0 {
-			finding.dismissedBy = (len(finding.watch) + 1) / 2 // as motionOf has it
-		}
-		if len(finding.watch) > 0 {
-			sets = append(sets, model.WatchSet{Threads: finding.watch, Enough: finding.dismissedBy})
+		if count := len(finding.watch); count > 0 {
+			sets = append(sets, model.WatchSet{
+				Threads: finding.watch, EnoughMoving: cmp.Or(finding.dismissedBy, (count+1)/2), EnoughStill: cmp.Or(finding.provedBy, count/2+1),
+			})
 		}
 	}
 	if evidence.Crash == nil {
 		for _, waits := range evidence.Waits.Unowned {
-			sets = append(sets, model.WatchSet{Threads: waits.Threads, Enough: len(waits.Threads)})
+			sets = append(sets, model.WatchSet{Threads: waits.Threads, EnoughMoving: len(waits.Threads), EnoughStill: len(waits.Threads)})
 		}
 	}
 	return sets

@@ -51,17 +51,25 @@ type watched struct {
 	signalled, lost bool
 }
 
-type watchedSet struct{ toMove int }
+type watchedSet struct{ toMove, toStand int }
 
 // inDoubt reports whether the thread's motion is not known yet, and still matters.
 func (w *watched) inDoubt() bool {
 	return w.Motion == "" && !w.lost && slices.ContainsFunc(w.sets, func(set *watchedSet) bool { return set.toMove > 0 })
 }
 
+func (w *watched) isWorthPause() bool {
+	return w.inDoubt() && slices.ContainsFunc(w.sets, func(set *watchedSet) bool { return set.toMove > 0 && set.toStand > 0 })
+}
+
 func (w *watched) settle(motion model.Motion) {
-	if w.Motion = motion; motion == model.MotionMoving {
-		for _, set := range w.sets {
+	w.Motion = motion
+	for _, set := range w.sets {
+		switch motion {
+		case model.MotionMoving:
 			set.toMove--
+		case model.MotionStill:
+			set.toStand--
 		}
 	}
 }
@@ -105,7 +113,7 @@ func (s *Source) Watch(ctx context.Context, snapshot *model.Snapshot, sets []mod
 func (w *watch) enrol(sets []model.WatchSet) {
 	byThread := map[*model.Thread]*watched{}
 	for _, set := range sets {
-		count := &watchedSet{toMove: set.Enough}
+		count := &watchedSet{toMove: set.EnoughMoving, toStand: set.EnoughStill}
 		for _, thread := range set.Threads {
 			if byThread[thread] == nil {
 				byThread[thread] = &watched{}
@@ -142,7 +150,7 @@ func (w *watch) glance() bool {
 		if !one.inDoubt() || one.isUnmounted() {
 			continue
 		}
-		seen, err := w.live.Glance(one.stack.Thread.HostTID, one.call.trial != refuted)
+		seen, err := w.live.Glance(one.stack.Thread.HostTID, one.call.trial != refuted || one.wait.since.IsZero())
 		if errors.Is(err, fs.ErrNotExist) {
 			one.settle(model.MotionMoving)
 		}

@@ -89,6 +89,9 @@ func (w *watch) newCallWatch(one *watched, describer *describer) callWatch {
 	if caller := named.callAt(next, 0); claim == spins && caller != model.NoFrame && one.Frames[caller].InProgram() {
 		call.caller.End = w.stackPointerOf(one.thread, next+1)
 	}
+	if claim == pollsLock && own > 0 && named.callAt(next-1, 0) == own { // its own frame rests too, while the library waits
+		call.caller = mem.Span(w.stackPointerOf(one.thread, next-1), 0)
+	}
 	call.outer = append(w.sighting.runtime.ProgressCounters(one.stack), mem.Range{Start: call.caller.End, End: w.stackTop(one.thread)})
 	return call
 }
@@ -161,7 +164,7 @@ func (call *callWatch) hasLasted(timeIsUp bool) bool {
 		return time.Since(call.since) >= stillTime
 	}
 	// On a loaded machine a yield gives nearly all of the time away.
-	return time.Since(call.since) >= spinTime && (call.used() >= spinCPU || call.looks[0].neverWaits || timeIsUp && call.used() >= leastSpinCPU)
+	return time.Since(call.since) >= spinTime && (call.used() >= spinCPU || call.looks[0].yields || timeIsUp && call.used() >= leastSpinCPU)
 }
 
 // conclude goes by the closer looks, of which the first is the snapshot.
@@ -171,10 +174,10 @@ func (call *callWatch) conclude() (model.Motion, *model.Spin) {
 	stay, inHelper := stayOf(call.looks)
 	share := float64(call.used()) / float64(watched)
 	switch {
-	case stay == model.NoFrame, !inHelper && len(call.loopStates) > 1:
+	case stay == model.NoFrame, call.claim != spins && !staysInCallee(call.looks, stay), !inHelper && len(call.loopStates) > 1:
 		return model.MotionMoving, nil
 	case call.claim == spins:
-		yields := slices.ContainsFunc(call.looks, func(look closeLook) bool { return look.neverWaits })
+		yields := slices.ContainsFunc(call.looks, func(look closeLook) bool { return look.yields })
 		if !yields && float64(call.last.InKernel-call.first.InKernel) > mostKernelShare*float64(call.used()) {
 			return model.MotionMoving, nil // it makes system calls that the looks have missed
 		}

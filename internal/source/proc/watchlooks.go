@@ -22,40 +22,40 @@ const (
 // closeLook is one sight of a thread's stack.
 type closeLook struct {
 	calls []*model.Frame
-	// inCall says that it was in a system call that can wait, and neverWaits that it was in another.
-	inCall, neverWaits bool
-	progress           checksum
+	// yields says that it was giving up its turn on the processor, and inCall that it was in any other system call.
+	yields, inCall bool
+	progress       checksum
 }
 
 func lookAt(thread *model.Thread) closeLook {
-	never := thread.InSystemCall && neverWaits(thread.Frames)
-	return closeLook{calls: thread.Frames, inCall: thread.InSystemCall && !never, neverWaits: never}
+	yields := thread.InSystemCall && len(thread.Frames) > 0 && thread.Frames[0].PublicName() == "sched_yield"
+	return closeLook{calls: thread.Frames, yields: yields, inCall: thread.InSystemCall && !yields}
 }
 
 // lookCloser settles what the glances have left in doubt. A thread stays in doubt if the process can't be paused again.
 func (w *watch) lookCloser(ctx context.Context) {
-	if w.anyInDoubt((*watched).isUnmounted) {
+	if w.anyWorthPause((*watched).isUnmounted) {
 		w.lookAtUnmounted(ctx)
 	}
-	for w.anyInDoubt(func(one *watched) bool { return one.call.trial == upheld }) && ctx.Err() == nil {
+	for w.anyWorthPause(func(one *watched) bool { return one.call.trial == upheld }) && ctx.Err() == nil {
 		if w.lookAtCalls(ctx) != nil {
 			return
 		}
-		if w.anyInDoubt(func(one *watched) bool { return one.call.trial == upheld }) {
+		if w.anyWorthPause(func(one *watched) bool { return one.call.trial == upheld }) {
 			sleep(ctx, lookInterval)
 		}
 	}
 }
 
-func (w *watch) anyInDoubt(is func(*watched) bool) bool {
-	return slices.ContainsFunc(w.watched, func(one *watched) bool { return one.inDoubt() && is(one) })
+func (w *watch) anyWorthPause(is func(*watched) bool) bool {
+	return slices.ContainsFunc(w.watched, func(one *watched) bool { return one.isWorthPause() && is(one) })
 }
 
 // lookAtCalls walks the stacks of only those threads whose calls are in doubt.
 func (w *watch) lookAtCalls(ctx context.Context) error {
 	wanted := map[int]*watched{}
 	for _, one := range w.watched {
-		if one.inDoubt() && one.call.trial == upheld {
+		if one.isWorthPause() && one.call.trial == upheld {
 			wanted[one.stack.Thread.HostTID] = one
 		}
 	}
@@ -94,12 +94,25 @@ func (w *watched) addLook(look closeLook, callersChanged bool) {
 	progressed := callersChanged || len(call.looks) > 1 && call.looks[1].progress != look.progress
 	call.looks = append(call.looks, look)
 	switch motion, spin := call.conclude(); {
-	case progressed, motion == model.MotionMoving, call.claim == spins && look.inCall && !model.IsRuntimesStop(look.calls):
+	case progressed, motion == model.MotionMoving, call.claim == spins && look.inCall && !w.mayBeStopped(look):
 		w.settle(model.MotionMoving)
 	case len(call.looks) > closeLooks:
 		w.Spin = spin
 		w.settle(motion)
 	}
+}
+
+// mayBeStopped reports whether a system call may be the runtime's doing. One that sends signals may also ask its
+// threads to stop by themselves, anywhere in its own code.
+func (w *watched) mayBeStopped(look closeLook) bool {
+	caller := slices.IndexFunc(look.calls, func(frame *model.Frame) bool { return frame.Origin != model.OriginSystem })
+	return model.IsRuntimesStop(look.calls) || w.signalled && caller >= 0 && look.calls[caller].Origin == model.OriginRuntime
+}
+
+// staysInCallee reports whether all looks are also in the same call from the one with that index in the first.
+func staysInCallee(looks []closeLook, stay int) bool {
+	first := looks[0].calls
+	return stay == 0 || !slices.ContainsFunc(looks, func(look closeLook) bool { return sharedCalls(first, look.calls) <= len(first)-stay })
 }
 
 // stayOf returns the index, in the first look, of the youngest call of the program's that all looks are in. That is
@@ -156,7 +169,7 @@ func sameFunction(a, b *model.Frame) bool {
 func (w *watch) lookAtUnmounted(ctx context.Context) {
 	wanted := map[int64]*watched{}
 	for _, one := range w.watched {
-		if one.inDoubt() && one.isUnmounted() {
+		if one.isWorthPause() && one.isUnmounted() {
 			wanted[one.ID] = one
 		}
 	}

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"hash/crc32"
 	"slices"
 	"time"
@@ -13,6 +14,8 @@ import (
 const (
 	// mostRechecks is more than a JVM's checks on a contended monitor in a second. Their interval grows eightfold from 1 ms.
 	mostRechecks = 6
+	// mostToResume is far more processor time than a thread needs to get back into its wait.
+	mostToResume = 5 * time.Millisecond
 	// mostStackBytes bounds what is compared of a stack at each glance.
 	mostStackBytes = 64 << 10
 )
@@ -26,6 +29,8 @@ type waitWatch struct {
 	// rechecks says that it waits for a monitor, and so may wake by itself to try again.
 	rechecks, signalled bool
 
+	// used is its processor time at the first glance.
+	used time.Duration
 	// first is the first glance that found it at home, once the pause was over. The rest is as of then.
 	first process.Glance
 	since time.Time
@@ -33,7 +38,7 @@ type waitWatch struct {
 }
 
 func (w *watch) newWaitWatch(one *watched) waitWatch {
-	if !one.InSystemCall {
+	if !one.InSystemCall || neverWaits(one.Frames) {
 		return waitWatch{}
 	}
 	wait := waitWatch{trial: pending, top: w.stackTop(one.thread), signalled: one.signalled}
@@ -59,7 +64,8 @@ func (wait *waitWatch) see(w *watch, seen process.Glance) {
 		wait.stack = w.checksum(mem.Range{Start: seen.SP, End: wait.top})
 	case !started:
 		// One that is not asleep may only be on its way back into the call that the pause broke off.
-		if asleep && !atHome && (!signals || seen.SP > slices.Max(wait.homes)) {
+		wait.used = cmp.Or(wait.used, seen.Used)
+		if seen.Used-wait.used > mostToResume || asleep && !atHome && (!signals || seen.SP > slices.Max(wait.homes)) {
 			wait.trial = refuted
 		}
 	case asleep && seen.SP == wait.first.SP && seen.Sleeps == wait.first.Sleeps:

@@ -61,7 +61,9 @@ func rules() []rule {
 		metadataFull,
 		gcThrash,
 		lockAbandoned,
+		poolStarved,
 		lockContended,
+		poolExhausted,
 		finalizerStuck,
 		spinning,
 	}

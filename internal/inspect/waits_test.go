@@ -220,18 +220,23 @@ func TestPinnedCarriersAreAGap(t *testing.T) {
 
 // inEachMonoMode runs a test on the compiled and the interpreted code of each Mono.
 func inEachMonoMode(t *testing.T, way string, test func(t *testing.T, core string)) {
+	inEachModeOf(t, waitsScenario("csharp", way), test)
+}
+
+func inEachModeOf(t *testing.T, s testbed.Scenario, test func(t *testing.T, core string)) {
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		t.Run("compiled", func(t *testing.T) { test(t, mono.Idle(t, waitsScenario("csharp", way)).Path) })
+		t.Run("compiled", func(t *testing.T) { test(t, mono.Idle(t, s).Path) })
 		if mono.Major > 5 {
 			t.Run("interpreted", func(t *testing.T) {
-				test(t, mono.Idle(t, waitsScenario("csharp", way).WithFlags("--interpreter")).Path)
+				test(t, mono.Idle(t, s.WithFlags("--interpreter")).Path)
 			})
 		}
 	})
 }
 
 func TestMonoLocksWithNoOwnerAreGaps(t *testing.T) {
-	inEachMonoMode(t, "ownerless", func(t *testing.T, core string) { wantUnowned(t, core, `"slim"`, `"old"`, `"spinner"`, `"all"`) })
+	s := reaching(t, waitsScenario("csharp", "ownerless"), map[string]string{"spinner": "Thread.(Sleep|Yield)", "any": "pthread_cond_wait", "first": "waits for Waits.Kept", "second": "waits for Waits.Kept"})
+	inEachModeOf(t, s, func(t *testing.T, core string) { wantUnowned(t, core, `"spinner"`, `"any"`) })
 }
 
 func TestMonoCyclesThroughMutexesAndJoins(t *testing.T) {

@@ -50,19 +50,16 @@ class Waits
 
     static void Ownerless()
     {
-        var slim = new ReaderWriterLockSlim();
-        var old = new ReaderWriterLock();
-        var mutex = new Mutex(true);
+        Mutex first = new Mutex(), second = new Mutex();
+        var held = new CountdownEvent(2);
+        Monitor.Enter(Kept);
+        Stick("first", () => { first.WaitOne(); held.Signal(); lock (Kept) { } });
+        Stick("second", () => { second.WaitOne(); held.Signal(); lock (Kept) { } });
+        held.Wait();
         bool taken = false;
-        slim.EnterReadLock();
-        old.AcquireReaderLock(Timeout.Infinite);
         spinLock.Enter(ref taken);
-        Stick("slim", slim.EnterWriteLock);
-        Stick("old", () => old.AcquireWriterLock(Timeout.Infinite));
+        Stick("any", () => WaitHandle.WaitAny(new[] { first, second }));
         Stick("spinner", () => { bool mine = false; spinLock.Enter(ref mine); });
-        Stick("all", () => WaitHandle.WaitAll(new WaitHandle[] { new ManualResetEvent(true), mutex }));
-        while (slim.WaitingWriteCount == 0)
-            Thread.Sleep(1);
     }
 
     static void Cycles()

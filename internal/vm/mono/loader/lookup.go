@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"corewalk/internal/cil"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/layout"
@@ -38,6 +39,45 @@ func (l *Loader) hasImage(domain mem.Addr, image *Image) bool {
 	return slices.Contains(images, image)
 }
 
+// An image's cache of classes is a MonoInternalHashTable, which follows the cache of methods: three functions,
+// its size, and buckets that are chained through the classes.
+const cacheSize, cacheBuckets, nextInCache, maxBuckets = 5 * word, 6 * word, word, 1 << 24
+
+// ClassDefinedAs returns the class of a TypeDef, or nil if it is not loaded. The cache is keyed by those tokens.
+func (l *Loader) ClassDefinedAs(image *Image, token cil.Token) *Class {
+	const longestChain = 1 << 10
+	r, cache := l.Memory.Reader(), image.Addr.Add(l.Layout.Image.Assembly)
+	size := r.U32(cache.Add(cacheSize))
+	if size == 0 {
+		return nil
+	}
+	addr := r.Ptr(r.Ptr(cache.Add(cacheBuckets)).Add(mem.Offset(uint32(token)%size) * word))
+	for i := 0; i < longestChain && addr != 0; i++ {
+		if cil.Token(l.Memory.Metadata().Reader().U32(addr.Add(l.Layout.Class.Token))) == token {
+			if class, err := l.Class(addr); err == nil && class.Image == image {
+				return class
+			}
+			break
+		}
+		addr = r.Ptr(addr.Add(l.Layout.Class.FieldCount + nextInCache))
+	}
+	return nil
+}
+
+// AncestorLike returns the class of an object, or the base class of that, which has the same definition as another. It is
+// zero if there is none. It reads no names, and so needs no assembly.
+func (l *Loader) AncestorLike(memory *mem.Memory, object mem.Addr, class *Class) mem.Addr {
+	r, at := memory.Reader(), &l.Layout.Class
+	addr := r.Ptr(r.Ptr(object) &^ VTableTags)
+	for depth := 0; addr != 0 && depth < maxDepth; depth++ {
+		if cil.Token(r.U32(addr.Add(at.Token))) == class.Token && r.Ptr(addr.Add(at.Image)) == class.Image.Addr {
+			return addr
+		}
+		addr = r.Ptr(addr.Add(at.Parent))
+	}
+	return 0
+}
+
 // indexClasses lists by bare name the classes in each image's cache, and the generic instances.
 func (l *Loader) indexClasses() {
 	l.byName = map[string][]mem.Addr{}
@@ -51,8 +91,6 @@ func (l *Loader) indexClasses() {
 		seen[class], l.byName[name] = true, append(l.byName[name], class)
 		return r.Err() == nil
 	}
-	// A MonoInternalHashTable follows the cache of methods: three functions, its size, and buckets that are chained through the classes.
-	const cacheSize, cacheBuckets, nextInCache, maxBuckets = 5 * word, 6 * word, word, 1 << 24
 	for _, image := range l.AllImages() {
 		r, cache := l.Memory.Reader(), image.Addr.Add(l.Layout.Image.Assembly)
 		buckets, _ := eglib.Words(l.Memory.Metadata(), r.Ptr(cache.Add(cacheBuckets)), int(min(r.U32(cache.Add(cacheSize)), maxBuckets)))

@@ -1,6 +1,8 @@
 package loader
 
 import (
+	"cmp"
+
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/eglib"
@@ -76,10 +78,12 @@ func (l *Loader) findVTableMethods() mem.Offset {
 	return -1
 }
 
-// ThreadStatic returns where a thread has a [ThreadStatic] field, or zero if it has no room for it yet.
-// The thread's data is a list of chunks. A table in the domain gives the field's chunk and offset.
-func (l *Loader) ThreadStatic(field Field, domain *Domain, threadData mem.Addr) mem.Addr {
-	const chunkBits, chunks, perContext = 6, 8, 1 << 31
+// ThreadSlot is where every thread has a [ThreadStatic] field: a chunk of its data, and an offset. It is zero if that is not known.
+type ThreadSlot uint32
+
+// ThreadSlotOf looks a field up in its domain's table.
+func (l *Loader) ThreadSlotOf(field Field, domain *Domain) ThreadSlot {
+	const perContext = 1 << 31
 	var packed mem.Addr
 	from := l.Layout.Domain.AOTTable
 	layout.FindField(l.Memory, domain.Addr, from, from+12*word, func(memory *mem.Memory, addr mem.Addr) bool {
@@ -87,10 +91,46 @@ func (l *Loader) ThreadStatic(field Field, domain *Domain, threadData mem.Addr) 
 		packed, _ = table.Lookup(field.Addr)
 		return packed != 0
 	})
-	chunk := mem.Offset(packed % (1 << chunkBits))
-	start, _ := l.Memory.Ptr(threadData.Add(chunk * word))
-	if packed == 0 || packed >= perContext || chunk >= chunks || start == 0 {
+	if packed >= perContext {
 		return 0
 	}
-	return start + packed>>chunkBits
+	return ThreadSlot(packed)
+}
+
+// ThreadSlotNamed is ThreadSlotOf for a field of an object's class, or of the named one from which that derives.
+func (l *Loader) ThreadSlotNamed(object mem.Addr, className, name string) (ThreadSlot, error) {
+	class, err := l.KnownClassOf(object)
+	for depth := 0; err == nil && !class.Is(className) && depth < maxDepth; depth++ {
+		class, err = l.Class(class.Parent)
+	}
+	if err != nil {
+		return 0, err
+	}
+	fields, err := l.Fields(class)
+	for _, field := range fields {
+		if domain := l.DomainOf(l.Memory, object); field.Name == name && domain != nil {
+			if slot := l.ThreadSlotOf(field, domain); slot != 0 {
+				return slot, nil
+			}
+		}
+	}
+	return 0, cmp.Or(err, layout.Unknown("the place of "+name))
+}
+
+// In returns the variable's address in a thread's data, which is a list of chunks, or zero if that has no room for it yet.
+func (slot ThreadSlot) In(r *mem.Reader, threadData mem.Addr) mem.Addr {
+	const chunkBits, chunks = 6, 8
+	chunk := mem.Offset(slot % (1 << chunkBits))
+	if slot == 0 || chunk >= chunks || threadData == 0 {
+		return 0
+	}
+	if start := r.Ptr(threadData.Add(chunk * word)); start != 0 {
+		return start.Add(mem.Offset(slot >> chunkBits))
+	}
+	return 0
+}
+
+// ThreadStatic returns where a thread has a [ThreadStatic] field, or zero if it has no room for it yet.
+func (l *Loader) ThreadStatic(field Field, domain *Domain, threadData mem.Addr) mem.Addr {
+	return l.ThreadSlotOf(field, domain).In(l.Memory.Reader(), threadData)
 }

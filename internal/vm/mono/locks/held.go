@@ -128,11 +128,7 @@ func releasedBy(metadata *cil.Image, body cil.Body, handler cil.Range) (local in
 		if i == 0 || !handler.Contains(in.Offset) || in.Op.String() != "call" || r.Name(callee) != "Exit" {
 			continue
 		}
-		class := r.Owner
-		if callee.Table() == cil.TableMemberRef {
-			class = func(ref cil.Token) cil.Token { return r.MemberRef(ref).Parent }
-		}
-		if r.TypePath(class(callee)).String() != "System.Threading.Monitor" {
+		if classOfMember(r, callee) != threading+"Monitor" {
 			continue
 		}
 		if v, ok := instructions[i-1].Variable(); ok && v.Local {
@@ -141,4 +137,16 @@ func releasedBy(metadata *cil.Image, body cil.Body, handler cil.Range) (local in
 		return -1, true
 	}
 	return -1, false
+}
+
+// classOfMember returns the name of the class that has a method, unless either is generic.
+func classOfMember(r *cil.Reader, member cil.Token) string {
+	switch member.Table() {
+	case cil.TableMemberRef:
+		return r.TypePath(r.MemberRef(member).Parent).String()
+	case cil.TableMethodDef:
+		return r.TypePath(r.Owner(member)).String()
+	default:
+		return ""
+	}
 }

@@ -9,64 +9,98 @@ import (
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/eglib"
-	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
 	"corewalk/internal/vm/mono/threads"
 )
 
 const (
-	threading  = "System.Threading."
-	mutexClass = threading + "Mutex"
+	threading = "System.Threading."
 	// waitFrames covers the managed calls from a lock's public method down to the one that sleeps.
 	waitFrames = 10
 )
 
-// libraryWait finds a thread's wait for a lock of the class library or for another thread, with the owner if that is known.
-func (rd *reading) libraryWait(stack *vm.Stack, stacks []*vm.Stack) (uses []vm.LockUse) {
+// waiter is a thread that waits under managed code.
+type waiter struct {
+	stack *vm.Stack
+	futexWait
+	// calls has its youngest managed frames.
+	calls []unwind.Frame
+	// signal is the monitor on which it waits to be pulsed, or nil.
+	signal *monitor
+}
+
+// wants returns the waiter's use of a lock.
+func (w *waiter) wants(lock model.LockID) vm.LockUse {
+	use := vm.LockUse{Lock: lock, Relation: model.LockAcquiring, Stack: w.stack, Frame: w.managed}
+	if w.Timed {
+		use.Relation = model.LockAcquiringTimed
+	}
+	return use
+}
+
+func (w *waiter) runs(class, method string) bool { return callstack.AnyRuns(w.calls, class, method) }
+
+// sleepsIn reports whether a method is the one through which the waiter entered the runtime.
+func (w *waiter) sleepsIn(class, method string) bool {
+	return callstack.AnyRuns(w.calls[:1], class, method)
+}
+
+// libraryWait finds a thread's wait for a lock of the class library, for a task or for another thread.
+// The holders that are known follow a lock's first waiter.
+func (rd *reading) libraryWait(stack *vm.Stack, signal *monitor) []vm.LockUse {
 	wait, asleep := rd.waitOf(stack.Frames)
 	if wait.managed < 0 {
 		return nil
 	}
-	use := vm.LockUse{Lock: model.LockID{Kind: model.LockLibrary}, Relation: model.LockAcquiring, Stack: stack, Frame: wait.managed}
-	calls := managedCalls(stack.Frames[wait.managed:])
-	var owner *threads.Thread
-	switch class, method := youngestLockCall(calls); {
-	case class == threading+"SpinLock" && method != "Exit":
-		// It sleeps for a moment at a time, which does not show whether it will give up.
-		use.Lock.Class = class
-		if callstack.AnyRuns(calls, class, "ContinueTryEnter") || callstack.AnyRuns(calls, class, "ContinueTryEnterWithThreadTracking") {
-			return []vm.LockUse{use}
-		}
-		return nil
+	w := &waiter{stack, wait, managedCalls(stack.Frames[wait.managed:]), signal}
+	switch class := youngestLockClass(w.calls); {
+	case class == spinLockClass:
+		return rd.spinLockWait(w)
 	case !asleep:
 		return nil
-	case class == threading+"ReaderWriterLockSlim" && callstack.AnyRuns(calls, class, "WaitOnEvent"),
-		class == threading+"ReaderWriterLock" && callstack.AnyRuns(calls, threading+"Monitor", monitorWait):
-		use.Lock.Class, use.NoOwner = class, "the holders of such a lock are not read"
-	case callstack.AnyRuns(calls[:1], threading+"WaitHandle", "Wait_internal"), callstack.AnyRuns(calls[:1], threading+"WaitHandle", "SignalAndWait_Internal"):
-		var isMutex bool
-		if owner, isMutex = rd.awaitedMutex(stack.Frames, calls, wait, &use); !isMutex {
-			return nil
+	case class == slimClass && w.runs(class, "WaitOnEvent"):
+		return rd.slimWait(w)
+	case class == readerWriterClass && w.runs(threading+"Monitor", monitorWait):
+		return rd.readerWriterWait(w)
+	case signal != nil:
+		return rd.taskWaits(w)
+	case w.sleepsIn(waitHandleClass, "Wait_internal"), w.sleepsIn(waitHandleClass, "SignalAndWait_Internal"):
+		return rd.mutexWaits(w)
+	case w.sleepsIn(threading+"Thread", "JoinInternal"):
+		use, joined := w.wants(model.LockID{Kind: model.LockThread, Class: threading + "Thread", Address: wait.Word}), rd.joinedThread(wait)
+		if use.NoOwner = "no thread's record leads to the wait"; joined != nil {
+			use.Lock.Address = joined.Address
 		}
-	case callstack.AnyRuns(calls[:1], threading+"Thread", "JoinInternal"):
-		use.Lock = model.LockID{Kind: model.LockThread, Class: threading + "Thread", Address: wait.Word}
-		if owner, use.NoOwner = rd.joinedThread(wait), "no thread's record leads to the wait"; owner != nil {
-			use.Lock.Address = owner.Address
-		}
-	case callstack.AnyRuns(calls[:1], "System.GC", "WaitForPendingFinalizers"):
-		use.Lock = model.LockID{Kind: model.LockFinalizers, Class: "System.GC"}
-		owner = rd.threads.Find(func(t *threads.Thread) bool { return threads.IsFinalizer(&t.Thread) })
+		return rd.withOwner(use, joined)
+	case w.sleepsIn("System.GC", "WaitForPendingFinalizers"):
+		finalizer := rd.threads.Find(func(t *threads.Thread) bool { return threads.IsFinalizer(&t.Thread) })
+		return rd.withOwner(w.wants(model.LockID{Kind: model.LockFinalizers, Class: "System.GC"}), finalizer)
 	default:
 		return nil
 	}
-	if wait.Timed {
-		use.Relation = model.LockAcquiringTimed
+}
+
+// withOwner returns a wait, and after it the hold of the owner, which may be nil.
+func (rd *reading) withOwner(wait vm.LockUse, owner *threads.Thread) []vm.LockUse {
+	if stack := rd.stackOf[owner]; stack != nil && rd.isFirstWaitFor(wait.Lock) {
+		return []vm.LockUse{wait, hold(wait.Lock, stack, model.LockAccess{})}
 	}
-	uses = append(uses, use)
-	if i := slices.IndexFunc(stacks, func(other *vm.Stack) bool { return owner != nil && other.Thread.TID == owner.TID }); i >= 0 {
-		uses = append(uses, vm.LockUse{Lock: use.Lock, Relation: model.LockHeld, Stack: stacks[i], Frame: model.NoFrame})
+	return []vm.LockUse{wait}
+}
+
+func (rd *reading) isFirstWaitFor(lock model.LockID) bool {
+	first := !rd.awaited[lock]
+	rd.awaited[lock] = true
+	return first
+}
+
+// hold returns the use of a lock by a holder whose frame is not known. One with no stack has ended.
+func hold(lock model.LockID, holder *vm.Stack, access model.LockAccess) vm.LockUse {
+	use := vm.LockUse{Lock: lock, Relation: model.LockHeld, Stack: holder, Frame: model.NoFrame, LockAccess: access}
+	if holder == nil {
+		use.EndedOwner = model.ThreadRef{Name: "a thread that has ended", Ended: true}
 	}
-	return uses
+	return use
 }
 
 // managedCalls returns the youngest managed frames. An interpreter's have native ones between them.
@@ -79,81 +113,78 @@ func managedCalls(frames []unwind.Frame) (calls []unwind.Frame) {
 	return calls
 }
 
-// youngestLockCall returns the youngest call of a lock that the class library builds from other waits.
-func youngestLockCall(frames []unwind.Frame) (class, name string) {
+// youngestLockClass returns the class of the youngest call of a lock that the class library builds from other waits.
+func youngestLockClass(frames []unwind.Frame) string {
 	for i := range frames {
-		switch class, name = callstack.MethodOf(&frames[i]); class {
-		case threading + "SpinLock", threading + "ReaderWriterLockSlim", threading + "ReaderWriterLock":
-			return class, name
+		switch class, _ := callstack.MethodOf(&frames[i]); class {
+		case spinLockClass, slimClass, readerWriterClass:
+			return class
 		}
 	}
-	return "", ""
+	return ""
 }
 
-// A MonoW32Handle has its type, three more ints, a mutex, the condition that its waiters sleep on, and a pointer to its type's data.
-const (
-	handleMutex, handleNamedMutex = 2, 5
-	handleHeader                  = 16
-	smallMutex, largeMutex        = 40, 48 // those of x86-64 and of arm64
-)
-
-// awaitedMutex tells whether a wait for handles is one for a Mutex, and fills in the use if so.
-func (rd *reading) awaitedMutex(frames, calls []unwind.Frame, wait futexWait, use *vm.LockUse) (owner *threads.Thread, isMutex bool) {
-	use.Lock.Class = mutexClass
-	if callstack.AnyRuns(calls, threading+"WaitHandle", "WaitMultiple") && rd.waitsForAMutexAmongOthers(frames, wait) {
-		use.NoOwner = "the owners are not read of several handles that are awaited at once"
-		return nil, true
-	}
-	condition := mem.Offset(handleHeader + smallMutex)
-	if rd.Process.CPU.Name == "arm64" {
-		condition = handleHeader + largeMutex
-	}
-	for i := wait.frame + 1; i <= wait.managed; i++ {
-		for _, handle := range rd.FrameWordsAt(frames, i) {
-			if !layout.MayPoint(handle) || !mem.Span(handle.Add(condition), conditionSize).Contains(wait.Word) {
-				continue
-			}
-			// Other words point into the handle too, at places that hold no such type with a count of users.
-			r := rd.Memory.Metadata().Reader()
-			if kind, users := r.U32(handle), r.U32(handle+4); kind != handleMutex && kind != handleNamedMutex || users == 0 || users > maxHandleUsers {
-				continue
-			}
-			pthread := r.Ptr(r.Ptr(handle.Add(condition + conditionSize)))
-			use.Lock.Address, use.Free = handle, pthread == 0 && r.Err() == nil
-			use.NoOwner = "the thread that it names is not known"
-			return rd.threads.Find(func(t *threads.Thread) bool { return t.Pthread == pthread }), true
-		}
-	}
-	return nil, false
-}
-
-const maxHandleUsers = 1 << 22
-
-// waitsForAMutexAmongOthers looks in the array that WaitAll or WaitAny was given.
-func (rd *reading) waitsForAMutexAmongOthers(frames []unwind.Frame, wait futexWait) bool {
-	const mostHandles = 64
-	for i := wait.managed; i < min(wait.managed+waitFrames, len(frames)); i++ {
-		if class, _ := callstack.MethodOf(&frames[i]); class != threading+"WaitHandle" {
+// instancesIn lists, once each, the objects of a class to which the frames of some methods point.
+// Such a word can be a leftover, so whoever uses an object must prove that it is the right one.
+func (rd *reading) instancesIn(frames []unwind.Frame, class string, wanted func(class, method string) bool) (objects []mem.Addr) {
+	for i := range frames {
+		if frames[i].Code == nil || !wanted(callstack.MethodOf(&frames[i])) {
 			continue
 		}
-		for _, array := range callstack.ObjectWords(rd.Engine, frames, i) {
-			if !layout.MayPoint(array) || rd.loader.DomainOf(rd.Memory.Search(), array) == nil {
-				continue
-			}
-			if class, err := rd.loader.ClassOf(array); err != nil || !class.IsArray() ||
-				class.Name.String() != threading+"WaitHandle[]" && class.Name.String() != mutexClass+"[]" {
-				continue
-			}
-			handles, _ := eglib.Words(rd.Memory.Metadata(), array.Add(loader.ArrayData), min(int(rd.Memory.Reader().U32(array.Add(loader.ArrayLength))), mostHandles))
-			if slices.ContainsFunc(handles, func(handle mem.Addr) bool {
-				class, err := rd.loader.ClassOf(handle)
-				return err == nil && class.Is(mutexClass)
-			}) {
-				return true
+		for _, addr := range rd.objectWords(frames, i) {
+			if !slices.Contains(objects, addr) && rd.loader.IsInstance(addr, class) {
+				objects = append(objects, addr)
 			}
 		}
 	}
-	return false
+	return objects
+}
+
+// objectWords is callstack.ObjectWords with the first argument of an interpreted frame, which lies apart from its locals.
+func (rd *reading) objectWords(frames []unwind.Frame, i int) []mem.Addr {
+	words := callstack.ObjectWords(rd.Engine, frames, i)
+	if running, ok := frames[i].Code.(*callstack.Interpreted); ok {
+		if first, err := running.Argument(rd.Memory, 0, false); err == nil {
+			words = rd.AppendWords(words, mem.Span(first.Addr, word))
+		}
+	}
+	return words
+}
+
+// object is an instance of a class of the library, which holds no data of the program's.
+// Its fields read as zero after a failure, which is left in the Reader.
+type object struct {
+	*mem.Reader
+	rd   *reading
+	addr mem.Addr
+}
+
+func (rd *reading) object(addr mem.Addr) object {
+	return object{rd.Memory.Metadata().Reader(), rd, addr}
+}
+
+func (o object) field(anyOf ...string) mem.Addr { return o.rd.loader.Field(o.Reader, o.addr, anyOf...) }
+
+func (o object) int(anyOf ...string) int32 { return o.I32(o.field(anyOf...)) }
+
+func (o object) ref(anyOf ...string) object { return o.at(o.Ptr(o.field(anyOf...))) }
+
+// at follows a reference, which a collection in progress may not have brought up to date.
+func (o object) at(addr mem.Addr) object {
+	if addr != 0 {
+		addr = o.rd.loader.Forwarded(addr)
+	}
+	return object{o.Reader, o.rd, addr}
+}
+
+// elements lists the first references of an array.
+func (o object) elements(most int) []mem.Addr {
+	words, err := eglib.Words(o.rd.Memory.Metadata(), o.addr.Add(loader.ArrayData), min(int(o.U32(o.addr.Add(loader.ArrayLength))), most))
+	o.Fail(err)
+	for i, element := range words {
+		words[i] = o.at(element).addr
+	}
+	return words
 }
 
 // joinedThread returns the thread whose end a wait is for, or nil. A thread's MonoThreadHandle has

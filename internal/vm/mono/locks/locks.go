@@ -45,6 +45,19 @@ func NewReader(e *engine.Engine, l *loader.Loader, globals *layout.Globals, list
 type reading struct {
 	*Reader
 	monitors map[mem.Addr]*monitor
+	stackOf  map[*threads.Thread]*vm.Stack
+	// awaitsClass has the threads that wait for a static constructor.
+	awaitsClass map[*vm.Stack]bool
+	// doubted has the threads that hold a lock, unless they were given the number of a holder that has ended.
+	doubted map[model.LockID][]*vm.Stack
+	// awaited has the locks whose holders are listed already.
+	awaited map[model.LockID]bool
+	holders map[model.LockID]holders
+	readers map[*loader.Domain]readerLists
+	// pulsers is made when first needed. It leads from the monitor on which a thread sleeps to the tasks that it waits for.
+	pulsers map[mem.Addr][]runningTask
+	// spinLockUsed keeps the answer of spinLockUserGoesOn.
+	spinLockUsed *bool
 	// joiners is made when first needed. It leads from the condition on which a thread sleeps to the thread that it joins.
 	joiners map[mem.Addr]*threads.Thread
 	// err is the first failure that may hide a lock, or its owner.
@@ -59,9 +72,23 @@ func (lr *Reader) Locks(ctx context.Context, stacks []*vm.Stack, search *vm.Heap
 			return vm.Locks{}, err
 		}
 	}
-	rd := &reading{Reader: lr, monitors: map[mem.Addr]*monitor{}, err: lr.threads.Err}
-	uses := append(rd.monitorUses(stacks, locked), rd.classInitLocks(stacks)...)
-	return vm.Locks{Uses: uses, Err: rd.err}, nil
+	rd := &reading{
+		Reader: lr, monitors: map[mem.Addr]*monitor{}, stackOf: make(map[*threads.Thread]*vm.Stack, len(stacks)), awaited: map[model.LockID]bool{},
+		holders: map[model.LockID]holders{}, readers: map[*loader.Domain]readerLists{}, awaitsClass: map[*vm.Stack]bool{},
+		doubted: map[model.LockID][]*vm.Stack{}, err: lr.threads.Err,
+	}
+	for _, stack := range stacks {
+		if t := lr.threads.ByTID(stack.Thread.TID); t != nil {
+			rd.stackOf[t] = stack
+		}
+	}
+	classInits := rd.classInitLocks(stacks)
+	for _, use := range classInits {
+		rd.awaitsClass[use.Stack] = rd.awaitsClass[use.Stack] || use.Relation.Acquires()
+	}
+	uses := append(rd.monitorUses(stacks, locked), classInits...)
+	rd.excuseDoubts(uses)
+	return vm.Locks{Uses: uses, Fields: rd.fieldNames(uses), Err: rd.err}, nil
 }
 
 // RuntimeWaits implements vm.LockReader. Mono's own locks are the C library's.
@@ -173,7 +200,7 @@ func (rd *reading) monitorUses(stacks []*vm.Stack, locked []mem.Addr) (uses []vm
 			uses, others = append(uses, use), append(others, awaited)
 		}
 		if awaited == nil || use.Relation == model.LockWaiting {
-			uses = append(uses, rd.libraryWait(stack, stacks)...)
+			uses = append(uses, rd.libraryWait(stack, awaited)...)
 		}
 		for _, held := range rd.heldBy(t, stack.Frames, awaited) {
 			if held.frame == model.NoFrame {
@@ -206,19 +233,22 @@ const whyNoOwner = "the thread that has its owner's number may have been given t
 // ownerWithoutFrame returns the owner of a monitor that no lock statement accounts for, unless that is in doubt.
 // candidate is the thread that has the owner's number, or nil.
 func (rd *reading) ownerWithoutFrame(m *monitor, candidate *vm.Stack) []vm.LockUse {
-	use, entered := vm.LockUse{Lock: rd.lockID(m), Relation: model.LockHeld, Frame: model.NoFrame}, entersNone
+	entered := entersNone
 	if candidate != nil {
-		entered = rd.enteringBy(rd.threads.ByTID(candidate.Thread.TID), candidate.Frames, m)
+		t := rd.threads.ByTID(candidate.Thread.TID)
+		if entered = enters; !rd.mayBeReleasing(t, candidate.Frames, m) {
+			entered = rd.enteringBy(t, candidate.Frames, entersMonitor)
+		}
 	}
 	switch entered {
 	case enters:
-		use.Stack = candidate
+		return []vm.LockUse{hold(rd.lockID(m), candidate, model.LockAccess{})}
 	case entersNone:
-		use.EndedOwner = model.ThreadRef{Name: "a thread that has ended", Ended: true}
-	case mayEnter, codeUnread:
+		return []vm.LockUse{hold(rd.lockID(m), nil, model.LockAccess{})}
+	default:
+		rd.doubted[rd.lockID(m)] = []*vm.Stack{candidate}
 		return nil
 	}
-	return []vm.LockUse{use}
 }
 
 // futexWait is a thread's wait in the kernel. Its Futex is zero for any other system call.
@@ -235,8 +265,12 @@ func (rd *reading) waitOf(frames []unwind.Frame) (wait futexWait, ok bool) {
 	for i := wait.managed - 1; i >= 0; i-- {
 		if frames[i].Interrupted {
 			wait.frame = i
-			wait.Futex, _ = rd.Process.CPU.FutexOf(rd.Memory, &frames[i].Regs)
-			return wait, rd.Process.CPU.InSystemCall(rd.Memory, frames[i].Regs.PC)
+			// A thread that wakes a lock's waiters passes the same word.
+			ok = rd.Process.CPU.InSystemCall(rd.Memory, frames[i].Regs.PC)
+			if futex, sleeps := rd.Process.CPU.FutexOf(rd.Memory, &frames[i].Regs); ok && sleeps {
+				wait.Futex = futex
+			}
+			return wait, ok
 		}
 	}
 	return wait, false
@@ -245,8 +279,9 @@ func (rd *reading) waitOf(frames []unwind.Frame) (wait futexWait, ok bool) {
 // awaitedBy returns the monitor that a thread waits for. The frames of the wait point to its object.
 func (rd *reading) awaitedBy(stack *vm.Stack) (*monitor, vm.LockUse) {
 	frames := stack.Frames
-	wait, ok := rd.waitOf(frames)
-	if !ok {
+	wait, _ := rd.waitOf(frames)
+	// To wake a waiter, glibc may have to sleep in the same condition.
+	if wait.Word == 0 || callstack.AnyRuns(frames[wait.managed:wait.managed+1], threading+"Monitor", "Exit") {
 		return nil, vm.LockUse{}
 	}
 	for i := wait.frame + 1; i < min(wait.managed+2, len(frames)); i++ {

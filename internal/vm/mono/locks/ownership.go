@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/lang/csharp"
 	"corewalk/internal/model"
+	"corewalk/internal/prefix"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/engine"
@@ -28,10 +29,21 @@ const (
 	enters
 )
 
-// enteringBy says whether the thread that has a monitor's number has entered the monitor.
-func (rd *reading) enteringBy(t *threads.Thread, frames []unwind.Frame, m *monitor) entering {
+// lockCalls is the methods of a class that take its lock.
+type lockCalls struct {
+	class string
+	takes func(method string) bool
+}
+
+var (
+	entersMonitor         = lockCalls{threading + "Monitor", func(method string) bool { return strings.HasSuffix(method, "Enter") }}
+	takesReaderWriterLock = lockCalls{readerWriterClass, func(method string) bool { return prefix.Any(method, "Acquire", "Upgrade", "Restore") }}
+)
+
+// enteringBy says whether the thread that has the number of a lock's owner has taken such a lock.
+func (rd *reading) enteringBy(t *threads.Thread, frames []unwind.Frame, calls lockCalls) entering {
 	// The first thread has had its number from the start, and so has the finalizer.
-	if t.TID == rd.Process.OwnPID || threads.IsFinalizer(&t.Thread) || rd.mayBeReleasing(t, frames, m) {
+	if t.TID == rd.Process.OwnPID || threads.IsFinalizer(&t.Thread) {
 		return enters
 	}
 	found, ownCode := entersNone, false
@@ -48,14 +60,14 @@ func (rd *reading) enteringBy(t *threads.Thread, frames []unwind.Frame, m *monit
 		case method == nil || method.Wrapper == names.DynamicMethod:
 			found = max(found, onlyIf(method != nil, mayEnter))
 		case !method.HasSource():
-		case strings.HasPrefix(class, "System.Collections.Concurrent.ConcurrentDictionary`"):
+		case calls.class == entersMonitor.class && strings.HasPrefix(class, "System.Collections.Concurrent.ConcurrentDictionary`"):
 			return enters // it takes its locks one by one and with no lock statement, as when it grows
 		case csharp.IsFrameworkClass(class):
 			// Under the program's code, all but the start of a thread may have run other code of it before.
 			found = max(found, onlyIf(ownCode && class != threading+"ThreadHelper" && class != threading+"ExecutionContext", mayEnter))
 		default:
 			ownCode = true
-			found = max(found, enteringUpTo(at, method.Token))
+			found = max(found, enteringUpTo(at, method.Token, calls))
 		}
 	}
 	if found == codeUnread && rd.Process.Kind == model.TargetPack { // those of the first release hold no such code
@@ -91,19 +103,20 @@ func (rd *reading) mayBeReleasing(t *threads.Thread, frames []unwind.Frame, m *m
 }
 
 // enteringUpTo says whether what a frame's method has run leaves a monitor entered. What follows its place can have run only in a loop.
-func enteringUpTo(at *callstack.Site, method cil.Token) entering {
+func enteringUpTo(at *callstack.Site, method cil.Token, calls lockCalls) entering {
 	metadata := at.Unit.Metadata()
 	if metadata == nil {
 		return codeUnread
 	}
 	offset, known := at.Unit.ILOffset(at.PC)
-	search := enterSearch{metadata: metadata, seen: map[cil.Token]bool{method: true}}
+	search := enterSearch{metadata: metadata, calls: calls, seen: map[cil.Token]bool{method: true}}
 	return search.inMethod(method, func(in cil.Instruction) bool { return !known || in.Offset <= offset })
 }
 
 // enterSearch follows the calls within one assembly.
 type enterSearch struct {
 	metadata *cil.Image
+	calls    lockCalls
 	seen     map[cil.Token]bool
 }
 
@@ -166,8 +179,10 @@ func (search *enterSearch) inOtherAssembly(body cil.Body, in cil.Instruction, ca
 	switch class := r.TypePath(ref.Parent).String(); {
 	case r.Err() != nil || r.Name(ref.Parent) == "":
 		return codeUnread
-	case class == threading+"Monitor" && strings.HasSuffix(ref.Name, "Enter"):
-		return onlyIf(!search.isLockStatement(body, in), enters)
+	case class == search.calls.class && search.calls.takes(ref.Name):
+		return onlyIf(class != entersMonitor.class || !search.isLockStatement(body, in), enters)
+	case class == readerWriterClass: // it is sealed
+		return entersNone
 	default:
 		// The class library leaves no monitor entered, but a virtual call may lead back to the program.
 		return onlyIf(!csharp.IsFrameworkClass(class) || in.Op != cil.OpCall && in.Op != cil.OpNewobj, mayEnter)

@@ -7,6 +7,8 @@ type Pressure struct {
 	// Recent has the last few collections, the oldest first. Concurrent says that they ran beside the program.
 	Recent     []Collection
 	Concurrent bool
+	// Fulls sums up the full collections of a stretch that ends now, for a runtime that lists none.
+	Fulls *Stretch
 	// Age is how long the runtime had run, or zero if the target has no clock. It is at most LatestAge, unless that is zero.
 	Age, LatestAge time.Duration
 	// Collecting says that the program was stopped for a collection, or that one began while it was read.
@@ -22,7 +24,7 @@ type Pressure struct {
 
 	// Allocating wait for the collector to make room, and Requesting for a collection that they asked for with RequestCall.
 	Allocating, Requesting []*Thread
-	// RequestOption has the runtime ignore that call.
+	// RequestOption has the runtime ignore that call, if anything does.
 	RequestCall, RequestOption string
 
 	// Metadata has the spaces for classes that have a limit.
@@ -41,6 +43,12 @@ type Collection struct {
 	Full bool
 	// Left is the bytes in use at its end, or zero if they are not known.
 	Left int64
+}
+
+// Stretch is some collections, the time for which they stopped the program, and the time over which they came.
+type Stretch struct {
+	Count        int64
+	Paused, Span time.Duration
 }
 
 // Trigger is a reason for a collection. It is empty if that is not known.

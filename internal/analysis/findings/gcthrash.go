@@ -42,7 +42,10 @@ func gcThrash(evidence *Evidence) []Finding {
 	left, share := evidence.heapLeft()
 	switch {
 	case thrash.requested:
-		finding.Threads, finding.Next = pressure.Requesting, "Remove those calls, or have them ignored with "+pressure.RequestOption
+		finding.Threads, finding.Next = pressure.Requesting, "Remove those calls"
+		if pressure.RequestOption != "" {
+			finding.Next += ", or have them ignored with " + pressure.RequestOption
+		}
 		if callers := pressure.Requesting; len(callers) > 0 {
 			finding.Culprits, finding.Evidence = callers[:1], append(finding.Evidence, evidence.placeOf(callers, agreeing(len(callers), "calls it", "call it")))
 		}
@@ -54,6 +57,9 @@ func gcThrash(evidence *Evidence) []Finding {
 	default:
 		if left > 0 {
 			finding.Summary += fmt.Sprintf(", and leave %s of the heap's %s in use", model.ByteSize(left), model.ByteSize(evidence.Program.Heap.Max))
+		}
+		if callers := pressure.Allocating; len(callers) > 0 && pressure.Fulls != nil {
+			finding.Culprits, finding.Evidence = callers[:1], append(finding.Evidence, evidence.placeOf(callers, agreeing(len(callers), "allocates", "allocate")))
 		}
 		finding.Next = evidence.heapCommand("Raise " + pressure.HeapOption + ", or see what fills the heap")
 	}
@@ -72,26 +78,38 @@ func (e *Evidence) thrash() (_ thrash, thrashes bool) {
 		return thrash{summary: summary}, stalled > 0 && share >= tightShare
 	}
 	requested := pressure.Trigger == model.TriggerRequest || pressure.Trigger == "" && len(pressure.Requesting) > 0
+	found, fulls := thrash{requested: requested}, pressure.Fulls
 	now, known := e.now(requested)
-	if !known {
-		return thrash{}, false
+	switch {
+	case fulls != nil && fulls.Count >= leastFulls && fulls.Span >= leastThrash && 2*fulls.Paused > fulls.Span:
+		share := 100 * min(fulls.Paused.Seconds()/fulls.Span.Seconds(), 1)
+		found.summary = fmt.Sprintf("%d full collections took %.0f%% of the last %s", fulls.Count, share, model.Duration(fulls.Span))
+	case known:
+		found.summary = e.recentThrash(now)
 	}
-	found := thrash{requested: requested}
-	paused, uptime := e.lifetime()
-	run := costliestRun(pressure.Recent, now)
-	switch whole := runOf(pressure.Recent, now); {
-	case run.isFruitless(e.isTight()) && (run.paused >= longThrash || whole.surplus() > 0 && e.hasPausedForLong(whole)):
-		found.summary = run.summary()
-	case run.fulls > 0 && len(pressure.Recent) <= 2 && paused >= longThrash && 2*paused > uptime && uptime > 0 && e.Program.Collections.Full >= leastFulls:
-		// The runtime has kept only its last collections and its totals.
-		found.summary = fmt.Sprintf("%s took %.0f%% of the time", counted(int(e.Program.Collections.Count), "collection"), 100*min(paused.Seconds()/uptime.Seconds(), 1))
-	default:
+	if found.summary == "" {
 		return thrash{}, false
 	}
 	if requested {
 		found.summary += ", because of calls of " + pressure.RequestCall
 	}
 	return found, true
+}
+
+// recentThrash goes by the collections that the runtime lists. It is empty if they leave the program enough time.
+func (e *Evidence) recentThrash(now time.Duration) (summary string) {
+	pressure := e.Pressure
+	paused, uptime := e.lifetime()
+	run := costliestRun(pressure.Recent, now)
+	switch whole := runOf(pressure.Recent, now); {
+	case run.isFruitless(e.isTight()) && (run.paused >= longThrash || whole.surplus() > 0 && e.hasPausedForLong(whole)):
+		return run.summary()
+	case run.fulls > 0 && len(pressure.Recent) <= 2 && paused >= longThrash && 2*paused > uptime && uptime > 0 && e.Program.Collections.Full >= leastFulls:
+		// The runtime has kept only its last collections and its totals.
+		return fmt.Sprintf("%s took %.0f%% of the time", counted(int(e.Program.Collections.Count), "collection"), 100*min(paused.Seconds()/uptime.Seconds(), 1))
+	default:
+		return ""
+	}
 }
 
 func (e *Evidence) isTight() bool {

@@ -5,19 +5,20 @@
 package mono
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/counters"
 	"corewalk/internal/vm/mono/crash"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/engine"
@@ -40,7 +41,10 @@ type Runtime struct {
 	files       loader.FileCache
 	threadTable threads.Table
 	// isDriver reports whether the executable is Mono's own, and not a host program.
-	isDriver func() bool
+	isDriver    func() bool
+	collections func() (counters.Collections, error)
+	// firstLook is taken when a running process is opened.
+	firstLook look
 }
 
 // Open is the vm.Opener for Mono.
@@ -109,7 +113,11 @@ func open(p *process.Process, module *process.Module) (*Runtime, error) {
 	}
 	rt.threadTable = threads.FindTable(l, rt.globals)
 	rt.isDriver = driverTest(rt.engine, l)
+	rt.collections = sync.OnceValues(func() (counters.Collections, error) {
+		return counters.FindCollections(rt.newLoader(&model.Gaps{}), rt.globals)
+	})
 	if p.Kind == model.TargetProcess {
+		rt.firstLook, _ = rt.lookAtCollector()
 		code.NewMap(rt.roots, l).Prepare()
 	}
 	return rt, nil
@@ -152,9 +160,6 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 		},
 		CodeReader:  codeReader{l, codeMap},
 		HeapReader:  heap,
-		StateReader: &stateReader{e.Process, l, rt.globals, rt.roots, heap.Spaces},
+		StateReader: &stateReader{rt, l, heap.Spaces},
 	}
 }
-
-// Pressure implements vm.StateReader. Mono keeps no account of its last collections, and by default its heap has no limit.
-func (*stateReader) Pressure(context.Context, []*model.Thread) *model.Pressure { return nil }

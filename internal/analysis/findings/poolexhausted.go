@@ -90,7 +90,7 @@ func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
 	case usedUp && (len(stuck) > 1 || workers.queued() > 0):
 		proved = len(t.waiting) > 1 && len(t.sleeping) == 0 && (workers.queued() > 0 || len(t.waiting) >= fewestWaiters) ||
 			len(t.waiting) == 1 && len(workers.Workers) == 1 && main[0].State == model.StateWaiting
-	case allWait && many && len(t.sleeping) == 0:
+	case allWait && many && len(t.sleeping) == 0 && (!workers.CatchesUp(len(workers.Workers)) || len(main) >= manyRequests):
 		proved = wants != activity.ResourceReply && wants != activity.ResourceFile && others == 0 || len(main) >= manyRequests
 	default:
 		return Finding{}, false

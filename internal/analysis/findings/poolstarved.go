@@ -12,7 +12,7 @@ func poolStarved(evidence *Evidence) (found []Finding) {
 		if !evidence.isStarved(pool) {
 			continue
 		}
-		workers, waiting := crew{Pool: pool}, pool.AwaitQueued
+		workers, waiting := crew{Pool: pool}, evidence.starvedIn(pool)
 		finding := Finding{
 			Kind: model.FindingPoolStarved, Threads: waiting, watch: waiting,
 			Summary: someOf(waiting, len(pool.Workers)) + agreeing(len(waiting), " waits for a task that only its", " wait for tasks that only their") + " own pool can run" + workers.backlog(),
@@ -29,9 +29,18 @@ func poolStarved(evidence *Evidence) (found []Finding) {
 
 // isStarved holds if half the workers or more wait for queued tasks, and none of the others is about to come free.
 func (e *Evidence) isStarved(pool model.Pool) bool {
-	return e.Crash == nil && len(pool.AwaitQueued) > 0 && 2*len(pool.AwaitQueued) >= len(pool.Workers) &&
+	starved := len(e.starvedIn(pool))
+	return e.Crash == nil && starved > 0 && 2*starved >= len(pool.Workers) && !pool.CatchesUp(len(pool.Workers)) &&
 		!slices.ContainsFunc(pool.Workers, func(worker *model.Thread) bool {
 			status := e.Activities.Of(worker)
 			return status.Activity == model.ActivityRunning || status.Wait == model.RoleSleeps || status.Wait == model.RoleAwaitsReply
 		})
+}
+
+// starvedIn leaves out the workers whose tasks turn out to be held up by another thread, or by a deadlock.
+func (e *Evidence) starvedIn(pool model.Pool) []*model.Thread {
+	return model.Filter(pool.AwaitQueued, func(worker *model.Thread) bool {
+		last, explained := e.lastInLine(worker)
+		return !explained && (last == worker || slices.Contains(pool.AwaitQueued, last))
+	})
 }

@@ -19,7 +19,7 @@ type crew struct {
 
 // isFull reports whether a new task would have to wait.
 func (c crew) isFull() bool {
-	return c.queued() > 0 || c.Limit > 0 && len(c.Workers) >= c.Limit
+	return c.queued() > 0 && !c.CatchesUp(len(c.Workers)) || c.Limit > 0 && len(c.Workers) >= c.Limit
 }
 
 func (c crew) queued() int {

@@ -22,7 +22,7 @@ class Pool
         string how = args[0];
         int workers, ports;
         ThreadPool.GetMaxThreads(out workers, out ports); // until the pool is set up, Mono refuses any minimum
-        if (how != "growing" && how != "busy" && !(ThreadPool.SetMinThreads(Limit, 1) && ThreadPool.SetMaxThreads(Limit, 1000)))
+        if (how != "growing" && how != "busy" && how != "few" && !(ThreadPool.SetMinThreads(Limit, 1) && ThreadPool.SetMaxThreads(Limit, 1000)))
             throw new Exception("the pool can't be sized");
         switch (how)
         {
@@ -37,6 +37,11 @@ class Pool
             case "growing":
                 for (int i = 0; i < 10000; i++) Task.Run(() => Load().GetAwaiter().GetResult());
                 while (Waiters.IsEmpty) Thread.Sleep(1);
+                break;
+            case "few": Fill(Limit, () => Task.Delay(Timeout.Infinite).Wait()); break;
+            case "elsewhere":
+                var slow = Task.Factory.StartNew(() => Thread.Sleep(Timeout.Infinite), TaskCreationOptions.LongRunning);
+                Fill(Requests, () => { Task.Run(() => { }); slow.Wait(); });
                 break;
             case "own": StartOwnPool(); break;
             case "busy": new Thread(KeepBusy) { IsBackground = true }.Start(); break;

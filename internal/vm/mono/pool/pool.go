@@ -44,9 +44,9 @@ func (pr *Reader) Pools(stacks []*vm.Stack) []vm.Pool {
 	if !found || counts.parked > 0 || counts.working != len(pool.Workers) {
 		return nil
 	}
-	pool.Limit = counts.limit
+	pool.Limit, pool.Grows = counts.limit, true
 	if queued, known := pr.readQueues(pool.Workers); known {
-		pool.Queued, pool.AwaitQueued = new(queued.count()), pr.awaitQueued(&pool, queued)
+		pool.Queued, pool.AwaitQueued = new(queued.count()), pr.awaitQueued(pool.Workers, queued)
 	}
 	return []vm.Pool{pool}
 }

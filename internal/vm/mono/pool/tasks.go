@@ -14,15 +14,10 @@ const taskClass = "System.Threading.Tasks.Task"
 
 // awaitQueued lists the workers that block on tasks, unless nothing in the queues could complete one. The task
 // of an async method does not lead back to what it awaits, so that can't be told for each worker.
-func (pr *Reader) awaitQueued(pool *vm.Pool, queued queues) []*vm.Stack {
-	// Below its limit the pool adds two workers a second. One is enough for each waiter's continuation, so only the rest counts.
-	const soonServed = 10
-	if len(pool.Workers) < pool.Limit && queued.count() < len(pool.Workers)+soonServed {
-		return nil
-	}
+func (pr *Reader) awaitQueued(workers []*vm.Stack, queued queues) []*vm.Stack {
 	var waiters []*vm.Stack
 	awaitsAll := false
-	for _, worker := range pool.Workers {
+	for _, worker := range workers {
 		all := callstack.AnyRuns(worker.Frames, taskClass, "WaitAllBlockingCore")
 		if awaitsAll = awaitsAll || all; all || callstack.AnyRuns(worker.Frames, taskClass, "SpinThenBlockingWait") {
 			waiters = append(waiters, worker)

@@ -26,8 +26,8 @@ type holders struct {
 
 const whyUnread = "its holders can't be read"
 
-// with returns a wait, and after a lock's first the holds.
-func (rd *reading) with(wait vm.LockUse, read func() holders) []vm.LockUse {
+// withHolders returns a wait, and after a lock's first the holds.
+func (rd *reading) withHolders(wait vm.LockUse, read func() holders) []vm.LockUse {
 	held := memo.Get(rd.holders, wait.Lock, read)
 	wait.MoreHolders, wait.NoOwner, wait.Free = held.unknown != "", held.unknown, held.unknown == "" && held.known == nil
 	if !rd.isFirstWaitFor(wait.Lock) {
@@ -55,7 +55,7 @@ func (rd *reading) slimWait(w *waiter) []vm.LockUse {
 				id.Address = addr
 				use := w.wants(id)
 				use.LockAccess = event.access
-				return rd.with(use, func() holders { return rd.slimHolders(id) })
+				return rd.withHolders(use, func() holders { return rd.slimHolders(id) })
 			}
 		}
 		read = read || lock.Err() == nil
@@ -175,7 +175,7 @@ func (rd *reading) readerWriterWait(w *waiter) []vm.LockUse {
 	id := model.LockID{Kind: model.LockLibrary, Class: readerWriterClass, Address: lock.addr}
 	use := w.wants(id)
 	use.Shared = reads
-	return rd.with(use, func() holders { return rd.readerWriterHolders(id) })
+	return rd.withHolders(use, func() holders { return rd.readerWriterHolders(id) })
 }
 
 // readerWriterHolders reads a lock whose state is negative under a writer, and otherwise counts the holds in its table of readers.
@@ -203,10 +203,10 @@ func (rd *reading) readerWriterHolders(id model.LockID) (held holders) {
 		} else if candidate != nil {
 			entered = mayEnter
 		}
-		switch {
-		case entered == enters:
+		switch entered {
+		case enters:
 			held.add(rd, id, candidate, model.LockAccess{Shared: state > 0})
-		case entered == entersNone:
+		case entersNone:
 			held.add(rd, id, nil, model.LockAccess{Shared: state > 0})
 		default:
 			held.unknown, rd.doubted[id] = whyNoOwner, append(rd.doubted[id], rd.stackOf[candidate])

@@ -41,7 +41,7 @@ func (rd *reading) spinLockWait(w *waiter) []vm.LockUse {
 		use.Lock.Address = addr
 	}
 	if known && state > 0 {
-		return rd.with(use, func() (held holders) {
+		return rd.withHolders(use, func() (held holders) {
 			held.add(rd, use.Lock, rd.threadWithID(state), model.LockAccess{})
 			return held
 		})

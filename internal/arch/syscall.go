@@ -26,6 +26,8 @@ type Futex struct {
 	// Value is what the word held when the thread went to sleep.
 	Value          uint32
 	Private, Timed bool
+	// Deadline is the address of the time at which the wait ends, if that is one of the monotonic clock.
+	Deadline mem.Addr
 }
 
 // SystemCallArguments returns the first arguments of the system call that a thread is in. SPARC's kernel overwrites them.
@@ -52,6 +54,9 @@ func (c *CPU) FutexOf(memory *mem.Memory, regs *Regs) (Futex, bool) {
 	}
 	call := Futex{
 		Word: args[0], Op: FutexOp(args[1]) &^ (private | realTime), Value: uint32(args[2]), Private: args[1]&private != 0, Timed: args[3] != 0,
+	}
+	if call.Op == FutexWaitBitset && args[1]&realTime == 0 {
+		call.Deadline = args[3]
 	}
 	return call, call.Op == FutexWait || call.Op == FutexWaitBitset || call.LocksInKernel()
 }

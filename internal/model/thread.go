@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"corewalk/internal/mem"
 )
@@ -79,6 +80,8 @@ type Thread struct {
 	Spin   *Spin
 	// Backlog is set, if health was asked for, for a thread that is in a finalizer and whose queue can be read.
 	Backlog *Backlog
+	// TimeLeft is a time for which its wait has at least still to run before it times out, if health was asked for.
+	TimeLeft time.Duration
 	// Namesake says that another thread has the same name.
 	Namesake bool
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"corewalk/internal/analysis/activity"
 	"corewalk/internal/analysis/waits"
@@ -44,7 +45,7 @@ func lockContended(evidence *Evidence) (found []Finding) {
 // prove that it was never released.
 func (e *Evidence) isJammed(jam *jam) bool {
 	if !anyWatched(append(slices.Clone(jam.untimed), jam.root)) {
-		return e.choseToWait(jam.root) && (len(jam.waiters) >= manyWaitersAtOnce || len(jam.untimed) > 0 && e.waitsForGood(jam.root))
+		return e.choseToWait(jam.root) && (len(jam.waiters) >= manyWaitersAtOnce || len(jam.untimed) > 0 && (e.waitsForGood(jam.root) || e.sleepsLong(jam.root)))
 	}
 	moved, stood := countMotion(jam.untimed, model.MotionMoving), countMotion(jam.untimed, model.MotionStill, model.MotionSpinning)
 	if jam.root.Motion == model.MotionStill || jam.root.Motion == model.MotionSpinning {
@@ -57,6 +58,12 @@ func (e *Evidence) isJammed(jam *jam) bool {
 func (e *Evidence) waitsForGood(thread *model.Thread) bool {
 	wait := e.Activities.Of(thread).Wait
 	return thread.State == model.StateWaiting && wait != model.RoleSleeps && wait != model.RoleAwaitsReply
+}
+
+// sleepsLong reports whether a thread is seen to have more of a sleep before it than a healthy task takes.
+func (e *Evidence) sleepsLong(thread *model.Thread) bool {
+	const long = 2 * time.Second
+	return thread.TimeLeft >= long && e.Activities.Of(thread).Wait == model.RoleSleeps
 }
 
 // takesTurns reports whether the threads are idle: one waits for the next connection or task, and the others to do the same.

@@ -28,6 +28,7 @@ type Verdict struct {
 func Of(evidence *findings.Evidence) Verdict {
 	snapshot, locks, v := evidence.Snapshot, evidence.Waits, Verdict{Findings: findings.Find(evidence)}
 	var clauses []string
+	var doubt *findings.Finding
 	ending := endedFromOutside(snapshot.Ending)
 	stopped := ""
 	if snapshot.Stopped {
@@ -47,13 +48,15 @@ func Of(evidence *findings.Evidence) Verdict {
 		v.Kind, clauses = model.VerdictNone, []string{reservation, circumstances(snapshot)}
 		if len(v.Findings) > 0 {
 			clauses = []string{v.Findings[0].Summary, reservation, ending, stopped}
+		} else if doubt = findings.Doubt(evidence); doubt != nil {
+			clauses = []string{reservation, doubt.Summary + "; one instant can't tell whether that lasts", ending, stopped}
 		}
 		if reservation != "" {
 			v.Kind = model.VerdictUnknown
 		}
 	}
 	v.Summary = strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
-	v.assess(evidence)
+	v.assess(evidence, doubt)
 	return v
 }
 
@@ -191,13 +194,18 @@ const (
 )
 
 // assess sets the suspects, and the health, which is good only for a process in which nothing looks stuck.
-func (v *Verdict) assess(evidence *findings.Evidence) {
+func (v *Verdict) assess(evidence *findings.Evidence, doubt *findings.Finding) {
 	snapshot, locks := evidence.Snapshot, evidence.Waits
 	v.Suspects = map[*model.Thread]bool{}
 	for _, thread := range locks.Blockers() {
 		v.Suspects[thread] = true
 	}
-	stuck, awaiting := snapshot.Stopped, 0
+	if doubt != nil {
+		for _, thread := range doubt.Culprits {
+			v.Suspects[thread] = true
+		}
+	}
+	stuck, awaiting := snapshot.Stopped || doubt != nil, 0
 	for _, thread := range snapshot.Threads {
 		status := evidence.Activities.Of(thread)
 		runs, blocked := status.Activity == model.ActivityRunning, status.Activity == model.ActivityBlocked

@@ -1,0 +1,38 @@
+package libc
+
+import (
+	"math"
+	"time"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/vm"
+)
+
+// TimeLeft returns, for the threads whose waits have a deadline, a time for which each has still to wait at least. A core has no
+// clock. But no deadline has come yet, so the earliest is no earlier than the present. It belongs inside the pause.
+func (w *Waits) TimeLeft() map[*vm.Stack]time.Duration {
+	deadlines, earliest := map[*vm.Stack]time.Duration{}, time.Duration(math.MaxInt64)
+	for i := range w.calls {
+		if call := &w.calls[i]; call.futex != nil && call.futex.Deadline != 0 && !call.returned {
+			if deadline, ok := w.readTime(call.futex.Deadline); ok {
+				deadlines[call.stack], earliest = deadline, min(earliest, deadline)
+			}
+		}
+	}
+	for stack := range deadlines {
+		deadlines[stack] -= earliest
+	}
+	return deadlines
+}
+
+// readTime reads a timespec of a 64-bit process.
+func (w *Waits) readTime(addr mem.Addr) (time.Duration, bool) {
+	const size, mostSeconds = 16, math.MaxInt64/int64(time.Second) - 1
+	r := w.process.Memory.Search().Reader()
+	seconds, nanoseconds := r.I64(addr), time.Duration(r.I64(addr+8))
+	if r.Err() != nil || w.process.CPU.WordSize != 8 || seconds <= 0 || nanoseconds < 0 || nanoseconds >= time.Second {
+		return 0, false
+	}
+	w.process.Memory.KeepWhole(mem.Span(addr, size))
+	return time.Duration(min(seconds, mostSeconds))*time.Second + nanoseconds, true
+}

@@ -11,6 +11,8 @@ type WatchSet struct {
 	// EnoughMoving is how many of them must move for the rest not to matter. EnoughStill is how many must be
 	// still for the rest not to be worth another pause.
 	EnoughMoving, EnoughStill int
+	// MayPoll says that a thread counts as still if it sleeps in a loop that it never leaves.
+	MayPoll bool
 }
 
 // Spin describes a thread whose motion is MotionSpinning.

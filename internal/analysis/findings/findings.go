@@ -29,6 +29,8 @@ type Finding struct {
 	// dismissedBy is how many of those must move for the watch to end early, and provedBy how many must be still
 	// for the rest not to matter. Zero stands for the majority that motionOf goes by.
 	dismissedBy, provedBy int
+	// mayPoll is as in a model.WatchSet.
+	mayPoll bool
 	// follows has the threads at its root. It is left out if a graver finding is about one of them.
 	follows []*model.Thread
 	// followsCollector leaves it out after a finding about the collector, which slows every thread that runs.
@@ -61,6 +63,7 @@ func rules() []rule {
 		metadataFull,
 		gcThrash,
 		lockAbandoned,
+		exiting,
 		poolStarved,
 		lockContended,
 		poolExhausted,

@@ -13,6 +13,7 @@ func ToWatch(evidence *Evidence) (sets []model.WatchSet) {
 		if count := len(finding.watch); count > 0 {
 			sets = append(sets, model.WatchSet{
 				Threads: finding.watch, EnoughMoving: cmp.Or(finding.dismissedBy, (count+1)/2), EnoughStill: cmp.Or(finding.provedBy, count/2+1),
+				MayPoll: finding.mayPoll,
 			})
 		}
 	}

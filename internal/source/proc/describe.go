@@ -103,11 +103,11 @@ func (d *describer) describe(th *thread, awaited []model.LockKind) namedStack {
 }
 
 func (d *describer) dutyOf(thread *model.Thread, awaited []model.LockKind) model.Duty {
-	if thread.Virtual {
-		return ""
-	}
 	if slices.ContainsFunc(thread.Frames, func(f *model.Frame) bool { return f.Role == model.RoleExits }) {
 		return model.DutyExiting
+	}
+	if thread.Virtual {
+		return ""
 	}
 	// A launcher's first thread has nothing to do but wait for the one that runs the program.
 	launches := thread.First && thread.ID == 0

@@ -40,7 +40,8 @@ const (
 // watched is a thread under watch. It is still or spinning if either claim is upheld, and has moved if both are refuted.
 type watched struct {
 	*thread
-	sets []*watchedSet
+	sets    []*watchedSet
+	mayPoll bool
 	// awaited is its wait to take a lock, or nil.
 	awaited *model.LockUse
 	wait    waitWatch
@@ -119,6 +120,7 @@ func (w *watch) enrol(sets []model.WatchSet) {
 				byThread[thread] = &watched{}
 			}
 			byThread[thread].sets = append(byThread[thread].sets, count)
+			byThread[thread].mayPoll = byThread[thread].mayPoll || set.MayPoll
 		}
 	}
 	for i := range w.snapshot.Locks {

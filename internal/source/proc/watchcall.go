@@ -61,7 +61,7 @@ func claimFor(one *watched) callClaim {
 		return pollsLock
 	case !one.InSystemCall, neverWaits(one.Frames), one.awaited == nil && one.MayBeStopped():
 		return spins
-	case one.Duty.ServesProgram():
+	case one.Duty.ServesProgram(), one.mayPoll:
 		return pollsForEnd
 	case above > 0 && one.Frames[above].Kind == model.FrameNative && one.Frames[above].Origin == model.OriginApplication:
 		return sleepsAgain

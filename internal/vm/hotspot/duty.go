@@ -18,10 +18,15 @@ func (j *jvm) Classify(call *model.Frame, module *process.Module) {
 	switch {
 	case call.Managed():
 		java.Classify(call)
+		if call.Class == "java.lang.Shutdown" && (call.Function == "runHooks" || call.Function == "halt") {
+			call.Role = model.RoleExits
+		}
 	case module != nil && j.isRuntime(module):
 		call.Origin = model.OriginRuntime
 		if strings.Contains(call.Function, "jni_") {
 			call.Role = model.RoleRuntimeEntry
+		} else if call.Function == "JvmtiExport::post_vm_death" {
+			call.Role = model.RoleExits
 		}
 	case module != nil && call.Origin == model.OriginApplication && j.isInJDK(module):
 		call.Origin = model.OriginLibrary
@@ -72,8 +77,6 @@ func (j *jvm) DutyOf(thread *model.Thread) model.Duty {
 	switch frames := thread.Frames; {
 	case thread.ID != 0 && runsFinalizer(frames):
 		return model.DutyFinalizing
-	case thread.ID != 0 && vm.Calls(frames, "java.lang.Shutdown.runHooks"):
-		return model.DutyExiting
 	case vm.RunsOnlyRuntime(frames) && (thread.Internal || thread.ID == 0 || thread.Daemon) && vmThreadAwaitsWork(thread),
 		thread.Internal && jdkThreadAwaitsWork(frames):
 		return model.DutyIdle

@@ -10,6 +10,9 @@ import (
 
 // Classify sets the origin and role of a native call in the C or C++ library, or in the kernel's vDSO.
 func Classify(call *model.Frame) {
+	if call.Function == "__run_exit_handlers" { // also in a static program
+		call.Role = model.RoleExits
+	}
 	if call.Kind != model.FrameNative || !IsSystemLibrary(call.Module) {
 		return
 	}

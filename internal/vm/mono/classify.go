@@ -25,6 +25,9 @@ func (rt *Runtime) Classify(call *model.Frame, module *process.Module) {
 		return
 	}
 	csharp.Classify(call)
+	if call.Class == "System.Environment" && call.Function == "Exit" {
+		call.Role = model.RoleExits
+	}
 	call.Primitive = call.Primitive || call.Wrapper != ""
 	switch helper, generated := strings.CutPrefix(call.Function, "__icall_wrapper_"); {
 	case !generated:
@@ -76,6 +79,11 @@ func (rt *Runtime) DutyOf(thread *model.Thread) model.Duty {
 	frames := thread.Frames
 	if threads.IsFinalizer(thread) && slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Managed() }) {
 		return model.DutyFinalizing
+	}
+	// After Main, the runtime calls the handlers of ProcessExit in each domain.
+	if each := slices.IndexFunc(frames, func(f *model.Frame) bool { return f.Function == "mono_domain_foreach" }); each >= 0 &&
+		slices.ContainsFunc(frames[:each], (*model.Frame).Managed) {
+		return model.DutyExiting
 	}
 	// The collector's signal may have stopped the thread in its wait.
 	if signal := slices.IndexFunc(frames, func(f *model.Frame) bool { return f.Kind == model.FrameSignal }); signal > 0 && vm.Calls(frames[:signal], "sigsuspend") {

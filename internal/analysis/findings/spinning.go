@@ -21,6 +21,7 @@ func spinning(evidence *Evidence) (found []Finding) {
 	for _, thread := range evidence.Threads {
 		switch {
 		case !evidence.maySpin(thread):
+		case thread.Backlog != nil: // only its queue tells one finalizer from many, and finalizerStuck goes by that
 		case thread.Motion == "":
 			found = append(found, Finding{Kind: model.FindingSpinning, watch: []*model.Thread{thread}, unproven: true})
 		case thread.Motion == model.MotionSpinning:

@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/analysis/activity"
 	"corewalk/internal/model"
+	"corewalk/internal/prefix"
 )
 
 // finalizerStuck finds a thread that does not return from one finalizer or cleaner, and so runs no other.
@@ -83,11 +84,18 @@ func (e *Evidence) choseToWait(thread *model.Thread) bool {
 		return false
 	case thread.State == model.StateWaiting, thread.State == model.StateTimedWaiting:
 		return true
-	case status.Wait == "", status.Wait == model.RoleAwaitsResult:
-		return false
+	case status.Wait == model.RoleAwaitsReply: // a runtime may make the calls on sockets itself
+		return !slices.ContainsFunc(thread.Frames, isSignal) && slices.ContainsFunc(thread.Frames, receives)
+	case status.Wait == model.RoleSleeps, status.Wait == model.RoleAwaitsWork:
+		return !isHeldByRuntime(thread)
 	default:
-		return !isHeldByRuntime(thread) || status.Wait == model.RoleAwaitsReply && !slices.ContainsFunc(thread.Frames, isSignal)
+		return false
 	}
+}
+
+// receives tells the system calls that wait for a peer from those on a socket that mostly return at once, such as close and send.
+func receives(frame *model.Frame) bool {
+	return frame.Origin == model.OriginSystem && prefix.Any(strings.TrimPrefix(frame.PublicName(), "libc_"), "recv", "read", "poll", "connect", "getaddrinfo")
 }
 
 func isSignal(frame *model.Frame) bool { return frame.Kind == model.FrameSignal }

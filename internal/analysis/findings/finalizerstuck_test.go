@@ -15,6 +15,11 @@ func TestFinalizerStuck(t *testing.T) {
 	sleeping := model.Thread{State: model.StateNative, InSystemCall: true, Frames: []*model.Frame{system(model.RoleSleeps)}}
 	writing := model.Thread{State: model.StateNative, InSystemCall: true, Frames: []*model.Frame{system(model.RoleAwaitsResult)}}
 	paused := model.Thread{State: model.StateRuntime, InSystemCall: true, Frames: []*model.Frame{system(model.RoleAwaitsWork), inRuntime}}
+	inLibrary := func(role model.FrameRole, systemCall string) model.Thread {
+		return model.Thread{State: model.StateNative, InSystemCall: true, Frames: []*model.Frame{
+			{Kind: model.FrameNative, Origin: model.OriginSystem, Function: systemCall}, {Kind: model.FrameJIT, Origin: model.OriginLibrary, Role: role},
+		}}
+	}
 	const still, moving, spinning = model.MotionStill, model.MotionMoving, model.MotionSpinning
 	for name, test := range map[string]struct {
 		thread  model.Thread
@@ -24,6 +29,9 @@ func TestFinalizerStuck(t *testing.T) {
 	}{
 		"a file shows it running":            {running, model.Backlog{Count: 9}, "", false},
 		"a file shows it writing":            {writing, model.Backlog{Count: 9}, "", false},
+		"a file shows it opening a file":     {inLibrary(model.RoleAwaitsFile, "open"), model.Backlog{Count: 9}, "", false},
+		"a file shows it closing a socket":   {inLibrary(model.RoleAwaitsReply, "close"), model.Backlog{Count: 9}, "", false},
+		"a file shows it awaiting a reply":   {inLibrary(model.RoleAwaitsReply, "__libc_recv"), model.Backlog{Count: 9}, "", true},
 		"a file shows it paused":             {paused, model.Backlog{Count: 9}, "", false},
 		"a file shows it asleep":             {sleeping, model.Backlog{Count: 9}, "", true},
 		"its sleep holds nothing up":         {sleeping, model.Backlog{}, "", false},

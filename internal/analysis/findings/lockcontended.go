@@ -27,6 +27,9 @@ func lockContended(evidence *Evidence) (found []Finding) {
 		if evidence.takesTurns(jam) || evidence.isPaused(jam.root) || evidence.Activities.Of(jam.root).ForRuntime && !jam.root.Duty.ServesProgram() && jam.root.ID == 0 {
 			continue
 		}
+		if !slices.ContainsFunc(jam.waiters, func(waiter *model.Thread) bool { return waiter.Duty != model.DutyFinalizing }) {
+			continue // finalizerStuck says that, and what it costs
+		}
 		finding := Finding{Kind: model.FindingLockContended, unproven: true}
 		if evidence.isJammed(jam) {
 			finding = evidence.describeJam(jam)

@@ -38,6 +38,8 @@ func TestPoolsThatAreExhaustedOrStarved(t *testing.T) {
 		`pool_exhausted: all 2 "slot-*" threads wait in Pools.awaitSlot, and 1 task is queued`,
 		`pool_exhausted: all 3 "outside-*" threads wait for another task's result in Pools.lambda, and 5 tasks are queued`,
 		`pool_exhausted: all 3 "gate-*" threads wait for a signal from another thread in Pools.lambda, and 2 tasks are queued`,
+		`pool_exhausted: all 2 "sleeper-*" threads sleep in Pools.lambda, and 7 tasks are queued`,
+		`pool_exhausted: 4 of 8 "holder-*" threads wait for a semaphore's permit in Pools.lambda, while 4 sleep in Pools.lambda`,
 		`pool_starved: all 3 "future-*" threads ` + starved + `, and 4 tasks are queued`,
 		`pool_starved: all 2 "stage-*" threads ` + starved + `, and 2 tasks are queued`,
 		`pool_starved: all 2 "all-*" threads ` + starved + `, and 6 tasks are queued`,

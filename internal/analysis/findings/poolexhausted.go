@@ -80,22 +80,30 @@ func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
 	// A pool that may grow is not used up. Of one that the runtime does not describe, the limit is not known.
 	usedUp := allWait && (workers.isFull() || workers.Limit == 0 && workers.Queued == nil && many)
 
+	// A sleep that may be short is as good as work.
+	atWork := len(t.running) > 0 || slices.ContainsFunc(t.sleeping, func(worker *model.Thread) bool { return !e.sleepsLong(worker) })
+
 	var proved bool
 	switch {
 	// Threads that are not seen to be a pool's show only a lack of what is lent. Many of them that take turns are healthy.
 	case e.Activities.Of(main[0]).Stage == "" && !wants.IsBorrowed() && (!lent || others > 0 || len(main) < manyRequests):
 		return Finding{}, false
 	case lent && (many || usedUp && len(main) > 1):
-		proved = len(t.running) == 0 && len(main) >= 2*others || usedUp && len(t.sleeping) == 0
+		proved = !atWork && (usedUp || len(main) >= 2*(others-len(t.sleeping)))
 	case usedUp && (len(stuck) > 1 || workers.queued() > 0):
-		proved = len(t.waiting) > 1 && len(t.sleeping) == 0 && (workers.queued() > 0 || len(t.waiting) >= fewestWaiters) ||
-			len(t.waiting) == 1 && len(workers.Workers) == 1 && main[0].State == model.StateWaiting
+		held := len(t.waiting) + len(t.sleeping)
+		proved = !atWork && (held > 1 && (workers.queued() > 0 || len(t.waiting) >= fewestWaiters) ||
+			held == 1 && len(workers.Workers) == 1 && (e.waitsForGood(main[0]) || e.sleepsLong(main[0])))
 	case allWait && many && len(t.sleeping) == 0 && (!workers.CatchesUp(len(workers.Workers)) || len(main) >= manyRequests):
 		proved = wants != activity.ResourceReply && wants != activity.ResourceFile && others == 0 || len(main) >= manyRequests
 	default:
 		return Finding{}, false
 	}
 	finding := Finding{Kind: model.FindingPoolExhausted, Threads: main, watch: main, unproven: !proved && motionOf(main) != model.MotionStill}
+	finding.followsCollector = !proved
+	if last, _ := e.lastInLine(main[0]); last != main[0] {
+		finding.follows = []*model.Thread{last}
+	}
 	e.explainExhaustion(&finding, workers, t)
 	return finding, true
 }

@@ -112,6 +112,12 @@ public class Pools {
         fill(new ThreadPoolExecutor(3, 3, 1, TimeUnit.DAYS, new ArrayBlockingQueue<>(4), named("permit")), 3, 4, permits::acquire);
         fill(fixed("remote", 4), 4, 2, Pools::callRemote);
         fill(new Crew("crew", 4), 4, 3, Pools::callRemote);
+        fill(fixed("sleeper", 2), 2, 7, () -> Thread.sleep(TimeUnit.DAYS.toMillis(1)));
+        Semaphore four = new Semaphore(4);
+        fill(fixed("holder", 8), 8, 0, () -> {
+            four.acquire();
+            Thread.sleep(TimeUnit.DAYS.toMillis(1));
+        });
         Object slots = new Object();
         fill(fixed("slot", 2), 2, 1, () -> awaitSlot(slots));
 
@@ -156,6 +162,16 @@ public class Pools {
         ThreadPoolExecutor half = fixed("half", 10);
         half.prestartAllCoreThreads();
         fill(half, 5, 0, Pools::callRemote);
+        Semaphore one = new Semaphore(1, true);
+        ExecutorService turns = fixed("turns", 6);
+        for (int i = 0; i < 100_000; i++) {
+            turns.submit(() -> {
+                one.acquire();
+                Thread.sleep(10);
+                one.release();
+                return null;
+            });
+        }
         fill(fixed("one", 1), 1, 0, Pools::callRemote);
 
         BlockingQueue<Object> queue = new LinkedBlockingQueue<>();
@@ -170,6 +186,7 @@ public class Pools {
     }
 
     static boolean waits(Thread thread) {
+        if (thread.getName().startsWith("turns-")) return true;
         StackTraceElement[] calls = thread.getStackTrace();
         for (StackTraceElement call : calls) {
             if (call.getMethodName().equals("await") && call.getClassName().endsWith("CountDownLatch") && !thread.getName().matches("(gate|latch)-.*")) return false;
@@ -182,7 +199,7 @@ public class Pools {
         silent = new ServerSocket(0, 100, InetAddress.getLoopbackAddress());
         if (args[0].equals("stuck")) stuck(); else healthy();
         while (arrived.get() < expected || !new ArrayList<>(started).stream().allMatch(Pools::waits)) Thread.sleep(10);
-        System.out.println("READY to block");
+        System.out.println(args[0].equals("stuck") ? "READY to block" : "READY");
         Thread.sleep(Long.MAX_VALUE);
     }
 }

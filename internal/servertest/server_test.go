@@ -153,7 +153,7 @@ func (s *server) do(t *testing.T, commands ...string) {
 	}
 }
 
-// await returns once so many of the server's threads have all the calls on their stacks, or with 0 once none has.
+// await returns once so many of the server's threads have all the calls on their stacks.
 // A thread's state, such as BLOCKED, counts as a call.
 func (s *server) await(t *testing.T, threads int, calls ...string) {
 	t.Helper()

@@ -6,7 +6,7 @@ import java.util.Map;
 
 /**
  * An agent in each server, through which a test waits for a state. To the line "8 Pool.borrow Object.wait" it answers
- * DONE once 8 threads have both calls on their stacks, and to "0 Pool.borrow" once none has.
+ * DONE once 8 threads have both calls on their stacks.
  */
 public class Console extends Thread {
     public static void premain(String options) {
@@ -22,7 +22,7 @@ public class Console extends Thread {
             for (String line; (line = input.readLine()) != null; ) {
                 String[] words = line.split(" ");
                 int wanted = Integer.parseInt(words[0]);
-                while (wanted == 0 ? count(words) > 0 : count(words) < wanted) {
+                while (count(words) < wanted) {
                     Thread.sleep(20);
                 }
                 System.out.println("DONE");

@@ -20,6 +20,12 @@ class Orders {
         database = new HikariDataSource(config);
     }
 
+    /** Returns once the pool has made all of its connections. */
+    void warmUp() throws SQLException {
+        try (Connection a = database.getConnection(); Connection b = database.getConnection();
+                Connection c = database.getConnection(); Connection d = database.getConnection()) {}
+    }
+
     int place() throws SQLException {
         try (Connection connection = database.getConnection(); // @borrow
                 Statement statement = connection.createStatement();

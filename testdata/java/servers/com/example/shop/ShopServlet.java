@@ -12,7 +12,12 @@ public class ShopServlet extends HttpServlet {
     private final Payments payments = new Payments();
 
     @Override
-    public void init() {
+    public void init() throws ServletException {
+        try {
+            orders.warmUp();
+        } catch (SQLException e) {
+            throw new ServletException(e);
+        }
         Runtime.getRuntime().addShutdownHook(new Thread(payments::settle, "settle-payments"));
     }
 

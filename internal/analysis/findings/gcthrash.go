@@ -1,9 +1,9 @@
 package findings
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"corewalk/internal/model"
@@ -16,9 +16,10 @@ const (
 	longThrash = 3 * time.Second
 	// clockSlack covers the steps of a runtime's clock, and the time that it takes to look.
 	clockSlack = 250 * time.Millisecond
-	// growth is the factor by which a heap that is just being filled grows in a run of collections, and one that has
-	// recovered shrinks.
-	growth = 1.25
+	// crowdedShare is the share of the heap in live objects from which a concurrent collector lacks the room to keep up.
+	crowdedShare = 0.75
+	// leastFulls is how many full collections in a row are no accident.
+	leastFulls = 3
 )
 
 // thrash says in what way collections take most of the time.
@@ -36,8 +37,8 @@ func gcThrash(evidence *Evidence) []Finding {
 	}
 	pressure := evidence.Pressure
 	finding := Finding{Kind: model.FindingGCThrash, Summary: thrash.summary, Threads: pressure.Allocating}
-	if paused, uptime := evidence.lifetime(); paused > 0 && uptime > paused {
-		finding.Evidence = []string{fmt.Sprintf("Collections have taken %s of the %s since its start", model.Duration(paused), model.Duration(uptime))}
+	if paused, uptime := evidence.lifetime(); paused > 0 && uptime > paused && !strings.Contains(thrash.summary, spent(paused, uptime)) {
+		finding.Evidence = []string{"Pauses for collections have taken " + spent(paused, uptime)}
 	}
 	left, share := evidence.heapLeft()
 	switch {
@@ -56,7 +57,7 @@ func gcThrash(evidence *Evidence) []Finding {
 		finding.Next = "If all of that is needed, raise " + pressure.HeapOption
 	default:
 		if left > 0 {
-			finding.Summary += fmt.Sprintf(", and leave %s of the heap's %s in use", model.ByteSize(left), model.ByteSize(evidence.Program.Heap.Max))
+			finding.Summary += fmt.Sprintf(", with %s of the heap's %s still in use", model.ByteSize(left), model.ByteSize(evidence.Program.Heap.Max))
 		}
 		if callers := pressure.Allocating; len(callers) > 0 && pressure.Fulls != nil {
 			finding.Culprits, finding.Evidence = callers[:1], append(finding.Evidence, evidence.placeOf(callers, agreeing(len(callers), "allocates", "allocate")))
@@ -75,7 +76,7 @@ func (e *Evidence) thrash() (_ thrash, thrashes bool) {
 		stalled := len(pressure.Allocating)
 		_, share := e.heapLeft()
 		summary := counted(stalled, "thread") + agreeing(stalled, " is", " are") + " stalled until the collector frees memory"
-		return thrash{summary: summary}, stalled > 0 && share >= tightShare
+		return thrash{summary: summary}, stalled > 0 && share >= crowdedShare
 	}
 	requested := pressure.Trigger == model.TriggerRequest || pressure.Trigger == "" && len(pressure.Requesting) > 0
 	found, fulls := thrash{requested: requested}, pressure.Fulls
@@ -85,7 +86,7 @@ func (e *Evidence) thrash() (_ thrash, thrashes bool) {
 		share := 100 * min(fulls.Paused.Seconds()/fulls.Span.Seconds(), 1)
 		found.summary = fmt.Sprintf("%d full collections took %.0f%% of the last %s", fulls.Count, share, model.Duration(fulls.Span))
 	case known:
-		found.summary = e.recentThrash(now)
+		found.summary = e.recentThrash(now, requested)
 	}
 	if found.summary == "" {
 		return thrash{}, false
@@ -97,19 +98,36 @@ func (e *Evidence) thrash() (_ thrash, thrashes bool) {
 }
 
 // recentThrash goes by the collections that the runtime lists. It is empty if they leave the program enough time.
-func (e *Evidence) recentThrash(now time.Duration) (summary string) {
-	pressure := e.Pressure
+func (e *Evidence) recentThrash(now time.Duration, requested bool) (summary string) {
+	recent := e.Pressure.Recent
 	paused, uptime := e.lifetime()
-	run := costliestRun(pressure.Recent, now)
-	switch whole := runOf(pressure.Recent, now); {
-	case run.isFruitless(e.isTight()) && (run.paused >= longThrash || whole.surplus() > 0 && e.hasPausedForLong(whole)):
-		return run.summary()
-	case run.fulls > 0 && len(pressure.Recent) <= 2 && paused >= longThrash && 2*paused > uptime && uptime > 0 && e.Program.Collections.Full >= leastFulls:
-		// The runtime has kept only its last collections and its totals.
-		return fmt.Sprintf("%s took %.0f%% of the time", counted(int(e.Program.Collections.Count), "collection"), 100*min(paused.Seconds()/uptime.Seconds(), 1))
+	mostOfLife := paused >= longThrash && uptime > paused && 2*paused > uptime
+	run, whole := costliestRun(recent, now), runOf(recent, now)
+	_, share := e.heapLeft()
+
+	// Young collections are costly too while a program builds up its data or allocates flat out.
+	var repeats bool
+	switch {
+	case len(recent) <= 2: // the runtime has kept only its last collections, and its totals
+		repeats = run.fulls > 0 && mostOfLife && e.Program.Collections.Full >= leastFulls
+	case share >= tightShare, requested: // young ones may fill most of the list
+		repeats = run.fulls >= leastFulls || run.fulls > 0 && len(run.collections) > leastFulls
 	default:
-		return ""
+		hasCause := share >= 0.5 || e.Pressure.Trigger == model.TriggerMetadata
+		repeats = run.fulls >= leastFulls && (hasCause || run.paused >= longThrash || mostOfLife && whole.fulls >= len(recent)-1)
 	}
+	switch lasts := run.paused >= longThrash || whole.surplus() > 0 && e.hasPausedForLong(whole); {
+	case !repeats || !lasts || !run.isSteady():
+		return ""
+	case mostOfLife:
+		return "collections have taken " + spent(paused, uptime)
+	default:
+		return fmt.Sprintf("collections took %.0f%% of the last %s", 100*run.paused.Seconds()/run.span.Seconds(), model.Duration(run.span))
+	}
+}
+
+func spent(paused, uptime time.Duration) string {
+	return fmt.Sprintf("%s of the %s since it started", model.Duration(paused), model.Duration(uptime))
 }
 
 func (e *Evidence) isTight() bool {
@@ -117,7 +135,7 @@ func (e *Evidence) isTight() bool {
 	return share >= tightShare
 }
 
-// now returns the runtime's age as far as it bears on the last collections, and whether it is known that they were the last for a reason.
+// now returns the runtime's age. With no clock that is the time of the last collection, if something shows that it was just now.
 func (e *Evidence) now(requested bool) (age time.Duration, known bool) {
 	pressure := e.Pressure
 	if len(pressure.Recent) == 0 {
@@ -159,64 +177,4 @@ func (e *Evidence) hasPausedForLong(recent run) bool {
 		paused = recent.paused / time.Duration(len(recent.collections)) * time.Duration(e.Program.Collections.Count)
 	}
 	return max(paused, recent.paused) >= leastThrash
-}
-
-// run is the collections from one of them up to now.
-type run struct {
-	collections  []model.Collection
-	paused, span time.Duration
-	fulls        int
-}
-
-func runOf(collections []model.Collection, now time.Duration) run {
-	r := run{collections: collections, span: now - collections[0].Start}
-	for _, collection := range collections {
-		if collection.End == 0 {
-			collection.End = now
-		}
-		r.paused += collection.End - collection.Start
-		if collection.Full {
-			r.fulls++
-		}
-	}
-	return r
-}
-
-// surplus is by how much the pauses exceed the time that the program had.
-func (r run) surplus() time.Duration { return 2*r.paused - r.span }
-
-// costliestRun returns the run with the greatest surplus, which begins where the trouble did. It is empty if none has any.
-func costliestRun(collections []model.Collection, now time.Duration) (costliest run) {
-	for i := range collections {
-		if r := runOf(collections[i:], now); r.surplus() > costliest.surplus() {
-			costliest = r
-		}
-	}
-	return costliest
-}
-
-// leastFulls is how many full collections in a row are no accident.
-const leastFulls = 3
-
-// isFruitless reports whether the run has full collections that get nowhere. Young ones are costly too while a program
-// builds up its data or allocates flat out, and full ones while its heap grows.
-func (r run) isFruitless(tight bool) bool {
-	if r.fulls < leastFulls && (r.fulls < 2 || !tight) {
-		return false
-	}
-	var first, last float64
-	for _, collection := range r.collections {
-		if collection.Full && collection.Left != 0 {
-			first, last = cmp.Or(first, float64(collection.Left)), float64(collection.Left)
-		}
-	}
-	return tight || last <= first*growth && first <= last*growth
-}
-
-func (r run) summary() string {
-	kind := "collections"
-	if r.fulls == len(r.collections) {
-		kind = "full collections"
-	}
-	return fmt.Sprintf("the last %d %s took %.0f%% of the time", len(r.collections), kind, 100*r.paused.Seconds()/r.span.Seconds())
 }

@@ -30,21 +30,24 @@ func heapFull(evidence *Evidence) []Finding {
 	}
 	thrash, thrashes := evidence.thrash()
 	left, share := evidence.heapLeft()
-	if share < tightShare || share < fullShare && !pressure.RanOut && (!thrashes || thrash.requested) {
+	hurts := pressure.Trigger != model.TriggerMetadata && (pressure.RanOut || thrashes && !thrash.requested)
+	if share < tightShare || share < fullShare && !hurts {
 		return nil
 	}
 	after := "a full collection"
 	if pressure.Concurrent {
 		after = "collecting"
 	}
-	finding.Summary = fmt.Sprintf("%s of the heap's %s is still in use after %s", model.ByteSize(left), model.ByteSize(evidence.Program.Heap.Max), after)
+	limit := model.ByteSize(evidence.Program.Heap.Max)
+	if usable := max(pressure.Usable, left); float64(usable) < tightShare*float64(evidence.Program.Heap.Max) {
+		finding.Evidence = []string{"Its limit is " + limit + ", but the collector reserves the rest, or can't fit these objects into it"}
+		limit = "usable " + model.ByteSize(usable)
+	}
+	finding.Summary = fmt.Sprintf("%s of the heap's %s is still in use after %s", model.ByteSize(left), limit, after)
 	if thrashes {
 		finding.Summary += ", and " + thrash.summary
 	} else if pressure.RanOut {
 		finding.Summary += ", and " + pressure.Refusal + " has been thrown"
-	}
-	if usable := max(pressure.Usable, left); float64(usable) < fullShare*float64(evidence.Program.Heap.Max) {
-		finding.Evidence = append(finding.Evidence, "The collector can fill only "+model.ByteSize(usable)+" of it with objects that last")
 	}
 	if thrashes && pressure.RanOut {
 		finding.Evidence = append(finding.Evidence, pressure.Refusal+" has been thrown")
@@ -63,25 +66,22 @@ func (e *Evidence) heapLeft() (left int64, share float64) {
 	if e.Program == nil || e.Program.Heap == nil || pressure.Usable == 0 {
 		return 0, 0
 	}
-	ended := slices.DeleteFunc(slices.Clone(pressure.Recent), func(c model.Collection) bool { return c.Left == 0 })
-	since := lastIndex(ended, func(c model.Collection) bool { return c.Full || pressure.Concurrent })
-	if since < 0 {
+	covered := false
+	for _, collection := range slices.Backward(pressure.Recent) {
+		if collection.Left != 0 {
+			left = min(cmp.Or(left, collection.Left), collection.Left)
+		}
+		if covered = left != 0 && (collection.Full || pressure.Concurrent); covered {
+			break
+		}
+	}
+	if !covered {
 		return 0, 0
 	}
-	left = slices.MinFunc(ended[since:], func(a, b model.Collection) int { return cmp.Compare(a.Left, b.Left) }).Left
 	if !pressure.Collecting && len(pressure.Allocating) == 0 { // a concurrent sweep may have freed more
 		left = min(left, e.Program.Heap.Used)
 	}
 	return left, float64(left) / float64(pressure.Usable)
-}
-
-func lastIndex(collections []model.Collection, matches func(model.Collection) bool) int {
-	for i, collection := range slices.Backward(collections) {
-		if matches(collection) {
-			return i
-		}
-	}
-	return -1
 }
 
 // heapCommand returns the step that shows what keeps memory alive.

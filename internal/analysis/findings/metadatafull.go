@@ -13,15 +13,18 @@ func metadataFull(evidence *Evidence) (found []Finding) {
 		return nil
 	}
 	thrash, thrashes := evidence.thrash()
+	// A program may run for good just below the limit, so that must have had an effect which the heap does not explain.
+	hurts, least := pressure.RanOut || thrashes && pressure.Trigger == model.TriggerMetadata, tightShare
+	if pressure.Trigger != model.TriggerMetadata && evidence.isTight() {
+		least = fullShare
+	}
 	for _, space := range pressure.Metadata {
-		// A program may run for good just below the limit, so that must have had an effect.
-		hurts := pressure.RanOut || thrashes && pressure.Trigger == model.TriggerMetadata
-		if !hurts || float64(space.Left) < tightShare*float64(space.Limit) {
+		if !hurts || float64(space.Left) < least*float64(space.Limit) {
 			continue
 		}
 		finding := Finding{
-			Kind: model.FindingMetadataFull, Summary: fullSpace(space) + " after unloading what it can",
-			Evidence: []string{space.Option + " sets that limit"}, Next: evidence.heapCommand("What keeps class loaders alive"),
+			Kind: model.FindingMetadataFull, Summary: fmt.Sprintf("%s still takes %s after a collection", space.Name, fill(space)),
+			Evidence: []string{"If all those classes are needed, raise " + space.Option}, Next: evidence.heapCommand("What keeps class loaders alive"),
 		}
 		if thrashes {
 			finding.Summary += ", and " + thrash.summary
@@ -32,7 +35,10 @@ func metadataFull(evidence *Evidence) (found []Finding) {
 		break // the later spaces are parts of the first
 	}
 	if space := pressure.FullCode; space != nil {
-		finding := Finding{Kind: model.FindingMetadataFull, Summary: fullSpace(*space) + ", and the compiler is off, so new code runs slowly", Next: "Raise " + space.Option}
+		finding := Finding{
+			Kind: model.FindingMetadataFull, Summary: "the compiler is off, since " + space.Name + " has run out of room",
+			Evidence: []string{"Code takes " + fill(*space) + ", and what is not compiled yet stays interpreted"}, Next: "Raise " + space.Option,
+		}
 		if evidence.Target.Kind != model.TargetPack {
 			finding.Next += ". What fills it: corewalk methods TARGET"
 		}
@@ -41,6 +47,6 @@ func metadataFull(evidence *Evidence) (found []Finding) {
 	return found
 }
 
-func fullSpace(space model.LimitedSpace) string {
-	return fmt.Sprintf("%s takes %s of its %s", space.Name, model.ByteSize(space.Left), model.ByteSize(space.Limit))
+func fill(space model.LimitedSpace) string {
+	return model.ByteSize(space.Left) + " of its " + model.ByteSize(space.Limit)
 }

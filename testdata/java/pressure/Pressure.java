@@ -18,7 +18,8 @@ import java.util.zip.Deflater;
 public class Pressure {
     static final FileOutputStream OUT = new FileOutputStream(FileDescriptor.out);
     static final FileInputStream IN = new FileInputStream(FileDescriptor.in);
-    static final byte[] DONE = "DONE\n".getBytes(), READY = "READY\n".getBytes(), ORDER = new byte[1];
+    static final byte[] DONE = "DONE\n".getBytes(), READY_TO_BLOCK = "READY to block\n".getBytes(), ORDER = new byte[1];
+    static byte[] ready = "READY\n".getBytes();
     static final GarbageCollectorMXBean[] COLLECTORS = ManagementFactory.getGarbageCollectorMXBeans().toArray(new GarbageCollectorMXBean[0]);
     static final Thread[] CLERKS = new Thread[3];
     static final List<Object> LOADERS = new ArrayList<>();
@@ -100,6 +101,17 @@ public class Pressure {
         for (long goal = collections() + more; collections() < goal; ) Thread.sleep(5);
     }
 
+    /** Waits until collections have taken two more seconds. */
+    static void awaitPauses() throws InterruptedException {
+        for (long goal = pausedMillis() + 2000; pausedMillis() < goal; ) Thread.sleep(5);
+    }
+
+    static long pausedMillis() {
+        long millis = 0;
+        for (GarbageCollectorMXBean collector : COLLECTORS) millis += collector.getCollectionTime();
+        return millis;
+    }
+
     static void giveClerks(int work) throws InterruptedException {
         for (Thread clerk : CLERKS) ((Worker) clerk).give(work);
     }
@@ -141,6 +153,8 @@ public class Pressure {
             case 'a': giveClerks(ALLOCATE); break;
             case 'r': giveClerks(REST); other.give(REST); break;
             case 'w': awaitCollections(12); break;
+            case 't': awaitPauses(); break;
+            case 'b': ready = READY_TO_BLOCK; break;
             case 'k': keep(Runtime.getRuntime().maxMemory() / 3 / 48); break;
             case 'f': fill(); break;
             case 'l': release(6); break; // leaves little room
@@ -169,13 +183,14 @@ public class Pressure {
         isScanning();
         endScan();
         collections();
+        pausedMillis();
         Thread.sleep(1);
         IN.read(DONE, 0, 0);
         OUT.write(DONE, 0, 0);
         OUT.write(new byte[0]);
         giveClerks(REST);
         for (char order : String.join("", args).toCharArray()) obey(order, other);
-        OUT.write(READY);
+        OUT.write(ready);
         for (byte[] order = ORDER; IN.read(order, 0, 1) > 0; ) {
             if (order[0] == '\n') OUT.write(DONE);
             else obey(order[0], other);

@@ -4,9 +4,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/eventlog"
+	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/perfdata"
 )
 
@@ -103,6 +105,26 @@ func pairUp(events []eventlog.Event) (collections []logged) {
 // history reads a log of the collector's, which the VM keeps with or without the performance counters.
 func (p *Reader) history(name string) []logged {
 	return pairUp(eventlog.Find(p.Process.Memory, p.Collector.Preamble(), name).Last(mostEvents))
+}
+
+// withLastFull adds what only the counters tell: that an unfinished collection is a full one, and when the last full
+// one ended, if that was just before those in the log. G1 tries many young collections between two full ones.
+func (p *Reader) withLastFull(recent []model.Collection) []model.Collection {
+	full, _ := p.Counters.Pauses(perfdata.Full)
+	if last := &recent[len(recent)-1]; last.End == 0 && full.Entered > full.Left {
+		last.Full = true
+	}
+	if p.Collector.Kind != gc.G1 || full.Count == 0 || full.Left == 0 || full.Left > recent[0].Start {
+		return recent
+	}
+	lasted := full.Left - full.Entered
+	if lasted < 0 { // the next has begun
+		lasted = full.Total / time.Duration(full.Count)
+	}
+	if recent[0].Start-full.Left > lasted {
+		return recent
+	}
+	return slices.Insert(recent, 0, model.Collection{Start: full.Left - lasted, End: full.Left, Full: true})
 }
 
 // lastCounted stands in for the log of a VM that runs with -XX:-LogEvents.

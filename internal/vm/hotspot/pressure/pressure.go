@@ -34,14 +34,7 @@ func (p *Reader) Read(ctx context.Context, all []*model.Thread) *model.Pressure 
 		HeapOption: "-Xmx", Refusal: "OutOfMemoryError", RequestCall: "System.gc()", RequestOption: "-XX:+DisableExplicitGC",
 	}
 	history := p.history("GC Heap")
-	for _, collection := range history {
-		pressure.Recent = append(pressure.Recent, collection.Collection)
-	}
-	if p.Collector.Kind == gc.Shenandoah { // which keeps no such log
-		pressure.Recent = []model.Collection{{Left: p.leftByLast()}}
-	} else if len(history) == 0 && !pressure.Concurrent {
-		pressure.Recent = p.lastCounted()
-	}
+	pressure.Recent = p.recent(history)
 	pressure.Collecting = p.Collector.Collecting() || p.hasCollectedSince()
 	pressure.Age, pressure.LatestAge = p.age()
 	pressure.Allocating, pressure.Requesting = model.Filter(all, waitsToAllocate), model.Filter(all, requestsCollection)
@@ -66,6 +59,22 @@ func (p *Reader) Read(ctx context.Context, all []*model.Thread) *model.Pressure 
 		}
 	}
 	return pressure
+}
+
+func (p *Reader) recent(history []logged) (recent []model.Collection) {
+	for _, collection := range history {
+		recent = append(recent, collection.Collection)
+	}
+	switch kind := p.Collector.Kind; {
+	case kind == gc.Z && len(recent) > 0:
+		return recent
+	case kind == gc.Z, kind == gc.Shenandoah: // which keeps no such log
+		return []model.Collection{{Left: p.leftByLast()}}
+	case len(recent) == 0:
+		return p.lastCounted()
+	default:
+		return p.withLastFull(recent)
+	}
 }
 
 func (p *Reader) trigger() model.Trigger {

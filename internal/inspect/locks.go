@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"corewalk/internal/analysis/activity"
+	"corewalk/internal/analysis/findings"
 	"corewalk/internal/analysis/verdict"
 	"corewalk/internal/analysis/waits"
 	"corewalk/internal/model"
@@ -21,12 +22,14 @@ func (t *Target) Locks(ctx context.Context, all bool) (*report.Locks, error) {
 		return nil, withFix(err)
 	}
 	locks := waits.New(snapshot.Locks)
+	activities := activity.NewTable(locks)
 	answer := &report.Locks{
 		Header: report.NewHeader(snapshot.Gaps, verdict.LockGaps(snapshot, locks)), Target: t.info(),
 		Deadlocks: report.Each(locks.Deadlocks, reportDeadlock), Locks: reportLocks(locks),
-		Threads:   report.Each(locks.Blockers(), newThreadReporter(snapshot, locks, activity.NewTable(locks)).thread),
+		Threads:   report.Each(locks.Blockers(), newThreadReporter(snapshot, locks, activities).thread),
 		Abandoned: report.Each(locks.Abandoned(), reportAbandoned), WaitingHolder: report.RefTo(locks.WaitingHolder()),
 	}
+	answer.CarriersPinned = findings.PinnedCarriers(&findings.Evidence{Snapshot: snapshot, Waits: locks, Activities: activities})
 	answer.MayHoldMore = slices.Compact(report.Each(snapshot.UnlistedLocks, func(call model.FrameRef) report.ThreadRef { return *report.RefTo(call.Thread) }))
 	return answer, nil
 }

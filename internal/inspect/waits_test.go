@@ -206,13 +206,13 @@ func TestHealthyJavaWaits(t *testing.T) {
 	})
 }
 
-func TestPinnedCarriersAreAGap(t *testing.T) {
+func TestPinnedCarriersAreNoAllClear(t *testing.T) {
 	s := waitsScenario("java", "pinned").WithFlags("-Djdk.virtualThreadScheduler.parallelism=1", "-Djdk.virtualThreadScheduler.maxPoolSize=1")
 	for _, version := range append([]string{"21", "25"}, testbed.NewestJDKs()...) {
 		t.Run("jdk-"+version, func(t *testing.T) {
 			core := testbed.JDK(t, version).Idle(t, s).Path
-			wantUnowned(t, core, "each carrier is pinned")
-			wantLines(t, testbed.Run(t, "stacks", core, "--thread", "next"), `waits for \S+ReentrantLock\S+ 0x\w+`)
+			wantLines(t, testbed.Run(t, "locks", core), "No cycle of locks shows, but a virtual thread pins the only carrier .*")
+			wantLines(t, testbed.Run(t, "stacks", core, "--thread", "next"), `waits for .*ReentrantLock\S+ 0x\w+.?`)
 			wantLines(t, testbed.Run(t, core), `"unstarted" +not started`)
 		})
 	}

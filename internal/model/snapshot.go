@@ -38,6 +38,8 @@ type Snapshot struct {
 	LocksErr error
 	// UnlistedLocks has the calls that may hold more. No thread is blocked on those.
 	UnlistedLocks []FrameRef
+	// CarriersTaken says that virtual threads are ready to run, and can't until one that is mounted gives way.
+	CarriersTaken bool
 
 	// Pools has those of the runtime's pools that have no idle worker, if health was asked for.
 	Pools []Pool

@@ -20,6 +20,8 @@ type Locks struct {
 	Abandoned   []AbandonedLock `json:"abandoned,omitempty"`
 	// WaitingHolder blocks others with no time limit while it waits with none itself, as for a future.
 	WaitingHolder *ThreadRef `json:"waiting_holder,omitempty"`
+	// CarriersPinned is the summary of the finding carriers_pinned, which no cycle of locks shows.
+	CarriersPinned string `json:"carriers_pinned,omitempty"`
 }
 
 // LockID identifies a lock.

@@ -15,6 +15,8 @@ func (p *Printer) Locks(answer *report.Locks) {
 	case len(answer.Deadlocks) > 0:
 		p.line(alarm.of(counted(len(answer.Deadlocks), "deadlock")))
 		p.deadlocks(answer.Deadlocks)
+	case answer.CarriersPinned != "":
+		p.line(alarm.f("No cycle of locks shows, but %s", answer.CarriersPinned))
 	case len(answer.Gaps) > 0:
 		p.line(warning.of("A deadlock can't be ruled out, though none shows in what could be read"))
 	case len(answer.Abandoned) > 0:

@@ -105,11 +105,17 @@ func (s *Source) finish(now *instant, read *reading, request source.Request) *mo
 		Ending: crashFinder{s.process, s.walker}.ending(now.stacks), Stopped: s.process.Stopped, LocksErr: read.locks.Err, Notes: read.notes,
 	}
 	snapshot.Pools = read.locks.resolvePools(read.pools)
+	snapshot.CarriersTaken = read.locks.CarriersTaken
 	markNamesakes(snapshot.Threads)
 	uses := read.locks.withNative(now.runtime)
 	wanted := read.chosen
 	if request.OnlyLockUsers {
 		wanted = read.locks.users(uses)
+		for _, th := range read.threads {
+			if snapshot.CarriersTaken && (th.Carrier != nil || th.Carrying != nil) {
+				wanted = append(wanted, th)
+			}
+		}
 	}
 	describer, awaited, named := s.newDescriber(), awaitedLocks(uses), make(map[*vm.Stack]namedStack, len(wanted))
 	for _, th := range wanted {

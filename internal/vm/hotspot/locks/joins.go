@@ -48,32 +48,3 @@ func (l *reading) addJoin(t *thread, object mem.Addr, target *thread) {
 }
 
 const carrierClass = "jdk.internal.misc.CarrierThread"
-
-var errCarriersPinned = model.Because("virtual threads are ready to run, but each carrier is pinned by one that waits for a lock with no time limit",
-	"see what the mounted virtual threads wait for, with `corewalk stacks`")
-
-// checkCarriers notes a wait that no lock shows: a virtual thread that could release a lock needs a carrier first.
-func (l *reading) checkCarriers() {
-	acquiring := map[*vm.Stack]bool{}
-	for _, use := range l.Uses {
-		if (use.Relation == model.LockAcquiring || use.Relation == model.LockReacquiring) && use.Lock.Kind != model.LockTask && use.Stack.Virtual != nil && use.Stack.Thread.TID != 0 {
-			acquiring[use.Stack] = true
-		}
-	}
-	if len(acquiring) == 0 {
-		return
-	}
-	ready := false
-	for _, t := range l.all {
-		switch {
-		case t.runsOn == nil:
-			ready = ready || t.status == threads.StatusAlive
-		case acquiring[t.stack] && t.status != threads.StatusAlive:
-		case t.stack.Virtual != nil, l.Objects.Instance(l.Memory.Reader(), t.object).Is(carrierClass):
-			return
-		}
-	}
-	if ready {
-		l.fail(errCarriersPinned)
-	}
-}

@@ -143,7 +143,7 @@ func (l *reading) read(stacks []*vm.Stack, synchronizers []mem.Addr) {
 			l.readHolders(&contended{id: model.LockID{Address: addr}})
 		}
 	}
-	l.checkCarriers()
+	l.CarriersTaken = l.carriersTaken()
 	l.readRunners()
 	for _, owner := range l.owners {
 		if !l.held[owner.Lock] {

@@ -64,6 +64,7 @@ func rules() []rule {
 		gcThrash,
 		lockAbandoned,
 		exiting,
+		carriersPinned,
 		poolStarved,
 		lockContended,
 		poolExhausted,

@@ -48,7 +48,7 @@ func lockContended(evidence *Evidence) (found []Finding) {
 // prove that it was never released.
 func (e *Evidence) isJammed(jam *jam) bool {
 	if !anyWatched(append(slices.Clone(jam.untimed), jam.root)) {
-		return e.choseToWait(jam.root) && (len(jam.waiters) >= manyWaitersAtOnce || len(jam.untimed) > 0 && (e.waitsForGood(jam.root) || e.sleepsLong(jam.root)))
+		return e.waitsLong(jam.root) && (len(jam.waiters) >= manyWaitersAtOnce || len(jam.untimed) > 0 && (e.waitsForGood(jam.root) || e.sleepsLong(jam.root)))
 	}
 	moved, stood := countMotion(jam.untimed, model.MotionMoving), countMotion(jam.untimed, model.MotionStill, model.MotionSpinning)
 	if jam.root.Motion == model.MotionStill || jam.root.Motion == model.MotionSpinning {
@@ -97,9 +97,9 @@ func (e *Evidence) describeJam(jam *jam) Finding {
 		Kind: model.FindingLockContended, Threads: append([]*model.Thread{jam.root}, jam.waiters...), Culprits: []*model.Thread{jam.root},
 		follows: []*model.Thread{jam.root, jam.holder}, followsCollector: !e.choseToWait(jam.root), Next: e.nextForJam(jam),
 	}
-	holds, count := "holds", len(jam.waiters)
+	held, count := jam.lock.Name(), len(jam.waiters)
 	if jam.lock.Owner == nil {
-		holds = "holds for reading"
+		held += " for reading"
 	}
 	who, queue := title(jam.waiters), ""
 	if pool := e.poolAmong(finding.Threads); pool != nil && count > 1 {
@@ -112,13 +112,13 @@ func (e *Evidence) describeJam(jam *jam) Finding {
 		}
 	}
 	holder, doing := jam.holder.Ref().Label(), e.holderDoing(jam.holder)
-	finding.Summary = fmt.Sprintf("%s %s blocked behind %s, which holds %s while it %s", who, agreeing(count, "is", "are"), holder, jam.lock.Name(), doing)
+	finding.Summary = fmt.Sprintf("%s %s blocked behind %s, which holds %s while it %s", who, agreeing(count, "is", "are"), holder, held, doing)
 	if jam.lock.Kind == model.LockClassInit {
 		finding.Summary = fmt.Sprintf("%s %s blocked behind %s, which runs %s and %s", who, agreeing(count, "is", "are"), holder, jam.lock.Name(), doing)
 	} else if call := waits.CallOf(jam.hold); call != nil && jam.lock.Kind == model.LockMonitor {
 		finding.Evidence = append(finding.Evidence, holder+" took the lock in "+call.ShortNameAndLine())
-	} else if jam.lock.Owner == nil {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s %s it, as one of %s", holder, holds, counted(len(jam.lock.Readers), "reader")))
+	} else if len(jam.lock.Readers) > 1 {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s is one of its %d readers", holder, len(jam.lock.Readers)))
 	}
 	if jam.root != jam.holder {
 		finding.Culprits = append(finding.Culprits, jam.holder)

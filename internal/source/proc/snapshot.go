@@ -122,6 +122,9 @@ func (s *Source) finish(now *instant, read *reading, request source.Request) *mo
 		named[th.stack] = describer.describe(th, awaited[th.stack])
 		th.Locals = read.locals[th].byCall(named[th.stack])
 	}
+	if request.Health || snapshot.CarriersTaken {
+		read.locks.markNaps(uses)
+	}
 	snapshot.Locks, snapshot.UnlistedLocks = read.locks.resolve(uses, named, read.crash != nil)
 	if read.crash != nil {
 		snapshot.Crash = &read.crash.Crash

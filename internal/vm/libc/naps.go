@@ -1,0 +1,76 @@
+package libc
+
+import (
+	"slices"
+	"time"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/vm"
+)
+
+const (
+	// longestNap is the longest wait that counts as a moment.
+	longestNap = 50 * time.Millisecond
+	// sameDeadline is how far apart two computations of one deadline may come out.
+	sameDeadline = 900 * time.Microsecond
+)
+
+// Naps returns those of the threads that are seen to wait for no more than a moment. It takes their named calls.
+func (w *Waits) Naps(threads map[*vm.Stack][]*model.Frame) (napping []*vm.Stack) {
+	for i := range w.calls {
+		call := &w.calls[i]
+		if calls, wanted := threads[call.stack]; wanted && (w.hasNearDeadline(call) || w.asksForNap(call, calls)) {
+			napping = append(napping, call.stack)
+		}
+	}
+	return napping
+}
+
+// hasNearDeadline needs no clock, which a core lacks. Whoever computes a deadline reads one first, and that reading
+// mostly still lies on the stack, as a count or as a timespec.
+func (w *Waits) hasNearDeadline(call *systemCall) bool {
+	const reach = 2 << 10
+	if call.futex == nil || call.futex.Deadline == 0 {
+		return false
+	}
+	deadline, known := w.readTime(call.futex.Deadline)
+	if !known {
+		return false
+	}
+	isNear := func(reading, unit time.Duration) bool {
+		return reading > 0 && reading <= deadline/unit && deadline-(reading+1)*unit > sameDeadline && deadline-reading*unit <= longestNap
+	}
+	memory, seconds := w.process.Memory, time.Duration(0)
+	for slot, value := range memory.Search().Words(mem.Span(call.futex.Deadline-reach/2, 2*reach)) {
+		switch reading := time.Duration(value); {
+		case isNear(reading, time.Nanosecond), isNear(reading, 100*time.Nanosecond), isNear(reading, time.Millisecond):
+			memory.KeepWhole(mem.Span(slot, memory.WordSize))
+			return true
+		case seconds > 0 && seconds <= deadline/time.Second && reading < time.Second && isNear(seconds*time.Second+reading, time.Nanosecond):
+			memory.KeepWhole(mem.Span(slot.Add(-memory.WordSize), 2*memory.WordSize))
+			return true
+		}
+		seconds = time.Duration(value)
+	}
+	return false
+}
+
+// asksForNap reads the length of a sleep. That of sleep(3) is a second or more, though the kernel leaves only the rest there.
+func (w *Waits) asksForNap(call *systemCall, calls []*model.Frame) bool {
+	const flags, length, size = 1, 2, 16
+	arguments, known := w.process.CPU.SystemCallArguments(&call.stack.Frames[call.frame].Regs)
+	if !known || len(calls) == 0 || calls[0].PublicName() != "clock_nanosleep" || arguments[flags] != 0 || w.process.CPU.WordSize != 8 ||
+		slices.ContainsFunc(calls, func(frame *model.Frame) bool {
+			return frame.Origin == model.OriginSystem && frame.PublicName() == "sleep"
+		}) {
+		return false
+	}
+	r := w.process.Memory.Search().Reader()
+	seconds, rest := r.I64(arguments[length]), time.Duration(r.I64(arguments[length]+8))
+	if r.Err() != nil || seconds != 0 || rest <= 0 || rest > longestNap {
+		return false
+	}
+	w.process.Memory.KeepWhole(mem.Span(arguments[length], size))
+	return true
+}

@@ -78,6 +78,15 @@ func tomcatOutages(t *testing.T) []outage {
 	}, {
 		name: "heap-fills", stage: fillHeap("browse"), thorough: true,
 		kind: "heap_full", headline: []string{"heap"}, evidence: []string{"heap leaks"},
+	}, {
+		name: "shutdown-hook-hangs", thorough: true,
+		stage: func(t *testing.T, s *server) {
+			s.do(t, "hold-remote")
+			s.Signal(t, syscall.SIGTERM)
+			s.await(t, 1, "Payments.settle", "HttpClient.parseHTTPHeader")
+			s.await(t, 1, "ApplicationShutdownHooks.runHooks", "WAITING")
+		},
+		kind: "exiting", headline: []string{"settle-payments"}, evidence: []string{at(t, "Payments.settle", "settle")},
 	}}
 }
 

@@ -82,6 +82,8 @@ type Thread struct {
 	Backlog *Backlog
 	// TimeLeft is a time for which its wait has at least still to run before it times out, if health was asked for.
 	TimeLeft time.Duration
+	// Woken says, likewise, that its wait for another thread is over, though it has not run since.
+	Woken bool
 	// Namesake says that another thread has the same name.
 	Namesake bool
 

@@ -44,7 +44,7 @@ func (e *Evidence) tallyOf(workers crew) (t tally) {
 		switch status := e.Activities.Of(worker); {
 		case status.Activity == model.ActivityBlocked:
 			list = &t.blocked
-		case !status.Activity.Waits() || status.Wait == "":
+		case !status.Activity.Waits() || status.Wait == "" || isAwake(worker):
 			list = &t.running
 		case status.Stage == activity.StageInService && !status.Wants.IsBorrowed():
 			list = &t.serving
@@ -56,6 +56,11 @@ func (e *Evidence) tallyOf(workers crew) (t tally) {
 		*list = append(*list, worker)
 	}
 	return t
+}
+
+// isAwake reports whether a thread that its runtime calls waiting is on its way in or out of that wait.
+func isAwake(thread *model.Thread) bool {
+	return thread.Woken || thread.TID != 0 && !thread.InSystemCall
 }
 
 // exhaustion judges one pool. A busy pool that is healthy can look the same at one instant, so the less a file

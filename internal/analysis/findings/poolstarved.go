@@ -33,7 +33,7 @@ func (e *Evidence) isStarved(pool model.Pool) bool {
 	return e.Crash == nil && starved > 0 && 2*starved >= len(pool.Workers) && !pool.CatchesUp(len(pool.Workers)) &&
 		!slices.ContainsFunc(pool.Workers, func(worker *model.Thread) bool {
 			status := e.Activities.Of(worker)
-			return status.Activity == model.ActivityRunning || status.Wait == model.RoleSleeps || status.Wait == model.RoleAwaitsReply
+			return status.Activity == model.ActivityRunning || worker.Woken || status.Wait == model.RoleSleeps || status.Wait == model.RoleAwaitsReply
 		})
 }
 

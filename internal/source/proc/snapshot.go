@@ -90,6 +90,9 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 		for stack, left := range read.locks.native.TimeLeft() {
 			read.locks.threads[stack].TimeLeft = left
 		}
+		for stack := range read.locks.native.Woken() {
+			read.locks.threads[stack].Woken = true
+		}
 		read.backlogs = now.runtime.Backlogs(read.locks.stacks)
 	}
 	if request.Locals {

@@ -1,6 +1,7 @@
 package libc
 
 import (
+	"iter"
 	"math"
 	"time"
 
@@ -23,6 +24,17 @@ func (w *Waits) TimeLeft() map[*vm.Stack]time.Duration {
 		deadlines[stack] -= earliest
 	}
 	return deadlines
+}
+
+// Woken yields the threads whose sleep on a futex has just ended.
+func (w *Waits) Woken() iter.Seq[*vm.Stack] {
+	return func(yield func(*vm.Stack) bool) {
+		for i := range w.calls {
+			if call := &w.calls[i]; call.futex != nil && call.returned && call.frame == 0 && !yield(call.stack) {
+				return
+			}
+		}
+	}
 }
 
 // readTime reads a timespec of a 64-bit process.

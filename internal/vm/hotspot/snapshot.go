@@ -79,6 +79,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 			&locks.Reader{
 				Process: p, Memory: p.Memory, Tables: tables, Objects: objects, Code: cache, Frames: frames,
 				Threads: list, Heap: reserved, FindInstances: heapReader.FindInstances,
+				Collecting: collector != nil && collector.Collecting(),
 			},
 			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
 		},

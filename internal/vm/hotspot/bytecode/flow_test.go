@@ -117,6 +117,9 @@ func FuzzAnalyze(f *testing.F) {
 		for bci := 0; err == nil && bci < min(len(code), 64); bci++ {
 			_, _ = flow.At(bci)
 			flow.Live(bci, 1)
+			flow.Operand(bci, 0)
+			flow.Result(bci)
+			flow.Returned()
 		}
 	})
 }

@@ -31,6 +31,8 @@ type Reader struct {
 	Threads *threads.List
 	// Heap is the addresses that objects can have. It is empty if they are not known.
 	Heap mem.Range
+	// Collecting says that objects may be moving, so that two references to one object may differ.
+	Collecting bool
 	// FindInstances searches the heap for the objects of a class and its subclasses.
 	FindInstances func(ctx context.Context, request vm.HeapRequest, class string) ([]mem.Addr, error)
 }

@@ -58,10 +58,12 @@ func (l *reading) readersOf(lock *contended) holders {
 	}
 	switch {
 	case r.Err() != nil:
-		return holders{reading: true, missing: "its readers can't be read"}
+		return holders{reading: true, missing: l.whyUnread()}
 	case left <= 0 || l.readerMayBeMidway():
 	case unread != nil || !l.allListed():
 		found.missing = "some of the threads that may read it can't be read"
+	case ended == nil && l.Collecting:
+		found.missing = "the collector was moving the objects that tell its readers"
 	case ended == nil && slices.ContainsFunc(l.all, l.dropsThreadLocals):
 		found.missing = "a reader has ended, or is a worker of a ForkJoinPool that has cleared its thread-locals"
 	case ended == nil:
@@ -81,6 +83,14 @@ func readHolds(sync oop.Instance) int64 {
 		return sync.Int("state") >> 32
 	}
 	return int64(uint32(sync.Int("state")) >> 16)
+}
+
+// whyUnread is the reason for a lock's missing holders after a failed read.
+func (l *reading) whyUnread() string {
+	if l.Process.Kind == model.TargetPack {
+		return "the pack lacks what tells its holders"
+	}
+	return "what tells its holders can't be read"
 }
 
 func (l *reading) allListed() bool { return l.Threads.Err == nil && !l.Threads.LacksVirtual }

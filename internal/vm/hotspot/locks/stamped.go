@@ -57,6 +57,7 @@ func (l *reading) stampHolders(lock *contended) holders {
 	search.hasViews = object.Ref("readLockView").Addr != 0 || object.Ref("writeLockView").Addr != 0
 	found := holders{reading: search.state&stampWriter == 0, missing: "a StampedLock does not record who holds it, and no call has its stamp"}
 	if r.Err() != nil {
+		found.missing = l.whyUnread()
 		return found
 	}
 	for i := 0; i < len(l.all) && len(search.byStamp) < count; i++ {

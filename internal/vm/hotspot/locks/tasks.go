@@ -99,7 +99,7 @@ func (l *reading) runBy(r *mem.Reader, in call) (task oop.Instance, needing []me
 	}
 	needing = []mem.Addr{task.Addr}
 	seen := map[mem.Addr]bool{task.Addr: true}
-	for i := 0; i < min(len(needing), mostStages); i++ {
+	for i := 0; i < len(needing) && i < mostStages; i++ {
 		for _, next := range memo.Get(l.tasks.dependents, needing[i], func() []mem.Addr { return l.dependentsOf(needing[i]) }) {
 			if !seen[next] {
 				seen[next], needing = true, append(needing, next)

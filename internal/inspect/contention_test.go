@@ -3,7 +3,9 @@ package inspect
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"corewalk/internal/report"
@@ -26,6 +28,18 @@ func TestBusyLocksOfTheCLibraryAreNoGap(t *testing.T) {
 		wantAllClear(t, core)
 		if err := os.Remove(core); err != nil {
 			t.Fatal(err)
+		}
+	}
+}
+
+func TestBusyLocksOfTheJVMAreNoGap(t *testing.T) {
+	// Only up to JDK 8 does every zip file take a mutex of JVM_RawMonitorEnter.
+	s := testbed.Scenario{Dir: "java/contention", Env: []string{"MALLOC_ARENA_MAX=1"}}
+	pid := strconv.Itoa(testbed.JDK(t, "8").Start(t, s).Pid)
+	for range instants() {
+		locks := testbed.JSON[report.Locks](t, "locks", pid)
+		if len(locks.Deadlocks) > 0 || slices.ContainsFunc(locks.Gaps, func(gap report.Gap) bool { return strings.HasPrefix(gap.What, "the owner of") }) {
+			t.Errorf("deadlocks %+v, gaps %+v", locks.Deadlocks, locks.Gaps)
 		}
 	}
 }

@@ -50,15 +50,15 @@ func wantNoFinding(t *testing.T, target string) {
 	}
 }
 
-const stuckInExit, ranToItsEnd = "the process is stuck in its exit: ", "The exit began when the program ran to its end"
+const exitAwaits, ranToItsEnd = "the process's exit waits for ", "The exit began when the program ran to its end"
 
 func TestShutdownHookThatNeverEnds(t *testing.T) {
 	s := exitScenario("java")
 	rests := fmt.Sprintf(`waits .*in CountDownLatch.await, from Exits.rest \(Exits.java:%d\)`, s.Line(t, "rest"))
-	hook, quit := stuckInExit+`shutdown hook "closer" `, fmt.Sprintf(`, in Exits.quit \(Exits.java:%d\)`, s.Line(t, "quit"))
+	hook, quit := exitAwaits+`shutdown hook "closer", which `, fmt.Sprintf(`, in Exits.quit \(Exits.java:%d\)`, s.Line(t, "quit"))
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		wantExitingEverywhere(t, jdk.Start(t, s.With("twice")), hook+rests, `The exit was begun by "main"`+quit, `"second" has called for an exit too.*`)
-		wantExiting(t, jdk.Idle(t, s.With("lock")).Path, hook+`waits for .*, held by "writer", which `+rests, ranToItsEnd)
+		wantExiting(t, jdk.Idle(t, s.With("lock")).Path, hook+`waits for .*, held by "writer", and that thread `+rests, ranToItsEnd)
 		wantNoFinding(t, jdk.Idle(t, s.With("serving")).Path)
 		if jdk.Major >= 21 {
 			wantExiting(t, jdk.Idle(t, s.With("virtual")).Path, hook+rests, `The exit was begun by .*`+quit)
@@ -73,13 +73,13 @@ func TestShutdownHookThatNeverEnds(t *testing.T) {
 func TestExitThatMovesIsNoFinding(t *testing.T) {
 	jdk := testbed.JDK(t, "17")
 	wantNoFinding(t, strconv.Itoa(jdk.Start(t, exitScenario("java", "moving")).Pid))
-	wantExiting(t, strconv.Itoa(jdk.Start(t, exitScenario("java", "poll")).Pid), `.* shutdown hook "closer" .* Exits.nap .*`)
+	wantExiting(t, strconv.Itoa(jdk.Start(t, exitScenario("java", "poll")).Pid), `.* shutdown hook "closer", which sleeps .* Exits.nap .*`)
 }
 
 func TestNativeExitHandlerOfAJVM(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		s := reaching(t, waitsScenario("java", "exit"), map[string]string{"VM Thread": "pause"})
-		wantExiting(t, jdk.Idle(t, s).Path, stuckInExit+`exit handler flush_cache waits in pause, .*`, `The exit was begun by "main", in Waits.main .*`)
+		wantExiting(t, jdk.Idle(t, s).Path, exitAwaits+`exit handler flush_cache, which waits in pause, .*`, `The exit was begun by "main", in Waits.main .*`)
 	})
 }
 
@@ -96,20 +96,20 @@ func TestDeadlockInAnExitStaysADeadlock(t *testing.T) {
 
 func TestMonoStuckInItsExit(t *testing.T) {
 	s := exitScenario("csharp")
-	handler := fmt.Sprintf(stuckInExit+`exit handler Exits.Flush waits .*in WaitHandle.WaitOne, from Exits.Flush \(Exits.cs:%d\)`, s.Line(t, "flush"))
-	const reader, called = `the process is exiting, but the runtime can't stop "reader", which is in .*stay_native.*`, `The exit was begun by main thread, in Exits.Main .*`
+	handler := fmt.Sprintf(exitAwaits+`exit handler Exits.Flush, which waits .*in WaitHandle.WaitOne, from Exits.Flush \(Exits.cs:%d\)`, s.Line(t, "flush"))
+	const reader, called = exitAwaits + `"reader", which the runtime can't stop in .*stay_native.*`, `The exit was begun by main thread, in Exits.Main .*`
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		wantExitingEverywhere(t, mono.Start(t, s.With("handler after exit")), handler, called)
 		wantExiting(t, mono.Idle(t, s.With("handler after main")).Path, handler, ranToItsEnd)
 		wantExitingEverywhere(t, mono.Start(t, s.With("thread after exit")), reader, called)
 		wantExiting(t, mono.Idle(t, s.With("thread after main")).Path, reader, ranToItsEnd)
-		wantExiting(t, mono.Idle(t, s.With("native handler")).Path, stuckInExit+`exit handler close_device waits in pause, .*`)
+		wantExiting(t, mono.Idle(t, s.With("native handler")).Path, exitAwaits+`exit handler close_device, which waits in pause, .*`)
 		wantNoFinding(t, mono.Idle(t, s.With("serving")).Path)
 	})
 }
 
 func TestExitHandlerThatJoinsAThread(t *testing.T) {
-	const joins = stuckInExit + `exit handler stop_worker waits for .*tid \d+\)?, which waits in pause, from serve .*`
+	const joins = exitAwaits + `exit handler stop_worker, which waits for .*tid \d+\)?, and that thread waits in pause, from serve .*`
 	wantExitingEverywhere(t, testbed.Native(t).Start(t, exitScenario("c")), joins, ranToItsEnd)
 	wantExiting(t, testbed.NativeNewGlibc(t).Idle(t, exitScenario("c", "signal")).Path, joins, `The exit was begun by .*, in terminate .*, on .*SIGTERM.*`)
 }

@@ -32,7 +32,7 @@ func exiting(evidence *Evidence) []Finding {
 	switch {
 	case explained, evidence.Stall != nil && evidence.Stall.Unproven == "":
 		finding.Summary, finding.Frame = "the process is exiting, and this keeps it from ending", evidence.ownFrame(exit.awaited)
-		finding.Evidence = []string{"The exit waits for " + exit.step + ", which " + evidence.doing(exit.awaited)}
+		finding.Evidence = []string{"The exit waits for " + exit.step + ", which is in " + evidence.where(exit.awaited)}
 		finding.Next = "It will not end by itself: keep a core, and then use kill -KILL."
 	default:
 		evidence.describeExit(&finding, exit, last)
@@ -46,31 +46,27 @@ func exiting(evidence *Evidence) []Finding {
 }
 
 func (e *Evidence) describeExit(finding *Finding, exit *exit, last *model.Thread) {
-	// A sleep or a native call may end by itself, and one instant does not show that a thread which runs gets nowhere.
-	finding.Summary = "the process is stuck in its exit: "
-	if exit.holdouts != nil || e.isNap(last) || last.Motion == "" && e.Activities.Of(last).Activity == model.ActivityRunning {
-		finding.Summary = "the process is exiting, but "
-	}
+	finding.Summary = "the process's exit waits for "
 	finding.Culprits = distinct(exit.awaited, last)
 	finding.Next = "Give that wait a time limit, or end what it waits for before the exit. Until then only kill -KILL ends the process."
 	switch lock := e.Waits.AwaitedBy(exit.awaited); {
 	case exit.holdouts != nil:
 		first := exit.holdouts[0]
-		finding.Summary += "the runtime can't stop " + title(exit.holdouts) + agreeing(len(exit.holdouts), ", which is in ", "; the first is in ") + e.where(first)
+		finding.Summary += title(exit.holdouts) + ", which the runtime can't stop" + agreeing(len(exit.holdouts), " in ", ", the first in ") + e.where(first)
 		finding.Threads, finding.Culprits = distinct(append(exit.holdouts, finding.Threads...)...), distinct(first, exit.runner)
 		finding.Next = "Make that call return before the exit. Until then only kill -KILL ends the process."
 	case last == exit.awaited:
-		finding.Summary += exit.step + " " + e.doing(last)
+		finding.Summary += exit.step + ", which " + e.doing(last)
 	default:
 		holder := lock.Holders()[0].Thread
 		if lock.Kind.IsThread() {
-			finding.Summary += exit.step + " waits for " + holder.Ref().Label()
+			finding.Summary += exit.step + ", which waits for " + holder.Ref().Label()
 		} else {
-			finding.Summary += exit.step + " waits for " + lock.Name() + ", held by " + holder.Ref().Label()
+			finding.Summary += exit.step + ", which waits for " + lock.Name() + ", held by " + holder.Ref().Label()
 		}
-		finding.Evidence = []string{exit.awaited.Ref().Label() + " " + e.doing(exit.awaited)}
+		finding.Evidence = []string{exit.awaited.Ref().Label() + " is in " + e.where(exit.awaited)}
 		if last == holder {
-			finding.Summary += ", which " + e.doing(last)
+			finding.Summary += ", and that thread " + e.doing(last)
 		} else {
 			finding.Evidence = append(finding.Evidence, "The last in that line is "+last.Ref().Label()+", which "+e.doing(last))
 		}

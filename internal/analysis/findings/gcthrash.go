@@ -37,7 +37,7 @@ func gcThrash(evidence *Evidence) []Finding {
 	}
 	pressure := evidence.Pressure
 	finding := Finding{Kind: model.FindingGCThrash, Summary: thrash.summary, Threads: pressure.Allocating}
-	if paused, uptime := evidence.lifetime(); paused > 0 && uptime > paused && !strings.Contains(thrash.summary, spent(paused, uptime)) {
+	if paused, uptime := evidence.lifetime(); !pressure.Concurrent && paused > 0 && uptime > paused && !strings.Contains(thrash.summary, spent(paused, uptime)) {
 		finding.Evidence = []string{"Pauses for collections have taken " + spent(paused, uptime)}
 	}
 	left, share := evidence.heapLeft()
@@ -101,22 +101,23 @@ func (e *Evidence) thrash() (_ thrash, thrashes bool) {
 func (e *Evidence) recentThrash(now time.Duration, requested bool) (summary string) {
 	recent := e.Pressure.Recent
 	paused, uptime := e.lifetime()
-	mostOfLife := paused >= longThrash && uptime > paused && 2*paused > uptime
+	mostOfLife := paused >= longThrash && uptime > paused && 3*paused > 2*uptime && e.Program.Collections.Full >= leastFulls
 	run, whole := costliestRun(recent, now), runOf(recent, now)
 	_, share := e.heapLeft()
 
 	// Young collections are costly too while a program builds up its data or allocates flat out.
 	var repeats bool
+	lasts := run.paused >= longThrash || whole.surplus() > 0 && e.hasPausedForLong(whole)
 	switch {
-	case len(recent) <= 2: // the runtime has kept only its last collections, and its totals
-		repeats = run.fulls > 0 && mostOfLife && e.Program.Collections.Full >= leastFulls
+	case len(recent) == 1: // the runtime has kept only its last collection, and its totals
+		repeats, lasts = run.fulls > 0 && mostOfLife, true
 	case share >= tightShare, requested: // young ones may fill most of the list
 		repeats = run.fulls >= leastFulls || run.fulls > 0 && len(run.collections) > leastFulls
 	default:
 		hasCause := share >= 0.5 || e.Pressure.Trigger == model.TriggerMetadata
-		repeats = run.fulls >= leastFulls && (hasCause || run.paused >= longThrash || mostOfLife && whole.fulls >= len(recent)-1)
+		repeats = run.fulls >= leastFulls && (hasCause || run.paused >= longThrash) || run.fulls > 0 && mostOfLife
 	}
-	switch lasts := run.paused >= longThrash || whole.surplus() > 0 && e.hasPausedForLong(whole); {
+	switch {
 	case !repeats || !lasts || !run.isSteady():
 		return ""
 	case mostOfLife:

@@ -80,6 +80,11 @@ func TestThrashingGoesByTheLastCollections(t *testing.T) {
 	if want := "980 MB of the heap's 1000 MB is still in use after a full collection, and collections took 98% of the last 1 min 1 s"; found[0].Summary != want {
 		t.Errorf("got %q", found[0].Summary)
 	}
+	mixed := start
+	for range 10 {
+		mixed = mixed.then(4, 10*milli, 50*milli, young, 500).then(1, 10*milli, 200*milli, full, 400)
+	}
+	wantKinds(t, "young and full ones in turn", mixed.snapshot(), thrash)
 	found = wantKinds(t, "thrashing from the start", start.then(20, 150*milli, 550*milli, full, 700).snapshot(), thrash)
 	if want := "collections have taken 11.0 s of the 14.0 s since it started, with 700 MB of the heap's 1000 MB still in use"; found[0].Summary != want {
 		t.Errorf("got %q", found[0].Summary)

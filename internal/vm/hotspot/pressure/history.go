@@ -128,23 +128,25 @@ func (p *Reader) withLastFull(recent []model.Collection) []model.Collection {
 }
 
 // lastCounted stands in for the log of a VM that runs with -XX:-LogEvents.
-func (p *Reader) lastCounted() (collections []model.Collection) {
-	for _, collector := range []perfdata.Collector{perfdata.Young, perfdata.Full} {
-		if pauses, _ := p.Counters.Pauses(collector); pauses.Entered > 0 {
-			collection := model.Collection{Start: pauses.Entered, Full: collector == perfdata.Full}
-			if pauses.Left >= pauses.Entered {
-				collection.End = pauses.Left
-			}
-			collections = append(collections, collection)
-		}
+func (p *Reader) lastCounted() []model.Collection {
+	young, _ := p.Counters.Pauses(perfdata.Young)
+	full, _ := p.Counters.Pauses(perfdata.Full)
+	// A full collection may be counted inside a young one.
+	last, ofFull := young, full.Entered >= young.Entered
+	if ofFull {
+		last = full
 	}
-	if len(collections) == 2 && collections[0].Start > collections[1].Start {
-		slices.Reverse(collections)
+	collection := model.Collection{Start: last.Entered, Full: ofFull}
+	if last.Left >= last.Entered {
+		collection.End = last.Left
 	}
-	if last := len(collections) - 1; last >= 0 && collections[last].End != 0 {
-		collections[last].Left = p.leftByLast()
+	if collection.End != 0 || full.Left > young.Left { // what an unfinished one will leave is like what the last of its kind did
+		collection.Left = p.leftByLast()
 	}
-	return collections
+	if collection.Start == 0 {
+		return nil
+	}
+	return []model.Collection{collection}
 }
 
 func (p *Reader) leftByLast() int64 {

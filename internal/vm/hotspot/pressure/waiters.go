@@ -34,10 +34,9 @@ func waitsToAllocate(thread *model.Thread) bool {
 		"GCLocker::stall_until_clear", "GC_locker::stall_until_clear", "ZPageAllocator::", "XPageAllocator::", "Metaspace::allocate"):
 		return true
 	default:
-		// In a stripped libjvm the stub tells, through which compiled code allocates.
-		return slices.ContainsFunc(calls, func(call *model.Frame) bool {
-			return call.Kind == model.FrameStub && strings.Contains(call.Function, "new_")
-		}) && !slices.ContainsFunc(calls, func(call *model.Frame) bool { return strings.Contains(call.Function, "::") })
+		// A stripped libjvm does not show why bytecode has called it and sleeps. Seldom is it for anything else.
+		return !from.NativeMethod && slices.ContainsFunc(calls, func(call *model.Frame) bool { return call.Origin == model.OriginRuntime && call.Function == "" }) &&
+			!slices.ContainsFunc(calls, func(call *model.Frame) bool { return strings.Contains(call.Function, "::") })
 	}
 }
 

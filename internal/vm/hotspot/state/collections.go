@@ -18,7 +18,7 @@ func (s *Reader) collectionTotals() *model.CollectionTotals {
 	var counted bool
 	totals.Count, counted = s.Collector.Collections()
 	switch kind := s.Collector.Kind; {
-	case kind == gc.Shenandoah: // its counters take in the concurrent phases
+	case kind == gc.Shenandoah: // its counters take in the concurrent phases, and some twice
 		if totals.Paused = 0; totals.Count == 0 {
 			totals.Count, counted = s.numberedCycles()
 		}

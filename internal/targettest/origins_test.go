@@ -74,7 +74,12 @@ func TestGoLibrary(t *testing.T) {
 		const callback = ` main\.Enter .*cgocallback crosscall2 Enter `
 		script := fmt.Sprintf("cd lib; GO111MODULE=off CGO_ENABLED=1 GOCACHE='%s' '%s/bin/go' build -trimpath -buildmode=c-shared -ldflags='%s' -o ../libguest.so",
 			cache, root, linkerFlags)
-		requireHealthy(t, rt.Start(t, testbed.Scenario{Dir: "mixed/guest", Script: script}),
+		running := rt.Start(t, testbed.Scenario{Dir: "mixed/guest", Script: script})
+		awaitRest(t, running.Pid)
+		if triage := testbed.Run(t, strconv.Itoa(running.Pid)).Stdout; !strings.Contains(triage, "main.waitForever") {
+			t.Errorf("the thread that waits in Go is not told from Go's own:\n%s", triage)
+		}
+		requireHealthy(t, running,
 			`runtime\.mcall runtime\.gopark .*main\.waitForever`+callback+`.*host`,
 			`pause rest runtime\.asmcgocall runtime\.cgocall main\._Cfunc_rest`+callback+`(Java_Guest_Enter )?(Enter )?host`,
 			`rest .*`+callback+`(visit )?runtime\.asmcgocall runtime\.cgocall main\._Cfunc_visit`+callback+`.*host`,

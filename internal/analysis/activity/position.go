@@ -2,6 +2,7 @@ package activity
 
 import (
 	"slices"
+	"strings"
 
 	"corewalk/internal/model"
 )
@@ -116,6 +117,7 @@ func lastOutsideLibrary(thread *model.Thread) (own, library int) {
 			continue
 		case frame.Role == model.RoleRunsTasks: // older calls only started the worker
 			return model.NoFrame, telling
+		case isGoRuntime(frame) && slices.ContainsFunc(thread.Frames[i:], isGoProgram):
 		case frame.Origin != model.OriginSystem && (frame.Origin != model.OriginLibrary || !frame.Managed()) && frame.Wrapper == "":
 			return i, library
 		case telling == model.NoFrame && !frame.Primitive:
@@ -133,7 +135,7 @@ func inOwnNativeMethod(frames []*model.Frame, method int) (own, library int) {
 	}
 	for i, frame := range frames[:method] {
 		switch {
-		case frame.Origin == model.OriginSystem:
+		case frame.Origin == model.OriginSystem, isGoRuntime(frame):
 			library = i
 		case frame.Origin == model.OriginRuntime || frame.Kind != model.FrameNative:
 			library = model.NoFrame
@@ -144,4 +146,15 @@ func inOwnNativeMethod(frames []*model.Frame, method int) (own, library int) {
 		}
 	}
 	return model.NoFrame, model.NoFrame
+}
+
+// isGoRuntime reports whether a call is of Go's runtime, which is linked into every library written in Go. All of
+// its threads sleep in the same function, whether they are idle or wait inside a call of the program's.
+func isGoRuntime(frame *model.Frame) bool {
+	return frame.Kind == model.FrameNative && strings.HasPrefix(frame.Function, "runtime.")
+}
+
+// isGoProgram goes by the package in a name. Those of C and C++ have no dot.
+func isGoProgram(frame *model.Frame) bool {
+	return frame.Kind == model.FrameNative && strings.Contains(frame.Function, ".") && !isGoRuntime(frame)
 }

@@ -3,6 +3,9 @@ package model
 // Pool is a set of threads that take their tasks from one queue.
 type Pool struct {
 	Workers []*Thread
+	// Idle counts further workers, which wait for a task. Such a pool is listed only if their stacks can't show
+	// that they belong to it, and its queue is then not read.
+	Idle int
 	// Limit is the most workers that it may have. It is zero if there is no limit, or that is not known.
 	Limit int
 	// Grows says that it adds a worker or two each second while tasks are queued, up to its limit.

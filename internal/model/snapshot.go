@@ -41,7 +41,7 @@ type Snapshot struct {
 	// CarriersTaken says that virtual threads are ready to run, and can't until one that is mounted gives way.
 	CarriersTaken bool
 
-	// Pools has those of the runtime's pools that have no idle worker, if health was asked for.
+	// Pools has those of the runtime's pools that have no idle worker or set Idle, if health was asked for.
 	Pools []Pool
 
 	// Notes say what would have kept more values.

@@ -191,7 +191,8 @@ type LockUse struct {
 
 // PoolReader knows the pools of threads that the runtime or its class library keeps.
 type PoolReader interface {
-	// Pools lists those that have no idle worker. One that can't be read is left out, and is then known only by its threads.
+	// Pools lists those that have no idle worker, or whose idle ones only it can count.
+	// One that can't be read is left out, and is then known only by its threads.
 	Pools(stacks []*Stack) []Pool
 }
 

@@ -190,7 +190,7 @@ func (e *Evidence) poolAmong(threads []*model.Thread) *model.Pool {
 		among[thread] = true
 	}
 	for i, pool := range e.Pools {
-		if len(pool.Workers) > 1 && !slices.ContainsFunc(pool.Workers, func(worker *model.Thread) bool { return !among[worker] }) {
+		if len(pool.Workers) > 1 && pool.Idle == 0 && !slices.ContainsFunc(pool.Workers, func(worker *model.Thread) bool { return !among[worker] }) {
 			return &e.Pools[i]
 		}
 	}

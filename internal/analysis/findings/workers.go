@@ -13,7 +13,7 @@ import (
 // crew is the threads that do one job.
 type crew struct {
 	model.Pool
-	// idle counts the workers that wait for a task, and are not among Workers. A pool that the runtime describes has none.
+	// idle counts the workers that wait for a task, and are not among Workers.
 	idle int
 }
 
@@ -60,7 +60,7 @@ func (c crew) size() string {
 func (e *Evidence) crews() (crews []crew) {
 	pooled := map[*model.Thread]bool{}
 	for _, pool := range e.Pools {
-		crews = append(crews, crew{Pool: pool})
+		crews = append(crews, crew{Pool: pool, idle: pool.Idle})
 		for _, worker := range pool.Workers {
 			pooled[worker] = true
 		}

@@ -43,6 +43,7 @@ func TestThreadPool(t *testing.T) {
 		"reply":     "pool_exhausted: *remote reply in Pool.AskServer*",
 		"own":       `pool_exhausted: all * "job-*" threads*permit in Pool.Enter*`,
 		"elsewhere": "pool_exhausted: *task's result*",
+		"spare":     "",
 		"few":       "", "consumers": "", "services": "",
 	}
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {

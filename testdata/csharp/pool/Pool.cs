@@ -38,6 +38,12 @@ class Pool
                 for (int i = 0; i < 10000; i++) Task.Run(() => Load().GetAwaiter().GetResult());
                 while (Waiters.IsEmpty) Thread.Sleep(1);
                 break;
+            case "spare":
+                ThreadPool.SetMaxThreads(2 * Limit, 1000);
+                ThreadPool.SetMinThreads(2 * Limit, 1);
+                ParkWorkers(2 * Limit);
+                Fill(Limit, () => new TaskCompletionSource<int>().Task.Wait());
+                break;
             case "few": Fill(Limit, () => Task.Delay(Timeout.Infinite).Wait()); break;
             case "elsewhere":
                 var slow = Task.Factory.StartNew(() => Thread.Sleep(Timeout.Infinite), TaskCreationOptions.LongRunning);
@@ -56,6 +62,14 @@ class Pool
     {
         for (int i = 0; i < count; i++) ThreadPool.QueueUserWorkItem(_ => { Full.Signal(); Full.Wait(); Waiters.Enqueue(Thread.CurrentThread); task(); });
         Settle();
+    }
+
+    // They stay for five seconds at the least.
+    static void ParkWorkers(int count)
+    {
+        var all = new Barrier(count + 1);
+        for (int i = 0; i < count; i++) ThreadPool.QueueUserWorkItem(_ => all.SignalAndWait());
+        all.SignalAndWait();
     }
 
     static void Settle()

@@ -41,10 +41,12 @@ func (pr *Reader) Pools(stacks []*vm.Stack) []vm.Pool {
 	}
 	// Only these counts tell a parked worker from the pool's own helpers, such as the one that adds workers.
 	counts, found := pr.readCounts()
-	if !found || counts.parked > 0 || counts.working != len(pool.Workers) {
+	if !found || counts.working < len(pool.Workers) {
 		return nil
 	}
-	pool.Limit, pool.Grows = counts.limit, true
+	if pool.Limit, pool.Grows, pool.Idle = counts.limit, true, counts.parked; pool.Idle > 0 {
+		return []vm.Pool{pool}
+	}
 	if queued, known := pr.readQueues(pool.Workers); known {
 		pool.Queued, pool.AwaitQueued = new(queued.count()), pr.awaitQueued(pool.Workers, queued)
 	}

@@ -104,6 +104,9 @@ func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
 	default:
 		return Finding{}, false
 	}
+	if !lent && wants != "" && wants != activity.ResourceReply && wants != activity.ResourceFile {
+		proved = proved && !e.mayBeServed(main)
+	}
 	finding := Finding{Kind: model.FindingPoolExhausted, Threads: main, watch: main, unproven: !proved && motionOf(main) != model.MotionStill}
 	finding.followsCollector = !proved
 	if last, _ := e.lastInLine(main[0]); last != main[0] {
@@ -111,6 +114,24 @@ func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
 	}
 	e.explainExhaustion(&finding, workers, t)
 	return finding, true
+}
+
+// mayBeServed reports whether what threads want of another thread may be on its way. Failing a known one, any worker may bring it.
+func (e *Evidence) mayBeServed(threads []*model.Thread) bool {
+	var servers []*model.Thread
+	for _, thread := range threads {
+		if last, _ := e.lastInLine(thread); last != nil && last != thread {
+			servers = append(servers, last)
+		}
+	}
+	if servers == nil {
+		servers = model.Filter(e.Threads, func(thread *model.Thread) bool { return e.Activities.Of(thread).Loop != nil })
+	}
+	return slices.ContainsFunc(servers, func(thread *model.Thread) bool {
+		status := e.Activities.Of(thread)
+		naps := status.Stage == activity.StageInTask && status.Wait == model.RoleSleeps && !e.sleepsLong(thread)
+		return naps || status.Activity == model.ActivityRunning || isAwake(thread)
+	})
 }
 
 // manyRequests is more than a healthy server has waiting for replies with no thread of the pool to spare.

@@ -163,7 +163,7 @@ public class Pools {
         half.prestartAllCoreThreads();
         fill(half, 5, 0, Pools::callRemote);
         Semaphore one = new Semaphore(1, true);
-        ExecutorService turns = fixed("turns", 6);
+        ExecutorService turns = fixed("turns", 6), outer = fixed("turns-outer", 6), inner = fixed("turns-inner", 1);
         for (int i = 0; i < 100_000; i++) {
             turns.submit(() -> {
                 one.acquire();
@@ -171,6 +171,7 @@ public class Pools {
                 one.release();
                 return null;
             });
+            outer.submit(() -> inner.submit(() -> { Thread.sleep(10); return null; }).get());
         }
         fill(fixed("one", 1), 1, 0, Pools::callRemote);
 

@@ -87,12 +87,7 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 	read.locks.Err = cmp.Or(missingThreads, read.locks.Err)
 	if request.Health && read.crash == nil {
 		read.stall, read.pools = now.runtime.Stall(now.stacks), now.runtime.Pools(read.locks.stacks)
-		for stack, left := range read.locks.native.TimeLeft() {
-			read.locks.threads[stack].TimeLeft = left
-		}
-		for stack := range read.locks.native.Woken() {
-			read.locks.threads[stack].Woken = true
-		}
+		read.locks.markSleepers(read.pools)
 		read.backlogs = now.runtime.Backlogs(read.locks.stacks)
 	}
 	if request.Locals {

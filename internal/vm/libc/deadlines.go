@@ -1,7 +1,6 @@
 package libc
 
 import (
-	"iter"
 	"math"
 	"time"
 
@@ -26,15 +25,19 @@ func (w *Waits) TimeLeft() map[*vm.Stack]time.Duration {
 	return deadlines
 }
 
-// Woken yields the threads whose sleep on a futex has just ended.
-func (w *Waits) Woken() iter.Seq[*vm.Stack] {
-	return func(yield func(*vm.Stack) bool) {
-		for i := range w.calls {
-			if call := &w.calls[i]; call.futex != nil && call.returned && call.frame == 0 && !yield(call.stack) {
-				return
-			}
+// Woken lists the threads whose sleep on a futex has just ended. Threads are stopped one by one, so one may also have been
+// signalled after its stop. That costs a read to see, and is looked for only in those that are wanted.
+func (w *Waits) Woken(wanted map[*vm.Stack]bool) (woken []*vm.Stack) {
+	for i := range w.calls {
+		call := &w.calls[i]
+		if call.futex == nil || call.frame != 0 || !call.returned && !wanted[call.stack] {
+			continue
+		}
+		if r := w.process.Memory.Reader(); call.returned || r.U32(call.futex.Word) != call.futex.Value && r.Err() == nil {
+			woken = append(woken, call.stack)
 		}
 	}
+	return woken
 }
 
 // readTime reads a timespec of a 64-bit process.

@@ -1,0 +1,19 @@
+package proc
+
+import "corewalk/internal/vm"
+
+// markSleepers notes how far the threads are with their waits. It belongs inside the pause.
+func (read lockReading) markSleepers(pools []vm.Pool) {
+	for stack, left := range read.native.TimeLeft() {
+		read.threads[stack].TimeLeft = left
+	}
+	workers := map[*vm.Stack]bool{}
+	for _, pool := range pools {
+		for _, worker := range pool.Workers {
+			workers[worker] = true
+		}
+	}
+	for _, stack := range read.native.Woken(workers) {
+		read.threads[stack].Woken = true
+	}
+}

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -59,7 +60,8 @@ func wantLive(t *testing.T, process *testbed.Process, kind model.FindingKind, pa
 	}
 }
 
-func wantHealthyLive(t *testing.T, process *testbed.Process) {
+// wantHealthy looks at a process, and at one instant of it. The owner of a lock may be unknown in that.
+func wantHealthy(t *testing.T, process *testbed.Process) {
 	t.Helper()
 	looks := 3
 	if testbed.Thorough() {
@@ -67,6 +69,11 @@ func wantHealthyLive(t *testing.T, process *testbed.Process) {
 	}
 	for range looks {
 		missingFindings(t, testbed.JSON[report.Triage](t, strconv.Itoa(process.Pid)), "", nil)
+	}
+	pack := filepath.Join(t.TempDir(), "pack")
+	testbed.Run(t, "pack", strconv.Itoa(process.Pid), "-o", pack)
+	if findings := testbed.JSON[report.Triage](t, pack).Findings; len(findings) > 0 {
+		t.Errorf("findings in a pack: %+v", findings)
 	}
 }
 
@@ -137,12 +144,12 @@ func TestBusyThreadsAndHotLocksAreHealthy(t *testing.T) {
 	for _, way := range []string{"busy", "hot"} {
 		t.Run(way, func(t *testing.T) {
 			testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-				wantHealthyLive(t, jdk.Start(t, motionScenario("java", way)))
+				wantHealthy(t, jdk.Start(t, motionScenario("java", way)))
 			})
 			testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-				wantHealthyLive(t, mono.Start(t, motionScenario("csharp", way, "with collections")))
+				wantHealthy(t, mono.Start(t, motionScenario("csharp", way, "with collections")))
 			})
-			t.Run("native", func(t *testing.T) { wantHealthyLive(t, testbed.Native(t).Start(t, motionScenario("c", way))) })
+			t.Run("native", func(t *testing.T) { wantHealthy(t, testbed.Native(t).Start(t, motionScenario("c", way))) })
 		})
 	}
 }
@@ -189,7 +196,7 @@ func TestPinnedCarriers(t *testing.T) {
 func TestVirtualThreadsThatGetOnAreHealthy(t *testing.T) {
 	eachJDKWithVirtualThreads(t, func(t *testing.T, jdk *testbed.Runtime) {
 		for _, way := range []string{"busy", "brief", "hot lock"} {
-			t.Run(way, func(t *testing.T) { wantHealthyLive(t, jdk.Start(t, carriersScenario(way, 2))) })
+			t.Run(way, func(t *testing.T) { wantHealthy(t, jdk.Start(t, carriersScenario(way, 2))) })
 		}
 	})
 }

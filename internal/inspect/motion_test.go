@@ -154,6 +154,13 @@ func TestBusyThreadsAndHotLocksAreHealthy(t *testing.T) {
 	}
 }
 
+func TestLoopOfShortCallsIsHealthy(t *testing.T) {
+	t.Run("java", func(t *testing.T) { wantHealthy(t, testbed.JDK(t, "21").Start(t, motionScenario("java", "calls"))) })
+	t.Run("mono", func(t *testing.T) {
+		wantHealthy(t, testbed.Mono(t, "6.12").Start(t, motionScenario("csharp", "calls")))
+	})
+}
+
 func TestUnownedWaitThatLastsIsAGap(t *testing.T) {
 	wantUnowned(t, strconv.Itoa(testbed.Native(t).Start(t, motionScenario("c", "unowned")).Pid), `"writer"`)
 }

@@ -37,7 +37,7 @@ func programCalls(frames []*model.Frame, from int) (calls []call) {
 		case !frame.Managed():
 		case frame.Origin == model.OriginLibrary && len(calls) > 0:
 			calls[len(calls)-1].calledBack = true
-		case !isProgram(frame):
+		case !frame.InProgram():
 		case frame.Provenance == "":
 			return nil
 		default:

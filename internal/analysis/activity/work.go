@@ -54,7 +54,7 @@ func (r Resource) IsBorrowed() bool { return r == ResourceConnection || r == Res
 
 func workOf(frames []*model.Frame) Work {
 	// The class library has loops of its own below a wait, which are no worker's.
-	caller := slices.IndexFunc(frames, func(f *model.Frame) bool { return isProgram(f) || f.Role == model.RoleRunsTasks })
+	caller := slices.IndexFunc(frames, func(f *model.Frame) bool { return f.InProgram() || f.Role == model.RoleRunsTasks })
 	if caller < 0 {
 		return Work{Wait: waitIn(frames)}
 	}
@@ -62,7 +62,7 @@ func workOf(frames []*model.Frame) Work {
 	var task []*model.Frame
 	for i := len(frames) - 1; i >= caller; i-- {
 		frame := frames[i]
-		if !isProgram(frame) && frame.Role != model.RoleRunsTasks {
+		if !frame.InProgram() && frame.Role != model.RoleRunsTasks {
 			continue
 		}
 		if work.Loop == nil && (frame.Loop == model.LoopRepeats || frame.Loop == model.LoopDispatches) {
@@ -80,11 +80,6 @@ func workOf(frames []*model.Frame) Work {
 	}
 	work.Wants = wanted(work, frames[caller:], task)
 	return work
-}
-
-// isProgram reports whether a call is neither the platform's nor generated.
-func isProgram(frame *model.Frame) bool {
-	return frame.Origin == model.OriginApplication && frame.Role != model.RoleGlue && frame.Wrapper == "" && frame.Kind != model.FrameStub
 }
 
 // waitIn returns the role of the platform's call that the program made, or of a younger one that says which result it awaits.
@@ -111,7 +106,7 @@ func waitIn(frames []*model.Frame) (role model.FrameRole) {
 func isService(task []*model.Frame) bool {
 	left := 2
 	for _, frame := range slices.Backward(task) {
-		if !isProgram(frame) {
+		if !frame.InProgram() {
 			continue
 		}
 		if left--; frame.Loop == model.LoopRepeats || left == 0 {
@@ -156,7 +151,7 @@ func isHandedOver(task []*model.Frame) bool {
 	const mostCallsToRest = 3
 	own := 0
 	for _, frame := range task {
-		if isProgram(frame) {
+		if frame.InProgram() {
 			own++
 		}
 		if frame.Managed() && (frame.Function == "run" || frame.Function == "call" || frame.Role == model.RoleGlue) || own > mostCallsToRest {

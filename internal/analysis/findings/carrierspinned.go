@@ -77,8 +77,11 @@ func (e *Evidence) describePinned(pinned []*model.Thread, leads map[*model.Threa
 	groups := largestFirst(pinned, func(thread *model.Thread) [2]string { return [2]string{e.pinOf(thread).why, e.where(thread)} })
 	first := e.pinOf(groups[0][0])
 	who := fmt.Sprintf("virtual threads pin all %d carriers", len(pinned))
-	if len(pinned) == 1 {
+	switch len(pinned) {
+	case 1:
 		who = "a virtual thread pins the only carrier"
+	case 2:
+		who = "virtual threads pin both carriers"
 	}
 	finding := Finding{
 		Kind: model.FindingCarriersPinned, Threads: pinned, Next: first.next,
@@ -90,7 +93,10 @@ func (e *Evidence) describePinned(pinned []*model.Thread, leads map[*model.Threa
 		if len(same) > 1 {
 			line += fmt.Sprintf(", like %d more,", len(same)-1)
 		}
-		finding.Evidence = append(finding.Evidence, line+" "+e.pinOf(thread).why, "It "+e.pinnedWait(thread))
+		if len(groups) > 1 {
+			finding.Evidence, line = append(finding.Evidence, line+" "+e.pinOf(thread).why), "It"
+		}
+		finding.Evidence = append(finding.Evidence, line+" "+e.pinnedWait(thread))
 		finding.Culprits = append(finding.Culprits, thread)
 		if root := e.follow(thread, leads).root; root != nil && root.Carrier == nil && !slices.Contains(finding.Culprits, root) {
 			finding.Culprits, finding.Evidence = append(finding.Culprits, root), append(finding.Evidence, root.Ref().Label()+" "+e.holderDoing(root))

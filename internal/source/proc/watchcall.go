@@ -84,7 +84,7 @@ func (w *watch) newCallWatch(one *watched, describer *describer) callWatch {
 	}
 	named := describer.name(one.stack.Frames)
 	next := named.frameOf(own) + 1
-	call := callWatch{trial: pending, claim: claim, signalled: one.signalled, looks: []closeLook{lookAt(one.Thread)}}
+	call := callWatch{trial: pending, claim: claim, signalled: one.signalled, looks: []closeLook{lookAt(one.thread)}}
 	call.caller = mem.Span(w.stackPointerOf(one.thread, next), 0)
 	if caller := named.callAt(next, 0); claim == spins && caller != model.NoFrame && one.Frames[caller].InProgram() {
 		call.caller.End = w.stackPointerOf(one.thread, next+1)
@@ -175,6 +175,8 @@ func (call *callWatch) conclude() (model.Motion, *model.Spin) {
 	share := float64(call.used()) / float64(watched)
 	switch {
 	case stay == model.NoFrame, call.claim != spins && !staysInCallee(call.looks, stay), !inHelper && len(call.loopStates) > 1:
+		return model.MotionMoving, nil
+	case call.claim == spins && mayBeCalledAnew(call.looks, stay, inHelper):
 		return model.MotionMoving, nil
 	case call.claim == spins:
 		yields := slices.ContainsFunc(call.looks, func(look closeLook) bool { return look.yields })

@@ -21,15 +21,16 @@ const (
 
 // closeLook is one sight of a thread's stack.
 type closeLook struct {
-	calls []*model.Frame
+	calls     []*model.Frame
+	registers []mem.Addr
 	// yields says that it was giving up its turn on the processor, and inCall that it was in any other system call.
 	yields, inCall bool
 	progress       checksum
 }
 
-func lookAt(thread *model.Thread) closeLook {
+func lookAt(thread *thread) closeLook {
 	yields := thread.InSystemCall && len(thread.Frames) > 0 && thread.Frames[0].PublicName() == "sched_yield"
-	return closeLook{calls: thread.Frames, yields: yields, inCall: thread.InSystemCall && !yields}
+	return closeLook{calls: thread.Frames, registers: slices.Collect(thread.stack.Thread.Regs.Values()), yields: yields, inCall: thread.InSystemCall && !yields}
 }
 
 // lookCloser settles what the glances have left in doubt. A thread stays in doubt if the process can't be paused again.
@@ -82,7 +83,7 @@ func (w *watch) lookAtCalls(ctx context.Context) error {
 		}
 		again := &thread{Thread: &model.Thread{}, stack: stacks[one]}
 		describer.describe(again, nil)
-		look := lookAt(again.Thread)
+		look := lookAt(again)
 		look.progress, one.call.last = progress[one], seen
 		one.addLook(look, w.checksum(one.call.outer...) != one.call.outerState)
 	}
@@ -107,6 +108,39 @@ func (w *watched) addLook(look closeLook, callersChanged bool) {
 func (w *watched) mayBeStopped(look closeLook) bool {
 	caller := slices.IndexFunc(look.calls, func(frame *model.Frame) bool { return frame.Origin != model.OriginSystem })
 	return model.IsRuntimesStop(look.calls) || w.signalled && caller >= 0 && look.calls[caller].Origin == model.OriginRuntime
+}
+
+// mayBeCalledAnew reports whether a call that all looks are in may as well be many short ones. Its caller's frame
+// would not show that if it is inlined there, or if that is a loop with no state of its own. A loop that only
+// waits for something has the same few values in its registers, and so is not in doubt.
+func mayBeCalledAnew(looks []closeLook, stay int, inHelper bool) bool {
+	first := looks[0].calls
+	if !computes(looks) || !inHelper && stay > 0 && staysInCallee(looks, stay) {
+		return false
+	}
+	return inHelper || slices.ContainsFunc(looks, func(look closeLook) bool { return look.calls[len(look.calls)-len(first)+stay].Inlined }) ||
+		slices.ContainsFunc(first[stay+1:], func(frame *model.Frame) bool { return frame.InProgram() && frame.Loop == model.LoopRepeats })
+}
+
+// computes reports whether some register had another value at each look, but for those in a system call.
+func computes(looks []closeLook) bool {
+	const fewestValues = 3
+	running := slices.DeleteFunc(slices.Clone(looks), func(look closeLook) bool { return look.inCall || look.yields })
+	if len(looks) <= closeLooks || len(running) < fewestValues {
+		return false
+	}
+	for register := range running[0].registers {
+		values := map[mem.Addr]bool{}
+		for _, look := range running {
+			if register < len(look.registers) {
+				values[look.registers[register]] = true
+			}
+		}
+		if len(values) == len(running) {
+			return true
+		}
+	}
+	return false
 }
 
 // staysInCallee reports whether all looks are also in the same call from the one with that index in the first.

@@ -14,6 +14,7 @@ static class Motion {
             case "spins": Spins(); break;
             case "hot": HotLocks(); break;
             case "busy": Busy(); break;
+            case "calls": Start("summer", () => { while (true) { Compute(2000000); } }); break;
         }
         if (arguments.Length > 1) { // each collection wakes every thread with a signal
             StartMany("collector", 1, () => { GC.Collect(0); Thread.Sleep(20); });

@@ -27,6 +27,7 @@ public class Motion {
             case "spins": spins(); break;
             case "hot": hotLocks(); break;
             case "busy": busy(); break;
+            case "calls": shortCalls(); break;
             default: throw new IllegalArgumentException(arguments[0]);
         }
         System.out.println("READY");
@@ -185,6 +186,11 @@ public class Motion {
         startMany("writer", 4, () -> { PRICES.writeLock().lock(); Thread.sleep(2); PRICES.writeLock().unlock(); });
         StampedLock stamped = new StampedLock();
         startMany("stamper", 4, () -> { long stamp = stamped.writeLock(); Thread.sleep(2); stamped.unlockWrite(stamp); });
+    }
+
+    /** Nothing on the stack tells one of these calls from the next. */
+    static void shortCalls() {
+        start("summer", () -> { while (true) { compute(5_000_000); } });
     }
 
     static void busy() throws IOException {

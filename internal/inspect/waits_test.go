@@ -303,6 +303,21 @@ func TestCycleThroughAMutexOfTheJVM(t *testing.T) {
 	})
 }
 
+func TestCycleThroughAnInternalMutexOfTheJVM(t *testing.T) {
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		if jdk.Major < 9 { // it has no such log
+			return
+		}
+		s := reaching(t, waitsScenario("java", "locked log").WithFlags("-Xint", "-Xlog:os+thread"), map[string]string{
+			"main": "(?s)pthread_(cond|mutex_lock).*Thread.start", "starter": "flockfile",
+		})
+		core := jdk.Idle(t, s).Path
+		for _, target := range []string{core, testbed.Pack(t, core)} {
+			wantCycles(t, target, "main:native starter:native")
+		}
+	})
+}
+
 func TestCycleThroughAMonitorAndANativeWriteLock(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		core := jdk.Idle(t, reaching(t, waitsScenario("java", "mixed"), map[string]string{"reader": "blocked in pthread_rwlock_rdlock"})).Path

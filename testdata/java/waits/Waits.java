@@ -30,6 +30,9 @@ public class Waits {
     /** Takes a read-write lock of the C library, and keeps it. */
     static native void takeTable(boolean write);
 
+    /** Locks the C library's standard output, runs a task, and returns once another thread wants that lock. */
+    static native void keepOutput(Runnable task);
+
     /** Loads a class, whose line in the log the JVM then can't write. */
     static native void loadWithFullLog();
 
@@ -275,6 +278,16 @@ public class Waits {
                 asleep.await();
                 awaitRest(sleeper);
                 System.exit(0);
+                break;
+            case "locked log": // the JVM logs a thread's start while it holds its mutex for that
+                System.loadLibrary("waits");
+                CountDownLatch locked = new CountDownLatch(1);
+                stick("starter", () -> {
+                    locked.await();
+                    new Thread().start();
+                });
+                keepOutput(locked::countDown);
+                new Thread().start();
                 break;
             case "mixed":
                 System.loadLibrary("waits");

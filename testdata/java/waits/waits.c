@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <jvmti.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -41,6 +43,15 @@ JNIEXPORT void JNICALL Java_Waits_enterRawMonitor(JNIEnv *env, jclass class) {
 JNIEXPORT void JNICALL Java_Waits_takeTable(JNIEnv *env, jclass class, jboolean write) {
     static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
     (write ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&table);
+}
+
+JNIEXPORT void JNICALL Java_Waits_keepOutput(JNIEnv *env, jclass class, jobject task) {
+    enum { CONTENDED = 2 };
+    flockfile(stdout);
+    (*env)->CallVoidMethod(env, task, (*env)->GetMethodID(env, (*env)->GetObjectClass(env, task), "run", "()V"));
+    while (*(volatile int *)stdout->_lock != CONTENDED)
+        sched_yield();
+    announce();
 }
 
 extern void *JVM_RawMonitorCreate(void);

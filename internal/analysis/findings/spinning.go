@@ -56,7 +56,8 @@ func (e *Evidence) describeSpin(threads []*model.Thread) Finding {
 	first, count := threads[0], len(threads)
 	finding := Finding{
 		Kind: model.FindingSpinning, Threads: threads, Culprits: threads[:1], Frame: spinFrame(first, e.Activities.Of(first)),
-		Next: "See what should end that loop: corewalk stacks TARGET --thread " + fmt.Sprint(first.TID) + " --locals",
+		Next:             "See what should end that loop: corewalk stacks TARGET --thread " + fmt.Sprint(first.TID) + " --locals",
+		followsCollector: true,
 	}
 	percent, used := 0.0, time.Duration(0)
 	for _, thread := range threads {

@@ -29,7 +29,7 @@ class Thrash
             {
                 case "request": GC.Collect(); break; // @request
                 case "large": garbage = new byte[4000000]; break;
-                case "young": garbage = new byte[100]; break;
+                case "young": for (int i = 0; i < 100000; i++) garbage = new byte[100]; Thread.Sleep(1); break;
                 default: Thread.Sleep(Timeout.Infinite); break;
             }
         }

@@ -15,6 +15,9 @@ type WatchSet struct {
 	MayPoll bool
 }
 
+// LongestNap is the longest wait for which a thread counts as Napping.
+const LongestNap = 50 * time.Millisecond
+
 // Spin describes a thread whose motion is MotionSpinning.
 type Spin struct {
 	// Call is the index of the youngest of the program's frames that it never left.

@@ -24,7 +24,7 @@ func lockContended(evidence *Evidence) (found []Finding) {
 		return nil
 	}
 	for _, jam := range evidence.jams() {
-		if evidence.takesTurns(jam) || evidence.isPaused(jam.root) || evidence.Activities.Of(jam.root).ForRuntime && !jam.root.Duty.ServesProgram() && jam.root.ID == 0 {
+		if evidence.takesTurns(jam) || evidence.isRuntimesDoing(jam) {
 			continue
 		}
 		if !slices.ContainsFunc(jam.waiters, func(waiter *model.Thread) bool { return waiter.Duty != model.DutyFinalizing }) {
@@ -48,6 +48,9 @@ func lockContended(evidence *Evidence) (found []Finding) {
 // prove that it was never released.
 func (e *Evidence) isJammed(jam *jam) bool {
 	if !anyWatched(append(slices.Clone(jam.untimed), jam.root)) {
+		if jam.isInRuntime() { // each wait of the program's takes such a lock for an instant
+			return e.sleepsLong(jam.root) || e.choseToWait(jam.root) && e.Activities.Of(jam.root).Wait == model.RoleAwaitsReply
+		}
 		return e.waitsLong(jam.root) && (len(jam.waiters) >= manyWaitersAtOnce || len(jam.untimed) > 0 && (e.waitsForGood(jam.root) || e.sleepsLong(jam.root)))
 	}
 	moved, stood := countMotion(jam.untimed, model.MotionMoving), countMotion(jam.untimed, model.MotionStill, model.MotionSpinning)
@@ -55,6 +58,17 @@ func (e *Evidence) isJammed(jam *jam) bool {
 		return moved == 0 || moved == 1 && stood > 1
 	}
 	return moved == 0 && stood >= manyWaiters
+}
+
+// isRuntimesDoing reports whether the holder is a thread of the runtime's own, or is kept from going on by the runtime.
+func (e *Evidence) isRuntimesDoing(jam *jam) bool {
+	root := jam.root
+	return e.isPaused(root) || jam.isInRuntime() && slices.ContainsFunc(root.Frames, isSignal) || e.Activities.Of(root).ForRuntime && root.ID == 0
+}
+
+// isInRuntime reports whether the lock is one that the runtime's native code takes for itself.
+func (j *jam) isInRuntime() bool {
+	return j.lock.Kind == model.LockNative && isHeldByRuntime(j.lock.Blocked[0].Thread)
 }
 
 // waitsForGood reports whether only another thread can end a wait.
@@ -165,7 +179,7 @@ func (e *Evidence) holderDoing(thread *model.Thread) string {
 		return "spins in " + nearLine(spinFrame(thread, e.Activities.Of(thread)))
 	}
 	if isReady(thread) {
-		return "waits for a carrier in " + e.where(thread)
+		return "has no carrier to go on from " + e.where(thread)
 	}
 	return e.doing(thread)
 }

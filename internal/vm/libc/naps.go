@@ -9,12 +9,8 @@ import (
 	"corewalk/internal/vm"
 )
 
-const (
-	// longestNap is the longest wait that counts as a moment.
-	longestNap = 50 * time.Millisecond
-	// sameDeadline is how far apart two computations of one deadline may come out.
-	sameDeadline = 900 * time.Microsecond
-)
+// sameDeadline is how far apart two computations of one deadline may come out.
+const sameDeadline = 900 * time.Microsecond
 
 // Naps returns those of the threads that are seen to wait for no more than a moment. It takes their named calls.
 func (w *Waits) Naps(threads map[*vm.Stack][]*model.Frame) (napping []*vm.Stack) {
@@ -39,7 +35,7 @@ func (w *Waits) hasNearDeadline(call *systemCall) bool {
 		return false
 	}
 	isNear := func(reading, unit time.Duration) bool {
-		return reading > 0 && reading <= deadline/unit && deadline-(reading+1)*unit > sameDeadline && deadline-reading*unit <= longestNap
+		return reading > 0 && reading <= deadline/unit && deadline-(reading+1)*unit > sameDeadline && deadline-reading*unit <= model.LongestNap
 	}
 	memory, seconds := w.process.Memory, time.Duration(0)
 	for slot, value := range memory.Search().Words(mem.Span(call.futex.Deadline-reach/2, 2*reach)) {
@@ -68,7 +64,7 @@ func (w *Waits) asksForNap(call *systemCall, calls []*model.Frame) bool {
 	}
 	r := w.process.Memory.Search().Reader()
 	seconds, rest := r.I64(arguments[length]), time.Duration(r.I64(arguments[length]+8))
-	if r.Err() != nil || seconds != 0 || rest <= 0 || rest > longestNap {
+	if r.Err() != nil || seconds != 0 || rest <= 0 || rest > model.LongestNap {
 		return false
 	}
 	w.process.Memory.KeepWhole(mem.Span(arguments[length], size))

@@ -146,6 +146,7 @@ func (l *reading) read(stacks []*vm.Stack, synchronizers []mem.Addr) {
 		}
 	}
 	l.CarriersTaken = l.carriersTaken()
+	l.markVirtualNaps()
 	l.readRunners()
 	for _, owner := range l.owners {
 		if !l.held[owner.Lock] {

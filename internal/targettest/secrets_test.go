@@ -24,13 +24,13 @@ import (
 )
 
 // A secret repeats a short unit, so that it has few different pieces and none turns up by chance in an
-// address. For the same reason its bytes are odd.
+// address. For the same reason its bytes are odd. Neighbours are far apart, unlike the pairs of indices in a constant pool.
 const (
-	asciiUnit   = "Q%w_K"
+	asciiUnit   = "w%Q+"
 	foreignUnit = "ѓ秕љ"
 )
 
-func plantedSecret() string { return strings.Repeat(asciiUnit, 6) }
+func plantedSecret() string { return strings.Repeat(asciiUnit, 8) }
 
 // secretPieces returns every four bytes of the secrets, in each encoding.
 func secretPieces() (pieces [][]byte) {

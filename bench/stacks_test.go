@@ -22,9 +22,9 @@ func crowd(threads int) testbed.Scenario {
 func TestStacks(t *testing.T) {
 	jdk := testbed.JDK(t, "17")
 	for _, size := range []struct {
-		threads int
-		target  string
-	}{{25, "8×, in less memory"}, {2000, "25×, in less memory"}} {
+		threads        int
+		stacks, triage string
+	}{{25, "8×, in less memory", "10×"}, {2000, "25×, in less memory", "60×"}} {
 		t.Run(strconv.Itoa(size.threads), func(t *testing.T) {
 			core := jdk.Idle(t, crowd(size.threads)).Path
 			jhsdb := command{
@@ -32,8 +32,9 @@ func TestStacks(t *testing.T) {
 				argv: []string{jdk.Bin("jhsdb"), "jstack", "--exe", jdk.Bin("java"), "--core", core},
 				want: crowdFrame,
 			}
-			work := fmt.Sprintf("`stacks`, JDK 17 core, %d parked threads", size.threads)
-			compare(t, work, corewalk(t, crowdFrame, "stacks", core), jhsdb, size.target)
+			work := fmt.Sprintf("JDK 17 core, %d parked threads", size.threads)
+			compare(t, "`stacks`, "+work, corewalk(t, crowdFrame, "stacks", core), jhsdb, size.stacks)
+			compare(t, "`triage`, "+work, corewalk(t, crowdFrame, "triage", core), jhsdb, size.triage)
 		})
 	}
 }
@@ -41,7 +42,7 @@ func TestStacks(t *testing.T) {
 // TestLivePause times the longest stop that a thread inside the JVM sees while a tool reads its stacks.
 func TestLivePause(t *testing.T) {
 	jdk := testbed.JDK(t, "17")
-	jvm := jdk.Start(t, crowd(100))
+	jvm := jdk.Start(t, crowd(200))
 	pid := strconv.Itoa(jvm.Pid)
 
 	longestSinceLastAsked := func() time.Duration {
@@ -58,11 +59,13 @@ func TestLivePause(t *testing.T) {
 		})
 	}
 	peer := pauseBy(command{argv: []string{jdk.Bin("jhsdb"), "jstack", "--pid", pid}, want: crowdFrame})
-	record(row{
-		work:     "pause of a live JDK 17 by `stacks`, 100 parked threads",
-		ours:     pauseBy(corewalk(t, crowdFrame, "stacks", "--pid", pid)),
-		peerName: "jhsdb jstack --pid",
-		peer:     peer,
-		target:   "30×",
-	})
+	for _, question := range []string{"stacks", "triage"} {
+		record(row{
+			work:     "pause of a live JDK 17 by `" + question + "`, 200 parked threads",
+			ours:     pauseBy(corewalk(t, crowdFrame, question, "--pid", pid)),
+			peerName: "jhsdb jstack --pid",
+			peer:     peer,
+			target:   "30×",
+		})
+	}
 }

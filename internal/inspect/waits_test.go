@@ -309,7 +309,7 @@ func TestCycleThroughAnInternalMutexOfTheJVM(t *testing.T) {
 			return
 		}
 		s := reaching(t, waitsScenario("java", "locked log").WithFlags("-Xint", "-Xlog:os+thread"), map[string]string{
-			"main": "(?s)pthread_(cond|mutex_lock).*Thread.start", "starter": "flockfile",
+			"main": "(?s)pthread_(cond|mutex_lock).*java.lang.Thread", "starter": "flockfile",
 		})
 		core := jdk.Idle(t, s).Path
 		for _, target := range []string{core, testbed.Pack(t, core)} {

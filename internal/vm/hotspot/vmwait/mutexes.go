@@ -162,12 +162,7 @@ func (m *mutexReader) describe(walked *vm.Stack, frame int, monitor, event mem.A
 	if raw := m.rawFrame(walked); raw >= 0 {
 		wait.frame, wait.raw = raw, true
 	}
-	if owner := r.Ptr(monitor.Add(ownerWord * memory.WordSize)); owner != 0 {
-		tid := m.Threads.TIDOf(r, owner)
-		if at := slices.IndexFunc(m.stacks, func(stack *vm.Stack) bool { return stack.Thread.TID == tid }); at >= 0 && tid != 0 && r.Err() == nil {
-			wait.owner = m.stacks[at]
-		}
-	}
+	wait.owner = m.threadAt(memory, r.Ptr(monitor.Add(ownerWord*memory.WordSize)))
 	return wait
 }
 
@@ -182,7 +177,10 @@ func (m *mutexReader) queues(memory *mem.Memory, monitor, event mem.Addr) bool {
 		words[i] = r.Ptr(monitor.Add(mem.Offset(i) * memory.WordSize))
 	}
 	heads := []mem.Addr{words[onDeckWord], words[entryListWord], words[lockWord] &^ 1}
-	if r.Err() != nil || slices.ContainsFunc(heads, func(head mem.Addr) bool { return head%eventSize != 0 }) || !m.mayOwn(words[ownerWord]) {
+	if r.Err() != nil || slices.ContainsFunc(heads, func(head mem.Addr) bool { return head%eventSize != 0 }) {
+		return false
+	}
+	if owner := words[ownerWord]; owner != 0 && m.threadAt(memory.Search(), owner) == nil {
 		return false
 	}
 	return heads[0] == event || slices.ContainsFunc(heads[1:], func(queued mem.Addr) bool {
@@ -196,16 +194,25 @@ func (m *mutexReader) queues(memory *mem.Memory, monitor, event mem.Addr) bool {
 	})
 }
 
-func (m *mutexReader) mayOwn(thread mem.Addr) bool {
-	r := m.Process.Memory.Search().Reader()
-	return thread == 0 || m.Threads.TIDOf(r, thread) > 0 && r.Err() == nil
+// threadAt returns the stack of the Thread at an address, or nil if none is there.
+func (m *mutexReader) threadAt(memory *mem.Memory, addr mem.Addr) *vm.Stack {
+	if addr == 0 {
+		return nil
+	}
+	r := memory.Reader()
+	tid := m.Threads.TIDOf(r, addr)
+	at := slices.IndexFunc(m.stacks, func(stack *vm.Stack) bool { return stack.Thread.TID == tid })
+	if thread := m.Threads.ByTID[tid]; at < 0 || tid == 0 || r.Err() != nil || thread != nil && thread.Addr != addr {
+		return nil
+	}
+	return m.stacks[at]
 }
 
 // nextEvent returns ParkEvent::ListNext, whose place varies. The only other pointer near it is to the event's thread.
 func (m *mutexReader) nextEvent(memory *mem.Memory, event mem.Addr) mem.Addr {
 	const linksStart, linksEnd = 0x90, 0xd8
 	for slot, value := range memory.Search().Words(mem.Range{Start: event + linksStart, End: event + linksEnd}) {
-		if mapping, _ := m.Process.MappingAt(value); mapping.Write && value%eventSize == 0 && !m.mayOwn(value) {
+		if mapping, _ := m.Process.MappingAt(value); mapping.Write && value%eventSize == 0 && m.threadAt(memory.Search(), value) == nil {
 			return memory.Reader().Ptr(slot)
 		}
 	}

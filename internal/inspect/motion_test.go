@@ -100,6 +100,11 @@ func TestSlowHoldersInJava(t *testing.T) {
 	})
 }
 
+func TestPoolBehindOneHolder(t *testing.T) {
+	wantLive(t, testbed.JDK(t, "17").Start(t, motionScenario("java", "pool")), model.FindingLockContended,
+		`4 "pool-[^\n]*behind "restocker"[^\n]*every worker of their pool[^\n]*7 tasks are queued`, `"closer" is blocked behind "poller"`)
+}
+
 func TestSlowHoldersInMono(t *testing.T) {
 	want := []string{
 		`5 threads are blocked behind "restocker", which holds Motion.Stock .* while it sleeps.*4 "client-\*" threads wait for Motion.Orders`,

@@ -35,9 +35,11 @@ func lockContended(evidence *Evidence) (found []Finding) {
 			finding = evidence.describeJam(jam)
 		}
 		if len(jam.waiters) >= manyWaiters || evidence.Activities.Of(jam.root).Activity != model.ActivityRunning || evidence.maySpin(jam.root) {
-			// The holder may be at work, or a waiter woken by chance. It takes two to show that the lock changed hands.
-			finding.watch, finding.dismissedBy = append(slices.Clone(jam.untimed), jam.root), min(len(jam.untimed)+1, 2)
-			finding.provedBy = max(len(jam.untimed), manyWaiters)
+			finding.watch, finding.provedBy = append(slices.Clone(jam.untimed), jam.root), max(len(jam.untimed), manyWaiters)
+			// With few waiters the holder must get nowhere either. With many it may be at work, or one be woken by chance.
+			if finding.dismissedBy, finding.mayPoll = 1, len(jam.untimed) > 0; len(jam.untimed) >= manyWaiters {
+				finding.dismissedBy, finding.mayPoll = 2, false
+			}
 		}
 		found = append(found, finding)
 	}
@@ -115,16 +117,7 @@ func (e *Evidence) describeJam(jam *jam) Finding {
 	if jam.lock.Owner == nil {
 		held += " for reading"
 	}
-	who, queue := title(jam.waiters), ""
-	if pool := e.poolAmong(finding.Threads); pool != nil && count > 1 {
-		queue = fmt.Sprintf("No worker is left in the pool of %s", title(pool.Workers))
-		if !slices.Contains(pool.Workers, jam.root) && len(pool.Workers) == count {
-			who = "all " + who
-		}
-		if pool.Queued != nil && *pool.Queued > 0 {
-			queue += fmt.Sprintf(", and %s %s queued", counted(*pool.Queued, "task"), agreeing(*pool.Queued, "is", "are"))
-		}
-	}
+	who := title(jam.waiters)
 	holder, doing := jam.holder.Ref().Label(), e.holderDoing(jam.holder)
 	finding.Summary = fmt.Sprintf("%s %s blocked behind %s, which holds %s while it %s", who, agreeing(count, "is", "are"), holder, held, doing)
 	if jam.lock.Kind == model.LockClassInit {
@@ -139,8 +132,10 @@ func (e *Evidence) describeJam(jam *jam) Finding {
 		finding.Evidence = append(finding.Evidence, "That wait leads to "+jam.root.Ref().Label()+", which "+e.holderDoing(jam.root))
 	}
 	finding.Evidence = append(finding.Evidence, e.describeWaiters(jam)...)
-	if queue != "" {
-		finding.Evidence = append(finding.Evidence, queue)
+	if pool := e.poolAmong(finding.Threads); pool != nil {
+		workers := crew{Pool: *pool}
+		finding.Summary += "; that is every worker of their pool" + workers.backlog()
+		finding.Evidence = append(finding.Evidence, workers.size())
 	}
 	if anyWatched(finding.Threads) {
 		finding.Evidence = append(finding.Evidence, "The lock was not released while the process was watched, for a second")

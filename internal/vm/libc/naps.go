@@ -26,7 +26,7 @@ func (w *Waits) Naps(threads map[*vm.Stack][]*model.Frame) (napping []*vm.Stack)
 // hasNearDeadline needs no clock, which a core lacks. Whoever computes a deadline reads one first, and that reading
 // mostly still lies on the stack, as a count or as a timespec.
 func (w *Waits) hasNearDeadline(call *systemCall) bool {
-	const reach = 2 << 10
+	const reach, second = 2 << 10, int64(time.Second)
 	if call.futex == nil || call.futex.Deadline == 0 {
 		return false
 	}
@@ -34,20 +34,21 @@ func (w *Waits) hasNearDeadline(call *systemCall) bool {
 	if !known {
 		return false
 	}
-	isNear := func(reading, unit time.Duration) bool {
-		return reading > 0 && reading <= deadline/unit && deadline-(reading+1)*unit > sameDeadline && deadline-reading*unit <= model.LongestNap
+	isNear := func(ticks int64, tick time.Duration) bool {
+		before := deadline - time.Duration(ticks)*tick
+		return ticks > 0 && ticks <= int64(deadline/tick) && before-tick > sameDeadline && before <= model.LongestNap
 	}
-	memory, seconds := w.process.Memory, time.Duration(0)
+	memory, seconds := w.process.Memory, int64(0)
 	for slot, value := range memory.Search().Words(mem.Span(call.futex.Deadline-reach/2, 2*reach)) {
-		switch reading := time.Duration(value); {
+		switch reading := int64(value); {
 		case isNear(reading, time.Nanosecond), isNear(reading, 100*time.Nanosecond), isNear(reading, time.Millisecond):
 			memory.KeepWhole(mem.Span(slot, memory.WordSize))
 			return true
-		case seconds > 0 && seconds <= deadline/time.Second && reading < time.Second && isNear(seconds*time.Second+reading, time.Nanosecond):
+		case seconds > 0 && seconds <= int64(deadline/time.Second) && reading < second && isNear(seconds*second+reading, time.Nanosecond):
 			memory.KeepWhole(mem.Span(slot.Add(-memory.WordSize), 2*memory.WordSize))
 			return true
 		}
-		seconds = time.Duration(value)
+		seconds = int64(value)
 	}
 	return false
 }

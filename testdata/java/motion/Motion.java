@@ -26,6 +26,7 @@ public class Motion {
             case "jams": jams(); break;
             case "spins": spins(); break;
             case "hot": hotLocks(); break;
+            case "pool": jamPool(); break;
             case "busy": busy(); break;
             case "calls": shortCalls(); break;
             default: throw new IllegalArgumentException(arguments[0]);
@@ -111,6 +112,20 @@ public class Motion {
         BlockingQueue<Runnable> inbox = new LinkedBlockingQueue<>();
         Object turn = new Object();
         settle("taker", 6, () -> { while (true) { synchronized (turn) { inbox.take(); } } });
+    }
+
+    static void jamPool() throws Exception {
+        settle("poller", 1, () -> { synchronized (ORDERS) { while (!done) { Thread.sleep(20); } } });
+        settle("closer", 1, () -> { synchronized (ORDERS) { sink++; } });
+
+        settle("restocker", 1, () -> { LINE.lock(); Thread.sleep(Long.MAX_VALUE); });
+        ExecutorService pool = Executors.newFixedThreadPool(4);
+        for (int i = 0; i < 11; i++) {
+            pool.execute(LINE::lock);
+        }
+        while (LINE.getQueueLength() < 4) {
+            Thread.sleep(1);
+        }
     }
 
     static void awaitFlag() {

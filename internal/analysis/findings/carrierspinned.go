@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ func carriersPinned(evidence *Evidence) []Finding {
 		return nil
 	}
 	pinned := model.Filter(evidence.Threads, func(thread *model.Thread) bool { return thread.Carrier != nil })
+	slices.SortFunc(pinned, func(a, b *model.Thread) int { return cmp.Compare(a.ID, b.ID) })
 	leads, proved, explained := map[*model.Thread]lead{}, true, true
 	for _, thread := range pinned {
 		status := evidence.Activities.Of(thread)
@@ -32,6 +34,7 @@ func carriersPinned(evidence *Evidence) []Finding {
 	}
 	finding := evidence.describePinned(pinned, leads)
 	finding.watch, finding.dismissedBy, finding.provedBy, finding.unproven = pinned, 1, len(pinned), !proved
+	finding.mayPoll = true
 	return []Finding{finding}
 }
 

@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
+	"corewalk/internal/vm"
 )
 
 const (
@@ -92,8 +93,16 @@ func (w *watch) newCallWatch(one *watched, describer *describer) callWatch {
 	if claim == pollsLock && own > 0 && named.callAt(next-1, 0) == own { // its own frame rests too, while the library waits
 		call.caller = mem.Span(w.stackPointerOf(one.thread, next-1), 0)
 	}
-	call.outer = append(w.sighting.runtime.ProgressCounters(one.stack), mem.Range{Start: call.caller.End, End: w.stackTop(one.thread)})
+	call.outer = append(call.counters(one, w.sighting.runtime, one.stack), mem.Range{Start: call.caller.End, End: w.stackTop(one.thread)})
 	return call
+}
+
+// counters leaves out those of a virtual thread that polls, since each of its sleeps allocates a timer.
+func (call *callWatch) counters(one *watched, runtime vm.ProgressReader, stack *vm.Stack) []mem.Range {
+	if one.Virtual && call.claim == pollsForEnd {
+		return nil
+	}
+	return runtime.ProgressCounters(stack)
 }
 
 func (call *callWatch) see(w *watch, seen process.Glance) {

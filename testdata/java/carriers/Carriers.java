@@ -81,6 +81,11 @@ public class Carriers {
                 Thread.ofVirtual().name("reader").start(() -> { started.countDown(); readPipe(); });
                 await(started);
             }
+            case "polling" -> {
+                CountDownLatch started = new CountDownLatch(1);
+                Thread.ofVirtual().name("poller").start(() -> callBack(() -> { started.countDown(); while (sink == 0) { nap(20); } }));
+                await(started);
+            }
             case "busy" -> {
                 for (int i = 0; i < 8; i++) {
                     Thread.ofVirtual().start(() -> { while (true) { sink += String.valueOf(sink).length(); Thread.yield(); } });

@@ -47,7 +47,8 @@ func TestOwnerThatLeftNoNameIsSaidToHaveEndedOnce(t *testing.T) {
 
 func TestStuckShutdownHookIsShown(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		wantLines(t, testbed.Run(t, jdk.Idle(t, hangs("hook")).Path), `"quitter" #\d+ \(tid \d+\), waiting, running exit handlers`)
+		wantLines(t, testbed.Run(t, jdk.Idle(t, hangs("hook")).Path),
+			`Stuck in exit: .* shutdown hook "Thread-\d+", which waits .*`, `"Thread-\d+" #\d+ \(tid \d+\), waiting`, `"quitter" +running exit handlers, .*`)
 	})
 }
 

@@ -16,7 +16,7 @@ func (h *Heap) Survivors(lookup Lookup) int64 {
 	case *shenandoah:
 		live = c.survivors(r)
 	case *zHeap:
-		if _, generational := h.Resolver.(*lowColours); generational {
+		if h.IsGenerationalZ() {
 			live = c.markedByGeneration(r)
 		} else {
 			live, _ = c.marked(r, lookup)
@@ -26,6 +26,12 @@ func (h *Heap) Survivors(lookup Lookup) int64 {
 		return 0
 	}
 	return int64(live)
+}
+
+// IsGenerationalZ reports whether the collector is ZGC with two generations.
+func (h *Heap) IsGenerationalZ() bool {
+	_, generational := h.Resolver.(*lowColours)
+	return generational
 }
 
 // marked reads the statistics that ZGC with one generation took at the end of its last marking. Up to JDK 15 it keeps

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"corewalk/internal/mem"
@@ -46,8 +45,9 @@ func (p *Reader) heldOff(ctx context.Context, pressure *model.Pressure, all []*m
 	if known && !wanted || !known && len(held.Holders) == 0 {
 		return nil
 	}
-	// Up to JDK 24 the VM finds at a safepoint that it can't collect, so it has waited since the last one.
-	if waited, timed := p.Counters.SafepointWait(p.Tables.Version.Feature, time.Time{}); timed && known {
+	// The VM has found at a safepoint that it can't collect, so it has waited since the last one. Generational ZGC
+	// needs none for that, nor does any collector from JDK 25, whose counters have no clock.
+	if waited, timed := p.Counters.SafepointWait(p.Tables.Version.Feature, time.Time{}); timed && known && !p.Collector.IsGenerationalZ() {
 		held.Lasted = max(waited, 0)
 	}
 	if held.Watched = p.runs(); held.Watched && !p.watch(ctx, held) {
@@ -103,9 +103,9 @@ func (p *Reader) inCriticalRegions(all []*model.Thread) []*model.Thread {
 			return false
 		}
 		depth, _ := p.current(platform.Address.Add(count), 4)
-		return depth > 0 && depth < deepestRegion && !slices.ContainsFunc(thread.Frames, func(call *model.Frame) bool {
-			return call.Role == model.RoleRuntimeEntry && strings.Contains(call.Function, "Critical")
-		})
+		// One that has called the VM is on its way in or out, unless it has tried to allocate.
+		_, from := inVM(thread)
+		return depth > 0 && depth < deepestRegion && (from == nil || waitsToAllocate(thread))
 	})
 	slices.SortStableFunc(holders, func(a, b *model.Thread) int { return cmp.Compare(rank(a), rank(b)) })
 	return holders

@@ -64,7 +64,7 @@ func (c *CPU) FutexOf(memory *mem.Memory, regs *Regs) (Futex, bool) {
 // LocksInKernel reports whether the call takes a lock with priority inheritance, whose word names its owner.
 func (f Futex) LocksInKernel() bool { return f.Op == FutexLockPI || f.Op == FutexLockPI2 }
 
-// SystemCall is one of the calls in which a thread can wait for a lock.
+// SystemCall is one of the calls in which a thread can wait for a lock, or for time to pass.
 type SystemCall uint8
 
 // The system calls that are told apart.
@@ -74,6 +74,7 @@ const (
 	CallFutex
 	CallFlock
 	CallFcntl
+	CallClockNanosleep
 )
 
 // SystemCallOf tells which call of Linux a thread is in. On x86-64 the register no longer holds
@@ -81,7 +82,7 @@ const (
 func (c *CPU) SystemCallOf(memory *mem.Memory, regs *Regs) SystemCall {
 	const loadEAX, clearEAX, arm64Number = "\xb8", "\x31\xc0", 8
 	if number, known := regs.Get(arm64Number); known && c.Name == "arm64" {
-		return cmp.Or(map[mem.Addr]SystemCall{98: CallFutex, 32: CallFlock, 25: CallFcntl}[number], CallOther)
+		return cmp.Or(map[mem.Addr]SystemCall{98: CallFutex, 32: CallFlock, 25: CallFcntl, 115: CallClockNanosleep}[number], CallOther)
 	}
 	if c.Name != "amd64" {
 		return CallUnknown
@@ -92,7 +93,7 @@ func (c *CPU) SystemCallOf(memory *mem.Memory, regs *Regs) SystemCall {
 	}
 	switch {
 	case hasCode(memory, pc-5, loadEAX) && hasCode(memory, pc-2, "\x00\x00"):
-		return cmp.Or(map[uint32]SystemCall{202: CallFutex, 73: CallFlock, 72: CallFcntl}[memory.Reader().U32(pc-4)], CallOther)
+		return cmp.Or(map[uint32]SystemCall{202: CallFutex, 73: CallFlock, 72: CallFcntl, 230: CallClockNanosleep}[memory.Reader().U32(pc-4)], CallOther)
 	case hasCode(memory, pc-2, clearEAX):
 		return CallOther
 	}

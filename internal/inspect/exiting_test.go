@@ -19,7 +19,7 @@ func exitScenario(language string, args ...string) testbed.Scenario {
 }
 
 // wantExiting checks that a target's one finding is its exit, and that the lines of that match some patterns.
-func wantExiting(t *testing.T, target string, patterns ...string) *report.Triage {
+func wantExiting(t *testing.T, target string, patterns ...string) {
 	t.Helper()
 	triage := testbed.JSON[report.Triage](t, target)
 	if len(triage.Findings) != 1 || triage.Findings[0].Kind != model.FindingExiting {
@@ -31,7 +31,6 @@ func wantExiting(t *testing.T, target string, patterns ...string) *report.Triage
 			t.Errorf("no line is %s in:\n%s", pattern, text)
 		}
 	}
-	return &triage
 }
 
 // wantExitingEverywhere is wantExiting for a running process, its core and its pack.

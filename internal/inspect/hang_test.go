@@ -37,7 +37,8 @@ func TestAbandonedLockLeadsTheSummary(t *testing.T) {
 	if verdict.Kind != model.VerdictNone || len(verdict.Abandoned) != 1 || verdict.Abandoned[0].Owner.Name != "sloppy" || verdict.Abandoned[0].Blocked != 3 {
 		t.Errorf("got %+v", verdict)
 	}
-	wantLines(t, testbed.Run(t, core), `No crash: 3 threads are stuck on a lock whose owner, "sloppy", has ended; .*`, mainIsSummedUp)
+	wantLines(t, testbed.Run(t, core), `Lock abandoned: 3 threads are stuck on a lock whose owner, "sloppy", has ended; .*`,
+		`3 "heir-\*" threads wait for .*ReentrantLock.* in ReentrantLock.lock, from Hangs.lambda.*`, mainIsSummedUp)
 	wantLines(t, testbed.Run(t, "locks", core), `No cycle of locks, but a lock whose owner has ended blocks for good`)
 }
 
@@ -86,10 +87,10 @@ func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
 func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
 	s := hangs("upgrade", "starve", "mutex")
 	wantLines(t, testbed.Run(t, testbed.JDK(t, "17").Idle(t, s).Path),
-		`"upgrader" #\d+ \(tid \d+\), blocked`,
+		`Pool starved: all 2 "pool-1-thread-\*" threads .*; a deadlock can't be ruled out: "upgrader" waits for a lock whose owner is not known.*`,
+		`"upgrader" +blocked in StampedLock.writeLock, .*`,
 		`2 threads "pool-1-thread-\*" \(tids .*\), waiting`,
-		`2 threads "codec-\*" \(tids .*\), blocked in pthread_mutex_lock`,
-		`waits for \w+ \(pthread_mutex_t 0x\w+\), held by "codec-\d"`,
+		`Lock contended: 2 "codec-\*" threads are blocked behind "codec-\d", which holds \w+ \(pthread_mutex_t 0x\w+\) while it sleeps .*`,
 		fmt.Sprintf(`\d+ +Java_Hangs_lockForGood +libhangs.so +hangs.c:%d`, s.Line(t, "sleep")),
 		mainIsSummedUp)
 }

@@ -80,8 +80,8 @@ type Thread struct {
 	Spin   *Spin
 	// Backlog is set, if health was asked for, for a thread that is in a finalizer and whose queue can be read.
 	Backlog *Backlog
-	// TimeLeft is a time for which its wait has at least still to run before it times out, if health was asked for.
-	TimeLeft time.Duration
+	// LeastTimeout is a lower bound on the time limit of its wait, if health was asked for.
+	LeastTimeout time.Duration
 	// Woken says, likewise, that its wait for another thread is over, though it has not run since.
 	Woken bool
 	// Namesake says that another thread has the same name.

@@ -49,7 +49,7 @@ func PinnedCarriers(evidence *Evidence) string {
 
 // waitsLong reports whether a thread has chosen to wait, and not just for a moment as far as can be seen.
 func (e *Evidence) waitsLong(thread *model.Thread) bool {
-	return e.choseToWait(thread) && (!thread.Napping || thread.TimeLeft > time.Second)
+	return e.choseToWait(thread) && (!thread.Napping || thread.LeastTimeout > time.Second)
 }
 
 // staysPut reports whether one instant shows that a thread, which waits for no other that is known, will not go on soon.

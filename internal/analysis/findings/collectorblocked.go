@@ -53,7 +53,7 @@ func (e *Evidence) isHeldOff() bool {
 	if last := len(pressure.Recent) - 1; last >= 0 && pressure.LatestAge != 0 && (pressure.LatestAge-pressure.Recent[last].End).Abs() < briefHold {
 		return false
 	}
-	return slices.ContainsFunc(held.Holders, func(holder *model.Thread) bool { return e.Activities.Of(holder).Activity.Waits() })
+	return slices.ContainsFunc(held.Holders, func(holder *model.Thread) bool { return e.Activities.Of(holder).Waits() })
 }
 
 // pinnedIn says where a thread keeps an object pinned, such as " in Java_Codec_pack, called from Codec.write (Codec.java:9)".

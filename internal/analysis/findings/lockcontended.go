@@ -79,10 +79,10 @@ func (e *Evidence) waitsForGood(thread *model.Thread) bool {
 	return thread.State == model.StateWaiting && wait != model.RoleSleeps && wait != model.RoleAwaitsReply
 }
 
-// sleepsLong reports whether a thread is seen to have more of a sleep before it than a healthy task takes.
+// sleepsLong reports whether a thread is seen to be in a longer sleep than a healthy task takes.
 func (e *Evidence) sleepsLong(thread *model.Thread) bool {
 	const long = 2 * time.Second
-	return thread.TimeLeft >= long && e.Activities.Of(thread).Wait == model.RoleSleeps
+	return thread.LeastTimeout >= long && e.Activities.Of(thread).Wait == model.RoleSleeps
 }
 
 // takesTurns reports whether the threads are idle: one waits for the next connection or task, and the others to do the same.

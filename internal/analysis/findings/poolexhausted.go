@@ -44,7 +44,7 @@ func (e *Evidence) tallyOf(workers crew) (t tally) {
 		switch status := e.Activities.Of(worker); {
 		case status.Activity == model.ActivityBlocked:
 			list = &t.blocked
-		case !status.Activity.Waits() || status.Wait == "" || isAwake(worker):
+		case !status.Waits() || status.Wait == "" || isAwake(worker):
 			list = &t.running
 		case status.Stage == activity.StageInService && !status.Wants.IsBorrowed():
 			list = &t.serving
@@ -81,7 +81,7 @@ func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
 	}))]
 	wants, others := e.Activities.Of(main[0]).Wants, len(workers.Workers)-len(t.serving)-len(main)
 	lent, many := wants.IsLent(), len(main) >= fewestWaiters
-	allWait := workers.idle == 0 && len(t.running) == 0
+	allWait := workers.Idle == 0 && len(t.running) == 0
 	// A pool that may grow is not used up. Of one that the runtime does not describe, the limit is not known.
 	usedUp := allWait && (workers.isFull() || workers.Limit == 0 && workers.Queued == nil && many)
 
@@ -140,7 +140,7 @@ const manyRequests = 20
 func (e *Evidence) explainExhaustion(finding *Finding, workers crew, t tally) {
 	main, first := finding.Threads, e.Activities.Of(finding.Threads[0])
 	what, next := needOf(first)
-	finding.Summary = someOf(main, len(workers.Workers)+workers.idle) + agreeing(len(main), " "+what[0], " "+what[1])
+	finding.Summary = someOf(main, len(workers.Workers)+workers.Idle) + agreeing(len(main), " "+what[0], " "+what[1])
 	if own := e.ownFrame(e.byPlace(main)[0][0]); own != nil {
 		finding.Summary += " in " + own.ShortName()
 	}

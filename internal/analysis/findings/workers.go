@@ -10,12 +10,8 @@ import (
 	"corewalk/internal/model"
 )
 
-// crew is the threads that do one job.
-type crew struct {
-	model.Pool
-	// idle counts the workers that wait for a task, and are not among Workers.
-	idle int
-}
+// crew is a pool of the runtime's, or any other threads that do one job.
+type crew struct{ model.Pool }
 
 // isFull reports whether a new task would have to wait.
 func (c crew) isFull() bool {
@@ -39,10 +35,10 @@ func (c crew) backlog() string {
 
 // size is a line on how many threads the pool has, and may have.
 func (c crew) size() string {
-	line := "The pool has " + counted(len(c.Workers)+c.idle, "thread")
+	line := "The pool has " + counted(len(c.Workers)+c.Idle, "thread")
 	switch {
-	case c.idle > 0:
-		return line + ", of which " + strconv.Itoa(c.idle) + agreeing(c.idle, " is", " are") + " idle"
+	case c.Idle > 0:
+		return line + ", of which " + strconv.Itoa(c.Idle) + agreeing(c.Idle, " is", " are") + " idle"
 	case c.Limit > len(c.Workers) && c.queued() == 0:
 		line += ", and may grow to " + strconv.Itoa(c.Limit)
 	case c.Limit > len(c.Workers):
@@ -60,7 +56,7 @@ func (c crew) size() string {
 func (e *Evidence) crews() (crews []crew) {
 	pooled := map[*model.Thread]bool{}
 	for _, pool := range e.Pools {
-		crews = append(crews, crew{Pool: pool, idle: pool.Idle})
+		crews = append(crews, crew{Pool: pool})
 		for _, worker := range pool.Workers {
 			pooled[worker] = true
 		}
@@ -75,7 +71,7 @@ func (e *Evidence) crews() (crews []crew) {
 		// A pool numbers its threads last, and any earlier number is the pool's own.
 		key := job{name: strings.TrimRight(thread.Name, "0123456789")}
 		// The loop of a thread that borrows may be the lender's.
-		if status.Loop != nil && !(status.Stage == activity.StageBetweenTasks && status.Wants.IsBorrowed()) {
+		if status.Loop != nil && (status.Stage != activity.StageBetweenTasks || !status.Wants.IsBorrowed()) {
 			key.class, key.function = status.Loop.Class, status.Loop.Function
 		}
 		index, known := byJob[key]
@@ -84,7 +80,7 @@ func (e *Evidence) crews() (crews []crew) {
 			byJob[key] = index
 		}
 		if status.Stage == activity.StageBetweenTasks && !status.Wants.IsBorrowed() {
-			crews[index].idle++
+			crews[index].Idle++
 		} else {
 			crews[index].Workers = append(crews[index].Workers, thread)
 		}

@@ -45,11 +45,14 @@ func Of(evidence *findings.Evidence) Verdict {
 		v.Kind, clauses = model.VerdictDeadlock, []string{deadlockSummary(locks.Deadlocks), ending, stopped}
 	default:
 		reservation := whyUndecided(snapshot, locks)
-		v.Kind, clauses = model.VerdictNone, []string{reservation, circumstances(snapshot)}
+		v.Kind, clauses = model.VerdictNone, []string{"", circumstances(snapshot)}
+		if reservation != "" {
+			clauses[0] = "no crash shows, but " + reservation
+		}
 		if len(v.Findings) > 0 {
 			clauses = []string{v.Findings[0].Summary, reservation, ending, stopped}
 		} else if doubt = findings.Doubt(evidence); doubt != nil {
-			clauses = []string{reservation, doubt.Summary + "; one instant can't tell whether that lasts", ending, stopped}
+			clauses = []string{clauses[0], doubt.Summary + "; one instant can't tell whether that lasts", ending, stopped}
 		}
 		if reservation != "" {
 			v.Kind = model.VerdictUnknown
@@ -159,18 +162,18 @@ func whyUndecided(snapshot *model.Snapshot, locks *waits.Graph) string {
 	for _, waits := range locks.Unowned {
 		unowned = append(unowned, waits.Threads...)
 	}
-	const mayDeadlock = "no crash shows, but a deadlock can't be ruled out: "
+	const mayDeadlock = "a deadlock can't be ruled out: "
 	switch unread := model.Filter(snapshot.Threads, mayHideCrash); {
 	case snapshot.RuntimeErr != nil:
-		return "no crash shows, but the runtime can't be read"
+		return "the runtime can't be read"
 	case len(unread) == 1:
-		return "no crash shows, but the stack of " + unread[0].Label() + " can't be read"
+		return "the stack of " + unread[0].Label() + " can't be read"
 	case len(unread) > 1:
-		return fmt.Sprintf("no crash shows, but the stacks of %d threads can't be read", len(unread))
+		return fmt.Sprintf("the stacks of %d threads can't be read", len(unread))
 	case snapshot.Stall != nil:
-		return "no crash shows, but " + snapshot.Stall.Thread.Label() + " may be stalling the runtime"
+		return snapshot.Stall.Thread.Label() + " may be stalling the runtime"
 	case snapshot.LocksErr != nil:
-		return "no crash or deadlock shows, but some locks can't be read"
+		return "some locks can't be read, which may hide a deadlock"
 	case len(unowned) == 1:
 		return mayDeadlock + unowned[0].Label() + " waits for a lock whose owner is not known"
 	case len(unowned) > 1:

@@ -4,8 +4,8 @@ import "corewalk/internal/vm"
 
 // markSleepers notes how far the threads are with their waits. It belongs inside the pause.
 func (read lockReading) markSleepers(pools []vm.Pool) {
-	for stack, left := range read.native.TimeLeft() {
-		read.threads[stack].TimeLeft = left
+	for stack, timeout := range read.native.LeastTimeouts() {
+		read.threads[stack].LeastTimeout = timeout
 	}
 	workers := map[*vm.Stack]bool{}
 	for _, pool := range pools {

@@ -4,25 +4,35 @@ import (
 	"math"
 	"time"
 
+	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm"
 )
 
-// TimeLeft returns, for the threads whose waits have a deadline, a time for which each has still to wait at least. A core has no
-// clock. But no deadline has come yet, so the earliest is no earlier than the present. It belongs inside the pause.
-func (w *Waits) TimeLeft() map[*vm.Stack]time.Duration {
-	deadlines, earliest := map[*vm.Stack]time.Duration{}, time.Duration(math.MaxInt64)
+// LeastTimeouts returns, for the threads whose waits have a time limit, a lower bound on it. A core has no clock.
+// But no deadline has come yet, so the earliest is no earlier than the present. It belongs inside the pause.
+func (w *Waits) LeastTimeouts() map[*vm.Stack]time.Duration {
+	timeouts, earliest := map[*vm.Stack]time.Duration{}, time.Duration(math.MaxInt64)
 	for i := range w.calls {
 		if call := &w.calls[i]; call.futex != nil && call.futex.Deadline != 0 && !call.returned {
 			if deadline, ok := w.readTime(call.futex.Deadline); ok {
-				deadlines[call.stack], earliest = deadline, min(earliest, deadline)
+				timeouts[call.stack], earliest = deadline, min(earliest, deadline)
 			}
 		}
 	}
-	for stack := range deadlines {
-		deadlines[stack] -= earliest
+	for stack := range timeouts {
+		timeouts[stack] -= earliest
 	}
-	return deadlines
+	for i := range w.calls {
+		const flags, length = 1, 2 // with no flag, the time is relative
+		call, cpu := &w.calls[i], w.process.CPU
+		if regs := &call.stack.Frames[call.frame].Regs; call.futex == nil && !call.returned && cpu.SystemCallOf(w.process.Memory, regs) == arch.CallClockNanosleep {
+			if args, known := cpu.SystemCallArguments(regs); known && args[flags] == 0 {
+				timeouts[call.stack], _ = w.readTime(args[length])
+			}
+		}
+	}
+	return timeouts
 }
 
 // Woken lists the threads whose sleep on a futex has just ended. Threads are stopped one by one, so one may also have been

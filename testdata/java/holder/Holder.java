@@ -1,12 +1,12 @@
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.CompletableFuture;
 
-/** Holds a lock, and waits for a task that needs it. */
+/** Holds a lock, and waits for a future that a thread which needs the lock would complete. */
 public class Holder {
     public static void main(String[] args) throws Exception {
         Object gate = new Object();
         Thread holder = Thread.currentThread();
-        FutureTask<Void> task = new FutureTask<>(() -> { synchronized (gate) { return null; } });
-        Thread worker = new Thread(task, "worker");
+        CompletableFuture<Void> task = new CompletableFuture<>();
+        Thread worker = new Thread(() -> { synchronized (gate) { task.complete(null); } }, "worker");
         new Thread(() -> {
             while (worker.getState() != Thread.State.BLOCKED || holder.getState() != Thread.State.WAITING) Thread.yield();
             System.out.println("READY");

@@ -132,7 +132,7 @@ func TestPackSaysWhatItCannotAnswer(t *testing.T) {
 	s := testbed.Scenario{Dir: "java/crashes", Args: []string{"heap"}, Flags: []string{"-XX:+CrashOnOutOfMemoryError"}}
 	core := testbed.JDK(t, "21").Crash(t, s).Path
 	pack := testbed.Pack(t, core)
-	wantLines(t, testbed.Run(t, core), `What fills the heap: corewalk heap leaks `+regexp.QuoteMeta(core))
-	wantLines(t, testbed.Run(t, pack), `What fills the heap: corewalk heap leaks CORE \(a pack holds no heap\)`)
+	wantLines(t, testbed.Run(t, core), `Next: See what fills the heap: corewalk heap leaks `+regexp.QuoteMeta(core))
+	wantLines(t, testbed.Run(t, pack), `Next: See what fills the heap: corewalk heap leaks CORE \(a pack holds no heap\)`)
 	wantLines(t, testbed.Run(t, "methods", pack), `HotSpot .*, pid \d+`, `! .*: a pack holds only the code that is on its stacks`)
 }

@@ -52,7 +52,7 @@ func gcThrash(evidence *Evidence) []Finding {
 		}
 	case pressure.Trigger == model.TriggerMetadata && share < tightShare:
 		finding.Summary += ", for want of room for classes"
-		finding.Next = "The space for classes, and its limit: corewalk vm TARGET"
+		finding.Next = "See the space for classes, and its limit: corewalk vm TARGET"
 	case share >= tightShare: // the finding of a full heap has the command
 		finding.Next = "If all of that is needed, raise " + pressure.HeapOption
 	default:

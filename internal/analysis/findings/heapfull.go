@@ -17,7 +17,7 @@ const (
 
 // heapFull finds a heap that its collector can't empty, and a process that died for want of room in it, and not of other memory.
 func heapFull(evidence *Evidence) []Finding {
-	finding := Finding{Kind: model.FindingHeapFull, Summary: "the heap is full", Next: evidence.heapCommand("What fills the heap")}
+	finding := Finding{Kind: model.FindingHeapFull, Summary: "the heap is full", Next: evidence.heapCommand("See what fills the heap")}
 	if crash := evidence.Crash; crash != nil && crash.HeapFull {
 		if crash.Thread != nil {
 			finding.Threads = []*model.Thread{crash.Thread}

@@ -24,7 +24,7 @@ func metadataFull(evidence *Evidence) (found []Finding) {
 		}
 		finding := Finding{
 			Kind: model.FindingMetadataFull, Summary: fmt.Sprintf("%s still takes %s after a collection", space.Name, fill(space)),
-			Evidence: []string{"If all those classes are needed, raise " + space.Option}, Next: evidence.heapCommand("What keeps class loaders alive"),
+			Evidence: []string{"If all those classes are needed, raise " + space.Option}, Next: evidence.heapCommand("See what keeps class loaders alive"),
 		}
 		if thrashes {
 			finding.Summary += ", and " + thrash.summary
@@ -40,7 +40,7 @@ func metadataFull(evidence *Evidence) (found []Finding) {
 			Evidence: []string{"Code takes " + fill(*space) + ", and what is not compiled yet stays interpreted"}, Next: "Raise " + space.Option,
 		}
 		if evidence.Target.Kind != model.TargetPack {
-			finding.Next += ". What fills it: corewalk methods TARGET"
+			finding.Next += ", or see what fills it: corewalk methods TARGET"
 		}
 		found = append(found, finding)
 	}

@@ -166,9 +166,9 @@ func (e *Evidence) explainExhaustion(finding *Finding, workers crew, t tally) {
 	}
 	switch finding.Next = next; {
 	case first.Wants.IsLent() && len(others) > 0:
-		finding.Next = "The other threads are the likely holders: see why they keep what they took for so long."
+		finding.Next = "See why the other threads, which are the likely holders, keep what they took for so long."
 	case first.Wants.IsLent():
-		finding.Next = "No other worker is using one: look for a path that takes one and never gives it back, or for a task that takes two."
+		finding.Next = "No worker is using one, so look for a path that takes one and never gives it back, or for a task that takes two."
 	}
 }
 
@@ -196,7 +196,7 @@ func needOf(status activity.Status) (doing [2]string, next string) {
 	case activity.ResourcePermit:
 		return waitsFor("a semaphore's permit"), ""
 	case activity.ResourceReply:
-		return waitsFor("a remote reply"), "The trouble is in the service that is called there: check it, and give the call a timeout."
+		return waitsFor("a remote reply"), "Check the service that is called there, and give the call a timeout."
 	case activity.ResourceFile:
 		return waitsFor("a file or pipe"), "Check the disk or the mount that holds the file, or whoever is at the pipe's other end."
 	case activity.ResourceTask:

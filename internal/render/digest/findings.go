@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"slices"
 	"strings"
 
 	"corewalk/internal/model"
@@ -31,19 +32,27 @@ type Finding struct {
 	// Title and Summary are empty if the verdict has said them.
 	Title, Summary string
 	Evidence       []string
-	Next           string
-	// AsksForHeap says that the next step is to see what fills the heap.
+	Steps          []Step
+}
+
+// Step is something to do next.
+type Step struct {
+	Text string
+	// AsksForHeap says that it is to see what fills the heap.
 	AsksForHeap bool
 }
 
-// Findings spells out the findings. The operand is the target as the user would type it.
+// Findings spells out the findings. Those that the verdict has said come first, as one. The operand is the target as the user would type it.
 func Findings(answer *report.Triage, operand string) []Finding {
-	return report.Each(answer.Findings, func(finding report.Finding) Finding {
-		shown := Finding{Evidence: finding.Evidence, Next: strings.ReplaceAll(finding.Next, "TARGET", operand)}
-		shown.AsksForHeap = finding.Kind == model.FindingHeapFull
+	shown := []Finding{{}}
+	for _, finding := range answer.Findings {
+		into := &shown[0]
 		if !strings.Contains(answer.Verdict.Summary, finding.Summary) && (answer.Verdict.Kind != model.VerdictCrash || len(finding.Evidence) > 0) {
-			shown.Title, shown.Summary = FindingTitle(finding.Kind), finding.Summary
+			shown = append(shown, Finding{Title: FindingTitle(finding.Kind), Summary: finding.Summary})
+			into = &shown[len(shown)-1]
 		}
-		return shown
-	})
+		into.Evidence = append(into.Evidence, finding.Evidence...)
+		into.Steps = append(into.Steps, Step{"Next: " + strings.ReplaceAll(finding.Next, "TARGET", operand), finding.Kind == model.FindingHeapFull})
+	}
+	return slices.DeleteFunc(shown, func(finding Finding) bool { return finding.Steps == nil })
 }

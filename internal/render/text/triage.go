@@ -66,7 +66,9 @@ func (p *Printer) findings(findings []digest.Finding) {
 		for _, line := range finding.Evidence {
 			p.line(plain.of("  " + line))
 		}
-		p.line(plain.of("  " + finding.Next))
+		for _, step := range finding.Steps {
+			p.line(plain.of("  " + step.Text))
+		}
 	}
 }
 

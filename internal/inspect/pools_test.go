@@ -84,3 +84,12 @@ func TestPoolsThatOnlyLookStuck(t *testing.T) {
 		})
 	})
 }
+
+// A worker may be between two sleeps, so their number is left open.
+func TestPoolThatPollsForConnections(t *testing.T) {
+	s := testbed.Scenario{Dir: "java/pools", Args: []string{"polling"}}
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		wantLines(t, testbed.Run(t, strconv.Itoa(jdk.Start(t, s).Pid)),
+			`Pool exhausted: .* "poller-\*" threads wait for a connection in Pools.leaseConnection, .*and 3 tasks are queued`)
+	})
+}

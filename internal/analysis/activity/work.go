@@ -118,7 +118,8 @@ func isService(task []*model.Frame) bool {
 
 // wanted says what a wait is for. The callers start at the one that called the platform.
 func wanted(work Work, callers, task []*model.Frame) Resource {
-	if work.Wait == model.RoleAwaitsItem || work.Wait == model.RoleAwaitsPermit || work.Wait == model.RoleAwaitsSignal || work.Wait == model.RoleAwaitsTask {
+	polls := work.Wait == model.RoleSleeps && (callers[0].Loop == model.LoopRepeats || callers[0].Loop == model.LoopDispatches)
+	if polls || work.Wait == model.RoleAwaitsItem || work.Wait == model.RoleAwaitsPermit || work.Wait == model.RoleAwaitsSignal || work.Wait == model.RoleAwaitsTask {
 		if borrowed := borrowedBy(callers); borrowed != "" {
 			return borrowed
 		}

@@ -13,7 +13,7 @@ func Doubt(evidence *Evidence) *Finding {
 	}
 	for _, finding := range poolExhausted(evidence) {
 		isBackedUp := func(pool model.Pool) bool {
-			return crew{Pool: pool}.queued() > 0 && slices.Contains(pool.Workers, finding.Threads[0])
+			return workerGroup{Pool: pool}.queued() > 0 && slices.Contains(pool.Workers, finding.Threads[0])
 		}
 		if finding.unproven && !anyWatched(finding.watch) && slices.ContainsFunc(evidence.Pools, isBackedUp) {
 			return &finding

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"corewalk/internal/analysis/activity"
 	"corewalk/internal/model"
-	"corewalk/internal/prefix"
 )
 
 // finalizerStuck finds a thread that does not return from one finalizer or cleaner, and so runs no other.
@@ -52,58 +50,8 @@ func (e *Evidence) isStuckFinalizer(thread, last *model.Thread) bool {
 	case queue == model.MotionStill, thread.Motion == model.MotionStill:
 		return !paused
 	default: // a wait that will end by itself does no harm with nothing queued
-		return e.choseToWait(last) && (!empty || !e.isNap(last))
+		return e.choseToWait(last) && !last.Napping && (!empty || !e.isNap(last))
 	}
-}
-
-// lastInLine follows a thread's waits for locks to the thread that waits for none with a known holder.
-// It is explained if they end in a deadlock or at an owner that has ended, which are told by themselves.
-func (e *Evidence) lastInLine(thread *model.Thread) (last *model.Thread, explained bool) {
-	for seen := map[*model.Thread]bool{}; !seen[thread]; {
-		seen[thread] = true
-		lock := e.Waits.AwaitedBy(thread)
-		if lock == nil || len(lock.Holders()) == 0 {
-			return thread, false
-		}
-		if lock.EndedHolder() != nil {
-			break
-		}
-		thread = lock.Holders()[0].Thread
-	}
-	return nil, true
-}
-
-// choseToWait reports whether a thread sleeps for as long as its code or another party likes. That leaves out what a
-// healthy thread is often seen in: a lock, a pause for the collector, and a system call on a file.
-func (e *Evidence) choseToWait(thread *model.Thread) bool {
-	status := e.Activities.Of(thread)
-	switch {
-	case !status.Waits() || !thread.InSystemCall && !thread.Virtual:
-		return false
-	case slices.ContainsFunc(thread.Frames, func(f *model.Frame) bool { return f.Managed() && f.Role == model.RoleTakesLock }):
-		return false
-	case thread.State == model.StateWaiting, thread.State == model.StateTimedWaiting:
-		return true
-	case status.Wait == model.RoleAwaitsReply: // a runtime may make the calls on sockets itself
-		return !slices.ContainsFunc(thread.Frames, isSignal) && slices.ContainsFunc(thread.Frames, receives)
-	case status.Wait == model.RoleSleeps, status.Wait == model.RoleAwaitsWork:
-		return !isHeldByRuntime(thread)
-	default:
-		return false
-	}
-}
-
-// receives tells the system calls that wait for a peer from those on a socket that mostly return at once, such as close and send.
-func receives(frame *model.Frame) bool {
-	return frame.Origin == model.OriginSystem && prefix.Any(strings.TrimPrefix(frame.PublicName(), "libc_"), "recv", "read", "poll", "connect", "getaddrinfo")
-}
-
-func isSignal(frame *model.Frame) bool { return frame.Kind == model.FrameSignal }
-
-// isHeldByRuntime reports whether a thread sleeps in a call that the runtime's native code has made.
-func isHeldByRuntime(thread *model.Thread) bool {
-	caller := slices.IndexFunc(thread.Frames, func(f *model.Frame) bool { return f.Origin != model.OriginSystem })
-	return thread.InSystemCall && caller >= 0 && thread.Frames[caller].Origin == model.OriginRuntime
 }
 
 func (e *Evidence) isNap(thread *model.Thread) bool {
@@ -148,23 +96,4 @@ func finalizerOf(thread *model.Thread) (oldest *model.Frame) {
 		}
 	}
 	return oldest
-}
-
-// doing returns such as "sleeps in Thread.sleep, from Shop.close (Shop.java:12)".
-func (e *Evidence) doing(thread *model.Thread) string {
-	verb := "runs"
-	switch status := e.Activities.Of(thread); {
-	case status.Activity == model.ActivityBlocked:
-		verb = "waits for a lock"
-	case status.Wait == model.RoleSleeps:
-		verb = "sleeps"
-	case status.Wants == activity.ResourceTask, status.Wants == activity.ResourceReply, status.Wants == activity.ResourcePermit, status.Wants == activity.ResourceSignal:
-		verb = "waits for a " + string(status.Wants)
-	case status.Waits():
-		verb = "waits"
-	}
-	if where := e.where(thread); where != "" {
-		return verb + " in " + where
-	}
-	return verb
 }

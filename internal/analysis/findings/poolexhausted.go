@@ -17,7 +17,7 @@ func poolExhausted(evidence *Evidence) (found []Finding) {
 	if evidence.Crash != nil {
 		return nil
 	}
-	for _, workers := range evidence.crews() {
+	for _, workers := range evidence.workerGroups() {
 		if finding, ok := evidence.exhaustion(workers); ok && !evidence.isStarved(workers.Pool) && motionOf(finding.watch) != model.MotionMoving {
 			found = append(found, finding)
 		}
@@ -30,15 +30,15 @@ func mostThreadsFirst(found []Finding) []Finding {
 	return found
 }
 
-// tally sorts the workers that are at a task.
-type tally struct {
+// workersByState sorts the workers that are at a task.
+type workersByState struct {
 	// waiting has those that want a resource, and sleeping those that only let time pass.
 	waiting, sleeping, blocked, running []*model.Thread
 	// serving has those whose task is a loop that waits for work. They are lost to the pool, but not stuck.
 	serving []*model.Thread
 }
 
-func (e *Evidence) tallyOf(workers crew) (t tally) {
+func (e *Evidence) sortWorkers(workers workerGroup) (t workersByState) {
 	for _, worker := range workers.Workers {
 		list := &t.waiting
 		switch status := e.Activities.Of(worker); {
@@ -48,7 +48,7 @@ func (e *Evidence) tallyOf(workers crew) (t tally) {
 			list = &t.running
 		case status.Stage == activity.StageInService && !status.Wants.IsBorrowed():
 			list = &t.serving
-		case status.Wait == model.RoleSleeps:
+		case status.Wait == model.RoleSleeps && status.Wants == "":
 			list = &t.sleeping
 		case status.Wants == "":
 			list = &t.serving
@@ -58,15 +58,10 @@ func (e *Evidence) tallyOf(workers crew) (t tally) {
 	return t
 }
 
-// isAwake reports whether a thread that its runtime calls waiting is on its way in or out of that wait.
-func isAwake(thread *model.Thread) bool {
-	return thread.Woken || thread.TID != 0 && !thread.InSystemCall
-}
-
 // exhaustion judges one pool. A busy pool that is healthy can look the same at one instant, so the less a file
 // could prove, the more it must show. What it can't prove is left for a look at the running process.
-func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
-	t := e.tallyOf(workers)
+func (e *Evidence) exhaustion(workers workerGroup) (Finding, bool) {
+	t := e.sortWorkers(workers)
 	stuck := t.waiting
 	if len(stuck) == 0 && workers.queued() > 0 {
 		stuck = slices.Concat(t.sleeping, t.serving)
@@ -108,7 +103,7 @@ func (e *Evidence) exhaustion(workers crew) (Finding, bool) {
 		proved = proved && !e.mayBeServed(main)
 	}
 	finding := Finding{Kind: model.FindingPoolExhausted, Threads: main, watch: main, unproven: !proved && motionOf(main) != model.MotionStill}
-	finding.followsCollector = !proved
+	finding.followsCollector, finding.mayPoll = !proved, lent
 	if last, _ := e.lastInLine(main[0]); last != main[0] {
 		finding.follows = []*model.Thread{last}
 	}
@@ -129,7 +124,7 @@ func (e *Evidence) mayBeServed(threads []*model.Thread) bool {
 	}
 	return slices.ContainsFunc(servers, func(thread *model.Thread) bool {
 		status := e.Activities.Of(thread)
-		naps := status.Stage == activity.StageInTask && status.Wait == model.RoleSleeps && !e.sleepsLong(thread)
+		naps := status.Stage == activity.StageInTask && status.Wait == model.RoleSleeps && status.Wants == "" && !e.sleepsLong(thread)
 		return naps || status.Activity == model.ActivityRunning || isAwake(thread)
 	})
 }
@@ -137,7 +132,7 @@ func (e *Evidence) mayBeServed(threads []*model.Thread) bool {
 // manyRequests is more than a healthy server has waiting for replies with no thread of the pool to spare.
 const manyRequests = 20
 
-func (e *Evidence) explainExhaustion(finding *Finding, workers crew, t tally) {
+func (e *Evidence) explainExhaustion(finding *Finding, workers workerGroup, t workersByState) {
 	main, first := finding.Threads, e.Activities.Of(finding.Threads[0])
 	what, next := needOf(first)
 	finding.Summary = someOf(main, len(workers.Workers)+workers.Idle) + agreeing(len(main), " "+what[0], " "+what[1])
@@ -170,19 +165,6 @@ func (e *Evidence) explainExhaustion(finding *Finding, workers crew, t tally) {
 	case first.Wants.IsLent():
 		finding.Next = "No worker is using one, so look for a path that takes one and never gives it back, or for a task that takes two."
 	}
-}
-
-// places has a line for each of the first few places at which threads stand, and a thread of the commonest.
-func (e *Evidence) places(threads []*model.Thread) (lines []string, culprits []*model.Thread) {
-	const most = 3
-	groups := e.byPlace(threads)
-	if len(groups) == 1 {
-		return []string{e.where(threads[0])}, threads[:1:1]
-	}
-	for _, same := range groups[:min(len(groups), most)] {
-		lines = append(lines, fmt.Sprintf("%d in %s", len(same), e.where(same[0])))
-	}
-	return lines, groups[0][:1:1]
 }
 
 // needOf says what a worker does, of one and of several, and what to do if all of them do that.

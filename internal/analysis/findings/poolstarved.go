@@ -12,7 +12,7 @@ func poolStarved(evidence *Evidence) (found []Finding) {
 		if !evidence.isStarved(pool) {
 			continue
 		}
-		workers, waiting := crew{Pool: pool}, evidence.starvedIn(pool)
+		workers, waiting := workerGroup{Pool: pool}, evidence.starvedIn(pool)
 		finding := Finding{
 			Kind: model.FindingPoolStarved, Threads: waiting, watch: waiting,
 			Summary: someOf(waiting, len(pool.Workers)) + agreeing(len(waiting), " waits for a task that only its", " wait for tasks that only their") + " own pool can run" + workers.backlog(),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"corewalk/internal/analysis/activity"
 	"corewalk/internal/model"
 )
 
@@ -56,4 +57,36 @@ func (e *Evidence) where(thread *model.Thread) string {
 		calls = append(calls, own.ShortNameAndLine())
 	}
 	return strings.Join(calls, ", from ")
+}
+
+// doing returns such as "sleeps in Thread.sleep, from Shop.close (Shop.java:12)".
+func (e *Evidence) doing(thread *model.Thread) string {
+	verb := "runs"
+	switch status := e.Activities.Of(thread); {
+	case status.Activity == model.ActivityBlocked:
+		verb = "waits for a lock"
+	case status.Wait == model.RoleSleeps:
+		verb = "sleeps"
+	case status.Wants == activity.ResourceTask, status.Wants == activity.ResourceReply, status.Wants == activity.ResourcePermit, status.Wants == activity.ResourceSignal:
+		verb = "waits for a " + string(status.Wants)
+	case status.Waits():
+		verb = "waits"
+	}
+	if where := e.where(thread); where != "" {
+		return verb + " in " + where
+	}
+	return verb
+}
+
+// places has a line for each of the first few places at which threads stand, and a thread of the commonest.
+func (e *Evidence) places(threads []*model.Thread) (lines []string, culprits []*model.Thread) {
+	const most = 3
+	groups := e.byPlace(threads)
+	if len(groups) == 1 {
+		return []string{e.where(threads[0])}, threads[:1:1]
+	}
+	for _, same := range groups[:min(len(groups), most)] {
+		lines = append(lines, fmt.Sprintf("%d in %s", len(same), e.where(same[0])))
+	}
+	return lines, groups[0][:1:1]
 }

@@ -10,15 +10,15 @@ import (
 	"corewalk/internal/model"
 )
 
-// crew is a pool of the runtime's, or any other threads that do one job.
-type crew struct{ model.Pool }
+// workerGroup is a pool of the runtime's, or any other threads that do one job.
+type workerGroup struct{ model.Pool }
 
 // isFull reports whether a new task would have to wait.
-func (c crew) isFull() bool {
+func (c workerGroup) isFull() bool {
 	return c.queued() > 0 && !c.CatchesUp(len(c.Workers)) || c.Limit > 0 && len(c.Workers) >= c.Limit
 }
 
-func (c crew) queued() int {
+func (c workerGroup) queued() int {
 	if c.Queued == nil {
 		return 0
 	}
@@ -26,7 +26,7 @@ func (c crew) queued() int {
 }
 
 // backlog returns such as ", and 3 tasks are queued". It is empty if none is known to be.
-func (c crew) backlog() string {
+func (c workerGroup) backlog() string {
 	if c.queued() == 0 {
 		return ""
 	}
@@ -34,7 +34,7 @@ func (c crew) backlog() string {
 }
 
 // size is a line on how many threads the pool has, and may have.
-func (c crew) size() string {
+func (c workerGroup) size() string {
 	line := "The pool has " + counted(len(c.Workers)+c.Idle, "thread")
 	switch {
 	case c.Idle > 0:
@@ -52,11 +52,11 @@ func (c crew) size() string {
 	return line
 }
 
-// crews lists the runtime's busy pools, and then the other threads by their loops and their names.
-func (e *Evidence) crews() (crews []crew) {
+// workerGroups lists the runtime's busy pools, and then the other threads by their loops and their names.
+func (e *Evidence) workerGroups() (workerGroups []workerGroup) {
 	pooled := map[*model.Thread]bool{}
 	for _, pool := range e.Pools {
-		crews = append(crews, crew{Pool: pool})
+		workerGroups = append(workerGroups, workerGroup{Pool: pool})
 		for _, worker := range pool.Workers {
 			pooled[worker] = true
 		}
@@ -76,16 +76,16 @@ func (e *Evidence) crews() (crews []crew) {
 		}
 		index, known := byJob[key]
 		if !known {
-			index, crews = len(crews), append(crews, crew{})
+			index, workerGroups = len(workerGroups), append(workerGroups, workerGroup{})
 			byJob[key] = index
 		}
 		if status.Stage == activity.StageBetweenTasks && !status.Wants.IsBorrowed() {
-			crews[index].Idle++
+			workerGroups[index].Idle++
 		} else {
-			crews[index].Workers = append(crews[index].Workers, thread)
+			workerGroups[index].Workers = append(workerGroups[index].Workers, thread)
 		}
 	}
-	return slices.DeleteFunc(crews, func(c crew) bool { return len(c.Workers) == 0 })
+	return slices.DeleteFunc(workerGroups, func(c workerGroup) bool { return len(c.Workers) == 0 })
 }
 
 // byPlace groups threads that stand at one place, the largest group first.

@@ -5,7 +5,7 @@ import (
 	"corewalk/internal/vm"
 )
 
-// markNaps looks only at the threads that can keep others waiting: those that hold a lock or a carrier.
+// markNaps looks only at the threads that can keep others waiting: those that hold a lock or a carrier, or run a finalizer.
 func (read lockReading) markNaps(uses []vm.LockUse) {
 	holders := map[*vm.Stack][]*model.Frame{}
 	for _, use := range uses {
@@ -14,7 +14,7 @@ func (read lockReading) markNaps(uses []vm.LockUse) {
 		}
 	}
 	for stack, th := range read.threads {
-		if read.CarriersTaken && th.Carrier != nil {
+		if read.CarriersTaken && th.Carrier != nil || th.Duty == model.DutyFinalizing {
 			holders[stack] = th.Frames
 		}
 	}

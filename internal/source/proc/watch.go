@@ -96,7 +96,7 @@ func (s *Source) Watch(ctx context.Context, snapshot *model.Snapshot, sets []mod
 		return errors.New("only the latest snapshot can be watched")
 	}
 	w := &watch{Source: s, sighting: s.latest, live: live, began: time.Now()}
-	w.enrol(sets)
+	w.register(sets)
 	for interval := firstInterval; time.Since(w.began) < longestWatch; interval = min(2*interval, longestInterval) {
 		start := time.Now()
 		if !w.glance() {
@@ -111,7 +111,7 @@ func (s *Source) Watch(ctx context.Context, snapshot *model.Snapshot, sets []mod
 	return ctx.Err()
 }
 
-func (w *watch) enrol(sets []model.WatchSet) {
+func (w *watch) register(sets []model.WatchSet) {
 	byThread := map[*model.Thread]*watched{}
 	for _, set := range sets {
 		count := &watchedSet{toMove: set.EnoughMoving, toStand: set.EnoughStill}

@@ -29,7 +29,7 @@ type callClaim uint8
 const (
 	spins       callClaim = iota + 1
 	sleepsAgain           // native code that sleeps in a loop
-	pollsForEnd           // a finalizer or an exit handler that waits in a loop
+	pollsForEnd           // a finalizer, an exit handler or a borrower that waits in a loop
 	pollsLock             // a wait for a lock that is made of short sleeps and spins
 )
 
@@ -97,9 +97,10 @@ func (w *watch) newCallWatch(one *watched, describer *describer) callWatch {
 	return call
 }
 
-// counters leaves out those of a virtual thread that polls, since each of its sleeps allocates a timer.
+// counters leaves out those of a worker or a virtual thread that polls, since a sleep may allocate. A worker's frames show its next task.
 func (call *callWatch) counters(one *watched, runtime vm.ProgressReader, stack *vm.Stack) []mem.Range {
-	if one.Virtual && call.claim == pollsForEnd {
+	isWorker := slices.ContainsFunc(one.Frames, func(frame *model.Frame) bool { return frame.Loop == model.LoopDispatches })
+	if call.claim == pollsForEnd && (one.Virtual || isWorker) {
 		return nil
 	}
 	return runtime.ProgressCounters(stack)

@@ -23,15 +23,15 @@ const (
 // waitWatch tests the claim that a thread stays in the wait that its snapshot shows.
 type waitWatch struct {
 	trial
-	// homes has the stack pointers at which it can be in that wait: two if the snapshot found it in a signal handler.
-	homes []mem.Addr
-	top   mem.Addr
+	// waitSPs has the stack pointers at which it can be in that wait: two if the snapshot found it in a signal handler.
+	waitSPs []mem.Addr
+	top     mem.Addr
 	// rechecks says that it waits for a monitor, and so may wake by itself to try again.
 	rechecks, signalled bool
 
 	// used is its processor time at the first glance.
 	used time.Duration
-	// first is the first glance that found it at home, once the pause was over. The rest is as of then.
+	// first is the first glance that found it in that wait, once the pause was over. The rest is as of then.
 	first process.Glance
 	since time.Time
 	stack checksum
@@ -45,7 +45,7 @@ func (w *watch) newWaitWatch(one *watched) waitWatch {
 	wait.rechecks = one.State == model.StateBlocked && (one.awaited == nil || one.awaited.Lock.Kind == model.LockMonitor)
 	for i := range one.stack.Frames {
 		if frame := &one.stack.Frames[i]; i == 0 || frame.Interrupted {
-			wait.homes = append(wait.homes, w.stackPointerOf(one.thread, i))
+			wait.waitSPs = append(wait.waitSPs, w.stackPointerOf(one.thread, i))
 		}
 	}
 	return wait
@@ -56,26 +56,26 @@ func (wait *waitWatch) see(w *watch, seen process.Glance) {
 		return
 	}
 	asleep := seen.Sleep != ""
-	atHome := asleep && slices.Contains(wait.homes, seen.SP)
+	inWait := asleep && slices.Contains(wait.waitSPs, seen.SP)
 	signals := wait.signalled
 	switch started := !wait.since.IsZero(); {
-	case !started && atHome && (seen.SP == wait.homes[len(wait.homes)-1] || !signals):
+	case !started && inWait && (seen.SP == wait.waitSPs[len(wait.waitSPs)-1] || !signals):
 		wait.first, wait.since = seen, time.Now()
 		wait.stack = w.checksum(mem.Range{Start: seen.SP, End: wait.top})
 	case !started:
 		// One that is not asleep may only be on its way back into the call that the pause broke off.
 		wait.used = cmp.Or(wait.used, seen.Used)
-		if seen.Used-wait.used > mostToResume || asleep && !atHome && (!signals || seen.SP > slices.Max(wait.homes)) {
+		if seen.Used-wait.used > mostToResume || asleep && !inWait && (!signals || seen.SP > slices.Max(wait.waitSPs)) {
 			wait.trial = refuted
 		}
 	case asleep && seen.SP == wait.first.SP && seen.Sleeps == wait.first.Sleeps:
 	case wait.rechecks && wait.first.Sleep == process.SleepTimed && seen.Sleeps-wait.first.Sleeps <= mostRechecks &&
-		(!asleep || atHome && seen.Sleep == process.SleepTimed):
+		(!asleep || inWait && seen.Sleep == process.SleepTimed):
 	case !signals || w.checksum(mem.Range{Start: wait.first.SP, End: wait.top}) != wait.stack:
 		// A signal leaves the stack above its handler as it was. A new wait has another deadline or ticket there.
 		wait.trial = refuted
 	}
-	if wait.trial == pending && atHome && !wait.since.IsZero() && time.Since(wait.since) >= stillTime {
+	if wait.trial == pending && inWait && !wait.since.IsZero() && time.Since(wait.since) >= stillTime {
 		wait.trial = upheld
 	}
 }

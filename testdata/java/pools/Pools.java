@@ -9,7 +9,8 @@ import java.util.List;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** With "stuck", pools that are exhausted or starved in many ways. With "healthy", pools that only look like them. */
+/** With "stuck", pools that are exhausted or starved in many ways. With "polling", one that polls for connections.
+ * With "healthy", pools that only look like them. */
 public class Pools {
     static final List<Thread> started = new CopyOnWriteArrayList<>();
     static final List<Socket> open = new CopyOnWriteArrayList<>();
@@ -56,6 +57,12 @@ public class Pools {
 
     static Object borrowConnection() throws InterruptedException {
         return returned.poll(1, TimeUnit.DAYS); // @borrow
+    }
+
+    static Object leaseConnection() throws InterruptedException {
+        Object free;
+        while ((free = returned.poll()) == null) Thread.sleep(100);
+        return free;
     }
 
     static void callRemote() throws IOException {
@@ -198,7 +205,9 @@ public class Pools {
 
     public static void main(String[] args) throws Exception {
         silent = new ServerSocket(0, 100, InetAddress.getLoopbackAddress());
-        if (args[0].equals("stuck")) stuck(); else healthy();
+        if (args[0].equals("stuck")) stuck();
+        else if (args[0].equals("polling")) fill(fixed("poller", 12), 12, 3, Pools::leaseConnection);
+        else healthy();
         while (arrived.get() < expected || !new ArrayList<>(started).stream().allMatch(Pools::waits)) Thread.sleep(10);
         System.out.println(args[0].equals("stuck") ? "READY to block" : "READY");
         Thread.sleep(Long.MAX_VALUE);

@@ -8,8 +8,8 @@ import (
 	"corewalk/internal/model"
 )
 
-// jam is all the threads whose waits for locks lead to one thread.
-type jam struct {
+// contention is all the threads whose waits for locks lead to one thread.
+type contention struct {
 	// root waits for no thread that is known. Holder has the last lock on the way there: it is the root, or waits
 	// for a task or the end of a thread. Hold is its use of that lock.
 	root, holder *model.Thread
@@ -28,9 +28,9 @@ type lead struct {
 	lock *waits.Lock
 }
 
-// jams lists the longest first.
-func (e *Evidence) jams() (jams []*jam) {
-	leads, byRoot := map[*model.Thread]lead{}, map[*model.Thread]*jam{}
+// contentions lists the longest first.
+func (e *Evidence) contentions() (contentions []*contention) {
+	leads, byRoot := map[*model.Thread]lead{}, map[*model.Thread]*contention{}
 	for _, lock := range e.Waits.Locks {
 		for _, wait := range lock.Blocked {
 			if awaited, _ := e.obstacleOf(wait.Thread); awaited != lock || lock.Kind.IsThread() {
@@ -42,8 +42,8 @@ func (e *Evidence) jams() (jams []*jam) {
 			}
 			one := byRoot[to.root]
 			if one == nil {
-				one = &jam{root: to.root}
-				byRoot[to.root], jams = one, append(jams, one)
+				one = &contention{root: to.root}
+				byRoot[to.root], contentions = one, append(contentions, one)
 			}
 			if one.lock == nil || len(to.lock.Blocked) > len(one.lock.Blocked) {
 				one.holder, one.hold, one.lock = to.hold.Thread, to.hold, to.lock
@@ -56,8 +56,8 @@ func (e *Evidence) jams() (jams []*jam) {
 			}
 		}
 	}
-	slices.SortStableFunc(jams, func(a, b *jam) int { return cmp.Compare(len(b.waiters), len(a.waiters)) })
-	return jams
+	slices.SortStableFunc(contentions, func(a, b *contention) int { return cmp.Compare(len(b.waiters), len(a.waiters)) })
+	return contentions
 }
 
 // follow notes in leads what it learns of each thread on the way, so that all waits together take linear time.

@@ -18,7 +18,7 @@ func poolExhausted(evidence *Evidence) (found []Finding) {
 		return nil
 	}
 	for _, workers := range evidence.workerGroups() {
-		if finding, ok := evidence.exhaustion(workers); ok && !evidence.isStarved(workers.Pool) && motionOf(finding.watch) != model.MotionMoving {
+		if finding, ok := evidence.exhaustion(workers); ok && !evidence.isStarved(workers.Pool) && (finding.watch == nil || motionOf(finding.watch) != model.MotionMoving) {
 			found = append(found, finding)
 		}
 	}
@@ -104,6 +104,10 @@ func (e *Evidence) exhaustion(workers workerGroup) (Finding, bool) {
 	}
 	finding := Finding{Kind: model.FindingPoolExhausted, Threads: main, watch: main, unproven: !proved && motionOf(main) != model.MotionStill}
 	finding.followsCollector, finding.mayPoll = !proved, lent
+	// With no worker using one, waits that end are waits that time out.
+	if proved && wants.IsBorrowed() && others == 0 && workers.Idle == 0 && len(main) >= 2*fewestWaiters {
+		finding.watch = nil
+	}
 	if last, _ := e.lastInLine(main[0]); last != main[0] {
 		finding.follows = []*model.Thread{last}
 	}

@@ -33,6 +33,8 @@ func roleOfWait(class, method string) model.FrameRole {
 	switch {
 	case method == "runworker", simple == "TimerThread" && method == "mainloop":
 		return model.RoleRunsTasks
+	case strings.HasPrefix(class, "java.util.concurrent.locks.") && prefix.Any(method, "lock", "readlock", "writelock"):
+		return model.RoleTakesLock
 	case strings.Contains(method, "sleep"):
 		return model.RoleSleeps
 	case prefix.Any(method, "accept", "select", "epoll"), prefix.Any(simple, "ReferenceQueue", "AbstractWatchService", "Datagram", "AbstractPlainDatagram"),

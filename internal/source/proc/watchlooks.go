@@ -95,12 +95,19 @@ func (w *watched) addLook(look closeLook, callersChanged bool) {
 	progressed := callersChanged || len(call.looks) > 1 && call.looks[1].progress != look.progress
 	call.looks = append(call.looks, look)
 	switch motion, spin := call.conclude(); {
+	// A lock spins for a while before it parks, so a busy one can fill a thread's time.
+	case call.claim == spins && slices.ContainsFunc(look.calls, takesManagedLock):
+		w.settle(model.MotionMoving)
 	case progressed, motion == model.MotionMoving, call.claim == spins && look.inCall && !w.mayBeStopped(look):
 		w.settle(model.MotionMoving)
 	case len(call.looks) > closeLooks:
 		w.Spin = spin
 		w.settle(motion)
 	}
+}
+
+func takesManagedLock(frame *model.Frame) bool {
+	return frame.Managed() && frame.Role == model.RoleTakesLock
 }
 
 // mayBeStopped reports whether a system call may be the runtime's doing. One that sends signals may also ask its

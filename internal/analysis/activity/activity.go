@@ -21,28 +21,46 @@ type Status struct {
 type Table struct {
 	locks *waits.Graph
 	known map[*model.Thread]Status
+	// byStack has what follows from the frames alone, which the threads of a pool share.
+	byStack map[**model.Frame]Status
 }
 
 // NewTable takes the snapshot's locks.
-func NewTable(locks *waits.Graph) *Table { return &Table{locks, map[*model.Thread]Status{}} }
+func NewTable(locks *waits.Graph) *Table {
+	return &Table{locks, map[*model.Thread]Status{}, map[**model.Frame]Status{}}
+}
 
 // Of needs the thread's frames.
 func (t *Table) Of(thread *model.Thread) Status {
 	status, known := t.known[thread]
 	if !known {
-		status = statusOf(thread, t.locks)
+		status = t.statusOf(thread)
 		t.known[thread] = status
 	}
 	return status
 }
 
-func statusOf(thread *model.Thread, locks *waits.Graph) Status {
-	status := Status{Activity: activityOf(thread, locks), ForRuntime: worksForRuntime(thread)}
-	status.Own, status.Library = position(thread)
-	if status.ForRuntime || thread.Carrying != nil {
-		return status
+func (t *Table) ofFrames(thread *model.Thread) (status Status) {
+	shared := len(thread.Frames) > 0 && thread.AtFault == nil
+	if shared {
+		if status, known := t.byStack[&thread.Frames[0]]; known {
+			return status
+		}
 	}
-	if status.Work = workOf(thread.Frames); status.Activity != model.ActivityWaiting {
+	status.Own, status.Library = position(thread)
+	status.Work = workOf(thread.Frames)
+	if shared {
+		t.byStack[&thread.Frames[0]] = status
+	}
+	return status
+}
+
+func (t *Table) statusOf(thread *model.Thread) Status {
+	status := t.ofFrames(thread)
+	status.Activity, status.ForRuntime = activityOf(thread, t.locks), worksForRuntime(thread)
+	if status.ForRuntime || thread.Carrying != nil {
+		status.Work = Work{}
+	} else if status.Activity != model.ActivityWaiting {
 		status.Wait, status.Wants = "", ""
 	} else if status.Wants != "" {
 		status.Activity = model.ActivityAwaitingResult

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
 	"corewalk/internal/process"
@@ -46,15 +47,17 @@ func (w *Waits) libraryCallAt(frames []unwind.Frame, first int) libraryCall {
 }
 
 func (w *Waits) nameOf(frame *unwind.Frame) string {
-	module := w.process.ModuleAt(frame.LookupPC())
-	if module == nil || frame.Code != nil {
+	if frame.Code != nil {
 		return ""
 	}
-	symbol, ok := module.SymbolAt(frame.LookupPC())
-	if !ok {
-		return ""
-	}
-	return (&model.Frame{Function: symbol.Bare()}).PublicName()
+	return memo.Get(w.names, frame.LookupPC(), func() string {
+		module := w.process.ModuleAt(frame.LookupPC())
+		if module == nil {
+			return ""
+		}
+		symbol, _ := module.SymbolAt(frame.LookupPC())
+		return (&model.Frame{Function: symbol.Bare()}).PublicName()
+	})
 }
 
 // runs reports whether the name of one of the frames begins with one of the prefixes.

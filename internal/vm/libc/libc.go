@@ -29,6 +29,8 @@ type Waits struct {
 	onceOwners    map[mem.Addr]*vm.Stack
 	// countedReaders has, for each read-write lock, the number of readers that sleep on it.
 	countedReaders map[mem.Addr]uint32
+	// names caches nameOf by pc.
+	names map[mem.Addr]string
 	// static says that the C library is part of the program.
 	static, neverHadThreads bool
 }
@@ -61,7 +63,7 @@ type lockWords struct {
 func Read(p *process.Process, stacks []*vm.Stack) *Waits {
 	w := &Waits{process: p, byTID: map[int]*vm.Stack{}, static: !slices.ContainsFunc(p.Modules, isCLibrary)}
 	w.asleep, w.changingHands, w.onceOwners = map[*unwind.Frame]bool{}, map[mem.Addr]bool{}, map[mem.Addr]*vm.Stack{}
-	w.countedReaders = map[mem.Addr]uint32{}
+	w.countedReaders, w.names = map[mem.Addr]uint32{}, map[mem.Addr]string{}
 	for _, stack := range stacks {
 		if stack.Thread.TID == 0 {
 			continue

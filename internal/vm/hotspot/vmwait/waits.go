@@ -79,17 +79,20 @@ type vmFunctions struct {
 
 // find returns the index of the first frame whose function begins with one of the prefixes, or -1.
 func (names vmFunctions) find(frames []unwind.Frame, prefixes ...string) int {
-	return slices.IndexFunc(frames, func(frame unwind.Frame) bool {
-		pc := frame.LookupPC()
-		if frame.Code != nil || !names.Libjvm.Contains(pc) {
-			return false
+	for i := range frames {
+		pc := frames[i].LookupPC()
+		if frames[i].Code != nil || !names.Libjvm.Contains(pc) {
+			continue
 		}
 		name := memo.Get(names.byPC, pc, func() string {
 			symbol, _ := names.Libjvm.SymbolAt(pc)
 			return symbol.Bare()
 		})
-		return prefix.Any(name, prefixes...)
-	})
+		if prefix.Any(name, prefixes...) {
+			return i
+		}
+	}
+	return -1
 }
 
 // rawMutexWait returns the frame that sleeps for a mutex which the VM lends to native code, or -1.

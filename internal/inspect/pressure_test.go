@@ -143,7 +143,9 @@ func TestThrashingIsFoundUntilItEnds(t *testing.T) {
 	eachCollector(t, quick, more, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
 		running := jdk.Start(t, underPressure("flat", flags...))
 		const both = fullHeap + `collections (took \d+% of the last|have taken .* since)`
-		wantLead(t, strconv.Itoa(running.Pid), model.FindingHeapFull, both)
+		for range instants() / 4 {
+			wantLead(t, strconv.Itoa(running.Pid), model.FindingHeapFull, both)
+		}
 		order(t, running, "ew")
 		wantNoPressure(t, strconv.Itoa(running.Pid))
 		order(t, running, "rflat")

@@ -9,6 +9,9 @@ type Pressure struct {
 	Concurrent bool
 	// Fulls sums up the full collections of a stretch that ends now, for a runtime that lists none.
 	Fulls *Stretch
+	// Watched is what a running process was seen to do, if Recent was too brief to tell. It counts the full
+	// collections, and has the pauses of all.
+	Watched *Stretch
 	// Age is how long the runtime had run, or zero if the target has no clock. It is at most LatestAge, unless that is zero.
 	Age, LatestAge time.Duration
 	// Collecting says that the program was stopped for a collection, or that one began while it was read.

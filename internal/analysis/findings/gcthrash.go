@@ -82,11 +82,13 @@ func (e *Evidence) thrash() (_ thrash, thrashes bool) {
 	found, fulls := thrash{requested: requested}, pressure.Fulls
 	now, known := e.now(requested)
 	switch {
-	case fulls != nil && fulls.Count >= leastFulls && fulls.Span >= leastThrash && 2*fulls.Paused > fulls.Span:
-		share := 100 * min(fulls.Paused.Seconds()/fulls.Span.Seconds(), 1)
-		found.summary = fmt.Sprintf("%d full collections took %.0f%% of the last %s", fulls.Count, share, model.Duration(fulls.Span))
+	case isThrashing(fulls):
+		found.summary = took(fmt.Sprint(fulls.Count, " full collections"), fulls.Paused, fulls.Span)
 	case known:
 		found.summary = e.recentThrash(now, requested)
+	}
+	if watched := pressure.Watched; found.summary == "" && isThrashing(watched) {
+		found.summary = took("collections", watched.Paused, watched.Span)
 	}
 	if found.summary == "" {
 		return thrash{}, false
@@ -97,11 +99,16 @@ func (e *Evidence) thrash() (_ thrash, thrashes bool) {
 	return found, true
 }
 
+func isThrashing(stretch *model.Stretch) bool {
+	return stretch != nil && stretch.Count >= leastFulls && stretch.Span >= leastThrash && 2*stretch.Paused > stretch.Span
+}
+
 // recentThrash goes by the collections that the runtime lists. It is empty if they leave the program enough time.
 func (e *Evidence) recentThrash(now time.Duration, requested bool) (summary string) {
 	recent := e.Pressure.Recent
 	paused, uptime := e.lifetime()
-	mostOfLife := paused >= longThrash && uptime > paused && 3*paused > 2*uptime && e.Program.Collections.Full >= leastFulls
+	allAlong := paused >= leastThrash && uptime > paused && 3*paused > 2*uptime && e.Program.Collections.Full >= leastFulls
+	mostOfLife := allAlong && paused >= longThrash
 	run, whole := costliestRun(recent, now), runOf(recent, now)
 	_, share := e.heapLeft()
 
@@ -112,19 +119,28 @@ func (e *Evidence) recentThrash(now time.Duration, requested bool) (summary stri
 	case len(recent) == 1: // the runtime has kept only its last collection, and its totals
 		repeats, lasts = run.fulls > 0 && mostOfLife, true
 	case share >= tightShare, requested: // young ones may fill most of the list
+		if whole.span < leastThrash && whole.fulls > 1 && whole.surplus() > 0 { // too brief to tell where trouble began
+			run = whole
+		}
 		repeats = run.fulls >= leastFulls || run.fulls > 0 && len(run.collections) > leastFulls
 	default:
 		hasCause := share >= 0.5 || e.Pressure.Trigger == model.TriggerMetadata
 		repeats = run.fulls >= leastFulls && (hasCause || run.paused >= longThrash) || run.fulls > 0 && mostOfLife
 	}
 	switch {
-	case !repeats || !lasts || !run.isSteady():
-		return ""
-	case mostOfLife:
+	case repeats && lasts && run.isSteady() && !mostOfLife:
+		return took("collections", run.paused, run.span)
+	case repeats && lasts && run.isSteady(),
+		// One delay on a busy machine outweighs a list of brief collections, but not the totals.
+		allAlong && (share >= tightShare || requested) && whole.span < leastThrash && whole.fulls > 0 && whole.isSteady():
 		return "collections have taken " + spent(paused, uptime)
 	default:
-		return fmt.Sprintf("collections took %.0f%% of the last %s", 100*run.paused.Seconds()/run.span.Seconds(), model.Duration(run.span))
+		return ""
 	}
+}
+
+func took(collections string, paused, span time.Duration) string {
+	return fmt.Sprintf("%s took %.0f%% of the last %s", collections, 100*min(paused.Seconds()/span.Seconds(), 1), model.Duration(span))
 }
 
 func spent(paused, uptime time.Duration) string {

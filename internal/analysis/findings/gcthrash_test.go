@@ -91,6 +91,24 @@ func TestThrashingGoesByTheLastCollections(t *testing.T) {
 	}
 }
 
+func TestOneDelayDoesNotHideThrashingInASmallHeap(t *testing.T) {
+	const milli, young, full = time.Millisecond, false, true
+	const heap, thrash = model.FindingHeapFull, model.FindingGCThrash
+	delayed := func(c collected) collected {
+		return c.then(1, 0, 40*milli, full, 980).then(8, 0, milli, young, 990).then(1, 300*milli, milli, young, 990)
+	}
+	days := collected{}.then(1000, 5*time.Minute, 20*milli, young, 400)
+	wantKinds(t, "from the start", delayed(collected{}.then(50, milli, 40*milli, full, 980)).snapshot(), heap, thrash)
+	wantKinds(t, "at rest since", delayed(collected{}.then(500, milli, 40*milli, full, 980)).idle(2*time.Second).snapshot(), heap)
+	wantKinds(t, "young ones first", days.then(8, 3*milli, milli, young, 990).then(2, 0, 40*milli, full, 980).snapshot(), heap, thrash)
+
+	snapshot := delayed(days).snapshot()
+	snapshot.Pressure.Watched = &model.Stretch{Count: 3, Paused: 150 * milli, Span: time.Second}
+	wantKinds(t, "seen to get on", snapshot, heap)
+	snapshot.Pressure.Watched = &model.Stretch{Count: 20, Paused: 900 * milli, Span: time.Second}
+	wantKinds(t, "seen to go on collecting", snapshot, heap, thrash)
+}
+
 func TestWithNoClockOnlyActivityShowsThatThrashingGoesOn(t *testing.T) {
 	snapshot := collected{}.then(20, time.Millisecond, time.Second, true, 700).snapshot()
 	snapshot.Pressure.Age, snapshot.Pressure.LatestAge = 0, time.Hour

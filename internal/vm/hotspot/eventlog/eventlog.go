@@ -31,10 +31,10 @@ type Event struct {
 
 // Log is a ring of records.
 type Log struct {
-	memory              *mem.Memory
-	records             mem.Addr
-	stride              mem.Offset
-	length, next, count int
+	wordSize, stride mem.Offset
+	// counts is where the ring's length is, then the index of its next record, and then how many it holds.
+	counts, records mem.Addr
+	length          int
 }
 
 // Find returns the log that a word of holder points to, and whose name begins with prefix. It returns nil if there is none.
@@ -69,8 +69,8 @@ func open(memory *mem.Memory, nameSlot mem.Addr) *Log {
 
 func readHeader(memory *mem.Memory, r *mem.Reader, counts mem.Addr) *Log {
 	const countsSize, recordAlignment = 12, 8
-	log := &Log{memory: memory, length: int(r.I32(counts)), next: int(r.I32(counts + 4)), count: int(r.I32(counts + 8))}
-	if log.length < 2 || log.length > mostRecords || log.next < 0 || log.next >= log.length || log.count < log.next || log.count > log.length {
+	log := &Log{wordSize: memory.WordSize, counts: counts, length: int(r.I32(counts))}
+	if next, count := log.position(r); log.length < 2 || log.length > mostRecords || next < 0 || next >= log.length || count < next || count > log.length {
 		return nil
 	}
 	log.records = r.Ptr((counts + countsSize).AlignUp(memory.WordSize))
@@ -88,29 +88,48 @@ func readHeader(memory *mem.Memory, r *mem.Reader, counts mem.Addr) *Log {
 	return nil
 }
 
+func (l *Log) position(r *mem.Reader) (next, count int) {
+	return int(r.I32(l.counts + 4)), int(r.I32(l.counts + 8))
+}
+
 func (l *Log) record(index int) mem.Addr { return l.records.Add(mem.Offset(index) * l.stride) }
 
-func (l *Log) textSlot(index int) mem.Addr { return l.record(index).Add(timeSize + l.memory.WordSize) }
+func (l *Log) textSlot(index int) mem.Addr { return l.record(index).Add(timeSize + l.wordSize) }
 
 // Last returns up to limit events, the oldest first. It returns none if any can't be read. A nil log has none.
-func (l *Log) Last(limit int) (events []Event) {
+//
+// The memory of a running VM must not be cached: a ring whose parts are of different times lacks events in its midst.
+// For that reason it is also read again if the VM has written meanwhile.
+func (l *Log) Last(memory *mem.Memory, limit int) (events []Event) {
 	if l == nil {
 		return nil
 	}
+	const mostReadings = 10
+	for range mostReadings {
+		newest := l.read(memory, 1)
+		if events = l.read(memory, limit); slices.Equal(newest, l.read(memory, 1)) {
+			break
+		}
+	}
+	return events
+}
+
+func (l *Log) read(memory *mem.Memory, limit int) (events []Event) {
 	const longestLife = 100 * 365 * 24 * time.Hour
-	r := l.memory.Metadata().Reader()
-	for back := min(l.count, limit); back > 0; back-- {
-		index := (l.next - back + l.length) % l.length
+	r := memory.Reader()
+	next, count := l.position(r)
+	for back := min(count, limit); back > 0; back-- {
+		index := (next - back + l.length) % l.length
 		seconds := math.Float64frombits(r.U64(l.record(index)))
 		if seconds > 0 && seconds < longestLife.Seconds() {
-			text := r.CString(l.textSlot(index).Add(l.memory.WordSize), longestText)
+			text := r.CString(l.textSlot(index).Add(l.wordSize), longestText)
 			events = append(events, Event{time.Duration(seconds * float64(time.Second)), text})
 		}
 	}
 	if r.Err() != nil {
 		return nil
 	}
-	// A running VM may have written more since it was asked where the ring begins.
+	// The VM moves the index on before it fills the record, which until then is the oldest.
 	slices.SortStableFunc(events, func(a, b Event) int { return cmp.Compare(a.Age, b.Age) })
 	return events
 }

@@ -1,6 +1,10 @@
 package perfdata
 
-import "time"
+import (
+	"time"
+
+	"corewalk/internal/mem"
+)
 
 // Concurrent lists the pauses of a cycle that otherwise runs beside the program.
 const Concurrent Collector = "2"
@@ -14,6 +18,13 @@ type Pauses struct {
 	Total time.Duration
 	// Entered and Left are the VM's ages at the last start and the last end of a pause.
 	Entered, Left time.Duration
+}
+
+// In returns the same counters, read from another view of the VM's memory.
+func (c *Counters) In(memory *mem.Memory) *Counters {
+	viewed := *c
+	viewed.memory = memory
+	return &viewed
 }
 
 // Pauses returns the account of a collector, and whether the VM keeps one.

@@ -104,13 +104,31 @@ func pairUp(events []eventlog.Event) (collections []logged) {
 
 // history reads a log of the collector's, which the VM keeps with or without the performance counters.
 func (p *Reader) history(name string) []logged {
-	return pairUp(eventlog.Find(p.Process.Memory, p.Collector.Preamble(), name).Last(mostEvents))
+	return pairUp(eventlog.Find(p.Process.Memory, p.Collector.Preamble(), name).Last(p.Process.Fresh(), mostEvents))
+}
+
+// pauses returns a collector's account as it is now, like the log.
+func (p *Reader) pauses(collector perfdata.Collector) perfdata.Pauses {
+	pauses, _ := p.Counters.In(p.Process.Fresh()).Pauses(collector)
+	return pauses
+}
+
+// heapHistory returns the log of the heap, and the account of full collections as it was at the same time.
+func (p *Reader) heapHistory() (history []logged, full perfdata.Pauses) {
+	const mostReadings = 5
+	for range mostReadings {
+		if full, history = p.pauses(perfdata.Full), p.history("GC Heap"); full == p.pauses(perfdata.Full) {
+			break
+		}
+	}
+	return history, full
 }
 
 // withLastFull adds what only the counters tell: that an unfinished collection is a full one, and when the last full
 // one ended, if that was just before those in the log. G1 tries many young collections between two full ones.
-func (p *Reader) withLastFull(recent []model.Collection) []model.Collection {
-	full, _ := p.Counters.Pauses(perfdata.Full)
+func (p *Reader) withLastFull(recent []model.Collection, full perfdata.Pauses) []model.Collection {
+	// hiccup is for how long a busy machine may keep a program from running.
+	const hiccup = 250 * time.Millisecond
 	if last := &recent[len(recent)-1]; last.End == 0 && full.Entered > full.Left {
 		last.Full = true
 	}
@@ -121,7 +139,7 @@ func (p *Reader) withLastFull(recent []model.Collection) []model.Collection {
 	if lasted < 0 { // the next has begun
 		lasted = full.Total / time.Duration(full.Count)
 	}
-	if recent[0].Start-full.Left > lasted {
+	if recent[0].Start-full.Left > max(lasted, hiccup) {
 		return recent
 	}
 	return slices.Insert(recent, 0, model.Collection{Start: full.Left - lasted, End: full.Left, Full: true})
@@ -129,8 +147,7 @@ func (p *Reader) withLastFull(recent []model.Collection) []model.Collection {
 
 // lastCounted stands in for the log of a VM that runs with -XX:-LogEvents.
 func (p *Reader) lastCounted() []model.Collection {
-	young, _ := p.Counters.Pauses(perfdata.Young)
-	full, _ := p.Counters.Pauses(perfdata.Full)
+	young, full := p.pauses(perfdata.Young), p.pauses(perfdata.Full)
 	// A full collection may be counted inside a young one.
 	last, ofFull := young, full.Entered >= young.Entered
 	if ofFull {

@@ -33,10 +33,11 @@ func (p *Reader) Read(ctx context.Context, all []*model.Thread) *model.Pressure 
 		Concurrent: p.Collector.Kind == gc.Z || p.Collector.Kind == gc.Shenandoah, Trigger: p.trigger(), FullCode: p.fullCode(),
 		HeapOption: "-Xmx", Refusal: "OutOfMemoryError", RequestCall: "System.gc()", RequestOption: "-XX:+DisableExplicitGC",
 	}
-	history := p.history("GC Heap")
-	pressure.Recent = p.recent(history)
-	pressure.Collecting = p.Collector.Collecting() || p.hasCollectedSince()
+	// The age comes first, or a delay after the log is read would look like a time without collections.
 	pressure.Age, pressure.LatestAge = p.age()
+	history, full := p.heapHistory()
+	pressure.Recent = p.recent(history, full)
+	pressure.Collecting = p.Collector.Collecting() || p.hasCollectedSince()
 	pressure.Allocating, pressure.Requesting = model.Filter(all, waitsToAllocate), model.Filter(all, requestsCollection)
 	pressure.Metadata = p.metadata(history)
 	pressure.HeldOff = p.heldOff(ctx, pressure, all)
@@ -46,6 +47,9 @@ func (p *Reader) Read(ctx context.Context, all []*model.Thread) *model.Pressure 
 	isTight := slices.ContainsFunc(pressure.Recent, func(c model.Collection) bool { return c.Full || c.Left > int64(limit)/2 })
 	if isTight {
 		pressure.Usable = p.Collector.Usable(p.Libjvm.Lookup)
+	}
+	if p.runs() && !pressure.Concurrent && isInDoubt(pressure, int64(limit)) {
+		pressure.Watched = p.watchPauses(ctx)
 	}
 	if isTight || slices.ContainsFunc(pressure.Metadata, func(space model.LimitedSpace) bool { return space.Left > space.Limit/2 }) {
 		reported, _ := p.variable(4, "_ZZ25report_java_out_of_memoryPKcE22out_of_memory_reported")
@@ -61,7 +65,7 @@ func (p *Reader) Read(ctx context.Context, all []*model.Thread) *model.Pressure 
 	return pressure
 }
 
-func (p *Reader) recent(history []logged) (recent []model.Collection) {
+func (p *Reader) recent(history []logged, full perfdata.Pauses) (recent []model.Collection) {
 	for _, collection := range history {
 		recent = append(recent, collection.Collection)
 	}
@@ -73,7 +77,7 @@ func (p *Reader) recent(history []logged) (recent []model.Collection) {
 	case len(recent) == 0:
 		return p.lastCounted()
 	default:
-		return p.withLastFull(recent)
+		return p.withLastFull(recent, full)
 	}
 }
 

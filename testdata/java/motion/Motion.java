@@ -31,7 +31,7 @@ public class Motion {
             case "calls": shortCalls(); break;
             default: throw new IllegalArgumentException(arguments[0]);
         }
-        System.out.println("READY");
+        System.out.println(arguments[0].matches("jams|pool") ? "READY to block" : "READY");
         Thread.sleep(Long.MAX_VALUE);
     }
 

@@ -58,7 +58,10 @@ func TestAdviceDoesNotNameStdin(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer core.Close()
-	wantLines(t, testbed.RunWith(t, func(cmd *exec.Cmd) { cmd.Stdin = core }, "-"), "Every thread in full: corewalk stacks CORE")
+	result := testbed.RunWith(t, func(cmd *exec.Cmd) { cmd.Stdin = core }, "-")
+	if !strings.Contains(result.Stdout, "Every thread in full: corewalk stacks CORE\n") {
+		t.Errorf("got %+v", result)
+	}
 }
 
 // Mono's handler ends in abort, and without Mono's binary the walk can't get from there to the fault.

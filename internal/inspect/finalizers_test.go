@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/source"
+	"corewalk/internal/source/proc"
 	"corewalk/internal/testbed"
 )
 
@@ -77,15 +78,19 @@ func TestStuckFinalizerOfMono(t *testing.T) {
 func wantNoStuckFinalizer(t *testing.T, pid int) {
 	t.Helper()
 	const wanted, mostLooks = 5, 200
-	target, err := Open(t.Context(), source.Spec{PID: pid})
+	target, err := proc.Open(t.Context(), source.Spec{PID: pid})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer target.Close()
 	for looks, met := 0, 0; met < wanted; looks++ {
-		evidence, err := target.examine(t.Context())
+		snapshot, err := target.Snapshot(t.Context(), source.Request{Health: true})
 		if err != nil || looks == mostLooks {
 			t.Fatalf("met in a finalizer at %d of %d instants: %v", met, looks, err)
+		}
+		evidence := findings.Gather(snapshot)
+		if err := target.Watch(t.Context(), snapshot, findings.ToWatch(evidence)); err != nil {
+			t.Fatal(err)
 		}
 		for _, thread := range model.Filter(evidence.Threads, func(thread *model.Thread) bool { return thread.Duty == model.DutyFinalizing }) {
 			if met++; thread.Name != "Finalizer" && thread.Name != "Common-Cleaner" {

@@ -33,7 +33,7 @@ const mainIsSummedUp = `"main" +waiting in Thread.sleep, from Hangs.main .*`
 
 func TestAbandonedLockLeadsTheSummary(t *testing.T) {
 	core := testbed.JDK(t, "8").Idle(t, hangs("abandon")).Path
-	verdict := triageOf(t, source.Spec{Path: core}).Verdict
+	verdict := testbed.JSON[report.Triage](t, core).Verdict
 	if verdict.Kind != model.VerdictNone || len(verdict.Abandoned) != 1 || verdict.Abandoned[0].Owner.Name != "sloppy" || verdict.Abandoned[0].Blocked != 3 {
 		t.Errorf("got %+v", verdict)
 	}
@@ -97,7 +97,7 @@ func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
 
 func TestDeadlockThatWasKilledNamesTheSender(t *testing.T) {
 	core := testbed.JDK(t, "25").Start(t, hangs("virtual")).Core(t)
-	verdict := triageOf(t, source.Spec{Path: core.Path}).Verdict
+	verdict := testbed.JSON[report.Triage](t, core.Path).Verdict
 	want := report.Sender{PID: os.Getpid(), UID: os.Getuid(), Signal: "SIGABRT"}
 	named := verdict.Sender != nil && *verdict.Sender == want && strings.Contains(verdict.Summary, fmt.Sprint("SIGABRT from pid ", want.PID))
 	if verdict.Kind != model.VerdictDeadlock || !named && !core.ByGDB {

@@ -68,17 +68,13 @@ func wantHealthy(t *testing.T, process *testbed.Process) {
 		looks = 30
 	}
 	for range looks {
-		triage := testbed.JSON[report.Triage](t, strconv.Itoa(process.Pid))
-		// A virtual thread that is just being mounted has no whole stack, which is not the point here.
-		if slices.ContainsFunc(triage.Gaps, func(gap report.Gap) bool { return strings.Contains(gap.Why, "frames are being moved") }) {
-			triage.Gaps, triage.Verdict.Kind = nil, model.VerdictNone
-		}
-		missingFindings(t, triage, "", nil)
+		missingFindings(t, testbed.JSON[report.Triage](t, strconv.Itoa(process.Pid)), "", nil)
 	}
 	pack := filepath.Join(t.TempDir(), "pack")
 	testbed.Run(t, "pack", strconv.Itoa(process.Pid), "-o", pack)
-	if findings := testbed.JSON[report.Triage](t, pack).Findings; len(findings) > 0 {
-		t.Errorf("findings in a pack: %+v", findings)
+	isMidChange := func(gap report.Gap) bool { return gap.Fix == model.FixOtherInstant }
+	if packed := testbed.JSON[report.Triage](t, pack); len(packed.Findings) > 0 || slices.ContainsFunc(packed.Gaps, isMidChange) {
+		t.Errorf("a pack has findings %+v and gaps %+v", packed.Findings, packed.Gaps)
 	}
 }
 

@@ -23,6 +23,7 @@ func (none) Info() model.Runtime                               { return model.Ru
 func (none) Classify(*model.Frame, *process.Module)            {}
 func (none) DutyOf(*model.Thread) model.Duty                   { return "" }
 func (none) Assemblies(*model.Gaps) (model.Loaded, error)      { return model.Loaded{}, nil }
+func (none) IsCollecting() bool                                { return false }
 func (n none) Snapshot([]process.Thread, *model.Gaps) Snapshot { return n }
 
 func (none) Threads() []model.Thread                                         { return nil }

@@ -32,6 +32,9 @@ type Runtime interface {
 	DutyOf(thread *model.Thread) model.Duty
 	// Assemblies lists the managed libraries, with the files found for them. It pauses the process itself.
 	Assemblies(gaps *model.Gaps) (model.Loaded, error)
+	// IsCollecting reports whether a running process is stopped, right now, for a collection that could mislead
+	// a reading of its threads and locks. It is quick, and needs no pause.
+	IsCollecting() bool
 	// Snapshot starts reading one instant, inside the pause. What its methods need and can't read goes to gaps.
 	Snapshot(threads []process.Thread, gaps *model.Gaps) Snapshot
 }

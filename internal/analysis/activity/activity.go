@@ -2,6 +2,8 @@
 package activity
 
 import (
+	"slices"
+
 	"corewalk/internal/analysis/waits"
 	"corewalk/internal/model"
 )
@@ -60,12 +62,20 @@ func (t *Table) statusOf(thread *model.Thread) Status {
 	status.Activity, status.ForRuntime = activityOf(thread, t.locks), worksForRuntime(thread)
 	if status.ForRuntime || thread.Carrying != nil {
 		status.Work = Work{}
-	} else if status.Activity != model.ActivityWaiting {
+	} else if status.Activity != model.ActivityWaiting || isHeldByRuntime(thread) {
 		status.Wait, status.Wants = "", ""
 	} else if status.Wants != "" {
 		status.Activity = model.ActivityAwaitingResult
 	}
 	return status
+}
+
+// isHeldByRuntime reports whether a thread that sleeps would run but for its runtime, which has stopped it for
+// a collection or the like. The method that it happens to be in then says nothing of a wait.
+func isHeldByRuntime(thread *model.Thread) bool {
+	signal := slices.IndexFunc(thread.Frames, func(f *model.Frame) bool { return f.Kind == model.FrameSignal })
+	interrupted := signal > 0 && signal+1 < len(thread.Frames) && thread.Frames[signal-1].Origin == model.OriginRuntime && thread.Frames[signal+1].Origin != model.OriginSystem
+	return interrupted || thread.State == model.StateRuntime
 }
 
 func activityOf(thread *model.Thread, locks *waits.Graph) model.Activity {

@@ -42,3 +42,24 @@ func TestActivityFollowsOriginsAndRoles(t *testing.T) {
 		}
 	}
 }
+
+func TestThreadThatTheRuntimeHoldsWantsNothing(t *testing.T) {
+	system, runtime := &model.Frame{Kind: model.FrameNative, Origin: model.OriginSystem}, &model.Frame{Kind: model.FrameNative, Origin: model.OriginRuntime}
+	signal := &model.Frame{Kind: model.FrameSignal, Origin: model.OriginSystem}
+	future, own := &model.Frame{Kind: model.FrameJIT, Origin: model.OriginLibrary, Role: model.RoleAwaitsTask}, &model.Frame{Kind: model.FrameJIT, Origin: model.OriginApplication}
+	for name, test := range map[string]struct {
+		state  model.ThreadState
+		frames []*model.Frame
+		want   Resource
+	}{
+		"at a safepoint":           {model.StateRuntime, []*model.Frame{system, runtime, future, own}, ""},
+		"suspended while it ran":   {model.StateNative, []*model.Frame{system, runtime, signal, future, own}, ""},
+		"suspended in its wait":    {model.StateWaiting, []*model.Frame{system, runtime, signal, system, runtime, future, own}, ResourceTask},
+		"in a wait for the future": {model.StateWaiting, []*model.Frame{system, runtime, future, own}, ResourceTask},
+	} {
+		thread := &model.Thread{State: test.state, InSystemCall: true, Frames: test.frames}
+		if got := NewTable(waits.New(nil)).Of(thread).Wants; got != test.want {
+			t.Errorf("%s: wants %q, not %q", name, got, test.want)
+		}
+	}
+}

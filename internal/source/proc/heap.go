@@ -118,14 +118,17 @@ func (s *Source) betweenCollections(ctx context.Context, try func(acceptable vm.
 // the core's heap can be read.
 func (s *Source) Capture(ctx context.Context, file *os.File) (captured live.Captured, err error) {
 	var collection vm.Collection
-	err = s.betweenCollections(ctx, func(acceptable vm.Collection) (err error) {
-		captured, err = live.Capture(ctx, s.process, file, s.progress, func(threads []process.Thread) error {
-			if collection = s.runtime.Snapshot(threads, &model.Gaps{}).Collection(); collection > acceptable {
-				return errCollecting
-			}
-			return nil
+	err = s.betweenCollections(ctx, func(acceptable vm.Collection) error {
+		return s.atWholeInstant(ctx, func(try *attempt) (err error) {
+			captured, err = live.Capture(ctx, s.process, file, s.progress, func(threads []process.Thread) error {
+				runtime := s.runtime.Snapshot(threads, &model.Gaps{})
+				if collection = runtime.Collection(); collection > acceptable {
+					return errCollecting
+				}
+				return try.checkRunning(runtime, threads)
+			})
+			return err
 		})
-		return err
 	})
 	if collection == vm.Moving {
 		why := model.Because("the process was collecting its garbage whenever it was paused", model.FixOtherInstant)

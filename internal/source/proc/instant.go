@@ -39,23 +39,25 @@ const manyThreads, usualFrames = 150, 32
 // Whatever can wait, such as naming the frames, belongs after it.
 func (s *Source) pause(ctx context.Context, read func(*instant) error) (*instant, error) {
 	now := &instant{gaps: &model.Gaps{}}
-	err := s.process.Pause(func(threads []process.Thread) error {
-		walker := s.walker
-		if len(threads) > manyThreads {
-			walker = walker.WithRoomFor(len(threads) * usualFrames)
+	return now, s.process.Pause(func(threads []process.Thread) error { return s.walk(ctx, now, threads, read) })
+}
+
+// walk fills in an instant, and runs read. It belongs inside the pause.
+func (s *Source) walk(ctx context.Context, now *instant, threads []process.Thread, read func(*instant) error) error {
+	walker := s.walker
+	if len(threads) > manyThreads {
+		walker = walker.WithRoomFor(len(threads) * usualFrames)
+	}
+	now.runtime = s.runtime.Snapshot(threads, now.gaps)
+	now.stacks = make([]vm.Stack, len(threads))
+	for i := range threads {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		now.runtime = s.runtime.Snapshot(threads, now.gaps)
-		now.stacks = make([]vm.Stack, len(threads))
-		for i := range threads {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			now.stacks[i] = vm.Stack{Thread: &threads[i], Stack: walker.Walk(&threads[i], now.runtime.Guide(&threads[i]))}
-		}
-		now.threads = joinThreads(s.process, now.runtime.Threads(), now.stacks)
-		return read(now)
-	})
-	return now, err
+		now.stacks[i] = vm.Stack{Thread: &threads[i], Stack: walker.Walk(&threads[i], now.runtime.Guide(&threads[i]))}
+	}
+	now.threads = joinThreads(s.process, now.runtime.Threads(), now.stacks)
+	return read(now)
 }
 
 // allThreads adds the virtual threads, of which there can be millions, and finds the crash. It belongs inside the pause.

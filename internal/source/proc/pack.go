@@ -17,20 +17,19 @@ import (
 func (s *Source) Pack(ctx context.Context, locals bool, ask source.Ask) (*source.Pack, []model.Gap, error) {
 	if s.process.Kind == model.TargetProcess {
 		// A rehearsal loads symbols and line tables, which would otherwise prolong the one long pause.
-		if _, err := s.Snapshot(ctx, source.Request{}); err != nil {
-			return nil, nil, err
-		}
-		if _, _, _, err := s.Modules(ctx); err != nil {
+		if err := s.rehearse(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
 	result := &source.Pack{Locals: locals && !s.process.LacksLocals}
 	var contents *pack.Contents
 	var compare source.Compare
-	err := s.process.Pause(func(threads []process.Thread) (err error) {
-		result.Threads = len(threads)
-		contents, compare, err = s.record(ctx, threads, result.Locals, ask)
-		return err
+	err := s.atWholeInstant(ctx, func(try *attempt) error {
+		return try.hold(ctx, func(threads []process.Thread) (err error) {
+			result.Threads = len(threads)
+			contents, compare, err = s.record(ctx, try, threads, result.Locals, ask)
+			return err
+		})
 	})
 	if err != nil {
 		return nil, nil, err
@@ -53,13 +52,35 @@ func (s *Source) Pack(ctx context.Context, locals bool, ask source.Ask) (*source
 	return result, gaps, err
 }
 
+// rehearse reads what a pack will, at whatever instant.
+func (s *Source) rehearse(ctx context.Context) error {
+	var read *reading
+	now, err := s.pause(ctx, func(now *instant) (err error) {
+		read, err = s.read(ctx, now, source.Request{})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.finish(now, read, source.Request{})
+	_, _, _, err = s.Modules(ctx)
+	return err
+}
+
 // record returns all that the questions read, and the means to compare their answers. It belongs inside the pause.
-func (s *Source) record(ctx context.Context, threads []process.Thread, locals bool, ask source.Ask) (*pack.Contents, source.Compare, error) {
+func (s *Source) record(ctx context.Context, try *attempt, threads []process.Thread, locals bool, ask source.Ask) (*pack.Contents, source.Compare, error) {
 	recording := pack.Record(s.process, threads, locals)
 	recorded := New(recording.Process, s.progress)
 	var walked pack.Walked
 	_, err := recorded.pause(ctx, func(now *instant) error {
-		if threads, _, _ := recorded.allThreads(now); locals {
+		if err := try.checkStacks(now.stacks); err != nil {
+			return err
+		}
+		threads, _, missing := recorded.allThreads(now)
+		if err := try.checkRecords(now, threads, missing); err != nil {
+			return err
+		}
+		if locals {
 			frameReader{recorded.process, now.runtime}.readAll(threads)
 		}
 		for i := range now.stacks { // all frames, so that a later build can read more of them

@@ -29,15 +29,7 @@ func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Sna
 	if err != nil {
 		return nil, nil, err
 	}
-	var read *reading
-	pause := s.pause
-	if request.SearchLocks {
-		pause = s.pauseForHeap
-	}
-	now, err := pause(ctx, func(now *instant) (err error) {
-		read, err = s.read(ctx, now, request)
-		return err
-	})
+	now, read, err := s.readWhole(ctx, request)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -68,6 +60,27 @@ type reading struct {
 	backlogs        []vm.Backlog
 	locals          map[*thread]frameLocals
 	notes           []string
+}
+
+// readWhole pauses a running process again if it was caught in the middle of a change.
+func (s *Source) readWhole(ctx context.Context, request source.Request) (now *instant, read *reading, err error) {
+	err = s.atWholeInstant(ctx, func(try *attempt) (err error) {
+		pause := try.pause
+		if request.SearchLocks {
+			pause = s.pauseForHeap
+		}
+		now, err = pause(ctx, func(now *instant) (err error) {
+			if err := try.checkStacks(now.stacks); err != nil {
+				return err
+			}
+			if read, err = s.read(ctx, now, request); err != nil || request.SearchLocks { // a search takes too long to repeat
+				return err
+			}
+			return try.checkRecords(now, read.threads, read.locks.Err)
+		})
+		return err
+	})
+	return now, read, err
 }
 
 func (s *Source) read(ctx context.Context, now *instant, request source.Request) (read *reading, err error) {

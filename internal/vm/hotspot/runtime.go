@@ -11,6 +11,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
@@ -104,6 +105,9 @@ func (j *jvm) Info() model.Runtime {
 		Terms: model.Terms{Title: "HotSpot", Noun: "JVM", Code: "Java code", Caller: "Java"},
 	}
 }
+
+// IsCollecting implements vm.Runtime.
+func (j *jvm) IsCollecting() bool { return gc.IsCollecting(j.tables, j.process.Fresh()) }
 
 // Assemblies implements vm.Runtime. A JVM has none.
 func (j *jvm) Assemblies(*model.Gaps) (model.Loaded, error) { return model.Loaded{}, nil }

@@ -58,7 +58,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 	if collector != nil {
 		objects.Resolver, reserved = collector.Resolver, collector.Reserved()
 	}
-	list := j.threadLayout.Read(objects, osThreads, gaps)
+	list := j.threadLayout.Read(objects, gaps)
 	frames := j.stackLayout.Open(cache, objects, list.At)
 	gaps.Add("certainty about the callers of compiled methods that take value objects", checkValueArguments(tables.Flags))
 
@@ -71,7 +71,10 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 		Process: p, Libjvm: libjvm.Range, Memory: p.Memory, Tables: tables, Objects: objects, Code: cache, Frames: frames,
 		Collector: collector, CollectorErr: collectorErr, Threads: threadReader, Date: stateReader.Date, Gaps: gaps,
 	}
-	return &snapshot{
+	compacting := mayBeCompacting(collector, counters)
+	moving := compacting && !heapReader.ReferencesStand()
+	list.Describe(osThreads, moving, gaps)
+	whole := &snapshot{
 		ThreadReader: threadReader, StateReader: stateReader, HeapReader: heapReader,
 		CrashReader: &crash.Diagnoser{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Threads: list, Gaps: gaps},
 		CodeReader:  &listing.Lister{Tables: tables, Objects: objects, Code: cache, Frames: frames, Gaps: gaps},
@@ -79,7 +82,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 			&locks.Reader{
 				Process: p, Memory: p.Memory, Tables: tables, Objects: objects, Code: cache, Frames: frames,
 				Threads: list, Heap: reserved, FindInstances: heapReader.FindInstances,
-				Collecting: collector != nil && collector.Collecting(),
+				Collecting: collector != nil && collector.Collecting(), Compacting: moving,
 			},
 			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
 		},
@@ -88,9 +91,14 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 		ValueReader: &valueReader{
 			cpu: p.CPU, memory: p.Memory, meta: metadata, code: cache, objects: objects, frames: frames,
 			collector: collector, collectorErr: collectorErr, threads: list.Addresses, gaps: gaps,
-			objectReader: sync.OnceValue(func() *show.Reader { return show.NewReader(objects, mayBeCompacting(collector, counters)) }),
+			objectReader: sync.OnceValue(func() *show.Reader { return show.NewReader(objects, compacting) }),
 		},
 	}
+	if moving { // the queue that a reference leads to may be another's
+		none := vm.None(nil).Snapshot(nil, nil)
+		whole.PoolReader, whole.BacklogReader = none, none
+	}
+	return whole
 }
 
 // checkValueArguments fails for a VM whose compiled code takes value objects apart to pass them.

@@ -126,6 +126,9 @@ func open(p *process.Process, module *process.Module) (*Runtime, error) {
 // Info implements vm.Runtime.
 func (rt *Runtime) Info() model.Runtime { return rt.engine.Version() }
 
+// IsCollecting implements vm.Runtime. SGen only copies objects, and each original leads to its copy.
+func (rt *Runtime) IsCollecting() bool { return false }
+
 func (rt *Runtime) newLoader(gaps *model.Gaps) *loader.Loader {
 	return loader.New(rt.engine.Process, rt.layout, rt.globals, rt.files, gaps)
 }

@@ -75,6 +75,13 @@ func (h *Heap) Reserved() mem.Range { return h.reserved }
 // Collecting reports whether the program was stopped for a collection.
 func (h *Heap) Collecting() bool { return h.collecting }
 
+// IsCollecting is Heap.Collecting as some memory has it, with nothing else read.
+func IsCollecting(tables *vmstructs.Tables, memory *mem.Memory) bool {
+	var l heapLayout
+	r := memory.Reader()
+	return vmstructs.Bind(tables, &l) == nil && r.U8(r.Ptr(l.Heap).Add(l.Collecting)) != 0
+}
+
 // Open reads the heap's present state. The caller gives objects the Resolver.
 func Open(tables *vmstructs.Tables, objects *oop.Objects) (*Heap, error) {
 	var l heapLayout

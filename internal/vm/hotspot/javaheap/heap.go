@@ -60,12 +60,23 @@ func (h *Reader) Collection() vm.Collection {
 
 // isMarking reports whether a full collection is in its first phase, which only the stack of the VM's thread tells.
 // A JVM that is running out of memory is hardly ever outside such a collection.
-func (h *Reader) isMarking() bool {
-	marks := regexp.MustCompile(`^(G1|Gen|PS|Serial)\w+::(mark_sweep_phase1|marking_phase|phase1_mark)`)
+func (h *Reader) isMarking() bool { return h.isInPhase(marking) }
+
+// ReferencesStand reports whether a full collection is seen not to have changed any reference yet.
+func (h *Reader) ReferencesStand() bool { return h.isInPhase(marking + "|" + planning) }
+
+// The functions of the first two phases of a full collection.
+const (
+	marking  = "mark_sweep_phase1|marking_phase|phase1_mark"
+	planning = "mark_sweep_phase2|summary_phase|phase2_|forward_to_new_addr"
+)
+
+func (h *Reader) isInPhase(functions string) bool {
+	phase := regexp.MustCompile(`^(G1|Gen|PS|Serial)\w+::(` + functions + `)`)
 	for i := range h.Threads.OSThreads {
 		if thread := &h.Threads.OSThreads[i]; h.Threads.IsVMThread(thread) {
 			walker := unwind.New(h.Process, nil)
-			return slices.ContainsFunc(walker.Describe(walker.Walk(thread, nil)), func(f model.Frame) bool { return marks.MatchString(f.Function) })
+			return slices.ContainsFunc(walker.Describe(walker.Walk(thread, nil)), func(f model.Frame) bool { return phase.MatchString(f.Function) })
 		}
 	}
 	return false

@@ -33,6 +33,8 @@ type Reader struct {
 	Heap mem.Range
 	// Collecting says that objects may be moving, so that two references to one object may differ.
 	Collecting bool
+	// Compacting says that a reference may even lead to another object.
+	Compacting bool
 	// FindInstances searches the heap for the objects of a class and its subclasses.
 	FindInstances func(ctx context.Context, request vm.HeapRequest, class string) ([]mem.Addr, error)
 }
@@ -153,7 +155,11 @@ func (l *reading) read(stacks []*vm.Stack, synchronizers []mem.Addr) {
 			l.add(owner)
 		}
 	}
-	l.nameLocks()
+	if l.Compacting {
+		l.forgetHeapOwners()
+	} else {
+		l.nameLocks()
+	}
 }
 
 // fail records the first reason why the locks are incomplete.

@@ -198,23 +198,16 @@ func (g *Guide) claimFrozenCompiled(frame *unwind.Frame, end mem.Addr) (sp, unex
 // thawsFrames reports whether a blob holds the stubs that bring frames back from a stack chunk.
 func thawsFrames(blob *code.Blob) bool { return strings.Contains(blob.Name, "continuation") }
 
-var errThawing = model.Because("the virtual thread's frames are being moved between its stack and the heap", model.FixOtherInstant)
-
 // stepReturnBarrier steps from the oldest frame that a mounted continuation has on the stack to
 // those that it still has in chunks.
 func (g *Guide) stepReturnBarrier(stack []unwind.Frame, blob *code.Blob) (unwind.Frame, error) {
 	frame := &stack[len(stack)-1]
 	frame.Code = &Stub{Name: "continuation return barrier", Blob: blob}
-	var entry arch.Regs
-	entry.Set(g.cpu.SP, g.entryFramePointer(frame))
-	then, err := g.convention.callerOfSized(&entry, 2*g.memory.WordSize)
-	if err != nil || !g.isJavaReturn(then.PC) {
+	then, found := g.carrierFrame(frame)
+	if !found {
 		return unwind.Frame{}, errThawing
 	}
 	g.anchor = &then // the carrier's frames can be reached whatever becomes of the chunks
-	if frame.Interrupted || g.followsCall(frame.Regs.PC) || slices.ContainsFunc(stack, isFreezing) {
-		return unwind.Frame{}, errThawing
-	}
 	r := g.memory.Metadata().Reader()
 	continuation := g.objects.Instance(r, g.objects.VMField(r, g.anchors.ThreadObject, g.thread)).Ref("cont")
 	g.frozen = frozenWalk{chunks: g.Chunks(r, continuation), then: &then}
@@ -222,7 +215,10 @@ func (g *Guide) stepReturnBarrier(stack []unwind.Frame, blob *code.Blob) (unwind
 		g.frozen = frozenWalk{}
 		return unwind.Frame{}, fmt.Errorf("the stack chunks of the virtual thread: %w", err)
 	}
-	return g.nextChunk()
+	if frame.Interrupted || g.followsCall(frame.Regs.PC) {
+		return g.beforeThaw()
+	}
+	return g.afterCopies(stack[:len(stack)-1])
 }
 
 // continuationLayout is exported from JDK 26.
@@ -231,19 +227,49 @@ type continuationLayout struct {
 	EntrySize mem.Offset      `vm:"sizeof ContinuationEntry,optional"`
 }
 
-// entryFramePointer returns that of the frame which entered the thread's continuation. It lies above the VM's record
-// of the entry. Up to JDK 27 it is also that of a frame at the return barrier.
-func (g *Guide) entryFramePointer(barrier *unwind.Frame) mem.Addr {
+// carrierFrame returns the frame of Continuation.run that entered the thread's continuation.
+// The frame which it called ends above the VM's record of the entry.
+func (g *Guide) carrierFrame(barrier *unwind.Frame) (arch.Regs, bool) {
+	word := g.memory.WordSize
 	if l := &g.continuation; l.Entry.Present && l.EntrySize != 0 {
 		if record := l.Entry.Ptr(g.memory.Reader(), g.thread); record != 0 {
-			return record.Add(l.EntrySize).AlignUp(2 * g.memory.WordSize)
+			return g.callerOfEntry(record.Add(l.EntrySize).AlignUp(2 * word))
 		}
 	}
+	// The oldest frame on the stack mostly links to it, but not after a fast thaw or an on-stack replacement.
 	fp, _ := barrier.Regs.Get(g.cpu.FP)
-	return fp
+	if caller, found := g.callerOfEntry(fp); found {
+		return caller, true
+	}
+	const reach = 512 // words: a call's arguments, and the record
+	start := g.sp(&barrier.Regs).AlignUp(2 * word)
+	for fp := start; fp < start.Add(reach*word); fp = fp.Add(2 * word) {
+		if caller, found := g.callerOfEntry(fp); found {
+			return caller, true
+		}
+	}
+	return arch.Regs{}, false
 }
 
-func isFreezing(frame unwind.Frame) bool { return IsContinuationMethod(frame, "doYield") }
+// callerOfEntry returns the caller of the frame with this frame pointer, if that is Continuation.run.
+func (g *Guide) callerOfEntry(fp mem.Addr) (arch.Regs, bool) {
+	word := g.memory.WordSize
+	if pc, err := g.memory.Search().Ptr(fp.Add(word)); err != nil || !g.code.Contains(g.cpu.ReturnAddress(pc)) {
+		return arch.Regs{}, false
+	}
+	var entry arch.Regs
+	entry.Set(g.cpu.SP, fp)
+	caller, err := g.convention.callerOfSized(&entry, 2*word)
+	if err != nil || !g.isJavaReturn(caller.PC) {
+		return caller, false
+	}
+	if blob, err := g.code.BlobAt(caller.PC - 1); err == nil && thawsFrames(blob) {
+		return caller, false
+	}
+	probe, frames := Guide{Frames: g.Frames}, []unwind.Frame{{Regs: caller, FoundBy: model.FoundByRuntime}}
+	_, _ = probe.Step(frames) // only its method matters
+	return caller, IsContinuationMethod(frames[0], "run")
+}
 
 // IsContinuationMethod reports whether a frame runs the named method of the JDK's Continuation.
 func IsContinuationMethod(frame unwind.Frame, name string) bool {

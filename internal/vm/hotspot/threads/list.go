@@ -84,25 +84,34 @@ type List struct {
 	objects *oop.Objects
 }
 
-// Read reads the list. The threads of the operating system serve to check it.
-func (l *Layout) Read(objects *oop.Objects, osThreads []process.Thread, gaps *model.Gaps) *List {
+// Read reads the VM's records. Describe must follow.
+func (l *Layout) Read(objects *oop.Objects, gaps *model.Gaps) *List {
 	list := &List{Layout: l, ByTID: map[int]*Java{}, memory: objects.Memory, objects: objects}
 	r := list.memory.Reader()
 	addrs := list.readAddresses(r)
 	gaps.Add("the JVM's list of threads", r.Err())
-	var unread, unnamed Failures
+	var unread Failures
 	for _, addr := range addrs {
 		thread, err := list.readJavaThread(addr)
 		if unread.Note(err) || thread.TID == 0 { // with no tid it has not started
 			continue
 		}
-		unnamed.Note(list.readObject(thread))
 		list.Java, list.ByTID[thread.TID] = append(list.Java, thread), thread
 	}
-	list.Err = incomplete(r.Err(), unread.First, list.unmatchedThread(osThreads))
+	list.Err = incomplete(r.Err(), unread.First)
 	unread.report(gaps, "the JVM's record of")
-	unnamed.report(gaps, "the name and state of")
 	return list
+}
+
+// Describe reads the threads' objects. The threads of the operating system serve to check the list.
+// Compacting says that a reference may lead to where its object will be, or was.
+func (l *List) Describe(osThreads []process.Thread, compacting bool, gaps *model.Gaps) {
+	var unnamed Failures
+	for _, thread := range l.Java {
+		unnamed.Note(l.readObject(thread, compacting))
+	}
+	l.Err = cmp.Or(l.Err, incomplete(l.unmatchedThread(osThreads)))
+	unnamed.report(gaps, "the name and state of")
 }
 
 // unmatchedThread returns an error if a running Java thread is none of the target's threads, as when a

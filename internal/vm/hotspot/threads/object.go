@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/meta"
@@ -23,7 +24,7 @@ const (
 )
 
 // readObject fills in what the thread's java.lang.Thread object says.
-func (l *List) readObject(thread *Java) error {
+func (l *List) readObject(thread *Java, compacting bool) error {
 	r := l.memory.Metadata().Reader()
 	r.Fail(l.objects.FormatErr)
 	addr := l.objects.VMField(r, l.Layout.Object, thread.Addr)
@@ -44,10 +45,25 @@ func (l *List) readObject(thread *Java) error {
 		thread.Status = vm.ThreadStatus(platform.Int("threadStatus"))
 		describeStatus(thread.Status, &described)
 	}
+	if compacting && l.hasMoved(r, addr, thread) {
+		return errMoving
+	}
 	if r.Err() == nil {
 		thread.Object, thread.Described = addr, described
 	}
 	return r.Err()
+}
+
+var errMoving = model.Because("a full collection was moving the threads' objects", model.FixOtherInstant)
+
+// hasMoved reports whether what r has read at addr was something other than the thread's object, such as another thread's.
+func (l *List) hasMoved(r *mem.Reader, addr mem.Addr, thread *Java) bool {
+	if r.Err() != nil {
+		return model.Gap{Why: r.Err()}.Fix() == model.FixUnreadable
+	}
+	trial := l.memory.Metadata().Reader() // older packs lack the link back
+	back := mem.Addr(l.objects.Instance(trial, addr).As("java.lang.Thread").Int("eetop"))
+	return trial.Err() == nil && back != thread.Addr
 }
 
 // Class returns java.lang.Thread, or nil if no thread's object can be read.

@@ -37,6 +37,8 @@ type attempt struct {
 	doubts, collections int
 	// caught is the host's id of the thread for which the last instant was refused, or zero.
 	caught int
+	// stalled says that it was refused for a wait that only time can judge.
+	stalled bool
 }
 
 // atWholeInstant repeats try, which pauses the process, for as long as it returns errMidChange.
@@ -59,6 +61,9 @@ func (s *Source) atWholeInstant(ctx context.Context, try func(*attempt) error) e
 
 // letRun waits until the thread that was caught has had a processor, which takes a while on a loaded machine.
 func (a *attempt) letRun(ctx context.Context, live process.Live) {
+	if a.stalled {
+		sleep(ctx, longestStride)
+	}
 	before, err := live.Glance(a.caught, true)
 	sleep(ctx, stride)
 	for end := time.Now().Add(longestStride); a.caught != 0 && err == nil && time.Now().Before(end) && ctx.Err() == nil; sleep(ctx, stride) {
@@ -66,7 +71,7 @@ func (a *attempt) letRun(ctx context.Context, live process.Live) {
 			break
 		}
 	}
-	a.caught = 0
+	a.caught, a.stalled = 0, false
 }
 
 // hold pauses the process when no collection is moving its objects. It waits for that with no pause.
@@ -114,15 +119,26 @@ func (a *attempt) checkStacks(stacks []vm.Stack) error {
 	return a.doubt(doubtful)
 }
 
-// checkRunning is checkStacks for a pause that walks no stacks of its own. It walks only those that are changing.
-func (a *attempt) checkRunning(runtime vm.ThreadReader, threads []process.Thread) error {
-	var stacks []vm.Stack
-	for i := range threads {
-		if thread := &threads[i]; !a.final && a.runs(thread) {
-			stacks = append(stacks, vm.Stack{Thread: thread, Stack: a.walker.Walk(thread, runtime.Guide(thread))})
-		}
+// checkStall refuses an instant at which the runtime awaits a thread, unless that is known to have lasted.
+func (a *attempt) checkStall(stall *vm.Stall) error {
+	err := a.doubt(stall != nil && stall.Lasted < longestStride*mostDoubts)
+	a.stalled = err != nil
+	return err
+}
+
+// checkUnread is for a pause that needs no stacks of its own. It walks none if every thread sleeps.
+func (a *attempt) checkUnread(runtime vm.Snapshot, threads []process.Thread) error {
+	if a.final || a.runtime.Info().Name == "" || !slices.ContainsFunc(threads, func(thread process.Thread) bool { return a.runs(&thread) }) {
+		return nil
 	}
-	return a.checkStacks(stacks)
+	stacks := make([]vm.Stack, len(threads))
+	for i := range threads {
+		stacks[i] = vm.Stack{Thread: &threads[i], Stack: a.walker.Walk(&threads[i], runtime.Guide(&threads[i]))}
+	}
+	if err := a.checkStacks(stacks); err != nil {
+		return err
+	}
+	return a.checkStall(runtime.Stall(stacks))
 }
 
 // checkRecords refuses an instant at which the runtime's records made no sense. The threads are for those with no carrier.

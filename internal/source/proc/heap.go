@@ -125,7 +125,7 @@ func (s *Source) Capture(ctx context.Context, file *os.File) (captured live.Capt
 				if collection = runtime.Collection(); collection > acceptable {
 					return errCollecting
 				}
-				return try.checkRunning(runtime, threads)
+				return try.checkUnread(runtime, threads)
 			})
 			return err
 		})

@@ -76,6 +76,11 @@ func (s *Source) record(ctx context.Context, try *attempt, threads []process.Thr
 		if err := try.checkStacks(now.stacks); err != nil {
 			return err
 		}
+		if !try.final {
+			if err := try.checkStall(now.runtime.Stall(now.stacks)); err != nil {
+				return err
+			}
+		}
 		threads, _, missing := recorded.allThreads(now)
 		if err := try.checkRecords(now, threads, missing); err != nil {
 			return err

@@ -76,6 +76,9 @@ func (s *Source) readWhole(ctx context.Context, request source.Request) (now *in
 			if read, err = s.read(ctx, now, request); err != nil || request.SearchLocks { // a search takes too long to repeat
 				return err
 			}
+			if err := try.checkStall(read.stall); err != nil {
+				return err
+			}
 			return try.checkRecords(now, read.threads, read.locks.Err)
 		})
 		return err

@@ -35,6 +35,7 @@ const (
 	DutyIdle       Duty = "idle"       // a thread of the runtime that was seen waiting for work
 	DutyFinalizing Duty = "finalizing" // it runs a finalizer or cleaner, for which all later ones wait
 	DutyExiting    Duty = "exiting"    // it runs the exit handlers of the process
+	DutyReturned   Duty = "returned"   // the main method has returned on it, and it waits for the other threads to end
 )
 
 // ServesProgram reports whether the duty is work of the program's, for which much else waits.
@@ -84,6 +85,8 @@ type Thread struct {
 	LeastTimeout time.Duration
 	// Woken says, likewise, that its wait for another thread is over, though it has not run since.
 	Woken bool
+	// Awaits is what its wait is for, where the objects show more than the frames. It is otherwise empty.
+	Awaits FrameRole
 	// Namesake says that another thread has the same name.
 	Namesake bool
 

@@ -50,13 +50,15 @@ func awaitsCarrier(thread *report.Thread) bool {
 	return thread.Virtual && thread.TID == 0 && thread.State == model.StateRunning
 }
 
-// dutyOf names the program's work that a thread does for the runtime, if any.
+// dutyOf says what a thread does in the runtime for the program, if anything.
 func dutyOf(thread *report.Thread) string {
 	switch thread.Duty {
 	case model.DutyFinalizing:
 		return "running a finalizer"
 	case model.DutyExiting:
 		return "running exit handlers"
+	case model.DutyReturned:
+		return "Main has returned and other threads keep the process alive"
 	default:
 		return ""
 	}

@@ -90,6 +90,8 @@ func (rt *Runtime) DutyOf(thread *model.Thread) model.Duty {
 		frames = frames[signal+1:]
 	}
 	switch {
+	case thread.Main && thread.Err == nil && vm.Calls(frames, "mono_os_event_wait_multiple") && !slices.ContainsFunc(frames, (*model.Frame).Managed):
+		return model.DutyReturned
 	case !vm.RunsOnlyRuntime(frames) || !thread.Internal && thread.ID != 0 && !thread.Daemon:
 		return ""
 	// The finalizer is given its work through a semaphore, whose functions a stripped C library does not name.

@@ -14,6 +14,8 @@ static class Motion {
             case "spins": Spins(); break;
             case "hot": HotLocks(); break;
             case "busy": Busy(); break;
+            case "allocates": Start("allocator", Allocate); break;
+            case "returns": Settle("logger", 1, () => Thread.Sleep(Timeout.Infinite)); Console.WriteLine("READY"); return;
             case "calls": Start("summer", () => { while (true) { Compute(2000000); } }); break;
         }
         if (arguments.Length > 1) { // each collection wakes every thread with a signal
@@ -82,6 +84,11 @@ static class Motion {
         StartMany("napper", 8, () => { lock (Orders) { Thread.Sleep(5); } });
         StartMany("reader", 4, () => { prices.EnterReadLock(); Thread.Sleep(2); prices.ExitReadLock(); Thread.Sleep(1); });
         StartMany("writer", 2, () => { prices.EnterWriteLock(); Thread.Sleep(2); prices.ExitWriteLock(); Thread.Sleep(5); });
+    }
+
+    static void Allocate() {
+        var kept = new object[200000];
+        for (int i = 0; ; i = (i + 1) % kept.Length) { kept[i] = new byte[100]; }
     }
 
     static void Again(object state) {

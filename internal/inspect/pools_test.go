@@ -26,7 +26,7 @@ func inEachForm(t *testing.T, runtime *testbed.Runtime, s testbed.Scenario, test
 
 func TestPoolsThatAreExhaustedOrStarved(t *testing.T) {
 	s := testbed.Scenario{Dir: "java/pools", Args: []string{"stuck"}, NoThreadDump: true}
-	const starved = "wait for tasks that only their own pool can run"
+	const starved = "wait in Pools.lambda for tasks that only their own pool can run"
 	want := []string{
 		`pool_exhausted: all 6 "connection-*" threads wait for a connection in Pools.borrowConnection, and 9 tasks are queued`,
 		`pool_exhausted: all 5 "growing-*" threads wait for a connection in Pools.borrowConnection`,
@@ -45,10 +45,10 @@ func TestPoolsThatAreExhaustedOrStarved(t *testing.T) {
 		`pool_starved: all 2 "all-*" threads ` + starved + `, and 6 tasks are queued`,
 		`pool_starved: all 2 "latch-*" threads ` + starved + `, and 2 tasks are queued`,
 		`pool_starved: all 2 "any-*" threads ` + starved + `, and 2 tasks are queued`,
-		`pool_starved: "single-1" waits for a task that only its own pool can run, and 1 task is queued`,
+		`pool_starved: "single-1" waits in Pools.lambda for a task that only its own pool can run, and 1 task is queued`,
 	}
 	slices.Sort(want)
-	lambda := regexp.MustCompile(`lambda[$\w]+`)
+	lambda := regexp.MustCompile(`lambda[$\w]+ \(Pools.java:\d+\)`)
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		s := s
 		if jdk.Major == 11 || jdk.Major == 25 { // compiled frames keep fewer values

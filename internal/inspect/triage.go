@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"time"
 
 	"corewalk/internal/analysis/findings"
 	"corewalk/internal/analysis/verdict"
@@ -31,6 +32,17 @@ func (t *Target) examine(ctx context.Context) (*findings.Evidence, error) {
 		return nil, err
 	}
 	evidence.Waits.DropEndedWaits()
+	if findings.WantsLater(evidence) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+		later, err := t.source.Snapshot(ctx, source.Request{Health: true})
+		if err != nil {
+			return nil, withFix(err)
+		}
+		evidence.Later = findings.Gather(later)
+	}
 	return evidence, nil
 }
 
@@ -65,6 +77,9 @@ func reportVerdict(v verdict.Verdict, snapshot *model.Snapshot, locks *waits.Gra
 		reported.Abandoned = report.Each(locks.Abandoned(), reportAbandoned)
 		if ending := snapshot.Ending; ending != nil && ending.FromOutside && ending.SentByProcess() {
 			reported.Sender = &report.Sender{PID: ending.SenderPID, UID: ending.SenderUID, Signal: ending.Name}
+		}
+		if v.Remark != nil {
+			reported.HeldUp = report.Each(v.Remark.Threads[:min(len(v.Remark.Threads), 2)], func(thread *model.Thread) report.ThreadRef { return *report.RefTo(thread) })
 		}
 		if v.Kind == model.VerdictStall {
 			reported.TID = snapshot.Stall.Thread.TID

@@ -13,6 +13,8 @@ type WatchSet struct {
 	EnoughMoving, EnoughStill int
 	// MayPoll says that a thread counts as still if it sleeps in a loop that it never leaves.
 	MayPoll bool
+	// Patience is for how long a thread must stay in its wait to be still, if that is more than a second.
+	Patience time.Duration
 }
 
 // LongestNap is the longest wait for which a thread counts as Napping.

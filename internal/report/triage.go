@@ -61,6 +61,8 @@ type Verdict struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// Sender is the other process whose signal ended one that had not crashed.
 	Sender *Sender `json:"sender,omitempty"`
+	// HeldUp names a thread or two that the summary remarks on, if there is no finding.
+	HeldUp []ThreadRef `json:"held_up,omitempty"`
 	// Abandoned lists the locks that threads wait for with no time limit, and whose owners have ended.
 	Abandoned []AbandonedLock `json:"abandoned,omitempty"`
 }

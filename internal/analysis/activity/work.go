@@ -103,17 +103,23 @@ func waitIn(frames []*model.Frame) (role model.FrameRole) {
 }
 
 // isService reports whether one of a task's first calls is a loop. Those that lie deeper belong to one request.
+// An event loop's own loops are no task's, and a loop that runs a job again is no service.
 func isService(task []*model.Frame) bool {
-	left := 2
-	for _, frame := range slices.Backward(task) {
-		if !frame.InProgram() {
+	left, begun := 2, false
+	for i, frame := range slices.Backward(task) {
+		if begun = begun || isEntry(frame) || !frame.InProgram(); !begun || !frame.InProgram() {
 			continue
 		}
 		if left--; frame.Loop == model.LoopRepeats || left == 0 {
-			return frame.Loop == model.LoopRepeats
+			return frame.Loop == model.LoopRepeats && (i == 0 || !task[i-1].InProgram() || !strings.EqualFold(task[i-1].Function, "execute"))
 		}
 	}
 	return false
+}
+
+// isEntry reports whether a call is the one method of a task's object.
+func isEntry(frame *model.Frame) bool {
+	return frame.Managed() && (frame.Function == "run" || frame.Function == "call" || frame.Role == model.RoleGlue)
 }
 
 // wanted says what a wait is for. The callers start at the one that called the platform.
@@ -140,6 +146,9 @@ func wanted(work Work, callers, task []*model.Frame) Resource {
 	case model.RoleAwaitsResult:
 		return ResourceOther
 	case model.RoleAwaitsItem:
+		if strings.Contains(callers[0].Class, "Future") { // of another library than the platform's
+			return ResourceTask
+		}
 		if work.Stage == StageInTask && callers[0].Loop != "" && isHandedOver(task) {
 			return ResourceOther
 		}
@@ -155,7 +164,7 @@ func isHandedOver(task []*model.Frame) bool {
 		if frame.InProgram() {
 			own++
 		}
-		if frame.Managed() && (frame.Function == "run" || frame.Function == "call" || frame.Role == model.RoleGlue) || own > mostCallsToRest {
+		if isEntry(frame) || own > mostCallsToRest {
 			return true
 		}
 	}

@@ -4,6 +4,7 @@ package findings
 
 import (
 	"slices"
+	"time"
 
 	"corewalk/internal/analysis/activity"
 	"corewalk/internal/analysis/waits"
@@ -35,6 +36,9 @@ type Finding struct {
 	follows []*model.Thread
 	// followsCollector leaves it out after a finding about the collector, which slows every thread that runs.
 	followsCollector bool
+	// patience is for how long they must be still, if that is more than usual. WantsLater asks for a second snapshot.
+	patience   time.Duration
+	wantsLater bool
 	// unproven marks what is a finding only once those have been watched.
 	unproven bool
 }
@@ -44,12 +48,27 @@ type Evidence struct {
 	*model.Snapshot
 	Waits      *waits.Graph
 	Activities *activity.Table
+	// Later is a second snapshot of a running process, if WantsLater has asked for one.
+	Later *Evidence
+
+	pools map[*model.Thread]*model.Pool
 }
 
 // Gather needs a snapshot with every thread's frames.
 func Gather(snapshot *model.Snapshot) *Evidence {
 	locks := waits.New(snapshot.Locks)
-	return &Evidence{snapshot, locks, activity.NewTable(locks)}
+	evidence := &Evidence{Snapshot: snapshot, Waits: locks, Activities: activity.NewTable(locks), pools: map[*model.Thread]*model.Pool{}}
+	for i, pool := range snapshot.Pools {
+		for _, worker := range pool.Workers {
+			evidence.pools[worker] = &snapshot.Pools[i]
+		}
+	}
+	return evidence
+}
+
+// poolOf returns nil for a thread that is in none of the snapshot's pools.
+func (e *Evidence) poolOf(thread *model.Thread) *model.Pool {
+	return e.pools[thread]
 }
 
 // rule returns what it finds, the gravest first.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"corewalk/internal/analysis/activity"
 	"corewalk/internal/model"
@@ -18,11 +19,24 @@ func poolExhausted(evidence *Evidence) (found []Finding) {
 		return nil
 	}
 	for _, workers := range evidence.workerGroups() {
-		if finding, ok := evidence.exhaustion(workers); ok && !evidence.isStarved(workers.Pool) && (finding.watch == nil || motionOf(finding.watch) != model.MotionMoving) {
+		if finding, ok := evidence.exhaustion(workers); ok && !evidence.isStarved(workers.Pool) {
 			found = append(found, finding)
 		}
 	}
-	return mostThreadsFirst(found)
+	// Workers that wait for another thread may only follow from those that wait for the world outside.
+	awaitsThread := func(finding Finding) int {
+		if isFromThread(evidence.Activities.Of(finding.Threads[0]).Wants) {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(mostThreadsFirst(found), func(a, b Finding) int { return awaitsThread(a) - awaitsThread(b) })
+	return found
+}
+
+// isFromThread reports whether only another thread of the process can bring a resource.
+func isFromThread(wants activity.Resource) bool {
+	return wants != "" && !wants.IsLent() && wants != activity.ResourceReply && wants != activity.ResourceFile
 }
 
 func mostThreadsFirst(found []Finding) []Finding {
@@ -86,7 +100,7 @@ func (e *Evidence) exhaustion(workers workerGroup) (Finding, bool) {
 	var proved bool
 	switch {
 	// Threads that are not seen to be a pool's show only a lack of what is lent. Many of them that take turns are healthy.
-	case e.Activities.Of(main[0]).Stage == "" && !wants.IsBorrowed() && (!lent || others > 0 || len(main) < manyRequests):
+	case e.Activities.Of(main[0]).Stage == "" && !wants.IsBorrowed() && (!lent || others > 0 || !many || e.mayBeServed(main)):
 		return Finding{}, false
 	case lent && (many || usedUp && len(main) > 1):
 		proved = !atWork && (usedUp || len(main) >= 2*(others-len(t.sleeping)))
@@ -94,25 +108,59 @@ func (e *Evidence) exhaustion(workers workerGroup) (Finding, bool) {
 		held := len(t.waiting) + len(t.sleeping)
 		proved = !atWork && (held > 1 && (workers.queued() > 0 || len(t.waiting) >= fewestWaiters) ||
 			held == 1 && len(workers.Workers) == 1 && (e.waitsForGood(main[0]) || e.sleepsLong(main[0])))
+	// A wait on a queue with a time limit is how a server holds a long poll.
+	case wants == activity.ResourceOther && main[0].State == model.StateTimedWaiting:
+		return Finding{}, false
 	case allWait && many && len(t.sleeping) == 0 && (!workers.CatchesUp(len(workers.Workers)) || len(main) >= manyRequests):
 		proved = wants != activity.ResourceReply && wants != activity.ResourceFile && others == 0 || len(main) >= manyRequests
 	default:
 		return Finding{}, false
 	}
-	if !lent && wants != "" && wants != activity.ResourceReply && wants != activity.ResourceFile {
-		proved = proved && !e.mayBeServed(main)
-	}
-	finding := Finding{Kind: model.FindingPoolExhausted, Threads: main, watch: main, unproven: !proved && motionOf(main) != model.MotionStill}
-	finding.followsCollector, finding.mayPoll = !proved, lent
-	// With no worker using one, waits that end are waits that time out.
-	if proved && wants.IsBorrowed() && others == 0 && workers.Idle == 0 && len(main) >= 2*fewestWaiters {
-		finding.watch = nil
-	}
+	proved = proved && (!isFromThread(wants) || !e.mayBeServed(main))
+	finding := Finding{Kind: model.FindingPoolExhausted, Threads: main, unproven: !proved, followsCollector: !proved, mayPoll: true}
+	e.judgeByMotion(&finding, t)
 	if last, _ := e.lastInLine(main[0]); last != main[0] {
 		finding.follows = []*model.Thread{last}
 	}
 	e.explainExhaustion(&finding, workers, t)
 	return finding, true
+}
+
+// judgeByMotion sets what to watch, and once that is done, whether the pool gets on with its tasks.
+func (e *Evidence) judgeByMotion(finding *Finding, t workersByState) {
+	const fewWorkers, patience = 8, 3 * time.Second
+	main := finding.Threads
+	wants := e.Activities.Of(main[0]).Wants
+	holders := model.Filter(slices.Concat(t.waiting, t.sleeping, t.blocked), func(worker *model.Thread) bool { return e.Activities.Of(worker).Wants != wants })
+	switch {
+	case wants.IsLent() && len(holders) > 0: // waiters may stay long in a line that moves, or time out in one that does not
+		finding.watch, finding.dismissedBy = holders, (len(holders)+1)/2
+	case wants.IsLent():
+		finding.watch, finding.dismissedBy = main, (len(main)+1)/2
+	default:
+		finding.watch, finding.dismissedBy = main, fewMoving(main)
+		finding.provedBy = len(main) - finding.dismissedBy + 1
+		if len(main) <= fewWorkers { // a few slow tasks may all outlast a second
+			finding.patience = patience
+		}
+	}
+	if !anyWatched(finding.watch) {
+		return
+	}
+	finding.unproven = !standStill(finding.watch, finding.dismissedBy)
+	// With no worker using one, waits that end may be timing out. Or else the lender was only starting up.
+	if finding.unproven && wants.IsLent() && len(holders) == 0 && len(t.running) <= fewMoving(main) {
+		finding.wantsLater, finding.unproven = e.Later == nil, e.Later == nil || !e.Later.lacksLikewise(e.where(main[0]))
+	}
+}
+
+// lacksLikewise reports whether many workers of a pool wait at a place, and none of the others waits with what they want.
+func (e *Evidence) lacksLikewise(place string) bool {
+	return slices.ContainsFunc(e.workerGroups(), func(workers workerGroup) bool {
+		t := e.sortWorkers(workers)
+		there := len(model.Filter(t.waiting, func(worker *model.Thread) bool { return e.where(worker) == place }))
+		return there >= fewestWaiters && there == len(t.waiting)+len(t.sleeping)+len(t.blocked) && len(t.running) == 0
+	})
 }
 
 // mayBeServed reports whether what threads want of another thread may be on its way. Failing a known one, any worker may bring it.
@@ -140,9 +188,7 @@ func (e *Evidence) explainExhaustion(finding *Finding, workers workerGroup, t wo
 	main, first := finding.Threads, e.Activities.Of(finding.Threads[0])
 	what, next := needOf(first)
 	finding.Summary = someOf(main, len(workers.Workers)+workers.Idle) + agreeing(len(main), " "+what[0], " "+what[1])
-	if own := e.ownFrame(e.byPlace(main)[0][0]); own != nil {
-		finding.Summary += " in " + own.ShortName()
-	}
+	finding.Summary += e.inOwnCall(e.byPlace(main)[0][0])
 	finding.Evidence, finding.Culprits = e.places(main)
 	inMain := make(map[*model.Thread]bool, len(main))
 	for _, thread := range main {
@@ -153,15 +199,16 @@ func (e *Evidence) explainExhaustion(finding *Finding, workers workerGroup, t wo
 		same := e.byPlace(others)[0]
 		doing, _ := needOf(e.Activities.Of(same[0]))
 		finding.Summary += fmt.Sprintf(", while %d %s", len(same), agreeing(len(same), doing[0], doing[1]))
-		if own := e.ownFrame(same[0]); own != nil {
-			finding.Summary += " in " + own.ShortName()
-		}
+		finding.Summary += e.inOwnCall(same[0])
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s in %s", title(same), e.where(same[0])))
 		finding.Culprits = append(finding.Culprits, same[0])
 	}
 	finding.Summary += workers.backlog()
 	if first.Stage == activity.StageInTask || first.Stage == activity.StageInService {
 		finding.Evidence = append(finding.Evidence, workers.size())
+	}
+	if e.Target.Kind != model.TargetProcess && (!first.Wants.IsLent() || len(others) > 0) && !e.waitsForGood(main[0]) {
+		finding.Evidence = append(finding.Evidence, "One instant does not show for how long: a pool that is only very busy looks the same")
 	}
 	switch finding.Next = next; {
 	case first.Wants.IsLent() && len(others) > 0:
@@ -190,9 +237,9 @@ func needOf(status activity.Status) (doing [2]string, next string) {
 	case activity.ResourceSignal:
 		return waitsFor("a signal from another thread"), "See which thread should give that signal: corewalk stacks TARGET"
 	case activity.ResourceRoom:
-		return waitsFor("room in a full queue"), "See why that queue's consumers don't keep up: corewalk stacks TARGET"
+		return waitsFor("room in a full queue"), "See why that queue's consumers don't keep up, or have ended: corewalk stacks TARGET"
 	case activity.ResourceOther:
-		return [2]string{"waits", "wait"}, "See what that call waits for, and give it a timeout: corewalk stacks TARGET --locals"
+		return [2]string{"waits", "wait"}, "See what that call waits for, and which thread should bring it: corewalk stacks TARGET --locals"
 	}
 	switch {
 	case status.Activity == model.ActivityBlocked:

@@ -15,8 +15,9 @@ func poolStarved(evidence *Evidence) (found []Finding) {
 		workers, waiting := workerGroup{Pool: pool}, evidence.starvedIn(pool)
 		finding := Finding{
 			Kind: model.FindingPoolStarved, Threads: waiting, watch: waiting,
-			Summary: someOf(waiting, len(pool.Workers)) + agreeing(len(waiting), " waits for a task that only its", " wait for tasks that only their") + " own pool can run" + workers.backlog(),
-			Next:    "Don't block a task on another of the same pool: chain or await it, or give the inner tasks a pool of their own.",
+			Summary: someOf(waiting, len(pool.Workers)) + agreeing(len(waiting), " waits", " wait") + evidence.inOwnCall(waiting[0]) +
+				agreeing(len(waiting), " for a task that only its", " for tasks that only their") + " own pool can run" + workers.backlog(),
+			Next: "Don't block a task on another of the same pool: chain or await it, or give the inner tasks a pool of their own.",
 		}
 		finding.Evidence, finding.Culprits = evidence.places(waiting)
 		finding.Evidence = append(finding.Evidence, workers.size())

@@ -13,9 +13,12 @@ func ToWatch(evidence *Evidence) (sets []model.WatchSet) {
 		if count := len(finding.watch); count > 0 {
 			sets = append(sets, model.WatchSet{
 				Threads: finding.watch, EnoughMoving: cmp.Or(finding.dismissedBy, (count+1)/2), EnoughStill: cmp.Or(finding.provedBy, count/2+1),
-				MayPoll: finding.mayPoll,
+				MayPoll: finding.mayPoll, Patience: finding.patience,
 			})
 		}
+	}
+	for _, threads := range evidence.heldUp() {
+		sets = append(sets, model.WatchSet{Threads: threads, EnoughMoving: fewMoving(threads)}) // a remark is worth no further pause
 	}
 	if evidence.Crash == nil {
 		for _, waits := range evidence.Waits.Unowned {
@@ -23,6 +26,11 @@ func ToWatch(evidence *Evidence) (sets []model.WatchSet) {
 		}
 	}
 	return sets
+}
+
+// WantsLater reports whether, once the threads have been watched, a second snapshot could still prove a finding.
+func WantsLater(evidence *Evidence) bool {
+	return slices.ContainsFunc(applyRules(evidence), func(finding Finding) bool { return finding.wantsLater })
 }
 
 // motionOf returns what most of the threads did. It is empty if they were not watched.
@@ -34,6 +42,14 @@ func motionOf(threads []*model.Thread) model.Motion {
 		}
 	}
 	return model.MotionMoving
+}
+
+// fewMoving is how many of the threads must move to show that they get on. Of many that are stuck, a few may time out.
+func fewMoving(threads []*model.Thread) int { return len(threads)/16 + 1 }
+
+// standStill reports whether most of the threads were still, and not as many as that moved.
+func standStill(threads []*model.Thread, moving int) bool {
+	return countMotion(threads, model.MotionMoving) < moving && motionOf(threads) == model.MotionStill
 }
 
 // countMotion counts the threads that did any of these.

@@ -47,6 +47,18 @@ func (e *Evidence) ownFrame(thread *model.Thread) *model.Frame {
 	return nil
 }
 
+// inOwnCall returns such as " in Shop.work". A name that the compiler made up says little, and so comes with its line.
+func (e *Evidence) inOwnCall(thread *model.Thread) string {
+	switch own := e.ownFrame(thread); {
+	case own == nil:
+		return ""
+	case strings.ContainsAny(own.Function, "$<"):
+		return " in " + own.ShortNameAndLine()
+	default:
+		return " in " + own.ShortName()
+	}
+}
+
 // where returns such as "Queue.take, from Shop.work (Shop.java:12)". It is empty for a thread with no frames.
 func (e *Evidence) where(thread *model.Thread) string {
 	var calls []string
@@ -69,6 +81,8 @@ func (e *Evidence) doing(thread *model.Thread) string {
 		verb = "sleeps"
 	case status.Wants == activity.ResourceTask, status.Wants == activity.ResourceReply, status.Wants == activity.ResourcePermit, status.Wants == activity.ResourceSignal:
 		verb = "waits for a " + string(status.Wants)
+	case status.Wants == activity.ResourceFile:
+		verb = "waits for a file or pipe"
 	case status.Waits():
 		verb = "waits"
 	}

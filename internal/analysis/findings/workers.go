@@ -54,18 +54,14 @@ func (c workerGroup) size() string {
 
 // workerGroups lists the runtime's busy pools, and then the other threads by their loops and their names.
 func (e *Evidence) workerGroups() (workerGroups []workerGroup) {
-	pooled := map[*model.Thread]bool{}
 	for _, pool := range e.Pools {
-		workerGroups = append(workerGroups, workerGroup{Pool: pool})
-		for _, worker := range pool.Workers {
-			pooled[worker] = true
-		}
+		workerGroups = append(workerGroups, workerGroup{pool})
 	}
 	type job struct{ class, function, name string }
 	byJob := map[job]int{}
 	for _, thread := range e.Threads {
 		status := e.Activities.Of(thread)
-		if pooled[thread] || status.ForRuntime || thread.Carrying != nil {
+		if e.poolOf(thread) != nil || status.ForRuntime || thread.Carrying != nil {
 			continue
 		}
 		// A pool numbers its threads last, and any earlier number is the pool's own.

@@ -20,6 +20,8 @@ type Verdict struct {
 	// FaultIn says whose instruction faulted, if that is known. It completes "The fault was …".
 	FaultIn  string
 	Findings []findings.Finding
+	// Remark is set if there is no finding, and some threads are held up all the same.
+	Remark *findings.Remark
 	// Suspects has the threads whose stacks most often explain a hang.
 	Suspects map[*model.Thread]bool
 }
@@ -28,7 +30,6 @@ type Verdict struct {
 func Of(evidence *findings.Evidence) Verdict {
 	snapshot, locks, v := evidence.Snapshot, evidence.Waits, Verdict{Findings: findings.Find(evidence)}
 	var clauses []string
-	var doubt *findings.Finding
 	ending := endedFromOutside(snapshot.Ending)
 	stopped := ""
 	if snapshot.Stopped {
@@ -51,15 +52,15 @@ func Of(evidence *findings.Evidence) Verdict {
 		}
 		if len(v.Findings) > 0 {
 			clauses = []string{v.Findings[0].Summary, reservation, ending, stopped}
-		} else if doubt = findings.Doubt(evidence); doubt != nil {
-			clauses = []string{clauses[0], doubt.Summary + "; one instant can't tell whether that lasts", ending, stopped}
+		} else if v.Remark = findings.RemarkOn(evidence); v.Remark != nil && reservation == "" {
+			clauses = append(clauses, v.Remark.Summary)
 		}
 		if reservation != "" {
 			v.Kind = model.VerdictUnknown
 		}
 	}
 	v.Summary = strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
-	v.assess(evidence, doubt)
+	v.assess(evidence)
 	return v
 }
 
@@ -197,18 +198,18 @@ const (
 )
 
 // assess sets the suspects, and the health, which is good only for a process in which nothing looks stuck.
-func (v *Verdict) assess(evidence *findings.Evidence, doubt *findings.Finding) {
+func (v *Verdict) assess(evidence *findings.Evidence) {
 	snapshot, locks := evidence.Snapshot, evidence.Waits
 	v.Suspects = map[*model.Thread]bool{}
 	for _, thread := range locks.Blockers() {
 		v.Suspects[thread] = true
 	}
-	if doubt != nil {
-		for _, thread := range doubt.Culprits {
+	if v.Remark != nil {
+		for _, thread := range v.Remark.Threads {
 			v.Suspects[thread] = true
 		}
 	}
-	stuck, awaiting := snapshot.Stopped || doubt != nil, 0
+	stuck, awaiting := snapshot.Stopped || v.Remark != nil, 0
 	for _, thread := range snapshot.Threads {
 		status := evidence.Activities.Of(thread)
 		runs, blocked := status.Activity == model.ActivityRunning, status.Activity == model.ActivityBlocked

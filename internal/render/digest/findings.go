@@ -45,6 +45,9 @@ type Step struct {
 // Findings spells out the findings. Those that the verdict has said come first, as one. The operand is the target as the user would type it.
 func Findings(answer *report.Triage, operand string) []Finding {
 	shown := []Finding{{}}
+	if answer.Verdict.Kind == model.VerdictDeadlock {
+		shown[0].Steps = []Step{{Text: "Next: Only a restart ends this. Take the locks in one order everywhere, and hold none while waiting for another thread."}}
+	}
 	for _, finding := range answer.Findings {
 		into := &shown[0]
 		if !strings.Contains(answer.Verdict.Summary, finding.Summary) && (answer.Verdict.Kind != model.VerdictCrash || len(finding.Evidence) > 0) {

@@ -177,8 +177,14 @@ func likelyThreads(groups []*Group, answer *report.Triage) (excerpts []Excerpt, 
 	slices.SortStableFunc(awaiting, LargestFirst)
 	likely := slices.Concat(active, awaiting)
 	most := maxOtherStacks
-	if !small && answer.Verdict.Kind == model.VerdictNone && !slices.ContainsFunc(likely, func(group *Group) bool { return group.BlocksOthers }) {
-		most = maxStacksOfBusyProgram
+	if answer.Verdict.Kind == model.VerdictNone && !slices.ContainsFunc(likely, func(group *Group) bool { return group.First().Duty.ServesProgram() }) {
+		// With nothing wrong, a line says enough of a thread that is not held up.
+		heldUp := slices.DeleteFunc(slices.Clone(likely), func(group *Group) bool {
+			return !slices.ContainsFunc(group.Threads, func(thread *report.Thread) bool { return slices.Contains(answer.Verdict.HeldUp, thread.Ref()) })
+		})
+		if most = maxStacksOfBusyProgram; len(heldUp) > 0 || !small {
+			likely = heldUp
+		}
 	}
 	likely = likely[:min(len(likely), most)]
 	if main := mainGroup(groups, answer.Target.PID); main != nil && len(likely) == 0 && small {

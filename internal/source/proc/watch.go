@@ -40,8 +40,9 @@ const (
 // watched is a thread under watch. It is still or spinning if either claim is upheld, and has moved if both are refuted.
 type watched struct {
 	*thread
-	sets    []*watchedSet
-	mayPoll bool
+	sets     []*watchedSet
+	mayPoll  bool
+	patience time.Duration
 	// awaited is its wait to take a lock, or nil.
 	awaited *model.LockUse
 	wait    waitWatch
@@ -120,6 +121,7 @@ func (w *watch) register(sets []model.WatchSet) {
 				byThread[thread] = &watched{}
 			}
 			byThread[thread].sets = append(byThread[thread].sets, count)
+			byThread[thread].patience = max(byThread[thread].patience, set.Patience, stillTime)
 			byThread[thread].mayPoll = byThread[thread].mayPoll || set.MayPoll
 		}
 	}
@@ -169,6 +171,6 @@ func (w *watch) glance() bool {
 		}
 	}
 	return slices.ContainsFunc(w.watched, func(one *watched) bool {
-		return one.inDoubt() && (one.wait.trial == pending || one.call.trial == pending || one.isUnmounted() && time.Since(w.began) < stillTime)
+		return one.inDoubt() && (one.wait.trial == pending || one.call.trial == pending || one.isUnmounted() && time.Since(w.began) < one.patience)
 	})
 }

@@ -39,6 +39,7 @@ type callWatch struct {
 	trial
 	claim     callClaim
 	signalled bool
+	patience  time.Duration
 	// caller is the frame that made the call, if it is the program's and so may be the true loop. Outer is all older
 	// frames, and the counters of progress.
 	caller mem.Range
@@ -85,7 +86,7 @@ func (w *watch) newCallWatch(one *watched, describer *describer) callWatch {
 	}
 	named := describer.name(one.stack.Frames)
 	next := named.frameOf(own) + 1
-	call := callWatch{trial: pending, claim: claim, signalled: one.signalled, looks: []closeLook{lookAt(one.thread)}}
+	call := callWatch{trial: pending, claim: claim, signalled: one.signalled, patience: one.patience, looks: []closeLook{lookAt(one.thread)}}
 	call.caller = mem.Span(w.stackPointerOf(one.thread, next), 0)
 	if caller := named.callAt(next, 0); claim == spins && caller != model.NoFrame && one.Frames[caller].InProgram() {
 		call.caller.End = w.stackPointerOf(one.thread, next+1)
@@ -93,14 +94,13 @@ func (w *watch) newCallWatch(one *watched, describer *describer) callWatch {
 	if claim == pollsLock && own > 0 && named.callAt(next-1, 0) == own { // its own frame rests too, while the library waits
 		call.caller = mem.Span(w.stackPointerOf(one.thread, next-1), 0)
 	}
-	call.outer = append(call.counters(one, w.sighting.runtime, one.stack), mem.Range{Start: call.caller.End, End: w.stackTop(one.thread)})
+	call.outer = append(call.counters(w.sighting.runtime, one.stack), mem.Range{Start: call.caller.End, End: w.stackTop(one.thread)})
 	return call
 }
 
-// counters leaves out those of a worker or a virtual thread that polls, since a sleep may allocate. A worker's frames show its next task.
-func (call *callWatch) counters(one *watched, runtime vm.ProgressReader, stack *vm.Stack) []mem.Range {
-	isWorker := slices.ContainsFunc(one.Frames, func(frame *model.Frame) bool { return frame.Loop == model.LoopDispatches })
-	if call.claim == pollsForEnd && (one.Virtual || isWorker) {
+// counters leaves out those of a thread that polls, since a wait may allocate. A worker's frames show its next task.
+func (call *callWatch) counters(runtime vm.ProgressReader, stack *vm.Stack) []mem.Range {
+	if call.claim == pollsForEnd {
 		return nil
 	}
 	return runtime.ProgressCounters(stack)
@@ -171,7 +171,7 @@ func (call *callWatch) used() time.Duration { return call.last.Used - call.first
 
 func (call *callWatch) hasLasted(timeIsUp bool) bool {
 	if call.claim != spins {
-		return time.Since(call.since) >= stillTime
+		return time.Since(call.since) >= call.patience
 	}
 	// On a loaded machine a yield gives nearly all of the time away.
 	return time.Since(call.since) >= spinTime && (call.used() >= spinCPU || call.looks[0].yields || timeIsUp && call.used() >= leastSpinCPU)

@@ -66,7 +66,7 @@ func (w *watch) lookAtCalls(ctx context.Context) error {
 		for i := range threads {
 			if one := wanted[threads[i].HostTID]; one != nil {
 				stacks[one] = &vm.Stack{Thread: &threads[i], Stack: w.walker.Walk(&threads[i], runtime.Guide(&threads[i]))}
-				progress[one] = w.checksum(one.call.counters(one, runtime, stacks[one])...)
+				progress[one] = w.checksum(one.call.counters(runtime, stacks[one])...)
 			}
 		}
 		return ctx.Err()

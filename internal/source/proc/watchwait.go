@@ -28,6 +28,7 @@ type waitWatch struct {
 	top     mem.Addr
 	// rechecks says that it waits for a monitor, and so may wake by itself to try again.
 	rechecks, signalled bool
+	patience            time.Duration
 
 	// used is its processor time at the first glance.
 	used time.Duration
@@ -41,7 +42,7 @@ func (w *watch) newWaitWatch(one *watched) waitWatch {
 	if !one.InSystemCall || neverWaits(one.Frames) {
 		return waitWatch{}
 	}
-	wait := waitWatch{trial: pending, top: w.stackTop(one.thread), signalled: one.signalled}
+	wait := waitWatch{trial: pending, top: w.stackTop(one.thread), signalled: one.signalled, patience: one.patience}
 	wait.rechecks = one.State == model.StateBlocked && (one.awaited == nil || one.awaited.Lock.Kind == model.LockMonitor)
 	for i := range one.stack.Frames {
 		if frame := &one.stack.Frames[i]; i == 0 || frame.Interrupted {
@@ -75,7 +76,7 @@ func (wait *waitWatch) see(w *watch, seen process.Glance) {
 		// A signal leaves the stack above its handler as it was. A new wait has another deadline or ticket there.
 		wait.trial = refuted
 	}
-	if wait.trial == pending && inWait && !wait.since.IsZero() && time.Since(wait.since) >= stillTime {
+	if wait.trial == pending && inWait && !wait.since.IsZero() && time.Since(wait.since) >= wait.patience {
 		wait.trial = upheld
 	}
 }

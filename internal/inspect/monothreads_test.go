@@ -19,14 +19,7 @@ func TestLoopsUnderBoehm(t *testing.T) {
 				scenario.Command = []string{"mono-boehm", "motion.exe"}
 				return testbed.Mono(t, version).Start(t, scenario)
 			}
-			t.Run("allocates", func(t *testing.T) {
-				// On a loaded machine its collections may take half of the time.
-				for _, finding := range testbed.JSON[report.Triage](t, strconv.Itoa(start(t, "allocates").Pid)).Findings {
-					if finding.Kind != model.FindingGCThrash {
-						t.Error(finding.Summary)
-					}
-				}
-			})
+			t.Run("allocates", func(t *testing.T) { wantHealthy(t, start(t, "allocates")) })
 			t.Run("spins", func(t *testing.T) { wantLive(t, start(t, "spins"), model.FindingSpinning, `"(flag|yielder)" spins`) })
 		})
 	}

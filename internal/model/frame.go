@@ -72,6 +72,14 @@ const (
 	RoleAwaitsReply FrameRole = "awaits_reply"
 	// RoleAwaitsFile is a wait to open, read or write a file or a pipe.
 	RoleAwaitsFile FrameRole = "awaits_file"
+	// RoleAwaitsPool is a wait for a task that the class library has itself given to the runtime's pool.
+	RoleAwaitsPool FrameRole = "awaits_pool"
+	// RoleAwaitsOwnThread is a wait for a task that only the waiting thread can continue.
+	RoleAwaitsOwnThread FrameRole = "awaits_own_thread"
+	// RoleAwaitsConnection is the wait of a request that has not been given a connection yet.
+	RoleAwaitsConnection FrameRole = "awaits_connection"
+	// RoleRetriesDatabase is a call that sleeps and tries again for as long as a database is locked.
+	RoleRetriesDatabase FrameRole = "retries_database"
 	// RoleRunsTasks is the loop of a worker in one of the class library's pools.
 	RoleRunsTasks FrameRole = "runs_tasks"
 	// RoleTakesLock takes a lock.

@@ -8,8 +8,9 @@ type Pool struct {
 	Idle int
 	// Limit is the most workers that it may have. It is zero if there is no limit, or that is not known.
 	Limit int
-	// Grows says that it adds a worker or two each second while tasks are queued, up to its limit.
+	// Grows says that it adds a worker or two each second while tasks are queued, up to its limit. Up to Least, it adds them at once.
 	Grows bool
+	Least int
 	// Queued counts the tasks that are due and have no worker. It is nil if that is not known.
 	Queued *int
 	// AwaitQueued has the workers that wait for a task which only this pool can run, and which it has not begun.

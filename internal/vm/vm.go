@@ -161,6 +161,8 @@ type Locks struct {
 	Unlisted []FrameRef
 	// Fields names a field that refers to a lock, for model.LockID. The ids in Uses have none.
 	Fields map[model.LockID]string
+	// Awaits is as in a model.Thread.
+	Awaits map[*Stack]model.FrameRole
 	// CarriersTaken says that virtual threads are ready to run, and can't until one that is mounted gives way.
 	CarriersTaken bool
 	// Err says why Uses is not whole.

@@ -44,6 +44,8 @@ const (
 	ResourceSignal Resource = "signal"
 	ResourceRoom   Resource = "room"
 	ResourceOther  Resource = "other"
+	// ResourceDatabase is a database that another connection has locked.
+	ResourceDatabase Resource = "database"
 )
 
 // IsLent reports whether there is a fixed number of the resource, which its users must give back.
@@ -86,11 +88,15 @@ func workOf(frames []*model.Frame) Work {
 // A runtime makes every wait of the same few native calls, so those count only if the program made them itself.
 func waitIn(frames []*model.Frame) (role model.FrameRole) {
 	managed := slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Managed() && f.Origin == model.OriginLibrary })
-	for _, frame := range slices.Backward(frames) {
+	for i, frame := range slices.Backward(frames) {
 		switch {
 		case !managed && frame.Origin == model.OriginRuntime:
 			return ""
 		case frame.Managed() != managed:
+		case frame.Role == model.RoleRetriesDatabase && hasRole(frames[:i], model.RoleSleeps, model.RoleAwaitsTask):
+			return frame.Role
+		case frame.Role == model.RoleAwaitsPool, frame.Role == model.RoleAwaitsReply && hasRole(frames[:i], model.RoleAwaitsPool):
+			return model.RoleAwaitsPool
 		case frame.Role == model.RoleAwaitsResult:
 			role = frame.Role
 		case frame.Role.AwaitsResult():
@@ -100,6 +106,10 @@ func waitIn(frames []*model.Frame) (role model.FrameRole) {
 		}
 	}
 	return role
+}
+
+func hasRole(frames []*model.Frame, roles ...model.FrameRole) bool {
+	return slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Managed() && slices.Contains(roles, f.Role) })
 }
 
 // isService reports whether one of a task's first calls is a loop. Those that lie deeper belong to one request.
@@ -137,7 +147,11 @@ func wanted(work Work, callers, task []*model.Frame) Resource {
 		return ResourceReply
 	case model.RoleAwaitsFile:
 		return ResourceFile
-	case model.RoleAwaitsTask:
+	case model.RoleAwaitsConnection:
+		return ResourceConnection
+	case model.RoleRetriesDatabase:
+		return ResourceDatabase
+	case model.RoleAwaitsTask, model.RoleAwaitsPool, model.RoleAwaitsOwnThread:
 		return ResourceTask
 	case model.RoleAwaitsSignal:
 		return ResourceSignal

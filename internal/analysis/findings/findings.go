@@ -84,6 +84,7 @@ func rules() []rule {
 		lockAbandoned,
 		exiting,
 		carriersPinned,
+		contextStarved,
 		poolStarved,
 		lockContended,
 		poolExhausted,

@@ -232,6 +232,8 @@ func needOf(status activity.Status) (doing [2]string, next string) {
 		return waitsFor("a remote reply"), "Check the service that is called there, and give the call a timeout."
 	case activity.ResourceFile:
 		return waitsFor("a file or pipe"), "Check the disk or the mount that holds the file, or whoever is at the pipe's other end."
+	case activity.ResourceDatabase:
+		return waitsFor("a locked database"), "Look for a transaction that is left open on that database, in this process or in another."
 	case activity.ResourceTask:
 		return waitsFor("another task's result"), "See what keeps that task from ending, in the other threads: corewalk stacks TARGET"
 	case activity.ResourceSignal:

@@ -62,7 +62,7 @@ func isHeldByRuntime(thread *model.Thread) bool {
 // waitsForGood reports whether only another thread can end a wait.
 func (e *Evidence) waitsForGood(thread *model.Thread) bool {
 	wait := e.Activities.Of(thread).Wait
-	return thread.State == model.StateWaiting && wait != model.RoleSleeps && wait != model.RoleAwaitsReply
+	return thread.State == model.StateWaiting && wait != model.RoleSleeps && wait != model.RoleAwaitsReply && wait != model.RoleAwaitsConnection
 }
 
 // sleepsLong reports whether a thread is seen to be in a longer sleep than a healthy task takes.

@@ -56,6 +56,10 @@ func roleOfWait(class, method string) model.FrameRole {
 	case (simple == "Task" || simple == "Task`1") && prefix.Any(method, "Wait", "InternalWait", "get_Result", "GetResult"),
 		strings.Contains(simple, "TaskAwaiter") && method == "GetResult", class == threading+"Thread" && method == "Join", simple == "Parallel":
 		return model.RoleAwaitsTask
+	case simple == "ServicePointScheduler+AsyncManualResetEvent":
+		return model.RoleAwaitsPool
+	case simple == "SQLite3" && prefix.Any(method, "Prepare", "Step"):
+		return model.RoleRetriesDatabase
 	case prefix.Any(class, "System.Net.", "Mono.Net."), simple == "Process" && method == "WaitForExit":
 		return model.RoleAwaitsReply
 	case simple == "FileStream", simple == "MonoIO":

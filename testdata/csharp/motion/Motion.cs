@@ -87,8 +87,10 @@ static class Motion {
     }
 
     static void Allocate() {
-        var kept = new object[200000];
-        for (int i = 0; ; i = (i + 1) % kept.Length) { kept[i] = new byte[100]; }
+        while (true) {
+            for (int i = 0; i < 100000; i++) { sink++; }
+            garbage = new byte[100];
+        }
     }
 
     static void Again(object state) {

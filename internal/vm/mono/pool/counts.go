@@ -9,7 +9,7 @@ import (
 )
 
 // counts is the runtime's account of the workers.
-type counts struct{ working, parked, limit int }
+type counts struct{ working, parked, least, limit int }
 
 // The runtime keeps them in one variable, a ThreadPoolWorker. It is known by the settings of the heuristic that
 // sizes the pool, which lie in its middle and are followed by two arrays of samples.
@@ -40,7 +40,8 @@ func (pr *Reader) readCounts() (_ counts, found bool) {
 		return counts{}, false
 	}
 	r, worker := pr.Memory.Metadata().Reader(), heuristic.Add(-workerHeuristic).AlignDown(workerAlignment)
-	read := counts{working: int(r.U16(worker.Add(workerWorking))), parked: int(r.U16(worker.Add(workerParked))), limit: pr.limitAfter(heuristic)}
+	read := counts{working: int(r.U16(worker.Add(workerWorking))), parked: int(r.U16(worker.Add(workerParked)))}
+	read.least, read.limit = pr.limitsAfter(heuristic)
 	return read, r.Err() == nil
 }
 
@@ -56,16 +57,16 @@ func (pr *Reader) findHeuristic(globals *layout.Globals) (mem.Addr, bool) {
 	return 0, false
 }
 
-// limitAfter returns the most workers, or zero. The least and the most follow the heuristic and a mutex, whose
+// limitsAfter returns the least and the most workers, or zeros. They follow the heuristic and a mutex, whose
 // sizes vary, and precede a pointer to the record of CPU use.
-func (pr *Reader) limitAfter(heuristic mem.Addr) int {
+func (pr *Reader) limitsAfter(heuristic mem.Addr) (least, most int) {
 	const smallestMutex, slack = 40, 3 * word
 	r, first := pr.Memory.Metadata().Reader(), heuristic.Add(heuristicSize+smallestMutex)
 	for limits := first; limits <= first.Add(slack); limits = limits.Add(word) {
-		least, most := r.I32(limits), r.I32(limits+4)
+		least, most = int(r.I32(limits)), int(r.I32(limits+4))
 		if _, mapped := pr.Process.MappingAt(r.Ptr(limits.Add(word))); mapped && 0 < least && least <= most {
-			return int(most)
+			return least, most
 		}
 	}
-	return 0
+	return 0, 0
 }

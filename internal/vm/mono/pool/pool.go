@@ -44,7 +44,7 @@ func (pr *Reader) Pools(stacks []*vm.Stack) []vm.Pool {
 	if !found || counts.working < len(pool.Workers) {
 		return nil
 	}
-	if pool.Limit, pool.Grows, pool.Idle = counts.limit, true, counts.parked; pool.Idle > 0 {
+	if pool.Least, pool.Limit, pool.Grows, pool.Idle = counts.least, counts.limit, true, counts.parked; pool.Idle > 0 {
 		return []vm.Pool{pool}
 	}
 	if queued, known := pr.readQueues(pool.Workers); known {

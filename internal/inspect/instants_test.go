@@ -30,7 +30,7 @@ func wantNothingWrong(t *testing.T, triage report.Triage) {
 	}
 }
 
-func wantWhole(t *testing.T, target string) report.Triage {
+func wantWhole(t *testing.T, target string) {
 	t.Helper()
 	triage := testbed.JSON[report.Triage](t, target)
 	wantNothingWrong(t, triage)
@@ -39,7 +39,6 @@ func wantWhole(t *testing.T, target string) report.Triage {
 	if len(triage.Gaps) > 0 || triage.Verdict.Kind != model.VerdictNone || len(clients) != 4 {
 		t.Errorf("%d clients, verdict %+v, gaps %+v", len(clients), triage.Verdict, triage.Gaps)
 	}
-	return triage
 }
 
 func wantWholeInstants(t *testing.T, process *testbed.Process) {

@@ -60,11 +60,12 @@ func (t *Table) ofFrames(thread *model.Thread) (status Status) {
 func (t *Table) statusOf(thread *model.Thread) Status {
 	status := t.ofFrames(thread)
 	status.Activity, status.ForRuntime = activityOf(thread, t.locks), worksForRuntime(thread)
-	if status.ForRuntime || thread.Carrying != nil {
+	switch {
+	case status.ForRuntime || thread.Carrying != nil:
 		status.Work = Work{}
-	} else if status.Activity != model.ActivityWaiting || isHeldByRuntime(thread) {
+	case status.Activity != model.ActivityWaiting || isHeldByRuntime(thread):
 		status.Wait, status.Wants = "", ""
-	} else if status.Wants != "" {
+	case status.Wants != "":
 		status.Activity = model.ActivityAwaitingResult
 	}
 	return status

@@ -81,14 +81,19 @@ func (s *Source) pauseForHeap(ctx context.Context, read func(*instant) error) (n
 	if err := s.refuseIfPack("a pack holds no heap"); err != nil {
 		return nil, err
 	}
-	err = s.betweenCollections(ctx, func(acceptable vm.Collection) (err error) {
-		now, err = s.pause(ctx, func(now *instant) error {
-			if acceptable != vm.Moving && now.runtime.Collection() > acceptable {
-				return errCollecting
-			}
-			return read(now)
+	err = s.betweenCollections(ctx, func(acceptable vm.Collection) error {
+		return s.atWholeInstant(ctx, func(try *attempt) (err error) {
+			now, err = s.pause(ctx, func(now *instant) error {
+				if acceptable != vm.Moving && now.runtime.Collection() > acceptable {
+					return errCollecting
+				}
+				if err := try.checkStacks(now.stacks); err != nil {
+					return err
+				}
+				return read(now)
+			})
+			return err
 		})
-		return err
 	})
 	return now, err
 }

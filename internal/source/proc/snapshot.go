@@ -64,16 +64,19 @@ type reading struct {
 
 // readWhole pauses a running process again if it was caught in the middle of a change.
 func (s *Source) readWhole(ctx context.Context, request source.Request) (now *instant, read *reading, err error) {
+	if request.SearchLocks {
+		now, err = s.pauseForHeap(ctx, func(now *instant) (err error) {
+			read, err = s.read(ctx, now, request)
+			return err
+		})
+		return now, read, err
+	}
 	err = s.atWholeInstant(ctx, func(try *attempt) (err error) {
-		pause := try.pause
-		if request.SearchLocks {
-			pause = s.pauseForHeap
-		}
-		now, err = pause(ctx, func(now *instant) (err error) {
+		now, err = try.pause(ctx, func(now *instant) (err error) {
 			if err := try.checkStacks(now.stacks); err != nil {
 				return err
 			}
-			if read, err = s.read(ctx, now, request); err != nil || request.SearchLocks { // a search takes too long to repeat
+			if read, err = s.read(ctx, now, request); err != nil {
 				return err
 			}
 			if err := try.checkStall(read.stall); err != nil {

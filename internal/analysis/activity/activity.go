@@ -63,7 +63,13 @@ func (t *Table) statusOf(thread *model.Thread) Status {
 	switch {
 	case status.ForRuntime || thread.Carrying != nil:
 		status.Work = Work{}
-	case status.Activity != model.ActivityWaiting || isHeldByRuntime(thread):
+	case status.Activity != model.ActivityWaiting:
+		status.Wait, status.Wants = "", ""
+	case isHeldByRuntime(thread):
+		// It may have asked the runtime for something, such as a collection, but that is no resource of the program's.
+		if call := slices.IndexFunc(thread.Frames, (*model.Frame).Managed); status.Wants == ResourceOther && call >= 0 && thread.Frames[call].NativeMethod {
+			status.Activity = model.ActivityAwaitingResult
+		}
 		status.Wait, status.Wants = "", ""
 	case status.Wants != "":
 		status.Activity = model.ActivityAwaitingResult

@@ -142,7 +142,7 @@ func TestThrashingIsFoundUntilItEnds(t *testing.T) {
 	more := [][2]string{{"8", "cms"}, {"11", "parallel"}, {"17", "serial"}, {"21", "g1"}, {"27", "g1"}}
 	eachCollector(t, quick, more, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
 		running := jdk.Start(t, underPressure("flat", flags...))
-		const both = fullHeap + `collections (took \d+% of the last|have taken .* since)`
+		const both = fullHeap + `(collections took \d+% of the last|collections have taken .* since|\d+ collections in the last .* freed next to nothing)`
 		for range instants() / 4 {
 			wantLead(t, strconv.Itoa(running.Pid), model.FindingHeapFull, both)
 		}

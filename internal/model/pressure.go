@@ -7,6 +7,8 @@ type Pressure struct {
 	// Recent has the last few collections, the oldest first. Concurrent says that they ran beside the program.
 	Recent     []Collection
 	Concurrent bool
+	// OftenFull says that many of all its collections were full ones, though Recent may have none.
+	OftenFull bool
 	// Fulls sums up the full collections of a stretch that ends now, for a runtime that lists none.
 	Fulls *Stretch
 	// Watched is what a running process was seen to do, if Recent was too brief to tell. It counts the full

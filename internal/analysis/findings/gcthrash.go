@@ -111,6 +111,8 @@ func (e *Evidence) recentThrash(now time.Duration, requested bool) (summary stri
 	mostOfLife := allAlong && paused >= longThrash
 	run, whole := costliestRun(recent, now), runOf(recent, now)
 	_, share := e.heapLeft()
+	last := recent[len(recent)-1]
+	isBrief := whole.span < longThrash && (last.End == 0 || now-last.End < leastThrash)
 
 	// Young collections are costly too while a program builds up its data or allocates flat out.
 	var repeats bool
@@ -119,7 +121,8 @@ func (e *Evidence) recentThrash(now time.Duration, requested bool) (summary stri
 	case len(recent) == 1: // the runtime has kept only its last collection, and its totals
 		repeats, lasts = run.fulls > 0 && mostOfLife, true
 	case share >= tightShare, requested: // young ones may fill most of the list
-		if whole.span < leastThrash && whole.fulls > 1 && whole.surplus() > 0 { // too brief to tell where trouble began
+		// A brief list does not show where trouble began. With no room left, the next full collection is due at once.
+		if isBrief && whole.surplus() > 0 && (whole.fulls > 1 || share >= fullShare) {
 			run = whole
 		}
 		repeats = run.fulls >= leastFulls || run.fulls > 0 && len(run.collections) > leastFulls
@@ -132,8 +135,11 @@ func (e *Evidence) recentThrash(now time.Duration, requested bool) (summary stri
 		return took("collections", run.paused, run.span)
 	case repeats && lasts && run.isSteady(),
 		// One delay on a busy machine outweighs a list of brief collections, but not the totals.
-		allAlong && (share >= tightShare || requested) && whole.span < leastThrash && whole.fulls > 0 && whole.isSteady():
+		allAlong && (share >= tightShare || requested) && isBrief && whole.fulls > 0 && whole.isSteady():
 		return "collections have taken " + spent(paused, uptime)
+	// The list may span only the moment between two full collections, so that its share of pauses says nothing.
+	case share >= fullShare && e.Pressure.OftenFull && len(recent) > leastFulls && whole.span < leastThrash && (paused == 0 || paused >= leastThrash):
+		return fmt.Sprintf("%d collections in the last %s freed next to nothing", len(recent), model.Duration(whole.span))
 	default:
 		return ""
 	}

@@ -109,6 +109,28 @@ func TestOneDelayDoesNotHideThrashingInASmallHeap(t *testing.T) {
 	wantKinds(t, "seen to go on collecting", snapshot, heap, thrash)
 }
 
+// Without the counters, which a core mostly lacks, nothing tells of a full collection that is not on the list.
+func TestYoungCollectionsBetweenFullOnesAreThrashing(t *testing.T) {
+	const milli, young, full = time.Millisecond, false, true
+	const heap, thrash = model.FindingHeapFull, model.FindingGCThrash
+	thrashed := collected{}.then(1000, 5*time.Minute, 20*milli, young, 400).then(500, milli, 40*milli, full, 980)
+	oftenFull := func(c collected) *model.Snapshot {
+		snapshot := c.snapshot()
+		snapshot.Pressure.OftenFull = true
+		return snapshot
+	}
+	wantKinds(t, "one full one", thrashed.then(8, 3*milli, milli, young, 990).then(1, 0, 40*milli, full, 980).then(1, 0, milli, young, 990).snapshot(), heap, thrash)
+	jammed := thrashed.then(10, 3*milli, milli, young, 990)
+	found := wantKinds(t, "no full one", oftenFull(jammed), heap, thrash)
+	if want := "990 MB of the heap's 1000 MB is still in use after collecting, and 10 collections in the last 37 ms freed next to nothing"; found[0].Summary != want {
+		t.Errorf("got %q", found[0].Summary)
+	}
+	wantKinds(t, "at rest since", oftenFull(jammed.idle(2*time.Second)), heap)
+	wantKinds(t, "perhaps all garbage", jammed.snapshot())
+	wantKinds(t, "at leisure", oftenFull(thrashed.then(10, time.Second, 5*milli, young, 990)))
+	wantKinds(t, "with room", oftenFull(thrashed.then(10, milli, 5*milli, young, 900)))
+}
+
 func TestWithNoClockOnlyActivityShowsThatThrashingGoesOn(t *testing.T) {
 	snapshot := collected{}.then(20, time.Millisecond, time.Second, true, 700).snapshot()
 	snapshot.Pressure.Age, snapshot.Pressure.LatestAge = 0, time.Hour

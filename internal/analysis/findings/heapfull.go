@@ -35,7 +35,7 @@ func heapFull(evidence *Evidence) []Finding {
 		return nil
 	}
 	after := "a full collection"
-	if pressure.Concurrent {
+	if pressure.Concurrent || !slices.ContainsFunc(pressure.Recent, func(c model.Collection) bool { return c.Full }) {
 		after = "collecting"
 	}
 	limit := model.ByteSize(evidence.Program.Heap.Max)
@@ -75,13 +75,24 @@ func (e *Evidence) heapLeft() (left int64, share float64) {
 			break
 		}
 	}
-	if !covered {
+	if !covered && !e.isBetweenFulls(left) {
 		return 0, 0
 	}
 	if !pressure.Collecting && len(pressure.Allocating) == 0 { // a concurrent sweep may have freed more
 		left = min(left, e.Program.Heap.Used)
 	}
 	return left, float64(left) / float64(pressure.Usable)
+}
+
+// isBetweenFulls reports whether young collections that follow each other at once, and free nothing, have pushed the last
+// full one off the list.
+func (e *Evidence) isBetweenFulls(left int64) bool {
+	recent := e.Pressure.Recent
+	if !e.Pressure.OftenFull || len(recent) <= leastFulls || float64(left) < fullShare*float64(e.Pressure.Usable) {
+		return false
+	}
+	last := recent[len(recent)-1]
+	return runOf(recent, max(last.Start, last.End)).span < leastThrash
 }
 
 // heapCommand returns the step that shows what keeps memory alive.

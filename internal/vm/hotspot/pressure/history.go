@@ -18,8 +18,8 @@ const mostEvents = 20
 // note is what the VM prints of its heap before and after a collection.
 type note struct {
 	after bool
-	// fulls counts the full collections so far. Before one, some collectors have counted it already.
-	fulls int64
+	// count is that of all collections so far, and fulls that of the full ones. Before one, some collectors have counted it already.
+	count, fulls int64
 	// The bytes that are in use.
 	heap, metaspace, classSpace int64
 }
@@ -34,6 +34,7 @@ func parseNote(text string) (parsed note, ok bool) {
 	title, body, _ := strings.Cut(text, "\n")
 	when, counts, ok := strings.Cut(title, " GC invocations=")
 	parsed.after = strings.HasSuffix(strings.ToLower(when), "after")
+	parsed.count, _ = numberAfter(counts, "")
 	parsed.fulls, _ = numberAfter(counts, "(full ")
 	for line := range strings.Lines(body) {
 		// Up to JDK 15 nothing is uncommitted, and the capacity is that of the chunks in use.
@@ -100,6 +101,12 @@ func pairUp(events []eventlog.Event) (collections []logged) {
 		collections = append(collections, logged{Collection: begun.Collection})
 	}
 	return collections
+}
+
+// isOftenFull reports whether full collections have been a regular part of the VM's work.
+func isOftenFull(history []logged) bool {
+	const oneIn = 10
+	return slices.ContainsFunc(history, func(c logged) bool { return c.fulls >= enoughFulls && c.fulls*oneIn >= c.count })
 }
 
 // history reads a log of the collector's, which the VM keeps with or without the performance counters.

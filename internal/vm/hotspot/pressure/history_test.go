@@ -19,9 +19,9 @@ const parallelNote = `Heap after GC invocations=12 (full 3):
 
 func TestParseNote(t *testing.T) {
 	for text, want := range map[string]note{
-		parallelNote: {after: true, fulls: 3, heap: 388 << 10, metaspace: 4500 << 10, classSpace: 388 << 10},
-		"{heap Before GC invocations=1 (full 1):\n ZHeap           used 52M, capacity 64M, max capacity 64M\n  Cache          12M (1)\n}": {fulls: 1, heap: 52 << 20},
-		"{metaspace After GC invocations=4 (full 0):\n Metaspace       used 600K, committed 768K, reserved 1114112K\n}":                   {after: true, metaspace: 768 << 10},
+		parallelNote: {after: true, count: 12, fulls: 3, heap: 388 << 10, metaspace: 4500 << 10, classSpace: 388 << 10},
+		"{heap Before GC invocations=1 (full 1):\n ZHeap           used 52M, capacity 64M, max capacity 64M\n  Cache          12M (1)\n}": {count: 1, fulls: 1, heap: 52 << 20},
+		"{metaspace After GC invocations=4 (full 0):\n Metaspace       used 600K, committed 768K, reserved 1114112K\n}":                   {after: true, count: 4, metaspace: 768 << 10},
 	} {
 		if got, ok := parseNote(text); !ok || got != want {
 			t.Errorf("got %+v, want %+v, of %s", got, want, text)

@@ -36,7 +36,7 @@ func (p *Reader) Read(ctx context.Context, all []*model.Thread) *model.Pressure 
 	// The age comes first, or a delay after the log is read would look like a time without collections.
 	pressure.Age, pressure.LatestAge = p.age()
 	history, full := p.heapHistory()
-	pressure.Recent = p.recent(history, full)
+	pressure.Recent, pressure.OftenFull = p.recent(history, full), isOftenFull(history)
 	pressure.Collecting = p.Collector.Collecting() || p.hasCollectedSince()
 	pressure.Allocating, pressure.Requesting = model.Filter(all, waitsToAllocate), model.Filter(all, requestsCollection)
 	pressure.Metadata = p.metadata(history)

@@ -36,7 +36,7 @@ func isInDoubt(pressure *model.Pressure, limit int64) bool {
 	span := now - recent[0].Start
 	isCrowded := least > limit/4*3
 	isPlain := fulls > 1 && 4*paused > 3*span
-	return fulls > 0 && (isCrowded || fulls > 1 && pressure.Trigger == model.TriggerRequest) && span < shortestWatch && !isPlain
+	return fulls > 0 && (isCrowded || fulls > 1 && pressure.Trigger == model.TriggerRequest) && span < longestWatch && now-last.Start < shortestWatch && !isPlain
 }
 
 // watchPauses measures from the end of one collection to that of a later one, since only ends add to the counters.

@@ -140,6 +140,14 @@ func (c *CPU) SystemCallReturned(memory *mem.Memory, regs *Regs) bool {
 	return known && !c.Windowed && (value == 0 || int64(value) == tryAgain) && !hasCode(memory, regs.PC, c.systemCall)
 }
 
+// SystemCallInterrupted reports whether a system call was broken off to stop its thread. Linux then leaves ERESTARTSYS
+// as its result, or has already put the pc back to restart it.
+func (c *CPU) SystemCallInterrupted(memory *mem.Memory, regs *Regs) bool {
+	const result, restart = 0, -512
+	value, known := regs.Get(result)
+	return known && !c.Windowed && (int64(value) == restart || hasCode(memory, regs.PC, c.systemCall))
+}
+
 // InSystemCall reports whether a thread that was stopped at pc was in the kernel for a system call.
 // The pc is after that instruction, or back at it if Linux will restart the call.
 func (c *CPU) InSystemCall(memory *mem.Memory, pc mem.Addr) bool {

@@ -106,7 +106,20 @@ type LockAccess struct {
 	AmongOthers bool
 	// MoreHolders says of a wait that the lock has holders besides those that are listed.
 	MoreHolders bool
+	// MayBeHeir says of a hold that the thread may only have been given the number of a holder that has ended.
+	MayBeHeir bool
 }
+
+// Sleep says how a thread sleeps in the kernel. It is empty for any other way, and if that is not known.
+type Sleep string
+
+// The ways to sleep.
+const (
+	// SleepUntilWoken is on a futex, with no time limit.
+	SleepUntilWoken Sleep = "until_woken"
+	// SleepInterruptible is in another system call that the snapshot broke off. A read from a disk is never broken off.
+	SleepInterruptible Sleep = "interruptible"
+)
 
 // LockUse is one thread's relation to one lock.
 type LockUse struct {
@@ -119,6 +132,8 @@ type LockUse struct {
 	// Free says of a wait that nothing was seen to stand in its way. NoOwner may say why a holder can't be named.
 	Free    bool
 	NoOwner error
+	// Sleep is set for a hold.
+	Sleep Sleep
 }
 
 // User names the thread.

@@ -26,6 +26,7 @@ const (
 	FindingHeapFull         FindingKind = "heap_full"
 	FindingMetadataFull     FindingKind = "metadata_full"
 	FindingLockAbandoned    FindingKind = "lock_abandoned"
+	FindingLikelyDeadlock   FindingKind = "likely_deadlock"
 	FindingLockContended    FindingKind = "lock_contended"
 	FindingSpinning         FindingKind = "spinning"
 	FindingExiting          FindingKind = "exiting"

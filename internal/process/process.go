@@ -39,6 +39,8 @@ type Process struct {
 	Started time.Time
 	// Resident is the bytes that were in RAM at Time. It is zero for a core that corewalk did not write.
 	Resident int64
+	// NotForked says that the process is known to have started its program itself, and so has no memory of a parent's.
+	NotForked bool
 	// Stopped says that a signal, such as SIGSTOP, kept a live process from running when it was opened.
 	Stopped bool
 	// Auxv holds what the kernel told the program at its start.
@@ -59,6 +61,9 @@ type Process struct {
 	ahead  readAhead
 	files  *foundFiles
 }
+
+// ForkedWithoutExec is Linux's PF_FORKNOEXEC, among the flags of a process's first thread.
+const ForkedWithoutExec = 0x40
 
 // NotFound returns the error of a search from a module's variables that found nothing. If the target lacks
 // memory that the search may have needed, that counts as the cause, and its fix replaces that of err.

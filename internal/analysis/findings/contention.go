@@ -115,7 +115,7 @@ func (e *Evidence) slowestOf(holders []*model.LockUse) *model.LockUse {
 	const most = 64
 	rank := func(hold *model.LockUse) int {
 		switch {
-		case hold.Thread == nil:
+		case hold.Thread == nil, e.isLeaked(hold):
 			return 4
 		case e.Waits.AwaitedBy(hold.Thread) != nil:
 			return 3

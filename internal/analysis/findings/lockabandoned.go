@@ -3,16 +3,26 @@ package findings
 import (
 	"fmt"
 
+	"corewalk/internal/analysis/waits"
 	"corewalk/internal/model"
 )
 
-// lockAbandoned finds threads that wait for good, since their locks' owners have ended.
+const nextForAbandoned = "Only a restart frees them. Look for a path that takes that lock and leaves without releasing it, as by an exception."
+
+// lockAbandoned finds threads that wait for good, since the threads or tasks that took their locks have ended.
 func lockAbandoned(evidence *Evidence) []Finding {
-	locks := evidence.Waits.Abandoned()
-	if len(locks) == 0 || evidence.Crash != nil {
+	if evidence.Crash != nil {
 		return nil
 	}
-	finding := Finding{Kind: model.FindingLockAbandoned, Next: "Only a restart frees them. Look for a path that takes that lock and leaves without releasing it, as by an exception."}
+	return append(evidence.locksOfEndedThreads(), evidence.leakedLocks()...)
+}
+
+func (e *Evidence) locksOfEndedThreads() []Finding {
+	locks := e.Waits.Abandoned()
+	if len(locks) == 0 {
+		return nil
+	}
+	finding := Finding{Kind: model.FindingLockAbandoned, Next: nextForAbandoned}
 	for _, lock := range locks {
 		finding.Threads = append(finding.Threads, lock.Stuck()...)
 	}
@@ -27,13 +37,17 @@ func lockAbandoned(evidence *Evidence) []Finding {
 	}
 	const mostLines = 3
 	for _, lock := range locks[:min(len(locks), mostLines)] {
-		stuck := lock.Stuck()
-		line := title(stuck) + agreeing(len(stuck), " waits for ", " wait for ") + lock.Name()
-		if place := evidence.where(stuck[0]); place != "" {
-			line += " in " + place
-		}
-		finding.Evidence = append(finding.Evidence, line)
+		finding.Evidence = append(finding.Evidence, e.describeStuck(lock))
 	}
 	finding.Culprits = finding.Threads[:1]
 	return []Finding{finding}
+}
+
+func (e *Evidence) describeStuck(lock *waits.Lock) string {
+	stuck := lock.Stuck()
+	line := title(stuck) + agreeing(len(stuck), " waits for ", " wait for ") + lock.Name()
+	if place := e.where(stuck[0]); place != "" {
+		line += " in " + place
+	}
+	return line
 }

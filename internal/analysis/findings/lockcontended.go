@@ -23,7 +23,7 @@ func lockContended(evidence *Evidence) (found []Finding) {
 		return nil
 	}
 	for _, c := range evidence.contentions() {
-		if evidence.takesTurns(c) || evidence.isRuntimesDoing(c) {
+		if evidence.isIdleByDesign(c) || evidence.isRuntimesDoing(c) {
 			continue
 		}
 		if !slices.ContainsFunc(c.waiters, func(waiter *model.Thread) bool { return waiter.Duty != model.DutyFinalizing }) {
@@ -48,17 +48,43 @@ func lockContended(evidence *Evidence) (found []Finding) {
 // isContended goes by motion if that was watched. Whoever releases a lock wakes a waiter, so waiters that all sleep on
 // prove that it was never released.
 func (e *Evidence) isContended(c *contention) bool {
+	endless := e.waitsForGood(c.root) || e.sleepsLong(c.root)
+	// Whoever parks several threads may be at any work of its own.
+	if len(c.locks) > 1 && c.root.Motion != model.MotionStill && !endless && !e.waitsNativelyForGood(c) && e.areParked(c) {
+		return false
+	}
 	if !anyWatched(append(slices.Clone(c.untimed), c.root)) {
 		if c.isInRuntime() { // each wait of the program's takes such a lock for an instant
 			return e.sleepsLong(c.root) || e.choseToWait(c.root) && e.Activities.Of(c.root).Wait == model.RoleAwaitsReply
 		}
-		return e.waitsLong(c.root) && (len(c.waiters) >= manyWaitersAtOnce || len(c.untimed) > 0 && (e.waitsForGood(c.root) || e.sleepsLong(c.root)))
+		many := len(c.waiters)+e.queuedBehind(c) >= manyWaitersAtOnce
+		return many && (e.waitsLong(c.root) || e.awaitsInput(c)) || len(c.untimed) > 0 && (endless && e.waitsLong(c.root) || e.waitsNativelyForGood(c))
 	}
 	moved, stood := countMotion(c.untimed, model.MotionMoving), countMotion(c.untimed, model.MotionStill, model.MotionSpinning)
 	if c.root.Motion == model.MotionStill || c.root.Motion == model.MotionSpinning {
 		return moved == 0 || moved == 1 && stood > 1
 	}
 	return moved == 0 && stood >= manyWaiters
+}
+
+// queuedBehind counts the tasks of a pool whose every worker waits for the lock.
+func (e *Evidence) queuedBehind(c *contention) int {
+	if pool := e.poolAmong(c.waiters, 1); pool != nil {
+		return workerGroup{Pool: *pool}.queued()
+	}
+	return 0
+}
+
+// waitsNativelyForGood reports whether the holder's own native code waits with no time limit on a condition, a semaphore or a barrier.
+func (e *Evidence) waitsNativelyForGood(c *contention) bool {
+	caller := slices.IndexFunc(c.holder.Frames, func(frame *model.Frame) bool { return frame.Origin != model.OriginSystem })
+	return c.holder == c.root && c.hold.Sleep == model.SleepUntilWoken && caller > 0 && c.holder.Frames[caller].InProgram() && e.Activities.Of(c.holder).Waits()
+}
+
+// awaitsInput reports whether the holder reads from a pipe, a terminal or a socket on which nothing has come.
+func (e *Evidence) awaitsInput(c *contention) bool {
+	wait := e.Activities.Of(c.holder).Wait
+	return c.hold.Sleep == model.SleepInterruptible && (wait == model.RoleAwaitsResult || wait == model.RoleAwaitsFile) && slices.ContainsFunc(c.holder.Frames, receives)
 }
 
 // isRuntimesDoing reports whether the holder is a thread of the runtime's own, or is kept from going on by the runtime.
@@ -70,23 +96,6 @@ func (e *Evidence) isRuntimesDoing(c *contention) bool {
 // isInRuntime reports whether the lock is one that the runtime's native code takes for itself.
 func (j *contention) isInRuntime() bool {
 	return j.lock.Kind == model.LockNative && isHeldByRuntime(j.lock.Blocked[0].Thread)
-}
-
-// takesTurns reports whether the threads are idle: one waits for the next connection or task, and the others to do the same.
-func (e *Evidence) takesTurns(c *contention) bool {
-	status := e.Activities.Of(c.root)
-	idle := status.Wants == "" && (status.Wait == model.RoleAwaitsWork || status.Wait == model.RoleAwaitsItem)
-	own := e.ownFrame(c.root)
-	once := status.Loop == nil && own != nil && own.Loop == model.LoopNone
-	if !idle || once || c.holder != c.root || c.lock.Kind == model.LockClassInit {
-		return false
-	}
-	return !slices.ContainsFunc(c.lock.Blocked, func(wait *model.LockUse) bool {
-		call := e.ownFrame(wait.Thread)
-		return call != nil && !slices.ContainsFunc(c.root.Frames, func(frame *model.Frame) bool {
-			return frame.Function == call.Function && frame.Class == call.Class
-		})
-	})
 }
 
 // isPaused reports whether the runtime keeps a thread waiting, as for a collection. Its locks then only follow from that.
@@ -119,15 +128,20 @@ func (e *Evidence) describeContention(c *contention) Finding {
 		finding.Evidence = append(finding.Evidence, "That wait leads to "+c.root.Ref().Label()+", which "+e.holderDoing(c.root))
 	}
 	finding.Evidence = append(finding.Evidence, e.describeWaiters(c)...)
-	if pool := e.poolAmong(finding.Threads); pool != nil {
+	if pool := e.poolAmong(finding.Threads, 2); pool != nil {
 		workers := workerGroup{Pool: *pool}
 		finding.Summary += "; that is every worker of their pool" + workers.backlog()
 		finding.Evidence = append(finding.Evidence, workers.size())
+	} else if pool := e.poolAmong(c.waiters, 1); pool != nil {
+		finding.Summary += workerGroup{Pool: *pool}.backlog()
 	}
 	if anyWatched(finding.Threads) {
 		finding.Evidence = append(finding.Evidence, "The lock was not released while the process was watched, for a second")
 	} else {
 		finding.Evidence = append(finding.Evidence, "One instant does not show for how long: the running process would")
+	}
+	if awaited := e.unfollowedWait(c.root); awaited != nil {
+		return asLikelyDeadlock(finding, c, awaited)
 	}
 	return finding
 }
@@ -148,12 +162,24 @@ func (e *Evidence) describeWaiters(c *contention) (lines []string) {
 		}
 		line := fmt.Sprintf("%s %s for %s", title(threads), agreeing(len(threads), "waits", "wait"), what)
 		places := e.byPlace(threads)
-		if call := e.ownFrame(places[0][0]); call != nil {
-			line += agreeing(len(places), " in ", fmt.Sprintf(" in %d places, such as ", len(places))) + call.ShortNameAndLine()
+		if call := e.callThatTakes(lock.Blocked[slices.Index(threads, places[0][0])]); call != "" {
+			line += agreeing(len(places), " in ", fmt.Sprintf(" in %d places, such as ", len(places))) + call
 		}
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// callThatTakes names the call that asks for a lock and, if that is a dependency's, the application's own. It may be empty.
+func (e *Evidence) callThatTakes(wait *model.LockUse) string {
+	switch call, own := waits.CallOf(wait), e.ownFrame(wait.Thread); {
+	case own == nil:
+		return ""
+	case call == nil || !call.InProgram() || slices.Index(wait.Thread.Frames, call) >= e.Activities.Of(wait.Thread).Own:
+		return own.ShortNameAndLine()
+	default:
+		return call.ShortNameAndLine() + ", from " + own.ShortNameAndLine()
+	}
 }
 
 func (e *Evidence) holderDoing(thread *model.Thread) string {
@@ -172,21 +198,21 @@ func (e *Evidence) nextForContention(c *contention) string {
 		return "Move that work out of the class's initialiser, or give it a time limit."
 	case status.Wants == activity.ResourceReply:
 		return "Check the service that " + c.root.Ref().Label() + " calls. Give that call a time limit, and make it outside the lock."
-	case status.Waits():
+	case status.Waits(), status.Activity == model.ActivityBlocked:
 		return "See why the wait of " + c.root.Ref().Label() + " does not end, and release the lock before it."
 	default:
 		return "See what takes " + c.root.Ref().Label() + " so long, and do that outside the lock."
 	}
 }
 
-// poolAmong returns a pool of which every worker is one of the threads, or nil.
-func (e *Evidence) poolAmong(threads []*model.Thread) *model.Pool {
+// poolAmong returns a pool of at least so many workers, of which each is one of the threads, or nil.
+func (e *Evidence) poolAmong(threads []*model.Thread, fewest int) *model.Pool {
 	among := make(map[*model.Thread]bool, len(threads))
 	for _, thread := range threads {
 		among[thread] = true
 	}
 	for i, pool := range e.Pools {
-		if len(pool.Workers) > 1 && pool.Idle == 0 && !slices.ContainsFunc(pool.Workers, func(worker *model.Thread) bool { return !among[worker] }) {
+		if len(pool.Workers) >= fewest && pool.Idle == 0 && !slices.ContainsFunc(pool.Workers, func(worker *model.Thread) bool { return !among[worker] }) {
 			return &e.Pools[i]
 		}
 	}

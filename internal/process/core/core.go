@@ -73,7 +73,7 @@ func load(file *input, options process.Options) (*process.Process, error) {
 	p := &process.Process{
 		Kind: model.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Machine: header.Machine, Auxv: notes.auxv,
 		Gaps: append(file.gaps(), notes.gaps...), Backend: &backend{notes.threads, file.File},
-		Time: cmp.Or(notes.capture.Time, file.written), Started: notes.capture.Started, Resident: notes.capture.Resident,
+		Time: cmp.Or(notes.capture.Time, file.written), Started: notes.capture.Started, Resident: notes.capture.Resident, NotForked: notes.notForked(),
 	}
 	layout := newLayout(file.Data, segments, notes.files)
 	if notes.byDebugger {

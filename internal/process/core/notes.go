@@ -34,6 +34,8 @@ type notes struct {
 	gaps    []model.Gap
 	// program is the first word of the command line.
 	program string
+	// flags are the kernel's for the first thread. They are zero if the writer of the core left them out.
+	flags   uint64
 	capture captureNote
 
 	// solaris is nil for a Linux core.
@@ -153,6 +155,9 @@ func (n *notes) addCore(note elfimage.Note) bool {
 			return false
 		}
 		n.pid = int(int32(n.cpu.Order.Uint32(note.Data[len(note.Data)-fromPIDOn:])))
+		if word := int(n.cpu.WordSize); len(note.Data) >= fromPIDOn+2*word {
+			n.flags = uint64(n.cpu.Word(note.Data[word:]))
+		}
 		command, _, _ := strings.Cut(string(note.Data[len(note.Data)-80:]), "\x00")
 		n.program, _, _ = strings.Cut(command, " ")
 	case noteSignal:
@@ -170,6 +175,11 @@ func (n *notes) addCore(note elfimage.Note) bool {
 		return n.addFiles(note.Data)
 	}
 	return true
+}
+
+// notForked does not go by a debugger's core, whose thread ids may be those from outside the process's container.
+func (n *notes) notForked() bool {
+	return n.capture.NotForked || n.isFatal() && !n.byDebugger && n.solaris == nil && n.flags != 0 && n.flags&process.ForkedWithoutExec == 0
 }
 
 // statusLayout returns where struct elf_prstatus has the current signal, the thread's id and the registers.

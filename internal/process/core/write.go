@@ -22,10 +22,11 @@ const (
 
 // captureNote is the JSON content of that note.
 type captureNote struct {
-	Time     time.Time        `json:"time"`
-	Started  time.Time        `json:"started"`
-	Resident int64            `json:"resident,omitempty"`
-	Threads  []capturedThread `json:"threads"`
+	Time      time.Time        `json:"time"`
+	Started   time.Time        `json:"started"`
+	Resident  int64            `json:"resident,omitempty"`
+	NotForked bool             `json:"not_forked,omitempty"`
+	Threads   []capturedThread `json:"threads"`
 }
 
 type capturedThread struct {
@@ -141,7 +142,7 @@ func (s *DumpedSegment) flags() (flags elf.ProgFlag) {
 func (d *Dump) notes() []byte {
 	e, p := d.encoder(), d.Process
 	e.note("CORE", elf.NT_PRPSINFO, d.processInfo())
-	own := captureNote{Time: p.Time, Started: p.Started, Resident: p.Resident}
+	own := captureNote{Time: p.Time, Started: p.Started, Resident: p.Resident, NotForked: p.NotForked}
 	for _, t := range d.Threads {
 		captured := capturedThread{TID: t.TID, Name: t.Name}
 		switch {

@@ -47,6 +47,9 @@ func Open(pid int, options process.Options) (*process.Process, error) {
 	if stat, err := proc.stat(proc.reader); err == nil {
 		t.process.Stopped = stat.state == 'T'
 	}
+	if first, err := proc.stat(proc.pid); err == nil {
+		t.process.NotForked = !first.forked
+	}
 	if reader, err := proc.status(proc.reader); err == nil { // before any read, which can bring pages in
 		t.process.Resident = reader.resident
 	}

@@ -147,6 +147,8 @@ type stat struct {
 	kernelWorker bool
 	// dying says that the thread has exited, has begun to, or has SIGKILL pending.
 	dying bool
+	// forked says of the first thread that its process has started no program since it was forked.
+	forked bool
 	// threads counts those of the whole process, with a first one that is a zombie.
 	threads                int
 	used, inKernel, starts time.Duration
@@ -178,7 +180,7 @@ func (p procfs) stat(tid int) (stat, error) {
 		kernelWorker: number(flags)&ioWorker != 0 && strings.HasPrefix(name, "iou-"),
 		dying:        number(flags)&exiting != 0 || number(pending)&(1<<(unix.SIGKILL-1)) != 0, threads: int(number(threads)),
 		used: time.Duration(number(userTime)+number(systemTime)) * clockTick, starts: time.Duration(number(startTime)) * clockTick,
-		inKernel: time.Duration(number(systemTime)) * clockTick,
+		inKernel: time.Duration(number(systemTime)) * clockTick, forked: number(flags)&process.ForkedWithoutExec != 0,
 	}, nil
 }
 

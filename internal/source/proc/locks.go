@@ -95,6 +95,9 @@ func (read lockReading) resolve(uses []vm.LockUse, named map[*vm.Stack]namedStac
 		if th := read.threads[use.Stack]; th != nil {
 			resolved[i].Thread = th.Thread
 		}
+		if use.Relation == model.LockHeld {
+			resolved[i].Sleep = read.native.SleepOf(use.Stack)
+		}
 	}
 	for _, at := range read.Unlisted {
 		unlisted = append(unlisted, model.FrameRef{Thread: read.threads[at.Stack].Thread, Frame: named[at.Stack].callAt(at.Frame, vm.OutermostCall)})

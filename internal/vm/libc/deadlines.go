@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm"
 )
 
@@ -48,6 +49,22 @@ func (w *Waits) Woken(wanted map[*vm.Stack]bool) (woken []*vm.Stack) {
 		}
 	}
 	return woken
+}
+
+// SleepOf says how a thread sleeps.
+func (w *Waits) SleepOf(stack *vm.Stack) model.Sleep {
+	index, inCall := w.youngest[stack]
+	if !inCall {
+		return ""
+	}
+	switch call := &w.calls[index]; {
+	case call.futex != nil && !call.futex.Timed && !call.returned:
+		return model.SleepUntilWoken
+	case call.futex == nil && w.process.CPU.SystemCallInterrupted(w.process.Memory, &stack.Frames[0].Regs):
+		return model.SleepInterruptible
+	default:
+		return ""
+	}
 }
 
 // readTime reads a timespec of a 64-bit process.

@@ -21,6 +21,8 @@ type Waits struct {
 	stacks []*vm.Stack
 	byTID  map[int]*vm.Stack
 	calls  []systemCall
+	// youngest leads from a thread that is in a system call to its index in calls.
+	youngest map[*vm.Stack]int
 	// running lists the threads that were in no system call.
 	running []*vm.Stack
 	// asleep has the frames that sleep on a futex, and changingHands caches isChangingHands by futex word.
@@ -64,6 +66,7 @@ func Read(p *process.Process, stacks []*vm.Stack) *Waits {
 	w := &Waits{process: p, byTID: map[int]*vm.Stack{}, static: !slices.ContainsFunc(p.Modules, isCLibrary)}
 	w.asleep, w.changingHands, w.onceOwners = map[*unwind.Frame]bool{}, map[mem.Addr]bool{}, map[mem.Addr]*vm.Stack{}
 	w.countedReaders, w.names = map[mem.Addr]uint32{}, map[mem.Addr]string{}
+	w.youngest = make(map[*vm.Stack]int, len(stacks))
 	for _, stack := range stacks {
 		if stack.Thread.TID == 0 {
 			continue
@@ -73,6 +76,9 @@ func Read(p *process.Process, stacks []*vm.Stack) *Waits {
 			switch frame := &stack.Frames[i]; {
 			case frame.Code != nil || !frame.Interrupted:
 			case p.CPU.InSystemCall(p.Memory, frame.Regs.PC):
+				if i == 0 {
+					w.youngest[stack] = len(w.calls)
+				}
 				w.calls = append(w.calls, w.readCall(stack, i))
 			case i == 0:
 				w.running = append(w.running, stack)

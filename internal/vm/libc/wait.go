@@ -36,6 +36,8 @@ type wait struct {
 	free          bool
 	unknown       string
 	release       release
+	// endedOwner is the tid of an owner that has ended.
+	endedOwner int
 }
 
 func (found wait) uses() []vm.LockUse {
@@ -47,6 +49,10 @@ func (found wait) uses() []vm.LockUse {
 		use.Relation = model.LockAcquiringTimed
 	}
 	held := vm.LockUse{Lock: found.lock, Relation: model.LockHeld, Stack: cmp.Or(found.owner, found.reader), Frame: model.NoFrame}
+	if found.endedOwner != 0 && !found.free {
+		held.EndedOwner, use.NoOwner = model.ThreadRef{TID: found.endedOwner, Ended: true}, ""
+		return []vm.LockUse{use, held}
+	}
 	if held.Stack == nil {
 		return []vm.LockUse{use}
 	}
@@ -141,6 +147,7 @@ func (w *Waits) ownerlessWait(call *systemCall, library libraryCall, found wait)
 	case inMutex || futex.LocksInKernel():
 		found.unknown = "it names no thread of this process: its kind records none, or that thread has ended or is another process's"
 		found.free = found.free || futex.Value == contended && call.lock.owner == 0 && w.isChangingHands(call, libraryCall.mayHandleMutex)
+		found.endedOwner = w.endedOwner(call)
 		return found.withClass(w.mutexClassAt(futex.Word))
 	case futex.Op != arch.FutexWait:
 		return wait{}, false
@@ -194,6 +201,17 @@ func (w *Waits) mutexOwner(call *systemCall, library libraryCall) *vm.Stack {
 		}
 	}
 	return nil
+}
+
+// endedOwner returns the tid in a mutex of glibc's that names no thread, if that proves that its owner has ended, or else zero.
+// It does not if another process may share the mutex, or after a fork: the thread that forked keeps its locks, under its old tid.
+func (w *Waits) endedOwner(call *systemCall) int {
+	futex, lock := call.futex, call.lock
+	plain := futex.Op == arch.FutexWait && futex.Value == contended && lock.word == contended && lock.users > 0
+	if !plain || !futex.Private || !w.process.NotForked || len(w.process.Gaps) > 0 || w.byTID[int(lock.owner)] != nil {
+		return 0
+	}
+	return int(lock.owner)
 }
 
 // streamOwner returns the thread that a recursive lock names, such as that of a FILE, or nil.

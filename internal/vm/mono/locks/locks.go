@@ -241,8 +241,8 @@ func (rd *reading) ownerWithoutFrame(m *monitor, candidate *vm.Stack) []vm.LockU
 		}
 	}
 	switch entered {
-	case enters:
-		return []vm.LockUse{hold(rd.lockID(m), candidate, model.LockAccess{})}
+	case enters, leftBehind:
+		return []vm.LockUse{hold(rd.lockID(m), candidate, model.LockAccess{MayBeHeir: entered == leftBehind})}
 	case entersNone:
 		return []vm.LockUse{hold(rd.lockID(m), nil, model.LockAccess{})}
 	default:

@@ -26,6 +26,8 @@ const (
 	mayEnter
 	// codeUnread is mayEnter for code that is missing.
 	codeUnread
+	// leftBehind is that of a worker between tasks. One of those took the lock, or else a thread that has ended: none will release it.
+	leftBehind
 	enters
 )
 
@@ -45,6 +47,9 @@ func (rd *reading) enteringBy(t *threads.Thread, frames []unwind.Frame, calls lo
 	// The first thread has had its number from the start, and so has the finalizer.
 	if t.TID == rd.Process.OwnPID || threads.IsFinalizer(&t.Thread) {
 		return enters
+	}
+	if rd.isBetweenTasks(t, frames) {
+		return leftBehind
 	}
 	found, ownCode := entersNone, false
 	for i := range frames {
@@ -74,6 +79,13 @@ func (rd *reading) enteringBy(t *threads.Thread, frames []unwind.Frame, calls lo
 		return enters
 	}
 	return max(found, onlyIf(!ownCode, mayEnter))
+}
+
+// isBetweenTasks reports whether a thread of the pool sleeps with no managed call on its stack.
+func (rd *reading) isBetweenTasks(t *threads.Thread, frames []unwind.Frame) bool {
+	stack := rd.stackOf[t]
+	return t.Pooled && stack != nil && stack.Err == nil && len(frames) > 0 && !slices.ContainsFunc(frames, callstack.IsManaged) &&
+		rd.Process.CPU.InSystemCall(rd.Memory, frames[0].Regs.PC)
 }
 
 // onlyIf returns e if it applies, and entersNone otherwise.

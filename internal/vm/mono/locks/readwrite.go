@@ -204,8 +204,8 @@ func (rd *reading) readerWriterHolders(id model.LockID) (held holders) {
 			entered = mayEnter
 		}
 		switch entered {
-		case enters:
-			held.add(rd, id, candidate, model.LockAccess{Shared: state > 0})
+		case enters, leftBehind:
+			held.add(rd, id, candidate, model.LockAccess{Shared: state > 0, MayBeHeir: entered == leftBehind})
 		case entersNone:
 			held.add(rd, id, nil, model.LockAccess{Shared: state > 0})
 		default:

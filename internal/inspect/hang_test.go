@@ -90,7 +90,7 @@ func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
 		`Pool starved: all 2 "pool-1-thread-\*" threads .*; a deadlock can't be ruled out: "upgrader" waits for a lock whose owner is not known.*`,
 		`"upgrader" +blocked in StampedLock.writeLock, .*`,
 		`2 threads "pool-1-thread-\*" \(tids .*\), waiting`,
-		`Lock contended: 2 "codec-\*" threads are blocked behind "codec-\d", which holds \w+ \(pthread_mutex_t 0x\w+\) while it sleeps .*`,
+		`Lock contended: 2 "codec-\*" threads are blocked behind "codec-\d", which holds &\w+ \(pthread_mutex_t 0x\w+\) while it sleeps .*`,
 		fmt.Sprintf(`\d+ +Java_Hangs_lockForGood +libhangs.so +hangs.c:%d`, s.Line(t, "sleep")),
 		mainIsSummedUp)
 }

@@ -117,7 +117,7 @@ func TestSlowHoldersInMono(t *testing.T) {
 func TestHolderThatPolls(t *testing.T) {
 	s := motionScenario("c", "jams")
 	wantLive(t, testbed.Native(t).Start(t, s), model.FindingLockContended,
-		fmt.Sprintf(`4 "buyer" threads are blocked behind "restocker" .*, which holds stock .*\(motion.c:%d\)`, s.Line(t, "restock")))
+		fmt.Sprintf(`4 "buyer" threads are blocked behind "restocker" .*, which holds &stock .*\(motion.c:%d\)`, s.Line(t, "restock")))
 }
 
 func TestSpinningThreads(t *testing.T) {

@@ -151,7 +151,7 @@ func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
 	wantLines(t, testbed.Run(t, pid),
 		`Deadlock: "waits" \(tid `+pid+`\) and "waits" \(tid \d+\) wait for each other's locks`,
 		`"waits" \(tid `+pid+`\), blocked in pthread_mutex_lock`,
-		`waits for first \(pthread_mutex_t 0x\w+\), held by "waits" \(tid `+pid+`\)`)
+		`waits for &first \(pthread_mutex_t 0x\w+\), held by "waits" \(tid `+pid+`\)`)
 	wantLines(t, testbed.Run(t, "stacks", pid, "--format", "jstack"), `Found 1 deadlock.`)
 	page := filepath.Join(t.TempDir(), "page.html")
 	testbed.Run(t, "report", pid, "-o", page)

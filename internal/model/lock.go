@@ -59,6 +59,9 @@ func (id LockID) Name() string {
 	case id.MirrorOf != "":
 		return "class " + id.MirrorOf
 	case id.Field != "":
+		if id.Kind == LockNative { // as it is passed in C, so that a variable such as "a" can't be taken for a word
+			id.Field = "&" + id.Field
+		}
 		return id.Field + " (" + LockID{Kind: id.Kind, Address: id.Address, Class: id.Class}.Name() + ")"
 	case id.Address == 0:
 		return id.Class

@@ -40,12 +40,15 @@ func (e *Evidence) isLeaked(hold *model.LockUse) bool {
 		return true
 	}
 	status := e.Activities.Of(worker)
-	if status.Stage != activity.StageBetweenTasks || status.Wants != "" || status.Wait != model.RoleAwaitsWork && status.Wait != model.RoleAwaitsItem ||
-		worker.State != model.StateWaiting && worker.State != model.StateTimedWaiting {
+	switch {
+	case status.Wants != "", worker.State != model.StateWaiting && worker.State != model.StateTimedWaiting:
 		return false
+	case status.Own == model.NoFrame:
+		return status.Wait == model.RoleAwaitsWork && slices.ContainsFunc(worker.Frames, func(frame *model.Frame) bool { return frame.Role == model.RoleRunsTasks })
+	default:
+		// The program's own loop may hold a lock on purpose. Only of a synchronizer is it known that the loop did not take it.
+		return status.Stage == activity.StageBetweenTasks && status.Wait == model.RoleAwaitsItem && hold.Lock.Kind == model.LockSynchronizer && e.hasPeer(worker)
 	}
-	// The program's own loop may hold a lock on purpose. Only of a synchronizer is it known that the loop did not take it.
-	return e.ownFrame(worker) == nil || hold.Lock.Kind == model.LockSynchronizer && e.hasPeer(worker)
 }
 
 // hasPeer reports whether another thread runs the same loop, and does not wait there for its turn.

@@ -96,7 +96,7 @@ func TestWaitsOfTheCLibrary(t *testing.T) {
 		"symbol": joinAndLock, "reader": bothMutexes, "writer": bothMutexes, "once joins": joinAndLock, "lone upgrade": "native",
 	}
 	for program, differences := range map[string]map[string]string{
-		"glibc": nil, "glibc-stripped": nil, "glibc-static": {"loader": "", "symbol": "", "lone upgrade": gap},
+		"glibc": {"ended": "abandoned"}, "glibc-stripped": {"ended": "abandoned"}, "glibc-static": {"loader": "", "symbol": "", "lone upgrade": gap},
 		"musl": {"mutex": gap, "loader": gap, "symbol": "", "reader": gap, "writer": gap, "once": gap, "once joins": gap, "lone upgrade": gap},
 		"musl-static": {
 			"mutex": gap, "recursive": gap, "robust": gap, "loader": "", "symbol": "", "reader": gap, "writer": gap, "once": gap, "once joins": gap, "lone upgrade": gap,
@@ -117,6 +117,8 @@ func TestWaitsOfTheCLibrary(t *testing.T) {
 					wantUnowned(t, core)
 				case "none":
 					wantAllClear(t, core)
+				case "abandoned":
+					wantInFile(t, core, model.FindingLockAbandoned, "1 thread is stuck on a lock whose owner has ended")
 				default:
 					wantCycles(t, core, want)
 				}

@@ -157,7 +157,7 @@ func (e *Evidence) describeWaiters(c *contention) (lines []string) {
 			threads[i] = wait.Thread
 		}
 		what := "it"
-		if lock != c.lock {
+		if lock != c.lock || e.unfollowedWait(c.root) != nil { // that summary names two locks
 			what = lock.Name() + ", held by " + lock.Holders()[0].User().Label() + ","
 		}
 		line := fmt.Sprintf("%s %s for %s", title(threads), agreeing(len(threads), "waits", "wait"), what)

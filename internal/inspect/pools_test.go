@@ -40,6 +40,7 @@ func TestPoolsThatAreExhaustedOrStarved(t *testing.T) {
 		`pool_exhausted: all 3 "gate-*" threads wait for a signal from another thread in Pools.lambda, and 2 tasks are queued`,
 		`pool_exhausted: all 2 "sleeper-*" threads sleep in Pools.lambda, and 7 tasks are queued`,
 		`pool_exhausted: 4 of 8 "holder-*" threads wait for a semaphore's permit in Pools.lambda, while 4 sleep in Pools.lambda`,
+		`pool_exhausted: all 4 "events-*" threads wait for a remote reply in Pools.callRemote`,
 		`pool_starved: all 3 "future-*" threads ` + starved + `, and 4 tasks are queued`,
 		`pool_starved: all 2 "stage-*" threads ` + starved + `, and 2 tasks are queued`,
 		`pool_starved: all 2 "all-*" threads ` + starved + `, and 6 tasks are queued`,
@@ -81,6 +82,9 @@ func TestPoolsThatOnlyLookStuck(t *testing.T) {
 			if triage.Verdict.Kind != model.VerdictNone || len(triage.Findings) > 0 || len(triage.Gaps) > 0 {
 				t.Errorf("verdict %+v, findings %+v, gaps %+v", triage.Verdict, triage.Findings, triage.Gaps)
 			}
+			if len(triage.Verdict.HeldUp) == 0 || !strings.Contains(triage.Verdict.Summary, " threads wait") {
+				t.Errorf("no remark on the threads that are held up: %+v", triage.Verdict)
+			}
 		})
 	})
 }
@@ -92,4 +96,9 @@ func TestPoolThatPollsForConnections(t *testing.T) {
 		wantLines(t, testbed.Run(t, strconv.Itoa(jdk.Start(t, s).Pid)),
 			`Pool exhausted: .* "poller-\*" threads wait for a connection in Pools.leaseConnection, .*and 3 tasks are queued`)
 	})
+}
+
+func TestPoolWhoseWaitsForConnectionsTimeOut(t *testing.T) {
+	running := testbed.JDK(t, "17").Start(t, testbed.Scenario{Dir: "java/pools", Args: []string{"timeouts"}})
+	wantLines(t, testbed.Run(t, strconv.Itoa(running.Pid)), `Pool exhausted: .* "impatient-\*" threads wait for a connection in Pools.getConnection, .*`)
 }

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** With "stuck", pools that are exhausted or starved in many ways. With "polling", one that polls for connections.
- * With "healthy", pools that only look like them. */
+/** With "stuck", pools that are exhausted or starved in many ways. With "polling", one that polls for connections,
+ * and with "timeouts" one whose waits for them time out. With "healthy", pools that only look like them. */
 public class Pools {
     static final List<Thread> started = new CopyOnWriteArrayList<>();
     static final List<Socket> open = new CopyOnWriteArrayList<>();
@@ -110,6 +110,29 @@ public class Pools {
         public void execute(Runnable job) { jobs.add(job); }
     }
 
+    /** Takes its events in batches, and handles each where it stands. */
+    static void eventLoop(BlockingQueue<List<Job>> batches) {
+        try {
+            for (;;) handleAll(batches.take());
+        } catch (Exception e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    static void handleAll(List<Job> batch) throws Exception {
+        for (Job job : batch) job.work();
+    }
+
+    /** Every request gives up its wait for a connection, and the next one begins. */
+    static void timeouts() {
+        ExecutorService pool = fixed("impatient", 8);
+        for (int i = 0; i < 100_000; i++) pool.submit(() -> getConnection(300));
+    }
+
+    static Object getConnection(long millis) throws InterruptedException {
+        return returned.poll(millis, TimeUnit.MILLISECONDS);
+    }
+
     static void stuck() throws Exception {
         fill(fixed("connection", 6), 6, 9, Pools::borrowConnection);
         fill(Executors.newCachedThreadPool(named("growing")), 5, 0, Pools::borrowConnection);
@@ -125,6 +148,13 @@ public class Pools {
             four.acquire();
             Thread.sleep(TimeUnit.DAYS.toMillis(1));
         });
+        ThreadFactory loops = named("events");
+        for (int i = 0; i < 4; i++) {
+            BlockingQueue<List<Job>> batches = new LinkedBlockingQueue<>();
+            batches.add(Collections.singletonList(() -> { arrived.incrementAndGet(); callRemote(); }));
+            expected++;
+            loops.newThread(() -> eventLoop(batches)).start();
+        }
         Object slots = new Object();
         fill(fixed("slot", 2), 2, 1, () -> awaitSlot(slots));
 
@@ -180,6 +210,18 @@ public class Pools {
             });
             outer.submit(() -> inner.submit(() -> { Thread.sleep(10); return null; }).get());
         }
+        BlockingQueue<Object> news = new LinkedBlockingQueue<>();
+        fill(Executors.newCachedThreadPool(named("long-poll")), 6, 0, () -> news.poll(1, TimeUnit.DAYS));
+        Semaphore two = new Semaphore(2, true);
+        ExecutorService throttled = fixed("turns-throttled", 16);
+        for (int i = 0; i < 10_000; i++) {
+            throttled.submit(() -> {
+                two.acquire();
+                Thread.sleep(300);
+                two.release();
+                return null;
+            });
+        }
         fill(fixed("one", 1), 1, 0, Pools::callRemote);
 
         BlockingQueue<Object> queue = new LinkedBlockingQueue<>();
@@ -207,6 +249,7 @@ public class Pools {
         silent = new ServerSocket(0, 100, InetAddress.getLoopbackAddress());
         if (args[0].equals("stuck")) stuck();
         else if (args[0].equals("polling")) fill(fixed("poller", 12), 12, 3, Pools::leaseConnection);
+        else if (args[0].equals("timeouts")) timeouts();
         else healthy();
         while (arrived.get() < expected || !new ArrayList<>(started).stream().allMatch(Pools::waits)) Thread.sleep(10);
         System.out.println(args[0].equals("stuck") ? "READY to block" : "READY");

@@ -159,7 +159,7 @@ func (e *Evidence) lacksLikewise(place string) bool {
 	return slices.ContainsFunc(e.workerGroups(), func(workers workerGroup) bool {
 		t := e.sortWorkers(workers)
 		there := len(model.Filter(t.waiting, func(worker *model.Thread) bool { return e.where(worker) == place }))
-		return there >= fewestWaiters && there == len(t.waiting)+len(t.sleeping)+len(t.blocked) && len(t.running) == 0
+		return there >= fewestWaiters && there == len(t.waiting)+len(t.sleeping)+len(t.blocked) && len(t.running) <= fewMoving(t.waiting)
 	})
 }
 

@@ -126,7 +126,7 @@ public class Pools {
     /** Every request gives up its wait for a connection, and the next one begins. */
     static void timeouts() {
         ExecutorService pool = fixed("impatient", 8);
-        for (int i = 0; i < 100_000; i++) pool.submit(() -> getConnection(300));
+        for (int i = 0; i < 100_000; i++) pool.submit(() -> getConnection(ThreadLocalRandom.current().nextInt(200, 600)));
     }
 
     static Object getConnection(long millis) throws InterruptedException {

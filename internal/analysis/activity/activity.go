@@ -24,12 +24,17 @@ type Table struct {
 	locks *waits.Graph
 	known map[*model.Thread]Status
 	// byStack has what follows from the frames alone, which the threads of a pool share.
-	byStack map[**model.Frame]Status
+	byStack map[stackKey]Status
+}
+
+type stackKey struct {
+	frames **model.Frame
+	awaits model.FrameRole
 }
 
 // NewTable takes the snapshot's locks.
 func NewTable(locks *waits.Graph) *Table {
-	return &Table{locks, map[*model.Thread]Status{}, map[**model.Frame]Status{}}
+	return &Table{locks, map[*model.Thread]Status{}, map[stackKey]Status{}}
 }
 
 // Of needs the thread's frames.
@@ -45,14 +50,14 @@ func (t *Table) Of(thread *model.Thread) Status {
 func (t *Table) ofFrames(thread *model.Thread) (status Status) {
 	shared := len(thread.Frames) > 0 && thread.AtFault == nil
 	if shared {
-		if status, known := t.byStack[&thread.Frames[0]]; known {
+		if status, known := t.byStack[stackKey{&thread.Frames[0], thread.Awaits}]; known {
 			return status
 		}
 	}
 	status.Own, status.Library = position(thread)
-	status.Work = workOf(thread.Frames)
+	status.Work = workOf(thread.Frames, thread.Awaits)
 	if shared {
-		t.byStack[&thread.Frames[0]] = status
+		t.byStack[stackKey{&thread.Frames[0], thread.Awaits}] = status
 	}
 	return status
 }

@@ -54,13 +54,17 @@ func (r Resource) IsLent() bool { return r.IsBorrowed() || r == ResourcePermit }
 // IsBorrowed is IsLent without permits, which programs also use to signal that there is work.
 func (r Resource) IsBorrowed() bool { return r == ResourceConnection || r == ResourcePooled }
 
-func workOf(frames []*model.Frame) Work {
+// workOf takes what a thread awaits, if that is known from more than its frames.
+func workOf(frames []*model.Frame, awaits model.FrameRole) Work {
 	// The class library has loops of its own below a wait, which are no worker's.
 	caller := slices.IndexFunc(frames, func(f *model.Frame) bool { return f.InProgram() || f.Role == model.RoleRunsTasks })
 	if caller < 0 {
 		return Work{Wait: waitIn(frames)}
 	}
 	work := Work{Wait: waitIn(frames[:caller])}
+	if awaits != "" && (work.Wait == model.RoleAwaitsTask || work.Wait == model.RoleAwaitsReply) {
+		work.Wait = awaits
+	}
 	var task []*model.Frame
 	for i := len(frames) - 1; i >= caller; i-- {
 		frame := frames[i]

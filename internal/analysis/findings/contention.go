@@ -40,6 +40,9 @@ func (e *Evidence) contentions() (contentions []*contention) {
 			if to.root == nil || to.root == wait.Thread || to.lock == nil {
 				continue
 			}
+			if e.Activities.Of(to.root).Wait == model.RoleAwaitsPool { // the pool is then what is slow, if anything is
+				continue
+			}
 			one := byRoot[to.root]
 			if one == nil {
 				one = &contention{root: to.root}

@@ -31,6 +31,9 @@ func readLocks(ctx context.Context, p *process.Process, runtime vm.LockReader, t
 	}
 	read.native = libc.Read(p, read.stacks)
 	read.Locks, err = runtime.Locks(ctx, read.stacks, search)
+	for stack, role := range read.Awaits {
+		read.threads[stack].Awaits = role
+	}
 	return read, err
 }
 

@@ -43,6 +43,12 @@ func TestThreadPool(t *testing.T) {
 		"reply":     "pool_exhausted: *remote reply in Pool.AskServer*",
 		"own":       `pool_exhausted: all * "job-*" threads*permit in Pool.Enter*`,
 		"elsewhere": "pool_exhausted: *task's result*",
+		"requests":  "pool_starved: *HttpWebRequest.GetResponse*",
+		"unclosed":  "pool_exhausted: *4 * wait for a connection*",
+		"silent":    "pool_exhausted: *4 * wait for a connection*while 2 wait for a remote reply*",
+		"context":   `pool_starved: "ui" waits * for a task that only it can continue*`,
+		"scheduler": `pool_starved: "ui" waits * for a task that only it can continue*`,
+		"unposted":  "",
 		"spare":     "",
 		"few":       "", "consumers": "", "services": "",
 	}
@@ -55,7 +61,7 @@ func TestThreadPool(t *testing.T) {
 				}
 				core := mono.Idle(t, scenario).Path
 				wantFinding(t, core, want)
-				if how == "result" || how == "own" || testbed.Thorough() {
+				if how == "result" || how == "own" || how == "unclosed" || how == "context" || testbed.Thorough() {
 					wantFinding(t, testbed.Pack(t, core), want)
 				}
 				if how == "result" || how != "growing" && testbed.Thorough() {
@@ -63,6 +69,9 @@ func TestThreadPool(t *testing.T) {
 				}
 			})
 		}
+		t.Run("polls", func(t *testing.T) {
+			wantFinding(t, fmt.Sprint(mono.Start(t, pool("polls")).Pid), fmt.Sprintf("pool_exhausted: all %d * sleep in Pool.Poll*", limit))
+		})
 		wantFinding(t, mono.Idle(t, pool("result", "--interpreter", "--debug")).Path, "pool_starved: *Task.Result*")
 	})
 }

@@ -49,6 +49,13 @@ class Pool
                 var slow = Task.Factory.StartNew(() => Thread.Sleep(Timeout.Infinite), TaskCreationOptions.LongRunning);
                 Fill(Requests, () => { Task.Run(() => { }); slow.Wait(); });
                 break;
+            case "polls": Fill(Requests, Poll); break;
+            case "requests": Server.Start(Requests); Fill(Requests, () => NewRequest().GetResponse()); break;
+            case "unclosed": UseUpConnections(true); break;
+            case "silent": UseUpConnections(false); break;
+            case "context": BlockContext(() => Resume().Wait(), 1); break;
+            case "scheduler": BlockContext(() => Task.Delay(1).ContinueWith(_ => { }, TaskScheduler.FromCurrentSynchronizationContext()).Wait(), 1); break;
+            case "unposted": BlockContext(() => AwaitPromise().Wait(), 0); break;
             case "own": StartOwnPool(); break;
             case "busy": new Thread(KeepBusy) { IsBackground = true }.Start(); break;
         }
@@ -111,6 +118,63 @@ class Pool
         var stream = new TcpClient("127.0.0.1", ((IPEndPoint)Server.LocalEndpoint).Port).GetStream();
         Interlocked.Increment(ref asked);
         stream.ReadByte();
+    }
+
+    static void Poll()
+    {
+        while (Orders.Count == 0) Thread.CurrentThread.Join(20);
+    }
+
+    static HttpWebRequest NewRequest()
+    {
+        var request = WebRequest.CreateHttp("http://" + Server.LocalEndpoint);
+        request.Proxy = null;
+        request.Timeout = Timeout.Infinite;
+        return request;
+    }
+
+    static readonly ConcurrentBag<object> Kept = new ConcurrentBag<object>();
+
+    // Two requests take the connections, and four wait for one.
+    static void UseUpConnections(bool answers)
+    {
+        ThreadPool.SetMaxThreads(8 * Limit, 1000);
+        ThreadPool.SetMinThreads(8 * Limit, 1);
+        ServicePointManager.DefaultConnectionLimit = 2;
+        Server.Start();
+        var operation = typeof(HttpWebRequest).GetField("currentOperation", BindingFlags.Instance | BindingFlags.NonPublic);
+        for (int i = 0; i < 6; i++)
+        {
+            var request = NewRequest();
+            var call = Task.Run(() => Kept.Add(request.GetResponse()));
+            while (operation.GetValue(request) == null) Thread.Sleep(1);
+            if (i >= 2) continue;
+            var client = Server.AcceptSocket();
+            Kept.Add(client);
+            client.Receive(new byte[1000]);
+            if (!answers) continue;
+            client.Send(System.Text.Encoding.ASCII.GetBytes("HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n"));
+            call.Wait();
+        }
+    }
+
+    class Context : SynchronizationContext
+    {
+        public readonly ConcurrentQueue<Action> Posted = new ConcurrentQueue<Action>();
+        public readonly Task Promise = new TaskCompletionSource<int>().Task;
+        public override void Post(SendOrPostCallback callback, object state) => Posted.Enqueue(() => callback(state));
+    }
+
+    static async Task Resume() => await Task.Yield();
+
+    static async Task AwaitPromise() => await ((Context)SynchronizationContext.Current).Promise;
+
+    static void BlockContext(Action block, int posts)
+    {
+        var context = new Context();
+        var thread = new Thread(() => { SynchronizationContext.SetSynchronizationContext(context); block(); }) { Name = "ui", IsBackground = true };
+        thread.Start();
+        while (context.Posted.Count < posts || !Sleeps(thread)) Thread.Sleep(1);
     }
 
     static void Serve()

@@ -68,6 +68,9 @@ func (rd *reading) libraryWait(stack *vm.Stack, signal *monitor) []vm.LockUse {
 		if use.NoOwner = "no thread's record leads to the wait"; joined != nil {
 			use.Lock.Address = joined.Address
 		}
+		if w.Timed && rd.stackOf[joined] == stack { // a way to sleep that lets COM's messages through on Windows
+			rd.awaits[stack] = model.RoleSleeps
+		}
 		return rd.withOwner(use, joined)
 	case w.sleepsIn("System.GC", "WaitForPendingFinalizers"):
 		finalizer := rd.threads.Find(func(t *threads.Thread) bool { return threads.IsFinalizer(&t.Thread) })

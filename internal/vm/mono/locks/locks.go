@@ -60,6 +60,9 @@ type reading struct {
 	spinLockUsed *bool
 	// joiners is made when first needed. It leads from the condition on which a thread sleeps to the thread that it joins.
 	joiners map[mem.Addr]*threads.Thread
+	// contextUsers is made when first needed. It counts the threads that have each SynchronizationContext.
+	contextUsers map[mem.Addr]int
+	awaits       map[*vm.Stack]model.FrameRole
 	// err is the first failure that may hide a lock, or its owner.
 	err error
 }
@@ -75,7 +78,7 @@ func (lr *Reader) Locks(ctx context.Context, stacks []*vm.Stack, search *vm.Heap
 	rd := &reading{
 		Reader: lr, monitors: map[mem.Addr]*monitor{}, stackOf: make(map[*threads.Thread]*vm.Stack, len(stacks)), awaited: map[model.LockID]bool{},
 		holders: map[model.LockID]holders{}, readers: map[*loader.Domain]readerLists{}, awaitsClass: map[*vm.Stack]bool{},
-		doubted: map[model.LockID][]*vm.Stack{}, err: lr.threads.Err,
+		doubted: map[model.LockID][]*vm.Stack{}, awaits: map[*vm.Stack]model.FrameRole{}, err: lr.threads.Err,
 	}
 	for _, stack := range stacks {
 		if t := lr.threads.ByTID(stack.Thread.TID); t != nil {
@@ -88,7 +91,7 @@ func (lr *Reader) Locks(ctx context.Context, stacks []*vm.Stack, search *vm.Heap
 	}
 	uses := append(rd.monitorUses(stacks, locked), classInits...)
 	rd.excuseDoubts(uses)
-	return vm.Locks{Uses: uses, Fields: rd.fieldNames(uses), Err: rd.err}, nil
+	return vm.Locks{Uses: uses, Fields: rd.fieldNames(uses), Awaits: rd.awaits, Err: rd.err}, nil
 }
 
 // RuntimeWaits implements vm.LockReader. Mono's own locks are the C library's.

@@ -13,12 +13,16 @@ import (
 	"corewalk/internal/vm/mono/threads"
 )
 
-const taskClass = threading + "Tasks.Task"
+const (
+	taskClass           = threading + "Tasks.Task"
+	moveNextRunnerClass = compilerServices + "AsyncMethodBuilderCore+MoveNextRunner"
+)
 
 // The bits of a task's m_stateFlags.
 const (
 	taskAttached      = 0x4
 	taskDeniesAttach  = 0x8
+	taskStarted       = 0x10000
 	taskInvoked       = 0x20000
 	taskAwaitsOthers  = 0x800000
 	taskCompletedBits = 0x1600000
@@ -34,6 +38,11 @@ type runningTask struct {
 func (rd *reading) taskWaits(w *waiter) (uses []vm.LockUse) {
 	if w.Timed || !w.runs(taskClass, "SpinThenBlockingWait") && !w.runs(taskClass, "WaitAllBlockingCore") {
 		return nil
+	}
+	if role := rd.requestWait(w); role != "" {
+		rd.awaits[w.stack] = role
+	} else if rd.awaitsOwnContext(w) {
+		rd.awaits[w.stack] = model.RoleAwaitsOwnThread
 	}
 	if rd.pulsers == nil {
 		rd.pulsers = map[mem.Addr][]runningTask{}
@@ -122,7 +131,7 @@ func (rd *reading) monitorsAfter(task mem.Addr) (monitors []mem.Addr) {
 		case threading + "Tasks.AwaitTaskContinuation", threading + "Tasks.SynchronizationContextAwaitTaskContinuation", threading + "Tasks.TaskSchedulerAwaitTaskContinuation":
 			pending = append(pending, next.ref("m_action").addr)
 		case "System.Action":
-			if runner := next.ref("m_target"); rd.loader.IsInstance(runner.addr, compilerServices+"AsyncMethodBuilderCore+MoveNextRunner") {
+			if runner := next.ref("m_target"); rd.loader.IsInstance(runner.addr, moveNextRunnerClass) {
 				pending = append(pending, runner.ref("m_stateMachine").taskOfMachine())
 			}
 		default:

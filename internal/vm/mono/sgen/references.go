@@ -23,6 +23,11 @@ type Reference struct {
 	owner *names.Type
 }
 
+// ReferencesOf is referencesOf for any collector.
+func ReferencesOf(l *loader.Loader, class *loader.Class) ([]Reference, error) {
+	return (&Heap{loader: l}).referencesOf(class)
+}
+
 // referencesOf lists the references of an instance by offset, or those of an array's element.
 func (h *Heap) referencesOf(class *loader.Class) (references []Reference, err error) {
 	if class.IsArray() {

@@ -1,4 +1,4 @@
-package inspect
+package hangtest
 
 import (
 	"fmt"
@@ -78,6 +78,19 @@ func wantHealthy(t *testing.T, process *testbed.Process) {
 	}
 }
 
+// oldestAndNewest runs a test that mostly waits on the first of some JDKs and on the newest. A thorough run takes them all.
+func oldestAndNewest(t *testing.T, versions []string, test func(*testing.T, *testbed.Runtime)) {
+	t.Helper()
+	if !testbed.Thorough() {
+		versions = versions[:1]
+	}
+	for _, version := range slices.Concat(versions, testbed.NewestJDKs()) {
+		t.Run("jdk-"+version, func(t *testing.T) { test(t, testbed.JDK(t, version)) })
+	}
+}
+
+func longTermJDKs() []string { return []string{"8", "11", "17", "21", "25"} }
+
 func TestSlowHoldersInJava(t *testing.T) {
 	s := motionScenario("java", "jams")
 	at := func(marker string) string { return fmt.Sprintf(`[^\n]*\(Motion.java:%d\)`, s.Line(t, marker)) }
@@ -134,7 +147,7 @@ func TestSpinningThreads(t *testing.T) {
 		}
 		wantLive(t, jdk.Start(t, motionScenario("java", "spins").WithFlags(flags...)), model.FindingSpinning, want...)
 	}
-	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) { java(t, jdk) })
+	oldestAndNewest(t, longTermJDKs(), func(t *testing.T, jdk *testbed.Runtime) { java(t, jdk) })
 	t.Run("interpreted", func(t *testing.T) { java(t, testbed.JDK(t, "17"), "-Xint") })
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		wantLive(t, mono.Start(t, motionScenario("csharp", "spins")), model.FindingSpinning, spins("flag", "Motion.AwaitFlag"), spins("yielder", "Motion.YieldForTurn"))
@@ -149,7 +162,7 @@ func TestSpinningThreads(t *testing.T) {
 func TestBusyThreadsAndHotLocksAreHealthy(t *testing.T) {
 	for _, way := range []string{"busy", "hot"} {
 		t.Run(way, func(t *testing.T) {
-			testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+			oldestAndNewest(t, longTermJDKs(), func(t *testing.T, jdk *testbed.Runtime) {
 				wantHealthy(t, jdk.Start(t, motionScenario("java", way)))
 			})
 			testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
@@ -177,9 +190,8 @@ func carriersScenario(way string, carriers int) testbed.Scenario {
 }
 
 func eachJDKWithVirtualThreads(t *testing.T, test func(*testing.T, *testbed.Runtime)) {
-	for _, version := range append([]string{"21", "25"}, testbed.NewestJDKs()...) {
-		t.Run("jdk-"+version, func(t *testing.T) { test(t, testbed.JDK(t, version)) })
-	}
+	t.Helper()
+	oldestAndNewest(t, []string{"21", "25"}, test)
 }
 
 func TestPinnedCarriers(t *testing.T) {

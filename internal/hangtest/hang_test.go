@@ -1,4 +1,4 @@
-package inspect
+package hangtest
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"corewalk/internal/inspect"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/source"
@@ -65,7 +66,7 @@ func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
 		s.NoReady = true
 		running := jdk.Start(t, s)
 		running.Send(t, strings.Repeat("\n", 1<<20)) // more than a pipe holds, so the JVM has begun to read
-		target, err := Open(t.Context(), source.Spec{PID: running.Pid})
+		target, err := inspect.Open(t.Context(), source.Spec{PID: running.Pid})
 		if err != nil {
 			t.Fatal(err)
 		}

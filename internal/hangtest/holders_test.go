@@ -38,8 +38,21 @@ func TestLocksThatATaskLeaked(t *testing.T) {
 			leaked("ReentrantReadWriteLock", "ForkJoinPool-")+".*holds it for reading", leaked("ReentrantLock", "worker-"))
 	})
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		wantEverywhere(t, mono.Start(t, holders("csharp", "leaks")), model.FindingLockAbandoned,
-			leaked("Holders.Plain", "Thread")+".*was given its number", leaked("Holders.Slim", "Thread"), leaked("Holders.Old", "Thread"), leaked("Holders.Lead", "Thread"))
+		want := []string{leaked("Holders.Plain", "Thread") + ".*was given its number", leaked("Holders.Slim", "Thread"), leaked("Holders.Old", "Thread"), leaked("Holders.Lead", "Thread")}
+		const mostRuns = 5 // Mono ends a worker that has been idle for 5 to 60 s
+		for range mostRuns {
+			process := mono.Start(t, holders("csharp", "leaks"))
+			live, core := testbed.JSON[report.Triage](t, strconv.Itoa(process.Pid)), process.Core(t).Path
+			if len(testbed.JSON[report.Triage](t, core).Verdict.Abandoned) > 0 {
+				continue
+			}
+			if missing := missingFindings(t, live, model.FindingLockAbandoned, want); len(missing) > 0 {
+				t.Errorf("the running process lacks %q", missing)
+			}
+			wantInFile(t, core, model.FindingLockAbandoned, want...)
+			return
+		}
+		t.Error("the worker had ended in every run")
 	})
 }
 

@@ -12,7 +12,7 @@ public class Holders {
             ExecutorService pool = Executors.newFixedThreadPool(2);
             leak(pool, PLAIN, PLAIN);
             leak(pool, WRITTEN.writeLock(), WRITTEN.readLock());
-            leak(new ForkJoinPool(1), READ.readLock(), READ.writeLock());
+            leak(lastingForkJoinPool(), READ.readLock(), READ.writeLock());
             settle("worker-1", Holders::work);
             settle("worker-2", Holders::work);
             leak(TASKS::add, HOMEMADE, HOMEMADE);
@@ -30,6 +30,19 @@ public class Holders {
         while (thread.getState() != Thread.State.WAITING && thread.getState() != Thread.State.TIMED_WAITING) {
             Thread.sleep(1);
         }
+    }
+
+    /** A pool ends its idle workers only while none is at a task. */
+    static Executor lastingForkJoinPool() throws InterruptedException {
+        ForkJoinPool pool = new ForkJoinPool(2);
+        CountDownLatch begun = new CountDownLatch(1);
+        pool.submit(() -> {
+            begun.countDown();
+            Thread.sleep(Long.MAX_VALUE);
+            return null;
+        });
+        begun.await();
+        return pool;
     }
 
     static void leak(Executor pool, Lock taken, Lock wanted) throws Exception {

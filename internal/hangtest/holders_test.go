@@ -24,7 +24,13 @@ func TestThreadsThatIdleOnALockAreHealthy(t *testing.T) {
 	for _, mode := range []string{"parked", "parked by a busy loop"} {
 		t.Run(mode, func(t *testing.T) { wantHealthy(t, testbed.Native(t).Start(t, holders("c", mode))) })
 	}
-	t.Run("java", func(t *testing.T) { wantHealthy(t, testbed.JDK(t, "17").Start(t, holders("java", "standby"))) })
+	t.Run("java", func(t *testing.T) {
+		running := testbed.JDK(t, "17").Start(t, holders("java", "standby"))
+		wantHealthy(t, running)
+		if verdict := testbed.JSON[report.Triage](t, strconv.Itoa(running.Pid)).Verdict; len(verdict.HeldUp) > 0 {
+			t.Errorf("a remark on a standby: %s", verdict.Summary)
+		}
+	})
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) { wantHealthy(t, mono.Start(t, holders("csharp", "standby"))) })
 }
 

@@ -49,7 +49,16 @@ func (e *Evidence) heldUp() [][]*model.Thread {
 		model.Activity
 		calls string
 	}
-	groups := largestFirst(model.Filter(e.Threads, e.isHeldUp), func(thread *model.Thread) place { return place{e.Activities.Of(thread).Activity, e.where(thread)} })
+	idle := map[*model.Thread]bool{}
+	for _, c := range e.contentions() {
+		if e.isIdleByDesign(c) {
+			for _, waiter := range c.waiters {
+				idle[waiter] = true
+			}
+		}
+	}
+	held := model.Filter(e.Threads, func(thread *model.Thread) bool { return !idle[thread] && e.isHeldUp(thread) })
+	groups := largestFirst(held, func(thread *model.Thread) place { return place{e.Activities.Of(thread).Activity, e.where(thread)} })
 	groups = slices.DeleteFunc(groups, func(same []*model.Thread) bool { return len(same) == 1 && e.waitsAsUsual(same[0]) })
 	return groups[:min(len(groups), most)]
 }
@@ -73,8 +82,12 @@ func (e *Evidence) isHeldUp(thread *model.Thread) bool {
 	}
 }
 
-// waitsAsUsual is for a thread that waits alone. Most programs have one that waits for their end, or for input.
+// waitsAsUsual is for a thread that waits alone. Most programs have one that waits for their end, for input, or for a holder that runs.
 func (e *Evidence) waitsAsUsual(thread *model.Thread) bool {
 	status := e.Activities.Of(thread)
-	return status.Stage == "" && status.Activity != model.ActivityBlocked && status.Wants != activity.ResourceReply && status.Wants != activity.ResourceRoom && !status.Wants.IsBorrowed()
+	if status.Activity == model.ActivityBlocked {
+		last, _ := e.lastInLine(thread)
+		return last != nil && e.Activities.Of(last).Activity == model.ActivityRunning
+	}
+	return status.Stage == "" && status.Wants != activity.ResourceReply && status.Wants != activity.ResourceRoom && !status.Wants.IsBorrowed()
 }

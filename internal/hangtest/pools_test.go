@@ -102,3 +102,8 @@ func TestPoolWhoseWaitsForConnectionsTimeOut(t *testing.T) {
 	running := testbed.JDK(t, "17").Start(t, testbed.Scenario{Dir: "java/pools", Args: []string{"timeouts"}})
 	wantLines(t, testbed.Run(t, strconv.Itoa(running.Pid)), `Pool exhausted: .* "impatient-\*" threads wait for a connection in Pools.getConnection, .*`)
 }
+
+func TestWorkerThatGetsOnHidesNoLeak(t *testing.T) {
+	running := testbed.JDK(t, "17").Start(t, testbed.Scenario{Dir: "java/pools", Args: []string{"bystander"}})
+	wantLines(t, testbed.Run(t, strconv.Itoa(running.Pid)), `Pool exhausted: 6 of 7 "mixed-\*" threads wait for a connection in Pools.borrowConnection.*`)
+}

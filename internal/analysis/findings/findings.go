@@ -36,6 +36,8 @@ type Finding struct {
 	follows []*model.Thread
 	// followsCollector leaves it out after a finding about the collector, which slows every thread that runs.
 	followsCollector bool
+	// alsoWatch has further threads, which matter only while none of them moves.
+	alsoWatch []*model.Thread
 	// patience is for how long they must be still, if that is more than usual. WantsLater asks for a second snapshot.
 	patience   time.Duration
 	wantsLater bool

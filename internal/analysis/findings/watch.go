@@ -16,6 +16,9 @@ func ToWatch(evidence *Evidence) (sets []model.WatchSet) {
 				MayPoll: finding.mayPoll, Patience: finding.patience,
 			})
 		}
+		if len(finding.alsoWatch) > 0 {
+			sets = append(sets, model.WatchSet{Threads: finding.alsoWatch, EnoughMoving: 1})
+		}
 	}
 	for _, threads := range evidence.heldUp() {
 		sets = append(sets, model.WatchSet{Threads: threads, EnoughMoving: fewMoving(threads)}) // a remark is worth no further pause

@@ -9,8 +9,7 @@ import java.util.List;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** With "stuck", pools that are exhausted or starved in many ways. With "polling", one that polls for connections,
- * and with "timeouts" one whose waits for them time out. With "healthy", pools that only look like them. */
+/** Pools that are exhausted or starved in the way that its argument names. With "healthy", pools that only look like them. */
 public class Pools {
     static final List<Thread> started = new CopyOnWriteArrayList<>();
     static final List<Socket> open = new CopyOnWriteArrayList<>();
@@ -127,6 +126,13 @@ public class Pools {
     static void timeouts() {
         ExecutorService pool = fixed("impatient", 8);
         for (int i = 0; i < 100_000; i++) pool.submit(() -> getConnection(ThreadLocalRandom.current().nextInt(200, 600)));
+    }
+
+    /** The connections are gone, while one worker goes on with tasks that need none. */
+    static void bystander() {
+        ExecutorService pool = fixed("mixed", 7);
+        fill(pool, 6, 0, Pools::borrowConnection);
+        for (int i = 0; i < 100_000; i++) pool.submit(() -> { Thread.sleep(100); return null; });
     }
 
     static Object getConnection(long millis) throws InterruptedException {
@@ -250,6 +256,7 @@ public class Pools {
         if (args[0].equals("stuck")) stuck();
         else if (args[0].equals("polling")) fill(fixed("poller", 12), 12, 3, Pools::leaseConnection);
         else if (args[0].equals("timeouts")) timeouts();
+        else if (args[0].equals("bystander")) bystander();
         else healthy();
         while (arrived.get() < expected || !new ArrayList<>(started).stream().allMatch(Pools::waits)) Thread.sleep(10);
         System.out.println(args[0].equals("stuck") ? "READY to block" : "READY");

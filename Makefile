@@ -11,6 +11,8 @@ P ?= ./...
 T ?= .
 B ?= .
 TIMEOUT := 20m
+# Many tests mostly wait for the process that they watch, so more run at once than there are processors.
+JOBS = $(shell expr $$(nproc) + 1)
 
 # The browser tests are a module of their own, which no pattern of the main module matches.
 BROWSER := ./internal/render/page/browsertest
@@ -41,7 +43,7 @@ runtimes: ## Install the JDKs and Monos that the tests use
 # Go's cache of test results can't see that a runtime came or went, hence -count=1.
 test: runtimes ## Run the tests; P=packages and T=regexp choose a part
 	@skips=$$(mktemp); \
-	$(call in_modules,COREWALK_SKIPS=$$skips go test -count=1 -timeout $(TIMEOUT) -run '$(T)',$(TESTFLAGS)) \
+	$(call in_modules,COREWALK_SKIPS=$$skips go test -count=1 -p $(JOBS) -parallel $(JOBS) -timeout $(TIMEOUT) -run '$(T)',$(TESTFLAGS)) \
 	echo "$$(wc -l <$$skips) tests were skipped for want of a runtime or tool"; \
 	sort $$skips | uniq -c; rm $$skips; exit $$status
 

@@ -20,6 +20,7 @@ func instants() int {
 }
 
 func TestBusyLocksOfTheCLibraryAreNoGap(t *testing.T) {
+	t.Parallel()
 	s := testbed.Scenario{Dir: "c/contention", Command: []string{"stripped-contention"}, Script: stripLibc + `
 		gcc -O2 -Wl,-rpath,'$ORIGIN/stripped' -o stripped-contention contention.c`}
 	pid, core := strconv.Itoa(testbed.Native(t).Start(t, s).Pid), filepath.Join(t.TempDir(), "core")
@@ -33,6 +34,7 @@ func TestBusyLocksOfTheCLibraryAreNoGap(t *testing.T) {
 }
 
 func TestBusyLocksOfTheJVMAreNoGap(t *testing.T) {
+	t.Parallel()
 	// Only up to JDK 8 does every zip file take a mutex of JVM_RawMonitorEnter.
 	s := testbed.Scenario{Dir: "java/contention", Env: []string{"MALLOC_ARENA_MAX=1"}}
 	pid := strconv.Itoa(testbed.JDK(t, "8").Start(t, s).Pid)
@@ -46,6 +48,7 @@ func TestBusyLocksOfTheJVMAreNoGap(t *testing.T) {
 
 // One instant can't tell whether a writer waits for itself, but a running process shows its readers let go.
 func TestReadersThatLetGoAreNoGap(t *testing.T) {
+	t.Parallel()
 	pid := strconv.Itoa(testbed.Native(t).Start(t, waitsScenario("c", "turns")).Pid)
 	const mostLooks = 50 // a starved machine may not run the reader in the time of one
 	for range mostLooks {

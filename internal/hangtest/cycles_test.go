@@ -59,6 +59,7 @@ func holdersOf(lock report.Lock) (names []string) {
 }
 
 func TestCyclesThroughReadersStampsAndFutures(t *testing.T) {
+	t.Parallel()
 	want := []string{
 		"upgrader:synchronizer", "re-entrant:synchronizer", "careless:synchronizer", "signalled:synchronizer signaller:synchronizer",
 		"mix-0:task mix-1:synchronizer mix-2:class_init mix-3:thread mix-4:monitor",
@@ -108,6 +109,7 @@ func TestCyclesThroughReadersStampsAndFutures(t *testing.T) {
 }
 
 func TestReadersAndFuturesThatOnlyLookLikeCycles(t *testing.T) {
+	t.Parallel()
 	eachWayToRun(t, "lookalikes", func(t *testing.T, jdk *testbed.Runtime, s testbed.Scenario) {
 		core := jdk.Idle(t, s).Path
 		for _, target := range []string{core, testbed.Pack(t, core)} {
@@ -126,6 +128,7 @@ func TestReadersAndFuturesThatOnlyLookLikeCycles(t *testing.T) {
 }
 
 func TestBusyReadersStampsAndFuturesAreHealthy(t *testing.T) {
+	t.Parallel()
 	eachWayToRun(t, "busy", func(t *testing.T, jdk *testbed.Runtime, s testbed.Scenario) {
 		instants := 4
 		if testbed.Thorough() {

@@ -23,6 +23,7 @@ func dutiesOf(t *testing.T, target string) map[string]model.Duty {
 }
 
 func TestStuckMonoFinalizerIsNotIdle(t *testing.T) {
+	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		for _, how := range []string{"event", "task", "sleep", "native"} {
 			core := mono.Idle(t, waitsScenario("csharp", "finalizer", how)).Path
@@ -35,6 +36,7 @@ func TestStuckMonoFinalizerIsNotIdle(t *testing.T) {
 }
 
 func TestStuckJavaFinalizerIsNotIdle(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		wantLines(t, testbed.Run(t, jdk.Idle(t, javaCycles(jdk)).Path),
 			`"Finalizer" +running a finalizer, waiting in CountDownLatch.await, from Waits\$Connection.finalize .*`)
@@ -48,6 +50,7 @@ func TestStuckJavaFinalizerIsNotIdle(t *testing.T) {
 }
 
 func TestThreadInExitHandlersIsNotIdle(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		core := jdk.Idle(t, waitsScenario("java", "exit")).Path
 		wantLines(t, testbed.Run(t, core), `"VM Thread" .*, running exit handlers`, `\d+ +flush_cache +libwaits.so +waits.c:\d+`)
@@ -60,6 +63,7 @@ func TestThreadInExitHandlersIsNotIdle(t *testing.T) {
 }
 
 func TestUnreadThreadIsNotIdle(t *testing.T) {
+	t.Parallel()
 	core := testbed.JDK(t, "17").Idle(t, waitsScenario("java", "healthy")).Path
 	threads := testbed.JSON[report.Triage](t, core).Threads
 	unread := threads[slices.IndexFunc(threads, func(thread report.Thread) bool { return thread.Name == "Finalizer" })]

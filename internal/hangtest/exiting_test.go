@@ -52,6 +52,7 @@ func wantNoFinding(t *testing.T, target string) {
 const exitAwaits, ranToItsEnd = "the process's exit waits for ", "The exit began when the program ran to its end"
 
 func TestShutdownHookThatNeverEnds(t *testing.T) {
+	t.Parallel()
 	s := exitScenario("java")
 	rests := fmt.Sprintf(`waits .*in CountDownLatch.await, from Exits.rest \(Exits.java:%d\)`, s.Line(t, "rest"))
 	hook, quit := exitAwaits+`shutdown hook "closer", which `, fmt.Sprintf(`, in Exits.quit \(Exits.java:%d\)`, s.Line(t, "quit"))
@@ -70,12 +71,14 @@ func TestShutdownHookThatNeverEnds(t *testing.T) {
 }
 
 func TestExitThatMovesIsNoFinding(t *testing.T) {
+	t.Parallel()
 	jdk := testbed.JDK(t, "17")
 	wantNoFinding(t, strconv.Itoa(jdk.Start(t, exitScenario("java", "moving")).Pid))
 	wantExiting(t, strconv.Itoa(jdk.Start(t, exitScenario("java", "poll")).Pid), `.* shutdown hook "closer", which sleeps .* Exits.nap .*`)
 }
 
 func TestNativeExitHandlerOfAJVM(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		s := reaching(t, waitsScenario("java", "exit"), map[string]string{"VM Thread": "pause"})
 		wantExiting(t, jdk.Idle(t, s).Path, exitAwaits+`exit handler flush_cache, which waits in pause, .*`, `The exit was begun by "main", in Waits.main .*`)
@@ -83,6 +86,7 @@ func TestNativeExitHandlerOfAJVM(t *testing.T) {
 }
 
 func TestDeadlockInAnExitStaysADeadlock(t *testing.T) {
+	t.Parallel()
 	jdk := testbed.JDK(t, "17")
 	triage := testbed.JSON[report.Triage](t, jdk.Idle(t, javaCycles(jdk)).Path)
 	adds := func(finding report.Finding) bool {
@@ -94,6 +98,7 @@ func TestDeadlockInAnExitStaysADeadlock(t *testing.T) {
 }
 
 func TestMonoStuckInItsExit(t *testing.T) {
+	t.Parallel()
 	s := exitScenario("csharp")
 	handler := fmt.Sprintf(exitAwaits+`exit handler Exits.Flush, which waits .*in WaitHandle.WaitOne, from Exits.Flush \(Exits.cs:%d\)`, s.Line(t, "flush"))
 	const reader, called = exitAwaits + `"reader", which the runtime can't stop in .*stay_native.*`, `The exit was begun by main thread, in Exits.Main .*`
@@ -108,6 +113,7 @@ func TestMonoStuckInItsExit(t *testing.T) {
 }
 
 func TestExitHandlerThatJoinsAThread(t *testing.T) {
+	t.Parallel()
 	const joins = exitAwaits + `exit handler stop_worker, which waits for .*tid \d+\)?, and that thread waits in pause, from serve .*`
 	wantExitingEverywhere(t, testbed.Native(t).Start(t, exitScenario("c")), joins, ranToItsEnd)
 	wantExiting(t, testbed.NativeNewGlibc(t).Idle(t, exitScenario("c", "signal")).Path, joins, `The exit was begun by .*, in terminate .*, on .*SIGTERM.*`)

@@ -35,6 +35,7 @@ func wantStuckFinalizers(t *testing.T, target string, want ...string) {
 }
 
 func TestStuckFinalizersOfHotSpot(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		blocked := finalizers("java", "blocked")
 		inFinalizer := fmt.Sprintf(`"Finalizer" thread is stuck in Finalizers\$Handle.finalize \(Finalizers.java:%d\), and \d\d objects are queued`, blocked.Line(t, "finalizer"))
@@ -58,6 +59,7 @@ func TestStuckFinalizersOfHotSpot(t *testing.T) {
 }
 
 func TestStuckFinalizerOfMono(t *testing.T) {
+	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		blocked := finalizers("csharp", "lock")
 		stuck := fmt.Sprintf(`stuck in Finalizers.Handle.Finalize \(Finalizers.cs:%d\), and [45]\d objects are queued`, blocked.Line(t, "finalizer"))
@@ -113,6 +115,7 @@ func wantNoStuckFinalizer(t *testing.T, pid int) {
 }
 
 func TestBusyFinalizerIsNotStuck(t *testing.T) {
+	t.Parallel()
 	for _, version := range []string{"8", "21"} {
 		t.Run("jdk-"+version, func(t *testing.T) {
 			wantNoStuckFinalizer(t, testbed.JDK(t, version).Start(t, finalizers("java", "busy")).Pid)

@@ -33,6 +33,7 @@ func wantLines(t *testing.T, result testbed.Result, patterns ...string) {
 const mainIsSummedUp = `"main" +waiting in Thread.sleep, from Hangs.main .*`
 
 func TestAbandonedLockLeadsTheSummary(t *testing.T) {
+	t.Parallel()
 	core := testbed.JDK(t, "8").Idle(t, hangs("abandon")).Path
 	verdict := testbed.JSON[report.Triage](t, core).Verdict
 	if verdict.Kind != model.VerdictNone || len(verdict.Abandoned) != 1 || verdict.Abandoned[0].Owner.Name != "sloppy" || verdict.Abandoned[0].Blocked != 3 {
@@ -44,10 +45,12 @@ func TestAbandonedLockLeadsTheSummary(t *testing.T) {
 }
 
 func TestOwnerThatLeftNoNameIsSaidToHaveEndedOnce(t *testing.T) {
+	t.Parallel()
 	wantLines(t, testbed.Run(t, "locks", testbed.Mono(t, "6.8").Idle(t, waitsScenario("csharp", "heir")).Path), `held by +a thread that has ended`)
 }
 
 func TestStuckShutdownHookIsShown(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		wantLines(t, testbed.Run(t, jdk.Idle(t, hangs("hook")).Path),
 			`Stuck in exit: .* shutdown hook "Thread-\d+", which waits .*`, `"Thread-\d+" #\d+ \(tid \d+\), waiting`, `"quitter" +running exit handlers, .*`)
@@ -55,6 +58,7 @@ func TestStuckShutdownHookIsShown(t *testing.T) {
 }
 
 func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		if jdk.Major == 8 {
 			t.Skip("it reads its flags before it has recorded its version")
@@ -86,6 +90,7 @@ func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
 }
 
 func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
+	t.Parallel()
 	s := hangs("upgrade", "starve", "mutex")
 	wantLines(t, testbed.Run(t, testbed.JDK(t, "17").Idle(t, s).Path),
 		`Pool starved: all 2 "pool-1-thread-\*" threads .*; a deadlock can't be ruled out: "upgrader" waits for a lock whose owner is not known.*`,
@@ -97,6 +102,7 @@ func TestTriageShowsTheStuckThreadsInFull(t *testing.T) {
 }
 
 func TestDeadlockThatWasKilledNamesTheSender(t *testing.T) {
+	t.Parallel()
 	core := testbed.JDK(t, "25").Start(t, hangs("virtual")).Core(t)
 	verdict := testbed.JSON[report.Triage](t, core.Path).Verdict
 	want := report.Sender{PID: os.Getpid(), UID: os.Getuid(), Signal: "SIGABRT"}
@@ -109,6 +115,7 @@ func TestDeadlockThatWasKilledNamesTheSender(t *testing.T) {
 }
 
 func TestMonoThreadsAreRecognisable(t *testing.T) {
+	t.Parallel()
 	s := testbed.Scenario{Dir: "csharp/ledger", Args: []string{"hang"}}
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		running := mono.Start(t, s)
@@ -130,6 +137,7 @@ func TestMonoThreadsAreRecognisable(t *testing.T) {
 }
 
 func TestPackSaysWhatItCannotAnswer(t *testing.T) {
+	t.Parallel()
 	s := testbed.Scenario{Dir: "java/crashes", Args: []string{"heap"}, Flags: []string{"-XX:+CrashOnOutOfMemoryError"}}
 	core := testbed.JDK(t, "21").Crash(t, s).Path
 	pack := testbed.Pack(t, core)

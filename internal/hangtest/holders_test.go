@@ -21,6 +21,7 @@ func wantEverywhere(t *testing.T, process *testbed.Process, kind model.FindingKi
 }
 
 func TestThreadsThatIdleOnALockAreHealthy(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"parked", "parked by a busy loop"} {
 		t.Run(mode, func(t *testing.T) { wantHealthy(t, testbed.Native(t).Start(t, holders("c", mode))) })
 	}
@@ -35,6 +36,7 @@ func TestThreadsThatIdleOnALockAreHealthy(t *testing.T) {
 }
 
 func TestLocksThatATaskLeaked(t *testing.T) {
+	t.Parallel()
 	leaked := func(lock, worker string) string {
 		return `1 thread is stuck on [^\n]*` + lock + `[^\n]*, since a task of "` + worker + `[^\n]* ended without releasing it`
 	}
@@ -63,12 +65,14 @@ func TestLocksThatATaskLeaked(t *testing.T) {
 }
 
 func TestNativeHoldersThatWait(t *testing.T) {
+	t.Parallel()
 	wantEverywhere(t, testbed.Native(t).Start(t, holders("c", "stuck")), model.FindingLockContended,
 		`[^\n]* is blocked behind [^\n]*, which holds &a \(pthread_mutex_t [^\n]*pthread_cond_wait, from await_condition`,
 		`4 [^\n]* are blocked behind [^\n]*, which holds &journal [^\n]*read, from await_input`)
 }
 
 func TestMutexWhoseOwnerIsGone(t *testing.T) {
+	t.Parallel()
 	const gone = `1 thread is stuck on a lock whose owner has ended.*&a \(pthread_mutex_t`
 	process := testbed.Native(t).Start(t, holders("c", "gone"))
 	captured := t.TempDir() + "/core"
@@ -84,6 +88,7 @@ func TestMutexWhoseOwnerIsGone(t *testing.T) {
 }
 
 func TestCycleThroughUnknownReadersIsALikelyDeadlock(t *testing.T) {
+	t.Parallel()
 	process := testbed.Native(t).Start(t, holders("c", "readers"))
 	want := regexp.MustCompile(`^"writer" .* waits for &table .*, which may be held by "reader" .*, blocked behind it on &a `)
 	triage := testbed.JSON[report.Triage](t, strconv.Itoa(process.Pid))

@@ -62,6 +62,7 @@ func wantWholeInstants(t *testing.T, process *testbed.Process) {
 }
 
 func TestCollectionsSpoilNoInstant(t *testing.T) {
+	t.Parallel()
 	setups := [][2]string{{"8", "Parallel"}, {"17", "Serial"}, {"25", "G1"}}
 	if testbed.Thorough() {
 		setups = append(setups, [][2]string{{"8", "ConcMarkSweep"}, {"11", "G1"}, {"17", "Shenandoah"}, {"21", "Parallel"}, {"25", "Z"}, {"25", "Serial"}}...)
@@ -77,6 +78,7 @@ func TestCollectionsSpoilNoInstant(t *testing.T) {
 }
 
 func TestStuckCollectionIsReadWithNames(t *testing.T) {
+	t.Parallel()
 	process := testbed.JDK(t, "8").Start(t, loadScenario("stuck", "Serial"))
 	process.WaitFor(t, "STUCK")
 	triage := testbed.JSON[report.Triage](t, strconv.Itoa(process.Pid))
@@ -86,6 +88,7 @@ func TestStuckCollectionIsReadWithNames(t *testing.T) {
 }
 
 func TestCoreOfACompactionSaysNothingWrong(t *testing.T) {
+	t.Parallel()
 	coreAt := func(t *testing.T, phase string) string {
 		t.Helper()
 		scenario := loadScenario("always", "Serial")
@@ -104,6 +107,7 @@ func TestCoreOfACompactionSaysNothingWrong(t *testing.T) {
 }
 
 func TestVirtualThreadIsReadWhileItsFramesAreCopied(t *testing.T) {
+	t.Parallel()
 	for name, functions := range map[string][]string{
 		"before the copy counts": {"Continuation::prepare_thaw", "FreezeBase::finish_freeze"},
 		"after the copy":         {"Continuation::prepare_thaw", "FreezeBase::finish_freeze", "SafepointMechanism::update_poll_values"},

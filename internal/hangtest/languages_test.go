@@ -24,6 +24,7 @@ func wantLocksOfLanguages(t *testing.T, script string, locks map[string]string) 
 }
 
 func TestLocksOfStrippedLibrariesAreGaps(t *testing.T) {
+	t.Parallel()
 	testbed.Tool(t, "g++", "g++")
 	glib := testbed.Tool(t, "libglib2.0-0", "/usr/lib/x86_64-linux-gnu/libglib-2.0.so.0")
 	script := `g++ -O2 -s -static -o static languages.cc
@@ -35,6 +36,7 @@ func TestLocksOfStrippedLibrariesAreGaps(t *testing.T) {
 }
 
 func TestLocksOfRustAreGaps(t *testing.T) {
+	t.Parallel()
 	if !testbed.Thorough() {
 		t.Skip("Rust's compiler is large")
 	}
@@ -46,5 +48,6 @@ func TestLocksOfRustAreGaps(t *testing.T) {
 }
 
 func TestMonoCycleThroughSignalAndWait(t *testing.T) {
+	t.Parallel()
 	inEachMonoMode(t, "signal and wait", func(t *testing.T, core string) { wantCycles(t, core, "holder:monitor taker:library") })
 }

@@ -12,6 +12,7 @@ import (
 )
 
 func TestLoopsUnderBoehm(t *testing.T) {
+	t.Parallel()
 	for _, version := range []string{"5.14", "6.12"} {
 		t.Run("mono-"+version, func(t *testing.T) {
 			start := func(t *testing.T, way string) *testbed.Process {
@@ -26,6 +27,7 @@ func TestLoopsUnderBoehm(t *testing.T) {
 }
 
 func TestMainThatHasReturned(t *testing.T) {
+	t.Parallel()
 	hasReturned := func(thread report.Thread) bool { return thread.Duty == model.DutyReturned }
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		if threads := testbed.JSON[report.Stacks](t, "stacks", mono.Idle(t, motionScenario("csharp", "jams")).Path).Threads; slices.ContainsFunc(threads, hasReturned) {

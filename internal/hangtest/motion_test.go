@@ -92,6 +92,7 @@ func oldestAndNewest(t *testing.T, versions []string, test func(*testing.T, *tes
 func longTermJDKs() []string { return []string{"8", "11", "17", "21", "25"} }
 
 func TestSlowHoldersInJava(t *testing.T) {
+	t.Parallel()
 	s := motionScenario("java", "jams")
 	at := func(marker string) string { return fmt.Sprintf(`[^\n]*\(Motion.java:%d\)`, s.Line(t, marker)) }
 	want := []string{
@@ -112,11 +113,13 @@ func TestSlowHoldersInJava(t *testing.T) {
 }
 
 func TestPoolBehindOneHolder(t *testing.T) {
+	t.Parallel()
 	wantLive(t, testbed.JDK(t, "17").Start(t, motionScenario("java", "pool")), model.FindingLockContended,
 		`4 "pool-[^\n]*behind "restocker"[^\n]*every worker of their pool[^\n]*7 tasks are queued`, `"closer" is blocked behind "poller"`)
 }
 
 func TestSlowHoldersInMono(t *testing.T) {
+	t.Parallel()
 	want := []string{
 		`5 threads are blocked behind "restocker", which holds Motion.Stock .* while it sleeps.*4 "client-\*" threads wait for Motion.Orders`,
 		`"closer" is blocked behind "requester", which holds Motion.Session .*WaitOne`,
@@ -128,12 +131,14 @@ func TestSlowHoldersInMono(t *testing.T) {
 }
 
 func TestHolderThatPolls(t *testing.T) {
+	t.Parallel()
 	s := motionScenario("c", "jams")
 	wantLive(t, testbed.Native(t).Start(t, s), model.FindingLockContended,
 		fmt.Sprintf(`4 "buyer" threads are blocked behind "restocker" .*, which holds &stock .*\(motion.c:%d\)`, s.Line(t, "restock")))
 }
 
 func TestSpinningThreads(t *testing.T) {
+	t.Parallel()
 	spins := func(thread, function string) string {
 		return `"` + thread + `".* spins in ` + function + `\b.* of a CPU`
 	}
@@ -160,6 +165,7 @@ func TestSpinningThreads(t *testing.T) {
 }
 
 func TestBusyThreadsAndHotLocksAreHealthy(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"busy", "hot"} {
 		t.Run(way, func(t *testing.T) {
 			oldestAndNewest(t, longTermJDKs(), func(t *testing.T, jdk *testbed.Runtime) {
@@ -174,6 +180,7 @@ func TestBusyThreadsAndHotLocksAreHealthy(t *testing.T) {
 }
 
 func TestLoopOfShortCallsIsHealthy(t *testing.T) {
+	t.Parallel()
 	t.Run("java", func(t *testing.T) { wantHealthy(t, testbed.JDK(t, "21").Start(t, motionScenario("java", "calls"))) })
 	t.Run("mono", func(t *testing.T) {
 		wantHealthy(t, testbed.Mono(t, "6.12").Start(t, motionScenario("csharp", "calls")))
@@ -181,6 +188,7 @@ func TestLoopOfShortCallsIsHealthy(t *testing.T) {
 }
 
 func TestUnownedWaitThatLastsIsAGap(t *testing.T) {
+	t.Parallel()
 	wantUnowned(t, strconv.Itoa(testbed.Native(t).Start(t, motionScenario("c", "unowned")).Pid), `"writer"`)
 }
 
@@ -195,6 +203,7 @@ func eachJDKWithVirtualThreads(t *testing.T, test func(*testing.T, *testbed.Runt
 }
 
 func TestPinnedCarriers(t *testing.T) {
+	t.Parallel()
 	check := func(t *testing.T, jdk *testbed.Runtime, s testbed.Scenario, pattern string) (core string) {
 		t.Helper()
 		process := jdk.Start(t, s)
@@ -220,6 +229,7 @@ func TestPinnedCarriers(t *testing.T) {
 }
 
 func TestVirtualThreadsThatGetOnAreHealthy(t *testing.T) {
+	t.Parallel()
 	eachJDKWithVirtualThreads(t, func(t *testing.T, jdk *testbed.Runtime) {
 		for _, way := range []string{"busy", "brief", "hot lock"} {
 			t.Run(way, func(t *testing.T) { wantHealthy(t, jdk.Start(t, carriersScenario(way, 2))) })
@@ -228,6 +238,7 @@ func TestVirtualThreadsThatGetOnAreHealthy(t *testing.T) {
 }
 
 func TestSlowHolderThatIsNotMounted(t *testing.T) {
+	t.Parallel()
 	eachJDKWithVirtualThreads(t, func(t *testing.T, jdk *testbed.Runtime) {
 		wantLive(t, jdk.Start(t, carriersScenario("slow holder", 2)), model.FindingLockContended, `5 "writer-\*" threads are blocked behind "holder"`)
 	})

@@ -25,6 +25,7 @@ func inEachForm(t *testing.T, runtime *testbed.Runtime, s testbed.Scenario, test
 }
 
 func TestPoolsThatAreExhaustedOrStarved(t *testing.T) {
+	t.Parallel()
 	s := testbed.Scenario{Dir: "java/pools", Args: []string{"stuck"}, NoThreadDump: true}
 	const starved = "wait in Pools.lambda for tasks that only their own pool can run"
 	want := []string{
@@ -76,6 +77,7 @@ func TestPoolsThatAreExhaustedOrStarved(t *testing.T) {
 }
 
 func TestPoolsThatOnlyLookStuck(t *testing.T) {
+	t.Parallel()
 	s := testbed.Scenario{Dir: "java/pools", Args: []string{"healthy"}, NoThreadDump: true}
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		inEachForm(t, jdk, s, func(t *testing.T, triage report.Triage) {
@@ -91,6 +93,7 @@ func TestPoolsThatOnlyLookStuck(t *testing.T) {
 
 // A worker may be between two sleeps, so their number is left open.
 func TestPoolThatPollsForConnections(t *testing.T) {
+	t.Parallel()
 	s := testbed.Scenario{Dir: "java/pools", Args: []string{"polling"}}
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		wantLines(t, testbed.Run(t, strconv.Itoa(jdk.Start(t, s).Pid)),
@@ -99,11 +102,13 @@ func TestPoolThatPollsForConnections(t *testing.T) {
 }
 
 func TestPoolWhoseWaitsForConnectionsTimeOut(t *testing.T) {
+	t.Parallel()
 	running := testbed.JDK(t, "17").Start(t, testbed.Scenario{Dir: "java/pools", Args: []string{"timeouts"}})
 	wantLines(t, testbed.Run(t, strconv.Itoa(running.Pid)), `Pool exhausted: .* "impatient-\*" threads wait for a connection in Pools.getConnection, .*`)
 }
 
 func TestWorkerThatGetsOnHidesNoLeak(t *testing.T) {
+	t.Parallel()
 	running := testbed.JDK(t, "17").Start(t, testbed.Scenario{Dir: "java/pools", Args: []string{"bystander"}})
 	wantLines(t, testbed.Run(t, strconv.Itoa(running.Pid)), `Pool exhausted: 6 of 7 "mixed-\*" threads wait for a connection in Pools.borrowConnection.*`)
 }

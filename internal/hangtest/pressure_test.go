@@ -67,6 +67,7 @@ func wantNoPressure(t *testing.T, target string) {
 }
 
 func TestResidentMemoryAndCollectionsAreShown(t *testing.T) {
+	t.Parallel()
 	running := testbed.JDK(t, "17").Start(t, underPressure("ggg", "-XX:+UseSerialGC"))
 	pid, captured := strconv.Itoa(running.Pid), filepath.Join(t.TempDir(), "core")
 	testbed.Run(t, "capture", pid, "-o", captured)
@@ -79,6 +80,7 @@ func TestResidentMemoryAndCollectionsAreShown(t *testing.T) {
 }
 
 func TestCollectionsAreCountedWithoutTheCounters(t *testing.T) {
+	t.Parallel()
 	eachCollector(t, [][2]string{{"8", "serial"}, {"17", "z"}, {"21", "shenandoah"}}, [][2]string{{"25", "g1"}, {"27", "shenandoah"}},
 		func(t *testing.T, jdk *testbed.Runtime, flags []string) {
 			running := jdk.Start(t, underPressure("ggg", flags...).WithFlags("-XX:-UsePerfData"))
@@ -89,6 +91,7 @@ func TestCollectionsAreCountedWithoutTheCounters(t *testing.T) {
 }
 
 func TestCriticalRegionHoldsOffTheCollector(t *testing.T) {
+	t.Parallel()
 	quick := [][2]string{{"8", "parallel"}, {"17", "g1"}, {"21", "z-generational"}, {"27", "serial"}}
 	more := [][2]string{{"8", "cms"}, {"11", "z"}, {"21-stripped", "g1"}, {"22", "parallel"}, {"24", "serial"}, {"25", "parallel"}, {"25", "z"}, {"26", "serial"}, {"27", "z"}}
 	eachCollector(t, quick, more, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
@@ -100,17 +103,20 @@ func TestCriticalRegionHoldsOffTheCollector(t *testing.T) {
 }
 
 func TestBusyCriticalRegionIsFoundByWatching(t *testing.T) {
+	t.Parallel()
 	running := testbed.JDK(t, "25").Start(t, underPressure("Pab", "-XX:+UseSerialGC"))
 	wantLead(t, strconv.Itoa(running.Pid), model.FindingCollectorBlocked, `"scanner" holds off`)
 }
 
 func TestCollectorThatPinsIsNotHeldOff(t *testing.T) {
+	t.Parallel()
 	eachCollector(t, [][2]string{{"25", "g1"}}, [][2]string{{"22", "g1"}, {"17", "shenandoah"}}, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
 		wantNoPressure(t, strconv.Itoa(jdk.Start(t, underPressure("paw", flags...)).Pid))
 	})
 }
 
 func TestProgramThatAllocatesAndCompressesFlatOutIsHealthy(t *testing.T) {
+	t.Parallel()
 	quick := [][2]string{{"17", "parallel"}, {"21", "g1"}, {"25", "z"}}
 	more := [][2]string{{"8", "cms"}, {"17", "z"}, {"25", "serial"}, {"27", "shenandoah"}}
 	eachCollector(t, quick, more, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
@@ -125,6 +131,7 @@ func TestProgramThatAllocatesAndCompressesFlatOutIsHealthy(t *testing.T) {
 const fullHeap = `[\d.]+ MB of the heap's (usable )?[\d.]+ MB is still in use after (a full collection|collecting), and `
 
 func TestFullHeapIsFoundUntilItIsEmptied(t *testing.T) {
+	t.Parallel()
 	quick := [][2]string{{"8", "parallel"}, {"17", "g1"}, {"25", "z"}}
 	more := [][2]string{{"11", "cms"}, {"11", "z"}, {"21", "serial"}, {"25", "shenandoah"}, {"27", "parallel"}, {"27", "g1"}}
 	eachCollector(t, quick, more, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
@@ -138,6 +145,7 @@ func TestFullHeapIsFoundUntilItIsEmptied(t *testing.T) {
 }
 
 func TestThrashingIsFoundUntilItEnds(t *testing.T) {
+	t.Parallel()
 	quick := [][2]string{{"8", "g1"}, {"25", "parallel"}}
 	more := [][2]string{{"8", "cms"}, {"11", "parallel"}, {"17", "serial"}, {"21", "g1"}, {"27", "g1"}}
 	eachCollector(t, quick, more, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
@@ -154,6 +162,7 @@ func TestThrashingIsFoundUntilItEnds(t *testing.T) {
 }
 
 func TestAllocationStallsInAFullHeapAreThrashing(t *testing.T) {
+	t.Parallel()
 	quick := [][2]string{{"25", "z"}}
 	more := [][2]string{{"11", "z"}, {"17", "z"}, {"21", "z-generational"}, {"27", "shenandoah"}}
 	eachCollector(t, quick, more, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
@@ -168,6 +177,7 @@ func TestAllocationStallsInAFullHeapAreThrashing(t *testing.T) {
 }
 
 func TestRequestedCollectionsAreNamedWithTheirCaller(t *testing.T) {
+	t.Parallel()
 	for _, flag := range []string{"-XX:+PerfDisableSharedMem", "-XX:-UsePerfData"} {
 		t.Run(flag, func(t *testing.T) {
 			running := testbed.JDK(t, "25").Start(t, underPressure("kGt", "-XX:+UseSerialGC", flag))
@@ -180,6 +190,7 @@ func TestRequestedCollectionsAreNamedWithTheirCaller(t *testing.T) {
 }
 
 func TestFullMetaspaceIsFoundUntilClassesAreUnloaded(t *testing.T) {
+	t.Parallel()
 	quick := [][2]string{{"8", "parallel"}, {"25", "g1"}}
 	more := [][2]string{{"11", "g1"}, {"17", "z"}, {"21", "shenandoah"}, {"27", "serial"}}
 	eachCollector(t, quick, more, func(t *testing.T, jdk *testbed.Runtime, flags []string) {
@@ -194,11 +205,13 @@ func TestFullMetaspaceIsFoundUntilClassesAreUnloaded(t *testing.T) {
 }
 
 func TestFullClassSpaceIsNamed(t *testing.T) {
+	t.Parallel()
 	running := testbed.JDK(t, "11").Start(t, underPressure("m", "-XX:CompressedClassSpaceSize=8m"))
 	wantLeadToTheEnd(t, running, model.FindingMetadataFull, `the compressed class space still takes [\d.]+ MB of its 8.0 MB`)
 }
 
 func TestFullCodeCacheIsNamed(t *testing.T) {
+	t.Parallel()
 	running := testbed.JDK(t, "8").Start(t, underPressure("r", "-Xcomp", "-XX:ReservedCodeCacheSize=3m", "-XX:-UseCodeCacheFlushing"))
 	wantLeadToTheEnd(t, running, model.FindingMetadataFull, `the compiler is off, since the code cache has run out of room`)
 	wantNoPressure(t, strconv.Itoa(testbed.JDK(t, "8").Start(t, underPressure("r", "-Xint", "-XX:ReservedCodeCacheSize=3m")).Pid))

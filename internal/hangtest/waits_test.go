@@ -80,6 +80,7 @@ func wantCycles(t *testing.T, target string, want ...string) {
 const stripLibc = `mkdir stripped; objcopy -R .note.gnu.build-id -R .gnu_debuglink "$(gcc -print-file-name=libc.so.6)" stripped/libc.so.6`
 
 func TestWaitsOfTheCLibrary(t *testing.T) {
+	t.Parallel()
 	const gap, bothMutexes, joinAndLock = "gap", "native native", "native thread"
 	testbed.Tool(t, "musl-tools", "musl-gcc")
 	s := waitsScenario("c")
@@ -128,6 +129,7 @@ func TestWaitsOfTheCLibrary(t *testing.T) {
 }
 
 func TestWaitsOfANewGlibc(t *testing.T) {
+	t.Parallel()
 	glibc := testbed.NativeNewGlibc(t)
 	wantAllClear(t, glibc.Idle(t, waitsScenario("c", "healthy")).Path)
 	wantUnowned(t, glibc.Idle(t, waitsScenario("c", "upgrade")).Path)
@@ -148,6 +150,7 @@ func TestWaitsOfANewGlibc(t *testing.T) {
 }
 
 func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
+	t.Parallel()
 	running := testbed.Native(t).Start(t, waitsScenario("c", "mutex"))
 	pid := strconv.Itoa(running.Pid)
 	wantLines(t, testbed.Run(t, pid),
@@ -164,6 +167,7 @@ func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
 }
 
 func TestJavaLocksWithNoOwnerAreGaps(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		core := jdk.Idle(t, waitsScenario("java", "ownerless")).Path
 		wantUnowned(t, core, `"upgrader"`, `"stamper"`, `"turner"`)
@@ -181,6 +185,7 @@ func javaCycles(jdk *testbed.Runtime) testbed.Scenario {
 }
 
 func TestJavaCyclesThroughJoinsAndConditions(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		want := []string{"platform-closer:thread platform-saver:synchronizer", "signalled:synchronizer signaller:synchronizer", "hook:monitor quitter:thread"}
 		if jdk.Major >= 21 {
@@ -196,6 +201,7 @@ func TestJavaCyclesThroughJoinsAndConditions(t *testing.T) {
 }
 
 func TestHolderThatAwaitsAFutureIsNoAllClear(t *testing.T) {
+	t.Parallel()
 	locks := testbed.Run(t, "locks", testbed.JDK(t, "17").Idle(t, testbed.Scenario{Dir: "java/holder", NoThreadDump: true}).Path)
 	if wantLines(t, locks, `No cycle of locks, but "main" blocks others while it waits .*`); strings.Contains(locks.Stdout, "No deadlock") {
 		t.Error(locks.Stdout)
@@ -203,12 +209,14 @@ func TestHolderThatAwaitsAFutureIsNoAllClear(t *testing.T) {
 }
 
 func TestHealthyJavaWaits(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		wantAllClear(t, jdk.Idle(t, waitsScenario("java", "healthy")).Path)
 	})
 }
 
 func TestPinnedCarriersAreNoAllClear(t *testing.T) {
+	t.Parallel()
 	s := waitsScenario("java", "pinned").WithFlags("-Djdk.virtualThreadScheduler.parallelism=1", "-Djdk.virtualThreadScheduler.maxPoolSize=1")
 	for _, version := range append([]string{"21", "25"}, testbed.NewestJDKs()...) {
 		t.Run("jdk-"+version, func(t *testing.T) {
@@ -237,11 +245,13 @@ func inEachModeOf(t *testing.T, s testbed.Scenario, test func(t *testing.T, core
 }
 
 func TestMonoLocksWithNoOwnerAreGaps(t *testing.T) {
+	t.Parallel()
 	s := reaching(t, waitsScenario("csharp", "ownerless"), map[string]string{"spinner": "Thread.(Sleep|Yield)", "any": "pthread_cond_wait", "first": "waits for Waits.Kept", "second": "waits for Waits.Kept"})
 	inEachModeOf(t, s, func(t *testing.T, core string) { wantUnowned(t, core, `"spinner"`, `"any"`) })
 }
 
 func TestMonoCyclesThroughMutexesAndJoins(t *testing.T) {
+	t.Parallel()
 	inEachMonoMode(t, "cycles", func(t *testing.T, core string) {
 		want := []string{"holder:monitor taker:library", "closer:thread saver:monitor", "Finalizer:monitor collector:finalizers"}
 		wantCycles(t, core, want...)
@@ -252,6 +262,7 @@ func TestMonoCyclesThroughMutexesAndJoins(t *testing.T) {
 func TestHealthyMonoWaits(t *testing.T) { inEachMonoMode(t, "healthy", wantAllClear) }
 
 func TestHeirOfAnOwnersNumberIsNotBlamed(t *testing.T) {
+	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		core := mono.Idle(t, waitsScenario("csharp", "heir")).Path
 		for _, target := range []string{core, testbed.Pack(t, core)} {
@@ -279,6 +290,7 @@ func reaching(t *testing.T, s testbed.Scenario, patterns map[string]string) test
 }
 
 func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
+	t.Parallel()
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		if jdk.Version == "21-stripped" { // only symbols show the safepoint
 			return
@@ -295,6 +307,7 @@ func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
 }
 
 func TestCycleThroughAMutexOfTheJVM(t *testing.T) {
+	t.Parallel()
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		const asleep = "(?s)pthread_(cond|mutex_lock).*Java_Waits_enterMutex"
 		s := reaching(t, waitsScenario("java", "own mutex"), map[string]string{"first": asleep, "second": asleep, "third": asleep, "awaited": asleep, "main": "Thread.join"})
@@ -306,6 +319,7 @@ func TestCycleThroughAMutexOfTheJVM(t *testing.T) {
 }
 
 func TestCycleThroughAnInternalMutexOfTheJVM(t *testing.T) {
+	t.Parallel()
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		if jdk.Major < 9 { // it has no such log
 			return
@@ -321,6 +335,7 @@ func TestCycleThroughAnInternalMutexOfTheJVM(t *testing.T) {
 }
 
 func TestCycleThroughAMonitorAndANativeWriteLock(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		core := jdk.Idle(t, reaching(t, waitsScenario("java", "mixed"), map[string]string{"reader": "blocked in pthread_rwlock_rdlock"})).Path
 		wantCycles(t, core, "reader:native writer:monitor")
@@ -328,6 +343,7 @@ func TestCycleThroughAMonitorAndANativeWriteLock(t *testing.T) {
 }
 
 func TestRawMonitorIsAGap(t *testing.T) {
+	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		s := reaching(t, waitsScenario("java", "raw monitor"), map[string]string{"agent": "(?s)pthread_cond.*Java_Waits_enterRawMonitor"})
 		wantUnowned(t, jdk.Idle(t, s).Path, `"agent"`)
@@ -335,6 +351,7 @@ func TestRawMonitorIsAGap(t *testing.T) {
 }
 
 func TestStallWithNoClockIsAGap(t *testing.T) {
+	t.Parallel()
 	s := reaching(t, waitsScenario("java", "full log").WithFlags("-Xlog:class+load"), map[string]string{"VM Thread": "SafepointSynchronize::begin", "loader": "write"})
 	triage := testbed.JSON[report.Triage](t, testbed.JDK(t, "25").Idle(t, s).Path)
 	if triage.Verdict.Kind != model.VerdictUnknown || !slices.ContainsFunc(triage.Gaps, func(gap report.Gap) bool { return strings.HasPrefix(gap.Why, `"loader" keeps`) }) {

@@ -5,7 +5,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"corewalk/internal/testbed"
 )
@@ -45,7 +47,12 @@ func TestNoReferenceIsFollowedInFullCollection(t *testing.T) {
 		if n == 100*wanted {
 			t.Fatalf("only %d of %d instants were in a full collection", met, n)
 		}
-		if _, result := checkInstant(t, jvm); strings.Contains(result.Stdout, "full collection") {
+		// Of a process that runs, corewalk would wait for a better instant.
+		jvm.Signal(t, syscall.SIGSTOP)
+		_, result := checkInstant(t, jvm)
+		jvm.Signal(t, syscall.SIGCONT)
+		time.Sleep(time.Duration(n%7+1) * time.Millisecond)
+		if strings.Contains(result.Stdout, "full collection") {
 			if met++; result.ExitCode != 3 {
 				t.Errorf("exit code %d, want 3 for the gap", result.ExitCode)
 			}

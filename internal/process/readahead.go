@@ -28,6 +28,30 @@ func (p *Process) ReadLinesAhead() {
 	}
 }
 
+// ReadStacksAhead starts to map in the stacks of a core's threads, if they are many. The faults cost as much as the walks.
+func (p *Process) ReadStacksAhead() {
+	const many = 150
+	var threads []Thread
+	_ = p.Pause(func(all []Thread) error { threads = all; return nil }) // a core's never fails
+	if len(threads) < many {
+		return
+	}
+	p.ahead.running.Go(func() {
+		_ = guard.Run(func() error { // as in unpack
+			for i := range threads {
+				if p.ahead.stopped.Load() {
+					break
+				}
+				thread := &threads[i]
+				sp, _ := p.CPU.StackPointer(&thread.Regs)
+				p.Memory.Reader().U8(sp)
+				p.Memory.Reader().U8(thread.ThreadPointer)
+			}
+			return nil
+		})
+	})
+}
+
 func (ahead *readAhead) unpack(file *elfimage.File, names ...string) {
 	const step = 64 << 10 // so that a reader which needs only the start does not wait for the rest
 	ahead.running.Go(func() {

@@ -45,6 +45,7 @@ func Open(ctx context.Context, spec source.Spec) (_ source.Source, err error) {
 		return nil, err
 	}
 	if spec.ForStacks && p.Kind == model.TargetCore { // a live process needs the cores for a short pause
+		p.ReadStacksAhead()
 		p.ReadLinesAhead()
 	}
 	return New(p, spec.Progress), nil

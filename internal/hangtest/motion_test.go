@@ -192,9 +192,11 @@ func TestUnownedWaitThatLastsIsAGap(t *testing.T) {
 	wantUnowned(t, strconv.Itoa(testbed.Native(t).Start(t, motionScenario("c", "unowned")).Pid), `"writer"`)
 }
 
+// carriersScenario also caps the pool, or the scheduler adds a spare carrier when a thread reads a class file.
 func carriersScenario(way string, carriers int) testbed.Scenario {
 	count := strconv.Itoa(carriers)
-	return testbed.Scenario{Dir: "java/carriers", Args: []string{way}, NoThreadDump: true}.WithFlags("-Djdk.virtualThreadScheduler.parallelism=" + count)
+	return testbed.Scenario{Dir: "java/carriers", Args: []string{way}, NoThreadDump: true}.WithFlags(
+		"-Djdk.virtualThreadScheduler.parallelism="+count, "-Djdk.virtualThreadScheduler.maxPoolSize="+count)
 }
 
 func eachJDKWithVirtualThreads(t *testing.T, test func(*testing.T, *testbed.Runtime)) {

@@ -132,7 +132,7 @@ func jettyOutages(t *testing.T) []outage {
 		},
 		kind: "deadlock", headline: []string{"Deadlock", "qtp"}, evidence: []string{"Prices.table", "Prices.stock"},
 	}, {
-		name: "request-spins", thorough: true, needsWatching: "catalog.Search.count",
+		name: "request-spins", thorough: true, needsWatching: "running in Search.count",
 		stage: func(t *testing.T, s *server) {
 			s.do(t, "send 1 search-nothing")
 			s.await(t, 1, "Search.count")

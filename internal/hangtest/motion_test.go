@@ -137,8 +137,8 @@ func TestHolderThatPolls(t *testing.T) {
 		fmt.Sprintf(`4 "buyer" threads are blocked behind "restocker" .*, which holds &stock .*\(motion.c:%d\)`, s.Line(t, "restock")))
 }
 
+// It runs alone: each of its six threads must get a processor for long enough, which other busy programs would prevent.
 func TestSpinningThreads(t *testing.T) {
-	t.Parallel()
 	spins := func(thread, function string) string {
 		return `"` + thread + `".* spins in ` + function + `\b.* of a CPU`
 	}

@@ -13,6 +13,7 @@ const (
 	TargetCore    TargetKind = "core"
 	TargetProcess TargetKind = "process"
 	TargetPack    TargetKind = "pack"
+	TargetLog     TargetKind = "log" // what a runtime wrote as it crashed
 )
 
 // Target describes the process that the evidence is of.

@@ -12,7 +12,7 @@ const (
 	VerdictUnknown  VerdictKind = "unknown" // gaps prevent a verdict
 )
 
-// FindingKind names something that is wrong with a process, besides a crash, a deadlock or a stall.
+// FindingKind names something that is wrong with a process besides a crash, a deadlock or a stall, or the cause of its crash.
 type FindingKind string
 
 // The kinds of finding.
@@ -30,6 +30,14 @@ const (
 	FindingLockContended    FindingKind = "lock_contended"
 	FindingSpinning         FindingKind = "spinning"
 	FindingExiting          FindingKind = "exiting"
+)
+
+// The kinds of finding that explain a crash. FindingExiting and FindingHeapFull can do that too.
+const (
+	FindingMappedFile        FindingKind = "mapped_file"
+	FindingSignalHandlerLost FindingKind = "signal_handler_lost"
+	FindingHeapCorrupted     FindingKind = "heap_corrupted"
+	FindingCallbackFreed     FindingKind = "callback_freed"
 )
 
 // Health is how much a verdict should worry its reader.

@@ -24,6 +24,8 @@ type Finding struct {
 	Frame *model.Frame
 	// Next is the step to take. The word TARGET in it stands for the target.
 	Next string
+	// Bearing says how it bears on a crash. It is empty for a finding that does not explain one.
+	Bearing Bearing
 
 	// watch has the threads whose motion the rule goes by, if the process is running.
 	watch []*model.Thread
@@ -44,6 +46,17 @@ type Finding struct {
 	// unproven marks what is a finding only once those have been watched.
 	unproven bool
 }
+
+// Bearing says what a finding makes of the place where a process crashed.
+type Bearing string
+
+// The bearings of a finding. Its summary leads the verdict's with both.
+const (
+	// ExplainsFault says why the code at that place failed, which the verdict goes on to name.
+	ExplainsFault Bearing = "explains_fault"
+	// ClearsPlace says that the code at that place did nothing wrong, so the verdict does not blame it.
+	ClearsPlace Bearing = "clears_place"
+)
 
 // Evidence is what a rule reads.
 type Evidence struct {
@@ -96,7 +109,11 @@ func rules() []rule {
 }
 
 func applyRules(evidence *Evidence) (found []Finding) {
-	for _, rule := range rules() {
+	all := rules()
+	if evidence.Crash != nil {
+		all = append(crashRules(), all...)
+	}
+	for _, rule := range all {
 		found = append(found, rule(evidence)...)
 	}
 	return found

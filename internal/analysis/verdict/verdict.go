@@ -39,7 +39,7 @@ func Of(evidence *findings.Evidence) Verdict {
 	case snapshot.Crash != nil && isObscured(snapshot.Crash):
 		v.Kind, clauses = model.VerdictUnknown, []string{"the process aborted, but too little of its stack can be read to tell why", stopped}
 	case snapshot.Crash != nil:
-		v.Kind, clauses, v.FaultIn = model.VerdictCrash, []string{crashSummary(snapshot.Crash), stopped}, faultIn(snapshot.Crash, snapshot.Target.Runtime)
+		v.Kind, clauses, v.FaultIn = model.VerdictCrash, []string{explainedSummary(snapshot.Crash, v.Findings), stopped}, faultIn(snapshot.Crash, snapshot.Target.Runtime)
 	case snapshot.Stall != nil && snapshot.Stall.Unproven == "":
 		v.Kind, clauses = model.VerdictStall, []string{stallSummary(snapshot.Stall), ending, stopped}
 	case len(locks.Deadlocks) > 0:

@@ -80,7 +80,7 @@ func TestStuckFinalizerOfMono(t *testing.T) {
 func wantNoStuckFinalizer(t *testing.T, pid int) {
 	t.Helper()
 	const wanted, mostLooks = 5, 200
-	target, err := proc.Open(t.Context(), source.Spec{PID: pid})
+	target, err := proc.Attach(source.Spec{PID: pid})
 	if err != nil {
 		t.Fatal(err)
 	}

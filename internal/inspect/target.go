@@ -4,20 +4,20 @@ package inspect
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
 	"corewalk/internal/model"
+	"corewalk/internal/process/input"
 	"corewalk/internal/report"
 	"corewalk/internal/source"
 	"corewalk/internal/source/proc"
 )
 
-// sources lists the kinds of evidence. The last takes whatever the others leave.
-func sources() []source.Opener {
-	return []source.Opener{
-		proc.Open,
+// formats lists the kinds of file. A core can hold the text of a log, and so comes first.
+func formats() []source.Format {
+	return []source.Format{
+		proc.Format(),
 	}
 }
 
@@ -30,16 +30,34 @@ type Target struct {
 }
 
 // Open opens a target. It does not pause a running process.
-func Open(ctx context.Context, spec source.Spec) (_ *Target, err error) {
-	for _, open := range sources() {
-		var from source.Source
-		if from, err = open(ctx, spec); err == nil {
-			return newTarget(ctx, from, spec.Progress), nil
-		} else if !errors.Is(err, source.ErrOtherKind) {
-			break
-		}
+func Open(ctx context.Context, spec source.Spec) (*Target, error) {
+	from, err := openSource(ctx, spec)
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	return newTarget(ctx, from, spec.Progress), nil
+}
+
+func openSource(ctx context.Context, spec source.Spec) (source.Source, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if spec.Path == "" {
+		return proc.Attach(spec)
+	}
+	var format source.Format
+	file, err := input.Open(spec.Path, func(head []byte) (most int64, err error) {
+		for _, format = range formats() {
+			if most, err = format.Limit(head); most > 0 || err != nil {
+				break
+			}
+		}
+		return most, err
+	}, spec.Progress)
+	if err != nil {
+		return nil, err
+	}
+	return format.Open(ctx, spec, file)
 }
 
 func newTarget(ctx context.Context, from source.Source, progress model.Progress) *Target {

@@ -129,7 +129,9 @@ type Frame struct {
 	PC         mem.Addr
 	Module     string
 	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.
-	ModuleOffset               mem.Addr
+	ModuleOffset mem.Addr
+	// FunctionOffset is the pc relative to the start of a native function that has a name, in its physical frame.
+	FunctionOffset             mem.Offset
 	Class, Function, Signature string
 	// Alias is what the programmer wrote, for a call that the compiler turned into one of the runtime's.
 	Alias string

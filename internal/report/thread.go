@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
 
@@ -130,7 +131,8 @@ type Call struct {
 	// Module is the base name of a library or assembly, or a Java module with its version.
 	Module string `json:"module,omitempty"`
 	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.
-	ModuleOffset Addr `json:"module_offset,omitempty"`
+	ModuleOffset   Addr       `json:"module_offset,omitempty"`
+	FunctionOffset mem.Offset `json:"-"`
 	// Class is spelled as the runtime's own traces print it. Only managed frames have one.
 	Class    string `json:"class,omitempty"`
 	Function string `json:"function,omitempty"`

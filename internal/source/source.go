@@ -3,7 +3,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"corewalk/internal/heap"
@@ -11,6 +10,7 @@ import (
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/process/input"
 )
 
 // Spec names a target: a file, or if Path is empty, a running process.
@@ -25,11 +25,13 @@ type Spec struct {
 	Progress model.Progress
 }
 
-// ErrOtherKind is an Opener's answer for evidence that is not of its kind.
-var ErrOtherKind = errors.New("the target is of another kind")
-
-// Opener opens evidence of one kind. It does not pause a running process.
-type Opener func(context.Context, Spec) (Source, error)
+// Format is a kind of file that is evidence.
+type Format struct {
+	// Limit knows the format by a file's first bytes.
+	Limit input.Limit
+	// Open reads a file that Limit knows. It takes the file over, and closes it if it fails.
+	Open func(context.Context, Spec, *input.File) (Source, error)
+}
 
 // Source is an open piece of evidence. Every method is required, so that nothing reads as "none found"
 // because it was forgotten: what a source can't supply is a model.Unsupported error, or a gap that has one.
@@ -76,6 +78,9 @@ type Request struct {
 	SearchLocks bool
 	// Locals adds the variables of managed frames.
 	Locals bool
+	// OnlyCrash says that no more is wanted than the verdict on a crash. Other threads get frames only if they bear on that,
+	// and files are looked for only to name a function that has no name yet.
+	OnlyCrash bool
 	// Health adds the program, a stall, and each running thread's use of the CPU.
 	Health bool
 	// Samples, if above one, is how often to look at a running process, to tell which threads do not move.

@@ -52,6 +52,8 @@ func (w *Walker) AppendCalls(calls []model.Frame, frame *Frame) []model.Frame {
 		call.PC, call.FoundBy = frame.Regs.PC, frame.FoundBy
 		if frame.Code == nil && call.ModuleOffset != 0 {
 			call.ModuleOffset += frame.Regs.PC - frame.LookupPC()
+		} else if frame.Code == nil && call.Function != "" && !call.Inlined {
+			call.FunctionOffset += frame.Regs.PC.Sub(frame.LookupPC())
 		}
 	}
 	return calls
@@ -89,9 +91,9 @@ func (w *Walker) lookUpCalls(module *process.Module, pc mem.Addr) []model.Frame 
 	// The symbol table knows the public name, where DWARF may have an internal alias.
 	physical := &calls[len(calls)-1]
 	if symbol, ok := module.SymbolAt(pc); ok && symbol.Function {
-		physical.Function = symbol.Bare()
+		physical.Function, physical.FunctionOffset = symbol.Bare(), pc.Sub(symbol.Start)
 	} else if function := w.goFunction(module, pc); function != nil {
-		physical.Function = function.Name
+		physical.Function, physical.FunctionOffset = function.Name, pc.Sub(function.Entry)
 	}
 	if physical.Function == "" {
 		physical.ModuleOffset = pc - module.Start

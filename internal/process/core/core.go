@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"corewalk/internal/arch"
-	"corewalk/internal/filekind"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
+	"corewalk/internal/process/input"
 	"corewalk/internal/process/pack"
 )
 
@@ -25,17 +25,47 @@ const (
 	MaxThreads  = 1 << 18
 )
 
+// MaxUnpacked limits the size of a core that has to be unpacked or read from a pipe.
+const MaxUnpacked = 4 << 40
+
+// trailerSize is the room left after a core's last segment, where gdb puts section headers.
+const trailerSize = 512 << 20
+
+// Limit is the input.Limit of cores and packs.
+func Limit(head []byte) (int64, error) {
+	if pack.Is(head) {
+		return pack.MaxSize, nil
+	}
+	header, err := elfimage.ParseHeader(head)
+	if errors.Is(err, elfimage.ErrNotELF) || err == nil && header.Type != elf.ET_CORE {
+		return 0, nil
+	} else if err != nil {
+		_, _, err = readHeaders(head)
+		return 0, err
+	}
+	segments, err := header.Segments(head)
+	if err != nil { // more of them than the head holds
+		return MaxUnpacked, nil // they are checked when the core is read
+	}
+	size := fullSize(segments)
+	if size > MaxUnpacked {
+		return 0, fmt.Errorf("holds a core of %s, more than the limit of 4 TiB for unpacking: unpack it yourself", input.ByteCount(size))
+	}
+	return int64(size) + trailerSize, nil
+}
+
 // Open opens the core or pack at path, or on stdin if path is "-". It may be compressed, or in an apport report.
 // For any other kind of file, the error says in one line what it is.
 func Open(path string, options process.Options) (*process.Process, error) {
-	file, err := openInput(path, options.Progress)
-	if path == "-" {
-		path = "stdin"
-	}
+	file, err := input.Open(path, Limit, options.Progress)
 	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
+		return nil, err
 	}
-	var p *process.Process
+	return Read(file, options)
+}
+
+// Read reads a core or a pack, and takes over its file.
+func Read(file *input.File, options process.Options) (p *process.Process, err error) {
 	if pack.Is(file.Data) {
 		p, err = pack.Open(file.Data)
 		_ = file.Close()
@@ -44,7 +74,7 @@ func Open(path string, options process.Options) (*process.Process, error) {
 	}
 	if err != nil {
 		_ = file.Close()
-		return nil, fmt.Errorf("%s %w", path, err)
+		return nil, fmt.Errorf("%s %w", file.Name, err)
 	}
 	return p, nil
 }
@@ -57,7 +87,7 @@ type backend struct {
 func (b *backend) Close() error { return b.file.Close() }
 
 // load reads a core. Its errors continue a sentence that begins with the file's name.
-func load(file *input, options process.Options) (*process.Process, error) {
+func load(file *input.File, options process.Options) (*process.Process, error) {
 	header, segments, err := readHeaders(file.Data)
 	if err != nil {
 		return nil, err
@@ -72,8 +102,8 @@ func load(file *input, options process.Options) (*process.Process, error) {
 	}
 	p := &process.Process{
 		Kind: model.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Machine: header.Machine, Auxv: notes.auxv,
-		Gaps: append(file.gaps(), notes.gaps...), Backend: &backend{notes.threads, file.File},
-		Time: cmp.Or(notes.capture.Time, file.written), Started: notes.capture.Started, Resident: notes.capture.Resident, NotForked: notes.notForked(),
+		Gaps: append(file.Gaps("core"), notes.gaps...), Backend: &backend{notes.threads, file.File},
+		Time: cmp.Or(notes.capture.Time, file.Written), Started: notes.capture.Started, Resident: notes.capture.Resident, NotForked: notes.notForked(),
 	}
 	layout := newLayout(file.Data, segments, notes.files)
 	if notes.byDebugger {
@@ -90,7 +120,7 @@ func load(file *input, options process.Options) (*process.Process, error) {
 	p.SetOrigin(process.Origin{
 		Held:    &mem.Memory{Source: held, Order: cpu.Order, WordSize: cpu.WordSize},
 		Finder:  locate.New(options),
-		Written: cmp.Or(file.written, time.Now()),
+		Written: cmp.Or(file.Written, time.Now()),
 		Symbols: symbols,
 	})
 	useOwnTIDs(p, notes.threads)
@@ -107,32 +137,17 @@ func load(file *input, options process.Options) (*process.Process, error) {
 
 func readHeaders(data []byte) (elfimage.Header, []elfimage.Segment, error) {
 	header, err := elfimage.ParseHeader(data)
-	if errors.Is(err, elfimage.ErrNotELF) || err == nil && header.Type != elf.ET_CORE {
-		return header, nil, fmt.Errorf("is %s", filekind.Describe(data))
-	}
 	var segments []elfimage.Segment
 	if err == nil {
 		segments, err = header.Segments(data)
 	}
 	switch {
 	case errors.Is(err, elfimage.ErrShort):
-		return header, nil, fmt.Errorf("is cut off after %s, inside its ELF headers: nothing of the process survives", byteCount(uint64(len(data))))
+		return header, nil, fmt.Errorf("is cut off after %s, inside its ELF headers: nothing of the process survives", input.ByteCount(uint64(len(data))))
 	case err != nil:
 		return header, nil, fmt.Errorf("is damaged: %w", err)
 	case len(segments) > MaxSegments:
 		return header, nil, fmt.Errorf("has %d segments, more than the limit of %d", len(segments), MaxSegments)
 	}
 	return header, segments, nil
-}
-
-// byteCount spells a size for a message.
-func byteCount(size uint64) string {
-	switch {
-	case size >= 1e9:
-		return fmt.Sprintf("%.1f GB", float64(size)/1e9)
-	case size >= 1e6:
-		return fmt.Sprintf("%.1f MB", float64(size)/1e6)
-	default:
-		return fmt.Sprintf("%d bytes", size)
-	}
 }

@@ -1,13 +1,14 @@
 package core
 
 import (
-	"bytes"
+	"os"
+	"path/filepath"
 	"testing"
-	"time"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/process"
+	"corewalk/internal/process/input"
 	"corewalk/internal/testbed"
 )
 
@@ -15,7 +16,7 @@ func FuzzCore(f *testing.F) {
 	f.Add(synthetic(DumpedSegment{Mapping: process.Mapping{Range: mem.Span(4096, 4096), Path: "/absent"}, Saved: 64}).Head())
 	f.Add(read(f, testbed.Native(f).Crash(f, crashScenario()).Path)[:40000])
 	f.Fuzz(func(_ *testing.T, data []byte) {
-		p, err := load(&input{File: &filemap.File{Data: data}}, process.Options{})
+		p, err := load(&input.File{File: &filemap.File{Data: data}}, process.Options{})
 		if err != nil {
 			return
 		}
@@ -36,8 +37,12 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(gzipped(core))
 	f.Add(apportReport(gzipped(core), 50))
 	f.Add([]byte("\x04\x22\x4d\x18\x64\x40\xa7\x01\x00\x00\x80x"))
-	f.Fuzz(func(_ *testing.T, data []byte) {
-		if in, err := unpackInput(bytes.NewReader(data), time.Now()); err == nil {
+	path := filepath.Join(f.TempDir(), "core")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if in, err := input.Open(path, Limit, nil); err == nil {
 			_ = in.Close()
 		}
 	})

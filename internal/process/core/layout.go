@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
+	"corewalk/internal/process/input"
 )
 
 // region is a mapping, and what the core holds of it.
@@ -96,7 +97,7 @@ func part(file process.Mapping, within mem.Range) process.Mapping {
 func (l *layout) gaps() []model.Gap {
 	var gaps []model.Gap
 	if l.size < l.fullSize {
-		what := fmt.Sprintf("the core is truncated: the last %s of %s are lost", byteCount(l.fullSize-l.size), byteCount(l.fullSize))
+		what := fmt.Sprintf("the core is truncated: the last %s of %s are lost", input.ByteCount(l.fullSize-l.size), input.ByteCount(l.fullSize))
 		gaps = append(gaps, model.Gap{What: what, Why: model.Because(truncationCause(l.size))})
 	}
 	if l.overlapping > 0 {

@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
+	"corewalk/internal/process/input"
 )
 
 // The notes of a Linux core that debug/elf has no name for.
@@ -74,7 +75,7 @@ func readNotes(data []byte, header *elfimage.Header, segments []elfimage.Segment
 	}
 	switch {
 	case len(n.threads) == 0 && cutOff:
-		return nil, fmt.Errorf("is cut off after %s, before the list of threads (gdb writes that last): nothing can be read", byteCount(uint64(len(data))))
+		return nil, fmt.Errorf("is cut off after %s, before the list of threads (gdb writes that last): nothing can be read", input.ByteCount(uint64(len(data))))
 	case len(n.threads) == 0:
 		return nil, errors.New("is a core with no threads in it: it is damaged, or from another system")
 	case cutOff:

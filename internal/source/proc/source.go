@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
+	"corewalk/internal/process/input"
 	"corewalk/internal/process/live"
 	"corewalk/internal/source"
 	"corewalk/internal/unwind"
@@ -29,22 +30,26 @@ type Source struct {
 
 var _ source.Source = (*Source)(nil)
 
-// Open is the source.Opener for a process. It takes any file, and says what that is if it is no core.
-func Open(ctx context.Context, spec source.Spec) (_ source.Source, err error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+// Format is that of cores and packs.
+func Format() source.Format { return source.Format{Limit: core.Limit, Open: openFile} }
+
+// Attach opens a running process, and does not pause it.
+func Attach(spec source.Spec) (source.Source, error) {
 	spec.Files.Progress = spec.Progress
-	var p *process.Process
-	if spec.Path == "" {
-		p, err = live.Open(spec.PID, spec.Files)
-	} else {
-		p, err = core.Open(spec.Path, spec.Files)
-	}
+	p, err := live.Open(spec.PID, spec.Files)
 	if err != nil {
 		return nil, err
 	}
-	if spec.ForStacks && p.Kind == model.TargetCore { // a live process needs the cores for a short pause
+	return New(p, spec.Progress), nil
+}
+
+func openFile(_ context.Context, spec source.Spec, file *input.File) (source.Source, error) {
+	spec.Files.Progress = spec.Progress
+	p, err := core.Read(file, spec.Files)
+	if err != nil {
+		return nil, err
+	}
+	if spec.ForStacks && p.Kind == model.TargetCore {
 		p.ReadStacksAhead()
 		p.ReadLinesAhead()
 	}

@@ -88,7 +88,7 @@ func allAsleep(t *testing.T, core string) error {
 // Each instant is judged as a core would be, with no second look.
 func TestBusyThreadPoolHasNoFinding(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		target, err := proc.Open(t.Context(), source.Spec{PID: mono.Start(t, pool("busy")).Pid})
+		target, err := proc.Attach(source.Spec{PID: mono.Start(t, pool("busy")).Pid})
 		if err != nil {
 			t.Fatal(err)
 		}

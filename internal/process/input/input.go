@@ -1,7 +1,7 @@
-package core
+// Package input gives the bytes of a file that a user names as a target, with any wrapping taken off.
+package input
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -14,33 +14,47 @@ import (
 	"corewalk/internal/filekind"
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/model"
-	"corewalk/internal/native/elfimage"
-	"corewalk/internal/process/pack"
 	"corewalk/internal/process/sparse"
 	"corewalk/internal/process/unpack"
 )
 
-// MaxUnpacked limits the size of a core that has to be unpacked or read from a pipe.
-const MaxUnpacked = 4 << 40
+const chunkSize = 1 << 20
 
-const (
-	chunkSize = 1 << 20
-	// trailerSize is the room left after a core's last segment, where gdb puts section headers.
-	trailerSize = 512 << 20
-)
-
-// input is a core's bytes, with any wrapping taken off.
-type input struct {
+// File is a target's bytes.
+type File struct {
 	*filemap.File
-	// written is the time of the file that the user gave, or zero for a pipe.
-	written time.Time
+	// Name is what a message calls it.
+	Name string
+	// Written is the time of the file that the user gave, or zero for a pipe.
+	Written time.Time
 	// layers names the wrappings, and broken says how unpacking them ended, if not well.
 	layers []string
 	broken error
 }
 
-// openInput maps a target. Its errors continue a sentence that begins with the target's name.
-func openInput(name string, progress model.Progress) (*input, error) {
+// Limit judges content by its first megabyte, so that the wrong thing is refused before it is unpacked. It returns the
+// most bytes that the content can need, or zero if it is of another kind. Its error continues the file's name.
+type Limit func(head []byte) (int64, error)
+
+// Open maps the file at path, or stdin if path is "-". For content that limit does not know, the error says what it is.
+func Open(path string, limit Limit, progress model.Progress) (*File, error) {
+	name := path
+	if path == "-" {
+		name = "stdin"
+	}
+	file, err := open(path, limit, progress)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", name, err)
+	}
+	file.Name = name
+	return file, nil
+}
+
+// Head returns the bytes by which a Limit judges the file.
+func (f *File) Head() []byte { return f.Data[:min(len(f.Data), chunkSize)] }
+
+// open returns errors that continue a sentence which begins with the file's name.
+func open(name string, limit Limit, progress model.Progress) (*File, error) {
 	file := os.Stdin
 	if name != "-" {
 		var err error
@@ -56,17 +70,22 @@ func openInput(name string, progress model.Progress) (*input, error) {
 	case info.Mode()&fs.ModeCharDevice != 0:
 		return nil, errors.New("is a terminal or empty: pipe a core into it")
 	case !info.Mode().IsRegular():
-		return unpackInput(&meter{reader: file, progress: progress}, time.Time{})
+		return unpackInput(&meter{reader: file, progress: progress}, limit, time.Time{})
 	}
 	mapped, err := filemap.Map(file)
 	if err != nil {
 		return nil, unreadable(err)
 	}
 	if !unpack.IsWrapped(mapped.Data) {
-		return &input{File: mapped, written: info.ModTime()}, nil
+		plain := &File{File: mapped, Written: info.ModTime()}
+		if most, err := limit(plain.Head()); most > 0 || err != nil { // a reader states its own limit for what needs no unpacking
+			return plain, nil
+		}
+		defer mapped.Close()
+		return nil, errors.New("is " + filekind.Describe(mapped.Data))
 	}
 	_ = mapped.Close()
-	return unpackInput(&meter{reader: file, total: info.Size(), progress: progress}, info.ModTime())
+	return unpackInput(&meter{reader: file, total: info.Size(), progress: progress}, limit, info.ModTime())
 }
 
 func openTarget(name string) (*os.File, error) {
@@ -102,16 +121,16 @@ func (m *meter) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// unpackInput copies a stream into a scratch file. A stream that breaks off gives a truncated core.
-func unpackInput(source io.Reader, written time.Time) (*input, error) {
+// unpackInput copies a stream into a scratch file. A stream that breaks off gives a truncated file.
+func unpackInput(source io.Reader, limit Limit, written time.Time) (*File, error) {
 	stream, err := unpack.Open(source)
 	if err != nil {
 		return nil, err
 	}
-	in := &input{written: written, layers: stream.Layers}
+	in := &File{Written: written, layers: stream.Layers}
 	chunk := make([]byte, chunkSize)
 	n, readErr := fill(stream, chunk)
-	limit, err := in.expectedSize(chunk[:n], readErr)
+	most, err := in.expectedSize(limit, chunk[:n], readErr)
 	if err != nil {
 		return nil, err
 	}
@@ -125,8 +144,8 @@ func unpackInput(source io.Reader, written time.Time) (*input, error) {
 		if err := sparse.WriteAt(scratch, chunk[:n], size); err != nil {
 			return nil, noRoom(err)
 		}
-		if size += int64(n); size > limit {
-			return nil, fmt.Errorf("unpacks to more than the %s that it can need", byteCount(uint64(limit)))
+		if size += int64(n); size > most {
+			return nil, fmt.Errorf("unpacks to more than the %s that it can need", ByteCount(uint64(most)))
 		} else if readErr != nil {
 			break
 		}
@@ -157,39 +176,28 @@ func noRoom(err error) error {
 	return fmt.Errorf("can't be unpacked in %s: %w; set TMPDIR to another folder", unpack.ScratchFolder(), filemap.WithoutPath(err))
 }
 
-// expectedSize judges a stream by its first bytes, so that the wrong thing is refused before it is unpacked.
-func (in *input) expectedSize(head []byte, readErr error) (int64, error) {
-	header, err := elfimage.ParseHeader(head)
-	switch wrappings := strings.Join(in.layers, " and "); {
-	case err == nil && header.Type == elf.ET_CORE:
-	case pack.Is(head):
-		return pack.MaxSize, nil
+func (f *File) expectedSize(limit Limit, head []byte, readErr error) (int64, error) {
+	most, err := limit(head)
+	switch wrappings := strings.Join(f.layers, " and "); {
+	case most > 0 || err != nil:
+		return most, err
 	case readErr != nil && !errors.Is(readErr, io.EOF):
 		return 0, fmt.Errorf("is damaged or cut off before the core in it begins (%s: %w)", wrappings, readErr)
-	case len(in.layers) > 0:
+	case len(f.layers) > 0:
 		return 0, fmt.Errorf("is, inside its %s wrapping, %s", wrappings, filekind.Describe(head))
 	default:
 		return 0, errors.New("is " + filekind.Describe(head))
 	}
-	segments, err := header.Segments(head)
-	if err != nil { // more of them than the first chunk holds
-		return MaxUnpacked, nil // they are checked when the core is read
-	}
-	size := fullSize(segments)
-	if size > MaxUnpacked {
-		return 0, fmt.Errorf("holds a core of %s, more than the limit of 4 TiB for unpacking: unpack it yourself", byteCount(size))
-	}
-	return int64(size) + trailerSize, nil
 }
 
-// gaps says what a broken wrapping cost. A truncated core has a gap of its own, which this explains.
-func (in *input) gaps() []model.Gap {
-	if in.broken == nil {
+// Gaps says what a broken wrapping cost the content, which is such as "core". If that is truncated, it has a gap of its own, which this explains.
+func (f *File) Gaps(content string) []model.Gap {
+	if f.broken == nil {
 		return nil
 	}
-	what, why := "the core's contents may be wrong anywhere", fmt.Errorf("unpacking it (%s) failed: %w", strings.Join(in.layers, ", "), in.broken)
-	if errors.Is(in.broken, io.ErrUnexpectedEOF) {
-		what, why = "the end of the compressed core", errors.New("the file is cut off, as by an unfinished copy or a full disk")
+	what, why := "the "+content+"'s contents may be wrong anywhere", fmt.Errorf("unpacking it (%s) failed: %w", strings.Join(f.layers, ", "), f.broken)
+	if errors.Is(f.broken, io.ErrUnexpectedEOF) {
+		what, why = "the end of the compressed "+content, errors.New("the file is cut off, as by an unfinished copy or a full disk")
 	}
 	return []model.Gap{{What: what, Why: model.WithFix(why, "copy the original again, in binary mode")}}
 }
@@ -204,5 +212,17 @@ func describeMode(mode fs.FileMode) string {
 		return "a socket, not a core"
 	default:
 		return "a device, not a core"
+	}
+}
+
+// ByteCount spells a file's size.
+func ByteCount(size uint64) string {
+	switch {
+	case size >= 1e9:
+		return fmt.Sprintf("%.1f GB", float64(size)/1e9)
+	case size >= 1e6:
+		return fmt.Sprintf("%.1f MB", float64(size)/1e6)
+	default:
+		return fmt.Sprintf("%d bytes", size)
 	}
 }

@@ -6,31 +6,24 @@ import (
 	"slices"
 	"strings"
 
-	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/origin"
 )
 
 // Classify implements vm.Runtime.
 func (j *jvm) Classify(call *model.Frame, module *process.Module) {
+	home := origin.Elsewhere
 	switch {
-	case call.Managed():
-		java.Classify(call)
-		if call.Class == "java.lang.Shutdown" && (call.Function == "runHooks" || call.Function == "halt") {
-			call.Role = model.RoleExits
-		}
-	case module != nil && j.isRuntime(module):
-		call.Origin = model.OriginRuntime
-		if strings.Contains(call.Function, "jni_") {
-			call.Role = model.RoleRuntimeEntry
-		} else if call.Function == "JvmtiExport::post_vm_death" {
-			call.Role = model.RoleExits
-		}
-	case module != nil && call.Origin == model.OriginApplication && j.isInJDK(module):
-		call.Origin = model.OriginLibrary
+	case module == nil:
+	case j.isRuntime(module):
+		home = origin.InVM
+	case j.isInJDK(module):
+		home = origin.InJDK
 	}
+	origin.Classify(call, home)
 }
 
 // launcherLibrary holds all of a launcher but its main function.

@@ -99,11 +99,7 @@ func findLibrary(p *process.Process) (*process.Module, error) {
 
 // Info implements vm.Runtime.
 func (j *jvm) Info() model.Runtime {
-	version := j.tables.Version
-	return model.Runtime{
-		Name: "hotspot", Version: version.Java, Product: version.Product, Build: version.Build, NewerThanTested: version.NewerThanTested(),
-		Terms: model.Terms{Title: "HotSpot", Noun: "JVM", Code: "Java code", Caller: "Java"},
-	}
+	return j.tables.Version.Runtime()
 }
 
 // IsCollecting implements vm.Runtime.

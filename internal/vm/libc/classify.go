@@ -39,5 +39,6 @@ func Classify(call *model.Frame) {
 func IsSystemLibrary(module string) bool {
 	name, _, _ := strings.Cut(module, ".")
 	name, _, _ = strings.Cut(name, "-") // libc-2.17.so, ld-musl-x86_64.so.1
-	return slices.Contains([]string{"libc", "libpthread", "ld", "libstdc++", "libc++", "libc++abi", "libgcc_s", "linux", "[vdso]"}, name)
+	return slices.Contains([]string{"libc", "libpthread", "ld", "libstdc++", "libc++", "libc++abi", "libgcc_s", "linux", "[vdso]"}, name) ||
+		isForeignSystemLibrary(strings.ToLower(name))
 }

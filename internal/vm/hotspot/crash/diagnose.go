@@ -7,7 +7,6 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
-	"corewalk/internal/prefix"
 	"corewalk/internal/process"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -76,7 +75,8 @@ func (d *Diagnoser) isRoutine(crash *vm.Crash) bool {
 }
 
 func (d *Diagnoser) internalError(record *errorRecord, stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
-	crash := &vm.Crash{Crash: model.Crash{Cause: model.CauseAssertion, Message: record.text()}, Stack: d.failingStack(record, stacks)}
+	explained, thrown := record.failure().Explain()
+	crash := &vm.Crash{Crash: explained, Stack: d.failingStack(record, stacks)}
 	if crash.Stack == nil {
 		if suspected == nil {
 			d.Gaps.Add("the thread on which the JVM failed", model.Because(crash.Message, "the JVM's hs_err file names it"))
@@ -89,11 +89,8 @@ func (d *Diagnoser) internalError(record *errorRecord, stacks []vm.Stack, suspec
 	}
 	frames := crash.Stack.Frames
 	crash.Frame = d.callerOfReporting(frames)
-	if exhausted, thrown := record.outOfMemoryError(); thrown || record.id != errorInternal {
-		crash.Cause, crash.HeapFull = model.CauseOutOfMemory, prefix.Any(exhausted, "Java heap space", "GC overhead")
-		if allocating := slices.IndexFunc(frames, stack.IsJava); thrown && allocating >= 0 {
-			crash.Frame = allocating
-		}
+	if allocating := slices.IndexFunc(frames, stack.IsJava); thrown && allocating >= 0 {
+		crash.Frame = allocating
 	}
 	return crash
 }

@@ -3,8 +3,6 @@ package crash
 import (
 	"bytes"
 	"cmp"
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,13 +12,11 @@ import (
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
-// errorID is VMError's id of a fatal error: a signal's number, or one of these.
+// errorID is VMError's id of a fatal error: a signal's number, or one in this range. All but the first are for native memory.
 type errorID uint32
 
 const (
 	errorInternal     errorID = 0xe0000000
-	errorMalloc       errorID = 0xe0000001
-	errorMmap         errorID = 0xe0000002
 	lastErrorID       errorID = 0xe000000f
 	errorDetailLength         = 1024
 )
@@ -218,30 +214,6 @@ func findSignalFrame(stacks []vm.Stack, context mem.Addr) (walked *vm.Stack, fra
 	return nil, 0, false
 }
 
-// outOfMemoryError returns the message of the OutOfMemoryError for which -XX:+CrashOnOutOfMemoryError ended the VM.
-func (e *errorRecord) outOfMemoryError() (message string, ok bool) {
-	_, message, ok = strings.Cut(e.detail, "OutOfMemory encountered: ")
-	return message, ok
-}
-
-// text words an internal error as the hs_err file does.
-func (e *errorRecord) text() string {
-	var parts []string
-	switch {
-	case e.id != errorMalloc && e.id != errorMmap:
-	case e.size == 0: // not found
-		parts = append(parts, "native memory allocation failed")
-	default:
-		parts = append(parts, fmt.Sprintf("native memory allocation of %d bytes failed", e.size))
-	}
-	for _, part := range []string{e.message, e.detail} {
-		if part != "" {
-			parts = append(parts, part)
-		}
-	}
-	text := cmp.Or(strings.Join(parts, ": "), "internal error")
-	if e.file != "" {
-		text += fmt.Sprintf(" (%s:%d)", path.Base(e.file), e.line)
-	}
-	return text
+func (e *errorRecord) failure() *Failure {
+	return &Failure{Message: e.message, Detail: e.detail, File: e.file, Line: e.line, Allocation: e.id != errorInternal, Size: e.size}
 }

@@ -44,21 +44,35 @@ func (s *Reader) mainProgram(l argumentLayout) string {
 	addr, _ := s.Memory.Ptr(l.Command)
 	search := s.Memory.Search().Reader()
 	command := s.peekText(addr)
-	main, rest, _ := strings.Cut(command, " ")
-	if strings.HasSuffix(main, "SourceLauncher") || strings.HasSuffix(main, "com.sun.tools.javac.launcher.Main") {
-		source := sourceFile(rest, s.hasSourceOption(l))
-		s.keepText(addr, main+" "+source)
-		return source
+	classPath, jar := s.Counters().Addr("java.property.java.class.path"), ""
+	if classPath != 0 {
+		jar = search.CString(classPath, maxOptionLength)
 	}
-	// The launcher joins the words with spaces, so only the class path tells where a jar's path ends.
-	if classPath := s.Counters().Addr("java.property.java.class.path"); classPath != 0 {
-		if jar := search.CString(classPath, maxOptionLength); jar != "" && strings.HasPrefix(command+" ", jar+" ") {
-			main = s.Memory.Metadata().Reader().CString(classPath, maxOptionLength)
-		}
+	main, public := MainOf(command, jar, func() bool { return s.hasSourceOption(l) })
+	if main == jar && jar != "" {
+		s.Memory.Metadata().Reader().CString(classPath, maxOptionLength) // so that a pack has it too
 	}
-	s.keepText(addr, main)
+	s.keepText(addr, public)
 	return main
 }
+
+// MainOf returns the main class, jar or source file in a launcher's command, and the command up to its end.
+// What follows are the program's arguments.
+func MainOf(command, classPath string, hasSourceOption func() bool) (main, public string) {
+	main, rest, _ := strings.Cut(command, " ")
+	if strings.HasSuffix(main, "SourceLauncher") || strings.HasSuffix(main, "com.sun.tools.javac.launcher.Main") {
+		source := sourceFile(rest, hasSourceOption())
+		return source, main + " " + source
+	}
+	// The launcher joins the words with spaces, so only the class path tells where a jar's path ends.
+	if classPath != "" && strings.HasPrefix(command+" ", classPath+" ") {
+		main = classPath
+	}
+	return main, main
+}
+
+// SourceOption begins the option into which the launcher turns --source.
+const SourceOption = "-Djdk.internal.javac.source="
 
 // sourceFile returns the file with which a source launcher's words start. Without --source, the
 // launcher takes only a name that ends in .java, which tells where one with spaces ends.
@@ -75,7 +89,7 @@ func (s *Reader) hasSourceOption(l argumentLayout) bool {
 	return slices.ContainsFunc(s.options(l), func(addr mem.Addr) bool {
 		option := s.peekText(addr)
 		unread := option == "" && s.Process.Kind != model.TargetPack // a pack holds no argument to give away
-		return unread || strings.HasPrefix(option, "-Djdk.internal.javac.source=")
+		return unread || strings.HasPrefix(option, SourceOption)
 	})
 }
 
@@ -94,7 +108,7 @@ func (s *Reader) tuningFlags(l argumentLayout) []string {
 	r := s.Memory.Metadata().Reader()
 	var flags []string
 	for _, addr := range s.options(l) {
-		if public, cut := publicPart(s.peekText(addr)); public != "" {
+		if public, cut := PublicPart(s.peekText(addr)); public != "" {
 			s.keepText(addr, public)
 			if cut {
 				public += "…"
@@ -114,8 +128,8 @@ var (
 	textOption = regexp.MustCompile(`^(-XX:\w+[=:]|-X[a-z/]+:)`)
 )
 
-// publicPart returns as much of an option as is safe to show, and whether that is less than all.
-func publicPart(option string) (public string, cut bool) {
+// PublicPart returns as much of an option as is safe to show, and whether that is less than all.
+func PublicPart(option string) (public string, cut bool) {
 	if plainOption.MatchString(option) {
 		return option, false
 	}

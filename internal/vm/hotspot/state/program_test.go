@@ -15,7 +15,7 @@ func TestOptionsThatCanHoldSecretsAreCut(t *testing.T) {
 		"-javaagent:agent.jar=key=secret":  "",
 		"-agentlib:jdwp=secret":            "",
 	} {
-		if got, cut := publicPart(option); got != want || cut != (option != want) {
+		if got, cut := PublicPart(option); got != want || cut != (option != want) {
 			t.Errorf("of %s, %q is shown (cut: %v), want %q", option, got, cut, want)
 		}
 	}

@@ -38,6 +38,14 @@ func (v Version) NewerThanTested() bool {
 	return err != nil || build > newestBuild
 }
 
+// Runtime names the VM for the model.
+func (v Version) Runtime() model.Runtime {
+	return model.Runtime{
+		Name: "hotspot", Version: v.Java, Product: v.Product, Build: v.Build, NewerThanTested: v.NewerThanTested(),
+		Terms: model.Terms{Title: "HotSpot", Noun: "JVM", Code: "Java code", Caller: "Java"},
+	}
+}
+
 // FixUnknownBuild is for a VM whose structures are not as in the builds that corewalk knows.
 const FixUnknownBuild model.Fix = "use a corewalk that knows this build of the JVM, or the jhsdb of that JDK"
 

@@ -1,0 +1,41 @@
+// Package origin says whose code a JVM's frame runs, and what for. It serves a process and a crash log alike.
+package origin
+
+import (
+	"strings"
+
+	"corewalk/internal/lang/java"
+	"corewalk/internal/model"
+)
+
+// Home says which part of a JVM's process a native library is.
+type Home uint8
+
+// The homes of a native call.
+const (
+	Elsewhere Home = iota
+	// InVM is the VM or its launcher.
+	InVM
+	// InJDK is any other of the JDK's native libraries, such as libzip.so.
+	InJDK
+)
+
+// Classify sets the origin and role of a call that the C library has not claimed, if the JVM knows them.
+func Classify(call *model.Frame, home Home) {
+	switch {
+	case call.Managed():
+		java.Classify(call)
+		if call.Class == "java.lang.Shutdown" && (call.Function == "runHooks" || call.Function == "halt") {
+			call.Role = model.RoleExits
+		}
+	case home == InVM:
+		call.Origin = model.OriginRuntime
+		if strings.Contains(call.Function, "jni_") {
+			call.Role = model.RoleRuntimeEntry
+		} else if call.Function == "JvmtiExport::post_vm_death" {
+			call.Role = model.RoleExits
+		}
+	case home == InJDK && call.Origin == model.OriginApplication:
+		call.Origin = model.OriginLibrary
+	}
+}

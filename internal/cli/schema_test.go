@@ -81,6 +81,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"HeapDiff":      {{"heap", "diff", crashed, hung}, {"heap", "diff", hung, hung}},
 		"HeapDump":      {{"heap", "dump", crashed, "--force", "-o", out}},
 		"Disassembly":   {{"il", assembly}},
+		"Groups":        {{"group", hung, crashed, monoCrash.Path, trace}},
 		"Check":         {{"check", assembly}},
 		"Lines":         {{"lines", assembly, "Hello.Main"}},
 		"Symbols":       {{"symbols", assembly, mono.Binary}},

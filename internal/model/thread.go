@@ -160,7 +160,7 @@ func SomeLabels(threads []*Thread) string {
 	return strings.Join(labels, ", ")
 }
 
-// Filter returns the threads that keep accepts.
-func Filter(threads []*Thread, keep func(*Thread) bool) []*Thread {
-	return slices.DeleteFunc(slices.Clone(threads), func(thread *Thread) bool { return !keep(thread) })
+// Filter returns the threads or frames that keep accepts.
+func Filter[T Thread | Frame](all []*T, keep func(*T) bool) []*T {
+	return slices.DeleteFunc(slices.Clone(all), func(item *T) bool { return !keep(item) })
 }

@@ -41,6 +41,8 @@ type Verdict struct {
 	Summary string            `json:"summary"`
 	Health  model.Health      `json:"health"`
 	Cause   model.Cause       `json:"cause,omitempty"`
+	// Signature is equal for two crashes that have one bug, across runs and releases of the runtime, in a core and in a log.
+	Signature string `json:"signature,omitempty"`
 	// Signal is the first fault, and not the abort that followed it.
 	Signal string `json:"signal,omitempty"`
 	// Address is the one that the faulting instruction tried to use.

@@ -78,8 +78,8 @@ type Request struct {
 	SearchLocks bool
 	// Locals adds the variables of managed frames.
 	Locals bool
-	// OnlyCrash says that no more is wanted than the verdict on a crash. Other threads get frames only if they bear on that,
-	// and files are looked for only to name a function that has no name yet.
+	// OnlyCrash says that no more is wanted than the verdict on a crash, and that many more targets will follow.
+	// A source may then spare itself the search for files, unless a function at the fault has no name yet.
 	OnlyCrash bool
 	// Health adds the program, a stall, and each running thread's use of the CPU.
 	Health bool

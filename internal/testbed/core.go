@@ -28,6 +28,15 @@ type Core struct {
 	Jcmd       map[string]string // the answer to each of Scenario.Jcmd
 }
 
+// Logs lists the crash logs that the runtime wrote beside the core.
+func (c *Core) Logs() (logs []string) {
+	for _, pattern := range []string{"hs_err_pid*.log", "mono_crash.*.json"} {
+		found, _ := filepath.Glob(filepath.Join(c.Dir, pattern)) // the patterns are well formed
+		logs = append(logs, found...)
+	}
+	return logs
+}
+
 //go:embed fatal_signal.py
 var fatalSignalScript []byte
 

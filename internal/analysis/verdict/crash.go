@@ -13,6 +13,19 @@ func isObscured(crash *model.Crash) bool {
 	return crash.Thread != nil && crash.Cause == model.CauseAbort && crash.Message == "" && (crash.Obscured || mayHideCrash(crash.Thread))
 }
 
+// MayHideCrash reports whether a snapshot with no verdict of a crash may be of one all the same.
+func MayHideCrash(snapshot *model.Snapshot) bool {
+	return snapshot.Crash != nil || snapshot.RuntimeErr != nil || slices.ContainsFunc(snapshot.Threads, mayHideCrash)
+}
+
+// framesAtFault returns the call to blame and its callers.
+func framesAtFault(crash *model.Crash) []*model.Frame {
+	if thread := crash.Thread; len(crash.Thrown) == 0 && thread != nil && thread.AtFault != nil {
+		return thread.Frames[*thread.AtFault:]
+	}
+	return crash.Thrown
+}
+
 // explainedSummary leads with the cause of a crash, if a finding names it.
 func explainedSummary(crash *model.Crash, found []findings.Finding) string {
 	switch {
@@ -27,11 +40,7 @@ func explainedSummary(crash *model.Crash, found []findings.Finding) string {
 
 // crashSummary says in one line what went wrong and where.
 func crashSummary(crash *model.Crash) string {
-	frames := crash.Thrown
-	if thread := crash.Thread; len(frames) == 0 && thread != nil && thread.AtFault != nil {
-		frames = thread.Frames[*thread.AtFault:]
-	}
-	summary := causeName(crash)
+	summary, frames := causeName(crash), framesAtFault(crash)
 	if len(frames) > 0 {
 		// Without names, the function that found an error can't be told from those that report it.
 		if first := frames[0]; first.Function == "" && first.Origin == model.OriginRuntime && (crash.Cause == model.CauseAssertion || crash.Cause == model.CauseOutOfMemory) {

@@ -17,6 +17,8 @@ type Verdict struct {
 	Kind    model.VerdictKind
 	Summary string
 	Health  model.Health
+	// Signature is set for a crash. It is equal for two that have one bug.
+	Signature string
 	// FaultIn says whose instruction faulted, if that is known. It completes "The fault was …".
 	FaultIn  string
 	Findings []findings.Finding
@@ -40,6 +42,7 @@ func Of(evidence *findings.Evidence) Verdict {
 		v.Kind, clauses = model.VerdictUnknown, []string{"the process aborted, but too little of its stack can be read to tell why", stopped}
 	case snapshot.Crash != nil:
 		v.Kind, clauses, v.FaultIn = model.VerdictCrash, []string{explainedSummary(snapshot.Crash, v.Findings), stopped}, faultIn(snapshot.Crash, snapshot.Target.Runtime)
+		v.Signature = signature(snapshot.Crash, v.Findings)
 	case snapshot.Stall != nil && snapshot.Stall.Unproven == "":
 		v.Kind, clauses = model.VerdictStall, []string{stallSummary(snapshot.Stall), ending, stopped}
 	case len(locks.Deadlocks) > 0:

@@ -36,6 +36,16 @@ type File struct {
 // most bytes that the content can need, or zero if it is of another kind. Its error continues the file's name.
 type Limit func(head []byte) (int64, error)
 
+// OtherKindError says what a file is that a Limit does not know.
+type OtherKindError struct{ content, wrappings string }
+
+func (e *OtherKindError) Error() string {
+	if e.wrappings == "" {
+		return "is " + e.content
+	}
+	return "is, inside its " + e.wrappings + " wrapping, " + e.content
+}
+
 // Open maps the file at path, or stdin if path is "-". For content that limit does not know, the error says what it is.
 func Open(path string, limit Limit, progress model.Progress) (*File, error) {
 	name := path
@@ -82,7 +92,7 @@ func open(name string, limit Limit, progress model.Progress) (*File, error) {
 			return plain, nil
 		}
 		defer mapped.Close()
-		return nil, errors.New("is " + filekind.Describe(mapped.Data))
+		return nil, &OtherKindError{filekind.Describe(mapped.Data), ""}
 	}
 	_ = mapped.Close()
 	return unpackInput(&meter{reader: file, total: info.Size(), progress: progress}, limit, info.ModTime())
@@ -183,10 +193,8 @@ func (f *File) expectedSize(limit Limit, head []byte, readErr error) (int64, err
 		return most, err
 	case readErr != nil && !errors.Is(readErr, io.EOF):
 		return 0, fmt.Errorf("is damaged or cut off before the core in it begins (%s: %w)", wrappings, readErr)
-	case len(f.layers) > 0:
-		return 0, fmt.Errorf("is, inside its %s wrapping, %s", wrappings, filekind.Describe(head))
 	default:
-		return 0, errors.New("is " + filekind.Describe(head))
+		return 0, &OtherKindError{filekind.Describe(head), wrappings}
 	}
 }
 

@@ -1,0 +1,212 @@
+package verdict
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"corewalk/internal/analysis/findings"
+	"corewalk/internal/model"
+)
+
+// signature identifies the bug behind a crash. It is made only of what neither the run nor the runtime's release
+// changes, and of what a crash log has as surely as a core: no lines, no inlined calls, and no frames of the platform.
+func signature(crash *model.Crash, found []findings.Finding) string {
+	if len(found) > 0 && found[0].Bearing == findings.ClearsPlace { // the place is chance
+		return string(found[0].Kind)
+	}
+	frames := model.Filter(framesAtFault(crash), func(f *model.Frame) bool { return !f.Inlined })
+	var parts []string
+	switch crash.Cause {
+	case model.CauseOutOfMemory: // any allocation may be the one that fails
+		parts = []string{exhausted(crash)}
+	case model.CauseStackOverflow:
+		parts = []string{string(crash.Cause), recursion(frames)}
+	case model.CauseFault, model.CauseNullPointer:
+		parts = append([]string{faultClass(crash)}, faultPlace(crash, frames)...)
+	case model.CauseException:
+		parts = append([]string{exceptionType(crash)}, raisePlace(crash, frames)...)
+	default:
+		parts = append([]string{string(crash.Cause), crash.Request, constantText(crash.Message)}, raisePlace(crash, frames)...)
+		if crash.Cause == model.CauseSignal {
+			parts[0] = crash.Signal.Name
+		}
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " | ")
+}
+
+// IsPlaceUnsure reports whether what a snapshot lacks may have changed the signature of its crash.
+func IsPlaceUnsure(crash *model.Crash) bool {
+	frames := framesAtFault(crash)
+	function, method := ownFunction(frames), ownMethod(frames)
+	return len(frames) == 0 || function != nil && function.Function == "" || method != nil && method.Function == "" ||
+		method == nil && crash.Thread != nil && crash.Thread.Err != nil
+}
+
+func exhausted(crash *model.Crash) string {
+	if crash.HeapFull {
+		return string(model.FindingHeapFull)
+	}
+	return string(model.CauseOutOfMemory)
+}
+
+// faultClass leaves out whether it was a read or a write, which not every log tells.
+func faultClass(crash *model.Crash) string {
+	if crash.Cause == model.CauseNullPointer {
+		return string(crash.Cause)
+	}
+	return crash.Signal.Name
+}
+
+func exceptionType(crash *model.Crash) string {
+	return strings.TrimPrefix(causeName(crash), "unhandled ")
+}
+
+// faultPlace names the program's code at a fault. A log's walk of native frames is sure only of the first, and of
+// the callers of the runtime's own, which keep their frame pointers.
+func faultPlace(crash *model.Crash, frames []*model.Frame) []string {
+	if len(frames) == 0 {
+		return nil
+	}
+	function, method := ownFunction(frames), ownMethod(frames)
+	switch top := frames[0]; {
+	case top == function:
+		// A loop over bad memory faults at any of its unrolled copies.
+		return []string{nativeSite(top, crash.Cause == model.CauseNullPointer || !crash.Signal.IsMemory()), entryName(method)}
+	case function != nil && (method == nil || top.Origin == model.OriginRuntime):
+		return []string{nativeSite(function, true), entryName(method)}
+	case method != nil:
+		return []string{methodName(method)}
+	default:
+		return []string{platformSite(crash, frames)}
+	}
+}
+
+// raisePlace names the program's call that ended the process.
+func raisePlace(crash *model.Crash, frames []*model.Frame) []string {
+	switch function, method := ownFunction(frames), ownMethod(frames); {
+	case function != nil && crash.Message == "": // one function that gives up may serve many bugs
+		caller := ownFunction(frames[slices.Index(frames, function)+1:])
+		return []string{nativeSite(function, true), nativeSite(caller, true), entryName(method)}
+	case function != nil:
+		return []string{nativeSite(function, true), entryName(method)}
+	case method != nil:
+		return []string{methodName(method)}
+	case crash.Message == "":
+		return []string{platformSite(crash, frames)}
+	default:
+		return nil
+	}
+}
+
+// ownFunction returns the youngest native function that is not the platform's, above any managed frame, or nil.
+func ownFunction(frames []*model.Frame) *model.Frame {
+	for _, f := range frames {
+		if f.Managed() {
+			break
+		}
+		if f.Kind == model.FrameNative && f.Module != "" && !f.InPlatform() && f.Role != model.RoleGlue {
+			return f
+		}
+	}
+	return nil
+}
+
+// ownMethod returns the application's youngest method, or else the class library's, or nil.
+func ownMethod(frames []*model.Frame) *model.Frame {
+	written := model.Filter(frames, func(f *model.Frame) bool { return f.Managed() && f.Wrapper == "" && f.Role != model.RoleGlue })
+	if i := slices.IndexFunc(written, func(f *model.Frame) bool { return f.Origin == model.OriginApplication }); i >= 0 {
+		return written[i]
+	} else if len(written) > 0 {
+		return written[0]
+	}
+	return nil
+}
+
+// entryName names a method only if it is native. Any other may be inlined into its caller in one run, and not in the next.
+func entryName(method *model.Frame) string {
+	if method == nil || !method.NativeMethod {
+		return ""
+	}
+	return methodName(method)
+}
+
+// generatedNumber matches what compilers and runtimes count up in the names of lambdas and generated classes.
+var generatedNumber = regexp.MustCompile(`[/.]0x[0-9a-f]+|(\$\$Lambda|lambda\$\w*|\$Proxy|Accessor)\$?\d+(/\d+)?`)
+
+func methodName(method *model.Frame) string {
+	return generatedNumber.ReplaceAllString(method.Name(), "$1")
+}
+
+// unpackedName matches what is added to a library's name each time that it is unpacked from a jar.
+var unpackedName = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]*\d{5}[0-9a-f]*`)
+
+// nativeSite names a function, with the instruction if that is to be exact. The frame may be nil.
+func nativeSite(f *model.Frame, exact bool) string {
+	switch {
+	case f == nil:
+		return ""
+	case f.Function == "":
+		return unpackedName.ReplaceAllString(f.Module, "") + "+" + f.ModuleOffset.String()
+	case exact:
+		return fmt.Sprintf("%s+%#x", f.BriefName(), int64(f.FunctionOffset))
+	default:
+		return f.BriefName()
+	}
+}
+
+// platformSite names the place of a crash that has none of the program's code on its stack.
+func platformSite(crash *model.Crash, frames []*model.Frame) string {
+	i := slices.IndexFunc(frames, func(f *model.Frame) bool { return f.Origin != model.OriginSystem })
+	switch {
+	case len(frames) == 0:
+		return crash.Subject
+	case i < 0:
+		return frames[0].Module
+	case frames[i].Function == "" && crash.Subject != "":
+		return crash.Subject
+	default:
+		return nativeSite(frames[i], false)
+	}
+}
+
+// recursion names the function that fills most of an overflowed stack, since the last call is any of its cycle.
+func recursion(frames []*model.Frame) string {
+	const sampled = 256
+	counts, most := map[string]int{}, 0
+	for _, f := range frames[:min(len(frames), sampled)] {
+		name := methodName(f)
+		if !f.Managed() {
+			name = nativeSite(f, false)
+		}
+		if !f.InPlatform() && f.Kind != model.FrameSignal {
+			counts[name]++
+			most = max(most, counts[name])
+		}
+	}
+	if most <= 2 { // the stack is too small, or one frame too large
+		if method := ownMethod(frames); ownFunction(frames) == nil && method != nil {
+			return methodName(method)
+		}
+		return nativeSite(ownFunction(frames), false)
+	}
+	first := ""
+	for name, count := range counts {
+		if 2*count > most && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
+}
+
+// variableText matches the parts of a message that differ between runs or builds: paths, quotations and numbers.
+var variableText = regexp.MustCompile(`\S*[/\\]|"[^"]*"|\b(0x[0-9a-fA-F]+|\d+)`)
+
+// constantText returns the first line of a message without its variable parts.
+func constantText(message string) string {
+	const longest = 120
+	line, _, _ := strings.Cut(message, "\n")
+	words := []rune(strings.Join(strings.Fields(variableText.ReplaceAllString(line, "")), " "))
+	return string(words[:min(len(words), longest)])
+}

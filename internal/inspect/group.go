@@ -1,0 +1,129 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"runtime"
+	"slices"
+
+	"corewalk/internal/analysis/findings"
+	"corewalk/internal/analysis/verdict"
+	"corewalk/internal/guard"
+	"corewalk/internal/locate"
+	"corewalk/internal/model"
+	"corewalk/internal/report"
+	"corewalk/internal/source"
+)
+
+// mostOpenAtOnce bounds the memory and the scratch space that grouping large cores takes.
+const mostOpenAtOnce = 4
+
+// member is one file of those to be grouped, with what was read of it.
+type member struct {
+	listedFile
+	target             model.Target
+	signature, summary string
+	// gaps has those that may have changed the signature.
+	gaps     []model.Gap
+	warnings []string
+	// err says why it is not known whether the file shows a crash.
+	err error
+}
+
+// Group says which of the crashes in these files and folders are the same bug.
+func Group(ctx context.Context, paths []string, files locate.Options, progress model.Progress) (*report.Groups, error) {
+	listed, unlisted, err := listFiles(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	members, meter := make([]member, len(listed)), newSizeMeter(progress, listed)
+	err = guard.Share(ctx, min(runtime.GOMAXPROCS(0), mostOpenAtOnce), len(members), func(indexes iter.Seq[int]) error {
+		for i := range indexes {
+			m := &members[i]
+			m.listedFile = listed[i]
+			m.err = guard.Run(func() error { return m.read(ctx, files) })
+			meter.add(m.listedFile)
+		}
+		return nil
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	answer := &report.Groups{Header: report.NewHeader(unlisted, unreadGaps(members), doubtGaps(members)), Groups: groupsOf(members)}
+	for _, m := range members {
+		if m.err == nil && m.signature == "" {
+			answer.NotCrashed = append(answer.NotCrashed, m.path)
+		}
+		answer.Warnings = append(answer.Warnings, m.warnings...)
+	}
+	slices.Sort(answer.Warnings)
+	answer.Warnings = slices.Compact(answer.Warnings)
+	return answer, nil
+}
+
+func (m *member) read(ctx context.Context, files locate.Options) error {
+	from, err := openSource(ctx, source.Spec{Path: m.path, Files: files})
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	snapshot, err := from.Snapshot(ctx, source.Request{OnlyCrash: true})
+	if err != nil {
+		return err
+	}
+	v := verdict.Of(findings.Gather(snapshot))
+	if v.Kind != model.VerdictCrash && verdict.MayHideCrash(snapshot) {
+		return model.WithFix(errors.New(v.Summary), "run corewalk on that file alone, and close the gaps that it lists")
+	}
+	m.target, m.signature, m.summary = snapshot.Target, v.Signature, v.Summary
+	if v.Kind == model.VerdictCrash && verdict.IsPlaceUnsure(snapshot.Crash) {
+		m.gaps = snapshot.Gaps
+	}
+	m.warnings = from.Target().Warnings
+	return nil
+}
+
+// groupsOf returns the largest group first, and keeps the order of the members.
+func groupsOf(members []member) []report.Group {
+	var groups [][]member
+	numbers := map[string]int{}
+	for _, m := range members {
+		if m.signature == "" {
+			continue
+		}
+		number, seen := numbers[m.signature]
+		if !seen {
+			number, numbers[m.signature], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[number] = append(groups[number], m)
+	}
+	slices.SortStableFunc(groups, func(a, b []member) int { return cmp.Compare(len(b), len(a)) })
+	return report.Each(groups, reportGroup)
+}
+
+func reportGroup(members []member) report.Group {
+	tellsMost := []model.TargetKind{model.TargetCore, model.TargetPack, model.TargetLog}
+	example := slices.MinFunc(members, func(a, b member) int {
+		return cmp.Or(cmp.Compare(len(a.gaps), len(b.gaps)), cmp.Compare(slices.Index(tellsMost, a.target.Kind), slices.Index(tellsMost, b.target.Kind)))
+	})
+	group := report.Group{Signature: example.signature, Summary: example.summary, Example: example.path, Count: len(members)}
+	kinds := map[model.TargetKind]int{}
+	for _, m := range members {
+		group.Targets = append(group.Targets, m.path)
+		kinds[m.target.Kind]++
+		ran := m.target.Runtime
+		if ran == nil {
+			continue
+		}
+		i := slices.IndexFunc(group.Runtimes, func(seen report.GroupRuntime) bool { return seen.Name == ran.Name && seen.Version == ran.Version })
+		if i < 0 {
+			i, group.Runtimes = len(group.Runtimes), append(group.Runtimes, report.GroupRuntime{Name: ran.Name, Version: ran.Version, Title: ran.Title})
+		}
+		group.Runtimes[i].Count++
+	}
+	group.Cores, group.Packs, group.Logs = kinds[model.TargetCore], kinds[model.TargetPack], kinds[model.TargetLog]
+	slices.SortStableFunc(group.Runtimes, func(a, b report.GroupRuntime) int { return cmp.Compare(b.Count, a.Count) })
+	return group
+}

@@ -9,37 +9,13 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"corewalk/internal/cil"
 	"corewalk/internal/report"
+	"corewalk/internal/vm/mono/crashreport"
 )
-
-// A CrashReport is a mono_crash.*.json file.
-type CrashReport struct {
-	Threads []struct {
-		Name       string       `json:"thread_name"`
-		Crashed    bool         `json:"crashed"`
-		Managed    []crashFrame `json:"managed_frames"`
-		Unmanaged  []crashFrame `json:"unmanaged_frames"`
-		Exceptions []struct {
-			Type   string       `json:"type"`
-			Frames []crashFrame `json:"managed_frames"`
-		} `json:"exceptions"`
-	} `json:"threads"`
-}
-
-type crashFrame struct {
-	GUID       string `json:"guid"`
-	Token      string `json:"token"`
-	ILOffset   string `json:"il_offset"`
-	File       string `json:"filename"`
-	NativeName string `json:"unmanaged_name"`
-	NativeFile string `json:"native_module"`
-}
 
 const (
 	maxCrashReport = 64 << 20
@@ -49,7 +25,7 @@ const (
 
 // Read tells a crash report from a trace. It returns the report, or else all of
 // the text. A report that is cut off or lies within a log counts as text.
-func Read(in io.Reader) (*CrashReport, io.Reader, error) {
+func Read(in io.Reader) (*crashreport.Report, io.Reader, error) {
 	text := bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	_, _ = text.Peek(1) // waits for the first bytes; an error comes up again when they are read
 	if start, _ := text.Peek(text.Buffered()); !reportStart.Match(start) {
@@ -59,23 +35,23 @@ func Read(in io.Reader) (*CrashReport, io.Reader, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var crash CrashReport
 	object := data[bytes.IndexByte(data, '{'):max(bytes.LastIndexByte(data, '}')+1, bytes.IndexByte(data, '{'))]
-	if json.Unmarshal(object, &crash) != nil || len(crash.Threads) == 0 || len(data)-len(object) > maxSurroundings {
+	crash := crashreport.Parse(object)
+	if !json.Valid(object) || len(crash.Threads) == 0 || len(data)-len(object) > maxSurroundings {
 		return nil, io.MultiReader(bytes.NewReader(data), text), nil
 	}
-	return &crash, nil, nil
+	return crash, nil, nil
 }
 
 var reportStart = regexp.MustCompile(`^[^{]{0,100}\{\s*"(protocol_version|configuration|threads)"`)
 
 // Crash returns the threads of a report, the crashed one first.
-func (s *Symbolicator) Crash(crash *CrashReport) (threads []report.TraceThread) {
+func (s *Symbolicator) Crash(crash *crashreport.Report) (threads []report.TraceThread) {
 	for _, t := range crash.Threads {
 		// The native walk ends at the first managed frame, or else repeats the managed walk.
 		frames := t.Unmanaged
 		if len(t.Managed) > 0 {
-			if i := slices.IndexFunc(frames, func(f crashFrame) bool { return f.GUID != "" }); i >= 0 {
+			if i := slices.IndexFunc(frames, crashreport.Frame.IsManaged); i >= 0 {
 				frames = frames[:i]
 			}
 			frames = slices.Concat(frames, t.Managed)
@@ -93,32 +69,20 @@ func (s *Symbolicator) Crash(crash *CrashReport) (threads []report.TraceThread) 
 	return threads
 }
 
-func (s *Symbolicator) crashStack(frames []crashFrame) []report.TraceFrame {
-	stack, caller := make([]report.TraceFrame, len(frames)), false
-	for i, cf := range frames {
-		switch f, ok := cf.parse(caller); {
-		case cf.GUID == "":
-			stack[i] = report.TraceFrame{Native: true, Function: cf.NativeName, Module: cf.NativeFile}
-		case !ok:
-			stack[i] = report.TraceFrame{Module: cf.File, Unresolved: "a wrapper or dynamic method, which has no token"}
+func (s *Symbolicator) crashStack(frames []crashreport.Frame) []report.TraceFrame {
+	stack := make([]report.TraceFrame, len(frames))
+	for i, query := range crashreport.Queries(frames) {
+		switch frame := frames[i]; {
+		case !frame.IsManaged():
+			stack[i] = report.TraceFrame{Native: true, Function: frame.Symbol, Module: frame.Module}
+		case query == nil:
+			stack[i] = report.TraceFrame{Module: frame.Module, Unresolved: "a wrapper or dynamic method, which has no token"}
 		default:
-			stack[i] = s.resolve(f)
-			stack[i].Module = cmp.Or(stack[i].Module, cf.File)
+			stack[i] = s.traceFrame(*query)
+			stack[i].Module = cmp.Or(stack[i].Module, frame.Module)
 		}
-		caller = caller || cf.GUID != ""
 	}
 	return stack
-}
-
-// parse reports whether the frame is in a method of an assembly.
-func (cf crashFrame) parse(caller bool) (f frame, ok bool) {
-	mvid, guidErr := cil.ParseGUID(cf.GUID)
-	token, tokenErr := strconv.ParseUint(cf.Token, 0, 32)
-	f = frame{mvid: mvid, token: cil.Token(token), offset: -1, caller: caller}
-	if offset, err := strconv.ParseUint(cf.ILOffset, 0, 31); err == nil { // 0xffffffff stands for none
-		f.offset = int(offset)
-	}
-	return f, guidErr == nil && tokenErr == nil && f.token.Table() == cil.TableMethodDef
 }
 
 var crashField = regexp.MustCompile(`"(guid|token|il_offset)" ?: ?"([^"]*)"`)
@@ -137,15 +101,15 @@ func (t *rewriter) rewriteCrashField(line []byte) (rewritten []byte, isField boo
 	case match == nil || bytes.Contains(line, []byte(" in ")): // a log's JSON can have a "token" beside a trace
 		return nil, false
 	case string(match[1]) == "guid":
-		t.fields = crashFrame{GUID: string(match[2])}
+		t.fields = crashreport.Method{GUID: string(match[2])}
 		return line, true
 	case string(match[1]) == "token":
 		t.fields.Token = string(match[2])
 		return line, true
 	}
 	t.fields.ILOffset = string(match[2])
-	f, ok := t.fields.parse(t.inStack)
-	t.fields, t.inStack = (crashFrame{}), true
+	f, ok := t.fields.Query(t.inStack)
+	t.fields, t.inStack = (crashreport.Method{}), true
 	if !ok {
 		return line, true
 	}

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"corewalk/internal/cil"
+	"corewalk/internal/cil/resolve"
 )
 
 // framePattern matches from the end of a frame's parameters to the end of its identity. A wrapped line may have lost any space.
 var framePattern = regexp.MustCompile(`^\)\s*(?:\[0x([[:xdigit:]]{1,7})\]|<0x[[:xdigit:]]+\s*\+\s*0x([[:xdigit:]]{1,7})>\s*(\d{1,9})?)` +
 	`\s*in\s*<([[:xdigit:]-]{32,36})(?:#([[:xdigit:]-]{32,36}))?>:0$`)
 
-// The groups of framePattern.
+// The groups of resolve.FramePattern.
 const (
 	ilOffsetGroup = 1 + iota
 	nativeOffsetGroup
@@ -30,7 +31,7 @@ const (
 )
 
 // parseFrame reads the frame with which text ends, and says where its name starts. A wrapper's frame has no signature.
-func parseFrame(text []byte) (f frame, start int, ok bool) {
+func parseFrame(text []byte) (f resolve.Frame, start int, ok bool) {
 	closing := bytes.LastIndexByte(text, ')')
 	if closing < 0 || len(text)-closing > longestTail {
 		return f, 0, false
@@ -44,17 +45,17 @@ func parseFrame(text []byte) (f frame, start int, ok bool) {
 	}
 	group := func(i int) string { return string(match[i]) }
 	signature := strings.Join(strings.Fields(string(text[start:closing+1])), " ")
-	f = frame{signature: signature, native: group(nativeOffsetGroup) != "", index: noIndex}
+	f = resolve.Frame{Signature: signature, Native: group(nativeOffsetGroup) != "", Index: resolve.NoIndex}
 	offset, _ := strconv.ParseUint(group(ilOffsetGroup)+group(nativeOffsetGroup), 16, 32) // the pattern allows only digits
 	if index, err := strconv.Atoi(group(indexGroup)); err == nil {
-		f.index = index
+		f.Index = index
 	}
-	f.offset = int(offset)
+	f.Offset = int(offset)
 	if id := group(aotIDGroup); id != "" {
-		f.aotID, _ = cil.ParseGUID(id) // a mangled one is as good as none
+		f.AOTID, _ = cil.ParseGUID(id) // a mangled one is as good as none
 	}
 	mvid, err := cil.ParseGUID(group(mvidGroup))
-	f.mvid = mvid
+	f.MVID = mvid
 	return f, start, err == nil
 }
 

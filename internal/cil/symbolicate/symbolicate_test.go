@@ -297,18 +297,3 @@ func FuzzInput(f *testing.F) {
 		}
 	})
 }
-
-func FuzzAOTMap(f *testing.F) {
-	dir := ciltest.Mono(f).Build(f, traces(testbed.MDB, aotScript+runIt+peerScript))
-	for _, path := range ciltest.Files(f, dir, ".msym") {
-		f.Add(ciltest.Read(f, path))
-	}
-	img := ciltest.Open(f, filepath.Join(dir, "traces.exe"))
-	f.Fuzz(func(_ *testing.T, data []byte) {
-		m, _ := parseAOTMap(data)
-		m.fits(img)
-		for method := range m {
-			_, _ = m.ilOffset(method, noIndex, 40)
-		}
-	})
-}

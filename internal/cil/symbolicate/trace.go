@@ -11,8 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"corewalk/internal/cil/resolve"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/vm/mono/crashreport"
 )
 
 // Output says where a trace goes.
@@ -76,7 +78,7 @@ type rewriter struct {
 	unread, firstUnread int
 
 	// For a crash report that is read line by line: the frame so far, and whether one came before it.
-	fields  crashFrame
+	fields  crashreport.Method
 	inStack bool
 }
 
@@ -128,9 +130,9 @@ func (t *rewriter) rewriteFrames(in *wrapped, plain view) (result []byte) {
 			continue
 		}
 		t.passText(text[passed:from+start], passed > 0, true)
-		f.caller, f.starting = t.callee != nil, bytes.Contains(t.callee, []byte(".Start")) && asyncStart.Match(t.callee)
+		f.Caller, f.Starting = t.callee != nil, bytes.Contains(t.callee, []byte(".Start")) && asyncStart.Match(t.callee)
 		t.callee, t.calleeLines, passed = append(t.callee[:0], text[from+start:end]...), 0, end
-		if f.signature == "" {
+		if f.Signature == "" {
 			continue
 		}
 		answer := t.report(f, number)
@@ -203,7 +205,7 @@ var (
 	calleeEnd  = regexp.MustCompile(`(?::\d+|>|---)\s*$`)
 )
 
-// passLine keeps track of frames that need no symbols, so that the next is known to be a caller.
+// passLine keeps track of resolve.Frames that need no symbols, so that the next is known to be a caller.
 func (t *rewriter) passLine(line []byte, number int) {
 	t.noteUnread(line, number)
 	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
@@ -262,8 +264,8 @@ func (t *rewriter) reportUnread() {
 	t.gaps = append(t.gaps, gap)
 }
 
-func (t *rewriter) report(f frame, number int) report.TraceFrame {
-	answer := t.resolve(f)
+func (t *rewriter) report(f resolve.Frame, number int) report.TraceFrame {
+	answer := t.traceFrame(f)
 	answer.InputLine = number
 	if t.out.Frame != nil {
 		t.out.Frame(answer)

@@ -1,4 +1,4 @@
-package symbolicate
+package resolve
 
 import (
 	"bytes"
@@ -35,7 +35,7 @@ type module struct {
 	methods map[cil.Token]map[string]*overloadSet
 }
 
-func (s *Symbolicator) module(mvid cil.GUID) *module {
+func (s *Resolver) module(mvid cil.GUID) *module {
 	if s.modules[mvid] == nil {
 		s.modules[mvid] = s.load(mvid)
 	}
@@ -43,7 +43,7 @@ func (s *Symbolicator) module(mvid cil.GUID) *module {
 }
 
 // load tries every copy of the assembly, since the symbols may lie beside any.
-func (s *Symbolicator) load(mvid cil.GUID) *module {
+func (s *Resolver) load(mvid cil.GUID) *module {
 	m := &module{err: absentf("no assembly has MVID %s", mvid.Compact()), aotMaps: map[cil.GUID]func() (aotMap, error){},
 		methods: map[cil.Token]map[string]*overloadSet{}}
 	for _, path := range s.set.Assemblies(mvid) {
@@ -80,7 +80,7 @@ func pdbWanted(img *cil.Image) string {
 	return ""
 }
 
-func (s *Symbolicator) aotMap(m *module, id cil.GUID) (aotMap, error) {
+func (s *Resolver) aotMap(m *module, id cil.GUID) (aotMap, error) {
 	if m.aotMaps[id] == nil {
 		m.aotMaps[id] = sync.OnceValues(func() (aotMap, error) { return s.findAOTMap(m.assembly, id) })
 	}
@@ -90,7 +90,7 @@ func (s *Symbolicator) aotMap(m *module, id cil.GUID) (aotMap, error) {
 // findAOTMap looks for DIR/AOTID/NAME.msym. Every frame bears the AOT id of the
 // main program, while each library's map lies under an id of its own that the
 // trace does not tell. A library's map is taken if it is the only one that fits.
-func (s *Symbolicator) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap, error) {
+func (s *Resolver) findAOTMap(assembly *files.Assembly, id cil.GUID) (aotMap, error) {
 	if id == (cil.GUID{}) {
 		return nil, absentError("the frame has neither an IL offset nor an AOT id, as under the interpreter")
 	}
@@ -147,7 +147,7 @@ func idNamed(name string) cil.GUID {
 	return id
 }
 
-func (s *Symbolicator) readAOTMap(path string) (aotMap, []byte, error) {
+func (s *Resolver) readAOTMap(path string) (aotMap, []byte, error) {
 	data, err := s.set.Read(path)
 	if err != nil {
 		return nil, nil, err

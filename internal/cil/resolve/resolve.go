@@ -1,5 +1,5 @@
-// Package symbolicate adds files and lines to Mono's stack traces and crash reports.
-package symbolicate
+// Package resolve finds the names and lines of the managed frames that Mono prints, in the files that have their identity.
+package resolve
 
 import (
 	"cmp"
@@ -14,41 +14,52 @@ import (
 	"corewalk/internal/cil/query"
 	"corewalk/internal/cil/sym"
 	"corewalk/internal/model"
-	"corewalk/internal/report"
 )
 
-// A Symbolicator resolves frames against the files of a set.
-type Symbolicator struct {
+// A Resolver resolves frames against the files of a set.
+type Resolver struct {
 	set      *files.Set
 	modules  map[cil.GUID]*module
-	resolved map[frame]report.TraceFrame // logs repeat their frames
+	resolved map[Frame]Answer // logs repeat their frames
 	gaps     []model.Gap
 }
 
-// New returns a Symbolicator that searches the folders of set.
-func New(set *files.Set) *Symbolicator {
-	return &Symbolicator{set: set, modules: map[cil.GUID]*module{}, resolved: map[frame]report.TraceFrame{}}
+// New returns a Resolver that searches the folders of set.
+func New(set *files.Set) *Resolver {
+	return &Resolver{set: set, modules: map[cil.GUID]*module{}, resolved: map[Frame]Answer{}}
 }
 
 // Gaps returns what kept frames from their lines, other than files that are simply absent.
-func (s *Symbolicator) Gaps() []model.Gap { return s.gaps }
+func (s *Resolver) Gaps() []model.Gap { return s.gaps }
 
-// A frame is what the input says about a managed frame.
-type frame struct {
-	mvid, aotID cil.GUID
+// A Frame is what the input says about a managed frame.
+type Frame struct {
+	MVID, AOTID cil.GUID
 	// A trace names the method, and a crash report gives its token.
-	signature string
-	token     cil.Token
+	Signature string
+	Token     cil.Token
 
-	offset int // in IL, unless native is set; -1 if it is unknown
-	native bool
-	index  int // of an AOT compilation
+	Offset int // in IL, unless Native is set; -1 if it is unknown
+	Native bool
+	Index  int // of an AOT compilation
 
-	// caller is false for the youngest frame of a stack.
-	caller bool
-	// starting says that the callee is an async method builder's Start, so that
+	// Caller is false for the youngest frame of a stack.
+	Caller bool
+	// Starting says that the callee is an async method builder's Start, so that
 	// the name means the async method itself, and not its MoveNext.
-	starting bool
+	Starting bool
+}
+
+// An Answer is what the files add to a frame.
+type Answer struct {
+	Module, MVID, Token string
+	// Method is the whole name, as C# writes it.
+	Class, Function, Method string
+	Offset                  *int
+	File                    string
+	Line, Column            int
+	// Unresolved says why there is no line, and which identity is missing.
+	Unresolved string
 }
 
 const (
@@ -56,12 +67,13 @@ const (
 	maxGaps   = 100
 )
 
-func (s *Symbolicator) resolve(f frame) report.TraceFrame {
+// Resolve answers as much of a frame as the files at hand allow.
+func (s *Resolver) Resolve(f Frame) Answer {
 	if known, ok := s.resolved[f]; ok {
 		return known
 	}
 	answer, err := s.locate(f)
-	answer.MVID = f.mvid.Compact()
+	answer.MVID = f.MVID.Compact()
 	if err != nil {
 		answer.Unresolved = err.Error()
 		if _, absent := errors.AsType[absentError](err); !absent {
@@ -76,7 +88,7 @@ func (s *Symbolicator) resolve(f frame) report.TraceFrame {
 	return answer
 }
 
-func (s *Symbolicator) addGap(gap model.Gap) {
+func (s *Resolver) addGap(gap model.Gap) {
 	same := func(other model.Gap) bool { return other.What == gap.What && other.Why.Error() == gap.Why.Error() }
 	if len(s.gaps) < maxGaps && !slices.ContainsFunc(s.gaps, same) {
 		s.gaps = append(s.gaps, gap)
@@ -92,19 +104,19 @@ const (
 // errElsewhere rules out an overload.
 var errElsewhere = model.Because("the frame's offset is not at one of its instructions", fixTrace)
 
-func (s *Symbolicator) locate(f frame) (report.TraceFrame, error) {
-	m := s.module(f.mvid)
-	if f.signature == "" {
-		return s.locateIn(m, f, f.token)
+func (s *Resolver) locate(f Frame) (Answer, error) {
+	m := s.module(f.MVID)
+	if f.Signature == "" {
+		return s.locateIn(m, f, f.Token)
 	}
 	if m.assembly == nil {
-		return report.TraceFrame{}, m.err
+		return Answer{}, m.err
 	}
-	name, params, _ := query.CutParams(f.signature)
-	var found []report.TraceFrame
-	failure := model.WithFix(fmt.Errorf("%s has no method %s", m.assembly.Path, f.signature), fixTrace)
+	name, params, _ := query.CutParams(f.Signature)
+	var found []Answer
+	failure := model.WithFix(fmt.Errorf("%s has no method %s", m.assembly.Path, f.Signature), fixTrace)
 	for _, method := range m.findMethods(strings.TrimSpace(name), params) {
-		if moved, ok := m.assembly.MoveNext(method, cil.AsyncMethod, cil.AsyncIteratorMethod); ok && !f.starting {
+		if moved, ok := m.assembly.MoveNext(method, cil.AsyncMethod, cil.AsyncIteratorMethod); ok && !f.Starting {
 			method = moved // Mono 6 prints the async method's name with an offset in its MoveNext
 		}
 		switch answer, err := s.locateIn(m, f, method); {
@@ -117,17 +129,17 @@ func (s *Symbolicator) locate(f frame) (report.TraceFrame, error) {
 		}
 	}
 	if len(found) == 0 {
-		return report.TraceFrame{}, failure
+		return Answer{}, failure
 	}
-	if i := slices.IndexFunc(found, func(other report.TraceFrame) bool { return other.File != found[0].File || other.Line != found[0].Line }); i > 0 {
+	if i := slices.IndexFunc(found, func(other Answer) bool { return other.File != found[0].File || other.Line != found[0].Line }); i > 0 {
 		err := fmt.Errorf("overloads print alike: it is %s:%d or %s:%d", found[0].File, found[0].Line, found[i].File, found[i].Line)
-		return report.TraceFrame{}, model.WithFix(err, "no option tells them apart; see which of the two the calling line uses")
+		return Answer{}, model.WithFix(err, "no option tells them apart; see which of the two the calling line uses")
 	}
 	return found[0], nil
 }
 
-func (s *Symbolicator) locateIn(m *module, f frame, method cil.Token) (report.TraceFrame, error) {
-	answer := report.TraceFrame{Token: method.String()}
+func (s *Resolver) locateIn(m *module, f Frame, method cil.Token) (Answer, error) {
+	answer := Answer{Token: method.String()}
 	if m.assembly != nil {
 		name, err := m.assembly.MethodName(method, cil.GenericArgs{})
 		if err != nil {
@@ -135,23 +147,23 @@ func (s *Symbolicator) locateIn(m *module, f frame, method cil.Token) (report.Tr
 		}
 		answer.Module, answer.Class, answer.Function, answer.Method = filepath.Base(m.assembly.Path), name.Class, name.Name, name.String()
 	}
-	if f.native && m.symbols != nil {
-		aot, err := s.aotMap(m, f.aotID)
+	if f.Native && m.symbols != nil {
+		aot, err := s.aotMap(m, f.AOTID)
 		if err != nil {
 			return answer, err
 		}
-		if f.offset, err = aot.ilOffset(method, f.index, f.offset); err != nil {
+		if f.Offset, err = aot.ilOffset(method, f.Index, f.Offset); err != nil {
 			return answer, fmt.Errorf("%w in the AOT map: %w", errElsewhere, err)
 		}
-		f.native = false
+		f.Native = false
 	}
-	if !f.native && f.offset >= 0 {
-		answer.Offset = &f.offset
+	if !f.Native && f.Offset >= 0 {
+		answer.Offset = &f.Offset
 	}
 	switch {
 	case m.symbols == nil:
 		return answer, m.err
-	case f.offset < 0:
+	case f.Offset < 0:
 		return answer, absentError("the runtime recorded no IL offset")
 	}
 	p, err := m.position(f, method)
@@ -159,10 +171,10 @@ func (s *Symbolicator) locateIn(m *module, f frame, method cil.Token) (report.Tr
 	return answer, err
 }
 
-func (m *module) position(f frame, method cil.Token) (sym.Point, error) {
+func (m *module) position(f Frame, method cil.Token) (sym.Point, error) {
 	if m.assembly == nil {
 		points, err := m.symbols.Points(method)
-		p, ok := points.At(f.offset)
+		p, ok := points.At(f.Offset)
 		if err == nil && !ok {
 			err = m.err
 		}
@@ -173,11 +185,11 @@ func (m *module) position(f frame, method cil.Token) (sym.Point, error) {
 		return sym.Point{}, absentError("the method has no IL")
 	case err != nil:
 		return sym.Point{}, err
-	case !cil.StartsAt(code, f.offset) && f.offset != len(body.Code):
+	case !cil.StartsAt(code, f.Offset) && f.Offset != len(body.Code):
 		return sym.Point{}, errElsewhere
 	}
 	points, err := m.symbols.Points(method)
-	if p, ok := points.At(points.Executing(m.assembly.Image, method, f.offset, f.caller)); ok || err != nil {
+	if p, ok := points.At(points.Executing(m.assembly.Image, method, f.Offset, f.Caller)); ok || err != nil {
 		return p, err
 	}
 	return m.firstStatement(method)

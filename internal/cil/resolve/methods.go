@@ -1,4 +1,4 @@
-package symbolicate
+package resolve
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package symbolicate
+package resolve
 
 import (
 	"encoding/binary"
@@ -41,13 +41,13 @@ func (code compilation) decode() ([]seqpoint.Point, error) {
 	return seqpoint.Decode(code.points, code.forDebugger)
 }
 
-// noIndex stands for the index that a trace leaves out: that of a method which is not a generic instance.
-const noIndex = -1
+// NoIndex stands for the index that a trace leaves out: that of a method which is not a generic instance.
+const NoIndex = -1
 
 // ilOffset translates an offset in a method's native code.
 func (m aotMap) ilOffset(method cil.Token, index, native int) (int, error) {
 	all := m[method]
-	if index == noIndex && len(all) > 0 {
+	if index == NoIndex && len(all) > 0 {
 		index = all[0].index // definitions are compiled before instances
 	}
 	for _, code := range all {

@@ -17,7 +17,7 @@ import (
 // layers lists the subtrees of internal, lowest first. A package imports only from earlier rows and
 // from its own subtree, so two subtrees in one row know nothing of each other.
 var layers = [][]string{
-	{"guard", "memo", "prefix"},
+	{"guard", "memo", "prefix", "pasted"},
 	{"mem", "outfile"},
 	{"arch"},
 	{"model"},

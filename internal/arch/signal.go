@@ -40,23 +40,26 @@ type Signal struct {
 func (s Signal) SentByProcess() bool { return !s.Fault && s.Code <= 0 }
 
 // IsMemory reports whether the signal is one for a bad access, whose Addr is that of data.
-func (s Signal) IsMemory() bool { return s.Name == "SIGSEGV" || s.Name == "SIGBUS" }
+func (s Signal) IsMemory() bool {
+	name := s.POSIXName()
+	return name == "SIGSEGV" || name == "SIGBUS"
+}
 
 // integerDivision is the si_code FPE_INTDIV. On x86 it also stands for a quotient that does not fit.
 const integerDivision = 1
 
 // FaultName says what the instruction did that raised the signal.
 func (s Signal) FaultName() string {
-	switch {
-	case s.Name == "SIGILL":
+	switch name := s.POSIXName(); {
+	case name == "SIGILL":
 		return "illegal instruction"
-	case s.Name == "SIGFPE" && s.Code == integerDivision:
+	case name == "SIGFPE" && s.Code == integerDivision:
 		return "integer division by zero or overflow"
-	case s.Name == "SIGFPE":
+	case name == "SIGFPE":
 		return "arithmetic fault"
-	case s.Name == "SIGTRAP":
+	case name == "SIGTRAP":
 		return "breakpoint trap"
-	case s.Name == "SIGBUS":
+	case name == "SIGBUS":
 		return "bus error"
 	case s.Access == AccessExecute:
 		return "jump to a bad address"

@@ -11,6 +11,7 @@ import (
 	"corewalk/internal/process/input"
 	"corewalk/internal/report"
 	"corewalk/internal/source"
+	"corewalk/internal/source/crashlog"
 	"corewalk/internal/source/proc"
 )
 
@@ -18,6 +19,7 @@ import (
 func formats() []source.Format {
 	return []source.Format{
 		proc.Format(),
+		crashlog.Format(),
 	}
 }
 

@@ -73,6 +73,8 @@ type Thread struct {
 	Carrier, Carrying *Thread
 	// Err says why the walk did not reach the thread's first frame.
 	Err error
+	// Unrecorded says that the evidence lists the thread, and by its nature has none of its frames.
+	Unrecorded bool
 	// CPUPercent is the share of one CPU that it used while it was watched. Moved is set if several samples were taken.
 	CPUPercent float64
 	Moved      *bool

@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"html"
-	"regexp"
-	"strconv"
-	"strings"
+
+	"corewalk/internal/pasted"
 )
 
 // view is input with its escapes and line wraps undone, so that frames can be found in the one and
@@ -47,10 +46,6 @@ func (v *view) add(text string, from, to int) {
 	}
 }
 
-// escapePattern matches what JSON, Markdown, HTML, quoted-printable e-mail, rsyslog and terminals make of text.
-var escapePattern = regexp.MustCompile(`^(?:\\u[[:xdigit:]]{4}|\\x[[:xdigit:]]{2}|\\[nrt\\/"<>()\[\]_*#` + "`" + `]|&#?\w{1,8};|` +
-	`<w?br ?/?>|=(?:09|20|C2=A0)|#01[125]|\x{a0}|\x{200b}|\x1b\[[\d;]{0,24}[mK])`)
-
 // unescaped undoes escapes, also those within escapes: a log's JSON may hold HTML, or more JSON.
 func (v view) unescaped() view {
 	const deepest = 4
@@ -58,15 +53,11 @@ func (v view) unescaped() view {
 		var plain view
 		done := 0
 		for i := 0; i < len(v.text); i++ {
-			if !mayBeEscape(v.text[i:]) {
-				continue
-			}
-			escape := string(escapePattern.Find(v.text[i:min(i+32, len(v.text))]))
-			if meaning := unescape(escape); meaning != escape {
+			if length, meaning := pasted.EscapeAt(v.text[i:]); length > 0 {
 				plain.keep(v, done, i)
-				from, to := v.input(i, i+len(escape))
+				from, to := v.input(i, i+length)
 				plain.add(meaning, from, to)
-				done = i + len(escape)
+				done = i + length
 				i = done - 1
 			}
 		}
@@ -77,42 +68,6 @@ func (v view) unescaped() view {
 		v = plain
 	}
 	return v
-}
-
-// mayBeEscape spares most bytes the pattern.
-func mayBeEscape(text []byte) bool {
-	switch text[0] {
-	case '\\', '&', 0x1b, 0xc2, 0xe2:
-		return true
-	case '=', '#':
-		return len(text) > 2 && (text[1] == '0' || text[1] == '2' || text[1] == 'C')
-	case '<':
-		return bytes.HasPrefix(text, []byte("<br")) || bytes.HasPrefix(text, []byte("<wbr"))
-	}
-	return false
-}
-
-func unescape(escape string) string {
-	switch escape {
-	case "", "\u200b":
-		return ""
-	case `\n`, "#012":
-		return "\n"
-	case `\r`, `\t`, "#011", "#015", "=09", "=20", "=C2=A0", "\u00a0":
-		return " "
-	}
-	switch {
-	case escape[0] == '&':
-		return html.UnescapeString(escape)
-	case strings.HasPrefix(escape, "<br"):
-		return "\n"
-	case escape[0] != '\\': // <wbr>, or a colour
-		return ""
-	case len(escape) == 2:
-		return escape[1:]
-	}
-	meaning, _ := strconv.Unquote(`"` + escape + `"`) // half of a surrogate pair is dropped
-	return meaning
 }
 
 // escapeLike makes text fit into the input, going by how that spells a frame's identity and what follows it.

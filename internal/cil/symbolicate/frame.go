@@ -8,6 +8,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/cil/resolve"
+	"corewalk/internal/pasted"
 )
 
 // framePattern matches from the end of a frame's parameters to the end of its identity. A wrapped line may have lost any space.
@@ -75,7 +76,7 @@ func signatureStart(text []byte) int {
 		case c == '(' || c == '[' || c == '<':
 			depth--
 		case depth > 0:
-		case !isSpace(c):
+		case !pasted.IsSpace(c):
 			inName = true
 		case inName:
 			return i + 1

@@ -13,6 +13,7 @@ import (
 
 	"corewalk/internal/cil/resolve"
 	"corewalk/internal/model"
+	"corewalk/internal/pasted"
 	"corewalk/internal/report"
 	"corewalk/internal/vm/mono/crashreport"
 )
@@ -213,7 +214,7 @@ func (t *rewriter) passLine(line []byte, number int) {
 	case has("at ") && (has("[0x") || has("<0x")) || has("--- End of stack"):
 		const mostLines = 4
 		t.callee, t.calleeLines = append(t.callee[:0], line...), mostLines
-	case len(bytes.Trim(line[prefixLength(line, t.prefix):], "> \t\r\n")) == 0:
+	case len(bytes.Trim(line[pasted.PrefixLength(line, t.prefix):], "> \t\r\n")) == 0:
 		return // mail doubles line breaks, and wrapping can leave a frame's last space on a line of its own
 	case t.calleeLines == 0:
 		t.callee = nil

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+
+	"corewalk/internal/pasted"
 )
 
 // progress says how much of a frame a text is.
@@ -32,7 +34,7 @@ var (
 // progressOf judges a text that should start with the word "at".
 func progressOf(text []byte) progress {
 	rest, ok := bytes.CutPrefix(text, []byte("at"))
-	if !ok || len(rest) > 0 && !isSpace(rest[0]) {
+	if !ok || len(rest) > 0 && !pasted.IsSpace(rest[0]) {
 		if string(text) == "a" {
 			return begun
 		}
@@ -78,7 +80,7 @@ func signatureEnd(text []byte) int {
 				return i + 1
 			}
 		case depth > 0:
-		case isSpace(c):
+		case pasted.IsSpace(c):
 			named = inName
 		case named:
 			return -1
@@ -89,17 +91,15 @@ func signatureEnd(text []byte) int {
 	return len(text)
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
-
 // unfinishedFrame returns where the frame starts with which a text breaks off, or the text's length.
 func unfinishedFrame(text []byte) (int, progress) {
 	start, state := len(text), noFrame
 	const mostTries = 4 // a parameter can be called "a" or "at" too
 	for i, tries := len(text)-1, 0; i >= max(len(text)-longestFrame, 0) && tries < mostTries; i-- {
-		if text[i] != 'a' || i > 0 && !isSpace(text[i-1]) && text[i-1] != '>' && text[i-1] != '"' {
+		if text[i] != 'a' || i > 0 && !pasted.IsSpace(text[i-1]) && text[i-1] != '>' && text[i-1] != '"' {
 			continue
 		}
-		if word := text[i:]; len(word) == 1 || word[1] == 't' && (len(word) == 2 || isSpace(word[2])) {
+		if word := text[i:]; len(word) == 1 || word[1] == 't' && (len(word) == 2 || pasted.IsSpace(word[2])) {
 			tries++
 			if p := progressOf(word); p == begun || p == inIdentity {
 				start, state = i, p
@@ -113,42 +113,16 @@ func unfinishedFrame(text []byte) (int, progress) {
 // quoted-printable e-mail.
 func lineBody(line []byte, start int) (from, to int) {
 	from, to = start, len(line)
-	for from < to && isSpace(line[from]) {
+	for from < to && pasted.IsSpace(line[from]) {
 		from++
 	}
-	for from < to && isSpace(line[to-1]) {
+	for from < to && pasted.IsSpace(line[to-1]) {
 		to--
 	}
 	if from < to && to < len(line) && line[to-1] == '=' {
 		to--
 	}
 	return from, to
-}
-
-// prefixLength returns how much of a line repeats a prefix, such as a log's or an e-mail's, or 0 if it does
-// not. White space and the digits of times and ids may differ.
-func prefixLength(line, prefix []byte) int {
-	isDigit := func(c byte) bool { return '0' <= c && c <= '9' }
-	skip := func(text []byte, i int, kind func(byte) bool) int {
-		for i < len(text) && kind(text[i]) {
-			i++
-		}
-		return i
-	}
-	at := 0
-	for i := skip(prefix, 0, isSpace); i < len(prefix); i = skip(prefix, i, isSpace) {
-		switch at = skip(line, at, isSpace); {
-		case at == len(line):
-			return 0
-		case isDigit(prefix[i]) && isDigit(line[at]):
-			i, at = skip(prefix, i, isDigit), skip(line, at, isDigit)
-		case prefix[i] == line[at]:
-			i, at = i+1, at+1
-		default:
-			return 0
-		}
-	}
-	return at
 }
 
 // wrapped is a frame that the last line left unfinished.
@@ -165,10 +139,10 @@ type wrapped struct {
 // prefixLengths returns how much of the next line may be no part of the frame, the likeliest first.
 func (w *wrapped) prefixLengths(line []byte) []int {
 	quotes := w.prefix[:len(w.prefix)-len(bytes.TrimLeft(w.prefix, "> \t"))]
-	lengths := []int{prefixLength(line, quotes), 0}
+	lengths := []int{pasted.PrefixLength(line, quotes), 0}
 	const shortest = 4 // less is more likely the end of a word that was cut
 	if len(bytes.TrimSpace(w.prefix)) >= shortest {
-		lengths = append(lengths, prefixLength(line, w.prefix))
+		lengths = append(lengths, pasted.PrefixLength(line, w.prefix))
 	}
 	slices.SortFunc(lengths, func(a, b int) int { return b - a })
 	return slices.Compact(lengths)

@@ -13,3 +13,11 @@ func (f *File) Changed() time.Time {
 	}
 	return f.Info.ModTime()
 }
+
+// Inode returns the file's number in its file system, or zero.
+func (f *File) Inode() uint64 {
+	if stat, ok := f.Info.Sys().(*syscall.Stat_t); ok {
+		return stat.Ino
+	}
+	return 0
+}

@@ -19,6 +19,7 @@ const (
 	Withheld                  // a pack left the word out, since it could be private
 	Uncopied                  // gdb gave up on the mapping, and wrote zeros
 	NotPacked                 // no answer needed the memory when a pack was made
+	NotLogged                 // a crash log holds only a few bytes
 	ReasonCount               // the number of reasons
 )
 
@@ -44,6 +45,8 @@ func (f *Fault) Error() string {
 		return fmt.Sprintf("memory at %v is not in the pack, since it could be private", f.Addr)
 	case NotPacked:
 		return fmt.Sprintf("memory at %v is not in the pack", f.Addr)
+	case NotLogged:
+		return fmt.Sprintf("memory at %v is not in the log", f.Addr)
 	case Uncopied:
 		return fmt.Sprintf("memory at %v was not saved: gdb stops copying a stack at a guard page inside it, as glibc has from 2.42", f.Addr)
 	case Ended:

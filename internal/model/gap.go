@@ -26,6 +26,7 @@ const (
 	FixCoreFilter   Fix = "use a full core, written with the default /proc/PID/coredump_filter or a wider one"
 	FixCapture      Fix = "take the core with `corewalk capture`"
 	FixUseCore      Fix = "use the core or the process that it was made from"
+	FixCoreOfLog    Fix = "use the core of the same crash; docs/cores.md says how to get one"
 	FixShortLived   Fix = "for a process that may not last, run `corewalk capture` first"
 	FixOtherInstant Fix = "try another instant of the running process"
 	FixDamagedFile  Fix = "get another copy of the file"
@@ -54,6 +55,8 @@ func FixOf(err error) (fix Fix, known bool) {
 			return FixCapture, true
 		case mem.Withheld, mem.NotPacked:
 			return FixUseCore, true
+		case mem.NotLogged:
+			return FixCoreOfLog, true
 		case mem.NotDumped:
 			return FixCoreFilter, true
 		case mem.Ended:

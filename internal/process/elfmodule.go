@@ -21,6 +21,8 @@ type elfModule struct {
 	// image is nil if neither the target nor a file has the module's headers.
 	image   *elfimage.Image
 	buildID []byte
+	// logged is set if the target is a crash log.
+	logged *LoggedModule
 
 	binary, debug *lazy[foundFile]
 	dynamic       *lazy[*elfimage.Dynamic]
@@ -51,9 +53,12 @@ func (p *Process) bareModule(mappings []Mapping) *elfModule {
 
 // newModule returns a module. Where the target lacks its headers, image is nil and they are taken from its file.
 func (p *Process) newModule(mappings []Mapping, image *elfimage.Image) *Module {
-	m := p.bareModule(mappings)
+	return p.bareModule(mappings).withImage(image)
+}
+
+func (m *elfModule) withImage(image *elfimage.Image) *Module {
 	if m.image = image; image != nil {
-		m.buildID = image.BuildID(p.origin.Held)
+		m.buildID = image.BuildID(m.process.origin.Held)
 	} else if file := m.binary.get().elf; file != nil {
 		m.image, m.buildID = file.At(m.module.Start), file.BuildID()
 	} else {

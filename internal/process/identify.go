@@ -103,6 +103,9 @@ func (m *elfModule) findBinary() foundFile {
 	if m.module.Path == VDSOName {
 		return foundFile{}
 	}
+	if m.logged != nil {
+		return m.findLogged()
+	}
 	query := locate.Query{Paths: []string{m.module.Path}, Exact: m.process.handles(m.mappings[0]), BuildID: m.buildID, Artifact: locate.Executable}
 	if m.image != nil {
 		query.Fingerprint = m.image.Fingerprint(m.buildID)

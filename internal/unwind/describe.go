@@ -64,7 +64,7 @@ func (w *Walker) nativeCalls(pc mem.Addr) []model.Frame {
 	calls, known := w.descriptions[pc]
 	if !known {
 		module := w.process.ModuleAt(pc)
-		calls = w.lookUpCalls(module, pc)
+		calls = w.CallsIn(module, pc)
 		for i := range calls {
 			w.Classify(&calls[i], module)
 		}
@@ -73,7 +73,8 @@ func (w *Walker) nativeCalls(pc mem.Addr) []model.Frame {
 	return calls
 }
 
-func (w *Walker) lookUpCalls(module *process.Module, pc mem.Addr) []model.Frame {
+// CallsIn describes the instruction at pc in a module, which may be nil or not among those of the process. It classifies nothing.
+func (w *Walker) CallsIn(module *process.Module, pc mem.Addr) []model.Frame {
 	if module == nil {
 		return []model.Frame{{Kind: model.FrameNative}}
 	}

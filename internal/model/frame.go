@@ -86,7 +86,7 @@ const (
 	RoleTakesLock FrameRole = "takes_lock"
 	// RoleNeverWaits is a system call that returns at once.
 	RoleNeverWaits FrameRole = "never_waits"
-	// RoleGlue is generated code that passes a call on, and that the programmer never sees.
+	// RoleGlue is code that passes a call on, and that the programmer never sees: generated, or of a library such as libffi.
 	RoleGlue FrameRole = "glue"
 	// RoleStartsThread is library code that lies below a thread's own first method.
 	RoleStartsThread FrameRole = "starts_thread"
@@ -135,6 +135,8 @@ type Frame struct {
 	Class, Function, Signature string
 	// Alias is what the programmer wrote, for a call that the compiler turned into one of the runtime's.
 	Alias string
+	// Callee names the native function for which a binding stands, such as a P/Invoke or a proxy's method.
+	Callee string
 	// Primitive marks library code that is common to all waits, and so tells none from another.
 	Primitive bool
 	Loop      Loop

@@ -140,6 +140,7 @@ type Call struct {
 	Signature string `json:"signature,omitempty"`
 	// Alias is what the programmer wrote, for a call that the compiler turned into one of the runtime's.
 	Alias     string     `json:"alias,omitempty"`
+	Callee    string     `json:"-"`
 	Primitive bool       `json:"-"`
 	Loop      model.Loop `json:"-"`
 	// Offset is the bytecode index or IL offset.

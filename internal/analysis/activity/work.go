@@ -101,8 +101,8 @@ func waitIn(frames []*model.Frame) (role model.FrameRole) {
 			return frame.Role
 		case frame.Role == model.RoleAwaitsPool, frame.Role == model.RoleAwaitsReply && hasRole(frames[:i], model.RoleAwaitsPool):
 			return model.RoleAwaitsPool
-		case frame.Role == model.RoleAwaitsResult:
-			role = frame.Role
+		case frame.Role == model.RoleAwaitsResult, managed && frame.Role == model.RoleGlue && frame.Origin == model.OriginLibrary && frame.Wrapper == "":
+			role = model.RoleAwaitsResult
 		case frame.Role.AwaitsResult():
 			return frame.Role
 		case role == "" && (frame.Role == model.RoleAwaitsWork || frame.Role == model.RoleAwaitsItem || frame.Role == model.RoleSleeps):

@@ -7,34 +7,78 @@ import (
 	"corewalk/internal/model"
 )
 
-// blame names the frame at fault, and the callers that make it the program's business: its first native
-// function outside the C library and the runtime, and its first managed method with code of its own.
+// blame names the frame at fault, and the callers that make it the program's business: its first native function outside the
+// C library and the runtime, the function that was called through a binding, and its first managed method with code of its own.
 // Callers come with their lines, and so does a frame that requested the end.
 func blame(frames []*model.Frame, requested bool) string {
-	hasCode := func(f *model.Frame) bool { return f.Managed() && !f.NativeMethod && f.Wrapper == "" }
-	method := slices.IndexFunc(frames, func(f *model.Frame) bool { return hasCode(f) && f.Origin != model.OriginLibrary })
-	if method < 0 {
-		method = slices.IndexFunc(frames, hasCode)
-	}
-	function := slices.IndexFunc(frames, func(f *model.Frame) bool {
-		return f.Managed() || f.Kind == model.FrameNative && f.Origin != model.OriginSystem && (method < 0 || f.Origin != model.OriginRuntime)
-	})
-	chain := []int{0}
-	if function > 0 && !frames[function].Managed() {
-		// Below an entry point, the runtime's own functions tell a reader less than which one was misused.
-		if frames[function-1].Role == model.RoleRuntimeEntry {
-			chain[0] = function - 1
-		}
-		chain = append(chain, function)
+	method := blamedMethod(frames)
+	chain := blamedFunctions(frames, method >= 0)
+	if method != 0 {
+		chain = foreignCallIn(frames, method).addTo(chain)
 	}
 	if method > 0 {
-		chain = append(chain, method)
+		// A method with the function's own name most likely only wraps it, so its caller matters too.
+		chain = append(chain, frames[method])
+		if caller := blamedMethod(frames[method+1:]); caller >= 0 && chain[len(chain)-2].Function == frames[method].Function && !frames[0].Managed() {
+			chain = append(chain, frames[method+1+caller])
+		}
 	}
 	names := make([]string, len(chain))
-	for i, index := range chain {
-		if names[i] = frames[index].BriefName(); i == len(chain)-1 || frames[index].Line > 0 && (i > 0 || requested) {
-			names[i] = frames[index].NameAndSource()
+	for i, frame := range chain {
+		if names[i] = frame.BriefName(); i == len(chain)-1 || frame.Line > 0 && (i > 0 || requested) {
+			names[i] = frame.NameAndSource()
 		}
 	}
 	return strings.Join(names, ", called from ")
+}
+
+// blamedMethod returns the index of the first method that someone wrote, the application's before the class library's, or -1.
+func blamedMethod(frames []*model.Frame) int {
+	written := func(f *model.Frame) bool {
+		return f.Managed() && !f.NativeMethod && f.Wrapper == "" && f.Role != model.RoleGlue && f.Callee == ""
+	}
+	if method := slices.IndexFunc(frames, func(f *model.Frame) bool { return written(f) && f.Origin != model.OriginLibrary }); method >= 0 {
+		return method
+	}
+	return slices.IndexFunc(frames, written)
+}
+
+// blamedFunctions returns the first frame and, if that is the platform's, the program's native function that led to it.
+func blamedFunctions(frames []*model.Frame, hasMethod bool) []*model.Frame {
+	native := frames[:nativeCount(frames)]
+	function := slices.IndexFunc(native, func(f *model.Frame) bool { return isFunction(f) && !f.InPlatform() })
+	if function < 0 && !hasMethod {
+		function = slices.IndexFunc(native, func(f *model.Frame) bool { return isFunction(f) && f.Origin != model.OriginSystem })
+	}
+	if function <= 0 {
+		return []*model.Frame{frames[0]}
+	}
+	// Below an entry point, the runtime's own functions tell a reader less than which one was misused.
+	if entry := lastBefore(frames, function); entry >= 0 && frames[entry].Role == model.RoleRuntimeEntry {
+		return []*model.Frame{frames[entry], frames[function]}
+	}
+	return []*model.Frame{frames[0], frames[function]}
+}
+
+// nativeCount returns the number of frames above the first managed one.
+func nativeCount(frames []*model.Frame) int {
+	if count := slices.IndexFunc(frames, (*model.Frame).Managed); count >= 0 {
+		return count
+	}
+	return len(frames)
+}
+
+// isFunction leaves out glue, and code that is in no library, as JNR generates it.
+func isFunction(f *model.Frame) bool {
+	return f.Kind == model.FrameNative && f.Role != model.RoleGlue && (f.Module != "" || f.Function != "")
+}
+
+// lastBefore returns the index of the oldest function that is younger than frames[caller], or -1.
+func lastBefore(frames []*model.Frame, caller int) int {
+	for i, frame := range slices.Backward(frames[:caller]) {
+		if isFunction(frame) {
+			return i
+		}
+	}
+	return -1
 }

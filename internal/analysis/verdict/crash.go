@@ -40,7 +40,7 @@ func explainedSummary(crash *model.Crash, found []findings.Finding) string {
 
 // crashSummary says in one line what went wrong and where.
 func crashSummary(crash *model.Crash) string {
-	summary, frames := causeName(crash), framesAtFault(crash)
+	summary, frames := causeName(crash), withCalleeOfGlue(crash)
 	if len(frames) > 0 {
 		// Without names, the function that found an error can't be told from those that report it.
 		if first := frames[0]; first.Function == "" && first.Origin == model.OriginRuntime && (crash.Cause == model.CauseAssertion || crash.Cause == model.CauseOutOfMemory) {

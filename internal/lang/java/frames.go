@@ -21,9 +21,10 @@ func Classify(f *model.Frame) {
 		f.Primitive = f.NativeMethod || strings.HasSuffix(f.Function, "anagedBlock") || prefix.Any(f.Class,
 			"java.lang.Object", "java.lang.VirtualThread", "java.lang.System$", "java.util.concurrent.locks.", "jdk.internal.misc.", "jdk.internal.vm.")
 	}
-	if strings.Contains(f.Class, "$$Lambda") {
+	if isGlue(f.Class, f.Function) {
 		f.Role = model.RoleGlue
 	}
+	f.Callee = calleeOf(f.Class, f.Function)
 }
 
 // roleOfWait says what it means if a thread sleeps in a method of the platform's.

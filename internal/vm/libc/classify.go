@@ -13,6 +13,9 @@ func Classify(call *model.Frame) {
 	if call.Function == "__run_exit_handlers" { // also in a static program
 		call.Role = model.RoleExits
 	}
+	if call.Kind == model.FrameNative && isLibffi(call) {
+		call.Role = model.RoleGlue
+	}
 	if call.Kind != model.FrameNative || !IsSystemLibrary(call.Module) {
 		return
 	}
@@ -33,6 +36,11 @@ func Classify(call *model.Frame) {
 	default:
 		call.Role = model.RoleAwaitsResult
 	}
+}
+
+// isLibffi also knows the copies that are linked into other libraries, if they have symbols.
+func isLibffi(call *model.Frame) bool {
+	return prefix.Any(call.Module, "libffi.", "libffi-") || prefix.Any(call.Function, "ffi_call", "ffi_closure_")
 }
 
 // IsSystemLibrary goes by a module's name, which the programs that link it fix.

@@ -28,6 +28,8 @@ func Classify(call *model.Frame, home Home) {
 		if call.Class == "java.lang.Shutdown" && (call.Function == "runHooks" || call.Function == "halt") {
 			call.Role = model.RoleExits
 		}
+	case call.Kind == model.FrameStub && isForeignStub(call.Function), call.Kind == model.FrameNative && java.IsNativeGlue(call):
+		call.Role = model.RoleGlue
 	case home == InVM:
 		call.Origin = model.OriginRuntime
 		if strings.Contains(call.Function, "jni_") {
@@ -38,4 +40,14 @@ func Classify(call *model.Frame, home Home) {
 	case home == InJDK && call.Origin == model.OriginApplication:
 		call.Origin = model.OriginLibrary
 	}
+}
+
+// The names of the stubs of the foreign function API.
+const (
+	DowncallStub = "nep_invoker_blob"
+	UpcallStub   = "upcall_stub"
+)
+
+func isForeignStub(name string) bool {
+	return strings.Contains(name, DowncallStub) || strings.Contains(name, UpcallStub)
 }

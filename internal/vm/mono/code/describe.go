@@ -27,6 +27,9 @@ func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) model.
 		method = cmp.Or(instance, method)
 		frame.Class, frame.Function, frame.Signature = method.Class.String(), method.Name, method.CSharp(u.Metadata())
 		frame.Wrapper, frame.NativeMethod = method.Wrapper.String(), method.Wrapper == names.ManagedToNative
+		if frame.NativeMethod {
+			frame.Callee = u.Callee()
+		}
 		if frame.Wrapper == "" && !csharp.IsFrameworkClass(frame.Class) {
 			frame.Loop = u.loopAt(pc)
 		}

@@ -84,3 +84,8 @@ func (l *Loader) Arguments(field mem.Addr) ([]*names.Type, error) {
 	r := l.Memory.Reader()
 	return l.readArguments(r, r.Ptr(field)), r.Err()
 }
+
+// NativeFunction names the C function to which a pointer points, or returns "".
+func (l *Loader) NativeFunction(addr mem.Addr) string {
+	return l.Files.process.FunctionStartingAt(addr)
+}

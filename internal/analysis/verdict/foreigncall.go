@@ -1,0 +1,91 @@
+package verdict
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/model"
+)
+
+// foreignCall is a call of native code through a binding, such as JNA or P/Invoke. Its zero value is none.
+type foreignCall struct {
+	// entry is the oldest function above the glue, or nil. It is another than the one that was called, if that ended in a jump.
+	entry *model.Frame
+	// callee is the name that the binding gives for the function, or "".
+	callee string
+}
+
+// foreignCallIn finds the call by which frames[method] came to the youngest native frames. Method is negative if there is none.
+func foreignCallIn(frames []*model.Frame, method int) (call foreignCall) {
+	native := nativeCount(frames)
+	if native == 0 || native == len(frames) {
+		return call
+	}
+	entry := lastBefore(frames, native)
+	if entry >= 0 && frames[entry].Origin == model.OriginRuntime {
+		return call
+	}
+	if method < 0 {
+		method = len(frames)
+	}
+	glued, declared := false, frames[native]
+	for _, frame := range frames[entry+1 : method] {
+		glued = glued || frame.Role == model.RoleGlue
+		if frame.Callee != "" && (glued || frame.NativeMethod || frame.Origin == model.OriginApplication) {
+			call.callee = frame.Callee
+		}
+		if frame.Managed() && frame.Role != model.RoleGlue && frame.Callee == "" { // older glue is another call's
+			break
+		}
+	}
+	switch {
+	case call.callee != "" || !declared.NativeMethod || declared.Role == model.RoleGlue:
+	case glued && declared.Origin == model.OriginApplication: // JNA's direct mapping
+		call.callee = declared.Function
+	case glued, declared.Origin == model.OriginApplication && entry >= 0 && frames[entry].Origin == model.OriginSystem:
+		return foreignCall{callee: declared.BriefName()} // the method's own function is glue, or has left no frame
+	}
+	if entry >= 0 && (glued || call.callee != "") {
+		call.entry = frames[entry]
+	}
+	return call
+}
+
+// addTo adds the function that was called to the younger frames that a summary names.
+func (c foreignCall) addTo(chain []*model.Frame) []*model.Frame {
+	called := &model.Frame{Kind: model.FrameNative, Function: c.callee}
+	listed := chain[len(chain)-1] == c.entry
+	switch {
+	case c.entry != nil && c.entry.Origin == model.OriginSystem && c.callee != "" && (c.entry.Function == "" || isVariant(c.entry, c.callee)):
+		if listed || len(chain) == 1 && chain[0].Function == "" && chain[0].Module == c.entry.Module {
+			return append(chain[:len(chain)-1], called)
+		}
+	case c.entry != nil && c.entry.Function != "" && (c.callee == "" || isVariant(c.entry, c.callee)):
+		if called = c.entry; listed {
+			return chain
+		}
+	case c.callee == "":
+		return chain
+	}
+	return append(chain, called)
+}
+
+// isVariant reports whether a frame runs the function that a binding names. The C library has forms such as
+// __strlen_evex and _IO_new_fclose, and a binding may spell read_meter as readMeter.
+func isVariant(frame *model.Frame, callee string) bool {
+	name := frame.PublicName()
+	return strings.EqualFold(strings.ReplaceAll(name, "_", ""), strings.ReplaceAll(callee, "_", "")) ||
+		frame.Origin == model.OriginSystem && (strings.HasPrefix(name, callee+"_") || strings.HasSuffix(name, "_"+callee))
+}
+
+// withCalleeOfGlue is framesAtFault, but where the C library has ended the process for a call from glue, it begins with that call.
+func withCalleeOfGlue(crash *model.Crash) []*model.Frame {
+	frames, thread := framesAtFault(crash), crash.Thread
+	if len(crash.Thrown) > 0 || len(frames) == 0 || frames[0].Managed() || isFunction(frames[0]) || *thread.AtFault == 0 {
+		return frames
+	}
+	if callee := thread.Frames[*thread.AtFault-1]; callee.Origin == model.OriginSystem && !crash.Signal.Fault {
+		return slices.Concat([]*model.Frame{callee}, frames)
+	}
+	return frames
+}

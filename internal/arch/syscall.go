@@ -116,6 +116,31 @@ func (c *CPU) MayPassConstant(memory *mem.Memory, returnAddress mem.Addr, consta
 	return err != nil
 }
 
+// TakesAddress reports whether a function computes an address: from the pc, or as a field of the structure at base, unless that is zero.
+// It reports false on any CPU but x86-64.
+func (c *CPU) TakesAddress(memory *mem.Memory, function mem.Range, addr, base mem.Addr) bool {
+	const lea, modeAndBase, fromPC, mode, fromRegister, hasIndexByte = 0x8d, 0xc7, 0x05, 0xc0, 0x80, 0x84
+	const largestFunction, longestLEA = 64 << 10, 7
+	if c.Name != "amd64" || function.End-function.Start > largestFunction {
+		return false
+	}
+	code, _ := memory.Bytes(function.Start, int(function.End-function.Start))
+	for at := range len(code) - longestLEA + 1 {
+		if code[at] != lea {
+			continue
+		}
+		operand, start := code[at+1], at+2
+		if operand&modeAndBase == hasIndexByte {
+			start++
+		}
+		offset := mem.Offset(int32(binary.LittleEndian.Uint32(code[start:])))
+		if operand&modeAndBase == fromPC && function.Start.Add(mem.Offset(start+4)+offset) == addr || operand&mode == fromRegister && base != 0 && base.Add(offset) == addr {
+			return true
+		}
+	}
+	return false
+}
+
 // InSpinLock reports whether pc is in the loop of glibc's pthread_spin_lock on x86-64.
 func (c *CPU) InSpinLock(memory *mem.Memory, pc mem.Addr) bool {
 	const pause, compareWithZero, jumpIfGreater = "\xf3\x90", "\x83\x3f\x00", "\x7f"
@@ -138,6 +163,13 @@ func (c *CPU) SystemCallReturned(memory *mem.Memory, regs *Regs) bool {
 	const result, tryAgain = 0, -11 // the same register on x86-64 and arm64
 	value, known := regs.Get(result)
 	return known && !c.Windowed && (value == 0 || int64(value) == tryAgain) && !hasCode(memory, regs.PC, c.systemCall)
+}
+
+// SystemCallSucceeded reports whether a system call has ended with no error, and so was not broken off to stop its thread.
+func (c *CPU) SystemCallSucceeded(memory *mem.Memory, regs *Regs) bool {
+	const result = 0
+	value, known := regs.Get(result)
+	return known && !c.Windowed && int64(value) >= 0 && !hasCode(memory, regs.PC, c.systemCall)
 }
 
 // SystemCallInterrupted reports whether a system call was broken off to stop its thread. Linux then leaves ERESTARTSYS

@@ -14,32 +14,6 @@ import (
 // Greater values prove nothing: some locks count their waiters or readers there.
 func wasReleased(sleptOn, word uint32) bool { return word != sleptOn && word <= contended }
 
-// isChangingHands reports whether a lock that names no owner is just changing hands. Its holder is then running
-// in a function that waits for nothing, unless a signal has taken some thread out of such a function.
-func (w *Waits) isChangingHands(call *systemCall, holds func(libraryCall) bool) bool {
-	changing, known := w.changingHands[call.futex.Word]
-	if !known {
-		changing = w.runsUninterrupted(holds)
-		w.changingHands[call.futex.Word] = changing
-	}
-	return changing
-}
-
-func (w *Waits) runsUninterrupted(holds func(libraryCall) bool) bool {
-	running := false
-	for _, stack := range w.stacks {
-		for i := range stack.Frames {
-			if frame := &stack.Frames[i]; frame.Interrupted && !w.asleep[frame] && holds(w.libraryCallAt(stack.Frames, i)) {
-				if i > 0 {
-					return false
-				}
-				running = true
-			}
-		}
-	}
-	return running
-}
-
 // release is a word that will show when the holders of a lock have let go of it.
 type release struct {
 	word  mem.Addr

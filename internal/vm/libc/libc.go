@@ -25,10 +25,9 @@ type Waits struct {
 	youngest map[*vm.Stack]int
 	// running lists the threads that were in no system call.
 	running []*vm.Stack
-	// asleep has the frames that sleep on a futex, and changingHands caches isChangingHands by futex word.
-	asleep        map[*unwind.Frame]bool
-	changingHands map[mem.Addr]bool
-	onceOwners    map[mem.Addr]*vm.Stack
+	// asleep has the frames that sleep on a futex.
+	asleep     map[*unwind.Frame]bool
+	onceOwners map[mem.Addr]*vm.Stack
 	// countedReaders has, for each read-write lock, the number of readers that sleep on it.
 	countedReaders map[mem.Addr]uint32
 	// names caches nameOf by pc.
@@ -64,7 +63,7 @@ type lockWords struct {
 // Read notes what Locks needs of the memory. It belongs inside the pause.
 func Read(p *process.Process, stacks []*vm.Stack) *Waits {
 	w := &Waits{process: p, byTID: map[int]*vm.Stack{}, static: !slices.ContainsFunc(p.Modules, isCLibrary)}
-	w.asleep, w.changingHands, w.onceOwners = map[*unwind.Frame]bool{}, map[mem.Addr]bool{}, map[mem.Addr]*vm.Stack{}
+	w.asleep, w.onceOwners = map[*unwind.Frame]bool{}, map[mem.Addr]*vm.Stack{}
 	w.countedReaders, w.names = map[mem.Addr]uint32{}, map[mem.Addr]string{}
 	w.youngest = make(map[*vm.Stack]int, len(stacks))
 	for _, stack := range stacks {
@@ -131,6 +130,7 @@ func (w *Waits) Locks() (uses []vm.LockUse) {
 			waits = append(waits, spin)
 		}
 	}
+	w.findHolders(waits)
 	w.awaitReleases(waits)
 	for _, found := range waits {
 		found.lock.Field = w.variableAt(found.lock)

@@ -30,6 +30,8 @@ type rwlock struct {
 	state, writer uint32
 	// shared says that the thread wants to read.
 	shared bool
+	// toldOfWritePhase is what the word on which threads await a phase says. It lags behind the state.
+	toldOfWritePhase bool
 }
 
 // readRWLock returns the lock that a futex belongs to, if the call is one of a read-write lock. Only frames can tell that.
@@ -54,6 +56,7 @@ func readRWLock(memory *mem.Memory, futex *arch.Futex) (lock rwlock) {
 	if r.U32(lock.address+rwlockPadding)|r.U32(lock.address+rwlockPadding+4) != 0 || r.Err() != nil || lock.address%rwlockAlignment != 0 {
 		return rwlock{}
 	}
+	lock.toldOfWritePhase = r.U32(lock.address+rwlockPhase)&inWritePhase != 0 // an older pack may lack it
 	return lock
 }
 
@@ -70,8 +73,8 @@ func (w *Waits) rwlockWait(call *systemCall, found wait) (wait, bool) {
 		found.unknown = "its writer has ended, or is another process's"
 		found.release = release{lock.address + rwlockWriter, func(writer uint32) bool { return writer != lock.writer }}
 	// A writer records itself before its call returns, so with none on record the lock is changing hands.
-	// So it is if all its readers have just been let in, and are still asleep.
-	case lock.state&inWritePhase != 0, lock.state&writerHoldsOrWaits == 0, readers <= w.countedReaders[lock.address], call.isCountedReader():
+	// So it is if all its readers have just been let in, and are still asleep, or if the first has yet to announce their phase.
+	case lock.state&inWritePhase != 0, lock.toldOfWritePhase, lock.state&writerHoldsOrWaits == 0, readers <= w.countedReaders[lock.address], call.isCountedReader():
 		found.free = true
 	case w.neverHadThreads && call.futex.Private:
 		found.reader, found.free = call.stack, false

@@ -30,12 +30,15 @@ type wait struct {
 	lock   model.LockID
 	access model.LockAccess
 	frame  int
-	timed  bool
+	// interrupted says that the thread has left the wait for a signal handler.
+	timed, interrupted bool
 	// owner holds the lock alone, and reader shares it. If neither is known, free or unknown tells more, as in a vm.LockUse.
 	owner, reader *vm.Stack
 	free          bool
 	unknown       string
 	release       release
+	// heldIn is set for a lock that is held only inside the C library, and tells by their names the calls that may hold it.
+	heldIn func(libraryCall) bool
 	// endedOwner is the tid of an owner that has ended.
 	endedOwner int
 }
@@ -69,7 +72,7 @@ func (found wait) withClass(class string) (wait, bool) {
 func (w *Waits) waitOf(call *systemCall) (wait, bool) {
 	frames := call.stack.Frames
 	library := w.libraryCallAt(frames, call.frame)
-	found := wait{waiter: call.stack, lock: model.LockID{Kind: model.LockNative}, frame: library.outermost, free: call.returned}
+	found := wait{waiter: call.stack, lock: model.LockID{Kind: model.LockNative}, frame: library.outermost, free: call.returned, interrupted: call.frame > 0}
 	if call.futex == nil {
 		return w.waitByName(call, library, found)
 	}
@@ -146,20 +149,22 @@ func (w *Waits) ownerlessWait(call *systemCall, library libraryCall, found wait)
 			len(library.names) == 0 && w.onOwnStack(call) && w.blocksInKernel(call.stack)
 	case inMutex || futex.LocksInKernel():
 		found.unknown = "it names no thread of this process: its kind records none, or that thread has ended or is another process's"
-		found.free = found.free || futex.Value == contended && call.lock.owner == 0 && w.isChangingHands(call, libraryCall.mayHandleMutex)
+		if futex.Value == contended && call.lock.owner == 0 {
+			found.heldIn = libraryCall.mayHandleMutex
+		}
 		found.endedOwner = w.endedOwner(call)
 		return found.withClass(w.mutexClassAt(futex.Word))
 	case futex.Op != arch.FutexWait:
 		return wait{}, false
 	case library.allocates():
-		found.free = found.free || w.isChangingHands(call, libraryCall.mayHoldArena)
+		found.heldIn = libraryCall.mayHoldArena
 		return found.withClass("the lock of malloc")
 	case library.shared || library.runs("lll_lock_wait", "pthread_once", "lockfile") || len(library.names) == 0 && w.isLockWord(call):
 		if found.owner = w.onceOwner(call); found.owner != nil {
 			return found.withClass("pthread_once_t")
 		}
 		if found.owner = w.streamOwner(call); found.owner == nil && futex.Value == contended {
-			found.free = found.free || w.isChangingHands(call, library.sharesEntryWith)
+			found.heldIn = library.sharesEntryWith
 		}
 		return found.withClass("a lock of the C library")
 	}

@@ -93,6 +93,9 @@ func reportVerdict(v verdict.Verdict, snapshot *model.Snapshot, locks *waits.Gra
 	if crash.Signal.HasAddr && crash.Signal.IsMemory() { // for other signals the kernel gives the pc as the address
 		reported.Address = &crash.Signal.Addr
 	}
+	if in := crash.Instruction; in != nil {
+		reported.Instruction = &report.IllegalInstruction{Text: in.Text, Bytes: in.Hex(), Kind: string(in.Kind), Extension: in.Extension.Name}
+	}
 	if crash.Thread != nil {
 		reported.TID = crash.Thread.TID
 	}

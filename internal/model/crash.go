@@ -26,6 +26,11 @@ type Crash struct {
 	Thread *Thread
 	// Signal is the first fault, and not the abort that followed it.
 	Signal arch.Signal
+	// Address says what the address of a bad access is.
+	Address FaultAddress
+	// Instruction is the one that the CPU refused, or nil. CPUFeatures is spelled as in /proc/cpuinfo, and nil if it is not known.
+	Instruction *arch.Illegal
+	CPUFeatures []string
 	// Message is the text of an assertion or fatal error, or an exception's type and message.
 	Message string
 	// Request names the way in which the frame at fault had the runtime end the process, such as "Environment.FailFast".

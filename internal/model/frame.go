@@ -34,6 +34,7 @@ const (
 	FoundByInstructions  FoundBy = "instructions"   // following the callee's machine code
 	FoundByWindow        FoundBy = "window"         // the callee's register window, on SPARC
 	FoundByFramePointer  FoundBy = "frame_pointer"
+	FoundBySearch        FoundBy = "search" // the first return address on the stack, where the callee's code is gone
 )
 
 // Origin says whose code a frame runs.

@@ -34,6 +34,7 @@ type Origin struct {
 func (p *Process) SetOrigin(origin Origin) {
 	p.origin, p.files = origin, &foundFiles{process: p, byPath: map[string]*File{}}
 	p.Files = p.files
+	p.Fault.SizeOf = func(path string) *int64 { return locate.SizeAt(path, origin.Written) }
 }
 
 // FindModules fills in Modules and Executable from Mappings and Auxv. A backend calls it again when

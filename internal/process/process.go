@@ -50,6 +50,9 @@ type Process struct {
 	// PackedWarnings are the FileWarnings of the target from which a pack was made.
 	PackedWarnings []string
 
+	// Fault is set by whoever looks into a crash, so that a pack can save it.
+	Fault FaultNotes
+
 	// UnlistedFiles marks a core that does not list its mapped files. Only the modules' mappings have paths.
 	UnlistedFiles bool
 	// LacksLocals marks a pack that was made without the values of local variables.

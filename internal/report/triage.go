@@ -49,6 +49,8 @@ type Verdict struct {
 	Address *Addr `json:"address,omitempty"`
 	// Access is "read", "write" or "execute".
 	Access string `json:"access,omitempty"`
+	// Instruction is the one that the CPU refused.
+	Instruction *IllegalInstruction `json:"instruction,omitempty"`
 	// FaultIn says whose instruction faulted, such as "in native code called from managed code".
 	FaultIn string `json:"fault_in,omitempty"`
 	// TID is that of the thread at fault.
@@ -67,6 +69,18 @@ type Verdict struct {
 	HeldUp []ThreadRef `json:"held_up,omitempty"`
 	// Abandoned lists the locks that threads wait for with no time limit, and whose owners have ended.
 	Abandoned []AbandonedLock `json:"abandoned,omitempty"`
+}
+
+// IllegalInstruction is an instruction that the CPU refused.
+type IllegalInstruction struct {
+	// Text is in GNU's syntax. It is left out for an instruction whose name is not known, as are all of AVX.
+	Text string `json:"text,omitempty"`
+	// Bytes is in hex, such as "0f 0b".
+	Bytes string `json:"bytes"`
+	// Kind is "trap", "extension" or "data", if the bytes tell.
+	Kind string `json:"kind,omitempty"`
+	// Extension is the part of the instruction set that it belongs to, such as "AVX-512".
+	Extension string `json:"extension,omitempty"`
 }
 
 // Finding is one thing that is wrong.

@@ -161,7 +161,7 @@ func (k *walk) step() error {
 	if k.isChildOfClone(frame) {
 		return ErrOutermost
 	}
-	if err := k.stepAt(at, frame, k.blocked, &k.caller); err != nil && !k.guess(at, frame, err) {
+	if err := k.stepAt(at, frame, k.blocked, &k.caller); err != nil && !k.guess(at, frame, err) && !k.searchCaller(frame, err) {
 		return err
 	}
 	if frame.Signal == nil && k.returnsNowhere() {
@@ -201,6 +201,9 @@ func (k *walk) withdrawGuesses(cause error) error {
 		return cause
 	}
 	k.frames, cause, k.guessCause = k.frames[:min(k.certainFrames, len(k.frames))], k.guessCause, nil
+	if errors.Is(k.err, errSearched) {
+		k.err = nil
+	}
 	isGuess := func(f Frame) bool { return f.FoundBy == model.FoundByFramePointer }
 	if errors.Is(k.err, errMaySkip) && !slices.ContainsFunc(k.frames, isGuess) {
 		k.err = nil

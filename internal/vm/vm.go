@@ -44,6 +44,7 @@ type Runtime interface {
 type Snapshot interface {
 	ThreadReader
 	CrashReader
+	AddressReader
 	LockReader
 	PoolReader
 	BacklogReader

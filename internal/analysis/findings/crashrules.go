@@ -2,5 +2,11 @@ package findings
 
 // crashRules lists the rules that explain a crash, with the deepest cause first. They run only if there is one.
 func crashRules() []rule {
-	return []rule{}
+	return []rule{
+		mappedFile,
+		memoryFreed,
+		libraryUnloaded,
+		badAddress,
+		illegalInstruction,
+	}
 }

@@ -38,6 +38,8 @@ type Finding struct {
 	follows []*model.Thread
 	// followsCollector leaves it out after a finding about the collector, which slows every thread that runs.
 	followsCollector bool
+	// lastResort leaves it out after another finding that explains the crash.
+	lastResort bool
 	// alsoWatch has further threads, which matter only while none of them moves.
 	alsoWatch []*model.Thread
 	// patience is for how long they must be still, if that is more than usual. WantsLater asks for a second snapshot.
@@ -136,6 +138,9 @@ func dropConsequences(all []Finding) (found []Finding) {
 	told, collectorTold := map[*model.Thread]bool{}, false
 	for _, finding := range all {
 		if finding.followsCollector && collectorTold || slices.ContainsFunc(finding.follows, func(thread *model.Thread) bool { return told[thread] }) {
+			continue
+		}
+		if finding.lastResort && slices.ContainsFunc(found, func(earlier Finding) bool { return earlier.Bearing != "" }) {
 			continue
 		}
 		found = append(found, finding)

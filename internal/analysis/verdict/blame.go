@@ -46,6 +46,11 @@ func blamedMethod(frames []*model.Frame) int {
 // blamedFunctions returns the first frame and, if that is the platform's, the program's native function that led to it.
 func blamedFunctions(frames []*model.Frame, hasMethod bool) []*model.Frame {
 	native := frames[:nativeCount(frames)]
+	// The runtime's copy loops are assembly with no name, and the native method that they serve says more.
+	if len(native) == 2 && len(frames) > 2 && frames[2].NativeMethod && native[0].Function == "" && native[1].Function != "" &&
+		native[0].Origin == model.OriginRuntime && native[1].Origin == model.OriginRuntime {
+		return []*model.Frame{native[1]}
+	}
 	function := slices.IndexFunc(native, func(f *model.Frame) bool { return isFunction(f) && !f.InPlatform() })
 	if function < 0 && !hasMethod {
 		function = slices.IndexFunc(native, func(f *model.Frame) bool { return isFunction(f) && f.Origin != model.OriginSystem })

@@ -49,6 +49,8 @@ type manifest struct {
 	Filtered []span   `json:"filtered,omitempty"`
 	Losses   []loss   `json:"losses,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Crash holds conclusions in place of the bytes and files that they rest on.
+	Crash faultNotes `json:"crash,omitzero"`
 }
 
 // cpu is in the terms of an ELF header.

@@ -3,6 +3,7 @@ package crashlog
 import (
 	"context"
 
+	"corewalk/internal/locate"
 	"corewalk/internal/model"
 	"corewalk/internal/source"
 )
@@ -19,6 +20,9 @@ func (s *Source) Snapshot(_ context.Context, request source.Request) (_ *model.S
 	snapshot := &model.Snapshot{Target: s.Target(), Crash: outcome.Crash, Ending: outcome.Ending, Gaps: outcome.Gaps}
 	if outcome.Crash == nil { // whoever sent the signal may have seen a hang
 		snapshot.LocksErr = errLacksLocks
+	}
+	if crash := outcome.Crash; crash != nil && crash.Signal.FoundNoPage() && crash.Address.Mapping != nil && !crash.Address.Mapping.Deleted {
+		crash.Address.FileSize = locate.SizeAt(crash.Address.Mapping.Path, s.written)
 	}
 	if request.OnlyCrash && outcome.Reporter != nil {
 		snapshot.Threads = []*model.Thread{outcome.Reporter}

@@ -4,6 +4,7 @@ package crashlog
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"corewalk/internal/model"
 	"corewalk/internal/process/input"
@@ -25,6 +26,8 @@ func formats() []vm.LogFormat {
 // Source is an open log.
 type Source struct {
 	log vm.Log
+	// written is the time of its file, or zero.
+	written time.Time
 }
 
 var _ source.Source = (*Source)(nil)
@@ -61,7 +64,7 @@ func open(_ context.Context, _ source.Spec, file *input.File) (source.Source, er
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", file.Name, err)
 	}
-	return &Source{log}, nil
+	return &Source{log: log, written: file.Written}, nil
 }
 
 // Target implements source.Source.

@@ -104,6 +104,9 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 		return nil, err
 	}
 	read.locks.Err = cmp.Or(missingThreads, read.locks.Err)
+	if request.Health || request.OnlyCrash {
+		addressFinder{s.process, now.runtime, read.threads, read.crash}.explain()
+	}
 	if request.Health && read.crash == nil {
 		read.stall, read.pools = now.runtime.Stall(now.stacks), now.runtime.Pools(read.locks.stacks)
 		read.locks.markSleepers(read.pools)

@@ -27,6 +27,7 @@ import (
 type snapshot struct {
 	vm.ThreadReader
 	vm.CrashReader
+	vm.AddressReader
 	vm.LockReader
 	vm.PoolReader
 	vm.BacklogReader
@@ -76,8 +77,9 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 	list.Describe(osThreads, moving, gaps)
 	whole := &snapshot{
 		ThreadReader: threadReader, StateReader: stateReader, HeapReader: heapReader,
-		CrashReader: &crash.Diagnoser{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Threads: list, Gaps: gaps},
-		CodeReader:  &listing.Lister{Tables: tables, Objects: objects, Code: cache, Frames: frames, Gaps: gaps},
+		CrashReader:   &crash.Diagnoser{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Threads: list, Gaps: gaps},
+		AddressReader: &crash.Addresses{Process: p, Libjvm: libjvm, Objects: objects, Collector: collector},
+		CodeReader:    &listing.Lister{Tables: tables, Objects: objects, Code: cache, Frames: frames, Gaps: gaps},
 		LockReader: lockReader{
 			&locks.Reader{
 				Process: p, Memory: p.Memory, Tables: tables, Objects: objects, Code: cache, Frames: frames,

@@ -137,6 +137,7 @@ func (rt *Runtime) newLoader(gaps *model.Gaps) *loader.Loader {
 type snapshot struct {
 	vm.ThreadReader
 	vm.CrashReader
+	vm.AddressReader
 	vm.LockReader
 	vm.PoolReader
 	vm.BacklogReader
@@ -154,6 +155,7 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 	return snapshot{
 		ThreadReader:  unwinder,
 		CrashReader:   crash.NewDiagnoser(e, l, unwinder),
+		AddressReader: vm.None(nil).Snapshot(nil, nil), // Mono keeps no record of either
 		LockReader:    locks.NewReader(e, l, rt.globals, list, heap.FindByLock),
 		PoolReader:    pool.NewReader(e, l, rt.globals, list),
 		BacklogReader: heap,

@@ -35,6 +35,7 @@ func (l *Log) Outcome() vm.LogOutcome {
 		thread.Frames[atFault].Approximate = atFault == 0 && thread.Frames[0].Kind == model.FrameJIT && !thread.Frames[0].NativeMethod
 	}
 	crash.Thread, crash.Subject = thread.Thread, l.methodBeingCompiled()
+	l.explainAddress(&crash, thread)
 	outcome.Crash = &crash
 	return outcome
 }

@@ -1,0 +1,123 @@
+package hserr
+
+import (
+	"slices"
+	"strings"
+
+	"corewalk/internal/arch"
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/prefix"
+	"corewalk/internal/process"
+	"corewalk/internal/process/address"
+	"corewalk/internal/vm/hotspot/eventlog"
+	"corewalk/internal/vm/libc"
+)
+
+// explainAddress adds what the log tells of the address or the instruction of a fault.
+func (l *Log) explainAddress(crash *model.Crash, thread *loggedThread) {
+	signal := crash.Signal
+	if crash.Cause == model.CauseNullPointer && signal.Access != arch.AccessExecute || crash.Cause == model.CauseStackOverflow || !signal.Fault {
+		return
+	}
+	context := l.context()
+	if name := signal.POSIXName(); context.CPU != nil && (name == "SIGILL" || name == "SIGTRAP") {
+		signal.Name = name
+		crash.Instruction, crash.CPUFeatures = address.Instruction(context.CPU, context.Memory, context.Regs.PC, signal), l.cpuFeatures()
+	}
+	if !signal.IsMemory() {
+		return
+	}
+	if crash.Cause == model.CauseFault && signal.HasAddr {
+		crash.Address = l.addressSpace(thread).Locate(signal)
+	}
+	at := &crash.Address
+	if context.CPU != nil && crash.Cause == model.CauseFault && at.Mapping == nil {
+		at.Pointer = address.Pointer(context.CPU, context.Memory, &context.Regs, signal)
+	}
+	switch jumped := signal.Access == arch.AccessExecute; {
+	case jumped && at.Unmapped && address.Vacated(l.Mappings(), signal.Addr, libc.LargestLibrary):
+		if paths := eventlog.Unloaded(l.lines.after("Dll operation events"), l.Mappings()); len(paths) > 0 {
+			at.Unloaded = &model.UnloadedLibrary{Path: paths[0], Others: paths[1:]}
+		}
+	case jumped:
+		at.Overwritten = l.overwrittenLibrary(signal.Addr)
+	case at.Unmapped && usesDirectBuffer(thread.Frames):
+		at.Buffer = &model.FreedBuffer{}
+	}
+}
+
+func (l *Log) addressSpace(current *loggedThread) address.Space {
+	mappings := slices.Clone(l.Mappings())
+	for i := range mappings {
+		if strings.HasPrefix(mappings[i].Path, "[") { // such as [heap]
+			mappings[i].Path = ""
+		}
+	}
+	return address.Space{
+		Mappings:  mappings,
+		IsLibrary: func(m process.Mapping) bool { return l.memoryMap().libraryAt(m.Start) != nil },
+		StackOf: func(m process.Mapping) *model.Thread {
+			if m.End == current.stack.End {
+				return current.Thread
+			}
+			for _, line := range l.lines.after("Java Threads:") {
+				if addr, rest, ok := cutHex(strings.TrimLeft(line, "=> \t")); ok && strings.Contains(rest, "Thread") {
+					if thread := readThread(addr, strings.TrimSpace(rest)); thread.stack.Contains(m.Start) {
+						return thread.Thread
+					}
+				}
+			}
+			return nil
+		},
+	}
+}
+
+// cpuFeatures returns nil unless the log has the kernel's list, and that goes on to its end.
+func (l *Log) cpuFeatures() []string {
+	for _, label := range []string{"flags :", "Features :"} {
+		if flags, following, found := l.lines.find(label); found && len(following) > 0 && strings.Contains(following[0], ":") {
+			return strings.Fields(flags)
+		}
+	}
+	return nil
+}
+
+// overwrittenLibrary knows a call through a slot that holds what the file does: the address of its entry in the PLT, with no bias.
+// That table is at the start of the code, and its entries bind from their start or from their second instruction.
+func (l *Log) overwrittenLibrary(target mem.Addr) *model.OverwrittenLibrary {
+	const entrySize, secondInstruction, largestTable = 16, 6, 1 << 20
+	context := l.context()
+	if context.CPU == nil || context.CPU.CallPushes == 0 || target%entrySize != secondInstruction && target%entrySize != 0 {
+		return nil
+	}
+	sp, _ := context.CPU.StackPointer(&context.Regs)
+	caller, _ := context.Memory.Ptr(sp)
+	library := l.memoryMap().libraryAt(caller)
+	if library == nil || library.Path == l.memoryMap().vm {
+		return nil
+	}
+	entry := library.Start + target
+	inTable := func(m process.Mapping) bool {
+		// A small number in a function pointer is more often a multiple of 16, so that counts only at the table's head.
+		near := target%entrySize == secondInstruction || m.Start != library.Start && entry-m.Start < 1024
+		return m.Execute && m.Path == library.Path && m.Contains(entry) && entry-m.Start < largestTable && target > 1024 && near
+	}
+	if !slices.ContainsFunc(l.Mappings(), inTable) {
+		return nil
+	}
+	return &model.OverwrittenLibrary{Path: library.Path}
+}
+
+// usesDirectBuffer reports whether the class library itself faulted on behalf of a buffer, whose bounds it has checked.
+func usesDirectBuffer(frames []*model.Frame) bool {
+	for _, frame := range frames {
+		if frame.Origin == model.OriginApplication {
+			break
+		}
+		if prefix.Any(frame.Class, "java.nio.Direct") {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,26 @@
+#include <dlfcn.h>
+#include <jni.h>
+
+int (*remembered)(void);
+
+JNIEXPORT jint JNICALL Java_Addresses_sum(JNIEnv *env, jclass class, jobject buffer, jint from) {
+	volatile char *bytes = (*env)->GetDirectBufferAddress(env, buffer);
+	return bytes[from] + bytes[from + 1];
+}
+
+JNIEXPORT jint JNICALL Java_Addresses_peek(JNIEnv *env, jclass class, jlong address) { return *(volatile char *)address; }
+
+JNIEXPORT jlong JNICALL Java_Addresses_address(JNIEnv *env, jclass class, jobject buffer) {
+	return (jlong)(*env)->GetDirectBufferAddress(env, buffer);
+}
+
+JNIEXPORT jint JNICALL Java_Addresses_callRemembered(JNIEnv *env, jclass class) { return remembered() + 1; }
+
+JNIEXPORT jboolean JNICALL Java_Addresses_isLoaded(JNIEnv *env, jclass class, jstring library) {
+	const char *path = (*env)->GetStringUTFChars(env, library, 0);
+	void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+	(*env)->ReleaseStringUTFChars(env, library, path);
+	return handle && dlclose(handle) == 0;
+}
+
+JNIEXPORT void JNICALL Java_Addresses_trap(JNIEnv *env, jclass class) { __builtin_trap(); }

@@ -41,6 +41,8 @@ type Terms struct {
 	Title, Noun string
 	// Code and Caller name its language's code, as in "in …" and in "called from …".
 	Code, Caller string
+	// HeapWriters names the code that can overwrite its objects, and HeapChecks says how to have that caught earlier.
+	HeapWriters, HeapChecks string
 }
 
 // TermsOrDefault fills in the words that the runtime, which may be nil, has none of its own for.
@@ -49,7 +51,8 @@ func (r *Runtime) TermsOrDefault() Terms {
 	if r != nil {
 		own = r.Terms
 	}
-	return Terms{own.Title, cmp.Or(own.Noun, "runtime"), cmp.Or(own.Code, "managed code"), cmp.Or(own.Caller, "managed code")}
+	own.Noun, own.Code, own.Caller = cmp.Or(own.Noun, "runtime"), cmp.Or(own.Code, "managed code"), cmp.Or(own.Caller, "managed code")
+	return own
 }
 
 // Program says what the runtime was running, and how. It never holds program arguments or

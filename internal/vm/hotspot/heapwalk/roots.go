@@ -118,11 +118,8 @@ func (h *Heap) readGlobals() error {
 	adder := func(kind RootKind, name string) func(slot mem.Addr) {
 		return func(slot mem.Addr) { h.addRoot(Root{Object: h.Objects.Root(r, slot), Kind: kind, Name: name}) }
 	}
-	each, strong, weak := h.eachHandle, r.Ptr(l.Strong), r.Ptr(l.Weak)
-	if l.StorageSize != 0 {
-		each = h.eachStored
-	}
-	each(r, strong, adder(JNIGlobal, "a JNI global reference"))
+	each, strong, weak := h.eachGlobal(l), r.Ptr(l.Strong), r.Ptr(l.Weak)
+	each(r, strong, adder(JNIGlobal, jniGlobalName))
 	each(r, weak, adder(Weak, ""))
 	if l.StorageSize == 0 {
 		return r.Err()

@@ -57,13 +57,21 @@ func (t *Reader) Guide(thread *process.Thread) unwind.Guide {
 	return t.Frames.Guide(addr)
 }
 
-// IsVMThread reports whether a thread is the one that runs the VM's operations, at safepoints.
+// VMThreadName is that of the thread that runs the VM's operations, at safepoints.
+const VMThreadName = "VM Thread"
+
+// IsVMThread reports whether a thread is that one.
 func (t *Reader) IsVMThread(thread *process.Thread) bool {
+	return t.InternalName(thread) == VMThreadName
+}
+
+// InternalName returns the name of a thread of the VM that runs no Java code, or else "".
+func (t *Reader) InternalName(thread *process.Thread) string {
 	if t.ByTID[thread.TID] != nil {
-		return false
+		return ""
 	}
 	described, _ := t.describeInternal(thread)
-	return described.Name == "VM Thread"
+	return described.Name
 }
 
 // describeInternal describes a thread of the VM that runs no Java code, such as a collector's. The VM exports

@@ -42,7 +42,10 @@ func (v Version) NewerThanTested() bool {
 func (v Version) Runtime() model.Runtime {
 	return model.Runtime{
 		Name: "hotspot", Version: v.Java, Product: v.Product, Build: v.Build, NewerThanTested: v.NewerThanTested(),
-		Terms: model.Terms{Title: "HotSpot", Noun: "JVM", Code: "Java code", Caller: "Java"},
+		Terms: model.Terms{
+			Title: "HotSpot", Noun: "JVM", Code: "Java code", Caller: "Java", HeapWriters: "Unsafe or JNI code",
+			HeapChecks: "-Xcheck:jni stops at a bad JNI call, and -XX:+UnlockDiagnosticVMOptions -XX:+VerifyBeforeGC at the next collection",
+		},
 	}
 }
 

@@ -65,7 +65,10 @@ func (e *Engine) IsSet(getter string) bool {
 // Version reads the two strings from which mono_get_runtime_build_info makes its answer.
 func (e *Engine) Version() model.Runtime {
 	const maxText = 128
-	info := model.Runtime{Name: "mono", Terms: model.Terms{Title: "Mono"}}
+	info := model.Runtime{Name: "mono", Terms: model.Terms{
+		Title: "Mono", HeapWriters: "unsafe code, Marshal or a P/Invoke",
+		HeapChecks: "with SGen, MONO_GC_DEBUG=nursery-canaries reports an overrun of a young object at the next collection",
+	}}
 	function, exported := e.Module.Export("mono_get_runtime_build_info")
 	if !exported {
 		function, _ = e.Module.Lookup("mono_get_runtime_build_info")

@@ -19,6 +19,8 @@ type Reference struct {
 	Offset mem.Offset
 	// Name is the field, and goes on through structs: ".total.currency".
 	Name string
+	// Declared is its type.
+	Declared *names.Type
 	// owner is the class that declares the field of an instance.
 	owner *names.Type
 }
@@ -41,7 +43,7 @@ func (h *Heap) referencesOf(class *loader.Class) (references []Reference, err er
 	for _, ancestor := range ancestors {
 		own, fieldsErr := h.ofFields(ancestor, 0, 0)
 		for _, reference := range own {
-			references = append(references, Reference{reference.Offset, reference.Name, ancestor.Name})
+			references = append(references, Reference{reference.Offset, reference.Name, reference.Declared, ancestor.Name})
 		}
 		err = cmp.Or(err, fieldsErr)
 	}
@@ -60,7 +62,7 @@ func (h *Heap) within(storage loader.Storage, at mem.Offset, depth int) ([]Refer
 	const deepest = 32
 	switch {
 	case storage.Kind == cil.KindObject:
-		return []Reference{{Offset: at}}, nil
+		return []Reference{{Offset: at, Declared: storage.Name}}, nil
 	case storage.Kind == cil.KindInvalid:
 		return nil, fmt.Errorf("the layout of %v is not known", storage.Name)
 	case storage.Kind != cil.KindValueType:
@@ -86,7 +88,7 @@ func (h *Heap) ofFields(class *loader.Class, base mem.Offset, depth int) (refere
 			inner, err = h.within(storage, base+field.Offset, depth)
 		}
 		for _, reference := range inner {
-			references = append(references, Reference{Offset: reference.Offset, Name: "." + field.SourceName() + reference.Name})
+			references = append(references, Reference{Offset: reference.Offset, Name: "." + field.SourceName() + reference.Name, Declared: reference.Declared})
 		}
 		if err != nil {
 			return references, err

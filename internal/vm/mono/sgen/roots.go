@@ -22,6 +22,12 @@ type ThreadStatics struct {
 	Data  mem.Addr
 }
 
+// StaticsOf is Statics for any collector, without those of threads, and as far as they can be read.
+func StaticsOf(l *loader.Loader) []heap.Root {
+	roots, _ := (&Heap{loader: l, memory: l.Memory}).Statics(nil)
+	return roots
+}
+
 // Statics lists the references in the static fields of every domain.
 func (h *Heap) Statics(threads []ThreadStatics) (roots []heap.Root, err error) {
 	for _, domain := range h.loader.Domains() {

@@ -18,7 +18,7 @@ func x86Illegal(code []byte, pc mem.Addr) Illegal {
 		found.Extension = f.vectorExtension()
 	default:
 		// It also drops a prefix that makes a newer instruction of an older one.
-		if found.Extension = f.legacyExtension(); f.repeat == 0 || f.table == mapOneByte || found.Extension.Name != "" {
+		if found.Extension = f.legacyExtension(); f.repeat == 0 && (!f.narrow || f.opcode != 0xae) || f.table == mapOneByte || found.Extension.Name != "" {
 			found.Text = x86{}.Spell(found.Bytes, pc)
 		}
 	}

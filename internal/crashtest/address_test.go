@@ -43,7 +43,7 @@ const (
 	pointerIsText = `the pointer is text, and not an address: bad memory access in `
 )
 
-var nativeAddresses = testbed.Scenario{Dir: "c/addresses", Script: "gcc -g -shared -fPIC -o libplugin.so plugin/plugin.c"}
+var nativeAddresses = testbed.Scenario{Dir: "c/addresses", Script: "gcc -g -shared -fPIC -o libplugin.so plugin/plugin.c && gcc -shared -o upgrade.so plugin/upgrade.c"}
 
 func TestAddressesInNativeCode(t *testing.T) {
 	t.Parallel()
@@ -57,6 +57,8 @@ func TestAddressesInNativeCode(t *testing.T) {
 		{"past-file", inMappedFile, `the address is just past the end of the mapping of /\S+/table.dat: bad write in store .*`, `ends at offset 65536 `},
 		{"library-truncated", inMappedFile, `the mapped file /\S+/libplugin.so was probably overwritten or cut short while in use: bus error in invoke .*`, ``},
 		{"library-rewritten", inMappedFile, `the library /\S+/libplugin.so was overwritten while it was loaded: .* in plugin_pid .*`, ``},
+		{"library-upgraded", inMappedFile, `the library /\S+/libplugin.so was probably overwritten while it was loaded: illegal instruction in .*`, ``},
+		{"into-library", atBadAddress, `the address is just past the end of a mapping, probably by an overrun: bad write in store .*`, ``},
 		{"past-end", atBadAddress, `the address is unmapped, just past the end of a mapping: bad write in store .*`, `64.0 KB`},
 		{"guard", atBadAddress, `the address is in a guard page just past the end of a mapping, probably by an overrun: bad write in store .*`, `60.0 KB`},
 		{"other-stack", atBadAddress, `the address is in the guard page of the stack of tid \d+: bad write in store .*`, ``},

@@ -31,6 +31,8 @@ func badAddress(e *Evidence) []Finding {
 		return found("the address is just past the top of the stack of "+at.Below.StackOf.Ref().Label()+", probably by an overrun of a local array", checkBounds)
 	case e.isOverrun() && protected:
 		return found("the address is in a guard page just past the end of a mapping, probably by an overrun", checkBounds, e.placePastEnd())
+	case e.isOverrun() && mapping != nil:
+		return found("the address is just past the end of a mapping, probably by an overrun", checkBounds, e.placePastEnd())
 	case e.isOverrun():
 		return found("the address is unmapped, just past the end of a mapping", checkBounds, e.placePastEnd(),
 			"An overrun ends there. So does a use of the start of a mapping that is gone.")
@@ -65,6 +67,9 @@ func (e *Evidence) isOverrun() bool {
 	}
 	past := signal.Addr.Sub(at.Below.End)
 	if mapping := at.Mapping; mapping != nil {
+		if mapping.Library { // nothing else has a use for its header
+			return mapping.Path != "" && mapping.FileOffset == 0 && past < stride
+		}
 		guardsStack := at.Above != nil && at.Above.StackOf != nil
 		return mapping.Path == "" && !mapping.Write && (past < stride || !guardsStack && !at.Below.Library && at.Below.StackOf == nil)
 	}

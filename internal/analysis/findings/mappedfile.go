@@ -72,9 +72,12 @@ func isCounterFile(file string) bool {
 	return strings.HasPrefix(path.Base(path.Dir(file)), "hsperfdata_")
 }
 
+// hugePages is the path that Linux makes up for anonymous ones.
+const hugePages = "/anon_hugepage"
+
 // isNameless knows the paths that Linux makes up for shared memory.
 func isNameless(file string) bool {
-	return strings.HasPrefix(file, "/memfd:") || strings.HasPrefix(file, "/SYSV") || file == "/dev/zero"
+	return strings.HasPrefix(file, "/memfd:") || strings.HasPrefix(file, "/SYSV") || file == "/dev/zero" || file == hugePages
 }
 
 // missingPage explains a bus error. The kernel does not say whether the page was past the end of
@@ -93,14 +96,17 @@ func (e *Evidence) missingPage() []Finding {
 		return e.explains(model.FindingMappedFile, summary, next, evidence...)
 	}
 	switch {
-	case file == "/anon_hugepage" || strings.HasPrefix(file, "/dev/hugepages/") && !ended:
+	case file == hugePages || strings.HasPrefix(file, "/dev/hugepages/") && !ended:
 		return found("probably no huge page was left for "+file, "Raise vm.nr_hugepages and the container's limit on huge pages, or run without them.")
 	case isNameless(file):
 		return found("the shared memory "+file+" was probably cut short", "Give it its full size before it is used, and let no process shrink it.")
 	case full:
 		evidence = append(evidence, "The other cause of this error is a file that was cut short while it was mapped.")
-		return found("the file system of the mapped file "+file+" is probably full",
-			"Check `df "+path.Dir(file)+"` and any quota where it ran. Docker gives /dev/shm 64 MB, unless --shm-size says more.")
+		next := "Check the free space and any quota of " + path.Dir(file) + " where the process ran."
+		if inMemory {
+			next += " Docker gives /dev/shm 64 MB, unless --shm-size says more."
+		}
+		return found("the file system of the mapped file "+file+" is probably full", next)
 	}
 	if needsRoom && !ended {
 		evidence = append(evidence, "A full file system gives the same error.")

@@ -122,24 +122,26 @@ func (f addressFinder) unloaded() *model.UnloadedLibrary {
 func (f addressFinder) overwritten(frames []unwind.Frame) *model.OverwrittenLibrary {
 	const youngest = 3
 	p := f.process
-	var modules []*process.Module
+	var running []*process.Module
 	for i := range frames[:min(len(frames), youngest)] {
-		module := p.ModuleAt(frames[i].LookupPC())
-		if i == 0 && module != nil && module.Contains(p.Auxv[process.AuxInterpreter]) {
-			modules = p.Modules
-			break
-		}
-		if module != nil && !slices.Contains(modules, module) {
-			modules = append(modules, module)
+		if module := p.ModuleAt(frames[i].LookupPC()); module != nil && !slices.Contains(running, module) {
+			running = append(running, module)
 		}
 	}
+	suspects, signal := running, f.crash.Signal
 	// A tail call through the library's PLT leaves no frame of it, and goes to the entry's address in the file.
-	if signal := f.crash.Signal; signal.Access == arch.AccessExecute && signal.Addr != 0 && signal.Addr < libc.LargestLibrary {
-		modules = p.Modules
+	if top := p.ModuleAt(frames[0].Regs.PC); top != nil && top.Contains(p.Auxv[process.AuxInterpreter]) ||
+		signal.Access == arch.AccessExecute && signal.Addr != 0 && signal.Addr < libc.LargestLibrary {
+		suspects = p.Modules
 	}
-	for _, module := range modules {
+	for _, module := range suspects {
 		if libc.IsOverwritten(p, module) {
 			return &model.OverwrittenLibrary{Path: module.Path, Proven: true}
+		}
+	}
+	for _, module := range running {
+		if libc.HasForeignHeader(p, module) { // or the program has moved the library's data
+			return &model.OverwrittenLibrary{Path: module.Path}
 		}
 	}
 	return nil

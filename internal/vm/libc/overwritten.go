@@ -28,6 +28,22 @@ func IsOverwritten(p *process.Process, module *process.Module) bool {
 	return holds(p.Memory.Search()) && holds(p.Memory.Metadata())
 }
 
+// HasForeignHeader reports whether the header in a library's memory is that of a file with another layout, which was copied over its own.
+func HasForeignHeader(p *process.Process, module *process.Module) bool {
+	misplaces := func(memory *mem.Memory) bool {
+		image, err := elfimage.ReadImage(memory, module.Start)
+		if err != nil {
+			return false
+		}
+		section, ok := image.Segment(elf.PT_DYNAMIC)
+		addr := image.Placed(section).Start
+		mapping, _ := p.MappingAt(addr)
+		return ok && (mapping.Path != module.Path || uint64(mapping.FileOffset)+uint64(addr-mapping.Start) != section.Offset)
+	}
+	first, _ := p.MappingAt(module.Start)
+	return !p.UnlistedFiles && module != p.Executable && first.Path == module.Path && misplaces(p.Memory.Search()) && misplaces(p.Memory.Metadata())
+}
+
 func isRelocated(memory *mem.Memory, module *process.Module) (relocated, known bool) {
 	image, err := elfimage.ReadImage(memory, module.Start)
 	if err != nil || module.Bias == 0 {

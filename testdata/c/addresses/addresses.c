@@ -62,10 +62,11 @@ static void *use_plugin(void *function) {
 // The plugin calls this, and so is unloaded while one of its calls is on the stack.
 __attribute__((noipa)) static void unload(void) { dlclose(plugin); }
 
-static void rewrite(const char *path, int whole) {
+// overwrite_plugin does what cp does.
+static void overwrite_plugin(const char *source) {
 	static char contents[1 << 20];
-	ssize_t size = read(open(path, O_RDONLY), contents, sizeof contents);
-	if (write(open(path, O_WRONLY | O_TRUNC), contents, whole ? size : 0) < 0) exit(2);
+	ssize_t size = read(open(source, O_RDONLY), contents, sizeof contents);
+	if (write(open("libplugin.so", O_WRONLY | O_TRUNC), contents, size) < 0) exit(2);
 }
 
 static void *rest(void *unused) {
@@ -114,6 +115,11 @@ int main(int argc, char **argv) {
 		overrun(mmap(reserve(), SIZE, RW, MAP_SHARED | MAP_FIXED, fd, 0));
 	}
 	MODE("past-end") overrun(reserve());
+	MODE("into-library") {
+		Dl_info info;
+		dladdr(symbol("plugin_pid"), &info);
+		overrun(mmap((char *)info.dli_fbase - PAGE, PAGE, RW, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+	}
 	MODE("guard") {
 		char *p = reserve();
 		mprotect(p + SIZE - PAGE, PAGE, PROT_NONE);
@@ -159,13 +165,18 @@ int main(int argc, char **argv) {
 	}
 	MODE("library-truncated") {
 		int (*version)(void) = symbol("plugin_version");
-		rewrite("libplugin.so", 0);
+		overwrite_plugin("/dev/null");
 		invoke(version);
 	}
 	MODE("library-rewritten") {
 		int (*pid)(void) = symbol("plugin_pid");
 		invoke(pid);
-		rewrite("libplugin.so", 1);
+		overwrite_plugin("libplugin.so");
+		invoke(pid);
+	}
+	MODE("library-upgraded") {
+		int (*pid)(void) = symbol("plugin_pid");
+		overwrite_plugin("upgrade.so");
 		invoke(pid);
 	}
 	MODE("library-replaced") {

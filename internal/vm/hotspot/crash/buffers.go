@@ -93,12 +93,12 @@ func (s *bufferSearch) searchStack(stack *vm.Stack) {
 // searchHeap returns how many bytes it has read, which is not much over the limit.
 func (s *bufferSearch) searchHeap(within mem.Range, limit mem.Offset) (read mem.Offset) {
 	const step = 1 << 20
-	p := s.Process
+	p, heap := s.Process, s.Collector.Reserved()
 	for at := within.Start; at < within.End && read < limit && !s.done(); at += step {
 		for start, piece := range p.Memory.Search().Pieces(mem.Range{Start: at, End: min(at+step, within.End)}) {
 			read += mem.Offset(len(piece))
 			for i := int(-start % 8); i+8 <= len(piece); i += 8 {
-				if value := mem.Addr(p.CPU.Order.Uint64(piece[i:])); s.addr-value < largestBuffer && value != 0 && !s.done() {
+				if value := mem.Addr(p.CPU.Order.Uint64(piece[i:])); s.addr-value < largestBuffer && value != 0 && !heap.Contains(value) && !s.done() {
 					s.tryField(start+mem.Addr(i), value)
 				}
 			}
@@ -151,7 +151,7 @@ func (s *bufferSearch) judgeBuffer(buffer oop.Instance) *model.FreedBuffer {
 	if buffer.Ref("fd").Addr != 0 {
 		found.Kind = model.BufferMapped
 	}
-	// What a buffer owns stays mapped and accessible until its cleaner has run. It is only a mapping of a file that can be read-only.
+	// What a buffer owns stays mapped and accessible until its cleaner has run.
 	found.Proven = buffer.Ref("cleaner").Addr != 0
 	if _, mapped := s.Process.MappingAt(found.Memory.Start); mapped && !found.Proven {
 		return nil

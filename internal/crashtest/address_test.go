@@ -57,7 +57,6 @@ func TestAddressesInNativeCode(t *testing.T) {
 		{"past-file", inMappedFile, `the address is just past the end of the mapping of /\S+/table.dat: bad write in store .*`, `ends at offset 65536 `},
 		{"library-truncated", inMappedFile, `the mapped file /\S+/libplugin.so was probably overwritten or cut short while in use: bus error in invoke .*`, ``},
 		{"library-rewritten", inMappedFile, `the library /\S+/libplugin.so was overwritten while it was loaded: .* in plugin_pid .*`, ``},
-		{"library-upgraded", inMappedFile, `the library /\S+/libplugin.so was probably overwritten while it was loaded: illegal instruction in .*`, ``},
 		{"into-library", atBadAddress, `the address is just past the end of a mapping, probably by an overrun: bad write in store .*`, ``},
 		{"past-end", atBadAddress, `the address is unmapped, just past the end of a mapping: bad write in store .*`, `64.0 KB`},
 		{"guard", atBadAddress, `the address is in a guard page just past the end of a mapping, probably by an overrun: bad write in store .*`, `60.0 KB`},
@@ -108,6 +107,12 @@ func TestReturnIntoUnloadedLibrary(t *testing.T) {
 	}
 }
 
+func TestLibraryOverwrittenByAnotherBuild(t *testing.T) {
+	t.Parallel()
+	answer := testbed.JSON[report.Triage](t, testbed.Native(t).Crash(t, nativeAddresses.With("library-upgraded")).Path)
+	wantCrash(t, answer, `the library /\S+/libplugin.so was probably overwritten while it was loaded: illegal instruction in .*`, inMappedFile)
+}
+
 func TestIllegalInstructionHasAKey(t *testing.T) {
 	t.Parallel()
 	for mode, want := range map[string]report.IllegalInstruction{
@@ -146,7 +151,7 @@ func TestAddressesInTheJVM(t *testing.T) {
 		{addressCase{"truncated-jni", inMappedFile, tableCutShort + jniSum, `offset 8192 `}, "17", "same", 8, 99},
 		{addressCase{"truncated-copy", inMappedFile, tableCutShort + `(\w+_arraycopy|Unsafe_CopyMemory\d?), called from Addresses.append .*`, `offset 8192 `}, "",
 			`(a|the) mapped file .*was probably cut short.*`, 8, 8}, // JDK 8 may die before it has written the memory map
-		{addressCase{"truncated-crc", inMappedFile, tableCutShort + `updateBytesCRC32, called from Addresses.checksum .*`, `offset 8192 `}, "", "same", 8, 99},
+		{addressCase{"truncated-crc", inMappedFile, tableCutShort + `updateBytesCRC32, called from Addresses.checksum .*`, `offset 8192 `}, "27", "same", 8, 99},
 		{addressCase{"truncated-jar", inMappedFile, `the mapped file /\S+/app.jar was probably overwritten or cut short while in use: bus error in .*Addresses.truncateJar .*`, ``}, "8", "same", 8, 8},
 		{addressCase{"overwritten", inMappedFile, `the library /\S+/libaddresses.so was overwritten while it was loaded: .* in Java_Addresses_isLoaded, .*`, ``}, "17",
 			`the library /\S+/libaddresses.so was probably overwritten while it was loaded: .*`, 8, 99},

@@ -40,10 +40,19 @@ func (c *Cache) RoutineAt(blob *Blob, pc mem.Addr) (Routine, bool) {
 	for record, n := r.Ptr(list.head), 0; record != 0 && n < maxRoutines; record, n = r.Ptr(record), n+1 {
 		if code := c.routineBounds(r, record, list.bounds); code.Contains(pc) {
 			name := r.CString(r.Ptr(record.Add(2*word)), maxBlobName)
-			return Routine{code, name}, r.Err() == nil && name != ""
+			return Routine{code, RoutineName(name)}, r.Err() == nil && name != ""
 		}
 	}
 	return Routine{}, false
+}
+
+// RoutineName drops what JDK 26 and later add to a stub's name, so that it is the same in every release.
+func RoutineName(name string) string {
+	bare := strings.TrimSuffix(strings.TrimPrefix(name, "Stub Generator "), " (stub gen)")
+	if bare == name {
+		return name
+	}
+	return strings.TrimSuffix(bare, "_stub")
 }
 
 func (c *Cache) routineBounds(r *mem.Reader, record mem.Addr, bounds mem.Offset) mem.Range {

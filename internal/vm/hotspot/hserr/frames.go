@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
+	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/origin"
 	"corewalk/internal/vm/libc"
 )
@@ -150,7 +151,7 @@ func stubFrame(text string) *model.Frame {
 	}
 	call.Function = strings.TrimPrefix(text, "~")
 	if _, name, found := strings.Cut(call.Function, "::"); found && name != "" {
-		call.Function = name
+		call.Function = code.RoutineName(name)
 	}
 	if strings.HasPrefix(call.Function, callStub) {
 		call.Function = callStub

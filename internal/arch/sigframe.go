@@ -95,7 +95,7 @@ func (c *CPU) SignalContext(memory *mem.Memory, regs *Regs, blocked SignalSet) (
 	if context.Signal.Access == "" {
 		context.Signal.Access = c.faultingAccess(memory, &context)
 	}
-	if trap := &frame.trap; context.Signal.Number == 0 && trap.fresh {
+	if trap := &frame.trap; trap.fresh && (context.Signal.Number == 0 || !context.Signal.Fault && trap.raises(context.Signal.Name)) {
 		context.Trap = Signal{Fault: true, Addr: trap.addr, HasAddr: trap.hasAddr, Access: trap.access}
 	}
 	return &context, nil

@@ -48,6 +48,20 @@ func (s Signal) IsMemory() bool {
 // integerDivision is the si_code FPE_INTDIV. On x86 it also stands for a quotient that does not fit.
 const integerDivision = 1
 
+// The values of si_code from FPE_FLTDIV to FPE_FLTINV.
+const firstFloatTrap, lastFloatTrap = 3, 7
+
+// IsFloatTrap reports whether floating-point arithmetic raised the signal, which it does only if the trap is unmasked.
+func (s Signal) IsFloatTrap() bool {
+	return s.Name == "SIGFPE" && firstFloatTrap <= s.Code && s.Code <= lastFloatTrap
+}
+
+// IsSeccomp reports whether a seccomp filter raised the signal.
+func (s Signal) IsSeccomp() bool {
+	const bySeccomp = 1
+	return s.Name == "SIGSYS" && s.Code == bySeccomp
+}
+
 // FaultName says what the instruction did that raised the signal.
 func (s Signal) FaultName() string {
 	switch name := s.POSIXName(); {
@@ -55,6 +69,8 @@ func (s Signal) FaultName() string {
 		return "illegal instruction"
 	case name == "SIGFPE" && s.Code == integerDivision:
 		return "integer division by zero or overflow"
+	case s.IsFloatTrap():
+		return "floating-point " + [...]string{"division by zero", "overflow", "underflow", "inexact result", "invalid operation"}[s.Code-firstFloatTrap]
 	case name == "SIGFPE":
 		return "arithmetic fault"
 	case name == "SIGTRAP":
@@ -77,8 +93,8 @@ type SignalContext struct {
 	Interrupted Regs
 	// Blocked holds the signals that the interrupted code had blocked.
 	Blocked SignalSet
-	// Trap is the CPU's record of a fault, for a signal that could not be identified. It has no name,
-	// and counts only if something else shows that the signal was a fault.
+	// Trap is the CPU's record of a fault, for a signal that could not be identified or that was sent. It has
+	// no name, and counts only if something else shows that the signal was a fault, or was raised for one.
 	Trap Signal
 	// Unspilled holds register windows that could not be written to the stack, by their address there.
 	Unspilled mem.Image

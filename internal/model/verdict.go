@@ -37,6 +37,9 @@ const (
 	FindingMappedFile        FindingKind = "mapped_file"
 	FindingSignalHandlerLost FindingKind = "signal_handler_lost"
 	FindingHeapCorrupted     FindingKind = "heap_corrupted"
+	FindingStraySignal       FindingKind = "stray_signal"
+	FindingSeccompFilter     FindingKind = "seccomp_filter"
+	FindingFloatTrap         FindingKind = "float_trap"
 	FindingCallbackFreed     FindingKind = "callback_freed"
 )
 

@@ -41,6 +41,8 @@ type Process struct {
 	Resident int64
 	// NotForked says that the process is known to have started its program itself, and so has no memory of a parent's.
 	NotForked bool
+	// ByDebugger says that a debugger wrote the core. It sees a signal before any handler does.
+	ByDebugger bool
 	// Stopped says that a signal, such as SIGSTOP, kept a live process from running when it was opened.
 	Stopped bool
 	// Auxv holds what the kernel told the program at its start.

@@ -53,6 +53,8 @@ type Verdict struct {
 	Instruction *IllegalInstruction `json:"instruction,omitempty"`
 	// FaultIn says whose instruction faulted, such as "in native code called from managed code".
 	FaultIn string `json:"fault_in,omitempty"`
+	// Notes has a line for each further fault, in a handler or on another thread, and says why the runtime wrote no report.
+	Notes []string `json:"notes,omitempty"`
 	// TID is that of the thread at fault.
 	TID int `json:"tid,omitempty"`
 	// Assertion is the text of a failed assertion or fatal error, or an exception's type and message.

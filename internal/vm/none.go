@@ -30,6 +30,8 @@ func (none) Threads() []model.Thread                                         { r
 func (none) Guide(*process.Thread) unwind.Guide                              { return nil }
 func (none) VirtualThreads([]Stack, *unwind.Walker) ([]VirtualThread, error) { return nil, nil }
 func (none) Diagnose(_ []Stack, suspected *Crash) *Crash                     { return suspected }
+func (none) Routine(*Crash) model.RoutineFault                               { return "" }
+func (none) RunsOwnCode(unwind.Frame) bool                                   { return false }
 
 func (n none) Locks(_ context.Context, _ []*Stack, search *HeapRequest) (Locks, error) {
 	if search != nil {

@@ -187,7 +187,9 @@ func handlerOf(thread *model.Thread) (unnamed *model.Frame) {
 func (e *Evidence) howExitBegan(exit *exit) []string {
 	began := "The exit was begun by " + exit.caller.Ref().Label()
 	outer := exit.caller.Frames[exitFrame(exit.caller):]
-	if call := slices.IndexFunc(outer, (*model.Frame).InProgram); call >= 0 && outer[call].Function != "_start" {
+	if call := slices.IndexFunc(outer, (*model.Frame).InProgram); e.RuntimeErr != nil { // the runtime's frames would pass for the program's
+		began = "The exit ran on " + exit.caller.Ref().Label()
+	} else if call >= 0 && outer[call].Function != "_start" {
 		began += ", in " + outer[call].ShortNameAndLine()
 	} else if exit.caller.First || exit.caller.ID != 0 && !exit.caller.Daemon {
 		began = "The exit began when the program ran to its end"

@@ -104,6 +104,7 @@ func load(file *input.File, options process.Options) (*process.Process, error) {
 		Kind: model.TargetCore, PID: notes.pid, OwnPID: notes.pid, OS: "linux", CPU: cpu, Machine: header.Machine, Auxv: notes.auxv,
 		Gaps: append(file.Gaps("core"), notes.gaps...), Backend: &backend{notes.threads, file.File},
 		Time: cmp.Or(notes.capture.Time, file.Written), Started: notes.capture.Started, Resident: notes.capture.Resident, NotForked: notes.notForked(),
+		ByDebugger: notes.byDebugger,
 	}
 	layout := newLayout(file.Data, segments, notes.files)
 	if notes.byDebugger {

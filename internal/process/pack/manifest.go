@@ -36,8 +36,9 @@ type manifest struct {
 	Auxv    process.Auxv `json:"auxv"`
 	// Resident is the bytes of the process that were in RAM.
 	Resident int64 `json:"resident,omitempty"`
-	// NotForked is as in a process.Process.
-	NotForked bool `json:"not_forked,omitempty"`
+	// NotForked and ByDebugger are as in a process.Process.
+	NotForked  bool `json:"not_forked,omitempty"`
+	ByDebugger bool `json:"by_debugger,omitempty"`
 	// Locals says that the values of local variables were packed.
 	Locals   bool      `json:"locals,omitempty"`
 	Threads  []thread  `json:"threads"`

@@ -86,7 +86,7 @@ func unzip(data []byte) (map[string][]byte, error) {
 func (m *manifest) process(cpu *arch.CPU, entries map[string][]byte) (*process.Process, error) {
 	p := &process.Process{
 		Kind: model.TargetPack, PID: m.PID, OwnPID: m.OwnPID, OS: m.OS, CPU: cpu, Machine: elf.Machine(m.CPU.Machine),
-		Time: m.Time, Started: m.Started, Resident: m.Resident, NotForked: m.NotForked, Auxv: m.Auxv, LacksLocals: !m.Locals, PackedWarnings: m.Warnings,
+		Time: m.Time, Started: m.Started, Resident: m.Resident, NotForked: m.NotForked, ByDebugger: m.ByDebugger, Auxv: m.Auxv, LacksLocals: !m.Locals, PackedWarnings: m.Warnings,
 		Fault: m.Crash.restore(),
 	}
 	for _, loss := range m.Losses {

@@ -35,7 +35,7 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 	r := &Recording{original: p, threads: threads}
 	r.Process = &process.Process{
 		Kind: model.TargetPack, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
-		Time: p.Time.UTC(), Started: p.Started.UTC(), Resident: p.Resident, NotForked: p.NotForked, Auxv: p.Auxv, Gaps: p.Gaps, LacksLocals: !locals,
+		Time: p.Time.UTC(), Started: p.Started.UTC(), Resident: p.Resident, NotForked: p.NotForked, ByDebugger: p.ByDebugger, Auxv: p.Auxv, Gaps: p.Gaps, LacksLocals: !locals,
 		Memory:  &mem.Memory{Source: recordedMemory{r, mem.ForValue}, Order: p.Memory.Order, WordSize: p.Memory.WordSize},
 		Backend: process.Still(threads), Files: recordedFiles{r}, Fault: p.Fault,
 	}

@@ -27,6 +27,14 @@ func FindingTitle(kind model.FindingKind) string {
 	}
 }
 
+// titleBeside is FindingTitle below a verdict. A process that has crashed is not stuck.
+func titleBeside(verdict model.VerdictKind, kind model.FindingKind) string {
+	if verdict == model.VerdictCrash && kind == model.FindingExiting {
+		return "During exit"
+	}
+	return FindingTitle(kind)
+}
+
 // Finding is a finding as it is shown below the verdict.
 type Finding struct {
 	// Title and Summary are empty if the verdict has said them.
@@ -51,7 +59,7 @@ func Findings(answer *report.Triage, operand string) []Finding {
 	for _, finding := range answer.Findings {
 		into := &shown[0]
 		if !strings.Contains(answer.Verdict.Summary, finding.Summary) && (answer.Verdict.Kind != model.VerdictCrash || len(finding.Evidence) > 0) {
-			shown = append(shown, Finding{Title: FindingTitle(finding.Kind), Summary: finding.Summary})
+			shown = append(shown, Finding{Title: titleBeside(answer.Verdict.Kind, finding.Kind), Summary: finding.Summary})
 			into = &shown[len(shown)-1]
 		}
 		into.Evidence = append(into.Evidence, finding.Evidence...)

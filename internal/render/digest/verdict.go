@@ -107,6 +107,11 @@ func isCulprit(answer *report.Triage, thread *report.Thread) bool {
 	if LeadsWithFinding(answer) {
 		return slices.ContainsFunc(answer.Findings, func(finding report.Finding) bool { return slices.Contains(finding.Culprits, thread.Ref()) })
 	}
+	if answer.Verdict.Kind == model.VerdictCrash && slices.ContainsFunc(answer.Findings, func(finding report.Finding) bool {
+		return finding.Kind == model.FindingExiting && slices.Contains(finding.Culprits, thread.Ref())
+	}) {
+		return true
+	}
 	return thread.TID != 0 && thread.TID == answer.Verdict.TID && thread.Carrying == nil
 }
 

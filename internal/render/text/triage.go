@@ -54,6 +54,9 @@ func (p *Printer) verdict(answer *report.Triage) {
 	for line := range strings.Lines(verdict.Assertion) {
 		p.line(warning.of("  " + strings.TrimRight(line, "\r\n")))
 	}
+	for _, note := range verdict.Notes {
+		p.line(plain.of("  " + note))
+	}
 	p.problems(answer.Problems)
 }
 

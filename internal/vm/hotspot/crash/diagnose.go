@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
@@ -22,8 +23,11 @@ type Diagnoser struct {
 	Libjvm  *process.Module
 	Tables  *vmstructs.Tables
 	Meta    *meta.Metadata
+	Code    *code.Cache
 	Threads *threads.List
-	Gaps    *model.Gaps
+	// HeapBase is what compressed references count from.
+	HeapBase mem.Addr
+	Gaps     *model.Gaps
 }
 
 // Diagnose implements vm.CrashReader.
@@ -71,7 +75,12 @@ func (d *Diagnoser) isRoutine(crash *vm.Crash) bool {
 	if signalFrame == 0 { // the handler is returning
 		return true
 	}
-	return d.Libjvm.Contains(frames[signalFrame-1].Regs.PC)
+	if d.Libjvm.Contains(frames[signalFrame-1].Regs.PC) {
+		return true
+	}
+	// Another library's handler may be about to pass the fault on, or have done so.
+	passesOn := slices.ContainsFunc(frames[:signalFrame], d.RunsOwnCode) || signalFrame+1 < len(frames) && frames[signalFrame+1].Code != nil
+	return passesOn && !d.Process.CPU.SleepsInSystemCall(d.Process.Memory, &crash.Stack.Thread.Regs)
 }
 
 func (d *Diagnoser) internalError(record *errorRecord, stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {

@@ -1,6 +1,7 @@
 package hserr
 
 import (
+	"slices"
 	"strings"
 
 	"corewalk/internal/arch"
@@ -55,10 +56,9 @@ func readSiginfo(signal *arch.Signal, line string) {
 			pid, uid = int64(uint32(addr)), int64(addr>>32)
 		}
 		signal.Fault, signal.Code, signal.SenderPID, signal.SenderUID = false, min(signal.Code, 0), int(pid), int(uid)
-	case prefix.Any(name, "FPE_INTDIV"):
-		signal.Code = 1
-	case prefix.Any(name, "FPE_FLTDIV"): // which is 1 on macOS
-		signal.Code = 3
+	case prefix.Any(name, "FPE_"):
+		inLinuxOrder := []string{"FPE_INTDIV", "FPE_INTOVF", "FPE_FLTDIV", "FPE_FLTOVF", "FPE_FLTUND", "FPE_FLTRES", "FPE_FLTINV", "FPE_FLTSUB"}
+		signal.Code = slices.IndexFunc(inLinuxOrder, func(code string) bool { return strings.HasPrefix(name, code) }) + 1
 	case !prefix.Any(name, "SI_KERNEL"):
 		signal.Addr, signal.HasAddr = addr, hasAddr
 	}

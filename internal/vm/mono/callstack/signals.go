@@ -60,7 +60,7 @@ func (g *guide) recordedFault(wanted func(*arch.SignalContext) bool) *arch.Signa
 		var regs arch.Regs
 		regs.Set(cpu.SP, at)
 		context, err := cpu.SignalContext(memory, &regs, 0)
-		if err != nil || !context.Signal.Fault || !wanted(context) {
+		if err != nil || !context.Signal.IsMemory() && !context.Signal.Fault || !wanted(context) {
 			return nil
 		}
 		return context
@@ -83,7 +83,7 @@ func (g *guide) lostFault(stack []unwind.Frame, reached mem.Addr) (frame unwind.
 	var diverted abi.Redirection
 	context := g.recordedFault(func(context *arch.SignalContext) (found bool) {
 		sp, _ := context.Interrupted.Get(g.Process.CPU.SP)
-		if sp <= reached || !g.thread.Stack.Contains(sp) || !g.Module.Contains(context.Interrupted.PC) {
+		if !context.Signal.Fault || sp <= reached || !g.thread.Stack.Contains(sp) || !g.Module.Contains(context.Interrupted.PC) {
 			return false
 		}
 		_, diverted, found = g.nativeFaultAt(g.Memory, sp, g.threadData)
@@ -114,11 +114,8 @@ func (g *guide) nativeFaultAt(memory *mem.Memory, sp mem.Addr, threadData mem.Sl
 	return faked, diverted, found && diverted.AfterFault && g.code.At(diverted.Interrupted.PC) == nil
 }
 
-// Linux's numbers on x86-64, the only CPU on which Mono's handler returns before it reports a fault.
-const (
-	sigBus  = 7
-	sigSegv = 11
-)
+// Linux's number on x86-64, the only CPU on which Mono's handler returns before it reports a fault.
+const sigBus = 7
 
 const fixLostFault model.Fix = "`corewalk frame` shows the instruction and its registers; to catch the signal before Mono does, run the program under gdb"
 
@@ -132,7 +129,7 @@ func (g *guide) unrecordedFault(younger []unwind.Frame, regs *arch.Regs) arch.Si
 	// Managed code may have faulted again, and recovered, in a filter or a finally block.
 	overwritten := err != nil || slices.ContainsFunc(younger, faulted) || fatal != nil && fatal.Fault || g.code.At(regs.PC) != nil
 
-	signal, found := g.faultOf(regs)
+	signal, found := g.Process.FaultOf(regs)
 	switch {
 	case found && (overwritten || signal.Number == sigBus):
 	case overwritten:
@@ -145,54 +142,4 @@ func (g *guide) unrecordedFault(younger []unwind.Frame, regs *arch.Regs) arch.Si
 	}
 	signal.Name, signal.Fault = g.Process.CPU.LinuxSignalName(signal.Number), true
 	return signal
-}
-
-// faultOf returns the signal that an instruction must have raised, given that it raised SIGSEGV or SIGBUS.
-func (u *Unwinder) faultOf(regs *arch.Regs) (arch.Signal, bool) {
-	at := func(number int, addr mem.Addr, access arch.Access) arch.Signal {
-		return arch.Signal{Number: number, Addr: addr, HasAddr: true, Access: access}
-	}
-	if !u.allows(regs.PC, arch.AccessExecute) {
-		return at(sigSegv, regs.PC, arch.AccessExecute), true
-	}
-	operands, known := u.Process.CPU.X86Operands(u.Memory, regs)
-	if !known {
-		return arch.Signal{}, false
-	}
-	var possible []arch.Signal
-	for _, operand := range operands {
-		switch {
-		case operand.OnStack && !isCanonical(operand.Start):
-			return at(sigBus, operand.Start, operand.Access), true
-		case !u.allows(operand.Start, operand.Access):
-			return at(sigSegv, operand.Start, operand.Access), true
-		}
-		mapping, _ := u.Process.MappingAt(operand.Start)
-		if operand.End > mapping.End && !u.allows(mapping.End, operand.Access) {
-			possible = append(possible, at(sigSegv, mapping.End, operand.Access))
-		}
-		// A page of a file is a bus error if the file has no such page, or can't be read.
-		if mapping.Path != "" && u.Process.ModuleAt(operand.Start) == nil {
-			possible = append(possible, at(sigBus, operand.Start, operand.Access))
-		}
-	}
-	if len(possible) == 1 {
-		return possible[0], true
-	}
-	return arch.Signal{}, false
-}
-
-// isCanonical reports whether x86-64 takes a value for an address at all.
-func isCanonical(addr mem.Addr) bool { return addr>>47 == 0 || int64(addr)>>47 == -1 }
-
-func (u *Unwinder) allows(addr mem.Addr, access arch.Access) bool {
-	mapping, _ := u.Process.MappingAt(addr)
-	switch access {
-	case arch.AccessExecute:
-		return mapping.Execute
-	case arch.AccessWrite:
-		return mapping.Write
-	default:
-		return mapping.Read || mapping.Write
-	}
 }

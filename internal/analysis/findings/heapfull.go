@@ -97,8 +97,8 @@ func (e *Evidence) isBetweenFulls(left int64) bool {
 
 // heapCommand returns the step that shows what keeps memory alive.
 func (e *Evidence) heapCommand(purpose string) string {
-	if e.Target.Kind == model.TargetPack {
-		return purpose + ": corewalk heap leaks CORE (a pack holds no heap)"
+	if kind := e.Target.Kind; kind == model.TargetPack || kind == model.TargetLog {
+		return purpose + ": corewalk heap leaks CORE (a " + string(kind) + " holds no heap)"
 	}
 	return purpose + ": corewalk heap leaks TARGET"
 }

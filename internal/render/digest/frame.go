@@ -29,6 +29,8 @@ func Place(f *report.Frame) string {
 		return f.Source()
 	case f.Offset != nil && f.Signature != "": // as the il command labels it
 		return strings.TrimSpace(fmt.Sprintf("%s IL_%04x", f.Module, *f.Offset))
+	case f.Offset != nil && f.Kind == model.FrameInterpreted && f.PC == 0: // all that a crash log has
+		return strings.TrimSpace(fmt.Sprintf("%s bytecode %d", f.Module, *f.Offset))
 	default:
 		return f.Module
 	}

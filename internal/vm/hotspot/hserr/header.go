@@ -89,9 +89,7 @@ func (h *header) readFailure(text string) bool {
 	}
 	h.pid, h.sentByKill = int(pid), indexWords(rest, "sent by kill") >= 0
 	h.pc, _ = hexAfter(rest, "pc=")
-	if tid, ok := intAfter(rest, "tid="); ok && tid < 1<<32 {
-		h.tid = int(tid)
-	}
+	h.tid = readTID(rest)
 	id, after, isID := cutHex(place)
 	if isID = isID && after == ""; isID && id>>4 != internalIDs {
 		if h.signal, h.id = name, uint32(id); !prefix.Any(name, "SIG", "EXCEPTION_") || name == "EXCEPTION_??" {
@@ -108,6 +106,20 @@ func (h *header) readFailure(text string) bool {
 		h.failure.File, h.failure.Line = baseName(place[:at]), int(line)
 	}
 	return true
+}
+
+// readTID tells a thread's id from the address that JDK 8 prints in its place on Linux. It prints either in hexadecimal.
+func readTID(text string) int {
+	const highest = 1 << 22
+	text, _ = afterWords(text, "tid=")
+	tid, _, _ := cutInt(text)
+	if number, _, ok := cutHex(text); ok && strings.HasPrefix(text, "0x") {
+		tid = int64(number)
+	}
+	if tid < 0 || tid > highest {
+		return 0
+	}
+	return int(tid)
 }
 
 // readMessage reads the line after an internal error's. A message of several lines has a mark only on its first.

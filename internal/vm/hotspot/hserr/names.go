@@ -26,7 +26,7 @@ func bareName(name string) string {
 			depth++
 		case c == '>' || c == ')' || c == '}':
 			depth--
-		case c == ' ' && depth == 0 && !strings.HasPrefix(name[i:], " thunk to "):
+		case (c == ' ' || c == '*' || c == '&') && depth == 0 && !strings.HasPrefix(name[i:], " thunk to "):
 			start = i + 1
 		}
 	}

@@ -7,12 +7,6 @@ import (
 	"corewalk/internal/prefix"
 )
 
-// The fixes for a stack that a log has only a part of.
-const (
-	fixWholeLog model.Fix = "get the whole hs_err_pid file, which the JVM names on its console"
-	fixCore     model.Fix = "use the core of the same crash; docs/cores.md says how to get one"
-)
-
 // stack returns the frames of the thread that wrote the log, and why they end early, if they do.
 func (l *Log) stack(thread *loggedThread) ([]*model.Frame, error) {
 	_, section, found := l.lines.find("Native frames:")
@@ -21,15 +15,16 @@ func (l *Log) stack(thread *loggedThread) ([]*model.Frame, error) {
 		_, section, found = l.lines.find("Java frames:")
 		java = l.readFrames(section, found)
 	}
-	if len(native.frames) == 0 {
-		if problematic := l.readFrame(l.header.frame); problematic != nil {
-			native.frames = []*model.Frame{problematic}
-		}
+	// Windows lists generated code as a bare address, which the header names.
+	if problematic := l.readFrame(l.header.frame); problematic != nil && len(native.frames) == 0 {
+		native.frames = []*model.Frame{problematic}
+	} else if problematic != nil && isBare(native.frames[0]) && problematic.Kind != model.FrameNative {
+		native.frames[0] = problematic
 	}
 	if len(native.frames) > 0 && l.header.signal != "" {
 		native.frames[0].FoundBy = model.FoundBySignalContext
 	}
-	frames := merge(native.frames, java.frames)
+	frames := l.withSkippedCaller(merge(native.frames, java.frames))
 	markNativeMethods(frames, thread.State)
 	for _, call := range frames {
 		l.Classify(call)
@@ -37,11 +32,27 @@ func (l *Log) stack(thread *loggedThread) ([]*model.Frame, error) {
 	_, _, reachesEnd := l.lines.find("--------------- P R O C E S S")
 	switch last := older(native, java); {
 	case last.cut || len(java.frames) == 0 && !reachesEnd && !l.isWhole():
-		return frames, model.Because("the log is cut short", fixWholeLog)
+		return frames, errCutShort
 	case last.broken || len(frames) == 0 && l.wasInterrupted("stack"):
 		return frames, model.Because("the JVM failed again as it printed the stack", fixCore)
+	case last.more || len(frames) == 0 || thread.isJava && !reachesFirstMethod(frames, thread.State):
+		return frames, model.Unsupported("the JVM printed no more of this stack", fixCore)
 	}
 	return frames, nil
+}
+
+// reachesFirstMethod reports whether a Java thread's frames, if it must have any, go down to where the VM first called Java code.
+func reachesFirstMethod(frames []*model.Frame, state model.ThreadState) bool {
+	for _, call := range slices.Backward(frames) {
+		if call.Function == callStub || call.Managed() {
+			return !call.Managed()
+		}
+	}
+	return state != model.StateRunning
+}
+
+func isBare(call *model.Frame) bool {
+	return call.Kind == model.FrameNative && call.Module == "" && call.Function == ""
 }
 
 // older returns the list that has the oldest frames.
@@ -89,10 +100,7 @@ func merge(native, java []*model.Frame) []*model.Frame {
 // withoutStrays drops the bare addresses with which a list ends. They are in no library, and so are the generated
 // code at which Windows stops, or what was taken for a return address.
 func withoutStrays(frames []*model.Frame) []*model.Frame {
-	for len(frames) > 1 {
-		if last := frames[len(frames)-1]; last.Kind != model.FrameNative || last.Module != "" || last.Function != "" {
-			break
-		}
+	for len(frames) > 1 && isBare(frames[len(frames)-1]) {
 		frames = frames[:len(frames)-1]
 	}
 	return frames

@@ -94,7 +94,7 @@ func (l *Log) Threads(reporter *model.Thread) (threads []*model.Thread) {
 				break
 			}
 			if thread := readThread(addr, strings.TrimSpace(rest)).Thread; reporter == nil || addr != reporter.Address {
-				thread.Unrecorded = true
+				thread.Unrecorded, thread.Err = true, errOtherStack
 				threads = append(threads, thread)
 			} else if !slices.Contains(threads, reporter) {
 				threads = append(threads, reporter)

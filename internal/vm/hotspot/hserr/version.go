@@ -42,6 +42,7 @@ func (h *header) readVM(text string) {
 	case v.Feature != 0 || v.Build == "":
 	case feature == jdk8HotSpot && strings.HasPrefix(rest, "-b"):
 		v.Feature, v.Java = 8, "1.8.0_"+strconv.FormatInt(update, 10)
+	case strings.HasPrefix(rest, "-b"): // the number of an older HotSpot is no JDK's
 	default:
 		v.Feature, v.Java = int(feature), v.Build[:strings.IndexAny(v.Build+"+", "+-")]
 	}

@@ -159,7 +159,7 @@ func TestSpinningThreads(t *testing.T) {
 	})
 	t.Run("native", func(t *testing.T) {
 		process := testbed.Native(t).Start(t, motionScenario("c", "spins"))
-		wantLive(t, process, model.FindingSpinning, spins("flag", "await_flag"), spins("yielder", "yield_for_turn"))
+		wantLive(t, process, model.FindingSpinning, spins("flag", "await_flag"), spins("asker", "ask_for_flag"), spins("yielder", "yield_for_turn"))
 		wantInFile(t, process.Core(t).Path, "")
 	})
 }

@@ -49,7 +49,7 @@ type watched struct {
 	call    callWatch
 	// frozen stands for the frames of a virtual thread that is not mounted, of which the kernel knows nothing.
 	frozen checksum
-	// signalled says that collections wake it, and lost that the kernel tells nothing of it.
+	// signalled says that collections wake it, and lost that the kernel tells nothing of it, or does not run it.
 	signalled, lost bool
 }
 

@@ -44,12 +44,16 @@ type callWatch struct {
 	// frames, and the counters of progress.
 	caller mem.Range
 	outer  []mem.Range
+	// callerCall is the index of that frame's call in the snapshot.
+	callerCall int
 
 	// first is the glance since which nothing has changed.
 	first, last process.Glance
 	since       time.Time
 	outerState  checksum
-	loopStates  []checksum
+	// loopStates has the contents of caller, the latest last. cycles says that an earlier one has come back.
+	loopStates []checksum
+	cycles     bool
 	// stopped is when it was last seen to have slept, as it does for a collection.
 	stopped                            time.Time
 	glances, asleep, untimed, restarts int
@@ -89,7 +93,7 @@ func (w *watch) newCallWatch(one *watched, describer *describer) callWatch {
 	call := callWatch{trial: pending, claim: claim, signalled: one.signalled, patience: one.patience, looks: []closeLook{lookAt(one.thread)}}
 	call.caller = mem.Span(w.stackPointerOf(one.thread, next), 0)
 	if caller := named.callAt(next, 0); claim == spins && caller != model.NoFrame && one.Frames[caller].InProgram() {
-		call.caller.End = w.stackPointerOf(one.thread, next+1)
+		call.caller.End, call.callerCall = w.stackPointerOf(one.thread, next+1), caller
 	}
 	if claim == pollsLock && own > 0 && named.callAt(next-1, 0) == own { // its own frame rests too, while the library waits
 		call.caller = mem.Span(w.stackPointerOf(one.thread, next-1), 0)
@@ -127,9 +131,11 @@ func (call *callWatch) see(w *watch, seen process.Glance) {
 		}
 		call.restart(seen, outer)
 	}
-	if isNew || len(call.loopStates) == 0 {
-		call.loopStates = append(call.loopStates, caller)
+	if at := slices.Index(call.loopStates, caller); at >= 0 {
+		call.cycles = call.cycles || at < len(call.loopStates)-1
+		call.loopStates = slices.Delete(call.loopStates, at, at+1)
 	}
+	call.loopStates = append(call.loopStates, caller)
 	switch {
 	case len(call.loopStates) > mostLoopStates, seen.Transfers != call.first.Transfers, !call.sleepsAsClaimed(seen):
 		call.trial = refuted
@@ -139,7 +145,7 @@ func (call *callWatch) see(w *watch, seen process.Glance) {
 }
 
 func (call *callWatch) restart(seen process.Glance, outer checksum) {
-	call.trial, call.first, call.since, call.outerState, call.loopStates = pending, seen, time.Now(), outer, nil
+	call.trial, call.first, call.since, call.outerState, call.loopStates, call.cycles = pending, seen, time.Now(), outer, nil, false
 }
 
 // sleepsAsClaimed allows for the runtime's own stops, which have no time limit.
@@ -169,6 +175,10 @@ func (call *callWatch) sleepsAsClaimed(seen process.Glance) bool {
 
 func (call *callWatch) used() time.Duration { return call.last.Used - call.first.Used }
 
+func (call *callWatch) yields() bool {
+	return slices.ContainsFunc(call.looks, func(look closeLook) bool { return look.yields })
+}
+
 func (call *callWatch) hasLasted(timeIsUp bool) bool {
 	if call.claim != spins {
 		return time.Since(call.since) >= call.patience
@@ -182,6 +192,10 @@ func (call *callWatch) conclude() (model.Motion, *model.Spin) {
 	const mostPollingShare, mostKernelShare = 0.1, 0.15
 	watched := time.Since(call.since)
 	stay, inHelper := stayOf(call.looks)
+	// A loop may spend nearly all its time in its helper. Its own frame then shows it, by going round.
+	if stay != model.NoFrame && !inHelper && call.cycles {
+		stay, inHelper = call.callerCall, true
+	}
 	share := float64(call.used()) / float64(watched)
 	switch {
 	case stay == model.NoFrame, call.claim != spins && !staysInCallee(call.looks, stay), !inHelper && len(call.loopStates) > 1:
@@ -189,8 +203,7 @@ func (call *callWatch) conclude() (model.Motion, *model.Spin) {
 	case call.claim == spins && mayBeCalledAnew(call.looks, stay, inHelper):
 		return model.MotionMoving, nil
 	case call.claim == spins:
-		yields := slices.ContainsFunc(call.looks, func(look closeLook) bool { return look.yields })
-		if !yields && float64(call.last.InKernel-call.first.InKernel) > mostKernelShare*float64(call.used()) {
+		if !call.yields() && float64(call.last.InKernel-call.first.InKernel) > mostKernelShare*float64(call.used()) {
 			return model.MotionMoving, nil // it makes system calls that the looks have missed
 		}
 	case call.claim != pollsLock && share > mostPollingShare:

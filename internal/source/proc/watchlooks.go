@@ -17,6 +17,8 @@ const (
 	// closeLooks is how many more pauses confirm that a thread which runs stays in one call.
 	closeLooks   = 4
 	lookInterval = 60 * time.Millisecond
+	// A thread that spins must have used leastBetweenLooks since the last look, and gets longestForTurn to do so.
+	leastBetweenLooks, longestForTurn = time.Millisecond, 2 * time.Second
 )
 
 // closeLook is one sight of a thread's stack.
@@ -44,6 +46,23 @@ func (w *watch) lookCloser(ctx context.Context) {
 		}
 		if w.anyWorthPause(func(one *watched) bool { return one.call.trial == upheld }) {
 			sleep(ctx, lookInterval)
+			w.awaitTurns(ctx)
+		}
+	}
+}
+
+// awaitTurns waits until the threads that may spin have run again. One that a loaded machine has kept waiting
+// looks the same as before, whatever it computes. It stays in doubt if it gets no turn.
+func (w *watch) awaitTurns(ctx context.Context) {
+	deadline := time.Now().Add(longestForTurn)
+	for _, one := range w.watched {
+		call := &one.call
+		for one.isWorthPause() && call.trial == upheld && call.claim == spins && !call.yields() && ctx.Err() == nil {
+			if seen, err := w.live.Glance(one.stack.Thread.HostTID, true); err != nil || seen.Used-call.last.Used >= leastBetweenLooks {
+				break
+			}
+			one.lost = time.Now().After(deadline)
+			sleep(ctx, firstInterval)
 		}
 	}
 }

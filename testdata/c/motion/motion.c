@@ -41,6 +41,18 @@ static void *await_flag(void *unused) {
     return NULL;
 }
 
+// Nearly every look finds the thread here, and not in the loop.
+static __attribute__((noinline)) int is_done(void) {
+    __asm__ volatile(".rept 20000; nop; .endr");
+    return done;
+}
+
+static void *ask_for_flag(void *unused) {
+    for (volatile int side = 0; !is_done(); side = !side) {
+    }
+    return NULL;
+}
+
 static void *yield_for_turn(void *unused) {
     while (!done) {
         sched_yield();
@@ -109,6 +121,7 @@ int main(int count, char **arguments) {
         start("buyer", 4, buy);
     } else if (!strcmp(way, "spins")) {
         start("flag", 1, await_flag);
+        start("asker", 1, ask_for_flag);
         start("yielder", 1, yield_for_turn);
     } else if (!strcmp(way, "hot")) {
         start("turn", 8, take_turns);

@@ -21,9 +21,11 @@ namespace Acme
         [DllImport("crashes")] static extern void complain();
         [DllImport("crashes")] static extern int has_method(IntPtr code);
         [DllImport("crashes")] static extern void call(IntPtr code);
+        [DllImport("crashes")] static extern void await_other_threads();
 
         static void Main(string[] args)
         {
+            await_other_threads();
             // Handled faults leave traces that must not be taken for the crash.
             try { Length(null); } catch (NullReferenceException) { }
             if (args[0] == "twice")

@@ -1,8 +1,10 @@
+#include <dirent.h>
 #include <mono/metadata/appdomain.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 void charge(void (*callback)(void)) {
     callback(); // @callback
@@ -90,4 +92,27 @@ static int refuse(void *method) {
 void break_compiler(void) {
     extern void mono_set_break_policy(int (*)(void *));
     mono_set_break_policy(refuse);
+}
+
+// Counts the caller too.
+static int threads_awake(void) {
+    int count = 0;
+    DIR *tasks = opendir("/proc/self/task");
+    for (struct dirent *task; (task = readdir(tasks));) {
+        char path[300], state = 'S';
+        snprintf(path, sizeof path, "/proc/self/task/%s/stat", task->d_name);
+        FILE *stat = task->d_name[0] == '.' ? NULL : fopen(path, "r");
+        if (stat) {
+            count += fscanf(stat, "%*[^)]) %c", &state) == 1 && state != 'S';
+            fclose(stat);
+        }
+    }
+    closedir(tasks);
+    return count;
+}
+
+// Mono calls Main before its finalizer thread has named itself and begun to wait for work.
+void await_other_threads(void) {
+    for (int calm = 0; calm < 3; usleep(1000))
+        calm = threads_awake() == 1 ? calm + 1 : 0;
 }

@@ -166,6 +166,7 @@ func TestAddressesInTheJVM(t *testing.T) {
 			`the address is probably in libplugin.so, which was unloaded: .*`, 17, 99},
 		{addressCase{"trap", atIllegal, ranIntoTrap + `Java_Addresses_trap, .*`, ``}, "17", "same", 8, 99},
 		{addressCase{"wild", "", `bad read in Java_Addresses_peek, .*`, ``}, "17", "", 8, 99},
+		{addressCase{"protected", "", `bad read in ` + jniSum, ``}, "17", "", 8, 99},
 		{addressCase{"fill", "", `bad write in [\w:]+, called from Addresses.main .*`, ``}, "", "", 8, 99},
 		{addressCase{"copy", "", `bad read in [\w:]+, called from Addresses.main .*`, ``}, "", "", 8, 99},
 	}

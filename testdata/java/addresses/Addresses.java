@@ -19,6 +19,7 @@ public class Addresses {
     static native int callRemembered();
     static native boolean isLoaded(String library);
     static native void trap();
+    static native void protect(ByteBuffer buffer);
 
     static MappedByteBuffer map(boolean shrink) throws IOException {
         RandomAccessFile file = new RandomAccessFile("table.dat", "rw");
@@ -129,6 +130,7 @@ public class Addresses {
             case "fill": unsafe.setMemory(1L << 45, 4096, (byte) 1); break;
             case "copy": unsafe.copyMemory(1L << 45, address(warm), 4096); break;
             case "wild": kept = free(ByteBuffer.allocateDirect(LARGE)); peek(1L << 45); break;
+            case "protected": warm = ByteBuffer.allocateDirect(LARGE); protect(warm); sum(warm, 8192); break;
             case "unloaded": unloadPlugin(); callRemembered(); break;
             case "overwritten": overwriteLibrary(); break;
             case "trap": trap(); break;

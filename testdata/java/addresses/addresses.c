@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <jni.h>
+#include <sys/mman.h>
 
 int (*remembered)(void);
 
@@ -24,3 +25,9 @@ JNIEXPORT jboolean JNICALL Java_Addresses_isLoaded(JNIEnv *env, jclass class, js
 }
 
 JNIEXPORT void JNICALL Java_Addresses_trap(JNIEnv *env, jclass class) { __builtin_trap(); }
+
+// This forbids access to all the pages of a live buffer.
+JNIEXPORT void JNICALL Java_Addresses_protect(JNIEnv *env, jclass class, jobject buffer) {
+	jlong start = (jlong)(*env)->GetDirectBufferAddress(env, buffer) & -4096;
+	mprotect((void *)start, (*env)->GetDirectBufferCapacity(env, buffer), PROT_NONE);
+}

@@ -151,9 +151,11 @@ func (s *bufferSearch) judgeBuffer(buffer oop.Instance) *model.FreedBuffer {
 	if buffer.Ref("fd").Addr != 0 {
 		found.Kind = model.BufferMapped
 	}
-	// What a buffer owns stays mapped and accessible until its cleaner has run.
-	found.Proven = buffer.Ref("cleaner").Addr != 0
-	if _, mapped := s.Process.MappingAt(found.Memory.Start); mapped && !found.Proven {
+	// What a buffer owns stays mapped until its cleaner has run. If something is mapped there, the cleaner must show that it has.
+	cleaner := buffer.Ref("cleaner")
+	found.Proven = cleaner.Addr != 0
+	_, mapped := s.Process.MappingAt(found.Memory.Start)
+	if mapped && (!cleaner.Has("next") || cleaner.Ref("next").Addr != cleaner.Addr) {
 		return nil
 	}
 	return found

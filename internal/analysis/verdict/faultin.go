@@ -17,6 +17,8 @@ func faultIn(crash *model.Crash, runtime *model.Runtime) string {
 	switch fault := frames[0]; {
 	case fault.FoundBy == model.FoundByAnchor && *thread.AtFault == 0: // the frames above it are lost
 		return ""
+	case fault.NativeMethod && *thread.AtFault > 0: // a log can lack the function that implements it
+		return "in native code called from " + terms.Caller
 	case fault.Managed() && fault.Approximate:
 		return "in compiled " + terms.Code + ": that method's, or that of a call inlined into it"
 	case fault.Managed():

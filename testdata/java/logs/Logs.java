@@ -5,7 +5,7 @@ import java.util.List;
 public class Logs {
     static native void fail(String how);
 
-    static native void limit(String what);
+    static native void limitData();
 
     static final List<byte[]> kept = new ArrayList<>();
 
@@ -34,8 +34,7 @@ public class Logs {
                 descend(300);
                 break;
             case "data":
-            case "mappings":
-                limit(args[0]);
+                limitData();
                 fillHeap();
                 break;
             case "wait":

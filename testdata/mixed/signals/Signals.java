@@ -16,7 +16,7 @@ public class Signals {
     static class Loan extends Account { int fee() { return 2; } }
 
     static Unsafe unsafe;
-    static volatile boolean spinning;
+    static volatile int lastStep;
     static volatile int rounds;
 
     static int balanceOf(Account account) { return account.balance; }
@@ -25,12 +25,15 @@ public class Signals {
     static int descend(int depth) { return descend(depth + 1) + 1; }
     static int peek(long address) { return unsafe.getInt(address); }
 
-    static void spin(boolean forever) {
+    // A step of zero takes no path that the warm-up didn't, so the loop stays in compiled code.
+    static void spin(int step) {
+        rounds = 1;
         do {
-            spinning = forever;
-            rounds++;
-        } while (forever);
+            lastStep = step;
+        } while ((rounds += step) < 5);
     }
+
+    static void rest() throws InterruptedException { Thread.sleep(Long.MAX_VALUE); }
 
     static void warmUp() throws Exception {
         Field field = Unsafe.class.getDeclaredField("theUnsafe");
@@ -43,7 +46,7 @@ public class Signals {
             feeOf(accounts[i % 3]);
             share(i, i + 1);
             peek(cell);
-            spin(false);
+            spin(1);
         }
     }
 
@@ -57,11 +60,11 @@ public class Signals {
         System.loadLibrary("signals");
         warmUp();
         if (args[1].equals("poll")) {
-            start("spinner", () -> spin(true));
-            while (!spinning) {
+            start("spinner", () -> spin(0));
+            while (lastStep != 0) {
                 Thread.yield();
             }
-            // The JVM's own threads may ask for a safepoint at any time, so only the spinner is left to run Java code.
+            // In one call, so that only the spinner runs Java code once the handler is gone.
             act("install-and-stop-the-world", 0);
         }
         install(args[0]);
@@ -94,13 +97,14 @@ public class Signals {
             break;
         case "timer":
             act(action, 0);
+            Thread main = Thread.currentThread();
             start("ticker", () -> {
-                while (!spinning) {
+                while (main.getState() != Thread.State.TIMED_WAITING) {
                     Thread.yield();
                 }
-                act("tick", 0);
+                act("tick-asleep", 0);
             });
-            spin(true);
+            rest();
             break;
         case "both":
             start("second", () -> act("second-fault", 0));

@@ -106,7 +106,16 @@ static void install_handler(const char *name) {
 
 static void on_tick(int number, siginfo_t *info, void *context) { write_record(); }
 
-static pthread_t profiled;
+static long profiled;
+
+static int is_asleep(long thread) {
+    char path[64], line[256];
+    sprintf(path, "/proc/self/task/%ld/stat", thread);
+    FILE *stat = fopen(path, "r");
+    int asleep = fgets(line, sizeof line, stat) != NULL && strstr(line, ") S ") != NULL;
+    fclose(stat);
+    return asleep;
+}
 
 static sem_t closed;
 static int *volatile cache;
@@ -158,10 +167,11 @@ static void act_natively(const char *action) {
     if (IS(action, "null-write")) write_record();
     if (IS(action, "large-frame")) fill_buffer();
     if (IS(action, "timer")) {
-        profiled = pthread_self();
+        profiled = syscall(SYS_gettid);
         take(SIGPROF, on_tick, 0);
     }
-    if (IS(action, "tick")) pthread_kill(profiled, SIGPROF);
+    while (IS(action, "tick-asleep") && !is_asleep(profiled)) usleep(1000);
+    if (IS(action, "tick") || IS(action, "tick-asleep")) syscall(SYS_tgkill, getpid(), profiled, SIGPROF);
     if (IS(action, "break-reporter")) { // the runtime's own handler then faults as it reads the context
         take(SIGSEGV, pass_on_badly, 0);
         write_record();

@@ -17,6 +17,7 @@ const (
 	FrameInterpreted FrameKind = "interpreted"
 	FrameJIT         FrameKind = "jit"
 	FrameAOT         FrameKind = "aot"
+	FrameManaged     FrameKind = "managed" // one of those three, where a log does not say which
 	FrameStub        FrameKind = "stub"
 	FrameSignal      FrameKind = "signal"
 )
@@ -127,8 +128,10 @@ type Frame struct {
 	Provenance Provenance
 	Role       FrameRole
 	Inlined    bool
-	PC         mem.Addr
-	Module     string
+	// Elided says that the frame stands for one or more calls which a log does not name.
+	Elided bool
+	PC     mem.Addr
+	Module string
 	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.
 	ModuleOffset mem.Addr
 	// FunctionOffset is the pc relative to the start of a native function that has a name, in its physical frame.
@@ -159,7 +162,7 @@ type Frame struct {
 
 // Managed reports whether the frame runs a method of the runtime's language.
 func (f *Frame) Managed() bool {
-	return f.Kind == FrameInterpreted || f.Kind == FrameJIT || f.Kind == FrameAOT
+	return f.Kind == FrameInterpreted || f.Kind == FrameJIT || f.Kind == FrameAOT || f.Kind == FrameManaged
 }
 
 // InPlatform reports whether the frame runs native code of the runtime or the system.
@@ -172,6 +175,10 @@ func (f *Frame) Name() string {
 		return f.Signal
 	case f.Kind == FrameSignal:
 		return "signal"
+	case f.Elided && f.Kind == FrameStub:
+		return "generated code"
+	case f.Elided:
+		return cmp.Or(f.Module, "native code")
 	case f.Function == "" && f.ModuleOffset != 0:
 		return f.Module + "+" + f.ModuleOffset.String()
 	case f.Function == "":

@@ -58,6 +58,14 @@ type Generation struct {
 type Collections struct {
 	Kinds                   []CollectionKind
 	LastCause, CurrentCause string
+	// Recent has the last few, the oldest first. Only a log has them.
+	Recent []RecentCollection
+}
+
+// RecentCollection is one collection, by the runtime's age and the bytes in use at its start and its end.
+type RecentCollection struct {
+	StartSeconds, EndSeconds float64
+	UsedBefore, UsedAfter    int64
 }
 
 // CollectionKind counts the collections, or the pauses, of one kind.

@@ -132,6 +132,8 @@ func (t *Thread) Label() string {
 		return "main thread"
 	case t.ID != 0:
 		return "thread #" + strconv.FormatInt(t.ID, 10)
+	case t.TID == 0: // a log may have no ids
+		return "unnamed thread"
 	default:
 		return "tid " + strconv.Itoa(t.TID)
 	}

@@ -59,6 +59,16 @@ type Collections struct {
 	LastCause string           `json:"last_cause,omitempty"`
 	// CurrentCause is set while a collection is under way.
 	CurrentCause string `json:"current_cause,omitempty"`
+	// Recent has the last few, the oldest first. Only a log has them, and it has no Kinds.
+	Recent []RecentCollection `json:"recent,omitempty"`
+}
+
+// RecentCollection is one collection, by the runtime's age and the bytes in use at its start and its end.
+type RecentCollection struct {
+	StartSeconds float64 `json:"start_seconds"`
+	EndSeconds   float64 `json:"end_seconds"`
+	UsedBefore   int64   `json:"used_before"`
+	UsedAfter    int64   `json:"used_after"`
 }
 
 // CollectionKind counts the collections, or the pauses, of one kind.
@@ -124,7 +134,10 @@ func NewRuntimeState(s model.RuntimeState) *RuntimeState {
 			return MetadataSpace{m.Name, m.Used, (*MetadataCount)(m.Counted), m.Limit}
 		}),
 		Collections: optional(s.Collections, func(c model.Collections) Collections {
-			return Collections{Each(c.Kinds, func(k model.CollectionKind) CollectionKind { return CollectionKind(k) }), c.LastCause, c.CurrentCause}
+			return Collections{
+				Each(c.Kinds, func(k model.CollectionKind) CollectionKind { return CollectionKind(k) }), c.LastCause, c.CurrentCause,
+				Each(c.Recent, func(r model.RecentCollection) RecentCollection { return RecentCollection(r) }),
+			}
 		}),
 	}
 }

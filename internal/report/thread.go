@@ -127,7 +127,9 @@ type Call struct {
 	Provenance model.Provenance `json:"provenance,omitempty"`
 	Role       model.FrameRole  `json:"-"`
 	Inlined    bool             `json:"inlined,omitempty"`
-	PC         Addr             `json:"pc"`
+	// Elided says that the frame stands for one or more calls which a log does not name.
+	Elided bool `json:"elided,omitempty"`
+	PC     Addr `json:"pc"`
 	// Module is the base name of a library or assembly, or a Java module with its version.
 	Module string `json:"module,omitempty"`
 	// ModuleOffset is the pc relative to the library's load address, for a frame with no function name.

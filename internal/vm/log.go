@@ -14,7 +14,7 @@ type LogFormat struct {
 	// Is knows a log by a file's first bytes. It is quick.
 	Is func(head []byte) bool
 	// Parse keeps no reference to data. Its error continues a sentence that begins with the file's name.
-	Parse func(data []byte) (Log, error)
+	Parse func(data []byte, files LogFiles) (Log, error)
 }
 
 // Log is a crash log, whose parts are parsed as they are asked for. It is not safe for concurrent use.
@@ -23,8 +23,8 @@ type Log interface {
 	// Time is when the log was written, or zero.
 	Time() time.Time
 	Program() model.Program
-	// Outcome returns new values at each call, which the caller may add to.
-	Outcome() LogOutcome
+	// Outcome returns new values at each call, which the caller may add to. The namer may be nil.
+	Outcome(namer FrameNamer) LogOutcome
 	// Threads lists every thread that the log names, with the one that wrote it in its place. That may be nil.
 	Threads(reporter *model.Thread) []*model.Thread
 	// Mappings is the memory map, in order. Only some systems' logs have one.
@@ -35,6 +35,7 @@ type Log interface {
 	Context() LoggedContext
 	// Classify sets a call's origin and role anew, as after it was given a name.
 	Classify(call *model.Frame)
+	LogDetails
 }
 
 // LogOutcome is what a log says of the end of its process.

@@ -46,6 +46,8 @@ func causeName(crash *model.Crash) string {
 
 func sentSignal(signal arch.Signal) string {
 	switch signal.Name {
+	case "": // a log may not name it
+		return "fatal signal"
 	case "SIGXCPU":
 		return "CPU time limit exceeded"
 	case "SIGXFSZ":

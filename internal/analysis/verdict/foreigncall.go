@@ -56,6 +56,8 @@ func (c foreignCall) addTo(chain []*model.Frame) []*model.Frame {
 	called := &model.Frame{Kind: model.FrameNative, Function: c.callee}
 	listed := chain[len(chain)-1] == c.entry
 	switch {
+	case len(chain) == 1 && chain[0].Elided && chain[0].Module == "" && c.callee != "":
+		return []*model.Frame{{Kind: model.FrameNative, Function: c.callee + " or a function that it calls"}}
 	case c.entry != nil && c.entry.Origin == model.OriginSystem && c.callee != "" && (c.entry.Function == "" || isVariant(c.entry, c.callee)):
 		if listed || len(chain) == 1 && chain[0].Function == "" && chain[0].Module == c.entry.Module {
 			return append(chain[:len(chain)-1], called)

@@ -60,6 +60,9 @@ func stateOf(thread *report.Thread) string {
 // groupIDs lists enough ids to go on with --thread.
 func groupIDs(threads []*report.Thread) string {
 	const maxIDs = 4
+	if threads[0].TID == 0 && threads[0].ID == 0 { // a log may have neither
+		return ""
+	}
 	var ids []string
 	for _, thread := range threads[:min(len(threads), maxIDs)] {
 		if thread.TID != 0 {

@@ -112,6 +112,9 @@ func isCulprit(answer *report.Triage, thread *report.Thread) bool {
 	}) {
 		return true
 	}
+	if answer.Target.Kind == model.TargetLog && thread.FrameAtFault() >= 0 { // it may have no tid
+		return true
+	}
 	return thread.TID != 0 && thread.TID == answer.Verdict.TID && thread.Carrying == nil
 }
 

@@ -10,7 +10,11 @@ import (
 
 // Frame prints one frame in full.
 func (p *Printer) Frame(answer *report.FrameDetail) {
-	p.line(strong.f("Frame %d of %s", answer.Number, answer.Thread.Label()), faint.f(", %s, found by %s", frameKind(&answer.Frame), strings.ReplaceAll(string(answer.Frame.FoundBy), "_", " ")))
+	facts := ", " + frameKind(&answer.Frame)
+	if found := answer.Frame.FoundBy; found != "" { // a log does not say
+		facts += ", found by " + strings.ReplaceAll(string(found), "_", " ")
+	}
+	p.line(strong.f("Frame %d of %s", answer.Number, answer.Thread.Label()), faint.of(facts))
 	if len(answer.Calls) > 0 {
 		p.calls(answer.Calls)
 	} else {
@@ -47,7 +51,7 @@ func (p *Printer) addresses(layout *report.FrameLayout) {
 		{Name: "unextended sp", Address: layout.UnextendedSP}, {Name: "younger frame's sp", Address: layout.YoungerSP},
 		{Name: "caller's sp", Address: layout.CallerSP}, {Name: "return address", Address: layout.ReturnAddress},
 	}, layout.Records...) {
-		if record.Address != 0 || record.Name == "pc" {
+		if record.Address != 0 || record.Name == "pc" && len(layout.Registers) > 0 {
 			rows.row(faint.of(record.Name), plain.of(record.Address.String()), plain.of(record.Text))
 		}
 		if record.Name == "return address" && layout.Size != 0 {

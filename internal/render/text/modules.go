@@ -13,6 +13,10 @@ const shortIdentity = 12
 
 // Modules prints a row for each library.
 func (p *Printer) Modules(answer *report.Modules) {
+	if answer.Target.Kind == model.TargetLog {
+		p.loggedModules(answer)
+		return
+	}
 	p.target(answer.Target, counted(len(answer.Modules), "module"))
 	rows := table{widest: 32}
 	rows.heading("ADDRESS", "MODULE", "BUILD ID", "SYMBOLS", "FILE")
@@ -33,6 +37,33 @@ func (p *Printer) Modules(answer *report.Modules) {
 	p.paragraph()
 	p.table(&rows)
 	p.loaded(&answer.Loaded, answer.Target.Kind)
+}
+
+// loggedModules has no build ids to show. It says how far each file is known to be the one that ran.
+func (p *Printer) loggedModules(answer *report.Modules) {
+	if len(answer.Modules) == 0 {
+		p.target(answer.Target)
+		p.loaded(&answer.Loaded, answer.Target.Kind)
+		return
+	}
+	p.target(answer.Target, counted(len(answer.Modules), "module"))
+	rows := table{widest: 32}
+	rows.heading("ADDRESS", "MODULE", "BUILD", "SYMBOLS", "FILE")
+	for _, module := range answer.Modules {
+		address, file, symbols := faint.of(module.Start.String()), plain.of(module.File), plain.of(digest.Symbols(module))
+		if module.Start == 0 {
+			address = span{}
+		}
+		if module.File == "" {
+			file, symbols = faint.of(module.Path), span{}
+		}
+		rows.row(address, strong.of(module.Name), plain.of(digest.LoggedBuild(module)), symbols, file)
+		for _, remark := range moduleRemarks(module) {
+			rows.row(span{}, span{}, span{}, span{}, remark)
+		}
+	}
+	p.paragraph()
+	p.table(&rows)
 }
 
 func moduleRemarks(module report.Module) []span {
@@ -61,7 +92,9 @@ func (p *Printer) loaded(loaded *report.Loaded, target model.TargetKind) {
 			}
 		}
 		p.paragraph()
-		p.line(strong.f("Domain %d, %s", domain.ID, domain.Name))
+		if target != model.TargetLog { // which lists only those on its stacks
+			p.line(strong.f("Domain %d, %s", domain.ID, domain.Name))
+		}
 		p.table(&rows)
 	}
 	if loaded.DebugEnabled == nil {

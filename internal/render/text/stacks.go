@@ -24,11 +24,16 @@ func (p *Printer) Stacks(answer *report.Stacks) {
 
 // target prints the first line of an answer, such as "HotSpot 21.0.10 on linux/amd64, pid 4711, 23 threads".
 func (p *Printer) target(target report.Target, more ...string) {
-	facts := append([]string{fmt.Sprintf(" on %s/%s", target.OS, target.Arch), fmt.Sprintf("pid %d", target.PID)}, more...)
-	if target.Kind == model.TargetProcess {
-		facts[1] = "live " + facts[1]
+	facts := []string{""} // a log may say neither where it is from nor of which process
+	if platform := strings.Trim(target.OS+"/"+target.Arch, "/"); platform != "" {
+		facts[0] = " on " + platform
 	}
-	p.line(strong.of(target.Title()), plain.of(strings.Join(facts, ", ")))
+	if target.Kind == model.TargetProcess {
+		facts = append(facts, fmt.Sprintf("live pid %d", target.PID))
+	} else if target.PID != 0 || target.Kind != model.TargetLog {
+		facts = append(facts, fmt.Sprintf("pid %d", target.PID))
+	}
+	p.line(strong.of(target.Title()), plain.of(strings.Join(append(facts, more...), ", ")))
 }
 
 // group prints a heading that names the threads, and their stack.

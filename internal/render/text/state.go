@@ -71,6 +71,9 @@ func (p *Printer) heapState(answer *report.RuntimeState) {
 		listSection(p, "Collections", c.Kinds, func(kind report.CollectionKind) []span {
 			return []span{plain.of(kind.Name), plain.of(count(kind.Count)), plain.f("%.3f s", kind.Seconds)}
 		})
+		listSection(p, "The last collections", c.Recent, func(r report.RecentCollection) []span {
+			return []span{plain.f("at %.3f s", r.StartSeconds), plain.of(byteSize(r.UsedBefore) + " → " + byteSize(r.UsedAfter)), faint.f("in %.3f s", r.EndSeconds-r.StartSeconds)}
+		})
 		if c.LastCause != "" {
 			p.line(plain.of("  The last was for: " + c.LastCause))
 		}

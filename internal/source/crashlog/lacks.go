@@ -5,63 +5,75 @@ import (
 	"io"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang"
 	"corewalk/internal/model"
 	"corewalk/internal/source"
+	"corewalk/internal/vm"
 )
 
-const fixCore model.Fix = "use the core of the same crash; docs/cores.md says how to get one"
-
 // lacks returns the error for a question that only the memory of the process answers.
-func lacks(what string) error { return model.Unsupported("a crash log does not have "+what, fixCore) }
+func (s *Source) lacks(what string) error {
+	return model.Unsupported("a crash log does not have "+what, s.coreFix())
+}
 
-var errLacksLocks = lacks("the locks that threads hold and wait for")
+func (s *Source) lacksLocks() error { return s.lacks("the locks that threads hold and wait for") }
+
+func (s *Source) lacksVariables() error { return s.lacks("the values of variables") }
+
+// coreFix says where the core is, as far as the log tells.
+func (s *Source) coreFix() model.Fix {
+	const same = "use the core of the same crash, "
+	switch core, system := s.log.Core(), s.log.Target().OS; {
+	case system == "windows" || system == "darwin" || system == "aix":
+		return "corewalk reads only the cores of Linux and Solaris: use that system's own debugger on its dump"
+	case core.Disabled:
+		return "this crash left no core, since they were turned off; docs/cores.md says how to get one of the next"
+	case core.Handler != "":
+		return model.Fix(same + "which was handed to " + core.Handler + "; docs/cores.md says how to get it")
+	case core.Path != "":
+		return model.Fix(same + "which was to be written to " + core.Path)
+	default:
+		return model.FixCoreOfLog
+	}
+}
 
 // Browse implements source.Source.
-func (s *Source) Browse(context.Context, source.Request) (*model.Snapshot, source.Browser, error) {
-	return nil, nil, lacks("the values of variables")
+func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Snapshot, source.Browser, error) {
+	snapshot, err := s.Snapshot(ctx, request)
+	return snapshot, noValues{s}, err
 }
 
-// Frame implements source.Source.
-func (s *Source) Frame(context.Context, string, int) (*model.FrameDetail, []model.Gap, error) {
-	return nil, nil, lacks("the slots of frames")
+// noValues implements source.Browser.
+type noValues struct{ source *Source }
+
+func (n noValues) Locals(int, int) ([]model.Variable, []string, error) {
+	return nil, nil, n.source.lacksVariables()
 }
 
-// Places implements source.Source.
-func (s *Source) Places(context.Context, []source.Location, source.PlaceOptions) ([]model.Place, []model.Gap, error) {
-	return nil, nil, lacks("the memory of the process")
-}
-
-// Modules implements source.Source.
-func (s *Source) Modules(context.Context) ([]model.Module, model.Loaded, []model.Gap, error) {
-	return nil, model.Loaded{}, nil, lacks("the identities of libraries")
-}
-
-// State implements source.Source.
-func (s *Source) State(context.Context, bool) (model.RuntimeState, []model.Gap, error) {
-	return model.RuntimeState{}, nil, lacks("the runtime's counters")
-}
+func (noValues) Values() *lang.Expander { return vm.None(nil).Snapshot(nil, nil).Values() }
 
 // Methods implements source.Source.
 func (s *Source) Methods(context.Context, func(*model.Method) bool, bool) ([]model.Method, []model.Gap, error) {
-	return nil, nil, lacks("the compiled methods")
+	return nil, nil, s.lacks("the compiled methods")
 }
 
 // Classes implements source.Source.
 func (s *Source) Classes(context.Context, func(string) bool) ([]model.ClassCopy, []model.Gap, error) {
-	return nil, nil, lacks("the loaded classes")
+	return nil, nil, s.lacks("the loaded classes")
 }
 
 // Heap implements source.Source.
 func (s *Source) Heap(context.Context, bool, func(heap.Heap) error) (source.HeapGaps, error) {
-	return source.HeapGaps{}, lacks("the heap")
+	return source.HeapGaps{}, s.lacks("the heap")
 }
 
 // DumpHeap implements source.Source.
 func (s *Source) DumpHeap(context.Context, io.Writer) (*heap.Dump, error) {
-	return nil, lacks("the heap")
+	return nil, s.lacks("the heap")
 }
 
 // Pack implements source.Source.
 func (s *Source) Pack(context.Context, bool, source.Ask) (*source.Pack, []model.Gap, error) {
-	return nil, nil, lacks("the memory that a pack is made of")
+	return nil, nil, model.Unsupported("a crash log does not have the memory that a pack is made of",
+		"`corewalk report` makes a page of it that is as safe to hand on; for a pack, "+s.coreFix())
 }

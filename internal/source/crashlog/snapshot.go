@@ -2,24 +2,26 @@ package crashlog
 
 import (
 	"context"
+	"slices"
 
 	"corewalk/internal/locate"
 	"corewalk/internal/model"
 	"corewalk/internal/source"
+	"corewalk/internal/vm"
 )
 
 // Snapshot implements source.Source.
 func (s *Source) Snapshot(_ context.Context, request source.Request) (_ *model.Snapshot, err error) {
 	switch {
 	case request.OnlyLockUsers || request.SearchLocks:
-		return nil, errLacksLocks
+		return nil, s.lacksLocks()
 	case request.Locals:
-		return nil, lacks("the values of variables")
+		return nil, s.lacksVariables()
 	}
-	outcome := s.log.Outcome()
+	outcome := s.outcome(request.OnlyCrash)
 	snapshot := &model.Snapshot{Target: s.Target(), Crash: outcome.Crash, Ending: outcome.Ending, Gaps: outcome.Gaps}
 	if outcome.Crash == nil { // whoever sent the signal may have seen a hang
-		snapshot.LocksErr = errLacksLocks
+		snapshot.LocksErr = s.lacksLocks()
 	}
 	if crash := outcome.Crash; crash != nil && crash.Signal.FoundNoPage() && crash.Address.Mapping != nil && !crash.Address.Mapping.Deleted {
 		crash.Address.FileSize = locate.SizeAt(crash.Address.Mapping.Path, s.written)
@@ -34,6 +36,25 @@ func (s *Source) Snapshot(_ context.Context, request source.Request) (_ *model.S
 	}
 	snapshot.Chosen, err = source.Choose(snapshot.Threads, request.Threads)
 	return snapshot, err
+}
+
+// outcome has the names and lines that the files at hand add. If hasty, it does without those where the log names the program's functions.
+func (s *Source) outcome(hasty bool) vm.LogOutcome {
+	if hasty {
+		outcome := s.log.Outcome(nil)
+		if outcome.Reporter == nil || !slices.ContainsFunc(outcome.Reporter.Frames, wantsName) {
+			return outcome
+		}
+	}
+	files := s.files()
+	outcome := s.log.Outcome(files.nameFrames)
+	outcome.Gaps = append(outcome.Gaps, files.gaps()...)
+	return outcome
+}
+
+// wantsName reports whether a frame is in one of the program's own libraries, and has no name.
+func wantsName(frame *model.Frame) bool {
+	return frame.Kind == model.FrameNative && frame.Function == "" && frame.ModuleOffset != 0 && !frame.InPlatform()
 }
 
 // Watch implements source.Source.

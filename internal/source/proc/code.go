@@ -33,11 +33,15 @@ func (d disassembler) codeAt(addr mem.Addr) (within mem.Range, name string) {
 
 // around lists count instructions on each side of addr. The code is the one that holds lookup, which
 // for a return address is a byte earlier. isStart says that an instruction is known to begin at addr.
-func (d disassembler) around(addr, lookup mem.Addr, isStart bool, count int) (listed []model.Instruction) {
+func (d disassembler) around(addr, lookup mem.Addr, isStart bool, count int) []model.Instruction {
 	if count == 0 {
 		return nil
 	}
 	within, _ := d.codeAt(lookup)
+	return d.list(addr, within, isStart, count)
+}
+
+func (d disassembler) list(addr mem.Addr, within mem.Range, isStart bool, count int) (listed []model.Instruction) {
 	for _, in := range d.process.CPU.ListAround(d.process.Memory, addr, within, isStart, count) {
 		shown := model.Instruction{Address: in.Start, Bytes: hex.EncodeToString(in.Bytes), Text: in.Text, Current: in.Contains(addr)}
 		if in.Target != 0 && !within.Contains(in.Target) {

@@ -44,14 +44,9 @@ func (l *Log) collectorOfHeap() (kind gc.Kind) {
 
 // heapUsage returns nil unless the log tells both figures.
 func (l *Log) heapUsage() *model.HeapUsage {
-	var usage model.HeapUsage
-	counted := false
-	for _, line := range l.heapLines() {
-		if used, ok := sizeAfter(line, "used"); ok && (strings.Contains(line, "total") || hasWords(line, "ZHeap")) {
-			usage.Used, counted = usage.Used+used, true
-		}
-	}
-	if usage.Max = l.maxHeap(); !counted || usage.Max == 0 {
+	used, counted := usedIn(l.heapLines())
+	usage := model.HeapUsage{Used: used}
+	if usage.Max = l.maxHeap(); counted == 0 || usage.Max == 0 {
 		return nil
 	}
 	return &usage

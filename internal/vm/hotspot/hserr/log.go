@@ -19,11 +19,12 @@ type Log struct {
 
 	memoryMap func() *memoryMap
 	context   func() vm.LoggedContext
+	setFlags  func() map[string]bool
 }
 
 // Format is the vm.LogFormat of hs_err files.
 func Format() vm.LogFormat {
-	return vm.LogFormat{Is: Is, Parse: func(data []byte) (vm.Log, error) {
+	return vm.LogFormat{Is: Is, Parse: func(data []byte, _ vm.LogFiles) (vm.Log, error) {
 		log, err := Parse(data)
 		if err != nil {
 			return nil, err
@@ -44,6 +45,7 @@ func Parse(data []byte) (*Log, error) {
 		return nil, errors.New("is a JVM's hs_err log that ends before it says what failed: get the whole file")
 	}
 	l.memoryMap, l.context = sync.OnceValue(l.readMemoryMap), sync.OnceValue(l.readContext)
+	l.setFlags = sync.OnceValue(l.readSetFlags)
 	return l, nil
 }
 

@@ -1,6 +1,7 @@
 package hserr
 
 import (
+	"strconv"
 	"strings"
 
 	"corewalk/internal/mem"
@@ -80,7 +81,9 @@ func readMapping(line string) (mapping process.Mapping, ok bool) {
 		return mapping, false
 	}
 	mapping.Read, mapping.Write, mapping.Execute, mapping.FileOffset = access[0] == 'r', access[1] == 'w', access[2] == 'x', int64(fileOffset)
-	mapping.Path, mapping.Deleted = strings.CutSuffix(afterFields(rest, len([...]string{"device", "inode"})), "(deleted)")
+	inode, rest := cutField(afterFields(rest, 1)) // after the device
+	mapping.Inode, _ = strconv.ParseUint(inode, 10, 64)
+	mapping.Path, mapping.Deleted = strings.CutSuffix(rest, "(deleted)")
 	mapping.Path = strings.TrimSpace(mapping.Path)
 	return mapping, true
 }

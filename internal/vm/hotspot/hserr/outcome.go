@@ -12,9 +12,11 @@ import (
 )
 
 // Outcome implements vm.Log.
-func (l *Log) Outcome() vm.LogOutcome {
+func (l *Log) Outcome(namer vm.FrameNamer) vm.LogOutcome {
 	thread := l.currentThread()
-	thread.Frames, thread.Err = l.stack(thread)
+	if thread.Frames, thread.Err = l.stack(thread); namer != nil {
+		thread.Frames = namer(thread.Frames)
+	}
 	outcome := vm.LogOutcome{Reporter: thread.Thread, Gaps: l.gaps(thread)}
 	var crash model.Crash
 	var atFault int

@@ -17,10 +17,11 @@ func (l *Log) Program() model.Program {
 	if ended := l.Time(); !ended.IsZero() && program.UptimeSeconds > 0 {
 		program.Started = ended.Add(-time.Duration(program.UptimeSeconds * float64(time.Second))).UTC()
 	}
+	program.Collections = l.collectionTotals(gc.Kind(program.Collector))
 	// The summary's command line does not show where the options end and the program's arguments begin.
 	arguments := l.lines.after("VM Arguments:")
 	options := arguments.value("jvm_args:")
-	for option := range strings.FieldsSeq(options) {
+	for option := range l.sureOptions(options) {
 		if public, cut := state.PublicPart(option); public != "" && cut {
 			program.Flags = append(program.Flags, public+"…")
 		} else if public != "" {

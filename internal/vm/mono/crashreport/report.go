@@ -23,6 +23,8 @@ type Report struct {
 type Thread struct {
 	Name    string
 	Crashed bool
+	// Handle is the C library's name for it. The report has no other id.
+	Handle string
 	// PC is where the thread was interrupted. It is nil if the report does not say.
 	PC *mem.Addr
 	// Managed is the runtime's own walk from there, and Unmanaged the C library's from within the handler.
@@ -86,7 +88,7 @@ func Parse(text []byte) *Report {
 	report := &Report{Configuration: root.first("configuration").values, Memory: root.first("memory").values, Cut: !root.closed}
 	for _, t := range root.children["threads"] {
 		thread := Thread{
-			Name: t.values["thread_name"], Crashed: t.values["crashed"] == "true", Trouble: t.values["dumping_error"],
+			Name: t.values["thread_name"], Crashed: t.values["crashed"] == "true", Handle: t.values["native_thread_id"], Trouble: t.values["dumping_error"],
 			Managed: framesOf(t, "managed_frames"), Unmanaged: framesOf(t, "unmanaged_frames"), Cut: !t.closed && t.list != "unmanaged_frames",
 		}
 		if pc, ok := parseAddress(t.first("ctx").values["IP"]); ok {

@@ -28,15 +28,15 @@ func (t *Target) examine(ctx context.Context) (*findings.Evidence, error) {
 		return nil, withFix(err)
 	}
 	evidence := findings.Gather(snapshot)
+	if snapshot.Target.Kind != model.TargetProcess {
+		return evidence, nil
+	}
 	if err := t.source.Watch(ctx, snapshot, findings.ToWatch(evidence)); err != nil {
 		return nil, err
 	}
 	evidence.Waits.DropEndedWaits()
 	if findings.WantsLater(evidence) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		source.Sleep(ctx, time.Second)
 		later, err := t.source.Snapshot(ctx, source.Request{Health: true})
 		if err != nil {
 			return nil, withFix(err)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 )
 
@@ -36,4 +37,21 @@ func Duration(d time.Duration) string {
 	default:
 		return fmt.Sprintf("%d d %d h", d/day, d%day/time.Hour)
 	}
+}
+
+// Count spells a number with thousands separators.
+func Count[N int | int64](n N) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Counted spells a number with a noun whose plural ends in "s": "1 thread", "2,000 threads".
+func Counted[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Count(n) + " " + noun + "s"
 }

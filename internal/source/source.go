@@ -4,6 +4,7 @@ package source
 import (
 	"context"
 	"io"
+	"time"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/lang"
@@ -134,4 +135,12 @@ type Pack struct {
 	Threads int
 	// Locals says that it holds the values of variables.
 	Locals bool
+}
+
+// Sleep waits, unless the context ends. Its caller, or the next pause, then reports that.
+func Sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
 }

@@ -33,7 +33,7 @@ func collectorBlocked(evidence *Evidence) []Finding {
 	if len(waiters) == 0 {
 		waiters, purpose = pressure.Requesting, "in "+pressure.RequestCall
 	}
-	finding.Summary += fmt.Sprintf(", and %s %s %s", counted(len(waiters), "thread"), agreeing(len(waiters), "waits", "wait"), purpose)
+	finding.Summary += fmt.Sprintf(", and %s %s %s", model.Counted(len(waiters), "thread"), agreeing(len(waiters), "waits", "wait"), purpose)
 	finding.Evidence = []string{evidence.placeOf(waiters, agreeing(len(waiters), "waits", "wait"))}
 	if held.Lasted >= time.Second {
 		finding.Evidence = append(finding.Evidence, "No collection could begin for at least "+model.Duration(held.Lasted))

@@ -68,7 +68,7 @@ func (e *Evidence) describeFinalizer(thread, last *model.Thread) Finding {
 		finding.Summary += " in " + finding.Frame.ShortNameAndLine()
 	}
 	if thread.Backlog != nil && thread.Backlog.Count > 0 {
-		finding.Summary += fmt.Sprintf(", and %s %s queued behind it", counted(thread.Backlog.Count, "object"), agreeing(thread.Backlog.Count, "is", "are"))
+		finding.Summary += fmt.Sprintf(", and %s %s queued behind it", model.Counted(thread.Backlog.Count, "object"), agreeing(thread.Backlog.Count, "is", "are"))
 	}
 	if lock := e.Waits.AwaitedBy(thread); last != thread {
 		finding.Evidence = []string{"It waits for " + lock.Name() + ", held by " + lock.Holders()[0].User().Label(), last.Ref().Label() + " " + e.doing(last)}

@@ -75,7 +75,7 @@ func (e *Evidence) thrash() (_ thrash, thrashes bool) {
 	case pressure.Concurrent: // with room to spare, a stall only means that the program is quicker than the collector
 		stalled := len(pressure.Allocating)
 		_, share := e.heapLeft()
-		summary := counted(stalled, "thread") + agreeing(stalled, " is", " are") + " stalled until the collector frees memory"
+		summary := model.Counted(stalled, "thread") + agreeing(stalled, " is", " are") + " stalled until the collector frees memory"
 		return thrash{summary: summary}, stalled > 0 && share >= crowdedShare
 	}
 	requested := pressure.Trigger == model.TriggerRequest || pressure.Trigger == "" && len(pressure.Requesting) > 0

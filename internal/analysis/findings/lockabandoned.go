@@ -26,7 +26,7 @@ func (e *Evidence) locksOfEndedThreads() []Finding {
 	for _, lock := range locks {
 		finding.Threads = append(finding.Threads, lock.Stuck()...)
 	}
-	who := counted(len(finding.Threads), "thread") + agreeing(len(finding.Threads), " is", " are")
+	who := model.Counted(len(finding.Threads), "thread") + agreeing(len(finding.Threads), " is", " are")
 	switch owner := locks[0].EndedHolder().User(); {
 	case len(locks) > 1:
 		finding.Summary = fmt.Sprintf("%s stuck on %d locks whose owners have ended", who, len(locks))

@@ -69,7 +69,7 @@ func (e *Evidence) describeLeak(lock *waits.Lock, hold *model.LockUse) Finding {
 	finding := Finding{
 		Kind: model.FindingLockAbandoned, Threads: append(slices.Clone(stuck), hold.Thread), Culprits: stuck[:1:1], Next: nextForAbandoned,
 		Summary: fmt.Sprintf("%s %s stuck on %s, since a task of %s ended without releasing it",
-			counted(len(stuck), "thread"), agreeing(len(stuck), "is", "are"), lock.Name(), worker),
+			model.Counted(len(stuck), "thread"), agreeing(len(stuck), "is", "are"), lock.Name(), worker),
 		Evidence: []string{worker + " is between tasks, and still holds it" + how, e.describeStuck(lock)},
 	}
 	if hold.MayBeHeir {

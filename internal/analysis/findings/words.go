@@ -9,13 +9,6 @@ import (
 )
 
 // counted returns such as "1 task" or "3 tasks".
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // agreeing picks the form of a verb that goes with a count.
 func agreeing(n int, singular, plural string) string {
 	if n == 1 {
@@ -36,7 +29,7 @@ func title(threads []*model.Thread) string {
 	if patterns := model.NamePatterns(names); len(patterns) == 1 {
 		return fmt.Sprintf("%d %s threads", len(threads), patterns[0])
 	}
-	return counted(len(threads), "thread")
+	return model.Counted(len(threads), "thread")
 }
 
 // ownFrame returns the youngest call that is the application's own, or nil.
@@ -61,14 +54,11 @@ func (e *Evidence) inOwnCall(thread *model.Thread) string {
 
 // where returns such as "Queue.take, from Shop.work (Shop.java:12)". It is empty for a thread with no frames.
 func (e *Evidence) where(thread *model.Thread) string {
-	var calls []string
-	if library := e.Activities.Of(thread).Library; library != model.NoFrame {
-		calls = append(calls, thread.Frames[library].ShortName())
+	var library *model.Frame
+	if index := e.Activities.Of(thread).Library; index != model.NoFrame {
+		library = thread.Frames[index]
 	}
-	if own := e.ownFrame(thread); own != nil {
-		calls = append(calls, own.ShortNameAndLine())
-	}
-	return strings.Join(calls, ", from ")
+	return model.CallSite(library, e.ownFrame(thread))
 }
 
 // doing returns such as "sleeps in Thread.sleep, from Shop.close (Shop.java:12)".

@@ -30,12 +30,12 @@ func (c workerGroup) backlog() string {
 	if c.queued() == 0 {
 		return ""
 	}
-	return ", and " + counted(c.queued(), "task") + agreeing(c.queued(), " is", " are") + " queued"
+	return ", and " + model.Counted(c.queued(), "task") + agreeing(c.queued(), " is", " are") + " queued"
 }
 
 // size is a line on how many threads the pool has, and may have.
 func (c workerGroup) size() string {
-	line := "The pool has " + counted(len(c.Workers)+c.Idle, "thread")
+	line := "The pool has " + model.Counted(len(c.Workers)+c.Idle, "thread")
 	switch {
 	case c.Idle > 0:
 		return line + ", of which " + strconv.Itoa(c.Idle) + agreeing(c.Idle, " is", " are") + " idle"

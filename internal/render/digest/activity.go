@@ -2,7 +2,6 @@ package digest
 
 import (
 	"slices"
-	"strings"
 
 	"corewalk/internal/model"
 	"corewalk/internal/report"
@@ -66,17 +65,16 @@ func dutyOf(thread *report.Thread) string {
 
 // Where returns such as "in Queue.take, from Shop.work (Shop.java:12)".
 func Where(thread *report.Thread) string {
-	var calls []string
-	if thread.LibraryFrame != nil {
-		calls = append(calls, thread.Frames[*thread.LibraryFrame].Model().ShortName())
+	frameAt := func(index *int) *model.Frame {
+		if index == nil {
+			return nil
+		}
+		return thread.Frames[*index].Model()
 	}
-	if thread.OwnFrame != nil {
-		calls = append(calls, thread.Frames[*thread.OwnFrame].Model().ShortNameAndLine())
+	if site := model.CallSite(frameAt(thread.LibraryFrame), frameAt(thread.OwnFrame)); site != "" {
+		return "in " + site
 	}
-	if len(calls) == 0 {
-		return ""
-	}
-	return "in " + strings.Join(calls, ", from ")
+	return ""
 }
 
 // State says in plain words what a thread was doing, or nothing if that is not known.

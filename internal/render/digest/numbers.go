@@ -2,29 +2,17 @@ package digest
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
 	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
 
-// Count spells a number with thousands separators.
-func Count[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+// Count is model.Count.
+func Count[N int | int64](n N) string { return model.Count(n) }
 
-// Counted spells a number with a noun whose plural ends in "s": "1 thread", "2,000 threads".
-func Counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return Count(n) + " " + noun + "s"
-}
+// Counted is model.Counted.
+func Counted[N int | int64](n N, noun string) string { return model.Counted(n, noun) }
 
 // ByteSize is model.ByteSize.
 func ByteSize(bytes int64) string { return model.ByteSize(bytes) }

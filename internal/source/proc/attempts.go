@@ -8,6 +8,7 @@ import (
 
 	"corewalk/internal/model"
 	"corewalk/internal/process"
+	"corewalk/internal/source"
 	"corewalk/internal/vm"
 )
 
@@ -62,11 +63,11 @@ func (s *Source) atWholeInstant(ctx context.Context, try func(*attempt) error) e
 // letRun waits until the thread that was caught has had a processor, which takes a while on a loaded machine.
 func (a *attempt) letRun(ctx context.Context, live process.Live) {
 	if a.stalled {
-		sleep(ctx, longestStride)
+		source.Sleep(ctx, longestStride)
 	}
 	before, err := live.Glance(a.caught, true)
-	sleep(ctx, stride)
-	for end := time.Now().Add(longestStride); a.caught != 0 && err == nil && time.Now().Before(end) && ctx.Err() == nil; sleep(ctx, stride) {
+	source.Sleep(ctx, stride)
+	for end := time.Now().Add(longestStride); a.caught != 0 && err == nil && time.Now().Before(end) && ctx.Err() == nil; source.Sleep(ctx, stride) {
 		if now, err := live.Glance(a.caught, true); err != nil || now.Sleep != "" || now.Used-before.Used > leastRun {
 			break
 		}
@@ -81,7 +82,7 @@ func (a *attempt) hold(ctx context.Context, read func([]process.Thread) error) e
 	}
 	end := time.Now().Add(min(firstCollectionWait<<a.collections, longestCollectionWait))
 	for a.runtime.IsCollecting() && time.Now().Before(end) && ctx.Err() == nil {
-		sleep(ctx, stride)
+		source.Sleep(ctx, stride)
 	}
 	return a.process.Pause(func(threads []process.Thread) error {
 		if a.runtime.IsCollecting() {

@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/source"
 	"corewalk/internal/vm"
 )
 
@@ -30,7 +31,7 @@ func (s *Source) resolveBacklogs(ctx context.Context, read *reading) {
 		}
 	}
 	for end := time.Now().Add(backlogWatch); len(watches) > 0 && ctx.Err() == nil && time.Now().Before(end); {
-		sleep(ctx, backlogInterval)
+		source.Sleep(ctx, backlogInterval)
 		watches = slices.DeleteFunc(watches, (*backlogWatcher).look)
 	}
 }

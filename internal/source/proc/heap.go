@@ -113,7 +113,7 @@ func (s *Source) betweenCollections(ctx context.Context, try func(acceptable vm.
 			return err
 		}
 		s.progress.Update("Waiting for a collection to end", 0, 0)
-		if sleep(ctx, collectionWait); ctx.Err() != nil {
+		if source.Sleep(ctx, collectionWait); ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"corewalk/internal/model"
 	"corewalk/internal/process"
+	"corewalk/internal/source"
 )
 
 const (
@@ -25,7 +26,7 @@ func sampleCPU(ctx context.Context, p *process.Process) map[int]float64 {
 	if before == nil {
 		return nil
 	}
-	sleep(ctx, cpuSampleTime)
+	source.Sleep(ctx, cpuSampleTime)
 	elapsed, percents := time.Since(start), map[int]float64{}
 	for tid, used := range p.CPUTimes() {
 		if earlier, ok := before[tid]; ok && used > earlier {
@@ -33,14 +34,6 @@ func sampleCPU(ctx context.Context, p *process.Process) map[int]float64 {
 		}
 	}
 	return percents
-}
-
-// sleep waits, unless the context ends. Its caller, or the next pause, then reports that.
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
 }
 
 // samples follows which threads have stood in one place since the first sample.
@@ -76,7 +69,7 @@ func (s *Source) takeSamples(ctx context.Context, count int) (*samples, error) {
 			}
 		}
 		taken.unmoved = unmoved
-		sleep(ctx, sampleInterval)
+		source.Sleep(ctx, sampleInterval)
 	}
 	return taken, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"corewalk/internal/model"
 	"corewalk/internal/process"
+	"corewalk/internal/source"
 	"corewalk/internal/vm"
 )
 
@@ -104,7 +105,7 @@ func (s *Source) Watch(ctx context.Context, snapshot *model.Snapshot, sets []mod
 			break
 		}
 		// Thousands of threads take a while, and the target needs the processor more.
-		if sleep(ctx, max(interval, 2*time.Since(start))); ctx.Err() != nil {
+		if source.Sleep(ctx, max(interval, 2*time.Since(start))); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
+	"corewalk/internal/source"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 )
@@ -45,7 +46,7 @@ func (w *watch) lookCloser(ctx context.Context) {
 			return
 		}
 		if w.anyWorthPause(func(one *watched) bool { return one.call.trial == upheld }) {
-			sleep(ctx, lookInterval)
+			source.Sleep(ctx, lookInterval)
 			w.awaitTurns(ctx)
 		}
 	}
@@ -62,7 +63,7 @@ func (w *watch) awaitTurns(ctx context.Context) {
 				break
 			}
 			one.lost = time.Now().After(deadline)
-			sleep(ctx, firstInterval)
+			source.Sleep(ctx, firstInterval)
 		}
 	}
 }

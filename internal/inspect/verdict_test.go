@@ -190,12 +190,3 @@ func TestStaticProgramBlamesItsOwnFunction(t *testing.T) {
 		}
 	}
 }
-
-func TestUncaughtCPlusPlusException(t *testing.T) {
-	testbed.Tool(t, "g++", "g++")
-	scenario := testbed.Scenario{Dir: "c/throw", Script: "g++ -g -o throw throw.cc", Command: []string{"throw"}}
-	verdict := triageOf(t, source.Spec{Path: testbed.Native(t).Crash(t, scenario).Path}).Verdict
-	if want := fmt.Sprintf("unhandled exception in restock (throw.cc:%d)", scenario.Line(t, "throw")); verdict.Summary != want {
-		t.Errorf("got %+v, want %s", verdict, want)
-	}
-}

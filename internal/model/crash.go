@@ -33,6 +33,8 @@ type Crash struct {
 	CPUFeatures []string
 	// Message is the text of an assertion or fatal error, or an exception's type and message.
 	Message string
+	// Failure is nil unless native code has said why it ended the process.
+	Failure *Failure
 	// Request names the way in which the frame at fault had the runtime end the process, such as "Environment.FailFast".
 	Request string
 	// Obscured says that the stack breaks off inside the runtime, whose handler may have aborted for an earlier fault.

@@ -79,6 +79,11 @@ func (w *Walker) CallsIn(module *process.Module, pc mem.Addr) []model.Frame {
 		return []model.Frame{{Kind: model.FrameNative}}
 	}
 	found := module.CallsAt(pc)
+	if len(found) == 0 {
+		if function := w.goFunction(module, pc); function != nil {
+			found = function.CallsAt(pc)
+		}
+	}
 	calls := make([]model.Frame, max(len(found), 1))
 	for i := range calls {
 		calls[i] = model.Frame{Kind: model.FrameNative, Module: module.Name, Inlined: i < len(calls)-1}

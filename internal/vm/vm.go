@@ -102,6 +102,8 @@ type Crash struct {
 	Stack *Stack
 	// Frame is the index of the frame at fault. Younger ones only reported the crash.
 	Frame int
+	// Call counts the frame's inlined calls that only reported it too.
+	Call int
 	// Trace holds the frames that an exception came through, if they are no longer on the stack.
 	Trace []unwind.Frame
 }

@@ -41,7 +41,9 @@ func explainedSummary(crash *model.Crash, found []findings.Finding) string {
 // crashSummary says in one line what went wrong and where.
 func crashSummary(crash *model.Crash) string {
 	summary, frames := causeName(crash), withCalleeOfGlue(crash)
-	if len(frames) > 0 {
+	if crash.Failure != nil {
+		summary = failureSummary(crash, frames)
+	} else if len(frames) > 0 {
 		// Without names, the function that found an error can't be told from those that report it.
 		if first := frames[0]; first.Function == "" && first.Origin == model.OriginRuntime && (crash.Cause == model.CauseAssertion || crash.Cause == model.CauseOutOfMemory) {
 			frames = slices.Concat([]*model.Frame{{Kind: first.Kind, Function: first.Module}}, frames[1:])

@@ -28,6 +28,10 @@ func signature(crash *model.Crash, found []findings.Finding) string {
 	case model.CauseException:
 		parts = append([]string{exceptionType(crash)}, raisePlace(crash, frames)...)
 	default:
+		if crash.Failure != nil {
+			parts = append([]string{failureIdentity(crash.Failure)}, raisePlace(crash, frames)...)
+			break
+		}
 		parts = append([]string{string(crash.Cause), crash.Request, constantText(crash.Message)}, raisePlace(crash, frames)...)
 		if crash.Cause == model.CauseSignal {
 			parts[0] = crash.Signal.Name
@@ -60,6 +64,9 @@ func faultClass(crash *model.Crash) string {
 }
 
 func exceptionType(crash *model.Crash) string {
+	if crash.Failure != nil {
+		return failureIdentity(crash.Failure)
+	}
 	return strings.TrimPrefix(causeName(crash), "unhandled ")
 }
 

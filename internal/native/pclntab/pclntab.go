@@ -27,13 +27,20 @@ const (
 	magicGo120 = 0xfffffff1
 )
 
+// The offset of the flags in a function's record.
+const (
+	flagsGo118 = 37
+	flagsGo120 = 41
+)
+
+const maxName = 4096
+
 // Table is the table of one module.
 type Table struct {
-	memory                                *mem.Memory
-	text, names, values, functions, index mem.Addr
-	count                                 int
-	// flagsAt is the offset of the flags in a function's record.
-	flagsAt mem.Offset
+	memory                                        *mem.Memory
+	module, text, names, values, functions, index mem.Addr
+	count                                         int
+	flagsAt                                       mem.Offset
 }
 
 // Find searches a module's variables for its table. It returns nil if the module has no Go code.
@@ -46,7 +53,7 @@ func Find(memory *mem.Memory, variables []mem.Range) *Table {
 		for slot, names := range memory.Search().Words(part) {
 			// The names follow the header. That spares reading through nearly every other pointer.
 			if size := names - header; size > 8*word && size <= largestHeader && open(memory.Search(), slot-moduleNames) != nil {
-				return open(memory, slot-moduleNames)
+				return open(memory.Metadata(), slot-moduleNames)
 			}
 			header = names
 		}
@@ -63,14 +70,14 @@ func open(memory *mem.Memory, module mem.Addr) *Table {
 		return nil
 	}
 	t := &Table{
-		memory: memory, text: field(moduleText), names: field(moduleNames), values: field(moduleValues),
+		memory: memory, module: module, text: field(moduleText), names: field(moduleNames), values: field(moduleValues),
 		functions: field(moduleFunctions), index: field(moduleIndex), count: int(count),
 	}
 	switch r.U32(field(0)) {
 	case magicGo118:
-		t.flagsAt = 37
+		t.flagsAt = flagsGo118
 	case magicGo120:
-		t.flagsAt = 41
+		t.flagsAt = flagsGo120
 	default:
 		return nil
 	}
@@ -87,13 +94,13 @@ type Function struct {
 	// SwitchesStack says that it sets the stack pointer, so that FrameSize need not lead to its caller.
 	SwitchesStack bool
 
-	memory     *mem.Memory
-	frameSizes mem.Addr
+	table              *Table
+	record, frameSizes mem.Addr
 }
 
 // FunctionAt returns the function that holds pc, or nil. The table may be nil.
 func (t *Table) FunctionAt(pc mem.Addr) *Function {
-	const entrySize, recordName, recordFrameSizes, writesSP, maxName = 8, 4, 16, 2, 4096
+	const entrySize, recordName, recordFrameSizes, writesSP = 8, 4, 16, 2
 	if t == nil {
 		return nil
 	}
@@ -108,7 +115,7 @@ func (t *Table) FunctionAt(pc mem.Addr) *Function {
 	frameSizes := r.U32(record.Add(recordFrameSizes))
 	f := &Function{
 		Name: r.CString(t.names+mem.Addr(r.U32(record.Add(recordName))), maxName), Entry: start(i),
-		SwitchesStack: r.U8(record.Add(t.flagsAt))&writesSP != 0, memory: t.memory, frameSizes: t.values + mem.Addr(frameSizes),
+		SwitchesStack: r.U8(record.Add(t.flagsAt))&writesSP != 0, table: t, record: record, frameSizes: t.values + mem.Addr(frameSizes),
 	}
 	if r.Err() != nil || frameSizes == 0 { // C code that Go's linker placed has none
 		return nil
@@ -129,21 +136,26 @@ func (r *byteReader) ReadByte() (byte, error) {
 
 // FrameSize returns how far the function has lowered the stack pointer at pc, on x86-64.
 func (f *Function) FrameSize(pc mem.Addr) (mem.Offset, error) {
+	return f.valueAt(f.frameSizes, pc)
+}
+
+// valueAt looks pc up in one of the function's tables, each of which is a run of changes and of the lengths for which they hold.
+func (f *Function) valueAt(table, pc mem.Addr) (mem.Offset, error) {
 	const maxSteps = 1 << 16
-	stream := &byteReader{f.memory.Reader(), f.frameSizes}
-	size, end := mem.Offset(-1), f.Entry
-	for range maxSteps {
+	stream := &byteReader{f.table.memory.Reader(), table}
+	value, end := mem.Offset(-1), f.Entry
+	for step := range maxSteps {
 		change, err := binary.ReadVarint(stream)
 		if err != nil {
 			return 0, err
 		}
-		if change == 0 {
+		if change == 0 && step > 0 {
 			break
 		}
 		length, err := binary.ReadUvarint(stream)
-		if size, end = size+mem.Offset(change), end+mem.Addr(length); pc < end || err != nil {
-			return size, err
+		if value, end = value+mem.Offset(change), end+mem.Addr(length); pc < end || err != nil {
+			return value, err
 		}
 	}
-	return 0, errors.New("it has no frame size in Go's table")
+	return 0, errors.New("Go's table does not cover it")
 }

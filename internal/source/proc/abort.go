@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/fatal"
 )
 
 // maxAbortMessage bounds the text that is taken from the C library.
@@ -17,17 +18,19 @@ const maxAbortMessage = 4096
 func (f crashFinder) explainAbort(crash *vm.Crash) {
 	crash.Cause = model.CauseSignal
 	var library []string
-	crash.Frame, library = f.libraryCalls(crash.Stack, crash.Frame)
-	if crash.Signal.Name != "SIGABRT" {
+	raiser := crash.Frame
+	crash.Frame, library = f.libraryCalls(crash.Stack, raiser)
+	switch crash.Signal.Name {
+	case "SIGABRT":
+		crash.Cause = model.CauseAbort
+		if crash.Message = f.abortMessage(); crash.Message != "" && slices.ContainsFunc(library, isAssertFunction) {
+			crash.Cause = model.CauseAssertion
+		}
+	case "SIGTRAP": // GLib's abort
+	default:
 		return
 	}
-	crash.Cause = model.CauseAbort
-	if crash.Message = f.abortMessage(); crash.Message != "" && slices.ContainsFunc(library, isAssertFunction) {
-		crash.Cause = model.CauseAssertion
-	}
-	if slices.Contains(library, "__cxa_throw") || slices.Contains(library, "__cxa_rethrow") {
-		crash.Cause = model.CauseException
-	}
+	fatal.Explain(f.process, f.walker, crash, raiser)
 }
 
 // inAbort reports whether the signal found the thread in abort, whoever is on record as its sender.
@@ -67,8 +70,7 @@ func isLibraryCall(call *model.Frame) bool {
 	switch plainName(call.Function) {
 	case "pthread_kill_implementation", "pthread_kill_internal", "pthread_kill", "raise", "gsignal", "abort",
 		"libc_message", "libc_message_impl", "libc_fatal", "malloc_printerr", "int_free", "int_malloc", "free", "cfree", "libc_free",
-		"fortify_fail", "chk_fail", "stack_chk_fail", "assert_fail_base",
-		"gnu_cxx::__verbose_terminate_handler", "cxxabiv1::__terminate", "std::terminate", "cxa_throw", "cxa_rethrow":
+		"fortify_fail", "chk_fail", "stack_chk_fail", "assert_fail_base":
 		return true
 	}
 	return isAssertFunction(call.Function)

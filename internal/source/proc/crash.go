@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/fatal"
 )
 
 // crashFinder reads a crash from the signals of a process.
@@ -119,7 +120,9 @@ func (f crashFinder) suspectedCrash(first *event) *vm.Crash {
 	crash := &vm.Crash{Crash: model.Crash{Signal: first.signal}, Stack: first.stack, Frame: first.frame}
 	switch {
 	case first.signal.Fault:
-		f.explainFault(crash)
+		if f.explainFault(crash); first.signal.Name == "SIGTRAP" || first.signal.Name == "SIGILL" { // some libraries abort so
+			fatal.Explain(f.process, f.walker, crash, first.frame)
+		}
 	case f.fromOutside(first.signal) && !f.inAbort(first):
 		return nil
 	default:

@@ -91,7 +91,7 @@ func (d *describer) describe(th *thread, awaited []model.LockKind) namedStack {
 	named := d.name(th.stack.Frames)
 	th.Frames, th.InSystemCall = named.calls, d.process.CPU.InSystemCall(d.process.Memory, th.stack.Thread.Regs.PC)
 	if th.fault != nil {
-		if call := named.callAt(*th.fault, 0); call != model.NoFrame {
+		if call := named.callAt(th.fault.Frame, th.fault.Call); call != model.NoFrame {
 			th.AtFault = &call
 		}
 	}

@@ -28,8 +28,8 @@ type thread struct {
 	*model.Thread
 	// stack is nil for a thread that the operating system does not know.
 	stack *vm.Stack
-	// fault is the index of the physical frame that a crash is blamed on, or nil.
-	fault *int
+	// fault is the crash that is blamed on one of the thread's frames, or nil.
+	fault *vm.Crash
 }
 
 // From manyThreads on, it pays to have memory for their frames made ready while they are walked.
@@ -67,7 +67,7 @@ func (s *Source) allThreads(now *instant) ([]*thread, *vm.Crash, error) {
 	threads := joinVirtualThreads(now.threads, virtual)
 	crash := crashFinder{s.process, s.walker}.find(now.stacks, now.runtime)
 	if th := crashedThread(threads, crash); th != nil && crash.Frame >= 0 && crash.Frame < len(th.stack.Frames) {
-		th.fault = &crash.Frame
+		th.fault = crash
 	}
 	return threads, crash, missing
 }

@@ -1,0 +1,17 @@
+// Package checks reads the failed checks of common libraries: glibc, libstdc++, GLib and glog.
+package checks
+
+import (
+	"corewalk/internal/model"
+	"corewalk/internal/vm/fatal/scene"
+)
+
+// Read returns nil unless one of those libraries gave up.
+func Read(s *scene.Scene) *model.Failure {
+	for _, read := range []func(*scene.Scene) *model.Failure{readGlibc, readLibstdcxx, readGLib, readGlog} {
+		if failure := read(s); failure != nil {
+			return failure
+		}
+	}
+	return nil
+}

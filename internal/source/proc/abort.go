@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/arch"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
@@ -41,6 +42,20 @@ func (f crashFinder) inAbort(first *event) bool {
 	}
 	_, library := f.libraryCalls(first.stack, first.frame)
 	return slices.ContainsFunc(library, func(name string) bool { return plainName(name) == "abort" })
+}
+
+// nameAborts identifies the signals that interrupted abort, for handlers that asked for no details. Only a
+// thread's mask would tell them otherwise, and gdb does not record that.
+func (f crashFinder) nameAborts(stacks []vm.Stack) {
+	abort := arch.Signal{Number: 6, Name: "SIGABRT"}
+	for i := range stacks {
+		for n := range stacks[i].Frames {
+			context := stacks[i].Frames[n].Signal
+			if context != nil && context.Signal.Number == 0 && f.inAbort(&event{stack: &stacks[i], frame: n + 1, signal: abort}) {
+				context.Signal = abort
+			}
+		}
+	}
 }
 
 // libraryCalls skips the frames of the C and C++ libraries from start on. It returns the index of

@@ -79,6 +79,7 @@ func suspects(stacks []vm.Stack) []*event {
 
 // find returns the first suspected crash that the runtime does not clear, or one that only the runtime knows of, or nil.
 func (f crashFinder) find(stacks []vm.Stack, runtime vm.CrashReader) *vm.Crash {
+	f.nameAborts(stacks)
 	for _, suspect := range suspects(stacks) {
 		if crash := f.suspectedCrash(suspect); crash != nil {
 			if crash = runtime.Diagnose(stacks, crash); crash != nil {

@@ -51,6 +51,7 @@ func Browse(ctx context.Context, spec source.Spec) (*Browser, error) {
 		return nil, errors.Join(err, target.Close())
 	}
 	triage := ReportTriage(snapshot)
+	triage.Warnings = target.source.Target().Warnings
 	triage.Merge(captured.Gaps...)
 	triage.PausedMS, triage.Pauses = captured.PausedMS, captured.Pauses
 	return &Browser{Triage: triage, target: target, values: values}, nil

@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"reflect"
@@ -34,7 +35,9 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, name string, locals bo
 			return changed, err
 		}, err
 	})
-	if err != nil {
+	if errors.Is(err, errors.ErrUnsupported) && t.source.Target().Kind == model.TargetLog {
+		return nil, withFix(err)
+	} else if err != nil {
 		return nil, err
 	}
 	result := &report.Pack{Header: report.NewHeader(gaps), Target: t.info(), File: name, Threads: pack.Threads, Bytes: int64(len(pack.Data)), Locals: pack.Locals}

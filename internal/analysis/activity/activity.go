@@ -99,7 +99,7 @@ func activityOf(thread *model.Thread, locks *waits.Graph) model.Activity {
 	case thread.InSystemCall:
 		return inSystemCall(thread.Frames)
 	// With no code to read, a system call can't be told from any other instruction.
-	case len(thread.Frames) == 0, thread.Err != nil && thread.Frames[0].Function == "" && state != model.StateRunning:
+	case len(thread.Frames) == 0, thread.Frames[0].Elided, thread.Err != nil && thread.Frames[0].Function == "" && state != model.StateRunning:
 		return ""
 	default:
 		return model.ActivityRunning

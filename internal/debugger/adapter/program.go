@@ -54,10 +54,11 @@ type recordedProgram struct {
 	indexes map[int64]int // by key
 }
 
-// threadIDs tell a thread from all others: a mounted virtual thread shares its carrier's tid.
+// threadIDs tell a thread from all others: a mounted virtual thread shares its carrier's tid, and a log may have no ids.
 type threadIDs struct {
-	tid int
-	id  int64
+	tid    int
+	id     int64
+	record report.Addr
 }
 
 // openRecorded reads a target's stacks.
@@ -72,7 +73,7 @@ func openRecorded(ctx context.Context, spec source.Spec) (*recordedProgram, erro
 		if _, taken := p.indexes[key]; taken || key <= 0 { // a virtual thread has no tid of its own
 			key = firstSpareKey + int64(i)
 		}
-		p.keys[threadIDs{thread.TID, thread.ID}], p.indexes[key] = key, i
+		p.keys[threadIDs{thread.TID, thread.ID, thread.Address}], p.indexes[key] = key, i
 	}
 	return p, nil
 }
@@ -102,7 +103,7 @@ func (p *recordedProgram) initialStop() *report.Stop {
 
 // Key is the tid, where that names one thread.
 func (p *recordedProgram) Key(thread *report.Thread) int64 {
-	return p.keys[threadIDs{thread.TID, thread.ID}]
+	return p.keys[threadIDs{thread.TID, thread.ID, thread.Address}]
 }
 
 func (p *recordedProgram) Threads() ([]report.Thread, error) { return p.Triage.Threads, nil }

@@ -43,6 +43,7 @@ func (s *server) tellOfTarget() {
 	printer := text.NewPrinter(textStream(&s.out, "console"), text.Options{})
 	printer.Triage(s.record.Triage, s.target)
 	printer.Pauses(s.record.Triage.Header)
+	printer.Warnings(s.record.Triage.Warnings)
 	printer.Gaps(s.record.Triage.Gaps)
 	_ = printer.Flush() // the output keeps its own error
 	s.tellOfStop()

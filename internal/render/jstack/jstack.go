@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -35,8 +36,8 @@ func Write(out io.Writer, answer *report.Stacks) error {
 	// Analysers take the first thread that has no Java state for the end of the Java threads.
 	for _, managed := range []bool{true, false} {
 		for i := range answer.Threads {
-			if thread := &answer.Threads[i]; (thread.ID != 0) == managed {
-				writeThread(w, thread, &last)
+			if thread := &answer.Threads[i]; isManaged(thread, answer.Target.Kind) == managed {
+				writeThread(w, thread, managed, &last)
 			}
 		}
 	}
@@ -44,11 +45,19 @@ func Write(out io.Writer, answer *report.Stacks) error {
 	return w.Flush()
 }
 
+// isManaged goes by the runtime's id for a thread, which a log does not have.
+func isManaged(thread *report.Thread, target model.TargetKind) bool {
+	if target != model.TargetLog {
+		return thread.ID != 0
+	}
+	return thread.Daemon || thread.Address != 0 && !thread.Internal || slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return f.Managed() })
+}
+
 // writeThread uses the heading of JDK 8 to 18, with the tid in hex, which every analyser reads.
-func writeThread(w *bufio.Writer, thread *report.Thread, last *stackText) {
+func writeThread(w *bufio.Writer, thread *report.Thread, managed bool, last *stackText) {
 	name := nameOf(thread)
 	address := cmp.Or(uint64(thread.Address), uint64(thread.TID), uint64(thread.ID)) // analysers tell threads apart by it
-	if thread.ID == 0 {
+	if !managed {
 		fmt.Fprintf(w, "\"%s\" os_prio=0 tid=0x%016x nid=%#x runnable \n\n",
 			name, address, thread.TID)
 		return
@@ -57,8 +66,17 @@ func writeThread(w *bufio.Writer, thread *report.Thread, last *stackText) {
 	if thread.Daemon {
 		daemon = " daemon"
 	}
-	fmt.Fprintf(w, "\"%s\" #%d%s prio=%d os_prio=0 tid=0x%016x nid=%#x %s [0x0000000000000000]\n   java.lang.Thread.State: %s\n",
-		name, thread.ID, daemon, thread.Priority, address, thread.TID, condition(state), state)
+	facts, doing := fmt.Sprintf(" #%d%s prio=%d", thread.ID, daemon, thread.Priority), condition(state)
+	if thread.ID == 0 { // a log has no priority either, and one word for every kind of wait
+		if facts = daemon; thread.State == model.StateWaiting {
+			state = "UNKNOWN"
+		}
+	}
+	fmt.Fprintf(w, "\"%s\"%s os_prio=0 tid=0x%016x nid=%#x %s [0x0000000000000000]\n   java.lang.Thread.State: %s\n",
+		name, facts, address, thread.TID, doing, state)
+	if thread.ID == 0 && len(thread.Frames) == 0 {
+		fmt.Fprintln(w, "\t- the log does not have its stack")
+	}
 	_, _ = w.Write(last.of(thread.Frames)) // bufio keeps the error for Flush
 	fmt.Fprintln(w)
 }

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -25,11 +26,13 @@ var assets embed.FS
 type content struct {
 	*report.Page
 	Overview digest.Overview
-	Version  string
-	Policy   string
-	Style    template.CSS
-	Script   template.JS
-	Data     data
+	// IsLog leaves out what a crash log can't fill: locks, and a graph of one stack.
+	IsLog   bool
+	Version string
+	Policy  string
+	Style   template.CSS
+	Script  template.JS
+	Data    data
 }
 
 // data is what the scripts read.
@@ -51,7 +54,7 @@ func Write(out io.Writer, page *report.Page, version string) error {
 	threads, overview := newThreadData(page.Triage), digest.OverviewOf(page.Triage)
 	w := bufio.NewWriterSize(out, 64<<10)
 	err = layout.Execute(w, content{
-		Page: page, Overview: overview, Version: version, Style: template.CSS(style), Script: template.JS(script),
+		Page: page, Overview: overview, IsLog: page.Triage.Target.Kind == model.TargetLog, Version: version, Style: template.CSS(style), Script: template.JS(script),
 		// The browser itself then refuses any request, and any script but ours.
 		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
 		Data: data{
@@ -79,6 +82,7 @@ func templateFuncs() template.FuncMap {
 		"pauses":       digest.Pauses,
 		"steps":        digest.Steps,
 		"symbols":      digest.Symbols,
+		"loggedBuild":  digest.LoggedBuild,
 		"counted":      digest.Counted[int],
 	}
 }

@@ -46,8 +46,8 @@ func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Sna
 // noValues implements source.Browser.
 type noValues struct{ source *Source }
 
-func (n noValues) Locals(int, int) ([]model.Variable, []string, error) {
-	return nil, nil, n.source.lacksVariables()
+func (n noValues) Locals(int, int) (_ []model.Variable, notes []string, _ error) {
+	return nil, []string{"A crash log does not have the values of variables; " + string(n.source.coreFix()) + "."}, nil
 }
 
 func (noValues) Values() *lang.Expander { return vm.None(nil).Snapshot(nil, nil).Values() }

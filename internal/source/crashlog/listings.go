@@ -26,6 +26,9 @@ func (s *Source) Modules(ctx context.Context) (modules []model.Module, _ model.L
 	if len(s.log.Libraries()) == 0 {
 		gaps = append(gaps, outcome.Gaps...)
 	}
+	if len(modules)+len(loaded.Domains)+len(gaps) == 0 {
+		gaps = []model.Gap{{What: "the list of libraries", Why: s.lacks("it")}}
+	}
 	var all model.Gaps
 	all.Merge(slices.Concat(gaps, files.gaps())...)
 	return modules, loaded, all.List(), nil

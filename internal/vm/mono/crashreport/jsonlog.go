@@ -119,6 +119,9 @@ func (l *jsonLog) State(bool) (state model.RuntimeState, gaps []model.Gap) {
 
 func (l *jsonLog) Assemblies() (model.Loaded, []model.Gap) {
 	named := l.named()
+	if len(named.assemblies) == 0 {
+		return model.Loaded{}, slices.Concat(l.cutGaps(), named.gaps)
+	}
 	return model.Loaded{Domains: []model.Domain{{Assemblies: named.assemblies}}}, slices.Concat(l.cutGaps(), named.gaps)
 }
 
@@ -143,6 +146,9 @@ func (l *jsonLog) Outcome(vm.FrameNamer) vm.LogOutcome {
 	}
 	if len(thread.Frames) > 0 {
 		thread.AtFault = new(0)
+		if top := thread.Frames[0]; top.Elided && reported.PC != nil {
+			top.PC = *reported.PC
+		}
 	}
 	if thread.Err != nil && !l.report.Cut {
 		outcome.Gaps = append(outcome.Gaps, model.Gap{What: "the rest of the crashed thread's stack", Why: thread.Err})
@@ -188,7 +194,7 @@ func (l *jsonLog) cutGaps() []model.Gap {
 
 func (l *jsonLog) thread(index int) *model.Thread {
 	reported := &l.report.Threads[index]
-	thread := &model.Thread{Name: reported.Name, State: model.StateUnknown, Frames: l.named().stacks[index], Internal: reported.Name == "Finalizer"}
+	thread := &model.Thread{Name: reported.Name, Address: reported.Record, State: model.StateUnknown, Frames: l.named().stacks[index], Internal: reported.Name == "Finalizer"}
 	if len(reported.Managed) == 0 && !reported.Crashed {
 		thread.Frames, thread.Unrecorded = nil, true
 	}

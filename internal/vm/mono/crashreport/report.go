@@ -23,8 +23,9 @@ type Report struct {
 type Thread struct {
 	Name    string
 	Crashed bool
-	// Handle is the C library's name for it. The report has no other id.
+	// Handle is the C library's name for it, and Record the address of the runtime's. The report has no other id.
 	Handle string
+	Record mem.Addr
 	// PC is where the thread was interrupted. It is nil if the report does not say.
 	PC *mem.Addr
 	// Managed is the runtime's own walk from there, and Unmanaged the C library's from within the handler.
@@ -91,6 +92,7 @@ func Parse(text []byte) *Report {
 			Name: t.values["thread_name"], Crashed: t.values["crashed"] == "true", Handle: t.values["native_thread_id"], Trouble: t.values["dumping_error"],
 			Managed: framesOf(t, "managed_frames"), Unmanaged: framesOf(t, "unmanaged_frames"), Cut: !t.closed && t.list != "unmanaged_frames",
 		}
+		thread.Record, _ = parseAddress(t.values["thread_info_addr"])
 		if pc, ok := parseAddress(t.first("ctx").values["IP"]); ok {
 			thread.PC = &pc
 		}

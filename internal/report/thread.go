@@ -40,6 +40,8 @@ type Thread struct {
 	Complete bool `json:"complete"`
 	// Problem says why it did not.
 	Problem string `json:"problem,omitempty"`
+	// Unrecorded says that the target, a crash log, lists the thread and by its nature has none of its frames.
+	Unrecorded bool `json:"unrecorded,omitempty"`
 	// InSystemCall says that the thread was in the kernel, which as a rule means waiting.
 	InSystemCall bool `json:"in_system_call,omitempty"`
 	// CPUPercent is the share of one CPU that a live thread used while triage watched it.
@@ -62,7 +64,7 @@ func NewThread(t *model.Thread) Thread {
 	thread := Thread{
 		TID: t.TID, ID: t.ID, Name: t.Name, State: t.State, RuntimeState: t.RuntimeState, Daemon: t.Daemon, Priority: t.Priority,
 		Virtual: t.Virtual, Main: t.Main, Namesake: t.Namesake, Carrier: RefTo(t.Carrier), Carrying: RefTo(t.Carrying), Moved: t.Moved, Internal: t.Internal,
-		Duty: t.Duty, Address: t.Address, Complete: t.Err == nil, InSystemCall: t.InSystemCall, CPUPercent: t.CPUPercent,
+		Duty: t.Duty, Address: t.Address, Complete: t.Err == nil, Unrecorded: t.Unrecorded, InSystemCall: t.InSystemCall, CPUPercent: t.CPUPercent,
 	}
 	if t.Err != nil {
 		thread.Problem = t.Err.Error()

@@ -86,6 +86,8 @@ func State(thread *report.Thread) string {
 		return "kernel worker, with no stack"
 	case thread.State == model.StateTerminated:
 		return "ended"
+	case thread.Unrecorded:
+		return unrecordedState(thread)
 	case thread.FrameAtFault() >= 0:
 		return "crashed"
 	case activity == model.ActivityBlocked:

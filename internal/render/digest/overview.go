@@ -297,6 +297,9 @@ func summaryOf(thread *report.Thread) string {
 }
 
 func activityOf(thread *report.Thread) string {
+	if thread.Unrecorded {
+		return State(thread)
+	}
 	if !thread.Complete && len(thread.Frames) == 0 {
 		return "not readable"
 	}

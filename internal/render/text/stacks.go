@@ -19,7 +19,7 @@ func (p *Printer) Stacks(answer *report.Stacks) {
 	for _, group := range groups {
 		p.group(group, digest.View{})
 	}
-	p.notes(answer.Notes)
+	p.notes(slices.Concat(answer.Notes, digest.LogLimits(answer.Target, answer.Threads)))
 }
 
 // target prints the first line of an answer, such as "HotSpot 21.0.10 on linux/amd64, pid 4711, 23 threads".
@@ -83,7 +83,7 @@ func (p *Printer) stack(thread *report.Thread, view digest.View) {
 			rows.row(span{}, detail.style.of("    "+detail.text))
 		}
 	}
-	if !thread.Complete {
+	if !thread.Complete && !thread.Unrecorded {
 		rows.row(warning.f("  %*s", digits, "!"), warning.of("incomplete: "+thread.Problem))
 	}
 	rows.widest = nameWidth(rows.rows)

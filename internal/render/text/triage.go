@@ -33,6 +33,10 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 		p.group(likely.Group, likely.View)
 	}
 	p.otherThreads(overview.Others)
+	if limits := digest.LogLimits(answer.Target, answer.Threads); limits != nil {
+		p.notes(append(limits, "Every frame and thread: corewalk stacks "+operand))
+		return
+	}
 	p.paragraph()
 	p.line(faint.of("Every thread in full: corewalk stacks " + operand))
 }

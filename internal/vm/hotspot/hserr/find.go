@@ -17,10 +17,10 @@ const (
 // Is reports whether a file's first bytes hold the start of an hs_err log.
 func Is(head []byte) bool {
 	head = pasted.UTF8(head)
-	if bytes.HasPrefix(head, []byte("#\n# "+fatalBanner)) {
+	if bytes.HasPrefix(head, []byte("#\n# "+fatalBanner)) || bytes.HasPrefix(head, []byte("#\n# "+memoryBanner)) {
 		return true
 	}
-	const sniffed = 512 // a program or a heap dump can hold the words too
+	const sniffed = 32 // a program or a heap dump can hold the words too
 	if bytes.IndexByte(head[:min(len(head), sniffed)], 0) >= 0 || !bytes.Contains(head, []byte("pid=")) && !bytes.Contains(head, []byte("Runtime")) {
 		return false
 	}
@@ -53,16 +53,22 @@ func findLogs(data []byte) (logs []lines) {
 
 // unescaped undoes the escapes that the text shows it has. A plain log has backslashes of its own on Windows.
 func unescaped(text []byte) []byte {
-	if bytes.HasPrefix(text, []byte("#\n# ")) && bytes.IndexByte(text, '\xc2') < 0 {
-		return text
-	}
-	leads := "\x1b\xc2\xe2"
-	for lead, signs := range map[string][]string{
-		`\`: {`#\n`, `#\r\n`, `\# `}, "&": {"&quot;", "&#34;", "&nbsp;"}, "<": {"#<br"}, "#": {"##012", "##015#012"},
-	} {
+	var leads string
+	add := func(lead string, signs ...string) {
 		if slices.ContainsFunc(signs, func(sign string) bool { return bytes.Contains(text, []byte(sign)) }) {
 			leads += lead
 		}
+	}
+	add("&", "&quot;", "&#34;", "&nbsp;")
+	add("\xc2", "\u00a0")
+	if !bytes.HasPrefix(text, []byte("#\n# ")) {
+		add("\x1b", "\x1b")
+		add(`\`, `#\n`, `#\r\n`, `\# `)
+		add("<", "#<br")
+		add("#", "##012", "##015#012")
+	}
+	if leads == "" {
+		return text
 	}
 	return pasted.Unescape(text, leads)
 }
@@ -89,6 +95,9 @@ func splitLines(text string) lines {
 // certainPart returns as much of a file's last line as means the same however that went on.
 func certainPart(line string) string {
 	if strings.HasSuffix(line, "]") && strings.Count(line, "[") == strings.Count(line, "]") || strings.HasSuffix(line, "#") {
+		return line
+	}
+	if strings.Contains(line, "vm_info:") || strings.Contains(line, "elapsed time:") && strings.HasSuffix(line, ")") { // a log's last
 		return line
 	}
 	if at := strings.LastIndex(line, "+0x"); at > 0 && strings.Contains(line[:at], "]") { // a function's name is whole

@@ -59,7 +59,7 @@ func readHeader(log lines) (h header) {
 		switch {
 		case h.unfinished:
 			h.readMessage(text, log[i+1:], marked)
-		case hasWords(previous, memoryBanner):
+		case hasWords(previous, memoryBanner) && text != "":
 			h.readAllocation(text)
 		case hasWords(previous, "Problematic frame:") && text != "":
 			h.frame = text

@@ -72,6 +72,11 @@ func merge(native, java []*model.Frame) []*model.Frame {
 	same := func(a, b *model.Frame) bool {
 		return a.Kind == b.Kind && a.Class == b.Class && a.Function == b.Function
 	}
+	// On SPARC, a native method's frame comes twice, first with no position.
+	if i := slices.IndexFunc(native, (*model.Frame).Managed); i >= 0 && i+1 < len(native) &&
+		native[i].Kind == model.FrameInterpreted && native[i].Offset == nil && same(native[i], native[i+1]) {
+		native = slices.Delete(native, i, i+1)
+	}
 	if start := slices.IndexFunc(native, func(f *model.Frame) bool { return same(f, java[0]) }); start >= 0 {
 		end, matched := start, 0
 		for ; end < len(native) && matched < len(java); end++ {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -34,7 +35,7 @@ func signature(crash *model.Crash, found []findings.Finding) string {
 		}
 		parts = append([]string{string(crash.Cause), crash.Request, constantText(crash.Message)}, raisePlace(crash, frames)...)
 		if crash.Cause == model.CauseSignal {
-			parts[0] = crash.Signal.Name
+			parts[0] = cmp.Or(crash.Signal.Name, parts[0])
 		}
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " | ")
@@ -44,7 +45,7 @@ func signature(crash *model.Crash, found []findings.Finding) string {
 func IsPlaceUnsure(crash *model.Crash) bool {
 	frames := framesAtFault(crash)
 	function, method := ownFunction(frames), ownMethod(frames)
-	return len(frames) == 0 || function != nil && function.Function == "" || method != nil && method.Function == "" ||
+	return len(frames) == 0 || frames[0].Elided || function != nil && function.Function == "" || method != nil && method.Function == "" ||
 		method == nil && crash.Thread != nil && crash.Thread.Err != nil
 }
 
@@ -60,7 +61,7 @@ func faultClass(crash *model.Crash) string {
 	if crash.Cause == model.CauseNullPointer {
 		return string(crash.Cause)
 	}
-	return crash.Signal.Name
+	return cmp.Or(crash.Signal.Name, "SIGSEGV") // Mono's reports don't tell that from SIGBUS
 }
 
 func exceptionType(crash *model.Crash) string {
@@ -78,9 +79,11 @@ func faultPlace(crash *model.Crash, frames []*model.Frame) []string {
 	}
 	function, method := ownFunction(frames), ownMethod(frames)
 	switch top := frames[0]; {
+	case top.Elided && top.Module == "":
+		return elidedPlace(frames, method, true)
 	case top == function:
 		// A loop over bad memory faults at any of its unrolled copies.
-		return []string{nativeSite(top, crash.Cause == model.CauseNullPointer || !crash.Signal.IsMemory()), entryName(method)}
+		return []string{nativeSite(top, crash.Cause == model.CauseNullPointer || crash.Signal.Name != "" && !crash.Signal.IsMemory()), entryName(method)}
 	case function != nil && (method == nil || top.Origin == model.OriginRuntime):
 		return []string{nativeSite(function, true), entryName(method)}
 	case method != nil:
@@ -93,6 +96,8 @@ func faultPlace(crash *model.Crash, frames []*model.Frame) []string {
 // raisePlace names the program's call that ended the process.
 func raisePlace(crash *model.Crash, frames []*model.Frame) []string {
 	switch function, method := ownFunction(frames), ownMethod(frames); {
+	case len(frames) > 0 && frames[0].Elided && frames[0].Module == "":
+		return elidedPlace(frames, method, false)
 	case function != nil && crash.Message == "": // one function that gives up may serve many bugs
 		caller := ownFunction(frames[slices.Index(frames, function)+1:])
 		return []string{nativeSite(function, true), nativeSite(caller, true), entryName(method)}
@@ -105,6 +110,20 @@ func raisePlace(crash *model.Crash, frames []*model.Frame) []string {
 	default:
 		return nil
 	}
+}
+
+// elidedPlace is for a log that names no native function. A fault's place in its page is the same wherever its library was loaded.
+func elidedPlace(frames []*model.Frame, method *model.Frame, faulted bool) (parts []string) {
+	const pageSize = 4096
+	if len(frames) > 1 && frames[1].NativeMethod {
+		parts = []string{methodName(frames[1])}
+	} else if faulted && frames[0].PC != 0 {
+		parts = []string{"page+" + (frames[0].PC % pageSize).String()}
+	}
+	if method != nil {
+		parts = append(parts, methodName(method))
+	}
+	return parts
 }
 
 // ownFunction returns the youngest native function that is not the platform's, above any managed frame, or nil.

@@ -45,7 +45,7 @@ func isText(head []byte) bool {
 // plainText undoes what a page or a logger has done to a report's quotes and spaces.
 func plainText(data []byte) []byte {
 	data, leads := pasted.UTF8(data), "\x1b\xc2\xe2"
-	for lead, sign := range map[string]string{`\`: `\"protocol_version`, "&": "&quot;protocol_version"} {
+	for sign, lead := range map[string]string{`\"protocol_version`: `\`, consoleBanner + `\n`: `\`, "&quot;protocol_version": "&", "&lt;0x": "&"} {
 		if bytes.Contains(data, []byte(sign)) {
 			leads += lead
 		}
@@ -150,6 +150,10 @@ func (l *jsonLog) Outcome(vm.FrameNamer) vm.LogOutcome {
 			top.PC = *reported.PC
 		}
 	}
+	if len(reported.Managed)+len(reported.Exceptions) == 0 && !reported.Cut {
+		why := model.Because("the thread ran only native code, of which the report has bare addresses", fixConsole)
+		outcome.Gaps = append(outcome.Gaps, model.Gap{What: "the place of the crash", Why: why})
+	}
 	if thread.Err != nil && !l.report.Cut {
 		outcome.Gaps = append(outcome.Gaps, model.Gap{What: "the rest of the crashed thread's stack", Why: thread.Err})
 	}
@@ -176,6 +180,8 @@ func (l *jsonLog) leftAlternateStack(crashed *Thread) bool {
 	}
 	return own != 0 && compared && l.report.Configuration["sigsgev"] == "altstack"
 }
+
+const fixConsole model.Fix = `give corewalk what Mono printed under "Native Crash Reporting", or the core of the same crash`
 
 var errCut = model.Because("the report is cut short", "get the whole mono_crash file, which is in the folder where the program ran")
 

@@ -94,7 +94,7 @@ func splitLines(text string) lines {
 
 // certainPart returns as much of a file's last line as means the same however that went on.
 func certainPart(line string) string {
-	if strings.HasSuffix(line, "]") && strings.Count(line, "[") == strings.Count(line, "]") || strings.HasSuffix(line, "#") {
+	if strings.HasSuffix(line, "]") && strings.Count(line, "[") == strings.Count(line, "]") {
 		return line
 	}
 	if strings.Contains(line, "vm_info:") || strings.Contains(line, "elapsed time:") && strings.HasSuffix(line, ")") { // a log's last

@@ -50,7 +50,7 @@ func realLog(t testing.TB) string {
 
 // everything asks a log all that it can tell.
 func everything(log *Log) []any {
-	outcome := log.Outcome()
+	outcome := log.Outcome(nil)
 	return []any{log.Target(), log.Time(), log.Program(), outcome, log.Threads(outcome.Reporter), log.Mappings(), log.Libraries(), log.Context().Registers}
 }
 
@@ -130,8 +130,8 @@ func TestPastedLogReadsTheSame(t *testing.T) {
 func TestFirstOfSeveralLogsIsReadWithAWarning(t *testing.T) {
 	logs := madeUpLogs(t)
 	first, both := mustParse(t, logs[0]), mustParse(t, logs[0]+logs[1])
-	if !reflect.DeepEqual(first.Outcome(), both.Outcome()) || len(both.Target().Warnings) != 1 || len(first.Target().Warnings) != 0 {
-		t.Errorf("got %+v with the warnings %q", both.Outcome(), both.Target().Warnings)
+	if !reflect.DeepEqual(first.Outcome(nil), both.Outcome(nil)) || len(both.Target().Warnings) != 1 || len(first.Target().Warnings) != 0 {
+		t.Errorf("got %+v with the warnings %q", both.Outcome(nil), both.Target().Warnings)
 	}
 }
 
@@ -164,8 +164,10 @@ func isLess(part, whole *model.Crash) bool {
 
 func TestCutLogSaysLessAndNothingElse(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, text := range append(madeUpLogs(t), realLog(t)) {
-		whole, end := mustParse(t, text).Outcome().Crash, strings.Index(text, "vm_info:")
+	const heapFull = "#\n# " + fatalBanner + ":\n#\n#  Internal Error (debug.cpp:271), pid=1, tid=2\n#  fatal error: OutOfMemory encountered: Java heap space\n" +
+		"#\n# JRE version: (17.0.1+1)\nvm_info:\n"
+	for _, text := range append(madeUpLogs(t), realLog(t), heapFull) {
+		whole, end := mustParse(t, text).Outcome(nil).Crash, strings.Index(text, "vm_info:")
 		refusedUpTo := strings.Index(text, "JRE version")
 		for cut := 0; cut < end; cut += 1 + random.IntN(1+cut*cut/(1<<20)) {
 			log, err := Parse([]byte(text[:cut]))
@@ -176,7 +178,7 @@ func TestCutLogSaysLessAndNothingElse(t *testing.T) {
 				continue
 			}
 			everything(log)
-			if outcome := log.Outcome(); !isLess(outcome.Crash, whole) || len(outcome.Gaps) == 0 {
+			if outcome := log.Outcome(nil); !isLess(outcome.Crash, whole) || len(outcome.Gaps) == 0 {
 				t.Fatalf("cut after %q: got %+v with the gaps %v\nwant no more than %+v", text[max(0, cut-80):cut], outcome.Crash, outcome.Gaps, whole)
 			}
 		}
@@ -212,7 +214,7 @@ func TestFailuresThatTheJVMFinds(t *testing.T) {
 		"Internal Error (node.cpp:12), pid=1, tid=2\n#  Error: ShouldNotReachHere()\n":                                  "assertion in Node::check: ShouldNotReachHere() (node.cpp:12)",
 		"INVALID (0xe0000000) at pc=0x0, pid=1, tid=2\n#  fatal error: OutOfMemory encountered: Java heap space\n":      "out_of_memory in Shop.fill: fatal error: OutOfMemory encountered: Java heap space",
 	} {
-		crash := mustParse(t, "#  "+heading+frames).Outcome().Crash
+		crash := mustParse(t, "#  "+heading+frames).Outcome(nil).Crash
 		if got := fmt.Sprintf("%s in %s: %s", crash.Cause, crash.Thread.Frames[*crash.Thread.AtFault].Name(), crash.Message); got != want || crash.Subject != "shop.Shop.serve" {
 			t.Errorf("got %q for %s, want %q", got, crash.Subject, want)
 		}
@@ -222,7 +224,7 @@ func TestFailuresThatTheJVMFinds(t *testing.T) {
 func TestCollectorDoesNotTakeTheFramesOfTheThreadThatItScans(t *testing.T) {
 	const text = "#  SIGSEGV (0xb) at pc=0x7f10, pid=1, tid=2\nCurrent thread (0x10):  GCTaskThread \"GC Thread#0\" [stack: 0x1000,0x2000] [id=2]\n" +
 		"Native frames:\nV  [libjvm.so+0x30]  frame::oops_do()+0x1\nJavaThread 0x20 (nid = 3) was being processed\nJava frames:\nj  Shop.fill()V+3\n"
-	if thread := mustParse(t, text).Outcome().Reporter; len(thread.Frames) != 1 || thread.Name != "GC Thread#0" {
+	if thread := mustParse(t, text).Outcome(nil).Reporter; len(thread.Frames) != 1 || thread.Name != "GC Thread#0" {
 		t.Errorf("got %+v", thread)
 	}
 }
@@ -235,7 +237,7 @@ func FuzzParse(f *testing.F) {
 		Is(data)
 		if log, err := Parse(data); err == nil {
 			everything(log)
-			if thread := log.Outcome().Reporter; thread.AtFault != nil && *thread.AtFault >= len(thread.Frames) {
+			if thread := log.Outcome(nil).Reporter; thread.AtFault != nil && *thread.AtFault >= len(thread.Frames) {
 				t.Errorf("frame %d of %d is at fault", *thread.AtFault, len(thread.Frames))
 			}
 		}
@@ -246,7 +248,7 @@ func BenchmarkOutcome(b *testing.B) {
 	data := []byte(realLog(b))
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {
-		if log, err := Parse(data); err != nil || !Is(data) || log.Outcome().Crash == nil || log.Target().PID == 0 {
+		if log, err := Parse(data); err != nil || !Is(data) || log.Outcome(nil).Crash == nil || log.Target().PID == 0 {
 			b.Fatal(err)
 		}
 	}

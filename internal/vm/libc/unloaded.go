@@ -127,7 +127,7 @@ func nameAfter(p *process.Process, bounds mem.Addr) string {
 	return ""
 }
 
-// endOfName returns the few bytes that a name has lost, from another copy: the program's own, or a freed one that has
+// endOfName returns the few bytes that a name has lost, from another copy: that of whoever loaded it, or a freed one that has
 // lost its first two words instead. It returns an ellipsis unless all copies agree.
 func endOfName(p *process.Process, start string) string {
 	const lost, unknown = 16, "…"
@@ -135,8 +135,8 @@ func endOfName(p *process.Process, start string) string {
 		start = start[lost:]
 	}
 	within := mallocHeaps(p)
-	if p.Executable != nil {
-		within = append(within, p.Executable.Segments()...)
+	for _, module := range p.Modules {
+		within = append(within, module.Segments()...)
 	}
 	var end string
 	var proof mem.Range

@@ -27,6 +27,7 @@ func TestIllegalAt(t *testing.T) {
 			"62f26d4850d9":   "extension; 62 f2 6d 48 50 d9; ; AVX-512 VNNI",
 			"f30faef1":       "; f3 0f ae f1; ; ", // umonitor, and not mfence
 			"62f16d48fe":     "",
+			"8f":             "",
 			"c7f800000000c3": "extension; c7 f8 00 00 00 00; xbeginq 0x1006; TSX",
 		},
 		ARM64(): {

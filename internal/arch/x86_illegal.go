@@ -4,11 +4,13 @@ import "corewalk/internal/mem"
 
 func x86Illegal(code []byte, pc mem.Addr) Illegal {
 	var f x86Fields
-	length, valid := f.read(code)
-	if !valid && int(length) >= len(code) && len(code) < x86MaxLength && f.operands() != 'x' {
-		return Illegal{} // cut short
+	var padded [x86MaxLength]byte
+	copy(padded[:], code)
+	length, valid := f.read(padded[:])
+	if length == 0 || int(length) > len(code) { // cut short
+		return Illegal{}
 	}
-	found := Illegal{Bytes: code[:min(int(length), len(code))]}
+	found := Illegal{Bytes: code[:length]}
 	switch {
 	case !valid, f.table == mapOneByte && (f.opcode == 0xff && f.selector == 7 || f.opcode == 0xfe && f.selector > 1):
 		found.Kind = IllegalData

@@ -41,6 +41,13 @@ type Crash struct {
 	Obscured bool
 	// HeapFull says that the memory which ran out was the managed heap.
 	HeapFull bool
+	// InCollector says that the thread was collecting garbage. Damage is nil unless the object that it crashed on was found.
+	InCollector bool
+	Damage      *HeapDamage
+	// HeapClues stand in for that in a log.
+	HeapClues []HeapClue
+	// GaveUp is empty unless the runtime ended the process for one of these conditions.
+	GaveUp GiveUp
 	// Subject is the method that the runtime was compiling or loading.
 	Subject string
 	// Problems are the faults in the metadata of the subject's type.

@@ -44,6 +44,7 @@ type Runtime interface {
 type Snapshot interface {
 	ThreadReader
 	CrashReader
+	DamageReader
 	AddressReader
 	LockReader
 	PoolReader

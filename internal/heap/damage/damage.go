@@ -100,10 +100,16 @@ type finder struct {
 // Find returns nil if no damage can be proved.
 func Find(p *process.Process, heap Heap, format Format, crash Crash) *model.HeapDamage {
 	f := &finder{heap, format, crash, p, p.Memory.Search(), sync.OnceValue(heap.Regions), sync.OnceValue(heap.Roots), time.Now().Add(patience)}
+	if f.Signal.HasAddr && f.Signal.Addr < nullRange && !f.InCollector { // through a reference, that would have been an exception
+		f.ReadsFields = false
+	}
 	leads := f.leads()
 	// The walk over an array of the wrong length meets all kinds of junk, so that comes first.
-	for _, prove := range []func(mem.Addr) *model.HeapDamage{f.damagedLength, f.faultedHeader, f.fieldAt, f.otherHeader} {
+	for _, prove := range []func(mem.Addr) *model.HeapDamage{f.damagedLength, f.faultedHeader, f.otherHeader, f.fieldAt, f.lengthBefore} {
 		for _, lead := range leads {
+			if f.outOfTime() {
+				return nil
+			}
 			if found := prove(lead.addr); found != nil {
 				f.keep(lead.through...)
 				return found

@@ -57,11 +57,15 @@ func (f *finder) fieldAt(addr mem.Addr) *model.HeapDamage {
 
 // fieldByValue looks through the heap for the field that holds what the faulting frame followed.
 func (f *finder) fieldByValue() *model.HeapDamage {
-	if !f.ReadsFields || len(f.Frames) == 0 {
+	if !f.ReadsFields {
 		return nil
 	}
 	isJunk := func(slot mem.Addr) bool { _, _, ok := f.junkReference(slot); return ok }
-	for first := range f.scan(f.junkKeys(), 0, isJunk, func() bool { return false }) {
+	// Outside the collector, most such faults come from a raw address, and must not cost a scan of the whole heap.
+	const mostRounds = 1 << 30 / (chunksAtOnce * chunkSize)
+	rounds := 0
+	enough := func() bool { rounds++; return rounds == mostRounds && !f.InCollector }
+	for first := range f.scan(f.junkKeys(), 0, isJunk, enough) {
 		return f.damagedField(first)
 	}
 	return nil

@@ -1,6 +1,8 @@
 package damage
 
 import (
+	"slices"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
@@ -66,23 +68,27 @@ func (f *finder) faultedHeader(addr mem.Addr) *model.HeapDamage {
 
 // otherHeader is for a failed check, and for junk that led somewhere before it faulted.
 func (f *finder) otherHeader(addr mem.Addr) *model.HeapDamage {
-	if !f.InCollector {
-		return nil
-	}
-	if h, ok := f.readHeader(addr); ok && !h.faulted {
+	if h, ok := f.readHeader(addr); ok && !h.faulted && (f.InCollector || f.holdsClassOf(h)) {
 		return f.proveHeader(h)
 	}
 	return nil
 }
 
-// proveHeader needs two of three things: the fault, an object that ends there, and a reference to it.
+// holdsClassOf reports whether the faulting frame has taken the junk for a class.
+func (f *finder) holdsClassOf(h header) bool {
+	class := f.ClassAt(h.value)
+	return h.kind == model.DamagedClass && class >= nullRange && slices.Contains(slices.Collect(f.Frames[0].Regs.Values()), class)
+}
+
+// proveHeader needs two of three things: the fault, an object that ends there or an array that ends near, and a reference to it.
 // Frames also point to where the next object will be, and into the middle of others.
 func (f *finder) proveHeader(h header) *model.HeapDamage {
 	before, hasBefore := f.objectBefore(h.object)
 	region, inUse := f.regionOf(h.object)
 	adjoins, covered := hasBefore && before.End == h.object || region.Start == h.object, hasBefore && before.End > h.object
 	isZero := h.whole && h.value == 0 // so is all free memory, and any null pointer faults as it would
-	if !adjoins && !h.faulted || isZero && !f.InCollector && (!adjoins || !before.Plain) {
+	mayBeOverrun := hasBefore && !covered && before.Plain && h.object.Sub(before.End) < longestFill
+	if !adjoins && !h.faulted && !mayBeOverrun || isZero && !f.InCollector && (!adjoins || !before.Plain) {
 		return nil
 	}
 	if covered || !inUse {
@@ -106,101 +112,4 @@ func (f *finder) proveHeader(h header) *model.HeapDamage {
 		found.Before.Referrers = f.name(referrers[before.Start])
 	}
 	return found
-}
-
-// longestFill bounds what is traced of an overrun.
-const longestFill = 64 << 10
-
-// overrun says how far past its end an array was written, or nil if the damage did not come from there.
-func (f *finder) overrun(array Object, h header) *model.Overrun {
-	const lockBits, unlocked, largestFlags = 0b11, 0b01, 0xff
-	end, mark, damaged := array.Elements.End, f.markOf(h.object), h.object
-	if h.kind == model.DamagedClass {
-		damaged = damaged.Add(f.ClassOffset)
-	}
-	if !array.Plain {
-		return nil
-	}
-	if flags, ok := f.read(mark); ok && f.HasMark && h.kind == model.DamagedClass && flags <= largestFlags && flags&lockBits == unlocked {
-		f.keep(mark)
-		return nil
-	}
-	if traced := f.traceFill(end, h); traced != nil && end.Add(traced.Bytes) > damaged {
-		return traced
-	}
-	return &model.Overrun{Bytes: damaged.Sub(end) + 1}
-}
-
-// traceFill measures a run of one byte that begins at the end of an array and covers a damaged word.
-func (f *finder) traceFill(end mem.Addr, h header) *model.Overrun {
-	const eachByte = 0x0101010101010101
-	fill := byte(h.Value)
-	if h.Private || fill == 0 || h.Value != uint64(fill)*eachByte>>(64-8*h.Size) {
-		return nil
-	}
-	fillsUpTo := func(start, limit mem.Addr) mem.Addr {
-		data := f.search.Peek(mem.Range{Start: start, End: limit})
-		for i, b := range data {
-			if b != fill {
-				return start.Add(mem.Offset(i))
-			}
-		}
-		return start.Add(mem.Offset(len(data)))
-	}
-	// A collector may have marked the object before it read the class. The array's last byte then vouches for the mark.
-	lead := mem.Range{Start: end, End: h.kept.Start}
-	if fillsUpTo(end, h.kept.Start) < h.kept.Start {
-		lead = mem.Range{Start: end - 1, End: h.object}
-	}
-	if lead.Size() > longestFill || fillsUpTo(lead.Start, lead.End) < lead.End {
-		return nil
-	}
-	rest := mem.Range{Start: h.kept.Start, End: fillsUpTo(h.kept.Start, h.kept.Start.Add(longestFill))}
-	f.keep(lead, rest)
-	return &model.Overrun{Bytes: rest.End.Sub(end), Traced: true, Fill: fill, Longer: rest.Size() == longestFill}
-}
-
-// damagedLength proves that an array is longer than it can be.
-func (f *finder) damagedLength(addr mem.Addr) *model.HeapDamage {
-	if !f.InCollector || addr.AlignDown(f.Alignment) != addr { // a running thread may not have stored the length yet
-		return nil
-	}
-	array, ok := f.ObjectAt(addr)
-	if !ok || array.Length == nil || !f.hasSoundMark(addr) {
-		return nil
-	}
-	region, inUse := f.regionOf(addr)
-	if !inUse || *array.Length >= 0 && array.End <= region.End && !f.enclosesObjects(array, region) {
-		return nil
-	}
-	before, hasBefore := f.objectBefore(addr)
-	if hasBefore && before.End > addr {
-		return nil
-	}
-	referrers := f.referrersOf(array)[addr]
-	if len(referrers) == 0 {
-		return nil
-	}
-	const lengthSize = 4
-	found := &model.HeapDamage{Kind: model.DamagedLength, Object: *f.describe(array), Found: model.Junk{Value: uint64(uint32(*array.Length)), Size: lengthSize}}
-	found.Object.Length, found.Object.Referrers = nil, f.name(referrers)
-	if hasBefore {
-		found.Before, found.Gap = f.describe(before), addr.Sub(before.End)
-	}
-	return found
-}
-
-// enclosesObjects reports whether three objects in a row lie where an array has references.
-func (f *finder) enclosesObjects(array Object, region mem.Range) bool {
-	if array.Plain || f.isFollowed(array) {
-		return false
-	}
-	for _, first := range f.headersIn(mem.Range{Start: array.Elements.Start, End: min(array.End, array.Start.Add(secondLook))}, region) {
-		if second, ok := f.intactAt(first.End, region); ok && second.End < array.End && f.isFollowed(second) {
-			f.describe(first)
-			f.describe(second)
-			return true
-		}
-	}
-	return false
 }

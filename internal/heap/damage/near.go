@@ -116,16 +116,29 @@ type field struct {
 func (f *finder) fieldOf(slot mem.Addr) (found field, ok bool) {
 	found.slot = mem.Span(slot, f.RefSize)
 	for o := range f.headersBefore(slot) {
-		if !o.Contains(slot) {
-			continue
-		}
-		if o.Plain && (!ok || f.isFollowed(o)) {
+		switch {
+		case !o.Contains(slot):
+		case o.Plain && (!ok || f.isFollowed(o)):
 			return field{holder: o}, false
-		}
-		if !ok {
+		case !ok:
+			if found.Referrer, ok = f.Reference(o, slot); !ok {
+				return field{}, false
+			}
 			found.holder = o
-			found.Referrer, ok = f.Reference(o, slot)
 		}
 	}
-	return found, ok
+	return found, ok && f.isAmongObjects(found.holder)
+}
+
+// isAmongObjects confirms a header by a neighbour. Any number can look like a compressed class, unlike a whole address.
+func (f *finder) isAmongObjects(o Object) bool {
+	const wholeAddress = 8
+	if region, _ := f.regionOf(o.Start); f.ClassSize == wholeAddress || o.Start == region.Start || f.isFollowed(o) {
+		return true
+	}
+	before, found := f.objectBefore(o.Start)
+	if found = found && before.End == o.Start; found {
+		f.describe(before)
+	}
+	return found
 }

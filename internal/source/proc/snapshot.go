@@ -107,6 +107,9 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 	if request.Health || request.OnlyCrash {
 		addressFinder{s.process, now.runtime, read.threads, read.crash}.explain()
 	}
+	if read.crash != nil && read.crash.Stack != nil && (request.Health || request.OnlyCrash) {
+		now.runtime.FindDamage(now.stacks, read.crash)
+	}
 	if request.Health && read.crash == nil {
 		read.stall, read.pools = now.runtime.Stall(now.stacks), now.runtime.Pools(read.locks.stacks)
 		read.locks.markSleepers(read.pools)

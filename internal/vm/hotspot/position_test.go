@@ -79,8 +79,9 @@ func TestFaultAtAnImplicitCheckKeepsItsLine(t *testing.T) {
 				core := jdk.Crash(t, s).Path
 				for _, target := range []string{core, testbed.Pack(t, core)} {
 					got := askWhole(t, target)
-					if want := fmt.Sprintf("bad read in Between.weigh (Between.java:%d)", s.Line(t, "weigh")); got.Verdict.Summary != want {
-						t.Errorf("the summary is %q, want %q", got.Verdict.Summary, want)
+					want := fmt.Sprintf(": bad read in Between.weigh (Between.java:%d)", s.Line(t, "weigh"))
+					if summary := got.Verdict.Summary; !strings.HasSuffix(summary, want) || !strings.Contains(summary, "Between$Parcel.inner") {
+						t.Errorf("the summary is %q, want the field and %q", summary, want)
 					}
 					frames := got.crashed(t).atFault(t)
 					if inner, outer := frames[0], frames[1]; !inner.Inlined || inner.Approximate || outer.Approximate || outer.Line != s.Line(t, "via-field") {

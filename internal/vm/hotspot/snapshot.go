@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/hotspot/corruption"
 	"corewalk/internal/vm/hotspot/crash"
 	"corewalk/internal/vm/hotspot/finalizers"
 	"corewalk/internal/vm/hotspot/gc"
@@ -27,6 +28,7 @@ import (
 type snapshot struct {
 	vm.ThreadReader
 	vm.CrashReader
+	vm.DamageReader
 	vm.AddressReader
 	vm.LockReader
 	vm.PoolReader
@@ -76,7 +78,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 	moving := compacting && !heapReader.ReferencesStand()
 	list.Describe(osThreads, moving, gaps)
 	whole := &snapshot{
-		ThreadReader: threadReader, StateReader: stateReader, HeapReader: heapReader,
+		ThreadReader: threadReader, StateReader: stateReader, HeapReader: heapReader, DamageReader: &corruption.Finder{Heap: heapReader},
 		CrashReader:   &crash.Diagnoser{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Threads: list, HeapBase: objects.Refs.Base, Gaps: gaps},
 		AddressReader: &crash.Addresses{Process: p, Libjvm: libjvm, Objects: objects, Collector: collector},
 		CodeReader:    &listing.Lister{Tables: tables, Objects: objects, Code: cache, Frames: frames, Gaps: gaps},

@@ -18,6 +18,7 @@ import (
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/mono/callstack"
 	"corewalk/internal/vm/mono/code"
+	"corewalk/internal/vm/mono/corruption"
 	"corewalk/internal/vm/mono/counters"
 	"corewalk/internal/vm/mono/crash"
 	"corewalk/internal/vm/mono/eglib"
@@ -137,6 +138,7 @@ func (rt *Runtime) newLoader(gaps *model.Gaps) *loader.Loader {
 type snapshot struct {
 	vm.ThreadReader
 	vm.CrashReader
+	vm.DamageReader
 	vm.AddressReader
 	vm.LockReader
 	vm.PoolReader
@@ -156,6 +158,7 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 		ThreadReader:  unwinder,
 		CrashReader:   crash.NewDiagnoser(e, l, unwinder),
 		AddressReader: vm.None(nil).Snapshot(nil, nil), // Mono keeps no record of either
+		DamageReader:  &corruption.Finder{Engine: e, Loader: l},
 		LockReader:    locks.NewReader(e, l, rt.globals, list, heap.FindByLock),
 		PoolReader:    pool.NewReader(e, l, rt.globals, list),
 		BacklogReader: heap,

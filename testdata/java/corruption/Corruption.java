@@ -75,7 +75,7 @@ public class Corruption {
             break;
         case "far": // over an object that is dead, into one that is not
             ledger.latest = second;
-            unsafe.setMemory(array, base, length + (really ? 40 : 0), JUNK);
+            unsafe.setMemory(array, base, length + (really ? 48 : 0), JUNK);
             break;
         case "zeros":
             unsafe.setMemory(array, base, length + excess, (byte) 0);

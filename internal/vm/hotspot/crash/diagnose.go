@@ -52,11 +52,13 @@ func (d *Diagnoser) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 	if crash == nil {
 		return nil
 	}
+	crash.GaveUp = GivenUpFor(crash.Message)
 	if thread := d.Threads.ByTID[crash.Stack.Thread.TID]; thread != nil {
 		if crash.Cause == model.CauseFault && crash.Signal.HasAddr && crash.Signal.Name == "SIGSEGV" && thread.Stack.Contains(crash.Signal.Addr) {
 			crash.Cause = model.CauseStackOverflow // only guard pages fault there
 		}
 		crash.Subject = d.methodBeingCompiled(thread)
+		d.explainLateThread(crash, thread)
 	}
 	return crash
 }

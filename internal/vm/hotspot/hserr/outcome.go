@@ -38,6 +38,8 @@ func (l *Log) Outcome(namer vm.FrameNamer) vm.LogOutcome {
 	}
 	crash.Thread, crash.Subject = thread.Thread, l.methodBeingCompiled()
 	l.explainAddress(&crash, thread)
+	l.explainCollection(&crash)
+	l.explainGivingUp(&crash, thread)
 	outcome.Crash = &crash
 	return outcome
 }

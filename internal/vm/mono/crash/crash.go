@@ -96,6 +96,7 @@ func (d *Diagnoser) explainFatalError(crash *vm.Crash) bool {
 		return false
 	}
 	crash.Cause, crash.Message = model.CauseAssertion, d.messageIn(frames, logging)
+	crash.GaveUp = GivenUpFor(crash.Message)
 	// In 6.12 an assertion goes through one more function, which puts its condition into words.
 	if strings.HasPrefix(crash.Message, assertionStart) && logging < len(frames) && d.isAssertionWrapper(&frames[logging]) {
 		logging++

@@ -1,0 +1,3 @@
+void notify(void (*listener)(void)) {
+    listener();
+}

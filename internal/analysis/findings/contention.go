@@ -18,6 +18,9 @@ type contention struct {
 	// locks are all that the waiters wait for. Untimed has those waiters that will never give up.
 	locks            []*waits.Lock
 	waiters, untimed []*model.Thread
+	// hasAwake says that a further thread is trying for a lock where these wait. It may be the first in their line,
+	// and so the only one that a release wakes.
+	hasAwake bool
 }
 
 // lead is where a thread's wait leads. It has no root if that is a deadlock, or an owner that has ended.
@@ -60,7 +63,27 @@ func (e *Evidence) contentions() (contentions []*contention) {
 		}
 	}
 	slices.SortStableFunc(contentions, func(a, b *contention) int { return cmp.Compare(len(b.waiters), len(a.waiters)) })
+	if len(contentions) > 0 {
+		e.markAwake(contentions)
+	}
 	return contentions
+}
+
+// markAwake goes by the application's function, since a thread that runs names no lock and perhaps no line.
+func (e *Evidence) markAwake(contentions []*contention) {
+	tries := map[string]bool{}
+	for _, thread := range e.Threads {
+		if own := e.ownFrame(thread); own != nil && (e.Activities.Of(thread).Activity == model.ActivityRunning || isHeldByRuntime(thread)) &&
+			isTakingLock(thread) && !slices.ContainsFunc(e.Waits.UsesOf(thread), func(use *model.LockUse) bool { return use.Relation.Acquires() }) {
+			tries[own.Name()] = true
+		}
+	}
+	for _, c := range contentions {
+		c.hasAwake = len(tries) > 0 && slices.ContainsFunc(c.waiters, func(waiter *model.Thread) bool {
+			own := e.ownFrame(waiter)
+			return own != nil && tries[own.Name()]
+		})
+	}
 }
 
 // follow notes in leads what it learns of each thread on the way, so that all waits together take linear time.

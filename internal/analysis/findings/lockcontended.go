@@ -36,7 +36,7 @@ func lockContended(evidence *Evidence) (found []Finding) {
 		if len(c.waiters) >= manyWaiters || evidence.Activities.Of(c.root).Activity != model.ActivityRunning || evidence.maySpin(c.root) {
 			finding.watch, finding.provedBy = append(slices.Clone(c.untimed), c.root), max(len(c.untimed), manyWaiters)
 			// With few waiters the holder must get nowhere either. With many it may be at work, or one be woken by chance.
-			if finding.dismissedBy, finding.mayPoll = 1, len(c.untimed) > 0; len(c.untimed) >= manyWaiters {
+			if finding.dismissedBy, finding.mayPoll = 1, len(c.untimed) > 0 && !c.hasAwake; len(c.untimed) >= manyWaiters {
 				finding.dismissedBy, finding.mayPoll = 2, false
 			}
 		}
@@ -46,7 +46,7 @@ func lockContended(evidence *Evidence) (found []Finding) {
 }
 
 // isContended goes by motion if that was watched. Whoever releases a lock wakes a waiter, so waiters that all sleep on
-// prove that it was never released.
+// prove that it was never released, unless the one that it wakes is not among them.
 func (e *Evidence) isContended(c *contention) bool {
 	endless := e.waitsForGood(c.root) || e.sleepsLong(c.root)
 	// Whoever parks several threads may be at any work of its own.
@@ -64,7 +64,7 @@ func (e *Evidence) isContended(c *contention) bool {
 	if c.root.Motion == model.MotionStill || c.root.Motion == model.MotionSpinning {
 		return moved == 0 || moved == 1 && stood > 1
 	}
-	return moved == 0 && stood >= manyWaiters
+	return moved == 0 && stood >= manyWaiters && !c.hasAwake
 }
 
 // queuedBehind counts the tasks of a pool whose every worker waits for the lock.

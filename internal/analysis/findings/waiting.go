@@ -33,7 +33,7 @@ func (e *Evidence) choseToWait(thread *model.Thread) bool {
 	switch {
 	case !status.Waits() || !thread.InSystemCall && !thread.Virtual:
 		return false
-	case slices.ContainsFunc(thread.Frames, func(f *model.Frame) bool { return f.Managed() && f.Role == model.RoleTakesLock }):
+	case isTakingLock(thread):
 		return false
 	case thread.State == model.StateWaiting, thread.State == model.StateTimedWaiting:
 		return true
@@ -74,4 +74,8 @@ func (e *Evidence) sleepsLong(thread *model.Thread) bool {
 // isAwake reports whether a thread that its runtime calls waiting is on its way in or out of that wait.
 func isAwake(thread *model.Thread) bool {
 	return thread.Woken || thread.TID != 0 && !thread.InSystemCall
+}
+
+func isTakingLock(thread *model.Thread) bool {
+	return slices.ContainsFunc(thread.Frames, func(f *model.Frame) bool { return f.Managed() && f.Role == model.RoleTakesLock })
 }

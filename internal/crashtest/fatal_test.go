@@ -83,15 +83,17 @@ func TestChecksOfLibraries(t *testing.T) {
 	glib := testbed.Tool(t, "libglib2.0-0", "/usr/lib/x86_64-linux-gnu/libglib-2.0.so.0")
 	library := buildFatal(t, "g++ -g -O1 -D_FORTIFY_SOURCE=2 -D_GLIBCXX_ASSERTIONS -fstack-protector-strong -shared -fPIC -o built checks.cc -lglog "+glib)
 	deaths := map[string]death{
-		"smashes":        {model.CauseAbort, `stack smashing (a local buffer overflowed) in smashes…`},
-		"overflows":      {model.CauseAbort, `buffer overflow (stopped by _FORTIFY_SOURCE) in overflows (checks.cc:{overflows})`},
-		"frees_twice":    {model.CauseAbort, `double free in frees_twice (checks.cc:…)`},
-		"frees_inside":   {model.CauseAbort, `free of an invalid pointer, or of a damaged block, in frees_inside (checks.cc:…)`},
-		"damages":        {model.CauseAbort, `malloc's heap is corrupted: "…", noticed in damages (checks.cc:…)`},
-		"indexes":        {model.CauseAssertion, `failed assertion "__n < this->size()" of std::vector::operator[] in indexes (checks.cc:{indexes})`},
-		"glib_error":     {model.CauseAssertion, `fatal error "shelf 41 is full" in glib_error (checks.cc:…)`},
-		"glib_assertion": {model.CauseAssertion, `failed assertion "(shelf < 3)" in glib_assertion (checks.cc:…)`},
-		"glog_check":     {model.CauseAssertion, `fatal error "Check failed: wanted < 3 (41 vs. 3) no such shelf" in glog_check (checks.cc:{glog})`},
+		"smashes":         {model.CauseAbort, `stack smashing (a local buffer overflowed) in smashes…`},
+		"overflows":       {model.CauseAbort, `buffer overflow (stopped by _FORTIFY_SOURCE) in overflows (checks.cc:{overflows})`},
+		"frees_twice":     {model.CauseAbort, `double free in frees_twice (checks.cc:…)`},
+		"frees_inside":    {model.CauseAbort, `free of an invalid pointer, or of a damaged block, in frees_inside (checks.cc:…)`},
+		"damages":         {model.CauseAbort, `malloc's heap is corrupted: "…", noticed in damages (checks.cc:…)`},
+		"indexes":         {model.CauseAssertion, `failed assertion "__n < this->size()" of std::vector::operator[] in indexes (checks.cc:{indexes})`},
+		"glib_error":      {model.CauseAssertion, `fatal error "shelf 41 is full" in glib_error (checks.cc:…)`},
+		"glib_passed_on":  {model.CauseAssertion, `fatal error "a label that is far longer than the room for it" in glib_passed_on (checks.cc:…)`},
+		"glib_structured": {model.CauseAssertion, `fatal error "shelf 41 is full" in glib_structured (checks.cc:…)`},
+		"glib_assertion":  {model.CauseAssertion, `failed assertion "(shelf < 3)" in glib_assertion (checks.cc:…)`},
+		"glog_check":      {model.CauseAssertion, `fatal error "Check failed: wanted < 3 (41 vs. 3) no such shelf" in glog_check (checks.cc:{glog})`},
 	}
 	wantDeaths(t, testbed.Native(t), library, deaths)
 	if testbed.Thorough() {

@@ -47,7 +47,11 @@ func TestGoLibraryStripped(t *testing.T) {
 	onHosts(t, func(t *testing.T, rt *testbed.Runtime) {
 		wantDeaths(t, rt, library, goDeaths, "nil")
 		if testbed.Thorough() {
-			wantDeaths(t, rt, library, goDeaths, "c", "unlock")
+			wantDeaths(t, rt, library, goDeaths, "unlock")
+		}
+		// Only this leaves a log. Go passes the fault on to the JVM's handler, while Mono's may exit with no core.
+		if strings.HasPrefix(rt.Name, "jdk") {
+			wantDeaths(t, rt, library, goDeaths, "c")
 		}
 	})
 	verdict := triage(t, testbed.Native(t).Crash(t, loading(library, "nil"))).Verdict

@@ -53,7 +53,7 @@ func TestRust(t *testing.T) {
 	if !testbed.Thorough() {
 		t.Skip("Rust's compiler is large")
 	}
-	// From 1.81, a panic unwinds as far as an extern "C" function. Before, it found no frame to stop at, and left the stack whole.
+	// From 1.81, a panic may unwind as far as an extern "C" function. Before, it found no frame to stop at, and left the stack whole.
 	for release, forms := range map[string][2]string{oldRust: {stoppedWithNames, stoppedStripped}, newRust: {unwoundWithNames, unwoundStripped}} {
 		for flags, form := range map[string]string{
 			"-g": forms[0], strippedRust: forms[1], "-g -C panic=abort": stoppedWithNames, strippedRust + " -C lto -C panic=abort": stoppedStripped,

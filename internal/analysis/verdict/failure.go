@@ -71,8 +71,8 @@ func failureName(crash *model.Crash) string {
 		}
 		return words("Go panic", shortened(failure.Type), said)
 	case model.FailureGoFatal:
-		if crash.Cause == model.CauseFault {
-			return "Go fatal error (" + crash.Signal.FaultName() + ")"
+		if crash.Signal.Fault {
+			return "Go fatal error (" + causeName(crash) + ")"
 		}
 		return words("Go fatal error", said)
 	case model.FailureCheck:

@@ -40,6 +40,8 @@ func FuzzTable(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		if function := functionIn(data, 0x9008); function != nil {
 			_, _ = function.FrameSize(0x9008)
+			function.CallsAt(0x9008)
+			function.table.TypeName(function.record)
 		}
 	})
 }

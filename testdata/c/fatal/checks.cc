@@ -8,6 +8,8 @@
 
 // GLib is declared here, so that only its library is needed.
 extern "C" void g_log(const char *domain, int level, const char *format, ...);
+extern "C" void g_log_structured_standard(const char *domain, int level, const char *file, const char *line, const char *function, const char *format, ...);
+extern "C" void g_log_set_default_handler(void (*handler)(const char *, int, const char *, void *), void *data);
 extern "C" void g_assertion_message_expr(const char *domain, const char *file, int line, const char *function, const char *condition);
 
 static volatile int shelf = 41;
@@ -43,7 +45,17 @@ APART void damages() {
 }
 APART void indexes() { shelf = std::vector<int>(3)[shelf]; } // @indexes
 APART void glib_error() {
+    g_log_set_default_handler([](const char *, int, const char *, void *) {}, nullptr);
     g_log("depot", 1 << 2, "shelf %d is %s", shelf, "full");
+    shelf = 0;
+}
+APART void glib_passed_on() {
+    g_log("depot", 1 << 4, "an earlier %s", "warning");
+    g_log("depot", 1 << 2, "%s", label);
+    shelf = 0;
+}
+APART void glib_structured() {
+    g_log_structured_standard("depot", 1 << 2, __FILE__, "1", __func__, "shelf %d is %s", shelf, "full");
     shelf = 0;
 }
 APART void glib_assertion() {
@@ -59,6 +71,6 @@ APART void glog_check() {
 
 extern "C" void provoke(const char *way) {
     WAY(smashes); WAY(overflows); WAY(frees_twice); WAY(frees_inside); WAY(damages); WAY(indexes);
-    WAY(glib_error); WAY(glib_assertion); WAY(glog_check);
+    WAY(glib_error); WAY(glib_passed_on); WAY(glib_structured); WAY(glib_assertion); WAY(glog_check);
     exit(1);
 }

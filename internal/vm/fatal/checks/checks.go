@@ -8,7 +8,10 @@ import (
 
 // Read returns nil unless one of those libraries gave up.
 func Read(s *scene.Scene) *model.Failure {
-	for _, read := range []func(*scene.Scene) *model.Failure{readGlibc, readLibstdcxx, readGLib, readGlog} {
+	if s.Crash.Message != "" { // glibc has aborted, even if one of the others had called it
+		return readGlibc(s)
+	}
+	for _, read := range []func(*scene.Scene) *model.Failure{readLibstdcxx, readGLib, readGlog} {
 		if failure := read(s); failure != nil {
 			return failure
 		}

@@ -55,7 +55,9 @@ var glogLine = regexp.MustCompile(`F\d{4,8} \d\d:\d\d:\d\d\.\d{6} +\w+ ([^\s:]+)
 // readGlog reads a CHECK or LOG(FATAL). glog formats the first one into a variable, in case memory has run out.
 func readGlog(s *scene.Scene) *model.Failure {
 	const mostSearched = 16 << 20
-	fatal := s.Find(func(i int) bool { return prefix.Any(s.Name(i), "google::LogMessage::", "google::LogMessageFatal::") })
+	fatal := s.Find(func(i int) bool {
+		return prefix.Any(s.Name(i), "google::LogMessage::Fail", "google::LogMessageFatal::")
+	})
 	if fatal < 0 {
 		return nil
 	}

@@ -19,7 +19,7 @@ var glibcMessages = []struct {
 	{regexp.MustCompile(`^\*\*\* buffer overflow detected`), model.FailureBufferOverflow},
 	{regexp.MustCompile(`double free detected|double free or corruption \(fasttop\)`), model.FailureDoubleFree},
 	{regexp.MustCompile(`(free|realloc|munmap_chunk|mremap_chunk)\(\): invalid pointer`), model.FailureInvalidFree},
-	{regexp.MustCompile(`^(\*\*\* Error in .*: )?(\w*(alloc|free|tcache|chunk)\w*\(\): |double free or|corrupted |invalid (fastbin|chunk))`), model.FailureMallocDamaged},
+	{regexp.MustCompile(`^(\*\*\* (Error in|glibc detected) .*: )?(\w*(alloc|free|tcache|chunk)\w*\(\): |double free or|corrupted |invalid (fastbin|chunk))`), model.FailureMallocDamaged},
 }
 
 func readGlibc(s *scene.Scene) *model.Failure {

@@ -19,7 +19,7 @@ func (r reader) makes(memory *mem.Memory, addr mem.Addr, text message) bool {
 		return addr == text.literal || pointer == text.literal
 	}
 	// The message of expect is an argument, whose length only the code has.
-	if said, _, _ := strings.Cut(text.value, ": "); len(said) >= shortestProof && string(memory.Peek(mem.Span(addr, mem.Offset(len(said))))) == said {
+	if said, _, found := strings.Cut(text.value, ": "); found && len(said) >= shortestProof && string(memory.Peek(mem.Span(addr, mem.Offset(len(said))))) == said {
 		return true
 	}
 	if pieces := r.piecesAt(memory, addr); len(pieces) > 0 { // whether an argument follows the last is not said

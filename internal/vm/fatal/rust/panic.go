@@ -51,7 +51,7 @@ func Read(s *scene.Scene) *model.Failure {
 	if !isText { // the payload has moved into an exception, for which the unwinder found no frame to stop at
 		text = r.findException(func(stopsAt mem.Addr) bool { return stopsAt == 0 }).text
 	}
-	if text.value == cannotUnwind || text.value == inCleanup {
+	if text.value == cannotUnwind || text.value == inCleanup || s.FindRunning("core::panicking::panic_cannot_unwind", "core::panicking::panic_in_cleanup") >= 0 {
 		text, place, panicked = r.firstPanic(text, panicked, failure)
 	}
 	s.Blame(panicked, isMachinery)
@@ -59,6 +59,9 @@ func Read(s *scene.Scene) *model.Failure {
 	s.Crash.Cause, s.Crash.Message = model.CauseException, text.value
 	if place.file != "" && !failure.Inferred {
 		s.Crash.Message = strings.TrimSuffix(fmt.Sprintf("panicked at %s:%d:%d:\n%s", place.file, place.line, place.column, text.value), ":\n")
+	}
+	if text.later != "" {
+		s.Crash.Message += "\nand then, in a destructor: " + text.later
 	}
 	return failure
 }
@@ -73,6 +76,7 @@ func (r reader) firstPanic(second message, from int, failure *model.Failure) (me
 	stopped := r.FrameAt(first.stopsAt)
 	if second.value == inCleanup { // that began while an earlier one was on its way to an older frame
 		if earlier := r.findException(func(stopsAt mem.Addr) bool { return r.FrameAt(stopsAt) > stopped }); earlier.stopsAt != 0 {
+			earlier.text.later = first.text.value
 			first, stopped = earlier, r.FrameAt(earlier.stopsAt)
 		}
 	}

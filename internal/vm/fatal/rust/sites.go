@@ -1,6 +1,7 @@
 package rust
 
 import (
+	"math/bits"
 	"slices"
 
 	"corewalk/internal/arch"
@@ -23,7 +24,8 @@ type site struct {
 type reached struct {
 	function mem.Range
 	from     *reached
-	by       mem.Addr
+	// by is the address that the other uses, or the entry for the function in a vtable that begins at table.
+	by, table mem.Addr
 }
 
 // findSite returns the zero site if none or several can give the text.
@@ -39,6 +41,14 @@ func (r reader) findSite(frame int, text message) site {
 	}
 	var found site
 	queue, left := []*reached{{function: r.Function(frame)}}, mem.Offset(mostCode)
+	visit := func(from *reached, by, table mem.Addr) {
+		if start := r.codeBy(r.Memory.Search(), by); start != 0 && !seen[start] {
+			seen[start] = true
+			if callee, ok := r.Walker.FunctionAt(start); ok {
+				queue = append(queue, &reached{callee, from, by, table})
+			}
+		}
+	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
 		if left -= at.function.Size(); left < 0 {
@@ -48,6 +58,7 @@ func (r reader) findSite(frame int, text message) site {
 			for step := at; step != nil; step = step.from {
 				r.KeepCode(step.function)
 				r.functionBy(r.Memory, step.by)
+				r.methodsAt(r.Memory.Metadata(), step.table)
 			}
 			if found.file != "" && found.location != match.location {
 				return site{}
@@ -55,15 +66,29 @@ func (r reader) findSite(frame int, text message) site {
 			found = match
 		}
 		for _, reference := range r.References(at.function) {
-			if start := r.codeBy(r.Memory.Search(), reference.Addr); start != 0 && !seen[start] {
-				seen[start] = true
-				if callee, ok := r.Walker.FunctionAt(start); ok {
-					queue = append(queue, &reached{callee, at, reference.Addr})
-				}
+			visit(at, reference.Addr, 0)
+			for _, entry := range r.methodsAt(r.Memory.Search(), reference.Addr) {
+				visit(at, entry, reference.Addr)
 			}
 		}
 	}
 	return found
+}
+
+// methodsAt lists the entries of a vtable's methods, if addr is one. A destructor, a size and an alignment come first.
+func (r reader) methodsAt(memory *mem.Memory, addr mem.Addr) (entries []mem.Addr) {
+	const mostMethods, largestSize, largestAlignment = 64, 1 << 20, 4096
+	if !r.module.Contains(addr) || isCode(r.module, addr) {
+		return nil
+	}
+	m := memory.Reader()
+	if size, alignment := m.Word(addr+word), m.Word(addr+2*word); size > largestSize || alignment > largestAlignment || bits.OnesCount64(alignment) != 1 {
+		return nil
+	}
+	for entry := addr + 3*word; len(entries) < mostMethods && isCode(r.module, m.Ptr(entry)); entry += word {
+		entries = append(entries, entry)
+	}
+	return entries
 }
 
 // codeBy returns the module's code that an address is, or points to; or zero.

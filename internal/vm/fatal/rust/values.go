@@ -40,6 +40,8 @@ type message struct {
 	value string
 	// literal is its address, if it is a constant.
 	literal mem.Addr
+	// later is the text of a panic that began while this one unwound.
+	later string
 }
 
 // textOfAny reads the reference to a dyn Any that lies at slot, if its value is a &str or a String.

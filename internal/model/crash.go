@@ -48,6 +48,8 @@ type Crash struct {
 	HeapClues []HeapClue
 	// GaveUp is empty unless the runtime ended the process for one of these conditions.
 	GaveUp GiveUp
+	// Shortage is set if the system refused the runtime memory or a thread.
+	Shortage *Shortage
 	// Subject is the method that the runtime was compiling or loading.
 	Subject string
 	// Problems are the faults in the metadata of the subject's type.

@@ -3,6 +3,7 @@ package findings
 // crashRules lists the rules that explain a crash, with the deepest cause first. They run only if there is one.
 func crashRules() []rule {
 	return []rule{
+		nativeMemoryExhausted,
 		gaveUp,
 		heapCorrupted,
 		mappedFile,

@@ -3,6 +3,7 @@ package crash
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"strings"
 
@@ -28,6 +29,12 @@ func (f *Failure) Explain() (crash model.Crash, thrown bool) {
 	_, exhausted, thrown := strings.Cut(f.Detail, "OutOfMemory encountered: ")
 	if thrown || f.Allocation {
 		crash.Cause, crash.HeapFull = model.CauseOutOfMemory, prefix.Any(exhausted, "Java heap space", "GC overhead")
+	}
+	if f.Allocation {
+		crash.Shortage = &model.Shortage{
+			Bytes: int64(min(f.Size, math.MaxInt64/4)), Purpose: f.Detail, ForThread: prefix.Any(f.Detail, "Cannot create", "Failed to create") && strings.Contains(f.Detail, "thread"),
+			ForHeap: prefix.Any(f.Detail, "G1 virtual space", "Failed to commit area"),
+		}
 	}
 	return crash, thrown
 }

@@ -25,7 +25,7 @@ func (l *Log) Outcome(namer vm.FrameNamer) vm.LogOutcome {
 		crash, atFault = l.explainFailure(thread.Frames)
 	case signal.Fault:
 		crash, atFault = l.explainFault(signal, thread)
-	case signal.SentByProcess() && strings.HasPrefix(signal.Name, "SIG") && signal.SenderPID != l.header.pid && l.lines.value("siginfo:") != "":
+	case signal.SentByProcess() && strings.HasPrefix(signal.Name, "SIG") && signal.SenderPID != l.header.pid && (l.header.sentByKill || l.lines.value("siginfo:") != ""):
 		outcome.Ending = &model.Ending{Signal: signal, FromOutside: true}
 		return outcome
 	default:
@@ -47,6 +47,9 @@ func (l *Log) Outcome(namer vm.FrameNamer) vm.LogOutcome {
 // explainFailure returns the crash for an error that the JVM found, and the frame that found it.
 func (l *Log) explainFailure(frames []*model.Frame) (_ model.Crash, atFault int) {
 	crash, thrown := l.header.failure.Explain()
+	if crash.Shortage != nil {
+		l.describeShortage(crash.Shortage)
+	}
 	java := slices.IndexFunc(frames, (*model.Frame).Managed)
 	if thrown && java >= 0 {
 		return crash, java

@@ -30,9 +30,10 @@ func NewCommand() *cobra.Command {
 		Short: "Tell what happened to a HotSpot JVM or Mono, from a core dump or a running process",
 		Long: `Tell what happened to a HotSpot JVM or Mono, from a core dump or a running process.
 
-TARGET is a core file, a pack or a process id. With no command, corewalk runs triage on it.
+TARGET is a core file, a pack, a crash log or a process id. With no command, corewalk runs triage on it.
 The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for wrong usage.`,
 		Example: `  corewalk core.4711
+  corewalk hs_err_pid4711.log
   corewalk 4711
   corewalk stacks core.4711 --format json`,
 		Version:                    version(),

@@ -3,6 +3,7 @@ package crashtest
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -28,8 +29,8 @@ var logged = testbed.Scenario{
 		echo 'char room[20000] = {1};' > room.c; ledger other-size room.c
 		(echo; cat extra/store.c) > store.c; store edited store.c
 		mkdir stripped; strip -o stripped/libstore.so libstore.so; objcopy --only-keep-debug libstore.so stripped/any.debug
-		jvm=$(dirname $(find $RUNTIME_HOME/ -name libjvm.so | head -1)); $cc -no-pie -o host extra/host.c -L$jvm -ljvm -Wl,-rpath,$jvm`,
-	Flags: []string{"-Dpassword=hunter2-property -XX:hunter2-word -Xhunter", "-XX:MaxMetaspaceSize=100m", "-XX:+UseSerialGC"},
+		jvm=$(dirname $(find $RUNTIME_HOME/ -name libjvm.so | head -1)); $cc -no-pie -o host extra/host.c -L$jvm -ljvm -Wl,-rpath,$jvm,--allow-shlib-undefined`,
+	Flags: []string{"-Dpassword=hunter2-property -XX:+hunter2 -Xhunter", "-XX:MaxMetaspaceSize=100m", "-XX:+UseSerialGC"},
 	Args:  []string{"hunter2-argument", "-Xhunter"},
 	Env:   []string{"JAVA_TOOL_OPTIONS=-Dtoken=hunter2-tool", "CLASSPATH=.:hunter2-path", "USERNAME=hunter2-user"},
 }
@@ -149,15 +150,15 @@ func TestLogChecksTheFilesThatAreOffered(t *testing.T) {
 	symbols := func(path string) []string { return []string{"--symbols", filepath.Join(core.Dir, path)} }
 	copies := filepath.Dir(saved(t, "libstore.so", file("libstore.so"), "libledger.so", file("libledger.so")))
 	root := filepath.Dir(saved(t, "x", "", "srv/shop/libstore.so", file("libstore.so"), "srv/shop/libledger.so", file("libledger.so")))
-	// The JVM takes a return address for the next function's.
-	bare := []string{"write_entry", "store", "next_function"}
+	// The JVM takes that return address for the next function's.
+	bare := []string{"write_entry", "store", regexp.MustCompile(`\[(libledger.so\+\w+)\]  next_function\+0x0`).FindStringSubmatch(text)[1]}
 	for name, c := range map[string]struct {
 		log, module string
 		args, calls []string
 		// proof is that of the module, and said is in a warning or a gap.
 		proof, said string
 	}{
-		"none":          {whole, "libstore.so", nil, bare, "", ""},
+		"none":          {whole, "libstore.so", nil, bare, "", "the names of functions in libledger.so"},
 		"symbols":       {whole, "libstore.so", []string{"--symbols", copies}, right, "instructions", "libledger.so can't be confirmed"},
 		"sysroot":       {whole, "libledger.so", []string{"--sysroot", root}, right, "unconfirmed", "libledger.so can't be confirmed"},
 		"debug file":    {whole, "libstore.so", symbols("stripped"), []string{right[0], right[1], bare[2]}, "instructions", "its lines can't be confirmed"},
@@ -172,7 +173,7 @@ func TestLogChecksTheFilesThatAreOffered(t *testing.T) {
 		args := append([]string{c.log}, c.args...)
 		answer := testbed.JSON[report.Triage](t, args...)
 		said := fmt.Sprint(answer.Warnings, answer.Gaps)
-		if diff := cmp.Diff(c.calls, ownCalls(answer)); diff != "" || !strings.Contains(said, c.said) || c.said == "" && said != "[] []" {
+		if diff := cmp.Diff(c.calls, ownCalls(answer)); diff != "" || !strings.Contains(said, c.said) {
 			t.Errorf("%s: -want +got:\n%s\nwant %q in %s", name, diff, c.said, said)
 		}
 		if module := moduleNamed(t, c.module, args...); module.IdentifiedBy != c.proof || module.BuildID != "" {
@@ -180,10 +181,11 @@ func TestLogChecksTheFilesThatAreOffered(t *testing.T) {
 		}
 	}
 
-	nameless := saved(t, "log", regexp.MustCompile(`(libstore.so\+\w+\]).*`).ReplaceAllString(text, "$1"))
-	if answer := testbed.JSON[report.Triage](t, nameless); len(answer.Gaps) != 1 || !strings.Contains(string(answer.Gaps[0].Fix), "--symbols") {
-		t.Errorf("with no names and no file: %+v", answer.Gaps)
+	named := saved(t, "log", strings.ReplaceAll(text, "next_function+0x0", "Java_Logged_post+0x2b"))
+	if answer := testbed.JSON[report.Triage](t, named); len(answer.Gaps)+len(answer.Warnings) > 0 {
+		t.Errorf("a log that names all the program's functions needs no file: %+v", answer.Header)
 	}
+	nameless := saved(t, "log", regexp.MustCompile(`(libstore.so\+\w+\]).*`).ReplaceAllString(text, "$1"))
 	if groups := testbed.JSON[report.Groups](t, "group", nameless, whole, core.Path, "--symbols", copies).Groups; len(groups) != 1 {
 		t.Errorf("the log with no names is not grouped with its core: %+v", groups)
 	}
@@ -312,6 +314,37 @@ func TestOtherCommandsSayWhereTheCoreIs(t *testing.T) {
 	} {
 		if got := testbed.Run(t, "locks", with(line)).Stderr; !strings.Contains(got, want) {
 			t.Errorf("no %q in %s", want, got)
+		}
+	}
+}
+
+func TestDebugAdapterOpensALog(t *testing.T) {
+	t.Parallel()
+	core := testbed.JDK(t, "17").Crash(t, logged)
+	attach := fmt.Sprintf(`"attach", "arguments": {"target": %q, "symbols": [%q]}`, saved(t, "log", fromElsewhere(t, core)), filepath.Join(core.Dir, "stripped"))
+	main := testbed.JSON[report.Triage](t, logIn(t, core)).Verdict.TID
+	var requests strings.Builder
+	for i, request := range []string{
+		`"initialize", "arguments": {}`, attach, `"configurationDone"`,
+		fmt.Sprintf(`"stackTrace", "arguments": {"threadId": %d}`, main), `"scopes", "arguments": {"frameId": 1}`, `"disconnect"`,
+	} {
+		body := fmt.Sprintf(`{"seq": %d, "type": "request", "command": %s}`, i+1, request)
+		fmt.Fprintf(&requests, "Content-Length: %d\r\n\r\n%s", len(body), body)
+	}
+	// The adapter ends with its input, so that stays open until it has disconnected.
+	input, feed, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer input.Close()
+	defer feed.Close()
+	if _, err := feed.WriteString(requests.String()); err != nil {
+		t.Fatal(err)
+	}
+	got := testbed.RunWith(t, func(cmd *exec.Cmd) { cmd.Stdin = input }, "dap").Stdout
+	for _, want := range []string{`"reason":"exception"`, fmt.Sprint("libstore.so store.c:", logged.Line(t, "fault")), "lines can't be confirmed", "does not have the values of variables"} {
+		if !strings.Contains(got, want) || strings.Contains(got, `"success":false`) || strings.Contains(got, "hunter") {
+			t.Fatalf("want %s, and neither a failure nor a secret, in:\n%s", want, got)
 		}
 	}
 }

@@ -59,8 +59,8 @@ func describeText(head []byte) string {
 		{"insufficient memory for the Java Runtime", "a JVM's hs_err log of running out of native memory, not a core"},
 		{"Full thread dump", "a thread dump in text, not a core: give the process id instead, or see corewalk capture"},
 		{"java.lang.Thread.State", "a thread dump in text, not a core: give the process id instead, or see corewalk capture"},
-		{"\"protocol_version\"", "a Mono crash report, not a core: see corewalk symbolicate"},
-		{"Native Crash Reporting", "a Mono crash log, not a core: see corewalk symbolicate"},
+		{"\"protocol_version\"", "a Mono crash report, but too little of one: get the whole file"},
+		{"Native Crash Reporting", "a Mono crash log that does not say what failed: get all that Mono printed"},
 		{" [0x0", "a Mono stack trace, not a core: see corewalk symbolicate"},
 	} {
 		if bytes.Contains(text, []byte(kind.phrase)) {

@@ -207,7 +207,7 @@ func (f *nativeFiles) callsOf(frame *model.Frame, module *process.Module) (calls
 	}
 	found := f.walker.CallsIn(module, module.Start+frame.ModuleOffset-back)
 	physical := found[len(found)-1]
-	if frame.Function == "" && physical.Function != "" || physical.Line > 0 || len(found) > 1 {
+	if (frame.Function == "" || isMisnamed(frame)) && physical.Function != "" || physical.Line > 0 || len(found) > 1 {
 		f.named = appendNew(f.named, module)
 	}
 	if frame.Module = module.Name; frame.PC == 0 && module.Start != 0 {
@@ -215,6 +215,8 @@ func (f *nativeFiles) callsOf(frame *model.Frame, module *process.Module) (calls
 	}
 	if physical.Function != "" {
 		frame.Function, frame.FunctionOffset = physical.Function, physical.FunctionOffset+back.Sub(0)
+	} else if isMisnamed(frame) {
+		frame.Function, frame.File, frame.Line = "", "", 0
 	}
 	if physical.Line > 0 {
 		frame.File, frame.Line, frame.Column = physical.File, physical.Line, physical.Column
@@ -228,6 +230,11 @@ func (f *nativeFiles) callsOf(frame *model.Frame, module *process.Module) (calls
 		f.log.Classify(call)
 	}
 	return calls
+}
+
+// isMisnamed reports whether a log has named a caller after the function that begins at its return address.
+func isMisnamed(frame *model.Frame) bool {
+	return frame.FoundBy != model.FoundBySignalContext && frame.Function != "" && frame.FunctionOffset == 0
 }
 
 func appendNew(modules []*process.Module, module *process.Module) []*process.Module {

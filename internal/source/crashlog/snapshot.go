@@ -54,7 +54,7 @@ func (s *Source) outcome(hasty bool) vm.LogOutcome {
 
 // wantsName reports whether a frame is in one of the program's own libraries, and has no name.
 func wantsName(frame *model.Frame) bool {
-	return frame.Kind == model.FrameNative && frame.Function == "" && frame.ModuleOffset != 0 && !frame.InPlatform()
+	return frame.Kind == model.FrameNative && (frame.Function == "" || isMisnamed(frame)) && frame.ModuleOffset != 0 && !frame.InPlatform()
 }
 
 // Watch implements source.Source.

@@ -13,7 +13,8 @@ func (l *Log) heapLines() lines {
 	for rest, section, found := l.lines.find("Heap:"); found; rest, section, found = section.find("Heap:") {
 		if rest == "" {
 			for i, line := range section[:min(len(section), most)] {
-				if hasWords(line, "Metaspace") || hasWords(line, "Heap Regions") || hasWords(line, "Card table") || hasWords(line, "Polling page") {
+				if hasWords(line, "Metaspace") || hasWords(line, "Heap Regions") || hasWords(line, "Card table") || hasWords(line, "Polling page") ||
+					hasWords(line, "ZGC Globals") {
 					return section[:i]
 				}
 			}

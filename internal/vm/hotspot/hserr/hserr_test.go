@@ -51,7 +51,8 @@ func realLog(t testing.TB) string {
 // everything asks a log all that it can tell.
 func everything(log *Log) []any {
 	outcome := log.Outcome(nil)
-	return []any{log.Target(), log.Time(), log.Program(), outcome, log.Threads(outcome.Reporter), log.Mappings(), log.Libraries(), log.Context().Registers}
+	state, _ := log.State(false)
+	return []any{log.Target(), log.Time(), log.Program(), outcome, log.Threads(outcome.Reporter), log.Mappings(), log.Libraries(), log.Context().Registers, state, log.Core()}
 }
 
 func mustParse(t *testing.T, text string) *Log {

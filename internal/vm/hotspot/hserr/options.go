@@ -35,7 +35,10 @@ func (l *Log) isKnownOption(word string) bool {
 	}
 	name, _, _ := strings.Cut(strings.TrimLeft(setting, "+-"), "=")
 	name, _, _ = strings.Cut(name, ":")
-	return l.setFlags() == nil || l.setFlags()[name] // JDK 8 does not list its flags
+	if l.setFlags() == nil { // JDK 8 does not list its flags
+		return name != "" && 'A' <= name[0] && name[0] <= 'Z'
+	}
+	return l.setFlags()[name]
 }
 
 // readSetFlags returns the names of the flags that were set, or nil if the log does not list them.

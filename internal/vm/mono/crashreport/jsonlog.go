@@ -201,9 +201,6 @@ func (l *jsonLog) cutGaps() []model.Gap {
 func (l *jsonLog) thread(index int) *model.Thread {
 	reported := &l.report.Threads[index]
 	thread := &model.Thread{Name: reported.Name, Address: reported.Record, State: model.StateUnknown, Frames: l.named().stacks[index], Internal: reported.Name == "Finalizer"}
-	if len(reported.Managed) == 0 && !reported.Crashed {
-		thread.Frames, thread.Unrecorded = nil, true
-	}
 	if thread.Name == "" {
 		thread.Name = "thread " + reported.Handle
 	}

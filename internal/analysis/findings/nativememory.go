@@ -53,6 +53,8 @@ const (
 	slack = 64 << 20
 	// spareCount is the same for mappings and threads.
 	spareCount = 16
+	// commitReserve is what Linux keeps back of its commit limit, at most (vm.user_reserve_kbytes).
+	commitReserve = 128 << 20
 	// crowdedAddresses is from where a process of 32 bits, which has 2 to 4 GB of them, may find no gap that is large enough.
 	crowdedAddresses = 1200 << 20
 )
@@ -88,7 +90,7 @@ func limitReached(s *model.Shortage) reachedLimit {
 	case s.RAM.Limit > 0 && s.Bytes > memory.Limit:
 		return probably(lessMemory(s, "add RAM"), "the machine has only %s of RAM and swap", size(memory.Limit))
 	// The limit holds only in strict mode, which is not on record. In any other mode the sum is seldom just below it.
-	case !s.CommitBinds && s.Commit.Used <= s.Commit.Limit && s.Commit.Lacks(s.Bytes+machineSlack) && !memory.Lacks(s.Bytes):
+	case !s.CommitBinds && s.Commit.Used <= s.Commit.Limit && s.Commit.Lacks(s.Bytes+machineSlack+commitReserve) && !memory.Lacks(s.Bytes):
 		return probably("Check `sysctl vm.overcommit_memory`. If it is 2, set it to 0, raise vm.overcommit_ratio, or add swap.",
 			"the kernel had promised %s of its commit limit of %s", size(s.Commit.Used), size(s.Commit.Limit))
 	case !s.CommitBinds && memory.Lacks(s.Bytes+machineSlack):
@@ -146,5 +148,8 @@ func shortageFacts(s *model.Shortage) (lines []string) {
 		fact(s.Resident, "%s resident", size(s.Resident)), fact(s.Addresses.Used, "%s of addresses", size(s.Addresses.Used)),
 		fact(s.Mappings.Used, "%d mappings", s.Mappings.Used), fact(s.Threads-1, "%d threads", s.Threads),
 		fact(s.MaxHeap, "a heap of at most %s", size(s.MaxHeap)))
+	if s.ForThread {
+		add("Its user: ", fact(s.UserThreads, "at most %d threads in all processes (ulimit -u)", s.UserThreads))
+	}
 	return lines
 }

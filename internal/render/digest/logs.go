@@ -26,7 +26,11 @@ func LogLimits(target report.Target, threads []report.Thread) []string {
 	if hasFrame(func(f report.Frame) bool { return f.Kind == model.FrameJIT && !f.NativeMethod }) {
 		lacks = append(lacks, "no calls that were inlined")
 	}
-	return []string{"This log has " + strings.Join(append(lacks, "no locks"), ", ") + ". A core has them."}
+	list := "no locks"
+	if len(lacks) > 0 {
+		list = strings.Join(lacks, ", ") + " and " + list
+	}
+	return []string{"This log has " + list + ". A core has them."}
 }
 
 // unrecordedState says what a thread did of which only the runtime's state is known.

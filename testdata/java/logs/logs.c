@@ -12,6 +12,9 @@ static volatile int zero;
 
 void store(void) { nowhere[4] = 1; }
 
+// It has no frame of its own, so that the JVM skips its caller.
+__attribute__((optimize("O2", "omit-frame-pointer"), noinline)) int peek(void) { return *nowhere; }
+
 void call_back(void) {
     no_function();
     zero = 0;
@@ -32,14 +35,12 @@ JNIEXPORT void JNICALL Java_Logs_fail(JNIEnv *env, jclass class, jstring name) {
         (*env)->GetArrayLength(env, NULL);
     } else if (!strcmp(how, "raise")) {
         raise(SIGSEGV);
-    } else if (!strcmp(how, "wild")) {
-        zero = *(volatile int *)0xdeadbeefdeadbeef;
     } else if (!strcmp(how, "thread")) {
         pthread_t thread;
         pthread_create(&thread, NULL, work, NULL);
         pthread_join(thread, NULL);
     } else if (!strcmp(how, "leaf")) {
-        zero = strlen((char *)nowhere);
+        zero = peek();
     }
 }
 

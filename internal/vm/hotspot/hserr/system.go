@@ -2,11 +2,13 @@ package hserr
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
+	"corewalk/internal/process"
 )
 
 // describeShortage adds to a refused request what the log says of the memory and limits of the machine and the process.
@@ -70,6 +72,9 @@ func (l *Log) size(label string) int64 {
 func (l *Log) readProcessMemory(s *model.Shortage) {
 	var mapped mem.Offset
 	mappings := l.Mappings()
+	if !slices.ContainsFunc(mappings, func(m process.Mapping) bool { return m.Path == "[stack]" }) { // nearly the last
+		mappings = nil
+	}
 	for _, mapping := range mappings {
 		if mapped += mapping.Size(); mapping.Write {
 			s.Data.Used += int64(mapping.Size())

@@ -87,12 +87,14 @@ func TestDamagedJavaHeap(t *testing.T) {
 		{"17", "class young +UseG1GC", corrupted + `the header of ` + invoice + ` was overwritten with 0x31313131` + byCollector, `^just before it ends the byte\[32\]`, true},
 		{"17", "local gc +UseParallelGC", corrupted + `byte\[32\] was overrun by 16 bytes, into the object at ` + hex + byCollector, `by a variable of Corruption\.main`, false},
 		{"17", "global gc +UseG1GC", corrupted + `byte\[32\] was overrun by 16 bytes, into the object at ` + hex + byCollector, `by a JNI global reference`, true},
-		{"17", "field gc +UseG1GC", noteField + ` was overwritten with 0x38383838` + byCollector, `by static Corruption\.ledger`, false},
+		{"17", "field gc +UseSerialGC", noteField + ` was overwritten with 0x38383838` + byCollector, `by static Corruption\.ledger`, false},
 		{"17", "field gc +UseSerialGC -UseCompressedOops", noteField + ` was overwritten with 0x3838383838383838` + byCollector, `by static Corruption\.ledger`, true},
 		{"17", "stale gc +UseSerialGC", noteField + ` refers to ` + hex + `, where no object begins, so it is probably stale` + byCollector, `into the byte\[65536\]`, false},
 		{"17", "length young +UseG1GC", corrupted + `the length of the Object\[\] at ` + hex + ` \(static Corruption\.sink\) was overwritten with 825307441` + byCollector, `can't be that long`, false},
 		{"17", "longer gc +UseSerialGC", corrupted + `the length of the Object\[\] at ` + hex + ` \(static Corruption\.sink\) was overwritten with 200` + byCollector, `can't be that long`, true},
 		{"17", "bytes-length gc +UseG1GC", corrupted + `the length of the byte\[\] at ` + hex + ` \(static Corruption\.frame\) was overwritten with 825307441` + byCollector, `can't be that long`, true},
+		{"17", "length gc +UseParallelGC ParallelGCThreads=1", corrupted + `the length of the Object\[\] at .*` + byCollector, `can't be that long`, true},
+		{"17", "zeros young +UseSerialGC +UnlockDiagnosticVMOptions +VerifyBeforeGC", mayBeOverrun + byCollector, `has 0x00000000 in its header`, false}, // a failed guarantee
 		{"17", "overrun call", overran + `: bad read in Corruption\.(price|use) .*`, classWord, false},
 		{"17", "overrun cast", overran + `: bad read in Corruption\.use .*`, classWord, true},
 		{"17", "overrun reflect", overran + `: bad read in .*, called from Corruption\.use .*`, classWord, true},
@@ -169,6 +171,12 @@ func TestDamagedMonoHeap(t *testing.T) {
 		wantDamage(t, corruptMono(t, mono, "overrun reflect"), overran+`: .*, called from Corruption\.Main .*`, vtable)
 		wantDamage(t, corruptMono(t, mono, "field gc"), noteField+` was overwritten with 0x3838383838383838`+byCollector, `by static Corruption\.ledger`)
 	})
+}
+
+func TestMonosConsoleShowsACrashOfTheCollector(t *testing.T) {
+	t.Parallel()
+	printed := saved(t, "out", corruptMono(t, testbed.Mono(t, "6.12"), "text gc").Output)
+	wantCrash(t, testbed.JSON[report.Triage](t, printed), noObject, model.FindingHeapCorrupted)
 }
 
 func TestTextInAHeaderStaysPrivate(t *testing.T) {

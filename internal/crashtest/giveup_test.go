@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"corewalk/internal/model"
+	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
 
@@ -48,7 +49,9 @@ func TestCallbackThatSkipsMonosTransition(t *testing.T) {
 		t.Run("mono-"+version, func(t *testing.T) {
 			t.Parallel()
 			core := testbed.Mono(t, version).Crash(t, testbed.Scenario{Dir: "csharp/giveup"})
-			wantCrash(t, triage(t, core), `a thread entered the runtime while it still counted as being in native code: .*GiveUp\.Listen .*`, model.FindingThreadState)
+			const want = `a thread entered the runtime while it still counted as being in native code: .*`
+			wantCrash(t, triage(t, core), want+`GiveUp\.Listen .*`, model.FindingThreadState)
+			wantCrash(t, testbed.JSON[report.Triage](t, saved(t, "out", core.Output)), want, model.FindingThreadState)
 		})
 	}
 }

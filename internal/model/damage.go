@@ -75,7 +75,8 @@ type Overrun struct {
 
 // MayComeFromDamage reports whether the crash is a bad access or a failed check, as the runtime meets on a damaged object.
 func (c *Crash) MayComeFromDamage() bool {
-	faulted := (c.Cause == CauseFault || c.Cause == CauseNullPointer) && c.Signal.Fault && c.Signal.IsMemory()
+	faulted := (c.Cause == CauseFault || c.Cause == CauseNullPointer) && c.Signal.Fault &&
+		(c.Signal.IsMemory() || c.Signal.Name == "") // a log may not tell the two signals apart
 	return faulted || c.Cause == CauseAssertion && c.Request == ""
 }
 

@@ -67,7 +67,24 @@ func (d *Finder) isCollectorEntry(frame unwind.Frame) bool {
 		return false
 	}
 	symbol, _ := d.Module.SymbolAt(frame.LookupPC())
-	return slices.Contains([]string{"mono_gc_collect", "sgen_perform_collection", "GC_try_to_collect_inner", "GC_mark_from"}, symbol.Name)
+	return startsCollection(symbol.Name)
+}
+
+func startsCollection(function string) bool {
+	return slices.Contains([]string{"mono_gc_collect", "sgen_perform_collection", "GC_try_to_collect_inner", "GC_mark_from"}, function)
+}
+
+// RunsCollector tells the same by the frames that a log names. Those show no depth, but an allocator that does not collect hardly faults.
+func RunsCollector(frames []*model.Frame) bool {
+	for _, call := range frames {
+		if call.Managed() {
+			return isAllocator(call.Function)
+		}
+		if startsCollection(call.Function) {
+			return true
+		}
+	}
+	return false
 }
 
 // isAllocator reports whether a wrapper calls a function of the runtime that does nothing but allocate, or collect.

@@ -15,6 +15,8 @@ import (
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/prefix"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/mono/corruption"
+	monocrash "corewalk/internal/vm/mono/crash"
 )
 
 // consoleLog implements vm.Log for what Mono prints on a native crash, from release 5.20 on.
@@ -43,7 +45,7 @@ func ConsoleFormat() vm.LogFormat {
 // None of these is anchored, since a logger may have put anything before it.
 var (
 	signalLine    = regexp.MustCompile(`Got a (\w+) while executing native code`)
-	assertionLine = regexp.MustCompile(`\* Assertion(?: at |: should not be reached at ).*`)
+	assertionLine = regexp.MustCompile(`(?:\* Assertion(?: at |: should not be reached at )|(?:\w+ )?Cannot transition thread ).*`)
 	nativeLine    = regexp.MustCompile(`(0x[[:xdigit:]]+)\s+-\s+(?:Unknown$|(.+?)\s+:\s*(.*))`)
 	pcLine        = regexp.MustCompile(`Memory around native instruction pointer \((0x[[:xdigit:]]+)\)`)
 	managedLine   = regexp.MustCompile(`\bat\s+(\S.*?)\s+<0x[[:xdigit:]]+>$`)
@@ -146,6 +148,7 @@ func (l *consoleLog) Outcome(vm.FrameNamer) vm.LogOutcome {
 			crash.Cause = model.CauseAssertion
 		}
 	}
+	crash.InCollector, crash.GaveUp = corruption.RunsCollector(thread.Frames), monocrash.GivenUpFor(crash.Message)
 	outcome := vm.LogOutcome{Reporter: thread, Crash: &crash}
 	if !l.whole {
 		thread.Err = model.Because("the text is cut short, or Mono printed none", "get all that Mono printed, or the core of the same crash")

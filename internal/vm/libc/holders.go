@@ -116,7 +116,7 @@ func (s holderSearch) suspectsOf(lock mem.Addr, heldIn func(libraryCall) bool) (
 func (s holderSearch) handles(frame *unwind.Frame, lock, base mem.Addr) bool {
 	cpu, memory, pc := s.process.CPU, s.process.Memory, frame.LookupPC()
 	for value := range frame.Regs.Values() {
-		if value == lock && !(frame.Interrupted && cpu.InSystemCall(memory, frame.Regs.PC)) {
+		if value == lock && (!frame.Interrupted || !cpu.InSystemCall(memory, frame.Regs.PC)) {
 			return true
 		}
 	}

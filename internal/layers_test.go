@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"cli"},
 }
 
-// eachRuntime stands for every folder below vm but libc, each as a subtree of its own.
+// eachRuntime stands for every folder below vm but libc and fatal, each as a subtree of its own.
 const eachRuntime = "vm/*"
 
 // narrowed lists all that a subtree may import, where that is less than the rows above it.
@@ -52,7 +52,7 @@ var narrowed = map[string][]string{
 func place(pkg string) (subtree string, row int) {
 	for ; pkg != "."; pkg = path.Dir(pkg) {
 		listed := pkg
-		if path.Dir(pkg) == "vm" && pkg != "vm/libc" {
+		if path.Dir(pkg) == "vm" && pkg != "vm/libc" && pkg != "vm/fatal" {
 			listed = eachRuntime
 		}
 		if row := slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, listed) }); row >= 0 {
@@ -157,6 +157,8 @@ func TestLayerRule(t *testing.T) {
 		{"render/text", "mem", false},
 		{"cli", "testbed", false},
 		{"vm/next", "vm/libc", true},
+		{"vm/next", "vm/fatal/cxx", true},
+		{"vm/fatal", "vm/mono", false},
 		{"vm/next", "vm/mono", false},
 		{"source/proc", "report", false},
 		{"vm/hotspot", "report", false},

@@ -60,7 +60,25 @@ func wantDeaths(t *testing.T, rt *testbed.Runtime, library string, deaths map[st
 		ways = slices.Sorted(maps.Keys(deaths))
 	}
 	for _, way := range ways {
-		t.Run(way, func(t *testing.T) { deaths[way].check(t, triage(t, rt.Crash(t, loading(library, way))), callers) })
+		t.Run(way, func(t *testing.T) {
+			core := rt.Crash(t, loading(library, way))
+			answer := triage(t, core)
+			deaths[way].check(t, answer, callers)
+			// Of the checks, only glibc's are read from the output.
+			if strings.Contains(core.Output, "Native Crash Reporting") && !slices.Contains([]string{"indexes", "glib_error", "glog_check"}, way) {
+				wantSameReason(t, answer.Verdict, core.Output)
+			}
+		})
+	}
+}
+
+// wantSameReason checks that what a process printed gives the cause, and the words before the place, that its core does.
+func wantSameReason(t *testing.T, ofCore report.Verdict, output string) {
+	t.Helper()
+	got := testbed.JSON[report.Triage](t, saved(t, "output", output)).Verdict
+	place := regexp.MustCompile(`(, probably)? (in|at) .*`)
+	if got.Cause != ofCore.Cause || place.ReplaceAllString(got.Summary, "") != place.ReplaceAllString(ofCore.Summary, "") {
+		t.Errorf("the core says %s: %s\nthe output says %s: %s", ofCore.Cause, ofCore.Summary, got.Cause, got.Summary)
 	}
 }
 

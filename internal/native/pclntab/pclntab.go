@@ -157,5 +157,5 @@ func (f *Function) valueAt(table, pc mem.Addr) (mem.Offset, error) {
 			return value, err
 		}
 	}
-	return 0, errors.New("Go's table does not cover it")
+	return 0, errors.New("it is not covered by Go's table")
 }

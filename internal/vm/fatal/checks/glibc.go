@@ -22,20 +22,25 @@ var glibcMessages = []struct {
 	{regexp.MustCompile(`^(\*\*\* (Error in|glibc detected) .*: )?(\w*(alloc|free|tcache|chunk)\w*\(\): |double free or|corrupted |invalid (fastbin|chunk))`), model.FailureMallocDamaged},
 }
 
-func readGlibc(s *scene.Scene) *model.Failure {
-	if s.Crash.Cause != model.CauseAbort {
-		return nil
-	}
+// OfGlibc returns the failure that a message of glibc's tells of, or nil.
+func OfGlibc(message string) *model.Failure {
 	for _, known := range glibcMessages {
-		if !known.pattern.MatchString(s.Crash.Message) {
-			continue
+		if known.pattern.MatchString(message) {
+			return &model.Failure{Kind: known.kind, Text: message}
 		}
-		if from := s.Index(s.Crash.Frame); known.kind != model.FailureStackSmashed && from < len(s.Frames) {
-			s.Blame(from, func(call *model.Frame) bool { return isFortifyWrapper(call) || cxx.IsMachinery(call) })
-		}
-		return &model.Failure{Kind: known.kind, Text: s.Crash.Message}
 	}
 	return nil
+}
+
+func readGlibc(s *scene.Scene) *model.Failure {
+	failure := OfGlibc(s.Crash.Message)
+	if failure == nil || s.Crash.Cause != model.CauseAbort {
+		return nil
+	}
+	if from := s.Index(s.Crash.Frame); failure.Kind != model.FailureStackSmashed && from < len(s.Frames) {
+		s.Blame(from, func(call *model.Frame) bool { return isFortifyWrapper(call) || cxx.IsMachinery(call) })
+	}
+	return failure
 }
 
 // isFortifyWrapper knows the functions that glibc's headers inline, such as strcpy, by those headers.

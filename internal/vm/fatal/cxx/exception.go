@@ -126,7 +126,7 @@ func (e *exception) describe(s *scene.Scene) *model.Failure {
 			failure.Text = s.CString(whatOf(s, base))
 		}
 	}
-	if r.Err() != nil || failure.Text == failure.Type || failure.Text == "std::exception" { // what() has nothing to add
+	if r.Err() != nil {
 		failure.Text, failure.Value = "", ""
 	}
 	return failure

@@ -66,12 +66,25 @@ func Read(s *scene.Scene) *model.Failure {
 	case s.Name(terminate) == "":
 		s.Blame(findThrower(s, blamed, thrown), IsMachinery)
 	}
-	s.Crash.Cause, s.Crash.Message = model.CauseException, failure.Type
+	return conclude(&s.Crash.Crash, failure)
+}
+
+// Printed returns the exception whose type and text the handler of std::terminate has printed.
+func Printed(crash *model.Crash, typeName, text string) *model.Failure {
+	return conclude(crash, &model.Failure{Kind: model.FailureException, Type: plainName(typeName), Text: text})
+}
+
+// conclude sets a crash's cause and message by its exception.
+func conclude(crash *model.Crash, failure *model.Failure) *model.Failure {
+	if failure.Text == failure.Type || failure.Text == "std::exception" { // what() has nothing to add
+		failure.Text = ""
+	}
+	crash.Cause, crash.Message = model.CauseException, failure.Type
 	if said := cmp.Or(failure.Text, failure.Value); said != "" {
-		s.Crash.Message += ": " + said
+		crash.Message += ": " + said
 	}
 	if failure.Type == "std::bad_alloc" {
-		s.Crash.Cause = model.CauseOutOfMemory
+		crash.Cause = model.CauseOutOfMemory
 	}
 	return failure
 }

@@ -35,19 +35,22 @@ func (t typeInfo) name() string {
 	if err != nil {
 		return t.mangled()
 	}
-	name = plainNames.Replace(strings.TrimPrefix(name, "typeinfo name for "))
-	return strings.ReplaceAll(name, "std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string")
+	return plainName(strings.TrimPrefix(name, "typeinfo name for "))
+}
+
+func plainName(name string) string {
+	return strings.ReplaceAll(plainNames.Replace(name), "std::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string")
 }
 
 // findBase returns the part of an object of this type that is of a base class, given by its mangled name.
 func (t typeInfo) findBase(wanted string, object mem.Addr) (mem.Addr, bool) {
 	const mostClasses = 256
 	queue := []subobject{{t, object}}
-	for i := 0; i < min(len(queue), mostClasses); i++ {
-		if queue[i].class.mangled() == wanted {
-			return queue[i].addr, true
+	for left := mostClasses; left > 0 && len(queue) > 0; left-- {
+		if queue[0].class.mangled() == wanted {
+			return queue[0].addr, true
 		}
-		queue = append(queue, queue[i].bases()...)
+		queue = append(queue[1:], queue[0].bases()...)
 	}
 	return 0, false
 }

@@ -34,28 +34,45 @@ func Read(s *scene.Scene) *model.Failure {
 			}
 		}
 	} else {
-		s.Crash.Cause = model.CauseAssertion
 		if failure.Text = thrownText(s, end+1); failure.Text != "" {
 			s.Crash.Message = "fatal error: " + failure.Text
 		}
+		s.Crash.Cause = causeOfFatal(failure.Text)
 	}
 	blamed := s.Blame(began, isMachinery)
-	switch {
-	case failure.Kind == model.FailureGoFatal && failure.Text == "stack overflow":
-		s.Crash.Cause = model.CauseStackOverflow
-		if blamed == began {
-			s.Crash.Trace = overflowedFrames(s)
-		}
-	case failure.Kind == model.FailureGoFatal && prefix.Any(failure.Text, "out of memory", "runtime: out of memory", "runtime: cannot allocate memory"):
-		s.Crash.Cause = model.CauseOutOfMemory
-	default:
-		for i := began; i < blamed; i++ {
-			if s.Runs(i, "runtime.sigpanic") {
-				readFault(s, i)
-			}
+	if s.Crash.Cause == model.CauseStackOverflow && blamed == began {
+		s.Crash.Trace = overflowedFrames(s)
+	}
+	for i := began; i < blamed; i++ {
+		if s.Runs(i, "runtime.sigpanic") {
+			readFault(s, i)
 		}
 	}
 	return failure
+}
+
+// Printed returns the panic or fatal error whose text the runtime has printed.
+func Printed(crash *model.Crash, isPanic bool, text string) *model.Failure {
+	if !isPanic {
+		crash.Cause, crash.Message = causeOfFatal(text), "fatal error: "+text
+		return &model.Failure{Kind: model.FailureGoFatal, Text: text}
+	}
+	crash.Cause, crash.Message = model.CauseException, "panic: "+text
+	if strings.HasPrefix(text, "runtime error: invalid memory address or nil pointer dereference") {
+		crash.Cause = model.CauseNullPointer
+	}
+	return &model.Failure{Kind: model.FailureGoPanic, Text: text}
+}
+
+func causeOfFatal(text string) model.Cause {
+	switch {
+	case text == "stack overflow":
+		return model.CauseStackOverflow
+	case prefix.Any(text, "out of memory", "runtime: out of memory", "runtime: cannot allocate memory"):
+		return model.CauseOutOfMemory
+	default:
+		return model.CauseAssertion
+	}
 }
 
 // thrownText returns the argument of throw or fatal, which that frame keeps in the closure that prints it.

@@ -24,6 +24,9 @@ const (
 	inCleanup    = "panic in a destructor during cleanup"
 )
 
+// IsSecondPanic reports whether a text is one of those.
+func IsSecondPanic(text string) bool { return text == cannotUnwind || text == inCleanup }
+
 // reader reads one panic.
 type reader struct {
 	*scene.Scene
@@ -51,7 +54,7 @@ func Read(s *scene.Scene) *model.Failure {
 	if !isText { // the payload has moved into an exception, for which the unwinder found no frame to stop at
 		text = r.findException(func(stopsAt mem.Addr) bool { return stopsAt == 0 }).text
 	}
-	if text.value == cannotUnwind || text.value == inCleanup || s.FindRunning("core::panicking::panic_cannot_unwind", "core::panicking::panic_in_cleanup") >= 0 {
+	if IsSecondPanic(text.value) || s.FindRunning("core::panicking::panic_cannot_unwind", "core::panicking::panic_in_cleanup") >= 0 {
 		text, place, panicked = r.firstPanic(text, panicked, failure)
 	}
 	s.Blame(panicked, isMachinery)

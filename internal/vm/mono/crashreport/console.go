@@ -15,6 +15,7 @@ import (
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/prefix"
 	"corewalk/internal/vm"
+	"corewalk/internal/vm/fatal"
 	"corewalk/internal/vm/mono/corruption"
 	monocrash "corewalk/internal/vm/mono/crash"
 )
@@ -23,6 +24,8 @@ import (
 type consoleLog struct {
 	common
 	signal, assertion string
+	// earlier is what the process printed before the report.
+	earlier string
 	// pc is nil if the text does not say.
 	pc      *mem.Addr
 	native  []*model.Frame
@@ -56,6 +59,12 @@ func parseConsole(data []byte, _ vm.LogFiles) (vm.Log, error) {
 	before, text, _ := strings.Cut(string(plainText(data)), consoleBanner)
 	l := &consoleLog{others: strings.Count(text, consoleBanner)}
 	text, _, _ = strings.Cut(text, consoleBanner)
+	if rule := strings.LastIndex(before, "====="); rule >= 0 { // the line above the banner, and a blank one, with any prefix
+		l.earlier = before[:rule]
+		for range 2 {
+			l.earlier = l.earlier[:max(0, strings.LastIndexByte(l.earlier, '\n'))]
+		}
+	}
 	for range assertionReach {
 		start := strings.LastIndexByte(before, '\n')
 		l.assertion, before = cmp.Or(l.assertion, strings.TrimSpace(assertionLine.FindString(before[start+1:]))), before[:max(start, 0)]
@@ -137,6 +146,7 @@ func (l *consoleLog) Outcome(vm.FrameNamer) vm.LogOutcome {
 		crash = model.Crash{Cause: model.CauseAssertion, Signal: arch.Signal{Name: l.signal}, Message: l.assertion}
 	case l.signal == "SIGABRT":
 		crash = model.Crash{Cause: model.CauseAbort, Signal: arch.Signal{Name: l.signal}}
+		fatal.ExplainPrinted(&crash, l.earlier)
 	case !slices.Contains([]string{"SIGBUS", "SIGILL", "SIGFPE"}, l.signal):
 		crash = model.Crash{Cause: model.CauseSignal}
 	}

@@ -95,6 +95,7 @@ func TestLogOfEachKindOfSignal(t *testing.T) {
 			"write":  `null write in store, called from Logs.step`,
 			"deep":   `null write in store, called from Logs.step`,
 			"call":   `call through a null pointer in call_back, called from Logs.step`,
+			"offset": `call through a null pointer in call_back, called from Logs.step`,
 			"leaf":   `null read in peek, called from Logs.step`,
 			"raise":  `SIGSEGV raised in \S+, called from Logs.step`,
 			"thread": `null write in store \((liblogs.so|logs.c:\d+)\)`,

@@ -31,8 +31,9 @@ JNIEXPORT void JNICALL Java_Logs_fail(JNIEnv *env, jclass class, jstring name) {
         store();
     } else if (!strcmp(how, "call")) {
         call_back();
-    } else if (!strcmp(how, "jni")) {
-        (*env)->GetArrayLength(env, NULL);
+    } else if (!strcmp(how, "offset")) { // at which some JVMs fail to print any native frame
+        no_function = (void (*)(void))0x40;
+        call_back();
     } else if (!strcmp(how, "raise")) {
         raise(SIGSEGV);
     } else if (!strcmp(how, "thread")) {

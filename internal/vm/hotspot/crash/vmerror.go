@@ -12,16 +12,20 @@ import (
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
-// errorID is VMError's id of a fatal error: a signal's number, or one in this range. All but the first are for native memory.
+// errorID is VMError's id of a fatal error: a signal's number, or one in this range.
 type errorID uint32
 
 const (
 	errorInternal     errorID = 0xe0000000
+	errorMalloc       errorID = 0xe0000001 // followed by those for mmap and mprotect
+	errorMprotect     errorID = 0xe0000003
 	lastErrorID       errorID = 0xe000000f
 	errorDetailLength         = 1024
 )
 
 func (id errorID) isInternal() bool { return errorInternal <= id && id <= lastErrorID }
+
+func (id errorID) isAllocation() bool { return errorMalloc <= id && id <= errorMprotect }
 
 // errorRecord is what the VM noted when it began to write an hs_err file. It is the proof that the
 // VM gave up, for it handles many faults as a matter of routine.
@@ -215,5 +219,5 @@ func findSignalFrame(stacks []vm.Stack, context mem.Addr) (walked *vm.Stack, fra
 }
 
 func (e *errorRecord) failure() *Failure {
-	return &Failure{Message: e.message, Detail: e.detail, File: e.file, Line: e.line, Allocation: e.id != errorInternal, Size: e.size}
+	return &Failure{Message: e.message, Detail: e.detail, File: e.file, Line: e.line, Allocation: e.id.isAllocation(), Size: e.size}
 }

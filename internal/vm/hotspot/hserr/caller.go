@@ -35,10 +35,27 @@ func (l *Log) withSkippedCaller(frames []*model.Frame) []*model.Frame {
 	if !found || library == nil || slices.ContainsFunc(frames[1:], func(f *model.Frame) bool { return f.PC == caller.PC || f.PC == 0 && f.Module == library.Name }) {
 		return frames
 	}
-	call := &model.Frame{Kind: model.FrameNative, PC: caller.PC, Module: library.Name, ModuleOffset: caller.PC - library.Start, FoundBy: model.FoundByInstructions}
-	call.Function, call.FunctionOffset = l.functionAt(caller.PC)
-	l.Classify(call)
+	call := l.frameAt(caller.PC)
+	call.FoundBy = model.FoundByInstructions
 	return slices.Insert(frames, 1, call)
+}
+
+// faultingFrame makes the youngest frame from the pc, for a JVM that failed to print it. Generated code would need a name.
+func (l *Log) faultingFrame() []*model.Frame {
+	if l.memoryMap().libraryAt(l.header.pc) == nil && l.signal().Access != arch.AccessExecute {
+		return nil
+	}
+	return []*model.Frame{l.frameAt(l.header.pc)}
+}
+
+func (l *Log) frameAt(pc mem.Addr) *model.Frame {
+	call := &model.Frame{Kind: model.FrameNative, PC: pc}
+	if library := l.memoryMap().libraryAt(pc); library != nil {
+		call.Module, call.ModuleOffset = library.Name, pc-library.Start
+		call.Function, call.FunctionOffset = l.functionAt(pc)
+	}
+	l.Classify(call)
+	return call
 }
 
 // isCode needs the permissions that only a log of Linux has.

@@ -21,6 +21,9 @@ func (l *Log) stack(thread *loggedThread) ([]*model.Frame, error) {
 	} else if problematic != nil && isBare(native.frames[0]) && problematic.Kind != model.FrameNative {
 		native.frames[0] = problematic
 	}
+	if len(native.frames) == 0 && l.header.signal != "" {
+		native.frames = l.faultingFrame()
+	}
 	if len(native.frames) > 0 && l.header.signal != "" {
 		native.frames[0].FoundBy = model.FoundBySignalContext
 	}

@@ -71,7 +71,7 @@ func reportTriage(evidence *findings.Evidence) *report.Triage {
 }
 
 func reportVerdict(v verdict.Verdict, snapshot *model.Snapshot, locks *waits.Graph) report.Verdict {
-	reported := report.Verdict{Kind: v.Kind, Summary: v.Summary, Health: v.Health, Signature: v.Signature, FaultIn: v.FaultIn, Stopped: snapshot.Stopped}
+	reported := report.Verdict{Kind: v.Kind, Summary: v.Summary, Health: v.Health, Signature: v.Signature, FaultIn: v.FaultIn, Notes: v.Notes, Stopped: snapshot.Stopped}
 	crash := snapshot.Crash
 	if crash == nil {
 		reported.Abandoned = report.Each(locks.Abandoned(), reportAbandoned)

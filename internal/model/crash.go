@@ -54,6 +54,9 @@ type Crash struct {
 	Subject string
 	// Problems are the faults in the metadata of the subject's type.
 	Problems []Problem
+	Handling Handling
+	// Overflow is set for a stack overflow whose sizes are known.
+	Overflow *Overflow
 	// Thrown holds the frames that an exception came through, if they are no longer on the stack.
 	Thrown []*Frame
 }

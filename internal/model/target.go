@@ -43,6 +43,8 @@ type Terms struct {
 	Code, Caller string
 	// HeapWriters names the code that can overwrite its objects, and HeapChecks says how to have that caught earlier.
 	HeapWriters, HeapChecks string
+	// KeepHandler is the step to take when another library has taken its signal handler.
+	KeepHandler string
 }
 
 // TermsOrDefault fills in the words that the runtime, which may be nil, has none of its own for.

@@ -95,6 +95,10 @@ type CrashReader interface {
 	// Diagnose corrects the crash that the signals alone suggest, which is nil if they suggest none.
 	// It returns nil if the runtime was healthy, as when it would have handled the fault itself.
 	Diagnose(stacks []Stack, suspected *Crash) *Crash
+	// Routine says for what the runtime provoked a fault, if its handler would recover from it.
+	Routine(fault *Crash) model.RoutineFault
+	// RunsOwnCode reports whether a native frame is in the module that holds the runtime.
+	RunsOwnCode(frame unwind.Frame) bool
 }
 
 // Crash is a model.Crash whose frames have no names yet.

@@ -3,6 +3,7 @@ package findings
 // crashRules lists the rules that explain a crash, with the deepest cause first. They run only if there is one.
 func crashRules() []rule {
 	return []rule{
+		signalHandlerLost,
 		nativeMemoryExhausted,
 		gaveUp,
 		heapCorrupted,
@@ -11,5 +12,9 @@ func crashRules() []rule {
 		libraryUnloaded,
 		badAddress,
 		illegalInstruction,
+		straySignal,
+		forbiddenCall,
+		floatTrap,
+		crashedInExit,
 	}
 }

@@ -21,9 +21,19 @@ func MayHideCrash(snapshot *model.Snapshot) bool {
 // framesAtFault returns the call to blame and its callers.
 func framesAtFault(crash *model.Crash) []*model.Frame {
 	if thread := crash.Thread; len(crash.Thrown) == 0 && thread != nil && thread.AtFault != nil {
-		return thread.Frames[*thread.AtFault:]
+		calls, _, _ := splitAtSignal(thread.Frames[*thread.AtFault:])
+		return calls
 	}
 	return crash.Thrown
+}
+
+// crashClauses returns the parts of a crash's summary, of which some may be empty.
+func crashClauses(snapshot *model.Snapshot, found []findings.Finding) []string {
+	crash := snapshot.Crash
+	if len(found) > 0 && found[0].Bearing == findings.ClearsPlace {
+		return []string{explainedSummary(crash, found)}
+	}
+	return []string{explainedSummary(crash, found), overflowSizes(crash.Overflow), handlerCrashed(crash, snapshot.Target.Runtime)}
 }
 
 // explainedSummary leads with the cause of a crash, if a finding names it.
@@ -50,6 +60,7 @@ func crashSummary(crash *model.Crash) string {
 		}
 		summary += " in " + blame(frames, crash.Request != "")
 	}
+	summary += interruption(crash)
 	if crash.Subject != "" {
 		summary += ", while compiling or loading " + crash.Subject
 	}

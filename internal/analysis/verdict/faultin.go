@@ -14,9 +14,12 @@ func faultIn(crash *model.Crash, runtime *model.Runtime) string {
 		return ""
 	}
 	frames, terms := thread.Frames[*thread.AtFault:], runtime.TermsOrDefault()
+	_, signal, _ := splitAtSignal(frames)
 	switch fault := frames[0]; {
 	case fault.FoundBy == model.FoundByAnchor && *thread.AtFault == 0: // the frames above it are lost
 		return ""
+	case signal != nil:
+		return "in a signal handler"
 	case fault.NativeMethod && *thread.AtFault > 0: // a log can lack the function that implements it
 		return "in native code called from " + terms.Caller
 	case fault.Managed() && fault.Approximate:

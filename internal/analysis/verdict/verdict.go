@@ -22,6 +22,8 @@ type Verdict struct {
 	// FaultIn says whose instruction faulted, if that is known. It completes "The fault was …".
 	FaultIn  string
 	Findings []findings.Finding
+	// Notes has a line for each further fault of a crash, and says why the runtime did not report it.
+	Notes []string
 	// Remark is set if there is no finding, and some threads are held up all the same.
 	Remark *findings.Remark
 	// Suspects has the threads whose stacks most often explain a hang.
@@ -41,8 +43,8 @@ func Of(evidence *findings.Evidence) Verdict {
 	case snapshot.Crash != nil && isObscured(snapshot.Crash):
 		v.Kind, clauses = model.VerdictUnknown, []string{"the process aborted, but too little of its stack can be read to tell why", stopped}
 	case snapshot.Crash != nil:
-		v.Kind, clauses, v.FaultIn = model.VerdictCrash, []string{explainedSummary(snapshot.Crash, v.Findings), stopped}, faultIn(snapshot.Crash, snapshot.Target.Runtime)
-		v.Signature = signature(snapshot.Crash, v.Findings)
+		v.Kind, clauses, v.FaultIn = model.VerdictCrash, append(crashClauses(snapshot, v.Findings), stopped), faultIn(snapshot.Crash, snapshot.Target.Runtime)
+		v.Signature, v.Notes = signature(snapshot.Crash, v.Findings), handlerNotes(snapshot)
 	case snapshot.Stall != nil && snapshot.Stall.Unproven == "":
 		v.Kind, clauses = model.VerdictStall, []string{stallSummary(snapshot.Stall), ending, stopped}
 	case len(locks.Deadlocks) > 0:

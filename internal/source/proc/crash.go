@@ -22,6 +22,8 @@ type event struct {
 	stack  *vm.Stack
 	frame  int
 	signal arch.Signal
+	// handled says that the fault's own handler has returned, after raising the signal that was seen.
+	handled bool
 }
 
 // dumpsCore reports whether a signal ends a process with a core. SIGQUIT does too, but runtimes take
@@ -37,31 +39,40 @@ func oldestEvent(stack *vm.Stack) *event {
 		switch context := stack.Frames[i].Signal; {
 		case context == nil:
 		case dumpsCore(context.Signal):
-			return &event{stack, i + 1, context.Signal}
+			return &event{stack: stack, frame: i + 1, signal: context.Signal}
 		case context.Trap.Fault && fatal != nil && isRaisedFault(*fatal):
 			// A handler that asked for no details has raised its signal again, and so named it.
 			signal := context.Trap
 			signal.Number, signal.Name = fatal.Number, fatal.Name
-			return &event{stack, i + 1, signal}
+			return &event{stack: stack, frame: i + 1, signal: signal}
 		}
 	}
 	if fatal != nil {
-		return &event{stack, 0, *fatal}
+		return &event{stack: stack, signal: *fatal}
 	}
 	return nil
 }
 
 // isRaisedFault reports whether a process sent one of the signals that otherwise come from instructions.
-func isRaisedFault(signal arch.Signal) bool {
-	return signal.SentByProcess() && (signal.IsMemory() || signal.Name == "SIGFPE" || signal.Name == "SIGILL")
+func isRaisedFault(signal arch.Signal) bool { return signal.SentByProcess() && isFaultSignal(signal) }
+
+func isFaultSignal(signal arch.Signal) bool {
+	return signal.IsMemory() || signal.Name == "SIGFPE" || signal.Name == "SIGILL"
 }
 
 // suspects returns the signals with which the trouble may have begun, the likeliest first.
-func suspects(stacks []vm.Stack) []*event {
+func (f crashFinder) suspects(stacks []vm.Stack) []*event {
+	const sigAbort = 6
 	var dying, faults, others []*event
 	for i := range stacks {
-		switch found := oldestEvent(&stacks[i]); {
-		case found == nil:
+		found := oldestEvent(&stacks[i])
+		if found == nil {
+			continue
+		}
+		if f.endsAbort(found) {
+			found.signal = arch.Signal{Number: sigAbort, Name: "SIGABRT", SenderPID: f.process.OwnPID}
+		}
+		switch f.recoverFault(found); {
 		case found.stack.Thread.Fatal != nil:
 			dying = append(dying, found)
 		case found.signal.Fault:
@@ -77,15 +88,42 @@ func suspects(stacks []vm.Stack) []*event {
 	return slices.Concat(faults, dying, others)
 }
 
-// find returns the first suspected crash that the runtime does not clear, or one that only the runtime knows of, or nil.
+// find returns the crash with all that its signals tell, or nil.
 func (f crashFinder) find(stacks []vm.Stack, runtime vm.CrashReader) *vm.Crash {
 	f.nameAborts(stacks)
-	for _, suspect := range suspects(stacks) {
-		if crash := f.suspectedCrash(suspect); crash != nil {
+	suspects := f.suspects(stacks)
+	crash := f.choose(stacks, suspects, runtime)
+	if crash != nil {
+		f.describeHandlers(crash, suspects, runtime)
+	}
+	return crash
+}
+
+// choose returns the first suspected crash that the runtime does not clear, or one that only the runtime knows of, or nil.
+func (f crashFinder) choose(stacks []vm.Stack, suspects []*event, runtime vm.CrashReader) *vm.Crash {
+	// A routine fault comes after a true one, since a runtime may give up its handlers to report that.
+	var routine *vm.Crash
+	for _, suspect := range suspects {
+		crash := f.suspectedCrash(suspect)
+		if crash == nil || routine != nil && !suspect.signal.Fault {
+			continue
+		}
+		if handling := &crash.Handling; suspect.signal.Fault {
+			handling.Delivery, handling.Handler = f.delivery(suspect, runtime)
+			if handling.Delivery != "" && handling.Delivery != model.DeliveredToRuntime {
+				handling.Routine = runtime.Routine(crash)
+			}
+		}
+		if crash.Handling.Routine == "" {
 			if crash = runtime.Diagnose(stacks, crash); crash != nil {
 				return crash
 			}
+		} else if routine == nil && f.isBeyondRescue(suspect.stack) {
+			routine = crash
 		}
+	}
+	if routine != nil {
+		return routine
 	}
 	return runtime.Diagnose(stacks, nil)
 }
@@ -127,6 +165,9 @@ func (f crashFinder) suspectedCrash(first *event) *vm.Crash {
 	case f.fromOutside(first.signal) && !f.inAbort(first):
 		return nil
 	default:
+		if first.signal.IsSeccomp() && first.frame < len(first.stack.Frames) {
+			crash.Handling.SystemCall = f.process.CPU.RefusedSystemCall(&first.stack.Frames[first.frame].Regs)
+		}
 		f.explainAbort(crash)
 	}
 	return crash

@@ -1,7 +1,5 @@
 // Ways in which a library treats a runtime's signals, and crashes that have to do with signals or the exit.
 #define _GNU_SOURCE
-#include <errno.h>
-#include <fenv.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -11,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -39,7 +38,11 @@ static void log_and_raise(int number, siginfo_t *info, void *context) {
 
 static void restore_and_raise(int number, siginfo_t *info, void *context) {
     sigaction(number, &previous[number], NULL);
-    raise(number);
+    // As raise does. But a runtime takes the sender's ids for an address, which for root and a low pid would pass for null.
+    siginfo_t sent = {.si_signo = number, .si_code = SI_TKILL};
+    sent.si_pid = getpid();
+    sent.si_uid = 1000;
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, &sent);
 }
 
 static void freeze(int number, siginfo_t *info, void *context) {
@@ -139,11 +142,11 @@ static ssize_t write_stream(void *cookie, const char *bytes, size_t size) {
     return size;
 }
 
-static void forbid_getpriority(void) {
+static void forbid(int call, int result) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getpriority, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, result),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
@@ -163,9 +166,33 @@ KEPT static void fill_buffer(void) {
     for (size_t i = sizeof buffer; i > 0; i--) buffer[i - 1] = 0;
 }
 
+KEPT static void format_sample(void) {
+    volatile char line[48 << 10];
+    for (size_t i = sizeof line; i > 0; i--) line[i - 1] = 0;
+}
+
+static void on_sample(int number, siginfo_t *info, void *context) { format_sample(); }
+
+static void sample_on_small_stack(void) {
+    const size_t guard = 64 << 10, size = 32 << 10;
+    char *memory = mmap(NULL, guard + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(memory, guard, PROT_NONE);
+    sigaltstack(&(stack_t){.ss_sp = memory + guard, .ss_size = size}, NULL);
+    take(SIGPROF, on_sample, SA_ONSTACK);
+    raise(SIGPROF);
+}
+
+// Linux drops a fatal signal that process 1 of a container sends to itself. This does the same to SIGABRT without privileges.
+static void abort_like_init(void) {
+    forbid(SYS_tgkill, SECCOMP_RET_ERRNO);
+    abort();
+}
+
 static void act_natively(const char *action) {
     if (IS(action, "null-write")) write_record();
     if (IS(action, "large-frame")) fill_buffer();
+    if (IS(action, "small-signal-stack")) sample_on_small_stack();
+    if (IS(action, "abort-like-init")) abort_like_init();
     if (IS(action, "timer")) {
         profiled = syscall(SYS_gettid);
         take(SIGPROF, on_tick, 0);
@@ -184,7 +211,7 @@ static void act_natively(const char *action) {
     if (IS(action, "exit-within")) atexit(flush_cache);
     if (IS(action, "exit-late")) fputs("unwritten", fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_stream}));
     if (IS(action, "seccomp")) {
-        forbid_getpriority();
+        forbid(SYS_getpriority, SECCOMP_RET_KILL_PROCESS);
         check_priority();
     }
     if (IS(action, "float-trap")) {

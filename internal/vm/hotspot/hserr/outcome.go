@@ -40,6 +40,7 @@ func (l *Log) Outcome(namer vm.FrameNamer) vm.LogOutcome {
 	l.explainAddress(&crash, thread)
 	l.explainCollection(&crash)
 	l.explainGivingUp(&crash, thread)
+	crash.Handling = l.handling(&crash, thread)
 	outcome.Crash = &crash
 	return outcome
 }

@@ -44,7 +44,8 @@ func (v Version) Runtime() model.Runtime {
 		Name: "hotspot", Version: v.Java, Product: v.Product, Build: v.Build, NewerThanTested: v.NewerThanTested(),
 		Terms: model.Terms{
 			Title: "HotSpot", Noun: "JVM", Code: "Java code", Caller: "Java", HeapWriters: "Unsafe or JNI code",
-			HeapChecks: "-Xcheck:jni stops at a bad JNI call, and -XX:+UnlockDiagnosticVMOptions -XX:+VerifyBeforeGC at the next collection",
+			HeapChecks:  "-Xcheck:jni stops at a bad JNI call, and -XX:+UnlockDiagnosticVMOptions -XX:+VerifyBeforeGC at the next collection",
+			KeepHandler: "Preload the JDK's libjsig.so (LD_PRELOAD) for signal chaining, which keeps the JVM's handler first, or turn the other library's crash handler off. -Xcheck:jni reports a changed handler.",
 		},
 	}
 }

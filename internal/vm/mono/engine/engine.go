@@ -67,7 +67,8 @@ func (e *Engine) Version() model.Runtime {
 	const maxText = 128
 	info := model.Runtime{Name: "mono", Terms: model.Terms{
 		Title: "Mono", HeapWriters: "unsafe code, Marshal or a P/Invoke",
-		HeapChecks: "with SGen, MONO_GC_DEBUG=nursery-canaries reports an overrun of a young object at the next collection",
+		HeapChecks:  "with SGen, MONO_GC_DEBUG=nursery-canaries reports an overrun of a young object at the next collection",
+		KeepHandler: "Use signal chaining: install the other handler before Mono starts and call mono_set_signal_chaining(1), or have it pass each fault to the handler that it replaced. Or turn it off.",
 	}}
 	function, exported := e.Module.Export("mono_get_runtime_build_info")
 	if !exported {

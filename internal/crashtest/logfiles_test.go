@@ -145,7 +145,8 @@ func TestLogChecksTheFilesThatAreOffered(t *testing.T) {
 	core := testbed.JDK(t, "17").Crash(t, logged)
 	text, right := fromElsewhere(t, core), callsOfLogged(t)
 	whole := saved(t, "log", text)
-	stackOnly := saved(t, "log", text[:strings.Index(text, "Registers:")])
+	beginning, _, _ := strings.Cut(text, "Registers:")
+	stackOnly := saved(t, "log", beginning)
 	file := func(path string) string { return readText(t, filepath.Join(core.Dir, path)) }
 	symbols := func(path string) []string { return []string{"--symbols", filepath.Join(core.Dir, path)} }
 	copies := filepath.Dir(saved(t, "libstore.so", file("libstore.so"), "libledger.so", file("libledger.so")))

@@ -1,8 +1,11 @@
 package crashtest
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"html"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,6 +21,17 @@ import (
 )
 
 var monoCrashes = testbed.Scenario{Dir: "csharp/crashes", NoThreadDump: true}
+
+// monoReported wants both threads in the report. Mono leaves out one that is slow to answer.
+var monoReported = testbed.Scenario{Dir: monoCrashes.Dir, Env: []string{"REPORTED=1"}, Check: func(core *testbed.Core) error {
+	paths, _ := filepath.Glob(filepath.Join(core.Dir, "mono_crash.*.json"))
+	for _, path := range paths {
+		if data, err := os.ReadFile(path); err == nil && bytes.Count(data, []byte(`"unmanaged_frames"`)) > 1 {
+			return nil
+		}
+	}
+	return errors.New("no report has the stacks of two threads")
+}}
 
 // monoReportOf returns the mono_crash file beside a core. Debian's Mono is built without them.
 func monoReportOf(t *testing.T, core *testbed.Core) string {
@@ -57,7 +71,7 @@ func TestMonoReportsAgreeWithTheCore(t *testing.T) {
 		"jit":    {"bad memory access in native code, called from " + main, "bad memory access in poke, called from " + main, false},
 	} {
 		t.Run(mode, func(t *testing.T) {
-			core := testbed.Mono(t, "6.12").Crash(t, monoCrashes.With(mode))
+			core := testbed.Mono(t, "6.12").Crash(t, monoReported.With(mode))
 			want, got := testbed.JSON[report.Triage](t, core.Path), testbed.JSON[report.Triage](t, monoReportOf(t, core))
 			wantCrash(t, got, c.json+` \(Crashes.cs:\d+\)`)
 			if diff := cmp.Diff(methodsAtFault(want), methodsAtFault(got)); diff != "" || len(got.Gaps) > 0 || got.Target.Kind != model.TargetLog {
@@ -66,8 +80,8 @@ func TestMonoReportsAgreeWithTheCore(t *testing.T) {
 			if got.Target.Runtime.Version != want.Target.Runtime.Version || got.Verdict.Signature == "" {
 				t.Errorf("%+v %+v", got.Target.Runtime, got.Verdict)
 			}
-			for _, version := range []string{"6.8", "6.12"} {
-				printed := testbed.JSON[report.Triage](t, saved(t, "out", testbed.Mono(t, version).Crash(t, monoCrashes.With(mode)).Output))
+			for version, output := range map[string]string{"6.8": testbed.Mono(t, "6.8").Crash(t, monoCrashes.With(mode)).Output, "6.12": core.Output} {
+				printed := testbed.JSON[report.Triage](t, saved(t, "out", output))
 				wantCrash(t, printed, c.console)
 				if c.named && printed.Verdict.Cause != want.Verdict.Cause || !c.named && printed.Verdict.Signal != "" || len(printed.Gaps) > 0 {
 					t.Errorf("%s printed %+v %+v", version, printed.Verdict, printed.Gaps)
@@ -77,9 +91,21 @@ func TestMonoReportsAgreeWithTheCore(t *testing.T) {
 	}
 }
 
+func TestMonoConsoleGivesOnlyAnAssertionAsTheMessage(t *testing.T) {
+	t.Parallel()
+	const assertion = "* Assertion at ledger.c:7, condition `total > 0' not met"
+	output := testbed.Mono(t, "6.8").Crash(t, monoCrashes.With("fatal")).Output
+	for before, want := range map[string]string{assertion: assertion, "the password is hunter2": ""} {
+		got := testbed.JSON[report.Triage](t, saved(t, "out", strings.Replace(output, "the ledger is 42 short", before, 1)))
+		if got.Verdict.Assertion != want {
+			t.Errorf("after %q: %+v", before, got.Verdict)
+		}
+	}
+}
+
 func TestMonoReportFindsItsAssemblies(t *testing.T) {
 	t.Parallel()
-	core := testbed.Mono(t, "6.12").Crash(t, monoCrashes.With("layers"))
+	core := testbed.Mono(t, "6.12").Crash(t, monoReported.With("layers"))
 	file := func(name string) string { return readText(t, filepath.Join(core.Dir, name)) }
 	alone := saved(t, "report.json", readText(t, monoReportOf(t, core)))
 	bare := testbed.JSON[report.Triage](t, alone)
@@ -99,7 +125,7 @@ func TestMonoReportFindsItsAssemblies(t *testing.T) {
 	if result := testbed.Run(t, "report", alone, "--symbols", root, "-o", page); result.ExitCode != 0 || strings.Contains(readText(t, page), "pid 0") {
 		t.Errorf("%+v", result)
 	}
-	other := monoReportOf(t, testbed.Mono(t, "6.12").Crash(t, monoCrashes.With("bus")))
+	other := monoReportOf(t, testbed.Mono(t, "6.12").Crash(t, monoReported.With("bus")))
 	groups := testbed.JSON[report.Groups](t, "group", alone, monoReportOf(t, core), other, "--symbols", root).Groups
 	if counts := report.Each(groups, func(g report.Group) int { return g.Count }); !slices.Equal(counts, []int{2, 1}) {
 		t.Errorf("%+v", groups)
@@ -108,7 +134,7 @@ func TestMonoReportFindsItsAssemblies(t *testing.T) {
 
 func TestMonoReportsAsPeopleSendThem(t *testing.T) {
 	t.Parallel()
-	core := testbed.Mono(t, "6.12").Crash(t, monoCrashes.With("layers"))
+	core := testbed.Mono(t, "6.12").Crash(t, monoReported.With("layers"))
 	read := func(text string) report.Triage {
 		return testbed.JSON[report.Triage](t, saved(t, "pasted", text), "--symbols", core.Dir)
 	}
@@ -120,6 +146,7 @@ func TestMonoReportsAsPeopleSendThem(t *testing.T) {
 		want := read(text)
 		for name, vary := range map[string]func(string) string{
 			"CRLF":       func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+			"CR":         func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 			"fenced":     func(text string) string { return "It said {this}:\n```json\n" + text + "\n```\nAny idea?" },
 			"timestamps": prefixed("[2031-01-02 03:04:05] shop[7]: "),
 			"quoted":     prefixed("> "),

@@ -183,7 +183,7 @@ func (f *nativeFiles) nameFrames(frames []*model.Frame) (named []*model.Frame) {
 	if !f.areReadable() {
 		return frames
 	}
-	for i, frame := range frames {
+	for _, frame := range frames {
 		library, found := f.libraryOf(frame)
 		if !found {
 			named = append(named, frame)
@@ -192,7 +192,8 @@ func (f *nativeFiles) nameFrames(frames []*model.Frame) (named []*model.Frame) {
 		module := f.open(library)
 		f.used = appendNew(f.used, module)
 		named = append(named, f.callsOf(frame, module)...)
-		if physical := named[len(named)-1]; physical.Function == "" && physical.Origin != model.OriginSystem && (i == 0 || !physical.InPlatform()) {
+		faulted := frame.FoundBy == model.FoundBySignalContext && frame.Origin != model.OriginSystem
+		if frame.Function == "" && (faulted || frame.Origin == model.OriginApplication) {
 			f.nameless[module] = true
 		}
 	}

@@ -56,7 +56,7 @@ var (
 
 func parseConsole(data []byte, _ vm.LogFiles) (vm.Log, error) {
 	const mostFrames, assertionReach = 4096, 8
-	before, text, _ := strings.Cut(string(plainText(data)), consoleBanner)
+	before, text, _ := strings.Cut(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "").Replace(string(plainText(data))), consoleBanner)
 	l := &consoleLog{others: strings.Count(text, consoleBanner)}
 	text, _, _ = strings.Cut(text, consoleBanner)
 	if rule := strings.LastIndex(before, "====="); rule >= 0 { // the line above the banner, and a blank one, with any prefix

@@ -38,7 +38,7 @@ func isJSON(head []byte) bool {
 
 // isText tells a report from a program or a heap dump that holds its words.
 func isText(head []byte) bool {
-	const sniffed = 512
+	const sniffed = 32
 	return bytes.IndexByte(head[:min(len(head), sniffed)], 0) < 0
 }
 
@@ -165,7 +165,11 @@ func (l *jsonLog) Outcome(vm.FrameNamer) vm.LogOutcome {
 // returns to the thread's with a frame that it makes up. Any other thread was stopped under the kernel's own frame.
 func (l *jsonLog) leftAlternateStack(crashed *Thread) bool {
 	above := func(t *Thread) mem.Addr {
-		if i := slices.IndexFunc(t.Unmanaged, func(f Frame) bool { return t.PC != nil && f.Address == *t.PC }); i > 0 {
+		interrupted := func(f Frame) bool { return t.PC != nil && f.Address == *t.PC }
+		if len(t.Managed) > 0 && t.Managed[0].IsManaged() { // such a frame has no address
+			interrupted = Frame.IsManaged
+		}
+		if i := slices.IndexFunc(t.Unmanaged, interrupted); i > 0 {
 			return t.Unmanaged[i-1].Address
 		}
 		return 0

@@ -55,11 +55,9 @@ func (l *Log) heapUsage() *model.HeapUsage {
 
 // maxHeap returns zero if the log does not tell.
 func (l *Log) maxHeap() int64 {
-	for _, line := range l.lines.after("[Global flags]") {
-		if size, ok := intAfter(line, "MaxHeapSize ="); ok && hasWords(afterFields(line, 1), "MaxHeapSize") {
+	for _, flag := range l.listedFlags() {
+		if size, _, ok := cutInt(flag.Value); ok && flag.Name == "MaxHeapSize" {
 			return size
-		} else if !strings.Contains(line, "{") {
-			break
 		}
 	}
 	size, _ := sizeAfter(l.lines.value("heap address:")+l.lines.value("Heap address:"), "size:")

@@ -230,6 +230,22 @@ func TestCollectorDoesNotTakeTheFramesOfTheThreadThatItScans(t *testing.T) {
 	}
 }
 
+func TestFlagsGoOnAfterAListOfSeveralLines(t *testing.T) {
+	const text = `#  SIGSEGV (0xb) at pc=0x7f10, pid=1, tid=2
+VM Arguments:
+jvm_args: -Dpin=1 -XX:CompileCommand=quiet -XX:CompileCommand=exclude,Shop::main -XX:-TieredCompilation
+[Global flags]
+ccstrlist CompileCommand        = quiet
+          CompileCommand       += exclude,Shop::main     {product} {command line}
+   size_t MaxHeapSize           = 67108864               {product} {ergonomic}
+     bool TieredCompilation     = false               {pd product} {command line}
+`
+	log := mustParse(t, text)
+	if flags := log.Program().Flags; !slices.Equal(flags, []string{"-XX:CompileCommand=…", "-XX:CompileCommand=…", "-XX:-TieredCompilation"}) || log.maxHeap() != 64<<20 {
+		t.Errorf("got %q and a heap of %d", flags, log.maxHeap())
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, log := range madeUpLogs(f) {
 		f.Add([]byte(log))

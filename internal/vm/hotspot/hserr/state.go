@@ -33,17 +33,23 @@ func (l *Log) flags() []model.Flag {
 }
 
 func (l *Log) listedFlags() (flags []model.Flag) {
-	for _, line := range l.lines.after("[Global flags]") {
-		kind, rest := cutField(line)
+	section := l.lines.after("[Global flags]")
+	for i := 0; i < len(section); i++ {
+		kind, rest := cutField(section[i])
 		name, rest := cutField(rest)
 		operator, rest := cutField(rest)
-		value, origin, ok := cutFlagValue(rest)
+		// A list has a line for each item, and its origin on the last.
+		items := []string{rest}
+		for ; i+1 < len(section); i++ {
+			item, continues := cutWords(section[i+1], name+" +=")
+			if !continues {
+				break
+			}
+			items = append(items, item)
+		}
+		value, origin, ok := cutFlagValue(strings.Join(items, "\n"))
 		if !ok || !strings.HasSuffix(operator, "=") {
 			break
-		}
-		if last := len(flags) - 1; operator == "+=" && last >= 0 { // the next line of a list
-			flags[last].Value += "\n" + value
-			continue
 		}
 		flag := model.Flag{Name: name, Type: kind, Value: value, OnCommandLine: strings.Contains(origin, "command line")}
 		if number, err := strconv.ParseFloat(value, 64); err == nil && kind == "double" {

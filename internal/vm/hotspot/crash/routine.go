@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/arch"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/prefix"
 	"corewalk/internal/process"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -93,7 +94,7 @@ func (d *Diagnoser) isStackBang(tid int, frame *unwind.Frame, addr mem.Addr) boo
 	return known && thread != nil && thread.Stack.Contains(addr) && addr < sp
 }
 
-// isPoll knows the page up to JDK 15. Later releases poll it only at instructions that are safepoints.
+// isPoll knows the page up to JDK 15. Later releases keep it to themselves, but poll it only at safepoints.
 func (d *Diagnoser) isPoll(frame *unwind.Frame, addr mem.Addr) bool {
 	compiled, ok := frame.Code.(*stack.Compiled)
 	if !ok {
@@ -103,10 +104,15 @@ func (d *Diagnoser) isPoll(frame *unwind.Frame, addr mem.Addr) bool {
 		Page mem.Addr `vm:"os::_polling_page"`
 	}
 	if vmstructs.Bind(d.Tables, &l) == nil {
-		page := d.Process.Memory.Metadata().Reader().Ptr(l.Page)
-		return page != 0 && d.pageOf(addr) == page
+		if page := d.Process.Memory.Metadata().Reader().Ptr(l.Page); page != 0 {
+			return d.pageOf(addr) == page
+		}
 	}
-	return compiled.Exact && addr != 0 && addr == d.pageOf(addr)
+	// Exact is not set where the bytes before the poll happen to look like a call.
+	const test, testWithPrefix = "\x85", "\x41\x85"
+	oopMap, _ := d.Code.OopMapAt(compiled.Blob, frame.Regs.PC)
+	tests := prefix.Any(string(d.Process.Memory.Reader().Bytes(frame.Regs.PC, len(testWithPrefix))), test, testWithPrefix)
+	return (compiled.Exact || oopMap != nil && tests && d.Process.CPU.Name == "amd64") && addr != 0 && addr == d.pageOf(addr)
 }
 
 // isCPUProbe reports whether pc is in the stub that faults on purpose, to see whether vector registers survive a signal.

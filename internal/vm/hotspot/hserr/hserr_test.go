@@ -83,7 +83,10 @@ func TestPastedLogReadsTheSame(t *testing.T) {
 	replace := func(from, to string) func(string) string {
 		return func(text string) string { return strings.ReplaceAll(text, from, to) }
 	}
-	heading := func(text string) string { return text[:strings.Index(text, "-----")] }
+	heading := func(text string) string {
+		before, _, _ := strings.Cut(text, "-----")
+		return before
+	}
 	forms := map[string]func(string) string{
 		"CRLF": replace("\n", "\r\n"), "CR": replace("\n", "\r"), "blank lines doubled": replace("\n", "\n\n"),
 		"no blank lines": replace("\n\n", "\n"), "tabs for runs of spaces": replace("  ", "\t"), "spaces for tabs": replace("\t", "    "),

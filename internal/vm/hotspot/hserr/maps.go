@@ -1,6 +1,7 @@
 package hserr
 
 import (
+	"sort"
 	"strconv"
 	"strings"
 
@@ -56,8 +57,9 @@ func (l *Log) readMemoryMap() *memoryMap {
 // isProgram tells the executable from a library with an odd name, such as one unpacked to a temporary file,
 // by the C heap, which the kernel puts next after it.
 func isProgram(mappings []process.Mapping, library vm.LoggedLibrary) bool {
-	for _, mapping := range mappings {
-		if mapping.Start >= library.End && mapping.Path != "" {
+	next := sort.Search(len(mappings), func(i int) bool { return mappings[i].Start >= library.End })
+	for _, mapping := range mappings[next:] {
+		if mapping.Path != "" {
 			return mapping.Path == "[heap]"
 		}
 	}

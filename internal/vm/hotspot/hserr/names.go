@@ -18,7 +18,7 @@ func bareName(name string) string {
 	name, _, _ = strings.Cut(name, " [clone ")
 	name = withoutParameters(withoutTags(name))
 	depth, start := 0, 0
-	for i := 0; i < len(name); i++ {
+	for i := range len(name) {
 		switch c := name[i]; {
 		case depth == 0 && (strings.HasPrefix(name[i:], "operator") || strings.HasPrefix(name[i:], "thunk to ")):
 			return name[start:]
@@ -49,9 +49,10 @@ func withoutParameters(name string) string {
 		return name
 	}
 	for i, depth := end, 0; i > 0; i-- {
-		if name[i] == ')' {
+		switch name[i] {
+		case ')':
 			depth++
-		} else if name[i] == '(' {
+		case '(':
 			if depth--; depth == 0 {
 				return name[:i]
 			}

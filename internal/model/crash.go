@@ -52,6 +52,9 @@ type Crash struct {
 	Shortage *Shortage
 	// Subject is the method that the runtime was compiling or loading.
 	Subject string
+	// Callback and Misuse are nil unless a call between native and managed code explains the crash.
+	Callback *FreedCallback
+	Misuse   *Misuse
 	// Problems are the faults in the metadata of the subject's type.
 	Problems []Problem
 	Handling Handling

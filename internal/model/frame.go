@@ -90,6 +90,8 @@ const (
 	RoleNeverWaits FrameRole = "never_waits"
 	// RoleGlue is code that passes a call on, and that the programmer never sees: generated, or of a library such as libffi.
 	RoleGlue FrameRole = "glue"
+	// RoleFreedCallback is what is left of a callback's code.
+	RoleFreedCallback FrameRole = "freed_callback"
 	// RoleStartsThread is library code that lies below a thread's own first method.
 	RoleStartsThread FrameRole = "starts_thread"
 	// RoleExits runs the exit handlers of the process.

@@ -7,6 +7,8 @@ func crashRules() []rule {
 		nativeMemoryExhausted,
 		gaveUp,
 		heapCorrupted,
+		callbackFreed,
+		interopMisuse,
 		mappedFile,
 		memoryFreed,
 		libraryUnloaded,

@@ -26,6 +26,8 @@ type Finding struct {
 	Next string
 	// Bearing says how it bears on a crash. It is empty for a finding that does not explain one.
 	Bearing Bearing
+	// Callers are the frames that led to a place which it clears, if the summary is to name them.
+	Callers []*model.Frame
 
 	// watch has the threads whose motion the rule goes by, if the process is running.
 	watch []*model.Thread

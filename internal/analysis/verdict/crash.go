@@ -41,6 +41,8 @@ func explainedSummary(crash *model.Crash, found []findings.Finding) string {
 	switch {
 	case len(found) == 0 || found[0].Bearing == "":
 		return crashSummary(crash)
+	case found[0].Bearing == findings.ClearsPlace && len(found[0].Callers) > 0:
+		return found[0].Summary + ", called from " + blameCallers(found[0].Callers)
 	case found[0].Bearing == findings.ClearsPlace:
 		return found[0].Summary
 	default:

@@ -83,11 +83,24 @@ func isVariant(frame *model.Frame, callee string) bool {
 // withCalleeOfGlue is framesAtFault, but where the C library has ended the process for a call from glue, it begins with that call.
 func withCalleeOfGlue(crash *model.Crash) []*model.Frame {
 	frames, thread := framesAtFault(crash), crash.Thread
-	if len(crash.Thrown) > 0 || len(frames) == 0 || frames[0].Managed() || isFunction(frames[0]) || *thread.AtFault == 0 {
+	if len(crash.Thrown) > 0 || len(frames) == 0 || frames[0].Role != model.RoleGlue && (frames[0].Managed() || isFunction(frames[0])) || *thread.AtFault == 0 {
 		return frames
 	}
 	if callee := thread.Frames[*thread.AtFault-1]; callee.Origin == model.OriginSystem && !crash.Signal.Fault {
 		return slices.Concat([]*model.Frame{callee}, frames)
 	}
 	return frames
+}
+
+// blameCallers names the native function that made a call, and what led to it. Where that has left no frame, a binding may name it.
+func blameCallers(frames []*model.Frame) string {
+	for len(frames) > 1 && frames[0].Origin == model.OriginSystem && frames[1].Origin == model.OriginSystem { // qsort says more than its helpers
+		frames = frames[1:]
+	}
+	if first := frames[0]; first.Callee != "" {
+		frames = slices.Concat([]*model.Frame{{Kind: model.FrameNative, Function: first.Callee}}, frames)
+	} else if first := slices.IndexFunc(frames, func(f *model.Frame) bool { return f.Role != model.RoleGlue }); first > 0 {
+		return blameCallers(frames[first:])
+	}
+	return blame(frames, true)
 }

@@ -14,6 +14,9 @@ import (
 // signature identifies the bug behind a crash. It is made only of what neither the run nor the runtime's release
 // changes, and of what a crash log has as surely as a core: no lines, no inlined calls, and no frames of the platform.
 func signature(crash *model.Crash, found []findings.Finding) string {
+	if len(found) > 0 && found[0].Kind == model.FindingCallbackFreed && crash.Callback != nil { // the fault is not its caller's
+		return string(found[0].Kind) + " | " + string(crash.Callback.Kind)
+	}
 	if len(found) > 0 && found[0].Bearing == findings.ClearsPlace { // the place is chance
 		return string(found[0].Kind)
 	}

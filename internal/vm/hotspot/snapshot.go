@@ -79,7 +79,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 	list.Describe(osThreads, moving, gaps)
 	whole := &snapshot{
 		ThreadReader: threadReader, StateReader: stateReader, HeapReader: heapReader, DamageReader: &corruption.Finder{Heap: heapReader},
-		CrashReader:   &crash.Diagnoser{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Threads: list, HeapBase: objects.Refs.Base, Gaps: gaps},
+		CrashReader:   &crash.Diagnoser{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Frames: frames, Threads: list, HeapBase: objects.Refs.Base, Gaps: gaps},
 		AddressReader: &crash.Addresses{Process: p, Libjvm: libjvm, Objects: objects, Collector: collector},
 		CodeReader:    &listing.Lister{Tables: tables, Objects: objects, Code: cache, Frames: frames, Gaps: gaps},
 		LockReader: lockReader{

@@ -91,8 +91,7 @@ func TestCallOfACollectedDelegate(t *testing.T) {
 	eachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		s := crashes("collected", "exit")
 		got := testbed.Run(t, "triage", mono.Crash(t, s).Path).Stdout
-		// Native code made the call, though its frame is lost.
-		wantText(t, "the verdict", got, at(t, s, "*Crashed: null read in freed code, called from Acme.Crashes.CallCollected (Crashes.cs", "collected")+
-			")\n  SIGSEGV, read of 0x18 (a null pointer plus 24) in generated code\n*")
+		wantText(t, "the verdict", got, at(t, s, "*Crashed: a delegate that was given to native code and then collected, called from call (crashes.c:*), "+
+			"called from Acme.Crashes.CallCollected (Crashes.cs", "collected")+")\n  SIGSEGV, read of 0x18 (a null pointer plus 24) in generated code, called from native code\n*")
 	})
 }

@@ -1,5 +1,6 @@
 using System;
 using System.Reflection.Emit;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Threading;
 
@@ -18,12 +19,20 @@ class Program
     [DllImport("meter")] static extern string meter_model();
     [DllImport("libc")] static extern IntPtr strlen(IntPtr text);
     [DllImport("libc")] static extern void free(IntPtr block);
+    [DllImport("libc")] static extern void abort();
+    [DllImport("libz.so.1")] static extern uint crc32(uint sum, IntPtr bytes, uint count);
     [DllImport("libdl.so.2")] static extern IntPtr dlopen(string path, int flags);
     [DllImport("libdl.so.2")] static extern IntPtr dlsym(IntPtr library, string name);
+    [DllImport("meter")] static extern int has_method(IntPtr code);
 
     class Display
     {
-        public int Changed(int value) { return value; }
+        public int Shown;
+
+        public int Changed(int value) { return Shown = value; }
+
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        public int Redraw(int value) { return Shown = value; }
     }
 
     static int Misread(int value)
@@ -33,20 +42,22 @@ class Program
 
     static IntPtr Find(string name) { return dlsym(dlopen("./libmeter.so", 2), name); }
 
-    // On a thread of its own, no stack keeps the delegate alive.
-    static void SubscribeAndForget()
+    // A conservative collector may keep some of the delegates, but not all.
+    static IntPtr Collected(Func<Listener> create)
     {
-        WeakReference listener = null;
+        var pointers = new IntPtr[8];
         var thread = new Thread(() => {
-            Listener changed = new Display().Changed;
-            listener = new WeakReference(changed, true);
-            subscribe(Marshal.GetFunctionPointerForDelegate(changed));
+            for (int i = 0; i < pointers.Length; i++)
+                pointers[i] = Marshal.GetFunctionPointerForDelegate(create());
         });
         thread.Start();
         thread.Join();
-        for (int i = 0; i < 3 || listener.IsAlive; i++) {
+        for (;; Thread.Sleep(1)) {
             GC.Collect();
             GC.WaitForPendingFinalizers();
+            foreach (IntPtr pointer in pointers)
+                if (has_method(pointer) == 0)
+                    return pointer;
         }
     }
 
@@ -74,6 +85,9 @@ class Program
         case "tail":
             LabelLength(Wild); // @tail
             break;
+        case "zlib":
+            crc32(0, Wild, 1000); // @zlib
+            break;
         case "delegate":
             Marshal.GetDelegateForFunctionPointer<Measure>(Find("label_length"))(Wild); // @delegate
             break;
@@ -87,8 +101,13 @@ class Program
             GC.KeepAlive(misread);
             break;
         case "collected":
-            SubscribeAndForget();
+            subscribe(Collected(() => new Display().Changed));
             notify_subscriber(); // @collected
+            break;
+        case "collected-call":
+            AppDomain.CurrentDomain.UnhandledException += (sender, e) => abort();
+            subscribe(Collected(() => new Display().Redraw));
+            notify_subscriber(); // @collected-call
             break;
         case "wild":
             subscribe(Wild);

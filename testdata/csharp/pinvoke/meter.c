@@ -26,3 +26,10 @@ void notify_subscriber(void) {
 const char *meter_model(void) {
 	return "MX-200";
 }
+
+void *mono_get_root_domain(void);
+void *mono_jit_info_table_find(void *domain, void *code);
+
+int has_method(void *code) {
+	return mono_jit_info_table_find(mono_get_root_domain(), code) != NULL;
+}

@@ -4,10 +4,14 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
+import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 
 /** Crashes in C functions that it calls through the foreign function API. */
 public class Panama {
@@ -19,6 +23,7 @@ public class Panama {
     static final MethodHandle STRLEN = bind("strlen", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
     static final MethodHandle SUBSCRIBE = bind("subscribe", FunctionDescriptor.ofVoid(JAVA_LONG));
     static final MethodHandle NOTIFY = bind("notify_subscriber", FunctionDescriptor.ofVoid());
+    static final List<MethodHandle> KEPT = new ArrayList<>();
 
     static MethodHandle bind(String name, FunctionDescriptor descriptor) {
         return LINKER.downcallHandle(SYMBOLS.find(name).get(), descriptor);
@@ -84,6 +89,17 @@ public class Panama {
             NOTIFY.invokeExact();
             arena.close();
             NOTIFY.invokeExact(); // @freed
+            break;
+        case "replaced":
+            SUBSCRIBE.invokeExact(stubOf("changed", arena));
+            NOTIFY.invokeExact();
+            arena.close();
+            MemoryLayout[] arguments = {};
+            while (arguments.length < 20) { // each shape of call gets a stub, and one takes the freed place
+                arguments = Collections.nCopies(arguments.length + 1, JAVA_INT).toArray(arguments);
+                KEPT.add(bind("read_meter", FunctionDescriptor.ofVoid(arguments)));
+            }
+            NOTIFY.invokeExact();
             break;
         case "wild":
             SUBSCRIBE.invokeExact(WILD);

@@ -181,5 +181,5 @@ func (c *Cache) blockAt(addr mem.Addr) (mem.Addr, error) {
 		}
 		segment -= mem.Offset(back)
 	}
-	return 0, errors.New("that part of the code cache is free")
+	return 0, errFree
 }

@@ -25,6 +25,7 @@ type Diagnoser struct {
 	Meta    *meta.Metadata
 	Code    *code.Cache
 	Threads *threads.List
+	Frames  *stack.Frames
 	// HeapBase is what compressed references count from.
 	HeapBase mem.Addr
 	Gaps     *model.Gaps
@@ -60,6 +61,7 @@ func (d *Diagnoser) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 		crash.Subject = d.methodBeingCompiled(thread)
 		d.explainLateThread(crash, thread)
 	}
+	d.explainForeignCall(crash)
 	return crash
 }
 

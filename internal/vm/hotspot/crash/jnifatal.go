@@ -2,7 +2,6 @@ package crash
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"corewalk/internal/mem"
@@ -56,27 +55,13 @@ func (d *Diagnoser) functionStart(frame *unwind.Frame) (mem.Addr, bool) {
 	return function.Start, err == nil
 }
 
-// isFatalError knows the function by its name or, in a stripped libjvm, by its place in a table of JNI's
-// functions. The JNI specification fixes that: four empty slots, GetVersion, and at 18 FatalError.
+// isFatalError knows the function by its name or, in a stripped libjvm, by its place in a table of JNI's functions.
 func (d *Diagnoser) isFatalError(function mem.Addr) bool {
-	const reserved, index = 4, 18
+	const index = 18
 	if symbol, named := d.Libjvm.SymbolAt(function); named {
 		return strings.HasSuffix(symbol.Name, "jni_FatalError")
 	}
-	word := d.Process.Memory.WordSize
-	for _, variables := range d.Libjvm.Data() {
-		for slot, value := range d.Process.Memory.Search().Words(variables) {
-			if value != function {
-				continue
-			}
-			r, table := d.Process.Memory.Reader(), slot.Add(-index*word)
-			empty := !slices.ContainsFunc(r.Bytes(table, int(reserved*word)), func(b byte) bool { return b != 0 })
-			if empty && d.Libjvm.Contains(r.Ptr(table.Add(reserved*word))) && r.Ptr(slot) == function {
-				return true
-			}
-		}
-	}
-	return false
+	return d.jniSlotOf(function) == index
 }
 
 // printedFatalError returns the message from the buffer in which the VM formatted it, on the stack below

@@ -41,6 +41,7 @@ func (l *Log) Outcome(namer vm.FrameNamer) vm.LogOutcome {
 	l.explainCollection(&crash)
 	l.explainGivingUp(&crash, thread)
 	crash.Handling = l.handling(&crash, thread)
+	l.explainForeignCall(&crash)
 	outcome.Crash = &crash
 	return outcome
 }

@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/lang/java"
 	"corewalk/internal/model"
+	"corewalk/internal/prefix"
 )
 
 // Home says which part of a JVM's process a native library is.
@@ -47,6 +48,13 @@ const (
 	DowncallStub = "nep_invoker_blob"
 	UpcallStub   = "upcall_stub"
 )
+
+// IsEnvFunction reports whether a function of the VM is one that native code calls through a JNIEnv, and not through a JavaVM.
+func IsEnvFunction(name string) bool {
+	function, ok := strings.CutPrefix(strings.TrimPrefix(name, "checked_"), "jni_")
+	return ok && function != "" && 'A' <= function[0] && function[0] <= 'Z' &&
+		!prefix.Any(function, "AttachCurrentThread", "DetachCurrentThread", "DestroyJavaVM", "GetEnv")
+}
 
 func isForeignStub(name string) bool {
 	return strings.Contains(name, DowncallStub) || strings.Contains(name, UpcallStub)

@@ -17,6 +17,8 @@ type Stub struct {
 	Name string
 	// Blob is nil in the interpreter.
 	Blob *code.Blob
+	// Callee is the function that a downcall stub called. Only the frame of a crash has it.
+	Callee string
 
 	// routine, if set, looks for the stub's own name in a blob of many. That can wait until after the pause.
 	routine func() (code.Routine, bool)
@@ -26,7 +28,7 @@ var unknownCode = &Stub{Name: "unknown generated code"}
 
 // Describe implements unwind.Code.
 func (s *Stub) Describe(calls []model.Frame) []model.Frame {
-	call := model.Frame{Kind: model.FrameStub, Function: s.Name}
+	call := model.Frame{Kind: model.FrameStub, Function: s.Name, Callee: s.Callee}
 	if s.routine != nil {
 		if routine, ok := s.routine(); ok {
 			call.Function = routine.Name

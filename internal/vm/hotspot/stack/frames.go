@@ -156,6 +156,9 @@ func (l *Layout) Open(cache *code.Cache, objects *oop.Objects, threadAt func(sp 
 	return f
 }
 
+// Objects returns the reader of the objects that frames refer to.
+func (f *Frames) Objects() *oop.Objects { return f.objects }
+
 // ReturnedConstant returns the address that a C++ function gives back, if it does nothing else.
 func (f *Frames) ReturnedConstant(function mem.Addr) (mem.Addr, bool) {
 	return f.convention.returnedConstant(function)

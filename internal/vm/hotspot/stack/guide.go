@@ -53,7 +53,12 @@ func (g *Guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 		return caller, err
 	}
 	blob, err := g.code.BlobAt(frame.LookupPC())
-	if err != nil {
+	switch {
+	case err != nil && g.inFreedUpcall(frame.LookupPC()):
+		return g.stepFreedUpcall(frame)
+	case g.hasStrayed(stack):
+		return g.stepStrayed(frame)
+	case err != nil:
 		return caller, err
 	}
 	switch anchored := g.adoptAnchor(frame, blob); {
@@ -150,7 +155,11 @@ func (g *Guide) stepStub(frame *unwind.Frame, blob *code.Blob, anchored bool) (u
 		return g.stepByInstructions(frame, blob)
 	}
 	caller, err := g.convention.callerOfSized(&frame.Regs, blob.FrameSize)
-	if err == nil && !g.code.Contains(caller.PC) {
+	switch {
+	case err != nil || g.code.Contains(caller.PC):
+	case g.strayedIntoDowncall(blob, &caller):
+		frame.Code = &FreedUpcall{}
+	default:
 		err = fmt.Errorf("%s does not return to Java code, but to %v", blob.Name, caller.PC)
 	}
 	if rebuildsFrames(blob) && g.code.Interpreter.Contains(caller.PC) {
@@ -183,7 +192,7 @@ func (f *Frames) isJavaReturn(pc mem.Addr) bool {
 		}
 		blob, err := f.code.BlobAt(pc - 1)
 		if err != nil {
-			return false
+			return f.inFreedUpcall(pc - 1)
 		}
 		if n := blob.Compiled; n != nil && !n.Method.Native {
 			_, atSite := f.code.SiteAt(blob, pc)

@@ -48,6 +48,9 @@ func (g *guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 		caller.Regs = regs
 		return caller, nil
 	}
+	if regs, found := g.callerOfFreed(frame, at); found {
+		return unwind.Frame{Regs: regs, FoundBy: model.FoundByInstructions}, nil
+	}
 	switch regs, found := g.ABI.CallerBeyondProgram(g.Memory, frame, at.Unit); {
 	case err != nil:
 	case found:
@@ -64,6 +67,16 @@ func (g *guide) Step(stack []unwind.Frame) (unwind.Frame, error) {
 		g.rewindToCheck(frame, &caller)
 	}
 	return caller, nil
+}
+
+// callerOfFreed steps out of the wrapper of a collected delegate. Its unwind program is gone, but its code is whole until the memory is used again.
+func (g *guide) callerOfFreed(frame *unwind.Frame, at *Site) (arch.Regs, bool) {
+	const longest = 16 << 10
+	if !at.Unit.Freed || at.err == nil {
+		return arch.Regs{}, false
+	}
+	follower := abi.Follower(g.Process.CPU, g.Memory, mem.Span(frame.Regs.PC.Add(-longest), 2*longest))
+	return follower.ToReturn(&frame.Regs)
 }
 
 // stubCaller steps out of code that has no unwind program. Most has no frame either; the rest is short enough to follow.
@@ -99,6 +112,9 @@ func (g *guide) Amend(stack []unwind.Frame, caller *unwind.Frame) []unwind.Frame
 		return nil
 	}
 	if diverted, ok := g.ABI.Redirection(g.Memory, &caller.Regs, g.threadData); ok {
+		return g.undoRedirection(stack, caller, diverted)
+	}
+	if diverted, ok := g.overwrittenRedirection(stack, caller); ok {
 		return g.undoRedirection(stack, caller, diverted)
 	}
 	if regs, ok := g.faultBeforeClause(stack, caller); ok {

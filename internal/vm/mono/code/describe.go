@@ -19,6 +19,9 @@ import (
 // What can't be read is left out, and is a gap.
 func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) model.Frame {
 	frame := model.Frame{Kind: u.Kind, Function: u.Stub}
+	if u.Freed {
+		frame.Role = model.RoleFreedCallback
+	}
 	method, err := u.Method()
 	if image := u.Image(); image != nil {
 		frame.Module = u.m.loader.ModuleName(image)

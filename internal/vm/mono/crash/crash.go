@@ -38,6 +38,14 @@ const assertionStart = "* Assertion"
 
 // Diagnose implements vm.CrashReader.
 func (d *Diagnoser) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
+	crash := d.findCrash(stacks, suspected)
+	if crash != nil {
+		d.explainInterop(crash)
+	}
+	return crash
+}
+
+func (d *Diagnoser) findCrash(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 	crash := suspected
 	if crash != nil && d.isHandledFault(crash) {
 		crash = nil

@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/mem"
+	"corewalk/internal/vm/libc"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/names"
 )
@@ -87,5 +88,5 @@ func (l *Loader) Arguments(field mem.Addr) ([]*names.Type, error) {
 
 // NativeFunction names the C function to which a pointer points, or returns "".
 func (l *Loader) NativeFunction(addr mem.Addr) string {
-	return l.Files.process.FunctionStartingAt(addr)
+	return libc.FunctionName(l.Files.process, addr)
 }

@@ -151,10 +151,12 @@ func TestRoutineFaultInAnotherHandler(t *testing.T) {
 	cases := []signalCase{
 		{usual: "jdk-17", handler: "aborts", summary: `log_and_abort in libsignals\.so`},
 		{usual: "mono-6.8", handler: "crashes", summary: `log_and_crash in libsignals\.so`, note: `second fault .* null read in read_journal`},
+		{usual: "mono-6.8", handler: "aborts-plainly", summary: `log_and_abort in libsignals\.so`},
+		{usual: "jdk-17", on: "jdks", handler: "restores-plainly", summary: `restore_and_raise in libsignals\.so`, log: `the JVM probably lost .*`},
 		{handler: "raises", summary: `log_and_raise in libsignals\.so`},
 		{usual: "mono-6.8", handler: "raises-later", summary: `another, probably log_and_raise in libsignals\.so`},
 		{usual: "mono-6.8", handler: "returns", summary: `another, probably log_and_return in libsignals\.so`},
-		{usual: "jdk-17", on: "jdks", handler: "restores", summary: `restore_and_raise in libsignals\.so`, log: `the JVM probably lost its SIGSEGV signal handler to .*`},
+		{on: "jdks", handler: "restores", summary: `restore_and_raise in libsignals\.so`, log: `the JVM probably lost its SIGSEGV signal handler to .*`},
 		{usual: "jdk-8", on: "jdks mono-6.8 mono-6.12", handler: "restores-later", summary: `another library's`, log: `the JVM probably lost its SIGSEGV signal handler to .*`},
 	}
 	for i, c := range cases {

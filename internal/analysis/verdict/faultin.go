@@ -10,7 +10,7 @@ import (
 // for what it was given, so that is never called the runtime's own.
 func faultIn(crash *model.Crash, runtime *model.Runtime) string {
 	thread := crash.Thread
-	if thread == nil || thread.AtFault == nil || crash.Signal.Name == "" || crash.Signal.Name == "SIGABRT" {
+	if thread == nil || crash.Handling.Delivery == model.RaisedAgain || thread.AtFault == nil || crash.Signal.Name == "" || crash.Signal.Name == "SIGABRT" {
 		return ""
 	}
 	frames, terms := thread.Frames[*thread.AtFault:], runtime.TermsOrDefault()

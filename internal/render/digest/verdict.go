@@ -131,7 +131,11 @@ func Culprits(answer *report.Triage) (culprits []*report.Thread, rest []report.T
 			thread.Frames, thread.Complete, thread.Problem = slices.Clone(thrown), true, ""
 			thread.Frames[0].AtFault, thread.OwnFrame, thread.LibraryFrame = true, new(0), nil
 		}
-		culprits = append(culprits, new(thread))
+		if thread.FrameAtFault() >= 0 { // before one that exits
+			culprits = slices.Insert(culprits, 0, new(thread))
+		} else {
+			culprits = append(culprits, new(thread))
+		}
 	}
 	return culprits, rest
 }

@@ -33,18 +33,19 @@ func dumpsCore(signal arch.Signal) bool {
 }
 
 // oldestEvent returns the first such signal that a thread is still handling, or else the one that killed it.
-func oldestEvent(stack *vm.Stack) *event {
+func (f crashFinder) oldestEvent(stack *vm.Stack) *event {
 	fatal := stack.Thread.Fatal
 	for i := len(stack.Frames) - 1; i >= 0; i-- {
 		switch context := stack.Frames[i].Signal; {
 		case context == nil:
 		case dumpsCore(context.Signal):
 			return &event{stack: stack, frame: i + 1, signal: context.Signal}
-		case context.Trap.Fault && fatal != nil && isRaisedFault(*fatal):
-			// A handler that asked for no details has raised its signal again, and so named it.
-			signal := context.Trap
-			signal.Number, signal.Name = fatal.Number, fatal.Name
-			return &event{stack: stack, frame: i + 1, signal: signal}
+		case context.Trap.Fault:
+			if number := f.signalOfTrap(stack, i); number != 0 {
+				signal := context.Trap
+				signal.Number, signal.Name = number, f.process.CPU.LinuxSignalName(number)
+				return &event{stack: stack, frame: i + 1, signal: signal}
+			}
 		}
 	}
 	if fatal != nil {
@@ -65,7 +66,7 @@ func (f crashFinder) suspects(stacks []vm.Stack) []*event {
 	const sigAbort = 6
 	var dying, faults, others []*event
 	for i := range stacks {
-		found := oldestEvent(&stacks[i])
+		found := f.oldestEvent(&stacks[i])
 		if found == nil {
 			continue
 		}

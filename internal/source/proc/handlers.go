@@ -31,6 +31,23 @@ func (f crashFinder) calls(frames []unwind.Frame) []*model.Frame {
 	return calls
 }
 
+// signalOfTrap returns the number of a fault whose handler asked for no details, or zero. The handler may have raised
+// the signal again, and so named it. Or else the instruction shows that it could not reach the address on record.
+func (f crashFinder) signalOfTrap(stack *vm.Stack, signalFrame int) int {
+	next := stack.Thread.Fatal
+	if running := handlerFrames(stack.Frames, signalFrame); len(running) < signalFrame {
+		next = &stack.Frames[signalFrame-len(running)-1].Signal.Signal
+	}
+	if next != nil && isRaisedFault(*next) {
+		return next.Number
+	}
+	context := stack.Frames[signalFrame].Signal
+	if fault, ok := f.process.FaultOf(&context.Interrupted); ok && context.Trap.HasAddr && fault.Addr == context.Trap.Addr {
+		return fault.Number
+	}
+	return 0
+}
+
 // endsAbort reports whether a fault is the one with which the C library's abort ends a process that its signal
 // has not ended, as process 1 of a container.
 func (f crashFinder) endsAbort(fault *event) bool {

@@ -94,6 +94,10 @@ static void install_handler(const char *name) {
     if (IS(name, "raises-later")) take_faults(log_and_raise, 0);
     if (IS(name, "restores")) take_faults(restore_and_raise, SA_NODEFER);
     if (IS(name, "restores-later")) take_faults(restore_and_raise, 0);
+    if (IS(name, "aborts-plainly") || IS(name, "restores-plainly")) { // the kernel then does not record which signal it was
+        void *handler = IS(name, "aborts-plainly") ? log_and_abort : restore_and_raise;
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER}, &previous[SIGSEGV]);
+    }
     if (IS(name, "freezes")) take_faults(freeze, 0);
     if (IS(name, "chains")) take_faults(pass_on, SA_ONSTACK);
     if (IS(name, "dawdles")) {

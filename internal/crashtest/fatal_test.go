@@ -62,6 +62,9 @@ func wantDeaths(t *testing.T, rt *testbed.Runtime, library string, deaths map[st
 	for _, way := range ways {
 		t.Run(way, func(t *testing.T) {
 			core := rt.Crash(t, loading(library, way))
+			if core.ByGDB && slices.Contains([]string{"glib_error", "glib_passed_on", "glib_structured"}, way) {
+				t.Skip("gdb takes GLib's breakpoint for one of its own")
+			}
 			answer := triage(t, core)
 			deaths[way].check(t, answer, callers)
 			// Of the checks, only glibc's are read from the output.

@@ -34,3 +34,6 @@ func LoggedSignal(name string, number int) Signal {
 	}
 	return signal
 }
+
+// NullRange is the memory that systems keep unmapped, so that null pointers fault. On Linux it is vm.mmap_min_addr.
+const NullRange mem.Addr = 64 << 10

@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// nullRange is the memory that Linux keeps unmapped, so that null pointers fault (vm.mmap_min_addr).
-	nullRange mem.Addr = 64 << 10
 	// probeReach is how far below the stack pointer code probes for room, as runtimes do before a call.
 	probeReach mem.Offset = 256 << 10
 	// largestFrame bounds a frame whose caller is not known.
@@ -28,7 +26,7 @@ func (f crashFinder) explainFault(crash *vm.Crash) {
 	if !signal.IsMemory() {
 		return
 	}
-	if signal.HasAddr && signal.Addr < nullRange {
+	if signal.HasAddr && signal.Addr < arch.NullRange {
 		crash.Cause = model.CauseNullPointer
 	}
 	if thread := crash.Stack.Thread; thread.Err != nil && crash.Frame == 0 { // its stack pointer may be known all the same

@@ -68,8 +68,6 @@ func (l *Log) explainFailure(frames []*model.Frame) (_ model.Crash, atFault int)
 }
 
 const (
-	// nullRange is the memory that every system keeps unmapped, so that null pointers fault.
-	nullRange mem.Addr = 64 << 10
 	// guardReach is how far below its stack's end a thread that overflows may touch first.
 	guardReach mem.Offset = 256 << 10
 )
@@ -79,7 +77,7 @@ func (l *Log) explainFault(signal arch.Signal, thread *loggedThread) (crash mode
 	crash = model.Crash{Cause: model.CauseFault, Signal: signal}
 	sp, hasSP := hexAfter(l.lines.value("Stack: ["), "sp=")
 	hasAddr := signal.HasAddr && signal.IsMemory()
-	if hasAddr && signal.Addr < nullRange {
+	if hasAddr && signal.Addr < arch.NullRange {
 		crash.Cause = model.CauseNullPointer
 	}
 	switch frames := thread.Frames; {

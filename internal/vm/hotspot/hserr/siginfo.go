@@ -18,7 +18,7 @@ func (l *Log) signal() arch.Signal {
 	} else {
 		readExceptionRecord(&signal, line)
 	}
-	if signal.Fault && signal.IsMemory() && !signal.HasAddr && l.header.pc < nullRange { // no instruction there can have run
+	if signal.Fault && signal.IsMemory() && !signal.HasAddr && l.header.pc < arch.NullRange { // no instruction there can have run
 		signal.Addr, signal.HasAddr = l.header.pc, true
 	}
 	if !signal.Fault || !signal.HasAddr || !signal.IsMemory() || signal.Access != "" {

@@ -138,7 +138,7 @@ func (l *consoleLog) Threads(reporter *model.Thread) []*model.Thread {
 func (l *consoleLog) Outcome(vm.FrameNamer) vm.LogOutcome {
 	crash := model.Crash{Cause: model.CauseFault, Signal: arch.Signal{Name: l.signal, Fault: true}}
 	switch {
-	case l.pc != nil && *l.pc < nullRange:
+	case l.pc != nil && *l.pc < arch.NullRange:
 		crash = nullCall(*l.pc)
 	case l.signal == "SIGSEGV": // as Mono also calls SIGBUS
 		crash.Signal.Name = ""

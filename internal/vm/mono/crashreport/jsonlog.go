@@ -139,7 +139,7 @@ func (l *jsonLog) Outcome(vm.FrameNamer) vm.LogOutcome {
 	switch {
 	case len(reported.Exceptions) > 0:
 		outcome.Crash = &model.Crash{Cause: model.CauseException, Message: reported.Exceptions[0].Type, Thrown: named.thrown}
-	case reported.PC != nil && *reported.PC < nullRange:
+	case reported.PC != nil && *reported.PC < arch.NullRange:
 		outcome.Crash = new(nullCall(*reported.PC))
 	case l.leftAlternateStack(reported):
 		outcome.Crash = &model.Crash{Cause: model.CauseFault, Signal: arch.Signal{Fault: true}}

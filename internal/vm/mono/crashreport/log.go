@@ -57,9 +57,6 @@ func runtimeInfo(version string) *model.Runtime {
 	return &model.Runtime{Name: "mono", Version: version, Terms: model.Terms{Title: "Mono"}}
 }
 
-// nullRange is the memory that every system keeps unmapped, so that null pointers fault.
-const nullRange mem.Addr = 64 << 10
-
 // nullCall returns the crash for a thread whose pc lies there.
 func nullCall(pc mem.Addr) model.Crash {
 	return model.Crash{Cause: model.CauseNullPointer, Signal: arch.Signal{Name: "SIGSEGV", Fault: true, HasAddr: true, Addr: pc, Access: arch.AccessExecute}}

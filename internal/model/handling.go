@@ -40,7 +40,7 @@ const (
 	DeliveredToProgram Delivery = "program"
 	// DeliveredAndReturned is to a handler of the program's that has returned. Only its traces can tell which.
 	DeliveredAndReturned Delivery = "returned"
-	// RaisedAgain is all that a log shows: a handler has sent the signal anew, and its own cause is not on record.
+	// RaisedAgain says that a handler has sent the signal anew, and that the fault itself is not on record, as in a log.
 	RaisedAgain Delivery = "raised_again"
 	// NoHandler is the kernel's default, which it also takes if a fault is ignored.
 	NoHandler Delivery = "none"

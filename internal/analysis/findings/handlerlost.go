@@ -26,7 +26,7 @@ func signalHandlerLost(evidence *Evidence) []Finding {
 		finding.Summary += " to " + handler + ", which took " + fault + " for a crash"
 	case model.RaisedAgain:
 		finding.Summary = runtime + " probably lost its " + signal + " signal handler to " + handler + ", which took " + fault + " for a crash"
-		finding.Evidence = []string{"A handler interrupted " + terms.Code + " and raised the signal again. Only a core can prove that the fault before it was routine"}
+		finding.Evidence = []string{"A handler interrupted " + terms.Code + " and raised the signal again. The fault before it is not on record; most in such code are routine"}
 	case model.SignalBlocked:
 		finding.Summary = "the thread had blocked " + signal + ", so " + fault + " killed the process without reaching " + runtime + "'s signal handler"
 		finding.Next = "Find the native code that calls pthread_sigmask or sigprocmask on this thread, and have it leave SIGSEGV, SIGBUS, SIGFPE and SIGILL unblocked."

@@ -49,6 +49,9 @@ func (d *Diagnoser) Diagnose(stacks []vm.Stack, suspected *vm.Crash) *vm.Crash {
 		if reported, _, _ := findSignalFrame(stacks, record.context); crash != nil && crash.Stack != reported {
 			return nil
 		}
+		if crash != nil && d.wasRaisedAgain(crash, record) {
+			crash.Handling.Delivery = model.RaisedAgain
+		}
 	}
 	if crash == nil {
 		return nil

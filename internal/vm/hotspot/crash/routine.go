@@ -47,6 +47,17 @@ func (d *Diagnoser) Routine(crash *vm.Crash) model.RoutineFault {
 	return ""
 }
 
+// wasRaisedAgain reports whether a handler raised a fault's signal for Java code that the walk did not reach. The VM's
+// report can overflow the small stack of such a handler, and a further signal then overwrites the fault's own record.
+func (d *Diagnoser) wasRaisedAgain(crash *vm.Crash, record *errorRecord) bool {
+	signal, frames, l := crash.Signal, crash.Stack.Frames, d.Threads.Layout
+	if !signal.SentByProcess() || signal.Name != "SIGSEGV" && signal.Name != "SIGFPE" || crash.Stack.Err == nil || slices.ContainsFunc(frames, stack.IsJava) {
+		return false
+	}
+	r := d.Process.Memory.Reader()
+	return int64(r.I32(record.thread.Add(l.State))) == l.InJava && r.Err() == nil
+}
+
 func (d *Diagnoser) pageOf(addr mem.Addr) mem.Addr {
 	const usualPage = 4096
 	return addr.AlignDown(mem.Offset(cmp.Or(d.Process.Auxv[process.AuxPageSize], usualPage)))

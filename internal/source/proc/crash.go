@@ -119,7 +119,7 @@ func (f crashFinder) choose(stacks []vm.Stack, suspects []*event, runtime vm.Cra
 			if crash = runtime.Diagnose(stacks, crash); crash != nil {
 				return crash
 			}
-		} else if routine == nil && f.isBeyondRescue(suspect.stack) {
+		} else if routine == nil && f.isBeyondRescue(suspect) {
 			routine = crash
 		}
 	}

@@ -190,9 +190,14 @@ func (f crashFinder) blocksFaults(blocked arch.SignalSet) bool {
 
 // isBeyondRescue reports whether a thread's handlers are known not to save it: it has ended the process, or sleeps in them.
 // A handler that still runs may be about to pass a routine fault on.
-func (f crashFinder) isBeyondRescue(stack *vm.Stack) bool {
+func (f crashFinder) isBeyondRescue(fault *event) bool {
+	stack := fault.stack
 	if fatal := stack.Thread.Fatal; fatal != nil && !f.fromOutside(*fatal) {
 		return true
+	}
+	// A collector or a profiler may have stopped the thread with a signal of its own, which is no wait of the handler's.
+	if last := slices.IndexFunc(stack.Frames, isSignalFrame); last >= 0 && last+1 < fault.frame && !dumpsCore(stack.Frames[last].Signal.Signal) {
+		return false
 	}
 	return f.process.CPU.SleepsInSystemCall(f.process.Memory, &stack.Thread.Regs)
 }
@@ -219,7 +224,7 @@ func (f crashFinder) describeHandlers(crash *vm.Crash, all []*event, runtime vm.
 		handling.Later = f.appendFault(handling.Later, &event{stack: crash.Stack, signal: *fatal}, runtime)
 	}
 	for _, other := range all {
-		if other.stack != crash.Stack && other.signal.Fault && f.isBeyondRescue(other.stack) && len(handling.Beside) < mostFurtherFaults {
+		if other.stack != crash.Stack && other.signal.Fault && f.isBeyondRescue(other) && len(handling.Beside) < mostFurtherFaults {
 			handling.Beside = f.appendFault(handling.Beside, other, runtime)
 		}
 	}

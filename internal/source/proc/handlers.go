@@ -195,6 +195,9 @@ func (f crashFinder) isBeyondRescue(fault *event) bool {
 	if fatal := stack.Thread.Fatal; fatal != nil && !f.fromOutside(*fatal) {
 		return true
 	}
+	if fault.frame > 0 && stack.Frames[fault.frame-1].FoundBy == model.FoundByRuntime { // the runtime has gone on to report it
+		return true
+	}
 	// A collector or a profiler may have stopped the thread with a signal of its own, which is no wait of the handler's.
 	if last := slices.IndexFunc(stack.Frames, isSignalFrame); last >= 0 && last+1 < fault.frame && !dumpsCore(stack.Frames[last].Signal.Signal) {
 		return false

@@ -134,8 +134,6 @@ func (t *Thread) Label() string {
 		return "thread #" + strconv.FormatInt(t.ID, 10)
 	case t.TID == 0: // a log may have no ids
 		return "unnamed thread"
-	case t.TID == 0: // in a crash log
-		return "unnamed thread"
 	default:
 		return "tid " + strconv.Itoa(t.TID)
 	}

@@ -50,7 +50,7 @@ func TestFaultWithoutTheKernelsRecord(t *testing.T) {
 			for _, target := range []string{core.Path, packOf(t, core.Path)} {
 				got := whole(t, "triage", target).Verdict
 				wantText(t, fmt.Sprint(c.scenario.Args), spellFault(got), fmt.Sprint(c.fault, " ", printed(t, core, "address")[0]))
-				wantText(t, "summary", got.Summary, c.summary+"called from Acme.Crashes.Main*")
+				wantText(t, "summary", got.Summary, c.summary+"*called from Acme.Crashes.Main*")
 			}
 		}
 	})

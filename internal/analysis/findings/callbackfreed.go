@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/arch"
 	"corewalk/internal/model"
 )
 
@@ -18,7 +19,7 @@ func callbackFreed(e *Evidence) []Finding {
 	freed := slices.IndexFunc(frames, func(f *model.Frame) bool { return f.Role == model.RoleFreedCallback })
 	switch {
 	case crash.Callback == nil:
-		if freed = brokenClosure(crash); freed < 0 {
+		if freed = brokenClosure(crash); freed < 0 || e.Target.Runtime == nil {
 			return nil
 		}
 		finding.Summary = "probably a callback that was collected or freed"
@@ -51,7 +52,8 @@ func callbackFreed(e *Evidence) []Finding {
 // brokenClosure returns the frame at which native code entered a closure of libffi, if the fault came before that called anything else.
 // Its entry is not exported, unlike the functions through which a program calls out. The result is -1 for any other crash.
 func brokenClosure(crash *model.Crash) int {
-	if !crash.Signal.Fault || crash.Cause == model.CauseStackOverflow {
+	// An older libffi leaves no frame of ffi_call, so a call of a wild function through it would look alike.
+	if !crash.Signal.Fault || crash.Cause == model.CauseStackOverflow || crash.Signal.Access == arch.AccessExecute {
 		return -1
 	}
 	frames, fault := crash.Thread.Frames, *crash.Thread.AtFault

@@ -12,7 +12,7 @@ import (
 // request comes next fails then, so its place tells nothing.
 func nativeMemoryExhausted(evidence *Evidence) []Finding {
 	s := evidence.Crash.Shortage
-	if s == nil {
+	if s == nil || evidence.Crash.GaveUp == model.GiveUpCodeSpace { // which the runtime reports as a failed malloc
 		return nil
 	}
 	limit := limitReached(s)

@@ -153,10 +153,22 @@ func TestOtherCrashesAreNotTheHeaps(t *testing.T) {
 	}
 }
 
+func monoCorruption(run string) testbed.Scenario {
+	return testbed.Scenario{Dir: "csharp/corruption", CompilerFlags: []string{"-unsafe"}, Args: strings.Fields(run)}
+}
+
+// coreInHandler stops Mono as its crash handler begins, since that can go on to wait for the collector's lock for ever.
+func coreInHandler(t *testing.T, mono *testbed.Runtime, scenario testbed.Scenario) *testbed.Core {
+	t.Helper()
+	scenario.NoReady, scenario.Env = true, []string{"MONO_DEBUG=suspend-on-sigsegv"}
+	process := mono.Start(t, scenario)
+	process.WaitFor(t, "suspending")
+	return process.Core(t)
+}
+
 func corruptMono(t *testing.T, mono *testbed.Runtime, run string) *testbed.Core {
 	t.Helper()
-	// The crash handler of Mono 5.14 waits for the collector's lock, so only a debugger gets a core.
-	return mono.Crash(t, testbed.Scenario{Dir: "csharp/corruption", CompilerFlags: []string{"-unsafe"}, Args: strings.Fields(run), Gcore: mono.Major == 5})
+	return coreInHandler(t, mono, monoCorruption(run))
 }
 
 func TestDamagedMonoHeap(t *testing.T) {
@@ -173,9 +185,17 @@ func TestDamagedMonoHeap(t *testing.T) {
 	})
 }
 
+func TestBoehmCrashesOnAFreeList(t *testing.T) {
+	t.Parallel()
+	scenario := monoCorruption("")
+	scenario.Command = []string{"mono-boehm", "corruption.exe", "long", "young"}
+	core := coreInHandler(t, testbed.Mono(t, "6.12"), scenario)
+	wantCrash(t, triage(t, core), noObject, model.FindingHeapCorrupted)
+}
+
 func TestMonosConsoleShowsACrashOfTheCollector(t *testing.T) {
 	t.Parallel()
-	printed := saved(t, "out", corruptMono(t, testbed.Mono(t, "6.12"), "text gc").Output)
+	printed := saved(t, "out", testbed.Mono(t, "6.12").Crash(t, monoCorruption("text gc")).Output)
 	wantCrash(t, testbed.JSON[report.Triage](t, printed), noObject, model.FindingHeapCorrupted)
 }
 

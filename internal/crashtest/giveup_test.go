@@ -34,13 +34,18 @@ func TestThreadThatIsLateForASafepoint(t *testing.T) {
 
 func TestCodeCacheWithNoRoomForAStub(t *testing.T) {
 	t.Parallel()
-	core := testbed.JDK(t, "21").Crash(t, testbed.Scenario{Dir: "java/giveup", Flags: []string{
-		"-XX:+UnlockExperimentalVMOptions", "-XX:+UnlockDiagnosticVMOptions", "-Xint", "-XX:InitialCodeCacheSize=64k",
-		"-XX:ReservedCodeCacheSize=400k", "-XX:CodeCacheSegmentSize=1024", "-XX:CodeCacheMinBlockLength=100",
-	}})
+	// Each stub then takes a quarter of the cache.
+	scenario := testbed.Scenario{Command: []string{
+		"java", "-Xmx64m", "-XX:+UnlockExperimentalVMOptions", "-XX:+UnlockDiagnosticVMOptions", "-Xint", "-XX:InitialCodeCacheSize=64k",
+		"-XX:ReservedCodeCacheSize=400k", "-XX:CodeCacheSegmentSize=1024", "-XX:CodeCacheMinBlockLength=100", "-version",
+	}}
 	const want = `the code cache is full, and the JVM had no room for a stub that it needs`
+	core := testbed.JDK(t, "21").Crash(t, scenario)
 	wantCrash(t, triage(t, core), want, model.FindingMetadataFull)
 	wantCrash(t, triageOfLog(t, core), want, model.FindingMetadataFull)
+	// This one reports it as a lack of native memory, which leaves no core.
+	log, _ := logOfRun(t, testbed.JDK(t, "25"), scenario, nil)
+	wantCrash(t, testbed.JSON[report.Triage](t, log), want, model.FindingMetadataFull)
 }
 
 func TestCallbackThatSkipsMonosTransition(t *testing.T) {

@@ -95,11 +95,14 @@ type finder struct {
 	regions  func() []mem.Range
 	roots    func() []Root
 	deadline time.Time
+	// words are those of the youngest frames.
+	words []mem.Addr
 }
 
 // Find returns nil if no damage can be proved.
 func Find(p *process.Process, heap Heap, format Format, crash Crash) *model.HeapDamage {
-	f := &finder{heap, format, crash, p, p.Memory.Search(), sync.OnceValue(heap.Regions), sync.OnceValue(heap.Roots), time.Now().Add(patience)}
+	f := &finder{heap, format, crash, p, p.Memory.Search(), sync.OnceValue(heap.Regions), sync.OnceValue(heap.Roots), time.Now().Add(patience), nil}
+	f.words = f.frameWords()
 	if f.Signal.HasAddr && f.Signal.Addr < nullRange && !f.InCollector { // through a reference, that would have been an exception
 		f.ReadsFields = false
 	}
@@ -134,13 +137,12 @@ func (f *finder) leads() (leads []lead) {
 			seen[addr], leads = true, append(leads, lead{addr, through})
 		}
 	}
-	words := f.frameWords()
-	for _, word := range words {
+	for _, word := range f.words {
 		for _, addr := range f.Readings(word) {
 			add(addr)
 		}
 	}
-	for _, word := range words {
+	for _, word := range f.words {
 		slot := mem.Span(word, f.search.WordSize)
 		if f.Reserves(word) {
 			slot = mem.Span(word, f.RefSize)

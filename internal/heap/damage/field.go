@@ -23,8 +23,21 @@ func (f *finder) junkReference(slot mem.Addr) (word junk, target mem.Addr, ok bo
 		}
 	}
 	const tags = 7
-	// A collector looks an address up in its tables before it reads the object.
-	return word, target, f.causedFault(word, target&^tags, headerReach) || f.InCollector && !f.Reserves(target)
+	// A collector looks an address up in its tables, or checks it, before it reads the object.
+	return word, target, f.causedFault(word, target&^tags, headerReach) || f.InCollector && !f.Reserves(target) && (!f.Signal.Fault || f.isInHand(target))
+}
+
+// isSure wants more than a header for a field that holds junk, since the runtime's own records also point to classes.
+// Either objects lie around it, or the faulting instruction had that very value.
+func (f *finder) isSure(damaged field) bool {
+	word, target, _ := f.junkReference(damaged.slot.Start)
+	return !word.whole || f.Signal.HasAddr && f.faultedAt(target, headerReach) || f.isAmongObjects(damaged.holder) ||
+		f.Signal.Fault && !f.Signal.HasAddr && slices.Contains(slices.Collect(f.Frames[0].Regs.Values()), target)
+}
+
+// isInHand reports whether the youngest frames hold an address in any form.
+func (f *finder) isInHand(addr mem.Addr) bool {
+	return slices.ContainsFunc(f.words, func(word mem.Addr) bool { return slices.Contains(f.Readings(word), addr) })
 }
 
 // fieldAt proves that a slot, or a field of the object at that address, holds a bad reference.
@@ -36,7 +49,7 @@ func (f *finder) fieldAt(addr mem.Addr) *model.HeapDamage {
 	o, isObject := f.ObjectAt(addr)
 	if !isObject {
 		if _, _, ok := f.junkReference(addr); ok && f.InCollector {
-			if found, ok := f.fieldOf(addr); ok {
+			if found, ok := f.fieldOf(addr); ok && f.isSure(found) {
 				return f.damagedField(found)
 			}
 		}
@@ -47,7 +60,7 @@ func (f *finder) fieldAt(addr mem.Addr) *model.HeapDamage {
 			continue
 		}
 		if _, _, ok := f.junkReference(slot); ok {
-			if found, ok := f.fieldOf(slot); ok {
+			if found, ok := f.fieldOf(slot); ok && f.isSure(found) {
 				return f.damagedField(found)
 			}
 		}
@@ -66,7 +79,9 @@ func (f *finder) fieldByValue() *model.HeapDamage {
 	rounds := 0
 	enough := func() bool { rounds++; return rounds == mostRounds && !f.InCollector }
 	for first := range f.scan(f.junkKeys(), 0, isJunk, enough) {
-		return f.damagedField(first)
+		if f.isSure(first) {
+			return f.damagedField(first)
+		}
 	}
 	return nil
 }

@@ -127,13 +127,14 @@ func (f *finder) fieldOf(slot mem.Addr) (found field, ok bool) {
 			found.holder = o
 		}
 	}
-	return found, ok && f.isAmongObjects(found.holder)
+	// Any number can look like a compressed class, unlike a whole address.
+	const wholeAddress = 8
+	return found, ok && (f.ClassSize == wholeAddress || f.isAmongObjects(found.holder))
 }
 
-// isAmongObjects confirms a header by a neighbour. Any number can look like a compressed class, unlike a whole address.
+// isAmongObjects confirms a header by a neighbour.
 func (f *finder) isAmongObjects(o Object) bool {
-	const wholeAddress = 8
-	if region, _ := f.regionOf(o.Start); f.ClassSize == wholeAddress || o.Start == region.Start || f.isFollowed(o) {
+	if region, _ := f.regionOf(o.Start); o.Start == region.Start || f.isFollowed(o) {
 		return true
 	}
 	before, found := f.objectBefore(o.Start)

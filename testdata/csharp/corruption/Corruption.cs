@@ -68,6 +68,9 @@ unsafe class Corruption {
             case "native":
                 memset(frame, Junk, (IntPtr) (Length + excess));
                 break;
+            case "long": // over the free slots around it, whichever way they are linked
+                memset(frame, Junk, (IntPtr) (Length + 256 * excess));
+                break;
             case "field":
                 if (excess > 0) mark[-1] = 0x3838383838383838;
                 break;

@@ -67,11 +67,13 @@ func (d *Finder) isCollectorEntry(frame unwind.Frame) bool {
 		return false
 	}
 	symbol, _ := d.Module.SymbolAt(frame.LookupPC())
-	return startsCollection(symbol.Name)
+	return entersCollector(symbol.Name)
 }
 
-func startsCollection(function string) bool {
-	return slices.Contains([]string{"mono_gc_collect", "sgen_perform_collection", "GC_try_to_collect_inner", "GC_mark_from"}, function)
+// entersCollector includes Boehm's allocators, which follow lists that lie between the objects.
+func entersCollector(function string) bool {
+	return prefix.Any(function, "GC_try_to_collect", "GC_mark_from", "GC_malloc", "GC_gcj_malloc", "GC_generic_malloc") ||
+		function == "mono_gc_collect" || function == "sgen_perform_collection"
 }
 
 // RunsCollector tells the same by the frames that a log names. Those show no depth, but an allocator that does not collect hardly faults.
@@ -80,7 +82,7 @@ func RunsCollector(frames []*model.Frame) bool {
 		if call.Managed() {
 			return isAllocator(call.Function)
 		}
-		if startsCollection(call.Function) {
+		if entersCollector(call.Function) {
 			return true
 		}
 	}

@@ -113,7 +113,7 @@ func (c signalCase) check(t *testing.T, core *testbed.Core) {
 
 const (
 	lostBy     = `the (JVM|runtime) lost its SIG(SEGV|FPE) signal handler`
-	nullRecord = `null write in write_record, called from Signals\.\S+ \(Signals\.\w+:\d+\)`
+	nullRecord = `null write in write_record, (called from act \S+, )?called from Signals\.\S+ \(Signals\.\w+:\d+\)`
 )
 
 func TestRoutineFaultWithNoHandler(t *testing.T) {

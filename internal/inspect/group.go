@@ -12,6 +12,7 @@ import (
 	"corewalk/internal/analysis/verdict"
 	"corewalk/internal/guard"
 	"corewalk/internal/locate"
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/source"
@@ -25,6 +26,8 @@ type member struct {
 	listedFile
 	target             model.Target
 	signature, summary string
+	// pcs has that of the fault, and then those of the crashed thread's frames.
+	pcs []mem.Addr
 	// gaps has those that may have changed the signature.
 	gaps     []model.Gap
 	warnings []string
@@ -51,6 +54,7 @@ func Group(ctx context.Context, paths []string, files locate.Options, progress m
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
+	joinLogsToCores(members)
 	answer := &report.Groups{Header: report.NewHeader(unlisted, unreadGaps(members), doubtGaps(members)), Groups: groupsOf(members)}
 	for _, m := range members {
 		if m.err == nil && m.signature == "" {
@@ -81,8 +85,37 @@ func (m *member) read(ctx context.Context, files locate.Options) error {
 	if v.Kind == model.VerdictCrash && verdict.IsPlaceUnsure(snapshot.Crash) {
 		m.gaps = snapshot.Gaps
 	}
+	if crash := snapshot.Crash; crash != nil && crash.Thread != nil {
+		const enough = 64
+		m.pcs = []mem.Addr{crash.Site.PC}
+		for _, frame := range crash.Thread.Frames[:min(len(crash.Thread.Frames), enough)] {
+			m.pcs = append(m.pcs, frame.PC)
+		}
+	}
 	m.warnings = from.Target().Warnings
 	return nil
+}
+
+// joinLogsToCores gives a log the signature of the core or pack of the same crash, which can tell more.
+// Containers reuse process ids, so the two must also share the address of the fault, which differs from run to run.
+func joinLogsToCores(members []member) {
+	cores := map[int][]*member{}
+	for i, m := range members {
+		if m.signature != "" && m.target.Kind != model.TargetLog {
+			cores[m.target.PID] = append(cores[m.target.PID], &members[i])
+		}
+	}
+	for i := range members {
+		log := &members[i]
+		const lowestRandom = 1 << 32
+		if log.target.Kind != model.TargetLog || len(log.pcs) == 0 || log.pcs[0] < lowestRandom {
+			continue
+		}
+		same := slices.DeleteFunc(slices.Clone(cores[log.target.PID]), func(core *member) bool { return !slices.Contains(core.pcs, log.pcs[0]) })
+		if len(same) > 0 && !slices.ContainsFunc(same, func(core *member) bool { return core.signature != same[0].signature }) {
+			log.signature, log.gaps = same[0].signature, same[0].gaps
+		}
+	}
 }
 
 // groupsOf returns the largest group first, and keeps the order of the members.

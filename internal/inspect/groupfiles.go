@@ -35,8 +35,8 @@ func listFiles(ctx context.Context, paths []string) (files []listedFile, gaps []
 			if inFolder && !info.Mode().IsRegular() { // links to folders could form a loop
 				return nil
 			}
-			if real, err := filepath.EvalSymlinks(path); err == nil {
-				identity, _ = filepath.Abs(real)
+			if resolved, err := filepath.EvalSymlinks(path); err == nil {
+				identity, _ = filepath.Abs(resolved)
 			}
 			file.size = info.Size()
 		}

@@ -26,6 +26,8 @@ type Crash struct {
 	Thread *Thread
 	// Signal is the first fault, and not the abort that followed it.
 	Signal arch.Signal
+	// Site is set for a signal that an instruction raised.
+	Site FaultSite
 	// Address says what the address of a bad access is.
 	Address FaultAddress
 	// Instruction is the one that the CPU refused, or nil. CPUFeatures is spelled as in /proc/cpuinfo, and nil if it is not known.

@@ -32,6 +32,7 @@ type Runtime struct {
 	// Name is the fixed word for it, in lower case.
 	Name, Version, Product, Build string
 	NewerThanTested               bool
+	Logs                          LogDetail
 	Terms
 }
 

@@ -8,12 +8,18 @@ import (
 	"strings"
 
 	"corewalk/internal/analysis/findings"
+	"corewalk/internal/arch"
 	"corewalk/internal/model"
 )
 
 // signature identifies the bug behind a crash. It is made only of what neither the run nor the runtime's release
 // changes, and of what a crash log has as surely as a core: no lines, no inlined calls, and no frames of the platform.
-func signature(crash *model.Crash, found []findings.Finding) string {
+func signature(snapshot *model.Snapshot, found []findings.Finding) string {
+	crash := snapshot.Crash
+	var logs model.LogDetail
+	if runtime := snapshot.Target.Runtime; runtime != nil && crash.Failure == nil { // native code that gives up leaves no log
+		logs = runtime.Logs
+	}
 	if len(found) > 0 && found[0].Kind == model.FindingCallbackFreed && crash.Callback != nil { // the fault is not its caller's
 		return string(found[0].Kind) + " | " + string(crash.Callback.Kind)
 	}
@@ -28,18 +34,20 @@ func signature(crash *model.Crash, found []findings.Finding) string {
 	case model.CauseStackOverflow:
 		parts = []string{string(crash.Cause), recursion(frames)}
 	case model.CauseFault, model.CauseNullPointer:
-		parts = append([]string{faultClass(crash)}, faultPlace(crash, frames)...)
+		parts = faultIdentity(crash, frames, logs)
 	case model.CauseException:
 		parts = append([]string{exceptionType(crash)}, raisePlace(crash, frames)...)
+	case model.CauseSignal:
+		parts = append([]string{cmp.Or(crash.Signal.Name, string(crash.Cause))}, raisePlace(crash, frames)...)
+		if method := ownMethod(frames); logs != "" && method != nil { // a log loses the callers of raise
+			parts = []string{parts[0], methodName(method)}
+		}
 	default:
+		parts = []string{string(crash.Cause), crash.Request, constantText(crash.Message)}
 		if crash.Failure != nil {
-			parts = append([]string{failureIdentity(crash.Failure)}, raisePlace(crash, frames)...)
-			break
+			parts = []string{failureIdentity(crash.Failure)}
 		}
-		parts = append([]string{string(crash.Cause), crash.Request, constantText(crash.Message)}, raisePlace(crash, frames)...)
-		if crash.Cause == model.CauseSignal {
-			parts[0] = cmp.Or(crash.Signal.Name, parts[0])
-		}
+		parts = append(parts, raisePlace(crash, frames)...)
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " | ")
 }
@@ -59,14 +67,6 @@ func exhausted(crash *model.Crash) string {
 	return string(model.CauseOutOfMemory)
 }
 
-// faultClass leaves out whether it was a read or a write, which not every log tells.
-func faultClass(crash *model.Crash) string {
-	if crash.Cause == model.CauseNullPointer {
-		return string(crash.Cause)
-	}
-	return cmp.Or(crash.Signal.Name, "SIGSEGV") // Mono's reports don't tell that from SIGBUS
-}
-
 func exceptionType(crash *model.Crash) string {
 	if crash.Failure != nil {
 		return failureIdentity(crash.Failure)
@@ -74,33 +74,37 @@ func exceptionType(crash *model.Crash) string {
 	return strings.TrimPrefix(causeName(crash), "unhandled ")
 }
 
-// faultPlace names the program's code at a fault. A log's walk of native frames is sure only of the first, and of
-// the callers of the runtime's own, which keep their frame pointers.
-func faultPlace(crash *model.Crash, frames []*model.Frame) []string {
-	if len(frames) == 0 {
-		return nil
+// faultIdentity leaves out whether it was a read or a write, which not every log tells.
+func faultIdentity(crash *model.Crash, frames []*model.Frame, logs model.LogDetail) []string {
+	class, site, function, method := crash.Signal.Name, crash.Site, ownFunction(frames), ownMethod(frames)
+	if crash.Cause == model.CauseNullPointer {
+		class = string(crash.Cause)
 	}
-	function, method := ownFunction(frames), ownMethod(frames)
-	switch top := frames[0]; {
-	case top.Elided && top.Module == "":
-		return elidedPlace(frames, method, true)
-	case top == function:
+	switch {
+	case logs == model.LogsAddress && method != nil && (crash.Signal.IsMemory() || crash.Signal.Name == ""):
+		const pageSize = 4096 // an instruction's place in its page is the same wherever its library was loaded
+		if frames[0].Managed() && !frames[0].NativeMethod && crash.Signal.Access != arch.AccessExecute {
+			return []string{"bad_access", methodName(method)}
+		}
+		return []string{"bad_access", "page+" + (site.PC % pageSize).String(), methodName(method)}
+	case function != nil && (logs != model.LogsFunctions || function == frames[0] && function.PC == site.PC):
 		// A loop over bad memory faults at any of its unrolled copies.
-		return []string{nativeSite(top, crash.Cause == model.CauseNullPointer || crash.Signal.Name != "" && !crash.Signal.IsMemory()), entryName(method)}
-	case function != nil && (method == nil || top.Origin == model.OriginRuntime):
-		return []string{nativeSite(function, true), entryName(method)}
+		loops := function.PC == site.PC && crash.Cause != model.CauseNullPointer && crash.Signal.IsMemory()
+		return []string{class, nativeSite(function, !loops), entryName(method)}
+	case isOwnFunction(site.Return) && (site.Instruction == nil && crash.Signal.Access == arch.AccessExecute || site.Instruction != nil && site.Instruction.Origin == model.OriginSystem):
+		return []string{class, nativeSite(site.Return, true), entryName(method)}
 	case method != nil:
-		return []string{methodName(method)}
+		return []string{class, methodName(method)}
+	case logs == model.LogsFunctions && site.Instruction != nil && site.Instruction.Origin == model.OriginSystem:
+		return []string{class, nativeSite(site.Instruction, true)}
 	default:
-		return []string{platformSite(crash, frames)}
+		return []string{class, platformSite(crash, frames)}
 	}
 }
 
 // raisePlace names the program's call that ended the process.
 func raisePlace(crash *model.Crash, frames []*model.Frame) []string {
 	switch function, method := ownFunction(frames), ownMethod(frames); {
-	case len(frames) > 0 && frames[0].Elided && frames[0].Module == "":
-		return elidedPlace(frames, method, false)
 	case function != nil && crash.Message == "": // one function that gives up may serve many bugs
 		caller := ownFunction(frames[slices.Index(frames, function)+1:])
 		return []string{nativeSite(function, true), nativeSite(caller, true), entryName(method)}
@@ -115,31 +119,21 @@ func raisePlace(crash *model.Crash, frames []*model.Frame) []string {
 	}
 }
 
-// elidedPlace is for a log that names no native function. A fault's place in its page is the same wherever its library was loaded.
-func elidedPlace(frames []*model.Frame, method *model.Frame, faulted bool) (parts []string) {
-	const pageSize = 4096
-	if len(frames) > 1 && frames[1].NativeMethod {
-		parts = []string{methodName(frames[1])}
-	} else if faulted && frames[0].PC != 0 {
-		parts = []string{"page+" + (frames[0].PC % pageSize).String()}
-	}
-	if method != nil {
-		parts = append(parts, methodName(method))
-	}
-	return parts
-}
-
 // ownFunction returns the youngest native function that is not the platform's, above any managed frame, or nil.
 func ownFunction(frames []*model.Frame) *model.Frame {
 	for _, f := range frames {
 		if f.Managed() {
 			break
 		}
-		if f.Kind == model.FrameNative && f.Module != "" && !f.InPlatform() && f.Role != model.RoleGlue {
+		if isOwnFunction(f) {
 			return f
 		}
 	}
 	return nil
+}
+
+func isOwnFunction(f *model.Frame) bool {
+	return f != nil && f.Kind == model.FrameNative && f.Module != "" && !f.InPlatform() && f.Role != model.RoleGlue
 }
 
 // ownMethod returns the application's youngest method, or else the class library's, or nil.

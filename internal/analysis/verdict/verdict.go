@@ -44,7 +44,7 @@ func Of(evidence *findings.Evidence) Verdict {
 		v.Kind, clauses = model.VerdictUnknown, []string{"the process aborted, but too little of its stack can be read to tell why", stopped}
 	case snapshot.Crash != nil:
 		v.Kind, clauses, v.FaultIn = model.VerdictCrash, append(crashClauses(snapshot, v.Findings), stopped), faultIn(snapshot.Crash, snapshot.Target.Runtime)
-		v.Signature, v.Notes = signature(snapshot.Crash, v.Findings), handlerNotes(snapshot)
+		v.Signature, v.Notes = signature(snapshot, v.Findings), handlerNotes(snapshot)
 	case snapshot.Stall != nil && snapshot.Stall.Unproven == "":
 		v.Kind, clauses = model.VerdictStall, []string{stallSummary(snapshot.Stall), ending, stopped}
 	case len(locks.Deadlocks) > 0:

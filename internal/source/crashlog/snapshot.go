@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"corewalk/internal/locate"
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/process"
 	"corewalk/internal/source"
 	"corewalk/internal/vm"
 )
@@ -26,6 +28,13 @@ func (s *Source) Snapshot(_ context.Context, request source.Request) (_ *model.S
 	if crash := outcome.Crash; crash != nil && crash.Signal.FoundNoPage() && crash.Address.Mapping != nil && !crash.Address.Mapping.Deleted {
 		crash.Address.FileSize = locate.SizeAt(crash.Address.Mapping.Path, s.written)
 	}
+	if crash := outcome.Crash; crash != nil && outcome.Reporter != nil {
+		context := s.log.Context()
+		if frames := outcome.Reporter.Frames; context.CPU == nil && context.Regs.PC == 0 && len(frames) > 0 {
+			context.Regs.PC = frames[0].PC
+		}
+		crash.Site = source.FaultSite(context.CPU, context.Memory, &context.Regs, s.libraryFrame)
+	}
 	if request.OnlyCrash && outcome.Reporter != nil {
 		snapshot.Threads = []*model.Thread{outcome.Reporter}
 	} else {
@@ -36,6 +45,16 @@ func (s *Source) Snapshot(_ context.Context, request source.Request) (_ *model.S
 	}
 	snapshot.Chosen, err = source.Choose(snapshot.Threads, request.Threads)
 	return snapshot, err
+}
+
+func (s *Source) libraryFrame(pc mem.Addr) *model.Frame {
+	library, found := s.libraryAt(pc)
+	if !found || slices.ContainsFunc(s.log.Mappings(), func(m process.Mapping) bool { return m.Contains(pc) && !m.Execute }) {
+		return nil
+	}
+	frame := &model.Frame{Kind: model.FrameNative, Module: library.Name, ModuleOffset: pc - library.Start}
+	s.log.Classify(frame)
+	return frame
 }
 
 // outcome has the names and lines that the files at hand add. If hasty, it does without those where the log names the program's functions.

@@ -93,6 +93,9 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 	read = &reading{}
 	var missingThreads error
 	read.threads, read.crash, missingThreads = s.allThreads(now)
+	if read.crash != nil && read.crash.Signal.Fault {
+		read.crash.Site = s.faultSite(read.crash)
+	}
 	if read.chosen, err = choose(read.threads, request.Threads); err != nil {
 		return nil, err
 	}

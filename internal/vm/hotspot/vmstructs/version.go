@@ -41,7 +41,7 @@ func (v Version) NewerThanTested() bool {
 // Runtime names the VM for the model.
 func (v Version) Runtime() model.Runtime {
 	return model.Runtime{
-		Name: "hotspot", Version: v.Java, Product: v.Product, Build: v.Build, NewerThanTested: v.NewerThanTested(),
+		Name: "hotspot", Logs: model.LogsFunctions, Version: v.Java, Product: v.Product, Build: v.Build, NewerThanTested: v.NewerThanTested(),
 		Terms: model.Terms{
 			Title: "HotSpot", Noun: "JVM", Code: "Java code", Caller: "Java", HeapWriters: "Unsafe or JNI code",
 			HeapChecks:  "-Xcheck:jni stops at a bad JNI call, and -XX:+UnlockDiagnosticVMOptions -XX:+VerifyBeforeGC at the next collection",

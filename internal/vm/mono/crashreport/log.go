@@ -54,7 +54,7 @@ func isRuntime(module string) bool {
 }
 
 func runtimeInfo(version string) *model.Runtime {
-	return &model.Runtime{Name: "mono", Version: version, Terms: model.Terms{Title: "Mono"}}
+	return &model.Runtime{Name: "mono", Version: version, Logs: model.LogsAddress, Terms: model.Terms{Title: "Mono"}}
 }
 
 // nullCall returns the crash for a thread whose pc lies there.

@@ -65,7 +65,7 @@ func (e *Engine) IsSet(getter string) bool {
 // Version reads the two strings from which mono_get_runtime_build_info makes its answer.
 func (e *Engine) Version() model.Runtime {
 	const maxText = 128
-	info := model.Runtime{Name: "mono", Terms: model.Terms{
+	info := model.Runtime{Name: "mono", Logs: model.LogsAddress, Terms: model.Terms{
 		Title: "Mono", HeapWriters: "unsafe code, Marshal or a P/Invoke",
 		HeapChecks:  "with SGen, MONO_GC_DEBUG=nursery-canaries reports an overrun of a young object at the next collection",
 		KeepHandler: "Use signal chaining: install the other handler before Mono starts and call mono_set_signal_chaining(1), or have it pass each fault to the handler that it replaced. Or turn it off.",

@@ -97,21 +97,23 @@ func (m *member) read(ctx context.Context, files locate.Options) error {
 }
 
 // joinLogsToCores gives a log the signature of the core or pack of the same crash, which can tell more.
-// Containers reuse process ids, so the two must also share the address of the fault, which differs from run to run.
+// It goes by the address of the fault, which differs from run to run: containers reuse process ids, and some logs have none.
 func joinLogsToCores(members []member) {
-	cores := map[int][]*member{}
+	const lowestRandom = 1 << 32
+	coresAt := map[mem.Addr][]*member{}
 	for i, m := range members {
-		if m.signature != "" && m.target.Kind != model.TargetLog {
-			cores[m.target.PID] = append(cores[m.target.PID], &members[i])
+		for _, pc := range m.pcs {
+			if m.signature != "" && m.target.Kind != model.TargetLog && pc >= lowestRandom {
+				coresAt[pc] = append(coresAt[pc], &members[i])
+			}
 		}
 	}
 	for i := range members {
 		log := &members[i]
-		const lowestRandom = 1 << 32
-		if log.target.Kind != model.TargetLog || len(log.pcs) == 0 || log.pcs[0] < lowestRandom {
+		if log.target.Kind != model.TargetLog || len(log.pcs) == 0 {
 			continue
 		}
-		same := slices.DeleteFunc(slices.Clone(cores[log.target.PID]), func(core *member) bool { return !slices.Contains(core.pcs, log.pcs[0]) })
+		same := slices.DeleteFunc(slices.Clone(coresAt[log.pcs[0]]), func(core *member) bool { return log.target.PID != 0 && core.target.PID != log.target.PID })
 		if len(same) > 0 && !slices.ContainsFunc(same, func(core *member) bool { return core.signature != same[0].signature }) {
 			log.signature, log.gaps = same[0].signature, same[0].gaps
 		}

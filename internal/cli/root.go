@@ -27,8 +27,8 @@ func NewCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := bindTriage(&cobra.Command{
 		Use:   "corewalk TARGET",
-		Short: "Tell what happened to a HotSpot JVM or Mono, from a core dump or a running process",
-		Long: `Tell what happened to a HotSpot JVM or Mono, from a core dump or a running process.
+		Short: "Tell what happened to a HotSpot JVM or Mono, from a core dump, a crash log or a running process",
+		Long: `Tell what happened to a HotSpot JVM or Mono, from a core dump, a crash log or a running process.
 
 TARGET is a core file, a pack, a crash log or a process id. With no command, corewalk runs triage on it.
 The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for wrong usage.`,
@@ -50,7 +50,7 @@ The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for
 		return err
 	})
 	root.AddGroup(
-		&cobra.Group{ID: groupTarget, Title: "Ask about a core, a pack or a process:"},
+		&cobra.Group{ID: groupTarget, Title: "Ask about a core, a pack, a log or a process:"},
 		&cobra.Group{ID: groupSave, Title: "Save and share:"},
 		&cobra.Group{ID: groupAssembly, Title: "Assemblies and symbol files:"},
 		&cobra.Group{ID: groupDebug, Title: "Debug:"},

@@ -40,7 +40,7 @@ func (c *Core) Logs() (logs []string) {
 //go:embed fatal_signal.py
 var fatalSignalScript []byte
 
-// Crash returns the core of a scenario that dies by itself.
+// Crash returns the core of a scenario that dies by itself. It checks that any log of the crash agrees with the core.
 func (rt *Runtime) Crash(t testing.TB, s Scenario) *Core {
 	t.Helper()
 	core, err := rt.cachedCore(t, "crash", s, func(build, dir string) *Core {
@@ -52,6 +52,7 @@ func (rt *Runtime) Crash(t testing.TB, s Scenario) *Core {
 		return p.kernelCore(t)
 	})
 	check(t, err)
+	checkLogs(t, core)
 	return core
 }
 

@@ -38,7 +38,7 @@ const (
 	inFreedMemory, inUnloaded  = model.FindingMemoryFreed, model.FindingLibraryUnloaded
 	atIllegal                  = model.FindingIllegalInstruction
 
-	tableCutShort = `the mapped file /\S+/table.dat was probably cut short: bus error in `
+	tableCutShort = `the mapped file /\S+/table.dat was probably cut short before offset \d+: bus error in `
 	ranIntoTrap   = `the code ran into a deliberate trap, ud2 \(0f 0b\): illegal instruction in `
 	pointerIsText = `the pointer is text, and not an address: bad memory access in `
 )
@@ -214,7 +214,7 @@ func TestFullFileSystem(t *testing.T) {
 	for _, c := range []struct{ path, errorCode, summary string }{
 		{"/dev/shm/no-such/ring", "4", `the file system of the mapped file /dev/shm/no-such/ring is probably full`},
 		{long, "6", `the file system of the mapped file \S+ is probably full`},
-		{long, "4", `the mapped file \S+ was probably cut short`},
+		{long, "4", `the mapped file \S+ was probably cut short before offset \d+`},
 		{"/tmp/hsperfdata_no-such/1", "6", `the runtime's file of counters, \S+, was probably cut short`},
 		{"/anon_hugepage (deleted)", "6", `probably no huge page was left for /anon_hugepage`},
 	} {

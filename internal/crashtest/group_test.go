@@ -42,6 +42,11 @@ func TestTwelveBugsMakeTwelveGroups(t *testing.T) {
 		}
 	}
 	answer := testbed.JSON[report.Groups](t, args...)
+	logs := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg != "group" && !strings.HasSuffix(arg, ".log") })
+	const withoutLogs = 2 // an abort and a native stack overflow
+	if alone := testbed.JSON[report.Groups](t, logs...).Groups; len(alone) != len(want)-withoutLogs {
+		t.Errorf("the logs alone make the groups %+v", alone)
+	}
 	if len(answer.Gaps)+len(answer.NotCrashed) > 0 {
 		t.Errorf("gaps: %+v; not crashed: %v", answer.Gaps, answer.NotCrashed)
 	}
@@ -71,6 +76,33 @@ func TestLogThatTellsLessJoinsItsCore(t *testing.T) {
 	groups := testbed.JSON[report.Groups](t, "group", log, core.Path).Groups
 	if len(groups) != 1 || groups[0].Count != 2 || !strings.HasPrefix(groups[0].Summary, "Environment.FailFast in Ledger.Main") {
 		t.Errorf("got %+v", groups)
+	}
+}
+
+// A library that was loaded through a link has one name in a log's frames, and another in its memory map.
+func TestLogsAloneAreGroupedAsTriageSignsThem(t *testing.T) {
+	t.Parallel()
+	s := bug("payer", 0)
+	s.Script = "mv libbugs.so libbugs.so.1.2; ln -s libbugs.so.1.2 libbugs.so"
+	stripped := s
+	stripped.Script += "; objcopy --only-keep-debug libbugs.so bugs.debug; strip libbugs.so.1.2; objcopy --add-gnu-debuglink=bugs.debug libbugs.so.1.2"
+	folder, jdk := t.TempDir(), testbed.JDK(t, "8")
+	core := jdk.Crash(t, s)
+	text, err := os.ReadFile(core.Logs()[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	cut, _, _ := strings.Cut(string(text), "P R O C E S S")
+	write(t, folder, "cut", cut)
+	link(t, core.Logs()[0], folder, "whole")
+	nameless := link(t, jdk.Crash(t, stripped).Logs()[0], folder, "nameless")
+	if text, err = os.ReadFile(nameless); err != nil {
+		t.Fatal(err)
+	}
+	write(t, folder, "nameless-again", string(text))
+	groups, want := testbed.JSON[report.Groups](t, "group", folder).Groups, testbed.JSON[report.Triage](t, core.Path).Verdict.Signature
+	if len(groups) != 1 || groups[0].Count != 4 || groups[0].Signature != want {
+		t.Errorf("got %+v, want 4 of %q", groups, want)
 	}
 }
 

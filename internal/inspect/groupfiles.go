@@ -14,6 +14,7 @@ import (
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/model"
 	"corewalk/internal/process/input"
+	"corewalk/internal/report"
 )
 
 // MaxGrouped limits the number of files, which a mistyped folder can make vast.
@@ -103,8 +104,8 @@ func unreadGaps(members []member) (gaps []model.Gap) {
 	const fix = "leave it out, or copy the original again"
 	var strangers []member
 	gapOf := func(m member) model.Gap {
-		if _, hasFix := model.FixOf(m.err); !hasFix {
-			m.err = model.WithFix(m.err, fix)
+		if _, hasFix := model.FixOf(m.err); !hasFix || errors.Is(m.err, fs.ErrNotExist) {
+			m.err = model.Because(m.err.Error(), fix)
 		}
 		return model.Gap{What: "any crash in " + m.path, Why: m.err}
 	}
@@ -139,6 +140,20 @@ func doubtGaps(members []member) (gaps []model.Gap) {
 		gaps[i].What += ", which may change the group of " + somePaths(affected[gap.What])
 	}
 	return gaps
+}
+
+// warningsOf has each warning once, with the files that it is about.
+func warningsOf(members []member) (warnings []string) {
+	affected := map[string][]member{}
+	for _, m := range members {
+		for _, warning := range m.warnings {
+			if affected[warning] == nil {
+				warnings = append(warnings, warning)
+			}
+			affected[warning] = append(affected[warning], m)
+		}
+	}
+	return report.Each(warnings, func(warning string) string { return somePaths(affected[warning]) + ": " + warning })
 }
 
 func somePaths(members []member) string {

@@ -49,7 +49,7 @@ func TestNativeCrashes(t *testing.T) {
 		{"libc-read", `null read in \S+, called from misbehave \(verdict.c:LINE\)`, "null_pointer", "SIGSEGV", "0x0", "read", ""},
 		{"wild-write", "bad write" + here, "fault", "SIGSEGV", "0x123450000", "write", ""},
 		{"non-canonical", "the pointer is .*: bad memory access" + here, "fault", "SIGSEGV", "", "", ""},
-		{"bus", "the .* was probably cut short: bus error" + here, "fault", "SIGBUS", "0x7.*", "read", ""},
+		{"bus", "the .* was probably cut short.*: bus error" + here, "fault", "SIGBUS", "0x7.*", "read", ""},
 		{"divide", "integer division by zero or overflow" + here, "fault", "SIGFPE", "", "", ""},
 		{"illegal", ".*: illegal instruction" + here, "fault", "SIGILL", "", "", ""},
 		{"overflow", `stack overflow in descend .*`, "stack_overflow", "SIGSEGV", "0x7.*", "write", ""},

@@ -80,7 +80,7 @@ type Request struct {
 	// Locals adds the variables of managed frames.
 	Locals bool
 	// OnlyCrash says that no more is wanted than the verdict on a crash, and that many more targets will follow.
-	// A source may then spare itself the search for files, unless a function at the fault has no name yet.
+	// A log then has only the names that are in it, and no native library is looked for.
 	OnlyCrash bool
 	// Health adds the program, a stall, and each running thread's use of the CPU.
 	Health bool

@@ -118,7 +118,7 @@ func (e *Evidence) missingPage() []Finding {
 	case at.Mapping.Library || at.Mapping.Execute || extension == ".jar" || extension == ".dll" || extension == ".exe" || extension == ".so":
 		return found("the mapped file "+file+" was probably overwritten or cut short while in use", replaceByRenaming)
 	default:
-		return found("the mapped file "+file+" was probably cut short",
+		return found(fmt.Sprintf("the mapped file %s was probably cut short before offset %d", file, offset),
 			"Find what truncates or rewrites the file while it is mapped, or maps more than it holds. If nothing does, look for I/O errors in dmesg.")
 	}
 }

@@ -52,11 +52,23 @@ func signature(snapshot *model.Snapshot, found []findings.Finding) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " | ")
 }
 
+// LacksNames reports whether the names of more native functions could change the signature of a crash.
+func LacksNames(crash *model.Crash) bool {
+	frames := framesAtFault(crash)
+	hasMethod := ownMethod(frames) != nil
+	return slices.ContainsFunc(frames[:nativeCount(frames)], func(f *model.Frame) bool {
+		// A caller at the very start of a function is named after the one that follows its own.
+		unnamed := f.Function == "" || f.FunctionOffset == 0 && !isInterrupted(f)
+		return unnamed && f.Kind == model.FrameNative && f.ModuleOffset != 0 && f.FoundBy != model.FoundByInstructions &&
+			(isOwnFunction(f) || !hasMethod && f.Origin == model.OriginRuntime)
+	})
+}
+
 // IsPlaceUnsure reports whether what a snapshot lacks may have changed the signature of its crash.
 func IsPlaceUnsure(crash *model.Crash) bool {
 	frames := framesAtFault(crash)
 	function, method := ownFunction(frames), ownMethod(frames)
-	return len(frames) == 0 || frames[0].Elided || function != nil && function.Function == "" || method != nil && method.Function == "" ||
+	return len(frames) == 0 || frames[0].Elided || function != nil && function.Function == "" && function.FoundBy != model.FoundByInstructions || method != nil && method.Function == "" ||
 		method == nil && crash.Thread != nil && crash.Thread.Err != nil
 }
 
@@ -77,21 +89,22 @@ func exceptionType(crash *model.Crash) string {
 // faultIdentity leaves out whether it was a read or a write, which not every log tells.
 func faultIdentity(crash *model.Crash, frames []*model.Frame, logs model.LogDetail) []string {
 	class, site, function, method := crash.Signal.Name, crash.Site, ownFunction(frames), ownMethod(frames)
+	jumped := crash.Signal.Access == arch.AccessExecute
 	if crash.Cause == model.CauseNullPointer {
 		class = string(crash.Cause)
 	}
 	switch {
 	case logs == model.LogsAddress && method != nil && (crash.Signal.IsMemory() || crash.Signal.Name == ""):
 		const pageSize = 4096 // an instruction's place in its page is the same wherever its library was loaded
-		if frames[0].Managed() && !frames[0].NativeMethod && crash.Signal.Access != arch.AccessExecute {
+		if frames[0].Managed() && !frames[0].NativeMethod && !jumped {
 			return []string{"bad_access", methodName(method)}
 		}
 		return []string{"bad_access", "page+" + (site.PC % pageSize).String(), methodName(method)}
-	case function != nil && (logs != model.LogsFunctions || function == frames[0] && function.PC == site.PC):
+	case function != nil && (logs != model.LogsFunctions || function == frames[0] && isInterrupted(function) && !jumped):
 		// A loop over bad memory faults at any of its unrolled copies.
-		loops := function.PC == site.PC && crash.Cause != model.CauseNullPointer && crash.Signal.IsMemory()
+		loops := isInterrupted(function) && crash.Cause != model.CauseNullPointer && crash.Signal.IsMemory()
 		return []string{class, nativeSite(function, !loops), entryName(method)}
-	case isOwnFunction(site.Return) && (site.Instruction == nil && crash.Signal.Access == arch.AccessExecute || site.Instruction != nil && site.Instruction.Origin == model.OriginSystem):
+	case isOwnFunction(site.Return) && (jumped || site.Instruction != nil && site.Instruction.Origin == model.OriginSystem):
 		return []string{class, nativeSite(site.Return, true), entryName(method)}
 	case method != nil:
 		return []string{class, methodName(method)}
@@ -130,6 +143,11 @@ func ownFunction(frames []*model.Frame) *model.Frame {
 		}
 	}
 	return nil
+}
+
+// isInterrupted tells the frame of a fault from its callers.
+func isInterrupted(f *model.Frame) bool {
+	return f.FoundBy == model.FoundBySignalContext || f.FoundBy == model.FoundByRegisters
 }
 
 func isOwnFunction(f *model.Frame) bool {
@@ -171,7 +189,8 @@ func nativeSite(f *model.Frame, exact bool) string {
 	case f == nil:
 		return ""
 	case f.Function == "":
-		return unpackedName.ReplaceAllString(f.Module, "") + "+" + f.ModuleOffset.String()
+		library, _, _ := strings.Cut(f.Module, ".so") // a log has the name of a link, and a core that of the file
+		return unpackedName.ReplaceAllString(library, "") + "+" + f.ModuleOffset.String()
 	case exact:
 		return fmt.Sprintf("%s+%#x", f.BriefName(), int64(f.FunctionOffset))
 	default:

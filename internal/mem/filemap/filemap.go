@@ -19,6 +19,8 @@ var ErrNotRegular = errors.New("not a regular file")
 type File struct {
 	Data []byte
 	Info fs.FileInfo
+	// copied says that Data was read, and not mapped.
+	copied bool
 }
 
 // Open maps the file at path. Anything but a regular file is refused unopened, since opening a
@@ -62,6 +64,19 @@ func Map(file *os.File) (*File, error) {
 	return &File{Data: data[:len(data):len(data)], Info: info}, nil
 }
 
+// Load is Map for a file that will be read whole. If it is small, a copy is quicker: unmapping interrupts every processor.
+func Load(file *os.File, info fs.FileInfo) (*File, error) {
+	const small = 1 << 20
+	if !info.Mode().IsRegular() || info.Size() > small {
+		return Map(file)
+	}
+	data := make([]byte, info.Size())
+	if _, err := file.ReadAt(data, 0); err != nil {
+		return nil, err
+	}
+	return &File{Data: data, Info: info, copied: true}, nil
+}
+
 // WithoutPath returns the cause of a file operation's error, for a message that names the file in its own way.
 func WithoutPath(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
@@ -73,7 +88,7 @@ func WithoutPath(err error) error {
 // Close unmaps the file.
 func (f *File) Close() error {
 	data := f.Data
-	if f.Data = nil; data == nil {
+	if f.Data = nil; data == nil || f.copied {
 		return nil
 	}
 	return unmapView(data)

@@ -82,7 +82,7 @@ func open(name string, limit Limit, progress model.Progress) (*File, error) {
 	case !info.Mode().IsRegular():
 		return unpackInput(&meter{reader: file, progress: progress}, limit, time.Time{})
 	}
-	mapped, err := filemap.Map(file)
+	mapped, err := filemap.Load(file, info)
 	if err != nil {
 		return nil, unreadable(err)
 	}

@@ -57,23 +57,15 @@ func (s *Source) libraryFrame(pc mem.Addr) *model.Frame {
 	return frame
 }
 
-// outcome has the names and lines that the files at hand add. If hasty, it does without those where the log names the program's functions.
-func (s *Source) outcome(hasty bool) vm.LogOutcome {
-	if hasty {
-		outcome := s.log.Outcome(nil)
-		if outcome.Reporter == nil || !slices.ContainsFunc(outcome.Reporter.Frames, wantsName) {
-			return outcome
-		}
+// outcome has the names and lines that the files at hand add, unless it is to be bare.
+func (s *Source) outcome(bare bool) vm.LogOutcome {
+	if bare {
+		return s.log.Outcome(nil)
 	}
 	files := s.files()
 	outcome := s.log.Outcome(files.nameFrames)
 	outcome.Gaps = append(outcome.Gaps, files.gaps()...)
 	return outcome
-}
-
-// wantsName reports whether a frame is in one of the program's own libraries, and has no name.
-func wantsName(frame *model.Frame) bool {
-	return frame.Kind == model.FrameNative && (frame.Function == "" || isMisnamed(frame)) && frame.ModuleOffset != 0 && !frame.InPlatform()
 }
 
 // Watch implements source.Source.

@@ -41,10 +41,10 @@ func TestFaultWithoutTheKernelsRecord(t *testing.T) {
 			scenario       testbed.Scenario
 			fault, summary string
 		}{
-			{crashes("bus"), "SIGBUS read", "the * was probably cut short: bus error in read_past_file, "},
+			{crashes("bus"), "SIGBUS read", "the * was probably cut short*: bus error in read_past_file, "},
 			{crashes("twice", "unmapped"), "SIGSEGV read", "bad read in load, "},
 			{crashes("twice", "straddle"), "SIGSEGV write", "the address is in a guard page *: bad write in store, "},
-			{crashes("twice", "bus"), "SIGBUS read", "the * was probably cut short: bus error in load, "},
+			{crashes("twice", "bus"), "SIGBUS read", "the * was probably cut short*: bus error in load, "},
 		} {
 			core := mono.Crash(t, c.scenario)
 			for _, target := range []string{core.Path, packOf(t, core.Path)} {

@@ -28,10 +28,14 @@ func (l *Log) Libraries() []vm.LoggedLibrary { return l.memoryMap().libraries }
 
 func (l *Log) readMemoryMap() *memoryMap {
 	m := &memoryMap{byName: map[string]int{}}
-	for _, line := range l.lines.after("Dynamic libraries:") {
+	section := l.lines.after("Dynamic libraries:")
+	for _, line := range section {
 		if strings.HasPrefix(line, "0x") {
 			m.addListed(line)
 		} else if mapping, ok := readMapping(line); ok {
+			if m.mappings == nil { // most of the lines that remain are mappings
+				m.mappings = make([]process.Mapping, 0, len(section))
+			}
 			m.mappings = append(m.mappings, mapping)
 		} else {
 			break

@@ -58,6 +58,9 @@ func TestTwelveBugsMakeTwelveGroups(t *testing.T) {
 			t.Errorf("%s has the files %v, and the groups %+v", name, files, holding)
 			continue
 		}
+		if holding[0].Mixed != (name == "leak") {
+			t.Errorf("%s is said to be mixed: %v", name, holding[0].Mixed)
+		}
 		for _, file := range files { // each alone, since a log would take its core's
 			if got := testbed.JSON[report.Triage](t, file).Verdict.Signature; got != holding[0].Signature {
 				t.Errorf("%s of %s has the signature %q in triage, and %q in its group", file, name, got, holding[0].Signature)

@@ -79,7 +79,7 @@ func joinLogsToCores(members []member) {
 		}
 		same := slices.DeleteFunc(slices.Clone(coresAt[log.pcs[0]]), func(core *member) bool { return log.pid != 0 && core.pid != log.pid })
 		if len(same) > 0 && !slices.ContainsFunc(same, func(core *member) bool { return core.signature != same[0].signature }) {
-			log.signature, log.gaps = same[0].signature, same[0].gaps
+			log.signature, log.placeless, log.gaps = same[0].signature, same[0].placeless, same[0].gaps
 		}
 	}
 }
@@ -110,7 +110,7 @@ func exampleOf(members []member) member {
 }
 
 func reportGroup(members []member, example member) report.Group {
-	group := report.Group{Signature: example.signature, Summary: example.summary, Example: example.path, Count: len(members)}
+	group := report.Group{Signature: example.signature, Summary: example.summary, Example: example.path, Count: len(members), Mixed: example.placeless && len(members) > 1}
 	kinds := map[model.TargetKind]int{}
 	for _, m := range members {
 		group.Targets = append(group.Targets, m.path)

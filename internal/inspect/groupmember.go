@@ -33,6 +33,7 @@ type member struct {
 // conclusion has no signature for a file that shows no crash.
 type conclusion struct {
 	signature, summary string
+	placeless          bool
 	// gaps has those that may have changed the signature.
 	gaps     []model.Gap
 	warnings []string
@@ -126,7 +127,7 @@ func conclude(from source.Source, snapshot *model.Snapshot) (conclusion, error) 
 	if v.Kind != model.VerdictCrash && verdict.MayHideCrash(snapshot) {
 		return conclusion{}, model.Because(v.Summary, "run corewalk on that file alone, and close the gaps that it lists")
 	}
-	found := conclusion{signature: v.Signature, summary: v.Summary, warnings: from.Target().Warnings}
+	found := conclusion{signature: v.Signature, summary: v.Summary, placeless: v.Placeless, warnings: from.Target().Warnings}
 	if v.Kind == model.VerdictCrash && verdict.IsPlaceUnsure(snapshot.Crash) {
 		found.gaps = snapshot.Gaps
 	}

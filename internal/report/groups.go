@@ -15,6 +15,8 @@ type Group struct {
 	// Summary is the verdict of Example, the file that tells most.
 	Summary string `json:"summary"`
 	Example string `json:"example"`
+	// Mixed says that these crashes share only their kind. They may be several bugs, and the summary may hold only for the example.
+	Mixed bool `json:"mixed,omitempty"`
 	// Count is the number of Targets. A crash that left both a core and a log counts twice.
 	Count   int      `json:"count"`
 	Targets []string `json:"targets"`

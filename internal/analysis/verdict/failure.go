@@ -101,7 +101,7 @@ func failureIdentity(failure *model.Failure) string {
 	switch {
 	case failure.File != "":
 		return fmt.Sprintf("%s %s:%d", identity, path.Base(failure.File), failure.Line)
-	case failure.Passage != "", failure.Kind == model.FailureGoFatal, failure.Kind == model.FailureGoPanic, failure.Kind == model.FailureCheck:
+	case failure.Passage != "", failure.Kind == model.FailureGoFatal, failure.Kind == model.FailureGoPanic, failure.Kind == model.FailureCheck, failure.Kind == model.FailureLogged:
 		return strings.TrimSpace(identity + " " + constantText(failure.Text))
 	default:
 		return identity

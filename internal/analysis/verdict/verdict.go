@@ -19,6 +19,8 @@ type Verdict struct {
 	Health  model.Health
 	// Signature is set for a crash. It is equal for two that have one bug.
 	Signature string
+	// Placeless says that the signature has only the kind of the crash, which several bugs may share.
+	Placeless bool
 	// FaultIn says whose instruction faulted, if that is known. It completes "The fault was …".
 	FaultIn  string
 	Findings []findings.Finding
@@ -45,6 +47,7 @@ func Of(evidence *findings.Evidence) Verdict {
 	case snapshot.Crash != nil:
 		v.Kind, clauses, v.FaultIn = model.VerdictCrash, append(crashClauses(snapshot, v.Findings), stopped), faultIn(snapshot.Crash, snapshot.Target.Runtime)
 		v.Signature, v.Notes = signature(snapshot, v.Findings), handlerNotes(snapshot)
+		v.Placeless = isPlaceless(snapshot.Crash, v.Findings)
 	case snapshot.Stall != nil && snapshot.Stall.Unproven == "":
 		v.Kind, clauses = model.VerdictStall, []string{stallSummary(snapshot.Stall), ending, stopped}
 	case len(locks.Deadlocks) > 0:

@@ -25,6 +25,9 @@ func (p *Printer) Groups(answer *report.Groups) {
 	for _, group := range answer.Groups {
 		p.paragraph()
 		p.line(alarm.of(count(group.Count)+" × "), strong.of(group.Summary))
+		if group.Mixed {
+			p.line(warning.of("  That is the example's verdict. These crashes share only their kind, and may be several bugs."))
+		}
 		rows := &table{indent: "  "}
 		rows.row(faint.of("seen in"), plain.of(groupEvidence(group)))
 		rows.row(faint.of("example"), plain.of(group.Example))

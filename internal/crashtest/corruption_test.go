@@ -23,7 +23,7 @@ const (
 	overran      = corrupted + frame + ` was overrun by 16 bytes, into ` + invoice
 	mayBeOverrun = corrupted + frame + ` was probably overrun, into the header of ` + invoice
 	noteField    = corrupted + `Corruption.Ledger\.[nN]ote of the object at ` + hex
-	noObject     = `the collector crashed, probably on a heap that .* had corrupted earlier`
+	noObject     = `the collector crashed( in .+)?, probably on a heap that .* had corrupted earlier`
 )
 
 // someJDKs returns the first version, or under Thorough all.

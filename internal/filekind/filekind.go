@@ -4,6 +4,7 @@ package filekind
 import (
 	"bytes"
 	"debug/elf"
+	"regexp"
 	"unicode/utf8"
 
 	"corewalk/internal/native/elfimage"
@@ -52,6 +53,11 @@ func describeELF(header *elfimage.Header, data []byte) string {
 	return "an ELF object file, not a core"
 }
 
+const partOfLog = "a part of a JVM's hs_err log, without the heading that says what failed: get the file from its first line on"
+
+// monoFrame matches the IL offset in a line of a stack trace.
+var monoFrame = regexp.MustCompile(` \[0x0[0-9a-f]{4}\]`)
+
 func describeText(head []byte) string {
 	text := bytes.ReplaceAll(head, []byte{0}, nil) // PowerShell redirects to UTF-16
 	for _, kind := range [...]struct{ phrase, what string }{
@@ -61,13 +67,16 @@ func describeText(head []byte) string {
 		{"java.lang.Thread.State", "a thread dump in text, not a core: give the process id instead, or see corewalk capture"},
 		{"\"protocol_version\"", "a Mono crash report, but too little of one: get the whole file"},
 		{"Native Crash Reporting", "a Mono crash log that does not say what failed: get all that Mono printed"},
-		{" [0x0", "a Mono stack trace, not a core: see corewalk symbolicate"},
+		{"T H R E A D", partOfLog}, {"P R O C E S S", partOfLog}, {"S U M M A R Y", partOfLog}, {"Native frames: (J=", partOfLog},
+		{"Java frames: (J=", partOfLog}, {"Register to memory mapping:", partOfLog}, {"jvm_args: ", partOfLog}, {"vm_info: ", partOfLog},
 	} {
 		if bytes.Contains(text, []byte(kind.phrase)) {
 			return kind.what
 		}
 	}
 	switch {
+	case monoFrame.Match(text):
+		return "a Mono stack trace, not a core: see corewalk symbolicate"
 	case len(text) == 0:
 		return "a file that begins with zeros, not a core"
 	case len(text) == len(head) && utf8.Valid(head[:bytes.LastIndexByte(head, '\n')+1]):

@@ -75,7 +75,7 @@ func reportVerdict(v verdict.Verdict, snapshot *model.Snapshot, locks *waits.Gra
 	crash := snapshot.Crash
 	if crash == nil {
 		reported.Abandoned = report.Each(locks.Abandoned(), reportAbandoned)
-		if ending := snapshot.Ending; ending != nil && ending.FromOutside && ending.SentByProcess() {
+		if ending := snapshot.Ending; ending != nil && ending.FromOutside && ending.SentByProcess() && !ending.SenderUnknown {
 			reported.Sender = &report.Sender{PID: ending.SenderPID, UID: ending.SenderUID, Signal: ending.Name}
 		}
 		if v.Remark != nil {

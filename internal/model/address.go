@@ -19,6 +19,8 @@ type FaultAddress struct {
 	Buffer      *FreedBuffer
 	Unloaded    *UnloadedLibrary
 	Overwritten *OverwrittenLibrary
+	// Unresolved is the path of a library that called a function which musl's linker had probably left unresolved.
+	Unresolved string
 }
 
 // Mapping is a run of pages with the same permissions and origin.
@@ -97,6 +99,7 @@ type OverwrittenLibrary struct {
 const (
 	FindingMemoryFreed        FindingKind = "memory_freed"
 	FindingLibraryUnloaded    FindingKind = "library_unloaded"
+	FindingSymbolUnresolved   FindingKind = "symbol_unresolved"
 	FindingBadAddress         FindingKind = "bad_address"
 	FindingIllegalInstruction FindingKind = "illegal_instruction"
 )

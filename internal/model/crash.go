@@ -2,6 +2,7 @@ package model
 
 import (
 	"corewalk/internal/arch"
+	"corewalk/internal/mem"
 )
 
 // Cause is the kind of a crash.
@@ -43,7 +44,7 @@ type Crash struct {
 	Obscured bool
 	// HeapFull says that the memory which ran out was the managed heap.
 	HeapFull bool
-	// InCollector says that the thread was collecting garbage. Damage is nil unless the object that it crashed on was found.
+	// InCollector says that the thread was collecting garbage, in code that may read objects. Damage is nil unless the object that it crashed on was found.
 	InCollector bool
 	Damage      *HeapDamage
 	// HeapClues stand in for that in a log.
@@ -62,6 +63,8 @@ type Crash struct {
 	Handling Handling
 	// Overflow is set for a stack overflow whose sizes are known.
 	Overflow *Overflow
+	// BelowStack is how far the stack pointer was below the thread's stack, if that is further than its guard pages reach.
+	BelowStack mem.Offset
 	// Thrown holds the frames that an exception came through, if they are no longer on the stack.
 	Thrown []*Frame
 }

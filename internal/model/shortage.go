@@ -23,6 +23,8 @@ type Shortage struct {
 	Addresses, Data Gauge
 	// Narrow says that the process has addresses of 32 bits.
 	Narrow bool
+	// LargestHole is the most addresses that such a process had free in one piece.
+	LargestHole int64
 	// Mappings and Tasks are counts: of the process's mappings, and of its container's threads and processes.
 	Mappings, Tasks Gauge
 	// Container is the memory of its container.

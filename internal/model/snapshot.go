@@ -61,6 +61,8 @@ type Ending struct {
 	arch.Signal
 	// FromOutside says that another process or the terminal sent it.
 	FromOutside bool
+	// SenderUnknown says that the sender may as well have been the process itself.
+	SenderUnknown bool
 }
 
 // Stall is a runtime that waits for one thread to stop.

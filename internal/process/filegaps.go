@@ -15,6 +15,10 @@ func (p *Process) FileGaps() (gaps []model.Gap) {
 			why := model.WithFix(m.lostLines(), "get all the debug files of this build, and name their folder with --symbols")
 			gaps = append(gaps, model.Gap{What: "lines or inlined calls in " + module.Name, Why: why})
 		}
+		if m, ok := module.Tables.(*elfModule); ok && m.binary.peek().passedOver != nil && !hasDWARF(m.debug.get().elf) {
+			why := model.WithFix(m.binary.peek().passedOver, "name the folder of the build that ran with --symbols")
+			gaps = append(gaps, model.Gap{What: "the lines in " + module.Name, Why: why})
+		}
 	}
 	for _, why := range []error{errOnlyLayout, errReplaced} {
 		if names := p.unproven(why); names != "" {

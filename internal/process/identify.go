@@ -51,7 +51,9 @@ type foundFile struct {
 	proof Proof
 	// unproven says why the file may yet be of another build, whose names would be wrong.
 	unproven error
-	err      error
+	// passedOver says why the files that the user offered were refused, if one of this machine took their place.
+	passedOver error
+	err        error
 }
 
 func (m *elfModule) find(query locate.Query, judge func(*locate.File, *elfimage.File) (Proof, error)) foundFile {

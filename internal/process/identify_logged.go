@@ -24,23 +24,53 @@ const (
 	ProofNone Proof = "unconfirmed"
 )
 
-// findLogged prefers a file that is surely the one that ran. Its build id then leads to the right debug file.
+// findLogged prefers what the user offers, unless the very file that ran is here and shows that to be another build, or has more to tell.
 func (m *elfModule) findLogged() foundFile {
+	var refused []locate.Refusal
+	var offered bool
 	query := locate.Query{Paths: []string{m.module.Path}}
-	first := m.find(query, m.judgeLogged)
-	if first.elf == nil || first.proof == ProofInode || first.proof == ProofVersion {
-		return first
+	findWith := func(buildID []byte) foundFile {
+		refused = nil
+		return m.find(query, func(candidate *locate.File, file *elfimage.File) (Proof, error) {
+			proof, err := m.judgeLogged(candidate, file)
+			if err == nil && buildID != nil {
+				err = locate.SameBuildID(file, buildID)
+			}
+			if offered = candidate.Offered; err != nil && offered {
+				refused = append(refused, locate.Refusal{Path: candidate.Path, Why: err})
+			}
+			return proof, err
+		})
 	}
-	sure := m.find(query, func(candidate *locate.File, file *elfimage.File) (Proof, error) {
+	found := findWith(nil)
+	if found.elf != nil && found.proof != ProofInode && found.proof != ProofVersion {
+		switch sure := m.findVeryFile(query); {
+		case sure.elf == nil:
+		case sure.elf.BuildID() == nil:
+			found = sure
+		default:
+			found = findWith(sure.elf.BuildID())
+			if found.proof = ProofInode; found.elf == nil || hasDWARF(sure.elf) || !hasDWARF(found.elf) && sure.elf.Symbols() != nil {
+				found = sure
+			} else if found.path != sure.path {
+				found.proof = ProofBuildID
+			}
+		}
+	}
+	if found.elf != nil && !offered && refused != nil {
+		found.passedOver = &locate.NotFoundError{Path: m.module.Path, Refused: refused}
+	}
+	return found
+}
+
+// findVeryFile finds the file that was mapped, if it has a build id or lines.
+func (m *elfModule) findVeryFile(query locate.Query) foundFile {
+	return m.find(query, func(candidate *locate.File, file *elfimage.File) (Proof, error) {
 		if !m.isLoggedFile(candidate) || file.BuildID() == nil && !hasDWARF(file) {
 			return "", errors.New("it is not the very file")
 		}
 		return m.judgeLogged(candidate, file)
 	})
-	if sure.elf != nil {
-		return sure
-	}
-	return first
 }
 
 func (m *elfModule) judgeLogged(candidate *locate.File, file *elfimage.File) (Proof, error) {

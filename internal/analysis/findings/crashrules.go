@@ -9,6 +9,7 @@ func crashRules() []rule {
 		heapCorrupted,
 		callbackFreed,
 		interopMisuse,
+		symbolUnresolved,
 		mappedFile,
 		memoryFreed,
 		libraryUnloaded,

@@ -9,11 +9,11 @@ import (
 	"corewalk/internal/model"
 )
 
-// heapCorrupted explains a crash on an object that something had overwritten, and any other crash of the collector.
+// heapCorrupted explains a crash on an object that something had overwritten, and any other crash of the collector on objects.
 func heapCorrupted(e *Evidence) []Finding {
 	crash, terms := e.Crash, e.Target.Runtime.TermsOrDefault()
 	inCollector := crash.InCollector && crash.MayComeFromDamage() && !leftRuntime(crash.Thread)
-	if crash.Damage == nil && (!inCollector || !suggestsDamage(crash)) {
+	if crash.Damage == nil && (!inCollector || !suggestsDamage(crash) || inSystemService(frameAtFault(crash.Thread))) {
 		return nil
 	}
 	finding := Finding{Kind: model.FindingHeapCorrupted, Bearing: ExplainsFault}
@@ -27,11 +27,12 @@ func heapCorrupted(e *Evidence) []Finding {
 			finding.Summary += "; the collector crashed on it"
 		}
 	} else {
-		finding.Summary = "the collector crashed, probably on a heap that " + terms.HeapWriters + " had corrupted earlier"
+		finding.Summary = "the collector crashed" + placeOfFault(frameAtFault(crash.Thread)) + ", probably on a heap that " + terms.HeapWriters + " had corrupted earlier"
 		finding.Evidence = []string{"no damaged object was found, so a bug in the " + terms.Noun + " or bad RAM is also possible"}
 		finding.Next = "look for " + terms.HeapWriters + " that writes out of bounds or keeps an object's address; " + terms.HeapChecks
 		if e.Target.Kind == model.TargetLog {
-			finding.Evidence = append(clueEvidence(crash.HeapClues, terms), "a log does not hold the heap: the core would name the damaged object, its neighbour and what refers to them")
+			finding.Evidence = append(clueEvidence(crash.HeapClues, terms), "a log can't prove that, so a bug in the "+terms.Noun+" or bad RAM is also possible",
+				"the core would name any damaged object, its neighbour and what refers to them")
 		}
 	}
 	if inCollector {
@@ -50,6 +51,29 @@ func clueEvidence(clues []model.HeapClue, terms model.Terms) (lines []string) {
 	}
 	return lines
 }
+
+// frameAtFault returns nil if that is not known.
+func frameAtFault(thread *model.Thread) *model.Frame {
+	if thread == nil || thread.AtFault == nil {
+		return nil
+	}
+	return thread.Frames[*thread.AtFault]
+}
+
+// placeOfFault returns " in FUNCTION", or nothing for a frame with no name and no place.
+func placeOfFault(frame *model.Frame) string {
+	if frame == nil || frame.Elided || frame.Function == "" && frame.ModuleOffset == 0 {
+		return ""
+	}
+	return " in " + frame.BriefName()
+}
+
+// inSystemService reports whether a frame is in a function of the C library that is never given an object, such as free.
+func inSystemService(frame *model.Frame) bool {
+	return frame != nil && frame.Origin == model.OriginSystem && frame.Function != "" && !bulkMemory.MatchString(frame.Function)
+}
+
+var bulkMemory = regexp.MustCompile(`mem(cpy|move|set|cmp)|bcopy|bzero|strlen`)
 
 // leftRuntime reports whether the fault is in code that the collector had called, such as an agent's.
 func leftRuntime(thread *model.Thread) bool {

@@ -30,8 +30,11 @@ func mappedFile(e *Evidence) []Finding {
 			"Find the file in a core, or in the memory map of the whole log. "+replaceByRenaming)
 	case at.Overwritten != nil:
 		summary := "the library " + at.Overwritten.Path + " was " + probablyUnless(at.Overwritten.Proven) + "overwritten while it was loaded"
-		return e.explains(model.FindingMappedFile, summary, replaceByRenaming,
-			"Writing the file anew undid the dynamic linker's work on it, so its calls and variables lead nowhere.")
+		evidence := "Writing the file anew undid the dynamic linker's work on it, so its calls and variables lead nowhere."
+		if !at.Overwritten.Proven {
+			evidence = "That is not proved. Writing the file anew would undo the dynamic linker's work on it, and so explain this fault."
+		}
+		return e.explains(model.FindingMappedFile, summary, replaceByRenaming, evidence)
 	case mapping != nil && mapping.Path != "" && !mapping.Library && !mapping.Write && signal.Name == "SIGSEGV" && signal.Access == arch.AccessWrite:
 		return e.explains(model.FindingMappedFile, "the file "+mapping.Path+" is mapped read-only",
 			"Map the file for writing, or give that code a copy of the data.", e.placeInFile())

@@ -95,7 +95,7 @@ func limitReached(s *model.Shortage) reachedLimit {
 			"the kernel had promised %s of its commit limit of %s", size(s.Commit.Used), size(s.Commit.Limit))
 	case !s.CommitBinds && memory.Lacks(s.Bytes+machineSlack):
 		return probably(lessMemory(s, "add RAM or swap"), "the machine had only %s of its %s of RAM and swap left", size(memory.Free()), size(memory.Limit))
-	case s.Narrow && (s.Addresses.Used == 0 && s.RAM.Limit > 0 || s.Addresses.Used+newAddresses > crowdedAddresses):
+	case lacksAddresses(s):
 		return probably("Use a 64-bit runtime, or a smaller heap and fewer threads.", "the 32-bit process had run out of addresses")
 	case s.Container.Lacks(s.Bytes + slack):
 		return probably("Raise the container's memory limit, or make the heap smaller.", "its container had used %s of its %s", size(s.Container.Used), size(s.Container.Limit))
@@ -103,6 +103,20 @@ func limitReached(s *model.Shortage) reachedLimit {
 		return reachedLimit{next: "Count the threads of the user and of the container, and compare them with `ulimit -u`, pids.max and kernel.threads-max."}
 	default:
 		return reachedLimit{next: "Nothing here shows which limit was reached. Check the free memory and swap, `ulimit -a`, and the limits of the container or zone."}
+	}
+}
+
+// lacksAddresses goes by the best figure that there is for a process of 32 bits. With none, it is enough that the machine had memory.
+func lacksAddresses(s *model.Shortage) bool {
+	switch {
+	case !s.Narrow || s.Reserved:
+		return false
+	case s.LargestHole > 0:
+		return s.LargestHole < s.Bytes+2*slack // Linux keeps 128 MB free for the first thread's stack
+	case s.Addresses.Used > 0:
+		return s.Addresses.Used+s.Bytes > crowdedAddresses
+	default:
+		return s.RAM.Limit > 0
 	}
 }
 

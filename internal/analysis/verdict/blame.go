@@ -19,14 +19,19 @@ func blame(frames []*model.Frame, requested bool) string {
 	if method > 0 {
 		// A method with the function's own name most likely only wraps it, so its caller matters too.
 		chain = append(chain, frames[method])
-		if caller := blamedMethod(frames[method+1:]); caller >= 0 && chain[len(chain)-2].Function == frames[method].Function && !frames[0].Managed() {
+		callee := chain[len(chain)-2]
+		wraps := callee.Function == frames[method].Function || callee.BriefName() == frames[method].BriefName()
+		if caller := blamedMethod(frames[method+1:]); caller >= 0 && wraps && !frames[0].Managed() {
 			chain = append(chain, frames[method+1+caller])
 		}
 	}
-	names := make([]string, len(chain))
+	var names []string
 	for i, frame := range chain {
-		if names[i] = frame.BriefName(); i == len(chain)-1 || frame.Line > 0 && (i > 0 || requested) {
-			names[i] = frame.NameAndSource()
+		switch {
+		case i == len(chain)-1 || frame.Line > 0 && (i > 0 || requested):
+			names = append(names, frame.NameAndSource())
+		case frame.BriefName() != chain[i+1].BriefName(): // overloads read alike
+			names = append(names, frame.BriefName())
 		}
 	}
 	return strings.Join(names, ", called from ")

@@ -33,7 +33,7 @@ func crashClauses(snapshot *model.Snapshot, found []findings.Finding) []string {
 	if len(found) > 0 && found[0].Bearing == findings.ClearsPlace {
 		return []string{explainedSummary(crash, found)}
 	}
-	return []string{explainedSummary(crash, found), overflowSizes(crash.Overflow), handlerCrashed(crash, snapshot.Target.Runtime)}
+	return []string{explainedSummary(crash, found), overflowSizes(crash.Overflow), strayStackPointer(crash), handlerCrashed(crash, snapshot.Target.Runtime)}
 }
 
 // explainedSummary leads with the cause of a crash, if a finding names it.

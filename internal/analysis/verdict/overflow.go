@@ -24,3 +24,11 @@ func overflowSizes(overflow *model.Overflow) string {
 		return ""
 	}
 }
+
+// strayStackPointer is the clause for one that is far outside its stack.
+func strayStackPointer(crash *model.Crash) string {
+	if crash.BelowStack == 0 {
+		return ""
+	}
+	return "the stack pointer is " + model.ByteSize(int64(crash.BelowStack)) + " below the thread's stack"
+}

@@ -158,6 +158,8 @@ func endedFromOutside(ending *model.Ending) string {
 		return ""
 	case !ending.SentByProcess():
 		return `the process was ended by SIGQUIT from its terminal (Ctrl-\)`
+	case ending.SenderUnknown:
+		return ending.Name + " was sent by a process, but the log does not say by which"
 	case ending.SenderPID == 0:
 		return ending.Name + " was sent from outside the process's container, or by a sender that is not on record"
 	default:

@@ -83,6 +83,7 @@ func templateFuncs() template.FuncMap {
 		"steps":        digest.Steps,
 		"symbols":      digest.Symbols,
 		"loggedBuild":  digest.LoggedBuild,
+		"logLimits":    digest.LogLimits,
 		"counted":      digest.Counted[int],
 	}
 }

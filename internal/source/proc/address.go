@@ -46,6 +46,9 @@ func (f addressFinder) explain() {
 		crash.Address.Pointer = p.Fault.Pointer
 	}
 	crash.Address.Overwritten = f.overwritten(frames)
+	if signal.Access == arch.AccessExecute && crash.Address.Overwritten == nil && address.UsesMusl(p.Mappings) {
+		crash.Address.Unresolved = address.UnboundCaller(p.CPU, p.Memory.Search(), &frames[0].Regs, p.Mappings)
+	}
 }
 
 // interrupted returns the frames from the one whose instruction faulted.

@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/heap/damage"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/javaheap"
@@ -39,6 +40,18 @@ func (d *Finder) FindDamage(stacks []vm.Stack, crash *vm.Crash) {
 			Signal: crash.Signal, Frames: frames, InCollector: crash.InCollector, ReadsFields: crash.InCollector || frames[0].Code != nil,
 		})
 	}
+	crash.InCollector = crash.InCollector && (crash.Damage != nil || gc.MayWorkOnObjects(d.functionsOfVM(frames)))
+}
+
+func (d *Finder) functionsOfVM(frames []unwind.Frame) (names []string) {
+	for i := range frames {
+		pc := frames[i].LookupPC()
+		if module := d.Heap.Process.ModuleAt(pc); module != nil && d.Heap.Libjvm.Contains(pc) {
+			symbol, _ := module.SymbolAt(pc)
+			names = append(names, symbol.Bare())
+		}
+	}
+	return names
 }
 
 func (d *Finder) collects(walked *vm.Stack) bool {

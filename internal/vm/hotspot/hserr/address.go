@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"corewalk/internal/arch"
-	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
 	"corewalk/internal/process"
@@ -41,7 +40,16 @@ func (l *Log) explainAddress(crash *model.Crash, thread *loggedThread) {
 			at.Unloaded = &model.UnloadedLibrary{Path: paths[0], Others: paths[1:]}
 		}
 	case jumped:
-		at.Overwritten = l.overwrittenLibrary(signal.Addr)
+		if context.CPU == nil {
+			break
+		}
+		switch library := address.UnboundCaller(context.CPU, context.Memory, &context.Regs, l.Mappings()); {
+		case library == "" || library == l.memoryMap().vm:
+		case address.UsesMusl(l.Mappings()):
+			at.Unresolved = library
+		default:
+			at.Overwritten = &model.OverwrittenLibrary{Path: library}
+		}
 	case at.Unmapped && usesDirectBuffer(thread.Frames):
 		at.Buffer = &model.FreedBuffer{}
 	}
@@ -81,32 +89,6 @@ func (l *Log) cpuFeatures() []string {
 		}
 	}
 	return nil
-}
-
-// overwrittenLibrary knows a call through a slot that holds what the file does: the address of its entry in the PLT, with no bias.
-// That table is at the start of the code, and its entries bind from their start or from their second instruction.
-func (l *Log) overwrittenLibrary(target mem.Addr) *model.OverwrittenLibrary {
-	const entrySize, secondInstruction, largestTable = 16, 6, 1 << 20
-	context := l.context()
-	if context.CPU == nil || context.CPU.CallPushes == 0 || target%entrySize != secondInstruction && target%entrySize != 0 {
-		return nil
-	}
-	sp, _ := context.CPU.StackPointer(&context.Regs)
-	caller, _ := context.Memory.Ptr(sp)
-	library := l.memoryMap().libraryAt(caller)
-	if library == nil || library.Path == l.memoryMap().vm {
-		return nil
-	}
-	entry := library.Start + target
-	inTable := func(m process.Mapping) bool {
-		// A small number in a function pointer is more often a multiple of 16, so that counts only at the table's head.
-		near := target%entrySize == secondInstruction || m.Start != library.Start && entry-m.Start < 1024
-		return m.Execute && m.Path == library.Path && m.Contains(entry) && entry-m.Start < largestTable && target > 1024 && near
-	}
-	if !slices.ContainsFunc(l.Mappings(), inTable) {
-		return nil
-	}
-	return &model.OverwrittenLibrary{Path: library.Path}
 }
 
 // usesDirectBuffer reports whether the class library itself faulted on behalf of a buffer, whose bounds it has checked.

@@ -21,9 +21,22 @@ func (l *Log) explainCollection(crash *model.Crash) {
 	// JDK 8 lists these only by their class.
 	crash.InCollector = gc.IsCollectorThread(name) || name == "GCTaskThread" || name == "ConcurrentGCThread" ||
 		name == threads.VMThreadName && collection.MatchString(l.lines.value("VM_Operation ("))
-	if crash.InCollector {
+	if crash.InCollector = crash.InCollector && gc.MayWorkOnObjects(functionsOfVM(crash.Thread)); crash.InCollector {
 		crash.HeapClues = readHeapClues(l.lines)
 	}
+}
+
+// functionsOfVM names a thread's frames in the JVM's library, from the one at fault on.
+func functionsOfVM(thread *model.Thread) (names []string) {
+	if thread.AtFault == nil {
+		return nil
+	}
+	for _, call := range thread.Frames[*thread.AtFault:] {
+		if isVM(strings.ToLower(call.Module)) && !call.Inlined {
+			names = append(names, call.Function)
+		}
+	}
+	return names
 }
 
 var (

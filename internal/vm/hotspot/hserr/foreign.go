@@ -31,7 +31,7 @@ func (l *Log) explainForeignCall(crash *model.Crash) {
 		top.Role, crash.Callback = model.RoleFreedCallback, &model.FreedCallback{Kind: model.CallbackUpcallStub, Likely: true}
 	case crash.Signal.Fault:
 		if stub := downcallBelow(frames); stub != nil && top.Kind == model.FrameNative {
-			stub.Callee = l.downcallTarget()
+			stub.Callee = l.downcallTarget(frames)
 		}
 		crash.Misuse = l.jniMisuse(crash, frames)
 	}
@@ -46,12 +46,19 @@ func downcallBelow(frames []*model.Frame) *model.Frame {
 }
 
 // functionInR10 matches the register through which a downcall stub calls on x86-64, if it still holds the start of a function.
-var functionInR10 = regexp.MustCompile(`^R10\s*=\s*0x\w+:\s*(\w+)\+0(?:x0+)?\s+in\s`)
+var functionInR10 = regexp.MustCompile(`^R10\s*=\s*(0x\w+):\s*(\w+)\+0(?:x0+)?\s+in\s`)
 
-func (l *Log) downcallTarget() string {
+// downcallTarget prefers the name that a frame has for the function, which may have several.
+func (l *Log) downcallTarget(frames []*model.Frame) string {
 	for _, line := range l.lines.after("Register to memory mapping:") {
 		if match := functionInR10.FindStringSubmatch(line); match != nil {
-			return match[1]
+			start, _, _ := cutHex(match[1])
+			if i := slices.IndexFunc(frames, func(f *model.Frame) bool {
+				return f.Function != "" && !f.Inlined && f.PC.Add(-f.FunctionOffset) == start
+			}); i >= 0 {
+				return frames[i].Function
+			}
+			return match[2]
 		}
 	}
 	return ""

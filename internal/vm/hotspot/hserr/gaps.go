@@ -36,6 +36,10 @@ func (l *Log) wasInterrupted(word string) bool {
 
 // gaps lists what a whole log would have told. What no log has is none.
 func (l *Log) gaps(thread *loggedThread) []model.Gap {
+	if l.wrapped {
+		why := model.Because("the log's long lines were wrapped, and some may not have been joined again rightly", "get the hs_err_pid file as the JVM wrote it")
+		return []model.Gap{{What: "certainty of the frames, threads and options", Why: why}}
+	}
 	if !l.isWhole() {
 		why := errCutShort
 		if _, _, timedOut := l.lines.find("------ Timeout during error reporting"); timedOut {

@@ -233,6 +233,13 @@ func TestCollectorDoesNotTakeTheFramesOfTheThreadThatItScans(t *testing.T) {
 	}
 }
 
+func TestDowncallTargetHasTheNameOfItsFrame(t *testing.T) {
+	const text = "#  SIGSEGV (0xb) at pc=0x7f14, pid=1, tid=2\nRegister to memory mapping:\nR10=0x7f10: _IO_fclose+0x0 in /lib/libc.so.6 at 0x7000\n"
+	if got := mustParse(t, text).downcallTarget([]*model.Frame{{Function: "fclose", PC: 0x7f14, FunctionOffset: 4}}); got != "fclose" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestFlagsGoOnAfterAListOfSeveralLines(t *testing.T) {
 	const text = `#  SIGSEGV (0xb) at pc=0x7f10, pid=1, tid=2
 VM Arguments:

@@ -16,6 +16,8 @@ type Log struct {
 	// others counts the logs of other crashes in the same file.
 	others int
 	header header
+	// wrapped says that the file's long lines were broken, and have been joined again as far as that can be told.
+	wrapped bool
 
 	memoryMap func() *memoryMap
 	context   func() vm.LoggedContext
@@ -41,6 +43,12 @@ func Parse(data []byte) (*Log, error) {
 	}
 	l := &Log{}
 	l.lines, l.header, l.others = chooseLog(logs)
+	if l.wrapped = isWrapped(l.lines); l.wrapped {
+		if logs = findLogs(unwrapped(data)); len(logs) > 0 {
+			l.lines, l.header, l.others = chooseLog(logs)
+		}
+	}
+	l.lines = withoutCommandLine(l.lines)
 	if !l.header.saysWhatFailed() {
 		return nil, errors.New("is a JVM's hs_err log that ends before it says what failed: get the whole file")
 	}

@@ -26,7 +26,7 @@ func (l *Log) Outcome(namer vm.FrameNamer) vm.LogOutcome {
 	case signal.Fault:
 		crash, atFault = l.explainFault(signal, thread)
 	case signal.SentByProcess() && strings.HasPrefix(signal.Name, "SIG") && signal.SenderPID != l.header.pid && (l.header.sentByKill || l.lines.value("siginfo:") != ""):
-		outcome.Ending = &model.Ending{Signal: signal, FromOutside: true}
+		outcome.Ending = &model.Ending{Signal: signal, FromOutside: true, SenderUnknown: l.lines.value("siginfo:") == ""}
 		return outcome
 	default:
 		crash, atFault = explainRaised(signal, thread.Frames)
@@ -80,10 +80,16 @@ func (l *Log) explainFault(signal arch.Signal, thread *loggedThread) (crash mode
 	if hasAddr && signal.Addr < arch.NullRange {
 		crash.Cause = model.CauseNullPointer
 	}
+	// Native code may run on a stack of its own, so the distance tells only if the fault is next to the stack pointer.
+	const nearSP = 1 << 20
+	if below := thread.stack.Start.Sub(sp); hasSP && hasAddr && below > guardReach && mem.Span(sp.Add(-guardReach), nearSP).Contains(signal.Addr) {
+		crash.BelowStack = below
+	}
 	switch frames := thread.Frames; {
 	case signal.Name == "EXCEPTION_STACK_OVERFLOW":
 		crash.Cause = model.CauseStackOverflow
 	case !hasAddr:
+	case crash.BelowStack > 0 && len(frames) > 0 && frames[0].Managed(): // only a native frame can be so large that it passes the guard pages
 	case signal.Access == arch.AccessExecute:
 		if len(frames) > 1 && frames[0].PC == signal.Addr && frames[0].Kind == model.FrameNative {
 			atFault = 1 // there is no function at a bad address: its caller went wrong

@@ -19,8 +19,7 @@ func (l *Log) Program() model.Program {
 	}
 	program.Collections = l.collectionTotals(gc.Kind(program.Collector))
 	// The summary's command line does not show where the options end and the program's arguments begin.
-	arguments := l.lines.after("VM Arguments:")
-	options := arguments.value("jvm_args:")
+	options := l.options()
 	for option := range l.sureOptions(options) {
 		if public, cut := state.PublicPart(option); public != "" && cut {
 			program.Flags = append(program.Flags, public+"…")
@@ -28,9 +27,9 @@ func (l *Log) Program() model.Program {
 			program.Flags = append(program.Flags, public)
 		}
 	}
-	if command := arguments.value("java_command:"); command != "<unknown>" {
+	if command, classPath := l.command(); command != "" {
 		hasSourceOption := func() bool { return strings.Contains(options, state.SourceOption) }
-		program.Main, _ = state.MainOf(squeezed(command), squeezed(arguments.value("java_class_path (initial):")), hasSourceOption)
+		program.Main, _ = state.MainOf(command, classPath, hasSourceOption)
 	}
 	return program
 }

@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/model"
 	"corewalk/internal/prefix"
+	"corewalk/internal/vm/hotspot/origin"
 )
 
 // stack returns the frames of the thread that wrote the log, and why they end early, if they do.
@@ -80,6 +81,7 @@ func merge(native, java []*model.Frame) []*model.Frame {
 		native[i].Kind == model.FrameInterpreted && native[i].Offset == nil && same(native[i], native[i+1]) {
 		native = slices.Delete(native, i, i+1)
 	}
+	native = withDowncallStubs(native, java, same)
 	if start := slices.IndexFunc(native, func(f *model.Frame) bool { return same(f, java[0]) }); start >= 0 {
 		end, matched := start, 0
 		for ; end < len(native) && matched < len(java); end++ {
@@ -103,6 +105,20 @@ func merge(native, java []*model.Frame) []*model.Frame {
 	}
 	java[0].FoundBy = model.FoundByAnchor
 	return slices.Concat(withoutStrays(native[:end]), java)
+}
+
+// withDowncallStubs puts into the native list the stubs that only the Java list has. The JVM skips one whose callee keeps no frame pointer.
+func withDowncallStubs(native, java []*model.Frame, same func(a, b *model.Frame) bool) (all []*model.Frame) {
+	for _, call := range native {
+		if len(java) > 1 && java[0].Function == origin.DowncallStub && same(call, java[1]) {
+			all, java = append(all, java[0]), java[1:]
+		}
+		if len(java) > 0 && same(call, java[0]) {
+			java = java[1:]
+		}
+		all = append(all, call)
+	}
+	return all
 }
 
 // withoutStrays drops the bare addresses with which a list ends. They are in no library, and so are the generated

@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	vmstate "corewalk/internal/vm/hotspot/state"
 )
 
 // State implements vm.LogDetails.
@@ -15,8 +16,10 @@ func (l *Log) State(private bool) (state model.RuntimeState, gaps []model.Gap) {
 	state.Spaces, state.RegionSize = l.heapSpaces()
 	if private {
 		state.Properties = l.properties()
+	} else {
+		vmstate.WithholdCommands(state.Flags)
 	}
-	if !l.isWhole() {
+	if !l.isWhole() || l.wrapped {
 		gaps = l.gaps(l.currentThread())
 	}
 	return state, gaps
@@ -95,7 +98,7 @@ func (l *Log) flagsOfOptions() (flags []model.Flag) {
 // properties has those of the command line. A value ends where the next option seems to begin.
 func (l *Log) properties() map[string]string {
 	properties := map[string]string{}
-	for option := range strings.SplitSeq(" "+l.lines.after("VM Arguments:").value("jvm_args:"), " -") {
+	for option := range strings.SplitSeq(" "+l.options(), " -") {
 		if setting, isProperty := strings.CutPrefix(option, "D"); isProperty {
 			name, value, _ := strings.Cut(setting, "=")
 			properties[name] = value

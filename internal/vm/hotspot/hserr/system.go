@@ -39,7 +39,10 @@ func (l *Log) readMachineMemory(s *model.Shortage) {
 		return
 	}
 	if total := l.size("MemTotal:"); total > 0 {
-		available := cmp.Or(l.size("MemAvailable:"), l.size("MemFree:")+l.size("Buffers:")+l.size("Cached:"))
+		available, estimated := readSize(l.lines.value("MemAvailable:"))
+		if !estimated { // before Linux 3.14
+			available = l.size("MemFree:") + l.size("Buffers:") + l.size("Cached:")
+		}
 		swap := l.size("SwapTotal:")
 		// All of them or none: a log that ends among these lines would show nothing as free.
 		if s.Commit = (model.Gauge{Used: l.size("Committed_AS:"), Limit: l.size("CommitLimit:")}); s.Commit.Used > 0 {
@@ -75,7 +78,10 @@ func (l *Log) readProcessMemory(s *model.Shortage) {
 	if !slices.ContainsFunc(mappings, func(m process.Mapping) bool { return m.Path == "[stack]" }) { // nearly the last
 		mappings = nil
 	}
-	for _, mapping := range mappings {
+	for i, mapping := range mappings {
+		if s.Narrow && i > 0 {
+			s.LargestHole = max(s.LargestHole, int64(mapping.Start.Sub(mappings[i-1].End)))
+		}
 		if mapped += mapping.Size(); mapping.Write {
 			s.Data.Used += int64(mapping.Size())
 		}

@@ -56,6 +56,8 @@ func (s *Reader) State(private bool) (state model.RuntimeState, _ error) {
 	if private {
 		state.Properties, err = s.systemProperties()
 		s.Gaps.Add("some system properties", err)
+	} else {
+		WithholdCommands(state.Flags)
 	}
 	counters := s.Counters()
 	if counters.Empty() {
@@ -65,6 +67,15 @@ func (s *Reader) State(private bool) (state model.RuntimeState, _ error) {
 	s.Gaps.Add("some performance counters", err)
 	state.Generations, state.Collections, state.Metadata = counters.Generations(), counters.Collections(), s.metadataSpaces()
 	return state, nil
+}
+
+// WithholdCommands blanks the flags that hold shell commands, since those often have tokens in them.
+func WithholdCommands(flags []model.Flag) {
+	for i, flag := range flags {
+		if flag.Value != "" && (flag.Name == "OnError" || flag.Name == "OnOutOfMemoryError") {
+			flags[i].Value = "…"
+		}
+	}
 }
 
 func (s *Reader) whyNoCounters() error {

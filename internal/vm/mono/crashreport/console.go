@@ -187,6 +187,8 @@ func isLogging(call *model.Frame) bool {
 // frames joins the native frames that are sure to the managed ones. There is at least one.
 func (l *consoleLog) frames() (frames []*model.Frame) {
 	frames = l.nativeFrames()
+	// Only a wrapper calls a library. The runtime is also entered from a method itself, as to compile its callee.
+	inLibrary := len(frames) > 0 && !slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Origin == model.OriginRuntime })
 	for i, name := range l.managed {
 		isNative := func(i int) bool { return i >= 0 && i < len(l.managed) && l.managed[i] == "<unknown>" }
 		if isNative(i) {
@@ -205,7 +207,7 @@ func (l *consoleLog) frames() (frames []*model.Frame) {
 			call.Wrapper = "runtime-invoke"
 		case isNative(i+1) && i > 0 && l.managed[i-1] == name:
 			call.Wrapper = "native-to-managed"
-		case isNative(i-1) && l.hasNativeFunction(call.Function), strings.HasPrefix(call.Function, "__icall_wrapper_"):
+		case isNative(i-1) && (i == 1 && inLibrary || l.hasNativeFunction(call.Function)), strings.HasPrefix(call.Function, "__icall_wrapper_"):
 			call.Wrapper, call.NativeMethod = "managed-to-native", true
 		}
 		l.Classify(call)

@@ -66,7 +66,7 @@ func TestMonoReportsAgreeWithTheCore(t *testing.T) {
 		"layers": {"bad memory access in " + inPoke + ", called from Acme.Crashes.Confirm", "bad memory access in poke, called from Acme.Crashes.Confirm", false},
 		"bus":    {"bad memory access in read_past_file or .*" + main, "bad memory access in read_past_file, called from " + main, false},
 		"jump":   {"call through a null pointer in call or .*" + main, "call through a null pointer in native code, called from Acme.Crashes.call", true},
-		"abort":  {"fatal signal in give_up or .*" + main, "abort in libcrashes.so, called from Acme.Crashes.give_up", true},
+		"abort":  {"fatal signal in give_up or .*" + main, "abort in libcrashes.so, called from give_up, called from " + main, true},
 		"fatal":  {"fatal signal in complain or .*" + main, "failed assertion in complain, called from " + main, true},
 		"jit":    {"bad memory access in native code, called from " + main, "bad memory access in poke, called from " + main, false},
 	} {

@@ -187,8 +187,9 @@ func isLogging(call *model.Frame) bool {
 // frames joins the native frames that are sure to the managed ones. There is at least one.
 func (l *consoleLog) frames() (frames []*model.Frame) {
 	frames = l.nativeFrames()
-	// Only a wrapper calls a library. The runtime is also entered from a method itself, as to compile its callee.
-	inLibrary := len(frames) > 0 && !slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Origin == model.OriginRuntime })
+	// A library is called by a wrapper, which a method has called. The runtime is also entered from a method itself, as to compile its callee.
+	inLibrary := len(frames) > 0 && !slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Origin == model.OriginRuntime }) &&
+		len(l.managed) > 2 && !strings.Contains(l.managed[2], ":runtime_invoke_") && l.managed[2] != "<unknown>"
 	for i, name := range l.managed {
 		isNative := func(i int) bool { return i >= 0 && i < len(l.managed) && l.managed[i] == "<unknown>" }
 		if isNative(i) {
@@ -207,8 +208,10 @@ func (l *consoleLog) frames() (frames []*model.Frame) {
 			call.Wrapper = "runtime-invoke"
 		case isNative(i+1) && i > 0 && l.managed[i-1] == name:
 			call.Wrapper = "native-to-managed"
-		case isNative(i-1) && (i == 1 && inLibrary || l.hasNativeFunction(call.Function)), strings.HasPrefix(call.Function, "__icall_wrapper_"):
+		case isNative(i-1) && l.hasNativeFunction(call.Function), strings.HasPrefix(call.Function, "__icall_wrapper_"):
 			call.Wrapper, call.NativeMethod = "managed-to-native", true
+		case i == 1 && isNative(0) && inLibrary: // the method's name is all that the text has of the function's
+			call.Wrapper, call.NativeMethod, call.Callee = "managed-to-native", true, call.Function
 		}
 		l.Classify(call)
 		frames = append(frames, call)

@@ -182,10 +182,17 @@ func TestWrappedLogIsJoinedWithAGap(t *testing.T) {
 	}
 }
 
-func TestLogWithoutItsHeadingIsCalledSo(t *testing.T) {
+func TestLogWithoutItsHeading(t *testing.T) {
 	t.Parallel()
+	log := logIn(t, testbed.JDK(t, "17").Crash(t, logged))
+	_, body, _ := strings.Cut(readText(t, log), "T H R E A D")
+	want, got := testbed.JSON[report.Triage](t, log), testbed.JSON[report.Triage](t, writeLog(t, body))
+	if got.Verdict.Summary != want.Verdict.Summary || got.Target.Runtime.Version != want.Target.Runtime.Version || !strings.Contains(fmt.Sprint(got.Gaps), "lacks its heading") {
+		t.Errorf("got %+v of %+v with the gaps %v", got.Verdict, got.Target.Runtime, got.Gaps)
+	}
+
 	_, rest, _ := strings.Cut(readText(t, madeUpLog("musl-jdk11-x86")), "strlen+0x10\n#\n")
-	if result := testbed.Run(t, writeLog(t, rest+"Stack: [0x0000f000,0x0001f000]\n")); result.ExitCode != 1 || !strings.Contains(result.Stderr, "a part of a JVM's hs_err log") {
+	if result := testbed.Run(t, writeLog(t, strings.Replace(rest, "siginfo:", "Stack: [0x0000f000,0x0001f000]", 1))); result.ExitCode != 1 || !strings.Contains(result.Stderr, "a part of a JVM's hs_err log") {
 		t.Errorf("got %+v", result)
 	}
 }

@@ -48,6 +48,9 @@ func (l *Log) gaps(thread *loggedThread) []model.Gap {
 		return []model.Gap{{What: l.lostPart(thread), Why: why}}
 	}
 	var gaps model.Gaps
+	if l.headless {
+		gaps.Add("the pid, and the time of the crash", model.Because("the log lacks its heading", fixWholeLog))
+	}
 	if l.header.signal != "" && l.lines.value("siginfo:") == "" {
 		gaps.Add("the signal's details", model.Because("the log lacks its siginfo line", fixWholeLog))
 	}

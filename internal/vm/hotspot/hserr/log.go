@@ -18,6 +18,8 @@ type Log struct {
 	header header
 	// wrapped says that the file's long lines were broken, and have been joined again as far as that can be told.
 	wrapped bool
+	// headless says that the header was made from later lines.
+	headless bool
 
 	memoryMap func() *memoryMap
 	context   func() vm.LoggedContext
@@ -26,7 +28,7 @@ type Log struct {
 
 // Format is the vm.LogFormat of hs_err files.
 func Format() vm.LogFormat {
-	return vm.LogFormat{Is: Is, Parse: func(data []byte, _ vm.LogFiles) (vm.Log, error) {
+	return vm.LogFormat{Is: func(head []byte) bool { return Is(head) || isHeadless(head) }, Parse: func(data []byte, _ vm.LogFiles) (vm.Log, error) {
 		log, err := Parse(data)
 		if err != nil {
 			return nil, err
@@ -38,11 +40,12 @@ func Format() vm.LogFormat {
 // Parse finds the log in a file, and reads its header. The error continues the file's name.
 func Parse(data []byte) (*Log, error) {
 	logs := findLogs(data)
-	if len(logs) == 0 {
+	l := &Log{}
+	if len(logs) > 0 {
+		l.lines, l.header, l.others = chooseLog(logs)
+	} else if l.lines, l.header, l.headless = findHeadless(data); !l.headless {
 		return nil, errors.New("is no hs_err log")
 	}
-	l := &Log{}
-	l.lines, l.header, l.others = chooseLog(logs)
 	if l.wrapped = isWrapped(l.lines); l.wrapped {
 		if logs = findLogs(unwrapped(data)); len(logs) > 0 {
 			l.lines, l.header, l.others = chooseLog(logs)

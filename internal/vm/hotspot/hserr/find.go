@@ -61,8 +61,8 @@ func unescaped(text []byte) []byte {
 	}
 	add("&", "&quot;", "&#34;", "&nbsp;")
 	add("\xc2", "\u00a0")
+	add("\x1b", "\x1b")
 	if !bytes.HasPrefix(text, []byte("#\n# ")) {
-		add("\x1b", "\x1b")
 		add(`\`, `#\n`, `#\r\n`, `\# `)
 		add("<", "#<br")
 		add("#", "##012", "##015#012")

@@ -106,6 +106,7 @@ func TestPastedLogReadsTheSame(t *testing.T) {
 		"quoted":               eachLine(func(_ int, line string) string { return strings.TrimSpace("> > " + line) }),
 		"numbered":             eachLine(func(i int, line string) string { return fmt.Sprintf("%6d\t%s", i+1, line) }),
 		"coloured":             eachLine(func(_ int, line string) string { return "\x1b[36mshop-1  |\x1b[0m " + line }),
+		"coloured in one line": replace("# Java VM:", "\x1b[1m# Java VM:\x1b[0m"),
 		"kubectl": eachLine(func(i int, line string) string {
 			return fmt.Sprintf("[pod/shop-7d9/app] 2024-03-04T09:15:00.%dZ %s", i*977, line)
 		}),

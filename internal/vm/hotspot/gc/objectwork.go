@@ -4,7 +4,7 @@ import "regexp"
 
 // These tell by a function's name what it works on. The first that matches decides.
 var (
-	objectWords = regexp.MustCompile(`(^|[^lL])oop|Oop|[oO]bj(ect|Array|_)|Klass::.*(size|follow|adjust|push_contents)`)
+	objectWords = regexp.MustCompile(`(^|[^lL])oop|Oop|[oO]bject|[oO]bj(Array|_)|Klass::.*(size|follow|adjust|push_contents)`)
 	nativeWords = regexp.MustCompile(`Symbol|Metadata|Metaspace|metaspace::|ConstantPool|Dictionary|[uU]nload|[dD]eallocat|CodeCache|CodeHeap|` +
 		`Arena|ChunkPool|^os::|^Log|^Jfr|^(Platform)?(Monitor|Mutex)::`)
 	traversalWords = regexp.MustCompile(`(?i)closure|mark|scan|evacuat|copy|forward|promot|compact|relocat|scaveng|queue|drain|steal|verif|barrier|` +

@@ -1,6 +1,10 @@
 package model
 
-import "corewalk/internal/arch"
+import (
+	"slices"
+
+	"corewalk/internal/arch"
+)
 
 // Handling is what signal handlers had to do with a crash.
 type Handling struct {
@@ -74,4 +78,20 @@ type FurtherFault struct {
 	Step string
 	// Fatal says that it ended the process.
 	Fatal bool
+}
+
+// Instigator returns another thread's fault in the program's native code, if the thread that crashed ran only the runtime's own code.
+// That thread is then probably a victim. It needs the crashed thread's frames, and returns nil if there is no such fault.
+func (c *Crash) Instigator() *FurtherFault {
+	inProgram := func(f *Frame) bool { return f.Kind == FrameNative && f.Module != "" && !f.InPlatform() }
+	if c.Thread == nil || c.Thread.AtFault == nil || !c.MayComeFromDamage() ||
+		slices.ContainsFunc(c.Thread.Frames[*c.Thread.AtFault:], func(f *Frame) bool { return !f.InPlatform() }) {
+		return nil
+	}
+	for i, fault := range c.Handling.Beside {
+		if first := slices.IndexFunc(fault.Frames, func(f *Frame) bool { return inProgram(f) || f.Managed() }); first >= 0 && inProgram(fault.Frames[first]) {
+			return &c.Handling.Beside[i]
+		}
+	}
+	return nil
 }

@@ -69,6 +69,8 @@ type Thread struct {
 	HostTID int
 	// Address is that of the runtime's record of the thread.
 	Address mem.Addr
+	// BrokenObject is the address of its object in the managed heap, if that has no valid header though no collection was moving it.
+	BrokenObject mem.Addr
 	// Carrier is the thread on which a virtual one is mounted. That one is Carrying it, and has only the older frames.
 	Carrier, Carrying *Thread
 	// Err says why the walk did not reach the thread's first frame.

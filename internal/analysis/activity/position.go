@@ -14,12 +14,19 @@ func position(thread *model.Thread) (own, library int) {
 	if caller == model.NoFrame || thread.AtFault != nil {
 		return caller, library
 	}
-	calls := programCalls(thread.Frames, caller)
-	at := youngestOwn(calls)
-	if at <= 0 {
+	if own = OwnCall(thread.Frames, caller); own == caller {
 		return caller, library
 	}
-	return calls[at].index, entry(thread.Frames, calls[at].index)
+	return own, entry(thread.Frames, own)
+}
+
+// OwnCall returns the index of the program's own call that led to those of a dependency, which begin at from. Failing that it returns from.
+func OwnCall(frames []*model.Frame, from int) int {
+	calls := programCalls(frames, from)
+	if at := youngestOwn(calls); at > 0 {
+		return calls[at].index
+	}
+	return from
 }
 
 // call is a managed frame of the program's or of a dependency.

@@ -7,6 +7,7 @@ func crashRules() []rule {
 		nativeMemoryExhausted,
 		gaveUp,
 		heapCorrupted,
+		brokenThreads,
 		callbackFreed,
 		interopMisuse,
 		symbolUnresolved,

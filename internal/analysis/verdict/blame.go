@@ -2,19 +2,19 @@ package verdict
 
 import (
 	"slices"
-	"strings"
 
 	"corewalk/internal/model"
 )
 
 // blame names the frame at fault, and the callers that make it the program's business: its first native function outside the
-// C library and the runtime, the function that was called through a binding, and its first managed method with code of its own.
+// C library and the runtime, the function that was called through a binding, its first managed method with code of its own,
+// and the program's call if that method is a dependency's.
 // Callers come with their lines, and so does a frame that requested the end.
 func blame(frames []*model.Frame, requested bool) string {
 	method := blamedMethod(frames)
 	chain := blamedFunctions(frames, method >= 0)
 	if method != 0 {
-		chain = foreignCallIn(frames, method).addTo(chain)
+		chain = withNamedCaller(foreignCallIn(frames, method).addTo(chain), frames)
 	}
 	if method > 0 {
 		// A method with the function's own name most likely only wraps it, so its caller matters too.
@@ -25,27 +25,29 @@ func blame(frames []*model.Frame, requested bool) string {
 			chain = append(chain, frames[method+1+caller])
 		}
 	}
+	var named []*model.Frame
 	var names []string
 	for i, frame := range chain {
 		switch {
 		case i == len(chain)-1 || frame.Line > 0 && (i > 0 || requested):
-			names = append(names, frame.NameAndSource())
+			named, names = append(named, frame), append(names, frame.NameAndSource())
 		case frame.BriefName() != chain[i+1].BriefName(): // overloads read alike
-			names = append(names, frame.BriefName())
+			named, names = append(named, frame), append(names, frame.BriefName())
 		}
 	}
-	return strings.Join(names, ", called from ")
+	return endWithOwnCall(named, names, ownCaller(frames, method))
 }
 
 // blamedMethod returns the index of the first method that someone wrote, the application's before the class library's, or -1.
 func blamedMethod(frames []*model.Frame) int {
-	written := func(f *model.Frame) bool {
-		return f.Managed() && !f.NativeMethod && f.Wrapper == "" && f.Role != model.RoleGlue && f.Callee == ""
-	}
-	if method := slices.IndexFunc(frames, func(f *model.Frame) bool { return written(f) && f.Origin != model.OriginLibrary }); method >= 0 {
+	if method := slices.IndexFunc(frames, func(f *model.Frame) bool { return isWritten(f) && f.Origin != model.OriginLibrary }); method >= 0 {
 		return method
 	}
-	return slices.IndexFunc(frames, written)
+	return slices.IndexFunc(frames, isWritten)
+}
+
+func isWritten(f *model.Frame) bool {
+	return f.Managed() && !f.NativeMethod && f.Wrapper == "" && f.Role != model.RoleGlue && f.Callee == ""
 }
 
 // blamedFunctions returns the first frame and, if that is the platform's, the program's native function that led to it.

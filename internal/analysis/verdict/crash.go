@@ -31,9 +31,9 @@ func framesAtFault(crash *model.Crash) []*model.Frame {
 func crashClauses(snapshot *model.Snapshot, found []findings.Finding) []string {
 	crash := snapshot.Crash
 	if len(found) > 0 && found[0].Bearing == findings.ClearsPlace {
-		return []string{explainedSummary(crash, found)}
+		return []string{explainedSummary(crash, found), instigated(snapshot)}
 	}
-	return []string{explainedSummary(crash, found), overflowSizes(crash.Overflow), strayStackPointer(crash), handlerCrashed(crash, snapshot.Target.Runtime)}
+	return []string{explainedSummary(crash, found), overflowSizes(crash.Overflow), strayStackPointer(crash), handlerCrashed(crash, snapshot.Target.Runtime), instigated(snapshot)}
 }
 
 // explainedSummary leads with the cause of a crash, if a finding names it.
@@ -63,7 +63,8 @@ func crashSummary(crash *model.Crash) string {
 		summary += " in " + blame(frames, crash.Request != "")
 	}
 	summary += interruption(crash)
-	if crash.Subject != "" {
+	// Any call of malloc may be the one that notices damage.
+	if crash.Subject != "" && (crash.Failure == nil || crash.Failure.Kind != model.FailureMallocDamaged) {
 		summary += ", while compiling or loading " + crash.Subject
 	}
 	if len(crash.Problems) > 0 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/arch"
 	"corewalk/internal/model"
 )
 
@@ -80,14 +81,21 @@ func isVariant(frame *model.Frame, callee string) bool {
 		frame.Origin == model.OriginSystem && (strings.HasPrefix(name, callee+"_") || strings.HasSuffix(name, "_"+callee))
 }
 
-// withCalleeOfGlue is framesAtFault, but where the C library has ended the process for a call from glue, it begins with that call.
+// withCalleeOfGlue is framesAtFault, but where a function has ended the process for a call from glue, it begins with that call.
+// Where glue has jumped to a bad address, it begins with the caller that asked for that.
 func withCalleeOfGlue(crash *model.Crash) []*model.Frame {
 	frames, thread := framesAtFault(crash), crash.Thread
 	if len(crash.Thrown) > 0 || len(frames) == 0 || frames[0].Role != model.RoleGlue && (frames[0].Managed() || isFunction(frames[0])) || *thread.AtFault == 0 {
 		return frames
 	}
-	if callee := thread.Frames[*thread.AtFault-1]; callee.Origin == model.OriginSystem && !crash.Signal.Fault {
+	if callee := thread.Frames[*thread.AtFault-1]; callee.Origin == model.OriginSystem && !crash.Signal.Fault ||
+		crash.Failure != nil && isOwnFunction(callee) {
 		return slices.Concat([]*model.Frame{callee}, frames)
+	}
+	if crash.Signal.Access == arch.AccessExecute && frames[0].Kind == model.FrameNative && frames[0].Role == model.RoleGlue {
+		if caller := slices.IndexFunc(frames, func(f *model.Frame) bool { return isFunction(f) || isWritten(f) }); caller > 0 && frames[caller].Managed() {
+			return frames[caller:]
+		}
 	}
 	return frames
 }

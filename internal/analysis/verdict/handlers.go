@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -98,6 +99,31 @@ func secondFault(later []model.FurtherFault, runtime *model.Runtime) string {
 	}
 }
 
+func threadWithTID(snapshot *model.Snapshot, tid int) *model.Thread {
+	if i := slices.IndexFunc(snapshot.Threads, func(t *model.Thread) bool { return tid != 0 && t.TID == tid }); i >= 0 {
+		return snapshot.Threads[i]
+	}
+	return nil
+}
+
+// instigated is the clause for a fault in the program's native code, beside a crash on a thread of the runtime.
+// It names only the two ends of the calls, since that thread's stack is shown.
+func instigated(snapshot *model.Snapshot) string {
+	fault := snapshot.Crash.Instigator()
+	if fault == nil {
+		return ""
+	}
+	label, method := "another thread", blamedMethod(fault.Frames)
+	if thread := threadWithTID(snapshot, fault.TID); thread != nil {
+		label = thread.Ref().Label()
+	}
+	place := cmp.Or(ownFunction(fault.Frames), fault.Frames[0]).BriefName()
+	if method >= 0 {
+		place += calledBy + cmp.Or(ownCaller(fault.Frames, method), fault.Frames[method]).NameAndSource()
+	}
+	return "the likelier culprit is " + label + ", which faulted in " + place
+}
+
 // handlerNotes tells of further faults, and of why the runtime's log is cut short or missing.
 func handlerNotes(snapshot *model.Snapshot) (notes []string) {
 	crash, runtime := snapshot.Crash, snapshot.Target.Runtime
@@ -108,8 +134,8 @@ func handlerNotes(snapshot *model.Snapshot) (notes []string) {
 	const mostShown = 3
 	for _, fault := range handling.Beside[:min(len(handling.Beside), mostShown)] {
 		label := "Another thread"
-		if i := slices.IndexFunc(snapshot.Threads, func(t *model.Thread) bool { return fault.TID != 0 && t.TID == fault.TID }); i >= 0 {
-			label += ", " + snapshot.Threads[i].Ref().Label() + ","
+		if thread := threadWithTID(snapshot, fault.TID); thread != nil {
+			label += ", " + thread.Ref().Label() + ","
 		}
 		notes = append(notes, label+" crashed too: "+faultSummary(fault))
 	}

@@ -52,7 +52,20 @@ func Fault(answer *report.Triage) string {
 			words += fmt.Sprintf(" (a null pointer plus %d)", uint64(*address))
 		}
 	}
-	return strings.TrimSpace(words + " " + verdict.FaultIn)
+	return strings.TrimSpace(words+" "+verdict.FaultIn) + faultLine(answer)
+}
+
+// faultLine returns such as ", at shop.c:16" for a fault in the program's native code, unless the summary has that line.
+func faultLine(answer *report.Triage) string {
+	for i := range answer.Threads {
+		thread := &answer.Threads[i]
+		if at := thread.FrameAtFault(); at >= 0 && thread.TID == answer.Verdict.TID && answer.Verdict.FaultIn != "" {
+			if f := thread.Frames[at].Model(); f.Kind == model.FrameNative && !f.InPlatform() && f.Line > 0 && !strings.Contains(answer.Verdict.Summary, f.Source()) {
+				return ", at " + f.Source()
+			}
+		}
+	}
+	return ""
 }
 
 // ProcessFacts counts the threads and the resident memory.
@@ -112,7 +125,7 @@ func isCulprit(answer *report.Triage, thread *report.Thread) bool {
 	}) {
 		return true
 	}
-	if answer.Target.Kind == model.TargetLog && thread.FrameAtFault() >= 0 { // it may have no tid
+	if thread.FrameAtFault() >= 0 { // in a log it may have no tid, and in a core two threads may have faulted
 		return true
 	}
 	return thread.TID != 0 && thread.TID == answer.Verdict.TID && thread.Carrying == nil

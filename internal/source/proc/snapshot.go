@@ -3,6 +3,7 @@ package proc
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"corewalk/internal/model"
@@ -158,6 +159,7 @@ func (s *Source) finish(now *instant, read *reading, request source.Request) *mo
 		if th := crashedThread(read.threads, read.crash); th != nil {
 			snapshot.Crash.Thread = th.Thread
 		}
+		markInstigator(snapshot)
 	}
 	if stall := read.stall; stall != nil {
 		thread := threadOn(read.threads, stall.Stack.Thread.TID).Thread
@@ -173,6 +175,22 @@ func (s *Source) finish(now *instant, read *reading, request source.Request) *mo
 	}
 	snapshot.Gaps = s.gaps(now, read.chosen)
 	return snapshot
+}
+
+// markInstigator gives a frame at fault to the thread whose own fault probably led to the crash of another.
+func markInstigator(snapshot *model.Snapshot) {
+	fault := snapshot.Crash.Instigator()
+	if fault == nil {
+		return
+	}
+	for _, thread := range snapshot.Threads {
+		if thread.TID != fault.TID || thread.Carrying != nil {
+			continue
+		}
+		if at := slices.IndexFunc(thread.Frames, func(f *model.Frame) bool { return f.PC == fault.Frames[0].PC }); at >= 0 {
+			thread.AtFault = &at
+		}
+	}
 }
 
 func markNamesakes(threads []*model.Thread) {

@@ -77,6 +77,9 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 	compacting := mayBeCompacting(collector, counters)
 	moving := compacting && !heapReader.ReferencesStand()
 	list.Describe(osThreads, moving, gaps)
+	if collector != nil && !collector.Collecting() {
+		list.MarkBroken(func(addr mem.Addr) bool { return collector.Reserved().Contains(addr) })
+	}
 	whole := &snapshot{
 		ThreadReader: threadReader, StateReader: stateReader, HeapReader: heapReader, DamageReader: &corruption.Finder{Heap: heapReader},
 		CrashReader:   &crash.Diagnoser{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Frames: frames, Threads: list, HeapBase: objects.Refs.Base, Gaps: gaps},

@@ -1,6 +1,8 @@
 package threads
 
 import (
+	"errors"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm"
@@ -52,6 +54,26 @@ func (l *List) readObject(thread *Java, compacting bool) error {
 		thread.Object, thread.Described = addr, described
 	}
 	return r.Err()
+}
+
+// MarkBroken notes the threads whose objects could not be read because their headers name no class. No collection may be under way.
+func (l *List) MarkBroken(inHeap func(mem.Addr) bool) {
+	for _, thread := range l.Java {
+		if thread.Object != 0 || l.objects.FormatErr != nil {
+			continue
+		}
+		r := l.memory.Metadata().Reader()
+		addr := l.objects.VMField(r, l.Layout.Object, thread.Addr)
+		if r.Err() == nil && addr != 0 && l.objects.ClassOf(r, addr) == nil && isJunk(r.Err()) && inHeap(addr) {
+			thread.Described.BrokenObject = addr
+		}
+	}
+}
+
+// isJunk tells the failure to read a class that is none from the lack of its memory. A pack withholds only what was no class.
+func isJunk(err error) bool {
+	fault, ok := errors.AsType[*mem.Fault](err)
+	return ok && fault.Reason == mem.Withheld || model.Gap{Why: err}.Fix() == model.FixUnreadable
 }
 
 var errMoving = model.Because("a full collection was moving the threads' objects", model.FixOtherInstant)

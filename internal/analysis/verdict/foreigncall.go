@@ -55,7 +55,8 @@ func foreignCallIn(frames []*model.Frame, method int) (call foreignCall) {
 // addTo adds the function that was called to the younger frames that a summary names.
 func (c foreignCall) addTo(chain []*model.Frame) []*model.Frame {
 	called := &model.Frame{Kind: model.FrameNative, Function: c.callee}
-	listed := chain[len(chain)-1] == c.entry
+	last := chain[len(chain)-1]
+	listed := last == c.entry || c.entry != nil && last.Function != "" && last.Function == c.entry.Function // as in a recursion
 	switch {
 	case len(chain) == 1 && chain[0].Elided && chain[0].Module == "" && c.callee != "":
 		return []*model.Frame{{Kind: model.FrameNative, Function: c.callee + " or a function that it calls"}}

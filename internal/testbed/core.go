@@ -210,11 +210,11 @@ func (p *Process) kernelCore(t testing.TB) *Core {
 	return nil
 }
 
-func (s Scenario) byGDB() bool { return s.Gcore || !kernelWritesCores() }
+func (s Scenario) byGDB() bool { return s.Gcore || !KernelWritesCores() }
 
-// kernelWritesCores reports whether a crash leaves core or core.PID in the program's folder.
+// KernelWritesCores reports whether a crash leaves core or core.PID in the program's folder.
 // Otherwise the system hands cores to a program such as systemd-coredump, or keeps them elsewhere.
-func kernelWritesCores() bool {
+func KernelWritesCores() bool {
 	text, err := os.ReadFile("/proc/sys/kernel/core_pattern")
 	pattern := strings.TrimSpace(string(text))
 	return err == nil && (pattern == "core" || pattern == "core.%p") && coresAllowed() && os.Getenv("COREWALK_GCORE") == ""

@@ -59,7 +59,7 @@ func (rt *Runtime) launch(t testing.TB, s Scenario, build, dir string, wrapper [
 	defer func() { _ = log.Close() }() // only the child writes to it
 
 	limit := `"$(ulimit -Hc)"`
-	if !kernelWritesCores() {
+	if !KernelWritesCores() {
 		limit = "0"
 	}
 	shell := []string{"-c", "ulimit -Sc " + limit + `; exec "$@"`, "sh"}

@@ -36,7 +36,7 @@ func TestCrashInTheJVMBesideBrokenThreadObjects(t *testing.T) {
 	t.Parallel()
 	for _, version := range versions("17", "8", "25") {
 		jdk, s := testbed.JDK(t, version), blameScenario(t)
-		fault := fmt.Sprintf(`null read in .*, called from Blame\.main \(Blame\.java:%d\)`, s.Line(t, "unsafe"))
+		fault := fmt.Sprintf(`bad read in .*, called from Blame\.main \(Blame\.java:%d\)`, s.Line(t, "unsafe"))
 		sound := triage(t, jdk.Crash(t, s.With("sound")))
 		wantCrash(t, sound, fault)
 		core, pack := jdk.Crash(t, s.With("broken")), filepath.Join(t.TempDir(), "pack")

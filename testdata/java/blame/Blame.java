@@ -42,7 +42,7 @@ public class Blame {
             while (sleeper.getState() != Thread.State.WAITING) Thread.yield();
             if (args[0].equals("broken")) unsafe.putInt(sleeper, 8L, 0); // its class
             sleeper = null;
-            unsafe.getLong(0); // @unsafe
+            unsafe.getLong(0x7000dead0000L); // @unsafe
             break;
         }
     }

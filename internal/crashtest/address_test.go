@@ -40,6 +40,7 @@ const (
 
 	tableCutShort = `the mapped file /\S+/table.dat was probably cut short before offset \d+: bus error in `
 	ranIntoTrap   = `the code ran into a deliberate trap, ud2 \(0f 0b\): illegal instruction in `
+	badReturn     = `a return address on the stack was overwritten: jump to a bad address in `
 	pointerIsText = `the pointer is text, and not an address: bad memory access in `
 )
 
@@ -74,7 +75,13 @@ func TestAddressesInNativeCode(t *testing.T) {
 		{"trap", atIllegal, ranIntoTrap + `trap .*`, ``},
 		{"extension", atIllegal, `the CPU probably lacks AVX-512 ER, which the instruction 62 f2 7d 48 c8 d1 needs: illegal instruction in exponent .*`, ``},
 		{"not-code", atIllegal, `the bytes ff ff are no instruction, so this is probably a jump into data: illegal instruction in .*`, ``},
+		{"return", atBadAddress, badReturn + `.*`, ``},
+		{"unloaded-reused", atBadAddress, `the address is data now, and was probably code of libplugin.so, which was unloaded: jump to a bad address in invoke .*`, ``},
 		// These only look like one of the above.
+		{"extension-in-data", atIllegal, `the CPU refused the instruction 62 f2 7d 48 c8 d1: .*`, ``},
+		{"unloaded-earlier", atBadAddress, `the address is not mapped: jump to a bad address in invoke .*`, `unloaded earlier`},
+		{"after-file", "", `bad read in load .*`, ``},
+		{"small-call", "", `call through a null pointer in invoke .*`, ``},
 		{"wild", "", `bad read in load .*`, ``},
 		{"freed-block", "", `bad read in load .*`, ``},
 		{"wild-jump", "", `jump to a bad address in invoke .*`, ``},
@@ -158,9 +165,12 @@ func TestAddressesInTheJVM(t *testing.T) {
 		{addressCase{"freed", inFreedMemory, freed + `bad read in .*Addresses.read\b.*`, inBuffer}, "", freedInLog, 8, 99},
 		{addressCase{"freed-copy", inFreedMemory, freed + `bad write in \w+, called from Addresses.append .*`, inBuffer}, "17", freedInLog, 8, 99},
 		{addressCase{"freed-jni", inFreedMemory, freed + `bad read in ` + jniSum, inBuffer}, "", "", 8, 99},
-		{addressCase{"freed-address", inFreedMemory, freed + `bad read in Java_Addresses_peek, .*`, inBuffer}, "17", "", 8, 99},
+		{addressCase{"freed-address", inFreedMemory, `the address is in freed memory, which a direct buffer once had: bad read in Java_Addresses_peek, .*`, inBuffer}, "17", "", 8, 99},
+		{addressCase{"freed-held", inFreedMemory, freed + `bad read in Java_Addresses_peek, .*`, inBuffer}, "", "", 8, 99},
+		{addressCase{"wrapped", inFreedMemory, `the address is probably in a direct buffer that was freed( or unmapped)?: .*`, ``}, "17", freedInLog, 8, 99},
+		{addressCase{"return", atBadAddress, badReturn + `.*Addresses.main .*`, ``}, "17", "", 8, 99},
 		{addressCase{"unmapped", inFreedMemory, `the address is in a mapped buffer that was unmapped: bad read in .*Addresses.read\b.*`, inBuffer}, "8", freedInLog, 8, 99},
-		{addressCase{"arena", inFreedMemory, `the address is in a memory segment whose arena was closed: bad read in Java_Addresses_peek, .*`, `offset 8192 `}, "25", "", 22, 99},
+		{addressCase{"arena", inFreedMemory, `the address is in freed memory, which a memory segment once had: bad read in Java_Addresses_peek, .*`, `offset 8192 `}, "25", "", 22, 99},
 		{addressCase{"unloaded", inUnloaded, `the address is (probably )?in (libplugin.so, which|a library that) was unloaded: jump to a bad address in Java_Addresses_callRemembered, .*`, ``}, "", "", 8, 16},
 		{addressCase{"unloaded", inUnloaded, `the address is (probably )?in libplugin.so, which was unloaded: jump to a bad address in Java_Addresses_callRemembered, .*`, ``}, "17",
 			`the address is probably in libplugin.so, which was unloaded: .*`, 17, 99},
@@ -234,6 +244,7 @@ func TestAddressesInMono(t *testing.T) {
 		for _, c := range []addressCase{
 			{"truncated", inMappedFile, tableCutShort + `peek, called from Addresses.Main .*`, `offset 8192 `},
 			{"text", atBadAddress, pointerIsText + `peek, called from Addresses.Main .*`, ``},
+			{"return", atBadAddress, badReturn + `0x81a4`, ``},
 			{"trap", atIllegal, ranIntoTrap + `trap, called from Addresses.Main .*`, ``},
 		} {
 			if testbed.Thorough() || mono.Version == "6.8" {

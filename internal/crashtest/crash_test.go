@@ -1,6 +1,7 @@
 package crashtest
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
@@ -13,7 +14,11 @@ import (
 // triage returns the answer for a core, once it has checked that its pack gets the same verdict and findings.
 func triage(t *testing.T, core *testbed.Core) report.Triage {
 	t.Helper()
-	whole, packed := testbed.JSON[report.Triage](t, core.Path), testbed.JSON[report.Triage](t, testbed.Pack(t, core.Path))
+	whole, pack := testbed.JSON[report.Triage](t, core.Path), filepath.Join(t.TempDir(), "pack")
+	if result := testbed.Run(t, "pack", core.Path, "-o", pack); result.ExitCode != 0 && len(whole.Gaps) == 0 {
+		t.Fatalf("pack: %+v", result)
+	}
+	packed := testbed.JSON[report.Triage](t, pack)
 	if whole.Verdict.Summary != packed.Verdict.Summary || !slices.Equal(findingKinds(whole), findingKinds(packed)) {
 		t.Errorf("the core says %q %v\nits pack says %q %v", whole.Verdict.Summary, findingKinds(whole), packed.Verdict.Summary, findingKinds(packed))
 	}

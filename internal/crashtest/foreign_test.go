@@ -94,6 +94,11 @@ func TestCallsThroughJNAAndJNR(t *testing.T) {
 			{mode: "libc", summary: "bad read in strlen" + main, log: "bad read in strlen, called from Bindings.main…", quick: true},
 			{mode: "direct-tail", summary: "bad read in STRLEN, called from label_length" + main, quick: true},
 			{mode: "collected", summary: "probably a callback that was collected or freed, called from notify_subscriber (meter.c:@notify)" + main, finding: model.FindingCallbackFreed},
+			{
+				mode: "freed-block", summary: "probably a callback that was collected or freed, called from …run_block…" + main, finding: model.FindingCallbackFreed,
+				log: "probably a callback that was collected or freed, called from …run_block…", quick: true,
+			},
+			{mode: "generated", summary: "the bytes 60 are no instruction, …" + main, finding: model.FindingIllegalInstruction, quick: true},
 			{mode: "interface", summary: "null read in read_meter" + main},
 			{mode: "tail", summary: "bad read in STRLEN, called from label_length" + main},
 			{mode: "direct", summary: "null read in read_meter" + main},

@@ -73,6 +73,8 @@ type FreedBuffer struct {
 	Kind BufferKind
 	// Proven says that the object owned the memory. Otherwise it may never have been valid.
 	Proven bool
+	// Held says that the crashed thread's frames refer to the object. Otherwise the memory may have had another owner since.
+	Held bool
 	// Object, Class and Memory are set if the object was found.
 	Object mem.Addr
 	Class  string

@@ -7,6 +7,9 @@ import (
 // FaultNotes holds what was learned of a fault from evidence that a pack must not or can't hold.
 type FaultNotes struct {
 	Pointer model.BadPointer
+	Signs   model.FaultSigns
+	// BufferHeld says that the crashed thread's frames referred to the freed buffer.
+	BufferHeld bool
 	// FileSize is that of the mapped file in which the fault lies.
 	FileSize *int64
 	// SizeOf looks for that file. It is nil in a pack.

@@ -19,6 +19,9 @@ func badAddress(e *Evidence) []Finding {
 	found := func(summary, next string, evidence ...string) []Finding {
 		return e.explains(model.FindingBadAddress, summary, next, evidence...)
 	}
+	if e.Crash.Site.Arrival == model.ArrivedByReturn {
+		return e.badReturn()
+	}
 	if at.Pointer.Kind != "" {
 		return e.badPointer()
 	}
@@ -35,11 +38,13 @@ func badAddress(e *Evidence) []Finding {
 		return found("the address is just past the end of a mapping, probably by an overrun", checkBounds, e.placePastEnd())
 	case e.isOverrun():
 		return found("the address is unmapped, just past the end of a mapping", checkBounds, e.placePastEnd(),
-			"An overrun ends there. So does a use of the start of a mapping that is gone.")
+			"The thread still has a pointer into that mapping.")
+	case mapping == nil && at.Unloaded != nil && signal.Access == arch.AccessExecute:
+		return found("the address is not mapped", checkCallee, e.earlierUnloading())
 	case mapping == nil:
 		return nil
 	case signal.Access == arch.AccessExecute && !mapping.Execute:
-		return found("the address is data, and not code", "Check the function pointer or callback that the marked frame calls.", e.placeOfData())
+		return e.jumpToData()
 	case protected && mapping.Size() <= largestGuard && at.Above != nil && at.Above.StackOf != nil:
 		return found("the address is in the guard page of the stack of "+at.Above.StackOf.Ref().Label(), "Check the pointer or index that the marked frame uses.")
 	case mapping.Library && mapping.Path != "" && !mapping.Write && signal.Access == arch.AccessWrite:
@@ -71,10 +76,10 @@ func (e *Evidence) isOverrun() bool {
 			return mapping.Path != "" && mapping.FileOffset == 0 && past < stride
 		}
 		guardsStack := at.Above != nil && at.Above.StackOf != nil
-		return mapping.Path == "" && !mapping.Write && (past < stride || !guardsStack && !at.Below.Library && at.Below.StackOf == nil)
+		return mapping.Path == "" && !mapping.Write && (past < stride || e.Crash.Site.PointsBelow && !guardsStack && !at.Below.Library && at.Below.StackOf == nil)
 	}
-	// A large block of malloc's begins after its header, in a mapping of its own that free removes.
-	return past < stride && past != blockHeader && past != blockHeader/2
+	// A use of the start of a mapping that is gone faults there too. A large block of malloc's is one, and begins after its header.
+	return e.Crash.Site.PointsBelow && past < stride && past != blockHeader && past != blockHeader/2
 }
 
 func (e *Evidence) placePastEnd() string {

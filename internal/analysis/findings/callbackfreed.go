@@ -19,11 +19,15 @@ func callbackFreed(e *Evidence) []Finding {
 	freed := slices.IndexFunc(frames, func(f *model.Frame) bool { return f.Role == model.RoleFreedCallback })
 	switch {
 	case crash.Callback == nil:
-		if freed = brokenClosure(crash); freed < 0 || e.Target.Runtime == nil {
+		evidence := "libffi faulted on its own record of the callback, before it reached the program's code"
+		if freed = brokenClosure(crash); crash.Site.InFreedCode {
+			freed, evidence = *thread.AtFault, "the thread ran a freed block of the executable memory in which libffi keeps callbacks, as for JNA"
+		}
+		if freed < 0 || e.Target.Runtime == nil {
 			return nil
 		}
 		finding.Summary = "probably a callback that was collected or freed"
-		finding.Evidence = []string{"libffi faulted on its own record of the callback, before it reached the program's code"}
+		finding.Evidence = []string{evidence}
 		finding.Next = "keep a reference to the callback's object, as in a field, for as long as native code may call it"
 	case crash.Callback.Kind == model.CallbackDelegate:
 		finding.Summary = "a delegate that was given to native code and then collected"

@@ -27,7 +27,8 @@ func illegalInstruction(e *Evidence) []Finding {
 			"Compilers put one for __builtin_trap, for a failed check, and where code must not arrive, as at the end of a C++ function that returns no value.")
 	case in.Kind == arch.IllegalData:
 		return found("the bytes "+spelled+" are no instruction, so this is probably a jump into data", "Check the function pointer that the caller used, and what may have overwritten the code.")
-	case in.Kind == arch.IllegalExtension && !slices.Contains(features, flag):
+		// Outside a library, the bytes may be data that only happens to spell such an instruction.
+	case in.Kind == arch.IllegalExtension && e.Crash.Site.Instruction != nil && !slices.Contains(features, flag):
 		var evidence []string
 		if flag != "" && features != nil {
 			evidence = []string{"The CPU's list of features lacks " + flag + "."}

@@ -12,12 +12,24 @@ type faultNotes struct {
 	Pattern  mem.Addr `json:"pattern,omitempty"`
 	IsReturn bool     `json:"is_return,omitempty"`
 	FileSize *int64   `json:"file_size,omitempty"`
+
+	Arrival     model.Arrival `json:"arrival,omitempty"`
+	Hole        model.Hole    `json:"hole,omitempty"`
+	PointsBelow bool          `json:"points_below,omitempty"`
+	InFreedCode bool          `json:"in_freed_code,omitempty"`
+	BufferHeld  bool          `json:"buffer_held,omitempty"`
 }
 
 func describeFaultNotes(n process.FaultNotes) faultNotes {
-	return faultNotes{string(n.Pointer.Kind), n.Pointer.Pattern, n.Pointer.IsReturn, n.FileSize}
+	return faultNotes{
+		Pointer: string(n.Pointer.Kind), Pattern: n.Pointer.Pattern, IsReturn: n.Pointer.IsReturn, FileSize: n.FileSize, BufferHeld: n.BufferHeld,
+		Arrival: n.Signs.Arrival, Hole: n.Signs.Hole, PointsBelow: n.Signs.PointsBelow, InFreedCode: n.Signs.InFreedCode,
+	}
 }
 
 func (n faultNotes) restore() process.FaultNotes {
-	return process.FaultNotes{Pointer: model.BadPointer{Kind: model.PointerKind(n.Pointer), Pattern: n.Pattern, IsReturn: n.IsReturn}, FileSize: n.FileSize}
+	return process.FaultNotes{
+		Pointer: model.BadPointer{Kind: model.PointerKind(n.Pointer), Pattern: n.Pattern, IsReturn: n.IsReturn}, FileSize: n.FileSize, BufferHeld: n.BufferHeld,
+		Signs: model.FaultSigns{Arrival: n.Arrival, Hole: n.Hole, PointsBelow: n.PointsBelow, InFreedCode: n.InFreedCode},
+	}
 }

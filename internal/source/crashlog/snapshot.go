@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
+	"corewalk/internal/process/address"
 	"corewalk/internal/source"
 	"corewalk/internal/vm"
 )
@@ -33,7 +34,9 @@ func (s *Source) Snapshot(_ context.Context, request source.Request) (_ *model.S
 		if frames := outcome.Reporter.Frames; context.CPU == nil && context.Regs.PC == 0 && len(frames) > 0 {
 			context.Regs.PC = frames[0].PC
 		}
-		crash.Site = source.FaultSite(context.CPU, context.Memory, &context.Regs, s.libraryFrame)
+		site := source.FaultSite(context.CPU, context.Memory, &context.Regs, s.libraryFrame)
+		site.FaultSigns = address.Fault{CPU: context.CPU, Memory: context.Memory, Regs: &context.Regs, Signal: crash.Signal, Mappings: s.log.Mappings()}.Signs()
+		crash.SetSite(site)
 	}
 	if request.OnlyCrash && outcome.Reporter != nil {
 		snapshot.Threads = []*model.Thread{outcome.Reporter}

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"slices"
 
 	"corewalk/internal/arch"
@@ -72,6 +73,9 @@ func (f addressFinder) locate() {
 		if signal.Access != arch.AccessExecute && p.CPU.WordSize == 8 {
 			found.Buffer = f.runtime.FreedBuffer(f.crash.Stack, signal.Addr, address.Vacated(p.Mappings, signal.Addr, largestBuffer))
 		}
+		if (found.Buffer == nil || !found.Buffer.Held) && signal.Access != arch.AccessExecute && f.runtime.UsesBuffer(f.crash.Stack) {
+			found.Buffer = &model.FreedBuffer{}
+		}
 		if found.Buffer == nil && address.Vacated(p.Mappings, signal.Addr, libc.LargestLibrary) {
 			found.Unloaded = f.unloaded()
 		}
@@ -82,7 +86,11 @@ func (f addressFinder) locate() {
 		if symbol, named := p.ModuleAt(mapping.Start).SymbolAt(signal.Addr); named {
 			found.Variable = symbol.Bare()
 		}
-	case mapping.Path == "" && !mapping.Write && signal.Access != arch.AccessExecute: // reserved anew, since it was freed
+	case mapping.Path == "" && signal.Access == arch.AccessExecute: // a library's place may have been taken since
+		if count, _ := libc.CountUnloaded(p); count > 0 {
+			found.Unloaded = cmp.Or(libc.FindUnloaded(p, signal.Addr), &model.UnloadedLibrary{})
+		}
+	case mapping.Path == "" && !mapping.Write: // reserved anew, since it was freed
 		found.Buffer = f.runtime.FreedBuffer(f.crash.Stack, signal.Addr, false)
 	}
 }

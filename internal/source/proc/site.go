@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/process/address"
 	"corewalk/internal/source"
 	"corewalk/internal/vm"
 )
@@ -17,7 +18,13 @@ func (s *Source) faultSite(crash *vm.Crash) model.FaultSite {
 	frames := crash.Stack.Frames
 	for _, frame := range slices.Backward(frames[:max(0, min(crash.Frame+1, len(frames)))]) {
 		if frame.FoundBy == model.FoundByRegisters || frame.FoundBy == model.FoundBySignalContext {
-			return source.FaultSite(s.process.CPU, s.process.Memory, &frame.Regs, s.libraryFrame)
+			p := s.process
+			if p.Fault.Signs == (model.FaultSigns{}) { // a pack has the conclusions, and not the values
+				p.Fault.Signs = address.Fault{CPU: p.CPU, Memory: p.Memory.Search(), Regs: &frame.Regs, Signal: crash.Signal, Mappings: p.Mappings}.Signs()
+			}
+			site := source.FaultSite(p.CPU, p.Memory, &frame.Regs, s.libraryFrame)
+			site.FaultSigns = p.Fault.Signs
+			return site
 		}
 	}
 	return model.FaultSite{}

@@ -95,7 +95,7 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 	var missingThreads error
 	read.threads, read.crash, missingThreads = s.allThreads(now)
 	if read.crash != nil && read.crash.Signal.Fault {
-		read.crash.Site = s.faultSite(read.crash)
+		read.crash.SetSite(s.faultSite(read.crash))
 	}
 	if read.chosen, err = choose(read.threads, request.Threads); err != nil {
 		return nil, err

@@ -57,7 +57,7 @@ func FindUnloaded(p *process.Process, addr mem.Addr) *model.UnloadedLibrary {
 	for _, heap := range mallocHeaps(p) {
 		var start mem.Addr
 		for slot, end := range p.Memory.Search().Words(mem.Span(heap.Start, min(heap.Size(), left))) {
-			if start%page == 0 && start != 0 && start <= addr && addr < end && end-start <= LargestLibrary && p.NextMapped(start) != start && precedesScopes(p.Memory.Search(), slot) {
+			if start%page == 0 && start != 0 && start <= addr && addr < end && end-start <= LargestLibrary && p.ModuleAt(start) == nil && p.ModuleAt(addr) == nil && (p.NextMapped(start) != start || p.NextMapped(addr) == addr) && precedesScopes(p.Memory.Search(), slot) {
 				if name := nameAfter(p, slot); name != "" {
 					precedesScopes(p.Memory.Metadata(), slot)
 					p.Memory.KeepWhole(mem.Span(slot.Add(-p.CPU.WordSize), 2*p.CPU.WordSize))

@@ -41,7 +41,29 @@ static char *reserve(void) {
 }
 
 static void overrun(char *p) {
-	for (;;) store(p++);
+	for (size_t i = 0;; i++) store(p + i);
+}
+
+// after_file returns the start of a mapping that is gone, and whose neighbour is a file.
+__attribute__((noipa)) static char *after_file(void) {
+	int fd = create();
+	map(fd, RW);
+	char *gone = (char *)mmap(reserve(), SIZE / 2, RW, MAP_SHARED | MAP_FIXED, fd, 0) + SIZE / 2;
+	munmap(gone, SIZE / 2);
+	return gone;
+}
+
+// smash fills its own frame, and a little more, with a small number.
+__attribute__((noipa)) static void smash(void) {
+	volatile uintptr_t *frame = __builtin_frame_address(0);
+	frame[1] = frame[2] = 0100644;
+}
+
+// generate returns a copy of some code in anonymous memory.
+static void *generate(const char *code, size_t size) {
+	char *p = memcpy(reserve(), code, size);
+	mprotect(p, PAGE, RW | PROT_EXEC);
+	return p;
 }
 
 static sem_t ready, unloaded;
@@ -114,6 +136,9 @@ int main(int argc, char **argv) {
 		map(fd, RW);
 		overrun(mmap(reserve(), SIZE, RW, MAP_SHARED | MAP_FIXED, fd, 0));
 	}
+	MODE("after-file") load(after_file());
+	MODE("return") smash();
+	MODE("small-call") invoke((int (*)(void))0100644);
 	MODE("past-end") overrun(reserve());
 	MODE("into-library") {
 		Dl_info info;
@@ -147,6 +172,19 @@ int main(int argc, char **argv) {
 	MODE("unloaded") {
 		int (*version)(void) = symbol("plugin_version");
 		dlclose(plugin);
+		invoke(version);
+	}
+	MODE("unloaded-earlier") {
+		symbol("plugin_version");
+		dlclose(plugin);
+		char *block = malloc(40 << 20);
+		free(block);
+		invoke((int (*)(void))block);
+	}
+	MODE("unloaded-reused") {
+		int (*version)(void) = symbol("plugin_version");
+		dlclose(plugin);
+		mmap((void *)((uintptr_t)version & -PAGE), PAGE, RW, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 		invoke(version);
 	}
 	MODE("unloaded-data") {
@@ -187,6 +225,7 @@ int main(int argc, char **argv) {
 	MODE("trap") trap();
 #ifdef __x86_64__
 	MODE("extension") exponent();
+	MODE("extension-in-data") invoke(generate("\x62\xf2\x7d\x48\xc8\xd1", 6));
 	MODE("misaligned") load_vector(reserve() + 8);
 #endif
 	MODE("not-code") {

@@ -31,3 +31,13 @@ JNIEXPORT void JNICALL Java_Addresses_protect(JNIEnv *env, jclass class, jobject
 	jlong start = (jlong)(*env)->GetDirectBufferAddress(env, buffer) & -4096;
 	mprotect((void *)start, (*env)->GetDirectBufferCapacity(env, buffer), PROT_NONE);
 }
+
+JNIEXPORT jobject JNICALL Java_Addresses_wrap(JNIEnv *env, jclass class, jlong address, jint size) {
+	return (*env)->NewDirectByteBuffer(env, (void *)address, size);
+}
+
+// This overwrites its own return address, and the word after it.
+JNIEXPORT void JNICALL Java_Addresses_smash(JNIEnv *env, jclass class) {
+	volatile long *frame = __builtin_frame_address(0);
+	frame[1] = frame[2] = 0100644;
+}

@@ -19,6 +19,7 @@ public class Bindings {
         void subscribe(Listener listener);
         void subscribe(long listener);
         void notify_subscriber();
+        void run_block(int freed);
     }
 
     public interface C extends Library {
@@ -96,6 +97,12 @@ public class Bindings {
         case "collected":
             awaitFreed(subscribeAndForget(meter));
             meter.notify_subscriber(); // @collected
+            break;
+        case "freed-block":
+            meter.run_block(1); // @freed-block
+            break;
+        case "generated":
+            meter.run_block(0); // @generated
             break;
         case "wild":
             meter.subscribe(WILD);

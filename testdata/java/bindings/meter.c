@@ -1,5 +1,6 @@
 // A plain C library, which knows nothing of Java.
 #include <string.h>
+#include <sys/mman.h>
 
 typedef int (*listener)(int);
 
@@ -21,4 +22,14 @@ void subscribe(listener next) {
 
 void notify_subscriber(void) {
 	notified += subscriber(7); // @notify
+}
+
+// This leaves a block as libffi's allocator does when it frees one between two that are in use: its size, and two links.
+// Only the links' first bytes are chosen, so that they fault in the same way in every run. Without the size it is any generated code.
+void run_block(int freed) {
+	char *page = mmap(0, 1 << 17, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t *block = (size_t *)(page + 16);
+	block[-1] = freed ? 64 | 1 : 0;
+	block[0] = block[1] = (((size_t)page + 0xffff) & ~0xffffUL) + 0x60; // no instruction begins with 0x60
+	notified += ((listener)block)(7); // @block
 }

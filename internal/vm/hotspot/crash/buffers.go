@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/oop"
+	"corewalk/internal/vm/hotspot/origin"
 )
 
 // Addresses implements vm.AddressReader.
@@ -35,6 +36,8 @@ type bufferSearch struct {
 	// best lies at object, and has its address in slot.
 	best         *model.FreedBuffer
 	object, slot mem.Addr
+	// held says that a register or a Java frame refers to it.
+	held bool
 }
 
 // FreedBuffer implements vm.AddressReader.
@@ -44,10 +47,12 @@ func (a *Addresses) FreedBuffer(stack *vm.Stack, addr mem.Addr, inHeap bool) *mo
 	}
 	s := &bufferSearch{Addresses: a, addr: addr}
 	s.searchStack(stack)
+	notes := &a.Process.Fault
+	notes.BufferHeld = notes.BufferHeld || s.held
 	if _, recording := a.Process.Memory.Source.(mem.Recorder); a.Process.Kind == model.TargetPack && !recording {
 		inHeap = true
 	}
-	if s.best == nil && !inHeap {
+	if inHeap = inHeap && !s.held; s.best == nil && !inHeap {
 		return nil
 	}
 	// A pack lacks most of a stack's references, and finds the object again among the little that it has of the heap.
@@ -59,12 +64,36 @@ func (a *Addresses) FreedBuffer(stack *vm.Stack, addr mem.Addr, inHeap bool) *mo
 		return nil
 	}
 	a.Process.Memory.KeepWhole(mem.Span(s.slot, 8))
-	return s.judge(a.Process.Memory.Metadata().Reader(), s.object, s.slot)
+	found := s.judge(a.Process.Memory.Metadata().Reader(), s.object, s.slot)
+	if found != nil {
+		found.Held = notes.BufferHeld
+	}
+	return found
+}
+
+// UsesBuffer implements vm.AddressReader.
+func (a *Addresses) UsesBuffer(stack *vm.Stack) bool {
+	const youngest = 32
+	var calls []model.Frame
+	for i := 0; i < len(stack.Frames) && len(calls) < youngest; i++ {
+		if code := stack.Frames[i].Code; code != nil {
+			calls = code.Describe(calls)
+		}
+	}
+	var methods []*model.Frame
+	for i := range calls {
+		if call := &calls[i]; call.Managed() {
+			origin.Classify(call, origin.Elsewhere)
+			methods = append(methods, call)
+		}
+	}
+	return origin.UsesDirectBuffer(methods)
 }
 
 func (s *bufferSearch) done() bool { return s.best != nil && s.best.Proven || s.tried > mostCandidates }
 
 // searchStack takes any word for a reference, since compiled code has no map of them at a fault.
+// Native frames come last and prove nothing, since their unused slots still hold what earlier calls left there.
 func (s *bufferSearch) searchStack(stack *vm.Stack) {
 	cpu, search, heap := s.Process.CPU, s.Process.Memory.Search(), s.Collector.Reserved()
 	try := func(word mem.Addr) {
@@ -85,8 +114,21 @@ func (s *bufferSearch) searchStack(stack *vm.Stack) {
 		}
 	}
 	mapping, _ := s.Process.MappingAt(sp)
-	for _, word := range search.Words(mem.Range{Start: sp, End: min(mapping.End, sp+mostStackBytes)}) {
-		try(word)
+	end := min(mapping.End, sp+mostStackBytes)
+	tryAll := func(from, to mem.Addr) {
+		for _, word := range search.Words(mem.Range{Start: max(from, sp), End: max(min(to, end), from, sp)}) {
+			try(word)
+		}
+	}
+	for i := 1; i < len(stack.Frames); i++ {
+		if frame := &stack.Frames[i-1]; frame.Code != nil {
+			from, _ := cpu.StackPointer(&frame.Regs)
+			to, _ := cpu.StackPointer(&stack.Frames[i].Regs)
+			tryAll(from, to)
+		}
+	}
+	if s.held = s.best != nil; !s.held {
+		tryAll(sp, end)
 	}
 }
 

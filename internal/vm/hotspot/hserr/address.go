@@ -6,10 +6,10 @@ import (
 
 	"corewalk/internal/arch"
 	"corewalk/internal/model"
-	"corewalk/internal/prefix"
 	"corewalk/internal/process"
 	"corewalk/internal/process/address"
 	"corewalk/internal/vm/hotspot/eventlog"
+	"corewalk/internal/vm/hotspot/origin"
 	"corewalk/internal/vm/libc"
 )
 
@@ -50,7 +50,7 @@ func (l *Log) explainAddress(crash *model.Crash, thread *loggedThread) {
 		default:
 			at.Overwritten = &model.OverwrittenLibrary{Path: library}
 		}
-	case at.Unmapped && usesDirectBuffer(thread.Frames):
+	case at.Unmapped && origin.UsesDirectBuffer(thread.Frames):
 		at.Buffer = &model.FreedBuffer{}
 	}
 }
@@ -84,22 +84,9 @@ func (l *Log) addressSpace(current *loggedThread) address.Space {
 // cpuFeatures returns nil unless the log has the kernel's list, and that goes on to its end.
 func (l *Log) cpuFeatures() []string {
 	for _, label := range []string{"flags :", "Features :"} {
-		if flags, following, found := l.lines.find(label); found && len(following) > 0 && strings.Contains(following[0], ":") {
+		if flags, following, found := l.lines.find(label); found && len(following) > 1 {
 			return strings.Fields(flags)
 		}
 	}
 	return nil
-}
-
-// usesDirectBuffer reports whether the class library itself faulted on behalf of a buffer, whose bounds it has checked.
-func usesDirectBuffer(frames []*model.Frame) bool {
-	for _, frame := range frames {
-		if frame.Origin == model.OriginApplication {
-			break
-		}
-		if prefix.Any(frame.Class, "java.nio.Direct") {
-			return true
-		}
-	}
-	return false
 }

@@ -93,6 +93,9 @@ func readHexDump(section lines, order binary.ByteOrder, image mem.Image) {
 		} else {
 			return
 		}
+		for strings.HasPrefix(line, "?? ") { // bytes that could not be read
+			addr, line = addr+1, line[len("?? "):]
+		}
 		if i == 0 || addr != start+mem.Addr(len(image[start])) {
 			start = addr
 		}

@@ -97,7 +97,7 @@ func (f *x86Fields) vectorExtension() Extension {
 	case in(map0F38, "\xdc\xdd\xde\xdf"):
 		return Extension{"AES with AVX, or VAES", ""}
 	case f.table == map0F, f.table == map0F38 && f.opcode <= 0x41, f.table == map0F3A && (f.opcode <= 0x42 || f.opcode >= 0x4a && f.opcode <= 0x63):
-		return Extension{"AVX or AVX2", ""}
+		return Extension{"AVX or AVX2", "avx2"}
 	default:
 		return Extension{"an extension of AVX", ""}
 	}

@@ -167,7 +167,7 @@ func TestAddressesInTheJVM(t *testing.T) {
 		{addressCase{"freed-jni", inFreedMemory, freed + `bad read in ` + jniSum, inBuffer}, "", "", 8, 99},
 		{addressCase{"freed-address", inFreedMemory, `the address is in freed memory, which a direct buffer once had: bad read in Java_Addresses_peek, .*`, inBuffer}, "17", "", 8, 99},
 		{addressCase{"freed-held", inFreedMemory, freed + `bad read in Java_Addresses_peek, .*`, inBuffer}, "", "", 8, 99},
-		{addressCase{"wrapped", inFreedMemory, `the address is probably in a direct buffer that was freed( or unmapped)?: .*`, ``}, "17", freedInLog, 8, 99},
+		{addressCase{"wrapped", inFreedMemory, freedInLog, ``}, "17", freedInLog, 8, 99},
 		{addressCase{"return", atBadAddress, badReturn + `.*Addresses.main .*`, ``}, "17", "", 8, 99},
 		{addressCase{"unmapped", inFreedMemory, `the address is in a mapped buffer that was unmapped: bad read in .*Addresses.read\b.*`, inBuffer}, "8", freedInLog, 8, 99},
 		{addressCase{"arena", inFreedMemory, `the address is in freed memory, which a memory segment once had: bad read in Java_Addresses_peek, .*`, `offset 8192 `}, "25", "", 22, 99},
@@ -235,6 +235,24 @@ func TestFullFileSystem(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantCrash(t, testbed.JSON[report.Triage](t, path), c.summary+": bus error in .*", inMappedFile)
+	}
+}
+
+// No CPU at hand refuses AVX, so an edited log stands in for one.
+func TestCPUIsNotBlamedForWhatItHas(t *testing.T) {
+	t.Parallel()
+	core := testbed.JDK(t, "17").Crash(t, testbed.Scenario{Dir: "java/addresses", Main: "Addresses", Args: []string{"trap"}})
+	log, err := os.ReadFile(core.Logs()[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	log = regexp.MustCompile(`(: +)0f 0b \w\w \w\w`).ReplaceAll(log, []byte("${1}c5 f8 10 00"))
+	for flags, summary := range map[string]string{"sse2": `the CPU probably lacks AVX.*`, "sse2 avx avx2": `the CPU refused the instruction .*`} {
+		path := filepath.Join(t.TempDir(), "hs_err.log")
+		if err := os.WriteFile(path, regexp.MustCompile(`(?m)^flags\s*:.*`).ReplaceAll(log, []byte("flags : "+flags+"\n")), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		wantCrash(t, testbed.JSON[report.Triage](t, path), summary, atIllegal)
 	}
 }
 

@@ -17,5 +17,5 @@ type AddressReader interface {
 }
 
 func (none) FreedBuffer(*Stack, mem.Addr, bool) *model.FreedBuffer { return nil }
-func (none) UsesBuffer(*Stack) bool { return false }
+func (none) UsesBuffer(*Stack) bool                                { return false }
 func (none) UnloadedLibraries() []string                           { return nil }

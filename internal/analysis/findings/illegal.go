@@ -28,9 +28,9 @@ func illegalInstruction(e *Evidence) []Finding {
 	case in.Kind == arch.IllegalData:
 		return found("the bytes "+spelled+" are no instruction, so this is probably a jump into data", "Check the function pointer that the caller used, and what may have overwritten the code.")
 		// Outside a library, the bytes may be data that only happens to spell such an instruction.
-	case in.Kind == arch.IllegalExtension && e.Crash.Site.Instruction != nil && !slices.Contains(features, flag):
+	case in.Kind == arch.IllegalExtension && e.Crash.Site.Instruction != nil && (features == nil || flag != "" && !slices.Contains(features, flag)):
 		var evidence []string
-		if flag != "" && features != nil {
+		if features != nil {
 			evidence = []string{"The CPU's list of features lacks " + flag + "."}
 		}
 		return found("the CPU probably lacks "+in.Extension.Name+", which the instruction "+spelled+" needs",

@@ -20,7 +20,7 @@ public class Addresses {
     static native boolean isLoaded(String library);
     static native void trap();
     static native void smash();
-    static native ByteBuffer wrap(long address, int size);
+    static native ByteBuffer wrap(int size);
     static native void protect(ByteBuffer buffer);
 
     static MappedByteBuffer map(boolean shrink) throws IOException {
@@ -128,7 +128,7 @@ public class Addresses {
             case "freed-jni": sum(free(ByteBuffer.allocateDirect(LARGE)), 8192); break;
             case "freed-address": peek(address(free((ByteBuffer) (kept = ByteBuffer.allocateDirect(LARGE)))) + 8192); break;
             case "freed-held": peek(address(warm = free(ByteBuffer.allocateDirect(LARGE))) + 8192); kept = warm; break;
-            case "wrapped": read(wrap(1L << 45, SIZE), 8192); break;
+            case "wrapped": read(wrap(LARGE), LARGE / 2); break;
             case "return": smash(); break;
             case "unmapped": read(free(largeMapping()), 8192); break;
             case "arena": closedArena(); break;

@@ -32,8 +32,11 @@ JNIEXPORT void JNICALL Java_Addresses_protect(JNIEnv *env, jclass class, jobject
 	mprotect((void *)start, (*env)->GetDirectBufferCapacity(env, buffer), PROT_NONE);
 }
 
-JNIEXPORT jobject JNICALL Java_Addresses_wrap(JNIEnv *env, jclass class, jlong address, jint size) {
-	return (*env)->NewDirectByteBuffer(env, (void *)address, size);
+// This returns a buffer of which only the first page is still mapped.
+JNIEXPORT jobject JNICALL Java_Addresses_wrap(JNIEnv *env, jclass class, jint size) {
+	char *memory = mmap((void *)(1L << 45), size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	munmap(memory + 4096, size - 4096);
+	return (*env)->NewDirectByteBuffer(env, memory, size);
 }
 
 // This overwrites its own return address, and the word after it.

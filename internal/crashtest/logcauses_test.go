@@ -110,7 +110,8 @@ func TestLogOfACallThroughAnUnboundSlot(t *testing.T) {
 	const onStack = "RSP=0x00007f5000001000\nTop of Stack: (sp=0x00007f5000001000)\n0x00007f5000001000:   00007f0000005000 0000000000000000\n"
 	wantCrash(t, log("", "0x3b36", onStack, "ld-musl-x86_64.so.1"), onMusl, model.FindingSymbolUnresolved)
 	wantCrash(t, log("", "0x3b38", onStack, "ld-musl-x86_64.so.1"), "call through a null pointer .*")
-	wantCrash(t, log("linux-aarch64", "0x3b30", "R16=0x00007f0000008000\nR17=0x3b30\n", "ld-musl-aarch64.so.1"), onMusl, model.FindingSymbolUnresolved)
+	wantCrash(t, log("linux-aarch64", "0x3b30", "R16=0x00007f0000008000\nR17=0x3b30\nR30=0x00007f0000005000\nTop of Stack: (sp=0x00007f5000001000)\n", "ld-musl-aarch64.so.1"),
+		onMusl+` in libtill.so\+0x5000, .*`, model.FindingSymbolUnresolved)
 	wantCrash(t, log("linux-aarch64", "0x3b30", "R16=0x00007f0000008000\nR17=0x1\n", "ld-musl-aarch64.so.1"), "call through a null pointer .*")
 	onGlibc := log("", "0x3b36", onStack, "ld-linux-x86-64.so.2")
 	wantCrash(t, onGlibc, "the library /tmp/libtill.so was probably overwritten .*", model.FindingMappedFile)

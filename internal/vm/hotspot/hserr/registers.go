@@ -33,6 +33,11 @@ func (l *Log) readContext() vm.LoggedContext {
 				context.Regs.Set(reg, value)
 			}
 		}
+		if _, listed := cpu.StackPointer(&context.Regs); !listed { // as on arm64
+			if sp, ok := hexAfter(l.lines.value("Top of Stack:"), "sp="); ok {
+				context.Regs.Set(cpu.SP, sp)
+			}
+		}
 	}
 	return context
 }

@@ -81,6 +81,9 @@ func runSignalCases(t *testing.T, cases []signalCase) {
 			t.Run(fmt.Sprintf("%s/%s-%s%s", name, c.handler, c.action, strings.Join(c.flags[:min(1, len(c.flags))], "")), func(t *testing.T) {
 				t.Parallel()
 				runtime := runtimeNamed(t, name)
+				if c.kernel && !testbed.KernelWritesCores() {
+					t.Skip("gdb would write the core")
+				}
 				c.check(t, runtime.Crash(t, signalScenario(runtime, c.handler, c.action, c.flags...)))
 			})
 		}
@@ -89,9 +92,6 @@ func runSignalCases(t *testing.T, cases []signalCase) {
 
 func (c signalCase) check(t *testing.T, core *testbed.Core) {
 	t.Helper()
-	if c.kernel && core.ByGDB {
-		t.Skip("gdb wrote the core")
-	}
 	var kinds []model.FindingKind
 	if c.finding != "" {
 		kinds = append(kinds, c.finding)

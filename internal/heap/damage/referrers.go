@@ -41,7 +41,21 @@ func (f *finder) fieldsReferringTo(objects ...Object) referrers {
 	for referring := range f.scan(keys, objects[0].Start, wanted, func() bool { return len(found) == len(objects) }) {
 		found.add(objectIn(referring.slot.Start), referring)
 	}
+	for _, o := range objects {
+		if o.Plain && len(found[o.Start]) > 0 {
+			found[o.Start] = fitting(found[o.Start], o.Type)
+		}
+	}
 	return found
+}
+
+// fitting keeps the fields that are declared as an array's type, if any is. Unused memory still has the objects that lay
+// there before a collection, and their fields may lead to whatever has taken an address since.
+func fitting(fields []field, arrayType string) []field {
+	if !slices.ContainsFunc(fields, func(f field) bool { return f.Declared == arrayType }) {
+		return fields
+	}
+	return slices.DeleteFunc(fields, func(f field) bool { return f.Declared != arrayType })
 }
 
 // add leaves out the same field of another holder, which in a collection is mostly a copy of the first.

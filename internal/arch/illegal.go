@@ -85,7 +85,7 @@ func arm64Illegal(code []byte, pc mem.Addr) Illegal {
 	case w.is(0xffe0001f, 0xd4200000), w.is(0xffe0001f, 0xd4400000), w.is(0xffe0001c, 0xd4a00000): // brk, hlt, dcps
 		found.Kind = IllegalTrap
 	case w.is(0x1e000000, 0x04000000):
-		found.Extension = Extension{"SVE or SVE2", ""}
+		found.Extension = Extension{"SVE or SVE2", "sve2"}
 	case w.is(0x9e000000, 0x80000000):
 		found.Extension = Extension{"SME", "sme"}
 	case w.is(0x3ffffc00, 0x38bfc000): // ldapr, which lies among the atomics

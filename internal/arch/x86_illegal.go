@@ -79,9 +79,9 @@ func (f *x86Fields) vectorExtension() Extension {
 	case in(map0F3A, "\x48\x49"):
 		return Extension{"XOP", "xop"}
 	case in(map0F, "\x41\x42\x44\x45\x46\x47\x4a\x4b\x90\x91\x92\x93\x98\x99"), in(map0F3A, "\x30\x31\x32\x33"): // mask registers
-		return Extension{"AVX-512", ""}
+		return Extension{"AVX-512", "avx512f"}
 	case in(map0F38, "\x49\x4b\x5c\x5e\x6c"):
-		return Extension{"AMX", ""}
+		return Extension{"AMX", "amx_tile"}
 	case in(map0F38, "\x50\x51\x52\x53") && f.narrow:
 		return Extension{"AVX-VNNI", "avx_vnni"}
 	case in(map0F38, "\xf2\xf3"), in(map0F38, "\xf7") && !f.narrow && f.repeat == 0:
@@ -128,6 +128,6 @@ func (f *x86Fields) evexExtension() Extension {
 	case in("\x68"):
 		return Extension{"AVX-512 VP2INTERSECT", "avx512_vp2intersect"}
 	default:
-		return Extension{"AVX-512", ""}
+		return Extension{"AVX-512", "avx512f"}
 	}
 }

@@ -165,7 +165,7 @@ func TestAddressesInTheJVM(t *testing.T) {
 		{addressCase{"freed", inFreedMemory, freed + `bad read in .*Addresses.read\b.*`, inBuffer}, "", freedInLog, 8, 99},
 		{addressCase{"freed-copy", inFreedMemory, freed + `bad write in \w+, called from Addresses.append .*`, inBuffer}, "17", freedInLog, 8, 99},
 		{addressCase{"freed-jni", inFreedMemory, freed + `bad read in ` + jniSum, inBuffer}, "", "", 8, 99},
-		{addressCase{"freed-address", inFreedMemory, `the address is in freed memory, which a direct buffer once had: bad read in Java_Addresses_peek, .*`, inBuffer}, "17", "", 8, 99},
+		{addressCase{"freed-address", inFreedMemory, `the address is in freed memory, which a direct buffer once had: bad read in Java_Addresses_peek, .*`, inBuffer}, "17", "", 11, 99}, // JDK 8's frames still refer to it
 		{addressCase{"freed-held", inFreedMemory, freed + `bad read in Java_Addresses_peek, .*`, inBuffer}, "", "", 8, 99},
 		{addressCase{"wrapped", inFreedMemory, freedInLog, ``}, "17", freedInLog, 8, 99},
 		{addressCase{"return", atBadAddress, badReturn + `.*Addresses.main .*`, ``}, "17", "", 8, 99},
@@ -188,6 +188,9 @@ func TestAddressesInTheJVM(t *testing.T) {
 			t.Run(c.mode, func(t *testing.T) {
 				core := jdk.Crash(t, testbed.Scenario{Dir: "java/addresses", Main: "Addresses", Args: []string{c.mode}})
 				answer := triage(t, core)
+				if c.newest == 16 && slices.Equal(findingKinds(answer), []model.FindingKind{atBadAddress}) { // with no record and no events, the hole's size is chance
+					c.addressCase = addressCase{c.mode, atBadAddress, `the address is not mapped: jump to a bad address in Java_Addresses_callRemembered, .*`, `unloaded earlier`}
+				}
 				c.check(t, answer)
 				logs, _ := filepath.Glob(filepath.Join(core.Dir, "hs_err*.log"))
 				if len(logs) != 1 {
@@ -265,6 +268,9 @@ func TestAddressesInMono(t *testing.T) {
 			{"return", atBadAddress, badReturn + `0x81a4`, ``},
 			{"trap", atIllegal, ranIntoTrap + `trap, called from Addresses.Main .*`, ``},
 		} {
+			if c.mode == "return" && mono.Version == "5.14" { // it throws an exception, and leaves no core
+				continue
+			}
 			if testbed.Thorough() || mono.Version == "6.8" {
 				t.Run(c.mode, func(t *testing.T) {
 					c.check(t, triage(t, mono.Crash(t, testbed.Scenario{Dir: "csharp/addresses", Args: []string{c.mode}})))

@@ -26,6 +26,13 @@ func (g *guide) overwrittenRedirection(stack []unwind.Frame, caller *unwind.Fram
 			return abi.Redirection{AfterFault: true, Interrupted: faulted.Regs, ResumeSP: sp.Add(-word)}, true
 		}
 	}
+	// No call led to the pc. The backtrace has faulted on reading the code there, so the thread had jumped or returned to it.
+	trippedOnPC := func(f unwind.Frame) bool {
+		return redirected(f) && f.Signal.Signal.HasAddr && f.Signal.Signal.Addr == caller.Regs.PC
+	}
+	if slices.ContainsFunc(stack, trippedOnPC) && caller.Regs.PC != 0 {
+		return abi.Redirection{AfterFault: true, Interrupted: caller.Regs, ResumeSP: sp.Add(-word)}, true
+	}
 	return abi.Redirection{}, false
 }
 

@@ -18,10 +18,9 @@ func signature(snapshot *model.Snapshot, found []findings.Finding) string {
 	if runtime := snapshot.Target.Runtime; runtime != nil && crash.Failure == nil { // native code that gives up leaves no log
 		logs = runtime.Logs
 	}
-	if len(found) > 0 && found[0].Kind == model.FindingCallbackFreed && crash.Callback != nil { // the fault is not its caller's
+	if isChance(crash, found) && found[0].Kind == model.FindingCallbackFreed && crash.Callback != nil {
 		return string(found[0].Kind) + " | " + string(crash.Callback.Kind)
-	}
-	if len(found) > 0 && found[0].Bearing == findings.ClearsPlace { // the place is chance
+	} else if isChance(crash, found) {
 		return string(found[0].Kind)
 	}
 	frames := model.Filter(framesAtFault(crash), func(f *model.Frame) bool { return !f.Inlined })
@@ -52,7 +51,16 @@ func signature(snapshot *model.Snapshot, found []findings.Finding) string {
 
 // isPlaceless reports whether a crash's signature has only its kind, so that several bugs may share it.
 func isPlaceless(crash *model.Crash, found []findings.Finding) bool {
-	return len(found) > 0 && found[0].Bearing == findings.ClearsPlace || crash.Cause == model.CauseOutOfMemory
+	return isChance(crash, found) || crash.Cause == model.CauseOutOfMemory
+}
+
+// isChance reports whether a finding that a log gives too says that the place of a crash tells nothing.
+func isChance(crash *model.Crash, found []findings.Finding) bool {
+	if len(found) == 0 || found[0].Bearing != findings.ClearsPlace {
+		return false
+	}
+	// Only native callers show that a binding faulted on its own record of a callback.
+	return found[0].Kind != model.FindingCallbackFreed || crash.Callback != nil || crash.Site.InFreedCode
 }
 
 // LacksNames reports whether the names of more native functions could change the signature of a crash.

@@ -21,7 +21,7 @@ func callbackFreed(e *Evidence) []Finding {
 	case crash.Callback == nil:
 		evidence := "libffi faulted on its own record of the callback, before it reached the program's code"
 		if freed = brokenClosure(crash); crash.Site.InFreedCode {
-			freed, evidence = *thread.AtFault, "the thread ran a freed block of the executable memory in which libffi keeps callbacks, as for JNA"
+			freed, evidence = *thread.AtFault, "the thread ran a freed block of the executable memory in which callbacks are kept"
 		}
 		if freed < 0 || e.Target.Runtime == nil {
 			return nil

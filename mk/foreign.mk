@@ -10,7 +10,7 @@ foreign-sparc: build runtimes ## Do that for SPARC alone, with a JVM that it bui
 	testdata/foreign/sparc.sh $(FOREIGN)/sparc $(CACHE)/conda/jdk-8
 	testdata/foreign/pack.sh $(FOREIGN) sparc
 	$(FOREIGN_TEST) ./internal/inspect -run ForeignSPARC -renew-heap
-	$(FOREIGN_TEST) -run 'ForeignSPARC|ForeignC/(chains|bare)(32|64)' ./internal/arch ./internal/vm/hotspot/hprof
+	$(FOREIGN_TEST) -run 'ForeignSPARC|ForeignC/(chains|bare)(32|64)' ./internal/arch ./internal/vm/hotspot/dumpwrite
 
 foreign-arm64: build ## Do that for arm64 alone
 	testdata/foreign/arm64.sh $(FOREIGN)/arm64

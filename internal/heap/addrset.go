@@ -81,7 +81,7 @@ func (s *AddrSet) Remove(addr mem.Addr) {
 	}
 }
 
-// AddAll adds objects that ascend, with one atomic operation for each word.
+// AddAll adds objects, with one atomic operation for each run of them in one word.
 func (s *AddrSet) AddAll(objects []Object) {
 	for i := 0; i < len(objects); {
 		word, set := s.locate(objects[i].Addr)

@@ -20,9 +20,11 @@ type Slot uint32
 // Heap is a runtime's objects at one instant. Its methods run inside the pause, except where they
 // say otherwise. Each walk of a part must give the same objects and references.
 type Heap interface {
-	// Parts returns ranges in ascending order that don't overlap. Each object starts in one of them,
-	// and each is walked by one goroutine: a few megabytes is a good size.
+	// Parts divides the memory or file that holds the objects. Each part is walked by one goroutine: a few
+	// megabytes is a good size.
 	Parts() []mem.Range
+	// Ranges ascend and don't overlap. The address of each object lies in one of them.
+	Ranges() []mem.Range
 	// NewWalker returns a walker for one goroutine. It and the walkers are called concurrently.
 	NewWalker() Walker
 	// Classes describes at least the classes that the walks so far have met.
@@ -39,7 +41,7 @@ type Heap interface {
 	Gaps() []model.Gap
 }
 
-// Walker adds the objects of a part to a batch, in ascending order.
+// Walker adds the objects of a part to a batch, in any order. Ascending is the quickest.
 type Walker func(part int, into *Batch)
 
 // Class describes the objects of one class.

@@ -71,20 +71,20 @@ func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C)
 	err := guard.Share(ctx, Workers(), len(parts), func(indexes iter.Seq[int]) error {
 		const meterStep = 1 << 20
 		walker, own, batch := h.NewWalker(), newConsumer(), &Batch{WithRefs: p.WithRefs}
-		var metered mem.Addr
+		var left mem.Range // of the part
 		batch.consume = func(objects []Object, refs []Reference) {
 			own.Consume(objects, refs)
-			if len(objects) > 0 && objects[0].Addr.Sub(metered) >= meterStep {
-				meter.Advance(objects[0].Addr.Sub(metered))
-				metered, batch.stopped = objects[0].Addr, ctx.Err() != nil
+			if len(objects) > 0 && left.Contains(objects[0].Addr) && objects[0].Addr.Sub(left.Start) >= meterStep {
+				meter.Advance(objects[0].Addr.Sub(left.Start))
+				left.Start, batch.stopped = objects[0].Addr, ctx.Err() != nil
 			}
 		}
 		for part := range indexes {
-			metered = parts[part].Start
+			left = parts[part]
 			own.Begin(part)
 			walker(part, batch)
 			batch.flush()
-			meter.Advance(parts[part].End.Sub(metered))
+			meter.Advance(left.Size())
 		}
 		mutex.Lock()
 		defer mutex.Unlock()

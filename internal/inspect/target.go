@@ -12,6 +12,7 @@ import (
 	"corewalk/internal/report"
 	"corewalk/internal/source"
 	"corewalk/internal/source/crashlog"
+	"corewalk/internal/source/dump"
 	"corewalk/internal/source/proc"
 )
 
@@ -19,6 +20,7 @@ import (
 func formats() []source.Format {
 	return []source.Format{
 		proc.Format(),
+		dump.Format(),
 		crashlog.Format(),
 	}
 }

@@ -14,6 +14,7 @@ const (
 	TargetProcess TargetKind = "process"
 	TargetPack    TargetKind = "pack"
 	TargetLog     TargetKind = "log" // what a runtime wrote as it crashed
+	TargetHPROF   TargetKind = "hprof"
 )
 
 // Target describes the process that the evidence is of.

@@ -89,7 +89,7 @@ func (d *semiNCA) search() {
 func (d *semiNCA) searchFrom(start node, first vertex) (finished bool) {
 	g := d.graph
 	v := d.visit(start, 0)
-	edge, end := g.firstEdge[start], g.firstEdge[start+1]
+	edge, end := g.firstEdge[start], g.endEdge[start]
 	for v != 0 {
 		if edge == end {
 			v = d.dominator[v]
@@ -110,7 +110,7 @@ func (d *semiNCA) searchFrom(start node, first vertex) (finished bool) {
 			if v = d.visit(target, v); d.cancelled(v) {
 				return false
 			}
-			edge, end = g.firstEdge[target], g.firstEdge[target+1]
+			edge, end = g.firstEdge[target], g.endEdge[target]
 		} else if head := d.semi[w]; head != rooted && w >= first && w != v && d.dominator[w] != v {
 			d.semi[w] = vertex(d.others.push(uint32(head), v))
 		}

@@ -45,9 +45,9 @@ type Graph struct {
 	classOf    []heap.ClassID
 	units      []uint16
 	largeSizes map[node]mem.Offset
-	// The edges of node n are those from firstEdge[n] up to firstEdge[n+1].
-	firstEdge []uint32
-	targets   []node
+	// The edges of node n are those from firstEdge[n] up to endEdge[n].
+	firstEdge, endEdge []uint32
+	targets            []node
 	// skips holds, for each edge, its slot less that of the node's edge before it.
 	skips []uint8
 
@@ -71,7 +71,7 @@ var errChanged = errors.New("the heap changed while it was read")
 // Build walks a heap twice: to number its objects, and to link them.
 func Build(ctx context.Context, h heap.Heap, progress model.Progress) (*Graph, error) {
 	g := &Graph{heap: h, largeSizes: map[node]mem.Offset{}}
-	starts := heap.NewAddrSet(h.Parts())
+	starts := heap.NewAddrSet(h.Ranges())
 	extents := make([]extent, len(h.Parts())+1)
 	counters, lost, err := heap.Walk(ctx, h, heap.Pass{Step: "Finding objects", Progress: progress, WithRefs: true}, func() *counter {
 		return &counter{starts: starts, extents: extents[1:]}
@@ -103,7 +103,7 @@ func (g *Graph) link(ctx context.Context, extents []extent, progress model.Progr
 	}
 	g.classOf, g.units, g.firstEdge = make([]heap.ClassID, all.nodes), make([]uint16, all.nodes), make([]uint32, all.nodes+1)
 	g.targets, g.skips = make([]node, all.edges), make([]uint8, all.edges)
-	g.firstEdge[all.nodes] = uint32(all.edges)
+	g.endEdge = make([]uint32, all.nodes)
 	var mutex sync.Mutex
 	linkers, _, err := heap.Walk(ctx, g.heap, heap.Pass{Step: "Linking objects", Progress: progress, WithRefs: true}, func() *linker {
 		return &linker{graph: g, extents: extents, mutex: &mutex}
@@ -180,6 +180,7 @@ type linker struct {
 	extents []extent
 	mutex   *sync.Mutex // for largeSizes
 	at, end extent
+	node    node
 	slot    heap.Slot
 	changed bool
 }
@@ -208,19 +209,23 @@ func (l *linker) Consume(objects []heap.Object, refs []heap.Reference) {
 			l.addEdge(target, uint8(ref.Slot-l.slot))
 			l.slot = ref.Slot
 		}
+		if owner != nil || len(refs) > 0 {
+			l.graph.endEdge[l.node] = uint32(l.at.edges)
+		}
 	})
 }
 
 func (l *linker) addNode(o *heap.Object) {
-	g, n := l.graph, l.at.nodes
+	g := l.graph
+	n, _ := g.nodeAt(o.Addr)
 	units := min(o.Size/heap.Unit, largeSize)
 	g.classOf[n], g.units[n], g.firstEdge[n] = o.Class, uint16(units), uint32(l.at.edges)
 	if units == largeSize {
 		l.mutex.Lock()
-		g.largeSizes[node(n)] = o.Size
+		g.largeSizes[n] = o.Size
 		l.mutex.Unlock()
 	}
-	l.at.nodes, l.slot = n+1, 0
+	l.at.nodes, l.node, l.slot = l.at.nodes+1, n, 0
 }
 
 func (l *linker) addEdge(target node, skip uint8) {
@@ -269,7 +274,7 @@ func (g *Graph) size(n node) mem.Offset {
 
 func (g *Graph) amount(n node) heap.Amount { return heap.Amount{Count: 1, Bytes: int64(g.size(n))} }
 
-func (g *Graph) edges(n node) []node { return g.targets[g.firstEdge[n]:g.firstEdge[n+1]] }
+func (g *Graph) edges(n node) []node { return g.targets[g.firstEdge[n]:g.endEdge[n]] }
 
 // slotTo returns the first slot of from that refers to target.
 func (g *Graph) slotTo(from, target node) heap.Slot {

@@ -41,6 +41,8 @@ const modelPart = 1000
 // addrOf leaves a wide hole after the first part.
 func addrOf(i int) mem.Addr { return 0x1000 + mem.Addr(i)*16 + mem.Addr(min(i/modelPart, 1))<<32 }
 
+func (m *fakeHeap) Ranges() []mem.Range { return m.Parts() }
+
 func (m *fakeHeap) Parts() []mem.Range {
 	var parts []mem.Range
 	for i := 0; i < m.count; i += modelPart {

@@ -119,6 +119,9 @@ func (h *Heap) addGap(what string, why error) {
 	}
 }
 
+// Ranges implements heap.Heap.
+func (h *Heap) Ranges() []mem.Range { return h.Parts() }
+
 // Parts implements heap.Heap.
 func (h *Heap) Parts() []mem.Range { return h.ranges }
 

@@ -16,9 +16,9 @@ import (
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/dumpwrite"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/heapwalk"
-	"corewalk/internal/vm/hotspot/hprof"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
@@ -97,7 +97,7 @@ func (h *Reader) DumpHeap(ctx context.Context, request vm.HeapRequest, out io.Wr
 	platform := finder.platformThreads()
 	objects, findErr := h.Threads.Unmounted(request.Stacks)
 	unmounted := &unmountedThreads{objects: objects, list: rootList{rootFinder: finder, running: platform.running, added: map[*code.Blob]bool{}}}
-	dump, err := hprof.Write(ctx, out, hprof.Source{
+	dump, err := dumpwrite.Write(ctx, out, dumpwrite.Source{
 		Heap: opened, Traces: platform.traces, Unmounted: unmounted.each, Time: h.Date(), Progress: request.Progress,
 	})
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/hotspot/code"
+	"corewalk/internal/vm/hotspot/dumpwrite"
 	"corewalk/internal/vm/hotspot/heapwalk"
-	"corewalk/internal/vm/hotspot/hprof"
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/stack"
 	"corewalk/internal/vm/hotspot/threads"
@@ -49,7 +49,7 @@ type rootList struct {
 	// added has the code whose constants are among the roots.
 	added map[*code.Blob]bool
 	// traces has the Java calls of each thread so far. The last is being read.
-	traces []hprof.Trace
+	traces []dumpwrite.Trace
 	label  string
 	// names holds those of the roots in the thread being read, which its frames share.
 	names map[rootName]string
@@ -105,7 +105,7 @@ func (t *rootList) name(what string, code unwind.Code) string {
 }
 
 func (t *rootList) begin(object mem.Addr, label string) {
-	t.traces, t.label, t.names = append(t.traces, hprof.Trace{Thread: object}), "thread "+label, map[rootName]string{}
+	t.traces, t.label, t.names = append(t.traces, dumpwrite.Trace{Thread: object}), "thread "+label, map[rootName]string{}
 	t.add(object, heapwalk.Thread, t.label, -1)
 }
 
@@ -246,8 +246,8 @@ type unmountedThreads struct {
 
 const threadsPerUpdate = 4096
 
-// each implements hprof.Source.Unmounted.
-func (u *unmountedThreads) each(withRoots bool, visit func(hprof.Thread) bool) {
+// each implements dumpwrite.Source.Unmounted.
+func (u *unmountedThreads) each(withRoots bool, visit func(dumpwrite.Thread) bool) {
 	u.unread = threads.Failures{}
 	step := "Reading the stacks of virtual threads"
 	if withRoots {
@@ -263,7 +263,7 @@ func (u *unmountedThreads) each(withRoots bool, visit func(hprof.Thread) bool) {
 	}
 }
 
-func (u *unmountedThreads) read(object mem.Addr, withRoots bool) hprof.Thread {
+func (u *unmountedThreads) read(object mem.Addr, withRoots bool) dumpwrite.Thread {
 	t := &u.list
 	defer t.Frames.WithTemporaryChunks()()
 	r := t.Memory.Reader()
@@ -277,5 +277,5 @@ func (u *unmountedThreads) read(object mem.Addr, withRoots bool) hprof.Thread {
 			t.traces[0].Calls = stack.AppendPositions(t.traces[0].Calls, walked.Frames[i].Code)
 		}
 	}
-	return hprof.Thread{Trace: t.traces[0], Roots: t.roots}
+	return dumpwrite.Thread{Trace: t.traces[0], Roots: t.roots}
 }

@@ -151,6 +151,8 @@ func (o *objects) findStrays() {
 	o.addLoss(o.spaces.Strays(append(statics, handles...), o.newWindow(), o.newWindow()))
 }
 
+func (o *objects) Ranges() []mem.Range { return o.Parts() }
+
 func (o *objects) Parts() []mem.Range {
 	ranges := make([]mem.Range, len(o.parts))
 	for i, part := range o.parts {

@@ -1,4 +1,4 @@
-package hprof
+package dumpwrite
 
 import (
 	"context"

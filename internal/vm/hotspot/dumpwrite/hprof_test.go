@@ -1,4 +1,4 @@
-package hprof_test
+package dumpwrite_test
 
 import (
 	"os"

@@ -1,5 +1,5 @@
-// Package hprof writes a HotSpot heap in the binary HPROF format, version 1.0.2, as a stream.
-package hprof
+// Package dumpwrite writes a HotSpot heap in the binary HPROF format, version 1.0.2, as a stream.
+package dumpwrite
 
 import (
 	"context"

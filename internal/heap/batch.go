@@ -34,10 +34,11 @@ type Object struct {
 	FirstRef uint32
 }
 
-// Reference is a strong reference from an object.
+// Reference is a reference from an object.
 type Reference struct {
-	Target mem.Addr
-	Slot   Slot
+	Target   mem.Addr
+	Slot     Slot
+	Strength Strength
 }
 
 // Add adds an object.
@@ -49,8 +50,11 @@ func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) {
 }
 
 // Ref adds a strong reference of the last object. Its slots must not descend, and nulls are left out.
-func (b *Batch) Ref(slot Slot, target mem.Addr) {
-	b.refs[b.refCount%batchSize] = Reference{target, slot}
+func (b *Batch) Ref(slot Slot, target mem.Addr) { b.RefOf(Strong, slot, target) }
+
+// RefOf is like Ref, for a reference of any strength.
+func (b *Batch) RefOf(strength Strength, slot Slot, target mem.Addr) {
+	b.refs[b.refCount%batchSize] = Reference{target, slot, strength}
 	if b.refCount++; b.refCount == batchSize {
 		b.flush()
 	}

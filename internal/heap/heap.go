@@ -17,6 +17,22 @@ type ClassID uint32
 // for other objects whatever Heap.SlotName understands. Gaps in the numbers cost memory.
 type Slot uint32
 
+// Strength says how firmly a reference holds its target.
+type Strength uint8
+
+// The strengths, the firmest first.
+const (
+	Strong Strength = iota
+	// Soft holds until memory is short.
+	Soft
+	// Weak holds until the next collection.
+	Weak
+	// Final holds until the object's finalizer has run.
+	Final
+	// Phantom holds until a collection has told the program that the object is dead.
+	Phantom
+)
+
 // Heap is a runtime's objects at one instant. Its methods run inside the pause, except where they
 // say otherwise. Each walk of a part must give the same objects and references.
 type Heap interface {
@@ -29,7 +45,7 @@ type Heap interface {
 	NewWalker() Walker
 	// Classes describes at least the classes that the walks so far have met.
 	Classes() []Class
-	// Roots lists the strong roots. Of two equally short paths, the one from the earlier root is
+	// Roots lists the roots. Of two equally short paths, the one from the earlier root is
 	// shown, so static fields should come first.
 	Roots() []Root
 	// SlotName names a reference for a path: "com.acme.Cart.items", "com.acme.Item[7]" or
@@ -89,7 +105,8 @@ type Root struct {
 	// alive: a thread that is adding to a leak refers to its insides, but is not why it is there.
 	Local bool
 	// Guess marks a Local that a conservative scan found. It may point into an object, or at none.
-	Guess bool
+	Guess    bool
+	Strength Strength
 }
 
 // Summary says what a walk of the heap found, beside the collector's own account.

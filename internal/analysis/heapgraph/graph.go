@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/spill"
 )
 
 // node numbers the objects in the order of their addresses.
@@ -39,6 +40,7 @@ const (
 type Graph struct {
 	*Census
 	heap    heap.Heap
+	space   *spill.Space
 	classes []heap.Class
 	index   *heap.AddrIndex
 
@@ -53,14 +55,23 @@ type Graph struct {
 
 	// roots holds the lasting roots, and then the local ones.
 	roots [2][]rootEdge
+	// weak has the references that are not strong, in no order. They are not among the edges.
+	weak      []weakEdge
+	weakRoots []rootEdge
 	// danglingRoots counts the roots that lead to no object.
 	danglingRoots int
 }
 
 type rootEdge struct {
-	target node
-	name   heap.Spelling
-	family string
+	target   node
+	name     heap.Spelling
+	family   string
+	strength heap.Strength
+}
+
+type weakEdge struct {
+	from, target node
+	strength     heap.Strength
 }
 
 // extent counts the nodes and edges of a part, or of all parts before it.
@@ -68,9 +79,9 @@ type extent struct{ nodes, edges int }
 
 var errChanged = errors.New("the heap changed while it was read")
 
-// Build walks a heap twice: to number its objects, and to link them.
-func Build(ctx context.Context, h heap.Heap, progress model.Progress) (*Graph, error) {
-	g := &Graph{heap: h, largeSizes: map[node]mem.Offset{}}
+// Build walks a heap twice: to number its objects, and to link them. The graph is valid until space is closed.
+func Build(ctx context.Context, h heap.Heap, space *spill.Space, progress model.Progress) (*Graph, error) {
+	g := &Graph{heap: h, space: space, largeSizes: map[node]mem.Offset{}}
 	starts := heap.NewAddrSet(h.Ranges())
 	extents := make([]extent, len(h.Parts())+1)
 	counters, lost, err := heap.Walk(ctx, h, heap.Pass{Step: "Finding objects", Progress: progress, WithRefs: true}, func() *counter {
@@ -112,6 +123,7 @@ func (g *Graph) link(ctx context.Context, extents []extent, progress model.Progr
 		if err == nil && (own.changed || own.at != own.end) {
 			return errChanged
 		}
+		g.weak = append(g.weak, own.weak...)
 	}
 	return err
 }
@@ -122,7 +134,11 @@ func (g *Graph) addRoots(roots []heap.Root) {
 		if root.Guess {
 			target, found = g.nodeAround(root.Object)
 		}
-		switch edge := (rootEdge{target, heap.Spelling{Name: root.Name, Display: cmp.Or(root.Display, root.Name)}, cmp.Or(root.Family, root.Name)}); {
+		switch edge := (rootEdge{target, heap.Spelling{Name: root.Name, Display: cmp.Or(root.Display, root.Name)}, cmp.Or(root.Family, root.Name), root.Strength}); {
+		case root.Strength != heap.Strong:
+			if found {
+				g.weakRoots = append(g.weakRoots, edge)
+			}
 		case found && (root.Local || root.Guess):
 			g.roots[1] = append(g.roots[1], edge)
 		case found:
@@ -183,6 +199,7 @@ type linker struct {
 	node    node
 	slot    heap.Slot
 	changed bool
+	weak    []weakEdge
 }
 
 func (l *linker) Begin(part int) {
@@ -203,7 +220,12 @@ func (l *linker) Consume(objects []heap.Object, refs []heap.Reference) {
 				l.addEdge(padding, maxSkip)
 			}
 			target, found := l.graph.nodeAt(ref.Target)
-			if !found {
+			if ref.Strength != heap.Strong {
+				if found {
+					l.weak = append(l.weak, weakEdge{l.node, target, ref.Strength})
+				}
+				target = padding
+			} else if !found {
 				target = dangling
 			}
 			l.addEdge(target, uint8(ref.Slot-l.slot))

@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/spill"
 	"corewalk/internal/testbed"
 )
 
@@ -121,7 +122,7 @@ func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
 
 func build(t *testing.T, m *fakeHeap) *Graph {
 	t.Helper()
-	return must(t, func() (*Graph, error) { return Build(t.Context(), m, nil) })
+	return must(t, func() (*Graph, error) { return Build(t.Context(), m, spill.New(0), nil) })
 }
 
 func must[T any](t *testing.T, call func() (T, error)) T {

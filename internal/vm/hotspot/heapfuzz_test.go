@@ -15,6 +15,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/process/core"
+	"corewalk/internal/spill"
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -55,7 +56,7 @@ func askEverything(ctx context.Context, p *process.Process, runtime vm.Runtime) 
 	if err != nil {
 		return 0
 	}
-	graph, err := heapgraph.Build(ctx, h, nil)
+	graph, err := heapgraph.Build(ctx, h, spill.New(0), nil)
 	if err != nil {
 		return 0
 	}

@@ -18,6 +18,7 @@ import (
 	"corewalk/internal/process"
 	"corewalk/internal/process/live"
 	"corewalk/internal/report"
+	"corewalk/internal/spill"
 	"corewalk/internal/testbed"
 	"corewalk/internal/unwind"
 	"corewalk/internal/vm"
@@ -95,7 +96,7 @@ func TestHeap(t *testing.T) {
 			s.Env = []string{"MONO_GC_PARAMS=" + options}
 			core := mono.Idle(t, s)
 			withHeap(t, openCore(t, core.Path), func(h openHeap, collecting bool) {
-				graph, err := heapgraph.Build(context.Background(), h, nil)
+				graph, err := heapgraph.Build(context.Background(), h, spill.New(0), nil)
 				if err != nil || collecting || graph.Lost.Places > 0 || len(h.Gaps()) > 0 {
 					t.Fatalf("with %q: %v, collecting %v, %+v, %+v", options, err, collecting, graph.Lost, h.Gaps())
 				}

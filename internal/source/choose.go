@@ -54,3 +54,18 @@ func matchThreads(threads []*model.Thread, choice string) []*model.Thread {
 	}
 	return nil
 }
+
+// MarkNamesakes marks the threads that share a name.
+func MarkNamesakes(threads []*model.Thread) {
+	first := map[string]*model.Thread{}
+	for _, thread := range threads {
+		if thread.Name == "" || thread.ID == 0 { // those are known by their ids anyway
+			continue
+		}
+		if other := first[thread.Name]; other != nil {
+			other.Namesake, thread.Namesake = true, true
+		} else {
+			first[thread.Name] = thread
+		}
+	}
+}

@@ -2,17 +2,32 @@ package dump
 
 import (
 	"context"
+	"slices"
 
 	"corewalk/internal/model"
 	"corewalk/internal/source"
+	"corewalk/internal/vm/hotspot/dumpread"
 )
 
 // Target implements source.Source.
-func (s *Source) Target() model.Target { return model.Target{Kind: model.TargetHPROF} }
+func (s *Source) Target() model.Target { return s.target() }
 
 // Snapshot implements source.Source.
-func (s *Source) Snapshot(context.Context, source.Request) (*model.Snapshot, error) {
-	return nil, lacks("threads")
+func (s *Source) Snapshot(ctx context.Context, request source.Request) (*model.Snapshot, error) {
+	snapshot, _, err := s.snapshot(ctx, request)
+	return snapshot, err
+}
+
+// snapshot also returns the dump's own record of each of the snapshot's Threads, in the same order.
+func (s *Source) snapshot(_ context.Context, request source.Request) (_ *model.Snapshot, _ []*dumpread.Thread, err error) {
+	threads, gaps := s.dump.Threads()
+	snapshot := &model.Snapshot{Target: s.Target(), Time: s.dump.Written, Gaps: slices.Concat(s.file.Gaps("dump"), s.dump.Gaps, gaps)}
+	for _, thread := range threads {
+		snapshot.Threads = append(snapshot.Threads, thread.Thread)
+	}
+	source.MarkNamesakes(snapshot.Threads)
+	snapshot.Chosen, err = source.Choose(snapshot.Threads, request.Threads)
+	return snapshot, threads, err
 }
 
 // Watch implements source.Source.

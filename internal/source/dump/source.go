@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync"
 
 	"corewalk/internal/hprof"
 	"corewalk/internal/model"
@@ -15,8 +16,9 @@ import (
 
 // Source is an open dump.
 type Source struct {
-	file *input.File
-	dump *dumpread.Dump
+	file   *input.File
+	dump   *dumpread.Dump
+	target func() model.Target
 }
 
 var _ source.Source = (*Source)(nil)
@@ -38,7 +40,7 @@ func open(ctx context.Context, spec source.Spec, file *input.File) (source.Sourc
 		_ = file.Close()
 		return nil, fmt.Errorf("%s %w", file.Name, err)
 	}
-	return &Source{file: file, dump: dump}, nil
+	return &Source{file: file, dump: dump, target: sync.OnceValue(dump.Target)}, nil
 }
 
 // lacks returns the error for a question that only the memory of the process answers.

@@ -133,7 +133,7 @@ func (s *Source) finish(now *instant, read *reading, request source.Request) *mo
 	}
 	snapshot.Pools = read.locks.resolvePools(read.pools)
 	snapshot.CarriersTaken = read.locks.CarriersTaken
-	markNamesakes(snapshot.Threads)
+	source.MarkNamesakes(snapshot.Threads)
 	uses := read.locks.withNative(now.runtime)
 	wanted := read.chosen
 	if request.OnlyLockUsers {
@@ -189,20 +189,6 @@ func markInstigator(snapshot *model.Snapshot) {
 		}
 		if at := slices.IndexFunc(thread.Frames, func(f *model.Frame) bool { return f.PC == fault.Frames[0].PC }); at >= 0 {
 			thread.AtFault = &at
-		}
-	}
-}
-
-func markNamesakes(threads []*model.Thread) {
-	first := map[string]*model.Thread{}
-	for _, thread := range threads {
-		if thread.Name == "" || thread.ID == 0 { // those are known by their ids anyway
-			continue
-		}
-		if other := first[thread.Name]; other != nil {
-			other.Namesake, thread.Namesake = true, true
-		} else {
-			first[thread.Name] = thread
 		}
 	}
 }

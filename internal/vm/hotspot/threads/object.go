@@ -45,7 +45,7 @@ func (l *List) readObject(thread *Java, compacting bool) error {
 		described.Daemon, described.Priority = platform.Int("daemon") != 0, int(platform.Int("priority"))
 		described.Internal = isJDKGroup(platform.Ref("group"))
 		thread.Status = vm.ThreadStatus(platform.Int("threadStatus"))
-		describeStatus(thread.Status, &described)
+		DescribeStatus(thread.Status, &described)
 	}
 	if compacting && l.hasMoved(r, addr, thread) {
 		return errMoving
@@ -108,8 +108,8 @@ func isJDKGroup(group oop.Instance) bool {
 	return isSystem || group.Ref("name").TextOrEmpty(MaxName) == "InnocuousThreadGroup"
 }
 
-// describeStatus sets the state, in jstack's words too. A runnable thread keeps the finer state that it has.
-func describeStatus(status vm.ThreadStatus, thread *model.Thread) {
+// DescribeStatus sets the state, in jstack's words too. A runnable thread keeps the finer state that it has.
+func DescribeStatus(status vm.ThreadStatus, thread *model.Thread) {
 	switch {
 	case status&StatusTerminated != 0:
 		thread.State, thread.RuntimeState = model.StateTerminated, "TERMINATED"

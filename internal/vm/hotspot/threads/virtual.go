@@ -232,7 +232,7 @@ func (v *virtualReader) read(addr mem.Addr, walker *unwind.Walker, noOSThread *p
 		thread.Stack = &vm.Stack{Thread: noOSThread, Stack: v.Frames.WalkChunks(walker, v.Frames.Chunks(r, continuation))}
 		thread.Status = unmountedStatus(state, thread.Stack.Frames)
 	}
-	describeStatus(thread.Status, &thread.Thread)
+	DescribeStatus(thread.Status, &thread.Thread)
 	if state == "STARTED" && !mounted { // Java calls it runnable
 		thread.State = model.StateNew
 	}

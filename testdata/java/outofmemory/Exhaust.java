@@ -1,0 +1,148 @@
+import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
+
+/** Runs out of memory in the way that its argument names, and then exits. */
+public class Exhaust {
+    static final String SECRET = "hunter2-of-the-sessions";
+    static final Map<Integer, Session> sessions = new HashMap<>();
+    static final List<Class<?>> plugins = new ArrayList<>();
+    static Object sink;
+
+    static class Session {
+        final byte[] state = new byte[8000];
+        final String password = SECRET;
+    }
+
+    static class Row {
+        final long[] cells = new long[500];
+    }
+
+    public static class Plugin {
+        int count;
+    }
+
+    static class PluginLoader extends ClassLoader {
+        Class<?> define(byte[] code) {
+            return defineClass(null, code, 0, code.length);
+        }
+    }
+
+    static void remember(int id) {
+        sessions.put(id, new Session()); // @remember
+    }
+
+    static void leak() {
+        for (int id = 0; ; id++) {
+            remember(id);
+        }
+    }
+
+    static void export() {
+        List<Row> rows = new ArrayList<>();
+        while (true) {
+            rows.add(new Row()); // @export
+        }
+    }
+
+    /** Leaves a tenth of the heap, and keeps the rest in a local until the process ends. */
+    static void hoard(CountDownLatch full) {
+        List<Row> rows = new ArrayList<>();
+        for (long i = Runtime.getRuntime().maxMemory() * 3 / 4 / 4032; i > 0; i--) {
+            rows.add(new Row());
+        }
+        full.countDown();
+        await(new CountDownLatch(1)); // @hoard
+        sink = rows;
+    }
+
+    static void reply() {
+        sink = new byte[(int) (Runtime.getRuntime().maxMemory() / 3)]; // @reply
+    }
+
+    static void readFrame(int length) {
+        sink = new byte[length]; // @frame
+    }
+
+    static void fillSlowly() {
+        Map<Integer, Integer> counts = new java.util.TreeMap<>();
+        sink = counts;
+        for (int i = 0; ; i++) {
+            counts.put(i, i); // @slowly
+        }
+    }
+
+    static void loadPlugins() {
+        ByteArrayOutputStream code = new ByteArrayOutputStream();
+        try (InputStream in = Exhaust.class.getResourceAsStream("Exhaust$Plugin.class")) {
+            for (int b; (b = in.read()) >= 0; ) {
+                code.write(b);
+            }
+        } catch (java.io.IOException e) {
+            throw new AssertionError(e);
+        }
+        while (true) {
+            plugins.add(new PluginLoader().define(code.toByteArray())); // @plugin
+        }
+    }
+
+    static void await(CountDownLatch latch) {
+        try {
+            latch.await();
+        } catch (InterruptedException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    static void run(String how) throws Exception {
+        switch (how) {
+            case "static": leak(); break;
+            case "locals": export(); break;
+            case "huge": readFrame(1 << 30); break;
+            case "limit": readFrame(Integer.MAX_VALUE); break;
+            case "overhead": fillSlowly(); break;
+            case "metaspace": loadPlugins(); break;
+            case "bystander": // a cache that is large, and far from filling the heap
+                for (int id = 0; id < 500; id++) {
+                    remember(id);
+                }
+                readFrame(1 << 30);
+                break;
+            case "victim":
+                CountDownLatch full = new CountDownLatch(1);
+                Thread hoarder = new Thread(() -> hoard(full), "importer");
+                hoarder.setDaemon(true);
+                hoarder.start();
+                full.await();
+                reply();
+                break;
+            default: throw new IllegalArgumentException(how);
+        }
+    }
+
+    public static void main(String[] args) throws Exception {
+        Runtime runtime = Runtime.getRuntime();
+        Runnable work = () -> {
+            try {
+                run(args[0]);
+            } catch (OutOfMemoryError e) {
+                runtime.halt(3);
+            } catch (Exception e) {
+                e.printStackTrace();
+            }
+        };
+        runtime.addShutdownHook(new Thread()); // loads what halt needs, while there is room
+        Thread worker = new Thread(work);
+        if (args.length > 1) {
+            Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
+            worker = (Thread) Class.forName("java.lang.Thread$Builder").getMethod("unstarted", Runnable.class).invoke(builder, work);
+        }
+        worker.setName("request-7");
+        worker.start();
+        worker.join();
+    }
+}

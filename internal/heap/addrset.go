@@ -122,6 +122,7 @@ type AddrIndex struct {
 	set AddrSet
 	// ranks holds, for each word, the number of objects before it.
 	ranks []uint32
+	count int
 }
 
 // Index numbers the objects. The index shares the set's bitmap, which must not change any more.
@@ -132,8 +133,11 @@ func (s *AddrSet) Index() *AddrIndex {
 		ranks[i] = uint32(count)
 		count += bits.OnesCount64(set)
 	}
-	return &AddrIndex{*s, ranks}
+	return &AddrIndex{*s, ranks, count}
 }
+
+// Len returns the number of objects.
+func (x *AddrIndex) Len() int { return x.count }
 
 // Rank returns the number of objects below an address, and whether one starts there.
 func (x *AddrIndex) Rank(addr mem.Addr) (below uint32, found bool) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/mem"
 )
 
 // What retains the most is often only on the path to a leak: a class loader, a thread, an application's
@@ -23,26 +24,26 @@ const (
 type largeVertex struct {
 	vertex   vertex
 	node     node
-	retained uint64
+	retained mem.Offset
 	depth    int
 	children []*largeVertex
 }
 
 // largeVertices returns the top of the tree.
-func (g *Graph) largeVertices(tree *dominatorTree, least uint64) *largeVertex {
+func (g *Graph) largeVertices(tree *dominatorTree, least mem.Offset) *largeVertex {
 	large := map[vertex]*largeVertex{0: {}}
 	last := vertex(0)
 	for v := vertex(1); int(v) < len(tree.dominator); v++ {
-		if tree.retained[v] < least || tree.dominator[v] > last {
+		if tree.retained(v) < least || tree.dominator[v] > last {
 			continue
 		}
 		if above := large[tree.dominator[v]]; above != nil && above.depth < maxDepth {
-			large[v], last = &largeVertex{vertex: v, retained: tree.retained[v], depth: above.depth + 1}, v
+			large[v], last = &largeVertex{vertex: v, retained: tree.retained(v), depth: above.depth + 1}, v
 			above.children = append(above.children, large[v])
 		}
 	}
 	for n, v := range tree.vertexOf {
-		if v != 0 && v <= last && tree.retained[v] >= least && large[v] != nil {
+		if v != 0 && v <= last && tree.retained(v) >= least && large[v] != nil {
 			large[v].node = node(n)
 		}
 	}
@@ -91,7 +92,7 @@ func (g *Graph) branches(v *largeVertex) []*largeVertex {
 	case heap.Ordinary:
 	}
 	var branches []*largeVertex
-	var sum uint64
+	var sum mem.Offset
 	for _, child := range v.children {
 		if float64(child.retained) >= each*float64(v.retained) {
 			branches, sum = append(branches, child), sum+child.retained
@@ -107,7 +108,7 @@ func (g *Graph) branches(v *largeVertex) []*largeVertex {
 // again and again through objects of other classes.
 func (g *Graph) isLink(v *largeVertex) bool {
 	const repeatsOfList = 3
-	alike := func(other *largeVertex) bool { return g.classOf[other.node] == g.classOf[v.node] }
+	alike := func(other *largeVertex) bool { return g.classOf(other.node) == g.classOf(v.node) }
 	branches := g.branches(v)
 	if slices.ContainsFunc(branches, alike) {
 		return true
@@ -137,7 +138,7 @@ const (
 
 // narrow returns the group below top in which its bytes accumulate.
 func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
-	if top.retained < minHolderBytes*uint64(len(top.members)) || float64(top.retained) < groupShare*float64(tree.retained[0]) {
+	if top.retained < minHolderBytes*mem.Offset(len(top.members)) || float64(top.retained) < groupShare*float64(tree.retained(0)) {
 		return top
 	}
 	chain := []candidate{top}
@@ -147,7 +148,7 @@ func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
 		if !found || len(next.members) >= spread*len(last.members) {
 			break
 		}
-		if g.classOf[next.example] == g.classOf[last.example] { // links belong to their owner
+		if g.classOf(next.example) == g.classOf(last.example) { // links belong to their owner
 			chain = chain[:max(len(chain)-1, 1)]
 			break
 		}
@@ -176,7 +177,7 @@ func (g *Graph) mainChildren(tree *dominatorTree, group candidate) (candidate, b
 		return children
 	})...)
 	together := g.retainedByClass(tree, children)
-	children = slices.DeleteFunc(children, func(n node) bool { return float64(together[g.classOf[n]]) < passShare*float64(group.retained) })
+	children = slices.DeleteFunc(children, func(n node) bool { return float64(together[g.classOf(n)]) < passShare*float64(group.retained) })
 	if len(children) == 0 {
 		return candidate{}, false
 	}

@@ -114,13 +114,13 @@ func (s *sketch) list(items int) int { return s.add(listClass, s.add(arrayClass,
 
 func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
 	t.Helper()
-	return build(t, &fakeHeap{
+	return graphOf(t, &fakeHeap{
 		count: len(s.refs), roots: roots, locals: s.locals, classOf: func(i int) heap.ClassID { return s.classes[i] },
 		sizeOf: func(int) mem.Offset { return 16 }, refsOf: func(i int) []int { return s.refs[i] },
 	})
 }
 
-func build(t *testing.T, m *fakeHeap) *Graph {
+func graphOf(t *testing.T, m *fakeHeap) *Graph {
 	t.Helper()
 	return must(t, func() (*Graph, error) { return Build(t.Context(), m, spill.New(0), nil) })
 }
@@ -169,11 +169,11 @@ func randomModel(random *rand.Rand) *fakeHeap {
 func TestDominatorsEqualTheirDefinition(t *testing.T) {
 	for seed := range uint64(1000) {
 		m := randomModel(rand.New(rand.NewPCG(seed, 1)))
-		g := build(t, m)
+		g := graphOf(t, m)
 		tree := must(t, func() (*dominatorTree, error) { return g.dominators(t.Context(), heap.NewMeter(nil, "", 0)) })
 		alive := reachable(m, -1)
 		for removed := range m.count {
-			var freed uint64
+			var freed mem.Offset
 			for i, survives := range reachable(m, removed) {
 				dominated := false
 				for v := tree.vertexOf[i]; v != 0; v = tree.dominator[v] {
@@ -182,10 +182,10 @@ func TestDominatorsEqualTheirDefinition(t *testing.T) {
 				if dominated != (alive[i] && !survives) {
 					t.Fatalf("seed %d: that %d dominates %d is %v", seed, removed, i, dominated)
 				} else if dominated {
-					freed += uint64(m.sizeOf(i))
+					freed += m.sizeOf(i)
 				}
 			}
-			if got := tree.retained[tree.vertexOf[removed]]; alive[removed] && got != freed {
+			if got := tree.retained(tree.vertexOf[removed]); alive[removed] && got != freed {
 				t.Fatalf("seed %d: %d retains %d, want %d", seed, removed, got, freed)
 			}
 		}
@@ -221,7 +221,7 @@ func TestLongLists(t *testing.T) {
 					return []int{links[i+2], links[i]}
 				}
 			}
-			g := build(t, m)
+			g := graphOf(t, m)
 			if got := leaksOf(t, g).Suspects; len(got) != 1 || got[0].Class.Name != "a.Owner" || got[0].Retained.Bytes != int64(16*count) {
 				t.Errorf("got %+v", got)
 			}

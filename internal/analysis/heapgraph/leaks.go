@@ -59,7 +59,7 @@ func (l *Leaks) Health(ofThreads model.Health) model.Health {
 type candidate struct {
 	example  node
 	members  []vertex
-	retained uint64
+	retained mem.Offset
 }
 
 // Leaks finds up to limit objects, or groups of objects, that retain most of the heap.
@@ -69,7 +69,7 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 		return nil, err
 	}
 	leaks := &Leaks{
-		Reachable: heap.Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained[0])},
+		Reachable: heap.Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained(0))},
 		Gaps:      danglingGaps(tree.dangling),
 	}
 	runtime.GC() // so that the next step reuses the memory of the last
@@ -110,11 +110,11 @@ func (g *Graph) describe(s candidate, contents tally) Suspect {
 
 // findSuspects looks at the objects that only the roots dominate.
 func (g *Graph) findSuspects(tree *dominatorTree) []candidate {
-	least, own := uint64(float64(tree.retained[0])*minShare), uint64(float64(tree.retained[0])*ownShare)
+	least, own := mem.Offset(float64(tree.retained(0))*minShare), mem.Offset(float64(tree.retained(0))*ownShare)
 	large := g.largeVertices(tree, least)
 	tops := slices.Concat(overNodes(g, func(from, to node) (tops []node) {
 		for n := from; n < to; n++ {
-			if v := tree.vertexOf[n]; v != 0 && tree.dominator[v] == 0 && tree.retained[v] < own {
+			if v := tree.vertexOf[n]; v != 0 && tree.dominator[v] == 0 && tree.retained(v) < own {
 				tops = append(tops, n)
 			}
 		}
@@ -124,18 +124,18 @@ func (g *Graph) findSuspects(tree *dominatorTree) []candidate {
 	var suspects []candidate
 	for _, top := range large.children {
 		if top.retained < own {
-			if top.retained*2 <= together[g.classOf[top.node]] {
+			if top.retained*2 <= together[g.classOf(top.node)] {
 				continue
 			}
 			// It is most of its group.
-			together[g.classOf[top.node]] -= top.retained
+			together[g.classOf(top.node)] -= top.retained
 			tops = slices.DeleteFunc(tops, func(n node) bool { return n == top.node })
 		}
 		for _, point := range g.accumulationPoints(top) {
 			suspects = append(suspects, candidate{point.node, []vertex{point.vertex}, point.retained})
 		}
 	}
-	tops = slices.DeleteFunc(tops, func(n node) bool { return together[g.classOf[n]] < least })
+	tops = slices.DeleteFunc(tops, func(n node) bool { return together[g.classOf(n)] < least })
 	for _, group := range g.groups(tree, tops, together) {
 		suspects = append(suspects, g.narrow(tree, group))
 	}
@@ -146,23 +146,23 @@ func (g *Graph) findSuspects(tree *dominatorTree) []candidate {
 }
 
 // retainedByClass adds up what some objects retain, none of which dominates another.
-func (g *Graph) retainedByClass(tree *dominatorTree, nodes []node) []uint64 {
-	together := make([]uint64, len(g.classes))
+func (g *Graph) retainedByClass(tree *dominatorTree, nodes []node) []mem.Offset {
+	together := make([]mem.Offset, len(g.classes))
 	for _, n := range nodes {
-		together[g.classOf[n]] += tree.retained[tree.vertexOf[n]]
+		together[g.classOf(n)] += tree.retained(tree.vertexOf[n])
 	}
 	return together
 }
 
 // groups joins objects by class. The example of each is the member in the middle of the bytes that they retain together.
-func (g *Graph) groups(tree *dominatorTree, members []node, together []uint64) []candidate {
+func (g *Graph) groups(tree *dominatorTree, members []node, together []mem.Offset) []candidate {
 	groups := make([]candidate, len(g.classes))
 	for _, n := range members {
-		group, v := &groups[g.classOf[n]], tree.vertexOf[n]
-		if group.retained*2 < together[g.classOf[n]] {
+		group, v := &groups[g.classOf(n)], tree.vertexOf[n]
+		if group.retained*2 < together[g.classOf(n)] {
 			group.example = n
 		}
-		group.members, group.retained = append(group.members, v), group.retained+tree.retained[v]
+		group.members, group.retained = append(group.members, v), group.retained+tree.retained(v)
 	}
 	return slices.DeleteFunc(groups, func(group candidate) bool { return group.members == nil })
 }
@@ -184,7 +184,7 @@ func (g *Graph) contents(tree *dominatorTree, suspects []candidate) []tally {
 		contents := make([]tally, len(suspects))
 		for n := from; n < to; n++ {
 			if index := owner[tree.vertexOf[n]]; index != 0 {
-				contents[index-1].of(g.classOf[n]).Add(g.amount(n))
+				contents[index-1].of(g.classOf(n)).Add(g.amount(n))
 			}
 		}
 		return contents

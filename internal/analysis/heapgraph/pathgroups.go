@@ -83,7 +83,7 @@ func bytesOf(groups []group) (bytes int64) {
 	return bytes
 }
 
-func (r *grouper) isWanted(n node) bool { return r.wanted[r.graph.classOf[n]] }
+func (r *grouper) isWanted(n node) bool { return r.wanted[r.graph.classOf(n)] }
 
 func (r *grouper) run() {
 	r.lastHops, r.routes, r.groupIndex, r.groups = []hop{{}}, map[hop]route{}, map[groupKey]uint32{}, nil
@@ -104,7 +104,7 @@ func (r *grouper) join(n node) {
 	from := r.parent[n] - 1
 	index := r.label[from]
 	if from == n || !r.isWanted(from) {
-		key := groupKey{r.routeTo(n), r.graph.classOf[from]}
+		key := groupKey{r.routeTo(n), r.graph.classOf(from)}
 		if _, known := r.groupIndex[key]; !known {
 			r.groupIndex[key], r.groups = uint32(len(r.groups)), append(r.groups, group{route: key.route})
 		}
@@ -117,16 +117,16 @@ func (r *grouper) join(n node) {
 func (r *grouper) routeTo(n node) route {
 	g, from := r.graph, r.parent[n]-1
 	if from == n {
-		return r.extend(hop{class: g.classOf[n], name: r.roots[n].family})
+		return r.extend(hop{class: g.classOf(n), name: r.roots[n].family})
 	}
-	next := hop{from: route(r.label[from]), class: g.classOf[from]}
+	next := hop{from: route(r.label[from]), class: g.classOf(from)}
 	if r.isWanted(from) {
 		next.from = r.groups[r.label[from]].route
 	}
 	switch class := g.class(from); {
 	case class.Kind == heap.Scope && !class.Loader:
 		next.name = g.heap.SlotName(g.addr(from), next.class, g.slotTo(from, n)).Name
-	case class.Library || class.Kind != heap.Ordinary || next.class == g.classOf[n]:
+	case class.Library || class.Kind != heap.Ordinary || next.class == g.classOf(n):
 		return next.from
 	default:
 		next.slot = g.slotTo(from, n)

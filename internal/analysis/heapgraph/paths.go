@@ -28,7 +28,7 @@ type pathTree struct {
 
 // shortestPaths searches until it has reached the wanted nodes, or all if there are none.
 func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, error) {
-	count := len(g.classOf)
+	count := g.count
 	t := &pathTree{graph: g, parent: make([]node, count), order: make([]node, 0, count), roots: map[node]*rootEdge{}, dangling: g.danglingRoots}
 	for _, roots := range g.roots {
 		next := len(t.order)
@@ -50,10 +50,10 @@ func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, e
 }
 
 func (t *pathTree) expand(from node) {
-	for _, target := range t.graph.edges(from) {
+	for _, target := range t.graph.slots(from) {
 		if target == dangling {
 			t.dangling++
-		} else if target != padding && t.parent[target] == 0 {
+		} else if t.parent[target] == 0 {
 			t.parent[target], t.order = from+1, append(t.order, target)
 		}
 	}
@@ -92,7 +92,7 @@ func (t *pathTree) path(n node) Path {
 	for ; t.parent[n]-1 != n; n = t.parent[n] - 1 {
 		from := t.parent[n] - 1
 		slot := g.slotTo(from, n)
-		if last := len(runs) - 1; last >= 0 && runs[last].slot == slot && g.classOf[runs[last].from] == g.classOf[from] && g.class(from).Kind != heap.Scope {
+		if last := len(runs) - 1; last >= 0 && runs[last].slot == slot && g.classOf(runs[last].from) == g.classOf(from) && g.class(from).Kind != heap.Scope {
 			runs[last].repeats++
 			continue
 		}
@@ -104,7 +104,7 @@ func (t *pathTree) path(n node) Path {
 	}
 	path := Path{Root: t.roots[n].name}
 	for i, r := range slices.Backward(runs) {
-		step := Step{Spelling: g.heap.SlotName(g.addr(r.from), g.classOf[r.from], r.slot), Repeats: r.repeats}
+		step := Step{Spelling: g.heap.SlotName(g.addr(r.from), g.classOf(r.from), r.slot), Repeats: r.repeats}
 		if i == middle {
 			step.Omitted = omitted
 		}
@@ -167,9 +167,9 @@ func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Pat
 		return nil, err
 	}
 	paths := &Paths{Gaps: danglingGaps(tree.dangling)}
-	for n, class := range g.classOf {
-		if wanted[class] && tree.parent[n] == 0 {
-			paths.Unreachable.Add(g.amount(node(n)))
+	for n := range node(g.count) {
+		if tree.parent[n] == 0 && wanted[g.classOf(n)] {
+			paths.Unreachable.Add(g.amount(n))
 		}
 	}
 	for i, group := range tree.groupByPath(wanted) {

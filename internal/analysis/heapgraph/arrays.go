@@ -1,0 +1,79 @@
+package heapgraph
+
+import (
+	"iter"
+	"math/bits"
+
+	"corewalk/internal/spill"
+)
+
+// number is any numbering of objects.
+type number interface{ ~uint32 }
+
+const wordBits = 64
+
+// bitset is a set of numbers below a bound.
+type bitset[N number] []uint64
+
+func newBitset[N number](space *spill.Space, bound int) bitset[N] {
+	return spill.Make[uint64](space, bound/wordBits+1)
+}
+
+func (s bitset[N]) has(n N) bool { return s[n/wordBits]&(1<<(n%wordBits)) != 0 }
+
+func (s bitset[N]) add(n N) { s[n/wordBits] |= 1 << (n % wordBits) }
+
+// all gives the members in ascending order.
+func (s bitset[N]) all() iter.Seq[N] {
+	return func(yield func(N) bool) {
+		for i, word := range s {
+			for ; word != 0; word &= word - 1 {
+				if !yield(N(i*wordBits + bits.TrailingZeros64(word))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// descending gives the members from last down to first.
+func (s bitset[N]) descending(first, last N) iter.Seq[N] {
+	return func(yield func(N) bool) {
+		for i := int(last / wordBits); i >= int(first/wordBits); i-- {
+			for word := bits.Reverse64(s[i]); word != 0; word &= word - 1 {
+				if n := N(i*wordBits + wordBits - 1 - bits.TrailingZeros64(word)); first <= n && n <= last && !yield(n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s bitset[N]) count() (count int) {
+	for _, word := range s {
+		count += bits.OnesCount64(word)
+	}
+	return count
+}
+
+// grow returns a list with room for more elements. The list is empty or comes from space, and is freed if it moves.
+func grow[T spill.Plain](space *spill.Space, list []T, more int) []T {
+	if cap(list)-len(list) >= more {
+		return list
+	}
+	larger := spill.Make[T](space, 2*cap(list)+more)[:len(list)]
+	copy(larger, list)
+	freeList(space, list)
+	return larger
+}
+
+// freeList frees a list that grow returned.
+func freeList[T spill.Plain](space *spill.Space, list []T) {
+	if cap(list) > 0 {
+		spill.Free(space, list[:cap(list)])
+	}
+}
+
+func pair[H, L number](high H, low L) uint64 { return uint64(high)<<32 | uint64(low) }
+
+func halves[N number](pair uint64) (high, low N) { return N(pair >> 32), N(pair) }

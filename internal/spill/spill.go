@@ -12,7 +12,7 @@ func (s *Space) Expect(int64) error { return nil }
 
 // Plain is the types that hold no pointer.
 type Plain interface {
-	~uint8 | ~uint16 | ~uint32 | ~uint64
+	~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int64
 }
 
 // Make returns an array of zeros. A page of it costs nothing until it is written. Like make, it

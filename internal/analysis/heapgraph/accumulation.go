@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/spill"
 )
 
 // What retains the most is often only on the path to a leak: a class loader, a thread, an application's
@@ -164,13 +165,14 @@ func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
 
 // mainChildren returns the objects of one class that a group dominates directly, if they retain most of what it does.
 func (g *Graph) mainChildren(tree *dominatorTree, group candidate) (candidate, bool) {
-	member := make([]bool, len(tree.dominator))
+	member := newBitset[vertex](g.space, len(tree.dominator))
+	defer spill.Free(g.space, member)
 	for _, v := range group.members {
-		member[v] = true
+		member.add(v)
 	}
 	children := slices.Concat(overNodes(g, func(from, to node) (children []node) {
 		for n := from; n < to; n++ {
-			if member[tree.dominator[tree.vertexOf[n]]] {
+			if member.has(tree.dominator[tree.vertexOf[n]]) {
 				children = append(children, n)
 			}
 		}

@@ -113,12 +113,19 @@ func (s *retainedSizes) addLarge(v vertex, more mem.Offset) {
 	s.small[v] = isLarge
 }
 
-func (s *retainedSizes) free() {
+func (s *retainedSizes) freeSizes() {
 	spill.Free(s.space, s.small)
 	for _, slab := range s.slabs {
 		spill.Free(s.space, slab)
 	}
-	*s = retainedSizes{}
+	s.small, s.large, s.slabs, s.slabLeft = nil, nil, nil, nil
+}
+
+// free frees what is left of a tree after freeSizes.
+func (t *dominatorTree) free() {
+	spill.Free(t.space, t.vertexOf)
+	spill.Free(t.space, t.dominator)
+	t.vertexOf, t.dominator = nil, nil
 }
 
 // tickEvery is how many rounds of a long loop pass between two ticks.

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"runtime"
 	"slices"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/spill"
 )
 
 const (
@@ -72,9 +72,10 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 		Reachable: heap.Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained(0))},
 		Gaps:      danglingGaps(tree.dangling),
 	}
-	runtime.GC() // so that the next step reuses the memory of the last
 	suspects := g.findSuspects(tree)
+	tree.freeSizes()
 	if suspects = suspects[:min(len(suspects), limit, MaxSuspects)]; len(suspects) == 0 {
+		tree.free()
 		return leaks, nil
 	}
 	var examples []node
@@ -84,11 +85,12 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 		leaks.Suspects = append(leaks.Suspects, suspect)
 		examples = append(examples, suspects[i].example)
 	}
-	runtime.GC()
+	tree.free()
 	paths, err := g.shortestPaths(ctx, examples...)
 	if err != nil {
 		return nil, err
 	}
+	defer paths.free()
 	for i, example := range examples {
 		leaks.Suspects[i].Path = paths.path(example)
 	}
@@ -169,7 +171,8 @@ func (g *Graph) groups(tree *dominatorTree, members []node, together []mem.Offse
 
 // contents counts, by class, the objects that each suspect retains.
 func (g *Graph) contents(tree *dominatorTree, suspects []candidate) []tally {
-	owner := make([]uint8, len(tree.dominator)) // a suspect's index plus one
+	owner := spill.Make[uint8](g.space, len(tree.dominator)) // a suspect's index plus one
+	defer spill.Free(g.space, owner)
 	for i, s := range suspects {
 		for _, member := range s.members {
 			owner[member] = uint8(i + 1)
@@ -184,7 +187,8 @@ func (g *Graph) contents(tree *dominatorTree, suspects []candidate) []tally {
 		contents := make([]tally, len(suspects))
 		for n := from; n < to; n++ {
 			if index := owner[tree.vertexOf[n]]; index != 0 {
-				contents[index-1].of(g.classOf(n)).Add(g.amount(n))
+				class, size := g.shapeOf(n)
+				contents[index-1].of(class).Add(heap.Amount{Count: 1, Bytes: int64(size)})
 			}
 		}
 		return contents

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/spill"
 )
 
 // Objects form a group if their shortest paths begin at roots of one family, pass through the same
@@ -45,7 +46,7 @@ type grouper struct {
 	*pathTree
 	wanted []bool
 	// onPath marks the wanted nodes and those on their paths.
-	onPath []bool
+	onPath bitset[node]
 	// coarse keeps only the last field of each route.
 	coarse bool
 
@@ -60,10 +61,14 @@ type grouper struct {
 // groupByPath returns the groups, the largest first. An object that another of its class holds, as in
 // a list, joins that one's group.
 func (t *pathTree) groupByPath(wanted []bool) []group {
-	r := &grouper{pathTree: t, wanted: wanted, onPath: make([]bool, len(t.parent)), label: make([]uint32, len(t.parent))}
+	space := t.graph.space
+	r := &grouper{pathTree: t, wanted: wanted, onPath: newBitset[node](space, len(t.parent)), label: spill.Make[uint32](space, len(t.parent))}
+	defer spill.Free(space, r.onPath)
+	defer spill.Free(space, r.label)
 	for _, n := range slices.Backward(t.order) {
-		if r.onPath[n] = r.onPath[n] || r.isWanted(n); r.onPath[n] {
-			r.onPath[t.parent[n]-1] = true
+		if r.onPath.has(n) || r.isWanted(n) {
+			r.onPath.add(n)
+			r.onPath.add(t.parent[n] - 1)
 		}
 	}
 	// In a tree of many kinds of node, nearly every path is different.
@@ -90,7 +95,7 @@ func (r *grouper) run() {
 	for _, n := range r.order {
 		if r.isWanted(n) {
 			r.join(n)
-		} else if r.onPath[n] {
+		} else if r.onPath.has(n) {
 			r.label[n] = uint32(r.routeTo(n))
 		}
 	}
@@ -176,7 +181,8 @@ func (r *grouper) chooseExamples() {
 }
 
 func (r *grouper) countRoots() {
-	rootOf, counted := make([]node, len(r.parent)), map[uint64]bool{}
+	rootOf, counted := spill.Make[node](r.graph.space, len(r.parent)), map[uint64]bool{}
+	defer spill.Free(r.graph.space, rootOf)
 	var last uint64
 	for _, n := range r.order {
 		if rootOf[n] = rootOf[r.parent[n]-1]; r.parent[n]-1 == n {

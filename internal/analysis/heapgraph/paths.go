@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/spill"
 )
 
 // maxSteps bounds a Path. Of a longer one, only the ends are kept.
@@ -28,8 +29,7 @@ type pathTree struct {
 
 // shortestPaths searches until it has reached the wanted nodes, or all if there are none.
 func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, error) {
-	count := g.count
-	t := &pathTree{graph: g, parent: make([]node, count), order: make([]node, 0, count), roots: map[node]*rootEdge{}, dangling: g.danglingRoots}
+	t := &pathTree{graph: g, parent: spill.Make[node](g.space, g.count), order: spill.Make[node](g.space, g.count)[:0], roots: map[node]*rootEdge{}, dangling: g.danglingRoots}
 	for _, roots := range g.roots {
 		next := len(t.order)
 		for i, root := range roots {
@@ -47,6 +47,11 @@ func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, e
 		}
 	}
 	return t, nil
+}
+
+func (t *pathTree) free() {
+	spill.Free(t.graph.space, t.parent)
+	freeList(t.graph.space, t.order)
 }
 
 func (t *pathTree) expand(from node) {
@@ -143,6 +148,7 @@ func (g *Graph) PathTo(ctx context.Context, addr mem.Addr) (*Paths, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer tree.free()
 	one := g.amount(n)
 	if tree.parent[n] == 0 {
 		return &Paths{Unreachable: one, Gaps: danglingGaps(tree.dangling)}, nil
@@ -166,6 +172,7 @@ func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Pat
 	if err != nil {
 		return nil, err
 	}
+	defer tree.free()
 	paths := &Paths{Gaps: danglingGaps(tree.dangling)}
 	for n := range node(g.count) {
 		if tree.parent[n] == 0 && wanted[g.classOf(n)] {

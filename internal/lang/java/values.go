@@ -80,8 +80,28 @@ func characters(o lang.Object) (array lang.Object, wide bool, capacity int) {
 }
 
 func stringText(o lang.Object, limit int) ([]uint16, int) {
+	if o.Has("count") {
+		return countedText(o, limit)
+	}
 	array, wide, length := characters(o)
 	return array.Chars(wide, min(length, limit)), length
+}
+
+// countedText reads a string of JDK 6 or Android. It is a part of its array if it has an offset, and else all of it,
+// since Android's count also holds a flag. Bytes are ASCII.
+func countedText(o lang.Object, limit int) ([]uint16, int) {
+	array := o.Field("value")
+	start, length := 0, array.Len()
+	if o.Has("offset") {
+		start, length = o.Count("offset"), o.Count("count")
+	}
+	element := array.Class().Element
+	o.Require((element == "char" || element == "byte") && start <= array.Len()-length)
+	var units []uint16
+	for _, unit := range array.Elements(start, min(length, limit)) {
+		units = append(units, uint16(unit.Bits))
+	}
+	return units, length
 }
 
 func builderText(o lang.Object, limit int) ([]uint16, int) {

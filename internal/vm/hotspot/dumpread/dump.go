@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"iter"
+	"sync"
 
 	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
@@ -14,6 +15,11 @@ import (
 // Dump is an open heap dump.
 type Dump struct {
 	*hprof.File
+	// texts is the reader behind text.
+	texts struct {
+		sync.Mutex
+		*Values
+	}
 }
 
 // Open reads a dump's classes and roots. The dump keeps data.
@@ -22,7 +28,7 @@ func Open(ctx context.Context, data []byte, progress model.Progress) (*Dump, err
 	if err != nil {
 		return nil, err
 	}
-	return &Dump{file}, nil
+	return &Dump{File: file}, nil
 }
 
 // field is an instance field, with its place in an object's data.

@@ -13,7 +13,6 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
-	"corewalk/internal/spill"
 	"corewalk/internal/testbed"
 )
 
@@ -122,7 +121,7 @@ func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
 
 func graphOf(t *testing.T, m *fakeHeap) *Graph {
 	t.Helper()
-	return must(t, func() (*Graph, error) { return Build(t.Context(), m, spill.New(0), nil) })
+	return must(t, func() (*Graph, error) { return Build(t.Context(), m, newSpace(t), nil) })
 }
 
 func must[T any](t *testing.T, call func() (T, error)) T {

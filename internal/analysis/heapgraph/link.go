@@ -81,10 +81,10 @@ func (s *linking) walk(ctx context.Context, objects int64, progress model.Progre
 // linker writes the records of the objects that one goroutine walks.
 type linker struct {
 	*linking
-	fail       context.CancelCauseFunc
-	objects    int64
-	weak       []weakEdge
-	targets    []node
+	fail    context.CancelCauseFunc
+	objects int64
+	weak    []weakEdge
+	targets []node
 
 	chunk []byte
 	// base is the chunk's position in a head's terms, and end how much of it is used.

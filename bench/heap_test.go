@@ -18,7 +18,8 @@ import (
 const orderClass = "Orders$Order"
 
 func orders(objects int) testbed.Scenario {
-	return testbed.Scenario{Dir: "java/orders", Args: []string{strconv.Itoa(objects)}, Flags: []string{"-XX:+UseG1GC", "-Xms1400m", "-Xmx1400m"}}
+	heap := strconv.Itoa(max(1400, objects/1e6*70)) + "m"
+	return testbed.Scenario{Dir: "java/orders", Args: []string{strconv.Itoa(objects)}, Flags: []string{"-XX:+UseG1GC", "-Xms" + heap, "-Xmx" + heap}}
 }
 
 // heapCommands returns heap classes, heap dump and heap leaks.

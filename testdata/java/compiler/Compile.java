@@ -14,7 +14,7 @@ public class Compile {
     public static void main(String[] args) throws Exception {
         String archive = Path.of(System.getProperty("java.home"), "lib", "src.zip").toString();
         java.util.spi.ToolProvider.findFirst("jar").orElseThrow().run(System.out, System.err, "xf", archive, "java.base");
-        List<Path> sources = Files.walk(Path.of("java.base")).filter(path -> path.toString().endsWith(".java")).sorted().toList();
+        List<Path> sources = Files.walk(Path.of("java.base")).filter(Compile::isSource).sorted().toList();
         JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
         StandardJavaFileManager files = javac.getStandardFileManager(null, null, null);
         List<String> options = List.of("--patch-module", "java.base=java.base", "-d", "classes", "-proc:none", "-nowarn", "-XDcompilePolicy=simple");
@@ -28,5 +28,10 @@ public class Compile {
             }
         });
         task.call();
+    }
+
+    /** The snippets are examples for the documentation, and do not compile together. */
+    static boolean isSource(Path path) {
+        return path.toString().endsWith(".java") && !path.getParent().endsWith("snippet-files");
     }
 }

@@ -39,6 +39,7 @@ type Suspect struct {
 	Address mem.Addr
 	Count   int64
 	Path    Path
+	Holder  Holder
 	// Retained is what would be freed with them.
 	Retained heap.Amount
 	// Dominant says that this is more than half of all that is reachable.
@@ -92,7 +93,7 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 	}
 	defer paths.free()
 	for i, example := range examples {
-		leaks.Suspects[i].Path = paths.path(example)
+		leaks.Suspects[i].Path, leaks.Suspects[i].Holder = paths.path(example), paths.holder(example)
 	}
 	return leaks, nil
 }

@@ -1,0 +1,37 @@
+package heapgraph
+
+import (
+	"slices"
+
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+)
+
+// Holder sums up a path in the one reference that a programmer would look for.
+type Holder struct {
+	// Spelling names the last static field or field of the program's own on the path, or else its root.
+	heap.Spelling
+	IsRoot bool
+	// Local is the path's first object, if only a thread's frames hold that.
+	Local mem.Addr
+}
+
+// holder sums up the path to a reached node.
+func (t *pathTree) holder(n node) (holder Holder) {
+	g := t.graph
+	for ; t.parent[n]-1 != n; n = t.parent[n] - 1 {
+		from := t.parent[n] - 1
+		class := g.class(from)
+		isOwnField := class.Kind == heap.Ordinary && !class.Library && g.classOf(from) != g.classOf(n)
+		if holder.Name == "" && (isOwnField || class.Kind == heap.Scope && !class.Loader) {
+			holder.Spelling = g.heap.SlotName(g.addr(from), g.classOf(from), g.slotTo(from, n))
+		}
+	}
+	if holder.Name == "" {
+		holder.Spelling, holder.IsRoot = t.roots[n].name, true
+	}
+	if !slices.ContainsFunc(g.roots[0], func(root rootEdge) bool { return root.target == n }) {
+		holder.Local = g.addr(n)
+	}
+	return holder
+}

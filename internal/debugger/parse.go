@@ -159,6 +159,10 @@ var identifier = regexp.MustCompile(`^@?[\pL_$]`)
 
 func (p *parser) name() string {
 	name := p.next
+	if strings.HasPrefix(name, "@0x") { // an object that a frame holds under no name
+		p.advance()
+		return name
+	}
 	if !identifier.MatchString(name) {
 		p.unexpected()
 	}

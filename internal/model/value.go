@@ -136,6 +136,10 @@ const (
 	RoleArgument VariableRole = "argument"
 	RoleLocal    VariableRole = "local"
 	RoleStatic   VariableRole = "static"
+	// RoleHeld is an object that a frame refers to by a variable that is not known, and so has no name. RoleHandle is
+	// one that its native code does.
+	RoleHeld   VariableRole = "held"
+	RoleHandle VariableRole = "handle"
 )
 
 // Variable is an argument, a local, a field or an element.

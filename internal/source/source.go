@@ -98,7 +98,7 @@ type Browser interface {
 
 // Location is an address, or a distance from a native symbol or from a library's start.
 type Location struct {
-	// Name is a symbol's, as the linker or the programmer spells it, or a library's. It is empty for a plain address.
+	// Name is a symbol's, as the linker or the programmer spells it, or a library's; in a heap dump, a class's. It is empty for a plain address.
 	Name   string
 	Offset mem.Addr
 }

@@ -148,7 +148,7 @@ func (s *server) attach(arguments attachArguments) (dap.ResponseMessage, error) 
 	case s.program != nil:
 		return nil, errOpen
 	case (arguments.Port == "") == (arguments.Target == ""):
-		return nil, errors.New(`attach needs either "address" and "port" of a Mono debugger agent, or "target": a core, a pack or a process id`)
+		return nil, errors.New(`attach needs either "address" and "port" of a Mono debugger agent, or "target": a core, a pack, a heap dump or a process id`)
 	case arguments.Target != "":
 		return &dap.AttachResponse{}, s.openTarget(arguments)
 	}

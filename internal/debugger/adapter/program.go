@@ -47,7 +47,7 @@ func (liveProgram) Key(thread *report.Thread) int64 { return thread.ID }
 // firstSpareKey lies above every tid.
 const firstSpareKey = 1 << 30
 
-// recordedProgram is a core, a pack or a capture of a process, as a stopped program that never runs.
+// recordedProgram is a core, a pack, a heap dump or a capture of a process, as a stopped program that never runs.
 type recordedProgram struct {
 	*inspect.Browser
 	keys    map[threadIDs]int64
@@ -127,6 +127,9 @@ func (p *recordedProgram) Scope(key int64, frame int) (debugger.Scope, error) {
 	locals, err := p.Locals(p.indexes[key], frame)
 	var members recordedScope
 	for _, local := range locals {
+		if local.Name == "" { // an editor needs one, and its address is none that was made up
+			local.Name = "@" + p.Values().Node(local.Value).Line(0).Address.String()
+		}
 		members = append(members, debugger.Member{Name: local.Name, Role: local.Role, Read: func() debugger.Value { return debugger.NewValue(p.Values(), local) }})
 	}
 	return members, err

@@ -18,7 +18,10 @@ func localLines(locals []report.Variable) []span {
 			known = report.Each(alike, variable)
 		} else {
 			names := report.Each(alike, func(v report.Variable) string { return v.Name })
-			lacking = append(lacking, faint.of(strings.Join(names, ", ")+": "+reason))
+			if list := strings.Join(names, ", "); list != "" {
+				reason = list + ": " + reason
+			}
+			lacking = append(lacking, faint.of(reason))
 		}
 	}
 	return append(known, lacking...)
@@ -40,10 +43,24 @@ func variable(v report.Variable) span {
 	if v.DeclaredIn != "" {
 		remark += "  (from " + v.DeclaredIn + ")"
 	}
-	if v.Unavailable != "" {
+	switch {
+	case v.Unavailable != "":
 		return faint.f("%s: %s", name, v.Unavailable)
+	case v.Role == model.RoleHeld:
+		return plain.of(withAddress(v))
+	case v.Role == model.RoleHandle:
+		return plain.of(withAddress(v) + "  (in native code)")
+	default:
+		return plain.f("%s = %s%s", name, v.Value, remark)
 	}
-	return plain.f("%s = %s%s", name, v.Value, remark)
+}
+
+// withAddress spells an object that has no name, so that it can be asked about.
+func withAddress(v report.Variable) string {
+	if address := "@" + v.Address.String(); !strings.Contains(v.Value, address) {
+		return v.Type + address + " " + v.Value
+	}
+	return v.Value
 }
 
 // variables prints a line for each variable, and its parts below it.

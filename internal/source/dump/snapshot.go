@@ -14,7 +14,10 @@ func (s *Source) Target() model.Target { return s.target() }
 
 // Snapshot implements source.Source.
 func (s *Source) Snapshot(ctx context.Context, request source.Request) (*model.Snapshot, error) {
-	snapshot, _, err := s.snapshot(ctx, request)
+	snapshot, threads, err := s.snapshot(ctx, request)
+	if err == nil && request.Locals {
+		err = s.addLocals(ctx, snapshot, threads)
+	}
 	return snapshot, err
 }
 

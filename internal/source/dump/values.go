@@ -2,17 +2,68 @@ package dump
 
 import (
 	"context"
+	"slices"
 
+	"corewalk/internal/lang"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/source"
+	"corewalk/internal/vm/hotspot/dumpread"
 )
 
-// Browse implements source.Source.
-func (s *Source) Browse(context.Context, source.Request) (*model.Snapshot, source.Browser, error) {
-	return nil, nil, lacks("the values of variables")
+const noteNoNames = "A heap dump has the objects that each frame refers to, but not the names of variables, nor those that hold numbers; a core has both."
+
+// addLocals shows the objects in the frames of the chosen threads. The threads are those of the snapshot.
+func (s *Source) addLocals(ctx context.Context, snapshot *model.Snapshot, threads []*dumpread.Thread) error {
+	values, chosen := s.dump.Values(), map[*model.Thread]bool{}
+	for _, thread := range snapshot.Chosen {
+		chosen[thread] = true
+	}
+	for _, thread := range threads {
+		if !chosen[thread.Thread] || ctx.Err() != nil {
+			continue
+		}
+		for _, variables := range thread.FrameObjects() {
+			thread.Locals = append(thread.Locals, values.ShowAll(variables, model.View{}))
+		}
+	}
+	snapshot.Notes, snapshot.Gaps = append(snapshot.Notes, noteNoNames), append(snapshot.Gaps, values.Gaps.List()...)
+	return context.Cause(ctx)
 }
 
-// Places implements source.Source.
-func (s *Source) Places(context.Context, []source.Location, source.PlaceOptions) ([]model.Place, []model.Gap, error) {
-	return nil, nil, lacks("memory")
+// Browse implements source.Source.
+func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Snapshot, source.Browser, error) {
+	snapshot, threads, err := s.snapshot(ctx, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	return snapshot, &browser{s.dump.Values(), threads, map[int][][]model.Variable{}}, nil
+}
+
+// browser is a source.Browser.
+type browser struct {
+	values  *dumpread.Values
+	threads []*dumpread.Thread
+	locals  map[int][][]model.Variable // by thread
+}
+
+func (b *browser) Locals(thread, call int) ([]model.Variable, []string, error) {
+	return memo.Get(b.locals, thread, b.threads[thread].FrameObjects)[call], []string{noteNoNames}, nil
+}
+
+func (b *browser) Values() *lang.Expander { return b.values.Expander }
+
+// Places implements source.Source. A location's name is that of a class, since a dump has no native symbols.
+func (s *Source) Places(ctx context.Context, locations []source.Location, options source.PlaceOptions) ([]model.Place, []model.Gap, error) {
+	values := s.dump.Values()
+	unknown := model.Because("it is no hexadecimal address, nor a class's whole name, and a heap dump has no native symbols", "`corewalk class` finds classes by a part of their names")
+	addrs, gaps, err := source.Resolve(locations, values.ClassesNamed, unknown)
+	if err != nil {
+		return nil, nil, err
+	}
+	if options.AllRaw && options.Bytes > 0 {
+		gaps = append(gaps, model.Gap{What: "the raw bytes", Why: lacks("memory as it was laid out")})
+	}
+	places, err := values.Places(ctx, addrs, options.View)
+	return places, slices.Concat(gaps, s.file.Gaps("dump"), s.dump.Gaps, values.Gaps.List()), err
 }

@@ -154,24 +154,9 @@ func (f placeFinder) modulePlace(module *process.Module, addr mem.Addr) model.Pl
 }
 
 // resolve returns the addresses of locations. Overloads, and symbols of one name in several libraries, each give one.
-// A name that gives none is a gap, unless there is nothing else to answer.
-func resolve(modules []*process.Module, locations []source.Location) (addrs []mem.Addr, gaps []model.Gap, err error) {
-	for _, location := range locations {
-		starts := []mem.Addr{0}
-		if location.Name != "" {
-			if starts = addressesOf(modules, location.Name); len(starts) == 0 {
-				why := model.Because("it is no hexadecimal address, library or native symbol", "`corewalk modules` shows which libraries have symbols")
-				gaps = append(gaps, model.Gap{What: fmt.Sprintf("%.80q", location.Name), Why: why})
-			}
-		}
-		for _, start := range starts {
-			addrs = append(addrs, start+location.Offset)
-		}
-	}
-	if len(addrs) == 0 && len(gaps) > 0 {
-		return nil, nil, fmt.Errorf("%s: %w", gaps[0].What, gaps[0].Why)
-	}
-	return addrs, gaps, nil
+func resolve(modules []*process.Module, locations []source.Location) ([]mem.Addr, []model.Gap, error) {
+	unknown := model.Because("it is no hexadecimal address, library or native symbol", "`corewalk modules` shows which libraries have symbols")
+	return source.Resolve(locations, func(name string) []mem.Addr { return addressesOf(modules, name) }, unknown)
 }
 
 func addressesOf(modules []*process.Module, name string) (addrs []mem.Addr) {

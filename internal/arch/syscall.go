@@ -61,6 +61,22 @@ func (c *CPU) FutexOf(memory *mem.Memory, regs *Regs) (Futex, bool) {
 	return call, call.Op == FutexWait || call.Op == FutexWaitBitset || call.LocksInKernel()
 }
 
+// WakesFutex reports whether the system call that a thread is in wakes others, which never sleeps. A busy thread
+// is often found there, since the one that it wakes takes its CPU.
+func (c *CPU) WakesFutex(memory *mem.Memory, regs *Regs) bool {
+	const private, wake, unlockPI, result, amd64Futex = 128, 1, 7, 0, 202
+	args, known := c.SystemCallArguments(regs)
+	if op := args[1] &^ private; !known || op != wake && op != unlockPI {
+		return false
+	}
+	if number := c.SystemCallOf(memory, regs); number != CallUnknown {
+		return number == CallFutex
+	}
+	// Until the call begins, the register of its result holds its number.
+	number, _ := regs.Get(result)
+	return c.SystemCallSucceeded(memory, regs) || c.Name == "amd64" && number == amd64Futex
+}
+
 // LocksInKernel reports whether the call takes a lock with priority inheritance, whose word names its owner.
 func (f Futex) LocksInKernel() bool { return f.Op == FutexLockPI || f.Op == FutexLockPI2 }
 

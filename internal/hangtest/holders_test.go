@@ -71,6 +71,22 @@ func TestNativeHoldersThatWait(t *testing.T) {
 		`4 [^\n]* are blocked behind [^\n]*, which holds &journal [^\n]*read, from await_input`)
 }
 
+func TestThreadThatWakesOthersIsRunning(t *testing.T) {
+	t.Parallel()
+	pid := strconv.Itoa(testbed.Native(t).Start(t, holders("c", "waking")).Pid)
+	const mostLooks = 200 // most find it in the kernel
+	for range mostLooks {
+		thread := testbed.JSON[report.Stacks](t, "stacks", pid).Threads[0]
+		if thread.InSystemCall && thread.Frames[0].Function == "syscall" {
+			if thread.Activity != model.ActivityRunning {
+				t.Errorf("it is %s", thread.Activity)
+			}
+			return
+		}
+	}
+	t.Error("no look found it in its system call")
+}
+
 func TestMutexWhoseOwnerIsGone(t *testing.T) {
 	t.Parallel()
 	const gone = `1 thread is stuck on a lock whose owner has ended.*&a \(pthread_mutex_t`

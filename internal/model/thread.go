@@ -103,6 +103,8 @@ type Thread struct {
 	// AtFault is the index of the call that a crash is blamed on. Younger ones only raised or reported it.
 	AtFault      *int
 	InSystemCall bool
+	// Waking says that this call only wakes other threads.
+	Waking bool
 	// Napping says that it sleeps, and is seen to have asked for no more than a moment.
 	Napping bool
 	Duty    Duty

@@ -96,7 +96,7 @@ func activityOf(thread *model.Thread, locks *waits.Graph) model.Activity {
 		return model.ActivityBlocked
 	case state == model.StateWaiting, state == model.StateTimedWaiting, state == model.StateNew, state == model.StateTerminated:
 		return model.ActivityWaiting
-	case thread.InSystemCall:
+	case thread.InSystemCall && !thread.Waking:
 		return inSystemCall(thread.Frames)
 	// With no code to read, a system call can't be told from any other instruction.
 	case len(thread.Frames) == 0, thread.Frames[0].Elided, thread.Err != nil && thread.Frames[0].Function == "" && state != model.StateRunning:

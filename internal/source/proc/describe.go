@@ -90,6 +90,7 @@ func (d *describer) describe(th *thread, awaited []model.LockKind) namedStack {
 	}
 	named := d.name(th.stack.Frames)
 	th.Frames, th.InSystemCall = named.calls, d.process.CPU.InSystemCall(d.process.Memory, th.stack.Thread.Regs.PC)
+	th.Waking = th.InSystemCall && d.process.CPU.WakesFutex(d.process.Memory, &th.stack.Thread.Regs)
 	if th.fault != nil {
 		if call := named.callAt(th.fault.Frame, th.fault.Call); call != model.NoFrame {
 			th.AtFault = &call

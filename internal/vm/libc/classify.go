@@ -23,6 +23,8 @@ func Classify(call *model.Frame) {
 	switch name := call.PublicName(); {
 	case prefix.Any(name, "lll_lock_wait", "pthread_mutex_lock", "pthread_rwlock_rdlock", "pthread_rwlock_wrlock"):
 		call.Role = model.RoleTakesLock
+	case prefix.Any(name, "pthread_cond_signal", "pthread_cond_broadcast"): // they sleep until earlier waiters have left
+		call.Role = model.RoleTakesLock
 	case prefix.Any(name, "raise", "abort", "sched_yield", "mmap", "munmap", "mprotect", "madvise", "clone"):
 		call.Role = model.RoleNeverWaits
 	case name == "exit", name == "quick_exit", name == "run_exit_handlers":

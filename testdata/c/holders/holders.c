@@ -1,5 +1,6 @@
 // Mutexes that are held for long: by design, by a thread that is stuck, or by one that is gone.
 #define _GNU_SOURCE
+#include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -7,6 +8,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static pthread_mutex_t a, inner, journal, gates[4];
@@ -90,6 +92,10 @@ int main(int count, char **arguments) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         block("heir", 1, &a);
         printf("child %d\n", getpid());
+    } else if (!strcmp(mode, "waking")) {
+        puts("READY");
+        fflush(stdout);
+        for (;;) syscall(SYS_futex, ends, FUTEX_WAKE_PRIVATE, 1);
     } else if (!strcmp(mode, "readers")) {
         pthread_barrier_init(&both, NULL, 2);
         start("reader", read_then_lock, &a);

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"corewalk/internal/mem"
@@ -33,6 +34,7 @@ type File struct {
 
 	byID        map[mem.Addr]*Class
 	byPrimitive [Long + 1]*Class
+	runs        func() []run
 }
 
 // Serial numbers a thread, a trace or a class.
@@ -130,6 +132,7 @@ func Open(ctx context.Context, data []byte, _ model.Progress) (*File, error) {
 		}
 	}
 	r.finish()
+	f.runs = sync.OnceValue(f.indexRuns)
 	return f, context.Cause(ctx)
 }
 

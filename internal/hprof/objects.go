@@ -51,14 +51,16 @@ func (f *File) object(data []byte, o *Object) int {
 // Objects gives the objects of a part in the file's order, which need not be that of their ids. Each is valid until
 // the next. Its data is as long as its class says; any other object is left out, and counted in Gaps.
 func (f *File) Objects(part int) iter.Seq[*Object] {
+	return f.objectsIn(f.data[f.Parts[part].Start:f.Parts[part].End])
+}
+
+func (f *File) objectsIn(data []byte) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
 		var o Object
-		for data := f.data[f.Parts[part].Start:f.Parts[part].End]; len(data) > 0; {
+		for data := data; len(data) > 0; {
 			size := f.object(data, &o)
 			if size == 0 {
-				c := mem.NewCursor(data, binary.BigEndian)
-				(&reader{File: f}).other(c, false)
-				data = data[c.Pos():]
+				data = data[f.skip(data):]
 				continue
 			}
 			if data, o.Class = data[size:], f.byPrimitive[o.primitive]; o.primitive == 0 {
@@ -71,14 +73,9 @@ func (f *File) Objects(part int) iter.Seq[*Object] {
 	}
 }
 
-// Find returns the object with an id.
-func (f *File) Find(id mem.Addr) (Object, bool) {
-	for part := range f.Parts {
-		for o := range f.Objects(part) {
-			if o.ID == id {
-				return *o, true
-			}
-		}
-	}
-	return Object{}, false
+// skip returns the size of a root or a class.
+func (f *File) skip(data []byte) int {
+	c := mem.NewCursor(data, binary.BigEndian)
+	(&reader{File: f}).other(c, false)
+	return c.Pos()
 }

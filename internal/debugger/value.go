@@ -106,10 +106,14 @@ func membersOf(e *lang.Expander, node lang.Node) (members []Member, err error) {
 
 func framesOf(exception lang.Exception) Value {
 	frames, err := exception.Frames()
-	if err != nil {
+	if err != nil && len(frames) == 0 {
 		return Value{Name: "frames", Err: err}
 	}
-	list := Text("frames", fmt.Sprintf("(%d)", len(frames)))
+	text := fmt.Sprintf("(%d)", len(frames))
+	if err != nil {
+		text += ", without " + err.Error()
+	}
+	list := Text("frames", text)
 	list.Elements = &Elements{Len: len(frames), Read: func(start, count int) (values []Value, err error) {
 		for i := start; i < start+count; i++ {
 			values = append(values, Text(fmt.Sprintf("[%d]", i), frames[i].String()))

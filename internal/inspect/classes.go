@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -35,7 +36,10 @@ func (t *Target) Classes(ctx context.Context, options ClassesOptions) (*report.L
 	if err != nil {
 		return nil, nil, withFix(err)
 	}
-	read, gaps := describeClasses(classes, options)
+	read, gaps, err := describeClasses(classes, options)
+	if err != nil {
+		return nil, nil, withFix(err)
+	}
 	read = narrowToName(read, pattern)
 	answer := &report.LoadedClasses{Header: report.NewHeader(lost, gaps), Target: t.info()}
 	if len(read) == 0 && len(answer.Gaps) == 0 {
@@ -58,7 +62,7 @@ type describedClass struct {
 	file ClassFile
 }
 
-func describeClasses(classes []model.ClassCopy, options ClassesOptions) (read []describedClass, gaps []model.Gap) {
+func describeClasses(classes []model.ClassCopy, options ClassesOptions) (read []describedClass, gaps []model.Gap, _ error) {
 	var failures []error
 	for _, class := range classes {
 		described, err := class.Describe(options.Members)
@@ -66,7 +70,9 @@ func describeClasses(classes []model.ClassCopy, options ClassesOptions) (read []
 		if err == nil && options.Files {
 			file.Path, file.Content, err = class.File()
 		}
-		if err != nil {
+		if errors.Is(err, model.ErrNoBytecode) {
+			return nil, nil, err
+		} else if err != nil {
 			failures = append(failures, err)
 		} else {
 			read = append(read, describedClass{described, file})
@@ -79,7 +85,7 @@ func describeClasses(classes []model.ClassCopy, options ClassesOptions) (read []
 	slices.SortFunc(read, func(a, b describedClass) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.loaderAddress(), b.loaderAddress()), cmp.Compare(a.Address, b.Address))
 	})
-	return read, gaps
+	return read, gaps, nil
 }
 
 // narrowToName keeps only the class that has this very name and those nested in it, if there is one.

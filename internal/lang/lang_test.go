@@ -49,7 +49,7 @@ func (n *noise) Fields(*model.Type) ([]*model.Field, error)            { return 
 func (n *noise) Field(object model.Ref, f *model.Field) model.Value    { return n.value(object, f.ID) }
 func (n *noise) Mirrored(model.Ref) (*model.Type, error)               { return n.types[0], nil }
 func (n *noise) Static(*model.Type, string, string) model.Value        { return model.Reference(1) }
-func (n *noise) HasGetter(*model.Type, string) (bool, error)           { return false, nil }
+func (n *noise) OverridesCause(model.Ref, *model.Type) (bool, error)   { return false, nil }
 func (n *noise) Backtrace(lang.Object) ([]model.ExceptionFrame, error) { return nil, nil }
 
 func (n *noise) Dimensions(array model.Ref) ([]model.Dimension, error) {

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"errors"
 	"fmt"
 	"go/constant"
 	"slices"
@@ -303,7 +304,7 @@ type Exception struct {
 	Message string
 	// Cause may be null, or say why it is not known.
 	Cause model.Value
-	// Frames reads the calls that it came through, the youngest first.
+	// Frames reads the calls that it came through, the youngest first. With some, an error says what they lack.
 	Frames func() ([]model.ExceptionFrame, error)
 }
 
@@ -317,6 +318,9 @@ func (n Node) Exception() (Exception, bool) {
 	message, length := thrown.Message.Text(maxChars)
 	return Exception{message + ellipsis(length > maxChars), thrown.Cause(), func() ([]model.ExceptionFrame, error) {
 		frames, err := thrown.Frames()
+		if errors.Is(err, errors.ErrUnsupported) && !o.Failed() {
+			return frames, err
+		}
 		if o.Fail(err); o.Failed() {
 			return nil, o.r.err
 		}

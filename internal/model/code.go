@@ -1,6 +1,10 @@
 package model
 
-import "corewalk/internal/mem"
+import (
+	"errors"
+
+	"corewalk/internal/mem"
+)
 
 // Method is one compilation of a method.
 type Method struct {
@@ -86,6 +90,9 @@ type ExceptionHandler struct {
 	Start, End, Target int
 	Class              string
 }
+
+// ErrNoBytecode says that a kind of evidence has nothing to make any class's file of.
+var ErrNoBytecode = errors.New("no methods or bytecode to make class files of")
 
 // ClassCopy is a copy of a loaded class. Its methods belong after the pause.
 type ClassCopy interface {

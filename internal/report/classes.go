@@ -12,17 +12,17 @@ type LoadedClasses struct {
 // LoadedClass is a class as a runtime holds it, with any changes that an agent has made.
 type LoadedClass struct {
 	Name string `json:"name"`
-	// Address is that of the runtime's record of the class.
+	// Address is that of the runtime's record of the class, or in a heap dump that of the class's object.
 	Address Addr `json:"address"`
 	// Loader is absent for the boot loader.
 	Loader *ClassLoader `json:"loader,omitempty"`
-	// Kind is "class", "interface", "enum", "record" or "annotation".
+	// Kind is "class", "interface", "enum", "record" or "annotation". It is empty where a heap dump does not tell a class from an interface.
 	Kind       string   `json:"kind"`
 	Modifiers  []string `json:"modifiers,omitempty"`
 	Super      string   `json:"super,omitempty"`
 	Interfaces []string `json:"interfaces,omitempty"`
 	SourceFile string   `json:"source_file,omitempty"`
-	// Version is the major version of the class file format.
+	// Version is the major version of the class file format. It is zero for a heap dump.
 	Version int `json:"version"`
 	// LacksStackMaps says that the JVM dropped the tables that a verifier needs, as it does for classes that it does not verify.
 	LacksStackMaps bool `json:"lacks_stack_maps,omitempty"`
@@ -41,7 +41,8 @@ type ClassLoader struct {
 
 // ClassField is the declaration of a field.
 type ClassField struct {
-	Name      string   `json:"name"`
+	Name string `json:"name"`
+	// Type is empty for a reference in a heap dump.
 	Type      string   `json:"type"`
 	Modifiers []string `json:"modifiers,omitempty"`
 	// Constant is the value that the class file gives it, as a Java literal.

@@ -67,7 +67,7 @@ func cause(o lang.Object, runtime Runtime) model.Value {
 			field, known = "cause", true
 		}
 		if !known {
-			overrides, err := runtime.HasGetter(class, "getCause")
+			overrides, err := runtime.OverridesCause(o.Ref, class)
 			if overrides {
 				err = fmt.Errorf("unknown, since %s overrides getCause", class.Name)
 			}

@@ -19,9 +19,9 @@ type Runtime interface {
 	Mirrored(mirror model.Ref) (*model.Type, error)
 	// Static reads a static field of a class that is user, or that the code of user refers to.
 	Static(user *model.Type, class, field string) model.Value
-	// HasGetter reports whether a class itself has a method of that name without parameters.
-	HasGetter(class *model.Type, method string) (bool, error)
-	// Backtrace decodes the JVM's own record of an exception's frames.
+	// OverridesCause reports whether one of an exception's classes has a getCause of its own.
+	OverridesCause(exception model.Ref, class *model.Type) (bool, error)
+	// Backtrace decodes the JVM's own record of an exception's frames. An errors.ErrUnsupported says what those lack.
 	Backtrace(record lang.Object) ([]model.ExceptionFrame, error)
 }
 

@@ -59,8 +59,12 @@ func (p *Printer) loadedClass(class *report.LoadedClass) {
 		parents += " implements " + strings.Join(class.Interfaces, ", ")
 	}
 	p.paragraph()
-	p.line(plain.of(withModifiers(class.Modifiers, class.Kind)), strong.of(class.Name), plain.of(parents))
-	p.line(faint.f("  from %s, version %d, at %v; loaded by %s", cmp.Or(class.SourceFile, "no source file"), class.Version, class.Address, loaderName(class.Loader)))
+	p.line(plain.of(withModifiers(class.Modifiers, cmp.Or(class.Kind, "class or interface"))), strong.of(class.Name), plain.of(parents))
+	var file string
+	if class.Version != 0 {
+		file = fmt.Sprintf("from %s, version %d, ", cmp.Or(class.SourceFile, "no source file"), class.Version)
+	}
+	p.line(faint.f("  %sat %v; loaded by %s", file, class.Address, loaderName(class.Loader)))
 	if len(class.Fields) > 0 {
 		p.paragraph()
 	}
@@ -68,7 +72,7 @@ func (p *Printer) loadedClass(class *report.LoadedClass) {
 		if field.Constant != "" {
 			field.Constant = " = " + field.Constant
 		}
-		p.line(plain.of("  "+withModifiers(field.Modifiers, field.Type)), managed.of(field.Name), plain.of(field.Constant))
+		p.line(plain.of("  "+withModifiers(field.Modifiers, cmp.Or(field.Type, "(reference)"))), managed.of(field.Name), plain.of(field.Constant))
 	}
 	for _, method := range class.Methods {
 		p.paragraph()

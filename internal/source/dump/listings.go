@@ -2,13 +2,14 @@ package dump
 
 import (
 	"context"
+	"slices"
 
 	"corewalk/internal/model"
 )
 
 // Modules implements source.Source.
 func (s *Source) Modules(context.Context) (_ []model.Module, loaded model.Loaded, _ []model.Gap, _ error) {
-	return nil, loaded, nil, lacks("the native libraries")
+	return nil, loaded, nil, model.Unsupported("a heap dump does not have the list of native libraries", "use a core, a crash log or the running process")
 }
 
 // Methods implements source.Source.
@@ -17,11 +18,28 @@ func (s *Source) Methods(context.Context, func(*model.Method) bool, bool) ([]mod
 }
 
 // Classes implements source.Source.
-func (s *Source) Classes(context.Context, func(string) bool) ([]model.ClassCopy, []model.Gap, error) {
-	return nil, nil, lacks("the methods and bytecode of classes")
+func (s *Source) Classes(_ context.Context, wanted func(string) bool) ([]model.ClassCopy, []model.Gap, error) {
+	values := s.dump.Values()
+	classes := values.Classes(wanted)
+	if len(classes) > 0 {
+		values.Gaps.Add("the classes' methods, bytecode, modifiers and interfaces, and the types of their references", lacks("them"))
+	}
+	return classes, s.gapsWith(values.Gaps.List()), nil
 }
 
 // State implements source.Source.
-func (s *Source) State(context.Context, bool) (state model.RuntimeState, _ []model.Gap, _ error) {
-	return state, nil, lacks("the JVM's flags and counters")
+func (s *Source) State(_ context.Context, private bool) (state model.RuntimeState, _ []model.Gap, err error) {
+	values := s.dump.Values()
+	state.Program = values.Program()
+	if private {
+		state.Properties, err = values.Properties()
+		values.Gaps.Add("some system properties", err)
+	}
+	values.Gaps.Add("the JVM's flags, spaces, collections and counters", lacks("them"))
+	return state, s.gapsWith(values.Gaps.List()), nil
+}
+
+// gapsWith returns what is lost of the file itself, and then the gaps of an answer.
+func (s *Source) gapsWith(gaps []model.Gap) []model.Gap {
+	return slices.Concat(s.file.Gaps("dump"), s.dump.Gaps, gaps)
 }

@@ -2,7 +2,6 @@ package dump
 
 import (
 	"context"
-	"slices"
 
 	"corewalk/internal/lang"
 	"corewalk/internal/memo"
@@ -65,5 +64,5 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 		gaps = append(gaps, model.Gap{What: "the raw bytes", Why: lacks("memory as it was laid out")})
 	}
 	places, err := values.Places(ctx, addrs, options.View)
-	return places, slices.Concat(gaps, s.file.Gaps("dump"), s.dump.Gaps, values.Gaps.List()), err
+	return places, s.gapsWith(append(gaps, values.Gaps.List()...)), err
 }

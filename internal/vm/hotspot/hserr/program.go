@@ -21,11 +21,7 @@ func (l *Log) Program() model.Program {
 	// The summary's command line does not show where the options end and the program's arguments begin.
 	options := l.options()
 	for option := range l.sureOptions(options) {
-		if public, cut := state.PublicPart(option); public != "" && cut {
-			program.Flags = append(program.Flags, public+"…")
-		} else if public != "" {
-			program.Flags = append(program.Flags, public)
-		}
+		program.Flags = state.AppendPublic(program.Flags, option)
 	}
 	if command, classPath := l.command(); command != "" {
 		hasSourceOption := func() bool { return strings.Contains(options, state.SourceOption) }

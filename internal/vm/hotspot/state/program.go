@@ -136,6 +136,18 @@ func PublicPart(option string) (public string, cut bool) {
 	return textOption.FindString(option), true
 }
 
+// AppendPublic appends the public part of an option, if it has one, and marks where that is cut.
+func AppendPublic(flags []string, option string) []string {
+	switch public, cut := PublicPart(option); {
+	case public == "":
+		return flags
+	case cut:
+		return append(flags, public+"…")
+	default:
+		return append(flags, public)
+	}
+}
+
 // peekText reads text that may hold a secret, without it going into a pack. In a pack the text
 // ends where keepText left it.
 func (s *Reader) peekText(addr mem.Addr) string {

@@ -65,6 +65,7 @@ An object retains what would be freed with it. Weak, soft and phantom references
 	}
 	top := cmd.Flags().Uint16("top", 5, "show at most `N` suspects; 0 shows all that retain 1% of the heap")
 	return question[*report.HeapLeaks]{
+		buildsGraph: true,
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapLeaks, error) {
 			return target.HeapLeaks(ctx, cmp.Or(int(*top), heapgraph.MaxSuspects))
 		},
@@ -86,6 +87,7 @@ by the way in which they are held, and show a path for each group. The package m
 	top := cmd.Flags().Uint16("top", 5, "show at most `N` paths for a class; 0 shows up to 1,000")
 	var query inspect.PathQuery
 	return question[*report.HeapPath]{
+		buildsGraph: true,
 		operands: func(_ *cobra.Command, operands []string) (err error) {
 			if len(operands) != 1 {
 				return errors.New("name one address or class after the target")

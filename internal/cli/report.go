@@ -24,6 +24,7 @@ the lock graph, the modules and the gaps. It holds names and no values, and load
 	var withHeap bool
 	cmd.Flags().BoolVar(&withHeap, "heap", false, "add a histogram of classes and a treemap of retained sizes")
 	flags, file := addTarget(cmd, noOperands), addOutput(cmd, "the page")
+	flags.addMemory(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var answer *report.Page
 		err := file.write(cmd, func(out *os.File) (err error) {

@@ -22,6 +22,7 @@ type targetFlags struct {
 	pid       int
 	files     process.Options
 	forStacks bool
+	memory    memorySize
 }
 
 // addTarget gives cmd the flags of a target. The operands after TARGET must pass the given check.
@@ -72,7 +73,7 @@ func (f *targetFlags) operands(args []string) []string {
 
 // source reads TARGET, the first of args. An existing file wins over a process id.
 func (f *targetFlags) source(args []string) (source.Spec, error) {
-	source := source.Spec{PID: f.pid, Files: f.files, ForStacks: f.forStacks}
+	source := source.Spec{PID: f.pid, Files: f.files, ForStacks: f.forStacks, Memory: f.memory.bytes}
 	if err := f.checkFolders(); err != nil || f.pid != 0 {
 		return source, err
 	}
@@ -136,6 +137,8 @@ type question[T report.Answer] struct {
 	formats  []format[T]
 	// showsStacks is set if the answer names every frame.
 	showsStacks bool
+	// buildsGraph is set if the answer may take the graph of the heap.
+	buildsGraph bool
 }
 
 // bind gives cmd the flags and the behaviour of the question, and returns it.
@@ -145,6 +148,9 @@ func (q question[T]) bind(cmd *cobra.Command) *cobra.Command {
 	}
 	flags, output := addTarget(cmd, q.operands), addFormat(cmd, q.asText, q.formats...)
 	flags.forStacks = q.showsStacks
+	if q.buildsGraph {
+		flags.addMemory(cmd)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		answer, err := withTarget(cmd, flags, args, func(target *inspect.Target) (T, error) {
 			return q.ask(cmd.Context(), target, flags.operands(args))

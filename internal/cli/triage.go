@@ -27,6 +27,7 @@ For a running process, also show which threads use the most CPU.`,
 func bindTriage(cmd *cobra.Command) *cobra.Command {
 	return question[*report.Triage]{
 		showsStacks: true,
+		buildsGraph: true,
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.Triage, error) {
 			return target.Triage(ctx)
 		},
@@ -49,7 +50,7 @@ func targetAsTyped(cmd *cobra.Command) string {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if flag.Name != "format" {
+			if flag.Name != "format" && flag.Name != "memory" { // not every command has them
 				words = append(words, "--"+flag.Name, shellWord(value))
 			}
 		}

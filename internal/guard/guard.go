@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +36,23 @@ type failure struct {
 // Error has the stack, for a test in which Group.Wait panics.
 func (f *failure) Error() string { return fmt.Sprintf("%v\n%s", f.err, f.stack) }
 
+// Fail ends the guarded work with an error, from a place that can return none. It does not return.
+func Fail(err error) { panic(&failure{err, debug.Stack()}) }
+
 // FailForLackOfMemory ends the guarded work, as a failed allocation does. It does not return.
-func FailForLackOfMemory() { panic(&failure{errors.New(outOfMemory), debug.Stack()}) }
+func FailForLackOfMemory() { Fail(errors.New(outOfMemory)) }
+
+var faultExplainer atomic.Pointer[func(addr uintptr) error]
+
+// ExplainFaults sets the function that gives the error for a memory fault. Where it returns nil, that is ErrCutShort.
+func ExplainFaults(explain func(addr uintptr) error) { faultExplainer.Store(&explain) }
+
+func faultError(addr uintptr) error {
+	if explain := faultExplainer.Load(); explain != nil {
+		return cmp.Or((*explain)(addr), ErrCutShort)
+	}
+	return ErrCutShort
+}
 
 // catch runs work, and returns its panic or memory fault, if any.
 func catch(work func()) (caught *failure) {
@@ -51,7 +67,7 @@ func catch(work func()) (caught *failure) {
 		case *failure:
 			caught = cause
 		case interface{ Addr() uintptr }:
-			caught = &failure{ErrCutShort, debug.Stack()}
+			caught = &failure{faultError(cause.Addr()), debug.Stack()}
 		default:
 			caught = &failure{fmt.Errorf(bugPrefix+"%v"+bugSuffix, cause), debug.Stack()}
 		}

@@ -19,7 +19,6 @@ import (
 	"corewalk/internal/outfile"
 	"corewalk/internal/process/unpack"
 	"corewalk/internal/report"
-	"corewalk/internal/spill"
 )
 
 // HeapCensus is the answer of heap classes, with the counts that DiffHeaps compares.
@@ -50,7 +49,7 @@ func (t *Target) HeapClasses(ctx context.Context) (*HeapCensus, error) {
 // readGraph copies the objects' references, for analysis after the pause.
 func (t *Target) readGraph(ctx context.Context) (graph *heapgraph.Graph, _ []model.Gap, err error) {
 	gaps, err := t.source.Heap(ctx, false, func(h heap.Heap) (err error) {
-		graph, err = heapgraph.Build(ctx, h, spill.New(0), t.progress)
+		graph, err = heapgraph.Build(ctx, h, t.space, t.progress)
 		return err
 	})
 	if err != nil {

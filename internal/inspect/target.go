@@ -14,6 +14,7 @@ import (
 	"corewalk/internal/source/crashlog"
 	"corewalk/internal/source/dump"
 	"corewalk/internal/source/proc"
+	"corewalk/internal/spill"
 )
 
 // formats lists the kinds of file. A core can hold the text of a log, and so comes first.
@@ -29,17 +30,35 @@ func formats() []source.Format {
 type Target struct {
 	source   source.Source
 	progress model.Progress
+	// space holds the graphs of the heap.
+	space *spill.Space
 	// pauseLog may be nil.
 	pauseLog *PauseLog
 }
 
 // Open opens a target. It does not pause a running process.
 func Open(ctx context.Context, spec source.Spec) (*Target, error) {
+	space := spill.New(spec.Memory) // first, since opening may read all of a file
 	from, err := openSource(ctx, spec)
 	if err != nil {
+		space.Close()
 		return nil, err
 	}
-	return newTarget(ctx, from, spec.Progress), nil
+	target := newTarget(ctx, from, noteTemporaryFiles(spec.Progress, space))
+	target.space = space
+	return target, nil
+}
+
+func noteTemporaryFiles(progress model.Progress, space *spill.Space) model.Progress {
+	if progress == nil {
+		return nil
+	}
+	return func(step string, done, total int64) {
+		if space.UsesFiles() {
+			step += " (in temporary files, to save memory)"
+		}
+		progress(step, done, total)
+	}
 }
 
 func openSource(ctx context.Context, spec source.Spec) (source.Source, error) {
@@ -66,7 +85,7 @@ func openSource(ctx context.Context, spec source.Spec) (source.Source, error) {
 
 func newTarget(ctx context.Context, from source.Source, progress model.Progress) *Target {
 	log, _ := ctx.Value(pauseLogKey{}).(*PauseLog)
-	return &Target{source: from, progress: progress, pauseLog: log}
+	return &Target{source: from, progress: progress, space: spill.New(0), pauseLog: log}
 }
 
 // Finish adds to an answer what holds for all the reading of the target so far.
@@ -88,6 +107,7 @@ func (t *Target) Close() error {
 	if pauses, _ := t.source.Paused(); pauses != nil && t.pauseLog != nil {
 		t.pauseLog.add(*pauses)
 	}
+	t.space.Close()
 	return t.source.Close()
 }
 

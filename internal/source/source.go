@@ -22,6 +22,8 @@ type Spec struct {
 	Files locate.Options
 	// ForStacks says that the question will name every frame, so that work on that can start early.
 	ForStacks bool
+	// Memory, unless zero, is the most bytes of memory that the analysis of a heap should take.
+	Memory int64
 	// Progress, if set, is told of long work.
 	Progress model.Progress
 }

@@ -1,14 +1,10 @@
 // Package spill holds the large arrays of an analysis: in memory while they fit, and else in private temporary files.
 package spill
 
-// Space hands out arrays. It is safe for concurrent use.
-type Space struct{}
-
-// New returns a space that keeps at most limit bytes in memory or, if that is zero, what the machine can spare.
-func New(int64) *Space { return &Space{} }
-
-// Expect is told the most bytes that the arrays will hold at once. It fails if neither memory nor the disk has the room.
-func (s *Space) Expect(int64) error { return nil }
+import (
+	"os"
+	"unsafe"
+)
 
 // Plain is the types that hold no pointer.
 type Plain interface {
@@ -17,10 +13,31 @@ type Plain interface {
 
 // Make returns an array of zeros. A page of it costs nothing until it is written. Like make, it
 // panics if there is no room, in the way that guard.Run turns into a plain error.
-func Make[T Plain](_ *Space, length int) []T { return make([]T, length) }
+func Make[T Plain](s *Space, length int) []T {
+	data := s.allocate(length * int(unsafe.Sizeof(T(0))))
+	if data == nil {
+		return make([]T, length)
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), length)
+}
 
 // Free gives back, at once, an array that Make returned. No part of it may be used afterwards.
-func Free[T Plain](*Space, []T) {}
+func Free[T Plain](s *Space, array []T) {
+	if cap(array) > 0 {
+		s.free(&bytesOf(array[:1])[0])
+	}
+}
 
-// Close frees all arrays.
-func (s *Space) Close() {}
+// Release gives back the whole pages within a part of an array. They read as zero afterwards.
+func Release[T Plain](s *Space, part []T) {
+	data, page := bytesOf(part), os.Getpagesize()
+	if skip := int(-addressOf(data) % uintptr(page)); len(data)-skip >= page {
+		s.release(data[skip:][:(len(data)-skip)/page*page])
+	}
+}
+
+func bytesOf[T Plain](array []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(array))), len(array)*int(unsafe.Sizeof(T(0))))
+}
+
+func addressOf(data []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }

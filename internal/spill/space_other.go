@@ -1,0 +1,24 @@
+//go:build !linux
+
+package spill
+
+// Space hands out arrays from Go's heap: these systems page it to disk by themselves.
+type Space struct{}
+
+// New returns a space. The limit has no effect.
+func New(int64) *Space { return &Space{} }
+
+// Expect never fails.
+func (*Space) Expect(int64) error { return nil }
+
+// UsesFiles is always false.
+func (*Space) UsesFiles() bool { return false }
+
+// Close leaves the arrays to the garbage collector.
+func (*Space) Close() {}
+
+func (*Space) allocate(int) []byte { return nil }
+
+func (*Space) free(*byte) {}
+
+func (*Space) release(pages []byte) { clear(pages) }

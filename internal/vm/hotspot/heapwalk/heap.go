@@ -5,11 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"corewalk/internal/heap"
-	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
@@ -176,22 +174,9 @@ func (s *Scanner) addWithRefs(objects []Object, into *heap.Batch) bool {
 func (h *Heap) Classes() []heap.Class {
 	classes := make([]heap.Class, len(h.types))
 	for i, t := range h.types {
-		classes[i] = heap.Class{Spelling: className(t.Name), Library: java.IsPlatformClass(t.Name), Loader: t.isLoader}
-		if strings.Contains(t.Name, "/") { // a hidden class
-			classes[i].Stable = className(java.WithoutAddress(t.Name))
-		}
-		switch {
-		case t.Shape.IsArray():
-			classes[i].Kind = heap.Array
-		case t.Form == Mirror || t.isLoader:
-			classes[i].Kind = heap.Scope
-		}
+		classes[i] = DescribeClass(t.Name, t.isLoader)
 	}
 	return classes
-}
-
-func className(name string) heap.Spelling {
-	return heap.Spelling{Name: name, Display: java.SourceName(name)}
 }
 
 // Roots implements heap.Heap.
@@ -199,7 +184,7 @@ func (h *Heap) Roots() []heap.Root {
 	var roots []heap.Root
 	for _, root := range slices.Concat(h.AllRoots(), h.frozenCodeRoots()) {
 		if root.Kind != Weak {
-			roots = append(roots, heap.Root{Object: root.Object, Name: root.Name, Family: root.Family, Local: root.Kind >= Monitor, Guess: root.Kind == Guess})
+			roots = append(roots, root.Described())
 		}
 	}
 	return roots

@@ -6,14 +6,12 @@ import (
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
-const jniGlobalName = "a JNI global reference"
-
 // JNIGlobals lists the strong global references that can be read, without opening the heap.
 func JNIGlobals(tables *vmstructs.Tables, objects *oop.Objects) (roots []Root) {
 	h, r := &Heap{VM: VM{Tables: tables, Objects: objects}}, objects.Memory.Metadata().Reader()
 	l := vmstructs.LayoutOf[globalsLayout](r, tables)
 	h.eachGlobal(l)(r, r.Ptr(l.Strong), func(slot mem.Addr) {
-		roots = append(roots, Root{Object: objects.Root(r, slot), Kind: JNIGlobal, Name: jniGlobalName})
+		roots = append(roots, Root{Object: objects.Root(r, slot), Kind: JNIGlobal, Name: JNIGlobalName})
 	})
 	return roots
 }

@@ -2,7 +2,6 @@ package heapwalk
 
 import (
 	"cmp"
-	"slices"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
@@ -93,8 +92,8 @@ func (h *Heap) readLoader(l *loaderLayout, data mem.Addr) error {
 	loader := h.Objects.Instance(r, h.Objects.VMField(r, l.Loader, data))
 	// A class that can be unloaded by itself, such as a lambda's, has data of its own beside its loader's.
 	holder, permanent := mem.Addr(0), loader.Addr == 0 && r.Ptr(data.Add(l.Next)) == 0
-	if loader.Class != nil && mem.Addr(loader.As("java.lang.ClassLoader").Int("loader_data"))<<(64-8*word) == data<<(64-8*word) {
-		holder, permanent = loader.Addr, isBuiltIn(loader.Class.Name)
+	if loader.Class != nil && mem.Addr(loader.As(LoaderClass).Int("loader_data"))<<(64-8*word) == data<<(64-8*word) {
+		holder, permanent = loader.Addr, IsBuiltIn(loader.Class.Name)
 	}
 	unloads, err := h.Tables.Flags.Bool("ClassUnloading")
 	r.Fail(err)
@@ -122,13 +121,6 @@ func (h *Heap) readLoader(l *loaderLayout, data mem.Addr) error {
 		h.held[holder] = held
 	}
 	return cmp.Or(r.Err(), first)
-}
-
-func isBuiltIn(loaderClass string) bool {
-	return slices.Contains([]string{
-		"jdk.internal.loader.ClassLoaders$AppClassLoader", "jdk.internal.loader.ClassLoaders$PlatformClassLoader",
-		"sun.misc.Launcher$AppClassLoader", "sun.misc.Launcher$ExtClassLoader",
-	}, loaderClass)
 }
 
 // load notes a class as loaded. It returns nil for one that has no mirror yet.
@@ -179,7 +171,7 @@ func (h *Heap) constantsOf(r *mem.Reader, l *loaderLayout, class mem.Addr) mem.A
 }
 
 func (h *Heap) addPermanent(loader mem.Addr, held []mem.Addr, unloadsOthers bool) {
-	name := "a class loader of the JDK"
+	name := BuiltInLoaderName
 	if !unloadsOthers {
 		name = "a class loader, since this JVM unloads none"
 	}
@@ -189,8 +181,9 @@ func (h *Heap) addPermanent(loader mem.Addr, held []mem.Addr, unloadsOthers bool
 		switch t := h.mirrored[object]; {
 		case seen[object]:
 		case t != nil:
-			h.addRoot(Root{Object: object, Kind: Class, Name: "class " + t.Name})
-			h.addRoot(Root{Object: t.Loaded.Constants, Kind: Static, Name: "the constants of " + t.Name})
+			for _, root := range ClassRoots(t.Name, object, t.Loaded.Constants) {
+				h.addRoot(root)
+			}
 			seen[t.Loaded.Constants] = true
 		default:
 			h.addRoot(Root{Object: object, Kind: Internal, Name: "a handle of a class loader"})

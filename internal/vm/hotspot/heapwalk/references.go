@@ -3,11 +3,8 @@ package heapwalk
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"strings"
 
 	"corewalk/internal/heap"
-	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/meta"
 )
@@ -157,17 +154,17 @@ func (h *Heap) slotName(object mem.Addr, class heap.ClassID, slot heap.Slot) str
 	t, index := h.types[class], int(slot)-1
 	switch {
 	case slot == classSlot:
-		return "the class of a " + java.SourceName(t.Name)
+		return ClassOfName(t.Name)
 	case t.Form == ObjectArray:
-		return fmt.Sprintf("%s[%d]", strings.TrimSuffix(java.SourceName(t.Name), "[]"), index)
+		return ElementName(t.Name, index)
 	case index < len(t.refs):
 		return t.refNames[index]
 	case t.weak != nil:
-		return "an object that awaits its finalizer"
+		return FinalizableName
 	case t.Form == Chunk:
-		return "a variable of a virtual thread"
+		return FrozenName
 	case t.isLoader:
-		return "a class or constant that a " + t.Name + " loaded"
+		return LoadedName(t.Name)
 	}
 	mirrored := h.mirrored[object]
 	if mirrored == nil {
@@ -176,10 +173,8 @@ func (h *Heap) slotName(object mem.Addr, class heap.ClassID, slot heap.Slot) str
 	offset := t.Shape.InstanceSize() + mem.Offset(index-len(t.refs))*h.Objects.RefSize
 	for _, field := range mirrored.Loaded.Statics {
 		if field.Offset == offset && IsReference(field.Descriptor) {
-			return staticName(mirrored, field.Name)
+			return StaticName(mirrored.Name, field.Name)
 		}
 	}
-	return "a constant of " + mirrored.Name
+	return ConstantName(mirrored.Name)
 }
-
-func staticName(t *Type, field string) string { return "static " + t.Name + "." + field }

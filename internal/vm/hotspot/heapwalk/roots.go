@@ -65,7 +65,7 @@ func (h *Heap) readStatics() (first error) {
 		r := h.Process.Memory.Reader()
 		for _, field := range t.Loaded.Statics {
 			if t.Loaded.Permanent && IsReference(field.Descriptor) {
-				h.addRoot(Root{Object: h.Objects.Ref(r, t.Loaded.Mirror.Add(field.Offset)), Kind: Static, Name: staticName(t, field.Name)})
+				h.addRoot(Root{Object: h.Objects.Ref(r, t.Loaded.Mirror.Add(field.Offset)), Kind: Static, Name: StaticName(t.Name, field.Name)})
 			}
 		}
 		first = cmp.Or(first, r.Err())
@@ -84,7 +84,7 @@ func (h *Heap) readRoots() {
 	h.addGap("what the JVM's global handles keep alive", h.readGlobals())
 	h.addGap("what the JVM's own variables keep alive", h.readVariables())
 	h.addGap("what the JVM's monitors keep alive", h.readMonitors())
-	slices.SortStableFunc(h.roots, func(a, b Root) int { return cmp.Compare(a.Kind, b.Kind) })
+	SortRoots(h.roots)
 }
 
 // Repeats reports whether a root is a constant whose object a better root holds, as a static final field does.
@@ -110,8 +110,6 @@ type globalsLayout struct {
 	StorageSize mem.Offset `vm:"sizeof OopStorage,optional"`
 }
 
-const internalName = "the JVM's own reference"
-
 func (h *Heap) readGlobals() error {
 	r := h.Process.Memory.Reader()
 	l := vmstructs.LayoutOf[globalsLayout](r, h.Tables)
@@ -119,7 +117,7 @@ func (h *Heap) readGlobals() error {
 		return func(slot mem.Addr) { h.addRoot(Root{Object: h.Objects.Root(r, slot), Kind: kind, Name: name}) }
 	}
 	each, strong, weak := h.eachGlobal(l), r.Ptr(l.Strong), r.Ptr(l.Weak)
-	each(r, strong, adder(JNIGlobal, jniGlobalName))
+	each(r, strong, adder(JNIGlobal, JNIGlobalName))
 	each(r, weak, adder(Weak, ""))
 	if l.StorageSize == 0 {
 		return r.Err()
@@ -144,9 +142,9 @@ func isVMGlobal(storage string) bool { return strings.EqualFold(storage, "VM Glo
 // storedName names a root by its storage, such as "JVMTI OopStorage".
 func storedName(storage string) string {
 	if isVMGlobal(storage) {
-		return internalName
+		return InternalName
 	}
-	return internalName + " (" + strings.TrimSuffix(storage, " OopStorage") + ")"
+	return InternalName + " (" + strings.TrimSuffix(storage, " OopStorage") + ")"
 }
 
 // The shape of a block of handles, which a class loader's and a thread's share.
@@ -248,7 +246,7 @@ func (h *Heap) readVariables() error {
 		slots = append(slots, slot)
 	}
 	for _, slot := range slots {
-		h.addIfObject(slot, internalName)
+		h.addIfObject(slot, InternalName)
 	}
 	return r.Err()
 }
@@ -286,7 +284,7 @@ func (h *Heap) readMonitors() error {
 		for i := mem.Offset(1); i < monitorsInBlock; i++ {
 			monitor := block.Add(i * stride)
 			if r.Ptr(monitor.Add(l.Owner)) != 0 || l.Waiters.Int(r, monitor) != 0 {
-				h.addRoot(Root{Object: h.Objects.Root(r, monitor.Add(l.Object)), Kind: Monitor, Name: "a monitor that is in use", Call: -1})
+				h.addRoot(Root{Object: h.Objects.Root(r, monitor.Add(l.Object)), Kind: Monitor, Name: MonitorName, Call: -1})
 			}
 		}
 	}

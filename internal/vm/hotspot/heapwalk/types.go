@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
@@ -73,7 +72,7 @@ func (h *Heap) typeAt(addr mem.Addr) (*Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Type{Class: class, ID: heap.ClassID(len(h.types)), Form: formOf(class), filler: strings.Contains(class.Name, "jdk.internal.vm.Filler")}
+	t := &Type{Class: class, ID: heap.ClassID(len(h.types)), Form: formOf(class), filler: IsFiller(class.Name)}
 	if !class.Shape.IsArray() {
 		t.FieldsErr = h.readFields(t)
 	}
@@ -91,9 +90,9 @@ func formOf(class *meta.Class) Form {
 		return FlatArray
 	case class.Shape.IsArray():
 		return PrimitiveArray
-	case class.Name == "java.lang.Class":
+	case class.Name == MirrorClass:
 		return Mirror
-	case class.Name == "jdk.internal.vm.StackChunk":
+	case class.Name == ChunkClass:
 		return Chunk
 	default:
 		return Instance
@@ -108,7 +107,7 @@ func (h *Heap) readFields(t *Type) error {
 	extends := func(name string) bool {
 		return slices.ContainsFunc(lineage, func(class *meta.Class) bool { return class.Name == name })
 	}
-	t.isLoader = extends("java.lang.ClassLoader")
+	t.isLoader = extends(LoaderClass)
 	r := h.Objects.Memory.Reader()
 	for holder, field := range h.Objects.Meta.AllFields(r, t.Class) {
 		if field.Static {
@@ -127,7 +126,7 @@ func (h *Heap) readFields(t *Type) error {
 
 func (t *Type) addField(field Field) {
 	t.Fields = append(t.Fields, field)
-	switch inReference := field.Holder.Name == "java.lang.ref.Reference"; {
+	switch inReference := field.Holder.Name == ReferenceClass; {
 	case !IsReference(field.Descriptor):
 	case inReference && field.Name == "referent":
 		t.weak = slices.Insert(t.weak, 0, field.Offset)

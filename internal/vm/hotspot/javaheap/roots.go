@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"corewalk/internal/arch"
@@ -99,7 +98,7 @@ func (t *rootList) name(what string, code unwind.Code) string {
 	key := rootName{what, code}
 	if t.named && t.names[key] == "" {
 		calls := code.Describe(nil)
-		t.names[key] = what + " of " + calls[len(calls)-1].NameAndSource() + " in " + t.label
+		t.names[key] = heapwalk.InFrame(what, calls[len(calls)-1].NameAndSource(), t.label)
 	}
 	return t.names[key]
 }
@@ -111,7 +110,7 @@ func (t *rootList) begin(object mem.Addr, label string) {
 
 func (t *rootList) add(object mem.Addr, kind heapwalk.RootKind, name string, call int) {
 	if object != 0 {
-		family := cmp.Or(strings.TrimSuffix(name, t.label), "thread")
+		family := heapwalk.Family(name, t.label)
 		t.roots = append(t.roots, heapwalk.Root{Object: object, Kind: kind, Name: name, Family: family, Thread: len(t.traces) - 1, Call: call})
 	}
 }

@@ -61,7 +61,7 @@ func (o ownRoots) read(frames []unwind.Frame) {
 		o.add(o.Objects.VMField(r, l.Scoped, o.addr), heapwalk.Internal, "the cache of scoped values of "+o.label, -1)
 	}
 	if o.Threads.Layout.Current.Present {
-		o.add(o.Objects.VMField(r, o.Threads.Layout.Current, o.addr), heapwalk.Internal, "the virtual thread on "+o.label, -1)
+		o.add(o.Objects.VMField(r, o.Threads.Layout.Current, o.addr), heapwalk.Internal, heapwalk.MountedOn+o.label, -1)
 	}
 	o.readJNIHandles(frames)
 	o.readHandleArea()
@@ -138,7 +138,7 @@ func (o ownRoots) readHandleBlocks(list mem.Addr, seen map[mem.Addr]bool) {
 			seen[block] = true
 			count := min(int64(r.U32(block.Add(l.Count))), l.Capacity)
 			for slot := range mem.Offset(count) {
-				o.addSlot(block.Add(slot*word), "a JNI local reference of ")
+				o.addSlot(block.Add(slot*word), heapwalk.JNILocalOf)
 			}
 			if count < l.Capacity { // later blocks are stale
 				break
@@ -166,7 +166,7 @@ func (o ownRoots) readHandleArea() {
 			r.Fail(errors.New("the list of the JVM's own handles is damaged"))
 		}
 		for slot := used.Start; slot < used.End && r.Err() == nil; slot = slot.Add(word) {
-			o.addSlot(slot, "a handle of the JVM's own code in ")
+			o.addSlot(slot, heapwalk.HandleIn)
 		}
 		if chunk == arena.current {
 			return

@@ -42,9 +42,13 @@ class Program
 
     static IntPtr Find(string name) { return dlsym(dlopen("./libmeter.so", 2), name); }
 
+    static Listener kept;
+
     // A conservative collector may keep some of the delegates, but not all.
     static IntPtr Collected(Func<Listener> create)
     {
+        // Mono drops its records of freed code when a table fills. Then only a live delegate shows whose memory that is.
+        Marshal.GetFunctionPointerForDelegate(kept = create());
         var pointers = new IntPtr[8];
         var thread = new Thread(() => {
             for (int i = 0; i < pointers.Length; i++)

@@ -25,7 +25,9 @@ func classCommand() *cobra.Command {
 and bytecode. * stands for any text. A class's whole name chooses only it and the classes nested in it.
 
 With -o, rebuild them as class files, for javap or a decompiler. That includes the classes which
-were generated in memory, and the changes that agents have made.`,
+were generated in memory, and the changes that agents have made.
+
+A heap dump has only the loaders, superclasses and fields.`,
 		Example: `  corewalk class core.4711 com.acme.Shop
   corewalk class 4711 '*Proxy*' --brief
   corewalk class core.4711 com.acme. -o classes`,

@@ -75,6 +75,7 @@ func refuseBinary(in *bufio.Reader) error {
 	}{
 		{[]string{"\x7fELF"}, "a core or a native binary", "for the stacks of a core, see corewalk stacks"},
 		{[]string{"PK\x03\x04"}, "a pack or a zip archive", "for the stacks of a pack, see corewalk stacks"},
+		{[]string{"JAVA PROFILE "}, "a heap dump", "for its stacks, see corewalk stacks"},
 		{[]string{"MZ\x90\x00", "BSJB\x01", "\x14\xa6\x7f\xfd"}, "an assembly or its symbol file", "name its folder with --symbols"},
 		{[]string{"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd7zXZ", "\x04\x22\x4d\x18"}, "compressed", "unpack a log first; for the stacks of a core, see corewalk stacks"},
 	} {

@@ -33,7 +33,8 @@ a class with its static fields, a thread's stack, a module, or nothing known.
 Code comes with the machine instructions around the address, and other memory with its first bytes.
 
 An ADDRESS is hexadecimal, with or without 0x, or the name of a native symbol or a library, with an
-optional +OFFSET. For -, addresses are read from standard input.`,
+optional +OFFSET; in a heap dump, the name of a class. For -, addresses are read from
+standard input.`,
 		Example: `  corewalk what core.4711 0x7f12a4c0
   corewalk what core.4711 0xfe0a1b28 --depth 3
   corewalk what core.4711 Shop::run libshop.so+0x8a1f20

@@ -97,6 +97,7 @@ func comparePlaces(t *testing.T, jdk *testbed.Runtime, dump *testbed.Dump, args 
 			asDumped(core.Object, dumped.Object, jdk)
 		}
 		if core.Class != nil && dumped.Class != nil {
+			core.Size, dumped.Size = 0, 0 // a dump has no record of a class's own object
 			allAsDumped(core.Class.Statics, dumped.Class.Statics, jdk)
 		}
 		if diff := cmp.Diff(core, dumped); diff != "" {

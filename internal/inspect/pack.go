@@ -35,7 +35,7 @@ func (t *Target) Pack(ctx context.Context, out io.Writer, name string, locals bo
 			return changed, err
 		}, err
 	})
-	if errors.Is(err, errors.ErrUnsupported) && t.source.Target().Kind == model.TargetLog {
+	if kind := t.source.Target().Kind; errors.Is(err, errors.ErrUnsupported) && (kind == model.TargetLog || kind == model.TargetHPROF) {
 		return nil, withFix(err)
 	} else if err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func (v *Values) loaderAt(id mem.Addr) *model.ClassLoader {
 		described.Class = loader.Class.Name
 		described.Name, _ = v.dump.text(v.dump.fieldOf(loader, "java.lang.ClassLoader", "name").ref())
 	} else {
-		v.Gaps.Add("some class loaders", errAbsent)
+		v.Gaps.Add("some class loaders", fmt.Errorf("%v is %w", id, errAbsent))
 	}
 	return described
 }

@@ -19,8 +19,8 @@ import (
 const fixUseCore model.Fix = "use a core or the running process"
 
 var (
-	errAbsent      = model.Because("the dump does not have it", "get a whole dump, or use a core or the running process")
-	errNoElements  = model.Unsupported("the dump was written without this array's elements", "take a dump that has the contents of arrays")
+	errAbsent      = model.Because("not in the dump", "get a whole dump, or use a core or the running process")
+	errNoElements  = model.Unsupported("the dump has the array, but not its elements", "take a dump that has the contents of arrays")
 	errClassFields = model.Unsupported("a heap dump does not have the fields of a class's own object", fixUseCore)
 	errByteOrder   = model.Unsupported("the dump does not tell the byte order of this text", fixUseCore)
 )
@@ -102,7 +102,7 @@ func (v *Values) object(ref model.Ref) (hprof.Object, error) {
 		found = true
 	}
 	if !found {
-		return hprof.Object{}, errAbsent
+		return hprof.Object{}, fmt.Errorf("%v is %w", mem.Addr(ref), errAbsent)
 	}
 	if len(v.recent) == mostRecent {
 		clear(v.recent)
@@ -225,7 +225,7 @@ func (v *Values) Elements(array model.Ref, start, count int) ([]model.Value, err
 // Statics reads the static fields of a class, without those that the dump's writer made up to hold what the VM does.
 func (v *Values) Statics(class *hprof.Class) (statics []model.Variable) {
 	for _, static := range class.Statics {
-		if !isInvented(static.Name) {
+		if !v.isInvented(static) {
 			statics = append(statics, model.Variable{
 				Name: static.Name, Role: model.RoleStatic, Type: typeName(static.Type), Value: value{static.Type, static.Data}.model(),
 			})
@@ -237,7 +237,11 @@ func (v *Values) Statics(class *hprof.Class) (statics []model.Variable) {
 	return statics
 }
 
-// isInvented knows HotSpot's "<init_lock>", and Android's "$class$status" and "$classOverhead".
-func isInvented(static string) bool {
-	return strings.HasPrefix(static, "<") || strings.HasPrefix(static, "$class$") || static == "$classOverhead" || static == "$staticOverhead"
+// isInvented knows HotSpot's "<resolved_references>", and Android's "$class$status" and "$classOverhead".
+func (v *Values) isInvented(static hprof.Static) bool {
+	if static.Name == "init_lock" { // JDK 8 has no brackets around this one
+		lock, err := v.object(model.Ref(value{static.Type, static.Data}.ref()))
+		return err == nil && lock.Class.Element == hprof.Int && lock.Length == 0
+	}
+	return strings.HasPrefix(static.Name, "<") || strings.HasPrefix(static.Name, "$class$") || static.Name == "$classOverhead" || static.Name == "$staticOverhead"
 }

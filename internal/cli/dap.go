@@ -15,10 +15,10 @@ func dapCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "dap",
 		Short: "Serve an editor, by the Debug Adapter Protocol on stdin and stdout",
-		Long: `Let an editor debug a Mono program, or browse any core, pack or process as a stopped program.
+		Long: `Let an editor debug a Mono program, or browse any core, pack, heap dump or process as a stopped program.
 
 launch takes program, args, cwd, env and runtimeExecutable.
-attach takes address and port of a Mono debugger agent, or target: a core, a pack or a process id.`,
+attach takes address and port of a Mono debugger agent, or target: a core, a pack, a heap dump or a process id.`,
 		Example: `  corewalk dap
 
   In Neovim, with nvim-dap:

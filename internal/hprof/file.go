@@ -55,6 +55,8 @@ type Class struct {
 	Fields []Field
 	// Element is zero unless it is a class of arrays.
 	Element Type
+	// InstanceSize is as the record states it. Only Android gives the size that an object had in memory.
+	InstanceSize uint32
 }
 
 // Field is the declaration of a field.

@@ -68,7 +68,8 @@ func (r *reader) class(c *mem.Cursor, id mem.Addr, keep bool) {
 	c.U32()
 	super := r.id(c)
 	class := &Class{Index: len(r.Classes), ID: id, Name: r.className(id), Loader: r.id(c), Signers: r.id(c), Domain: r.id(c)}
-	c.Bytes(2*r.IDSize + 4)
+	c.Bytes(2 * r.IDSize)
+	class.InstanceSize = c.U32()
 	for range c.U16() {
 		c.U16()
 		c.Bytes(Type(c.U8()).Width(r.IDSize))

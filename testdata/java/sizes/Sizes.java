@@ -85,12 +85,7 @@ public class Sizes {
     }
 
     static void parkVirtualThreads() throws Exception {
-        Method start;
-        try {
-            start = Thread.class.getMethod("startVirtualThread", Runnable.class);
-        } catch (NoSuchMethodException old) {
-            return;
-        }
+        Method start = Thread.class.getMethod("startVirtualThread", Runnable.class);
         for (int i = 0; i < 12; i++) {
             int depth = 7 * i;
             Thread thread = (Thread) start.invoke(null, (Runnable) () -> nest(depth));
@@ -120,7 +115,7 @@ public class Sizes {
             for (int length = 0; length <= 20; length++) keep(Array.newInstance(element, length));
         }
         keep(new MutableCallSite(MethodHandles.lookup().findStatic(Sizes.class, "nest", MethodType.methodType(void.class, int.class))));
-        if (args.length == 0) parkVirtualThreads();
+        if (args.length > 0) parkVirtualThreads();
         System.out.println("READY for input");
         System.in.read();
     }

@@ -24,6 +24,8 @@ type Target struct {
 	Arch, OS, Executable string
 	// Runtime is nil for a native process.
 	Runtime *Runtime
+	// Written is when a heap dump was written. It is zero for any other target.
+	Written time.Time
 	// Warnings say what the reading so far has taken on trust.
 	Warnings []string
 }

@@ -71,7 +71,7 @@ func (j *jvm) DutyOf(thread *model.Thread) model.Duty {
 	case thread.ID != 0 && runsFinalizer(frames):
 		return model.DutyFinalizing
 	case vm.RunsOnlyRuntime(frames) && (thread.Internal || thread.ID == 0 || thread.Daemon) && vmThreadAwaitsWork(thread),
-		thread.Internal && jdkThreadAwaitsWork(frames):
+		thread.Internal && origin.JDKThreadAwaitsWork(frames):
 		return model.DutyIdle
 	}
 	return ""
@@ -95,15 +95,4 @@ func vmThreadAwaitsWork(thread *model.Thread) bool {
 	})
 	return !inTask && !vm.Calls(frames, "VM_Operation::evaluate", "VMThread::evaluate_operation", "VMThread::inner_execute", "VMThread::execute",
 		"SafepointSynchronize::", "CompileBroker::invoke_compiler_on_method", "VMError::", "before_exit", "vm_exit", "VM_Exit::", "JvmtiExport::post")
-}
-
-// jdkThreadAwaitsWork reports whether a thread runs only the JDK's code, and stands where that takes its next task.
-func jdkThreadAwaitsWork(frames []*model.Frame) bool {
-	const concurrent = "java.util.concurrent."
-	if slices.ContainsFunc(frames, func(f *model.Frame) bool { return f.Managed() && f.Origin != model.OriginLibrary }) {
-		return false
-	}
-	return vm.Calls(frames, "java.lang.ref.ReferenceQueue.remove", "java.lang.ref.Reference.waitForReferencePendingList",
-		"java.lang.ref.Reference.tryHandlePending", concurrent+"ThreadPoolExecutor.getTask", concurrent+"ForkJoinPool.awaitWork",
-		concurrent+"DelayScheduler.loop", "java.lang.VirtualThread.takeVirtualThreadListToUnblock", "sun.nio.ch.EPollPoller.poll")
 }

@@ -1,73 +1,90 @@
 package dumpread
 
 import (
-	"strconv"
+	"cmp"
 	"strings"
 
-	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
-// follow returns the object that a field refers to.
-func (d *Dump) follow(o hprof.Object, holder, name string) (hprof.Object, bool) {
-	id := d.fieldOf(o, holder, name).ref()
-	if id == 0 {
-		return hprof.Object{}, false
-	}
-	return d.Find(id)
+// properties maps the names of system properties to the strings that are their values.
+type properties struct {
+	dump   *Dump
+	values map[string]mem.Addr
 }
 
-// systemProperties returns the values of those that are wanted.
-func (d *Dump) systemProperties(wanted ...string) map[string]string {
+func (p properties) get(name string) string {
+	text, _ := p.dump.text(p.values[name])
+	return text
+}
+
+// readProperties reads a Hashtable, a HashMap or a ConcurrentHashMap, or a wrapper of one.
+func (d *Dump) readProperties(id mem.Addr) properties {
 	const mostEntries = 100_000
-	table, _ := d.Find(d.staticOf("java.lang.System", "props").ref())
-	valueField := "value"
-	if inner, found := d.follow(table, "java.util.Properties", "map"); found { // from JDK 9
-		table, valueField = inner, "val"
-	}
-	buckets, _ := d.follow(table, "", "table")
-	values, seen := map[string]mem.Addr{}, 0
-	for at := 0; at+d.IDSize <= len(buckets.Data); at += d.IDSize {
-		entry, found := d.Find(d.ID(buckets.Data[at:]))
-		for ; found && seen < mostEntries; seen++ {
-			key, _ := d.text(d.fieldOf(entry, "", "key").ref())
-			values[key] = d.fieldOf(entry, "", valueField).ref()
-			entry, found = d.follow(entry, "", "next")
+	table := d.instance(id)
+	for _, wrapped := range []string{"m", "map"} {
+		if inner := table.ref(wrapped); inner.Class != nil {
+			table = inner
 		}
 	}
-	properties := map[string]string{}
-	for _, key := range wanted {
-		properties[key], _ = d.text(values[key])
+	found, left := properties{d, map[string]mem.Addr{}}, mostEntries
+	for first := range table.ref("table").elements() {
+		for entry := d.instance(first); entry.Class != nil && left > 0; entry, left = entry.ref("next"), left-1 {
+			found.values[entry.text("key")] = cmp.Or(entry.field("value").ref(), entry.field("val").ref())
+		}
 	}
-	return properties
+	return found
 }
 
-// Target describes the process as far as its system properties do.
+// vmStatic returns a static field of the class in which the JDK keeps its settings.
+func (d *Dump) vmStatic(name string) value {
+	if found := d.staticOf("jdk.internal.misc.VM", name); found.Type != 0 {
+		return found
+	}
+	return d.staticOf("sun.misc.VM", name)
+}
+
+// savedProperties returns them as the JVM set them, before the program could change any.
+func (d *Dump) savedProperties() properties {
+	return d.readProperties(d.vmStatic("savedProps").ref())
+}
+
+const androidVersion = "1.0.3"
+
+// archNames translates the values of os.arch that the model spells otherwise.
+var archNames = map[string]string{"x86_64": "amd64", "aarch64": "arm64", "sparcv9": "sparc64"}
+
+// Target describes the process as far as its system properties do. The file's name is no proof of a process id.
 func (d *Dump) Target() model.Target {
-	properties := d.systemProperties("java.version", "java.vm.version", "java.vm.name", "os.name", "os.arch")
-	version := vmstructs.Version{Java: properties["java.version"], Build: properties["java.vm.version"], Product: properties["java.vm.name"]}
-	runtime := version.Runtime()
-	if d.Version == androidVersion {
+	saved, current := d.savedProperties(), d.readProperties(d.staticOf("java.lang.System", "props").ref())
+	get := func(name string) string { return cmp.Or(saved.get(name), current.get(name)) }
+	runtime := vmstructs.Version{Java: get("java.version"), Build: get("java.vm.version"), Product: get("java.vm.name")}.Runtime()
+	if d.Version == androidVersion || runtime.Product == "Dalvik" { // hprof-conv rewrites the header
 		runtime = model.Runtime{Name: "android", Terms: model.Terms{Title: "Android", Code: runtime.Code, Caller: runtime.Caller}}
 	}
-	target := model.Target{Kind: model.TargetHPROF, Runtime: &runtime, Arch: archNames[properties["os.arch"]]}
-	target.OS, _, _ = strings.Cut(strings.ToLower(properties["os.name"]), " ")
-	if target.OS == "mac" {
+	target := model.Target{Kind: model.TargetHPROF, Runtime: &runtime, Arch: cmp.Or(archNames[get("os.arch")], get("os.arch")), Written: d.Written}
+	if target.OS, _, _ = strings.Cut(strings.ToLower(get("os.name")), " "); target.OS == "mac" {
 		target.OS = "darwin"
 	}
 	return target
 }
 
-const androidVersion = "1.0.3"
+// HeapLimit returns what Runtime.maxMemory gave at the start, or zero if the dump does not show it. The JDK keeps that
+// as the limit of direct buffers, unless a flag gives those their own.
+func (d *Dump) HeapLimit() int64 {
+	const ownLimit = "sun.nio.MaxDirectMemorySize"
+	saved := d.savedProperties()
+	_, lostKey := saved.values[""]
+	if _, isSet := saved.values[ownLimit]; isSet && saved.get(ownLimit) != "-1" || !isSet && (lostKey || len(d.Gaps) > 0 || saved.get("java.vm.name") == "") {
+		return 0
+	}
+	return max(int64(d.vmStatic("directMemory").bits()), 0)
+}
 
-// archNames translates the values of os.arch.
-var archNames = map[string]string{"amd64": "amd64", "x86_64": "amd64", "aarch64": "arm64"}
-
-// release returns such as 8 or 21 for a value of java.version, or zero.
-func release(version string) int {
-	version = strings.TrimPrefix(version, "1.")
-	number, _ := strconv.Atoi(version[:strings.IndexAny(version+".", ".-+")])
-	return number
+// Main returns the class or the jar that the launcher ran, without the arguments that follow it.
+func (d *Dump) Main() string {
+	main, _, _ := strings.Cut(d.savedProperties().get("sun.java.command"), " ")
+	return main
 }

@@ -22,12 +22,13 @@ type Reader struct {
 	// named returns the main class, if the command names it.
 	named   func() string
 	folders map[mem.Addr]bool
-	mains   map[mem.Addr]mainClass
+	mains   map[mem.Addr]Main
 }
 
-type mainClass struct {
-	name   string
-	domain mem.Addr
+// Main is what is known of the main class.
+type Main struct {
+	Name   string
+	Domain mem.Addr
 }
 
 // classWord matches a class in a package, perhaps after its module.
@@ -35,7 +36,7 @@ var classWord = regexp.MustCompile(`^(?:[\w.]+/)?((?:\w+\.)+[A-Z][\w$]*)$`)
 
 // New returns a Reader that has read nothing yet.
 func New(tables *vmstructs.Tables, objects *oop.Objects) *Reader {
-	return &Reader{objects, sync.OnceValue(func() string { return namedClass(tables) }), map[mem.Addr]bool{}, map[mem.Addr]mainClass{}}
+	return &Reader{objects, sync.OnceValue(func() string { return namedClass(tables) }), map[mem.Addr]bool{}, map[mem.Addr]Main{}}
 }
 
 // namedClass returns the first word of the launcher's command, if that is a class in a package. A pack holds that word
@@ -57,8 +58,13 @@ func namedClass(tables *vmstructs.Tables) string {
 		}
 		word = append(word, b)
 	}
-	if match := classWord.FindSubmatch(word); match != nil {
-		return string(match[1])
+	return ClassInCommand(string(word))
+}
+
+// ClassInCommand returns the class that the first word of a launcher's command names, if that is in a package.
+func ClassInCommand(word string) string {
+	if match := classWord.FindStringSubmatch(word); match != nil {
+		return match[1]
 	}
 	return ""
 }
@@ -77,16 +83,22 @@ func (p *Reader) Of(r *mem.Reader, class *meta.Class, mirror oop.Instance) model
 		return model.ProvenanceOwn
 	}
 	system := systemLoaderAbove(loader)
-	main, vendor := p.mainOf(system.Addr), model.Vendor(class.Name)
-	switch mainVendor := model.Vendor(main.name); {
-	case r.Err() != nil:
+	main := p.mainOf(system.Addr)
+	if r.Err() != nil {
 		return ""
+	}
+	return OfArchived(class.Name, loader.Addr, system.Addr, domain.Addr, main)
+}
+
+// OfArchived judges a class that is not from a folder. The loader of the class path is zero unless it is the class's or an ancestor.
+func OfArchived(class string, loader, systemLoader, domain mem.Addr, main Main) model.Provenance {
+	switch vendor, mainVendor := model.Vendor(class), model.Vendor(main.Name); {
 	case vendor != "" && vendor == mainVendor:
 		return model.ProvenanceMain
-	case loader.Addr != 0 && loader.Addr != system.Addr:
+	case loader != 0 && loader != systemLoader:
 		return model.ProvenancePlugin
 	// Libraries have packages. If the main class has none, nothing tells them from the other classes of its jar.
-	case vendor == "" && loader.Addr != 0, mainVendor == "" && main.domain != 0 && main.domain == domain.Addr:
+	case vendor == "" && loader != 0, mainVendor == "" && main.Domain != 0 && main.Domain == domain:
 		return model.ProvenanceMain
 	default:
 		return model.ProvenanceDependency
@@ -106,26 +118,35 @@ func isFolder(domain oop.Instance) bool {
 		}
 		path = path.Ref(field)
 	}
-	if path.Addr == 0 {
-		return false
-	}
+	return path.Addr != 0 && IsFolder(path.EndsWith)
+}
+
+// IsFolder is isFolder for the path of a domain's location.
+func IsFolder(endsWith func(string) bool) bool {
 	// WEB-INF and BOOT-INF, as servers and launchers spell them, and a source file that was run as it is.
 	for _, ending := range [...]string{"-INF/classes", "-INF/classes!/", "-INF/classes/!/", ".java"} {
-		if path.EndsWith(ending) {
+		if endsWith(ending) {
 			return true
 		}
 	}
-	return !path.EndsWith("!/") && !path.EndsWith(".jar/") && path.EndsWith("/")
+	return !endsWith("!/") && !endsWith(".jar/") && endsWith("/")
+}
+
+// MostAncestors bounds a walk up a loader's parents.
+const MostAncestors = 16
+
+// IsSystemLoader reports whether a class is that of the loader of the class path.
+func IsSystemLoader(class string) bool {
+	return java.IsPlatformClass(class) && strings.HasSuffix(class, "$AppClassLoader")
 }
 
 // systemLoaderAbove returns the loader of the class path, if it is the given one or an ancestor. Otherwise its Addr is zero.
 func systemLoaderAbove(loader oop.Instance) oop.Instance {
-	const mostAncestors = 16
-	for range mostAncestors {
+	for range MostAncestors {
 		if loader.Class == nil {
 			break
 		}
-		if java.IsPlatformClass(loader.Class.Name) && strings.HasSuffix(loader.Class.Name, "$AppClassLoader") {
+		if IsSystemLoader(loader.Class.Name) {
 			return loader
 		}
 		loader = loader.As("java.lang.ClassLoader").Ref("parent")
@@ -135,12 +156,12 @@ func systemLoaderAbove(loader oop.Instance) oop.Instance {
 
 // mainOf returns what is known of the main class. If the command names a jar, it is among the first that the loader
 // of the class path defined: only its supertypes and the classes of agents come earlier.
-func (p *Reader) mainOf(systemLoader mem.Addr) mainClass {
+func (p *Reader) mainOf(systemLoader mem.Addr) Main {
 	const mostBeforeMain = 32
 	if name := p.named(); name != "" || systemLoader == 0 {
-		return mainClass{name: name}
+		return Main{Name: name}
 	}
-	return memo.Get(p.mains, systemLoader, func() mainClass {
+	return memo.Get(p.mains, systemLoader, func() Main {
 		r, metadata := p.objects.Memory.Metadata().Reader(), p.objects.Meta
 		defined := p.objects.Instance(r, systemLoader).As("java.lang.ClassLoader").Ref("classes").Ref("elementData")
 		for i := range min(defined.Length(), mostBeforeMain) {
@@ -150,9 +171,9 @@ func (p *Reader) mainOf(systemLoader mem.Addr) mainClass {
 			}
 			class, err := metadata.Class(mirror.Mirrored())
 			if err == nil && metadata.HasMethod(class, "main") && !metadata.HasMethod(class, "premain") {
-				return mainClass{class.Name, domainOf(mirror).Addr}
+				return Main{class.Name, domainOf(mirror).Addr}
 			}
 		}
-		return mainClass{}
+		return Main{}
 	})
 }

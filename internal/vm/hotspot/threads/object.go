@@ -104,8 +104,12 @@ func isJDKGroup(group oop.Instance) bool {
 		return false
 	}
 	group = group.As("java.lang.ThreadGroup")
-	isSystem := group.Ref("parent").Addr == 0
-	return isSystem || group.Ref("name").TextOrEmpty(MaxName) == "InnocuousThreadGroup"
+	return group.Ref("parent").Addr == 0 || IsJDKGroup(group.Ref("name").TextOrEmpty(MaxName), true)
+}
+
+// IsJDKGroup is isJDKGroup for what was read of a group.
+func IsJDKGroup(name string, hasParent bool) bool {
+	return !hasParent || name == "InnocuousThreadGroup"
 }
 
 // DescribeStatus sets the state, in jstack's words too. A runnable thread keeps the finer state that it has.

@@ -140,7 +140,7 @@ func (v *virtualReader) readStates(r *mem.Reader, class *meta.Class) {
 	r.Fail(err)
 	v.states = map[int64]string{}
 	for _, field := range fields {
-		if field.Static && field.Descriptor == "I" && field.Name != "TRACE_PINNING_MODE" {
+		if field.Static && field.Descriptor == "I" && IsStateName(field.Name) {
 			v.states[v.objects.StaticsOf(r, class).Int(field.Name)] = field.Name
 		}
 	}
@@ -210,12 +210,11 @@ func setsOf(container oop.Instance) (sets []oop.Instance) {
 }
 
 func (v *virtualReader) read(addr mem.Addr, walker *unwind.Walker, noOSThread *process.Thread) (thread vm.VirtualThread, alive bool, err error) {
-	const suspended = 1 << 8
 	r := v.memory.Metadata().Reader()
 	object := v.objects.Instance(r, addr)
-	state := v.states[object.Int("state")&^suspended]
+	state := StateName(v.states, object.Int("state"))
 	continuation := object.Ref("cont")
-	thread.Thread = model.Thread{ID: object.Int("tid"), Virtual: true, Daemon: true, Priority: normalPriority, State: model.StateRunning}
+	thread.Thread = model.Thread{ID: object.Int("tid"), Virtual: true, Daemon: true, Priority: NormalPriority, State: model.StateRunning}
 	thread.Name, _ = object.Ref("name").Text(MaxName)
 	if state == "" {
 		r.Fail(errors.New("a virtual thread has an unknown state"))
@@ -226,32 +225,49 @@ func (v *virtualReader) read(addr mem.Addr, walker *unwind.Walker, noOSThread *p
 	case mounted:
 		thread.TID, thread.State, thread.Status = on.carrier.TID, on.carrier.runs, on.carrier.Status
 		thread.Stack, thread.CarrierFrame = on.stack, on.carrierFrame
+		DescribeStatus(thread.Status, &thread.Thread)
 	case state == "TERMINATED":
 		return thread, false, r.Err()
 	default:
 		thread.Stack = &vm.Stack{Thread: noOSThread, Stack: v.Frames.WalkChunks(walker, v.Frames.Chunks(r, continuation))}
-		thread.Status = unmountedStatus(state, thread.Stack.Frames)
-	}
-	DescribeStatus(thread.Status, &thread.Thread)
-	if state == "STARTED" && !mounted { // Java calls it runnable
-		thread.State = model.StateNew
+		thread.Status = DescribeUnmounted(state, slices.ContainsFunc(thread.Stack.Frames, isTimedPark), &thread.Thread)
 	}
 	return thread, true, r.Err()
 }
 
+// IsStateName reports whether a static int of VirtualClass names a state.
+func IsStateName(field string) bool { return field != "TRACE_PINNING_MODE" }
+
+// StateName looks up a virtual thread's state among the names that its class has for them.
+func StateName(names map[int64]string, state int64) string {
+	const suspended = 1 << 8
+	return names[state&^suspended]
+}
+
+// DescribeUnmounted sets the state of a virtual thread that has no carrier.
+func DescribeUnmounted(state string, inTimedPark bool, thread *model.Thread) vm.ThreadStatus {
+	status := unmountedStatus(state, inTimedPark)
+	if DescribeStatus(status, thread); state == "STARTED" { // Java calls it runnable
+		thread.State = model.StateNew
+	}
+	return status
+}
+
+// NormalPriority is that of every virtual thread.
+const NormalPriority = 5
+
 const (
-	normalPriority = 5
-	manyThreads    = 10_000
+	manyThreads = 10_000
 	// parkedFrames is about the least that a parked virtual thread has.
 	parkedFrames = 10
 )
 
-func unmountedStatus(state string, frames []unwind.Frame) vm.ThreadStatus {
+func unmountedStatus(state string, inTimedPark bool) vm.ThreadStatus {
 	switch state {
 	case "NEW":
 		return 0
 	case "PARKED", "TIMED_PARKED":
-		if state == "TIMED_PARKED" || slices.ContainsFunc(frames, isTimedPark) { // early JDK 21 has one state for both
+		if state == "TIMED_PARKED" || inTimedPark { // early JDK 21 has one state for both
 			return StatusAlive | StatusParked | StatusTimed
 		}
 		return StatusAlive | StatusParked | StatusUntimed

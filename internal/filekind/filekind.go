@@ -19,7 +19,7 @@ func Describe(data []byte) string {
 		return describeELF(&header, data)
 	}
 	for _, kind := range [...]struct{ magic, what string }{
-		{"JAVA PROFILE ", "an HPROF heap dump, not a core: open it with Eclipse MAT or VisualVM"},
+		{"JAVA PROFILE ", "an HPROF heap dump, not a core: corewalk FILE says what fills it"},
 		{"FLR\x00", "a Flight Recorder recording, not a core: open it with jfr or JDK Mission Control"},
 		{"MDMP", "a minidump, not an ELF core: open it with WinDbg or minidump-stackwalk"},
 		{"MZ", "a Windows executable or .NET assembly, not a core: for an assembly, see corewalk il"},

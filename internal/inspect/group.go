@@ -103,7 +103,7 @@ func groupsOf(members []member) [][]member {
 }
 
 func exampleOf(members []member) member {
-	tellsMost := []model.TargetKind{model.TargetCore, model.TargetPack, model.TargetLog}
+	tellsMost := []model.TargetKind{model.TargetHPROF, model.TargetCore, model.TargetPack, model.TargetLog}
 	return slices.MinFunc(members, func(a, b member) int {
 		return cmp.Or(cmp.Compare(len(a.gaps), len(b.gaps)), cmp.Compare(slices.Index(tellsMost, a.kind), slices.Index(tellsMost, b.kind)))
 	})
@@ -125,7 +125,7 @@ func reportGroup(members []member, example member) report.Group {
 		}
 		group.Runtimes[i].Count++
 	}
-	group.Cores, group.Packs, group.Logs = kinds[model.TargetCore], kinds[model.TargetPack], kinds[model.TargetLog]
+	group.Cores, group.Packs, group.Logs, group.Dumps = kinds[model.TargetCore], kinds[model.TargetPack], kinds[model.TargetLog], kinds[model.TargetHPROF]
 	slices.SortStableFunc(group.Runtimes, func(a, b report.GroupRuntime) int { return cmp.Compare(b.Count, a.Count) })
 	return group
 }

@@ -93,8 +93,8 @@ func (m *sizeMeter) add(file listedFile) {
 	m.progress.Update("reading", m.done.Add(file.size), m.total)
 }
 
-// crashFileName matches the names that cores, packs and logs get by default.
-var crashFileName = regexp.MustCompile(`(?i)^core\b|err|crash|\.(core|pack)\b`)
+// crashFileName matches the names that cores, packs, logs and heap dumps get by default.
+var crashFileName = regexp.MustCompile(`(?i)^core\b|err|crash|\.(core|pack|hprof)\b`)
 
 // mostStrangers is the number of files of other kinds in folders, from which they share one gap.
 const mostStrangers = 6

@@ -44,7 +44,9 @@ type conclusion struct {
 // memberReader is safe for concurrent use.
 type memberReader struct {
 	files locate.Options
-	mutex sync.Mutex
+	// weighing keeps all but one heap's graph out of memory.
+	weighing sync.Mutex
+	mutex    sync.Mutex
 	// named has a reading with libraries for each distinct stack that logs have. That takes a hundred times as long as one without.
 	named map[string]func() (conclusion, error)
 }
@@ -63,7 +65,7 @@ func (r *memberReader) read(ctx context.Context, m *member) error {
 	if ran := snapshot.Target.Runtime; ran != nil { // a part of a log's text would keep all of it in memory
 		m.runtime = report.GroupRuntime{Name: ran.Name, Version: strings.Clone(ran.Version), Title: ran.Title}
 	}
-	if m.conclusion, err = conclude(from, snapshot); err != nil || m.signature == "" || snapshot.Crash.Thread == nil {
+	if m.conclusion, err = r.concludeWithHeap(ctx, from, snapshot); err != nil || m.signature == "" || snapshot.Crash.Thread == nil {
 		return err
 	}
 	const enough = 64
@@ -119,16 +121,29 @@ func concludeInFull(ctx context.Context, from source.Source) (conclusion, error)
 	if err != nil {
 		return conclusion{}, err
 	}
-	return conclude(from, snapshot)
+	return conclude(from, findings.Gather(snapshot))
 }
 
-func conclude(from source.Source, snapshot *model.Snapshot) (conclusion, error) {
-	v := verdict.Of(findings.Gather(snapshot))
+// concludeWithHeap weighs the heap of a dump that was written for a lack of memory, since its signature depends on that.
+func (r *memberReader) concludeWithHeap(ctx context.Context, from source.Source, snapshot *model.Snapshot) (conclusion, error) {
+	evidence := findings.Gather(snapshot)
+	if snapshot.Dumped != nil {
+		r.weighing.Lock()
+		defer r.weighing.Unlock()
+		if _, err := newTarget(ctx, from, nil).weighHeap(ctx, evidence, 1); err != nil {
+			return conclusion{}, err
+		}
+	}
+	return conclude(from, evidence)
+}
+
+func conclude(from source.Source, evidence *findings.Evidence) (conclusion, error) {
+	snapshot, v := evidence.Snapshot, verdict.Of(evidence)
 	if v.Kind != model.VerdictCrash && verdict.MayHideCrash(snapshot) {
 		return conclusion{}, model.Because(v.Summary, "run corewalk on that file alone, and close the gaps that it lists")
 	}
 	found := conclusion{signature: v.Signature, summary: v.Summary, placeless: v.Placeless, warnings: from.Target().Warnings}
-	if v.Kind == model.VerdictCrash && verdict.IsPlaceUnsure(snapshot.Crash) {
+	if v.Kind == model.VerdictCrash && (verdict.IsPlaceUnsure(snapshot.Crash) || snapshot.Dumped != nil && !snapshot.Crash.HeapFull) {
 		found.gaps = snapshot.Gaps
 	}
 	return found, nil

@@ -18,7 +18,18 @@ func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return reportTriage(evidence), nil
+	var heap *weighedHeap
+	if evidence.Dumped != nil {
+		heap, err = t.weighHeap(ctx, evidence, triageSuspects)
+	}
+	if err != nil {
+		return nil, err
+	}
+	answer := reportTriage(evidence)
+	if heap != nil {
+		answer.Reachable, answer.Suspects = new(report.Amount(heap.leaks.Reachable)), report.Each(heap.leaks.Suspects, reportSuspect)
+	}
+	return answer, nil
 }
 
 // examine takes a snapshot. Where one look at a running process leaves a finding in doubt, it watches those threads.
@@ -118,25 +129,28 @@ func reportFinding(finding findings.Finding) report.Finding {
 const pageSuspects = 40
 
 // Page gathers all that the report command shows. The heap of a live process takes a pause of its own.
+// That of a dump is always shown, since the verdict needs it anyway.
 func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) {
 	evidence, err := t.examine(ctx)
 	if err != nil {
 		return nil, err
 	}
+	var heap *weighedHeap
+	if withHeap || evidence.Dumped != nil {
+		if heap, err = t.weighHeap(ctx, evidence, pageSuspects); err != nil {
+			return nil, err
+		}
+	}
 	page := &report.Page{Triage: reportTriage(evidence), Locks: reportLocks(evidence.Waits)}
 	if !evidence.TimeFromFile {
 		page.Time = evidence.Time
 	}
-	if page.Modules, err = t.Modules(ctx); err != nil || !withHeap {
-		return page, err
+	if heap != nil {
+		page.Classes, page.Leaks = report.Each(heap.graph.Classes, reportClassCount), t.reportLeaks(heap.graph, heap.leaks)
+		page.Triage.Verdict.Health = heap.leaks.Health(page.Triage.Verdict.Health)
 	}
-	graph, leaks, err := t.findLeaks(ctx, pageSuspects)
-	if err != nil {
-		page.Triage.AddGaps([]model.Gap{{What: "the heap", Why: err}})
-		return page, ctx.Err()
+	if page.Modules = new(report.Modules); evidence.Dumped == nil {
+		page.Modules, err = t.Modules(ctx)
 	}
-	page.Classes, page.Leaks = report.Each(graph.Classes, reportClassCount), t.reportLeaks(graph, leaks)
-	page.Triage.Verdict.Health = leaks.Health(page.Triage.Verdict.Health)
-	page.Triage.AddGaps(leaks.Gaps)
-	return page, ctx.Err()
+	return page, err
 }

@@ -20,10 +20,11 @@ type Group struct {
 	// Count is the number of Targets. A crash that left both a core and a log counts twice.
 	Count   int      `json:"count"`
 	Targets []string `json:"targets"`
-	// Cores, Packs and Logs count the targets of each kind.
+	// Cores, Packs, Logs and Dumps count the targets of each kind.
 	Cores int `json:"cores,omitempty"`
 	Packs int `json:"packs,omitempty"`
 	Logs  int `json:"logs,omitempty"`
+	Dumps int `json:"dumps,omitempty"`
 	// Runtimes has those that the bug was seen on, the most frequent first.
 	Runtimes []GroupRuntime `json:"runtimes,omitempty"`
 }

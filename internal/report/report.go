@@ -90,6 +90,8 @@ type Target struct {
 	OS         string           `json:"os"`
 	Executable string           `json:"executable,omitempty"`
 	Runtime    *Runtime         `json:"runtime,omitempty"`
+	// Written is when a heap dump was written. Such a file does not have the process's id, so PID is zero.
+	Written time.Time `json:"written,omitzero"`
 }
 
 // Runtime names the managed runtime of a target.
@@ -142,7 +144,7 @@ type HeapUsage struct {
 func NewTarget(t model.Target) Target {
 	return Target{t.Kind, t.PID, t.Arch, t.OS, t.Executable, optional(t.Runtime, func(r model.Runtime) Runtime {
 		return Runtime{r.Name, r.Version, r.Title, r.TermsOrDefault().Noun, r.Product, r.Build, r.NewerThanTested}
-	})}
+	}), t.Written.UTC()}
 }
 
 // Title names the target's runtime with its version, or else its executable.

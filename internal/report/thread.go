@@ -40,7 +40,7 @@ type Thread struct {
 	Complete bool `json:"complete"`
 	// Problem says why it did not.
 	Problem string `json:"problem,omitempty"`
-	// Unrecorded says that the target, a crash log, lists the thread and by its nature has none of its frames.
+	// Unrecorded says that the target, a crash log or a heap dump, lists the thread and by its nature has none of its frames.
 	Unrecorded bool `json:"unrecorded,omitempty"`
 	// InSystemCall says that the thread was in the kernel, which as a rule means waiting.
 	InSystemCall bool `json:"in_system_call,omitempty"`

@@ -31,6 +31,9 @@ type Triage struct {
 	Program   *Program   `json:"program,omitempty"`
 	Threads   []Thread   `json:"threads"`
 	Deadlocks []Deadlock `json:"deadlocks,omitempty"`
+	// Reachable and Suspects are set for a heap dump. They are those of heap leaks, with only the first few suspects.
+	Reachable *Amount   `json:"reachable,omitempty"`
+	Suspects  []Suspect `json:"suspects,omitempty"`
 	// Problems are the faults in the metadata of the verdict's subject.
 	Problems []Problem `json:"problems,omitempty"`
 }
@@ -122,8 +125,9 @@ type Sender struct {
 // Page is all that the report command shows. It is not printed as JSON.
 type Page struct {
 	// Triage holds the gaps of the whole page.
-	Triage  *Triage
-	Locks   []Lock
+	Triage *Triage
+	Locks  []Lock
+	// Modules is empty for a heap dump.
 	Modules *Modules
 	// Classes and Leaks are set if the heap was asked for, and could be read.
 	Classes []ClassCount

@@ -71,6 +71,8 @@ type Evidence struct {
 	Later *Evidence
 
 	pools map[*model.Thread]*model.Pool
+	// heap is set by AddHeap.
+	heap *DumpedHeap
 }
 
 // Gather needs a snapshot with every thread's frames.
@@ -114,7 +116,9 @@ func rules() []rule {
 
 func applyRules(evidence *Evidence) (found []Finding) {
 	all := rules()
-	if evidence.Crash != nil {
+	if evidence.Target.Kind == model.TargetHPROF {
+		all = dumpRules()
+	} else if evidence.Crash != nil {
 		all = append(crashRules(), all...)
 	}
 	for _, rule := range all {

@@ -30,6 +30,9 @@ func framesAtFault(crash *model.Crash) []*model.Frame {
 // crashClauses returns the parts of a crash's summary, of which some may be empty.
 func crashClauses(snapshot *model.Snapshot, found []findings.Finding) []string {
 	crash := snapshot.Crash
+	if snapshot.Target.Kind == model.TargetHPROF {
+		return dumpClauses(crash, found)
+	}
 	if len(found) > 0 && found[0].Bearing == findings.ClearsPlace {
 		return []string{explainedSummary(crash, found), instigated(snapshot)}
 	}

@@ -69,6 +69,9 @@ func Of(evidence *findings.Evidence) Verdict {
 	}
 	v.Summary = strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), "; ")
 	v.assess(evidence)
+	if snapshot.Target.Kind == model.TargetHPROF {
+		v.qualifyForDump(evidence)
+	}
 	return v
 }
 
@@ -142,6 +145,8 @@ func circumstances(snapshot *model.Snapshot) string {
 		return fmt.Sprintf("the process is stopped, as by SIGSTOP or Ctrl-Z; `kill -CONT %d` lets it go on", snapshot.Target.PID)
 	case snapshot.Target.Kind == model.TargetProcess:
 		return "the process is alive"
+	case snapshot.Target.Kind == model.TargetHPROF:
+		return "the dump marks no thread as out of memory"
 	case ending == nil:
 		return "the core was taken of a running process"
 	case ending.FromOutside:

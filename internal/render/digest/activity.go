@@ -46,7 +46,7 @@ func nativeLockCall(thread *report.Thread) string {
 const readyToRun = "ready to run"
 
 func awaitsCarrier(thread *report.Thread) bool {
-	return thread.Virtual && thread.TID == 0 && thread.State == model.StateRunning
+	return thread.Virtual && thread.TID == 0 && thread.Carrier == nil && thread.State == model.StateRunning
 }
 
 // dutyOf says what a thread does in the runtime for the program, if anything.
@@ -86,8 +86,10 @@ func State(thread *report.Thread) string {
 		return "kernel worker, with no stack"
 	case thread.State == model.StateTerminated:
 		return "ended"
-	case thread.Unrecorded:
+	case thread.Unrecorded && thread.ID == 0: // a log's
 		return unrecordedState(thread)
+	case thread.FrameAtFault() >= 0 && thread.TID == 0 && thread.ID != 0: // a heap dump's
+		return "out of memory"
 	case thread.FrameAtFault() >= 0:
 		return "crashed"
 	case activity == model.ActivityBlocked:

@@ -323,5 +323,8 @@ func activityOf(thread *report.Thread) string {
 	if where := Where(thread); where != "" {
 		return strings.TrimSpace(verb + " " + where)
 	}
+	if thread.Complete && len(thread.Frames) == 0 && thread.TID == 0 {
+		return cmp.Or(State(thread), "no frames")
+	}
 	return cmp.Or(State(thread), "not readable")
 }

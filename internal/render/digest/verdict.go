@@ -17,6 +17,9 @@ func Headline(answer *report.Triage) string {
 	}
 	switch answer.Verdict.Kind {
 	case model.VerdictCrash:
+		if answer.Target.Kind == model.TargetHPROF { // the process may have lived on
+			return "Failed"
+		}
 		return "Crashed"
 	case model.VerdictDeadlock:
 		return "Deadlock"
@@ -66,6 +69,14 @@ func faultLine(answer *report.Triage) string {
 		}
 	}
 	return ""
+}
+
+// DumpFact stands for the process id, which a heap dump does not have.
+func DumpFact(target report.Target) string {
+	if target.Written.Unix() <= 0 {
+		return "heap dump"
+	}
+	return "heap dump of " + target.Written.UTC().Format(time.DateTime+" MST")
 }
 
 // ProcessFacts counts the threads and the resident memory.
@@ -121,7 +132,7 @@ func isCulprit(answer *report.Triage, thread *report.Thread) bool {
 		return slices.ContainsFunc(answer.Findings, func(finding report.Finding) bool { return slices.Contains(finding.Culprits, thread.Ref()) })
 	}
 	if answer.Verdict.Kind == model.VerdictCrash && slices.ContainsFunc(answer.Findings, func(finding report.Finding) bool {
-		return finding.Kind == model.FindingExiting && slices.Contains(finding.Culprits, thread.Ref())
+		return (finding.Kind == model.FindingExiting || answer.Target.Kind == model.TargetHPROF) && slices.Contains(finding.Culprits, thread.Ref())
 	}) {
 		return true
 	}

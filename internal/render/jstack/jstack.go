@@ -48,7 +48,7 @@ func Write(out io.Writer, answer *report.Stacks) error {
 // isManaged goes by the runtime's id for a thread, which a log does not have.
 func isManaged(thread *report.Thread, target model.TargetKind) bool {
 	if target != model.TargetLog {
-		return thread.ID != 0
+		return thread.ID != 0 || target == model.TargetHPROF
 	}
 	return thread.Daemon || thread.Address != 0 && !thread.Internal || slices.ContainsFunc(thread.Frames, func(f report.Frame) bool { return f.Managed() })
 }
@@ -92,6 +92,8 @@ func nameOf(thread *report.Thread) string {
 		return fmt.Sprintf("VirtualThread[#%d]", thread.ID)
 	case thread.ID != 0:
 		return fmt.Sprintf("Thread[#%d]", thread.ID)
+	case thread.TID == 0 && thread.State == model.StateUnknown: // a damaged heap dump has lost its object
+		return "Unknown"
 	default:
 		return "Native-" + strconv.Itoa(thread.TID)
 	}

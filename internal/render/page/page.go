@@ -27,7 +27,9 @@ type content struct {
 	*report.Page
 	Overview digest.Overview
 	// IsLog leaves out what a crash log can't fill: locks, and a graph of one stack.
-	IsLog   bool
+	IsLog bool
+	// IsDump is for a heap dump, whose verdict says by itself whether a suspect is to blame.
+	IsDump  bool
 	Version string
 	Policy  string
 	Style   template.CSS
@@ -54,7 +56,8 @@ func Write(out io.Writer, page *report.Page, version string) error {
 	threads, overview := newThreadData(page.Triage), digest.OverviewOf(page.Triage)
 	w := bufio.NewWriterSize(out, 64<<10)
 	err = layout.Execute(w, content{
-		Page: page, Overview: overview, IsLog: page.Triage.Target.Kind == model.TargetLog, Version: version, Style: template.CSS(style), Script: template.JS(script),
+		Page: page, Overview: overview, IsLog: page.Triage.Target.Kind == model.TargetLog, IsDump: page.Triage.Target.Kind == model.TargetHPROF,
+		Version: version, Style: template.CSS(style), Script: template.JS(script),
 		// The browser itself then refuses any request, and any script but ours.
 		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
 		Data: data{

@@ -50,7 +50,7 @@ func groupEvidence(group report.Group) string {
 	for _, kind := range []struct {
 		count int
 		noun  string
-	}{{group.Cores, "core"}, {group.Packs, "pack"}, {group.Logs, "log"}} {
+	}{{group.Cores, "core"}, {group.Packs, "pack"}, {group.Logs, "log"}, {group.Dumps, "heap dump"}} {
 		if kind.count > 0 {
 			kinds = append(kinds, counted(kind.count, kind.noun))
 		}

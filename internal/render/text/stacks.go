@@ -30,6 +30,8 @@ func (p *Printer) target(target report.Target, more ...string) {
 	}
 	if target.Kind == model.TargetProcess {
 		facts = append(facts, fmt.Sprintf("live pid %d", target.PID))
+	} else if target.Kind == model.TargetHPROF {
+		facts = append(facts, digest.DumpFact(target))
 	} else if target.PID != 0 || target.Kind != model.TargetLog {
 		facts = append(facts, fmt.Sprintf("pid %d", target.PID))
 	}

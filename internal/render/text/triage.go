@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 
 	"corewalk/internal/model"
@@ -38,6 +39,9 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 		return
 	}
 	p.paragraph()
+	if answer.Suspects != nil && !slices.ContainsFunc(answer.Findings, func(f report.Finding) bool { return strings.Contains(f.Next, "heap leaks") }) {
+		p.line(faint.of("What fills the heap: corewalk heap leaks " + operand))
+	}
 	p.line(faint.of("Every thread in full: corewalk stacks " + operand))
 }
 

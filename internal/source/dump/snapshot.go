@@ -27,10 +27,25 @@ func (s *Source) snapshot(_ context.Context, request source.Request) (_ *model.S
 	snapshot := &model.Snapshot{Target: s.Target(), Time: s.dump.Written, Gaps: slices.Concat(s.file.Gaps("dump"), s.dump.Gaps, gaps)}
 	for _, thread := range threads {
 		snapshot.Threads = append(snapshot.Threads, thread.Thread)
+		if thread.RanOut {
+			snapshot.Crash = &model.Crash{Cause: model.CauseOutOfMemory, Thread: thread.Thread}
+		}
+	}
+	snapshot.Locks = s.dump.Locks(threads)
+	if request.OnlyLockUsers || request.SearchLocks || snapshot.Crash == nil && slices.ContainsFunc(snapshot.Threads, awaitsMonitor) {
+		snapshot.LocksErr = lacks("the owners of monitors")
+	}
+	if request.Health || request.OnlyCrash && snapshot.Crash != nil {
+		snapshot.Program, snapshot.Dumped = &model.Program{Main: s.dump.Main()}, s.dump.Memory(threads)
 	}
 	source.MarkNamesakes(snapshot.Threads)
 	snapshot.Chosen, err = source.Choose(snapshot.Threads, request.Threads)
 	return snapshot, threads, err
+}
+
+// awaitsMonitor leaves out the runtime's own threads, which the writing of a dump may block.
+func awaitsMonitor(thread *model.Thread) bool {
+	return thread.State == model.StateBlocked && !thread.Internal
 }
 
 // Watch implements source.Source.

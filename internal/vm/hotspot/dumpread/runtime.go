@@ -2,10 +2,12 @@ package dumpread
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/hotspot/state"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -20,7 +22,7 @@ func (p properties) get(name string) string {
 	return text
 }
 
-// readProperties reads a Hashtable, a HashMap or a ConcurrentHashMap, or a wrapper of one.
+// readProperties reads any of the maps in which a JDK keeps them, or a wrapper of one.
 func (d *Dump) readProperties(id mem.Addr) properties {
 	const mostEntries = 100_000
 	table := d.instance(id)
@@ -30,6 +32,14 @@ func (d *Dump) readProperties(id mem.Addr) properties {
 		}
 	}
 	found, left := properties{d, map[string]mem.Addr{}}, mostEntries
+	if table.is("java.util.ImmutableCollections$MapN") { // keys and values take turns
+		for pair := range slices.Chunk(slices.Collect(table.ref("table").elements()), 2) {
+			if key, _ := d.text(pair[0]); pair[0] != 0 {
+				found.values[key] = pair[len(pair)-1]
+			}
+		}
+		return found
+	}
 	for first := range table.ref("table").elements() {
 		for entry := d.instance(first); entry.Class != nil && left > 0; entry, left = entry.ref("next"), left-1 {
 			found.values[entry.text("key")] = cmp.Or(entry.field("value").ref(), entry.field("val").ref())
@@ -71,9 +81,9 @@ func (d *Dump) Target() model.Target {
 	return target
 }
 
-// HeapLimit returns what Runtime.maxMemory gave at the start, or zero if the dump does not show it. The JDK keeps that
+// heapLimit returns what Runtime.maxMemory gave at the start, or zero if the dump does not show it. The JDK keeps that
 // as the limit of direct buffers, unless a flag gives those their own.
-func (d *Dump) HeapLimit() int64 {
+func (d *Dump) heapLimit() int64 {
 	const ownLimit = "sun.nio.MaxDirectMemorySize"
 	saved := d.savedProperties()
 	_, lostKey := saved.values[""]
@@ -85,6 +95,7 @@ func (d *Dump) HeapLimit() int64 {
 
 // Main returns the class or the jar that the launcher ran, without the arguments that follow it.
 func (d *Dump) Main() string {
-	main, _, _ := strings.Cut(d.savedProperties().get("sun.java.command"), " ")
+	saved := d.savedProperties()
+	main, _ := state.MainOf(saved.get("sun.java.command"), saved.get("java.class.path"), func() bool { return saved.get("jdk.internal.javac.source") != "" })
 	return main
 }

@@ -1,0 +1,125 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"corewalk/internal/analysis/heapgraph"
+	"corewalk/internal/model"
+)
+
+func (e *Evidence) topSuspect() *heapgraph.Suspect {
+	if e.heap == nil || len(e.heap.Suspects) == 0 {
+		return nil
+	}
+	return &e.heap.Suspects[0]
+}
+
+// HeapClause says how much of a dump's heap is alive, and what retains most. It is empty for any other target.
+func (e *Evidence) HeapClause() string {
+	switch {
+	case e.heap == nil:
+		return ""
+	case e.topSuspect() == nil:
+		return e.aliveClause()
+	default:
+		return e.aliveClause() + ", and " + e.retention()
+	}
+}
+
+// aliveClause returns such as "9.0 MB of the heap's 64.0 MB is alive".
+func (e *Evidence) aliveClause() string {
+	alive := model.ByteSize(e.heap.Reachable.Bytes)
+	if e.isPartial() {
+		alive = "at least " + alive
+	}
+	if limit := e.Dumped.HeapLimit; limit > 0 {
+		return alive + " of the heap's " + model.ByteSize(limit) + " is alive"
+	}
+	return alive + " of the heap is alive"
+}
+
+// retention returns such as "a HashMap in static Shop.carts retains 8.1 MB (90%)". The share is of what is alive.
+func (e *Evidence) retention() string {
+	top := e.topSuspect()
+	holder := top.Holder.Display
+	if call, isLocal := e.holdingCall(); isLocal {
+		place := call.Thread.Frames[call.Frame].ShortName() + " on " + call.Thread.Ref().Label()
+		if holder += ", reached from a local of " + place; top.Holder.IsRoot {
+			holder = "a local of " + place
+		}
+	}
+	if top.Count > 1 {
+		return fmt.Sprintf("%d instances of %s, one of them held by %s, retain %s", top.Count, top.Class.Display, holder, e.retained(top))
+	}
+	return fmt.Sprintf("one %s, held by %s, retains %s", top.Class.Display, holder, e.retained(top))
+}
+
+func (e *Evidence) retained(suspect *heapgraph.Suspect) string {
+	return fmt.Sprintf("%s (%.0f%%)", model.ByteSize(suspect.Retained.Bytes), 100*float64(suspect.Retained.Bytes)/float64(max(e.heap.Reachable.Bytes, 1)))
+}
+
+// holdingCall returns the program's call that keeps the top suspect alive, if only frames do.
+func (e *Evidence) holdingCall() (model.FrameRef, bool) {
+	calls := slices.DeleteFunc(slices.Clone(e.Dumped.Referrers[e.topSuspect().Holder.Local]), func(call model.FrameRef) bool {
+		return !call.Thread.Frames[call.Frame].InProgram()
+	})
+	if len(calls) == 0 {
+		return model.FrameRef{}, false
+	}
+	return calls[max(0, slices.IndexFunc(calls, e.ranOutIn))], true
+}
+
+// addSuspect adds the evidence on the top suspect, and the thread that holds it.
+func (e *Evidence) addSuspect(finding *Finding) {
+	top := e.topSuspect()
+	if top == nil {
+		return
+	}
+	finding.Evidence = append(finding.Evidence, e.SuspectLines()...)
+	if call, isLocal := e.holdingCall(); isLocal && !e.ranOutIn(call) {
+		finding.Threads, finding.Culprits = append(finding.Threads, call.Thread), append(finding.Culprits, call.Thread)
+		if e.Crash != nil && top.Count == 1 && top.Dominant {
+			finding.Evidence = append(finding.Evidence, e.Crash.Thread.Ref().Label()+" was only the one to find no room: "+
+				call.Thread.Ref().Label()+" holds that memory, and "+e.doing(call.Thread))
+		}
+	}
+}
+
+// SuspectLines says what is in a dump's top suspect and how it is held, and names the next if that is large too.
+func (e *Evidence) SuspectLines() (lines []string) {
+	const (
+		mostClasses = 3
+		nextShare   = 5 // one in so many of the live bytes
+	)
+	top := e.topSuspect()
+	if top == nil {
+		return nil
+	}
+	var contents []string
+	for _, class := range top.Contents[:min(len(top.Contents), mostClasses)] {
+		contents = append(contents, fmt.Sprintf("%s in %d × %s", model.ByteSize(class.Bytes), class.Count, class.Display))
+	}
+	lines = []string{"What piles up: " + strings.Join(contents, ", ")}
+	if len(top.Path.Steps) > 0 {
+		lines = append(lines, "Path from a root: "+pathLine(top.Path))
+	}
+	if all := e.heap.Suspects; len(all) > 1 && nextShare*all[1].Retained.Bytes >= e.heap.Reachable.Bytes {
+		lines = append(lines, fmt.Sprintf("The next largest: %s in %d × %s, held by %s", e.retained(&all[1]), all[1].Count, all[1].Class.Display, all[1].Holder.Display))
+	}
+	return lines
+}
+
+// pathLine keeps the root and the last few references.
+func pathLine(path heapgraph.Path) string {
+	const mostSteps = 4
+	names, steps := []string{path.Root.Display}, path.Steps
+	if len(steps) > mostSteps {
+		names, steps = append(names, "…"), steps[len(steps)-mostSteps+1:]
+	}
+	for _, step := range steps {
+		names = append(names, step.Display)
+	}
+	return strings.Join(names, " → ")
+}

@@ -1,0 +1,42 @@
+package inspect
+
+import (
+	"context"
+
+	"corewalk/internal/analysis/findings"
+	"corewalk/internal/analysis/heapgraph"
+	"corewalk/internal/model"
+)
+
+// triageSuspects is how many suspects the triage of a heap dump lists.
+const triageSuspects = 3
+
+// weighedHeap is a heap's graph with its suspects.
+type weighedHeap struct {
+	graph *heapgraph.Graph
+	leaks *heapgraph.Leaks
+}
+
+// weighHeap finds up to limit suspects. A heap that can't be read is a gap of the snapshot, and gives nil.
+func (t *Target) weighHeap(ctx context.Context, evidence *findings.Evidence, limit int) (*weighedHeap, error) {
+	graph, leaks, err := t.findLeaks(ctx, limit)
+	if err != nil {
+		evidence.Gaps = append(evidence.Gaps, model.Gap{What: "the heap", Why: err})
+		return nil, ctx.Err()
+	}
+	if evidence.Dumped != nil {
+		dumped := &findings.DumpedHeap{Leaks: leaks, Bytes: graph.Summary.Bytes}
+		if many := evidence.ManyLoaders(); many != nil {
+			// Without a path, the finding still names the loaders.
+			if paths, err := graph.PathsTo(ctx, many.Class, 1); err == nil && len(paths.Groups) > 0 {
+				dumped.LoaderPath = &paths.Groups[0].Path
+			}
+		}
+		evidence.AddHeap(dumped)
+	}
+	var gaps model.Gaps // the threads and the heap may lack the same part of a file
+	gaps.Merge(evidence.Gaps...)
+	gaps.Merge(leaks.Gaps...)
+	evidence.Gaps = gaps.List()
+	return &weighedHeap{graph, leaks}, ctx.Err()
+}

@@ -77,6 +77,8 @@ type Thread struct {
 	Err error
 	// Unrecorded says that the evidence lists the thread, and by its nature has none of its frames.
 	Unrecorded bool
+	// RanOut says that a heap dump was written because the thread found no memory.
+	RanOut bool
 	// CPUPercent is the share of one CPU that it used while it was watched. Moved is set if several samples were taken.
 	CPUPercent float64
 	Moved      *bool

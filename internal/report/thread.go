@@ -42,6 +42,8 @@ type Thread struct {
 	Problem string `json:"problem,omitempty"`
 	// Unrecorded says that the target, a crash log or a heap dump, lists the thread and by its nature has none of its frames.
 	Unrecorded bool `json:"unrecorded,omitempty"`
+	// RanOut says that the target, a heap dump, was written because this thread found no memory.
+	RanOut bool `json:"out_of_memory,omitempty"`
 	// InSystemCall says that the thread was in the kernel, which as a rule means waiting.
 	InSystemCall bool `json:"in_system_call,omitempty"`
 	// CPUPercent is the share of one CPU that a live thread used while triage watched it.
@@ -64,7 +66,7 @@ func NewThread(t *model.Thread) Thread {
 	thread := Thread{
 		TID: t.TID, ID: t.ID, Name: t.Name, State: t.State, RuntimeState: t.RuntimeState, Daemon: t.Daemon, Priority: t.Priority,
 		Virtual: t.Virtual, Main: t.Main, Namesake: t.Namesake, Carrier: RefTo(t.Carrier), Carrying: RefTo(t.Carrying), Moved: t.Moved, Internal: t.Internal,
-		Duty: t.Duty, Address: t.Address, Complete: t.Err == nil, Unrecorded: t.Unrecorded, InSystemCall: t.InSystemCall, CPUPercent: t.CPUPercent,
+		Duty: t.Duty, Address: t.Address, Complete: t.Err == nil, Unrecorded: t.Unrecorded, RanOut: t.RanOut, InSystemCall: t.InSystemCall, CPUPercent: t.CPUPercent,
 	}
 	if t.Err != nil {
 		thread.Problem = t.Err.Error()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"corewalk/internal/model"
 )
@@ -22,6 +23,7 @@ func heapFull(evidence *Evidence) []Finding {
 		if crash.Thread != nil {
 			finding.Threads = []*model.Thread{crash.Thread}
 		}
+		finding.Next += evidence.dumpOnError()
 		return []Finding{finding}
 	}
 	pressure := evidence.Pressure
@@ -55,7 +57,9 @@ func heapFull(evidence *Evidence) []Finding {
 	if last := pressure.Recent[len(pressure.Recent)-1]; !thrashes && last.End != 0 && pressure.Age > last.End+clockSlack {
 		finding.Evidence = append(finding.Evidence, "The last collection was "+model.Duration(pressure.Age-last.End)+" ago: what the program has dropped since still counts")
 	}
-	finding.Threads = pressure.Allocating
+	if finding.Threads = pressure.Allocating; pressure.RanOut {
+		finding.Next += evidence.dumpOnError()
+	}
 	return []Finding{finding}
 }
 
@@ -101,4 +105,23 @@ func (e *Evidence) heapCommand(purpose string) string {
 		return purpose + ": corewalk heap leaks CORE (a " + string(kind) + " holds no heap)"
 	}
 	return purpose + ": corewalk heap leaks TARGET"
+}
+
+// dumpOnError is a sentence on the heap dump that the flags ask for when memory first runs out, or is empty.
+func (e *Evidence) dumpOnError() string {
+	if e.Program == nil {
+		return ""
+	}
+	asked, place := false, "java_pidN.hprof in its working folder"
+	for _, flag := range e.Program.Flags {
+		if strings.HasSuffix(flag, "HeapDumpOnOutOfMemoryError") {
+			asked = strings.HasPrefix(flag, "-XX:+")
+		} else if strings.HasPrefix(flag, "-XX:HeapDumpPath") {
+			place = "at -XX:HeapDumpPath"
+		}
+	}
+	if !asked {
+		return ""
+	}
+	return ". The flags also ask for a heap dump at the first such error (" + place + "): corewalk DUMP"
 }

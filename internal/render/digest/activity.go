@@ -88,7 +88,7 @@ func State(thread *report.Thread) string {
 		return "ended"
 	case thread.Unrecorded && thread.ID == 0: // a log's
 		return unrecordedState(thread)
-	case thread.FrameAtFault() >= 0 && thread.TID == 0 && thread.ID != 0: // a heap dump's
+	case thread.RanOut:
 		return "out of memory"
 	case thread.FrameAtFault() >= 0:
 		return "crashed"

@@ -24,8 +24,6 @@ type Thread struct {
 	Serial hprof.Serial
 	// Roots has what its stack refers to. The Frame of each is an index into Frames, or negative.
 	Roots []hprof.Root
-	// RanOut says that the dump was written because this thread was about to get an OutOfMemoryError.
-	RanOut bool
 	// unlisted marks a virtual thread that has no root and no trace of its own.
 	unlisted bool
 }

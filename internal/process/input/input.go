@@ -4,17 +4,15 @@ package input
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
-	"strings"
 	"time"
 
 	"corewalk/internal/filekind"
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/model"
-	"corewalk/internal/process/sparse"
 	"corewalk/internal/process/unpack"
 )
 
@@ -30,11 +28,16 @@ type File struct {
 	// layers names the wrappings, and broken says how unpacking them ended, if not well.
 	layers []string
 	broken error
+	// archiveBroken says how the archive that holds it broke off later.
+	archiveBroken error
 }
 
 // Limit judges content by its first megabyte, so that the wrong thing is refused before it is unpacked. It returns the
 // most bytes that the content can need, or zero if it is of another kind. Its error continues the file's name.
 type Limit func(head []byte) (int64, error)
+
+// Unstated is the Limit of content that does not say how long it is, and has no record of more than 4 GiB.
+const Unstated = math.MaxInt64
 
 // OtherKindError says what a file is that a Limit does not know.
 type OtherKindError struct{ content, wrappings string }
@@ -116,99 +119,6 @@ func openTarget(name string) (*os.File, error) {
 }
 
 func unreadable(err error) error { return fmt.Errorf("can't be read: %w", filemap.WithoutPath(err)) }
-
-// meter reports how far a file has been read.
-type meter struct {
-	reader      io.Reader
-	done, total int64
-	progress    model.Progress
-}
-
-func (m *meter) Read(buffer []byte) (int, error) {
-	n, err := m.reader.Read(buffer)
-	m.done += int64(n)
-	m.progress.Update("unpacking", m.done, m.total)
-	return n, err
-}
-
-// unpackInput copies a stream into a scratch file. A stream that breaks off gives a truncated file.
-func unpackInput(source io.Reader, limit Limit, written time.Time) (*File, error) {
-	stream, err := unpack.Open(source)
-	if err != nil {
-		return nil, err
-	}
-	in := &File{Written: written, layers: stream.Layers}
-	chunk := make([]byte, chunkSize)
-	n, readErr := fill(stream, chunk)
-	most, err := in.expectedSize(limit, chunk[:n], readErr)
-	if err != nil {
-		return nil, err
-	}
-	scratch, err := unpack.NewScratch()
-	if err != nil {
-		return nil, noRoom(err)
-	}
-	defer scratch.Close()
-	var size int64
-	for ; ; n, readErr = fill(stream, chunk) {
-		if err := sparse.WriteAt(scratch, chunk[:n], size); err != nil {
-			return nil, noRoom(err)
-		}
-		if size += int64(n); size > most {
-			return nil, fmt.Errorf("unpacks to more than the %s that it can need", ByteCount(uint64(most)))
-		} else if readErr != nil {
-			break
-		}
-	}
-	if !errors.Is(readErr, io.EOF) {
-		in.broken = readErr
-	}
-	if err := scratch.Truncate(size); err != nil {
-		return nil, noRoom(err)
-	}
-	if in.File, err = filemap.Map(scratch); err != nil {
-		return nil, unreadable(err)
-	}
-	return in, nil
-}
-
-// fill is io.ReadFull, except that it keeps a decoder's own io.ErrUnexpectedEOF apart from the end.
-func fill(reader io.Reader, buffer []byte) (done int, err error) {
-	for done < len(buffer) && err == nil {
-		var n int
-		n, err = reader.Read(buffer[done:])
-		done += n
-	}
-	return done, err
-}
-
-func noRoom(err error) error {
-	return fmt.Errorf("can't be unpacked in %s: %w; set TMPDIR to another folder", unpack.ScratchFolder(), filemap.WithoutPath(err))
-}
-
-func (f *File) expectedSize(limit Limit, head []byte, readErr error) (int64, error) {
-	most, err := limit(head)
-	switch wrappings := strings.Join(f.layers, " and "); {
-	case most > 0 || err != nil:
-		return most, err
-	case readErr != nil && !errors.Is(readErr, io.EOF):
-		return 0, fmt.Errorf("is damaged or cut off before the core in it begins (%s: %w)", wrappings, readErr)
-	default:
-		return 0, &OtherKindError{filekind.Describe(head), wrappings}
-	}
-}
-
-// Gaps says what a broken wrapping cost the content, which is such as "core". If that is truncated, it has a gap of its own, which this explains.
-func (f *File) Gaps(content string) []model.Gap {
-	if f.broken == nil {
-		return nil
-	}
-	what, why := "the "+content+"'s contents may be wrong anywhere", fmt.Errorf("unpacking it (%s) failed: %w", strings.Join(f.layers, ", "), f.broken)
-	if errors.Is(f.broken, io.ErrUnexpectedEOF) {
-		what, why = "the end of the compressed "+content, errors.New("the file is cut off, as by an unfinished copy or a full disk")
-	}
-	return []model.Gap{{What: what, Why: model.WithFix(why, "copy the original again, in binary mode")}}
-}
 
 func describeMode(mode fs.FileMode) string {
 	switch {

@@ -23,9 +23,7 @@ func Describe(data []byte) string {
 		{"FLR\x00", "a Flight Recorder recording, not a core: open it with jfr or JDK Mission Control"},
 		{"MDMP", "a minidump, not an ELF core: open it with WinDbg or minidump-stackwalk"},
 		{"MZ", "a Windows executable or .NET assembly, not a core: for an assembly, see corewalk il"},
-		{"PK\x03\x04", "a zip or jar archive, not a core: if it holds a core, unpack that"},
-		{"BZh", "compressed with bzip2: run bzcat on it, piped to corewalk -"},
-		{"7z\xbc\xaf", "a 7-Zip archive, not a core: if it holds a core, unpack that"},
+		{"7z\xbc\xaf", "a 7-Zip archive, not a core: if it holds a core or a heap dump, unpack that"},
 		{"\xca\xfe\xba\xbe", "a Java class file or a macOS universal binary, not a core"},
 		{"\xcf\xfa\xed\xfe", "a macOS (Mach-O) file, not an ELF core"},
 		{"KDUMP", "a dump of the Linux kernel, not of a process: open it with crash or drgn"},
@@ -33,10 +31,6 @@ func Describe(data []byte) string {
 		if bytes.HasPrefix(data, []byte(kind.magic)) {
 			return kind.what
 		}
-	}
-	const tarMagicAt = 257
-	if len(data) > tarMagicAt && bytes.HasPrefix(data[tarMagicAt:], []byte("ustar")) {
-		return "a tar archive, not a core: unpack the core in it, or pipe it from tar -xO to corewalk -"
 	}
 	return describeText(data[:min(len(data), 1<<16)])
 }

@@ -4,7 +4,6 @@ package dump
 import (
 	"context"
 	"fmt"
-	"math"
 	"sync"
 
 	"corewalk/internal/hprof"
@@ -29,7 +28,7 @@ func Format() source.Format { return source.Format{Limit: limit, Open: open} }
 // limit has no bound to give, since a dump does not say how long it is.
 func limit(head []byte) (int64, error) {
 	if hprof.Is(head) {
-		return math.MaxInt64, nil
+		return input.Unstated, nil
 	}
 	return 0, nil
 }

@@ -68,19 +68,25 @@ func openSource(ctx context.Context, spec source.Spec) (source.Source, error) {
 	if spec.Path == "" {
 		return proc.Attach(spec)
 	}
-	var format source.Format
-	file, err := input.Open(spec.Path, func(head []byte) (most int64, err error) {
-		for _, format = range formats() {
-			if most, err = format.Limit(head); most > 0 || err != nil {
-				break
-			}
-		}
+	file, err := input.Open(spec.Path, func(head []byte) (int64, error) {
+		_, most, err := formatOf(head)
 		return most, err
 	}, spec.Progress)
 	if err != nil {
 		return nil, err
 	}
+	format, _, _ := formatOf(file.Head()) // the format states any error again
 	return format.Open(ctx, spec, file)
+}
+
+// formatOf returns the first format that knows a file, and the answer of its Limit.
+func formatOf(head []byte) (format source.Format, most int64, err error) {
+	for _, format = range formats() {
+		if most, err = format.Limit(head); most > 0 || err != nil {
+			break
+		}
+	}
+	return format, most, err
 }
 
 func newTarget(ctx context.Context, from source.Source, progress model.Progress) *Target {

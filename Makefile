@@ -67,8 +67,8 @@ cross: ## Check that the code compiles for macOS and Windows
 	GOOS=darwin GOARCH=arm64 go build ./...
 	GOOS=windows GOARCH=amd64 go build ./...
 
-bench: ## Time corewalk beside its peers; B=regexp chooses a part
-	cd bench && go test -tags bench -count=1 -timeout 3h -run '$(B)'
+bench: ## Time corewalk beside its peers; B=regexp chooses a part, and QUICK=1 leaves out the slow peers
+	cd bench && go test -tags bench -count=1 -timeout 3h $(if $(QUICK),-short) -run '$(B)'
 
 demo: build ## Crash a real JVM, and ask corewalk what happened
 	@core=$$(go run ./internal/testbed/demo) && printf '\n$$ bin/corewalk %s\n' "$$core" && bin/corewalk "$$core"

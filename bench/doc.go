@@ -5,4 +5,7 @@
 //
 // Most benchmarks are one call of compare; stacks_test.go shows how. One that takes its own figures,
 // or uses one figure twice, calls measure and record.
+//
+// Large heaps are fixtures, which stay cached, and their targets are goals; hprof_test.go shows both.
+// A peer that takes minutes is left out under -short.
 package bench

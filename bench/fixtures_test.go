@@ -23,6 +23,15 @@ const (
 	asGzip  form = "heap.hprof.gz"
 )
 
+func (f form) title() string {
+	if f == asCore {
+		return "core"
+	}
+	return "HPROF"
+}
+
+const mapObjects = 20_000_000
+
 // A fixture is a heap that is slow to make. Its forms are of one process, and stay cached until make clean-cores.
 type fixture struct {
 	name     string
@@ -34,7 +43,7 @@ type fixture struct {
 }
 
 var (
-	mapHeap      = fixture{"map", "17", orders(20_000_000), []form{asHPROF, asGzip, asCore}, orderClass, "static Orders.CACHE"}
+	mapHeap      = fixture{"map", "17", orders(mapObjects), []form{asHPROF, asGzip, asCore}, orderClass, "static Orders.CACHE"}
 	hugeHeap     = fixture{"huge", "17", orders(100_000_000), []form{asHPROF}, orderClass, "static Orders.CACHE"}
 	compilerHeap = fixture{
 		"javac", "21", testbed.Scenario{Dir: "java/compiler", Flags: []string{"-XX:+UseG1GC", "-Xmx1g"}}, []form{asHPROF, asCore},

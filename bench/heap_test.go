@@ -5,12 +5,9 @@ package bench
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"testing"
-	"time"
 
 	"corewalk/internal/testbed"
 )
@@ -43,7 +40,9 @@ func TestHeap(t *testing.T) {
 	core := jvm.Core(t).Path
 	commands, small := heapCommands(t, core, dump), heapCommands(t, jdk.Start(t, orders(objects/10)).Core(t).Path, dump)
 	locks := command{name: "jhsdb jstack --locks", argv: []string{jdk.Bin("jhsdb"), "jstack", "--locks", "--exe", jdk.Bin("java"), "--core", core}, want: "Orders.main"}
-	compare(t, "`locks`, G1 core, 20 million objects", corewalk(t, "No deadlock", "locks", core), locks, "200×")
+	if !testing.Short() {
+		compare(t, "`locks`, G1 core, 20 million objects", corewalk(t, "No deadlock", "locks", core), locks, "200×")
+	}
 
 	type peer struct {
 		name   string
@@ -52,10 +51,14 @@ func TestHeap(t *testing.T) {
 	}
 	jhsdb := command{argv: []string{jdk.Bin("jhsdb"), "jmap", "--histo", "--exe", jdk.Bin("java"), "--core", core}, want: orderClass}
 	reading := command{argv: []string{"dd", "if=" + core, "of=/dev/null", "bs=1M"}, want: "copied"}
+	histograms := []peer{{"dd, reading the core", measure(t, reading), "0.33×"}}
+	if !testing.Short() {
+		histograms = append(histograms, peer{"jhsdb jmap --histo", measure(t, jhsdb), "150×, in under 200 MB"})
+	}
 	for i, peers := range [][]peer{
-		{{"jhsdb jmap --histo", measure(t, jhsdb), "150×, in under 200 MB"}, {"dd, reading the core", measure(t, reading), "0.33×"}},
+		histograms,
 		{{"jcmd GC.heap_dump -all", jcmd, "3×, in under 200 MB"}, {"dd, copying the HPROF", copying, "or 0.5×"}},
-		{{"jcmd GC.heap_dump -all", jcmd, "0.5×, in 48 bytes an object"}},
+		{{"jcmd GC.heap_dump -all", jcmd, "0.5×"}},
 	} {
 		ours, private := measure(t, commands[i]), privatePeak(t, commands[i])
 		work := fmt.Sprintf("`heap %s`, G1 core, 20 million objects; %d MB private, %.1f bytes an object", commands[i].argv[2], private/1e6, float64(private)/objects)
@@ -65,23 +68,9 @@ func TestHeap(t *testing.T) {
 	}
 }
 
-// privatePeak returns the most anonymous memory that a command was seen to have, in bytes. The peak that
-// the kernel keeps includes the pages of the mapped core.
+// privatePeak returns the most private memory that a command was seen to have, in bytes.
 func privatePeak(t *testing.T, c command) int {
 	t.Helper()
-	must(t, os.RemoveAll(c.creates))
-	cmd := exec.CommandContext(t.Context(), c.argv[0], c.argv[1:]...)
-	must(t, cmd.Start())
-	anonymous, peak := regexp.MustCompile(`RssAnon:\s+(\d+) kB`), 0
-	for ; ; time.Sleep(time.Millisecond) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-		found := anonymous.FindSubmatch(status)
-		if found == nil { // it has ended
-			break
-		}
-		kib, _ := strconv.Atoi(string(found[1]))
-		peak = max(peak, kib<<10)
-	}
-	must(t, cmd.Wait())
-	return peak
+	c.watched = true
+	return runOnce(t, c).private
 }

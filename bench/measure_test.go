@@ -4,12 +4,15 @@ package bench
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +33,10 @@ type command struct {
 	creates string
 	// mayFail accepts any exit code, for a peer that fails after it has answered.
 	mayFail bool
+	// runs is how many are timed, by default five. A single one has no run before it to warm the page cache.
+	runs int
+	// watched asks for CPU time and private memory, in place of the peak that includes mapped files.
+	watched bool
 }
 
 // corewalk is a run of corewalk whose output must hold want.
@@ -42,6 +49,9 @@ func corewalk(t *testing.T, want string, args ...string) command {
 type figure struct {
 	wall    time.Duration
 	peakKiB int // of resident memory, mapped files included; 0 if it was not measured
+	// cpu and private, the peak in bytes, are those of a watched command.
+	cpu     time.Duration
+	private int
 }
 
 // compare measures both commands, and adds a row to the table. The target is the ratio aimed for, in words.
@@ -55,11 +65,9 @@ func compare(t *testing.T, work string, ours, peer command, target string) {
 // first run is its only one.
 func measure(t *testing.T, c command) figure {
 	t.Helper()
-	const (
-		runs = 5
-		slow = 15 * time.Second
-	)
-	if first := runOnce(t, c); first.wall > slow {
+	const slow = 15 * time.Second
+	runs := cmp.Or(c.runs, 5)
+	if first := runOnce(t, c); first.wall > slow || runs == 1 {
 		return first
 	}
 	return median(runs, func() figure { return runOnce(t, c) })
@@ -91,18 +99,55 @@ func runOnce(t *testing.T, c command) figure {
 	cmd := exec.CommandContext(t.Context(), testbed.Tool(t, "time", "/usr/bin/time"), args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append([]string{"PATH=/usr/bin:/bin"}, c.env...), output, output
 	start := time.Now()
-	err = cmd.Run()
+	must(t, cmd.Start())
+	ended, private := make(chan struct{}), make(chan int, 1)
+	if c.watched {
+		go func() { private <- watchChild(cmd.Process.Pid, ended) }()
+	}
+	err = cmd.Wait()
 	wall := time.Since(start)
+	close(ended)
 
 	if (err != nil && !c.mayFail) || !holds(t, output, c.want) {
 		head, _ := io.ReadAll(io.NewSectionReader(output, 0, 2000)) // whatever can be read helps
 		t.Fatalf("%q (%v) should succeed and print %q. It began:\n%s", c.argv, cmd.ProcessState, c.want, head)
 	}
+	if c.watched {
+		cost := figure{wall: wall, cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), private: <-private}
+		if cost.private == 0 {
+			t.Fatalf("the memory of %q was never seen", c.argv)
+		}
+		return cost
+	}
 	peak, err := os.ReadFile(peakFile)
 	must(t, err)
 	kib, err := strconv.Atoi(strings.TrimSpace(string(peak)))
 	must(t, err)
-	return figure{wall, kib}
+	return figure{wall: wall, peakKiB: kib}
+}
+
+// watchChild returns the most private memory that a process's child was seen to have, in bytes. The peak that
+// the kernel keeps includes the pages of mapped files.
+func watchChild(parent int, ended <-chan struct{}) (peak int) {
+	private := regexp.MustCompile(`Rss(?:Anon|Shmem):\s+(\d+) kB`)
+	var child []byte
+	for ticks := time.Tick(2 * time.Millisecond); ; {
+		if len(child) == 0 {
+			child, _ = os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", parent)) // it may not have started yet
+		}
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%s/status", bytes.TrimSpace(child))) // or have ended
+		total := 0
+		for _, found := range private.FindAllSubmatch(status, -1) {
+			kib, _ := strconv.Atoi(string(found[1]))
+			total += kib << 10
+		}
+		peak = max(peak, total)
+		select {
+		case <-ended:
+			return peak
+		case <-ticks:
+		}
+	}
 }
 
 // holds reports whether a line of the file holds text.

@@ -28,6 +28,7 @@ func record(r row) {
 
 func TestMain(m *testing.M) {
 	m.Run()
+	defer printGoals()
 	if len(table) == 0 {
 		return
 	}
@@ -42,10 +43,17 @@ func TestMain(m *testing.M) {
 	}
 }
 
+func duration(d time.Duration) string {
+	if d < time.Second {
+		return threeDigits(d.Seconds()*1000) + " ms"
+	}
+	return threeDigits(d.Seconds()) + " s"
+}
+
 func (f figure) String() string {
-	text := threeDigits(f.wall.Seconds()) + " s"
-	if f.wall < time.Second {
-		text = threeDigits(f.wall.Seconds()*1000) + " ms"
+	text := duration(f.wall)
+	if f.private > 0 {
+		text += fmt.Sprintf(" (CPU %s), %s MB private", duration(f.cpu), threeDigits(float64(f.private)/1e6))
 	}
 	if f.peakKiB > 0 {
 		text += fmt.Sprintf(", %d MiB", (f.peakKiB+512)/1024)

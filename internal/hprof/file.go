@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"corewalk/internal/mem"
@@ -27,14 +25,25 @@ type File struct {
 	Traces  map[Serial]Trace
 	// Parts are the runs of the file that hold objects, each of a few megabytes.
 	Parts []mem.Range
-	// Ranges ascend, and cover the ids of all objects and classes.
+	// Ranges ascend, and cover the ids of all objects and classes. Those are distinct multiples of 8.
 	Ranges []mem.Range
 	// Gaps says what is cut off or damaged.
 	Gaps []model.Gap
 
-	byID        map[mem.Addr]*Class
+	// Renumbered is set if the file's ids were no addresses, as those of the hprof agent are not. They are then
+	// replaced everywhere by consecutive multiples of 8, whose distances mean nothing.
+	Renumbered bool
+
+	// others are the runs of records outside the segments.
+	others      []span
+	byID        classTable
 	byPrimitive [Long + 1]*Class
-	runs        func() []run
+	groups      []Group
+	// repeated has the offsets of the objects whose id an earlier one has.
+	repeated map[int]bool
+	// runs ascend and hold all objects, unless there is an index.
+	runs  []run
+	index func() *index
 }
 
 // Serial numbers a thread, a trace or a class.
@@ -57,6 +66,9 @@ type Class struct {
 	Element Type
 	// InstanceSize is as the record states it. Only Android gives the size that an object had in memory.
 	InstanceSize uint32
+
+	// dataSize is that of an instance's fields, with the inherited ones.
+	dataSize int
 }
 
 // Field is the declaration of a field.
@@ -98,70 +110,60 @@ type Frame struct {
 const NativeLine = -3
 
 // ClassWithID returns the class whose java.lang.Class object has an id, or nil.
-func (f *File) ClassWithID(id mem.Addr) *Class { return f.byID[id] }
+func (f *File) ClassWithID(id mem.Addr) *Class {
+	if class := f.byID.get(id); class != nil && class.ID != 0 {
+		return class
+	}
+	return nil
+}
 
 // reader holds what is needed only while a file is opened.
 type reader struct {
 	*File
-	strings    map[mem.Addr][]byte
-	classNames map[mem.Addr]mem.Addr
-	bySerial   map[Serial]mem.Addr
-	frames     map[mem.Addr]Frame
-	supers     []mem.Addr
-	blocks     map[mem.Addr]bool
+	progress model.Progress
+	layout
+	findings
 }
 
-// Open reads all of a dump but its objects. The file keeps data.
-func Open(ctx context.Context, data []byte, _ model.Progress) (*File, error) {
-	c := mem.NewCursor(data, binary.BigEndian)
-	f := &File{data: data, Version: strings.TrimPrefix(c.CString(), magic), IDSize: int(c.U32()), Traces: map[Serial]Trace{}, byID: map[mem.Addr]*Class{}}
-	f.Written = time.UnixMilli(int64(c.U64()))
-	if c.Err() != nil || f.IDSize != 4 && f.IDSize != 8 {
+// Open reads all of a dump but the contents of its objects. The file keeps data.
+func Open(ctx context.Context, data []byte, progress model.Progress) (*File, error) {
+	r, err := read(ctx, data, progress)
+	if errors.Is(err, errNoAddresses) {
+		if r, err = read(ctx, r.renumber(), progress); err == nil {
+			r.Renumbered = true
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.File, nil
+}
+
+func read(ctx context.Context, data []byte, progress model.Progress) (*reader, error) {
+	const longestHeader = 64
+	c := mem.NewCursor(mem.Clip(data, 0, longestHeader), binary.BigEndian)
+	r := &reader{File: &File{data: data, Version: strings.TrimPrefix(c.CString(), magic), IDSize: int(c.U32())}, progress: progress}
+	r.Written = time.UnixMilli(int64(c.U64()))
+	if c.Err() != nil || !Is(data) || r.IDSize != 4 && r.IDSize != 8 {
 		return nil, errors.New("is an HPROF heap dump whose header is damaged or cut off")
 	}
-	r := &reader{File: f, strings: map[mem.Addr][]byte{}, classNames: map[mem.Addr]mem.Addr{}, bySerial: map[Serial]mem.Addr{}, frames: map[mem.Addr]Frame{}, blocks: map[mem.Addr]bool{}}
-	for c.Left() > 0 && ctx.Err() == nil {
-		tag, _, length := c.U8(), c.U32(), int(c.U32())
-		start := c.Pos()
-		if length > c.Left() || c.Err() != nil {
-			f.Gaps = append(f.Gaps, model.Gap{What: "the end of the dump", Why: fmt.Errorf("the file is cut off at byte %d", len(data))})
-			length = c.Left()
-		}
-		if body := c.Bytes(length); tag == TagSegment || tag == TagHeapDump {
-			r.segment(start, start+length)
-		} else {
-			r.record(tag, mem.NewCursor(body, binary.BigEndian))
-		}
+	if err := r.readLayout(ctx, c.Pos()); err != nil {
+		return nil, err
 	}
-	r.finish()
-	f.runs = sync.OnceValue(f.indexRuns)
-	return f, context.Cause(ctx)
-}
-
-func (r *reader) id(c *mem.Cursor) mem.Addr { return mem.Addr(c.Word(mem.Offset(r.IDSize))) }
-
-func (r *reader) text(c *mem.Cursor) string { return string(r.strings[r.id(c)]) }
-
-func (r *reader) className(id mem.Addr) string {
-	return strings.ReplaceAll(strings.ReplaceAll(string(r.strings[r.classNames[id]]), "/", "."), "+0x", "/0x")
-}
-
-func (r *reader) record(tag uint8, c *mem.Cursor) {
-	switch tag {
-	case TagString:
-		id := r.id(c)
-		r.strings[id] = c.Bytes(c.Left())
-	case TagLoadClass:
-		serial, id, _ := Serial(c.U32()), r.id(c), c.U32()
-		r.bySerial[serial], r.classNames[id] = id, r.id(c)
-	case TagFrame:
-		id := r.id(c)
-		r.frames[id] = Frame{Method: r.text(c), Descriptor: r.text(c), Source: r.text(c), Class: r.className(r.bySerial[Serial(c.U32())]), Line: int(int32(c.U32()))}
-	case TagTrace:
-		serial, trace := Serial(c.U32()), Trace{Thread: Serial(c.U32())}
-		for count := c.U32(); count > 0 && c.Left() > 0; count-- {
-			trace.Frames = append(trace.Frames, r.frames[r.id(c)])
-		}
-		r.Traces[serial] = trace
+	if err := r.scan(ctx); err != nil {
+		return nil, err
 	}
+	r.noteDamage()
+	r.readNamed()
+	return r, r.checkIDs(ctx)
 }
+
+// lose records a gap that damage has caused.
+func (r *reader) lose(what, why string) {
+	r.Gaps = append(r.Gaps, model.Gap{What: what, Why: model.Because(why, fixDamaged)})
+}
+
+const (
+	fixDamaged model.Fix = "get another copy of the file, or take a new dump"
+	fixCutOff  model.Fix = "get the whole file; if it was written so, see to the free disk space, and that the JVM is not killed while it dumps"
+)

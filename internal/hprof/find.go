@@ -1,51 +1,79 @@
 package hprof
 
 import (
-	"cmp"
-	"slices"
+	"context"
+	"iter"
+	"math"
+	"sort"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/mem"
 )
 
-// run is a short stretch of the file whose ids ascend, and lie close together.
-type run struct {
-	first, last mem.Addr
-	at, end     int
-}
-
-const runSpan = 1 << 12
-
-func (f *File) indexRuns() (runs []run) {
-	var o Object
-	for _, part := range f.Parts {
-		for at := int(part.Start); at < int(part.End); {
-			size := f.object(f.data[at:part.End], &o)
-			if size == 0 {
-				at += f.skip(f.data[at:part.End])
-				continue
-			}
-			if n := len(runs) - 1; n >= 0 && runs[n].end == at && o.ID > runs[n].last && o.ID/runSpan == runs[n].first/runSpan {
-				runs[n].last, runs[n].end = o.ID, at+size
-			} else {
-				runs = append(runs, run{o.ID, o.ID, at, at + size})
-			}
-			at += size
-		}
-	}
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.first, b.first) })
-	return runs
-}
-
-// Find returns the object with an id.
+// Find returns the object with an id. If the ids don't ascend in the file, the first call reads all of it.
 func (f *File) Find(id mem.Addr) (Object, bool) {
-	runs := f.runs()
-	i, _ := slices.BinarySearchFunc(runs, id.AlignDown(runSpan), func(r run, id mem.Addr) int { return cmp.Compare(r.first, id) })
-	for ; i < len(runs) && runs[i].first <= id; i++ {
-		for o := range f.objectsIn(f.data[runs[i].at:runs[i].end]) {
-			if o.ID == id {
-				return *o, true
+	if f.index == nil {
+		i := sort.Search(len(f.runs), func(i int) bool { return f.runs[i].last >= id })
+		if i == len(f.runs) || f.runs[i].first > id {
+			return Object{}, false
+		}
+		return f.findIn(f.runs[i].span, id)
+	}
+	if !isAddress(id) {
+		return Object{}, false
+	}
+	x := f.index()
+	if number, known := x.ids.pages[id.AlignDown(pageSpan)].numberOf(id); known {
+		for chunk := int(x.chunkOf[number]); chunk < len(x.chunks); chunk += math.MaxUint16 + 1 {
+			if o, found := f.findIn(x.chunks[chunk], id); found {
+				return o, true
 			}
 		}
 	}
 	return Object{}, false
+}
+
+func (f *File) findIn(s span, id mem.Addr) (o Object, found bool) {
+	for h, record := range f.headers(s) {
+		if h.id == id && f.object(h, record, &o) {
+			return o, true
+		}
+	}
+	return Object{}, false
+}
+
+// index finds ids in any order, with two bytes for each.
+type index struct {
+	ids *idSet
+	// chunkOf has, for the number of an id, the low bits of an index into chunks.
+	chunkOf []uint16
+	chunks  []span
+}
+
+func (f *File) newIndex(ids *idSet) *index {
+	const smallestChunk, mostChunks = 1 << 10, 60_000
+	size := max(smallestChunk, len(f.data)/mostChunks)
+	firstChunks := make([]int, len(f.Parts)+1)
+	for i := range f.Parts {
+		firstChunks[i+1] = firstChunks[i] + f.part(i).size()/size + 1
+	}
+	x := &index{ids, make([]uint16, ids.number()), make([]span, firstChunks[len(f.Parts)])}
+	_ = guard.Share(context.Background(), workers(), len(f.Parts), func(parts iter.Seq[int]) error {
+		own := ids.newView()
+		for part := range parts {
+			chunk, full := firstChunks[part]-1, 0
+			for h, record := range f.headers(f.part(part)) {
+				if record.start >= full {
+					chunk, full = chunk+1, record.start+size
+					x.chunks[chunk].start = record.start
+				}
+				if x.chunks[chunk].end = record.end; isAddress(h.id) && !f.repeated[record.start] {
+					number, _ := own.page(h.id).numberOf(h.id)
+					x.chunkOf[number] = uint16(chunk)
+				}
+			}
+		}
+		return nil
+	})
+	return x
 }

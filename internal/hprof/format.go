@@ -5,6 +5,7 @@ package hprof
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
 
 	"corewalk/internal/mem"
 )
@@ -23,7 +24,19 @@ const (
 	TagHeapDump   = 0x0c
 	TagSegment    = 0x1c
 	TagSegmentEnd = 0x2c
+
+	// Only the hprof agent, which JDK 9 removed, writes these.
+	tagUnloadClass = 0x03
+	tagAllocSites  = 0x06
+	tagHeapSummary = 0x07
+	tagStartThread = 0x0a
+	tagEndThread   = 0x0b
+	tagCPUSamples  = 0x0d
+	tagSettings    = 0x0e
 )
+
+// RecordHeader is the size of a record's tag, time and length.
+const RecordHeader = 9
 
 // The tags of what a segment holds, besides roots.
 const (
@@ -31,6 +44,11 @@ const (
 	TagInstance       = 0x21
 	TagObjectArray    = 0x22
 	TagPrimitiveArray = 0x23
+
+	// Only Android writes these.
+	TagUnreachable      = 0x90
+	TagArrayWithoutData = 0xc3
+	TagHeapInfo         = 0xfe
 )
 
 // RootKind is the tag of a root.
@@ -47,6 +65,14 @@ const (
 	RootMonitor     RootKind = 0x07
 	RootThread      RootKind = 0x08
 	RootUnknown     RootKind = 0xff
+
+	// Only Android has these.
+	RootInternedString   RootKind = 0x89
+	RootFinalizing       RootKind = 0x8a
+	RootDebugger         RootKind = 0x8b
+	RootReferenceCleanup RootKind = 0x8c
+	RootVMInternal       RootKind = 0x8d
+	RootJNIMonitor       RootKind = 0x8e
 )
 
 // Type is that of a field or of an array's elements.
@@ -65,16 +91,29 @@ const (
 	Long      Type = 11
 )
 
+// letters has the first letter of each type's descriptor.
+const letters = "??L?ZCFDBSIJ?"
+
+// TypeOf returns the type whose descriptor begins with a letter.
+func TypeOf(letter byte) Type {
+	if t := strings.IndexByte(letters[Boolean:Long+1], letter); t >= 0 {
+		return Boolean + Type(t)
+	}
+	return Reference
+}
+
 // Letter returns the first letter of the type's descriptor, or '?' for a damaged type.
-func (t Type) Letter() byte { return "??L?ZCFDBSIJ?"[min(t, Long+1)] }
+func (t Type) Letter() byte { return letters[min(t, Long+1)] }
 
 // Width returns the bytes of a value, given those of a reference. It is zero for a damaged type.
 func (t Type) Width(reference int) int {
 	if t == Reference {
 		return reference
 	}
-	return int([...]uint8{Boolean: 1, Char: 2, Float: 4, Double: 8, Byte: 1, Short: 2, Int: 4, Long: 8, Long + 1: 0}[min(t, Long+1)])
+	return int(primitiveWidths[t])
 }
+
+var primitiveWidths = [256]uint8{Boolean: 1, Char: 2, Float: 4, Double: 8, Byte: 1, Short: 2, Int: 4, Long: 8}
 
 // ID returns the id at the start of data. HotSpot's id of an object is its address.
 func (f *File) ID(data []byte) mem.Addr {
@@ -83,3 +122,10 @@ func (f *File) ID(data []byte) mem.Addr {
 	}
 	return mem.Addr(binary.BigEndian.Uint32(data))
 }
+
+func u32(data []byte) uint32 { return binary.BigEndian.Uint32(data) }
+
+// span is a stretch of the file.
+type span struct{ start, end int }
+
+func (s span) size() int { return s.end - s.start }

@@ -1,7 +1,6 @@
 package hprof
 
 import (
-	"encoding/binary"
 	"iter"
 
 	"corewalk/internal/mem"
@@ -15,67 +14,70 @@ type Object struct {
 	Length int
 	// Data has the big-endian fields or elements. It is a part of the file, and is empty if Android left it out.
 	Data []byte
-
-	classID   mem.Addr
-	primitive Type
-}
-
-// object reads the object at the start of data, and returns the size of its record. That is zero for anything else.
-func (f *File) object(data []byte, o *Object) int {
-	body := 1 + f.IDSize + 4
-	if len(data) < body+5 {
-		return 0
-	}
-	o.ID, o.primitive, o.Length = f.ID(data[1:]), 0, int(binary.BigEndian.Uint32(data[body:]))
-	start, size := body+4+f.IDSize, 0
-	switch tag := data[0]; {
-	case tag == TagPrimitiveArray && Type(data[body+4]).Width(0) > 0:
-		o.primitive, start = Type(data[body+4]), body+5
-		size = o.Length * o.primitive.Width(0)
-	case len(data) < start:
-		return 0
-	case tag == TagInstance:
-		o.classID, o.Length, size = f.ID(data[body:]), 0, int(binary.BigEndian.Uint32(data[body+f.IDSize:]))
-	case tag == TagObjectArray:
-		o.classID, size = f.ID(data[body+4:]), o.Length*f.IDSize
-	default:
-		return 0
-	}
-	if start+size > len(data) {
-		return 0
-	}
-	o.Data = data[start : start+size]
-	return start + size
 }
 
 // Objects gives the objects of a part in the file's order, which need not be that of their ids. Each is valid until
 // the next. Its data is as long as its class says; any other object is left out, and counted in Gaps.
 func (f *File) Objects(part int) iter.Seq[*Object] {
-	return f.objectsIn(f.data[f.Parts[part].Start:f.Parts[part].End])
-}
-
-func (f *File) objectsIn(data []byte) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
+		var h header
 		var o Object
-		for data := data; len(data) > 0; {
-			size := f.object(data, &o)
-			if size == 0 {
-				data = data[f.skip(data):]
-				continue
-			}
-			if data, o.Class = data[size:], f.byPrimitive[o.primitive]; o.primitive == 0 {
-				o.Class = f.byID[o.classID]
-			}
-			if o.Class != nil && !yield(&o) {
+		for s := f.part(part); s.start < s.end; {
+			at := s.start
+			if s.start += f.step(s, &h); h.tag != 0 && f.object(&h, span{at, s.start}, &o) && !yield(&o) {
 				return
 			}
 		}
 	}
 }
 
-// skip returns the size of a root or a class.
-func (f *File) skip(data []byte) int {
-	c := mem.NewCursor(data, binary.BigEndian)
-	(&reader{File: f}).other(c, false)
-	return c.Pos()
+func (f *File) part(index int) span { return span{int(f.Parts[index].Start), int(f.Parts[index].End)} }
+
+// step returns the size of what the rest of a part begins with, and reads the header of an object. All that a part has
+// besides subrecords is the headers of segments.
+func (f *File) step(rest span, h *header) int {
+	size := f.subrecord(f.data[rest.start:rest.end], h)
+	if size == 0 {
+		h.tag, size = 0, RecordHeader
+	}
+	return size
+}
+
+// headers gives the header and the record of each object in a stretch of a part, even of one that is left out.
+func (f *File) headers(s span) iter.Seq2[*header, span] {
+	return func(yield func(*header, span) bool) {
+		var h header
+		for s.start < s.end {
+			at := s.start
+			if s.start += f.step(s, &h); h.tag != 0 && !yield(&h, span{at, s.start}) {
+				return
+			}
+		}
+	}
+}
+
+// classOf returns the class of objects of a kind, or nil if they can't be of the one that they name.
+func (f *File) classOf(tag uint8, id mem.Addr, length uint32) *Class {
+	if tag == TagPrimitiveArray {
+		return f.byPrimitive[id]
+	}
+	class := f.byID.get(id)
+	if class != nil && (tag == TagInstance && class.Element == 0 && int(length) >= class.dataSize || tag == TagObjectArray && class.Element == Reference) {
+		return class
+	}
+	return nil
+}
+
+// object fills in an object, unless it is left out.
+func (f *File) object(h *header, record span, o *Object) bool {
+	class := f.classOf(h.tag, h.class, h.length)
+	if class == nil || !isAddress(h.id) || f.repeated != nil && f.repeated[record.start] {
+		return false
+	}
+	start, length := record.start+int(h.size), int(h.length)
+	if h.tag == TagInstance {
+		record.end, length = start+class.dataSize, 0
+	}
+	o.ID, o.Class, o.Length, o.Data = h.id, class, length, f.data[start:record.end:record.end]
+	return true
 }

@@ -8,9 +8,9 @@ import (
 
 	"corewalk/internal/hprof"
 	"corewalk/internal/lang"
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
-	"corewalk/internal/vm/hotspot/meta"
 	"corewalk/internal/vm/hotspot/show"
 )
 
@@ -61,7 +61,7 @@ func (v *Values) Backtrace(record lang.Object) (frames []model.ExceptionFrame, l
 		}
 		frame := model.ExceptionFrame{Class: class.Name, Function: "?"}
 		if name := v.symbols()[call.Name()]; len(name) > 0 {
-			frame.Function, lacking = meta.DecodeText(name), cmp.Or(lacking, errNoLines)
+			frame.Function, lacking = java.DecodeText(name), cmp.Or(lacking, errNoLines)
 		} else {
 			lacking = errNoMethods
 		}

@@ -12,42 +12,16 @@ import (
 
 	"corewalk/internal/guard"
 	"corewalk/internal/heap"
+	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/heapwalk"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
-// The tags of records.
-const (
-	tagString     = 0x01
-	tagLoadClass  = 0x02
-	tagFrame      = 0x04
-	tagTrace      = 0x05
-	tagSegment    = 0x1c
-	tagSegmentEnd = 0x2c
-)
-
-// The tags of what a segment holds.
-const (
-	tagJNIGlobal      = 0x01
-	tagJNILocal       = 0x02
-	tagVariable       = 0x03
-	tagStickyClass    = 0x05
-	tagMonitor        = 0x07
-	tagThread         = 0x08
-	tagClass          = 0x20
-	tagInstance       = 0x21
-	tagObjectArray    = 0x22
-	tagPrimitiveArray = 0x23
-	tagUnknownRoot    = 0xff
-)
-
 const (
 	// idSize is that of the ids of objects, which are their addresses.
 	idSize = 8
-	// recordHeader has a tag, a time and a length.
-	recordHeader = 9
 	// noTrace is an empty trace, which stands for where each object was allocated.
 	noTrace = 1
 	// segmentSize fits the processor's cache beside the objects that it is made from.
@@ -114,7 +88,7 @@ type segments struct {
 }
 
 func (o *output) newSegments() segments {
-	return segments{o, make(buffer, recordHeader, 2*segmentSize)}
+	return segments{o, make(buffer, hprof.RecordHeader, 2*segmentSize)}
 }
 
 // next is called between two entries.
@@ -125,13 +99,13 @@ func (s *segments) next() {
 }
 
 func (s *segments) flush() {
-	if length := len(s.buffer) - recordHeader; length > 0 {
+	if length := len(s.buffer) - hprof.RecordHeader; length > 0 {
 		header := s.buffer[:0]
-		header.record(tagSegment, length)
+		header.record(hprof.TagSegment, length)
 		s.mutex.Lock()
 		s.write(s.buffer)
 		s.mutex.Unlock()
-		s.buffer = s.buffer[:recordHeader]
+		s.buffer = s.buffer[:hprof.RecordHeader]
 	}
 }
 
@@ -170,7 +144,7 @@ func Write(ctx context.Context, out io.Writer, source Source) (*heap.Dump, error
 		return nil, err
 	}
 	var end buffer
-	end.record(tagSegmentEnd, 0)
+	end.record(hprof.TagSegmentEnd, 0)
 	file.write(end)
 
 	dumped.Lost.Merge(head.lost)

@@ -6,24 +6,16 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"strings"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/heapwalk"
 	"corewalk/internal/vm/hotspot/meta"
 )
 
-const typeObject = 2
-
 // typeTag returns the format's code for a descriptor.
-func typeTag(descriptor string) uint8 {
-	const primitives, firstPrimitive = "ZCFDBSIJ", 4
-	if index := strings.IndexByte(primitives, descriptor[0]); index >= 0 {
-		return uint8(firstPrimitive + index)
-	}
-	return typeObject
-}
+func typeTag(descriptor string) uint8 { return uint8(hprof.TypeOf(descriptor[0])) }
 
 // fieldValue says how to copy a field.
 type fieldValue struct {
@@ -201,7 +193,7 @@ func (w *objectWriter) writeObject(ctx context.Context, o *heapwalk.Object) erro
 	}
 	out := w.grow(header + plan.size)
 	head := (*[header]byte)(out)
-	head[0] = tagInstance
+	head[0] = hprof.TagInstance
 	binary.BigEndian.PutUint64(head[1:], uint64(o.Addr))
 	binary.BigEndian.PutUint32(head[9:], noTrace)
 	binary.BigEndian.PutUint64(head[13:], uint64(plan.class))
@@ -214,12 +206,12 @@ func (w *objectWriter) writeObject(ctx context.Context, o *heapwalk.Object) erro
 func (w *objectWriter) arrayHeader(o *heapwalk.Object, plan *objectPlan, length int) {
 	const common = 1 + idSize + 4 + 4
 	head := (*[common + 1]byte)(w.grow(common + 1))
-	head[0], head[common] = tagPrimitiveArray, plan.elementTag
+	head[0], head[common] = hprof.TagPrimitiveArray, plan.elementTag
 	binary.BigEndian.PutUint64(head[1:], uint64(o.Addr))
 	binary.BigEndian.PutUint32(head[9:], noTrace)
 	binary.BigEndian.PutUint32(head[13:], uint32(length))
 	if plan.element.width == 0 {
-		head[0], w.buffer = tagObjectArray, w.buffer[:len(w.buffer)-1]
+		head[0], w.buffer = hprof.TagObjectArray, w.buffer[:len(w.buffer)-1]
 		w.id(plan.class)
 	}
 }
@@ -254,7 +246,7 @@ func (w *objectWriter) writeLargeArray(ctx context.Context, o *heapwalk.Object, 
 	w.flush()
 	w.arrayHeader(o, plan, length)
 	header := w.buffer[:0]
-	header.record(tagSegment, len(w.buffer)-recordHeader+length*size)
+	header.record(hprof.TagSegment, len(w.buffer)-hprof.RecordHeader+length*size)
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for done := 0; done < length && ctx.Err() == nil; {
@@ -269,6 +261,6 @@ func (w *objectWriter) writeLargeArray(ctx context.Context, o *heapwalk.Object, 
 		w.write(w.buffer)
 		w.buffer, done = w.buffer[:0], done+count
 	}
-	w.buffer = w.buffer[:recordHeader]
+	w.buffer = w.buffer[:hprof.RecordHeader]
 	return nil
 }

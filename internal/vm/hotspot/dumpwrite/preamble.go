@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/heapwalk"
 	"corewalk/internal/vm/hotspot/meta"
@@ -37,7 +38,7 @@ func (p *preamble) write(ctx context.Context) {
 	p.nameAll(types, stacks.calls)
 	for i, t := range types {
 		p.serials[t.Addr], p.mirrors[t.Addr] = i+1, t.Loaded.Mirror
-		p.begin(tagLoadClass, 2*(4+idSize))
+		p.begin(hprof.TagLoadClass, 2*(4+idSize))
 		p.records.u32(i + 1)
 		p.records.id(t.Loaded.Mirror)
 		p.records.u32(noTrace)
@@ -81,7 +82,7 @@ func (p *preamble) name(texts ...string) {
 	for _, text := range texts {
 		if p.strings[text] == 0 && text != "" {
 			p.strings[text] = mem.Addr(len(p.strings) + 1)
-			p.begin(tagString, idSize+len(text))
+			p.begin(hprof.TagString, idSize+len(text))
 			p.records.id(p.strings[text])
 			p.records = append(p.records, text...)
 		}
@@ -124,7 +125,7 @@ func (p *preamble) writeClass(b *buffer, t *heapwalk.Type) {
 	if err != nil { // its objects still need a class
 		p.lost.Add(mem.Span(loaded.Mirror, 0), err)
 	}
-	b.u8(tagClass)
+	b.u8(hprof.TagClass)
 	b.id(loaded.Mirror)
 	b.u32(noTrace)
 	b.id(p.superOf(t))
@@ -145,7 +146,7 @@ func (p *preamble) writeClass(b *buffer, t *heapwalk.Type) {
 	}
 	if loaded.Constants != 0 {
 		b.id(p.strings[constantsField])
-		b.u8(typeObject)
+		b.u8(uint8(hprof.Reference))
 		b.id(loaded.Constants)
 	}
 	own := ownFields(t)

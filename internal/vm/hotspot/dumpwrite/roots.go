@@ -3,6 +3,7 @@ package dumpwrite
 import (
 	"context"
 
+	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/heapwalk"
 )
@@ -38,32 +39,32 @@ func (p *preamble) writeRoot(b *buffer, root heapwalk.Root) {
 	if t := p.Heap.Mirrored(root.Object); root.Kind == heapwalk.Running && t != nil && t.Loaded.Permanent {
 		return // it would only show as a variable that the frame does not have
 	}
-	begin := func(tag uint8) {
-		b.u8(tag)
+	begin := func(kind hprof.RootKind) {
+		b.u8(uint8(kind))
 		b.id(root.Object)
 	}
 	switch kind := root.Kind; {
 	case kind == heapwalk.Class:
 		// The other loaders hold their classes in a field.
 		if p.Heap.Mirrored(root.Object).Loaded.Loader == 0 {
-			begin(tagStickyClass)
+			begin(hprof.RootStickyClass)
 		}
 	case kind == heapwalk.Thread:
-		begin(tagThread)
+		begin(hprof.RootThread)
 		b.u32(threadSerial(root.Thread))
 		b.u32(noTrace + threadSerial(root.Thread))
 	case kind == heapwalk.JNIGlobal:
-		begin(tagJNIGlobal)
+		begin(hprof.RootJNIGlobal)
 		b.id(0) // the handle
 	case kind == heapwalk.Monitor:
-		begin(tagMonitor)
+		begin(hprof.RootMonitor)
 	case kind == heapwalk.Internal || kind == heapwalk.Constant || root.Thread < len(p.Traces) && p.Traces[root.Thread].Thread == 0:
-		begin(tagUnknownRoot)
+		begin(hprof.RootUnknown)
 	default:
 		if kind == heapwalk.JNILocal {
-			begin(tagJNILocal)
+			begin(hprof.RootJNILocal)
 		} else {
-			begin(tagVariable)
+			begin(hprof.RootVariable)
 		}
 		b.u32(threadSerial(root.Thread))
 		b.u32(root.Call)

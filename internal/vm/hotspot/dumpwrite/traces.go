@@ -3,6 +3,7 @@ package dumpwrite
 import (
 	"context"
 
+	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/meta"
 )
@@ -62,7 +63,7 @@ func (p *preamble) writeTraces(s *stacks) {
 }
 
 func (p *preamble) writeTrace(thread int, frames string) {
-	p.begin(tagTrace, 3*4+len(frames))
+	p.begin(hprof.TagTrace, 3*4+len(frames))
 	p.records.u32(noTrace + thread)
 	p.records.u32(thread)
 	p.records.u32(len(frames) / idSize)
@@ -72,7 +73,7 @@ func (p *preamble) writeTrace(thread int, frames string) {
 func (p *preamble) writeFrame(id mem.Addr, call meta.Position) {
 	const unknownLine, nativeLine = -1, -3
 	method := call.Method
-	p.begin(tagFrame, 4*idSize+2*4)
+	p.begin(hprof.TagFrame, 4*idSize+2*4)
 	p.records.id(id)
 	for _, text := range []string{method.Name, method.Descriptor, method.Class.SourceFile} {
 		p.records.id(p.strings[text])

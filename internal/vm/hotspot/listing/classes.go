@@ -3,6 +3,7 @@ package listing
 import (
 	"fmt"
 
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/classfile"
@@ -114,5 +115,5 @@ func (c *loadedClass) Describe(withMembers bool) (model.LoadedClass, error) {
 func (c *loadedClass) File() (path string, content []byte, err error) {
 	pool := c.file.Pool
 	content, err = c.file.Bytes()
-	return meta.DecodeText([]byte(pool.At(pool.At(c.file.This).First).Text)) + ".class", content, err
+	return java.DecodeText([]byte(pool.At(pool.At(c.file.This).First).Text)) + ".class", content, err
 }

@@ -2,10 +2,10 @@ package meta
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/vmstructs"
@@ -72,7 +72,7 @@ func (m *Metadata) Class(addr mem.Addr) (*Class, error) {
 	r := m.memory.Reader()
 	class := &Class{
 		Addr:  addr,
-		Name:  externalName(m.Symbol(r, r.Ptr(addr.Add(m.class.Name)))),
+		Name:  java.ExternalName(m.Symbol(r, r.Ptr(addr.Add(m.class.Name)))),
 		Super: r.Ptr(addr.Add(m.class.Super)),
 		Shape: Shape(r.I32(addr.Add(m.class.LayoutHelper))),
 	}
@@ -119,17 +119,6 @@ func (m *Metadata) MirrorSlot(r *mem.Reader, class *Class) mem.Addr {
 		return m.class.Mirror.Ptr(r, class.Addr)
 	}
 	return class.Addr.Add(m.class.Mirror.Offset)
-}
-
-// hiddenSuffix matches the address that makes a hidden class's name unique.
-var hiddenSuffix = regexp.MustCompile(`\+(0x[0-9a-f]{8,16};?)$`)
-
-func externalName(internal string) string {
-	name := strings.ReplaceAll(internal, "/", ".")
-	if strings.Contains(name, "+0x") {
-		return hiddenSuffix.ReplaceAllString(name, "/$1")
-	}
-	return name
 }
 
 func (m *Metadata) sourceFileIndex(r *mem.Reader, class *Class) classfile.Index {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/vmstructs"
@@ -73,7 +74,7 @@ func (h *Hierarchy) Subclass(r *mem.Reader, super mem.Addr, name string) *Class 
 	m := h.meta
 	for addr := range h.Subclasses(r, super, false) {
 		symbol := r.Ptr(addr.Add(m.class.Name))
-		if m.symbolLength(r, symbol) == len(name) && externalName(m.Symbol(r, symbol)) == name {
+		if m.symbolLength(r, symbol) == len(name) && java.ExternalName(m.Symbol(r, symbol)) == name {
 			class, err := m.Class(addr)
 			r.Fail(err)
 			return class

@@ -3,9 +3,8 @@ package meta
 import (
 	"fmt"
 	"slices"
-	"unicode/utf16"
-	"unicode/utf8"
 
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/vmstructs"
@@ -32,7 +31,7 @@ func (m *Metadata) Symbol(r *mem.Reader, symbol mem.Addr) string {
 		return text
 	}
 	data := r.Bytes(symbol.Add(m.symbol.Body), m.symbolLength(r, symbol))
-	text := DecodeText(data)
+	text := java.DecodeText(data)
 	if r.Err() == nil {
 		m.symbols[symbol] = text
 	}
@@ -61,27 +60,4 @@ func (m *Metadata) PoolSymbol(r *mem.Reader, pool mem.Addr, index int) string {
 	r.KeptBytes(tag, 1)
 	// Up to JDK 9 the lowest bit of an entry is a tag.
 	return m.Symbol(r, r.Ptr(pool.Add(m.pool.Size+mem.Offset(index)*m.memory.WordSize))&^1)
-}
-
-// DecodeText reads the class file's encoding (JVMS 4.4.7). It differs from UTF-8 in writing
-// a zero as two bytes, and a supplementary character as two surrogates.
-func DecodeText(data []byte) string {
-	if utf8.Valid(data) {
-		return string(data)
-	}
-	units := make([]uint16, 0, len(data))
-	for len(data) > 0 {
-		unit, size := uint16(data[0]), 1
-		switch {
-		case unit < 0x80:
-		case unit>>5 == 0b110 && len(data) >= 2:
-			unit, size = unit&0x1f<<6|uint16(data[1]&0x3f), 2
-		case unit>>4 == 0b1110 && len(data) >= 3:
-			unit, size = unit<<12|uint16(data[1]&0x3f)<<6|uint16(data[2]&0x3f), 3
-		default:
-			unit = utf8.RuneError
-		}
-		units, data = append(units, unit), data[size:]
-	}
-	return string(utf16.Decode(units))
 }

@@ -10,7 +10,6 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/bytecode"
 	"corewalk/internal/vm/hotspot/classfile"
-	"corewalk/internal/vm/hotspot/meta"
 )
 
 // The names of the access flags, from the lowest bit up. A dash is one that is not shown.
@@ -137,7 +136,7 @@ func (p constants) operands(in bytecode.Instruction) string {
 }
 
 func (p constants) text(index classfile.Index) string {
-	return meta.DecodeText([]byte(p.At(index).Text))
+	return java.DecodeText([]byte(p.At(index).Text))
 }
 
 func (p constants) className(index classfile.Index) string {

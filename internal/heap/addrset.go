@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"math"
 	"math/bits"
 	"sort"
 	"sync/atomic"
@@ -48,8 +49,7 @@ func NewAddrSet(ranges []mem.Range) *AddrSet {
 	return s
 }
 
-// locate returns the word and the bit of an address. The bit is zero if no object can start there.
-func (s *AddrSet) locate(addr mem.Addr) (word int, bit uint64) {
+func (s *AddrSet) zoneOf(addr mem.Addr) (_ *zone, found bool) {
 	zones := s.zones
 	for len(zones) > 1 {
 		if half := len(zones) / 2; addr < zones[half].Start {
@@ -58,10 +58,19 @@ func (s *AddrSet) locate(addr mem.Addr) (word int, bit uint64) {
 			zones = zones[half:]
 		}
 	}
-	if len(zones) == 0 || !zones[0].Contains(addr) || addr%Unit != 0 {
+	if len(zones) == 0 {
+		return nil, false
+	}
+	return &zones[0], zones[0].Contains(addr)
+}
+
+// locate returns the word and the bit of an address. The bit is zero if no object can start there.
+func (s *AddrSet) locate(addr mem.Addr) (word int, bit uint64) {
+	z, found := s.zoneOf(addr)
+	if !found || addr%Unit != 0 {
 		return 0, 0
 	}
-	return zones[0].firstWord + int((addr-zones[0].Start)/wordSpan), 1 << (addr / Unit % wordBits)
+	return z.firstWord + int((addr-z.Start)/wordSpan), 1 << (addr / Unit % wordBits)
 }
 
 // Add adds an object, and is safe for concurrent use. It reports whether the object is new, and
@@ -147,6 +156,66 @@ func (x *AddrIndex) Rank(addr mem.Addr) (below uint32, found bool) {
 	}
 	set := x.set.words[word]
 	return x.ranks[word] + uint32(bits.OnesCount64(set&(bit-1))), set&bit != 0
+}
+
+// NoObject is the number of an address at which no object starts.
+const NoObject = math.MaxUint32
+
+// NumberObjects gives the number of each object.
+func (x *AddrIndex) NumberObjects(objects []Object, numbers []uint32) {
+	var z zoneIndex
+	for i := range objects {
+		addr := objects[i].Addr
+		if !z.covers(addr) {
+			z = x.zoneOf(addr)
+		}
+		numbers[i] = z.number(addr)
+	}
+}
+
+// NumberTargets gives the number of each reference's target. The cache misses of such a loop overlap.
+func (x *AddrIndex) NumberTargets(refs []Reference, numbers []uint32) {
+	var z zoneIndex
+	for i := range refs {
+		addr := refs[i].Target
+		if !z.covers(addr) {
+			z = x.zoneOf(addr)
+		}
+		numbers[i] = z.number(addr)
+	}
+}
+
+// zoneIndex is the part of an AddrIndex for one zone.
+type zoneIndex struct {
+	start mem.Addr
+	words []uint64
+	ranks []uint32
+}
+
+var emptyZone = zoneIndex{words: []uint64{0}, ranks: []uint32{0}}
+
+// zoneOf returns a zone that covers addr.
+func (x *AddrIndex) zoneOf(addr mem.Addr) zoneIndex {
+	z, found := x.set.zoneOf(addr)
+	if !found {
+		return zoneIndex{addr.AlignDown(wordSpan), emptyZone.words, emptyZone.ranks}
+	}
+	return zoneIndex{z.Start, x.set.words[z.firstWord:][:z.Size()/wordSpan], x.ranks[z.firstWord:]}
+}
+
+func (z *zoneIndex) covers(addr mem.Addr) bool {
+	return uint64(addr-z.start)/wordSpan < uint64(len(z.words))
+}
+
+func (z *zoneIndex) number(addr mem.Addr) uint32 {
+	word := (addr - z.start) / wordSpan
+	// The object's bit is moved to the top, with those before it.
+	set := z.words[word] << (^(addr / Unit) % wordBits)
+	number := z.ranks[word] + uint32(bits.OnesCount64(set)) - 1
+	if int64(set) >= 0 || addr%Unit != 0 {
+		return NoObject
+	}
+	return number
 }
 
 // Addr returns the address of the object with a number.

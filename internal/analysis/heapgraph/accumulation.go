@@ -1,11 +1,12 @@
 package heapgraph
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/spill"
 )
 
 // What retains the most is often only on the path to a leak: a class loader, a thread, an application's
@@ -30,23 +31,23 @@ type largeVertex struct {
 	children []*largeVertex
 }
 
-// largeVertices returns the top of the tree.
-func (g *Graph) largeVertices(tree *dominatorTree, least mem.Offset) *largeVertex {
+// largeVertices returns the top of the tree, with the children that retain most first.
+func largeVertices(tree *dominatorTree, least mem.Offset) *largeVertex {
 	large := map[vertex]*largeVertex{0: {}}
-	last := vertex(0)
+	last, nodes := vertex(0), tree.nodeOf.reader()
 	for v := vertex(1); int(v) < len(tree.dominator); v++ {
 		if tree.retained(v) < least || tree.dominator[v] > last {
 			continue
 		}
 		if above := large[tree.dominator[v]]; above != nil && above.depth < maxDepth {
-			large[v], last = &largeVertex{vertex: v, retained: tree.retained(v), depth: above.depth + 1}, v
+			large[v], last = &largeVertex{vertex: v, node: nodes.at(v), retained: tree.retained(v), depth: above.depth + 1}, v
 			above.children = append(above.children, large[v])
 		}
 	}
-	for n, v := range tree.vertexOf {
-		if v != 0 && v <= last && tree.retained(v) >= least && large[v] != nil {
-			large[v].node = node(n)
-		}
+	for _, v := range large {
+		slices.SortFunc(v.children, func(a, b *largeVertex) int {
+			return cmp.Or(cmp.Compare(b.retained, a.retained), cmp.Compare(a.node, b.node))
+		})
 	}
 	return large[0]
 }
@@ -137,51 +138,31 @@ const (
 	spread = 4
 )
 
-// narrow returns the group below top in which its bytes accumulate.
+// narrow returns the group below top in which its bytes accumulate, and frees the others.
 func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
 	if top.retained < minHolderBytes*mem.Offset(len(top.members)) || float64(top.retained) < groupShare*float64(tree.retained(0)) {
 		return top
 	}
-	chain := []candidate{top}
-	for len(chain) <= maxNarrowings {
-		last := chain[len(chain)-1]
-		next, found := g.mainChildren(tree, last)
-		if !found || len(next.members) >= spread*len(last.members) {
+	chain, end := []candidate{top}, 1
+	for ; end <= maxNarrowings; end++ {
+		last := chain[end-1]
+		main := g.groups(tree, g.childrenOf(tree, last.members, math.MaxInt64), mem.Offset(math.Ceil(passShare*float64(last.retained))), nil)
+		if chain = append(chain, main...); len(main) == 0 || len(main[0].members) >= spread*len(last.members) {
 			break
 		}
-		if g.classOf(next.example) == g.classOf(last.example) { // links belong to their owner
-			chain = chain[:max(len(chain)-1, 1)]
+		if main[0].class == last.class { // links belong to their owner
+			end = max(end-1, 1)
 			break
 		}
-		chain = append(chain, next)
 	}
-	for _, group := range slices.Backward(chain) {
-		if g.class(group.example).Kind != heap.Array {
-			return group
+	chosen := end - 1
+	for chosen > 0 && g.classes[chain[chosen].class].Kind == heap.Array {
+		chosen--
+	}
+	for i, group := range chain {
+		if i != chosen {
+			freeList(g.space, group.members)
 		}
 	}
-	return top
-}
-
-// mainChildren returns the objects of one class that a group dominates directly, if they retain most of what it does.
-func (g *Graph) mainChildren(tree *dominatorTree, group candidate) (candidate, bool) {
-	member := newBitset[vertex](g.space, len(tree.dominator))
-	defer spill.Free(g.space, member)
-	for _, v := range group.members {
-		member.add(v)
-	}
-	children := slices.Concat(overNodes(g, func(from, to node) (children []node) {
-		for n := from; n < to; n++ {
-			if member.has(tree.dominator[tree.vertexOf[n]]) {
-				children = append(children, n)
-			}
-		}
-		return children
-	})...)
-	together := g.retainedByClass(tree, children)
-	children = slices.DeleteFunc(children, func(n node) bool { return float64(together[g.classOf(n)]) < passShare*float64(group.retained) })
-	if len(children) == 0 {
-		return candidate{}, false
-	}
-	return g.groups(tree, children, together)[0], true
+	return chain[chosen]
 }

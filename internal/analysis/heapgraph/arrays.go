@@ -74,6 +74,30 @@ func freeList[T spill.Plain](space *spill.Space, list []T) {
 	}
 }
 
+// pool cuts small arrays from larger ones, and frees them all at once.
+type pool[T spill.Plain] struct {
+	slabs [][]T
+	left  []T
+}
+
+func (p *pool[T]) take(space *spill.Space, length int) []T {
+	const maxSlabShift = 8
+	if len(p.left) < length {
+		p.left = spill.Make[T](space, length<<min(len(p.slabs), maxSlabShift))
+		p.slabs = append(p.slabs, p.left)
+	}
+	taken := p.left[:length:length]
+	p.left = p.left[length:]
+	return taken
+}
+
+func (p *pool[T]) free(space *spill.Space) {
+	for _, slab := range p.slabs {
+		spill.Free(space, slab)
+	}
+	*p = pool[T]{}
+}
+
 func pair[H, L number](high H, low L) uint64 { return uint64(high)<<32 | uint64(low) }
 
 func halves[N number](pair uint64) (high, low N) { return N(pair >> 32), N(pair) }

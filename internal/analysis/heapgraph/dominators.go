@@ -5,6 +5,7 @@ import (
 	"math"
 	"sync"
 
+	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/spill"
@@ -13,7 +14,7 @@ import (
 // dominatorTree says, for each object, which other object all its paths from the roots lead through.
 // A vertex comes after its dominator.
 type dominatorTree struct {
-	vertexOf  []vertex
+	nodeOf    *nodeList
 	dominator []vertex
 	retainedSizes
 	// dangling counts the references of reachable objects that lead to no object.
@@ -30,7 +31,7 @@ func (g *Graph) dominators(ctx context.Context, meter *heap.Meter) (*dominatorTr
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	tree := &dominatorTree{vertexOf: search.vertexOf, dominator: spill.Make[vertex](g.space, int(search.last)+1), dangling: search.dangling}
+	tree := &dominatorTree{nodeOf: search.nodeOf, dominator: spill.Make[vertex](g.space, int(search.last)+1), dangling: search.dangling}
 	ancestors := spill.Make[vertex](g.space, int(search.maxDepth)+1)
 	for v, depth := range search.outline.ascending() {
 		ancestors[depth], tree.dominator[v] = v, ancestors[depth-1]
@@ -53,11 +54,9 @@ func (g *Graph) sumRetained(tree *dominatorTree) {
 	sizes := &tree.retainedSizes
 	*sizes = retainedSizes{space: g.space, small: spill.Make[uint16](g.space, count), large: make([][]mem.Offset, count/largePage+1)}
 	var mutex sync.Mutex
-	overNodes(g, func(from, to node) (none struct{}) {
-		for n := from; n < to; n++ {
-			if v := tree.vertexOf[n]; v == 0 {
-				continue
-			} else if size := g.size(n); size/heap.Unit < isLarge {
+	overVertices(tree, 1, func(from, to vertex, nodes *nodeReader) (none struct{}) {
+		for v := from; v < to; v++ {
+			if _, size := g.shapeOf(nodes.at(v)); size/heap.Unit < isLarge {
 				sizes.small[v] = uint16(size / heap.Unit)
 			} else {
 				mutex.Lock()
@@ -77,20 +76,27 @@ func (g *Graph) sumRetained(tree *dominatorTree) {
 	}
 }
 
+// overVertices calls work for consecutive runs of the vertices from first on, on all cores, and returns the results in order.
+func overVertices[Result any](tree *dominatorTree, first vertex, work func(from, to vertex, nodes *nodeReader) Result) []Result {
+	runs, count := make([]Result, heap.Workers()), uint64(len(tree.dominator))-uint64(first)
+	bound := func(run int) vertex { return first + vertex(count*uint64(run)/uint64(len(runs))) }
+	guard.Parallel(len(runs), func(i int) { runs[i] = work(bound(i), bound(i+1), tree.nodeOf.reader()) })
+	return runs
+}
+
 // retainedSizes holds what each vertex retains. For nearly all, that takes two bytes.
 type retainedSizes struct {
 	space *spill.Space
 	// small has a size in units, or isLarge.
 	small []uint16
-	// large has the pages that some large size needs, which are cut from slabs.
-	large    [][]mem.Offset
-	slabs    [][]mem.Offset
-	slabLeft []mem.Offset
+	// large has only the pages that some large size needs.
+	large [][]mem.Offset
+	pages pool[mem.Offset]
 }
 
 const (
 	isLarge   = math.MaxUint16
-	largePage = 1 << 8
+	largePage = 1 << 9
 )
 
 func (s *retainedSizes) retained(v vertex) mem.Offset {
@@ -103,11 +109,7 @@ func (s *retainedSizes) retained(v vertex) mem.Offset {
 func (s *retainedSizes) addLarge(v vertex, more mem.Offset) {
 	page := &s.large[v/largePage]
 	if *page == nil {
-		if len(s.slabLeft) == 0 {
-			s.slabLeft = spill.Make[mem.Offset](s.space, largePage<<min(len(s.slabs), 12))
-			s.slabs = append(s.slabs, s.slabLeft)
-		}
-		*page, s.slabLeft = s.slabLeft[:largePage], s.slabLeft[largePage:]
+		*page = s.pages.take(s.space, largePage)
 	}
 	(*page)[v%largePage] = s.retained(v) + more
 	s.small[v] = isLarge
@@ -115,17 +117,15 @@ func (s *retainedSizes) addLarge(v vertex, more mem.Offset) {
 
 func (s *retainedSizes) freeSizes() {
 	spill.Free(s.space, s.small)
-	for _, slab := range s.slabs {
-		spill.Free(s.space, slab)
-	}
-	s.small, s.large, s.slabs, s.slabLeft = nil, nil, nil, nil
+	s.pages.free(s.space)
+	s.small, s.large = nil, nil
 }
 
 // free frees what is left of a tree after freeSizes.
 func (t *dominatorTree) free() {
-	spill.Free(t.space, t.vertexOf)
+	t.nodeOf.free()
 	spill.Free(t.space, t.dominator)
-	t.vertexOf, t.dominator = nil, nil
+	t.nodeOf, t.dominator = nil, nil
 }
 
 // tickEvery is how many rounds of a long loop pass between two ticks.

@@ -55,6 +55,15 @@ func iterativeDominators(m *fakeHeap) []int {
 	return dominator
 }
 
+// verticesOf gives each object's vertex, and then that of the roots.
+func verticesOf(tree *dominatorTree, m *fakeHeap) []vertex {
+	vertexOf, nodes := make([]vertex, m.count+1), tree.nodeOf.reader()
+	for v := vertex(1); int(v) < len(tree.dominator); v++ {
+		vertexOf[nodes.at(v)] = v
+	}
+	return vertexOf
+}
+
 // tangledHeap is a tree with wide arrays, and more edges: most of them near, and some from afar.
 func tangledHeap(random *rand.Rand, count int) *fakeHeap {
 	refs := make([][]int, count)
@@ -84,7 +93,7 @@ func TestDominatorsOfLargeHeapsEqualAnotherAlgorithms(t *testing.T) {
 		tree := must(t, func() (*dominatorTree, error) {
 			return graphOf(t, m).dominators(t.Context(), heap.NewMeter(nil, "", 0))
 		})
-		vertexOf := append(slices.Clone(tree.vertexOf), 0)
+		vertexOf := verticesOf(tree, m)
 		retained := make([]mem.Offset, len(tree.dominator))
 		for i, want := range iterativeDominators(m)[:count] {
 			if v := vertexOf[i]; (want < 0) != (v == 0) || v != 0 && tree.dominator[v] != vertexOf[want] {

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"sort"
 
-	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -71,8 +71,9 @@ func build(ctx context.Context, h heap.Heap, space *spill.Space, reach position,
 		total.merge(own)
 	}
 	var objects int64
-	for _, amount := range total.tally {
-		objects += amount.Count
+	amounts := make(tally, len(total.classes))
+	for class, sizes := range total.classes {
+		amounts[class], objects = sizes.Amount, objects+sizes.Count
 	}
 	if objects > maxNodes {
 		return nil, fmt.Errorf("the heap has %d objects; the limit is %d", objects, int64(maxNodes))
@@ -81,11 +82,11 @@ func build(ctx context.Context, h heap.Heap, space *spill.Space, reach position,
 	g.count = g.index.Len()
 	roots := h.Roots()
 	g.addRoots(roots, false)
-	if err := g.link(ctx, newShapeTable(total.tally, total.sizes), objects, reach, progress); err != nil {
+	if err := g.link(ctx, newShapeTable(total.classes), objects, reach, progress); err != nil {
 		return nil, err
 	}
 	g.addRoots(roots, true)
-	g.Census, g.classes = newCensus(h, total.tally, lost), h.Classes()
+	g.Census, g.classes = newCensus(h, amounts, lost), h.Classes()
 	return g, nil
 }
 
@@ -116,9 +117,9 @@ func (g *Graph) addRoots(roots []heap.Root, local bool) {
 
 // counter finds where objects start, and the number and sizes of each class's.
 type counter struct {
-	tally  tally
-	sizes  []sizeRange
-	starts *heap.AddrSet
+	// classes is indexed by ClassID.
+	classes []classSizes
+	starts  *heap.AddrSet
 }
 
 func (c *counter) Begin(int) {}
@@ -127,35 +128,24 @@ func (c *counter) Consume(objects []heap.Object, _ []heap.Reference) {
 	c.starts.AddAll(objects)
 	for i := range objects {
 		o := &objects[i]
-		c.add(o.Class, heap.Amount{Count: 1, Bytes: int64(o.Size)}, sizeRange{o.Size, o.Size})
+		if int(o.Class) >= len(c.classes) {
+			c.extend(o.Class)
+		}
+		c.classes[o.Class].add(classSizes{heap.Amount{Count: 1, Bytes: int64(o.Size)}, o.Size, o.Size})
 	}
 }
 
-func (c *counter) add(class heap.ClassID, more heap.Amount, sizes sizeRange) {
-	amount := c.tally.of(class)
-	if amount.Count == 0 {
-		c.sizes = append(c.sizes, make([]sizeRange, len(c.tally)-len(c.sizes))...)
-		c.sizes[class] = sizes
+func (c *counter) extend(class heap.ClassID) {
+	for int(class) >= len(c.classes) {
+		c.classes = append(c.classes, classSizes{least: math.MaxInt64})
 	}
-	amount.Add(more)
-	own := &c.sizes[class]
-	own.least, own.most = min(own.least, sizes.least), max(own.most, sizes.most)
 }
 
 func (c *counter) merge(other *counter) {
-	for class, amount := range other.tally {
-		if amount.Count > 0 {
-			c.add(heap.ClassID(class), amount, other.sizes[class])
-		}
+	for class, sizes := range other.classes {
+		c.extend(heap.ClassID(class))
+		c.classes[class].add(sizes)
 	}
-}
-
-// overNodes calls work for consecutive runs of all nodes, on all cores, and returns the results in order.
-func overNodes[Result any](g *Graph, work func(from, to node) Result) []Result {
-	runs := make([]Result, heap.Workers())
-	bound := func(run int) node { return node(uint64(g.count) * uint64(run) / uint64(len(runs))) }
-	guard.Parallel(len(runs), func(i int) { runs[i] = work(bound(i), bound(i+1)) })
-	return runs
 }
 
 func (g *Graph) nodeAt(addr mem.Addr) (node, bool) {
@@ -192,7 +182,7 @@ func (g *Graph) size(n node) mem.Offset {
 
 func (g *Graph) amount(n node) heap.Amount { return heap.Amount{Count: 1, Bytes: int64(g.size(n))} }
 
-// edges gives the objects that a node refers to strongly, but for itself and those that a lasting root refers to.
+// edges gives the objects that a node refers to strongly, but for some that a lasting root refers to.
 func (g *Graph) edges(n node) iter.Seq[node] {
 	return func(yield func(node) bool) {
 		for _, target := range g.slots(n) {

@@ -170,13 +170,13 @@ func TestDominatorsEqualTheirDefinition(t *testing.T) {
 		m := randomModel(rand.New(rand.NewPCG(seed, 1)))
 		g := graphOf(t, m)
 		tree := must(t, func() (*dominatorTree, error) { return g.dominators(t.Context(), heap.NewMeter(nil, "", 0)) })
-		alive := reachable(m, -1)
+		alive, vertexOf := reachable(m, -1), verticesOf(tree, m)
 		for removed := range m.count {
 			var freed mem.Offset
 			for i, survives := range reachable(m, removed) {
 				dominated := false
-				for v := tree.vertexOf[i]; v != 0; v = tree.dominator[v] {
-					dominated = dominated || v == tree.vertexOf[removed]
+				for v := vertexOf[i]; v != 0; v = tree.dominator[v] {
+					dominated = dominated || v == vertexOf[removed]
 				}
 				if dominated != (alive[i] && !survives) {
 					t.Fatalf("seed %d: that %d dominates %d is %v", seed, removed, i, dominated)
@@ -184,7 +184,7 @@ func TestDominatorsEqualTheirDefinition(t *testing.T) {
 					freed += m.sizeOf(i)
 				}
 			}
-			if got := tree.retained(tree.vertexOf[removed]); alive[removed] && got != freed {
+			if got := tree.retained(vertexOf[removed]); alive[removed] && got != freed {
 				t.Fatalf("seed %d: %d retains %d, want %d", seed, removed, got, freed)
 			}
 		}

@@ -56,11 +56,10 @@ func (l *Leaks) Health(ofThreads model.Health) model.Health {
 	return ofThreads
 }
 
-// candidate is an object, or a group of objects of one class.
-type candidate struct {
-	example  node
-	members  []vertex
-	retained mem.Offset
+// suspect is a candidate with the member that stands for it.
+type suspect struct {
+	candidate
+	example node
 }
 
 // Leaks finds up to limit objects, or groups of objects, that retain most of the heap.
@@ -75,15 +74,20 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 	}
 	suspects := g.findSuspects(tree)
 	tree.freeSizes()
+	defer func(all []suspect) {
+		for _, s := range all {
+			freeList(g.space, s.members)
+		}
+	}(suspects)
 	if suspects = suspects[:min(len(suspects), limit, MaxSuspects)]; len(suspects) == 0 {
 		tree.free()
 		return leaks, nil
 	}
 	var examples []node
 	for i, contents := range g.contents(tree, suspects) {
-		suspect := g.describe(suspects[i], contents)
-		suspect.Dominant = 2*suspect.Retained.Bytes > leaks.Reachable.Bytes
-		leaks.Suspects = append(leaks.Suspects, suspect)
+		described := g.describe(suspects[i], contents)
+		described.Dominant = 2*described.Retained.Bytes > leaks.Reachable.Bytes
+		leaks.Suspects = append(leaks.Suspects, described)
 		examples = append(examples, suspects[i].example)
 	}
 	tree.free()
@@ -98,97 +102,70 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 	return leaks, nil
 }
 
-func (g *Graph) describe(s candidate, contents tally) Suspect {
+func (g *Graph) describe(s suspect, contents tally) Suspect {
 	rows := contents.rows(g.classes)
 	loaders := slices.DeleteFunc(slices.Clone(rows), func(row ClassCount) bool { return !row.Loader })
-	suspect := Suspect{
+	described := Suspect{
 		Class: g.class(s.example).Spelling, Address: g.addr(s.example), Count: int64(len(s.members)),
 		Contents: rows[:min(len(rows), maxContents)], Loaders: loaders[:min(len(loaders), maxContents)],
 	}
 	for _, row := range rows {
-		suspect.Retained.Add(row.Amount)
+		described.Retained.Add(row.Amount)
 	}
-	return suspect
+	return described
 }
 
 // findSuspects looks at the objects that only the roots dominate.
-func (g *Graph) findSuspects(tree *dominatorTree) []candidate {
-	least, own := mem.Offset(float64(tree.retained(0))*minShare), mem.Offset(float64(tree.retained(0))*ownShare)
-	large := g.largeVertices(tree, least)
-	tops := slices.Concat(overNodes(g, func(from, to node) (tops []node) {
-		for n := from; n < to; n++ {
-			if v := tree.vertexOf[n]; v != 0 && tree.dominator[v] == 0 && tree.retained(v) < own {
-				tops = append(tops, n)
-			}
-		}
-		return tops
-	})...)
-	together := g.retainedByClass(tree, tops)
-	var suspects []candidate
-	for _, top := range large.children {
-		if top.retained < own {
-			if top.retained*2 <= together[g.classOf(top.node)] {
+func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
+	least, own := max(mem.Offset(float64(tree.retained(0))*minShare), 1), mem.Offset(float64(tree.retained(0))*ownShare)
+	tops := g.childrenOf(tree, []object{objectOf(0, 0)}, own)
+	var candidates []candidate
+	var outstanding []object
+	for _, top := range largeVertices(tree, least).children {
+		if together := &tops.retained[g.classOf(top.node)]; top.retained < own {
+			if top.retained*2 <= *together {
 				continue
 			}
 			// It is most of its group.
-			together[g.classOf(top.node)] -= top.retained
-			tops = slices.DeleteFunc(tops, func(n node) bool { return n == top.node })
+			*together -= top.retained
+			outstanding = append(outstanding, objectOf(top.vertex, top.node))
 		}
 		for _, point := range g.accumulationPoints(top) {
-			suspects = append(suspects, candidate{point.node, []vertex{point.vertex}, point.retained})
+			one := candidate{class: g.classOf(point.node)}
+			one.add(g.space, tree, objectOf(point.vertex, point.node))
+			candidates = append(candidates, one)
 		}
 	}
-	tops = slices.DeleteFunc(tops, func(n node) bool { return together[g.classOf(n)] < least })
-	for _, group := range g.groups(tree, tops, together) {
-		suspects = append(suspects, g.narrow(tree, group))
+	for _, group := range g.groups(tree, tops, least, outstanding) {
+		candidates = append(candidates, g.narrow(tree, group))
 	}
-	slices.SortFunc(suspects, func(a, b candidate) int {
+	var suspects []suspect
+	for _, c := range candidates {
+		suspects = append(suspects, suspect{c, c.example(tree)})
+	}
+	slices.SortFunc(suspects, func(a, b suspect) int {
 		return cmp.Or(cmp.Compare(b.retained, a.retained), cmp.Compare(a.example, b.example))
 	})
 	return suspects
 }
 
-// retainedByClass adds up what some objects retain, none of which dominates another.
-func (g *Graph) retainedByClass(tree *dominatorTree, nodes []node) []mem.Offset {
-	together := make([]mem.Offset, len(g.classes))
-	for _, n := range nodes {
-		together[g.classOf(n)] += tree.retained(tree.vertexOf[n])
-	}
-	return together
-}
-
-// groups joins objects by class. The example of each is the member in the middle of the bytes that they retain together.
-func (g *Graph) groups(tree *dominatorTree, members []node, together []mem.Offset) []candidate {
-	groups := make([]candidate, len(g.classes))
-	for _, n := range members {
-		group, v := &groups[g.classOf(n)], tree.vertexOf[n]
-		if group.retained*2 < together[g.classOf(n)] {
-			group.example = n
-		}
-		group.members, group.retained = append(group.members, v), group.retained+tree.retained(v)
-	}
-	return slices.DeleteFunc(groups, func(group candidate) bool { return group.members == nil })
-}
-
 // contents counts, by class, the objects that each suspect retains.
-func (g *Graph) contents(tree *dominatorTree, suspects []candidate) []tally {
+func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
 	owner := spill.Make[uint8](g.space, len(tree.dominator)) // a suspect's index plus one
 	defer spill.Free(g.space, owner)
 	for i, s := range suspects {
 		for _, member := range s.members {
-			owner[member] = uint8(i + 1)
+			owner[member.vertex()] = uint8(i + 1)
 		}
 	}
 	for v, dominator := range tree.dominator {
-		if owner[v] == 0 {
-			owner[v] = owner[dominator]
-		}
+		owner[v] |= owner[dominator] // no suspect is within another
 	}
-	runs := overNodes(g, func(from, to node) []tally {
+	runs := overVertices(tree, 1, func(from, to vertex, nodes *nodeReader) []tally {
 		contents := make([]tally, len(suspects))
-		for n := from; n < to; n++ {
-			if index := owner[tree.vertexOf[n]]; index != 0 {
-				class, size := g.shapeOf(n)
+		for v := from; v < to; v++ {
+			if index := owner[v]; index != 0 {
+				class, size := g.shapeOf(nodes.at(v))
 				contents[index-1].of(class).Add(heap.Amount{Count: 1, Bytes: int64(size)})
 			}
 		}

@@ -2,7 +2,6 @@ package heapgraph
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"math"
 	"sync"
@@ -60,8 +59,8 @@ func (s *linking) walk(ctx context.Context, objects int64, progress model.Progre
 	defer fail(nil)
 	g := s.graph
 	linkers, _, err := heap.Walk(ctx, g.heap, heap.Pass{Step: "Linking objects", Progress: progress, WithRefs: true}, func() *linker {
-		l := &linker{linking: s, fail: fail}
-		l.takeChunk()
+		l := &linker{linking: s, fail: fail, open: openRecord{start: -1, last: -1}}
+		l.takeChunk(min(1<<10+8*g.count, chunkSize))
 		return l
 	})
 	if err != nil {
@@ -76,178 +75,4 @@ func (s *linking) walk(ctx context.Context, objects int64, progress model.Progre
 		fail(errChanged)
 	}
 	return context.Cause(ctx)
-}
-
-// linker writes the records of the objects that one goroutine walks.
-type linker struct {
-	*linking
-	fail    context.CancelCauseFunc
-	objects int64
-	weak    []weakEdge
-	targets []node
-
-	chunk []byte
-	// base is the chunk's position in a head's terms, and end how much of it is used.
-	base position
-	end  int
-
-	// The open record is that of node. It starts at an offset in the chunk, or before if that is negative.
-	open  bool
-	node  node
-	start int
-	// last is the offset of its last entry, or negative if it has none.
-	last int
-	slot heap.Slot
-}
-
-// chunkEnd leaves room for a header, a reference's two entries, and a nextChunk.
-const chunkEnd = chunkSize - 64
-
-func (l *linker) takeChunk() (number int) {
-	l.chunk, l.end = spill.Make[byte](l.graph.space, chunkSize), 0
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	number, l.graph.chunks = len(l.graph.chunks), append(l.graph.chunks, l.chunk)
-	l.base = position(number) << chunkShift
-	return number
-}
-
-func (l *linker) Begin(int) {}
-
-// unwanted stands for a target that no edge is made for.
-const unwanted = dangling - 1
-
-func (l *linker) Consume(objects []heap.Object, refs []heap.Reference) {
-	// The targets are looked up in a loop of their own, so that the cache misses overlap.
-	l.targets = l.targets[:0]
-	for i := range refs {
-		target, found := l.graph.nodeAt(refs[i].Target)
-		if !found {
-			target = dangling
-		} else if l.pinned.has(target) {
-			target = unwanted
-		}
-		l.targets = append(l.targets, target)
-	}
-	from := uint32(0)
-	for i := range objects {
-		o := &objects[i]
-		if o.FirstRef > from {
-			l.addEdges(refs[from:o.FirstRef], l.targets[from:o.FirstRef])
-		}
-		l.closeRecord()
-		l.openRecord(o)
-		from = o.FirstRef
-	}
-	l.addEdges(refs[from:], l.targets[from:])
-	l.objects += int64(len(objects))
-}
-
-func (l *linker) openRecord(o *heap.Object) {
-	if l.node, l.open = l.graph.nodeAt(o.Addr); !l.open {
-		l.fail(errChanged)
-		return
-	}
-	if l.end >= chunkEnd {
-		l.takeChunk()
-	}
-	l.start, l.last, l.slot = l.end, -1, 0
-	code := l.shapes.codeOf(o)
-	l.put(uint64(code)<<shapeShift, headerSize)
-	if code == rareShape {
-		l.put(uint64(o.Class), 4)
-		l.put(uint64(o.Size), 6)
-	}
-}
-
-func (l *linker) put(word uint64, size int) {
-	binary.LittleEndian.PutUint64(l.chunk[l.end:], word)
-	l.end += size
-}
-
-func (l *linker) putEntry(e entry) {
-	l.last = l.end
-	l.put(uint64(e), int(e.size()))
-}
-
-func (l *linker) addEdges(refs []heap.Reference, targets []node) {
-	if !l.open {
-		return
-	}
-	for i, target := range targets {
-		ref := &refs[i]
-		if target == unwanted || target == l.node {
-			continue
-		}
-		if ref.Strength != heap.Strong {
-			if target != dangling {
-				l.weak = append(l.weak, weakEdge{l.node, target, ref.Strength})
-			}
-			continue
-		}
-		if l.end >= chunkEnd {
-			l.continueInNextChunk()
-		}
-		if target == dangling {
-			l.putEntry(newControl(danglingEdge, 0))
-			continue
-		}
-		skip := ref.Slot - l.slot
-		if skip >= controlSkip {
-			l.putEntry(newControl(skipSlots, int64(skip)))
-			skip = 0
-		}
-		l.putEntry(newEntry(skip, int64(target)-int64(l.node)))
-		l.slot = ref.Slot
-	}
-}
-
-func (l *linker) continueInNextChunk() {
-	if l.start >= 0 {
-		l.chunk[l.start] |= hasEntries
-		l.pointHead()
-	}
-	rest := l.chunk[l.end:]
-	binary.LittleEndian.PutUint64(rest, uint64(newControl(nextChunk, int64(l.takeChunk()))))
-	l.start = -1
-}
-
-func (l *linker) setHead(head uint32) {
-	binary.LittleEndian.PutUint32(l.graph.heads[int(l.node)*headSize:], head)
-}
-
-func (l *linker) pointHead() {
-	at := (l.base + position(l.start)) >> l.graph.alignShift
-	if at > l.reach {
-		l.fail(errOutOfReach)
-	}
-	l.setHead(uint32(at)<<1 | outOfLine)
-}
-
-func (l *linker) closeRecord() {
-	if !l.open {
-		return
-	}
-	l.open = false
-	if l.start >= 0 && l.end-l.start <= headSize {
-		// The flags are added here, since a read of bytes that were just written one by one stalls.
-		head := uint32(binary.LittleEndian.Uint16(l.chunk[l.start:]))
-		if l.last >= 0 {
-			head |= hasEntries | uint32(binary.LittleEndian.Uint16(l.chunk[l.last:])|lastEntry)<<(8*headerSize)
-		}
-		l.setHead(head)
-		l.end = l.start
-		return
-	}
-	if l.last >= 0 {
-		l.chunk[l.last] |= lastEntry
-	}
-	if l.start >= 0 {
-		if l.last >= 0 {
-			l.chunk[l.start] |= hasEntries
-		}
-		l.pointHead()
-	}
-	alignment := 1 << l.graph.alignShift
-	l.end = (l.end + alignment - 1) &^ (alignment - 1)
 }

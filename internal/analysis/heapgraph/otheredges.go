@@ -10,29 +10,19 @@ import (
 // otherEdges collects the edges that are not in the tree of a search, in about four bytes each. They are appended
 // to one of some buckets by their target, so that a bucket can later be sorted within the processor's cache.
 type otherEdges struct {
-	space    *spill.Space
-	vertexOf []vertex
+	space *spill.Space
 	// rooted has the vertices that a root or a later tree refers to, so that no other edge to them matters.
 	rooted bitset[vertex]
 	// targets has the rooted vertices and the targets of the edges, and sources their sources.
 	targets, sources bitset[vertex]
-
-	// Edges to vertices before first are ignored. The present tree starts at top.
+	// Edges to vertices before first, which more lasting roots have reached, are ignored. The present tree starts at top.
 	first, top vertex
-	// batch has edges whose targets are still nodes.
-	batch      [edgeBatch]nodeEdge
-	batchCount int
 
 	// A vertex shifted by bucketShift is its bucket's index.
 	bucketShift uint
 	buckets     []bucket
-	slabs       [][]uint32
-	slabLeft    []uint32
-}
-
-type nodeEdge struct {
-	source vertex
-	target node
+	// pools gives blocks to neighbouring buckets, which are freed together.
+	pools [1 << bucketBits / bucketsOfPool]pool[uint32]
 }
 
 // bucket holds a word for each edge: the low bits of its target, and above them its source less the source
@@ -45,64 +35,49 @@ type bucket struct {
 }
 
 const (
-	edgeBatch = 512
 	// There are at most as many buckets as bucketBits can number.
-	bucketBits = 9
-	blockWords = 1 << 10
-	slabWords  = 1 << 21
-	farSource  = 1 << 31
+	bucketBits    = 9
+	bucketsOfPool = 32
+	blockWords    = 1 << 10
+	farSource     = 1 << 31
 )
 
-func newOtherEdges(space *spill.Space, vertexOf []vertex) *otherEdges {
-	bound := len(vertexOf) + 1
+func newOtherEdges(space *spill.Space, bound int) *otherEdges {
 	shift := uint(max(bits.Len(uint(bound))-bucketBits, 0))
 	return &otherEdges{
-		space: space, vertexOf: vertexOf, bucketShift: shift, buckets: make([]bucket, bound>>shift+1),
+		space: space, bucketShift: shift, buckets: make([]bucket, bound>>shift+1),
 		rooted: newBitset[vertex](space, bound), targets: newBitset[vertex](space, bound), sources: newBitset[vertex](space, bound),
 	}
 }
 
-func (o *otherEdges) beginTree(first, top vertex) {
-	o.flush()
-	o.first, o.top = first, top
-	o.addFromRoot(top)
-}
-
-func (o *otherEdges) addFromRoot(w vertex) {
-	o.rooted.add(w)
-	o.targets.add(w)
-}
-
-// add adds an edge to a node that has its vertex.
-func (o *otherEdges) add(source vertex, target node) {
-	o.batch[o.batchCount%edgeBatch] = nodeEdge{source, target}
-	if o.batchCount++; o.batchCount == edgeBatch {
-		o.flush()
+// add adds edges in the order in which they were found, and changes them. A root refers to the nodes in direct.
+func (o *otherEdges) add(edges []nodeEdge, vertexOf []vertex, direct bitset[node]) {
+	for i, edge := range edges { // a loop of its own, so that the cache misses overlap
+		w := vertexOf[edge.target]
+		if edge.source != 0 && direct.has(edge.target) {
+			w = 0
+		}
+		edges[i].target = node(w)
 	}
-}
-
-func (o *otherEdges) flush() {
-	batch := o.batch[:o.batchCount]
-	for i := range batch { // a loop of its own, so that the cache misses overlap
-		batch[i].target = node(o.vertexOf[batch[i].target])
-	}
-	for _, edge := range batch {
+	for _, edge := range edges {
 		switch v, w := edge.source, vertex(edge.target); {
 		case w < o.first || o.rooted.has(w):
-		case w < o.top:
-			o.addFromRoot(w)
+		case v == 0 || w < o.top:
+			o.top = max(o.top, w)
+			o.rooted.add(w)
+			o.targets.add(w)
 		default:
 			o.store(v, w)
 		}
 	}
-	o.batchCount = 0
 }
 
 func (o *otherEdges) store(v, w vertex) {
 	shift := o.bucketShift % 32
 	b := &o.buckets[w>>shift]
 	if cap(b.open)-len(b.open) < 2 {
-		o.extend(b)
+		b.full = append(b.full, b.open)
+		b.open = o.pools[w>>shift/bucketsOfPool].take(o.space, blockWords)[:0]
 	}
 	low, step := uint32(w)&(1<<shift-1), int32(v-b.lastSource)
 	if word := uint32(step << shift); int32(word)>>shift == step && word != farSource {
@@ -114,15 +89,6 @@ func (o *otherEdges) store(v, w vertex) {
 	b.count++
 	o.sources.add(v)
 	o.targets.add(w)
-}
-
-func (o *otherEdges) extend(b *bucket) {
-	if len(o.slabLeft) == 0 {
-		o.slabLeft = spill.Make[uint32](o.space, slabWords)
-		o.slabs = append(o.slabs, o.slabLeft)
-	}
-	b.full = append(b.full, b.open)
-	b.open, o.slabLeft = o.slabLeft[:0:blockWords], o.slabLeft[blockWords:]
 }
 
 // inBucket gives the source of each edge in a bucket, and its target less the bucket's first vertex.
@@ -146,10 +112,9 @@ func (o *otherEdges) inBucket(index int) iter.Seq2[vertex, uint32] {
 	}
 }
 
-// freeEdges frees all but the sets of vertices.
-func (o *otherEdges) freeEdges() {
-	for _, slab := range o.slabs {
-		spill.Free(o.space, slab)
+// freeFrom frees the edges of a bucket, once those of all later buckets are freed.
+func (o *otherEdges) freeFrom(index int) {
+	if index%bucketsOfPool == 0 {
+		o.pools[index/bucketsOfPool].free(o.space)
 	}
-	o.slabs, o.slabLeft, o.buckets = nil, nil, nil
 }

@@ -141,7 +141,7 @@ func newControl(c control, argument int64) entry {
 }
 
 // dangling is the target of a danglingEdge.
-const dangling = ^node(0)
+const dangling node = heap.NoObject
 
 // slots gives the slot and the target of each of a node's edges, which may be dangling.
 func (r *records) slots(n node) iter.Seq2[heap.Slot, node] {

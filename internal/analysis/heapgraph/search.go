@@ -1,59 +1,14 @@
 package heapgraph
 
 import (
-	"iter"
-	"math/bits"
 	"slices"
 
 	"corewalk/internal/spill"
 )
 
-// vertex numbers the reachable nodes in the order of a depth-first search, from one.
-// Vertex zero stands for all the roots, and in vertexOf for a node that is not reachable.
-type vertex uint32
-
-// depth is a vertex's distance from vertex zero in the tree of the search.
-type depth uint32
-
-// outline is the shape of a tree in two bits a vertex. It is the tree's balanced parentheses, with the opening ones set.
-type outline []uint64
-
-func (o outline) add(v vertex, d depth) {
-	at := 2*uint64(v) - uint64(d)
-	o[at/wordBits] |= 1 << (at % wordBits)
-}
-
-// ascending gives the depth of each vertex but zero.
-func (o outline) ascending() iter.Seq2[vertex, depth] {
-	return func(yield func(vertex, depth) bool) {
-		var v vertex
-		for i, word := range o {
-			for ; word != 0; word &= word - 1 {
-				if v++; !yield(v, depth(2*v)-depth(i*wordBits+bits.TrailingZeros64(word))) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// descending is like ascending, from the last vertex down.
-func (o outline) descending(last vertex) iter.Seq2[vertex, depth] {
-	return func(yield func(vertex, depth) bool) {
-		for i, word := range slices.Backward(o) {
-			for word = bits.Reverse64(word); word != 0; word &= word - 1 {
-				if !yield(last, depth(2*last)-depth(i*wordBits+wordBits-1-bits.TrailingZeros64(word))) {
-					return
-				}
-				last--
-			}
-		}
-	}
-}
-
 // searchTree is the result of a depth-first search from the roots.
 type searchTree struct {
-	vertexOf []vertex
+	nodeOf   *nodeList
 	last     vertex
 	maxDepth depth
 	outline  outline
@@ -62,7 +17,8 @@ type searchTree struct {
 	dangling int
 }
 
-// searcher makes a searchTree, with no recursion.
+// searcher makes a searchTree, with no recursion. It waits for one cache miss after another, so it leaves
+// all that it can to a second goroutine.
 type searcher struct {
 	searchTree
 	graph   *Graph
@@ -74,29 +30,57 @@ type searcher struct {
 	frames  []uint64
 	// sorting is empty between uses.
 	sorting bitset[node]
+
+	found    *found
+	handOver func(*found) *found
 	// warmed keeps the compiler from dropping reads that only fill the cache.
-	warmed uint32
+	warmed uint64
+}
+
+// found is what a search has found lately: the nodes of its newest vertices, and edges to visited nodes.
+type found struct {
+	nodeCount, edgeCount int
+	nodes                [foundAtOnce]node
+	edges                [foundAtOnce]nodeEdge
+}
+
+const foundAtOnce = 1 << 14
+
+// nodeEdge is an edge whose target is still a node. It comes from a root if its source is zero.
+type nodeEdge struct {
+	source vertex
+	target node
 }
 
 func (g *Graph) search(ticker *ticker) *searchTree {
 	space := g.space
 	s := &searcher{graph: g, ticker: ticker, visited: newBitset[node](space, g.count), sorting: newBitset[node](space, g.count)}
-	s.vertexOf, s.outline, s.dangling = spill.Make[vertex](space, g.count), spill.Make[uint64](space, 2*g.count/wordBits+1), g.danglingRoots
-	s.others = newOtherEdges(space, s.vertexOf)
+	s.nodeOf, s.outline, s.dangling = newNodeList(space, g.count+1), spill.Make[uint64](space, 2*g.count/wordBits+1), g.danglingRoots
+	s.nodeOf.add(0)
+	nodeOf, others, vertexOf := s.nodeOf, newOtherEdges(space, g.count+1), spill.Make[vertex](space, g.count)
+	buffers := make([]found, 4)
 	for _, roots := range g.roots {
-		// Edges to what more lasting roots have reached are ignored.
-		first := s.last + 1
+		// An edge to what a root refers to does not matter, even if it is found before that root is tried.
+		direct := newBitset[node](space, g.count)
 		for _, root := range roots {
-			if !s.visited.has(root.target) && !ticker.cancelled {
-				s.others.beginTree(first, s.last+1)
-				s.searchFrom(root.target)
-			}
-			if v := s.vertexOf[root.target]; v >= first {
-				s.others.addFromRoot(v)
-			}
+			direct.add(root.target)
 		}
+		others.first = s.last + 1
+		pipeline(buffers, func(empty *found, handOver func(*found) *found) {
+			s.found, s.handOver = empty, handOver
+			s.searchFromAll(roots)
+		}, func(f *found) {
+			for i, n := range f.nodes[:f.nodeCount] {
+				vertexOf[n] = vertex(nodeOf.count + i)
+			}
+			nodeOf.add(f.nodes[:f.nodeCount]...)
+			others.add(f.edges[:f.edgeCount], vertexOf, direct)
+			f.nodeCount, f.edgeCount = 0, 0
+		})
+		spill.Free(space, direct)
 	}
-	s.others.flush()
+	s.others = others
+	spill.Free(space, vertexOf)
 	spill.Free(space, s.visited)
 	spill.Free(space, s.sorting)
 	freeList(space, s.pending)
@@ -104,53 +88,95 @@ func (g *Graph) search(ticker *ticker) *searchTree {
 	return new(s.searchTree)
 }
 
+func (s *searcher) searchFromAll(roots []rootEdge) {
+	for _, root := range roots {
+		if s.ticker.cancelled {
+			break
+		}
+		isNew := !s.visited.has(root.target)
+		if isNew {
+			s.number(root.target, 1)
+		}
+		s.addEdge(0, root.target)
+		if isNew {
+			s.searchFrom(root.target)
+		}
+	}
+	s.handOver(s.found)
+}
+
 func (s *searcher) searchFrom(start node) {
-	s.visit(start, 1)
-	for len(s.frames) > 0 {
+	s.expand(start, 1)
+	for len(s.frames) > 0 && !s.ticker.cancelled {
 		top, left := len(s.frames)-2, len(s.pending)-1
-		v, d := halves[vertex](s.frames[top])
+		v, above := halves[vertex](s.frames[top])
 		target := s.pending[left]
 		if s.pending = s.pending[:left]; uint64(left) == s.frames[top+1] {
 			s.frames = s.frames[:top]
 		}
 		if s.visited.has(target) {
-			s.others.add(v, target)
-		} else if s.visit(target, depth(d)+1); s.last%tickEvery == 0 && s.ticker.tick() {
-			return
+			s.addEdge(v, target)
+		} else {
+			s.number(target, depth(above)+1)
+			s.expand(target, depth(above)+1)
 		}
 	}
 }
 
-// visit numbers a node, and adds its targets to pending.
-func (s *searcher) visit(n node, d depth) {
+// number gives a node the next vertex.
+func (s *searcher) number(n node, d depth) {
 	s.last++
-	v, start := s.last, len(s.pending)
-	s.vertexOf[n], s.maxDepth = v, max(s.maxDepth, d)
+	s.maxDepth = max(s.maxDepth, d)
 	s.visited.add(n)
-	s.outline.add(v, d)
-	for _, target := range s.graph.slots(n) {
+	s.outline.add(s.last, d)
+	f := s.found
+	f.nodes[f.nodeCount%foundAtOnce] = n
+	if f.nodeCount++; f.nodeCount == foundAtOnce {
+		s.found = s.handOver(f)
+	}
+	if s.last%tickEvery == 0 {
+		s.ticker.tick()
+	}
+}
+
+func (s *searcher) addEdge(source vertex, target node) {
+	f := s.found
+	f.edges[f.edgeCount%foundAtOnce] = nodeEdge{source, target}
+	if f.edgeCount++; f.edgeCount == foundAtOnce {
+		s.found = s.handOver(f)
+	}
+}
+
+// expand adds the targets of the newest vertex to pending.
+func (s *searcher) expand(n node, d depth) {
+	g, v, start := s.graph, s.last, len(s.pending)
+	for _, target := range g.slots(n) {
 		switch {
 		case target == dangling:
 			s.dangling++
 		case s.visited.has(target):
-			s.others.add(v, target)
+			s.addEdge(v, target)
 		default:
 			if len(s.pending) == cap(s.pending) {
-				s.pending = grow(s.graph.space, s.pending, 1)
+				s.pending = grow(g.space, s.pending, 1)
 			}
 			s.pending = append(s.pending, target)
-			s.warmed += s.graph.head(target)
 		}
 	}
-	if count := len(s.pending) - start; count > 0 {
-		if len(s.frames) == cap(s.frames) {
-			s.frames = grow(s.graph.space, s.frames, 2)
-		}
-		s.frames = append(s.frames, pair(v, d), uint64(start))
-		if count >= minSorted && count*maxWordsPerSorted >= len(s.sorting) {
-			s.sortPending(start)
+	switch count := len(s.pending) - start; {
+	case count == 0:
+		return
+	case count >= minSorted && count*maxWordsPerSorted >= len(s.sorting):
+		s.sortPending(start)
+	case count > 1: // so that their cache misses overlap
+		for _, target := range s.pending[start:] {
+			s.warmed += g.word(g.positionOf(target))
 		}
 	}
+	if len(s.frames) == cap(s.frames) {
+		s.frames = grow(g.space, s.frames, 2)
+	}
+	s.frames = append(s.frames, pair(v, d), uint64(start))
 }
 
 // The elements of a large array are visited in the order of their addresses, which spares most cache misses,

@@ -36,7 +36,6 @@ func (t *searchTree) joinDominators(space *spill.Space, ticker *ticker) []uint32
 	d.findKernel()
 	d.found = spill.Make[uint32](space, t.others.targets.count())
 	d.findSemidominators()
-	t.others.freeEdges()
 	if !ticker.cancelled {
 		d.findDominators()
 	}
@@ -88,53 +87,71 @@ func (d *semiNCA) memberOf(v vertex) member {
 	return d.ranks[v/wordBits] + member(bits.OnesCount64(d.kernel[v/wordBits]&(1<<(v%wordBits)-1)))
 }
 
+// sortedBucket has the sources of a bucket's edges. Those of the edges to its vertex i lie from starts[i] up to starts[i+1].
+type sortedBucket struct {
+	first   vertex
+	starts  []int
+	sources []member
+}
+
 func (d *semiNCA) findSemidominators() {
 	others := d.others
-	size := 1 << others.bucketShift
-	// The sources of the edges to a bucket's vertex i lie from starts[i] up to starts[i+1].
-	starts := make([]int, size+1)
-	var sources []member
-	defer func() { freeList(d.space, sources) }()
+	size := vertex(1) << others.bucketShift
+	buffers := make([]sortedBucket, 3)
 	next := len(d.found)
-	for index := int(d.last) / size; index >= 0; index-- {
-		sources = d.sortBucket(index, starts, sources[:0])
-		first := vertex(index * size)
-		for v := range others.targets.descending(first, min(first+vertex(size-1), d.last)) {
+	pipeline(buffers, func(b *sortedBucket, handOver func(*sortedBucket) *sortedBucket) {
+		for index := int(d.last / size); index >= 0; index-- {
+			d.sortBucket(index, b)
+			others.freeFrom(index)
+			b = handOver(b)
+		}
+	}, func(b *sortedBucket) {
+		for v := range others.targets.descending(b.first, min(b.first+size-1, d.last)) {
 			w := d.memberOf(v)
 			parent, semi := halves[member](d.pairs[w])
 			if others.rooted.has(v) {
 				semi = 0
 			} else {
-				semi = d.semidominator(w, parent, sources, starts[v-first], starts[v-first+1])
+				semi = d.semidominator(w, parent, b.sources, b.starts[v-b.first], b.starts[v-b.first+1])
 			}
 			next--
 			d.pairs[w], d.found[next] = pair(parent, semi), uint32(semi)
-			if next%tickEvery == 0 && d.ticker.tick() {
+			if d.ticker.cancelled || next%tickEvery == 0 && d.ticker.tick() {
 				return
 			}
 		}
+	})
+	for _, b := range buffers {
+		freeList(d.space, b.sources)
 	}
 }
 
-// sortBucket lists the sources of a bucket's edges in the order of their targets.
-func (d *semiNCA) sortBucket(index int, starts []int, sources []member) []member {
-	count := d.others.buckets[index].count
-	if count == 0 {
-		return sources
+// sortBucket sorts a bucket's edges by counting, and leaves out those that have turned out not to matter.
+func (d *semiNCA) sortBucket(index int, b *sortedBucket) {
+	others := d.others
+	b.first = vertex(index) << others.bucketShift
+	if others.buckets[index].count == 0 {
+		return
 	}
-	clear(starts)
-	for _, low := range d.others.inBucket(index) {
+	starts := append(b.starts[:0], make([]int, 1<<others.bucketShift+1)...)
+	for _, low := range others.inBucket(index) {
 		starts[low]++
+	}
+	for v := range others.rooted.descending(b.first, min(b.first+vertex(len(starts)-2), d.last)) {
+		starts[v-b.first] = 0
 	}
 	for i := 1; i < len(starts); i++ {
 		starts[i] += starts[i-1]
 	}
-	sources = grow(d.space, sources, count)[:count]
-	for v, low := range d.others.inBucket(index) {
-		starts[low]--
-		sources[starts[low]] = d.memberOf(v)
+	count := starts[len(starts)-1]
+	sources := grow(d.space, b.sources[:0], count)[:count]
+	for v, low := range others.inBucket(index) {
+		if !others.rooted.has(b.first + vertex(low)) {
+			starts[low]--
+			sources[starts[low]] = d.memberOf(v)
+		}
 	}
-	return sources
+	b.starts, b.sources = starts, sources
 }
 
 // semidominator is given the sources of w's edges as a part of those of its bucket, which are taken from the last down.

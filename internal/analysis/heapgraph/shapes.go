@@ -26,8 +26,16 @@ const (
 	maxCommonSize = 32 << 10
 )
 
-// sizeRange is the sizes of the objects of a class.
-type sizeRange struct{ least, most mem.Offset }
+// classSizes sums up the objects of a class.
+type classSizes struct {
+	heap.Amount
+	least, most mem.Offset
+}
+
+func (s *classSizes) add(more classSizes) {
+	s.Add(more.Amount)
+	s.least, s.most = min(s.least, more.least), max(s.most, more.most)
+}
 
 // codeRange gives a class's codes to its smallest sizes, one for each.
 type codeRange struct {
@@ -43,19 +51,19 @@ type shapeTable struct {
 	codes []codeRange
 }
 
-func newShapeTable(amounts tally, sizes []sizeRange) shapeTable {
-	t := shapeTable{shapes: new([rareShape + 1]shape), codes: make([]codeRange, len(amounts))}
+func newShapeTable(sizes []classSizes) shapeTable {
+	t := shapeTable{shapes: new([rareShape + 1]shape), codes: make([]codeRange, len(sizes))}
 	var classes []heap.ClassID
-	for class, amount := range amounts {
-		if amount.Count > 0 && sizes[class].least <= maxCommonSize {
+	for class := range sizes {
+		if sizes[class].least <= maxCommonSize {
 			classes = append(classes, heap.ClassID(class))
 		}
 	}
-	slices.SortFunc(classes, func(a, b heap.ClassID) int { return cmp.Compare(amounts[b].Count, amounts[a].Count) })
+	slices.SortFunc(classes, func(a, b heap.ClassID) int { return cmp.Compare(sizes[b].Count, sizes[a].Count) })
 	var next shapeCode
 	for _, class := range classes {
 		least, most := sizes[class].least, sizes[class].most
-		count := min(int64((most-least)/heap.Unit)+1, amounts[class].Count, maxSizesOfClass, int64(rareShape-next))
+		count := min(int64((most-least)/heap.Unit)+1, sizes[class].Count, maxSizesOfClass, int64(rareShape-next))
 		t.codes[class] = codeRange{least, next, uint16(count)}
 		for i := range uint32(count) {
 			t.shapes[next] = shape{class, uint32(least/heap.Unit) + i}

@@ -26,7 +26,7 @@ func (r *reader) checkIDs(ctx context.Context) error {
 		return errNoAddresses
 	}
 	if r.strays > 0 {
-		r.lose(counted(r.strays, "object")+" or classes", "their ids are damaged")
+		r.lose(counted(r.strays, "object"), "their ids are damaged")
 	}
 	var classes []mem.Addr
 	for _, class := range r.Classes {

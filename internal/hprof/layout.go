@@ -42,7 +42,8 @@ func (f *File) recordEnd(at int) (end int, ok bool) {
 	case TagSegmentEnd:
 		ok = length == 0
 	case TagString:
-		ok = length >= id && length <= id+longestSymbol
+		// Modified UTF-8 has no zeros, and any record that a damaged length or tag would swallow has two in a row.
+		ok = length >= id && length <= id+longestSymbol && !bytes.Contains(body[min(id, len(body)):min(length, len(body))], []byte{0, 0})
 	case TagLoadClass:
 		ok = length == 8+2*id
 	case TagFrame:
@@ -136,7 +137,8 @@ func (r *reader) readLayout(ctx context.Context, at int) error {
 				var exact bool
 				end, exact = r.segmentEnd(ctx, at+RecordHeader, end)
 				r.segments = append(r.segments, segment{span: span{at + RecordHeader, end}})
-				begun, ended = true, tag == TagHeapDump && exact
+				// The two tags differ in one bit, so a whole dump beside segments is taken for one of them.
+				begun, ended = true, tag == TagHeapDump && exact && !begun && !bytes.HasPrefix(r.data[end:], []byte{TagSegment})
 			}
 		case ok && tag == TagSegmentEnd:
 			ended = begun

@@ -17,6 +17,8 @@ type dominatorTree struct {
 	nodeOf    *nodeList
 	dominator []vertex
 	retainedSizes
+	// reached has the nodes of the vertices. It outlives free, for searchWeakly.
+	reached bitset[node]
 	// dangling counts the references of reachable objects that lead to no object.
 	dangling int
 }
@@ -31,7 +33,7 @@ func (g *Graph) dominators(ctx context.Context, meter *heap.Meter) (*dominatorTr
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	tree := &dominatorTree{nodeOf: search.nodeOf, dominator: spill.Make[vertex](g.space, int(search.last)+1), dangling: search.dangling}
+	tree := &dominatorTree{nodeOf: search.nodeOf, reached: search.visited, dominator: spill.Make[vertex](g.space, int(search.last)+1), dangling: search.dangling}
 	ancestors := spill.Make[vertex](g.space, int(search.maxDepth)+1)
 	for v, depth := range search.outline.ascending() {
 		ancestors[depth], tree.dominator[v] = v, ancestors[depth-1]

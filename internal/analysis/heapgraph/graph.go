@@ -34,8 +34,8 @@ type Graph struct {
 
 	// roots holds the lasting roots, and then the local ones.
 	roots [2][]rootEdge
-	// weak has the references that are not strong, in no order. They are not among the edges.
-	weak      []weakEdge
+	// weak has the references that are not strong, as each linker found them. They are not among the edges.
+	weak      []weakEdges
 	weakRoots []rootEdge
 	// danglingRoots counts the roots that lead to no object.
 	danglingRoots int
@@ -46,11 +46,6 @@ type rootEdge struct {
 	name     heap.Spelling
 	family   string
 	strength heap.Strength
-}
-
-type weakEdge struct {
-	from, target node
-	strength     heap.Strength
 }
 
 // Build walks a heap twice: to number its objects, and to link them. The graph is valid until space is closed.

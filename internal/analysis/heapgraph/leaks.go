@@ -28,8 +28,9 @@ const (
 type Leaks struct {
 	Reachable heap.Amount
 	// Suspects is sorted by retained bytes, the largest first. No object counts for two of them.
-	Suspects []Suspect
-	Gaps     []model.Gap
+	Suspects  []Suspect
+	NotStrong NotStrong
+	Gaps      []model.Gap
 }
 
 // Suspect is an accumulation point: an object that retains much of the heap, or many of one class that do so together.
@@ -79,10 +80,7 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 			freeList(g.space, s.members)
 		}
 	}(suspects)
-	if suspects = suspects[:min(len(suspects), limit, MaxSuspects)]; len(suspects) == 0 {
-		tree.free()
-		return leaks, nil
-	}
+	suspects = suspects[:min(len(suspects), limit, MaxSuspects)]
 	var examples []node
 	for i, contents := range g.contents(tree, suspects) {
 		described := g.describe(suspects[i], contents)
@@ -91,11 +89,18 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 		examples = append(examples, suspects[i].example)
 	}
 	tree.free()
-	paths, err := g.shortestPaths(ctx, examples...)
+	weak, err := g.searchWeakly(ctx, tree.reached)
+	if err != nil {
+		return nil, err
+	}
+	defer weak.free()
+	holders := weak.leaksQuery(leaks.Reachable, limit)
+	paths, err := weak.pathsFor(ctx, holders, examples)
 	if err != nil {
 		return nil, err
 	}
 	defer paths.free()
+	leaks.NotStrong = weak.answer(paths, holders)
 	for i, example := range examples {
 		leaks.Suspects[i].Path, leaks.Suspects[i].Holder = paths.path(example), paths.holder(example)
 	}

@@ -50,7 +50,10 @@ func (g *Graph) link(ctx context.Context, shapes shapeTable, objects int64, reac
 		for _, chunk := range g.chunks[ofHeads:] {
 			spill.Free(g.space, chunk)
 		}
-		g.chunks = g.chunks[:ofHeads]
+		for _, edges := range g.weak {
+			edges.free(g.space)
+		}
+		g.chunks, g.weak = g.chunks[:ofHeads], nil
 	}
 }
 
@@ -69,7 +72,7 @@ func (s *linking) walk(ctx context.Context, objects int64, progress model.Progre
 	for _, own := range linkers {
 		own.closeRecord()
 		objects -= own.objects
-		g.weak = append(g.weak, own.weak...)
+		g.weak = append(g.weak, own.weak)
 	}
 	if objects != 0 {
 		fail(errChanged)

@@ -14,7 +14,7 @@ type linker struct {
 	*linking
 	fail    context.CancelCauseFunc
 	objects int64
-	weak    []weakEdge
+	weak    weakEdges
 	// nodes and targets are those of a batch's objects and references.
 	nodes, targets []uint32
 
@@ -133,7 +133,7 @@ func (l *linker) addEdges(refs []heap.Reference, targets []uint32) {
 			}
 		case l.pinned.has(target):
 		case ref.Strength != heap.Strong:
-			l.weak = append(l.weak, weakEdge{r.node, target, ref.Strength})
+			l.weak.add(l.graph.space, ref.Strength, origin(r.node), target)
 		default:
 			if skip >= controlSkip {
 				l.putEntry(newControl(skipSlots, int64(skip)))

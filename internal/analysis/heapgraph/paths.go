@@ -30,6 +30,7 @@ type pathTree struct {
 // shortestPaths searches until it has reached the wanted nodes, or all if there are none.
 func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, error) {
 	t := &pathTree{graph: g, parent: spill.Make[node](g.space, g.count), order: spill.Make[node](g.space, g.count)[:0], roots: map[node]*rootEdge{}, dangling: g.danglingRoots}
+	all := len(wanted) == 0
 	for _, roots := range g.roots {
 		next := len(t.order)
 		for i, root := range roots {
@@ -40,8 +41,10 @@ func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, e
 		}
 		for ; next < len(t.order); next++ {
 			const checkEvery = 4096
-			if next%checkEvery == 0 && (ctx.Err() != nil || t.hasAll(wanted)) {
-				return t, context.Cause(ctx)
+			if next%checkEvery == 0 {
+				if wanted = t.skipReached(wanted); ctx.Err() != nil || !all && len(wanted) == 0 {
+					return t, context.Cause(ctx)
+				}
 			}
 			t.expand(t.order[next])
 		}
@@ -64,8 +67,11 @@ func (t *pathTree) expand(from node) {
 	}
 }
 
-func (t *pathTree) hasAll(wanted []node) bool {
-	return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(n node) bool { return t.parent[n] == 0 })
+func (t *pathTree) skipReached(wanted []node) []node {
+	for len(wanted) > 0 && t.parent[wanted[0]] != 0 {
+		wanted = wanted[1:]
+	}
+	return wanted
 }
 
 // Path is a shortest chain of references from a root to an object.

@@ -9,6 +9,7 @@ import (
 // searchTree is the result of a depth-first search from the roots.
 type searchTree struct {
 	nodeOf   *nodeList
+	visited  bitset[node]
 	last     vertex
 	maxDepth depth
 	outline  outline
@@ -21,9 +22,8 @@ type searchTree struct {
 // all that it can to a second goroutine.
 type searcher struct {
 	searchTree
-	graph   *Graph
-	ticker  *ticker
-	visited bitset[node]
+	graph  *Graph
+	ticker *ticker
 	// pending has the targets that are still to be tried, and frames a pair of words for each vertex that has some:
 	// its number and depth, and where they start.
 	pending []node
@@ -54,8 +54,9 @@ type nodeEdge struct {
 
 func (g *Graph) search(ticker *ticker) *searchTree {
 	space := g.space
-	s := &searcher{graph: g, ticker: ticker, visited: newBitset[node](space, g.count), sorting: newBitset[node](space, g.count)}
+	s := &searcher{graph: g, ticker: ticker, sorting: newBitset[node](space, g.count)}
 	s.nodeOf, s.outline, s.dangling = newNodeList(space, g.count+1), spill.Make[uint64](space, 2*g.count/wordBits+1), g.danglingRoots
+	s.visited = newBitset[node](space, g.count)
 	s.nodeOf.add(0)
 	nodeOf, others, vertexOf := s.nodeOf, newOtherEdges(space, g.count+1), spill.Make[vertex](space, g.count)
 	buffers := make([]found, 4)
@@ -81,7 +82,6 @@ func (g *Graph) search(ticker *ticker) *searchTree {
 	}
 	s.others = others
 	spill.Free(space, vertexOf)
-	spill.Free(space, s.visited)
 	spill.Free(space, s.sorting)
 	freeList(space, s.pending)
 	freeList(space, s.frames)

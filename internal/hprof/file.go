@@ -14,7 +14,7 @@ import (
 // File is an open dump. Its fields do not change, and its methods may be called concurrently.
 type File struct {
 	data []byte
-	// Version is such as "1.0.2". Android's is "1.0.3".
+	// Version is such as "1.0.2".
 	Version string
 	IDSize  int
 	Written time.Time
@@ -106,8 +106,11 @@ type Frame struct {
 	Line int
 }
 
-// NativeLine is the line of a native method's frame.
-const NativeLine = -3
+// The lines of frames that have none.
+const (
+	UnknownLine = -1
+	NativeLine  = -3
+)
 
 // ClassWithID returns the class whose java.lang.Class object has an id, or nil.
 func (f *File) ClassWithID(id mem.Addr) *Class {
@@ -142,7 +145,7 @@ func Open(ctx context.Context, data []byte, progress model.Progress) (*File, err
 func read(ctx context.Context, data []byte, progress model.Progress) (*reader, error) {
 	const longestHeader = 64
 	c := mem.NewCursor(mem.Clip(data, 0, longestHeader), binary.BigEndian)
-	r := &reader{File: &File{data: data, Version: strings.TrimPrefix(c.CString(), magic), IDSize: int(c.U32())}, progress: progress}
+	r := &reader{File: &File{data: data, Version: strings.TrimPrefix(c.CString(), Magic), IDSize: int(c.U32())}, progress: progress}
 	r.Written = time.UnixMilli(int64(c.U64()))
 	if c.Err() != nil || !Is(data) || r.IDSize != 4 && r.IDSize != 8 {
 		return nil, errors.New("is an HPROF heap dump whose header is damaged or cut off")

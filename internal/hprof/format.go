@@ -10,10 +10,18 @@ import (
 	"corewalk/internal/mem"
 )
 
-const magic = "JAVA PROFILE "
+// Magic begins a dump. A version follows, and then a zero.
+const Magic = "JAVA PROFILE "
+
+// The versions that matter.
+const (
+	// VersionSegmented is the first whose heap may come in segments.
+	VersionSegmented = "1.0.2"
+	VersionAndroid   = "1.0.3"
+)
 
 // Is reports whether a file begins as a dump does.
-func Is(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
+func Is(head []byte) bool { return bytes.HasPrefix(head, []byte(Magic)) }
 
 // The tags of records.
 const (

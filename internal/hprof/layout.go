@@ -102,7 +102,11 @@ func (f *File) segmentEnd(ctx context.Context, start, declared int) (end int, ex
 	}
 	if declared > start && declared <= len(f.data) {
 		// A wrapped length points at any bytes, which pass for one header too easily.
-		if next, ok := f.recordEnd(declared); declared == len(f.data) || ok && (next-declared < partSize || f.recordsFollow(declared, 2)) {
+		next, ok := f.recordEnd(declared)
+		if declared == len(f.data) || ok && (next-declared < partSize || f.recordsFollow(declared, 2)) {
+			return declared, true
+		}
+		if next > declared && f.surelyRecord(next) { // only the tag of the record between is damaged
 			return declared, true
 		}
 	}
@@ -144,7 +148,7 @@ func (r *reader) readLayout(ctx context.Context, at int) error {
 			ended = begun
 		case ok && end <= len(r.data):
 			r.others = extend(r.others, span{at, end}, 0)
-		case bytes.HasPrefix(r.data[at:], []byte(magic)): // files that were joined
+		case bytes.HasPrefix(r.data[at:], []byte(Magic)): // files that were joined
 			r.laterDumps = true
 		default:
 			end = r.nextRecord(ctx, at+1)

@@ -19,7 +19,7 @@ type Builder struct {
 
 // New begins a dump of a version such as "1.0.2", with ids of 4 or 8 bytes.
 func New(version string, idSize int) *Builder {
-	header := slices.Concat([]byte("JAVA PROFILE "+version+"\x00"), U32(uint32(idSize)), make([]byte, 8))
+	header := slices.Concat([]byte(hprof.Magic+version+"\x00"), U32(uint32(idSize)), make([]byte, 8))
 	return &Builder{idSize: idSize, file: header, strings: map[string]mem.Addr{}}
 }
 

@@ -30,7 +30,7 @@ type preamble struct {
 const constantsField = "<resolved_references>"
 
 func (p *preamble) write(ctx context.Context) {
-	p.records = append(p.records, "JAVA PROFILE 1.0.2\x00"...)
+	p.records = append(p.records, hprof.Magic+hprof.VersionSegmented+"\x00"...)
 	p.records.u32(idSize)
 	p.records.id(mem.Addr(max(p.Time.UnixMilli(), 0)))
 	types := p.Heap.LoadedTypes()

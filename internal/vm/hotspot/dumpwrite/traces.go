@@ -71,7 +71,6 @@ func (p *preamble) writeTrace(thread int, frames string) {
 }
 
 func (p *preamble) writeFrame(id mem.Addr, call meta.Position) {
-	const unknownLine, nativeLine = -1, -3
 	method := call.Method
 	p.begin(hprof.TagFrame, 4*idSize+2*4)
 	p.records.id(id)
@@ -80,10 +79,10 @@ func (p *preamble) writeFrame(id mem.Addr, call meta.Position) {
 	}
 	p.records.u32(p.serials[method.Class.Addr])
 	if method.Native {
-		p.records.u32(nativeLine)
+		p.records.u32(hprof.NativeLine)
 	} else if line := method.Line(call.BCI); line > 0 {
 		p.records.u32(line)
 	} else {
-		p.records.u32(unknownLine)
+		p.records.u32(hprof.UnknownLine)
 	}
 }

@@ -97,7 +97,6 @@ func comparePlaces(t *testing.T, jdk *testbed.Runtime, dump *testbed.Dump, args 
 			asDumped(core.Object, dumped.Object, jdk)
 		}
 		if core.Class != nil && dumped.Class != nil {
-			core.Size, dumped.Size = 0, 0 // a dump has no record of a class's own object
 			allAsDumped(core.Class.Statics, dumped.Class.Statics, jdk)
 		}
 		if diff := cmp.Diff(core, dumped); diff != "" {
@@ -205,7 +204,7 @@ func fieldNames(class report.LoadedClass) (names []string) {
 
 func TestStateOfDump(t *testing.T) {
 	withValues(t, func(t *testing.T, jdk *testbed.Runtime) {
-		s := testbed.Scenario{Dir: "java/arguments", Args: []string{"hunter2"}, Flags: []string{"-Xmx40m", "-Dpassword=swordfish", "-XX:OnError=mail t0ken"}, NoThreadDump: true}
+		s := testbed.Scenario{Dir: "java/arguments", Args: []string{"hunter2"}, Flags: []string{"-Xmx40m", "-XX:ObjectAlignmentInBytes=16", "-Dpassword=swordfish", "-XX:OnError=mail t0ken"}, NoThreadDump: true}
 		dump := jdk.Dump(t, s)
 		got := testbed.JSON[report.RuntimeState](t, "vm", dump.Path, "--properties")
 		want := testbed.JSON[report.RuntimeState](t, "vm", dump.Core.Path, "--properties")
@@ -214,6 +213,13 @@ func TestStateOfDump(t *testing.T) {
 		}
 		if got.Program.Main != "Arguments" || !slices.Equal(got.Program.Flags, want.Program.Flags) || !slices.Contains(got.Program.Flags, "-XX:OnError=…") {
 			t.Errorf("the program is %+v, and in the core %+v", got.Program, want.Program)
+		}
+		format := report.ObjectFormat{Header: 12, Reference: 4, Alignment: 16}
+		if jdk.Major >= 27 { // headers are compact
+			format.Header = 8
+		}
+		if !cmp.Equal(got.ObjectFormat, &format) {
+			t.Errorf("the format of objects is %+v, want %+v", got.ObjectFormat, format)
 		}
 		public := testbed.Run(t, "vm", dump.Path, "--format", "json").Stdout
 		for _, secret := range []string{"hunter2", "swordfish", "t0ken"} {

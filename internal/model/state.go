@@ -15,6 +15,13 @@ type RuntimeState struct {
 	Mutexes     []RuntimeMutex
 	Counters    []Counter
 	Properties  map[string]string
+	// ObjectFormat stands in for the flags that a heap dump lacks.
+	ObjectFormat *ObjectFormat
+}
+
+// ObjectFormat is how the runtime stores objects, in bytes.
+type ObjectFormat struct {
+	Header, Reference, Alignment int
 }
 
 // FlagOrigin says who set a flag last.

@@ -23,6 +23,15 @@ type RuntimeState struct {
 	Counters []Counter      `json:"counters,omitempty"`
 	// Properties are present only when asked for.
 	Properties map[string]string `json:"properties,omitempty"`
+	// ObjectFormat is present only for a heap dump, whose objects tell it.
+	ObjectFormat *ObjectFormat `json:"object_format,omitempty"`
+}
+
+// ObjectFormat has the bytes of an object's header and of a reference, and those to which objects are aligned.
+type ObjectFormat struct {
+	Header    int `json:"header"`
+	Reference int `json:"reference"`
+	Alignment int `json:"alignment"`
 }
 
 // Flag is an option of the runtime, with the value that is in effect.
@@ -123,7 +132,7 @@ type Counter struct {
 // NewRuntimeState converts all but the Header and the Target.
 func NewRuntimeState(s model.RuntimeState) *RuntimeState {
 	return &RuntimeState{
-		Program: NewProgram(s.Program), RegionSize: s.RegionSize, Properties: s.Properties,
+		Program: NewProgram(s.Program), RegionSize: s.RegionSize, Properties: s.Properties, ObjectFormat: (*ObjectFormat)(s.ObjectFormat),
 		Flags:       Each(s.Flags, func(f model.Flag) Flag { return Flag(f) }),
 		Spaces:      Each(s.Spaces, func(h model.HeapSpace) HeapSpace { return HeapSpace(h) }),
 		Generations: Each(s.Generations, func(g model.Generation) Generation { return Generation(g) }),

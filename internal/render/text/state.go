@@ -16,6 +16,9 @@ import (
 func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
 	p.target(answer.Target)
 	p.programFacts(&answer.Program)
+	if f := answer.ObjectFormat; f != nil {
+		p.line(plain.f("Objects have headers of %d bytes and references of %d, and are aligned to %d", f.Header, f.Reference, f.Alignment))
+	}
 	p.heapState(answer)
 	listSection(p, "Class metadata", answer.Metadata, func(space report.MetadataSpace) []span {
 		now, counted := "not known", ""

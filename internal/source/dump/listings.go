@@ -28,7 +28,10 @@ func (s *Source) Classes(_ context.Context, wanted func(string) bool) ([]model.C
 }
 
 // State implements source.Source.
-func (s *Source) State(_ context.Context, private bool) (state model.RuntimeState, _ []model.Gap, err error) {
+func (s *Source) State(ctx context.Context, private bool) (state model.RuntimeState, _ []model.Gap, err error) {
+	if state.ObjectFormat, err = s.dump.ObjectFormat(ctx); err != nil {
+		return state, nil, err
+	}
 	values := s.dump.Values()
 	state.Program = values.Program()
 	if private {

@@ -24,7 +24,7 @@ func (s *Source) Snapshot(ctx context.Context, request source.Request) (*model.S
 // snapshot also returns the dump's own record of each of the snapshot's Threads, in the same order.
 func (s *Source) snapshot(_ context.Context, request source.Request) (_ *model.Snapshot, _ []*dumpread.Thread, err error) {
 	threads, gaps := s.dump.Threads()
-	snapshot := &model.Snapshot{Target: s.Target(), Time: s.dump.Written, Gaps: slices.Concat(s.file.Gaps("dump"), s.dump.Gaps, gaps)}
+	snapshot := &model.Snapshot{Target: s.Target(), Time: s.dump.Written, Gaps: s.gapsWith(gaps)}
 	for _, thread := range threads {
 		snapshot.Threads = append(snapshot.Threads, thread.Thread)
 		if thread.RanOut {

@@ -31,7 +31,9 @@ func (v *Values) Places(ctx context.Context, addrs []mem.Addr, view model.View) 
 	for i := 0; i < len(addrs) && ctx.Err() == nil; i++ {
 		places[i] = model.Place{Kind: model.PlaceUnknown, Summary: "in no object of the dump, which has only the Java heap"}
 		if o, err := v.object(model.Ref(starts[addrs[i]])); err == nil {
-			places[i] = v.place(&o, sizes, addrs[i], view)
+			if places[i] = v.place(&o, sizes, addrs[i], view); o.ID != addrs[i] && len(sizes.gaps) > 0 {
+				places[i].Summary = "probably " + places[i].Summary + ", going by a size that is in doubt"
+			}
 		} else if len(v.dump.Gaps) > 0 {
 			places[i].Summary = "in no object of what could be read of the dump"
 		}

@@ -1,8 +1,8 @@
 package dumpread
 
 import (
+	"context"
 	"fmt"
-	"strings"
 
 	"corewalk/internal/lang"
 	"corewalk/internal/model"
@@ -13,7 +13,6 @@ import (
 // monitoring agents do.
 func (v *Values) Program() (program model.Program) {
 	const mostOptions = 10_000
-	properties, _ := v.Properties() // without them there is no main class to name
 	management, _ := v.Read(v.Static(nil, "sun.management.ManagementFactoryHelper", "jvm"))
 	var options []lang.Item
 	if list := management.Field("vmArgs"); !list.Null() {
@@ -22,11 +21,17 @@ func (v *Values) Program() (program model.Program) {
 	for _, option := range options {
 		program.Flags = state.AppendPublic(program.Flags, management.With(option.Value).Name())
 	}
-	program.Main, _ = state.MainOf(properties["sun.java.command"], properties["java.class.path"], func() bool {
-		_, given := properties[strings.Trim(state.SourceOption, "-D=")]
-		return given
-	})
+	program.Main = v.dump.Main()
 	return program
+}
+
+// ObjectFormat returns nil if the dump leaves it in doubt.
+func (d *Dump) ObjectFormat(ctx context.Context) (*model.ObjectFormat, error) {
+	sizes, err := d.findSizes(ctx)
+	if err != nil || len(sizes.gaps) > 0 {
+		return nil, err
+	}
+	return &model.ObjectFormat{Header: int(sizes.Header), Reference: int(sizes.Reference), Alignment: int(sizes.Alignment)}, nil
 }
 
 // Properties reads what System.getProperties returns. After a failure it has those before.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // A Core is what a run of a scenario left.
@@ -74,7 +75,7 @@ func (rt *Runtime) Idle(t testing.TB, s Scenario) *Core {
 			answers[command] = p.Jcmd(t, command)
 		}
 		p.settle()
-		core := p.Core(t)
+		core := p.dump(t)
 		core.ThreadDump, core.Jcmd = dump, answers
 		return core
 	})
@@ -142,8 +143,15 @@ func (s Scenario) checkedCore(dir string, take func() *Core) (*Core, error) {
 	}
 }
 
-// Core ends the program at once, and returns its core, which lasts until the test ends.
+// Core ends the program, and returns its core, which lasts until the test ends. Threads that are still
+// starting, or on their way into a wait, get there first.
 func (p *Process) Core(t testing.TB) *Core {
+	t.Helper()
+	p.settleWithin(100 * time.Millisecond)
+	return p.dump(t)
+}
+
+func (p *Process) dump(t testing.TB) *Core {
 	t.Helper()
 	if p.scenario.byGDB() {
 		defer p.Kill()

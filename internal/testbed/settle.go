@@ -10,16 +10,17 @@ import (
 	"time"
 )
 
-// settle waits for the threads to block: the one that printed READY is still on its way there. A program may
-// have threads that never do. They get a second of processor time, however long a busy machine takes to give it.
-func (p *Process) settle() {
+// settle waits for the threads to block: the one that printed READY is still on its way there.
+func (p *Process) settle() { p.settleWithin(time.Second) }
+
+// settleWithin gives threads that never block so much processor time, however long a busy machine takes to give it.
+func (p *Process) settleWithin(allowance time.Duration) {
 	const (
 		wanted     = 3   // looks in a row that find no thread running
-		mostTicks  = 100 // of processor time, each a hundredth of a second
 		mostOnDisk = 300 // looks that find a thread waiting for a disk
 	)
-	start, deadline := p.ticks(), time.Now().Add(waitLimit)
-	for calm, onDisk := 0, 0; calm < wanted && onDisk < mostOnDisk && p.ticks()-start < mostTicks && time.Now().Before(deadline); {
+	start, deadline := p.processorTime(), time.Now().Add(waitLimit)
+	for calm, onDisk := 0, 0; calm < wanted && onDisk < mostOnDisk && p.processorTime()-start < allowance && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 		switch states := p.ofEachThread("stat", func(stat string) string { return statFields(stat)[0] }); {
 		case slices.Contains(states, "R"):
@@ -35,14 +36,14 @@ func (p *Process) settle() {
 // statFields returns the fields of a stat file of /proc from the state on.
 func statFields(stat string) []string { return strings.Fields(stat[strings.LastIndex(stat, ")")+1:]) }
 
-// ticks returns the processor time that the process has used, or zero if it has ended.
-func (p *Process) ticks() (sum int) {
-	const userTime, systemTime = 11, 12
+// processorTime returns what the process has used, or zero if it has ended.
+func (p *Process) processorTime() (sum time.Duration) {
+	const userTime, systemTime, tick = 11, 12, 10 * time.Millisecond
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Pid))
 	if fields := statFields(string(stat)); len(fields) > systemTime {
 		for _, field := range fields[userTime : systemTime+1] {
 			ticks, _ := strconv.Atoi(field)
-			sum += ticks
+			sum += time.Duration(ticks) * tick
 		}
 	}
 	return sum

@@ -39,6 +39,8 @@ type Reference struct {
 	Target   mem.Addr
 	Slot     Slot
 	Strength Strength
+	// Optional says that nothing is lost if no object is at the target.
+	Optional bool
 }
 
 // Add adds an object.
@@ -54,7 +56,15 @@ func (b *Batch) Ref(slot Slot, target mem.Addr) { b.RefOf(Strong, slot, target) 
 
 // RefOf is like Ref, for a reference of any strength.
 func (b *Batch) RefOf(strength Strength, slot Slot, target mem.Addr) {
-	b.refs[b.refCount%batchSize] = Reference{target, slot, strength}
+	b.refs[b.refCount%batchSize] = Reference{target, slot, strength, false}
+	if b.refCount++; b.refCount == batchSize {
+		b.flush()
+	}
+}
+
+// OptionalRef is like Ref, for a target that the heap may lack without any loss.
+func (b *Batch) OptionalRef(slot Slot, target mem.Addr) {
+	b.refs[b.refCount%batchSize] = Reference{target, slot, Strong, true}
 	if b.refCount++; b.refCount == batchSize {
 		b.flush()
 	}

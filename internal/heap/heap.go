@@ -57,6 +57,12 @@ type Heap interface {
 	Gaps() []model.Gap
 }
 
+// Counted is a Heap that may know its amounts without a walk.
+type Counted interface {
+	// Amounts is indexed by ClassID. It is what a walk would find, or nil.
+	Amounts() []Amount
+}
+
 // Walker adds the objects of a part to a batch, in any order. Ascending is the quickest.
 type Walker func(part int, into *Batch)
 
@@ -105,7 +111,9 @@ type Root struct {
 	// alive: a thread that is adding to a leak refers to its insides, but is not why it is there.
 	Local bool
 	// Guess marks a Local that a conservative scan found. It may point into an object, or at none.
-	Guess    bool
+	Guess bool
+	// Optional says that nothing is lost if no object is there.
+	Optional bool
 	Strength Strength
 }
 

@@ -104,6 +104,8 @@ type Frame struct {
 	Class, Method, Descriptor, Source string
 	// Line is positive if it is known, and NativeLine in a native method.
 	Line int
+	// Holder is the id of the method's class.
+	Holder mem.Addr
 }
 
 // The lines of frames that have none.

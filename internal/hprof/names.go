@@ -16,6 +16,8 @@ type names struct {
 	ofClass  map[mem.Addr]mem.Addr
 	ofSerial map[Serial]mem.Addr
 	spelled  map[mem.Addr]string
+	// idOfSerial has the ids of the classes themselves.
+	idOfSerial map[Serial]mem.Addr
 }
 
 // records gives the bodies of the records outside the segments that have a tag.
@@ -45,11 +47,12 @@ func (f *File) Symbols() map[mem.Addr][]byte {
 
 // readNamed reads the classes and traces, whose records may come before or after those of their names.
 func (r *reader) readNamed() {
-	n, id := &names{map[mem.Addr]string{}, map[mem.Addr]mem.Addr{}, map[Serial]mem.Addr{}, map[mem.Addr]string{}}, r.IDSize
+	n, id := &names{map[mem.Addr]string{}, map[mem.Addr]mem.Addr{}, map[Serial]mem.Addr{}, map[mem.Addr]string{}, map[Serial]mem.Addr{}}, r.IDSize
 	// The last record counts, since a class can get the id of one that was unloaded.
 	for body := range r.records(TagLoadClass) {
 		name := r.ID(body[8+id:])
 		n.ofSerial[Serial(u32(body))], n.ofClass[r.ID(body[4:])], n.texts[name] = name, name, ""
+		n.idOfSerial[Serial(u32(body))] = r.ID(body[4:])
 	}
 	frames := map[mem.Addr][]byte{}
 	for body := range r.records(TagFrame) {
@@ -78,7 +81,7 @@ func (r *reader) readTraces(n *names, frames map[mem.Addr][]byte) {
 			if data := frames[r.ID(body[12+i*id:])]; data != nil {
 				*frame = Frame{
 					Class: n.class(n.ofSerial[Serial(u32(data[3*id:]))]), Method: n.texts[r.ID(data)], Descriptor: n.texts[r.ID(data[id:])],
-					Source: n.texts[r.ID(data[2*id:])], Line: int(int32(u32(data[3*id+4:]))),
+					Source: n.texts[r.ID(data[2*id:])], Line: int(int32(u32(data[3*id+4:]))), Holder: n.idOfSerial[Serial(u32(data[3*id:]))],
 				}
 			}
 			if frame.Class == "" || frame.Method == "" {

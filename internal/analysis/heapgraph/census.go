@@ -65,6 +65,11 @@ func (t tally) rows(classes []heap.Class) []ClassCount {
 
 // Count counts the objects and bytes of each class.
 func Count(ctx context.Context, h heap.Heap, progress model.Progress) (*Census, error) {
+	if counted, ok := h.(heap.Counted); ok {
+		if amounts := counted.Amounts(); amounts != nil {
+			return newCensus(h, amounts, heap.Loss{}), nil
+		}
+	}
 	tallies, lost, err := heap.Walk(ctx, h, heap.Pass{Step: "Counting objects", Progress: progress}, func() *tally { return &tally{} })
 	if err != nil {
 		return nil, err

@@ -104,7 +104,7 @@ func (g *Graph) addRoots(roots []heap.Root, local bool) {
 			g.roots[1] = append(g.roots[1], edge)
 		case found:
 			g.roots[0] = append(g.roots[0], edge)
-		case !root.Guess && root.Object != 0:
+		case !root.Guess && !root.Optional && root.Object != 0:
 			g.danglingRoots++
 		}
 	}

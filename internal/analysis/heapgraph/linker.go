@@ -128,7 +128,7 @@ func (l *linker) addEdges(refs []heap.Reference, targets []uint32) {
 		}
 		switch skip := ref.Slot - r.slot; {
 		case target == dangling:
-			if ref.Strength == heap.Strong {
+			if ref.Strength == heap.Strong && !ref.Optional {
 				l.putEntry(newControl(danglingEdge, 0))
 			}
 		case l.pinned.has(target):

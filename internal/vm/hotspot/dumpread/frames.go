@@ -55,7 +55,7 @@ func (n *frameNamer) stack(trace []hprof.Frame) []*model.Frame {
 	return memo.Get(n.stacks, string(key), func() []*model.Frame { return calls })
 }
 
-func (n *frameNamer) describe(frame hprof.Frame) *model.Frame {
+func callOf(frame hprof.Frame) *model.Frame {
 	call := &model.Frame{
 		Kind: model.FrameManaged, Origin: model.OriginApplication, Class: frame.Class, Function: frame.Method,
 		File: frame.Source, Line: max(frame.Line, 0), NativeMethod: frame.Line == hprof.NativeLine,
@@ -63,6 +63,11 @@ func (n *frameNamer) describe(frame hprof.Frame) *model.Frame {
 	if call.File == "Unknown Source" {
 		call.File = ""
 	}
+	return call
+}
+
+func (n *frameNamer) describe(frame hprof.Frame) *model.Frame {
+	call := callOf(frame)
 	origin.Classify(call, origin.Elsewhere)
 	call.Provenance = memo.Get(n.origins, frame.Class, func() model.Provenance { return n.provenanceOf(frame.Class) })
 	return call

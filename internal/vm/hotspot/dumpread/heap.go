@@ -2,24 +2,41 @@ package dumpread
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
+	"sync"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/hprof"
-	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/vm/hotspot/heapwalk"
 )
 
-// Heap implements heap.Heap. A ClassID is an index into File.Classes.
+// Heap implements heap.Heap, with the objects, references and names that package heapwalk gives for the JVM's memory.
+// A ClassID is an index into File.Classes. The last part holds the classes' own objects.
 type Heap struct {
 	dump  *Dump
 	sizes *sizes
-	// refs has the strong fields of each class.
-	refs [][]field
+	// mirror is the id of java.lang.Class. It lies past File.Classes if the dump has lost that class.
+	mirror heap.ClassID
+	// uses is indexed like File.Classes.
+	uses []use
+	// valueMaps has, for each part, the objects of useValueMap that its last walk found.
+	valueMaps [][]mem.Addr
+
+	linkOnce sync.Once
+	links
 }
+
+// use says what a walk does with the objects of a class, besides adding them.
+type use uint8
+
+const (
+	useOrdinary use = iota
+	useFiller
+	// useValueMap is for ClassValue's table, which only a field of a class's own object refers to.
+	useValueMap
+)
 
 // Heap works out the sizes of objects, and returns the heap to walk.
 func (d *Dump) Heap(ctx context.Context) (*Heap, error) {
@@ -27,19 +44,23 @@ func (d *Dump) Heap(ctx context.Context) (*Heap, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Heap{dump: d, sizes: sizes, refs: make([][]field, len(d.Classes))}
+	h := &Heap{dump: d, sizes: sizes, mirror: heap.ClassID(len(d.Classes)), uses: make([]use, len(d.Classes)), valueMaps: make([][]mem.Addr, len(d.Parts))}
 	for i, class := range d.Classes {
-		for f := range d.fieldsOf(class) {
-			if f.Type == hprof.Reference && (f.holder.Name != "java.lang.ref.Reference" || f.Name != "referent" && f.Name != "discovered") {
-				h.refs[i] = append(h.refs[i], f)
-			}
+		switch {
+		case class.Loader != 0 && class.Name != heapwalk.MirrorClass:
+		case class.Name == heapwalk.MirrorClass:
+			h.mirror = heap.ClassID(i)
+		case class.Name == "java.lang.ClassValue$ClassValueMap":
+			h.uses[i] = useValueMap
+		case heapwalk.IsFiller(class.Name):
+			h.uses[i] = useFiller
 		}
 	}
 	return h, nil
 }
 
 // Parts implements heap.Heap.
-func (h *Heap) Parts() []mem.Range { return h.dump.Parts }
+func (h *Heap) Parts() []mem.Range { return append(slices.Clip(h.dump.Parts), mem.Range{}) }
 
 // Ranges implements heap.Heap.
 func (h *Heap) Ranges() []mem.Range { return h.dump.Ranges }
@@ -47,65 +68,98 @@ func (h *Heap) Ranges() []mem.Range { return h.dump.Ranges }
 // NewWalker implements heap.Heap.
 func (h *Heap) NewWalker() heap.Walker {
 	return func(part int, into *heap.Batch) {
-		d := h.dump
-		for o := range d.Objects(part) {
-			into.Add(o.ID, heap.ClassID(o.Class.Index), h.sizes.of(o))
-			if !into.WithRefs {
-				continue
+		if into.WithRefs {
+			h.link()
+		}
+		if part == len(h.dump.Parts) {
+			h.walkMirrors(into)
+		} else {
+			h.walkPart(part, into)
+		}
+	}
+}
+
+// walkPart is the loop in which a walk spends its time.
+func (h *Heap) walkPart(part int, into *heap.Batch) {
+	var valueMaps []mem.Addr
+	for o := range h.dump.Objects(part) {
+		class := o.Class.Index
+		if use := h.uses[class]; use == useFiller {
+			continue
+		} else if use == useValueMap {
+			valueMaps = append(valueMaps, o.ID)
+		}
+		into.Add(o.ID, heap.ClassID(class), h.sizes.of(o))
+		if !into.WithRefs {
+			continue
+		}
+		plan, data := &h.plans[class], o.Data
+		if plan.mirror != 0 {
+			into.Ref(classSlot, plan.mirror)
+		}
+		for i, offset := range plan.offsets {
+			if target := h.dump.ID(data[offset:]); target != 0 {
+				into.Ref(heap.Slot(1+i), target)
 			}
-			for i, f := range h.refs[o.Class.Index] {
-				if target := d.ID(o.Data[f.offset:]); target != 0 {
-					into.Ref(heap.Slot(i), target)
-				}
-			}
-			for i := 0; o.Class.Element == hprof.Reference && i < o.Length; i++ {
-				if target := d.ID(o.Data[i*d.IDSize:]); target != 0 {
-					into.Ref(heap.Slot(i), target)
-				}
-			}
+		}
+		if plan.form != formPlain {
+			h.addSpecial(o, plan, into)
+		}
+	}
+	h.valueMaps[part] = valueMaps
+}
+
+// Amounts implements heap.Counted, with what the reader counted when it opened the file.
+func (h *Heap) Amounts() []heap.Amount {
+	groups, ok := h.dump.Groups()
+	if !ok {
+		return nil
+	}
+	amounts := make([]heap.Amount, len(h.dump.Classes)+1)
+	for _, g := range groups {
+		shape := &h.sizes.shapes[g.Class.Index]
+		if shape.wordsAt >= 0 {
+			return nil
+		}
+		if h.uses[g.Class.Index] != useFiller {
+			shortest := int64(h.sizes.of(&hprof.Object{Class: g.Class, Length: g.Length}))
+			amounts[g.Class.Index].Add(heap.Amount{Count: g.Count, Bytes: g.Count*shortest + (g.Elements-g.Count*int64(g.Length))*int64(shape.element)})
+		}
+	}
+	for i, class := range h.dump.Classes {
+		if class.ID != 0 {
+			amounts[h.mirror].Add(heap.Amount{Count: 1, Bytes: int64(h.sizes.shapes[i].mirror)})
+		}
+	}
+	return amounts
+}
+
+func (h *Heap) walkMirrors(into *heap.Batch) {
+	for i, class := range h.dump.Classes {
+		if class.ID == 0 {
+			continue
+		}
+		into.Add(class.ID, h.mirror, h.sizes.shapes[i].mirror)
+		if into.WithRefs {
+			h.addMirrorRefs(class, into)
 		}
 	}
 }
 
 // Classes implements heap.Heap.
 func (h *Heap) Classes() []heap.Class {
-	classes := make([]heap.Class, len(h.dump.Classes))
+	classes := make([]heap.Class, len(h.dump.Classes)+1)
 	for i, class := range h.dump.Classes {
-		classes[i] = heap.Class{Spelling: heap.Spelling{Name: class.Name, Display: java.SourceName(class.Name)}, Library: java.IsPlatformClass(class.Name)}
-		if class.Element != 0 {
-			classes[i].Kind = heap.Array
-		}
+		classes[i] = heapwalk.DescribeClass(class.Name, extends(class, heapwalk.LoaderClass))
 	}
+	classes[h.mirror] = heapwalk.DescribeClass(heapwalk.MirrorClass, false)
 	return classes
 }
 
-// Roots implements heap.Heap.
-func (h *Heap) Roots() []heap.Root {
-	var roots []heap.Root
-	for _, class := range h.dump.Classes {
-		for _, static := range class.Statics {
-			if static.Type == hprof.Reference {
-				roots = append(roots, heap.Root{Object: h.dump.ID(static.Data), Name: "static " + class.Name + "." + static.Name})
-			}
-		}
-	}
-	for _, root := range h.dump.Roots {
-		roots = append(roots, heap.Root{Object: root.Object, Name: "a root", Local: root.Thread != 0})
-	}
-	return roots
-}
-
-// SlotName implements heap.Heap.
-func (h *Heap) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) heap.Spelling {
-	name := fmt.Sprintf("%s[%d]", strings.TrimSuffix(java.SourceName(h.dump.Classes[class].Name), "[]"), slot)
-	if refs := h.refs[class]; int(slot) < len(refs) {
-		name = refs[slot].holder.Name + "." + refs[slot].Name
-	}
-	return heap.Spelling{Name: name, Display: name}
-}
-
-// Summary implements heap.Heap.
+// Summary implements heap.Heap. A dump does not have the collector's account.
 func (h *Heap) Summary() heap.Summary { return heap.Summary{} }
 
 // Gaps implements heap.Heap.
-func (h *Heap) Gaps() []model.Gap { return slices.Concat(h.dump.Gaps, h.sizes.gaps) }
+func (h *Heap) Gaps() []model.Gap {
+	return slices.Concat(h.dump.Gaps, h.sizes.gaps, h.unrecordedGaps())
+}

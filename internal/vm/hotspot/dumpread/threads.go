@@ -24,6 +24,8 @@ type Thread struct {
 	Serial hprof.Serial
 	// Roots has what its stack refers to. The Frame of each is an index into Frames, or negative.
 	Roots []hprof.Root
+	// trace has the calls that the dump lists under its Serial.
+	trace []hprof.Frame
 	// unlisted marks a virtual thread that has no root and no trace of its own.
 	unlisted bool
 }
@@ -96,7 +98,7 @@ func (d *Dump) listedThreads() (all []*Thread) {
 	namer := d.newFrameNamer()
 	for _, thread := range all {
 		frames := d.Traces[traces[thread]].Frames
-		thread.Frames, thread.RanOut = namer.stack(frames), ranOut(frames, thread.Roots)
+		thread.trace, thread.Frames, thread.RanOut = frames, namer.stack(frames), ranOut(frames, thread.Roots)
 		// A dump that has no stacks at all is no sign that threads were idle.
 		thread.Unrecorded = len(frames) == 0 && d.Version == androidVersion
 	}

@@ -24,6 +24,20 @@ const (
 // IsFiller reports whether a class is that of the dummy objects with which the VM covers free memory.
 func IsFiller(class string) bool { return strings.Contains(class, "jdk.internal.vm.Filler") }
 
+// StrengthOf returns how firmly a subclass of ReferenceClass holds its referent.
+func StrengthOf(extends func(class string) bool) heap.Strength {
+	switch {
+	case extends("java.lang.ref.SoftReference"):
+		return heap.Soft
+	case extends("java.lang.ref.FinalReference"):
+		return heap.Final
+	case extends("java.lang.ref.PhantomReference"):
+		return heap.Phantom
+	default:
+		return heap.Weak
+	}
+}
+
 // IsBuiltIn reports whether a class is that of a loader which is never unloaded.
 func IsBuiltIn(loaderClass string) bool {
 	return slices.Contains([]string{

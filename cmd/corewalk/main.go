@@ -1,4 +1,4 @@
-// Corewalk tells what happened to a HotSpot JVM or Mono, from a core dump or a running process.
+// Corewalk tells what happened to a HotSpot JVM or Mono, from a core, a heap dump, a crash log or a running process.
 package main
 
 import (

@@ -16,8 +16,8 @@ func groupCommand() *cobra.Command {
 		Short:   "Say which of many crashes are the same bug",
 		Long: `Say which of many crashes are the same bug, with the count, the runtimes and one example of each.
 
-Each PATH is a core, a pack, a crash log, or a folder that is searched at any depth. A file that
-can't be read is a gap, and the rest go on.`,
+Each PATH is a core, a pack, a heap dump, a crash log, or a folder that is searched at any depth.
+A file that can't be read is a gap, and the rest go on.`,
 		Example: `  corewalk group /var/crash
   corewalk group hs_err_pid*.log core.* --symbols ./build --format json`,
 		Args: cobra.MinimumNArgs(1),

@@ -24,9 +24,9 @@ func heapCommand() *cobra.Command {
 		GroupID: groupTarget,
 		Short:   "Count the heap's objects, find leaks, or write an HPROF file",
 		Long: `Count the heap's objects, find leaks, or write an HPROF file.
-A running process is paused while its heap is walked.`,
+TARGET is a core, a heap dump or a process id. A running process is paused while its heap is walked.`,
 		Example: `  corewalk heap classes core.4711
-  corewalk heap leaks core.4711`,
+  corewalk heap leaks java_pid4711.hprof`,
 		// Most of the memory is arrays with no pointers, so collecting often is cheap, and keeps the peak low.
 		PersistentPreRun: func(*cobra.Command, []string) { debug.SetGCPercent(30) },
 	}
@@ -122,8 +122,8 @@ func heapDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff BEFORE AFTER",
 		Short: "Show which classes grew between two heaps",
-		Long: `Show which classes grew between two heaps. Each is a core file or a process id, so a core
-can be compared with the process that it was captured from.`,
+		Long: `Show which classes grew between two heaps. Each is a core, a heap dump or a process id,
+so a core can be compared with the process that it was captured from.`,
 		Example: `  corewalk heap diff monday.core tuesday.core
   corewalk heap diff monday.core 4711`,
 		Args: func(_ *cobra.Command, args []string) error {

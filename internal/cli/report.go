@@ -19,7 +19,8 @@ func reportCommand() *cobra.Command {
 		Long: `Write one self-contained HTML page: the verdict, the threads with a search, a flame graph,
 the lock graph, the modules and the gaps. It holds names and no values, and loads nothing from the network.`,
 		Example: `  corewalk report core.4711 -o incident.html
-  corewalk report 4711 --heap -o leak.html`,
+  corewalk report 4711 --heap -o leak.html
+  corewalk report java_pid4711.hprof -o leak.html`,
 	}
 	var withHeap bool
 	cmd.Flags().BoolVar(&withHeap, "heap", false, "add a histogram of classes and a treemap of retained sizes")

@@ -27,12 +27,14 @@ func NewCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := bindTriage(&cobra.Command{
 		Use:   "corewalk TARGET",
-		Short: "Tell what happened to a HotSpot JVM or Mono, from a core dump, a crash log or a running process",
-		Long: `Tell what happened to a HotSpot JVM or Mono, from a core dump, a crash log or a running process.
+		Short: "Tell what happened to a HotSpot JVM or Mono, from a core, a heap dump, a crash log or a running process",
+		Long: `Tell what happened to a HotSpot JVM or Mono, from a core, a heap dump, a crash log or a running process.
 
-TARGET is a core file, a pack, a crash log or a process id. With no command, corewalk runs triage on it.
+TARGET is a core file, a pack, an HPROF heap dump, a crash log or a process id.
+With no command, corewalk runs triage on it.
 The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for wrong usage.`,
 		Example: `  corewalk core.4711
+  corewalk java_pid4711.hprof
   corewalk hs_err_pid4711.log
   corewalk 4711
   corewalk stacks core.4711 --format json`,
@@ -50,7 +52,7 @@ The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for
 		return err
 	})
 	root.AddGroup(
-		&cobra.Group{ID: groupTarget, Title: "Ask about a core, a pack, a log or a process:"},
+		&cobra.Group{ID: groupTarget, Title: "Ask about a core, a pack, a heap dump, a log or a process:"},
 		&cobra.Group{ID: groupSave, Title: "Save and share:"},
 		&cobra.Group{ID: groupAssembly, Title: "Assemblies and symbol files:"},
 		&cobra.Group{ID: groupDebug, Title: "Debug:"},

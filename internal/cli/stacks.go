@@ -26,6 +26,7 @@ THREAD is a name, a tid, or # and the runtime's id. In a name, * stands for any 
 		Example: `  corewalk stacks core.4711
   corewalk stacks 4711 --thread main --thread 'worker-*'
   corewalk stacks core.4711 --thread main --locals
+  corewalk stacks java_pid4711.hprof --locals
   corewalk stacks 4711 --samples 5
   corewalk stacks core.4711 --format jstack > threads.txt`,
 	}

@@ -34,7 +34,7 @@ func addTarget(cmd *cobra.Command, operands cobra.PositionalArgs) *targetFlags {
 		case cmd.Flags().Changed("pid") && flags.pid <= 0:
 			return fmt.Errorf("--pid %d is not a process id", flags.pid)
 		case flags.pid == 0 && len(args) == 0:
-			return errors.New("name a core file, a pack, a crash log or a process id")
+			return errors.New("name a core file, a pack, a heap dump, a crash log or a process id")
 		}
 		return operands(cmd, flags.operands(args))
 	}

@@ -18,8 +18,10 @@ func triageCommand() *cobra.Command {
 		GroupID: groupTarget,
 		Short:   "Say what happened (the default command)",
 		Long: `Say what happened: the verdict, the threads that matter in full, and the rest grouped.
-For a running process, also show which threads use the most CPU.`,
+For a running process, also show which threads use the most CPU.
+For a heap dump, say which thread ran out of memory, and what holds the heap.`,
 		Example: `  corewalk triage core.4711
+  corewalk triage java_pid4711.hprof
   corewalk triage --pid 4711 --format json`,
 	})
 }

@@ -5,12 +5,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 
 /** Runs out of memory in the way that its argument names, and then exits. */
 public class Exhaust {
     static final String SECRET = "hunter2-of-the-sessions";
     static final Map<Integer, Session> sessions = new HashMap<>();
     static final List<Class<?>> plugins = new ArrayList<>();
+    static final ThreadLocal<List<Row>> audit = ThreadLocal.withInitial(ArrayList::new);
     static Object sink;
 
     static class Session {
@@ -22,8 +25,16 @@ public class Exhaust {
         final long[] cells = new long[500];
     }
 
+    static class Mail implements Runnable {
+        final byte[] body = new byte[8000];
+
+        public void run() {
+            await(new CountDownLatch(1)); // @mail
+        }
+    }
+
     public static class Plugin {
-        int count;
+        public static Object cache;
     }
 
     static class PluginLoader extends ClassLoader {
@@ -76,17 +87,48 @@ public class Exhaust {
         }
     }
 
-    static void loadPlugins() {
+    static void record(long rows) {
+        for (long i = 0; i < rows; i++) {
+            audit.get().add(new Row()); // @record
+        }
+    }
+
+    /** Each of eight idle workers keeps a tenth of the heap. */
+    static void recordOnWorkers() throws Exception {
+        ExecutorService workers = Executors.newFixedThreadPool(8);
+        for (int i = 0; i < 8; i++) {
+            workers.submit(() -> record(Runtime.getRuntime().maxMemory() / 10 / 4032)).get();
+        }
+        reply();
+    }
+
+    static void post() {
+        ExecutorService mailer = Executors.newSingleThreadExecutor(task -> new Thread(task, "mailer"));
+        while (true) {
+            mailer.execute(new Mail()); // @post
+        }
+    }
+
+    static void render() {
+        StringBuilder page = new StringBuilder();
+        while (true) {
+            page.append("<tr><td>one more row of the table</td></tr>"); // @render
+        }
+    }
+
+    static void loadPlugins(int cacheBytes) throws Exception {
         ByteArrayOutputStream code = new ByteArrayOutputStream();
         try (InputStream in = Exhaust.class.getResourceAsStream("Exhaust$Plugin.class")) {
             for (int b; (b = in.read()) >= 0; ) {
                 code.write(b);
             }
-        } catch (java.io.IOException e) {
-            throw new AssertionError(e);
         }
         while (true) {
-            plugins.add(new PluginLoader().define(code.toByteArray())); // @plugin
+            Class<?> plugin = new PluginLoader().define(code.toByteArray()); // @plugin
+            plugins.add(plugin);
+            if (cacheBytes > 0) {
+                plugin.getField("cache").set(null, new byte[cacheBytes]); // @cache
+            }
         }
     }
 
@@ -105,7 +147,12 @@ public class Exhaust {
             case "huge": readFrame(1 << 30); break;
             case "limit": readFrame(Integer.MAX_VALUE); break;
             case "overhead": fillSlowly(); break;
-            case "metaspace": loadPlugins(); break;
+            case "metaspace": loadPlugins(0); break;
+            case "loaders": loadPlugins(100_000); break;
+            case "threadlocal": record(Long.MAX_VALUE); break;
+            case "threadlocals": recordOnWorkers(); break;
+            case "queue": post(); break;
+            case "builder": render(); break;
             case "bystander": // a cache that is large, and far from filling the heap
                 for (int id = 0; id < 500; id++) {
                     remember(id);

@@ -18,32 +18,46 @@ type bound struct{ least, most float64 }
 
 func atMost(most float64) bound { return bound{most: most} }
 
-func (b bound) judge(value float64) string {
-	text, met := "at most "+threeDigits(b.most), value <= b.most
-	if b == (bound{}) {
-		return ""
-	} else if b.most == 0 {
-		text, met = "at least "+threeDigits(b.least), value >= b.least
+func (b bound) holds(value float64) bool { return value >= b.least && (b.most == 0 || value <= b.most) }
+
+func (b bound) String() string {
+	if b.most == 0 {
+		return "at least " + threeDigits(b.least)
 	}
-	if !met {
-		return text + ": **missed**"
-	}
-	return text
+	return "at most " + threeDigits(b.most)
 }
 
-// goals collects the lines of the table of heaps, whose targets are numbers.
-var goals []string
+// goals collects the table of heaps, whose targets are numbers.
+var goals struct {
+	lines        []string
+	held, missed int
+}
+
+// judge counts a target as held or missed, and returns its cell.
+func judge(value float64, target bound) string {
+	switch {
+	case target == bound{}:
+		return ""
+	case target.holds(value):
+		goals.held++
+		return target.String() + ": holds"
+	default:
+		goals.missed++
+		return target.String() + ": **missed**"
+	}
+}
 
 func (n named) goal(other named, unit string, value float64, target bound) {
-	cells := []string{n.name, n.String(), "", "", "", target.judge(value)}
+	cells := []string{n.name, n.String(), "", "", "", judge(value, target)}
 	if other.name != "" {
 		cells[2], cells[3] = other.name, other.String()
 	}
 	if unit != "" {
 		cells[4] = threeDigits(value) + " " + unit
 	}
-	goals = append(goals, "| "+strings.Join(cells, " | ")+" |")
-	fmt.Println(goals[len(goals)-1])
+	line := "| " + strings.Join(cells, " | ") + " |"
+	goals.lines = append(goals.lines, line)
+	fmt.Println(line)
 }
 
 func (n named) timeAtMost(most float64, other named) {
@@ -63,7 +77,9 @@ func (n named) fasterAtLeast(least float64, other named) {
 }
 
 func printGoals() {
-	if len(goals) > 0 {
-		fmt.Printf("\n| work | corewalk | beside | its cost | measured | target |\n|---|--:|---|--:|--:|---|\n%s\n", strings.Join(goals, "\n"))
+	if len(goals.lines) == 0 {
+		return
 	}
+	fmt.Printf("\n| work | corewalk | beside | its cost | measured | target |\n|---|--:|---|--:|--:|---|\n%s\n", strings.Join(goals.lines, "\n"))
+	fmt.Printf("\nOf the %d targets that were measured, %d hold.\n", goals.held+goals.missed, goals.held)
 }

@@ -53,15 +53,16 @@ func TestRealHeaps(t *testing.T) {
 			}
 			dumpClasses.timeAtMost(2, coreClasses)
 			dumpClasses.goal(named{}, "MB", float64(dumpClasses.private)/1e6, atMost(64))
+			if !testing.Short() {
+				dumpClasses.fasterAtLeast(12, named{"VisualVM", f.visualVM(t, "classes", f.class)})
+				dumpLeaks.fasterAtLeast(40, named{"VisualVM", f.visualVM(t, "leaks", " retains ")})
+			}
+
 			named{name("`triage`, HPROF"), f.ask(t, ours, asHPROF, f.holder, 3, "triage")}.timeBeside(dumpLeaks)
 			named{name("`stacks`, HPROF"), f.ask(t, ours, asHPROF, ".main(", 5, "stacks")}.timeBeside(dumpClasses)
 			if f.name == mapHeap.name {
 				gunzip := command{argv: []string{"gzip", "--test", "--verbose", f.file(t, asGzip)}, want: "OK", runs: 1, watched: true}
 				named{name("`heap classes`, the JVM's gzip"), f.ask(t, ours, asGzip, f.class, 3, "heap", "classes")}.timeBeside(named{"`gzip --test`", measure(t, gunzip)})
-			}
-			if !testing.Short() {
-				dumpClasses.fasterAtLeast(12, named{"VisualVM", f.visualVM(t, "classes", f.class)})
-				dumpLeaks.fasterAtLeast(40, named{"VisualVM", f.visualVM(t, "leaks", " retains ")})
 			}
 		})
 	}

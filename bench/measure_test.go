@@ -73,14 +73,19 @@ func measure(t *testing.T, c command) figure {
 	return median(runs, func() figure { return runOnce(t, c) })
 }
 
-// median takes several figures, and returns the middle one by time.
+// median takes several figures, and returns the middle one by time, with the most private memory of any:
+// that is sampled, so a run can miss its peak.
 func median(runs int, take func() figure) figure {
 	figures := make([]figure, runs)
+	private := 0
 	for i := range figures {
 		figures[i] = take()
+		private = max(private, figures[i].private)
 	}
 	slices.SortFunc(figures, func(a, b figure) int { return cmp.Compare(a.wall, b.wall) })
-	return figures[runs/2]
+	middle := figures[runs/2]
+	middle.private = private
+	return middle
 }
 
 // runOnce runs a command with its output in a file, and checks the answer.

@@ -34,13 +34,13 @@ type largeVertex struct {
 // largeVertices returns the top of the tree, with the children that retain most first.
 func largeVertices(tree *dominatorTree, least mem.Offset) *largeVertex {
 	large := map[vertex]*largeVertex{0: {}}
-	last, nodes := vertex(0), tree.nodeOf.reader()
+	var last vertex
 	for v := vertex(1); int(v) < len(tree.dominator); v++ {
 		if tree.retained(v) < least || tree.dominator[v] > last {
 			continue
 		}
 		if above := large[tree.dominator[v]]; above != nil && above.depth < maxDepth {
-			large[v], last = &largeVertex{vertex: v, node: nodes.at(v), retained: tree.retained(v), depth: above.depth + 1}, v
+			large[v], last = &largeVertex{vertex: v, node: tree.nodeOf.at(v), retained: tree.retained(v), depth: above.depth + 1}, v
 			above.children = append(above.children, large[v])
 		}
 	}
@@ -146,7 +146,8 @@ func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
 	chain, end := []candidate{top}, 1
 	for ; end <= maxNarrowings; end++ {
 		last := chain[end-1]
-		main := g.groups(tree, g.childrenOf(tree, last.members, math.MaxInt64), mem.Offset(math.Ceil(passShare*float64(last.retained))), nil)
+		below := g.childrenOf(tree, last.members, math.MaxInt64)
+		main := below.groups(tree, mem.Offset(math.Ceil(passShare*float64(last.retained))))
 		if chain = append(chain, main...); len(main) == 0 || len(main[0].members) >= spread*len(last.members) {
 			break
 		}

@@ -23,6 +23,8 @@ func (s bitset[N]) has(n N) bool { return s[n/wordBits]&(1<<(n%wordBits)) != 0 }
 
 func (s bitset[N]) add(n N) { s[n/wordBits] |= 1 << (n % wordBits) }
 
+func (s bitset[N]) remove(n N) { s[n/wordBits] &^= 1 << (n % wordBits) }
+
 // all gives the members in ascending order.
 func (s bitset[N]) all() iter.Seq[N] {
 	return func(yield func(N) bool) {
@@ -47,6 +49,18 @@ func (s bitset[N]) descending(first, last N) iter.Seq[N] {
 			}
 		}
 	}
+}
+
+// hasAny says whether any member lies from first up to last.
+func (s bitset[N]) hasAny(first, last N) bool {
+	word := s[first/wordBits] >> (first % wordBits) << (first % wordBits)
+	for i := first/wordBits + 1; i <= last/wordBits; i++ {
+		if word != 0 {
+			return true
+		}
+		word = s[i]
+	}
+	return word<<(^last%wordBits) != 0
 }
 
 func (s bitset[N]) count() (count int) {

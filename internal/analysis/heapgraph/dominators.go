@@ -2,8 +2,9 @@ package heapgraph
 
 import (
 	"context"
+	"iter"
 	"math"
-	"sync"
+	"slices"
 
 	"corewalk/internal/guard"
 	"corewalk/internal/heap"
@@ -14,8 +15,11 @@ import (
 // dominatorTree says, for each object, which other object all its paths from the roots lead through.
 // A vertex comes after its dominator.
 type dominatorTree struct {
+	records   *records
 	nodeOf    *nodeList
 	dominator []vertex
+	// codes spares later passes a cache miss for each vertex.
+	codes []shapeCode
 	retainedSizes
 	// reached has the nodes of the vertices. It outlives free, for searchWeakly.
 	reached bitset[node]
@@ -29,60 +33,100 @@ func (g *Graph) dominators(ctx context.Context, meter *heap.Meter) (*dominatorTr
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	ofJoins := search.joinDominators(g.space, ticker)
+	joins := search.findSemidominators(g.space, ticker)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	tree := &dominatorTree{nodeOf: search.nodeOf, reached: search.visited, dominator: spill.Make[vertex](g.space, int(search.last)+1), dangling: search.dangling}
-	ancestors := spill.Make[vertex](g.space, int(search.maxDepth)+1)
-	for v, depth := range search.outline.ascending() {
-		ancestors[depth], tree.dominator[v] = v, ancestors[depth-1]
+	count := int(search.last) + 1
+	tree := &dominatorTree{
+		records: &g.records, nodeOf: search.nodeOf, reached: search.visited, dangling: search.dangling,
+		dominator: spill.Make[vertex](g.space, count), codes: spill.Make[shapeCode](g.space, count), retainedSizes: newRetainedSizes(g.space, count),
 	}
-	next := 0
-	for v := range search.others.targets.all() {
-		tree.dominator[v] = vertex(ofJoins[next])
-		next++
+	// The shapes are gathered in parts, by the cores that are not finding dominators.
+	const partSize = 1 << 16
+	err := guard.Share(ctx, heap.Workers(), count/partSize+2, func(parts iter.Seq[int]) error {
+		for part := range parts {
+			if part == 0 {
+				search.findDominators(g.space, joins, tree.dominator)
+			} else {
+				tree.gatherCodes(vertex(part-1)*partSize, vertex(min(part*partSize, count)))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	spill.Free(g.space, ancestors)
-	spill.Free(g.space, ofJoins)
-	spill.Free(g.space, search.outline)
-	spill.Free(g.space, search.others.targets)
-	g.sumRetained(tree)
+	tree.sumRetained()
 	return tree, nil
 }
 
-func (g *Graph) sumRetained(tree *dominatorTree) {
-	count := len(tree.dominator)
-	sizes := &tree.retainedSizes
-	*sizes = retainedSizes{space: g.space, small: spill.Make[uint16](g.space, count), large: make([][]mem.Offset, count/largePage+1)}
-	var mutex sync.Mutex
-	overVertices(tree, 1, func(from, to vertex, nodes *nodeReader) (none struct{}) {
-		for v := from; v < to; v++ {
-			if _, size := g.shapeOf(nodes.at(v)); size/heap.Unit < isLarge {
-				sizes.small[v] = uint16(size / heap.Unit)
-			} else {
-				mutex.Lock()
-				sizes.addLarge(v, size)
-				mutex.Unlock()
-			}
+// gatherCodes fills the codes from the start of a block up to end.
+func (t *dominatorTree) gatherCodes(start, end vertex) {
+	var nodes nodeBlock
+	var positions [blockNodes]position
+	for v := start; v < end; v += blockNodes {
+		t.nodeOf.read(v/blockNodes, &nodes)
+		for i, n := range &nodes {
+			positions[i] = t.records.positionOf(n)
 		}
-		return none
-	})
-	for w := vertex(count - 1); w > 0; w-- {
-		above := tree.dominator[w]
-		if sum := uint(sizes.small[above]) + uint(sizes.small[w]); sum < isLarge {
-			sizes.small[above] = uint16(sum)
-		} else {
-			sizes.addLarge(above, sizes.retained(w))
+		codes := t.codes[v:min(v+blockNodes, end)]
+		for i := range codes {
+			codes[i] = codeIn(t.records.word(positions[i]))
 		}
 	}
 }
 
-// overVertices calls work for consecutive runs of the vertices from first on, on all cores, and returns the results in order.
-func overVertices[Result any](tree *dominatorTree, first vertex, work func(from, to vertex, nodes *nodeReader) Result) []Result {
+// shapeOf returns the class and size of a vertex that is not zero.
+func (t *dominatorTree) shapeOf(v vertex) (heap.ClassID, mem.Offset) {
+	if code := t.codes[v]; code < rareShape {
+		return t.records.shapes[code].class, mem.Offset(t.records.shapes[code].units) * heap.Unit
+	}
+	return t.records.shapeOf(t.nodeOf.at(v))
+}
+
+func (t *dominatorTree) classOf(v vertex) heap.ClassID {
+	if code := t.codes[v]; code < rareShape {
+		return t.records.shapes[code].class
+	}
+	return t.rareClassOf(v)
+}
+
+func (t *dominatorTree) rareClassOf(v vertex) heap.ClassID {
+	class, _ := t.shapeOf(v)
+	return class
+}
+
+func (t *dominatorTree) sumRetained() {
+	small, codes, shapes := t.small, t.codes[:len(t.small)], t.records.shapes
+	for w, above := range slices.Backward(t.dominator[1:len(small)]) {
+		w++
+		code := codes[w]
+		own := uint(small[w]) + uint(shapes[code&rareShape].units)
+		if sum := uint(small[above]) + own; sum < isLarge && code != rareShape {
+			small[w], small[above] = uint16(own), uint16(sum)
+		} else if own < isLarge && code != rareShape {
+			small[w] = uint16(own)
+			t.add(above, mem.Offset(own)*heap.Unit)
+		} else {
+			_, size := t.shapeOf(vertex(w))
+			t.add(vertex(w), size)
+			t.add(above, t.retained(vertex(w)))
+		}
+	}
+}
+
+// overVertices calls work for consecutive runs of the vertices from first on, on all cores, and returns the results
+// in order. No two runs share a word of a bitset.
+func overVertices[Result any](tree *dominatorTree, first vertex, work func(from, to vertex) Result) []Result {
 	runs, count := make([]Result, heap.Workers()), uint64(len(tree.dominator))-uint64(first)
-	bound := func(run int) vertex { return first + vertex(count*uint64(run)/uint64(len(runs))) }
-	guard.Parallel(len(runs), func(i int) { runs[i] = work(bound(i), bound(i+1), tree.nodeOf.reader()) })
+	bound := func(run int) vertex {
+		if run == len(runs) {
+			return vertex(len(tree.dominator))
+		}
+		return max(first, (first+vertex(count*uint64(run)/uint64(len(runs))))&^(wordBits-1))
+	}
+	guard.Parallel(len(runs), func(i int) { runs[i] = work(bound(i), bound(i+1)) })
 	return runs
 }
 
@@ -101,6 +145,10 @@ const (
 	largePage = 1 << 9
 )
 
+func newRetainedSizes(space *spill.Space, count int) retainedSizes {
+	return retainedSizes{space: space, small: spill.Make[uint16](space, count), large: make([][]mem.Offset, count/largePage+1)}
+}
+
 func (s *retainedSizes) retained(v vertex) mem.Offset {
 	if units := s.small[v]; units != isLarge {
 		return mem.Offset(units) * heap.Unit
@@ -108,13 +156,17 @@ func (s *retainedSizes) retained(v vertex) mem.Offset {
 	return s.large[v/largePage][v%largePage]
 }
 
-func (s *retainedSizes) addLarge(v vertex, more mem.Offset) {
+func (s *retainedSizes) add(v vertex, more mem.Offset) {
+	sum := s.retained(v) + more
+	if sum/heap.Unit < isLarge {
+		s.small[v] = uint16(sum / heap.Unit)
+		return
+	}
 	page := &s.large[v/largePage]
 	if *page == nil {
 		*page = s.pages.take(s.space, largePage)
 	}
-	(*page)[v%largePage] = s.retained(v) + more
-	s.small[v] = isLarge
+	(*page)[v%largePage], s.small[v] = sum, isLarge
 }
 
 func (s *retainedSizes) freeSizes() {
@@ -127,7 +179,8 @@ func (s *retainedSizes) freeSizes() {
 func (t *dominatorTree) free() {
 	t.nodeOf.free()
 	spill.Free(t.space, t.dominator)
-	t.nodeOf, t.dominator = nil, nil
+	spill.Free(t.space, t.codes)
+	t.nodeOf, t.dominator, t.codes = nil, nil, nil
 }
 
 // tickEvery is how many rounds of a long loop pass between two ticks.

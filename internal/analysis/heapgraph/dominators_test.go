@@ -57,9 +57,9 @@ func iterativeDominators(m *fakeHeap) []int {
 
 // verticesOf gives each object's vertex, and then that of the roots.
 func verticesOf(tree *dominatorTree, m *fakeHeap) []vertex {
-	vertexOf, nodes := make([]vertex, m.count+1), tree.nodeOf.reader()
+	vertexOf := make([]vertex, m.count+1)
 	for v := vertex(1); int(v) < len(tree.dominator); v++ {
-		vertexOf[nodes.at(v)] = v
+		vertexOf[tree.nodeOf.at(v)] = v
 	}
 	return vertexOf
 }

@@ -123,30 +123,25 @@ func (g *Graph) describe(s suspect, contents tally) Suspect {
 // findSuspects looks at the objects that only the roots dominate.
 func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
 	least, own := max(mem.Offset(float64(tree.retained(0))*minShare), 1), mem.Offset(float64(tree.retained(0))*ownShare)
-	tops := g.childrenOf(tree, []object{objectOf(0, 0)}, own)
+	tops := g.childrenOf(tree, []vertex{0}, own)
 	var candidates []candidate
-	var outstanding []object
 	for _, top := range largeVertices(tree, least).children {
-		if together := &tops.retained[g.classOf(top.node)]; top.retained < own {
-			if top.retained*2 <= *together {
+		if top.retained < own {
+			if top.retained*2 <= mem.Offset(tops.amounts[g.classOf(top.node)].Bytes) {
 				continue
 			}
-			// It is most of its group.
-			*together -= top.retained
-			outstanding = append(outstanding, objectOf(top.vertex, top.node))
+			tops.remove(tree, top.vertex) // it is most of its group
 		}
 		for _, point := range g.accumulationPoints(top) {
-			one := candidate{class: g.classOf(point.node)}
-			one.add(g.space, tree, objectOf(point.vertex, point.node))
-			candidates = append(candidates, one)
+			candidates = append(candidates, candidate{g.classOf(point.node), []vertex{point.vertex}, point.retained})
 		}
 	}
-	for _, group := range g.groups(tree, tops, least, outstanding) {
+	for _, group := range tops.groups(tree, least) {
 		candidates = append(candidates, g.narrow(tree, group))
 	}
 	var suspects []suspect
 	for _, c := range candidates {
-		suspects = append(suspects, suspect{c, c.example(tree)})
+		suspects = append(suspects, suspect{c, tree.nodeOf.at(c.example(tree))})
 	}
 	slices.SortFunc(suspects, func(a, b suspect) int {
 		return cmp.Or(cmp.Compare(b.retained, a.retained), cmp.Compare(a.example, b.example))
@@ -160,17 +155,17 @@ func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
 	defer spill.Free(g.space, owner)
 	for i, s := range suspects {
 		for _, member := range s.members {
-			owner[member.vertex()] = uint8(i + 1)
+			owner[member] = uint8(i + 1)
 		}
 	}
 	for v, dominator := range tree.dominator {
 		owner[v] |= owner[dominator] // no suspect is within another
 	}
-	runs := overVertices(tree, 1, func(from, to vertex, nodes *nodeReader) []tally {
+	runs := overVertices(tree, 1, func(from, to vertex) []tally {
 		contents := make([]tally, len(suspects))
 		for v := from; v < to; v++ {
 			if index := owner[v]; index != 0 {
-				class, size := g.shapeOf(nodes.at(v))
+				class, size := tree.shapeOf(v)
 				contents[index-1].of(class).Add(heap.Amount{Count: 1, Bytes: int64(size)})
 			}
 		}

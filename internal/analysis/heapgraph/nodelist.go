@@ -2,69 +2,84 @@ package heapgraph
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"corewalk/internal/spill"
 )
 
-// nodeList holds the node of each vertex, in under two bytes: a search mostly steps to an object nearby.
+// nodeList holds the node of each vertex, in about two bytes: a search mostly steps to an object nearby.
+//
+// A block of vertices has a word with two bits of length for each, and then, in that many bytes plus
+// one, each node less the one before it, in zigzag form.
 type nodeList struct {
 	space *spill.Space
-	// steps has, as varints, each node less the one before it in its block.
-	steps []byte
-	// starts has the offset of each block's steps.
+	bytes []byte
+	// starts has the offset of each block.
 	starts []uint64
-	count  int
-	last   node
+	// open is the block that is not full yet.
+	open  nodeBlock
+	count int
 }
 
-const nodeBlock = 64
+const (
+	blockNodes   = wordBits / 2
+	maxBlockSize = wordSize + 4*blockNodes
+)
+
+type nodeBlock [blockNodes]node
 
 func newNodeList(space *spill.Space, bound int) *nodeList {
-	return &nodeList{
-		space: space, steps: spill.Make[byte](space, (bound+nodeBlock)*binary.MaxVarintLen32)[:0],
-		starts: spill.Make[uint64](space, bound/nodeBlock+1),
-	}
+	blocks := bound/blockNodes + 1
+	return &nodeList{space: space, bytes: spill.Make[byte](space, blocks*maxBlockSize)[:0], starts: spill.Make[uint64](space, blocks)}
 }
 
 func (l *nodeList) add(nodes ...node) {
-	steps, last := l.steps, l.last
-	for i, n := range nodes {
-		if at := uint(l.count + i); at%nodeBlock == 0 {
-			l.starts[at/nodeBlock], last = uint64(len(steps)), 0
+	for len(nodes) > 0 {
+		taken := copy(l.open[l.count%blockNodes:], nodes)
+		if l.count, nodes = l.count+taken, nodes[taken:]; l.count%blockNodes == 0 {
+			l.closeBlock()
 		}
-		steps, last = binary.AppendVarint(steps, int64(int32(n-last))), n
 	}
-	l.steps, l.last, l.count = steps, last, l.count+len(nodes)
+}
+
+func (l *nodeList) closeBlock() {
+	start := len(l.bytes)
+	block, end := l.bytes[start:start+maxBlockSize], wordSize
+	var lengths uint64
+	var last node
+	for _, n := range &l.open {
+		step := uint32(n-last)<<1 ^ uint32(int32(n-last)>>31)
+		length := uint(bits.Len32(step|1)-1) / 8
+		binary.LittleEndian.PutUint32(block[end:], step)
+		lengths, end, last = lengths>>2|uint64(length)<<(wordBits-2), end+int(length)+1, n
+	}
+	binary.LittleEndian.PutUint64(block, lengths)
+	l.starts[l.count/blockNodes-1], l.bytes = uint64(start), l.bytes[:start+end]
+}
+
+// read gives the nodes of a block's vertices.
+func (l *nodeList) read(index vertex, into *nodeBlock) {
+	if int(index) == l.count/blockNodes {
+		*into = l.open
+		return
+	}
+	block := l.bytes[l.starts[index]:][:maxBlockSize]
+	lengths, at := binary.LittleEndian.Uint64(block), uint64(wordSize)
+	var n node
+	for i := range into {
+		step := binary.LittleEndian.Uint32(block[at:]) & (^uint32(0) >> (24 - lengths%4*8))
+		n += node(step>>1) ^ -node(step&1)
+		into[i], at, lengths = n, at+lengths%4+1, lengths>>2
+	}
+}
+
+func (l *nodeList) at(v vertex) node {
+	var block nodeBlock
+	l.read(v/blockNodes, &block)
+	return block[v%blockNodes]
 }
 
 func (l *nodeList) free() {
-	freeList(l.space, l.steps)
+	freeList(l.space, l.bytes)
 	spill.Free(l.space, l.starts)
-}
-
-// nodeReader reads a nodeList for one goroutine. It is quick for vertices that ascend.
-type nodeReader struct {
-	list  *nodeList
-	block vertex
-	nodes [nodeBlock]node
-}
-
-func (l *nodeList) reader() *nodeReader { return &nodeReader{list: l, block: ^vertex(0)} }
-
-func (r *nodeReader) at(v vertex) node {
-	if v/nodeBlock != r.block {
-		r.load(v / nodeBlock)
-	}
-	return r.nodes[v%nodeBlock]
-}
-
-func (r *nodeReader) load(block vertex) {
-	steps := r.list.steps[r.list.starts[block]:cap(r.list.steps)]
-	var n node
-	for i := range r.nodes {
-		step, size := binary.Uvarint(steps)
-		n += node(step>>1) ^ -node(step&1)
-		r.nodes[i], steps = n, steps[size:]
-	}
-	r.block = block
 }

@@ -13,8 +13,8 @@ type otherEdges struct {
 	space *spill.Space
 	// rooted has the vertices that a root or a later tree refers to, so that no other edge to them matters.
 	rooted bitset[vertex]
-	// targets has the rooted vertices and the targets of the edges, and sources their sources.
-	targets, sources bitset[vertex]
+	// joins has the rooted vertices and the targets of the edges, and sources their sources.
+	joins, sources bitset[vertex]
 	// Edges to vertices before first, which more lasting roots have reached, are ignored. The present tree starts at top.
 	first, top vertex
 
@@ -25,20 +25,26 @@ type otherEdges struct {
 	pools [1 << bucketBits / bucketsOfPool]pool[uint32]
 }
 
-// bucket holds a word for each edge: the low bits of its target, and above them its source less the source
-// before. If that does not fit, it is farSource, and the source is the next word.
+// bucket has the edges to a range of vertices.
 type bucket struct {
+	// fromLater has the edges from later vertices, and fromAncestor the others, whose sources it gives by their depth.
+	fromLater    edgeList[vertex]
+	fromAncestor edgeList[depth]
+}
+
+// edgeList holds a word for each edge: the low bits of its target, and above them its source less the source
+// before. If that does not fit, it is farSource, and the source is the next word.
+type edgeList[Source number] struct {
 	full       [][]uint32
 	open       []uint32
-	count      int
-	lastSource vertex
+	lastSource Source
 }
 
 const (
 	// There are at most as many buckets as bucketBits can number.
 	bucketBits    = 9
-	bucketsOfPool = 32
-	blockWords    = 1 << 10
+	bucketsOfPool = 16
+	blockWords    = 1 << 9
 	farSource     = 1 << 31
 )
 
@@ -46,7 +52,7 @@ func newOtherEdges(space *spill.Space, bound int) *otherEdges {
 	shift := uint(max(bits.Len(uint(bound))-bucketBits, 0))
 	return &otherEdges{
 		space: space, bucketShift: shift, buckets: make([]bucket, bound>>shift+1),
-		rooted: newBitset[vertex](space, bound), targets: newBitset[vertex](space, bound), sources: newBitset[vertex](space, bound),
+		rooted: newBitset[vertex](space, bound), joins: newBitset[vertex](space, bound), sources: newBitset[vertex](space, bound),
 	}
 }
 
@@ -61,50 +67,50 @@ func (o *otherEdges) add(edges []nodeEdge, vertexOf []vertex, direct bitset[node
 	}
 	for _, edge := range edges {
 		switch v, w := edge.source, vertex(edge.target); {
-		case w < o.first || o.rooted.has(w):
+		case w < o.first || w == v || o.rooted.has(w):
+			continue
 		case v == 0 || w < o.top:
 			o.top = max(o.top, w)
 			o.rooted.add(w)
-			o.targets.add(w)
+		case v < w:
+			o.buckets[w>>(o.bucketShift%32)].fromAncestor.add(o, edge.depth, w)
 		default:
-			o.store(v, w)
+			o.buckets[w>>(o.bucketShift%32)].fromLater.add(o, v, w)
+			o.sources.add(v)
 		}
+		o.joins.add(vertex(edge.target))
 	}
 }
 
-func (o *otherEdges) store(v, w vertex) {
+func (l *edgeList[Source]) add(o *otherEdges, source Source, w vertex) {
 	shift := o.bucketShift % 32
-	b := &o.buckets[w>>shift]
-	if cap(b.open)-len(b.open) < 2 {
-		b.full = append(b.full, b.open)
-		b.open = o.pools[w>>shift/bucketsOfPool].take(o.space, blockWords)[:0]
+	if cap(l.open)-len(l.open) < 2 {
+		l.full = append(l.full, l.open)
+		l.open = o.pools[w>>shift/bucketsOfPool].take(o.space, blockWords)[:0]
 	}
-	low, step := uint32(w)&(1<<shift-1), int32(v-b.lastSource)
+	low, step := uint32(w)&(1<<shift-1), int32(source-l.lastSource)
 	if word := uint32(step << shift); int32(word)>>shift == step && word != farSource {
-		b.open = append(b.open, word|low)
+		l.open = append(l.open, word|low)
 	} else {
-		b.open = append(b.open, farSource|low, uint32(v))
+		l.open = append(l.open, farSource|low, uint32(source))
 	}
-	b.lastSource = v
-	b.count++
-	o.sources.add(v)
-	o.targets.add(w)
+	l.lastSource = source
 }
 
-// inBucket gives the source of each edge in a bucket, and its target less the bucket's first vertex.
-func (o *otherEdges) inBucket(index int) iter.Seq2[vertex, uint32] {
-	return func(yield func(vertex, uint32) bool) {
-		b, shift := &o.buckets[index], o.bucketShift%32
-		var v vertex
-		for _, block := range append(b.full, b.open) {
+// all gives the source of each edge, and its target less the bucket's first vertex.
+func (l *edgeList[Source]) all(shift uint) iter.Seq2[Source, uint32] {
+	return func(yield func(Source, uint32) bool) {
+		shift %= 32
+		var source Source
+		for _, block := range append(l.full, l.open) {
 			for i := 0; i < len(block); i++ {
 				word := block[i]
 				low := word & (1<<shift - 1)
-				if v += vertex(int32(word) >> shift); word-low == farSource {
+				if source += Source(int32(word) >> shift); word-low == farSource {
 					i++
-					v = vertex(block[i])
+					source = Source(block[i])
 				}
-				if !yield(v, low) {
+				if !yield(source, low) {
 					return
 				}
 			}

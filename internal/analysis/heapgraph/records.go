@@ -81,11 +81,9 @@ func (r *records) word(at position) uint64 {
 func (r *records) head(n node) uint32 { return binary.LittleEndian.Uint32(r.heads[int(n)*headSize:]) }
 
 func (r *records) positionOf(n node) position {
-	at, head := position(n)*headSize, r.head(n)
-	if head&outOfLine != 0 {
-		at = position(head>>1) << (r.alignShift % 64)
-	}
-	return at
+	// A branch here would be mispredicted after a cache miss, which keeps the misses of a loop from overlapping.
+	own, head := position(n)*headSize, position(r.head(n))
+	return own ^ (own^head>>1<<(r.alignShift%64))&-(head&outOfLine)
 }
 
 func codeIn(header uint64) shapeCode { return shapeCode(header) >> shapeShift }

@@ -49,6 +49,7 @@ const foundAtOnce = 1 << 14
 // nodeEdge is an edge whose target is still a node. It comes from a root if its source is zero.
 type nodeEdge struct {
 	source vertex
+	depth  depth // of the source
 	target node
 }
 
@@ -97,7 +98,7 @@ func (s *searcher) searchFromAll(roots []rootEdge) {
 		if isNew {
 			s.number(root.target, 1)
 		}
-		s.addEdge(0, root.target)
+		s.addEdge(0, 0, root.target)
 		if isNew {
 			s.searchFrom(root.target)
 		}
@@ -115,7 +116,7 @@ func (s *searcher) searchFrom(start node) {
 			s.frames = s.frames[:top]
 		}
 		if s.visited.has(target) {
-			s.addEdge(v, target)
+			s.addEdge(v, depth(above), target)
 		} else {
 			s.number(target, depth(above)+1)
 			s.expand(target, depth(above)+1)
@@ -139,9 +140,9 @@ func (s *searcher) number(n node, d depth) {
 	}
 }
 
-func (s *searcher) addEdge(source vertex, target node) {
+func (s *searcher) addEdge(source vertex, d depth, target node) {
 	f := s.found
-	f.edges[f.edgeCount%foundAtOnce] = nodeEdge{source, target}
+	f.edges[f.edgeCount%foundAtOnce] = nodeEdge{source, d, target}
 	if f.edgeCount++; f.edgeCount == foundAtOnce {
 		s.found = s.handOver(f)
 	}
@@ -155,7 +156,7 @@ func (s *searcher) expand(n node, d depth) {
 		case target == dangling:
 			s.dangling++
 		case s.visited.has(target):
-			s.addEdge(v, target)
+			s.addEdge(v, d, target)
 		default:
 			if len(s.pending) == cap(s.pending) {
 				s.pending = grow(g.space, s.pending, 1)

@@ -1,28 +1,39 @@
 package heapgraph
 
 import (
+	"math"
 	"math/bits"
 
 	"corewalk/internal/spill"
 )
 
-// semiNCA finds dominators by the Semi-NCA algorithm of Georgiadis and Tarjan, with no recursion.
+// Dominators are found by the Semi-NCA algorithm of Georgiadis and Tarjan, with no recursion. A semidominator is an
+// ancestor of its vertex, so it is told by its depth, and the second step needs only the path from vertex zero.
 //
 // Most of a heap is trees, in which an object's dominator is the one that refers to it. So the algorithm runs only on
 // the kernel: the vertices at either end of an edge outside the search tree, and their ancestors.
-type semiNCA struct {
+
+// joinSemis is the result of the first step.
+type joinSemis struct {
+	kernel bitset[vertex]
+	// semis has the semidominator of each join, in their order.
+	semis []depth
+}
+
+// semiFinder takes the members of the kernel from the last down, and links each to its children in a forest.
+type semiFinder struct {
 	*searchTree
+	joinSemis
 	space  *spill.Space
 	ticker *ticker
 
-	kernel bitset[vertex]
 	// ranks holds, for each word of kernel, the number of members before it.
 	ranks []member
-	// pairs holds two halves for each member: first its ancestor in the forest and the least semidominator on the
-	// way there, and then its dominator and a jump pointer.
-	pairs []uint64
-	// found holds, for each of the targets of other edges in turn, its semidominator, and at last its dominator's vertex.
-	found []uint32
+	// forest pairs, for each member that was taken, an ancestor with the least semidominator below that on the way there.
+	// A root has its own semidominator, and its next sibling or zero in place of an ancestor.
+	forest []uint64
+	// firstRoot has, for each depth, the first of the roots there.
+	firstRoot []member
 	// warmed keeps the compiler from dropping reads that only fill the cache.
 	warmed uint64
 }
@@ -30,197 +41,196 @@ type semiNCA struct {
 // member numbers the vertices of the kernel in their order. Vertex zero is member zero.
 type member uint32
 
-// joinDominators returns the dominator of each of the targets of other edges, in their order. It frees those edges.
-func (t *searchTree) joinDominators(space *spill.Space, ticker *ticker) []uint32 {
-	d := &semiNCA{searchTree: t, space: space, ticker: ticker, kernel: t.others.sources}
-	d.findKernel()
-	d.found = spill.Make[uint32](space, t.others.targets.count())
-	d.findSemidominators()
-	if !ticker.cancelled {
-		d.findDominators()
-	}
-	spill.Free(space, d.pairs)
-	spill.Free(space, d.ranks)
-	spill.Free(space, d.kernel)
-	spill.Free(space, t.others.rooted)
-	return d.found
-}
+// findSemidominators frees the other edges, but for the set of joins.
+func (t *searchTree) findSemidominators(space *spill.Space, ticker *ticker) joinSemis {
+	others := t.others
+	f := &semiFinder{searchTree: t, space: space, ticker: ticker}
+	members := f.findKernel()
+	f.forest, f.firstRoot = spill.Make[uint64](space, members), spill.Make[member](space, int(t.maxDepth)+2)
+	f.semis = spill.Make[depth](space, others.joins.count())
 
-// findKernel numbers the members, and gives each its parent as its ancestor.
-func (d *semiNCA) findKernel() {
-	for i, word := range d.others.targets {
-		d.kernel[i] |= word
-	}
-	d.kernel.add(0)
-	var below depth // of the member before
-	for v, depth := range d.outline.descending(d.last) {
-		if depth < below || d.kernel.has(v) {
-			d.kernel.add(v)
-			below = depth
-		}
-	}
-	d.ranks = spill.Make[member](d.space, len(d.kernel))
-	count := 0
-	for i, word := range d.kernel {
-		d.ranks[i] = member(count)
-		count += bits.OnesCount64(word)
-	}
-	d.pairs = spill.Make[uint64](d.space, count)
-	d.eachMember(func(_ vertex, w, parent member) { d.pairs[w] = pair(parent, parent) })
-}
-
-// eachMember visits the members but zero, in order.
-func (d *semiNCA) eachMember(visit func(v vertex, w, parent member)) {
-	ancestors := spill.Make[member](d.space, int(d.maxDepth)+1)
-	defer spill.Free(d.space, ancestors)
-	var w member
-	for v, depth := range d.outline.ascending() {
-		if d.kernel.has(v) {
-			w++
-			ancestors[depth] = w
-			visit(v, w, ancestors[depth-1])
-		}
-	}
-}
-
-func (d *semiNCA) memberOf(v vertex) member {
-	return d.ranks[v/wordBits] + member(bits.OnesCount64(d.kernel[v/wordBits]&(1<<(v%wordBits)-1)))
-}
-
-// sortedBucket has the sources of a bucket's edges. Those of the edges to its vertex i lie from starts[i] up to starts[i+1].
-type sortedBucket struct {
-	first   vertex
-	starts  []int
-	sources []member
-}
-
-func (d *semiNCA) findSemidominators() {
-	others := d.others
 	size := vertex(1) << others.bucketShift
-	buffers := make([]sortedBucket, 3)
-	next := len(d.found)
+	buffers, depths, nextJoin := make([]sortedBucket, 3), t.outline.cursor(t.last), len(f.semis)
 	pipeline(buffers, func(b *sortedBucket, handOver func(*sortedBucket) *sortedBucket) {
-		for index := int(d.last / size); index >= 0; index-- {
-			d.sortBucket(index, b)
+		for index := int(t.last / size); index >= 0; index-- {
+			f.sortBucket(index, b)
 			others.freeFrom(index)
 			b = handOver(b)
 		}
 	}, func(b *sortedBucket) {
-		for v := range others.targets.descending(b.first, min(b.first+size-1, d.last)) {
-			w := d.memberOf(v)
-			parent, semi := halves[member](d.pairs[w])
-			if others.rooted.has(v) {
-				semi = 0
-			} else {
-				semi = d.semidominator(w, parent, b.sources, b.starts[v-b.first], b.starts[v-b.first+1])
-			}
-			next--
-			d.pairs[w], d.found[next] = pair(parent, semi), uint32(semi)
-			if d.ticker.cancelled || next%tickEvery == 0 && d.ticker.tick() {
+		for v := range f.kernel.descending(max(b.first, 1), b.last) {
+			if members--; ticker.cancelled || members%tickEvery == 0 && ticker.tick() {
 				return
+			}
+			w, d := member(members), depths.depthOf(v)
+			sibling := f.linkChildren(w, d)
+			if others.joins.has(v) {
+				nextJoin--
+				f.semis[nextJoin] = f.semidominator(b, v-b.first, d-1)
+				f.forest[w] = pair(sibling, f.semis[nextJoin])
 			}
 		}
 	})
 	for _, b := range buffers {
-		freeList(d.space, b.sources)
+		freeList(space, b.sources)
 	}
+	spill.Free(space, f.forest)
+	spill.Free(space, f.firstRoot)
+	spill.Free(space, f.ranks)
+	spill.Free(space, others.rooted)
+	return f.joinSemis
+}
+
+// findKernel returns the number of members.
+func (f *semiFinder) findKernel() (members int) {
+	f.kernel = f.others.sources
+	for i, word := range f.others.joins {
+		f.kernel[i] |= word
+	}
+	f.outline.addAncestors(f.kernel, f.last)
+	f.kernel.add(0)
+	f.ranks = spill.Make[member](f.space, len(f.kernel))
+	for i, word := range f.kernel {
+		f.ranks[i] = member(members)
+		members += bits.OnesCount64(word)
+	}
+	return members
+}
+
+func (f *semiFinder) memberOf(v vertex) member {
+	return f.ranks[v/wordBits] + member(bits.OnesCount64(f.kernel[v/wordBits]&(1<<(v%wordBits)-1)))
+}
+
+// sortedBucket has the edges to the vertices from first to last. Its arrays are indexed by a vertex less first.
+type sortedBucket struct {
+	first, last vertex
+	// highest has the least depth of an ancestor that refers to a vertex.
+	highest []depth
+	// The later members that refer to vertex i lie in sources, from starts[i] up to starts[i+1].
+	starts  []int
+	sources []member
 }
 
 // sortBucket sorts a bucket's edges by counting, and leaves out those that have turned out not to matter.
-func (d *semiNCA) sortBucket(index int, b *sortedBucket) {
-	others := d.others
-	b.first = vertex(index) << others.bucketShift
-	if others.buckets[index].count == 0 {
+func (f *semiFinder) sortBucket(index int, b *sortedBucket) {
+	others, shift := f.others, f.others.bucketShift
+	b.first = vertex(index) << shift
+	b.last = b.first + min(1<<shift-1, f.last-b.first)
+	if !others.joins.hasAny(b.first, b.last) {
 		return
 	}
-	starts := append(b.starts[:0], make([]int, 1<<others.bucketShift+1)...)
-	for _, low := range others.inBucket(index) {
+	edges := &others.buckets[index]
+	starts, highest := append(b.starts[:0], make([]int, 1<<shift+1)...), append(b.highest[:0], make([]depth, 1<<shift)...)
+	for i := range highest {
+		highest[i] = math.MaxUint32
+	}
+	for d, low := range edges.fromAncestor.all(shift) {
+		highest[low] = min(highest[low], d)
+	}
+	for _, low := range edges.fromLater.all(shift) {
 		starts[low]++
 	}
-	for v := range others.rooted.descending(b.first, min(b.first+vertex(len(starts)-2), d.last)) {
-		starts[v-b.first] = 0
+	for v := range others.rooted.descending(b.first, b.last) {
+		starts[v-b.first], highest[v-b.first] = 0, 0
 	}
-	for i := 1; i < len(starts); i++ {
-		starts[i] += starts[i-1]
+	count := 0
+	for i, more := range starts {
+		count += more
+		starts[i] = count
 	}
-	count := starts[len(starts)-1]
-	sources := grow(d.space, b.sources[:0], count)[:count]
-	for v, low := range others.inBucket(index) {
-		if !others.rooted.has(b.first + vertex(low)) {
+	sources := grow(f.space, b.sources[:0], count)[:count]
+	for v, low := range edges.fromLater.all(shift) {
+		if highest[low] != 0 {
 			starts[low]--
-			sources[starts[low]] = d.memberOf(v)
+			sources[starts[low]] = f.memberOf(v)
 		}
 	}
-	b.starts, b.sources = starts, sources
+	b.starts, b.highest, b.sources = starts, highest, sources
 }
 
-// semidominator is given the sources of w's edges as a part of those of its bucket, which are taken from the last down.
-func (d *semiNCA) semidominator(w, parent member, sources []member, from, to int) member {
+// linkChildren makes w a root in place of its children, and returns its next sibling.
+func (f *semiFinder) linkChildren(w member, d depth) (sibling member) {
+	for child := f.firstRoot[d+1]; child != 0; {
+		next, semi := halves[member](f.forest[child])
+		f.forest[child], child = pair(w, semi), next
+	}
+	sibling = f.firstRoot[d]
+	f.firstRoot[d], f.firstRoot[d+1], f.forest[w] = w, 0, pair(sibling, d-1)
+	return sibling
+}
+
+// semidominator returns that of a bucket's vertex, given the depth of its parent.
+func (f *semiFinder) semidominator(b *sortedBucket, index vertex, parent depth) depth {
 	const warmAhead = 16
-	semi := parent
-	for i := to - 1; i >= from; i-- {
+	semi := min(parent, b.highest[index])
+	for i := b.starts[index+1] - 1; i >= b.starts[index]; i-- {
 		if i%warmAhead == 0 && i >= warmAhead {
-			for _, v := range sources[i-warmAhead : i] {
-				d.warmed += d.pairs[v]
+			for _, v := range b.sources[i-warmAhead : i] {
+				f.warmed += f.forest[v]
 			}
 		}
-		v := sources[i]
-		if v > w {
-			v = d.leastSemi(v, w)
-		}
-		semi = min(semi, v)
+		semi = min(semi, f.leastSemi(b.sources[i]))
 	}
 	return semi
 }
 
-// leastSemi returns the least semidominator of v and its ancestors that come after w, and shortens their paths.
-func (d *semiNCA) leastSemi(v, w member) member {
+// leastSemi returns the least semidominator of v and its ancestors in the forest, and shortens their paths.
+func (f *semiFinder) leastSemi(v member) depth {
 	// The way up is remembered by turning the links around, since it can be millions long.
 	var below member
-	ancestor, least := halves[member](d.pairs[v])
-	for ancestor > w {
-		d.pairs[v], below, v = pair(below, least), v, ancestor
-		ancestor, least = halves[member](d.pairs[v])
+	ancestor, ofRoot := halves[member](f.forest[v])
+	for ancestor-1 < v { // neither zero nor a sibling
+		f.forest[v], below, v = pair(below, ofRoot), v, ancestor
+		ancestor, ofRoot = halves[member](f.forest[v])
 	}
+	least := member(math.MaxUint32)
 	for below != 0 {
-		next, own := halves[member](d.pairs[below])
+		next, own := halves[member](f.forest[below])
 		least = min(least, own)
-		d.pairs[below], below = pair(ancestor, least), next
+		f.forest[below], below = pair(v, least), next
 	}
-	return least
+	return depth(min(least, ofRoot))
 }
 
-// findDominators climbs from each member's parent to the first dominator that is not past its
+// findDominators climbs from each join's parent to the first dominator that is not below its
 // semidominator. Skew-binary jump pointers keep a climb logarithmic in a tree that is millions deep.
-func (d *semiNCA) findDominators() {
-	// A jump of order k passes 2^k-1 dominators.
-	orders := spill.Make[uint8](d.space, len(d.pairs))
-	next := 0
-	d.eachMember(func(v vertex, w, above member) {
-		if d.others.targets.has(v) {
-			for semi := member(d.found[next]); above > semi; {
-				dominator, jump := halves[member](d.pairs[above])
-				if above = dominator; jump > semi {
-					above = jump
-				}
+func (t *searchTree) findDominators(space *spill.Space, joins joinSemis, dominator []vertex) {
+	// These describe the present path, by depth. A link pairs a dominator with a jump, and a jump of order k passes 2^k-1 dominators.
+	path, links, orders := spill.Make[vertex](space, int(t.maxDepth)+1), spill.Make[uint64](space, int(t.maxDepth)+1), spill.Make[uint8](space, int(t.maxDepth)+1)
+	semis := joins.semis
+	for v, d := range t.outline.ascending() {
+		above := d - 1
+		if joins.kernel.has(v) {
+			if t.others.joins.has(v) {
+				above, semis = climb(links, above, semis[0]), semis[1:]
 			}
-			d.found[next] = uint32(above)
-			next++
+			if _, jump := halves[depth](links[above]); orders[above] == orders[jump] {
+				_, further := halves[depth](links[jump])
+				links[d], orders[d] = pair(above, further), orders[above]+1
+			} else {
+				links[d], orders[d] = pair(above, above), 1
+			}
 		}
-		if _, jump := halves[member](d.pairs[above]); orders[above] == orders[jump] {
-			_, further := halves[member](d.pairs[jump])
-			d.pairs[w], orders[w] = pair(above, further), orders[above]+1
-		} else {
-			d.pairs[w], orders[w] = pair(above, above), 1
+		path[d], dominator[v] = v, path[above]
+	}
+	spill.Free(space, path)
+	spill.Free(space, links)
+	spill.Free(space, orders)
+	spill.Free(space, joins.kernel)
+	spill.Free(space, joins.semis)
+	spill.Free(space, t.others.joins)
+	spill.Free(space, t.outline)
+}
+
+func climb(links []uint64, from, semi depth) depth {
+	if semi == 0 {
+		return 0
+	}
+	for from > semi {
+		dominator, jump := halves[depth](links[from])
+		if from = dominator; jump > semi {
+			from = jump
 		}
-	})
-	spill.Free(d.space, orders)
-	next = 0
-	for v := range d.kernel.all() {
-		d.pairs[next] = uint64(v)
-		next++
 	}
-	for i, dominator := range d.found {
-		d.found[i] = uint32(d.pairs[dominator])
-	}
+	return from
 }

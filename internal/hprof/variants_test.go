@@ -50,7 +50,7 @@ func TestRecordsInAnyOrder(t *testing.T) {
 			{Kind: hprof.RootVariable, Object: nodeID(1), Thread: 3},
 			{Kind: hprof.RootJNIGlobal, Object: nodeID(2), Frame: -1},
 		}
-		trace := hprof.Trace{Thread: 3, Frames: []hprof.Frame{{Class: "a.Old", Method: "r🚀", Descriptor: "()V", Source: "Old.java", Line: 12}}}
+		trace := hprof.Trace{Thread: 3, Frames: []hprof.Frame{{Class: "a.Old", Method: "r🚀", Descriptor: "()V", Source: "Old.java", Line: 12, Holder: nodeClass}}}
 		if !slices.Equal(f.Roots, roots) || !reflect.DeepEqual(f.Traces[4], trace) {
 			t.Errorf("the roots are %+v, and the traces %+v", f.Roots, f.Traces)
 		}

@@ -128,7 +128,7 @@ func DiffHeaps(before, after *HeapCensus) *report.HeapDiff {
 			header.Gaps = append(header.Gaps, gap)
 		}
 	}
-	changes := heapgraph.Diff(before.counts, after.counts, before.Target.PID == after.Target.PID)
+	changes := heapgraph.Diff(before.counts, after.counts, before.Target.PID != 0 && before.Target.PID == after.Target.PID)
 	return &report.HeapDiff{
 		Header: header, Classes: report.Each(changes, reportClassChange),
 		Before: report.HeapSide{Target: before.Target, Heap: before.Heap}, After: report.HeapSide{Target: after.Target, Heap: after.Heap},

@@ -2,12 +2,13 @@ package report
 
 // HeapSummary says what a walk of the heap found, beside the collector's own account.
 type HeapSummary struct {
-	Collector string `json:"collector"`
+	// Collector and Used are absent for a heap dump.
+	Collector string `json:"collector,omitempty"`
 	// Objects and Bytes count what was walked.
 	Objects int64 `json:"objects"`
 	Bytes   int64 `json:"bytes"`
 	// Used is the collector's figure, which includes unfilled buffers and dead space.
-	Used int64 `json:"used"`
+	Used int64 `json:"used,omitempty"`
 	Max  int64 `json:"max,omitempty"`
 	// Traced says that only reachable objects were found. Otherwise garbage counts too.
 	Traced    bool  `json:"traced"`

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -45,6 +46,9 @@ func (p *Printer) heapHeading(target report.Target, heap report.HeapSummary) {
 
 func heapFacts(heap report.HeapSummary) string {
 	facts, which := heap.Collector+" heap: "+byteSize(heap.Used)+" used", "garbage included"
+	if heap.Collector == "" {
+		return "Heap: " + amountOf(heap.Objects, heap.Bytes) + ", " + which
+	}
 	if heap.Max > 0 {
 		facts += " of " + byteSize(heap.Max)
 	}
@@ -121,8 +125,8 @@ func (p *Printer) HeapPath(answer *report.HeapPath) {
 // HeapDiff prints the classes that grew the most, and then those that shrank the most: top of each, or all if top is zero.
 func (p *Printer) HeapDiff(answer *report.HeapDiff, top int) {
 	before, after := answer.Before.Heap, answer.After.Heap
-	p.line(faint.of("Before  "), plain.f("pid %d, %s", answer.Before.Target.PID, heapFacts(before)))
-	p.line(faint.of("After   "), plain.f("pid %d, %s", answer.After.Target.PID, heapFacts(after)))
+	p.line(faint.of("Before  "), plain.of(sideFacts(answer.Before)))
+	p.line(faint.of("After   "), plain.of(sideFacts(answer.After)))
 	p.line(faint.of("Change  "), strong.f("%s objects, %s bytes", signed(after.Objects-before.Objects), signed(after.Bytes-before.Bytes)))
 	if len(answer.Classes) == 0 {
 		return
@@ -147,6 +151,13 @@ func (p *Printer) HeapDiff(answer *report.HeapDiff, top int) {
 	}
 	p.paragraph()
 	p.table(&rows)
+}
+
+func sideFacts(side report.HeapSide) string {
+	if side.Target.Kind == model.TargetHPROF {
+		return digest.DumpFact(side.Target) + "; " + amountOf(side.Heap.Objects, side.Heap.Bytes)
+	}
+	return fmt.Sprintf("pid %d, %s", side.Target.PID, heapFacts(side.Heap))
 }
 
 func signed(change int64) string {

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/model"
 	"corewalk/internal/source"
 )
 
@@ -20,5 +21,5 @@ func (s *Source) Heap(ctx context.Context, _ bool, walk func(heap.Heap) error) (
 
 // DumpHeap implements source.Source.
 func (s *Source) DumpHeap(context.Context, io.Writer) (*heap.Dump, error) {
-	return nil, lacks("anything to dump that is not in it already")
+	return nil, model.Unsupported("the target is a heap dump already", "give the file itself to the other tool, or use a core or the running process")
 }

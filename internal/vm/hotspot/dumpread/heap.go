@@ -21,8 +21,10 @@ type Heap struct {
 	mirror heap.ClassID
 	// uses is indexed like File.Classes.
 	uses []use
-	// valueMaps has, for each part, the objects of useValueMap that its last walk found.
-	valueMaps [][]mem.Addr
+	// found has what the last walk of each part came across.
+	found []findings
+	// global gives, in ascending order, the objects of the JVM's global handles.
+	global func() []mem.Addr
 
 	linkOnce sync.Once
 	links
@@ -36,7 +38,16 @@ const (
 	useFiller
 	// useValueMap is for ClassValue's table, which only a field of a class's own object refers to.
 	useValueMap
+	// useReference is for a java.lang.ref.Reference, which may be at the head of the collector's pending list.
+	useReference
 )
+
+// findings has the objects that decide on some roots.
+type findings struct {
+	valueMaps []mem.Addr
+	// cleared has the references that the collector is done with, and that a global handle holds.
+	cleared []instance
+}
 
 // Heap works out the sizes of objects, and returns the heap to walk.
 func (d *Dump) Heap(ctx context.Context) (*Heap, error) {
@@ -44,9 +55,12 @@ func (d *Dump) Heap(ctx context.Context) (*Heap, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Heap{dump: d, sizes: sizes, mirror: heap.ClassID(len(d.Classes)), uses: make([]use, len(d.Classes)), valueMaps: make([][]mem.Addr, len(d.Parts))}
+	h := &Heap{dump: d, sizes: sizes, mirror: heap.ClassID(len(d.Classes)), uses: make([]use, len(d.Classes)), found: make([]findings, len(d.Parts))}
+	h.global = sync.OnceValue(d.globalObjects)
 	for i, class := range d.Classes {
 		switch {
+		case extends(class, heapwalk.ReferenceClass):
+			h.uses[i] = useReference
 		case class.Loader != 0 && class.Name != heapwalk.MirrorClass:
 		case class.Name == heapwalk.MirrorClass:
 			h.mirror = heap.ClassID(i)
@@ -81,13 +95,13 @@ func (h *Heap) NewWalker() heap.Walker {
 
 // walkPart is the loop in which a walk spends its time.
 func (h *Heap) walkPart(part int, into *heap.Batch) {
-	var valueMaps []mem.Addr
+	var found findings
 	for o := range h.dump.Objects(part) {
 		class := o.Class.Index
 		if use := h.uses[class]; use == useFiller {
 			continue
-		} else if use == useValueMap {
-			valueMaps = append(valueMaps, o.ID)
+		} else if use != useOrdinary {
+			h.note(*o, use, &found)
 		}
 		into.Add(o.ID, heap.ClassID(class), h.sizes.of(o))
 		if !into.WithRefs {
@@ -106,7 +120,15 @@ func (h *Heap) walkPart(part int, into *heap.Batch) {
 			h.addSpecial(o, plan, into)
 		}
 	}
-	h.valueMaps[part] = valueMaps
+	h.found[part] = found
+}
+
+func (h *Heap) note(o hprof.Object, use use, found *findings) {
+	if use == useValueMap {
+		found.valueMaps = append(found.valueMaps, o.ID)
+	} else if reference := (instance{o, h.dump, heapwalk.ReferenceClass}); h.isGlobal(o.ID) && (reference.field("referent").ref() == 0 || reference.field("next").ref() != 0) {
+		found.cleared = append(found.cleared, reference)
+	}
 }
 
 // Amounts implements heap.Counted, with what the reader counted when it opened the file.

@@ -23,10 +23,8 @@ type links struct {
 	// backward says that a class's last field comes first in the file.
 	backward bool
 	// held leads from a class loader, a stack chunk or a class that is unloaded by itself, to what the VM keeps for it.
-	held map[mem.Addr][]mem.Addr
-	// global has, in ascending order, the objects of the JVM's global handles.
-	global []mem.Addr
-	roots  []heapwalk.Root
+	held  map[mem.Addr][]mem.Addr
+	roots []heapwalk.Root
 	// unrecorded counts the virtual threads whose frames the dump lacks.
 	unrecorded int
 }
@@ -129,7 +127,7 @@ func (h *Heap) addSpecial(o *hprof.Object, plan *plan, into *heap.Batch) {
 	d, slot := h.dump, heap.Slot(1+len(plan.offsets))
 	switch plan.form {
 	case formObjects:
-		if _, isGlobal := slices.BinarySearch(h.global, o.ID); isGlobal {
+		if h.isGlobal(o.ID) {
 			h.addOptionalElements(o.Data, into)
 			return
 		}
@@ -186,6 +184,7 @@ func (h *Heap) mirrorRefs(class *hprof.Class, values *Values) []mirrorRef {
 	for _, static := range class.Statics {
 		switch target := (value{static.Type, static.Data}).ref(); {
 		case target == 0 || static.Name == constantsField:
+		case static.Name == "pending" && class.Name == heapwalk.ReferenceClass: // JDK 8's list; see Roots
 		case values.isInvented(static):
 			refs = append(refs, mirrorRef{target: target, name: strings.Trim(strings.TrimPrefix(static.Name, "$class$"), "<>")})
 		default:

@@ -15,19 +15,48 @@ import (
 // Roots implements heap.Heap. Some are known only after a walk.
 func (h *Heap) Roots() []heap.Root {
 	h.link()
-	roots := make([]heap.Root, 0, len(h.roots))
-	for _, root := range h.roots {
-		if described := root.Described(); root.Object != 0 {
-			// A writer lists the roots of objects that it leaves out, such as a class that is being loaded.
-			described.Optional = root.Kind != heapwalk.Static
-			roots = append(roots, described)
+	// The collection before a dump leaves the references that it cleared in a list, whose head has a global handle. The
+	// collector found them by other paths, which are why they are there. A list of one looks like any handle, and counts last.
+	heads, valueMaps := map[mem.Addr]instance{}, []mem.Addr{}
+	for _, found := range h.found {
+		valueMaps = append(valueMaps, found.valueMaps...)
+		for _, reference := range found.cleared {
+			heads[reference.ID] = reference
 		}
 	}
-	for _, table := range slices.Concat(h.valueMaps...) {
+	roots := make([]heap.Root, 0, len(h.roots)+len(valueMaps))
+	for _, root := range h.roots {
+		described := root.Described()
+		if head, isHead := heads[root.Object]; isHead && (root.Kind == heapwalk.JNIGlobal || root.Kind == heapwalk.Internal) {
+			if head.field("discovered").ref() != 0 {
+				continue
+			}
+			described.Local = true
+		}
+		// A writer lists the roots of objects that it leaves out, such as a class that is being loaded.
+		described.Optional = root.Kind != heapwalk.Static
+		roots = append(roots, described)
+	}
+	for _, table := range valueMaps {
 		// Its class is not known, and may be dead or the cause of a leak. So it counts last.
 		roots = append(roots, heap.Root{Object: table, Name: "the values that ClassValue keeps for a class", Local: true})
 	}
 	return roots
+}
+
+func (d *Dump) globalObjects() (objects []mem.Addr) {
+	for _, root := range d.Roots {
+		if root.Kind == hprof.RootJNIGlobal || root.Kind == hprof.RootUnknown {
+			objects = append(objects, root.Object)
+		}
+	}
+	slices.Sort(objects)
+	return objects
+}
+
+func (h *Heap) isGlobal(object mem.Addr) bool {
+	_, found := slices.BinarySearch(h.global(), object)
+	return found
 }
 
 func (h *Heap) readRoots() {
@@ -48,11 +77,7 @@ func (h *Heap) readRoots() {
 		}
 		kind, name := describeRoot(root.Kind)
 		h.roots = append(h.roots, heapwalk.Root{Object: root.Object, Kind: kind, Name: name})
-		if root.Kind == hprof.RootJNIGlobal || root.Kind == hprof.RootUnknown {
-			h.global = append(h.global, root.Object)
-		}
 	}
-	slices.Sort(h.global)
 	heapwalk.SortRoots(h.roots)
 }
 

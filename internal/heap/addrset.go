@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/spill"
 )
 
 const (
@@ -31,6 +32,19 @@ type zone struct {
 
 // NewAddrSet returns an empty set of the objects in ranges, which ascend.
 func NewAddrSet(ranges []mem.Range) *AddrSet {
+	s, words := layOutAddrSet(ranges)
+	s.words = make([]uint64, words)
+	return s
+}
+
+// NewAddrSetIn is like NewAddrSet, for a set that is valid until a space is closed.
+func NewAddrSetIn(space *spill.Space, ranges []mem.Range) *AddrSet {
+	s, words := layOutAddrSet(ranges)
+	s.words = spill.Make[uint64](space, words)
+	return s
+}
+
+func layOutAddrSet(ranges []mem.Range) (_ *AddrSet, words int) {
 	s := &AddrSet{}
 	for _, r := range ranges {
 		r = mem.Range{Start: r.Start.AlignDown(wordSpan), End: r.End.AlignUp(wordSpan)}
@@ -40,13 +54,11 @@ func NewAddrSet(ranges []mem.Range) *AddrSet {
 			s.zones = append(s.zones, zone{Range: r})
 		}
 	}
-	words := 0
 	for i := range s.zones {
 		s.zones[i].firstWord = words
 		words += int(s.zones[i].Size() / wordSpan)
 	}
-	s.words = make([]uint64, words)
-	return s
+	return s, words
 }
 
 func (s *AddrSet) zoneOf(addr mem.Addr) (_ *zone, found bool) {
@@ -135,8 +147,8 @@ type AddrIndex struct {
 }
 
 // Index numbers the objects. The index shares the set's bitmap, which must not change any more.
-func (s *AddrSet) Index() *AddrIndex {
-	ranks := make([]uint32, len(s.words))
+func (s *AddrSet) Index(space *spill.Space) *AddrIndex {
+	ranks := spill.Make[uint32](space, len(s.words))
 	count := 0
 	for i, set := range s.words {
 		ranks[i] = uint32(count)
@@ -144,6 +156,9 @@ func (s *AddrSet) Index() *AddrIndex {
 	}
 	return &AddrIndex{*s, ranks, count}
 }
+
+// Bytes returns the memory that the index takes.
+func (x *AddrIndex) Bytes() int64 { return int64(len(x.ranks)) * (8 + 4) }
 
 // Len returns the number of objects.
 func (x *AddrIndex) Len() int { return x.count }

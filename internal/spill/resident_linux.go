@@ -33,9 +33,12 @@ func (s *Space) watchResidentSize() (stop func()) {
 }
 
 func (s *Space) trim() {
+	// Much can be mapped between two looks.
+	const margin = 256 << 20
+	level := max(s.limit/2, s.limit-margin)
 	// The target's pages go first, since it is read in order.
 	for _, unmap := range []func(){filemap.UnmapPages, s.unmapFilePages} {
-		if status := readCounters(s.root, "proc/self/status"); status["VmRSS"] > s.limit {
+		if status := readCounters(s.root, "proc/self/status"); status["VmRSS"] > level {
 			unmap()
 		}
 	}

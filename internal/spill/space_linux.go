@@ -86,6 +86,12 @@ func dataLimit() int64 {
 	return int64(min(limit.Cur, unlimited))
 }
 
+// Fits says whether that many bytes of arrays would all be kept in memory.
+func (s *Space) Fits(bytes int64) bool {
+	_, share := s.room()
+	return bytes <= share
+}
+
 // Expect is told the most bytes that the arrays will hold at once. It fails if neither memory nor the disk has the room.
 func (s *Space) Expect(bytes int64) error {
 	s.mutex.Lock()

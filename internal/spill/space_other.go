@@ -8,6 +8,9 @@ type Space struct{}
 // New returns a space. The limit has no effect.
 func New(int64) *Space { return &Space{} }
 
+// Fits is always true.
+func (*Space) Fits(int64) bool { return true }
+
 // Expect never fails.
 func (*Space) Expect(int64) error { return nil }
 

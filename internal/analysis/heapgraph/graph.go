@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"sort"
 
 	"corewalk/internal/heap"
@@ -54,8 +53,8 @@ func Build(ctx context.Context, h heap.Heap, space *spill.Space, progress model.
 }
 
 func build(ctx context.Context, h heap.Heap, space *spill.Space, reach position, progress model.Progress) (*Graph, error) {
-	starts := heap.NewAddrSet(h.Ranges())
-	counters, lost, err := heap.Walk(ctx, h, heap.Pass{Step: "Finding objects", Progress: progress}, func() *counter {
+	starts, isTight := heap.NewAddrSetIn(space, h.Ranges()), !space.Fits(worstNeed(h))
+	counters, lost, err := heap.Walk(ctx, h, heap.Pass{Step: "Finding objects", Progress: progress, WithRefs: isTight}, func() *counter {
 		return &counter{starts: starts}
 	})
 	if err != nil {
@@ -73,8 +72,13 @@ func build(ctx context.Context, h heap.Heap, space *spill.Space, reach position,
 	if objects > maxNodes {
 		return nil, fmt.Errorf("the heap has %d objects; the limit is %d", objects, int64(maxNodes))
 	}
-	g := &Graph{heap: h, space: space, index: starts.Index()}
+	g := &Graph{heap: h, space: space, index: starts.Index(space)}
 	g.count = g.index.Len()
+	if isTight {
+		if err := space.Expect(g.index.Bytes() + need(objects, total.refs)); err != nil {
+			return nil, err
+		}
+	}
 	roots := h.Roots()
 	g.addRoots(roots, false)
 	if err := g.link(ctx, newShapeTable(total.classes), objects, reach, progress); err != nil {
@@ -107,39 +111,6 @@ func (g *Graph) addRoots(roots []heap.Root, local bool) {
 		case !root.Guess && !root.Optional && root.Object != 0:
 			g.danglingRoots++
 		}
-	}
-}
-
-// counter finds where objects start, and the number and sizes of each class's.
-type counter struct {
-	// classes is indexed by ClassID.
-	classes []classSizes
-	starts  *heap.AddrSet
-}
-
-func (c *counter) Begin(int) {}
-
-func (c *counter) Consume(objects []heap.Object, _ []heap.Reference) {
-	c.starts.AddAll(objects)
-	for i := range objects {
-		o := &objects[i]
-		if int(o.Class) >= len(c.classes) {
-			c.extend(o.Class)
-		}
-		c.classes[o.Class].add(classSizes{heap.Amount{Count: 1, Bytes: int64(o.Size)}, o.Size, o.Size})
-	}
-}
-
-func (c *counter) extend(class heap.ClassID) {
-	for int(class) >= len(c.classes) {
-		c.classes = append(c.classes, classSizes{least: math.MaxInt64})
-	}
-}
-
-func (c *counter) merge(other *counter) {
-	for class, sizes := range other.classes {
-		c.extend(heap.ClassID(class))
-		c.classes[class].add(sizes)
 	}
 }
 

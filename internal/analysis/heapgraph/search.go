@@ -170,7 +170,8 @@ func (s *searcher) expand(n node, d depth) {
 	case count >= minSorted && count*maxWordsPerSorted >= len(s.sorting):
 		s.sortPending(start)
 	case count > 1: // so that their cache misses overlap
-		for _, target := range s.pending[start:] {
+		const maxWarmed = 4
+		for _, target := range s.pending[start+max(count-maxWarmed, 0):] {
 			s.warmed += g.word(g.positionOf(target))
 		}
 	}

@@ -34,8 +34,8 @@ type semiFinder struct {
 	forest []uint64
 	// firstRoot has, for each depth, the first of the roots there.
 	firstRoot []member
-	// warmed keeps the compiler from dropping reads that only fill the cache.
-	warmed uint64
+	// warming has the members that warm is on its way through.
+	warming [warmAhead]member
 }
 
 // member numbers the vertices of the kernel in their order. Vertex zero is member zero.
@@ -161,17 +161,31 @@ func (f *semiFinder) linkChildren(w member, d depth) (sibling member) {
 
 // semidominator returns that of a bucket's vertex, given the depth of its parent.
 func (f *semiFinder) semidominator(b *sortedBucket, index vertex, parent depth) depth {
-	const warmAhead = 16
 	semi := min(parent, b.highest[index])
 	for i := b.starts[index+1] - 1; i >= b.starts[index]; i-- {
-		if i%warmAhead == 0 && i >= warmAhead {
-			for _, v := range b.sources[i-warmAhead : i] {
-				f.warmed += f.forest[v]
-			}
+		if i%warmAhead == warmAhead-1 {
+			f.warm(b.sources[i+1-warmAhead:])
 		}
 		semi = min(semi, f.leastSemi(b.sources[i]))
 	}
 	return semi
+}
+
+const warmAhead = 64
+
+// warm reads the first steps from some sources to their roots, side by side, so that the cache misses overlap.
+func (f *semiFinder) warm(sources []member) {
+	const steps = 4
+	count := copy(f.warming[:], sources)
+	for range steps {
+		next := 0
+		for _, v := range f.warming[:count] {
+			ancestor, _ := halves[member](f.forest[v])
+			f.warming[next%warmAhead] = ancestor
+			next += int((uint64(ancestor-1) - uint64(v)) >> 63) // without a branch, if v is no root
+		}
+		count = next
+	}
 }
 
 // leastSemi returns the least semidominator of v and its ancestors in the forest, and shortens their paths.

@@ -59,7 +59,7 @@ func TestRealHeaps(t *testing.T) {
 			}
 
 			named{name("`triage`, HPROF"), f.ask(t, ours, asHPROF, f.holder, 3, "triage")}.timeBeside(dumpLeaks)
-			named{name("`stacks`, HPROF"), f.ask(t, ours, asHPROF, ".main(", 5, "stacks")}.timeBeside(dumpClasses)
+			named{name("`stacks`, HPROF"), f.ask(t, ours, asHPROF, ".main ", 5, "stacks")}.timeBeside(dumpClasses)
 			if f.name == mapHeap.name {
 				gunzip := command{argv: []string{"gzip", "--test", "--verbose", f.file(t, asGzip)}, want: "OK", runs: 1, watched: true}
 				named{name("`heap classes`, the JVM's gzip"), f.ask(t, ours, asGzip, f.class, 3, "heap", "classes")}.timeBeside(named{"`gzip --test`", measure(t, gunzip)})
@@ -84,7 +84,8 @@ func TestShapes(t *testing.T) {
 
 func TestHundredMillion(t *testing.T) {
 	f, ours := hugeHeap, testbed.Corewalk(t)
-	named{"`heap classes`, HPROF, 100 million objects", f.ask(t, ours, asHPROF, f.class, 2, "heap", "classes")}.timeBeside(named{}) // which warms the page cache
+	runOnce(t, command{argv: []string{"dd", "if=" + f.file(t, asHPROF), "of=/dev/null", "bs=1M"}, want: "copied"}) // warms the page cache
+	named{"`heap classes`, HPROF, 100 million objects", f.ask(t, ours, asHPROF, f.class, 3, "heap", "classes")}.timeBeside(named{})
 	free := named{"with no cap", f.ask(t, ours, asHPROF, f.holder, 1, "heap", "leaks")}
 	capped := named{"`heap leaks --memory 512M`, HPROF, 100 million objects", f.ask(t, ours, asHPROF, f.holder, 1, "heap", "leaks", "--memory", "512M")}
 	capped.timeAtMost(4, free)

@@ -26,6 +26,8 @@ const (
 	intoHoles
 	// joiningReferences, from JDK 25, is intoHoles, but references come first if the superclass ends in one.
 	joiningReferences
+	// betweenPadding, from JDK 27, is joiningReferences, but padded fields also fill the holes among themselves.
+	betweenPadding
 	// afterSuper is intoHoles under -XX:-UseEmptySlotsInSupers.
 	afterSuper
 )
@@ -93,14 +95,17 @@ func (b *body) extend(r rules, d declaration) {
 	if d.isContended {
 		b.end += r.padding
 	}
+	if d.isContended && r.packing == betweenPadding {
+		b.holes, fillsHoles = nil, true
+	}
 	if r.packing == byClass {
 		b.placeByClass(r, d.plain, d.referencesFirst)
 	} else {
-		b.placeAll(r, d.plain, fillsHoles, r.packing == joiningReferences && b.endsInReference)
+		b.placeAll(r, d.plain, fillsHoles, b.endsInReference && (r.packing == joiningReferences || r.packing == betweenPadding))
 	}
 	if hasContended {
-		b.end += r.padding
-		b.placeAll(r, d.contended, false, false)
+		b.end, b.holes = b.end+r.padding, nil
+		b.placeAll(r, d.contended, r.packing == betweenPadding, false)
 	}
 	if hasContended && d.isContended && r.packing == byClass {
 		b.end += r.padding

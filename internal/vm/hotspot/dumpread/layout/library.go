@@ -84,6 +84,8 @@ func (lib *library) packings() []packing {
 	switch {
 	case lib.boot[classClass] == nil:
 		return []packing{intoHoles, byClass}
+	case lib.release >= 27:
+		return []packing{betweenPadding}
 	case lib.release >= 25:
 		return []packing{joiningReferences}
 	case lib.release >= 15:

@@ -17,6 +17,8 @@ public class Sizes {
     static final List<Object> kept = new ArrayList<>();
     static final Random random = new Random(1);
     static volatile Object garbage;
+    static Object unsafe;
+    static Method allocator;
 
     static final String[] BASES = {
         "java.lang.Object", "java.lang.Object", "java.lang.Object", "java.lang.Object", "java.lang.Thread", "java.lang.ClassLoader",
@@ -37,13 +39,13 @@ public class Sizes {
     static class Maker extends ClassLoader {
         static final String[] TYPES = {"Z", "B", "C", "S", "I", "F", "J", "D", "Ljava/lang/Object;", "[I", "Ljava/lang/String;"};
 
-        Class<?> make(String name, Class<?> parent, int fields, int statics) throws IOException {
+        Class<?> make(String name, Class<?> parent, int fields, int statics, boolean contended) throws IOException {
             ByteArrayOutputStream bytes = new ByteArrayOutputStream();
             DataOutputStream out = new DataOutputStream(bytes);
             int all = fields + statics;
             out.writeInt(0xcafebabe);
             out.writeInt(52);
-            out.writeShort(5 + 2 * all);
+            out.writeShort(8 + 2 * all);
             int index = 1;
             for (String each : new String[] {name, parent.getName()}) {
                 out.writeByte(1);
@@ -58,19 +60,28 @@ public class Sizes {
                 out.writeByte(1);
                 out.writeUTF(TYPES[random.nextInt(TYPES.length)]);
             }
+            for (String text : new String[] {"RuntimeVisibleAnnotations", "Lsun/misc/Contended;", "Ljdk/internal/vm/annotation/Contended;"}) {
+                out.writeByte(1);
+                out.writeUTF(text);
+            }
             for (int value : new int[] {0x21, 2, 4, 0, all}) out.writeShort(value);
             for (int i = 0; i < all; i++) {
                 for (int value : new int[] {i < fields ? 0 : 8, 5 + 2 * i, 6 + 2 * i, 0}) out.writeShort(value);
             }
-            out.writeInt(0);
+            int[] annotated = {0, 1, 5 + 2 * all, 0, 10, 2, 6 + 2 * all, 0, 7 + 2 * all, 0};
+            for (int value : contended ? annotated : new int[] {0, 0}) out.writeShort(value);
             return defineClass(name, bytes.toByteArray(), 0, bytes.size());
         }
     }
 
     static Object allocate(Class<?> type) throws Exception {
-        Field field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
-        field.setAccessible(true);
-        return field.getType().getMethod("allocateInstance", Class.class).invoke(field.get(null), type);
+        if (allocator == null) {
+            Field field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
+            field.setAccessible(true);
+            unsafe = field.get(null);
+            allocator = field.getType().getMethod("allocateInstance", Class.class);
+        }
+        return allocator.invoke(unsafe, type);
     }
 
     /** Most objects are the only ones of their class, and are followed by garbage. */
@@ -100,9 +111,17 @@ public class Sizes {
             Class<?> type = Class.forName(BASES[family % BASES.length]);
             if (family < BASES.length && type != ClassLoader.class) keep(allocate(type));
             for (int depth = 0; depth < 5; depth++) {
-                type = maker.make("Made" + family + "_" + depth, type, random.nextInt(depth == 4 ? 12 : 4), random.nextInt(6));
+                type = maker.make("Made" + family + "_" + depth, type, random.nextInt(depth == 4 ? 12 : 4), random.nextInt(6), false);
                 keep(allocate(type));
             }
+        }
+        // The annotation counts only under -XX:-RestrictContended. The other class has the same room after each object, but as garbage.
+        Class<?> contended = maker.make("MadeContended", Object.class, 3, 0, true), spaced = maker.make("MadeSpaced", Object.class, 3, 0, false);
+        for (int i = 0; i < 500; i++) kept.add(allocate(contended));
+        for (int i = 0; i < 1000; i++) {
+            kept.add(allocate(spaced));
+            garbage = new byte[240];
+            kept.add(new double[400]);
         }
         for (String name : SPECIAL) {
             try {

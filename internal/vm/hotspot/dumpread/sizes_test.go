@@ -2,6 +2,7 @@ package dumpread
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -68,29 +69,29 @@ func sumSizes(t *testing.T, d *Dump) (map[string]amount, *sizes) {
 	return amounts, s
 }
 
-// checkSizes compares every class. The JDK's threads make and drop objects between the histogram and the dump, and a dump
-// has fillers as arrays. So only the size of one instance is compared, and of the JDK's arrays only those that nothing makes.
-func checkSizes(t *testing.T, got map[string]amount, histogram string) {
+// checkSizes compares every class. The JDK's threads make and drop objects between the dump and the histogram, which also counts
+// archived objects that are not in use. So of the JDK's classes the size of one instance is compared, and only arrays that it does not make.
+func checkSizes(t *testing.T, got, want map[string]amount, whole ...string) {
 	t.Helper()
-	want, made := parseHistogram(histogram), 0
+	const madeClasses = 1502
+	made := 0
+	whole = append(whole, "[LSizes$Maker;", "[Z", "[S", "[F", "[D", "jdk.internal.vm.StackChunk")
 	for name, w := range want {
-		g := got[name]
+		g, isMade := got[name], strings.HasPrefix(name, "Made")
+		if isMade {
+			made++
+		}
 		switch {
-		case strings.HasPrefix(name, "Made"), slices.Contains([]string{"[LSizes$Maker;", "[F", "[D"}, name):
-			if made++; g != w {
+		case isMade || slices.Contains(whole, name):
+			if g != w {
 				t.Errorf("%s has %v, and in the JVM %v", name, g, w)
 			}
-		case name == "java.lang.Class" || name == "jdk.internal.vm.StackChunk":
-			if g.count == w.count && g != w {
-				t.Errorf("%s has %v, and in the JVM %v", name, g, w)
-			}
-		case name[0] == '[' || g.count == 0 || strings.Contains(name, "$$Lambda"):
+		case name[0] == '[' || name == "java.lang.Class" || strings.Contains(name, "$$Lambda") || strings.Contains(name, "LambdaForm$"):
 		case g.bytes*w.count != w.bytes*g.count:
 			t.Errorf("a %s has %d bytes, and in the JVM %d", name, g.bytes/g.count, w.bytes/w.count)
 		}
 	}
-	t.Log(got["java.lang.Class"], want["java.lang.Class"], got["jdk.internal.vm.StackChunk"], want["jdk.internal.vm.StackChunk"], got["[B"], want["[B"], got["[J"], want["[J"])
-	if made != 1503 {
+	if made != madeClasses {
 		t.Errorf("the histogram has %d of the program's classes", made)
 	}
 }
@@ -102,48 +103,117 @@ type sizeSetup struct {
 	quick       []int
 }
 
+const unshared = " -Xshare:off"
+
 var sizeSetups = []sizeSetup{
-	{"g1", "-XX:+UseG1GC", 8, 99, []int{17, 27}},
-	{"serial", "-XX:+UseSerialGC -Xshare:off", 8, 99, []int{8}},
-	{"parallel-wide-refs", "-XX:+UseParallelGC -XX:-UseCompressedOops -Xshare:off", 8, 99, []int{11}},
-	{"wide-classes", "-XX:-UseCompressedClassPointers", 8, 26, []int{25}},
+	{"g1", "-XX:+UseG1GC", 8, 99, []int{27}},
+	{"contended", "-XX:+UseSerialGC -XX:-RestrictContended" + unshared, 8, 99, []int{8}},
+	{"parallel-wide-refs", "-XX:+UseParallelGC -XX:-UseCompressedOops" + unshared, 8, 99, []int{11}},
+	{"wide-classes", "-XX:-UseCompressedClassPointers" + unshared, 8, 26, []int{17}},
 	{"wide", "-XX:-UseCompressedClassPointers -XX:-UseCompressedOops", 15, 26, nil},
 	{"aligned-16", "-XX:ObjectAlignmentInBytes=16", 8, 99, nil},
-	{"aligned-256", "-XX:ObjectAlignmentInBytes=256 -XX:+UseSerialGC", 8, 99, nil},
-	{"compact-aligned-32", "-XX:+UseCompactObjectHeaders -XX:ObjectAlignmentInBytes=32", 24, 99, []int{25}},
-	{"compact", "-XX:+UseCompactObjectHeaders -Xshare:off", 24, 99, nil},
-	{"classic", "-XX:-UseCompactObjectHeaders", 27, 99, nil},
-	{"z", "-XX:+UseZGC", 11, 99, []int{21}},
+	{"aligned-256", "-XX:ObjectAlignmentInBytes=256 -XX:+UseSerialGC" + unshared, 8, 99, nil},
+	{"compact-aligned-32", "-XX:+UseCompactObjectHeaders -XX:ObjectAlignmentInBytes=32" + unshared, 24, 99, []int{25}},
+	{"compact", "-XX:+UseCompactObjectHeaders" + unshared, 24, 26, nil},
+	{"classic", "-XX:-UseCompactObjectHeaders" + unshared, 27, 99, nil},
+	{"z", "-XX:+UseZGC" + unshared, 11, 99, []int{21}},
 	{"z-compact", "-XX:+UseZGC -XX:+UseCompactObjectHeaders", 24, 26, nil},
 	{"shenandoah", "-XX:+UseShenandoahGC", 17, 99, nil},
 	{"cms", "-XX:+UseConcMarkSweepGC", 8, 13, nil},
-	{"narrow-padding", "-XX:ContendedPaddingWidth=64 -Xshare:off", 8, 99, nil},
-	{"no-slots-in-supers", "-XX:-UseEmptySlotsInSupers -Xshare:off", 15, 22, nil},
+	{"narrow-padding", "-XX:ContendedPaddingWidth=64" + unshared, 8, 99, nil},
+	{"no-slots-in-supers", "-XX:-UseEmptySlotsInSupers" + unshared, 15, 22, nil},
 }
 
-func sizesScenario(jdk *testbed.Runtime, flags string) testbed.Scenario {
-	s := testbed.Scenario{Dir: "java/sizes", NoThreadDump: true, Flags: strings.Fields("-XX:+UnlockExperimentalVMOptions -XX:TieredStopAtLevel=1 " + flags)}
+func startSizes(t *testing.T, jdk *testbed.Runtime, flags string) *testbed.Process {
+	t.Helper()
+	s := testbed.Scenario{Dir: "java/sizes", Flags: strings.Fields("-XX:+UnlockExperimentalVMOptions -XX:TieredStopAtLevel=1 -Xnoclassgc " + flags)}
 	if jdk.Major >= 21 {
 		s = s.With("virtual")
 	}
-	return s
+	return jdk.Start(t, s)
 }
 
 func TestSizesEqualTheJVMs(t *testing.T) {
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		for _, setup := range sizeSetups {
 			has := setup.from <= jdk.Major && jdk.Major <= setup.to && (jdk.Version != "11.0.1" || setup.name != "z")
-			if !has || !testbed.Thorough() && !slices.Contains(setup.quick, jdk.Major) {
-				continue
+			if has && (testbed.Thorough() || slices.Contains(setup.quick, jdk.Major)) {
+				t.Run(setup.name, func(t *testing.T) { checkSetup(t, jdk, setup) })
 			}
-			t.Run(setup.name, func(t *testing.T) {
-				live, path := jdk.Start(t, sizesScenario(jdk, setup.flags)), t.TempDir()+"/heap.hprof"
-				live.Jcmd(t, "GC.heap_dump "+path)
-				got, s := sumSizes(t, openForSizes(t, path))
-				if checkSizes(t, got, live.Jcmd(t, "GC.class_histogram")); len(s.gaps) > 0 {
-					t.Errorf("there are gaps: %v", s.gaps)
-				}
-			})
 		}
 	})
+}
+
+func checkSetup(t *testing.T, jdk *testbed.Runtime, setup sizeSetup) {
+	t.Helper()
+	live, dir := startSizes(t, jdk, setup.flags), t.TempDir()
+	// The first has the garbage, or holes in its place.
+	all, theirs, ours := filepath.Join(dir, "all.hprof"), filepath.Join(dir, "theirs.hprof"), filepath.Join(dir, "ours.hprof")
+	paths := []string{theirs}
+	if testbed.Thorough() && setup.name != "contended" {
+		live.Jcmd(t, "GC.heap_dump -all "+all)
+		paths = append(paths, all)
+	}
+	live.Jcmd(t, "GC.heap_dump "+theirs)
+	want := parseHistogram(live.Jcmd(t, "GC.class_histogram"))
+	if result := testbed.Run(t, "heap", "dump", strconv.Itoa(live.Pid), "-o", ours); result.ExitCode != 0 {
+		t.Fatalf("%+v", result)
+	}
+	for _, path := range append(paths, ours) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			d := openForSizes(t, path)
+			got, s := sumSizes(t, d)
+			var whole []string
+			if path == theirs && strings.Contains(setup.flags, unshared) {
+				whole = []string{"java.lang.Class"}
+			}
+			if path == all {
+				got = withoutGarbage(got, want)
+			}
+			if checkSizes(t, got, want, whole...); len(s.gaps) > 0 {
+				t.Errorf("there are gaps: %v", s.gaps)
+			}
+			checkWithoutUnsafe(t, d, s)
+		})
+	}
+}
+
+// withoutGarbage leaves out of a comparison the classes whose dead objects need not be as large as the live ones.
+func withoutGarbage(got, want map[string]amount) map[string]amount {
+	for name := range got {
+		if name[0] == '[' && name != "[LSizes$Maker;" || name == "jdk.internal.vm.StackChunk" {
+			got[name] = want[name]
+		}
+	}
+	return got
+}
+
+// checkWithoutUnsafe wants the distances between objects alone to give the same sizes, or a gap where alignment hides the format.
+func checkWithoutUnsafe(t *testing.T, d *Dump, want *sizes) {
+	t.Helper()
+	for _, class := range d.Classes {
+		if strings.HasSuffix(class.Name, ".Unsafe") {
+			class.Name += "2"
+		}
+	}
+	_, got := sumSizes(t, d)
+	if len(got.gaps) > 0 && want.Alignment > 16 {
+		return
+	}
+	if got.Format != want.Format || len(got.gaps) > 0 || !slices.Equal(got.shapes, want.shapes) {
+		t.Errorf("without Unsafe the format is %+v, with %v, and not %+v", got.Format, got.gaps, want.Format)
+	}
+}
+
+// The ids in the dumps of JDK 8's profiling agent are serial numbers.
+func TestSizesInTheAgentsDump(t *testing.T) {
+	live := startSizes(t, testbed.JDK(t, "8"), "-agentlib:hprof=heap=dump,format=b,file=agent.hprof")
+	want := parseHistogram(live.Jcmd(t, "GC.class_histogram"))
+	live.Send(t, "")
+	live.Wait(t)
+	got, s := sumSizes(t, openForSizes(t, filepath.Join(live.Dir, "agent.hprof")))
+	checkSizes(t, got, want)
+	if len(s.gaps) != 1 || !strings.Contains(s.gaps[0].Why.Error(), "aligned") {
+		t.Errorf("the gaps are %v", s.gaps)
+	}
 }

@@ -184,11 +184,11 @@ func (b *body) resize(r rules, size mem.Offset) {
 func (r rules) statics(class *hprof.Class) mem.Offset {
 	var g group
 	for _, static := range class.Statics {
-		if !strings.HasPrefix(static.Name, "<") { // such as <init_lock>, which the dump's writer made up
+		if !strings.HasPrefix(static.Name, "<") && static.Name != "init_lock" { // the dump's writer made these up
 			g.add(static.Type)
 		}
 	}
 	var b body
-	b.placeAll(r, g, r.packing != byClass, true)
+	b.placeAll(r, g, false, true)
 	return b.end
 }

@@ -133,6 +133,7 @@ var injections = map[string][]injection{
 	"java.lang.Module":         {{types: types(word)}},
 	"java.lang.StackFrameInfo": {{types: types(hprof.Short)}},
 	threadClass:                {{types: types(word, hprof.Short), from: 19}, {types: types(hprof.Int, hprof.Boolean), from: 21}},
+	"java.lang.Throwable":      {{types: types(hprof.Reference), unless: "backtrace"}}, // which JDK 8 hides from agents
 	"java.lang.VirtualThread":  {{types: types(word), from: 24}},
 
 	"java.lang.invoke.CallSite":                            {{types: types(word, hprof.Long), from: 9, unless: "context"}},

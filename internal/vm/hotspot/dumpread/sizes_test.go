@@ -106,7 +106,7 @@ type sizeSetup struct {
 const unshared = " -Xshare:off"
 
 var sizeSetups = []sizeSetup{
-	{"g1", "-XX:+UseG1GC", 8, 99, []int{27}},
+	{"g1", "-XX:+UseG1GC -XX:ParallelGCThreads=4 -XX:-UseDynamicNumberOfGCThreads", 8, 99, []int{27}},
 	{"contended", "-XX:+UseSerialGC -XX:-RestrictContended" + unshared, 8, 99, []int{8}},
 	{"parallel-wide-refs", "-XX:+UseParallelGC -XX:-UseCompressedOops" + unshared, 8, 99, []int{11}},
 	{"wide-classes", "-XX:-UseCompressedClassPointers" + unshared, 8, 26, []int{17}},
@@ -124,10 +124,24 @@ var sizeSetups = []sizeSetup{
 	{"no-slots-in-supers", "-XX:-UseEmptySlotsInSupers" + unshared, 15, 22, nil},
 }
 
-func startSizes(t *testing.T, jdk *testbed.Runtime, flags string) *testbed.Process {
+// hasVirtualThreads leaves them out of some setups. As the first starts, the JVM replaces two classes of events, and then
+// its histogram and its dump disagree about their mirrors.
+func (s sizeSetup) hasVirtualThreads(jdk *testbed.Runtime) bool {
+	return jdk.Major >= 21 && !slices.Contains([]string{"contended", "wide-classes", "compact-aligned-32", "classic"}, s.name)
+}
+
+func (s sizeSetup) hasAllMirrors(jdk *testbed.Runtime) bool {
+	return strings.Contains(s.flags, unshared) && !s.hasVirtualThreads(jdk)
+}
+
+func startSizes(t *testing.T, jdk *testbed.Runtime, setup sizeSetup) *testbed.Process {
 	t.Helper()
-	s := testbed.Scenario{Dir: "java/sizes", Flags: strings.Fields("-XX:+UnlockExperimentalVMOptions -XX:TieredStopAtLevel=1 -Xnoclassgc " + flags)}
-	if jdk.Major >= 21 {
+	s := testbed.Scenario{Dir: "java/sizes", Flags: strings.Fields("-XX:+UnlockExperimentalVMOptions -XX:TieredStopAtLevel=1 -Xnoclassgc " + setup.flags)}
+	if jdk.Major == 17 {
+		// Its G1 may crash as it dumps the dead objects that a full collection has left in place.
+		s.Flags = append(s.Flags, "-XX:MarkSweepDeadRatio=0")
+	}
+	if setup.hasVirtualThreads(jdk) {
 		s = s.With("virtual")
 	}
 	return jdk.Start(t, s)
@@ -146,7 +160,7 @@ func TestSizesEqualTheJVMs(t *testing.T) {
 
 func checkSetup(t *testing.T, jdk *testbed.Runtime, setup sizeSetup) {
 	t.Helper()
-	live, dir := startSizes(t, jdk, setup.flags), t.TempDir()
+	live, dir := startSizes(t, jdk, setup), t.TempDir()
 	// The first has the garbage, or holes in its place.
 	all, theirs, ours := filepath.Join(dir, "all.hprof"), filepath.Join(dir, "theirs.hprof"), filepath.Join(dir, "ours.hprof")
 	paths := []string{theirs}
@@ -154,28 +168,36 @@ func checkSetup(t *testing.T, jdk *testbed.Runtime, setup sizeSetup) {
 		live.Jcmd(t, "GC.heap_dump -all "+all)
 		paths = append(paths, all)
 	}
-	live.Jcmd(t, "GC.heap_dump "+theirs)
+	if jdk.Major >= 22 {
+		live.Jcmd(t, "GC.heap_dump -parallel=4 "+theirs)
+	} else {
+		live.Jcmd(t, "GC.heap_dump "+theirs)
+	}
 	want := parseHistogram(live.Jcmd(t, "GC.class_histogram"))
 	if result := testbed.Run(t, "heap", "dump", strconv.Itoa(live.Pid), "-o", ours); result.ExitCode != 0 {
 		t.Fatalf("%+v", result)
 	}
 	for _, path := range append(paths, ours) {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			d := openForSizes(t, path)
-			got, s := sumSizes(t, d)
-			var whole []string
-			if path == theirs && strings.Contains(setup.flags, unshared) {
-				whole = []string{"java.lang.Class"}
-			}
-			if path == all {
-				got = withoutGarbage(got, want)
-			}
-			if checkSizes(t, got, want, whole...); len(s.gaps) > 0 {
-				t.Errorf("there are gaps: %v", s.gaps)
-			}
-			checkWithoutUnsafe(t, d, s)
-		})
+		t.Run(filepath.Base(path), func(t *testing.T) { checkDump(t, path, want, setup.hasAllMirrors(jdk)) })
 	}
+	t.Run("cut", func(t *testing.T) { checkCuts(t, theirs) })
+}
+
+func checkDump(t *testing.T, path string, want map[string]amount, hasAllMirrors bool) {
+	t.Helper()
+	d := openForSizes(t, path)
+	got, s := sumSizes(t, d)
+	var whole []string
+	if filepath.Base(path) == "theirs.hprof" && hasAllMirrors {
+		whole = []string{"java.lang.Class"}
+	}
+	if filepath.Base(path) == "all.hprof" {
+		got = withoutGarbage(got, want)
+	}
+	if checkSizes(t, got, want, whole...); len(s.gaps) > 0 {
+		t.Errorf("there are gaps: %v", s.gaps)
+	}
+	checkWithoutUnsafe(t, d, s)
 }
 
 // withoutGarbage leaves out of a comparison the classes whose dead objects need not be as large as the live ones.
@@ -205,15 +227,51 @@ func checkWithoutUnsafe(t *testing.T, d *Dump, want *sizes) {
 	}
 }
 
+// checkCuts wants the objects that a cut leaves to keep their sizes, unless a gap says that they may not.
+func checkCuts(t *testing.T, path string) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	whole := openForSizes(t, path)
+	_, want := sumSizes(t, whole)
+	first, compared := int(whole.Parts[0].Start), 0
+	for _, kept := range []int{200, 2000, 20_000, 200_000} {
+		d, err := Open(t.Context(), data[:first+kept], nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, got := sumSizes(t, d)
+		if len(got.gaps) > 0 {
+			continue
+		}
+		for part := range d.Parts {
+			for o := range d.Objects(part) {
+				compared++
+				if same, _ := whole.Find(o.ID); got.of(o) != want.of(&same) {
+					t.Fatalf("with %d bytes of objects a %s has %d bytes, and not %d", kept, o.Class.Name, got.of(o), want.of(&same))
+				}
+			}
+		}
+	}
+	if compared == 0 {
+		t.Error("no cut has objects with known sizes")
+	}
+}
+
 // The ids in the dumps of JDK 8's profiling agent are serial numbers.
 func TestSizesInTheAgentsDump(t *testing.T) {
-	live := startSizes(t, testbed.JDK(t, "8"), "-agentlib:hprof=heap=dump,format=b,file=agent.hprof")
+	live := startSizes(t, testbed.JDK(t, "8"), sizeSetup{flags: "-agentlib:hprof=heap=dump,format=b,file=agent.hprof"})
 	want := parseHistogram(live.Jcmd(t, "GC.class_histogram"))
 	live.Send(t, "")
 	live.Wait(t)
 	got, s := sumSizes(t, openForSizes(t, filepath.Join(live.Dir, "agent.hprof")))
+	// These arrays have only nulls, which the agent drops. It also runs code that frees some of the JDK's shorts.
+	delete(want, "[LSizes$Maker;")
+	delete(want, "[S")
 	checkSizes(t, got, want)
-	if len(s.gaps) != 1 || !strings.Contains(s.gaps[0].Why.Error(), "aligned") {
+	if len(s.gaps) != 1 || !strings.Contains(s.gaps[0].Why.Error(), "drops the nulls") {
 		t.Errorf("the gaps are %v", s.gaps)
 	}
 }

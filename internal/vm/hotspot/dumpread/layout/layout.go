@@ -6,8 +6,6 @@ package layout
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
@@ -36,8 +34,11 @@ const fixUseCore model.Fix = "use a core or the running process"
 var (
 	errNoFormat    = model.Because("the dump does not tell the size of headers and references, so the likeliest is assumed", fixUseCore)
 	errNoAlignment = model.Because("the dump's ids do not tell how objects are aligned, so 8 bytes are assumed", fixUseCore)
-	errOverlap     = model.Because("objects lie closer together than a HotSpot JVM would put them", fixUseCore)
-	errNoRelease   = model.Because("the dump lacks the classes that tell how the JVM places fields", fixUseCore)
+	errRenumbered  = model.Because("the dump has no addresses, so objects are assumed to be aligned to 8 bytes; "+
+		"the hprof agent, which writes such dumps, also drops the nulls at the end of an array", "dump the heap with jcmd or jmap")
+	errOverlap   = model.Because("objects lie closer together than a HotSpot JVM would put them", fixUseCore)
+	errNoRelease = model.Because("the dump lacks the classes that tell how the JVM places fields", fixUseCore)
+	errPadded    = model.Because("the room after each is counted as free, but is as large as the padding of @Contended under -XX:-RestrictContended", fixUseCore)
 )
 
 // Find works out the layout. It reads every class, and a bounded number of objects.
@@ -48,44 +49,54 @@ func Find(ctx context.Context, file *hprof.File) (*Layout, error) {
 	}
 	sample := takeSample(ctx, file)
 	var doubts []error
-	alignment, isAddress := sample.alignment()
-	if !isAddress {
-		sample.pairs, doubts = nil, append(doubts, errNoAlignment)
+	alignment, isKnown := sample.alignment()
+	switch {
+	case file.Renumbered:
+		alignment, sample.pairs, doubts = usualAlignment, nil, append(doubts, errRenumbered)
+	case !isKnown:
+		doubts = append(doubts, errNoAlignment)
 	}
 	if lib.boot[classClass] == nil {
 		doubts = append(doubts, errNoRelease)
 	}
 	best, err := lib.choose(alignment, sample)
-	if errors.Is(err, errOverlap) {
-		sample.pairs = nil
+	if err != nil {
+		doubts = append(doubts, err)
+	} else {
+		best = best.corrected(lib, sample.survey(lib, best.Layout))
 	}
-	found := lib.lay(best, sample.measure(lib, lib.lay(best, nil)))
-	if slices.ContainsFunc(file.Classes, func(class *hprof.Class) bool { return class.ID != 0 }) {
-		for _, why := range append(doubts, err) {
-			if why != nil {
-				found.Gaps = append(found.Gaps, model.Gap{What: "the exact sizes of objects", Why: why})
-			}
+	if len(sample.mirrors) > 0 || len(file.Parts) > 0 {
+		for _, why := range doubts {
+			best.Gaps = append(best.Gaps, model.Gap{What: "the exact sizes of objects", Why: why})
 		}
 	}
-	return found, context.Cause(ctx)
+	return best.Layout, context.Cause(ctx)
 }
 
-// choose returns the rules that suit the sample best, and why they may be wrong.
-func (lib *library) choose(alignment mem.Offset, sample *sample) (rules, error) {
+// draft is a layout, with what it was made from.
+type draft struct {
+	*Layout
+	rules  rules
+	bodies []body
+}
+
+// choose returns the layout that suits the sample best, and why it may be wrong.
+func (lib *library) choose(alignment mem.Offset, sample *sample) (draft, error) {
+	const enough = 1000 // exact fits, which are a small share of a shuffled sample
 	formats := possibleFormats(mem.Offset(lib.IDSize))
 	stated, isStated := lib.statedFormat()
 	if isStated {
 		formats = []Format{stated}
 	}
-	var best rules
+	var best draft
 	var bestFit fit
 	isTied := false
-	for i, format := range formats {
+	for _, format := range formats {
 		format.Alignment = alignment
-		for j, packing := range lib.packings() {
-			tried := rules{format, packing, lib.padding(format)}
-			switch fit := sample.fit(lib.lay(tried, nil)); {
-			case i+j == 0 || fit.score() > bestFit.score():
+		for _, packing := range lib.packings() {
+			tried := lib.lay(rules{format, packing, lib.padding(format)}, nil)
+			switch fit := sample.fit(tried.Layout); {
+			case best.Layout == nil || fit.score() > bestFit.score():
 				best, bestFit, isTied = tried, fit, false
 			case fit == bestFit && format != best.Format:
 				isTied = true
@@ -93,16 +104,29 @@ func (lib *library) choose(alignment mem.Offset, sample *sample) (rules, error) 
 		}
 	}
 	switch {
-	case bestFit.overlaps*20 > len(sample.pairs):
+	case bestFit.overlaps*20 > bestFit.pairs:
 		return best, errOverlap
-	case !isStated && (isTied || bestFit.exact*4 < len(sample.pairs)):
+	case !isStated && (isTied || bestFit.exact <= min(bestFit.pairs/4, enough)):
 		return best, errNoFormat
 	}
 	return best, nil
 }
 
-// lay sizes every class. Measures is nil, or indexed like the classes.
-func (lib *library) lay(r rules, measures []measure) *Layout {
+// corrected lays the classes out again if a survey changes any, since their subclasses change too.
+func (d draft) corrected(lib *library, s *survey) draft {
+	for i, class := range lib.Classes {
+		if class.Element != 0 {
+			continue
+		}
+		if size, inDoubt := s.correct(d.rules, class, &d.bodies[i]); inDoubt || size != d.Classes[i].Fixed {
+			return lib.lay(d.rules, s)
+		}
+	}
+	return d
+}
+
+// lay sizes every class. The survey may be nil.
+func (lib *library) lay(r rules, s *survey) draft {
 	l := &Layout{Format: r.Format, Classes: make([]Class, len(lib.Classes))}
 	bodies := make([]body, len(lib.Classes))
 	for _, class := range lib.supersFirst {
@@ -110,15 +134,20 @@ func (lib *library) lay(r rules, measures []measure) *Layout {
 			l.Classes[class.Index] = r.array(class.Element)
 			continue
 		}
-		b := body{end: r.Header, fieldsEnd: r.Header, packed: r.Header}
+		b := &bodies[class.Index]
+		*b = body{end: r.Header, fieldsEnd: r.Header, packed: r.Header}
 		if class.Super != nil && class.Super.Element == 0 {
-			b = bodies[class.Super.Index]
+			*b = bodies[class.Super.Index]
 		}
 		b.extend(r, lib.declare(class, r.Format))
-		if measures != nil {
-			b.resize(r, measures[class.Index].correct(r, &b))
+		if s != nil {
+			size, inDoubt := s.correct(r, class, b)
+			b.resize(r, size)
+			if inDoubt {
+				l.Gaps = append(l.Gaps, model.Gap{What: "the exact size of the instances of " + class.Name, Why: errPadded})
+			}
 		}
-		bodies[class.Index], l.Classes[class.Index].Fixed = b, alignUp(b.end, r.Alignment)
+		l.Classes[class.Index].Fixed = alignUp(b.end, r.Alignment)
 	}
 	base := r.Header
 	if class := lib.boot[classClass]; class != nil {
@@ -127,7 +156,7 @@ func (lib *library) lay(r rules, measures []measure) *Layout {
 	for i, class := range lib.Classes {
 		l.Classes[i].Mirror = alignUp(base+r.statics(class), r.Alignment)
 	}
-	return l
+	return draft{l, r, bodies}
 }
 
 func alignUp(offset, unit mem.Offset) mem.Offset { return (offset + unit - 1) &^ (unit - 1) }

@@ -156,8 +156,11 @@ type contention struct {
 	whole        bool
 	// fields make one group. Not every release has each.
 	fields []string
+	// with names a field that the class declares in the releases that have this.
+	with string
 }
 
+// contentions has the JDK's own. The last that applies to a class counts.
 var contentions = map[string][]contention{
 	threadClass: {{before: 19, fields: []string{"threadLocalRandomSeed", "threadLocalRandomProbe", "threadLocalRandomSecondarySeed"}}},
 
@@ -173,7 +176,8 @@ var contentions = map[string][]contention{
 	concurrent + "ForkJoinPool$WorkQueue": {
 		{before: 15, whole: true},
 		{from: 15, before: 19, fields: []string{"top", "source", "nsteals"}},
-		{from: 19, fields: []string{"top", "source", "nsteals", "access", "phase", "stackPred", "parking"}},
+		{from: 19, fields: []string{"top", "source", "nsteals", "phase", "stackPred", "parking"}},
+		{with: "access", fields: []string{"top", "source", "nsteals", "phase", "access"}},
 	},
 }
 
@@ -194,7 +198,7 @@ func (lib *library) declare(class *hprof.Class, f Format) declaration {
 	if class.Loader == 0 {
 		d.plain, d.referencesFirst = lib.injected(class, f), slices.Contains(builtIn, class.Name)
 		for _, c := range contentions[class.Name] {
-			if lib.isBetween(c.from, c.before) {
+			if lib.isBetween(c.from, c.before) && (c.with == "" || declares(class, c.with)) {
 				d.isContended, contended = c.whole, c.fields
 			}
 		}

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"context"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -15,6 +16,10 @@ type sample struct {
 	pairs []pair
 	// mirrors has the ids of the classes, ascending.
 	mirrors []mem.Addr
+	// noMirrors is a range in which the last search found none.
+	noMirrors mem.Range
+	// isShuffled says that the dump follows references, as under ZGC, so that live objects may lie between a pair.
+	isShuffled bool
 	// byAlignment counts ids by their trailing zeros.
 	byAlignment [65]int
 }
@@ -31,7 +36,7 @@ type pair struct {
 // takeSample pairs the objects that follow each other at the start of some parts, and each class with the next.
 func takeSample(ctx context.Context, file *hprof.File) *sample {
 	const mostParts, mostObjects = 64, 1 << 16
-	s := &sample{}
+	s := &sample{mirrors: make([]mem.Addr, 0, len(file.Classes)), pairs: make([]pair, 0, mostObjects+len(file.Classes))}
 	for _, class := range file.Classes {
 		if class.ID != 0 {
 			s.mirrors = append(s.mirrors, class.ID)
@@ -39,38 +44,55 @@ func takeSample(ctx context.Context, file *hprof.File) *sample {
 	}
 	slices.Sort(s.mirrors)
 	for i, id := range s.mirrors {
-		if s.byAlignment[bits.TrailingZeros64(uint64(id))]++; i > 0 {
+		s.byAlignment[bits.TrailingZeros64(uint64(id))]++
+		if i > 0 {
 			s.addMirror(file, s.mirrors[i-1], id)
 		}
 	}
 	parts, left := min(len(file.Parts), mostParts), mostObjects
 	for i := 0; i < parts && ctx.Err() == nil; i++ {
-		var last hprof.Object
-		stop := left - left/(parts-i)
-		for o := range file.Objects(i * len(file.Parts) / parts) {
-			if s.byAlignment[bits.TrailingZeros64(uint64(o.ID))]++; last.Class != nil {
-				s.add(file, &last, o)
-			}
-			if last, left = *o, left-1; left <= stop {
-				break
-			}
-		}
+		left -= s.addPart(file, i*len(file.Parts)/parts, left/(parts-i))
 	}
 	return s
 }
 
-func (s *sample) add(file *hprof.File, low, high *hprof.Object) {
-	if low.ID > high.ID {
-		low, high = high, low
+// addPart returns the number of objects that it took.
+func (s *sample) addPart(file *hprof.File, part, most int) (count int) {
+	var last hprof.Object
+	descents := 0
+	for o := range file.Objects(part) {
+		s.byAlignment[bits.TrailingZeros64(uint64(o.ID))]++
+		switch {
+		case count == 0:
+		case last.ID < o.ID:
+			s.add(file, &last, o.ID)
+		default:
+			s.add(file, o, last.ID)
+			descents++
+		}
+		if last, count = *o, count+1; count >= most {
+			break
+		}
 	}
-	next := high.ID
-	first, _ := slices.BinarySearch(s.mirrors, low.ID+1)
-	if first < len(s.mirrors) && s.mirrors[first] < next {
-		end, _ := slices.BinarySearch(s.mirrors, high.ID)
-		s.addMirror(file, s.mirrors[end-1], high.ID)
-		next = s.mirrors[first]
+	// A parallel dump goes back only from one region to another.
+	s.isShuffled = s.isShuffled || descents > 8+count/32
+	return count
+}
+
+// add pairs an object with a higher one, or with a mirror between them.
+func (s *sample) add(file *hprof.File, low *hprof.Object, high mem.Addr) {
+	if low.ID < s.noMirrors.Start || high > s.noMirrors.End {
+		first, _ := slices.BinarySearch(s.mirrors, low.ID+1)
+		s.noMirrors = mem.Range{Start: low.ID, End: math.MaxUint64}
+		if first < len(s.mirrors) {
+			s.noMirrors.End = s.mirrors[first]
+		}
 	}
-	if distance := next.Sub(low.ID); distance > 0 && low.Class.Name != ChunkClass {
+	if high > s.noMirrors.End {
+		end, _ := slices.BinarySearch(s.mirrors, high)
+		s.addMirror(file, s.mirrors[end-1], high)
+	}
+	if distance := min(high, s.noMirrors.End).Sub(low.ID); distance > 0 && low.Class.Name != ChunkClass {
 		s.pairs = append(s.pairs, pair{class: int32(low.Class.Index), length: uint32(low.Length), distance: distance})
 	}
 }
@@ -81,14 +103,15 @@ func (s *sample) addMirror(file *hprof.File, id, next mem.Addr) {
 	}
 }
 
-// alignment is the least that many ids have, so that a damaged one does not count. It is 8, and
-// false, if the ids are too few or are no addresses.
+const usualAlignment = 8
+
+// alignment is the least that many ids have, so that a damaged one does not count. It fails if the ids are too few.
 func (s *sample) alignment() (mem.Offset, bool) {
 	const many, least, most = 8, 3, 8
 	if shift := slices.IndexFunc(s.byAlignment[:], func(count int) bool { return count >= many }); least <= shift && shift <= most {
 		return 1 << shift, true
 	}
-	return 1 << least, false
+	return usualAlignment, false
 }
 
 // slack is the room between an object and the other of its pair. It is negative if they overlap.
@@ -101,7 +124,7 @@ func (l *Layout) slack(p pair) mem.Offset {
 }
 
 // fit counts the pairs that a layout explains, and those that it contradicts.
-type fit struct{ exact, overlaps int }
+type fit struct{ pairs, exact, overlaps int }
 
 // score weighs an overlap heavily: a hole may happen to fit a wrong size, but the right one never overlaps.
 func (f fit) score() int { return f.exact - 16*f.overlaps }
@@ -109,8 +132,11 @@ func (f fit) score() int { return f.exact - 16*f.overlaps }
 // fit leaves out mirrors, whose size differs between the updates of a release.
 func (s *sample) fit(l *Layout) (f fit) {
 	for _, p := range s.pairs {
+		if p.isMirror {
+			continue
+		}
+		f.pairs++
 		switch slack := l.slack(p); {
-		case p.isMirror:
 		case slack == 0:
 			f.exact++
 		case slack < 0:
@@ -118,61 +144,4 @@ func (s *sample) fit(l *Layout) (f fit) {
 		}
 	}
 	return f
-}
-
-// measure is what the sample says of the size of a class's instances.
-type measure struct {
-	// room is the least that any had, and tight counts those that had just that.
-	room         mem.Offset
-	tight, count int
-	// isDense says that the heap has so few holes that room is hardly ever one.
-	isDense       bool
-	mayHideFields bool
-}
-
-// measure returns a measure for each class. Mirrors count as instances of Class, without their static fields.
-func (s *sample) measure(lib *library, l *Layout) []measure {
-	measures := make([]measure, len(l.Classes))
-	for _, p := range s.pairs {
-		class := lib.Classes[p.class]
-		if p.isMirror {
-			class = lib.boot[classClass]
-		}
-		if class == nil {
-			continue
-		}
-		m, room := &measures[class.Index], l.Classes[class.Index].Fixed+l.slack(p)
-		if m.count == 0 || room < m.room {
-			m.room, m.tight = room, 0
-		}
-		if m.count++; room == m.room {
-			m.tight++
-		}
-	}
-	var exact, loose int
-	for i, m := range measures {
-		if m.room == l.Classes[i].Fixed && lib.Classes[i].Name != classClass {
-			exact, loose = exact+m.tight, loose+m.count-m.tight
-		}
-	}
-	for i, class := range lib.Classes {
-		measures[i].isDense, measures[i].mayHideFields = loose*100 < exact, lib.mayHideFields(class)
-	}
-	return measures
-}
-
-// correct returns the size of an instance. One close neighbour proves a size too large. But any amount of room may be
-// garbage that the dump left out, so a size grows only if all agree, and if there is something that could explain it.
-func (m measure) correct(r rules, b *body) mem.Offset {
-	const enough = 4
-	size := alignUp(b.end, r.Alignment)
-	switch {
-	case m.count == 0 || m.room < b.packed || m.room%r.Alignment != 0:
-	case m.room < size:
-		return m.room
-	case !m.isDense || m.tight < enough || m.tight*10 < m.count*9:
-	case m.mayHideFields || r.padding > 0 && m.room >= b.end-8+2*r.padding:
-		return m.room
-	}
-	return size
 }

@@ -236,21 +236,25 @@ func checkCuts(t *testing.T, path string) {
 	}
 	whole := openForSizes(t, path)
 	_, want := sumSizes(t, whole)
+	const cuts = 8
 	first, compared := int(whole.Parts[0].Start), 0
-	for _, kept := range []int{200, 2000, 20_000, 200_000} {
-		d, err := Open(t.Context(), data[:first+kept], nil)
+	for cut := 1; cut < cuts; cut++ {
+		end := first + (len(data)-first)*cut*cut/(cuts*cuts)
+		d, err := Open(t.Context(), data[:end], nil)
 		if err != nil {
 			t.Fatal(err)
 		}
 		_, got := sumSizes(t, d)
-		if len(got.gaps) > 0 {
-			continue
-		}
-		for part := range d.Parts {
+		for part := 0; part < len(d.Parts) && len(got.gaps) == 0; part++ {
 			for o := range d.Objects(part) {
+				same := *o
+				same.Class = whole.ClassWithID(o.Class.ID)
+				if same.Class == nil {
+					continue
+				}
 				compared++
-				if same, _ := whole.Find(o.ID); got.of(o) != want.of(&same) {
-					t.Fatalf("with %d bytes of objects a %s has %d bytes, and not %d", kept, o.Class.Name, got.of(o), want.of(&same))
+				if got.of(o) != want.of(&same) {
+					t.Fatalf("in the first %d bytes a %s has %d bytes, and not %d", end, o.Class.Name, got.of(o), want.of(&same))
 				}
 			}
 		}

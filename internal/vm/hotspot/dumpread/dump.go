@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"sync"
+	"sync/atomic"
 
 	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
@@ -15,6 +16,7 @@ import (
 // Dump is an open heap dump.
 type Dump struct {
 	*hprof.File
+	sizes atomic.Pointer[sizes]
 	// texts is the reader behind text.
 	texts struct {
 		sync.Mutex

@@ -31,7 +31,19 @@ type shape struct {
 	wordsAt int
 }
 
+// findSizes keeps its result, unless it is cancelled.
 func (d *Dump) findSizes(ctx context.Context) (*sizes, error) {
+	if s := d.sizes.Load(); s != nil {
+		return s, nil
+	}
+	s, err := d.workOutSizes(ctx)
+	if err == nil {
+		d.sizes.Store(s)
+	}
+	return s, err
+}
+
+func (d *Dump) workOutSizes(ctx context.Context) (*sizes, error) {
 	found, err := layout.Find(ctx, d.File)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func openForSizes(t *testing.T, path string) *Dump {
 
 func sumSizes(t *testing.T, d *Dump) (map[string]amount, *sizes) {
 	t.Helper()
-	s, err := d.findSizes(t.Context())
+	s, err := d.workOutSizes(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,7 +107,7 @@ const unshared = " -Xshare:off"
 
 var sizeSetups = []sizeSetup{
 	{"g1", "-XX:+UseG1GC -XX:ParallelGCThreads=4 -XX:-UseDynamicNumberOfGCThreads", 8, 99, []int{27}},
-	{"contended", "-XX:+UseSerialGC -XX:-RestrictContended" + unshared, 8, 99, []int{8}},
+	{"contended", "-XX:+UseSerialGC -XX:MarkSweepDeadRatio=0 -XX:-RestrictContended" + unshared, 8, 99, []int{8}},
 	{"parallel-wide-refs", "-XX:+UseParallelGC -XX:-UseCompressedOops" + unshared, 8, 99, []int{11}},
 	{"wide-classes", "-XX:-UseCompressedClassPointers" + unshared, 8, 26, []int{17}},
 	{"wide", "-XX:-UseCompressedClassPointers -XX:-UseCompressedOops", 15, 26, nil},
@@ -194,7 +194,9 @@ func checkDump(t *testing.T, path string, want map[string]amount, hasAllMirrors 
 	if filepath.Base(path) == "all.hprof" {
 		got = withoutGarbage(got, want)
 	}
-	if checkSizes(t, got, want, whole...); len(s.gaps) > 0 {
+	checkSizes(t, got, want, whole...)
+	// Where the collector leaves holes, our dump can't tell the garbage after these from padding.
+	if len(s.gaps) > 0 && (filepath.Base(path) != "ours.hprof" || len(s.gaps) > 1 || !strings.HasSuffix(s.gaps[0].What, " MadeSpaced")) {
 		t.Errorf("there are gaps: %v", s.gaps)
 	}
 	checkWithoutUnsafe(t, d, s)
@@ -222,7 +224,7 @@ func checkWithoutUnsafe(t *testing.T, d *Dump, want *sizes) {
 	if len(got.gaps) > 0 && want.Alignment > 16 {
 		return
 	}
-	if got.Format != want.Format || len(got.gaps) > 0 || !slices.Equal(got.shapes, want.shapes) {
+	if got.Format != want.Format || len(got.gaps) != len(want.gaps) || !slices.Equal(got.shapes, want.shapes) {
 		t.Errorf("without Unsafe the format is %+v, with %v, and not %+v", got.Format, got.gaps, want.Format)
 	}
 }

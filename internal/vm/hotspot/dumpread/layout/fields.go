@@ -47,14 +47,6 @@ func (g *group) add(t hprof.Type) {
 	}
 }
 
-func (g *group) bytes(reference mem.Offset) mem.Offset {
-	sum := mem.Offset(g.references) * reference
-	for width, count := range g.primitives {
-		sum += mem.Offset(width * count)
-	}
-	return sum
-}
-
 // declaration is what a class adds to its superclass.
 type declaration struct {
 	plain, contended group
@@ -190,5 +182,5 @@ func (r rules) statics(class *hprof.Class) mem.Offset {
 	}
 	var b body
 	b.placeAll(r, g, false, true)
-	return b.end
+	return alignUp(b.end, r.Alignment)
 }

@@ -52,7 +52,7 @@ func Find(ctx context.Context, file *hprof.File) (*Layout, error) {
 	alignment, isKnown := sample.alignment()
 	switch {
 	case file.Renumbered:
-		alignment, sample.pairs, doubts = usualAlignment, nil, append(doubts, errRenumbered)
+		alignment, sample.pairs, sample.mirrorPairs, doubts = usualAlignment, nil, nil, append(doubts, errRenumbered)
 	case !isKnown:
 		doubts = append(doubts, errNoAlignment)
 	}
@@ -63,8 +63,9 @@ func Find(ctx context.Context, file *hprof.File) (*Layout, error) {
 	if err != nil {
 		doubts = append(doubts, err)
 	} else {
-		best = best.corrected(lib, sample.survey(lib, best.Layout))
+		best = best.corrected(lib, sample.survey(lib, best))
 	}
+	best.sizeMirrors(lib)
 	if len(sample.mirrors) > 0 || len(file.Parts) > 0 {
 		for _, why := range doubts {
 			best.Gaps = append(best.Gaps, model.Gap{What: "the exact sizes of objects", Why: why})
@@ -104,9 +105,9 @@ func (lib *library) choose(alignment mem.Offset, sample *sample) (draft, error) 
 		}
 	}
 	switch {
-	case bestFit.overlaps*20 > bestFit.pairs:
+	case bestFit.overlaps*20 > len(sample.pairs):
 		return best, errOverlap
-	case !isStated && (isTied || bestFit.exact <= min(bestFit.pairs/4, enough)):
+	case !isStated && (isTied || bestFit.exact <= min(len(sample.pairs)/4, enough)):
 		return best, errNoFormat
 	}
 	return best, nil
@@ -125,7 +126,7 @@ func (d draft) corrected(lib *library, s *survey) draft {
 	return d
 }
 
-// lay sizes every class. The survey may be nil.
+// lay sizes the instances of every class. The survey may be nil.
 func (lib *library) lay(r rules, s *survey) draft {
 	l := &Layout{Format: r.Format, Classes: make([]Class, len(lib.Classes))}
 	bodies := make([]body, len(lib.Classes))
@@ -149,14 +150,17 @@ func (lib *library) lay(r rules, s *survey) draft {
 		}
 		l.Classes[class.Index].Fixed = alignUp(b.end, r.Alignment)
 	}
-	base := r.Header
+	return draft{l, r, bodies}
+}
+
+func (d draft) sizeMirrors(lib *library) {
+	base := alignUp(d.Header, d.Alignment)
 	if class := lib.boot[classClass]; class != nil {
-		base = l.Classes[class.Index].Fixed
+		base = d.Classes[class.Index].Fixed
 	}
 	for i, class := range lib.Classes {
-		l.Classes[i].Mirror = alignUp(base+r.statics(class), r.Alignment)
+		d.Classes[i].Mirror = base + d.rules.statics(class)
 	}
-	return draft{l, r, bodies}
 }
 
 func alignUp(offset, unit mem.Offset) mem.Offset { return (offset + unit - 1) &^ (unit - 1) }

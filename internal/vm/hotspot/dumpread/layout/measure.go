@@ -12,8 +12,18 @@ type measure struct {
 	tight, count int32
 }
 
+func (m *measure) add(room mem.Offset) {
+	if m.count == 0 || room < m.room {
+		m.room, m.tight = room, 0
+	}
+	m.count++
+	if room == m.room {
+		m.tight++
+	}
+}
+
 // isRegular reports whether too many instances have the same room for that to be chance.
-func (m measure) isRegular() bool {
+func (m *measure) isRegular() bool {
 	const enough = 4
 	return m.tight >= enough && m.tight*10 >= m.count*9
 }
@@ -29,32 +39,23 @@ type survey struct {
 }
 
 // survey measures each class. Mirrors count as instances of Class, without their static fields.
-func (s *sample) survey(lib *library, l *Layout) *survey {
-	measures, mirror := make([]measure, len(l.Classes)), lib.boot[classClass]
+func (s *sample) survey(lib *library, d draft) *survey {
+	measures, mirror := make([]measure, len(d.Classes)), lib.boot[classClass]
 	for _, p := range s.pairs {
-		index := int(p.class)
-		if p.isMirror {
-			if mirror == nil {
-				continue
-			}
-			index = mirror.Index
-		}
-		m, room := &measures[index], l.Classes[index].Fixed+l.slack(p)
-		if m.count == 0 || room < m.room {
-			m.room, m.tight = room, 0
-		}
-		m.count++
-		if room == m.room {
-			m.tight++
+		measures[p.class].add(d.Classes[p.class].Fixed + d.slack(p))
+	}
+	if mirror != nil {
+		for _, p := range s.mirrorPairs {
+			measures[mirror.Index].add(p.distance - d.rules.statics(lib.Classes[p.class]))
 		}
 	}
 	var exact, loose int32
 	for i, m := range measures {
-		if m.room == l.Classes[i].Fixed && lib.Classes[i] != mirror {
+		if m.room == d.Classes[i].Fixed && lib.Classes[i] != mirror {
 			exact, loose = exact+m.tight, loose+m.count-m.tight
 		}
 	}
-	return &survey{lib: lib, measures: measures, isShuffled: s.isShuffled, isDense: loose*100 < exact}
+	return &survey{lib: lib, measures: measures, isShuffled: s.isShuffled, isDense: loose*1000 < exact}
 }
 
 // correct returns the size of an instance, and whether it may be larger.
@@ -63,7 +64,7 @@ func (s *sample) survey(lib *library, l *Layout) *survey {
 // out, so a size grows only if all agree, and if injected fields or padding would explain it.
 func (s *survey) correct(r rules, class *hprof.Class, b *body) (size mem.Offset, inDoubt bool) {
 	const mostInjected = 32
-	m := s.measures[class.Index]
+	m := &s.measures[class.Index]
 	size = alignUp(b.end, r.Alignment)
 	switch {
 	case m.count == 0 || m.room == size || m.room < b.packed || m.room%r.Alignment != 0:

@@ -14,6 +14,8 @@ import (
 // any that follows it. Where the heap has no hole, it is just as large as the distance to the next.
 type sample struct {
 	pairs []pair
+	// mirrorPairs are of the classes' own objects.
+	mirrorPairs []pair
 	// mirrors has the ids of the classes, ascending.
 	mirrors []mem.Addr
 	// noMirrors is a range in which the last search found none.
@@ -29,29 +31,27 @@ type pair struct {
 	class    int32
 	length   uint32
 	distance mem.Offset
-	// isMirror says that the object is the class's own.
-	isMirror bool
 }
 
 // takeSample pairs the objects that follow each other at the start of some parts, and each class with the next.
 func takeSample(ctx context.Context, file *hprof.File) *sample {
 	const mostParts, mostObjects = 64, 1 << 16
-	s := &sample{mirrors: make([]mem.Addr, 0, len(file.Classes)), pairs: make([]pair, 0, mostObjects+len(file.Classes))}
+	s := &sample{mirrors: make([]mem.Addr, 0, len(file.Classes)), pairs: make([]pair, 0, mostObjects)}
 	for _, class := range file.Classes {
 		if class.ID != 0 {
 			s.mirrors = append(s.mirrors, class.ID)
 		}
 	}
 	slices.Sort(s.mirrors)
+	parts, left := min(len(file.Parts), mostParts), mostObjects
+	for i := 0; i < parts && ctx.Err() == nil; i++ {
+		left -= s.addPart(file, i*len(file.Parts)/parts, left/(parts-i))
+	}
 	for i, id := range s.mirrors {
 		s.byAlignment[bits.TrailingZeros64(uint64(id))]++
 		if i > 0 {
 			s.addMirror(file, s.mirrors[i-1], id)
 		}
-	}
-	parts, left := min(len(file.Parts), mostParts), mostObjects
-	for i := 0; i < parts && ctx.Err() == nil; i++ {
-		left -= s.addPart(file, i*len(file.Parts)/parts, left/(parts-i))
 	}
 	return s
 }
@@ -88,7 +88,7 @@ func (s *sample) add(file *hprof.File, low *hprof.Object, high mem.Addr) {
 			s.noMirrors.End = s.mirrors[first]
 		}
 	}
-	if high > s.noMirrors.End {
+	if high > s.noMirrors.End && len(s.mirrorPairs) < mostMirrors/2 {
 		end, _ := slices.BinarySearch(s.mirrors, high)
 		s.addMirror(file, s.mirrors[end-1], high)
 	}
@@ -97,9 +97,15 @@ func (s *sample) add(file *hprof.File, low *hprof.Object, high mem.Addr) {
 	}
 }
 
+// mostMirrors bounds mirrorPairs. Half is kept for pairs of two mirrors, which a shuffled dump depends on.
+const mostMirrors = 1 << 13
+
 func (s *sample) addMirror(file *hprof.File, id, next mem.Addr) {
-	if class := file.ClassWithID(id); class != nil && next.Sub(id) > 0 {
-		s.pairs = append(s.pairs, pair{class: int32(class.Index), distance: next.Sub(id), isMirror: true})
+	if len(s.mirrorPairs) == mostMirrors || next.Sub(id) <= 0 {
+		return
+	}
+	if class := file.ClassWithID(id); class != nil {
+		s.mirrorPairs = append(s.mirrorPairs, pair{class: int32(class.Index), distance: next.Sub(id)})
 	}
 }
 
@@ -117,14 +123,11 @@ func (s *sample) alignment() (mem.Offset, bool) {
 // slack is the room between an object and the other of its pair. It is negative if they overlap.
 func (l *Layout) slack(p pair) mem.Offset {
 	class := &l.Classes[p.class]
-	if p.isMirror {
-		return p.distance - class.Mirror
-	}
 	return p.distance - alignUp(class.Fixed+class.Element*mem.Offset(p.length), l.Alignment)
 }
 
 // fit counts the pairs that a layout explains, and those that it contradicts.
-type fit struct{ pairs, exact, overlaps int }
+type fit struct{ exact, overlaps int }
 
 // score weighs an overlap heavily: a hole may happen to fit a wrong size, but the right one never overlaps.
 func (f fit) score() int { return f.exact - 16*f.overlaps }
@@ -132,10 +135,6 @@ func (f fit) score() int { return f.exact - 16*f.overlaps }
 // fit leaves out mirrors, whose size differs between the updates of a release.
 func (s *sample) fit(l *Layout) (f fit) {
 	for _, p := range s.pairs {
-		if p.isMirror {
-			continue
-		}
-		f.pairs++
 		switch slack := l.slack(p); {
 		case slack == 0:
 			f.exact++

@@ -150,6 +150,7 @@ func TestRoomAfterEveryInstance(t *testing.T) {
 	}{
 		"padding":             {room: padded, want: padded},
 		"garbage":             {room: padded + 64, want: plain},
+		"much garbage":        {room: plain + 20*128, want: plain},
 		"padding or garbage":  {room: padded, holes: true, want: plain, gaps: []error{errPadded}},
 		"objects dumped late": {room: padded, isShuffled: true, want: plain},
 	} {

@@ -73,7 +73,7 @@ func (s *survey) correct(r rules, class *hprof.Class, b *body) (size mem.Offset,
 	case s.isShuffled || !m.isRegular():
 	case s.isDense && m.room-size <= max(mostInjected, r.Alignment) && s.lib.mayHideFields(class):
 		return m.room, false
-	case class.Loader != 0 && r.couldPad(b, m.room):
+	case class.Loader != 0 && r.couldPad(b, len(class.Fields), m.room):
 		if s.isDense {
 			return m.room, false
 		}
@@ -83,15 +83,11 @@ func (s *survey) correct(r rules, class *hprof.Class, b *body) (size mem.Offset,
 }
 
 // couldPad reports whether @Contended could give a body that size. Padding comes before each group and after the last.
-func (r rules) couldPad(b *body, size mem.Offset) bool {
-	const mostHole = 8 // what a group gains or loses by the alignment of its fields
-	fields := b.packed - r.Header
-	for paddings := mem.Offset(2); r.padding > 0 && paddings <= 3+fields; paddings++ {
-		end := b.end + paddings*r.padding
-		if size < end-mostHole {
-			break
-		}
-		if size <= alignUp(end+(paddings-1)*mostHole, r.Alignment) {
+func (r rules) couldPad(b *body, fields int, size mem.Offset) bool {
+	const mostHole = 8   // what a group gains or loses by the alignment of its fields
+	const mostGroups = 8 // with many more, the holes would explain any size
+	for groups := mem.Offset(1); r.padding > 0 && groups <= mem.Offset(min(fields+2, mostGroups)); groups++ {
+		if end := b.end + (groups+1)*r.padding; end-mostHole <= size && size <= alignUp(end+groups*mostHole, r.Alignment) {
 			return true
 		}
 	}

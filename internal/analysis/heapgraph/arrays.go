@@ -21,6 +21,9 @@ func newBitset[N number](space *spill.Space, bound int) bitset[N] {
 
 func (s bitset[N]) has(n N) bool { return s[n/wordBits]&(1<<(n%wordBits)) != 0 }
 
+// bit is one for a member, and else zero.
+func (s bitset[N]) bit(n N) int { return int(s[n/wordBits] >> (n % wordBits) & 1) }
+
 func (s bitset[N]) add(n N) { s[n/wordBits] |= 1 << (n % wordBits) }
 
 func (s bitset[N]) remove(n N) { s[n/wordBits] &^= 1 << (n % wordBits) }

@@ -28,7 +28,7 @@ type dominatorTree struct {
 }
 
 func (g *Graph) dominators(ctx context.Context, meter *heap.Meter) (*dominatorTree, error) {
-	ticker := &ticker{ctx: ctx, meter: meter, step: mem.Offset(g.Summary.Bytes) / mem.Offset(max(g.count, 1)) * tickEvery * 2 / 3}
+	ticker := &ticker{ctx: ctx, meter: meter, step: mem.Offset(g.Summary.Bytes) / mem.Offset(max(g.count, 1)) / 2}
 	search := g.search(ticker)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -183,19 +183,17 @@ func (t *dominatorTree) free() {
 	t.nodeOf, t.dominator, t.codes = nil, nil, nil
 }
 
-// tickEvery is how many rounds of a long loop pass between two ticks.
-const tickEvery = 1 << 17
-
 // ticker reports the progress of a long loop, and notices when it is cancelled.
 type ticker struct {
-	ctx       context.Context
-	meter     *heap.Meter
+	ctx   context.Context
+	meter *heap.Meter
+	// step is the progress for each vertex.
 	step      mem.Offset
 	cancelled bool
 }
 
-func (t *ticker) tick() (cancelled bool) {
-	t.meter.Advance(t.step)
+func (t *ticker) tick(vertices vertex) (cancelled bool) {
+	t.meter.Advance(t.step * mem.Offset(vertices))
 	t.cancelled = t.ctx.Err() != nil
 	return t.cancelled
 }

@@ -15,9 +15,14 @@ type depth uint32
 // outline is the shape of a tree in two bits a vertex. It is the tree's balanced parentheses, with the opening ones set.
 type outline []uint64
 
-func (o outline) add(v vertex, d depth) {
-	at := 2*uint64(v) - uint64(d)
-	o[at/wordBits] |= 1 << (at % wordBits)
+// add adds the vertices from first on, and returns their greatest depth.
+func (o outline) add(first vertex, depths []depth) (deepest depth) {
+	for i, d := range depths {
+		at := 2*(uint64(first)+uint64(i)) - uint64(d)
+		o[at/wordBits] |= 1 << (at % wordBits)
+		deepest = max(deepest, d)
+	}
+	return deepest
 }
 
 // ascending gives the depth of each vertex but zero.

@@ -10,69 +10,10 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
-	"corewalk/internal/spill"
 )
 
 // maxSteps bounds a Path. Of a longer one, only the ends are kept.
 const maxSteps = 60
-
-// pathTree holds a shortest path from the roots to each node that a breadth-first search has reached.
-type pathTree struct {
-	graph *Graph
-	// parent holds each node's predecessor plus one, or its own number plus one if a root refers to it.
-	parent []node
-	// order lists the reached nodes, the nearest first.
-	order    []node
-	roots    map[node]*rootEdge
-	dangling int
-}
-
-// shortestPaths searches until it has reached the wanted nodes, or all if there are none.
-func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, error) {
-	t := &pathTree{graph: g, parent: spill.Make[node](g.space, g.count), order: spill.Make[node](g.space, g.count)[:0], roots: map[node]*rootEdge{}, dangling: g.danglingRoots}
-	all := len(wanted) == 0
-	for _, roots := range g.roots {
-		next := len(t.order)
-		for i, root := range roots {
-			if t.parent[root.target] == 0 {
-				t.parent[root.target], t.roots[root.target] = root.target+1, &roots[i]
-				t.order = append(t.order, root.target)
-			}
-		}
-		for ; next < len(t.order); next++ {
-			const checkEvery = 4096
-			if next%checkEvery == 0 {
-				if wanted = t.skipReached(wanted); ctx.Err() != nil || !all && len(wanted) == 0 {
-					return t, context.Cause(ctx)
-				}
-			}
-			t.expand(t.order[next])
-		}
-	}
-	return t, nil
-}
-
-func (t *pathTree) free() {
-	spill.Free(t.graph.space, t.parent)
-	freeList(t.graph.space, t.order)
-}
-
-func (t *pathTree) expand(from node) {
-	for _, target := range t.graph.slots(from) {
-		if target == dangling {
-			t.dangling++
-		} else if t.parent[target] == 0 {
-			t.parent[target], t.order = from+1, append(t.order, target)
-		}
-	}
-}
-
-func (t *pathTree) skipReached(wanted []node) []node {
-	for len(wanted) > 0 && t.parent[wanted[0]] != 0 {
-		wanted = wanted[1:]
-	}
-	return wanted
-}
 
 // Path is a shortest chain of references from a root to an object.
 type Path struct {

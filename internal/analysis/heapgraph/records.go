@@ -75,10 +75,17 @@ type records struct {
 }
 
 func (r *records) word(at position) uint64 {
-	return binary.LittleEndian.Uint64(r.chunks[at>>chunkShift][at%chunkSize:])
+	return wordAt(r.chunks[at>>chunkShift], at%chunkSize)
 }
 
-func (r *records) head(n node) uint32 { return binary.LittleEndian.Uint32(r.heads[int(n)*headSize:]) }
+func wordAt(chunk []byte, offset position) uint64 {
+	return binary.LittleEndian.Uint64(chunk[offset : offset+wordSize : offset+wordSize])
+}
+
+func (r *records) head(n node) uint32 {
+	at := int(n) * headSize
+	return binary.LittleEndian.Uint32(r.heads[at : at+headSize : at+headSize])
+}
 
 func (r *records) positionOf(n node) position {
 	// A branch here would be mispredicted after a cache miss, which keeps the misses of a loop from overlapping.
@@ -101,13 +108,24 @@ func (r *records) shapeOf(n node) (heap.ClassID, mem.Offset) {
 // firstEntry returns the position of a node's first entry, or zero if it has none.
 func (r *records) firstEntry(n node) position {
 	at := r.positionOf(n)
-	switch header := r.word(at); {
-	case header&hasEntries == 0:
-		return 0
-	case codeIn(header) == rareShape:
-		return at + rareHeaderSize
+	return entriesAfter(at, r.word(at))
+}
+
+// firstEntries is firstEntry for many nodes, whose cache misses overlap.
+func (r *records) firstEntries(nodes []node, into []position) {
+	for i, n := range nodes {
+		into[i] = r.positionOf(n)
 	}
-	return at + headerSize
+	for i, at := range into[:len(nodes)] {
+		into[i] = entriesAfter(at, r.word(at))
+	}
+}
+
+func entriesAfter(record position, header uint64) position {
+	if codeIn(header) == rareShape {
+		record += rareHeaderSize - headerSize
+	}
+	return (record + headerSize) & -position(header&hasEntries/hasEntries)
 }
 
 // entry is the bytes of an entry, followed by any others.
@@ -140,6 +158,38 @@ func newControl(c control, argument int64) entry {
 
 // dangling is the target of a danglingEdge.
 const dangling node = heap.NoObject
+
+// edgeInHead returns the target of a node whose head holds its only edge, as most do.
+func edgeInHead(n node, head uint32) (target node, ok bool) {
+	const skipMask = controlSkip << (8*headerSize + skipShift)
+	return n + node(int32(head)>>(8*headerSize+operandShift)), head&(outOfLine|hasEntries) == hasEntries && head&skipMask != skipMask
+}
+
+// isLeaf says whether a head tells that its node has no edges.
+func isLeaf(head uint32) bool { return head&(outOfLine|hasEntries) == 0 }
+
+// readTargets fills a buffer with the targets, which may be dangling, of a node's entries from a position on.
+// It returns their number, and the position of the next entry or zero.
+func (r *records) readTargets(n node, at position, buffer []node) (count int, next position) {
+	base, chunk := at&^(chunkSize-1), r.chunks[at>>chunkShift]
+	for at %= chunkSize; count < len(buffer); {
+		e := entry(wordAt(chunk, at))
+		at += e.size()
+		if e.skip() != controlSkip {
+			buffer[count] = n + node(e.operand())
+			count++
+		} else if c, argument := e.control(); c == nextChunk {
+			return count, position(argument) << chunkShift
+		} else if c == danglingEdge {
+			buffer[count] = dangling
+			count++
+		}
+		if e.isLast() {
+			return count, 0
+		}
+	}
+	return count, base + at
+}
 
 // slots gives the slot and the target of each of a node's edges, which may be dangling.
 func (r *records) slots(n node) iter.Seq2[heap.Slot, node] {

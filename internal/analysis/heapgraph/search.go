@@ -41,10 +41,14 @@ type searcher struct {
 type found struct {
 	nodeCount, edgeCount int
 	nodes                [foundAtOnce]node
-	edges                [foundAtOnce]nodeEdge
+	depths               [foundAtOnce]depth
+	edges                [foundAtOnce + targetsAtOnce]nodeEdge
 }
 
-const foundAtOnce = 1 << 14
+const (
+	foundAtOnce   = 1 << 14
+	targetsAtOnce = 64
+)
 
 // nodeEdge is an edge whose target is still a node. It comes from a root if its source is zero.
 type nodeEdge struct {
@@ -60,7 +64,7 @@ func (g *Graph) search(ticker *ticker) *searchTree {
 	s.visited = newBitset[node](space, g.count)
 	s.nodeOf.add(0)
 	nodeOf, others, vertexOf := s.nodeOf, newOtherEdges(space, g.count+1), spill.Make[vertex](space, g.count)
-	buffers := make([]found, 4)
+	buffers, outline, maxDepth := make([]found, 4), s.outline, depth(0)
 	for _, roots := range g.roots {
 		// An edge to what a root refers to does not matter, even if it is found before that root is tried.
 		direct := newBitset[node](space, g.count)
@@ -72,16 +76,18 @@ func (g *Graph) search(ticker *ticker) *searchTree {
 			s.found, s.handOver = empty, handOver
 			s.searchFromAll(roots)
 		}, func(f *found) {
+			first := vertex(nodeOf.count)
 			for i, n := range f.nodes[:f.nodeCount] {
-				vertexOf[n] = vertex(nodeOf.count + i)
+				vertexOf[n] = first + vertex(i)
 			}
+			maxDepth = max(maxDepth, outline.add(first, f.depths[:f.nodeCount]))
 			nodeOf.add(f.nodes[:f.nodeCount]...)
 			others.add(f.edges[:f.edgeCount], vertexOf, direct)
 			f.nodeCount, f.edgeCount = 0, 0
 		})
 		spill.Free(space, direct)
 	}
-	s.others = others
+	s.others, s.maxDepth = others, maxDepth
 	spill.Free(space, vertexOf)
 	spill.Free(space, s.sorting)
 	freeList(space, s.pending)
@@ -94,91 +100,126 @@ func (s *searcher) searchFromAll(roots []rootEdge) {
 		if s.ticker.cancelled {
 			break
 		}
-		isNew := !s.visited.has(root.target)
-		if isNew {
-			s.number(root.target, 1)
-		}
-		s.addEdge(0, 0, root.target)
-		if isNew {
+		if s.visited.has(root.target) {
+			s.addEdge(0, 0, root.target)
+		} else {
 			s.searchFrom(root.target)
 		}
 	}
 	s.handOver(s.found)
 }
 
-func (s *searcher) searchFrom(start node) {
-	s.expand(start, 1)
-	for len(s.frames) > 0 && !s.ticker.cancelled {
+// searchFrom is the loop in which a search spends its time.
+func (s *searcher) searchFrom(n node) {
+	g, visited := s.graph, s.visited
+	for d, more := depth(1), true; more; d++ {
+		s.last++
+		visited.add(n)
+		f := s.found
+		f.nodes[f.nodeCount%foundAtOnce], f.depths[f.nodeCount%foundAtOnce] = n, d
+		if f.nodeCount++; f.nodeCount == foundAtOnce && s.tick() {
+			return
+		}
+		if d == 1 {
+			s.addEdge(0, 0, n)
+		}
+		head := g.head(n)
+		if target, ok := edgeInHead(n, head); ok && !visited.has(target) {
+			n = target
+			continue
+		} else if ok {
+			s.addEdge(s.last, d, target)
+		} else if !isLeaf(head) {
+			if n, ok = s.expand(n, d); ok {
+				continue
+			}
+		}
+		n, d, more = s.nextPending()
+	}
+}
+
+func (s *searcher) tick() (cancelled bool) {
+	s.found = s.handOver(s.found)
+	return s.ticker.tick(foundAtOnce)
+}
+
+// nextPending returns the last pending target that is not visited, and the depth of its source.
+func (s *searcher) nextPending() (_ node, _ depth, ok bool) {
+	for len(s.frames) > 0 {
 		top, left := len(s.frames)-2, len(s.pending)-1
-		v, above := halves[vertex](s.frames[top])
+		v, d := halves[vertex](s.frames[top])
 		target := s.pending[left]
 		if s.pending = s.pending[:left]; uint64(left) == s.frames[top+1] {
 			s.frames = s.frames[:top]
 		}
-		if s.visited.has(target) {
-			s.addEdge(v, depth(above), target)
-		} else {
-			s.number(target, depth(above)+1)
-			s.expand(target, depth(above)+1)
+		if !s.visited.has(target) {
+			return target, depth(d), true
 		}
+		s.addEdge(v, depth(d), target)
 	}
-}
-
-// number gives a node the next vertex.
-func (s *searcher) number(n node, d depth) {
-	s.last++
-	s.maxDepth = max(s.maxDepth, d)
-	s.visited.add(n)
-	s.outline.add(s.last, d)
-	f := s.found
-	f.nodes[f.nodeCount%foundAtOnce] = n
-	if f.nodeCount++; f.nodeCount == foundAtOnce {
-		s.found = s.handOver(f)
-	}
-	if s.last%tickEvery == 0 {
-		s.ticker.tick()
-	}
+	return 0, 0, false
 }
 
 func (s *searcher) addEdge(source vertex, d depth, target node) {
 	f := s.found
-	f.edges[f.edgeCount%foundAtOnce] = nodeEdge{source, d, target}
-	if f.edgeCount++; f.edgeCount == foundAtOnce {
+	f.edges[f.edgeCount] = nodeEdge{source, d, target}
+	if f.edgeCount++; f.edgeCount >= foundAtOnce {
 		s.found = s.handOver(f)
 	}
 }
 
-// expand adds the targets of the newest vertex to pending.
-func (s *searcher) expand(n node, d depth) {
-	g, v, start := s.graph, s.last, len(s.pending)
-	for _, target := range g.slots(n) {
-		switch {
-		case target == dangling:
-			s.dangling++
-		case s.visited.has(target):
-			s.addEdge(v, d, target)
-		default:
-			if len(s.pending) == cap(s.pending) {
-				s.pending = grow(g.space, s.pending, 1)
-			}
-			s.pending = append(s.pending, target)
+// expand returns a target of the newest vertex that is not visited, if there is any, and adds the others to pending.
+func (s *searcher) expand(n node, d depth) (next node, ok bool) {
+	g, start := s.graph, len(s.pending)
+	for at := g.firstEntry(n); at != 0; {
+		if cap(s.pending)-len(s.pending) < targetsAtOnce {
+			s.pending = grow(g.space, s.pending, targetsAtOnce)
 		}
+		targets := s.pending[len(s.pending):][:targetsAtOnce]
+		var count int
+		count, at = g.readTargets(n, at, targets)
+		s.pending = s.pending[:len(s.pending)+s.keepNew(targets[:count], d)]
 	}
-	switch count := len(s.pending) - start; {
-	case count == 0:
-		return
-	case count >= minSorted && count*maxWordsPerSorted >= len(s.sorting):
+	count := len(s.pending) - start
+	if count == 0 {
+		return 0, false
+	}
+	if count >= minSorted && count*maxWordsPerSorted >= len(s.sorting) {
 		s.sortPending(start)
-	case count > 1: // so that their cache misses overlap
-		const maxWarmed = 4
-		for _, target := range s.pending[start+max(count-maxWarmed, 0):] {
+	}
+	left := len(s.pending) - 1
+	next, s.pending = s.pending[left], s.pending[:left]
+	if left > start {
+		const maxWarmed = 3
+		for _, target := range s.pending[max(left-maxWarmed, start):] { // so that their cache misses overlap
 			s.warmed += g.word(g.positionOf(target))
 		}
+		if len(s.frames) == cap(s.frames) {
+			s.frames = grow(g.space, s.frames, 2)
+		}
+		s.frames = append(s.frames, pair(s.last, d), uint64(start))
 	}
-	if len(s.frames) == cap(s.frames) {
-		s.frames = grow(g.space, s.frames, 2)
+	return next, true
+}
+
+// keepNew moves to the front those targets of the newest vertex that are not visited, and adds the edges to the others.
+func (s *searcher) keepNew(targets []node, d depth) (kept int) {
+	f, visited, v := s.found, s.visited, s.last
+	edges := f.edgeCount
+	for _, target := range targets {
+		if target == dangling {
+			s.dangling++
+			continue
+		}
+		// Both are written, since a branch would be mispredicted half of the time.
+		old := visited.bit(target)
+		targets[kept], f.edges[edges] = target, nodeEdge{v, d, target}
+		kept, edges = kept+1-old, edges+old
 	}
-	s.frames = append(s.frames, pair(v, d), uint64(start))
+	if f.edgeCount = edges; edges >= foundAtOnce {
+		s.found = s.handOver(f)
+	}
+	return kept
 }
 
 // The elements of a large array are visited in the order of their addresses, which spares most cache misses,

@@ -58,10 +58,11 @@ func (t *searchTree) findSemidominators(space *spill.Space, ticker *ticker) join
 			b = handOver(b)
 		}
 	}, func(b *sortedBucket) {
+		if ticker.tick(b.last - b.first) {
+			return
+		}
 		for v := range f.kernel.descending(max(b.first, 1), b.last) {
-			if members--; ticker.cancelled || members%tickEvery == 0 && ticker.tick() {
-				return
-			}
+			members--
 			w, d := member(members), depths.depthOf(v)
 			sibling := f.linkChildren(w, d)
 			if others.joins.has(v) {

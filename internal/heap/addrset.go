@@ -1,9 +1,7 @@
 package heap
 
 import (
-	"math"
 	"math/bits"
-	"sort"
 	"sync/atomic"
 
 	"corewalk/internal/mem"
@@ -136,110 +134,4 @@ func (s *AddrSet) Drain(objects []mem.Addr, part mem.Range) []mem.Addr {
 		}
 	}
 	return objects
-}
-
-// AddrIndex numbers the objects of a set from zero, in the order of their addresses.
-type AddrIndex struct {
-	set AddrSet
-	// ranks holds, for each word, the number of objects before it.
-	ranks []uint32
-	count int
-}
-
-// Index numbers the objects. The index shares the set's bitmap, which must not change any more.
-func (s *AddrSet) Index(space *spill.Space) *AddrIndex {
-	ranks := spill.Make[uint32](space, len(s.words))
-	count := 0
-	for i, set := range s.words {
-		ranks[i] = uint32(count)
-		count += bits.OnesCount64(set)
-	}
-	return &AddrIndex{*s, ranks, count}
-}
-
-// Bytes returns the memory that the index takes.
-func (x *AddrIndex) Bytes() int64 { return int64(len(x.ranks)) * (8 + 4) }
-
-// Len returns the number of objects.
-func (x *AddrIndex) Len() int { return x.count }
-
-// Rank returns the number of objects below an address, and whether one starts there.
-func (x *AddrIndex) Rank(addr mem.Addr) (below uint32, found bool) {
-	word, bit := x.set.locate(addr)
-	if bit == 0 {
-		return 0, false
-	}
-	set := x.set.words[word]
-	return x.ranks[word] + uint32(bits.OnesCount64(set&(bit-1))), set&bit != 0
-}
-
-// NoObject is the number of an address at which no object starts.
-const NoObject = math.MaxUint32
-
-// NumberObjects gives the number of each object.
-func (x *AddrIndex) NumberObjects(objects []Object, numbers []uint32) {
-	var z zoneIndex
-	for i := range objects {
-		addr := objects[i].Addr
-		if !z.covers(addr) {
-			z = x.zoneOf(addr)
-		}
-		numbers[i] = z.number(addr)
-	}
-}
-
-// NumberTargets gives the number of each reference's target. The cache misses of such a loop overlap.
-func (x *AddrIndex) NumberTargets(refs []Reference, numbers []uint32) {
-	var z zoneIndex
-	for i := range refs {
-		addr := refs[i].Target
-		if !z.covers(addr) {
-			z = x.zoneOf(addr)
-		}
-		numbers[i] = z.number(addr)
-	}
-}
-
-// zoneIndex is the part of an AddrIndex for one zone.
-type zoneIndex struct {
-	start mem.Addr
-	words []uint64
-	ranks []uint32
-}
-
-var emptyZone = zoneIndex{words: []uint64{0}, ranks: []uint32{0}}
-
-// zoneOf returns a zone that covers addr.
-func (x *AddrIndex) zoneOf(addr mem.Addr) zoneIndex {
-	z, found := x.set.zoneOf(addr)
-	if !found {
-		return zoneIndex{addr.AlignDown(wordSpan), emptyZone.words, emptyZone.ranks}
-	}
-	return zoneIndex{z.Start, x.set.words[z.firstWord:][:z.Size()/wordSpan], x.ranks[z.firstWord:]}
-}
-
-func (z *zoneIndex) covers(addr mem.Addr) bool {
-	return uint64(addr-z.start)/wordSpan < uint64(len(z.words))
-}
-
-func (z *zoneIndex) number(addr mem.Addr) uint32 {
-	word := (addr - z.start) / wordSpan
-	// The object's bit is moved to the top, with those before it.
-	set := z.words[word] << (^(addr / Unit) % wordBits)
-	number := z.ranks[word] + uint32(bits.OnesCount64(set)) - 1
-	if int64(set) >= 0 || addr%Unit != 0 {
-		return NoObject
-	}
-	return number
-}
-
-// Addr returns the address of the object with a number.
-func (x *AddrIndex) Addr(number uint32) mem.Addr {
-	word := sort.Search(len(x.ranks), func(i int) bool { return x.ranks[i] > number }) - 1
-	set := x.set.words[word]
-	for range number - x.ranks[word] {
-		set &= set - 1
-	}
-	z := x.set.zones[sort.Search(len(x.set.zones), func(i int) bool { return x.set.zones[i].firstWord > word })-1]
-	return z.Start + mem.Addr(word-z.firstWord)*wordSpan + mem.Addr(bits.TrailingZeros64(set))*Unit
 }

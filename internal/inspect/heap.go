@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -55,6 +56,7 @@ func (t *Target) readGraph(ctx context.Context) (graph *heapgraph.Graph, _ []mod
 	if err != nil {
 		return nil, nil, err
 	}
+	debug.FreeOSMemory() // the walk's garbage would add to the peak, which is still to come
 	return graph, slices.Concat(graph.Lost.Gaps(), gaps.Objects, gaps.Roots), nil
 }
 

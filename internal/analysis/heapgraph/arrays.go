@@ -3,6 +3,7 @@ package heapgraph
 import (
 	"iter"
 	"math/bits"
+	"sync/atomic"
 
 	"corewalk/internal/spill"
 )
@@ -25,6 +26,13 @@ func (s bitset[N]) has(n N) bool { return s[n/wordBits]&(1<<(n%wordBits)) != 0 }
 func (s bitset[N]) bit(n N) int { return int(s[n/wordBits] >> (n % wordBits) & 1) }
 
 func (s bitset[N]) add(n N) { s[n/wordBits] |= 1 << (n % wordBits) }
+
+// addShared is safe for concurrent use.
+func (s bitset[N]) addShared(n N) {
+	if word, bit := &s[n/wordBits], uint64(1)<<(n%wordBits); atomic.LoadUint64(word)&bit == 0 {
+		atomic.OrUint64(word, bit)
+	}
+}
 
 func (s bitset[N]) remove(n N) { s[n/wordBits] &^= 1 << (n % wordBits) }
 

@@ -72,7 +72,7 @@ func build(ctx context.Context, h heap.Heap, space *spill.Space, reach position,
 	if objects > maxNodes {
 		return nil, fmt.Errorf("the heap has %d objects; the limit is %d", objects, int64(maxNodes))
 	}
-	g := &Graph{heap: h, space: space, index: starts.Index(space)}
+	g := &Graph{heap: h, space: space, index: starts.Index()}
 	g.count = g.index.Len()
 	if isTight {
 		if err := space.Expect(g.index.Bytes() + need(objects, total.refs)); err != nil {

@@ -22,8 +22,9 @@ const reach = math.MaxUint32 >> 1
 
 // linking is what the goroutines of the second walk share.
 type linking struct {
-	graph  *Graph
-	shapes shapeTable
+	graph   *Graph
+	numbers *heap.Numbering
+	shapes  shapeTable
 	// pinned has the targets of lasting roots. No path or dominator depends on an edge to one, so those are left out.
 	pinned bitset[node]
 	reach  position
@@ -34,7 +35,9 @@ type linking struct {
 // link writes the records. If they are too many for the heads to tell their positions, it starts anew and aligns them more.
 func (g *Graph) link(ctx context.Context, shapes shapeTable, objects int64, reach position, progress model.Progress) error {
 	const maxAlignShift = 8
-	shared := &linking{graph: g, shapes: shapes, pinned: newBitset[node](g.space, g.count), reach: reach}
+	numbers, free := g.index.Numbering(g.space)
+	defer free()
+	shared := &linking{graph: g, numbers: numbers, shapes: shapes, pinned: newBitset[node](g.space, g.count), reach: reach}
 	defer spill.Free(g.space, shared.pinned)
 	for _, root := range g.roots[0] {
 		shared.pinned.add(root.target)

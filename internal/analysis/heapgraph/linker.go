@@ -50,8 +50,8 @@ func (l *linker) Begin(int) {}
 
 func (l *linker) Consume(objects []heap.Object, refs []heap.Reference) {
 	l.nodes, l.targets = slices.Grow(l.nodes[:0], len(objects))[:len(objects)], slices.Grow(l.targets[:0], len(refs))[:len(refs)]
-	l.graph.index.NumberObjects(objects, l.nodes)
-	l.graph.index.NumberTargets(refs, l.targets)
+	l.numbers.NumberObjects(objects, l.nodes)
+	l.numbers.NumberTargets(refs, l.targets)
 	if slices.Contains(l.nodes, heap.NoObject) {
 		l.fail(errChanged)
 		return

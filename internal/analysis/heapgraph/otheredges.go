@@ -1,9 +1,12 @@
 package heapgraph
 
 import (
+	"context"
 	"iter"
 	"math/bits"
 
+	"corewalk/internal/guard"
+	"corewalk/internal/heap"
 	"corewalk/internal/spill"
 )
 
@@ -13,8 +16,8 @@ type otherEdges struct {
 	space *spill.Space
 	// rooted has the vertices that a root or a later tree refers to, so that no other edge to them matters.
 	rooted bitset[vertex]
-	// joins has the rooted vertices and the targets of the edges, and sources their sources.
-	joins, sources bitset[vertex]
+	// joins has the rooted vertices and the targets of the edges.
+	joins bitset[vertex]
 	// Edges to vertices before first, which more lasting roots have reached, are ignored. The present tree starts at top.
 	first, top vertex
 
@@ -52,7 +55,7 @@ func newOtherEdges(space *spill.Space, bound int) *otherEdges {
 	shift := uint(max(bits.Len(uint(bound))-bucketBits, 0))
 	return &otherEdges{
 		space: space, bucketShift: shift, buckets: make([]bucket, bound>>shift+1),
-		rooted: newBitset[vertex](space, bound), joins: newBitset[vertex](space, bound), sources: newBitset[vertex](space, bound),
+		rooted: newBitset[vertex](space, bound), joins: newBitset[vertex](space, bound),
 	}
 }
 
@@ -76,7 +79,6 @@ func (o *otherEdges) add(edges []nodeEdge, vertexOf []vertex, direct bitset[node
 			o.buckets[w>>(o.bucketShift%32)].fromAncestor.add(o, edge.depth, w)
 		default:
 			o.buckets[w>>(o.bucketShift%32)].fromLater.add(o, v, w)
-			o.sources.add(v)
 		}
 		o.joins.add(vertex(edge.target))
 	}
@@ -116,6 +118,37 @@ func (l *edgeList[Source]) all(shift uint) iter.Seq2[Source, uint32] {
 			}
 		}
 	}
+}
+
+// dropRooted drops the edges whose targets were rooted after they were added, which in a tangled heap
+// is a third of them. It returns the later vertices that the others come from.
+func (o *otherEdges) dropRooted(ctx context.Context) (sources bitset[vertex], err error) {
+	sources = spill.Make[uint64](o.space, len(o.joins))
+	return sources, guard.Share(ctx, heap.Workers(), (len(o.buckets)+bucketsOfPool-1)/bucketsOfPool, func(pools iter.Seq[int]) error {
+		for pool := range pools {
+			o.rewritePool(pool, sources)
+		}
+		return nil
+	})
+}
+
+func (o *otherEdges) rewritePool(index int, sources bitset[vertex]) {
+	old := o.pools[index]
+	o.pools[index] = pool[uint32]{}
+	for i := index * bucketsOfPool; i < min((index+1)*bucketsOfPool, len(o.buckets)); i++ {
+		first, before, after := vertex(i)<<o.bucketShift, o.buckets[i], &o.buckets[i]
+		*after = bucket{}
+		for v, low := range before.fromLater.all(o.bucketShift) {
+			if w := first + vertex(low); !o.rooted.has(w) {
+				after.fromLater.add(o, v, w)
+				sources.addShared(v)
+			}
+		}
+		for d, low := range before.fromAncestor.all(o.bucketShift) {
+			after.fromAncestor.add(o, d, first+vertex(low))
+		}
+	}
+	old.free(o.space)
 }
 
 // freeFrom frees the edges of a bucket, once those of all later buckets are freed.

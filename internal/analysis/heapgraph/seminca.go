@@ -44,8 +44,12 @@ type member uint32
 // findSemidominators frees the other edges, but for the set of joins.
 func (t *searchTree) findSemidominators(space *spill.Space, ticker *ticker) joinSemis {
 	others := t.others
+	sources, err := others.dropRooted(ticker.ctx)
+	if err != nil {
+		return joinSemis{}
+	}
 	f := &semiFinder{searchTree: t, space: space, ticker: ticker}
-	members := f.findKernel()
+	members := f.findKernel(sources)
 	f.forest, f.firstRoot = spill.Make[uint64](space, members), spill.Make[member](space, int(t.maxDepth)+2)
 	f.semis = spill.Make[depth](space, others.joins.count())
 
@@ -83,8 +87,8 @@ func (t *searchTree) findSemidominators(space *spill.Space, ticker *ticker) join
 }
 
 // findKernel returns the number of members.
-func (f *semiFinder) findKernel() (members int) {
-	f.kernel = f.others.sources
+func (f *semiFinder) findKernel(sources bitset[vertex]) (members int) {
+	f.kernel = sources
 	for i, word := range f.others.joins {
 		f.kernel[i] |= word
 	}
@@ -112,7 +116,7 @@ type sortedBucket struct {
 	sources []member
 }
 
-// sortBucket sorts a bucket's edges by counting, and leaves out those that have turned out not to matter.
+// sortBucket sorts a bucket's edges by counting.
 func (f *semiFinder) sortBucket(index int, b *sortedBucket) {
 	others, shift := f.others, f.others.bucketShift
 	b.first = vertex(index) << shift
@@ -132,7 +136,7 @@ func (f *semiFinder) sortBucket(index int, b *sortedBucket) {
 		starts[low]++
 	}
 	for v := range others.rooted.descending(b.first, b.last) {
-		starts[v-b.first], highest[v-b.first] = 0, 0
+		highest[v-b.first] = 0
 	}
 	count := 0
 	for i, more := range starts {
@@ -141,10 +145,8 @@ func (f *semiFinder) sortBucket(index int, b *sortedBucket) {
 	}
 	sources := grow(f.space, b.sources[:0], count)[:count]
 	for v, low := range edges.fromLater.all(shift) {
-		if highest[low] != 0 {
-			starts[low]--
-			sources[starts[low]] = f.memberOf(v)
-		}
+		starts[low]--
+		sources[starts[low]] = f.memberOf(v)
 	}
 	b.starts, b.highest, b.sources = starts, highest, sources
 }

@@ -22,7 +22,30 @@ type Dumped struct {
 	Loaders []LoaderKind
 	// Referrers has, for an object, a call of each thread that refers to it: the program's oldest, or else the oldest.
 	Referrers map[mem.Addr][]FrameRef
+	// KeeperOn looks at the objects of a path, from the root on. It returns nil if they have no Keeper among them.
+	KeeperOn func(path []mem.Addr) *Keeper
 }
+
+// Keeper is a structure of the class library that holds objects for the program, and whose own fields would tell a reader little.
+type Keeper struct {
+	Kind KeeperKind
+	// Field is a static field that refers to the thread-local or the executor, or is empty.
+	Field string
+	// Threads has the owner of a thread-local, or the workers of a queue, as far as they are known.
+	Threads []*Thread
+}
+
+// KeeperKind says what a Keeper is.
+type KeeperKind uint8
+
+// The kinds of Keeper.
+const (
+	// KeeperThreadLocal is one variable of a thread, and KeeperThreadLocals all of them.
+	KeeperThreadLocal KeeperKind = iota
+	KeeperThreadLocals
+	// KeeperQueue has the tasks that wait for an executor's workers.
+	KeeperQueue
+)
 
 // LoaderKind counts the class loaders of one class, and the classes that they have defined.
 type LoaderKind struct {

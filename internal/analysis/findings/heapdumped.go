@@ -18,6 +18,8 @@ const (
 	growingShare = 0.1
 	// leastBlamed is more than any of the runtime's own structures take, in bytes.
 	leastBlamed = 2 << 20
+	// severalLoaders of one class are worth a mention.
+	severalLoaders = 3
 )
 
 // DumpedHeap is what the analysis of a heap dump's objects has found.
@@ -39,8 +41,7 @@ func (e *Evidence) AddHeap(heap *DumpedHeap) {
 
 // ManyLoaders returns the kind of class loader that has many instances and most of the classes, or nil.
 func (e *Evidence) ManyLoaders() *model.LoaderKind {
-	const several = 3
-	if kinds := e.Dumped.Loaders; e.Crash != nil && len(kinds) > 0 && kinds[0].Loaders >= several && 2*kinds[0].Classes > e.Dumped.Classes {
+	if kinds := e.Dumped.Loaders; e.Crash != nil && len(kinds) > 0 && kinds[0].Loaders >= severalLoaders && 2*kinds[0].Classes > e.Dumped.Classes {
 		return &kinds[0]
 	}
 	return nil

@@ -43,17 +43,51 @@ func (e *Evidence) aliveClause() string {
 // retention returns such as "a HashMap in static Shop.carts retains 8.1 MB (90%)". The share is of what is alive.
 func (e *Evidence) retention() string {
 	top := e.topSuspect()
-	holder := top.Holder.Display
-	if call, isLocal := e.holdingCall(); isLocal {
+	holder, loaders := top.Holder.Display, ""
+	if keeper := e.Dumped.KeeperOn(top.Holder.Via); keeper != nil {
+		if holder += ", through " + keeperPhrase(keeper); top.Holder.IsRoot {
+			holder = keeperPhrase(keeper)
+		}
+	} else if call, isLocal := e.holdingCall(); isLocal {
 		place := call.Thread.Frames[call.Frame].ShortName() + " on " + call.Thread.Ref().Label()
 		if holder += ", reached from a local of " + place; top.Holder.IsRoot {
 			holder = "a local of " + place
 		}
 	}
-	if top.Count > 1 {
-		return fmt.Sprintf("%d instances of %s, one of them held by %s, retain %s", top.Count, top.Class.Display, holder, e.retained(top))
+	if len(top.Loaders) > 0 && top.Loaders[0].Count >= severalLoaders && top.Loaders[0].Name != top.Class.Name {
+		loaders = fmt.Sprintf(", with %d class loaders (%s)", top.Loaders[0].Count, top.Loaders[0].Display)
 	}
-	return fmt.Sprintf("one %s, held by %s, retains %s", top.Class.Display, holder, e.retained(top))
+	if top.Count > 1 {
+		return fmt.Sprintf("%d instances of %s, one of them held by %s, retain %s%s", top.Count, top.Class.Display, holder, e.retained(top), loaders)
+	}
+	return fmt.Sprintf("one %s, held by %s, retains %s%s", top.Class.Display, holder, e.retained(top), loaders)
+}
+
+// keeperPhrase returns such as `the thread-local Shop.AUDIT of "http-1"`.
+func keeperPhrase(keeper *model.Keeper) string {
+	var phrase string
+	switch {
+	case keeper.Kind == model.KeeperThreadLocals:
+		phrase = "the thread-locals"
+	case keeper.Kind == model.KeeperThreadLocal && keeper.Field == "":
+		phrase = "a thread-local"
+	case keeper.Kind == model.KeeperThreadLocal:
+		phrase = "the thread-local " + keeper.Field
+	case keeper.Field == "":
+		phrase = "an executor's queue"
+	default:
+		phrase = "the queue of the executor " + keeper.Field
+	}
+	switch threads := keeper.Threads; {
+	case len(threads) == 0:
+		return phrase
+	case keeper.Kind != model.KeeperQueue:
+		return phrase + " of " + threads[0].Ref().Label()
+	case len(threads) == 1:
+		return phrase + " for " + threads[0].Ref().Label()
+	default:
+		return fmt.Sprintf("%s for %s and %d more", phrase, threads[0].Ref().Label(), len(threads)-1)
+	}
 }
 
 func (e *Evidence) retained(suspect *heapgraph.Suspect) string {
@@ -78,13 +112,25 @@ func (e *Evidence) addSuspect(finding *Finding) {
 		return
 	}
 	finding.Evidence = append(finding.Evidence, e.SuspectLines()...)
-	if call, isLocal := e.holdingCall(); isLocal && !e.ranOutIn(call) {
+	if keeper := e.Dumped.KeeperOn(top.Holder.Via); keeper != nil {
+		e.addWorker(finding, keeper)
+	} else if call, isLocal := e.holdingCall(); isLocal && !e.ranOutIn(call) {
 		finding.Threads, finding.Culprits = append(finding.Threads, call.Thread), append(finding.Culprits, call.Thread)
 		if e.Crash != nil && top.Count == 1 && top.Dominant {
 			finding.Evidence = append(finding.Evidence, e.Crash.Thread.Ref().Label()+" was only the one to find no room: "+
 				call.Thread.Ref().Label()+" holds that memory, and "+e.doing(call.Thread))
 		}
 	}
+}
+
+// addWorker shows a thread that should be emptying a queue.
+func (e *Evidence) addWorker(finding *Finding, keeper *model.Keeper) {
+	if keeper.Kind != model.KeeperQueue || len(keeper.Threads) == 0 || slices.Contains(finding.Threads, keeper.Threads[0]) {
+		return
+	}
+	worker := keeper.Threads[0]
+	finding.Threads, finding.Culprits = append(finding.Threads, worker), append(finding.Culprits, worker)
+	finding.Evidence = append(finding.Evidence, "The queue's worker "+worker.Ref().Label()+" "+e.doing(worker))
 }
 
 // SuspectLines says what is in a dump's top suspect and how it is held, and names the next if that is large too.

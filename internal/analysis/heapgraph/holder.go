@@ -14,13 +14,20 @@ type Holder struct {
 	IsRoot bool
 	// Local is the path's first object, if only a thread's frames hold that.
 	Local mem.Addr
+	// Via has the path's objects, from the root on. Of a long path it has only the last.
+	Via []mem.Addr
 }
 
 // holder sums up the path to a reached node.
 func (t *pathTree) holder(n node) (holder Holder) {
+	const mostVia = 32
 	g := t.graph
+	holder.Via = []mem.Addr{g.addr(n)}
 	for ; t.parent[n]-1 != n; n = t.parent[n] - 1 {
 		from := t.parent[n] - 1
+		if len(holder.Via) < mostVia {
+			holder.Via = slices.Insert(holder.Via, 0, g.addr(from))
+		}
 		class := g.class(from)
 		isOwnField := class.Kind == heap.Ordinary && !class.Library && g.classOf(from) != g.classOf(n)
 		if holder.Name == "" && (isOwnField || class.Kind == heap.Scope && !class.Loader) {

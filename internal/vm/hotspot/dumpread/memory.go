@@ -19,6 +19,7 @@ func (d *Dump) Memory(all []*Thread) *model.Dumped {
 	dumped := &model.Dumped{
 		HeapLimit: d.heapLimit(), HeapOption: "-Xmx", ClassOption: "-XX:MaxMetaspaceSize", Refusal: "OutOfMemoryError",
 		Damaged: len(d.Gaps) > 0, Referrers: map[mem.Addr][]model.FrameRef{},
+		KeeperOn: func(path []mem.Addr) *model.Keeper { return d.keeperOn(path, all) },
 	}
 	dumped.Classes, dumped.Loaders = d.loaders()
 	for _, thread := range all {

@@ -130,7 +130,7 @@ func (r *memberReader) concludeWithHeap(ctx context.Context, from source.Source,
 	if snapshot.Dumped != nil {
 		r.weighing.Lock()
 		defer r.weighing.Unlock()
-		if _, err := newTarget(ctx, from, nil).weighHeap(ctx, evidence, 1); err != nil {
+		if _, err := newTarget(ctx, from, nil).weighHeap(ctx, evidence); err != nil {
 			return conclusion{}, err
 		}
 	}

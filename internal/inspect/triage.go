@@ -20,14 +20,15 @@ func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
 	}
 	var heap *weighedHeap
 	if evidence.Dumped != nil {
-		heap, err = t.weighHeap(ctx, evidence, triageSuspects)
+		heap, err = t.weighHeap(ctx, evidence)
 	}
 	if err != nil {
 		return nil, err
 	}
 	answer := reportTriage(evidence)
 	if heap != nil {
-		answer.Reachable, answer.Suspects = new(report.Amount(heap.leaks.Reachable)), report.Each(heap.leaks.Suspects, reportSuspect)
+		largest := heap.leaks.Suspects[:min(len(heap.leaks.Suspects), triageSuspects)]
+		answer.Reachable, answer.Suspects = new(report.Amount(heap.leaks.Reachable)), report.Each(largest, reportSuspect)
 	}
 	return answer, nil
 }
@@ -125,9 +126,6 @@ func reportFinding(finding findings.Finding) report.Finding {
 	return reported
 }
 
-// pageSuspects is the number of tiles in a page's treemap.
-const pageSuspects = 40
-
 // Page gathers all that the report command shows. The heap of a live process takes a pause of its own.
 // That of a dump is always shown, since the verdict needs it anyway.
 func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) {
@@ -137,7 +135,7 @@ func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) 
 	}
 	var heap *weighedHeap
 	if withHeap || evidence.Dumped != nil {
-		if heap, err = t.weighHeap(ctx, evidence, pageSuspects); err != nil {
+		if heap, err = t.weighHeap(ctx, evidence); err != nil {
 			return nil, err
 		}
 	}

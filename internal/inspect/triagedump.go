@@ -8,8 +8,12 @@ import (
 	"corewalk/internal/model"
 )
 
-// triageSuspects is how many suspects the triage of a heap dump lists.
-const triageSuspects = 3
+const (
+	// weighedSuspects is how many suspects a verdict goes by, and the number of tiles in a page's treemap.
+	weighedSuspects = 40
+	// triageSuspects is how many of them the triage of a heap dump lists.
+	triageSuspects = 3
+)
 
 // weighedHeap is a heap's graph with its suspects.
 type weighedHeap struct {
@@ -17,9 +21,9 @@ type weighedHeap struct {
 	leaks *heapgraph.Leaks
 }
 
-// weighHeap finds up to limit suspects. A heap that can't be read is a gap of the snapshot, and gives nil.
-func (t *Target) weighHeap(ctx context.Context, evidence *findings.Evidence, limit int) (*weighedHeap, error) {
-	graph, leaks, err := t.findLeaks(ctx, limit)
+// weighHeap finds the suspects. A heap that can't be read is a gap of the snapshot, and gives nil.
+func (t *Target) weighHeap(ctx context.Context, evidence *findings.Evidence) (*weighedHeap, error) {
+	graph, leaks, err := t.findLeaks(ctx, weighedSuspects)
 	if err != nil {
 		evidence.Gaps = append(evidence.Gaps, model.Gap{What: "the heap", Why: err})
 		return nil, ctx.Err()

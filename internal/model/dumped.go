@@ -41,11 +41,19 @@ type KeeperKind uint8
 // The kinds of Keeper.
 const (
 	// KeeperThreadLocal is one variable of a thread, and KeeperThreadLocals all of them.
-	KeeperThreadLocal KeeperKind = iota
+	KeeperThreadLocal KeeperKind = iota + 1
 	KeeperThreadLocals
-	// KeeperQueue has the tasks that wait for an executor's workers.
+	// KeeperQueue has the tasks that wait for an executor's workers. KeeperExecutor is for a path that ends at that queue.
 	KeeperQueue
+	KeeperExecutor
+	// KeeperFinalizer has the dead objects whose finalizers have yet to run.
+	KeeperFinalizer
 )
+
+// HasWorkers reports whether a keeper's threads are there to empty it.
+func (k KeeperKind) HasWorkers() bool {
+	return k == KeeperQueue || k == KeeperExecutor || k == KeeperFinalizer
+}
 
 // LoaderKind counts the class loaders of one class, and the classes that they have defined.
 type LoaderKind struct {

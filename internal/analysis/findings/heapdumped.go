@@ -29,11 +29,15 @@ type DumpedHeap struct {
 	Bytes int64
 	// LoaderPath leads to one of ManyLoaders, or is nil.
 	LoaderPath *heapgraph.Path
+
+	// merged has the suspects, with those that are held alike as one.
+	merged []heapgraph.Suspect
 }
 
 // AddHeap completes the evidence of a heap dump.
 func (e *Evidence) AddHeap(heap *DumpedHeap) {
 	e.heap, e.Program.Heap = heap, &model.HeapUsage{Used: heap.Bytes, Max: e.Dumped.HeapLimit}
+	heap.merged = e.mergeAlike(heap.Suspects)
 	if e.Crash != nil {
 		e.Crash.HeapFull = e.isAlive(tightShare)
 	}
@@ -121,6 +125,11 @@ func (e *Evidence) explainRoomy(finding *Finding) {
 	if e.ManyLoaders() != nil {
 		finding.Summary, finding.Next = finding.Summary+", but "+e.classesClause(), e.loadersCommand()
 		finding.Evidence = append([]string{"Either the space for classes ran out, or the call asked for one array that is too large"}, e.loaderLines()...)
+	}
+	if float64(e.heap.Bytes) >= tightShare*float64(e.Dumped.HeapLimit) {
+		finding.Summary = "only " + e.aliveClause() + ", but " + model.ByteSize(e.heap.Bytes-e.heap.Reachable.Bytes) + " more had not been collected"
+		finding.Evidence[0] = "The collector may have been off, held off or too slow. Otherwise, " + strings.ToLower(finding.Evidence[0][:1]) + finding.Evidence[0][1:]
+		finding.Next = e.heapCommand("See what that is")
 	}
 	finding.Evidence = append(finding.Evidence, e.messageLine())
 }

@@ -10,10 +10,10 @@ import (
 )
 
 func (e *Evidence) topSuspect() *heapgraph.Suspect {
-	if e.heap == nil || len(e.heap.Suspects) == 0 {
+	if e.heap == nil || len(e.heap.merged) == 0 {
 		return nil
 	}
-	return &e.heap.Suspects[0]
+	return &e.heap.merged[0]
 }
 
 // HeapClause says how much of a dump's heap is alive, and what retains most. It is empty for any other target.
@@ -44,11 +44,13 @@ func (e *Evidence) aliveClause() string {
 func (e *Evidence) retention() string {
 	top := e.topSuspect()
 	holder, loaders := top.Holder.Display, ""
-	if keeper := e.Dumped.KeeperOn(top.Holder.Via); keeper != nil {
-		if holder += ", through " + keeperPhrase(keeper); top.Holder.IsRoot {
+	if keeper := e.Dumped.KeeperOn(top.Holder.Via); keeper != nil && keeper.Kind == model.KeeperFinalizer {
+		return "objects that wait for their finalizers retain " + e.retained(top)
+	} else if keeper != nil {
+		if holder += ", through " + keeperPhrase(keeper); top.Holder.IsRoot || top.Holder.Display == "static "+keeper.Field {
 			holder = keeperPhrase(keeper)
 		}
-	} else if call, isLocal := e.holdingCall(); isLocal {
+	} else if call, isLocal := e.holdingCall(top); isLocal {
 		place := call.Thread.Frames[call.Frame].ShortName() + " on " + call.Thread.Ref().Label()
 		if holder += ", reached from a local of " + place; top.Holder.IsRoot {
 			holder = "a local of " + place
@@ -65,28 +67,25 @@ func (e *Evidence) retention() string {
 
 // keeperPhrase returns such as `the thread-local Shop.AUDIT of "http-1"`.
 func keeperPhrase(keeper *model.Keeper) string {
-	var phrase string
-	switch {
-	case keeper.Kind == model.KeeperThreadLocals:
-		phrase = "the thread-locals"
-	case keeper.Kind == model.KeeperThreadLocal && keeper.Field == "":
-		phrase = "a thread-local"
-	case keeper.Kind == model.KeeperThreadLocal:
-		phrase = "the thread-local " + keeper.Field
-	case keeper.Field == "":
-		phrase = "an executor's queue"
-	default:
-		phrase = "the queue of the executor " + keeper.Field
+	owner := ""
+	if threads := keeper.Threads; len(threads) > 1 {
+		owner = fmt.Sprintf(" of %s and %s", threads[0].Ref().Label(), model.Counted(len(threads)-1, "other worker"))
+	} else if len(threads) == 1 {
+		owner = " of " + threads[0].Ref().Label()
 	}
-	switch threads := keeper.Threads; {
-	case len(threads) == 0:
-		return phrase
-	case keeper.Kind != model.KeeperQueue:
-		return phrase + " of " + threads[0].Ref().Label()
-	case len(threads) == 1:
-		return phrase + " for " + threads[0].Ref().Label()
+	named := func(noun string) string { return strings.TrimSpace("the "+noun+" "+keeper.Field) + owner }
+	switch keeper.Kind {
+	case model.KeeperThreadLocals:
+		return named("thread-locals")
+	case model.KeeperThreadLocal:
+		if keeper.Field == "" {
+			return "a thread-local" + owner
+		}
+		return named("thread-local")
+	case model.KeeperQueue:
+		return "the queue of " + named("executor")
 	default:
-		return fmt.Sprintf("%s for %s and %d more", phrase, threads[0].Ref().Label(), len(threads)-1)
+		return named("executor")
 	}
 }
 
@@ -94,9 +93,9 @@ func (e *Evidence) retained(suspect *heapgraph.Suspect) string {
 	return fmt.Sprintf("%s (%.0f%%)", model.ByteSize(suspect.Retained.Bytes), 100*float64(suspect.Retained.Bytes)/float64(max(e.heap.Reachable.Bytes, 1)))
 }
 
-// holdingCall returns the program's call that keeps the top suspect alive, if only frames do.
-func (e *Evidence) holdingCall() (model.FrameRef, bool) {
-	calls := slices.DeleteFunc(slices.Clone(e.Dumped.Referrers[e.topSuspect().Holder.Local]), func(call model.FrameRef) bool {
+// holdingCall returns the program's call that keeps a suspect alive, if only frames do.
+func (e *Evidence) holdingCall(suspect *heapgraph.Suspect) (model.FrameRef, bool) {
+	calls := slices.DeleteFunc(slices.Clone(e.Dumped.Referrers[suspect.Holder.Local]), func(call model.FrameRef) bool {
 		return !call.Thread.Frames[call.Frame].InProgram()
 	})
 	if len(calls) == 0 {
@@ -114,7 +113,7 @@ func (e *Evidence) addSuspect(finding *Finding) {
 	finding.Evidence = append(finding.Evidence, e.SuspectLines()...)
 	if keeper := e.Dumped.KeeperOn(top.Holder.Via); keeper != nil {
 		e.addWorker(finding, keeper)
-	} else if call, isLocal := e.holdingCall(); isLocal && !e.ranOutIn(call) {
+	} else if call, isLocal := e.holdingCall(top); isLocal && !e.ranOutIn(call) {
 		finding.Threads, finding.Culprits = append(finding.Threads, call.Thread), append(finding.Culprits, call.Thread)
 		if e.Crash != nil && top.Count == 1 && top.Dominant {
 			finding.Evidence = append(finding.Evidence, e.Crash.Thread.Ref().Label()+" was only the one to find no room: "+
@@ -125,12 +124,12 @@ func (e *Evidence) addSuspect(finding *Finding) {
 
 // addWorker shows a thread that should be emptying a queue.
 func (e *Evidence) addWorker(finding *Finding, keeper *model.Keeper) {
-	if keeper.Kind != model.KeeperQueue || len(keeper.Threads) == 0 || slices.Contains(finding.Threads, keeper.Threads[0]) {
+	if !keeper.Kind.HasWorkers() || len(keeper.Threads) == 0 || slices.Contains(finding.Threads, keeper.Threads[0]) {
 		return
 	}
 	worker := keeper.Threads[0]
 	finding.Threads, finding.Culprits = append(finding.Threads, worker), append(finding.Culprits, worker)
-	finding.Evidence = append(finding.Evidence, "The queue's worker "+worker.Ref().Label()+" "+e.doing(worker))
+	finding.Evidence = append(finding.Evidence, worker.Ref().Label()+", which should empty that queue, "+e.doing(worker))
 }
 
 // SuspectLines says what is in a dump's top suspect and how it is held, and names the next if that is large too.
@@ -151,7 +150,7 @@ func (e *Evidence) SuspectLines() (lines []string) {
 	if len(top.Path.Steps) > 0 {
 		lines = append(lines, "Path from a root: "+pathLine(top.Path))
 	}
-	if all := e.heap.Suspects; len(all) > 1 && nextShare*all[1].Retained.Bytes >= e.heap.Reachable.Bytes {
+	if all := e.heap.merged; len(all) > 1 && nextShare*all[1].Retained.Bytes >= e.heap.Reachable.Bytes {
 		lines = append(lines, fmt.Sprintf("The next largest: %s in %d × %s, held by %s", e.retained(&all[1]), all[1].Count, all[1].Class.Display, all[1].Holder.Display))
 	}
 	return lines

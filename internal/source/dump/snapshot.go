@@ -36,7 +36,8 @@ func (s *Source) snapshot(_ context.Context, request source.Request) (_ *model.S
 		snapshot.LocksErr = lacks("the owners of monitors")
 	}
 	if request.Health || request.OnlyCrash && snapshot.Crash != nil {
-		snapshot.Program, snapshot.Dumped = &model.Program{Main: s.dump.Main()}, s.dump.Memory(threads)
+		snapshot.Program = new(s.dump.Values().Program())
+		snapshot.Dumped = s.dump.Memory(threads, snapshot.Program.Flags)
 	}
 	source.MarkNamesakes(snapshot.Threads)
 	snapshot.Chosen, err = source.Choose(snapshot.Threads, request.Threads)

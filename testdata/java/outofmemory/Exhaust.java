@@ -26,10 +26,21 @@ public class Exhaust {
     }
 
     static class Mail implements Runnable {
+        static final CountDownLatch begun = new CountDownLatch(1);
         final byte[] body = new byte[8000];
 
         public void run() {
+            begun.countDown();
             await(new CountDownLatch(1)); // @mail
+        }
+    }
+
+    static class Handle {
+        final byte[] buffer = new byte[8000];
+
+        @Override
+        protected void finalize() {
+            await(new CountDownLatch(1));
         }
     }
 
@@ -60,10 +71,10 @@ public class Exhaust {
         }
     }
 
-    /** Leaves a tenth of the heap, and keeps the rest in a local until the process ends. */
-    static void hoard(CountDownLatch full) {
+    /** Keeps a part of the heap in a local until the process ends. */
+    static void hoard(CountDownLatch full, int percent) {
         List<Row> rows = new ArrayList<>();
-        for (long i = Runtime.getRuntime().maxMemory() * 3 / 4 / 4032; i > 0; i--) {
+        for (long i = Runtime.getRuntime().maxMemory() * percent / 100 / 4032; i > 0; i--) {
             rows.add(new Row());
         }
         full.countDown();
@@ -102,8 +113,25 @@ public class Exhaust {
         reply();
     }
 
-    static void post() {
+    static void hoardOnThreads() throws InterruptedException {
+        CountDownLatch full = new CountDownLatch(8);
+        for (int i = 0; i < 8; i++) {
+            new Thread(() -> hoard(full, 10), "importer-" + i).start();
+        }
+        full.await();
+        reply();
+    }
+
+    static void open() {
+        while (true) {
+            sink = new Handle();
+        }
+    }
+
+    static void post() throws InterruptedException {
         ExecutorService mailer = Executors.newSingleThreadExecutor(task -> new Thread(task, "mailer"));
+        mailer.execute(new Mail());
+        Mail.begun.await();
         while (true) {
             mailer.execute(new Mail()); // @post
         }
@@ -151,6 +179,16 @@ public class Exhaust {
             case "loaders": loadPlugins(100_000); break;
             case "threadlocal": record(Long.MAX_VALUE); break;
             case "threadlocals": recordOnWorkers(); break;
+            case "victims": hoardOnThreads(); break;
+            case "finalizers": open(); break;
+            case "monitored":
+                java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments();
+                leak();
+                break;
+            case "garbage":
+                while (true) {
+                    sink = new Row();
+                }
             case "queue": post(); break;
             case "builder": render(); break;
             case "bystander": // a cache that is large, and far from filling the heap
@@ -161,7 +199,7 @@ public class Exhaust {
                 break;
             case "victim":
                 CountDownLatch full = new CountDownLatch(1);
-                Thread hoarder = new Thread(() -> hoard(full), "importer");
+                Thread hoarder = new Thread(() -> hoard(full, 75), "importer");
                 hoarder.setDaemon(true);
                 hoarder.start();
                 full.await();

@@ -15,9 +15,12 @@ const (
 	executorClass    = "java.util.concurrent.AbstractExecutorService"
 	queueClass       = "java.util.AbstractQueue"
 	workQueueClass   = "java.util.concurrent.ForkJoinPool$WorkQueue"
+
+	finalizerClass      = "java.lang.ref.Finalizer"
+	referenceQueueClass = "java.lang.ref.ReferenceQueue"
 )
 
-// keeperOn finds the last thread-local or queue of tasks on a path.
+// keeperOn finds the last thread-local, or queue of tasks or finalizers, on a path.
 func (d *Dump) keeperOn(path []mem.Addr, all []*Thread) *model.Keeper {
 	var entry instance
 	for i, id := range slices.Backward(path) {
@@ -26,11 +29,17 @@ func (d *Dump) keeperOn(path []mem.Addr, all []*Thread) *model.Keeper {
 			entry = object
 		case object.is(threadLocalMap):
 			return d.threadLocal(object, entry, all)
+		case object.is(finalizerClass) || object.as(referenceQueueClass).ref("head").is(finalizerClass):
+			return &model.Keeper{Kind: model.KeeperFinalizer, Threads: d.finalizerThreads(all)}
 		case object.is(queueClass) || object.is(workQueueClass):
 			// An executor refers to its queue, or to an array of them.
 			for _, before := range path[max(0, i-2):i] {
 				if executor := d.instance(before); executor.is(executorClass) {
-					return &model.Keeper{Kind: model.KeeperQueue, Field: d.staticHolding(executor), Threads: workersOf(executor, all)}
+					keeper := &model.Keeper{Kind: model.KeeperQueue, Field: d.staticHolding(executor), Threads: workersOf(executor, all)}
+					if i == len(path)-1 {
+						keeper.Kind = model.KeeperExecutor
+					}
+					return keeper
 				}
 			}
 		}
@@ -67,6 +76,15 @@ func (d *Dump) staticHolding(object instance) (name string) {
 		}
 	}
 	return name
+}
+
+func (d *Dump) finalizerThreads(all []*Thread) (found []*model.Thread) {
+	for _, thread := range all {
+		if !thread.Virtual && d.instance(thread.Object).is(finalizerClass+"$FinalizerThread") {
+			found = append(found, thread.Thread)
+		}
+	}
+	return found
 }
 
 // workersOf returns the threads that are in an executor's own loop.

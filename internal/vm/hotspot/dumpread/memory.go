@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"corewalk/internal/mem"
@@ -14,10 +15,10 @@ import (
 
 const loaderClass = "java.lang.ClassLoader"
 
-// Memory returns what the dump shows of memory, besides its objects.
-func (d *Dump) Memory(all []*Thread) *model.Dumped {
+// Memory returns what the dump shows of memory, besides its objects. The flags are the JVM's, as far as they are known.
+func (d *Dump) Memory(all []*Thread, flags []string) *model.Dumped {
 	dumped := &model.Dumped{
-		HeapLimit: d.heapLimit(), HeapOption: "-Xmx", ClassOption: "-XX:MaxMetaspaceSize", Refusal: "OutOfMemoryError",
+		HeapLimit: cmp.Or(d.heapLimit(), limitInFlags(flags)), HeapOption: "-Xmx", ClassOption: "-XX:MaxMetaspaceSize", Refusal: "OutOfMemoryError",
 		Damaged: len(d.Gaps) > 0, Referrers: map[mem.Addr][]model.FrameRef{},
 		KeeperOn: func(path []mem.Addr) *model.Keeper { return d.keeperOn(path, all) },
 	}
@@ -29,6 +30,23 @@ func (d *Dump) Memory(all []*Thread) *model.Dumped {
 		}
 	}
 	return dumped
+}
+
+// limitInFlags returns the heap's limit as the last of the flags sets it, or zero.
+func limitInFlags(flags []string) (limit int64) {
+	for _, flag := range flags {
+		size, found := strings.CutPrefix(strings.Replace(flag, "-XX:MaxHeapSize=", "-Xmx", 1), "-Xmx")
+		if !found {
+			continue
+		}
+		const units, bitsPerUnit = "kmgt", 10
+		digits := strings.TrimRight(strings.ToLower(size), units)
+		limit, _ = strconv.ParseInt(digits, 10, 48) // what is no number gives zero
+		if unit := strings.ToLower(size)[len(digits):]; unit != "" {
+			limit <<= bitsPerUnit * (1 + strings.Index(units, unit))
+		}
+	}
+	return max(limit, 0)
 }
 
 func (t *Thread) addReferrers(referrers map[mem.Addr][]model.FrameRef) {

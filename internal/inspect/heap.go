@@ -14,8 +14,10 @@ import (
 	"strings"
 
 	"corewalk/internal/analysis/heapgraph"
+	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/mem/filemap"
 	"corewalk/internal/model"
 	"corewalk/internal/outfile"
 	"corewalk/internal/process/unpack"
@@ -56,7 +58,9 @@ func (t *Target) readGraph(ctx context.Context) (graph *heapgraph.Graph, _ []mod
 	if err != nil {
 		return nil, nil, err
 	}
-	debug.FreeOSMemory() // the walk's garbage would add to the peak, which is still to come
+	// The walk's garbage and the target's pages would add to the peak, which is still to come.
+	debug.FreeOSMemory()
+	guard.Go(filemap.UnmapPages)
 	return graph, slices.Concat(graph.Lost.Gaps(), gaps.Objects, gaps.Roots), nil
 }
 

@@ -162,12 +162,23 @@ func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
 		owner[v] |= owner[dominator] // no suspect is within another
 	}
 	runs := overVertices(tree, 1, func(from, to vertex) []tally {
-		contents := make([]tally, len(suspects))
-		for v := from; v < to; v++ {
-			if index := owner[v]; index != 0 {
-				class, size := tree.shapeOf(v)
-				contents[index-1].of(class).Add(heap.Amount{Count: 1, Bytes: int64(size)})
+		contents, counts := make([]tally, len(suspects)), make([]*[rareShape]uint32, len(suspects))
+		owners := owner[from:to]
+		for i, code := range tree.codes[from:to] {
+			switch index := int(owners[i]) - 1; {
+			case index < 0:
+			case code >= rareShape:
+				class, size := tree.shapeOf(from + vertex(i))
+				contents[index].of(class).Add(heap.Amount{Count: 1, Bytes: int64(size)})
+			case counts[index] == nil:
+				counts[index] = new([rareShape]uint32)
+				fallthrough
+			default:
+				counts[index][code]++
 			}
+		}
+		for index, ofCodes := range counts {
+			g.addCodes(&contents[index], ofCodes)
 		}
 		return contents
 	})
@@ -177,4 +188,13 @@ func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
 		}
 	}
 	return runs[0]
+}
+
+// addCodes adds the objects of each common shape, if counts is not nil.
+func (g *Graph) addCodes(to *tally, counts *[rareShape]uint32) {
+	for code := 0; counts != nil && code < len(counts); code++ {
+		if shape, count := g.shapes[code], int64(counts[code]); count > 0 {
+			to.of(shape.class).Add(heap.Amount{Count: count, Bytes: count * int64(shape.units) * heap.Unit})
+		}
+	}
 }

@@ -46,7 +46,7 @@ type edgeList[Source number] struct {
 const (
 	// There are at most as many buckets as bucketBits can number.
 	bucketBits    = 9
-	bucketsOfPool = 16
+	bucketsOfPool = 8
 	blockWords    = 1 << 9
 	farSource     = 1 << 31
 )

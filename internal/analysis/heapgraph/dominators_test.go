@@ -64,8 +64,8 @@ func verticesOf(tree *dominatorTree, m *fakeHeap) []vertex {
 	return vertexOf
 }
 
-// tangledHeap is a tree with wide arrays, and more edges: most of them near, and some from afar.
-func tangledHeap(random *rand.Rand, count int) *fakeHeap {
+// tangledHeap is a tree with wide arrays. One object in so many has another edge, which mostly leads to one nearby.
+func tangledHeap(random *rand.Rand, count, oneIn int) *fakeHeap {
 	refs := make([][]int, count)
 	for i := 1; i < count; i++ {
 		above := i/2 + random.IntN(i-i/2)
@@ -75,9 +75,9 @@ func tangledHeap(random *rand.Rand, count int) *fakeHeap {
 		if i%1000 != 999 {
 			refs[above] = append(refs[above], i)
 		}
-		if random.IntN(3) == 0 {
+		if random.IntN(oneIn) == 0 {
 			refs[i] = append(refs[i], max(above-random.IntN(3), 0))
-		} else if random.IntN(30) == 0 {
+		} else if random.IntN(10*oneIn) == 0 {
 			refs[i] = append(refs[i], random.IntN(count))
 		}
 	}
@@ -88,8 +88,9 @@ func tangledHeap(random *rand.Rand, count int) *fakeHeap {
 }
 
 func TestDominatorsOfLargeHeapsEqualAnotherAlgorithms(t *testing.T) {
-	for seed, count := range []int{3_000, 10_000, 40_000, 1_100_000} {
-		m := tangledHeap(rand.New(rand.NewPCG(uint64(seed), 3)), count)
+	for seed, size := range []struct{ count, oneIn int }{{3_000, 1}, {10_000, 3}, {40_000, 30}, {40_000, 1_000}, {1_100_000, 3}} {
+		count := size.count
+		m := tangledHeap(rand.New(rand.NewPCG(uint64(seed), 3)), count, size.oneIn)
 		tree := must(t, func() (*dominatorTree, error) {
 			return graphOf(t, m).dominators(t.Context(), heap.NewMeter(nil, "", 0))
 		})

@@ -78,6 +78,9 @@ func compareHeaps(t *testing.T, core, dump string, lacksVirtual bool) report.Hea
 	if lacks := len(got.Gaps) == 1 && strings.Contains(got.Gaps[0].What, "1 virtual thread"); lacks != lacksVirtual || !lacks && len(got.Gaps) > 0 {
 		t.Errorf("the gaps are %v", got.Gaps)
 	}
+	if counted := testbed.JSON[report.HeapClasses](t, "heap", "classes", dump).Heap; counted != got.Heap {
+		t.Errorf("heap classes has %+v, and heap leaks %+v", counted, got.Heap)
+	}
 	wanted := ourSuspects(want)
 	if lacksVirtual {
 		delete(wanted, "Retained$InVirtualFrame")
@@ -153,6 +156,21 @@ func comparePaths(t *testing.T, core, dump string) {
 	}
 	if kept := testbed.JSON[report.HeapPath](t, "heap", "path", dump, "Retained$InClassValue"); len(kept.Paths) != 1 {
 		t.Errorf("a ClassValue's value has the paths %+v", kept.Paths)
+	}
+}
+
+// G1 gives each of these arrays a region, and fills the rest with a dummy array, which a dump has as int[].
+func TestFillersAfterLargeArraysDoNotCount(t *testing.T) {
+	t.Parallel()
+	const filler = 1<<20 - 600_016
+	dump := testbed.JDK(t, "21").Dump(t, testbed.Scenario{Dir: "java/humongous", NoThreadDump: true, Flags: []string{"-XX:+UseG1GC", "-XX:MarkSweepDeadRatio=0"}})
+	for _, change := range testbed.JSON[report.HeapDiff](t, "heap", "diff", dump.Core.Path, dump.Path).Classes {
+		if max(change.BytesChange, -change.BytesChange) >= filler {
+			t.Errorf("the dump differs from the core: %+v", change)
+		}
+	}
+	if counted, walked := testbed.JSON[report.HeapClasses](t, "heap", "classes", dump.Path), testbed.JSON[report.HeapLeaks](t, "heap", "leaks", dump.Path); counted.Heap != walked.Heap {
+		t.Errorf("heap classes has %+v, and heap leaks %+v", counted.Heap, walked.Heap)
 	}
 }
 

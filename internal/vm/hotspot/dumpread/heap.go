@@ -20,7 +20,8 @@ type Heap struct {
 	// mirror is the id of java.lang.Class. It lies past File.Classes if the dump has lost that class.
 	mirror heap.ClassID
 	// uses is indexed like File.Classes.
-	uses []use
+	uses        []use
+	tailFillers map[mem.Addr]mem.Offset
 	// found has what the last walk of each part came across.
 	found []findings
 	// global gives, in ascending order, the objects of the JVM's global handles.
@@ -36,6 +37,8 @@ type use uint8
 const (
 	useOrdinary use = iota
 	useFiller
+	// useInts is for int[], if some of them are tailFillers.
+	useInts
 	// useValueMap is for ClassValue's table, which only a field of a class's own object refers to.
 	useValueMap
 	// useReference is for a java.lang.ref.Reference, which may be at the head of the collector's pending list.
@@ -70,6 +73,7 @@ func (d *Dump) Heap(ctx context.Context) (*Heap, error) {
 			h.uses[i] = useFiller
 		}
 	}
+	h.tailFillers = h.findTailFillers()
 	return h, nil
 }
 
@@ -98,10 +102,11 @@ func (h *Heap) walkPart(part int, into *heap.Batch) {
 	var found findings
 	for o := range h.dump.Objects(part) {
 		class := o.Class.Index
-		if use := h.uses[class]; use == useFiller {
-			continue
-		} else if use != useOrdinary {
-			h.note(*o, use, &found)
+		if use := h.uses[class]; use != useOrdinary {
+			if h.isFiller(o, use) {
+				continue
+			}
+			h.note(o, use, &found)
 		}
 		into.Add(o.ID, heap.ClassID(class), h.sizes.of(o))
 		if !into.WithRefs {
@@ -123,11 +128,15 @@ func (h *Heap) walkPart(part int, into *heap.Batch) {
 	h.found[part] = found
 }
 
-func (h *Heap) note(o hprof.Object, use use, found *findings) {
-	if use == useValueMap {
+func (h *Heap) note(o *hprof.Object, use use, found *findings) {
+	switch {
+	case use == useValueMap:
 		found.valueMaps = append(found.valueMaps, o.ID)
-	} else if reference := (instance{o, h.dump, heapwalk.ReferenceClass}); h.isGlobal(o.ID) && (reference.field("referent").ref() == 0 || reference.field("next").ref() != 0) {
-		found.cleared = append(found.cleared, reference)
+	case use == useReference && h.isGlobal(o.ID):
+		// A FinalReference keeps its referent.
+		if reference := (instance{*o, h.dump, heapwalk.ReferenceClass}); reference.field("referent").ref() == 0 || reference.field("next").ref() != 0 {
+			found.cleared = append(found.cleared, reference)
+		}
 	}
 }
 
@@ -147,6 +156,10 @@ func (h *Heap) Amounts() []heap.Amount {
 			shortest := int64(h.sizes.of(&hprof.Object{Class: g.Class, Length: g.Length}))
 			amounts[g.Class.Index].Add(heap.Amount{Count: g.Count, Bytes: g.Count*shortest + (g.Elements-g.Count*int64(g.Length))*int64(shape.element)})
 		}
+	}
+	ints := slices.Index(h.uses, useInts)
+	for _, size := range h.tailFillers {
+		amounts[ints].Add(heap.Amount{Count: -1, Bytes: -int64(size)})
 	}
 	for i, class := range h.dump.Classes {
 		if class.ID != 0 {

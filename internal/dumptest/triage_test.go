@@ -1,6 +1,7 @@
 package dumptest
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -111,10 +112,31 @@ func TestCausesOfOutOfMemory(t *testing.T) {
 	}
 }
 
-func TestFullHeapEqualsThatOfCore(t *testing.T) {
+// fullHeapCore has the dump of the same error beside it.
+func fullHeapCore(t *testing.T) (core *testbed.Core, dump string) {
+	t.Helper()
 	s := testbed.Scenario{Dir: "java/outofmemory", Args: []string{"static"}}
-	core := testbed.JDK(t, "17").Crash(t, s.WithFlags("-Xmx32m", "-XX:+HeapDumpOnOutOfMemoryError", "-XX:HeapDumpPath=oom.hprof", "-XX:+CrashOnOutOfMemoryError"))
-	dump := filepath.Join(core.Dir, "oom.hprof")
+	core = testbed.JDK(t, "17").Crash(t, s.WithFlags("-Xmx32m", "-XX:+HeapDumpOnOutOfMemoryError", "-XX:HeapDumpPath=oom.hprof", "-XX:+CrashOnOutOfMemoryError"))
+	return core, filepath.Join(core.Dir, "oom.hprof")
+}
+
+// A JVM that is killed while it dumps leaves such a file.
+func TestTriageOfCutDump(t *testing.T) {
+	_, dump := fullHeapCore(t)
+	data, err := os.ReadFile(dump)
+	cut := filepath.Join(t.TempDir(), "cut.hprof")
+	if err := errors.Join(err, os.WriteFile(cut, data[:len(data)/2], 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	result := testbed.Run(t, cut)
+	named := regexp.MustCompile(`Failed: out of memory in .*Exhaust.*(Exhaust.sessions|of objects include \d+\.\d MB in \d+ × byte\[\])`)
+	if result.ExitCode != 3 || !named.MatchString(result.Stdout) || regexp.MustCompile(`not full|unnamed thread, running`).MatchString(result.Stdout) {
+		t.Errorf("exit code %d:\n%s", result.ExitCode, result.Stdout)
+	}
+}
+
+func TestFullHeapEqualsThatOfCore(t *testing.T) {
+	core, dump := fullHeapCore(t)
 	got, want := testbed.JSON[report.Triage](t, "triage", dump), testbed.JSON[report.Triage](t, "triage", core.Path)
 	if g, w := got.Verdict, want.Verdict; g.Kind != w.Kind || g.Cause != w.Cause || g.Health != w.Health || g.Signature != w.Signature || got.Findings[0].Kind != want.Findings[0].Kind {
 		t.Errorf("the dump has %+v and %+v, but the core %+v and %+v", g, got.Findings, w, want.Findings)

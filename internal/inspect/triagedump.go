@@ -29,7 +29,7 @@ func (t *Target) weighHeap(ctx context.Context, evidence *findings.Evidence) (*w
 		return nil, ctx.Err()
 	}
 	if evidence.Dumped != nil {
-		dumped := &findings.DumpedHeap{Leaks: leaks, Bytes: graph.Summary.Bytes}
+		dumped := &findings.DumpedHeap{Leaks: leaks, Bytes: graph.Summary.Bytes, Classes: graph.Classes}
 		if many := evidence.ManyLoaders(); many != nil {
 			// Without a path, the finding still names the loaders.
 			if paths, err := graph.PathsTo(ctx, many.Class, 1); err == nil && len(paths.Groups) > 0 {

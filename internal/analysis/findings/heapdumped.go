@@ -27,6 +27,8 @@ type DumpedHeap struct {
 	*heapgraph.Leaks
 	// Bytes counts all objects, garbage included.
 	Bytes int64
+	// Classes divides those, the largest first.
+	Classes []heapgraph.ClassCount
 	// LoaderPath leads to one of ManyLoaders, or is nil.
 	LoaderPath *heapgraph.Path
 
@@ -71,6 +73,11 @@ func (e *Evidence) isPartial() bool {
 	return e.Dumped.Damaged || len(e.Gaps)+len(e.heap.Gaps) > 0 && unreached > slight*float64(max(e.Dumped.HeapLimit, e.heap.Bytes))
 }
 
+// lacksPaths reports whether damage has cut most objects off from the roots, so that the suspects mean little.
+func (e *Evidence) lacksPaths() bool {
+	return e.Dumped.Damaged && len(e.heap.Classes) > 0 && 2*e.heap.Reachable.Bytes < e.heap.Bytes
+}
+
 // heapOfDump says what a dump shows of why memory ran out, and finds a heap that is full though it has not run out yet.
 func heapOfDump(e *Evidence) []Finding {
 	if e.heap == nil || e.Crash == nil && !e.isAlive(fullShare) {
@@ -94,6 +101,9 @@ func heapOfDump(e *Evidence) []Finding {
 		finding.Evidence = append(finding.Evidence, "In all, "+e.aliveClause()+". If that is needed, raise "+e.Dumped.HeapOption)
 	case e.Dumped.DefiningClass:
 		e.explainClasses(&finding)
+	case e.lacksPaths():
+		finding.Summary, finding.Next = e.HeapClause(), "See what the file has: corewalk heap classes TARGET"
+		finding.Evidence = []string{"The largest classes: " + largestClasses(e.heap.Classes), e.messageLine()}
 	case e.isBelow(roomyShare) && !e.isGrowing():
 		e.explainRoomy(&finding)
 	default:

@@ -21,6 +21,8 @@ func (e *Evidence) HeapClause() string {
 	switch {
 	case e.heap == nil:
 		return ""
+	case e.lacksPaths():
+		return "too much of the dump is lost to tell what holds the heap, but its " + model.ByteSize(e.heap.Bytes) + " of objects include " + largestClasses(e.heap.Classes[:1])
 	case e.topSuspect() == nil:
 		return e.aliveClause()
 	default:
@@ -134,19 +136,12 @@ func (e *Evidence) addWorker(finding *Finding, keeper *model.Keeper) {
 
 // SuspectLines says what is in a dump's top suspect and how it is held, and names the next if that is large too.
 func (e *Evidence) SuspectLines() (lines []string) {
-	const (
-		mostClasses = 3
-		nextShare   = 5 // one in so many of the live bytes
-	)
+	const nextShare = 5 // one in so many of the live bytes
 	top := e.topSuspect()
-	if top == nil {
+	if top == nil || e.lacksPaths() {
 		return nil
 	}
-	var contents []string
-	for _, class := range top.Contents[:min(len(top.Contents), mostClasses)] {
-		contents = append(contents, fmt.Sprintf("%s in %d × %s", model.ByteSize(class.Bytes), class.Count, class.Display))
-	}
-	lines = []string{"What piles up: " + strings.Join(contents, ", ")}
+	lines = []string{"What piles up: " + largestClasses(top.Contents)}
 	if len(top.Path.Steps) > 0 {
 		lines = append(lines, "Path from a root: "+pathLine(top.Path))
 	}
@@ -154,6 +149,16 @@ func (e *Evidence) SuspectLines() (lines []string) {
 		lines = append(lines, fmt.Sprintf("The next largest: %s in %d × %s, held by %s", e.retained(&all[1]), all[1].Count, all[1].Class.Display, all[1].Holder.Display))
 	}
 	return lines
+}
+
+// largestClasses lists the first few.
+func largestClasses(classes []heapgraph.ClassCount) string {
+	const most = 3
+	var parts []string
+	for _, class := range classes[:min(len(classes), most)] {
+		parts = append(parts, fmt.Sprintf("%s in %d × %s", model.ByteSize(class.Bytes), class.Count, class.Display))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // pathLine keeps the root and the last few references.

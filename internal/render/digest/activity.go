@@ -100,7 +100,7 @@ func State(thread *report.Thread) string {
 		return "waiting in native code"
 	case activity.Waits():
 		return "waiting"
-	case activity == "":
+	case activity == "", thread.State == model.StateUnknown && thread.Name == "" && thread.TID == 0: // a cut heap dump has lost its object
 		return ""
 	case thread.State == model.StateNative && thread.ID != 0:
 		return "in native code"

@@ -89,7 +89,7 @@ func (t *Target) findLeaks(ctx context.Context, limit int) (*heapgraph.Graph, *h
 func (t *Target) reportLeaks(graph *heapgraph.Graph, leaks *heapgraph.Leaks) *report.HeapLeaks {
 	return &report.HeapLeaks{
 		Header: report.NewHeader(leaks.Gaps), Target: t.info(), Heap: report.HeapSummary(graph.Summary),
-		Reachable: report.Amount(leaks.Reachable), Suspects: report.Each(leaks.Suspects, reportSuspect),
+		Reachable: report.Amount(leaks.Reachable), Suspects: report.Each(leaks.Suspects, reportSuspect), NotStrong: reportNotStrong(leaks.NotStrong),
 	}
 }
 
@@ -109,10 +109,13 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 	}
 	t.progress.Update("Finding paths", 0, 0)
 	var paths *heapgraph.Paths
+	var rest heapgraph.NotStrong
 	if query.Class == "" {
-		paths, err = graph.PathTo(ctx, query.Address)
-	} else {
-		paths, err = graph.PathsTo(ctx, query.Class, query.Limit)
+		if paths, err = graph.PathTo(ctx, query.Address); err == nil {
+			rest, err = graph.WeakPathTo(ctx, query.Address, paths)
+		}
+	} else if paths, err = graph.PathsTo(ctx, query.Class, query.Limit); err == nil {
+		rest, err = graph.WeakPathsTo(ctx, query.Class, query.Limit, paths)
 	}
 	if err != nil && len(gaps) > 0 && ctx.Err() == nil {
 		return nil, fmt.Errorf("%w (the walk lacks %s: %w)", err, gaps[0].What, gaps[0].Why)
@@ -122,6 +125,7 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 	return &report.HeapPath{
 		Header: report.NewHeader(gaps, paths.Gaps), Target: t.info(), Heap: report.HeapSummary(graph.Summary),
 		Paths: report.Each(paths.Groups, reportPathGroup), Others: report.Amount(paths.Others), Unreachable: report.Amount(paths.Unreachable),
+		NotStrong: reportNotStrong(rest),
 	}, nil
 }
 

@@ -48,6 +48,7 @@ type HeapLeaks struct {
 	Reachable Amount `json:"reachable"`
 	// Suspects is sorted by retained bytes, the largest first. No object counts for two of them.
 	Suspects []Suspect `json:"suspects"`
+	NotStrong
 }
 
 // Suspect is an object that retains much of the heap, or many of one class that do so together.
@@ -81,6 +82,7 @@ type HeapPath struct {
 	// Others are held in ways that are not listed. Unreachable ones are garbage, or held only weakly.
 	Others      Amount `json:"others,omitzero"`
 	Unreachable Amount `json:"unreachable,omitzero"`
+	NotStrong
 }
 
 // Holding is the objects that roots of one kind hold through the same fields, with the path to one of them.

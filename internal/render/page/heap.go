@@ -13,6 +13,8 @@ type heapData struct {
 	Classes []classCount `json:"classes"`
 	// Tiles share no object, and together are all that is reachable.
 	Tiles []tile `json:"tiles"`
+	// NotStrong is the rest of the heap.
+	NotStrong []reachability `json:"-"`
 }
 
 type classCount struct {
@@ -41,6 +43,9 @@ func newClassCount(name string, count, bytes int64) classCount {
 	return classCount{Name: text.Escape(name), Count: count, Bytes: bytes, Size: digest.ByteSize(bytes)}
 }
 
+// Objects spells the count.
+func (c classCount) Objects() string { return digest.Counted(c.Count, "object") }
+
 func classCountOf(class report.ClassCount) classCount {
 	row := newClassCount(class.Display, class.Count, class.Bytes)
 	if class.Name != class.Display {
@@ -56,6 +61,7 @@ func newHeapData(page *report.Page) *heapData {
 	heap, rest := page.Leaks.Heap, page.Leaks.Reachable
 	d := &heapData{Classes: report.Each(page.Classes, classCountOf), Tiles: []tile{}, Summary: fmt.Sprintf("%s in %s, of which %s is reachable.",
 		digest.Counted(heap.Objects, "object"), digest.ByteSize(heap.Bytes), digest.ByteSize(rest.Bytes))}
+	d.NotStrong = newReachabilities(page.Leaks.NotStrong)
 	for _, suspect := range page.Leaks.Suspects {
 		d.Tiles = append(d.Tiles, newTile(suspect, page.Leaks.Reachable))
 		rest.Count, rest.Bytes = rest.Count-suspect.Objects, rest.Bytes-suspect.Retained
@@ -82,4 +88,29 @@ func newTile(suspect report.Suspect, reachable report.Amount) tile {
 		t.Loaders = append(t.Loaders, digest.KeepsLoaders(loader)+text.Escape(loader.Display))
 	}
 	return t
+}
+
+// reachability is the objects that have one strength, or the garbage.
+type reachability struct {
+	classCount
+	Until   string
+	Holders []tile
+}
+
+func newReachabilities(rest report.NotStrong) (all []reachability) {
+	for _, held := range rest.WeaklyHeld {
+		name, until := digest.Reachability(held.Strength)
+		all = append(all, reachability{newClassCount(name, held.Count, held.Bytes), until, report.Each(held.Holders, newWeakHolder)})
+	}
+	if rest.Garbage.Count > 0 {
+		all = append(all, reachability{classCount: newClassCount("Garbage", rest.Garbage.Count, rest.Garbage.Bytes)})
+	}
+	return all
+}
+
+func newWeakHolder(holder report.WeakHolder) tile {
+	return tile{
+		classCount: newClassCount(digest.WeakHolderName(holder), holder.Held.Count, holder.Held.Bytes),
+		Path:       report.Each(holder.DisplayPath, text.Escape), Contents: report.Each(holder.Contents, classCountOf),
+	}
 }

@@ -62,9 +62,10 @@ func heapFacts(heap report.HeapSummary) string {
 func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
 	p.heapHeading(answer.Target, answer.Heap)
 	p.line(plain.of("Strongly reachable: " + amountOf(answer.Reachable.Count, answer.Reachable.Bytes)))
+	p.notStrong(answer.NotStrong)
 	if len(answer.Suspects) == 0 {
 		p.paragraph()
-		p.line(good.of("No suspects"), plain.of(": nothing retains 1% of that."))
+		p.line(good.of("No suspects"), plain.of(": nothing retains 1% of what is strongly reachable."))
 	}
 	for i, suspect := range answer.Suspects {
 		p.paragraph()
@@ -77,15 +78,20 @@ func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
 		p.line(faint.of("   " + path))
 		p.heapPath(suspect.DisplayPath)
 		p.line(faint.of("   What piles up in it:"))
-		rows := table{indent: "     ", right: map[int]bool{0: true, 1: true}}
-		for _, class := range suspect.Contents {
-			rows.row(plain.of(byteSize(class.Bytes)), plain.of(count(class.Count)+" ×"), managed.of(class.Display))
-		}
-		p.table(&rows)
+		p.contents(suspect.Contents)
 		for _, loader := range suspect.Loaders {
 			p.line(warning.of("   "+digest.KeepsLoaders(loader)), managed.of(loader.Display))
 		}
 	}
+	p.weakHolders(answer.NotStrong)
+}
+
+func (p *Printer) contents(classes []report.ClassCount) {
+	rows := table{indent: "     ", right: map[int]bool{0: true, 1: true}}
+	for _, class := range classes {
+		rows.row(plain.of(byteSize(class.Bytes)), plain.of(count(class.Count)+" ×"), managed.of(class.Display))
+	}
+	p.table(&rows)
 }
 
 func (p *Printer) heapPath(path []string) {
@@ -118,7 +124,9 @@ func (p *Printer) HeapPath(answer *report.HeapPath) {
 		p.line(plain.f("Held in other ways: %s. Raise --top to see them.", amountOf(others.Count, others.Bytes)))
 	}
 	if lost := answer.Unreachable; lost.Count > 0 {
-		p.line(plain.f("No strong path leads to %s: garbage, or held only by weak, soft or phantom references.", amountOf(lost.Count, lost.Bytes)))
+		p.line(plain.f("No strong path leads to %s.", amountOf(lost.Count, lost.Bytes)))
+		p.notStrong(answer.NotStrong)
+		p.weakHolders(answer.NotStrong)
 	}
 }
 

@@ -163,7 +163,7 @@ func (s *Scanner) addWithRefs(objects []Object, into *heap.Batch) bool {
 				into.Lose(mem.Span(o.Addr, o.Size), err)
 			}
 			for _, ref := range s.refs {
-				into.Ref(ref.slot, ref.target)
+				into.RefOf(ref.strength, ref.slot, ref.target)
 			}
 		}
 	}

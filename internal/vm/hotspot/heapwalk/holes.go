@@ -62,7 +62,9 @@ func (s *Scanner) eachTarget(part int, visit func(target mem.Addr)) {
 			for from, more := 0, objects[i].Type.hasRefs; more; from += elementsAtOnce {
 				more, _ = s.references(&objects[i], from)
 				for _, ref := range s.refs {
-					visit(ref.target)
+					if ref.strength == heap.Strong { // marking leaves out a referent that is to be cleared
+						visit(ref.target)
+					}
 				}
 			}
 		}

@@ -20,8 +20,9 @@ const elementsAtOnce = 4096
 const Broken mem.Addr = 1
 
 type reference struct {
-	target mem.Addr
-	slot   heap.Slot
+	target   mem.Addr
+	slot     heap.Slot
+	strength heap.Strength
 }
 
 // Narrow expands the references of the usual VM, where they are compressed, little-endian and never stale.
@@ -59,9 +60,11 @@ func (s *Scanner) Ref(data []byte) mem.Addr {
 	return addr
 }
 
-func (s *Scanner) add(slot heap.Slot, target mem.Addr) {
+func (s *Scanner) add(slot heap.Slot, target mem.Addr) { s.addOf(heap.Strong, slot, target) }
+
+func (s *Scanner) addOf(strength heap.Strength, slot heap.Slot, target mem.Addr) {
 	if target != 0 {
-		s.refs = append(s.refs, reference{target, slot})
+		s.refs = append(s.refs, reference{target, slot, strength})
 	}
 }
 
@@ -123,6 +126,8 @@ func (s *Scanner) special(o *Object, data []byte, slot heap.Slot) error {
 		}
 	case t.finalizerNext != 0 && s.Ref(data[t.finalizerNext:]) != 0:
 		s.add(slot, s.Ref(data[t.weak[0]:]))
+	case t.weak != nil:
+		s.addOf(t.strength, slot, s.Ref(data[t.weak[0]:]))
 	case t.Form == Chunk:
 		return s.addChunk(o, data, slot)
 	case t.Form == Mirror:

@@ -45,6 +45,8 @@ type Type struct {
 	// refs and refNames describe the strong fields. Weak has the others of a java.lang.ref.Reference.
 	refs, weak []mem.Offset
 	refNames   []string
+	// strength is that of its referent.
+	strength heap.Strength
 	// finalizerNext is set for a FinalReference, which is strong once the collector has set that field.
 	finalizerNext mem.Offset
 }
@@ -118,8 +120,16 @@ func (h *Heap) readFields(t *Type) error {
 		}
 		t.addField(Field{field, holder})
 	}
-	if extends("java.lang.ref.FinalReference") && len(t.weak) > 0 {
-		t.finalizerNext = t.offsetOf("next")
+	switch {
+	case len(t.weak) == 0:
+	case extends("java.lang.ref.SoftReference"):
+		t.strength = heap.Soft
+	case extends("java.lang.ref.FinalReference"):
+		t.strength, t.finalizerNext = heap.Final, t.offsetOf("next")
+	case extends("java.lang.ref.PhantomReference"):
+		t.strength = heap.Phantom
+	default:
+		t.strength = heap.Weak
 	}
 	return r.Err()
 }

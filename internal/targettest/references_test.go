@@ -1,0 +1,114 @@
+package targettest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"corewalk/internal/report"
+	"corewalk/internal/testbed"
+)
+
+// references has room for all that it makes, so that no collection clears a reference.
+var references = testbed.Scenario{Dir: "java/references", Flags: []string{"-XX:+UseSerialGC", "-Xms128m", "-Xmx128m", "-Xmn100m"}, NoThreadDump: true}
+
+// ownHolders describes the holders of the program's own objects.
+func ownHolders(rest report.NotStrong) (holders []string) {
+	for _, held := range rest.WeaklyHeld {
+		for _, holder := range held.Holders {
+			for _, class := range holder.Contents {
+				if name, own := strings.CutPrefix(class.Name, "References$"); own && name != "Payload" {
+					holders = append(holders, fmt.Sprintf("%s: %d %s by %d from %s", held.Strength, class.Count, name, holder.References, holder.Path[0]))
+				}
+			}
+		}
+	}
+	slices.Sort(holders)
+	return holders
+}
+
+func checkReferences(t *testing.T, target string) {
+	t.Helper()
+	leaks := testbed.JSON[report.HeapLeaks](t, "heap", "leaks", target)
+	want := []string{
+		"final: 400 Mortal by 400 from static java.lang.ref.Finalizer.unfinalized",
+		"phantom: 500 Ghost by 500 from static References.PHANTOMS",
+		"soft: 2000 Thumbnail by 2000 from static References.THUMBNAILS",
+		"soft: 5000 Cached by 5000 from static References.ENTRIES",
+		`weak: 700 Context by 700 from thread "main"`,
+		"weak: 800 Chained by 1 from static References.chain",
+		"weak: 900 Key by 900 from static References.LISTENERS",
+	}
+	if diff := cmp.Diff(want, ownHolders(leaks.NotStrong)); diff != "" || len(leaks.Gaps) > 0 {
+		t.Fatalf("%sgaps: %v", diff, leaks.Gaps)
+	}
+	// Each is an object of 16 bytes and an array of 1,016.
+	if got, want := leaks.WeaklyHeld[0].Holders[0].Held, (report.Amount{Count: 2 * 5000, Bytes: 1032 * 5000}); got != want {
+		t.Errorf("the cache holds %v, want %v", got, want)
+	}
+	if leaks.Garbage.Bytes < 300*1032 {
+		t.Errorf("the garbage is only %v", leaks.Garbage)
+	}
+}
+
+func TestSoftAndWeakReferences(t *testing.T) {
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		if !testbed.Thorough() && jdk.Name != "jdk-8" && jdk.Name != "jdk-25" {
+			return
+		}
+		checkReferences(t, jdk.Idle(t, references).Path)
+	})
+}
+
+func TestSoftAndWeakReferencesOfARunningProcess(t *testing.T) {
+	checkReferences(t, strconv.Itoa(testbed.JDK(t, "17").Start(t, references).Pid))
+}
+
+func TestPathsThatAreNotStrong(t *testing.T) {
+	core := testbed.JDK(t, "25").Idle(t, references).Path
+	for class, want := range map[string][]string{
+		"Cached":  {"No strong path leads to 5,000 objects", "Softly reachable: 5,000 objects", "5,000 × java.lang.ref.SoftReference", "static References.ENTRIES"},
+		"Key":     {"Weakly reachable: 900 objects", "900 × java.util.WeakHashMap$Entry", "static References.LISTENERS"},
+		"Dropped": {"Garbage: 300 objects"},
+		"Pinned":  {"600 × References$Pinned", "static References.STRONG"},
+	} {
+		got := testbed.Run(t, "heap", "path", core, "References$"+class).Stdout
+		for _, text := range want {
+			if !strings.Contains(got, text) {
+				t.Errorf("no %q in:\n%s", text, got)
+			}
+		}
+	}
+	page := filepath.Join(t.TempDir(), "page.html")
+	testbed.Run(t, "report", core, "--heap", "-o", page)
+	if html, _ := os.ReadFile(page); !strings.Contains(string(html), "through <b>5,000 × java.lang.ref.SoftReference</b>, such as <code>static References.ENTRIES") {
+		t.Error("the page lacks the cache")
+	}
+}
+
+func TestLittleMemoryGivesTheSameAnswer(t *testing.T) {
+	core, folder := testbed.JDK(t, "25").Idle(t, references).Path, t.TempDir()
+	run := func(folder string, args ...string) testbed.Result {
+		return testbed.RunWith(t, func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, "TMPDIR="+folder) }, args...)
+	}
+	for _, args := range [][]string{{"heap", "leaks", core, "--format", "json"}, {"heap", "path", core, "byte[]"}} {
+		want, got := run(folder, args...), run(folder, append(args, "--memory", "1M")...)
+		if diff := cmp.Diff(want.Stdout, got.Stdout); diff != "" || got.ExitCode != 0 {
+			t.Errorf("%v: exit code %d, %s%s", args, got.ExitCode, got.Stderr, diff)
+		}
+	}
+	if left, _ := os.ReadDir(folder); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+	missing := filepath.Join(folder, "missing")
+	if got := run(missing, "heap", "leaks", core, "--memory", "1M"); got.ExitCode != 1 || !strings.Contains(got.Stderr, missing) || strings.Count(got.Stderr, "\n") != 1 {
+		t.Errorf("with no folder for temporary files: exit code %d, %s", got.ExitCode, got.Stderr)
+	}
+}

@@ -79,7 +79,7 @@ type HeapPath struct {
 	Heap   HeapSummary `json:"heap"`
 	// Paths has one entry for each way in which the objects are held, the one with the most bytes first.
 	Paths []Holding `json:"paths"`
-	// Others are held in ways that are not listed. Unreachable ones are garbage, or held only weakly.
+	// Others are held in ways that are not listed. Unreachable ones have no strong path: WeaklyHeld and Garbage divide them.
 	Others      Amount `json:"others,omitzero"`
 	Unreachable Amount `json:"unreachable,omitzero"`
 	NotStrong

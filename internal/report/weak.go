@@ -4,7 +4,7 @@ package report
 type NotStrong struct {
 	// WeaklyHeld has those that other references still lead to, by strength, the firmest first.
 	WeaklyHeld []WeaklyHeld `json:"weakly_held,omitempty"`
-	// Garbage is the rest.
+	// Garbage is the rest. If the answer has gaps, it may include what lost roots or objects hold.
 	Garbage Amount `json:"garbage,omitzero"`
 }
 

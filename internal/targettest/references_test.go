@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"corewalk/internal/model"
 	"corewalk/internal/report"
 	"corewalk/internal/testbed"
 )
@@ -25,7 +26,11 @@ func ownHolders(rest report.NotStrong) (holders []string) {
 		for _, holder := range held.Holders {
 			for _, class := range holder.Contents {
 				if name, own := strings.CutPrefix(class.Name, "References$"); own && name != "Payload" {
-					holders = append(holders, fmt.Sprintf("%s: %d %s by %d from %s", held.Strength, class.Count, name, holder.References, holder.Path[0]))
+					by := fmt.Sprintf(" by %d", holder.References)
+					if held.Strength == report.Final || holder.Class == "" { // the JDK has some of these too
+						by = ""
+					}
+					holders = append(holders, fmt.Sprintf("%s: %d %s%s from %s", held.Strength, class.Count, name, by, holder.Path[0]))
 				}
 			}
 		}
@@ -38,7 +43,7 @@ func checkReferences(t *testing.T, target string) {
 	t.Helper()
 	leaks := testbed.JSON[report.HeapLeaks](t, "heap", "leaks", target)
 	want := []string{
-		"final: 400 Mortal by 400 from static java.lang.ref.Finalizer.unfinalized",
+		"final: 400 Mortal from static java.lang.ref.Finalizer.unfinalized",
 		"phantom: 500 Ghost by 500 from static References.PHANTOMS",
 		"soft: 2000 Thumbnail by 2000 from static References.THUMBNAILS",
 		"soft: 5000 Cached by 5000 from static References.ENTRIES",
@@ -46,29 +51,37 @@ func checkReferences(t *testing.T, target string) {
 		"weak: 800 Chained by 1 from static References.chain",
 		"weak: 900 Key by 900 from static References.LISTENERS",
 	}
+	if leaks.Target.Kind != model.TargetHPROF { // a dump has no weak handles
+		want = append(want, "weak: 200 Watched from a JNI weak global reference")
+		slices.Sort(want)
+	}
 	if diff := cmp.Diff(want, ownHolders(leaks.NotStrong)); diff != "" || len(leaks.Gaps) > 0 {
 		t.Fatalf("%sgaps: %v", diff, leaks.Gaps)
 	}
-	// Each is an object of 16 bytes and an array of 1,016.
-	if got, want := leaks.WeaklyHeld[0].Holders[0].Held, (report.Amount{Count: 2 * 5000, Bytes: 1032 * 5000}); got != want {
+	each := int64(16 + 1016)           // an object and its array
+	if leaks.Heap.Collector == "ZGC" { // which has no compressed references
+		each += 8
+	}
+	if got, want := leaks.WeaklyHeld[0].Holders[0].Held, (report.Amount{Count: 2 * 5000, Bytes: each * 5000}); got != want {
 		t.Errorf("the cache holds %v, want %v", got, want)
 	}
-	if leaks.Garbage.Bytes < 300*1032 {
+	if !leaks.Heap.Traced && leaks.Garbage.Bytes < 300*each {
 		t.Errorf("the garbage is only %v", leaks.Garbage)
 	}
 }
 
 func TestSoftAndWeakReferences(t *testing.T) {
-	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		if !testbed.Thorough() && jdk.Name != "jdk-8" && jdk.Name != "jdk-25" {
-			return
-		}
-		checkReferences(t, jdk.Idle(t, references).Path)
-	})
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) { checkReferences(t, jdk.Idle(t, references).Path) })
 }
 
-func TestSoftAndWeakReferencesOfARunningProcess(t *testing.T) {
-	checkReferences(t, strconv.Itoa(testbed.JDK(t, "17").Start(t, references).Pid))
+func TestSoftAndWeakReferencesOfRunningProcesses(t *testing.T) {
+	for _, collector := range []string{"G1", "Z", "Shenandoah"} {
+		t.Run(collector, func(t *testing.T) {
+			roomy := references
+			roomy.Flags = []string{"-XX:+Use" + collector + "GC", "-Xms512m", "-Xmx512m", "-Xmn100m"}
+			checkReferences(t, strconv.Itoa(testbed.JDK(t, "17").Start(t, roomy).Pid))
+		})
+	}
 }
 
 func TestPathsThatAreNotStrong(t *testing.T) {

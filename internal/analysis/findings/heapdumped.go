@@ -109,6 +109,7 @@ func heapOfDump(e *Evidence) []Finding {
 	default:
 		e.explainUnproven(&finding)
 	}
+	finding.Evidence = append(finding.Evidence, e.WeakLines()...)
 	return []Finding{finding}
 }
 

@@ -28,6 +28,7 @@ func (v *Verdict) qualifyForDump(evidence *findings.Evidence) {
 		} else {
 			v.Summary, v.Notes = v.Summary+"; "+clause, evidence.SuspectLines()
 		}
+		v.Notes = append(v.Notes, evidence.WeakLines()...)
 	}
 	if v.Health != model.HealthAlarm {
 		v.Health = model.HealthWarning

@@ -3,9 +3,9 @@ package digest
 import "corewalk/internal/report"
 
 var strengthWords = map[report.Strength]struct{ reachable, until string }{
-	report.Soft:    {"Softly reachable", "freed when memory runs short"},
-	report.Weak:    {"Weakly reachable", "freed by the next collection that covers it"},
-	report.Final:   {"Reachable only for finalization", "freed once its finalizers have run"},
+	report.Soft:    {"Softly reachable", "until memory runs short"},
+	report.Weak:    {"Weakly reachable", "until the next collection that covers it"},
+	report.Final:   {"Reachable only for finalization", "until its finalizers have run"},
 	report.Phantom: {"Phantom reachable", "dead, but not yet cleaned up after"},
 }
 
@@ -13,6 +13,14 @@ var strengthWords = map[report.Strength]struct{ reachable, until string }{
 func Reachability(strength report.Strength) (name, until string) {
 	words := strengthWords[strength]
 	return words.reachable, words.until
+}
+
+// Garbage names the objects to which no path was found. With gaps, that does not prove them dead.
+func Garbage(gaps []report.Gap) string {
+	if len(gaps) > 0 {
+		return "Garbage, or held by what could not be read"
+	}
+	return "Garbage"
 }
 
 // WeakHolderName says what the references of a holder are.

@@ -61,7 +61,7 @@ func newHeapData(page *report.Page) *heapData {
 	heap, rest := page.Leaks.Heap, page.Leaks.Reachable
 	d := &heapData{Classes: report.Each(page.Classes, classCountOf), Tiles: []tile{}, Summary: fmt.Sprintf("%s in %s, of which %s is reachable.",
 		digest.Counted(heap.Objects, "object"), digest.ByteSize(heap.Bytes), digest.ByteSize(rest.Bytes))}
-	d.NotStrong = newReachabilities(page.Leaks.NotStrong)
+	d.NotStrong = newReachabilities(page.Leaks.NotStrong, page.Leaks.Gaps)
 	for _, suspect := range page.Leaks.Suspects {
 		d.Tiles = append(d.Tiles, newTile(suspect, page.Leaks.Reachable))
 		rest.Count, rest.Bytes = rest.Count-suspect.Objects, rest.Bytes-suspect.Retained
@@ -97,13 +97,13 @@ type reachability struct {
 	Holders []tile
 }
 
-func newReachabilities(rest report.NotStrong) (all []reachability) {
+func newReachabilities(rest report.NotStrong, gaps []report.Gap) (all []reachability) {
 	for _, held := range rest.WeaklyHeld {
 		name, until := digest.Reachability(held.Strength)
 		all = append(all, reachability{newClassCount(name, held.Count, held.Bytes), until, report.Each(held.Holders, newWeakHolder)})
 	}
 	if rest.Garbage.Count > 0 {
-		all = append(all, reachability{classCount: newClassCount("Garbage", rest.Garbage.Count, rest.Garbage.Bytes)})
+		all = append(all, reachability{classCount: newClassCount(digest.Garbage(gaps), rest.Garbage.Count, rest.Garbage.Bytes)})
 	}
 	return all
 }

@@ -62,7 +62,7 @@ func heapFacts(heap report.HeapSummary) string {
 func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
 	p.heapHeading(answer.Target, answer.Heap)
 	p.line(plain.of("Strongly reachable: " + amountOf(answer.Reachable.Count, answer.Reachable.Bytes)))
-	p.notStrong(answer.NotStrong)
+	p.notStrong(answer.NotStrong, answer.Gaps)
 	if len(answer.Suspects) == 0 {
 		p.paragraph()
 		p.line(good.of("No suspects"), plain.of(": nothing retains 1% of what is strongly reachable."))
@@ -125,7 +125,7 @@ func (p *Printer) HeapPath(answer *report.HeapPath) {
 	}
 	if lost := answer.Unreachable; lost.Count > 0 {
 		p.line(plain.f("No strong path leads to %s.", amountOf(lost.Count, lost.Bytes)))
-		p.notStrong(answer.NotStrong)
+		p.notStrong(answer.NotStrong, answer.Gaps)
 		p.weakHolders(answer.NotStrong)
 	}
 }

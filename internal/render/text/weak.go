@@ -6,13 +6,13 @@ import (
 )
 
 // notStrong prints the totals of what no strong path reaches.
-func (p *Printer) notStrong(rest report.NotStrong) {
+func (p *Printer) notStrong(rest report.NotStrong, gaps []report.Gap) {
 	for _, held := range rest.WeaklyHeld {
 		name, _ := digest.Reachability(held.Strength)
 		p.line(plain.of(name + ": " + amountOf(held.Count, held.Bytes)))
 	}
 	if rest.Garbage.Count > 0 {
-		p.line(plain.of("Garbage: " + amountOf(rest.Garbage.Count, rest.Garbage.Bytes)))
+		p.line(plain.of(digest.Garbage(gaps) + ": " + amountOf(rest.Garbage.Count, rest.Garbage.Bytes)))
 	}
 }
 

@@ -21,6 +21,7 @@ public class References {
     static class Chained extends Payload {}
     static class Pinned extends Payload {}
     static class Ghost extends Payload {}
+    static class Watched extends Payload {}
     static class Dropped extends Payload {}
 
     static class Context extends ThreadLocal<Value> {
@@ -40,6 +41,8 @@ public class References {
     static final Map<Key, Value> LISTENERS = new WeakHashMap<>();
     static final List<Object> STRONG = new ArrayList<>(), PHANTOMS = new ArrayList<>();
     static SoftReference<List<WeakReference<Chained>>> chain;
+
+    static native void watch(Object object);
 
     static void fill() {
         for (int i = 0; i < 5000; i++) {
@@ -76,12 +79,16 @@ public class References {
         for (int i = 0; i < 400; i++) {
             new Mortal();
         }
+        for (int i = 0; i < 200; i++) {
+            watch(new Watched());
+        }
         for (int i = 0; i < 300; i++) {
             new Dropped();
         }
     }
 
     public static void main(String[] args) throws Exception {
+        System.loadLibrary("references");
         fill();
         System.out.println("READY for input");
         System.in.read();

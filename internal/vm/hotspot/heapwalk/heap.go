@@ -185,6 +185,8 @@ func (h *Heap) Roots() []heap.Root {
 	for _, root := range slices.Concat(h.AllRoots(), h.frozenCodeRoots()) {
 		if root.Kind != Weak {
 			roots = append(roots, root.Described())
+		} else if root.Name == jniWeakName { // what only the JVM's own tables hold, such as an interned string, is garbage
+			roots = append(roots, heap.Root{Object: root.Object, Name: root.Name, Strength: heap.Weak})
 		}
 	}
 	return roots

@@ -103,6 +103,8 @@ func (h *Heap) Repeats(root Root) bool {
 	return h.stronglyHeld[root.Object]
 }
 
+const jniWeakName = "a JNI weak global reference"
+
 type globalsLayout struct {
 	Strong mem.Addr `vm:"JNIHandles::_global_handles"`
 	Weak   mem.Addr `vm:"JNIHandles::_weak_global_handles"`
@@ -118,7 +120,7 @@ func (h *Heap) readGlobals() error {
 	}
 	each, strong, weak := h.eachGlobal(l), r.Ptr(l.Strong), r.Ptr(l.Weak)
 	each(r, strong, adder(JNIGlobal, JNIGlobalName))
-	each(r, weak, adder(Weak, ""))
+	each(r, weak, adder(Weak, jniWeakName))
 	if l.StorageSize == 0 {
 		return r.Err()
 	}

@@ -200,6 +200,10 @@ func (o *objects) Roots() []heap.Root {
 	o.gaps.Add("the names of some static fields", err)
 	handles, err := o.spaces.Handles()
 	o.gaps.Add("what GC handles keep alive", err)
+	weak, weakErr := o.spaces.WeakHandles()
+	if err == nil {
+		o.gaps.Add("what weak GC handles hold", weakErr)
+	}
 	finalizing, err := o.spaces.Finalizing()
 	o.gaps.Add("what awaits its finalizer", err)
 	o.gaps.Add("what ConditionalWeakTables keep alive", o.ephemeronsErr)
@@ -211,7 +215,7 @@ func (o *objects) Roots() []heap.Root {
 			break
 		}
 	}
-	roots := slices.Concat(statics, handles, finalizing)
+	roots := slices.Concat(statics, handles, weak, finalizing)
 	for i := range o.stacks {
 		roots = o.appendFrames(roots, &o.stacks[i])
 	}

@@ -81,25 +81,40 @@ func (h *Heap) appendStatics(r *mem.Reader, roots []heap.Root, vtable mem.Addr, 
 	return roots
 }
 
-// Handles lists the targets of strong GC handles. Each kind of handle has a list, followed by its
-// number; the two weak kinds come first.
-func (h *Heap) Handles() (roots []heap.Root, err error) {
-	const strong, pinned, occupied, stride = 2, 3, 3, listSize + word
+// handleStride is the size of the list of one kind of GC handle, which is followed by the kind's number.
+const handleStride = listSize + word
+
+// Handles lists the targets of strong GC handles.
+func (h *Heap) Handles() ([]heap.Root, error) {
+	return h.handlesFrom(0, 0, heap.Root{Name: "GC handle"}, heap.Root{Name: "pinned GC handle"})
+}
+
+// WeakHandles lists the targets of weak GC handles, such as that of each WeakReference. Their two kinds come before
+// the strong ones, and hide their targets from conservative scans by inverting them.
+func (h *Heap) WeakHandles() ([]heap.Root, error) {
+	weak := heap.Root{Name: "weak GC handle", Strength: heap.Weak}
+	return h.handlesFrom(-2, ^mem.Addr(0), weak, weak)
+}
+
+// handlesFrom reads a list for each of kinds. First counts from that of the strong handles.
+func (h *Heap) handlesFrom(first int, inverted mem.Addr, kinds ...heap.Root) (roots []heap.Root, err error) {
+	const strong, pinned, occupied = 2, 3, 3
 	isTable := func(memory *mem.Memory, addr mem.Addr) bool {
 		r := memory.Reader()
-		kind := func(list mem.Offset) uint8 { return r.U8(addr.Add(list*stride + listSize)) }
+		kind := func(list mem.Offset) uint8 { return r.U8(addr.Add(list*handleStride + listSize)) }
 		return kind(-1) == strong-1 && kind(0) == strong && kind(1) == pinned && r.Err() == nil
 	}
 	for _, global := range h.globals.Pointers {
 		if _, ok := openList(h.memory.Search(), global.Addr); !ok || !isTable(h.memory.Search(), global.Addr) || !isTable(h.memory, global.Addr) {
 			continue
 		}
-		for i, name := range []string{"GC handle", "pinned GC handle"} {
-			list, _ := openList(h.memory, global.Addr.Add(mem.Offset(i)*stride))
+		for i, root := range kinds {
+			list, _ := openList(h.memory, global.Addr.Add(mem.Offset(first+i)*handleStride))
 			entries, listErr := list.entries()
 			for _, entry := range entries {
 				if entry&pointerTags == occupied {
-					roots = append(roots, heap.Root{Object: h.Current(entry &^ pointerTags), Name: name})
+					root.Object = h.Current((entry ^ inverted) &^ pointerTags)
+					roots = append(roots, root)
 				}
 			}
 			err = cmp.Or(err, listErr)

@@ -18,7 +18,7 @@ import (
 )
 
 // references has room for all that it makes, so that no collection clears a reference.
-var references = testbed.Scenario{Dir: "java/references", Flags: []string{"-XX:+UseSerialGC", "-Xms128m", "-Xmx128m", "-Xmn100m"}, NoThreadDump: true}
+var references = testbed.Scenario{Dir: "java/references", Flags: []string{"-XX:+UseSerialGC", "-Xms128m", "-Xmx128m", "-Xmn100m"}}
 
 // ownHolders describes the holders of the program's own objects.
 func ownHolders(rest report.NotStrong) (holders []string) {
@@ -71,7 +71,23 @@ func checkReferences(t *testing.T, target string) {
 }
 
 func TestSoftAndWeakReferences(t *testing.T) {
-	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) { checkReferences(t, jdk.Idle(t, references).Path) })
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		dump := jdk.Dump(t, references, "-all")
+		checkReferences(t, dump.Core.Path)
+		checkReferences(t, dump.Path)
+	})
+}
+
+func TestTriageOfADumpNamesASoftCache(t *testing.T) {
+	got := testbed.Run(t, "triage", testbed.JDK(t, "25").Dump(t, references, "-all").Path).Stdout
+	for _, text := range []string{"held only by soft references", "4.9 MB of it through static References.ENTRIES"} {
+		if !strings.Contains(strings.Join(strings.Fields(got), " "), text) {
+			t.Errorf("no %q in:\n%s", text, got)
+		}
+	}
+	if strings.Contains(got, "phantom") {
+		t.Errorf("half a megabyte is remarked on:\n%s", got)
+	}
 }
 
 func TestSoftAndWeakReferencesOfRunningProcesses(t *testing.T) {
@@ -85,7 +101,7 @@ func TestSoftAndWeakReferencesOfRunningProcesses(t *testing.T) {
 }
 
 func TestPathsThatAreNotStrong(t *testing.T) {
-	core := testbed.JDK(t, "25").Idle(t, references).Path
+	core := testbed.JDK(t, "25").Dump(t, references, "-all").Core.Path
 	for class, want := range map[string][]string{
 		"Cached":  {"No strong path leads to 5,000 objects", "Softly reachable: 5,000 objects", "5,000 × java.lang.ref.SoftReference", "static References.ENTRIES"},
 		"Key":     {"Weakly reachable: 900 objects", "900 × java.util.WeakHashMap$Entry", "static References.LISTENERS"},
@@ -107,7 +123,7 @@ func TestPathsThatAreNotStrong(t *testing.T) {
 }
 
 func TestLittleMemoryGivesTheSameAnswer(t *testing.T) {
-	core, folder := testbed.JDK(t, "25").Idle(t, references).Path, t.TempDir()
+	core, folder := testbed.JDK(t, "25").Dump(t, references, "-all").Core.Path, t.TempDir()
 	run := func(folder string, args ...string) testbed.Result {
 		return testbed.RunWith(t, func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, "TMPDIR="+folder) }, args...)
 	}

@@ -120,16 +120,11 @@ func (h *Heap) readFields(t *Type) error {
 		}
 		t.addField(Field{field, holder})
 	}
-	switch {
-	case len(t.weak) == 0:
-	case extends("java.lang.ref.SoftReference"):
-		t.strength = heap.Soft
-	case extends("java.lang.ref.FinalReference"):
-		t.strength, t.finalizerNext = heap.Final, t.offsetOf("next")
-	case extends("java.lang.ref.PhantomReference"):
-		t.strength = heap.Phantom
-	default:
-		t.strength = heap.Weak
+	if len(t.weak) > 0 {
+		t.strength = StrengthOf(extends)
+	}
+	if t.strength == heap.Final {
+		t.finalizerNext = t.offsetOf("next")
 	}
 	return r.Err()
 }

@@ -31,9 +31,14 @@ var collectors = []collector{
 
 // retainedScenario is interpreted, so that no compiled code holds a constant, and is compacted, so that no garbage is left.
 func retainedScenario(flag string) testbed.Scenario {
-	return testbed.Scenario{Dir: "java/retained", Main: "Retained", NoThreadDump: true, Flags: []string{
+	s := testbed.Scenario{Dir: "java/retained", Main: "Retained", NoThreadDump: true, Flags: []string{
 		"-Xmx128m", "-Xint", "-XX:+UnlockExperimentalVMOptions", flag, "-XX:MarkSweepDeadRatio=0", "-XX:SoftRefLRUPolicyMSPerMB=1000000",
 	}}
+	if flag == "-XX:+UseZGC" {
+		// Once a tenth of its heap has been in use, it collects unasked, which may move objects between the dump and the core.
+		return s.WithFlags("-Xms32m", "-Xmx1g")
+	}
+	return s
 }
 
 func TestHeapOfADumpEqualsTheCores(t *testing.T) {

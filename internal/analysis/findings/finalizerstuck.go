@@ -43,6 +43,9 @@ func (e *Evidence) isStuckFinalizer(thread, last *model.Thread) bool {
 	switch {
 	case queue == model.MotionMoving:
 		return false
+	case queue == model.MotionStill && e.Waits.IsBlocked(thread) && e.Waits.AwaitedBy(thread) != nil:
+		// A busy lock is unfair, and can pass a waiter over for long. But each release wakes that waiter.
+		return e.choseToWait(last) && !last.Napping || thread.Motion == model.MotionStill && !e.isPaused(last)
 	case thread.Motion == model.MotionSpinning: // so do many short finalizers of one class seem to
 		return empty || queue == model.MotionStill
 	case thread.Motion == model.MotionMoving:

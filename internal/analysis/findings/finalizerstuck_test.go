@@ -52,6 +52,39 @@ func TestFinalizerStuck(t *testing.T) {
 	}
 }
 
+func TestFinalizerBehindALock(t *testing.T) {
+	call := &model.Frame{Kind: model.FrameNative, Origin: model.OriginSystem, Function: "call", Role: model.RoleSleeps}
+	wait := &model.Frame{Kind: model.FrameNative, Origin: model.OriginSystem, Function: "call"}
+	own := &model.Frame{Kind: model.FrameJIT, Origin: model.OriginApplication, Class: "Handle", Function: "Finalize"}
+	running := model.Thread{State: model.StateRunning, Frames: []*model.Frame{own}}
+	sleeping := model.Thread{State: model.StateNative, InSystemCall: true, Frames: []*model.Frame{call, own}}
+	paused := model.Thread{State: model.StateRuntime, InSystemCall: true, Frames: []*model.Frame{wait, {Kind: model.FrameNative, Origin: model.OriginRuntime}, own}}
+	for name, test := range map[string]struct {
+		holder model.Thread
+		motion model.Motion
+		want   bool
+	}{
+		"the holder sleeps":                   {sleeping, "", true},
+		"the holder runs, and never lets go":  {running, model.MotionStill, true},
+		"the holder runs, and takes it again": {running, model.MotionMoving, false},
+		"it has not been watched yet":         {running, "", false},
+		"a collection keeps the holder":       {paused, model.MotionStill, false},
+	} {
+		holder, lock := test.holder, model.LockID{Kind: model.LockMonitor, Address: 0x1000}
+		finalizer := model.Thread{
+			ID: 1, State: model.StateBlocked, InSystemCall: true, Frames: []*model.Frame{own},
+			Duty: model.DutyFinalizing, Backlog: &model.Backlog{Count: 9, Motion: model.MotionStill}, Motion: test.motion,
+		}
+		found := finalizerStuck(Gather(&model.Snapshot{Threads: []*model.Thread{&finalizer, &holder}, Locks: []model.LockUse{
+			{Lock: lock, Relation: model.LockAcquiring, FrameRef: model.FrameRef{Thread: &finalizer}},
+			{Lock: lock, Relation: model.LockHeld, FrameRef: model.FrameRef{Thread: &holder}},
+		}}))
+		if got := !found[0].unproven; got != test.want || !got && len(found[0].watch) == 0 {
+			t.Errorf("%s: a finding is %v, and %d threads are watched", name, got, len(found[0].watch))
+		}
+	}
+}
+
 func TestCleanerIsNamedByItsAction(t *testing.T) {
 	call := func(origin model.Origin, function string) *model.Frame {
 		return &model.Frame{Kind: model.FrameJIT, Origin: origin, Function: function}

@@ -30,9 +30,20 @@ func (s *Source) resolveBacklogs(ctx context.Context, read *reading) {
 			resolved.Motion, watches = model.MotionStill, append(watches, watch)
 		}
 	}
-	for end := time.Now().Add(backlogWatch); len(watches) > 0 && ctx.Err() == nil && time.Now().Before(end); {
+	// No finalizer runs during a collection, so that time proves nothing.
+	var ran time.Duration
+	for end := time.Now().Add(longestWatch); len(watches) > 0 && ran < backlogWatch && ctx.Err() == nil && time.Now().Before(end); {
+		start, collecting := time.Now(), s.runtime.IsCollecting()
 		source.Sleep(ctx, backlogInterval)
+		if !collecting && !s.runtime.IsCollecting() {
+			ran += time.Since(start)
+		}
 		watches = slices.DeleteFunc(watches, (*backlogWatcher).look)
+	}
+	if ran < backlogWatch {
+		for _, watch := range watches {
+			watch.result.Motion = ""
+		}
 	}
 }
 

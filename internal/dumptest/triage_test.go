@@ -199,6 +199,14 @@ func TestWaitsOfDumpThatAreNoDeadlock(t *testing.T) {
 	}
 }
 
+func TestOnlyEndlessHolderOfDumpIsFinding(t *testing.T) {
+	dump := testbed.JDK(t, "17").Dump(t, testbed.Scenario{Dir: "java/queued", NoThreadDump: true})
+	got := testbed.JSON[report.Triage](t, "triage", dump.Path).Findings
+	if len(got) != 1 || got[0].Kind != model.FindingLockContended || !strings.Contains(got[0].Summary, `5 "stuck-*" threads`) {
+		t.Errorf("the findings are %+v, want only the threads behind the holder whose wait has no limit", got)
+	}
+}
+
 // javaCalls returns the lines of a thread dump that are calls, by the name of their thread. They are spelled as every JDK would.
 func javaCalls(text string) map[string][]string {
 	text, _, _ = strings.Cut(text, "Found one Java-level deadlock")

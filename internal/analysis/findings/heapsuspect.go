@@ -23,7 +23,7 @@ func (e *Evidence) HeapClause() string {
 		return ""
 	case e.lacksPaths():
 		return "too much of the dump is lost to tell what holds the heap, but its " + model.ByteSize(e.heap.Bytes) + " of objects include " + largestClasses(e.heap.Classes[:1])
-	case e.topSuspect() == nil:
+	case !e.hasLargeSuspect():
 		return e.aliveClause()
 	default:
 		return e.aliveClause() + ", and " + e.retention()
@@ -138,7 +138,7 @@ func (e *Evidence) addWorker(finding *Finding, keeper *model.Keeper) {
 func (e *Evidence) SuspectLines() (lines []string) {
 	const nextShare = 5 // one in so many of the live bytes
 	top := e.topSuspect()
-	if top == nil || e.lacksPaths() {
+	if top == nil || e.lacksPaths() || e.Crash == nil && !e.hasLargeSuspect() {
 		return nil
 	}
 	lines = []string{"What piles up: " + largestClasses(top.Contents)}

@@ -48,6 +48,9 @@ func lockContended(evidence *Evidence) (found []Finding) {
 // isContended goes by motion if that was watched. Whoever releases a lock wakes a waiter, so waiters that all sleep on
 // prove that it was never released, unless the one that it wakes is not among them.
 func (e *Evidence) isContended(c *contention) bool {
+	if e.Target.Kind == model.TargetHPROF && c.root.State == model.StateTimedWaiting { // a dump does not show the limit, which may be a millisecond
+		return false
+	}
 	endless := e.waitsForGood(c.root) || e.sleepsLong(c.root)
 	// Whoever parks several threads may be at any work of its own.
 	if len(c.locks) > 1 && c.root.Motion != model.MotionStill && !endless && !e.waitsNativelyForGood(c) && e.areParked(c) {

@@ -48,9 +48,15 @@ func TestHeapOfADumpEqualsTheCores(t *testing.T) {
 			if c.from <= jdk.Major && jdk.Major <= c.to && (testbed.Thorough() || slices.Contains(c.quick, jdk.Major)) {
 				t.Run(c.name, func(t *testing.T) {
 					dump := jdk.Dump(t, retainedScenario(c.flag))
-					// Up to JDK 21 a dump lacks the frames of a virtual thread that is not mounted.
-					leaks := compareHeaps(t, dump.Core.Path, dump.Path, jdk.Major == 21)
-					checkAgainstNaiveReader(t, dump, leaks, c.name == "z", jdk.Major >= 27)
+					firstZ := c.name == "z" && jdk.Major == 11
+					leaks := compareHeaps(t, dump.Core.Path, dump.Path, limits{lacksVirtual: jdk.Major == 21, unloadsNothing: firstZ})
+					arrayHeader := 16
+					if firstZ { // it has no compressed class pointers
+						arrayHeader = 24
+					} else if jdk.Major >= 27 {
+						arrayHeader = 12
+					}
+					checkAgainstNaiveReader(t, dump, leaks, c.name == "z", arrayHeader)
 				})
 			}
 		}
@@ -60,14 +66,14 @@ func TestHeapOfADumpEqualsTheCores(t *testing.T) {
 func TestHeapOfAParallelAndCompressedDump(t *testing.T) {
 	t.Parallel()
 	dump := testbed.JDK(t, "25").Dump(t, retainedScenario("-XX:+UseG1GC").WithFlags("-XX:ParallelGCThreads=4"), "-parallel=4", "-gz=1")
-	compareHeaps(t, dump.Core.Path, dump.Path, false)
+	compareHeaps(t, dump.Core.Path, dump.Path, limits{})
 }
 
 func TestHeapOfOurOwnDump(t *testing.T) {
 	t.Parallel()
 	core, path := testbed.JDK(t, "21").Dump(t, retainedScenario("-XX:+UseG1GC")).Core.Path, filepath.Join(t.TempDir(), "own.hprof")
 	testbed.JSON[report.HeapDump](t, "heap", "dump", core, "-o", path)
-	compareHeaps(t, core, path, false)
+	compareHeaps(t, core, path, limits{})
 	if again := testbed.Run(t, "heap", "dump", path, "-o", path+"2"); again.ExitCode != 1 || !strings.Contains(again.Stderr, "a heap dump already") {
 		t.Errorf("a dump of a dump gives %+v", again)
 	}
@@ -75,19 +81,34 @@ func TestHeapOfOurOwnDump(t *testing.T) {
 
 func isOurs(class string) bool { return strings.Contains(class, "Retained") }
 
+// limits are what a dump can't show.
+type limits struct {
+	// lacksVirtual is for the frames of a virtual thread that is not mounted.
+	lacksVirtual bool
+	// unloadsNothing makes a root of every class in the core.
+	unloadsNothing bool
+}
+
 // compareHeaps returns the dump's leaks.
-func compareHeaps(t *testing.T, core, dump string, lacksVirtual bool) report.HeapLeaks {
+func compareHeaps(t *testing.T, core, dump string, limits limits) report.HeapLeaks {
 	t.Helper()
-	compareClasses(t, core, dump)
+	classes := compareClasses(t, core, dump)
 	want, got := testbed.JSON[report.HeapLeaks](t, "heap", "leaks", core, "--top", "50"), testbed.JSON[report.HeapLeaks](t, "heap", "leaks", dump, "--top", "50")
-	if lacks := len(got.Gaps) == 1 && strings.Contains(got.Gaps[0].What, "1 virtual thread"); lacks != lacksVirtual || !lacks && len(got.Gaps) > 0 {
+	if lacks := len(got.Gaps) == 1 && strings.Contains(got.Gaps[0].What, "1 virtual thread"); lacks != limits.lacksVirtual || !lacks && len(got.Gaps) > 0 {
 		t.Errorf("the gaps are %v", got.Gaps)
 	}
 	if counted := testbed.JSON[report.HeapClasses](t, "heap", "classes", dump).Heap; counted != got.Heap {
 		t.Errorf("heap classes has %+v, and heap leaks %+v", counted, got.Heap)
 	}
-	wanted := ourSuspects(want)
-	if lacksVirtual {
+	wanted, found := ourSuspects(want), ourSuspects(got)
+	if statics := found["[Ljava.lang.Object;"]; limits.unloadsNothing {
+		for i, s := range statics {
+			statics[i].Path = s.Path[len(s.Path)-1:]
+		}
+	} else {
+		comparePaths(t, core, dump, "Retained$Loader")
+	}
+	if limits.lacksVirtual {
 		delete(wanted, "Retained$InVirtualFrame")
 	}
 	for _, class := range []string{"java.util.HashMap", "Retained$Knot", "Retained$InFrame", "Retained$InThread", "Retained$InGlobal", "Retained$InLocal", "Retained$Shared"} {
@@ -97,14 +118,22 @@ func compareHeaps(t *testing.T, core, dump string, lacksVirtual bool) report.Hea
 			t.Errorf("no suspect of the core has a %s", class)
 		}
 	}
-	if diff := cmp.Diff(wanted, ourSuspects(got)); diff != "" {
+	if diff := cmp.Diff(wanted, found); diff != "" {
 		t.Errorf("the suspects differ (-core +dump):\n%s", diff)
 	}
-	comparePaths(t, core, dump)
+	comparePaths(t, core, dump, "Retained$Order", "Retained$Finalizable")
+	// Some collectors clear all soft references when they are asked to collect.
+	if classes["Retained$Softly"].Count > 0 {
+		comparePaths(t, core, dump, "Retained$Softly")
+	}
+	if kept := testbed.JSON[report.HeapPath](t, "heap", "path", dump, "Retained$InClassValue"); len(kept.Paths) != 1 {
+		t.Errorf("a ClassValue's value has the paths %+v", kept.Paths)
+	}
 	return got
 }
 
-func compareClasses(t *testing.T, core, dump string) {
+// compareClasses returns the amounts of the program's classes.
+func compareClasses(t *testing.T, core, dump string) map[string]report.Amount {
 	t.Helper()
 	ours := func(target string) map[string]report.Amount {
 		amounts := map[string]report.Amount{}
@@ -127,6 +156,7 @@ func compareClasses(t *testing.T, core, dump string) {
 			}
 		}
 	}
+	return want
 }
 
 // ourSuspects has those that the program keeps, by a class of it that they hold or else by their own.
@@ -151,16 +181,13 @@ func asInADump(path []string) []string {
 	return strings.Split(lambdaAddress.ReplaceAllString(strings.Join(path, "\n"), ""), "\n")
 }
 
-func comparePaths(t *testing.T, core, dump string) {
+func comparePaths(t *testing.T, core, dump string, classes ...string) {
 	t.Helper()
-	for _, class := range []string{"Retained$Order", "Retained$Loader", "Retained$Finalizable", "Retained$Softly"} {
+	for _, class := range classes {
 		want, got := testbed.JSON[report.HeapPath](t, "heap", "path", core, class), testbed.JSON[report.HeapPath](t, "heap", "path", dump, class)
 		if diff := cmp.Diff(want.Paths, got.Paths); diff != "" || len(want.Paths)+int(want.Unreachable.Count) == 0 {
 			t.Errorf("the paths to %s differ, or there are none (-core +dump):\n%s", class, diff)
 		}
-	}
-	if kept := testbed.JSON[report.HeapPath](t, "heap", "path", dump, "Retained$InClassValue"); len(kept.Paths) != 1 {
-		t.Errorf("a ClassValue's value has the paths %+v", kept.Paths)
 	}
 }
 

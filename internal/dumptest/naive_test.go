@@ -151,7 +151,7 @@ var histogramRow = regexp.MustCompile(`(?m)^ *\d+: +(\d+) +(\d+) +(\S+)`)
 
 // checkAgainstNaiveReader goes by the definition: an object retains what is unreachable without it. The sizes of
 // instances are those of the JVM's histogram.
-func checkAgainstNaiveReader(t *testing.T, dump *testbed.Dump, leaks report.HeapLeaks, wideReferences, compactHeaders bool) {
+func checkAgainstNaiveReader(t *testing.T, dump *testbed.Dump, leaks report.HeapLeaks, wideReferences bool, arrayHeader int) {
 	t.Helper()
 	sizes := map[string]int{}
 	for _, row := range histogramRow.FindAllStringSubmatch(dump.Histogram, -1) {
@@ -161,17 +161,14 @@ func checkAgainstNaiveReader(t *testing.T, dump *testbed.Dump, leaks report.Heap
 	}
 	d := readNaively(t, dump.Path)
 	sizeOf := func(o naiveObject) int {
-		header, elements := 16, len(o.data)
+		elements := len(o.data)
 		switch {
 		case o.length < 0:
 			return sizes[d.name(o.class)]
 		case o.class != 0 && !wideReferences:
 			elements /= 2
 		}
-		if compactHeaders {
-			header = 12
-		}
-		return (header + elements + 7) / 8 * 8
+		return (arrayHeader + elements + 7) / 8 * 8
 	}
 	edges, checked := d.edges(), 0
 	all := reachable(edges, d.roots, 0)

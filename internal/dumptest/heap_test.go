@@ -185,7 +185,7 @@ func comparePaths(t *testing.T, core, dump string, classes ...string) {
 	t.Helper()
 	for _, class := range classes {
 		want, got := testbed.JSON[report.HeapPath](t, "heap", "path", core, class), testbed.JSON[report.HeapPath](t, "heap", "path", dump, class)
-		if diff := cmp.Diff(want.Paths, got.Paths); diff != "" || len(want.Paths)+int(want.Unreachable.Count) == 0 {
+		if diff := cmp.Diff(want.Paths, got.Paths) + cmp.Diff(want.NotStrong, got.NotStrong); diff != "" || len(want.Paths)+len(want.WeaklyHeld) == 0 {
 			t.Errorf("the paths to %s differ, or there are none (-core +dump):\n%s", class, diff)
 		}
 	}

@@ -129,7 +129,8 @@ func (s *weakSearch) followInner(strength heap.Strength, from origin, n node) {
 			referrer, target := halves[node](edge)
 			if referrer != n {
 				break
-			} else if own <= strength {
+			}
+			if own <= strength {
 				s.visit(target)
 			} else {
 				s.pending.add(s.graph.space, own, from, target)

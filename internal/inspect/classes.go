@@ -70,11 +70,12 @@ func describeClasses(classes []model.ClassCopy, options ClassesOptions) (read []
 		if err == nil && options.Files {
 			file.Path, file.Content, err = class.File()
 		}
-		if errors.Is(err, model.ErrNoBytecode) {
+		switch {
+		case errors.Is(err, model.ErrNoBytecode):
 			return nil, nil, err
-		} else if err != nil {
+		case err != nil:
 			failures = append(failures, err)
-		} else {
+		default:
 			read = append(read, describedClass{described, file})
 		}
 	}

@@ -34,7 +34,8 @@ func (d *Dump) Locks(all []*Thread) (uses []model.LockUse) {
 		use.FrameRef = model.FrameRef{Thread: thread.Thread, Frame: min(0, len(thread.Frames)-1)}
 		// Latches and semaphores extend the same class as locks, and never have an owner.
 		owner := blocker.as(ownableClass).ref("exclusiveOwnerThread")
-		if owner.ID == 0 && !(blocker.is(ownableClass) && strings.Contains(blocker.Class.Name, "Lock$")) && !blocker.is(locksPackage+"StampedLock") {
+		isLock := blocker.is(ownableClass) && strings.Contains(blocker.Class.Name, "Lock$") || blocker.is(locksPackage+"StampedLock")
+		if owner.ID == 0 && !isLock {
 			uses = append(uses, use)
 			continue
 		}

@@ -17,7 +17,7 @@ type Batch struct {
 
 	objectCount, refCount int
 	objects               [batchSize]Object
-	refs                  [batchSize]Reference
+	refs                  [batchSize + MaxFields]Reference
 
 	consume func(objects []Object, refs []Reference)
 	lost    Loss
@@ -47,6 +47,23 @@ type Reference struct {
 func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) {
 	b.objects[b.objectCount%batchSize] = Object{addr, size, class, uint32(b.refCount)}
 	if b.objectCount++; b.objectCount == batchSize {
+		b.flush()
+	}
+}
+
+// MaxFields is the most references that AddWithFields takes.
+const MaxFields = 128
+
+// Fields is where a walker writes the references of an object before AddWithFields. That is quicker than Ref,
+// since it can write a null too, and then overwrite it, with no branch.
+func (b *Batch) Fields() *[MaxFields]Reference {
+	return (*[MaxFields]Reference)(b.refs[uint(b.refCount)%batchSize:])
+}
+
+// AddWithFields adds an object, and the first count references of Fields.
+func (b *Batch) AddWithFields(addr mem.Addr, class ClassID, size mem.Offset, count int) {
+	b.objects[uint(b.objectCount)%batchSize] = Object{addr, size, class, uint32(b.refCount)}
+	if b.objectCount, b.refCount = b.objectCount+1, b.refCount+count; b.objectCount|b.refCount >= batchSize {
 		b.flush()
 	}
 }

@@ -144,30 +144,37 @@ func (h *Heap) NewWalker() heap.Walker {
 }
 
 func (s *Scanner) addWithRefs(objects []Object, into *heap.Batch) bool {
+	var start mem.Addr
+	var data []byte
 	for i := range objects {
 		o := &objects[i]
-		into.Add(o.Addr, o.Type.ID, o.Size)
 		if t := o.Type; t.plain && s.Narrow.On {
-			if data := s.Window.At(o.Addr, int(o.Size)); data != nil {
-				for slot, offset := range t.refs {
-					if target := s.Narrow.Ref(data[offset:]); target != 0 {
-						into.Ref(heap.Slot(1+slot), target)
-					}
-				}
+			if uint64(o.Addr-start)+uint64(o.Size) > uint64(len(data)) || o.Addr < start {
+				start, data = o.Addr, s.Window.At(o.Addr, int(o.Size))
+			}
+			if data != nil {
+				into.AddWithFields(o.Addr, t.ID, o.Size, s.Narrow.fields(t, data[o.Addr-start:], into.Fields()))
 				continue
 			}
 		}
-		for from, more := 0, o.Type.hasRefs; more; from += elementsAtOnce {
-			var err error
-			if more, err = s.references(o, from); err != nil {
-				into.Lose(mem.Span(o.Addr, o.Size), err)
-			}
-			for _, ref := range s.refs {
-				into.RefOf(ref.strength, ref.slot, ref.target)
-			}
+		if into.Add(o.Addr, o.Type.ID, o.Size); o.Type.hasRefs {
+			s.addRefs(o, into)
+			data = nil // the window may have moved
 		}
 	}
 	return !into.Stopped()
+}
+
+func (s *Scanner) addRefs(o *Object, into *heap.Batch) {
+	for from, more := 0, true; more; from += elementsAtOnce {
+		var err error
+		if more, err = s.references(o, from); err != nil {
+			into.Lose(mem.Span(o.Addr, o.Size), err)
+		}
+		for _, ref := range s.refs {
+			into.RefOf(ref.strength, ref.slot, ref.target)
+		}
+	}
 }
 
 // Classes implements heap.Heap.

@@ -152,7 +152,7 @@ func (h *Heap) load(l *loaderLayout, class mem.Addr, loaded Loaded) (*Type, erro
 	if !t.Shape.IsArray() {
 		loaded.Constants = h.constantsOf(r, l, class)
 	}
-	t.Loaded, t.hasRefs, t.plain = &loaded, t.hasRefs || !loaded.Permanent, t.plain && loaded.Permanent
+	t.Loaded, t.hasRefs = &loaded, t.hasRefs || !loaded.Permanent
 	h.loaded, h.mirrored[loaded.Mirror] = append(h.loaded, t), t
 	return t, r.Err()
 }

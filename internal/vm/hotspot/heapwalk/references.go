@@ -41,6 +41,19 @@ func (n Narrow) Ref(data []byte) mem.Addr {
 	return 0
 }
 
+// fields writes the references of a plain object, and returns their number.
+func (n Narrow) fields(t *Type, data []byte, into *[heap.MaxFields]heap.Reference) (count int) {
+	if t.Loaded != nil && !t.Loaded.Permanent && t.Loaded.Mirror != 0 {
+		into[0], count = heap.Reference{Target: t.Loaded.Mirror, Slot: classSlot}, 1
+	}
+	for i, offset := range t.refs {
+		stored := mem.Addr(binary.LittleEndian.Uint32(data[offset : offset+4 : offset+4]))
+		into[uint(count)%heap.MaxFields] = heap.Reference{Target: n.base + stored<<(n.shift&63), Slot: heap.Slot(1 + i)}
+		count += int(-stored >> 63) // unless it is null
+	}
+	return count
+}
+
 // Ref returns the object that the reference at the start of data leads to.
 func (s *Scanner) Ref(data []byte) mem.Addr {
 	var stored mem.Addr

@@ -40,7 +40,7 @@ type Type struct {
 
 	// filler marks the dummy objects with which the VM covers free memory.
 	filler bool
-	// plain says that the references of an object are those in refs, and no others.
+	// plain says that the references of an object are its class and those in refs, which are few.
 	isLoader, hasRefs, plain bool
 	// refs and refNames describe the strong fields. Weak has the others of a java.lang.ref.Reference.
 	refs, weak []mem.Offset
@@ -79,7 +79,7 @@ func (h *Heap) typeAt(addr mem.Addr) (*Type, error) {
 		t.FieldsErr = h.readFields(t)
 	}
 	t.hasRefs = t.Form == ObjectArray || t.Form == FlatArray || len(t.refs) > 0 || t.FieldsErr != nil
-	t.plain = t.Form == Instance && len(t.refs) > 0 && t.FieldsErr == nil && !t.isLoader && t.weak == nil
+	t.plain = t.Form == Instance && len(t.refs) < heap.MaxFields && t.FieldsErr == nil && !t.isLoader && t.weak == nil
 	h.types, h.byAddr[addr] = append(h.types, t), t
 	return t, nil
 }

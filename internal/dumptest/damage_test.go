@@ -71,7 +71,10 @@ func newVictim(t *testing.T, dump *testbed.Dump) *victim {
 		}
 	}
 	for at := int(file.Parts[0].Start); at+9 <= len(data); at++ {
-		if list := heads[[9]byte(data[at:])]; list != nil && binary.BigEndian.Uint64(data[at+1:]) != 0 {
+		if data[at] == 0 || data[at+1] != 0 || binary.BigEndian.Uint64(data[at+1:]) == 0 {
+			continue
+		}
+		if list := heads[[9]byte(data[at:])]; list != nil {
 			*list = append(*list, at)
 		}
 	}
@@ -198,7 +201,7 @@ func TestCutAndCorruptedDumps(t *testing.T) {
 	}
 	for i, version := range versions {
 		t.Run("jdk-"+version, func(t *testing.T) {
-			v := newVictim(t, kindsDump(t, testbed.JDK(t, version)))
+			v := newVictim(t, testbed.JDK(t, version).Dump(t, testbed.Scenario{Dir: "java/orders", Args: []string{"5000"}}))
 			all, noticed := v.ask(t, v.data), 0
 			if all["frames"] == 0 || all["objects"] == 0 {
 				t.Fatalf("the whole dump has gaps, which would excuse any loss: %v", all)

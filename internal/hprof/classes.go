@@ -31,6 +31,7 @@ func (r *reader) readClasses(n *names) {
 		r.lose(counted(conflicts, "class"), "another class has the same id")
 	}
 	r.linkSupers(records)
+	r.clearBootLoader()
 	for _, class := range r.Classes {
 		if len(class.Name) != len("[B") || class.Element == 0 {
 			continue
@@ -110,6 +111,21 @@ func (r *reader) linkSupers(records [][]byte) {
 	}
 	if orphans > 0 {
 		r.lose("the superclass of "+counted(orphans, "class"), "the dump does not describe it, or has it inherit from itself")
+	}
+}
+
+// clearBootLoader is for the writers that give it an id, and mostly no object. Two classes must agree, since one may be damaged.
+func (r *reader) clearBootLoader() {
+	loaders := map[string]mem.Addr{"java.lang.Object": 0, "java.lang.Class": 0}
+	for _, class := range r.Classes {
+		if _, wanted := loaders[class.Name]; wanted {
+			loaders[class.Name] = class.Loader
+		}
+	}
+	for _, class := range r.Classes {
+		if class.Loader == loaders["java.lang.Object"] && class.Loader == loaders["java.lang.Class"] {
+			class.Loader = 0
+		}
 	}
 }
 

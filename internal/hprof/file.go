@@ -23,6 +23,8 @@ type File struct {
 	Classes []*Class
 	Roots   []Root
 	Traces  map[Serial]Trace
+	// Stackless is set if the writer records no stacks of threads, as Android and the hprof agent don't.
+	Stackless bool
 	// Parts are the runs of the file that hold objects, each of a few megabytes.
 	Parts []mem.Range
 	// Ranges ascend, and cover the ids of all objects and classes. Those are distinct multiples of 8.

@@ -43,6 +43,9 @@ const (
 	tagSettings    = 0x0e
 )
 
+// ConstantsField is the static field that HotSpot makes up for the objects in a class's constant pool.
+const ConstantsField = "<resolved_references>"
+
 // RecordHeader is the size of a record's tag, time and length.
 const RecordHeader = 9
 

@@ -68,6 +68,12 @@ func (r *reader) readNamed() {
 		}
 	}
 	r.readClasses(n)
+	r.Stackless = len(frames) == 0 || r.Version == VersionAndroid
+	// Only the agent writes its settings. The trace that it gives a thread is where the thread's object was allocated.
+	for range r.records(tagSettings) {
+		r.Stackless = true
+		return
+	}
 	r.readTraces(n, frames)
 }
 

@@ -188,6 +188,18 @@ func TestALargeRecordIsShared(t *testing.T) {
 	}
 }
 
+func TestABootLoaderWithAnID(t *testing.T) {
+	const boot, own mem.Addr = 0x10, 0x20
+	b := hproftest.New("1.0.2", 8)
+	b.Class(hproftest.Class{ID: objectClass, Loader: boot, Name: "java/lang/Object"})
+	b.Class(hproftest.Class{ID: nodesClass, Super: objectClass, Loader: boot, Name: "java/lang/Class"})
+	b.Class(hproftest.Class{ID: nodeClass, Super: objectClass, Loader: own, Name: "a/Node"})
+	f := open(t, b.End())
+	if got := []mem.Addr{f.Classes[0].Loader, f.Classes[1].Loader, f.Classes[2].Loader}; !slices.Equal(got, []mem.Addr{0, 0, own}) {
+		t.Errorf("the loaders are %v", got)
+	}
+}
+
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

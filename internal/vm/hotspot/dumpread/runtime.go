@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/state"
@@ -61,8 +62,6 @@ func (d *Dump) savedProperties() properties {
 	return d.readProperties(d.vmStatic("savedProps").ref())
 }
 
-const androidVersion = "1.0.3"
-
 // archNames translates the values of os.arch that the model spells otherwise.
 var archNames = map[string]string{"x86_64": "amd64", "aarch64": "arm64", "sparcv9": "sparc64"}
 
@@ -71,7 +70,7 @@ func (d *Dump) Target() model.Target {
 	saved, current := d.savedProperties(), d.readProperties(d.staticOf("java.lang.System", "props").ref())
 	get := func(name string) string { return cmp.Or(saved.get(name), current.get(name)) }
 	runtime := vmstructs.Version{Java: get("java.version"), Build: get("java.vm.version"), Product: get("java.vm.name")}.Runtime()
-	if d.Version == androidVersion || runtime.Product == "Dalvik" { // hprof-conv rewrites the header
+	if d.Version == hprof.VersionAndroid || runtime.Product == "Dalvik" { // hprof-conv rewrites the header
 		runtime = model.Runtime{Name: "android", Terms: model.Terms{Title: "Android", Code: runtime.Code, Caller: runtime.Caller}}
 	}
 	target := model.Target{Kind: model.TargetHPROF, Runtime: &runtime, Arch: cmp.Or(archNames[get("os.arch")], get("os.arch")), Written: d.Written}

@@ -100,7 +100,7 @@ func (d *Dump) listedThreads() (all []*Thread) {
 		frames := d.Traces[traces[thread]].Frames
 		thread.trace, thread.Frames, thread.RanOut = frames, namer.stack(frames), ranOut(frames, thread.Roots)
 		// A dump that has no stacks at all is no sign that threads were idle.
-		thread.Unrecorded = len(frames) == 0 && d.Version == androidVersion
+		thread.Unrecorded = len(frames) == 0 && d.Stackless
 	}
 	return all
 }

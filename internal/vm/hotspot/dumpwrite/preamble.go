@@ -26,9 +26,6 @@ type preamble struct {
 	lost    heap.Loss
 }
 
-// The pseudo-field under which the JVM's own dumps show a class's constants.
-const constantsField = "<resolved_references>"
-
 func (p *preamble) write(ctx context.Context) {
 	p.records = append(p.records, hprof.Magic+hprof.VersionSegmented+"\x00"...)
 	p.records.u32(idSize)
@@ -66,7 +63,7 @@ func (p *preamble) begin(tag uint8, length int) {
 
 // nameAll writes every string. Some readers look for them in one run.
 func (p *preamble) nameAll(types []*heapwalk.Type, calls []meta.Position) {
-	p.name(constantsField)
+	p.name(hprof.ConstantsField)
 	for _, t := range types {
 		p.name(internalName(t.Name))
 		for _, field := range slices.Concat(t.Loaded.Statics, ownFields(t)) {
@@ -145,7 +142,7 @@ func (p *preamble) writeClass(b *buffer, t *heapwalk.Type) {
 		putValues(s, (*b)[len(*b)-value.size():], data, []fieldValue{value})
 	}
 	if loaded.Constants != 0 {
-		b.id(p.strings[constantsField])
+		b.id(p.strings[hprof.ConstantsField])
 		b.u8(uint8(hprof.Reference))
 		b.id(loaded.Constants)
 	}

@@ -7,7 +7,7 @@ import (
 
 // isAndroid also knows a dump that hprof-conv has given the standard version.
 func (lib *library) isAndroid() bool {
-	return lib.Version == "1.0.3" || declares(lib.boot["java.lang.Object"], "shadow$_klass_")
+	return lib.Version == hprof.VersionAndroid || declares(lib.boot["java.lang.Object"], "shadow$_klass_")
 }
 
 // androidLayout takes the sizes from the classes' records, which are the real ones there.

@@ -201,7 +201,7 @@ func TestCutAndCorruptedDumps(t *testing.T) {
 	}
 	for i, version := range versions {
 		t.Run("jdk-"+version, func(t *testing.T) {
-			v := newVictim(t, testbed.JDK(t, version).Dump(t, testbed.Scenario{Dir: "java/orders", Args: []string{"5000"}}))
+			v := newVictim(t, ordersDump(t, testbed.JDK(t, version)))
 			all, noticed := v.ask(t, v.data), 0
 			if all["frames"] == 0 || all["objects"] == 0 {
 				t.Fatalf("the whole dump has gaps, which would excuse any loss: %v", all)

@@ -15,6 +15,8 @@ type layout struct {
 	segments []segment
 	// cutOff is set if the dump has no end, and laterDumps if another follows it.
 	cutOff, laterDumps bool
+	// short has the offsets of the segments that end before their length says, though all that they have is whole.
+	short []int
 }
 
 type segment struct {
@@ -138,8 +140,10 @@ func (r *reader) readLayout(ctx context.Context, at int) error {
 		switch tag := r.data[at]; {
 		case ok && (tag == TagSegment || tag == TagHeapDump):
 			if r.laterDumps = ended; !ended {
-				var exact bool
-				end, exact = r.segmentEnd(ctx, at+RecordHeader, end)
+				declared, exact := end, false
+				if end, exact = r.segmentEnd(ctx, at+RecordHeader, declared); exact && end < declared {
+					r.short = append(r.short, at)
+				}
 				r.segments = append(r.segments, segment{span: span{at + RecordHeader, end}})
 				// The two tags differ in one bit, so a whole dump beside segments is taken for one of them.
 				begun, ended = true, tag == TagHeapDump && exact && !begun && !bytes.HasPrefix(r.data[end:], []byte{TagSegment})
@@ -193,6 +197,9 @@ func (r *reader) noteDamage() {
 			size, first = size+damaged.size(), min(first, damaged.start)
 		}
 		r.lose(fmt.Sprintf("the records in %d bytes of the dump", size), fmt.Sprintf("the file is damaged in %s, from byte %d on", counted(len(r.damage), "place"), first))
+	}
+	if len(r.short) > 0 {
+		r.lose("any records that are missing from "+counted(len(r.short), "segment"), fmt.Sprintf("the one at byte %d is shorter than its header says", r.short[0]))
 	}
 	if r.laterDumps {
 		r.Gaps = append(r.Gaps, model.Gap{

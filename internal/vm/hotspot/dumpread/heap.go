@@ -196,5 +196,5 @@ func (h *Heap) Summary() heap.Summary { return heap.Summary{} }
 
 // Gaps implements heap.Heap.
 func (h *Heap) Gaps() []model.Gap {
-	return slices.Concat(h.dump.Gaps, h.sizes.gaps, h.unrecordedGaps())
+	return slices.Concat(h.dump.Gaps, h.sizes.gaps, h.unrecordedGaps(), h.rootGaps)
 }

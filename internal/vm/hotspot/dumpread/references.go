@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
 	"corewalk/internal/memo"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/heapwalk"
 )
 
@@ -27,6 +28,7 @@ type links struct {
 	roots []heapwalk.Root
 	// unrecorded counts the virtual threads whose frames the dump lacks.
 	unrecorded int
+	rootGaps   []model.Gap
 }
 
 // form says which references an object has besides its plain fields.
@@ -171,8 +173,6 @@ type mirrorRef struct {
 	isStatic bool
 }
 
-const constantsField = "<resolved_references>"
-
 // mirrorRefs lists those that a dump has.
 func (h *Heap) mirrorRefs(class *hprof.Class, values *Values) []mirrorRef {
 	refs := []mirrorRef{{target: class.Loader, name: "classLoader"}, {target: class.Signers, name: "signers"}, {target: class.Domain, name: "protectionDomain"}}
@@ -183,7 +183,7 @@ func (h *Heap) mirrorRefs(class *hprof.Class, values *Values) []mirrorRef {
 	own := len(refs)
 	for _, static := range class.Statics {
 		switch target := (value{static.Type, static.Data}).ref(); {
-		case target == 0 || static.Name == constantsField:
+		case target == 0 || static.Name == hprof.ConstantsField:
 		case static.Name == "pending" && class.Name == heapwalk.ReferenceClass: // JDK 8's list; see Roots
 		case values.isInvented(static):
 			refs = append(refs, mirrorRef{target: target, name: strings.Trim(strings.TrimPrefix(static.Name, "$class$"), "<>")})
@@ -227,7 +227,7 @@ func (h *Heap) linkClasses() {
 			alone = alone || strings.Contains(class.Name, "/")
 		}
 		var constants mem.Addr
-		if at := slices.IndexFunc(class.Statics, func(s hprof.Static) bool { return s.Name == constantsField }); at >= 0 {
+		if at := slices.IndexFunc(class.Statics, func(s hprof.Static) bool { return s.Name == hprof.ConstantsField }); at >= 0 {
 			constants = value{class.Statics[at].Type, class.Statics[at].Data}.ref()
 		}
 		switch {

@@ -71,6 +71,7 @@ func (h *Heap) readRoots() {
 		}
 	}
 	listed := h.readThreads()
+	h.rootGaps = h.dump.variableGaps()
 	for _, root := range h.dump.Roots {
 		if listed[root.Thread] || root.Kind == hprof.RootStickyClass {
 			continue

@@ -3,7 +3,6 @@ package dumpread
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"unicode/utf16"
 
@@ -40,6 +39,7 @@ func (d *Dump) Threads() ([]*Thread, []model.Gap) {
 	} else if len(all) == 0 {
 		gaps.Add("the threads", d.whyLost())
 	}
+	d.noteUnrecorded(all, &gaps)
 	all = d.addVirtual(all, &gaps)
 	for _, thread := range all {
 		if thread.RanOut {
@@ -72,22 +72,19 @@ func (d *Dump) whyLost() error {
 // listedThreads returns those that have a root or a trace. The traces come first in a file, and so outlast a cut.
 func (d *Dump) listedThreads() (all []*Thread) {
 	bySerial, traces := map[hprof.Serial]*Thread{}, map[*Thread]hprof.Serial{}
-	add := func(serial, trace hprof.Serial, object mem.Addr) {
-		if bySerial[serial] == nil {
-			thread := &Thread{Thread: describeThread(d.instance(object)), Object: object, Serial: serial}
-			all, bySerial[serial], traces[thread] = append(all, thread), thread, trace
-		}
+	add := func(serial hprof.Serial, object mem.Addr) *Thread {
+		thread := &Thread{Thread: describeThread(d.instance(object)), Object: object, Serial: serial}
+		all, bySerial[serial] = append(all, thread), thread
+		return thread
 	}
 	for _, root := range d.Roots {
-		if root.Kind == hprof.RootThread {
-			add(root.Thread, root.Trace, root.Object)
+		if root.Kind == hprof.RootThread && bySerial[root.Thread] == nil {
+			traces[add(root.Thread, root.Object)] = root.Trace
 		}
 	}
-	if len(d.Gaps) > 0 {
-		for _, serial := range slices.Sorted(maps.Keys(d.Traces)) {
-			if trace := d.Traces[serial]; trace.Thread != 0 && len(trace.Frames) > 0 {
-				add(trace.Thread, serial, 0)
-			}
+	for _, trace := range d.matchTraces(all, traces) {
+		if bySerial[trace.Thread] == nil {
+			add(trace.Thread, 0).trace = trace.Frames
 		}
 	}
 	for _, root := range d.Roots {
@@ -97,10 +94,7 @@ func (d *Dump) listedThreads() (all []*Thread) {
 	}
 	namer := d.newFrameNamer()
 	for _, thread := range all {
-		frames := d.Traces[traces[thread]].Frames
-		thread.trace, thread.Frames, thread.RanOut = frames, namer.stack(frames), ranOut(frames, thread.Roots)
-		// A dump that has no stacks at all is no sign that threads were idle.
-		thread.Unrecorded = len(frames) == 0 && d.Stackless
+		thread.Frames, thread.RanOut = namer.stack(thread.trace), ranOut(thread.trace, thread.Roots)
 	}
 	return all
 }

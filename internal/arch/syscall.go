@@ -65,8 +65,13 @@ func (c *CPU) FutexOf(memory *mem.Memory, regs *Regs) (Futex, bool) {
 // is often found there, since the one that it wakes takes its CPU.
 func (c *CPU) WakesFutex(memory *mem.Memory, regs *Regs) bool {
 	const private, wake, unlockPI, result, amd64Futex = 128, 1, 7, 0, 202
-	args, known := c.SystemCallArguments(regs)
-	if op := args[1] &^ private; !known || op != wake && op != unlockPI {
+	// The call has fewer arguments than a wait, and a pack withholds what is left over in the other registers.
+	second := Reg(1)
+	if c.Name == "amd64" {
+		second = RSI
+	}
+	op, known := regs.Get(second)
+	if op &^= private; !known || c.Windowed || op != wake && op != unlockPI {
 		return false
 	}
 	if number := c.SystemCallOf(memory, regs); number != CallUnknown {

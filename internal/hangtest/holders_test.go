@@ -75,8 +75,12 @@ func TestThreadThatWakesOthersIsRunning(t *testing.T) {
 	t.Parallel()
 	pid := strconv.Itoa(testbed.Native(t).Start(t, holders("c", "waking")).Pid)
 	const mostLooks = 200 // most find it in the kernel
+	pack := t.TempDir() + "/pack"
 	for range mostLooks {
-		thread := testbed.JSON[report.Stacks](t, "stacks", pid).Threads[0]
+		if result := testbed.Run(t, "pack", pid, "-o", pack, "--force"); result.ExitCode != 0 {
+			t.Fatalf("%+v", result)
+		}
+		thread := testbed.JSON[report.Stacks](t, "stacks", pack).Threads[0]
 		if thread.InSystemCall && thread.Frames[0].Function == "syscall" {
 			if thread.Activity != model.ActivityRunning {
 				t.Errorf("it is %s", thread.Activity)

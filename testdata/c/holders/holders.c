@@ -95,7 +95,7 @@ int main(int count, char **arguments) {
     } else if (!strcmp(mode, "waking")) {
         puts("READY");
         fflush(stdout);
-        for (;;) syscall(SYS_futex, ends, FUTEX_WAKE_PRIVATE, 1);
+        for (;;) syscall(SYS_futex, ends, FUTEX_WAKE_PRIVATE, 1, 0x7654321abcL); // an unused argument, which a pack withholds
     } else if (!strcmp(mode, "readers")) {
         pthread_barrier_init(&both, NULL, 2);
         start("reader", read_then_lock, &a);

@@ -42,7 +42,7 @@ func targetAsTyped(cmd *cobra.Command) string {
 	var words []string
 	for _, operand := range cmd.Flags().Args() {
 		if operand == "-" { // what came on stdin is used up
-			operand = "CORE"
+			operand = "FILE"
 		}
 		words = append(words, shellWord(operand))
 	}

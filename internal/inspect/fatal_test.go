@@ -59,7 +59,7 @@ func TestAdviceDoesNotNameStdin(t *testing.T) {
 	}
 	defer core.Close()
 	result := testbed.RunWith(t, func(cmd *exec.Cmd) { cmd.Stdin = core }, "-")
-	if !strings.Contains(result.Stdout, "Every thread in full: corewalk stacks CORE\n") {
+	if !strings.Contains(result.Stdout, "Every thread in full: corewalk stacks FILE\n") {
 		t.Errorf("got %+v", result)
 	}
 }

@@ -45,7 +45,7 @@ func (t *Target) HeapClasses(ctx context.Context) (*HeapCensus, error) {
 	}
 	return &HeapCensus{&report.HeapClasses{
 		Header: report.NewHeader(census.Lost.Gaps(), gaps.Objects, gaps.Roots), Target: t.info(),
-		Heap: report.HeapSummary(census.Summary), Classes: report.Each(census.Classes, reportClassCount),
+		Heap: reportSummary(census.Summary), Classes: report.Each(census.Classes, reportClassCount),
 	}, census.Classes}, nil
 }
 
@@ -88,7 +88,7 @@ func (t *Target) findLeaks(ctx context.Context, limit int) (*heapgraph.Graph, *h
 
 func (t *Target) reportLeaks(graph *heapgraph.Graph, leaks *heapgraph.Leaks) *report.HeapLeaks {
 	return &report.HeapLeaks{
-		Header: report.NewHeader(leaks.Gaps), Target: t.info(), Heap: report.HeapSummary(graph.Summary),
+		Header: report.NewHeader(leaks.Gaps), Target: t.info(), Heap: reportSummary(graph.Summary),
 		Reachable: report.Amount(leaks.Reachable), Suspects: report.Each(leaks.Suspects, reportSuspect), NotStrong: reportNotStrong(leaks.NotStrong),
 	}
 }
@@ -123,7 +123,7 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 		return nil, err
 	}
 	return &report.HeapPath{
-		Header: report.NewHeader(gaps, paths.Gaps), Target: t.info(), Heap: report.HeapSummary(graph.Summary),
+		Header: report.NewHeader(gaps, paths.Gaps), Target: t.info(), Heap: reportSummary(graph.Summary),
 		Paths: report.Each(paths.Groups, reportPathGroup), Others: report.Amount(paths.Others), Unreachable: report.Amount(paths.Unreachable),
 		NotStrong: reportNotStrong(rest),
 	}, nil
@@ -143,6 +143,14 @@ func DiffHeaps(before, after *HeapCensus) *report.HeapDiff {
 		Header: header, Classes: report.Each(changes, reportClassChange),
 		Before: report.HeapSide{Target: before.Target, Heap: before.Heap}, After: report.HeapSide{Target: after.Target, Heap: after.Heap},
 	}
+}
+
+func reportSummary(s heap.Summary) report.HeapSummary {
+	summary := report.HeapSummary{Collector: s.Collector, Objects: s.Objects, Bytes: s.Bytes, Max: s.Max, Traced: s.Traced, NotWalked: s.NotWalked}
+	if s.Collector != "" {
+		summary.Used = &s.Used
+	}
+	return summary
 }
 
 func reportClassCount(c heapgraph.ClassCount) report.ClassCount {
@@ -205,7 +213,7 @@ func (t *Target) dumpHeap(ctx context.Context, out io.Writer) (*report.HeapDump,
 	if err != nil {
 		return nil, withFix(err)
 	}
-	return &report.HeapDump{Header: report.NewHeader(dump.Lost.Gaps(), dump.Gaps), Target: t.info(), Heap: report.HeapSummary(dump.Summary)}, nil
+	return &report.HeapDump{Header: report.NewHeader(dump.Lost.Gaps(), dump.Gaps), Target: t.info(), Heap: reportSummary(dump.Summary)}, nil
 }
 
 // dumpCompressed does not keep a live process paused for the compression: its dump waits in a scratch file.

@@ -32,7 +32,7 @@ const (
 	FixDamagedFile  Fix = "get another copy of the file"
 	FixOverLimit    Fix = "corewalk reads no further than its limits; use a debugger for the rest"
 	// FixUnreadable is for memory that was read, and made no sense.
-	FixUnreadable Fix = "no option recovers it; try another core, or another instant if the process still runs"
+	FixUnreadable Fix = "no option recovers it; try another core or dump, or another instant if the process still runs"
 )
 
 // Fix returns how to close the gap. Every gap has one.

@@ -8,8 +8,8 @@ type HeapSummary struct {
 	Objects int64 `json:"objects"`
 	Bytes   int64 `json:"bytes"`
 	// Used is the collector's figure, which includes unfilled buffers and dead space.
-	Used int64 `json:"used,omitempty"`
-	Max  int64 `json:"max,omitempty"`
+	Used *int64 `json:"used,omitempty"`
+	Max  int64  `json:"max,omitempty"`
 	// Traced says that only reachable objects were found. Otherwise garbage counts too.
 	Traced    bool  `json:"traced"`
 	NotWalked int64 `json:"not_walked,omitempty"`

@@ -1,7 +1,6 @@
 package spill
 
 import (
-	"errors"
 	"io/fs"
 	"math"
 	"os"
@@ -175,16 +174,6 @@ func (s *Space) free(first *byte) {
 		if err := unix.Munmap(array.data); err != nil {
 			guard.FailForLackOfMemory() // the kernel could not split a mapping
 		}
-	}
-}
-
-func (*Space) release(pages []byte) {
-	err := unix.Madvise(pages, unix.MADV_REMOVE)
-	if errors.Is(err, unix.EINVAL) { // they are not a file's
-		err = unix.Madvise(pages, unix.MADV_DONTNEED)
-	}
-	if err != nil { // the file system has no holes
-		clear(pages)
 	}
 }
 

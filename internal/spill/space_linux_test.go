@@ -29,16 +29,15 @@ func cachedBytes(t *testing.T, array []byte) (bytes int) {
 	return bytes
 }
 
-func TestUntouchedAndReleasedPagesCostNothing(t *testing.T) {
+func TestUntouchedPagesCostNothing(t *testing.T) {
 	eachPlace(t, func(t *testing.T, space *Space) {
 		array := Make[byte](space, 256*mb)
 		if cached := cachedBytes(t, array); cached != 0 {
 			t.Errorf("%d bytes before any is written", cached)
 		}
 		array[100*mb] = 1
-		Release(space, array)
-		if cached := cachedBytes(t, array); cached != 0 {
-			t.Errorf("%d bytes after all are released", cached)
+		if cached := cachedBytes(t, array); cached == 0 || cached > 64*mb {
+			t.Errorf("%d bytes after one is written", cached)
 		}
 		if Free(space, array[:0]); len(space.arrays) != 0 || space.inMemory != 0 {
 			t.Errorf("%d arrays and %d bytes are left", len(space.arrays), space.inMemory)

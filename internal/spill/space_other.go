@@ -23,5 +23,3 @@ func (*Space) Close() {}
 func (*Space) allocate(int) []byte { return nil }
 
 func (*Space) free(*byte) {}
-
-func (*Space) release(pages []byte) { clear(pages) }

@@ -1,7 +1,6 @@
 package spill
 
 import (
-	"os"
 	"testing"
 )
 
@@ -33,28 +32,6 @@ func TestArraysAreZeroAndKeepWhatIsWritten(t *testing.T) {
 				}
 			}
 			Free(space, array)
-		}
-	})
-}
-
-func TestReleaseZeroesOnlyWholePages(t *testing.T) {
-	eachPlace(t, func(t *testing.T, space *Space) {
-		page := uintptr(os.Getpagesize())
-		for _, length := range []int{10, 5000, 100_000} {
-			array := Make[uint64](space, length)
-			for i := range array {
-				array[i] = 1
-			}
-			part := array[3 : length-3]
-			Release(space, part)
-			Release(space, array[:0])
-			start := addressOf(bytesOf(part))
-			for i, value := range array {
-				itsPage := addressOf(bytesOf(array[i:])) / page * page
-				if released := start <= itsPage && itsPage+page <= start+uintptr(8*len(part)); released != (value == 0) {
-					t.Fatalf("element %d of %d is %d", i, length, value)
-				}
-			}
 		}
 	})
 }

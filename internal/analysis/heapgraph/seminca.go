@@ -125,7 +125,11 @@ func (f *semiFinder) sortBucket(index int, b *sortedBucket) {
 		return
 	}
 	edges := &others.buckets[index]
-	starts, highest := append(b.starts[:0], make([]int, 1<<shift+1)...), append(b.highest[:0], make([]depth, 1<<shift)...)
+	if b.starts == nil {
+		b.starts, b.highest = make([]int, 1<<shift+1), make([]depth, 1<<shift)
+	}
+	starts, highest := b.starts, b.highest
+	clear(starts)
 	for i := range highest {
 		highest[i] = math.MaxUint32
 	}
@@ -148,7 +152,7 @@ func (f *semiFinder) sortBucket(index int, b *sortedBucket) {
 		starts[low]--
 		sources[starts[low]] = f.memberOf(v)
 	}
-	b.starts, b.highest, b.sources = starts, highest, sources
+	b.sources = sources
 }
 
 // linkChildren makes w a root in place of its children, and returns its next sibling.

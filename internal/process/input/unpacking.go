@@ -175,9 +175,11 @@ func (u *unpacker) copy(stream *unpack.Stream, chunk []byte, readErr error, most
 		}
 		if size > most {
 			return nil, fmt.Errorf("unpacks to more than the %s that it can need", ByteCount(uint64(most)))
-		} else if u.budget.Spend(out.written) != nil || most == Unstated && size-zerosFrom > longestRecord {
+		}
+		if u.budget.Spend(out.written) != nil || most == Unstated && size-zerosFrom > longestRecord {
 			return nil, unpack.ErrBomb
-		} else if readErr != nil {
+		}
+		if readErr != nil {
 			break
 		}
 	}

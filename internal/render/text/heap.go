@@ -45,10 +45,11 @@ func (p *Printer) heapHeading(target report.Target, heap report.HeapSummary) {
 }
 
 func heapFacts(heap report.HeapSummary) string {
-	facts, which := heap.Collector+" heap: "+byteSize(heap.Used)+" used", "garbage included"
-	if heap.Collector == "" {
+	which := "garbage included"
+	if heap.Used == nil {
 		return "Heap: " + amountOf(heap.Objects, heap.Bytes) + ", " + which
 	}
+	facts := heap.Collector + " heap: " + byteSize(*heap.Used) + " used"
 	if heap.Max > 0 {
 		facts += " of " + byteSize(heap.Max)
 	}

@@ -28,11 +28,12 @@ func (p *Printer) target(target report.Target, more ...string) {
 	if platform := strings.Trim(target.OS+"/"+target.Arch, "/"); platform != "" {
 		facts[0] = " on " + platform
 	}
-	if target.Kind == model.TargetProcess {
+	switch {
+	case target.Kind == model.TargetProcess:
 		facts = append(facts, fmt.Sprintf("live pid %d", target.PID))
-	} else if target.Kind == model.TargetHPROF {
+	case target.Kind == model.TargetHPROF:
 		facts = append(facts, digest.DumpFact(target))
-	} else if target.PID != 0 || target.Kind != model.TargetLog {
+	case target.PID != 0 || target.Kind != model.TargetLog:
 		facts = append(facts, fmt.Sprintf("pid %d", target.PID))
 	}
 	p.line(strong.of(target.Title()), plain.of(strings.Join(append(facts, more...), ", ")))

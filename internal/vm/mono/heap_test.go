@@ -257,11 +257,11 @@ func TestZeroedPageOfAListIsAGap(t *testing.T) {
 		runtime := openCore(t, mono.Idle(t, s).Path)
 		memory := runtime.engine.Process.Memory
 		whole := memory.Source
-		var want report.HeapSummary
+		var want heap.Summary
 		var pages []mem.Addr
 		withHeap(t, runtime, func(h openHeap, _ bool) {
 			census, _ := heapgraph.Count(t.Context(), h, nil)
-			want, pages = report.HeapSummary(census.Summary), listPages(runtime, h)
+			want, pages = census.Summary, listPages(runtime, h)
 		})
 		var changed int
 		for _, zeroed := range pages {

@@ -122,8 +122,12 @@ func (r *reader) clearBootLoader() {
 			loaders[class.Name] = class.Loader
 		}
 	}
+	boot := loaders["java.lang.Object"]
+	if boot != loaders["java.lang.Class"] {
+		return
+	}
 	for _, class := range r.Classes {
-		if class.Loader == loaders["java.lang.Object"] && class.Loader == loaders["java.lang.Class"] {
+		if class.Loader == boot {
 			class.Loader = 0
 		}
 	}

@@ -16,7 +16,7 @@ const (
 
 // threeSegments has 100 nodes in each. It returns their offsets, and that of the end marker.
 func threeSegments() (data []byte, at [4]int) {
-	b := newDump("1.0.2", 8)
+	b := newDump("1.0.2")
 	for i := range 3 {
 		addNodes(b, 100*i, 100*i+100)
 		at[i] = b.Flush(hprof.TagSegment)
@@ -64,7 +64,7 @@ func TestCutAndDamagedSegments(t *testing.T) {
 
 func TestEveryCutIsNoticed(t *testing.T) {
 	for _, whole := range [][]byte{everyRecord(4), android(), linkedList(8, 3, nodeID)} {
-		for size := range len(whole) {
+		for size := range whole {
 			f, err := hprof.Open(t.Context(), whole[:size], nil)
 			if err != nil {
 				continue
@@ -77,7 +77,7 @@ func TestEveryCutIsNoticed(t *testing.T) {
 }
 
 func TestAnArrayThatSwallowsRecords(t *testing.T) {
-	b := newDump("1.0.2", 8)
+	b := newDump("1.0.2")
 	b.Flush(hprof.TagSegment)
 	b.PrimitiveArray(nodeID(0), hprof.Byte, make([]byte, 8))
 	addNodes(b, 1, 101)
@@ -134,7 +134,7 @@ func TestRecordsThatDisagree(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newDump("1.0.2", 8)
+			b := newDump("1.0.2")
 			addNode(b, nodeID(0))
 			test.add(b)
 			wantContents(t, open(t, b.End()), test.want, test.gaps...)

@@ -22,8 +22,8 @@ const (
 )
 
 // newDump begins with a class Node, which has a reference and an int.
-func newDump(version string, idSize int) *hproftest.Builder {
-	b := hproftest.New(version, idSize)
+func newDump(version string) *hproftest.Builder {
+	b := hproftest.New(version, 8)
 	b.Class(hproftest.Class{ID: objectClass, Name: "java/lang/Object"})
 	b.Class(hproftest.Class{ID: nodeClass, Super: objectClass, Name: "a/Node", Fields: nodeFields})
 	b.Class(hproftest.Class{ID: nodesClass, Super: objectClass, Name: "[La/Node;"})

@@ -140,7 +140,8 @@ func (r *reader) readLayout(ctx context.Context, at int) error {
 		switch tag := r.data[at]; {
 		case ok && (tag == TagSegment || tag == TagHeapDump):
 			if r.laterDumps = ended; !ended {
-				declared, exact := end, false
+				var exact bool
+				declared := end
 				if end, exact = r.segmentEnd(ctx, at+RecordHeader, declared); exact && end < declared {
 					r.short = append(r.short, at)
 				}

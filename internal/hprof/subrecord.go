@@ -25,7 +25,8 @@ func (f *File) subrecord(data []byte, h *header) int {
 		return f.anySubrecord(data, h)
 	}
 	// This is the loop of every pass, so the common case has constant offsets.
-	b, size := (*[longestHeader]byte)(data), 0
+	var size int
+	b := (*[longestHeader]byte)(data)
 	h.id, h.tag = mem.Addr(binary.BigEndian.Uint64(b[1:])), b[0]
 	switch {
 	case b[0] == TagInstance:
@@ -51,7 +52,8 @@ func (f *File) anySubrecord(data []byte, h *header) int {
 	if h.tag = 0; len(data) < 1+id {
 		return 0
 	}
-	body, size := 1+id+4, 0
+	var size int
+	body := 1 + id + 4
 	switch tag := data[0]; {
 	case tag == TagInstance && len(data) >= body+id+4:
 		*h = header{f.ID(data[1:]), f.ID(data[body:]), u32(data[body+id:]), tag, uint8(body + id + 4)}

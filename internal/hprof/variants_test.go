@@ -142,7 +142,7 @@ func TestFindInAnyOrder(t *testing.T) {
 		"shuffled":    func(i int) int { return numbers[i] },
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newDump("1.0.2", 8)
+			b := newDump("1.0.2")
 			for i := range count {
 				if addNode(b, nodeID(number(i))); i%777 == 0 {
 					b.Flush(hprof.TagSegment)
@@ -161,7 +161,7 @@ func TestFindInAnyOrder(t *testing.T) {
 
 // oneLargeRecord has an array in the middle that holds bytes of the caller's choice.
 func oneLargeRecord(count int, array []byte) []byte {
-	b := newDump("1.0.1", 8)
+	b := newDump("1.0.1")
 	addNodes(b, 0, count/2)
 	b.PrimitiveArray(nodeID(count/2), hprof.Byte, array)
 	addNodes(b, len(array)+count, len(array)+count+count/2)
@@ -171,7 +171,7 @@ func oneLargeRecord(count int, array []byte) []byte {
 
 func TestALargeRecordIsShared(t *testing.T) {
 	const count = 160_000
-	inner := newDump("1.0.2", 8)
+	inner := newDump("1.0.2")
 	addNodes(inner, 0, count/2)
 	// A dump within an array looks like a place to begin.
 	for _, array := range [][]byte{make([]byte, 1<<20), inner.End()} {
@@ -209,7 +209,7 @@ func TestCancel(t *testing.T) {
 }
 
 func TestSeveralDumps(t *testing.T) {
-	segmented, single := newDump("1.0.2", 8), newDump("1.0.1", 8)
+	segmented, single := newDump("1.0.2"), newDump("1.0.1")
 	for _, b := range []*hproftest.Builder{segmented, single} {
 		for _, count := range []int{3, 5} {
 			if addNodes(b, 0, count); b == single {

@@ -12,7 +12,7 @@ import (
 // The array's elements are pages that are never touched, and so cost no memory.
 func TestALengthWrappedPast4GiB(t *testing.T) {
 	const longs = 1<<29 + 1000
-	b := newDump("1.0.1", 8)
+	b := newDump("1.0.1")
 	addNodes(b, 0, 10)
 	b.Subrecord(hprof.TagPrimitiveArray, b.IDs(nodeID(10)), u32(1), u32(longs), []byte{byte(hprof.Long)})
 	at := b.Flush(hprof.TagHeapDump)

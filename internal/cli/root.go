@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"corewalk/internal/report"
 )
@@ -46,6 +48,9 @@ The exit code is 0 for a whole answer, 3 for one with gaps, 1 for none and 2 for
 	})
 	root.Args = cobra.MatchAll(checkMistypedCommand, root.Args)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedName() == "json" && cmd.Flags().Lookup("format") != nil {
+			return fmt.Errorf("%w; use --format json", err)
+		}
 		if cmd == root { // the flag may be right, and the command before it wrong
 			return cmp.Or(checkMistypedCommand(cmd, cmd.Flags().Args()), err)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"corewalk/internal/inspect"
+	"corewalk/internal/prefix"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
@@ -41,8 +42,10 @@ func bindTriage(cmd *cobra.Command) *cobra.Command {
 func targetAsTyped(cmd *cobra.Command) string {
 	var words []string
 	for _, operand := range cmd.Flags().Args() {
-		if operand == "-" { // what came on stdin is used up
+		if operand == "-" || prefix.Any(operand, "/dev/fd/", "/dev/stdin") { // what came through a pipe is used up
 			operand = "FILE"
+		} else if strings.HasPrefix(operand, "-") {
+			operand = "./" + operand
 		}
 		words = append(words, shellWord(operand))
 	}

@@ -38,6 +38,7 @@ func exhaustions() []exhaustion {
 		most   = ` \d+\.\d MB \((9\d|100)%\)`
 		static = `^the heap is full: one java.util.HashMap, held by static Exhaust.sessions, retains` + most
 		roomy  = `^the heap is not full: only [^,]*$`
+		slack  = `full, with \d\d\.\d MB lost to the regions of large objects: one java.util.ArrayList, held by static Exhaust.sink`
 		many   = `^the space for classes is probably full: .* by \d{3,} instances of Exhaust\$PluginLoader`
 	)
 	return []exhaustion{
@@ -53,9 +54,12 @@ func exhaustions() []exhaustion {
 		{name: "queue", jdk: "25", message: space, kind: full, summary: `LinkedBlockingQueue, held by the executor of "mailer", retains` + most, culprit: "mailer"},
 		{name: "finalizers", jdk: "17", message: space, kind: full, summary: `wait for their finalizers retain` + most, culprit: "Finalizer"},
 		{name: "loaders", jdk: "11", message: space, kind: full, summary: `held by static Exhaust.plugins, retains` + most + `, with \d{3} class loaders \(Exhaust\$PluginLoader\)`},
-		{name: "victim", jdk: "8", message: space, kind: other, summary: `held by a local of Exhaust.hoard on "importer", retains` + most, culprit: "importer"},
+		{name: "Parallel", how: "static", flags: []string{"-XX:+UseParallelGC"}, jdk: "11", message: "GC overhead limit exceeded|" + space, kind: full, summary: `full: .* static Exhaust.sessions`},
+		{name: "humongous", flags: []string{"-XX:+UseG1GC"}, jdk: "17", message: space, kind: full, summary: slack},
+		{name: "humongous under ZGC", how: "humongous", flags: []string{"-XX:+UseZGC", "-Xmx64m"}, jdk: "21", since: 17, message: space, kind: full, summary: slack},
+		{name: "victim", jdk: "8", message: space, kind: full, summary: `nearly full: .* held by a local of Exhaust.hoard on "importer", retains` + most, culprit: "importer"},
 		{name: "victims", flags: []string{"-XX:+UseG1GC"}, jdk: "21", message: space, summary: `8 instances of java.util.ArrayList, one of them held by a local of Exhaust.hoard on "importer-\d", retain` + most},
-		{name: "builder", jdk: "27", message: space, kind: other, summary: `is alive, and one (byte|char)\[\], held by .*"request-7"`},
+		{name: "builder", jdk: "27", message: space, kind: other, summary: `is alive, and one java.lang.StringBuilder, held by a local of Exhaust.render on "request-7"`},
 		{name: "huge", jdk: "21", message: space, kind: other, summary: roomy},
 		{name: "limit", jdk: "8", message: "Requested array size exceeds VM limit", kind: other, summary: roomy},
 		{name: "bystander", jdk: "25", message: space, kind: other, summary: roomy},
@@ -131,6 +135,18 @@ func TestTriageOfCutDump(t *testing.T) {
 	result := testbed.Run(t, cut)
 	named := regexp.MustCompile(`Failed: out of memory in .*Exhaust.*(Exhaust.sessions|of objects include \d+\.\d MB in \d+ × byte\[\])`)
 	if result.ExitCode != 3 || !named.MatchString(result.Stdout) || regexp.MustCompile(`not full|unnamed thread, running`).MatchString(result.Stdout) {
+		t.Errorf("exit code %d:\n%s", result.ExitCode, result.Stdout)
+	}
+}
+
+func TestALostEndMarkerCostsNoConclusion(t *testing.T) {
+	_, dump := fullHeapCore(t)
+	data, err := os.ReadFile(dump)
+	cut := filepath.Join(t.TempDir(), "cut.hprof")
+	if err := errors.Join(err, os.WriteFile(cut, data[:len(data)-9], 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if result := testbed.Run(t, cut); result.ExitCode != 3 || !strings.Contains(result.Stdout, "the heap is full: one java.util.HashMap") {
 		t.Errorf("exit code %d:\n%s", result.ExitCode, result.Stdout)
 	}
 }

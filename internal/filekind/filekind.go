@@ -10,10 +10,10 @@ import (
 	"corewalk/internal/native/elfimage"
 )
 
-// Describe says what a file is that is no ELF core, and what to do instead.
+// Describe says what a file is that is no target, and what to do instead.
 func Describe(data []byte) string {
 	if len(data) == 0 {
-		return "an empty file, not a core: the disk was full, or the folder is shared with a VM and can't take cores"
+		return "an empty file: the disk was full, the process was killed before it wrote anything, or the folder is shared with a VM and can't take cores"
 	}
 	if header, err := elfimage.ParseHeader(data); err == nil {
 		return describeELF(&header, data)
@@ -57,6 +57,7 @@ func describeText(head []byte) string {
 	for _, kind := range [...]struct{ phrase, what string }{
 		{"A fatal error has been detected by the Java Runtime", "a JVM's hs_err crash log, not a core: its \"Core dump\" line says where the core went"},
 		{"insufficient memory for the Java Runtime", "a JVM's hs_err log of running out of native memory, not a core"},
+		{"JAVA PROFILE 1.0.", "a heap dump that was changed by being copied as text, as PowerShell's > does: copy it again as a binary file"},
 		{"Full thread dump", "a thread dump in text, not a core: give the process id instead, or see corewalk capture"},
 		{"java.lang.Thread.State", "a thread dump in text, not a core: give the process id instead, or see corewalk capture"},
 		{"\"protocol_version\"", "a Mono crash report, but too little of one: get the whole file"},
@@ -76,6 +77,6 @@ func describeText(head []byte) string {
 	case len(text) == len(head) && utf8.Valid(head[:bytes.LastIndexByte(head, '\n')+1]):
 		return "a text file, not a core"
 	default:
-		return "not a core, a pack or any other kind of file that corewalk knows"
+		return "not a core, a heap dump, a pack or any other kind of file that corewalk knows"
 	}
 }

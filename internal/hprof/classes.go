@@ -163,7 +163,7 @@ func (r *reader) groupObjects(n *names) {
 		}
 	}
 	if misfits > 0 {
-		r.lose(counted(misfits, "object"), "their records don't fit their classes")
+		r.lose(counted(misfits, "object"), "each has a record that does not fit its class")
 	}
 	if longer > 0 {
 		r.lose("the true size and some fields of "+counted(longer, "object"), "the dump does not describe their classes, or not all of the fields")

@@ -97,13 +97,13 @@ func TestRecordsThatDisagree(t *testing.T) {
 	}{
 		"a repeated id":  {func(b *hproftest.Builder) { b.ObjectArray(nodeID(0), nodesClass) }, nodes(1), []string{"1 object: others have the same ids"}},
 		"a class's id":   {func(b *hproftest.Builder) { addNode(b, nodesClass) }, nodes(1), []string{"1 object: others have the same ids"}},
-		"too few bytes":  {func(b *hproftest.Builder) { b.Instance(id, nodeClass, u32(1)) }, nodes(1), []string{"1 object: their records don't fit"}},
+		"too few bytes":  {func(b *hproftest.Builder) { b.Instance(id, nodeClass, u32(1)) }, nodes(1), []string{"1 object: each has a record that does not fit"}},
 		"too many bytes": {func(b *hproftest.Builder) { b.Instance(id, nodeClass, b.IDs(0, 0)) }, nodes(2), []string{"some fields of 1 object"}},
 		"an instance of an array class": {
-			func(b *hproftest.Builder) { b.Instance(id, nodesClass) }, nodes(1), []string{"don't fit"},
+			func(b *hproftest.Builder) { b.Instance(id, nodesClass) }, nodes(1), []string{"does not fit"},
 		},
 		"an array of a plain class": {
-			func(b *hproftest.Builder) { b.ObjectArray(id, nodeClass) }, nodes(1), []string{"don't fit"},
+			func(b *hproftest.Builder) { b.ObjectArray(id, nodeClass) }, nodes(1), []string{"does not fit"},
 		},
 		"two classes with one id": {
 			func(b *hproftest.Builder) { b.Class(hproftest.Class{ID: nodeClass}) }, nodes(1), []string{"another class has the same id"},

@@ -134,6 +134,10 @@ type reader struct {
 
 // Open reads all of a dump but the contents of its objects. The file keeps data.
 func Open(ctx context.Context, data []byte, progress model.Progress) (*File, error) {
+	if data = data[max(start(data), 0):]; wentThroughTerminal(data) {
+		return nil, errors.New(`is a heap dump in which a terminal has changed each LF to CR LF: copy it again, without the -t of kubectl, docker or ssh, ` +
+			`or undo that with perl -pe 's/\r\n/\n/'`)
+	}
 	r, err := read(ctx, data, progress)
 	if errors.Is(err, errNoAddresses) {
 		if r, err = read(ctx, r.renumber(), progress); err == nil {

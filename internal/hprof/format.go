@@ -21,7 +21,28 @@ const (
 )
 
 // Is reports whether a file begins as a dump does.
-func Is(head []byte) bool { return bytes.HasPrefix(head, []byte(Magic)) }
+func Is(head []byte) bool { return start(head) >= 0 }
+
+// start returns where a dump begins in a file, or -1. Lines of text may come first, as kubectl and ssh print them.
+func start(head []byte) int {
+	const longestBanner = 2 << 10
+	if bytes.HasPrefix(head, []byte(Magic)) {
+		return 0
+	}
+	text, _, isBinary := bytes.Cut(head[:min(len(head), longestBanner)], []byte{0})
+	if at := bytes.LastIndexByte(text, '\n') + 1; isBinary && bytes.HasPrefix(text[at:], []byte(Magic)) {
+		return at
+	}
+	return -1
+}
+
+// wentThroughTerminal reports whether a dump has a carriage return before each line feed, which no JVM's has.
+func wentThroughTerminal(data []byte) bool {
+	const looked, enough = 256 << 10, 16
+	head := data[:min(len(data), looked)]
+	feeds := bytes.Count(head, []byte("\n"))
+	return feeds >= enough && feeds == bytes.Count(head, []byte("\r\n"))
+}
 
 // The tags of records.
 const (

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"corewalk/internal/analysis/findings"
 	"corewalk/internal/lang"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
@@ -50,7 +51,10 @@ func Browse(ctx context.Context, spec source.Spec) (*Browser, error) {
 	if err != nil {
 		return nil, errors.Join(err, target.Close())
 	}
-	triage := ReportTriage(snapshot)
+	triage, err := target.conclude(ctx, findings.Gather(snapshot))
+	if err != nil {
+		return nil, errors.Join(err, target.Close())
+	}
 	triage.Warnings = target.source.Target().Warnings
 	triage.Merge(captured.Gaps...)
 	triage.PausedMS, triage.Pauses = captured.PausedMS, captured.Pauses

@@ -18,6 +18,11 @@ func (t *Target) Triage(ctx context.Context) (*report.Triage, error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.conclude(ctx, evidence)
+}
+
+// conclude weighs the heap too, if that is all that the target has.
+func (t *Target) conclude(ctx context.Context, evidence *findings.Evidence) (_ *report.Triage, err error) {
 	var heap *weighedHeap
 	if evidence.Dumped != nil {
 		heap, err = t.weighHeap(ctx, evidence)

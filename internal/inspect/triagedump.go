@@ -30,6 +30,9 @@ func (t *Target) weighHeap(ctx context.Context, evidence *findings.Evidence) (*w
 	}
 	if evidence.Dumped != nil {
 		dumped := &findings.DumpedHeap{Leaks: leaks, Bytes: graph.Summary.Bytes, Classes: graph.Classes}
+		if evidence.Crash != nil { // otherwise no collection need have come first
+			dumped.Slack = graph.Slack()
+		}
 		if many := evidence.ManyLoaders(); many != nil {
 			// Without a path, the finding still names the loaders.
 			if paths, err := graph.PathsTo(ctx, many.Class, 1); err == nil && len(paths.Groups) > 0 {

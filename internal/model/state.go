@@ -15,8 +15,9 @@ type RuntimeState struct {
 	Mutexes     []RuntimeMutex
 	Counters    []Counter
 	Properties  map[string]string
-	// ObjectFormat stands in for the flags that a heap dump lacks.
+	// ObjectFormat and HeapLimit stand in for the flags that a heap dump lacks.
 	ObjectFormat *ObjectFormat
+	HeapLimit    int64
 }
 
 // ObjectFormat is how the runtime stores objects, in bytes.

@@ -25,6 +25,8 @@ type RuntimeState struct {
 	Properties map[string]string `json:"properties,omitempty"`
 	// ObjectFormat is present only for a heap dump, whose objects tell it.
 	ObjectFormat *ObjectFormat `json:"object_format,omitempty"`
+	// HeapLimit is present only for a heap dump that shows it.
+	HeapLimit int64 `json:"heap_limit,omitempty"`
 }
 
 // ObjectFormat has the bytes of an object's header and of a reference, and those to which objects are aligned.
@@ -133,6 +135,7 @@ type Counter struct {
 func NewRuntimeState(s model.RuntimeState) *RuntimeState {
 	return &RuntimeState{
 		Program: NewProgram(s.Program), RegionSize: s.RegionSize, Properties: s.Properties, ObjectFormat: (*ObjectFormat)(s.ObjectFormat),
+		HeapLimit:   s.HeapLimit,
 		Flags:       Each(s.Flags, func(f model.Flag) Flag { return Flag(f) }),
 		Spaces:      Each(s.Spaces, func(h model.HeapSpace) HeapSpace { return HeapSpace(h) }),
 		Generations: Each(s.Generations, func(g model.Generation) Generation { return Generation(g) }),

@@ -7,10 +7,13 @@ import (
 
 	"corewalk/internal/analysis/activity"
 	"corewalk/internal/analysis/heapgraph"
+	"corewalk/internal/heap"
 	"corewalk/internal/model"
 )
 
 const (
+	// crampedShare is where a collector with generations may give up: Parallel keeps two ninths of the heap to copy into.
+	crampedShare = 0.75
 	// roomyShare is the share of the heap's limit below which its objects don't explain a lack of memory. Above it,
 	// large objects can leave the rest in pieces that are of no use.
 	roomyShare = 0.5
@@ -29,6 +32,8 @@ type DumpedHeap struct {
 	Bytes int64
 	// Classes divides those, the largest first.
 	Classes []heapgraph.ClassCount
+	// Slack is what large objects leave unused of their regions.
+	Slack heap.Amount
 	// LoaderPath leads to one of ManyLoaders, or is nil.
 	LoaderPath *heapgraph.Path
 
@@ -37,18 +42,29 @@ type DumpedHeap struct {
 }
 
 // AddHeap completes the evidence of a heap dump.
-func (e *Evidence) AddHeap(heap *DumpedHeap) {
-	e.heap, e.Program.Heap = heap, &model.HeapUsage{Used: heap.Bytes, Max: e.Dumped.HeapLimit}
-	heap.merged = e.mergeAlike(heap.Suspects)
+func (e *Evidence) AddHeap(dumped *DumpedHeap) {
+	e.heap, e.Program.Heap = dumped, &model.HeapUsage{Used: dumped.Bytes, Max: e.Dumped.HeapLimit}
+	dumped.merged = e.mergeAlike(dumped.Suspects)
 	if e.Crash != nil {
-		e.Crash.HeapFull = e.isAlive(tightShare)
+		e.Crash.HeapFull = e.isFull()
 	}
 }
 
-// ManyLoaders returns the kind of class loader that has many instances and most of the classes, or nil.
+// isFull reports whether the live objects explain a lack of memory.
+func (e *Evidence) isFull() bool {
+	return e.isAlive(tightShare) || e.isAlive(crampedShare) && !e.Dumped.DefiningClass
+}
+
+// ManyLoaders returns the kind of class loader that has several instances and much of the classes, or nil.
 func (e *Evidence) ManyLoaders() *model.LoaderKind {
-	if kinds := e.Dumped.Loaders; e.Crash != nil && len(kinds) > 0 && kinds[0].Loaders >= severalLoaders && 2*kinds[0].Classes > e.Dumped.Classes {
-		return &kinds[0]
+	share := 0.5
+	if e.Dumped.DefiningClass { // so the classes are under suspicion already
+		share = 0.2
+	}
+	for i, kind := range e.Dumped.Loaders {
+		if e.Crash != nil && kind.Loaders >= severalLoaders && float64(kind.Classes) > share*float64(e.Dumped.Classes) {
+			return &e.Dumped.Loaders[i]
+		}
 	}
 	return nil
 }
@@ -58,7 +74,7 @@ func dumpRules() []rule { return []rule{heapOfDump, lockAbandoned, lockContended
 
 // isAlive reports whether live objects are known to take a share of the heap's limit.
 func (e *Evidence) isAlive(share float64) bool {
-	return e.Dumped.HeapLimit > 0 && float64(e.heap.Reachable.Bytes) >= share*float64(e.Dumped.HeapLimit)
+	return e.Dumped.HeapLimit > 0 && float64(e.heap.Reachable.Bytes+e.heap.Slack.Bytes) >= share*float64(e.Dumped.HeapLimit)
 }
 
 // isBelow is the opposite of isAlive, where the dump is whole enough to prove that.
@@ -73,9 +89,9 @@ func (e *Evidence) isPartial() bool {
 	return e.Dumped.Damaged || len(e.Gaps)+len(e.heap.Gaps) > 0 && unreached > slight*float64(max(e.Dumped.HeapLimit, e.heap.Bytes))
 }
 
-// lacksPaths reports whether damage has cut most objects off from the roots, so that the suspects mean little.
+// lacksPaths reports whether most objects may be held by what the dump lacks, so that the suspects mean little.
 func (e *Evidence) lacksPaths() bool {
-	return e.Dumped.Damaged && len(e.heap.Classes) > 0 && 2*e.heap.Reachable.Bytes < e.heap.Bytes
+	return (e.Dumped.Damaged || len(e.heap.Gaps) > 0) && len(e.heap.Classes) > 0 && 2*e.heap.Reachable.Bytes < e.heap.Bytes
 }
 
 // heapOfDump says what a dump shows of why memory ran out, and finds a heap that is full though it has not run out yet.
@@ -92,13 +108,8 @@ func heapOfDump(e *Evidence) []Finding {
 		}
 	}
 	switch {
-	case e.isAlive(tightShare):
-		finding.Kind, finding.Summary = model.FindingHeapFull, "the heap is full"
-		if e.topSuspect() != nil {
-			finding.Summary += ": " + e.retention()
-		}
-		e.addSuspect(&finding)
-		finding.Evidence = append(finding.Evidence, "In all, "+e.aliveClause()+". If that is needed, raise "+e.Dumped.HeapOption)
+	case e.isFull():
+		e.explainFull(&finding)
 	case e.Dumped.DefiningClass:
 		e.explainClasses(&finding)
 	case e.lacksPaths():
@@ -109,8 +120,30 @@ func heapOfDump(e *Evidence) []Finding {
 	default:
 		e.explainUnproven(&finding)
 	}
+	if slack := e.heap.Slack; e.hasSlack() {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%d large objects each have regions of the heap to themselves, and leave %s of those unused. Smaller objects, or larger regions, avoid that",
+			slack.Count, model.ByteSize(slack.Bytes)))
+	}
 	finding.Evidence = append(finding.Evidence, e.WeakLines()...)
 	return []Finding{finding}
+}
+
+func (e *Evidence) explainFull(finding *Finding) {
+	finding.Kind, finding.Summary = model.FindingHeapFull, "the heap is full"
+	if e.isBelow(tightShare) {
+		finding.Summary = "the heap is nearly full"
+	}
+	if e.hasSlack() {
+		finding.Summary += ", with " + model.ByteSize(e.heap.Slack.Bytes) + " lost to the regions of large objects"
+	}
+	if e.topSuspect() != nil {
+		finding.Summary += ": " + e.retention()
+	}
+	e.addSuspect(finding)
+	finding.Evidence = append(finding.Evidence, "In all, "+e.aliveClause()+". If that is needed, raise "+e.Dumped.HeapOption)
+	if e.isBelow(tightShare) {
+		finding.Evidence = append(finding.Evidence, "The rest may be of no use: a collector keeps room to copy into, and a large request needs one piece", e.messageLine())
+	}
 }
 
 // explainClasses is for a thread that was loading a class, which takes next to nothing of the heap.
@@ -131,7 +164,8 @@ func (e *Evidence) explainClasses(finding *Finding) {
 // explainRoomy blames no suspect, since the largest in a heap with room is innocent.
 func (e *Evidence) explainRoomy(finding *Finding) {
 	finding.Summary = "the heap is not full: only " + e.aliveClause()
-	finding.Next = "See which size that call asks for, and where it comes from: corewalk stacks TARGET --locals"
+	finding.Next = "Read that message. If it names the space for classes, raise " + e.Dumped.ClassOption +
+		". Otherwise see in the source what decides the size that this call asks for: corewalk stacks TARGET"
 	finding.Evidence = []string{"Either the call asked for one array that is too large, or the space for classes ran out: " + e.classesClause()}
 	if e.ManyLoaders() != nil {
 		finding.Summary, finding.Next = finding.Summary+", but "+e.classesClause(), e.loadersCommand()
@@ -151,6 +185,9 @@ func (e *Evidence) explainUnproven(finding *Finding) {
 		finding.Summary = e.HeapClause()
 		e.addSuspect(finding)
 	}
+	if e.isBelow(crampedShare) {
+		finding.Summary = "the heap has room, though perhaps not for the request: " + finding.Summary
+	}
 	switch {
 	case e.Dumped.HeapLimit == 0:
 		finding.Evidence = append(finding.Evidence, "The dump does not show the heap's limit. If "+e.Dumped.HeapOption+" is far more than that, suspect one huge request, or the space for classes")
@@ -161,6 +198,11 @@ func (e *Evidence) explainUnproven(finding *Finding) {
 		finding.Evidence = slices.Concat(finding.Evidence, []string{"The space for classes may be full too: " + e.classesClause()}, e.loaderLines())
 	}
 	finding.Evidence = append(finding.Evidence, e.messageLine())
+}
+
+func (e *Evidence) hasSlack() bool {
+	const notable = 10 // one in so many of the live bytes
+	return notable*e.heap.Slack.Bytes > e.heap.Reachable.Bytes
 }
 
 func (e *Evidence) hasLargeSuspect() bool {

@@ -22,7 +22,7 @@ func (e *Evidence) HeapClause() string {
 	case e.heap == nil:
 		return ""
 	case e.lacksPaths():
-		return "too much of the dump is lost to tell what holds the heap, but its " + model.ByteSize(e.heap.Bytes) + " of objects include " + largestClasses(e.heap.Classes[:1])
+		return "the dump does not show what holds most of the heap, but its " + model.ByteSize(e.heap.Bytes) + " of objects include " + largestClasses(e.heap.Classes[:1])
 	case !e.hasLargeSuspect():
 		return e.aliveClause()
 	default:
@@ -53,9 +53,8 @@ func (e *Evidence) retention() string {
 			holder = keeperPhrase(keeper)
 		}
 	} else if call, isLocal := e.holdingCall(top); isLocal {
-		place := call.Thread.Frames[call.Frame].ShortName() + " on " + call.Thread.Ref().Label()
-		if holder += ", reached from a local of " + place; top.Holder.IsRoot {
-			holder = "a local of " + place
+		if holder += ", reached from " + localOf(call); top.Holder.IsRoot {
+			holder = localOf(call)
 		}
 	}
 	if len(top.Loaders) > 0 && top.Loaders[0].Count >= severalLoaders && top.Loaders[0].Name != top.Class.Name {
@@ -65,6 +64,10 @@ func (e *Evidence) retention() string {
 		return fmt.Sprintf("%d instances of %s, one of them held by %s, retain %s%s", top.Count, top.Class.Display, holder, e.retained(top), loaders)
 	}
 	return fmt.Sprintf("one %s, held by %s, retains %s%s", top.Class.Display, holder, e.retained(top), loaders)
+}
+
+func localOf(call model.FrameRef) string {
+	return "a local of " + call.Thread.Frames[call.Frame].ShortName() + " on " + call.Thread.Ref().Label()
 }
 
 // keeperPhrase returns such as `the thread-local Shop.AUDIT of "http-1"`.
@@ -130,6 +133,10 @@ func (e *Evidence) addWorker(finding *Finding, keeper *model.Keeper) {
 		return
 	}
 	worker := keeper.Threads[0]
+	// A timer's worker waits in no task until one is due.
+	if keeper.Kind != model.KeeperFinalizer && e.Activities.Of(worker).Activity.Waits() && !slices.ContainsFunc(worker.Frames, (*model.Frame).InProgram) {
+		return
+	}
 	finding.Threads, finding.Culprits = append(finding.Threads, worker), append(finding.Culprits, worker)
 	finding.Evidence = append(finding.Evidence, worker.Ref().Label()+", which should empty that queue, "+e.doing(worker))
 }
@@ -142,8 +149,11 @@ func (e *Evidence) SuspectLines() (lines []string) {
 		return nil
 	}
 	lines = []string{"What piles up: " + largestClasses(top.Contents)}
-	if len(top.Path.Steps) > 0 {
-		lines = append(lines, "Path from a root: "+pathLine(top.Path))
+	if path := top.Path; len(path.Steps) > 0 {
+		if call, isLocal := e.holdingCall(top); isLocal { // of the calls that hold it, name the one that the summary does
+			path.Root.Display = localOf(call)
+		}
+		lines = append(lines, "Path from a root: "+pathLine(path))
 	}
 	if all := e.heap.merged; len(all) > 1 && nextShare*all[1].Retained.Bytes >= e.heap.Reachable.Bytes {
 		lines = append(lines, fmt.Sprintf("The next largest: %s in %d × %s, held by %s", e.retained(&all[1]), all[1].Count, all[1].Class.Display, all[1].Holder.Display))

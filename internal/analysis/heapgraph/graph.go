@@ -10,6 +10,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/spill"
 )
@@ -28,17 +29,30 @@ type Graph struct {
 	heap    heap.Heap
 	space   *spill.Space
 	classes []heap.Class
-	index   *heap.AddrIndex
-	count   int
+	// namesakes is indexed like classes, once it is needed.
+	namesakes []heap.ClassID
+	index     *heap.AddrIndex
+	count     int
 
-	// roots holds the lasting roots, and then the local ones.
-	roots [2][]rootEdge
+	// roots is indexed by rootTier.
+	roots [tiers][]rootEdge
 	// weak has the references that are not strong, as each linker found them. They are not among the edges.
 	weak      []weakEdges
 	weakRoots []rootEdge
 	// danglingRoots counts the roots that lead to no object.
 	danglingRoots int
 }
+
+// rootTier orders the roots. One counts only for the objects that none of an earlier tier reaches.
+type rootTier int
+
+const (
+	lastingRoots rootTier = iota
+	localRoots
+	// localArrays come last, since a call that grows a list or a buffer holds its array only for the owner.
+	localArrays
+	tiers
+)
 
 type rootEdge struct {
 	target   node
@@ -84,8 +98,8 @@ func build(ctx context.Context, h heap.Heap, space *spill.Space, reach position,
 	if err := g.link(ctx, newShapeTable(total.classes), objects, reach, progress); err != nil {
 		return nil, err
 	}
-	g.addRoots(roots, true)
 	g.Census, g.classes = newCensus(h, amounts, lost), h.Classes()
+	g.addRoots(roots, true)
 	return g, nil
 }
 
@@ -104,13 +118,23 @@ func (g *Graph) addRoots(roots []heap.Root, local bool) {
 			if found {
 				g.weakRoots = append(g.weakRoots, edge)
 			}
-		case found && local:
-			g.roots[1] = append(g.roots[1], edge)
 		case found:
-			g.roots[0] = append(g.roots[0], edge)
+			tier := g.tierOf(target, local)
+			g.roots[tier] = append(g.roots[tier], edge)
 		case !root.Guess && !root.Optional && root.Object != 0:
 			g.danglingRoots++
 		}
+	}
+}
+
+func (g *Graph) tierOf(target node, local bool) rootTier {
+	switch {
+	case !local:
+		return lastingRoots
+	case g.class(target).Kind == heap.Array:
+		return localArrays
+	default:
+		return localRoots
 	}
 }
 
@@ -137,6 +161,17 @@ func (g *Graph) addr(n node) mem.Addr { return g.index.Addr(uint32(n)) }
 func (g *Graph) classOf(n node) heap.ClassID {
 	class, _ := g.shapeOf(n)
 	return class
+}
+
+// namesakeOf returns the first class that has the name of a node's. A leaked loader has its own copy of each class.
+func (g *Graph) namesakeOf(n node) heap.ClassID {
+	if g.namesakes == nil {
+		first := map[string]heap.ClassID{}
+		for id, class := range g.classes {
+			g.namesakes = append(g.namesakes, memo.Get(first, class.Name, func() heap.ClassID { return heap.ClassID(id) }))
+		}
+	}
+	return g.namesakes[g.classOf(n)]
 }
 
 func (g *Graph) class(n node) *heap.Class { return &g.classes[g.classOf(n)] }

@@ -113,10 +113,14 @@ func (s *sketch) list(items int) int { return s.add(listClass, s.add(arrayClass,
 
 func (s *sketch) graph(t *testing.T, roots ...int) *Graph {
 	t.Helper()
-	return graphOf(t, &fakeHeap{
+	return graphOf(t, s.heap(roots...))
+}
+
+func (s *sketch) heap(roots ...int) *fakeHeap {
+	return &fakeHeap{
 		count: len(s.refs), roots: roots, locals: s.locals, classOf: func(i int) heap.ClassID { return s.classes[i] },
 		sizeOf: func(int) mem.Offset { return 16 }, refsOf: func(i int) []int { return s.refs[i] },
-	})
+	}
 }
 
 func graphOf(t *testing.T, m *fakeHeap) *Graph {
@@ -386,6 +390,34 @@ func TestPathGroups(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestAnArrayThatAFrameHoldsIsBlamedOnItsOwner(t *testing.T) {
+	var s sketch
+	array := s.add(arrayClass, s.items(200)...)
+	s.locals = []int{array, s.add(listClass, array)}
+	g := s.graph(t)
+	if top := must(t, func() (*Leaks, error) { return g.Leaks(t.Context(), 1, nil) }).Suspects[0]; top.Class.Name != "lib.List" || top.Retained.Count != 202 {
+		t.Errorf("the suspect is %+v", top)
+	}
+}
+
+// reloaded has two classes of one name, as from two loaders.
+type reloaded struct{ *fakeHeap }
+
+func (m reloaded) Classes() []heap.Class {
+	classes := m.fakeHeap.Classes()
+	classes[ownerClass] = classes[plainClass]
+	return classes
+}
+
+func TestPathsThroughCopiesOfAClassAreOneGroup(t *testing.T) {
+	var s sketch
+	root := s.add(arrayClass, s.add(plainClass, s.add(itemClass)), s.add(ownerClass, s.add(itemClass)))
+	g := must(t, func() (*Graph, error) { return Build(t.Context(), reloaded{s.heap(root)}, newSpace(t), nil) })
+	if groups := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "a.Item", 5) }).Groups; len(groups) != 1 || groups[0].Count != 2 {
+		t.Errorf("the groups are %+v", groups)
 	}
 }
 

@@ -37,7 +37,7 @@ func (t *pathTree) holder(n node) (holder Holder) {
 	if holder.Name == "" {
 		holder.Spelling, holder.IsRoot = t.roots[n].name, true
 	}
-	if !slices.ContainsFunc(g.roots[0], func(root rootEdge) bool { return root.target == n }) {
+	if !slices.ContainsFunc(g.roots[lastingRoots], func(root rootEdge) bool { return root.target == n }) {
 		holder.Local = g.addr(n)
 	}
 	return holder

@@ -109,7 +109,7 @@ func (r *grouper) join(n node) {
 	from := r.parent[n] - 1
 	index := r.label[from]
 	if from == n || !r.isWanted(from) {
-		key := groupKey{r.routeTo(n), r.graph.classOf(from)}
+		key := groupKey{r.routeTo(n), r.graph.namesakeOf(from)}
 		if _, known := r.groupIndex[key]; !known {
 			r.groupIndex[key], r.groups = uint32(len(r.groups)), append(r.groups, group{route: key.route})
 		}
@@ -122,16 +122,16 @@ func (r *grouper) join(n node) {
 func (r *grouper) routeTo(n node) route {
 	g, from := r.graph, r.parent[n]-1
 	if from == n {
-		return r.extend(hop{class: g.classOf(n), name: r.roots[n].family})
+		return r.extend(hop{class: g.namesakeOf(n), name: r.roots[n].family})
 	}
-	next := hop{from: route(r.label[from]), class: g.classOf(from)}
+	next := hop{from: route(r.label[from]), class: g.namesakeOf(from)}
 	if r.isWanted(from) {
 		next.from = r.groups[r.label[from]].route
 	}
 	switch class := g.class(from); {
 	case class.Kind == heap.Scope && !class.Loader:
-		next.name = g.heap.SlotName(g.addr(from), next.class, g.slotTo(from, n)).Name
-	case class.Library || class.Kind != heap.Ordinary || next.class == g.classOf(n):
+		next.name = g.heap.SlotName(g.addr(from), g.classOf(from), g.slotTo(from, n)).Name
+	case class.Library || class.Kind != heap.Ordinary || next.class == g.namesakeOf(n):
 		return next.from
 	default:
 		next.slot = g.slotTo(from, n)

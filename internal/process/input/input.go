@@ -123,7 +123,7 @@ func unreadable(err error) error { return fmt.Errorf("can't be read: %w", filema
 func describeMode(mode fs.FileMode) string {
 	switch {
 	case mode.IsDir():
-		return "a folder, not a core: name the core file in it"
+		return "a folder: name the core or heap dump in it"
 	case mode&fs.ModeNamedPipe != 0:
 		return "a pipe, not a core file: to read a core from a pipe, give - as the target and redirect stdin"
 	case mode&fs.ModeSocket != 0:

@@ -31,6 +31,8 @@ const (
 type Overview struct {
 	// Cycles are the first of the deadlocks.
 	Cycles []report.Deadlock
+	// CyclesTitle is set if there are some, and the verdict is about something else.
+	CyclesTitle string
 	// Culprits are the threads that the verdict is about.
 	Culprits []Excerpt
 	// Busy are the threads that use the most CPU, the busiest first.
@@ -62,6 +64,9 @@ type Load struct {
 // OverviewOf picks the threads that matter, and sums up the rest.
 func OverviewOf(answer *report.Triage) Overview {
 	overview := Overview{Cycles: answer.Deadlocks[:min(len(answer.Deadlocks), MaxCycles)], Busy: busyThreads(answer.Threads)}
+	if len(answer.Deadlocks) > 0 && answer.Verdict.Kind != model.VerdictDeadlock {
+		overview.CyclesTitle = "Besides, there is a deadlock:"
+	}
 	culprits, rest := Culprits(answer)
 	lines := maxSummaryLines
 	if LeadsWithFinding(answer) && len(culprits) > 0 {

@@ -40,3 +40,11 @@ func TestTriageCountsTheCyclesThatItLeavesOut(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestADeadlockBesideACrashHasItsOwnTitle(t *testing.T) {
+	answer := rendertest.Crash()
+	answer.Deadlocks = []report.Deadlock{{Threads: []string{"a"}, IDs: []int64{99}, Locks: []report.LockID{{Class: "L"}}}}
+	if got := printed(Options{}, func(p *Printer) { p.Triage(answer, "core") }); !regexp.MustCompile(`Besides, there is a deadlock:\s+"a" +waits for`).MatchString(got) {
+		t.Error(got)
+	}
+}

@@ -16,6 +16,9 @@ import (
 func (p *Printer) RuntimeState(answer *report.RuntimeState, brief bool) {
 	p.target(answer.Target)
 	p.programFacts(&answer.Program)
+	if answer.HeapLimit > 0 {
+		p.line(plain.of("The heap's limit is " + byteSize(answer.HeapLimit)))
+	}
 	if f := answer.ObjectFormat; f != nil {
 		p.line(plain.f("Objects have headers of %d bytes and references of %d, and are aligned to %d", f.Header, f.Reference, f.Alignment))
 	}

@@ -21,11 +21,15 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 	}
 	p.verdict(answer)
 	overview := digest.OverviewOf(answer)
-	p.deadlocks(overview.Cycles)
-	if more := len(answer.Deadlocks) - len(overview.Cycles); more > 0 {
-		p.line(faint.f("  … and %s: corewalk locks %s", counted(more, "more cycle"), operand))
+	if overview.CyclesTitle == "" {
+		p.cycles(answer, overview, operand)
 	}
 	p.findings(digest.Findings(answer, operand))
+	if overview.CyclesTitle != "" {
+		p.paragraph()
+		p.line(warning.of(overview.CyclesTitle))
+		p.cycles(answer, overview, operand)
+	}
 	for _, culprit := range overview.Culprits {
 		p.group(culprit.Group, culprit.View)
 	}
@@ -43,6 +47,13 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 		p.line(faint.of("What fills the heap: corewalk heap leaks " + operand))
 	}
 	p.line(faint.of("Every thread in full: corewalk stacks " + operand))
+}
+
+func (p *Printer) cycles(answer *report.Triage, overview digest.Overview, operand string) {
+	p.deadlocks(overview.Cycles)
+	if more := len(answer.Deadlocks) - len(overview.Cycles); more > 0 {
+		p.line(faint.f("  … and %s: corewalk locks %s", counted(more, "more cycle"), operand))
+	}
 }
 
 func (p *Printer) programFacts(program *report.Program) {

@@ -34,6 +34,7 @@ func (s *Source) State(ctx context.Context, private bool) (state model.RuntimeSt
 	}
 	values := s.dump.Values()
 	state.Program = values.Program()
+	state.HeapLimit = s.dump.HeapLimit(state.Program.Flags)
 	if private {
 		state.Properties, err = values.Properties()
 		values.Gaps.Add("some system properties", err)

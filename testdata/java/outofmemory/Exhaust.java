@@ -191,6 +191,10 @@ public class Exhaust {
                 }
             case "queue": post(); break;
             case "builder": render(); break;
+            case "humongous": // a little more than half of a region
+                for (sink = new ArrayList<Object>(); ; ) {
+                    ((List<Object>) sink).add(new byte[530 << 10]);
+                }
             case "bystander": // a cache that is large, and far from filling the heap
                 for (int id = 0; id < 500; id++) {
                     remember(id);

@@ -18,7 +18,7 @@ const loaderClass = "java.lang.ClassLoader"
 // Memory returns what the dump shows of memory, besides its objects. The flags are the JVM's, as far as they are known.
 func (d *Dump) Memory(all []*Thread, flags []string) *model.Dumped {
 	dumped := &model.Dumped{
-		HeapLimit: cmp.Or(d.heapLimit(), limitInFlags(flags)), HeapOption: "-Xmx", ClassOption: "-XX:MaxMetaspaceSize", Refusal: "OutOfMemoryError",
+		HeapLimit: d.HeapLimit(flags), HeapOption: "-Xmx", ClassOption: "-XX:MaxMetaspaceSize", Refusal: "OutOfMemoryError",
 		Damaged: len(d.Gaps) > 0, Referrers: map[mem.Addr][]model.FrameRef{},
 		KeeperOn: func(path []mem.Addr) *model.Keeper { return d.keeperOn(path, all) },
 	}
@@ -31,6 +31,9 @@ func (d *Dump) Memory(all []*Thread, flags []string) *model.Dumped {
 	}
 	return dumped
 }
+
+// HeapLimit returns the most bytes that the heap could hold, or zero if that is not known.
+func (d *Dump) HeapLimit(flags []string) int64 { return cmp.Or(d.maxMemory(), limitInFlags(flags)) }
 
 // limitInFlags returns the heap's limit as the last of the flags sets it, or zero.
 func limitInFlags(flags []string) (limit int64) {

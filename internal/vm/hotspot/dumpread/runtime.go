@@ -16,6 +16,14 @@ import (
 type properties struct {
 	dump   *Dump
 	values map[string]mem.Addr
+	// size is the map's own count.
+	size int
+}
+
+// isWhole reports whether every name was read.
+func (p properties) isWhole() bool {
+	_, lostName := p.values[""]
+	return !lostName && len(p.values) > 0 && len(p.values) == p.size
 }
 
 func (p properties) get(name string) string {
@@ -32,7 +40,8 @@ func (d *Dump) readProperties(id mem.Addr) properties {
 			table = inner
 		}
 	}
-	found, left := properties{d, map[string]mem.Addr{}}, mostEntries
+	size := cmp.Or(table.field("size").bits(), table.field("count").bits(), table.field("baseCount").bits())
+	found, left := properties{d, map[string]mem.Addr{}, int(size)}, mostEntries
 	if table.is("java.util.ImmutableCollections$MapN") { // keys and values take turns
 		for pair := range slices.Chunk(slices.Collect(table.ref("table").elements()), 2) {
 			if key, _ := d.text(pair[0]); pair[0] != 0 {
@@ -80,13 +89,12 @@ func (d *Dump) Target() model.Target {
 	return target
 }
 
-// heapLimit returns what Runtime.maxMemory gave at the start, or zero if the dump does not show it. The JDK keeps that
+// maxMemory returns what Runtime.maxMemory gave at the start, or zero if the dump does not show it. The JDK keeps that
 // as the limit of direct buffers, unless a flag gives those their own.
-func (d *Dump) heapLimit() int64 {
+func (d *Dump) maxMemory() int64 {
 	const ownLimit = "sun.nio.MaxDirectMemorySize"
 	saved := d.savedProperties()
-	_, lostKey := saved.values[""]
-	if _, isSet := saved.values[ownLimit]; isSet && saved.get(ownLimit) != "-1" || !isSet && (lostKey || len(d.Gaps) > 0 || saved.get("java.vm.name") == "") {
+	if _, isSet := saved.values[ownLimit]; isSet && saved.get(ownLimit) != "-1" || !isSet && !saved.isWhole() {
 		return 0
 	}
 	return max(int64(d.vmStatic("directMemory").bits()), 0)

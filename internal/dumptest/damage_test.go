@@ -2,11 +2,13 @@ package dumptest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/metrics"
 	"slices"
@@ -30,12 +32,23 @@ type victim struct {
 	path      string
 }
 
-func newVictim(t *testing.T, dump *testbed.Dump) *victim {
+// readDump returns a new dump of java/orders from a JDK. With no version it returns the example, so that
+// each run damages the same bytes.
+func readDump(t *testing.T, version string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(dump.Path)
+	path := filepath.Join(testbed.Root(), "examples", "jvm-oom.hprof.gz")
+	if version != "" {
+		path = ordersDump(t, testbed.JDK(t, version)).Path
+	}
+	data, err := exec.CommandContext(t.Context(), "gzip", "--decompress", "--force", "--stdout", path).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
+	return data
+}
+
+func newVictim(t *testing.T, data []byte) *victim {
+	t.Helper()
 	file, err := hprof.Open(t.Context(), data, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -194,14 +207,14 @@ func (v *victim) ask(t *testing.T, data []byte) extent {
 }
 
 func TestCutAndCorruptedDumps(t *testing.T) {
-	versions, rounds := []string{"25"}, 40
+	versions, rounds := []string{""}, 40
 	if testbed.Thorough() {
 		// They differ in the order of records and the sizes of segments.
 		versions, rounds = []string{"8", "17", "21", "25"}, 250
 	}
 	for i, version := range versions {
-		t.Run("jdk-"+version, func(t *testing.T) {
-			v := newVictim(t, ordersDump(t, testbed.JDK(t, version)))
+		t.Run(cmp.Or(version, "sample"), func(t *testing.T) {
+			v := newVictim(t, readDump(t, version))
 			all, noticed := v.ask(t, v.data), 0
 			if all["frames"] == 0 || all["objects"] == 0 {
 				t.Fatalf("the whole dump has gaps, which would excuse any loss: %v", all)

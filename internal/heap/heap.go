@@ -46,7 +46,7 @@ type Heap interface {
 	// Classes describes at least the classes that the walks so far have met.
 	Classes() []Class
 	// Roots lists the roots. Of two equally short paths, the one from the earlier root is
-	// shown, so static fields should come first.
+	// shown, so static fields should come first. A walk with references may add to them.
 	Roots() []Root
 	// SlotName names a reference for a path: "com.acme.Cart.items", "com.acme.Item[7]" or
 	// "static com.acme.Shop.CACHE". It is called after the pause.

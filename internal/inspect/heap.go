@@ -146,11 +146,10 @@ func DiffHeaps(before, after *HeapCensus) *report.HeapDiff {
 }
 
 func reportSummary(s heap.Summary) report.HeapSummary {
-	summary := report.HeapSummary{Collector: s.Collector, Objects: s.Objects, Bytes: s.Bytes, Max: s.Max, Traced: s.Traced, NotWalked: s.NotWalked}
-	if s.Collector != "" {
-		summary.Used = &s.Used
+	if s.Collector == "" {
+		s.Used = s.Bytes
 	}
-	return summary
+	return report.HeapSummary(s)
 }
 
 func reportClassCount(c heapgraph.ClassCount) report.ClassCount {

@@ -2,14 +2,14 @@ package report
 
 // HeapSummary says what a walk of the heap found, beside the collector's own account.
 type HeapSummary struct {
-	// Collector and Used are absent for a heap dump.
-	Collector string `json:"collector,omitempty"`
+	// Collector is empty for a heap dump.
+	Collector string `json:"collector"`
 	// Objects and Bytes count what was walked.
 	Objects int64 `json:"objects"`
 	Bytes   int64 `json:"bytes"`
-	// Used is the collector's figure, which includes unfilled buffers and dead space.
-	Used *int64 `json:"used,omitempty"`
-	Max  int64  `json:"max,omitempty"`
+	// Used is the collector's figure, which includes unfilled buffers and dead space. For a heap dump it equals Bytes.
+	Used int64 `json:"used"`
+	Max  int64 `json:"max,omitempty"`
 	// Traced says that only reachable objects were found. Otherwise garbage counts too.
 	Traced    bool  `json:"traced"`
 	NotWalked int64 `json:"not_walked,omitempty"`

@@ -93,22 +93,17 @@ func build(ctx context.Context, h heap.Heap, space *spill.Space, reach position,
 			return nil, err
 		}
 	}
-	roots := h.Roots()
-	g.addRoots(roots, false)
 	if err := g.link(ctx, newShapeTable(total.classes), objects, reach, progress); err != nil {
 		return nil, err
 	}
 	g.Census, g.classes = newCensus(h, amounts, lost), h.Classes()
-	g.addRoots(roots, true)
+	g.addRoots(h.Roots())
 	return g, nil
 }
 
-// addRoots adds the lasting roots, or the local ones. The objects must have their sizes for those.
-func (g *Graph) addRoots(roots []heap.Root, local bool) {
+// addRoots needs the objects' shapes.
+func (g *Graph) addRoots(roots []heap.Root) {
 	for _, root := range roots {
-		if local != (root.Local || root.Guess) {
-			continue
-		}
 		target, found := g.nodeAt(root.Object)
 		if root.Guess {
 			target, found = g.nodeAround(root.Object)
@@ -119,7 +114,7 @@ func (g *Graph) addRoots(roots []heap.Root, local bool) {
 				g.weakRoots = append(g.weakRoots, edge)
 			}
 		case found:
-			tier := g.tierOf(target, local)
+			tier := g.tierOf(target, root)
 			g.roots[tier] = append(g.roots[tier], edge)
 		case !root.Guess && !root.Optional && root.Object != 0:
 			g.danglingRoots++
@@ -127,9 +122,13 @@ func (g *Graph) addRoots(roots []heap.Root, local bool) {
 	}
 }
 
-func (g *Graph) tierOf(target node, local bool) rootTier {
+func isLasting(root heap.Root) bool {
+	return !root.Local && !root.Guess && root.Strength == heap.Strong
+}
+
+func (g *Graph) tierOf(target node, root heap.Root) rootTier {
 	switch {
-	case !local:
+	case isLasting(root):
 		return lastingRoots
 	case g.class(target).Kind == heap.Array:
 		return localArrays

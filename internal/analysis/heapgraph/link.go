@@ -39,8 +39,10 @@ func (g *Graph) link(ctx context.Context, shapes shapeTable, objects int64, reac
 	defer free()
 	shared := &linking{graph: g, numbers: numbers, shapes: shapes, pinned: newBitset[node](g.space, g.count), reach: reach}
 	defer spill.Free(g.space, shared.pinned)
-	for _, root := range g.roots[lastingRoots] {
-		shared.pinned.add(root.target)
+	for _, root := range g.heap.Roots() {
+		if target, found := g.nodeAt(root.Object); found && isLasting(root) {
+			shared.pinned.add(target)
+		}
 	}
 	g.shapes, g.heads = shapes.shapes, spill.Make[byte](g.space, g.count*headSize+wordSize)
 	for at := 0; at < len(g.heads); at += chunkSize {

@@ -46,10 +46,10 @@ func (p *Printer) heapHeading(target report.Target, heap report.HeapSummary) {
 
 func heapFacts(heap report.HeapSummary) string {
 	which := "garbage included"
-	if heap.Used == nil {
+	if heap.Collector == "" {
 		return "Heap: " + amountOf(heap.Objects, heap.Bytes) + ", " + which
 	}
-	facts := heap.Collector + " heap: " + byteSize(*heap.Used) + " used"
+	facts := heap.Collector + " heap: " + byteSize(heap.Used) + " used"
 	if heap.Max > 0 {
 		facts += " of " + byteSize(heap.Max)
 	}

@@ -9,7 +9,7 @@ import (
 
 func TestHeapLayout(t *testing.T) {
 	target := rendertest.Crash().Target
-	heap := report.HeapSummary{Collector: "G1", Objects: 2_000_003, Bytes: 168_000_072, Used: new(int64(170 << 20)), Max: 256 << 20}
+	heap := report.HeapSummary{Collector: "G1", Objects: 2_000_003, Bytes: 168_000_072, Used: 170 << 20, Max: 256 << 20}
 	classes := []report.ClassCount{
 		{Name: "[B", Display: "byte[]", Count: 1_000_000, Bytes: 120_000_000},
 		{Display: "com.acme.Order", Count: 1_000_000, Bytes: 48_000_000},
@@ -33,7 +33,7 @@ func TestHeapLayout(t *testing.T) {
 			Paths:     []report.Holding{{Display: "com.acme.Order", Address: 0x7100, Amount: report.Amount{Count: 1000, Bytes: 48_000}, DisplayPath: path}},
 		})
 		p.paragraph()
-		before := report.HeapSummary{Collector: "ZGC", Objects: 1_500_004, Bytes: 120_000_096, Used: new(int64(128 << 20)), Traced: true}
+		before := report.HeapSummary{Collector: "ZGC", Objects: 1_500_004, Bytes: 120_000_096, Used: 128 << 20, Traced: true}
 		p.HeapDiff(&report.HeapDiff{
 			Before: report.HeapSide{Target: target, Heap: before}, After: report.HeapSide{Target: target, Heap: heap},
 			Classes: []report.ClassChange{

@@ -85,7 +85,7 @@ func checkHistogram(t *testing.T, got heapAnswer, jcmd string) {
 	if diff := cmp.Diff(want, own); diff != "" || want["Heap$Order"].Count != cachedOrders+1 {
 		t.Errorf("jcmd has %v; the difference is:\n%s", want["Heap$Order"], diff)
 	}
-	if got.Heap.Bytes > *got.Heap.Used {
+	if got.Heap.Bytes > got.Heap.Used {
 		t.Errorf("more is walked than used: %+v", got.Heap)
 	}
 }

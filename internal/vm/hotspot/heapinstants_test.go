@@ -50,7 +50,7 @@ func TestYoungCollectionGivesTheBytesNotWalked(t *testing.T) {
 	got := testbed.JSON[heapAnswer](t, "heap", "classes", busyCoreAt(t, "g1", "young", "G1ParScanThreadState::steal_and_trim_queue"))
 	heap := got.Heap
 	if len(got.Gaps) != 1 || !strings.HasPrefix(got.Gaps[0].What, strconv.FormatInt(heap.NotWalked, 10)+" bytes") ||
-		heap.Bytes+heap.NotWalked != *heap.Used || got.ownClasses()["Heap$Order"].Count != cachedOrders+1 {
+		heap.Bytes+heap.NotWalked != heap.Used || got.ownClasses()["Heap$Order"].Count != cachedOrders+1 {
 		t.Errorf("%+v with %+v and %v", heap, got.Gaps, got.ownClasses())
 	}
 }

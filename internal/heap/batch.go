@@ -51,6 +51,16 @@ func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) {
 	}
 }
 
+// Room is where a walker that adds no references writes objects before Took. That is quicker than Add.
+func (b *Batch) Room() []Object { return b.objects[b.objectCount:] }
+
+// Took adds the first count objects of Room.
+func (b *Batch) Took(count int) {
+	if b.objectCount += count; b.objectCount == batchSize {
+		b.flush()
+	}
+}
+
 // MaxFields is the most references that AddWithFields takes.
 const MaxFields = 128
 

@@ -63,6 +63,7 @@ func (g *Graph) dominators(ctx context.Context, meter *heap.Meter) (*dominatorTr
 
 // gatherCodes fills the codes from the start of a block up to end.
 func (t *dominatorTree) gatherCodes(start, end vertex) {
+	clear(t.small[start:end]) // so that sumRetained, which has one core, need not wait for new pages
 	var nodes nodeBlock
 	var positions [blockNodes]position
 	for v := start; v < end; v += blockNodes {

@@ -52,10 +52,6 @@ func (l *linker) Consume(objects []heap.Object, refs []heap.Reference) {
 	l.nodes, l.targets = slices.Grow(l.nodes[:0], len(objects))[:len(objects)], slices.Grow(l.targets[:0], len(refs))[:len(refs)]
 	l.numbers.NumberObjects(objects, l.nodes)
 	l.numbers.NumberTargets(refs, l.targets)
-	if slices.Contains(l.nodes, heap.NoObject) {
-		l.fail(errChanged)
-		return
-	}
 	l.objects += int64(len(objects))
 	if len(objects) == 0 {
 		l.addEdges(refs, l.targets)
@@ -67,6 +63,10 @@ func (l *linker) Consume(objects []heap.Object, refs []heap.Reference) {
 	last := len(objects) - 1
 	for i := range objects {
 		o, n, to := &objects[i], node(l.nodes[i]), len(refs)
+		if n == dangling {
+			l.fail(errChanged)
+			return
+		}
 		code := l.shapes.codeOf(o)
 		if i < last {
 			to = int(objects[i+1].FirstRef)

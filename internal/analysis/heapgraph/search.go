@@ -170,7 +170,7 @@ func (s *searcher) addEdge(source vertex, d depth, target node) {
 
 // expand returns a target of the newest vertex that is not visited, if there is any, and adds the others to pending.
 func (s *searcher) expand(n node, d depth) (next node, ok bool) {
-	g, start := s.graph, len(s.pending)
+	g, start, edges := s.graph, len(s.pending), 0
 	for at := g.firstEntry(n); at != 0; {
 		if cap(s.pending)-len(s.pending) < targetsAtOnce {
 			s.pending = grow(g.space, s.pending, targetsAtOnce)
@@ -178,7 +178,7 @@ func (s *searcher) expand(n node, d depth) (next node, ok bool) {
 		targets := s.pending[len(s.pending):][:targetsAtOnce]
 		var count int
 		count, at = g.readTargets(n, at, targets)
-		s.pending = s.pending[:len(s.pending)+s.keepNew(targets[:count], d)]
+		s.pending, edges = s.pending[:len(s.pending)+s.keepNew(targets[:count], d)], edges+count
 	}
 	count := len(s.pending) - start
 	if count == 0 {
@@ -190,9 +190,10 @@ func (s *searcher) expand(n node, d depth) (next node, ok bool) {
 	left := len(s.pending) - 1
 	next, s.pending = s.pending[left], s.pending[:left]
 	if left > start {
-		const maxWarmed = 3
-		for _, target := range s.pending[max(left-maxWarmed, start):] { // so that their cache misses overlap
-			s.warmed += g.word(g.positionOf(target))
+		// The cache misses of a few fields can overlap. Of many edges, most are tried too late for that.
+		const mostWarmed = 12
+		for i := start; i < left && edges <= mostWarmed; i++ {
+			s.warmed += g.word(g.positionOf(s.pending[i]))
 		}
 		if len(s.frames) == cap(s.frames) {
 			s.frames = grow(g.space, s.frames, 2)

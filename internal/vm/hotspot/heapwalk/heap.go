@@ -128,8 +128,14 @@ func (h *Heap) NewWalker() heap.Walker {
 	s := h.NewScanner(heap.InOrder)
 	return func(part int, into *heap.Batch) {
 		visit := func(objects []Object) bool {
-			for i := range objects {
-				into.Add(objects[i].Addr, objects[i].Type.ID, objects[i].Size)
+			for len(objects) > 0 {
+				room := into.Room()
+				room = room[:min(len(room), len(objects))]
+				for i := range room {
+					room[i] = heap.Object{Addr: objects[i].Addr, Size: objects[i].Size, Class: objects[i].Type.ID}
+				}
+				into.Took(len(room))
+				objects = objects[len(room):]
 			}
 			return !into.Stopped()
 		}

@@ -3,6 +3,7 @@ package heapwalk
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
@@ -120,14 +121,24 @@ func (s *Scanner) elements(o *Object, from int) (more bool, err error) {
 	if data == nil {
 		return false, s.Window.Err()
 	}
-	for i := range count {
-		if s.Narrow.On {
-			s.add(heap.Slot(1+from+i), s.Narrow.Ref(data[i*width:]))
-		} else {
-			s.add(heap.Slot(1+from+i), s.Ref(data[i*width:]))
-		}
+	if s.Narrow.On {
+		s.refs = s.Narrow.appendElements(s.refs, data[:count*width], heap.Slot(1+from))
+	}
+	for i := 0; i < count && !s.Narrow.On; i++ {
+		s.add(heap.Slot(1+from+i), s.Ref(data[i*width:]))
 	}
 	return from+count < length, nil
+}
+
+func (n Narrow) appendElements(refs []reference, data []byte, slot heap.Slot) []reference {
+	count := len(refs)
+	refs = slices.Grow(refs, len(data)/4)[:count+len(data)/4]
+	for ; len(data) >= 4; data, slot = data[4:], slot+1 {
+		stored := mem.Addr(binary.LittleEndian.Uint32(data))
+		refs[count] = reference{target: n.base + stored<<(n.shift&63), slot: slot}
+		count += int(-stored >> 63) // unless it is null, with no branch to mispredict in a hash table
+	}
+	return refs[:count]
 }
 
 // special adds the references that are no plain fields. Data holds the object's fields.

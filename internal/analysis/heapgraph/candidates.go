@@ -25,17 +25,22 @@ type children struct {
 
 // childrenOf finds the children of some vertices, but for those that retain limit or more.
 func (g *Graph) childrenOf(tree *dominatorTree, parents []vertex, limit mem.Offset) children {
-	isParent, found := newBitset[vertex](g.space, len(tree.dominator)), children{set: newBitset[vertex](g.space, len(tree.dominator))}
+	isParent, found := newBitset[vertex](g.space, len(tree.dominator)), children{newBitset[vertex](g.space, len(tree.dominator)), make(tally, len(g.classes))}
 	defer spill.Free(g.space, isParent)
 	for _, v := range parents {
 		isParent.add(v)
 	}
 	for _, run := range overVertices(tree, parents[0]+1, func(from, to vertex) tally {
 		amounts := make(tally, len(g.classes))
-		for i, dominator := range tree.dominator[from:to] {
-			if v := from + vertex(i); isParent.has(dominator) && tree.retained(v) < limit {
-				found.set.add(v)
-				amounts[tree.classOf(v)].Add(heap.Amount{Count: 1, Bytes: int64(tree.retained(v))})
+		for i, dominator := range tree.dominator[from:to] { // with no branch, which would often be mispredicted
+			v := from + vertex(i)
+			found.set[v/wordBits] |= uint64(isParent.bit(dominator)) << (v % wordBits)
+		}
+		for v := range found.set.descending(from, to-1) {
+			if retained := tree.retained(v); retained < limit {
+				amounts[tree.classOf(v)].Add(heap.Amount{Count: 1, Bytes: int64(retained)})
+			} else {
+				found.set.remove(v)
 			}
 		}
 		return amounts

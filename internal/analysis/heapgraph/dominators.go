@@ -118,16 +118,16 @@ func (t *dominatorTree) sumRetained() {
 }
 
 // overVertices calls work for consecutive runs of the vertices from first on, on all cores, and returns the results
-// in order. No two runs share a word of a bitset.
+// in order. No run is empty, and no two share a word of a bitset.
 func overVertices[Result any](tree *dominatorTree, first vertex, work func(from, to vertex) Result) []Result {
-	runs, count := make([]Result, heap.Workers()), uint64(len(tree.dominator))-uint64(first)
-	bound := func(run int) vertex {
-		if run == len(runs) {
-			return vertex(len(tree.dominator))
-		}
-		return max(first, (first+vertex(count*uint64(run)/uint64(len(runs))))&^(wordBits-1))
+	end, bounds := len(tree.dominator), []vertex{first}
+	size := (end-int(first))/heap.Workers() + wordBits
+	for at := int(first); at < end; {
+		at = min((at+size+wordBits)&^(wordBits-1), end)
+		bounds = append(bounds, vertex(at))
 	}
-	guard.Parallel(len(runs), func(i int) { runs[i] = work(bound(i), bound(i+1)) })
+	runs := make([]Result, len(bounds)-1)
+	guard.Parallel(len(runs), func(i int) { runs[i] = work(bounds[i], bounds[i+1]) })
 	return runs
 }
 

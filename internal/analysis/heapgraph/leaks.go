@@ -182,12 +182,13 @@ func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
 		}
 		return contents
 	})
-	for _, run := range runs[1:] {
+	contents := make([]tally, len(suspects))
+	for _, run := range runs {
 		for i, more := range run {
-			runs[0][i].merge(more)
+			contents[i].merge(more)
 		}
 	}
-	return runs[0]
+	return contents
 }
 
 // addCodes adds the objects of each common shape, if counts is not nil.

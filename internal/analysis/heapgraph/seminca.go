@@ -34,6 +34,9 @@ type semiFinder struct {
 	forest []uint64
 	// firstRoot has, for each depth, the first of the roots there.
 	firstRoot []member
+	// taken is the member that was taken last, and joinsLeft counts the joins before it.
+	taken     member
+	joinsLeft int
 	// warming has the members that warm is on its way through.
 	warming [warmAhead]member
 }
@@ -53,27 +56,18 @@ func (t *searchTree) findSemidominators(space *spill.Space, ticker *ticker) join
 	f.forest, f.firstRoot = spill.Make[uint64](space, members), spill.Make[member](space, int(t.maxDepth)+2)
 	f.semis = spill.Make[depth](space, others.joins.count())
 
-	size := vertex(1) << others.bucketShift
-	buffers, depths, nextJoin := make([]sortedBucket, 3), t.outline.cursor(t.last), len(f.semis)
+	buffers, depths := make([]sortedBucket, 3), t.outline.cursor(t.last)
+	f.taken, f.joinsLeft = member(members), len(f.semis)
 	pipeline(buffers, func(b *sortedBucket, handOver func(*sortedBucket) *sortedBucket) {
-		for index := int(t.last / size); index >= 0; index-- {
+		for index := int(t.last >> others.bucketShift); index >= 0; index-- {
 			f.sortBucket(index, b)
 			others.freeFrom(index)
+			f.listMembers(b, &depths)
 			b = handOver(b)
 		}
 	}, func(b *sortedBucket) {
-		if ticker.tick(b.last - b.first) {
-			return
-		}
-		for v := range f.kernel.descending(max(b.first, 1), b.last) {
-			members--
-			w, d := member(members), depths.depthOf(v)
-			sibling := f.linkChildren(w, d)
-			if others.joins.has(v) {
-				nextJoin--
-				f.semis[nextJoin] = f.semidominator(b, v-b.first, d-1)
-				f.forest[w] = pair(sibling, f.semis[nextJoin])
-			}
+		if !ticker.tick(b.last - b.first) {
+			f.takeMembers(b)
 		}
 	})
 	for _, b := range buffers {
@@ -114,6 +108,37 @@ type sortedBucket struct {
 	// The later members that refer to vertex i lie in sources, from starts[i] up to starts[i+1].
 	starts  []int
 	sources []member
+	// members descend.
+	members []bucketMember
+}
+
+type bucketMember struct {
+	depth depth
+	// join is its vertex less the bucket's first, or noJoin.
+	join vertex
+}
+
+const noJoin vertex = math.MaxUint32
+
+// listMembers does for takeMembers what need not wait for the forest.
+func (f *semiFinder) listMembers(b *sortedBucket, depths *outlineCursor) {
+	members, joins := b.members[:0], f.others.joins
+	for v := range f.kernel.descending(max(b.first, 1), b.last) {
+		members = append(members, bucketMember{depths.depthOf(v), (v - b.first) | vertex(joins.bit(v)-1)})
+	}
+	b.members = members
+}
+
+func (f *semiFinder) takeMembers(b *sortedBucket) {
+	for _, m := range b.members {
+		f.taken--
+		sibling := f.linkChildren(f.taken, m.depth)
+		if m.join != noJoin {
+			semi := f.semidominator(b, m.join, m.depth-1)
+			f.joinsLeft--
+			f.semis[f.joinsLeft], f.forest[f.taken] = semi, pair(sibling, semi)
+		}
+	}
 }
 
 // sortBucket sorts a bucket's edges by counting.

@@ -134,7 +134,7 @@ func (e *Evidence) addWorker(finding *Finding, keeper *model.Keeper) {
 	}
 	worker := keeper.Threads[0]
 	// A timer's worker waits in no task until one is due.
-	if keeper.Kind != model.KeeperFinalizer && e.Activities.Of(worker).Activity.Waits() && !slices.ContainsFunc(worker.Frames, (*model.Frame).InProgram) {
+	if keeper.Kind != model.KeeperFinalizer && e.Activities.Of(worker).Waits() && !slices.ContainsFunc(worker.Frames, (*model.Frame).InProgram) {
 		return
 	}
 	finding.Threads, finding.Culprits = append(finding.Threads, worker), append(finding.Culprits, worker)

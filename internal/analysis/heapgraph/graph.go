@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sort"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/spill"
 )
@@ -166,8 +166,11 @@ func (g *Graph) classOf(n node) heap.ClassID {
 func (g *Graph) namesakeOf(n node) heap.ClassID {
 	if g.namesakes == nil {
 		first := map[string]heap.ClassID{}
-		for id, class := range g.classes {
-			g.namesakes = append(g.namesakes, memo.Get(first, class.Name, func() heap.ClassID { return heap.ClassID(id) }))
+		for id, class := range slices.Backward(g.classes) {
+			first[class.Name] = heap.ClassID(id)
+		}
+		for _, class := range g.classes {
+			g.namesakes = append(g.namesakes, first[class.Name])
 		}
 	}
 	return g.namesakes[g.classOf(n)]

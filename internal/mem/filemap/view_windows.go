@@ -23,3 +23,6 @@ func mapView(file *os.File, size int) ([]byte, error) {
 func unmapView(data []byte) error {
 	return windows.UnmapViewOfFile(uintptr(unsafe.Pointer(unsafe.SliceData(data))))
 }
+
+// UnmapPages does nothing: Windows trims a working set by itself.
+func UnmapPages() {}

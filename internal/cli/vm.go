@@ -17,7 +17,8 @@ func vmCommand() *cobra.Command {
 		Short:   "Show the runtime's own state: flags, heap spaces, collections, counters",
 		Long: `Show the runtime's own state: the heap's spaces and generations, its collections, the space of classes
 and of code against their limits, who holds the runtime's own mutexes, every flag with the value that is in
-effect and its origin, and the performance counters. A heap dump has only the version, the properties and the format of objects.`,
+effect and its origin, and the performance counters. A heap dump has only the version, the properties,
+the heap's limit and the format of objects.`,
 		Example: `  corewalk vm core.4711 --brief
   corewalk vm 4711 | grep MaxHeapSize
   corewalk vm core.4711 --properties`,

@@ -18,7 +18,7 @@ func Make[T Plain](s *Space, length int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), length)
 }
 
-// Free gives back, at once, an array that Make returned. No part of it may be used afterwards.
+// Free gives back, at once, an array that Make returned, whatever its length is now. No part of it may be used afterwards.
 func Free[T Plain](s *Space, array []T) {
 	if cap(array) > 0 {
 		s.free((*byte)(unsafe.Pointer(unsafe.SliceData(array))))

@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/spill"
 )
 
 // What retains the most is often only on the path to a leak: a class loader, a thread, an application's
@@ -162,7 +163,7 @@ func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
 	}
 	for i, group := range chain {
 		if i != chosen {
-			freeList(g.space, group.members)
+			spill.Free(g.space, group.members)
 		}
 	}
 	return chain[chosen]

@@ -81,6 +81,30 @@ func (s bitset[N]) count() (count int) {
 	return count
 }
 
+// ranking numbers the members of a set from zero, in their order.
+type ranking[N number] struct {
+	set bitset[N]
+	// before holds, for each word of the set, the number of members before it.
+	before []uint32
+	count  int
+}
+
+// ranked shares the set, which must not change any more.
+func (s bitset[N]) ranked(space *spill.Space) ranking[N] {
+	r := ranking[N]{set: s, before: spill.Make[uint32](space, len(s))}
+	for i, word := range s {
+		r.before[i] = uint32(r.count)
+		r.count += bits.OnesCount64(word)
+	}
+	return r
+}
+
+func (r *ranking[N]) rank(n N) uint32 {
+	return r.before[n/wordBits] + uint32(bits.OnesCount64(r.set[n/wordBits]&(1<<(n%wordBits)-1)))
+}
+
+func (r *ranking[N]) free(space *spill.Space) { spill.Free(space, r.before) }
+
 // grow returns a list with room for more elements. The list is empty or comes from space, and is freed if it moves.
 func grow[T spill.Plain](space *spill.Space, list []T, more int) []T {
 	if cap(list)-len(list) >= more {
@@ -88,15 +112,8 @@ func grow[T spill.Plain](space *spill.Space, list []T, more int) []T {
 	}
 	larger := spill.Make[T](space, 2*cap(list)+more)[:len(list)]
 	copy(larger, list)
-	freeList(space, list)
+	spill.Free(space, list)
 	return larger
-}
-
-// freeList frees a list that grow returned.
-func freeList[T spill.Plain](space *spill.Space, list []T) {
-	if cap(list) > 0 {
-		spill.Free(space, list[:cap(list)])
-	}
 }
 
 // pool cuts small arrays from larger ones, and frees them all at once.

@@ -11,7 +11,7 @@ import (
 // candidate is an object, or a group of objects of one class, none of which dominates another.
 type candidate struct {
 	class heap.ClassID
-	// members ascend. The list is freed with freeList.
+	// members ascend.
 	members  []vertex
 	retained mem.Offset
 }

@@ -87,13 +87,6 @@ func (t *dominatorTree) shapeOf(v vertex) (heap.ClassID, mem.Offset) {
 }
 
 func (t *dominatorTree) classOf(v vertex) heap.ClassID {
-	if code := t.codes[v]; code < rareShape {
-		return t.records.shapes[code].class
-	}
-	return t.rareClassOf(v)
-}
-
-func (t *dominatorTree) rareClassOf(v vertex) heap.ClassID {
 	class, _ := t.shapeOf(v)
 	return class
 }

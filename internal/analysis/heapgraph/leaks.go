@@ -77,7 +77,7 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 	tree.freeSizes()
 	defer func(all []suspect) {
 		for _, s := range all {
-			freeList(g.space, s.members)
+			spill.Free(g.space, s.members)
 		}
 	}(suspects)
 	suspects = suspects[:min(len(suspects), limit, MaxSuspects)]

@@ -80,6 +80,6 @@ func (l *nodeList) at(v vertex) node {
 }
 
 func (l *nodeList) free() {
-	freeList(l.space, l.bytes)
+	spill.Free(l.space, l.bytes)
 	spill.Free(l.space, l.starts)
 }

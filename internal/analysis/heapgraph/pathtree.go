@@ -35,7 +35,7 @@ func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, e
 	scouts := make([]scout, heap.Workers())
 	defer func() {
 		for i := range scouts {
-			freeList(g.space, scouts[i].edges)
+			spill.Free(g.space, scouts[i].edges)
 			t.dangling += scouts[i].dangling
 		}
 	}()
@@ -65,7 +65,7 @@ func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, e
 func (t *pathTree) free() {
 	spill.Free(t.graph.space, t.parent)
 	spill.Free(t.graph.space, t.reached)
-	freeList(t.graph.space, t.order)
+	spill.Free(t.graph.space, t.order)
 }
 
 func (t *pathTree) reach(from, target node) (isNew bool) {

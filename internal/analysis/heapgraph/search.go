@@ -90,8 +90,8 @@ func (g *Graph) search(ticker *ticker) *searchTree {
 	s.others, s.maxDepth = others, maxDepth
 	spill.Free(space, vertexOf)
 	spill.Free(space, s.sorting)
-	freeList(space, s.pending)
-	freeList(space, s.frames)
+	spill.Free(space, s.pending)
+	spill.Free(space, s.frames)
 	return new(s.searchTree)
 }
 

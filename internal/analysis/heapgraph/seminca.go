@@ -2,7 +2,6 @@ package heapgraph
 
 import (
 	"math"
-	"math/bits"
 
 	"corewalk/internal/spill"
 )
@@ -27,8 +26,7 @@ type semiFinder struct {
 	space  *spill.Space
 	ticker *ticker
 
-	// ranks holds, for each word of kernel, the number of members before it.
-	ranks []member
+	members ranking[vertex]
 	// forest pairs, for each member that was taken, an ancestor with the least semidominator below that on the way there.
 	// A root has its own semidominator, and its next sibling or zero in place of an ancestor.
 	forest []uint64
@@ -52,12 +50,12 @@ func (t *searchTree) findSemidominators(space *spill.Space, ticker *ticker) join
 		return joinSemis{}
 	}
 	f := &semiFinder{searchTree: t, space: space, ticker: ticker}
-	members := f.findKernel(sources)
-	f.forest, f.firstRoot = spill.Make[uint64](space, members), spill.Make[member](space, int(t.maxDepth)+2)
+	f.findKernel(sources)
+	f.forest, f.firstRoot = spill.Make[uint64](space, f.members.count), spill.Make[member](space, int(t.maxDepth)+2)
 	f.semis = spill.Make[depth](space, others.joins.count())
 
 	buffers, depths := make([]sortedBucket, 3), t.outline.cursor(t.last)
-	f.taken, f.joinsLeft = member(members), len(f.semis)
+	f.taken, f.joinsLeft = member(f.members.count), len(f.semis)
 	pipeline(buffers, func(b *sortedBucket, handOver func(*sortedBucket) *sortedBucket) {
 		for index := int(t.last >> others.bucketShift); index >= 0; index-- {
 			f.sortBucket(index, b)
@@ -71,33 +69,23 @@ func (t *searchTree) findSemidominators(space *spill.Space, ticker *ticker) join
 		}
 	})
 	for _, b := range buffers {
-		freeList(space, b.sources)
+		spill.Free(space, b.sources)
 	}
 	spill.Free(space, f.forest)
 	spill.Free(space, f.firstRoot)
-	spill.Free(space, f.ranks)
+	f.members.free(space)
 	spill.Free(space, others.rooted)
 	return f.joinSemis
 }
 
-// findKernel returns the number of members.
-func (f *semiFinder) findKernel(sources bitset[vertex]) (members int) {
+func (f *semiFinder) findKernel(sources bitset[vertex]) {
 	f.kernel = sources
 	for i, word := range f.others.joins {
 		f.kernel[i] |= word
 	}
 	f.outline.addAncestors(f.kernel, f.last)
 	f.kernel.add(0)
-	f.ranks = spill.Make[member](f.space, len(f.kernel))
-	for i, word := range f.kernel {
-		f.ranks[i] = member(members)
-		members += bits.OnesCount64(word)
-	}
-	return members
-}
-
-func (f *semiFinder) memberOf(v vertex) member {
-	return f.ranks[v/wordBits] + member(bits.OnesCount64(f.kernel[v/wordBits]&(1<<(v%wordBits)-1)))
+	f.members = f.kernel.ranked(f.space)
 }
 
 // sortedBucket has the edges to the vertices from first to last. Its arrays are indexed by a vertex less first.
@@ -175,7 +163,7 @@ func (f *semiFinder) sortBucket(index int, b *sortedBucket) {
 	sources := grow(f.space, b.sources[:0], count)[:count]
 	for v, low := range edges.fromLater.all(shift) {
 		starts[low]--
-		sources[starts[low]] = f.memberOf(v)
+		sources[starts[low]] = member(f.members.rank(v))
 	}
 	b.sources = sources
 }

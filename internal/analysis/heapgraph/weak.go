@@ -24,7 +24,7 @@ func (e *weakEdges) add(space *spill.Space, strength heap.Strength, from origin,
 
 func (e *weakEdges) free(space *spill.Space) {
 	for _, list := range e {
-		freeList(space, list)
+		spill.Free(space, list)
 	}
 }
 
@@ -163,8 +163,8 @@ func (s *weakSearch) root(from origin) *rootEdge {
 }
 
 func (s *weakSearch) free() {
-	freeList(s.graph.space, s.order)
+	spill.Free(s.graph.space, s.order)
 	for _, level := range s.levels {
-		freeList(s.graph.space, level.runs)
+		spill.Free(s.graph.space, level.runs)
 	}
 }

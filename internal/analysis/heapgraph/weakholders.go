@@ -61,7 +61,7 @@ func (s *weakSearch) leaksQuery(reachable heap.Amount, limit int) holderQuery {
 func (s *weakSearch) pathsFor(ctx context.Context, query holderQuery, others []node) (*pathTree, error) {
 	space := s.graph.space
 	wanted := append(grow[node](space, nil, len(others)), others...)
-	defer func() { freeList(space, wanted) }()
+	defer func() { spill.Free(space, wanted) }()
 	for strength := heap.Soft; strength <= heap.Phantom; strength++ {
 		if s.levels[strength].Bytes < query.least {
 			continue
@@ -102,10 +102,8 @@ func (g *Graph) weakPaths(ctx context.Context, query holderQuery) (NotStrong, er
 		return NotStrong{}, err
 	}
 	defer paths.free()
-	reached := newBitset[node](g.space, g.count)
-	for _, n := range paths.order {
-		reached.add(n)
-	}
+	reached := paths.reached
+	paths.reached = nil // searchWeakly takes it over
 	search, err := g.searchWeakly(ctx, reached)
 	if err != nil {
 		return NotStrong{}, err
@@ -254,8 +252,7 @@ func (h holderGrouper) describe(groups []*holderGroup, keyOf func(node) holderKe
 type referenceRoutes struct {
 	grouper
 	space *spill.Space
-	// before counts the members of onPath below each of its words.
-	before []uint32
+	ranks ranking[node]
 	// known has the route of each member of onPath, or zero if it is not known yet.
 	known []route
 	stack []node
@@ -271,18 +268,12 @@ func (h holderGrouper) newRoutes() *referenceRoutes {
 			r.onPath.add(n)
 		}
 	}
-	r.before = spill.Make[uint32](g.space, len(r.onPath)+1)
-	for i := range r.onPath {
-		r.before[i+1] = r.before[i] + uint32(r.onPath[i:i+1].count())
-	}
-	r.known = spill.Make[route](g.space, int(r.before[len(r.onPath)]))
+	r.ranks = r.onPath.ranked(g.space)
+	r.known = spill.Make[route](g.space, r.ranks.count)
 	return r
 }
 
-func (r *referenceRoutes) at(n node) *route {
-	below := bitset[node]{r.onPath[n/wordBits] & (1<<(n%wordBits) - 1)}
-	return &r.known[int(r.before[n/wordBits])+below.count()]
-}
+func (r *referenceRoutes) at(n node) *route { return &r.known[r.ranks.rank(n)] }
 
 func (r *referenceRoutes) of(n node) route {
 	g := r.graph
@@ -308,6 +299,6 @@ func (r *referenceRoutes) of(n node) route {
 
 func (r *referenceRoutes) free() {
 	spill.Free(r.space, r.onPath)
-	spill.Free(r.space, r.before)
+	r.ranks.free(r.space)
 	spill.Free(r.space, r.known)
 }

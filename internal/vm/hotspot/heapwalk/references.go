@@ -123,9 +123,10 @@ func (s *Scanner) elements(o *Object, from int) (more bool, err error) {
 	}
 	if s.Narrow.On {
 		s.refs = s.Narrow.appendElements(s.refs, data[:count*width], heap.Slot(1+from))
-	}
-	for i := 0; i < count && !s.Narrow.On; i++ {
-		s.add(heap.Slot(1+from+i), s.Ref(data[i*width:]))
+	} else {
+		for i := range count {
+			s.add(heap.Slot(1+from+i), s.Ref(data[i*width:]))
+		}
 	}
 	return from+count < length, nil
 }

@@ -120,21 +120,32 @@ func (r *grouper) join(n node) {
 }
 
 func (r *grouper) routeTo(n node) route {
-	g, from := r.graph, r.parent[n]-1
-	if from == n {
-		return r.extend(hop{class: g.namesakeOf(n), name: r.roots[n].family})
-	}
-	next := hop{from: route(r.label[from]), class: g.namesakeOf(from)}
-	if r.isWanted(from) {
-		next.from = r.groups[r.label[from]].route
-	}
-	switch class := g.class(from); {
-	case class.Kind == heap.Scope && !class.Loader:
-		next.name = g.heap.SlotName(g.addr(from), g.classOf(from), g.slotTo(from, n)).Name
-	case class.Library || class.Kind != heap.Ordinary || next.class == g.namesakeOf(n):
-		return next.from
+	switch from := r.parent[n] - 1; {
+	case from == n:
+		return r.begin(n)
+	case r.isWanted(from):
+		return r.follow(r.groups[r.label[from]].route, from, n)
 	default:
-		next.slot = g.slotTo(from, n)
+		return r.follow(route(r.label[from]), from, n)
+	}
+}
+
+// begin returns the route of a node that a root refers to.
+func (r *grouper) begin(n node) route {
+	return r.extend(hop{class: r.graph.namesakeOf(n), name: r.roots[n].family})
+}
+
+// follow returns the route of a node, given that of its parent.
+func (r *grouper) follow(ofParent route, parent, n node) route {
+	g := r.graph
+	next := hop{from: ofParent, class: g.namesakeOf(parent)}
+	switch class := g.class(parent); {
+	case class.Kind == heap.Scope && !class.Loader:
+		next.name = g.heap.SlotName(g.addr(parent), g.classOf(parent), g.slotTo(parent, n)).Name
+	case class.Library || class.Kind != heap.Ordinary || next.class == g.namesakeOf(n):
+		return ofParent
+	default:
+		next.slot = g.slotTo(parent, n)
 	}
 	return r.extend(next)
 }

@@ -276,22 +276,16 @@ func (h holderGrouper) newRoutes() *referenceRoutes {
 func (r *referenceRoutes) at(n node) *route { return &r.known[r.ranks.rank(n)] }
 
 func (r *referenceRoutes) of(n node) route {
-	g := r.graph
 	for r.stack = r.stack[:0]; *r.at(n) == 0; n = r.parent[n] - 1 {
 		if r.parent[n]-1 == n {
-			*r.at(n) = r.extend(hop{class: g.classOf(n), name: r.roots[n].family})
+			*r.at(n) = r.begin(n)
 			break
 		}
 		r.stack = append(r.stack, n)
 	}
 	found := *r.at(n)
 	for _, to := range slices.Backward(r.stack) {
-		switch class := g.class(n); {
-		case class.Kind == heap.Scope && !class.Loader:
-			found = r.extend(hop{from: found, class: g.classOf(n), name: g.heap.SlotName(g.addr(n), g.classOf(n), g.slotTo(n, to)).Name})
-		case !class.Library && class.Kind == heap.Ordinary && g.classOf(n) != g.classOf(to):
-			found = r.extend(hop{from: found, class: g.classOf(n), slot: g.slotTo(n, to)})
-		}
+		found = r.follow(found, n, to)
 		*r.at(to), n = found, to
 	}
 	return found

@@ -130,7 +130,9 @@ func (r *memberReader) concludeWithHeap(ctx context.Context, from source.Source,
 	if snapshot.Dumped != nil {
 		r.weighing.Lock()
 		defer r.weighing.Unlock()
-		if _, err := newTarget(ctx, from, nil).weighHeap(ctx, evidence); err != nil {
+		target := newTarget(ctx, from, nil)
+		defer target.space.Close() // the source is the caller's to close
+		if _, err := target.weighHeap(ctx, evidence); err != nil {
 			return conclusion{}, err
 		}
 	}

@@ -22,6 +22,7 @@ type targetFlags struct {
 	pid       int
 	files     process.Options
 	forStacks bool
+	still     bool
 	memory    memorySize
 }
 
@@ -73,7 +74,7 @@ func (f *targetFlags) operands(args []string) []string {
 
 // source reads TARGET, the first of args. An existing file wins over a process id.
 func (f *targetFlags) source(args []string) (source.Spec, error) {
-	source := source.Spec{PID: f.pid, Files: f.files, ForStacks: f.forStacks, Memory: f.memory.bytes}
+	source := source.Spec{PID: f.pid, Files: f.files, ForStacks: f.forStacks, Still: f.still, Memory: f.memory.bytes}
 	if err := f.checkFolders(); err != nil || f.pid != 0 {
 		return source, err
 	}
@@ -139,6 +140,8 @@ type question[T report.Answer] struct {
 	showsStacks bool
 	// buildsGraph is set if the answer may take the graph of the heap.
 	buildsGraph bool
+	// explores is set if the answer takes an inspect.Explorer.
+	explores bool
 }
 
 // bind gives cmd the flags and the behaviour of the question, and returns it.
@@ -147,7 +150,7 @@ func (q question[T]) bind(cmd *cobra.Command) *cobra.Command {
 		q.operands = noOperands
 	}
 	flags, output := addTarget(cmd, q.operands), addFormat(cmd, q.asText, q.formats...)
-	flags.forStacks = q.showsStacks
+	flags.forStacks, flags.still = q.showsStacks, q.explores
 	if q.buildsGraph {
 		flags.addMemory(cmd)
 	}

@@ -3,8 +3,6 @@ package inspect
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 
 	"corewalk/internal/analysis/findings"
@@ -24,25 +22,9 @@ type Browser struct {
 	values source.Browser
 }
 
-// Browse opens a target and walks its stacks. A running process is captured into a file that has no
-// name, so that it is paused only once, and nothing is left behind however corewalk ends.
+// Browse opens a target and walks its stacks. A running process is read from a private copy.
 func Browse(ctx context.Context, spec source.Spec) (*Browser, error) {
-	captured := &report.Capture{}
-	if spec.Path == "" {
-		file, err := os.CreateTemp("", "corewalk-capture-")
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close() // the target keeps it mapped
-		_ = os.Remove(file.Name())
-		if captured, err = Capture(ctx, spec.PID, file, file.Name(), spec.Progress); err != nil {
-			return nil, err
-		}
-		spec.Path = fmt.Sprintf("/proc/self/fd/%d", file.Fd())
-		if root := fmt.Sprintf("/proc/%d/root", spec.PID); spec.Files.Sysroot == "" && !sameFile(root, "/") {
-			spec.Files.Sysroot = root
-		}
-	}
+	spec.Still = true
 	target, err := Open(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -55,16 +37,8 @@ func Browse(ctx context.Context, spec source.Spec) (*Browser, error) {
 	if err != nil {
 		return nil, errors.Join(err, target.Close())
 	}
-	triage.Warnings = target.source.Target().Warnings
-	triage.Merge(captured.Gaps...)
-	triage.PausedMS, triage.Pauses = captured.PausedMS, captured.Pauses
+	target.Finish(triage)
 	return &Browser{Triage: triage, target: target, values: values}, nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // Close releases the target.

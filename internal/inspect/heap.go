@@ -9,15 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 
 	"corewalk/internal/analysis/heapgraph"
-	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
-	"corewalk/internal/mem/filemap"
 	"corewalk/internal/model"
 	"corewalk/internal/outfile"
 	"corewalk/internal/process/unpack"
@@ -58,9 +55,7 @@ func (t *Target) readGraph(ctx context.Context) (graph *heapgraph.Graph, _ []mod
 	if err != nil {
 		return nil, nil, err
 	}
-	// The walk's garbage and the target's pages would add to the peak, which is still to come.
-	debug.FreeOSMemory()
-	guard.Go(filemap.UnmapPages)
+	releaseWalk()
 	return graph, slices.Concat(graph.Lost.Gaps(), gaps.Objects, gaps.Roots), nil
 }
 

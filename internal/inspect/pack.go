@@ -9,11 +9,8 @@ import (
 	"reflect"
 
 	"corewalk/internal/model"
-	"corewalk/internal/process"
-	"corewalk/internal/process/live"
 	"corewalk/internal/report"
 	"corewalk/internal/source"
-	"corewalk/internal/source/proc"
 )
 
 // packedQuestions names the commands that a pack must answer, in the order of askAll's answers.
@@ -73,13 +70,7 @@ func askAll(ctx context.Context, from source.Source, locals bool) ([]report.Answ
 
 // Capture writes a core of a running process into an empty file, which will be called name.
 func Capture(ctx context.Context, pid int, file *os.File, name string, progress model.Progress) (*report.Capture, error) {
-	running, err := live.Open(pid, process.Options{Progress: progress})
-	if err != nil {
-		return nil, err
-	}
-	from := proc.New(running, progress)
-	defer newTarget(ctx, from, progress).Close()
-	captured, err := from.Capture(ctx, file)
+	captured, err := capture(ctx, pid, file, progress)
 	if err != nil {
 		return nil, err
 	}

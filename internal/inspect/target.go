@@ -65,7 +65,9 @@ func openSource(ctx context.Context, spec source.Spec) (source.Source, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if spec.Path == "" {
+	if spec.Path == "" && spec.Still {
+		return openCaptured(ctx, spec)
+	} else if spec.Path == "" {
 		return proc.Attach(spec)
 	}
 	file, err := input.Open(spec.Path, func(head []byte) (int64, error) {
@@ -110,7 +112,8 @@ func (t *Target) Finish(answer report.Answer) {
 
 // Close releases the target. Answers stay valid.
 func (t *Target) Close() error {
-	if pauses, _ := t.source.Paused(); pauses != nil && t.pauseLog != nil {
+	_, isCopy := t.source.(capturedSource) // the capture has logged its own
+	if pauses, _ := t.source.Paused(); pauses != nil && t.pauseLog != nil && !isCopy {
 		t.pauseLog.add(*pauses)
 	}
 	t.space.Close()

@@ -22,6 +22,8 @@ type Spec struct {
 	Files locate.Options
 	// ForStacks says that the question will name every frame, so that work on that can start early.
 	ForStacks bool
+	// Still has a running process copied, and read from that private copy. Browse and OpenHeap need it.
+	Still bool
 	// Memory, unless zero, is the most bytes of memory that the analysis of a heap should take.
 	Memory int64
 	// Progress, if set, is told of long work.
@@ -61,6 +63,8 @@ type Source interface {
 
 	// Heap lends the heap to walk. With onePass set, nothing of it is needed afterwards, which saves memory.
 	Heap(ctx context.Context, onePass bool, walk func(heap.Heap) error) (HeapGaps, error)
+	// OpenHeap is Heap for evidence that does not change. It keeps the means to walk the heap and read its objects.
+	OpenHeap(ctx context.Context) (*OpenHeap, error)
 	// DumpHeap writes the heap in the HPROF format.
 	DumpHeap(ctx context.Context, out io.Writer) (*heap.Dump, error)
 	// Pack saves what ask reads. The gaps name the questions that the pack answers differently.
@@ -123,6 +127,13 @@ type PlaceOptions struct {
 type HeapGaps struct {
 	// Objects bears on every answer, and Roots only on one that starts from the roots.
 	Objects, Roots []model.Gap
+}
+
+// OpenHeap is a heap that stays open.
+type OpenHeap struct {
+	heap.Readable
+	// Gaps says what the walks so far have lacked.
+	Gaps func() HeapGaps
 }
 
 // Ask puts to a source the questions that a pack must answer. With locals set, they include variables.

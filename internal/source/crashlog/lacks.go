@@ -67,6 +67,9 @@ func (s *Source) Heap(context.Context, bool, func(heap.Heap) error) (source.Heap
 	return source.HeapGaps{}, s.lacks("the heap")
 }
 
+// OpenHeap implements source.Source.
+func (s *Source) OpenHeap(context.Context) (*source.OpenHeap, error) { return nil, s.lacks("the heap") }
+
 // DumpHeap implements source.Source.
 func (s *Source) DumpHeap(context.Context, io.Writer) (*heap.Dump, error) {
 	return nil, s.lacks("the heap")

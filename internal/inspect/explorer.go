@@ -1,0 +1,60 @@
+package inspect
+
+import (
+	"context"
+	"runtime/debug"
+	"slices"
+
+	"corewalk/internal/analysis/heapgraph"
+	"corewalk/internal/guard"
+	"corewalk/internal/lang"
+	"corewalk/internal/mem/filemap"
+	"corewalk/internal/model"
+	"corewalk/internal/report"
+	"corewalk/internal/source"
+)
+
+// Explorer answers questions about the objects of one heap. What they share is built once, when it is first
+// needed. It is not safe for concurrent use.
+type Explorer struct {
+	target *Target
+	heap   *source.OpenHeap
+	values *lang.Expander
+	// built is nil until graph is called.
+	built *heapgraph.Graph
+}
+
+// Explorer opens the heap of a target that does not change: a file, or a process that was opened with Still.
+// It is valid until the target is closed.
+func (t *Target) Explorer(ctx context.Context) (*Explorer, error) {
+	h, err := t.source.OpenHeap(ctx)
+	if err != nil {
+		return nil, withFix(err)
+	}
+	return &Explorer{target: t, heap: h, values: h.NewValues()}, nil
+}
+
+func (e *Explorer) graph(ctx context.Context) (_ *heapgraph.Graph, err error) {
+	if e.built == nil {
+		if e.built, err = heapgraph.Build(ctx, e.heap.Heap, e.target.space, e.target.progress); err != nil {
+			return nil, withFix(err)
+		}
+		releaseWalk()
+	}
+	return e.built, nil
+}
+
+// releaseWalk drops the garbage of a walk and the target's pages, which would add to the peak that is still to come.
+func releaseWalk() {
+	debug.FreeOSMemory()
+	guard.Go(filemap.UnmapPages)
+}
+
+// header has what the walks so far have lacked, and more gaps. Those of the roots count only once there is a graph.
+func (e *Explorer) header(more ...[]model.Gap) report.Header {
+	gaps := e.heap.Gaps()
+	if e.built == nil {
+		return report.NewHeader(gaps.Objects, slices.Concat(more...))
+	}
+	return report.NewHeader(e.built.Lost.Gaps(), gaps.Objects, gaps.Roots, slices.Concat(more...))
+}

@@ -1,3 +1,7 @@
+// Package debugger holds what the debuggers share: the search for source files.
+//
+// Below it, sdb speaks Mono's wire protocol, and soft controls a live Mono program. The front ends are
+// prompt, for a terminal, and adapter, for editors, which also shows a core as a stopped program.
 package debugger
 
 import (

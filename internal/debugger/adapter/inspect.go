@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-dap"
 
-	"corewalk/internal/debugger"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
@@ -28,7 +28,7 @@ type frameRef struct {
 type container struct {
 	// path is an expression for it, and empty for a frame's variables.
 	path  string
-	value debugger.Value
+	value expr.Value
 	// from is the first element that is left to show, in the entry that continues a long list.
 	from int
 }
@@ -102,7 +102,7 @@ func sourceAt(path string) *dap.Source {
 	return &dap.Source{Name: filepath.Base(path), Path: path}
 }
 
-func (s *server) scope(frameID int) (debugger.Scope, error) {
+func (s *server) scope(frameID int) (expr.Scope, error) {
 	frame, err := s.frames.get(frameID)
 	if frameID == 0 && s.stop != nil {
 		frame, err = frameRef{s.program.Key(&s.stop.Thread), max(s.stop.Thread.FrameAtFault(), 0)}, nil
@@ -122,7 +122,7 @@ func (s *server) scopes(arguments dap.ScopesArguments) (dap.ResponseMessage, err
 	}
 	s.tellOfLocals()
 	locals := dap.Scope{Name: "Locals", PresentationHint: "locals"}
-	locals.VariablesReference = s.variables.add(container{value: debugger.Value{Fields: scope.Variables}})
+	locals.VariablesReference = s.variables.add(container{value: expr.Value{Fields: scope.Variables}})
 	return &dap.ScopesResponse{Body: dap.ScopesResponseBody{Scopes: []dap.Scope{locals}}}, nil
 }
 
@@ -131,13 +131,13 @@ func (s *server) listVariables(arguments dap.VariablesArguments) (dap.ResponseMe
 	if err != nil {
 		return nil, err
 	}
-	var parts []debugger.Value
+	var parts []expr.Value
 	if arguments.Filter != "indexed" && whole.from == 0 {
 		members, err := whole.value.Members()
 		if err != nil {
 			return nil, err
 		}
-		parts = debugger.ReadAll(members)
+		parts = expr.ReadAll(members)
 	}
 	start, count := whole.from+arguments.Start, min(cmp.Or(arguments.Count, pageSize), 100*pageSize)
 	if arguments.Filter != "named" {
@@ -149,7 +149,7 @@ func (s *server) listVariables(arguments dap.VariablesArguments) (dap.ResponseMe
 	}
 	listed := make([]dap.Variable, len(parts))
 	for i, part := range parts {
-		listed[i] = s.variable(debugger.Path(whole.path, part.Name), part)
+		listed[i] = s.variable(expr.Path(whole.path, part.Name), part)
 	}
 	if all := whole.value.Elements; arguments.Filter != "named" && count != arguments.Count && all != nil && start >= 0 && start < all.Len-count {
 		whole.from = start + count
@@ -158,7 +158,7 @@ func (s *server) listVariables(arguments dap.VariablesArguments) (dap.ResponseMe
 	return &dap.VariablesResponse{Body: dap.VariablesResponseBody{Variables: listed}}, nil
 }
 
-func (s *server) variable(path string, value debugger.Value) dap.Variable {
+func (s *server) variable(path string, value expr.Value) dap.Variable {
 	shown := value.Shown()
 	described := dap.Variable{Name: shown.Name, Type: shown.Type, Value: shown.Text, EvaluateName: path}
 	if shown.Err != nil {
@@ -178,7 +178,7 @@ func (s *server) evaluate(arguments dap.EvaluateArguments) (dap.ResponseMessage,
 	if err != nil {
 		return nil, err
 	}
-	value, err := debugger.Evaluate(arguments.Expression, scope)
+	value, err := expr.Evaluate(arguments.Expression, scope)
 	if err != nil {
 		return nil, err
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/soft"
 	"corewalk/internal/inspect"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
@@ -21,7 +21,7 @@ type stopped interface {
 	// Thread returns a thread with its frames.
 	Thread(key int64) (report.Thread, error)
 	// Scope returns the names that a thread's frame can see, until the program resumes.
-	Scope(key int64, frame int) (debugger.Scope, error)
+	Scope(key int64, frame int) (expr.Scope, error)
 	// Key returns the number by which the other methods know a thread.
 	Key(thread *report.Thread) int64
 }
@@ -116,7 +116,7 @@ func (p *recordedProgram) Thread(key int64) (report.Thread, error) {
 	return p.Triage.Threads[index], nil
 }
 
-func (p *recordedProgram) Scope(key int64, frame int) (debugger.Scope, error) {
+func (p *recordedProgram) Scope(key int64, frame int) (expr.Scope, error) {
 	thread, err := p.Thread(key)
 	if err != nil {
 		return nil, err
@@ -130,13 +130,13 @@ func (p *recordedProgram) Scope(key int64, frame int) (debugger.Scope, error) {
 		if local.Name == "" { // an editor needs one, and its address is none that was made up
 			local.Name = "@" + p.Values().Node(local.Value).Line(0).Address.String()
 		}
-		members = append(members, debugger.Member{Name: local.Name, Role: local.Role, Read: func() debugger.Value { return debugger.NewValue(p.Values(), local) }})
+		members = append(members, expr.Member{Name: local.Name, Role: local.Role, Read: func() expr.Value { return expr.NewValue(p.Values(), local) }})
 	}
 	return members, err
 }
 
-type recordedScope []debugger.Member
+type recordedScope []expr.Member
 
-func (s recordedScope) Variables() ([]debugger.Member, error) { return s, nil }
+func (s recordedScope) Variables() ([]expr.Member, error) { return s, nil }
 
-func (recordedScope) Global(string) (debugger.Value, bool) { return debugger.Value{}, false }
+func (recordedScope) Global(string) (expr.Value, bool) { return expr.Value{}, false }

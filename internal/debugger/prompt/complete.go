@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"corewalk/internal/debugger"
+	"corewalk/internal/lang/expr"
 )
 
 var lastWord = regexp.MustCompile(`[\pL\pN_$.:\[\]]*$`)
@@ -61,14 +61,14 @@ func (p *prompt) visibleNames(word string) (names []string) {
 		return nil
 	}
 	// What can't be read offers nothing.
-	var members []debugger.Member
+	var members []expr.Member
 	whole, prefix := "this", ""
 	if dot := strings.LastIndexByte(word, '.'); dot >= 0 {
 		whole, prefix = word[:dot], word[:dot+1]
 	} else {
 		members, _ = scope.Variables()
 	}
-	value, _ := debugger.Evaluate(whole, scope)
+	value, _ := expr.Evaluate(whole, scope)
 	fields, _ := value.Members()
 	for _, member := range append(members, fields...) {
 		names = append(names, prefix+member.Name)

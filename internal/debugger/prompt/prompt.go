@@ -11,6 +11,7 @@ import (
 
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/soft"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -209,7 +210,7 @@ func (p *prompt) selected() (*report.Frame, error) {
 	}
 }
 
-func (p *prompt) scope() (debugger.Scope, error) {
+func (p *prompt) scope() (expr.Scope, error) {
 	if _, err := p.selected(); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/soft"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/report"
 )
 
@@ -102,7 +103,7 @@ func (p *prompt) backtrace(argument string) error {
 	thread := p.thread
 	thread.Frames = slices.Clone(thread.Frames[:min(count, len(thread.Frames))])
 	for i := 0; full && i < len(thread.Frames); i++ {
-		values, err := p.variables(i, func(debugger.Member) bool { return true })
+		values, err := p.variables(i, func(expr.Member) bool { return true })
 		if err != nil {
 			return err
 		}
@@ -114,7 +115,7 @@ func (p *prompt) backtrace(argument string) error {
 	return nil
 }
 
-func (p *prompt) variables(frame int, wanted func(debugger.Member) bool) ([]debugger.Value, error) {
+func (p *prompt) variables(frame int, wanted func(expr.Member) bool) ([]expr.Value, error) {
 	if _, err := p.selected(); err != nil {
 		return nil, err
 	}
@@ -123,14 +124,14 @@ func (p *prompt) variables(frame int, wanted func(debugger.Member) bool) ([]debu
 		return nil, err
 	}
 	members, err := scope.Variables()
-	return debugger.ReadAll(slices.DeleteFunc(members, func(m debugger.Member) bool { return !wanted(m) })), err
+	return expr.ReadAll(slices.DeleteFunc(members, func(m expr.Member) bool { return !wanted(m) })), err
 }
 
 func (p *prompt) locals(string) error    { return p.showVariables(false, "No locals.") }
 func (p *prompt) arguments(string) error { return p.showVariables(true, "No arguments.") }
 
 func (p *prompt) showVariables(arguments bool, none string) error {
-	values, err := p.variables(p.frame, func(m debugger.Member) bool { return m.IsArgument() == arguments })
+	values, err := p.variables(p.frame, func(m expr.Member) bool { return m.IsArgument() == arguments })
 	for _, value := range values {
 		p.Out.Variable(report.NewVariable(value.Shown()), 0)
 	}
@@ -145,7 +146,7 @@ func (p *prompt) print(expression string) error {
 	if err != nil {
 		return err
 	}
-	value, err := debugger.Evaluate(expression, scope)
+	value, err := expr.Evaluate(expression, scope)
 	if err != nil {
 		return err
 	}
@@ -155,7 +156,7 @@ func (p *prompt) print(expression string) error {
 	}
 	fields, fieldsErr := value.Members()
 	elements, elementsErr := value.Page(0, shownElements)
-	for _, part := range append(debugger.ReadAll(fields), elements...) {
+	for _, part := range append(expr.ReadAll(fields), elements...) {
 		p.Out.Variable(report.NewVariable(part.Shown()), 1)
 	}
 	if len(elements) == shownElements && value.Elements.Len > shownElements {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
 )
 
@@ -28,7 +28,7 @@ type breakpoint struct {
 	id       int
 	location Location
 	terms    Terms
-	test     *debugger.Expression
+	test     *expr.Expression
 	stopsAt  func(hits int) bool
 	hits     int
 	binding
@@ -65,9 +65,9 @@ func (b *breakpoint) setTerms(terms Terms) error {
 	if err != nil {
 		return err
 	}
-	var test *debugger.Expression
+	var test *expr.Expression
 	if terms.Condition = strings.TrimSpace(terms.Condition); terms.Condition != "" {
-		if test, err = debugger.Parse(terms.Condition); err != nil {
+		if test, err = expr.Parse(terms.Condition); err != nil {
 			return err
 		}
 	}

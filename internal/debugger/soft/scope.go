@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"corewalk/internal/cil"
-	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
 )
 
@@ -22,7 +22,7 @@ type scope struct {
 }
 
 // Scope returns the names that a thread's frame can see, until the program resumes.
-func (s *Session) Scope(key int64, frame int) (debugger.Scope, error) {
+func (s *Session) Scope(key int64, frame int) (expr.Scope, error) {
 	thread, err := s.threadObject(key)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (s *Session) Scope(key int64, frame int) (debugger.Scope, error) {
 	return s.scope(thread, frame)
 }
 
-func (s *Session) scope(thread sdb.ObjectID, frame int) (debugger.Scope, error) {
+func (s *Session) scope(thread sdb.ObjectID, frame int) (expr.Scope, error) {
 	if thread == s.suspension.stackLost {
 		return nil, errStackLost
 	}
@@ -89,13 +89,13 @@ var (
 	generatedClass  = regexp.MustCompile(`^<.*>(?:c|d__)`)
 )
 
-// Variables implements debugger.Scope. It shows variables where the programmer declared them.
-func (sc *scope) Variables() ([]debugger.Member, error) {
+// Variables implements expr.Scope. It shows variables where the programmer declared them.
+func (sc *scope) Variables() ([]expr.Member, error) {
 	slots, err := sc.slots()
 	if err != nil {
 		return nil, err
 	}
-	var members []debugger.Member
+	var members []expr.Member
 	if sc.suspension.exception != 0 && sc.suspension.thrower == sc.thread {
 		members = append(members, sc.member("$exception", 0, func() (sdb.Value, error) { return sdb.Value{Kind: cil.KindClass, Object: sc.suspension.exception}, nil }))
 	}
@@ -105,7 +105,7 @@ func (sc *scope) Variables() ([]debugger.Member, error) {
 	return members, sc.conn.Err()
 }
 
-func (sc *scope) unpack(members []debugger.Member, v slot, depth int) []debugger.Member {
+func (sc *scope) unpack(members []expr.Member, v slot, depth int) []expr.Member {
 	if match := hoisted.FindStringSubmatch(v.name); match != nil {
 		v.name = match[1]
 	} else if outerThis.MatchString(v.name) {
@@ -128,7 +128,7 @@ func (sc *scope) unpack(members []debugger.Member, v slot, depth int) []debugger
 	member := sc.member(v.name, v.declared, v.read)
 	member.Role = cmp.Or(v.role, model.RoleLocal)
 	// A captured parameter lives on in the compiler's object; what was passed is only its first value.
-	if i := slices.IndexFunc(members, func(m debugger.Member) bool { return m.Name == v.name }); i >= 0 && depth > 0 {
+	if i := slices.IndexFunc(members, func(m expr.Member) bool { return m.Name == v.name }); i >= 0 && depth > 0 {
 		if members[i].Role == model.RoleArgument && sc.pastFirstLine() {
 			members[i].Read = member.Read
 		}
@@ -164,9 +164,9 @@ func (sc *scope) captured(holder sdb.Value) (slots []slot) {
 	return slots
 }
 
-func (sc *scope) member(name string, declared sdb.TypeID, read func() (sdb.Value, error)) debugger.Member {
-	return debugger.Member{Name: name, Read: func() debugger.Value {
-		return debugger.NewValue(sc.objects.expander, model.Variable{Name: name, Type: sc.csharp(declared), Value: sc.objects.value(read())})
+func (sc *scope) member(name string, declared sdb.TypeID, read func() (sdb.Value, error)) expr.Member {
+	return expr.Member{Name: name, Read: func() expr.Value {
+		return expr.NewValue(sc.objects.expander, model.Variable{Name: name, Type: sc.csharp(declared), Value: sc.objects.value(read())})
 	}}
 }
 

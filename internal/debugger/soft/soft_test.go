@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"corewalk/internal/debugger"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
 	"corewalk/internal/testbed"
 )
@@ -127,11 +127,11 @@ func (s *subject) runToEnd(code int) {
 	}
 }
 
-func (s *subject) evaluate(frame int, expression string) (debugger.Value, error) {
+func (s *subject) evaluate(frame int, expression string) (expr.Value, error) {
 	s.t.Helper()
 	scope, err := s.Scope(s.stop.Thread.ID, frame)
 	s.must(err)
-	return debugger.Evaluate(expression, scope)
+	return expr.Evaluate(expression, scope)
 }
 
 // expect takes pairs of an expression and its value in the youngest frame.
@@ -151,7 +151,7 @@ func (s *subject) expectVariables(want ...string) {
 	members, err := scope.Variables()
 	s.must(err)
 	var got []string
-	for _, value := range debugger.ReadAll(members) {
+	for _, value := range expr.ReadAll(members) {
 		got = append(got, value.Shown().Type+" "+value.Name+" = "+value.Shown().Text)
 	}
 	slices.Sort(got)

@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"corewalk/internal/cil"
-	"corewalk/internal/debugger"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/vm/mono/names"
 )
 
-// Global implements debugger.Scope.
-func (sc *scope) Global(name string) (debugger.Value, bool) {
+// Global implements expr.Scope.
+func (sc *scope) Global(name string) (expr.Value, bool) {
 	classes := []sdb.TypeID{sc.method.owner}
 	for path := sc.method.Class.Path; len(path.Names) > 1; { // the enclosing classes
 		path.Names = path.Names[:len(path.Names)-1]
@@ -22,16 +22,16 @@ func (sc *scope) Global(name string) (debugger.Value, bool) {
 	}
 	for _, class := range classes {
 		statics, _ := sc.statics(class) // the name may yet be a type's
-		if i := slices.IndexFunc(statics, func(m debugger.Member) bool { return m.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(statics, func(m expr.Member) bool { return m.Name == name }); i >= 0 {
 			return statics[i].Read(), true
 		}
 	}
 	class := sc.typeNamed(name)
 	if class == 0 {
-		return debugger.Value{}, false
+		return expr.Value{}, false
 	}
-	value := debugger.Text(name, "class "+sc.csharp(class))
-	value.Fields = func() ([]debugger.Member, error) { return sc.statics(class) }
+	value := expr.Text(name, "class "+sc.csharp(class))
+	value.Fields = func() ([]expr.Member, error) { return sc.statics(class) }
 	return value, true
 }
 
@@ -71,9 +71,9 @@ func (sc *scope) typeNamed(name string) sdb.TypeID {
 	return 0
 }
 
-func (sc *scope) statics(class sdb.TypeID) ([]debugger.Member, error) {
+func (sc *scope) statics(class sdb.TypeID) ([]expr.Member, error) {
 	lineage, err := sc.lineage(class)
-	var members []debugger.Member
+	var members []expr.Member
 	for _, owner := range lineage {
 		fields, err := sc.fieldsOf(owner)
 		if err != nil {

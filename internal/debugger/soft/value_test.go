@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"corewalk/internal/debugger"
+	"corewalk/internal/lang/expr"
 )
 
 func TestValues(t *testing.T) {
@@ -55,13 +55,13 @@ func TestValues(t *testing.T) {
 	})
 }
 
-func parts(s *subject, value debugger.Value) string {
+func parts(s *subject, value expr.Value) string {
 	members, err := value.Members()
 	s.must(err)
 	elements, err := value.Page(0, 100)
 	s.must(err)
 	var texts []string
-	for _, part := range append(debugger.ReadAll(members), elements...) {
+	for _, part := range append(expr.ReadAll(members), elements...) {
 		texts = append(texts, part.Name+"="+regexp.MustCompile(` 0x\w+`).ReplaceAllString(part.Shown().Text, ""))
 	}
 	return strings.Join(texts, " ")

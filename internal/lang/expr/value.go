@@ -1,9 +1,6 @@
-// Package debugger holds what the debuggers share: values that expand, expressions over them, and
-// the search for source files.
-//
-// Below it, sdb speaks Mono's wire protocol, and soft controls a live Mono program. The front ends are
-// prompt, for a terminal, and adapter, for editors, which also shows a core as a stopped program.
-package debugger
+// Package expr is the one language of expressions, for what, heap objects, the debugger, editors and the browser.
+// Its values expand into fields and elements.
+package expr
 
 import (
 	"cmp"

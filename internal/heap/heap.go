@@ -76,7 +76,13 @@ type Class struct {
 	Library bool
 	// Loader marks class loaders, each of which keeps classes and their static fields alive.
 	Loader bool
+	// Definer is the loader that defined the class, or BootLoader. Where a runtime has no loaders it is the class's
+	// assembly, which has a Name, the Address of the runtime's record, and no Class. It is zero if it can't be read.
+	Definer model.ClassLoader
 }
+
+// BootLoader is the Definer of the classes that the runtime loads by itself. It is no object.
+var BootLoader = model.ClassLoader{Name: "bootstrap"}
 
 // Spelling is the name of a class or a reference, in both forms. A user may type either.
 type Spelling struct {

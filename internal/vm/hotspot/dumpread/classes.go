@@ -64,12 +64,19 @@ func (v *Values) loaderAt(id mem.Addr) *model.ClassLoader {
 	if id == 0 {
 		return nil
 	}
-	described := &model.ClassLoader{Address: id}
-	if loader, found := v.dump.Find(id); found {
-		described.Class = loader.Class.Name
-		described.Name, _ = v.dump.text(v.dump.fieldOf(loader, "java.lang.ClassLoader", "name").ref())
-	} else {
+	described := v.dump.loaderAt(id)
+	if described.Class == "" {
 		v.Gaps.Add("some class loaders", fmt.Errorf("%v is %w", id, errAbsent))
+	}
+	return &described
+}
+
+// loaderAt gives only the address of a loader that the dump lacks.
+func (d *Dump) loaderAt(id mem.Addr) model.ClassLoader {
+	described := model.ClassLoader{Address: id}
+	if loader, found := d.Find(id); found {
+		described.Class = loader.Class.Name
+		described.Name, _ = d.text(d.fieldOf(loader, "java.lang.ClassLoader", "name").ref())
 	}
 	return described
 }

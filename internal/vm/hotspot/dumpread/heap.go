@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/heapwalk"
 )
@@ -184,10 +185,13 @@ func (h *Heap) walkMirrors(into *heap.Batch) {
 // Classes implements heap.Heap.
 func (h *Heap) Classes() []heap.Class {
 	classes := make([]heap.Class, len(h.dump.Classes)+1)
+	definers := map[mem.Addr]model.ClassLoader{0: heap.BootLoader}
 	for i, class := range h.dump.Classes {
 		classes[i] = heapwalk.DescribeClass(class.Name, extends(class, heapwalk.LoaderClass))
+		classes[i].Definer = memo.Get(definers, class.Loader, func() model.ClassLoader { return h.dump.loaderAt(class.Loader) })
 	}
 	classes[h.mirror] = heapwalk.DescribeClass(heapwalk.MirrorClass, false)
+	classes[h.mirror].Definer = heap.BootLoader
 	return classes
 }
 

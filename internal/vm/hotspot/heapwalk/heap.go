@@ -2,6 +2,7 @@
 package heapwalk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -185,9 +186,16 @@ func (s *Scanner) addRefs(o *Object, into *heap.Batch) {
 
 // Classes implements heap.Heap.
 func (h *Heap) Classes() []heap.Class {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	r := h.Process.Memory.Reader()
+	definers := h.Objects.Definers(r, h.Tables)
 	classes := make([]heap.Class, len(h.types))
 	for i, t := range h.types {
 		classes[i] = DescribeClass(t.Name, t.isLoader)
+		if definer, err := definers.Of(t.Class); err == nil && r.Err() == nil {
+			classes[i].Definer = *cmp.Or(definer, &heap.BootLoader)
+		}
 	}
 	return classes
 }

@@ -8,25 +8,20 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/show"
 	"corewalk/internal/vm/hotspot/threads"
-	"corewalk/internal/vm/hotspot/vmstructs"
 )
-
-type classesLayout struct {
-	LoaderData mem.Offset      `vm:"Klass::_class_loader_data|InstanceKlass::_class_loader_data"`
-	Loader     vmstructs.Field `vm:"ClassLoaderData::_class_loader"`
-}
 
 // Classes implements vm.CodeReader. It walks the tree of subclasses, which holds interfaces too, and unlike
 // the loaders' lists holds neither classes that are still being parsed nor versions that an agent has replaced.
 func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy, _ error) {
 	r := l.Objects.Memory.Reader()
-	layout := vmstructs.LayoutOf[classesLayout](r, l.Tables)
+	definers := l.Objects.Definers(r, l.Tables)
 	hierarchy := l.Objects.Meta.Hierarchy(r)
 	definitions, err := l.Objects.Meta.Definitions()
 	r.Fail(err)
-	reader := &classReader{l, layout, definitions}
+	reader := &classReader{l, definers, definitions}
 	var failures threads.Failures
 	seen := map[mem.Addr]bool{}
 	visit := func(addr mem.Addr) {
@@ -64,7 +59,7 @@ type loadedClass struct {
 
 type classReader struct {
 	*Lister
-	layout      classesLayout
+	definers    *oop.Definers
 	definitions *meta.Definitions
 }
 
@@ -80,27 +75,12 @@ func (l *classReader) read(class *meta.Class) (*loadedClass, error) {
 	}
 	loaded := &loadedClass{Class: class, file: definition.File}
 	if err == nil {
-		loaded.loader, err = l.loaderOf(class)
+		loaded.loader, err = l.definers.Of(class)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", class.Name, err)
 	}
 	return loaded, nil
-}
-
-func (l *classReader) loaderOf(class *meta.Class) (*model.ClassLoader, error) {
-	const longestName = 200
-	r, layout := l.Objects.Memory.Reader(), &l.layout
-	r.Fail(l.Objects.FormatErr)
-	loader := l.Objects.Instance(r, l.Objects.VMField(r, layout.Loader, r.Ptr(class.Addr.Add(layout.LoaderData))))
-	if loader.Addr == 0 || r.Err() != nil {
-		return nil, r.Err()
-	}
-	described := &model.ClassLoader{Class: loader.Class.Name, Address: loader.Addr}
-	if loader = loader.As("java.lang.ClassLoader"); loader.Has("name") {
-		described.Name = loader.Ref("name").TextOrEmpty(longestName)
-	}
-	return described, r.Err()
 }
 
 func (c *loadedClass) Describe(withMembers bool) (model.LoadedClass, error) {

@@ -13,6 +13,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/lang/csharp"
 	"corewalk/internal/mem"
+	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/unwind"
@@ -177,9 +178,11 @@ func (o *objects) NewWalker() heap.Walker {
 
 func (o *objects) Classes() []heap.Class {
 	var classes []heap.Class
+	names := map[*loader.Image]string{}
 	for _, t := range o.spaces.Types() {
 		class := heap.Class{Spelling: heap.Spelling{Name: t.Name.String(), Display: t.Name.CSharp()}}
 		class.Library = csharp.IsFrameworkClass(class.Name)
+		class.Definer = model.ClassLoader{Address: t.Image.Addr, Name: memo.Get(names, t.Image, func() string { return o.loader.ModuleName(t.Image) })}
 		if t.IsArray() {
 			class.Kind = heap.Array
 		}

@@ -1,22 +1,42 @@
 // What every section uses. The scripts are joined in the order of their names, so this one is first.
+// Their types are in comments and in data.d.ts, and `make lint` checks them.
 "use strict";
 
-const byId = (id) => document.getElementById(id);
+/** @typedef {Node | string | false | 0 | null | undefined} Child What is falsy is left out. */
+
+/** @param {string} id of an element that the template always has */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @type {PageData} */
 const data = JSON.parse(byId("data").textContent);
 
+/** @param {number} n */
 const count = (n) => n.toLocaleString("en-US");
+/** @type {(n: number, noun: string) => string} */
 const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+/** @type {<T>(items: readonly T[], value: (item: T) => number) => number} */
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+/** @param {readonly Variant[]} variants */
 const threadsIn = (variants) => sum(variants, (variant) => variant.threads.length);
 
-// element makes an element. A child that is a string becomes text, never markup.
+/**
+ * element makes an element. A child that is a string becomes text, never markup.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {Child[]} children
+ */
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
   if (className) made.className = className;
-  made.append(...children.filter(Boolean));
+  for (const child of children) if (child) made.append(child);
   return made;
 }
 
+/**
+ * @param {string} className
+ * @param {Child} label
+ * @param {() => void} onClick
+ */
 function button(className, label, onClick) {
   const made = element("button", className, label);
   made.type = "button";
@@ -24,43 +44,187 @@ function button(className, label, onClick) {
   return made;
 }
 
-// appendInPages draws a page of items, and a button for the next, so that no list is too long to be quick.
-function appendInPages(parent, items, pageSize, draw, start = 0) {
-  const drawn = items.slice(start, start + pageSize).map((item, i) => draw(item, start + i));
-  parent.append(...drawn);
-  const left = items.length - start - pageSize;
-  if (left > 0) {
-    const more = button("more", `Show ${count(Math.min(left, pageSize))} more of ${count(left)}`, () => {
-      more.remove();
-      const [first] = appendInPages(parent, items, pageSize, draw, start + pageSize);
-      const stop = first.querySelector("summary") ?? Object.assign(first, { tabIndex: -1 });
-      stop.focus();
-    });
-    parent.append(more);
+/** @typedef {Record<string, string | number>} Changes New values for keys of the state. An empty one removes its key. */
+
+// The router keeps all that is worth returning to in the URL's fragment: #PLACE?key=value&key=value. PLACE is the id of
+// the element to scroll to. A control only changes the state, and a watcher draws it, so a link, Back and Forward need
+// no code of their own. Every link to a fragment adds its keys to the state, and leaves the others as they are.
+const router = (() => {
+  // Browsers refuse a page that rewrites its URL many times a second.
+  const typingPause = 200;
+  /** @type {{keys: string[], draw: () => void, drawn?: string}[]} */
+  const watchers = [];
+  let current = parse(location.hash);
+  let typedKeys = "";
+  let pendingWrite = 0;
+
+  /** @param {string} fragment */
+  function parse(fragment) {
+    const [place, ...query] = fragment.slice(1).split("?");
+    return { place, state: new URLSearchParams(query.join("?")) };
   }
-  return drawn;
-}
 
-// drawStack draws rows by their numbers, and highlights the hits among them.
-function drawStack(stack, problem, hits = []) {
-  const rowsPerPage = 400;
-  let next = 0;
-  const numbers = stack.map((row) => (data.rows[row].folded ? ((next += data.rows[row].folded), "") : String(next++)));
-  const frames = element("div", "frames");
-  appendInPages(frames, stack, rowsPerPage, (number, i) => {
-    const row = data.rows[number];
-    return element("div", `frame ${row.kind}${row.atFault ? " at-fault" : ""}${hits[number] ? " hit" : ""}`,
-      element("span", "number", numbers[i]),
-      element("span", "", element("span", "name", row.name)),
-      element("span", "place", row.place, row.remarks && element("span", "remarks", row.remarks)),
-      row.details && element("span", "details", row.details));
+  /** @type {(place: string, state: URLSearchParams) => string} */
+  const format = (place, state) => `#${place}${state.size > 0 ? "?" : ""}${String(state).replaceAll("%2C", ",")}`;
+
+  /** @param {string} key "#" stands for the place */
+  const get = (key) => (key === "#" ? current.place : (current.state.get(key) ?? ""));
+
+  function redraw() {
+    for (const watcher of watchers) {
+      const values = JSON.stringify(watcher.keys.map(get));
+      if (values === watcher.drawn) continue;
+      watcher.drawn = values;
+      watcher.draw();
+    }
+  }
+
+  // An entry of the history is marked once it has been seen: the browser then knows where to scroll on a return.
+  const rewrite = () => history.replaceState("seen", "", location.hash || current.place ? format(current.place, current.state) : null);
+  const scroll = () => current.place && document.getElementById(current.place)?.scrollIntoView();
+
+  /**
+   * set changes the state, as a step that Back undoes, and does not scroll.
+   * @param {string} place
+   * @param {Changes} changes
+   * @param {{typed?: boolean}} [options] typed makes one step of a run of changes to the same keys
+   */
+  function set(place, changes, { typed = false } = {}) {
+    const keys = typed ? Object.keys(changes).join() : "";
+    const continues = typed && keys === typedKeys;
+    clearTimeout(pendingWrite);
+    if (typedKeys && !continues) rewrite();
+    typedKeys = keys;
+    const before = format(current.place, current.state);
+    current.place = place;
+    for (const [key, value] of Object.entries(changes)) {
+      if (value === "") current.state.delete(key);
+      else current.state.set(key, String(value));
+    }
+    const after = format(place, current.state);
+    if (continues) pendingWrite = setTimeout(rewrite, typingPause);
+    else if (after !== before) history.pushState("seen", "", after);
+    redraw();
+  }
+
+  /**
+   * go changes the state, and scrolls to the place.
+   * @param {string} place
+   * @param {Changes} [changes]
+   */
+  function go(place, changes = {}) {
+    set(place, changes);
+    scroll();
+  }
+
+  /** @type {(place: string, changes?: Changes) => string} */
+  const href = (place, changes = {}) => format(place, new URLSearchParams(Object.entries(changes).map(([key, value]) => [key, String(value)])));
+
+  /** @type {(label: Child, place: string, changes?: Changes) => HTMLAnchorElement} */
+  const link = (label, place, changes) => Object.assign(element("a", "", label), { href: href(place, changes) });
+
+  /**
+   * watch has draw called once all scripts have run, and whenever one of the keys changes. Anyone can write a URL, so
+   * draw must bear any value.
+   * @param {string[]} keys
+   * @param {() => void} draw
+   */
+  function watch(keys, draw) {
+    watchers.push({ keys, draw });
+  }
+
+  function arrive() {
+    const seen = history.state === "seen";
+    clearTimeout(pendingWrite);
+    [current, typedKeys] = [parse(location.hash), ""];
+    redraw();
+    if (seen) return;
+    rewrite();
+    scroll();
+  }
+
+  addEventListener("DOMContentLoaded", arrive);
+  addEventListener("popstate", arrive);
+  document.addEventListener("click", (event) => {
+    const fragment = event.target instanceof Element && event.target.closest('a[href^="#"]')?.getAttribute("href");
+    if (!fragment || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    const { place, state } = parse(fragment);
+    go(place, Object.fromEntries(state));
+    const target = document.getElementById(place);
+    if (target && target.tabIndex < 0) target.tabIndex = -1;
+    target?.focus({ preventScroll: true }); // so that Tab goes on from there, as after any link
   });
-  return element("div", "stack", frames, problem && element("p", "warning", `Incomplete: ${problem}`));
+  return { get, set, go, href, link, watch };
+})();
+
+// A fold is a details element whose state is in the URL. The key "open" lists those that were opened, and with a "-"
+// those that were closed though they are open at first.
+const folds = (() => {
+  /** @type {WeakMap<Element, () => void>} */
+  const updaters = new WeakMap();
+  const listed = () => router.get("open").split(",").filter(Boolean);
+
+  /**
+   * @param {string} id
+   * @param {string} className
+   * @param {HTMLElement} summary
+   * @param {() => Node} draw makes the content, when the fold is first open
+   */
+  function make(id, className, summary, draw, openAtFirst = false) {
+    const details = Object.assign(element("details", className, summary), { id });
+    const mark = openAtFirst ? `-${id}` : id;
+    const fill = () => details.open && details.children.length === 1 && details.append(draw());
+    const update = () => {
+      details.open = listed().includes(mark) !== openAtFirst;
+      fill();
+    };
+    summary.addEventListener("click", (event) => {
+      event.preventDefault();
+      const others = listed().filter((other) => other !== id && other !== `-${id}`);
+      router.set(id, { open: (details.open === openAtFirst ? [...others, mark] : others).join() });
+    });
+    updaters.set(details, update);
+    update();
+    return details;
+  }
+
+  router.watch(["open"], () => document.querySelectorAll("details").forEach((details) => updaters.get(details)?.()));
+  return { make, listed };
+})();
+
+/**
+ * appendInPages draws a page of items, and a button for the next, so that no list is too long to be quick.
+ * @template T
+ * @param {HTMLElement} parent
+ * @param {readonly T[]} items
+ * @param {number} pageSize
+ * @param {(item: T, index: number) => HTMLElement} draw
+ * @param {number} [needed] the index of an item that the first page must reach
+ */
+function appendInPages(parent, items, pageSize, draw, needed = 0) {
+  /** @type {(start: number, end: number) => HTMLElement | undefined} */
+  const appendPage = (start, end) => {
+    const drawn = items.slice(start, end).map((item, i) => parent.appendChild(draw(item, start + i)));
+    const left = items.length - end;
+    if (left > 0) {
+      const more = button("more", left > pageSize ? `Show ${count(pageSize)} more of ${count(left)}` : `Show ${count(left)} more`, () => {
+        more.remove();
+        const first = appendPage(end, end + pageSize);
+        if (first) (first.querySelector("summary") ?? Object.assign(first, { tabIndex: -1 })).focus();
+      });
+      parent.append(more);
+    }
+    return drawn[0];
+  };
+  appendPage(0, Math.max(pageSize, needed + 1));
 }
 
-const drawTitledStack = ({ title, facts, stack, problem }) => element("div", "", element("h3", "", title, element("span", "quiet", facts)), drawStack(stack, problem));
-
-// matcher returns a test of whether a text in lower case holds the query, in which * stands for any text.
+/**
+ * matcher returns a test of whether a text in lower case holds the query, in which * stands for any text.
+ * @param {string} query
+ * @returns {(text: string) => boolean}
+ */
 function matcher(query) {
   const parts = query.split("*");
   return (text) => {
@@ -73,16 +237,23 @@ function matcher(query) {
   };
 }
 
-const showThreads = (query) => document.dispatchEvent(new CustomEvent("find-threads", { detail: query }));
-
-// explain shows what a cell of a graph stands for, while the pointer or the focus is on it.
+/**
+ * explain shows what a cell of a graph stands for, while the pointer or the focus is on it.
+ * @param {HTMLElement} cell
+ * @param {HTMLElement} status
+ * @param {string} words
+ */
 function explain(cell, status, words) {
   cell.title = words;
   cell.setAttribute("aria-label", words);
   for (const event of ["pointerenter", "focus"]) cell.addEventListener(event, () => (status.textContent = words));
 }
 
-// moveFocus makes a graph one stop for the Tab key, at the given cell.
+/**
+ * moveFocus makes a graph one stop for the Tab key, at the given cell.
+ * @param {HTMLElement} graph
+ * @param {HTMLElement} cell
+ */
 function moveFocus(graph, cell) {
   graph.querySelector('[tabindex="0"]')?.setAttribute("tabindex", "-1");
   cell.tabIndex = 0;

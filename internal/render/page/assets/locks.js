@@ -31,7 +31,7 @@
   }
 
   function drawNode(node) {
-    const made = button(`node${node.lock ? " lock" : ""}${node.inCycle ? " deadlock" : ""}`, element("b", "", node.title), () => showThreads(node.query));
+    const made = button(`node${node.lock ? " lock" : ""}${node.inCycle ? " deadlock" : ""}`, element("b", "", node.title), () => router.go("threads", { q: node.query, filter: "" }));
     made.append(element("span", "", node.note));
     made.title = `${node.lock ? node.query : node.title}\n${node.note}`;
     made.style.gridArea = `${node.row + 1} / ${node.column + 1}`;

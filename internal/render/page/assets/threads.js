@@ -86,20 +86,17 @@
       const total = sum(data.groups, (group) => (name === "all" || group.class === name ? threadsIn(group.variants) : 0));
       if (total === 0) continue;
       const choice = button("", `${name[0].toUpperCase()}${name.slice(1)} ${count(total)}`, () => {
-        filter = filter === name ? "all" : name;
-        update();
+        router.set("threads", { filter: filter === name || name === "all" ? "" : name });
       });
       choice.value = name;
       byId("filters").append(choice);
     }
   }
 
-  search.addEventListener("input", update);
-  document.addEventListener("find-threads", ({ detail }) => {
-    [search.value, filter] = [detail, "all"];
+  search.addEventListener("input", () => router.set("threads", { q: search.value }, { typed: true }));
+  router.watch(["q", "filter"], () => {
+    [search.value, filter] = [router.get("q"), router.get("filter") || "all"];
     update();
-    byId("threads").scrollIntoView();
-    search.focus();
   });
   document.addEventListener("keydown", (event) => {
     if (event.key === "/" && !event.target.matches("input")) {
@@ -110,5 +107,4 @@
   appendInPages(byId("culprits"), data.culprits, culpritsPerPage, drawTitledStack);
   byId("likely").append(...data.likely.map(drawTitledStack));
   drawFilters();
-  update();
 })();

@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"cmp"
 	"iter"
 
 	"corewalk/internal/model"
@@ -14,6 +15,9 @@ type Collection struct {
 	Keyed bool
 	// walk gives each key and value from an index on, until yield returns false. The keys of other collections mean nothing.
 	walk func(start int, yield visitor)
+	// nodes is set if the items can only be read in order. The owner is the object that holds them, inside any wrappers.
+	nodes Nodes
+	owner model.Ref
 }
 
 type visitor func(key, value Object) (more bool)
@@ -53,7 +57,7 @@ type Nodes iter.Seq[Object]
 
 // Collect returns the collection of length items that read finds in the nodes.
 func (nodes Nodes) Collect(length int, keyed bool, read func(node Object) (key, value Object)) Collection {
-	return Collection{Len: length, Keyed: keyed, walk: func(start int, yield visitor) {
+	return Collection{Len: length, Keyed: keyed, nodes: nodes, walk: func(start int, yield visitor) {
 		index := 0
 		for node := range nodes {
 			if index++; index > start && !yield(read(node)) {
@@ -86,13 +90,11 @@ func (nodes Nodes) Where(used func(Object) bool) Nodes {
 
 // Counted walks objects of which a collection keeps no count, and returns them with their number.
 func (nodes Nodes) Counted(of Object) (Nodes, int) {
-	var refs []model.Ref
-	for node := range nodes {
-		refs = append(refs, node.Ref)
-	}
+	refs := of.countNodes(nodes)
 	return func(yield func(Object) bool) {
-		for _, ref := range refs {
-			if !yield(of.With(model.Reference(ref))) {
+		for at := cmp.Or(of.takeCursor(), &cursor{}); at.slots < len(refs); {
+			at.slots++
+			if !yield(of.With(model.Reference(refs[at.slots-1]))) {
 				return
 			}
 		}
@@ -117,7 +119,7 @@ func (nodes Nodes) Chains(chain func(bucket Object) Nodes) Nodes {
 
 // Mapped returns a collection whose items are made from those of another.
 func (c Collection) Mapped(keyed bool, convert func(key, value Object) (_, _ Object)) Collection {
-	return Collection{Len: c.Len, Keyed: keyed, walk: func(start int, yield visitor) {
+	return Collection{Len: c.Len, Keyed: keyed, nodes: c.nodes, owner: c.owner, walk: func(start int, yield visitor) {
 		c.walk(start, func(key, value Object) bool { return yield(convert(key, value)) })
 	}}
 }
@@ -144,8 +146,10 @@ func (o Object) visit() bool {
 func (o Object) Slots(count int) Nodes {
 	const firstRun, longestRun = 8, 1024
 	return func(yield func(Object) bool) {
-		for start, run := 0, firstRun; start < count && !o.Failed(); start, run = start+run, min(2*run, longestRun) {
+		at := cmp.Or(o.takeCursor(), &cursor{})
+		for start, run := at.slots, firstRun; start < count && !o.Failed(); start, run = start+run, min(2*run, longestRun) {
 			for _, slot := range o.Elements(start, min(run, count-start)) {
+				at.slots++
 				if !o.step() || !yield(o.With(slot)) {
 					return
 				}
@@ -170,7 +174,14 @@ func (o Object) Circle(next string) Nodes { return o.chain(next, true) }
 
 func (o Object) chain(next string, circular bool) Nodes {
 	return func(yield func(Object) bool) {
-		for node := o; !node.Null() && node.visit() && yield(node); {
+		node, at := o, cmp.Or(o.takeCursor(), &cursor{})
+		if at.node != 0 {
+			node = o.With(model.Reference(at.node)).Field(next)
+		}
+		for !node.Null() && node.visit() {
+			if at.node = node.Ref; !yield(node) {
+				return
+			}
 			if node = node.Field(next); circular && node.Same(o) {
 				return
 			}
@@ -182,16 +193,20 @@ func (o Object) chain(next string, circular bool) Nodes {
 func (o Object) InOrder(left, right string) Nodes {
 	const deepest = 128 // a balanced tree of 2³¹ nodes is half as deep
 	return func(yield func(Object) bool) {
-		var above []Object
-		for node := o; ; node = node.Field(right) {
+		node, at := o, cmp.Or(o.takeCursor(), &cursor{})
+		if at.node != 0 {
+			node = o.With(model.Reference(at.node)).Field(right)
+		}
+		for ; ; node = node.Field(right) {
 			for ; !node.Null() && node.visit(); node = node.Field(left) {
-				above = append(above, node)
-				o.Require(len(above) < deepest)
+				at.above = append(at.above, node.Ref)
+				o.Require(node.Kind == model.KindObject && len(at.above) < deepest)
 			}
-			if len(above) == 0 || o.Failed() {
+			if len(at.above) == 0 || o.Failed() {
 				return
 			}
-			if node, above = above[len(above)-1], above[:len(above)-1]; !yield(node) {
+			at.node, at.above = at.above[len(at.above)-1], at.above[:len(at.above)-1]
+			if node = o.With(model.Reference(at.node)); !yield(node) {
 				return
 			}
 		}
@@ -208,7 +223,9 @@ func (o Object) Collection() Collection {
 	case o.Class().Form == model.FormArray:
 		return o.Ring(0, o.Len())
 	case class.Items != nil:
-		return class.Items(known)
+		items := class.Items(known)
+		items.owner = cmp.Or(items.owner, o.Ref)
+		return items
 	}
 	o.Fail(ErrOpaque)
 	return Of()
@@ -232,7 +249,7 @@ func (o Object) page(c Collection, start, count int) (items []Item) {
 	if o.Failed() || count <= 0 && !toEnd {
 		return nil
 	}
-	c.walk(start, func(key, value Object) bool {
+	c.walk(start-o.seek(c, start), func(key, value Object) bool {
 		if o.Require(len(items) < count); o.Failed() {
 			return false
 		}

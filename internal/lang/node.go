@@ -28,11 +28,13 @@ type Expander struct {
 	// lines has the objects shown in one line so far: deep stacks pass the same few down.
 	// It has no boxed struct, since that is never shown by its line alone.
 	lines map[model.Ref]model.Shown
+	// bookmarks may be nil.
+	bookmarks *Bookmarks
 }
 
 // NewExpander returns an Expander. It tells lost of each error that it shows in place of a value.
 func NewExpander(objects model.Objects, language *Language, lost func(error)) *Expander {
-	return &Expander{objects, language, lost, map[*model.Type]match{}, map[fieldKey]*model.Field{}, map[model.Ref]model.Shown{}}
+	return &Expander{objects, language, lost, map[*model.Type]match{}, map[fieldKey]*model.Field{}, map[model.Ref]model.Shown{}, nil}
 }
 
 // unknown is the Class of all the types that a language does not list.

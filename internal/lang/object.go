@@ -31,6 +31,8 @@ type reading struct {
 	visited map[model.Ref]bool
 	// wrappers counts the collections that led to the present one.
 	wrappers int
+	// cursor, if set, is where the next walk of nodes starts.
+	cursor *cursor
 }
 
 // Object reads a value's parts by name. A failure sticks, so that a chain of reads needs no checks.

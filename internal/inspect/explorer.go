@@ -22,6 +22,8 @@ type Explorer struct {
 	values *lang.Expander
 	// built is nil until graph is called.
 	built *heapgraph.Graph
+	// builtTree is nil until tree is called.
+	builtTree *heapgraph.Tree
 }
 
 // Explorer opens the heap of a target that does not change: a file, or a process that was opened with Still.
@@ -42,6 +44,14 @@ func (e *Explorer) graph(ctx context.Context) (_ *heapgraph.Graph, err error) {
 		releaseWalk()
 	}
 	return e.built, nil
+}
+
+func (e *Explorer) tree(ctx context.Context) (*heapgraph.Tree, error) {
+	graph, err := e.graph(ctx)
+	if err == nil && e.builtTree == nil {
+		e.builtTree, err = graph.Tree(ctx, e.target.progress)
+	}
+	return e.builtTree, err
 }
 
 // releaseWalk drops the garbage of a walk and the target's pages, which would add to the peak that is still to come.

@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/guard"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/spill"
 )
 
@@ -18,6 +19,8 @@ type dominatorTree struct {
 	records   *records
 	nodeOf    *nodeList
 	dominator []vertex
+	// vertexOf is zero for a node that is not reached. It may be nil.
+	vertexOf []vertex
 	// codes spares later passes a cache miss for each vertex.
 	codes []shapeCode
 	retainedSizes
@@ -27,9 +30,15 @@ type dominatorTree struct {
 	dangling int
 }
 
-func (g *Graph) dominators(ctx context.Context, meter *heap.Meter) (*dominatorTree, error) {
+// dominators keeps the tree's vertexOf only if withVertices is set, since it adds to the peak of memory.
+func (g *Graph) dominators(ctx context.Context, progress model.Progress, withVertices bool) (*dominatorTree, error) {
+	meter := heap.NewMeter(progress, "Finding what retains what", mem.Offset(g.Summary.Bytes))
 	ticker := &ticker{ctx: ctx, meter: meter, step: mem.Offset(g.Summary.Bytes) / mem.Offset(max(g.count, 1)) / 2}
-	search := g.search(ticker)
+	search, vertexOf := g.search(ticker)
+	if !withVertices {
+		spill.Free(g.space, vertexOf)
+		vertexOf = nil
+	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -39,7 +48,7 @@ func (g *Graph) dominators(ctx context.Context, meter *heap.Meter) (*dominatorTr
 	}
 	count := int(search.last) + 1
 	tree := &dominatorTree{
-		records: &g.records, nodeOf: search.nodeOf, reached: search.visited, dangling: search.dangling,
+		records: &g.records, nodeOf: search.nodeOf, vertexOf: vertexOf, reached: search.visited, dangling: search.dangling,
 		dominator: spill.Make[vertex](g.space, count), codes: spill.Make[shapeCode](g.space, count), retainedSizes: newRetainedSizes(g.space, count),
 	}
 	// The shapes are gathered in parts, by the cores that are not finding dominators.

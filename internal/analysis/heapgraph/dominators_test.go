@@ -92,7 +92,7 @@ func TestDominatorsOfLargeHeapsEqualAnotherAlgorithms(t *testing.T) {
 		count := size.count
 		m := tangledHeap(rand.New(rand.NewPCG(uint64(seed), 3)), count, size.oneIn)
 		tree := must(t, func() (*dominatorTree, error) {
-			return graphOf(t, m).dominators(t.Context(), heap.NewMeter(nil, "", 0))
+			return graphOf(t, m).dominators(t.Context(), nil, false)
 		})
 		vertexOf := verticesOf(tree, m)
 		retained := make([]mem.Offset, len(tree.dominator))

@@ -173,7 +173,7 @@ func TestDominatorsEqualTheirDefinition(t *testing.T) {
 	for seed := range uint64(1000) {
 		m := randomModel(rand.New(rand.NewPCG(seed, 1)))
 		g := graphOf(t, m)
-		tree := must(t, func() (*dominatorTree, error) { return g.dominators(t.Context(), heap.NewMeter(nil, "", 0)) })
+		tree := must(t, func() (*dominatorTree, error) { return g.dominators(t.Context(), nil, false) })
 		alive, vertexOf := reachable(m, -1), verticesOf(tree, m)
 		for removed := range m.count {
 			var freed mem.Offset

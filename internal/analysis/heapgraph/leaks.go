@@ -65,7 +65,7 @@ type suspect struct {
 
 // Leaks finds up to limit objects, or groups of objects, that retain most of the heap.
 func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (*Leaks, error) {
-	tree, err := g.dominators(ctx, heap.NewMeter(progress, "Finding what retains what", mem.Offset(g.Summary.Bytes)))
+	tree, err := g.dominators(ctx, progress, false)
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,8 @@ type nodeEdge struct {
 	target node
 }
 
-func (g *Graph) search(ticker *ticker) *searchTree {
+// search also returns the vertex of each node, or zero.
+func (g *Graph) search(ticker *ticker) (*searchTree, []vertex) {
 	space := g.space
 	s := &searcher{graph: g, ticker: ticker, sorting: newBitset[node](space, g.count)}
 	s.nodeOf, s.outline, s.dangling = newNodeList(space, g.count+1), spill.Make[uint64](space, 2*g.count/wordBits+1), g.danglingRoots
@@ -88,11 +89,10 @@ func (g *Graph) search(ticker *ticker) *searchTree {
 		spill.Free(space, direct)
 	}
 	s.others, s.maxDepth = others, maxDepth
-	spill.Free(space, vertexOf)
 	spill.Free(space, s.sorting)
 	spill.Free(space, s.pending)
 	spill.Free(space, s.frames)
-	return new(s.searchTree)
+	return new(s.searchTree), vertexOf
 }
 
 func (s *searcher) searchFromAll(roots []rootEdge) {

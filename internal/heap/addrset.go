@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"iter"
 	"math/bits"
 	"sync/atomic"
 
@@ -92,6 +93,30 @@ func (s *AddrSet) Add(addr mem.Addr) (added, inside bool) {
 	}
 	return atomic.LoadUint64(&s.words[word])&bit == 0 && atomic.OrUint64(&s.words[word], bit)&bit == 0, true
 }
+
+// Has reports whether an object is in the set, and is safe for concurrent use.
+func (s *AddrSet) Has(addr mem.Addr) bool {
+	word, bit := s.locate(addr)
+	return bit != 0 && atomic.LoadUint64(&s.words[word])&bit != 0
+}
+
+// All gives the objects in ascending order.
+func (s *AddrSet) All() iter.Seq[mem.Addr] {
+	return func(yield func(mem.Addr) bool) {
+		for _, z := range s.zones {
+			for i, set := range s.words[z.firstWord:][:z.Size()/wordSpan] {
+				for ; set != 0; set &= set - 1 {
+					if !yield(z.Start + mem.Addr(i*wordBits+bits.TrailingZeros64(set))*Unit) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Free gives back the memory of a set that NewAddrSetIn made. Its index goes with it.
+func (s *AddrSet) Free(space *spill.Space) { spill.Free(space, s.words) }
 
 // Remove takes an object out, and is safe for concurrent use.
 func (s *AddrSet) Remove(addr mem.Addr) {

@@ -2,6 +2,7 @@ package heap
 
 import (
 	"fmt"
+	"iter"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -32,6 +33,8 @@ type Object struct {
 	// FirstRef is the index of its first reference in the batch. Those before the first object's
 	// belong to the last object of an earlier batch.
 	FirstRef uint32
+	// Place is where a file that does not hold objects at their addresses has this one.
+	Place mem.Offset
 }
 
 // Reference is a reference from an object.
@@ -44,8 +47,11 @@ type Reference struct {
 }
 
 // Add adds an object.
-func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) {
-	b.objects[b.objectCount%batchSize] = Object{addr, size, class, uint32(b.refCount)}
+func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) { b.AddFrom(0, addr, class, size) }
+
+// AddFrom adds an object that has a Place.
+func (b *Batch) AddFrom(place mem.Offset, addr mem.Addr, class ClassID, size mem.Offset) {
+	b.objects[b.objectCount%batchSize] = Object{addr, size, class, uint32(b.refCount), place}
 	if b.objectCount++; b.objectCount == batchSize {
 		b.flush()
 	}
@@ -72,7 +78,7 @@ func (b *Batch) Fields() *[MaxFields]Reference {
 
 // AddWithFields adds an object, and the first count references of Fields.
 func (b *Batch) AddWithFields(addr mem.Addr, class ClassID, size mem.Offset, count int) {
-	b.objects[uint(b.objectCount)%batchSize] = Object{addr, size, class, uint32(b.refCount)}
+	b.objects[uint(b.objectCount)%batchSize] = Object{addr, size, class, uint32(b.refCount), 0}
 	if b.objectCount, b.refCount = b.objectCount+1, b.refCount+count; b.objectCount|b.refCount >= batchSize {
 		b.flush()
 	}
@@ -106,6 +112,29 @@ func (b *Batch) Stopped() bool { return b.stopped }
 func (b *Batch) flush() {
 	b.consume(b.objects[:b.objectCount], b.refs[:b.refCount])
 	b.objectCount, b.refCount = 0, 0
+}
+
+// Referrers pairs the references in the batches of one Consumer with their objects.
+type Referrers struct{ last Object }
+
+// In gives each object that has references in a batch, with those. An object can come again with the next batch.
+func (r *Referrers) In(objects []Object, refs []Reference) iter.Seq2[*Object, []Reference] {
+	return func(yield func(*Object, []Reference) bool) {
+		from, start := &r.last, 0
+		for i := 0; i <= len(objects); i++ {
+			end := len(refs)
+			if i < len(objects) {
+				end = int(objects[i].FirstRef)
+			}
+			if start < end && !yield(from, refs[start:end]) {
+				return
+			}
+			if i < len(objects) {
+				from, start = &objects[i], end
+			}
+		}
+		r.last = *from
+	}
 }
 
 // Loss sums up the places of a heap that could not be walked.

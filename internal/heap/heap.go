@@ -43,6 +43,8 @@ type Heap interface {
 	Ranges() []mem.Range
 	// NewWalker returns a walker for one goroutine. It and the walkers are called concurrently.
 	NewWalker() Walker
+	// NewContents returns a reader of arrays and strings for one goroutine.
+	NewContents() Contents
 	// Classes describes at least the classes that the walks so far have met.
 	Classes() []Class
 	// Roots lists the roots. Of two equally short paths, the one from the earlier root is

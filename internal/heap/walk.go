@@ -49,26 +49,31 @@ type Consumer interface {
 	Consume(objects []Object, refs []Reference)
 }
 
-// Pass describes one walk of a whole heap.
+// Pass describes one walk of a heap.
 type Pass struct {
 	// Step names the pass to Progress.
 	Step     string
 	Progress model.Progress
 	WithRefs bool
+	// Only, if set, chooses the parts to walk by their indexes.
+	Only func(part int) bool
 }
 
-// Walk walks every part. It returns each goroutine's consumer, and what could not be walked.
+// Walk walks the parts. It returns each goroutine's consumer, and what could not be walked.
 func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C) ([]C, Loss, error) {
 	parts := h.Parts()
 	var total mem.Offset
-	for _, part := range parts {
-		total += part.Size()
+	var chosen []int
+	for i, part := range parts {
+		if p.Only == nil || p.Only(i) {
+			chosen, total = append(chosen, i), total+part.Size()
+		}
 	}
 	meter := NewMeter(p.Progress, p.Step, total)
 	var mutex sync.Mutex
 	var consumers []C
 	var lost Loss
-	err := guard.Share(ctx, Workers(), len(parts), func(indexes iter.Seq[int]) error {
+	err := guard.Share(ctx, Workers(), len(chosen), func(indexes iter.Seq[int]) error {
 		const meterStep = 1 << 20
 		walker, own, batch := h.NewWalker(), newConsumer(), &Batch{WithRefs: p.WithRefs}
 		var left mem.Range // of the part
@@ -79,7 +84,8 @@ func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C)
 				left.Start, batch.stopped = objects[0].Addr, ctx.Err() != nil
 			}
 		}
-		for part := range indexes {
+		for i := range indexes {
+			part := chosen[i]
 			left = parts[part]
 			own.Begin(part)
 			walker(part, batch)
@@ -97,26 +103,16 @@ func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C)
 
 // finder gathers the objects of some classes.
 type finder struct {
-	wanted func(ClassID) bool
-	// answers caches wanted by ClassID.
-	answers []answer
+	wanted  func(ClassID) bool
+	answers ByClass[bool]
 	found   []mem.Addr
 }
-
-type answer struct{ known, wanted bool }
 
 func (f *finder) Begin(int) {}
 
 func (f *finder) Consume(objects []Object, _ []Reference) {
 	for i := range objects {
-		class := objects[i].Class
-		if int(class) >= len(f.answers) {
-			f.answers = append(f.answers, make([]answer, int(class)+1-len(f.answers))...)
-		}
-		if !f.answers[class].known {
-			f.answers[class] = answer{known: true, wanted: f.wanted(class)}
-		}
-		if f.answers[class].wanted {
+		if *f.answers.Get(objects[i].Class, f.wanted) {
 			f.found = append(f.found, objects[i].Addr)
 		}
 	}

@@ -14,6 +14,14 @@ type Object struct {
 	Length int
 	// Data has the big-endian fields or elements. It is a part of the file, and is empty if Android left it out.
 	Data []byte
+	// Offset is that of its record in the file.
+	Offset int
+}
+
+// ObjectAt fills in the object that had an Offset.
+func (f *File) ObjectAt(offset int, o *Object) bool {
+	var h header
+	return f.object(&h, span{offset, offset + f.subrecord(f.data[offset:], &h)}, o)
 }
 
 // Objects gives the objects of a part in the file's order, which need not be that of their ids. Each is valid until
@@ -78,6 +86,6 @@ func (f *File) object(h *header, record span, o *Object) bool {
 	if h.tag == TagInstance {
 		record.end, length = start+class.dataSize, 0
 	}
-	o.ID, o.Class, o.Length, o.Data = h.id, class, length, f.data[start:record.end:record.end]
+	o.ID, o.Class, o.Length, o.Data, o.Offset = h.id, class, length, f.data[start:record.end:record.end], record.start
 	return true
 }

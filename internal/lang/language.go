@@ -25,6 +25,8 @@ type Language struct {
 	FieldKey func(string) string
 	// Classes is keyed by model.Type's Definition. An entry also covers subclasses that have none of their own.
 	Classes map[string]Class
+	// Storage says, for some of the Classes, where they keep their contents.
+	Storage map[string]Storage
 }
 
 // Class says what the objects of a library's class stand for. At most one of its first five functions is set.

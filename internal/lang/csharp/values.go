@@ -47,7 +47,7 @@ func Language(trace func(exception lang.Object) ([]model.ExceptionFrame, error))
 	}
 	maps.Copy(classes, collections())
 	return &lang.Language{
-		Literal: literal, Quote: strconv.Quote, Classes: classes, FieldKey: fieldKey,
+		Literal: literal, Quote: strconv.Quote, Classes: classes, Storage: storage(), FieldKey: fieldKey,
 		Primitives: []string{"bool", "char", "sbyte", "byte", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"},
 		At:         " ", Assign: " = ", SizeFormat: "(Count = %d)", EntryFormat: "[%s] = %s",
 	}
@@ -157,18 +157,12 @@ func stringText(o lang.Object, limit int) ([]uint16, int) {
 }
 
 // builderText reads a StringBuilder, which is the last of a chain of chunks.
-func builderText(o lang.Object, limit int) ([]uint16, int) {
-	length := o.Count("chunkoffset") + o.Count("chunklength")
-	var runs [][]uint16
-	end := length
-	for chunk := range o.Chain("chunkprevious") {
-		chars, start, used := chunk.Field("chunkchars"), chunk.Count("chunkoffset"), chunk.Count("chunklength")
-		o.Require(start+used == end && used <= chars.Len())
-		runs, end = append(runs, chars.Chars(true, min(used, max(limit-start, 0)))), start
+func builderText(o lang.Object, limit int) (units []uint16, length int) {
+	for _, run := range builderRuns(o) {
+		units = append(units, o.With(model.Reference(run.Array)).Chars(true, min(run.Len, max(limit-length, 0)))...)
+		length += run.Len
 	}
-	o.Require(end == 0)
-	slices.Reverse(runs)
-	return slices.Concat(runs...), length
+	return units, length
 }
 
 func nullable(o lang.Object) model.Value {

@@ -129,15 +129,21 @@ func hashTable(o lang.Object, size string) lang.Collection {
 	return o.Field("table").Buckets().Chains(chain).Map(o.Count(size), "key", "value")
 }
 
-func concurrentHashMap(o lang.Object) lang.Collection {
-	const treeBin, reserved = -2, -3 // hashes of nodes that are no entries
+func concurrentSize(o lang.Object) int {
 	size := o.Int("baseCount")
 	for cell := range o.Field("counterCells").Buckets() {
 		if !cell.Null() {
 			size += cell.Int("value")
 		}
 	}
-	o.Require(size >= 0 && size <= math.MaxInt32 && o.Field("nextTable").Null())
+	o.Require(size >= 0 && size <= math.MaxInt32)
+	return int(size)
+}
+
+func concurrentHashMap(o lang.Object) lang.Collection {
+	const treeBin, reserved = -2, -3 // hashes of nodes that are no entries
+	size := concurrentSize(o)
+	o.Require(o.Field("nextTable").Null())
 	return o.Field("table").Buckets().Chains(func(bin lang.Object) lang.Nodes {
 		switch hash := bin.Int("hash"); hash {
 		case treeBin:
@@ -148,7 +154,7 @@ func concurrentHashMap(o lang.Object) lang.Collection {
 			o.Require(hash >= 0)
 		}
 		return bin.Chain("next")
-	}).Map(int(size), "key", "val")
+	}).Map(size, "key", "val")
 }
 
 func arrayDeque(o lang.Object) lang.Collection {

@@ -109,7 +109,7 @@ func (h *Heap) walkPart(part int, into *heap.Batch) {
 			}
 			h.note(o, use, &found)
 		}
-		into.Add(o.ID, heap.ClassID(class), h.sizes.of(o))
+		into.AddFrom(mem.Offset(o.Offset), o.ID, heap.ClassID(class), h.sizes.of(o))
 		if !into.WithRefs {
 			continue
 		}

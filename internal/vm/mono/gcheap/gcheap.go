@@ -176,6 +176,8 @@ func (o *objects) NewWalker() heap.Walker {
 	}
 }
 
+func (o *objects) NewContents() heap.Contents { return o.spaces.NewContents(o.newWindow()) }
+
 func (o *objects) Classes() []heap.Class {
 	var classes []heap.Class
 	names := map[*loader.Image]string{}

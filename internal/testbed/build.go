@@ -31,6 +31,9 @@ func (rt *Runtime) Build(t testing.TB, s Scenario) string {
 		for _, step := range rt.buildSteps(t, s, dir) {
 			rt.Run(t, dir, step[0], step[1:]...)
 		}
+		if rt.family == hotspot {
+			rt.compileJava(t, dir, s.CompilerFlags)
+		}
 		if s.Script != "" {
 			rt.Run(t, dir, "sh", "-ec", s.Script)
 		}
@@ -39,7 +42,7 @@ func (rt *Runtime) Build(t testing.TB, s Scenario) string {
 	return dir
 }
 
-// buildSteps lists the commands that build the sources in dir.
+// buildSteps lists the commands that build the sources in dir, but for those in Java.
 func (rt *Runtime) buildSteps(t testing.TB, s Scenario, dir string) [][]string {
 	cFiles, _ := fs.Glob(os.DirFS(dir), "*.c") // the pattern is well formed
 	if rt.family == native {
@@ -56,10 +59,6 @@ func (rt *Runtime) buildSteps(t testing.TB, s Scenario, dir string) [][]string {
 	}
 	if rt.family == mono {
 		return append(steps, csharpSteps(s, s.Symbols.compiler(t), dir)...)
-	}
-	if sources := filesUnder(dir, ".java"); len(sources) > 0 {
-		javac := []string{"javac", "-g", "-encoding", "UTF-8", "-d", "."}
-		steps = append(steps, slices.Concat(javac, quickJVM(), s.CompilerFlags, sources))
 	}
 	return steps
 }

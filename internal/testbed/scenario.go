@@ -25,7 +25,7 @@ type Scenario struct {
 	// Dir is a folder under testdata, such as "java/hello", or an absolute path. It may be empty with Command.
 	Dir string
 
-	CompilerFlags []string // for javac, mcs or csc
+	CompilerFlags []string // for javac, which needs paths to be absolute, or for mcs or csc
 	CFlags        []string // for gcc, after -g
 	Symbols       Symbols  // for C#
 	// Script is run by sh in the folder after the build, with the runtime's programs on PATH and its

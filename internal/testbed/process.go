@@ -29,7 +29,8 @@ type Process struct {
 	scenario Scenario
 	cmd      *exec.Cmd
 	exited   chan struct{}
-	seen     int // how much of the output WaitFor has consumed
+	seen     int  // how much of the output WaitFor has consumed
+	spins    bool // settle has found that some thread never blocks
 }
 
 // Start runs a scenario, and returns once it has printed READY. It is killed, and its folder removed,

@@ -4,6 +4,8 @@ SHELL := /bin/sh
 .DEFAULT_GOAL := build
 
 export CGO_ENABLED := 0
+# With the same flags, the binary, the linter and the tests share the packages that were compiled.
+export GOFLAGS := $(GOFLAGS) -trimpath
 # Runtimes and tools are kept outside the checkout; see docs/testing.md.
 CACHE := $(or $(COREWALK_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/corewalk)
 
@@ -13,6 +15,8 @@ B ?= .
 TIMEOUT := 20m
 # Many tests mostly wait for the process that they watch, so more run at once than there are processors.
 JOBS = $(shell expr $$(nproc) + 1)
+# Packages start in the order in which they are named. A slow one that starts late would end alone.
+SLOWEST := $(addprefix ./internal/,vm/hotspot hangtest targettest vm/mono dumptest crashtest servertest)
 
 # The browser tests are a module of their own, which no pattern of the main module matches.
 BROWSER := ./internal/render/page/browsertest
@@ -35,24 +39,24 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
 
 build: ## Build bin/corewalk
-	go build -trimpath -o bin/corewalk ./cmd/corewalk
+	go build -o bin/corewalk ./cmd/corewalk
 
 runtimes: ## Install the JDKs and Monos that the tests use
 	go run ./internal/testbed/setup
 
-# Go's cache of test results can't see that a runtime came or went, hence -count=1.
+# Go's cache of test results can't see that a runtime came or went, hence -count=1. Vet is left to make lint.
+test: override P := $(patsubst ./...,$(SLOWEST) ./...,$(P))
 test: runtimes ## Run the tests; P=packages and T=regexp choose a part
 	@skips=$$(mktemp); \
-	$(call in_modules,COREWALK_SKIPS=$$skips go test -count=1 -p $(JOBS) -parallel $(JOBS) -timeout $(TIMEOUT) -run '$(T)',$(TESTFLAGS)) \
+	$(call in_modules,COREWALK_SKIPS=$$skips go test -count=1 -vet=off -p $(JOBS) -parallel $(JOBS) -timeout $(TIMEOUT) -run '$(T)',$(TESTFLAGS)) \
 	echo "$$(wc -l <$$skips) tests were skipped for want of a runtime or tool"; \
 	sort $$skips | uniq -c; rm $$skips; exit $$status
 
 test-all: ## Run the tests in their long forms, and on more JDKs
 	COREWALK_THOROUGH=1 $(MAKE) test TIMEOUT=6h
 
-lint: $(LINT) ## Check formatting, and run go vet, golangci-lint and lint-js
+lint: $(LINT) ## Check formatting, and run golangci-lint, which includes go vet, and lint-js
 	@unformatted=$$(gofmt -l .) && [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
-	$(call in_modules,go vet -tags bench) exit $$status
 	$(call in_modules,$(LINT) run) exit $$status
 
 $(LINT):

@@ -22,6 +22,7 @@ func eachWayToRun(t *testing.T, kind string, test func(*testing.T, *testbed.Runt
 	t.Helper()
 	base := testbed.Scenario{Dir: "java/cycles", Args: []string{kind}, NoThreadDump: true}
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "21", "25")
 		ways := map[string]testbed.Scenario{"compiled": base.WithFlags("-Xbatch")}
 		if jdk.Major >= 21 {
 			ways["virtual"] = base.With("virtual")

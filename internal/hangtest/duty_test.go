@@ -38,6 +38,7 @@ func TestStuckMonoFinalizerIsNotIdle(t *testing.T) {
 func TestStuckJavaFinalizerIsNotIdle(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17")
 		wantLines(t, testbed.Run(t, jdk.Idle(t, javaCycles(jdk)).Path),
 			`"Finalizer" +running a finalizer, waiting in CountDownLatch.await, from Waits\$Connection.finalize .*`)
 		duties := dutiesOf(t, jdk.Idle(t, waitsScenario("java", "healthy")).Path)
@@ -52,6 +53,7 @@ func TestStuckJavaFinalizerIsNotIdle(t *testing.T) {
 func TestThreadInExitHandlersIsNotIdle(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		core := jdk.Idle(t, waitsScenario("java", "exit")).Path
 		wantLines(t, testbed.Run(t, core), `"VM Thread" .*, running exit handlers`, `\d+ +flush_cache +libwaits.so +waits.c:\d+`)
 		page := filepath.Join(t.TempDir(), "page.html")

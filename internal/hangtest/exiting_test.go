@@ -57,6 +57,7 @@ func TestShutdownHookThatNeverEnds(t *testing.T) {
 	rests := fmt.Sprintf(`waits .*in CountDownLatch.await, from Exits.rest \(Exits.java:%d\)`, s.Line(t, "rest"))
 	hook, quit := exitAwaits+`shutdown hook "closer", which `, fmt.Sprintf(`, in Exits.quit \(Exits.java:%d\)`, s.Line(t, "quit"))
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "21")
 		wantExitingEverywhere(t, jdk.Start(t, s.With("twice")), hook+rests, `The exit was begun by "main"`+quit, `"second" has called for an exit too.*`)
 		wantExiting(t, jdk.Idle(t, s.With("lock")).Path, hook+`waits for .*, held by "writer", and that thread `+rests, ranToItsEnd)
 		wantNoFinding(t, jdk.Idle(t, s.With("serving")).Path)
@@ -80,6 +81,7 @@ func TestExitThatMovesIsNoFinding(t *testing.T) {
 func TestNativeExitHandlerOfAJVM(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		s := reaching(t, waitsScenario("java", "exit"), map[string]string{"VM Thread": "pause"})
 		wantExiting(t, jdk.Idle(t, s).Path, exitAwaits+`exit handler flush_cache, which waits in pause, .*`, `The exit was begun by "main", in Waits.main .*`)
 	})

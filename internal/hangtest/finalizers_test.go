@@ -37,6 +37,7 @@ func wantStuckFinalizers(t *testing.T, target string, want ...string) {
 func TestStuckFinalizersOfHotSpot(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17", "21")
 		blocked := finalizers("java", "blocked")
 		inFinalizer := fmt.Sprintf(`"Finalizer" thread is stuck in Finalizers\$Handle.finalize \(Finalizers.java:%d\), and \d\d objects are queued`, blocked.Line(t, "finalizer"))
 		inAction := fmt.Sprintf(`thread is stuck in Finalizers\$Flush.run \(Finalizers.java:%d\)`, blocked.Line(t, "action"))

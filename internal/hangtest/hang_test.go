@@ -52,6 +52,7 @@ func TestOwnerThatLeftNoNameIsSaidToHaveEndedOnce(t *testing.T) {
 func TestStuckShutdownHookIsShown(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		wantLines(t, testbed.Run(t, jdk.Idle(t, hangs("hook")).Path),
 			`Stuck in exit: .* shutdown hook "Thread-\d+", which waits .*`, `"Thread-\d+" #\d+ \(tid \d+\), waiting`, `"quitter" +running exit handlers, .*`)
 	})
@@ -60,6 +61,7 @@ func TestStuckShutdownHookIsShown(t *testing.T) {
 func TestJVMThatStartsBetweenOpeningAndPause(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "11")
 		if jdk.Major == 8 {
 			t.Skip("it reads its flags before it has recorded its version")
 		}

@@ -41,6 +41,7 @@ func TestLocksThatATaskLeaked(t *testing.T) {
 		return `1 thread is stuck on [^\n]*` + lock + `[^\n]*, since a task of "` + worker + `[^\n]* ended without releasing it`
 	}
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "21")
 		wantEverywhere(t, jdk.Start(t, holders("java", "leaks")), model.FindingLockAbandoned,
 			leaked("ReentrantLock", "pool-"), leaked("ReentrantReadWriteLock", "pool-"),
 			leaked("ReentrantReadWriteLock", "ForkJoinPool-")+".*holds it for reading", leaked("ReentrantLock", "worker-"))

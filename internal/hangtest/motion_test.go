@@ -103,6 +103,7 @@ func TestSlowHoldersInJava(t *testing.T) {
 		`4 "pricer-\*" threads are blocked behind "auditor", which holds Motion.PRICES .* for reading while it sleeps` + at("audit"),
 	}
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "21")
 		process := jdk.Start(t, s)
 		wantLive(t, process, model.FindingLockContended, want...)
 		if pauses := testbed.JSON[report.Triage](t, strconv.Itoa(process.Pid)).Pauses; pauses != 1 {

@@ -80,6 +80,7 @@ func TestPoolsThatOnlyLookStuck(t *testing.T) {
 	t.Parallel()
 	s := testbed.Scenario{Dir: "java/pools", Args: []string{"healthy"}, NoThreadDump: true}
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17")
 		inEachForm(t, jdk, s, func(t *testing.T, triage report.Triage) {
 			if triage.Verdict.Kind != model.VerdictNone || len(triage.Findings) > 0 || len(triage.Gaps) > 0 {
 				t.Errorf("verdict %+v, findings %+v, gaps %+v", triage.Verdict, triage.Findings, triage.Gaps)
@@ -96,6 +97,7 @@ func TestPoolThatPollsForConnections(t *testing.T) {
 	t.Parallel()
 	s := testbed.Scenario{Dir: "java/pools", Args: []string{"polling"}}
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		wantLines(t, testbed.Run(t, strconv.Itoa(jdk.Start(t, s).Pid)),
 			`Pool exhausted: .* "poller-\*" threads wait for a connection in Pools.leaseConnection, .*and 3 tasks are queued`)
 	})

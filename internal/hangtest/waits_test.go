@@ -169,6 +169,7 @@ func TestEveryFormatShowsANativeDeadlock(t *testing.T) {
 func TestJavaLocksWithNoOwnerAreGaps(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		core := jdk.Idle(t, waitsScenario("java", "ownerless")).Path
 		wantUnowned(t, core, `"upgrader"`, `"stamper"`, `"turner"`)
 		if dump := testbed.Run(t, "stacks", core, "--format", "jstack"); dump.ExitCode != exitWithGaps || !strings.Contains(dump.Stderr, "may hide a deadlock") {
@@ -187,6 +188,7 @@ func javaCycles(jdk *testbed.Runtime) testbed.Scenario {
 func TestJavaCyclesThroughJoinsAndConditions(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17", "21", "25")
 		want := []string{"platform-closer:thread platform-saver:synchronizer", "signalled:synchronizer signaller:synchronizer", "hook:monitor quitter:thread"}
 		if jdk.Major >= 21 {
 			want = append(want, "virtual-closer:thread virtual-saver:synchronizer")
@@ -211,6 +213,7 @@ func TestHolderThatAwaitsAFutureIsNoAllClear(t *testing.T) {
 func TestHealthyJavaWaits(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17")
 		wantAllClear(t, jdk.Idle(t, waitsScenario("java", "healthy")).Path)
 	})
 }
@@ -292,6 +295,7 @@ func reaching(t *testing.T, s testbed.Scenario, patterns map[string]string) test
 func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
 	t.Parallel()
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17")
 		if jdk.Version == "21-stripped" { // only symbols show the safepoint
 			return
 		}
@@ -309,6 +313,7 @@ func TestExitHandlerThatWantsTheMutexOfAStoppedThread(t *testing.T) {
 func TestCycleThroughAMutexOfTheJVM(t *testing.T) {
 	t.Parallel()
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		const asleep = "(?s)pthread_(cond|mutex_lock).*Java_Waits_enterMutex"
 		s := reaching(t, waitsScenario("java", "own mutex"), map[string]string{"first": asleep, "second": asleep, "third": asleep, "awaited": asleep, "main": "Thread.join"})
 		core := jdk.Idle(t, s).Path
@@ -321,6 +326,7 @@ func TestCycleThroughAMutexOfTheJVM(t *testing.T) {
 func TestCycleThroughAnInternalMutexOfTheJVM(t *testing.T) {
 	t.Parallel()
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "11")
 		if jdk.Major < 9 { // it has no such log
 			return
 		}
@@ -337,6 +343,7 @@ func TestCycleThroughAnInternalMutexOfTheJVM(t *testing.T) {
 func TestCycleThroughAMonitorAndANativeWriteLock(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		core := jdk.Idle(t, reaching(t, waitsScenario("java", "mixed"), map[string]string{"reader": "blocked in pthread_rwlock_rdlock"})).Path
 		wantCycles(t, core, "reader:native writer:monitor")
 	})
@@ -345,6 +352,7 @@ func TestCycleThroughAMonitorAndANativeWriteLock(t *testing.T) {
 func TestRawMonitorIsAGap(t *testing.T) {
 	t.Parallel()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		s := reaching(t, waitsScenario("java", "raw monitor"), map[string]string{"agent": "(?s)pthread_cond.*Java_Waits_enterRawMonitor"})
 		wantUnowned(t, jdk.Idle(t, s).Path, `"agent"`)
 	})

@@ -62,6 +62,7 @@ func dumpBank(t *testing.T, jdk *testbed.Runtime) (pid, core string) {
 
 func TestContainerIsDumpedFromTheHost(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		pid, core := dumpBank(t, jdk)
 		requireDeadlock(t, core)
 		requireOwnIDs(t, pid, core)

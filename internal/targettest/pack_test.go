@@ -86,7 +86,10 @@ func TestPack(t *testing.T) {
 			t.Error("the pack lacks a local string")
 		}
 	}
-	testbed.EveryJDK(t, test)
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17")
+		test(t, jdk)
+	})
 	testbed.EachMono(t, test)
 }
 

@@ -72,6 +72,7 @@ func checkReferences(t *testing.T, target string) {
 
 func TestSoftAndWeakReferences(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17")
 		dump := jdk.Dump(t, references, "-all")
 		checkReferences(t, dump.Core.Path)
 		checkReferences(t, dump.Path)

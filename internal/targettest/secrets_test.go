@@ -197,6 +197,7 @@ func TestSecretThatOverwritesAReturnAddressIsNotShown(t *testing.T) {
 // The launcher joins a source file's name and the arguments with spaces.
 func TestSourceFileIsNamedWithoutItsArguments(t *testing.T) {
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "11")
 		if jdk.Major < 11 {
 			return
 		}
@@ -218,6 +219,7 @@ func TestSourceFileIsNamedWithoutItsArguments(t *testing.T) {
 // The launcher reads these into buffers on its stack, and they are not among the process's arguments.
 func TestPackHoldsNothingOfTheLauncher(t *testing.T) {
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "11")
 		for name, route := range map[string]struct {
 			since   int
 			command []string

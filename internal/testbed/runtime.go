@@ -123,6 +123,15 @@ func EveryJDK(t *testing.T, test func(*testing.T, *Runtime)) {
 	each(t, hotspot, Thorough(), test)
 }
 
+// SkipMiddleJDK leaves a subtest of EachJDK or EveryJDK to make test-all, unless its JDK is 8, the newest, or one of
+// those to keep. It is for a test whose subject is the same on the JDKs between, or is read on all of them by another test.
+func SkipMiddleJDK(t *testing.T, jdk *Runtime, keep ...string) {
+	t.Helper()
+	if !Thorough() && !slices.Contains(slices.Concat([]string{"8"}, keep, NewestJDKs()), jdk.Version) {
+		t.Skip("for make test-all")
+	}
+}
+
 // EachMono runs a subtest, named like "mono-6.8", on each Mono.
 func EachMono(t *testing.T, test func(*testing.T, *Runtime)) {
 	t.Helper()

@@ -89,6 +89,10 @@ func behind(prefix, text string) string {
 }
 
 func TestEscapedAndWrappedTraces(t *testing.T) {
+	stride := 5
+	if testbed.Thorough() {
+		stride = 1
+	}
 	for kind, script := range map[string]string{"JIT": runIt + peerScript, "AOT": aotScript + runIt + peerScript} {
 		dir := ciltest.Mono(t).Build(t, traces(testbed.MDB, script))
 		trace := readText(t, dir, "trace.txt")
@@ -122,7 +126,7 @@ func TestEscapedAndWrappedTraces(t *testing.T) {
 			"wrapped, in UTF-16":  wide,
 			"filled, then a JSON": asJSON(filled(72, trace)),
 		}
-		for width := 40; width <= 132; width++ {
+		for width := 40; width <= 132; width += stride {
 			for name, form := range map[string]string{
 				"cut":             cutAt(width, trace),
 				"cut with CRLF":   strings.ReplaceAll(cutAt(width, trace), "\n", "\r\n"),

@@ -79,6 +79,7 @@ func TestJavacAtRandomInstants(t *testing.T) {
 	}
 	s := testbed.Scenario{Dir: "java/busy", Flags: []string{"-Xmx256m"}, Args: []string{sourceTree(t)}}
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17")
 		live := jdk.Start(t, s)
 		random := rand.New(rand.NewPCG(uint64(jdk.Major), 0))
 		var all, runningJava tally

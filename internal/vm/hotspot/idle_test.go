@@ -168,6 +168,7 @@ func TestHealthyJVM(t *testing.T) {
 
 func TestLiveJVM(t *testing.T) {
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
 		live := jdk.Start(t, idleScenario())
 		dump := live.ThreadDump(t)
 		checkAgainstDump(t, askWhole(t, "stacks", "--pid", fmt.Sprint(live.Pid)), dump)

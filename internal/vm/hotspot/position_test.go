@@ -36,6 +36,7 @@ func (th thread) atFault(t *testing.T) []frame {
 func TestCrashBetweenRecordsBlamesOnlyTheCompiledMethod(t *testing.T) {
 	s := betweenScenario("address", onlyC2)
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk, "17")
 		core := jdk.Crash(t, s).Path
 		got := askWhole(t, core)
 		if want := "null read in Between.viaAddress (Between.java)"; got.Verdict.Summary != want {

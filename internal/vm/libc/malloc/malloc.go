@@ -1,0 +1,157 @@
+// Package malloc walks glibc's allocator, with no symbols. Its layouts are proved against the target, since
+// distributions backport changes to them.
+package malloc
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"corewalk/internal/guard"
+	"corewalk/internal/heap"
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/process"
+)
+
+// Options are what the caller knows of the process.
+type Options struct {
+	// Threads lead to the tcaches. Chunks in that of another thread count as used.
+	Threads []process.Thread
+	// Foreign ranges are known not to be malloc's, such as a managed heap and stacks. They may overlap.
+	// Chunks with a mapping of their own are in no list, and are searched for in all other anonymous memory.
+	Foreign []mem.Range
+}
+
+// Heap is all of malloc's memory at one instant. It reads the target no more, and is safe for concurrent use.
+type Heap struct {
+	// Arenas is the number of arenas.
+	Arenas int
+	Totals Totals
+	// Damage lists the first few damaged chunks. Gaps has them too.
+	Damage []model.ChunkDamage
+	Gaps   []model.Gap
+
+	index index
+	// mapped is sorted.
+	mapped []model.Chunk
+}
+
+// Totals are bytes of address space, whether resident or not.
+type Totals struct {
+	// InArenas is indexed by model.ChunkState.
+	InArenas [model.ChunkStateCount]int64
+	// Mapped is in the MappedCount chunks that have a mapping of their own: mallinfo's hblkhd and hblks.
+	Mapped, MappedCount int64
+}
+
+// Used is mallinfo's uordblks.
+func (t *Totals) Used() int64 {
+	return t.InArenas[model.ChunkUsed] + t.InArenas[model.ChunkCached] + t.InArenas[model.ChunkOverhead] + t.InArenas[model.ChunkForeign]
+}
+
+// Free is mallinfo's fordblks.
+func (t *Totals) Free() int64 {
+	return t.InArenas[model.ChunkFast] + t.InArenas[model.ChunkFree] + t.InArenas[model.ChunkTop]
+}
+
+// Read walks every chunk. It belongs inside a pause. The error is an *OtherAllocatorError if glibc's malloc
+// does not serve the process, and ErrUnused if it has never been called.
+func Read(ctx context.Context, p *process.Process, options Options) (*Heap, error) {
+	t, err := open(p)
+	if err != nil {
+		return nil, err
+	}
+	return t.read(ctx, options)
+}
+
+func (t *target) read(ctx context.Context, options Options) (*Heap, error) {
+	h, err := t.readArenas(ctx, t.arenas, options)
+	if err != nil {
+		return nil, err
+	}
+	if h.mapped, err = t.findMapped(ctx, t.unclaimed(slices.Concat(options.Foreign, h.index.ranges()))); err != nil {
+		h.Gaps = append(h.Gaps, model.Gap{What: "some of malloc's largest chunks", Why: err})
+	}
+	h.Totals.Mapped, h.Totals.MappedCount = sizeOf(h.mapped), int64(len(h.mapped))
+	return h, ctx.Err()
+}
+
+func (t *target) readArenas(ctx context.Context, arenas []*arena, options Options) (*Heap, error) {
+	walks := make([]*walk, len(arenas))
+	err := guard.Share(ctx, min(heap.Workers(), len(arenas)), len(arenas), func(indexes iter.Seq[int]) error {
+		window := heap.NewWindow(t.bulk(), heap.InOrder)
+		for i := range indexes {
+			walks[i] = t.walkArena(ctx, arenas[i], window, options.Foreign)
+		}
+		return nil
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	h := &Heap{Arenas: len(t.arenas), index: index{header: t.header}, Gaps: slices.Clone(t.gaps)}
+	var flaws []flaw
+	for _, w := range walks {
+		h.index.runs, flaws, h.Gaps = append(h.index.runs, w.index.runs...), append(flaws, w.flaws...), append(h.Gaps, w.gaps.List()...)
+		h.Totals.InArenas[model.ChunkOverhead] += int64(w.padding)
+	}
+	if h.index.sort() {
+		h.Gaps = append(h.Gaps, model.Gap{What: "a part of malloc's arenas", Why: errOverlap})
+	}
+	h.report(append(flaws, t.markFreeLists(&h.index, arenas, options.Threads)...))
+	for chunk := range h.index.chunks {
+		h.Totals.InArenas[chunk.State] += int64(chunk.Size())
+	}
+	return h, nil
+}
+
+// Chunks yields all of malloc's memory, in ascending order.
+func (h *Heap) Chunks() iter.Seq[model.Chunk] {
+	return func(yield func(model.Chunk) bool) {
+		mapped := h.mapped
+		for chunk := range h.index.chunks {
+			for ; len(mapped) > 0 && mapped[0].Start < chunk.Start; mapped = mapped[1:] {
+				if !yield(mapped[0]) {
+					return
+				}
+			}
+			if !yield(chunk) {
+				return
+			}
+		}
+		slices.Values(mapped)(yield)
+	}
+}
+
+// Spans is Chunks, with neighbours of one state joined.
+func (h *Heap) Spans() iter.Seq2[mem.Range, model.ChunkState] {
+	return func(yield func(mem.Range, model.ChunkState) bool) {
+		var span mem.Range
+		var state model.ChunkState
+		for chunk := range h.Chunks() {
+			if chunk.Start == span.End && chunk.State == state {
+				span.End = chunk.End
+				continue
+			}
+			if span.End != 0 && !yield(span, state) {
+				return
+			}
+			span, state = chunk.Range, chunk.State
+		}
+		if span.End != 0 {
+			yield(span, state)
+		}
+	}
+}
+
+// ChunkAt returns the chunk whose range holds an address.
+func (h *Heap) ChunkAt(addr mem.Addr) (model.Chunk, bool) {
+	if place, found := h.index.find(addr); found {
+		return h.index.chunk(place), true
+	}
+	if i := firstEndingAfter(len(h.mapped), addr, func(i int) mem.Addr { return h.mapped[i].End }); i < len(h.mapped) && h.mapped[i].Contains(addr) {
+		return h.mapped[i], true
+	}
+	return model.Chunk{}, false
+}

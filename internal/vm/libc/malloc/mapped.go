@@ -1,0 +1,160 @@
+package malloc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+)
+
+// headerAt reads a header that may be none. A live process's page is not kept.
+func (t *target) headerAt(chunk mem.Addr) (before, head mem.Addr) {
+	data, err := t.bulk().ReadBulk(chunk, make([]byte, t.header))
+	if err != nil {
+		return 0, 0
+	}
+	return t.decode(data), t.decode(data[t.word:])
+}
+
+// mappedAt returns the chunk whose mapping starts at a page. Its header has the distance from there, and the size.
+func (t *target) mappedAt(page, limit mem.Addr) (found model.Chunk, ok bool) {
+	const hugePages = 1
+	at := func(start mem.Addr) (chunk model.Chunk, plausible bool) {
+		before, head := t.headerAt(start)
+		end := start + head&^flagBits
+		if t.topOffset == fastbinlessTopOffset { // since 2.43 the size is short of the mapping's end
+			end = end.Add(t.header)
+		}
+		chunk = model.Chunk{Range: mem.Range{Start: page, End: end}, Data: start.Add(t.header), Mapped: true}
+		return chunk, head&flagBits == isMapped && before&^hugePages == start-page && end > chunk.Data && end%mem.Addr(t.page) == 0
+	}
+	if found, ok = at(t.firstChunk(page)); !ok {
+		return found, false
+	}
+	// memalign puts a second header before the aligned address, and from then on realloc renews only that one.
+	for alignment := 2 * t.alignment; alignment < found.Size(); alignment *= 2 {
+		data := found.Data.AlignUp(alignment)
+		for _, data := range []mem.Addr{data, data.Add(alignment)} {
+			if data == found.Data || data >= limit || data.Sub(found.Data) > alignment+t.smallest {
+				continue
+			}
+			if aligned, is := at(data.Add(-t.header)); is && aligned.End <= limit {
+				return aligned, true
+			}
+		}
+	}
+	return found, found.End <= limit
+}
+
+// findMapped searches for the chunks that have a mapping of their own, until they add up to malloc's own count.
+// Most begin where a mapping or another of them does, so each page is tried only if those are too few.
+func (t *target) findMapped(ctx context.Context, ranges []mem.Range) ([]model.Chunk, error) {
+	if !t.parameters.found {
+		return nil, errors.New("malloc's count of them was not found")
+	}
+	var found []model.Chunk
+	for _, everyPage := range []bool{false, true} {
+		if t.addsUp(int64(len(found)), sizeOf(found)) {
+			return found, nil
+		}
+		found = nil
+		for _, within := range ranges {
+			found = append(found, t.scanMapped(ctx, within, everyPage)...)
+		}
+	}
+	if found = t.withoutLookalikes(ctx, found); t.addsUp(int64(len(found)), sizeOf(found)) {
+		return found, nil
+	}
+	want := t.parameters
+	err := fmt.Errorf("malloc counts %s of their own with %s, and %s with %s were found",
+		model.Counted(want.mappedCount, "mapping"), model.ByteSize(want.mappedBytes), model.Count(len(found)), model.ByteSize(sizeOf(found)))
+	if int64(len(found)) > want.mappedCount || sizeOf(found) > want.mappedBytes {
+		found = nil // some are false, and nothing tells which
+	}
+	return found, t.process.NotFound(err, t.libc)
+}
+
+func (t *target) addsUp(count, bytes int64) bool {
+	excess := t.parameters.mappedBytes - bytes
+	// In 2.43, each realloc of such a chunk adds a header's size too much to malloc's count.
+	return count == t.parameters.mappedCount && (excess == 0 || t.topOffset == fastbinlessTopOffset && excess > 0 && excess%int64(t.page) != 0)
+}
+
+func sizeOf(chunks []model.Chunk) (bytes int64) {
+	for i := range chunks {
+		bytes += int64(chunks[i].Size())
+	}
+	return bytes
+}
+
+func (t *target) scanMapped(ctx context.Context, within mem.Range, everyPage bool) (found []model.Chunk) {
+	for page := within.Start.AlignUp(t.page); page >= within.Start && page < within.End && ctx.Err() == nil; {
+		if chunk, ok := t.mappedAt(page, within.End); ok {
+			found, page = append(found, chunk), chunk.End
+			continue
+		}
+		mapping, _ := t.process.MappingAt(page)
+		if page = page.Add(t.page); !everyPage || page == mapping.Start.Add(t.page) && t.isAbsent(mapping.Range) {
+			page = max(page, mapping.End)
+		}
+	}
+	return found
+}
+
+// isAbsent reports whether a core has left a mapping out, as it does one that was never touched.
+func (t *target) isAbsent(mapping mem.Range) bool {
+	if t.process.IsLive() {
+		return false
+	}
+	for range t.memory.Pieces(mapping) {
+		return false
+	}
+	return true
+}
+
+// withoutLookalikes drops the fewest chunks that make the rest add up, and takes those that they covered instead.
+// A page of other data may begin like a header. Such a chunk seldom starts or ends where another or a mapping does.
+func (t *target) withoutLookalikes(ctx context.Context, found []model.Chunk) []model.Chunk {
+	const mostSuspects, mostDropped = 24, 6
+	edges := map[mem.Addr]int{}
+	for _, chunk := range found {
+		edges[chunk.Start]++
+		edges[chunk.End]++
+	}
+	for _, m := range t.process.Mappings {
+		edges[m.Start]++
+		edges[m.End]++
+	}
+	support := func(c model.Chunk) int { return min(edges[c.Start], 2) + min(edges[c.End], 2) }
+	suspects := slices.SortedStableFunc(slices.Values(found), func(a, b model.Chunk) int { return cmp.Compare(support(a), support(b)) })
+	suspects = suspects[:min(len(suspects), mostSuspects)]
+	covered := make([][]model.Chunk, len(suspects))
+	for i, suspect := range suspects {
+		covered[i] = t.scanMapped(ctx, mem.Range{Start: suspect.Start.Add(t.page), End: suspect.End}, true)
+	}
+	var dropped []int
+	var try func(from, left int, count, bytes int64) bool
+	try = func(from, left int, count, bytes int64) bool {
+		if left == 0 {
+			return t.addsUp(count, bytes)
+		}
+		for i := from; i < len(suspects); i++ {
+			if try(i+1, left-1, count-1+int64(len(covered[i])), bytes-int64(suspects[i].Size())+sizeOf(covered[i])) {
+				dropped = append(dropped, i)
+				return true
+			}
+		}
+		return false
+	}
+	for count := 0; count <= mostDropped && !try(0, count, int64(len(found)), sizeOf(found)); count++ { //nolint:revive // try fills in dropped
+	}
+	for _, i := range dropped {
+		at := slices.Index(found, suspects[i])
+		found = slices.Replace(found, at, at+1, covered[i]...)
+	}
+	return found
+}

@@ -1,127 +1,170 @@
-// Package browsertest drives the report's page in Chromium. It is a module of its own, so that corewalk
+// Package browsertest drives corewalk's pages in Chromium and Firefox. It is a module of its own, so that corewalk
 // does not depend on a browser driver.
 package browsertest
 
 import (
-	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
-	cdppage "github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/chromedp"
-
-	"corewalk/internal/testbed"
 )
 
-// startBrowser starts a headless Chromium that can reach no host.
-func startBrowser(t *testing.T) context.Context {
-	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testbed.Tool(t, "chromium", "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, stop := context.WithTimeout(context.Background(), 10*time.Minute)
-	ctx, release := chromedp.NewExecAllocator(ctx, options...)
-	ctx, quit := chromedp.NewContext(ctx)
-	t.Cleanup(func() { quit(); release(); stop() })
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatal(err)
+// waitLimit bounds each wait for a browser, on however busy a machine.
+const waitLimit = 3 * time.Minute
+
+// browser is a headless browser that can reach only the servers whose pages are opened in it.
+type browser struct {
+	name    string
+	network *network
+	newTab  func(*testing.T, *events) driver
+}
+
+// driver is what each browser does in its own way. Keys are those of package kb.
+type driver interface {
+	navigate(url string) error
+	// evaluate awaits a promise of a JSON text.
+	evaluate(promise string) (json.RawMessage, error)
+	typeKeys(keys string) error
+	control(key string) error
+	clickAt(x, y int) error
+	resize(width, height int) error
+	screenshot() ([]byte, error)
+}
+
+type suite map[string]func(*browser, *testing.T)
+
+// run runs the tests of suites in the browser, one after another.
+func (b *browser) run(t *testing.T, suites ...suite) {
+	for _, tests := range suites {
+		for _, name := range slices.Sorted(maps.Keys(tests)) {
+			t.Run(name, func(t *testing.T) { tests[name](b, t) })
+		}
 	}
-	return ctx
+}
+
+// events collects what a page must not do.
+type events struct {
+	// own is how the URL of each request must start.
+	own        string
+	mutex      sync.Mutex
+	complaints []string
+}
+
+func (e *events) complain(text string) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.complaints = append(e.complaints, text)
+}
+
+func (e *events) request(url string) {
+	if !strings.HasPrefix(url, e.own) && !strings.HasPrefix(url, "data:") {
+		e.complain("a request for " + url)
+	}
 }
 
 // tab is an open page.
 type tab struct {
 	*testing.T
-	ctx context.Context
+	driver
+	browser *browser
 }
 
-// open loads a file. The test fails if the page ever logs, throws, opens a dialog or asks for anything.
-func open(browser context.Context, t *testing.T, path string) tab {
+// open loads a URL or a path, which may end in a fragment. A server must listen on 127.0.0.1. The test fails if the page
+// ever logs, throws, opens a dialog or asks for anything but its file or its server.
+func open(browser *browser, t *testing.T, address string) tab {
 	t.Helper()
-	ctx, closeTab := chromedp.NewContext(browser)
-	var mu sync.Mutex
-	var complaints []string
-	requests, url := 0, "file://"+path
-	err := chromedp.Listen(ctx, func(event any) {
-		mu.Lock()
-		defer mu.Unlock()
-		switch event := event.(type) {
-		case *runtime.EventExceptionThrown:
-			complaints = append(complaints, event.ExceptionDetails.Exception.Description)
-		case *runtime.EventConsoleAPICalled:
-			complaints = append(complaints, "console."+string(event.Type))
-		case *log.EventEntryAdded:
-			complaints = append(complaints, event.Entry.Text)
-		case *cdppage.EventJavascriptDialogOpening:
-			complaints = append(complaints, "a dialog")
-			go closeTab()
-		case *network.EventRequestWillBeSent:
-			if requests++; event.Request.URL != url && event.Request.URL != "data:," {
-				complaints = append(complaints, "a request for "+event.Request.URL)
-			}
-		}
-	})
-	t.Cleanup(func() {
-		closeTab()
-		mu.Lock()
-		defer mu.Unlock()
-		if len(complaints) > 0 || requests == 0 { // the page's own request shows that events arrive
-			t.Errorf("after %d requests, the page complains of %q", requests, complaints)
-		}
-	})
-	if err != nil {
-		t.Fatal(err)
+	if filepath.IsAbs(address) {
+		address = "file://" + address
 	}
-	b := tab{t, ctx}
-	b.do(chromedp.EmulateViewport(wide, high), chromedp.Navigate(url))
+	parsed, err := url.Parse(address)
+	must(t, err)
+	seen := &events{own: "file://" + parsed.EscapedPath()}
+	if parsed.Scheme == "http" {
+		seen.own = "http://" + parsed.Host + "/"
+		browser.network.forward(t, netip.MustParseAddrPort(parsed.Host))
+	}
+	t.Cleanup(func() {
+		seen.mutex.Lock()
+		defer seen.mutex.Unlock()
+		if len(seen.complaints) > 0 {
+			t.Errorf("the page complains of %.500q", seen.complaints)
+		}
+	})
+	b := tab{t, browser.newTab(t, seen), browser}
+	must(t, b.resize(wide, high))
+	must(t, b.navigate(address))
 	return b
 }
 
-func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
-		b.Fatal(err)
-	}
+// quote returns a text as a literal of JavaScript.
+func quote(text string) string {
+	literal, _ := json.Marshal(text) // any string can be
+	return string(literal)
 }
 
-func evaluate[T any](b tab, expression string) T {
+// evaluate returns the value of an expression, which may be a promise.
+func evaluate[T any](b tab, expression string) (value T) {
 	b.Helper()
 	// A frame later, the page has handled the events that are still queued.
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](
-		"new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))).then(() => "+expression+")", chromedp.EvalAwaitPromise))
+	text, err := b.evaluate("new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))).then(() => " + expression + ").then((value) => JSON.stringify(value ?? null))")
+	if err == nil {
+		err = json.Unmarshal(text, &value)
+	}
 	if err != nil {
 		b.Fatalf("%s: %v", expression, err)
 	}
 	return value
 }
 
+// execute runs statements in the page.
+func (b tab) execute(statements string) {
+	b.Helper()
+	evaluate[any](b, "{"+statements+"}")
+}
+
 // texts returns the text of each visible element that a selector finds.
 func (b tab) texts(selector string) []string {
 	b.Helper()
-	return evaluate[[]string](b, "[...document.querySelectorAll("+strconv.Quote(selector)+")].filter((e) => e.checkVisibility()).map((e) => e.textContent)")
+	return evaluate[[]string](b, "[...document.querySelectorAll("+quote(selector)+")].filter((e) => e.checkVisibility()).map((e) => e.textContent)")
 }
 
 // shows checks that the elements of a selector hold these texts, in this order.
 func (b tab) shows(selector string, wanted ...string) {
+	b.Helper()
+	if err := b.lacks(selector, wanted); err != nil {
+		b.Fatal(err)
+	}
+}
+
+// awaits is shows for what a server has yet to send.
+func (b tab) awaits(selector string, wanted ...string) {
+	b.Helper()
+	for limit := time.Now().Add(waitLimit); b.lacks(selector, wanted) != nil && time.Now().Before(limit); {
+		time.Sleep(20 * time.Millisecond)
+	}
+	b.shows(selector, wanted...)
+}
+
+func (b tab) lacks(selector string, wanted []string) error {
 	b.Helper()
 	all := strings.Join(b.texts(selector), "\n")
 	rest := all
 	for _, want := range wanted {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {
-			b.Fatalf("%s lacks %q in its place:\n%.2000s", selector, want, all)
+			return fmt.Errorf("%s lacks %q in its place:\n%.2000s", selector, want, all)
 		}
 	}
+	return nil
 }
 
 // saysAllOf checks that the verdict has each word that triage prints, from its headline to its closing hint.
@@ -147,16 +190,64 @@ func (b tab) counts(selector string, want int) {
 func (b tab) press(selector, keys string) {
 	b.Helper()
 	if selector != "" {
-		evaluate[bool](b, "(document.querySelector("+strconv.Quote(selector)+").focus(), true)")
+		b.execute("document.querySelector(" + quote(selector) + ").focus()")
 	}
-	b.do(chromedp.KeyEvent(keys))
+	must(b.T, b.typeKeys(keys))
+}
+
+// click clicks the first visible element of a selector that holds a text. Nothing may cover it.
+func (b tab) click(selector, text string) {
+	b.Helper()
+	at := evaluate[[]int](b, `{
+		const target = [...document.querySelectorAll(`+quote(selector)+`)].find((e) => e.checkVisibility() && e.textContent.includes(`+quote(text)+`));
+		target?.scrollIntoView({ block: "nearest", inline: "nearest" });
+		const box = target?.getClientRects()[0];
+		const at = box && [box.left + box.width / 2, box.top + box.height / 2].map(Math.floor);
+		return at && target.contains(document.elementFromPoint(...at)) ? at : null;
+	}`)
+	if at == nil {
+		b.Fatalf("no %s with %q can be clicked, of %.200q", selector, text, b.texts(selector))
+	}
+	must(b.T, b.clickAt(at[0], at[1]))
+}
+
+// paste replaces what a field holds, by way of the clipboard.
+func (b tab) paste(selector, text string) {
+	b.Helper()
+	b.execute(`const field = document.querySelector(` + quote(selector) + `);
+		field.value = "x", field.focus(), field.select();
+		field.addEventListener("copy", (event) => (event.clipboardData.setData("text/plain", ` + quote(text) + `), event.preventDefault()), { once: true })`)
+	must(b.T, b.control("c"))
+	must(b.T, b.control("v"))
+}
+
+// clipboard returns the text that is on the clipboard.
+func (b tab) clipboard() string {
+	b.Helper()
+	b.execute(`document.body.appendChild(Object.assign(document.createElement("textarea"), { id: "pasted" })).focus({ preventScroll: true })`)
+	must(b.T, b.control("v"))
+	return evaluate[string](b, `{ const field = document.getElementById("pasted"); field.remove(); return field.value }`)
+}
+
+// travel goes Back or Forward by some steps, which must stay within the page.
+func (b tab) travel(steps int) {
+	b.Helper()
+	if !evaluate[bool](b, fmt.Sprintf(`new Promise((resolve) => {
+		addEventListener("popstate", () => resolve(true)), setTimeout(resolve, %d, false), history.go(%d) })`, (waitLimit/2).Milliseconds(), steps)) {
+		b.Fatalf("the history has no entry %d steps from here", steps)
+	}
+}
+
+func (b tab) url() string {
+	b.Helper()
+	return evaluate[string](b, "location.href")
 }
 
 func (b tab) search(query string) {
 	b.Helper()
-	evaluate[bool](b, `(document.activeElement.blur(), document.getElementById("search").value = "x", true)`)
+	b.execute(`document.activeElement.blur(), document.getElementById("search").value = "x"`)
 	b.press("", "/")
-	evaluate[bool](b, `(document.activeElement.select(), true)`)
+	b.execute("document.activeElement.select()")
 	b.press("", "\b"+query)
 }
 
@@ -169,12 +260,12 @@ func (b tab) look(name string) {
 	// Only what a scroller or a tile clips may reach past the window's edge.
 	const overflowing = `[...document.querySelectorAll("body *:not(.scroller *, .tile *, svg *)")]
 		.filter((e) => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1).map((e) => e.outerHTML.slice(0, 80))`
-	for _, width := range []int64{narrow, wide} {
-		b.do(chromedp.EmulateViewport(width, high))
+	for _, width := range []int{narrow, wide} {
+		must(b.T, b.resize(width, high))
 		if found := evaluate[[]string](b, overflowing); len(found) > 0 {
 			b.Errorf("in %d pixels there is no room for %q", width, found[:min(len(found), 5)])
 		}
-		b.photograph(name + "-" + strconv.FormatInt(width, 10))
+		b.photograph(name + "-" + b.browser.name + "-" + strconv.Itoa(width))
 	}
 }
 
@@ -185,23 +276,11 @@ func (b tab) photograph(name string) {
 	if folder == "" {
 		return
 	}
-	evaluate[bool](b, "(scrollTo(0, 0), true)")
-	for _, theme := range []string{"light", "dark"} {
-		b.prefer(theme)
-		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		if err == nil {
-			err = os.WriteFile(filepath.Join(folder, name+"-"+theme+".png"), picture, 0o644)
-		}
-		if err != nil {
-			b.Fatal(err)
-		}
+	for _, theme := range []string{"dark", "light"} {
+		b.execute("scrollTo(0, 0), document.documentElement.className = " + quote(theme))
+		picture, err := b.screenshot()
+		must(b.T, err)
+		must(b.T, os.WriteFile(filepath.Join(folder, name+"-"+theme+".png"), picture, 0o644))
 	}
-}
-
-func (b tab) prefer(theme string) {
-	b.Helper()
-	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}
-	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
-		b.Fatal(err)
-	}
+	b.execute(`document.documentElement.className = ""`)
 }

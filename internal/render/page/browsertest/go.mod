@@ -8,6 +8,7 @@ require (
 	corewalk v0.0.0
 	github.com/chromedp/cdproto v0.162.7
 	github.com/chromedp/chromedp v0.25.0
+	github.com/coder/websocket v1.8.17
 )
 
 require (

@@ -2,7 +2,6 @@ package browsertest
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,23 +14,36 @@ import (
 	"corewalk/internal/render/page"
 	"corewalk/internal/render/rendertest"
 	"corewalk/internal/report"
+	"corewalk/internal/testbed"
 )
 
+// inBoth holds the tests that both browsers run. Firefox runs the others only in the long form of the tests.
+var inBoth = suite{
+	"JVMCrash":    testJVMCrash,
+	"Deadlock":    testDeadlock,
+	"Leak":        testLeak,
+	"Keyboard":    testKeyboard,
+	"HostileText": testHostileText,
+	"Harness":     testHarness,
+}
+
+var inChromium = suite{
+	"MonoCrash":          testMonoCrash,
+	"Hang":               testHang,
+	"Busy":               testBusy,
+	"DominantSuspect":    testDominantSuspect,
+	"TenThousandThreads": testTenThousandThreads,
+}
+
 func TestInChromium(t *testing.T) {
-	browser := startBrowser(t)
-	for name, test := range map[string]func(context.Context, *testing.T){
-		"JVMCrash":           testJVMCrash,
-		"MonoCrash":          testMonoCrash,
-		"Deadlock":           testDeadlock,
-		"Hang":               testHang,
-		"Busy":               testBusy,
-		"DominantSuspect":    testDominantSuspect,
-		"Leak":               testLeak,
-		"Keyboard":           testKeyboard,
-		"HostileText":        testHostileText,
-		"TenThousandThreads": testTenThousandThreads,
-	} {
-		t.Run(name, func(t *testing.T) { test(browser, t) })
+	startChromium(t).run(t, inBoth, inChromium, suite{"Theme": testTheme})
+}
+
+func TestInFirefox(t *testing.T) {
+	firefox := startFirefox(t)
+	firefox.run(t, inBoth)
+	if testbed.Thorough() {
+		firefox.run(t, inChromium)
 	}
 }
 
@@ -52,7 +64,7 @@ func written(t *testing.T, answer *report.Page) string {
 	return path
 }
 
-func testKeyboard(browser context.Context, t *testing.T) {
+func testKeyboard(browser *browser, t *testing.T) {
 	b := open(browser, t, written(t, samplePage()))
 	b.look("sample")
 	b.counts("#groups .frame", 0)
@@ -78,11 +90,14 @@ func testKeyboard(browser context.Context, t *testing.T) {
 	b.counts(".cell", 13) // the root, and the crashed thread's frames
 	b.press("", kb.Escape)
 	b.counts(".cell", cells)
+}
 
+func testTheme(browser *browser, t *testing.T) {
+	b := open(browser, t, written(t, samplePage()))
 	const background = "getComputedStyle(document.body).backgroundColor"
-	b.prefer("light")
+	must(t, b.driver.(chromiumTab).prefer("light"))
 	light := evaluate[string](b, background)
-	b.prefer("dark")
+	must(t, b.driver.(chromiumTab).prefer("dark"))
 	dark := evaluate[string](b, background)
 	b.press("#theme", kb.Enter)
 	if switched := evaluate[string](b, background); dark == light || switched != light {
@@ -90,14 +105,14 @@ func testKeyboard(browser context.Context, t *testing.T) {
 	}
 }
 
-func testBusy(browser context.Context, t *testing.T) {
+func testBusy(browser *browser, t *testing.T) {
 	b := open(browser, t, written(t, &report.Page{Triage: rendertest.Busy(), Modules: &report.Modules{}}))
 	b.look("busy")
 	b.counts("#verdict.tone-warning", 1)
 	b.shows("#evidence", "Using the most CPU now", "97%", "Parser.term (Parser.java:30)", "2%", "97% CPU", "Parser.sum", "Other threads")
 }
 
-func testDominantSuspect(browser context.Context, t *testing.T) {
+func testDominantSuspect(browser *browser, t *testing.T) {
 	page := &report.Page{Triage: rendertest.Busy(), Modules: &report.Modules{}, Leaks: &report.HeapLeaks{Reachable: report.Amount{Count: 10, Bytes: 1000}}}
 	page.Triage.Verdict.Health = model.HealthGood
 	page.Leaks.Suspects = []report.Suspect{{Display: "Registry", Count: 1, Retained: 400, Objects: 4, DisplayPath: []string{"static Server.APPS", rendertest.Hostile},
@@ -117,7 +132,7 @@ func testDominantSuspect(browser context.Context, t *testing.T) {
 	open(browser, t, written(t, page)).shows(".advice", "corewalk heap leaks")
 }
 
-func testHostileText(browser context.Context, t *testing.T) {
+func testHostileText(browser *browser, t *testing.T) {
 	const hostile = `</script><img src=x onerror=alert(1)>"'<!--`
 	page := samplePage()
 	triage := page.Triage
@@ -138,7 +153,7 @@ func testHostileText(browser context.Context, t *testing.T) {
 }
 
 // testTenThousandThreads bounds what makes a page slow: its bytes and its elements.
-func testTenThousandThreads(browser context.Context, t *testing.T) {
+func testTenThousandThreads(browser *browser, t *testing.T) {
 	page := samplePage()
 	original := page.Triage.Threads[1]
 	for i := range 10_000 {

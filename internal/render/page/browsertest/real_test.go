@@ -1,7 +1,6 @@
 package browsertest
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -13,7 +12,7 @@ import (
 )
 
 // reportOf runs the report command, and opens its page.
-func reportOf(browser context.Context, t *testing.T, args ...string) tab {
+func reportOf(browser *browser, t *testing.T, args ...string) tab {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
 	if result := testbed.Run(t, append([]string{"report", "-o", path}, args...)...); result.ExitCode != 0 {
@@ -22,7 +21,7 @@ func reportOf(browser context.Context, t *testing.T, args ...string) tab {
 	return open(browser, t, path)
 }
 
-func testJVMCrash(browser context.Context, t *testing.T) {
+func testJVMCrash(browser *browser, t *testing.T) {
 	b := reportOf(browser, t, testbed.JDK(t, "17").Crash(t, testbed.Scenario{Dir: "java/demo", Flags: []string{"-Xbatch"}}).Path)
 	b.look("crash")
 	b.shows(".headline, h1, .fault", "Crashed", "null write in record_payment, called from Shop.checkout", "write to 0x10")
@@ -36,7 +35,7 @@ func testJVMCrash(browser context.Context, t *testing.T) {
 	b.shows("#matches, #groups .at-fault", "1 thread in 1 group", "record_payment")
 }
 
-func testMonoCrash(browser context.Context, t *testing.T) {
+func testMonoCrash(browser *browser, t *testing.T) {
 	hello := testbed.Scenario{Dir: "csharp/hello", Args: []string{"crash"}}
 	b := reportOf(browser, t, testbed.Mono(t, "6.8").Crash(t, hello).Path)
 	b.look("mono")
@@ -46,7 +45,7 @@ func testMonoCrash(browser context.Context, t *testing.T) {
 	b.shows("#matches, .members", "1 thread in 1 group", "main thread")
 }
 
-func testDeadlock(browser context.Context, t *testing.T) {
+func testDeadlock(browser *browser, t *testing.T) {
 	const oddName = `"</script><img src=x onerror=alert(1)>"`
 	bank := testbed.Scenario{Dir: "java/incident", NoThreadDump: true}
 	core := testbed.JDK(t, "21").Idle(t, bank).Path
@@ -72,7 +71,7 @@ func testDeadlock(browser context.Context, t *testing.T) {
 }
 
 // testHang is of a process that has neither crashed nor deadlocked.
-func testHang(browser context.Context, t *testing.T) {
+func testHang(browser *browser, t *testing.T) {
 	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/jam", NoThreadDump: true}).Path
 	b := reportOf(browser, t, core)
 	b.look("hang")
@@ -101,7 +100,7 @@ func testHang(browser context.Context, t *testing.T) {
 	b.shows("#matches, .hit", "21 threads in 2 groups", "holds", "waits for")
 }
 
-func testLeak(browser context.Context, t *testing.T) {
+func testLeak(browser *browser, t *testing.T) {
 	core := testbed.JDK(t, "21").Idle(t, testbed.Scenario{Dir: "java/incident", NoThreadDump: true})
 	b := reportOf(browser, t, core.Path, "--heap")
 	b.look("leak")

@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"mem", "outfile"},
 	{"arch"},
 	{"model"},
-	{"cil"},
+	{"cil", "cgroup"},
 	{"lang", "native"},
 	{"locate", "filekind", "hprof"},
 	{"process"},

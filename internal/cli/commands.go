@@ -16,6 +16,7 @@ func commands() []*cobra.Command {
 		modulesCommand(),
 		vmCommand(),
 		heapCommand(),
+		memoryCommand(),
 		groupCommand(),
 
 		// Files made from a target.

@@ -75,6 +75,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"Methods":       {{"methods", hung, "--lines"}, {"methods", hung, "no such method"}},
 		"LoadedClasses": {{"class", hung, "Bank"}, {"class", hung, "java.util.HashMap", "--force", "-o", t.TempDir()}},
 		"RuntimeState":  {{"vm", hung, "--properties"}, {"vm", crashed}, {"vm", monoCrash.Path}},
+		"Memory":        each("memory"),
 		"HeapClasses":   {{"heap", "classes", hung}},
 		"HeapLeaks":     {{"heap", "leaks", hung}},
 		"HeapPath":      {{"heap", "path", hung, "Bank$Receipt"}},

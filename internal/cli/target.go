@@ -22,6 +22,7 @@ type targetFlags struct {
 	pid       int
 	files     process.Options
 	forStacks bool
+	forMemory bool
 	still     bool
 	memory    memorySize
 }
@@ -74,7 +75,7 @@ func (f *targetFlags) operands(args []string) []string {
 
 // source reads TARGET, the first of args. An existing file wins over a process id.
 func (f *targetFlags) source(args []string) (source.Spec, error) {
-	source := source.Spec{PID: f.pid, Files: f.files, ForStacks: f.forStacks, Still: f.still, Memory: f.memory.bytes}
+	source := source.Spec{PID: f.pid, Files: f.files, ForStacks: f.forStacks, ForMemory: f.forMemory, Still: f.still, Memory: f.memory.bytes}
 	if err := f.checkFolders(); err != nil || f.pid != 0 {
 		return source, err
 	}
@@ -138,6 +139,8 @@ type question[T report.Answer] struct {
 	formats  []format[T]
 	// showsStacks is set if the answer names every frame.
 	showsStacks bool
+	// measures is set if the answer is about resident memory.
+	measures bool
 	// buildsGraph is set if the answer may take the graph of the heap.
 	buildsGraph bool
 	// explores is set if the answer takes an inspect.Explorer.
@@ -150,7 +153,7 @@ func (q question[T]) bind(cmd *cobra.Command) *cobra.Command {
 		q.operands = noOperands
 	}
 	flags, output := addTarget(cmd, q.operands), addFormat(cmd, q.asText, q.formats...)
-	flags.forStacks, flags.still = q.showsStacks, q.explores
+	flags.forStacks, flags.forMemory, flags.still = q.showsStacks, q.measures, q.explores
 	if q.buildsGraph {
 		flags.addMemory(cmd)
 	}

@@ -43,7 +43,7 @@ func openCaptured(ctx context.Context, spec source.Spec) (source.Source, error) 
 }
 
 func capture(ctx context.Context, pid int, file *os.File, progress model.Progress) (live.Captured, error) {
-	running, err := live.Open(pid, process.Options{Progress: progress})
+	running, err := live.OpenToMeasure(pid, process.Options{Progress: progress})
 	if err != nil {
 		return live.Captured{}, err
 	}

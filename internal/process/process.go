@@ -39,6 +39,8 @@ type Process struct {
 	Started time.Time
 	// Resident is the bytes that were in RAM at Time. It is zero for a core that corewalk did not write.
 	Resident int64
+	// Residency finds out which pages are in memory. It is nil for a pack. It belongs outside a pause.
+	Residency func() (model.Residency, error)
 	// NotForked says that the process is known to have started its program itself, and so has no memory of a parent's.
 	NotForked bool
 	// ByDebugger says that a debugger wrote the core. It sees a signal before any handler does.

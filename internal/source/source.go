@@ -22,6 +22,8 @@ type Spec struct {
 	Files locate.Options
 	// ForStacks says that the question will name every frame, so that work on that can start early.
 	ForStacks bool
+	// ForMemory says that the question is Memory, whose figures must be taken before anything is read.
+	ForMemory bool
 	// Still has a running process copied, and read from that private copy. Browse and OpenHeap need it.
 	Still bool
 	// Memory, unless zero, is the most bytes of memory that the analysis of a heap should take.
@@ -60,6 +62,9 @@ type Source interface {
 	Classes(ctx context.Context, wanted func(name string) bool) ([]model.ClassCopy, []model.Gap, error)
 	// State leaves out what is apt to hold passwords, unless private is set.
 	State(ctx context.Context, private bool) (model.RuntimeState, []model.Gap, error)
+
+	// Memory lends the evidence of where the resident memory is. A running process is paused while account runs.
+	Memory(ctx context.Context, account func(*model.MemoryMap)) ([]model.Gap, error)
 
 	// Heap lends the heap to walk. With onePass set, nothing of it is needed afterwards, which saves memory.
 	Heap(ctx context.Context, onePass bool, walk func(heap.Heap) error) (HeapGaps, error)

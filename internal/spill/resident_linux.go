@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"corewalk/internal/cgroup"
 	"corewalk/internal/guard"
 	"corewalk/internal/mem/filemap"
 )
@@ -38,7 +39,7 @@ func (s *Space) trim() {
 	level := max(s.limit/2, s.limit-margin)
 	// The target's pages go first, since it is read in order.
 	for _, unmap := range []func(){filemap.UnmapPages, s.unmapFilePages} {
-		if status := readCounters(s.root, "proc/self/status"); status["VmRSS"] > level {
+		if status := cgroup.Counters(s.root, "proc/self/status"); status["VmRSS"] > level {
 			unmap()
 		}
 	}

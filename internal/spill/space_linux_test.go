@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"corewalk/internal/cgroup"
 	"corewalk/internal/guard"
 )
 
@@ -153,7 +154,7 @@ func TestTrimUnmapsFilesAndKeepsTheirData(t *testing.T) {
 		maps, _ := os.ReadFile("/proc/self/smaps")
 		_, own, _ := strings.Cut(string(maps), fmt.Sprintf("\n%x-", addressOf(array)))
 		own, _, _ = strings.Cut(own, "Pss:")
-		return readCounters(fstest.MapFS{"own": {Data: []byte(own)}}, "own")["Rss"]
+		return cgroup.Counters(fstest.MapFS{"own": {Data: []byte(own)}}, "own")["Rss"]
 	}
 	before := resident()
 	space.trim()

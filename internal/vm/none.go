@@ -58,6 +58,8 @@ func (n none) DumpHeap(context.Context, HeapRequest, io.Writer) (*heap.Dump, err
 	return nil, n.why
 }
 
+func (none) Memory(mem.Ranges) model.RuntimeMemory { return model.RuntimeMemory{} }
+
 func (none) Program() model.Program                                    { return model.Program{} }
 func (none) Date() time.Time                                           { return time.Time{} }
 func (n none) State(bool) (model.RuntimeState, error)                  { return model.RuntimeState{}, n.why }

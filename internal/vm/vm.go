@@ -53,6 +53,7 @@ type Snapshot interface {
 	CodeReader
 	HeapReader
 	StateReader
+	MemoryReader
 }
 
 // Stack is a walked thread.
@@ -148,6 +149,13 @@ type StateReader interface {
 	Date() time.Time
 	// State fills in all but the Program. Unless private is set, it leaves out what is apt to hold passwords.
 	State(private bool) (model.RuntimeState, error)
+}
+
+// MemoryReader knows what the runtime uses memory for.
+type MemoryReader interface {
+	// Memory lists the runtime's regions, but for stacks and what it takes from malloc unmarked. Inferred ones are
+	// looked for only in the resident pages. What can't be found is among the gaps.
+	Memory(resident mem.Ranges) model.RuntimeMemory
 }
 
 // LockReader tells who holds and awaits what.

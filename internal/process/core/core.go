@@ -124,6 +124,7 @@ func load(file *input.File, options process.Options) (*process.Process, error) {
 		Written: cmp.Or(file.Written, time.Now()),
 		Symbols: symbols,
 	})
+	p.Residency = (&residencyReader{p, file, layout, notes}).read
 	useOwnTIDs(p, notes.threads)
 	if notes.files != nil {
 		p.FindModules()

@@ -20,6 +20,8 @@ type region struct {
 	data     []byte
 	savedEnd mem.Addr
 	uncopied bool
+	// offset is that of data in the file.
+	offset uint64
 }
 
 // layout is a core's address space: its segments joined with its list of mapped files.
@@ -54,7 +56,7 @@ func newLayout(data []byte, segments []elfimage.Segment, files []process.Mapping
 			continue
 		}
 		l.mappings = append(l.mappings, mapping)
-		l.regions = append(l.regions, region{Range: segment.Range, data: surviving(data, segment), savedEnd: segment.Start + mem.Addr(segment.FileSize)})
+		l.regions = append(l.regions, region{Range: segment.Range, data: surviving(data, segment), savedEnd: segment.Start + mem.Addr(segment.FileSize), offset: segment.Offset})
 	}
 	for _, file := range files {
 		l.addUndescribed(file, file.End)

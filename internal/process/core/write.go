@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/native/elfimage"
 	"corewalk/internal/process"
 )
@@ -27,6 +28,8 @@ type captureNote struct {
 	Resident  int64            `json:"resident,omitempty"`
 	NotForked bool             `json:"not_forked,omitempty"`
 	Threads   []capturedThread `json:"threads"`
+	// Memory is left unread until it is asked for, since it can be long. Early captures lack it.
+	Memory json.RawMessage `json:"memory,omitempty"`
 }
 
 type capturedThread struct {
@@ -46,6 +49,8 @@ type Dump struct {
 	Auxv     []byte
 	Threads  []DumpedThread
 	Segments []DumpedSegment
+	// Residency may be nil.
+	Residency *model.Residency
 }
 
 // DumpedThread is a thread with its register sets as the kernel gives them.
@@ -142,7 +147,7 @@ func (s *DumpedSegment) flags() (flags elf.ProgFlag) {
 func (d *Dump) notes() []byte {
 	e, p := d.encoder(), d.Process
 	e.note("CORE", elf.NT_PRPSINFO, d.processInfo())
-	own := captureNote{Time: p.Time, Started: p.Started, Resident: p.Resident, NotForked: p.NotForked}
+	own := captureNote{Time: p.Time, Started: p.Started, Resident: p.Resident, NotForked: p.NotForked, Memory: encodeResidency(d.Residency)}
 	for _, t := range d.Threads {
 		captured := capturedThread{TID: t.TID, Name: t.Name}
 		switch {

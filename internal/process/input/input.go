@@ -25,6 +25,8 @@ type File struct {
 	Name string
 	// Written is the time of the file that the user gave, or zero for a pipe.
 	Written time.Time
+	// path is empty unless Data is that file's own bytes.
+	path string
 	// layers names the wrappings, and broken says how unpacking them ended, if not well.
 	layers []string
 	broken error
@@ -90,7 +92,7 @@ func open(name string, limit Limit, progress model.Progress) (*File, error) {
 		return nil, unreadable(err)
 	}
 	if !unpack.IsWrapped(mapped.Data) {
-		plain := &File{File: mapped, Written: info.ModTime()}
+		plain := &File{File: mapped, Written: info.ModTime(), path: name}
 		if most, err := limit(plain.Head()); most > 0 || err != nil { // a reader states its own limit for what needs no unpacking
 			return plain, nil
 		}

@@ -33,22 +33,23 @@ func Capture(ctx context.Context, p *process.Process, file *os.File, progress mo
 		return Captured{}, errors.New("only a running process can be captured")
 	}
 	c := &capture{target: t, file: file, progress: progress, dump: core.Dump{Header: t.header, Process: t.process, Auxv: t.auxv}}
-	pagemap, err := os.Open(t.proc.path("pagemap"))
-	if err != nil {
+	var err error
+	if c.survey, err = t.newSurvey(); err != nil {
 		return Captured{}, t.explain(err)
 	}
-	defer pagemap.Close()
+	defer c.survey.pagemap.Close()
 	if c.memory, err = os.Open(t.proc.path("mem")); err != nil {
 		return Captured{}, t.explain(err)
 	}
 	defer c.memory.Close()
-	c.survey = &survey{target: t, pagemap: pagemap, entries: make([]byte, 1<<18)}
+	residency, unmeasured := t.residencyOfFiles()
+	c.dump.Residency = &residency
 	var result Captured
 	err = t.pause(func(tasks []*task) error {
 		if err := accept(threadsOf(tasks)); err != nil {
 			return err
 		}
-		if err := c.plan(tasks); err != nil {
+		if err := c.plan(tasks, unmeasured); err != nil {
 			return t.explain(err)
 		}
 		return c.copyAll(ctx, c.changing)
@@ -95,15 +96,17 @@ type piece struct {
 }
 
 // plan lays out the core of the paused process.
-func (c *capture) plan(tasks []*task) error {
+func (c *capture) plan(tasks []*task, unmeasured func(area) bool) error {
 	for _, t := range tasks {
 		c.dump.Threads = append(c.dump.Threads, core.DumpedThread{Thread: t.Thread, Regset: t.regset, FloatRegset: t.floatRegset})
 	}
-	smaps, err := c.proc.read("smaps")
+	areas, err := c.survey.areas()
 	if err != nil {
 		return err
 	}
-	areas := parseAreas(string(smaps))
+	if err := c.survey.measure(c.dump.Residency, areas, unmeasured); err != nil {
+		return err
+	}
 	for _, area := range areas {
 		c.dump.Segments = append(c.dump.Segments, core.DumpedSegment{Mapping: area.Mapping})
 	}

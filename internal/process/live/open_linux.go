@@ -31,10 +31,22 @@ type target struct {
 	// mapsRead is when the mappings were last read, and mappedTasks the threads that existed by then.
 	mapsRead    time.Time
 	mappedTasks map[int]bool
+	// files is the residency of the mapped files before corewalk read any, or nil.
+	files *model.Residency
 }
 
 // Open prepares to read the process. It does not stop it: only Pause does.
 func Open(pid int, options process.Options) (*process.Process, error) {
+	return open(pid, options, false)
+}
+
+// OpenToMeasure is Open for a process whose Residency will be asked for, or captured. Reading a mapped file makes
+// its pages resident, so it first notes which ones are.
+func OpenToMeasure(pid int, options process.Options) (*process.Process, error) {
+	return open(pid, options, true)
+}
+
+func open(pid int, options process.Options, measure bool) (*process.Process, error) {
 	proc, status, err := findProcess(pid)
 	if err != nil {
 		return nil, err
@@ -42,7 +54,7 @@ func Open(pid int, options process.Options) (*process.Process, error) {
 	t := &target{proc: proc, namespaced: status.ownID != proc.pid, finder: locate.New(options, proc.path("root"))}
 	t.process = &process.Process{
 		Kind: model.TargetProcess, PID: proc.pid, OwnPID: status.ownID, OS: "linux",
-		Time: time.Now(), Started: proc.started(), Backend: t,
+		Time: time.Now(), Started: proc.started(), Backend: t, Residency: t.residency,
 	}
 	if stat, err := proc.stat(proc.reader); err == nil {
 		t.process.Stopped = stat.state == 'T'
@@ -58,7 +70,13 @@ func Open(pid int, options process.Options) (*process.Process, error) {
 		return nil, proc.explain(err)
 	}
 	t.pages = newPages(space, t.process)
-	if err := t.load(); err != nil {
+	if measure {
+		err = t.measureFiles()
+	}
+	if err == nil {
+		err = t.load()
+	}
+	if err != nil {
 		defer t.process.Close()
 		return nil, t.explain(err)
 	}

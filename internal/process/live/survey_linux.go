@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -31,13 +32,28 @@ type area struct {
 	own bool
 	// excluded is for device memory, and for what the process has asked to keep out of cores.
 	excluded bool
+	// resident leaves out hugeTLB. Of it, sharedResident is also mapped elsewhere.
+	resident, sharedResident, hugeTLB, swap mem.Offset
 }
 
-// survey decides what a core needs of a paused process.
+// survey reads which pages a process has at one time, and decides what a core needs of them.
 type survey struct {
 	*target
 	pagemap *os.File
 	entries []byte
+	// pages is by the start of the area.
+	pages map[mem.Addr]areaPages
+}
+
+// newSurvey returns a survey whose page map the caller must close.
+func (t *target) newSurvey() (*survey, error) {
+	pagemap, err := os.Open(t.proc.path("pagemap"))
+	return &survey{target: t, pagemap: pagemap, entries: make([]byte, 1<<18), pages: map[mem.Addr]areaPages{}}, err
+}
+
+func (s *survey) areas() ([]area, error) {
+	smaps, err := s.proc.read("smaps")
+	return parseAreas(string(smaps)), err
 }
 
 func parseAreas(smaps string) []area {
@@ -54,8 +70,18 @@ func parseAreas(smaps string) []area {
 		}
 		a := &areas[len(areas)-1]
 		switch key, value, _ := strings.Cut(line, ":"); key {
-		case "Anonymous", "Swap", "Private_Hugetlb", "Shared_Hugetlb":
-			a.own = a.own || strings.TrimSpace(value) != "0 kB"
+		case "Rss":
+			a.resident = kilobytes(value)
+		case "Shared_Clean", "Shared_Dirty":
+			a.sharedResident += kilobytes(value)
+		case "Anonymous":
+			a.own = a.own || kilobytes(value) > 0
+		case "Swap":
+			a.swap = kilobytes(value)
+			a.own = a.own || a.swap > 0
+		case "Private_Hugetlb", "Shared_Hugetlb":
+			a.hugeTLB += kilobytes(value)
+			a.own = a.own || a.hugeTLB > 0
 		case "VmFlags":
 			flags := strings.Fields(value)
 			a.shared = slices.Contains(flags, "ms")
@@ -63,6 +89,12 @@ func parseAreas(smaps string) []area {
 		}
 	}
 	return areas
+}
+
+// kilobytes reads a value such as "  12 kB".
+func kilobytes(value string) mem.Offset {
+	number, _ := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(value), " kB"), 10, 64)
+	return mem.Offset(number << 10)
 }
 
 // content says how much of an area goes into the core, and which parts must be read. The rest is zero.
@@ -79,8 +111,8 @@ func (s *survey) content(a area) (content, error) {
 	case a.Contains(s.process.Auxv[process.AuxVDSO]):
 		return whole, nil
 	case a.Path == "" && !a.shared:
-		touched, err := s.touched(a)
-		return content{saved: a.Size(), changing: touched}, err
+		pages, err := s.pagesOf(a)
+		return content{saved: a.Size(), changing: mem.Union(pages.present, pages.swapped, pages.guards)}, err
 	case a.shared && (a.Deleted || a.Path == "" || strings.HasPrefix(a.Path, posixSharedMemory)): // memory that only looks like a file
 		return content{saved: a.Size(), changing: s.allocated(a)}, nil
 	case a.shared && a.Size() > largestSharedFile:
@@ -102,9 +134,10 @@ func (s *survey) content(a area) (content, error) {
 type pageEntry uint64
 
 const (
-	pagePresent pageEntry = 1 << 63
-	pageSwapped pageEntry = 1 << 62
-	pageGuard   pageEntry = 1 << 58
+	pagePresent   pageEntry = 1 << 63
+	pageSwapped   pageEntry = 1 << 62
+	pageGuard     pageEntry = 1 << 58
+	pageExclusive pageEntry = 1 << 56
 
 	entrySize = 8
 )
@@ -116,27 +149,53 @@ func (s *survey) entryAt(addr mem.Addr) pageEntry {
 	return pageEntry(binary.NativeEndian.Uint64(entry[:]))
 }
 
-// touched returns the pages of an anonymous area that are in memory or in swap, or that are guards.
-func (s *survey) touched(a area) ([]mem.Range, error) {
-	var ranges []mem.Range
+// areaPages is what the page map says of an area.
+type areaPages struct {
+	present, swapped, guards mem.Ranges
+	// notExclusive has the present pages that may also be mapped elsewhere.
+	notExclusive mem.Ranges
+}
+
+// pagesOf reads the page map, which touches no page. It remembers the answer.
+func (s *survey) pagesOf(a area) (areaPages, error) {
+	pages, known := s.pages[a.Start]
+	if known || !a.own && a.resident == 0 {
+		return pages, nil
+	}
 	page := mem.Addr(os.Getpagesize())
-	for addr := a.Start; a.own && addr < a.End; {
+	for addr := a.Start; addr < a.End; {
 		entries := s.entries[:min(mem.Addr(len(s.entries)), (a.End-addr)/page*entrySize)]
 		if _, err := s.pagemap.ReadAt(entries, int64(addr/page*entrySize)); err != nil {
-			return nil, err
+			return pages, err
 		}
-		for ; len(entries) > 0; entries, addr = entries[entrySize:], addr+page {
-			if pageEntry(binary.NativeEndian.Uint64(entries))&(pagePresent|pageSwapped|pageGuard) == 0 {
-				continue
+		for len(entries) > 0 {
+			entry, run := leadingRun(entries)
+			r := mem.Range{Start: addr, End: addr + mem.Addr(run)*page}
+			switch {
+			case entry&pagePresent != 0:
+				if pages.present = pages.present.Append(r); entry&pageExclusive == 0 {
+					pages.notExclusive = pages.notExclusive.Append(r)
+				}
+			case entry&pageGuard != 0 || entry&pageSwapped != 0 && a.swap == 0:
+				pages.guards = pages.guards.Append(r)
+			case entry&pageSwapped != 0:
+				pages.swapped = pages.swapped.Append(r)
 			}
-			if last := len(ranges) - 1; last >= 0 && ranges[last].End == addr {
-				ranges[last].End += page
-			} else {
-				ranges = append(ranges, mem.Range{Start: addr, End: addr + page})
-			}
+			entries, addr = entries[run*entrySize:], r.End
 		}
 	}
-	return ranges, nil
+	s.pages[a.Start] = pages
+	return pages, nil
+}
+
+// leadingRun returns the flags of the first entry, and how many in a row have them.
+func leadingRun(entries []byte) (flags pageEntry, run int) {
+	const mask = pagePresent | pageSwapped | pageGuard | pageExclusive
+	flags = pageEntry(binary.NativeEndian.Uint64(entries)) & mask
+	for ; len(entries) >= entrySize && pageEntry(binary.NativeEndian.Uint64(entries))&mask == flags; entries = entries[entrySize:] {
+		run++
+	}
+	return flags, run
 }
 
 // allocated returns the parts of shared memory that exist, since reading the others would create

@@ -62,6 +62,11 @@ func (s *Source) Classes(context.Context, func(string) bool) ([]model.ClassCopy,
 	return nil, nil, s.lacks("the loaded classes")
 }
 
+// Memory implements source.Source.
+func (s *Source) Memory(context.Context, func(*model.MemoryMap)) ([]model.Gap, error) {
+	return nil, s.lacks("the pages that were in memory")
+}
+
 // Heap implements source.Source.
 func (s *Source) Heap(context.Context, bool, func(heap.Heap) error) (source.HeapGaps, error) {
 	return source.HeapGaps{}, s.lacks("the heap")

@@ -43,6 +43,11 @@ func (s *Source) State(ctx context.Context, private bool) (state model.RuntimeSt
 	return state, s.gapsWith(values.Gaps.List()), nil
 }
 
+// Memory implements source.Source.
+func (s *Source) Memory(context.Context, func(*model.MemoryMap)) ([]model.Gap, error) {
+	return nil, model.Unsupported("a heap dump does not have the memory outside the heap", "use the running process, or a core from `corewalk capture`")
+}
+
 // gapsWith returns what is lost of the file itself, and then the gaps of an answer.
 func (s *Source) gapsWith(gaps []model.Gap) []model.Gap {
 	return slices.Concat(s.file.Gaps("dump"), s.dump.Gaps, gaps)

@@ -36,7 +36,11 @@ func Format() source.Format { return source.Format{Limit: core.Limit, Open: open
 // Attach opens a running process, and does not pause it.
 func Attach(spec source.Spec) (source.Source, error) {
 	spec.Files.Progress = spec.Progress
-	p, err := live.Open(spec.PID, spec.Files)
+	open := live.Open
+	if spec.ForMemory {
+		open = live.OpenToMeasure
+	}
+	p, err := open(spec.PID, spec.Files)
 	if err != nil {
 		return nil, err
 	}

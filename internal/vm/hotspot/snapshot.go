@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/vm/hotspot/corruption"
 	"corewalk/internal/vm/hotspot/crash"
 	"corewalk/internal/vm/hotspot/finalizers"
+	"corewalk/internal/vm/hotspot/footprint"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/javaheap"
 	"corewalk/internal/vm/hotspot/listing"
@@ -37,6 +38,7 @@ type snapshot struct {
 	vm.CodeReader
 	vm.HeapReader
 	vm.StateReader
+	vm.MemoryReader
 }
 
 // lockReader joins the locks of Java code with the waits inside the VM.
@@ -93,6 +95,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 			},
 			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
 		},
+		MemoryReader:  &footprint.Reader{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Collector: collector, CollectorErr: collectorErr, Gaps: gaps},
 		PoolReader:    &pools.Reader{Objects: objects, Frames: frames, Threads: list},
 		BacklogReader: &finalizers.Reader{Objects: objects, Threads: list},
 		ValueReader: &valueReader{

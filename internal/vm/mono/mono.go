@@ -147,6 +147,7 @@ type snapshot struct {
 	vm.CodeReader
 	vm.HeapReader
 	vm.StateReader
+	vm.MemoryReader
 }
 
 // Snapshot implements vm.Runtime.
@@ -166,8 +167,9 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 			engine: e, memory: e.Memory, loader: l, roots: rt.roots, threads: list, unwinder: unwinder, sgen: heap.Spaces, gaps: gaps,
 			objects: newObjects(l), variables: map[*callstack.Site][]variable{},
 		},
-		CodeReader:  codeReader{l, codeMap},
-		HeapReader:  heap,
-		StateReader: &stateReader{rt, l, heap.Spaces},
+		MemoryReader: vm.None(nil).Snapshot(nil, nil),
+		CodeReader:   codeReader{l, codeMap},
+		HeapReader:   heap,
+		StateReader:  &stateReader{rt, l, heap.Spaces},
 	}
 }

@@ -110,6 +110,15 @@ func (l *Layout) readHeaps() error {
 	return r.Err()
 }
 
+// Reserved returns the addresses of the code heaps, and of their maps.
+func (l *Layout) Reserved() (ranges []mem.Range) {
+	for _, h := range l.heaps {
+		segmentMap := mem.Range{Start: h.segmentMap, End: h.segmentMap.Add(h.reserved.Size() >> h.segmentShift).AlignUp(4096)}
+		ranges = append(ranges, h.reserved, segmentMap)
+	}
+	return ranges
+}
+
 // Contains reports whether addr lies in the space reserved for generated code.
 func (l *Layout) Contains(addr mem.Addr) bool { return l.heapAt(addr) != nil }
 

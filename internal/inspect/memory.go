@@ -1,0 +1,32 @@
+package inspect
+
+import (
+	"context"
+
+	"corewalk/internal/analysis/memory"
+	"corewalk/internal/model"
+	"corewalk/internal/report"
+)
+
+// Memory says where the resident memory went. A running process should have been opened ForMemory.
+func (t *Target) Memory(ctx context.Context) (*report.Memory, error) {
+	var account *memory.Account
+	gaps, err := t.source.Memory(ctx, func(evidence *model.MemoryMap) { account = memory.Of(evidence) })
+	if err != nil {
+		return nil, withFix(err)
+	}
+	return &report.Memory{Header: report.NewHeader(gaps, account.Gaps), Target: t.info(), Memory: memoryReport(account)}, nil
+}
+
+func memoryReport(account *memory.Account) report.MemoryAccount {
+	return report.MemoryAccount{
+		Summary: account.Summary, Cause: account.Cause, Resident: account.Resident, Basis: account.Basis, Swap: account.Swap,
+		HugeTLB: account.HugeTLB, Cgroup: (*report.Cgroup)(account.Cgroup),
+		Parts: report.Each(account.Parts, func(part memory.Part) report.MemoryPart {
+			return report.MemoryPart{
+				Kind: part.Kind, Resident: part.Resident, Swap: part.Swap, Title: part.Title, Facts: part.Facts, Next: part.Next,
+				Items: report.Each(part.Items, func(item memory.Item) report.MemoryItem { return report.MemoryItem(item) }),
+			}
+		}),
+	}
+}

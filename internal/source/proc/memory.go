@@ -1,0 +1,74 @@
+package proc
+
+import (
+	"context"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+	"corewalk/internal/process"
+	"corewalk/internal/vm"
+	"corewalk/internal/vm/libc"
+)
+
+// Memory implements source.Source.
+func (s *Source) Memory(ctx context.Context, account func(*model.MemoryMap)) ([]model.Gap, error) {
+	p := s.process
+	if p.Residency == nil {
+		return nil, model.Unsupported("a pack holds only the memory that its stacks need", "use the running process, or a core from `corewalk capture`")
+	}
+	residency, err := p.Residency()
+	if err != nil {
+		return nil, err
+	}
+	var gaps model.Gaps
+	gaps.Add("the memory of the runtime", s.runtimeErr)
+	err = p.Pause(func(threads []process.Thread) error {
+		runtime := s.runtime.Snapshot(threads, &gaps)
+		evidence := &model.MemoryMap{
+			Residency: residency, Runtime: runtime.Memory(residency.Resident),
+			Stacks: stackRegions(p, runtime, threads, residency.Resident), Files: fileRegions(p),
+		}
+		for _, mapping := range p.Mappings {
+			evidence.Mappings = append(evidence.Mappings, mapping.Range)
+		}
+		account(evidence)
+		return ctx.Err()
+	})
+	return slices.Concat(p.Gaps, gaps.List()), err
+}
+
+func stackRegions(p *process.Process, runtime vm.Snapshot, threads []process.Thread, resident mem.Ranges) (regions []model.StackRegion) {
+	unwalked := make([]vm.Stack, len(threads))
+	for i := range threads {
+		unwalked[i].Thread = &threads[i]
+	}
+	var running []mem.Range
+	for _, th := range joinThreads(p, runtime.Threads(), unwalked) {
+		if th.stack == nil {
+			continue
+		}
+		if stack, ok := libc.StackOf(p, th.stack.Thread); ok {
+			regions, running = append(regions, model.StackRegion{Range: stack, Thread: th.Name}), append(running, stack)
+		}
+	}
+	for _, stack := range libc.EndedStacks(p, mem.Union(running), resident) {
+		regions = append(regions, model.StackRegion{Range: stack, Ended: true})
+	}
+	return regions
+}
+
+func fileRegions(p *process.Process) (regions []model.Region) {
+	for _, mapping := range p.Mappings {
+		if mapping.Path != "" {
+			regions = append(regions, model.Region{Range: mapping.Range, Kind: model.MemoryFiles, Name: mapping.Path})
+		}
+	}
+	for _, module := range p.Modules {
+		for _, segment := range module.Layout.Segments { // their zeroed variables are anonymous memory
+			pages := mem.Range{Start: segment.Start, End: segment.End.AlignUp(4096)}
+			regions = append(regions, model.Region{Range: pages, Kind: model.MemoryFiles, Name: module.Path})
+		}
+	}
+	return regions
+}

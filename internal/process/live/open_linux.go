@@ -37,16 +37,16 @@ type target struct {
 
 // Open prepares to read the process. It does not stop it: only Pause does.
 func Open(pid int, options process.Options) (*process.Process, error) {
-	return open(pid, options, false)
+	return openProcess(pid, options, false)
 }
 
 // OpenToMeasure is Open for a process whose Residency will be asked for, or captured. Reading a mapped file makes
 // its pages resident, so it first notes which ones are.
 func OpenToMeasure(pid int, options process.Options) (*process.Process, error) {
-	return open(pid, options, true)
+	return openProcess(pid, options, true)
 }
 
-func open(pid int, options process.Options, measure bool) (*process.Process, error) {
+func openProcess(pid int, options process.Options, measure bool) (*process.Process, error) {
 	proc, status, err := findProcess(pid)
 	if err != nil {
 		return nil, err

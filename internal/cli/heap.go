@@ -31,7 +31,7 @@ TARGET is a core, a heap dump or a process id. A running process is paused while
 		PersistentPreRun: func(*cobra.Command, []string) { debug.SetGCPercent(30) },
 	}
 	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapPathCommand(), heapDiffCommand(), heapDumpCommand())
-	cmd.AddCommand(heapFindCommand())
+	cmd.AddCommand(heapFindCommand(), heapWasteCommand())
 	return cmd
 }
 

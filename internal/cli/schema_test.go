@@ -79,6 +79,8 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"HeapClasses":   {{"heap", "classes", hung}},
 		"HeapLeaks":     {{"heap", "leaks", hung}},
 		"HeapPath":      {{"heap", "path", hung, "Bank$Receipt"}},
+		"HeapFind":      {{"heap", "find", hung, "transfer"}, {"heap", "find", monoCrash.Path, "-i", "no such text"}},
+		"HeapWaste":     {{"heap", "waste", hung}},
 		"HeapDiff":      {{"heap", "diff", crashed, hung}, {"heap", "diff", hung, hung}},
 		"HeapDump":      {{"heap", "dump", crashed, "--force", "-o", out}},
 		"Disassembly":   {{"il", assembly}},

@@ -44,8 +44,10 @@ type WasteGroup struct {
 	// Field is one of the program's own, a static field or another root, spelled as a step of a path.
 	Field        string `json:"field"`
 	DisplayField string `json:"-"`
-	Class        string `json:"class"`
-	Display      string `json:"-"`
+	// InThreads says that the field is a root in one thread, and that the same root in others counts too.
+	InThreads bool   `json:"in_threads,omitempty"`
+	Class     string `json:"class"`
+	Display   string `json:"-"`
 	// Address is that of the object that wastes the most.
 	Address Addr  `json:"address"`
 	Count   int64 `json:"count"`
@@ -53,7 +55,7 @@ type WasteGroup struct {
 	// Used and Capacity add up the elements of sparse collections and arrays.
 	Used     int64 `json:"used,omitempty"`
 	Capacity int64 `json:"capacity,omitempty"`
-	// Distinct counts the different values among duplicates, and Values has those that waste the most.
+	// Distinct counts the different values among duplicates, and Values has those with the most bytes in copies.
 	Distinct int64            `json:"distinct,omitempty"`
 	Values   []DuplicateValue `json:"values,omitempty"`
 }

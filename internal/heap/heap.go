@@ -53,6 +53,8 @@ type Heap interface {
 	// SlotName names a reference for a path: "com.acme.Cart.items", "com.acme.Item[7]" or
 	// "static com.acme.Shop.CACHE". It is called after the pause.
 	SlotName(object mem.Addr, class ClassID, slot Slot) Spelling
+	// Slots describes those of a class. It is called after the pause too.
+	Slots(class ClassID) Slots
 	// Summary gives the collector's own account. The counts of objects are left to the caller.
 	Summary() Summary
 	// Gaps lists what the calls so far could not read, besides what the walkers told their Batch.

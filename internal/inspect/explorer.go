@@ -49,7 +49,7 @@ func (e *Explorer) graph(ctx context.Context) (_ *heapgraph.Graph, err error) {
 func (e *Explorer) tree(ctx context.Context) (*heapgraph.Tree, error) {
 	graph, err := e.graph(ctx)
 	if err == nil && e.builtTree == nil {
-		e.builtTree, err = graph.Tree(ctx, e.target.progress)
+		e.builtTree, err = graph.Tree(ctx, e.values, e.target.progress)
 	}
 	return e.builtTree, err
 }

@@ -81,6 +81,64 @@ func (s bitset[N]) count() (count int) {
 	return count
 }
 
+// isWorthSorting says whether a list is long enough for sort. To take nodes in the order of their addresses spares most
+// cache misses, and most reads of the disk if the graph is in files.
+func (s bitset[N]) isWorthSorting(length int) bool {
+	const minSorted, maxWordsPerSorted = 1 << 10, 16
+	return length >= minSorted && length*maxWordsPerSorted >= len(s)
+}
+
+// sort sorts a list in place and drops its duplicates, through a set that is empty before and after.
+func (s bitset[N]) sort(list []N) []N {
+	for _, n := range list {
+		s.add(n)
+	}
+	list = list[:0]
+	for n := range s.all() {
+		list = append(list, n)
+	}
+	clear(s)
+	return list
+}
+
+// marks is a set that takes no longer to list or clear than it took to fill.
+type marks[N number] struct {
+	bitset[N]
+	// used has the index of each word that is not zero.
+	used []N
+}
+
+func newMarks[N number](space *spill.Space, bound int) marks[N] {
+	return marks[N]{bitset: newBitset[N](space, bound)}
+}
+
+func (m *marks[N]) add(n N) {
+	if m.bitset[n/wordBits] == 0 {
+		m.used = append(m.used, n/wordBits)
+	}
+	m.bitset.add(n)
+}
+
+// members gives them in no order.
+func (m *marks[N]) members() iter.Seq[N] {
+	return func(yield func(N) bool) {
+		for _, word := range m.used {
+			for n := range m.bitset[word : word+1].all() {
+				if !yield(word*wordBits + n) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (m *marks[N]) clear() {
+	for _, word := range m.used {
+		m.bitset[word] = 0
+	}
+	m.used = m.used[:0]
+}
+
 // ranking numbers the members of a set from zero, in their order.
 type ranking[N number] struct {
 	set bitset[N]

@@ -21,6 +21,7 @@ type dominatorTree struct {
 	dominator []vertex
 	// vertexOf is zero for a node that is not reached. It may be nil.
 	vertexOf []vertex
+	firstOfTier [tiers]vertex
 	// codes spares later passes a cache miss for each vertex.
 	codes []shapeCode
 	retainedSizes
@@ -48,7 +49,7 @@ func (g *Graph) dominators(ctx context.Context, progress model.Progress, withVer
 	}
 	count := int(search.last) + 1
 	tree := &dominatorTree{
-		records: &g.records, nodeOf: search.nodeOf, vertexOf: vertexOf, reached: search.visited, dangling: search.dangling,
+		records: &g.records, nodeOf: search.nodeOf, vertexOf: vertexOf, firstOfTier: search.firstOfTier, reached: search.visited, dangling: search.dangling,
 		dominator: spill.Make[vertex](g.space, count), codes: spill.Make[shapeCode](g.space, count), retainedSizes: newRetainedSizes(g.space, count),
 	}
 	// The shapes are gathered in parts, by the cores that are not finding dominators.
@@ -116,6 +117,25 @@ func (t *dominatorTree) sumRetained() {
 			t.add(vertex(w), size)
 			t.add(above, t.retained(vertex(w)))
 		}
+	}
+}
+
+// siblings links the children of each vertex, in their order. Zero ends a list.
+type siblings struct{ first, next []vertex }
+
+func (t *dominatorTree) siblings() *siblings {
+	s := &siblings{spill.Make[vertex](t.space, len(t.dominator)), spill.Make[vertex](t.space, len(t.dominator))}
+	for v := vertex(len(t.dominator) - 1); v > 0; v-- {
+		first := &s.first[t.dominator[v]]
+		s.next[v], *first = *first, v
+	}
+	return s
+}
+
+func (s *siblings) free(space *spill.Space) {
+	if s != nil {
+		spill.Free(space, s.first)
+		spill.Free(space, s.next)
 	}
 }
 

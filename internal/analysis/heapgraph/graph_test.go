@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/testbed"
@@ -84,6 +85,14 @@ func (m *fakeHeap) Roots() []heap.Root {
 
 func (m *fakeHeap) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) heap.Spelling {
 	return heap.Spelling{Name: fmt.Sprintf("%s.%d", m.Classes()[class].Name, slot)}
+}
+
+func (m *fakeHeap) Slots(class heap.ClassID) heap.Slots {
+	slots := heap.Slots{Structures: &lang.Structures{}}
+	if class == arrayClass {
+		slots.Fields = []lang.DeclaredField{{}}
+	}
+	return slots
 }
 
 func (m *fakeHeap) Summary() heap.Summary { return heap.Summary{} }

@@ -14,6 +14,8 @@ type searchTree struct {
 	maxDepth depth
 	outline  outline
 	others   *otherEdges
+	// firstOfTier has the first vertex that no root of an earlier tier reaches.
+	firstOfTier [tiers]vertex
 	// dangling counts the references of reachable objects that lead to no object.
 	dangling int
 }
@@ -66,13 +68,13 @@ func (g *Graph) search(ticker *ticker) (*searchTree, []vertex) {
 	s.nodeOf.add(0)
 	nodeOf, others, vertexOf := s.nodeOf, newOtherEdges(space, g.count+1), spill.Make[vertex](space, g.count)
 	buffers, outline, maxDepth := make([]found, 4), s.outline, depth(0)
-	for _, roots := range g.roots {
+	for tier, roots := range g.roots {
 		// An edge to what a root refers to does not matter, even if it is found before that root is tried.
 		direct := newBitset[node](space, g.count)
 		for _, root := range roots {
 			direct.add(root.target)
 		}
-		others.first = s.last + 1
+		others.first, s.firstOfTier[tier] = s.last+1, s.last+1
 		pipeline(buffers, func(empty *found, handOver func(*found) *found) {
 			s.found, s.handOver = empty, handOver
 			s.searchFromAll(roots)
@@ -184,8 +186,10 @@ func (s *searcher) expand(n node, d depth) (next node, ok bool) {
 	if count == 0 {
 		return 0, false
 	}
-	if count >= minSorted && count*maxWordsPerSorted >= len(s.sorting) {
-		s.sortPending(start)
+	if s.sorting.isWorthSorting(count) {
+		// The elements of a large array are visited in the order of their addresses.
+		s.pending = s.pending[:start+len(s.sorting.sort(s.pending[start:]))]
+		slices.Reverse(s.pending[start:])
 	}
 	left := len(s.pending) - 1
 	next, s.pending = s.pending[left], s.pending[:left]
@@ -221,23 +225,4 @@ func (s *searcher) keepNew(targets []node, d depth) (kept int) {
 		s.found = s.handOver(f)
 	}
 	return kept
-}
-
-// The elements of a large array are visited in the order of their addresses, which spares most cache misses,
-// and most reads of the disk if the graph is in files. They are sorted through a bitset if that is not too sparse.
-const (
-	minSorted         = 1 << 10
-	maxWordsPerSorted = 16
-)
-
-func (s *searcher) sortPending(start int) {
-	for _, target := range s.pending[start:] {
-		s.sorting.add(target)
-	}
-	s.pending = s.pending[:start]
-	for target := range s.sorting.all() {
-		s.pending = append(s.pending, target)
-	}
-	slices.Reverse(s.pending[start:])
-	clear(s.sorting)
 }

@@ -168,10 +168,7 @@ func arrayDeque(o lang.Object) lang.Collection {
 
 // unsizedQueue reads a queue that keeps no count. A node may have been taken, or be that of a waiting consumer.
 func unsizedQueue(o lang.Object) lang.Collection {
-	nodes, count := o.Field("head").Chain("next").Where(func(node lang.Object) bool {
-		item := node.Field("item")
-		return !item.Null() && !item.Same(node) && (!node.Has("isData") || node.Int("isData") != 0)
-	}).Counted(o)
+	nodes, count := o.Field("head").Chain("next").Where(func(node lang.Object) bool { return !isVacant(node) }).Counted(o)
 	return nodes.List(count, "item")
 }
 

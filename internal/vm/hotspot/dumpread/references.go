@@ -6,6 +6,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/hprof"
+	"corewalk/internal/lang"
 	"corewalk/internal/mem"
 	"corewalk/internal/memo"
 	"corewalk/internal/model"
@@ -290,6 +291,19 @@ func isUnloadedAlone(class string) bool {
 func (h *Heap) SlotName(object mem.Addr, class heap.ClassID, slot heap.Slot) heap.Spelling {
 	name := h.slotName(object, class, slot)
 	return heap.Spelling{Name: name, Display: name}
+}
+
+// Slots implements heap.Heap.
+func (h *Heap) Slots(id heap.ClassID) heap.Slots {
+	if id == h.mirror {
+		return heapwalk.SlotsOf(nil, false)
+	}
+	class := h.dump.Classes[id]
+	var fields []lang.DeclaredField
+	for _, f := range h.strongFields(class) {
+		fields = append(fields, lang.DeclaredField{Class: f.holder.Name, Name: f.Name})
+	}
+	return heapwalk.SlotsOf(fields, class.Element == hprof.Reference)
 }
 
 func (h *Heap) slotName(object mem.Addr, id heap.ClassID, slot heap.Slot) string {

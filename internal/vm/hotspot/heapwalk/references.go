@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang"
+	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/meta"
 )
@@ -180,6 +182,19 @@ func (h *Heap) SlotName(object mem.Addr, class heap.ClassID, slot heap.Slot) hea
 	return heap.Spelling{Name: name, Display: name}
 }
 
+// Slots implements heap.Heap.
+func (h *Heap) Slots(class heap.ClassID) heap.Slots {
+	return SlotsOf(h.types[class].refFields, h.types[class].Form == ObjectArray)
+}
+
+// SlotsOf describes an array of references, or else an object with some strong fields.
+func SlotsOf(fields []lang.DeclaredField, isObjectArray bool) heap.Slots {
+	if isObjectArray {
+		fields = []lang.DeclaredField{{}}
+	}
+	return heap.Slots{First: classSlot + 1, Fields: fields, Structures: java.Structures}
+}
+
 func (h *Heap) slotName(object mem.Addr, class heap.ClassID, slot heap.Slot) string {
 	t, index := h.types[class], int(slot)-1
 	switch {
@@ -188,7 +203,7 @@ func (h *Heap) slotName(object mem.Addr, class heap.ClassID, slot heap.Slot) str
 	case t.Form == ObjectArray:
 		return ElementName(t.Name, index)
 	case index < len(t.refs):
-		return t.refNames[index]
+		return t.refFields[index].Class + "." + t.refFields[index].Name
 	case t.weak != nil:
 		return FinalizableName
 	case t.Form == Chunk:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/hotspot/meta"
 )
@@ -42,9 +43,9 @@ type Type struct {
 	filler bool
 	// plain says that the references of an object are its class and those in refs, which are few.
 	isLoader, hasRefs, plain bool
-	// refs and refNames describe the strong fields. Weak has the others of a java.lang.ref.Reference.
+	// refs and refFields describe the strong fields. Weak has the others of a java.lang.ref.Reference.
 	refs, weak []mem.Offset
-	refNames   []string
+	refFields  []lang.DeclaredField
 	// strength is that of its referent.
 	strength heap.Strength
 	// finalizerNext is set for a FinalReference, which is strong once the collector has set that field.
@@ -138,7 +139,7 @@ func (t *Type) addField(field Field) {
 	case inReference && field.Name == "discovered": // the collector's own list
 		t.weak = append(t.weak, field.Offset)
 	default:
-		t.refs, t.refNames = append(t.refs, field.Offset), append(t.refNames, field.Holder.Name+"."+field.Name)
+		t.refs, t.refFields = append(t.refs, field.Offset), append(t.refFields, lang.DeclaredField{Class: field.Holder.Name, Name: field.Name})
 	}
 }
 

@@ -272,6 +272,8 @@ func (o *objects) SlotName(_ mem.Addr, class heap.ClassID, slot heap.Slot) heap.
 	return o.spaces.Types()[class].SlotName(int(slot))
 }
 
+func (o *objects) Slots(class heap.ClassID) heap.Slots { return o.spaces.Types()[class].Slots() }
+
 func (o *objects) Summary() heap.Summary {
 	summary := heap.Summary{Collector: "SGen", NotWalked: int64(o.notWalked)}
 	for _, part := range o.parts {

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/heap"
+	"corewalk/internal/lang"
+	"corewalk/internal/lang/csharp"
 	"corewalk/internal/mem"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/loader"
@@ -114,6 +117,19 @@ func (t *Type) SlotName(slot int) heap.Spelling {
 		return heap.Spelling{Name: field.owner.Path.String() + field.Name, Display: field.owner.CSharp() + field.Name}
 	}
 	return spell("", t.Name.Elem, fmt.Sprintf("[%d]%s", slot/count, t.references[slot%count].Name))
+}
+
+// Slots describes the references that References gives for an object of the type.
+func (t *Type) Slots() heap.Slots {
+	slots := heap.Slots{First: attachedSlot + 1, Structures: csharp.Structures}
+	for _, reference := range t.references {
+		owner := reference.owner
+		if t.IsArray() {
+			owner = t.Name.Elem
+		}
+		slots.Fields = append(slots.Fields, lang.DeclaredField{Class: owner.Path.String(), Name: strings.TrimPrefix(reference.Name, ".")})
+	}
+	return slots
 }
 
 // References gives an object's references that are not null, in the order of their slots.

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"corewalk/internal/analysis/heapgraph"
+	"corewalk/internal/inspect"
+	"corewalk/internal/render/text"
+	"corewalk/internal/report"
+)
+
+func heapTopCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "top TARGET [ADDRESS]",
+		Short: "Show what retains the heap, or what an object retains, largest first",
+		Long: `Show the top of the dominator tree or, for an address, what that object retains. An object retains what
+would be freed with it. The answer goes on below whatever is large.
+
+The children of a collection are its entries, labelled by key or index, so keys are shown. Other children
+are labelled by the field or root that holds them, or as shared if several others do.`,
+		Example: `  corewalk heap top core.4711
+  corewalk heap top core.4711 0x7ff4a2c18
+  corewalk heap top core.4711 0x7ff4a2c18 --depth 1 --top 100`,
+	}
+	top := cmd.Flags().Uint16("top", 10, "show at most `N` children of each object; 0 shows all")
+	depth := cmd.Flags().Uint8("depth", 0, "show `N` levels below every object; by default, go on only below the large ones")
+	var address report.Addr
+	return question[*report.HeapTop]{
+		buildsGraph: true, explores: true,
+		operands: func(_ *cobra.Command, operands []string) error {
+			switch {
+			case *depth > heapgraph.MaxTreeDepth:
+				return fmt.Errorf("--depth is at most %d", heapgraph.MaxTreeDepth)
+			case len(operands) > 1:
+				return errors.New("name at most one address after the target")
+			case len(operands) == 0:
+				return nil
+			}
+			var ok bool
+			if address, ok = parseAddress(operands[0]); !ok || address == 0 {
+				return fmt.Errorf("%q is not the hex address of an object; `corewalk heap objects` lists those of a class", operands[0])
+			}
+			return nil
+		},
+		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapTop, error) {
+			explorer, err := target.Explorer(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return explorer.TopDown(ctx, address, cmp.Or(int(*top), math.MaxInt32), int(*depth))
+		},
+		asText: (*text.Printer).HeapTop,
+	}.bind(cmd)
+}

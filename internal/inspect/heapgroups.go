@@ -1,0 +1,71 @@
+package inspect
+
+import (
+	"context"
+
+	"corewalk/internal/analysis/heapgraph"
+	"corewalk/internal/report"
+)
+
+var groupings = map[report.Grouping]heapgraph.Grouping{report.ByPackage: heapgraph.ByPackage, report.ByLoader: heapgraph.ByLoader}
+
+// HeapGroups is HeapClasses with the classes also grouped, unless by is empty.
+func (t *Target) HeapGroups(ctx context.Context, by report.Grouping) (*report.HeapClasses, error) {
+	answer, err := t.HeapClasses(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if by != "" {
+		answer.GroupedBy, answer.Groups = by, report.Each(answer.census.Groups(groupings[by]), reportClassGroup)
+	}
+	return answer.HeapClasses, nil
+}
+
+// RetainedClasses is HeapGroups with retained sizes. A running process is paused only while its heap is walked.
+func (t *Target) RetainedClasses(ctx context.Context, by report.Grouping) (*report.HeapClasses, error) {
+	graph, gaps, err := t.readGraph(ctx)
+	if err != nil {
+		return nil, withFix(err)
+	}
+	tree, err := graph.Tree(ctx, nil, t.progress)
+	if err != nil {
+		return nil, err
+	}
+	return t.retainedClasses(ctx, graph, tree, by, report.NewHeader(gaps, tree.Gaps()))
+}
+
+// RetainedClasses is the target's.
+func (e *Explorer) RetainedClasses(ctx context.Context, by report.Grouping) (*report.HeapClasses, error) {
+	tree, err := e.tree(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.target.retainedClasses(ctx, e.built, tree, by, e.header(tree.Gaps()))
+}
+
+func (t *Target) retainedClasses(ctx context.Context, graph *heapgraph.Graph, tree *heapgraph.Tree, by report.Grouping, header report.Header) (*report.HeapClasses, error) {
+	classes, err := tree.RetainedGroups(ctx, heapgraph.ByClass)
+	if err != nil {
+		return nil, err
+	}
+	answer := &report.HeapClasses{
+		Header: header, Target: t.info(), Heap: reportSummary(graph.Summary), Reachable: new(report.Amount(tree.Reachable())), GroupedBy: by,
+		Classes: report.Each(classes, func(c heapgraph.ClassGroup) report.ClassCount { return reportClassGroup(c).ClassCount }),
+	}
+	if by == "" {
+		return answer, nil
+	}
+	groups, err := tree.RetainedGroups(ctx, groupings[by])
+	answer.Groups = report.Each(groups, reportClassGroup)
+	return answer, err
+}
+
+func reportClassGroup(g heapgraph.ClassGroup) report.ClassGroup {
+	group := report.ClassGroup{Classes: g.Classes, ClassCount: report.ClassCount{Name: g.Name, Display: g.Display, Count: g.Count, Bytes: g.Bytes, Retained: g.Retained}}
+	if g.Name == "" {
+		group.Loader = new(report.ClassLoader(g.Loader))
+		group.Name = group.Loader.Title()
+		group.Display = group.Name
+	}
+	return group
+}

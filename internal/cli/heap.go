@@ -30,30 +30,9 @@ TARGET is a core, a heap dump or a process id. A running process is paused while
 		// Most of the memory is arrays with no pointers, so collecting often is cheap, and keeps the peak low.
 		PersistentPreRun: func(*cobra.Command, []string) { debug.SetGCPercent(30) },
 	}
-	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapPathCommand(), heapDiffCommand(), heapDumpCommand())
+	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapTopCommand(), heapPathCommand(), heapDiffCommand(), heapDumpCommand())
 	cmd.AddCommand(heapFindCommand(), heapWasteCommand())
 	return cmd
-}
-
-// defaultClasses is the number of classes that fit on a screen.
-const defaultClasses = 40
-
-func heapClassesCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "classes TARGET",
-		Short: "Count objects and bytes by class",
-		Long: `Count objects and bytes by class. Garbage that no collection has removed yet counts too,
-except under ZGC and Shenandoah, whose heaps are traced from the roots.`,
-		Example: `  corewalk heap classes core.4711
-  corewalk heap classes 4711 --top 0`,
-	}
-	top := cmd.Flags().Uint16("top", defaultClasses, "show the `N` largest classes as text; 0 shows all, as JSON always does")
-	return question[*inspect.HeapCensus]{
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*inspect.HeapCensus, error) {
-			return target.HeapClasses(ctx)
-		},
-		asText: func(p *text.Printer, answer *inspect.HeapCensus) { p.HeapClasses(answer.HeapClasses, int(*top)) },
-	}.bind(cmd)
 }
 
 func heapLeaksCommand() *cobra.Command {

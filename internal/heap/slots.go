@@ -8,6 +8,8 @@ type Slots struct {
 	// has one field with no name.
 	First  Slot
 	Fields []lang.DeclaredField
+	// Referent names the field of a reference that is not strong.
+	Referent string
 	// Structures describes the collections of the class's platform.
 	Structures *lang.Structures
 }

@@ -24,7 +24,7 @@ import (
 // HeapCensus is the answer of heap classes, with the counts that DiffHeaps compares.
 type HeapCensus struct {
 	*report.HeapClasses
-	counts []heapgraph.ClassCount
+	census *heapgraph.Census
 }
 
 // HeapClasses counts the objects and bytes of each class.
@@ -43,7 +43,7 @@ func (t *Target) HeapClasses(ctx context.Context) (*HeapCensus, error) {
 	return &HeapCensus{&report.HeapClasses{
 		Header: report.NewHeader(census.Lost.Gaps(), gaps.Objects, gaps.Roots), Target: t.info(),
 		Heap: reportSummary(census.Summary), Classes: report.Each(census.Classes, reportClassCount),
-	}, census.Classes}, nil
+	}, census}, nil
 }
 
 // readGraph copies the objects' references, for analysis after the pause.
@@ -133,7 +133,7 @@ func DiffHeaps(before, after *HeapCensus) *report.HeapDiff {
 			header.Gaps = append(header.Gaps, gap)
 		}
 	}
-	changes := heapgraph.Diff(before.counts, after.counts, before.Target.PID != 0 && before.Target.PID == after.Target.PID)
+	changes := heapgraph.Diff(before.census.Classes, after.census.Classes, before.Target.PID != 0 && before.Target.PID == after.Target.PID)
 	return &report.HeapDiff{
 		Header: header, Classes: report.Each(changes, reportClassChange),
 		Before: report.HeapSide{Target: before.Target, Heap: before.Heap}, After: report.HeapSide{Target: after.Target, Heap: after.Heap},

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 
 	"corewalk/internal/analysis/heapgraph"
@@ -50,22 +51,27 @@ func (t *Target) retainedClasses(ctx context.Context, graph *heapgraph.Graph, tr
 	}
 	answer := &report.HeapClasses{
 		Header: header, Target: t.info(), Heap: reportSummary(graph.Summary), Reachable: new(report.Amount(tree.Reachable())), GroupedBy: by,
-		Classes: report.Each(classes, func(c heapgraph.ClassGroup) report.ClassCount { return reportClassGroup(c).ClassCount }),
+		Classes: report.Each(classes, func(c heapgraph.ClassGroup) report.ClassCount { return reportRetainedGroup(c).ClassCount }),
 	}
 	if by == "" {
 		return answer, nil
 	}
 	groups, err := tree.RetainedGroups(ctx, groupings[by])
-	answer.Groups = report.Each(groups, reportClassGroup)
+	answer.Groups = report.Each(groups, reportRetainedGroup)
 	return answer, err
 }
 
 func reportClassGroup(g heapgraph.ClassGroup) report.ClassGroup {
-	group := report.ClassGroup{Classes: g.Classes, ClassCount: report.ClassCount{Name: g.Name, Display: g.Display, Count: g.Count, Bytes: g.Bytes, Retained: g.Retained}}
+	group := report.ClassGroup{Classes: g.Classes, ClassCount: report.ClassCount{Name: g.Name, Display: g.Display, Count: g.Count, Bytes: g.Bytes}}
 	if g.Name == "" {
 		group.Loader = new(report.ClassLoader(g.Loader))
-		group.Name = group.Loader.Title()
-		group.Display = group.Name
+		group.Name = cmp.Or(g.Loader.Class, g.Loader.Name)
 	}
+	return group
+}
+
+func reportRetainedGroup(g heapgraph.ClassGroup) report.ClassGroup {
+	group := reportClassGroup(g)
+	group.Retained = &g.Retained
 	return group
 }

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"fmt"
 
 	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/mem"
@@ -29,7 +30,10 @@ func (e *Explorer) objectAround(ctx context.Context, addr mem.Addr) (*heapgraph.
 		return nil, heapgraph.Object{}, err
 	}
 	object, err := tree.ObjectAround(addr)
-	return tree, object, withFirstGap(err, e.header().Gaps)
+	if gaps := e.header().Gaps; err != nil && len(gaps) > 0 {
+		err = fmt.Errorf("%w (the walk lacks %s: %s)", err, gaps[0].What, gaps[0].Why)
+	}
+	return tree, object, err
 }
 
 // Top lists a page of what the object at an address retains, the largest first. For address zero it lists the top of the tree.

@@ -28,6 +28,26 @@ type ClassCount struct {
 	Display string `json:"-"`
 	Count   int64  `json:"count"`
 	Bytes   int64  `json:"bytes"`
+	// Retained is set by heap classes --retained. It adds up what the objects retain, but for those that another of them retains.
+	Retained *int64 `json:"retained,omitempty"`
+}
+
+// Grouping says which classes are taken together.
+type Grouping string
+
+// The groupings.
+const (
+	ByPackage Grouping = "package"
+	ByLoader  Grouping = "loader"
+)
+
+// ClassGroup is the objects of the classes of one package, or of one loader.
+type ClassGroup struct {
+	ClassCount
+	// Classes counts those that have objects.
+	Classes int `json:"classes"`
+	// Loader has only a name for the bootstrap loader. On Mono it is an assembly. It is empty if it could not be read.
+	Loader *ClassLoader `json:"loader,omitempty"`
 }
 
 // HeapClasses is the answer of heap classes.
@@ -35,8 +55,12 @@ type HeapClasses struct {
 	Header
 	Target Target      `json:"target"`
 	Heap   HeapSummary `json:"heap"`
-	// Classes is sorted by bytes, the largest first.
-	Classes []ClassCount `json:"classes"`
+	// Reachable is set if the answer has retained sizes.
+	Reachable *Amount `json:"reachable,omitempty"`
+	// Classes and Groups are sorted by retained bytes if they have those, and else by bytes, the largest first.
+	Classes   []ClassCount `json:"classes"`
+	GroupedBy Grouping     `json:"grouped_by,omitempty"`
+	Groups    []ClassGroup `json:"groups,omitempty"`
 }
 
 // HeapLeaks is the answer of heap leaks.

@@ -42,8 +42,8 @@ type TreeNode struct {
 	// Label is the root, field, index or key by which it is held. It is empty for an object that other children share.
 	Label string `json:"label"`
 	// Key is the entry's key, if the entry retains both that and the value. IsKey says that it retains only the key, which this is.
-	Key   *HeapObject `json:"key,omitempty"`
-	IsKey bool        `json:"is_key,omitempty"`
+	Key   *TreeNode `json:"key,omitempty"`
+	IsKey bool      `json:"is_key,omitempty"`
 	// Children is set if the answer goes on below it.
 	Children *TreeChildren `json:"children,omitempty"`
 }

@@ -20,7 +20,7 @@ type dominatorTree struct {
 	nodeOf    *nodeList
 	dominator []vertex
 	// vertexOf is zero for a node that is not reached. It may be nil.
-	vertexOf []vertex
+	vertexOf    []vertex
 	firstOfTier [tiers]vertex
 	// codes spares later passes a cache miss for each vertex.
 	codes []shapeCode

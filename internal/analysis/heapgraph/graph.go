@@ -29,6 +29,7 @@ type Graph struct {
 	heap    heap.Heap
 	space   *spill.Space
 	classes []heap.Class
+	amounts tally
 	// namesakes is indexed like classes, once it is needed.
 	namesakes []heap.ClassID
 	index     *heap.AddrIndex
@@ -86,7 +87,7 @@ func build(ctx context.Context, h heap.Heap, space *spill.Space, reach position,
 	if objects > maxNodes {
 		return nil, fmt.Errorf("the heap has %d objects; the limit is %d", objects, int64(maxNodes))
 	}
-	g := &Graph{heap: h, space: space, index: starts.Index()}
+	g := &Graph{heap: h, space: space, amounts: amounts, index: starts.Index()}
 	g.count = g.index.Len()
 	if isTight {
 		if err := space.Expect(g.index.Bytes() + need(objects, total.refs)); err != nil {

@@ -58,7 +58,7 @@ type lister struct {
 	// The rest is about the present object. Taken has its parts and the children so far.
 	parent       vertex
 	into         *listing
-	byClass tally
+	byClass      tally
 	taken, parts marks[vertex]
 	queued       marks[node]
 	sorting      bitset[node]
@@ -85,7 +85,7 @@ type classSlots struct {
 func newLister(g *Graph, tree *dominatorTree, values *lang.Expander) *lister {
 	return &lister{
 		graph: g, tree: tree, values: values, byClass: make(tally, len(g.classes)),
-slots: make([]*classSlots, len(g.classes)), sorting: newBitset[node](g.space, g.count),
+		slots: make([]*classSlots, len(g.classes)), sorting: newBitset[node](g.space, g.count),
 		taken: newMarks[vertex](g.space, g.count+1), parts: newMarks[vertex](g.space, g.count+1), queued: newMarks[node](g.space, g.count),
 	}
 }
@@ -224,6 +224,13 @@ func (l *lister) addRoots() {
 	}
 }
 
+func (l *lister) indexSiblings() *siblings {
+	if l.siblings == nil {
+		l.siblings = l.tree.siblings()
+	}
+	return l.siblings
+}
+
 // addShared adds the children that are not taken, which retain so many bytes.
 func (l *lister) addShared(bytes mem.Offset) {
 	const mostScans = 4
@@ -236,12 +243,10 @@ func (l *lister) addShared(bytes mem.Offset) {
 	if bytes == 0 {
 		return
 	}
-	if l.siblings == nil && l.scanned > mostScans*len(l.tree.dominator) {
-		l.siblings = l.tree.siblings()
-	}
-	if l.siblings != nil {
+	if l.siblings != nil || l.scanned > mostScans*len(l.tree.dominator) {
+		siblings := l.indexSiblings()
 		for part := range l.parts.members() {
-			for v := l.siblings.first[part]; v != 0; v = l.siblings.next[v] {
+			for v := siblings.first[part]; v != 0; v = siblings.next[v] {
 				add(v)
 			}
 		}

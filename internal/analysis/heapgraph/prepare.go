@@ -20,8 +20,10 @@ func (t *Tree) prepare(ctx context.Context, slow int64) error {
 	if _, err := t.pathIndex(ctx); err != nil || t.listings != nil {
 		return err
 	}
-	if t.lister.siblings == nil {
-		t.lister.siblings = t.siblings()
+	for _, by := range []Grouping{ByClass, ByPackage, ByLoader} {
+		if _, err := t.RetainedGroups(ctx, by); err != nil {
+			return err
+		}
 	}
 	const checkEvery, leastReference = 1 << 16, 4
 	listings := map[vertex]*listing{}
@@ -49,7 +51,7 @@ func (t *Tree) mayBeSlow(v vertex, slow int64) bool {
 	if t.graph.classes[class].Kind != heap.Ordinary || t.lister.slotsOf(class).structure != nil {
 		return true
 	}
-	siblings := t.lister.siblings
+	siblings := t.lister.indexSiblings()
 	for c := siblings.first[v]; c != 0 && slow > 0; c = siblings.next[c] {
 		slow--
 	}

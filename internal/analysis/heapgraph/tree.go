@@ -23,17 +23,18 @@ type Tree struct {
 	// The indexes are built when they are first needed, or by Prepare.
 	referrers *referrerIndex
 	paths     *pathIndex
+	groups    map[Grouping][]ClassGroup
 	// listings has all the children of the vertices for which it takes long to find them. Only Prepare fills it.
 	listings map[vertex]*listing
 }
 
-// Tree finds what retains what. The values are those of the graph's heap, and give the labels of entries.
+// Tree finds what retains what. The values are those of the graph's heap, and give labels: they may be nil if only sizes are asked for.
 func (g *Graph) Tree(ctx context.Context, values *lang.Expander, progress model.Progress) (*Tree, error) {
 	dominators, err := g.dominators(ctx, progress, true)
 	if err != nil {
 		return nil, err
 	}
-	return &Tree{graph: g, dominatorTree: dominators, lister: newLister(g, dominators, values), progress: progress}, nil
+	return &Tree{graph: g, dominatorTree: dominators, lister: newLister(g, dominators, values), progress: progress, groups: map[Grouping][]ClassGroup{}}, nil
 }
 
 // Reachable is what strong references keep alive.
@@ -116,12 +117,17 @@ type Child struct {
 	// Label is the root, field, index or key by which it is held. It is empty for one that only other children refer to.
 	Label string
 	// Key is set if the entry retains that too, and IsKey if it retains only the key, which this is.
-	Key   *Object
+	Key   *Child
 	IsKey bool
+	// Children is set by Expand, where it goes on.
+	Children *Children
 }
 
 // Children returns a page of an object's children or, for nil, of the objects that no other retains.
-func (t *Tree) Children(of *Object, page Page) Children {
+func (t *Tree) Children(of *Object, page Page) Children { return t.children(of, page, 0) }
+
+// children ends the page at the first child that retains less than least, but for the first alwaysListed.
+func (t *Tree) children(of *Object, page Page, least mem.Offset) Children {
 	const maxOtherClasses = 3
 	var parent vertex
 	if of != nil {
@@ -136,10 +142,13 @@ func (t *Tree) Children(of *Object, page Page) Children {
 	}
 	children, listed := Children{Others: found.all, Hidden: found.hidden}, map[heap.ClassID]heap.Amount{}
 	start, end := page.bounds(len(found.largest))
-	for _, c := range found.largest[start:end] {
+	for i, c := range found.largest[start:end] {
+		if c.retained < least && i >= alwaysListed {
+			break
+		}
 		described := Child{Object: t.object(t.nodeOf.at(c.object))}
 		if described.Label, described.IsKey = t.lister.label(c, found); c.key != 0 {
-			described.Key = new(t.object(t.nodeOf.at(c.key)))
+			described.Key = &Child{Object: t.object(t.nodeOf.at(c.key)), Label: described.Label, IsKey: true}
 		}
 		children.Listed = append(children.Listed, described)
 		less, class := heap.Amount{Count: -1, Bytes: -int64(c.retained)}, t.classOf(c.object)
@@ -151,7 +160,9 @@ func (t *Tree) Children(of *Object, page Page) Children {
 	for i := range others {
 		others[i].Add(listed[others[i].class])
 	}
-	slices.SortFunc(others, func(a, b classAmount) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.class, b.class)) })
+	slices.SortFunc(others, func(a, b classAmount) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.class, b.class))
+	})
 	for _, other := range others[:min(len(others), maxOtherClasses)] {
 		if other.Count > 0 {
 			children.OtherClasses = append(children.OtherClasses, ClassCount{t.graph.classes[other.class], other.Amount})

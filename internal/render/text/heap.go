@@ -4,27 +4,58 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 
 	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
-// HeapClasses prints the largest classes: top of them, or all if top is zero.
+// HeapClasses prints the largest classes or groups: top of them, or all if top is zero.
 func (p *Printer) HeapClasses(answer *report.HeapClasses, top int) {
 	p.heapHeading(answer.Target, answer.Heap)
-	shown := answer.Classes[:min(len(answer.Classes), cmp.Or(top, math.MaxInt))]
-	rest := answer.Classes[len(shown):]
-	rows := table{right: map[int]bool{0: true, 1: true, 2: true}}
-	rows.heading("BYTES", "SHARE", "OBJECTS", "CLASS")
+	all, title := answer.Classes, "CLASS"
+	if answer.GroupedBy != "" {
+		all, title = report.Each(answer.Groups, groupRow), strings.ToUpper(string(answer.GroupedBy))
+	}
+	shown := all[:min(len(all), cmp.Or(top, math.MaxInt))]
+	rest := all[len(shown):]
+	rows := table{right: map[int]bool{0: true, 1: true, 2: true, 3: true}}
+	if answer.Reachable == nil {
+		rows.heading("", "BYTES", "SHARE", "OBJECTS", title)
+	} else {
+		p.line(plain.of("Strongly reachable: " + amountOf(answer.Reachable.Count, answer.Reachable.Bytes)))
+		rows.heading("RETAINED", "SHARE", "OWN BYTES", "OBJECTS", title)
+	}
+	add := func(style style, class report.ClassCount, name span) {
+		switch bytes, objects := style.of(count(class.Bytes)), style.of(count(class.Count)); {
+		case answer.Reachable == nil:
+			rows.row(span{}, bytes, faint.of(share(class.Bytes, answer.Heap.Bytes)), objects, name)
+		case class.Retained == nil: // those of several rows can't be added up
+			rows.row(span{}, span{}, bytes, objects, name)
+		default:
+			rows.row(style.of(count(*class.Retained)), faint.of(share(*class.Retained, answer.Reachable.Bytes)), bytes, objects, name)
+		}
+	}
 	for _, class := range shown {
-		rows.row(plain.of(count(class.Bytes)), faint.of(share(class.Bytes, answer.Heap.Bytes)), plain.of(count(class.Count)), managed.of(class.Display))
+		add(plain, class, managed.of(class.Display))
 	}
 	if others := digest.Total(rest); len(rest) > 0 {
-		rows.row(faint.of(count(others.Bytes)), faint.of(share(others.Bytes, answer.Heap.Bytes)), faint.of(count(others.Count)), moreClasses(len(rest)))
+		add(faint, report.ClassCount{Count: others.Count, Bytes: others.Bytes}, moreClasses(len(rest)))
 	}
 	p.paragraph()
 	p.table(&rows)
+}
+
+func groupRow(group report.ClassGroup) report.ClassCount {
+	switch loader := group.Loader; {
+	case loader == nil:
+	case loader.Class == "":
+		group.Display = cmp.Or(loader.Name, "(not known)")
+	default:
+		group.Display = loaderName(loader)
+	}
+	return group.ClassCount
 }
 
 func moreClasses(classes int) span {

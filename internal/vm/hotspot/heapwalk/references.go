@@ -192,7 +192,7 @@ func SlotsOf(fields []lang.DeclaredField, isObjectArray bool) heap.Slots {
 	if isObjectArray {
 		fields = []lang.DeclaredField{{}}
 	}
-	return heap.Slots{First: classSlot + 1, Fields: fields, Structures: java.Structures}
+	return heap.Slots{First: classSlot + 1, Fields: fields, Referent: "referent", Structures: java.Structures}
 }
 
 func (h *Heap) slotName(object mem.Addr, class heap.ClassID, slot heap.Slot) string {

@@ -95,7 +95,10 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 			},
 			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
 		},
-		MemoryReader:  &footprint.Reader{Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Collector: collector, CollectorErr: collectorErr, Gaps: gaps},
+		MemoryReader: &footprint.Reader{
+			Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Threads: osThreads,
+			Collector: collector, CollectorErr: collectorErr, Gaps: gaps,
+		},
 		PoolReader:    &pools.Reader{Objects: objects, Frames: frames, Threads: list},
 		BacklogReader: &finalizers.Reader{Objects: objects, Threads: list},
 		ValueReader: &valueReader{

@@ -3,6 +3,7 @@ package footprint
 
 import (
 	"fmt"
+	"slices"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -20,6 +21,7 @@ type Reader struct {
 	Tables  *vmstructs.Tables
 	Meta    *meta.Metadata
 	Code    *code.Cache
+	Threads []process.Thread
 	// Collector is nil if CollectorErr says why its state can't be read.
 	Collector    *gc.Heap
 	CollectorErr error
@@ -28,18 +30,59 @@ type Reader struct {
 
 // Memory implements vm.MemoryReader.
 func (f *Reader) Memory(resident mem.Ranges) model.RuntimeMemory {
-	memory := model.RuntimeMemory{Notes: map[model.MemoryKind]model.MemoryNote{}}
-	for _, r := range f.Code.Reserved() {
-		memory.Regions = append(memory.Regions, model.Region{Range: r, Kind: model.MemoryCode, Name: "code cache"})
-	}
-	f.Gaps.Add("the Java heap's memory", f.CollectorErr)
-	if f.Collector != nil {
-		memory.Regions = append(memory.Regions, model.Region{Range: f.Collector.Reserved(), Kind: model.MemoryHeap})
-		note := model.MemoryNote{Title: "Java heap"}
-		if usage := f.Collector.Usage(); usage != nil {
-			note.Facts = fmt.Sprintf("%s in use, of at most %s", model.ByteSize(usage.Used), model.ByteSize(usage.Max))
+	var regions []model.Region
+	var known mem.Ranges
+	add := func(kind model.MemoryKind, name string, ranges ...mem.Range) {
+		for _, r := range ranges {
+			regions = append(regions, model.Region{Range: r, Kind: kind, Name: name})
 		}
-		memory.Notes[model.MemoryHeap] = note
+		known = mem.Union(known, ranges)
 	}
-	return memory
+	add(model.MemoryCode, "", f.Code.Reserved()...)
+	f.Gaps.Add("the memory of the Java heap", f.CollectorErr)
+	if f.Collector != nil {
+		add(model.MemoryHeap, "", f.heapViews()...)
+	}
+	sample, err := f.sampleClasses()
+	f.Gaps.Add("the memory of class metadata", err)
+	add(model.MemoryMetadata, "class data archive", mem.Union(f.archives(sample)).Without(known)...)
+
+	variables := f.variables(resident)
+	metaspace, err := newSearch(f.Process, resident, known).metaspace(variables, sample)
+	f.Gaps.Add("the memory of class metadata", err)
+	for _, region := range metaspace {
+		add(region.Kind, region.Name, region.Range)
+	}
+	if f.Collector != nil {
+		regions = append(regions, f.collectorTables(newSearch(f.Process, resident, known), variables)...)
+	}
+	return model.RuntimeMemory{Regions: regions, Notes: f.notes()}
+}
+
+// heapViews returns the heap's addresses. ZGC keeps it in a file, which its older form maps three times.
+func (f *Reader) heapViews() []mem.Range {
+	views := []mem.Range{f.Collector.Reserved()}
+	if i := slices.IndexFunc(f.Process.Mappings, func(m process.Mapping) bool { return m.Path != "" && views[0].Contains(m.Start) }); i >= 0 && f.Collector.Kind == gc.Z {
+		return f.mappingsOf(f.Process.Mappings[i].Path) // the reservation is only a bound, and others may map between its parts
+	}
+	return views
+}
+
+func (f *Reader) mappingsOf(path string) (ranges []mem.Range) {
+	for _, m := range f.Process.Mappings {
+		if path != "" && m.Path == path {
+			ranges = append(ranges, m.Range)
+		}
+	}
+	return ranges
+}
+
+func (f *Reader) notes() map[model.MemoryKind]model.MemoryNote {
+	heap := model.MemoryNote{Title: "Java heap"}
+	if f.Collector != nil {
+		if usage := f.Collector.Usage(); usage != nil {
+			heap.Facts = fmt.Sprintf("%s in use, of at most %s", model.ByteSize(usage.Used), model.ByteSize(usage.Max))
+		}
+	}
+	return map[model.MemoryKind]model.MemoryNote{model.MemoryHeap: heap}
 }

@@ -72,6 +72,9 @@ type Heap struct {
 // Reserved returns the addresses that the heap may use.
 func (h *Heap) Reserved() mem.Range { return h.reserved }
 
+// Record returns the address of the collector's own record of the heap.
+func (h *Heap) Record() mem.Addr { return h.addr }
+
 // Collecting reports whether the program was stopped for a collection.
 func (h *Heap) Collecting() bool { return h.collecting }
 

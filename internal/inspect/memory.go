@@ -21,7 +21,7 @@ func (t *Target) Memory(ctx context.Context) (*report.Memory, error) {
 func memoryReport(account *memory.Account) report.MemoryAccount {
 	return report.MemoryAccount{
 		Summary: account.Summary, Cause: account.Cause, Resident: account.Resident, Basis: account.Basis, Swap: account.Swap,
-		HugeTLB: account.HugeTLB, Cgroup: (*report.Cgroup)(account.Cgroup),
+		HugeTLB: account.HugeTLB, Allocator: account.Allocator, Cgroup: (*report.Cgroup)(account.Cgroup),
 		Parts: report.Each(account.Parts, func(part memory.Part) report.MemoryPart {
 			return report.MemoryPart{
 				Kind: part.Kind, Resident: part.Resident, Swap: part.Swap, Title: part.Title, Facts: part.Facts, Next: part.Next,

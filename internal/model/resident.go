@@ -1,6 +1,10 @@
 package model
 
-import "corewalk/internal/mem"
+import (
+	"iter"
+
+	"corewalk/internal/mem"
+)
 
 // MemoryKind is what memory is used for.
 type MemoryKind string
@@ -27,6 +31,8 @@ type Region struct {
 	Name string
 	// Inferred says that the bounds are a guess, which yields to every other claim.
 	Inferred bool
+	// InMalloc says that the runtime has the memory from malloc.
+	InMalloc bool
 }
 
 // ResidencyBasis says how it is known which pages were in memory.
@@ -86,11 +92,22 @@ type StackRegion struct {
 	Ended bool
 }
 
+// MallocHeap is the memory of the process's allocator.
+type MallocHeap struct {
+	// Allocator is its name, such as "glibc" or "jemalloc". It is empty if none is known.
+	Allocator string
+	Arenas    int
+	// Chunks yields them by address. It is nil if malloc was never called, or if Unread is set.
+	Chunks iter.Seq[Chunk]
+	Unread bool
+}
+
 // MemoryMap is the evidence of where the memory of a process is. Its claims may overlap.
 type MemoryMap struct {
 	Residency
 	Runtime RuntimeMemory
 	Stacks  []StackRegion
+	Malloc  MallocHeap
 	// Files has the mapped files, with the variables of libraries.
 	Files []Region
 	// Mappings has every mapping, by address.

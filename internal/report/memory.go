@@ -22,6 +22,8 @@ type MemoryAccount struct {
 	HugeTLB int64 `json:"hugetlb,omitempty"`
 	// Cgroup is absent if no limit is known.
 	Cgroup *Cgroup `json:"cgroup,omitempty"`
+	// Allocator names the malloc in use, such as "glibc" or "jemalloc". The memory of any but the first is in the part "other".
+	Allocator string `json:"allocator,omitempty"`
 	// Parts has the largest first. No byte is in two.
 	Parts []MemoryPart `json:"parts"`
 }

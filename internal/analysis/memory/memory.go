@@ -20,7 +20,9 @@ type Account struct {
 	Resident, Swap, HugeTLB int64
 	Parts                   []Part
 	Cgroup                  *model.Cgroup
-	Gaps                    []model.Gap
+	// Allocator names the malloc in use, if that is known.
+	Allocator string
+	Gaps      []model.Gap
 }
 
 // Part is the memory of one kind.
@@ -53,10 +55,14 @@ func Of(evidence *model.MemoryMap) *Account {
 	l.chargeRegions(inferred(false))
 	l.chargeStacks(evidence.Stacks)
 	l.chargeRegions(evidence.Files)
+	l.chargeMalloc(&evidence.Malloc)
 	l.chargeRegions(inferred(true))
 	l.chargeRest(evidence.Mappings)
 
-	account := &Account{Basis: evidence.Basis, HugeTLB: evidence.HugeTLB, Cgroup: evidence.Cgroup, Parts: l.list(), Gaps: basisGaps(evidence.Basis)}
+	account := &Account{
+		Basis: evidence.Basis, HugeTLB: evidence.HugeTLB, Cgroup: evidence.Cgroup, Allocator: evidence.Malloc.Allocator,
+		Parts: l.list(), Gaps: basisGaps(evidence.Basis),
+	}
 	for i := range account.Parts {
 		account.Resident, account.Swap = account.Resident+account.Parts[i].Resident, account.Swap+account.Parts[i].Swap
 	}

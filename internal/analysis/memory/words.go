@@ -37,9 +37,11 @@ func (a *Account) describe(part *Part, evidence *model.MemoryMap) {
 	if part.Kind == model.MemoryStacks {
 		usual = stacksNote(usual, part, evidence.Stacks)
 	}
-	part.MemoryNote = model.MemoryNote{Title: cmp.Or(own.Title, usual.Title), Facts: cmp.Or(own.Facts, usual.Facts)}
+	part.MemoryNote = model.MemoryNote{Title: cmp.Or(own.Title, usual.Title), Facts: cmp.Or(part.Facts, own.Facts, usual.Facts), Next: part.Next}
 	if size := part.Resident + part.Swap; size >= largeSize && size >= (a.Occupied()+a.Swap)/largeShare {
-		part.Next = cmp.Or(own.Next, usual.Next)
+		part.Next = cmp.Or(part.Next, own.Next, usual.Next)
+	} else {
+		part.Next = ""
 	}
 }
 

@@ -32,6 +32,7 @@ func (s *Source) Memory(ctx context.Context, account func(*model.MemoryMap)) ([]
 		for _, mapping := range p.Mappings {
 			evidence.Mappings = append(evidence.Mappings, mapping.Range)
 		}
+		s.addMalloc(ctx, evidence, threads, &gaps)
 		account(evidence)
 		return ctx.Err()
 	})

@@ -51,6 +51,16 @@ func (h *Heap) openShenandoah(r *mem.Reader) {
 	}
 }
 
+// RegionRecords returns the memory in which Shenandoah keeps its records of regions, side by side. Other collectors have none.
+func (h *Heap) RegionRecords() mem.Range {
+	c, ok := h.collector.(*shenandoah)
+	if !ok || len(c.records) < 2 {
+		return mem.Range{}
+	}
+	const largestRecord = 1024
+	return mem.Span(c.records[0], min(c.records[1].Sub(c.records[0]), largestRecord)*mem.Offset(len(c.records)))
+}
+
 func (c *shenandoah) isEvacuated(region int) bool {
 	return c.states[region] == c.layout.Evacuated || c.states[region] == c.layout.PinnedEvacuated
 }

@@ -1,0 +1,35 @@
+package proc
+
+import (
+	"context"
+	"errors"
+
+	"corewalk/internal/model"
+	"corewalk/internal/process"
+	"corewalk/internal/vm/libc/malloc"
+)
+
+// addMalloc walks the allocator, outside what the evidence already claims. It belongs inside the pause.
+func (s *Source) addMalloc(ctx context.Context, evidence *model.MemoryMap, threads []process.Thread, gaps *model.Gaps) {
+	options := malloc.Options{Threads: threads}
+	for _, region := range evidence.Runtime.Regions {
+		if !region.Inferred && !region.InMalloc {
+			options.Foreign = append(options.Foreign, region.Range)
+		}
+	}
+	for _, stack := range evidence.Stacks {
+		options.Foreign = append(options.Foreign, stack.Range)
+	}
+	heap, err := malloc.Read(ctx, s.process, options)
+	if other, ok := errors.AsType[*malloc.OtherAllocatorError](err); ok {
+		evidence.Malloc.Allocator = other.Name
+	}
+	switch {
+	case err == nil:
+		evidence.Malloc = model.MallocHeap{Allocator: "glibc", Arenas: heap.Arenas, Chunks: heap.Chunks()}
+		gaps.Merge(heap.Gaps...)
+	case !errors.Is(err, malloc.ErrUnused):
+		evidence.Malloc.Unread = true
+		gaps.Add("malloc's memory, which counts as other", err)
+	}
+}

@@ -23,6 +23,7 @@ import (
 	"corewalk/internal/vm/mono/crash"
 	"corewalk/internal/vm/mono/eglib"
 	"corewalk/internal/vm/mono/engine"
+	"corewalk/internal/vm/mono/footprint"
 	"corewalk/internal/vm/mono/gcheap"
 	"corewalk/internal/vm/mono/layout"
 	"corewalk/internal/vm/mono/loader"
@@ -167,7 +168,7 @@ func (rt *Runtime) Snapshot(system []process.Thread, gaps *model.Gaps) vm.Snapsh
 			engine: e, memory: e.Memory, loader: l, roots: rt.roots, threads: list, unwinder: unwinder, sgen: heap.Spaces, gaps: gaps,
 			objects: newObjects(l), variables: map[*callstack.Site][]variable{},
 		},
-		MemoryReader: vm.None(nil).Snapshot(nil, nil),
+		MemoryReader: &footprint.Reader{Process: e.Process, Loader: l, Globals: rt.globals, Spaces: heap.Spaces},
 		CodeReader:   codeReader{l, codeMap},
 		HeapReader:   heap,
 		StateReader:  &stateReader{rt, l, heap.Spaces},

@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
@@ -15,6 +16,8 @@ const batchSize = 512
 type Batch struct {
 	// WithRefs says whether the walker must add references.
 	WithRefs bool
+	// Stretch, unless it is zero, has all the objects that are wanted of the part. The walker may add others too.
+	Stretch Stretch
 
 	objectCount, refCount int
 	objects               [batchSize]Object
@@ -23,6 +26,15 @@ type Batch struct {
 	consume func(objects []Object, refs []Reference)
 	lost    Loss
 	stopped bool
+}
+
+// Stretch is the objects that a walk of a part gives from one of them on, and before another. It has the
+// Position of each, or zero for that end of the part.
+type Stretch struct{ From, Before mem.Addr }
+
+// Of returns the stretch as a range of its part, for a walker that gives objects in the order of their positions.
+func (s Stretch) Of(part mem.Range) mem.Range {
+	return mem.Range{Start: cmp.Or(s.From, part.Start), End: cmp.Or(s.Before, part.End)}
 }
 
 // Object is an object that a walk found.
@@ -37,6 +49,14 @@ type Object struct {
 	Place mem.Offset
 }
 
+// Position is where an object lies in its part.
+func (o *Object) Position() mem.Addr { return cmp.Or(mem.Addr(o.Place), o.Addr) }
+
+// Set is quicker than a literal, which the compiler would build on the stack for so many fields. It leaves Place alone.
+func (o *Object) Set(addr mem.Addr, class ClassID, size mem.Offset, firstRef int) {
+	o.Addr, o.Size, o.Class, o.FirstRef = addr, size, class, uint32(firstRef)
+}
+
 // Reference is a reference from an object.
 type Reference struct {
 	Target   mem.Addr
@@ -47,15 +67,15 @@ type Reference struct {
 }
 
 // Add adds an object.
-func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) { b.AddFrom(0, addr, class, size) }
-
-// AddFrom adds an object that has a Place.
-func (b *Batch) AddFrom(place mem.Offset, addr mem.Addr, class ClassID, size mem.Offset) {
-	b.objects[b.objectCount%batchSize] = Object{addr, size, class, uint32(b.refCount), place}
+func (b *Batch) Add(addr mem.Addr, class ClassID, size mem.Offset) {
+	b.objects[uint(b.objectCount)%batchSize].Set(addr, class, size, b.refCount)
 	if b.objectCount++; b.objectCount == batchSize {
 		b.flush()
 	}
 }
+
+// NextAt gives the Place of the object that is added next.
+func (b *Batch) NextAt(place mem.Offset) { b.objects[uint(b.objectCount)%batchSize].Place = place }
 
 // Room is where a walker that adds no references writes objects before Took. That is quicker than Add.
 func (b *Batch) Room() []Object { return b.objects[b.objectCount:] }
@@ -78,8 +98,15 @@ func (b *Batch) Fields() *[MaxFields]Reference {
 
 // AddWithFields adds an object, and the first count references of Fields.
 func (b *Batch) AddWithFields(addr mem.Addr, class ClassID, size mem.Offset, count int) {
-	b.objects[uint(b.objectCount)%batchSize] = Object{addr, size, class, uint32(b.refCount), 0}
+	b.objects[uint(b.objectCount)%batchSize].Set(addr, class, size, b.refCount)
 	if b.objectCount, b.refCount = b.objectCount+1, b.refCount+count; b.objectCount|b.refCount >= batchSize {
+		b.flush()
+	}
+}
+
+// TookFields adds the first count references of Fields to the last object, as Ref would.
+func (b *Batch) TookFields(count int) {
+	if b.refCount += count; b.refCount >= batchSize {
 		b.flush()
 	}
 }

@@ -80,7 +80,10 @@ func (c *MemoryContents) Layout(class ClassID) Layout { return c.layouts.Get(cla
 
 // Len implements Contents.
 func (c *MemoryContents) Len(o *Object) (int, error) {
-	l := c.layouts.Get(o.Class, c.Describe)
+	return c.length(o, c.layouts.Get(o.Class, c.Describe))
+}
+
+func (c *MemoryContents) length(o *Object, l *MemoryLayout) (int, error) {
 	data := c.Window.At(o.Addr.Add(l.Length), 4)
 	if data == nil {
 		return 0, c.Window.Err()
@@ -90,8 +93,8 @@ func (c *MemoryContents) Len(o *Object) (int, error) {
 
 // Read implements Contents.
 func (c *MemoryContents) Read(o *Object, offset, limit int) ([]byte, error) {
-	length, err := c.Len(o)
 	l := c.layouts.Get(o.Class, c.Describe)
+	length, err := c.length(o, l)
 	size := min(limit, length*l.Width-offset)
 	if size <= 0 {
 		return nil, err

@@ -55,8 +55,8 @@ type Pass struct {
 	Step     string
 	Progress model.Progress
 	WithRefs bool
-	// Only, if set, chooses the parts to walk by their indexes.
-	Only func(part int) bool
+	// Only, unless it is nil, has the stretches to walk by the index of their part. Other objects may come too, even twice.
+	Only map[int][]Stretch
 }
 
 // Walk walks the parts. It returns each goroutine's consumer, and what could not be walked.
@@ -65,7 +65,7 @@ func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C)
 	var total mem.Offset
 	var chosen []int
 	for i, part := range parts {
-		if p.Only == nil || p.Only(i) {
+		if p.Only == nil || p.Only[i] != nil {
 			chosen, total = append(chosen, i), total+part.Size()
 		}
 	}
@@ -88,7 +88,13 @@ func Walk[C Consumer](ctx context.Context, h Heap, p Pass, newConsumer func() C)
 			part := chosen[i]
 			left = parts[part]
 			own.Begin(part)
-			walker(part, batch)
+			stretches := p.Only[part]
+			if p.Only == nil {
+				stretches = []Stretch{{}}
+			}
+			for _, batch.Stretch = range stretches {
+				walker(part, batch)
+			}
 			batch.flush()
 			meter.Advance(left.Size())
 		}

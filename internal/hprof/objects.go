@@ -1,6 +1,7 @@
 package hprof
 
 import (
+	"encoding/binary"
 	"iter"
 
 	"corewalk/internal/mem"
@@ -26,17 +27,41 @@ func (f *File) ObjectAt(offset int, o *Object) bool {
 
 // Objects gives the objects of a part in the file's order, which need not be that of their ids. Each is valid until
 // the next. Its data is as long as its class says; any other object is left out, and counted in Gaps.
-func (f *File) Objects(part int) iter.Seq[*Object] {
+func (f *File) Objects(part int) iter.Seq[*Object] { return f.ObjectsIn(f.Parts[part]) }
+
+// ObjectsIn is Objects for a stretch of a part. Each of its ends is that of the part, or the Offset of an object.
+func (f *File) ObjectsIn(stretch mem.Range) iter.Seq[*Object] {
 	return func(yield func(*Object) bool) {
 		var h header
 		var o Object
-		for s := f.part(part); s.start < s.end; {
-			at := s.start
-			if s.start += f.step(s, &h); h.tag != 0 && f.object(&h, span{at, s.start}, &o) && !yield(&o) {
+		for s := (span{int(stretch.Start), int(stretch.End)}); s.start < s.end; {
+			at, size := s.start, f.plainInstance(s, &o)
+			found := size > 0
+			if !found {
+				size = f.step(s, &h)
+				found = h.tag != 0 && f.object(&h, span{at, at + size}, &o)
+			}
+			if s.start += size; found && !yield(&o) {
 				return
 			}
 		}
 	}
+}
+
+// plainInstance is step and object in one, for the most common record. It returns zero for any other.
+func (f *File) plainInstance(rest span, o *Object) (size int) {
+	const headerSize = 25
+	data := f.data[rest.start:rest.end]
+	if len(data) < headerSize || data[0] != TagInstance || f.IDSize != 8 || f.repeated != nil {
+		return 0
+	}
+	id, class := mem.Addr(binary.BigEndian.Uint64(data[1:9])), f.byID.get(mem.Addr(binary.BigEndian.Uint64(data[13:21])))
+	size = headerSize + int(u32(data[21:25]))
+	if class == nil || class.Element != 0 || size != headerSize+class.dataSize || size > len(data) || !isAddress(id) {
+		return 0
+	}
+	o.ID, o.Class, o.Length, o.Data, o.Offset = id, class, 0, data[headerSize:size:size], rest.start
+	return size
 }
 
 func (f *File) part(index int) span { return span{int(f.Parts[index].Start), int(f.Parts[index].End)} }

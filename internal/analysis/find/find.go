@@ -1,7 +1,7 @@
 // Package find searches a heap for the strings and arrays that hold a text, and finds their owners.
 //
-// One walk searches the elements of each array and string, and notes which regions each part refers to. All that
-// follows reads only the parts that may refer to what has been found, so that the heap's graph is seldom needed.
+// One walk searches the elements of each array and string, and notes which regions each stretch of the heap refers to.
+// All that follows reads only the stretches that may refer to what has been found, so that the heap's graph is seldom needed.
 package find
 
 import (

@@ -267,13 +267,14 @@ func (l *referrerList) add(target mem.Addr, r referrer) {
 	if len(list) > mostReferrers && compareReferrers(r, list[mostReferrers]) > 0 {
 		return
 	}
-	i, _ := slices.BinarySearchFunc(list, r, compareReferrers)
-	l.found[target] = slices.Insert(list[:min(len(list), mostReferrers)], i, r)
+	if i, known := slices.BinarySearchFunc(list, r, compareReferrers); !known {
+		l.found[target] = slices.Insert(list[:min(len(list), mostReferrers)], i, r)
+	}
 }
 
 func (f *ownerFinder) referrersOf(ctx context.Context, targets map[mem.Addr]bool) (map[mem.Addr][]referrer, error) {
 	newList := func() *referrerList { return &referrerList{f.classes, targets, map[mem.Addr][]referrer{}} }
-	lists, err := visitReferrers(ctx, f.index, f.index.regionsOf(maps.Keys(targets)), newList)
+	lists, err := visitReferrers(ctx, f.index, f.index.regionsOf(maps.Keys(targets)), true, newList)
 	all := newList()
 	for _, own := range lists {
 		for target, referrers := range own.found {

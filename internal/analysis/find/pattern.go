@@ -27,6 +27,7 @@ type encodings uint8
 const (
 	anyEncoding encodings = 1<<encodingCount - 1
 	narrow      encodings = 1 << Latin1
+	eitherOrder encodings = 1<<UTF16LE | 1<<UTF16BE
 )
 
 // wide returns UTF-16 in a byte order, or in both if that is nil.
@@ -37,7 +38,7 @@ func wide(order binary.ByteOrder) encodings {
 	case binary.BigEndian:
 		return 1 << UTF16BE
 	default:
-		return 1<<UTF16LE | 1<<UTF16BE
+		return eitherOrder
 	}
 }
 

@@ -24,28 +24,39 @@ type regionWord struct {
 	bits  uint64
 }
 
-// refIndex knows which regions each part of a heap refers to, in at most 8 KB a part.
+// refIndex knows which regions each stretch of a heap refers to, in at most 8 KB a stretch.
 type refIndex struct {
-	heap  heap.Heap
-	parts []mem.Range
+	heap heap.Heap
 	// shift turns an address into the number of its region.
-	shift   uint
-	targets [][]regionWord
-	// size is that of all parts, and reread sums up those that were walked again.
-	size, reread mem.Offset
+	shift uint
+	// stretches has those of each part, in the order of its walk.
+	stretches [][]stretch
+	// size is that of all parts, and stretchSize the bytes of objects after which a new stretch begins.
+	size, stretchSize mem.Offset
+	// reread sums up the stretches that were walked again.
+	reread mem.Offset
+}
+
+type stretch struct {
+	// from is the position of its first object, or zero at the start of a part.
+	from    mem.Addr
+	size    mem.Offset
+	targets []regionWord
+	// isLarge marks a stretch that is one large object, and so no string or builder.
+	isLarge bool
 }
 
 func newRefIndex(h heap.Heap) *refIndex {
-	const smallestShift = 9
-	x := &refIndex{heap: h, parts: h.Parts()}
+	const smallestShift, smallestStretch, mostStretches = 9, 128 << 10, 4096
+	x := &refIndex{heap: h, stretches: make([][]stretch, len(h.Parts()))}
 	var spanned mem.Offset
 	for _, r := range h.Ranges() {
 		spanned += r.Size()
 	}
-	for _, part := range x.parts {
+	for _, part := range h.Parts() {
 		x.size += part.Size()
 	}
-	x.shift, x.targets = uint(max(bits.Len64(uint64(spanned/regionCount)), smallestShift)), make([][]regionWord, len(x.parts))
+	x.shift, x.stretchSize = uint(max(bits.Len64(uint64(spanned/regionCount)), smallestShift)), max(x.size/mostStretches, smallestStretch)
 	return x
 }
 
@@ -68,6 +79,8 @@ type indexer struct {
 	*refIndex
 	// part is negative before the first.
 	part int
+	// open is the stretch that is being walked, and set has its targets.
+	open stretch
 	set  regionSet
 }
 
@@ -78,7 +91,29 @@ func (x *indexer) begin(part int) {
 	x.part = part
 }
 
-func (x *indexer) add(refs []heap.Reference) {
+// add takes a batch, whose objects have a size together. An object with more references than a batch holds is the last of one.
+func (x *indexer) add(objects []heap.Object, refs []heap.Reference, size mem.Offset) {
+	done := uint32(0)
+	cutBefore := func(o *heap.Object) {
+		x.addTargets(refs[done:o.FirstRef])
+		x.finish()
+		x.open.from, done = o.Position(), o.FirstRef
+	}
+	if len(objects) > 0 {
+		if x.open.size >= x.stretchSize {
+			cutBefore(&objects[0])
+		}
+		x.open.size += size
+		if last := &objects[len(objects)-1]; last.Size >= x.stretchSize {
+			x.open.size -= last.Size
+			cutBefore(last)
+			x.open.size, x.open.isLarge = last.Size, true
+		}
+	}
+	x.addTargets(refs[done:])
+}
+
+func (x *indexer) addTargets(refs []heap.Reference) {
 	shift := x.shift
 	for i := range refs {
 		word, bit := regionOf(refs[i].Target, shift)
@@ -86,13 +121,38 @@ func (x *indexer) add(refs []heap.Reference) {
 	}
 }
 
-// finish ends a part.
+// finish ends a stretch.
 func (x *indexer) finish() {
+	if x.part < 0 {
+		return
+	}
 	for i, word := range &x.set {
 		if word != 0 {
-			x.targets[x.part], x.set[i] = append(x.targets[x.part], regionWord{i, word}), 0
+			x.open.targets, x.set[i] = append(x.open.targets, regionWord{i, word}), 0
 		}
 	}
+	x.stretches[x.part], x.open = append(x.stretches[x.part], x.open), stretch{}
+}
+
+// choose returns the stretches that refer to some regions, with neighbours joined.
+func (x *refIndex) choose(regions *regionSet, withLarge bool) map[int][]heap.Stretch {
+	chosen := map[int][]heap.Stretch{}
+	for part, all := range x.stretches {
+		for i, s := range all {
+			if s.isLarge && !withLarge || !slices.ContainsFunc(s.targets, func(w regionWord) bool { return w.bits&regions[w.index] != 0 }) {
+				continue
+			}
+			runs, run := chosen[part], heap.Stretch{From: s.from}
+			if i+1 < len(all) {
+				run.Before = all[i+1].from
+			}
+			if last := len(runs) - 1; last >= 0 && runs[last].Before == run.From {
+				runs, run.From = runs[:last], runs[last].From
+			}
+			chosen[part], x.reread = append(runs, run), x.reread+s.size
+		}
+	}
+	return chosen
 }
 
 // visitor takes references for one goroutine.
@@ -100,15 +160,9 @@ type visitor interface {
 	visit(from *heap.Object, ref *heap.Reference)
 }
 
-// visitReferrers shows the references into some regions to visitors, and returns those.
-func visitReferrers[V visitor](ctx context.Context, x *refIndex, regions *regionSet, newVisitor func() V) (visitors []V, _ error) {
-	chosen := make([]bool, len(x.parts))
-	for i, part := range x.parts {
-		if slices.ContainsFunc(x.targets[i], func(w regionWord) bool { return w.bits&regions[w.index] != 0 }) {
-			chosen[i], x.reread = true, x.reread+part.Size()
-		}
-	}
-	filters, _, err := heap.Walk(ctx, x.heap, heap.Pass{WithRefs: true, Only: func(part int) bool { return chosen[part] }}, func() *refFilter[V] {
+// visitReferrers shows the references into some regions to visitors, perhaps twice, and returns those.
+func visitReferrers[V visitor](ctx context.Context, x *refIndex, regions *regionSet, fromLarge bool, newVisitor func() V) (visitors []V, _ error) {
+	filters, _, err := heap.Walk(ctx, x.heap, heap.Pass{WithRefs: true, Only: x.choose(regions, fromLarge)}, func() *refFilter[V] {
 		return &refFilter[V]{regions: regions, shift: x.shift, visitor: newVisitor()}
 	})
 	for _, own := range filters {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/mem"
 )
 
 // scanner searches the objects that one goroutine walks.
@@ -12,6 +13,8 @@ type scanner struct {
 	*matcher
 	indexer   *indexer
 	referrers heap.Referrers
+	// textless marks, by ClassID, the classes that are known to need no search.
+	textless []bool
 	// hasChunks is set once it has met a heap.TextChunk.
 	hasChunks bool
 	total     heap.Amount
@@ -37,20 +40,15 @@ func (s *search) scan(ctx context.Context) (*Result, error) {
 func (s *scanner) Begin(part int) { s.indexer.begin(part) }
 
 func (s *scanner) Consume(objects []heap.Object, refs []heap.Reference) {
-	s.indexer.add(refs)
-	s.total.Count += int64(len(objects))
+	var size mem.Offset
 	for i := range objects {
 		o := &objects[i]
-		s.total.Bytes += int64(o.Size)
-		switch l := s.layout(o.Class); l.Form {
-		case heap.Bytes, heap.Chars, heap.InlineString:
-			s.searchElements(o, l)
-		case heap.TextChunk: // a match can begin in one chunk and end in the next, so that no array has it
-			s.builders.Add(o.Addr)
-			s.hasChunks = true
-		default:
+		if size += o.Size; int(o.Class) >= len(s.textless) || !s.textless[o.Class] {
+			s.take(o)
 		}
 	}
+	s.indexer.add(objects, refs, size)
+	s.total.Add(heap.Amount{Count: int64(len(objects)), Bytes: int64(size)})
 	if !s.hasChunks {
 		return
 	}
@@ -60,6 +58,19 @@ func (s *scanner) Consume(objects []heap.Object, refs []heap.Reference) {
 				s.earlier.Add(ref.Target)
 			}
 		}
+	}
+}
+
+func (s *scanner) take(o *heap.Object) {
+	switch l := s.layout(o.Class); l.Form {
+	case heap.Bytes, heap.Chars, heap.InlineString:
+		s.searchElements(o, l)
+	case heap.TextChunk: // a match can begin in one chunk and end in the next, so that no array has it
+		s.builders.Add(o.Addr)
+		s.hasChunks = true
+	default:
+		s.textless = append(s.textless, make([]bool, max(int(o.Class)+1-len(s.textless), 0))...)
+		s.textless[o.Class] = true
 	}
 }
 
@@ -83,7 +94,7 @@ func (s *scanner) searchElements(o *heap.Object, l *heap.Layout) {
 
 // findStrings finds the strings and builders that refer to the arrays with a match. Only they tell the encoding of those.
 func (s *search) findStrings(ctx context.Context) error {
-	finders, err := visitReferrers(ctx, s.index, s.index.regionsOf(s.arrays.All()), func() *stringFinder {
+	finders, err := visitReferrers(ctx, s.index, s.index.regionsOf(s.arrays.All()), false, func() *stringFinder {
 		return &stringFinder{search: s, contents: s.NewContents()}
 	})
 	for _, own := range finders {

@@ -1,6 +1,7 @@
 package find
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -32,8 +33,8 @@ type matcher struct {
 	contents heap.Contents
 	layouts  heap.ByClass[heap.Layout]
 	patterns [encodingCount]*pattern
-	// isASCII says that the patterns for UTF-8 and Latin-1 are the same.
-	isASCII bool
+	// isASCII says that the patterns for UTF-8 and Latin-1 are the same, and hasASCII that those for UTF-16 have a zero.
+	isASCII, hasASCII bool
 	// overlap is what a window repeats of the one before it. It is even, and no shorter than any pattern.
 	overlap int
 	joined  []byte
@@ -41,6 +42,7 @@ type matcher struct {
 
 func newMatcher(h heap.Heap, q Query) *matcher {
 	m := &matcher{contents: h.NewContents(), isASCII: utf8.RuneCountInString(q.Text) == len(q.Text), overlap: 2 * len(q.Text)}
+	m.hasASCII = strings.ContainsFunc(q.Text, func(r rune) bool { return r < utf8.RuneSelf })
 	for e := range encodingCount {
 		m.patterns[e] = newPattern(q, e)
 	}
@@ -63,9 +65,13 @@ func possible(l *heap.Layout) encodings {
 func (m *matcher) encodingsIn(o *heap.Object, wanted encodings) (found encodings, _ error) {
 	for offset := 0; ; offset += heap.LargestRead - m.overlap {
 		data, err := m.contents.Read(o, offset, heap.LargestRead)
+		open := wanted &^ found
+		if m.hasASCII && wanted == anyEncoding && bytes.IndexByte(data, 0) < 0 {
+			open &^= eitherOrder
+		}
 		for e, p := range &m.patterns {
 			switch bit := encodings(1) << e; {
-			case p == nil || wanted&^found&bit == 0:
+			case open&bit == 0 || p == nil:
 			case bit == narrow && m.isASCII:
 				found |= found & (1 << UTF8) << (Latin1 - UTF8)
 			case p.index(data) >= 0:

@@ -101,7 +101,7 @@ func (h *Heap) NewWalker() heap.Walker {
 // walkPart is the loop in which a walk spends its time.
 func (h *Heap) walkPart(part int, into *heap.Batch) {
 	var found findings
-	for o := range h.dump.Objects(part) {
+	for o := range h.dump.ObjectsIn(into.Stretch.Of(h.dump.Parts[part])) {
 		class := o.Class.Index
 		if use := h.uses[class]; use != useOrdinary {
 			if h.isFiller(o, use) {
@@ -109,24 +109,25 @@ func (h *Heap) walkPart(part int, into *heap.Batch) {
 			}
 			h.note(o, use, &found)
 		}
-		into.AddFrom(mem.Offset(o.Offset), o.ID, heap.ClassID(class), h.sizes.of(o))
+		into.NextAt(mem.Offset(o.Offset))
 		if !into.WithRefs {
+			into.Add(o.ID, heap.ClassID(class), h.sizes.of(o))
 			continue
 		}
-		plan, data := &h.plans[class], o.Data
-		if plan.mirror != 0 {
-			into.Ref(classSlot, plan.mirror)
-		}
-		for i, offset := range plan.offsets {
-			if target := h.dump.ID(data[offset:]); target != 0 {
-				into.Ref(heap.Slot(1+i), target)
-			}
+		plan := &h.plans[class]
+		if len(plan.offsets) < heap.MaxFields && h.dump.IDSize == 8 {
+			into.AddWithFields(o.ID, heap.ClassID(class), h.sizes.of(o), plan.fields(o.Data, into.Fields()))
+		} else {
+			into.Add(o.ID, heap.ClassID(class), h.sizes.of(o))
+			h.addFields(o, plan, into)
 		}
 		if plan.form != formPlain {
 			h.addSpecial(o, plan, into)
 		}
 	}
-	h.found[part] = found
+	if into.Stretch == (heap.Stretch{}) {
+		h.found[part] = found
+	}
 }
 
 func (h *Heap) note(o *hprof.Object, use use, found *findings) {
@@ -175,6 +176,7 @@ func (h *Heap) walkMirrors(into *heap.Batch) {
 		if class.ID == 0 {
 			continue
 		}
+		into.NextAt(0)
 		into.Add(class.ID, h.mirror, h.sizes.shapes[i].mirror)
 		if into.WithRefs {
 			h.addMirrorRefs(class, into)

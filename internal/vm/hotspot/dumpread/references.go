@@ -1,6 +1,7 @@
 package dumpread
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -125,6 +126,31 @@ func (h *Heap) strongFields(class *hprof.Class) (fields []field) {
 	return fields
 }
 
+// addFields adds the references to an object's class, and those in its plain fields.
+func (h *Heap) addFields(o *hprof.Object, plan *plan, into *heap.Batch) {
+	if plan.mirror != 0 {
+		into.Ref(classSlot, plan.mirror)
+	}
+	for i, offset := range plan.offsets {
+		if target := h.dump.ID(o.Data[offset:]); target != 0 {
+			into.Ref(heap.Slot(1+i), target)
+		}
+	}
+}
+
+// fields is addFields for a few ids of 8 bytes, with no branch on a null. It returns their number.
+func (p *plan) fields(data []byte, into *[heap.MaxFields]heap.Reference) (count int) {
+	if p.mirror != 0 {
+		into[0], count = heap.Reference{Target: p.mirror, Slot: classSlot}, 1
+	}
+	for i, offset := range p.offsets {
+		target := mem.Addr(binary.BigEndian.Uint64(data[offset : offset+8 : offset+8]))
+		into[uint(count)%heap.MaxFields] = heap.Reference{Target: target, Slot: heap.Slot(1 + i)}
+		count += int((target | -target) >> 63)
+	}
+	return count
+}
+
 // addSpecial adds the references that are no plain fields.
 func (h *Heap) addSpecial(o *hprof.Object, plan *plan, into *heap.Batch) {
 	d, slot := h.dump, heap.Slot(1+len(plan.offsets))
@@ -136,11 +162,7 @@ func (h *Heap) addSpecial(o *hprof.Object, plan *plan, into *heap.Batch) {
 		}
 		fallthrough
 	case formArray:
-		for data := o.Data; len(data) >= d.IDSize; data, slot = data[d.IDSize:], slot+1 {
-			if target := d.ID(data); target != 0 {
-				into.Ref(slot, target)
-			}
-		}
+		h.addElements(o.Data, into)
 	case formReference:
 		strength := plan.strength
 		if plan.next >= 0 && d.ID(o.Data[plan.next:]) != 0 {
@@ -154,6 +176,20 @@ func (h *Heap) addSpecial(o *hprof.Object, plan *plan, into *heap.Batch) {
 			into.Ref(slot, target)
 		}
 	case formPlain:
+	}
+}
+
+// addElements has no branch on a null, which would be mispredicted in a hash table.
+func (h *Heap) addElements(data []byte, into *heap.Batch) {
+	width := h.dump.IDSize
+	for slot := classSlot + 1; len(data) >= width; {
+		room, count := into.Fields(), 0
+		for end := slot + heap.MaxFields; slot < end && len(data) >= width; data, slot = data[width:], slot+1 {
+			target := h.dump.ID(data)
+			room[uint(count)%heap.MaxFields] = heap.Reference{Target: target, Slot: slot}
+			count += int((target | -target) >> 63)
+		}
+		into.TookFields(count)
 	}
 }
 

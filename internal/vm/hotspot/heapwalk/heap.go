@@ -133,7 +133,7 @@ func (h *Heap) NewWalker() heap.Walker {
 				room := into.Room()
 				room = room[:min(len(room), len(objects))]
 				for i := range room {
-					room[i] = heap.Object{Addr: objects[i].Addr, Size: objects[i].Size, Class: objects[i].Type.ID}
+					room[i].Set(objects[i].Addr, objects[i].Type.ID, objects[i].Size, 0)
 				}
 				into.Took(len(room))
 				objects = objects[len(room):]
@@ -144,7 +144,10 @@ func (h *Heap) NewWalker() heap.Walker {
 			h.link()
 			visit = func(objects []Object) bool { return s.addWithRefs(objects, into) }
 		}
-		if lost, err := s.Scan(part, visit); err != nil {
+		if p := h.parts[part]; into.Stretch != (heap.Stretch{}) {
+			p.Range = into.Stretch.Of(p.Range)
+			_, _ = s.scan(&p, visit) // the walk of the whole part has told of any damage
+		} else if lost, err := s.Scan(part, visit); err != nil {
 			into.Lose(lost, err)
 		}
 	}

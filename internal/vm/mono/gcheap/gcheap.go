@@ -167,7 +167,11 @@ func (o *objects) NewWalker() heap.Walker {
 	walker, fields := o.spaces.NewWalker(o.newWindow()), o.newWindow()
 	return func(part int, into *heap.Batch) {
 		ref, lose := func(slot int, target mem.Addr) { into.Ref(heap.Slot(slot), target) }, into.Lose
+		wanted := into.Stretch.Of(o.parts[part].Range)
 		walker.Walk(o.parts[part], func(object sgen.Object) {
+			if !wanted.Contains(object.Addr) {
+				return
+			}
 			into.Add(object.Addr, heap.ClassID(object.Type.ID), object.Size)
 			if into.WithRefs {
 				o.spaces.References(object, fields, ref, lose)

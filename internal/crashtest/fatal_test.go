@@ -28,6 +28,9 @@ func (d death) check(t *testing.T, answer report.Triage, callers string) {
 	pattern := regexp.MustCompile(`\\\{[\w-]+\\\}`).ReplaceAllStringFunc(regexp.QuoteMeta(d.summary+callers), func(marker string) string {
 		return strconv.Itoa(fatalSources.Line(t, strings.Trim(marker, `\{}`)))
 	})
+	if answer.Verdict.Chunk != nil {
+		pattern += "; in malloc's memory, .*"
+	}
 	wantCrash(t, answer, strings.ReplaceAll(pattern, "…", ".*"))
 	if answer.Verdict.Cause != d.cause {
 		t.Errorf("got the cause %s, want %s", answer.Verdict.Cause, d.cause)

@@ -107,6 +107,7 @@ func reportVerdict(v verdict.Verdict, snapshot *model.Snapshot, locks *waits.Gra
 	if v.Kind == model.VerdictCrash {
 		reported.Cause, reported.Thrown = crash.Cause, report.Each(crash.Thrown, report.NewFrame)
 	}
+	reported.Chunk = (*report.ChunkDamage)(crash.Chunk)
 	if crash.Signal.HasAddr && crash.Signal.IsMemory() { // for other signals the kernel gives the pc as the address
 		reported.Address = &crash.Signal.Addr
 	}

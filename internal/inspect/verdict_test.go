@@ -58,7 +58,7 @@ func TestNativeCrashes(t *testing.T) {
 		{"overflow thread handler", `stack overflow in descend .*`, "stack_overflow", "SIGSEGV", "", "", ""},
 		{"abort", "abort" + here, "abort", "SIGABRT", "", "", ""},
 		{"assert thread", "failed assertion" + here, "assertion", "SIGABRT", "", "", ".*Assertion `zero == 42' failed."},
-		{"double-free", "double free" + here, "abort", "SIGABRT", "", "", `free\(\): double free.*`},
+		{"double-free", "double free" + here + "; in malloc's memory, the chunk at 0x\\w+, of \\d+ bytes, was freed twice", "abort", "SIGABRT", "", "", `free\(\): double free.*`},
 		{"raise", "SIGSEGV raised" + here, "signal", "SIGSEGV", "", "", ""},
 	} {
 		t.Run(c.args, func(t *testing.T) {

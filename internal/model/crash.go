@@ -38,6 +38,8 @@ type Crash struct {
 	Message string
 	// Failure is nil unless native code has said why it ended the process.
 	Failure *Failure
+	// Chunk is the first damage in malloc's arenas, which are only walked for a crash in malloc.
+	Chunk *ChunkDamage
 	// Request names the way in which the frame at fault had the runtime end the process, such as "Environment.FailFast".
 	Request string
 	// Obscured says that the stack breaks off inside the runtime, whose handler may have aborted for an earlier fault.

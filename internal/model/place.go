@@ -14,6 +14,7 @@ const (
 	PlaceThread  PlaceKind = "thread" // the runtime's record of a thread
 	PlaceStack   PlaceKind = "stack"
 	PlaceModule  PlaceKind = "module"
+	PlaceChunk   PlaceKind = "chunk" // of malloc's
 	PlaceUnknown PlaceKind = "unknown"
 )
 
@@ -32,6 +33,7 @@ type Place struct {
 	// AtFault says that a crash is blamed on the first of Calls.
 	AtFault        bool
 	Module, Symbol string
+	Chunk          *Chunk
 	Instructions   []Instruction
 	Memory         *RawMemory
 }

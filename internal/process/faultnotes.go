@@ -10,6 +10,8 @@ type FaultNotes struct {
 	Signs   model.FaultSigns
 	// BufferHeld says that the crashed thread's frames referred to the freed buffer.
 	BufferHeld bool
+	// Chunk is the damage that was found in malloc's arenas.
+	Chunk *model.ChunkDamage
 	// FileSize is that of the mapped file in which the fault lies.
 	FileSize *int64
 	// SizeOf looks for that file. It is nil in a pack.

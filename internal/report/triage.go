@@ -54,6 +54,8 @@ type Verdict struct {
 	Access string `json:"access,omitempty"`
 	// Instruction is the one that the CPU refused.
 	Instruction *IllegalInstruction `json:"instruction,omitempty"`
+	// Chunk is the damage that was found in malloc's memory.
+	Chunk *ChunkDamage `json:"chunk,omitempty"`
 	// FaultIn says whose instruction faulted, such as "in native code called from managed code".
 	FaultIn string `json:"fault_in,omitempty"`
 	// Notes has a line for each further fault, in a handler or on another thread, and says why the runtime wrote no report.

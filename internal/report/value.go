@@ -86,6 +86,7 @@ type Place struct {
 	Frame  *int   `json:"frame,omitempty"`
 	Module string `json:"module,omitempty"`
 	Symbol string `json:"symbol,omitempty"`
+	Chunk  *Chunk `json:"chunk,omitempty"`
 	// Instructions are those around an address in code, and Memory the bytes from an address on.
 	Instructions []Instruction `json:"instructions,omitempty"`
 	Memory       *RawMemory    `json:"memory,omitempty"`
@@ -125,7 +126,7 @@ func NewPlace(p model.Place) Place {
 	place := Place{
 		p.Address, p.Kind, p.Summary, p.Start, p.Offset, p.Size, Each(p.Calls, func(f model.Frame) Frame { return NewFrame(&f) }),
 		optional(p.Object, NewVariable), optional(p.Class, func(c model.Class) Class { return Class{c.Name, c.Extends, Each(c.Statics, NewVariable)} }),
-		(*ThreadRef)(p.Thread), p.Frame, p.Module, p.Symbol, NewInstructions(p.Instructions), (*RawMemory)(p.Memory),
+		(*ThreadRef)(p.Thread), p.Frame, p.Module, p.Symbol, optional(p.Chunk, newChunk), NewInstructions(p.Instructions), (*RawMemory)(p.Memory),
 	}
 	if p.AtFault {
 		place.Calls[0].AtFault = true

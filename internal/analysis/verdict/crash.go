@@ -36,7 +36,14 @@ func crashClauses(snapshot *model.Snapshot, found []findings.Finding) []string {
 	if len(found) > 0 && found[0].Bearing == findings.ClearsPlace {
 		return []string{explainedSummary(crash, found), instigated(snapshot)}
 	}
-	return []string{explainedSummary(crash, found), overflowSizes(crash.Overflow), strayStackPointer(crash), handlerCrashed(crash, snapshot.Target.Runtime), instigated(snapshot)}
+	return []string{explainedSummary(crash, found), damagedChunk(crash), overflowSizes(crash.Overflow), strayStackPointer(crash), handlerCrashed(crash, snapshot.Target.Runtime), instigated(snapshot)}
+}
+
+func damagedChunk(crash *model.Crash) string {
+	if crash.Chunk == nil {
+		return ""
+	}
+	return "in malloc's memory, " + crash.Chunk.String()
 }
 
 // explainedSummary leads with the cause of a crash, if a finding names it.

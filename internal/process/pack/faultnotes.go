@@ -18,12 +18,23 @@ type faultNotes struct {
 	PointsBelow bool          `json:"points_below,omitempty"`
 	InFreedCode bool          `json:"in_freed_code,omitempty"`
 	BufferHeld  bool          `json:"buffer_held,omitempty"`
+
+	Chunk *chunkDamage `json:"chunk,omitempty"`
+}
+
+type chunkDamage struct {
+	Kind       model.ChunkDamageKind `json:"kind"`
+	Data       mem.Addr              `json:"address"`
+	Size       int64                 `json:"size,omitempty"`
+	Before     mem.Addr              `json:"before,omitempty"`
+	BeforeSize int64                 `json:"before_size,omitempty"`
+	Adjacent   bool                  `json:"adjacent,omitempty"`
 }
 
 func describeFaultNotes(n process.FaultNotes) faultNotes {
 	return faultNotes{
 		Pointer: string(n.Pointer.Kind), Pattern: n.Pointer.Pattern, IsReturn: n.Pointer.IsReturn, FileSize: n.FileSize, BufferHeld: n.BufferHeld,
-		Arrival: n.Signs.Arrival, Hole: n.Signs.Hole, PointsBelow: n.Signs.PointsBelow, InFreedCode: n.Signs.InFreedCode,
+		Arrival: n.Signs.Arrival, Hole: n.Signs.Hole, PointsBelow: n.Signs.PointsBelow, InFreedCode: n.Signs.InFreedCode, Chunk: (*chunkDamage)(n.Chunk),
 	}
 }
 
@@ -31,5 +42,6 @@ func (n faultNotes) restore() process.FaultNotes {
 	return process.FaultNotes{
 		Pointer: model.BadPointer{Kind: model.PointerKind(n.Pointer), Pattern: n.Pattern, IsReturn: n.IsReturn}, FileSize: n.FileSize, BufferHeld: n.BufferHeld,
 		Signs: model.FaultSigns{Arrival: n.Arrival, Hole: n.Hole, PointsBelow: n.PointsBelow, InFreedCode: n.InFreedCode},
+		Chunk: (*model.ChunkDamage)(n.Chunk),
 	}
 }

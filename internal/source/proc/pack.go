@@ -71,6 +71,7 @@ func (s *Source) rehearse(ctx context.Context) error {
 func (s *Source) record(ctx context.Context, try *attempt, threads []process.Thread, locals bool, ask source.Ask) (*pack.Contents, source.Compare, error) {
 	recording := pack.Record(s.process, threads, locals)
 	recorded := New(recording.Process, s.progress)
+	recorded.whole = s.process
 	var walked pack.Walked
 	_, err := recorded.pause(ctx, func(now *instant) error {
 		if err := try.checkStacks(now.stacks); err != nil {

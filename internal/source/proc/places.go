@@ -43,6 +43,7 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 				places[i] = withInstructions(now, place, addrs[i]) // generated code can change after the pause
 			}
 		}
+		unknown = append(unknown, s.placeChunks(ctx, now.stacks, threads, addrs, places)...)
 		return ctx.Err()
 	})
 	if err != nil {

@@ -113,6 +113,7 @@ func (s *Source) read(ctx context.Context, now *instant, request source.Request)
 	}
 	if read.crash != nil && read.crash.Stack != nil && (request.Health || request.OnlyCrash) {
 		now.runtime.FindDamage(now.stacks, read.crash)
+		s.findDamagedChunk(ctx, now.stacks, read.crash)
 	}
 	if request.Health && read.crash == nil {
 		read.stall, read.pools = now.runtime.Stall(now.stacks), now.runtime.Pools(read.locks.stacks)

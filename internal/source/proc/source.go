@@ -24,6 +24,8 @@ type Source struct {
 	// runtime is vm.None for a native process, and when runtimeErr says why it can't be read.
 	runtime    vm.Runtime
 	runtimeErr error
+	// whole is nil unless a pack is being recorded, and then the target itself.
+	whole *process.Process
 	// latest is set by a snapshot of a running process for which health was asked.
 	latest *sighting
 }

@@ -151,6 +151,14 @@ func (t *target) addArena(a *arena) {
 	}
 }
 
+// heaps returns those of all arenas but the main one.
+func (t *target) heaps() (heaps []mem.Range) {
+	for _, a := range t.arenas {
+		heaps = append(heaps, a.heaps...)
+	}
+	return heaps
+}
+
 // gap is for a failure that no chunk is to blame for.
 func (a *arena) gap(err error) model.Gap {
 	return model.Gap{What: fmt.Sprintf("a part of malloc's arena at %v", a.address), Why: a.explain(err)}
@@ -202,7 +210,8 @@ type parameters struct {
 	base mem.Addr
 }
 
-// findParameters looks for four counters, two sizes and the base, in that order. Up to 2.23 a third size comes before the base.
+// findParameters looks for four counters, two sizes and the base, in that order. Up to 2.23 a third size comes
+// before the base. Since 2.35 padding follows the counters, and up to 2.12 the size of a page does.
 func (t *target) findParameters(main *arena) {
 	const defaultMostMapped = 65536
 	self := mem.Range{Start: main.address, End: main.address.Add(t.topOffset + t.nextOffset())}
@@ -211,13 +220,14 @@ func (t *target) findParameters(main *arena) {
 		if self.Contains(slot) || !t.mayBeBase(main, base) {
 			continue
 		}
-		for _, sizes := range []mem.Offset{2, 3} {
+		for _, layout := range []struct{ padding, sizes mem.Offset }{{t.word - 4, 2}, {0, 2}, {0, 3}, {t.word, 3}} {
 			r := t.memory.Reader()
-			at := slot.Add(-sizes*t.word - 16)
+			sizes := slot.Add(-layout.sizes * t.word)
+			at := sizes.Add(-layout.padding - 16)
 			count, limit, peakCount, fixedThreshold := r.I32(at), r.I32(at+4), r.I32(at+8), r.U32(at+12)
-			bytes, peakBytes := r.Ptr(at+16), r.Ptr(at.Add(16+t.word))
+			bytes, peakBytes := r.Ptr(sizes), r.Ptr(sizes.Add(t.word))
 			if r.Err() != nil || count < 0 || peakCount < 0 || fixedThreshold > 1 || peakBytes < mem.Addr(peakCount)*smallestPage ||
-				bytes < mem.Addr(count)*smallestPage || peakCount == 0 && peakBytes != 0 {
+				bytes < mem.Addr(count)*smallestPage || (peakCount == 0) != (peakBytes == 0) {
 				continue
 			}
 			score := 0
@@ -232,6 +242,15 @@ func (t *target) findParameters(main *arena) {
 			}
 		}
 	}
+}
+
+// contiguousRange returns the memory of a main arena that has only grown by sbrk.
+func (t *target) contiguousRange() mem.Range {
+	main := t.arenas[0]
+	if t.parameters.found {
+		return mem.Span(t.parameters.base, main.system)
+	}
+	return mem.Span((main.top + t.wordAt(main.top.Add(t.word))&^flagBits).Add(-main.system), main.system)
 }
 
 func (t *target) mayBeBase(main *arena, base mem.Addr) bool {

@@ -87,7 +87,7 @@ func (h *Heap) report(flaws []flaw) {
 			continue
 		}
 		damage := h.describe(f.kind, f.chunk)
-		h.Damage = append(h.Damage, damage)
+		h.Damage, h.damagedArenas = append(h.Damage, damage), append(h.damagedArenas, f.arena)
 		gaps.Add(fmt.Sprintf("malloc's chunks from %v on", damage.Data), f.arena.explain(errors.New(damage.String())))
 	}
 	h.Gaps = append(h.Gaps, gaps.List()...)

@@ -33,7 +33,9 @@ type Heap struct {
 	Damage []model.ChunkDamage
 	Gaps   []model.Gap
 
-	index index
+	// damagedArenas has an entry for each of Damage, which is nil for a tcache.
+	damagedArenas []*arena
+	index         index
 	// mapped is sorted.
 	mapped []model.Chunk
 }
@@ -71,7 +73,7 @@ func (t *target) read(ctx context.Context, options Options) (*Heap, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.mapped, err = t.findMapped(ctx, t.unclaimed(slices.Concat(options.Foreign, h.index.ranges()))); err != nil {
+	if h.mapped, err = t.findMapped(ctx, t.unclaimed(options.Foreign, h.index.ranges())); err != nil {
 		h.Gaps = append(h.Gaps, model.Gap{What: "some of malloc's largest chunks", Why: err})
 	}
 	h.Totals.Mapped, h.Totals.MappedCount = sizeOf(h.mapped), int64(len(h.mapped))

@@ -20,34 +20,54 @@ func (t *target) headerAt(chunk mem.Addr) (before, head mem.Addr) {
 	return t.decode(data), t.decode(data[t.word:])
 }
 
-// mappedAt returns the chunk whose mapping starts at a page. Its header has the distance from there, and the size.
-func (t *target) mappedAt(page, limit mem.Addr) (found model.Chunk, ok bool) {
+// mappedWith returns the chunk whose mapping starts at a page, if a header at start says so. That has the distance
+// from the page, and the size.
+func (t *target) mappedWith(start, page mem.Addr) (chunk model.Chunk, ok bool) {
 	const hugePages = 1
-	at := func(start mem.Addr) (chunk model.Chunk, plausible bool) {
-		before, head := t.headerAt(start)
-		end := start + head&^flagBits
-		if t.topOffset == fastbinlessTopOffset { // since 2.43 the size is short of the mapping's end
-			end = end.Add(t.header)
-		}
-		chunk = model.Chunk{Range: mem.Range{Start: page, End: end}, Data: start.Add(t.header), Mapped: true}
-		return chunk, head&flagBits == isMapped && before&^hugePages == start-page && end > chunk.Data && end%mem.Addr(t.page) == 0
+	before, head := t.headerAt(start)
+	end := start + head&^flagBits
+	if t.topOffset == fastbinlessTopOffset { // since 2.43 the size is short of the mapping's end
+		end = end.Add(t.header)
 	}
-	if found, ok = at(t.firstChunk(page)); !ok {
-		return found, false
+	chunk = model.Chunk{Range: mem.Range{Start: page, End: end}, Data: start.Add(t.header), Mapped: true}
+	return chunk, head&flagBits == isMapped && before&^hugePages == start-page && end > chunk.Data && end%mem.Addr(t.page) == 0
+}
+
+// mappedAt returns the chunk whose mapping starts at a page, and ends no later than limit.
+func (t *target) mappedAt(page, limit mem.Addr) (model.Chunk, bool) {
+	const largestMovedAlignment = 2 << 20
+	plain, ok := t.mappedWith(t.firstChunk(page), page)
+	if !ok {
+		return plain, false
 	}
 	// memalign puts a second header before the aligned address, and from then on realloc renews only that one.
-	for alignment := 2 * t.alignment; alignment < found.Size(); alignment *= 2 {
-		data := found.Data.AlignUp(alignment)
-		for _, data := range []mem.Addr{data, data.Add(alignment)} {
-			if data == found.Data || data >= limit || data.Sub(found.Data) > alignment+t.smallest {
-				continue
-			}
-			if aligned, is := at(data.Add(-t.header)); is && aligned.End <= limit {
-				return aligned, true
-			}
+	var aligned []mem.Addr
+	for alignment := 2 * t.alignment; alignment < plain.Size(); alignment *= 2 {
+		aligned = append(aligned, plain.Data.AlignUp(alignment), plain.Data.Add(t.smallest).AlignUp(alignment))
+	}
+	// If realloc has moved the mapping, only the alignment to a page is left.
+	if plain.End != limit && !t.isEdge(plain.End) {
+		for data := page.Add(t.page); data.Sub(page) <= min(plain.Size(), largestMovedAlignment); data = data.Add(t.page) {
+			aligned = append(aligned, data)
 		}
 	}
-	return found, found.End <= limit
+	slices.Sort(aligned)
+	for _, data := range slices.Compact(aligned) {
+		if data >= limit {
+			break
+		}
+		if chunk, ok := t.mappedWith(data.Add(-t.header), page); ok && chunk.End <= limit {
+			return chunk, true
+		}
+	}
+	return plain, plain.End <= limit
+}
+
+// isEdge reports whether a mapping ends at a page, or a chunk seems to start there.
+func (t *target) isEdge(page mem.Addr) bool {
+	mapping, _ := t.process.MappingAt(page - 1)
+	_, starts := t.mappedWith(t.firstChunk(page), page)
+	return starts || mapping.End == page
 }
 
 // findMapped searches for the chunks that have a mapping of their own, until they add up to malloc's own count.
@@ -70,6 +90,9 @@ func (t *target) findMapped(ctx context.Context, ranges []mem.Range) ([]model.Ch
 		return found, nil
 	}
 	want := t.parameters
+	if t.overcounts() && int64(len(found)) == want.mappedCount && sizeOf(found) < want.mappedBytes {
+		return found, nil
+	}
 	err := fmt.Errorf("malloc counts %s of their own with %s, and %s with %s were found",
 		model.Counted(want.mappedCount, "mapping"), model.ByteSize(want.mappedBytes), model.Count(len(found)), model.ByteSize(sizeOf(found)))
 	if int64(len(found)) > want.mappedCount || sizeOf(found) > want.mappedBytes {
@@ -78,10 +101,13 @@ func (t *target) findMapped(ctx context.Context, ranges []mem.Range) ([]model.Ch
 	return found, t.process.NotFound(err, t.libc)
 }
 
+// overcounts reports whether each realloc of such a chunk adds a header's size too much to malloc's count of bytes, as in 2.43.
+func (t *target) overcounts() bool { return t.topOffset == fastbinlessTopOffset }
+
 func (t *target) addsUp(count, bytes int64) bool {
+	const usualExcess = 64 << 10
 	excess := t.parameters.mappedBytes - bytes
-	// In 2.43, each realloc of such a chunk adds a header's size too much to malloc's count.
-	return count == t.parameters.mappedCount && (excess == 0 || t.topOffset == fastbinlessTopOffset && excess > 0 && excess%int64(t.page) != 0)
+	return count == t.parameters.mappedCount && (excess == 0 || t.overcounts() && excess > 0 && excess < usualExcess)
 }
 
 func sizeOf(chunks []model.Chunk) (bytes int64) {

@@ -1,10 +1,8 @@
 package malloc
 
 import (
-	"cmp"
 	"debug/elf"
 	"encoding/binary"
-	"slices"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
@@ -105,29 +103,12 @@ func (b bulkMemory) ReadBulk(addr mem.Addr, buffer []byte) ([]byte, error) {
 
 func isAnonymous(m process.Mapping) bool { return m.Path == "" || m.Path == "/anon_hugepage" }
 
-// unclaimed returns the anonymous writable memory outside the claimed ranges, with neighbouring mappings joined.
-func (t *target) unclaimed(claimed []mem.Range) []mem.Range {
-	claimed = slices.SortedFunc(slices.Values(claimed), func(a, b mem.Range) int { return cmp.Compare(a.Start, b.Start) })
-	var left []mem.Range
-	var from mem.Addr
-	keep := func(end mem.Addr) {
-		switch n := len(left); {
-		case from >= end:
-		case n > 0 && left[n-1].End == from:
-			left[n-1].End = end
-		default:
-			left = append(left, mem.Range{Start: from, End: end})
-		}
-	}
+// unclaimed returns the anonymous writable memory outside some ranges.
+func (t *target) unclaimed(claimed ...[]mem.Range) (anonymous mem.Ranges) {
 	for _, m := range t.process.Mappings {
-		if !m.Write || !isAnonymous(m) {
-			continue
+		if m.Write && isAnonymous(m) {
+			anonymous = anonymous.Append(m.Range)
 		}
-		for from = max(from, m.Start); len(claimed) > 0 && claimed[0].Start < m.End; claimed = claimed[1:] {
-			keep(claimed[0].Start)
-			from = max(from, claimed[0].End)
-		}
-		keep(m.End)
 	}
-	return left
+	return anonymous.Without(mem.Union(claimed...))
 }

@@ -182,12 +182,12 @@ func (w *walk) fence(at, limit mem.Addr) (end mem.Addr, is bool) {
 // mainArena has no list of its pieces. There are several if others call sbrk too, or if sbrk has failed.
 func (w *walk) mainArena(foreign []mem.Range) {
 	a := w.arena
-	base := w.parameters.base
-	switch {
-	case a.system == 0:
+	if a.system == 0 {
 		return
-	case !w.parameters.found && a.contiguous:
-		base = (a.top + w.wordAt(a.top.Add(w.word))&^flagBits).Add(-a.system)
+	}
+	base := w.parameters.base
+	if a.contiguous {
+		base = w.contiguousRange().Start
 	}
 	if _, mapped := w.process.MappingAt(base); !mapped || a.system < 0 || a.contiguous && !w.mayBeBase(a, base) {
 		w.gaps.Merge(a.gap(errors.New("its start was not found")))
@@ -199,10 +199,7 @@ func (w *walk) mainArena(foreign []mem.Range) {
 		w.contiguousPieces(mem.Range{Start: first, End: base.Add(a.system)})
 		return
 	}
-	for _, other := range w.arenas {
-		foreign = slices.Concat(foreign, other.heaps)
-	}
-	w.scatteredPieces(first, w.unclaimed(foreign))
+	w.scatteredPieces(first, w.unclaimed(foreign, w.heaps()))
 }
 
 func (w *walk) contiguousPieces(within mem.Range) {

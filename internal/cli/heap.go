@@ -40,7 +40,8 @@ func heapLeaksCommand() *cobra.Command {
 		Use:   "leaks TARGET",
 		Short: "Show what retains the most, and its path from a root",
 		Long: `Show the objects that retain the most, what piles up in each, and the shortest path to it from a root.
-An object retains what would be freed with it. Weak, soft and phantom references retain nothing.`,
+An object retains what would be freed with it. Weak, soft and phantom references retain nothing.
+The answer says if a few entries hold most of a suspect, and if nothing stands out. It shows no values.`,
 		Example: `  corewalk heap leaks core.4711`,
 	}
 	top := cmd.Flags().Uint16("top", 5, "show at most `N` suspects; 0 shows all that retain 1% of the heap")
@@ -49,7 +50,7 @@ An object retains what would be freed with it. Weak, soft and phantom references
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapLeaks, error) {
 			return target.HeapLeaks(ctx, cmp.Or(int(*top), heapgraph.MaxSuspects))
 		},
-		asText: (*text.Printer).HeapLeaks,
+		asText: func(p *text.Printer, answer *report.HeapLeaks) { p.HeapLeaks(answer, targetAsTyped(cmd)) },
 	}.bind(cmd)
 }
 

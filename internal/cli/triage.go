@@ -55,7 +55,7 @@ func targetAsTyped(cmd *cobra.Command) string {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if flag.Name != "format" && flag.Name != "memory" { // not every command has them
+			if flag.Name != "format" && flag.Name != "memory" && flag.Name != "top" { // not every command has them
 				words = append(words, "--"+flag.Name, shellWord(value))
 			}
 		}

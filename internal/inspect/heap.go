@@ -81,10 +81,16 @@ func (t *Target) findLeaks(ctx context.Context, limit int) (*heapgraph.Graph, *h
 	return graph, leaks, err
 }
 
+var reportedConclusions = [...]report.HeapConclusion{
+	heapgraph.SuspectStandsOut: report.SuspectStandsOut, heapgraph.NothingStandsOut: report.NothingStandsOut,
+	heapgraph.HeapIsFull: report.HeapIsFull, heapgraph.TooMuchIsLost: report.TooMuchIsLost,
+}
+
 func (t *Target) reportLeaks(graph *heapgraph.Graph, leaks *heapgraph.Leaks) *report.HeapLeaks {
 	return &report.HeapLeaks{
 		Header: report.NewHeader(leaks.Gaps), Target: t.info(), Heap: reportSummary(graph.Summary),
 		Reachable: report.Amount(leaks.Reachable), Suspects: report.Each(leaks.Suspects, reportSuspect), NotStrong: reportNotStrong(leaks.NotStrong),
+		Conclusion: reportedConclusions[leaks.Conclusion(graph.Summary)],
 	}
 }
 
@@ -161,6 +167,19 @@ func reportSuspect(s heapgraph.Suspect) report.Suspect {
 		Class: s.Class.Name, Display: s.Class.Display, Address: s.Address, Count: s.Count,
 		Retained: s.Retained.Bytes, Objects: s.Retained.Count, Dominant: s.Dominant,
 		Path: path, DisplayPath: display, Contents: report.Each(s.Contents, reportClassCount), Loaders: report.Each(s.Loaders, reportClassCount),
+		Outliers: reportOutliers(s.Outliers),
+	}
+}
+
+func reportOutliers(few *heapgraph.Outliers) *report.Outliers {
+	if few == nil {
+		return nil
+	}
+	return &report.Outliers{
+		Class: few.Class.Name, Display: few.Class.Display, Count: few.Count, Of: few.Of, Retained: int64(few.Retained),
+		Largest: report.Each(few.Largest, func(o heapgraph.Outlier) report.Outlier {
+			return report.Outlier{Address: o.Address, Retained: int64(o.Retained)}
+		}),
 	}
 }
 

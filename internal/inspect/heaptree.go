@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -101,7 +102,8 @@ func (e *Explorer) Path(ctx context.Context, addr mem.Addr) (*report.ObjectPath,
 
 func reportObject(o heapgraph.Object) report.HeapObject {
 	return report.HeapObject{
-		Address: o.Address, Class: o.Class.Name, Display: o.Class.Display, Bytes: int64(o.Size), Retained: int64(o.Retained), Unreachable: o.Retained == 0,
+		Address: o.Address, Class: o.Class.Name, Display: cmp.Or(o.Mirrored, o.Class.Display),
+		Bytes: int64(o.Size), Retained: int64(o.Retained), Unreachable: o.Retained == 0,
 	}
 }
 

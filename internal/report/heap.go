@@ -72,8 +72,21 @@ type HeapLeaks struct {
 	Reachable Amount `json:"reachable"`
 	// Suspects is sorted by retained bytes, the largest first. No object counts for two of them.
 	Suspects []Suspect `json:"suspects"`
+	// Conclusion says what to make of them. With any but "suspect" they are only the largest holders, which every heap has.
+	Conclusion HeapConclusion `json:"conclusion"`
 	NotStrong
 }
+
+// HeapConclusion says whether a suspect stands out. If none does, the heap may still be full, or too incomplete to tell.
+type HeapConclusion string
+
+// The conclusions.
+const (
+	SuspectStandsOut HeapConclusion = "suspect"
+	NothingStandsOut HeapConclusion = "nothing_stands_out"
+	HeapIsFull       HeapConclusion = "full"
+	TooMuchIsLost    HeapConclusion = "incomplete"
+)
 
 // Suspect is an object that retains much of the heap, or many of one class that do so together.
 type Suspect struct {
@@ -93,7 +106,26 @@ type Suspect struct {
 	// Contents has the largest classes of what it retains.
 	Contents []ClassCount `json:"contents"`
 	// Loaders has the class loaders among that, whose classes can't be unloaded.
-	Loaders []ClassCount `json:"loaders,omitempty"`
+	Loaders  []ClassCount `json:"loaders,omitempty"`
+	Outliers *Outliers    `json:"outliers,omitempty"`
+}
+
+// Outliers is a few entries of a suspect, or a few of its objects, that hold more than half of it.
+type Outliers struct {
+	// Class is set if they have one, and Of then counts the entries of that class. Otherwise it counts all.
+	Class   string `json:"class,omitempty"`
+	Display string `json:"-"`
+	Count   int64  `json:"count"`
+	Of      int64  `json:"of"`
+	// Retained is what they retain together, and Largest has the first few.
+	Retained int64     `json:"retained"`
+	Largest  []Outlier `json:"largest"`
+}
+
+// Outlier is an element, or the value of an entry with what that and its key retain.
+type Outlier struct {
+	Address  Addr  `json:"address"`
+	Retained int64 `json:"retained"`
 }
 
 // HeapPath is the answer of heap path.

@@ -4,6 +4,7 @@ package report
 type HeapObject struct {
 	Address Addr   `json:"address"`
 	Class   string `json:"class"`
+	// Display is the class as a programmer writes it or, for an object that stands for a class, "class com.acme.Shop".
 	Display string `json:"-"`
 	// Bytes is its own size. Retained is what would be freed with it, its own included.
 	Bytes    int64 `json:"bytes"`

@@ -43,7 +43,7 @@ func (e *Evidence) mergeAlike(suspects []heapgraph.Suspect) (merged []heapgraph.
 			continue
 		}
 		sum := &merged[at]
-		sum.Count += suspect.Count
+		sum.Count, sum.Outliers = sum.Count+suspect.Count, nil
 		sum.Retained.Add(suspect.Retained)
 		sum.Contents, sum.Loaders = addCounts(sum.Contents, suspect.Contents), addCounts(sum.Loaders, suspect.Loaders)
 	}

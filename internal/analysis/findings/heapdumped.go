@@ -12,17 +12,12 @@ import (
 )
 
 const (
-	// crampedShare is where a collector with generations may give up: Parallel keeps two ninths of the heap to copy into.
-	crampedShare = 0.75
+	crampedShare = heapgraph.CrampedShare
 	// roomyShare is the share of the heap's limit below which its objects don't explain a lack of memory. Above it,
 	// large objects can leave the rest in pieces that are of no use.
 	roomyShare = 0.5
 	// growingShare is enough for what the thread that ran out was working on: an array grows by being copied.
 	growingShare = 0.1
-	// leastBlamed is more than any of the runtime's own structures take, in bytes.
-	leastBlamed = 2 << 20
-	// severalLoaders of one class are worth a mention.
-	severalLoaders = 3
 )
 
 // DumpedHeap is what the analysis of a heap dump's objects has found.
@@ -62,7 +57,7 @@ func (e *Evidence) ManyLoaders() *model.LoaderKind {
 		share = 0.2
 	}
 	for i, kind := range e.Dumped.Loaders {
-		if e.Crash != nil && kind.Loaders >= severalLoaders && float64(kind.Classes) > share*float64(e.Dumped.Classes) {
+		if e.Crash != nil && kind.Loaders >= heapgraph.SeveralLoaders && float64(kind.Classes) > share*float64(e.Dumped.Classes) {
 			return &e.Dumped.Loaders[i]
 		}
 	}
@@ -206,7 +201,14 @@ func (e *Evidence) hasSlack() bool {
 }
 
 func (e *Evidence) hasLargeSuspect() bool {
-	return e.topSuspect() != nil && e.topSuspect().Retained.Bytes >= leastBlamed
+	return e.topSuspect() != nil && e.topSuspect().Retained.Bytes >= heapgraph.LeastBlamed
+}
+
+// isOrdinary reports whether a heap that has not run out looks like a healthy one.
+func (e *Evidence) isOrdinary() bool {
+	const together = 4 // one in so many of the live bytes, for suspects of several classes that are held alike
+	return e.Crash == nil && !e.heap.StandsOut && !e.isAlive(crampedShare) && !e.isPartial() &&
+		(!e.hasLargeSuspect() || together*e.topSuspect().Retained.Bytes < e.heap.Reachable.Bytes)
 }
 
 func (e *Evidence) messageLine() string {

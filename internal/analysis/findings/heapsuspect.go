@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ func (e *Evidence) HeapClause() string {
 		return ""
 	case e.lacksPaths():
 		return "the dump does not show what holds most of the heap, but its " + model.ByteSize(e.heap.Bytes) + " of objects include " + largestClasses(e.heap.Classes[:1])
+	case e.isOrdinary():
+		return e.aliveClause() + ", and nothing stands out in it"
 	case !e.hasLargeSuspect():
 		return e.aliveClause()
 	default:
@@ -45,7 +48,7 @@ func (e *Evidence) aliveClause() string {
 // retention returns such as "a HashMap in static Shop.carts retains 8.1 MB (90%)". The share is of what is alive.
 func (e *Evidence) retention() string {
 	top := e.topSuspect()
-	holder, loaders := top.Holder.Display, ""
+	holder, more := top.Holder.Display, ""
 	if keeper := e.Dumped.KeeperOn(top.Holder.Via); keeper != nil && keeper.Kind == model.KeeperFinalizer {
 		return "objects that wait for their finalizers retain " + e.retained(top)
 	} else if keeper != nil {
@@ -57,13 +60,16 @@ func (e *Evidence) retention() string {
 			holder = localOf(call)
 		}
 	}
-	if len(top.Loaders) > 0 && top.Loaders[0].Count >= severalLoaders && top.Loaders[0].Name != top.Class.Name {
-		loaders = fmt.Sprintf(", with %d class loaders (%s)", top.Loaders[0].Count, top.Loaders[0].Display)
+	if len(top.Loaders) > 0 && top.Loaders[0].Count >= heapgraph.SeveralLoaders && top.Loaders[0].Name != top.Class.Name {
+		more = fmt.Sprintf(", with %d class loaders (%s)", top.Loaders[0].Count, top.Loaders[0].Display)
+	}
+	if few := top.Outliers; few != nil {
+		more += fmt.Sprintf(", %d%% of it in %d of %d %s", 100*int64(few.Retained)/top.Retained.Bytes, few.Count, few.Of, cmp.Or(few.Class.Display, "entries"))
 	}
 	if top.Count > 1 {
-		return fmt.Sprintf("%d instances of %s, one of them held by %s, retain %s%s", top.Count, top.Class.Display, holder, e.retained(top), loaders)
+		return fmt.Sprintf("%d instances of %s, one of them held by %s, retain %s%s", top.Count, top.Class.Display, holder, e.retained(top), more)
 	}
-	return fmt.Sprintf("one %s, held by %s, retains %s%s", top.Class.Display, holder, e.retained(top), loaders)
+	return fmt.Sprintf("one %s, held by %s, retains %s%s", top.Class.Display, holder, e.retained(top), more)
 }
 
 func localOf(call model.FrameRef) string {
@@ -145,10 +151,17 @@ func (e *Evidence) addWorker(finding *Finding, keeper *model.Keeper) {
 func (e *Evidence) SuspectLines() (lines []string) {
 	const nextShare = 5 // one in so many of the live bytes
 	top := e.topSuspect()
-	if top == nil || e.lacksPaths() || e.Crash == nil && !e.hasLargeSuspect() {
+	if top == nil || e.lacksPaths() || e.isOrdinary() || e.Crash == nil && !e.hasLargeSuspect() {
 		return nil
 	}
 	lines = []string{"What piles up: " + largestClasses(top.Contents)}
+	if few := top.Outliers; few != nil {
+		var largest []string
+		for _, outlier := range few.Largest {
+			largest = append(largest, fmt.Sprintf("%s at %v", model.ByteSize(int64(outlier.Retained)), outlier.Address))
+		}
+		lines = append(lines, "The few that hold most of it: "+strings.Join(largest, ", "))
+	}
 	if path := top.Path; len(path.Steps) > 0 {
 		if call, isLocal := e.holdingCall(top); isLocal { // of the calls that hold it, name the one that the summary does
 			path.Root.Display = localOf(call)

@@ -3,6 +3,7 @@ package findings
 import (
 	"fmt"
 
+	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/heap"
 	"corewalk/internal/model"
 )
@@ -21,7 +22,7 @@ func (e *Evidence) WeakLines() (lines []string) {
 		return nil
 	}
 	for _, held := range e.heap.NotStrong.Held {
-		if held.Bytes < leastBlamed || float64(held.Bytes) < notableShare*float64(e.heap.Bytes) {
+		if held.Bytes < heapgraph.LeastBlamed || float64(held.Bytes) < notableShare*float64(e.heap.Bytes) {
 			continue
 		}
 		line := fmt.Sprintf("Another %s is held only by %s", model.ByteSize(held.Bytes), heldOnlyBy[held.Strength])

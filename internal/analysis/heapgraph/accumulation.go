@@ -36,8 +36,8 @@ type largeVertex struct {
 func largeVertices(tree *dominatorTree, least mem.Offset) *largeVertex {
 	large := map[vertex]*largeVertex{0: {}}
 	var last vertex
-	for v := vertex(1); int(v) < len(tree.dominator); v++ {
-		if tree.retained(v) < least || tree.dominator[v] > last {
+	for v := range tree.retainingAtLeast(least) {
+		if tree.dominator[v] > last {
 			continue
 		}
 		if above := large[tree.dominator[v]]; above != nil && above.depth < maxDepth {

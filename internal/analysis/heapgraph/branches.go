@@ -12,12 +12,11 @@ const (
 	MaxTreeDepth = 32
 	maxExpanded  = 250_000
 
-	// Shares of what the first object retains. Below the first level, a child is listed if it has listedShare or is among
-	// the first alwaysListed. It is followed if it has followedShare, or has listedShare and mainShare of its parent.
+	// Shares of what the first object retains. Below the first level, a child is listed if it has listedShare.
+	// It is followed if it has followedShare, or has listedShare and mainShare of its parent.
 	listedShare   = 0.01
 	followedShare = 0.05
 	mainShare     = 0.25
-	alwaysListed  = 2
 )
 
 // Expand is Children with up to limit children of each child in turn, for depth levels.

@@ -48,7 +48,7 @@ func packageOf(class *heap.Class) string {
 	}
 	end := strings.LastIndexByte(name, '.')
 	switch {
-	case class.Kind == heap.Array && class.Library && !strings.Contains(class.Display, "."):
+	case len(class.Name) > 1 && len(strings.TrimLeft(class.Name, "[")) == 1: // such as "[B"
 		return primitiveArrays
 	case end < 0:
 		return noPackage

@@ -120,6 +120,25 @@ func (t *dominatorTree) sumRetained() {
 	}
 }
 
+// verticesOf returns a vertexOf that has only some of the vertices, and takes no more pages than they need.
+func (t *dominatorTree) verticesOf(nodes int, wanted func(vertex) bool) []vertex {
+	vertexOf := spill.Make[vertex](t.space, nodes)
+	overVertices(t, 1, func(from, to vertex) (done struct{}) {
+		var block nodeBlock
+		for v, read := from, false; v < to; v++ {
+			if read = read && v%blockNodes != 0; !wanted(v) {
+				continue
+			}
+			if !read {
+				t.nodeOf.read(v/blockNodes, &block)
+			}
+			vertexOf[block[v%blockNodes]], read = v, true
+		}
+		return done
+	})
+	return vertexOf
+}
+
 // siblings links the children of each vertex, in their order. Zero ends a list.
 type siblings struct{ first, next []vertex }
 
@@ -177,6 +196,22 @@ func (s *retainedSizes) retained(v vertex) mem.Offset {
 		return mem.Offset(units) * heap.Unit
 	}
 	return s.large[v/largePage][v%largePage]
+}
+
+// retainingAtLeast gives those vertices in their order, but for zero. For a large size it passes most pages at once.
+func (s *retainedSizes) retainingAtLeast(least mem.Offset) iter.Seq[vertex] {
+	return func(yield func(vertex) bool) {
+		for page, sizes := range s.large {
+			if sizes == nil && least/heap.Unit >= isLarge {
+				continue
+			}
+			for v := max(page*largePage, 1); v < min((page+1)*largePage, len(s.small)); v++ {
+				if s.retained(vertex(v)) >= least && !yield(vertex(v)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (s *retainedSizes) add(v vertex, more mem.Offset) {

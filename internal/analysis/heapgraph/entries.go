@@ -1,7 +1,9 @@
 package heapgraph
 
 import (
-	"corewalk/internal/heap"
+	"iter"
+	"math"
+
 	"corewalk/internal/lang"
 )
 
@@ -15,8 +17,7 @@ type entryFinder struct {
 	// index counts the nodes that hold an item.
 	index uint32
 	// open is the entry whose key or value may still follow. Its object is the value.
-	open    child
-	keySlot heap.Slot
+	open child
 }
 
 // addCollection adds the entries of an object that has a structure.
@@ -43,12 +44,12 @@ func (l *lister) addCollection(n node, ofKeys bool) {
 func (f *entryFinder) visit(n node, slots *classSlots) {
 	roles, last, hasValue := slots.rolesFor(f.Structure), 0, false
 	isNode := slots.hasValue && n != f.node
-	var inner []edge
+	var inner map[lang.Role]edge
 	for slot, target := range f.graph.slots(n) {
-		element, field := slots.locate(slot)
-		if element != last {
+		index, field := slots.locate(slot)
+		if index != last {
 			f.closeEntry()
-			last = element
+			last = index
 		}
 		var role lang.Role
 		if field >= 0 {
@@ -64,7 +65,10 @@ func (f *entryFinder) visit(n node, slots *classSlots) {
 			f.queued.add(target)
 			f.next = append(f.next, target)
 		case role != lang.NoRole && n == f.node:
-			inner = append(inner, edge{n, target, slot})
+			if inner == nil {
+				inner = map[lang.Role]edge{}
+			}
+			inner[role] = edge{n, target, slot}
 		default:
 			f.postponed = append(f.postponed, edge{n, target, slot})
 		}
@@ -73,9 +77,8 @@ func (f *entryFinder) visit(n node, slots *classSlots) {
 	if isNode && f.Key == "" && (hasValue || !f.isVacant(n)) {
 		f.index++
 	}
-	for _, e := range inner {
-		_, field := slots.locate(e.slot)
-		f.addInner(e, roles[field].Role)
+	if inner != nil {
+		f.addInner(inner)
 	}
 }
 
@@ -84,37 +87,76 @@ func (f *entryFinder) isVacant(n node) bool {
 	return f.Vacant != nil && f.values != nil && f.Vacant(f.read(n))
 }
 
-// addInner takes a wrapped collection, or an array of items.
-func (f *entryFinder) addInner(e edge, role lang.Role) {
-	slots := f.slotsOf(f.graph.classOf(e.target))
-	if !slots.isArray && (slots.structure == nil || len(f.into.collections) == maxWrappers) {
-		f.postponed = append(f.postponed, e)
-		return
+// addInner takes the collection that this one wraps, and its arrays of items.
+func (f *entryFinder) addInner(inner map[lang.Role]edge) {
+	// The keys of an array wait for the values of another.
+	var keys []elementEdge
+	addKeys := func(before int) {
+		for ; len(keys) > 0 && keys[0].index < before; keys = keys[1:] {
+			f.closeEntry()
+			f.addItem(keys[0].edge, lang.KeyArrayRole, true)
+		}
 	}
-	if _, taken := f.takePart(e.target); !taken {
-		return
-	}
-	if !slots.isArray {
-		f.addCollection(e.target, f.ofKeys || f.OfKeys)
-		return
-	}
-	for slot, target := range f.graph.slots(e.target) {
-		element, field := slots.locate(slot)
-		if field < 0 {
-			f.postponed = append(f.postponed, edge{e.target, target, slot})
+	for _, role := range []lang.Role{lang.WrapsRole, lang.KeyArrayRole, lang.ValueArrayRole, lang.PairArrayRole} {
+		e, has := inner[role]
+		if !has {
 			continue
 		}
-		isKey := isKeyElement(role, element)
-		if role != lang.PairArrayRole || isKey || slot != f.keySlot+1 {
-			f.closeEntry()
+		last := -1
+		for item := range f.elementsOf(e) {
+			if role == lang.KeyArrayRole && f.ValueArray != "" {
+				keys = append(keys, item)
+				continue
+			}
+			entry := item.index
+			if role == lang.PairArrayRole {
+				entry /= 2
+			}
+			if entry != last {
+				addKeys(entry)
+				f.closeEntry()
+				addKeys(entry + 1)
+			}
+			f.addItem(item.edge, role, isKeyElement(role, item.index))
+			last = entry
 		}
-		f.addItem(edge{e.target, target, slot}, role, isKey)
 	}
+	addKeys(math.MaxInt)
 	f.closeEntry()
 }
 
-func isKeyElement(array lang.Role, element int) bool {
-	return array == lang.KeyArrayRole || array == lang.PairArrayRole && element%2 == 0
+// elementEdge is a reference in an element of an array.
+type elementEdge struct {
+	edge
+	index int
+}
+
+// elementsOf takes an array of items, and gives its references. If the target is a collection, it adds its entries instead.
+func (f *entryFinder) elementsOf(e edge) iter.Seq[elementEdge] {
+	return func(yield func(elementEdge) bool) {
+		slots := f.slotsOf(f.graph.classOf(e.target))
+		if !slots.isArray && (slots.structure == nil || len(f.into.collections) == maxWrappers) {
+			f.postponed = append(f.postponed, e)
+			return
+		}
+		if _, taken := f.takePart(e.target); !taken {
+			return
+		} else if !slots.isArray {
+			f.addCollection(e.target, f.ofKeys || f.OfKeys)
+			return
+		}
+		for slot, target := range f.graph.slots(e.target) {
+			if index, field := slots.locate(slot); field < 0 {
+				f.postponed = append(f.postponed, edge{e.target, target, slot})
+			} else if !yield(elementEdge{edge{e.target, target, slot}, index}) {
+				return
+			}
+		}
+	}
+}
+
+func isKeyElement(array lang.Role, index int) bool {
+	return array == lang.KeyArrayRole || array == lang.PairArrayRole && index%2 == 0
 }
 
 // addItem pairs the first key and the first value of an entry. If those are structs, there may be more.
@@ -124,7 +166,7 @@ func (f *entryFinder) addItem(e edge, role lang.Role, isKey bool) {
 	switch {
 	case v == 0:
 	case isKey && f.open.key == 0 && f.open.object == 0:
-		f.open, f.keySlot = item, e.slot
+		f.open = item
 		f.open.object, f.open.key = 0, v
 	case isKey && f.open.key == 0:
 		f.open.key = v

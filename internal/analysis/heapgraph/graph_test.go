@@ -487,7 +487,9 @@ func stepNames(path Path) (names []string) {
 func TestSuspectWithMostOfTheHeapIsDominant(t *testing.T) {
 	for items, want := range map[int]model.Health{600: model.HealthGood, 601: model.HealthWarning} {
 		var s sketch
-		leaks := leaksOf(t, s.graph(t, s.list(items), s.list(600)))
+		m := s.heap(s.list(items), s.list(600))
+		m.sizeOf = func(int) mem.Offset { return 4 << 10 }
+		leaks := leaksOf(t, graphOf(t, m))
 		if leaks.Suspects[0].Dominant != (want == model.HealthWarning) || leaks.Suspects[1].Dominant || leaks.Health(model.HealthGood) != want {
 			t.Errorf("%d items beside 600 give %+v", items, leaks.Suspects)
 		}

@@ -28,7 +28,9 @@ const (
 type Leaks struct {
 	Reachable heap.Amount
 	// Suspects is sorted by retained bytes, the largest first. No object counts for two of them.
-	Suspects  []Suspect
+	Suspects []Suspect
+	// StandsOut says that some suspect, listed or not, is more than the largest holder of a healthy heap.
+	StandsOut bool
 	NotStrong NotStrong
 	Gaps      []model.Gap
 }
@@ -47,11 +49,13 @@ type Suspect struct {
 	Dominant bool
 	// Contents has the largest classes of what is retained, and Loaders the class loaders among it.
 	Contents, Loaders []ClassCount
+	// Outliers is nil unless a few of its entries, or of its objects, hold most of it.
+	Outliers *Outliers
 }
 
 // Health returns the health of a process with this heap, given what its threads show.
 func (l *Leaks) Health(ofThreads model.Health) model.Health {
-	if ofThreads == model.HealthGood && len(l.Suspects) > 0 && l.Suspects[0].Dominant {
+	if ofThreads == model.HealthGood && l.StandsOut && len(l.Suspects) > 0 && l.Suspects[0].Dominant {
 		return model.HealthWarning
 	}
 	return ofThreads
@@ -69,25 +73,25 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 	if err != nil {
 		return nil, err
 	}
-	leaks := &Leaks{
-		Reachable: heap.Amount{Count: int64(len(tree.dominator) - 1), Bytes: int64(tree.retained(0))},
-		Gaps:      danglingGaps(tree.dangling),
-	}
-	suspects := g.findSuspects(tree)
-	tree.freeSizes()
-	defer func(all []suspect) {
+	leaks, all := &Leaks{Reachable: tree.Reachable(), Gaps: tree.Gaps()}, g.findSuspects(tree)
+	defer func() {
 		for _, s := range all {
 			spill.Free(g.space, s.members)
 		}
-	}(suspects)
-	suspects = suspects[:min(len(suspects), limit, MaxSuspects)]
+	}()
+	suspects := all[:min(len(all), limit, MaxSuspects)]
+	owner := tree.owners(suspects)
+	outliers := g.findOutliers(tree, suspects, owner)
+	tree.freeSizes()
 	var examples []node
-	for i, contents := range g.contents(tree, suspects) {
+	for i, contents := range g.contents(tree, suspects, owner) {
 		described := g.describe(suspects[i], contents)
-		described.Dominant = 2*described.Retained.Bytes > leaks.Reachable.Bytes
+		described.Dominant, described.Outliers = 2*described.Retained.Bytes > leaks.Reachable.Bytes, outliers[i]
 		leaks.Suspects = append(leaks.Suspects, described)
 		examples = append(examples, suspects[i].example)
 	}
+	leaks.StandsOut = g.standsOut(all, leaks.Suspects, leaks.Reachable.Bytes)
+	spill.Free(g.space, owner)
 	tree.free()
 	weak, err := g.searchWeakly(ctx, tree.reached)
 	if err != nil {
@@ -149,18 +153,22 @@ func (g *Graph) findSuspects(tree *dominatorTree) []suspect {
 	return suspects
 }
 
-// contents counts, by class, the objects that each suspect retains.
-func (g *Graph) contents(tree *dominatorTree, suspects []suspect) []tally {
-	owner := spill.Make[uint8](g.space, len(tree.dominator)) // a suspect's index plus one
-	defer spill.Free(g.space, owner)
+// owners gives each vertex the index of the suspect that retains it plus one, or zero.
+func (t *dominatorTree) owners(suspects []suspect) []uint8 {
+	owner := spill.Make[uint8](t.space, len(t.dominator))
 	for i, s := range suspects {
 		for _, member := range s.members {
 			owner[member] = uint8(i + 1)
 		}
 	}
-	for v, dominator := range tree.dominator {
+	for v, dominator := range t.dominator {
 		owner[v] |= owner[dominator] // no suspect is within another
 	}
+	return owner
+}
+
+// contents counts, by class, the objects that each suspect retains.
+func (g *Graph) contents(tree *dominatorTree, suspects []suspect, owner []uint8) []tally {
 	runs := overVertices(tree, 1, func(from, to vertex) []tally {
 		contents, counts := make([]tally, len(suspects)), make([]*[rareShape]uint32, len(suspects))
 		owners := owner[from:to]

@@ -160,6 +160,10 @@ func (l *lister) listInto(parent vertex, into *listing) *listing {
 	l.taken.clear()
 	l.parts.clear()
 	l.queued.clear()
+	return l.finish()
+}
+
+func (l *lister) finish() *listing {
 	for i, c := range l.into.classes {
 		l.into.classes[i].Amount, l.byClass[c.class] = l.byClass[c.class], heap.Amount{}
 	}

@@ -59,6 +59,8 @@ func (t *Tree) Retained(addr mem.Addr) (bytes mem.Offset, reachable bool) {
 type Object struct {
 	Address mem.Addr
 	Class   heap.Spelling
+	// Mirrored is set for an object that stands for a class: "class com.acme.Shop".
+	Mirrored string
 	// Retained is zero if no strong path reaches it.
 	Size, Retained mem.Offset
 
@@ -79,6 +81,9 @@ func (t *Tree) object(n node) Object {
 	o := Object{Address: t.graph.addr(n), Class: t.graph.classes[class].Spelling, Size: size, node: n}
 	if v := t.vertexOf[n]; v != 0 {
 		o.Retained = t.retained(v)
+	}
+	if kind := &t.graph.classes[class]; kind.Kind == heap.Scope && !kind.Loader && t.lister.values != nil {
+		o.Mirrored = t.lister.values.Node(model.Reference(model.Ref(o.Address))).Line(0).Text
 	}
 	return o
 }
@@ -126,7 +131,7 @@ type Child struct {
 // Children returns a page of an object's children or, for nil, of the objects that no other retains.
 func (t *Tree) Children(of *Object, page Page) Children { return t.children(of, page, 0) }
 
-// children ends the page at the first child that retains less than least, but for the first alwaysListed.
+// children ends the page at the first child that retains less than least. If all do, it has the first as an example.
 func (t *Tree) children(of *Object, page Page, least mem.Offset) Children {
 	const maxOtherClasses = 3
 	var parent vertex
@@ -143,7 +148,7 @@ func (t *Tree) children(of *Object, page Page, least mem.Offset) Children {
 	children, listed := Children{Others: found.all, Hidden: found.hidden}, map[heap.ClassID]heap.Amount{}
 	start, end := page.bounds(len(found.largest))
 	for i, c := range found.largest[start:end] {
-		if c.retained < least && i >= alwaysListed {
+		if c.retained < least && i > 0 {
 			break
 		}
 		described := Child{Object: t.object(t.nodeOf.at(c.object))}

@@ -9,8 +9,10 @@ import (
 )
 
 type heapData struct {
-	Summary string       `json:"summary"`
-	Classes []classCount `json:"classes"`
+	Summary string `json:"summary"`
+	// NoSuspects is set if no tile stands out.
+	NoSuspects string       `json:"-"`
+	Classes    []classCount `json:"classes"`
 	// Tiles share no object, and together are all that is reachable.
 	Tiles []tile `json:"tiles"`
 	// NotStrong is the rest of the heap.
@@ -34,9 +36,11 @@ type tile struct {
 	// Contents add up to the tile's bytes.
 	Contents []classCount `json:"contents,omitempty"`
 	// Loaders says which class loaders it keeps alive.
-	Loaders  []string `json:"loaders,omitempty"`
-	Dominant bool     `json:"-"`
-	Percent  int64    `json:"-"`
+	Loaders []string `json:"loaders,omitempty"`
+	// Outliers says that a few entries hold most of it.
+	Outliers string `json:"-"`
+	Dominant bool   `json:"-"`
+	Percent  int64  `json:"-"`
 }
 
 func newClassCount(name string, count, bytes int64) classCount {
@@ -61,7 +65,7 @@ func newHeapData(page *report.Page) *heapData {
 	heap, rest := page.Leaks.Heap, page.Leaks.Reachable
 	d := &heapData{Classes: report.Each(page.Classes, classCountOf), Tiles: []tile{}, Summary: fmt.Sprintf("%s in %s, of which %s is reachable.",
 		digest.Counted(heap.Objects, "object"), digest.ByteSize(heap.Bytes), digest.ByteSize(rest.Bytes))}
-	d.NotStrong = newReachabilities(page.Leaks.NotStrong, page.Leaks.Gaps)
+	d.NoSuspects, d.NotStrong = digest.NoSuspects(page.Leaks), newReachabilities(page.Leaks.NotStrong, page.Leaks.Gaps)
 	for _, suspect := range page.Leaks.Suspects {
 		d.Tiles = append(d.Tiles, newTile(suspect, page.Leaks.Reachable))
 		rest.Count, rest.Bytes = rest.Count-suspect.Objects, rest.Bytes-suspect.Retained
@@ -83,6 +87,10 @@ func newTile(suspect report.Suspect, reachable report.Amount) tile {
 	}
 	if listed := digest.Total(suspect.Contents); listed.Bytes < suspect.Retained {
 		t.Contents = append(t.Contents, newClassCount("other classes", suspect.Objects-listed.Count, suspect.Retained-listed.Bytes))
+	}
+	if suspect.Outliers != nil {
+		t.Outliers = text.Escape(fmt.Sprintf("%s: %s. See what is in them: %s",
+			digest.Outliers(suspect), digest.OutlierSizes(suspect.Outliers), digest.OutlierCommand(suspect, "TARGET")))
 	}
 	for _, loader := range suspect.Loaders {
 		t.Loaders = append(t.Loaders, digest.KeepsLoaders(loader)+text.Escape(loader.Display))

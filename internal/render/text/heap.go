@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"corewalk/internal/model"
@@ -90,14 +91,23 @@ func heapFacts(heap report.HeapSummary) string {
 	return facts + "; " + amountOf(heap.Objects, heap.Bytes) + ", " + which
 }
 
-// HeapLeaks prints each suspect with its path and its contents.
-func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
+// HeapLeaks prints each suspect with its path and its contents. The operand is the target as the user typed it.
+func (p *Printer) HeapLeaks(answer *report.HeapLeaks, operand string) {
 	p.heapHeading(answer.Target, answer.Heap)
 	p.line(plain.of("Strongly reachable: " + amountOf(answer.Reachable.Count, answer.Reachable.Bytes)))
 	p.notStrong(answer.NotStrong, answer.Gaps)
-	if len(answer.Suspects) == 0 {
-		p.paragraph()
-		p.line(good.of("No suspects"), plain.of(": nothing retains 1% of what is strongly reachable."))
+	p.paragraph()
+	if answer.Conclusion == report.NothingStandsOut {
+		p.line(good.of(digest.NoSuspects(answer)))
+		p.largestHolders(answer, operand)
+		const slight = 10 // one in so many of the reachable bytes, as the caches of a runtime are
+		if slices.ContainsFunc(answer.WeaklyHeld, func(held report.WeaklyHeld) bool { return slight*held.Bytes > answer.Reachable.Bytes }) {
+			p.weakHolders(answer.NotStrong)
+		}
+		return
+	}
+	if note := digest.NoSuspects(answer); note != "" {
+		p.line(warning.of(note))
 	}
 	for i, suspect := range answer.Suspects {
 		p.paragraph()
@@ -107,6 +117,10 @@ func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
 		}
 		p.line(strong.f("%d. %s", i+1, suspect.Display), who, strong.of(byteSize(suspect.Retained)),
 			plain.f(" (%s) in %s", share(suspect.Retained, answer.Reachable.Bytes), counted(suspect.Objects, "object")))
+		if suspect.Outliers != nil {
+			p.line(plain.of("   "), warning.of(digest.Outliers(suspect)), plain.of(": "+digest.OutlierSizes(suspect.Outliers)))
+			p.line(faint.of("   See what is in them: " + digest.OutlierCommand(suspect, operand)))
+		}
 		p.line(faint.of("   " + path))
 		p.heapPath(suspect.DisplayPath)
 		p.line(faint.of("   What piles up in it:"))
@@ -116,6 +130,24 @@ func (p *Printer) HeapLeaks(answer *report.HeapLeaks) {
 		}
 	}
 	p.weakHolders(answer.NotStrong)
+}
+
+// largestHolders lists suspects that are none, each in a line.
+func (p *Printer) largestHolders(answer *report.HeapLeaks, operand string) {
+	rows := table{indent: "  ", right: map[int]bool{0: true, 1: true}}
+	for _, holder := range answer.Suspects {
+		name, held := holder.Display, fmt.Sprintf("at %v, from %s", holder.Address, holder.DisplayPath[0])
+		if holder.Count > 1 {
+			name, held = count(holder.Count)+" × "+name, ""
+		}
+		rows.row(plain.of(byteSize(holder.Retained)), faint.of(share(holder.Retained, answer.Reachable.Bytes)), managed.of(name), faint.of(held))
+	}
+	if len(rows.rows) > 0 {
+		p.line(plain.of("The largest holders are these:"))
+		p.table(&rows)
+	}
+	p.line(faint.of("If memory grows all the same, see what grows: corewalk heap diff EARLIER LATER"))
+	p.line(faint.of("Every holder: corewalk heap top " + operand))
 }
 
 func (p *Printer) contents(classes []report.ClassCount) {

@@ -25,7 +25,7 @@ func TestHeapLayout(t *testing.T) {
 			{Display: "com.acme.Order", Address: 0x7100, Count: 1_000_000, Retained: 48_000_000, Objects: 1_000_000, DisplayPath: path, Contents: classes[1:2]},
 		}, NotStrong: report.NotStrong{WeaklyHeld: []report.WeaklyHeld{{Strength: report.Soft, Amount: shops, Holders: []report.WeakHolder{
 			{References: 3, Display: "java.lang.ref.SoftReference", Address: 0x7200, DisplayPath: path, Held: shops, Contents: classes[2:]},
-		}}}}})
+		}}}}}, "core")
 		p.paragraph()
 		p.HeapPath(&report.HeapPath{
 			Target: target, Heap: heap, Others: report.Amount{Count: 2, Bytes: 96}, Unreachable: report.Amount{Count: 1, Bytes: 48},

@@ -44,23 +44,39 @@ func (t *treeTable) add(style style, bytes int64, address string, level int, tex
 	t.row(style.of(byteSize(bytes)), faint.of(share(bytes, t.whole)), faint.of(address), style.of(strings.Repeat("  ", level)+text))
 }
 
-// addChildren lists the key of an entry among the children of its value, so that they add up to the entry.
+// addChildren lists the key of an entry after the children of its value, so that they add up to the entry.
 func (t *treeTable) addChildren(children *report.TreeChildren, key *report.TreeNode, level int) {
+	const notable = 100 // one in so many of all bytes
 	for i := range children.Nodes {
-		if key != nil && key.Retained > children.Nodes[i].Retained {
-			t.addNode(key, "its key", level)
-			key = nil
-		}
 		t.addNode(&children.Nodes[i], nodeLabel(&children.Nodes[i]), level)
 	}
-	if key != nil {
+	var rest []string
+	others, bytes := children.Others, children.Others.Bytes+children.Hidden.Bytes
+	if others.Count > 0 {
+		rest = append(rest, count(others.Count)+" more")
+	}
+	if len(children.OtherClasses) == 1 {
+		rest[0] += " " + children.OtherClasses[0].Display
+	}
+	if key != nil && (key.Children != nil || notable*key.Retained >= t.whole) {
 		t.addNode(key, "its key", level)
+	} else if key != nil {
+		rest, bytes = append(rest, "the entry's key"), bytes+key.Retained
 	}
-	if others := children.Others; others.Count > 0 {
-		t.add(faint, others.Bytes, "", level, "… "+count(others.Count)+" more"+mainClass(children))
+	if hidden, own := children.Hidden, "the collection's own arrays and nodes"; hidden.Count > 0 && rest == nil {
+		rest = []string{own}
+	} else if hidden.Count > 0 {
+		rest = append(rest, byteSize(hidden.Bytes)+" of "+own)
 	}
-	if hidden := children.Hidden; hidden.Count > 0 {
-		t.add(faint, hidden.Bytes, "", level, "… the collection's own "+counted(hidden.Count, "object"))
+	if rest != nil {
+		t.add(faint, bytes, "", level, "… "+strings.Join(rest, ", and "))
+	}
+	// A leak can be millions of small objects that only the roots retain.
+	for _, class := range children.OtherClasses {
+		const large = 20 // one in so many of all bytes
+		if len(children.OtherClasses) > 1 && class.Count > 1 && large*class.Bytes >= t.whole {
+			t.add(faint, class.Bytes, "", level+1, "among them "+count(class.Count)+" × "+class.Display)
+		}
 	}
 }
 
@@ -82,17 +98,5 @@ func nodeLabel(node *report.TreeNode) string {
 		return node.Label
 	default:
 		return "shared"
-	}
-}
-
-// mainClass names the class that has the most bytes of the children that are not listed.
-func mainClass(children *report.TreeChildren) string {
-	switch class := children.OtherClasses[0]; {
-	case class.Count == children.Others.Count:
-		return ": " + class.Display
-	case 4*class.Bytes >= children.Others.Bytes && class.Count > 1:
-		return ", with " + byteSize(class.Bytes) + " in " + count(class.Count) + " × " + class.Display
-	default:
-		return ""
 	}
 }

@@ -43,6 +43,9 @@ func (p *Printer) Triage(answer *report.Triage, operand string) {
 		return
 	}
 	p.paragraph()
+	if len(answer.Suspects) > 0 && answer.Suspects[0].Outliers != nil && answer.Suspects[0].Dominant {
+		p.line(faint.of("What is in the few large entries: " + digest.OutlierCommand(answer.Suspects[0], operand)))
+	}
 	if answer.Suspects != nil && !slices.ContainsFunc(answer.Findings, func(f report.Finding) bool { return strings.Contains(f.Next, "heap leaks") }) {
 		p.line(faint.of("What fills the heap: corewalk heap leaks " + operand))
 	}

@@ -26,7 +26,7 @@ type Reader struct {
 }
 
 // Memory implements vm.MemoryReader.
-func (f *Reader) Memory(mem.Ranges) model.RuntimeMemory {
+func (f *Reader) Memory(resident mem.Ranges) model.RuntimeMemory {
 	memory := model.RuntimeMemory{Notes: map[model.MemoryKind]model.MemoryNote{}}
 	var writable mem.Ranges
 	for _, m := range f.Process.Mappings {
@@ -36,12 +36,12 @@ func (f *Reader) Memory(mem.Ranges) model.RuntimeMemory {
 			writable = writable.Append(m.Range)
 		}
 	}
-	f.addHeap(&memory, writable)
+	f.addHeap(&memory, writable, resident)
 	f.addMetadata(&memory)
 	return memory
 }
 
-func (f *Reader) addHeap(memory *model.RuntimeMemory, writable mem.Ranges) {
+func (f *Reader) addHeap(memory *model.RuntimeMemory, writable, resident mem.Ranges) {
 	heap, err := f.Spaces()
 	if err != nil {
 		f.Loader.AddGap("the managed heap, which counts as other memory", err)
@@ -57,7 +57,11 @@ func (f *Reader) addHeap(memory *model.RuntimeMemory, writable mem.Ranges) {
 			memory.Regions = append(memory.Regions, model.Region{Range: r, Kind: model.MemoryHeap, Name: name})
 		}
 	}
-	for _, table := range f.cardTables(isSpare) {
+	tables := f.cardTables(isSpare)
+	for _, rest := range writable.Without(mem.Union(spaces.Nursery, spaces.Blocks, spaces.EmptyBlocks, spaces.Large, tables)) {
+		tables = append(tables, f.superblocks(resident.Within(rest))...)
+	}
+	for _, table := range tables {
 		memory.Regions = append(memory.Regions, model.Region{Range: table, Kind: model.MemoryCollector, Inferred: true})
 	}
 }
@@ -77,6 +81,26 @@ func (f *Reader) cardTables(isSpare func(mem.Range) bool) []mem.Range {
 		}
 	}
 	return nil
+}
+
+// superblocks finds those of the collector's own allocator, which has its queues and hash tables. Each begins with
+// a pointer to its descriptor, which points back. No list has them all, so pages are tried until many in a row fail.
+func (f *Reader) superblocks(pages mem.Ranges) (found []mem.Range) {
+	const size, back, smallest, largest, mostMisses = 3 * word, 4 * word, 4096, 64 << 10, 64
+	misses := 0
+	for _, run := range pages {
+		for at := run.Start.AlignUp(smallest); at < run.End && misses < mostMisses; at += smallest {
+			r := f.Process.Memory.Search().Reader()
+			descriptor := r.Ptr(at)
+			if misses++; !layout.MayPoint(descriptor) || r.Ptr(descriptor.Add(back)) != at.Add(word) {
+				continue
+			}
+			if block := mem.Span(at, mem.Offset(r.U32(descriptor.Add(size)))); block.Size() >= smallest && block.Size() <= largest {
+				found, misses, at = append(found, block, mem.Span(descriptor.AlignDown(smallest), smallest)), 0, block.End-smallest
+			}
+		}
+	}
+	return found
 }
 
 // addMetadata takes the memory pools of domains and images, and the images that were loaded from bytes.

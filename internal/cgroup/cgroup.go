@@ -2,7 +2,6 @@
 package cgroup
 
 import (
-	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -46,7 +45,7 @@ func Limits(root fs.FS, process string) (groups []model.Cgroup) {
 			folders = v.folders(root, group, path.Join(proc, "mountinfo"), path.Join(proc, "root"))
 		}
 		for i, folder := range folders {
-			if limited := v.read(root, folder, i == len(folders)-1); Ceiling(limited) > 0 {
+			if limited := v.read(root, folder, i == len(folders)-1); limited.Ceiling() > 0 {
 				groups = append(groups, limited)
 			}
 		}
@@ -54,15 +53,10 @@ func Limits(root fs.FS, process string) (groups []model.Cgroup) {
 	return groups
 }
 
-// Ceiling returns the lower of a group's limits.
-func Ceiling(group model.Cgroup) int64 {
-	return min(cmp.Or(group.Limit, group.High), cmp.Or(group.High, group.Limit))
-}
-
 // Tightest returns the group with the lowest limit, or nil. Of equal ones the outermost is the fullest.
 func Tightest(groups []model.Cgroup) (tightest *model.Cgroup) {
 	for i, group := range groups {
-		if tightest == nil || Ceiling(group) <= Ceiling(*tightest) {
+		if tightest == nil || group.Ceiling() <= tightest.Ceiling() {
 			tightest = &groups[i]
 		}
 	}

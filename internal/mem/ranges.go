@@ -76,6 +76,9 @@ func (s Ranges) Shifted(by Offset) Ranges {
 	return moved
 }
 
+// Intersect returns the addresses that are also in other.
+func (s Ranges) Intersect(other Ranges) Ranges { return s.Without(s.Without(other)) }
+
 // Without returns the addresses that are not in other.
 func (s Ranges) Without(other Ranges) (rest Ranges) {
 	for _, r := range s {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"iter"
 
 	"corewalk/internal/mem"
@@ -67,10 +68,16 @@ type Cgroup struct {
 	Kills int64
 }
 
+// Ceiling returns the lower of the limits, or zero if there is none.
+func (c *Cgroup) Ceiling() int64 { return min(cmp.Or(c.Limit, c.High), cmp.Or(c.High, c.Limit)) }
+
 // RuntimeMemory is what a runtime knows of its own memory.
 type RuntimeMemory struct {
 	Regions []Region
 	Notes   map[MemoryKind]MemoryNote
+	// HeapLimit is the bytes that the heap may grow to, or zero. HeapOption names what sets it.
+	HeapLimit  int64
+	HeapOption string
 }
 
 // MemoryNote is what a runtime says of one kind of memory. Any of it may be empty.

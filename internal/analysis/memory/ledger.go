@@ -16,6 +16,7 @@ const mostItems = 20
 type ledger struct {
 	// resident and swapped are what has not been given out.
 	resident, swapped mem.Ranges
+	taken             mem.Ranges
 	parts             map[model.MemoryKind]*Part
 }
 
@@ -32,6 +33,7 @@ func (l *ledger) part(kind model.MemoryKind) *Part {
 
 func (l *ledger) remove(taken mem.Ranges) {
 	l.resident, l.swapped = l.resident.Without(taken), l.swapped.Without(taken)
+	l.taken = mem.Union(l.taken, taken)
 }
 
 // charge gives each region what is left in it, and tells took the resident bytes of each, by its index.
@@ -104,16 +106,20 @@ func (l *ledger) chargeStacks(stacks []model.StackRegion) {
 
 // chargeRest lists what is left by its mapping. Those of one size are one item.
 func (l *ledger) chargeRest(mappings []mem.Range) {
+	var pieces []mem.Range // the kernel merges mappings that touch, whoever made them
+	for _, mapping := range mappings {
+		pieces = append(pieces, mem.Ranges{mapping}.Without(l.taken.Within(mapping))...)
+	}
 	bySize := map[mem.Offset]*Item{}
-	l.charge(regionsOf(mappings, model.MemoryOther), func(i int, resident int64) {
-		if size := mappings[i].Size(); resident > 0 {
-			item := cmp.Or(bySize[size], &Item{Size: int64(size), Address: l.resident.Within(mappings[i])[0].Start})
+	l.charge(regionsOf(pieces, model.MemoryOther), func(i int, resident int64) {
+		if size := pieces[i].Size(); resident > 0 {
+			item := cmp.Or(bySize[size], &Item{Size: int64(size), Address: l.resident.Within(pieces[i])[0].Start})
 			item.Count, item.Resident, bySize[size] = item.Count+1, item.Resident+resident, item
 		}
 	})
 	part := l.part(model.MemoryOther)
 	for _, item := range bySize {
-		item.Name = model.Counted(item.Count, "anonymous mapping") + " of " + model.ByteSize(item.Size)
+		item.Name = model.Counted(item.Count, "mapping") + " of " + model.ByteSize(item.Size)
 		part.Items = append(part.Items, *item)
 	}
 	// A running process may have unmapped these since they were measured.

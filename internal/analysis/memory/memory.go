@@ -66,6 +66,7 @@ func Of(evidence *model.MemoryMap) *Account {
 	for i := range account.Parts {
 		account.Resident, account.Swap = account.Resident+account.Parts[i].Resident, account.Swap+account.Parts[i].Swap
 	}
+	account.Cause = account.cause()
 	for i := range account.Parts {
 		account.describe(&account.Parts[i], evidence)
 	}
@@ -82,8 +83,10 @@ func (a *Account) Part(kind model.MemoryKind) *Part {
 }
 
 // Occupied returns the bytes of RAM that the process takes: Resident, less what that counts again.
-func (a *Account) Occupied() int64 {
-	return a.Resident - cmp.Or(a.Part(model.MemoryRepeated), &Part{}).Resident
+func (a *Account) Occupied() int64 { return a.Resident - a.resident(model.MemoryRepeated) }
+
+func (a *Account) resident(kind model.MemoryKind) int64 {
+	return cmp.Or(a.Part(kind), &Part{}).Resident
 }
 
 func regionsOf(ranges []mem.Range, kind model.MemoryKind) (regions []model.Region) {

@@ -72,7 +72,7 @@ func (s *survey) measure(residency *model.Residency, areas []area, wanted func(a
 		if a.shared && a.Inode != 0 {
 			id, toOffset := file{a.Device, a.Inode}, mem.Addr(a.FileOffset).Sub(a.Start)
 			earlier := seen[id].Within(mem.Span(mem.Addr(a.FileOffset), a.Size()))
-			repeated = append(repeated, present.Without(present.Without(earlier.Shifted(-toOffset)))...)
+			repeated = append(repeated, present.Intersect(earlier.Shifted(-toOffset))...)
 			seen[id] = mem.Union(seen[id], present.Shifted(toOffset))
 		}
 	}

@@ -21,12 +21,13 @@ func (s *Source) Memory(ctx context.Context, account func(*model.MemoryMap)) ([]
 	if err != nil {
 		return nil, err
 	}
+	once := residency.Resident.Without(residency.Repeated)
 	var gaps model.Gaps
 	gaps.Add("the memory of the runtime", s.runtimeErr)
 	err = p.Pause(func(threads []process.Thread) error {
 		runtime := s.runtime.Snapshot(threads, &gaps)
 		evidence := &model.MemoryMap{
-			Residency: residency, Runtime: runtime.Memory(residency.Resident),
+			Residency: residency, Runtime: runtime.Memory(once),
 			Stacks: stackRegions(p, runtime, threads, residency.Resident), Files: fileRegions(p),
 		}
 		for _, mapping := range p.Mappings {

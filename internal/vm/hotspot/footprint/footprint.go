@@ -2,7 +2,6 @@
 package footprint
 
 import (
-	"fmt"
 	"slices"
 
 	"corewalk/internal/mem"
@@ -11,6 +10,7 @@ import (
 	"corewalk/internal/vm/hotspot/code"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/meta"
+	"corewalk/internal/vm/hotspot/perfdata"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
@@ -25,6 +25,7 @@ type Reader struct {
 	// Collector is nil if CollectorErr says why its state can't be read.
 	Collector    *gc.Heap
 	CollectorErr error
+	Counters     func() *perfdata.Counters
 	Gaps         *model.Gaps
 }
 
@@ -40,9 +41,11 @@ func (f *Reader) Memory(resident mem.Ranges) model.RuntimeMemory {
 	}
 	add(model.MemoryCode, "", f.Code.Reserved()...)
 	f.Gaps.Add("the memory of the Java heap", f.CollectorErr)
+	var heap mem.Ranges
 	if f.Collector != nil {
-		add(model.MemoryHeap, "", f.heapViews()...)
+		heap = mem.Union(f.heapViews())
 	}
+	add(model.MemoryHeap, "", heap...)
 	sample, err := f.sampleClasses()
 	f.Gaps.Add("the memory of class metadata", err)
 	add(model.MemoryMetadata, "class data archive", mem.Union(f.archives(sample)).Without(known)...)
@@ -56,7 +59,9 @@ func (f *Reader) Memory(resident mem.Ranges) model.RuntimeMemory {
 	if f.Collector != nil {
 		regions = append(regions, f.collectorTables(newSearch(f.Process, resident, known), variables)...)
 	}
-	return model.RuntimeMemory{Regions: regions, Notes: f.notes()}
+	memory := model.RuntimeMemory{Regions: regions}
+	f.describe(&memory, heap.Intersect(resident).Size())
+	return memory
 }
 
 // heapViews returns the heap's addresses. ZGC keeps it in a file, which its older form maps three times.
@@ -75,14 +80,4 @@ func (f *Reader) mappingsOf(path string) (ranges []mem.Range) {
 		}
 	}
 	return ranges
-}
-
-func (f *Reader) notes() map[model.MemoryKind]model.MemoryNote {
-	heap := model.MemoryNote{Title: "Java heap"}
-	if f.Collector != nil {
-		if usage := f.Collector.Usage(); usage != nil {
-			heap.Facts = fmt.Sprintf("%s in use, of at most %s", model.ByteSize(usage.Used), model.ByteSize(usage.Max))
-		}
-	}
-	return map[model.MemoryKind]model.MemoryNote{model.MemoryHeap: heap}
 }

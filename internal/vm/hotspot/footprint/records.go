@@ -29,7 +29,7 @@ func newSearch(p *process.Process, resident, known mem.Ranges) *search {
 			writable = writable.Append(m.Range)
 		}
 	}
-	return &search{p, writable.Without(writable.Without(resident)).Without(known), anonymous.Without(known)}
+	return &search{p, writable.Intersect(resident).Without(known), anonymous.Without(known)}
 }
 
 // hugePagesPath is what the kernel calls anonymous memory from its pool of huge pages.

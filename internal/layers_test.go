@@ -44,7 +44,7 @@ const eachRuntime = "vm/*"
 
 // narrowed lists all that a subtree may import, where that is less than the rows above it.
 var narrowed = map[string][]string{
-	"analysis": {"guard", "prefix", "mem", "arch", "model", "lang", "spill", "heap"},
+	"analysis": {"guard", "memo", "prefix", "mem", "arch", "model", "lang", "spill", "heap"},
 	"report":   {"mem", "model"},
 	"render":   {"model", "report"},
 }

@@ -110,13 +110,10 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 	}
 	t.progress.Update("Finding paths", 0, 0)
 	var paths *heapgraph.Paths
-	var rest heapgraph.NotStrong
 	if query.Class == "" {
-		if paths, err = graph.PathTo(ctx, query.Address); err == nil {
-			rest, err = graph.WeakPathTo(ctx, query.Address, paths)
-		}
-	} else if paths, err = graph.PathsTo(ctx, query.Class, query.Limit); err == nil {
-		rest, err = graph.WeakPathsTo(ctx, query.Class, query.Limit, paths)
+		paths, err = graph.PathTo(ctx, query.Address)
+	} else {
+		paths, err = graph.PathsTo(ctx, query.Class, query.Limit)
 	}
 	if err != nil && len(gaps) > 0 && ctx.Err() == nil {
 		return nil, fmt.Errorf("%w (the walk lacks %s: %w)", err, gaps[0].What, gaps[0].Why)
@@ -126,7 +123,7 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 	return &report.HeapPath{
 		Header: report.NewHeader(gaps, paths.Gaps), Target: t.info(), Heap: reportSummary(graph.Summary),
 		Paths: report.Each(paths.Groups, reportPathGroup), Others: report.Amount(paths.Others), Unreachable: report.Amount(paths.Unreachable),
-		NotStrong: reportNotStrong(rest),
+		NotStrong: reportNotStrong(paths.NotStrong),
 	}, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"sort"
 
 	"corewalk/internal/heap"
@@ -161,20 +160,6 @@ func (g *Graph) addr(n node) mem.Addr { return g.index.Addr(uint32(n)) }
 func (g *Graph) classOf(n node) heap.ClassID {
 	class, _ := g.shapeOf(n)
 	return class
-}
-
-// namesakeOf returns the first class that has the name of a node's. A leaked loader has its own copy of each class.
-func (g *Graph) namesakeOf(n node) heap.ClassID {
-	if g.namesakes == nil {
-		first := map[string]heap.ClassID{}
-		for id, class := range slices.Backward(g.classes) {
-			first[class.Name] = heap.ClassID(id)
-		}
-		for _, class := range g.classes {
-			g.namesakes = append(g.namesakes, first[class.Name])
-		}
-	}
-	return g.namesakes[g.classOf(n)]
 }
 
 func (g *Graph) class(n node) *heap.Class { return &g.classes[g.classOf(n)] }

@@ -330,7 +330,7 @@ func TestPathsOfAClass(t *testing.T) {
 	got := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "item", 1) })
 	want := &Paths{
 		Groups: []PathGroup{{Class: heap.Spelling{Name: "a.Item"}, Address: addrOf(3), Amount: heap.Amount{Count: 2, Bytes: 32}, Path: Path{heap.Spelling{Name: "root 7", Display: "root 7"}, []Step{{Spelling: heap.Spelling{Name: "[La.Item;.765"}, Repeats: 1}}}}},
-		Others: heap.Amount{Count: 1, Bytes: 16}, Unreachable: heap.Amount{Count: 3, Bytes: 48},
+		Others: heap.Amount{Count: 1, Bytes: 16}, Unreachable: heap.Amount{Count: 3, Bytes: 48}, NotStrong: NotStrong{Garbage: heap.Amount{Count: 3, Bytes: 48}},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -412,7 +412,7 @@ func TestAnArrayThatAFrameHoldsIsBlamedOnItsOwner(t *testing.T) {
 	}
 }
 
-// reloaded has two classes of one name, as from two loaders.
+// reloaded has two classes of one name, as from two loaders. The field of the first is the second of the other.
 type reloaded struct{ *fakeHeap }
 
 func (m reloaded) Classes() []heap.Class {
@@ -421,9 +421,16 @@ func (m reloaded) Classes() []heap.Class {
 	return classes
 }
 
+func (m reloaded) SlotName(object mem.Addr, class heap.ClassID, slot heap.Slot) heap.Spelling {
+	if class == ownerClass {
+		class, slot = plainClass, slot-1
+	}
+	return m.fakeHeap.SlotName(object, class, slot)
+}
+
 func TestPathsThroughCopiesOfAClassAreOneGroup(t *testing.T) {
 	var s sketch
-	root := s.add(arrayClass, s.add(plainClass, s.add(itemClass)), s.add(ownerClass, s.add(itemClass)))
+	root := s.add(arrayClass, s.add(plainClass, s.add(itemClass)), s.add(ownerClass, -1, s.add(itemClass)))
 	g := must(t, func() (*Graph, error) { return Build(t.Context(), reloaded{s.heap(root)}, newSpace(t), nil) })
 	if groups := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "a.Item", 5) }).Groups; len(groups) != 1 || groups[0].Count != 2 {
 		t.Errorf("the groups are %+v", groups)

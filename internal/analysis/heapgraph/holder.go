@@ -2,6 +2,7 @@ package heapgraph
 
 import (
 	"slices"
+	"strings"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
@@ -29,9 +30,11 @@ func (t *pathTree) holder(n node) (holder Holder) {
 			holder.Via = slices.Insert(holder.Via, 0, g.addr(from))
 		}
 		class := g.class(from)
-		isOwnField := class.Kind == heap.Ordinary && !class.Library && g.classOf(from) != g.classOf(n)
-		if holder.Name == "" && (isOwnField || class.Kind == heap.Scope && !class.Loader) {
-			holder.Spelling = g.heap.SlotName(g.addr(from), g.classOf(from), g.slotTo(from, n))
+		isOwnField := isOwn(class) && g.namesakeOf(from) != g.namesakeOf(n)
+		if holder.Name == "" && (isOwnField || isMirror(class)) {
+			if field := g.heap.SlotName(g.addr(from), g.classOf(from), g.slotTo(from, n)); !g.isLibraryField(field.Name) {
+				holder.Spelling = field
+			}
 		}
 	}
 	if holder.Name == "" {
@@ -41,4 +44,10 @@ func (t *pathTree) holder(n node) (holder Holder) {
 		holder.Local = g.addr(n)
 	}
 	return holder
+}
+
+// isLibraryField reports whether a field is declared by one of the platform's classes, which the program's may extend.
+func (g *Graph) isLibraryField(name string) bool {
+	declaring := name[:max(strings.LastIndexByte(name, '.'), 0)]
+	return slices.ContainsFunc(g.classes, func(class heap.Class) bool { return class.Library && class.Name == declaring })
 }

@@ -8,25 +8,12 @@ import (
 	"corewalk/internal/spill"
 )
 
-// Objects form a group if their shortest paths begin at roots of one family, pass through the same
-// fields of the program's own classes, and end in objects of one class. The insides of the platform's
-// collections don't count, nor does how often a path goes round the same field.
-
-// route numbers a root's family with the fields that follow it. Zero is none.
-type route uint32
-
-// hop extends a route by a field or, as the first, begins one.
-type hop struct {
-	from  route
-	class heap.ClassID
-	slot  heap.Slot
-	// name is set for a root, and for a slot whose meaning differs between the objects of a class.
-	name string
-}
+// Objects form a group if their shortest paths have the same route, and end in the same field or in objects of one class.
 
 // groupKey is what the objects of a group have in common.
 type groupKey struct {
-	route  route
+	route route
+	// holder is the class of the object that refers to them, plus one, or zero if it does not count.
 	holder heap.ClassID
 }
 
@@ -38,20 +25,12 @@ type group struct {
 	roots   int
 }
 
-// maxRoutes bounds the memory for a heap in which every path is different.
-const maxRoutes = 1 << 18
-
 // grouper sorts the objects of the wanted classes into groups.
 type grouper struct {
-	*pathTree
+	router
 	wanted []bool
 	// onPath marks the wanted nodes and those on their paths.
-	onPath bitset[node]
-	// coarse keeps only the last field of each route.
-	coarse bool
-
-	lastHops   []hop // by route
-	routes     map[hop]route
+	onPath     bitset[node]
 	groupIndex map[groupKey]uint32
 	groups     []group
 	// label holds the index in groups of a wanted node, and the route of any other.
@@ -62,7 +41,7 @@ type grouper struct {
 // a list, joins that one's group.
 func (t *pathTree) groupByPath(wanted []bool) []group {
 	space := t.graph.space
-	r := &grouper{pathTree: t, wanted: wanted, onPath: newBitset[node](space, len(t.parent)), label: spill.Make[uint32](space, len(t.parent))}
+	r := &grouper{router: router{pathTree: t}, wanted: wanted, onPath: newBitset[node](space, len(t.parent)), label: spill.Make[uint32](space, len(t.parent))}
 	defer spill.Free(space, r.onPath)
 	defer spill.Free(space, r.label)
 	for _, n := range slices.Backward(t.order) {
@@ -91,7 +70,8 @@ func bytesOf(groups []group) (bytes int64) {
 func (r *grouper) isWanted(n node) bool { return r.wanted[r.graph.classOf(n)] }
 
 func (r *grouper) run() {
-	r.lastHops, r.routes, r.groupIndex, r.groups = []hop{{}}, map[hop]route{}, map[groupKey]uint32{}, nil
+	r.reset()
+	r.groupIndex, r.groups = map[groupKey]uint32{}, nil
 	for _, n := range r.order {
 		if r.isWanted(n) {
 			r.join(n)
@@ -109,7 +89,10 @@ func (r *grouper) join(n node) {
 	from := r.parent[n] - 1
 	index := r.label[from]
 	if from == n || !r.isWanted(from) {
-		key := groupKey{r.routeTo(n), r.graph.namesakeOf(from)}
+		key := groupKey{route: r.routeTo(n)}
+		if from == n || !isOwn(r.graph.class(from)) { // otherwise the route ends with its field
+			key.holder = r.graph.namesakeOf(from) + 1
+		}
 		if _, known := r.groupIndex[key]; !known {
 			r.groupIndex[key], r.groups = uint32(len(r.groups)), append(r.groups, group{route: key.route})
 		}
@@ -128,49 +111,6 @@ func (r *grouper) routeTo(n node) route {
 	default:
 		return r.follow(route(r.label[from]), from, n)
 	}
-}
-
-// begin returns the route of a node that a root refers to.
-func (r *grouper) begin(n node) route {
-	return r.extend(hop{class: r.graph.namesakeOf(n), name: r.roots[n].family})
-}
-
-// follow returns the route of a node, given that of its parent.
-func (r *grouper) follow(ofParent route, parent, n node) route {
-	g := r.graph
-	next := hop{from: ofParent, class: g.namesakeOf(parent)}
-	switch class := g.class(parent); {
-	case class.Kind == heap.Scope && !class.Loader:
-		next.name = g.heap.SlotName(g.addr(parent), g.classOf(parent), g.slotTo(parent, n)).Name
-	case class.Library || class.Kind != heap.Ordinary || next.class == g.namesakeOf(n):
-		return ofParent
-	default:
-		next.slot = g.slotTo(parent, n)
-	}
-	return r.extend(next)
-}
-
-func (r *grouper) extend(next hop) route {
-	if root := r.lastHops[next.from].from; r.coarse && root != 0 {
-		next.from = root
-	}
-	if known, ok := r.routes[next]; ok {
-		return known
-	}
-	if len(r.routes) >= maxRoutes && next.from != 0 {
-		return next.from
-	}
-	found := next.from
-	for ; found != 0; found = r.lastHops[found].from { // a route passes through each field once
-		if earlier := r.lastHops[found]; earlier.class == next.class && earlier.slot == next.slot && earlier.name == next.name {
-			break
-		}
-	}
-	if found == 0 {
-		found, r.lastHops = route(len(r.lastHops)), append(r.lastHops, next)
-	}
-	r.routes[next] = found
-	return found
 }
 
 func (r *grouper) chooseExamples() {

@@ -80,8 +80,10 @@ type Paths struct {
 	// Groups is sorted by bytes, the largest first.
 	Groups []PathGroup
 	// Others are in the groups that are not listed.
-	Others      heap.Amount
+	Others heap.Amount
+	// Unreachable ones have no strong path, and NotStrong divides them.
 	Unreachable heap.Amount
+	NotStrong   NotStrong
 	Gaps        []model.Gap
 }
 
@@ -98,7 +100,8 @@ func (g *Graph) PathTo(ctx context.Context, addr mem.Addr) (*Paths, error) {
 	defer tree.free()
 	one := g.amount(n)
 	if tree.parent[n] == 0 {
-		return &Paths{Unreachable: one, Gaps: danglingGaps(tree.dangling)}, nil
+		rest, err := tree.notStrong(ctx, holderQuery{counts: func(other node) bool { return other == n }, total: one, limit: 1})
+		return &Paths{Unreachable: one, NotStrong: rest, Gaps: danglingGaps(tree.dangling)}, err
 	}
 	return &Paths{Groups: []PathGroup{tree.describe(n, one)}}, nil
 }
@@ -137,7 +140,9 @@ func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Pat
 			paths.Groups = append(paths.Groups, held)
 		}
 	}
-	return paths, nil
+	query := holderQuery{counts: func(n node) bool { return wanted[g.classOf(n)] }, total: paths.Unreachable, limit: groups}
+	paths.NotStrong, err = tree.notStrong(ctx, query)
+	return paths, err
 }
 
 // classesNamed marks the classes of a name: the whole name if any has it, or else its last part, in any case.

@@ -120,13 +120,11 @@ func TestStrengthsAgainstANaiveModel(t *testing.T) {
 			if totals, _ := amountsOf(leaks.NotStrong); totals != ofAll {
 				t.Errorf("all objects: got %v, want %v", totals, ofAll)
 			}
-			strong := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "a.Plain", 1) })
-			class := must(t, func() (NotStrong, error) { return g.WeakPathsTo(t.Context(), "a.Plain", 1000, strong) })
+			class := must(t, func() (*Paths, error) { return g.PathsTo(t.Context(), "a.Plain", 1000) }).NotStrong
 			if totals, ofHolders := amountsOf(class); totals != ofClass || ofHolders != ofClass {
 				t.Errorf("one class: got %v and by holders %v, want %v", totals, ofHolders, ofClass)
 			}
-			strong = must(t, func() (*Paths, error) { return g.PathTo(t.Context(), addrOf(last)) })
-			one := must(t, func() (NotStrong, error) { return g.WeakPathTo(t.Context(), addrOf(last), strong) })
+			one := must(t, func() (*Paths, error) { return g.PathTo(t.Context(), addrOf(last)) }).NotStrong
 			if totals, ofHolders := amountsOf(one); totals != ofLast || ofHolders != ofLast {
 				t.Errorf("one object: got %v and by holders %v, want %v", totals, ofHolders, ofLast)
 			}

@@ -78,38 +78,24 @@ func (s *weakSearch) pathsFor(ctx context.Context, query holderQuery, others []n
 	return s.graph.shortestPaths(ctx, wanted...)
 }
 
-// WeakPathTo says what holds the object around an address, to which no strong path leads.
-func (g *Graph) WeakPathTo(ctx context.Context, addr mem.Addr, strong *Paths) (NotStrong, error) {
-	object, found := g.nodeAround(addr)
-	return g.weakPaths(ctx, holderQuery{counts: func(n node) bool { return found && n == object }, total: strong.Unreachable, limit: 1})
-}
-
-// WeakPathsTo says what holds those objects of a class for which PathsTo found no strong path.
-func (g *Graph) WeakPathsTo(ctx context.Context, className string, limit int, strong *Paths) (NotStrong, error) {
-	wanted, err := g.classesNamed(className)
-	if err != nil {
-		return NotStrong{}, err
-	}
-	return g.weakPaths(ctx, holderQuery{counts: func(n node) bool { return wanted[g.classOf(n)] }, total: strong.Unreachable, limit: limit})
-}
-
-func (g *Graph) weakPaths(ctx context.Context, query holderQuery) (NotStrong, error) {
+// notStrong says what holds the objects of a query. If there are any, the search must have gone as far as it can.
+func (t *pathTree) notStrong(ctx context.Context, query holderQuery) (NotStrong, error) {
 	if query.total.Count == 0 {
 		return NotStrong{}, nil
 	}
-	paths, err := g.shortestPaths(ctx)
-	if err != nil {
-		return NotStrong{}, err
-	}
-	defer paths.free()
-	reached := paths.reached
-	paths.reached = nil // searchWeakly takes it over
-	search, err := g.searchWeakly(ctx, reached)
+	search, err := t.searchWeakly(ctx)
 	if err != nil {
 		return NotStrong{}, err
 	}
 	defer search.free()
-	return search.answer(paths, query), nil
+	return search.answer(t, query), nil
+}
+
+// searchWeakly uses up the tree's set of reached nodes.
+func (t *pathTree) searchWeakly(ctx context.Context) (*weakSearch, error) {
+	reached := t.reached
+	t.reached = nil
+	return t.graph.searchWeakly(ctx, reached)
 }
 
 func (s *weakSearch) answer(paths *pathTree, query holderQuery) NotStrong {
@@ -171,9 +157,15 @@ func (h holderGrouper) amountOf(nodes []node) (sum heap.Amount) {
 // small groups, as when each class has a cache, only the class of the object that holds a reference counts.
 func (h holderGrouper) holders(total int64) []WeakHolder {
 	const topGroups = 20
-	g, routes := h.search.graph, h.newRoutes()
+	g, routes := h.search.graph, h.paths.routesTo(func(yield func(node) bool) {
+		for from := range h.search.runs(h.strength) {
+			if n, isObject := h.search.referrer(from); isObject && !yield(n) {
+				return
+			}
+		}
+	})
 	defer routes.free()
-	keyOf := func(n node) holderKey { return holderKey{route: routes.of(n), class: g.classOf(n)} }
+	keyOf := func(n node) holderKey { return holderKey{route: routes.of(n), class: g.namesakeOf(n)} }
 	groups := h.group(keyOf)
 	var explained int64
 	for _, group := range groups[:min(len(groups), topGroups)] {
@@ -181,7 +173,7 @@ func (h holderGrouper) holders(total int64) []WeakHolder {
 	}
 	if 2*explained < total {
 		keyOf = func(n node) holderKey {
-			return holderKey{class: g.classOf(n), parent: g.classOf(h.paths.parent[n] - 1)}
+			return holderKey{class: g.namesakeOf(n), parent: g.namesakeOf(h.paths.parent[n] - 1)}
 		}
 		groups = h.group(keyOf)
 	}
@@ -246,53 +238,4 @@ func (h holderGrouper) describe(groups []*holderGroup, keyOf func(node) holderKe
 		holders = append(holders, holder)
 	}
 	return holders
-}
-
-// referenceRoutes has the routes of references. It stores one only for each node on the paths to them.
-type referenceRoutes struct {
-	grouper
-	space *spill.Space
-	ranks ranking[node]
-	// known has the route of each member of onPath, or zero if it is not known yet.
-	known []route
-	stack []node
-}
-
-func (h holderGrouper) newRoutes() *referenceRoutes {
-	g := h.search.graph
-	r := &referenceRoutes{space: g.space, grouper: grouper{
-		pathTree: h.paths, onPath: newBitset[node](g.space, g.count), lastHops: []hop{{}}, routes: map[hop]route{},
-	}}
-	for from := range h.search.runs(h.strength) {
-		for n, isObject := h.search.referrer(from); isObject && !r.onPath.has(n); n = r.parent[n] - 1 {
-			r.onPath.add(n)
-		}
-	}
-	r.ranks = r.onPath.ranked(g.space)
-	r.known = spill.Make[route](g.space, r.ranks.count)
-	return r
-}
-
-func (r *referenceRoutes) at(n node) *route { return &r.known[r.ranks.rank(n)] }
-
-func (r *referenceRoutes) of(n node) route {
-	for r.stack = r.stack[:0]; *r.at(n) == 0; n = r.parent[n] - 1 {
-		if r.parent[n]-1 == n {
-			*r.at(n) = r.begin(n)
-			break
-		}
-		r.stack = append(r.stack, n)
-	}
-	found := *r.at(n)
-	for _, to := range slices.Backward(r.stack) {
-		found = r.follow(found, n, to)
-		*r.at(to), n = found, to
-	}
-	return found
-}
-
-func (r *referenceRoutes) free() {
-	spill.Free(r.space, r.onPath)
-	r.ranks.free(r.space)
-	spill.Free(r.space, r.known)
 }

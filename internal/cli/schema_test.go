@@ -82,6 +82,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"HeapPath":      {{"heap", "path", hung, "Bank$Receipt"}},
 		"HeapFind":      {{"heap", "find", hung, "transfer"}, {"heap", "find", monoCrash.Path, "-i", "no such text"}},
 		"HeapWaste":     {{"heap", "waste", hung}},
+		"HeapLoaders":   {{"heap", "loaders", hung}, {"heap", "loaders", monoCrash.Path}},
 		"HeapDiff":      {{"heap", "diff", crashed, hung}, {"heap", "diff", hung, hung}},
 		"HeapDump":      {{"heap", "dump", crashed, "--force", "-o", out}},
 		"Disassembly":   {{"il", assembly}},

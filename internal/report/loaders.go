@@ -72,9 +72,11 @@ type LoaderKind struct {
 	Permanent bool `json:"permanent,omitempty"`
 	// Leaked counts those among them that are in the answer's Leaks.
 	Leaked int `json:"leaked,omitempty"`
-	// SoftlyHeld more stay until memory is short, and Garbage more until a collection unloads them.
-	SoftlyHeld int `json:"softly_held,omitempty"`
-	Garbage    int `json:"garbage,omitempty"`
+	// Unreachable counts more, to which no strong path leads. Of those, SoftlyHeld stay until memory is short, and Garbage
+	// until a collection unloads them. A heap dump lacks some soft references, so it has neither of the two.
+	Unreachable int `json:"unreachable,omitempty"`
+	SoftlyHeld  int `json:"softly_held,omitempty"`
+	Garbage     int `json:"garbage,omitempty"`
 	// HeldBy says what keeps those alive that are not leaked.
 	HeldBy []LoaderHolding `json:"held_by,omitempty"`
 }

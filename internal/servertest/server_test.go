@@ -107,19 +107,10 @@ func start(t testing.TB, p product) *server {
 	install(t)
 	jdk := testbed.JDK(t, *jdkVersion)
 	java := []string{jdk.Bin("java"), "-Xmx64m", "-Djava.net.preferIPv4Stack=true"}
-	unshare := []string{testbed.Tool(t, "util-linux", "unshare"), "--net"}
-	enter := []string{testbed.Tool(t, "util-linux", "nsenter"), "--net"}
-	if os.Getuid() != 0 {
-		unshare = append(unshare, "--map-current-user", "--keep-caps")
-		enter = append(enter, "--user", "--preserve-credentials")
-	}
-	if result := tryCommand(t, append(unshare, "true")); result != "" {
-		testbed.Skip(t, "network namespace", result)
-	}
-	loopback := []string{"/bin/sh", "-ec", `"$0" link set lo up; exec "$@"`, testbed.Tool(t, "iproute2", "/bin/ip")}
+	isolate, enter := ownNetwork(t)
 
 	scenario := sources()
-	scenario.Command = slices.Concat(unshare, loopback, java, []string{
+	scenario.Command = slices.Concat(isolate, java, []string{
 		"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dh2.bindAddress=127.0.0.1",
 		"-cp", classPath(".", "h2", "zookeeper", "slf4j-nop"), "stage.World", p.name,
 	})
@@ -132,6 +123,20 @@ func start(t testing.TB, p product) *server {
 	s.Process = jdk.Start(t, scenario)
 	s.WaitFor(t, p.ready)
 	return s
+}
+
+// ownNetwork returns the words that run a command in a new network that has only loopback, and those that enter one.
+func ownNetwork(t testing.TB) (isolate, enter []string) {
+	isolate = []string{testbed.Tool(t, "util-linux", "unshare"), "--net"}
+	enter = []string{testbed.Tool(t, "util-linux", "nsenter"), "--net"}
+	if os.Getuid() != 0 {
+		isolate = append(isolate, "--map-current-user", "--keep-caps")
+		enter = append(enter, "--user", "--preserve-credentials")
+	}
+	if result := tryCommand(t, append(isolate, "true")); result != "" {
+		testbed.Skip(t, "network namespace", result)
+	}
+	return append(isolate, "/bin/sh", "-ec", `"$0" link set lo up; exec "$@"`, testbed.Tool(t, "iproute2", "/bin/ip")), enter
 }
 
 // tryCommand returns why a command failed, or nothing.

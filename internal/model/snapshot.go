@@ -20,6 +20,8 @@ type Snapshot struct {
 	Program *Program
 	// Pressure is nil unless health was asked for, and the runtime tells it and has not crashed.
 	Pressure *Pressure
+	// Footprint is nil unless health was asked of a process that has not crashed, and the target tells it.
+	Footprint *Footprint
 	// Dumped is nil unless health was asked of a heap dump.
 	Dumped *Dumped
 	// RuntimeErr says why a runtime that is there can't be read.

@@ -29,6 +29,8 @@ const (
 	FindingLikelyDeadlock   FindingKind = "likely_deadlock"
 	FindingLockContended    FindingKind = "lock_contended"
 	FindingSpinning         FindingKind = "spinning"
+	FindingOffHeap          FindingKind = "off_heap"
+	FindingNearMemoryLimit  FindingKind = "near_memory_limit"
 	FindingExiting          FindingKind = "exiting"
 )
 

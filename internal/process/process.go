@@ -41,6 +41,8 @@ type Process struct {
 	Resident int64
 	// Residency finds out which pages are in memory. It is nil for a pack. It belongs outside a pause.
 	Residency func() (model.Residency, error)
+	// Footprint may be nil.
+	Footprint FootprintFunc
 	// NotForked says that the process is known to have started its program itself, and so has no memory of a parent's.
 	NotForked bool
 	// ByDebugger says that a debugger wrote the core. It sees a signal before any handler does.

@@ -66,6 +66,9 @@ type Source interface {
 	// Memory lends the evidence of where the resident memory is. A running process is paused while account runs.
 	Memory(ctx context.Context, account func(*model.MemoryMap)) ([]model.Gap, error)
 
+	// Footprint returns what is known of the memory with no search and no pause, or nil.
+	Footprint() *model.Footprint
+
 	// Heap lends the heap to walk. With onePass set, nothing of it is needed afterwards, which saves memory.
 	Heap(ctx context.Context, onePass bool, walk func(heap.Heap) error) (HeapGaps, error)
 	// OpenHeap is Heap for evidence that does not change. It keeps the means to walk the heap and read its objects.

@@ -18,7 +18,7 @@ func spareMemory(root fs.FS, dataLimit int64) int64 {
 		spare = min(spare, available)
 	}
 	for _, group := range cgroup.Limits(root, "self") {
-		spare = min(spare, group.Ceiling()-max(group.Used-group.Cache, 0))
+		spare = min(spare, group.Ceiling()-group.Held())
 	}
 	return max(spare, 0) + status["RssAnon"]
 }

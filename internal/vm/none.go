@@ -60,6 +60,7 @@ func (n none) DumpHeap(context.Context, HeapRequest, io.Writer) (*heap.Dump, err
 
 func (none) Memory(mem.Ranges) model.RuntimeMemory { return model.RuntimeMemory{} }
 
+func (none) Footprint() *model.RuntimeFootprint                        { return nil }
 func (none) Program() model.Program                                    { return model.Program{} }
 func (none) Date() time.Time                                           { return time.Time{} }
 func (n none) State(bool) (model.RuntimeState, error)                  { return model.RuntimeState{}, n.why }

@@ -142,6 +142,8 @@ type CodeReader interface {
 type StateReader interface {
 	// Program says what was running. It may be called after the pause.
 	Program() model.Program
+	// Footprint returns nil if the size of the heap is not known. It leaves Threads to the caller.
+	Footprint() *model.RuntimeFootprint
 	// Pressure says how the runtime copes with its memory, or is nil. It runs after the pause, on threads that have their
 	// frames, and may watch a running process for a few seconds.
 	Pressure(ctx context.Context, threads []*model.Thread) *model.Pressure

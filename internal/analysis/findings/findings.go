@@ -111,6 +111,9 @@ func rules() []rule {
 		poolExhausted,
 		finalizerStuck,
 		spinning,
+		// These two can last for long while all is well, so whatever else is found leads.
+		nearMemoryLimit,
+		offHeap,
 	}
 }
 

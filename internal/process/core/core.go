@@ -124,7 +124,8 @@ func load(file *input.File, options process.Options) (*process.Process, error) {
 		Written: cmp.Or(file.Written, time.Now()),
 		Symbols: symbols,
 	})
-	p.Residency = (&residencyReader{p, file, layout, notes}).read
+	pages := &residencyReader{p, file, layout, notes}
+	p.Residency, p.Footprint = pages.read, pages.footprint
 	useOwnTIDs(p, notes.threads)
 	if notes.files != nil {
 		p.FindModules()

@@ -7,25 +7,16 @@ import (
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
+	"corewalk/internal/process"
 )
 
 // residencyNote is the part of a capture's note that says which pages were in memory. docs/cores.md states the format.
 type residencyNote struct {
-	Resident []byte      `json:"resident"`
-	Swapped  []byte      `json:"swapped,omitempty"`
-	Repeated []byte      `json:"repeated,omitempty"`
-	HugeTLB  int64       `json:"hugetlb,omitempty"`
-	Cgroup   *cgroupNote `json:"cgroup,omitempty"`
-}
-
-type cgroupNote struct {
-	Limit  int64 `json:"limit"`
-	High   int64 `json:"high"`
-	Used   int64 `json:"used"`
-	Cache  int64 `json:"cache"`
-	Shared int64 `json:"shared"`
-	Kernel int64 `json:"kernel"`
-	Kills  int64 `json:"kills"`
+	Resident []byte                `json:"resident"`
+	Swapped  []byte                `json:"swapped,omitempty"`
+	Repeated []byte                `json:"repeated,omitempty"`
+	HugeTLB  int64                 `json:"hugetlb,omitempty"`
+	Cgroup   *process.CgroupRecord `json:"cgroup,omitempty"`
 }
 
 // runUnit divides the size of a page on every system.
@@ -37,7 +28,7 @@ func encodeResidency(r *model.Residency) json.RawMessage {
 	if r == nil {
 		return nil
 	}
-	note := residencyNote{encodeRuns(r.Resident), encodeRuns(r.Swapped), encodeRuns(r.Repeated), r.HugeTLB, (*cgroupNote)(r.Cgroup)}
+	note := residencyNote{encodeRuns(r.Resident), encodeRuns(r.Swapped), encodeRuns(r.Repeated), r.HugeTLB, (*process.CgroupRecord)(r.Cgroup)}
 	text, _ := json.Marshal(note) // plain data can't fail
 	return text
 }

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
 	"corewalk/internal/arch"
+	"corewalk/internal/cgroup"
 	"corewalk/internal/guard"
 	"corewalk/internal/locate"
 	"corewalk/internal/mem"
@@ -33,6 +36,8 @@ type target struct {
 	mappedTasks map[int]bool
 	// files is the residency of the mapped files before corewalk read any, or nil.
 	files *model.Residency
+	// cgroup is read first of all, since corewalk may run in it, and so add to its use. It is nil if it has no limit.
+	cgroup *model.Cgroup
 }
 
 // Open prepares to read the process. It does not stop it: only Pause does.
@@ -56,6 +61,9 @@ func openProcess(pid int, options process.Options, measure bool) (*process.Proce
 		Kind: model.TargetProcess, PID: proc.pid, OwnPID: status.ownID, OS: "linux",
 		Time: time.Now(), Started: proc.started(), Backend: t, Residency: t.residency,
 	}
+	t.cgroup = cgroup.Tightest(cgroup.Limits(os.DirFS("/"), strconv.Itoa(proc.reader)))
+	footprint := sync.OnceValue(t.footprint)
+	t.process.Footprint = func(bool) *model.Footprint { return footprint() }
 	if stat, err := proc.stat(proc.reader); err == nil {
 		t.process.Stopped = stat.state == 'T'
 	}

@@ -3,9 +3,7 @@ package live
 import (
 	"bytes"
 	"os"
-	"strconv"
 
-	"corewalk/internal/cgroup"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
@@ -36,7 +34,7 @@ func (t *target) residencyOfFiles() (residency model.Residency, unmeasured func(
 		residency, unmeasured = *t.files, func(a area) bool { return !a.isFile() }
 	}
 	residency.Basis = model.ResidencyMeasured
-	residency.Cgroup = cgroup.Tightest(cgroup.Limits(os.DirFS("/"), strconv.Itoa(t.proc.reader)))
+	residency.Cgroup = t.cgroup
 	return residency, unmeasured
 }
 

@@ -35,7 +35,8 @@ type manifest struct {
 	Started time.Time    `json:"started,omitzero"`
 	Auxv    process.Auxv `json:"auxv"`
 	// Resident is the bytes of the process that were in RAM.
-	Resident int64 `json:"resident,omitempty"`
+	Resident  int64      `json:"resident,omitempty"`
+	Footprint *footprint `json:"footprint,omitempty"`
 	// NotForked and ByDebugger are as in a process.Process.
 	NotForked  bool `json:"not_forked,omitempty"`
 	ByDebugger bool `json:"by_debugger,omitempty"`

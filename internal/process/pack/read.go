@@ -87,7 +87,7 @@ func (m *manifest) process(cpu *arch.CPU, entries map[string][]byte) (*process.P
 	p := &process.Process{
 		Kind: model.TargetPack, PID: m.PID, OwnPID: m.OwnPID, OS: m.OS, CPU: cpu, Machine: elf.Machine(m.CPU.Machine),
 		Time: m.Time, Started: m.Started, Resident: m.Resident, NotForked: m.NotForked, ByDebugger: m.ByDebugger, Auxv: m.Auxv, LacksLocals: !m.Locals, PackedWarnings: m.Warnings,
-		Fault: m.Crash.restore(),
+		Fault: m.Crash.restore(), Footprint: m.Footprint.restore,
 	}
 	for _, loss := range m.Losses {
 		p.Gaps = append(p.Gaps, model.Gap{What: loss.What, Why: model.Because(loss.Why, cmp.Or(model.Fix(loss.Fix), model.FixUseCore))})

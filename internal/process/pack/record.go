@@ -37,7 +37,7 @@ func Record(p *process.Process, threads []process.Thread, locals bool) *Recordin
 		Kind: model.TargetPack, PID: p.PID, OwnPID: p.OwnPID, OS: p.OS, CPU: p.CPU, Machine: p.Machine, Mappings: p.Mappings,
 		Time: p.Time.UTC(), Started: p.Started.UTC(), Resident: p.Resident, NotForked: p.NotForked, ByDebugger: p.ByDebugger, Auxv: p.Auxv, Gaps: p.Gaps, LacksLocals: !locals,
 		Memory:  &mem.Memory{Source: recordedMemory{r, mem.ForValue}, Order: p.Memory.Order, WordSize: p.Memory.WordSize},
-		Backend: process.Still(threads), Files: recordedFiles{r}, Fault: p.Fault,
+		Backend: process.Still(threads), Files: recordedFiles{r}, Fault: p.Fault, Footprint: p.Footprint,
 	}
 	for _, original := range p.Modules {
 		recorded := &recordedModule{Tables: original.Tables, note: r.note, exports: map[string]mem.Addr{}, names: map[string]mem.Addr{},

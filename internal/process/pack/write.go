@@ -142,7 +142,8 @@ func (r *Recording) manifest(f *filter) *manifest {
 	p := r.Process
 	m := &manifest{
 		OS: p.OS, PID: p.PID, OwnPID: p.OwnPID, Time: p.Time, Started: p.Started, Resident: p.Resident, NotForked: p.NotForked, ByDebugger: p.ByDebugger, Locals: !p.LacksLocals, Auxv: p.Auxv,
-		Filtered: convert(f.filtered, spanOf), Warnings: r.original.FileWarnings(), Crash: describeFaultNotes(p.Fault),
+		Footprint: describeFootprint(p.Footprint.Take(false)),
+		Filtered:  convert(f.filtered, spanOf), Warnings: r.original.FileWarnings(), Crash: describeFaultNotes(p.Fault),
 		CPU: cpu{Machine: uint16(p.Machine), Bits: 8 * int(p.CPU.WordSize), BigEndian: p.CPU.Order == binary.BigEndian},
 	}
 	for _, t := range r.threads {

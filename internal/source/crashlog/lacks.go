@@ -67,6 +67,9 @@ func (s *Source) Memory(context.Context, func(*model.MemoryMap)) ([]model.Gap, e
 	return nil, s.lacks("the pages that were in memory")
 }
 
+// Footprint implements source.Source.
+func (s *Source) Footprint() *model.Footprint { return nil }
+
 // Heap implements source.Source.
 func (s *Source) Heap(context.Context, bool, func(heap.Heap) error) (source.HeapGaps, error) {
 	return source.HeapGaps{}, s.lacks("the heap")

@@ -48,6 +48,9 @@ func (s *Source) Memory(context.Context, func(*model.MemoryMap)) ([]model.Gap, e
 	return nil, model.Unsupported("a heap dump does not have the memory outside the heap", "use the running process, or a core from `corewalk capture`")
 }
 
+// Footprint implements source.Source.
+func (s *Source) Footprint() *model.Footprint { return nil }
+
 // gapsWith returns what is lost of the file itself, and then the gaps of an answer.
 func (s *Source) gapsWith(gaps []model.Gap) []model.Gap {
 	return slices.Concat(s.file.Gaps("dump"), s.dump.Gaps, gaps)

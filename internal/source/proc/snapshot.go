@@ -38,6 +38,7 @@ func (s *Source) Browse(ctx context.Context, request source.Request) (*model.Sna
 	snapshot := s.finish(now, read, request)
 	if request.Health && read.crash == nil {
 		snapshot.Pressure = now.runtime.Pressure(ctx, snapshot.Threads)
+		snapshot.Footprint = withRuntime(s.process.Footprint.Take(false), now.runtime)
 	}
 	for _, thread := range snapshot.Threads {
 		thread.CPUPercent = cpu[thread.TID]

@@ -1,0 +1,42 @@
+package model
+
+import (
+	"cmp"
+
+	"corewalk/internal/mem"
+)
+
+// Footprint is what the kernel counts of a process's memory. Unlike a MemoryMap it costs next to nothing to take.
+type Footprint struct {
+	// Anonymous has the mappings of no file that have any pages, by address.
+	Anonymous []MappingUse
+	// Cgroup is nil if no limit is known.
+	Cgroup *Cgroup
+	// Runtime is nil if there is none, or its heap can't be told from the rest.
+	Runtime *RuntimeFootprint
+}
+
+// MappingUse is a mapping, with the bytes of it that are in memory or in swap.
+type MappingUse struct {
+	mem.Range
+	Bytes int64
+}
+
+// RuntimeFootprint is what a runtime can tell of its memory with no search. Sizes are in bytes.
+type RuntimeFootprint struct {
+	// Heap and Code are the addresses that are reserved for them.
+	Heap, Code mem.Ranges
+	// UnplacedHeap is the most that the heap takes of anonymous memory, for a runtime that can't give its addresses.
+	UnplacedHeap int64
+	// HeapInFiles is the size of a heap that is kept in a file or in shared memory.
+	HeapInFiles int64
+	// Metadata is zero if it is not known.
+	Metadata int64
+	Threads  int
+}
+
+// Ceiling returns the lower of a group's limits.
+func (g Cgroup) Ceiling() int64 { return min(cmp.Or(g.Limit, g.High), cmp.Or(g.High, g.Limit)) }
+
+// Held returns what a group uses that the kernel can't simply drop.
+func (g Cgroup) Held() int64 { return max(g.Used-g.Cache, 0) }

@@ -1,0 +1,14 @@
+package mono
+
+import (
+	"corewalk/internal/model"
+	"corewalk/internal/vm/mono/counters"
+)
+
+// Footprint implements vm.StateReader.
+func (s *stateReader) Footprint() *model.RuntimeFootprint {
+	if mapped := counters.MappedByCollector(s.loader, s.globals); mapped > 0 {
+		return &model.RuntimeFootprint{UnplacedHeap: mapped}
+	}
+	return nil
+}

@@ -40,3 +40,19 @@ func (g Cgroup) Ceiling() int64 { return min(cmp.Or(g.Limit, g.High), cmp.Or(g.H
 
 // Held returns what a group uses that the kernel can't simply drop.
 func (g Cgroup) Held() int64 { return max(g.Used-g.Cache, 0) }
+
+// Bound says how a difference stands to the true one, where either side may be only a lower bound.
+type Bound string
+
+// The bounds.
+const (
+	BoundExact    Bound = "exact"
+	BoundAtLeast  Bound = "at_least" // the later side is a lower bound
+	BoundAtMost   Bound = "at_most"  // the earlier side is
+	BoundEstimate Bound = "estimate" // both are
+)
+
+// Qualifier returns the words that go before such a figure, with their space.
+func (b Bound) Qualifier() string {
+	return map[Bound]string{BoundAtLeast: "at least ", BoundAtMost: "at most ", BoundEstimate: "about "}[b]
+}

@@ -12,3 +12,6 @@ func (s *stateReader) Footprint() *model.RuntimeFootprint {
 	}
 	return nil
 }
+
+// Tracking implements vm.StateReader. Mono keeps no account of its native memory.
+func (s *stateReader) Tracking(iter.Seq[model.Chunk]) *model.Tracking { return nil }

@@ -1,0 +1,193 @@
+package memory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+)
+
+// Diff says how the memory changed between two accounts. Its sizes count swap too, since to be swapped out is not to shrink.
+type Diff struct {
+	Summary string
+	// Cause is the part that grew the most, or empty if none grew much.
+	Cause model.MemoryKind
+	Change
+	// Parts and Tracked have what grew the most first.
+	Parts   []PartChange
+	Tracked []ItemChange
+}
+
+// Change is a size before and after, in bytes.
+type Change struct {
+	Before, After int64
+	Bound         model.Bound
+}
+
+// Growth is negative for what shrank.
+func (c Change) Growth() int64 { return c.After - c.Before }
+
+// PartChange is the change of one kind of memory.
+type PartChange struct {
+	Kind  model.MemoryKind
+	Title string
+	Change
+	// Items are those that changed the most, with what grew the most first.
+	Items []ItemChange
+	// Next is set for the Cause.
+	Next string
+}
+
+// ItemChange is the change of a file, a group of threads, the chunks of one size, or the like.
+type ItemChange struct {
+	// Name is as in the later account, unless the item is gone.
+	Name                    string
+	Before, After           int64
+	CountBefore, CountAfter int64
+	Address                 mem.Addr
+}
+
+func (c ItemChange) growth() int64 { return c.After - c.Before }
+
+// A part is named as the cause once it has grown by this much, and by this fraction of the process.
+const (
+	leastGrowth      = 4 << 20
+	leastGrowthShare = 50
+)
+
+// Compare says what grew between two accounts.
+func Compare(before, after *Account) *Diff {
+	diff := &Diff{
+		Change:  Change{before.Occupied() + before.Swap, after.Occupied() + after.Swap, boundOf(before.knows(model.MemoryFiles), after.knows(model.MemoryFiles))},
+		Tracked: compareTracking(before.Tracking, after.Tracking),
+	}
+	for _, part := range slices.Concat(after.Parts, before.Parts) {
+		if part.Kind != model.MemoryRepeated && !slices.ContainsFunc(diff.Parts, func(c PartChange) bool { return c.Kind == part.Kind }) {
+			diff.Parts = append(diff.Parts, comparePart(before, after, part))
+		}
+	}
+	slices.SortStableFunc(diff.Parts, func(a, b PartChange) int { return cmp.Compare(b.Growth(), a.Growth()) })
+	diff.conclude(after)
+	return diff
+}
+
+// knows reports whether the account has the whole size of a part, and not only a lower bound.
+// A kernel's core lacks the unchanged pages of files, and a heap or a runtime's classes may be in one.
+func (a *Account) knows(kind model.MemoryKind) bool {
+	inFiles := kind == model.MemoryFiles || kind == model.MemoryHeap || kind == model.MemoryMetadata
+	return a.Basis == model.ResidencyMeasured || a.Basis == model.ResidencyExtents && !inFiles
+}
+
+func boundOf(knowsBefore, knowsAfter bool) model.Bound {
+	switch {
+	case knowsBefore && knowsAfter:
+		return model.BoundExact
+	case knowsBefore:
+		return model.BoundAtLeast
+	case knowsAfter:
+		return model.BoundAtMost
+	default:
+		return model.BoundEstimate
+	}
+}
+
+func comparePart(before, after *Account, part Part) PartChange {
+	was, is := cmp.Or(before.Part(part.Kind), &Part{}), cmp.Or(after.Part(part.Kind), &Part{})
+	change := PartChange{
+		Kind: part.Kind, Title: part.Title,
+		Change: Change{was.Resident + was.Swap, is.Resident + is.Swap, boundOf(before.knows(part.Kind), after.knows(part.Kind))},
+	}
+	// Items count no swap. So where pages may only have become visible, it is a count that shows a change.
+	byCount := before.Basis != after.Basis && change.Bound != model.BoundExact || was.Swap+is.Swap > 0
+	change.Items = mostChanged(slices.DeleteFunc(compareItems(was.all, is.all), func(item ItemChange) bool {
+		return byCount && item.CountBefore == item.CountAfter && (item.CountAfter > 0 || min(item.Before, item.After) > 0 || change.Bound != model.BoundExact)
+	}))
+	return change
+}
+
+func compareItems(before, after []Item) (changes []ItemChange) {
+	places := map[itemKey]int{}
+	for side, items := range [][]Item{before, after} {
+		for _, item := range items {
+			if _, listed := places[item.key]; !listed {
+				places[item.key], changes = len(changes), append(changes, ItemChange{})
+			}
+			change := &changes[places[item.key]]
+			if change.Name = item.Name; side == 0 {
+				change.Before, change.CountBefore = item.Resident, item.Count
+			} else {
+				change.After, change.CountAfter, change.Address = item.Resident, item.Count, item.Address
+			}
+		}
+	}
+	return changes
+}
+
+// mostChanged keeps the mostItems that changed the most, and puts what grew the most first.
+func mostChanged(changes []ItemChange) []ItemChange {
+	changes = slices.DeleteFunc(changes, func(c ItemChange) bool { return c.growth() == 0 })
+	amount := func(c ItemChange) int64 { return max(c.growth(), -c.growth()) }
+	slices.SortStableFunc(changes, func(a, b ItemChange) int { return cmp.Compare(amount(b), amount(a)) })
+	changes = changes[:min(len(changes), mostItems)]
+	slices.SortStableFunc(changes, func(a, b ItemChange) int { return cmp.Compare(b.growth(), a.growth()) })
+	return changes
+}
+
+func compareTracking(before, after *model.Tracking) []ItemChange {
+	if before == nil || after == nil || before.OnlyMalloc != after.OnlyMalloc {
+		return nil
+	}
+	items := func(tracking *model.Tracking) (items []Item) {
+		for _, category := range tracking.Categories {
+			items = append(items, Item{Name: category.Name, Resident: category.Committed, key: itemKey{name: category.Name}})
+		}
+		return items
+	}
+	return mostChanged(compareItems(items(before), items(after)))
+}
+
+func (d *Diff) conclude(after *Account) {
+	size := model.ByteSize
+	atLeast := func(bound bool, bytes int64) string {
+		if bound {
+			return "at least " + size(bytes)
+		}
+		return size(bytes)
+	}
+	whole := "the process went from " + atLeast(d.Bound == model.BoundAtMost || d.Bound == model.BoundEstimate, d.Before) +
+		" to " + atLeast(d.Bound == model.BoundAtLeast || d.Bound == model.BoundEstimate, d.After)
+	i := slices.IndexFunc(d.Parts, func(part PartChange) bool {
+		return part.Growth() >= max(leastGrowth, d.Before/leastGrowthShare) && !part.mayOnlyShow()
+	})
+	if i < 0 {
+		if d.Summary = "No part grew much; " + whole; d.Bound != model.BoundExact {
+			d.Summary = "No growth can be shown; " + whole
+		}
+		return
+	}
+	part := &d.Parts[i]
+	d.Cause, part.Next = part.Kind, after.Part(part.Kind).advice
+	if part.Kind == model.MemoryHeap {
+		part.Next = "`corewalk heap diff BEFORE AFTER` says which classes grew. If none did, the collector has only spread into more of the heap."
+	}
+	d.Summary = fmt.Sprintf("Most growth is in %s: %s%s%s; %s", part.Title, part.Bound.Qualifier(), size(part.Growth()), part.mainItem(), whole)
+}
+
+// mayOnlyShow reports whether all the growth may be pages that the earlier account could not see.
+func (p *PartChange) mayOnlyShow() bool {
+	return p.Bound == model.BoundAtMost && (len(p.Items) == 0 || p.Items[0].growth() < p.Growth()/10)
+}
+
+// mainItem continues the summary with the item that has most of the growth, if one does.
+func (p *PartChange) mainItem() string {
+	if len(p.Items) == 0 || p.Items[0].growth() < p.Growth()/2 {
+		return ""
+	}
+	item := p.Items[0]
+	if item.CountAfter == 0 {
+		return ", mostly in " + item.Name
+	}
+	return fmt.Sprintf(", mostly in %s (%s before)", item.Name, model.Count(item.CountBefore))
+}

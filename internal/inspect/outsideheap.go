@@ -1,0 +1,38 @@
+package inspect
+
+import (
+	"fmt"
+
+	"corewalk/internal/analysis/memory"
+	"corewalk/internal/model"
+	"corewalk/internal/report"
+)
+
+// outsideHeap returns nil unless a search for a leak should begin outside the heap.
+func outsideHeap(footprint *model.Footprint) *report.OutsideHeap {
+	split, known := memory.SplitOf(footprint)
+	if !known || !split.MostlyOutside() {
+		return nil
+	}
+	return &report.OutsideHeap{
+		Summary: fmt.Sprintf("Most memory is outside the heap: %s, while the heap takes %s", model.ByteSize(split.Outside), model.ByteSize(split.Heap)),
+		Bytes:   split.Outside, Next: "`corewalk memory` says where it went.",
+	}
+}
+
+// growthOutsideHeap returns nil unless more has grown outside the heap than in it. If only the later side can tell
+// how much is outside, it goes by that.
+func growthOutsideHeap(before, after *HeapCensus) *report.OutsideHeap {
+	was, knowsBefore := memory.SplitOf(before.footprint)
+	is, knowsAfter := memory.SplitOf(after.footprint)
+	if !knowsBefore {
+		return outsideHeap(after.footprint)
+	}
+	if !knowsAfter || !memory.GrewOutside(was, is, after.Heap.Bytes-before.Heap.Bytes) {
+		return nil
+	}
+	return &report.OutsideHeap{
+		Summary: fmt.Sprintf("Most growth is outside the heap: memory there went from %s to %s", model.ByteSize(was.Outside), model.ByteSize(is.Outside)),
+		Bytes:   is.Outside, Change: is.Outside - was.Outside, Next: "`corewalk memory diff` says what grew.",
+	}
+}

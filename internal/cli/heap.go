@@ -13,7 +13,6 @@ import (
 
 	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/inspect"
-	"corewalk/internal/model"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
 )
@@ -107,37 +106,17 @@ func heapDiffCommand() *cobra.Command {
 so a core can be compared with the process that it was captured from.`,
 		Example: `  corewalk heap diff monday.core tuesday.core
   corewalk heap diff monday.core 4711`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return errors.New("name two targets: the earlier heap and the later")
-			}
-			return nil
-		},
+		Args: beforeAndAfter,
 	}
 	top := cmd.Flags().Uint16("top", defaultClasses/2, "show the `N` classes that grew the most as text, and as many that shrank; 0 shows all")
 	flags := addFileFlags(cmd)
 	output := addFormat(cmd, func(p *text.Printer, answer *report.HeapDiff) { p.HeapDiff(answer, int(*top)) })
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var sides [2]*inspect.HeapCensus
-		for i := range sides {
-			sides[i], err = withTarget(cmd, flags, args[i:], func(target *inspect.Target) (*inspect.HeapCensus, error) {
-				classes, err := target.HeapClasses(cmd.Context())
-				if err != nil {
-					return nil, fmt.Errorf("%s: %w", args[i], err)
-				}
-				return classes, nil
-			})
-			if err != nil {
-				return err
-			}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sides, err := withBoth(cmd, flags, args, (*inspect.Target).HeapSide)
+		if err != nil {
+			return err
 		}
-		diff := inspect.DiffHeaps(sides[0], sides[1])
-		for _, side := range sides {
-			if side.PausedMS != nil {
-				diff.AddPauses(model.Pauses{Count: side.Pauses, Total: side.PausedMS.Duration()})
-			}
-		}
-		return output.print(cmd, diff)
+		return output.print(cmd, inspect.DiffHeaps(sides[0], sides[1]))
 	}
 	return cmd
 }

@@ -7,7 +7,6 @@ import (
 
 	"corewalk/internal/inspect"
 	"corewalk/internal/render/text"
-	"corewalk/internal/report"
 )
 
 func memoryCommand() *cobra.Command {
@@ -24,11 +23,12 @@ limit. Any other core gives a lower bound.`,
 		Example: `  corewalk memory 4711
   corewalk memory core.4711 --format json`,
 	}
-	return question[*report.Memory]{
+	cmd.AddCommand(memoryDiffCommand())
+	return question[*inspect.MemoryCensus]{
 		measures: true,
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.Memory, error) {
+		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*inspect.MemoryCensus, error) {
 			return target.Memory(ctx)
 		},
-		asText: (*text.Printer).Memory,
+		asText: func(p *text.Printer, answer *inspect.MemoryCensus) { p.Memory(answer.Memory) },
 	}.bind(cmd)
 }

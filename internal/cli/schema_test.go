@@ -76,6 +76,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"LoadedClasses": {{"class", hung, "Bank"}, {"class", hung, "java.util.HashMap", "--force", "-o", t.TempDir()}},
 		"RuntimeState":  {{"vm", hung, "--properties"}, {"vm", crashed}, {"vm", monoCrash.Path}},
 		"Memory":        each("memory"),
+		"MemoryDiff":    {{"memory", "diff", crashed, hung}, {"memory", "diff", live, live}},
 		"HeapClasses":   {{"heap", "classes", hung}, {"heap", "classes", hung, "--retained", "--by", "loader"}},
 		"HeapTop":       {{"heap", "top", hung}, {"heap", "top", hung, places[3]}},
 		"HeapLeaks":     {{"heap", "leaks", hung}},

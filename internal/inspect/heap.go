@@ -65,7 +65,9 @@ func (t *Target) HeapLeaks(ctx context.Context, limit int) (*report.HeapLeaks, e
 	if err != nil {
 		return nil, withFix(err)
 	}
-	return t.reportLeaks(graph, leaks), nil
+	answer := t.reportLeaks(graph, leaks)
+	answer.OutsideHeap = outsideHeap(t.source.Footprint())
+	return answer, nil
 }
 
 // findLeaks adds the gaps of the graph to those of the leaks.
@@ -128,17 +130,10 @@ func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPat
 }
 
 // DiffHeaps says which classes grew between two counts.
-func DiffHeaps(before, after *HeapCensus) *report.HeapDiff {
-	header := report.NewHeader()
-	for i, side := range []*HeapCensus{before, after} {
-		for _, gap := range side.Gaps {
-			gap.What = []string{"before, ", "after, "}[i] + gap.What
-			header.Gaps = append(header.Gaps, gap)
-		}
-	}
+func DiffHeaps(before, after *HeapSide) *report.HeapDiff {
 	changes := heapgraph.Diff(before.census.Classes, after.census.Classes, before.Target.PID != 0 && before.Target.PID == after.Target.PID)
 	return &report.HeapDiff{
-		Header: header, Classes: report.Each(changes, reportClassChange),
+		Header: headerOfBoth(before.Header, after.Header), Classes: report.Each(changes, reportClassChange), OutsideHeap: growthOutsideHeap(before, after),
 		Before: report.HeapSide{Target: before.Target, Heap: before.Heap}, After: report.HeapSide{Target: after.Target, Heap: after.Heap},
 	}
 }

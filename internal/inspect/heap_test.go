@@ -10,10 +10,10 @@ import (
 )
 
 func TestLambdasOfTwoProcessesAreCompared(t *testing.T) {
-	heapOf := func(pid int, lambda string, count int64) *HeapCensus {
+	heapOf := func(pid int, lambda string, count int64) *HeapSide {
 		class := heap.Class{Spelling: heap.Spelling{Name: lambda}, Stable: heap.Spelling{Name: "Shop$$Lambda"}}
 		counts := []heapgraph.ClassCount{{Class: class, Amount: heap.Amount{Count: count, Bytes: 16 * count}}}
-		return &HeapCensus{&report.HeapClasses{Target: report.Target{PID: pid}}, &heapgraph.Census{Classes: counts}}
+		return &HeapSide{HeapCensus: &HeapCensus{&report.HeapClasses{Target: report.Target{PID: pid}}, &heapgraph.Census{Classes: counts}}}
 	}
 	got := DiffHeaps(heapOf(1, "Shop$$Lambda/0x00007f10", 2), heapOf(2, "Shop$$Lambda/0x00007e28", 5)).Classes
 	if len(got) != 1 || got[0].Name != "Shop$$Lambda" || got[0].CountChange != 3 {

@@ -9,24 +9,37 @@ import (
 )
 
 // Memory says where the resident memory went. A running process should have been opened ForMemory.
-func (t *Target) Memory(ctx context.Context) (*report.Memory, error) {
+func (t *Target) Memory(ctx context.Context) (*MemoryCensus, error) {
 	var account *memory.Account
 	gaps, err := t.source.Memory(ctx, func(evidence *model.MemoryMap) { account = memory.Of(evidence) })
 	if err != nil {
 		return nil, withFix(err)
 	}
-	return &report.Memory{Header: report.NewHeader(gaps, account.Gaps), Target: t.info(), Memory: memoryReport(account)}, nil
+	return &MemoryCensus{&report.Memory{Header: report.NewHeader(gaps, account.Gaps), Target: t.info(), Memory: memoryReport(account)}, account}, nil
 }
 
 func memoryReport(account *memory.Account) report.MemoryAccount {
 	return report.MemoryAccount{
 		Summary: account.Summary, Cause: account.Cause, Resident: account.Resident, Basis: account.Basis, Swap: account.Swap,
-		HugeTLB: account.HugeTLB, Allocator: account.Allocator, Cgroup: (*report.Cgroup)(account.Cgroup),
+		HugeTLB: account.HugeTLB, Allocator: account.Allocator, Cgroup: (*report.Cgroup)(account.Cgroup), Tracking: reportTracking(account.Tracking),
 		Parts: report.Each(account.Parts, func(part memory.Part) report.MemoryPart {
 			return report.MemoryPart{
 				Kind: part.Kind, Resident: part.Resident, Swap: part.Swap, Title: part.Title, Facts: part.Facts, Next: part.Next,
-				Items: report.Each(part.Items, func(item memory.Item) report.MemoryItem { return report.MemoryItem(item) }),
+				Items: report.Each(part.Items, func(item memory.Item) report.MemoryItem {
+					return report.MemoryItem{Name: item.Name, Resident: item.Resident, Count: item.Count, Size: item.Size, Address: item.Address}
+				}),
 			}
 		}),
 	}
+}
+
+func reportTracking(tracking *model.Tracking) *report.Tracking {
+	if tracking == nil {
+		return nil
+	}
+	reported := &report.Tracking{Title: tracking.Title, OnlyMalloc: tracking.OnlyMalloc}
+	for _, category := range tracking.Categories {
+		reported.Committed, reported.Categories = reported.Committed+category.Committed, append(reported.Categories, report.TrackedCategory(category))
+	}
+	return reported
 }

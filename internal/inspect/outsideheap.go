@@ -1,12 +1,28 @@
 package inspect
 
 import (
+	"context"
 	"fmt"
 
 	"corewalk/internal/analysis/memory"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
 )
+
+// HeapSide is one of the two heaps that DiffHeaps compares.
+type HeapSide struct {
+	*HeapCensus
+	footprint *model.Footprint
+}
+
+// HeapSide counts the heap's objects, and notes how much memory is outside it.
+func (t *Target) HeapSide(ctx context.Context) (*HeapSide, error) {
+	census, err := t.HeapClasses(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &HeapSide{census, t.source.Footprint()}, nil
+}
 
 // outsideHeap returns nil unless a search for a leak should begin outside the heap.
 func outsideHeap(footprint *model.Footprint) *report.OutsideHeap {
@@ -22,7 +38,7 @@ func outsideHeap(footprint *model.Footprint) *report.OutsideHeap {
 
 // growthOutsideHeap returns nil unless more has grown outside the heap than in it. If only the later side can tell
 // how much is outside, it goes by that.
-func growthOutsideHeap(before, after *HeapCensus) *report.OutsideHeap {
+func growthOutsideHeap(before, after *HeapSide) *report.OutsideHeap {
 	was, knowsBefore := memory.SplitOf(before.footprint)
 	is, knowsAfter := memory.SplitOf(after.footprint)
 	if !knowsBefore {

@@ -115,6 +115,8 @@ type MemoryMap struct {
 	Runtime RuntimeMemory
 	Stacks  []StackRegion
 	Malloc  MallocHeap
+	// Tracking is nil unless the runtime keeps an account of its own.
+	Tracking *Tracking
 	// Files has the mapped files, with the variables of libraries.
 	Files []Region
 	// Mappings has every mapping, by address.

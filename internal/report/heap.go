@@ -75,6 +75,8 @@ type HeapLeaks struct {
 	// Conclusion says what to make of them. With any but "suspect" they are only the largest holders, which every heap has.
 	Conclusion HeapConclusion `json:"conclusion"`
 	NotStrong
+	// OutsideHeap is present if most of the memory is not in the heap.
+	OutsideHeap *OutsideHeap `json:"outside_heap,omitempty"`
 }
 
 // HeapConclusion says whether a suspect stands out. If none does, the heap may still be full, or too incomplete to tell.
@@ -160,6 +162,8 @@ type HeapDiff struct {
 	After  HeapSide `json:"after"`
 	// Classes lists those that changed, the most grown first.
 	Classes []ClassChange `json:"classes"`
+	// OutsideHeap is present if most of the growth is not in the heap.
+	OutsideHeap *OutsideHeap `json:"outside_heap,omitempty"`
 }
 
 // HeapSide is one of two compared heaps.

@@ -26,6 +26,8 @@ type MemoryAccount struct {
 	Allocator string `json:"allocator,omitempty"`
 	// Parts has the largest first. No byte is in two.
 	Parts []MemoryPart `json:"parts"`
+	// Tracking is absent unless the runtime keeps an account of its own.
+	Tracking *Tracking `json:"tracking,omitempty"`
 }
 
 // Cgroup is the control group with the lowest limit on a process's memory. The figures cover all its processes.

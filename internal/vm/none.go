@@ -3,6 +3,7 @@ package vm
 import (
 	"context"
 	"io"
+	"iter"
 	"time"
 
 	"corewalk/internal/heap"
@@ -60,6 +61,7 @@ func (n none) DumpHeap(context.Context, HeapRequest, io.Writer) (*heap.Dump, err
 
 func (none) Memory(mem.Ranges) model.RuntimeMemory { return model.RuntimeMemory{} }
 
+func (none) Tracking(iter.Seq[model.Chunk]) *model.Tracking            { return nil }
 func (none) Footprint() *model.RuntimeFootprint                        { return nil }
 func (none) Program() model.Program                                    { return model.Program{} }
 func (none) Date() time.Time                                           { return time.Time{} }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"time"
 
 	"corewalk/internal/heap"
@@ -142,6 +143,8 @@ type CodeReader interface {
 type StateReader interface {
 	// Program says what was running. It may be called after the pause.
 	Program() model.Program
+	// Tracking returns the runtime's own account of its native memory, or nil if it keeps none. Chunks are malloc's, or nil.
+	Tracking(chunks iter.Seq[model.Chunk]) *model.Tracking
 	// Footprint returns nil if the size of the heap is not known. It leaves Threads to the caller.
 	Footprint() *model.RuntimeFootprint
 	// Pressure says how the runtime copes with its memory, or is nil. It runs after the pause, on threads that have their

@@ -55,6 +55,8 @@ func (c ItemChange) growth() int64 { return c.After - c.Before }
 const (
 	leastGrowth      = 4 << 20
 	leastGrowthShare = 50
+	// An earlier look at a running process has itself made pages of its libraries resident.
+	leastFileGrowth = 32 << 20
 )
 
 // Compare says what grew between two accounts.
@@ -159,7 +161,8 @@ func (d *Diff) conclude(after *Account) {
 	whole := "the process went from " + atLeast(d.Bound == model.BoundAtMost || d.Bound == model.BoundEstimate, d.Before) +
 		" to " + atLeast(d.Bound == model.BoundAtLeast || d.Bound == model.BoundEstimate, d.After)
 	i := slices.IndexFunc(d.Parts, func(part PartChange) bool {
-		return part.Growth() >= max(leastGrowth, d.Before/leastGrowthShare) && !part.mayOnlyShow()
+		return part.Growth() >= max(leastGrowth, d.Before/leastGrowthShare) && !part.mayOnlyShow() &&
+			(part.Kind != model.MemoryFiles || part.Growth() >= leastFileGrowth)
 	})
 	if i < 0 {
 		if d.Summary = "No part grew much; " + whole; d.Bound != model.BoundExact {

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -69,7 +70,7 @@ func (l *ledger) chargeRegions(regions []model.Region) {
 			continue
 		}
 		part := l.part(k.kind)
-		part.Items = append(part.Items, Item{Name: k.name, Resident: resident})
+		part.Items = append(part.Items, Item{Name: k.name, Resident: resident, key: itemKey{name: k.name}})
 	}
 }
 
@@ -94,7 +95,7 @@ func (l *ledger) chargeStacks(stacks []model.StackRegion) {
 	})
 	part := l.part(model.MemoryStacks)
 	for k, g := range groups {
-		g.Name = model.Counted(g.Count, "thread")
+		g.Name, g.key = model.Counted(g.Count, "thread"), itemKey{name: fmt.Sprint(k)}
 		if patterns := model.NamePatterns(g.names); k.ended {
 			g.Name = model.Counted(g.Count, "ended thread")
 		} else if len(patterns) > 0 {
@@ -113,7 +114,7 @@ func (l *ledger) chargeRest(mappings []mem.Range) {
 	bySize := map[mem.Offset]*Item{}
 	l.charge(regionsOf(pieces, model.MemoryOther), func(i int, resident int64) {
 		if size := pieces[i].Size(); resident > 0 {
-			item := cmp.Or(bySize[size], &Item{Size: int64(size), Address: l.resident.Within(pieces[i])[0].Start})
+			item := cmp.Or(bySize[size], &Item{Size: int64(size), key: itemKey{size: int64(size)}, Address: l.resident.Within(pieces[i])[0].Start})
 			item.Count, item.Resident, bySize[size] = item.Count+1, item.Resident+resident, item
 		}
 	})
@@ -134,6 +135,9 @@ func (l *ledger) list() (parts []Part) {
 		slices.SortFunc(part.Items, func(a, b Item) int {
 			return cmp.Or(cmp.Compare(b.Resident, a.Resident), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Address, b.Address))
 		})
+		if part.all == nil {
+			part.all = part.Items
+		}
 		if part.Items = part.Items[:min(len(part.Items), mostItems)]; part.Resident+part.Swap > 0 {
 			parts = append(parts, part)
 		}

@@ -58,7 +58,8 @@ func (l *ledger) chargeMalloc(heap *model.MallocHeap) {
 			used.Resident += bytes
 		}
 	}
-	used.Items, used.Facts = sums.sizes.items(), model.Counted(sums.usedCount, "chunk")
+	used.all = sums.sizes.each()
+	used.Items, used.Facts = inBands(used.all), model.Counted(sums.usedCount, "chunk")
 	free.Facts = fmt.Sprintf("%s in %s; %s of it can be returned", model.Counted(sums.freeCount, "chunk"), model.Counted(heap.Arenas, "arena"), model.ByteSize(sums.returnable))
 	if 2*sums.returnable < free.Resident {
 		free.Next = "The program has freed this, but it lies in pieces between what is in use, and at the ends of arenas. " +
@@ -116,14 +117,22 @@ func (g *sizeGroups) add(chunk model.Chunk, resident int64) {
 	item.Resident += resident
 }
 
-// items lists a size that has a twentieth of the bytes by itself. The others go by powers of two.
-func (g *sizeGroups) items() (items []Item) {
-	const notableShare = 20
+// each lists every size, the one with the most bytes first.
+func (g *sizeGroups) each() []Item {
 	all := slices.DeleteFunc(slices.Clone(g.small), func(item Item) bool { return item.Count == 0 })
 	for _, item := range g.large {
 		all = append(all, *item)
 	}
 	slices.SortFunc(all, func(a, b Item) int { return cmp.Or(cmp.Compare(b.Resident, a.Resident), cmp.Compare(a.Size, b.Size)) })
+	for i, item := range all {
+		all[i].Name, all[i].key = model.Counted(item.Count, "chunk")+" of "+model.ByteSize(item.Size), itemKey{size: item.Size}
+	}
+	return all
+}
+
+// inBands lists a size that has a twentieth of the bytes by itself. The others go by powers of two.
+func inBands(all []Item) (items []Item) {
+	const notableShare = 20
 	var total int64
 	for _, item := range all {
 		total += item.Resident

@@ -22,6 +22,7 @@ type Account struct {
 	Cgroup                  *model.Cgroup
 	// Allocator names the malloc in use, if that is known.
 	Allocator string
+	Tracking  *model.Tracking
 	Gaps      []model.Gap
 }
 
@@ -33,6 +34,10 @@ type Part struct {
 	model.MemoryNote
 	// Items are the largest that the part is made of, in that order.
 	Items []Item
+
+	// all has every item, with each size of chunk apart, and advice is the Next that it has when large. They are for Compare.
+	all    []Item
+	advice string
 }
 
 // Item is a file, a group of threads, the chunks of one size, or the like.
@@ -43,6 +48,14 @@ type Item struct {
 	Count, Size int64
 	// Address is that of one to look at.
 	Address mem.Addr
+
+	key itemKey
+}
+
+// itemKey tells an item from the others of its part, and is the same in a later account.
+type itemKey struct {
+	name string
+	size int64
 }
 
 // Of makes the account. Where claims overlap, the surer one has the bytes.
@@ -61,7 +74,7 @@ func Of(evidence *model.MemoryMap) *Account {
 
 	account := &Account{
 		Basis: evidence.Basis, HugeTLB: evidence.HugeTLB, Cgroup: evidence.Cgroup, Allocator: evidence.Malloc.Allocator,
-		Parts: l.list(), Gaps: basisGaps(evidence.Basis),
+		Tracking: evidence.Tracking, Parts: l.list(), Gaps: basisGaps(evidence.Basis),
 	}
 	for i := range account.Parts {
 		account.Resident, account.Swap = account.Resident+account.Parts[i].Resident, account.Swap+account.Parts[i].Swap

@@ -54,10 +54,10 @@ func (a *Account) describe(part *Part, evidence *model.MemoryMap) {
 			Next:  "Only " + allocator + "'s own statistics tell how much of it is in use.",
 		}
 	}
-	next := cmp.Or(part.Next, own.Next, usual.Next)
+	part.advice = cmp.Or(part.Next, own.Next, usual.Next)
 	part.MemoryNote = model.MemoryNote{Title: cmp.Or(own.Title, usual.Title), Facts: cmp.Or(part.Facts, own.Facts, usual.Facts)}
 	if a.has(part, largeSize, largeShare) {
-		part.Next = next
+		part.Next = part.advice
 	}
 	if part.Kind == model.MemoryHeap {
 		part.Next = cmp.Or(a.heapTooLarge(part, evidence.Runtime), part.Next)

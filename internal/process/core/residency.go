@@ -101,7 +101,7 @@ func (r *residencyReader) hasKernelHoles(extents mem.Ranges) bool {
 		return false
 	}
 	var fine, zeros bool
-	for i := range r.layout.regions {
+	for i := len(r.layout.regions) - 1; i >= 0 && (!fine || !zeros); i-- { // the last are small, and a heap comes first
 		saved := &r.layout.regions[i]
 		if r.layout.mappings[i].Path != "" {
 			continue

@@ -93,6 +93,7 @@ func heapFacts(heap report.HeapSummary) string {
 
 // HeapLeaks prints each suspect with its path and its contents. The operand is the target as the user typed it.
 func (p *Printer) HeapLeaks(answer *report.HeapLeaks, operand string) {
+	p.outsideHeap(answer.OutsideHeap)
 	p.heapHeading(answer.Target, answer.Heap)
 	p.line(plain.of("Strongly reachable: " + amountOf(answer.Reachable.Count, answer.Reachable.Bytes)))
 	p.notStrong(answer.NotStrong, answer.Gaps)
@@ -197,6 +198,7 @@ func (p *Printer) HeapPath(answer *report.HeapPath) {
 // HeapDiff prints the classes that grew the most, and then those that shrank the most: top of each, or all if top is zero.
 func (p *Printer) HeapDiff(answer *report.HeapDiff, top int) {
 	before, after := answer.Before.Heap, answer.After.Heap
+	p.outsideHeap(answer.OutsideHeap)
 	p.line(faint.of("Before  "), plain.of(sideFacts(answer.Before)))
 	p.line(faint.of("After   "), plain.of(sideFacts(answer.After)))
 	p.line(faint.of("Change  "), strong.f("%s objects, %s bytes", signed(after.Objects-before.Objects), signed(after.Bytes-before.Bytes)))

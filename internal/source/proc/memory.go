@@ -34,6 +34,7 @@ func (s *Source) Memory(ctx context.Context, account func(*model.MemoryMap)) ([]
 			evidence.Mappings = append(evidence.Mappings, mapping.Range)
 		}
 		s.addMalloc(ctx, evidence, threads, &gaps)
+		evidence.Tracking = runtime.Tracking(evidence.Malloc.Chunks)
 		account(evidence)
 		return ctx.Err()
 	})

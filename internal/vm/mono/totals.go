@@ -1,6 +1,8 @@
 package mono
 
 import (
+	"iter"
+
 	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/counters"
 )

@@ -1,10 +1,6 @@
 package model
 
-import (
-	"cmp"
-
-	"corewalk/internal/mem"
-)
+import "corewalk/internal/mem"
 
 // Footprint is what the kernel counts of a process's memory. Unlike a MemoryMap it costs next to nothing to take.
 type Footprint struct {
@@ -35,11 +31,8 @@ type RuntimeFootprint struct {
 	Threads  int
 }
 
-// Ceiling returns the lower of a group's limits.
-func (g Cgroup) Ceiling() int64 { return min(cmp.Or(g.Limit, g.High), cmp.Or(g.High, g.Limit)) }
-
 // Held returns what a group uses that the kernel can't simply drop.
-func (g Cgroup) Held() int64 { return max(g.Used-g.Cache, 0) }
+func (c *Cgroup) Held() int64 { return max(c.Used-c.Cache, 0) }
 
 // Bound says how a difference stands to the true one, where either side may be only a lower bound.
 type Bound string

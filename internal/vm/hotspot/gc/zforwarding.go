@@ -23,15 +23,22 @@ type forwardingLayout struct {
 type forwardingTable struct {
 	layout  forwardingLayout
 	entries mem.Addr
+	memory  *mem.Memory
 }
 
 func (z *zHeap) forwardingTable(r *mem.Reader, table mem.Addr) *forwardingTable {
 	l := bindZ[forwardingLayout](r, z)
-	return &forwardingTable{l, r.Ptr(table.Add(l.Map))}
+	return &forwardingTable{l, r.Ptr(table.Add(l.Map)), z.memory}
 }
 
+// at takes a table that a core has left out for an empty one. Its owner is anonymous memory too, and was saved,
+// so the kernel's reason was that nothing had ever been written to it.
 func (t *forwardingTable) at(r *mem.Reader, offset mem.Addr) mem.Addr {
-	return r.Ptr(t.entries + offset>>granuleShift*zWord)
+	forwarding, err := t.memory.Ptr(t.entries + offset>>granuleShift*zWord)
+	if err != nil && !mem.FailedFor(err, mem.NotDumped) {
+		r.Fail(err)
+	}
+	return forwarding
 }
 
 // follow returns the heap offset that an object has now.
@@ -103,7 +110,7 @@ func (z *zHeap) earlyForwardingTable(r *mem.Reader) *forwardingTable {
 	if r.U64(table) != z.granules || l.Count != rangeSize+zWord {
 		r.Fail(z.tables.Version.Refuse("does not export ZGC's forwarding table, and it was not found"))
 	}
-	return &forwardingTable{forwardingLayout{Size: l.Size, Shift: rangeSize, Count: l.Count}, r.Ptr(table + zWord)}
+	return &forwardingTable{forwardingLayout{Size: l.Size, Shift: rangeSize, Count: l.Count}, r.Ptr(table + zWord), z.memory}
 }
 
 // highColours resolves references whose colour lies above the offset. The heap is mapped once for each colour.

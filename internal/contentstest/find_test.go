@@ -59,7 +59,8 @@ func wantedMatches(p planted) []string {
 		cleared = "cleared: [C needle-cleared…"
 	}
 	return append(want, cleared, "buffer: StringBuffer 世needle-buffer", "first: String needle-shared", "second: String needle-shared",
-		"wrapped: [B UTF-8 needle-wrapped", "soft: String needle-soft", "a variable of Planted.main: String needle-local")
+		"wrapped: [B UTF-8 needle-wrapped", "soft: String needle-soft", "soft: String needle-far",
+		"a variable of Planted.main: String needle-local")
 }
 
 func checkMatches(t *testing.T, p planted) {

@@ -12,8 +12,8 @@ import (
 type planted struct {
 	path    string
 	runtime *testbed.Runtime
-	// traced says that garbage is not found, and usualSizes that objects have compressed references and headers of 12 bytes.
-	traced, usualSizes bool
+	// traced marks ZGC's heap. Its garbage is not found, and its objects have other sizes.
+	traced bool
 }
 
 func (p planted) isMono() bool { return p.runtime.Name == "mono-"+p.runtime.Version }
@@ -39,36 +39,38 @@ var monoScenario = testbed.Scenario{Dir: "csharp/planted", NoThreadDump: true}
 func eachHeap(t *testing.T, test func(*testing.T, planted)) {
 	t.Helper()
 	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
-		if jdk.Major != 8 && jdk.Major != 25 && !testbed.Thorough() {
-			return
-		}
+		testbed.SkipMiddleJDK(t, jdk)
 		t.Parallel()
-		collector := "-XX:+UseG1GC"
+		scenario := javaScenario("-XX:+UseG1GC")
 		if jdk.Major == 8 {
-			collector = "-XX:+UseSerialGC"
-		}
-		dump, usual := jdk.Dump(t, javaScenario(collector), "-all"), jdk.Major < 27
-		t.Run("core", func(t *testing.T) { test(t, planted{path: dump.Core.Path, runtime: jdk, usualSizes: usual}) })
-		t.Run("hprof", func(t *testing.T) { test(t, planted{path: dump.Path, runtime: jdk, usualSizes: usual}) })
-		if jdk.Major == 25 {
+			scenario = javaScenario("-XX:+UseSerialGC")
+		} else if jdk.Major >= 25 {
+			scenario = scenario.WithFlags("-XX:-UseCompactObjectHeaders")
 			t.Run("zgc", func(t *testing.T) {
-				test(t, planted{path: jdk.Idle(t, javaScenario("-XX:+UseZGC").WithFlags("-Xmx512m")).Path, runtime: jdk, traced: true})
+				test(t, planted{jdk.Idle(t, javaScenario("-XX:+UseZGC").WithFlags("-Xmx512m", "-XX:+UseCompactObjectHeaders")).Path, jdk, true})
 			})
 		}
+		dump := jdk.Dump(t, scenario, "-all")
+		t.Run("core", func(t *testing.T) { test(t, planted{path: dump.Core.Path, runtime: jdk}) })
+		t.Run("hprof", func(t *testing.T) { test(t, planted{path: dump.Path, runtime: jdk}) })
 	})
-	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		if mono.Version == "6.8" || testbed.Thorough() {
-			t.Parallel()
+	monos := []string{"6.8"}
+	if testbed.Thorough() {
+		monos = append(monos, "5.14", "6.12")
+	}
+	for _, version := range monos {
+		t.Run("mono-"+version, func(t *testing.T) {
+			mono := testbed.Mono(t, version)
 			test(t, planted{path: mono.Idle(t, monoScenario).Path, runtime: mono})
-		}
-	})
+		})
+	}
 }
 
 func TestRunningProcesses(t *testing.T) {
 	t.Parallel()
 	jdk, mono := testbed.JDK(t, "25"), testbed.Mono(t, "6.8")
 	for _, live := range []planted{
-		{path: fmt.Sprint(jdk.Start(t, javaScenario("-XX:+UseG1GC")).Pid), runtime: jdk, usualSizes: true},
+		{path: fmt.Sprint(jdk.Start(t, javaScenario("-XX:+UseG1GC")).Pid), runtime: jdk},
 		{path: fmt.Sprint(mono.Start(t, monoScenario).Pid), runtime: mono},
 	} {
 		t.Run(live.runtime.Name, func(t *testing.T) {

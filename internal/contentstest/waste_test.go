@@ -64,7 +64,7 @@ func checkWaste(t *testing.T, p planted) {
 		}
 	}
 	if diff := cmp.Diff(wantedWaste(p), got, cmp.Comparer(func(a, b wasted) bool {
-		return a == b || !p.usualSizes && !p.isMono() && a.Kind == b.Kind && a.Count == b.Count
+		return a == b || p.traced && a.Kind == b.Kind && a.Count == b.Count
 	})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

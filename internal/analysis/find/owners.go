@@ -63,10 +63,12 @@ const (
 
 // climb follows the references to one match backwards, breadth first, until it comes to a field.
 type climb struct {
-	Ownership
-	level  []*trail
-	passed map[mem.Addr]bool
-	owners [ownerKinds][]heapgraph.Owner
+	// strength and more are as in Ownership.
+	strength heap.Strength
+	more     bool
+	level    []*trail
+	passed   map[mem.Addr]bool
+	owners   [ownerKinds][]heapgraph.Owner
 	// partial says that it has left some referrers out.
 	partial bool
 }
@@ -109,7 +111,22 @@ func (s *search) findOwners(ctx context.Context, classes []heap.Class, matches [
 			f.takeReferrers(&climbs[i], referrers)
 		}
 	}
-	return f.conclude(ctx, matches, climbs)
+	lost := map[mem.Addr]*climb{}
+	for i := range climbs {
+		if climbs[i].isLost() {
+			lost[matches[i].Addr] = &climbs[i]
+		}
+	}
+	if len(lost) > 0 {
+		if err := f.askGraph(ctx, lost); err != nil {
+			return nil, err
+		}
+	}
+	all := make([]Ownership, len(climbs))
+	for i := range climbs {
+		all[i] = climbs[i].result()
+	}
+	return all, nil
 }
 
 // takeRoots notes the roots of a climb's level. Past the match itself, it goes no further from what a lasting root holds.
@@ -148,7 +165,7 @@ func (f *ownerFinder) takeReferrers(c *climb, referrers map[mem.Addr][]referrer)
 	for _, t := range c.level {
 		all := referrers[t.Addr]
 		if len(all) > mostReferrers {
-			c.partial, c.More = true, c.More || all[mostReferrers].canOwn
+			c.partial, c.more = true, c.more || all[mostReferrers].canOwn
 		}
 		for _, r := range all[:min(len(all), mostReferrers)] {
 			switch class := &f.classes[r.Class]; {
@@ -198,36 +215,49 @@ func (c *climb) add(kind ownerKind, owner heapgraph.Owner) {
 }
 
 func (c *climb) noteWeak(strength heap.Strength) {
-	c.Strength = min(cmp.Or(c.Strength, strength), strength)
+	c.strength = min(cmp.Or(c.strength, strength), strength)
 }
 
-// conclude asks the graph about the matches whose climbs were given up before they came to anything that lasts.
-func (f *ownerFinder) conclude(ctx context.Context, matches []heap.Object, climbs []climb) ([]Ownership, error) {
-	var owners *heapgraph.Owners
-	all := make([]Ownership, len(climbs))
-	for i := range climbs {
-		c := &climbs[i]
-		if (c.partial || len(c.level) > 0) && len(c.owners[byField])+len(c.owners[byLastingRoot]) == 0 {
-			if owners == nil {
-				graph, err := f.Graph(ctx)
-				if err == nil {
-					owners, err = graph.Owners(ctx)
-				}
-				if err != nil {
-					return nil, err
-				}
-				defer owners.Free()
-			}
-			if owners.Reaches(matches[i].Addr) {
-				c.add(byField, owners.OwnerOf(matches[i].Addr))
-			}
-		}
-		if c.Owners = slices.Concat(c.owners[:]...); len(c.Owners) > 0 {
-			c.Owners, c.More, c.Strength = c.Owners[:min(len(c.Owners), mostOwners)], c.More || len(c.Owners) > mostOwners, heap.Strong
-		}
-		all[i] = c.Ownership
+// isLost reports whether a climb was given up before it came to anything that lasts.
+func (c *climb) isLost() bool {
+	return (c.partial || len(c.level) > 0) && len(c.owners[byField])+len(c.owners[byLastingRoot]) == 0
+}
+
+// askGraph finishes lost climbs, which are keyed by their match.
+func (f *ownerFinder) askGraph(ctx context.Context, lost map[mem.Addr]*climb) error {
+	graph, err := f.Graph(ctx)
+	if err != nil {
+		return err
 	}
-	return all, nil
+	owners, err := graph.Owners(ctx)
+	if err != nil {
+		return err
+	}
+	defer owners.Free()
+	var unreached []mem.Addr
+	for match, c := range lost {
+		if owners.Reaches(match) {
+			c.add(byField, owners.OwnerOf(match))
+		} else {
+			unreached = append(unreached, match)
+		}
+	}
+	if unreached == nil {
+		return nil
+	}
+	strengths, err := owners.WeakStrengths(ctx, unreached)
+	for _, match := range unreached {
+		lost[match].strength = strengths[match]
+	}
+	return err
+}
+
+func (c *climb) result() Ownership {
+	all := slices.Concat(c.owners[:]...)
+	if len(all) == 0 {
+		return Ownership{Strength: c.strength}
+	}
+	return Ownership{Owners: all[:min(len(all), mostOwners)], More: c.more || len(all) > mostOwners}
 }
 
 // referrer is an object with one of its references.

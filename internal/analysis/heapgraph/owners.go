@@ -86,7 +86,7 @@ func (o *Owners) Free() {
 	spill.Free(o.tree.graph.space, o.owned)
 }
 
-// Reaches reports whether a strong path leads to an object. The other methods take only such objects.
+// Reaches reports whether a strong path leads to an object. Referrer, FieldOf and OwnerOf take only such objects.
 func (o *Owners) Reaches(object mem.Addr) bool {
 	n, found := o.tree.graph.nodeAt(object)
 	return found && o.tree.reached.has(n)
@@ -156,4 +156,29 @@ func (o *Owners) OwnerOf(object mem.Addr) Owner {
 		owner.Class, owner.Address = g.class(from).Spelling, g.addr(from)
 	}
 	return owner
+}
+
+// WeakStrengths says how firmly some objects that no strong path reaches are held. It leaves out those that are garbage.
+func (o *Owners) WeakStrengths(ctx context.Context, objects []mem.Addr) (map[mem.Addr]heap.Strength, error) {
+	g := o.tree.graph
+	reached, wanted := newBitset[node](g.space, g.count), newBitset[node](g.space, g.count)
+	defer spill.Free(g.space, wanted)
+	copy(reached, o.tree.reached)
+	for _, object := range objects {
+		n, _ := g.nodeAt(object)
+		wanted.add(n)
+	}
+	search, err := g.searchWeakly(ctx, reached)
+	defer search.free()
+	strengths := map[mem.Addr]heap.Strength{}
+	for strength := heap.Soft; strength <= heap.Phantom; strength++ {
+		for _, nodes := range search.runs(strength) {
+			for _, n := range nodes {
+				if wanted.has(n) {
+					strengths[g.addr(n)] = strength
+				}
+			}
+		}
+	}
+	return strengths, err
 }

@@ -30,10 +30,14 @@ func (p *Printer) HeapFind(answer *report.HeapFind) {
 		p.textMatch(match)
 		p.ownership(match, answer.Gaps)
 	}
+	if len(answer.Matches) == 0 {
+		return
+	}
+	p.paragraph()
 	if more := answer.Count - int64(len(answer.Matches)); more > 0 {
-		p.paragraph()
 		p.line(faint.f("… %s more; raise --top to see them", count(more)))
 	}
+	p.line(faint.of("An owner may itself be garbage. `corewalk heap path` with an address says whether a root leads there."))
 }
 
 func (p *Printer) textMatch(match report.TextMatch) {
@@ -67,6 +71,6 @@ func (p *Printer) ownership(match report.TextMatch, gaps []report.Gap) {
 		p.line(faint.of("  " + strings.ToLower(digest.Garbage(gaps))))
 	case match.Strength != "":
 		name, until := digest.Reachability(match.Strength)
-		p.line(faint.f("  at most %s (%s)", strings.ToLower(name), until))
+		p.line(faint.f("  %s, at best (%s)", strings.ToLower(name), until))
 	}
 }

@@ -27,6 +27,7 @@ public class Planted {
         Map<Integer, String> map = new HashMap<>(), tree = new TreeMap<>();
         List<String> linked = new LinkedList<>();
         SoftReference<String> soft = new SoftReference<>(needle("soft"));
+        SoftReference<List<String>> softList = new SoftReference<>(new LinkedList<>());
 
         // These have the bytes of a text, but not the text.
         byte[] misaligned = new byte[21];
@@ -42,6 +43,7 @@ public class Planted {
                 map.put(i, i == 2500 ? needle("map") : "");
                 tree.put(i, i == 2500 ? needle("tree") : "");
                 linked.add(i == 2500 ? needle("linked") : "");
+                softList.get().add(i == 2500 ? needle("far") : "");
             }
         }
     }

@@ -92,7 +92,8 @@ func TestBusyThreadsOfOnePlaceShareARow(t *testing.T) {
 		threads[i].CPUPercent = float64(30 + 10*i)
 	}
 	got := busyThreads(threads)
-	if len(got) != 2 || got[0] != (Load{70, `2 threads "worker-*"`, "in Queue.j, from Shop.o (Source:2)"}) || got[1].Percent != 50 {
+	if len(got) != 2 || got[0].Percent != 70 || got[0].Threads != `2 threads "worker-*"` || got[0].Where != "in Queue.j, from Shop.o (Source:2)" ||
+		len(got[0].Members) != 2 || got[1].Percent != 50 {
 		t.Errorf("%+v", got)
 	}
 }

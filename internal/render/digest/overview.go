@@ -53,12 +53,15 @@ type Summary struct {
 	Threads, Activity string
 	// Idle marks the line of the runtime's own threads that were seen waiting for work.
 	Idle bool
+	// Members are the threads that the line stands for.
+	Members []*report.Thread
 }
 
 // Load is the share of one CPU that a thread uses, or the sum of those of a pool's threads at one place.
 type Load struct {
 	Percent        float64
 	Threads, Where string
+	Members        []*report.Thread
 }
 
 // OverviewOf picks the threads that matter, and sums up the rest.
@@ -144,7 +147,7 @@ func busyThreads(threads []report.Thread) (loads []Load) {
 		}
 		return [2]string{model.NameShape(thread.Name), Where(thread)}
 	}) {
-		load := Load{Threads: like[0].Label() + IDs(like[0]), Where: Where(like[0])}
+		load := Load{Threads: like[0].Label() + IDs(like[0]), Where: Where(like[0]), Members: like}
 		if len(like) > 1 {
 			load.Threads = Title(like)
 		}
@@ -224,11 +227,11 @@ func mainGroup(groups []*Group, pid int) (main *Group) {
 // otherThreads returns a line for each place at which threads stand, one for the libraries' threads that rest, and one
 // for the runtime's idle threads.
 func otherThreads(groups []*Group, runtime *report.Runtime, most int) (lines []Summary) {
-	var idle, more int
+	var idle, more []*report.Thread
 	var places, resting [][]*report.Thread
 	for _, same := range Partition(groups, summaryOfGroup) {
 		if threads := ThreadsOf(same); threads[0].Duty == model.DutyIdle {
-			idle = len(threads)
+			idle = threads
 		} else if restsInLibrary(threads) {
 			resting = append(resting, threads)
 		} else {
@@ -254,19 +257,19 @@ func otherThreads(groups []*Group, runtime *report.Runtime, most int) (lines []S
 	}
 	for i, threads := range places {
 		if i < most {
-			lines = append(lines, Summary{Threads: Title(threads), Activity: summaryOf(threads[0])})
+			lines = append(lines, Summary{Threads: Title(threads), Activity: summaryOf(threads[0]), Members: threads})
 		} else {
-			more += len(threads)
+			more = append(more, threads...)
 		}
 	}
 	if threads := slices.Concat(resting...); len(threads) > 0 {
-		lines = append(lines, Summary{Threads: Counted(len(threads), "library thread"), Activity: "waiting for work: " + Names(threads)})
+		lines = append(lines, Summary{Threads: Counted(len(threads), "library thread"), Activity: "waiting for work: " + Names(threads), Members: threads})
 	}
-	if more > 0 {
-		lines = append(lines, Summary{Threads: Counted(more, "more thread"), Activity: "elsewhere"})
+	if len(more) > 0 {
+		lines = append(lines, Summary{Threads: Counted(len(more), "more thread"), Activity: "elsewhere", Members: more})
 	}
-	if idle > 0 {
-		lines = append(lines, Summary{Threads: Counted(idle, runtime.Noun+" thread"), Activity: "idle", Idle: true})
+	if len(idle) > 0 {
+		lines = append(lines, Summary{Threads: Counted(len(idle), runtime.Noun+" thread"), Activity: "idle", Idle: true, Members: idle})
 	}
 	return lines
 }

@@ -62,7 +62,7 @@ func writeThread(w *bufio.Writer, thread *report.Thread, managed bool, last *sta
 			name, address, thread.TID)
 		return
 	}
-	daemon, state := "", javaState(thread)
+	daemon, state := "", JavaState(thread)
 	if thread.Daemon {
 		daemon = " daemon"
 	}
@@ -138,8 +138,8 @@ func writeFrame(w *bytes.Buffer, frame *report.Frame) {
 	w.Write(line)
 }
 
-// javaState returns the name of a java.lang.Thread.State, with the runtime's detail if it uses those names.
-func javaState(thread *report.Thread) string {
+// JavaState returns the name of a java.lang.Thread.State, with the runtime's detail if it uses those names.
+func JavaState(thread *report.Thread) string {
 	state := "RUNNABLE"
 	switch thread.State { // Java counts the others as runnable
 	case model.StateUnknown:

@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"corewalk/internal/render/digest"
@@ -25,6 +24,8 @@ type lockGraph struct {
 	// Stacks are those of the cycle's threads, or of the root.
 	Stacks  []titledStack `json:"stacks"`
 	Omitted int           `json:"omitted,omitempty"`
+	// Set has all its threads, drawn or not.
+	Set setNumber `json:"set,omitempty"`
 }
 
 type lockNode struct {
@@ -33,12 +34,12 @@ type lockNode struct {
 	Note  string `json:"note"`
 	// Shared marks a lock that its parent holds for reading, and the other readers, whose parent is that lock.
 	Shared bool `json:"shared,omitempty"`
-	// Query finds the node's threads in the page's search.
-	Query   string `json:"query"`
-	InCycle bool   `json:"inCycle,omitempty"`
-	Parent  int    `json:"parent"`
-	Column  int    `json:"column"`
-	Row     int    `json:"row"`
+	// Set has the node's threads: for a lock, all that hold it or wait for it.
+	Set     setNumber `json:"set,omitempty"`
+	InCycle bool      `json:"inCycle,omitempty"`
+	Parent  int       `json:"parent"`
+	Column  int       `json:"column"`
+	Row     int       `json:"row"`
 }
 
 type lockDrawer struct {
@@ -55,6 +56,8 @@ type lockDrawer struct {
 	graph   *lockGraph
 	root    report.ThreadKey
 	column  int
+	// members are the threads of the graph so far.
+	members []report.ThreadRef
 }
 
 func newLockGraphs(page *report.Page, threads *threadData) []lockGraph {
@@ -142,30 +145,34 @@ func (d *lockDrawer) drawCycle(cycle report.Deadlock) lockGraph {
 		d.placeUnder(cycle.Thread(i+1).Key(), d.byID[id])
 		delete(d.drawn, d.byID[id])
 	}
-	graph := d.begin("Deadlock: "+strings.Join(names, " → "), cycle.Thread(0).Key())
+	d.begin("Deadlock: "+strings.Join(names, " → "), cycle.Thread(0).Key())
 	d.drawThread(cycle.Thread(0), -1)
 	for i := range min(len(cycle.IDs), maxStacks) {
 		d.addStack(cycle.Thread(i).Key())
 	}
-	return *graph
+	return d.end()
 }
 
 func (d *lockDrawer) drawTree(lock *report.Lock) lockGraph {
 	holder := d.holder[lock]
 	if holder == nil || holder.Key() == 0 {
-		graph := d.begin(lock.Name()+" blocks "+digest.Counted(len(lock.Blocked), "thread"), 0)
+		d.begin(lock.Name()+" blocks "+digest.Counted(len(lock.Blocked), "thread"), 0)
 		d.drawLock(lock, -1)
-		return *graph
+		return d.end()
 	}
-	graph := d.begin("Waiting for "+digest.Owner(holder.ThreadRef), holder.Key())
+	d.begin("Waiting for "+digest.Owner(holder.ThreadRef), holder.Key())
 	d.drawThread(holder.ThreadRef, -1)
 	d.addStack(holder.Key())
-	return *graph
+	return d.end()
 }
 
-func (d *lockDrawer) begin(title string, root report.ThreadKey) *lockGraph {
-	d.graph, d.root, d.column = &lockGraph{Title: text.Escape(title), Stacks: []titledStack{}}, root, 0
-	return d.graph
+func (d *lockDrawer) begin(title string, root report.ThreadKey) {
+	d.graph, d.root, d.column, d.members = &lockGraph{Title: title, Stacks: []titledStack{}}, root, 0, nil
+}
+
+func (d *lockDrawer) end() lockGraph {
+	d.graph.Set, d.graph.Title = d.threads.addSet(d.graph.Title, d.members), text.Escape(d.graph.Title)
+	return *d.graph
 }
 
 func (d *lockDrawer) addStack(id report.ThreadKey) {
@@ -176,9 +183,10 @@ func (d *lockDrawer) addStack(id report.ThreadKey) {
 	}
 }
 
-// add places a node under its parent, in the current column, and returns its index.
-func (d *lockDrawer) add(node lockNode, parent int) int {
+// add places a node under its parent, in the current column, and returns its index. The title is that of its threads.
+func (d *lockDrawer) add(node lockNode, parent int, title string, threads ...report.ThreadRef) int {
 	nodes := d.graph.Nodes
+	d.members = append(d.members, threads...)
 	if len(nodes) == maxLockNodes {
 		d.graph.Omitted++
 		return len(nodes) - 1
@@ -189,7 +197,7 @@ func (d *lockDrawer) add(node lockNode, parent int) int {
 		}
 	}
 	node.Parent, node.Column = parent, d.column
-	node.Title, node.Note, node.Query = text.Escape(node.Title), text.Escape(node.Note), text.Escape(node.Query)
+	node.Title, node.Note, node.Set = text.Escape(node.Title), text.Escape(node.Note), d.threads.addSet(title, threads)
 	d.graph.Nodes = append(d.graph.Nodes, node)
 	return len(nodes)
 }
@@ -199,11 +207,11 @@ func (d *lockDrawer) inCycle(id report.ThreadKey) bool {
 }
 
 func (d *lockDrawer) drawThread(ref report.ThreadRef, parent int) {
-	node := lockNode{Title: ref.Label(), Note: "has ended", Query: threadQuery(ref), InCycle: d.inCycle(ref.Key())}
+	node := lockNode{Title: ref.Label(), Note: "has ended", InCycle: d.inCycle(ref.Key())}
 	if thread := d.byKey[ref.Key()]; thread != nil && !ref.Ended {
 		node.Note = digest.Where(thread)
 	}
-	index := d.add(node, parent)
+	index := d.add(node, parent, node.Title, ref)
 	for _, lock := range d.owned[ref.Key()] {
 		if !d.drawn[lock] {
 			d.drawLock(lock, index)
@@ -221,7 +229,9 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 		note = holder.At
 	}
 	drawn := len(d.graph.Nodes) < maxLockNodes
-	index := d.add(lockNode{Lock: true, Shared: lock.Owner == nil && d.holder[lock] != nil, Title: id.Name(), Note: note, Query: lock.Name(), InCycle: d.cyclic[lock.LockID]}, parent)
+	node := lockNode{Lock: true, Shared: lock.Owner == nil && d.holder[lock] != nil, Title: id.Name(), Note: note, InCycle: d.cyclic[lock.LockID]}
+	users := report.Each(slices.Concat(holdersOf(lock), lock.Blocked, lock.Waiting), func(user report.LockUser) report.ThreadRef { return user.ThreadRef })
+	index := d.add(node, parent, "the threads that hold or wait for "+lock.Name(), users...)
 
 	var owners []report.LockUser
 	var leaves []*report.Thread
@@ -245,7 +255,7 @@ func (d *lockDrawer) drawLock(lock *report.Lock, parent int) {
 	if len(leaves) == 1 {
 		d.drawThread(leaves[0].Ref(), index)
 	} else if len(leaves) > 1 {
-		d.add(lockNode{Title: digest.Title(leaves), Note: "blocked", Query: lock.Name()}, index)
+		d.addSeveral(lockNode{Note: "blocked"}, index, leaves)
 	}
 	d.drawOtherReaders(lock, index)
 }
@@ -260,18 +270,14 @@ func (d *lockDrawer) drawOtherReaders(lock *report.Lock, parent int) {
 	if len(others) == 0 {
 		return
 	}
-	node := lockNode{Shared: true, Title: digest.Title(others), Note: "hold it for reading too", Query: lock.Name()}
+	node := lockNode{Shared: true, Note: "hold it for reading too"}
 	if len(others) == 1 {
-		node.Note, node.Query = "holds it for reading too", threadQuery(others[0].Ref())
+		node.Note = "holds it for reading too"
 	}
-	d.add(node, parent)
+	d.addSeveral(node, parent, others)
 }
 
-func threadQuery(ref report.ThreadRef) string {
-	if ref.ID == 0 && ref.TID != 0 {
-		return strconv.Itoa(ref.TID)
-	}
-	return idQuery(ref.ID)
+func (d *lockDrawer) addSeveral(node lockNode, parent int, threads []*report.Thread) {
+	node.Title = digest.Title(threads)
+	d.add(node, parent, node.Title, report.Each(threads, (*report.Thread).Ref)...)
 }
-
-func idQuery(id int64) string { return "#" + strconv.FormatInt(id, 10) }

@@ -28,7 +28,7 @@ func TestLockGraphsOfOddShapes(t *testing.T) {
 		add(new(user(2000+id)), 2000+(id+1)%100)
 	}
 	var got []string
-	for _, graph := range newLockGraphs(page, newThreadData(page.Triage)) {
+	for _, graph := range newLockGraphs(page, newThreadData(page)) {
 		got = append(got, fmt.Sprint(graph.Title, ": ", len(graph.Nodes), graph.Omitted, graph.Closing, graph.Nodes[0].InCycle))
 	}
 	want := []string{"L 0x3 blocks 1 thread: 2 0 0 false", `Waiting for "t100": 120 1881 0 false`, `Waiting for "t1": 4 0 3 false`, `Waiting for "t2000": 120 80 0 false`}
@@ -51,7 +51,7 @@ func TestLockGraphDrawsReadersAndTellsNamesakesApart(t *testing.T) {
 		{Threads: []string{"worker", "worker"}, IDs: []int64{1, 2}, Namesakes: []int64{1, 2}, Locks: []report.LockID{monitor, table}},
 	}
 	var got []string
-	for _, graph := range newLockGraphs(page, newThreadData(page.Triage)) {
+	for _, graph := range newLockGraphs(page, newThreadData(page)) {
 		got = append(got, fmt.Sprint(graph.Title, ", closed at ", graph.Closing))
 		for _, node := range graph.Nodes {
 			got = append(got, fmt.Sprint(node.Title, " ", node.Parent, node.Shared))

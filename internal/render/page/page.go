@@ -26,6 +26,7 @@ var assets embed.FS
 type content struct {
 	*report.Page
 	Overview digest.Overview
+	Links    verdictLinks
 	// IsLog leaves out what a crash log can't fill: locks, and a graph of one stack.
 	IsLog bool
 	// IsDump is for a heap dump, whose verdict says by itself whether a suspect is to blame.
@@ -53,11 +54,11 @@ func Write(out io.Writer, page *report.Page, version string) error {
 		return err
 	}
 	style, script := concatAssets("assets/*.css"), concatAssets("assets/*.js")
-	threads, overview := newThreadData(page.Triage), digest.OverviewOf(page.Triage)
+	threads, overview := newThreadData(page), digest.OverviewOf(page.Triage)
 	w := bufio.NewWriterSize(out, 64<<10)
 	err = layout.Execute(w, content{
 		Page: page, Overview: overview, IsLog: page.Triage.Target.Kind == model.TargetLog, IsDump: page.Triage.Target.Kind == model.TargetHPROF,
-		Version: version, Style: template.CSS(style), Script: template.JS(script),
+		Links: threads.verdictLinks(page.Triage, overview), Version: version, Style: template.CSS(style), Script: template.JS(script),
 		// The browser itself then refuses any request, and any script but ours.
 		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
 		Data: data{

@@ -158,14 +158,32 @@ const router = (() => {
   return { get, set, go, href, link, watch };
 })();
 
-// A fold is a details element whose state is in the URL. The key "open" lists those that were opened, and with a "-"
-// those that were closed though they are open at first.
+// A fold is a part of the page that opens and closes. The key "open" lists the ids of those that were opened, and
+// with a "-" those that were closed though they are open at first. The id of a fold within another starts with that one's.
 const folds = (() => {
   /** @type {WeakMap<Element, () => void>} */
   const updaters = new WeakMap();
   const listed = () => router.get("open").split(",").filter(Boolean);
 
   /**
+   * track calls draw now, and whenever the fold opens or closes. It returns the function that does that.
+   * @param {HTMLElement} fold which has an id
+   * @param {(open: boolean) => void} draw
+   */
+  function track(fold, draw, openAtFirst = false) {
+    const mark = openAtFirst ? `-${fold.id}` : fold.id;
+    let open = listed().includes(mark) !== openAtFirst;
+    fold.dataset.fold = "";
+    updaters.set(fold, () => open !== (listed().includes(mark) !== openAtFirst) && draw((open = !open)));
+    draw(open);
+    return () => {
+      const others = listed().filter((other) => other !== fold.id && other !== `-${fold.id}`);
+      router.set(fold.id, { open: (open === openAtFirst ? [...others, mark] : others).join() });
+    };
+  }
+
+  /**
+   * make makes a fold that is a details element.
    * @param {string} id
    * @param {string} className
    * @param {HTMLElement} summary
@@ -173,24 +191,39 @@ const folds = (() => {
    */
   function make(id, className, summary, draw, openAtFirst = false) {
     const details = Object.assign(element("details", className, summary), { id });
-    const mark = openAtFirst ? `-${id}` : id;
-    const fill = () => details.open && details.children.length === 1 && details.append(draw());
-    const update = () => {
-      details.open = listed().includes(mark) !== openAtFirst;
-      fill();
-    };
+    const toggle = track(details, (open) => {
+      details.open = open;
+      if (open && details.children.length === 1) details.append(draw());
+    }, openAtFirst);
     summary.addEventListener("click", (event) => {
       event.preventDefault();
-      const others = listed().filter((other) => other !== id && other !== `-${id}`);
-      router.set(id, { open: (details.open === openAtFirst ? [...others, mark] : others).join() });
+      toggle();
     });
-    updaters.set(details, update);
-    update();
     return details;
   }
 
-  router.watch(["open"], () => document.querySelectorAll("details").forEach((details) => updaters.get(details)?.()));
-  return { make, listed };
+  /**
+   * lastNamed returns the index of the last of some ids that the URL leads into, or -1.
+   * @param {string[]} ids
+   */
+  function lastNamed(ids) {
+    const named = [router.get("#"), ...listed()];
+    return ids.findLastIndex((id) => named.some((name) => name === id || name.startsWith(`${id}-`)));
+  }
+
+  /**
+   * watchList is router.watch for a list that is drawn in pages. It also draws when the URL leads to an item that is missing.
+   * @param {string[]} keys
+   * @param {string} prefix of the ids of the items
+   * @param {() => void} draw
+   */
+  function watchList(keys, prefix, draw) {
+    router.watch(keys, draw);
+    router.watch(["#"], () => router.get("#").startsWith(prefix) && !document.getElementById(router.get("#")) && draw());
+  }
+
+  router.watch(["open"], () => document.querySelectorAll("[data-fold]").forEach((fold) => updaters.get(fold)?.()));
+  return { track, make, listed, lastNamed, watchList };
 })();
 
 /**
@@ -258,6 +291,17 @@ function moveFocus(graph, cell) {
   graph.querySelector('[tabindex="0"]')?.setAttribute("tabindex", "-1");
   cell.tabIndex = 0;
   cell.focus();
+}
+
+/**
+ * onWidth calls draw whenever an element comes to have another width, as when it is shown after being hidden.
+ * @param {HTMLElement} container
+ * @param {() => void} draw
+ */
+function onWidth(container, draw) {
+  let drawn = container.clientWidth;
+  const update = () => container.clientWidth > 0 && drawn !== (drawn = container.clientWidth) && draw();
+  new ResizeObserver(() => requestAnimationFrame(update)).observe(container); // an observer itself must not change sizes
 }
 
 byId("theme").addEventListener("click", () => {

@@ -3,6 +3,7 @@
 interface PageData {
   rows: Row[];
   groups: Group[];
+  sets: ThreadSet[];
   culprits: TitledStack[];
   likely: TitledStack[];
   lockGraphs: LockGraph[];
@@ -12,6 +13,7 @@ interface PageData {
 interface Row {
   kind: "native" | "system" | "managed" | "stub" | "signal" | "fold";
   name: string;
+  method?: string;
   place?: string;
   remarks?: string;
   details?: string;
@@ -24,6 +26,14 @@ interface TitledStack {
   facts: string;
   stack: number[];
   problem?: string;
+  whole: number[];
+  of?: string;
+  set?: number;
+}
+
+interface ThreadSet {
+  title: string;
+  threads: number[];
 }
 
 interface Group {
@@ -41,11 +51,14 @@ interface Variant {
 }
 
 interface Member {
+  number: number;
   name?: string;
   main?: boolean;
   tid?: number;
   id?: number;
   cpu?: number;
+  state?: string;
+  holds?: string[];
   addresses?: string[];
 }
 
@@ -55,6 +68,7 @@ interface LockGraph {
   closing?: number;
   stacks: TitledStack[];
   omitted?: number;
+  set?: number;
 }
 
 interface LockNode {
@@ -62,7 +76,7 @@ interface LockNode {
   title: string;
   note: string;
   shared?: boolean;
-  query: string;
+  set?: number;
   inCycle?: boolean;
   parent: number;
   column: number;

@@ -4,19 +4,29 @@
   const { classes, tiles } = data.heap;
   const classesPerPage = 100;
   const labelHeight = 24;
-  let chosen = tiles[0];
+  const search = /** @type {HTMLInputElement} */ (byId("class-search"));
+  const sorters = byId("histogram").querySelectorAll("button");
 
-  // squarify cuts a rectangle into one for each item, by its bytes, as near to squares as rows of them allow.
+  /** @typedef {{x: number, y: number, width: number, height: number}} Area */
+
+  /**
+   * squarify cuts a rectangle into one for each item, by its bytes, as near to squares as rows of them allow.
+   * @template {ClassCount} T
+   * @param {T[]} items
+   * @param {Area} area
+   */
   function squarify(items, { x, y, width, height }) {
     const placed = [];
     const waiting = items.filter((item) => item.bytes > 0).sort((a, b) => b.bytes - a.bytes);
     const scale = (width * height) / sum(waiting, (item) => item.bytes);
     while (waiting.length > 0) {
       const side = Math.min(width, height);
+      /** @param {T[]} row */
       const thickness = (row) => (sum(row, (item) => item.bytes) * scale) / side;
+      /** @param {T[]} row */
       const worst = (row) => Math.max(...row.map((item) => (item.bytes * scale) / thickness(row) ** 2).map((ratio) => Math.max(ratio, 1 / ratio)));
-      const row = [waiting.shift()];
-      while (waiting.length > 0 && worst([...row, waiting[0]]) <= worst(row)) row.push(waiting.shift());
+      const row = waiting.splice(0, 1);
+      while (waiting.length > 0 && worst([...row, waiting[0]]) <= worst(row)) row.push(...waiting.splice(0, 1));
       const across = thickness(row);
       let along = 0;
       for (const item of row) {
@@ -30,17 +40,22 @@
     return placed;
   }
 
+  /** @type {(made: HTMLElement, area: Area) => HTMLElement} */
   function place(made, { x, y, width, height }) {
     Object.assign(made.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
     return made;
   }
 
+  /** @param {string} name */
   const shortName = (name) => name.replace(/\b(?:[a-z]\w*\.)+(?=[A-Z])/g, "");
+  /** @param {ClassCount} item */
   const describe = (item) => `${item.name}: ${item.size} in ${counted(item.count, "object")}`;
 
-  function showSuspect(suspect) {
-    chosen = suspect;
-    for (const tile of byId("treemap").children) tile.setAttribute("aria-pressed", tile.value === String(tiles.indexOf(suspect)));
+  function showSuspect() {
+    const suspect = tiles[Number(router.get("suspect"))] ?? tiles[0];
+    if (!suspect) return;
+    for (const tile of byId("treemap").querySelectorAll("button")) tile.ariaPressed = String(tiles[Number(tile.value)] === suspect);
+    /** @type {(tag: "ol" | "ul", lines: string[]) => HTMLElement} */
     const list = (tag, lines) => element(tag, "", ...lines.map((line) => element("li", "", line)));
     byId("suspect").replaceChildren(element("h3", "", describe(suspect)), ...(suspect.loaders ?? []).map((line) => element("p", "warning", line)), suspect.path
       ? element("div", "halves",
@@ -49,16 +64,20 @@
       : element("p", "quiet", "Reachable objects that are spread over many small owners, or shared by several."));
   }
 
+  /** @param {Area & {item: Tile}} area */
   function drawTile(area) {
-    const suspect = area.item;
-    const tile = button("tile", element("span", "label", element("b", "", suspect.size), ` ${shortName(suspect.name)}`), () => showSuspect(suspect));
-    tile.value = tiles.indexOf(suspect);
-    tile.style.setProperty("--tone", suspect.path ? `var(--hue-${tile.value % 5})` : "var(--quiet)");
+    const [suspect, index] = [area.item, tiles.indexOf(area.item)];
+    // A size that is cut short would read as another.
+    const label = area.width > 12 + 9 * suspect.size.length && area.height > labelHeight && element("span", "label", element("b", "", suspect.size), ` ${shortName(suspect.name)}`);
+    const tile = button("tile", label, () => router.set("heap", { suspect: index || "" }));
+    tile.value = String(index);
+    tile.style.setProperty("--tone", suspect.path ? `var(--hue-${index % 5})` : "var(--quiet)");
     explain(tile, byId("treemap-status"), describe(suspect));
     const inside = { x: 2, y: labelHeight, width: area.width - 8, height: area.height - labelHeight - 6 };
     if (inside.width > 20 && inside.height > 16) {
       for (const part of squarify(suspect.contents ?? [], inside)) {
-        const made = place(element("span", "part", part.width > 40 && part.height > 16 && `${shortName(part.item.name)} ${part.item.size}`), part);
+        const fits = part.width > 24 + 7 * part.item.size.length && part.height > 16;
+        const made = place(element("span", "part", fits && `${part.item.size} ${shortName(part.item.name)}`), part);
         made.title = describe(part.item);
         tile.append(made);
       }
@@ -69,12 +88,18 @@
   function drawTreemap() {
     const map = byId("treemap");
     map.replaceChildren(...squarify(tiles, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }).map(drawTile));
-    if (chosen) showSuspect(chosen);
+    showSuspect();
   }
 
   const largest = classes.reduce((most, { bytes }) => Math.max(most, bytes), 1);
-  let order = { key: "bytes", sign: -1 };
 
+  // The key "order" names a column, with a "-" for the largest first.
+  function order() {
+    const key = /** @type {const} */ (["name", "count", "bytes"]).find((column) => router.get("order").replace(/^-/, "") === column);
+    return key ? { key, sign: router.get("order") === key ? 1 : -1 } : { key: /** @type {const} */ ("bytes"), sign: -1 };
+  }
+
+  /** @param {ClassCount} row */
   function drawClass({ name, alias, count: objects, bytes, size }) {
     const bar = element("span", "bar");
     bar.style.width = `${(100 * bytes) / largest}%`;
@@ -84,26 +109,27 @@
   }
 
   function drawHistogram() {
-    const matches = matcher(byId("class-search").value.trim().toLowerCase());
-    const { key, sign } = order;
+    search.value = router.get("classes");
+    const matches = matcher(search.value.trim().toLowerCase());
+    const { key, sign } = order();
     const found = classes.filter(({ name, alias = "" }) => matches(name.toLowerCase()) || matches(alias.toLowerCase()))
-      .sort((a, b) => sign * ((a[key] > b[key]) - (a[key] < b[key])));
-    byId("classes").replaceChildren();
+      .sort((a, b) => sign * (Number(a[key] > b[key]) - Number(a[key] < b[key])));
+    byId("classes").replaceChildren(...(found.length > 0 ? [] : [element("tr", "", element("td", "quiet", "No class matches."))]));
     appendInPages(byId("classes"), found, classesPerPage, drawClass);
-    for (const sorter of byId("histogram").querySelectorAll("th button")) {
-      sorter.parentElement.ariaSort = sorter.value !== key ? "none" : sign > 0 ? "ascending" : "descending";
-    }
+    byId("histogram").scrollTop = 0;
+    for (const sorter of sorters) sorter.parentElement?.setAttribute("aria-sort", sorter.value !== key ? "none" : sign > 0 ? "ascending" : "descending");
   }
 
-  for (const sorter of byId("histogram").querySelectorAll("th button")) {
+  for (const sorter of sorters) {
     sorter.addEventListener("click", () => {
-      const key = sorter.value;
-      order = { key, sign: key === order.key ? -order.sign : key === "name" ? 1 : -1 };
-      drawHistogram();
+      const { key, sign } = order();
+      const ascending = sorter.value === key ? sign < 0 : sorter.value === "name";
+      router.set("heap", { order: ascending ? sorter.value : `-${sorter.value}` });
     });
   }
-  byId("class-search").addEventListener("input", drawHistogram);
-  addEventListener("resize", drawTreemap);
-  drawTreemap();
-  drawHistogram();
+  search.addEventListener("input", () => router.set("heap", { classes: search.value }, { typed: true }));
+  onWidth(byId("treemap"), drawTreemap);
+  router.watch([], drawTreemap);
+  router.watch(["suspect"], showSuspect);
+  router.watch(["classes", "order"], drawHistogram);
 })();

@@ -25,6 +25,8 @@ var inBoth = suite{
 	"Keyboard":    testKeyboard,
 	"HostileText": testHostileText,
 	"Harness":     testHarness,
+	"Copy":        testCopy,
+	"History":     testHistory,
 }
 
 var inChromium = suite{
@@ -33,6 +35,15 @@ var inChromium = suite{
 	"Busy":               testBusy,
 	"DominantSuspect":    testDominantSuspect,
 	"TenThousandThreads": testTenThousandThreads,
+	"WrongLinks":         testWrongLinks,
+	"HolderWithNoFrame":  testHolderWithNoFrame,
+	"More":               testMore,
+	"DeepFlame":          testDeepFlame,
+	"WideFlame":          testWideFlame,
+	"Phone":              testPhone,
+	"PastedJstack":       testPastedJstack,
+	"PastedMonoDump":     testPastedMonoDump,
+	"PastedVariants":     testPastedVariants,
 }
 
 func TestInChromium(t *testing.T) {
@@ -146,6 +157,11 @@ func testHostileText(browser *browser, t *testing.T) {
 		b.shows(selector, hostile)
 	}
 	b.look("hostile")
+	b.execute(`location.hash = "#threads?q=" + encodeURIComponent(` + quote("at "+hostile+"\nat Shop.charge(Native Method)") + `)`)
+	b.awaits("#groups .frame.hit", hostile)
+	b.click("#culprits h3 a", "")
+	b.shows("#notices", hostile)
+	b.click("#notices button", "Show all threads")
 	b.shows(".title", `注文\x1b[2J`)
 	if images := evaluate[int](b, "document.images.length"); images != 0 {
 		t.Errorf("%d images were made of text", images)
@@ -177,4 +193,9 @@ func testTenThousandThreads(browser *browser, t *testing.T) {
 	b.counts(".group", 80)
 	b.search("crowd-9999")
 	b.shows(".members", `"crowd-9999" #20 (tid 19999)`)
+
+	// A link leads past the first page of groups, and of variants.
+	b = open(browser, t, path+"#stack-300-12?open=stack-300,stack-300-12")
+	b.shows("#stack-300-12 .frame", "Crowd.step29")
+	b.inView("#stack-300-12")
 }

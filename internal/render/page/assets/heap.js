@@ -68,7 +68,8 @@
   function drawTile(area) {
     const [suspect, index] = [area.item, tiles.indexOf(area.item)];
     // A size that is cut short would read as another.
-    const label = area.width > 12 + 9 * suspect.size.length && area.height > labelHeight && element("span", "label", element("b", "", suspect.size), ` ${shortName(suspect.name)}`);
+    const label = area.width > 12 + 9 * suspect.size.length && area.height > labelHeight &&
+      element("span", "label", element("b", "", suspect.size), element("span", "", ` ${shortName(suspect.name)}`));
     const tile = button("tile", label, () => router.set("heap", { suspect: index || "" }));
     tile.value = String(index);
     tile.style.setProperty("--tone", suspect.path ? `var(--hue-${index % 5})` : "var(--quiet)");
@@ -76,7 +77,7 @@
     const inside = { x: 2, y: labelHeight, width: area.width - 8, height: area.height - labelHeight - 6 };
     if (inside.width > 20 && inside.height > 16) {
       for (const part of squarify(suspect.contents ?? [], inside)) {
-        const fits = part.width > 24 + 7 * part.item.size.length && part.height > 16;
+        const fits = part.width > 28 + 7 * part.item.size.length && part.height > 16;
         const made = place(element("span", "part", fits && `${part.item.size} ${shortName(part.item.name)}`), part);
         made.title = describe(part.item);
         tile.append(made);

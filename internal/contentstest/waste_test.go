@@ -55,6 +55,9 @@ func checkWaste(t *testing.T, p planted) {
 	got, sum := map[string]wasted{}, int64(0)
 	for _, g := range answer.Groups {
 		sum += g.Wasted
+		if strings.Contains(g.Field, "init_lock") {
+			t.Errorf("the JVM's own locks: %+v", g)
+		}
 		field, isRow := strings.CutPrefix(g.Field, p.field("Row", ""))
 		if _, again := got[field]; again {
 			t.Errorf("a second group: %+v", g)

@@ -32,7 +32,8 @@ type Field struct {
 	Family int
 }
 
-// Owners knows the owner of each strongly reachable object, on a shortest path to it. Only Reaches and Shape are safe for concurrent use.
+// Owners knows the owner of each strongly reachable object, on a shortest path to it.
+// Reaches, Shape and Referrer may be called at any time, and the other methods by one goroutine at a time.
 type Owners struct {
 	Reachable heap.Amount
 	Gaps      []model.Gap

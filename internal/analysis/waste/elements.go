@@ -110,10 +110,17 @@ func (r *elementReader) judgeData(o *heap.Object, l *heap.Layout) error {
 	length := size / max(l.Width, 1)
 	if used := length - zeros/max(l.Width, 1); length >= shortestSparse && used*sparseRatio <= length {
 		r.ledger.add(finding{SparseArrays, o.Addr, o.Class, spare(length-used, l.Width), used, length})
-	} else {
+	} else if isText || length > 0 || !r.belongsToClass(o.Addr) {
 		r.duplicates.setDigest(o.Addr, hash)
 	}
 	return nil
+}
+
+// belongsToClass tells the empty array that a runtime keeps as the lock of each class.
+func (r *elementReader) belongsToClass(array mem.Addr) bool {
+	referrer, found := r.owners.Referrer(array)
+	class, _ := r.owners.Shape(referrer)
+	return found && r.classes[class].Kind == heap.Scope
 }
 
 // zeroBytes counts those in whole words of zeros. Single ones are the upper bytes of small numbers.

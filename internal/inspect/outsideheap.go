@@ -31,7 +31,7 @@ func outsideHeap(footprint *model.Footprint) *report.OutsideHeap {
 		return nil
 	}
 	return &report.OutsideHeap{
-		Summary: fmt.Sprintf("Most memory is outside the heap: %s, while the heap takes %s", model.ByteSize(split.Outside), model.ByteSize(split.Heap)),
+		Summary: fmt.Sprintf("Most memory is outside the heap: %s, while the heap takes %s", split.SpellOutside(), split.SpellHeap()),
 		Bytes:   split.Outside, Next: "`corewalk memory` says where it went.",
 	}
 }
@@ -48,7 +48,7 @@ func growthOutsideHeap(before, after *HeapSide) *report.OutsideHeap {
 		return nil
 	}
 	return &report.OutsideHeap{
-		Summary: fmt.Sprintf("Most growth is outside the heap: memory there went from %s to %s", model.ByteSize(was.Outside), model.ByteSize(is.Outside)),
+		Summary: fmt.Sprintf("Most growth is outside the heap: memory there went from %s to %s", was.SpellOutside(), is.SpellOutside()),
 		Bytes:   is.Outside, Change: is.Outside - was.Outside, Next: "`corewalk memory diff` says what grew.",
 	}
 }

@@ -46,10 +46,10 @@ func nearMemoryLimit(evidence *Evidence) []Finding {
 		finding.Summary += fmt.Sprintf(", though this process has only %s of private memory", size(own))
 		finding.Next = "Look at the container's other processes, and at the files in its tmpfs and /dev/shm"
 	case known && split.Outside > split.Heap:
-		finding.Summary += fmt.Sprintf(", and %s is outside the heap", size(split.Outside))
+		finding.Summary += fmt.Sprintf(", and %s is outside the heap", split.SpellOutside())
 	case known:
-		finding.Summary += fmt.Sprintf(", and the heap takes %s", size(split.Heap))
-		add("Another %s is outside the heap, so the heap's limit must leave that much room", size(split.Outside))
+		finding.Summary += fmt.Sprintf(", and the heap takes %s", split.SpellHeap())
+		add("The heap's limit must leave room for the %s outside it", split.SpellOutside())
 	}
 	if group.Shared >= held/10 {
 		add("%s is in tmpfs and shared memory", size(group.Shared))

@@ -13,12 +13,11 @@ func offHeap(evidence *Evidence) []Finding {
 	if !known || !split.FarBeyondHeap() {
 		return nil
 	}
-	size := model.ByteSize
 	return []Finding{{
 		Kind:    model.FindingOffHeap,
-		Summary: fmt.Sprintf("%s of memory is outside the heap, which itself takes %s", size(split.Outside), size(split.Heap)),
+		Summary: fmt.Sprintf("%s of memory is outside the heap, which itself takes %s", split.SpellOutside(), split.SpellHeap()),
 		Evidence: []string{
-			"Compiled code, classes, stacks and the collector would explain about " + size(split.Usual) + " of it",
+			"Compiled code, classes, stacks and the collector would explain about " + model.ByteSize(split.Usual) + " of it",
 			"It is a leak if it keeps growing. Some programs keep their caches or buffers there by design",
 		},
 		Next: evidence.memoryCommand(),

@@ -11,6 +11,8 @@ type Split struct {
 	Heap, Outside int64
 	// Usual is how much of Outside a healthy runtime of this size needs for code, classes, stacks and the collector.
 	Usual int64
+	// loose says that Heap is only what the collector has mapped, so that the bounds may be far from the truth.
+	loose bool
 }
 
 const (
@@ -36,7 +38,20 @@ func SplitOf(footprint *model.Footprint) (Split, bool) {
 	}
 	heap = min(heap+runtime.UnplacedHeap, all)
 	usual := code + min(runtime.Metadata, mostUsualMetadata) + int64(runtime.Threads)*usualStack + (committed+runtime.HeapInFiles)/collectorShare
-	return Split{Heap: heap + runtime.HeapInFiles, Outside: all - heap, Usual: min(usual, all-heap)}, true
+	return Split{Heap: heap + runtime.HeapInFiles, Outside: all - heap, Usual: min(usual, all-heap), loose: runtime.UnplacedHeap > 0}, true
+}
+
+// SpellHeap gives the size of the heap for a sentence.
+func (s Split) SpellHeap() string { return s.spell(model.BoundAtMost, s.Heap) }
+
+// SpellOutside does that for the rest.
+func (s Split) SpellOutside() string { return s.spell(model.BoundAtLeast, s.Outside) }
+
+func (s Split) spell(bound model.Bound, bytes int64) string {
+	if !s.loose {
+		bound = model.BoundExact
+	}
+	return bound.Qualifier() + model.ByteSize(bytes)
 }
 
 // Excess is what lies outside the heap, and is not Usual.

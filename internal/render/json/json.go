@@ -56,10 +56,18 @@ type member struct {
 	omitEmpty, omitZero bool
 }
 
-func membersOf(object reflect.Type) (members []member) {
-	for _, field := range reflect.VisibleFields(object) {
-		if name, option, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
-			members = append(members, member{`"` + name + `":`, field.Index, option == "omitempty", option == "omitzero"})
+// membersOf goes by keys, as encoding/json does: a field that the name of an embedded type hides in Go is still a member.
+func membersOf(object reflect.Type, outer ...int) (members []member) {
+	if object.Kind() == reflect.Pointer {
+		object = object.Elem()
+	}
+	for field := range object.Fields() {
+		index := slices.Concat(outer, field.Index)
+		switch name, option, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		case name == "" && field.Anonymous:
+			members = append(members, membersOf(field.Type, index...)...)
+		case name != "" && name != "-":
+			members = append(members, member{`"` + name + `":`, index, option == "omitempty", option == "omitzero"})
 		}
 	}
 	return members

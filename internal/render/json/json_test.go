@@ -63,7 +63,7 @@ func TestEveryMemberIsWrittenAsMarshalWritesIt(t *testing.T) {
 		&report.Triage{}, &report.Stacks{}, &report.Locks{}, &report.Modules{}, &report.FrameDetail{}, &report.What{}, &report.Methods{},
 		&report.LoadedClasses{}, &report.RuntimeState{}, &report.HeapClasses{}, &report.HeapLeaks{}, &report.HeapPath{}, &report.HeapDiff{},
 		&report.HeapDump{}, &report.Capture{}, &report.Pack{}, &report.Check{}, &report.Lines{}, &report.Symbols{}, &report.Symbolicated{},
-		&report.Disassembly{},
+		&report.Disassembly{}, &report.MemoryDiff{}, &struct{ *report.Memory }{&report.Memory{}},
 	} {
 		for _, depth := range []int{0, 1, 9} {
 			fill(reflect.ValueOf(answer).Elem(), depth)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -38,10 +37,7 @@ type product struct {
 func tomcat() product {
 	return product{
 		name: "tomcat", ready: "READY", traffic: "order,pay,order", idleLines: 7,
-		classPath: []string{
-			"launcher.jar", "tomcat9-catalina", "tomcat9-coyote", "tomcat9-util", "tomcat9-util-scan", "tomcat9-api", "tomcat9-juli",
-			"tomcat9-jni", "tomcat9-servlet-api", "tomcat9-annotations-api", "tomcat9-jaspic-api",
-		},
+		classPath: append([]string{"launcher.jar"}, tomcatJars()...),
 		// HikariCP would test a connection that has rested, and whether a query or that test hangs would be chance.
 		main: []string{"-Dcom.zaxxer.hikari.aliveBypassWindowMs=3600000", "com.example.launcher.Launcher"},
 	}
@@ -69,29 +65,10 @@ func zooKeeper() product {
 	}
 }
 
-func classPath(jars ...string) string {
-	paths := slices.Clone(jars)
-	for i, name := range paths {
-		if !strings.Contains(name, ".") {
-			paths[i] = "/usr/share/java/" + name + ".jar"
-		}
-	}
-	return strings.Join(paths, ":")
-}
-
 // sources has the applications, and the programs that surround them.
 func sources() testbed.Scenario {
 	all := slices.Concat([]string{"HikariCP", "h2"}, tomcat().classPath[1:], jetty().classPath[1:], zooKeeper().classPath[1:])
 	return testbed.Scenario{Dir: "java/servers", CompilerFlags: []string{"-proc:none", "-cp", classPath(all...)}, Script: ". ./package.sh"}
-}
-
-func install(t testing.TB) {
-	for debianPackage, jar := range map[string]string{
-		"libtomcat9-java": "tomcat9-catalina", "libhikaricp-java": "HikariCP", "libh2-java": "h2", "libjetty9-java": "jetty9-server",
-		"libzookeeper-java": "zookeeper", "libslf4j-java": "slf4j-simple",
-	} {
-		testbed.Tool(t, debianPackage, classPath(jar))
-	}
 }
 
 // A server is a running product. Its world is another process, which has its clients, its database and a remote service.
@@ -123,28 +100,6 @@ func start(t testing.TB, p product) *server {
 	s.Process = jdk.Start(t, scenario)
 	s.WaitFor(t, p.ready)
 	return s
-}
-
-// ownNetwork returns the words that run a command in a new network that has only loopback, and those that enter one.
-func ownNetwork(t testing.TB) (isolate, enter []string) {
-	isolate = []string{testbed.Tool(t, "util-linux", "unshare"), "--net"}
-	enter = []string{testbed.Tool(t, "util-linux", "nsenter"), "--net"}
-	if os.Getuid() != 0 {
-		isolate = append(isolate, "--map-current-user", "--keep-caps")
-		enter = append(enter, "--user", "--preserve-credentials")
-	}
-	if result := tryCommand(t, append(isolate, "true")); result != "" {
-		testbed.Skip(t, "network namespace", result)
-	}
-	return append(isolate, "/bin/sh", "-ec", `"$0" link set lo up; exec "$@"`, testbed.Tool(t, "iproute2", "/bin/ip")), enter
-}
-
-// tryCommand returns why a command failed, or nothing.
-func tryCommand(t testing.TB, command []string) string {
-	if output, err := exec.CommandContext(t.Context(), command[0], command[1:]...).CombinedOutput(); err != nil {
-		return err.Error() + ": " + string(output)
-	}
-	return ""
 }
 
 // do has the world obey commands, which World.java lists. No request may have failed so far.

@@ -5,7 +5,6 @@ package servertest
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,30 +12,9 @@ import (
 	"corewalk/internal/testbed"
 )
 
-// store returns a heap dump and a core of the Tomcat that testdata/java/store describes. It is "leaky" or "healthy".
-func store(t *testing.T, health string) *testbed.Dump {
-	t.Helper()
-	install(t)
-	jdk, jars := testbed.JDK(t, *jdkVersion), tomcat().classPath[1:]
-	isolate, _ := ownNetwork(t)
-	return jdk.Dump(t, testbed.Scenario{
-		Dir: "java/store", CompilerFlags: []string{"-proc:none", "-cp", classPath(jars...)}, Script: ". ./package.sh", NoThreadDump: true,
-		Command: slices.Concat(isolate, []string{
-			jdk.Bin("java"), "-Xmx96m", "-XX:+UseG1GC", "-XX:TieredStopAtLevel=1", "-XX:CompressedClassSpaceSize=32m", "-XX:ReservedCodeCacheSize=32m",
-			"-Djava.net.preferIPv4Stack=true", "-cp", classPath(slices.Concat([]string{"host.jar"}, jars)...), "com.example.host.Host", health,
-		}),
-	})
-}
-
-// monoShop returns a core of testdata/csharp/monoshop.
-func monoShop(t *testing.T, health string) *testbed.Core {
-	t.Helper()
-	return testbed.Mono(t, "6.8").Idle(t, testbed.Scenario{Dir: "csharp/monoshop", Args: []string{health}, NoThreadDump: true})
-}
-
 func TestWhyOldCopiesStay(t *testing.T) {
 	t.Parallel()
-	dump := store(t, "leaky")
+	dump := Store(t, testbed.JDK(t, *jdkVersion), "leaky")
 	for _, target := range []string{dump.Core.Path, dump.Path} {
 		answer := testbed.JSON[report.HeapLoaders](t, "heap", "loaders", target)
 		wantWords(t, answer.Summary, "4 old copies of store", "ThreadLocal", "com.example.common.Formatter", "-exec-", "2 old copies of reports", `thread "refresher"`)
@@ -52,7 +30,7 @@ func TestWhyOldCopiesStay(t *testing.T) {
 
 func TestCleanRedeploymentsAreNoLeak(t *testing.T) {
 	t.Parallel()
-	dump := store(t, "healthy")
+	dump := Store(t, testbed.JDK(t, *jdkVersion), "healthy")
 	for _, target := range []string{dump.Core.Path, dump.Path} {
 		wantWords(t, testbed.JSON[report.HeapLoaders](t, "heap", "loaders", target).Summary, "No old copies of code stay")
 	}
@@ -60,7 +38,7 @@ func TestCleanRedeploymentsAreNoLeak(t *testing.T) {
 
 func TestWhyOldAssembliesStay(t *testing.T) {
 	t.Parallel()
-	core := monoShop(t, "leaky")
+	core := MonoShop(t, "leaky")
 	answer := testbed.JSON[report.HeapLoaders](t, "heap", "loaders", core.Path)
 	wantWords(t, answer.Summary, "Pricing.dll is loaded 12 times", `4 domains such as "report-1"`)
 	plugIn, err := os.Stat(filepath.Join(core.Dir, "Pricing.dll"))
@@ -76,7 +54,7 @@ func TestWhyOldAssembliesStay(t *testing.T) {
 			t.Errorf("%+v", domain)
 		}
 	}
-	wantWords(t, testbed.JSON[report.HeapLoaders](t, "heap", "loaders", monoShop(t, "healthy").Path).Summary, "No old copies of code stay")
+	wantWords(t, testbed.JSON[report.HeapLoaders](t, "heap", "loaders", MonoShop(t, "healthy").Path).Summary, "No old copies of code stay")
 }
 
 func wantWords(t *testing.T, text string, words ...string) {

@@ -45,31 +45,43 @@ type data struct {
 	Likely     []titledStack `json:"likely"`
 	LockGraphs []lockGraph   `json:"lockGraphs"`
 	Heap       *heapData     `json:"heap"`
+	Explorer   *Explorer     `json:"explorer,omitempty"`
 }
 
 // Write prints the page. The version is corewalk's own.
 func Write(out io.Writer, page *report.Page, version string) error {
-	layout, err := template.New("page.html").Funcs(templateFuncs()).ParseFS(assets, "assets/*.html")
+	_, err := write(out, page, version, nil)
+	return err
+}
+
+// write returns the page's content security policy. The explorer may be nil.
+func write(out io.Writer, page *report.Page, version string, explorer *Explorer) (policy string, _ error) {
+	layout, err := template.New("page.html").Funcs(templateFuncs()).ParseFS(assets, "assets/*.html", "assets/explorer/*.html")
 	if err != nil {
-		return err
+		return "", err
 	}
-	style, script := concatAssets("assets/*.css"), concatAssets("assets/*.js")
+	style, script, requests := concatAssets("assets/*.css"), concatAssets("assets/*.js"), ""
+	if explorer != nil {
+		style, script = style+concatAssets("assets/explorer/*.css"), script+concatAssets("assets/explorer/*.js")
+		requests = "; connect-src 'self'; form-action 'none'"
+	}
+	// The browser itself then refuses any other request, and any script but ours.
+	policy = fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'%s", hash(style), hash(script), requests)
 	threads, overview := newThreadData(page), digest.OverviewOf(page.Triage)
 	w := bufio.NewWriterSize(out, 64<<10)
 	err = layout.Execute(w, content{
 		Page: page, Overview: overview, IsLog: page.Triage.Target.Kind == model.TargetLog, IsDump: page.Triage.Target.Kind == model.TargetHPROF,
 		Links: threads.verdictLinks(page.Triage, overview), Version: version, Style: template.CSS(style), Script: template.JS(script),
-		// The browser itself then refuses any request, and any script but ours.
-		Policy: fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; style-src '%s'; script-src '%s'", hash(style), hash(script)),
+		Policy: policy,
 		Data: data{
-			threadData: threads, LockGraphs: newLockGraphs(page, threads), Heap: newHeapData(page),
+			threadData: threads, LockGraphs: newLockGraphs(page, threads), Heap: newHeapData(page), Explorer: explorer,
 			Culprits: report.Each(overview.Culprits, threads.titledStack), Likely: report.Each(overview.Likely, threads.titledStack),
 		},
 	})
 	if err != nil {
-		return err
+		return "", err
 	}
-	return w.Flush()
+	return policy, w.Flush()
 }
 
 func templateFuncs() template.FuncMap {

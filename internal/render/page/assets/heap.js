@@ -3,51 +3,9 @@
   if (!data.heap) return;
   const { classes, tiles } = data.heap;
   const classesPerPage = 100;
-  const labelHeight = 24;
   const search = /** @type {HTMLInputElement} */ (byId("class-search"));
   const sorters = byId("histogram").querySelectorAll("button");
 
-  /** @typedef {{x: number, y: number, width: number, height: number}} Area */
-
-  /**
-   * squarify cuts a rectangle into one for each item, by its bytes, as near to squares as rows of them allow.
-   * @template {ClassCount} T
-   * @param {T[]} items
-   * @param {Area} area
-   */
-  function squarify(items, { x, y, width, height }) {
-    const placed = [];
-    const waiting = items.filter((item) => item.bytes > 0).sort((a, b) => b.bytes - a.bytes);
-    const scale = (width * height) / sum(waiting, (item) => item.bytes);
-    while (waiting.length > 0) {
-      const side = Math.min(width, height);
-      /** @param {T[]} row */
-      const thickness = (row) => (sum(row, (item) => item.bytes) * scale) / side;
-      /** @param {T[]} row */
-      const worst = (row) => Math.max(...row.map((item) => (item.bytes * scale) / thickness(row) ** 2).map((ratio) => Math.max(ratio, 1 / ratio)));
-      const row = waiting.splice(0, 1);
-      while (waiting.length > 0 && worst([...row, waiting[0]]) <= worst(row)) row.push(...waiting.splice(0, 1));
-      const across = thickness(row);
-      let along = 0;
-      for (const item of row) {
-        const length = (item.bytes * scale) / across;
-        placed.push(width >= height ? { item, x, y: y + along, width: across, height: length } : { item, x: x + along, y, width: length, height: across });
-        along += length;
-      }
-      if (width >= height) [x, width] = [x + across, width - across];
-      else [y, height] = [y + across, height - across];
-    }
-    return placed;
-  }
-
-  /** @type {(made: HTMLElement, area: Area) => HTMLElement} */
-  function place(made, { x, y, width, height }) {
-    Object.assign(made.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
-    return made;
-  }
-
-  /** @param {string} name */
-  const shortName = (name) => name.replace(/\b(?:[a-z]\w*\.)+(?=[A-Z])/g, "");
   /** @param {ClassCount} item */
   const describe = (item) => `${item.name}: ${item.size} in ${counted(item.count, "object")}`;
 
@@ -64,31 +22,11 @@
       : element("p", "quiet", "Reachable objects that are spread over many small owners, or shared by several."));
   }
 
-  /** @param {Area & {item: Tile}} area */
-  function drawTile(area) {
-    const [suspect, index] = [area.item, tiles.indexOf(area.item)];
-    // A size that is cut short would read as another.
-    const label = area.width > 12 + 9 * suspect.size.length && area.height > labelHeight &&
-      element("span", "label", element("b", "", suspect.size), element("span", "", ` ${shortName(suspect.name)}`));
-    const tile = button("tile", label, () => router.set("heap", { suspect: index || "" }));
-    tile.value = String(index);
-    tile.style.setProperty("--tone", suspect.path ? `var(--hue-${index % 5})` : "var(--quiet)");
-    explain(tile, byId("treemap-status"), describe(suspect));
-    const inside = { x: 2, y: labelHeight, width: area.width - 8, height: area.height - labelHeight - 6 };
-    if (inside.width > 20 && inside.height > 16) {
-      for (const part of squarify(suspect.contents ?? [], inside)) {
-        const fits = part.width > 28 + 7 * part.item.size.length && part.height > 16;
-        const made = place(element("span", "part", fits && `${part.item.size} ${shortName(part.item.name)}`), part);
-        made.title = describe(part.item);
-        tile.append(made);
-      }
-    }
-    return place(tile, area);
-  }
-
   function drawTreemap() {
-    const map = byId("treemap");
-    map.replaceChildren(...squarify(tiles, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }).map(drawTile));
+    drawTiles(byId("treemap"), byId("treemap-status"), tiles, describe, (suspect, index) => ({
+      tile: Object.assign(button("tile", "", () => router.set("heap", { suspect: index || "" })), { value: String(index) }),
+      isRest: !suspect.path,
+    }));
     showSuspect();
   }
 

@@ -85,7 +85,41 @@ function withLockLinks(text) {
 }
 
 /**
- * drawStack draws rows by their numbers. A frame is inline text, so that a selection is copied as a line for each.
+ * variablesLink leads to a thread's frames with their variables. Only the explorer has those.
+ * @param {string} label
+ * @param {number} number of the thread
+ */
+function variablesLink(label, number) {
+  return data.explorer && router.link(label, "thread", { number });
+}
+
+/**
+ * emptyFrames makes the list for some rows, whose names it aligns.
+ * @param {Row[]} rows
+ */
+function emptyFrames(rows) {
+  const frames = element("div", "frames");
+  frames.style.setProperty("--longest", `${rows.reduce((most, row) => Math.max(most, row.folded ? 0 : row.name.length), 0) + 1}ch`);
+  return frames;
+}
+
+/**
+ * drawFrame draws a row as inline text, so that a selection is copied as a line for each.
+ * @param {Row} row
+ * @param {string} number
+ * @param {{isHit?: boolean, unfold?: () => void}} [options]
+ */
+function drawFrame(row, number, { isHit, unfold } = {}) {
+  return element("div", `frame ${row.kind}${row.atFault ? " at-fault" : ""}${isHit ? " hit" : ""}`,
+    element("span", "number", number),
+    element("span", "call", unfold ? button("name", row.name, unfold) : element("span", "name", row.name)),
+    (row.place || row.remarks) && " ",
+    (row.place || row.remarks) && element("span", "place", row.place, row.remarks && element("span", "remarks", ` ${row.remarks}`)),
+    row.details && element("div", "details", ...withLockLinks(row.details)));
+}
+
+/**
+ * drawStack draws rows by their numbers.
  * @param {number[]} stack
  * @param {string} [problem]
  * @param {{hits?: Set<Row>, unfold?: () => void, whole?: Set<Row>}} [options] unfold shows the whole stack, of which this is the short form
@@ -98,15 +132,9 @@ function drawStack(stack, problem, { hits, unfold, whole = new Set() } = {}) {
     next += folded ?? 1;
     return folded ? "" : String(next - 1);
   });
-  const frames = element("div", "frames");
-  frames.style.setProperty("--longest", `${rows.reduce((most, row) => Math.max(most, row.folded ? 0 : row.name.length), 0) + 1}ch`);
+  const frames = emptyFrames(rows);
   appendInPages(frames, rows, rowsPerPage, (row, i) =>
-    element("div", `frame ${row.kind}${row.atFault ? " at-fault" : ""}${hits?.has(row) ? " hit" : ""}`,
-      element("span", "number", numbers[i]),
-      element("span", "call", unfold && row.folded && !whole.has(row) ? button("name", row.name, unfold) : element("span", "name", row.name)),
-      (row.place || row.remarks) && " ",
-      (row.place || row.remarks) && element("span", "place", row.place, row.remarks && element("span", "remarks", ` ${row.remarks}`)),
-      row.details && element("div", "details", ...withLockLinks(row.details))),
+    drawFrame(row, numbers[i], { isHit: hits?.has(row), unfold: row.folded && !whole.has(row) ? unfold : undefined }),
   rows.findIndex((row) => row.atFault || hits?.has(row)));
   return element("div", "stack", frames, problem && element("p", "warning", `Incomplete: ${problem}`));
 }
@@ -126,7 +154,8 @@ function drawTitledStack({ title, facts, stack, whole, of, set, problem }, id) {
     made.replaceChildren(
       element("div", "stack-head",
         element("h3", "", set ? setLink(title, set) : title, element("span", "quiet", facts)),
-        stackActions(id, () => stackText([title + facts, whose].filter(Boolean), shown, problem), isShort && switcher)),
+        stackActions(id, () => stackText([title + facts, whose].filter(Boolean), shown, problem),
+          set && variablesLink("Variables", data.sets[set - 1].threads[0]), isShort && switcher)),
       element("p", "members", whose),
       drawStack(shown, problem, { unfold: () => toggle(), whole: new Set(whole.map((number) => data.rows[number])) }));
     if (hadFocus) switcher.focus({ preventScroll: true });

@@ -17,7 +17,7 @@
   /** @typedef {{id: string, group: Group, variants: ShownVariant[]}} ShownGroup */
 
   /** @type {(member: Member) => Child} */
-  const drawMember = memberLabel;
+  const drawMember = (member) => variablesLink(memberLabel(member), member.number) ?? memberLabel(member);
 
   /**
    * @param {Member[]} members
@@ -52,7 +52,7 @@
     const held = element("div", "holds");
     appendInPages(held, holds, variantsPerPage, (line) => element("div", "", ...withLockLinks(line)));
     return element("div", "",
-      element("div", "stack-head", drawMembers(threads, `${id}-names`), stackActions(place, () => stackText(heading(), stack, problem))),
+      element("div", "stack-head", drawMembers(threads, `${id}-names`), stackActions(place, () => stackText(heading(), stack, problem), variablesLink("Variables", threads[0].number))),
       holds.length > 0 && held, drawStack(stack, problem, { hits }));
   }
 

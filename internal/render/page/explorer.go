@@ -1,0 +1,28 @@
+package page
+
+import (
+	"io"
+
+	"corewalk/internal/render/digest"
+	"corewalk/internal/report"
+)
+
+// Explorer is what the scripts in assets/explorer need to know of their server.
+type Explorer struct {
+	// Views are the places that the server draws, and Keys their arguments.
+	Views []string `json:"views"`
+	Keys  []string `json:"keys"`
+	// Provisional says that the server will have a better page once the heap is loaded.
+	Provisional bool `json:"provisional"`
+}
+
+// WriteExplorer prints the page with the explorer in it, and returns its content security policy.
+func WriteExplorer(out io.Writer, page *report.Page, version string, explorer Explorer) (policy string, err error) {
+	return write(out, page, version, &explorer)
+}
+
+// Row is a frame as the scripts draw it.
+type Row = row
+
+// FrameRow returns the row of one thread's frame.
+func FrameRow(frame *report.Frame) Row { return frameRow(frame, digest.View{}) }

@@ -3,6 +3,7 @@ package heapgraph
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"corewalk/internal/lang"
 )
@@ -11,31 +12,35 @@ import (
 type entryFinder struct {
 	*lister
 	collection
-	number uint8
 	// next has the parts that links have led to.
 	next []node
-	// index counts the nodes that hold an item.
-	index uint32
-	// open is the entry whose key or value may still follow. Its object is the value.
+	// open is the entry whose key or value may still follow. Its object is the value, and its index counts the nodes so far.
 	open child
 }
 
 // addCollection adds the entries of an object that has a structure.
 func (l *lister) addCollection(n node, ofKeys bool) {
 	slots := l.slotsOf(l.graph.classOf(n))
-	f := &entryFinder{lister: l, collection: collection{n, slots.structure, ofKeys}, number: uint8(len(l.into.collections))}
+	f := &entryFinder{lister: l, collection: collection{n, slots.structure, ofKeys}, open: child{collection: uint8(len(l.into.collections))}}
 	l.into.collections = append(l.into.collections, f.collection)
 	f.visit(n, slots)
 	var wave []node
 	for len(f.next) > 0 {
 		wave, f.next = f.next, wave[:0]
-		if f.Key != "" && l.sorting.isWorthSorting(len(wave)) {
-			wave = l.sorting.sort(wave)
+		if f.Key == "" || !l.sorting.isWorthSorting(len(wave)) {
+			f.visitAll(wave)
+		} else if wave = l.sorting.sort(wave); len(wave) < minShareOfWave {
+			f.visitAll(wave)
+		} else {
+			f.visitInParallel(wave)
 		}
-		for _, part := range wave {
-			if slots, taken := l.takePart(part); taken {
-				f.visit(part, slots)
-			}
+	}
+}
+
+func (f *entryFinder) visitAll(parts []node) {
+	for _, part := range parts {
+		if slots, taken := f.takePart(part); taken {
+			f.visit(part, slots)
 		}
 	}
 }
@@ -60,9 +65,11 @@ func (f *entryFinder) visit(n node, slots *classSlots) {
 		case role == lang.KeyRole || role == lang.ValueRole:
 			f.addItem(edge{n, target, slot}, role, role == lang.KeyRole)
 			hasValue = hasValue || target != n
-		case f.queued.has(target):
+		case !slots.isArray && f.taken.has(f.tree.vertexOf[target]): // as a link back is
 		case role == lang.LinkRole:
-			f.queued.add(target)
+			if len(f.next) == cap(f.next) { // append would copy a long list many times
+				f.next = slices.Grow(f.next, len(f.next)+1)
+			}
 			f.next = append(f.next, target)
 		case role != lang.NoRole && n == f.node:
 			if inner == nil {
@@ -75,7 +82,7 @@ func (f *entryFinder) visit(n node, slots *classSlots) {
 	}
 	f.closeEntry()
 	if isNode && f.Key == "" && (hasValue || !f.isVacant(n)) {
-		f.index++
+		f.open.index++
 	}
 	if inner != nil {
 		f.addInner(inner)
@@ -161,29 +168,30 @@ func isKeyElement(array lang.Role, index int) bool {
 
 // addItem pairs the first key and the first value of an entry. If those are structs, there may be more.
 func (f *entryFinder) addItem(e edge, role lang.Role, isKey bool) {
-	v := f.take(e.target)
-	item := child{object: v, holder: e.from, slot: e.slot, index: f.index, role: role, collection: f.number}
+	v, open := f.take(e.target), &f.open
 	switch {
 	case v == 0:
-	case isKey && f.open.key == 0 && f.open.object == 0:
-		f.open = item
-		f.open.object, f.open.key = 0, v
-	case isKey && f.open.key == 0:
-		f.open.key = v
-	case !isKey && f.open.object == 0:
-		item.key = f.open.key
-		f.open = item
+		return
+	case isKey && open.key == 0:
+		if open.key = v; open.object != 0 {
+			return
+		}
+	case !isKey && open.object == 0:
+		open.object = v
 	default:
-		f.add(item)
+		f.add(&child{object: v, holder: e.from, slot: e.slot, index: open.index, role: role, collection: open.collection})
+		return
 	}
+	open.holder, open.slot, open.role = e.from, e.slot, role
 }
 
 func (f *entryFinder) closeEntry() {
-	if f.open.object == 0 {
-		f.open.object, f.open.key = f.open.key, 0
+	open := &f.open
+	if open.object == 0 {
+		open.object, open.key = open.key, 0
 	}
-	if f.open.object != 0 {
-		f.add(f.open)
-		f.open = child{}
+	if open.object != 0 {
+		f.add(open)
+		open.object, open.key = 0, 0
 	}
 }

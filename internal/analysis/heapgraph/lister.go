@@ -47,7 +47,6 @@ type collection struct {
 // lister finds the children of one object after another.
 type lister struct {
 	graph *Graph
-	tree  *dominatorTree
 	// values is only needed for the indexes of chains. It may be nil.
 	values *lang.Expander
 	slots  []*classSlots
@@ -56,11 +55,9 @@ type lister struct {
 	scanned  int
 
 	// The rest is about the present object. Taken has its parts and the children so far.
-	parent       vertex
-	into         *listing
-	byClass      tally
+	parent vertex
+	sums
 	taken, parts marks[vertex]
-	queued       marks[node]
 	sorting      bitset[node]
 	// postponed has the other fields of its parts, which may lead to parts that are still to be found.
 	postponed []edge
@@ -84,14 +81,14 @@ type classSlots struct {
 
 func newLister(g *Graph, tree *dominatorTree, values *lang.Expander) *lister {
 	return &lister{
-		graph: g, tree: tree, values: values, byClass: make(tally, len(g.classes)),
+		graph: g, values: values, sums: sums{tree: tree, byClass: make(tally, len(g.classes))},
 		slots: make([]*classSlots, len(g.classes)), sorting: newBitset[node](g.space, g.count),
-		taken: newMarks[vertex](g.space, g.count+1), parts: newMarks[vertex](g.space, g.count+1), queued: newMarks[node](g.space, g.count),
+		taken: newMarks[vertex](g.space, g.count+1), parts: newMarks[vertex](g.space, g.count+1),
 	}
 }
 
 func (l *lister) free() {
-	for _, set := range [][]uint64{l.sorting, l.taken.bitset, l.parts.bitset, l.queued.bitset} {
+	for _, set := range [][]uint64{l.sorting, l.taken.bitset, l.parts.bitset} {
 		spill.Free(l.graph.space, set)
 	}
 	l.siblings.free(l.graph.space)
@@ -159,16 +156,7 @@ func (l *lister) listInto(parent vertex, into *listing) *listing {
 	l.addShared(left - mem.Offset(l.into.all.Bytes+l.into.hidden.Bytes))
 	l.taken.clear()
 	l.parts.clear()
-	l.queued.clear()
-	return l.finish()
-}
-
-func (l *lister) finish() *listing {
-	for i, c := range l.into.classes {
-		l.into.classes[i].Amount, l.byClass[c.class] = l.byClass[c.class], heap.Amount{}
-	}
-	l.into.trim()
-	return l.into
+	return l.finish().trim()
 }
 
 // take returns the vertex of a target that the present object retains, unless it has been taken. Otherwise it returns zero.
@@ -196,22 +184,9 @@ func (l *lister) takePart(target node) (_ *classSlots, taken bool) {
 	return l.slotsOf(class), true
 }
 
-// add takes a child whose retained is not set yet.
-func (l *lister) add(c child) {
-	if c.retained = l.tree.retained(c.object); c.key != 0 {
-		c.retained += l.tree.retained(c.key)
-	}
-	class := l.tree.classOf(c.object)
-	if l.byClass[class].Count == 0 {
-		l.into.classes = append(l.into.classes, classAmount{class: class})
-	}
-	l.byClass[class].Add(heap.Amount{Count: 1, Bytes: int64(c.retained)})
-	l.into.add(&c)
-}
-
 func (l *lister) addField(e edge) {
 	if v := l.take(e.target); v != 0 {
-		l.add(child{object: v, holder: e.from, slot: e.slot})
+		l.add(&child{object: v, holder: e.from, slot: e.slot})
 	}
 }
 
@@ -221,7 +196,7 @@ func (l *lister) addRoots() {
 	for tier, roots := range l.graph.roots {
 		for _, root := range roots {
 			if v := l.tree.vertexOf[root.target]; v >= l.tree.firstOfTier[tier] && l.take(root.target) != 0 {
-				l.add(child{object: v, holder: noHolder, slot: number})
+				l.add(&child{object: v, holder: noHolder, slot: number})
 			}
 			number++
 		}
@@ -240,7 +215,7 @@ func (l *lister) addShared(bytes mem.Offset) {
 	const mostScans = 4
 	add := func(v vertex) {
 		if !l.taken.has(v) {
-			l.add(child{object: v, holder: noHolder, slot: noRoot})
+			l.add(&child{object: v, holder: noHolder, slot: noRoot})
 			bytes -= l.tree.retained(v)
 		}
 	}

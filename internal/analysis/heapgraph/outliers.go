@@ -78,9 +78,9 @@ func (l *lister) entriesOf(s suspect) *listing {
 	if len(s.members) > 1 {
 		l.into = &listing{keep: maxOutliers + 1}
 		for _, v := range s.members {
-			l.add(child{object: v})
+			l.add(&child{object: v})
 		}
-		return l.finish()
+		return l.finish().trim()
 	}
 	for v, depth := s.members[0], 0; depth < maxDepth; depth++ {
 		entries, slots := l.list(v, maxOutliers+1), l.slotsOf(l.tree.classOf(v))

@@ -349,3 +349,46 @@ func TestNoHealthIsClaimedOfAFullOrDamagedHeap(t *testing.T) {
 		t.Errorf("the conclusions are %v", got)
 	}
 }
+
+// A map that is large enough for all cores has every kind of node among its plain ones.
+func TestEntriesOfALargeMap(t *testing.T) {
+	const buckets = 3 * minShareOfWave
+	var s sketch
+	random, want := rand.New(rand.NewPCG(1, 4)), map[int]int{} // the key of each child, or -1
+	table, shared := make([]int, buckets), s.add(itemClass)
+	for i := range table {
+		table[i] = -1
+		for range random.IntN(4) {
+			key, value, refs := s.add(itemClass), s.add(itemClass), []int{-1, -1, table[i]}
+			switch random.IntN(8) {
+			case 0:
+				refs[0], want[key] = key, -1
+			case 1:
+				refs[0], refs[1], want[key] = key, key, -1
+			case 2:
+				refs, want[value], want[key] = []int{-1, value, table[i], key}, -1, -1
+			case 3:
+				s.refs[value], refs[1], want[value], want[shared] = []int{shared}, value, -1, -1
+			default:
+				refs[0], refs[1], want[value] = key, value, key
+			}
+			table[i] = s.add(plainClass, refs...)
+		}
+	}
+	owner := s.add(ownerClass, s.add(arrayClass, table...))
+	tree := treeOf(t, collectingHeap{s.heap(owner)})
+	of, got := new(tree.object(node(owner))), map[int]int{}
+	children := tree.Children(of, Page{Limit: len(s.refs)})
+	bytes := of.Size + mem.Offset(children.Hidden.Bytes)
+	for _, child := range children.Listed {
+		if got[numberOf(child.Object)], bytes = -1, bytes+child.Retained; child.Key != nil {
+			got[numberOf(child.Object)], bytes = numberOf(child.Key.Object), bytes+child.Key.Retained
+		}
+	}
+	if !maps.Equal(want, got) || len(children.Listed) != len(want) || bytes != of.Retained {
+		t.Errorf("%d children have %d bytes of %d, and should be %d", len(children.Listed), bytes, of.Retained, len(want))
+	}
+	if first := tree.Children(of, Page{Limit: 5}); !cmp.Equal(first.Listed, children.Listed[:5], cmp.AllowUnexported(Object{})) {
+		t.Errorf("the first page is %+v", first)
+	}
+}

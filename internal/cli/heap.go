@@ -29,7 +29,7 @@ TARGET is a core, a heap dump or a process id. A running process is paused while
 		// Most of the memory is arrays with no pointers, so collecting often is cheap, and keeps the peak low.
 		PersistentPreRun: func(*cobra.Command, []string) { debug.SetGCPercent(30) },
 	}
-	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapTopCommand(), heapPathCommand(), heapLoadersCommand(), heapDiffCommand(), heapDumpCommand())
+	cmd.AddCommand(heapClassesCommand(), heapLeaksCommand(), heapObjectsCommand(), heapTopCommand(), heapPathCommand(), heapLoadersCommand(), heapDiffCommand(), heapDumpCommand())
 	cmd.AddCommand(heapFindCommand(), heapWasteCommand())
 	return cmd
 }

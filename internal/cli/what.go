@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"corewalk/internal/inspect"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/mem"
 	"corewalk/internal/render/text"
 	"corewalk/internal/report"
@@ -24,19 +25,22 @@ import (
 
 func whatCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "what TARGET ADDRESS...",
+		Use:     "what TARGET ADDRESS_OR_EXPRESSION...",
 		GroupID: groupTarget,
-		Short:   "Say what is at an address: code, an object, a class, a stack or a module",
+		Short:   "Say what is at an address, or show a class, a static field or a path from one",
 		Long: `Say what is at each address: code with its method and line, an object with its fields or entries,
 a class with its static fields, a thread's stack, a module, or nothing known.
 
 Code comes with the machine instructions around the address, and other memory with its first bytes.
 
 An ADDRESS is hexadecimal, with or without 0x, or the name of a native symbol or a library, with an
-optional +OFFSET; in a heap dump, the name of a class. For -, addresses are read from
-standard input.`,
+optional +OFFSET. For -, addresses are read from standard input.
+
+An EXPRESSION is a class, a static field or a path from one or from an object, as in Java or C#.
+The package may be left out. It runs no code of the target.`,
 		Example: `  corewalk what core.4711 0x7f12a4c0
   corewalk what core.4711 0xfe0a1b28 --depth 3
+  corewalk what core.4711 Config.TIMEOUT 'Shop.CACHE["a"].owner'
   corewalk what core.4711 Shop::run libshop.so+0x8a1f20
   corewalk what core.4711 - < addresses.txt`,
 	}
@@ -96,9 +100,9 @@ func parseLocations(operands []string, stdin io.Reader) ([]source.Location, erro
 	}
 	locations := make([]source.Location, len(words))
 	for i, word := range words {
-		var ok bool
-		if locations[i], ok = parseLocation(word); !ok {
-			return nil, fmt.Errorf("%.60q is not a hexadecimal address, nor a name", word)
+		var err error
+		if locations[i], err = parseLocation(word); err != nil {
+			return nil, fmt.Errorf("%.60q is not a hexadecimal address, nor a name or an expression: %w", word, err)
 		}
 	}
 	return locations, nil
@@ -108,16 +112,18 @@ func parseLocations(operands []string, stdin io.Reader) ([]source.Location, erro
 var namedLocation = regexp.MustCompile(`^\[?([A-Za-z_][\w.:$~<>,*&+ -]*?)(?:\+(0[xX][[:xdigit:]]{1,16}|\d{1,18}))?\]?$`)
 
 // parseLocation takes a word that is hexadecimal for an address, though "add" could be a name too: "add+0" is that.
-func parseLocation(word string) (source.Location, bool) {
+func parseLocation(word string) (source.Location, error) {
 	if addr, ok := parseAddress(word); ok {
-		return source.Location{Offset: addr}, true
+		return source.Location{Offset: addr}, nil
 	}
-	match := namedLocation.FindStringSubmatch(strings.TrimSpace(word))
+	word = strings.TrimPrefix(strings.TrimSpace(word), "static ") // as a path spells a root
+	match := namedLocation.FindStringSubmatch(word)
 	if match == nil {
-		return source.Location{}, false
+		_, err := expr.Parse(word)
+		return source.Location{Expression: word}, err
 	}
 	offset, _ := strconv.ParseUint(match[2], 0, 64) // zero if there is none
-	return source.Location{Name: match[1], Offset: mem.Addr(offset)}, true
+	return source.Location{Name: match[1], Offset: mem.Addr(offset), Expression: word}, nil
 }
 
 // parseAddress also takes one as pasted from an answer (Order@0xfe0a1b28) or from jstack (<0x00000000fe0a1b28>).

@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/guard"
 	"corewalk/internal/lang"
+	"corewalk/internal/lang/expr"
 	"corewalk/internal/mem/filemap"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
@@ -17,9 +18,10 @@ import (
 // Explorer answers questions about the objects of one heap. What they share is built once, when it is first
 // needed. It is not safe for concurrent use.
 type Explorer struct {
-	target *Target
-	heap   *source.OpenHeap
-	values *lang.Expander
+	target  *Target
+	heap    *source.OpenHeap
+	values  *lang.Expander
+	classes *expr.Classes
 	// built is nil until graph is called.
 	built *heapgraph.Graph
 	// builtTree is nil until tree is called.
@@ -33,7 +35,8 @@ func (t *Target) Explorer(ctx context.Context) (*Explorer, error) {
 	if err != nil {
 		return nil, withFix(err)
 	}
-	return &Explorer{target: t, heap: h, values: h.NewValues()}, nil
+	values := h.NewValues()
+	return &Explorer{target: t, heap: h, values: values, classes: expr.NewClasses(values)}, nil
 }
 
 func (e *Explorer) graph(ctx context.Context) (_ *heapgraph.Graph, err error) {

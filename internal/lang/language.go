@@ -45,7 +45,9 @@ type Class struct {
 
 	// Number reads what a value that is spelled counts as in an expression.
 	Number func(Object) constant.Value
-	Label  Label
+	// Constant reads the name of an enum's constant.
+	Constant func(Object) string
+	Label    Label
 	// Leaf marks a class whose fields are shown only for the outermost object.
 	Leaf bool
 	// Keep names the fields that are shown beside what the object stands for, unless they are null or empty.

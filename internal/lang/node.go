@@ -20,6 +20,9 @@ const maxChars = 1 << 20
 
 // Expander shows the values of one instant. It is not safe for concurrent use.
 type Expander struct {
+	// Classes is nil for evidence that lists none.
+	Classes model.Classes
+
 	objects  model.Objects
 	language *Language
 	lost     func(error)
@@ -28,13 +31,18 @@ type Expander struct {
 	// lines has the objects shown in one line so far: deep stacks pass the same few down.
 	// It has no boxed struct, since that is never shown by its line alone.
 	lines map[model.Ref]model.Shown
+	// textReading saves Units an allocation.
+	textReading reading
 	// bookmarks may be nil.
 	bookmarks *Bookmarks
 }
 
 // NewExpander returns an Expander. It tells lost of each error that it shows in place of a value.
 func NewExpander(objects model.Objects, language *Language, lost func(error)) *Expander {
-	return &Expander{objects, language, lost, map[*model.Type]match{}, map[fieldKey]*model.Field{}, map[model.Ref]model.Shown{}, nil}
+	return &Expander{
+		objects: objects, language: language, lost: lost,
+		matches: map[*model.Type]match{}, fields: map[fieldKey]*model.Field{}, lines: map[model.Ref]model.Shown{},
+	}
 }
 
 // unknown is the Class of all the types that a language does not list.
@@ -199,7 +207,7 @@ func (n Node) keeps(field *model.Field) bool {
 	if !slices.Contains(n.class.Keep, n.e.fieldKey(field)) {
 		return false
 	}
-	value := n.e.Node(n.e.field(n.Value, field))
+	value := n.e.Node(n.e.Field(&n.Value, field))
 	shape, hasItems := value.Shape()
 	return value.Err != nil || value.Kind != model.KindNull && (!hasItems || shape.Len > 0)
 }
@@ -226,7 +234,7 @@ func (n Node) understood() bool {
 
 // Read reads one of the value's Members.
 func (n Node) Read(member Member) model.Variable {
-	return model.Variable{Name: member.Name, Type: member.Type, Value: n.e.field(n.Value, member.Field)}
+	return model.Variable{Name: member.Name, Type: member.Type, Value: n.e.Field(&n.Value, member.Field)}
 }
 
 // Shape says how the items of an array, a text or a collection are found.

@@ -169,14 +169,7 @@ func (o Object) Field(name string) Object {
 	if o.Failed() {
 		return Object{r: o.r}
 	}
-	return o.With(o.r.field(o.Value, field))
-}
-
-func (e *Expander) field(of model.Value, field *model.Field) model.Value {
-	if of.Kind == model.KindInline {
-		return of.Inline.Field(field)
-	}
-	return e.objects.Field(of.Ref, field)
+	return o.With(o.r.Field(&o.Value, field))
 }
 
 // Int reads a field of an integer type, or a truth value.

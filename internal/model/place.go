@@ -16,6 +16,7 @@ const (
 	PlaceModule  PlaceKind = "module"
 	PlaceChunk   PlaceKind = "chunk" // of malloc's
 	PlaceUnknown PlaceKind = "unknown"
+	PlaceValue   PlaceKind = "value" // that of an expression, if it is no object
 )
 
 // Place says what lies at an address.
@@ -36,6 +37,8 @@ type Place struct {
 	Chunk          *Chunk
 	Instructions   []Instruction
 	Memory         *RawMemory
+	// Expression is what was asked, if that was no address or symbol. In tells which class it is of, if its name fits several.
+	Expression, In string
 }
 
 // PlaceIn returns the place of an address in a span of memory.

@@ -90,6 +90,9 @@ type Place struct {
 	// Instructions are those around an address in code, and Memory the bytes from an address on.
 	Instructions []Instruction `json:"instructions,omitempty"`
 	Memory       *RawMemory    `json:"memory,omitempty"`
+	// Expression is what was asked, if that was no address or symbol. In tells which class it is of, if its name fits several.
+	Expression string `json:"expression,omitempty"`
+	In         string `json:"in,omitempty"`
 }
 
 // Class is a class with its static fields.
@@ -126,7 +129,7 @@ func NewPlace(p model.Place) Place {
 	place := Place{
 		p.Address, p.Kind, p.Summary, p.Start, p.Offset, p.Size, Each(p.Calls, func(f model.Frame) Frame { return NewFrame(&f) }),
 		optional(p.Object, NewVariable), optional(p.Class, func(c model.Class) Class { return Class{c.Name, c.Extends, Each(c.Statics, NewVariable)} }),
-		(*ThreadRef)(p.Thread), p.Frame, p.Module, p.Symbol, optional(p.Chunk, newChunk), NewInstructions(p.Instructions), (*RawMemory)(p.Memory),
+		(*ThreadRef)(p.Thread), p.Frame, p.Module, p.Symbol, optional(p.Chunk, newChunk), NewInstructions(p.Instructions), (*RawMemory)(p.Memory), p.Expression, p.In,
 	}
 	if p.AtFault {
 		place.Calls[0].AtFault = true

@@ -110,11 +110,13 @@ type Browser interface {
 	Values() *lang.Expander
 }
 
-// Location is an address, or a distance from a native symbol or from a library's start.
+// Location is an address, a distance from a native symbol or from a library's start, or an expression.
 type Location struct {
-	// Name is a symbol's, as the linker or the programmer spells it, or a library's; in a heap dump, a class's. It is empty for a plain address.
+	// Name is a symbol's, as the linker or the programmer spells it, or a library's. It is empty for a plain address.
 	Name   string
 	Offset mem.Addr
+	// Expression is all that was typed, unless that is an address. It counts if nothing has the Name.
+	Expression string
 }
 
 // DefaultInstructions is how many are shown on each side of an address.

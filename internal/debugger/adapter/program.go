@@ -50,6 +50,7 @@ const firstSpareKey = 1 << 30
 // recordedProgram is a core, a pack, a heap dump or a capture of a process, as a stopped program that never runs.
 type recordedProgram struct {
 	*inspect.Browser
+	classes *expr.Classes
 	keys    map[threadIDs]int64
 	indexes map[int64]int // by key
 }
@@ -67,7 +68,7 @@ func openRecorded(ctx context.Context, spec source.Spec) (*recordedProgram, erro
 	if err != nil {
 		return nil, err
 	}
-	p := &recordedProgram{Browser: browser, keys: map[threadIDs]int64{}, indexes: map[int64]int{}}
+	p := &recordedProgram{Browser: browser, classes: expr.NewClasses(browser.Values()), keys: map[threadIDs]int64{}, indexes: map[int64]int{}}
 	for i, thread := range browser.Triage.Threads {
 		key := int64(thread.TID)
 		if _, taken := p.indexes[key]; taken || key <= 0 { // a virtual thread has no tid of its own
@@ -122,21 +123,15 @@ func (p *recordedProgram) Scope(key int64, frame int) (expr.Scope, error) {
 		return nil, err
 	}
 	if frame < 0 || frame >= len(thread.Frames) {
-		return recordedScope(nil), nil
+		return &expr.Recorded{Classes: p.classes}, nil
 	}
 	locals, err := p.Locals(p.indexes[key], frame)
-	var members recordedScope
+	var members []expr.Member
 	for _, local := range locals {
 		if local.Name == "" { // an editor needs one, and its address is none that was made up
 			local.Name = "@" + p.Values().Node(local.Value).Line(0).Address.String()
 		}
 		members = append(members, expr.Member{Name: local.Name, Role: local.Role, Read: func() expr.Value { return expr.NewValue(p.Values(), local) }})
 	}
-	return members, err
+	return &expr.Recorded{Classes: p.classes, Locals: members, Class: thread.Frames[frame].Class}, err
 }
-
-type recordedScope []expr.Member
-
-func (s recordedScope) Variables() ([]expr.Member, error) { return s, nil }
-
-func (recordedScope) Global(string) (expr.Value, bool) { return expr.Value{}, false }

@@ -1,13 +1,15 @@
 package expr
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"go/constant"
 	"go/token"
-	"strconv"
-	"sync"
+	"regexp"
+	"strings"
+
+	"corewalk/internal/lang"
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 // Evaluate parses an expression and returns its value, named by its text.
@@ -16,235 +18,301 @@ func Evaluate(text string, scope Scope) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	ev := evaluation{scope: scope}
-	value := ev.value(e.root)
-	value.Name = e.String()
-	return value, ev.err
+	return e.Value(scope)
+}
+
+// Value returns the expression's value, named by its text.
+func (e *Expression) Value(scope Scope) (Value, error) {
+	ev := e.In(scope)
+	value, failure := ev.Value()
+	return value, ev.blame(failure)
 }
 
 // Holds reports whether a condition is true.
 func (e *Expression) Holds(scope Scope) (bool, error) {
-	ev := evaluation{scope: scope}
-	holds := ev.truth(e.root)
-	return holds, ev.err
+	ev := e.In(scope)
+	holds, failure := ev.Holds()
+	return holds, ev.blame(failure)
 }
 
-// evaluation keeps its first failure. After that every value is empty, every scalar is unknown, and nothing more is read.
-type evaluation struct {
+// blame puts a mistake first, which the other side of && or || may have hidden.
+func (ev *Evaluator) blame(failure *Error) error {
+	if mistake := Mistaken(ev); mistake != nil {
+		return mistake
+	} else if failure != nil {
+		return failure
+	}
+	return nil
+}
+
+// Evaluator evaluates an expression again and again at one instant, for one goroutine.
+type Evaluator struct {
+	*Expression
 	scope Scope
-	err   error
+	// sites is indexed by the numbers of the nodes.
+	sites []site
+	// subjects have the fields that a bare name may mean, the innermost last.
+	subjects []subject
+	// object is the outermost subject, if About has set one, and size its own bytes.
+	object operand
+	size   mem.Offset
 }
 
-func (ev *evaluation) fail(err error) { ev.err = cmp.Or(ev.err, err) }
+// subject is an object that is asked about, or an item of a collection.
+type subject struct{ value, key *operand }
 
-func (ev *evaluation) failf(format string, args ...any) { ev.fail(fmt.Errorf(format, args...)) }
-
-func (ev *evaluation) value(n *node) Value {
-	switch {
-	case ev.err != nil:
-		return Value{}
-	case n.op == token.CONST && n.literal == nil:
-		null := Text("", "null")
-		null.Null = true
-		return null
-	case n.op == token.CONST:
-		return scalar(n.source, n.literal)
-	case n.op == token.IDENT:
-		return ev.lookUp(n.name)
-	case n.op == token.PERIOD:
-		return ev.field(n)
-	case n.op == token.LBRACK:
-		return ev.element(n)
-	}
-	switch result := ev.compute(n); {
-	case ev.err != nil:
-		return Value{}
-	case result.Kind() == constant.Float:
-		f, _ := constant.Float64Val(result)
-		return scalar(strconv.FormatFloat(f, 'g', -1, 64), result)
-	case result.Kind() == constant.Unknown:
-		return scalar("NaN", result)
-	default:
-		return scalar(result.ExactString(), result)
-	}
+// site is what an Evaluator keeps for a node.
+type site struct {
+	result operand
+	// settled says that the result is the same for every subject.
+	settled bool
+	// successes counts the values that the node was right for, and mistake is the first that it was wrong for.
+	successes int
+	mistake   *Error
+	// isNull and unknown are kept, since a scan may meet them millions of times.
+	isNull, unknown *Error
+	member          memberCache
+	isInstance      map[*model.Type]bool
+	pattern         *regexp.Regexp
+	// exact is what a literal number comes to.
+	exact estimate
 }
 
-// unknownNameError is for a name that may yet turn out to be a namespace.
-type unknownNameError struct{ name string }
-
-func (e unknownNameError) Error() string {
-	return fmt.Sprintf("there is no variable %q here, nor such a field", e.name)
-}
-
-// find reads the member with a name, among those that list gives.
-func (ev *evaluation) find(list func() ([]Member, error), name string) (Value, bool) {
-	members, err := list()
-	ev.fail(err)
-	// A subclass's own field comes before one of the library's that it hides.
-	for _, internal := range []bool{false, true} {
-		for _, member := range members {
-			if member.Name == name && member.internal == internal && ev.err == nil {
-				return member.Read(), true
+// In returns an Evaluator whose names are those of a scope.
+func (e *Expression) In(scope Scope) *Evaluator {
+	ev := &Evaluator{Expression: e, scope: scope, sites: make([]site, len(e.nodes))}
+	for _, n := range e.nodes {
+		if s := &ev.sites[n.number]; n.op == token.CONST {
+			if s.settled = true; n.literal != nil {
+				s.result, s.exact = operandOf(scalar(n.source, n.literal)), estimateOfConstant(n.literal)
 			}
 		}
 	}
-	return Value{}, false
+	return ev
 }
 
-func (ev *evaluation) lookUp(name string) Value {
-	variables := sync.OnceValues(ev.scope.Variables)
-	value, found := ev.find(variables, name)
-	if !found {
-		this, _ := ev.find(variables, "this")
-		value, found = ev.find(this.Members, name)
+// About makes an object the one whose fields the names mean.
+func (ev *Evaluator) About(values *lang.Expander, object model.Ref, class *model.Type, size mem.Offset) {
+	if ev.object.in == nil {
+		ev.subjects = append(ev.subjects, subject{value: &ev.object})
 	}
-	if !found && ev.err == nil {
-		value, found = ev.scope.Global(name)
-	}
-	if !found {
-		ev.fail(unknownNameError{name})
-		return Value{}
-	}
-	return value
+	ev.object.in, ev.object.Kind, ev.object.Ref, ev.object.Type, ev.size = values, model.KindObject, object, class, size
 }
 
-// readable is value, for an operand.
-func (ev *evaluation) readable(n *node) Value {
-	value := ev.value(n)
-	if value.Err != nil {
-		ev.failf("%s can't be read: %w", n.source, value.Err)
+// Holds reports whether a condition is true.
+func (ev *Evaluator) Holds() (bool, *Error) { return ev.truth(ev.root) }
+
+// Value returns the expression's value, named by its text.
+func (ev *Evaluator) Value() (Value, *Error) {
+	result, err := ev.eval(ev.root)
+	if err != nil {
+		return Value{}, err
 	}
-	return value
+	value := result.value()
+	value.Name = ev.String()
+	return value, nil
+}
+
+// Mistaken returns the first part of an expression that was wrong for some value, and right for none, in any of its evaluators.
+func Mistaken(evaluators ...*Evaluator) *Error {
+	for i := 0; len(evaluators) > 0 && i < len(evaluators[0].sites); i++ {
+		var mistake *Error
+		successes := 0
+		for _, ev := range evaluators {
+			if successes += ev.sites[i].successes; mistake == nil {
+				mistake = ev.sites[i].mistake
+			}
+		}
+		if mistake != nil && successes == 0 {
+			return mistake
+		}
+	}
+	return nil
+}
+
+// mistakef records that a node is wrong for its present operands.
+func (ev *Evaluator) mistakef(n *node, format string, args ...any) *Error {
+	s := &ev.sites[n.number]
+	err := newError(Mistake, ev.text, n.at, fmt.Errorf(format, args...))
+	if s.mistake == nil {
+		s.mistake = err
+	}
+	return err
+}
+
+func (ev *Evaluator) unreadable(n *node, err error) *Error {
+	return newError(Unreadable, ev.text, n.at, fmt.Errorf("%s can't be read: %w", n.source, err))
+}
+
+func (ev *Evaluator) absent(n *node, err error) *Error { return newError(Absent, ev.text, n.at, err) }
+
+// eval returns a result that is valid until the node is evaluated again.
+func (ev *Evaluator) eval(n *node) (result *operand, err *Error) {
+	s := &ev.sites[n.number]
+	if s.settled {
+		return &s.result, nil
+	}
+	switch n.op { //nolint:exhaustive // the rest are arithmetic
+	case token.IDENT:
+		err = ev.lookUp(n, s)
+	case token.PERIOD:
+		err = ev.field(n, s)
+	case token.LBRACK:
+		err = ev.element(n, &s.result)
+	case token.FUNC:
+		err = n.function.call(ev, n, &s.result)
+	case token.TYPE, token.NOT, token.LAND, token.LOR, token.EQL, token.NEQ, token.LSS, token.LEQ, token.GTR, token.GEQ:
+		var holds bool
+		holds, err = ev.truth(n)
+		s.result = truthOf(holds)
+		return &s.result, err
+	default:
+		err = ev.arithmetic(n, &s.result)
+	}
+	if err == nil {
+		s.successes++
+	}
+	return &s.result, err
+}
+
+// readable is eval, for an operand.
+func (ev *Evaluator) readable(n *node) (*operand, *Error) {
+	o, err := ev.eval(n)
+	if err == nil && o.Err != nil {
+		return nil, ev.unreadable(n, o.Err)
+	}
+	return o, err
 }
 
 // nonNull is readable, for an operand that can't be null.
-func (ev *evaluation) nonNull(n *node) Value {
-	value := ev.readable(n)
-	if value.Null {
-		ev.failf("%s is null", n.source)
+func (ev *Evaluator) nonNull(n *node) (*operand, *Error) {
+	o, err := ev.readable(n)
+	if err != nil || !o.isNull() {
+		return o, err
 	}
-	return value
+	s := &ev.sites[n.number]
+	if s.isNull == nil {
+		s.isNull = ev.absent(n, fmt.Errorf("%s is null", n.source))
+	}
+	return nil, s.isNull
 }
 
-func (ev *evaluation) field(n *node) Value {
-	whole := ev.nonNull(n.operands[0])
-	if _, unknown := errors.AsType[unknownNameError](ev.err); unknown {
-		if value, ok := ev.scope.Global(n.source); ok {
-			ev.err = nil
-			return value
-		}
+// scalar reads an operand of a node that needs a number, a string or a truth value.
+func (ev *Evaluator) scalar(n, of *node) (constant.Value, *Error) {
+	o, failure := ev.nonNull(of)
+	if failure != nil {
+		return nil, failure
 	}
-	value, found := ev.find(whole.Members, n.name)
-	if !found {
-		ev.failf("%s has no field %q (properties and methods are not run)", n.operands[0].source, n.name)
+	value := o.value()
+	if value.Err != nil {
+		return nil, ev.unreadable(of, value.Err)
+	} else if value.Scalar == nil {
+		return nil, ev.mistakef(n, "%s is not a number, a string or a truth value", of.source)
 	}
-	return value
-}
-
-func (ev *evaluation) element(n *node) Value {
-	elements := ev.nonNull(n.operands[0]).Elements
-	if elements == nil {
-		ev.failf("%s has no elements", n.operands[0].source)
-	}
-	var subscripts []constant.Value
-	for _, operand := range n.operands[1:] {
-		subscripts = append(subscripts, ev.scalar(operand))
-	}
-	if ev.err != nil {
-		return Value{}
-	}
-	position, err := elements.position(subscripts)
+	c, err := value.Scalar()
 	if err != nil {
-		ev.failf("%s: %w", n.source, err)
-		return Value{}
+		return nil, ev.unreadable(of, err)
 	}
-	values, err := elements.Read(position, 1)
-	if ev.fail(err); len(values) != 1 {
-		ev.failf("%s can't be read", n.source)
-		return Value{}
-	}
-	return values[0]
+	return c, nil
 }
 
-func (ev *evaluation) scalar(n *node) constant.Value { return ev.scalarOf(n, ev.nonNull(n)) }
-
-func (ev *evaluation) scalarOf(n *node, value Value) constant.Value {
-	if value.Scalar == nil {
-		ev.failf("%s is not a number, a string or a truth value", n.source)
-	} else if c, err := value.Scalar(); err != nil {
-		ev.fail(err)
-	} else {
-		return c
-	}
-	return constant.MakeUnknown()
-}
-
-func (ev *evaluation) truth(n *node) bool {
-	c := ev.scalar(n)
-	if c.Kind() != constant.Bool {
-		ev.failf("%s is neither true nor false", n.source)
-	}
-	return ev.err == nil && constant.BoolVal(c)
-}
-
-func (ev *evaluation) compute(n *node) constant.Value {
-	switch n.op {
+func (ev *Evaluator) truth(n *node) (holds bool, err *Error) {
+	switch n.op { //nolint:exhaustive // the rest have a value
 	case token.NOT:
-		return constant.MakeBool(!ev.truth(n.operands[0]))
-	case token.LAND:
-		return constant.MakeBool(ev.truth(n.operands[0]) && ev.truth(n.operands[1]))
-	case token.LOR:
-		return constant.MakeBool(ev.truth(n.operands[0]) || ev.truth(n.operands[1]))
+		holds, err = ev.truth(n.operands[0])
+		return !holds && err == nil, err
+	case token.LAND, token.LOR:
+		return ev.logic(n)
 	case token.EQL, token.NEQ:
-		return constant.MakeBool(ev.equal(n.operands[0], n.operands[1]) == (n.op == token.EQL))
+		holds, err = ev.equal(n)
+		return err == nil && holds == (n.op == token.EQL), err
+	case token.LSS, token.LEQ, token.GTR, token.GEQ:
+		return ev.ordered(n)
+	case token.TYPE:
+		return ev.isInstance(n)
 	}
-	numbers := []constant.Value{constant.MakeInt64(0)} // the left side of a negation
-	for _, operand := range n.operands {
-		number := ev.scalar(operand)
-		if !isNumber(number) {
-			ev.failf("%s is not a number", operand.source)
-			return nil
+	o, err := ev.nonNull(n)
+	if err != nil {
+		return false, err
+	}
+	if value, ok := o.primitive(); ok && value.Kind == model.KindBool {
+		return value.Bits != 0, nil
+	}
+	if o.in == nil && o.other != nil && o.other.Scalar != nil {
+		if c, _ := o.other.Scalar(); c != nil && c.Kind() == constant.Bool {
+			return constant.BoolVal(c), nil
 		}
-		numbers = append(numbers, number)
 	}
-	result, err := arithmetic(numbers[len(numbers)-2], n.op, numbers[len(numbers)-1])
-	ev.fail(err)
-	return result
+	if s := &ev.sites[n.number]; !s.settled {
+		s.successes--
+	}
+	return false, ev.mistakef(n, "%s is neither true nor false", n.source)
 }
 
-func isNumber(c constant.Value) bool { return c.Kind() != constant.String && c.Kind() != constant.Bool }
-
-func arithmetic(x constant.Value, op token.Token, y constant.Value) (constant.Value, error) {
-	integers := x.Kind() == constant.Int && y.Kind() == constant.Int
+// logic lets either side decide, so that a null in the path of one does not hide what the other says.
+func (ev *Evaluator) logic(n *node) (bool, *Error) {
+	decisive := n.op == token.LOR
+	left, leftErr := ev.truth(n.operands[0])
+	if leftErr == nil && left == decisive {
+		return decisive, nil
+	}
+	right, rightErr := ev.truth(n.operands[1])
 	switch {
-	case op.Precedence() == token.LSS.Precedence():
-		return constant.MakeBool(constant.Compare(x, op, y)), nil
-	case (op == token.QUO || op == token.REM) && constant.Sign(y) == 0:
-		return nil, errors.New("division by zero")
-	case op == token.REM && !integers:
-		return nil, errors.New("% needs integers")
-	case op == token.QUO && integers:
-		op = token.QUO_ASSIGN // go/constant's name for the division that truncates
+	case rightErr == nil && right == decisive:
+		return decisive, nil
+	case leftErr != nil && (rightErr == nil || leftErr.Failure == Unreadable || rightErr.Failure != Unreadable):
+		return false, leftErr
+	default:
+		return rightErr == nil && !decisive, rightErr
 	}
-	return constant.BinaryOp(x, op, y), nil
 }
 
-func (ev *evaluation) equal(a, b *node) bool {
-	switch left, right := ev.readable(a), ev.readable(b); {
-	case left.Null || right.Null:
-		return left.Null == right.Null
-	case left.Scalar != nil && right.Scalar != nil:
-		if x, y := ev.scalarOf(a, left), ev.scalarOf(b, right); areComparable(x, y) {
-			return constant.Compare(x, token.EQL, y)
+// isInstance goes by base classes. Interfaces are not known of every target.
+func (ev *Evaluator) isInstance(n *node) (bool, *Error) {
+	o, failure := ev.readable(n.operands[0])
+	if failure != nil || !o.isComposite() {
+		return false, failure
+	}
+	class, err := o.in.TypeOf(&o.Value)
+	if err != nil {
+		return false, ev.unreadable(n.operands[0], err)
+	}
+	s := &ev.sites[n.number]
+	holds, known := s.isInstance[class]
+	if !known {
+		if holds, err = extends(o.in, class, lang.ClassTests(n.name)[lang.Ending]); err != nil {
+			return false, ev.unreadable(n.operands[0], err)
 		}
-	case left.Ref != 0 && right.Ref != 0:
-		return left.Ref == right.Ref
+		if s.isInstance == nil {
+			s.isInstance = map[*model.Type]bool{}
+		}
+		if s.isInstance[class] = holds; !holds && !strings.HasSuffix(n.name, "[]") {
+			ev.checkClass(n)
+		}
 	}
-	ev.failf("%s can't be compared with %s", a.source, b.source)
-	return false
+	if holds {
+		s.successes++
+	}
+	return holds, nil
 }
 
-// areComparable reports whether two scalars are both numbers, both strings or both truth values.
-func areComparable(x, y constant.Value) bool {
-	return x.Kind() == y.Kind() || isNumber(x) && isNumber(y)
+// checkClass notes the mistake that a test of a class is, if it turns out never to hold.
+func (ev *Evaluator) checkClass(n *node) {
+	recorded, _ := ev.scope.(*Recorded)
+	if class, exists := ev.scope.Global(n.name); !exists {
+		ev.mistakef(n, "%w", ev.unknownClass(n.name))
+	} else if recorded == nil || recorded.MayBeInterface(class.Classes) {
+		ev.mistakef(n, "%s is no base class of %s; whether it is an interface of it is not known", n.name, n.operands[0].source)
+	}
+}
+
+// extends reports whether a class, or a base class of it, has a name that passes a test.
+func extends(values *lang.Expander, class *model.Type, named func(string) bool) (bool, error) {
+	lineage, err := values.Lineage(class)
+	for _, base := range lineage {
+		if named(base.Name) || named(base.Definition) {
+			return true, nil
+		}
+	}
+	return false, err
 }

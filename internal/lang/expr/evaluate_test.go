@@ -22,7 +22,7 @@ func (s fixedScope) Global(name string) (Value, bool) {
 }
 
 func literal(text string) Value {
-	return scalar(text, Literal(text))
+	return scalar(text, parseLiteral(text))
 }
 
 func primitive(kind cil.Kind, bits uint64) Value {
@@ -65,7 +65,7 @@ func TestEvaluate(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "ends too soon", "i +": "ends too soon", "squares[1": "ends too soon", "i i": "unexpected i", `"open`: `unexpected "`,
+		"": "ends too soon", "i +": "ends too soon", "squares[1": "ends too soon", "i i": "unexpected i", `"open`: "not closed",
 		"i = 3": "write ==", "this.Go()": "can't be called", "j": `no variable "j"`, "Acme.Nope": `no variable "Acme"`,
 		"this.j": `no field "j"`, "none.x": "none is null", "i[0]": "no elements", "squares[4]": "out of range",
 		"squares[1.5]": "must be an integer", "i / 0": "division by zero", "type + 1": "not a number", `i == "7"`: "can't be compared",

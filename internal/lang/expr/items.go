@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"go/constant"
-	"go/token"
+	"iter"
 
 	"corewalk/internal/lang"
 	"corewalk/internal/model"
@@ -27,9 +27,9 @@ func itemsOf(e *lang.Expander, node lang.Node, shape lang.Shape) *Elements {
 		return values, err
 	}}
 	if shape.Keyed {
-		elements.Position = func(subscripts []constant.Value) (int, error) { return findKey(e, node, shape.Len, subscripts) }
+		elements.locate = func(subscripts []subscript) (int, error) { return findKey(e, node, shape.Len, subscripts) }
 	} else if len(shape.Dimensions) > 0 {
-		elements.Position = func(subscripts []constant.Value) (int, error) { return positionIn(shape.Dimensions, subscripts) }
+		elements.locate = func(subscripts []subscript) (int, error) { return positionIn(shape.Dimensions, subscripts) }
 	}
 	return elements
 }
@@ -37,12 +37,12 @@ func itemsOf(e *lang.Expander, node lang.Node, shape lang.Shape) *Elements {
 // unsoundError says why a collection's items can't be listed. Its fields then stand for it.
 type unsoundError struct{ error }
 
-func positionIn(shape []model.Dimension, subscripts []constant.Value) (position int, err error) {
+func positionIn(shape []model.Dimension, subscripts []subscript) (position int, err error) {
 	if len(subscripts) != len(shape) {
-		return 0, fmt.Errorf("the array's rank is %d", len(shape))
+		return 0, subscriptError{fmt.Errorf("the array's rank is %d", len(shape))}
 	}
 	for i, dimension := range shape {
-		index, err := indexIn(subscripts[i], dimension)
+		index, err := indexIn(subscripts[i].scalar, dimension)
 		if err != nil {
 			return 0, err
 		}
@@ -54,49 +54,79 @@ func positionIn(shape []model.Dimension, subscripts []constant.Value) (position 
 // indexIn checks a subscript against the range of a dimension, and returns its distance from the start.
 func indexIn(subscript constant.Value, dimension model.Dimension) (int, error) {
 	if subscript.Kind() != constant.Int {
-		return 0, errors.New("an index must be an integer")
+		return 0, subscriptError{errors.New("an index must be an integer")}
 	}
 	index, exact := constant.Int64Val(subscript)
 	if lower := int64(dimension.Lower); !exact || index < lower || index >= lower+int64(dimension.Length) {
-		return 0, fmt.Errorf("index %v is out of range: the length is %d", subscript, dimension.Length)
+		return 0, absentError{fmt.Errorf("index %v is out of range: the length is %d", subscript, dimension.Length)}
 	}
 	return int(index) - dimension.Lower, nil
 }
 
 // findKey goes by plain equality, since the map's own comparer would have to be run.
-func findKey(e *lang.Expander, node lang.Node, size int, subscripts []constant.Value) (int, error) {
+func findKey(e *lang.Expander, node lang.Node, size int, subscripts []subscript) (int, error) {
 	if len(subscripts) != 1 {
-		return 0, errors.New("a map takes one key")
+		return 0, subscriptError{errors.New("a map takes one key")}
 	}
-	// Each run is found from the start of the map, so the runs double.
-	for start, count := 0, 64; start < size; start, count = start+count, 2*count {
-		items, err := node.Items(start, count)
+	position := 0
+	for item, err := range allItems(node, size) {
 		if err != nil {
 			return 0, err
 		}
-		for i, item := range items {
-			if scalar := e.Node(*item.Key).Scalar(); scalar != nil {
-				key, err := scalar()
-				if err != nil {
-					return 0, err
-				}
-				if areComparable(key, subscripts[0]) && constant.Compare(key, token.EQL, subscripts[0]) {
-					return start + i, nil
+		if found, err := isKey(&operand{Value: *item.Key, in: e}, subscripts[0].operand); found || err != nil && !errors.Is(err, errIncomparable) {
+			return position, err
+		}
+		position++
+	}
+	return 0, absentError{errors.New("no key equals this one")}
+}
+
+func isKey(key, wanted *operand) (bool, error) {
+	if key.Err != nil || key.isNull() || wanted.isNull() {
+		return key.Err == nil && key.isNull() == wanted.isNull(), key.Err
+	}
+	return sameValue(key, wanted)
+}
+
+// allItems reads the items of an array or a collection. Each run of a map is found from its start, so the runs double.
+func allItems(node lang.Node, size int) iter.Seq2[lang.Item, error] {
+	const firstRun, longestRun = 64, 1 << 19
+	return func(yield func(lang.Item, error) bool) {
+		for start, count := 0, firstRun; start < size; start, count = start+count, min(2*count, longestRun) {
+			items, err := node.Items(start, count)
+			if err != nil {
+				yield(lang.Item{}, err)
+				return
+			}
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
 				}
 			}
 		}
 	}
-	return 0, errors.New("no key equals this one")
 }
+
+// subscript is an index or a key. Its scalar is unknown if it has none.
+type subscript struct {
+	*operand
+	scalar constant.Value
+}
+
+// subscriptError is for a subscript that could not be right, and absentError for one that only finds nothing.
+type (
+	subscriptError struct{ error }
+	absentError    struct{ error }
+)
 
 // Elements are those of an array or a collection.
 type Elements struct {
 	Len int
 	// Read reads a run that lies within Len.
 	Read func(start, count int) ([]Value, error)
-	// Position turns the subscripts of an expression into a position for Read. If it is nil, one
+	// locate turns the subscripts of an expression into a position for Read. If it is nil, one
 	// subscript that counts from zero is taken.
-	Position func(subscripts []constant.Value) (int, error)
+	locate func(subscripts []subscript) (int, error)
 }
 
 // Page reads as much of a run of elements as there is. For a collection that proves unsound, it gives the reason and the fields.
@@ -118,12 +148,12 @@ func (v Value) Page(start, count int) ([]Value, error) {
 	return page, err
 }
 
-func (e *Elements) position(subscripts []constant.Value) (int, error) {
-	if e.Position != nil {
-		return e.Position(subscripts)
+func (e *Elements) position(subscripts []subscript) (int, error) {
+	if e.locate != nil {
+		return e.locate(subscripts)
 	}
 	if len(subscripts) != 1 {
-		return 0, errors.New("it takes one index")
+		return 0, subscriptError{errors.New("it takes one index")}
 	}
-	return indexIn(subscripts[0], model.Dimension{Length: e.Len})
+	return indexIn(subscripts[0].scalar, model.Dimension{Length: e.Len})
 }

@@ -6,9 +6,8 @@ import (
 	"go/constant"
 	"go/token"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // maxExpression bounds an expression's length, and so the depth of its tree.
@@ -16,20 +15,31 @@ const maxExpression = 4096
 
 // Expression reads variables, fields and elements, and compares or computes with them, in the syntax
 // that C# and Java share. It calls nothing in the program.
-type Expression struct{ root *node }
+type Expression struct {
+	// text is all that was parsed, which may be a list of expressions.
+	text string
+	root *node
+	// nodes is indexed by their numbers.
+	nodes []*node
+}
 
-// node is a name (IDENT), a literal (CONST), a field (PERIOD), a subscript (LBRACK) or an operator.
+// node is a name (IDENT), a literal (CONST), a field (PERIOD), a subscript (LBRACK), a call (FUNC), a test
+// of a class (TYPE) or an operator.
 type node struct {
-	op       token.Token
-	source   string
+	op     token.Token
+	number int
+	source string
+	// at is the place in the text that an error points to.
+	at       int
 	name     string
 	literal  constant.Value
+	function *function
 	operands []*node
 }
 
 var lexeme = regexp.MustCompile(`^(?:[\pL_$@][\pL\pN_$]*` +
 	`|0[xXbB][[:xdigit:]_]+[uUlL]*|\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d{1,3})?[a-zA-Z]*` +
-	`|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[=!<>]=|&&|\|\||(?s:.))`)
+	`|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[=!<>]=|[-=]>|&&|\|\||(?s:.))`)
 
 var operators = map[string]token.Token{
 	"||": token.LOR, "&&": token.LAND,
@@ -39,29 +49,56 @@ var operators = map[string]token.Token{
 
 // Parse checks an expression's syntax.
 func Parse(text string) (*Expression, error) {
+	list, err := parse(text, false)
+	if err != nil {
+		return nil, err
+	}
+	return list[0], nil
+}
+
+// ParseList parses expressions that have commas between them.
+func ParseList(text string) ([]*Expression, error) { return parse(text, true) }
+
+func parse(text string, many bool) (list []*Expression, _ error) {
 	if len(text) > maxExpression {
 		return nil, fmt.Errorf("the expression is longer than %d bytes", maxExpression)
 	}
 	p := parser{text: text}
 	p.advance()
-	root := p.binary(token.LowestPrec + 1)
+	for len(list) == 0 || many && p.accept(",") {
+		p.nodes = nil
+		root := p.expression()
+		list = append(list, &Expression{text, root, p.nodes})
+	}
 	if p.next != "" {
 		p.unexpected()
 	}
 	if p.err != nil {
 		return nil, p.err
 	}
-	return &Expression{root}, nil
+	return list, nil
 }
 
 func (e *Expression) String() string { return e.root.source }
+
+// IsName reports whether the expression is one name, and no more.
+func (e *Expression) IsName() bool { return e.root.op == token.IDENT }
+
+// UsesGraph reports whether the expression may ask what an object retains, or whether it is reachable.
+func (e *Expression) UsesGraph() bool {
+	return slices.ContainsFunc(e.nodes, func(n *node) bool {
+		name := strings.ToLower(strings.TrimPrefix(n.name, "$"))
+		return name == retainedName || name == reachableName
+	})
+}
 
 // parser stands before the lexeme next, which is empty at the end and after an error.
 type parser struct {
 	text      string
 	next      string
 	at, after int // the start of next, and the end of the lexeme before it
-	err       error
+	nodes     []*node
+	err       *Error
 }
 
 func (p *parser) advance() {
@@ -69,7 +106,7 @@ func (p *parser) advance() {
 		return
 	}
 	p.after = p.at + len(p.next)
-	rest := strings.TrimLeft(p.text[p.after:], " \t\r\n")
+	rest := strings.TrimLeft(p.text[p.after:], " \t\r\n\u00a0")
 	p.at, p.next = len(p.text)-len(rest), lexeme.FindString(rest)
 }
 
@@ -87,39 +124,68 @@ func (p *parser) expect(text string) {
 	}
 }
 
-func (p *parser) fail(err error) {
+func (p *parser) fail(at int, err error) {
 	if p.err == nil {
-		p.err, p.next = err, ""
+		p.err, p.next = newError(Mistake, p.text, at, err), ""
 	}
+}
+
+// slips says what to write in place of what other languages and word processors have.
+var slips = map[string]string{
+	"=": "variables can't be set; to compare, write ==", "and": "write && for and", "or": "write || for or",
+	"&": "write && for and", "|": "write || for or", "like": `write name.contains("text") or name.matches("pattern")`,
+	"->": "an element needs no name: write items.any(price > 1)", "=>": "an element needs no name: write items.any(price > 1)",
+	"“": `write plain quotes: "`, "‘": `write plain quotes: "`, `"`: "the quotes are not closed", "'": "the quotes are not closed",
+	"(": "methods can't be called: corewalk runs no code in the program",
 }
 
 func (p *parser) unexpected() {
-	switch p.next {
-	case "":
-		p.fail(errors.New("the expression ends too soon"))
-	case "(":
-		p.fail(errors.New("methods can't be called: corewalk runs no code in the program"))
-	case "=":
-		p.fail(errors.New("variables can't be set; to compare, write =="))
+	switch slip := slips[strings.ToLower(p.next)]; {
+	case p.next == "":
+		p.fail(p.at, errors.New("the expression ends too soon"))
+	case slip != "":
+		p.fail(p.at, errors.New(slip))
+	case len(p.next) > 1 && (p.next[0] == '"' || p.next[0] == '\'') && parseLiteral(p.next) == nil:
+		p.fail(p.at, errors.New(`the text has an unknown escape; write \\ for a backslash`))
 	default:
-		p.fail(fmt.Errorf("unexpected %s in the expression", p.next))
+		p.fail(p.at, fmt.Errorf("unexpected %s in the expression", p.next))
 	}
 }
 
-func (p *parser) node(start int, op token.Token, operands ...*node) *node {
-	return &node{op: op, source: p.text[start:max(start, p.after)], operands: operands}
+// node makes one of the text from start up to the last lexeme.
+func (p *parser) node(start, at int, op token.Token, operands ...*node) *node {
+	n := &node{op: op, number: len(p.nodes), source: p.text[start:max(start, p.after)], at: at, operands: operands}
+	p.nodes = append(p.nodes, n)
+	return n
 }
+
+func (p *parser) expression() *node { return p.binary(token.LowestPrec + 1) }
 
 func (p *parser) binary(precedence int) *node {
 	start := p.at
 	left := p.unary()
-	for operators[p.next].Precedence() >= precedence {
-		op := operators[p.next]
-		p.advance()
-		right := p.binary(op.Precedence() + 1)
-		left = p.node(start, op, left, right)
+	for {
+		op, at := operators[p.next], p.at
+		switch {
+		case op.Precedence() >= precedence:
+			p.advance()
+			right := p.binary(op.Precedence() + 1)
+			left = p.node(start, at, op, left, right)
+		case token.LSS.Precedence() >= precedence && (p.accept("instanceof") || p.accept("is")):
+			at, class := p.at, p.name()
+			for p.accept(".") {
+				class += "." + p.name()
+			}
+			for p.accept("[") {
+				p.expect("]")
+				class += "[]"
+			}
+			left = p.node(start, at, token.TYPE, left)
+			left.name = class
+		default:
+			return left
+		}
 	}
-	return left
 }
 
 func (p *parser) unary() *node {
@@ -130,36 +196,77 @@ func (p *parser) unary() *node {
 		return p.postfix()
 	}
 	operand := p.unary()
-	return p.node(start, op, operand)
+	return p.node(start, start, op, operand)
 }
 
 func (p *parser) postfix() *node {
 	start := p.at
 	n := p.primary()
 	for {
-		switch {
+		switch at := p.at; {
 		case p.accept("."):
-			name := p.name()
-			n = p.node(start, token.PERIOD, n)
-			n.name = name
-		case p.accept("["):
-			operands := []*node{n, p.binary(token.LowestPrec + 1)}
-			for p.accept(",") {
-				operands = append(operands, p.binary(token.LowestPrec+1))
+			at, name := p.at, p.name()
+			if p.accept("(") {
+				n = p.call(start, at, name, n)
+			} else {
+				n = p.node(start, at, token.PERIOD, n)
+				n.name = name
 			}
-			p.expect("]")
-			n = p.node(start, token.LBRACK, operands...)
+		case p.accept("["):
+			n = p.node(start, at, token.LBRACK, append([]*node{n}, p.list("]")...)...)
+			if len(n.operands) == 1 {
+				p.fail(at, errors.New("give an index or a key in the brackets"))
+			}
+		case isAddress(p.next) && isName(n): // an object as an answer spells it
+			n = p.named(start)
 		default:
 			return n
 		}
 	}
 }
 
+// list parses expressions up to a closing bracket.
+func (p *parser) list(closing string) (list []*node) {
+	for more := p.next != closing; more; more = p.accept(",") {
+		list = append(list, p.expression())
+	}
+	p.expect(closing)
+	return list
+}
+
+// call parses the arguments of a function. The first may stand before its name, and is this if it is left out.
+func (p *parser) call(start, at int, name string, operands ...*node) *node {
+	known := functionNamed(name)
+	if known == nil {
+		p.fail(at, unknownFunction(name))
+		return p.node(start, at, token.CONST)
+	}
+	hasReceiver := len(operands) > 0
+	if operands = append(operands, p.list(")")...); !hasReceiver && len(operands) == known.least-1 {
+		this := p.node(at, at, token.IDENT)
+		this.name, this.source, operands = "this", "this", append([]*node{this}, operands...)
+	}
+	if len(operands) < known.least || len(operands) > known.most {
+		p.fail(at, fmt.Errorf("write %s", known.usage))
+	}
+	n := p.node(start, at, token.FUNC, operands...)
+	n.name, n.function = name, known
+	return n
+}
+
 var identifier = regexp.MustCompile(`^@?[\pL_$]`)
+
+// isAddress is for the name that any object has, such as @0xfe0a1b28.
+func isAddress(name string) bool { return strings.HasPrefix(name, "@0x") }
+
+// isName reports whether a node is names with dots between them.
+func isName(n *node) bool {
+	return n.op == token.IDENT || n.op == token.PERIOD && isName(n.operands[0])
+}
 
 func (p *parser) name() string {
 	name := p.next
-	if strings.HasPrefix(name, "@0x") { // an object that a frame holds under no name
+	if isAddress(name) {
 		p.advance()
 		return name
 	}
@@ -170,69 +277,31 @@ func (p *parser) name() string {
 	return strings.TrimPrefix(name, "@")
 }
 
-func (p *parser) primary() *node {
+func (p *parser) named(start int) *node {
+	at, name := p.at, p.name()
 	if p.accept("(") {
-		inner := p.binary(token.LowestPrec + 1)
-		p.expect(")")
-		return inner
+		return p.call(start, at, name)
 	}
-	n := &node{op: token.CONST, source: p.next}
-	if n.literal = Literal(p.next); n.literal != nil || p.next == "null" {
-		p.advance()
-		return n
-	}
-	n.op, n.name = token.IDENT, p.name()
+	n := p.node(start, at, token.IDENT)
+	n.name = name
 	return n
 }
 
-// Literal returns the value of a number, a character, a string, true or false, or else nil.
-func Literal(text string) constant.Value {
-	switch {
-	case text == "true" || text == "false":
-		return constant.MakeBool(text == "true")
-	case len(text) >= 2 && (text[0] == '"' || text[0] == '\'') && text[len(text)-1] == text[0]:
-		return quotedLiteral(text[1:len(text)-1], text[0])
-	case text != "" && text[0] >= '0' && text[0] <= '9':
-		return numberLiteral(strings.ToLower(text))
-	default:
-		return nil
+func (p *parser) primary() *node {
+	start, word := p.at, p.next
+	if p.accept("(") {
+		inner := p.expression()
+		p.expect(")")
+		return inner
 	}
-}
-
-func numberLiteral(text string) constant.Value {
-	digits, kind := strings.TrimRight(text, "ul"), token.INT
-	if !strings.HasPrefix(text, "0x") && !strings.HasPrefix(text, "0b") {
-		if strings.ContainsAny(digits, ".efdm") {
-			digits, kind = strings.TrimRight(digits, "fdm"), token.FLOAT
-		} else if digits = strings.TrimLeft(digits, "0_"); digits == "" { // a leading zero means nothing in C#
-			digits = "0"
-		}
+	literal := parseLiteral(word)
+	if literal == nil && word != "null" {
+		return p.named(start)
 	}
-	if number := constant.MakeFromLiteral(digits, kind, 0); number.Kind() != constant.Unknown {
-		return number
+	p.advance()
+	n := p.node(start, start, token.CONST)
+	if n.literal = literal; strings.HasPrefix(word, "0x") && (p.next == "." || p.next == "[") {
+		n.op, n.name = token.IDENT, "@"+word
 	}
-	return nil
-}
-
-func quotedLiteral(body string, quote byte) constant.Value {
-	var chars []rune
-	for body != "" {
-		if len(body) >= 2 && body[0] == '\\' && strings.IndexByte(`0'"`, body[1]) >= 0 { // Go lacks these
-			chars, body = append(chars, rune(strings.Replace(body[1:2], "0", "\x00", 1)[0])), body[2:]
-			continue
-		}
-		char, _, rest, err := strconv.UnquoteChar(body, quote)
-		if err != nil {
-			return nil
-		}
-		chars, body = append(chars, char), rest
-	}
-	switch {
-	case quote == '"':
-		return constant.MakeString(string(chars))
-	case len(chars) == 1 && utf8.ValidRune(chars[0]):
-		return constant.MakeInt64(int64(chars[0]))
-	default:
-		return nil
-	}
+	return n
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"corewalk/internal/lang"
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
 
@@ -46,6 +47,16 @@ type Value struct {
 	Scalar   func() (constant.Value, error)
 	Fields   func() ([]Member, error)
 	Elements *Elements
+	// Classes is set for a class of a Recorded program. It has all that have the name.
+	Classes []model.ClassName
+
+	// read is set for a value of the program, and in reads its parts.
+	read model.Value
+	in   *lang.Expander
+	// text is set for a string that is not the program's. A literal has its char if it is one, and its address if it is in hex.
+	text    []uint16
+	char    string
+	address mem.Addr
 }
 
 // shownChars is how much of a text is shown.
@@ -55,6 +66,7 @@ const shownChars = 1000
 func NewValue(e *lang.Expander, v model.Variable) Value {
 	node := e.Node(v.Value)
 	value := Value{Name: v.Name, Role: v.Role, Err: node.Err, Null: node.Err == nil && node.Kind == model.KindNull, Ref: node.Ref, Scalar: node.Scalar()}
+	value.read, value.in = node.Value, e
 	value.line = func() model.Shown {
 		line := node.Line(shownChars)
 		line.Type = cmp.Or(v.Type, line.Type)
@@ -135,10 +147,28 @@ func (v Value) Shown() model.Shown {
 	return shown
 }
 
+// Show shows the value as far as a view reaches.
+func (v Value) Show(view model.View) model.Shown {
+	if v.in == nil {
+		return v.Shown()
+	}
+	return v.in.Show(model.Variable{Name: v.Name, Role: v.Role, Type: v.Shown().Type, Value: v.read}, view)
+}
+
 // scalar returns a value that an expression has written or computed.
 func scalar(text string, c constant.Value) Value {
 	value := Text("", text)
 	value.Scalar = func() (constant.Value, error) { return c, nil }
+	switch {
+	case c.Kind() == constant.String:
+		value.text = encode(constant.StringVal(c))
+	case strings.HasPrefix(text, "'"):
+		char, _ := constant.Int64Val(c)
+		value.char = string(rune(char))
+	case strings.HasPrefix(text, "0x"):
+		addr, _ := constant.Uint64Val(c)
+		value.address = mem.Addr(addr)
+	}
 	return value
 }
 

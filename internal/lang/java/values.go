@@ -30,7 +30,7 @@ func Language(runtime Runtime) *lang.Language {
 	classes := map[string]lang.Class{
 		"java.lang.String":                {Text: stringText, Label: lang.LabelNone, Leaf: true},
 		"java.lang.AbstractStringBuilder": {Text: builderText},
-		"java.lang.Enum":                  {Spell: enumConstant, Label: lang.LabelNone},
+		"java.lang.Enum":                  {Spell: enumConstant, Constant: func(o lang.Object) string { return o.Field("name").Name() }, Label: lang.LabelNone},
 		"java.lang.Class": {Label: lang.LabelNone, Leaf: true, Spell: func(o lang.Object) string {
 			class, err := runtime.Mirrored(o.Ref)
 			if o.Fail(err); err != nil {

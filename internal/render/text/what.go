@@ -20,6 +20,15 @@ func (p *Printer) What(answer *report.What) {
 			summary = warning.of("unknown: " + place.Summary)
 		}
 		p.paragraph()
+		if place.In != "" {
+			p.line(faint.of(place.In))
+		}
+		if place.Kind == model.PlaceValue {
+			p.variables("", []report.Variable{*place.Object})
+			continue
+		} else if place.Expression != "" && place.Class == nil {
+			summary = plain.of(place.Expression + ", " + place.Summary)
+		}
 		p.line(strong.of(place.Address.String()), plain.of("  "), summary, faint.of(extent(place)))
 		p.calls(place.Calls)
 		if object := place.Object; object != nil && place.Class == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"corewalk/internal/lang"
+	"corewalk/internal/mem"
 	"corewalk/internal/memo"
 	"corewalk/internal/model"
 	"corewalk/internal/source"
@@ -52,17 +53,30 @@ func (b *browser) Locals(thread, call int) ([]model.Variable, []string, error) {
 
 func (b *browser) Values() *lang.Expander { return b.values.Expander }
 
-// Places implements source.Source. A location's name is that of a class, since a dump has no native symbols.
+// Places implements source.Source.
 func (s *Source) Places(ctx context.Context, locations []source.Location, options source.PlaceOptions) ([]model.Place, []model.Gap, error) {
 	values := s.dump.Values()
-	unknown := model.Because("it is no hexadecimal address, nor a class's whole name, and a heap dump has no native symbols", "`corewalk class` finds classes by a part of their names")
-	addrs, gaps, err := source.Resolve(locations, values.ClassesNamed, unknown)
+	asked, gaps, err := source.Resolve(locations, nil, values.Expander, options.View)
 	if err != nil {
 		return nil, nil, err
 	}
 	if options.AllRaw && options.Bytes > 0 {
 		gaps = append(gaps, model.Gap{What: "the raw bytes", Why: lacks("memory as it was laid out")})
 	}
-	places, err := values.Places(ctx, addrs, options.View)
-	return places, s.gapsWith(append(gaps, values.Gaps.List()...)), err
+	var addrs []mem.Addr
+	for _, place := range asked {
+		if place.Kind != model.PlaceValue {
+			addrs = append(addrs, place.Address)
+		}
+	}
+	found, err := values.Places(ctx, addrs, options.View)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, place := range asked {
+		if place.Kind != model.PlaceValue {
+			asked[i], found = source.Answer(place, found[0]), found[1:]
+		}
+	}
+	return asked, s.gapsWith(append(gaps, values.Gaps.List()...)), nil
 }

@@ -18,29 +18,33 @@ import (
 
 // Places implements source.Source.
 func (s *Source) Places(ctx context.Context, locations []source.Location, options source.PlaceOptions) ([]model.Place, []model.Gap, error) {
-	addrs, unknown, err := resolve(s.process.Modules, locations)
-	if err != nil {
-		return nil, nil, err
-	}
+	symbols := symbolsOf(s.process.Modules, locations)
 	var threads []*thread
-	places, raw := make([]model.Place, len(addrs)), make([]*model.RawMemory, len(addrs))
+	var asked, places []model.Place
+	var unknown []model.Gap
+	var raw []*model.RawMemory
 	withInstructions := func(now *instant, place model.Place, addr mem.Addr) model.Place {
 		if place.Kind == model.PlaceCode && place.Size > 0 { // a header or table has no size
 			place.Instructions = disassembler{s.process, now.runtime}.around(addr, addr, false, options.Instructions)
 		}
 		return place
 	}
-	now, err := s.pause(ctx, func(now *instant) error {
+	now, err := s.pause(ctx, func(now *instant) (err error) {
+		if asked, unknown, err = source.Resolve(locations, symbols, now.runtime.Values(), options.View); err != nil {
+			return err
+		}
 		threads, _, _ = s.allThreads(now)
-		for i := 0; i < len(addrs) && ctx.Err() == nil; i++ {
+		places, raw = make([]model.Place, len(asked)), make([]*model.RawMemory, len(asked))
+		for i := 0; i < len(asked) && ctx.Err() == nil; i++ {
+			addr := asked[i].Address
 			if options.Bytes > 0 {
-				raw[i] = rawMemory(s.process, addrs[i], options.Bytes)
+				raw[i] = rawMemory(s.process, addr, options.Bytes)
 			}
-			if place, found := now.runtime.Place(addrs[i], options.View); found {
+			if place, found := now.runtime.Place(addr, options.View); found {
 				for n := range place.Calls {
 					s.walker.Classify(&place.Calls[n], nil)
 				}
-				places[i] = withInstructions(now, place, addrs[i]) // generated code can change after the pause
+				places[i] = withInstructions(now, place, addr) // generated code can change after the pause
 			}
 		}
 		unknown = append(unknown, s.placeChunks(ctx, now.stacks, threads, addrs, places)...)
@@ -50,18 +54,18 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 		return nil, nil, err
 	}
 	finder := placeFinder{s.process, s.walker, s.newDescriber(), mapThreads(s.process, threads)}
-	for i, addr := range addrs {
+	for i := range places {
 		if err := ctx.Err(); err != nil {
 			return nil, nil, err
 		}
-		place := &places[i]
+		place, addr := &places[i], asked[i].Address
 		if place.Kind == "" {
 			*place = withInstructions(now, finder.plainPlace(addr), addr)
 		}
+		*place = source.Answer(asked[i], *place)
 		if _, err := s.process.Memory.Bytes(addr, 1); place.Kind == model.PlaceUnknown && mem.FailedFor(err, mem.NotPacked, mem.Withheld) {
 			unknown = append(unknown, model.Gap{What: fmt.Sprint("what lies at ", addr), Why: err})
 		}
-		place.Address = addr
 		_, mapped := s.process.MappingAt(addr)
 		if explained := place.Kind == model.PlaceCode || place.Object != nil || place.Class != nil; mapped && (options.AllRaw || !explained) {
 			place.Memory = raw[i]
@@ -154,10 +158,15 @@ func (f placeFinder) modulePlace(module *process.Module, addr mem.Addr) model.Pl
 	return place
 }
 
-// resolve returns the addresses of locations. Overloads, and symbols of one name in several libraries, each give one.
-func resolve(modules []*process.Module, locations []source.Location) ([]mem.Addr, []model.Gap, error) {
-	unknown := model.Because("it is no hexadecimal address, library or native symbol", "`corewalk modules` shows which libraries have symbols")
-	return source.Resolve(locations, func(name string) []mem.Addr { return addressesOf(modules, name) }, unknown)
+// symbolsOf returns the addresses of the locations' names. Overloads, and symbols of one name in several libraries, each give one.
+func symbolsOf(modules []*process.Module, locations []source.Location) map[string][]mem.Addr {
+	symbols := map[string][]mem.Addr{}
+	for _, location := range locations {
+		if location.Name != "" {
+			symbols[location.Name] = addressesOf(modules, location.Name)
+		}
+	}
+	return symbols
 }
 
 func addressesOf(modules []*process.Module, name string) (addrs []mem.Addr) {

@@ -102,7 +102,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 		PoolReader:    &pools.Reader{Objects: objects, Frames: frames, Threads: list},
 		BacklogReader: &finalizers.Reader{Objects: objects, Threads: list},
 		ValueReader: &valueReader{
-			cpu: p.CPU, memory: p.Memory, meta: metadata, code: cache, objects: objects, frames: frames,
+			cpu: p.CPU, memory: p.Memory, tables: tables, meta: metadata, code: cache, objects: objects, frames: frames,
 			collector: collector, collectorErr: collectorErr, threads: list.Addresses, gaps: gaps,
 			objectReader: sync.OnceValue(func() *show.Reader { return show.NewReader(objects, compacting) }),
 		},

@@ -15,12 +15,14 @@ import (
 	"corewalk/internal/vm/hotspot/oop"
 	"corewalk/internal/vm/hotspot/show"
 	"corewalk/internal/vm/hotspot/stack"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 // valueReader implements vm.ValueReader.
 type valueReader struct {
 	cpu     *arch.CPU
 	memory  *mem.Memory
+	tables  *vmstructs.Tables
 	meta    *meta.Metadata
 	code    *code.Cache
 	objects *oop.Objects
@@ -41,6 +43,7 @@ type valueReader struct {
 func (s *valueReader) Values() *lang.Expander {
 	if s.values == nil {
 		s.values = lang.NewExpander(s.objectReader(), java.Language(s.objectReader()), s.noteLost)
+		s.values.Classes = show.Classes{Reader: s.objectReader(), Tables: s.tables}
 	}
 	return s.values
 }

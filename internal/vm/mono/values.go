@@ -37,6 +37,7 @@ type valueReader struct {
 func (s *valueReader) Values() *lang.Expander {
 	if s.values == nil {
 		s.values = lang.NewExpander(s.objects, csharp.Language(s.trace), s.noteLost)
+		s.values.Classes = classes{s}
 	}
 	return s.values
 }

@@ -56,6 +56,7 @@ type declaredField struct {
 func (d *Dump) Values() *Values {
 	v := &Values{dump: d, types: map[*hprof.Class]*model.Type{}, declared: map[*model.Type][]*model.Field{}, recent: map[model.Ref]hprof.Object{}}
 	v.Expander = lang.NewExpander(v, java.Language(v), v.noteLost)
+	v.Expander.Classes = classes{v}
 	v.symbols, v.textOrder = sync.OnceValue(d.Symbols), sync.OnceValue(v.findTextOrder)
 	v.bootClasses = sync.OnceValue(func() map[string]*hprof.Class {
 		byName := map[string]*hprof.Class{}

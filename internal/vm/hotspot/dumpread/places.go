@@ -93,14 +93,3 @@ func (v *Values) place(o *hprof.Object, sizes *sizes, addr mem.Addr, view model.
 func variableOf(id mem.Addr) model.Variable {
 	return model.Variable{Value: model.Reference(model.Ref(id))}
 }
-
-// ClassesNamed returns the ids of the classes of a name, of which each loader may have one.
-func (v *Values) ClassesNamed(name string) (ids []mem.Addr) {
-	for _, class := range v.dump.Classes {
-		if class.ID != 0 && class.Name == name {
-			ids = append(ids, class.ID)
-		}
-	}
-	slices.Sort(ids)
-	return ids
-}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"corewalk/internal/lang/java"
-	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/classfile"
 	"corewalk/internal/vm/hotspot/meta"
@@ -13,8 +12,7 @@ import (
 	"corewalk/internal/vm/hotspot/threads"
 )
 
-// Classes implements vm.CodeReader. It walks the tree of subclasses, which holds interfaces too, and unlike
-// the loaders' lists holds neither classes that are still being parsed nor versions that an agent has replaced.
+// Classes implements vm.CodeReader.
 func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy, _ error) {
 	r := l.Objects.Memory.Reader()
 	definers := l.Objects.Definers(r, l.Tables)
@@ -23,8 +21,7 @@ func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy
 	r.Fail(err)
 	reader := &classReader{l, definers, definitions}
 	var failures threads.Failures
-	seen := map[mem.Addr]bool{}
-	visit := func(addr mem.Addr) {
+	for addr := range hierarchy.All(r) {
 		class, err := l.Objects.Meta.Class(addr)
 		if err == nil && !class.Shape.IsArray() && wanted(class.Name) {
 			var loaded *loadedClass
@@ -32,18 +29,7 @@ func (l *Lister) Classes(wanted func(name string) bool) (found []model.ClassCopy
 				found = append(found, loaded)
 			}
 		}
-		seen[addr] = true
 		failures.Note(err)
-	}
-	if object := hierarchy.Root(r); r.Err() == nil {
-		visit(object)
-		for addr := range hierarchy.Subclasses(r, object, true) {
-			if seen[addr] {
-				r.Fail(fmt.Errorf("the tree of classes has a cycle at %v", addr))
-				break
-			}
-			visit(addr)
-		}
 	}
 	l.Gaps.Add("the rest of the loaded classes", r.Err())
 	l.Gaps.Add(fmt.Sprintf("%d of the loaded classes", failures.Count), failures.First)

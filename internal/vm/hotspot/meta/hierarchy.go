@@ -2,6 +2,7 @@ package meta
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 
 	"corewalk/internal/lang/java"
@@ -64,6 +65,26 @@ func (h *Hierarchy) Subclasses(r *mem.Reader, class mem.Addr, deep bool) iter.Se
 			pending = append(pending, r.Ptr(next.Add(h.layout.NextSibling)))
 			if deep {
 				pending = append(pending, r.Ptr(next.Add(h.layout.FirstSubclass)))
+			}
+		}
+	}
+}
+
+// All yields the address of each loaded class. The tree holds interfaces too, and unlike the loaders' lists holds
+// neither classes that are still being parsed nor versions that an agent has replaced.
+func (h *Hierarchy) All(r *mem.Reader) iter.Seq[mem.Addr] {
+	return func(yield func(mem.Addr) bool) {
+		root := h.Root(r)
+		if r.Err() != nil || !yield(root) {
+			return
+		}
+		seen := map[mem.Addr]bool{root: true}
+		for addr := range h.Subclasses(r, root, true) {
+			if seen[addr] {
+				r.Fail(fmt.Errorf("the tree of classes has a cycle at %v", addr))
+			}
+			if seen[addr] = true; r.Err() != nil || !yield(addr) {
+				return
 			}
 		}
 	}

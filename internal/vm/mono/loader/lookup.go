@@ -34,6 +34,18 @@ func (l *Loader) ClassNamed(name *names.Type, domain mem.Addr) (*Class, error) {
 	return found, nil
 }
 
+// Classes lists, by address, those that are loaded.
+func (l *Loader) Classes() (all []mem.Addr) {
+	if l.byName == nil {
+		l.indexClasses()
+	}
+	for _, named := range l.byName {
+		all = append(all, named...)
+	}
+	slices.Sort(all)
+	return all
+}
+
 func (l *Loader) hasImage(domain mem.Addr, image *Image) bool {
 	images, _ := l.Assemblies(&Domain{Addr: domain}) // a class that is not found says so
 	return slices.Contains(images, image)

@@ -1,0 +1,73 @@
+package instances
+
+import (
+	"context"
+	"slices"
+
+	"corewalk/internal/lang/expr"
+	"corewalk/internal/model"
+)
+
+// show reads the values of the listed objects. What they are sorted by is always among those.
+func (l *Listing) show(ctx context.Context, scope *expr.Recorded, query *Query) error {
+	if len(l.Objects) == 0 {
+		return nil
+	}
+	values := scope.Values()
+	columns := slices.Clone(query.Show)
+	if columns == nil {
+		columns = firstFields(expr.NewValue(values, model.Variable{Value: model.Reference(model.Ref(l.Objects[0].Address))}))
+	}
+	if query.Sort != nil && !slices.ContainsFunc(columns, func(e *expr.Expression) bool { return e.String() == query.Sort.String() }) {
+		columns = slices.Insert(columns, 0, query.Sort)
+	}
+	var unread failures
+	for _, column := range columns {
+		if slices.Contains(l.Columns, column.String()) {
+			continue
+		}
+		l.Columns = append(l.Columns, column.String())
+		ev := column.In(scope)
+		for i := 0; i < len(l.Objects) && ctx.Err() == nil; i++ {
+			object := &l.Objects[i]
+			shown, isGap := valueOf(ev, scope, object)
+			if object.Values = append(object.Values, shown); isGap && query.Show != nil {
+				unread.note(object.Address, shown.Err)
+			}
+		}
+		if mistake := expr.Mistaken(ev); mistake != nil && column != query.Sort {
+			return &QueryError{PartShow, mistake}
+		}
+	}
+	l.Gaps = append(l.Gaps, unread.gaps("%d of the values")...)
+	return context.Cause(ctx)
+}
+
+func valueOf(ev *expr.Evaluator, scope *expr.Recorded, object *Object) (_ model.Shown, isGap bool) {
+	node := scope.Values().Node(model.Reference(model.Ref(object.Address)))
+	if node.Err != nil {
+		return model.Shown{Name: ev.String(), Err: node.Err}, true
+	}
+	ev.About(scope.Values(), node.Ref, node.Type, object.Size)
+	value, failure := ev.Value()
+	if failure != nil {
+		return model.Shown{Name: ev.String(), Err: failure.Err}, failure.Failure == expr.Unreadable
+	}
+	shown := value.Shown()
+	return shown, shown.Err != nil
+}
+
+// firstFields chooses the columns for a class by one of its objects. One that stands for something, as a string does, is its own column.
+func firstFields(example expr.Value) (columns []*expr.Expression) {
+	const most = 6
+	members, _ := example.Members()
+	if len(members) == 0 || slices.ContainsFunc(members, func(m expr.Member) bool { return m.Hidden }) {
+		members = []expr.Member{{Name: "this"}}
+	}
+	for _, member := range members {
+		if column, err := expr.Parse(member.Name); err == nil && column.IsName() && len(columns) < most {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}

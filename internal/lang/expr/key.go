@@ -1,0 +1,79 @@
+package expr
+
+import (
+	"cmp"
+	"go/constant"
+	"math"
+
+	"corewalk/internal/model"
+)
+
+// Key is what an expression's value is sorted by. The zero Key, for no value, comes last.
+type Key struct {
+	kind   keyKind
+	number float64
+	// whole tells apart the integers that are too large for number to.
+	whole int64
+	text  string
+}
+
+type keyKind uint8
+
+const (
+	noKey keyKind = iota
+	textKey
+	numberKey
+)
+
+// Key returns that of the expression's value: a number, a truth value, a text, or the name of an enum's constant.
+func (ev *Evaluator) Key() (Key, *Error) {
+	n := ev.root
+	if isArithmetic(n) {
+		if near := ev.estimate(n); near.known && near.slack == 0 {
+			return Key{kind: numberKey, number: near.value}, nil
+		}
+	}
+	o, failure := ev.nonNull(n)
+	if failure != nil {
+		return Key{}, failure
+	}
+	if value, ok := o.primitive(); ok && value.Kind == model.KindInt && value.Type == nil {
+		return Key{kind: numberKey, number: float64(int64(value.Bits)), whole: int64(value.Bits)}, nil
+	}
+	if near := ev.estimateOf(n, o); near.known && !math.IsNaN(near.value) {
+		return Key{kind: numberKey, number: near.value}, nil
+	}
+	if o.isComposite() {
+		if name, isEnum, err := o.node().Constant(); isEnum && err == nil {
+			return Key{kind: textKey, text: name}, nil
+		}
+	}
+	if o.value().Scalar == nil && o.value().Err == nil {
+		ev.sites[n.number].successes--
+		return Key{}, ev.mistakef(n, "%s is not a number or a text to sort by; name one of its fields, its size or its retained bytes", n.source)
+	}
+	c, failure := ev.scalar(n, n)
+	switch {
+	case failure != nil || c.Kind() == constant.Unknown:
+		return Key{}, failure
+	case c.Kind() == constant.String:
+		return Key{kind: textKey, text: constant.StringVal(c)}, nil
+	case c.Kind() == constant.Bool:
+		return Key{kind: numberKey, number: float64(truthOf(constant.BoolVal(c)).Bits)}, nil
+	}
+	number, _ := constant.Float64Val(c)
+	whole, _ := constant.Int64Val(constant.ToInt(c))
+	return Key{kind: numberKey, number: number, whole: whole}, nil
+}
+
+// Compare puts the largest number first, and texts in the order of their characters; or both the other way round.
+func (k Key) Compare(other Key, reversed bool) int {
+	order := cmp.Or(cmp.Compare(other.number, k.number), cmp.Compare(k.text, other.text))
+	if order == 0 && math.Abs(k.number) >= largestExact {
+		order = cmp.Compare(other.whole, k.whole)
+	}
+	if reversed {
+		order = -order
+	}
+	return cmp.Or(cmp.Compare(other.kind, k.kind), order)
+}

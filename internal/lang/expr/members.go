@@ -1,0 +1,413 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"go/constant"
+	"go/token"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"corewalk/internal/mem"
+	"corewalk/internal/model"
+)
+
+// The names of what is known of an object besides its fields. A field of the same name hides one, unless it is written with $.
+const (
+	retainedName  = "retained"
+	reachableName = "reachable"
+	shallowName   = "shallow"
+	addressName   = "address"
+	className     = "class"
+)
+
+var traitNames = []string{retainedName, reachableName, shallowName, addressName, className}
+
+// memberCache holds what a name meant in the last type that it was looked up in.
+type memberCache struct {
+	class *model.Type
+	// field may be nil. It is hidden if the object stands for something that has a member of that name.
+	field       *model.Field
+	mayBeHidden bool
+	// missing is set once the type is known to have no such member.
+	missing *Error
+}
+
+func isCountName(name string) bool {
+	return name == "size" || name == "length" || name == "Count" || name == "Length"
+}
+
+// member reads a member of a value into the site's result, and reports whether there is one.
+func (ev *Evaluator) member(n *node, s *site, of *operand) (found bool, failure *Error) {
+	if !of.isComposite() {
+		return ev.listedMember(n, s, of)
+	}
+	if of.Type == nil {
+		var err error
+		if of.Type, err = of.in.TypeOf(&of.Value); err != nil {
+			return false, ev.unreadable(n, err)
+		}
+	}
+	cache := &s.member
+	if cache.class != of.Type {
+		field, internal, err := of.in.FieldNamed(of.Type, n.name)
+		if err != nil {
+			return false, ev.unreadable(n, err)
+		}
+		*cache = memberCache{class: of.Type, field: field, mayBeHidden: (field == nil || internal) && (isCountName(n.name) || n.name == "cause" || n.name == "frames")}
+	}
+	if cache.mayBeHidden && isCountName(n.name) {
+		if length, ok, err := of.length(); err != nil {
+			return false, ev.unreadable(n, err)
+		} else if ok {
+			s.result = numberOf(int64(length))
+			return true, nil
+		}
+	} else if cache.mayBeHidden {
+		if found, failure = ev.listedMember(n, s, of); found || failure != nil {
+			return found, failure
+		}
+	}
+	if cache.field == nil {
+		return ev.trait(n, s, of)
+	}
+	s.result.Value, s.result.in, s.result.declared, s.result.other = of.in.Field(&of.Value, cache.field), of.in, cache.field.Type, nil
+	if s.result.Kind == model.KindInline { // a struct that only wraps another value gives way to that
+		s.result.Value = of.in.Node(s.result.Value).Value
+	}
+	return true, nil
+}
+
+// length counts the items of an array, a text or a collection.
+func (o *operand) length() (length int, hasItems bool, err error) {
+	if _, length, isText, err := o.units(0); isText || err != nil {
+		return length, true, err
+	}
+	if !o.isComposite() {
+		if value := o.value(); value.Elements != nil {
+			return value.Elements.Len, true, nil
+		}
+		return 0, false, nil
+	}
+	node := o.node()
+	shape, hasItems := node.Shape()
+	if !hasItems {
+		err = node.Problem()
+	}
+	return shape.Len, hasItems, err
+}
+
+// listedMember is member for a value that lists its own, as a class does.
+func (ev *Evaluator) listedMember(n *node, s *site, of *operand) (bool, *Error) {
+	value := of.value()
+	if value.Elements != nil && value.in == nil && isCountName(n.name) {
+		s.result = numberOf(int64(value.Elements.Len))
+		return true, nil
+	}
+	return ev.find(n, s, value.Members, n.name)
+}
+
+// find reads the member with a name, among those that list gives.
+func (ev *Evaluator) find(n *node, s *site, list func() ([]Member, error), name string) (bool, *Error) {
+	members, err := list()
+	if err != nil {
+		return false, ev.unreadable(n, err)
+	}
+	i := slices.IndexFunc(members, func(m Member) bool { return m.Name == name && !m.internal })
+	if i < 0 {
+		return false, nil
+	}
+	value := members[i].Read()
+	if _, ambiguous := errors.AsType[*ambiguousError](value.Err); ambiguous {
+		return false, ev.mistakef(n, "%w", value.Err)
+	}
+	s.result = operandOf(value)
+	return true, nil
+}
+
+// trait reads what is known of an object besides its fields.
+func (ev *Evaluator) trait(n *node, s *site, of *operand) (bool, *Error) {
+	switch name := strings.TrimPrefix(n.name, "$"); {
+	case name == className:
+		s.result = textOf(of.Type.Name)
+	case of.Kind != model.KindObject:
+		return false, nil
+	case name == retainedName || name == reachableName:
+		return true, ev.weigh(n, &s.result, of, name)
+	case name == shallowName && of == &ev.object:
+		s.result = numberOf(int64(ev.size))
+	case name == addressName:
+		s.result = operand{Value: model.Value{Kind: model.KindPointer, Bits: uint64(of.node().Line(0).Address)}, in: of.in}
+	default:
+		if class, isClass := ev.classOf(of); isClass {
+			return ev.find(n, s, class.Members, n.name)
+		}
+		return false, nil
+	}
+	return true, nil
+}
+
+// classOf returns the class that an object stands for, whose static fields are then its members.
+func (ev *Evaluator) classOf(object *operand) (Value, bool) {
+	if recorded, ok := ev.scope.(*Recorded); ok {
+		return recorded.classAt(mem.Addr(object.Ref))
+	}
+	return Value{}, false
+}
+
+func (ev *Evaluator) weigh(n *node, into, of *operand, trait string) *Error {
+	recorded, _ := ev.scope.(*Recorded)
+	if recorded == nil || recorded.Retained == nil {
+		return ev.mistakef(n, "%s needs the graph of the heap: ask `corewalk heap top`, `heap objects` or `explore`", trait)
+	}
+	bytes, reachable := recorded.Retained(mem.Addr(of.Ref))
+	if *into = truthOf(reachable); trait == retainedName {
+		*into = numberOf(int64(bytes))
+	}
+	return nil
+}
+
+// lookUp finds what a bare name means: a part of a subject, a variable, a field of this, a static field or a class.
+func (ev *Evaluator) lookUp(n *node, s *site) *Error {
+	if len(ev.subjects) > 0 {
+		if found, err := ev.inSubject(n, s); found || err != nil {
+			return err
+		}
+	}
+	if s.unknown != nil {
+		return s.unknown
+	}
+	found, err := ev.inScope(n, s)
+	if found || err != nil {
+		s.settled = err == nil && s.result.other != nil && s.result.other.Classes != nil
+		return err
+	}
+	s.unknown = ev.mistakef(n, "%w", UnknownNameError{ev.unknownName(n.name)})
+	return s.unknown
+}
+
+// inSubject looks only at the innermost, so that a field which an element lacks is never taken from its owner.
+func (ev *Evaluator) inSubject(n *node, s *site) (found bool, _ *Error) {
+	switch about := &ev.subjects[len(ev.subjects)-1]; {
+	case n.name == "it", about.key != nil && n.name == "value":
+		s.result = *about.value
+	case n.name == "this" && ev.object.in != nil:
+		s.result = ev.object
+	case n.name == "key" && about.key != nil:
+		s.result = *about.key
+	case about.value.Err != nil:
+		return false, ev.unreadable(n, about.value.Err)
+	case about.value.isNull():
+		return false, ev.absent(n, errors.New("the element is null"))
+	default:
+		return ev.member(n, s, about.value)
+	}
+	return true, nil
+}
+
+func (ev *Evaluator) inScope(n *node, s *site) (found bool, err *Error) {
+	if found, err = ev.find(n, s, ev.scope.Variables, n.name); found || err != nil {
+		return found, err
+	}
+	if found, err = ev.find(n, s, ev.scope.Variables, "this"); found && s.result.Err == nil {
+		this := s.result
+		if found, err = ev.member(n, s, &this); found {
+			return true, err
+		}
+	}
+	if err != nil {
+		return false, err
+	}
+	value, found := ev.scope.Global(n.name)
+	s.result = operandOf(value)
+	return found, nil
+}
+
+// UnknownNameError is for a name that may yet turn out to be a package or a namespace.
+type UnknownNameError struct{ error }
+
+func (ev *Evaluator) unknownName(name string) error {
+	if len(ev.subjects) > 0 {
+		return noField(ev.subjects[len(ev.subjects)-1].value, "", name)
+	}
+	if ev.isBare() {
+		return ev.unknownClass(name)
+	}
+	variables, _ := ev.scope.Variables()
+	names := namesOf(variables)
+	if i := slices.Index(names, "this"); i >= 0 {
+		fields, _ := variables[i].Read().Members()
+		names = append(names, namesOf(fields)...)
+	}
+	return fmt.Errorf("there is no variable %q here, nor such a field%s", name, didYouMean(name, names))
+}
+
+func (ev *Evaluator) unknownClass(name string) error {
+	if recorded, ok := ev.scope.(*Recorded); ok {
+		return recorded.Unknown(name)
+	}
+	return fmt.Errorf("there is no class %q", name)
+}
+
+func namesOf(members []Member) (names []string) {
+	for _, member := range members {
+		names = append(names, member.Name)
+	}
+	return names
+}
+
+// noField names the nearest field, or else the first few.
+func noField(of *operand, source, name string) error {
+	const mostListed = 12
+	value := of.value()
+	members, _ := value.Members()
+	names, kind := namesOf(members), "field"
+	if of.isComposite() && of.Type != nil {
+		source = of.Type.Name
+	} else if source == "" {
+		source = "the element"
+	}
+	if value.Classes != nil {
+		kind = "static field"
+	}
+	hint := didYouMean(name, names)
+	if hint == "" && of.isComposite() {
+		hint = didYouMean(name, traitNames)
+	}
+	if hint == "" && len(names) > 0 {
+		hint = "; it has " + strings.Join(names[:min(len(names), mostListed)], ", ")
+		if len(names) > mostListed {
+			hint += fmt.Sprintf(" and %d more", len(names)-mostListed)
+		}
+	}
+	return fmt.Errorf("%s has no %s %q%s", source, kind, name, hint)
+}
+
+func (ev *Evaluator) field(n *node, s *site) *Error {
+	before := n.operands[0]
+	whole, err := ev.nonNull(before)
+	if err != nil {
+		if err.Failure == Mistake && isName(n) {
+			return ev.qualified(n, s, err)
+		}
+		return err
+	}
+	isClass := whole.other != nil && whole.other.Classes != nil
+	if found, err := ev.member(n, s, whole); found || err != nil {
+		s.settled = err == nil && isClass
+		return err
+	}
+	if s.member.missing == nil || !whole.isComposite() {
+		s.member.missing = ev.mistakef(n, "%w", noField(whole, before.source, n.name))
+	}
+	if isClass && isName(n) {
+		return ev.qualified(n, s, s.member.missing)
+	}
+	return s.member.missing
+}
+
+// qualified takes names with dots for one class's, after the first of them have failed on their own.
+func (ev *Evaluator) qualified(n *node, s *site, failure *Error) *Error {
+	if s.unknown != nil && errors.As(failure, new(UnknownNameError)) {
+		return s.unknown
+	} else if s.unknown != nil {
+		return failure
+	}
+	class, found := ev.scope.Global(strings.Join(strings.Fields(n.source), ""))
+	first, _ := utf8.DecodeRuneInString(n.source)
+	last, _ := utf8.DecodeRuneInString(n.name)
+	endsPackage := errors.As(failure, new(UnknownNameError)) && unicode.IsLower(first) && unicode.IsUpper(last) && ev.isBare()
+	if !found && (!endsPackage || strings.ToLower(n.operands[0].source) != n.operands[0].source) {
+		s.unknown = failure
+		return failure
+	}
+	for part := n; part.op == token.PERIOD; part = part.operands[0] {
+		ev.sites[part.number].mistake, ev.sites[part.operands[0].number].mistake = nil, nil
+	}
+	if !found {
+		s.unknown = ev.mistakef(n, "%w", UnknownNameError{ev.unknownClass(n.source)})
+		return s.unknown
+	}
+	s.result, s.settled = operandOf(class), true
+	return nil
+}
+
+// isBare reports whether a name can only be a class's, since there is no frame and no subject.
+func (ev *Evaluator) isBare() bool {
+	recorded, ok := ev.scope.(*Recorded)
+	return ok && recorded.Class == "" && len(recorded.Locals) == 0 && len(ev.subjects) == 0
+}
+
+// CheckNames looks up the bare names in the present subject, even those that && or || would pass over, so that
+// Mistaken knows of a mistyped one.
+func (ev *Evaluator) CheckNames() { ev.checkNames(ev.root) }
+
+func (ev *Evaluator) checkNames(n *node) {
+	switch {
+	case n.op == token.IDENT:
+		_, _ = ev.eval(n)
+	case n.op == token.PERIOD && isName(n):
+		if _, err := ev.eval(n); err != nil && !errors.As(err, new(UnknownNameError)) {
+			// What lies further down may be of another class in the objects for which it counts.
+			for ; n.op == token.PERIOD; n = n.operands[0] {
+				if s := &ev.sites[n.number]; s.member.missing == s.mistake && s.member.class != nil {
+					s.mistake, s.member.missing = nil, nil
+				}
+			}
+		}
+	case n.op == token.FUNC && n.function.overItems:
+		ev.checkNames(n.operands[0])
+	default:
+		for _, operand := range n.operands {
+			ev.checkNames(operand)
+		}
+	}
+}
+
+func (ev *Evaluator) element(n *node, into *operand) *Error {
+	whole, failure := ev.nonNull(n.operands[0])
+	if failure != nil {
+		return failure
+	}
+	value := whole.value()
+	if value.Elements == nil {
+		if _, _, err := whole.length(); err != nil {
+			return ev.unreadable(n.operands[0], err)
+		}
+		return ev.mistakef(n, "%s has no elements", n.operands[0].source)
+	}
+	var subscripts []subscript
+	for _, operand := range n.operands[1:] {
+		o, failure := ev.readable(operand)
+		if failure != nil {
+			return failure
+		}
+		subscripts = append(subscripts, subscript{o, constant.MakeUnknown()})
+		if scalar := o.value().Scalar; scalar != nil {
+			var err error
+			if subscripts[len(subscripts)-1].scalar, err = scalar(); err != nil {
+				return ev.unreadable(operand, err)
+			}
+		}
+	}
+	position, err := value.Elements.position(subscripts)
+	if err == nil {
+		var values []Value
+		if values, err = value.Elements.Read(position, 1); len(values) == 1 {
+			*into = operandOf(values[0])
+			return nil
+		} else if err == nil {
+			err = errors.New("it ends too soon")
+		}
+	}
+	switch {
+	case errors.As(err, new(absentError)):
+		return ev.absent(n, fmt.Errorf("%s: %w", n.source, err))
+	case errors.As(err, new(subscriptError)):
+		return ev.mistakef(n, "%s: %w", n.source, err)
+	default:
+		return ev.unreadable(n, err)
+	}
+}

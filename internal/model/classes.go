@@ -1,0 +1,22 @@
+package model
+
+import "corewalk/internal/mem"
+
+// Classes finds the loaded classes of one instant, and reads their static fields.
+type Classes interface {
+	// Loaded lists all but the classes of arrays. With an error it lists those that could be read.
+	Loaded() ([]ClassName, error)
+	Type(class mem.Addr) (*Type, error)
+	// Statics reads the fields that a class declares, and then those that it inherits.
+	Statics(class mem.Addr) ([]Variable, error)
+	// Loader tells a class from others of its name, as in "in domain 2". It may be empty.
+	Loader(class mem.Addr) string
+}
+
+// ClassName names a loaded class.
+type ClassName struct {
+	// Name is as in a Type.
+	Name string
+	// Address is that of the class's own object or, in a runtime that has none, of its record.
+	Address mem.Addr
+}

@@ -59,7 +59,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 	}
 	type frames struct{ Frames []struct{ PC string } }
 	type locks struct{ Locks []struct{ Address string } }
-	places := []string{"what", hung, "0x1", testbed.JSON[locks](t, "locks", hung).Locks[0].Address}
+	places := []string{"what", hung, "0x1", "Integer.MAX_VALUE", "System.out", testbed.JSON[locks](t, "locks", hung).Locks[0].Address}
 	for _, frame := range testbed.JSON[struct{ Threads []frames }](t, "stacks", hung).Threads[0].Frames {
 		places = append(places, frame.PC)
 	}
@@ -81,6 +81,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"HeapTop":       {{"heap", "top", hung}, {"heap", "top", hung, places[3]}},
 		"HeapLeaks":     {{"heap", "leaks", hung}},
 		"HeapPath":      {{"heap", "path", hung, "Bank$Receipt"}},
+		"HeapObjects":   {{"heap", "objects", hung, "Thread", "--where", "name != null", "--show", "name,holder.task.class,holder.group"}, {"heap", "objects", hung, "Runnable"}},
 		"HeapFind":      {{"heap", "find", hung, "transfer"}, {"heap", "find", monoCrash.Path, "-i", "no such text"}},
 		"HeapWaste":     {{"heap", "waste", hung}},
 		"HeapLoaders":   {{"heap", "loaders", hung}, {"heap", "loaders", monoCrash.Path}},

@@ -25,6 +25,9 @@ func (e *Expander) TypeOf(v *model.Value) (*model.Type, error) {
 // Lineage returns a class and its base classes, the most derived first.
 func (e *Expander) Lineage(class *model.Type) ([]*model.Type, error) { return e.lineage(class) }
 
+// IsPrimitive reports whether a name is that of a primitive type.
+func (e *Expander) IsPrimitive(name string) bool { return slices.Contains(e.language.Primitives, name) }
+
 // IsBare reports whether a class has no fields, and extends at most the root of all classes.
 func (e *Expander) IsBare(class *model.Type) bool {
 	lineage, _ := e.lineage(class)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/hbollon/go-edlib"
 )
 
 // nestings makes one of the marks that languages put between the parts of a class's name.
@@ -69,7 +69,7 @@ func Nearest(typed string, names []string) string {
 	}
 	want := plain(typed)
 	distance := func(name string) int {
-		edits := levenshtein.ComputeDistance(want, plain(name))
+		edits := edlib.OSADamerauLevenshteinDistance(want, plain(name))
 		if len(want) > 2 && strings.Contains(plain(name), want) {
 			return min(edits, 2)
 		}

@@ -16,6 +16,9 @@ import (
 // testOf returns the strictest test of a name that a loaded class passes. That of an array goes by its elements' class.
 func testOf(name string, classes *expr.Classes) func(whole string) bool {
 	tests, element := lang.ClassTests(name), strings.TrimRight(strings.TrimSpace(name), "[]")
+	if classes.Values().IsPrimitive(element) {
+		return tests[lang.Exact]
+	}
 	loaded := classes.Named(element)
 	for strictness, test := range lang.ClassTests(element) {
 		if len(loaded) > 0 && test(loaded[0].Name) {

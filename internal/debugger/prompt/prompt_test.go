@@ -61,7 +61,7 @@ c
 		"Acme.Shop.Add(int, int)", "int a = 3", "Acme.Shop.Loop()", "int total = 3", "Acme.Shop.Main(string[])",
 		"a * 100 + b = 303", "return sum;", "#1  Acme.Shop.Loop()", fmt.Sprintf("▶ %d", call), "Console.WriteLine",
 		`"main" #1`, "Deleted breakpoint 1", "total 10", "#0  Acme.Shop.Main", "exited with code 3")
-	if result.ExitCode != 0 || result.Stderr != "there is no variable \"nobody\" here, nor such a field\n" {
+	if result.ExitCode != 0 || result.Stderr != "column 1: there is no variable \"nobody\" here, nor such a field\n" {
 		t.Errorf("exit code %d, stderr %q", result.ExitCode, result.Stderr)
 	}
 }

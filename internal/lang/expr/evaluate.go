@@ -238,8 +238,8 @@ func (ev *Evaluator) truth(n *node) (holds bool, err *Error) {
 	if value, ok := o.primitive(); ok && value.Kind == model.KindBool {
 		return value.Bits != 0, nil
 	}
-	if o.in == nil && o.other != nil && o.other.Scalar != nil {
-		if c, _ := o.other.Scalar(); c != nil && c.Kind() == constant.Bool {
+	if scalar := o.value().Scalar; scalar != nil {
+		if c, _ := scalar(); c != nil && c.Kind() == constant.Bool {
 			return constant.BoolVal(c), nil
 		}
 	}

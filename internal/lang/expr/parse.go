@@ -172,7 +172,8 @@ func (p *parser) binary(precedence int) *node {
 			right := p.binary(op.Precedence() + 1)
 			left = p.node(start, at, op, left, right)
 		case token.LSS.Precedence() >= precedence && (p.accept("instanceof") || p.accept("is")):
-			at, class := p.at, p.name()
+			at = p.at
+			class := p.name()
 			for p.accept(".") {
 				class += "." + p.name()
 			}
@@ -205,7 +206,8 @@ func (p *parser) postfix() *node {
 	for {
 		switch at := p.at; {
 		case p.accept("."):
-			at, name := p.at, p.name()
+			at = p.at
+			name := p.name()
 			if p.accept("(") {
 				n = p.call(start, at, name, n)
 			} else {
@@ -278,7 +280,8 @@ func (p *parser) name() string {
 }
 
 func (p *parser) named(start int) *node {
-	at, name := p.at, p.name()
+	at := p.at
+	name := p.name()
 	if p.accept("(") {
 		return p.call(start, at, name)
 	}

@@ -108,7 +108,7 @@ func (c *Classes) Unknown(name string) error {
 	for i, class := range loaded {
 		simple[i] = lang.SimpleName(class.Name)
 	}
-	hint := didYouMean(name, simple)
+	hint := didYouMean(lang.SimpleName(name), simple)
 	if i := slices.Index(simple, lang.SimpleName(name)); i >= 0 {
 		hint = "; did you mean " + loaded[i].Name + "?"
 	}

@@ -58,6 +58,7 @@ func Language(runtime Runtime) *lang.Language {
 		classes[name] = lang.Class{Spell: spell, Label: lang.LabelCast}
 	}
 	maps.Copy(classes, collections(runtime))
+	maps.Copy(classes, holders())
 	return &lang.Language{
 		Literal: Literal, Quote: Quote, Classes: classes, Storage: storage(), InheritedFirst: true,
 		Primitives: []string{"boolean", "byte", "char", "short", "int", "long", "float", "double"},

@@ -165,7 +165,7 @@ func TestWhatIsLostIsSaid(t *testing.T) {
 	if gaps := v.Gaps.List(); len(gaps) != 1 {
 		t.Errorf("the gaps are %v", gaps)
 	}
-	statics := v.ShowAll(v.Statics(v.dump.ClassWithID(v.ClassesNamed("Holder")[0])), model.View{})
+	statics := v.ShowAll(v.Statics(v.bootClasses()["Holder"]), model.View{})
 	if len(statics) != 1 || statics[0].Text != "-2" || statics[0].Type != "short" {
 		t.Errorf("the static fields are %+v", statics)
 	}

@@ -2,8 +2,10 @@ package heap
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 // Form says what the objects of a class hold.
@@ -56,6 +58,9 @@ type Contents interface {
 	Read(o *Object, offset, limit int) ([]byte, error)
 	// IsWide reports whether the array of a SplitString has UTF-16, and not Latin-1.
 	IsWide(o *Object) (bool, error)
+	// Field returns the bits of a primitive value, zero-extended, or the address that a reference leads to. It gives up on
+	// whatever is unusual.
+	Field(o *Object, at model.Storage) (bits uint64, ok bool)
 }
 
 // MemoryLayout says where an object in a process has its contents.
@@ -117,6 +122,25 @@ func (c *MemoryContents) IsWide(o *Object) (bool, error) {
 		return false, c.Window.Err()
 	}
 	return data[0] != 0, nil
+}
+
+// Bits reads a number of 1, 2, 4 or 8 bytes.
+func Bits(data []byte, size uint8, bigEndian bool) uint64 {
+	var number uint64
+	switch size {
+	case 1:
+		return uint64(data[0])
+	case 2:
+		number = uint64(binary.LittleEndian.Uint16(data))
+	case 4:
+		number = uint64(binary.LittleEndian.Uint32(data))
+	default:
+		number = binary.LittleEndian.Uint64(data)
+	}
+	if bigEndian {
+		return bits.ReverseBytes64(number) >> (64 - 8*size)
+	}
+	return number
 }
 
 // ByClass caches a fact about each class that a walk meets, for one goroutine.

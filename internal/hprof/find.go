@@ -11,21 +11,10 @@ import (
 )
 
 // Find returns the object with an id. If the ids don't ascend in the file, the first call reads all of it.
-func (f *File) Find(id mem.Addr) (Object, bool) {
-	if f.index == nil {
-		i := sort.Search(len(f.runs), func(i int) bool { return f.runs[i].last >= id })
-		if i == len(f.runs) || f.runs[i].first > id {
-			return Object{}, false
-		}
-		return f.findIn(f.runs[i].span, id)
-	}
-	if !isAddress(id) {
-		return Object{}, false
-	}
-	x := f.index()
-	if number, known := x.ids.pages[id.AlignDown(pageSpan)].numberOf(id); known {
-		for chunk := int(x.chunkOf[number]); chunk < len(x.chunks); chunk += math.MaxUint16 + 1 {
-			if o, found := f.findIn(x.chunks[chunk], id); found {
+func (f *File) Find(id mem.Addr) (o Object, found bool) {
+	for stretch := range f.stretchesOf(id) {
+		for h, record := range f.headers(stretch) {
+			if h.id == id && f.object(h, record, &o) {
 				return o, true
 			}
 		}
@@ -33,13 +22,26 @@ func (f *File) Find(id mem.Addr) (Object, bool) {
 	return Object{}, false
 }
 
-func (f *File) findIn(s span, id mem.Addr) (o Object, found bool) {
-	for h, record := range f.headers(s) {
-		if h.id == id && f.object(h, record, &o) {
-			return o, true
+// stretchesOf gives those that may hold an id.
+func (f *File) stretchesOf(id mem.Addr) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		if f.index == nil {
+			i := sort.Search(len(f.runs), func(i int) bool { return f.runs[i].last >= id })
+			if i < len(f.runs) && f.runs[i].first <= id {
+				yield(f.runs[i].span)
+			}
+			return
+		}
+		if !isAddress(id) {
+			return
+		}
+		x := f.index()
+		if number, known := x.ids.pages[id.AlignDown(pageSpan)].numberOf(id); known {
+			for chunk := int(x.chunkOf[number]); chunk < len(x.chunks) && yield(x.chunks[chunk]); {
+				chunk += math.MaxUint16 + 1
+			}
 		}
 	}
-	return Object{}, false
 }
 
 // index finds ids in any order, with two bytes for each.

@@ -14,16 +14,14 @@ func (e *Expander) NodeOf(object model.Ref, class *model.Type) Node {
 	return Node{Value: model.Value{Kind: model.KindObject, Ref: object, Type: class}, e: e, match: e.match(class)}
 }
 
-// TypeOf returns the type of an object or a struct.
-func (e *Expander) TypeOf(v *model.Value) (*model.Type, error) {
-	if v.Type != nil {
-		return v.Type, nil
-	}
-	return e.objects.TypeOf(v.Ref)
-}
+// TypeOf returns the type of an object.
+func (e *Expander) TypeOf(object model.Ref) (*model.Type, error) { return e.objects.TypeOf(object) }
 
 // Lineage returns a class and its base classes, the most derived first.
 func (e *Expander) Lineage(class *model.Type) ([]*model.Type, error) { return e.lineage(class) }
+
+// Fields lists those that a class itself declares.
+func (e *Expander) Fields(class *model.Type) ([]*model.Field, error) { return e.objects.Fields(class) }
 
 // IsPrimitive reports whether a name is that of a primitive type.
 func (e *Expander) IsPrimitive(name string) bool { return slices.Contains(e.language.Primitives, name) }

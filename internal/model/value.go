@@ -104,6 +104,16 @@ type Field struct {
 	ID int
 	// Type is the declared type's Name.
 	Name, Type string
+	Storage    Storage
+}
+
+// Storage says where a field lies, for a reader of the heap's bytes. It is zero for a field that takes more to read.
+type Storage struct {
+	// Offset counts from the start of an object or, if it is negative, from its end.
+	Offset mem.Offset
+	// Kind is primitive, or KindObject.
+	Kind Kind
+	Size uint8
 }
 
 // Dimension is the range of one index of an array.

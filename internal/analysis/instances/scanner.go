@@ -17,6 +17,7 @@ type scanner struct {
 	query       *Query
 	named       func(whole string) bool
 	values      *lang.Expander
+	direct      *direct
 	where, sort *expr.Evaluator
 	// classes is indexed by ClassID.
 	classes []scannedClass
@@ -56,12 +57,13 @@ type candidate struct {
 
 func newScanner(h Heap, query *Query, named func(string) bool) *scanner {
 	s := &scanner{query: query, named: named, values: h.NewValues(), names: map[heap.Spelling]bool{}}
+	s.direct = &direct{contents: h.NewContents(), values: s.values}
 	scope := &expr.Recorded{Classes: expr.NewClasses(s.values), Retained: h.Scope.Retained}
 	if query.Where != nil {
-		s.where = query.Where.In(scope)
+		s.where = query.Where.In(scope).Through(s.direct)
 	}
 	if query.Sort != nil {
-		s.sort = query.Sort.In(scope)
+		s.sort = query.Sort.In(scope).Through(s.direct)
 	}
 	return s
 }
@@ -84,7 +86,7 @@ func (s *scanner) consider(o *heap.Object) {
 		s.classes = append(s.classes, make([]scannedClass, missing)...)
 	}
 	class := &s.classes[o.Class]
-	if class.role == unseen {
+	if s.direct.subject = o; class.role == unseen {
 		s.meet(class, o)
 	}
 	switch class.role {

@@ -29,6 +29,10 @@ func (ev *Evaluator) equal(n *node) (bool, *Error) {
 	if left.isNull() || right.isNull() { // that says nothing of whether they could be compared
 		return left.isNull() == right.isNull(), nil
 	}
+	if same, sure := ev.directTest(left, b, sameBytes); sure {
+		ev.sites[n.number].successes++
+		return same, nil
+	}
 	if order, sure := ev.estimateOf(a, left).order(ev.estimateOf(b, right)); sure {
 		ev.sites[n.number].successes++
 		return order == 0, nil

@@ -49,6 +49,8 @@ func (ev *Evaluator) blame(failure *Error) error {
 type Evaluator struct {
 	*Expression
 	scope Scope
+	// direct may be nil.
+	direct Direct
 	// sites is indexed by the numbers of the nodes.
 	sites []site
 	// subjects have the fields that a bare name may mean, the innermost last.
@@ -76,6 +78,8 @@ type site struct {
 	pattern         *regexp.Regexp
 	// exact is what a literal number comes to.
 	exact estimate
+	// encoded is set for a literal string.
+	encoded *encoded
 }
 
 // In returns an Evaluator whose names are those of a scope.
@@ -85,9 +89,18 @@ func (e *Expression) In(scope Scope) *Evaluator {
 		if s := &ev.sites[n.number]; n.op == token.CONST {
 			if s.settled = true; n.literal != nil {
 				s.result, s.exact = operandOf(scalar(n.source, n.literal)), estimateOfConstant(n.literal)
+				if text := s.result.other.text; text != nil {
+					s.encoded = encodeAll(text)
+				}
 			}
 		}
 	}
+	return ev
+}
+
+// Through has the evaluator take a short cut where it can.
+func (ev *Evaluator) Through(direct Direct) *Evaluator {
+	ev.direct = direct
 	return ev
 }
 
@@ -273,11 +286,11 @@ func (ev *Evaluator) isInstance(n *node) (bool, *Error) {
 	if failure != nil || !o.isComposite() {
 		return false, failure
 	}
-	class, err := o.in.TypeOf(&o.Value)
+	err := ev.readType(o)
 	if err != nil {
 		return false, ev.unreadable(n.operands[0], err)
 	}
-	s := &ev.sites[n.number]
+	s, class := &ev.sites[n.number], o.Type
 	holds, known := s.isInstance[class]
 	if !known {
 		if holds, err = extends(o.in, class, lang.ClassTests(n.name)[lang.Ending]); err != nil {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"go/constant"
@@ -56,8 +57,8 @@ var functions = sync.OnceValue(func() map[string]*function {
 		"get":         pair("items.get(key)", (*Evaluator).element),
 		"contains":    pair(`text.contains("part") or items.contains(value)`, (*Evaluator).contains),
 		"containskey": pair("map.containsKey(key)", (*Evaluator).contains),
-		"startswith":  pair(`text.startsWith("part")`, textTest(startsWith)),
-		"endswith":    pair(`text.endsWith("part")`, textTest(endsWith)),
+		"startswith":  pair(`text.startsWith("part")`, textTest(startsWith, surely(bytes.HasPrefix))),
+		"endswith":    pair(`text.endsWith("part")`, textTest(endsWith, surely(bytes.HasSuffix))),
 		"matches":     pair(`text.matches("pattern")`, (*Evaluator).matches),
 		"any":         overItems("items.any(condition)", 2, (*Evaluator).anyOrAll),
 		"all":         overItems("items.all(condition)", 2, (*Evaluator).anyOrAll),
@@ -85,7 +86,7 @@ func (ev *Evaluator) sizeOf(n *node, into *operand) *Error {
 	if failure != nil {
 		return failure
 	}
-	length, hasItems, err := o.length()
+	length, hasItems, err := ev.length(o)
 	if err != nil {
 		return ev.unreadable(n.operands[0], err)
 	} else if !hasItems {
@@ -141,16 +142,28 @@ func (ev *Evaluator) wholeText(n, of *node) ([]uint16, *Error) {
 	return units, nil
 }
 
-func textTest(test func(text, part []uint16) bool) func(*Evaluator, *node, *operand) *Error {
+func textTest(test func(text, part []uint16) bool, direct byteTest) func(*Evaluator, *node, *operand) *Error {
 	return func(ev *Evaluator, n *node, into *operand) *Error {
-		text, err := ev.wholeText(n, n.operands[0])
+		whole, err := ev.nonNull(n.operands[0])
 		if err != nil {
 			return err
 		}
-		part, err := ev.wholeText(n, n.operands[1])
-		*into = truthOf(test(text, part))
+		holds, sure := ev.directTest(whole, n.operands[1], direct)
+		if !sure {
+			holds, err = ev.testText(n, test)
+		}
+		into.setTruth(holds)
 		return err
 	}
+}
+
+func (ev *Evaluator) testText(n *node, test func(text, part []uint16) bool) (bool, *Error) {
+	text, err := ev.wholeText(n, n.operands[0])
+	if err != nil {
+		return false, err
+	}
+	part, err := ev.wholeText(n, n.operands[1])
+	return test(text, part), err
 }
 
 // matches wants all of the text to match, as in Java.
@@ -180,8 +193,14 @@ func (ev *Evaluator) contains(n *node, into *operand) *Error {
 	if err != nil {
 		return err
 	}
+	if holds, sure := ev.directTest(whole, n.operands[1], hasBytes); sure {
+		into.setTruth(holds)
+		return nil
+	}
 	if _, _, isText, _ := whole.units(0); isText {
-		return textTest(hasPart)(ev, n, into)
+		holds, err := ev.testText(n, hasPart)
+		into.setTruth(holds)
+		return err
 	}
 	wanted, err := ev.readable(n.operands[1])
 	if err != nil {
@@ -213,7 +232,7 @@ func (ev *Evaluator) eachItem(n *node, visit func(subject) (more bool, _ *Error)
 	if failure != nil {
 		return failure
 	}
-	length, hasItems, err := whole.length()
+	length, hasItems, err := ev.length(whole)
 	if err != nil {
 		return ev.unreadable(n.operands[0], err)
 	} else if !hasItems || !whole.isComposite() {

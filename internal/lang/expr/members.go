@@ -45,8 +45,7 @@ func (ev *Evaluator) member(n *node, s *site, of *operand) (found bool, failure 
 		return ev.listedMember(n, s, of)
 	}
 	if of.Type == nil {
-		var err error
-		if of.Type, err = of.in.TypeOf(&of.Value); err != nil {
+		if err := ev.readType(of); err != nil {
 			return false, ev.unreadable(n, err)
 		}
 	}
@@ -59,7 +58,7 @@ func (ev *Evaluator) member(n *node, s *site, of *operand) (found bool, failure 
 		*cache = memberCache{class: of.Type, field: field, mayBeHidden: (field == nil || internal) && (isCountName(n.name) || n.name == "cause" || n.name == "frames")}
 	}
 	if cache.mayBeHidden && isCountName(n.name) {
-		if length, ok, err := of.length(); err != nil {
+		if length, ok, err := ev.length(of); err != nil {
 			return false, ev.unreadable(n, err)
 		} else if ok {
 			s.result = numberOf(int64(length))
@@ -73,15 +72,31 @@ func (ev *Evaluator) member(n *node, s *site, of *operand) (found bool, failure 
 	if cache.field == nil {
 		return ev.trait(n, s, of)
 	}
-	s.result.Value, s.result.in, s.result.declared, s.result.other = of.in.Field(&of.Value, cache.field), of.in, cache.field.Type, nil
-	if s.result.Kind == model.KindInline { // a struct that only wraps another value gives way to that
+	if s.result.in, s.result.declared, s.result.other = of.in, cache.field.Type, nil; ev.directField(of, cache.field, &s.result) {
+		return true, nil
+	}
+	if s.result.Value = of.in.Field(&of.Value, cache.field); s.result.Kind == model.KindInline { // a struct that only wraps another value gives way to that
 		s.result.Value = of.in.Node(s.result.Value).Value
 	}
 	return true, nil
 }
 
+// readType fills in that of an object.
+func (ev *Evaluator) readType(o *operand) (err error) {
+	if o.Type == nil && ev.direct != nil {
+		o.Type = ev.direct.TypeOf(o.Ref)
+	}
+	if o.Type == nil {
+		o.Type, err = o.in.TypeOf(o.Ref)
+	}
+	return err
+}
+
 // length counts the items of an array, a text or a collection.
-func (o *operand) length() (length int, hasItems bool, err error) {
+func (ev *Evaluator) length(o *operand) (length int, hasItems bool, err error) {
+	if length, ok := ev.directLength(o); ok {
+		return length, true, nil
+	}
 	if _, length, isText, err := o.units(0); isText || err != nil {
 		return length, true, err
 	}
@@ -373,7 +388,7 @@ func (ev *Evaluator) element(n *node, into *operand) *Error {
 	}
 	value := whole.value()
 	if value.Elements == nil {
-		if _, _, err := whole.length(); err != nil {
+		if _, _, err := ev.length(whole); err != nil {
 			return ev.unreadable(n.operands[0], err)
 		}
 		return ev.mistakef(n, "%s has no elements", n.operands[0].source)

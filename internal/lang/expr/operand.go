@@ -26,11 +26,16 @@ func operandOf(v Value) operand {
 	return o
 }
 
-func truthOf(holds bool) operand {
-	if holds {
-		return operand{Value: model.Value{Kind: model.KindBool, Bits: 1}}
+// setTruth is for the result of a node that never has any other.
+func (o *operand) setTruth(holds bool) {
+	if o.Kind, o.Bits = model.KindBool, 0; holds {
+		o.Bits = 1
 	}
-	return operand{Value: model.Value{Kind: model.KindBool}}
+}
+
+func truthOf(holds bool) (o operand) {
+	o.setTruth(holds)
+	return o
 }
 
 func numberOf(number int64) operand {

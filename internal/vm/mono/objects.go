@@ -64,6 +64,18 @@ func (o *objects) newField(name string, stored storedField) *model.Field {
 	return field
 }
 
+// storageOf leaves out enums, since a pack must not need their constants for a field that no answer shows.
+func storageOf(offset mem.Offset, storage loader.Storage) model.Storage {
+	switch kind := storage.Kind; {
+	case kind == cil.KindObject:
+		return model.Storage{Offset: offset, Kind: model.KindObject, Size: uint8(word)}
+	case kind.Size() == 0 || storage.Class != nil:
+		return model.Storage{}
+	default:
+		return model.Storage{Offset: offset, Kind: csharp.Primitive(kind, 0).Kind, Size: uint8(kind.Size())}
+	}
+}
+
 // constants lists those of an enum that can be read. The others show as numbers.
 func (o *objects) constants(enum loader.Storage) (constants []model.Constant) {
 	metadata, err := o.loader.Files.Metadata(enum.Class.Image)
@@ -173,7 +185,10 @@ func (o *objects) Fields(t *model.Type) ([]*model.Field, error) {
 		for _, field := range all {
 			if field.Flags&cil.FieldStatic == 0 {
 				storage, err := o.loader.Storage(field.Type)
-				fields = append(fields, o.newField(field.SourceName(), storedField{field.Offset, storage, err}))
+				declared := o.newField(field.SourceName(), storedField{field.Offset, storage, err})
+				if fields = append(fields, declared); err == nil {
+					declared.Storage = storageOf(field.Offset, storage)
+				}
 			}
 		}
 		return fields, err

@@ -8,6 +8,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/hprof"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/heapwalk"
 )
 
@@ -18,10 +19,11 @@ type contents struct {
 	coders heap.ByClass[int]
 	// record is the one that was read last.
 	record hprof.Object
+	finder *hprof.Finder
 }
 
 // NewContents implements heap.Heap.
-func (h *Heap) NewContents() heap.Contents { return &contents{Heap: h} }
+func (h *Heap) NewContents() heap.Contents { return &contents{Heap: h, finder: h.dump.Finder()} }
 
 func (c *contents) Layout(id heap.ClassID) heap.Layout {
 	if id == c.mirror {
@@ -39,15 +41,15 @@ func (c *contents) Layout(id heap.ClassID) heap.Layout {
 }
 
 func (c *contents) ObjectAt(addr mem.Addr) (heap.Object, error) {
-	o, found := c.dump.Find(addr)
-	if !found {
+	o := &c.record
+	if !c.finder.Find(addr, o) {
 		return heap.Object{}, fmt.Errorf("%v is %w", addr, errAbsent)
 	}
-	return heap.Object{Addr: addr, Size: c.sizes.of(&o), Class: heap.ClassID(o.Class.Index), Place: mem.Offset(o.Offset)}, nil
+	return heap.Object{Addr: addr, Size: c.sizes.of(o), Class: heap.ClassID(o.Class.Index), Place: mem.Offset(o.Offset)}, nil
 }
 
 func (c *contents) load(o *heap.Object) error {
-	if !c.dump.ObjectAt(int(o.Place), &c.record) {
+	if c.record.ID != o.Addr && (!c.dump.ObjectAt(int(o.Place), &c.record) || c.record.ID != o.Addr) {
 		return fmt.Errorf("%v is %w", o.Addr, errAbsent)
 	}
 	return nil
@@ -84,4 +86,11 @@ func (c *contents) findCoder(class heap.ClassID) int {
 		}
 	}
 	return -1
+}
+
+func (c *contents) Field(o *heap.Object, at model.Storage) (uint64, bool) {
+	if o.Class == c.mirror || c.load(o) != nil || len(c.record.Data) < int(-at.Offset) {
+		return 0, false
+	}
+	return heap.Bits(c.record.Data[len(c.record.Data)+int(at.Offset):], at.Size, true), true
 }

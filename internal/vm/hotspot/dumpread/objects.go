@@ -37,8 +37,7 @@ type Values struct {
 	// declared has the fields of each type, whose IDs are indexes in fields.
 	declared map[*model.Type][]*model.Field
 	fields   []declaredField
-	// recent saves finding an object again for each of its fields.
-	recent map[model.Ref]hprof.Object
+	finder   *hprof.Finder
 
 	bootClasses func() map[string]*hprof.Class
 	symbols     func() map[mem.Addr][]byte
@@ -54,7 +53,7 @@ type declaredField struct {
 
 // Values returns a new reader of single objects.
 func (d *Dump) Values() *Values {
-	v := &Values{dump: d, types: map[*hprof.Class]*model.Type{}, declared: map[*model.Type][]*model.Field{}, recent: map[model.Ref]hprof.Object{}}
+	v := &Values{dump: d, types: map[*hprof.Class]*model.Type{}, declared: map[*model.Type][]*model.Field{}, finder: d.Finder()}
 	v.Expander = lang.NewExpander(v, java.Language(v), v.noteLost)
 	v.Expander.Classes = classes{v}
 	v.symbols, v.textOrder = sync.OnceValue(d.Symbols), sync.OnceValue(v.findTextOrder)
@@ -92,23 +91,15 @@ func (v *Values) Type(class *hprof.Class) *model.Type {
 
 // object also gives a class's own object, which has no data.
 func (v *Values) object(ref model.Ref) (hprof.Object, error) {
-	const mostRecent = 1 << 12
-	if o, known := v.recent[ref]; known {
-		return o, nil
-	}
 	o, found := hprof.Object{ID: mem.Addr(ref)}, false
 	if v.dump.ClassWithID(o.ID) == nil {
-		o, found = v.dump.Find(o.ID)
+		found = v.finder.Find(o.ID, &o)
 	} else if o.Class = v.bootClasses()["java.lang.Class"]; o.Class != nil {
 		found = true
 	}
 	if !found {
 		return hprof.Object{}, fmt.Errorf("%v is %w", mem.Addr(ref), errAbsent)
 	}
-	if len(v.recent) == mostRecent {
-		clear(v.recent)
-	}
-	v.recent[ref] = o
 	return o, nil
 }
 
@@ -140,7 +131,11 @@ func (v *Values) Fields(t *model.Type) ([]*model.Field, error) {
 			size += f.Type.Width(v.dump.IDSize)
 		}
 		for _, f := range class.Fields {
-			fields = append(fields, &model.Field{ID: len(v.fields), Name: f.Name, Type: typeName(f.Type)})
+			storage := model.Storage{Offset: -mem.Offset(size), Kind: model.KindObject, Size: uint8(f.Type.Width(v.dump.IDSize))}
+			if f.Type != hprof.Reference {
+				storage.Kind = java.Primitive(f.Type.Letter(), 0).Kind
+			}
+			fields = append(fields, &model.Field{ID: len(v.fields), Name: f.Name, Type: typeName(f.Type), Storage: storage})
 			v.fields = append(v.fields, declaredField{f.Type, class, size})
 			size -= f.Type.Width(v.dump.IDSize)
 		}

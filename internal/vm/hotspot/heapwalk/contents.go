@@ -5,6 +5,7 @@ import (
 
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 // The field that says from JDK 9 on how a string's bytes are read, and the one that only older strings and Android's have.
@@ -64,4 +65,17 @@ func (c *contents) ObjectAt(addr mem.Addr) (heap.Object, error) {
 		return heap.Object{}, err
 	}
 	return heap.Object{Addr: addr, Size: o.Size, Class: o.Type.ID}, nil
+}
+
+func (c *contents) Field(o *heap.Object, at model.Storage) (uint64, bool) {
+	data := c.Window.At(o.Addr.Add(at.Offset), int(at.Size))
+	switch {
+	case data == nil:
+		return 0, false
+	case at.Kind == model.KindObject:
+		target := c.scanner.Ref(data)
+		return uint64(target), target != Broken
+	default:
+		return heap.Bits(data, at.Size, c.scanner.header.swapped), true
+	}
 }

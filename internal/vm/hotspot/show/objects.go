@@ -107,12 +107,24 @@ func (v *Reader) Fields(t *model.Type) ([]*model.Field, error) {
 	var fields []*model.Field
 	for _, field := range all {
 		if isVisible(field, false) {
-			fields = append(fields, &model.Field{ID: len(v.fields), Name: field.Name, Type: bytecode.TypeName(field.Descriptor)})
+			fields = append(fields, &model.Field{ID: len(v.fields), Name: field.Name, Type: bytecode.TypeName(field.Descriptor), Storage: v.storageOf(field)})
 			v.fields = append(v.fields, field)
 		}
 	}
 	v.declared[t] = fields
 	return fields, nil
+}
+
+func (v *Reader) storageOf(field meta.Field) model.Storage {
+	kind := bytecode.KindOf(field.Descriptor)
+	if kind == bytecode.Unset || v.Compacting {
+		return model.Storage{}
+	}
+	storage := model.Storage{Offset: field.Offset, Kind: model.KindObject, Size: uint8(v.objects.WidthOf(field.Descriptor[0]))}
+	if kind != bytecode.Reference {
+		storage.Kind = java.Primitive(field.Descriptor[0], 0).Kind
+	}
+	return storage
 }
 
 // Field implements model.Objects.

@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/cil"
 	"corewalk/internal/heap"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 	"corewalk/internal/vm/mono/loader"
 )
 
@@ -67,4 +68,17 @@ func (c *contents) ObjectAt(addr mem.Addr) (heap.Object, error) {
 		return heap.Object{}, err
 	}
 	return heap.Object{Addr: addr, Size: o.Size, Class: heap.ClassID(o.Type.ID)}, nil
+}
+
+func (c *contents) Field(o *heap.Object, at model.Storage) (uint64, bool) {
+	data := c.Window.At(o.Addr.Add(at.Offset), int(at.Size))
+	if data == nil {
+		return 0, false
+	}
+	bits := heap.Bits(data, at.Size, false)
+	if at.Kind == model.KindObject && bits != 0 { // a collection may have copied it
+		data = c.Window.At(mem.Addr(bits), int(word))
+		return bits, data != nil && wordOf(data)&loader.ForwardedTag == 0
+	}
+	return bits, true
 }

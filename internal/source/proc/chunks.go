@@ -22,14 +22,15 @@ func threadsOf(stacks []vm.Stack) []process.Thread {
 }
 
 // placeChunks fills in the places in malloc's memory that nothing else explains. It belongs inside the pause.
-func (s *Source) placeChunks(ctx context.Context, stacks []vm.Stack, threads []*thread, addrs []mem.Addr, places []model.Place) []model.Gap {
+func (s *Source) placeChunks(ctx context.Context, stacks []vm.Stack, threads []*thread, asked, places []model.Place) []model.Gap {
 	p := s.process
 	if p.Kind == model.TargetPack {
 		return nil
 	}
 	var claims *threadMap
 	var wanted []int
-	for i, addr := range addrs {
+	for i := range asked {
+		addr := asked[i].Address
 		if mapping, _ := p.MappingAt(addr); places[i].Kind != "" || !mapping.Write || p.ModuleAt(addr) != nil {
 			continue
 		}
@@ -46,7 +47,7 @@ func (s *Source) placeChunks(ctx context.Context, stacks []vm.Stack, threads []*
 	}
 	around := make([]mem.Addr, len(wanted))
 	for n, i := range wanted {
-		around[n] = addrs[i]
+		around[n] = asked[i].Address
 	}
 	h, err := malloc.ReadAround(ctx, p, threadsOf(stacks), around)
 	if err != nil { // the address is then described as in any mapping
@@ -54,8 +55,8 @@ func (s *Source) placeChunks(ctx context.Context, stacks []vm.Stack, threads []*
 	}
 	var gaps []model.Gap
 	for _, i := range wanted {
-		if chunk, found := h.ChunkAt(addrs[i]); found && chunk.State != model.ChunkForeign {
-			if places[i] = chunkPlace(chunk, addrs[i]); chunk.State == model.ChunkUnread {
+		if chunk, found := h.ChunkAt(asked[i].Address); found && chunk.State != model.ChunkForeign {
+			if places[i] = chunkPlace(chunk, asked[i].Address); chunk.State == model.ChunkUnread {
 				gaps = h.Gaps
 			}
 		}

@@ -47,7 +47,7 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 				places[i] = withInstructions(now, place, addr) // generated code can change after the pause
 			}
 		}
-		unknown = append(unknown, s.placeChunks(ctx, now.stacks, threads, addrs, places)...)
+		unknown = append(unknown, s.placeChunks(ctx, now.stacks, threads, asked, places)...)
 		return ctx.Err()
 	})
 	if err != nil {

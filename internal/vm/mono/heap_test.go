@@ -140,9 +140,9 @@ func wantPaths(t *testing.T, graph *heapgraph.Graph) {
 	if err != nil || paths.Unreachable.Count != 1 {
 		t.Fatalf("a weak reference retains its target: %v, %+v", err, paths)
 	}
-	rest, err := graph.WeakPathsTo(t.Context(), "Acme.Weakly", 1, paths)
-	if err != nil || len(rest.Held) != 1 || rest.Held[0].Strength != heap.Weak || rest.Held[0].Holders[0].Path.Root.Name != "weak GC handle" {
-		t.Errorf("the target of a weak reference: %v, %+v", err, rest)
+	rest := paths.NotStrong
+	if len(rest.Held) != 1 || rest.Held[0].Strength != heap.Weak || rest.Held[0].Holders[0].Path.Root.Name != "weak GC handle" {
+		t.Errorf("the target of a weak reference: %+v", rest)
 	}
 }
 

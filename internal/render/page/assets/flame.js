@@ -2,7 +2,7 @@
 const flame = (() => {
   const rowHeight = 20;
   // The least width in pixels of a cell, and of one that the crashed thread passes through.
-  const [narrowest, narrowestCrash] = [8, 160];
+  const [narrowest, narrowestCrash] = [8, 120];
   // One view has at most so many rows below the zoom, rows above it, and cells.
   const [mostRows, mostCallers, mostCells] = [1000, 20, 4000];
 
@@ -27,6 +27,7 @@ const flame = (() => {
     .map(({ variant, crashed }, index) => ({ index, crashed, weight: variant.threads.length, rows: callsOf(variant) }));
   const root = branchOf({ name: "all threads", kind: "system" }, stacks, undefined);
   let top = root;
+  let graphWidth = 0;
 
   /** @type {(variant: Variant) => Call[]} */
   function callsOf({ stack, problem }) {
@@ -73,7 +74,7 @@ const flame = (() => {
    * @param {Place} place
    */
   function share({ branch, width }) {
-    const [children, pixel] = [childrenOf(branch), 1 / (graph.clientWidth || 1000)];
+    const [children, pixel] = [childrenOf(branch), 1 / graphWidth];
     /** @param {Branch} child */
     const due = (child) => (width * child.weight) / branch.weight;
     // A zoom on merged branches must show some of them, however many they are.
@@ -112,6 +113,7 @@ const flame = (() => {
     const kind = label ? "fold" : branch.kind;
     const made = button(`cell ${kind}${branch.atFault && !label ? " at-fault" : ""}${branch.crashed && branch.parent ? " on-crash" : ""}`, label ?? labelOf(branch), () => zoomTo(branch));
     made.tabIndex = -1;
+    made.classList.toggle("blank", width * graphWidth < 3 * narrowest); // half a letter is only noise
     Object.assign(made.style, { left: `${100 * left}%`, width: `${100 * width}%`, top: `${row * rowHeight}px`, height: `${rowHeight}px` });
     explain(made, status, label ? `${label}: choose this cell to see them` : describe(branch));
     cells.push({ ...place, button: made });
@@ -156,7 +158,7 @@ const flame = (() => {
 
   function draw() {
     const hadFocus = graph.contains(document.activeElement);
-    [cells, top] = [[], zoomed()];
+    [cells, top, graphWidth] = [[], zoomed(), graph.clientWidth || innerWidth];
     const above = addCallers();
     const queue = [addCell({ branch: top, row: cells.length, left: 0, width: 1, above })];
     const notes = { merged: 0, cut: 0, widened: false };

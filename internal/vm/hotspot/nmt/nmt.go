@@ -67,9 +67,13 @@ func (n *Reader) asked() bool {
 	})
 }
 
-// annotate names the category that Unsafe.allocateMemory charges.
+// annotate names the category that Unsafe.allocateMemory charges. The oldest releases have an Other that they don't use.
 func (n *Reader) annotate(categories []model.TrackedCategory) {
-	if buffers := cmp.Or(named(categories, "Other"), named(categories, "Internal")); buffers != nil {
+	buffers := named(categories, "Other")
+	if n.Tables.Version.Feature < 11 && (buffers == nil || buffers.Malloc == 0) {
+		buffers = named(categories, "Internal")
+	}
+	if buffers != nil {
 		buffers.Note = "direct buffers and Unsafe.allocateMemory count here"
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func TestPackKeepsTheContainersLimit(t *testing.T) {
-	p, err := live.Open(testbed.Native(t).Start(t, testbed.Scenario{Dir: "c/waits", Args: []string{"healthy"}}).Pid, process.Options{})
+	p, err := live.Open(testbed.Native(t).Start(t, testbed.Scenario{Dir: "c/hello"}).Pid, process.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -51,6 +51,7 @@ func TestRealHeaps(t *testing.T) {
 			if f.name == mapHeap.name {
 				dumpLeaks.goal(named{}, "bytes an object", float64(dumpLeaks.private)/mapObjects, atMost(20))
 			}
+			named{name("`heap loaders`, core"), f.ask(t, ours, asCore, "No old copies", 3, "heap", "loaders")}.timeBeside(coreLeaks)
 			dumpClasses.timeAtMost(2, coreClasses)
 			dumpClasses.goal(named{}, "MB", float64(dumpClasses.private)/1e6, atMost(64))
 			if !testing.Short() {

@@ -25,10 +25,11 @@ type Loaded struct {
 	// MetadataErr says why no Metadata is known.
 	MetadataErr error
 
-	// UseOf reads the fields of a loader. CauseOf takes a path's names, and returns zero for one that it does not know.
-	// Both are set with Loaders.
-	UseOf   func(values *lang.Expander, loader mem.Addr) (model.LoaderUse, error)
-	CauseOf func(path []string) model.LeakCause
+	// These are set with Loaders. IsPermanent takes the class of a loader, UseOf reads a loader's fields, and
+	// CauseOf takes the names on a path. That returns zero for a path that it does not know.
+	IsPermanent func(class string) bool
+	UseOf       func(values *lang.Expander, loader mem.Addr) (model.LoaderUse, error)
+	CauseOf     func(path []string) model.LeakCause
 }
 
 // Loader is a class loader with the classes that it has defined.

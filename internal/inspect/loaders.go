@@ -56,7 +56,7 @@ func (e *Explorer) addLoaders(ctx context.Context, r *loadersReport) error {
 		return err
 	}
 	e.target.progress.Update("Finding what keeps the loaders", 0, 0)
-	if r.census, err = graph.Loaders(ctx, r.Loaders); err != nil {
+	if r.census, err = graph.Loaders(ctx, r.Loaded); err != nil {
 		return err
 	}
 	defer r.census.Free()
@@ -156,6 +156,8 @@ func (r *loadersReport) leak(leak loaders.Leak) report.LoaderLeak {
 func leakedLoaders(leak loaders.Leak) string {
 	count, name := model.Count(len(leak.Loaders)), cmp.Or(leak.Name, "an application")
 	switch {
+	case leak.Evidence == loaders.Stopped && len(leak.Loaders) == 1 && len(leak.InUse) == 0 && leak.Loaders[0].State == model.LoaderClosed:
+		return "1 closed class loader of " + name + " stays" // some programs close a loader, and go on using its classes
 	case leak.Evidence == loaders.Stopped && len(leak.Loaders) == 1:
 		return "1 old copy of " + name + " stays"
 	case leak.Evidence == loaders.Stopped:

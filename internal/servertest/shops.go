@@ -30,7 +30,11 @@ func Store(t *testing.T, jdk *testbed.Runtime, health string) *testbed.Dump {
 // MonoShop returns a core of testdata/csharp/monoshop.
 func MonoShop(t *testing.T, health string) *testbed.Core {
 	t.Helper()
-	return testbed.Mono(t, "6.8").Idle(t, testbed.Scenario{Dir: "csharp/monoshop", Args: []string{health}, NoThreadDump: true})
+	return testbed.Mono(t, "6.8").Idle(t, monoShop(health))
+}
+
+func monoShop(health string) testbed.Scenario {
+	return testbed.Scenario{Dir: "csharp/monoshop", Args: []string{health}, NoThreadDump: true}
 }
 
 func classPath(jars ...string) string {

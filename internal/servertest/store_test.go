@@ -3,6 +3,7 @@
 package servertest
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,15 +39,27 @@ func TestCleanRedeploymentsAreNoLeak(t *testing.T) {
 
 func TestWhyOldAssembliesStay(t *testing.T) {
 	t.Parallel()
-	core := MonoShop(t, "leaky")
+	testbed.EachMono(t, checkOldAssemblies)
+	healthy := MonoShop(t, "healthy")
+	wantWords(t, testbed.JSON[report.HeapLoaders](t, "heap", "loaders", healthy.Path).Summary, "No old copies of code stay")
+}
+
+func checkOldAssemblies(t *testing.T, mono *testbed.Runtime) {
+	core := mono.Idle(t, monoShop("leaky"))
 	answer := testbed.JSON[report.HeapLoaders](t, "heap", "loaders", core.Path)
-	wantWords(t, answer.Summary, "Pricing.dll is loaded 12 times", `4 domains such as "report-1"`)
+	wantWords(t, answer.Summary, `4 domains such as "report-1"`)
 	plugIn, err := os.Stat(filepath.Join(core.Dir, "Pricing.dll"))
 	if err != nil || len(answer.Domains) != 5 || len(answer.Gaps) > 0 {
 		t.Fatalf("%v; domains %+v, gaps %+v", err, answer.Domains, answer.Gaps)
 	}
-	if got := *answer.Leaks[0].Metadata; got <= 12*plugIn.Size() || answer.Domains[0].InMemory != 12 {
-		t.Errorf("12 copies of %d bytes take %d, in %+v", plugIn.Size(), got, answer.Domains[0])
+	// Old releases give the first copy again.
+	copies := answer.Domains[0].InMemory
+	wantWords(t, core.Output, fmt.Sprintf("copies: %d\n", copies))
+	if copies > 1 {
+		wantWords(t, answer.Summary, "Pricing.dll is loaded 12 times")
+		if got := *answer.Leaks[0].Metadata; got <= 12*plugIn.Size() {
+			t.Errorf("12 copies of %d bytes take %d", plugIn.Size(), got)
+		}
 	}
 	// Each of the other domains has the plug-in's array of 100,000 bytes, and none of the carts.
 	for _, domain := range answer.Domains[1:] {
@@ -54,7 +67,6 @@ func TestWhyOldAssembliesStay(t *testing.T) {
 			t.Errorf("%+v", domain)
 		}
 	}
-	wantWords(t, testbed.JSON[report.HeapLoaders](t, "heap", "loaders", MonoShop(t, "healthy").Path).Summary, "No old copies of code stay")
 }
 
 func wantWords(t *testing.T, text string, words ...string) {

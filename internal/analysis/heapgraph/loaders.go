@@ -25,8 +25,6 @@ type LoaderCensus struct {
 type Loader struct {
 	heap.Loader
 	Reach Reach
-	// Library says that its own class is the platform's.
-	Library bool
 	// Instances counts those that are strongly reachable.
 	Instances heap.Amount
 	// Retained and Entries are not set for a permanent loader. Entries has one for each Way that leads to it.
@@ -64,14 +62,14 @@ type ownership struct {
 }
 
 // Loaders returns a census, which the caller must free.
-func (g *Graph) Loaders(ctx context.Context, defining []heap.Loader) (*LoaderCensus, error) {
+func (g *Graph) Loaders(ctx context.Context, loaded *heap.Loaded) (*LoaderCensus, error) {
 	tree, err := g.shortestPaths(ctx)
 	c := &LoaderCensus{tree: tree, Gaps: danglingGaps(tree.dangling)}
-	for _, loader := range defining {
+	for _, loader := range loaded.Loaders {
 		c.Loaders = append(c.Loaders, Loader{Loader: loader})
 	}
 	if err == nil {
-		err = c.take(ctx)
+		err = c.take(ctx, loaded.IsPermanent)
 	}
 	if err != nil {
 		c.Free()
@@ -83,14 +81,14 @@ func (g *Graph) Loaders(ctx context.Context, defining []heap.Loader) (*LoaderCen
 // Free ends the use of Explain.
 func (c *LoaderCensus) Free() { c.tree.free() }
 
-func (c *LoaderCensus) take(ctx context.Context) error {
+func (c *LoaderCensus) take(ctx context.Context, isPermanent func(class string) bool) error {
 	g := c.tree.graph
 	o := &ownership{
 		LoaderCensus: c, graph: g, owners: spill.Make[owner](g.space, g.count),
 		members: newBitset[node](g.space, g.count), done: newBitset[node](g.space, g.count), settled: newBitset[node](g.space, g.count),
 	}
 	defer o.free()
-	unreached := o.findMembers()
+	unreached := o.findMembers(isPermanent)
 	if o.members.count() > 0 {
 		if err := o.spread(ctx); err != nil {
 			return err
@@ -132,7 +130,7 @@ func (o *ownership) addMember(n node, of owner) {
 }
 
 // findMembers counts the instances too. It returns the loaders that no strong path reaches.
-func (o *ownership) findMembers() (unreached map[node]owner) {
+func (o *ownership) findMembers(isPermanent func(class string) bool) (unreached map[node]owner) {
 	g, reached, byAddress := o.graph, o.tree.reached, map[mem.Addr]owner{}
 	for i := range o.Loaders {
 		loader := &o.Loaders[i]
@@ -156,13 +154,14 @@ func (o *ownership) findMembers() (unreached map[node]owner) {
 		if class := &g.classes[id]; class.Loader {
 			own := byAddress[g.addr(n)]
 			if own == 0 {
-				o.Loaders = append(o.Loaders, Loader{Loader: heap.Loader{ClassLoader: model.ClassLoader{Class: class.Name, Address: g.addr(n)}}})
+				empty := heap.Loader{ClassLoader: model.ClassLoader{Class: class.Name, Address: g.addr(n)}, Permanent: isPermanent(class.Name)}
+				o.Loaders = append(o.Loaders, Loader{Loader: empty})
 				own = owner(len(o.Loaders))
 			}
 			o.addMember(n, own)
-			if o.loader(own).Library = class.Library; reached.has(n) {
+			if reached.has(n) || o.loader(own).Permanent {
 				o.loader(own).Reach = StronglyReached
-			} else if !o.loader(own).Permanent {
+			} else {
 				unreached[n] = own
 			}
 		}

@@ -109,19 +109,23 @@ func heldAlike(loaders []*Loader, least int) []*Loader {
 		return nil
 	}
 	counts := countWays(loaders)
-	hasWay := func(wanted func(count int) bool) func(*Loader) bool {
-		return func(l *Loader) bool {
-			for _, entry := range l.Entries {
-				if wanted(counts[entry.Way]) {
-					return true
-				}
+	ownWays := func(l *Loader) (own int) {
+		for _, entry := range l.Entries {
+			if counts[entry.Way] == 1 {
+				own++
 			}
-			return false
 		}
+		return own
 	}
-	alike, _ := split(loaders, hasWay(func(count int) bool { return count > 1 }))
-	if special, others := split(alike, hasWay(func(count int) bool { return count == 1 })); len(special) < len(others) {
+	alike, _ := split(loaders, func(l *Loader) bool { return ownWays(l) < len(l.Entries) })
+	if special, others := split(alike, func(l *Loader) bool { return ownWays(l) > 0 }); len(special) < len(others) {
 		alike = others
+	} else if len(special) > 1 {
+		// Many have some. The copy in use is then the one that has the most.
+		most := ownWays(slices.MaxFunc(special, func(a, b *Loader) int { return cmp.Compare(ownWays(a), ownWays(b)) }))
+		if top, rest := split(alike, func(l *Loader) bool { return ownWays(l) == most }); len(top) == 1 {
+			alike = rest
+		}
 	}
 	if len(alike) < least-1 {
 		return nil

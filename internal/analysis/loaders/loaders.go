@@ -50,6 +50,9 @@ func Find(census []heapgraph.Loader, useOf func(loader mem.Addr) model.LoaderUse
 	byClass, copies := map[string]*Kind{}, map[string]int{}
 	for i := range census {
 		loader := &Loader{Loader: &census[i]}
+		if loader.Permanent && len(loader.Classes) == 0 {
+			continue
+		}
 		class := cmp.Or(loader.Class, loader.Name, "an unknown class")
 		kind := memo.Get(byClass, class, func() *Kind {
 			found.Kinds = append(found.Kinds, &Kind{Class: class})
@@ -72,7 +75,6 @@ func Find(census []heapgraph.Loader, useOf func(loader mem.Addr) model.LoaderUse
 		found.Leaks = append(found.Leaks, leaksAmong(kind.Alive)...)
 		kind.Sound = slices.DeleteFunc(slices.Clone(kind.Alive), func(l *Loader) bool { return l.leaked })
 	}
-	found.Kinds = slices.DeleteFunc(found.Kinds, (*Kind).isIdleFixture)
 	slices.SortFunc(found.Kinds, func(a, b *Kind) int {
 		return cmp.Or(cmp.Compare(b.classes(), a.classes()), strings.Compare(a.Class, b.Class))
 	})
@@ -101,11 +103,6 @@ func (k *Kind) classes() (count int) {
 		count += len(loader.Classes)
 	}
 	return count
-}
-
-// isIdleFixture reports whether a kind is one loader that the platform has made, and has not needed.
-func (k *Kind) isIdleFixture() bool {
-	return len(k.Alive) == 1 && k.Alive[0].Library && k.classes()+k.SoftlyHeld+k.Garbage == 0 && len(k.Sound) == 1
 }
 
 func duplicates(copies map[string]int) (found []Duplicate) {

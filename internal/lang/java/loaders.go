@@ -67,13 +67,16 @@ func readWebappLoader(loader lang.Object, use *model.LoaderUse) {
 	}
 }
 
+// nestedHost matches what the path of a URL such as jar:https://… has besides a path.
+var nestedHost = regexp.MustCompile(`^\w+:(//[^/]*)?|\?.*`)
+
 // firstPath reads an ArrayList of URLs. It leaves out their hosts and queries, which can hold passwords.
 func firstPath(urls lang.Object) string {
 	if urls.Null() || !urls.Has("elementData") || urls.Count("size") == 0 {
 		return ""
 	}
 	if first := urls.Field("elementData").At(0); !first.Null() {
-		return first.Field("path").Name()
+		return nestedHost.ReplaceAllString(first.Field("path").Name(), "")
 	}
 	return ""
 }

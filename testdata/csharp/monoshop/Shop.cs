@@ -99,6 +99,7 @@ namespace Shop
                     Thread.Sleep(1);
             }
             GC.Collect();
+            Console.WriteLine("copies: " + Array.FindAll(AppDomain.CurrentDomain.GetAssemblies(), a => a.GetName().Name == "Pricing").Length);
             Console.WriteLine("READY for input");
             Console.ReadLine();
         }

@@ -41,7 +41,12 @@ func (l *LoaderList) Add(class *heap.Class, mirror mem.Addr) {
 
 // Loaded returns the list, with what is known of Java's loaders.
 func (l *LoaderList) Loaded(metadataErr error) *heap.Loaded {
-	return &heap.Loaded{Loaders: l.loaders, MetadataErr: metadataErr, UseOf: java.LoaderUse, CauseOf: java.LoaderLeakCause}
+	return &heap.Loaded{Loaders: l.loaders, MetadataErr: metadataErr, IsPermanent: isPermanent, UseOf: java.LoaderUse, CauseOf: java.LoaderLeakCause}
+}
+
+// isPermanent knows one more loader than IsBuiltIn, which defines no class: it finds the boot loader's resources.
+func isPermanent(loaderClass string) bool {
+	return IsBuiltIn(loaderClass) || loaderClass == "jdk.internal.loader.ClassLoaders$BootClassLoader"
 }
 
 // Loaded implements heap.Loading.

@@ -19,7 +19,7 @@ public class Footprint {
         work();
         switch (args.length == 0 ? "" : args[0]) {
             case "threads": leakThreads(400); break;
-            case "classes": leakClasses(1500); break;
+            case "classes": leakClasses(700); break;
             case "malloc": leakMalloc(2000, 50000); break;
             case "fragment": fragment(2000, 50000); break;
             case "mappings": leakMappings(32, 3 << 20); break;

@@ -1,4 +1,4 @@
-/** Has about 60 KB of bytecode: each finally block is compiled twice, and each constructor repeats the initialiser. */
+/** Has well over 100 KB of bytecode and line numbers: each finally block is compiled twice, and each constructor repeats the initialiser. */
 public class Plugin {
     long n;
 

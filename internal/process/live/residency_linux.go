@@ -9,7 +9,7 @@ import (
 )
 
 // isFile says that reading the area can make its pages resident. Reading anonymous memory only maps the zero page.
-func (a area) isFile() bool { return a.Path != "" || a.shared }
+func (a area) isFile() bool { return a.Path != "" || a.shared || a.vdso }
 
 // measureFiles notes which pages of files are resident, before corewalk reads any.
 func (t *target) measureFiles() error {

@@ -27,7 +27,7 @@ const posixSharedMemory = "/dev/shm/"
 // area is a mapping with what smaps adds.
 type area struct {
 	process.Mapping
-	shared bool
+	shared, vdso bool
 	// own says that the process has pages of its own here, in memory or in swap.
 	own bool
 	// excluded is for device memory, and for what the process has asked to keep out of cores.
@@ -61,7 +61,7 @@ func parseAreas(smaps string) []area {
 	for line := range strings.Lines(smaps) {
 		if isField := line[0] >= 'A' && line[0] <= 'Z'; !isField {
 			if mapping, ok := parseMapping(line); ok {
-				areas = append(areas, area{Mapping: mapping, excluded: strings.HasSuffix(line, " [vsyscall]\n")})
+				areas = append(areas, area{Mapping: mapping, vdso: strings.HasSuffix(line, " [vdso]\n"), excluded: strings.HasSuffix(line, " [vsyscall]\n")})
 			}
 			continue
 		}
@@ -108,7 +108,7 @@ func (s *survey) content(a area) (content, error) {
 	switch {
 	case !a.Read && !a.Write && !a.Execute || a.excluded:
 		return content{}, nil
-	case a.Contains(s.process.Auxv[process.AuxVDSO]):
+	case a.vdso:
 		return whole, nil
 	case a.Path == "" && !a.shared:
 		pages, err := s.pagesOf(a)

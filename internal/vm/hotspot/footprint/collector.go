@@ -7,6 +7,7 @@ import (
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm/hotspot/gc"
+	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 // collectorTables finds the card table, the mark bitmaps and their like, which lie a few pointers from the heap's record.
@@ -27,13 +28,21 @@ func (f *Reader) collectorTables(s *search, variables []mem.Addr) (regions []mod
 		}
 		own = own[:min(len(own), heapWords/8)] // only ZGC's record is so large
 		visit(0, own)
-		s.crawl(own, depth, recordWords, visit)
+		s.crawl(append(own, f.barrierSet()), depth, recordWords, visit)
 	}
 	for _, r := range mem.Union(found.tables) {
 		r.End = r.End.AlignUp(smallestPage)
 		regions = append(regions, model.Region{Range: r, Kind: model.MemoryCollector, Inferred: true})
 	}
 	return regions
+}
+
+// barrierSet returns the record that leads to the card table, from JDK 11. Before that the heap's record points to it.
+func (f *Reader) barrierSet() mem.Addr {
+	r := f.Process.Memory.Reader()
+	return r.Ptr(vmstructs.LayoutOf[struct {
+		Variable mem.Addr `vm:"BarrierSet::_barrier_set"`
+	}](r, f.Tables).Variable)
 }
 
 // tableFinder knows the shapes in which the collectors record their tables.

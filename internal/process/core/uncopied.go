@@ -58,4 +58,6 @@ func (r *region) zeroTail() mem.Addr {
 	return r.Start + mem.Addr(len(rest)).AlignUp(gdbCopyStep)
 }
 
-func isZero(data []byte) bool { return bytes.Count(data, []byte{0}) == len(data) }
+func isZero(data []byte) bool {
+	return len(data) == 0 || data[0] == 0 && bytes.Equal(data[1:], data[:len(data)-1])
+}

@@ -96,7 +96,7 @@ func (j *jvm) Snapshot(osThreads []process.Thread, gaps *model.Gaps) vm.Snapshot
 			&vmwait.Finder{Process: p, Libjvm: libjvm, Frames: frames, Threads: threadReader, Counters: counters},
 		},
 		MemoryReader: &footprint.Reader{
-			Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Threads: osThreads, Counters: counters,
+			Process: p, Libjvm: libjvm, Tables: tables, Meta: metadata, Code: cache, Counters: counters,
 			Collector: collector, CollectorErr: collectorErr, Gaps: gaps,
 		},
 		PoolReader:    &pools.Reader{Objects: objects, Frames: frames, Threads: list},

@@ -1,34 +1,35 @@
 package footprint
 
 import (
-	"slices"
-
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
-	"corewalk/internal/process"
 	"corewalk/internal/vm/hotspot/gc"
 	"corewalk/internal/vm/hotspot/vmstructs"
 )
 
 // collectorTables finds the card table, the mark bitmaps and their like, which lie a few pointers from the heap's record.
 func (f *Reader) collectorTables(s *search, variables []mem.Addr) (regions []model.Region) {
-	const depth, heapWords, recordWords = 3, 4096, 128
-	found := &tableFinder{search: s, heap: f.Collector.Reserved().Size(), threads: f.Threads, tables: []mem.Range{f.Collector.RegionRecords()}}
-	own := s.words(mem.Span(f.Collector.Record(), heapWords*f.Process.Memory.WordSize))
+	const depth, recordWords, heapWords, zHeapWords = 3, 128, 512, 4096
+	found := &tableFinder{search: s, heap: f.Collector.Reserved().Size()}
+	own := func(count mem.Offset) []mem.Addr {
+		return s.words(mem.Span(f.Collector.Record(), count*f.Process.Memory.WordSize))
+	}
 	switch f.Collector.Kind {
 	case gc.Z:
-		found.addMarkStacks(own)
+		found.addMarkStacks(own(zHeapWords))
+	case gc.Shenandoah:
+		found.addBitmaps(own(heapWords))
+		found.tables = append(found.tables, f.Collector.RegionRecords())
 	case gc.Parallel: // whose generations and full collector are static
 		s.crawl(variables, 1, recordWords, found.addSpaces)
 		fallthrough
-	default:
-		visit := func(record mem.Addr, words []mem.Addr) {
-			found.addSpaces(record, words)
-			found.addProportional(words)
-		}
-		own = own[:min(len(own), heapWords/8)] // only ZGC's record is so large
-		visit(0, own)
-		s.crawl(append(own, f.barrierSet()), depth, recordWords, visit)
+	case gc.Serial, gc.CMS:
+		found.add(f.cardTable())
+		fallthrough
+	case gc.G1:
+		found.addSpaces(0, own(heapWords))
+		s.crawl(own(heapWords), depth, recordWords, found.addSpaces)
+	case gc.Epsilon:
 	}
 	for _, r := range mem.Union(found.tables) {
 		r.End = r.End.AlignUp(smallestPage)
@@ -37,20 +38,30 @@ func (f *Reader) collectorTables(s *search, variables []mem.Addr) (regions []mod
 	return regions
 }
 
-// barrierSet returns the record that leads to the card table, from JDK 11. Before that the heap's record points to it.
-func (f *Reader) barrierSet() mem.Addr {
+// cardTable returns an empty range if it can't be read. Up to JDK 10 the barrier set is itself the table's record.
+func (f *Reader) cardTable() mem.Range {
 	r := f.Process.Memory.Reader()
-	return r.Ptr(vmstructs.LayoutOf[struct {
-		Variable mem.Addr `vm:"BarrierSet::_barrier_set"`
-	}](r, f.Tables).Variable)
+	l := vmstructs.LayoutOf[struct {
+		Barriers     mem.Addr        `vm:"BarrierSet::_barrier_set,since=11"`
+		HeapBarriers mem.Offset      `vm:"CollectedHeap::_barrier_set,optional"`
+		Table        vmstructs.Field `vm:"CardTableBarrierSet::_card_table,since=11"`
+		Start        mem.Offset      `vm:"CardTable::_byte_map|CardTableModRefBS::_byte_map"`
+		Size         mem.Offset      `vm:"CardTable::_byte_map_size|CardTableModRefBS::_byte_map_size"`
+	}](r, f.Tables)
+	var table mem.Addr
+	if l.Table.Present {
+		table = l.Table.Ptr(r, r.Ptr(l.Barriers))
+	} else {
+		table = r.Ptr(f.Collector.Record().Add(l.HeapBarriers))
+	}
+	return mem.Span(r.Ptr(table.Add(l.Start)), mem.Offset(r.Word(table.Add(l.Size))))
 }
 
 // tableFinder knows the shapes in which the collectors record their tables.
 type tableFinder struct {
 	*search
-	heap    mem.Offset
-	threads []process.Thread
-	tables  []mem.Range
+	heap   mem.Offset
+	tables []mem.Range
 }
 
 // largePage is the most that a table's size is rounded up by.
@@ -77,35 +88,14 @@ func (t *tableFinder) addSpaces(_ mem.Addr, words []mem.Addr) {
 	}
 }
 
-// addProportional takes an address beside a size, in bytes or words, that is the heap's divided by a power of two.
-func (t *tableFinder) addProportional(words []mem.Addr) {
-	for i := 1; i+1 < len(words); i++ {
-		if start := words[i]; start != 0 && start%smallestPage == 0 && !t.isTopOfStack(start) {
-			for _, size := range [...]mem.Addr{words[i-1], words[i+1], words[i+1] * mem.Addr(t.process.Memory.WordSize)} {
-				if t.isProportional(mem.Offset(size)) {
-					t.add(mem.Span(start, mem.Offset(size)))
-				}
-			}
+// addBitmaps takes Shenandoah's: an address, and a count of words that gives a bit or two to each place for an object.
+func (t *tableFinder) addBitmaps(words []mem.Addr) {
+	const sparsest = 256 * 8
+	for ; len(words) >= 2; words = words[1:] {
+		if bitmap := mem.Span(words[0], mem.Offset(words[1])*t.process.Memory.WordSize); bitmap.End%smallestPage == 0 && bitmap.Size() >= t.heap/sparsest {
+			t.add(bitmap)
 		}
 	}
-}
-
-func (t *tableFinder) isProportional(size mem.Offset) bool {
-	for divisor := mem.Offset(32); divisor <= 1024; divisor *= 2 {
-		exact := mem.Addr(t.heap / divisor)
-		for _, page := range [...]mem.Offset{1, smallestPage, 64 << 10, largePage} {
-			if mem.Addr(size) == exact.AlignUp(page) || mem.Addr(size) == (exact+1).AlignUp(page) { // a card table has one card more
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// isTopOfStack tells the address that a thread's record has before its stack's size.
-func (t *tableFinder) isTopOfStack(addr mem.Addr) bool {
-	const controlBlock = 16 << 10
-	return slices.ContainsFunc(t.threads, func(thread process.Thread) bool { return addr-thread.ThreadPointer < controlBlock })
 }
 
 // addMarkStacks takes ZGC's, which up to JDK 23 grow in steps in a space of their own. Its top and end are on record.

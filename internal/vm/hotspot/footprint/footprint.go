@@ -21,7 +21,6 @@ type Reader struct {
 	Tables  *vmstructs.Tables
 	Meta    *meta.Metadata
 	Code    *code.Cache
-	Threads []process.Thread
 	// Collector is nil if CollectorErr says why its state can't be read.
 	Collector    *gc.Heap
 	CollectorErr error

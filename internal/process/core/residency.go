@@ -37,7 +37,7 @@ func (r *residencyReader) read() (model.Residency, error) {
 		case m.Path == "" || isSharedMemory(m) && !seenViews[view]: // to dump shared memory is to fill it in
 			pages = r.pagesWhere(saved, extents, func(_ mem.Addr, page []byte) bool { return !isZero(page) })
 			seenViews[view] = strings.HasPrefix(m.Path, memfdPrefix) // the others' names don't tell them apart
-		case !isSharedMemory(m):
+		case m.Write && !isSharedMemory(m):
 			pages = r.pagesWhere(saved, extents, r.differsFromFile)
 		}
 		for _, run := range pages {
@@ -57,9 +57,6 @@ func isSharedMemory(m process.Mapping) bool {
 
 // differsFromFile knows a page that the process has changed, and so has a copy of.
 func (r *residencyReader) differsFromFile(addr mem.Addr, page []byte) bool {
-	if m, _ := r.process.MappingAt(addr); !m.Write {
-		return false
-	}
 	original, err := r.process.ViewFile(&mem.Fault{Addr: addr, Reason: mem.NotDumped, Resume: ^mem.Addr(0)}, len(page))
 	return err == nil && !bytes.HasPrefix(page, original)
 }

@@ -26,8 +26,11 @@ Swap counts as memory. Where a core gives only a lower bound, a change is marked
 	}
 	flags, output := addFileFlags(cmd), addFormat(cmd, (*text.Printer).MemoryDiff)
 	flags.forMemory = true
+	options := ownerFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		sides, err := withBoth(cmd, flags, args, (*inspect.Target).Memory)
+		sides, err := withBoth(cmd, flags, args, func(target *inspect.Target, ctx context.Context) (*inspect.MemoryCensus, error) {
+			return target.Memory(ctx, *options)
+		})
 		if err != nil {
 			return err
 		}

@@ -27,6 +27,8 @@ type Language struct {
 	Classes map[string]Class
 	// Storage says, for some of the Classes, where they keep their contents.
 	Storage map[string]Storage
+	// NativeMemory says which classes hold memory outside the heap.
+	NativeMemory *NativeMemory
 }
 
 // Class says what the objects of a library's class stand for. At most one of its first five functions is set.

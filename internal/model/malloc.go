@@ -89,12 +89,3 @@ func (d ChunkDamage) String() string {
 		return fmt.Sprintf("%s; the nearest used chunk before it is at %v, of %s", text, d.Before, Counted(d.BeforeSize, "byte"))
 	}
 }
-
-// ChunkGroup is used chunks of about one size.
-type ChunkGroup struct {
-	// Smallest and Largest are sizes of chunks, with their headers.
-	Smallest, Largest int64
-	Count, Bytes      int64
-	// Example is the Data of one of them.
-	Example mem.Addr
-}

@@ -106,7 +106,10 @@ type MallocHeap struct {
 	Arenas    int
 	// Chunks yields them by address. It is nil if malloc was never called, or if Unread is set.
 	Chunks iter.Seq[Chunk]
-	Unread bool
+	// ChunkAt finds the one that holds an address, and is nil if Chunks is. Extent has the addresses of all.
+	ChunkAt func(mem.Addr) (Chunk, bool)
+	Extent  mem.Ranges
+	Unread  bool
 }
 
 // MemoryMap is the evidence of where the memory of a process is. Its claims may overlap.
@@ -117,6 +120,8 @@ type MemoryMap struct {
 	Malloc  MallocHeap
 	// Tracking is nil unless the runtime keeps an account of its own.
 	Tracking *Tracking
+	// Ownership is filled in by an analysis of the managed heap.
+	Ownership Ownership
 	// Files has the mapped files, with the variables of libraries.
 	Files []Region
 	// Mappings has every mapping, by address.

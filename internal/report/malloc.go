@@ -29,3 +29,24 @@ type ChunkDamage struct {
 	BeforeSize int64 `json:"before_size,omitempty"`
 	Adjacent   bool  `json:"adjacent,omitempty"`
 }
+
+// MemoryOwner is objects of one class that are held alike, with the native memory that is charged to them.
+type MemoryOwner struct {
+	Class   string `json:"class"`
+	Display string `json:"-"`
+	// Summary says who they are and what keeps them, in one phrase.
+	Summary string `json:"summary"`
+	// Count is that of the objects, and Address that of one. It is absent for a static field, which is then the Path.
+	Count   int64 `json:"count"`
+	Address Addr  `json:"address,omitempty"`
+	// Bytes is the size of their malloc chunks, or the resident size of their mappings. Resident is what the Part has of it.
+	Bytes    int64            `json:"bytes"`
+	Resident int64            `json:"resident"`
+	Part     model.MemoryKind `json:"part"`
+	// Retention is absent if no paths were looked for. Disposal says of garbage what becomes of its memory, if that is known.
+	Retention model.Retention `json:"retention,omitempty"`
+	Disposal  model.Disposal  `json:"disposal,omitempty"`
+	// Path leads from a root to the object at Address.
+	Path        []string `json:"path,omitempty"`
+	DisplayPath []string `json:"-"`
+}

@@ -26,6 +26,8 @@ type MemoryAccount struct {
 	Allocator string `json:"allocator,omitempty"`
 	// Parts has the largest first. No byte is in two.
 	Parts []MemoryPart `json:"parts"`
+	// Owners are the managed objects that hold native memory, with the most Bytes first. No byte has two.
+	Owners []MemoryOwner `json:"owners,omitempty"`
 	// Tracking is absent unless the runtime keeps an account of its own.
 	Tracking *Tracking `json:"tracking,omitempty"`
 }

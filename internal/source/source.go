@@ -64,7 +64,8 @@ type Source interface {
 	State(ctx context.Context, private bool) (model.RuntimeState, []model.Gap, error)
 
 	// Memory lends the evidence of where the resident memory is. A running process is paused while account runs.
-	Memory(ctx context.Context, account func(*model.MemoryMap)) ([]model.Gap, error)
+	// It gets a nil HeapOpener if there is no managed heap, or if that is not wanted.
+	Memory(ctx context.Context, withHeap bool, account func(*model.MemoryMap, HeapOpener)) ([]model.Gap, error)
 
 	// Footprint returns what is known of the memory with no search and no pause, or nil.
 	Footprint() *model.Footprint
@@ -167,3 +168,6 @@ func Sleep(ctx context.Context, duration time.Duration) {
 	case <-time.After(duration):
 	}
 }
+
+// HeapOpener opens the heap of the instant at which it is lent. That can be read until the pause ends.
+type HeapOpener func() (*OpenHeap, error)

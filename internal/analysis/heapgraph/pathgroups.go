@@ -28,7 +28,7 @@ type group struct {
 // grouper sorts the objects of the wanted classes into groups.
 type grouper struct {
 	router
-	wanted []bool
+	isWanted func(node) bool
 	// onPath marks the wanted nodes and those on their paths.
 	onPath     bitset[node]
 	groupIndex map[groupKey]uint32
@@ -40,10 +40,15 @@ type grouper struct {
 // groupByPath returns the groups, the largest first. An object that another of its class holds, as in
 // a list, joins that one's group.
 func (t *pathTree) groupByPath(wanted []bool) []group {
+	r := t.newGrouper(func(n node) bool { return wanted[t.graph.classOf(n)] })
+	defer r.free()
+	return r.groups
+}
+
+// newGrouper returns a grouper that has run.
+func (t *pathTree) newGrouper(isWanted func(node) bool) *grouper {
 	space := t.graph.space
-	r := &grouper{router: router{pathTree: t}, wanted: wanted, onPath: newBitset[node](space, len(t.parent)), label: spill.Make[uint32](space, len(t.parent))}
-	defer spill.Free(space, r.onPath)
-	defer spill.Free(space, r.label)
+	r := &grouper{router: router{pathTree: t}, isWanted: isWanted, onPath: newBitset[node](space, len(t.parent)), label: spill.Make[uint32](space, len(t.parent))}
 	for _, n := range slices.Backward(t.order) {
 		if r.onPath.has(n) || r.isWanted(n) {
 			r.onPath.add(n)
@@ -57,7 +62,12 @@ func (t *pathTree) groupByPath(wanted []bool) []group {
 		r.coarse = true
 		r.run()
 	}
-	return r.groups
+	return r
+}
+
+func (r *grouper) free() {
+	spill.Free(r.graph.space, r.onPath)
+	spill.Free(r.graph.space, r.label)
 }
 
 func bytesOf(groups []group) (bytes int64) {
@@ -66,8 +76,6 @@ func bytesOf(groups []group) (bytes int64) {
 	}
 	return bytes
 }
-
-func (r *grouper) isWanted(n node) bool { return r.wanted[r.graph.classOf(n)] }
 
 func (r *grouper) run() {
 	r.reset()

@@ -24,7 +24,7 @@ type mallocSums struct {
 }
 
 // chargeMalloc gives the chunks what is left in them. What damage hides stays for the rest.
-func (l *ledger) chargeMalloc(heap *model.MallocHeap) {
+func (l *ledger) chargeMalloc(heap *model.MallocHeap, owned mem.Ranges) {
 	if heap.Chunks == nil {
 		return
 	}
@@ -44,7 +44,9 @@ func (l *ledger) chargeMalloc(heap *model.MallocHeap) {
 			sums.addFree(chunk, resident)
 		case bytes > 0 && chunk.State == model.ChunkUsed:
 			sums.usedCount++
-			sums.sizes.add(chunk, bytes)
+			if advance(&owned, chunk.Range) == 0 {
+				sums.sizes.add(chunk, bytes)
+			}
 			fallthrough
 		default:
 			used.Swap += advance(&swapped, chunk.Range)

@@ -19,6 +19,7 @@ type Account struct {
 	// Resident is the sum of the Parts, of which the largest is first.
 	Resident, Swap, HugeTLB int64
 	Parts                   []Part
+	Owners                  []model.NativeOwner
 	Cgroup                  *model.Cgroup
 	// Allocator names the malloc in use, if that is known.
 	Allocator string
@@ -68,13 +69,14 @@ func Of(evidence *model.MemoryMap) *Account {
 	l.chargeRegions(inferred(false))
 	l.chargeStacks(evidence.Stacks)
 	l.chargeRegions(evidence.Files)
-	l.chargeMalloc(&evidence.Malloc)
+	l.chargeMalloc(&evidence.Malloc, evidence.Ownership.Owned)
 	l.chargeRegions(inferred(true))
 	l.chargeRest(evidence.Mappings)
+	l.addOwners(evidence.Ownership.Owners)
 
 	account := &Account{
 		Basis: evidence.Basis, HugeTLB: evidence.HugeTLB, Cgroup: evidence.Cgroup, Allocator: evidence.Malloc.Allocator,
-		Tracking: evidence.Tracking, Parts: l.list(), Gaps: basisGaps(evidence.Basis),
+		Tracking: evidence.Tracking, Parts: l.list(), Owners: evidence.Ownership.Owners, Gaps: basisGaps(evidence.Basis),
 	}
 	for i := range account.Parts {
 		account.Resident, account.Swap = account.Resident+account.Parts[i].Resident, account.Swap+account.Parts[i].Swap

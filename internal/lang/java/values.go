@@ -60,7 +60,7 @@ func Language(runtime Runtime) *lang.Language {
 	maps.Copy(classes, collections(runtime))
 	maps.Copy(classes, holders())
 	return &lang.Language{
-		Literal: Literal, Quote: Quote, Classes: classes, Storage: storage(), InheritedFirst: true,
+		Literal: Literal, Quote: Quote, Classes: classes, Storage: storage(), NativeMemory: nativeMemory(), InheritedFirst: true,
 		Primitives: []string{"boolean", "byte", "char", "short", "int", "long", "float", "double"},
 		At:         "@", Assign: "=", SizeFormat: "(size %d)", EntryFormat: "%s=%s",
 	}

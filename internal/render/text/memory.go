@@ -35,6 +35,7 @@ func (p *Printer) Memory(answer *report.Memory) {
 	for _, part := range account.Parts {
 		p.memoryPart(part, titles, account.Resident/shownMemoryShare)
 	}
+	p.memoryOwners(account)
 	p.tracking(account.Tracking)
 }
 

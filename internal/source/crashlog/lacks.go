@@ -63,7 +63,7 @@ func (s *Source) Classes(context.Context, func(string) bool) ([]model.ClassCopy,
 }
 
 // Memory implements source.Source.
-func (s *Source) Memory(context.Context, func(*model.MemoryMap)) ([]model.Gap, error) {
+func (s *Source) Memory(context.Context, bool, func(*model.MemoryMap, source.HeapOpener)) ([]model.Gap, error) {
 	return nil, s.lacks("the pages that were in memory")
 }
 

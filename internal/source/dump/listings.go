@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"corewalk/internal/model"
+	"corewalk/internal/source"
 )
 
 // Modules implements source.Source.
@@ -44,7 +45,7 @@ func (s *Source) State(ctx context.Context, private bool) (state model.RuntimeSt
 }
 
 // Memory implements source.Source.
-func (s *Source) Memory(context.Context, func(*model.MemoryMap)) ([]model.Gap, error) {
+func (s *Source) Memory(context.Context, bool, func(*model.MemoryMap, source.HeapOpener)) ([]model.Gap, error) {
 	return nil, model.Unsupported("a heap dump does not have the memory outside the heap", "use the running process, or a core from `corewalk capture`")
 }
 

@@ -26,7 +26,7 @@ func (s *Source) addMalloc(ctx context.Context, evidence *model.MemoryMap, threa
 	}
 	switch {
 	case err == nil:
-		evidence.Malloc = model.MallocHeap{Allocator: "glibc", Arenas: heap.Arenas, Chunks: heap.Chunks()}
+		evidence.Malloc = model.MallocHeap{Allocator: "glibc", Arenas: heap.Arenas, Chunks: heap.Chunks(), ChunkAt: heap.ChunkAt, Extent: heap.Extent()}
 		gaps.Merge(heap.Gaps...)
 	case !errors.Is(err, malloc.ErrUnused):
 		evidence.Malloc.Unread = true

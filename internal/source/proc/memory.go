@@ -7,12 +7,13 @@ import (
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
+	"corewalk/internal/source"
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/libc"
 )
 
 // Memory implements source.Source.
-func (s *Source) Memory(ctx context.Context, account func(*model.MemoryMap)) ([]model.Gap, error) {
+func (s *Source) Memory(ctx context.Context, withHeap bool, account func(*model.MemoryMap, source.HeapOpener)) ([]model.Gap, error) {
 	p := s.process
 	if p.Residency == nil {
 		return nil, model.Unsupported("a pack holds only the memory that its stacks need", "use the running process, or a core from `corewalk capture`")
@@ -24,7 +25,7 @@ func (s *Source) Memory(ctx context.Context, account func(*model.MemoryMap)) ([]
 	once := residency.Resident.Without(residency.Repeated)
 	var gaps model.Gaps
 	gaps.Add("the memory of the runtime", s.runtimeErr)
-	err = p.Pause(func(threads []process.Thread) error {
+	read := func(threads []process.Thread, open source.HeapOpener) error {
 		runtime := s.runtime.Snapshot(threads, &gaps)
 		evidence := &model.MemoryMap{
 			Residency: residency, Runtime: runtime.Memory(once),
@@ -35,9 +36,16 @@ func (s *Source) Memory(ctx context.Context, account func(*model.MemoryMap)) ([]
 		}
 		s.addMalloc(ctx, evidence, threads, &gaps)
 		evidence.Tracking = runtime.Tracking(evidence.Malloc.Chunks)
-		account(evidence)
+		account(evidence, open)
 		return ctx.Err()
-	})
+	}
+	if s.runtime.Info().Name == "" || !withHeap {
+		err = p.Pause(func(threads []process.Thread) error { return read(threads, nil) })
+	} else {
+		_, err = s.pauseForHeap(ctx, func(now *instant) error {
+			return read(threadsOf(now.stacks), func() (*source.OpenHeap, error) { return s.openHeapAt(ctx, now) })
+		})
+	}
 	return slices.Concat(p.Gaps, gaps.List()), err
 }
 

@@ -126,25 +126,13 @@ func (h *Heap) Chunks() iter.Seq[model.Chunk] {
 	}
 }
 
-// Spans is Chunks, with neighbours of one state joined.
-func (h *Heap) Spans() iter.Seq2[mem.Range, model.ChunkState] {
-	return func(yield func(mem.Range, model.ChunkState) bool) {
-		var span mem.Range
-		var state model.ChunkState
-		for chunk := range h.Chunks() {
-			if chunk.Start == span.End && chunk.State == state {
-				span.End = chunk.End
-				continue
-			}
-			if span.End != 0 && !yield(span, state) {
-				return
-			}
-			span, state = chunk.Range, chunk.State
-		}
-		if span.End != 0 {
-			yield(span, state)
-		}
+// Extent returns the addresses of all chunks.
+func (h *Heap) Extent() mem.Ranges {
+	ranges := h.index.ranges()
+	for _, chunk := range h.mapped {
+		ranges = append(ranges, chunk.Range)
 	}
+	return mem.Union(ranges)
 }
 
 // ChunkAt returns the chunk whose range holds an address.

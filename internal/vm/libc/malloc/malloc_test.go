@@ -205,26 +205,3 @@ func TestOtherAllocatorsAreNamed(t *testing.T) {
 		want(t, s, "musl")
 	})
 }
-
-func TestGroups(t *testing.T) {
-	t.Parallel()
-	h := mustRead(t, openCore(t, testbed.Native(t).Idle(t, arenas.With("blocked")).Path))
-	var bytes int64
-	groups := h.Groups(func(chunk model.Chunk) bool { return chunk.Mapped })
-	for _, group := range groups {
-		example, _ := h.ChunkAt(group.Example)
-		if bytes += group.Bytes; example.State != model.ChunkUsed || int64(example.Size()) < group.Smallest || int64(example.Size()) > group.Largest {
-			t.Errorf("%+v has the example %+v", group, example)
-		}
-	}
-	if first := groups[0]; bytes != h.Totals.InArenas[model.ChunkUsed] || first.Count != 280 || first.Smallest != 100<<10+80 || first.Largest != first.Smallest {
-		t.Errorf("the groups have %d bytes of %+v, and the first is %+v", bytes, h.Totals, first)
-	}
-	var spans [model.ChunkStateCount]int64
-	for span, state := range h.Spans() {
-		spans[state] += int64(span.Size())
-	}
-	if spans[model.ChunkUsed] -= h.Totals.Mapped; spans != h.Totals.InArenas {
-		t.Errorf("the spans have %v, and the totals %v", spans, h.Totals)
-	}
-}

@@ -39,7 +39,7 @@ type Owners struct {
 	Gaps      []model.Gap
 
 	tree *pathTree
-	// owned holds, for each node, the one on its path that its owner refers to.
+	// owned holds the result of ownedOf plus one, for the nodes that it has passed.
 	owned    []node
 	fields   map[fieldKey]*Field
 	families map[string]int
@@ -52,7 +52,7 @@ type fieldKey struct {
 	target node
 }
 
-// Owners takes 8 bytes an object until it is freed.
+// Owners takes up to 8 bytes an object until it is freed.
 func (g *Graph) Owners(ctx context.Context) (*Owners, error) {
 	t, err := g.shortestPaths(ctx)
 	if err != nil {
@@ -60,25 +60,28 @@ func (g *Graph) Owners(ctx context.Context) (*Owners, error) {
 		return nil, err
 	}
 	o := &Owners{Gaps: danglingGaps(t.dangling), tree: t, owned: spill.Make[node](g.space, g.count), fields: map[fieldKey]*Field{}, families: map[string]int{}}
-	owning := newBitset[node](g.space, g.count)
-	defer spill.Free(g.space, owning)
-	for n := range t.reached.all() {
-		class, size := g.shapeOf(n)
-		o.Reachable.Add(heap.Amount{Count: 1, Bytes: int64(size)})
-		if CanOwn(&g.classes[class]) {
-			owning.add(n)
-		}
-	}
-	for _, n := range t.order {
-		if from := t.parent[n] - 1; from == n || owning.has(from) {
-			o.owned[n] = n
-		} else {
-			o.owned[n] = o.owned[from]
-		}
-	}
 	spill.Free(g.space, t.order)
 	t.order = nil
+	for n := range t.reached.all() {
+		o.Reachable.Add(g.amount(n))
+	}
 	return o, nil
+}
+
+// ownedOf returns the node on a path that the owner of its end refers to. It notes that all along the way, which may be a long list.
+func (o *Owners) ownedOf(end node) node {
+	parent, n := o.tree.parent, end
+	for o.owned[n] == 0 {
+		if from := parent[n] - 1; from == n || CanOwn(o.tree.graph.class(from)) {
+			o.owned[n] = n + 1
+		} else {
+			n = from
+		}
+	}
+	for ; end != n; end = parent[end] - 1 {
+		o.owned[end] = o.owned[n]
+	}
+	return o.owned[n] - 1
 }
 
 // Free gives the memory back.
@@ -110,7 +113,7 @@ func (o *Owners) Referrer(object mem.Addr) (_ mem.Addr, found bool) {
 func (o *Owners) FieldOf(object mem.Addr) *Field {
 	g := o.tree.graph
 	n, _ := g.nodeAt(object)
-	target := o.owned[n]
+	target := o.ownedOf(n)
 	from, key := o.tree.parent[target]-1, fieldKey{target: target}
 	if from != target && g.class(from).Kind != heap.Scope {
 		key = fieldKey{g.classOf(from), g.slotTo(from, target), dangling}
@@ -142,8 +145,8 @@ func (o *Owners) newField(from, target node) *Field {
 func (o *Owners) OwnerOf(object mem.Addr) Owner {
 	g := o.tree.graph
 	n, _ := g.nodeAt(object)
-	owner, from := Owner{Path: o.tree.path(n)}, o.tree.parent[o.owned[n]]-1
-	if from == o.owned[n] {
+	owner, from := Owner{Path: o.tree.path(n)}, o.tree.parent[o.ownedOf(n)]-1
+	if from == o.ownedOf(n) {
 		return owner
 	}
 	owner.Root = o.FieldOf(object).Spelling

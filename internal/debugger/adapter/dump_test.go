@@ -41,6 +41,7 @@ func TestHeapDump(t *testing.T) {
 		}
 		for expression, want := range map[string]string{
 			fields[2].EvaluateName + ".name":                  `"B-4"`,
+			"Integer.MAX_VALUE":                               "2147483647",
 			fields[1].EvaluateName + "[7] + 1":                "22",
 			held[0].Name + ".next.next == null && 0x10 == 16": "true",
 		} {

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"go/constant"
 	"go/token"
@@ -68,9 +70,9 @@ type site struct {
 	result operand
 	// settled says that the result is the same for every subject.
 	settled bool
-	// successes counts the values that the node was right for, and mistake is the first that it was wrong for.
-	successes int
-	mistake   *Error
+	// record is that of working out the value, and use that of taking it as a condition or a key.
+	record
+	use record
 	// isNull and unknown are kept, since a scan may meet them millions of times.
 	isNull, unknown *Error
 	member          memberCache
@@ -80,6 +82,12 @@ type site struct {
 	exact estimate
 	// encoded is set for a literal string.
 	encoded *encoded
+}
+
+// record counts the values that a node was right for, and keeps the first mistake.
+type record struct {
+	successes int
+	mistake   *Error
 }
 
 // In returns an Evaluator whose names are those of a scope.
@@ -129,18 +137,28 @@ func (ev *Evaluator) Value() (Value, *Error) {
 // Mistaken returns the first part of an expression that was wrong for some value, and right for none, in any of its evaluators.
 func Mistaken(evaluators ...*Evaluator) *Error {
 	for i := 0; len(evaluators) > 0 && i < len(evaluators[0].sites); i++ {
-		var mistake *Error
-		successes := 0
+		var all [2]record
 		for _, ev := range evaluators {
-			if successes += ev.sites[i].successes; mistake == nil {
-				mistake = ev.sites[i].mistake
+			for j, own := range [...]record{ev.sites[i].record, ev.sites[i].use} {
+				all[j] = record{all[j].successes + own.successes, cmp.Or(all[j].mistake, own.mistake)}
 			}
 		}
-		if mistake != nil && successes == 0 {
-			return mistake
+		for _, sum := range all {
+			if sum.mistake != nil && sum.successes == 0 {
+				return sum.mistake
+			}
 		}
 	}
 	return nil
+}
+
+// misused records that a node's value is not of the kind that is needed.
+func (ev *Evaluator) misused(n *node, why string) *Error {
+	use := &ev.sites[n.number].use
+	if use.mistake == nil {
+		use.mistake = newError(Mistake, ev.text, n.at, errors.New(n.source+" "+why))
+	}
+	return use.mistake
 }
 
 // mistakef records that a node is wrong for its present operands.
@@ -249,17 +267,16 @@ func (ev *Evaluator) truth(n *node) (holds bool, err *Error) {
 		return false, err
 	}
 	if value, ok := o.primitive(); ok && value.Kind == model.KindBool {
+		ev.sites[n.number].use.successes++
 		return value.Bits != 0, nil
 	}
 	if scalar := o.value().Scalar; scalar != nil {
 		if c, _ := scalar(); c != nil && c.Kind() == constant.Bool {
+			ev.sites[n.number].use.successes++
 			return constant.BoolVal(c), nil
 		}
 	}
-	if s := &ev.sites[n.number]; !s.settled {
-		s.successes--
-	}
-	return false, ev.mistakef(n, "%s is neither true nor false", n.source)
+	return false, ev.misused(n, "is neither true nor false")
 }
 
 // logic lets either side decide, so that a null in the path of one does not hide what the other says.

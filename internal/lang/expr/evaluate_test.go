@@ -78,7 +78,7 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func FuzzEvaluate(f *testing.F) {
-	for _, seed := range []string{"squares[i % 4] >= 1e3 || !(type != \"\\n\")", "-größe / nan * low", "this.total == 'x'"} {
+	for _, seed := range []string{"squares[i % 4] >= 1e3 || !(type != \"\\n\")", "-größe / nan * low", `squares.any(it > 1) && type.matches("a.*") || none is Acme.Limit`, "count(0x10.x[1], 2KB)", "this.total == 'x'"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

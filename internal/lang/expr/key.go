@@ -27,7 +27,14 @@ const (
 
 // Key returns that of the expression's value: a number, a truth value, a text, or the name of an enum's constant.
 func (ev *Evaluator) Key() (Key, *Error) {
-	n := ev.root
+	key, failure := ev.key(ev.root)
+	if failure == nil {
+		ev.sites[ev.root.number].use.successes++
+	}
+	return key, failure
+}
+
+func (ev *Evaluator) key(n *node) (Key, *Error) {
 	if isArithmetic(n) {
 		if near := ev.estimate(n); near.known && near.slack == 0 {
 			return Key{kind: numberKey, number: near.value}, nil
@@ -49,8 +56,7 @@ func (ev *Evaluator) Key() (Key, *Error) {
 		}
 	}
 	if o.value().Scalar == nil && o.value().Err == nil {
-		ev.sites[n.number].successes--
-		return Key{}, ev.mistakef(n, "%s is not a number or a text to sort by; name one of its fields, its size or its retained bytes", n.source)
+		return Key{}, ev.misused(n, "is not a number or a text to sort by; name one of its fields, its size or its retained bytes")
 	}
 	c, failure := ev.scalar(n, n)
 	switch {

@@ -19,18 +19,19 @@ func heapTopCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "top TARGET [ADDRESS]",
 		Short: "Show what retains the heap, or what an object retains, largest first",
-		Long: `Show the top of the dominator tree or, for an address, what that object retains. An object retains what
-would be freed with it. The answer goes on below whatever is large.
+		Long: `Show the top of the dominator tree or, for an address or a static field, what that object retains.
+An object retains what would be freed with it. The answer goes on below whatever is large.
 
 The children of a collection are its entries, labelled by key or index, so keys are shown. Other children
 are labelled by the field or root that holds them, or as shared if several others do.`,
 		Example: `  corewalk heap top core.4711
   corewalk heap top core.4711 0x7ff4a2c18
-  corewalk heap top core.4711 0x7ff4a2c18 --depth 1 --top 100`,
+  corewalk heap top core.4711 Shop.CACHE --depth 1 --top 100`,
 	}
 	top := cmd.Flags().Uint16("top", 10, "show at most `N` children of each object; 0 shows all")
 	depth := cmd.Flags().Uint8("depth", 0, "show `N` levels below every object; by default, go on only below the large ones")
 	var address report.Addr
+	var path string
 	return question[*report.HeapTop]{
 		buildsGraph: true, explores: true,
 		operands: func(_ *cobra.Command, operands []string) error {
@@ -42,9 +43,9 @@ are labelled by the field or root that holds them, or as shared if several other
 			case len(operands) == 0:
 				return nil
 			}
-			var ok bool
-			if address, ok = parseAddress(operands[0]); !ok || address == 0 {
-				return fmt.Errorf("%q is not the hex address of an object; `corewalk heap objects` lists those of a class", operands[0])
+			location, err := parseLocation(operands[0])
+			if address, path = location.Offset, location.Expression; err != nil || address == 0 && path == "" {
+				return fmt.Errorf("%q is not the hex address of an object, nor a path to one from a static field", operands[0])
 			}
 			return nil
 		},
@@ -52,6 +53,11 @@ are labelled by the field or root that holds them, or as shared if several other
 			explorer, err := target.Explorer(ctx)
 			if err != nil {
 				return nil, err
+			}
+			if path != "" {
+				if address, err = explorer.AddressOf(ctx, path); err != nil {
+					return nil, err
+				}
 			}
 			return explorer.TopDown(ctx, address, cmp.Or(int(*top), math.MaxInt32), int(*depth))
 		},

@@ -93,6 +93,26 @@ func (e *Explorer) Evaluate(ctx context.Context, text string) ([]expr.Reading, e
 	return scope.Readings(expression)
 }
 
+// AddressOf returns that of the one object that an expression names.
+func (e *Explorer) AddressOf(ctx context.Context, text string) (report.Addr, error) {
+	readings, err := e.Evaluate(ctx, text)
+	if err != nil {
+		return 0, fmt.Errorf("%.80q: %w", text, err)
+	}
+	switch first, line := readings[0], readings[0].Shown(); {
+	case first.Classes != nil:
+		return 0, fmt.Errorf("%.80q is a class; `corewalk heap objects` lists its objects, and `corewalk what` its static fields", text)
+	case len(readings) > 1:
+		return 0, fmt.Errorf("%.80q fits several classes; `corewalk what` gives the address for each", text)
+	case line.Err != nil:
+		return 0, fmt.Errorf("%.80q can't be read: %w", text, line.Err)
+	case line.Address == 0:
+		return 0, fmt.Errorf("%.80q is no object, but %s", text, line.Text)
+	default:
+		return line.Address, nil
+	}
+}
+
 // Objects lists the objects of a class that meet a condition.
 func (e *Explorer) Objects(ctx context.Context, typed ObjectsQuery) (*report.HeapObjects, error) {
 	query, err := typed.parse()

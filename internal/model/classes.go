@@ -9,8 +9,9 @@ type Classes interface {
 	Type(class mem.Addr) (*Type, error)
 	// Statics reads the fields that a class declares, and then those that it inherits.
 	Statics(class mem.Addr) ([]Variable, error)
-	// Loader tells a class from others of its name, as in "in domain 2". It may be empty.
-	Loader(class mem.Addr) string
+	// Loader tells a class from others of its name, as in "in domain 2", or is empty. It reports whether the
+	// class is of an application that has been stopped.
+	Loader(class mem.Addr) (where string, stopped bool)
 }
 
 // ClassName names a loaded class.

@@ -55,7 +55,8 @@ func NewClasses(values *lang.Expander) *Classes {
 	return c
 }
 
-// Named returns the classes that pass the strictest test of a name that any passes, by address. Letter case counts.
+// Named returns the classes that pass the strictest test of a name that any passes, with those of stopped applications last.
+// Letter case counts.
 func (c *Classes) Named(name string) []model.ClassName {
 	return memo.Get(c.byName, name, func() (found []model.ClassName) {
 		simple := lang.SimpleName(name)
@@ -65,8 +66,14 @@ func (c *Classes) Named(name string) []model.ClassName {
 				break
 			}
 		}
+		stopped := map[mem.Addr]int{}
+		for i := 0; i < len(found) && len(found) > 1; i++ {
+			if _, isStopped := c.values.Classes.Loader(found[i].Address); isStopped {
+				stopped[found[i].Address] = 1
+			}
+		}
 		slices.SortFunc(found, func(a, b model.ClassName) int {
-			return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Address, b.Address))
+			return cmp.Or(cmp.Compare(stopped[a.Address], stopped[b.Address]), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Address, b.Address))
 		})
 		return found
 	})
@@ -117,7 +124,8 @@ func (c *Classes) Unknown(name string) error {
 
 // Describe names a class with what tells it from its namesakes.
 func (c *Classes) Describe(class model.ClassName) string {
-	return strings.TrimSpace(class.Name + " " + c.values.Classes.Loader(class.Address))
+	where, _ := c.values.Classes.Loader(class.Address)
+	return strings.TrimSpace(class.Name + " " + where)
 }
 
 // Variables implements Scope.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"corewalk/internal/lang"
 	"corewalk/internal/model"
 )
 
@@ -18,10 +19,16 @@ func MarkUninitialized(statics []model.Variable) {
 	}
 }
 
-// InLoader says where a class is defined. The boot loader is nil.
-func InLoader(loader *model.ClassLoader) string {
+// InLoader says where a class is defined, and whether that loader has been put out of use. The boot loader is nil.
+func InLoader(values *lang.Expander, loader *model.ClassLoader) (where string, stopped bool) {
 	if loader == nil {
-		return "in the boot loader"
+		return "in the boot loader", false
 	}
-	return fmt.Sprintf("in %s@%v", loader.Class, loader.Address)
+	where = fmt.Sprintf("in %s@%v", loader.Class, loader.Address)
+	use, err := LoaderUse(values, loader.Address)
+	if err != nil || use.State == model.LoaderUnmarked {
+		return where, false
+	}
+	states := map[model.LoaderState]string{model.LoaderClosed: "closed", model.LoaderRunning: "running", model.LoaderStopped: "stopped"}
+	return where + ", which is " + states[use.State], use.State != model.LoaderRunning
 }

@@ -43,7 +43,7 @@ type valueReader struct {
 func (s *valueReader) Values() *lang.Expander {
 	if s.values == nil {
 		s.values = lang.NewExpander(s.objectReader(), java.Language(s.objectReader()), s.noteLost)
-		s.values.Classes = show.Classes{Reader: s.objectReader(), Tables: s.tables}
+		s.values.Classes = show.Classes{Reader: s.objectReader(), Tables: s.tables, Values: s.values}
 	}
 	return s.values
 }

@@ -96,14 +96,14 @@ func (c classes) constant(class *loader.Class, field loader.Field) model.Variabl
 	return v
 }
 
-func (c classes) Loader(addr mem.Addr) string {
+func (c classes) Loader(addr mem.Addr) (where string, stopped bool) {
 	class, domain, err := c.at(addr)
 	if err != nil {
-		return ""
+		return "", false
 	}
-	where := "of " + c.loader.ModuleName(class.Image)
+	where = "of " + c.loader.ModuleName(class.Image)
 	if domain != nil {
 		where += fmt.Sprintf(" in domain %d", domain.ID)
 	}
-	return where
+	return where, false
 }

@@ -39,6 +39,6 @@ func (c classes) isInitLock(static hprof.Static) bool {
 	return (static.Name == "init_lock" || static.Name == "<init_lock>") && c.values.isInvented(static) && value{static.Type, static.Data}.ref() != 0
 }
 
-func (c classes) Loader(id mem.Addr) string {
-	return java.InLoader(c.values.loaderAt(c.values.dump.ClassWithID(id).Loader))
+func (c classes) Loader(id mem.Addr) (where string, stopped bool) {
+	return java.InLoader(c.values.Expander, c.values.loaderAt(c.values.dump.ClassWithID(id).Loader))
 }

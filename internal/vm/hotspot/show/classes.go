@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"corewalk/internal/lang"
 	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -15,6 +16,7 @@ import (
 type Classes struct {
 	*Reader
 	Tables *vmstructs.Tables
+	Values *lang.Expander
 }
 
 // Loaded implements model.Classes.
@@ -65,16 +67,16 @@ func (c Classes) Statics(mirror mem.Addr) (all []model.Variable, _ error) {
 }
 
 // Loader implements model.Classes.
-func (c Classes) Loader(mirror mem.Addr) string {
+func (c Classes) Loader(mirror mem.Addr) (where string, stopped bool) {
 	r := c.objects.Memory.Reader()
 	class, err := c.at(mirror)
 	definers := c.objects.Definers(r, c.Tables)
 	if err != nil || r.Err() != nil {
-		return ""
+		return "", false
 	}
 	loader, err := definers.Of(class)
 	if err != nil {
-		return ""
+		return "", false
 	}
-	return java.InLoader(loader)
+	return java.InLoader(c.Values, loader)
 }

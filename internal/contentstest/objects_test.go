@@ -145,6 +145,9 @@ func TestObjectsAreSortedAndShown(t *testing.T) {
 		if got := ask(inspect.ObjectsQuery{Class: "byte[]", Where: "length == 256KB"}); got.Count != 1 {
 			t.Errorf("%d arrays have the length", got.Count)
 		}
+		if got := ask(inspect.ObjectsQuery{Class: "Account", Where: "state == State.CLOSED"}); p.isMono() && got.Count != 333 {
+			t.Errorf("%d match where a field has the name of its enum", got.Count)
+		}
 		if got := ask(inspect.ObjectsQuery{Class: "Bank.Local"}); got.Tested != 0 {
 			t.Errorf("a class with no objects has %d", got.Tested)
 		}

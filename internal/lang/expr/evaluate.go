@@ -75,9 +75,11 @@ type site struct {
 	use record
 	// isNull and unknown are kept, since a scan may meet them millions of times.
 	isNull, unknown *Error
-	member          memberCache
-	isInstance      map[*model.Type]bool
-	pattern         *regexp.Regexp
+	// class is what a name means to a subject that has no such field.
+	class      *Value
+	member     memberCache
+	isInstance map[*model.Type]bool
+	pattern    *regexp.Regexp
 	// exact is what a literal number comes to.
 	exact estimate
 	// encoded is set for a literal string.
@@ -330,9 +332,9 @@ func (ev *Evaluator) isInstance(n *node) (bool, *Error) {
 func (ev *Evaluator) checkClass(n *node) {
 	recorded, _ := ev.scope.(*Recorded)
 	if class, exists := ev.scope.Global(n.name); !exists {
-		ev.mistakef(n, "%w", ev.unknownClass(n.name))
+		_ = ev.mistakef(n, "%w", ev.unknownClass(n.name))
 	} else if recorded == nil || recorded.MayBeInterface(class.Classes) {
-		ev.mistakef(n, "%s is no base class of %s; whether it is an interface of it is not known", n.name, n.operands[0].source)
+		_ = ev.mistakef(n, "%s is no base class of %s; whether it is an interface of it is not known", n.name, n.operands[0].source)
 	}
 }
 

@@ -194,9 +194,15 @@ func (ev *Evaluator) lookUp(n *node, s *site) *Error {
 	if s.unknown != nil {
 		return s.unknown
 	}
+	if s.class != nil {
+		s.result = operand{other: s.class}
+		return nil
+	}
 	found, err := ev.inScope(n, s)
 	if found || err != nil {
-		s.settled = err == nil && s.result.other != nil && s.result.other.Classes != nil
+		if err == nil && s.result.other != nil && s.result.other.Classes != nil {
+			s.class = s.result.other
+		}
 		return err
 	}
 	s.unknown = ev.mistakef(n, "%w", UnknownNameError{ev.unknownName(n.name)})
@@ -314,12 +320,21 @@ func (ev *Evaluator) field(n *node, s *site) *Error {
 		s.settled = err == nil && isClass
 		return err
 	}
+	if s.unknown == nil && before.op == token.IDENT && !isClass { // as in C#'s State == State.Open, where a field has its type's name
+		if class, exists := ev.scope.Global(before.name); exists && class.Fields != nil && class.in == nil {
+			if found, err := ev.find(n, s, class.Members, n.name); found || err != nil {
+				s.settled = err == nil
+				return err
+			}
+		}
+	}
 	if s.member.missing == nil || !whole.isComposite() {
 		s.member.missing = ev.mistakef(n, "%w", noField(whole, before.source, n.name))
 	}
 	if isClass && isName(n) {
 		return ev.qualified(n, s, s.member.missing)
 	}
+	s.unknown = s.member.missing
 	return s.member.missing
 }
 

@@ -20,6 +20,7 @@ static class Bank {
         public char grade;
         public string owner { get; set; }
         public State state;
+        public State State = State.FROZEN;
         public int? score;
         public Account parent;
         public object extra;

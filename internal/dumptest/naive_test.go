@@ -3,6 +3,7 @@ package dumptest
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -172,19 +173,29 @@ func checkAgainstNaiveReader(t *testing.T, dump *testbed.Dump, leaks report.Heap
 	}
 	edges, checked := d.edges(), 0
 	all := reachable(edges, d.roots, 0)
+	retained := func(object report.Addr) (amount report.Amount) {
+		rest := reachable(edges, d.roots, uint64(object))
+		for id := range all {
+			if o, isObject := d.objects[id]; isObject && !rest[id] {
+				amount = report.Amount{Count: amount.Count + 1, Bytes: amount.Bytes + int64(sizeOf(o))}
+			}
+		}
+		return amount
+	}
+	cache := leaks.Suspects[slices.IndexFunc(leaks.Suspects, func(s report.Suspect) bool { return s.Path[0] == "static Retained.CACHE" })]
+	entries := testbed.JSON[report.HeapTop](t, "heap", "top", dump.Path, cache.Address.String(), "--top", "2").Nodes
+	for _, entry := range entries {
+		if want := retained(entry.Address).Bytes + retained(entry.Key.Address).Bytes; entry.Retained != want || len(entries) != 2 {
+			t.Errorf("for the naive reader, %+v retains %d bytes", entry, want)
+		}
+	}
 	for _, suspects := range ourSuspects(leaks) {
 		for _, s := range suspects {
 			// A histogram has no size for one class's object, or for one stack chunk.
 			if s.Count > 1 || len(s.Loaders) > 0 || strings.Contains(s.Class, "StackChunk") || strings.Contains(s.Class, "Class") {
 				continue
 			}
-			var want report.Amount
-			rest := reachable(edges, d.roots, uint64(s.Address))
-			for id := range all {
-				if o, isObject := d.objects[id]; isObject && !rest[id] {
-					want = report.Amount{Count: want.Count + 1, Bytes: want.Bytes + int64(sizeOf(o))}
-				}
-			}
+			want := retained(s.Address)
 			if checked++; s.Objects != want.Count || s.Retained != want.Bytes {
 				t.Errorf("the %s at %v retains %d objects of %d bytes, and for the naive reader %+v", s.Class, s.Address, s.Objects, s.Retained, want)
 			}

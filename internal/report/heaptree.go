@@ -56,6 +56,7 @@ type HeapReferrers struct {
 	// Count is the number of all of them.
 	Count int64 `json:"count"`
 	// Referrers has the roots first, then the reachable objects by address, and then the others.
+	// A static field of Java that is a root is listed again with the object of its class.
 	Referrers []Referrer `json:"referrers"`
 }
 

@@ -152,10 +152,10 @@ func (f *entryFinder) elementsOf(e edge) iter.Seq[elementEdge] {
 			f.addCollection(e.target, f.ofKeys || f.OfKeys)
 			return
 		}
-		for slot, target := range f.graph.slots(e.target) {
-			if index, field := slots.locate(slot); field < 0 {
-				f.postponed = append(f.postponed, edge{e.target, target, slot})
-			} else if !yield(elementEdge{edge{e.target, target, slot}, index}) {
+		for item := range f.retainedEdges(e.target) {
+			if index, field := slots.locate(item.slot); field < 0 {
+				f.postponed = append(f.postponed, item)
+			} else if !yield(elementEdge{item, index}) {
 				return
 			}
 		}

@@ -1,6 +1,9 @@
 package heapgraph
 
 import (
+	"iter"
+	"slices"
+
 	"corewalk/internal/heap"
 	"corewalk/internal/lang"
 	"corewalk/internal/mem"
@@ -148,8 +151,8 @@ func (l *lister) listInto(parent vertex, into *listing) *listing {
 		}
 		left -= l.graph.size(n)
 	} else {
-		for slot, target := range l.graph.slots(n) {
-			l.addField(edge{n, target, slot})
+		for e := range l.retainedEdges(n) {
+			l.addField(e)
 		}
 		left -= l.graph.size(n)
 	}
@@ -159,11 +162,35 @@ func (l *lister) listInto(parent vertex, into *listing) *listing {
 	return l.finish().trim()
 }
 
+// retainedEdges gives those of a part's edges whose targets the present object retains.
+func (l *lister) retainedEdges(n node) iter.Seq[edge] {
+	return func(yield func(edge) bool) {
+		var edges [targetsAtOnce]edge
+		count, vertexOf, dominator := 0, l.tree.vertexOf, l.tree.dominator
+		flush := func() bool {
+			kept := 0
+			for _, e := range edges[:count] { // with no branch, so that the cache misses of a large array overlap
+				edges[kept] = e
+				kept += int((int64(l.parent) - 1 - int64(dominator[vertexOf[e.target]])) >> 63 & 1)
+			}
+			count = 0
+			return !slices.ContainsFunc(edges[:kept], func(e edge) bool { return !yield(e) })
+		}
+		for slot, target := range l.graph.slots(n) {
+			if target == dangling {
+				continue
+			}
+			edges[count] = edge{n, target, slot}
+			if count++; count == len(edges) && !flush() {
+				return
+			}
+		}
+		flush()
+	}
+}
+
 // take returns the vertex of a target that the present object retains, unless it has been taken. Otherwise it returns zero.
 func (l *lister) take(target node) vertex {
-	if target == dangling {
-		return 0
-	}
 	v := l.tree.vertexOf[target]
 	if l.tree.dominator[v] < l.parent || l.taken.has(v) {
 		return 0

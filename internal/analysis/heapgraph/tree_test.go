@@ -111,17 +111,16 @@ func TestChildrenDivideWhatIsRetained(t *testing.T) {
 				}
 				delete(left, i)
 			}
+			remove := func(child Child) {
+				own, before := freed[numberOf(child.Object)], len(left)
+				if maps.DeleteFunc(left, func(j int, _ bool) bool { return own[j] }); before-len(left) != len(own) {
+					t.Fatalf("seed %d: not all that %+v retains is left of %d", seed, child, i)
+				}
+			}
 			children := tree.Children(of, Page{Limit: m.count})
 			for _, child := range children.Listed {
-				for _, c := range slices.DeleteFunc([]*Child{&child, child.Key}, func(c *Child) bool { return c == nil }) {
-					for j := range freed[numberOf(c.Object)] {
-						if !left[j] {
-							t.Fatalf("seed %d: %d is not left of %d for the child %+v", seed, j, i, c)
-						}
-						delete(left, j)
-					}
-				}
-				if child.Key != nil {
+				if remove(child); child.Key != nil {
+					remove(*child.Key)
 					entries++
 				}
 			}

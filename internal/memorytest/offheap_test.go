@@ -1,11 +1,11 @@
 //go:build linux
 
-package targettest
+package memorytest
 
 import (
-	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -29,7 +29,7 @@ type grower struct {
 func startGrower(t *testing.T, rt *testbed.Runtime, flags ...string) grower {
 	t.Helper()
 	s := testbed.Scenario{Dir: "csharp/offheap"}
-	if isJDK(rt) {
+	if strings.HasPrefix(rt.Name, "jdk") {
 		s = offHeap().WithFlags(flags...)
 	}
 	running := rt.Start(t, s)
@@ -40,13 +40,6 @@ func (g grower) grow(t *testing.T, order string) {
 	t.Helper()
 	g.Send(t, order)
 	g.WaitFor(t, "DONE")
-}
-
-func (g grower) capture(t *testing.T) string {
-	t.Helper()
-	core := filepath.Join(t.TempDir(), "core")
-	succeed(t, "capture", g.pid, "-o", core)
-	return core
 }
 
 func requireFirstLine(t *testing.T, pattern string, args ...string) {
@@ -89,7 +82,7 @@ func eachGrower(t *testing.T, test func(*testing.T, grower)) {
 
 func TestGrowthOutsideTheHeapIsNamed(t *testing.T) {
 	eachGrower(t, func(t *testing.T, g grower) {
-		before := g.capture(t)
+		before := Capture(t, g.Pid)
 		requireAllInHeap(t, before)
 		if diff := testbed.JSON[report.MemoryDiff](t, "memory", "diff", before, g.pid); diff.Cause != "" || len(diff.Tracked) > 0 {
 			t.Errorf("before any growth: %s", diff.Summary)
@@ -97,7 +90,7 @@ func TestGrowthOutsideTheHeapIsNamed(t *testing.T) {
 		const planted = 220e6
 		g.grow(t, "direct 220")
 
-		after := g.capture(t)
+		after := Capture(t, g.Pid)
 		triage := testbed.JSON[report.Triage](t, after)
 		for _, got := range []report.Triage{triage, testbed.JSON[report.Triage](t, g.pid)} {
 			if len(got.Findings) != 1 || got.Findings[0].Kind != model.FindingOffHeap || !regexp.MustCompile(`^(2[12]\d|at least 19\d) MB of memory is outside`).MatchString(got.Verdict.Summary) {
@@ -120,7 +113,7 @@ func TestGrowthOutsideTheHeapIsNamed(t *testing.T) {
 
 func TestGrowthInTheHeapIsNotCalledOutside(t *testing.T) {
 	eachGrower(t, func(t *testing.T, g grower) {
-		before := g.capture(t)
+		before := Capture(t, g.Pid)
 		g.grow(t, "heap 150")
 		requireAllInHeap(t, g.pid)
 		if outside := testbed.JSON[report.HeapDiff](t, "heap", "diff", before, g.pid).OutsideHeap; outside != nil {
@@ -137,7 +130,7 @@ func TestGrowthUpToAKernelsCore(t *testing.T) {
 		testbed.Skip(t, "cores from the kernel", "see docs/testing.md")
 	}
 	g := startGrower(t, testbed.JDK(t, "17"), "-XX:NativeMemoryTracking=summary")
-	before := g.capture(t)
+	before := Capture(t, g.Pid)
 	g.grow(t, "direct 100")
 	after := g.Core(t).Path
 	diff := testbed.JSON[report.MemoryDiff](t, "memory", "diff", before, after)

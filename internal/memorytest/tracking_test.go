@@ -1,6 +1,6 @@
 //go:build linux
 
-package targettest
+package memorytest
 
 import (
 	"regexp"

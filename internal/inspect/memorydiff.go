@@ -32,7 +32,7 @@ func DiffMemory(before, after *MemoryCensus) *report.MemoryDiff {
 func reportItemChange(item memory.ItemChange) report.MemoryItemChange {
 	return report.MemoryItemChange{
 		Name: item.Name, Bytes: item.After, Change: item.After - item.Before,
-		Count: item.CountAfter, CountChange: item.CountAfter - item.CountBefore, Address: item.Address,
+		Count: item.CountAfter, CountChange: item.CountAfter - item.CountBefore, Owner: item.Owner, Address: item.Address,
 	}
 }
 

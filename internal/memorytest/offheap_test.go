@@ -125,6 +125,16 @@ func TestGrowthInTheHeapIsNotCalledOutside(t *testing.T) {
 	})
 }
 
+func TestOwnerThatGrewIsNamed(t *testing.T) {
+	g := startGrower(t, testbed.JDK(t, "21"))
+	g.grow(t, "direct 40") // which stay the largest owner
+	g.grow(t, "deflaters 1")
+	before := Capture(t, g.Pid)
+	g.grow(t, "deflaters 50")
+	const first = `Most growth is in malloc, in use: .* MB, mostly held by 204 java.util.zip.Deflater in static OffHeap.KEPT \(4 before\);`
+	requireFirstLine(t, first+`(?s).*Next: [^\n]*Deflater`, "memory", "diff", before, g.pid)
+}
+
 func TestGrowthUpToAKernelsCore(t *testing.T) {
 	if !testbed.KernelWritesCores() {
 		testbed.Skip(t, "cores from the kernel", "see docs/testing.md")

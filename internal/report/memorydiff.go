@@ -46,6 +46,8 @@ type MemoryItemChange struct {
 	Change      int64  `json:"change"`
 	Count       int64  `json:"count,omitempty"`
 	CountChange int64  `json:"count_change,omitempty"`
+	// Owner is the class of the managed objects that hold it, if the item is those.
+	Owner string `json:"owner,omitempty"`
 	// Address is that of one to look at in the later target.
 	Address Addr `json:"address,omitempty"`
 }

@@ -47,6 +47,10 @@ type ItemChange struct {
 	Before, After           int64
 	CountBefore, CountAfter int64
 	Address                 mem.Addr
+	// Owner is the class of the managed objects that hold it, if the item is those.
+	Owner string
+
+	key itemKey
 }
 
 func (c ItemChange) growth() int64 { return c.After - c.Before }
@@ -101,12 +105,31 @@ func comparePart(before, after *Account, part Part) PartChange {
 		Kind: part.Kind, Title: part.Title,
 		Change: Change{was.Resident + was.Swap, is.Resident + is.Swap, boundOf(before.knows(part.Kind), after.knows(part.Kind))},
 	}
+	items := compareItems(append(before.ownerItems(part.Kind, after), was.all...), append(after.ownerItems(part.Kind, before), is.all...))
 	// Items count no swap. So where pages may only have become visible, it is a count that shows a change.
 	byCount := before.Basis != after.Basis && change.Bound != model.BoundExact || was.Swap+is.Swap > 0
-	change.Items = mostChanged(slices.DeleteFunc(compareItems(was.all, is.all), func(item ItemChange) bool {
+	change.Items = mostChanged(slices.DeleteFunc(items, func(item ItemChange) bool {
 		return byCount && item.CountBefore == item.CountAfter && (item.CountAfter > 0 || min(item.Before, item.After) > 0 || change.Bound != model.BoundExact)
 	}))
 	return change
+}
+
+// ownerItems lists the owners of a part. Where they have too little for their paths to be looked for,
+// they are taken to be held like the largest of their class in the other account.
+func (a *Account) ownerItems(kind model.MemoryKind, other *Account) (items []Item) {
+	for _, owner := range joinedByHolder(a.Owners) {
+		if owner.Part != kind {
+			continue
+		}
+		item := ownerItem(owner)
+		if owner.Retention == "" && owner.Holder == "" {
+			if i := slices.IndexFunc(other.Owners, func(o model.NativeOwner) bool { return o.Class == owner.Class && o.Part == kind }); i >= 0 {
+				item.key = ownerKey(other.Owners[i])
+			}
+		}
+		items = append(items, item)
+	}
+	return items
 }
 
 func compareItems(before, after []Item) (changes []ItemChange) {
@@ -114,7 +137,7 @@ func compareItems(before, after []Item) (changes []ItemChange) {
 	for side, items := range [][]Item{before, after} {
 		for _, item := range items {
 			if _, listed := places[item.key]; !listed {
-				places[item.key], changes = len(changes), append(changes, ItemChange{})
+				places[item.key], changes = len(changes), append(changes, ItemChange{Owner: item.key.owner, key: item.key})
 			}
 			change := &changes[places[item.key]]
 			if change.Name = item.Name; side == 0 {
@@ -171,11 +194,30 @@ func (d *Diff) conclude(after *Account) {
 		return
 	}
 	part := &d.Parts[i]
-	d.Cause, part.Next = part.Kind, after.Part(part.Kind).advice
-	if part.Kind == model.MemoryHeap {
-		part.Next = "`corewalk heap diff BEFORE AFTER` says which classes grew. If none did, the collector has only spread into more of the heap."
-	}
+	d.Cause, part.Next = part.Kind, part.advice(after)
 	d.Summary = fmt.Sprintf("Most growth is in %s: %s%s%s; %s", part.Title, part.Bound.Qualifier(), size(part.Growth()), part.mainItem(), whole)
+}
+
+// advice is about what grew, which need not be what has most of the part.
+func (p *PartChange) advice(after *Account) string {
+	if p.Kind == model.MemoryHeap {
+		return "`corewalk heap diff BEFORE AFTER` says which classes grew. If none did, the collector has only spread into more of the heap."
+	}
+	advice := after.Part(p.Kind).advice
+	for _, owner := range after.Owners {
+		switch {
+		case owner.Part != p.Kind:
+		case p.hasMainItem() && p.Items[0].key == ownerKey(owner):
+			return ownerAdvice(owner)
+		case advice == ownerAdvice(owner):
+			advice = usualNote(p.Kind).Next
+		}
+	}
+	return advice
+}
+
+func (p *PartChange) hasMainItem() bool {
+	return len(p.Items) > 0 && p.Items[0].growth() >= p.Growth()/2
 }
 
 // mayOnlyShow reports whether all the growth may be pages that the earlier account could not see.
@@ -185,12 +227,16 @@ func (p *PartChange) mayOnlyShow() bool {
 
 // mainItem continues the summary with the item that has most of the growth, if one does.
 func (p *PartChange) mainItem() string {
-	if len(p.Items) == 0 || p.Items[0].growth() < p.Growth()/2 {
+	if !p.hasMainItem() {
 		return ""
 	}
 	item := p.Items[0]
-	if item.CountAfter == 0 {
-		return ", mostly in " + item.Name
+	clause := ", mostly in " + item.Name
+	if item.Owner != "" {
+		clause = ", mostly " + item.Name
 	}
-	return fmt.Sprintf(", mostly in %s (%s before)", item.Name, model.Count(item.CountBefore))
+	if item.CountAfter != item.CountBefore {
+		clause += " (" + model.Count(item.CountBefore) + " before)"
+	}
+	return clause
 }

@@ -57,6 +57,8 @@ type Item struct {
 type itemKey struct {
 	name string
 	size int64
+	// owner is the class of the objects that hold the memory.
+	owner string
 }
 
 // Of makes the account. Where claims overlap, the surer one has the bytes.

@@ -13,8 +13,7 @@ func (l *ledger) addOwners(owners []model.NativeOwner) {
 	for _, owner := range joinedByHolder(owners) {
 		part := l.part(owner.Part)
 		if owner.Part == model.MemoryMallocUsed {
-			item := Item{Name: OwnerPhrase(owner), Resident: owner.Resident, Count: owner.Count, Address: owner.Address, key: ownerKey(owner)}
-			part.Items, part.all = append(part.Items, item), append(part.all, item)
+			part.Items = append(part.Items, ownerItem(owner))
 		}
 		if 2*owner.Resident > part.Resident {
 			if part.Next = ownerAdvice(owner); owner.Part != model.MemoryMallocUsed {
@@ -24,8 +23,12 @@ func (l *ledger) addOwners(owners []model.NativeOwner) {
 	}
 }
 
+func ownerItem(owner model.NativeOwner) Item {
+	return Item{Name: OwnerPhrase(owner), Resident: owner.Resident, Count: owner.Count, Address: owner.Address, key: ownerKey(owner)}
+}
+
 func ownerKey(owner model.NativeOwner) itemKey {
-	return itemKey{name: fmt.Sprintln(owner.Class, owner.Holder, owner.Retention, owner.Disposal, owner.Part)}
+	return itemKey{owner: owner.Class, name: fmt.Sprintln(owner.Holder, owner.Retention, owner.Disposal, owner.Part)}
 }
 
 // joinedByHolder adds up the owners that OwnerPhrase does not tell apart, and drops those with nothing resident.

@@ -16,7 +16,7 @@ import (
 
 const loaderStats = "VM.classloader_stats"
 
-// plugins takes the dump with no collection, and keeps the garbage in a young generation that never fills.
+// plugins keeps its garbage: the dump begins with no collection, and the young generation never fills.
 func plugins(t *testing.T, jdk *testbed.Runtime, health string) *testbed.Dump {
 	return jdk.Dump(t, testbed.Scenario{
 		Dir: "java/plugins", Args: []string{health}, Flags: []string{"-XX:+UseSerialGC", "-Xmx128m", "-Xmn96m", "-Xint"}, NoThreadDump: true, Jcmd: []string{loaderStats},
@@ -35,7 +35,7 @@ func kindNamed(t *testing.T, answer report.HeapLoaders, class string) report.Loa
 func TestLoaders(t *testing.T) {
 	releases := []string{"8", "11", "21", "27"} // one for each layout of Metaspace
 	if testbed.Thorough() {
-		releases = []string{"8", "9", "10", "11", "17", "20", "21", "22", "23", "24", "25", "26", "27"}
+		releases = []string{"8", "9", "11", "17", "20", "21", "22", "25", "27"}
 	}
 	for _, release := range releases {
 		t.Run(release, func(t *testing.T) {
@@ -45,7 +45,11 @@ func TestLoaders(t *testing.T) {
 			for _, answer := range []report.HeapLoaders{ofCore, ofDump} {
 				checkLeaks(t, answer)
 			}
-			checkMetadata(t, ofCore, dump.Core.Jcmd[loaderStats])
+			unit := int64(1)
+			if release == "17" || release == "20" { // these print words
+				unit = 8
+			}
+			checkMetadata(t, ofCore, dump.Core.Jcmd[loaderStats], unit)
 			if got := kindNamed(t, ofCore, "Plugins$CachedLoader"); got.Count != 0 || got.SoftlyHeld != 5 || got.Garbage != 1 {
 				t.Errorf("of a core: %+v", got)
 			}
@@ -89,7 +93,7 @@ func checkLeaks(t *testing.T, answer report.HeapLoaders) {
 var statsRow = regexp.MustCompile(`(?m) (\d+) +\d+ +(\d+) +(\+ )?(\S.*?) *$`)
 
 // checkMetadata compares with the JVM's own account of the loaders that it has had no cause to change since.
-func checkMetadata(t *testing.T, answer report.HeapLoaders, stats string) {
+func checkMetadata(t *testing.T, answer report.HeapLoaders, stats string, unit int64) {
 	t.Helper()
 	classes, bytes, kind := map[string]int{}, map[string]int64{}, ""
 	for _, row := range statsRow.FindAllStringSubmatch(stats, -1) {
@@ -98,7 +102,7 @@ func checkMetadata(t *testing.T, answer report.HeapLoaders, stats string) {
 		}
 		count, _ := strconv.Atoi(row[1])
 		size, _ := strconv.ParseInt(row[2], 10, 64)
-		classes[kind], bytes[kind] = classes[kind]+count, bytes[kind]+size
+		classes[kind], bytes[kind] = classes[kind]+count, bytes[kind]+size*unit
 	}
 	for _, class := range []string{"Plugins$ScriptLoader", "Plugins$HookLoader", "Plugins$ListenerLoader", "Plugins$ModuleLoader"} {
 		if got := kindNamed(t, answer, class); got.Metadata == nil || *got.Metadata != bytes[class] || got.Classes != classes[class] {

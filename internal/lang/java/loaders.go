@@ -81,12 +81,15 @@ func firstPath(urls lang.Object) string {
 	return ""
 }
 
+// applicationAt names a web application or a jar. A folder of classes mostly has a name that says nothing.
 func applicationAt(origin string) string {
-	folder, _, _ := strings.Cut(origin, "/WEB-INF/")
-	if folder = strings.TrimRight(folder, "/!*"); folder == "" {
-		return ""
+	if folder, _, isWeb := strings.Cut(origin, "/WEB-INF/"); isWeb {
+		return path.Base(strings.TrimSuffix(strings.TrimRight(folder, "!*"), "/webapp")) // Jetty unpacks a WAR into that
 	}
-	return path.Base(folder)
+	if file := strings.TrimSuffix(origin, "!/"); strings.HasSuffix(file, ".jar") {
+		return path.Base(file)
+	}
+	return ""
 }
 
 // LoaderLeakCause recognises the usual ways in which an application outlives its undeployment, by the names on a path to it.

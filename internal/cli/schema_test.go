@@ -78,7 +78,7 @@ func jsonRuns(t *testing.T) map[string][][]string {
 		"Memory":        each("memory"),
 		"MemoryDiff":    {{"memory", "diff", crashed, hung}, {"memory", "diff", live, live}},
 		"HeapClasses":   {{"heap", "classes", hung}, {"heap", "classes", hung, "--retained", "--by", "loader"}},
-		"HeapTop":       {{"heap", "top", hung}, {"heap", "top", hung, places[3]}},
+		"HeapTop":       {{"heap", "top", hung}, {"heap", "top", hung, "Bank.RECEIPTS"}},
 		"HeapLeaks":     {{"heap", "leaks", hung}},
 		"HeapPath":      {{"heap", "path", hung, "Bank$Receipt"}},
 		"HeapObjects":   {{"heap", "objects", hung, "Thread", "--where", "name != null", "--show", "name,holder.task.class,holder.group"}, {"heap", "objects", hung, "Runnable"}},

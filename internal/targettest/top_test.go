@@ -215,7 +215,7 @@ func TestClassesWithRetainedSizes(t *testing.T) {
 func TestTopOfWhatIsNoObject(t *testing.T) {
 	t.Parallel()
 	core := testbed.JDK(t, "17").Dump(t, javaEntries).Core.Path
-	for operand, want := range map[string]string{"0x10": "no object at 0x10", "Entries": "not the hex address", "0": "not the hex address", "--depth=99": "at most"} {
+	for operand, want := range map[string]string{"0x10": "no object at 0x10", "Entries": "is a class", "0": "not the hex address", "--depth=99": "at most"} {
 		if got := testbed.Run(t, "heap", "top", core, operand); got.ExitCode == 0 || !strings.Contains(got.Stderr, want) {
 			t.Errorf("%s gives %+v", operand, got)
 		}

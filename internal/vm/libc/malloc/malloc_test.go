@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"corewalk/internal/mem"
@@ -44,7 +45,7 @@ func eachGlibc(t *testing.T, test func(*testing.T, *testbed.Runtime, testbed.Sce
 	}
 }
 
-func openCore(t *testing.T, path string) *process.Process {
+func openCore(t testing.TB, path string) *process.Process {
 	t.Helper()
 	p, err := core.Open(path, process.Options{})
 	return closing(t, p, err)
@@ -56,7 +57,7 @@ func openLive(t *testing.T, running *testbed.Process) *process.Process {
 	return closing(t, p, err)
 }
 
-func closing(t *testing.T, p *process.Process, err error) *process.Process {
+func closing(t testing.TB, p *process.Process, err error) *process.Process {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -65,7 +66,7 @@ func closing(t *testing.T, p *process.Process, err error) *process.Process {
 	return p
 }
 
-func read(t *testing.T, p *process.Process) (h *Heap, err error) {
+func read(t testing.TB, p *process.Process) (h *Heap, err error) {
 	t.Helper()
 	err = p.Pause(func(threads []process.Thread) (err error) {
 		h, err = Read(t.Context(), p, Options{Threads: threads})
@@ -74,7 +75,7 @@ func read(t *testing.T, p *process.Process) (h *Heap, err error) {
 	return h, err
 }
 
-func mustRead(t *testing.T, p *process.Process) *Heap {
+func mustRead(t testing.TB, p *process.Process) *Heap {
 	t.Helper()
 	h, err := read(t, p)
 	if err != nil {
@@ -161,7 +162,11 @@ func TestCores(t *testing.T) {
 
 func TestTunables(t *testing.T) {
 	t.Parallel()
-	for _, tunable := range []string{"hugetlb=1", "hugetlb=2", "mmap_max=0", "top_pad=0", "arena_max=1", "tcache_count=0", "tcache_max=100000", "mxfast=160", "perturb=33"} {
+	tunables := []string{"hugetlb=2", "mmap_max=0", "tcache_max=100000"}
+	if testbed.Thorough() {
+		tunables = append(tunables, "hugetlb=1", "top_pad=0", "arena_max=1", "tcache_count=0", "mxfast=160", "perturb=33")
+	}
+	for _, tunable := range tunables {
 		for _, rt := range []*testbed.Runtime{testbed.Native(t), testbed.NativeNewGlibc(t)} {
 			t.Run(rt.Name+"/"+tunable, func(t *testing.T) {
 				s := arenas.With("plain")
@@ -203,5 +208,35 @@ func TestOtherAllocatorsAreNamed(t *testing.T) {
 		s := arenas
 		s.Script = testbed.Tool(t, "musl-tools", "musl-gcc") + " -w -o arenas arenas.c"
 		want(t, s, "musl")
+	})
+}
+
+// A runtime's own threads allocate now and then, so the totals are compared until malloc's have stood still.
+func TestRuntimes(t *testing.T) {
+	t.Parallel()
+	preload := "LD_PRELOAD=" + filepath.Join(testbed.Native(t).Build(t, testbed.Scenario{Dir: "c/mallinfo"}), "libmallinfo.so")
+	compare := func(t *testing.T, running *testbed.Process) {
+		t.Helper()
+		ask := func() string {
+			running.Signal(t, syscall.SIGURG)
+			return strings.TrimSpace(running.WaitFor(t, "mallinfo"))
+		}
+		for tries := 1; ; tries++ {
+			want, h := ask(), mustRead(t, openLive(t, running))
+			got := strings.TrimSpace(asMallinfo(h.Totals))
+			if got == want && len(h.Gaps) == 0 {
+				return
+			}
+			if tries == 10 {
+				t.Fatalf("got %s, between %s and %s; gaps: %v", got, want, ask(), h.Gaps)
+			}
+		}
+	}
+	testbed.EachJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
+		testbed.SkipMiddleJDK(t, jdk)
+		compare(t, jdk.Start(t, testbed.Scenario{Dir: "java/hello", Env: []string{preload}}))
+	})
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		compare(t, mono.Start(t, testbed.Scenario{Dir: "csharp/owners", Env: []string{preload}}))
 	})
 }

@@ -40,7 +40,7 @@ static void churn(unsigned seed) {
   for (int i = 0; i < BLOCKS; i++) {
     size_t size = 1 + rand_r(&seed) % (i % 3 ? 120 : 3000);
     blocks[i] = i % 50 ? malloc(size) : memalign(64 << i % 7, size);
-    memset(blocks[i], 0x21 + i % 2, size);
+    memset(blocks[i], 'b' + i % 2, size);
   }
   for (int i = 0; i < BLOCKS; i++)
     if (rand_r(&seed) % 2) free(blocks[i]);

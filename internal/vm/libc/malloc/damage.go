@@ -1,9 +1,9 @@
 package malloc
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -33,9 +33,14 @@ func (w *walk) flaw(kind model.ChunkDamageKind, chunk mem.Addr) {
 func (w *walk) blame(at mem.Addr, fromLast bool) (stop mem.Addr, done bool) {
 	if fromLast {
 		run := len(w.index.runs) - 1
-		if last := w.index.chunk(place{run, len(w.index.runs[run].entries) - 1}); last.State == model.ChunkUsed && w.hasWrongSize(last) {
+		place := place{run, len(w.index.runs[run].entries) - 1}
+		switch last := w.index.chunk(place); {
+		case last.State != model.ChunkUsed:
+		case w.hasWrongSize(last):
 			w.index.removeLast()
 			at = last.Start
+		case w.isBinned(last.Start):
+			w.index.setState(place, model.ChunkFree)
 		}
 	}
 	w.flaw(model.ChunkHeaderDamaged, at)
@@ -44,39 +49,14 @@ func (w *walk) blame(at mem.Addr, fromLast bool) (stop mem.Addr, done bool) {
 
 // hasWrongSize judges a chunk whose size is plausible, but leads to no header that agrees with it.
 func (w *walk) hasWrongSize(chunk model.Chunk) bool {
-	if w.isBinned(chunk.Start) { // nobody writes past the end of a free chunk
-		return true
+	if w.isBinned(chunk.Start) { // a free chunk ends with a copy of its size
+		return w.wordAt(chunk.End).Sub(0) != chunk.Size()
 	}
-	// An overrun by one byte changes only the size's lowest, which is then like the bytes before it.
+	// An overrun by one byte changes only the size's lowest, which is then like the bytes before it. If the header that
+	// follows has that fill too, the chunk was overrun itself.
 	const alike = 4
 	data, err := w.memory.Bytes(chunk.Start.Add(w.word-alike), alike+1)
-	if err != nil || !w.littleEndian || slices.ContainsFunc(data, func(b byte) bool { return b < ' ' || b > '~' }) {
-		return false
-	}
-	// Some other value of that byte must lead to chunks, and the size as it is must not lead just before them.
-	for size := chunk.Size() &^ 0xff; size <= chunk.Size()|0xff; size += w.alignment {
-		next := chunk.Start.Add(size)
-		if size >= w.smallest && next < chunk.End.Add(w.smallest) && next != chunk.End && w.leadsToChunks(next) {
-			return true
-		}
-	}
-	// The size has shrunk, or else the chunk was overrun too, and the header after it has the same fill.
-	return data[alike] == data[alike-1] && byte(w.wordAt(chunk.End.Add(w.word))) != data[alike]
-}
-
-func (w *walk) leadsToChunks(at mem.Addr) bool {
-	const enough = 3
-	for range enough {
-		if at == w.arena.top {
-			return true
-		}
-		head := w.wordAt(at.Add(w.word))
-		if !w.plausible(head, mem.Addr(w.arena.system)) {
-			return false
-		}
-		at += head &^ flagBits
-	}
-	return true
+	return err == nil && w.littleEndian && bytes.Count(data, data[:1]) == len(data) && byte(w.wordAt(chunk.End.Add(w.word))) != data[0]
 }
 
 func (h *Heap) report(flaws []flaw) {

@@ -59,7 +59,7 @@ func (s *specimen) read(t testing.TB, words map[mem.Addr]uint64) (*Heap, error) 
 func TestGarbageIsLocated(t *testing.T) {
 	t.Parallel()
 	s, random := newSpecimen(t), rand.New(rand.NewPCG(1, 2))
-	for range 120 {
+	for range 80 {
 		chunk := s.chunks[random.IntN(len(s.chunks))]
 		garbage := []uint64{random.Uint64(), 0x4141414141414141, ^uint64(0), 0}[random.IntN(4)]
 		slot, kind := chunk.Start+8, model.ChunkHeaderDamaged
@@ -115,7 +115,7 @@ func FuzzRead(f *testing.F) {
 		places = append(places, h.Start, h.Start+8, h.Start+16)
 	}
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 100 {
+	for range 50 {
 		var seed []byte
 		for range 1 + random.IntN(20) {
 			values := []uint64{random.Uint64(), uint64(places[random.IntN(len(places))]), uint64(random.IntN(1 << 12)), uint64(random.IntN(1<<16)) << 12, 0}

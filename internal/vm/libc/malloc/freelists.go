@@ -22,12 +22,54 @@ type freeList struct {
 	arena *arena
 }
 
-// markFreeLists changes the states of the chunks in fastbins and tcaches.
-func (t *target) markFreeLists(x *index, arenas []*arena, threads []process.Thread) (flaws []flaw) {
-	lists := slices.Concat(t.fastbins(arenas), t.tcaches(threads))
-	mangled := t.linksAreMangled(lists)
-	for _, list := range lists {
-		if found := t.mark(x, list, mangled); found != nil && len(flaws) < mostFlaws {
+// freeLists are the fastbins and tcaches of some arenas and threads.
+type freeLists struct {
+	lists   []freeList
+	mangled bool
+	// members has the start of each chunk, with its state in the low bits, sorted. It is nil if some list is damaged.
+	members []mem.Addr
+}
+
+// readFreeLists needs no walk, and so runs beside it: each step through a list misses the processor's cache.
+func (t *target) readFreeLists(arenas []*arena, threads []process.Thread) *freeLists {
+	f := &freeLists{lists: slices.Concat(t.fastbins(arenas), t.tcaches(threads))}
+	f.mangled = t.linksAreMangled(f.lists)
+	members := []mem.Addr{}
+	for _, list := range f.lists {
+		var milestone mem.Addr // which a loop comes back to
+		for at, count := list.first, 1; at != 0; at, count = t.nextIn(list, at, f.mangled), count+1 {
+			if at == milestone || !t.fits(list, at) {
+				return f
+			}
+			if members = append(members, at|mem.Addr(list.state)); count&(count-1) == 0 {
+				milestone = at
+			}
+		}
+	}
+	slices.Sort(members)
+	f.members = members
+	return f
+}
+
+// markFreeLists changes the states of their chunks. Only if those are not all distinct and used does it follow the lists again, to find the flaw.
+func (t *target) markFreeLists(x *index, f *freeLists) (flaws []flaw) {
+	var places []place
+	for i, member := range f.members {
+		start := member &^ stateBits
+		at, walked := x.find(start)
+		if !walked || x.chunk(at).Start != start || x.chunk(at).State != model.ChunkUsed || i > 0 && places[i-1] == at {
+			break
+		}
+		places = append(places, at)
+	}
+	if f.members != nil && len(places) == len(f.members) {
+		for i, at := range places {
+			x.setState(at, model.ChunkState(f.members[i]&stateBits))
+		}
+		return nil
+	}
+	for _, list := range f.lists {
+		if found := t.mark(x, list, f.mangled); found != nil && len(flaws) < mostFlaws {
 			flaws = append(flaws, *found)
 		}
 	}

@@ -92,11 +92,22 @@ func (x *index) find(addr mem.Addr) (place, bool) {
 	if i == len(x.runs) || addr < x.runs[i].Start {
 		return place{}, false
 	}
-	entry, exact := slices.BinarySearch(x.runs[i].entries, uint32(min(addr-x.runs[i].Start, math.MaxUint32))|stateBits)
+	// Chunks are spread about evenly, so a guess and a search around it miss the cache less than a search of all.
+	r := &x.runs[i]
+	wanted := uint32(min(addr-r.Start, math.MaxUint32)) | stateBits
+	low := min(int(uint64(wanted)*uint64(len(r.entries))/uint64(r.End-r.Start)), len(r.entries)-1)
+	high := low + 1
+	for step := 16; r.entries[low] > wanted; step *= 2 {
+		low, high = max(low-step, 0), low
+	}
+	for step := 16; high < len(r.entries) && r.entries[high] <= wanted; step *= 2 {
+		low, high = high, min(high+step, len(r.entries))
+	}
+	entry, exact := slices.BinarySearch(r.entries[low:high], wanted)
 	if !exact {
 		entry--
 	}
-	return place{i, entry}, true
+	return place{i, low + entry}, true
 }
 
 func (x *index) chunk(at place) model.Chunk {
@@ -126,10 +137,36 @@ func (x *index) setState(at place, state model.ChunkState) {
 
 func (x *index) chunks(yield func(model.Chunk) bool) {
 	for i := range x.runs {
-		for j := range x.runs[i].entries {
-			if !yield(x.chunk(place{i, j})) {
-				return
-			}
+		if !x.runs[i].each(x.header, yield) {
+			return
+		}
+	}
+}
+
+// each reports whether yield wants more.
+func (r *run) each(header mem.Offset, yield func(model.Chunk) bool) bool {
+	start := r.Start
+	for i, entry := range r.entries {
+		end := r.End
+		if i+1 < len(r.entries) {
+			end = r.Start + mem.Addr(r.entries[i+1]&^stateBits)
+		}
+		if !yield(model.Chunk{Range: mem.Range{Start: start, End: end}, Data: start.Add(header), State: model.ChunkState(entry & stateBits)}) {
+			return false
+		}
+		start = end
+	}
+	return true
+}
+
+// sum adds the bytes of each state.
+func (x *index) sum(bytes *[model.ChunkStateCount]int64) {
+	for _, r := range x.runs {
+		end := r.Size()
+		for _, entry := range slices.Backward(r.entries) {
+			start := mem.Offset(entry &^ stateBits)
+			bytes[entry&stateBits] += int64(end - start)
+			end = start
 		}
 	}
 }

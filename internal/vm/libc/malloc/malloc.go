@@ -82,10 +82,15 @@ func (t *target) read(ctx context.Context, options Options) (*Heap, error) {
 
 func (t *target) readArenas(ctx context.Context, arenas []*arena, options Options) (*Heap, error) {
 	walks := make([]*walk, len(arenas))
-	err := guard.Share(ctx, min(heap.Workers(), len(arenas)), len(arenas), func(indexes iter.Seq[int]) error {
+	var lists *freeLists
+	err := guard.Share(ctx, min(heap.Workers(), len(arenas)+1), len(arenas)+1, func(indexes iter.Seq[int]) error {
 		window := heap.NewWindow(t.bulk(), heap.InOrder)
 		for i := range indexes {
-			walks[i] = t.walkArena(ctx, arenas[i], window, options.Foreign)
+			if i == 0 {
+				lists = t.readFreeLists(arenas, options.Threads)
+			} else {
+				walks[i-1] = t.walkArena(ctx, arenas[i-1], window, options.Foreign)
+			}
 		}
 		return nil
 	})
@@ -101,10 +106,8 @@ func (t *target) readArenas(ctx context.Context, arenas []*arena, options Option
 	if h.index.sort() {
 		h.Gaps = append(h.Gaps, model.Gap{What: "a part of malloc's arenas", Why: errOverlap})
 	}
-	h.report(append(flaws, t.markFreeLists(&h.index, arenas, options.Threads)...))
-	for chunk := range h.index.chunks {
-		h.Totals.InArenas[chunk.State] += int64(chunk.Size())
-	}
+	h.report(append(flaws, t.markFreeLists(&h.index, lists)...))
+	h.index.sum(&h.Totals.InArenas)
 	return h, nil
 }
 
@@ -112,13 +115,14 @@ func (t *target) readArenas(ctx context.Context, arenas []*arena, options Option
 func (h *Heap) Chunks() iter.Seq[model.Chunk] {
 	return func(yield func(model.Chunk) bool) {
 		mapped := h.mapped
-		for chunk := range h.index.chunks {
-			for ; len(mapped) > 0 && mapped[0].Start < chunk.Start; mapped = mapped[1:] {
+		for i := range h.index.runs {
+			run := &h.index.runs[i]
+			for ; len(mapped) > 0 && mapped[0].Start < run.Start; mapped = mapped[1:] {
 				if !yield(mapped[0]) {
 					return
 				}
 			}
-			if !yield(chunk) {
+			if !run.each(h.index.header, yield) {
 				return
 			}
 		}

@@ -23,6 +23,9 @@ type walk struct {
 	padding mem.Offset
 	// links is zero once each link of a free chunk has met the one that answers it.
 	links uint64
+	// fetched is how far fetchAhead has read. The sum only keeps the compiler from dropping its reads.
+	fetched    mem.Addr
+	fetchedSum byte
 	// binned is nil until damage is met.
 	binned []mem.Addr
 	flaws  []flaw
@@ -99,6 +102,7 @@ func (w *walk) plausible(head, room mem.Addr) bool {
 // Otherwise it returns the first address that it has not listed.
 func (w *walk) chunks(at, limit mem.Addr) (stop mem.Addr, done bool) {
 	word, header, first := int(w.word), int(w.header), at
+	w.fetched = at
 	data := w.window.At(at, header)
 	if data == nil {
 		return w.unreadable(at)
@@ -121,6 +125,9 @@ func (w *walk) chunks(at, limit mem.Addr) (stop mem.Addr, done bool) {
 		if data = w.window.At(next, header); data == nil {
 			return w.unreadable(at)
 		}
+		if next >= w.fetched && next-at < smallestPage/4 {
+			w.fetchAhead(next, data)
+		}
 		footer, nextHead := w.decode(data), w.decode(data[word:])
 		switch {
 		case nextHead&previousInUse != 0 && (w.arena.main || head&notInMain != 0):
@@ -140,6 +147,17 @@ func (w *walk) chunks(at, limit mem.Addr) (stop mem.Addr, done bool) {
 		at, head = next, nextHead
 	}
 	return at, true
+}
+
+// fetchAhead brings the next few pages into the processor's cache. Each header gives the address of the next, so
+// the walk alone would wait for memory at every chunk, where these reads overlap.
+func (w *walk) fetchAhead(at mem.Addr, data []byte) {
+	const line, reach = 64, 4 * smallestPage
+	var sum byte
+	for i := 0; i < min(len(data), reach); i += line {
+		sum += data[i]
+	}
+	w.fetched, w.fetchedSum = at+reach, sum
 }
 
 func (w *walk) unreadable(at mem.Addr) (stop mem.Addr, done bool) {

@@ -104,8 +104,10 @@ func (r *residencyReader) hasKernelHoles(extents mem.Ranges) bool {
 			continue
 		}
 		for _, run := range saved.written(extents) {
-			inFile := mem.Addr(saved.offset) + run.Start - saved.Start
-			fine = fine || run.Start > saved.Start && inFile.AlignDown(2*r.pageSize()) != inFile
+			for _, edge := range [...]mem.Addr{run.Start, run.End} {
+				inFile := mem.Addr(saved.offset) + edge - saved.Start
+				fine = fine || saved.Start < edge && edge < saved.End && inFile.AlignDown(2*r.pageSize()) != inFile
+			}
 		}
 		zeros = zeros || len(r.pagesWhere(saved, extents, func(_ mem.Addr, page []byte) bool { return isZero(page) })) > 0
 	}

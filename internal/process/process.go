@@ -39,7 +39,7 @@ type Process struct {
 	Started time.Time
 	// Resident is the bytes that were in RAM at Time. It is zero for a core that corewalk did not write.
 	Resident int64
-	// Residency finds out which pages are in memory. It is nil for a pack. It belongs outside a pause.
+	// Residency finds out which pages are in memory. It is nil for a pack. It needs no pause.
 	Residency func() (model.Residency, error)
 	// Footprint may be nil.
 	Footprint FootprintFunc

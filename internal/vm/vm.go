@@ -158,9 +158,9 @@ type StateReader interface {
 
 // MemoryReader knows what the runtime uses memory for.
 type MemoryReader interface {
-	// Memory lists the runtime's regions, but for stacks and what it takes from malloc unmarked. Inferred ones are
-	// looked for only in the resident pages. What can't be found is among the gaps.
-	Memory(resident mem.Ranges) model.RuntimeMemory
+	// Memory lists the runtime's regions, but for stacks and most of what it takes from malloc. It searches only
+	// the pages that the process holds, in memory or in swap. What can't be found is among the gaps.
+	Memory(held mem.Ranges) model.RuntimeMemory
 }
 
 // LockReader tells who holds and awaits what.

@@ -3,6 +3,7 @@ package proc
 import (
 	"context"
 	"slices"
+	"time"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -11,6 +12,9 @@ import (
 	"corewalk/internal/vm"
 	"corewalk/internal/vm/libc"
 )
+
+// staleResidency is how old a measurement may be at the pause, which may have had to wait for a collection.
+const staleResidency = 250 * time.Millisecond
 
 // Memory implements source.Source.
 func (s *Source) Memory(ctx context.Context, withHeap bool, account func(*model.MemoryMap, source.HeapOpener)) ([]model.Gap, error) {
@@ -22,14 +26,20 @@ func (s *Source) Memory(ctx context.Context, withHeap bool, account func(*model.
 	if err != nil {
 		return nil, err
 	}
-	once := residency.Resident.Without(residency.Repeated)
+	measured := time.Now()
 	var gaps model.Gaps
 	gaps.Add("the memory of the runtime", s.runtimeErr)
-	read := func(threads []process.Thread, open source.HeapOpener) error {
+	read := func(threads []process.Thread, open source.HeapOpener) (err error) {
+		if p.IsLive() && time.Since(measured) > staleResidency {
+			if residency, err = p.Residency(); err != nil {
+				return err
+			}
+		}
+		held := mem.Union(residency.Resident.Without(residency.Repeated), residency.Swapped)
 		runtime := s.runtime.Snapshot(threads, &gaps)
 		evidence := &model.MemoryMap{
-			Residency: residency, Runtime: runtime.Memory(once),
-			Stacks: stackRegions(p, runtime, threads, residency.Resident), Files: fileRegions(p),
+			Residency: residency, Runtime: runtime.Memory(held),
+			Stacks: stackRegions(p, runtime, threads, held), Files: fileRegions(p),
 		}
 		for _, mapping := range p.Mappings {
 			evidence.Mappings = append(evidence.Mappings, mapping.Range)
@@ -49,7 +59,7 @@ func (s *Source) Memory(ctx context.Context, withHeap bool, account func(*model.
 	return slices.Concat(p.Gaps, gaps.List()), err
 }
 
-func stackRegions(p *process.Process, runtime vm.Snapshot, threads []process.Thread, resident mem.Ranges) (regions []model.StackRegion) {
+func stackRegions(p *process.Process, runtime vm.Snapshot, threads []process.Thread, held mem.Ranges) (regions []model.StackRegion) {
 	unwalked := make([]vm.Stack, len(threads))
 	for i := range threads {
 		unwalked[i].Thread = &threads[i]
@@ -63,7 +73,7 @@ func stackRegions(p *process.Process, runtime vm.Snapshot, threads []process.Thr
 			regions, running = append(regions, model.StackRegion{Range: stack, Thread: th.Name}), append(running, stack)
 		}
 	}
-	for _, stack := range libc.EndedStacks(p, mem.Union(running), resident) {
+	for _, stack := range libc.EndedStacks(p, mem.Union(running), held) {
 		regions = append(regions, model.StackRegion{Range: stack, Ended: true})
 	}
 	return regions

@@ -38,19 +38,17 @@ func StackOf(p *process.Process, thread *process.Thread) (mem.Range, bool) {
 }
 
 // EndedStacks returns the stacks that glibc keeps of threads that have exited: a few for reuse, and all that nobody has joined.
-func EndedStacks(p *process.Process, running, resident mem.Ranges) (stacks []mem.Range) {
+// It reads only pages that the process holds.
+func EndedStacks(p *process.Process, running, held mem.Ranges) (stacks []mem.Range) {
 	const searched = 2 * smallestPage
-	var writable mem.Ranges
 	for _, m := range p.Mappings {
-		if m.Write && m.Path == "" {
-			writable = append(writable, m.Range) // those that touch stay apart
+		if !m.Write || m.Path != "" {
+			continue
 		}
-	}
-	for _, mapping := range writable {
-		for _, rest := range (mem.Ranges{mapping}).Without(running.Within(mapping)) {
+		for _, rest := range (mem.Ranges{m.Range}).Without(running.Within(m.Range)) {
 			// From 2.42 guard pages lie inside mappings, so that one can hold many stacks.
 			for rest.Size() >= searched {
-				top := resident.Within(mem.Span(rest.End-searched, searched))
+				top := held.Within(mem.Span(rest.End-searched, searched))
 				if len(top) == 0 {
 					break
 				}

@@ -29,7 +29,7 @@ type Reader struct {
 }
 
 // Memory implements vm.MemoryReader.
-func (f *Reader) Memory(resident mem.Ranges) model.RuntimeMemory {
+func (f *Reader) Memory(held mem.Ranges) model.RuntimeMemory {
 	var regions []model.Region
 	var known mem.Ranges
 	add := func(kind model.MemoryKind, name string, ranges ...mem.Range) {
@@ -49,17 +49,17 @@ func (f *Reader) Memory(resident mem.Ranges) model.RuntimeMemory {
 	f.Gaps.Add("the memory of class metadata", err)
 	add(model.MemoryMetadata, "class data archive", mem.Union(f.archives(sample)).Without(known)...)
 
-	variables := f.variables(resident)
-	metaspace, err := newSearch(f.Process, resident, known).metaspace(variables, sample)
+	variables := f.variables()
+	metaspace, err := newSearch(f.Process, held, known).metaspace(variables, sample)
 	f.Gaps.Add("the memory of class metadata", err)
 	for _, region := range metaspace {
 		add(region.Kind, region.Name, region.Range)
 	}
 	if f.Collector != nil {
-		regions = append(regions, f.collectorTables(newSearch(f.Process, resident, known), variables)...)
+		regions = append(regions, f.collectorTables(newSearch(f.Process, held, known), variables)...)
 	}
 	memory := model.RuntimeMemory{Regions: regions}
-	f.describe(&memory, heap.Intersect(resident).Size())
+	f.describe(&memory, heap.Intersect(held).Size())
 	return memory
 }
 

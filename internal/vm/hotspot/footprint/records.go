@@ -13,13 +13,13 @@ const smallestPage = 4096
 // search follows pointers through the JVM's native records.
 type search struct {
 	process *process.Process
-	// records is where they can be: resident, anonymous, and in no region that is known.
+	// records is where they can be: in pages that the process holds, anonymous, and in no region that is known.
 	records mem.Ranges
 	// anonymous is where a reservation can be.
 	anonymous mem.Ranges
 }
 
-func newSearch(p *process.Process, resident, known mem.Ranges) *search {
+func newSearch(p *process.Process, held, known mem.Ranges) *search {
 	var anonymous, writable mem.Ranges
 	for _, m := range p.Mappings {
 		if m.Path == "" || m.Path == hugePagesPath {
@@ -29,7 +29,7 @@ func newSearch(p *process.Process, resident, known mem.Ranges) *search {
 			writable = writable.Append(m.Range)
 		}
 	}
-	return &search{p, writable.Intersect(resident).Without(known), anonymous.Without(known)}
+	return &search{p, writable.Intersect(held).Without(known), anonymous.Without(known)}
 }
 
 // hugePagesPath is what the kernel calls anonymous memory from its pool of huge pages.
@@ -70,11 +70,11 @@ func (s *search) isReservation(r mem.Range, most mem.Offset) bool {
 	return r.Start%smallestPage == 0 && r.Size() > 0 && r.Size() <= most && s.anonymous.SizeWithin(r) == r.Size()
 }
 
-// variables returns the words of libjvm's data.
-func (f *Reader) variables(resident mem.Ranges) (words []mem.Addr) {
+// variables returns the words of libjvm's data that may point to a record.
+func (f *Reader) variables() (words []mem.Addr) {
 	for _, data := range f.Libjvm.Data() {
-		for _, run := range resident.Within(data) { // a page that was never written points to no record
-			for _, value := range f.Process.Memory.Search().Words(run) {
+		for _, value := range f.Process.Memory.Search().Words(data) {
+			if value >= smallestPage && !f.Libjvm.Contains(value) {
 				words = append(words, value)
 			}
 		}

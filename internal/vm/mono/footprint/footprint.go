@@ -26,7 +26,7 @@ type Reader struct {
 }
 
 // Memory implements vm.MemoryReader.
-func (f *Reader) Memory(resident mem.Ranges) model.RuntimeMemory {
+func (f *Reader) Memory(held mem.Ranges) model.RuntimeMemory {
 	memory := model.RuntimeMemory{Notes: map[model.MemoryKind]model.MemoryNote{}}
 	var writable mem.Ranges
 	for _, m := range f.Process.Mappings {
@@ -36,12 +36,12 @@ func (f *Reader) Memory(resident mem.Ranges) model.RuntimeMemory {
 			writable = writable.Append(m.Range)
 		}
 	}
-	f.addHeap(&memory, writable, resident)
+	f.addHeap(&memory, writable, held)
 	f.addMetadata(&memory)
 	return memory
 }
 
-func (f *Reader) addHeap(memory *model.RuntimeMemory, writable, resident mem.Ranges) {
+func (f *Reader) addHeap(memory *model.RuntimeMemory, writable, held mem.Ranges) {
 	heap, err := f.Spaces()
 	if err != nil {
 		f.Loader.AddGap("the managed heap, which counts as other memory", err)
@@ -59,7 +59,7 @@ func (f *Reader) addHeap(memory *model.RuntimeMemory, writable, resident mem.Ran
 	}
 	tables := f.cardTables(isSpare)
 	for _, rest := range writable.Without(mem.Union(spaces.Nursery, spaces.Blocks, spaces.EmptyBlocks, spaces.Large, tables)) {
-		tables = append(tables, f.superblocks(resident.Within(rest))...)
+		tables = append(tables, f.superblocks(held.Within(rest))...)
 	}
 	for _, table := range tables {
 		memory.Regions = append(memory.Regions, model.Region{Range: table, Kind: model.MemoryCollector, Inferred: true})

@@ -32,7 +32,7 @@ func everyCommand() []string {
 	return []string{
 		"triage CORE", "stacks CORE --locals", "locks CORE", "modules CORE", "methods CORE Vault --lines", "frame CORE clerk-5 12",
 		"what CORE ADDRESSES", "pack CORE --locals -o OUT", "report CORE --heap -o OUT", "heap classes CORE", "heap leaks CORE",
-		"heap path CORE java.lang.Thread", "heap diff CORE CORE", "heap dump CORE -o OUT",
+		"heap path CORE java.lang.Thread", "heap diff CORE CORE", "heap dump CORE -o OUT", "memory CORE",
 	}
 }
 

@@ -1,6 +1,8 @@
 package footprint
 
 import (
+	"slices"
+
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/vm/hotspot/gc"
@@ -19,7 +21,8 @@ func (f *Reader) collectorTables(s *search, variables []mem.Addr) (regions []mod
 		found.addMarkStacks(own(zHeapWords))
 	case gc.Shenandoah:
 		found.addBitmaps(own(heapWords))
-		found.tables = append(found.tables, f.Collector.RegionRecords())
+		found.addRegionRecords(f.Collector.RegionRecords())
+		s.crawl(own(heapWords), depth, recordWords, func(_ mem.Addr, words []mem.Addr) { found.addCardTables(words, f.Collector.Reserved()) })
 	case gc.Parallel: // whose generations and full collector are static
 		s.crawl(variables, 1, recordWords, found.addSpaces)
 		fallthrough
@@ -94,6 +97,30 @@ func (t *tableFinder) addBitmaps(words []mem.Addr) {
 	for ; len(words) >= 2; words = words[1:] {
 		if bitmap := mem.Span(words[0], mem.Offset(words[1])*t.process.Memory.WordSize); bitmap.End%smallestPage == 0 && bitmap.Size() >= t.heap/sparsest {
 			t.add(bitmap)
+		}
+	}
+}
+
+// addRegionRecords takes the rest of their last large page too, where that is a mapping's end.
+func (t *tableFinder) addRegionRecords(records mem.Range) {
+	if m, _ := t.process.MappingAt(records.Start); records.Start%largePage == 0 && m.End == records.End.AlignUp(largePage) {
+		records.End = m.End
+	}
+	t.tables = append(t.tables, records)
+}
+
+// addCardTables takes the two of generational Shenandoah. Their record has the heap's bounds, and for each table its
+// address and then that of the card which address 0 would have.
+func (t *tableFinder) addCardTables(words []mem.Addr, heap mem.Range) {
+	const fields, smallestCard, largestCard = 16, 128, 1024
+	if len(words) < fields || words[1] != heap.Start || mem.Offset(words[2])*t.process.Memory.WordSize != heap.Size() {
+		return
+	}
+	for card := mem.Addr(smallestCard); card <= largestCard; card *= 2 {
+		for i, start := range words[:fields] {
+			if slices.Contains(words[i+1:fields], start-heap.Start/card) {
+				t.add(mem.Span(start, heap.Size()/mem.Offset(card)))
+			}
 		}
 	}
 }

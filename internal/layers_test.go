@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"report"},
 	{"inspect", "symbols", "cil/lines", "cil/symbolicate"},
 	{"render"},
-	{"debugger"},
+	{"debugger", "explore"},
 	{"cli"},
 }
 
@@ -202,7 +202,7 @@ var runtimeClassOrLibrary = regexp.MustCompile(
 		`libjvm|libjli|libjava|libmono|mono-(sgen|boehm)|mscorlib|coreclr`)
 
 func TestOnlyRuntimesNameTheirClassesAndLibraries(t *testing.T) {
-	forbid(t, runtimeClassOrLibrary, "a runtime's class or library", "model", "heap", "source", "analysis", "report", "inspect", "render", "cli")
+	forbid(t, runtimeClassOrLibrary, "a runtime's class or library", "model", "heap", "source", "analysis", "report", "inspect", "render", "explore", "cli")
 	for text, want := range map[string]bool{
 		`f.Class == "java.lang.Object"`: true, `prefix.Any(class, "System.")`: true, `case "libjvm":`: true, `name == "mono-sgen"`: true,
 		"Shop.java:41": false, "Run it under Mono. Then": false,

@@ -16,6 +16,7 @@ func commands() []*cobra.Command {
 		modulesCommand(),
 		vmCommand(),
 		heapCommand(),
+		exploreCommand(),
 		memoryCommand(),
 		groupCommand(),
 

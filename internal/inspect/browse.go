@@ -24,21 +24,29 @@ type Browser struct {
 
 // Browse opens a target and walks its stacks. A running process is read from a private copy.
 func Browse(ctx context.Context, spec source.Spec) (*Browser, error) {
-	spec.Still = true
-	target, err := Open(ctx, spec)
+	b, evidence, err := openBrowser(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
+	if b.Triage, err = b.target.conclude(ctx, evidence); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	b.target.Finish(b.Triage)
+	return b, nil
+}
+
+// openBrowser returns a Browser that has no Triage yet, and the evidence for that.
+func openBrowser(ctx context.Context, spec source.Spec) (*Browser, *findings.Evidence, error) {
+	spec.Still = true
+	target, err := Open(ctx, spec)
+	if err != nil {
+		return nil, nil, err
+	}
 	snapshot, values, err := target.source.Browse(ctx, source.Request{Health: true})
 	if err != nil {
-		return nil, errors.Join(err, target.Close())
+		return nil, nil, errors.Join(err, target.Close())
 	}
-	triage, err := target.conclude(ctx, findings.Gather(snapshot))
-	if err != nil {
-		return nil, errors.Join(err, target.Close())
-	}
-	target.Finish(triage)
-	return &Browser{Triage: triage, target: target, values: values}, nil
+	return &Browser{target: target, values: values}, findings.Gather(snapshot), nil
 }
 
 // Close releases the target.

@@ -26,6 +26,8 @@ type Explorer struct {
 	built *heapgraph.Graph
 	// builtTree is nil until tree is called.
 	builtTree *heapgraph.Tree
+	// largest is set only by an Exploration.
+	largest map[string]*heapgraph.Largest
 }
 
 // Explorer opens the heap of a target that does not change: a file, or a process that was opened with Still.

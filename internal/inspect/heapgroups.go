@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/report"
@@ -42,6 +43,26 @@ func (e *Explorer) RetainedClasses(ctx context.Context, by report.Grouping) (*re
 		return nil, err
 	}
 	return e.target.retainedClasses(ctx, e.built, tree, by, e.header(tree.Gaps()))
+}
+
+// ClassesIn is RetainedClasses with only the group that has an index, and its classes.
+func (e *Explorer) ClassesIn(ctx context.Context, by report.Grouping, index int) (*report.HeapClasses, error) {
+	answer, err := e.RetainedClasses(ctx, by)
+	if err != nil {
+		return nil, err
+	}
+	classes, err := e.builtTree.RetainedGroups(ctx, heapgraph.ByClass)
+	if err != nil || index >= len(answer.Groups) {
+		return nil, cmp.Or(err, fmt.Errorf("the heap has no such %s", by))
+	}
+	group := answer.Groups[index]
+	answer.Classes, answer.Groups = nil, []report.ClassGroup{group}
+	for _, class := range classes {
+		if group.Loader == nil && class.Package == group.Name || group.Loader != nil && *group.Loader == report.ClassLoader(class.Loader) {
+			answer.Classes = append(answer.Classes, reportRetainedGroup(class).ClassCount)
+		}
+	}
+	return answer, nil
 }
 
 func (t *Target) retainedClasses(ctx context.Context, graph *heapgraph.Graph, tree *heapgraph.Tree, by report.Grouping, header report.Header) (*report.HeapClasses, error) {

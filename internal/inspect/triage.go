@@ -145,6 +145,11 @@ func (t *Target) Page(ctx context.Context, withHeap bool) (*report.Page, error) 
 			return nil, err
 		}
 	}
+	return t.page(ctx, evidence, heap)
+}
+
+// page fills in a page. The heap may be nil.
+func (t *Target) page(ctx context.Context, evidence *findings.Evidence, heap *weighedHeap) (_ *report.Page, err error) {
 	page := &report.Page{Triage: reportTriage(evidence), Locks: reportLocks(evidence.Waits)}
 	if !evidence.TimeFromFile {
 		page.Time = evidence.Time

@@ -24,6 +24,11 @@ type weighedHeap struct {
 // weighHeap finds the suspects. A heap that can't be read is a gap of the snapshot, and gives nil.
 func (t *Target) weighHeap(ctx context.Context, evidence *findings.Evidence) (*weighedHeap, error) {
 	graph, leaks, err := t.findLeaks(ctx, weighedSuspects)
+	return addHeap(ctx, evidence, graph, leaks, err)
+}
+
+// addHeap adds to the evidence what a heap tells, or the error with which it could not be read.
+func addHeap(ctx context.Context, evidence *findings.Evidence, graph *heapgraph.Graph, leaks *heapgraph.Leaks, err error) (*weighedHeap, error) {
 	if err != nil {
 		evidence.Gaps = append(evidence.Gaps, model.Gap{What: "the heap", Why: err})
 		return nil, ctx.Err()

@@ -22,8 +22,9 @@ const (
 
 // ClassGroup is the objects of some classes.
 type ClassGroup struct {
-	// Spelling names a class or a package, and Loader is set for those of one loader.
+	// Spelling names a class or a package. Loader is set for those of one loader, and with Package for a single class.
 	heap.Spelling
+	Package string
 	Loader  model.ClassLoader
 	Classes int
 	heap.Amount
@@ -73,6 +74,7 @@ func groupClasses(classes []ClassCount, by Grouping) (groups []ClassGroup, group
 		case ByLoader:
 			key = ClassGroup{Loader: class.Definer}
 		case ByClass:
+			key.Package, key.Loader = packageOf(&class.Class), class.Definer
 		}
 		index, known := byKey[key]
 		if !known || by == ByClass { // classes of different loaders can have one name

@@ -8,8 +8,8 @@ import (
 	"corewalk/internal/model"
 )
 
-// show reads the values of the listed objects. What they are sorted by is always among those.
-func (l *Listing) show(ctx context.Context, scope *expr.Recorded, query *Query) error {
+// Show reads the values of the listed objects. What they are sorted by is always among those.
+func (l *Listing) Show(ctx context.Context, scope *expr.Recorded, query *Query) error {
 	if len(l.Objects) == 0 {
 		return nil
 	}

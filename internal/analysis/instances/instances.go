@@ -109,7 +109,7 @@ func List(ctx context.Context, h Heap, query Query) (*Listing, error) {
 	for _, found := range best[min(query.Offset, len(best)):] {
 		listing.Objects = append(listing.Objects, Object{Address: found.addr, Class: classes[found.class].Spelling, Size: found.size})
 	}
-	return listing, listing.show(ctx, h.Scope, &query)
+	return listing, listing.Show(ctx, h.Scope, &query)
 }
 
 // add sums up what the scanners found, and returns the best objects of each.

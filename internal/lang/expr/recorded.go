@@ -159,8 +159,14 @@ func (r *Recorded) Global(name string) (Value, bool) {
 	return r.classValue(classes), true
 }
 
-func (c *Classes) classAt(addr mem.Addr) (Value, bool) {
+// At returns the class that has an address.
+func (c *Classes) At(addr mem.Addr) (model.ClassName, bool) {
 	class, found := c.byAddr()[addr]
+	return class, found
+}
+
+func (c *Classes) classAt(addr mem.Addr) (Value, bool) {
+	class, found := c.At(addr)
 	if !found {
 		return Value{}, false
 	}

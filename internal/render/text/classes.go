@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
@@ -19,7 +20,7 @@ func (p *Printer) LoadedClasses(answer *report.LoadedClasses) {
 		if withMembers {
 			p.loadedClass(class)
 		} else {
-			rows.row(managed.of(cmp.Or(class.File, class.Name)), faint.of(loaderName(class.Loader)))
+			rows.row(managed.of(cmp.Or(class.File, class.Name)), faint.of(digest.LoaderName(class.Loader)))
 		}
 		if class.LacksStackMaps && class.File != "" {
 			unverifiable++
@@ -32,17 +33,6 @@ func (p *Printer) LoadedClasses(answer *report.LoadedClasses) {
 	if unverifiable > 0 {
 		p.paragraph()
 		p.line(plain.f("The JVM did not verify %s of these, and so kept no stack maps. They can be decompiled, but load only without verification.", count(unverifiable)))
-	}
-}
-
-func loaderName(loader *report.ClassLoader) string {
-	switch {
-	case loader == nil:
-		return "the boot loader"
-	case loader.Name != "":
-		return fmt.Sprintf("%q, %s@%v", loader.Name, loader.Class, loader.Address)
-	default:
-		return fmt.Sprintf("%s@%v", loader.Class, loader.Address)
 	}
 }
 
@@ -64,7 +54,7 @@ func (p *Printer) loadedClass(class *report.LoadedClass) {
 	if class.Version != 0 {
 		file = fmt.Sprintf("from %s, version %d, ", cmp.Or(class.SourceFile, "no source file"), class.Version)
 	}
-	p.line(faint.f("  %sat %v; loaded by %s", file, class.Address, loaderName(class.Loader)))
+	p.line(faint.f("  %sat %v; loaded by %s", file, class.Address, digest.LoaderName(class.Loader)))
 	if len(class.Fields) > 0 {
 		p.paragraph()
 	}

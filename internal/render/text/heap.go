@@ -49,13 +49,7 @@ func (p *Printer) HeapClasses(answer *report.HeapClasses, top int) {
 }
 
 func groupRow(group report.ClassGroup) report.ClassCount {
-	switch loader := group.Loader; {
-	case loader == nil:
-	case loader.Class == "":
-		group.Display = cmp.Or(loader.Name, "(not known)")
-	default:
-		group.Display = loaderName(loader)
-	}
+	group.Display = digest.GroupName(group)
 	return group.ClassCount
 }
 

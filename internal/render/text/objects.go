@@ -2,8 +2,8 @@ package text
 
 import (
 	"slices"
-	"strings"
 
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
@@ -31,7 +31,7 @@ func (p *Printer) HeapObjects(answer *report.HeapObjects) {
 			if why, lacks := object.Unavailable[column]; lacks {
 				cells = append(cells, faint.of("("+why+")"))
 			} else {
-				cells = append(cells, plain.of(brief(object.Values[column])))
+				cells = append(cells, plain.of(digest.BriefValue(object.Values[column])))
 			}
 		}
 		rows.row(cells...)
@@ -41,15 +41,6 @@ func (p *Printer) HeapObjects(answer *report.HeapObjects) {
 	if more := answer.Count - int64(len(answer.Objects)); more > 0 {
 		p.line(faint.f("… %s more; --top 0 lists all, up to a million", count(more)))
 	}
-}
-
-// brief leaves out the items of a collection, if they make a long line.
-func brief(value string) string {
-	const longest = 100
-	if before, _, hasItems := strings.Cut(value, ") {"); hasItems && len(value) > longest && !strings.Contains(before, `"`) {
-		return before + ")"
-	}
-	return value
 }
 
 func (p *Printer) objectsHeadline(answer *report.HeapObjects) {

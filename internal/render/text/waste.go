@@ -2,8 +2,8 @@ package text
 
 import (
 	"strconv"
-	"strings"
 
+	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
 
@@ -15,7 +15,7 @@ func (p *Printer) HeapWaste(answer *report.HeapWaste) {
 		plain.f(", %s of the %s that are strongly reachable", share(answer.Wasted, answer.Reachable.Bytes), byteSize(answer.Reachable.Bytes)))
 	kinds := table{indent: "  ", right: map[int]bool{0: true}}
 	for _, total := range answer.Kinds {
-		kinds.row(plain.of(byteSize(total.Wasted)), plain.of(wasteful(total.Count, total.Kind)), faint.of(total.Advice))
+		kinds.row(plain.of(byteSize(total.Wasted)), plain.of(digest.Wasteful(total.Count, total.Kind)), faint.of(total.Advice))
 	}
 	p.table(&kinds)
 	for i, group := range answer.Groups {
@@ -24,18 +24,13 @@ func (p *Printer) HeapWaste(answer *report.HeapWaste) {
 		if group.InThreads {
 			threads = plain.of(", and the same in other threads")
 		}
-		p.line(strong.f("%d. %s", i+1, byteSize(group.Wasted)), plain.f(" in %s of ", wasteful(group.Count, group.Kind)), strong.of(group.DisplayField), threads)
+		p.line(strong.f("%d. %s", i+1, byteSize(group.Wasted)), plain.f(" in %s of ", digest.Wasteful(group.Count, group.Kind)), strong.of(group.DisplayField), threads)
 		p.wasteGroup(group)
 	}
 	if answer.MoreGroups > 0 {
 		p.paragraph()
 		p.line(faint.f("… %s more; raise --top to see them", count(answer.MoreGroups)))
 	}
-}
-
-// wasteful spells such as "3 empty collections".
-func wasteful(objects int64, kind report.WasteKind) string {
-	return counted(objects, strings.TrimSuffix(strings.ReplaceAll(string(kind), "_", " "), "s"))
 }
 
 func (p *Printer) wasteGroup(group report.WasteGroup) {

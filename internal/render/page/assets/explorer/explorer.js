@@ -74,6 +74,7 @@ const explorer = (() => {
     if (known) return draw(known);
 
     [asking, byId("view").ariaBusy] = [own, "true"];
+    const wasLoading = loading;
     const notice = setTimeout(() => {
       if (asking !== own) return;
       byId("waiting").hidden = false;
@@ -90,7 +91,7 @@ const explorer = (() => {
     clearTimeout(notice);
     if (asking !== own) return;
     [asking, byId("view").ariaBusy, byId("waiting").hidden] = [undefined, null, true];
-    if (shownEarly && !loading) show();
+    if (shownEarly && wasLoading && !loading) show();
   }
 
   /** @param {Status} status */

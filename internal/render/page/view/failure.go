@@ -1,0 +1,53 @@
+package view
+
+import (
+	"errors"
+	"strings"
+)
+
+// MistakeError is an error at a place in one of a link's arguments.
+type MistakeError struct {
+	Key Key
+	// Column counts characters from one.
+	Column int
+	Err    error
+}
+
+func (e *MistakeError) Error() string { return e.Err.Error() }
+
+// Failure says why a view has no answer, and keeps its form for another try.
+func Failure(here Link, err error) *View {
+	v := newView("No answer")
+	switch here.Name { //nolint:exhaustive // only these have forms
+	case NameFind:
+		v = findForm(here)
+	case NameInstances:
+		v = instancesForm(here, here.Args[KeyClass])
+	}
+	if mistake, ok := errors.AsType[*MistakeError](err); ok {
+		typed := []rune(here.Args[mistake.Key] + " ") // what is missing at the end has a place too
+		at := min(max(mistake.Column, 1), len(typed)) - 1
+		v.add(block{Quote: line{plain(string(typed[:at])), plain(string(typed[at])).as(asMarked), plain(string(typed[at+1:]))}})
+	}
+	v.say(warning(err.Error()))
+	if query := strings.TrimSpace(here.Args[KeyQuery]); query != "" {
+		v.say(plain("Find it as text").to(findLink(query)), plain(", or "), plain("list the instances of such a class").to(instancesLink(query)), plain("."))
+	}
+	return v
+}
+
+// Help says what the query box takes.
+func Help() *View {
+	v, examples := newView("What to ask"), newTable(names("Query"), names("Shows"))
+	for _, example := range [][2]string{
+		{`Shop.CACHE["a"].owner`, "a static field, or what a path leads to"},
+		{"0x7ff01238", "the object at an address"},
+		{"Shop", "a class with its static fields"},
+		{"Cart where items.size > 9 show owner sort retained", "instances; any one of where, show and sort will do"},
+		{"find order-7001", "the strings and arrays that hold a text"},
+	} {
+		examples.add(line{plain(example[0])}, line{quiet(example[1])})
+	}
+	v.addTable(examples)
+	return v
+}

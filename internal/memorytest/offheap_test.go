@@ -70,14 +70,12 @@ func requireAllInHeap(t *testing.T, target string) {
 func eachGrower(t *testing.T, test func(*testing.T, grower)) {
 	t.Run("jdk-8", func(t *testing.T) { test(t, startGrower(t, testbed.JDK(t, "8"), "-XX:+UseSerialGC")) })
 	t.Run("jdk-27-z", func(t *testing.T) { test(t, startGrower(t, testbed.JDK(t, "27"), "-XX:+UseZGC", "-Xmx512m")) })
-	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
-		if mono.Version == "6.8" || testbed.Thorough() {
-			test(t, startGrower(t, mono))
-		}
-	})
-	if testbed.Thorough() {
-		testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) { test(t, startGrower(t, jdk, "-XX:+UseG1GC")) })
+	if !testbed.Thorough() {
+		t.Run("mono-6.8", func(t *testing.T) { test(t, startGrower(t, testbed.Mono(t, "6.8"))) })
+		return
 	}
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) { test(t, startGrower(t, mono)) })
+	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) { test(t, startGrower(t, jdk, "-XX:+UseG1GC")) })
 }
 
 func TestGrowthOutsideTheHeapIsNamed(t *testing.T) {

@@ -100,10 +100,10 @@ func requireAsJcmd(t *testing.T, target, summary string) {
 func TestTrackingAgreesWithJcmd(t *testing.T) {
 	testbed.EveryJDK(t, func(t *testing.T, jdk *testbed.Runtime) {
 		if jdk.Version == "21-stripped" {
-			return
+			t.Skip("it has a test of its own")
 		}
 		s := tracked()
-		if jdk.Major >= 23 && jdk.Major != 27 { // which counts its heap apart
+		if jdk.Major >= 23 && jdk.Major != 27 { // ZGC's heap is counted apart there; 27 stands for the default collector
 			s = tracked("-XX:+UseZGC", "-XX:-ZProactive", "-Xms64m")
 		}
 		running := jdk.Start(t, s)

@@ -41,7 +41,7 @@ type Process struct {
 	Resident int64
 	// Residency finds out which pages are in memory. It is nil for a pack. It needs no pause.
 	Residency func() (model.Residency, error)
-	// Footprint may be nil.
+	// Footprint gives the kernel's counts of its memory. Call it through Take.
 	Footprint FootprintFunc
 	// NotForked says that the process is known to have started its program itself, and so has no memory of a parent's.
 	NotForked bool

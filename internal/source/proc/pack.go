@@ -54,7 +54,7 @@ func (s *Source) Pack(ctx context.Context, locals bool, ask source.Ask) (*source
 
 // rehearse reads what a pack will, at whatever instant.
 func (s *Source) rehearse(ctx context.Context) error {
-	s.process.Footprint.Take(false)
+	s.process.Footprint.Take(false) // which is kept for the pause
 	var read *reading
 	now, err := s.pause(ctx, func(now *instant) (err error) {
 		read, err = s.read(ctx, now, source.Request{})

@@ -10,7 +10,7 @@ type HeapFind struct {
 	IgnoreCase bool   `json:"ignore_case,omitempty"`
 	// Count is the number of strings, builders and arrays that hold the text, however many are listed. Garbage counts too.
 	Count int64 `json:"count"`
-	// Matches has those at the lowest addresses. The ones that have owners come first.
+	// Matches has strings before arrays, each from the lowest address. The ones that have owners come first.
 	Matches []TextMatch `json:"matches"`
 }
 

@@ -60,7 +60,7 @@ type Heap struct {
 type Result struct {
 	Summary heap.Summary
 	Count   int64
-	// Matches has those at the lowest addresses, and begins with the ones that have owners.
+	// Matches has strings before arrays, each from the lowest address, and begins with the ones that have owners.
 	Matches []Match
 	Gaps    []model.Gap
 }
@@ -122,14 +122,9 @@ func Search(ctx context.Context, h Heap, q Query) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	for array := range s.arrays.All() {
-		if !s.inner.Has(array) {
-			s.found.Add(array)
-		}
-	}
 	classes := h.Classes()
 	var listed []heap.Object
-	for addr := range s.found.All() {
+	for addr := range s.matches {
 		if result.Count++; len(listed) >= q.Limit {
 			continue
 		}
@@ -146,6 +141,20 @@ func Search(ctx context.Context, h Heap, q Query) (*Result, error) {
 	slices.SortStableFunc(result.Matches, func(a, b Match) int { return cmp.Compare(a.rank(), b.rank()) })
 	result.Gaps = append(result.Gaps, s.unread.Gaps()...)
 	return result, err
+}
+
+// matches gives the strings and builders before the arrays, which are more often binary data.
+func (s *search) matches(yield func(mem.Addr) bool) {
+	for addr := range s.found.All() {
+		if !yield(addr) {
+			return
+		}
+	}
+	for array := range s.arrays.All() {
+		if !s.inner.Has(array) && !s.found.Has(array) && !yield(array) {
+			return
+		}
+	}
 }
 
 func (s *search) describe(m *matcher, addr mem.Addr) (heap.Object, Excerpt, error) {

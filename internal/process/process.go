@@ -181,6 +181,8 @@ const BulkRead = 256 << 10
 type Live interface {
 	// LimitCache bounds the pages that are kept of a pause.
 	LimitCache(bytes mem.Offset)
+	// RefreshMappings reads the mappings again. A pause has those of a moment before it, which keeps it short.
+	RefreshMappings() error
 	// CPUTimes returns the processor time that each thread has used so far, by TID. It needs no pause.
 	CPUTimes() map[int]time.Duration
 	// Glance looks at one thread with no pause. Only withUse adds its processor time and transfers.

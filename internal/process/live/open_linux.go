@@ -134,6 +134,12 @@ func (t *target) readMappings(tids []int) error {
 	return nil
 }
 
+// RefreshMappings implements process.Live.
+func (t *target) RefreshMappings() error {
+	tids, _ := t.proc.tasks()
+	return t.readMappings(tids)
+}
+
 // CPUTimes implements process.Live.
 func (t *target) CPUTimes() map[int]time.Duration {
 	tids, _ := t.proc.tasks()

@@ -23,8 +23,7 @@ func (t *target) residency() (model.Residency, error) {
 	if err := t.measure(&residency, wanted); err != nil {
 		return residency, t.explain(err)
 	}
-	tids, _ := t.proc.tasks()
-	return residency, t.readMappings(tids)
+	return residency, t.RefreshMappings()
 }
 
 // residencyOfFiles returns what is known already, and the test for the areas that are still to be measured.

@@ -3,6 +3,7 @@ package proc
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"corewalk/internal/model"
 	"corewalk/internal/process"
@@ -10,7 +11,8 @@ import (
 )
 
 // addMalloc walks the allocator, outside what the evidence already claims. It belongs inside the pause.
-func (s *Source) addMalloc(ctx context.Context, evidence *model.MemoryMap, threads []process.Thread, gaps *model.Gaps) {
+// It reports whether a thread was caught changing something.
+func (s *Source) addMalloc(ctx context.Context, evidence *model.MemoryMap, threads []process.Thread, gaps *model.Gaps) (changing bool) {
 	options := malloc.Options{Threads: threads}
 	for _, region := range evidence.Runtime.Regions {
 		if !region.Inferred && !region.InMalloc {
@@ -28,8 +30,10 @@ func (s *Source) addMalloc(ctx context.Context, evidence *model.MemoryMap, threa
 	case err == nil:
 		evidence.Malloc = model.MallocHeap{Allocator: "glibc", Arenas: heap.Arenas, Chunks: heap.Chunks(), ChunkAt: heap.ChunkAt, Extent: heap.Extent()}
 		gaps.Merge(heap.Gaps...)
+		return slices.ContainsFunc(heap.Gaps, func(gap model.Gap) bool { return gap.Fix() == model.FixOtherInstant })
 	case !errors.Is(err, malloc.ErrUnused):
 		evidence.Malloc.Unread = true
 		gaps.Add("malloc's memory, which counts as other", err)
 	}
+	return false
 }

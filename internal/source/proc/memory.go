@@ -28,13 +28,19 @@ func (s *Source) Memory(ctx context.Context, withHeap bool, account func(*model.
 	}
 	measured := time.Now()
 	var gaps model.Gaps
-	gaps.Add("the memory of the runtime", s.runtimeErr)
+	began := measured
 	read := func(threads []process.Thread, open source.HeapOpener) (err error) {
-		if p.IsLive() && time.Since(measured) > staleResidency {
-			if residency, err = p.Residency(); err != nil {
-				return err
-			}
+		if live, ok := p.Backend.(process.Live); ok && time.Since(measured) > staleResidency {
+			residency, err = p.Residency()
+			measured = time.Now()
+		} else if ok { // malloc's count of its mappings is of this very instant
+			err = live.RefreshMappings()
 		}
+		if err != nil {
+			return err
+		}
+		gaps = model.Gaps{}
+		gaps.Add("the memory of the runtime", s.runtimeErr)
 		held := mem.Union(residency.Resident.Without(residency.Repeated), residency.Swapped)
 		runtime := s.runtime.Snapshot(threads, &gaps)
 		evidence := &model.MemoryMap{
@@ -44,13 +50,17 @@ func (s *Source) Memory(ctx context.Context, withHeap bool, account func(*model.
 		for _, mapping := range p.Mappings {
 			evidence.Mappings = append(evidence.Mappings, mapping.Range)
 		}
-		s.addMalloc(ctx, evidence, threads, &gaps)
+		if changing := s.addMalloc(ctx, evidence, threads, &gaps); changing && p.IsLive() && !p.Stopped && time.Since(began) < longestRefused {
+			return errMidChange
+		}
 		evidence.Tracking = runtime.Tracking(evidence.Malloc.Chunks)
 		account(evidence, open)
 		return ctx.Err()
 	}
 	if s.runtime.Info().Name == "" || !withHeap {
-		err = p.Pause(func(threads []process.Thread) error { return read(threads, nil) })
+		err = s.atWholeInstant(ctx, func(*attempt) error {
+			return p.Pause(func(threads []process.Thread) error { return read(threads, nil) })
+		})
 	} else {
 		_, err = s.pauseForHeap(ctx, func(now *instant) error {
 			return read(threadsOf(now.stacks), func() (*source.OpenHeap, error) { return s.openHeapAt(ctx, now) })

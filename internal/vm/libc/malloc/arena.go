@@ -169,7 +169,7 @@ func (a *arena) explain(err error) error {
 	if _, unreadable := errors.AsType[*mem.Fault](err); a == nil || !a.busy || unreadable {
 		return err
 	}
-	return model.WithFix(fmt.Errorf("%w; a thread holds the arena's lock, and may be in the middle of a change", err), model.FixOtherInstant)
+	return model.WithFix(fmt.Errorf("%w; a thread is at work in the arena, and may be in the middle of a change", err), model.FixOtherInstant)
 }
 
 // findHeaps follows the list of an arena's mappings. Each is aligned to the largest size that it may reach, which

@@ -79,7 +79,7 @@ func (h *Heap) describe(kind model.ChunkDamageKind, start mem.Addr) model.ChunkD
 	if chunk, found := h.index.starting(start); found && kind != model.ChunkHeaderDamaged {
 		damage.Size = int64(chunk.Size())
 	}
-	for skipped := 0; skipped < mostSkipped; skipped++ {
+	for skipped := range mostSkipped {
 		at, found := h.index.find(start - 1)
 		if !found {
 			break

@@ -65,10 +65,10 @@ func Read(ctx context.Context, p *process.Process, options Options) (*Heap, erro
 	if err != nil {
 		return nil, err
 	}
-	return t.read(ctx, options)
-}
-
-func (t *target) read(ctx context.Context, options Options) (*Heap, error) {
+	// A process that has only one thread takes no locks.
+	if threads := options.Threads; len(threads) == 1 && p.ModuleAt(threads[0].Regs.PC) == t.libc && !p.CPU.InSystemCall(t.memory, threads[0].Regs.PC) {
+		t.arenas[0].busy = true
+	}
 	h, err := t.readArenas(ctx, t.arenas, options)
 	if err != nil {
 		return nil, err

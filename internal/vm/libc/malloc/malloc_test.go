@@ -99,7 +99,8 @@ func wantAsPrinted(t *testing.T, p *process.Process, output string) *Heap {
 		totals.Mapped += 2 * 16 // by which two reallocs throw off malloc's own count
 	}
 	if !strings.Contains(output, asMallinfo(totals)) || len(h.Gaps) > 0 {
-		t.Errorf("got %swant %sgaps: %v", asMallinfo(totals), output[strings.Index(output, "mallinfo"):], h.Gaps)
+		_, want, _ := strings.Cut(output, "mallinfo")
+		t.Errorf("got %swant%sgaps: %v", asMallinfo(totals), want, h.Gaps)
 	}
 	last := map[mem.Addr]string{} // a freed chunk may be used again
 	for line := range strings.Lines(output) {

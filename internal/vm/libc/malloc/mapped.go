@@ -98,6 +98,9 @@ func (t *target) findMapped(ctx context.Context, ranges []mem.Range) ([]model.Ch
 	if int64(len(found)) > want.mappedCount || sizeOf(found) > want.mappedBytes {
 		found = nil // some are false, and nothing tells which
 	}
+	if t.process.IsLive() { // a thread counts a mapping a moment before or after it makes or drops it
+		err = model.WithFix(err, model.FixOtherInstant)
+	}
 	return found, t.process.NotFound(err, t.libc)
 }
 
@@ -157,6 +160,7 @@ func (t *target) withoutLookalikes(ctx context.Context, found []model.Chunk) []m
 	}
 	support := func(c model.Chunk) int { return min(edges[c.Start], 2) + min(edges[c.End], 2) }
 	suspects := slices.SortedStableFunc(slices.Values(found), func(a, b model.Chunk) int { return cmp.Compare(support(a), support(b)) })
+	suspects = slices.DeleteFunc(suspects, func(c model.Chunk) bool { return edges[c.Start] > 1 && edges[c.End] > 1 })
 	suspects = suspects[:min(len(suspects), mostSuspects)]
 	covered := make([][]model.Chunk, len(suspects))
 	for i, suspect := range suspects {

@@ -4,6 +4,7 @@ using System.Linq;
 using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.InteropServices;
+using System.Text;
 using System.Threading;
 
 // Does some ordinary work, and then plants the leak that its argument names.
@@ -61,14 +62,20 @@ static class Footprint {
     }
 
     static void LeakAssemblies(int count) {
-        var name = new AssemblyName("Plugin");
+        var name = new AssemblyName("Plugin000");
         var builder = AppDomain.CurrentDomain.DefineDynamicAssembly(name, AssemblyBuilderAccess.Save);
         var type = builder.DefineDynamicModule("Plugin", "Plugin.dll").DefineType("Plugin");
         type.DefineInitializedData("Table", new byte[1000000], FieldAttributes.Static);
         type.CreateType();
         builder.Save("Plugin.dll");
         var image = System.IO.File.ReadAllBytes("Plugin.dll");
-        for (int i = 0; i < count; i++) Assembly.Load(image);
+        // Each gets a name of its own: for one that it knows, Mono 5 returns the assembly that it has.
+        var text = Encoding.GetEncoding("iso-8859-1");
+        int digits = text.GetString(image).LastIndexOf("Plugin000", StringComparison.Ordinal) + "Plugin".Length;
+        for (int i = 0; i < count; i++) {
+            text.GetBytes(i.ToString("000")).CopyTo(image, digits);
+            Assembly.Load(image);
+        }
     }
 
     static void LeakMalloc(int count, int size) {

@@ -33,10 +33,11 @@ func (g gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	token, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	isLinkToPage := rest == "" && isNavigation(r)
 	switch {
 	case !isLoopback(r.Host):
 		http.Error(w, "corewalk answers only at 127.0.0.1 and localhost.", http.StatusForbidden)
-	case !isFromOwnPage(r) && !(rest == "" && isNavigation(r)):
+	case !isFromOwnPage(r) && !isLinkToPage:
 		http.Error(w, "corewalk does not answer other pages.", http.StatusForbidden)
 	case subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) != 1:
 		http.Error(w, "Use the whole address that corewalk printed. It is new at each start.", http.StatusForbidden)

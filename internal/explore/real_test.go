@@ -150,7 +150,7 @@ func TestTargetsWithNoHeap(t *testing.T) {
 	crash := testbed.JDK(t, "17").Crash(t, testbed.Scenario{Dir: "java/demo", Flags: []string{"-Xbatch"}})
 	for path, lack := range map[string]string{
 		testbed.Pack(t, crash.Path): "a pack holds no heap",
-		crash.Logs()[0]: "a crash log does not have the heap",
+		crash.Logs()[0]:             "a crash log does not have the heap",
 	} {
 		x := testbed.Explore(t, path)
 		var status struct{ Problem string }
@@ -161,4 +161,8 @@ func TestTargetsWithNoHeap(t *testing.T) {
 		x.Ask(t, "tree").Shows(t, lack)
 		x.Query(t, "Shop.ORDERS").Shows(t, lack)
 	}
+	native := testbed.Native(t).Crash(t, testbed.Scenario{Dir: "c/awkward", CFlags: []string{"-pthread"}, Args: []string{"overflow"}}).Path
+	x := testbed.Explore(t, native)
+	x.Ask(t, "thread?number=0").Shows(t, "tid")
+	x.Ask(t, "histogram").Shows(t, "No answer", "runtime")
 }

@@ -38,8 +38,10 @@ func Explore(t testing.TB, args ...string) *Explorer {
 	}
 	t.Cleanup(func() {
 		_ = x.cmd.Wait() // the test's context has killed it
-		if said := x.stderr.String(); strings.Contains(said, "DATA RACE") || t.Failed() {
-			t.Errorf("corewalk explore said:\n%s", said)
+		if said := x.stderr.String(); strings.Contains(said, "DATA RACE") {
+			t.Error(said)
+		} else if t.Failed() {
+			t.Log(said)
 		}
 	})
 	x.stdout = bufio.NewReader(stdout)

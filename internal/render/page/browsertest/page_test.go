@@ -47,14 +47,14 @@ var inChromium = suite{
 }
 
 func TestInChromium(t *testing.T) {
-	startChromium(t).run(t, inBoth, inChromium, suite{"Theme": testTheme})
+	startChromium(t).run(t, inBoth, inChromium, explorerInBoth, explorerInChromium, suite{"Theme": testTheme})
 }
 
 func TestInFirefox(t *testing.T) {
 	firefox := startFirefox(t)
-	firefox.run(t, inBoth)
+	firefox.run(t, inBoth, explorerInBoth)
 	if testbed.Thorough() {
-		firefox.run(t, inChromium)
+		firefox.run(t, inChromium, explorerInChromium)
 	}
 }
 

@@ -35,14 +35,11 @@ func Classes(here Link, answer *report.HeapClasses) *View {
 	v.add(block{Facts: groupingChoices(here)})
 	v.add(block{Form: &form{Target: here, Fields: []field{here.field(KeyText, "search", "a part of the name")}}})
 
-	sortable := func(title, order string) span {
-		if order == here.Args[KeyOrder] {
-			title += " ▼"
-		}
-		return plain(title).to(here.With(KeyOrder, order).With(KeyFrom, ""))
+	sortable := func(title, order string) column {
+		link := here.With(KeyOrder, order).With(KeyFrom, "")
+		return column{Title: plain(title).to(link), Amount: order != "name", Sorted: order == here.Args[KeyOrder]}
 	}
-	listed := newTable(column{Title: sortable("Name", "name")}, column{Title: sortable("Objects", "count"), Amount: true},
-		column{Title: sortable("Own size", "bytes"), Amount: true}, column{Title: sortable("Retained", ""), Amount: true})
+	listed := newTable(sortable("Name", "name"), sortable("Objects", "count"), sortable("Own size", "bytes"), sortable("Retained", ""))
 	chosen := chooseClasses(rows, here.Args[KeyText], here.Args[KeyOrder])
 	start := min(here.Index(KeyFrom), len(chosen))
 	for _, index := range chosen[start:min(start+PageSize, len(chosen))] {

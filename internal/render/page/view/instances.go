@@ -59,7 +59,7 @@ func Instances(here Link, answer *report.HeapObjects, sized string) *View {
 
 func cellOf(object report.ListedObject, column string, isSize bool) line {
 	if why, lacks := object.Unavailable[column]; lacks {
-		return line{quiet("(" + why + ")")}
+		return valueLine(report.Variable{Unavailable: why})
 	}
 	if bytes, err := strconv.ParseInt(object.Values[column], 10, 64); isSize && err == nil {
 		return retainedBy(report.HeapObject{Address: object.Address, Retained: bytes, Unreachable: bytes == 0})

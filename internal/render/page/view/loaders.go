@@ -10,7 +10,9 @@ import (
 // Loaders shows the loaders that should have gone with what keeps them, and then all loaders or domains.
 func Loaders(answer *report.HeapLoaders) *View {
 	v := newView("Class loaders")
-	v.say(plain(answer.Summary).as(asStrong))
+	if len(answer.Leaks) == 0 { // else it only joins theirs
+		v.say(plain(answer.Summary).as(asStrong))
+	}
 	for _, leak := range answer.Leaks {
 		v.addLeak(leak)
 	}
@@ -56,12 +58,12 @@ func (v *View) addLeak(leak report.LoaderLeak) {
 		v.add(block{Trail: append(steps, line{identity(holding.Class, holding.Address)})})
 	}
 	if leak.Next != "" {
-		v.say(warning(leak.Next))
+		v.say(warning("Next: " + leak.Next))
 	}
 }
 
 func loaderKinds(kinds []report.LoaderKind) *table {
-	t := newTable(names("Class"), names("Held by"), amounts("Loaders"), amounts("Classes"), amounts("Metadata"), amounts("Retained"))
+	t := newTable(names("Class"), amounts("Loaders"), amounts("Classes"), amounts("Metadata"), amounts("Retained"))
 	for _, kind := range kinds {
 		name := line{plain(kind.Class).to(instancesLink(kind.Class))}
 		if kind.Permanent {
@@ -75,14 +77,11 @@ func loaderKinds(kinds []report.LoaderKind) *table {
 				name = append(name, quiet(", "+digest.Count(some.count)+some.what))
 			}
 		}
-		var holders line
-		for i, holding := range kind.HeldBy {
-			if i > 0 {
-				holders = append(holders, plain("; "))
-			}
-			holders = append(holders, quiet(digest.Count(holding.Loaders)+" by "), plain(holding.Path[0]).to(ObjectLink(holding.Address)))
+		t.add(name, line{number(int64(kind.Count))}, line{number(int64(kind.Classes))}, optionalSize(kind.Metadata), optionalSize(kind.Retained))
+		for _, holding := range kind.HeldBy {
+			holder := line{quiet(digest.Count(holding.Loaders) + " held by "), plain(holding.Path[0]).to(ObjectLink(holding.Address))}
+			t.add(holder, nil, nil, nil, nil).Depth = 1
 		}
-		t.add(name, holders, line{number(int64(kind.Count))}, line{number(int64(kind.Classes))}, optionalSize(kind.Metadata), optionalSize(kind.Retained))
 	}
 	return t
 }

@@ -52,7 +52,7 @@ func (t variables) addAll(all []report.Variable, depth int) {
 func valueLine(v report.Variable) line {
 	switch {
 	case v.Unavailable != "":
-		return line{warning("unavailable: " + v.Unavailable)}
+		return line{quiet("(" + v.Unavailable + ")")}
 	case v.Address == 0:
 		return line{plain(v.Value)}
 	}

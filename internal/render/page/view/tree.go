@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	"corewalk/internal/render/digest"
@@ -26,10 +27,7 @@ func Tree(here Link, answer *report.HeapTop) *View {
 	}
 	nodes := newTable(names("Held by"), names("Object"), column{Title: plain("Own size"), Amount: true, Minor: true}, amounts("Retained"))
 	for _, node := range answer.Nodes {
-		label := plain(node.Label)
-		if node.Label == "" {
-			label = quiet("(shared)")
-		}
+		label := plain(cmp.Or(node.Label, "(shared)"))
 		object := line{identity(node.Display, node.Address)}
 		if node.Key != nil {
 			object = append(object, quiet(" with "), plain("its key").to(ObjectLink(node.Key.Address)))

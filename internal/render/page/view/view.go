@@ -84,6 +84,7 @@ type column struct {
 	// Amount sets numbers to the right, and Minor is left out on a phone.
 	Amount bool `json:"amount,omitempty"`
 	Minor  bool `json:"minor,omitempty"`
+	Sorted bool `json:"sorted,omitempty"`
 }
 
 func names(title string) column   { return column{Title: plain(title)} }

@@ -16,7 +16,8 @@ const drawLine = (line) => line.map(drawSpan);
 function drawTable({ columns, rows }) {
   const classes = columns.map(({ amount, minor }) => `${amount ? "amount" : "words"}${minor ? " minor" : ""}`);
   const hasShares = rows.some(({ share }) => share);
-  const head = element("tr", "", ...columns.map(({ title }, i) => element("th", classes[i], drawSpan(title))), hasShares && element("th", "share", "Share"));
+  const titles = columns.map(({ title, sorted }, i) => element("th", classes[i], drawSpan(title), sorted && " ▼"));
+  const head = element("tr", "", ...titles, hasShares && element("th", "share", "Share"));
   const body = rows.map(({ cells, depth = 0, share = 0 }) => {
     const drawn = cells.map((cell, i) => element("td", classes[i], ...drawLine(cell)));
     drawn.forEach((cell, i) => (cell.dataset.title = columns[i].title.text));

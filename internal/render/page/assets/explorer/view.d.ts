@@ -48,7 +48,7 @@ interface ViewLink {
 }
 
 interface ViewTable {
-  columns: { title: Span; amount?: boolean; minor?: boolean }[];
+  columns: { title: Span; amount?: boolean; minor?: boolean; sorted?: boolean }[];
   rows: { cells: Span[][]; depth?: number; share?: number }[];
   wide?: boolean;
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/process"
 	"corewalk/internal/vm/libc/malloc"
@@ -13,7 +14,7 @@ import (
 // addMalloc walks the allocator, outside what the evidence already claims. It belongs inside the pause.
 // It reports whether a thread was caught changing something.
 func (s *Source) addMalloc(ctx context.Context, evidence *model.MemoryMap, threads []process.Thread, gaps *model.Gaps) (changing bool) {
-	options := malloc.Options{Threads: threads}
+	options := malloc.Options{Threads: threads, Held: mem.Union(evidence.Resident, evidence.Swapped)}
 	for _, region := range evidence.Runtime.Regions {
 		if !region.Inferred && !region.InMalloc {
 			options.Foreign = append(options.Foreign, region.Range)

@@ -22,6 +22,8 @@ type Options struct {
 	// Foreign ranges are known not to be malloc's, such as a managed heap and stacks. They may overlap.
 	// Chunks with a mapping of their own are in no list, and are searched for in all other anonymous memory.
 	Foreign []mem.Range
+	// Held, if known, has the pages that are in memory or in swap. That search then tries them before it touches any other.
+	Held mem.Ranges
 }
 
 // Heap is all of malloc's memory at one instant. It reads the target no more, and is safe for concurrent use.
@@ -73,7 +75,7 @@ func Read(ctx context.Context, p *process.Process, options Options) (*Heap, erro
 	if err != nil {
 		return nil, err
 	}
-	if h.mapped, err = t.findMapped(ctx, t.unclaimed(options.Foreign, h.index.ranges())); err != nil {
+	if h.mapped, err = t.findMapped(ctx, t.unclaimed(options.Foreign, h.index.ranges()), options.Held); err != nil {
 		h.Gaps = append(h.Gaps, model.Gap{What: "some of malloc's largest chunks", Why: err})
 	}
 	h.Totals.Mapped, h.Totals.MappedCount = sizeOf(h.mapped), int64(len(h.mapped))

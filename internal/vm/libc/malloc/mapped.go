@@ -72,18 +72,22 @@ func (t *target) isEdge(page mem.Addr) bool {
 
 // findMapped searches for the chunks that have a mapping of their own, until they add up to malloc's own count.
 // Most begin where a mapping or another of them does, so each page is tried only if those are too few.
-func (t *target) findMapped(ctx context.Context, ranges []mem.Range) ([]model.Chunk, error) {
+func (t *target) findMapped(ctx context.Context, ranges []mem.Range, held mem.Ranges) ([]model.Chunk, error) {
 	if !t.parameters.found {
 		return nil, errors.New("malloc's count of them was not found")
 	}
 	var found []model.Chunk
-	for _, everyPage := range []bool{false, true} {
+	for _, scan := range []func(mem.Range) []model.Chunk{
+		func(within mem.Range) []model.Chunk { return t.scanMapped(ctx, within, false) },
+		func(within mem.Range) []model.Chunk { return t.scanHeld(ctx, within, held) },
+		func(within mem.Range) []model.Chunk { return t.scanMapped(ctx, within, true) },
+	} {
 		if t.addsUp(int64(len(found)), sizeOf(found)) {
 			return found, nil
 		}
 		found = nil
 		for _, within := range ranges {
-			found = append(found, t.scanMapped(ctx, within, everyPage)...)
+			found = append(found, scan(within)...)
 		}
 	}
 	if found = t.withoutLookalikes(ctx, found); t.addsUp(int64(len(found)), sizeOf(found)) {
@@ -129,6 +133,21 @@ func (t *target) scanMapped(ctx context.Context, within mem.Range, everyPage boo
 		mapping, _ := t.process.MappingAt(page)
 		if page = page.Add(t.page); !everyPage || page == mapping.Start.Add(t.page) && t.isAbsent(mapping.Range) {
 			page = max(page, mapping.End)
+		}
+	}
+	return found
+}
+
+// scanHeld tries only the pages that the process holds, as it does any that has a header.
+func (t *target) scanHeld(ctx context.Context, within mem.Range, held mem.Ranges) (found []model.Chunk) {
+	var page mem.Addr
+	for _, run := range held.Within(within) {
+		for page = max(page, run.Start.AlignUp(t.page)); page < run.End && ctx.Err() == nil; {
+			if chunk, ok := t.mappedAt(page, within.End); ok {
+				found, page = append(found, chunk), chunk.End
+			} else {
+				page = page.Add(t.page)
+			}
 		}
 	}
 	return found

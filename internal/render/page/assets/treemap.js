@@ -56,7 +56,8 @@ function shortName(name) {
  */
 function drawTiles(map, status, items, describe, make) {
   const labelHeight = 24;
-  map.replaceChildren(...squarify(items, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }).map((area) => {
+  const width = map.clientWidth;
+  map.replaceChildren(...squarify(items, { x: 0, y: 0, width, height: map.clientHeight }).map((area) => {
     const [item, index] = [area.item, items.indexOf(area.item)];
     const { tile, isRest } = make(item, index);
     // A size that is cut short would read as another.
@@ -74,6 +75,8 @@ function drawTiles(map, status, items, describe, make) {
         tile.append(made);
       }
     }
-    return placeAt(tile, area);
+    // In shares of the width, a tile still fits when the map has shrunk and is not yet drawn again.
+    Object.assign(placeAt(tile, area).style, { left: `${(100 * area.x) / width}%`, width: `${(100 * area.width) / width}%` });
+    return tile;
   }));
 }

@@ -69,10 +69,10 @@ function drawPager({ text, previous, next, last, jump }, id) {
 function drawLinkedTreemap(tiles) {
   const [map, status] = [element("div", "treemap"), element("p", "status", "Choose a tile to see what it retains.")];
   // The table below has the same links for the keyboard.
-  onWidth(map, () => drawTiles(map, status, tiles, (/** @type {ViewTile} */ { name, size }) => `${name}: ${size}`, ({ link }) => ({
+  new ResizeObserver(() => drawTiles(map, status, tiles, (/** @type {ViewTile} */ { name, size }) => `${name}: ${size}`, ({ link }) => ({
     tile: link ? Object.assign(element("a", "tile"), { href: hrefOf(link), tabIndex: -1 }) : element("span", "tile"),
     isRest: !link,
-  })));
+  }))).observe(map);
   return element("div", "card padded", status, map);
 }
 

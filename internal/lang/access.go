@@ -30,7 +30,7 @@ func (e *Expander) IsPrimitive(name string) bool { return slices.Contains(e.lang
 func (e *Expander) IsBare(class *model.Type) bool {
 	lineage, _ := e.lineage(class)
 	fields, _ := e.objects.Fields(class)
-	return class.Form == model.FormClass && len(lineage) <= 2 && len(fields) == 0
+	return class.Form == model.FormClass && len(lineage) <= 2 && len(fields) == 0 && e.match(class).base == nil
 }
 
 // FieldNamed returns the field that source code means by a name, or nil. It reports whether that belongs
@@ -45,6 +45,11 @@ func (e *Expander) FieldNamed(class *model.Type, name string) (field *model.Fiel
 		internal = internal || holder == e.match(class).base
 		if i := slices.IndexFunc(declared, func(f *model.Field) bool { return f.Name == name }); i >= 0 {
 			return declared[i], internal, nil
+		}
+		if hoisted := e.language.Hoisted; hoisted != nil {
+			if fields := slices.DeleteFunc(slices.Clone(declared), func(f *model.Field) bool { return hoisted(f.Name) != name }); len(fields) == 1 {
+				return fields[0], internal, nil
+			}
 		}
 	}
 	return nil, false, err
@@ -76,6 +81,16 @@ func (n Node) Units(limit int) (units []uint16, length int, _ error) {
 		o.Fail(fmt.Errorf("the string is longer than %d characters", maxChars))
 	}
 	return units, length, o.r.err
+}
+
+// Spelled returns how a date, a UUID or the like is written, without its class.
+func (n Node) Spelled() (text string, ok bool) {
+	if n.Err != nil || n.class.Spell == nil || n.class.Constant != nil || n.class.Leaf { // those are one of a kind
+		return "", false
+	}
+	o := n.object(lineSteps)
+	text = n.class.Spell(o)
+	return text, !o.Failed()
 }
 
 // Constant returns the name of an enum's constant, and reports whether the value is of an enum. One that has

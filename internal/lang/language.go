@@ -23,6 +23,8 @@ type Language struct {
 	InheritedFirst bool
 	// FieldKey, if set, evens out the names that releases of the library give one field. Classes use its results.
 	FieldKey func(string) string
+	// Hoisted, if set, returns the variable for which a compiler made a field, or nothing.
+	Hoisted func(field string) string
 	// Classes is keyed by model.Type's Definition. An entry also covers subclasses that have none of their own.
 	Classes map[string]Class
 	// Storage says, for some of the Classes, where they keep their contents.

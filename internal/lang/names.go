@@ -2,6 +2,7 @@ package lang
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,27 +15,40 @@ var nestings = strings.NewReplacer("/", ".", "$", ".", "+", ".")
 // The tests of a class's name, as indexes into what ClassTests returns.
 const (
 	Exact = iota
-	// Whole takes any mark between the parts, and a name without its type arguments.
+	// Whole takes any mark between the parts, and type arguments without their packages.
 	Whole
-	// Ending also takes one without its package or outer classes.
+	// Ending also takes a name without its package or outer classes, and Generic one without its type arguments.
 	Ending
+	Generic
 	AnyCase
 )
 
+// packages matches what comes before the last part of a name.
+var packages = regexp.MustCompile(`[^<>,.]+\.`)
+
 // ClassTests returns the tests of whether a class's whole name is the one that a user typed, the strictest first.
+// In the last, a * stands for any text.
 func ClassTests(typed string) []func(whole string) bool {
-	dotted := func(name string) string { return "." + nestings.Replace(name) }
-	bare := func(name string) string { return dotted(withoutArguments(name)) }
+	dotted := func(name string) string {
+		name = "." + strings.ReplaceAll(nestings.Replace(name), " ", "")
+		if before, arguments, isGeneric := strings.Cut(name, "<"); isGeneric && !strings.HasSuffix(before, ".") {
+			end := strings.LastIndexByte(arguments, '>') + 1
+			return before + "<" + packages.ReplaceAllString(arguments[:end], "") + arguments[end:]
+		}
+		return name
+	}
 	typed = strings.TrimSpace(typed)
-	want, lower := dotted(typed), strings.ToLower(dotted(typed))
+	want := dotted(typed)
+	pattern := regexp.MustCompile("(?is)" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(want, "*")), `\*`, ".*") + "$")
 	return []func(string) bool{
 		func(whole string) bool { return whole == typed },
-		func(whole string) bool { return dotted(whole) == want || bare(whole) == want },
+		func(whole string) bool { return dotted(whole) == want },
+		func(whole string) bool { return strings.HasSuffix(dotted(whole), want) },
 		func(whole string) bool {
-			return strings.HasSuffix(dotted(whole), want) || strings.HasSuffix(bare(whole), want)
+			return strings.HasSuffix(dotted(whole), want) || strings.HasSuffix(dotted(withoutArguments(whole)), want)
 		},
 		func(whole string) bool {
-			return strings.HasSuffix(strings.ToLower(dotted(whole)), lower) || strings.HasSuffix(strings.ToLower(bare(whole)), lower)
+			return pattern.MatchString(dotted(whole)) || pattern.MatchString(dotted(withoutArguments(whole)))
 		},
 	}
 }
@@ -75,7 +89,7 @@ func Nearest(typed string, names []string) string {
 		}
 		return edits
 	}
-	near := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == typed || distance(name) > (len(want)+2)/3 })
+	near := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == typed || distance(name) > min((len(want)+2)/3, len(want)-1) })
 	if len(near) == 0 {
 		return ""
 	}

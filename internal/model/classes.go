@@ -1,6 +1,13 @@
 package model
 
-import "corewalk/internal/mem"
+import (
+	"errors"
+
+	"corewalk/internal/mem"
+)
+
+// ErrUnusedClass says that a runtime has not yet made a class's static fields.
+var ErrUnusedClass = errors.New("the class has not been used")
 
 // Classes finds the loaded classes of one instant, and reads their static fields.
 type Classes interface {
@@ -16,8 +23,8 @@ type Classes interface {
 
 // ClassName names a loaded class.
 type ClassName struct {
-	// Name is as in a Type.
-	Name string
+	// Name is as in a Type. Alias is the library's name for one that the language has a keyword for.
+	Name, Alias string
 	// Address is that of the class's own object or, in a runtime that has none, of its record.
 	Address mem.Addr
 }

@@ -1,9 +1,12 @@
 package instances
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
+	"corewalk/internal/lang"
 	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
 )
@@ -15,8 +18,11 @@ func (l *Listing) Show(ctx context.Context, scope *expr.Recorded, query *Query) 
 	}
 	values := scope.Values()
 	columns := slices.Clone(query.Show)
-	if columns == nil {
-		columns = firstFields(expr.NewValue(values, model.Variable{Value: model.Reference(model.Ref(l.Objects[0].Address))}))
+	if columns == nil && strings.Contains(query.Class, "*") {
+		columns = itself()
+	} else if columns == nil {
+		example := max(slices.IndexFunc(l.Objects, func(o Object) bool { return o.Class.Display == l.Class.Display }), 0)
+		columns = firstFields(values.Node(model.Reference(model.Ref(l.Objects[example].Address))))
 	}
 	if query.Sort != nil && !slices.ContainsFunc(columns, func(e *expr.Expression) bool { return e.String() == query.Sort.String() }) {
 		columns = slices.Insert(columns, 0, query.Sort)
@@ -57,12 +63,19 @@ func valueOf(ev *expr.Evaluator, scope *expr.Recorded, object *Object) (_ model.
 	return shown, shown.Err != nil
 }
 
-// firstFields chooses the columns for a class by one of its objects. One that stands for something, as a string does, is its own column.
-func firstFields(example expr.Value) (columns []*expr.Expression) {
+func itself() []*expr.Expression {
+	columns, _ := expr.ParseList("this")
+	return columns
+}
+
+// firstFields chooses the columns for a class by one of its objects, the class's own fields first. One that stands for
+// something, as a string does, is its own column.
+func firstFields(example lang.Node) (columns []*expr.Expression) {
 	const most = 6
 	members, _ := example.Members()
-	if len(members) == 0 || slices.ContainsFunc(members, func(m expr.Member) bool { return m.Hidden }) {
-		members = []expr.Member{{Name: "this"}}
+	slices.SortStableFunc(members, func(a, b lang.Member) int { return cmp.Compare(min(len(a.DeclaredIn), 1), min(len(b.DeclaredIn), 1)) })
+	if len(members) == 0 || slices.ContainsFunc(members, func(m lang.Member) bool { return m.Internal }) {
+		return itself()
 	}
 	for _, member := range members {
 		if column, err := expr.Parse(member.Name); err == nil && column.IsName() && len(columns) < most {

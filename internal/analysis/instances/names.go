@@ -15,17 +15,20 @@ import (
 
 // testOf returns the strictest test of a name that a loaded class passes. That of an array goes by its elements' class.
 func testOf(name string, classes *expr.Classes) func(whole string) bool {
-	tests, element := lang.ClassTests(name), strings.TrimRight(strings.TrimSpace(name), "[]")
+	name = strings.TrimSpace(name)
+	element := strings.TrimRight(name, "[]")
 	if classes.Values().IsPrimitive(element) {
-		return tests[lang.Exact]
+		return lang.ClassTests(name)[lang.Exact]
 	}
 	loaded := classes.Named(element)
 	for strictness, test := range lang.ClassTests(element) {
 		if len(loaded) > 0 && test(loaded[0].Name) {
-			return tests[max(strictness, lang.Whole)]
+			return lang.ClassTests(name)[max(strictness, lang.Whole)]
+		} else if len(loaded) > 0 && test(loaded[0].Alias) {
+			return lang.ClassTests(loaded[0].Name + name[len(element):])[lang.Exact]
 		}
 	}
-	return tests[lang.AnyCase]
+	return lang.ClassTests(name)[lang.AnyCase]
 }
 
 // name finds the one class that the scanners took the name for. The instances of a generic class count as one.
@@ -40,6 +43,8 @@ func (l *Listing) name(h Heap, typed string, named func(string) bool, scanners [
 	}
 	names := slices.Sorted(maps.Keys(found))
 	switch {
+	case len(names) > 1 && strings.Contains(typed, "*"):
+		l.Class = heap.Spelling{Name: typed, Display: typed}
 	case len(names) > 1:
 		const mostListed = 8
 		for i, name := range names {

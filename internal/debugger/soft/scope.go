@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/cil"
 	"corewalk/internal/debugger/sdb"
+	"corewalk/internal/lang/csharp"
 	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
 )
@@ -84,7 +85,6 @@ func (sc *scope) slots() ([]slot, error) {
 var (
 	closureVariable = regexp.MustCompile(`^(?:CS\$)?<>8__|^\$locvar\d|^<>f__ref\$`)
 	outerThis       = regexp.MustCompile(`^<>4__this$|^\$this$|^<>f__this$`)
-	hoisted         = regexp.MustCompile(`^<([^<>]+)>5?__\d`)
 	generatedName   = regexp.MustCompile(`[<$]`)
 	generatedClass  = regexp.MustCompile(`^<.*>(?:c|d__)`)
 )
@@ -106,8 +106,8 @@ func (sc *scope) Variables() ([]expr.Member, error) {
 }
 
 func (sc *scope) unpack(members []expr.Member, v slot, depth int) []expr.Member {
-	if match := hoisted.FindStringSubmatch(v.name); match != nil {
-		v.name = match[1]
+	if variable := csharp.HoistedVariable(v.name); variable != "" {
+		v.name = variable
 	} else if outerThis.MatchString(v.name) {
 		v.name, v.role = "this", model.RoleThis
 	}

@@ -47,7 +47,7 @@ func Language(trace func(exception lang.Object) ([]model.ExceptionFrame, error))
 	}
 	maps.Copy(classes, collections())
 	return &lang.Language{
-		Literal: literal, Quote: strconv.Quote, Classes: classes, Storage: storage(), NativeMemory: nativeMemory(), FieldKey: fieldKey,
+		Literal: literal, Quote: strconv.Quote, Classes: classes, Storage: storage(), NativeMemory: nativeMemory(), FieldKey: fieldKey, Hoisted: HoistedVariable,
 		Primitives: []string{"bool", "char", "sbyte", "byte", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"},
 		At:         " ", Assign: " = ", SizeFormat: "(Count = %d)", EntryFormat: "[%s] = %s",
 	}

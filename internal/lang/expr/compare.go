@@ -7,7 +7,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
+	"corewalk/internal/lang"
 	"corewalk/internal/model"
 )
 
@@ -40,7 +42,9 @@ func (ev *Evaluator) equal(n *node) (bool, *Error) {
 	same, err := sameValue(left, right)
 	switch {
 	case err == nil:
-		ev.sites[n.number].successes++
+		if ev.checkConstant(n, left, right) && ev.checkConstant(n, right, left) {
+			ev.sites[n.number].successes++
+		}
 		return same, nil
 	case !errors.Is(err, errIncomparable):
 		return false, ev.unreadable(n, err)
@@ -57,6 +61,12 @@ var errIncomparable = errors.New("they can't be compared")
 func sameValue(left, right *operand) (bool, error) {
 	if left.in == nil { // so that a literal is on the right, and tells how much to read
 		left, right = right, left
+	}
+	if order, areDates := orderInTime(left, right); areDates {
+		return order == 0, nil
+	}
+	if same, areClasses := sameClass(left, right); areClasses {
+		return same, nil
 	}
 	wanted, length, rightIsText, err := right.units(math.MaxInt)
 	if err != nil {
@@ -80,7 +90,10 @@ func sameValue(left, right *operand) (bool, error) {
 			return constant.StringVal(a) == right.other.char, nil
 		}
 	}
-	switch {
+	a, isSpelled := left.spelled()
+	switch b, alike := right.spelled(); {
+	case isSpelled && alike:
+		return a == b && left.node().Type == right.node().Type, nil
 	case x.Ref != 0 && y.Ref != 0:
 		return x.Ref == y.Ref, nil
 	case x.Ref != 0 && y.address != 0 && x.Scalar == nil:
@@ -90,18 +103,46 @@ func sameValue(left, right *operand) (bool, error) {
 	}
 }
 
-// isNamed compares an enum's constant or a character with a text.
+// sameClass compares an object's class with a class, or with a name that may lack its package.
+func sameClass(left, right *operand) (same, ok bool) {
+	if right.other != nil && right.other.typeOf != nil {
+		left, right = right, left
+	}
+	if left.other == nil || left.other.typeOf == nil || right.other == nil {
+		return false, false
+	}
+	class, typed := left.other.typeOf, right.other
+	if typed.Classes != nil {
+		return slices.ContainsFunc(typed.Classes, func(c model.ClassName) bool { return c.Name == class.Name }), true
+	} else if typed.text == nil || typed.typeOf != nil {
+		return false, false
+	}
+	if typed.names == nil {
+		typed.names = lang.ClassTests(decode(typed.text))[lang.Generic]
+	}
+	return typed.names(class.Name) || typed.names(class.Definition), true
+}
+
+// isNamed compares an enum's constant, a character, or a value such as a UUID with a text.
 func isNamed(o *operand, text string) (bool, error) {
 	if o.in == nil {
 		return false, errIncomparable
 	}
 	name, isEnum, err := o.in.Node(o.Value).Constant()
-	if value, ok := o.primitive(); ok && value.Kind == model.KindChar && !isEnum {
+	spelled, isSpelled := o.spelled()
+	switch value, isPrimitive := o.primitive(); {
+	case isEnum && isPrimitive:
+		return isConstantNamed(value, text), nil
+	case isEnum:
+		return name == text, err
+	case isPrimitive && value.Kind == model.KindChar:
 		return string(rune(value.Bits)) == text, nil
-	} else if !isEnum {
-		return false, errIncomparable
+	case isSpelled && o.value().Scalar == nil:
+		if _, isDate := o.moment(false); !isDate {
+			return strings.EqualFold(spelled, text), nil
+		}
 	}
-	return name == text, err
+	return false, errIncomparable
 }
 
 // areComparable reports whether two scalars are both numbers, both strings or both truth values.
@@ -112,7 +153,11 @@ func areComparable(x, y constant.Value) bool {
 func isNumber(c constant.Value) bool { return c.Kind() != constant.String && c.Kind() != constant.Bool }
 
 func (ev *Evaluator) ordered(n *node) (bool, *Error) {
-	if order, sure := ev.estimatedOrder(n); sure {
+	order, sure := ev.estimatedOrder(n)
+	if !sure {
+		order, sure = ev.datedOrder(n)
+	}
+	if sure {
 		return order < 0 && (n.op == token.LSS || n.op == token.LEQ) || order > 0 && (n.op == token.GTR || n.op == token.GEQ) ||
 			order == 0 && (n.op == token.LEQ || n.op == token.GEQ), nil
 	}
@@ -131,7 +176,19 @@ func (ev *Evaluator) ordered(n *node) (bool, *Error) {
 	return constant.Compare(x, n.op, y), nil
 }
 
-func isArithmetic(n *node) bool { return n.op >= token.ADD && n.op <= token.REM }
+func (ev *Evaluator) datedOrder(n *node) (order int, ok bool) {
+	left, leftErr := ev.readable(n.operands[0])
+	right, rightErr := ev.readable(n.operands[1])
+	if leftErr != nil || rightErr != nil {
+		return 0, false
+	}
+	if order, ok = orderInTime(left, right); ok {
+		ev.sites[n.number].successes++
+	}
+	return order, ok
+}
+
+func isArithmetic(n *node) bool { return n.op >= token.ADD && n.op <= token.OR }
 
 // arithmetic is exact.
 func (ev *Evaluator) arithmetic(n *node, into *operand) *Error {
@@ -140,6 +197,8 @@ func (ev *Evaluator) arithmetic(n *node, into *operand) *Error {
 		number, err := ev.scalar(n, operand)
 		if err != nil {
 			return err
+		} else if number.Kind() == constant.Bool && (n.op == token.AND || n.op == token.OR) {
+			return ev.mistakef(n, "write %v%[1]v between conditions", n.op)
 		} else if !isNumber(number) {
 			return ev.mistakef(n, "%s is not a number", operand.source)
 		}
@@ -149,8 +208,8 @@ func (ev *Evaluator) arithmetic(n *node, into *operand) *Error {
 	switch integers := x.Kind() == constant.Int && y.Kind() == constant.Int; {
 	case (op == token.QUO || op == token.REM) && constant.Sign(y) == 0:
 		return ev.absent(n, errors.New("division by zero"))
-	case op == token.REM && !integers:
-		return ev.mistakef(n, "%% needs integers")
+	case (op == token.REM || op == token.AND || op == token.OR) && !integers:
+		return ev.mistakef(n, "%v needs integers", op)
 	case op == token.QUO && integers:
 		op = token.QUO_ASSIGN // go/constant's name for the division that truncates
 	}

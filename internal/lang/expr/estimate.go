@@ -106,9 +106,13 @@ func (x estimate) combine(op token.Token, y estimate) estimate {
 	case op == token.MUL:
 		return rounded(x.value*y.value, math.Abs(x.value)*y.slack+math.Abs(y.value)*x.slack+x.slack*y.slack, whole)
 	case whole && (x.slack > 0 || y.slack > 0 || y.value == 0 || max(math.Abs(x.value), math.Abs(y.value)) >= largestExact):
+	case whole && op == token.AND:
+		return rounded(float64(int64(x.value)&int64(y.value)), 0, true)
+	case whole && op == token.OR:
+		return rounded(float64(int64(x.value)|int64(y.value)), 0, true)
 	case whole && op == token.QUO:
 		return rounded(float64(int64(x.value)/int64(y.value)), 0, true)
-	case whole:
+	case whole && op == token.REM:
 		return rounded(float64(int64(x.value)%int64(y.value)), 0, true)
 	case op == token.QUO && math.Abs(y.value) > 2*y.slack:
 		quotient := x.value / y.value

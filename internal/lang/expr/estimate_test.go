@@ -32,7 +32,7 @@ func TestComparisonsAreAsExactAsArithmetic(t *testing.T) {
 		if depth == 0 {
 			return terms[random.IntN(len(terms))]
 		}
-		return fmt.Sprintf("(%s %c %s)", sum(depth-1), "+-*/%"[random.IntN(5)], sum(random.IntN(depth)))
+		return fmt.Sprintf("(%s %c %s)", sum(depth-1), "+-*/%&|"[random.IntN(7)], sum(random.IntN(depth)))
 	}
 	exactly := func(text string) constant.Value {
 		value, err := Evaluate(text, scope)
@@ -56,7 +56,7 @@ func TestComparisonsAreAsExactAsArithmetic(t *testing.T) {
 			t.Fatalf("%s %v %s is %v, where the sides are %v and %v", left, op, right, got, x, y)
 		}
 	}
-	if compared < 2500 {
+	if compared < 1500 {
 		t.Errorf("only %d had values", compared)
 	}
 }

@@ -76,14 +76,22 @@ type site struct {
 	// isNull and unknown are kept, since a scan may meet them millions of times.
 	isNull, unknown *Error
 	// class is what a name means to a subject that has no such field.
-	class      *Value
-	member     memberCache
-	isInstance map[*model.Type]bool
-	pattern    *regexp.Regexp
+	class  *Value
+	member memberCache
+	// byType has the answers of a test that depends only on a type.
+	byType  map[*model.Type]bool
+	pattern *regexp.Regexp
 	// exact is what a literal number comes to.
 	exact estimate
 	// encoded is set for a literal string.
 	encoded *encoded
+}
+
+func (s *site) remember(class *model.Type, answer bool) {
+	if s.byType == nil {
+		s.byType = map[*model.Type]bool{}
+	}
+	s.byType[class] = answer
 }
 
 // record counts the values that a node was right for, and keeps the first mistake.
@@ -302,23 +310,23 @@ func (ev *Evaluator) logic(n *node) (bool, *Error) {
 // isInstance goes by base classes. Interfaces are not known of every target.
 func (ev *Evaluator) isInstance(n *node) (bool, *Error) {
 	o, failure := ev.readable(n.operands[0])
-	if failure != nil || !o.isComposite() {
+	switch {
+	case failure != nil || o.isNull():
 		return false, failure
+	case o.in == nil || o.Type == nil && !o.isComposite():
+		return false, ev.mistakef(n, "%s is no object; to ask whether it has a value, write != null", n.operands[0].source)
 	}
 	err := ev.readType(o)
 	if err != nil {
 		return false, ev.unreadable(n.operands[0], err)
 	}
-	s, class := &ev.sites[n.number], o.Type
-	holds, known := s.isInstance[class]
+	s := &ev.sites[n.number]
+	holds, known := s.byType[o.Type]
 	if !known {
-		if holds, err = extends(o.in, class, lang.ClassTests(n.name)[lang.Ending]); err != nil {
+		if holds, err = extends(o.in, o.Type, lang.ClassTests(n.name)[lang.Generic]); err != nil {
 			return false, ev.unreadable(n.operands[0], err)
 		}
-		if s.isInstance == nil {
-			s.isInstance = map[*model.Type]bool{}
-		}
-		if s.isInstance[class] = holds; !holds && !strings.HasSuffix(n.name, "[]") {
+		if s.remember(o.Type, holds); !holds && !strings.HasSuffix(n.name, "[]") {
 			ev.checkClass(n)
 		}
 	}

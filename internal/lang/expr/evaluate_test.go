@@ -54,7 +54,7 @@ func TestEvaluate(t *testing.T) {
 		"0x1F + 010 + 1_000L + 0b11u": "1044", "1.5f == 1.5m": "true", `type == "a\u0009b"`: "true", `'\0' == 0 && 'a' == 97`: "true",
 		"none == null": "true", "i != null": "true", "none != null && none.x == 1": "false",
 		"nan == nan": "false", "nan < 1": "false", "low < -1e308": "true",
-		"count / 2": "-1", "price / 2": "1.5", "rate == 0.1": "true",
+		"i & 2 + 1 == 3": "true", "i | 8 & 9": "15", "none is null": "true", "i is not null": "true", "i<9": "true", "count / 2": "-1", "price / 2": "1.5", "rate == 0.1": "true",
 	} {
 		value, err := Evaluate(text, sampleScope())
 		if value.Shown().Text != want || err != nil {
@@ -67,7 +67,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "ends too soon", "i +": "ends too soon", "squares[1": "ends too soon", "i i": "unexpected i", `"open`: "not closed",
 		"i = 3": "write ==", "this.Go()": "can't be called", "j": `no variable "j"`, "Acme.Nope": `no variable "Acme"`,
-		"this.j": `no field "j"`, "none.x": "none is null", "i[0]": "no elements", "squares[4]": "out of range",
+		"this.j": `no field "j"`, "none.x": "none is null", "i[0]": "no array or collection", "(i > 1) & (i < 9)": "write &&", "squares[4]": "out of range",
 		"squares[1.5]": "must be an integer", "i / 0": "division by zero", "type + 1": "not a number", `i == "7"`: "can't be compared",
 		"!i": "neither true nor false", "lost == 0": "optimized out", strings.Repeat("(", 5000): "longer than",
 	} {

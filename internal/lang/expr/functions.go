@@ -2,7 +2,7 @@ package expr
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"go/constant"
 	"go/token"
@@ -54,9 +54,10 @@ var functions = sync.OnceValue(func() map[string]*function {
 		retainedName:  weigh(retainedName),
 		reachableName: weigh(reachableName),
 		"equals":      pair("a.equals(b)", (*Evaluator).equals),
-		"get":         pair("items.get(key)", (*Evaluator).element),
+		"get":         pair("items.get(key); what a reference holds is in its field referent or value", (*Evaluator).element),
 		"contains":    pair(`text.contains("part") or items.contains(value)`, (*Evaluator).contains),
 		"containskey": pair("map.containsKey(key)", (*Evaluator).contains),
+		"hasflag":     pair("flags.HasFlag(flag)", (*Evaluator).hasFlag),
 		"startswith":  pair(`text.startsWith("part")`, textTest(startsWith, surely(bytes.HasPrefix))),
 		"endswith":    pair(`text.endsWith("part")`, textTest(endsWith, surely(bytes.HasSuffix))),
 		"matches":     pair(`text.matches("pattern")`, (*Evaluator).matches),
@@ -206,24 +207,33 @@ func (ev *Evaluator) contains(n *node, into *operand) *Error {
 	if err != nil {
 		return err
 	}
-	found, compared, skipped := false, false, false
+	search, found := newKeySearch(wanted), false
 	err = ev.eachItem(n, func(item subject) (bool, *Error) {
-		if item.key == nil {
-			item.key = item.value
-		}
 		var err error
-		if found, err = isKey(item.key, wanted); errors.Is(err, errIncomparable) {
-			skipped = true
-		} else if compared = true; err != nil {
+		if found, err = search.is(cmp.Or(item.key, item.value)); err != nil {
 			return false, ev.unreadable(n, err)
 		}
 		return !found, nil
 	})
-	if err == nil && skipped && !compared {
-		return ev.mistakef(n, "the items of %s can't be compared with %s", n.operands[0].source, n.operands[1].source)
+	if doubt := search.doubt(); err == nil && !found && doubt != nil {
+		return ev.searchFailure(n, doubt)
 	}
 	*into = truthOf(found)
 	return err
+}
+
+func (ev *Evaluator) hasFlag(n *node, into *operand) *Error {
+	var numbers [2]constant.Value
+	for i, operand := range n.operands {
+		var err *Error
+		if numbers[i], err = ev.scalar(n, operand); err != nil {
+			return err
+		} else if numbers[i].Kind() != constant.Int {
+			return ev.mistakef(n, "%s is not an integer", operand.source)
+		}
+	}
+	*into = truthOf(constant.Compare(constant.BinaryOp(numbers[0], token.AND, numbers[1]), token.EQL, numbers[1]))
+	return nil
 }
 
 // eachItem visits the items of a node's first operand, as long as visit asks for more.
@@ -267,15 +277,20 @@ func (ev *Evaluator) eachSubject(n *node, visit func() (more bool, _ *Error)) *E
 	})
 }
 
+// anyOrAll is || or && over the items: if none decides, one that has no answer leaves the whole without.
 func (ev *Evaluator) anyOrAll(n *node, into *operand) *Error {
-	all := strings.EqualFold(n.name, "all")
-	answer := all
+	decisive, decided := strings.EqualFold(n.name, "any"), false
+	var undecided *Error
 	err := ev.eachSubject(n, func() (bool, *Error) {
-		var err *Error
-		answer, err = ev.truth(n.operands[1])
-		return answer == all, err
+		holds, err := ev.truth(n.operands[1])
+		if decided = err == nil && holds == decisive; !ev.subjects[len(ev.subjects)-1].value.isNull() {
+			undecided = cmp.Or(undecided, err)
+		}
+		return !decided, err
 	})
-	*into = truthOf(answer)
+	if *into = truthOf(decided == decisive); err == nil && !decided {
+		return undecided
+	}
 	return err
 }
 

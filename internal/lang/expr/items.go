@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"go/constant"
@@ -63,29 +64,33 @@ func indexIn(subscript constant.Value, dimension model.Dimension) (int, error) {
 	return int(index) - dimension.Lower, nil
 }
 
-// findKey goes by plain equality, since the map's own comparer would have to be run.
 func findKey(e *lang.Expander, node lang.Node, size int, subscripts []subscript) (int, error) {
 	if len(subscripts) != 1 {
 		return 0, subscriptError{errors.New("a map takes one key")}
 	}
-	position := 0
+	// Numbers of several types can be equal. In a map that is not huge, a second key that is equal is looked for too.
+	const huge = 1 << 16
+	search, position, found := newKeySearch(subscripts[0].operand), 0, -1
+	isNumeric := subscripts[0].scalar.Kind() == constant.Int || subscripts[0].scalar.Kind() == constant.Float
 	for item, err := range allItems(node, size) {
-		if err != nil {
-			return 0, err
+		same := false
+		if err == nil {
+			same, err = search.is(&operand{Value: *item.Key, in: e})
 		}
-		if found, err := isKey(&operand{Value: *item.Key, in: e}, subscripts[0].operand); found || err != nil && !errors.Is(err, errIncomparable) {
+		switch {
+		case err != nil || same && (!isNumeric || size > huge):
 			return position, err
+		case same && found >= 0:
+			return 0, subscriptError{errors.New("keys of several types equal this one")}
+		case same:
+			found = position
 		}
 		position++
 	}
-	return 0, absentError{errors.New("no key equals this one")}
-}
-
-func isKey(key, wanted *operand) (bool, error) {
-	if key.Err != nil || key.isNull() || wanted.isNull() {
-		return key.Err == nil && key.isNull() == wanted.isNull(), key.Err
+	if found >= 0 {
+		return found, nil
 	}
-	return sameValue(key, wanted)
+	return 0, cmp.Or(search.doubt(), error(absentError{errors.New("no key equals this one")}))
 }
 
 // allItems reads the items of an array or a collection. Each run of a map is found from its start, so the runs double.

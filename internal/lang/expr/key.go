@@ -12,9 +12,9 @@ import (
 type Key struct {
 	kind   keyKind
 	number float64
-	// whole tells apart the integers that are too large for number to.
-	whole int64
-	text  string
+	// fine orders the keys of one number: large integers, and the moments in a second.
+	fine int64
+	text string
 }
 
 type keyKind uint8
@@ -25,7 +25,7 @@ const (
 	numberKey
 )
 
-// Key returns that of the expression's value: a number, a truth value, a text, or the name of an enum's constant.
+// Key returns that of the expression's value: a number, a date, a truth value, a text, or the name of an enum's constant.
 func (ev *Evaluator) Key() (Key, *Error) {
 	key, failure := ev.key(ev.root)
 	if failure == nil {
@@ -45,7 +45,7 @@ func (ev *Evaluator) key(n *node) (Key, *Error) {
 		return Key{}, failure
 	}
 	if value, ok := o.primitive(); ok && value.Kind == model.KindInt && value.Type == nil {
-		return Key{kind: numberKey, number: float64(int64(value.Bits)), whole: int64(value.Bits)}, nil
+		return Key{kind: numberKey, number: float64(int64(value.Bits)), fine: int64(value.Bits)}, nil
 	}
 	if near := ev.estimateOf(n, o); near.known && !math.IsNaN(near.value) {
 		return Key{kind: numberKey, number: near.value}, nil
@@ -55,8 +55,11 @@ func (ev *Evaluator) key(n *node) (Key, *Error) {
 			return Key{kind: textKey, text: name}, nil
 		}
 	}
+	if moment, isDate := o.moment(false); isDate {
+		return Key{kind: numberKey, number: float64(moment.Unix()), fine: int64(moment.Nanosecond())}, nil
+	}
 	if o.value().Scalar == nil && o.value().Err == nil {
-		return Key{}, ev.misused(n, "is not a number or a text to sort by; name one of its fields, its size or its retained bytes")
+		return Key{}, ev.misused(n, "is not a number, a date or a text to sort by; name one of its fields, its size or its retained bytes")
 	}
 	c, failure := ev.scalar(n, n)
 	switch {
@@ -68,16 +71,12 @@ func (ev *Evaluator) key(n *node) (Key, *Error) {
 		return Key{kind: numberKey, number: float64(truthOf(constant.BoolVal(c)).Bits)}, nil
 	}
 	number, _ := constant.Float64Val(c)
-	whole, _ := constant.Int64Val(constant.ToInt(c))
-	return Key{kind: numberKey, number: number, whole: whole}, nil
+	return Key{kind: numberKey, number: number}, nil
 }
 
 // Compare puts the largest number first, and texts in the order of their characters; or both the other way round.
 func (k Key) Compare(other Key, reversed bool) int {
-	order := cmp.Or(cmp.Compare(other.number, k.number), cmp.Compare(k.text, other.text))
-	if order == 0 && math.Abs(k.number) >= largestExact {
-		order = cmp.Compare(other.whole, k.whole)
-	}
+	order := cmp.Or(cmp.Compare(other.number, k.number), cmp.Compare(other.fine, k.fine), cmp.Compare(k.text, other.text))
 	if reversed {
 		order = -order
 	}

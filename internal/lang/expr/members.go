@@ -147,6 +147,7 @@ func (ev *Evaluator) trait(n *node, s *site, of *operand) (bool, *Error) {
 	switch name := strings.TrimPrefix(n.name, "$"); {
 	case name == className:
 		s.result = textOf(of.Type.Name)
+		s.result.other.typeOf = of.Type
 	case of.Kind != model.KindObject:
 		return false, nil
 	case name == retainedName || name == reachableName:
@@ -258,7 +259,7 @@ func (ev *Evaluator) unknownName(name string) error {
 	}
 	variables, _ := ev.scope.Variables()
 	names := namesOf(variables)
-	if i := slices.Index(names, "this"); i >= 0 {
+	if i := slices.IndexFunc(variables, func(m Member) bool { return m.Name == "this" }); i >= 0 {
 		fields, _ := variables[i].Read().Members()
 		names = append(names, namesOf(fields)...)
 	}
@@ -274,7 +275,9 @@ func (ev *Evaluator) unknownClass(name string) error {
 
 func namesOf(members []Member) (names []string) {
 	for _, member := range members {
-		names = append(names, member.Name)
+		if !slices.Contains(names, member.Name) {
+			names = append(names, member.Name)
+		}
 	}
 	return names
 }
@@ -308,6 +311,14 @@ func noField(of *operand, source, name string) error {
 
 func (ev *Evaluator) field(n *node, s *site) *Error {
 	before := n.operands[0]
+	if n.name == "HasValue" || n.name == "Value" { // a nullable has given way to its value
+		if content, err := ev.readable(before); err == nil && content.isNullable() && (n.name == "HasValue" || !content.isNull()) {
+			if s.result = *content; n.name == "HasValue" {
+				s.result = truthOf(!content.isNull())
+			}
+			return nil
+		}
+	}
 	whole, err := ev.nonNull(before)
 	if err != nil {
 		if err.Failure == Mistake && isName(n) {
@@ -406,7 +417,7 @@ func (ev *Evaluator) element(n *node, into *operand) *Error {
 		if _, _, err := ev.length(whole); err != nil {
 			return ev.unreadable(n.operands[0], err)
 		}
-		return ev.mistakef(n, "%s has no elements", n.operands[0].source)
+		return ev.mistakef(n, "%s is no array or collection that corewalk knows; name one of its fields", n.operands[0].source)
 	}
 	var subscripts []subscript
 	for _, operand := range n.operands[1:] {
@@ -432,6 +443,11 @@ func (ev *Evaluator) element(n *node, into *operand) *Error {
 			err = errors.New("it ends too soon")
 		}
 	}
+	return ev.searchFailure(n, err)
+}
+
+// searchFailure sorts the error of a search for an element.
+func (ev *Evaluator) searchFailure(n *node, err error) *Error {
 	switch {
 	case errors.As(err, new(absentError)):
 		return ev.absent(n, fmt.Errorf("%s: %w", n.source, err))

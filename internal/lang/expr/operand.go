@@ -3,6 +3,7 @@ package expr
 import (
 	"go/constant"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 
 	"corewalk/internal/lang"
@@ -56,6 +57,15 @@ func (o *operand) isNull() bool {
 // isComposite reports whether the operand is one of the program's objects or structs.
 func (o *operand) isComposite() bool {
 	return o.in != nil && (o.Kind == model.KindObject || o.Kind == model.KindInline)
+}
+
+// isNullable reports whether the operand was declared as C#'s Nullable.
+func (o *operand) isNullable() bool {
+	declared := o.declared
+	if o.other != nil {
+		declared = o.other.Shown().Type
+	}
+	return strings.HasSuffix(declared, "?") || strings.HasPrefix(declared, "System.Nullable<")
 }
 
 // node needs isComposite.

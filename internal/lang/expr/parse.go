@@ -37,14 +37,29 @@ type node struct {
 	operands []*node
 }
 
-var lexeme = regexp.MustCompile(`^(?:[\pL_$@][\pL\pN_$]*` +
+var lexeme = regexp.MustCompile(`^(?:[\pL_$@][\pL\pN_$]*|<[\pL\pN_]*>\w*__\w+` +
 	`|0[xXbB][[:xdigit:]_]+[uUlL]*|\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d{1,3})?[a-zA-Z]*` +
 	`|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[=!<>]=|[-=]>|&&|\|\||(?s:.))`)
 
 var operators = map[string]token.Token{
 	"||": token.LOR, "&&": token.LAND,
 	"==": token.EQL, "!=": token.NEQ, "<": token.LSS, "<=": token.LEQ, ">": token.GTR, ">=": token.GEQ,
-	"+": token.ADD, "-": token.SUB, "*": token.MUL, "/": token.QUO, "%": token.REM,
+	"+": token.ADD, "-": token.SUB, "*": token.MUL, "/": token.QUO, "%": token.REM, "&": token.AND, "|": token.OR,
+}
+
+// precedenceOf has the operators on bits bind more weakly than arithmetic, as in C#, but more firmly than comparisons.
+func precedenceOf(op token.Token) int {
+	const comparison, bitwise = 3, 2
+	switch precedence := op.Precedence(); {
+	case op == token.OR:
+		return comparison + 1
+	case op == token.AND:
+		return comparison + 2
+	case precedence > comparison:
+		return precedence + bitwise
+	default:
+		return precedence
+	}
 }
 
 // Parse checks an expression's syntax.
@@ -133,8 +148,8 @@ func (p *parser) fail(at int, err error) {
 // slips says what to write in place of what other languages and word processors have.
 var slips = map[string]string{
 	"=": "variables can't be set; to compare, write ==", "and": "write && for and", "or": "write || for or",
-	"&": "write && for and", "|": "write || for or", "like": `write name.contains("text") or name.matches("pattern")`,
-	"->": "an element needs no name: write items.any(price > 1)", "=>": "an element needs no name: write items.any(price > 1)",
+	"like": `write name.contains("text") or name.matches("pattern")`,
+	"->":   "an element needs no name: write items.any(price > 1)", "=>": "an element needs no name: write items.any(price > 1)",
 	"“": `write plain quotes: "`, "‘": `write plain quotes: "`, `"`: "the quotes are not closed", "'": "the quotes are not closed",
 	"(": "methods can't be called: corewalk runs no code in the program",
 }
@@ -167,26 +182,53 @@ func (p *parser) binary(precedence int) *node {
 	for {
 		op, at := operators[p.next], p.at
 		switch {
-		case op.Precedence() >= precedence:
+		case precedenceOf(op) >= precedence:
 			p.advance()
-			right := p.binary(op.Precedence() + 1)
+			right := p.binary(precedenceOf(op) + 1)
 			left = p.node(start, at, op, left, right)
 		case token.LSS.Precedence() >= precedence && (p.accept("instanceof") || p.accept("is")):
-			at = p.at
-			class := p.name()
-			for p.accept(".") {
-				class += "." + p.name()
-			}
-			for p.accept("[") {
-				p.expect("]")
-				class += "[]"
-			}
-			left = p.node(start, at, token.TYPE, left)
-			left.name = class
+			left = p.classTest(start, left)
 		default:
 			return left
 		}
 	}
+}
+
+// classTest parses what follows instanceof or is.
+func (p *parser) classTest(start int, value *node) *node {
+	at := p.at
+	if p.accept("not") {
+		test := p.classTest(start, value)
+		return p.node(start, at, token.NOT, test)
+	} else if p.next == "null" {
+		null := p.primary()
+		return p.node(start, at, token.EQL, value, null)
+	}
+	class := p.name() + p.typeArguments()
+	for p.accept(".") {
+		class += "." + p.name() + p.typeArguments()
+	}
+	for p.accept("[") {
+		p.expect("]")
+		class += "[]"
+	}
+	test := p.node(start, at, token.TYPE, value)
+	test.name = class
+	return test
+}
+
+// typeArguments matches those that no comparison could be taken for.
+var typeArguments = regexp.MustCompile(`^(<[\pL_][\pL\pN_.,?\[\] <>]*>)\s*(?:$|[.)&|\[])`)
+
+// typeArguments passes over those that follow a name.
+func (p *parser) typeArguments() string {
+	match := typeArguments.FindStringSubmatch(p.text[p.at:])
+	if p.next != "<" || match == nil {
+		return ""
+	}
+	p.next = match[1]
+	p.advance()
+	return match[1]
 }
 
 func (p *parser) unary() *node {
@@ -219,6 +261,9 @@ func (p *parser) postfix() *node {
 			if len(n.operands) == 1 {
 				p.fail(at, errors.New("give an index or a key in the brackets"))
 			}
+		case isName(n) && p.typeArguments() != "":
+			n = p.node(start, start, token.IDENT)
+			n.name = n.source
 		case isAddress(p.next) && isName(n): // an object as an answer spells it
 			n = p.named(start)
 		default:
@@ -256,7 +301,7 @@ func (p *parser) call(start, at int, name string, operands ...*node) *node {
 	return n
 }
 
-var identifier = regexp.MustCompile(`^@?[\pL_$]`)
+var identifier = regexp.MustCompile(`^@?[\pL_$]|^<.*>.`)
 
 // isAddress is for the name that any object has, such as @0xfe0a1b28.
 func isAddress(name string) bool { return strings.HasPrefix(name, "@0x") }

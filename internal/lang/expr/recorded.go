@@ -98,7 +98,7 @@ func (c *Classes) MayBeInterface(classes []model.ClassName) bool {
 
 func named(classes []model.ClassName, test func(whole string) bool) (found []model.ClassName) {
 	for _, class := range classes {
-		if test(class.Name) {
+		if test(class.Name) || class.Alias != "" && test(class.Alias) {
 			found = append(found, class)
 		}
 	}
@@ -145,7 +145,7 @@ func (r *Recorded) Global(name string) (Value, bool) {
 	}
 	for class := r.Class; class != ""; class = class[:max(strings.LastIndexAny(class, "$+/"), 0)] {
 		statics, _ := r.statics(r.Named(class)) // the name may yet be a class's
-		if i := slices.Index(namesOf(statics), name); i >= 0 {
+		if i := slices.IndexFunc(statics, func(m Member) bool { return m.Name == name }); i >= 0 {
 			return statics[i].Read(), true
 		}
 	}
@@ -181,10 +181,11 @@ func (c *Classes) classValue(classes []model.ClassName) Value {
 }
 
 func (c *Classes) statics(classes []model.ClassName) (members []Member, _ error) {
+	var failure error
 	holders := map[string][]model.ClassName{}
 	for _, class := range classes {
 		statics, err := c.values.Classes.Statics(class.Address)
-		if err != nil {
+		if failure = cmp.Or(err, failure); err != nil && !errors.Is(err, model.ErrUnusedClass) {
 			return nil, err
 		}
 		for _, static := range statics {
@@ -202,7 +203,10 @@ func (c *Classes) statics(classes []model.ClassName) (members []Member, _ error)
 			}})
 		}
 	}
-	return members, nil
+	if members != nil {
+		failure = nil
+	}
+	return members, failure
 }
 
 // ambiguousError is for a static field that several classes of one name have.

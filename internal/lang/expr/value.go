@@ -57,6 +57,9 @@ type Value struct {
 	text    []uint16
 	char    string
 	address mem.Addr
+	// typeOf is set for the name of an object's class. A literal that is compared with one keeps its test in names.
+	typeOf *model.Type
+	names  func(whole string) bool
 }
 
 // shownChars is how much of a text is shown.

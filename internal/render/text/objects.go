@@ -56,7 +56,7 @@ func (p *Printer) objectsHeadline(answer *report.HeapObjects) {
 		p.line(plain.f("For %s the condition has no value, as when %s.", count(answer.Undecided), answer.UndecidedWhy))
 	}
 	if answer.OfSubclasses > 0 {
-		p.line(plain.f("--subclasses adds %s.", counted(answer.OfSubclasses, "object")))
+		p.line(plain.f("Its subclasses have %s, which --subclasses takes in too.", counted(answer.OfSubclasses, "object")))
 	} else if answer.MayBeInterface {
 		p.line(plain.of("If it is an interface, name a class that implements it: only base classes are followed."))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"corewalk/internal/cil"
 	"corewalk/internal/lang/csharp"
@@ -21,7 +22,11 @@ func (c classes) Loaded() (names []model.ClassName, lost error) {
 	used := map[mem.Addr]bool{}
 	add := func(class *loader.Class, err error, addr mem.Addr) {
 		if lost = cmp.Or(lost, err); err == nil && class.Name.Elem == nil {
-			names, used[class.Addr] = append(names, model.ClassName{Name: class.Name.CSharp(), Address: addr}), true
+			name := model.ClassName{Name: class.Name.CSharp(), Address: addr}
+			if path := class.Name.Path; path.Namespace == "System" && !strings.Contains(name.Name, ".") {
+				name.Alias = path.String()
+			}
+			names, used[class.Addr] = append(names, name), true
 		}
 	}
 	for _, domain := range c.loader.Domains() {
@@ -62,6 +67,17 @@ func (c classes) Statics(addr mem.Addr) (statics []model.Variable, _ error) {
 	class, domain, err := c.at(addr)
 	if err != nil {
 		return nil, err
+	}
+	if enum := c.objects.typeOf(class); enum.Constants != nil { // the runtime need not have read its fields
+		for _, constant := range enum.Constants {
+			value := csharp.Primitive(c.loader.StorageOf(class).Kind, constant.Bits)
+			value.Type = enum
+			statics = append(statics, model.Variable{Name: constant.Name, Role: model.RoleStatic, Type: enum.Name, Value: value})
+		}
+		return statics, nil
+	}
+	if fields, err := c.loader.Fields(class); domain == nil && fields == nil && err == nil {
+		return nil, model.ErrUnusedClass
 	}
 	ancestors, err := c.loader.Ancestors(class)
 	for _, holder := range ancestors {

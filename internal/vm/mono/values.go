@@ -100,7 +100,7 @@ func (s *valueReader) static(class *loader.Class, field loader.Field, domain *lo
 	case field.Offset < 0:
 		v.Value.Err = errors.New("each thread has its own")
 	case vtable == 0:
-		v.Value.Err = errors.New("the class has not been used")
+		v.Value.Err = model.ErrUnusedClass
 	default:
 		statics, staticsErr := s.loader.Statics(class, vtable)
 		storage, err := s.loader.Storage(field.Type)

@@ -1,10 +1,17 @@
 using System;
 using System.Collections.Generic;
 using System.Threading;
+using System.Threading.Tasks;
 
 // Objects whose fields follow from their ids. The Java program of this name has the same.
 static class Bank {
     enum State { OPEN, FROZEN, CLOSED }
+
+    [Flags] enum Rights { None = 0, Read = 1, Write = 2 }
+
+    static class Cache<T> {
+        public static int hits;
+    }
 
     sealed class Item {
         public int price;
@@ -23,6 +30,9 @@ static class Bank {
         public State State = State.FROZEN;
         public int? score;
         public Account parent;
+        public DateTime opened;
+        public Guid key;
+        public Rights rights;
         public object extra;
         public List<Item> items = new List<Item>();
         public Dictionary<string, int> tags = new Dictionary<string, int>();
@@ -33,6 +43,9 @@ static class Bank {
             serial = (1L << 60) + id;
             rate = id / 10f;
             balance = id / 100.0;
+            opened = new DateTime(2020, 1, 1, 0, 0, 0, DateTimeKind.Utc).AddMilliseconds(id * 3600500L);
+            key = new Guid(id.ToString("x32"));
+            rights = (Rights)(id % 4);
             active = id % 3 == 0;
             grade = (char)('A' + id % 4);
             owner = id % 100 == 0 ? null : (id % 7 == 0 ? "\u7528\u6237-" : "user-") + id;
@@ -68,7 +81,17 @@ static class Bank {
     static readonly Dictionary<State, Account> firsts = new Dictionary<State, Account>();
     static readonly Account[] all = new Account[1000];
     static readonly List<Account> premium = new List<Account>();
+    static readonly Dictionary<object, string> mixed = new Dictionary<object, string> { { 1, "int" }, { 1L, "long" }, { "1", "text" }, { '1', "char" } };
+    static readonly Dictionary<Guid, string> byKey = new Dictionary<Guid, string> { { new Guid(5.ToString("x32")), "fifth" } };
+    static readonly TaskCompletionSource<int> never = new TaskCompletionSource<int>();
+    static readonly List<Task> waiting = new List<Task>();
     static volatile object dropped;
+
+    static async Task Wait(int size) {
+        var buffer = new byte[size];
+        await never.Task;
+        dropped = buffer;
+    }
 
     static void Fill() {
         for (int id = 0; id < all.Length; id++) {
@@ -78,6 +101,10 @@ static class Bank {
                 firsts[all[id].state] = all[id];
             }
         }
+        Cache<int>.hits = 1;
+        Cache<Item>.hits = 2;
+        waiting.Add(Wait(77));
+        waiting.Add(new Task(() => {}));
         all[417].extra = new byte[1 << 18];
         for (int id = 1000; id < 1020; id++) {
             premium.Add(new Premium(id));

@@ -25,6 +25,8 @@ public class Bank {
         State state;
         Integer score;
         Account parent;
+        java.time.Instant opened;
+        UUID key;
         Object extra;
         List<Item> items = new ArrayList<>();
         Map<String, Integer> tags = new HashMap<>();
@@ -35,6 +37,8 @@ public class Bank {
             serial = (1L << 60) + id;
             rate = id / 10f;
             balance = id / 100.0;
+            opened = java.time.Instant.parse("2020-01-01T00:00:00Z").plusMillis(id * 3_600_500L);
+            key = new UUID(0, id);
             active = id % 3 == 0;
             grade = (char) ('A' + id % 4);
             owner = id % 100 == 0 ? null : (id % 7 == 0 ? "\u7528\u6237-" : "user-") + id;
@@ -77,6 +81,8 @@ public class Bank {
     static final Map<State, Account> firsts = new HashMap<>();
     static final Account[] all = new Account[1000];
     static final List<Account> premium = new ArrayList<>();
+    static final Map<Object, String> mixed = new HashMap<>();
+    static final Map<UUID, String> byKey = new HashMap<>();
     static volatile Object dropped;
 
     public static void main(String[] args) throws Exception {
@@ -86,6 +92,11 @@ public class Bank {
             byName.put("a" + id, all[id]);
             firsts.putIfAbsent(all[id].state, all[id]);
         }
+        mixed.put(1, "int");
+        mixed.put(1L, "long");
+        mixed.put("1", "text");
+        mixed.put('1', "char");
+        byKey.put(new UUID(0, 5), "fifth");
         all[417].extra = new byte[1 << 18];
         for (int id = 1000; id < 1020; id++) {
             premium.add(new Premium(id));

@@ -55,8 +55,9 @@ test: runtimes ## Run the tests; P=packages and T=regexp choose a part
 test-all: ## Run the tests in their long forms, and on more JDKs
 	COREWALK_THOROUGH=1 $(MAKE) test TIMEOUT=6h
 
-lint: $(LINT) ## Check formatting, and run golangci-lint, which includes go vet, and lint-js
+lint: $(LINT) ## Check formatting, and run go vet, golangci-lint and lint-js
 	@unformatted=$$(gofmt -l .) && [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
+	$(call in_modules,go vet -tags bench) exit $$status
 	$(call in_modules,$(LINT) run) exit $$status
 
 $(LINT):

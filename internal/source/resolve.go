@@ -46,6 +46,11 @@ func Resolve(locations []Location, symbols map[string][]mem.Addr, values *lang.E
 	if len(places) == 0 && len(gaps) > 0 {
 		return nil, nil, fmt.Errorf("%s: %w", gaps[0].What, gaps[0].Why)
 	}
+	for i, gap := range gaps {
+		if _, hasFix := model.FixOf(gap.Why); !hasFix {
+			gaps[i].Why = model.WithFix(gap.Why, "ask for less of the path, to see what is there")
+		}
+	}
 	return places, gaps, nil
 }
 

@@ -11,19 +11,21 @@ import (
 	"corewalk/internal/mem/filemap"
 )
 
+const interval = 10 * time.Millisecond
+
 // watchResidentSize keeps the resident size near the limit, by unmapping the pages of files. They stay in
 // the page cache for as long as the kernel has no better use for them.
 func (s *Space) watchResidentSize() (stop func()) {
-	const interval = 10 * time.Millisecond
 	var watcher guard.Group
 	stopped := make(chan struct{})
 	watcher.Go(func() {
+		trim := paced(s.trim, cpuTime)
 		for {
 			select {
 			case <-stopped:
 				return
 			case <-time.After(interval):
-				s.trim()
+				trim()
 			}
 		}
 	})
@@ -31,6 +33,24 @@ func (s *Space) watchResidentSize() (stop func()) {
 		close(stopped)
 		watcher.Wait()
 	})
+}
+
+// paced returns a trim that does nothing until the process has run for an interval since the last. By the
+// wall's clock alone, a process on a busy machine would spend all its turns on mapping the same pages again.
+func paced(trim func(), ran func() time.Duration) func() {
+	var due time.Duration
+	return func() {
+		if ran() >= due {
+			trim()
+			due = ran() + interval
+		}
+	}
+}
+
+func cpuTime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now) // every Linux has this clock
+	return time.Duration(now.Nano())
 }
 
 func (s *Space) trim() {

@@ -9,14 +9,14 @@ import (
 	"corewalk/internal/prefix"
 )
 
-// IsFrameworkClass reports whether a class comes with the runtime.
+// IsFrameworkClass reports whether a class is in a namespace of the class library.
 func IsFrameworkClass(name string) bool {
 	return prefix.Any(name, "System.", "Mono.", "Internal.Runtime.")
 }
 
 // Classify sets the origin and role of a managed method's frame.
 func Classify(f *model.Frame) {
-	if !IsFrameworkClass(f.Class) {
+	if !InFramework(f) {
 		return
 	}
 	f.Origin, f.Primitive = model.OriginLibrary, f.NativeMethod

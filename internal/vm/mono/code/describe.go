@@ -33,14 +33,14 @@ func (u *Unit) Describe(pc mem.Addr, instance *names.Method, caller bool) model.
 		if frame.NativeMethod {
 			frame.Callee = u.Callee()
 		}
-		if frame.Wrapper == "" && !csharp.IsFrameworkClass(frame.Class) {
+		if frame.Wrapper == "" && !csharp.InFramework(&frame) {
 			frame.Loop = u.loopAt(pc)
 		}
 		if pc != 0 && hasOwnIL(method) {
 			err = u.addPosition(&frame, int(pc-u.Code.Start), caller)
 		}
 	}
-	if image := u.Image(); image != nil && method != nil && (frame.Wrapper == "" || frame.NativeMethod) && !csharp.IsFrameworkClass(frame.Class) {
+	if image := u.Image(); image != nil && method != nil && (frame.Wrapper == "" || frame.NativeMethod) && !csharp.InFramework(&frame) {
 		frame.Provenance = u.m.loader.Provenance(image)
 	}
 	if !errors.Is(err, u.Err) { // the stack's own gap has that one

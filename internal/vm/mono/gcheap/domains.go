@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"strings"
 
 	"corewalk/internal/heap"
 	"corewalk/internal/lang/csharp"
@@ -44,7 +43,7 @@ func (o *objects) Loaded(ctx context.Context, progress model.Progress) (*heap.Lo
 func (o *objects) assembly(image *loader.Image, poolBytes int64) heap.Assembly {
 	name := o.loader.ModuleName(image)
 	described := heap.Assembly{Name: name, Address: image.Addr, Metadata: poolBytes, InMemory: image.Dynamic() || !o.loader.Files.IsMapped(image)}
-	described.Library = csharp.IsFrameworkClass(name) || name == "mscorlib.dll" || strings.Contains(image.Path, "/lib/mono/")
+	described.Library = csharp.IsFrameworkAssembly(name, image.Path)
 	if described.InMemory {
 		described.Metadata += int64(image.Data.Size())
 	}

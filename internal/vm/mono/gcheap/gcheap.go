@@ -187,8 +187,8 @@ func (o *objects) Classes() []heap.Class {
 	names := map[*loader.Image]string{}
 	for _, t := range o.spaces.Types() {
 		class := heap.Class{Spelling: heap.Spelling{Name: t.Name.String(), Display: t.Name.CSharp()}}
-		class.Library = csharp.IsFrameworkClass(class.Name)
 		class.Definer = model.ClassLoader{Address: t.Image.Addr, Name: memo.Get(names, t.Image, func() string { return o.loader.ModuleName(t.Image) })}
+		class.Library = csharp.IsFrameworkAssembly(class.Definer.Name, t.Image.Path)
 		if t.IsArray() {
 			class.Kind = heap.Array
 		}

@@ -25,6 +25,9 @@ type Structure struct {
 
 	// Index, if set, tells which item an element of the ValueArray is.
 	Index func(collection Object, element int) int
+	// Pieces is set if it is the nodes that have a ValueArray. Slot names the field with the item, if its elements are more than that.
+	Pieces func(collection Object) []Piece
+	Slot   string
 	// Vacant, if set, tells the nodes that hold no item.
 	Vacant func(node Object) bool
 }
@@ -58,6 +61,8 @@ type Structures struct {
 	Prefix string
 	// FieldKey is that of the Language.
 	FieldKey func(string) string
+	// LooseNode is a class of nodes that is not nested in that of its collection.
+	LooseNode string
 }
 
 // Of returns the structure of an object that has some fields, or nil if it is no collection.
@@ -69,6 +74,17 @@ func (s *Structures) Of(fields []DeclaredField) *Structure {
 	}
 	return nil
 }
+
+// IsNode reports whether an object that has some fields is a node or a table of a collection.
+func (s *Structures) IsNode(fields []DeclaredField) bool {
+	return s.Of(fields) == nil && slices.ContainsFunc(fields, func(field DeclaredField) bool {
+		outer := s.ByClass[field.Class[:max(strings.LastIndexAny(field.Class, "$+"), 0)]]
+		return outer != nil && s.RoleOf(field, outer).Role != NoRole || field.Class != "" && field.Class == s.LooseNode
+	})
+}
+
+// HasKeys reports whether the entries are known by their keys, and not by their places.
+func (s *Structure) HasKeys() bool { return s.Key != "" || s.KeyArray != "" || s.PairArray != "" }
 
 // FieldRole is the part that a field plays in a Structure.
 type FieldRole struct {

@@ -58,10 +58,31 @@ func (g *Graph) accumulationPoints(top *largeVertex) []*largeVertex {
 	if found := g.descend(top); found != nil {
 		return found
 	}
-	return []*largeVertex{top}
+	return []*largeVertex{g.outOfNodes(top)}
 }
 
-// descend returns nil if the accumulation point is v, and v is only a part of its dominator: an array, or a link of a list or tree.
+// isNode reports whether the objects of a class are nodes or tables of collections, which are blamed on those.
+func (g *Graph) isNode(class heap.ClassID) bool {
+	if !g.classes[class].Library {
+		return false
+	}
+	slots := g.heap.Slots(class)
+	return slots.Structures != nil && slots.Structures.IsNode(slots.Fields)
+}
+
+// outOfNodes goes from a node that its collection does not retain to the item that has most of it. If there is none, it returns v.
+func (g *Graph) outOfNodes(v *largeVertex) *largeVertex {
+	for below := v; float64(below.retained) >= passShare*float64(v.retained); below = below.children[0] {
+		if !g.isNode(g.classOf(below.node)) {
+			return below
+		} else if len(below.children) == 0 {
+			break
+		}
+	}
+	return v
+}
+
+// descend returns nil if the accumulation point is v, and v is only a part of its dominator: an array, a node of a collection, or a link of a list or tree.
 func (g *Graph) descend(v *largeVertex) []*largeVertex {
 	kind := g.class(v.node).Kind
 	if kind != heap.Scope && g.isLink(v) {
@@ -71,14 +92,14 @@ func (g *Graph) descend(v *largeVertex) []*largeVertex {
 	for _, child := range g.branches(v) {
 		below := g.descend(child)
 		if below == nil && kind == heap.Scope {
-			below = []*largeVertex{child}
+			below = []*largeVertex{g.outOfNodes(child)}
 		} else if below == nil {
 			found = nil
 			break
 		}
 		found = append(found, below...)
 	}
-	if found == nil && kind != heap.Array {
+	if found == nil && kind != heap.Array && !g.isNode(g.classOf(v.node)) {
 		return []*largeVertex{v}
 	}
 	return found
@@ -158,8 +179,11 @@ func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
 		}
 	}
 	chosen := end - 1
-	for chosen > 0 && g.classes[chain[chosen].class].Kind == heap.Array {
+	for chosen > 0 && (g.classes[chain[chosen].class].Kind == heap.Array || g.isNode(chain[chosen].class)) {
 		chosen--
+	}
+	if g.isNode(chain[chosen].class) { // no collection retains them, so their items are blamed
+		chosen = max(slices.IndexFunc(chain, func(group candidate) bool { return !g.isNode(group.class) }), 0)
 	}
 	for i, group := range chain {
 		if i != chosen {

@@ -71,7 +71,7 @@ func (f *entryFinder) visit(n node, slots *classSlots) {
 				f.next = slices.Grow(f.next, len(f.next)+1)
 			}
 			f.next = append(f.next, target)
-		case role != lang.NoRole && n == f.node:
+		case role != lang.NoRole && (n == f.node || f.Pieces != nil):
 			if inner == nil {
 				inner = map[lang.Role]edge{}
 			}

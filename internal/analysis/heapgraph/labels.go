@@ -1,6 +1,8 @@
 package heapgraph
 
 import (
+	"strings"
+
 	"corewalk/internal/heap"
 	"corewalk/internal/lang"
 	"corewalk/internal/model"
@@ -49,7 +51,9 @@ func (l *lister) label(c child, of *listing) (label string, isKey bool) {
 		if label = l.elementLabel(in, holder, c.role, element); isKeyElement(c.role, element) {
 			return label, isMap
 		}
-		return label + withinElement(slots.Fields[field]), false
+		within := slots.Fields[field]
+		within.Name = strings.TrimPrefix(strings.TrimPrefix(within.Name, in.Slot), ".")
+		return label + withinElement(within), false
 	}
 	role := slots.rolesFor(in.Structure)[field]
 	if slots.isArray {
@@ -72,6 +76,9 @@ func (l *lister) elementLabel(in collection, array lang.Object, role lang.Role, 
 		return array.At(element &^ 1).KeyLabel()
 	case in.KeyArray != "":
 		return l.read(in.node).Field(in.KeyArray).At(element).KeyLabel()
+	case in.Pieces != nil:
+		owner := l.read(in.node)
+		return owner.PieceLabel(in.Pieces(owner), array, element)
 	case in.Index != nil:
 		owner := l.read(in.node)
 		return owner.IndexLabel(in.Index(owner, element))

@@ -32,9 +32,13 @@ func collections() map[string]lang.Class {
 			keys, values := o.Field("keys"), o.Field("values")
 			return lang.Pairs(o.Count("size"), func(i int) (_, _ lang.Object) { return keys.At(i), values.At(i) })
 		}),
-		"Concurrent.ConcurrentDictionary`2": items(concurrentDictionary),
-		"ObjectModel.ReadOnlyCollection`1":  lang.Wrapper("list"),
-		"ObjectModel.Collection`1":          lang.Wrapper("items"),
+		"Concurrent.ConcurrentDictionary`2":            items(concurrentDictionary),
+		"Concurrent.ConcurrentQueue`1":                 items(concurrentQueue),
+		"Concurrent.ConcurrentStack`1":                 items(concurrentStack),
+		"Concurrent.ConcurrentBag`1":                   inPieces(bagPieces),
+		"Concurrent.ConcurrentBag`1+WorkStealingQueue": inPieces(bagQueuePieces),
+		"ObjectModel.ReadOnlyCollection`1":             lang.Wrapper("list"),
+		"ObjectModel.Collection`1":                     lang.Wrapper("items"),
 
 		"ArrayList": lang.ArrayList("items", "size"),
 		"Hashtable": items(hashtable),

@@ -3,7 +3,7 @@ package csharp
 import "corewalk/internal/lang"
 
 // Structures describes the collections of System.Collections.
-var Structures = &lang.Structures{ByClass: structures(), Prefix: "System.", FieldKey: fieldKey}
+var Structures = &lang.Structures{ByClass: structures(), Prefix: "System.", FieldKey: fieldKey, LooseNode: "System.Collections.Generic.LinkedListNode`1"}
 
 func structures() map[string]*lang.Structure {
 	// Any collection may have these views of itself, and a lock.
@@ -25,8 +25,13 @@ func structures() map[string]*lang.Structure {
 		"Generic.SortedDictionary`2":        {Key: "item.key", Values: []string{"item.value"}, Links: links("set", "root", "left", "right", "comparer")},
 		"Generic.SortedList`2":              sortedList,
 		"Concurrent.ConcurrentDictionary`2": {Key: "key", Values: []string{"value"}, Links: links("tables", "buckets", "next", "locks", "countperlock")},
-		"ObjectModel.ReadOnlyCollection`1":  {Wraps: "list", Links: links()},
-		"ObjectModel.Collection`1":          {Wraps: "items", Links: links()},
+		"Concurrent.ConcurrentStack`1":      {Values: []string{"value"}, Links: links("head", "next")},
+		"Concurrent.ConcurrentQueue`1":      {ValueArray: "slots", Pieces: queuePieces, Slot: "Item", Links: links("head", "tail", "nextsegment", "crosssegmentlock")},
+		"Concurrent.ConcurrentBag`1":        {ValueArray: "array", Pieces: bagPieces, Links: links("workstealingqueues", "nextqueue")},
+		// The thread that has added to a bag holds its queue too, so that the bag does not retain that.
+		"Concurrent.ConcurrentBag`1+WorkStealingQueue": {ValueArray: "array", Pieces: bagQueuePieces},
+		"ObjectModel.ReadOnlyCollection`1":             {Wraps: "list", Links: links()},
+		"ObjectModel.Collection`1":                     {Wraps: "items", Links: links()},
 
 		"ArrayList":  list,
 		"Hashtable":  {Key: "key", Values: []string{"val"}, Wraps: "table", Links: links("buckets")},

@@ -38,8 +38,16 @@ func collections(runtime Runtime) map[string]lang.Class {
 			return o.Field("root").InOrder("left", "right").Map(o.Count("size"), "key", "value")
 		}),
 		"WeakHashMap": items(func(o lang.Object) lang.Collection { return weakHashMap(o, runtime) }),
-		"HashSet":     keysOf("map"),
-		"TreeSet":     keysOf("m"),
+		"IdentityHashMap": items(func(o lang.Object) lang.Collection {
+			return pairTable(o).Mapped(true, func(key, value lang.Object) (_, _ lang.Object) {
+				return unmasked(o, key, runtime, "java.util.IdentityHashMap"), value
+			})
+		}),
+		"EnumMap":        items(enumMap),
+		"RegularEnumSet": items(enumSet),
+		"JumboEnumSet":   items(enumSet),
+		"HashSet":        keysOf("map"),
+		"TreeSet":        keysOf("m"),
 
 		"Collections$UnmodifiableCollection": lang.Wrapper("c"),
 		"Collections$SynchronizedCollection": lang.Wrapper("c"),
@@ -60,7 +68,7 @@ func collections(runtime Runtime) map[string]lang.Class {
 		"ImmutableCollections$ListN":  lang.Wrapper("elements"),
 		"ImmutableCollections$SetN":   items(setN),
 		"ImmutableCollections$Map1":   entriesInFields("k0", "v0"),
-		"ImmutableCollections$MapN":   items(mapN),
+		"ImmutableCollections$MapN":   items(pairTable),
 		// JDK 9 and 10 have a class for each small size.
 		"ImmutableCollections$List0": inFields(),
 		"ImmutableCollections$List1": inFields("e0"),
@@ -72,6 +80,8 @@ func collections(runtime Runtime) map[string]lang.Class {
 
 		"concurrent.ConcurrentHashMap":            items(concurrentHashMap),
 		"concurrent.ConcurrentHashMap$KeySetView": keysOf("map"),
+		"concurrent.ConcurrentSkipListMap":        items(skipList),
+		"concurrent.ConcurrentSkipListSet":        keysOf("m"),
 		"concurrent.CopyOnWriteArrayList":         lang.Wrapper("array"),
 		"concurrent.CopyOnWriteArraySet":          lang.Wrapper("al"),
 		"concurrent.ArrayBlockingQueue": items(func(o lang.Object) lang.Collection {
@@ -172,17 +182,34 @@ func unsizedQueue(o lang.Object) lang.Collection {
 	return nodes.List(count, "item")
 }
 
-// weakHashMap leaves out the entries whose keys were collected, which its size still counts. A certain plain Object stands for a null key.
+// weakHashMap leaves out the entries whose keys were collected, which its size still counts.
 func weakHashMap(o lang.Object, runtime Runtime) lang.Collection {
 	entries, count := o.Field("table").Buckets().Chains(func(bin lang.Object) lang.Nodes { return bin.Chain("next") }).
 		Where(func(entry lang.Object) bool { return !entry.Field("referent").Null() }).Counted(o)
 	o.Require(count <= o.Count("size"))
 	return entries.Collect(count, true, func(entry lang.Object) (key, value lang.Object) {
-		if key = entry.Field("referent"); key.Class().Definition == "java.lang.Object" && key.Same(static(o, runtime, "java.util.WeakHashMap", "NULL_KEY")) {
-			key = o.With(model.Value{})
-		}
-		return key, entry.Field("value")
+		return unmasked(o, entry.Field("referent"), runtime, "java.util.WeakHashMap"), entry.Field("value")
 	})
+}
+
+// unmasked returns a key of a map in whose class a certain plain Object stands for null.
+func unmasked(o, key lang.Object, runtime Runtime, class string) lang.Object {
+	if key.Class().Definition == "java.lang.Object" && key.Same(static(o, runtime, class, "NULL_KEY")) {
+		return o.With(model.Value{})
+	}
+	return key
+}
+
+// skipList reads the lowest level of a ConcurrentSkipListMap. Its first node and its markers have no key, and a removed entry has no value.
+func skipList(o lang.Object) lang.Collection {
+	first, value := o.Field("head"), "val"
+	if !first.Null() { // as it is before the first use
+		if first = first.Field("node"); !first.Has(value) { // before JDK 10
+			value = "value"
+		}
+	}
+	nodes, count := first.Chain("next").Where(func(node lang.Object) bool { return !node.Field("key").Null() && !node.Field(value).Null() }).Counted(o)
+	return nodes.Map(count, "key", value)
 }
 
 // oneOrTwo reads a List12 or a Set12. An absent second element is null, or from JDK 15 a certain plain Object.
@@ -201,8 +228,8 @@ func setN(o lang.Object) lang.Collection {
 	return used.Collect(o.Count("size"), false, func(slot lang.Object) (_, _ lang.Object) { return slot, slot })
 }
 
-// mapN reads a table in which each key is followed by its value.
-func mapN(o lang.Object) lang.Collection {
+// pairTable reads a table in which each key is followed by its value.
+func pairTable(o lang.Object) lang.Collection {
 	table := o.Field("table")
 	var key lang.Object
 	values := lang.Nodes(func(yield func(lang.Object) bool) {

@@ -40,6 +40,7 @@ func structures() map[string]*lang.Structure {
 		"TreeMap":         entries("key", "value", "root", "left", "right"),
 		"WeakHashMap":     entries("referent", "value", "table", "next", "queue"),
 		"IdentityHashMap": {PairArray: "table", Links: links()},
+		"EnumMap":         {KeyArray: "keyUniverse", ValueArray: "vals", Links: links()},
 		"HashSet":         keysOf("map"),
 		"TreeSet":         keysOf("m"),
 

@@ -5,6 +5,11 @@ using System.Collections.Generic;
 using System.Collections.ObjectModel;
 using System.Linq;
 
+namespace Mono.Shop {
+    // It is the program's own, whatever its namespace.
+    class Stock { readonly List<int> spare = new List<int>(10000) { 1 }; }
+}
+
 // The twin of testdata/java/entries.
 public class Entries {
     const int Count = 24, Unit = 256;
@@ -25,6 +30,10 @@ public class Entries {
     }
 
     static readonly Dictionary<string, object> ALL = new Dictionary<string, object>(), SESSIONS = new Dictionary<string, object>();
+    // A single node retains nearly all of it.
+    static readonly object LONE = new ConcurrentDictionary<string, byte[]> { ["secret-"] = new byte[1 << 20] };
+    static readonly ConcurrentBag<Cart> BAG = new ConcurrentBag<Cart>(Carts());
+    static readonly object STOCK = new Mono.Shop.Stock();
     static readonly Cart PINNED = new Cart(0);
 
     static string Key(int index) =>
@@ -52,6 +61,11 @@ public class Entries {
         }
         foreach (var cart in Carts()) queue.Enqueue(cart);
         foreach (var cart in Carts()) oldQueue.Enqueue(cart);
+        var segments = new ConcurrentQueue<Cart>(new Cart[20]);
+        foreach (var cart in Carts()) segments.Enqueue(cart);
+        for (int i = 0; i < 20; i++) segments.TryDequeue(out _);
+        Put("list", "ConcurrentQueue", segments);
+        Put("list", "ConcurrentStack", new ConcurrentStack<Cart>(Carts().Reverse()));
         Put("list", "array", Carts());
         Put("list", "List", new List<Cart>(Carts()));
         Put("list", "Queue", queue);

@@ -88,6 +88,17 @@ static class Kinds {
         Items("hashtable", Fill(new Hashtable(), 40), "unordered");
         Items("arrayList", new ArrayList {null, 1L, "two", new Order()});
         Items("concurrentDictionary", Fill(new ConcurrentDictionary<string, int>(), 40));
+        var segments = new ConcurrentQueue<string>(Words(20));
+        for (int i = 0; i < 15; i++) segments.TryDequeue(out _);
+        foreach (var word in Words(60)) segments.Enqueue(word);
+        Items("concurrentQueue", segments);
+        Items("emptyConcurrentQueue", new ConcurrentQueue<int>());
+        Items("concurrentStack", new ConcurrentStack<string>(Words(12)));
+        var bag = new ConcurrentBag<string>(Words(40));
+        var other = new Thread(() => { bag.TryTake(out _); bag.Add("other"); });
+        other.Start();
+        other.Join();
+        Items("concurrentBag", bag, "unordered");
         Items("readOnly", Array.AsReadOnly(new[] {1, 2}));
         Items("syncTable", Hashtable.Synchronized(Fill(new Hashtable(), 3)), "unordered");
         Items("syncList", ArrayList.Synchronized(new ArrayList {1, 2}));

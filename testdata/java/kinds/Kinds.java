@@ -91,6 +91,19 @@ public class Kinds {
         ordered("linkedHashMap", fillMap(new LinkedHashMap<>(), 20));
         ordered("treeMap", fillMap(new TreeMap<>(), 40));
         ordered("concurrentHashMap", fillMap(new ConcurrentHashMap<>(), 40));
+        ordered("skipListMap", fillMap(new ConcurrentSkipListMap<>(), 40));
+        ordered("emptySkipListMap", new ConcurrentSkipListMap<>());
+        ordered("skipListSet", fill(new ConcurrentSkipListSet<>(), 12));
+        Map<Object, Object> identities = fillMap(new IdentityHashMap<>(), 12);
+        identities.put(null, null);
+        ordered("identityMap", identities);
+        Map<TimeUnit, Object> units = new EnumMap<>(TimeUnit.class);
+        units.put(TimeUnit.DAYS, null);
+        units.put(TimeUnit.SECONDS, "s");
+        tell("enumMap", "shown", units, "EnumMap (size 2)|TimeUnit.SECONDS] = \"s\"|TimeUnit.DAYS] = null");
+        tell("enumSet", "shown", EnumSet.of(Colour.GREEN), "RegularEnumSet (size 1)|[0] = Kinds$Colour.GREEN");
+        tell("jumboEnumSet", "shown", EnumSet.of(Character.UnicodeScript.LATIN, Character.UnicodeScript.UNKNOWN),
+            "JumboEnumSet (size 2)|[0] = java.lang.Character$UnicodeScript.LATIN|[1] = java.lang.Character$UnicodeScript.UNKNOWN");
         ordered("concurrentTreeBins", collide(new ConcurrentHashMap<>()));
         items("hashtable", "unordered", fillMap(new Hashtable<>(), 20));
         items("properties", "unordered", fillMap(new Properties(), 5));

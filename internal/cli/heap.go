@@ -57,10 +57,12 @@ func heapPathCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "path TARGET ADDRESS_OR_CLASS",
 		Short: "Show why an object, or the objects of a class, are alive",
-		Long: `Show the shortest path from a root to the object at an address. For a class, group its objects
-by the way in which they are held, and show a path for each group. The package may be left out.`,
+		Long: `Show the shortest path from a root to the object at an address, in a static field, or at the end of a path from either.
+For a class, group its objects by the way in which they are held, and show a path for each group.
+The package may be left out.`,
 		Example: `  corewalk heap path core.4711 0x7ff4a2c18
   corewalk heap path core.4711 com.acme.Order
+  corewalk heap path core.4711 'Shop.CACHE["a"].owner'
   corewalk heap path core.4711 'byte[]' --top 10`,
 	}
 	const maxPaths = 1000
@@ -83,7 +85,7 @@ by the way in which they are held, and show a path for each group. The package m
 	}.bind(cmd)
 }
 
-// pathQuery reads an address or a class. No class begins with a digit, or is eight or more hex digits.
+// pathQuery reads an address, or else a class or an expression. No class begins with a digit, or is eight or more hex digits.
 func pathQuery(operand string) (inspect.PathQuery, error) {
 	const shortestBareAddress = 8
 	operand = strings.TrimSpace(operand)
@@ -91,7 +93,7 @@ func pathQuery(operand string) (inspect.PathQuery, error) {
 	switch numeric := operand == "" || '0' <= operand[0] && operand[0] <= '9'; {
 	case isAddress && (numeric || strings.Contains(operand, "0x") || len(strings.Trim(operand, "[]")) >= shortestBareAddress):
 		return inspect.PathQuery{Address: addr}, nil
-	case numeric:
+	case numeric && (!strings.HasPrefix(operand, "0x") || !strings.Contains(operand, ".")):
 		return inspect.PathQuery{}, fmt.Errorf("%q is neither a hex address nor a class", operand)
 	default:
 		return inspect.PathQuery{Class: operand}, nil

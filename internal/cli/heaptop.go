@@ -22,14 +22,15 @@ func heapTopCommand() *cobra.Command {
 		Long: `Show the top of the dominator tree or, for an address or a static field, what that object retains.
 An object retains what would be freed with it. The answer goes on below whatever is large.
 
-The children of a collection are its entries, labelled by key or index, so keys are shown. Other children
-are labelled by the field or root that holds them, or as shared if several others do.`,
+The children of a collection are its entries, labelled by key or index, so keys are shown unless you give --no-keys.
+Other children are labelled by the field or root that holds them, or as shared if several others do.`,
 		Example: `  corewalk heap top core.4711
   corewalk heap top core.4711 0x7ff4a2c18
   corewalk heap top core.4711 Shop.CACHE --depth 1 --top 100`,
 	}
 	top := cmd.Flags().Uint16("top", 10, "show at most `N` children of each object; 0 shows all")
 	depth := cmd.Flags().Uint8("depth", 0, "show `N` levels below every object; by default, go on only below the large ones")
+	noKeys := cmd.Flags().Bool("no-keys", false, "leave out the keys of maps and the elements of sets, for an answer that will be shared")
 	var address report.Addr
 	var path string
 	return question[*report.HeapTop]{
@@ -59,7 +60,7 @@ are labelled by the field or root that holds them, or as shared if several other
 					return nil, err
 				}
 			}
-			return explorer.TopDown(ctx, address, cmp.Or(int(*top), math.MaxInt32), int(*depth))
+			return explorer.TopDown(ctx, address, cmp.Or(int(*top), math.MaxInt32), int(*depth), *noKeys)
 		},
 		asText: (*text.Printer).HeapTop,
 	}.bind(cmd)

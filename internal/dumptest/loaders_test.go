@@ -45,6 +45,10 @@ func TestLoaders(t *testing.T) {
 			for _, answer := range []report.HeapLoaders{ofCore, ofDump} {
 				checkLeaks(t, answer)
 			}
+			if release == "21" {
+				checkRetainedByLoader(t, dump.Core.Path, ofCore)
+				checkRetainedByLoader(t, dump.Path, ofDump)
+			}
 			unit := int64(1)
 			if release == "17" || release == "20" { // these print words
 				unit = 8
@@ -59,6 +63,20 @@ func TestLoaders(t *testing.T) {
 			checkPathsToLoaders(t, dump.Core.Path)
 			checkPathsToLoaders(t, dump.Path)
 		})
+	}
+}
+
+// checkRetainedByLoader compares heap classes with heap loaders.
+func checkRetainedByLoader(t *testing.T, target string, loaders report.HeapLoaders) {
+	t.Helper()
+	retained := map[string]int64{}
+	for _, group := range testbed.JSON[report.HeapClasses](t, "heap", "classes", target, "--retained", "--by", "loader").Groups {
+		retained[group.Loader.Class] += *group.Retained
+	}
+	for _, kind := range loaders.Kinds {
+		if kind.Retained != nil && retained[kind.Class] != *kind.Retained {
+			t.Errorf("the loaders of %s retain %d bytes, and %d by heap classes", kind.Class, *kind.Retained, retained[kind.Class])
+		}
 	}
 }
 

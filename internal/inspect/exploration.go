@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -172,7 +173,10 @@ func (x *Exploration) concludeDump(ctx context.Context, e *Explorer, lack error)
 func (e *Explorer) fork(bookmarks *lang.Bookmarks) *Explorer {
 	values := e.heap.NewValues()
 	values.UseBookmarks(bookmarks)
-	return &Explorer{target: e.target, heap: e.heap, values: values, classes: expr.NewClasses(values), built: e.built, builtTree: e.builtTree}
+	return &Explorer{
+		target: e.target, heap: e.heap, values: values, classes: expr.NewClasses(values),
+		built: e.built, builtTree: e.builtTree, groups: maps.Clone(e.groups),
+	}
 }
 
 // bookmarkCollections finds the long collections by what they retain. One that shares its insides gets its bookmarks when it is paged.

@@ -26,6 +26,8 @@ type Explorer struct {
 	built *heapgraph.Graph
 	// builtTree is nil until tree is called.
 	builtTree *heapgraph.Tree
+	// groups has the results of retainedGroups so far.
+	groups map[report.Grouping][]heapgraph.ClassGroup
 	// largest is set only by an Exploration.
 	largest map[string]*heapgraph.Largest
 }
@@ -38,7 +40,7 @@ func (t *Target) Explorer(ctx context.Context) (*Explorer, error) {
 		return nil, withFix(err)
 	}
 	values := h.NewValues()
-	return &Explorer{target: t, heap: h, values: values, classes: expr.NewClasses(values)}, nil
+	return &Explorer{groups: map[report.Grouping][]heapgraph.ClassGroup{}, target: t, heap: h, values: values, classes: expr.NewClasses(values)}, nil
 }
 
 func (e *Explorer) graph(ctx context.Context) (_ *heapgraph.Graph, err error) {

@@ -14,7 +14,6 @@ import (
 
 	"corewalk/internal/analysis/heapgraph"
 	"corewalk/internal/heap"
-	"corewalk/internal/mem"
 	"corewalk/internal/model"
 	"corewalk/internal/outfile"
 	"corewalk/internal/process/unpack"
@@ -46,10 +45,13 @@ func (t *Target) HeapClasses(ctx context.Context) (*HeapCensus, error) {
 	}, census}, nil
 }
 
-// readGraph copies the objects' references, for analysis after the pause.
-func (t *Target) readGraph(ctx context.Context) (graph *heapgraph.Graph, _ []model.Gap, err error) {
+// readGraph copies the objects' references, for analysis after the pause. More is read of the heap in the same pause.
+func (t *Target) readGraph(ctx context.Context, more ...func(heap.Heap) error) (graph *heapgraph.Graph, _ []model.Gap, err error) {
 	gaps, err := t.source.Heap(ctx, false, func(h heap.Heap) (err error) {
 		graph, err = heapgraph.Build(ctx, h, t.space, t.progress)
+		for i := 0; i < len(more) && err == nil; i++ {
+			err = more[i](h)
+		}
 		return err
 	})
 	if err != nil {
@@ -94,39 +96,6 @@ func (t *Target) reportLeaks(graph *heapgraph.Graph, leaks *heapgraph.Leaks) *re
 		Reachable: report.Amount(leaks.Reachable), Suspects: report.Each(leaks.Suspects, reportSuspect), NotStrong: reportNotStrong(leaks.NotStrong),
 		Conclusion: reportedConclusions[leaks.Conclusion(graph.Summary)],
 	}
-}
-
-// PathQuery names the objects of a class or, if Class is empty, the object that holds Address.
-type PathQuery struct {
-	Class   string
-	Address mem.Addr
-	// Limit is the most paths to find for a class.
-	Limit int
-}
-
-// HeapPath says why objects are alive.
-func (t *Target) HeapPath(ctx context.Context, query PathQuery) (*report.HeapPath, error) {
-	graph, gaps, err := t.readGraph(ctx)
-	if err != nil {
-		return nil, withFix(err)
-	}
-	t.progress.Update("Finding paths", 0, 0)
-	var paths *heapgraph.Paths
-	if query.Class == "" {
-		paths, err = graph.PathTo(ctx, query.Address)
-	} else {
-		paths, err = graph.PathsTo(ctx, query.Class, query.Limit)
-	}
-	if err != nil && len(gaps) > 0 && ctx.Err() == nil {
-		return nil, fmt.Errorf("%w (the walk lacks %s: %w)", err, gaps[0].What, gaps[0].Why)
-	} else if err != nil {
-		return nil, err
-	}
-	return &report.HeapPath{
-		Header: report.NewHeader(gaps, paths.Gaps), Target: t.info(), Heap: reportSummary(graph.Summary),
-		Paths: report.Each(paths.Groups, reportPathGroup), Others: report.Amount(paths.Others), Unreachable: report.Amount(paths.Unreachable),
-		NotStrong: reportNotStrong(paths.NotStrong),
-	}, nil
 }
 
 // DiffHeaps says which classes grew between two counts.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"corewalk/internal/analysis/heapgraph"
+	"corewalk/internal/heap"
 	"corewalk/internal/report"
 )
 
@@ -25,7 +27,13 @@ func (t *Target) HeapGroups(ctx context.Context, by report.Grouping) (*report.He
 
 // RetainedClasses is HeapGroups with retained sizes. A running process is paused only while its heap is walked.
 func (t *Target) RetainedClasses(ctx context.Context, by report.Grouping) (*report.HeapClasses, error) {
-	graph, gaps, err := t.readGraph(ctx)
+	var loaded *heap.Loaded
+	graph, gaps, err := t.readGraph(ctx, func(h heap.Heap) (err error) {
+		if by == report.ByLoader {
+			loaded, err = t.classLoaders(ctx, h)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, withFix(err)
 	}
@@ -33,7 +41,33 @@ func (t *Target) RetainedClasses(ctx context.Context, by report.Grouping) (*repo
 	if err != nil {
 		return nil, err
 	}
-	return t.retainedClasses(ctx, graph, tree, by, report.NewHeader(gaps, tree.Gaps()))
+	groups, err := retainedGroups(ctx, graph, tree, by, loaded)
+	if err != nil {
+		return nil, err
+	}
+	return t.retainedClasses(ctx, graph, tree, by, groups, report.NewHeader(gaps, tree.Gaps()))
+}
+
+// classLoaders returns nil for a heap that has none.
+func (t *Target) classLoaders(ctx context.Context, h heap.Heap) (*heap.Loaded, error) {
+	if loading, ok := h.(heap.Loading); ok && slices.ContainsFunc(h.Classes(), func(class heap.Class) bool { return class.Loader }) {
+		return loading.Loaded(ctx, t.progress)
+	}
+	return nil, nil
+}
+
+// retainedGroups gives the loaders, if any are given, the sizes that they have in heap loaders.
+func retainedGroups(ctx context.Context, graph *heapgraph.Graph, tree *heapgraph.Tree, by report.Grouping, loaded *heap.Loaded) ([]heapgraph.ClassGroup, error) {
+	groups, err := tree.RetainedGroups(ctx, groupings[by])
+	if err != nil || loaded == nil {
+		return groups, err
+	}
+	census, err := graph.Loaders(ctx, loaded)
+	if err != nil {
+		return nil, err
+	}
+	defer census.Free()
+	return heapgraph.WithLoaders(groups, census), nil
 }
 
 // RetainedClasses is the target's.
@@ -42,7 +76,18 @@ func (e *Explorer) RetainedClasses(ctx context.Context, by report.Grouping) (*re
 	if err != nil {
 		return nil, err
 	}
-	return e.target.retainedClasses(ctx, e.built, tree, by, e.header(tree.Gaps()))
+	if e.groups[by] == nil {
+		var loaded *heap.Loaded
+		if by == report.ByLoader {
+			if loaded, err = e.target.classLoaders(ctx, e.heap.Heap); err != nil {
+				return nil, withFix(err)
+			}
+		}
+		if e.groups[by], err = retainedGroups(ctx, e.built, tree, by, loaded); err != nil {
+			return nil, err
+		}
+	}
+	return e.target.retainedClasses(ctx, e.built, tree, by, e.groups[by], e.header(tree.Gaps()))
 }
 
 // ClassesIn is RetainedClasses with only the group that has an index, and its classes.
@@ -65,7 +110,9 @@ func (e *Explorer) ClassesIn(ctx context.Context, by report.Grouping, index int)
 	return answer, nil
 }
 
-func (t *Target) retainedClasses(ctx context.Context, graph *heapgraph.Graph, tree *heapgraph.Tree, by report.Grouping, header report.Header) (*report.HeapClasses, error) {
+func (t *Target) retainedClasses(
+	ctx context.Context, graph *heapgraph.Graph, tree *heapgraph.Tree, by report.Grouping, groups []heapgraph.ClassGroup, header report.Header,
+) (*report.HeapClasses, error) {
 	classes, err := tree.RetainedGroups(ctx, heapgraph.ByClass)
 	if err != nil {
 		return nil, err
@@ -74,12 +121,10 @@ func (t *Target) retainedClasses(ctx context.Context, graph *heapgraph.Graph, tr
 		Header: header, Target: t.info(), Heap: reportSummary(graph.Summary), Reachable: new(report.Amount(tree.Reachable())), GroupedBy: by,
 		Classes: report.Each(classes, func(c heapgraph.ClassGroup) report.ClassCount { return reportRetainedGroup(c).ClassCount }),
 	}
-	if by == "" {
-		return answer, nil
+	if by != "" {
+		answer.Groups = report.Each(groups, reportRetainedGroup)
 	}
-	groups, err := tree.RetainedGroups(ctx, groupings[by])
-	answer.Groups = report.Each(groups, reportRetainedGroup)
-	return answer, err
+	return answer, nil
 }
 
 func reportClassGroup(g heapgraph.ClassGroup) report.ClassGroup {

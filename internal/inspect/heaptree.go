@@ -21,6 +21,9 @@ func (e *Explorer) Prepare(ctx context.Context) error {
 		return err
 	}
 	defer releaseWalk()
+	if _, err := e.RetainedClasses(ctx, report.ByLoader); err != nil {
+		return err
+	}
 	return tree.Prepare(ctx)
 }
 
@@ -45,9 +48,13 @@ func (e *Explorer) Top(ctx context.Context, addr mem.Addr, offset, limit int) (*
 }
 
 // TopDown is Top with up to limit children of each child in turn, for depth levels. A depth of zero follows what is large.
-func (e *Explorer) TopDown(ctx context.Context, addr mem.Addr, limit, depth int) (*report.HeapTop, error) {
+func (e *Explorer) TopDown(ctx context.Context, addr mem.Addr, limit, depth int, hideKeys bool) (*report.HeapTop, error) {
 	return e.top(ctx, addr, func(tree *heapgraph.Tree, of *heapgraph.Object) (heapgraph.Children, error) {
-		return tree.Expand(ctx, of, limit, depth)
+		children, err := tree.Expand(ctx, of, limit, depth)
+		if hideKeys {
+			children.HideKeys()
+		}
+		return children, err
 	})
 }
 

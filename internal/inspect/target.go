@@ -29,6 +29,7 @@ func formats() []source.Format {
 // Target is an open piece of evidence.
 type Target struct {
 	source   source.Source
+	spec     source.Spec
 	progress model.Progress
 	// space holds the graphs of the heap.
 	space *spill.Space
@@ -45,7 +46,7 @@ func Open(ctx context.Context, spec source.Spec) (*Target, error) {
 		return nil, err
 	}
 	target := newTarget(ctx, from, noteTemporaryFiles(spec.Progress, space))
-	target.space = space
+	target.spec, target.space = spec, space
 	return target, nil
 }
 

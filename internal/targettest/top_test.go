@@ -227,3 +227,69 @@ func TestTopOfWhatIsNoObject(t *testing.T) {
 		}
 	}
 }
+
+// entriesTargets has a core and a dump of a JVM, and a core of Mono.
+func entriesTargets(t *testing.T) []string {
+	t.Helper()
+	dump := testbed.JDK(t, "17").Dump(t, javaEntries)
+	return []string{dump.Core.Path, dump.Path, testbed.Mono(t, "6.8").Idle(t, monoEntries).Path}
+}
+
+func TestALargeEntryIsBlamedOnItsCollection(t *testing.T) {
+	t.Parallel()
+	for _, target := range entriesTargets(t) {
+		lone := testbed.JSON[report.HeapTop](t, "heap", "top", target, "Entries.LONE").Object
+		suspects := testbed.JSON[report.HeapLeaks](t, "heap", "leaks", target).Suspects
+		if !slices.ContainsFunc(suspects, func(s report.Suspect) bool { return s.Address == lone.Address && s.Retained == lone.Retained }) {
+			t.Errorf("%+v is not among %+v", lone, suspects)
+		}
+	}
+}
+
+func TestTopWithoutKeys(t *testing.T) {
+	t.Parallel()
+	for _, target := range entriesTargets(t) {
+		for _, format := range []string{"text", "json"} {
+			got := testbed.Run(t, "heap", "top", target, "Entries.ALL", "--depth", "4", "--top", "0", "--no-keys", "--format", format).Stdout
+			if key := regexp.MustCompile(`.*(AaAa|k12|inner|list 24|[ "]\[Entries).*`).FindString(got); key != "" || !strings.Contains(got, "[…]") || !strings.Contains(got, "[23]") {
+				t.Errorf("the key %q, or no labels, in:\n%.2000s", key, got)
+			}
+		}
+	}
+}
+
+func TestTopOfAnEnumMapAndABag(t *testing.T) {
+	t.Parallel()
+	targets := entriesTargets(t)
+	nodeLabelled(t, testbed.JSON[report.HeapTop](t, "heap", "top", targets[0], "Entries.BY_UNIT").Nodes, "[Entries$Unit.SECOND]")
+	if got := testbed.JSON[report.HeapTop](t, "heap", "top", targets[2], "Entries.BAG._workStealingQueues").Nodes; len(got) == 0 || got[0].Label != "[23]" {
+		t.Errorf("the queue of a bag has %+v", got)
+	}
+}
+
+func TestPathToWhatAnExpressionNames(t *testing.T) {
+	t.Parallel()
+	targets := entriesTargets(t)
+	for _, target := range append(targets, strconv.Itoa(testbed.JDK(t, "21").Start(t, javaEntries).Pid)) {
+		for operand, count := range map[string]int64{`Entries.SESSIONS["secret-7"]`: 1, "Entries.SESSIONS": 1, "Entries.Cart": 1502} {
+			paths := testbed.JSON[report.HeapPath](t, "heap", "path", target, operand).Paths
+			if len(paths) == 0 || paths[0].Count != count || paths[0].Path[0] != "static Entries.SESSIONS" || strings.HasSuffix(paths[0].Class, "Cart") == (operand == "Entries.SESSIONS") {
+				t.Errorf("%s of %s has the paths %+v", operand, target, paths)
+			}
+		}
+	}
+	for operand, want := range map[string]string{"Entries.SESSION": "no objects of a class", `Entries.SESSIONS["none"]`: "no key", "Entries.COUNT": "is no object"} {
+		if got := testbed.Run(t, "heap", "path", targets[0], operand); got.ExitCode != 1 || !strings.Contains(got.Stderr, want) {
+			t.Errorf("%s gives %+v", operand, got)
+		}
+	}
+}
+
+func TestAProgramInANamespaceOfMonoOwnsItsFields(t *testing.T) {
+	t.Parallel()
+	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
+		if got := testbed.Run(t, "heap", "waste", mono.Idle(t, monoEntries).Path, "--top", "0").Stdout; !strings.Contains(got, " of Mono.Shop.Stock.spare") {
+			t.Errorf("no field of Stock in:\n%.3000s", got)
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
 
@@ -135,4 +136,21 @@ func (t *Tree) RetainedGroups(ctx context.Context, by Grouping) ([]ClassGroup, e
 	}
 	t.groups[by] = sortGroups(groups)
 	return groups, nil
+}
+
+// WithLoaders returns the groups ByLoader with what the census says that each loader retains. That has its classes and
+// their static fields, which no instance dominates, so a loader with no instances gets a group too.
+func WithLoaders(groups []ClassGroup, census *LoaderCensus) []ClassGroup {
+	groups, indexOf := slices.Clone(groups), map[mem.Addr]int{}
+	for i, group := range groups {
+		indexOf[group.Loader.Address] = i
+	}
+	for _, loader := range census.Loaders {
+		if i, listed := indexOf[loader.Address]; listed && !loader.Permanent {
+			groups[i].Retained = loader.Retained
+		} else if !listed && loader.Retained > 0 {
+			groups = append(groups, ClassGroup{Loader: loader.ClassLoader, Retained: loader.Retained})
+		}
+	}
+	return sortGroups(groups)
 }

@@ -2,6 +2,7 @@ package heapgraph
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -145,6 +146,9 @@ func (g *Graph) PathsTo(ctx context.Context, className string, groups int) (*Pat
 	return paths, err
 }
 
+// ErrNoSuchClass begins the error for a name that fits no class.
+var ErrNoSuchClass = errors.New("the heap has no objects of a class")
+
 // classesNamed marks the classes of a name: the whole name if any has it, or else its last part, in any case.
 func (g *Graph) classesNamed(name string) ([]bool, error) {
 	name = strings.TrimSpace(name)
@@ -173,5 +177,5 @@ func (g *Graph) classesNamed(name string) ([]bool, error) {
 			return nil, fmt.Errorf("%q fits %d classes, such as %s: give the whole name", name, len(names), strings.Join(names[:min(len(names), maxNames)], ", "))
 		}
 	}
-	return nil, fmt.Errorf("the heap has no objects of a class %q; `corewalk heap classes` lists the classes", name)
+	return nil, fmt.Errorf("%w %q; `corewalk heap classes` lists the classes", ErrNoSuchClass, name)
 }

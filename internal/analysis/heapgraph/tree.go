@@ -121,11 +121,27 @@ type Child struct {
 	Object
 	// Label is the root, field, index or key by which it is held. It is empty for one that only other children refer to.
 	Label string
+	// ByKey says that the Label has a key.
+	ByKey bool
 	// Key is set if the entry retains that too, and IsKey if it retains only the key, which this is.
 	Key   *Child
 	IsKey bool
 	// Children is set by Expand, where it goes on.
 	Children *Children
+}
+
+// HideKeys takes the keys out of the labels, on every level.
+func (c *Children) HideKeys() {
+	for i := range c.Listed {
+		for _, child := range []*Child{&c.Listed[i], c.Listed[i].Key} {
+			if child != nil && c.Listed[i].ByKey {
+				child.Label = "[…]"
+			}
+			if child != nil && child.Children != nil {
+				child.Children.HideKeys()
+			}
+		}
+	}
 }
 
 // Children returns a page of an object's children or, for nil, of the objects that no other retains.
@@ -152,6 +168,7 @@ func (t *Tree) children(of *Object, page Page, least mem.Offset) Children {
 			break
 		}
 		described := Child{Object: t.object(t.nodeOf.at(c.object))}
+		described.ByKey = c.role != lang.NoRole && found.collections[c.collection].HasKeys()
 		if described.Label, described.IsKey = t.lister.label(c, found); c.key != 0 {
 			described.Key = &Child{Object: t.object(t.nodeOf.at(c.key)), Label: described.Label, IsKey: true}
 		}

@@ -182,6 +182,9 @@ func (o *objects) Fields(t *model.Type) ([]*model.Field, error) {
 			return nil, err
 		}
 		all, err := o.loader.Fields(class)
+		if all == nil && err == nil && class.Kind == cil.KindValueType {
+			return o.placedFields(class), nil
+		}
 		for _, field := range all {
 			if field.Flags&cil.FieldStatic == 0 {
 				storage, err := o.loader.Storage(field.Type)
@@ -193,6 +196,24 @@ func (o *objects) Fields(t *model.Type) ([]*model.Field, error) {
 		}
 		return fields, err
 	})
+}
+
+// placedFields reads the primitive fields to which a struct's metadata gives offsets. The runtime
+// has no list of the fields of a struct that only precompiled code has used.
+func (o *objects) placedFields(class *loader.Class) (fields []*model.Field) {
+	metadata, err := o.loader.Files.Metadata(class.Image)
+	if err != nil {
+		return nil
+	}
+	r := metadata.Reader()
+	for token := range r.Fields(class.Token).All() {
+		field, placed := r.Field(token), r.RowOf(cil.TableFieldLayout, token)
+		if t := r.FieldType(field.Signature); r.Err() == nil && placed != nil && t.Bare().Kind.IsPrimitive() {
+			offset := loader.ObjectHeader + mem.Offset(placed.U32())
+			fields = append(fields, o.newField(field.Name, storedField{offset, o.loader.SignatureStorage(r, t, nil, 0), r.Err()}))
+		}
+	}
+	return fields
 }
 
 func (o *objects) Field(object model.Ref, field *model.Field) model.Value {

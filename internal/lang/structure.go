@@ -17,6 +17,8 @@ type Structure struct {
 	// Links lead to nodes, to arrays of nodes, and to helpers such as locks and views.
 	// Nodes that have no key are in the order in which the links reach them.
 	Links []string
+	// OnSet says that one of them leads to a set, whose nodes are its own.
+	OnSet bool
 	// Key and Values are the fields that hold an item. A set has only a key. Of several values, each is an item.
 	Key    string
 	Values []string

@@ -238,10 +238,12 @@ func entriesTargets(t *testing.T) []string {
 func TestALargeEntryIsBlamedOnItsCollection(t *testing.T) {
 	t.Parallel()
 	for _, target := range entriesTargets(t) {
-		lone := testbed.JSON[report.HeapTop](t, "heap", "top", target, "Entries.LONE").Object
-		suspects := testbed.JSON[report.HeapLeaks](t, "heap", "leaks", target).Suspects
-		if !slices.ContainsFunc(suspects, func(s report.Suspect) bool { return s.Address == lone.Address && s.Retained == lone.Retained }) {
-			t.Errorf("%+v is not among %+v", lone, suspects)
+		suspects := testbed.JSON[report.HeapLeaks](t, "heap", "leaks", target, "--top", "20").Suspects
+		for _, static := range []string{"Entries.LONE", "Entries.LAYERED"} {
+			lone := testbed.JSON[report.HeapTop](t, "heap", "top", target, static).Object
+			if !slices.ContainsFunc(suspects, func(s report.Suspect) bool { return s.Address == lone.Address && s.Retained == lone.Retained }) {
+				t.Errorf("%+v is not among %+v", lone, suspects)
+			}
 		}
 	}
 }

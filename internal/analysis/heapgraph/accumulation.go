@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"corewalk/internal/heap"
+	"corewalk/internal/lang"
 	"corewalk/internal/mem"
 	"corewalk/internal/spill"
 )
@@ -70,6 +71,16 @@ func (g *Graph) isNode(class heap.ClassID) bool {
 	return slots.Structures != nil && slots.Structures.IsNode(slots.Fields)
 }
 
+// isBuiltOn reports whether a collection keeps its items in one of another kind, as a set does in a map.
+func (g *Graph) isBuiltOn(outer, inner heap.ClassID) bool {
+	structure := func(class heap.ClassID) *lang.Structure {
+		slots := g.heap.Slots(class)
+		return slots.Structures.Of(slots.Fields)
+	}
+	s := structure(outer)
+	return s != nil && (s.OfKeys || s.OnSet) && structure(inner) != nil
+}
+
 // outOfNodes goes from a node that its collection does not retain to the item that has most of it. If there is none, it returns v.
 func (g *Graph) outOfNodes(v *largeVertex) *largeVertex {
 	for below := v; float64(below.retained) >= passShare*float64(v.retained); below = below.children[0] {
@@ -93,7 +104,7 @@ func (g *Graph) descend(v *largeVertex) []*largeVertex {
 		below := g.descend(child)
 		if below == nil && kind == heap.Scope {
 			below = []*largeVertex{g.outOfNodes(child)}
-		} else if below == nil {
+		} else if below == nil || below[0] == child && g.isBuiltOn(g.classOf(v.node), g.classOf(child.node)) {
 			found = nil
 			break
 		}
@@ -179,8 +190,10 @@ func (g *Graph) narrow(tree *dominatorTree, top candidate) candidate {
 		}
 	}
 	chosen := end - 1
-	for chosen > 0 && (g.classes[chain[chosen].class].Kind == heap.Array || g.isNode(chain[chosen].class)) {
-		chosen--
+	for ; chosen > 0; chosen-- {
+		if class := chain[chosen].class; g.classes[class].Kind != heap.Array && !g.isNode(class) && !g.isBuiltOn(chain[chosen-1].class, class) {
+			break
+		}
 	}
 	if g.isNode(chain[chosen].class) { // no collection retains them, so their items are blamed
 		chosen = max(slices.IndexFunc(chain, func(group candidate) bool { return !g.isNode(group.class) }), 0)

@@ -22,7 +22,7 @@ func structures() map[string]*lang.Structure {
 		"Generic.HashSet`1":                 {Key: "value", Links: links("buckets", "slots")},
 		"Generic.Dictionary`2":              {Key: "key", Values: []string{"value"}, Links: links("buckets", "entries")},
 		"Generic.SortedSet`1":               {Key: "item", Links: links("root", "left", "right")},
-		"Generic.SortedDictionary`2":        {Key: "item.key", Values: []string{"item.value"}, Links: links("set", "root", "left", "right", "comparer")},
+		"Generic.SortedDictionary`2":        {OnSet: true, Key: "item.key", Values: []string{"item.value"}, Links: links("set", "root", "left", "right", "comparer")},
 		"Generic.SortedList`2":              sortedList,
 		"Concurrent.ConcurrentDictionary`2": {Key: "key", Values: []string{"value"}, Links: links("tables", "buckets", "next", "locks", "countperlock")},
 		"Concurrent.ConcurrentStack`1":      {Values: []string{"value"}, Links: links("head", "next")},

@@ -30,8 +30,9 @@ public class Entries {
     }
 
     static readonly Dictionary<string, object> ALL = new Dictionary<string, object>(), SESSIONS = new Dictionary<string, object>();
-    // A single node retains nearly all of it.
+    // A single node retains nearly all of each. The second is built on another collection.
     static readonly object LONE = new ConcurrentDictionary<string, byte[]> { ["secret-"] = new byte[1 << 20] };
+    static readonly object LAYERED = new SortedDictionary<int, byte[]> { [1] = new byte[1 << 20] };
     static readonly ConcurrentBag<Cart> BAG = new ConcurrentBag<Cart>(Carts());
     static readonly object STOCK = new Mono.Shop.Stock();
     static readonly Cart PINNED = new Cart(0);

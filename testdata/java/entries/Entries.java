@@ -26,8 +26,9 @@ public class Entries {
     static final Map<String, Object> ALL = new HashMap<>(), SESSIONS = new ConcurrentHashMap<>();
     enum Unit { FIRST, SECOND }
 
-    /** A single node retains nearly all of it. */
+    /** A single node retains nearly all of each. The second is built on another collection. */
     static final Map<Object, Object> LONE = new ConcurrentHashMap<>(Collections.singletonMap("secret-", new byte[1 << 20]));
+    static final Set<Object> LAYERED = new HashSet<>(Collections.singleton(new byte[1 << 20]));
     static final Map<Unit, Object> BY_UNIT = new EnumMap<>(Collections.singletonMap(Unit.SECOND, new Cart(0)));
     static final Cart PINNED = new Cart(0);
     static final List<Object> WEAK_KEYS = new ArrayList<>();

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"corewalk/internal/mem"
 	"corewalk/internal/model"
 )
 
@@ -16,6 +17,9 @@ func (e *Expander) NodeOf(object model.Ref, class *model.Type) Node {
 
 // TypeOf returns the type of an object.
 func (e *Expander) TypeOf(object model.Ref) (*model.Type, error) { return e.objects.TypeOf(object) }
+
+// Address returns that of an object.
+func (e *Expander) Address(object model.Ref) (mem.Addr, error) { return e.objects.Address(object) }
 
 // Lineage returns a class and its base classes, the most derived first.
 func (e *Expander) Lineage(class *model.Type) ([]*model.Type, error) { return e.lineage(class) }

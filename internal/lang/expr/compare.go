@@ -97,7 +97,8 @@ func sameValue(left, right *operand) (bool, error) {
 	case x.Ref != 0 && y.Ref != 0:
 		return x.Ref == y.Ref, nil
 	case x.Ref != 0 && y.address != 0 && x.Scalar == nil:
-		return x.Shown().Address == y.address, nil
+		addr, err := left.in.Address(x.Ref)
+		return addr == y.address, err
 	default:
 		return false, errIncomparable
 	}

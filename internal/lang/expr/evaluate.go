@@ -1,13 +1,10 @@
 package expr
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"go/constant"
 	"go/token"
 	"regexp"
-	"strings"
 
 	"corewalk/internal/lang"
 	"corewalk/internal/mem"
@@ -144,49 +141,6 @@ func (ev *Evaluator) Value() (Value, *Error) {
 	return value, nil
 }
 
-// Mistaken returns the first part of an expression that was wrong for some value, and right for none, in any of its evaluators.
-func Mistaken(evaluators ...*Evaluator) *Error {
-	for i := 0; len(evaluators) > 0 && i < len(evaluators[0].sites); i++ {
-		var all [2]record
-		for _, ev := range evaluators {
-			for j, own := range [...]record{ev.sites[i].record, ev.sites[i].use} {
-				all[j] = record{all[j].successes + own.successes, cmp.Or(all[j].mistake, own.mistake)}
-			}
-		}
-		for _, sum := range all {
-			if sum.mistake != nil && sum.successes == 0 {
-				return sum.mistake
-			}
-		}
-	}
-	return nil
-}
-
-// misused records that a node's value is not of the kind that is needed.
-func (ev *Evaluator) misused(n *node, why string) *Error {
-	use := &ev.sites[n.number].use
-	if use.mistake == nil {
-		use.mistake = newError(Mistake, ev.text, n.at, errors.New(n.source+" "+why))
-	}
-	return use.mistake
-}
-
-// mistakef records that a node is wrong for its present operands.
-func (ev *Evaluator) mistakef(n *node, format string, args ...any) *Error {
-	s := &ev.sites[n.number]
-	err := newError(Mistake, ev.text, n.at, fmt.Errorf(format, args...))
-	if s.mistake == nil {
-		s.mistake = err
-	}
-	return err
-}
-
-func (ev *Evaluator) unreadable(n *node, err error) *Error {
-	return newError(Unreadable, ev.text, n.at, fmt.Errorf("%s can't be read: %w", n.source, err))
-}
-
-func (ev *Evaluator) absent(n *node, err error) *Error { return newError(Absent, ev.text, n.at, err) }
-
 // eval returns a result that is valid until the node is evaluated again.
 func (ev *Evaluator) eval(n *node) (result *operand, err *Error) {
 	s := &ev.sites[n.number]
@@ -305,54 +259,4 @@ func (ev *Evaluator) logic(n *node) (bool, *Error) {
 	default:
 		return rightErr == nil && !decisive, rightErr
 	}
-}
-
-// isInstance goes by base classes. Interfaces are not known of every target.
-func (ev *Evaluator) isInstance(n *node) (bool, *Error) {
-	o, failure := ev.readable(n.operands[0])
-	switch {
-	case failure != nil || o.isNull():
-		return false, failure
-	case o.in == nil || o.Type == nil && !o.isComposite():
-		return false, ev.mistakef(n, "%s is no object; to ask whether it has a value, write != null", n.operands[0].source)
-	}
-	err := ev.readType(o)
-	if err != nil {
-		return false, ev.unreadable(n.operands[0], err)
-	}
-	s := &ev.sites[n.number]
-	holds, known := s.byType[o.Type]
-	if !known {
-		if holds, err = extends(o.in, o.Type, lang.ClassTests(n.name)[lang.Generic]); err != nil {
-			return false, ev.unreadable(n.operands[0], err)
-		}
-		if s.remember(o.Type, holds); !holds && !strings.HasSuffix(n.name, "[]") {
-			ev.checkClass(n)
-		}
-	}
-	if holds {
-		s.successes++
-	}
-	return holds, nil
-}
-
-// checkClass notes the mistake that a test of a class is, if it turns out never to hold.
-func (ev *Evaluator) checkClass(n *node) {
-	recorded, _ := ev.scope.(*Recorded)
-	if class, exists := ev.scope.Global(n.name); !exists {
-		_ = ev.mistakef(n, "%w", ev.unknownClass(n.name))
-	} else if recorded == nil || recorded.MayBeInterface(class.Classes) {
-		_ = ev.mistakef(n, "%s is no base class of %s; whether it is an interface of it is not known", n.name, n.operands[0].source)
-	}
-}
-
-// extends reports whether a class, or a base class of it, has a name that passes a test.
-func extends(values *lang.Expander, class *model.Type, named func(string) bool) (bool, error) {
-	lineage, err := values.Lineage(class)
-	for _, base := range lineage {
-		if named(base.Name) || named(base.Definition) {
-			return true, nil
-		}
-	}
-	return false, err
 }

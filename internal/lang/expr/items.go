@@ -162,3 +162,54 @@ func (e *Elements) position(subscripts []subscript) (int, error) {
 	}
 	return indexIn(subscripts[0].scalar, model.Dimension{Length: e.Len})
 }
+
+func (ev *Evaluator) element(n *node, into *operand) *Error {
+	whole, failure := ev.nonNull(n.operands[0])
+	if failure != nil {
+		return failure
+	}
+	value := whole.value()
+	if value.Elements == nil {
+		if _, _, err := ev.length(whole); err != nil {
+			return ev.unreadable(n.operands[0], err)
+		}
+		return ev.mistakef(n, "%s is no array or collection that corewalk knows; name one of its fields", n.operands[0].source)
+	}
+	var subscripts []subscript
+	for _, operand := range n.operands[1:] {
+		o, failure := ev.readable(operand)
+		if failure != nil {
+			return failure
+		}
+		subscripts = append(subscripts, subscript{o, constant.MakeUnknown()})
+		if scalar := o.value().Scalar; scalar != nil {
+			var err error
+			if subscripts[len(subscripts)-1].scalar, err = scalar(); err != nil {
+				return ev.unreadable(operand, err)
+			}
+		}
+	}
+	position, err := value.Elements.position(subscripts)
+	if err == nil {
+		var values []Value
+		if values, err = value.Elements.Read(position, 1); len(values) == 1 {
+			*into = operandOf(values[0])
+			return nil
+		} else if err == nil {
+			err = errors.New("it ends too soon")
+		}
+	}
+	return ev.searchFailure(n, err)
+}
+
+// searchFailure sorts the error of a search for an element.
+func (ev *Evaluator) searchFailure(n *node, err error) *Error {
+	switch {
+	case errors.As(err, new(absentError)):
+		return ev.absent(n, fmt.Errorf("%s: %w", n.source, err))
+	case errors.As(err, new(subscriptError)):
+		return ev.mistakef(n, "%s: %w", n.source, err)
+	default:
+		return ev.unreadable(n, err)
+	}
+}

@@ -29,15 +29,8 @@ func Resolve(locations []Location, symbols map[string][]mem.Addr, values *lang.E
 			continue
 		}
 		found, err := evaluate(location.Expression, scope, view)
-		unknown, isUnknown := errors.AsType[expr.UnknownNameError](err)
-		if location.Name != "" && symbols != nil && (isUnknown || errors.Is(err, errSyntax) || values == nil) {
-			why := "it is no hexadecimal address, library or native symbol"
-			if isUnknown {
-				why += ", and " + unknown.Error()
-			}
-			if err = errors.New(why); !strings.HasSuffix(why, "?") {
-				err = model.WithFix(err, "`corewalk modules` shows which libraries have symbols")
-			}
+		if err != nil && location.Name != "" {
+			err = unknownName(err, symbols != nil, values != nil)
 		}
 		if places = append(places, found...); err != nil {
 			gaps = append(gaps, model.Gap{What: fmt.Sprintf("%.80q", cmp.Or(location.Expression, location.Name)), Why: err})
@@ -48,13 +41,32 @@ func Resolve(locations []Location, symbols map[string][]mem.Addr, values *lang.E
 	}
 	for i, gap := range gaps {
 		if _, hasFix := model.FixOf(gap.Why); !hasFix {
-			gaps[i].Why = model.WithFix(gap.Why, "ask for less of the path, to see what is there")
+			gaps[i].Why = model.WithFix(gap.Why, "check the names, or ask for less of the path to see what is there")
 		}
 	}
 	return places, gaps, nil
 }
 
 var errSyntax = errors.New("it is no address, name or expression")
+
+// unknownName adds to the failure of an expression what else its text could have been.
+func unknownName(err error, hasSymbols, hasClasses bool) error {
+	unknown, isUnknown := errors.AsType[expr.UnknownNameError](err)
+	if hasClasses && !isUnknown && !errors.Is(err, errSyntax) {
+		return err
+	}
+	why, fix := "it is no hexadecimal address, library or native symbol", model.Fix("`corewalk modules` shows which libraries have symbols")
+	if !hasSymbols {
+		why, fix = "it is no hexadecimal address, a heap dump has no native symbols", "`corewalk class` finds classes by a part of their names"
+	}
+	if isUnknown {
+		why += ", and " + unknown.Error()
+	}
+	if strings.HasSuffix(why, "?") { // the nearest name is the fix
+		return errors.New(why)
+	}
+	return model.Because(why, fix)
+}
 
 func evaluate(text string, scope *expr.Recorded, view model.View) (places []model.Place, _ error) {
 	if scope.Values() == nil {

@@ -196,11 +196,12 @@ func (ev *Evaluator) arithmetic(n *node, into *operand) *Error {
 	numbers := []constant.Value{constant.MakeInt64(0)} // the left side of a negation
 	for _, operand := range n.operands {
 		number, err := ev.scalar(n, operand)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if number.Kind() == constant.Bool && (n.op == token.AND || n.op == token.OR) {
+		case number.Kind() == constant.Bool && (n.op == token.AND || n.op == token.OR):
 			return ev.mistakef(n, "write %v%[1]v between conditions", n.op)
-		} else if !isNumber(number) {
+		case !isNumber(number):
 			return ev.mistakef(n, "%s is not a number", operand.source)
 		}
 		numbers = append(numbers, number)

@@ -7,6 +7,7 @@ import (
 
 	"corewalk/internal/inspect"
 	"corewalk/internal/render/text"
+	"corewalk/internal/report"
 )
 
 func memoryCommand() *cobra.Command {
@@ -32,8 +33,23 @@ limit. Any other core gives a lower bound.`,
 		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*inspect.MemoryCensus, error) {
 			return target.Memory(ctx, *options)
 		},
-		asText: func(p *text.Printer, answer *inspect.MemoryCensus) { p.Memory(answer.Memory) },
+		asText: func(p *text.Printer, answer *inspect.MemoryCensus) {
+			p.Memory(answer.Memory)
+			p.ShorterPause(answer.Header, shorterPause(*options, answer.Target))
+		},
 	}.bind(cmd)
+}
+
+// shorterPause names the flags that are left to try.
+func shorterPause(options inspect.MemoryOptions, target report.Target) string {
+	switch {
+	case options.NoOwners || target.Runtime == nil:
+		return ""
+	case options.NoPaths:
+		return "For a shorter pause, add --no-owners."
+	default:
+		return "For a shorter pause, add --no-paths, or for the shortest --no-owners."
+	}
 }
 
 func ownerFlags(cmd *cobra.Command) *inspect.MemoryOptions {

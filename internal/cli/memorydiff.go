@@ -24,9 +24,12 @@ Swap counts as memory. Where a core gives only a lower bound, a change is marked
   corewalk memory diff monday.core 4711`,
 		Args: beforeAndAfter,
 	}
-	flags, output := addFileFlags(cmd), addFormat(cmd, (*text.Printer).MemoryDiff)
-	flags.forMemory = true
 	options := ownerFlags(cmd)
+	flags, output := addFileFlags(cmd), addFormat(cmd, func(p *text.Printer, answer *report.MemoryDiff) {
+		p.MemoryDiff(answer)
+		p.ShorterPause(answer.Header, shorterPause(*options, answer.After.Target))
+	})
+	flags.forMemory = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		sides, err := withBoth(cmd, flags, args, func(target *inspect.Target, ctx context.Context) (*inspect.MemoryCensus, error) {
 			return target.Memory(ctx, *options)

@@ -1,6 +1,9 @@
 package inspect
 
 import (
+	"fmt"
+	"path"
+
 	"corewalk/internal/analysis/memory"
 	"corewalk/internal/model"
 	"corewalk/internal/report"
@@ -15,8 +18,12 @@ type MemoryCensus struct {
 // DiffMemory says what grew between two accounts.
 func DiffMemory(before, after *MemoryCensus) *report.MemoryDiff {
 	diff := memory.Compare(before.account, after.account)
+	header := headerOfBoth(before.Header, after.Header)
+	if brief, warning := mismatch(before, after); warning != "" {
+		diff.Summary, header.Warnings = brief+". "+diff.Summary, append(header.Warnings, warning)
+	}
 	return &report.MemoryDiff{
-		Header: headerOfBoth(before.Header, after.Header), Summary: diff.Summary, Cause: diff.Cause, Change: diff.Growth(), Bound: diff.Bound,
+		Header: header, Summary: diff.Summary, Cause: diff.Cause, Change: diff.Growth(), Bound: diff.Bound,
 		Before: report.MemorySide{Target: before.Target, Bytes: diff.Before, Basis: before.account.Basis},
 		After:  report.MemorySide{Target: after.Target, Bytes: diff.After, Basis: after.account.Basis},
 		Parts: report.Each(diff.Parts, func(part memory.PartChange) report.MemoryPartChange {
@@ -28,6 +35,22 @@ func DiffMemory(before, after *MemoryCensus) *report.MemoryDiff {
 		Tracked: report.Each(diff.Tracked, reportItemChange),
 	}
 }
+
+// mismatch says, in brief and in full, why two accounts do not show how one program grew. Both are empty if they may.
+func mismatch(before, after *MemoryCensus) (brief, warning string) {
+	for _, names := range [][2]string{{before.Target.Executable, after.Target.Executable}, {before.account.Main, after.account.Main}} {
+		if names[0] != "" && names[1] != "" && programName(names[0]) != programName(names[1]) {
+			return "These are different programs", fmt.Sprintf("BEFORE is %s, and AFTER is %s: their difference is no growth.", names[0], names[1])
+		}
+	}
+	if was, is := before.account.Time, after.account.Time; !is.IsZero() && was.After(is) {
+		return "BEFORE is the later one", "BEFORE was taken after AFTER, so what grew seems to shrink: name the earlier one first."
+	}
+	return "", ""
+}
+
+// programName leaves out the folder and numbers, which another release or machine may change.
+func programName(file string) string { return model.NameShape(path.Base(file)) }
 
 func reportItemChange(item memory.ItemChange) report.MemoryItemChange {
 	return report.MemoryItemChange{

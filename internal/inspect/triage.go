@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"corewalk/internal/analysis/findings"
@@ -77,6 +78,9 @@ func reportTriage(evidence *findings.Evidence) *report.Triage {
 	}
 	for i, thread := range snapshot.Threads {
 		answer.Threads[i].Suspect = v.Suspects[thread]
+	}
+	if !slices.ContainsFunc(v.Findings, func(f findings.Finding) bool { return f.Kind == model.FindingOffHeap }) {
+		answer.OutsideHeap = outsideHeap(snapshot.Footprint)
 	}
 	if snapshot.Crash != nil {
 		answer.Problems = report.NewProblems(snapshot.Crash.Problems)

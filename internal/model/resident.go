@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"iter"
+	"time"
 
 	"corewalk/internal/mem"
 )
@@ -34,6 +35,8 @@ type Region struct {
 	Inferred bool
 	// InMalloc says that the runtime has the memory from malloc.
 	InMalloc bool
+	// Deleted says that the region's file has been deleted.
+	Deleted bool
 }
 
 // ResidencyBasis says how it is known which pages were in memory.
@@ -52,6 +55,9 @@ type Residency struct {
 	Resident, Swapped mem.Ranges
 	// Repeated is the part of Resident whose pages are also resident at another address.
 	Repeated mem.Ranges
+	// Droppable is the part of Resident that the kernel can give back to a file. It is empty if that is not known.
+	// SharedMemory is the part that is in tmpfs or shared memory.
+	Droppable, SharedMemory mem.Ranges
 	// HugeTLB is the bytes of Resident that come from the pool of huge pages, which the kernel's RSS leaves out.
 	HugeTLB int64
 	// Cgroup is nil if no limit is known.
@@ -115,6 +121,9 @@ type MallocHeap struct {
 // MemoryMap is the evidence of where the memory of a process is. Its claims may overlap.
 type MemoryMap struct {
 	Residency
+	// Time is when the process was so, and Main is its main class or assembly. Either is zero if it is not known.
+	Time    time.Time
+	Main    string
 	Runtime RuntimeMemory
 	Stacks  []StackRegion
 	Malloc  MallocHeap

@@ -24,8 +24,10 @@ type Triage struct {
 	Header
 	Target Target `json:"target"`
 	// Resident is the bytes of the process that were in RAM. A core has it only if corewalk captured it.
-	Resident int64   `json:"resident,omitempty"`
-	Verdict  Verdict `json:"verdict"`
+	Resident int64 `json:"resident,omitempty"`
+	// OutsideHeap is set if most of the memory is outside the heap, though that is no finding.
+	OutsideHeap *OutsideHeap `json:"outside_heap,omitempty"`
+	Verdict     Verdict      `json:"verdict"`
 	// Findings say what else is wrong, the gravest first.
 	Findings  []Finding  `json:"findings,omitempty"`
 	Program   *Program   `json:"program,omitempty"`

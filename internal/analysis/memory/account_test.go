@@ -71,7 +71,7 @@ func TestTheFirstLine(t *testing.T) {
 		cause             model.MemoryKind
 		summary, heapNext string
 	}{
-		{resident: sizes{model.MemoryHeap: 300, model.MemoryMetadata: 60}, summary: "360 MB resident: 300 MB is the managed heap"},
+		{resident: sizes{model.MemoryHeap: 300, model.MemoryMetadata: 60}, summary: "360 MB resident: 300 MB is the managed heap; nothing outside the heap stands out"},
 		{
 			resident: sizes{model.MemoryHeap: 200, model.MemoryMetadata: 130},
 			summary:  "330 MB resident: 130 MB is class metadata; the managed heap has 200 MB",

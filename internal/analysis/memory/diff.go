@@ -38,6 +38,10 @@ type PartChange struct {
 	Items []ItemChange
 	// Next is set for the Cause.
 	Next string
+
+	// droppable is how much of the growth the kernel can drop, if both sides know that.
+	droppable      int64
+	knowsDroppable bool
 }
 
 // ItemChange is the change of a file, a group of threads, the chunks of one size, or the like.
@@ -51,7 +55,11 @@ type ItemChange struct {
 	Owner string
 
 	key itemKey
+	// droppable is how much of the growth the kernel can drop.
+	droppable int64
 }
+
+func (c ItemChange) amount() int64 { return max(c.growth(), -c.growth()) }
 
 func (c ItemChange) growth() int64 { return c.After - c.Before }
 
@@ -59,7 +67,7 @@ func (c ItemChange) growth() int64 { return c.After - c.Before }
 const (
 	leastGrowth      = 4 << 20
 	leastGrowthShare = 50
-	// An earlier look at a running process has itself made pages of its libraries resident.
+	// Less than this of files may be pages of libraries that a look at the process has made resident.
 	leastFileGrowth = 32 << 20
 )
 
@@ -106,6 +114,16 @@ func comparePart(before, after *Account, part Part) PartChange {
 		Change: Change{was.Resident + was.Swap, is.Resident + is.Swap, boundOf(before.knows(part.Kind), after.knows(part.Kind))},
 	}
 	items := compareItems(append(before.ownerItems(part.Kind, after), was.all...), append(after.ownerItems(part.Kind, before), is.all...))
+	if change.knowsDroppable = is.knowsDroppable && (was.knowsDroppable || was.Resident == 0 && before.Basis == model.ResidencyMeasured); change.knowsDroppable {
+		change.droppable = is.droppable - was.droppable
+	} else if is.knowsDroppable { // all that can be dropped now may be new
+		change.droppable = is.droppable
+	}
+	if part.Kind == model.MemoryOther {
+		items = changesInBands(items, "mapping")
+	} else {
+		items = changesInBands(items, "chunk")
+	}
 	// Items count no swap. So where pages may only have become visible, it is a count that shows a change.
 	byCount := before.Basis != after.Basis && change.Bound != model.BoundExact || was.Swap+is.Swap > 0
 	change.Items = mostChanged(slices.DeleteFunc(items, func(item ItemChange) bool {
@@ -142,8 +160,10 @@ func compareItems(before, after []Item) (changes []ItemChange) {
 			change := &changes[places[item.key]]
 			if change.Name = item.Name; side == 0 {
 				change.Before, change.CountBefore = item.Resident, item.Count
+				change.droppable -= item.droppable
 			} else {
 				change.After, change.CountAfter, change.Address = item.Resident, item.Count, item.Address
+				change.droppable += item.droppable
 			}
 		}
 	}
@@ -153,8 +173,7 @@ func compareItems(before, after []Item) (changes []ItemChange) {
 // mostChanged keeps the mostItems that changed the most, and puts what grew the most first.
 func mostChanged(changes []ItemChange) []ItemChange {
 	changes = slices.DeleteFunc(changes, func(c ItemChange) bool { return c.growth() == 0 })
-	amount := func(c ItemChange) int64 { return max(c.growth(), -c.growth()) }
-	slices.SortStableFunc(changes, func(a, b ItemChange) int { return cmp.Compare(amount(b), amount(a)) })
+	slices.SortStableFunc(changes, func(a, b ItemChange) int { return cmp.Compare(b.amount(), a.amount()) })
 	changes = changes[:min(len(changes), mostItems)]
 	slices.SortStableFunc(changes, func(a, b ItemChange) int { return cmp.Compare(b.growth(), a.growth()) })
 	return changes
@@ -183,19 +202,44 @@ func (d *Diff) conclude(after *Account) {
 	}
 	whole := "the process went from " + atLeast(d.Bound == model.BoundAtMost || d.Bound == model.BoundEstimate, d.Before) +
 		" to " + atLeast(d.Bound == model.BoundAtLeast || d.Bound == model.BoundEstimate, d.After)
-	i := slices.IndexFunc(d.Parts, func(part PartChange) bool {
-		return part.Growth() >= max(leastGrowth, d.Before/leastGrowthShare) && !part.mayOnlyShow() &&
-			(part.Kind != model.MemoryFiles || part.Growth() >= leastFileGrowth)
-	})
-	if i < 0 {
-		if d.Summary = "No part grew much; " + whole; d.Bound != model.BoundExact {
-			d.Summary = "No growth can be shown; " + whole
+	var cause, files *PartChange
+	for i := range d.Parts {
+		part, least := &d.Parts[i], max(leastGrowth, d.Before/leastGrowthShare)
+		if part.mayOnlyShow() {
+			continue
 		}
-		return
+		if part.Kind == model.MemoryFiles {
+			if files = part; !part.knowsDroppable {
+				least = max(least, leastFileGrowth)
+			}
+		}
+		if min(part.weight(), part.Growth()) >= least && (cause == nil || part.weight() > cause.weight()) {
+			cause = part
+		}
 	}
-	part := &d.Parts[i]
-	d.Cause, part.Next = part.Kind, part.advice(after)
-	d.Summary = fmt.Sprintf("Most growth is in %s: %s%s%s; %s", part.Title, part.Bound.Qualifier(), size(part.Growth()), part.mainItem(), whole)
+	switch {
+	case cause != nil:
+		d.Cause, cause.Next = cause.Kind, cause.advice(after)
+		d.Summary = fmt.Sprintf("Most growth is in %s: %s%s; %s", cause.Title, cause.spell(), cause.mainItem(), whole)
+	case files != nil && files.knowsDroppable && files.droppable >= leastFileGrowth:
+		whose := *files
+		whose.droppable, whose.knowsDroppable = 0, false
+		d.Summary = fmt.Sprintf("Only pages of files that the kernel can drop grew much: %s%s; %s", size(files.droppable), whose.mainItem(), whole)
+	case d.Bound == model.BoundExact:
+		d.Summary = "No part grew much; " + whole
+	default:
+		d.Summary = "No growth can be shown; " + whole
+	}
+}
+
+// weight is the growth of what may get the process killed.
+func (p *PartChange) weight() int64 { return p.Growth() - p.droppable }
+
+func (p *PartChange) spell() string {
+	if p.knowsDroppable {
+		return model.ByteSize(p.weight()) + " that the kernel can't drop"
+	}
+	return p.Bound.Qualifier() + model.ByteSize(p.Growth())
 }
 
 // advice is about what grew, which need not be what has most of the part.
@@ -204,20 +248,36 @@ func (p *PartChange) advice(after *Account) string {
 		return "`corewalk heap diff BEFORE AFTER` says which classes grew. If none did, the collector has only spread into more of the heap."
 	}
 	advice := after.Part(p.Kind).advice
+	main, hasMain := p.main()
 	for _, owner := range after.Owners {
 		switch {
 		case owner.Part != p.Kind:
-		case p.hasMainItem() && p.Items[0].key == ownerKey(owner):
+		case hasMain && main.key == ownerKey(owner):
 			return ownerAdvice(owner)
 		case advice == ownerAdvice(owner):
 			advice = usualNote(p.Kind).Next
 		}
 	}
+	if files := after.Part(p.Kind); files.knowsDroppable {
+		return files.keptFilesAdvice()
+	}
 	return advice
 }
 
-func (p *PartChange) hasMainItem() bool {
-	return len(p.Items) > 0 && p.Items[0].growth() >= p.Growth()/2
+// main returns the item that has half of the growth. An owner says more than the files or mappings that it holds.
+func (p *PartChange) main() (main ItemChange, found bool) {
+	for _, item := range p.Items {
+		growth, whole := item.growth(), p.Growth()
+		if p.knowsDroppable && item.Owner == "" {
+			growth, whole = growth-item.droppable, p.weight()
+		}
+		// It is not known which of an owner's pages can be dropped.
+		mayBeDroppable := item.Owner != "" && p.droppable > p.weight()
+		if growth >= whole/2 && !mayBeDroppable && (!found || main.Owner == "" && item.Owner != "") {
+			main, found = item, true
+		}
+	}
+	return main, found
 }
 
 // mayOnlyShow reports whether all the growth may be pages that the earlier account could not see.
@@ -227,15 +287,15 @@ func (p *PartChange) mayOnlyShow() bool {
 
 // mainItem continues the summary with the item that has most of the growth, if one does.
 func (p *PartChange) mainItem() string {
-	if !p.hasMainItem() {
+	item, found := p.main()
+	if !found {
 		return ""
 	}
-	item := p.Items[0]
 	clause := ", mostly in " + item.Name
 	if item.Owner != "" {
 		clause = ", mostly " + item.Name
 	}
-	if item.CountAfter != item.CountBefore {
+	if item.CountAfter != item.CountBefore && (p.Kind != model.MemoryFiles || item.CountAfter > 1) {
 		clause += " (" + model.Count(item.CountBefore) + " before)"
 	}
 	return clause

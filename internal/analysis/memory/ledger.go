@@ -40,6 +40,11 @@ func (l *ledger) remove(taken mem.Ranges) {
 // charge gives each region what is left in it, and tells took the resident bytes of each, by its index.
 // Of two that overlap, the one that starts first has the bytes.
 func (l *ledger) charge(regions []model.Region, took func(index int, resident int64)) {
+	l.chargeWithin(regions, func(index int, _ model.Region, resident int64) { took(index, resident) })
+}
+
+// chargeWithin is charge, and also tells what an overlap has left of each region.
+func (l *ledger) chargeWithin(regions []model.Region, took func(index int, left model.Region, resident int64)) {
 	order := make([]int, len(regions))
 	for i := range order {
 		order[i] = i
@@ -52,7 +57,9 @@ func (l *ledger) charge(regions []model.Region, took func(index int, resident in
 		resident := int64(l.resident.SizeWithin(r))
 		part.Resident, part.Swap = part.Resident+resident, part.Swap+int64(l.swapped.SizeWithin(r))
 		taken, floor = taken.Append(r), max(floor, r.End)
-		took(i, resident)
+		left := regions[i]
+		left.Range = r
+		took(i, left, resident)
 	}
 	l.remove(taken)
 }
@@ -105,7 +112,7 @@ func (l *ledger) chargeStacks(stacks []model.StackRegion) {
 	}
 }
 
-// chargeRest lists what is left by its mapping. Those of one size are one item.
+// chargeRest lists what is left by its mapping. Those of one size, or of sizes alike, are one item.
 func (l *ledger) chargeRest(mappings []mem.Range) {
 	var pieces []mem.Range // the kernel merges mappings that touch, whoever made them
 	for _, mapping := range mappings {
@@ -119,10 +126,14 @@ func (l *ledger) chargeRest(mappings []mem.Range) {
 		}
 	})
 	part := l.part(model.MemoryOther)
+	named := part.Items
 	for _, item := range bySize {
 		item.Name = model.Counted(item.Count, "mapping") + " of " + model.ByteSize(item.Size)
-		part.Items = append(part.Items, *item)
+		part.all = append(part.all, *item)
 	}
+	slices.SortFunc(part.all, func(a, b Item) int { return cmp.Or(cmp.Compare(b.Resident, a.Resident), cmp.Compare(a.Size, b.Size)) })
+	part.Items = append(part.Items, inBands(part.all, "mapping")...)
+	part.all = append(part.all, named...)
 	// A running process may have unmapped these since they were measured.
 	part.Resident, part.Swap = part.Resident+int64(l.resident.Size()), part.Swap+int64(l.swapped.Size())
 }

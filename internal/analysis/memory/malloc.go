@@ -61,7 +61,7 @@ func (l *ledger) chargeMalloc(heap *model.MallocHeap, owned mem.Ranges) {
 		}
 	}
 	used.all = sums.sizes.each()
-	used.Items, used.Facts = inBands(used.all), model.Counted(sums.usedCount, "chunk")
+	used.Items, used.Facts = inBands(used.all, "chunk"), model.Counted(sums.usedCount, "chunk")
 	free.Facts = fmt.Sprintf("%s in %s; %s of it can be returned", model.Counted(sums.freeCount, "chunk"), model.Counted(heap.Arenas, "arena"), model.ByteSize(sums.returnable))
 	if 2*sums.returnable < free.Resident {
 		free.Next = "The program has freed this, but it lies in pieces between what is in use, and at the ends of arenas. " +
@@ -133,7 +133,7 @@ func (g *sizeGroups) each() []Item {
 }
 
 // inBands lists a size that has a twentieth of the bytes by itself. The others go by powers of two.
-func inBands(all []Item) (items []Item) {
+func inBands(all []Item, noun string) (items []Item) {
 	const notableShare = 20
 	var total int64
 	for _, item := range all {
@@ -157,7 +157,7 @@ func inBands(all []Item) (items []Item) {
 		}
 	}
 	for _, b := range bands {
-		if b.Name = model.Counted(b.Count, "chunk") + " of " + model.ByteSize(b.smallest); b.Size == 0 {
+		if b.Name = model.Counted(b.Count, noun) + " of " + model.ByteSize(b.smallest); b.Size == 0 {
 			b.Name += " to " + model.ByteSize(b.largest)
 		}
 		items = append(items, b.Item)

@@ -4,6 +4,7 @@ package memory
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -25,6 +26,9 @@ type Account struct {
 	Allocator string
 	Tracking  *model.Tracking
 	Gaps      []model.Gap
+	// Time and Main are as in the evidence.
+	Time time.Time
+	Main string
 }
 
 // Part is the memory of one kind.
@@ -39,6 +43,11 @@ type Part struct {
 	// all has every item, with each size of chunk apart, and advice is the Next that it has when large. They are for Compare.
 	all    []Item
 	advice string
+	// Of mapped files, the kernel can drop droppable, and shared is in tmpfs or shared memory.
+	droppable, shared int64
+	knowsDroppable    bool
+	// ownedBy names the objects that hold most of the files, if any do.
+	ownedBy string
 }
 
 // Item is a file, a group of threads, the chunks of one size, or the like.
@@ -50,7 +59,8 @@ type Item struct {
 	// Address is that of one to look at.
 	Address mem.Addr
 
-	key itemKey
+	key       itemKey
+	droppable int64
 }
 
 // itemKey tells an item from the others of its part, and is the same in a later account.
@@ -70,7 +80,7 @@ func Of(evidence *model.MemoryMap) *Account {
 	}
 	l.chargeRegions(inferred(false))
 	l.chargeStacks(evidence.Stacks)
-	l.chargeRegions(evidence.Files)
+	l.chargeFiles(evidence)
 	l.chargeMalloc(&evidence.Malloc, evidence.Ownership.Owned)
 	l.chargeRegions(inferred(true))
 	l.chargeRest(evidence.Mappings)
@@ -79,6 +89,7 @@ func Of(evidence *model.MemoryMap) *Account {
 	account := &Account{
 		Basis: evidence.Basis, HugeTLB: evidence.HugeTLB, Cgroup: evidence.Cgroup, Allocator: evidence.Malloc.Allocator,
 		Tracking: evidence.Tracking, Parts: l.list(), Owners: evidence.Ownership.Owners, Gaps: basisGaps(evidence.Basis),
+		Time: evidence.Time, Main: evidence.Main,
 	}
 	for i := range account.Parts {
 		account.Resident, account.Swap = account.Resident+account.Parts[i].Resident, account.Swap+account.Parts[i].Swap

@@ -13,9 +13,13 @@ const (
 	causeSize, causeShare, metadataShare = 64 << 20, 3, 2
 )
 
-// has reports whether a part, with its swap, has a size and one of so many shares of the whole.
+// has reports whether a part, with its swap and without what can be dropped, has a size and one of so many shares of the whole.
 func (a *Account) has(part *Part, size, shares int64) bool {
-	return part.Resident+part.Swap >= max(size, (a.Occupied()+a.Swap)/shares)
+	return a.isShare(part.weight(), size, shares)
+}
+
+func (a *Account) isShare(bytes, least, shares int64) bool {
+	return bytes >= max(least, (a.Occupied()+a.Swap)/shares)
 }
 
 // lead returns the largest of the parts that no limit of a runtime bounds, if it is large. Otherwise it returns nil.
@@ -23,7 +27,7 @@ func (a *Account) lead() (lead *Part) {
 	unbounded := []model.MemoryKind{model.MemoryMetadata, model.MemoryStacks, model.MemoryMallocUsed, model.MemoryMallocFree, model.MemoryOther}
 	for i := range a.Parts {
 		part := &a.Parts[i]
-		if slices.Contains(unbounded, part.Kind) && a.has(part, leadSize, leadShare) && (lead == nil || part.Resident+part.Swap > lead.Resident+lead.Swap) {
+		if (slices.Contains(unbounded, part.Kind) || part.knowsDroppable) && a.has(part, leadSize, leadShare) && (lead == nil || part.weight() > lead.weight()) {
 			lead = part
 		}
 	}
@@ -39,7 +43,7 @@ func (a *Account) cause() model.MemoryKind {
 	case lead.Kind == model.MemoryMetadata && !a.has(lead, causeSize, metadataShare):
 		return ""
 	// A native program has to keep its data somewhere. Only a great many chunks of one size look like a leak.
-	case native && lead.Kind == model.MemoryOther,
+	case native && lead.Kind == model.MemoryOther, native && lead.Kind == model.MemoryFiles && !lead.mostlyShared(),
 		native && lead.Kind == model.MemoryMallocUsed && (lead.main().Size == 0 || lead.main().Count < manyChunks):
 		return ""
 	}
@@ -75,21 +79,40 @@ func (a *Account) Conclude() {
 	case a.othersFillContainer():
 		a.Summary += ": " + size(a.Cgroup.Used-a.Cgroup.Cache-a.Occupied()) + " or more of that is not this process's, but other processes', tmpfs or the kernel's"
 	case lead != nil && heap != nil:
-		a.Summary += ": " + lead.phrase() + "; the " + heap.Title + " has " + size(heap.Resident+heap.Swap)
+		a.Summary += ": " + lead.leadPhrase() + "; the " + heap.Title + " has " + size(heap.Resident+heap.Swap)
 	case lead != nil:
-		a.Summary += ": " + lead.phrase()
+		a.Summary += ": " + lead.leadPhrase()
 	case largest >= 0:
-		a.Summary += ": " + a.Parts[largest].phrase()
+		a.Summary += ": " + a.Parts[largest].phrase() + a.reassurance()
 	}
+}
+
+// reassurance is for an account with no lead. A lower bound can't give it, nor can a container that is nearly full.
+func (a *Account) reassurance() string {
+	switch {
+	case a.Basis != model.ResidencyMeasured || a.containerIsNearlyFull():
+		return ""
+	case a.Part(model.MemoryHeap) != nil:
+		return "; nothing outside the heap stands out"
+	default:
+		return "; nothing stands out"
+	}
+}
+
+func (a *Account) containerIsNearlyFull() bool {
+	return a.Cgroup != nil && a.Cgroup.Held() >= a.Cgroup.Ceiling()/10*9
+}
+
+func (p *Part) leadPhrase() string {
+	if p.Kind == model.MemoryFiles {
+		return p.keptFilesPhrase()
+	}
+	return p.phrase()
 }
 
 // othersFillContainer reports whether the container is nearly full, and mostly of what is not this process.
 func (a *Account) othersFillContainer() bool {
-	if a.Cgroup == nil {
-		return false
-	}
-	used := a.Cgroup.Used - a.Cgroup.Cache
-	return used >= a.Cgroup.Ceiling()/10*9 && used > 2*a.Occupied()
+	return a.containerIsNearlyFull() && a.Cgroup.Held() > 2*a.Occupied()
 }
 
 // phrase says how large a part is, and what is in it.
@@ -108,7 +131,7 @@ func (p *Part) phrase() string {
 		text += p.Title
 	}
 	switch main := p.main(); {
-	case main.Name != "" && (p.Facts == "" || main.Count > 0 && p.Kind != model.MemoryOther):
+	case main.Name != "" && (p.Facts == "" || main.Count > 0 && p.Kind != model.MemoryOther && !p.hasOwnedFiles()):
 		return text + " (mostly " + main.Name + ")"
 	case p.Facts != "":
 		return text + " (" + p.Facts + ")"

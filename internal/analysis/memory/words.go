@@ -34,8 +34,8 @@ func usualNote(kind model.MemoryKind) model.MemoryNote {
 	case model.MemoryRepeated:
 		return model.MemoryNote{Title: "counted again", Facts: "the same pages at other addresses, which take no more memory"}
 	default:
-		return model.MemoryNote{Title: "other", Next: "The program or a library has mapped this itself. `corewalk what TARGET ADDRESS` shows " +
-			"the contents, and `strace -f -k -e trace=mmap` the caller."}
+		return model.MemoryNote{Title: "other", Next: "The program or a library has mapped this itself. In Python, Node, Go and the like it is the language's own heap: " +
+			"use that language's heap profiler. Otherwise `corewalk what TARGET ADDRESS` shows the contents, and `strace -f -k -e trace=mmap` the caller."}
 	}
 }
 
@@ -47,6 +47,8 @@ func (a *Account) describe(part *Part, evidence *model.MemoryMap) {
 	switch {
 	case part.Kind == model.MemoryStacks:
 		part.MemoryNote = stacksNote(evidence.Stacks)
+	case part.Kind == model.MemoryFiles:
+		part.describeFiles()
 	case part.Kind == model.MemoryOther && evidence.Malloc.Unread:
 		allocator := cmp.Or(evidence.Malloc.Allocator, "malloc")
 		part.MemoryNote = model.MemoryNote{
@@ -56,7 +58,7 @@ func (a *Account) describe(part *Part, evidence *model.MemoryMap) {
 	}
 	part.advice = cmp.Or(part.Next, own.Next, usual.Next)
 	part.MemoryNote = model.MemoryNote{Title: cmp.Or(own.Title, usual.Title), Facts: cmp.Or(part.Facts, own.Facts, usual.Facts)}
-	if a.has(part, largeSize, largeShare) {
+	if a.isShare(part.Resident+part.Swap, largeSize, largeShare) {
 		part.Next = part.advice
 	}
 	if part.Kind == model.MemoryHeap {
@@ -77,7 +79,12 @@ func stacksNote(stacks []model.StackRegion) (note model.MemoryNote) {
 
 // heapTooLarge returns the advice for a heap whose limit leaves no room for the rest. Clean pages of files need none.
 func (a *Account) heapTooLarge(heap *Part, runtime model.RuntimeMemory) string {
-	rest := a.Occupied() - heap.Resident - a.resident(model.MemoryFiles)
+	rest := a.Occupied() - heap.Resident
+	if files := a.Part(model.MemoryFiles); files != nil && files.knowsDroppable {
+		rest -= files.droppable
+	} else {
+		rest -= a.resident(model.MemoryFiles)
+	}
 	if a.Cgroup == nil || a.Cause != "" || runtime.HeapLimit == 0 || runtime.HeapLimit+rest <= a.Cgroup.Ceiling() {
 		return ""
 	}

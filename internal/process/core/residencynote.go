@@ -17,6 +17,9 @@ type residencyNote struct {
 	Repeated []byte                `json:"repeated,omitempty"`
 	HugeTLB  int64                 `json:"hugetlb,omitempty"`
 	Cgroup   *process.CgroupRecord `json:"cgroup,omitempty"`
+
+	Droppable    []byte `json:"droppable,omitempty"`
+	SharedMemory []byte `json:"shared_memory,omitempty"`
 }
 
 // runUnit divides the size of a page on every system.
@@ -28,7 +31,10 @@ func encodeResidency(r *model.Residency) json.RawMessage {
 	if r == nil {
 		return nil
 	}
-	note := residencyNote{encodeRuns(r.Resident), encodeRuns(r.Swapped), encodeRuns(r.Repeated), r.HugeTLB, (*process.CgroupRecord)(r.Cgroup)}
+	note := residencyNote{
+		encodeRuns(r.Resident), encodeRuns(r.Swapped), encodeRuns(r.Repeated), r.HugeTLB, (*process.CgroupRecord)(r.Cgroup),
+		encodeRuns(r.Droppable), encodeRuns(r.SharedMemory),
+	}
 	text, _ := json.Marshal(note) // plain data can't fail
 	return text
 }
@@ -43,7 +49,7 @@ func decodeResidency(text json.RawMessage) (model.Residency, error) {
 	}
 	residency := model.Residency{
 		Basis: model.ResidencyMeasured, Resident: decode(note.Resident), Swapped: decode(note.Swapped), Repeated: decode(note.Repeated),
-		HugeTLB: note.HugeTLB, Cgroup: (*model.Cgroup)(note.Cgroup),
+		HugeTLB: note.HugeTLB, Cgroup: (*model.Cgroup)(note.Cgroup), Droppable: decode(note.Droppable), SharedMemory: decode(note.SharedMemory),
 	}
 	if !sound || len(residency.Resident) == 0 {
 		return model.Residency{}, model.WithFix(errResidencyNote, model.FixDamagedFile)

@@ -42,6 +42,12 @@ func Capture(ctx context.Context, p *process.Process, file *os.File, progress mo
 		return Captured{}, t.explain(err)
 	}
 	defer c.memory.Close()
+	areas, err := c.survey.areas()
+	if err != nil {
+		return Captured{}, t.explain(err)
+	}
+	c.mapped, c.absent = t.proc.openMappedFiles(areas), map[int]absentPages{} // before the pause, since a file system may be slow
+	defer c.mapped.close()
 	residency, unmeasured := t.residencyOfFiles()
 	c.dump.Residency = &residency
 	var result Captured
@@ -80,6 +86,9 @@ type capture struct {
 	survey   *survey
 	// memory reads the pages that are mapped only to be written or run, which process_vm_readv refuses.
 	memory *os.File
+	mapped mappedFiles
+	// absent is by the index of the segment.
+	absent map[int]absentPages
 	// room is the bytes before the first segment's, and size the file's length.
 	room, size int64
 	// changing must be copied during the pause. Constant is read-only pages of files, which can wait.
@@ -127,6 +136,13 @@ func (c *capture) plan(tasks []*task, unmeasured func(area) bool) error {
 		if err != nil {
 			return err
 		}
+		if file := c.mapped[area.fileID()]; file != nil && content.saved > 0 && !area.served {
+			pages, err := c.survey.pagesOf(area)
+			if err != nil {
+				return err
+			}
+			c.absent[i] = absentPages{file, area.Mapping, mem.Ranges{area.Range}.Without(mem.Union(pages.present, pages.swapped, pages.guards))}
+		}
 		segment.Saved = int64(content.saved)
 		c.size += segment.Saved
 		c.changing, c.constant = c.cut(c.changing, i, content.changing), c.cut(c.constant, i, content.constant)
@@ -165,6 +181,9 @@ func (c *capture) copy(p *piece, buffer []byte) error {
 	read := c.ReadAt
 	if !segment.Read {
 		read = func(buffer []byte, at mem.Addr) (int, error) { return c.memory.ReadAt(buffer, int64(at)) }
+	}
+	if absent, ok := c.absent[p.segment]; ok {
+		read = absent.before(read)
 	}
 	for at := p.Start; at < p.End; {
 		n, fault := read(buffer[:p.End.Sub(at)], at)

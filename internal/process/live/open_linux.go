@@ -187,7 +187,7 @@ func (p procfs) handles(m process.Mapping) []string {
 	if !m.Deleted {
 		return nil
 	}
-	paths := []string{fmt.Sprintf("/proc/%d/map_files/%x-%x", p.reader, uint64(m.Start), uint64(m.End))}
+	paths := []string{p.mapFile(m)}
 	if exe, _ := os.Readlink(p.path("exe")); exe == m.Path+process.DeletedMark {
 		paths = append(paths, p.path("exe"))
 	}
@@ -200,6 +200,10 @@ func (p procfs) handles(m process.Mapping) []string {
 		}
 	}
 	return paths
+}
+
+func (p procfs) mapFile(m process.Mapping) string {
+	return fmt.Sprintf("/proc/%d/map_files/%x-%x", p.reader, uint64(m.Start), uint64(m.End))
 }
 
 // pathsTo lists the paths that may lead to a mapped file. Only its inode proves that one does.

@@ -2,7 +2,10 @@ package live
 
 import (
 	"bytes"
+	"fmt"
 	"os"
+
+	"golang.org/x/sys/unix"
 
 	"corewalk/internal/mem"
 	"corewalk/internal/model"
@@ -52,9 +55,8 @@ func (t *target) measure(residency *model.Residency, wanted func(area) bool) err
 }
 
 func (s *survey) measure(residency *model.Residency, areas []area, wanted func(area) bool) error {
-	var resident, swapped, repeated []mem.Range
-	type file struct{ device, inode uint64 }
-	seen := map[file]mem.Ranges{} // by offset in the file
+	var resident, swapped, repeated, droppable, shared []mem.Range
+	seen := map[fileID]mem.Ranges{} // by offset in the file
 	for _, a := range areas {
 		if !wanted(a) {
 			continue
@@ -66,8 +68,13 @@ func (s *survey) measure(residency *model.Residency, areas []area, wanted func(a
 		present := s.withoutZeroPages(a, pages)
 		resident, swapped = append(resident, present...), append(swapped, pages.swapped...)
 		residency.HugeTLB += int64(a.hugeTLB)
+		if s.isSharedMemory(a) {
+			shared = append(shared, pages.ofFile...)
+		} else if a.isFile() && !a.locked {
+			droppable = append(droppable, pages.ofFile...)
+		}
 		if a.shared && a.Inode != 0 {
-			id, toOffset := file{a.Device, a.Inode}, mem.Addr(a.FileOffset).Sub(a.Start)
+			id, toOffset := a.fileID(), mem.Addr(a.FileOffset).Sub(a.Start)
 			earlier := seen[id].Within(mem.Span(mem.Addr(a.FileOffset), a.Size()))
 			repeated = append(repeated, present.Intersect(earlier.Shifted(-toOffset))...)
 			seen[id] = mem.Union(seen[id], present.Shifted(toOffset))
@@ -75,7 +82,12 @@ func (s *survey) measure(residency *model.Residency, areas []area, wanted func(a
 	}
 	residency.Resident, residency.Swapped = mem.Union(residency.Resident, resident), mem.Union(residency.Swapped, swapped)
 	residency.Repeated = mem.Union(residency.Repeated, repeated)
+	residency.Droppable, residency.SharedMemory = mem.Union(residency.Droppable, droppable), mem.Union(residency.SharedMemory, shared)
 	return nil
+}
+
+func (s *survey) isSharedMemory(a area) bool {
+	return a.shared && a.Path == "" || a.IsNamelessMemory() || a.Path != "" && s.inMemory[fmt.Sprintf("%d:%d", unix.Major(a.Device), unix.Minor(a.Device))]
 }
 
 // withoutZeroPages returns the present pages of an area, less those where the kernel has mapped its one page of zeros

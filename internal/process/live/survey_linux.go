@@ -32,6 +32,8 @@ type area struct {
 	own bool
 	// excluded is for device memory, and for what the process has asked to keep out of cores.
 	excluded bool
+	// locked is for mlock, and served for userfaultfd, by which the process itself supplies the pages that it lacks.
+	locked, served bool
 	// resident leaves out hugeTLB. Of it, sharedResident is also mapped elsewhere.
 	resident, sharedResident, hugeTLB, swap mem.Offset
 }
@@ -43,12 +45,14 @@ type survey struct {
 	entries []byte
 	// pages is by the start of the area.
 	pages map[mem.Addr]areaPages
+	// inMemory has the devices of tmpfs and the like, as major:minor.
+	inMemory map[string]bool
 }
 
 // newSurvey returns a survey whose page map the caller must close.
 func (t *target) newSurvey() (*survey, error) {
 	pagemap, err := os.Open(t.proc.path("pagemap"))
-	return &survey{target: t, pagemap: pagemap, entries: make([]byte, 1<<18), pages: map[mem.Addr]areaPages{}}, err
+	return &survey{target: t, pagemap: pagemap, entries: make([]byte, 1<<18), pages: map[mem.Addr]areaPages{}, inMemory: t.proc.memoryDevices()}, err
 }
 
 func (s *survey) areas() ([]area, error) {
@@ -85,6 +89,7 @@ func parseAreas(smaps string) []area {
 		case "VmFlags":
 			flags := strings.Fields(value)
 			a.shared = slices.Contains(flags, "ms")
+			a.locked, a.served = slices.Contains(flags, "lo"), slices.Contains(flags, "um") || slices.Contains(flags, "ui")
 			a.excluded = a.excluded || slices.Contains(flags, "dd") || slices.Contains(flags, "io") || slices.Contains(flags, "pf")
 		}
 	}
@@ -136,6 +141,7 @@ type pageEntry uint64
 const (
 	pagePresent   pageEntry = 1 << 63
 	pageSwapped   pageEntry = 1 << 62
+	pageOfFile    pageEntry = 1 << 61 // or of shared memory
 	pageGuard     pageEntry = 1 << 58
 	pageExclusive pageEntry = 1 << 56
 
@@ -154,6 +160,8 @@ type areaPages struct {
 	present, swapped, guards mem.Ranges
 	// notExclusive has the present pages that may also be mapped elsewhere.
 	notExclusive mem.Ranges
+	// ofFile has the present pages that are the file's, and no private copy.
+	ofFile mem.Ranges
 }
 
 // pagesOf reads the page map, which touches no page. It remembers the answer.
@@ -176,6 +184,9 @@ func (s *survey) pagesOf(a area) (areaPages, error) {
 				if pages.present = pages.present.Append(r); entry&pageExclusive == 0 {
 					pages.notExclusive = pages.notExclusive.Append(r)
 				}
+				if entry&pageOfFile != 0 {
+					pages.ofFile = pages.ofFile.Append(r)
+				}
 			case entry&pageGuard != 0 || entry&pageSwapped != 0 && a.swap == 0:
 				pages.guards = pages.guards.Append(r)
 			case entry&pageSwapped != 0:
@@ -190,7 +201,7 @@ func (s *survey) pagesOf(a area) (areaPages, error) {
 
 // leadingRun returns the flags of the first entry, and how many in a row have them.
 func leadingRun(entries []byte) (flags pageEntry, run int) {
-	const mask = pagePresent | pageSwapped | pageGuard | pageExclusive
+	const mask = pagePresent | pageSwapped | pageGuard | pageExclusive | pageOfFile
 	flags = pageEntry(binary.NativeEndian.Uint64(entries)) & mask
 	for ; len(entries) >= entrySize && pageEntry(binary.NativeEndian.Uint64(entries))&mask == flags; entries = entries[entrySize:] {
 		run++
@@ -201,15 +212,9 @@ func leadingRun(entries []byte) (flags pageEntry, run int) {
 // allocated returns the parts of shared memory that exist, since reading the others would create
 // them. The page tables can't tell: another process or mapping may have touched a page.
 func (s *survey) allocated(a area) []mem.Range {
-	for _, handle := range s.proc.pathsTo(a.Mapping) {
-		var stat unix.Stat_t
-		if unix.Stat(handle, &stat) != nil || stat.Ino != a.Inode || stat.Mode&unix.S_IFMT != unix.S_IFREG {
-			continue
-		}
-		if fd, err := unix.Open(handle, unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
-			defer unix.Close(fd)
-			return dataRanges(fd, a.Mapping)
-		}
+	if file := s.proc.openMapped(a.Mapping); file != nil {
+		defer file.Close()
+		return dataRanges(int(file.Fd()), a.Mapping)
 	}
 	return []mem.Range{a.Range}
 }

@@ -85,6 +85,9 @@ func ProcessFacts(answer *report.Triage) []string {
 	if answer.Resident > 0 {
 		facts = append(facts, ByteSize(answer.Resident)+" resident")
 	}
+	if outside := answer.OutsideHeap; outside != nil {
+		facts = append(facts, ByteSize(outside.Bytes)+" outside the heap (corewalk memory says where)")
+	}
 	return facts
 }
 

@@ -3,7 +3,9 @@ package text
 import (
 	"cmp"
 	"strings"
+	"time"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -13,6 +15,8 @@ const (
 	shownMemoryItems = 5
 	shownMemoryShare = 100
 )
+
+const longMemoryPause = 500 * time.Millisecond
 
 // Memory prints the conclusion, and then the parts.
 func (p *Printer) Memory(answer *report.Memory) {
@@ -37,6 +41,14 @@ func (p *Printer) Memory(answer *report.Memory) {
 	}
 	p.memoryOwners(account)
 	p.tracking(account.Tracking)
+}
+
+// ShorterPause follows a long pause with the advice, if there is any, that would have made it shorter.
+func (p *Printer) ShorterPause(header report.Header, advice string) {
+	if advice != "" && header.PausedMS != nil && header.PausedMS.Duration() >= longMemoryPause {
+		p.paragraph()
+		p.line(plain.of(advice))
+	}
 }
 
 func (p *Printer) cgroup(group *report.Cgroup) {
@@ -72,8 +84,9 @@ func (p *Printer) memoryPart(part report.MemoryPart, titles int, smallest int64)
 	}
 	p.line(plain.of("  "+part.Title+strings.Repeat(" ", titles-width(part.Title))), strong.f("%9s", byteSize(part.Resident)), plain.of(facts))
 	indent := strings.Repeat(" ", titles+14)
-	for _, item := range part.Items[:min(len(part.Items), shownMemoryItems)] {
-		if item.Resident < smallest || item.Resident == part.Resident && item.Address == 0 && part.Facts != "" {
+	rest := part.Resident
+	for i, item := range part.Items[:min(len(part.Items), shownMemoryItems)] {
+		if item.Resident < smallest && (i > 0 || part.Next == "") || item.Resident == part.Resident && item.Address == 0 && part.Facts != "" && part.Kind != model.MemoryFiles {
 			break
 		}
 		var where string
@@ -81,6 +94,10 @@ func (p *Printer) memoryPart(part report.MemoryPart, titles int, smallest int64)
 			where = ", as at " + item.Address.String()
 		}
 		p.line(plain.f("%s%7s  %s", indent, byteSize(item.Resident), item.Name), faint.of(where))
+		rest -= item.Resident
+	}
+	if rest > 0 && rest < part.Resident {
+		p.line(faint.f("%s%7s  the rest", indent, byteSize(rest)))
 	}
 	if part.Next != "" {
 		p.line(plain.of("    "), strong.of("Next: "), plain.of(part.Next))

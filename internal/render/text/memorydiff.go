@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 
 	"corewalk/internal/model"
 	"corewalk/internal/report"
@@ -26,7 +27,7 @@ func (p *Printer) MemoryDiff(answer *report.MemoryDiff) {
 			change, next = warning, part.Next
 		}
 		rows.row(change.of(part.Bound.Qualifier()+signedSize(part.Change)), plain.of(byteSize(part.Bytes)), strong.of(part.Title))
-		addItemChanges(&rows, part.Items, smallest)
+		addPartItems(&rows, part, smallest)
 	}
 	p.paragraph()
 	p.table(&rows)
@@ -40,25 +41,49 @@ func (p *Printer) MemoryDiff(answer *report.MemoryDiff) {
 	}
 }
 
-func addItemChanges(rows *table, items []report.MemoryItemChange, smallest int64) {
-	shown := 0
+// addPartItems adds rows that add up to the part. Outside malloc, owners hold what other rows list, and so stay out of the columns.
+func addPartItems(rows *table, part report.MemoryPartChange, smallest int64) {
+	overlaps := func(item report.MemoryItemChange) bool {
+		return item.Owner != "" && part.Kind != model.MemoryMallocUsed
+	}
+	rest := report.MemoryItemChange{Name: "the rest", Bytes: part.Bytes, Change: part.Change}
+	shown := addItemChanges(rows, slices.DeleteFunc(slices.Clone(part.Items), overlaps), smallest)
+	for _, item := range shown {
+		rest.Bytes, rest.Change = rest.Bytes-item.Bytes, rest.Change-item.Change
+	}
+	if len(shown) > 0 && rest.Bytes >= 0 {
+		addItemChanges(rows, []report.MemoryItemChange{rest}, smallest)
+	}
+	for _, item := range part.Items {
+		if overlaps(item) && max(item.Change, -item.Change) >= smallest {
+			rows.row(plain.of(""), plain.of(""), plain.of("  of these, "+signedSize(item.Change)+" is "+itemChangeName(item)))
+		}
+	}
+}
+
+func itemChangeName(item report.MemoryItemChange) string {
+	name := item.Name
+	switch {
+	case item.Count == 0 && item.CountChange < 0:
+		name += ", all gone"
+	case item.CountChange != 0:
+		name += " (" + signed(item.CountChange) + ")"
+	}
+	if item.Address != 0 {
+		name += ", as at " + item.Address.String()
+	}
+	return name
+}
+
+func addItemChanges(rows *table, items []report.MemoryItemChange, smallest int64) (shown []report.MemoryItemChange) {
 	for _, item := range items {
-		if max(item.Change, -item.Change) < smallest || shown == shownMemoryItems {
+		if max(item.Change, -item.Change) < smallest || len(shown) == shownMemoryItems {
 			continue
 		}
-		name := "  " + item.Name
-		switch {
-		case item.Count == 0 && item.CountChange < 0:
-			name += ", all gone"
-		case item.CountChange != 0:
-			name += " (" + signed(item.CountChange) + ")"
-		}
-		if item.Address != 0 {
-			name += ", as at " + item.Address.String()
-		}
-		rows.row(faint.of(signedSize(item.Change)), faint.of(byteSize(item.Bytes)), plain.of(name))
-		shown++
+		rows.row(faint.of(signedSize(item.Change)), faint.of(byteSize(item.Bytes)), plain.of("  "+itemChangeName(item)))
+		shown = append(shown, item)
 	}
+	return shown
 }
 
 func memorySideFacts(side report.MemorySide) string {

@@ -44,9 +44,10 @@ func (s *Source) Memory(ctx context.Context, withHeap bool, account func(*model.
 		held := mem.Union(residency.Resident.Without(residency.Repeated), residency.Swapped)
 		runtime := s.runtime.Snapshot(threads, &gaps)
 		evidence := &model.MemoryMap{
-			Residency: residency, Runtime: runtime.Memory(held),
+			Residency: residency, Time: p.RecordedTime(), Runtime: runtime.Memory(held),
 			Stacks: stackRegions(p, runtime, threads, held), Files: fileRegions(p),
 		}
+		evidence.Main = s.runtime.Snapshot(threads, &model.Gaps{}).Program().Main // what that lacks is no gap of the account
 		for _, mapping := range p.Mappings {
 			evidence.Mappings = append(evidence.Mappings, mapping.Range)
 		}
@@ -92,7 +93,7 @@ func stackRegions(p *process.Process, runtime vm.Snapshot, threads []process.Thr
 func fileRegions(p *process.Process) (regions []model.Region) {
 	for _, mapping := range p.Mappings {
 		if mapping.Path != "" {
-			regions = append(regions, model.Region{Range: mapping.Range, Kind: model.MemoryFiles, Name: mapping.Path})
+			regions = append(regions, model.Region{Range: mapping.Range, Kind: model.MemoryFiles, Name: mapping.Path, Deleted: mapping.Deleted && !mapping.IsNamelessMemory()})
 		}
 	}
 	for _, module := range p.Modules {

@@ -3,6 +3,7 @@
 //   forked    the same, with a child that shares them
 //   unjoined  threads that have ended, and that nobody joins
 //   varied    a program's ordinary data
+//   files     many pieces of shared memory, and a file of which one page is changed and few are read
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
@@ -48,6 +49,21 @@ static void take_pages(void) {
         memset(mmap(NULL, 16 * MB, PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0), 1, 4 * MB);
 }
 
+static void map_files(void) {
+    for (int i = 0; i < 35; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "buf%d", i);
+        int shared = memfd_create(name, 0);
+        if (ftruncate(shared, 2 * MB) != 0) abort();
+        memset(mmap(NULL, 2 * MB, PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0), 1, 2 * MB);
+    }
+    FILE *file = tmpfile();
+    for (int i = 0; i < 8 * MB + 100; i++) fputc('f', file);
+    fflush(file);
+    char *copy = mmap(NULL, 8 * MB + 100, PROT_READ | PROT_WRITE, MAP_PRIVATE, fileno(file), 0);
+    copy[MB] = 'c';
+}
+
 static pthread_barrier_t deep;
 
 static void *use_stack(void *unused) {
@@ -81,6 +97,8 @@ int main(int argc, char **argv) {
         leave_threads(300);
     } else if (strcmp(argv[1], "varied") == 0) {
         for (int size = 1000; size < 14000; size++) escaped = memset(malloc(size), 1, size);
+    } else if (strcmp(argv[1], "files") == 0) {
+        map_files();
     } else {
         take_pages();
     }

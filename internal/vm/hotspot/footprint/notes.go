@@ -13,6 +13,9 @@ func (f *Reader) describe(memory *model.RuntimeMemory, residentHeap mem.Offset) 
 	if usage := f.heapUsage(); usage != nil {
 		memory.HeapLimit, memory.HeapOption = usage.Max, "-Xmx or -XX:MaxRAMPercentage"
 		heap.Facts = fmt.Sprintf("%s in use, of at most %s", model.ByteSize(usage.Used), model.ByteSize(usage.Max))
+		if usage.Used > int64(residentHeap+residentHeap/10) {
+			heap.Facts += "; the JVM also counts room that it has handed out, and that holds no data yet"
+		}
 		if 2*usage.Used < int64(residentHeap) {
 			heap.Next = "Most of it is free now, but the JVM keeps the pages that it has used. To have it keep fewer, lower -Xmx and -Xms."
 		}

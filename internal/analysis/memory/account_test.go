@@ -91,7 +91,7 @@ func TestTheFirstLine(t *testing.T) {
 		},
 		{
 			resident: sizes{model.MemoryHeap: 100}, cgroup: &model.Cgroup{Limit: 512 * mb, Used: 510 * mb, Cache: 400 * mb},
-			summary: "100 MB resident, of the container's 512 MB: 100 MB is the managed heap", heapNext: "`corewalk heap leaks`",
+			summary: "100 MB resident, of the container's 512 MB: 100 MB is the managed heap; nothing outside the heap stands out", heapNext: "`corewalk heap leaks`",
 		},
 	} {
 		e := &model.MemoryMap{Runtime: model.RuntimeMemory{HeapLimit: 400 * mb, HeapOption: "the option"}}

@@ -57,5 +57,5 @@ func TestTriagePointsOutsideTheHeapShortOfAFinding(t *testing.T) {
 		t.Errorf("before any growth: %+v", outside)
 	}
 	g.grow(t, "direct 100")
-	requireFirstLine(t, `No crash(?s).* MB outside the heap \(corewalk memory says where\)`, g.pid)
+	requireFirstLine(t, `.* resident, 10\d MB outside the heap \(corewalk memory says where\)(?s).*No crash`, g.pid)
 }

@@ -18,8 +18,8 @@ func exploreCommand() *cobra.Command {
 		Long: `Serve the target to a browser on this machine, and print the address. The page has all that report's has, with the
 variables of each frame, the dominator tree, classes and their instances, an object inspector and a query box.
 
-Whoever has the address can read every value of the target. A running process is paused once, and read from a
-private copy. Ctrl-C ends the server.`,
+Whoever has the address can read every value of the target. A running process is triaged, and then paused once more
+for a private copy, from which all values are read. Ctrl-C ends the server.`,
 		Example: `  corewalk explore core.4711
   corewalk explore java_pid4711.hprof
 

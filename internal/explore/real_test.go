@@ -15,7 +15,10 @@ import (
 	"sync"
 	"testing"
 
+	"corewalk/internal/inspect"
+	"corewalk/internal/model"
 	"corewalk/internal/report"
+	"corewalk/internal/source"
 	"corewalk/internal/testbed"
 )
 
@@ -41,6 +44,10 @@ func TestViewsOfCoreAndDump(t *testing.T) {
 			testFarPages(t, x)
 			testSizes(t, x, path)
 			testInstances(t, x)
+			testFlags(t, x, path)
+			testPrintedNames(t, x)
+			testHolders(t, x, ticket)
+			testSuspects(t, x, path)
 			testOddArguments(t, x)
 			testAllAtOnce(t, x)
 			x.Query(t, "Explored.FAILURE").Shows(t, "IllegalStateException", "at Explored.<clinit>", "Caused by java.lang.Error", "the cause")
@@ -55,7 +62,7 @@ func TestViewsOfCoreAndDump(t *testing.T) {
 
 func testFarPages(t *testing.T, x *testbed.Explorer) {
 	statics := x.Query(t, "Explored").Shows(t, "Class Explored", "LENGTH 30000")
-	x.Ask(t, statics.Link(t, "int[30000]")+"&from=29950").Shows(t, "30,000 elements", "50 from position 29,950", "[29950] 897002500", "[29999] 899940001")
+	x.Ask(t, statics.Link(t, "int[30000]")+"&from=29950").Shows(t, "30,000 elements", "Positions 29,950 to 29,999", "[29950] 897002500", "[29999] 899940001")
 	x.Ask(t, statics.Link(t, "ConcurrentHashMap")+"&from=25000").Shows(t, "30,000 keys", "25000 (Integer) 50000", "25099 (Integer) 50198")
 	far := x.Ask(t, statics.Link(t, "LinkedList")+"&from=20000").Shows(t, "[20000] Explored$Ticket")
 	x.Ask(t, far.Link(t, "Explored$Ticket")).Shows(t, "number 20000", "static Explored.QUEUE", "prev (", "1 incoming reference", "item java.util.LinkedList$Node")
@@ -83,6 +90,53 @@ func testInstances(t *testing.T, x *testbed.Explorer) {
 		}
 	}
 	x.Query(t, "Ticket where number > 29997 show number * 2 sort number").Shows(t, "2 of 30,001 objects", "29999 59998", "29998 59996")
+}
+
+// testFlags wants the objects that the terminal lists for the same flags.
+func testFlags(t *testing.T, x *testbed.Explorer, path string) {
+	flags := []string{"Explored$T*", "--where", "number<10||number>29990", "--where", "number%2==0", "--show", "number", "--show", "-number", "--sort", "number", "--reverse", "--top", "3"}
+	want := testbed.JSON[report.HeapObjects](t, append([]string{"heap", "objects", path}, flags...)...).Objects
+	shown := x.Query(t, strings.Join(flags, " ")).Shows(t, "9 of 30,001", "the first 3", "2 -2", "4 -4")
+	if got := regexp.MustCompile(`(?m)^0x\w+`).FindAllString(shown.Text, -1); !slices.Equal(got, report.Each(want, func(o report.ListedObject) string { return o.Address.String() })) {
+		t.Errorf("the terminal lists %v, and the page:\n%s", want, shown.Text)
+	}
+	x.Ask(t, shown.Link(t, "number")).Shows(t, "29998 -29998", "29996 -29996")
+	x.Query(t, "Ticket sort number desc").Shows(t, "--reverse --top")
+}
+
+func testPrintedNames(t *testing.T, x *testbed.Explorer) {
+	heading, _, _ := strings.Cut(x.Query(t, "static Explored.SQUARES").Shows(t, "path from a root", "30,000 elements").Text, "\n")
+	x.Query(t, regexp.MustCompile(`^\S+ 0x[0-9a-f]+`).FindString(heading)).Shows(t, "30,000 elements")
+	for name, class := range map[string]string{"byte[]": "byte[]", "[B": "byte[]", "java.lang.Object[]": "java.lang.Object[]", "Explored$T*": "Explored$Ticket"} {
+		x.Query(t, name).Shows(t, "Instances of "+class)
+	}
+	x.Ask(t, "histogram?text=explored*ket").Shows(t, "Explored$Ticket")
+	x.Query(t, "order-7001").Shows(t, "Find it as text")
+	for _, query := range []string{"1/0", "0x1"} {
+		if shown := x.Query(t, query).Text; strings.Contains(shown, "Find it") {
+			t.Errorf("%s gets an offer:\n%s", query, shown)
+		}
+	}
+}
+
+func testHolders(t *testing.T, x *testbed.Explorer, ticket string) {
+	x.Query(t, "Explored.NOTES").Shows(t, "1 incoming reference", "static Explored.NOTES class Explored")
+	held := x.Ask(t, ticket)
+	_, referrers, _ := strings.Cut(held.Text, "incoming references")
+	if rows := strings.Split(strings.TrimSpace(referrers), "\n"); len(slices.Compact(slices.Sorted(slices.Values(rows)))) != len(rows) {
+		t.Errorf("a row is repeated:\n%s", referrers)
+	}
+	x.Ask(t, x.Ask(t, held.Link(t, "java.lang.Thread")).Link(t, "The stack of this thread")).Shows(t, "Explored.hold")
+}
+
+func testSuspects(t *testing.T, x *testbed.Explorer, path string) {
+	suspect := testbed.JSON[report.HeapLeaks](t, "heap", "leaks", path).Suspects[0]
+	if page := string(x.Get(t, "")); !strings.Contains(page, `href="#object?at=`+suspect.Address.String()) || !strings.Contains(page, `<section id="heap">`) {
+		t.Errorf("the page does not lead to the suspect %+v", suspect)
+	}
+	queue := x.Ask(t, x.Ask(t, "tree").Link(t, "static Explored.QUEUE"))
+	others := x.Ask(t, queue.Link(t, "29,900 others")).Shows(t, "Explored$Ticket 29,900 701 KB")
+	x.Ask(t, others.Link(t, "one by one")).Shows(t, "Positions 100 to 199")
 }
 
 // testOddArguments is about links that were typed or cut by hand. Ask fails unless each has an answer.
@@ -122,7 +176,13 @@ func TestRunningProcess(t *testing.T) {
 	if taken := testbed.Run(t, "explore", strconv.Itoa(jvm.Pid), "--port", port); taken.ExitCode != 1 || strings.Contains(taken.Stderr, "paused") {
 		t.Errorf("on a port that is taken: %+v", taken)
 	}
+	ticket := threadView(t, x, strconv.Itoa(jvm.Pid), "hold").Link(t, "Explored$Ticket")
 	jvm.Kill()
+	x.AwaitHeap(t)
+	x.Ask(t, ticket).Shows(t, "number -1")
+	if page := string(x.Get(t, "")); !strings.Contains(page, "<h1>the process is alive") {
+		t.Errorf("the verdict is %s", regexp.MustCompile(`<h1>.*`).FindString(page))
+	}
 	x.Query(t, "Explored.QUEUE[7].number").Shows(t, "7")
 
 	address, err := url.Parse(x.URL)
@@ -146,6 +206,20 @@ func TestRunningProcess(t *testing.T) {
 	}
 }
 
+func TestSpinningProcess(t *testing.T) {
+	process := testbed.Native(t).Start(t, testbed.Scenario{Dir: "c/verdict", Args: []string{"spin"}})
+	want := testbed.JSON[report.Triage](t, "triage", strconv.Itoa(process.Pid))
+	target, err := inspect.Browse(t.Context(), source.Spec{PID: process.Pid})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer target.Close()
+	if got := target.Triage; got.Verdict.Kind != want.Verdict.Kind || len(got.Findings) == 0 || got.Findings[0].Kind != model.FindingSpinning ||
+		got.Pauses < 2 || strings.Contains(got.Verdict.Summary, "core") {
+		t.Errorf("after %d pauses the verdict is %+v, and that of triage %+v", got.Pauses, got.Verdict, want.Verdict)
+	}
+}
+
 func TestTargetsWithNoHeap(t *testing.T) {
 	crash := testbed.JDK(t, "17").Crash(t, testbed.Scenario{Dir: "java/demo", Flags: []string{"-Xbatch"}})
 	for path, lack := range map[string]string{
@@ -159,7 +233,9 @@ func TestTargetsWithNoHeap(t *testing.T) {
 		}
 		threadView(t, x, path, "record_payment").Shows(t, "values of variables")
 		x.Ask(t, "tree").Shows(t, lack)
-		x.Query(t, "Shop.ORDERS").Shows(t, lack)
+		if shown := x.Query(t, "Shop.ORDERS").Shows(t, lack).Text; strings.Contains(shown, "Find it") {
+			t.Errorf("what needs a heap is offered:\n%s", shown)
+		}
 	}
 	native := testbed.Native(t).Crash(t, testbed.Scenario{Dir: "c/awkward", CFlags: []string{"-pthread"}, Args: []string{"overflow"}}).Path
 	x := testbed.Explore(t, native)

@@ -21,9 +21,11 @@ type views struct{ target *inspect.Exploration }
 // answer always has a view: that of a failure says why.
 func (v views) answer(ctx context.Context, link view.Link) *view.View {
 	if link.Name == view.NameQuery {
-		if meant, ok := view.Interpret(link.Args[view.KeyQuery]); ok {
-			link = meant
+		meant, err := view.Interpret(link.Args[view.KeyQuery])
+		if err != nil {
+			return view.Failure(link, err)
 		}
+		link = meant
 	}
 	shown, err := v.ask(ctx, link)
 	if err != nil {
@@ -65,7 +67,7 @@ func (v views) ask(ctx context.Context, link view.Link) (shown *view.View, err e
 		if shown, err = v.earlyObject(link); shown != nil || err != nil {
 			return shown, err
 		}
-		return put(v.target.Quickly, object)
+		return put(v.target.Quickly, v.object)
 	case view.NameTree:
 		return put(v.target.Quickly, tree)
 	case view.NameClasses:
@@ -102,6 +104,13 @@ func (v views) evaluate(ctx context.Context, link view.Link) (*view.View, error)
 	if address, err := strconv.ParseUint(expression, 0, 64); err == nil && strings.HasPrefix(strings.ToLower(expression), "0x") {
 		return v.ask(ctx, view.ObjectLink(mem.Addr(address)))
 	}
+	if instances, ok := view.AsClass(expression); ok {
+		if _, mistake := expr.Parse(expression); mistake != nil {
+			if shown, err := v.ask(ctx, instances); err == nil {
+				return shown, nil
+			}
+		}
+	}
 	var values []report.Variable
 	err := v.target.Slowly(ctx, func(e *inspect.Explorer) (err error) {
 		values, err = e.Values(ctx, expression)
@@ -136,10 +145,11 @@ func (v views) earlyObject(link view.Link) (*view.View, error) {
 	if answer == nil {
 		return nil, err
 	}
+	answer.Thread = v.target.ThreadWithID(answer.ThreadID)
 	return view.Object(link, answer, nil), nil
 }
 
-func object(ctx context.Context, e *inspect.Explorer, link view.Link) (*view.View, error) {
+func (v views) object(ctx context.Context, e *inspect.Explorer, link view.Link) (*view.View, error) {
 	address, err := addressIn(link)
 	if err != nil {
 		return nil, err
@@ -151,6 +161,7 @@ func object(ctx context.Context, e *inspect.Explorer, link view.Link) (*view.Vie
 	if answer.Object == nil {
 		return view.Object(link, answer, nil), nil
 	}
+	answer.Thread = v.target.ThreadWithID(answer.ThreadID)
 	var keepers view.Keepers
 	if keepers.Path, err = e.Path(ctx, address); err != nil {
 		return nil, err
@@ -166,6 +177,13 @@ func tree(ctx context.Context, e *inspect.Explorer, link view.Link) (*view.View,
 	address, err := addressIn(link)
 	if err != nil {
 		return nil, err
+	}
+	if link.Args[view.KeyGrouping] == view.ByClass {
+		answer, err := e.Others(ctx, address, view.PageSize)
+		if err != nil {
+			return nil, err
+		}
+		return view.Others(link, answer), nil
 	}
 	answer, err := e.Top(ctx, address, link.Index(view.KeyFrom), view.PageSize)
 	if err != nil {
@@ -224,10 +242,11 @@ func loaders(ctx context.Context, e *inspect.Explorer, _ view.Link) (*view.View,
 
 func instancesBy(list func(*inspect.Explorer, context.Context, inspect.ObjectsQuery) (*report.HeapObjects, error)) question {
 	return func(ctx context.Context, e *inspect.Explorer, link view.Link) (*view.View, error) {
-		args := link.Args
+		args, from := link.Args, link.Index(view.KeyFrom)
 		answer, err := list(e, ctx, inspect.ObjectsQuery{
 			Class: args[view.KeyClass], Subclasses: args[view.KeySubclasses] != "", Where: args[view.KeyWhere], Show: []string{args[view.KeyShow]},
-			Sort: cmp.Or(args[view.KeyOrder], inspect.ByRetained), Offset: link.Index(view.KeyFrom), Limit: view.PageSize,
+			Sort: cmp.Or(args[view.KeyOrder], inspect.ByRetained), Reverse: args[view.KeyReverse] != "",
+			Offset: from, Limit: max(link.Rows(from+view.PageSize)-from, 0),
 		})
 		if answer == nil {
 			return nil, err

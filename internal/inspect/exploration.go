@@ -61,7 +61,7 @@ type Status struct {
 	Done, Total int64
 }
 
-// Explore opens a target and walks its stacks. A running process is read from a private copy.
+// Explore opens a target and walks its stacks. A running process is triaged, and then read from a private copy.
 func Explore(ctx context.Context, spec source.Spec) (*Exploration, error) {
 	x := &Exploration{
 		shown: map[mem.Addr]bool{}, status: Status{Heap: HeapLoading},
@@ -76,10 +76,10 @@ func Explore(ctx context.Context, spec source.Spec) (*Exploration, error) {
 	if x.browser, x.evidence, err = openBrowser(ctx, spec); err != nil {
 		return nil, err
 	}
-	if x.page, err = x.newPage(ctx); err != nil {
+	if x.page, err = x.newPage(ctx, nil); err != nil {
 		return nil, errors.Join(err, x.browser.Close())
 	}
-	x.browser.Triage = x.page.Triage
+	x.browser.adopt(x.page.Triage)
 	if x.evidence.Dumped != nil {
 		x.page.Triage.Findings, x.page.Triage.Verdict = nil, report.Verdict{
 			Kind: model.VerdictUnknown, Health: model.HealthWarning, Summary: "the verdict on a heap dump comes once its heap is loaded",
@@ -88,8 +88,8 @@ func Explore(ctx context.Context, spec source.Spec) (*Exploration, error) {
 	return x, nil
 }
 
-func (x *Exploration) newPage(ctx context.Context) (*report.Page, error) {
-	page, err := x.browser.target.page(ctx, x.evidence, nil)
+func (x *Exploration) newPage(ctx context.Context, heap *weighedHeap) (*report.Page, error) {
+	page, err := x.browser.target.page(ctx, x.evidence, heap)
 	if err == nil {
 		x.browser.target.Finish(page)
 	}
@@ -108,18 +108,18 @@ func (x *Exploration) Status() (status Status) {
 	return status
 }
 
-// Page returns the report without its heap. That of a heap dump is provisional until the heap is loaded.
+// Page returns the report that the target gives. It is provisional, and lacks the suspects, until the heap is loaded.
 func (x *Exploration) Page() (page *report.Page, provisional bool) {
-	x.update(func() { page, provisional = x.page, x.evidence.Dumped != nil && x.status.Heap == HeapLoading })
+	x.update(func() { page, provisional = x.page, x.status.Heap == HeapLoading })
 	return page, provisional
 }
 
 // Load builds the graph of the heap and its indexes. It is called once. Status tells of a failure.
 func (x *Exploration) Load(ctx context.Context) {
 	e, err := x.openHeap(ctx)
-	page, provisional := x.Page()
-	if provisional {
-		page, err = x.concludeDump(ctx, e, err)
+	page, _ := x.Page()
+	if err == nil || x.evidence.Dumped != nil {
+		page, err = x.conclude(ctx, e, err)
 	}
 	if err == nil {
 		err = x.prepare(ctx, e)
@@ -150,8 +150,8 @@ func (x *Exploration) prepare(ctx context.Context, e *Explorer) (err error) {
 	return err
 }
 
-// concludeDump returns the page with the verdict that a dump's heap gives, or its lack. The lack is returned too.
-func (x *Exploration) concludeDump(ctx context.Context, e *Explorer, lack error) (*report.Page, error) {
+// conclude returns the page with the suspects and the verdict that the heap gives, or its lack. The lack is returned too.
+func (x *Exploration) conclude(ctx context.Context, e *Explorer, lack error) (*report.Page, error) {
 	var graph *heapgraph.Graph
 	var leaks *heapgraph.Leaks
 	if lack == nil {
@@ -164,8 +164,8 @@ func (x *Exploration) concludeDump(ctx context.Context, e *Explorer, lack error)
 		gaps := e.heap.Gaps()
 		leaks.Gaps = slices.Concat(graph.Lost.Gaps(), gaps.Objects, gaps.Roots, leaks.Gaps)
 	}
-	_, stopped := addHeap(ctx, x.evidence, graph, leaks, lack)
-	page, err := x.newPage(ctx)
+	heap, stopped := addHeap(ctx, x.evidence, graph, leaks, lack)
+	page, err := x.newPage(ctx, heap)
 	return page, cmp.Or(lack, stopped, err)
 }
 
@@ -242,6 +242,10 @@ func (x *Exploration) Thread(ctx context.Context, index, start, count int) (*rep
 	if index >= len(x.browser.Triage.Threads) {
 		return nil, errors.New("the target has no such thread")
 	}
+	index, found := x.browser.threadIndex(index)
+	if !found {
+		return nil, errors.New("the thread ended before the process was copied")
+	}
 	page := x.readFrames(index, start, count)
 	if !x.hasHeap() {
 		return page, nil
@@ -256,10 +260,18 @@ func (x *Exploration) Thread(ctx context.Context, index, start, count int) (*rep
 	})
 }
 
+// ThreadWithID returns the index in the page's triage of a managed thread, or nil.
+func (x *Exploration) ThreadWithID(id int64) *int {
+	if index := slices.IndexFunc(x.browser.Triage.Threads, func(thread report.Thread) bool { return thread.ID == id }); id != 0 && index >= 0 {
+		return &index
+	}
+	return nil
+}
+
 func (x *Exploration) readFrames(thread, start, count int) *report.ThreadPage {
 	x.threads.Lock()
 	defer x.threads.Unlock()
-	page := &report.ThreadPage{Thread: &x.browser.Triage.Threads[thread]}
+	page := &report.ThreadPage{Thread: &x.browser.Threads[thread]}
 	x.browser.Notes = nil
 	for call := start; call < min(start+count, len(page.Thread.Frames)); call++ {
 		frame := page.Thread.Frames[call]

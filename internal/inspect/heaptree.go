@@ -47,6 +47,13 @@ func (e *Explorer) Top(ctx context.Context, addr mem.Addr, offset, limit int) (*
 	})
 }
 
+// Others is Top of the largest children, with every class of the rest.
+func (e *Explorer) Others(ctx context.Context, addr mem.Addr, largest int) (*report.HeapTop, error) {
+	return e.top(ctx, addr, func(tree *heapgraph.Tree, of *heapgraph.Object) (heapgraph.Children, error) {
+		return tree.Children(of, heapgraph.Page{Limit: largest, AllClasses: true}), nil
+	})
+}
+
 // TopDown is Top with up to limit children of each child in turn, for depth levels. A depth of zero follows what is large.
 func (e *Explorer) TopDown(ctx context.Context, addr mem.Addr, limit, depth int, hideKeys bool) (*report.HeapTop, error) {
 	return e.top(ctx, addr, func(tree *heapgraph.Tree, of *heapgraph.Object) (heapgraph.Children, error) {
@@ -133,7 +140,7 @@ func reportChild(c heapgraph.Child) report.TreeNode {
 }
 
 func reportReferrer(r heapgraph.Referrer) report.Referrer {
-	referrer := report.Referrer{Label: r.Label, Strength: reportedStrengths[r.Strength]}
+	referrer := report.Referrer{Label: r.Label, Repeats: r.Repeats, Strength: reportedStrengths[r.Strength]}
 	if r.Object != nil {
 		referrer.Object = new(reportObject(*r.Object))
 	}

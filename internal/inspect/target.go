@@ -35,6 +35,8 @@ type Target struct {
 	space *spill.Space
 	// pauseLog may be nil.
 	pauseLog *PauseLog
+	// earlierPauses is set for the copy of a process that was read before it was copied.
+	earlierPauses *model.Pauses
 }
 
 // Open opens a target. It does not pause a running process.
@@ -104,6 +106,9 @@ func (t *Target) Finish(answer report.Answer) {
 	if info := t.info(); info.Runtime != nil && info.Runtime.NewerThanTested {
 		header.Warnings = append(header.Warnings, info.Title()+" is newer than any release that corewalk was tested on. "+
 			"It was read by what it says of its own structures, which may not show all that has changed.")
+	}
+	if t.earlierPauses != nil {
+		header.AddPauses(*t.earlierPauses)
 	}
 	if pauses, gaps := t.source.Paused(); pauses != nil {
 		header.AddPauses(*pauses)

@@ -5,6 +5,9 @@ type ObjectPage struct {
 	// Object has its fields, and what an exception holds. Its Size counts the items, of an array too, and its
 	// Elements or Entries are those that were asked for. It is nil for a class of a runtime where that is no object.
 	Object *Variable
+	// ThreadID is set for the object of a thread, and Thread is then its index in the triage, if it is there.
+	ThreadID int64
+	Thread   *int
 	// Class is set for a class.
 	Class *LoadedStatics
 	// Dominator is the nearest object that retains it. It is nil if there is none, or if that is not known.

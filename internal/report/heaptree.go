@@ -66,6 +66,8 @@ type Referrer struct {
 	Object *HeapObject `json:"object,omitempty"`
 	// Label names the root, or the object's field or element.
 	Label string `json:"label"`
+	// Repeats counts the roots that have this Label.
+	Repeats int `json:"repeats,omitempty"`
 	// Strength is empty for a strong reference.
 	Strength Strength `json:"strength,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"corewalk/internal/guard"
@@ -21,7 +22,13 @@ type referrerIndex struct {
 	starts  []uint32
 	// weak has, sorted for each strength, the sources that are not strong.
 	weak  weakEdges
-	roots map[node][]*rootEdge
+	roots map[node][]rootRun
+}
+
+// rootRun stands for an object's roots that have one name, such as the variables of a frame.
+type rootRun struct {
+	*rootEdge
+	repeats int
 }
 
 // Referrer is a reference to an object.
@@ -31,9 +38,11 @@ type Referrer struct {
 	// Label names the root, or the object's field or element.
 	Label    string
 	Strength heap.Strength
+	// Repeats counts the roots that have this Label. It is zero for an object.
+	Repeats int
 }
 
-// Referrers returns a page of the references to an object, and the number of all. The roots come first,
+// Referrers returns a page of the references to an object, and the number of all. Roots of one name count as one. They come first,
 // then the reachable objects by address, and then the others.
 func (t *Tree) Referrers(ctx context.Context, to Object, page Page) (referrers []Referrer, count int, _ error) {
 	index, err := t.referrerIndex(ctx)
@@ -44,7 +53,7 @@ func (t *Tree) Referrers(ctx context.Context, to Object, page Page) (referrers [
 	count = len(roots) + len(sources)
 	for i, end := page.bounds(count); i < end; i++ {
 		if i < len(roots) {
-			referrers = append(referrers, Referrer{Label: roots[i].name.Display, Strength: roots[i].strength})
+			referrers = append(referrers, Referrer{Label: roots[i].name.Display, Strength: roots[i].strength, Repeats: roots[i].repeats})
 			continue
 		}
 		from, slot := halves[node](sources[i-len(roots)])
@@ -93,7 +102,7 @@ func (t *Tree) referrerIndex(ctx context.Context) (_ *referrerIndex, err error) 
 	g := t.graph
 	numbers, free := g.index.Numbering(g.space)
 	defer free()
-	index := &referrerIndex{starts: spill.Make[uint32](g.space, g.count+1), roots: map[node][]*rootEdge{}}
+	index := &referrerIndex{starts: spill.Make[uint32](g.space, g.count+1)}
 	defer func() {
 		if err != nil {
 			spill.Free(g.space, index.starts)
@@ -131,13 +140,39 @@ func (t *Tree) referrerIndex(ctx context.Context) (_ *referrerIndex, err error) 
 		slices.Sort(index.weak[strength])
 	}
 	t.sortReferrers(index)
+	index.roots, t.referrers = t.rootRuns(index), index
+	return index, nil
+}
+
+// rootRuns leaves out a static field that is a reference of its class too, since that is one holder.
+func (t *Tree) rootRuns(index *referrerIndex) map[node][]rootRun {
+	type named struct {
+		target   node
+		label    string
+		strength heap.Strength
+	}
+	g, runs, places := t.graph, map[node][]rootRun{}, map[named]int{}
+	ofClasses, searched := map[named]bool{}, map[node]bool{}
 	for _, roots := range append(g.roots[:], g.weakRoots) {
 		for i, root := range roots {
-			index.roots[root.target] = append(index.roots[root.target], &roots[i])
+			if strings.HasPrefix(root.name.Display, "static ") && !searched[root.target] {
+				searched[root.target] = true
+				for _, source := range index.of(root.target) {
+					if from, slot := halves[node](source); g.class(from).Kind == heap.Scope {
+						ofClasses[named{root.target, t.lister.fieldLabel(from, heap.Slot(slot)), heap.Strong}] = true
+					}
+				}
+			}
+			key := named{root.target, root.name.Display, root.strength}
+			if place, seen := places[key]; seen {
+				runs[root.target][place].repeats++
+			} else if !ofClasses[key] {
+				places[key] = len(runs[root.target])
+				runs[root.target] = append(runs[root.target], rootRun{&roots[i], 1})
+			}
 		}
 	}
-	t.referrers = index
-	return index, nil
+	return runs
 }
 
 func (t *Tree) sortReferrers(index *referrerIndex) {

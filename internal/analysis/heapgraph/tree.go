@@ -97,7 +97,11 @@ func (t *Tree) Dominators(of Object, limit int) (dominators []Object) {
 }
 
 // Page is a run of a list.
-type Page struct{ Offset, Limit int }
+type Page struct {
+	Offset, Limit int
+	// AllClasses asks for every class of the children that are not listed, and not only the largest.
+	AllClasses bool
+}
 
 // bounds returns the page's part of a list of some length.
 func (p Page) bounds(length int) (start, end int) {
@@ -185,7 +189,10 @@ func (t *Tree) children(of *Object, page Page, least mem.Offset) Children {
 	slices.SortFunc(others, func(a, b classAmount) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.class, b.class))
 	})
-	for _, other := range others[:min(len(others), maxOtherClasses)] {
+	if !page.AllClasses {
+		others = others[:min(len(others), maxOtherClasses)]
+	}
+	for _, other := range others {
 		if other.Count > 0 {
 			children.OtherClasses = append(children.OtherClasses, ClassCount{t.graph.classes[other.class], other.Amount})
 		}

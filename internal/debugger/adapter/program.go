@@ -69,7 +69,7 @@ func openRecorded(ctx context.Context, spec source.Spec) (*recordedProgram, erro
 		return nil, err
 	}
 	p := &recordedProgram{Browser: browser, classes: expr.NewClasses(browser.Values()), keys: map[threadIDs]int64{}, indexes: map[int64]int{}}
-	for i, thread := range browser.Triage.Threads {
+	for i, thread := range browser.Threads {
 		key := int64(thread.TID)
 		if _, taken := p.indexes[key]; taken || key <= 0 { // a virtual thread has no tid of its own
 			key = firstSpareKey + int64(i)
@@ -81,7 +81,7 @@ func openRecorded(ctx context.Context, spec source.Spec) (*recordedProgram, erro
 
 // initialStop selects the thread that crashed, or else the one that a report would show first.
 func (p *recordedProgram) initialStop() *report.Stop {
-	threads, verdict := p.Triage.Threads, p.Triage.Verdict
+	threads, verdict := p.Browser.Threads, p.Triage.Verdict
 	stop := &report.Stop{Stop: model.Stop{Reason: model.StopPause}}
 	chosen := slices.IndexFunc(threads, func(t report.Thread) bool { return t.FrameAtFault() >= 0 })
 	if chosen < 0 {
@@ -107,14 +107,14 @@ func (p *recordedProgram) Key(thread *report.Thread) int64 {
 	return p.keys[threadIDs{thread.TID, thread.ID, thread.Address}]
 }
 
-func (p *recordedProgram) Threads() ([]report.Thread, error) { return p.Triage.Threads, nil }
+func (p *recordedProgram) Threads() ([]report.Thread, error) { return p.Browser.Threads, nil }
 
 func (p *recordedProgram) Thread(key int64) (report.Thread, error) {
 	index, found := p.indexes[key]
 	if !found {
 		return report.Thread{}, fmt.Errorf("there is no thread %d", key)
 	}
-	return p.Triage.Threads[index], nil
+	return p.Browser.Threads[index], nil
 }
 
 func (p *recordedProgram) Scope(key int64, frame int) (expr.Scope, error) {

@@ -3,6 +3,7 @@ package page
 import (
 	"io"
 
+	"corewalk/internal/model"
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
 )
@@ -14,10 +15,16 @@ type Explorer struct {
 	Keys  []string `json:"keys"`
 	// Provisional says that the server will have a better page once the heap is loaded.
 	Provisional bool `json:"provisional"`
+	// Copied says that the views show a later instant than the report, whose objects may have moved since.
+	Copied bool `json:"copied"`
+	// IsDump says that the verdict changes even if the heap can't be loaded.
+	IsDump bool `json:"isDump"`
 }
 
 // WriteExplorer prints the page with the explorer in it, and returns its content security policy.
 func WriteExplorer(out io.Writer, page *report.Page, version string, explorer Explorer) (policy string, err error) {
+	kind := page.Triage.Target.Kind
+	explorer.Copied, explorer.IsDump = kind == model.TargetProcess, kind == model.TargetHPROF
 	return write(out, page, version, &explorer)
 }
 

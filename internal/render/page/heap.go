@@ -31,6 +31,9 @@ type classCount struct {
 // tile is an area of the treemap: a suspect, or what no suspect retains.
 type tile struct {
 	classCount
+	// Address is that of one of the suspect's objects, and Largest has its outliers. Only the explorer can show those.
+	Address report.Addr      `json:"address,omitempty"`
+	Largest []report.Outlier `json:"-"`
 	// Path leads from a root to the suspect.
 	Path []string `json:"path,omitempty"`
 	// Contents add up to the tile's bytes.
@@ -88,7 +91,8 @@ func newTile(suspect report.Suspect, reachable report.Amount) tile {
 	if listed := digest.Total(suspect.Contents); listed.Bytes < suspect.Retained {
 		t.Contents = append(t.Contents, newClassCount("other classes", suspect.Objects-listed.Count, suspect.Retained-listed.Bytes))
 	}
-	if suspect.Outliers != nil {
+	if t.Address = suspect.Address; suspect.Outliers != nil {
+		t.Largest = suspect.Outliers.Largest
 		t.Outliers = text.Escape(fmt.Sprintf("%s: %s. See what is in them: %s",
 			digest.Outliers(suspect), digest.OutlierSizes(suspect.Outliers), digest.OutlierCommand(suspect, "TARGET")))
 	}

@@ -308,4 +308,15 @@ byId("theme").addEventListener("click", () => {
   const root = document.documentElement;
   const dark = root.className ? root.className === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.className = dark ? "light" : "dark";
+  withStorage((storage) => storage.setItem("theme", root.className));
 });
+withStorage((storage) => (document.documentElement.className = storage.getItem("theme") ?? ""));
+
+/** @param {(storage: Storage) => void} use */
+function withStorage(use) {
+  try {
+    use(sessionStorage);
+  } catch {
+    // A page in a sandbox has none.
+  }
+}

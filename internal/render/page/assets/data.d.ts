@@ -98,6 +98,7 @@ interface ClassCount {
 }
 
 interface Tile extends ClassCount {
+  address?: string;
   path?: string[];
   contents?: ClassCount[];
   loaders?: string[];

@@ -3,8 +3,6 @@
   if (!data.heap) return;
   const { classes, tiles } = data.heap;
   const classesPerPage = 100;
-  const search = /** @type {HTMLInputElement} */ (byId("class-search"));
-  const sorters = byId("histogram").querySelectorAll("button");
 
   /** @param {ClassCount} item */
   const describe = (item) => `${item.name}: ${item.size} in ${counted(item.count, "object")}`;
@@ -15,7 +13,8 @@
     for (const tile of byId("treemap").querySelectorAll("button")) tile.ariaPressed = String(tiles[Number(tile.value)] === suspect);
     /** @type {(tag: "ol" | "ul", lines: string[]) => HTMLElement} */
     const list = (tag, lines) => element(tag, "", ...lines.map((line) => element("li", "", line)));
-    byId("suspect").replaceChildren(element("h3", "", describe(suspect)), ...(suspect.loaders ?? []).map((line) => element("p", "warning", line)), suspect.path
+    const title = data.explorer && suspect.address ? router.link(describe(suspect), "object", { at: suspect.address }) : describe(suspect);
+    byId("suspect").replaceChildren(element("h3", "", title), ...(suspect.loaders ?? []).map((line) => element("p", "warning", line)), suspect.path
       ? element("div", "halves",
         element("div", "", element("b", "", "Kept alive by"), list("ol", suspect.path)),
         element("div", "", element("b", "", "Holds"), list("ul", (suspect.contents ?? []).map(describe))))
@@ -30,6 +29,13 @@
     showSuspect();
   }
 
+  onWidth(byId("treemap"), drawTreemap);
+  router.watch([], drawTreemap);
+  router.watch(["suspect"], showSuspect);
+  if (data.explorer) return; // it has a view of the classes
+
+  const search = /** @type {HTMLInputElement} */ (byId("class-search"));
+  const sorters = byId("histogram").querySelectorAll("button");
   const largest = classes.reduce((most, { bytes }) => Math.max(most, bytes), 1);
 
   // The key "order" names a column, with a "-" for the largest first.
@@ -67,8 +73,5 @@
     });
   }
   search.addEventListener("input", () => router.set("heap", { classes: search.value }, { typed: true }));
-  onWidth(byId("treemap"), drawTreemap);
-  router.watch([], drawTreemap);
-  router.watch(["suspect"], showSuspect);
   router.watch(["classes", "order"], drawHistogram);
 })();

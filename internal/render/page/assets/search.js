@@ -127,6 +127,8 @@ const threadSearch = (() => {
   function idTerm(line) {
     const [, id, tid] = /^(?:#(\d+)|[nt]id[= ](\d+))$/.exec(line) ?? [];
     if (id || tid) return { line, threads: all.filter(({ member }) => (id ? member.id === Number(id) : member.tid === Number(tid))), needed: true };
+    const holder = /^(?:in JNI, )?which is held by (".*")$/.exec(line)?.[1];
+    if (holder) return { line, threads: headerThreads(holder) };
     const address = /<(0x[0-9a-f]+)>|(?:\(object|synchronizer|^[nt]id=) ?(0x[0-9a-f]+)/i.exec(line)?.slice(1).find(Boolean);
     if (address) return addressTerm(line, address);
     const plain = /^0x[0-9a-f]+$/i.test(line) && addressTerm(line, line);

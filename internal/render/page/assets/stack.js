@@ -79,9 +79,13 @@ function setLink(label, set) {
 /**
  * withLockLinks makes each address in a text lead to all who hold or wait for that lock.
  * @param {string} text
+ * @param {boolean} toObjects adds a link to the lock's object
  */
-function withLockLinks(text) {
-  return text.split(/(?<= )(0x[0-9a-f]+)\b/).map((part, i) => (i % 2 ? router.link(part, "threads", { q: part, set: "", filter: "", open: "" }) : part));
+function withLockLinks(text, toObjects) {
+  return text.split(/(?<= )(0x[0-9a-f]+)\b/).flatMap((part, i) => (i % 2 === 0 ? [part] : [
+    router.link(part, "threads", { q: part, set: "", filter: "", open: "" }),
+    ...(toObjects ? [" ", router.link("(object)", "object", { at: part })] : []),
+  ]));
 }
 
 /**
@@ -107,15 +111,15 @@ function emptyFrames(rows) {
  * drawFrame draws a row as inline text, so that a selection is copied as a line for each.
  * @param {Row} row
  * @param {string} number
- * @param {{isHit?: boolean, unfold?: () => void}} [options]
+ * @param {{isHit?: boolean, unfold?: () => void, toObjects?: boolean}} [options]
  */
-function drawFrame(row, number, { isHit, unfold } = {}) {
+function drawFrame(row, number, { isHit, unfold, toObjects = data.explorer?.copied === false } = {}) {
   return element("div", `frame ${row.kind}${row.atFault ? " at-fault" : ""}${isHit ? " hit" : ""}`,
     element("span", "number", number),
     element("span", "call", unfold ? button("name", row.name, unfold) : element("span", "name", row.name)),
     (row.place || row.remarks) && " ",
     (row.place || row.remarks) && element("span", "place", row.place, row.remarks && element("span", "remarks", ` ${row.remarks}`)),
-    row.details && element("div", "details", ...withLockLinks(row.details)));
+    row.details && element("div", "details", ...withLockLinks(row.details, toObjects && row.kind === "managed")));
 }
 
 /**

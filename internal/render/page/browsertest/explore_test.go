@@ -66,10 +66,16 @@ func testExploreTomcatCore(browser *browser, t *testing.T) {
 func testExploreOtherViews(browser *browser, t *testing.T) {
 	b := exploreLoaded(browser, t, servertest.Store(t, testbed.JDK(t, "17"), "leaky").Core.Path)
 	b.look("explore-report")
+	b.follow("#suspects a", "retains")
+	b.shows("#view h2", "retains")
+	b.click("nav a", "Threads")
 	b.search("checkOut")
 	b.follow(".members a", "http-nio")
 	b.shows("#view .frame, #view .locals", "Semaphore$NonfairSync@", "StoreServlet.checkOut", "Http11Processor@")
 	b.look("explore-thread")
+	b.follow("#view .details a", "(object)")
+	b.shows("#view h2", "Semaphore$NonfairSync")
+	b.travel(-1)
 	b.travel(-1)
 	b.shows("#matches", "36 threads")
 
@@ -91,6 +97,9 @@ func testExploreOtherViews(browser *browser, t *testing.T) {
 	b.paste("#form-where", `owner == "user-7"`)
 	b.press("", kb.Enter)
 	b.awaits("#view", "1 of 1,502 objects")
+	if left := evaluate[string](b, `byId("query-box").value`); left != "" {
+		b.Errorf("the query box still has %q", left)
+	}
 	b.ask("")
 	b.shows("#view", "What to ask")
 	b.look("explore-help")
@@ -185,6 +194,9 @@ func testExploreMono(browser *browser, t *testing.T) {
 	b.follow("#view td a", "class") // of the first domain
 	b.shows("#view", "PaymentUrl", "https://pay.example.com/v5")
 	b.look("explore-class")
+	b.ask("System.Threading.Thread sort internal_thread.managed_id")
+	b.follow("#view td a", "0x")
+	b.shows("#view", "The stack of this thread")
 	b.follow("nav a", "Loaders")
 	b.shows("#view", "Pricing", "report-1")
 	b.look("explore-domains")

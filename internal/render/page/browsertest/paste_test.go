@@ -138,6 +138,7 @@ func testPastedVariants(browser *browser, t *testing.T) {
 		"waiting":                                                     {"parker", "sleeper", "timer"},
 		"waiting on condition":                                        {"parker", "sleeper", "timer"},
 		"RUNNABLE":                                                    {"main"},
+		`  which is held by "parker"`:                                 {"parker"},
 		"nid=4712":                                                    {"main"},
 		`"main" #1 [4712] prio=5 os_prio=0 nid=4712 runnable`:         {"main"},
 		`"other" #1 prio=5 os_prio=0 nid=0x1268 runnable`:             nil,

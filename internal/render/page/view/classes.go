@@ -80,11 +80,13 @@ func groupingChoices(here Link) (choices []line) {
 	return choices
 }
 
-// chooseClasses returns the indexes of the rows whose names hold a text, in any letter case, in an order.
+// chooseClasses returns the indexes of the rows whose names hold a text, in an order. Letter case does not count,
+// and * stands for any text.
 func chooseClasses(rows []report.ClassGroup, text, order string) (chosen []int) {
 	text = strings.ToLower(strings.TrimSpace(text))
+	parts := strings.Split(text, "*")
 	for i := range rows {
-		if row := &rows[i]; text == "" || strings.Contains(strings.ToLower(row.Display), text) || strings.EqualFold(row.Name, text) {
+		if row := &rows[i]; text == "" || holdsInOrder(strings.ToLower(row.Display), parts) || strings.EqualFold(row.Name, text) {
 			chosen = append(chosen, i)
 		}
 	}
@@ -92,4 +94,13 @@ func chooseClasses(rows []report.ClassGroup, text, order string) (chosen []int) 
 		slices.SortStableFunc(chosen, func(a, b int) int { return compare(&rows[a], &rows[b]) })
 	}
 	return chosen
+}
+
+func holdsInOrder(name string, parts []string) (holds bool) {
+	for _, part := range parts {
+		if _, name, holds = strings.Cut(name, part); !holds {
+			break
+		}
+	}
+	return holds
 }

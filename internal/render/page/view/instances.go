@@ -1,8 +1,10 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
@@ -10,9 +12,9 @@ import (
 
 func instancesForm(here Link, class string) *View {
 	v := newView("Instances of " + class)
-	v.add(block{Form: &form{Target: instancesLink(here.Args[KeyClass]), Submit: "List", Fields: []field{
+	v.add(block{Form: &form{Target: instancesLink(here.Args[KeyClass]).With(KeyTop, here.Args[KeyTop]), Submit: "List", Fields: []field{
 		here.field(KeyWhere, "where", `size > 9 && owner != "x"`), here.field(KeyShow, "show", "owner, items.size"),
-		here.field(KeyOrder, "sort", "retained"), here.checkBox(KeySubclasses, "subclasses"),
+		here.field(KeyOrder, "sort", "retained"), here.checkBox(KeyReverse, "reverse"), here.checkBox(KeySubclasses, "subclasses"),
 	}}})
 	return v
 }
@@ -28,7 +30,14 @@ func Instances(here Link, answer *report.HeapObjects, sized string) *View {
 	if answer.OfSubclasses > 0 {
 		facts = append(facts, line{plain(digest.Count(answer.OfSubclasses) + " more of subclasses").to(here.With(KeySubclasses, "1").With(KeyFrom, ""))})
 	}
-	v.add(block{Facts: append(facts, line{plain("static fields").to(To(NameQuery).With(KeyQuery, answer.Display))})})
+	listed := here.Rows(int(answer.Count))
+	if listed < int(answer.Count) {
+		facts = append(facts, line{plain("the first " + digest.Count(listed) + " are listed: "), plain("list all").to(here.With(KeyTop, ""))})
+	}
+	if !strings.ContainsAny(answer.Display, "[*") {
+		facts = append(facts, line{plain("static fields").to(To(NameQuery).With(KeyQuery, answer.Display))})
+	}
+	v.add(block{Facts: facts})
 	if answer.Undecided > 0 {
 		v.say(warning("For " + digest.Count(answer.Undecided) + " the condition has no value, as when " + answer.UndecidedWhy + "."))
 	}
@@ -38,7 +47,12 @@ func Instances(here Link, answer *report.HeapObjects, sized string) *View {
 	objects := newTable(names("Object"))
 	objects.Wide = true
 	for _, name := range answer.Columns {
-		objects.Columns = append(objects.Columns, column{Title: plain(name), Amount: name == sized})
+		sorted, order := name == cmp.Or(here.Args[KeyOrder], sized), here.With(KeyOrder, name).With(KeyFrom, "").With(KeyReverse, "")
+		reversed := sorted && here.Args[KeyReverse] != ""
+		if sorted && !reversed {
+			order = order.With(KeyReverse, "1")
+		}
+		objects.Columns = append(objects.Columns, column{Title: plain(name).to(order), Amount: name == sized, Sorted: sorted, Reversed: reversed})
 	}
 	mixed := slices.ContainsFunc(answer.Objects, func(o report.ListedObject) bool { return o.Display != answer.Display })
 	for _, object := range answer.Objects {
@@ -52,7 +66,7 @@ func Instances(here Link, answer *report.HeapObjects, sized string) *View {
 		}
 		objects.add(cells...)
 	}
-	v.addPager(here, KeyFrom, int(answer.Count))
+	v.addPager(here, KeyFrom, listed)
 	v.addTable(objects)
 	return v.addGaps(answer.Header)
 }

@@ -52,6 +52,8 @@ const (
 	KeyShow       Key = "show"
 	KeyOrder      Key = "order"
 	KeySubclasses Key = "subclasses"
+	KeyReverse    Key = "reverse"
+	KeyTop        Key = "top"
 	KeyText       Key = "text"
 	KeyAnyCase    Key = "anycase"
 	KeyQuery      Key = "query"
@@ -61,7 +63,7 @@ const (
 func Keys() []Key {
 	return []Key{
 		KeyThread, KeyAddress, KeyFrom, KeyReferrers, KeyGrouping, KeyGroup, KeyClass, KeyWhere, KeyShow, KeyOrder,
-		KeySubclasses, KeyText, KeyAnyCase, KeyQuery,
+		KeySubclasses, KeyReverse, KeyTop, KeyText, KeyAnyCase, KeyQuery,
 	}
 }
 
@@ -81,6 +83,14 @@ func (l Link) With(key Key, value string) Link {
 func (l Link) Index(key Key) int {
 	index, _ := strconv.ParseUint(strings.ReplaceAll(strings.TrimSpace(l.Args[key]), ",", ""), 10, 64)
 	return int(min(index, math.MaxInt32))
+}
+
+// Rows returns how many of a list's total the link asks for, on all pages.
+func (l Link) Rows(total int) int {
+	if top := l.Index(KeyTop); top > 0 {
+		return min(top, total)
+	}
+	return total
 }
 
 // ObjectLink returns the link to the inspector.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"corewalk/internal/model"
@@ -88,14 +89,24 @@ func Object(here Link, answer *report.ObjectPage, keepers *Keepers) *View {
 	} else {
 		v.Title = text.Escape(object.Type + " " + object.Address.String())
 	}
+	if answer.Thread != nil {
+		v.say(plain("The stack of this thread").to(To(NameThread).With(KeyThread, strconv.Itoa(*answer.Thread))))
+	}
 	if keepers == nil {
 		v.addContents(here, *object, nil)
 		return v
 	}
 	v.addSizes(keepers.Path.Object, answer.Dominator)
-	v.addContents(here, *object, answer.Retained)
+	const fewItems = 20
+	isLong := object.Size != nil && *object.Size > fewItems // its items would push what keeps it out of sight
+	if !isLong {
+		v.addContents(here, *object, answer.Retained)
+	}
 	v.addPath(keepers.Path)
 	v.addReferrers(here, keepers.Referrers)
+	if isLong {
+		v.addContents(here, *object, answer.Retained)
+	}
 	return v.addGaps(keepers.Path.Header)
 }
 
@@ -205,6 +216,9 @@ func (v *View) addReferrers(here Link, answer *report.HeapReferrers) {
 	referrers := newTable(names("Reference"), names("From"), amounts("Retained"))
 	for _, referrer := range answer.Referrers {
 		label := line{plain(referrer.Label)}
+		if referrer.Repeats > 1 {
+			label = append(label, quiet(" ("+digest.Count(referrer.Repeats)+" times)"))
+		}
 		if referrer.Strength != "" {
 			label = append(label, warning(" ("+string(referrer.Strength)+")"))
 		}
@@ -237,6 +251,18 @@ func Values(expression string, values []report.Variable) *View {
 	return v
 }
 
+// foldLost gives one row to a run of variables that lack their values for one reason.
+func foldLost(all []report.Variable) (folded []report.Variable) {
+	for _, v := range all {
+		if last := len(folded) - 1; last >= 0 && v.Unavailable != "" && v.Unavailable == folded[last].Unavailable && v.Name != "" && folded[last].Name != "" {
+			folded[last].Name += ", " + v.Name
+		} else {
+			folded = append(folded, v)
+		}
+	}
+	return folded
+}
+
 // Thread shows a thread's frames, each with its variables.
 func Thread(here Link, answer *report.ThreadPage) *View {
 	heading := digest.HeadingOf(digest.Single(answer.Thread), digest.View{})
@@ -250,7 +276,7 @@ func Thread(here Link, answer *report.ThreadPage) *View {
 		shown := frame{Number: here.Index(KeyFrom) + i, Row: page.FrameRow(&answer.Frames[i])}
 		if all := answer.Frames[i].Locals; len(all) > 0 {
 			locals := variables{newTable(names(""), names(""), amounts("")), answer.Retained}
-			locals.addAll(all, 0)
+			locals.addAll(foldLost(all), 0)
 			shown.Locals = locals.table
 		}
 		frames = append(frames, shown)

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"corewalk/internal/render/digest"
 	"corewalk/internal/report"
@@ -21,9 +22,12 @@ func Tree(here Link, answer *report.HeapTop) *View {
 			v.say(warning("No strong reference keeps it alive, so it retains nothing."))
 		}
 	}
-	start := here.Index(KeyFrom)
+	start, others := here.Index(KeyFrom), (*Link)(nil)
+	if start == 0 {
+		others = new(here.With(KeyGrouping, ByClass).With(KeyFrom, ""))
+	}
 	if start == 0 && len(answer.Nodes) > 0 {
-		v.add(block{Treemap: tiles(&answer.TreeChildren, answer.Object)})
+		v.add(block{Treemap: tiles(&answer.TreeChildren, answer.Object, others)})
 	}
 	nodes := newTable(names("Held by"), names("Object"), column{Title: plain("Own size"), Amount: true, Minor: true}, amounts("Retained"))
 	for _, node := range answer.Nodes {
@@ -36,11 +40,36 @@ func Tree(here Link, answer *report.HeapTop) *View {
 		}
 		nodes.add(line{label.to(treeLink(node.Address))}, object, line{size(node.Bytes)}, line{size(node.Retained)}).Share = share(node.Retained, whole)
 	}
-	for _, rest := range remainders(&answer.TreeChildren) {
-		nodes.add(line{{Text: rest.Name, Style: asQuiet}}, nil, nil, line{size(rest.Bytes)}).Share = share(rest.Bytes, whole)
+	for _, rest := range remainders(&answer.TreeChildren, others) {
+		nodes.add(line{{Text: rest.Name, Style: asQuiet, Link: rest.Link}}, nil, nil, line{size(rest.Bytes)}).Share = share(rest.Bytes, whole)
 	}
 	v.addPager(here, KeyFrom, len(answer.Nodes)+int(answer.Others.Count))
 	v.addTable(nodes)
+	if slices.ContainsFunc(answer.Nodes, func(node report.TreeNode) bool { return node.Label == "" }) {
+		v.say(quiet("(shared) marks an object that several others hold, so that none of them retains it alone."))
+	}
+	return v.addGaps(answer.Header)
+}
+
+// ByClass is the KeyGrouping that leads from a tree to its Others.
+const ByClass = "class"
+
+// Others sums up by class the children that the first page of a tree does not list.
+func Others(here Link, answer *report.HeapTop) *View {
+	v := newView(digest.Counted(answer.Others.Count, "other") + ": " + digest.ByteSize(answer.Others.Bytes))
+	if answer.Object != nil {
+		v.add(block{Trail: trail(answer)})
+	}
+	v.say(quiet("What follows the "+digest.Count(PageSize)+" largest, by class. A class leads to all its instances. "),
+		plain("List them one by one").to(here.With(KeyGrouping, "").With(KeyFrom, strconv.Itoa(PageSize))))
+	classes, all := newTable(names("Class"), amounts("Objects"), amounts("Retained")), answer.OtherClasses
+	start := min(here.Index(KeyFrom), len(all))
+	for _, class := range all[start:min(start+PageSize, len(all))] {
+		name := line{plain(class.Display).to(instancesLink(class.Display))}
+		classes.add(name, line{number(class.Count)}, line{size(class.Bytes)}).Share = share(class.Bytes, answer.Others.Bytes)
+	}
+	v.addPager(here, KeyFrom, len(all))
+	v.addTable(classes)
 	return v.addGaps(answer.Header)
 }
 
@@ -58,7 +87,7 @@ func trail(answer *report.HeapTop) []line {
 }
 
 // tiles add up to what an object retains. It is nil for the top.
-func tiles(children *report.TreeChildren, object *report.HeapObject) []tile {
+func tiles(children *report.TreeChildren, object *report.HeapObject, others *Link) []tile {
 	var all []tile
 	for _, node := range children.Nodes {
 		name := node.Display
@@ -67,11 +96,11 @@ func tiles(children *report.TreeChildren, object *report.HeapObject) []tile {
 		}
 		area := newTile(plain(name).to(treeLink(node.Address)), node.Retained)
 		if node.Children != nil && len(node.Children.Nodes) > 0 {
-			area.Contents = tiles(node.Children, &node.HeapObject)
+			area.Contents = tiles(node.Children, &node.HeapObject, nil)
 		}
 		all = append(all, area)
 	}
-	all = append(all, remainders(children)...)
+	all = append(all, remainders(children, others)...)
 	if object != nil {
 		all = append(all, newTile(quiet("itself"), object.Bytes))
 	}
@@ -82,10 +111,11 @@ func newTile(name span, bytes int64) tile {
 	return tile{Name: name.Text, Link: name.Link, Bytes: bytes, Size: digest.ByteSize(bytes)}
 }
 
-// remainders stand for the children that are not listed.
-func remainders(children *report.TreeChildren) (rest []tile) {
+// remainders stand for the children that are not listed. The link to those may be nil.
+func remainders(children *report.TreeChildren, link *Link) (rest []tile) {
 	if others := children.Others; others.Count > 0 {
 		rest = append(rest, newTile(quiet(digest.Counted(others.Count, "other")), others.Bytes))
+		rest[0].Link = link
 	}
 	if children.Hidden.Bytes > 0 {
 		rest = append(rest, newTile(quiet("the collection's own arrays and nodes"), children.Hidden.Bytes))

@@ -82,9 +82,10 @@ type table struct {
 type column struct {
 	Title span `json:"title"`
 	// Amount sets numbers to the right, and Minor is left out on a phone.
-	Amount bool `json:"amount,omitempty"`
-	Minor  bool `json:"minor,omitempty"`
-	Sorted bool `json:"sorted,omitempty"`
+	Amount   bool `json:"amount,omitempty"`
+	Minor    bool `json:"minor,omitempty"`
+	Sorted   bool `json:"sorted,omitempty"`
+	Reversed bool `json:"reversed,omitempty"`
 }
 
 func names(title string) column   { return column{Title: plain(title)} }
@@ -174,8 +175,11 @@ func (v *View) addPager(here Link, key Key, total int) {
 	from := func(row int) *Link { return new(here.With(key, strconv.Itoa(row))) }
 	last := max(total-1, 0) / PageSize * PageSize
 	p := &pager{
-		Text: fmt.Sprintf("%s from position %s, of %s", digest.Count(max(min(PageSize, total-start), 0)), digest.Count(start), digest.Count(total)),
+		Text: fmt.Sprintf("Positions %s to %s, of %s", digest.Count(start), digest.Count(min(start+PageSize, total)-1), digest.Count(total)),
 		Jump: form{Target: here, Fields: []field{{Key: key, Label: "Position"}}, Submit: "Go"},
+	}
+	if start >= total {
+		p.Text = fmt.Sprintf("There is no position %s: the list has %s", digest.Count(start), digest.Count(total))
 	}
 	if start > 0 {
 		p.Previous = from(min(max(start-PageSize, 0), last))

@@ -16,15 +16,16 @@ const drawLine = (line) => line.map(drawSpan);
 function drawTable({ columns, rows }) {
   const classes = columns.map(({ amount, minor }) => `${amount ? "amount" : "words"}${minor ? " minor" : ""}`);
   const hasShares = rows.some(({ share }) => share);
-  const titles = columns.map(({ title, sorted }, i) => element("th", classes[i], drawSpan(title), sorted && " ▼"));
+  const titles = columns.map(({ title, sorted, reversed }, i) => element("th", classes[i], drawSpan(title), sorted && (reversed ? " ▲" : " ▼")));
   const head = element("tr", "", ...titles, hasShares && element("th", "share", "Share"));
   const body = rows.map(({ cells, depth = 0, share = 0 }) => {
     const drawn = cells.map((cell, i) => element("td", classes[i], ...drawLine(cell)));
     drawn.forEach((cell, i) => (cell.dataset.title = columns[i].title.text));
     drawn[0].style.setProperty("--depth", String(depth));
     const bar = element("span", "bar");
-    bar.style.width = `${100 * share}%`;
-    return element("tr", "", ...drawn, hasShares && element("td", "share", share > 0 && bar));
+    bar.style.width = `calc(${share} * (100% - 2.8rem))`; // the rest is for the number
+    const percent = share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`;
+    return element("tr", "", ...drawn, hasShares && element("td", "share", share > 0 && element("span", "quiet", percent), share > 0 && bar));
   });
   return element("table", "listing", columns.some(({ title }) => title.text) && element("thead", "", head), element("tbody", "", ...body));
 }
@@ -33,7 +34,7 @@ function drawTable({ columns, rows }) {
 function drawFramesWithLocals(frames) {
   const list = emptyFrames(frames.map(({ row }) => row));
   for (const { number, row, locals } of frames) {
-    list.append(drawFrame(row, String(number)), locals ? element("div", "locals", drawTable(locals)) : "");
+    list.append(drawFrame(row, String(number), { toObjects: true }), locals ? element("div", "locals", drawTable(locals)) : "");
   }
   return element("div", "stack card padded", list);
 }
@@ -71,7 +72,7 @@ function drawLinkedTreemap(tiles) {
   // The table below has the same links for the keyboard.
   new ResizeObserver(() => drawTiles(map, status, tiles, (/** @type {ViewTile} */ { name, size }) => `${name}: ${size}`, ({ link }) => ({
     tile: link ? Object.assign(element("a", "tile"), { href: hrefOf(link), tabIndex: -1 }) : element("span", "tile"),
-    isRest: !link,
+    isRest: !link || "by" in link.args,
   }))).observe(map);
   return element("div", "card padded", status, map);
 }

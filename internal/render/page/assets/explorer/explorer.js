@@ -4,7 +4,7 @@ const explorer = (() => {
   const patience = 200;
   const pollPause = 250;
   const mostRemembered = 200;
-  const { views, keys, provisional } = /** @type {ExplorerData} */ (data.explorer);
+  const { views, keys, provisional, isDump } = /** @type {ExplorerData} */ (data.explorer);
   const reportTitle = document.title;
   const queryBox = /** @type {HTMLInputElement} */ (byId("query-box"));
   // The target does not change, so Back need not ask again, which a slow query would make slow.
@@ -13,7 +13,7 @@ const explorer = (() => {
   /** @type {AbortController | undefined} */
   let asking;
   let [shownEarly, loading, polling, stepped] = [false, true, false, false];
-  let shownPlace = "";
+  let [shownPlace, shownQuery] = ["", ""];
 
   /** @type {(path: string, signal?: AbortSignal) => Promise<unknown>} */
   async function ask(path, signal) {
@@ -62,7 +62,10 @@ const explorer = (() => {
     const isView = views.includes(place);
     [byId("explorer").hidden, byId("waiting").hidden] = [!isView, true];
     for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = isView && link.getAttribute("href") === `#${place}` ? "page" : null;
-    if (router.get("query")) queryBox.value = router.get("query");
+    // A query goes with its answer, but one that is being typed stays.
+    if (router.get("query") || queryBox.value.trim() === shownQuery) queryBox.value = router.get("query");
+    shownQuery = router.get("query");
+    byId("no-heap").hidden = isView; // a view that needs the heap says so itself
     if (!views.includes(shownPlace)) byId("view").replaceChildren();
     [shownPlace, asking, byId("view").ariaBusy] = [place, undefined, null];
     if (!isView) {
@@ -106,7 +109,7 @@ const explorer = (() => {
     if (!loading || heap === "loading") return;
     loading = false;
     if (shownEarly && !asking) show();
-    if (!provisional) return;
+    if (!provisional || (heap === "lacking" && !isDump)) return;
     if (navigator.userActivation.hasBeenActive) byId("verdict-ready").hidden = false;
     else location.reload();
   }
@@ -141,8 +144,10 @@ const explorer = (() => {
     if (event.key !== ":" && !(event.key === "/" && views.includes(shownPlace))) return;
     event.preventDefault();
     event.stopPropagation();
-    queryBox.focus();
-    queryBox.select();
+    const search = event.key === "/" && document.getElementById("form-text");
+    const box = search instanceof HTMLInputElement ? search : queryBox;
+    box.focus();
+    box.select();
   }, { capture: true });
   byId("query-form").addEventListener("submit", (event) => {
     event.preventDefault();

@@ -8,6 +8,8 @@ interface ExplorerData {
   views: string[];
   keys: string[];
   provisional: boolean;
+  copied: boolean;
+  isDump: boolean;
 }
 
 interface Status {
@@ -48,7 +50,7 @@ interface ViewLink {
 }
 
 interface ViewTable {
-  columns: { title: Span; amount?: boolean; minor?: boolean; sorted?: boolean }[];
+  columns: { title: Span; amount?: boolean; minor?: boolean; sorted?: boolean; reversed?: boolean }[];
   rows: { cells: Span[][]; depth?: number; share?: number }[];
   wide?: boolean;
 }

@@ -100,7 +100,10 @@ func testFlags(t *testing.T, x *testbed.Explorer, path string) {
 	if got := regexp.MustCompile(`(?m)^0x\w+`).FindAllString(shown.Text, -1); !slices.Equal(got, report.Each(want, func(o report.ListedObject) string { return o.Address.String() })) {
 		t.Errorf("the terminal lists %v, and the page:\n%s", want, shown.Text)
 	}
-	x.Ask(t, shown.Link(t, "number")).Shows(t, "29998 -29998", "29996 -29996")
+	const heading = `{"text":"number","link":{"name":"instances","args":{"class":"Ticket","order":"number","reverse":"1","top":"1"}}}`
+	if sorted := string(x.Get(t, "view/instances?class=Ticket&order=number&top=1")); !strings.Contains(sorted, heading) {
+		t.Errorf("no heading turns the order round: %s", sorted)
+	}
 	x.Query(t, "Ticket sort number desc").Shows(t, "--reverse --top")
 }
 

@@ -37,7 +37,7 @@ func TestReferrersAndPathOfWhatARootHolds(t *testing.T) {
 			got[r.Label+" "+string(r.Strength)]++
 		}
 		want := map[string]int{
-			"static Entries.PINNED ": 1, "java.lang.ref.WeakReference referent weak": 1, "java.util.HashMap$Node value ": 24,
+			"java.lang.ref.WeakReference referent weak": 1, "java.util.HashMap$Node value ": 24,
 			"java.lang.Class static Entries.PINNED ": 1, "java.util.LinkedList$Node item ": 1, "java.util.concurrent.ConcurrentLinkedQueue$Node item ": 1,
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

@@ -67,7 +67,7 @@ type Referrer struct {
 	// Label names the root, or the object's field or element.
 	Label string `json:"label"`
 	// Repeats counts the roots that have this Label.
-	Repeats int `json:"repeats,omitempty"`
+	Repeats int `json:"-"`
 	// Strength is empty for a strong reference.
 	Strength Strength `json:"strength,omitempty"`
 }

@@ -183,7 +183,7 @@ func TestReferrersAreComplete(t *testing.T) {
 					if r.Object != nil {
 						r.Label = fmt.Sprint(numberOf(*r.Object), " ", r.Label)
 					}
-					got = append(got, r.Label)
+					got = append(got, slices.Repeat([]string{r.Label}, max(r.Repeats, 1))...)
 				}
 			}
 			if diff := cmp.Diff(want[to], got); diff != "" {

@@ -194,9 +194,10 @@ func testExploreMono(browser *browser, t *testing.T) {
 	b.follow("#view td a", "class") // of the first domain
 	b.shows("#view", "PaymentUrl", "https://pay.example.com/v5")
 	b.look("explore-class")
-	b.ask("System.Threading.Thread sort internal_thread.managed_id")
+	b.ask("System.Threading.Thread where internal_thread.managed_id == 1")
 	b.follow("#view td a", "0x")
-	b.shows("#view", "The stack of this thread")
+	b.follow("#view a", "The stack of this thread")
+	b.shows("#view .frame", ".Main")
 	b.follow("nav a", "Loaders")
 	b.shows("#view", "Pricing", "report-1")
 	b.look("explore-domains")
@@ -254,6 +255,8 @@ func testExploreWaiting(browser *browser, t *testing.T) {
 	if !evaluate[bool](b, "(held = false, aborted)") {
 		t.Error("the request goes on")
 	}
+	// The button moves up when the notice of loading goes.
+	evaluate[bool](b, `new Promise(function check(resolve) { byId("loading").hidden ? resolve(true) : setTimeout(check, 10, resolve) })`)
 	b.follow("#view button", "Try again")
 	b.shows("#view", "could be saved")
 }

@@ -120,10 +120,10 @@ func threadID(values *lang.Expander, value model.Value) (id int64) {
 		switch class.Name {
 		case "java.lang.Thread":
 			id = object.As(class).Int("tid")
-		case "System.Threading.Thread":
-			id = object.Field("internal_thread").Int("managed_id")
+		case "System.Threading.Thread": // fields go by their keys, which have no underscores
+			id = object.Field("internalthread").Int("managedid")
 		case "System.Threading.InternalThread":
-			id = object.Int("managed_id")
+			id = object.Int("managedid")
 		}
 	}
 	if failure() != nil {

@@ -50,7 +50,7 @@
       return [state ? `${title}, ${state}` : title, ...holds.map((line) => `    - ${line}`)];
     };
     const held = element("div", "holds");
-    appendInPages(held, holds, variantsPerPage, (line) => element("div", "", ...withLockLinks(line)));
+    appendInPages(held, holds, variantsPerPage, (line) => element("div", "", ...withLockLinks(line, false)));
     return element("div", "",
       element("div", "stack-head", drawMembers(threads, `${id}-names`), stackActions(place, () => stackText(heading(), stack, problem), variablesLink("Variables", threads[0].number))),
       holds.length > 0 && held, drawStack(stack, problem, { hits }));

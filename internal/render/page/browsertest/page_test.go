@@ -114,6 +114,9 @@ func testTheme(browser *browser, t *testing.T) {
 	if switched := evaluate[string](b, background); dark == light || switched != light {
 		t.Errorf("the background is %s in light, %s in dark, and %s once switched", light, dark, switched)
 	}
+	if kept := evaluate[string](b, "sessionStorage.theme"); kept != "light" {
+		t.Errorf("a reload would find the theme %q", kept)
+	}
 }
 
 func testBusy(browser *browser, t *testing.T) {

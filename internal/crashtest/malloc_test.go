@@ -89,6 +89,9 @@ func TestWhatTellsAChunk(t *testing.T) {
 			if _, err := fmt.Sscan(strings.Fields(line)[3], &usable); err != nil || chunk.Free || chunk.Address != place.Address || chunk.Size < usable+8 || !chunk.Mapped && chunk.Size != usable+8 {
 				t.Errorf("got %+v for %s", chunk, line)
 			}
+			if shown := int64(len(place.Memory.Bytes) / 2); usable <= 64 && shown != 64 || usable > 400 && shown != 384 {
+				t.Errorf("%d bytes are shown of %s", shown, line)
+			}
 		}
 		if chunk.Mapped {
 			states["mapped"]++

@@ -117,6 +117,10 @@ type Root struct {
 	Display string
 	// Family, if set, is what Name has in common with the same root in other threads.
 	Family string
+	// Thread is set if Name and Display end in its label.
+	Thread model.RootThread
+	// Handle marks one that native code or a library has made, and whose name does not say who that was.
+	Handle bool
 	// Local marks a frame's variable or handle. It counts only for objects that no other root keeps
 	// alive: a thread that is adding to a leak refers to its insides, but is not why it is there.
 	Local bool

@@ -38,6 +38,8 @@ type NativeOwner struct {
 	Path, DisplayPath []string
 	// Holder is the one step of the path that a programmer would look for.
 	Holder string
+	// Threads is set if that is a root which each thread has of its own. Holder is then its String.
+	Threads ThreadHolders
 	// Next says in whole sentences what to do if they hold much. It may be empty.
 	Next string
 }

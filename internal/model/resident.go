@@ -84,6 +84,8 @@ type RuntimeMemory struct {
 	// HeapLimit is the bytes that the heap may grow to, or zero. HeapOption names what sets it.
 	HeapLimit  int64
 	HeapOption string
+	// IsArena, if set, reports whether a used chunk is one of those that the runtime's own arenas are made of. It reads the target.
+	IsArena func(Chunk) bool
 }
 
 // MemoryNote is what a runtime says of one kind of memory. Any of it may be empty.
@@ -116,6 +118,8 @@ type MallocHeap struct {
 	ChunkAt func(mem.Addr) (Chunk, bool)
 	Extent  mem.Ranges
 	Unread  bool
+	// RuntimeArenas has the chunks for which RuntimeMemory.IsArena holds.
+	RuntimeArenas mem.Ranges
 }
 
 // MemoryMap is the evidence of where the memory of a process is. Its claims may overlap.

@@ -129,7 +129,8 @@ type PlaceOptions struct {
 	model.View
 	// Instructions counts those on each side of an address in code.
 	Instructions int
-	// Bytes is how much raw memory to read. Unless AllRaw is set, that is only for what is no code, object or class.
+	// Bytes is how much raw memory to read. Unless AllRaw is set, that is only for what is no code, object or class,
+	// and a large chunk of malloc's gets more.
 	Bytes  int
 	AllRaw bool
 }

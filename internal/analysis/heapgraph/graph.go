@@ -59,6 +59,8 @@ type rootEdge struct {
 	name     heap.Spelling
 	family   string
 	strength heap.Strength
+	thread   model.RootThread
+	isHandle bool
 }
 
 // Build walks a heap twice: to number its objects, and to link them. The graph is valid until space is closed.
@@ -108,7 +110,11 @@ func (g *Graph) addRoots(roots []heap.Root) {
 		if root.Guess {
 			target, found = g.nodeAround(root.Object)
 		}
-		switch edge := (rootEdge{target, heap.Spelling{Name: root.Name, Display: cmp.Or(root.Display, root.Name)}, cmp.Or(root.Family, root.Name), root.Strength}); {
+		edge := rootEdge{
+			target: target, name: heap.Spelling{Name: root.Name, Display: cmp.Or(root.Display, root.Name)}, family: cmp.Or(root.Family, root.Name),
+			strength: root.Strength, thread: root.Thread, isHandle: root.Handle,
+		}
+		switch {
 		case root.Strength != heap.Strong:
 			if found {
 				g.weakRoots = append(g.weakRoots, edge)

@@ -28,6 +28,11 @@ const (
 
 // shortestPaths searches until it has reached the wanted nodes, or all if there are none.
 func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, error) {
+	return g.shortestPathsFrom(ctx, g.roots[:], wanted)
+}
+
+// shortestPathsFrom tries each list of roots only for the nodes that those before it don't reach.
+func (g *Graph) shortestPathsFrom(ctx context.Context, rootLists [][]rootEdge, wanted []node) (*pathTree, error) {
 	t := &pathTree{
 		graph: g, parent: spill.Make[node](g.space, g.count), order: spill.Make[node](g.space, g.count)[:0],
 		reached: newBitset[node](g.space, g.count), roots: map[node]*rootEdge{}, dangling: g.danglingRoots,
@@ -40,7 +45,7 @@ func (g *Graph) shortestPaths(ctx context.Context, wanted ...node) (*pathTree, e
 		}
 	}()
 	all, checked := len(wanted) == 0, 0
-	for _, roots := range g.roots {
+	for _, roots := range rootLists {
 		next := len(t.order)
 		for i, root := range roots {
 			if t.reach(root.target, root.target) {

@@ -19,7 +19,7 @@ type Reachability struct {
 
 // Reachability searches the whole graph.
 func (g *Graph) Reachability(ctx context.Context) (*Reachability, error) {
-	t, err := g.shortestPaths(ctx)
+	t, err := g.shortestPathsFrom(ctx, g.rootsWithHandlesLater(), nil)
 	if err != nil {
 		t.free()
 		return nil, err
@@ -36,6 +36,20 @@ func (g *Graph) Reachability(ctx context.Context) (*Reachability, error) {
 		spill.Free(g.space, level.runs)
 	}
 	return r, err
+}
+
+// rootsWithHandlesLater puts handles after the other lasting roots. A library that calls native code often has a handle
+// of its own object, which is the shortest path to it, and does not lead to the program that has left it open.
+func (g *Graph) rootsWithHandlesLater() [][]rootEdge {
+	var named, handles []rootEdge
+	for _, root := range g.roots[lastingRoots] {
+		if root.isHandle {
+			handles = append(handles, root)
+		} else {
+			named = append(named, root)
+		}
+	}
+	return append([][]rootEdge{named, handles}, g.roots[lastingRoots+1:]...)
 }
 
 // Free gives the memory back.
@@ -74,7 +88,24 @@ func (r *Reachability) Group(objects []mem.Addr) []uint32 {
 	return groups
 }
 
-// PathTo returns the shortest path to a reachable object.
+// Threads returns, for each of some reachable objects, the thread at whose root its path begins, or else the zero value.
+func (r *Reachability) Threads(objects []mem.Addr) []model.RootThread {
+	t := r.tree
+	rootOf, threads := spill.Make[node](t.graph.space, len(t.parent)), make([]model.RootThread, len(objects))
+	defer spill.Free(t.graph.space, rootOf)
+	for _, n := range t.order {
+		if rootOf[n] = rootOf[t.parent[n]-1]; t.parent[n]-1 == n {
+			rootOf[n] = n
+		}
+	}
+	for i, object := range objects {
+		n, _ := t.graph.nodeAt(object)
+		threads[i] = t.roots[rootOf[n]].thread
+	}
+	return threads
+}
+
+// PathTo returns the path to a reachable object: the shortest, but from a handle only if no other lasting root has one.
 func (r *Reachability) PathTo(object mem.Addr) (Path, Holder) {
 	n, _ := r.tree.graph.nodeAt(object)
 	return r.tree.path(n), r.tree.holder(n)

@@ -31,6 +31,7 @@ func (l *ledger) chargeMalloc(heap *model.MallocHeap, owned mem.Ranges) {
 	used, free := l.part(model.MemoryMallocUsed), l.part(model.MemoryMallocFree)
 	sums, resident, swapped := mallocSums{sizes: newSizeGroups()}, l.resident, l.swapped
 	var taken mem.Ranges
+	inArenas, arenas := heap.RuntimeArenas, Item{key: itemKey{name: "arenas"}}
 	for chunk := range heap.Chunks {
 		if chunk.State == model.ChunkUnread || chunk.State == model.ChunkForeign {
 			continue
@@ -44,7 +45,11 @@ func (l *ledger) chargeMalloc(heap *model.MallocHeap, owned mem.Ranges) {
 			sums.addFree(chunk, resident)
 		case bytes > 0 && chunk.State == model.ChunkUsed:
 			sums.usedCount++
-			if advance(&owned, chunk.Range) == 0 {
+			switch {
+			case advance(&owned, chunk.Range) > 0:
+			case advance(&inArenas, chunk.Range) > 0:
+				arenas.Count, arenas.Resident = arenas.Count+1, arenas.Resident+bytes
+			default:
 				sums.sizes.add(chunk, bytes)
 			}
 			fallthrough
@@ -62,6 +67,14 @@ func (l *ledger) chargeMalloc(heap *model.MallocHeap, owned mem.Ranges) {
 	}
 	used.all = sums.sizes.each()
 	used.Items, used.Facts = inBands(used.all, "chunk"), model.Counted(sums.usedCount, "chunk")
+	if arenas.Count > 0 {
+		arenas.Name = model.Counted(arenas.Count, "chunk") + " of the JVM's own arenas"
+		used.all, used.Items = append(used.all, arenas), append(used.Items, arenas)
+	}
+	if 2*arenas.Resident > used.Resident {
+		used.Next = "Arenas are the working memory of the JVM's compilers and threads, and it frees the spare ones every few seconds. " +
+			"If they stay large, -XX:NativeMemoryTracking=summary tells whose they are."
+	}
 	free.Facts = fmt.Sprintf("%s in %s; %s of it can be returned", model.Counted(sums.freeCount, "chunk"), model.Counted(heap.Arenas, "arena"), model.ByteSize(sums.returnable))
 	if 2*sums.returnable < free.Resident {
 		free.Next = "The program has freed this, but it lies in pieces between what is in use, and at the ends of arenas. " +

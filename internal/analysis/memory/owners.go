@@ -28,7 +28,11 @@ func ownerItem(owner model.NativeOwner) Item {
 }
 
 func ownerKey(owner model.NativeOwner) itemKey {
-	return itemKey{owner: owner.Class, name: fmt.Sprintln(owner.Holder, owner.Retention, owner.Disposal, owner.Part)}
+	holder := owner.Holder
+	if owner.Threads.Bytes != nil { // which threads, and how many, changes between accounts
+		holder = owner.Threads.Prefix + "threads"
+	}
+	return itemKey{owner: owner.Class, name: fmt.Sprintln(holder, owner.Retention, owner.Disposal, owner.Part)}
 }
 
 // joinedByHolder adds up the owners that OwnerPhrase does not tell apart, and drops those with nothing resident.
@@ -37,6 +41,10 @@ func joinedByHolder(owners []model.NativeOwner) (joined []model.NativeOwner) {
 	for _, owner := range owners {
 		if i, listed := places[ownerKey(owner)]; listed {
 			joined[i].Count, joined[i].Resident = joined[i].Count+owner.Count, joined[i].Resident+owner.Resident
+			if owner.Threads.Bytes != nil {
+				joined[i].Threads = joined[i].Threads.Plus(owner.Threads)
+				joined[i].Holder = joined[i].Threads.String()
+			}
 		} else if owner.Resident > 0 {
 			places[ownerKey(owner)], joined = len(joined), append(joined, owner)
 		}
@@ -76,7 +84,7 @@ func ownerAdvice(owner model.NativeOwner) string {
 	case owner.Retention == model.Garbage:
 		first = "The program has dropped these objects. Unless a finalizer or cleaner frees their memory, it is lost."
 	case owner.Holder != "" && owner.Next == "":
-		first = "Find out why " + owner.Holder + " keeps them."
+		first = "Find out why they are kept in " + owner.Holder + "."
 	}
 	return strings.TrimSpace(first + " " + cmp.Or(owner.Next, "Free the memory when each is done with."))
 }

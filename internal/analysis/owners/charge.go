@@ -38,6 +38,7 @@ func (c *Claims) Charge(reach *heapgraph.Reachability, spell SpellPath) model.Ow
 	type group struct {
 		model.NativeOwner
 		last, example *charge
+		byThread      map[model.RootThread]int64
 	}
 	var groups []*group
 	byKey := map[key]*group{}
@@ -46,10 +47,10 @@ func (c *Claims) Charge(reach *heapgraph.Reachability, spell SpellPath) model.Ow
 		if charge.retention != model.Garbage {
 			charge.disposal = ""
 		}
-		k := key{c.nameOf(charge), charge.place, charge.retention, charge.disposal, routes[charge.object]}
+		k := key{c.nameOf(charge), charge.place, charge.retention, charge.disposal, routes[charge.object].number}
 		g := byKey[k]
 		if g == nil {
-			g = &group{example: charge}
+			g = &group{example: charge, byThread: map[model.RootThread]int64{}}
 			byKey[k], groups = g, append(groups, g)
 		}
 		if g.last == nil || g.last.object != charge.object {
@@ -57,6 +58,9 @@ func (c *Claims) Charge(reach *heapgraph.Reachability, spell SpellPath) model.Ow
 		}
 		if charge.bytes > g.example.bytes || charge.bytes == g.example.bytes && g.Count&(g.Count-1) == 0 {
 			g.example = charge
+		}
+		if thread := routes[charge.object].thread; thread.Label != "" {
+			g.byThread[thread] += charge.bytes
 		}
 		g.Bytes, g.Resident, g.last = g.Bytes+charge.bytes, g.Resident+charge.resident, charge
 	}
@@ -71,6 +75,10 @@ func (c *Claims) Charge(reach *heapgraph.Reachability, spell SpellPath) model.Ow
 				holder.Spelling = path.Root
 			}
 			g.Holder = cmp.Or(holder.Display, holder.Name)
+			if holder.Spelling == path.Root && len(g.byThread) > 0 {
+				g.Threads = model.ThreadHolders{Prefix: strings.TrimSuffix(g.Holder, routes[g.Address].thread.Label), Bytes: g.byThread}
+				g.Holder = g.Threads.String()
+			}
 		}
 		ownership.Owners = append(ownership.Owners, g.NativeOwner)
 	}
@@ -102,8 +110,14 @@ func (c *Claims) describe(owner *model.NativeOwner, example *charge) {
 	owner.Class, owner.Display = class.Name, class.Display
 }
 
-// routesOf numbers the ways in which the reachable objects are held.
-func routesOf(charges []charge, reach *heapgraph.Reachability) map[mem.Addr]uint32 {
+// route is how an object is held. Its number is the same in every thread that has such a path.
+type route struct {
+	number uint32
+	thread model.RootThread
+}
+
+// routesOf returns the routes of the reachable objects.
+func routesOf(charges []charge, reach *heapgraph.Reachability) map[mem.Addr]route {
 	var objects []mem.Addr
 	for i := range charges {
 		if charges[i].retention == model.Reachable && charges[i].object != 0 {
@@ -113,9 +127,9 @@ func routesOf(charges []charge, reach *heapgraph.Reachability) map[mem.Addr]uint
 	if objects = slices.Compact(objects); len(objects) == 0 {
 		return nil
 	}
-	routes := make(map[mem.Addr]uint32, len(objects))
-	for i, route := range reach.Group(objects) {
-		routes[objects[i]] = route
+	routes, threads := make(map[mem.Addr]route, len(objects)), reach.Threads(objects)
+	for i, number := range reach.Group(objects) {
+		routes[objects[i]] = route{number, threads[i]}
 	}
 	return routes
 }

@@ -140,12 +140,18 @@ func TestMono(t *testing.T) {
 	t.Parallel()
 	testbed.EachMono(t, func(t *testing.T, mono *testbed.Runtime) {
 		account := memoryOf(t, strconv.Itoa(mono.Start(t, testbed.Scenario{Dir: "csharp/owners"}).Pid))
-		wantOwners(t, account, map[string]planted{
+		others := account
+		others.Owners = account.Owners[1:] // than the streams
+		wantOwners(t, others, map[string]planted{
 			"Images": {"Image", count, count * size}, "Handles": {"Block", count, count * size}, "Addresses": {"IntPtr[]", 1, count * size},
 			"Slabs": {"Slab[]", 1, count * size}, "single": {"Owners", 1, size},
 		})
-		// Each stream has a GC handle to itself.
-		if first := account.Owners[0]; !strings.HasSuffix(first.Class, "SafeDeflateStreamHandle") || first.Count != count || first.Bytes < count*262<<10 || unreached(account) != nil {
+		const ofThreads = `held by 5 Owners.Image in static Worker.own of 5 threads "worker-*"`
+		if !slices.ContainsFunc(account.Owners, func(o report.MemoryOwner) bool { return o.Summary == ofThreads }) {
+			t.Errorf("none is %s: %+v", ofThreads, account.Owners)
+		}
+		// Each stream also has a GC handle to itself, which is the shorter path.
+		if first := account.Owners[0]; !strings.HasSuffix(first.Summary, "SafeDeflateStreamHandle in static Owners.Streams") || first.Count != count || first.Bytes < count*262<<10 || unreached(account) != nil {
 			t.Errorf("got %+v, and %q", first, unreached(account))
 		}
 	})

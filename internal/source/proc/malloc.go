@@ -30,6 +30,13 @@ func (s *Source) addMalloc(ctx context.Context, evidence *model.MemoryMap, threa
 	switch {
 	case err == nil:
 		evidence.Malloc = model.MallocHeap{Allocator: "glibc", Arenas: heap.Arenas, Chunks: heap.Chunks(), ChunkAt: heap.ChunkAt, Extent: heap.Extent()}
+		if isArena := evidence.Runtime.IsArena; isArena != nil {
+			for chunk := range evidence.Malloc.Chunks {
+				if chunk.State == model.ChunkUsed && isArena(chunk) {
+					evidence.Malloc.RuntimeArenas = evidence.Malloc.RuntimeArenas.Append(chunk.Range)
+				}
+			}
+		}
 		gaps.Merge(heap.Gaps...)
 		return slices.ContainsFunc(heap.Gaps, func(gap model.Gap) bool { return gap.Fix() == model.FixOtherInstant })
 	case !errors.Is(err, malloc.ErrUnused):

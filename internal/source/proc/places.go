@@ -16,6 +16,9 @@ import (
 	"corewalk/internal/unwind"
 )
 
+// chunkBytes is how much of a used chunk is shown unasked. What tells whose it is often follows a header.
+const chunkBytes = 384
+
 // Places implements source.Source.
 func (s *Source) Places(ctx context.Context, locations []source.Location, options source.PlaceOptions) ([]model.Place, []model.Gap, error) {
 	symbols := symbolsOf(s.process.Modules, locations)
@@ -48,6 +51,12 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 			}
 		}
 		unknown = append(unknown, s.placeChunks(ctx, now.stacks, threads, asked, places)...)
+		for i := range places {
+			if chunk := places[i].Chunk; chunk != nil && chunk.State == model.ChunkUsed && raw[i] != nil && !options.AllRaw {
+				addr := asked[i].Address
+				raw[i] = rawMemory(s.process, addr, max(options.Bytes, int(min(chunk.End.Sub(addr), chunkBytes))))
+			}
+		}
 		return ctx.Err()
 	})
 	if err != nil {

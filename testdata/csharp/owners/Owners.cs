@@ -3,6 +3,7 @@ using System.Collections.Generic;
 using System.IO;
 using System.IO.Compression;
 using System.Runtime.InteropServices;
+using System.Threading;
 
 // Holds native memory in every way, each from a field of its own, beside owners that are closed and copies of addresses.
 static class Owners {
@@ -63,7 +64,23 @@ static class Owners {
       CloseSome();
     }
     single = Allocate();
+    for (int i = 0; i < 5; i++) Worker.Start("worker-" + i, () => new Image());
     Console.WriteLine("READY for input");
     Console.ReadLine();
+  }
+}
+
+// A thread that keeps something in a variable of its own.
+static class Worker {
+  [ThreadStatic] static object own;
+
+  public static void Start(string name, Func<object> make) {
+    var filled = new SemaphoreSlim(0);
+    new Thread(() => {
+      own = make();
+      filled.Release();
+      Thread.Sleep(Timeout.Infinite);
+    }) { Name = name, IsBackground = true }.Start();
+    filled.Wait();
   }
 }

@@ -4,11 +4,13 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.Semaphore;
 import java.util.zip.Deflater;
 
 /** Obeys orders such as "direct 100", each of which takes about so many megabytes. */
 public class OffHeap {
     static final List<Object> KEPT = new ArrayList<>();
+    static final ThreadLocal<Object> OWN = new ThreadLocal<>();
 
     public static void main(String[] args) throws Exception {
         for (String order : args) {
@@ -29,6 +31,27 @@ public class OffHeap {
         }
     }
 
+    /** Starts a thread that has a buffer in a thread-local or in a variable, and returns its name. */
+    static String startHolder(String kind) {
+        Semaphore filled = new Semaphore(0);
+        Thread thread = new Thread(() -> hold(kind, filled), kind + "-" + KEPT.size());
+        thread.setDaemon(true);
+        thread.start();
+        filled.acquireUninterruptibly();
+        return thread.getName();
+    }
+
+    static void hold(String kind, Semaphore filled) {
+        Object buffer = quarterMegabyte("direct");
+        if (kind.equals("cached")) {
+            OWN.set(buffer);
+            buffer = null;
+        }
+        filled.release();
+        new Semaphore(0).acquireUninterruptibly();
+        KEPT.add(buffer);
+    }
+
     static Object quarterMegabyte(String kind) {
         final int size = 250_000;
         switch (kind) {
@@ -36,6 +59,9 @@ public class OffHeap {
                 return ByteBuffer.allocateDirect(size); // which clears it, and so makes it resident
             case "deflaters":
                 return new Deflater();
+            case "cached":
+            case "variables":
+                return startHolder(kind);
             case "heap":
                 byte[] bytes = new byte[size];
                 Arrays.fill(bytes, (byte) 1);

@@ -58,7 +58,7 @@ func (f *Reader) Memory(held mem.Ranges) model.RuntimeMemory {
 	if f.Collector != nil {
 		regions = append(regions, f.collectorTables(newSearch(f.Process, held, known), variables)...)
 	}
-	memory := model.RuntimeMemory{Regions: regions}
+	memory := model.RuntimeMemory{Regions: regions, IsArena: f.isArena}
 	f.describe(&memory, heap.Intersect(held).Size())
 	return memory
 }

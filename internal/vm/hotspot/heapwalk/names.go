@@ -9,6 +9,7 @@ import (
 	"corewalk/internal/heap"
 	"corewalk/internal/lang/java"
 	"corewalk/internal/mem"
+	"corewalk/internal/model"
 )
 
 // The names of classes, references and roots. The reader of heap dumps gives the same ones.
@@ -106,9 +107,12 @@ func InFrame(what, call, threadLabel string) string {
 	return what + " of " + call + " in " + threadLabel
 }
 
+// threadFamily is that of the threads' own objects.
+const threadFamily = "thread"
+
 // Family returns the name of a thread's root without the thread's label.
 func Family(name, threadLabel string) string {
-	return cmp.Or(strings.TrimSuffix(name, threadLabel), "thread")
+	return cmp.Or(strings.TrimSuffix(name, threadLabel), threadFamily)
 }
 
 // ClassRoots returns the roots of a class that is never unloaded, besides its static fields.
@@ -123,5 +127,12 @@ func SortRoots(roots []Root) {
 
 // Described returns a root as the analyses take it.
 func (r Root) Described() heap.Root {
-	return heap.Root{Object: r.Object, Name: r.Name, Family: r.Family, Local: r.Kind >= Monitor, Guess: r.Kind == Guess}
+	root := heap.Root{Object: r.Object, Name: r.Name, Family: r.Family, Handle: r.Kind == JNIGlobal, Local: r.Kind >= Monitor, Guess: r.Kind == Guess}
+	switch {
+	case r.Family == threadFamily:
+		root.Thread = model.RootThread{Number: r.Thread, Label: r.Name}
+	case r.Family != "" && r.Family != r.Name:
+		root.Thread = model.RootThread{Number: r.Thread, Label: strings.TrimPrefix(r.Name, r.Family)}
+	}
+	return root
 }

@@ -267,7 +267,9 @@ func (o *objects) appendFrames(roots []heap.Root, stack *vm.Stack) []heap.Root {
 		}
 	}
 	for i := first; i < len(roots); i++ {
-		roots[i].Family = strings.TrimSuffix(roots[i].Name, t.Label())
+		if family, named := strings.CutSuffix(roots[i].Name, t.Label()); named {
+			roots[i].Family, roots[i].Thread = family, model.RootThread{Number: t.TID, Label: t.Label()}
+		}
 	}
 	return roots
 }

@@ -26,7 +26,7 @@ func ReadyQueues(memory *mem.Memory, globals *layout.Globals, isObject func(mem.
 		room, count := r.Word(variable.Add(capacity)), r.Word(variable.Add(used))
 		queue := ReadyQueue{Entries: r.Ptr(variable), Counter: variable.Add(used), Count: int(count)}
 		first := r.Ptr(queue.Entries)
-		return queue, r.Err() == nil && count <= room && 0 < room && room <= math.MaxUint32 && (count == 0 || first == 0 || isObject(first))
+		return queue, r.Err() == nil && count <= room && isQueueCapacity(room) && (count == 0 || first == 0 || isObject(first))
 	}
 	for _, global := range globals.Pointers {
 		if _, ok := read(memory.Search(), global.Addr); !ok {
@@ -37,4 +37,13 @@ func ReadyQueues(memory *mem.Memory, globals *layout.Globals, isObject func(mem.
 		}
 	}
 	return queues
+}
+
+// isQueueCapacity tells a queue from counters that happen to end in its tag: it begins with 1,024 slots, and grows by half.
+func isQueueCapacity(slots uint64) bool {
+	size := uint64(1024)
+	for size < min(slots, math.MaxUint32) {
+		size += size / 2
+	}
+	return size == slots
 }

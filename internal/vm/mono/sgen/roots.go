@@ -58,23 +58,27 @@ func (h *Heap) appendStatics(r *mem.Reader, roots []heap.Root, vtable mem.Addr, 
 			continue
 		}
 		references, _ := h.Within(storage) // the collector's own list has the rest, without names
-		add := func(variable mem.Addr, owner string) {
+		add := func(variable mem.Addr, thread model.RootThread) {
+			var owner string
+			if thread.Label != "" {
+				owner = " of " + thread.Label
+			}
 			for _, reference := range references {
 				if object := r.Ptr(variable.Add(reference.Offset)); object != 0 {
 					member := "." + field.SourceName() + reference.Name
 					name, display := "static "+class.Name.String()+member, "static "+class.Name.CSharp()+member
-					roots = append(roots, heap.Root{Object: h.Current(object), Name: name + owner, Display: display + owner, Family: name})
+					roots = append(roots, heap.Root{Object: h.Current(object), Name: name + owner, Display: display + owner, Family: name, Thread: thread})
 				}
 			}
 		}
 		if len(references) > 0 && field.Offset >= 0 {
 			statics, err := h.loader.Statics(class, vtable)
 			r.Fail(err)
-			add(statics.Add(field.Offset), "")
+			add(statics.Add(field.Offset), model.RootThread{})
 		}
 		for i := 0; len(references) > 0 && field.Offset < 0 && i < len(threads); i++ {
 			if variable := h.loader.ThreadStatic(field, domain, threads[i].Data); variable != 0 {
-				add(variable, " of "+threads[i].Label)
+				add(variable, model.RootThread{Number: i, Label: threads[i].Label})
 			}
 		}
 	}
@@ -86,7 +90,7 @@ const handleStride = listSize + word
 
 // Handles lists the targets of strong GC handles.
 func (h *Heap) Handles() ([]heap.Root, error) {
-	return h.handlesFrom(0, 0, heap.Root{Name: "GC handle"}, heap.Root{Name: "pinned GC handle"})
+	return h.handlesFrom(0, 0, heap.Root{Name: "GC handle", Handle: true}, heap.Root{Name: "pinned GC handle", Handle: true})
 }
 
 // WeakHandles lists the targets of weak GC handles, such as that of each WeakReference. Their two kinds come before

@@ -25,7 +25,7 @@ type linking struct {
 	graph   *Graph
 	numbers *heap.Numbering
 	shapes  shapeTable
-	// pinned has the targets of lasting roots. No path or dominator depends on an edge to one, so those are left out.
+	// pinned has the targets of lasting roots other than handles. No path or dominator depends on an edge to one, so those are left out.
 	pinned bitset[node]
 	reach  position
 	// mutex guards the graph's chunks.
@@ -40,7 +40,7 @@ func (g *Graph) link(ctx context.Context, shapes shapeTable, objects int64, reac
 	shared := &linking{graph: g, numbers: numbers, shapes: shapes, pinned: newBitset[node](g.space, g.count), reach: reach}
 	defer spill.Free(g.space, shared.pinned)
 	for _, root := range g.heap.Roots() {
-		if target, found := g.nodeAt(root.Object); found && isLasting(root) {
+		if target, found := g.nodeAt(root.Object); found && isLasting(root) && !root.Handle {
 			shared.pinned.add(target)
 		}
 	}

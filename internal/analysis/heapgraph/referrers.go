@@ -15,7 +15,7 @@ import (
 )
 
 // referrerIndex has all references by their targets. It comes from walks of its own, since a graph's
-// records lack those to what lasting roots hold, and the slots of those that are not strong.
+// records lack those to what most lasting roots hold, and the slots of those that are not strong.
 type referrerIndex struct {
 	// sources pairs a node with its slot. Those that refer to node n lie from starts[n] up to starts[n+1].
 	sources []uint64

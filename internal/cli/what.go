@@ -50,7 +50,7 @@ The package may be left out. It runs no code of the target.`,
 	cmd.Flags().BoolVar(&options.Raw, "raw", false, "show the fields of collections, dates and the like, in place of what they stand for")
 	cmd.Flags().IntVar(&options.Text, "characters", 4096, "show the first `N` characters of the string at an address")
 	cmd.Flags().IntVar(&options.Instructions, "instructions", source.DefaultInstructions, "show `N` machine instructions on each side of an address in code")
-	cmd.Flags().IntVar(&options.Bytes, "bytes", 64, "show `N` raw bytes; if given, also of code and objects")
+	cmd.Flags().IntVar(&options.Bytes, "bytes", 64, "show `N` raw bytes; if given, also of code and objects; if not, up to 384 of a used chunk")
 	var locations []source.Location
 	return question[*report.What]{
 		operands: func(cmd *cobra.Command, operands []string) (err error) {

@@ -75,7 +75,7 @@ func (m *fakeHeap) Classes() []heap.Class {
 func (m *fakeHeap) Roots() []heap.Root {
 	var roots []heap.Root
 	for _, i := range m.roots {
-		roots = append(roots, heap.Root{Object: addrOf(i), Name: fmt.Sprint("root ", i)})
+		roots = append(roots, heap.Root{Object: addrOf(i), Name: fmt.Sprint("root ", i), Handle: i%2 == 1})
 	}
 	for _, i := range m.locals {
 		roots = append(roots, heap.Root{Object: addrOf(i), Name: "local", Local: true})

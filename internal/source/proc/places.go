@@ -16,9 +16,6 @@ import (
 	"corewalk/internal/unwind"
 )
 
-// chunkBytes is how much of a used chunk is shown unasked. What tells whose it is often follows a header.
-const chunkBytes = 384
-
 // Places implements source.Source.
 func (s *Source) Places(ctx context.Context, locations []source.Location, options source.PlaceOptions) ([]model.Place, []model.Gap, error) {
 	symbols := symbolsOf(s.process.Modules, locations)
@@ -51,12 +48,7 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 			}
 		}
 		unknown = append(unknown, s.placeChunks(ctx, now.stacks, threads, asked, places)...)
-		for i := range places {
-			if chunk := places[i].Chunk; chunk != nil && chunk.State == model.ChunkUsed && raw[i] != nil && !options.AllRaw {
-				addr := asked[i].Address
-				raw[i] = rawMemory(s.process, addr, max(options.Bytes, int(min(chunk.End.Sub(addr), chunkBytes))))
-			}
-		}
+		s.readMoreOfChunks(asked, places, raw, options)
 		return ctx.Err()
 	})
 	if err != nil {
@@ -81,6 +73,17 @@ func (s *Source) Places(ctx context.Context, locations []source.Location, option
 		}
 	}
 	return places, append(unknown, s.gaps(now, nil)...), nil
+}
+
+// readMoreOfChunks lengthens the default for used chunks, since what tells whose one is often follows a header. It belongs inside the pause.
+func (s *Source) readMoreOfChunks(asked, places []model.Place, raw []*model.RawMemory, options source.PlaceOptions) {
+	const chunkBytes = 384
+	for i := range places {
+		if chunk := places[i].Chunk; chunk != nil && chunk.State == model.ChunkUsed && raw[i] != nil && !options.AllRaw {
+			addr := asked[i].Address
+			raw[i] = rawMemory(s.process, addr, max(options.Bytes, int(min(chunk.End.Sub(addr), chunkBytes))))
+		}
+	}
 }
 
 // rawMemory reads size bytes, or those before the first that can't be read. It belongs inside the pause.

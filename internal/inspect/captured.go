@@ -10,6 +10,7 @@ import (
 	"corewalk/internal/process/live"
 	"corewalk/internal/source"
 	"corewalk/internal/source/proc"
+	"corewalk/internal/spill"
 )
 
 // capturedSource is a private core of a running process, which it presents as that process.
@@ -20,14 +21,15 @@ type capturedSource struct {
 
 // openCaptured copies a running process into a file that has no name, so that it is paused only once, and
 // nothing is left behind however corewalk ends.
-func openCaptured(ctx context.Context, spec source.Spec) (source.Source, error) {
-	file, err := os.CreateTemp("", "corewalk-capture-")
-	if err != nil {
-		return nil, err
+func openCaptured(ctx context.Context, spec source.Spec, space *spill.Space) (source.Source, error) {
+	var file *os.File
+	captured, err := capture(ctx, spec.PID, spec.Progress, func(resident int64) (_ *os.File, err error) {
+		file, err = space.NewCopy(resident)
+		return file, err
+	})
+	if file != nil {
+		defer file.Close() // the source keeps it mapped
 	}
-	defer file.Close() // the source keeps it mapped
-	_ = os.Remove(file.Name())
-	captured, err := capture(ctx, spec.PID, file, spec.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -42,13 +44,18 @@ func openCaptured(ctx context.Context, spec source.Spec) (source.Source, error) 
 	return capturedSource{from, captured}, nil
 }
 
-func capture(ctx context.Context, pid int, file *os.File, progress model.Progress) (live.Captured, error) {
+// capture writes a core into the empty file that open gives, once it knows the process's resident size.
+func capture(ctx context.Context, pid int, progress model.Progress, open func(resident int64) (*os.File, error)) (live.Captured, error) {
 	running, err := live.OpenToMeasure(pid, process.Options{Progress: progress})
 	if err != nil {
 		return live.Captured{}, err
 	}
 	from := proc.New(running, progress)
 	defer newTarget(ctx, from, progress).Close()
+	file, err := open(running.Resident)
+	if err != nil {
+		return live.Captured{}, err
+	}
 	return from.Capture(ctx, file)
 }
 

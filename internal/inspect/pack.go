@@ -70,7 +70,7 @@ func askAll(ctx context.Context, from source.Source, locals bool) ([]report.Answ
 
 // Capture writes a core of a running process into an empty file, which will be called name.
 func Capture(ctx context.Context, pid int, file *os.File, name string, progress model.Progress) (*report.Capture, error) {
-	captured, err := capture(ctx, pid, file, progress)
+	captured, err := capture(ctx, pid, progress, func(int64) (*os.File, error) { return file, nil })
 	if err != nil {
 		return nil, err
 	}

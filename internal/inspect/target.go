@@ -42,7 +42,13 @@ type Target struct {
 // Open opens a target. It does not pause a running process.
 func Open(ctx context.Context, spec source.Spec) (*Target, error) {
 	space := spill.New(spec.Memory) // first, since opening may read all of a file
-	from, err := openSource(ctx, spec)
+	open := openSource
+	if spec.Path == "" && spec.Still {
+		open = func(ctx context.Context, spec source.Spec) (source.Source, error) {
+			return openCaptured(ctx, spec, space)
+		}
+	}
+	from, err := open(ctx, spec)
 	if err != nil {
 		space.Close()
 		return nil, err
@@ -68,9 +74,7 @@ func openSource(ctx context.Context, spec source.Spec) (source.Source, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if spec.Path == "" && spec.Still {
-		return openCaptured(ctx, spec)
-	} else if spec.Path == "" {
+	if spec.Path == "" {
 		return proc.Attach(spec)
 	}
 	file, err := input.Open(spec.Path, func(head []byte) (int64, error) {

@@ -45,20 +45,26 @@ func statFolder(folder string) (free int64, isMemory bool, err error) {
 	return int64(stat.Bavail) * int64(stat.Frsize), kind == unix.TMPFS_MAGIC || kind == unix.RAMFS_MAGIC, unix.Access(folder, unix.W_OK) //nolint:unconvert // 32 bits on some CPUs
 }
 
-// check says why the folder can't take that many bytes. fitsInMemory says whether a folder that is held in memory will do.
-func (d *disk) check(bytes int64, fitsInMemory bool) error {
-	free, isMemory, err := statFolder(d.folder)
-	switch {
+// lack says why the folder can't take that many bytes. fitsInMemory says whether a folder that is held in memory will do.
+func (d *disk) lack(bytes int64, fitsInMemory bool) error {
+	switch free, isMemory, err := statFolder(d.folder); {
 	case err != nil:
-		err = fmt.Errorf("can't be written: %w", err)
+		return fmt.Errorf("can't be written: %w", err)
 	case isMemory && !fitsInMemory:
-		err = errors.New("is itself held in memory")
+		return errors.New("is itself held in memory")
 	case free < bytes:
-		err = fmt.Errorf("has only %s free", model.ByteSize(free))
+		return fmt.Errorf("has only %s free", model.ByteSize(free))
 	default:
 		return nil
 	}
-	return fmt.Errorf("the analysis needs up to %s of temporary files beyond its memory, and %s %w; %s", model.ByteSize(bytes), d.folder, err, fix)
+}
+
+// check is lack for the arrays of an analysis.
+func (d *disk) check(bytes int64, fitsInMemory bool) error {
+	if err := d.lack(bytes, fitsInMemory); err != nil {
+		return fmt.Errorf("the analysis needs up to %s of temporary files beyond its memory, and %s %w; %s", model.ByteSize(bytes), d.folder, err, fix)
+	}
+	return nil
 }
 
 const fix = "set TMPDIR to a folder on a disk with room, or give corewalk more memory"

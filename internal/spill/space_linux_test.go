@@ -120,6 +120,23 @@ func TestAFolderInMemoryIsNoDisk(t *testing.T) {
 	}
 }
 
+func TestACopyOfAProcessIsKeptInMemoryOnlyWithClearRoom(t *testing.T) {
+	const folder = "/dev/shm"
+	if free, isMemory, err := statFolder(folder); err != nil || !isMemory || free < mb {
+		t.Skip("no tmpfs to write to")
+	}
+	space := withMachine(t, 0, 4000*mb)
+	space.disk = &disk{folder: folder}
+	if _, err := space.NewCopy(2500 * mb); err == nil || !strings.Contains(err.Error(), "held in memory") {
+		t.Errorf("got %v", err)
+	}
+	file, err := space.NewCopy(mb)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = file.Close()
+}
+
 // A write to a hole on a full disk faults as one to a page that may not be written.
 func TestAFaultInATemporaryFileNamesTheDisk(t *testing.T) {
 	space := withMachine(t, 0, mb)

@@ -2,6 +2,12 @@
 
 package spill
 
+import (
+	"os"
+
+	"corewalk/internal/process/unpack"
+)
+
 // Space hands out arrays from Go's heap: these systems page it to disk by themselves.
 type Space struct{}
 
@@ -13,6 +19,9 @@ func (*Space) Fits(int64) bool { return true }
 
 // Expect never fails.
 func (*Space) Expect(int64) error { return nil }
+
+// NewCopy returns a private file with no name.
+func (*Space) NewCopy(int64) (*os.File, error) { return unpack.NewScratch() }
 
 // UsesFiles is always false.
 func (*Space) UsesFiles() bool { return false }

@@ -92,7 +92,7 @@ func objectPage(values *lang.Expander, addr mem.Addr, start, count int) (*report
 	if shown.Err != nil {
 		return nil, withFix(shown.Err)
 	}
-	page, node := &report.ObjectPage{Object: new(report.NewVariable(shown)), ThreadID: threadID(values, object)}, values.Node(object)
+	page, node := &report.ObjectPage{Object: new(report.NewVariable(shown)), ThreadID: values.ThreadID(object)}, values.Node(object)
 	shape, hasItems := node.Shape()
 	if !hasItems || node.IsText() {
 		return page, nil
@@ -111,25 +111,6 @@ func objectPage(values *lang.Expander, addr mem.Addr, start, count int) (*report
 		}
 	}
 	return page, nil
-}
-
-// threadID returns the runtime's id of the thread that an object stands for, or else zero.
-func threadID(values *lang.Expander, value model.Value) (id int64) {
-	object, failure := values.Read(value)
-	for _, class := range object.Lineage() {
-		switch class.Name {
-		case "java.lang.Thread":
-			id = object.As(class).Int("tid")
-		case "System.Threading.Thread": // fields go by their keys, which have no underscores
-			id = object.Field("internalthread").Int("managedid")
-		case "System.Threading.InternalThread":
-			id = object.Int("managedid")
-		}
-	}
-	if failure() != nil {
-		return 0
-	}
-	return id
 }
 
 // eachReferent calls visit with the address of each object that some variables or their parts refer to.

@@ -31,6 +31,8 @@ type Language struct {
 	Storage map[string]Storage
 	// NativeMemory says which classes hold memory outside the heap.
 	NativeMemory *NativeMemory
+	// Threads reads, for the classes whose objects stand for threads, the runtime's id.
+	Threads map[string]func(Object) int64
 }
 
 // Class says what the objects of a library's class stand for. At most one of its first five functions is set.

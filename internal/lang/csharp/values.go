@@ -50,6 +50,10 @@ func Language(trace func(exception lang.Object) ([]model.ExceptionFrame, error))
 		Literal: literal, Quote: strconv.Quote, Classes: classes, Storage: storage(), NativeMemory: nativeMemory(), FieldKey: fieldKey, Hoisted: HoistedVariable,
 		Primitives: []string{"bool", "char", "sbyte", "byte", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"},
 		At:         " ", Assign: " = ", SizeFormat: "(Count = %d)", EntryFormat: "[%s] = %s",
+		Threads: map[string]func(lang.Object) int64{
+			"System.Threading.Thread":         func(o lang.Object) int64 { return o.Field("internalthread").Int("managedid") },
+			"System.Threading.InternalThread": func(o lang.Object) int64 { return o.Int("managedid") },
+		},
 	}
 }
 

@@ -63,6 +63,7 @@ func Language(runtime Runtime) *lang.Language {
 		Literal: Literal, Quote: Quote, Classes: classes, Storage: storage(), NativeMemory: nativeMemory(), InheritedFirst: true,
 		Primitives: []string{"boolean", "byte", "char", "short", "int", "long", "float", "double"},
 		At:         "@", Assign: "=", SizeFormat: "(size %d)", EntryFormat: "%s=%s",
+		Threads: map[string]func(lang.Object) int64{"java.lang.Thread": func(o lang.Object) int64 { return o.Int("tid") }},
 	}
 }
 

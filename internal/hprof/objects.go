@@ -21,6 +21,9 @@ type Object struct {
 
 // ObjectAt fills in the object that had an Offset.
 func (f *File) ObjectAt(offset int, o *Object) bool {
+	if f.plainInstance(span{offset, len(f.data)}, o) > 0 {
+		return true
+	}
 	var h header
 	return f.object(&h, span{offset, offset + f.subrecord(f.data[offset:], &h)}, o)
 }

@@ -80,9 +80,9 @@ func (g *Graph) Leaks(ctx context.Context, limit int, progress model.Progress) (
 		}
 	}()
 	suspects := all[:min(len(all), limit, MaxSuspects)]
-	owner := tree.owners(suspects)
-	outliers := g.findOutliers(tree, suspects, owner)
+	outliers := g.findOutliers(tree, suspects)
 	tree.freeSizes()
+	owner := tree.owners(suspects)
 	var examples []node
 	for i, contents := range g.contents(tree, suspects, owner) {
 		described := g.describe(suspects[i], contents)

@@ -33,15 +33,17 @@ const (
 	outlierFactor = 10
 )
 
-// findOutliers returns those of each suspect, or nil. The owner of a vertex is the index of its suspect plus one.
-func (g *Graph) findOutliers(tree *dominatorTree, suspects []suspect, owner []uint8) []*Outliers {
+// findOutliers returns those of each suspect, or nil.
+func (g *Graph) findOutliers(tree *dominatorTree, suspects []suspect) []*Outliers {
 	found, l := make([]*Outliers, len(suspects)), newLister(g, tree, nil)
 	defer l.free()
-	uneven := l.findUneven(suspects, owner)
+	uneven := l.findUneven(suspects)
 	if !slices.Contains(uneven[:], true) {
 		return found
 	}
+	owner := tree.owners(suspects)
 	tree.vertexOf = tree.verticesOf(g.count, func(v vertex) bool { return uneven[owner[v]] && len(suspects[owner[v]-1].members) == 1 })
+	spill.Free(g.space, owner)
 	for i, s := range suspects {
 		if uneven[i+1] {
 			found[i] = l.outliersIn(l.entriesOf(s), s.retained)
@@ -52,16 +54,29 @@ func (g *Graph) findOutliers(tree *dominatorTree, suspects []suspect, owner []ui
 	return found
 }
 
-// findUneven marks, by their owner, the suspects that may have a large entry or member. It spares the others a listing.
-func (l *lister) findUneven(suspects []suspect, owner []uint8) (uneven [MaxSuspects + 1]bool) {
+// findUneven marks, by their index plus one, the suspects that may have a large entry or member. It spares the others a listing.
+func (l *lister) findUneven(suspects []suspect) (uneven [MaxSuspects + 1]bool) {
 	tree, classes := l.tree, l.graph.classes
 	mayBeNode := func(v vertex) bool {
 		class := tree.classOf(v)
 		return classes[class].Library && classes[class].Kind == heap.Ordinary && l.slotsOf(class).structure == nil
 	}
 	least := mem.Offset(float64(tree.retained(0)) * minShare)
+	// Only the large vertices get an owner here: one for each vertex would add to the peak of memory.
+	owner := map[vertex]uint8{}
+	for i, s := range suspects {
+		for _, member := range s.members {
+			if tree.retained(member) >= least {
+				owner[member] = uint8(i + 1)
+			}
+		}
+	}
 	for v := range tree.retainingAtLeast(least) {
-		if own, above := owner[v], tree.dominator[v]; own == 0 || uneven[own] {
+		above := tree.dominator[v]
+		if owner[above] != 0 {
+			owner[v] = owner[above]
+		}
+		if own := owner[v]; own == 0 || uneven[own] {
 			continue
 		} else if owner[above] == 0 {
 			uneven[own] = len(suspects[own-1].members) > 1

@@ -35,10 +35,12 @@ func (d *direct) object(ref model.Ref) *heap.Object {
 		return d.subject
 	case d.other.Addr:
 	default:
-		var err error
-		if d.other, err = d.contents.ObjectAt(addr); err != nil {
+		found, err := d.contents.ObjectAt(addr)
+		if err != nil {
 			return nil
 		}
+		// Field by field, since one wide copy would wait for the narrow stores before it.
+		d.other.Addr, d.other.Size, d.other.Class, d.other.Place = addr, found.Size, found.Class, found.Place
 	}
 	return &d.other
 }

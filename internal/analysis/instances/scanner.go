@@ -32,6 +32,8 @@ type scanner struct {
 	best   []candidate
 	worst  candidate
 	isFull bool
+	// next is the object that is being placed.
+	next candidate
 }
 
 type scannedClass struct {
@@ -142,19 +144,19 @@ func (s *scanner) test(o *heap.Object, class *model.Type) {
 		}
 	}
 	s.matching.Add(one)
-	found := candidate{addr: o.Addr, size: o.Size, class: o.Class}
+	found := &s.next
+	found.addr, found.size, found.class = o.Addr, o.Size, o.Class
 	if s.sort != nil {
 		s.sort.About(s.values, model.Ref(o.Addr), class, o.Size)
-		var failure *expr.Error
-		if found.key, failure = s.sort.Key(); failure != nil && failure.Failure == expr.Unreadable {
+		if failure := s.sort.Key(&found.key); failure != nil && failure.Failure == expr.Unreadable {
 			s.unsorted.note(o.Addr, failure.Err)
 		}
 	}
-	if s.isFull && s.query.compare(&found, &s.worst) > 0 {
+	if s.isFull && s.query.compare(found, &s.worst) > 0 {
 		return
 	}
 	const leastBatch = 1 << 10
-	if s.best = append(s.best, found); len(s.best) >= 2*(s.query.Offset+s.query.Limit)+leastBatch {
+	if s.best = append(s.best, *found); len(s.best) >= 2*(s.query.Offset+s.query.Limit)+leastBatch {
 		if s.best = s.query.keepBest(s.best); len(s.best) > 0 {
 			s.worst, s.isFull = s.best[len(s.best)-1], true
 		}
@@ -164,7 +166,10 @@ func (s *scanner) test(o *heap.Object, class *model.Type) {
 func (q *Query) compare(a, b *candidate) int {
 	switch {
 	case q.Sort != nil:
-		return cmp.Or(a.key.Compare(b.key, q.Reverse), cmp.Compare(a.addr, b.addr))
+		if order := a.key.Compare(&b.key, q.Reverse); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.addr, b.addr)
 	case q.Reverse:
 		return cmp.Compare(b.addr, a.addr)
 	default:

@@ -48,14 +48,20 @@ func (ev *Evaluator) estimateOf(n *node, o *operand) estimate {
 	if n.op == token.CONST {
 		return ev.sites[n.number].exact
 	}
-	v := &o.Value
 	if o.isComposite() {
-		content, boxed := o.node().Content()
-		if !boxed {
-			return estimate{}
-		}
-		v = &content
+		return estimateOfBox(o)
 	}
+	return estimateOfValue(&o.Value)
+}
+
+func estimateOfBox(o *operand) estimate {
+	if content, boxed := o.node().Content(); boxed {
+		return estimateOfValue(&content)
+	}
+	return estimate{}
+}
+
+func estimateOfValue(v *model.Value) estimate {
 	switch v.Kind { //nolint:exhaustive // the rest are no numbers
 	case model.KindInt:
 		return rounded(float64(int64(v.Bits)), 0, true)
@@ -63,7 +69,7 @@ func (ev *Evaluator) estimateOf(n *node, o *operand) estimate {
 		return rounded(float64(v.Bits), 0, true)
 	case model.KindFloat32, model.KindFloat64:
 		// A float counts as its shortest digits, which for a small whole number are exact.
-		value, width := lang.Float(*v)
+		value, width := lang.Float(model.Value{Kind: v.Kind, Bits: v.Bits})
 		if value == math.Trunc(value) && math.Abs(value) < 1<<24 {
 			return estimate{value: value, known: true}
 		} else if width == 32 {

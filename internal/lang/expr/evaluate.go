@@ -230,9 +230,9 @@ func (ev *Evaluator) truth(n *node) (holds bool, err *Error) {
 	if err != nil {
 		return false, err
 	}
-	if value, ok := o.primitive(); ok && value.Kind == model.KindBool {
+	if o.Kind == model.KindBool {
 		ev.sites[n.number].use.successes++
-		return value.Bits != 0, nil
+		return o.Bits != 0, nil
 	}
 	if scalar := o.value().Scalar; scalar != nil {
 		if c, _ := scalar(); c != nil && c.Kind() == constant.Bool {

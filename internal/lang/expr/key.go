@@ -25,27 +25,35 @@ const (
 	numberKey
 )
 
-// Key returns that of the expression's value: a number, a date, a truth value, a text, or the name of an enum's constant.
-func (ev *Evaluator) Key() (Key, *Error) {
-	key, failure := ev.key(ev.root)
-	if failure == nil {
-		ev.sites[ev.root.number].use.successes++
-	}
-	return key, failure
-}
-
-func (ev *Evaluator) key(n *node) (Key, *Error) {
+// Key sets that of the expression's value: a number, a date, a truth value, a text, or the name of an enum's constant.
+func (ev *Evaluator) Key(into *Key) *Error {
+	n := ev.root
 	if isArithmetic(n) {
 		if near := ev.estimate(n); near.known && near.slack == 0 {
-			return Key{kind: numberKey, number: near.value}, nil
+			*into = Key{kind: numberKey, number: near.value}
+			return nil
 		}
 	}
 	o, failure := ev.nonNull(n)
-	if failure != nil {
-		return Key{}, failure
+	if failure == nil && o.Kind == model.KindInt {
+		into.setWhole(int64(o.Bits))
+	} else if *into = (Key{}); failure == nil {
+		*into, failure = ev.keyOf(n, o)
 	}
-	if value, ok := o.primitive(); ok && value.Kind == model.KindInt && value.Type == nil {
-		return Key{kind: numberKey, number: float64(int64(value.Bits)), fine: int64(value.Bits)}, nil
+	if failure == nil {
+		ev.sites[n.number].use.successes++
+	}
+	return failure
+}
+
+func (k *Key) setWhole(number int64) {
+	k.kind, k.number, k.fine, k.text = numberKey, float64(number), number, ""
+}
+
+func (ev *Evaluator) keyOf(n *node, o *operand) (key Key, _ *Error) {
+	if value, ok := o.primitive(); ok && value.Kind == model.KindInt {
+		key.setWhole(int64(value.Bits))
+		return key, nil
 	}
 	if near := ev.estimateOf(n, o); near.known && !math.IsNaN(near.value) {
 		return Key{kind: numberKey, number: near.value}, nil
@@ -75,10 +83,16 @@ func (ev *Evaluator) key(n *node) (Key, *Error) {
 }
 
 // Compare puts the largest number first, and texts in the order of their characters; or both the other way round.
-func (k Key) Compare(other Key, reversed bool) int {
-	order := cmp.Or(cmp.Compare(other.number, k.number), cmp.Compare(other.fine, k.fine), cmp.Compare(k.text, other.text))
-	if reversed {
-		order = -order
+func (k *Key) Compare(other *Key, reversed bool) int {
+	if k.kind != other.kind {
+		return cmp.Compare(other.kind, k.kind)
 	}
-	return cmp.Or(cmp.Compare(other.kind, k.kind), order)
+	order := cmp.Compare(other.number, k.number)
+	if order == 0 {
+		order = cmp.Or(cmp.Compare(other.fine, k.fine), cmp.Compare(k.text, other.text))
+	}
+	if reversed {
+		return -order
+	}
+	return order
 }

@@ -18,7 +18,7 @@ func TestFindAndWaste(t *testing.T) {
 		}
 		find("one string", "held by "+orderClass+".note", ".1234567").timeAtMost(3, classes)
 		find("no string, in any case", "No string or array holds", "--ignore-case", "No such text").timeAtMost(3, classes)
-		find("4 million strings", "held by "+orderClass+".note", "........").timeBeside(classes)
+		find("4 million strings", "held by "+orderClass+".note", "........").timeAtMost(3, classes)
 		named{"`heap waste`, " + in.title(), f.ask(t, ours, in, "could be saved", 3, "heap", "waste")}.timeBeside(named{"`heap leaks`", f.leaks(t, ours, in)})
 	}
 }

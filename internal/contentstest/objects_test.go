@@ -178,6 +178,7 @@ func TestWrongQueriesAreNamed(t *testing.T) {
 			`--sort: column 1: items is not a number, a date or a text to sort by%.0s`:  {Sort: "items"},
 			`--where: column 7: %sState has no constant "frozen"; did you mean FROZEN?`: {Where: `state == "frozen"`},
 			`--where: column 7: id is no object%.0s`:                                    {Where: "id is int"},
+			`--where: column 6: %sAccount has no field "Item"; did you mean items?`:     {Where: "Item != null"},
 			`no class "Acount" is loaded; did you mean Account?%.0s`:                    {Class: "Acount"},
 		} {
 			if query.Class == "" {

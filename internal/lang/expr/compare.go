@@ -1,7 +1,9 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"go/constant"
 	"go/token"
 	"math"
@@ -29,6 +31,9 @@ func (ev *Evaluator) equal(n *node) (bool, *Error) {
 		return false, failure
 	}
 	if left.isNull() || right.isNull() { // that says nothing of whether they could be compared
+		if class := cmp.Or(classNode(a, left), classNode(b, right)); class != nil && len(ev.subjects) > 0 {
+			return false, ev.mistakeOnce(n, func() error { return ev.unknownName(class.source) })
+		}
 		return left.isNull() == right.isNull(), nil
 	}
 	if same, sure := ev.directTest(left, b, sameBytes); sure {
@@ -48,11 +53,17 @@ func (ev *Evaluator) equal(n *node) (bool, *Error) {
 		return same, nil
 	case !errors.Is(err, errIncomparable):
 		return false, ev.unreadable(n, err)
-	case ev.sites[n.number].mistake != nil:
-		return false, ev.sites[n.number].mistake
 	default:
-		return false, ev.mistakef(n, "%s can't be compared with %s", a.source, b.source)
+		return false, ev.mistakeOnce(n, func() error { return fmt.Errorf("%s can't be compared with %s", a.source, b.source) })
 	}
+}
+
+// classNode returns a node whose value is a class. Beside null, its name was meant for a field.
+func classNode(n *node, value *operand) *node {
+	if value.other != nil && value.other.Classes != nil {
+		return n
+	}
+	return nil
 }
 
 var errIncomparable = errors.New("they can't be compared")

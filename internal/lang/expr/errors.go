@@ -83,6 +83,14 @@ func (ev *Evaluator) mistakef(n *node, format string, args ...any) *Error {
 	return err
 }
 
+// mistakeOnce is mistakef for one that a scan may meet millions of times.
+func (ev *Evaluator) mistakeOnce(n *node, why func() error) *Error {
+	if known := ev.sites[n.number].mistake; known != nil {
+		return known
+	}
+	return ev.mistakef(n, "%w", why())
+}
+
 func (ev *Evaluator) unreadable(n *node, err error) *Error {
 	return newError(Unreadable, ev.text, n.at, fmt.Errorf("%s can't be read: %w", n.source, err))
 }

@@ -38,7 +38,7 @@ func (ev *Evaluator) lookUp(n *node, s *site) *Error {
 // inSubject looks only at the innermost, so that a field which an element lacks is never taken from its owner.
 func (ev *Evaluator) inSubject(n *node, s *site) (found bool, _ *Error) {
 	switch about := &ev.subjects[len(ev.subjects)-1]; {
-	case n.name == "it", about.key != nil && n.name == "value":
+	case n.name == "it" && about.value != &ev.object, about.key != nil && n.name == "value":
 		s.result = *about.value
 	case n.name == "this" && ev.object.in != nil:
 		s.result = ev.object

@@ -111,10 +111,14 @@ public class Signals {
             act("null-write", 0);
             break;
         case "small-stack":
-            Thread small = new Thread(null, () -> act("large-frame", 0), "small", 256 << 10);
-            small.start();
-            small.join();
-            break;
+            // A thread with no room below its stack stays, so that the next gets another.
+            for (java.util.concurrent.Semaphore tried = new java.util.concurrent.Semaphore(0); ; tried.acquire()) {
+                new Thread(null, () -> {
+                    act("large-frame", 0);
+                    tried.release();
+                    while (true) java.util.concurrent.locks.LockSupport.park();
+                }, "small", 256 << 10).start();
+            }
         case "exit-beside":
         case "exit-within":
         case "exit-late":

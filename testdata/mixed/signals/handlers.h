@@ -170,6 +170,19 @@ KEPT static void fill_buffer(void) {
     for (size_t i = sizeof buffer; i > 0; i--) buffer[i - 1] = 0;
 }
 
+// The large frame ends below the stack. If that were another's memory, the JVM's handler would run there, and might crash too.
+static int reserve_below_stack(void) {
+    const size_t size = 256 << 10;
+    pthread_attr_t attributes;
+    void *bottom;
+    size_t stack, guard;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, &bottom, &stack);
+    pthread_attr_getguardsize(&attributes, &guard);
+    char *below = (char *)bottom - guard - size;
+    return mmap(below, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == below;
+}
+
 KEPT static void format_sample(void) {
     volatile char line[48 << 10];
     for (size_t i = sizeof line; i > 0; i--) line[i - 1] = 0;
@@ -194,7 +207,7 @@ static void abort_like_init(void) {
 
 static void act_natively(const char *action) {
     if (IS(action, "null-write")) write_record();
-    if (IS(action, "large-frame")) fill_buffer();
+    if (IS(action, "large-frame") && reserve_below_stack()) fill_buffer();
     if (IS(action, "small-signal-stack")) sample_on_small_stack();
     if (IS(action, "abort-like-init")) abort_like_init();
     if (IS(action, "timer")) {

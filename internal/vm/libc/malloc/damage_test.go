@@ -56,6 +56,31 @@ func (s *specimen) read(t testing.TB, words map[mem.Addr]uint64) (*Heap, error) 
 	return read(t, s.process)
 }
 
+// The pieces of a main arena that sbrk has failed are in no list, and are mostly known by their first chunks.
+func TestGarbageAtTheStartOfAPieceIsLocated(t *testing.T) {
+	t.Parallel()
+	s, tried := newSpecimen(t), 0
+	for i, chunk := range s.chunks[:len(s.chunks)-2] {
+		if chunk.Start%smallestPage != 0 || i > 0 && s.chunks[i-1].End == chunk.Start && s.chunks[i-1].State != model.ChunkOverhead || chunk.Mapped {
+			continue
+		}
+		for _, damaged := range s.chunks[i : i+3] {
+			if damaged.State != model.ChunkUsed || damaged.Mapped {
+				break
+			}
+			h, err := s.read(t, map[mem.Addr]uint64{damaged.Start + 8: ^uint64(0)})
+			if tried++; err != nil {
+				t.Fatal(err)
+			} else if len(h.Damage) == 0 || h.Damage[0].Data != damaged.Data {
+				t.Errorf("the header of the chunk at %v: got %+v and %v", damaged.Data, h.Damage, h.Gaps)
+			}
+		}
+	}
+	if tried < 6 {
+		t.Errorf("only %d chunks were at the start of a piece", tried)
+	}
+}
+
 func TestGarbageIsLocated(t *testing.T) {
 	t.Parallel()
 	s, random := newSpecimen(t), rand.New(rand.NewPCG(1, 2))

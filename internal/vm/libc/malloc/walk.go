@@ -236,24 +236,68 @@ func (w *walk) contiguousPieces(within mem.Range) {
 
 func (w *walk) scatteredPieces(first mem.Addr, ranges []mem.Range) {
 	left := w.arena.system - w.padding
+	var taken []mem.Range
 	take := func(start, limit mem.Addr) (end mem.Addr) {
 		end = w.piece(mem.Range{Start: start, End: min(limit, start.Add(left))})
-		left -= end.Sub(start)
+		left, taken = left-end.Sub(start), append(taken, mem.Range{Start: start, End: end})
 		return end
 	}
-	var firstPiece mem.Range
 	if i := slices.IndexFunc(ranges, func(r mem.Range) bool { return r.Contains(first) }); i >= 0 {
-		firstPiece = mem.Range{Start: first.AlignDown(w.page), End: take(first, ranges[i].End)}
+		take(first, ranges[i].End)
 	}
-	for _, within := range ranges {
-		for page := within.Start.AlignUp(w.page); page < within.End && left > 0 && w.ctx.Err() == nil; page = page.Add(w.page) {
-			start := w.firstChunk(page)
-			if _, head := w.headerAt(start); head&flagBits == previousInUse && !firstPiece.Contains(page) && w.startsPiece(start, within.End) {
-				w.padding, left = w.padding+start.Sub(page), left-start.Sub(page)
-				page = max(page, take(start, within.End).AlignUp(w.page).Add(-w.page))
+	search := func(onlySound bool) {
+		for _, within := range ranges {
+			for page := within.Start.AlignUp(w.page); page < within.End && left > 0 && w.ctx.Err() == nil; page = page.Add(w.page) {
+				start := w.firstChunk(page)
+				if _, head := w.headerAt(start); head&flagBits != previousInUse || slices.ContainsFunc(taken, func(r mem.Range) bool { return r.Contains(start) }) {
+					continue
+				}
+				if w.startsPiece(start, within.End) && (!onlySound || w.isSound(start, within.End)) {
+					w.padding, left = w.padding+start.Sub(page), left-start.Sub(page)
+					page = max(page, take(start, within.End).AlignUp(w.page).Add(-w.page))
+				}
 			}
 		}
 	}
+	// Stale headers can look like the start of a damaged piece, so that is the last resort.
+	search(true)
+	if lost, found := w.lostPiece(left, ranges, taken); found {
+		start := w.firstChunk(lost.Start)
+		w.padding += start.Sub(lost.Start)
+		w.piece(mem.Range{Start: start, End: lost.End})
+	} else {
+		search(false)
+	}
+}
+
+// isSound reports whether chunks lead from an address to the end of a piece with no damage.
+func (w *walk) isSound(start, limit mem.Addr) bool {
+	trial := &walk{target: w.target, ctx: w.ctx, arena: w.arena, window: w.window, index: index{header: w.header}, binned: w.binned}
+	_, done := trial.chunks(start, limit)
+	w.binned = trial.binned
+	return done && len(trial.flaws) == 0
+}
+
+// lostPiece finds a damaged one by its end, and by the size that the arena still lacks.
+func (w *walk) lostPiece(size mem.Offset, ranges, taken []mem.Range) (piece mem.Range, found bool) {
+	if size <= 0 || size%w.page != 0 {
+		return piece, false
+	}
+	_, topHead := w.headerAt(w.arena.top)
+	for _, within := range ranges {
+		for end := within.Start.AlignUp(w.page).Add(size); end <= within.End && w.ctx.Err() == nil; end = end.Add(w.page) {
+			candidate := mem.Span(end.Add(-size), size)
+			if _, isFence := w.fence(end.Add(-2*w.header), end); !isFence && end != w.arena.top+topHead&^flagBits ||
+				slices.ContainsFunc(taken, func(r mem.Range) bool { return r.Start < candidate.End && candidate.Start < r.End }) {
+				continue
+			}
+			if found { // nothing tells which
+				return piece, false
+			}
+			piece, found = candidate, true
+		}
+	}
+	return piece, found
 }
 
 // startsPiece reports whether some chunks follow each other from an address on, of which none comes before the first.

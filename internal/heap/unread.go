@@ -30,6 +30,17 @@ func (u *Unread) Merge(other Unread) {
 	u.count += other.count
 }
 
+// Count returns the number of objects, and the reason for the first.
+func (u Unread) Count() (count int64, why error) { return u.count, u.why }
+
+// GapsAs is Gaps for what else their contents would have told. The format takes their number.
+func (u Unread) GapsAs(format string) []model.Gap {
+	if u.count == 0 {
+		return nil
+	}
+	return []model.Gap{{What: fmt.Sprintf(format, u.count), Why: fmt.Errorf("at %v, %w", u.first, u.why)}}
+}
+
 // Gaps has a gap, if there are such objects.
 func (u Unread) Gaps() []model.Gap {
 	switch u.count {

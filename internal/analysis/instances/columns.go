@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"corewalk/internal/heap"
 	"corewalk/internal/lang"
 	"corewalk/internal/lang/expr"
 	"corewalk/internal/model"
@@ -27,7 +28,7 @@ func (l *Listing) Show(ctx context.Context, scope *expr.Recorded, query *Query) 
 	if query.Sort != nil && !slices.ContainsFunc(columns, func(e *expr.Expression) bool { return e.String() == query.Sort.String() }) {
 		columns = slices.Insert(columns, 0, query.Sort)
 	}
-	var unread failures
+	var unread heap.Unread
 	for _, column := range columns {
 		if slices.Contains(l.Columns, column.String()) {
 			continue
@@ -38,14 +39,14 @@ func (l *Listing) Show(ctx context.Context, scope *expr.Recorded, query *Query) 
 			object := &l.Objects[i]
 			shown, isGap := valueOf(ev, scope, object)
 			if object.Values = append(object.Values, shown); isGap && query.Show != nil {
-				unread.note(object.Address, shown.Err)
+				unread.Add(object.Address, shown.Err)
 			}
 		}
 		if mistake := expr.Mistaken(ev); mistake != nil && column != query.Sort {
 			return &QueryError{PartShow, mistake}
 		}
 	}
-	l.Gaps = append(l.Gaps, unread.gaps("%d of the values")...)
+	l.Gaps = append(l.Gaps, unread.GapsAs("%d of the values")...)
 	return context.Cause(ctx)
 }
 

@@ -115,15 +115,15 @@ func List(ctx context.Context, h Heap, query Query) (*Listing, error) {
 // add sums up what the scanners found, and returns the best objects of each.
 func (l *Listing) add(scanners []*scanner) (best []candidate, _ error) {
 	var wheres, sorts []*expr.Evaluator
-	var undecided, unread, unsorted failures
+	var undecided, unread, unsorted heap.Unread
 	for _, s := range scanners {
 		l.Walked.Add(s.walked)
 		l.All.Add(s.all)
 		l.Matching.Add(s.matching)
 		l.OfSubclasses += s.ofSubclasses
-		undecided.merge(s.undecided)
-		unread.merge(s.unread)
-		unsorted.merge(s.unsorted)
+		undecided.Merge(s.undecided)
+		unread.Merge(s.unread)
+		unsorted.Merge(s.unsorted)
 		if best = append(best, s.best...); s.where != nil {
 			wheres = append(wheres, s.where)
 		}
@@ -136,7 +136,7 @@ func (l *Listing) add(scanners []*scanner) (best []candidate, _ error) {
 	} else if mistake := expr.Mistaken(sorts...); mistake != nil {
 		return nil, &QueryError{PartSort, mistake}
 	}
-	l.Undecided, l.Why = undecided.count, undecided.first
-	l.Gaps = slices.Concat(unread.gaps("whether %d of the objects match"), unsorted.gaps("the place of %d of the objects in the order"))
+	l.Undecided, l.Why = undecided.Count()
+	l.Gaps = slices.Concat(unread.GapsAs("whether %d of the objects match"), unsorted.GapsAs("the place of %d of the objects in the order"))
 	return best, nil
 }

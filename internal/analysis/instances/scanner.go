@@ -2,7 +2,6 @@ package instances
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"corewalk/internal/heap"
@@ -27,7 +26,7 @@ type scanner struct {
 	walked, all, matching heap.Amount
 	ofSubclasses          int64
 	// unread and unsorted are the objects that the evidence fails for, and undecided those that the condition does.
-	undecided, unread, unsorted failures
+	undecided, unread, unsorted heap.Unread
 	// best has the first objects in the order, among others. Once it isFull, none after worst can be one.
 	best   []candidate
 	worst  candidate
@@ -104,14 +103,14 @@ func (s *scanner) consider(o *heap.Object) {
 func (s *scanner) meet(class *scannedClass, first *heap.Object) {
 	node := s.values.Node(model.Reference(model.Ref(first.Addr)))
 	if node.Err != nil {
-		s.unread.note(first.Addr, node.Err)
+		s.unread.Add(first.Addr, node.Err)
 		return
 	}
 	lineage, err := s.values.Lineage(node.Type)
 	at := slices.IndexFunc(lineage, func(base *model.Type) bool { return s.named(base.Name) || s.named(base.Definition) })
 	switch class.Type, class.role = node.Type, ignored; {
 	case at < 0 && err != nil && s.query.Subclasses:
-		s.unread.note(first.Addr, err)
+		s.unread.Add(first.Addr, err)
 		class.role = unseen
 		return
 	case at < 0:
@@ -135,9 +134,9 @@ func (s *scanner) test(o *heap.Object, class *model.Type) {
 		switch {
 		case failure == nil:
 		case failure.Failure == expr.Unreadable:
-			s.unread.note(o.Addr, failure.Err)
+			s.unread.Add(o.Addr, failure.Err)
 		default:
-			s.undecided.note(o.Addr, failure.Err)
+			s.undecided.Add(o.Addr, failure.Err)
 		}
 		if !holds {
 			return
@@ -149,7 +148,7 @@ func (s *scanner) test(o *heap.Object, class *model.Type) {
 	if s.sort != nil {
 		s.sort.About(s.values, model.Ref(o.Addr), class, o.Size)
 		if failure := s.sort.Key(&found.key); failure != nil && failure.Failure == expr.Unreadable {
-			s.unsorted.note(o.Addr, failure.Err)
+			s.unsorted.Add(o.Addr, failure.Err)
 		}
 	}
 	if s.isFull && s.query.compare(found, &s.worst) > 0 {
@@ -181,27 +180,4 @@ func (q *Query) compare(a, b *candidate) int {
 func (q *Query) keepBest(candidates []candidate) []candidate {
 	slices.SortFunc(candidates, func(a, b candidate) int { return q.compare(&a, &b) })
 	return candidates[:min(len(candidates), q.Offset+q.Limit)]
-}
-
-// failures counts some objects, and keeps the reason of the one with the lowest address, so that every run gives the same.
-type failures struct {
-	count int64
-	at    mem.Addr
-	first error
-}
-
-func (f *failures) note(at mem.Addr, why error) { f.merge(failures{1, at, why}) }
-
-func (f *failures) merge(other failures) {
-	if other.count > 0 && (f.count == 0 || other.at < f.at) {
-		f.at, f.first = other.at, other.first
-	}
-	f.count += other.count
-}
-
-func (f *failures) gaps(format string) []model.Gap {
-	if f.count == 0 {
-		return nil
-	}
-	return []model.Gap{{What: fmt.Sprintf(format, f.count), Why: fmt.Errorf("at %v, %w", f.at, f.first)}}
 }

@@ -27,7 +27,7 @@ Put -- before a text that begins with a dash.`,
 	top := cmd.Flags().Uint16("top", 40, "show at most `N` matches; 0 shows up to 10,000")
 	cmd.Flags().BoolVarP(&query.IgnoreCase, "ignore-case", "i", false, "take upper and lower case for the same")
 	return question[*report.HeapFind]{
-		explores: true, buildsGraph: true,
+		buildsGraph: true,
 		operands: func(_ *cobra.Command, operands []string) error {
 			if len(operands) != 1 {
 				return errors.New("name one text after the target, in quotes if it has spaces")
@@ -35,11 +35,7 @@ Put -- before a text that begins with a dash.`,
 			query.Text, query.Limit = operands[0], cmp.Or(int(*top), maxMatches)
 			return query.Check()
 		},
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapFind, error) {
-			explorer, err := target.Explorer(ctx)
-			if err != nil {
-				return nil, err
-			}
+		explore: func(ctx context.Context, explorer *inspect.Explorer) (*report.HeapFind, error) {
 			return explorer.Find(ctx, query)
 		},
 		asText: (*text.Printer).HeapFind,

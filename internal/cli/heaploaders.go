@@ -24,12 +24,8 @@ For Mono, list the domains, and the assemblies that are loaded over and over.`,
 	}
 	top := cmd.Flags().Uint16("top", 3, "show `N` paths for each leak, and as many duplicates; 0 shows all")
 	return question[*report.HeapLoaders]{
-		buildsGraph: true, explores: true,
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapLoaders, error) {
-			explorer, err := target.Explorer(ctx)
-			if err != nil {
-				return nil, err
-			}
+		buildsGraph: true,
+		explore: func(ctx context.Context, explorer *inspect.Explorer) (*report.HeapLoaders, error) {
 			return explorer.Loaders(ctx, cmp.Or(int(*top), math.MaxInt))
 		},
 		asText: (*text.Printer).HeapLoaders,

@@ -37,7 +37,7 @@ endsWith, matches, hasFlag, any, all, count, sum, and retained.`,
 	cmd.Flags().BoolVar(&query.Subclasses, "subclasses", false, "list the objects of its subclasses too")
 	top := cmd.Flags().Uint32("top", 40, "list at most `N` objects; 0 lists up to a million")
 	return question[*report.HeapObjects]{
-		explores: true, buildsGraph: true,
+		buildsGraph: true,
 		operands: func(_ *cobra.Command, operands []string) error {
 			if len(operands) != 1 {
 				return errors.New("name one class after the target")
@@ -51,11 +51,7 @@ endsWith, matches, hasFlag, any, all, count, sum, and retained.`,
 			query.Class, query.Limit = operands[0], min(cmp.Or(int(*top), inspect.MaxObjects), inspect.MaxObjects)
 			return query.Check()
 		},
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapObjects, error) {
-			explorer, err := target.Explorer(ctx)
-			if err != nil {
-				return nil, err
-			}
+		explore: func(ctx context.Context, explorer *inspect.Explorer) (*report.HeapObjects, error) {
 			return explorer.Objects(ctx, query)
 		},
 		asText: (*text.Printer).HeapObjects,

@@ -34,7 +34,7 @@ Other children are labelled by the field or root that holds them, or as shared i
 	var address report.Addr
 	var path string
 	return question[*report.HeapTop]{
-		buildsGraph: true, explores: true,
+		buildsGraph: true,
 		operands: func(_ *cobra.Command, operands []string) error {
 			switch {
 			case *depth > heapgraph.MaxTreeDepth:
@@ -50,12 +50,9 @@ Other children are labelled by the field or root that holds them, or as shared i
 			}
 			return nil
 		},
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapTop, error) {
-			explorer, err := target.Explorer(ctx)
-			if err != nil {
-				return nil, err
-			}
+		explore: func(ctx context.Context, explorer *inspect.Explorer) (*report.HeapTop, error) {
 			if path != "" {
+				var err error
 				if address, err = explorer.AddressOf(ctx, path); err != nil {
 					return nil, err
 				}

@@ -25,12 +25,8 @@ The first 40 characters of the most duplicated strings are shown, unless --value
 	top := cmd.Flags().Uint16("top", 10, "show the `N` largest groups; 0 shows all")
 	values := cmd.Flags().Uint8("values", 3, "show at most `N` duplicated values of each group")
 	return question[*report.HeapWaste]{
-		explores: true, buildsGraph: true,
-		ask: func(ctx context.Context, target *inspect.Target, _ []string) (*report.HeapWaste, error) {
-			explorer, err := target.Explorer(ctx)
-			if err != nil {
-				return nil, err
-			}
+		buildsGraph: true,
+		explore: func(ctx context.Context, explorer *inspect.Explorer) (*report.HeapWaste, error) {
 			return explorer.Waste(ctx, inspect.WasteLimits{Groups: cmp.Or(int(*top), math.MaxInt), Values: int(*values)})
 		},
 		asText: (*text.Printer).HeapWaste,

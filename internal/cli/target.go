@@ -143,8 +143,8 @@ type question[T report.Answer] struct {
 	measures bool
 	// buildsGraph is set if the answer may take the graph of the heap.
 	buildsGraph bool
-	// explores is set if the answer takes an inspect.Explorer.
-	explores bool
+	// explore, in place of ask, is for a question about the objects of a heap. A running process is copied for it.
+	explore func(ctx context.Context, explorer *inspect.Explorer) (T, error)
 }
 
 // bind gives cmd the flags and the behaviour of the question, and returns it.
@@ -152,8 +152,17 @@ func (q question[T]) bind(cmd *cobra.Command) *cobra.Command {
 	if q.operands == nil {
 		q.operands = noOperands
 	}
+	if q.explore != nil {
+		q.ask = func(ctx context.Context, target *inspect.Target, _ []string) (none T, _ error) {
+			explorer, err := target.Explorer(ctx)
+			if err != nil {
+				return none, err
+			}
+			return q.explore(ctx, explorer)
+		}
+	}
 	flags, output := addTarget(cmd, q.operands), addFormat(cmd, q.asText, q.formats...)
-	flags.forStacks, flags.forMemory, flags.still = q.showsStacks, q.measures, q.explores
+	flags.forStacks, flags.forMemory, flags.still = q.showsStacks, q.measures, q.explore != nil
 	if q.buildsGraph {
 		flags.addMemory(cmd)
 	}
